@@ -9,7 +9,7 @@ demo: .venv/.installed
 install: .venv/.installed
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

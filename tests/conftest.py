@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests import real_parts
+from tests.scripted import ScriptedServer, entries, tickets
 from trueplumb.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -73,6 +75,13 @@ class Result:
         assert self.code == 0, self.err
         return json.loads(self.out)["findings"]
 
+    def anyway(self, id_):
+        """Return a finding of a run that stopped."""
+        return next(finding for finding in json.loads(self.out)["findings"] if finding["id"] == id_)
+
+    def all(self, id_):
+        return [finding for finding in self.findings if finding["id"] == id_]
+
     def __getitem__(self, id_):
         return next(finding for finding in self.findings if finding["id"] == id_)
 
@@ -120,3 +129,64 @@ def measure_file(run, write):
         return run("calibration", path, "--json", "--no-save", *flags)
 
     return measure_file
+
+
+@pytest.fixture(autouse=True)
+def no_keys(monkeypatch):
+    """Keep a developer's own keys and addresses out of every test."""
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_BASE_URL", "_DEFAULT_MODEL")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def ask(run, write, server):
+    """Put some tickets to a model at the scripted server, as JSON."""
+
+    def ask(model, *flags, rows=12):
+        file = write("tickets.csv", tickets(rows)) if isinstance(rows, int) else rows
+        return run(
+            "calibration", file, "--model", model, "--base-url", server.url, "--json", *flags
+        )
+
+    return ask
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("trueplumb.engine.calls.backoff", lambda _: 0.01)
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    """Read the latest run's entries of one kind."""
+    return lambda kind: entries(max(tmp_path.glob("results/2*")), kind)
+
+
+@pytest.fixture(scope="session")
+def checkpoint():
+    """Download a checkpoint, and return the name that trueplumb knows it by."""
+
+    def checkpoint(repository):
+        try:
+            real_parts.download(repository)
+        except Exception as error:
+            lacking(f"{repository} cannot be downloaded: {error}")
+        return f"hf:{repository}"
+
+    return checkpoint
+
+
+@pytest.fixture(scope="session")
+def llama(checkpoint):
+    if real_parts.llama_server_path() is None:
+        lacking("llama.cpp's llama-server is not on the PATH")
+    checkpoint(real_parts.SMOL)
+    with real_parts.llama_server() as url:
+        yield f"{url}/v1"

@@ -14,4 +14,12 @@ class UsageError(TrueplumbError, ValueError):
 
 
 class ModelUnavailableError(TrueplumbError):
-    """A model cannot be reached or downloaded."""
+    """A model cannot be reached, downloaded or used."""
+
+
+class StoppedError(TrueplumbError):
+    """A run stopped before it had every answer. What it had is recorded."""
+
+
+class CancelledError(StoppedError):
+    """The user stopped a run."""

@@ -87,3 +87,16 @@ def amount(cost: float) -> str:
     size = abs(cost)
     places = 0 if size < 1e-12 else max(2 - math.floor(math.log10(size)), 0)
     return f"{round(cost, places) + 0.0:,.{places}f}"
+
+
+def dollars(usd: float) -> str:
+    """Write a sum of money, in cents or, if it is small, to three significant digits."""
+    if usd >= 1:
+        return f"${usd:,.2f}"
+    whole, _, part = amount(usd).partition(".")
+    return f"${whole}.{part.rstrip('0'):0<2}"
+
+
+def duration(seconds: float) -> str:
+    """Write a latency."""
+    return f"{amount(seconds)} s" if seconds >= 1 else f"{amount(max(seconds, 1e-6) * 1000)} ms"

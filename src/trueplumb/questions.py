@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 
 QuestionType = Literal["choice", "noul", "score"]
 ProbabilityKind = Literal["calibrated_claim", "restricted_softmax", "none"]
+# Only an "error" is asked again. The others are the model's own last word.
+Failure = Literal["refused", "abstained", "over_limit", "off_label", "unreadable", "error"]
 
 QUESTION_TYPES: tuple[QuestionType, ...] = ("choice", "noul", "score")
 PROBABILITY_KINDS: tuple[ProbabilityKind, ...] = ("calibrated_claim", "restricted_softmax", "none")
@@ -44,13 +46,26 @@ class Request(BaseModel):
 
 
 class Answer(BaseModel):
-    """A model's answer to one question. `probabilities` follows the question's options."""
+    """A model's answer to one question or, with `failure` and its `cause`, the lack of one.
 
-    model_config = ConfigDict(frozen=True)
+    `probabilities` follows the question's options, as the model stated them; one that is not known
+    is None. `partial` says that they are no whole distribution, and so are never renormalised.
+    `confidence` is a vendor's ranking signal. Of a language model, `covered` is the share of its
+    next token that went to the options, and `slack` is how far options that were not seen could
+    raise the probability of the answer.
+    """
 
-    chosen: str
-    probabilities: tuple[float, ...]
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    chosen: str | None = None
+    probabilities: tuple[float | None, ...] | None = None
+    partial: bool = False
+    confidence: float | None = None
+    covered: float | None = None
+    slack: float | None = None
     truncated: bool = False
+    failure: Failure | None = None
+    cause: str | None = None
 
 
 class Example(BaseModel):

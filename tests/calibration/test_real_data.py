@@ -52,7 +52,7 @@ def test_jevbench_rows_are_kept_apart_by_type(data, run):
         line.split()[1] for line in result.out.splitlines() if line.startswith("INCONCLUSIVE")
     ] == ["Choice:", "Yes/no:", "Ordered"]
     assert "not comparable with JevBench's own" in result.words
-    assert "only the start of 1 long text" in result.words
+    assert "only part of 1 long text" in result.words
 
 
 @pytest.mark.usefixtures("data")

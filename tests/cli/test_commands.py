@@ -106,7 +106,7 @@ def test_runs_lists_finished_unfinished_and_damaged_runs(run, write, tmp_path):
         (["calibration", "rows.csv", "--probability", "nope"], 1, 'no column "nope"'),
         (["calibration", "rows.csv", "--results", "rows.csv"], 1, "--results DIR"),
         (["calibration", "rows.csv", "--tolerance", "5"], 2, "such as 0.05"),
-        (["calibration", "rows.csv", "--model", "gpt"], 2, "embedded or mock"),
+        (["calibration", "rows.csv", "--model", "gpt"], 2, "trueplumb models"),
         (["calibration"], 2, "FILE"),
         (["floor", "--rows", "0"], 2, "--rows"),
         (["floor", "--rows", "9", "--accuracy", "80"], 2, "such as 0.8"),

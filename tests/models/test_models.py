@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from trueplumb.calibration.demo import RECORDING
+from trueplumb.engine.recorded import recorded_card
+from trueplumb.evidence.ledger import Ledger
 
 PETS = "text,label\nMy kitten purrs all night,1\nThe puppy barks at the postman,2\nA tabby chased a mouse,1\nOur spaniel fetches sticks,2\n"
 
@@ -71,12 +73,10 @@ def test_examples_teach_and_never_leak(measure_file, write):
 @pytest.mark.usefixtures("minilm")
 def test_the_demos_recording_is_what_the_model_answers(run, tmp_path):
     assert "model-labelled" in run("demo").words
-    (ledger,) = tmp_path.glob("results/*/answers.jsonl")
-    live, recorded = (
-        [json.loads(line) for line in p.read_bytes().splitlines()] for p in (ledger, RECORDING)
-    )
-    assert live[0]["model"]["details"] == recorded[0]["model"]["details"]
-    for ours, theirs in zip(live[1:], recorded[1:], strict=True):
+    (path,) = tmp_path.glob("results/*/answers.jsonl")
+    live, recorded = Ledger(path), Ledger(RECORDING)
+    assert recorded_card(live, "embedded") == recorded_card(recorded, "embedded")
+    for ours, theirs in zip(live.entries("answer"), recorded.entries("answer"), strict=True):
         assert ours["request"] == theirs["request"]
         assert ours["answers"]["label"]["probabilities"] == pytest.approx(
             theirs["answers"]["label"]["probabilities"], abs=1e-4

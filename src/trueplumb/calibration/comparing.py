@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from trueplumb.calibration import stored
+from trueplumb.calibration.sides import sides_of
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -14,7 +15,7 @@ from trueplumb.measures.asks import Asks
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, quoted
 from trueplumb.tables import names
-from trueplumb.tables.context import GROUP, SECOND_ANSWER, SECOND_RIGHT, Context
+from trueplumb.tables.context import GROUP, ID, KEY, SECOND_ANSWER, SECOND_RIGHT, Context
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.pairing import DifferentTruthError, paired
 from trueplumb.tables.predictions import UNKNOWN, Predictions
@@ -40,10 +41,11 @@ def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSe
     sides: dict[str, Predictions] = {}
     read_as, notes = [], []
     for title, (plan, ledger) in runs.items():
-        own, reading = stored.sides_of(plan, ledger), stored.reading_of(plan)
+        own, reading = sides_of(plan, ledger), stored.reading_of(plan)
         for name, side in own.items():
             sides[title if len(own) == 1 else f"{title}: {name}"] = side.rows
-            notes += [f"{title}: {side.model.text}"] if side.model else []
+            said = [side.about[0].text, *side.about[1].details["notes"]] if side.about else []
+            notes += [f"{title}: {note}" for note in said]
         read_as.append(f"{title}: {reading.description}")
         notes += [f"{title}: {note}" for note in reading.notes]
         if reading.set_aside:
@@ -96,9 +98,9 @@ def sides_in(
     except InputError:
         return None
     first = next(iter(shared.values()))
-    recognised = (
-        first.context is not None or first.text is not None or (first.gold != UNKNOWN).all()
-    )
+    columns = [] if first.context is None else first.context.columns
+    keyed = any(name == ID or name.startswith(KEY) for name in columns)
+    recognised = keyed or first.text is not None or (first.gold != UNKNOWN).all()
     return (
         (shared, reading)
         if recognised and 2 * len(first) >= max(map(len, sides.values()))

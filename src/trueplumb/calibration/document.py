@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from trueplumb.evidence.findings import Finding
+from trueplumb.measures import asking_sections as asking
 from trueplumb.measures import decision_sections as decisions
 from trueplumb.measures import family_sections as families
 from trueplumb.measures import sections as parts
@@ -12,6 +13,7 @@ from trueplumb.report.sections import (
     Heading,
     Notes,
     Paragraph,
+    Ruling,
     ScreenSection,
     Section,
     Table,
@@ -32,9 +34,8 @@ def sections(findings: Sequence[Finding]) -> Document:
     titles = [parts.scope_title(found["calibration"].scope, findings) for found in scopes]
     titled = list(zip(scopes, titles, strict=True))
     rows = next(finding for finding in findings if finding.id == "rows")
-    models = [finding for finding in findings if finding.id == "model"]
     cautions = [
-        *dict.fromkeys(note for model in models for note in model.details["notes"]),
+        *asking.notes(findings),
         *parts.warnings(scopes, titles),
         *rows.details["notes"],
     ]
@@ -43,9 +44,13 @@ def sections(findings: Sequence[Finding]) -> Document:
         for found, title in titled
         if (note := decisions.map_note(found))
     ]
-    scored = f"{counted(int(rows.value or 0), 'row')} scored"
-    answered = " and by ".join(model.details["title"] for model in models)
-    scored += f"{f', answered by {answered}' if models else ''}. {rows.details['read_as']}"
+    scored = f"{_who_answered(findings, rows)}. {rows.details['read_as']}"
+    what = "Comparison" if any(f.id == "difference" for f in findings) else "Calibration"
+    name = f"{what} of {rows.details['source']}"
+    if not scopes:
+        nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
+        said: list[ScreenSection] = [nothing, Notes([*_set_aside_notes(rows), *cautions])]
+        return Document(name, scored, said, [*said, *asking.page(findings)])
     advice = [ruling for found, title in titled for ruling in decisions.rulings(found, title)]
     advice += families.slice_rulings(findings)
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
@@ -57,6 +62,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         *(advice if asked else []),
         *([parts.screen_figures(scopes, titles)] if several or not asked else []),
         *families.difference_table(findings),
+        *asking.screen_table(findings),
         Notes(
             [*([] if several else unmapped + short_map), scored, *_set_aside_notes(rows), *cautions]
         ),
@@ -69,10 +75,17 @@ def sections(findings: Sequence[Finding]) -> Document:
         page += parts.page_of_scope(
             found, rows.details["unit"], title, decisions.page(found, title)
         )
-    page += families.slice_pages(findings)
+    page += [*families.slice_pages(findings), *asking.page(findings)]
     page += [*_set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
-    what = "Comparison" if any(f.id == "difference" for f in findings) else "Calibration"
-    return Document(f"{what} of {rows.details['source']}", scored, screen, page)
+    return Document(name, scored, screen, page)
+
+
+def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:
+    count = counted(int(rows.value or 0), "row")
+    titles = [finding.details["title"] for finding in findings if finding.id == "model"]
+    if any(finding.value != 1 for finding in findings if finding.id == "answered"):
+        return f"{count} were to be answered by {' and by '.join(titles)}"
+    return f"{count} scored" + (f", answered by {' and by '.join(titles)}" if titles else "")
 
 
 def _set_aside_notes(rows: Finding, most: int = _SET_ASIDE_ON_SCREEN) -> list[str]:

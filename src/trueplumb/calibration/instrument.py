@@ -1,53 +1,67 @@
 """The calibration instrument: what to ask, and what the answers show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from trueplumb.calibration import stored
 from trueplumb.calibration.document import sections
 from trueplumb.calibration.items import EXAMPLES_FILE, ROWS_FILE, UNLABELLED_FILE, items_from_files
+from trueplumb.calibration.sides import Side, request_for, sides_of, traffic_of
 from trueplumb.calibration.stored import METHOD
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
+from trueplumb.measures import spending
 from trueplumb.measures.calibration import calibration_findings
 from trueplumb.measures.row_facts import rows_read
-from trueplumb.models.protocol import Model
+from trueplumb.models.protocol import Material
 from trueplumb.questions import Example, Request
-from trueplumb.tables.labelled import LabelledRow
 from trueplumb.tables.unlabelled import LINE, sheet_file
 
-__all__ = ["METHOD", "attachments", "derive", "next_requests", "open_models", "sections"]
+__all__ = ["METHOD", "attachments", "derive", "material", "next_requests", "sections"]
 
-MODELS = ("embedded", "mock")
 SHEET_FILE = "to-label.csv"
 
 
-def open_models(plan: Plan, say: Callable[[str], None]) -> dict[str, Model]:
-    """Load the plan's models; none for a file of predictions."""
-    return {name: _open_model(name, plan, say) for name in plan.record.settings["models"]}
+def material(plan: Plan) -> Material:
+    """Return what the plan's models may know before they are asked."""
+    rows = {file: items_from_files(plan.inputs, file) for file in (UNLABELLED_FILE, ROWS_FILE)}
+    # An unlabelled row has a stand-in for its label, which only the mock needs.
+    labelled = rows if plan.record.settings["models"] == ["mock"] else {ROWS_FILE: rows[ROWS_FILE]}
+    return Material(
+        questions=list(dict.fromkeys(row.question for own in rows.values() for row in own)),
+        examples=[
+            Example(state=row.state, question=row.question, gold=row.gold)
+            for row in items_from_files(plan.inputs, EXAMPLES_FILE)
+        ],
+        truth={request_for(r, file, "").id: r.gold for file, own in labelled.items() for r in own},
+        seed=plan.record.settings["measure"]["seed"],
+    )
 
 
-def next_requests(plan: Plan, ledger: Ledger) -> list[Request]:
-    """Return a request for each row that a model has not answered yet."""
-    answered = {(entry["model"], entry["request"]) for entry in ledger.entries("answer")}
-    rows = _rows_to_ask(plan)
-    return [
-        Request(id=id_, model=name, state=row.state, questions={stored.QUESTION_NAME: row.question})
-        for name in plan.record.settings["models"]
-        for id_, row in rows.items()
-        if (name, id_) not in answered
-    ]
+def next_requests(plan: Plan, _: Ledger) -> list[Request]:
+    """Return every request, in a seeded order, so that a run which stops has a random sample."""
+    rng, asked = stored.choices_of(plan)[0].rng("order"), []
+    for file in (ROWS_FILE, UNLABELLED_FILE):
+        rows = items_from_files(plan.inputs, file)
+        asked += [(rows[at], file) for at in rng.permutation(len(rows))]
+    models = plan.record.settings["models"]
+    return [request_for(row, file, model) for model in models for row, file in asked]
 
 
 def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     """Return the findings, which depend on nothing but the plan and the ledger."""
-    sides = stored.sides_of(plan, ledger)
-    models = {name: side.rows for name, side in sides.items()}
-    found = calibration_findings(models, *stored.choices_of(plan), stored.traffic_of(plan, ledger))
-    rows = rows_read(stored.reading_of(plan), len(next(iter(models.values()))))
-    return [*found, rows, *(side.model for side in sides.values() if side.model)]
+    sides, (traffic, notes) = sides_of(plan, ledger), traffic_of(plan, ledger)
+    models, first = {name: side.rows for name, side in sides.items()}, next(iter(sides.values()))
+    found = calibration_findings(
+        models, *stored.choices_of(plan), traffic, by_line=bool(first.about)
+    )
+    rows = rows_read(
+        stored.reading_of(plan), first.about[0].n if first.about else len(first.rows), notes
+    )
+    about = [finding for side in sides.values() for finding in side.about]
+    return [*found, rows, *about, *_money_and_time(sides, ledger)]
 
 
 def attachments(plan: Plan, findings: Sequence[Finding]) -> dict[str, bytes]:
@@ -58,25 +72,14 @@ def attachments(plan: Plan, findings: Sequence[Finding]) -> dict[str, bytes]:
     return {SHEET_FILE: sheet_file(pool.filter(pl.col(LINE).is_in(lines)))}
 
 
-def _rows_to_ask(plan: Plan) -> dict[str, LabelledRow]:
-    return {
-        stored.request_id(file, row.line): row
-        for file in (ROWS_FILE, UNLABELLED_FILE)
-        for row in items_from_files(plan.inputs, file)
-    }
-
-
-def _open_model(name: str, plan: Plan, say: Callable[[str], None]) -> Model:
-    rows, seed = _rows_to_ask(plan), plan.record.settings["measure"]["seed"]
-    if name == "mock":
-        from trueplumb.models.mock import MockModel
-
-        return MockModel({id_: row.gold for id_, row in rows.items()}, seed=seed)
-    from trueplumb.models.embedded import EmbeddedModel
-
-    examples = [
-        Example(state=row.state, question=row.question, gold=row.gold)
-        for row in items_from_files(plan.inputs, EXAMPLES_FILE)
-    ]
-    questions = list(dict.fromkeys(row.question for row in rows.values()))
-    return EmbeddedModel(questions, examples, seed=seed, say=say)
+def _money_and_time(sides: dict[str, Side], ledger: Ledger) -> list[Finding]:
+    found, fullest = [spending.spend(ledger)], {}
+    for name, side in sides.items():
+        if side.about:
+            asked = side.about[1].n - side.about[1].details["counts"]["missing"]
+            found.append(spending.cost(name, side.uses, asked))
+    # A model that several routes share has one latency.
+    for use in sorted((u for s in sides.values() for u in s.uses), key=lambda u: len(u.seconds)):
+        fullest[use.step.model] = use
+    found += [spending.latency(fullest[name]) for name in sorted(fullest)]
+    return [finding for finding in found if finding is not None]

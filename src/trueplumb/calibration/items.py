@@ -1,7 +1,8 @@
 """Labelled rows as a bundle keeps them: each distinct question once, and a line for each row."""
 
 import json
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -72,23 +73,36 @@ def unanswered(rows: Sequence[LabelledRow]) -> Predictions:
 
 
 def answered(
-    rows: Sequence[LabelledRow], answers: Sequence[Answer], kind: ProbabilityKind
+    known: Predictions, answers: Iterable[tuple[int, Answer, ProbabilityKind | None]]
 ) -> Predictions:
-    """Return the rows with a model's answers."""
-    known = unanswered(rows)
-    distribution = np.full((len(rows), max(map(len, known.option_sets))), np.nan)
-    for at, answer in enumerate(answers):
-        distribution[at, : len(answer.probabilities)] = answer.probabilities
-    predicted = np.array(
-        [r.question.options.index(a.chosen) for r, a in zip(rows, answers, strict=True)]
-    )
-    yes_no = known.type == QUESTION_TYPES.index("noul")
+    """Return the rows that have a usable answer, given each with its place and its kind."""
+    n, noul = len(known), QUESTION_TYPES.index("noul")
+    distribution = np.full((n, max(map(len, known.option_sets))), np.nan)
+    predicted, kind = np.full(n, UNKNOWN), np.full(n, UNKNOWN)
+    probability, signal, total = np.full(n, np.nan), np.full(n, np.nan), np.ones(n)
+    for at, answer, declared in answers:
+        if answer.chosen is None:
+            continue
+        predicted[at] = place = known.option_sets[known.option_set[at]].index(answer.chosen)
+        signal[at] = np.nan if answer.confidence is None else answer.confidence
+        if declared == "none" or (stated := answer.probabilities) is None:
+            kind[at] = PROBABILITY_KINDS.index("none")
+            continue
+        kind[at] = PROBABILITY_KINDS.index(declared) if declared else UNKNOWN
+        probability[at] = stated[place]
+        if not answer.partial:
+            total[at] = math.fsum(filter(None, stated))
+        if known.type[at] == noul:
+            probability[at] = 1 - probability[at] if answer.partial and not place else stated[1]
+        elif not answer.partial:
+            distribution[at, : len(stated)] = stated
     return replace(
         known,
-        kind=constant(PROBABILITY_KINDS.index(kind), len(rows)),
+        kind=kind,
         predicted=predicted,
         correct=known.gold == predicted,
-        probability=distribution[np.arange(len(rows)), np.where(yes_no, 1, predicted)],
-        total=np.nansum(distribution, axis=1),
-        distribution=np.where(yes_no[:, None], np.nan, distribution),
-    )
+        probability=probability,
+        total=total,
+        distribution=None if np.isnan(distribution[:, 0]).all() else distribution,
+        signal=None if np.isnan(signal).all() else signal,
+    ).take(predicted != UNKNOWN)

@@ -1,5 +1,6 @@
 """What the user asked a calibration run to do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,11 +24,13 @@ class Job:
     context: Context = field(default_factory=Context)
     sheet: str | None = None
     models: tuple[str, ...] = ()
+    model_options: Mapping[str, str | None] = field(default_factory=dict)
     question: str | None = None
     examples: str | None = None
     unlabelled: str | None = None
     limit: int | None = None
     strict: bool = False
+    notes: tuple[str, ...] = ()
 
     def sampled(self, n: int, reading: Reading) -> Bools:
         """Mark the rows that `limit` keeps."""

@@ -6,13 +6,15 @@ from pathlib import Path
 import polars as pl
 
 from trueplumb.calibration import comparing, items, stored, traffic
-from trueplumb.calibration.instrument import MODELS
 from trueplumb.calibration.job import Job
+from trueplumb.calibration.sides import sides_of
 from trueplumb.calibration.texts import read_texts
 from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.evidence.plan import Plan
 from trueplumb.measures.asks import Asks
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.naming import read_lineup
 from trueplumb.phrases import quoted
 from trueplumb.tables.context import Context
 from trueplumb.tables.files import read_table
@@ -30,19 +32,23 @@ def make_plan(job: Job) -> Plan:
     """Read a file of predictions, or of texts for models to answer, into a plan."""
     asks = job.wishes.read()
     _check(job, asks)
+    lineup = _lineup(job)
     whole, hints = _table_with_gold(job)
     job, whole, second = _with_second_model(job, whole)
     table = job.context.hidden_from(whole, hints)
     hints = replace(hints, grouped=job.context.group is not None)
-    if job.models or job.question or job.examples or not holds_predictions(table, hints):
-        choices = {"models": list(job.models or MODELS[:1])}
+    if lineup or job.question or job.examples or not holds_predictions(table, hints):
+        lineup = lineup or read_lineup(["embedded"])
+        choices = {"models": list(lineup.routes)}
         files, rows, reading = _texts(job, table, whole, hints)
+        files |= lineup.to_files()
     else:
         sides, reading = _predictions(job, table, whole, hints)
         choices, rows = {"sides": list(sides)}, next(iter(sides.values()))
         files = stored.side_files(sides)
         if job.unlabelled is not None:
             files |= traffic.unlabelled_predictions(job, table, hints, rows, reading)
+    reading.notes += job.notes
     if job.strict:
         reading.require_every_row("--strict")
     if (job.unlabelled or asks.policy) and max(map(len, choices.values())) > 1:
@@ -56,12 +62,19 @@ def make_plan(job: Job) -> Plan:
     return stored.frozen(files, reading, context, job.settings, asks, limit=job.limit, **choices)
 
 
+def _lineup(job: Job) -> Lineup | None:
+    """Read the models that the user named, if any."""
+    if not job.models and not any(job.model_options.values()):
+        return None
+    lineup = read_lineup(job.models or ["embedded"], job.model_options)
+    if job.examples and not {"embedded", "majority"} & {s.provider for s in lineup.specs.values()}:
+        raise UsageError(
+            "None of these models can learn from --examples. Use --model embedded or majority."
+        )
+    return lineup
+
+
 def _check(job: Job, asks: Asks) -> None:
-    for name in job.models:
-        if name not in MODELS:
-            raise UsageError(f"There is no model {quoted(name)}. Use {' or '.join(MODELS)}.")
-    if len(set(job.models)) < len(job.models):
-        raise UsageError("A model is named twice. Name each once.")
     if job.context.second is not None and asks.escalation_cost is None:
         raise UsageError("--escalate-to needs the costs: --escalation-cost and --error-cost.")
 
@@ -84,7 +97,7 @@ def _with_second_model(job: Job, table: Table) -> tuple[Job, Table, tuple[Predic
     apart = replace(job, context=replace(job.context, second=None))
     if (Path(source) / PLAN_FILE).is_file():
         bundle = Bundle(Path(source))
-        side, *others = stored.sides_of(bundle.plan(), bundle.ledger()).values()
+        side, *others = sides_of(bundle.plan(), bundle.ledger()).values()
         if others:
             raise UsageError(f"{source}: this run holds several models. Name a run of one.")
         return apart, table, (side.rows, bundle.name)

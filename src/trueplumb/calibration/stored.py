@@ -4,28 +4,20 @@ import io
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from trueplumb import policy
-from trueplumb.calibration import items
-from trueplumb.engine.asking import recorded_answers, recorded_model
 from trueplumb.errors import InputError
-from trueplumb.evidence.findings import Finding
-from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.measures.asks import Asks
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.measures.traffic import Traffic
-from trueplumb.phrases import counted
 from trueplumb.tables.cost_matrix import CostMatrix, read_cost_matrix
 from trueplumb.tables.predictions import Predictions, as_parquet
 from trueplumb.tables.table import Reading
-from trueplumb.tables.unlabelled import LINE
 
 METHOD = 1
-QUESTION_NAME = "label"
 UNLABELLED = "unlabelled-"
 POOL_FILE = "sheet-pool.parquet"
 _READING_FILE = "reading.json"
@@ -66,13 +58,6 @@ class Wishes:
             matrix=matrix,
             policy=shipped or None,
         )
-
-
-class Side(NamedTuple):
-    """One model's predictions, and the finding that says who answered, if a model was asked."""
-
-    rows: Predictions
-    model: Finding | None = None
 
 
 def frozen(
@@ -134,27 +119,18 @@ def side_files(sides: Mapping[str, Predictions]) -> dict[str, bytes]:
     return {name: content for files in every for name, content in files.items()}
 
 
-def sides_of(plan: Plan, ledger: Ledger) -> dict[str, Side]:
-    """Return each model's predictions, whether they were given or asked for."""
-    settings, context = plan.record.settings, frame_of(plan, _CONTEXT_FILE)
-    sides = {name: _asked(plan, ledger, name, items.ROWS_FILE) for name in settings["models"]}
-    for at, name in enumerate(settings["sides"]):
-        sides[name] = Side(Predictions.from_files(plan.inputs, _prefix(at)))
+def given_sides(plan: Plan) -> dict[str, Predictions]:
+    """Return the predictions that came in files, by model."""
+    context = context_of(plan)
     return {
-        name: side._replace(rows=replace(side.rows, context=context))
-        for name, side in sides.items()
+        name: replace(Predictions.from_files(plan.inputs, _prefix(at)), context=context)
+        for at, name in enumerate(plan.record.settings["sides"])
     }
 
 
-def traffic_of(plan: Plan, ledger: Ledger) -> Traffic | None:
-    """Return the predictions on the unlabelled rows, if there are any."""
-    if (pool := frame_of(plan, POOL_FILE)) is None:
-        return None
-    if models := plan.record.settings["models"]:
-        rows = _asked(plan, ledger, models[0], items.UNLABELLED_FILE).rows
-    else:
-        rows = Predictions.from_files(plan.inputs, UNLABELLED)
-    return Traffic(rows, pool[LINE].to_numpy())
+def context_of(plan: Plan) -> pl.DataFrame | None:
+    """Return the columns that describe the rows."""
+    return frame_of(plan, _CONTEXT_FILE)
 
 
 def frame_of(plan: Plan, name: str) -> pl.DataFrame | None:
@@ -162,31 +138,5 @@ def frame_of(plan: Plan, name: str) -> pl.DataFrame | None:
     return pl.read_parquet(io.BytesIO(plan.inputs[name])) if name in plan.inputs else None
 
 
-def request_id(file: str, line: int) -> str:
-    """Name the request for one row of one of the plan's files."""
-    return f"{UNLABELLED if file == items.UNLABELLED_FILE else ''}{line}"
-
-
 def _prefix(at: int) -> str:
     return f"{at + 1}-" if at else ""
-
-
-def _asked(plan: Plan, ledger: Ledger, name: str, file: str) -> Side:
-    rows, by_request = items.items_from_files(plan.inputs, file), recorded_answers(ledger, name)
-    if missing := [row.line for row in rows if request_id(file, row.line) not in by_request]:
-        raise InputError(
-            f"answers.jsonl: {name} has not answered {counted(len(missing), 'row')}, starting at "
-            f"{missing[0]}. Restore the file from a copy, or run again."
-        )
-    card = recorded_model(ledger, name)
-    answers = [by_request[request_id(file, row.line)][QUESTION_NAME] for row in rows]
-    truncated, notes = sum(answer.truncated for answer in answers), list(card.notes)
-    if truncated:
-        notes.append(f"The model read only the start of {counted(truncated, 'long text')}.")
-    about = Finding(
-        id="model",
-        n=len(answers),
-        text=" ".join([f"The answers come from {card.title}.", *notes]),
-        details=card.model_dump() | {"notes": notes, "truncated": truncated},
-    )
-    return Side(items.answered(rows, answers, card.probability_kind), about)

@@ -30,8 +30,6 @@ def read_texts(
     rows = [row for row, kept in zip(rows, job.sampled(len(rows), reading), strict=True) if kept]
     if job.examples is None:
         return rows, [], reading
-    if job.models == ("mock",):
-        raise UsageError("The mock cannot learn from --examples. Use --model embedded.")
     return rows, _examples(job, job.examples, rows, stated, reading), reading
 
 

@@ -5,8 +5,8 @@ import sys
 
 import typer
 
-from trueplumb.cli import calibration, runs
-from trueplumb.errors import TrueplumbError, UsageError
+from trueplumb.cli import calibration, models, runs
+from trueplumb.errors import CancelledError, TrueplumbError, UsageError
 
 app = typer.Typer(
     help="Evidence for claims about AI systems: no figure without its reference.\n\n"
@@ -21,6 +21,8 @@ for command in (
     calibration.calibration,
     calibration.demo,
     calibration.floor,
+    models.models,
+    models.resume,
     runs.runs,
     runs.show,
     runs.compare,
@@ -42,4 +44,5 @@ def main(args: list[str] | None = None) -> None:
 
         out_of_memory = "There is not enough memory for this input. Measure a sample of its rows."
         say(out_of_memory if isinstance(error, MemoryError) else str(error))
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        cancelled = isinstance(error, CancelledError)
+        sys.exit(2 if isinstance(error, UsageError) else 130 if cancelled else 1)

@@ -9,18 +9,27 @@ from trueplumb.cli.options import (
     RESULTS,
     Alpha,
     Bins,
+    Cluster,
+    Concurrency,
     CostMatrix,
     CutAfterMap,
+    DryRun,
     ErrorCost,
     EscalationCost,
     Gate,
     Json,
+    Limit,
+    MaxCost,
     MaxError,
+    NoCache,
     NoSave,
+    Prices,
     Results,
     SavePolicy,
     Seed,
+    Timeout,
     Tolerance,
+    Yes,
     option,
 )
 
@@ -89,7 +98,13 @@ def calibration(
     ] = False,
     model: Annotated[
         list[str] | None,
-        option("NAME", "Who answers: embedded (the default) or mock. Repeat it to compare."),
+        option("PROVIDER:NAME", "Who answers; see `trueplumb models`. Repeat it to compare."),
+    ] = None,
+    base_url: Annotated[
+        str | None, option("URL", "The model's server, if not its vendor's.")
+    ] = None,
+    device: Annotated[
+        str | None, option("NAME", "Where a checkpoint runs: cpu, cuda, mps.")
     ] = None,
     question: Annotated[
         str | None, option("FILE", "The instructions and options, in YAML or JSON.")
@@ -97,9 +112,15 @@ def calibration(
     examples: Annotated[
         str | None, option("FILE", "Labelled texts for the model to learn from first.")
     ] = None,
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Measure a random sample of N rows.")
-    ] = None,
+    limit: Limit = None,
+    dry_run: DryRun = False,
+    max_cost_usd: MaxCost = None,
+    yes: Yes = False,
+    prices: Prices = None,
+    concurrency: Concurrency = None,
+    timeout: Timeout = None,
+    no_cache: NoCache = False,
+    cluster: Cluster = None,
     as_json: Json = False,
     gate: Gate = False,
     results: Results = RESULTS,
@@ -112,16 +133,20 @@ def calibration(
 
     trueplumb calibration predictions.csv --max-error 0.05 --save-policy policy.json
 
+    trueplumb calibration texts.csv --model openai:gpt-4o-mini --max-cost-usd 1
+
     FILE is CSV, TSV, JSON, JSON Lines, Parquet, xlsx, npz or npy. Its layout is recognised,
     and you are told how it was read. A file of texts and labels is put to a model first.
     """
     from trueplumb.calibration.job import Job
     from trueplumb.calibration.planning import make_plan
     from trueplumb.calibration.stored import Wishes
-    from trueplumb.cli.output import TerminalWatcher, finish, require_place_for_policy
+    from trueplumb.cli.output import finish, require_place_for_policy
+    from trueplumb.cli.watcher import TerminalWatcher
+    from trueplumb.engine.terms import Changes
     from trueplumb.errors import UsageError
     from trueplumb.measures.settings import MeasureSettings
-    from trueplumb.runs.running import start
+    from trueplumb.runs.asking import Asking, start
     from trueplumb.tables.context import Context
     from trueplumb.tables.hints import Hints
 
@@ -138,13 +163,16 @@ def calibration(
         Context(tuple(by or ()), group, escalate_to),
         sheet=sheet,
         models=tuple(model or ()),
+        model_options={"base_url": base_url, "device": device},
         question=question,
         examples=examples,
         unlabelled=unlabelled,
         limit=limit,
         strict=strict,
     )
-    outcome = start(make_plan(job), None if no_save else results, TerminalWatcher())
+    terms = Changes(max_cost_usd, yes, prices, concurrency, timeout, no_cache)
+    how = Asking(terms, dry_run, cluster)
+    outcome = start(make_plan(job), None if no_save else results, TerminalWatcher(), how)
     finish(outcome, as_json=as_json, gate=gate, save_policy=save_policy)
 
 
@@ -153,6 +181,12 @@ def demo(
         Literal["calibration"], typer.Argument(help="The instrument to show.")
     ] = "calibration",
     *,
+    limit: Limit = None,
+    dry_run: DryRun = False,
+    max_cost_usd: MaxCost = None,
+    yes: Yes = False,
+    no_cache: NoCache = False,
+    cluster: Cluster = None,
     as_json: Json = False,
     gate: Gate = False,
     results: Results = RESULTS,
@@ -161,11 +195,15 @@ def demo(
 ) -> None:
     """Run the embedded model over 300 support messages, and judge it."""
     from trueplumb.calibration.demo import demo_models, demo_plan
-    from trueplumb.cli.output import TerminalWatcher, finish
-    from trueplumb.runs.running import start
+    from trueplumb.cli.output import finish
+    from trueplumb.cli.watcher import TerminalWatcher
+    from trueplumb.engine.terms import Changes
+    from trueplumb.runs.asking import Asking, start
 
-    plan, watcher = demo_plan(seed), TerminalWatcher()
-    outcome = start(plan, None if no_save else results, watcher, demo_models(plan, watcher.say))
+    plan, watcher = demo_plan(seed, limit), TerminalWatcher()
+    terms = Changes(max_cost_usd, yes, no_cache=no_cache)
+    how = Asking(terms, dry_run, cluster, lambda: demo_models(plan, watcher.say))
+    outcome = start(plan, None if no_save else results, watcher, how)
     finish(outcome, as_json=as_json, gate=gate)
 
 

@@ -1,18 +1,17 @@
 """Results to standard output; progress and notes to standard error."""
 
 import json
+import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
-from trueplumb.errors import TrueplumbError, UsageError
-from trueplumb.evidence.findings import gate_verdict
+from trueplumb.errors import StoppedError, TrueplumbError, UsageError
+from trueplumb.evidence.findings import gate_verdict, lacks_answers
 from trueplumb.report.sections import ScreenSection, visible
 from trueplumb.report.terminal import render_terminal
 
@@ -39,16 +38,25 @@ def finish(
     outcome: "Outcome", *, as_json: bool, gate: bool, save_policy: Path | None = None
 ) -> None:
     """Write a run's result and where its files are, and exit as `--gate` asks."""
+    # A run that stopped with nothing to measure gets its one message, and no report.
+    usable = any(f.id == "answered" and f.value for f in outcome.findings.findings)
     if as_json:
         sys.stdout.write(outcome.findings.as_json())
-    else:
+    elif not outcome.stopped or usable:
         print_sections(outcome.document.screen)
     sys.stdout.flush()
-    if outcome.bundle is not None:
+    if outcome.bundle is not None and (not outcome.stopped or usable):
         say(f"Report: {outcome.bundle.path / 'report.html'}")
     for name in outcome.attachments:
         unsaved = f"{name} was not written, since this run is not saved."
         say(f"Rows to label: {outcome.bundle.path / name}" if outcome.bundle else unsaved)
+    if outcome.dry:
+        return
+    if outcome.stopped:
+        raise StoppedError(outcome.stopped)
+    if outcome.bundle is not None and lacks_answers(outcome.findings):
+        again = shlex.quote(str(outcome.bundle.path))
+        say(f"To ask again what is lacking: trueplumb resume {again}")
     if save_policy is not None:
         _save_policy(outcome, save_policy)
     if gate:
@@ -91,22 +99,3 @@ def _save_policy(outcome: "Outcome", path: Path) -> None:
 
 def _has_cut(content: str | bytes) -> bool:
     return any(rule["threshold"] is not None for rule in json.loads(content)["rules"])
-
-
-class TerminalWatcher:
-    """Shows a bar in a terminal, and one line elsewhere."""
-
-    say = staticmethod(say)
-
-    @contextmanager
-    def progress(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Follow a job of `total` steps."""
-        console = Console(stderr=True)
-        if not console.is_terminal:
-            say(f"{title}: {total:,} rows.")
-            yield lambda _: None
-            return
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=console, transient=True) as bar:
-            task = bar.add_task(title, total=total)
-            yield lambda steps: bar.advance(task, steps)

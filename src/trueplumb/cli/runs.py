@@ -20,13 +20,12 @@ from trueplumb.cli.options import (
     MaxError,
     NoSave,
     Results,
+    Run,
     SavePolicy,
     Seed,
     Tolerance,
     option,
 )
-
-Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's name or folder.")]
 
 
 def runs(*, results: Results = RESULTS, as_json: Json = False) -> None:
@@ -41,7 +40,13 @@ def runs(*, results: Results = RESULTS, as_json: Json = False) -> None:
         sys.stdout.write(json.dumps(listing, indent=1) + "\n")
     elif found:
         rows = [
-            [r.run, r.instrument or "", r.verdict or r.status, r.model or "", r.subject or ""]
+            [
+                r.run,
+                r.instrument or "",
+                (r.verdict or r.status) + " (partial)" * (r.status == "partial"),
+                r.model or "",
+                r.subject or "",
+            ]
             for r in found
         ]
         print_sections([Table(["Run", "Instrument", "Verdict", "Model", "Input"], rows)])
@@ -130,13 +135,14 @@ def compare(
 
     trueplumb compare old.csv new.csv
     """
-    from trueplumb.cli.output import TerminalWatcher, finish
+    from trueplumb.cli.output import finish
+    from trueplumb.evidence.ledger import Ledger
     from trueplumb.measures.settings import MeasureSettings
     from trueplumb.runs.comparing import plan_comparison
-    from trueplumb.runs.running import start
+    from trueplumb.runs.running import derive_again
 
     plan = plan_comparison(sources, results, MeasureSettings(tolerance, alpha, bins, seed=seed))
-    finish(start(plan, None if no_save else results, TerminalWatcher()), as_json=as_json, gate=gate)
+    finish(derive_again(plan, Ledger(), None if no_save else results), as_json=as_json, gate=gate)
 
 
 def version() -> None:

@@ -1,1 +1,1 @@
-"""Get requests answered, and record each answer before anything is derived from it."""
+"""Get requests answered: under a budget, through a cache, here or on a cluster."""

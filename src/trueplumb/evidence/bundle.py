@@ -1,9 +1,10 @@
 """A run's folder: its plan, inputs, ledger and what is derived from them."""
 
+import hashlib
 import itertools
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -33,8 +34,8 @@ class Bundle:
     path: Path
 
     @classmethod
-    def create(cls, results: Path, plan: Plan) -> "Bundle":
-        """Make a new folder named for the time, and freeze the plan in it."""
+    def create(cls, results: Path, plan: Plan, ledger: Ledger | None = None) -> "Bundle":
+        """Make a folder named for the time, with a copy of the ledger. The plan comes last."""
         results.mkdir(parents=True, exist_ok=True)
         is_ours = not any(results.iterdir())
         stamp = datetime.now(UTC).strftime("%Y-%m-%d_%H-%M-%SZ")
@@ -50,6 +51,8 @@ class Bundle:
             (cls(results) if is_ours else bundle).write(".gitignore", b"*\n")
         for name, content in plan.inputs.items():
             bundle.write(f"inputs/{name}", content)
+        if ledger is not None and ledger.next_seq():
+            write_whole(bundle.path / LEDGER_FILE, ledger.lines())
         bundle.write(PLAN_FILE, plan.record.model_dump_json(indent=1).encode() + b"\n")
         return bundle
 
@@ -90,9 +93,14 @@ class Bundle:
             self.write(name, content)
         kept = [name for name in (PLAN_FILE, LEDGER_FILE) if (self.path / name).exists()]
         files = {**derived, FINDINGS_FILE: findings.as_json().encode()}
-        sums = hashes(files | {name: (self.path / name).read_bytes() for name in kept})
+        sums = dict(sorted((hashes(files) | {n: _sha256(self.path / n) for n in kept}).items()))
         self.write(CHECKSUMS_FILE, "".join(f"{h}  {name}\n" for name, h in sums.items()).encode())
         self.write(FINDINGS_FILE, files[FINDINGS_FILE])
+
+    def unfinish(self) -> None:
+        """Take away the marks of the end, before more answers are added."""
+        for name in (FINDINGS_FILE, CHECKSUMS_FILE):
+            (self.path / name).unlink(missing_ok=True)
 
     def changed_files(self) -> list[str]:
         """Name the files that are missing, or are not as they were when the run ended."""
@@ -104,7 +112,7 @@ class Bundle:
             line[66:]: line[:64] for line in listing.read_text("ascii", "replace").splitlines()
         }
         here = {p.relative_to(self.path).as_posix(): p for p in self.path.rglob("*") if p.is_file()}
-        found = hashes({name: here[name].read_bytes() for name in sums if name in here})
+        found = {name: _sha256(here[name]) for name in sums if name in here}
         return [name for name, digest in sums.items() if found.get(name) != digest]
 
     def write(self, name: str, content: bytes) -> None:
@@ -142,17 +150,22 @@ class Bundle:
         )
 
 
-def write_whole(target: Path, content: bytes) -> None:
+def write_whole(target: Path, content: bytes | Iterable[bytes]) -> None:
     """Write a file whole or not at all."""
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _ignores_all(folder: Path) -> bool:

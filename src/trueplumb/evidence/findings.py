@@ -60,3 +60,9 @@ def gate_verdict(findings: Iterable[Finding]) -> Verdict:
     if "FAILS" in verdicts:
         return "FAILS"
     return "HOLDS" if verdicts == {"HOLDS"} else "INCONCLUSIVE"
+
+
+def lacks_answers(findings: Findings) -> bool:
+    """Say whether resuming the run would ask anything more."""
+    counts = (f.details["counts"] for f in findings.findings if f.id == "answered")
+    return any(count["missing"] or count["error"] for count in counts)

@@ -2,64 +2,104 @@
 
 import json
 import os
+import re
+import time
 from collections.abc import Iterable, Iterator, Mapping
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import InputError
 
+# A written line outlives its process. To outlive the machine it must be synced, which is slow.
+_SYNC_SECONDS = 1.0
+_HEAD = re.compile(rb'\{"seq": \d+, "kind": "(\w+)", (?:"model": ("(?:[^"\\]|\\.)*"))?')
+
 
 class Ledger:
     """Entries with a `seq` and a `kind`, in a file or, for a run that is not saved, in memory."""
 
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, path: Path | None = None, lines: Iterable[bytes] = ()) -> None:
         self._path = path
-        self._unsaved: list[bytes] = []
+        self._unsaved = list(lines)
         self._length: int | None = None
+        self._file: FileIO | None = None
+        self._synced = 0.0
 
-    def append(self, kind: str, entries: Iterable[Mapping[str, Any]]) -> None:
-        """Add entries, and return only when they are on the disk."""
+    @property
+    def saved(self) -> bool:
+        """Whether the entries go to a file."""
+        return self._path is not None
+
+    def next_seq(self) -> int:
+        """Return the `seq` that the next entry will have."""
         if self._length is None:
-            self._cut_torn_line()
-            self._length = sum(1 for _ in self._lines())
+            self._length = sum(1 for _ in self.lines())
+        return self._length
+
+    def append(self, kind: str, entries: Iterable[Mapping[str, Any]]) -> int:
+        """Add entries, and return the `seq` of the first once the system has them all."""
+        first = self.next_seq()
         lines = [
             json.dumps({"seq": seq, "kind": kind, **entry}, allow_nan=False).encode() + b"\n"
-            for seq, entry in enumerate(entries, self._length)
+            for seq, entry in enumerate(entries, first)
         ]
         if self._path is None:
             self._unsaved += lines
         else:
-            with self._path.open("ab") as file:
-                file.writelines(lines)
-                file.flush()
-                os.fsync(file.fileno())
-        self._length += len(lines)
+            self._write(self._path, b"".join(lines))
+        self._length = first + len(lines)
+        return first
 
-    def entries(self, kind: str) -> Iterator[dict[str, Any]]:
-        """Yield the entries of one kind, oldest first. A torn last line is not an entry."""
-        for number, line in enumerate(self._lines(), 1):
+    def close(self) -> None:
+        """Put every entry on the disk."""
+        if self._file is not None:
+            with self._file as file:
+                self._file = None
+                os.fsync(file.fileno())
+
+    def entries(self, *kinds: str, models: Iterable[str] = ()) -> Iterator[dict[str, Any]]:
+        """Yield the entries of these kinds, and of these models if any are named, oldest first."""
+        models = set(models)
+        wanted = {kind.encode() for kind in kinds}
+        named = {json.dumps(model).encode() for model in models}
+        for number, line in enumerate(self.lines(), 1):
+            # Most lines can be passed over without being parsed.
+            head = _HEAD.match(line)
+            if head and (head[1] not in wanted or (named and head[2] and head[2] not in named)):
+                continue
             try:
                 entry = json.loads(line)
-                wanted = entry["kind"] == kind
+                fits = entry["kind"] in kinds and (not models or entry["model"] in models)
             except (ValueError, KeyError, TypeError):
                 raise InputError(
                     f"{self._path}, line {number}: this is not a ledger entry. "
                     "Restore the file from a copy, or run again."
                 ) from None
-            if wanted:
+            if fits:
                 yield entry
 
-    def content(self) -> bytes:
-        """Return every whole entry, as the file holds it."""
-        return b"".join(self._lines())
-
-    def _lines(self) -> Iterator[bytes]:
+    def lines(self) -> Iterator[bytes]:
+        """Yield every whole entry, as the file holds it. A torn last line is not an entry."""
         if self._path is None:
             yield from self._unsaved
         elif self._path.exists():
             with self._path.open("rb") as file:
                 yield from (line for line in file if line.endswith(b"\n"))
 
-    def _cut_torn_line(self) -> None:
-        if self._path is not None and self._path.exists():
-            os.truncate(self._path, sum(map(len, self._lines())))
+    def _write(self, path: Path, content: bytes) -> None:
+        try:
+            if self._file is None:
+                self._file = FileIO(path, "ab")
+                self._file.truncate(sum(map(len, self.lines())))
+            while content:
+                content = content[self._file.write(content) :]
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
+        except BaseException:
+            # The last line may be torn. The next write must count the lines and cut it first.
+            if self._file is not None:
+                self._file.close()
+            self._file = self._length = None
+            raise

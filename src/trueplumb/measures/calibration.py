@@ -24,10 +24,12 @@ def calibration_findings(
     settings: MeasureSettings,
     asks: Asks,
     traffic: Traffic | None = None,
+    *,
+    by_line: bool = False,
 ) -> list[Finding]:
     """Return the findings of each model, type and kind; then slices; then differences.
 
-    Several models must hold the same rows in the same order.
+    Several models must hold the same rows in the same order or, `by_line`, rows of one file.
     """
     several = len(models) > 1
     found: list[Finding] = []
@@ -54,7 +56,7 @@ def calibration_findings(
         own = [finding for finding in found if finding.scope.items() >= stated.labels.items()]
         found += filter(None, [traffic and unlabelled(stated, traffic, own, rule)])
     found += slices.by_class(scopes) if asks.per_class else []
-    return [*found, *(differences(models, settings) if several else [])]
+    return [*found, *(differences(models, settings, by_line=by_line) if several else [])]
 
 
 def _figures(scope: Scope, stated: Scope) -> list[Finding]:

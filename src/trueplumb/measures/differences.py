@@ -1,7 +1,7 @@
 """Paired differences between models on the same rows, figure by figure, with no combined score."""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -39,23 +39,29 @@ class _Difference(NamedTuple):
     interval: tuple[float, float]
     p_value: float
     test: str
+    whole: bool
 
 
-def differences(models: Mapping[str, Predictions], settings: MeasureSettings) -> list[Finding]:
-    """Compare every pair of models on each figure, with Holm's correction over them all."""
-    first = next(iter(models.values()))
-    types = distinct(first.type)
+def differences(
+    models: Mapping[str, Predictions], settings: MeasureSettings, *, by_line: bool = False
+) -> list[Finding]:
+    """Compare every pair of models on each figure, with Holm's correction over them all.
+
+    With `by_line`, a model may lack rows, and each pair is compared on those that both have.
+    """
+    types = sorted({type_ for rows in models.values() for type_ in distinct(rows.type)})
     tests = len(types) * len(NAMES) * len(models) * (len(models) - 1) // 2
     draws = int(np.clip(100 * tests / settings.alpha, DRAWS, _MOST_DRAWS))
     found: list[_Difference] = []
-    for type_ in types:
+    for type_, (a, b) in product(types, combinations(models, 2)):
         labels: dict[str, str] = {"type": QUESTION_TYPES[type_]}
-        scopes = {
-            name: Scope(rows.take(first.type == type_), labels, None, settings)
-            for name, rows in models.items()
-        }
-        for a, b in combinations(scopes, 2):
-            found += _of_pair(scopes[a], scopes[b], labels | {"a": a, "b": b}, draws)
+        pair = [models[name].take(models[name].type == type_) for name in (a, b)]
+        if by_line:
+            shared = np.intersect1d(pair[0].line, pair[1].line)
+            pair = [rows.take(np.isin(rows.line, shared)) for rows in pair]
+        if len(pair[0]):
+            ours, theirs = (Scope(rows, labels, None, settings) for rows in pair)
+            found += _of_pair(ours, theirs, labels | {"a": a, "b": b}, draws)
     corrected = holm([difference.p_value for difference in found])
     return [_finding(d, p, settings.alpha) for d, p in zip(found, corrected, strict=True)]
 
@@ -84,6 +90,7 @@ def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator
             (float(np.quantile(low, alpha)), float(np.quantile(high, 1 - alpha))),
             min(2 * tail, 1.0),
             test,
+            whole or a.yes_no,
         )
 
 
@@ -115,8 +122,12 @@ def _finding(found: _Difference, p_value: float, alpha: float) -> Finding:
     if p_value <= alpha:
         better = scope["a"] if (ours > theirs) == higher_is_better else scope["b"]
     write = phrases.percent if higher_is_better else figure
+    # Without both whole distributions, only the probability of the answer given can be scored.
+    name = NAMES[scope["figure"]] + " of the answer" * (
+        scope["figure"] == "nll" and not found.whole
+    )
     text = (
-        f"{NAMES[scope['figure']]} is {write(ours)} for {scope['a']} and {write(theirs)} for "
+        f"{name} is {write(ours)} for {scope['a']} and {write(theirs)} for "
         f"{scope['b']}: {f'{better} is better' if better else 'these rows show no difference'} "
         f"({found.test}, {phrases.p_value(p_value)} after Holm's correction)."
     )
@@ -134,6 +145,7 @@ def _finding(found: _Difference, p_value: float, alpha: float) -> Finding:
             "b": theirs,
             "better": better,
             "test": found.test,
+            "title": name,
             "uncorrected_p_value": found.p_value,
         },
     )

@@ -6,7 +6,6 @@ from trueplumb import phrases
 from trueplumb.evidence.findings import Finding
 from trueplumb.measures import plots
 from trueplumb.measures.decision_sections import lead_and_rest
-from trueplumb.measures.differences import NAMES
 from trueplumb.measures.sections import scope_title
 from trueplumb.phrases import at_least, at_most, figure, percent, shortened
 from trueplumb.report.sections import Heading, Paragraph, Plots, Ruling, Section, Table
@@ -67,7 +66,7 @@ def difference_table(findings: Sequence[Finding]) -> list[Table]:
         scope, better = finding.scope, finding.details["better"]
         what = [
             scope_title(scope, findings),
-            NAMES[scope["figure"]],
+            finding.details["title"],
             None if one_pair else _pair(finding),
         ]
         low, high = finding.interval or (0.0, 0.0)
@@ -93,7 +92,8 @@ def comparison_page(findings: Sequence[Finding]) -> list[Section]:
         Heading("Differences"),
         *table,
         Paragraph(
-            "Each is the first model's figure less the second's, on the same rows. Accuracy is "
+            "Each is the first model's figure less the second's, on the rows that both answered. "
+            "Accuracy is "
             "better higher, the others lower. The p-values are corrected for their number and the "
             "ranges are not. The figures answer different questions, so they are not combined."
         ),

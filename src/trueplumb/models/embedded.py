@@ -4,16 +4,15 @@ It is a sentence encoder, so it does not follow instructions or reason. Given ex
 logistic head on the same vectors instead.
 """
 
-import json
-import re
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pydantic import JsonValue
 from scipy import special
 
-from trueplumb.models.encoder import REPOSITORY, REVISION, Encoder
-from trueplumb.models.protocol import ModelCard
+from trueplumb.models.encoder import MAX_TOKENS, REPOSITORY, REVISION, Encoder
+from trueplumb.models.prompts import as_text, has_words, meanings, spoken
+from trueplumb.models.protocol import Limits, Material, ModelCard, Say, Spec
 from trueplumb.phrases import counted
 from trueplumb.questions import Answer, Example, Question, Request
 from trueplumb.stats.arrays import Floats
@@ -28,16 +27,10 @@ _Task = tuple[str, str | None]
 
 
 class EmbeddedModel:
-    """MiniLM on this machine. `questions` are those that it will be asked."""
+    """MiniLM on this machine."""
 
-    def __init__(
-        self,
-        questions: Sequence[Question],
-        examples: Sequence[Example],
-        *,
-        seed: int,
-        say: Callable[[str], None],
-    ) -> None:
+    def __init__(self, _: Spec, material: Material, say: Say) -> None:
+        questions, examples, seed = material.questions, material.examples, material.seed
         self._encoder = Encoder(say)
         self._option_vectors: dict[Question, Floats] = {}
         if examples:
@@ -57,9 +50,10 @@ class EmbeddedModel:
             )
         taught = f", taught by {counted(len(examples), 'example')}" if self._heads else ""
         self.card = ModelCard(
-            name="embedded",
             title=f"the embedded model (MiniLM{taught})",
             probability_kind="restricted_softmax",
+            limits=Limits(tokens=MAX_TOKENS, batch=512),
+            version=f"{REVISION}, taught by {_digest(material)}" if examples else REVISION,
             notes=notes,
             details={
                 "repository": REPOSITORY,
@@ -71,7 +65,7 @@ class EmbeddedModel:
 
     def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
         """Encode each state once, and answer every question about it."""
-        vectors, truncated = self._encoder.encode([_as_text(r.state) for r in requests])
+        vectors, truncated = self._encoder.encode([as_text(r.state) for r in requests])
         return [
             {name: self._answer(q, vector, cut=bool(cut)) for name, q in request.questions.items()}
             for request, vector, cut in zip(requests, vectors, truncated, strict=True)
@@ -110,38 +104,41 @@ class EmbeddedModel:
             if options:
                 taught = [example for example in examples if _task(example.question) == task]
                 shown = {example.gold for example in taught}
-                options = {o: t for o, t in options.items() if o not in shown or _has_words(t)}
-                texts = [*(_as_text(example.state) for example in taught), *options.values()]
+                options = {o: t for o, t in options.items() if o not in shown or has_words(t)}
+                texts = [*(as_text(example.state) for example in taught), *options.values()]
                 labels = [*(example.gold for example in taught), *options]
                 heads[task] = fit_head(self._encoder.encode(texts).vectors, labels, seed=seed)
         return heads
+
+
+open_model = EmbeddedModel
 
 
 def _task(question: Question) -> _Task:
     return question.type, question.instructions
 
 
-def _as_text(state: JsonValue) -> str:
-    return state if isinstance(state, str) else json.dumps(state, ensure_ascii=False)
+def _digest(material: Material) -> str:
+    """Return what differs whenever the heads could."""
+    digest = hashlib.sha256(repr((material.seed, material.questions)).encode())
+    for example in material.examples:
+        digest.update(repr((example.state, _task(example.question), example.gold)).encode())
+    return digest.hexdigest()[:32]
 
 
 def _option_texts(question: Question) -> list[str]:
     if question.type == "noul":
-        no, yes = question.descriptions
+        no, yes = meanings(question)
         yes = yes or question.instructions
         return [no or "Something else.", yes] if yes else [no or "no", "yes"]
     texts = []
     for option, description in zip(question.options, question.descriptions, strict=True):
-        name = re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", option)
-        wordy = _has_words(name)
+        name = spoken(option)
+        wordy = has_words(name)
         texts.append(f"{name}: {description}" if description and wordy else description or name)
     return texts
 
 
 def _is_wordless(question: Question) -> bool:
     texts = _option_texts(question)
-    return texts == ["no", "yes"] or not all(map(_has_words, texts))
-
-
-def _has_words(text: str) -> bool:
-    return any(map(str.isalpha, text))
+    return texts == ["no", "yes"] or not all(map(has_words, texts))

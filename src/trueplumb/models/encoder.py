@@ -3,7 +3,8 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +34,6 @@ class Encoder:
         # ONNX Runtime reports usage to its makers unless this is set before it is imported.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
-        from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()
         weights, vocabulary = _files(say)
@@ -41,7 +41,7 @@ class Encoder:
         # Threads that spin while idle slow each other where there are few cores.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._tokenizer = Tokenizer.from_file(vocabulary).compile()
+            self._tokenize = _tokenizer(vocabulary)
             self._session = onnxruntime.InferenceSession(
                 weights, options, providers=["CPUExecutionProvider"]
             )
@@ -53,10 +53,7 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         """Encode texts, in batches of like length so that little is padded."""
-        found = self._tokenizer.encode_batch(
-            texts, padding=None, truncation=None, encode_special_tokens=True
-        )
-        whole = [encoding.ids for encoding in found]
+        whole = [encoding.ids for encoding in self._tokenize(list(texts))]
         tokens = [
             ids if len(ids) <= MAX_TOKENS else [*ids[: MAX_TOKENS - 1], ids[-1]] for ids in whole
         ]
@@ -77,6 +74,20 @@ class Encoder:
         (states,) = self._session.run(["last_hidden_state"], feed)
         means: Floats = np.einsum("btd,bt->bd", states, mask / mask.sum(axis=1, keepdims=True))
         return means
+
+
+def _tokenizer(vocabulary: str) -> Callable[[list[str]], Any]:
+    """Tokenise with tokenizers 1, or with the 0.x that transformers still asks for."""
+    import tokenizers
+
+    loaded: Any = tokenizers.Tokenizer.from_file(vocabulary)
+    if hasattr(loaded, "compile"):
+        plain = {"padding": None, "truncation": None, "encode_special_tokens": True}
+        return partial(loaded.compile().encode_batch, **plain)
+    loaded.no_padding()
+    loaded.no_truncation()
+    loaded.encode_special_tokens = True
+    return partial(loaded.encode_batch_fast)
 
 
 def _files(say: Callable[[str], None]) -> list[str]:

@@ -1,11 +1,11 @@
 """A mock with a known skew. It is handed the true labels, which no real model ever is."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from trueplumb.models.protocol import ModelCard
+from trueplumb.models.protocol import Limits, Material, ModelCard, Say, Spec
 from trueplumb.questions import Answer, Question, Request
 
 SKEW = 0.1
@@ -14,17 +14,17 @@ SKEW = 0.1
 class MockModel:
     """Answers with a confidence c, and is right with probability c - SKEW."""
 
-    def __init__(self, truth: Mapping[str, str], *, seed: int) -> None:
-        self._truth, self._seed = truth, seed
+    def __init__(self, _: Spec, material: Material, __: Say) -> None:
+        self._truth, self._seed = material.truth, material.seed
         self.card = ModelCard(
-            name="mock",
             title="a mock model",
             probability_kind="calibrated_claim",
+            limits=Limits(batch=512),
             notes=[
                 f"This is a mock, overconfident by {SKEW:g} by design. It reads the true labels, "
                 "so its figures say nothing about any real model."
             ],
-            details={"seed": seed, "skew": SKEW},
+            details={"seed": self._seed, "skew": SKEW},
         )
 
     def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
@@ -35,6 +35,9 @@ class MockModel:
             gold = self._truth[request.id]
             answers.append({name: _draw(q, gold, rng) for name, q in request.questions.items()})
         return answers
+
+
+open_model = MockModel
 
 
 def _draw(question: Question, gold: str, rng: np.random.Generator) -> Answer:

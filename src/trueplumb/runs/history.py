@@ -1,20 +1,21 @@
 """Find, list and reopen the runs in a results folder."""
 
 import re
+import shlex
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
-from trueplumb.evidence.findings import Findings, gate_verdict
+from trueplumb.evidence.findings import Findings, gate_verdict, lacks_answers
 from trueplumb.phrases import listed
 from trueplumb.runs.instruments import instrument_named
 from trueplumb.runs.running import Outcome
 
 
 class RunSummary(BaseModel):
-    """One line of the list of runs. `verdict` is None unless the run is finished."""
+    """One line of the list of runs. `verdict` is None while the run is unfinished."""
 
     run: str
     status: str
@@ -45,7 +46,10 @@ def reopen(run: str, results: Path) -> Outcome:
 def finished_findings(bundle: Bundle) -> Findings:
     """Return a run's findings, which it must have."""
     if (findings := bundle.findings()) is None:
-        raise InputError(f"{bundle.path}: this run has not finished, so it has no findings yet.")
+        raise InputError(
+            f"{bundle.path}: this run has not finished, so it has no findings yet. If it was "
+            f"stopped, go on with: trueplumb resume {shlex.quote(str(bundle.path))}"
+        )
     return findings
 
 
@@ -82,7 +86,11 @@ def _summary(bundle: Bundle) -> RunSummary:
         return RunSummary(run=bundle.name, status="unreadable")
     return RunSummary(
         run=bundle.name,
-        status="finished" if findings else "unfinished",
+        status="unfinished"
+        if findings is None
+        else "partial"
+        if lacks_answers(findings)
+        else "finished",
         instrument=record.instrument,
         subject=record.subject,
         model=", ".join(record.settings.get("models", [])) or None,

@@ -1,14 +1,14 @@
 """What an instrument offers, and how one is found from its name in a plan."""
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol, cast
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.models.protocol import Model
+from trueplumb.models.protocol import Material
 from trueplumb.phrases import quoted
 from trueplumb.questions import Request
 from trueplumb.report.sections import Document
@@ -21,11 +21,11 @@ class Instrument(Protocol):
 
     METHOD: int
 
-    def open_models(self, plan: Plan, say: Callable[[str], None]) -> dict[str, Model]:
-        """Load the models that the plan names."""
+    def material(self, plan: Plan) -> Material:
+        """Return what the plan's models may know before they are asked."""
 
-    def next_requests(self, plan: Plan, ledger: Ledger) -> list[Request]:
-        """Return the next round of requests; none when the run has all that it needs."""
+    def next_requests(self, plan: Plan, ledger: Ledger, /) -> list[Request]:
+        """Return the requests known so far, by model. The engine passes over the answered ones."""
 
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Return the findings, as a pure function of the plan and the ledger."""

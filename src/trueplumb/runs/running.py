@@ -1,30 +1,33 @@
-"""Take a plan through asking and deriving to its reports."""
+"""Derive a plan's findings from its ledger, and keep them with their reports."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 
-from trueplumb.engine.asking import Watcher, ask
 from trueplumb.errors import TrueplumbError
-from trueplumb.evidence.bundle import LEDGER_FILE, Bundle
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Finding, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.models.protocol import Model
 from trueplumb.report.sections import Document
 from trueplumb.runs.instruments import instrument_named
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A finished run. `bundle` is None if it was not saved; `attachments` are its extra files."""
+    """A run's result. `bundle` is None if it was not saved; `attachments` are its extra files.
+
+    `stopped` says why it ended before every request was asked, if it did. A `dry` run has only
+    estimates.
+    """
 
     findings: Findings
     document: Document
     bundle: Bundle | None
     attachments: dict[str, bytes] = field(default_factory=dict)
+    stopped: str | None = None
+    dry: bool = False
 
     def derived_files(self) -> dict[str, bytes]:
         """Return every file that follows from the findings, but for findings.json."""
@@ -33,30 +36,11 @@ class Outcome:
         return report_files(self.document) | self.attachments
 
 
-def start(
-    plan: Plan, results: Path | None, watcher: Watcher, models: dict[str, Model] | None = None
-) -> Outcome:
-    """Run a plan, and keep it under `results` unless that is None."""
-    instrument = instrument_named(plan.instrument)
-    # Before the bundle, so that a model which cannot be had leaves nothing behind.
-    models = models or instrument.open_models(plan, watcher.say)
-    if not models:
-        return derive_again(plan, Ledger(), results)
-    with _new_bundle(plan, results) as bundle:
-        ledger = bundle.ledger() if bundle else Ledger()
-        while requests := instrument.next_requests(plan, ledger):
-            for name, own in groupby(requests, lambda request: request.model):
-                ask(models[name], list(own), ledger, watcher)
-        return _finished(plan, instrument.derive(plan, ledger), bundle)
-
-
 def derive_again(plan: Plan, ledger: Ledger, results: Path | None) -> Outcome:
     """Derive a plan's findings from answers that are at hand, and keep both as a new run."""
     found = instrument_named(plan.instrument).derive(plan, ledger)
-    with _new_bundle(plan, results) as bundle:
-        if bundle is not None and (answers := ledger.content()):
-            bundle.write(LEDGER_FILE, answers)
-        return _finished(plan, found, bundle)
+    with new_bundle(plan, results, ledger) as bundle:
+        return finished(plan, found, bundle)
 
 
 def outcome_of(plan: Plan, findings: Findings, bundle: Bundle | None) -> Outcome:
@@ -68,12 +52,13 @@ def outcome_of(plan: Plan, findings: Findings, bundle: Bundle | None) -> Outcome
 
 
 @contextmanager
-def _new_bundle(plan: Plan, results: Path | None) -> Iterator[Bundle | None]:
+def new_bundle(plan: Plan, results: Path | None, ledger: Ledger) -> Iterator[Bundle | None]:
+    """Make and lock a bundle that starts with this ledger; none if `results` is None."""
     if results is None:
         yield None
         return
     try:
-        bundle = Bundle.create(results, plan)
+        bundle = Bundle.create(results, plan, ledger)
         with bundle.locked():
             yield bundle
     except OSError as error:
@@ -83,7 +68,8 @@ def _new_bundle(plan: Plan, results: Path | None) -> Iterator[Bundle | None]:
         ) from None
 
 
-def _finished(plan: Plan, found: list[Finding], bundle: Bundle | None) -> Outcome:
+def finished(plan: Plan, found: list[Finding], bundle: Bundle | None) -> Outcome:
+    """Lay findings out, and write them and their reports to the bundle."""
     outcome = outcome_of(
         plan, Findings(run=bundle.name if bundle else None, findings=found), bundle
     )

@@ -3,9 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import yaml
 
 from trueplumb.errors import InputError
 from trueplumb.phrases import quoted
@@ -13,12 +10,10 @@ from trueplumb.questions import QUESTION_TYPES, Question, QuestionType
 from trueplumb.tables import limits
 from trueplumb.tables.column import name_key
 from trueplumb.tables.declared import TYPE_CODES
-from trueplumb.tables.decoding import decode
-from trueplumb.tables.files import read_bytes
+from trueplumb.tables.documents import read_document
 from trueplumb.tables.labels import Options, tidy
 
 _OPTION_KEYS = ("options", "criteria", "labels", "label_descriptions")
-_MOST_BYTES = 1_000_000
 
 
 class QuestionError(ValueError):
@@ -37,10 +32,7 @@ class QuestionFile:
 
 def read_question_file(source: str) -> QuestionFile:
     """Read a question. Every value is kept as text, so that `no` and `1` stay labels."""
-    data, name = read_bytes(source)
-    if len(data) > _MOST_BYTES:
-        raise InputError(f"{name}: a question file may hold 1 MB at most. Check the path.")
-    document = _parse(decode(data, name)[0], name)
+    document, name = read_document(source)
     if not isinstance(document, dict):
         raise InputError(f"{name}: it is not a map. Give it `instructions:` and `options:`.")
     fields = {name_key(key): value for key, value in document.items()}
@@ -106,46 +98,3 @@ def _text(value: object) -> str | None:
         return json.dumps(value, ensure_ascii=False, default=str)
     text = "" if value is None else str(value).strip()
     return None if text in ("", "null", "~") else text
-
-
-def _parse(text: str, name: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        text = text.expandtabs(2)
-    try:
-        _check_structure(text, name)
-        return yaml.load(text, yaml.BaseLoader)  # noqa: S506 - BaseLoader builds only text
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}" if mark else ""
-        raise InputError(
-            f"{name}{where}: it is not valid YAML ({getattr(error, 'problem', error)}). "
-            "Put quotes around a text that holds a colon."
-        ) from None
-
-
-def _check_structure(text: str, name: str) -> None:
-    """Refuse what YAML allows and a question never needs: aliases, deep nesting, repeated keys."""
-    open_nodes: list[list[str | None] | None] = []
-    for event in yaml.parse(text, yaml.BaseLoader):
-        where = f"{name}, line {event.start_mark.line + 1 if event.start_mark else 1}"
-        if isinstance(event, yaml.AliasEvent):
-            raise InputError(f"{where}: aliases are not read. Write the value out, in quotes.")
-        if (
-            isinstance(event, yaml.NodeEvent)
-            and open_nodes
-            and (seen := open_nodes[-1]) is not None
-        ):
-            value = event.value if isinstance(event, yaml.ScalarEvent) else None
-            if len(seen) % 2 == 0 and value in seen[::2]:
-                raise InputError(f"{where}: {quoted(value)} is given twice. Keep one.")
-            seen.append(value)
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append([] if isinstance(event, yaml.MappingStartEvent) else None)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            open_nodes.pop()
-        if len(open_nodes) > limits.NESTING:
-            raise InputError(
-                f"{where}: it is nested over {limits.NESTING} levels deep. Flatten it."
-            )

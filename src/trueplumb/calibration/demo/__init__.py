@@ -1,16 +1,19 @@
 """The demo: support messages written and labelled by a model, put to the embedded model."""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from trueplumb.calibration.instrument import open_models
+from trueplumb.calibration.instrument import material
 from trueplumb.calibration.job import Job
 from trueplumb.calibration.planning import make_plan
+from trueplumb.engine.recorded import recorded_card
 from trueplumb.errors import ModelUnavailableError
+from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.models.protocol import Model, ModelCard
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.protocol import Model, ModelCard, Say
+from trueplumb.models.providers import open_model
 from trueplumb.questions import Answer, Request
 
 FOLDER = Path(__file__).parent
@@ -22,34 +25,36 @@ _OFFLINE = (
 )
 
 
-def demo_plan(seed: int) -> Plan:
+def demo_plan(seed: int, limit: int | None = None) -> Plan:
     """Return the plan of the demo."""
-    question = str(FOLDER / "question.yaml")
-    return make_plan(
-        Job(str(FOLDER / "tickets.csv"), settings=MeasureSettings(seed=seed), question=question)
+    job = Job(
+        str(FOLDER / "tickets.csv"),
+        settings=MeasureSettings(seed=seed),
+        question=str(FOLDER / "question.yaml"),
+        limit=limit,
+        notes=(_CREDIT,),
     )
+    return make_plan(job)
 
 
-def demo_models(plan: Plan, say: Callable[[str], None]) -> dict[str, Model]:
+def demo_models(plan: Plan, say: Say) -> dict[str, Model]:
     """Return the embedded model or, where it cannot be had, its recorded answers."""
     try:
-        model = open_models(plan, say)["embedded"]
+        return {"embedded": open_model(Lineup.of(plan).specs["embedded"], material(plan), say)}
     except ModelUnavailableError as error:
         say(f"{error}\n{_OFFLINE}")
-        model = _Recording()
-    model.card.notes.append(_CREDIT)
-    return {"embedded": model}
+        return {"embedded": _Recording()}
 
 
 class _Recording:
     """Replays the ledger of an earlier run of the demo."""
 
     def __init__(self) -> None:
-        stage, *entries = map(json.loads, RECORDING.read_bytes().splitlines())
-        card = ModelCard.model_validate(stage["model"])
-        update = {"title": f"a recording of {card.title}", "notes": [_OFFLINE]}
+        ledger = Ledger(RECORDING)
+        card = recorded_card(ledger, "embedded") or ModelCard(title="the embedded model")
+        update = {"title": f"a recording of {card.title}", "notes": [_OFFLINE], "version": None}
         self.card = card.model_copy(update=update)
-        self._answers = {entry["request"]: entry["answers"] for entry in entries}
+        self._answers = {entry["request"]: entry["answers"] for entry in ledger.entries("answer")}
 
     def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
         recorded = (self._answers[request.id] for request in requests)

@@ -1,0 +1,73 @@
+"""Each model's predictions on a plan's rows, whether they were given or asked for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from trueplumb.calibration import items, stored
+from trueplumb.engine.recorded import Results, Use
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
+from trueplumb.measures.answering import Tally, model_finding
+from trueplumb.measures.traffic import Traffic
+from trueplumb.models.lineup import Lineup
+from trueplumb.questions import Answer, ProbabilityKind, Request
+from trueplumb.tables.labelled import LabelledRow
+from trueplumb.tables.predictions import Predictions
+from trueplumb.tables.unlabelled import LINE
+
+_QUESTION_NAME = "label"
+
+
+class Side(NamedTuple):
+    """The rows that have an answer. A model that was asked has the findings `about` it too."""
+
+    rows: Predictions
+    about: Sequence[Finding] = ()
+    uses: Sequence[Use] = ()
+
+
+def request_for(row: LabelledRow, file: str, model: str) -> Request:
+    """Return the request for one row of one of the plan's files."""
+    id_ = f"{stored.UNLABELLED if file == items.UNLABELLED_FILE else ''}{row.line}"
+    return Request(id=id_, model=model, state=row.state, questions={_QUESTION_NAME: row.question})
+
+
+def sides_of(plan: Plan, ledger: Ledger) -> dict[str, Side]:
+    """Return each model's side."""
+    asked = {name: _asked(plan, ledger, name, items.ROWS_FILE) for name in Lineup.of(plan).routes}
+    return asked | {name: Side(rows) for name, rows in stored.given_sides(plan).items()}
+
+
+def traffic_of(plan: Plan, ledger: Ledger) -> tuple[Traffic | None, list[str]]:
+    """Return the predictions on any unlabelled rows, and a note on those that have none."""
+    if (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
+        return None, []
+    if not (models := plan.record.settings["models"]):
+        rows = Predictions.from_files(plan.inputs, stored.UNLABELLED)
+        return Traffic(rows, pool[LINE].to_numpy()), []
+    rows, (_, answered), _ = _asked(plan, ledger, models[0], items.UNLABELLED_FILE)
+    lacking = answered.n - len(rows)
+    notes = [f"Unlabelled rows with no usable answer, which are left out: {lacking:,}."]
+    return Traffic(rows, pool[LINE].to_numpy()), notes * bool(lacking)
+
+
+def _asked(plan: Plan, ledger: Ledger, name: str, file: str) -> Side:
+    rows = items.items_from_files(plan.inputs, file)
+    requests = [request_for(row, file, name) for row in rows]
+    results, tally = Results(ledger, Lineup.of(plan).routes[name], requests), Tally(len(rows))
+
+    def answers() -> Iterator[tuple[int, Answer, ProbabilityKind | None]]:
+        for at, answer, use in results:
+            tally.add(rows[at].line, answer)
+            yield at, answer, use.card.probability_kind if use.card else None
+
+    context = stored.context_of(plan) if file == items.ROWS_FILE else None
+    found = items.answered(replace(items.unanswered(rows), context=context), answers())
+    unit, alpha = stored.reading_of(plan).unit, stored.choices_of(plan)[0].alpha
+    about = [
+        model_finding(name, results.uses, len(rows)),
+        tally.finding(name, int(found.correct.sum()), unit, alpha),
+    ]
+    return Side(found, about, results.uses)

@@ -1,0 +1,101 @@
+"""Raw replies by the digest of what was asked, shared by the runs of one results folder."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+CACHE_FILE = ".replies.sqlite"
+CACHE_FORMAT = 1
+_SCHEMA = f"""
+    CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, raw TEXT, day TEXT, id TEXT);
+    PRAGMA user_version = {CACHE_FORMAT};
+"""
+
+
+class Kept(NamedTuple):
+    """A reply, the day when it came, and the id that its headers gave it."""
+
+    raw: str
+    day: str
+    id: str | None
+
+
+def key_of(*parts: bytes) -> bytes:
+    """Return the digest of everything that decides a reply."""
+    return hashlib.sha256(b"".join(len(part).to_bytes(8) + part for part in parts)).digest()
+
+
+class Cache:
+    """One that cannot be used says so once, and then holds nothing. The ledger is the record."""
+
+    def __init__(
+        self, results: Path | None, say: Callable[[str], None], *, read_only: bool = False
+    ) -> None:
+        self._say, self._path = say, results and results / CACHE_FILE
+        self._database: sqlite3.Connection | None = None
+        self.wanted = results is not None
+        if self._path is None or (read_only and not self._path.is_file()):
+            return
+        try:
+            # Even a reader would make files beside it, unless told that nothing will change.
+            mode = "immutable=1" if read_only else "mode=rwc"
+            self._database = sqlite3.connect(
+                f"{self._path.absolute().as_uri()}?{mode}", 30, uri=True
+            )
+            (stated,) = self._database.execute("PRAGMA user_version").fetchone()
+            if stated > CACHE_FORMAT:
+                raise sqlite3.DatabaseError(f"it has format {stated}, from a later trueplumb")
+            if not read_only:
+                self._database.executescript(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                )
+                self._database.executescript("" if stated else _SCHEMA)
+            elif not stated:
+                self.close()
+        except sqlite3.Error as error:
+            self._give_up(error)
+
+    @property
+    def on(self) -> bool:
+        """Whether replies are kept."""
+        return self._database is not None
+
+    def get(self, key: bytes) -> Kept | None:
+        """Return the reply to a request that was made before."""
+        found = self._run(
+            lambda db: db.execute(
+                "SELECT raw, day, id FROM replies WHERE key = ?", [key]
+            ).fetchone()
+        )
+        return Kept(*found) if found else None
+
+    def put(self, replies: Iterable[tuple[bytes, str, str | None]]) -> None:
+        """Keep replies, each with its key and its id."""
+        day = datetime.now(UTC).date().isoformat()
+        rows = [(key, raw, day, id_) for key, raw, id_ in replies]
+        self._run(
+            lambda db: db.executemany("INSERT OR REPLACE INTO replies VALUES (?,?,?,?)", rows)
+        )
+
+    def close(self) -> None:
+        """Let go of the file."""
+        if self._database is not None:
+            self._database.close()
+            self._database = None
+
+    def _run(self, statement: Callable[[sqlite3.Connection], Any]) -> Any:
+        if self._database is None:
+            return None
+        try:
+            with self._database:
+                return statement(self._database)
+        except sqlite3.Error as error:
+            self._give_up(error)
+            return None
+
+    def _give_up(self, error: sqlite3.Error) -> None:
+        self.close()
+        self._say(f"{self._path}: the cache cannot be used ({error}), so this run goes without it.")

@@ -1,0 +1,279 @@
+"""Ask a service: many requests at once, each reserved, retried, cached and recorded."""
+
+import heapq
+import json
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueplumb.engine.budget import Reservation
+from trueplumb.engine.lanes import ERRORS_IN_A_ROW, ModelDownError, Shared
+from trueplumb.engine.pacing import LONGEST_WAIT, Pace, backoff
+from trueplumb.engine.posting import Posted
+from trueplumb.engine.statuses import Judged, asked_wait, judge
+from trueplumb.engine.tariff import Tariff
+from trueplumb.engine.watching import Advance
+from trueplumb.engine.workers import Result
+from trueplumb.errors import ModelUnavailableError, StoppedError
+from trueplumb.models.answers import failed, word
+from trueplumb.phrases import counted, dollars, quoted
+from trueplumb.questions import Answer, Failure, Request
+
+_ID_HEADERS = ("x-typesafe-request-id", "x-request-id", "request-id")
+# How long a run that has stopped waits for the replies that it has paid for.
+_LAST_REPLIES_SECONDS = 10.0
+# A limit by the minute can throttle every request for that long.
+_THROTTLED_SECONDS = 70.0
+_LOST = Posted(None, "its worker died", {}, 0.0)
+
+
+@dataclass
+class _Call:
+    """`twins` are requests with the same body, which wait for this one's reply."""
+
+    request: Request
+    body: bytes
+    key: bytes
+    bound: float | None
+    tries: int = 0
+    faults: int = 0
+    twins: list[Request] = field(default_factory=list)
+
+
+class CallLane:
+    """The first request goes alone, so a bad key or address costs one request and one message."""
+
+    def __init__(self, name: str, tariff: Tariff, shared: Shared, advance: Advance) -> None:
+        self._name, self._tariff, self._shared, self._advance = name, tariff, shared, advance
+        self._service, self._pace = tariff.service, Pace(shared.terms.concurrency)
+        self._open: dict[int, tuple[_Call, Reservation]] = {}
+        self._waiting: list[tuple[float, int, _Call]] = []
+        self._in_hand: deque[Result] = deque()
+        self._by_key: dict[bytes, _Call] = {}
+        self._priced: set[str | None] = set()
+        self._stop: StoppedError | None = None
+        self._alone, self._more = True, True
+        self._newest = self._errors = 0
+        self._answered_at: float | None = None
+
+    def run(self, requests: Iterable[Request]) -> None:
+        """Ask until every request is recorded, the user cancels, or the run must stop."""
+        self._requests = iter(requests)
+        try:
+            while self._more or self._open or self._waiting:
+                if self._stop or self._shared.watcher.cancelled:
+                    break
+                self._settle(self._launch())
+            self._take_last_replies(self._settle)
+        except OSError:
+            # The ledger cannot be written. What is on its way may still fit in the cache.
+            self._take_last_replies(self._only_cache)
+            raise
+        if self._stop:
+            raise self._stop
+
+    def _launch(self) -> float:
+        """Send what may go now, and return how long nothing else is likely to."""
+        shared = self._shared
+        unproven = shared.budget.ceiling is not None and self._answered_at is None
+        limit = 1 if self._alone or unproven else self._pace.limit
+        while len(self._open) < limit and not shared.watcher.cancelled:
+            now = time.monotonic()
+            due = bool(self._waiting) and self._waiting[0][0] <= now
+            if now < self._pace.paused_until:
+                return min(self._pace.paused_until - now, 0.2)
+            # A request that waits to be tried again keeps its place, so a sick server gets no more.
+            if not due and (not self._more or len(self._open) + len(self._waiting) >= limit):
+                return min(self._waiting[0][0] - now, 0.2) if self._waiting else 0.2
+            call = heapq.heappop(self._waiting)[2] if due else self._next_call()
+            if call is None:
+                continue
+            if (
+                reservation := shared.budget.reserve(shared.ledger, call.request, call.bound)
+            ) is None:
+                self._wait(call, 0.0)
+                self._stop = self._stop if self._open else self._at_the_ceiling(call)
+                break
+            self._newest = next(shared.tickets)
+            self._open[self._newest] = call, reservation
+            shared.workers.post(self._newest, self._name, call.body)
+        return 0.2
+
+    def _next_call(self) -> _Call | None:
+        """Take the next request; None if it needs no sending."""
+        if (request := next(self._requests, None)) is None:
+            self._more = False
+            return None
+        body, key = self._tariff.body_and_key(request)
+        if key in self._by_key:
+            self._by_key[key].twins.append(request)
+            return None
+        if self._from_cache(request, key):
+            return None
+        call = _Call(request, body, key, self._tariff.bound(request, body))
+        if self._shared.cache.on:
+            self._by_key[key] = call
+        return call
+
+    def _from_cache(self, request: Request, key: bytes) -> bool:
+        if (kept := self._shared.cache.get(key)) is None:
+            return False
+        try:
+            content = json.loads(kept.raw)
+            answers = self._service.answers(request, content)
+        except (ModelUnavailableError, ValueError):
+            return False
+        receipt = self._service.receipt(content)
+        facts = {"answered_by": receipt.model, "reply_id": kept.id or receipt.id}
+        facts |= {"cached": kept.day, "blank": "cache_hit", "raw": kept.raw}
+        self._shared.record([(request, answers, facts)], self._advance)
+        return True
+
+    def _settle(self, timeout: float) -> None:
+        self._in_hand += self._shared.workers.collect(timeout if self._open or self._waiting else 0)
+        while self._in_hand:
+            ticket, result = self._in_hand.popleft()
+            if ticket not in self._open:
+                continue
+            call, reservation = self._open.pop(ticket)
+            posted = result if isinstance(result, Posted) else _LOST
+            judged = judge(posted)
+            if judged.meaning == "answer":
+                self._answered(call, reservation, posted, judged.content)
+                # Its place is filled at once: the rest of a burst of replies can wait.
+                if not self._stop:
+                    self._launch()
+            else:
+                self._failed(ticket, call, reservation, posted, judged)
+
+    def _answered(
+        self, call: _Call, reservation: Reservation, posted: Posted, content: Any
+    ) -> None:
+        shared, receipt = self._shared, self._service.receipt(content)
+        id_ = word(next(filter(None, map(posted.headers.get, _ID_HEADERS)), None))
+        usd, blank = self._tariff.cost(receipt)
+        facts = shared.budget.settle(self._name, reservation, usd) | {
+            "usd": usd,
+            "blank": blank,
+            "tokens": receipt.tokens,
+            "seconds": round(posted.seconds, 6),
+            "answered_by": receipt.model,
+            "reply_id": id_ or receipt.id,
+            "raw": posted.text,
+        }
+        if receipt.model not in self._priced and (rate := self._tariff.rate_of(receipt)):
+            self._priced.add(receipt.model)
+            facts["price"] = rate.about
+        try:
+            answers = self._service.answers(call.request, content)
+        except ModelUnavailableError as error:
+            if self._answered_at is None:
+                self._stop = ModelDownError(f"{self._name}: {error}.")
+            self._give_up(call, "error", str(error), facts)
+            return
+        # The cache first: a reply that a kill keeps out of the ledger is then not bought again.
+        shared.cache.put([(call.key, posted.text, id_)])
+        self._finish(call, answers, facts)
+        self._pace.answered()
+        self._answered_at = time.monotonic()
+        unread = [a.cause for a in answers.values() if a.failure == "unreadable"]
+        self._count_error(unread[0] if len(unread) == len(answers) else None)
+        if blank == "no_price" and shared.budget.ceiling is not None:
+            self._stop = StoppedError(
+                f"{self._name} was answered by {quoted(receipt.model)}, which has no price, so the "
+                "ceiling cannot be kept. Add that name to --prices FILE."
+            )
+
+    def _failed(
+        self, ticket: int, call: _Call, reservation: Reservation, posted: Posted, judged: Judged
+    ) -> None:
+        meaning, cause, now = judged.meaning, judged.cause, time.monotonic()
+        facts = self._shared.budget.settle(
+            self._name, reservation, None if judged.billable else 0.0
+        )
+        wait, works = asked_wait(posted), self._answered_at is not None
+        if meaning == "throttled":
+            self._pace.throttled(ticket, self._newest, min(wait or 0.0, LONGEST_WAIT))
+        # Being throttled is no fault of a request's while others are getting through.
+        patient = meaning == "throttled" and now - (self._answered_at or -1e9) < _THROTTLED_SECONDS
+        call.tries, call.faults = call.tries + 1, call.faults + (not patient)
+        again = meaning in ("retry", "throttled") and call.faults <= self._service.endpoint.retries
+        if meaning == "no_access":
+            self._stop = self._stop or self._without_access(cause)
+        elif again and wait is not None and wait > LONGEST_WAIT:
+            self._stop = ModelDownError(f"{self._name} asks for a wait of {wait:,.0f} s ({cause}).")
+        elif not works and not again and (meaning == "unusable" or posted.status is None):
+            self._stop = ModelDownError(
+                f"{self._name} cannot be asked at {self._service.endpoint.url} ({cause}). Check "
+                "the address and the model's name, and that the server is running."
+            )
+        if again or meaning == "no_access":
+            entry = {"model": self._name, "request": call.request.id, "cause": cause, **facts}
+            self._shared.ledger.append("retry", [entry])
+            self._wait(call, backoff(call.tries) if wait is None else wait)
+        else:
+            final = meaning if meaning in ("refused", "over_limit") else "error"
+            raw = None if posted.status is None else posted.text[:10_000]
+            self._give_up(call, final, cause, facts | {"raw": raw})
+
+    def _give_up(self, call: _Call, failure: Failure, cause: str, facts: dict[str, Any]) -> None:
+        self._finish(call, dict.fromkeys(call.request.questions, failed(failure, cause)), facts)
+        if failure == "error":
+            self._count_error(cause)
+
+    def _finish(self, call: _Call, answers: dict[str, Answer], facts: dict[str, Any]) -> None:
+        self._alone = False
+        self._by_key.pop(call.key, None)
+        self._shared.record([(call.request, answers, facts)], self._advance)
+        unserved = [twin for twin in call.twins if not self._from_cache(twin, call.key)]
+        if unserved:
+            twin = _Call(unserved[0], call.body, call.key, call.bound, twins=unserved[1:])
+            self._by_key[call.key] = twin
+            self._wait(twin, 0.0)
+
+    def _count_error(self, cause: str | None) -> None:
+        self._errors = 0 if cause is None else self._errors + 1
+        # Requests that were open together can fail together by chance. One more is no chance.
+        if self._errors > max(ERRORS_IN_A_ROW, self._pace.limit):
+            self._stop = self._stop or ModelDownError(
+                f"{self._name} failed {self._errors:,} requests in a row, at "
+                f"{self._service.endpoint.url}. The last: {cause}."
+            )
+
+    def _wait(self, call: _Call, seconds: float) -> None:
+        due = time.monotonic() + seconds if seconds else 0.0
+        heapq.heappush(self._waiting, (due, next(self._shared.tickets), call))
+
+    def _take_last_replies(self, take: Callable[[float], None]) -> None:
+        if self._open and self._shared.watcher.cancelled:
+            waiting = counted(len(self._open), "open request")
+            self._shared.watcher.say(f"Waiting for {waiting}. Press Ctrl-C again to leave at once.")
+        deadline = time.monotonic() + _LAST_REPLIES_SECONDS
+        while self._open and time.monotonic() < deadline:
+            take(0.2)
+
+    def _only_cache(self, timeout: float) -> None:
+        self._in_hand += self._shared.workers.collect(timeout)
+        while self._in_hand:
+            ticket, posted = self._in_hand.popleft()
+            call, _ = self._open.pop(ticket, (None, None))
+            if call and isinstance(posted, Posted) and judge(posted).meaning == "answer":
+                self._shared.cache.put([(call.key, posted.text, None)])
+
+    def _without_access(self, cause: str) -> StoppedError:
+        key = self._service.endpoint.key_env
+        mend = f"Check {key}, in the environment or in .env," if key else "Check its key"
+        return StoppedError(
+            f"{self._name} refuses access ({cause}). {mend} and the account's credit."
+        )
+
+    def _at_the_ceiling(self, call: _Call) -> StoppedError:
+        budget = self._shared.budget
+        needed = budget.needed(self._name, call.bound)
+        return StoppedError(
+            f"Stopped at the ceiling of {dollars(budget.ceiling or 0)}: {dollars(budget.spent)} is "
+            f"spent, and the next request could cost {dollars(needed)}. Resume with a higher "
+            "--max-cost-usd, which is for the whole run."
+        )

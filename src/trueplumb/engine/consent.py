@@ -1,0 +1,62 @@
+"""Paid work needs a ceiling, `--yes` or a confirmation; and a ceiling needs prices."""
+
+from collections.abc import Sequence
+
+from trueplumb.engine.budget import Budget
+from trueplumb.engine.estimate import Estimate
+from trueplumb.engine.terms import Terms
+from trueplumb.engine.watching import Watcher
+from trueplumb.errors import TrueplumbError
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.phrases import counted, dollars, quoted
+
+
+def agreed_terms(
+    terms: Terms, estimates: Sequence[Estimate], ledger: Ledger, watcher: Watcher
+) -> Terms:
+    """Return the terms under which the work may begin, or refuse it."""
+    paid = [found for found in estimates if found.paid]
+    if (ceiling := terms.max_cost_usd) is not None:
+        if refusal := unpriced(estimates):
+            raise TrueplumbError(refusal)
+        expected = sum(found.usd or 0.0 for found in paid if not found.conditional)
+        if expected and expected + Budget(ledger, ceiling).spent > ceiling:
+            watcher.say(
+                f"This would cost about {dollars(expected)}, so the ceiling of {dollars(ceiling)} "
+                "may stop it early. The rows go in a random order, and those answered are measured."
+            )
+        return terms
+    if not paid or terms.agreed:
+        return terms
+    offer = " ".join(map(in_words, paid))
+    if (answer := watcher.confirm(f"{offer} Go on?")) is None:
+        raise TrueplumbError(
+            f"{offer} Nothing was sent. Give a ceiling with --max-cost-usd, or agree with --yes."
+        )
+    if not answer:
+        raise TrueplumbError("Nothing was sent.")
+    return terms.model_copy(update={"agreed": True})
+
+
+def unpriced(estimates: Sequence[Estimate]) -> str | None:
+    """Say why no ceiling can be kept, if that is so."""
+    for found in estimates:
+        if found.tariff is not None and found.requests and found.usd is None:
+            return (
+                f"{found.model} has no known price, so --max-cost-usd cannot be kept. Give the "
+                f"price of {quoted(found.tariff.service.asked)} in --prices FILE "
+                "(`trueplumb models prices` prints a template, which can also mark it free), or "
+                "go without a ceiling."
+            )
+    return None
+
+
+def in_words(found: Estimate) -> str:
+    """Say what one model would be asked, and at what cost."""
+    count = f"{'up to ' * found.conditional}{counted(found.requests, 'request')}"
+    if found.tariff is None:
+        return f"{found.model} would answer {count} in this process, at no charge."
+    cost = "at a price that is not known"
+    if found.usd is not None and found.most_usd is not None:
+        cost = f"for about {dollars(found.usd)} and at most {dollars(found.most_usd)}"
+    return f"{found.model} would be sent {count} at {found.tariff.service.endpoint.url}, {cost}."

@@ -1,0 +1,73 @@
+"""What the asking of any one model has in common: its record, and when to give it up."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueplumb.engine.budget import Budget
+from trueplumb.engine.cache import Cache
+from trueplumb.engine.terms import Terms
+from trueplumb.engine.watching import Advance, Watcher
+from trueplumb.engine.workers import Workers
+from trueplumb.errors import StoppedError
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.models.answers import failed
+from trueplumb.models.protocol import Limits
+from trueplumb.questions import Answer, Request
+
+# After so many errors in a row, more requests would only fail too.
+ERRORS_IN_A_ROW = 8
+
+Done = tuple[Request, Mapping[str, Answer], Mapping[str, Any]]
+
+
+class ModelDownError(StoppedError):
+    """One model can answer nothing more. A chain goes on to its next; otherwise the run stops."""
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What every model of a run uses."""
+
+    ledger: Ledger
+    terms: Terms
+    budget: Budget
+    cache: Cache
+    workers: Workers
+    watcher: Watcher
+    tickets: Iterator[int] = field(default_factory=itertools.count)
+
+    def record(self, done: Iterable[Done], advance: Advance) -> None:
+        """Write answers down, with the facts of how each came."""
+        entries = [
+            {
+                "model": request.model,
+                "request": request.id,
+                "answers": {n: a.model_dump(exclude_defaults=True) for n, a in answers.items()},
+                **{name: fact for name, fact in facts.items() if fact is not None},
+            }
+            for request, answers, facts in done
+        ]
+        if entries:
+            self.ledger.append("answer", entries)
+            advance(len(entries), self.budget.spent or None)
+
+
+def within_limits(requests: Iterable[Request], limits: Limits) -> tuple[list[Request], list[Done]]:
+    """Split requests to fit a model. Return those to send, and the failures of the others."""
+    to_send: list[Request] = []
+    over: list[Done] = []
+    for request in requests:
+        causes = {name: limits.passed_by(question) for name, question in request.questions.items()}
+        if failures := {name: failed("over_limit", c) for name, c in causes.items() if c}:
+            over.append((request, failures, {}))
+        names = [name for name in causes if name not in failures]
+        size = limits.questions or len(causes)
+        if not failures and len(names) <= size:
+            to_send.append(request)
+            continue
+        for start in range(0, len(names), size):
+            part = {name: request.questions[name] for name in names[start : start + size]}
+            to_send.append(request.model_copy(update={"questions": part}))
+    return to_send, over

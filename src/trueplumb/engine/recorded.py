@@ -1,0 +1,82 @@
+"""Read a route's results back from the ledger, one entry at a time."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from trueplumb.engine.standing import NO_ENTRY, Standing
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.models.lineup import Step
+from trueplumb.models.protocol import ModelCard
+from trueplumb.questions import Answer, Request
+
+
+@dataclass
+class Use:
+    """What one model did for a route. `blanks` counts the replies of unknown cost, by cause."""
+
+    step: Step
+    card: ModelCard | None
+    decisions: int = 0
+    results: int = 0
+    priced_decisions: int = 0
+    usd: float = 0.0
+    cached: int = 0
+    cached_since: str | None = None
+    blanks: Counter[str] = field(default_factory=Counter)
+    answered_by: Counter[str] = field(default_factory=Counter)
+    prices: list[dict[str, Any]] = field(default_factory=list)
+    seconds: "array[float]" = field(default_factory=lambda: array("d"))
+
+    def add(self, entry: dict[str, Any], decisions: int) -> None:
+        """Count an entry that holds so many of the route's questions."""
+        replied = any(key in entry for key in ("usd", "blank", "seconds", "cached"))
+        self.decisions += decisions * replied
+        if "usd" in entry:
+            self.usd += entry["usd"] * decisions / len(entry["answers"])
+            self.priced_decisions += decisions
+        if "cached" in entry:
+            self.cached += 1
+            self.cached_since = min(self.cached_since or entry["cached"], entry["cached"])
+        self.blanks.update([entry["blank"]] if "blank" in entry else [])
+        self.answered_by.update([entry["answered_by"]] if "answered_by" in entry else [])
+        self.seconds.extend([entry["seconds"]] if "seconds" in entry else [])
+
+
+def recorded_card(ledger: Ledger, name: str) -> ModelCard | None:
+    """Return the card under which a model last answered; None if it was never asked."""
+    cards = [entry["card"] for entry in ledger.entries("stage") if entry.get("model") == name]
+    return ModelCard.model_validate(cards[-1]) if cards else None
+
+
+class Results:
+    """A route's final answers. `uses` is complete once they have all been read."""
+
+    def __init__(self, ledger: Ledger, route: Sequence[Step], requests: Sequence[Request]) -> None:
+        self._ledger, self._standing = ledger, Standing(ledger, route, requests)
+        self.uses = [Use(step, recorded_card(ledger, step.model)) for step in route]
+
+    def __iter__(self) -> Iterator[tuple[int, Answer, Use]]:
+        """Yield each question's place among all the questions, its answer, and by whom."""
+        standing, steps = self._standing, {use.step.model: at for at, use in enumerate(self.uses)}
+        used, last = np.where(standing.reached(), standing.seq, NO_ENTRY), standing.last_steps()
+        for entry in self._ledger.entries("answer", models=steps):
+            use = self.uses[step := steps[entry["model"]]]
+            if "price" in entry and entry["price"] not in use.prices:
+                use.prices.append(entry["price"])
+            places = {n: standing.places.get((entry["request"], n)) for n in entry["answers"]}
+            own = {
+                n: at
+                for n, at in places.items()
+                if at is not None and used[at, step] == entry["seq"]
+            }
+            if own:
+                use.add(entry, len(own))
+            for name, at in own.items():
+                if last[at] == step:
+                    use.results += 1
+                    yield at, Answer.model_validate(entry["answers"][name]), use

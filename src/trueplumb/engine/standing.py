@@ -1,0 +1,78 @@
+"""Where each question stands on a route, read from the ledger into arrays of a fixed size."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.models.lineup import Step
+from trueplumb.questions import Question, Request
+from trueplumb.stats.arrays import Bools, Ints
+
+_UNASKED, _ERROR, _PASSED_ON, _ACCEPTED = range(4)
+NO_ENTRY = -1
+
+
+class Standing:
+    """For each question and step: its last entry, and whether that ended the question's way.
+
+    An error is asked again when a run is resumed; one from entry `since` onwards is not.
+    """
+
+    def __init__(
+        self, ledger: Ledger, route: Sequence[Step], requests: Sequence[Request], since: int = 0
+    ) -> None:
+        self._route, self._requests = route, requests
+        keys = ((request.id, name) for request in requests for name in request.questions)
+        self.places = {key: at for at, key in enumerate(keys)}
+        self.seq = np.full((len(self.places), len(route)), NO_ENTRY)
+        self._code = np.full(self.seq.shape, _UNASKED, np.int8)
+        questions = [question for request in requests for question in request.questions.values()]
+        steps = {step.model: at for at, step in enumerate(route)}
+        for entry in ledger.entries("answer", models=steps):
+            step = steps[entry["model"]]
+            for name, answer in entry["answers"].items():
+                if (at := self.places.get((entry["request"], name))) is not None:
+                    self.seq[at, step] = entry["seq"]
+                    self._code[at, step] = _code(
+                        answer, questions[at], route[step], may_repeat=entry["seq"] < since
+                    )
+
+    def reached(self) -> Bools:
+        """Mark the steps that each question comes to: those before which nothing ended its way."""
+        passes = (self._code == _ERROR) | (self._code == _PASSED_ON)
+        reached = np.ones(passes.shape, bool)
+        reached[:, 1:] = np.logical_and.accumulate(passes[:, :-1], axis=1)
+        return reached
+
+    def last_steps(self) -> Ints:
+        """Return the step whose answer, or lack of one, is each question's result."""
+        steps: Ints = self.reached().sum(axis=1) - 1
+        return steps
+
+    def pending(self, step: int) -> list[Request]:
+        """Return what one step has yet to be asked: first the new, then the errors."""
+        reached = self.reached()
+        ended = (reached & (self._code == _ACCEPTED)).any(axis=1)
+        code = np.where(reached[:, step] & ~ended, self._code[:, step], _ACCEPTED)
+        return [*self._only(code == _UNASKED, step), *self._only(code == _ERROR, step)]
+
+    def _only(self, wanted: Bools, step: int) -> Iterable[Request]:
+        model, marks = self._route[step].model, iter(wanted.tolist())
+        for request in self._requests if wanted.any() else ():
+            kept = {name: q for name, q in request.questions.items() if next(marks)}
+            if len(kept) == len(request.questions) and request.model == model:
+                yield request
+            elif kept:
+                yield request.model_copy(update={"model": model, "questions": kept})
+
+
+def _code(answer: dict[str, Any], question: Question, step: Step, *, may_repeat: bool) -> int:
+    if "failure" in answer:
+        return _ERROR if answer["failure"] == "error" and may_repeat else _PASSED_ON
+    if step.threshold is None:
+        return _ACCEPTED
+    stated = answer.get("probabilities")
+    sure = stated[question.options.index(answer["chosen"])] if stated else 0.0
+    return _ACCEPTED if sure >= step.threshold else _PASSED_ON

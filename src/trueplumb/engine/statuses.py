@@ -1,0 +1,105 @@
+"""What a reply's status means: an answer, a wait, a failure of one request, or of them all."""
+
+import email.utils
+import json
+import math
+import re
+import time
+from typing import Any, Literal, NamedTuple
+
+from trueplumb.engine.posting import Posted
+from trueplumb.models.answers import dig
+from trueplumb.phrases import shortened
+
+# "unusable" stops a model that has never answered; of one that has, it fails that one request.
+Meaning = Literal[
+    "answer", "retry", "throttled", "refused", "over_limit", "rejected", "unusable", "no_access"
+]
+
+_RETRIED = (408, 409, 425)
+_TOO_LONG = re.compile(
+    r"max_tokens_exceeded|exceed_context_size|context_length_exceeded|maximum context length"
+    r"|context window|(prompt|input|state) is too long"
+    r"|option markers fit|string_above_max_length",
+    re.IGNORECASE,
+)
+_FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt|flagged", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+
+
+class Judged(NamedTuple):
+    """A reply's meaning, its JSON, the cause of any failure, and whether it may be billed."""
+
+    meaning: Meaning
+    content: Any
+    cause: str
+    billable: bool
+
+
+def judge(posted: Posted) -> Judged:
+    """Say what to do about a reply."""
+    if posted.status is None:
+        return Judged("retry", None, posted.text, posted.sent)
+    try:
+        content, is_json = json.loads(posted.text), True
+    except (ValueError, RecursionError):
+        content, is_json = None, False
+    status = posted.status
+    if 200 <= status < 300:
+        if not is_json:
+            return Judged("retry", None, f"the reply is not JSON: {_said(None, posted)}", True)
+        if not dig(content, "error"):
+            return Judged("answer", content, "", True)
+        # A gateway that has begun its reply can only put a later error in the body.
+        code = dig(content, "error", "code")
+        status = code if isinstance(code, int) and 400 <= code < 600 else 500
+    cause = f"status {status}: {_said(content, posted)}".rstrip(": .")
+    if 300 <= status < 400:
+        cause = f"status {status}, a redirect to {posted.headers.get('location', 'nowhere')}"
+    return Judged(_meaning(status, posted), content, cause, status >= 500 or posted.status < 300)
+
+
+def asked_wait(posted: Posted) -> float | None:
+    """Return the seconds that the server asks for: in milliseconds, in seconds, or as a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        try:
+            if 0 <= (wait := float(posted.headers.get(name, "")) * unit) < math.inf:
+                return wait
+        except ValueError:
+            continue
+    date = email.utils.parsedate_tz(posted.headers.get("retry-after"))
+    try:
+        return date and max(email.utils.mktime_tz(date) - time.time(), 0.0)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _meaning(status: int, posted: Posted) -> Meaning:
+    if status in (401, 402) or _NO_CREDIT.search(posted.text):
+        return "no_access"
+    if status == 413 or (status != 429 and _TOO_LONG.search(posted.text)):
+        return "over_limit"
+    if status in (400, 403) and _FILTERED.search(posted.text):
+        return "refused"
+    if status == 403:
+        return "no_access"
+    if (told := posted.headers.get("x-should-retry")) == "false":
+        return "rejected"
+    if status in (429, 529) or (status == 503 and asked_wait(posted) is not None):
+        return "throttled"
+    if status in _RETRIED or status >= 500 or told == "true":
+        return "retry"
+    return "unusable" if status < 400 or status in (404, 405, 407, 410) else "rejected"
+
+
+def _said(content: Any, posted: Posted) -> str:
+    """Find the server's own words, wherever its framework puts them."""
+    paths = (("error", "message"), ("error",), ("message",), ("detail", "message"), ("detail",))
+    found = next((said for path in paths if (said := dig(content, *path))), None)
+    if isinstance(found, list) and all(isinstance(dig(item, "msg"), str) for item in found):
+        found = "; ".join(f"{item['msg']} at {item.get('loc')}" for item in found)
+    if found is None:
+        found = re.sub(r"<[^>]*>", " ", posted.text[:2_000])
+    said = shortened(found if isinstance(found, str) else json.dumps(found), 240)
+    # A vendor may quote the ends of a key that it refuses.
+    return re.sub(r"[\w-]*\*{4,}[\w-]*", "[key]", said.encode(errors="replace").decode())

@@ -1,0 +1,166 @@
+"""Findings about who answered, and about the questions that got no usable answer."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import numpy as np
+
+from trueplumb.engine.recorded import Use
+from trueplumb.evidence.findings import Finding
+from trueplumb.phrases import counted, figure, listed, percent, shortened
+from trueplumb.questions import Answer, Failure
+from trueplumb.stats.tails import rate_bounds
+
+WORDS = {
+    "refused": "refused",
+    "abstained": "abstained",
+    "over_limit": "over a limit",
+    "off_label": "not an option",
+    "unreadable": "unreadable",
+    "error": "failed",
+    "missing": "not asked",
+    "truncated": "cut short",
+    "renormalised": "renormalised",
+    "partial": "without every option's probability",
+}
+UNUSABLE = (*get_args(Failure), "missing")
+# With more than this share unanswered, a verdict on the others passes no gate.
+_MOST_UNANSWERED = 0.05
+_EXACT_TOTAL = 1e-5
+_SLACK_WORTH_SAYING = 0.001
+
+
+class Tally:
+    """Counts one model's answers as they are read."""
+
+    def __init__(self, n: int) -> None:
+        self.n = n
+        self._counts = Counter({"missing": n})
+        self._first: dict[str, tuple[int, str]] = {}
+        self._covered, self._slack = array("d"), array("d")
+
+    def add(self, line: int, answer: Answer) -> None:
+        """Count the answer to the row on this line."""
+        self._counts["missing"] -= 1
+        if answer.failure is not None:
+            self._counts[answer.failure] += 1
+            own = (line, answer.cause or "")
+            self._first[answer.failure] = min(self._first.get(answer.failure, own), own)
+            return
+        total = sum(filter(None, answer.probabilities or (1.0,)))
+        self._counts["truncated"] += answer.truncated
+        self._counts["partial"] += answer.partial
+        self._counts["renormalised"] += not answer.partial and abs(total - 1) > _EXACT_TOTAL
+        self._covered.extend([] if answer.covered is None else [answer.covered])
+        self._slack.append(answer.slack or 0.0)
+
+    def finding(self, name: str, right: int, unit: str, alpha: float) -> Finding:
+        """Return the share that got a usable answer, with the rate of each other outcome."""
+        counts = {key: self._counts[key] for key in WORDS}
+        lacking = sum(counts[key] for key in UNUSABLE)
+        text = f"{self.n - lacking:,} of {counted(self.n, 'row')} got a usable answer."
+        if lacking:
+            text += f" The others are left out of its figures: {self._rates(UNUSABLE)}."
+        if 0 < lacking < self.n:
+            text += f" With them counted as wrong, accuracy is {percent(right / self.n)}."
+        biased = lacking > _MOST_UNANSWERED * self.n
+        if biased and lacking < self.n:
+            text += " So many that the verdict may be biased, and does not pass --gate."
+        covered = float(np.median(self._covered)) if self._covered else None
+        return Finding(
+            id="answered",
+            scope={"model": name},
+            value=1 - lacking / self.n,
+            n=self.n,
+            interval=rate_bounds(self.n - lacking, self.n, alpha=alpha),
+            alpha=alpha,
+            verdict="INCONCLUSIVE" if biased else None,
+            gates=biased,
+            text=text,
+            details={
+                "counts": counts,
+                "rates": {key: count / self.n for key, count in counts.items()},
+                "accuracy_of_all_rows": right / self.n,
+                "first": {
+                    k: {"line": at, "cause": c} for k, (at, c) in sorted(self._first.items())
+                },
+                "median_covered": covered,
+                "mean_slack": self._mean_slack(),
+                "notes": [
+                    *([text] if lacking else []),
+                    *(
+                        f"{WORDS[key].capitalize()}, first at {unit} {at}: {shortened(why, 200)}."
+                        for key, (at, why) in sorted(self._first.items())
+                    ),
+                    *self._cautions(covered),
+                ],
+            },
+        )
+
+    def _mean_slack(self) -> float:
+        return math.fsum(self._slack) / max(len(self._slack), 1)
+
+    def _rates(self, keys: Sequence[str]) -> str:
+        found = ((key, self._counts[key]) for key in keys)
+        return ", ".join(f"{n:,} {WORDS[key]} ({percent(n / self.n)})" for key, n in found if n)
+
+    def _cautions(self, covered: float | None) -> list[str]:
+        notes = []
+        if cut := self._counts["truncated"]:
+            long = counted(cut, "long text")
+            notes.append(f"The model read only part of {long} ({percent(cut / self.n)}).")
+        if partial := self._counts["partial"]:
+            notes.append(
+                f"On {counted(partial, 'row')} ({percent(partial / self.n)}) the probabilities do "
+                "not cover exactly these options. What is missing is unknown, not zero, so only "
+                "the answer's own probability is measured."
+            )
+        if (slack := self._mean_slack()) > _SLACK_WORTH_SAYING:
+            notes[-1] += (
+                " That is taken at the least it can be, and so is the verdict; it could be "
+                f"{figure(slack)} higher on average. A longer list (,top=N) narrows this."
+            )
+        if covered is not None and covered < 0.5:
+            notes.append(
+                f"The options typically held only {percent(covered)} of the next token's "
+                "probability, so the model mostly wanted to write something else."
+            )
+        return notes
+
+
+def model_finding(name: str, uses: Sequence[Use], n: int) -> Finding:
+    """Say which model was asked for, and which answered. It holds nothing that timing changes."""
+    steps = [_step(use) for use in uses]
+    notes = [note for use in uses for note in (use.card.notes if use.card else [])]
+    for use in uses:
+        if len(use.answered_by) > 1:
+            shares = listed(f"{by} ({count:,})" for by, count in sorted(use.answered_by.items()))
+            notes.append(f"More than one model answered for {use.step.model}: {shares}.")
+    details = steps[0] | {"name": name}
+    if len(uses) > 1:
+        ways = [
+            f"{step['title']} ({percent(step['results'] / n)}"
+            + ("" if step["threshold"] is None else f", when at least {step['threshold']:g} sure")
+            + ")"
+            for step in steps
+        ]
+        details = {"name": name, "title": f"{name}: {', then '.join(ways)}", "steps": steps}
+    details["notes"] = notes = list(dict.fromkeys(notes))
+    text = " ".join([f"The answers come from {details['title']}.", *notes])
+    return Finding(id="model", n=n, text=text, details=details)
+
+
+def _step(use: Use) -> dict[str, Any]:
+    card: dict[str, Any] = use.card.model_dump() if use.card else {"title": use.step.model}
+    asked = card.get("details", {}).get("asked")
+    if use.answered_by and set(use.answered_by) != {asked}:
+        card["title"] += f" as {listed(sorted(use.answered_by), most=3)}"
+    return card | {
+        "name": use.step.model,
+        "threshold": use.step.threshold,
+        "results": use.results,
+        "answered_by": dict(sorted(use.answered_by.items())),
+    }

@@ -1,0 +1,76 @@
+"""Anthropic's messages route, which gives an answer and no probability."""
+
+import json
+from typing import Any
+
+from trueplumb.models import options, prompts
+from trueplumb.models.answers import each, failed, from_label, usual_receipt
+from trueplumb.models.protocol import Limits, Material, ModelCard, Receipt, Spec
+from trueplumb.questions import Answer, Failure, Question, Request
+
+_VERSION = "2026-10-21"
+_STOPS: dict[str, Failure] = {
+    "refusal": "refused",
+    "max_tokens": "over_limit",
+    "model_context_window_exceeded": "over_limit",
+    "schema_enforcement_failed": "off_label",
+}
+
+
+class AnthropicService:
+    """Asks one question a request, and holds the answer to the options by a schema."""
+
+    def __init__(self, spec: Spec, material: Material) -> None:
+        self.asked = spec.target
+        endpoint = options.endpoint(spec, "/v1/messages", "anthropic")
+        self.endpoint = endpoint._replace(headers={"anthropic-version": _VERSION})
+        self._most_tokens = options.count(spec, "max_tokens", 1_024)
+        self.card = ModelCard(
+            title=spec.name,
+            probability_kind="none",
+            limits=Limits(questions=1),
+            notes=prompts.notes_on(material.questions),
+        )
+
+    def body(self, request: Request) -> Any:
+        """Return the JSON to send."""
+        (question,) = request.questions.values()
+        schema = {
+            "type": "object",
+            "properties": {"answer": {"type": "string", "enum": list(prompts.names(question))}},
+            "required": ["answer"],
+            "additionalProperties": False,
+        }
+        content = "".join(prompts.prompt(request.state, question))
+        return {
+            "model": self.asked,
+            "max_tokens": self._most_tokens,
+            "messages": [{"role": "user", "content": content}],
+            "output_config": {"format": {"type": "json_schema", "schema": schema}},
+        }
+
+    def output_tokens(self, _: Request) -> int:
+        """Return the limit that the request sets."""
+        return self._most_tokens
+
+    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
+        """Read a reply."""
+        return each(request, lambda _, question: _answer(question, reply))
+
+    def receipt(self, reply: Any) -> Receipt:
+        """Read what a reply says about itself."""
+        return usual_receipt(reply)
+
+
+open_service = AnthropicService
+
+
+def _answer(question: Question, reply: Any) -> Answer:
+    if (stop := reply.get("stop_reason")) in _STOPS:
+        return failed(_STOPS[stop], f"it stopped for {stop}")
+    text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+    try:
+        return from_label(question, json.loads(text)["answer"])
+    except (ValueError, LookupError, TypeError):
+        # A compatible server may ignore the schema.
+        return prompts.written_answer(question, text)

@@ -1,0 +1,122 @@
+"""The Jev wire format, as TypeSafe, OpenRouter, Laya, Ollama and vLLM serve it."""
+
+from typing import Any
+
+from trueplumb.models import options, prompts
+from trueplumb.models.answers import (
+    dig,
+    each,
+    failed,
+    from_label,
+    from_map,
+    from_yes,
+    usual_receipt,
+)
+from trueplumb.models.prompts import as_text
+from trueplumb.models.protocol import Limits, Material, ModelCard, Receipt, Spec
+from trueplumb.questions import Answer, Question, Request
+
+# Each provider's route, its name in genai-prices, and its limits.
+_JEV = Limits(options=255, levels=10, tokens=32_768)
+_SERVERS = {
+    "typesafe": ("/v1/systemone", "typesafe", _JEV),
+    "openrouter": ("/api/alpha/decisions", "openrouter", _JEV),
+    "laya": ("/v1/systemone", None, Limits(options=100, levels=32, questions=64)),
+}
+
+
+class JevService:
+    """Asks choice, score and yes/no questions natively, several in a request."""
+
+    def __init__(self, spec: Spec, material: Material) -> None:
+        route, vendor, limits = _SERVERS[spec.provider]
+        self.asked = spec.target
+        self.endpoint = options.endpoint(spec, route, vendor)
+        self._no_nulls = spec.provider == "openrouter"
+        self.card = ModelCard(
+            title=spec.name,
+            probability_kind="calibrated_claim",
+            limits=limits,
+            notes=prompts.notes_on(material.questions, natively=True),
+        )
+
+    def body(self, request: Request) -> Any:
+        """Return the JSON to send."""
+        questions = wire_questions(request, no_nulls=self._no_nulls)
+        return {"model": self.asked, "state": wire_state(request), "questions": questions}
+
+    def output_tokens(self, request: Request) -> int:
+        """Allow for a number and a name for every option, though vendors bill far fewer."""
+        return sum(16 + 8 * len(question.options) for question in request.questions.values())
+
+    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
+        """Read a reply."""
+        return wire_answers(request, reply)
+
+    def receipt(self, reply: Any) -> Receipt:
+        """Read what a reply says about itself."""
+        return usual_receipt(reply)
+
+
+open_service = JevService
+
+
+def wire_state(request: Request) -> Any:
+    """Return the state, which the format takes as a string, an object or an array."""
+    return request.state if isinstance(request.state, dict | list) else as_text(request.state)
+
+
+def wire_questions(request: Request, *, no_nulls: bool = False) -> dict[str, Any]:
+    """Return a request's questions in the format."""
+    return {name: _question(q, no_nulls) for name, q in request.questions.items()}
+
+
+def wire_answers(request: Request, reply: Any) -> dict[str, Answer]:
+    """Read the answers. Laya alone says in `usage` what it cut, and which options it merged."""
+    cut = dig(reply, "usage", "truncated_questions")
+    merged = dig(reply, "usage", "options")
+
+    def read(name: str, question: Question) -> Answer:
+        if isinstance(merged, dict) and name in merged:
+            return failed("over_limit", "the options were cut until some read the same")
+        answer = _answer(question, reply["answers"][name])
+        truncated = name in cut if isinstance(cut, list) else dig(reply, "usage", "truncated")
+        return answer.model_copy(update={"truncated": True}) if truncated is True else answer
+
+    return each(request, read)
+
+
+def _question(question: Question, no_nulls: bool) -> dict[str, Any]:
+    described = list(zip(question.options, question.descriptions, strict=True))
+    criteria: Any
+    if question.type == "choice":
+        criteria = {o: d or (prompts.spoken(o) if no_nulls else None) for o, d in described}
+    elif question.type == "score":
+        criteria = [description or option for option, description in described]
+    else:
+        no, yes = prompts.meanings(question)
+        criteria = {key: text for key, text in (("true", yes), ("false", no)) if text}
+    asked = {"type": question.type, "instructions": prompts.instructions(question)}
+    return asked | ({"criteria": criteria} if criteria else {})
+
+
+def _answer(question: Question, found: Any) -> Answer:
+    if found.get("type") == "refusal":
+        return failed("refused", "the model refused")
+    if found.get("abstention") == "abstained":
+        return failed("abstained", "the model abstained")
+    confidence, stated = found.get("confidence"), found.get("probabilities")
+    if question.type == "noul":
+        return from_yes(question, found["noul"], confidence)
+    if question.type == "score":
+        levels = dict(enumerate(question.options))
+        if stated is None:
+            return from_label(question, levels[round(found["score"])])
+        return from_map(
+            question, {levels[int(at)]: p for at, p in stated.items()}, None, confidence
+        )
+    if found["choice"] is None:
+        return failed("abstained", "the model chose no option")
+    if stated is None:
+        return from_label(question, found["choice"])
+    return from_map(question, stated, found["choice"], confidence)

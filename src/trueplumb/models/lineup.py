@@ -1,0 +1,33 @@
+"""The models of a run, as its plan keeps them."""
+
+from typing import Self
+
+from pydantic import BaseModel
+
+from trueplumb.evidence.plan import Plan
+from trueplumb.models.protocol import Spec
+
+LINEUP_FILE = "models.json"
+
+
+class Step(BaseModel):
+    """A model to ask. Its answer is passed on if it failed, or is less sure than `threshold`."""
+
+    model: str
+    threshold: float | None = None
+
+
+class Lineup(BaseModel):
+    """Each measured model is a route of one or more steps. `specs` holds every step's model."""
+
+    routes: dict[str, list[Step]] = {}
+    specs: dict[str, Spec] = {}
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        """Read a plan's models; there are none for a file of predictions."""
+        return cls.model_validate_json(plan.inputs.get(LINEUP_FILE, b"{}"))
+
+    def to_files(self) -> dict[str, bytes]:
+        """Return the plan's input that keeps the models."""
+        return {LINEUP_FILE: self.model_dump_json(indent=1, exclude_defaults=True).encode()}

@@ -1,0 +1,82 @@
+"""OpenAI's decisions route."""
+
+from typing import Any
+
+from trueplumb.models import options, prompts
+from trueplumb.models.answers import each, failed, from_map, from_yes, usual_receipt
+from trueplumb.models.protocol import Limits, Material, ModelCard, Receipt, Spec
+from trueplumb.questions import Answer, Question, Request
+
+
+class DecisionsService:
+    """Asks choice, score and predicate questions natively, up to 400 in a request."""
+
+    def __init__(self, spec: Spec, material: Material) -> None:
+        self.asked = spec.target
+        self.endpoint = options.endpoint(spec, "/decisions", "openai-decisions")
+        self.card = ModelCard(
+            title=spec.name,
+            limits=Limits(options=255, questions=400),
+            notes=prompts.notes_on(material.questions, natively=True),
+        )
+
+    def body(self, request: Request) -> Any:
+        """Return the JSON to send."""
+        state: Any = prompts.as_text(request.state)
+        parts = request.state if isinstance(request.state, list) else [request.state]
+        if parts and all(isinstance(part, dict) for part in parts):
+            state = [{"role": "user", "content": [{"type": "input_json", "data": request.state}]}]
+        questions = [_question(name, question) for name, question in request.questions.items()]
+        return {"model": self.asked, "input": state, "questions": questions}
+
+    def output_tokens(self, request: Request) -> int:
+        """Allow for a number and a name for every option."""
+        return sum(16 + 8 * len(question.options) for question in request.questions.values())
+
+    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
+        """Read a reply, whose answers come in the order of the questions."""
+        places = {name: at for at, name in enumerate(request.questions)}
+
+        def read(name: str, question: Question) -> Answer:
+            if len(reply["answers"]) != len(places):
+                raise ValueError(f"{len(reply['answers'])} answers to {len(places)} questions")
+            found = reply["answers"][places[name]]
+            if found.get("name") not in (None, name):
+                raise ValueError("the answers are out of order")
+            return _answer(question, found)
+
+        return each(request, read)
+
+    def receipt(self, reply: Any) -> Receipt:
+        """Read what a reply says about itself."""
+        return usual_receipt(reply)
+
+
+open_service = DecisionsService
+
+
+def _question(name: str, question: Question) -> dict[str, Any]:
+    asked = prompts.instructions(question)
+    if question.type == "noul":
+        no, yes = prompts.meanings(question)
+        meanings = [f"{word} means: {text}" for word, text in (("Yes", yes), ("No", no)) if text]
+        return {"type": "predicate", "name": name, "instructions": "\n".join([asked, *meanings])}
+    field, key = ("choices", "value") if question.type == "choice" else ("levels", "label")
+    listed = [
+        {key: option} | ({"description": description} if description else {})
+        for option, description in zip(question.options, question.descriptions, strict=True)
+    ]
+    return {"type": question.type, "name": name, "instructions": asked, field: listed}
+
+
+def _answer(question: Question, found: Any) -> Answer:
+    if found["type"] == "refusal":
+        return failed("refused", "the model refused")
+    if question.type == "noul":
+        return from_yes(question, found["probability"])
+    stated = {entry["value"]: entry["probability"] for entry in found["probabilities"]}
+    if question.type == "choice":
+        return from_map(question, stated, found["choice"], found.get("confidence"))
+    levels = dict(enumerate(question.options))
+    by_level = {levels[at]: probability for at, probability in stated.items()}
+    return from_map(question, by_level, None, found.get("confidence"))

@@ -1,0 +1,39 @@
+"""A model's options, which the user writes after its name as `,key=value`."""
+
+from collections.abc import Sequence
+
+from trueplumb.errors import UsageError
+from trueplumb.models.protocol import Endpoint, Spec
+from trueplumb.phrases import quoted
+
+
+def one_of(spec: Spec, key: str, allowed: Sequence[str]) -> str:
+    """Return an option that has a few values, of which the first is the default."""
+    if (value := spec.options.get(key, allowed[0])) not in allowed:
+        raise UsageError(f"{spec.name}: {key} is {quoted(value)}. Use {' or '.join(allowed)}.")
+    return value
+
+
+def count(spec: Spec, key: str, default: int) -> int:
+    """Return an option that is a whole number."""
+    value = spec.options.get(key, str(default))
+    if not (value.isascii() and value.isdigit() and len(value) < 10 and int(value) > 0):
+        raise UsageError(f"{spec.name}: {key} is {quoted(value)}. Give a whole number above 0.")
+    return int(value)
+
+
+def endpoint(spec: Spec, route: str, vendor: str | None) -> Endpoint:
+    """Return a route under the model's base URL, which may end in part or all of that route."""
+    from trueplumb.models.providers import PROVIDERS
+
+    provider = PROVIDERS[spec.provider]
+    base, mark, query = spec.options["base_url"].partition("?")
+    base, steps = base.rstrip("/"), route.split("/")
+    shared = next(n for n in range(len(steps), 0, -1) if base.endswith("/".join(steps[:n])))
+    key_env = spec.options.get("key_env", provider.key_env)
+    return Endpoint(
+        "/".join([base, *steps[shared:]]) + mark + query,
+        key_env=key_env or None,
+        key_needed="key_env" in spec.options or base.startswith(provider.url or " "),
+        vendor=vendor,
+    )

@@ -1,0 +1,122 @@
+"""A state and a question in words, for models that have no typed questions of their own."""
+
+import json
+import re
+import string
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+
+from pydantic import JsonValue
+
+from trueplumb.models.answers import failed, from_label, position
+from trueplumb.questions import Answer, Question
+
+LETTERS = string.ascii_uppercase
+MOST_LETTERED = len(LETTERS) ** 2
+_BARE_YES = ("yes", "y", "true", "t", "1", "+1")
+_ASKED = {
+    "choice": "Which option fits the text best?",
+    "noul": "Is the answer for this text yes or no?",
+    "score": "Which level fits the text best?",
+}
+
+
+def as_text(state: JsonValue) -> str:
+    """Return a state as text."""
+    return state if isinstance(state, str) else json.dumps(state, ensure_ascii=False)
+
+
+def instructions(question: Question) -> str:
+    """Return what a question asks, or a plain default."""
+    if question.type == "noul" and not is_bare(question):
+        return question.instructions or "Is the text {1}, or {0}?".format(*question.options)
+    return question.instructions or _ASKED[question.type]
+
+
+def has_words(text: str) -> bool:
+    """Say whether a text is more than a number or a sign."""
+    return any(map(str.isalpha, text))
+
+
+def spoken(option: str) -> str:
+    """Write `card_arrival` or `cardArrival` as words."""
+    return re.sub(r"_+|(?<=[a-z])(?=[A-Z])", " ", option)
+
+
+def letters(count: int) -> list[str]:
+    """Return A, B, C or, for more than 26 options, AA, AB, AC."""
+    return list(LETTERS[:count] if count <= len(LETTERS) else islice(letter_pairs(), count))
+
+
+def letter_pairs() -> Iterator[str]:
+    """Yield every pair of capitals."""
+    return map("".join, product(LETTERS, repeat=2))
+
+
+def is_bare(question: Question) -> bool:
+    """Say whether the options are a mere yes and no, as 0 and 1 are and "positive" is not."""
+    return question.type == "noul" and question.options[1].casefold() in _BARE_YES
+
+
+def names(question: Question) -> Sequence[str]:
+    """Return the options as a prompt shows them."""
+    return ("no", "yes") if is_bare(question) else question.options
+
+
+def meanings(question: Question) -> tuple[str | None, str | None]:
+    """Return what no and yes mean: their descriptions, or names that say more than no and yes."""
+    no, yes = question.descriptions
+    return (
+        (no, yes) if is_bare(question) else (no or question.options[0], yes or question.options[1])
+    )
+
+
+def prompt(state: JsonValue, question: Question, marks: Sequence[str] | None = None) -> list[str]:
+    """Return a prompt in two parts, of which the first is the one that other prompts share.
+
+    That is the state, so that many questions about it read it once. But a list of more than 26
+    options comes first, since it is the same for every state and is usually the longer.
+    """
+    lines = [
+        f"{name}: {description}" if description else name
+        for name, description in zip(names(question), question.descriptions, strict=True)
+    ]
+    heads = [f"{mark}." for mark in marks] if marks else ["-"] * len(lines)
+    order = "Levels, from lowest to highest" if question.type == "score" else "Options"
+    listing = "".join(f"{head} {line}\n" for head, line in zip(heads, lines, strict=True))
+    asked = f"Question: {instructions(question)}\n{order}:\n{listing}\n"
+    text = f"Text:\n{as_text(state)}\n\n"
+    what = "name" if not marks else "letter" if len(marks[0]) == 1 else "two letters"
+    last = f"Answer with the {what} of one option, and nothing else."
+    return [asked, text + last] if len(lines) > len(LETTERS) else [text, asked + last]
+
+
+def written_answer(question: Question, text: str) -> Answer:
+    """Read a generated answer, which must be one option's name and no more."""
+    said = text.rpartition("</think>")[2].strip()
+    if not said:
+        return failed("off_label", "the reply is empty")
+    bare = re.sub(r"^(?:answer\W*:|- )", "", said.strip("*`"), flags=re.IGNORECASE)
+    bare = bare.strip("*`\"'. \n")
+    for label in (said, bare):
+        if position(question, label) >= 0:
+            return from_label(question, label)
+    # A model may repeat the option's whole line.
+    lines = [
+        f"{n}: {d}".casefold().strip(". ")
+        for n, d in zip(names(question), question.descriptions, strict=True)
+    ]
+    if bare.casefold() in lines:
+        return Answer(chosen=question.options[lines.index(bare.casefold())])
+    return from_label(question, said)
+
+
+def notes_on(questions: Sequence[Question], *, natively: bool = False) -> list[str]:
+    """Say what a reader should know about how these questions were put."""
+    notes = []
+    yes_no = [question for question in questions if question.type == "noul"]
+    if yes_no and not natively:
+        notes.append("Yes/no questions were asked as choices between two options.")
+    if any(not q.instructions and not any(meanings(q)) for q in yes_no):
+        notes.append("The model was not told what yes means. Say so with --question FILE.")
+    return notes

@@ -1,0 +1,168 @@
+"""Start a run, or resume one: ask what its ledger lacks, then derive."""
+
+import json
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from trueplumb.engine.asking import Engine
+from trueplumb.engine.consent import unpriced
+from trueplumb.engine.terms import Changes, Terms
+from trueplumb.engine.watching import Watcher
+from trueplumb.errors import CancelledError, StoppedError, TrueplumbError, UsageError
+from trueplumb.evidence.bundle import Bundle
+from trueplumb.evidence.findings import Findings, lacks_answers
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
+from trueplumb.measures.spending import estimate_finding
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.protocol import Model
+from trueplumb.phrases import shortened
+from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
+from trueplumb.runs.instruments import instrument_named
+from trueplumb.runs.running import Outcome, derive_again, finished, new_bundle
+
+
+@dataclass(frozen=True)
+class Asking:
+    """How to ask. `ready` gives models that are to be used in place of the plan's own."""
+
+    terms: Changes = field(default_factory=Changes)
+    dry_run: bool = False
+    cluster: str | None = None
+    ready: Callable[[], Mapping[str, Model]] = dict
+
+
+def start(plan: Plan, results: Path | None, watcher: Watcher, asking: Asking) -> Outcome:
+    """Run a plan, and keep it under `results` unless that is None."""
+    ledger, terms = Ledger(), Terms().changed(asking.terms)
+    if not Lineup.of(plan).routes and not asking.dry_run:
+        return derive_again(plan, ledger, results)
+    with closing(_engine(plan, terms, watcher, results)) as engine:
+        # Before the bundle, so that a model which cannot be had leaves nothing behind.
+        if (dry := _prepare(engine, plan, ledger, asking)) is not None:
+            return dry
+        engine.terms.record(ledger)
+        with new_bundle(plan, results, ledger) as bundle:
+            return _ask_and_derive(engine, plan, bundle.ledger() if bundle else ledger, bundle)
+
+
+def resume(bundle: Bundle, watcher: Watcher, asking: Asking, *, save: bool = True) -> Outcome:
+    """Ask what a run lacks, under its own terms but for those given now."""
+    plan = bundle.plan()
+    if asking.dry_run or not save:
+        return _resumed(plan, bundle, None, watcher, asking)
+    with bundle.locked():
+        return _resumed(plan, bundle, bundle, watcher, asking)
+
+
+def require_same_rows(bundle: Bundle, *, seed: int | None, limit: int | None) -> None:
+    """Refuse a seed or a limit that is not the run's own."""
+    settings = bundle.record().settings
+    for flag, given, own in (
+        ("seed", seed, settings["measure"]["seed"]),
+        ("limit", limit, settings["limit"]),
+    ):
+        if given is not None and given != own:
+            raise UsageError(
+                f"--{flag} {given} is not this run's, and a resumed run keeps its rows. "
+                "Leave it out, or start a new run: the cache holds what was answered."
+            )
+
+
+def _resumed(
+    plan: Plan, source: Bundle, bundle: Bundle | None, watcher: Watcher, asking: Asking
+) -> Outcome:
+    ledger = source.ledger()
+    before = Terms.of(ledger)
+    terms, unsaved = before.changed(asking.terms), bundle is None and not asking.dry_run
+    if unsaved and terms.max_cost_usd is not None:
+        raise UsageError("A ceiling holds only if what is spent is saved. Leave out --no-save.")
+    if unsaved:
+        ledger = Ledger(lines=ledger.lines())
+    results = None if unsaved else source.path.absolute().parent
+    with closing(_engine(plan, terms, watcher, results)) as engine:
+        if (dry := _prepare(engine, plan, ledger, asking)) is not None:
+            return dry
+        if engine.idle:
+            watcher.say(f"{source.name} lacks no answer, so nothing is asked.")
+        else:
+            with _kept_on_failure(bundle):
+                if bundle is not None:
+                    bundle.unfinish()
+                if engine.terms != before:
+                    engine.terms.record(ledger)
+        return _ask_and_derive(engine, plan, ledger, bundle)
+
+
+def _engine(plan: Plan, terms: Terms, watcher: Watcher, results: Path | None) -> Engine:
+    material = instrument_named(plan.instrument).material(plan)
+    return Engine(Lineup.of(plan), material, terms, watcher, results)
+
+
+def _prepare(engine: Engine, plan: Plan, ledger: Ledger, asking: Asking) -> Outcome | None:
+    """Get the engine ready or, for a dry run, return what it would do."""
+    estimates = engine.estimates(
+        instrument_named(plan.instrument).next_requests(plan, ledger), ledger
+    )
+    if not asking.dry_run:
+        engine.prepare(estimates, ledger, asking.cluster, {} if asking.cluster else asking.ready())
+        return None
+    found = [estimate_finding(estimate) for estimate in estimates]
+    screen: list[ScreenSection] = []
+    for finding in found:
+        screen.append(Paragraph(finding.text))
+        if body := finding.details.get("body"):
+            spaced = json.dumps(json.loads(body), ensure_ascii=False)
+            screen.append(Notes([f"Its first request: {shortened(spaced, 900)}"]))
+    if engine.terms.max_cost_usd is not None and (refusal := unpriced(estimates)):
+        screen.append(Paragraph(f"The run would be refused. {refusal}"))
+    ending = "This was a dry run: nothing was sent or written."
+    screen.append(Paragraph(ending if found else f"No model has anything to be asked. {ending}"))
+    return Outcome(
+        Findings(run=None, findings=found), Document("Dry run", "", screen, screen), None, dry=True
+    )
+
+
+def _ask_and_derive(engine: Engine, plan: Plan, ledger: Ledger, bundle: Bundle | None) -> Outcome:
+    instrument, stopped = instrument_named(plan.instrument), None
+    with _kept_on_failure(bundle):
+        try:
+            with closing(ledger), closing(engine):
+                while engine.ask(instrument.next_requests(plan, ledger), ledger):
+                    pass
+        except CancelledError:
+            raise
+        except TrueplumbError as error:
+            stopped = str(error)
+        outcome = finished(plan, instrument.derive(plan, ledger), bundle)
+    answered = [finding for finding in outcome.findings.findings if finding.id == "answered"]
+    if stopped is None and answered and not any(finding.value for finding in answered):
+        stopped = " ".join(note for finding in answered for note in finding.details["notes"])
+        if not lacks_answers(outcome.findings):
+            return replace(outcome, stopped=stopped)
+    return replace(outcome, stopped=stopped and stopped + how_to_resume(bundle))
+
+
+@contextmanager
+def _kept_on_failure(bundle: Bundle | None) -> Iterator[None]:
+    """Say that the answers are safe, and how to go on, when a run is cancelled or cannot write."""
+    try:
+        yield
+    except (KeyboardInterrupt, CancelledError):
+        raise CancelledError(f"Stopped.{how_to_resume(bundle)}") from None
+    except OSError as error:
+        raise StoppedError(
+            f"{bundle.path if bundle else 'The run'}: it cannot be written ({error.strerror}). "
+            f"Make room, or move the folder.{how_to_resume(bundle)}"
+        ) from None
+
+
+def how_to_resume(bundle: Bundle | None) -> str:
+    """Return the sentence that tells how to go on with a run, after a space."""
+    if bundle is None:
+        return ""
+    run = shlex.quote(str(bundle.path))
+    return f" Every answer so far is kept. Go on with: trueplumb resume {run}"

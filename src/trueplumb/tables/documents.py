@@ -1,0 +1,92 @@
+"""Small YAML or JSON files that users write by hand: questions, prices, services, rules."""
+
+import json
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from trueplumb.errors import InputError
+from trueplumb.phrases import listed, quoted
+from trueplumb.tables import limits
+from trueplumb.tables.decoding import decode
+from trueplumb.tables.files import read_bytes
+
+_MOST_BYTES = 1_000_000
+
+_Record = TypeVar("_Record", bound=BaseModel)
+
+
+def read_document(source: str, *, typed: bool = False) -> tuple[Any, str]:
+    """Return a file's content and its name. YAML's values stay text unless they are `typed`."""
+    data, name = read_bytes(source)
+    if len(data) > _MOST_BYTES:
+        raise InputError(f"{name}: a file of this kind may hold 1 MB at most. Check the path.")
+    return _parse(decode(data, name)[0], name, typed), name
+
+
+def as_record(content: object, model: type[_Record], where: str) -> _Record:
+    """Check a map against a record's fields, and name the first that is wrong."""
+    if not isinstance(content, dict):
+        raise InputError(f"{where}: it is not a map. Give it {_keys(model.model_fields)}.")
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        mend = f"Use {_keys(model.model_fields)}" if len(fault["loc"]) == 1 else "Remove it"
+        raise InputError(f"{where}: `{key}` is not known. {mend}.")
+    if fault["type"] == "missing":
+        raise InputError(f"{where}: `{key}` is missing. Add it.")
+    raise InputError(f"{where}: `{key}` is {quoted(fault['input'])}. {fault['msg']}.")
+
+
+def _keys(names: Collection[str]) -> str:
+    return listed(names, most=20)
+
+
+def _parse(text: str, name: str, typed: bool) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        text = text.expandtabs(2)
+    try:
+        _check_structure(text, name)
+        if typed:
+            return json.loads(json.dumps(yaml.safe_load(text), default=str))
+        return yaml.load(text, yaml.BaseLoader)  # noqa: S506 - BaseLoader builds only text
+    except (yaml.YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", line {mark.line + 1}" if mark else ""
+        raise InputError(
+            f"{name}{where}: it is not valid YAML ({getattr(error, 'problem', error)}). "
+            "Put quotes around a text that holds a colon."
+        ) from None
+
+
+def _check_structure(text: str, name: str) -> None:
+    """Refuse what YAML allows and these files never need: aliases, deep nesting, repeated keys."""
+    open_nodes: list[list[str | None] | None] = []
+    for event in yaml.parse(text, yaml.BaseLoader):
+        where = f"{name}, line {event.start_mark.line + 1 if event.start_mark else 1}"
+        if isinstance(event, yaml.AliasEvent):
+            raise InputError(f"{where}: aliases are not read. Write the value out, in quotes.")
+        if (
+            isinstance(event, yaml.NodeEvent)
+            and open_nodes
+            and (seen := open_nodes[-1]) is not None
+        ):
+            value = event.value if isinstance(event, yaml.ScalarEvent) else None
+            if len(seen) % 2 == 0 and value in seen[::2]:
+                raise InputError(f"{where}: {quoted(value)} is given twice. Keep one.")
+            seen.append(value)
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append([] if isinstance(event, yaml.MappingStartEvent) else None)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            open_nodes.pop()
+        if len(open_nodes) > limits.NESTING:
+            raise InputError(
+                f"{where}: it is nested over {limits.NESTING} levels deep. Flatten it."
+            )

@@ -1,0 +1,211 @@
+"""Servers that throttle, fail, hang or refuse, and keys that must stay secret."""
+
+import email.utils
+import socket
+import ssl
+import subprocess
+import time
+
+import pytest
+
+from tests.scripted import DROP, Reply, ScriptedServer, jev, lasting, tickets
+from trueplumb.engine.pacing import backoff
+from trueplumb.engine.posting import Posted
+from trueplumb.engine.statuses import asked_wait
+
+pytestmark = pytest.mark.usefixtures("quick_retries")
+KEY = "sk-secret/0123456789abcdef"
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        *(Reply({}, s) for s in (408, 409, 425, 429, 500, 502, 503, 529)),
+        DROP,
+        Reply(b"<html>busy"),
+        Reply({"error": {"code": 502}}),
+        Reply({}, 400, {"x-should-retry": "true"}),
+    ],
+)
+def test_passing_faults_are_retried(server, ask, fault):
+    server.script = lambda seen: (
+        fault if sum(s.ticket == seen.ticket for s in server.seen) <= 2 else None
+    )
+    result = ask("typesafe:jev", rows=4)
+    assert (
+        result["answered"]["value"],
+        result["spend"]["details"]["retries"],
+        len(server.seen),
+    ) == (1, 8, 12)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Reply({"detail": [{"loc": ["body"], "msg": "Too odd"}]}, 422),
+        Reply({"message": "Too odd"}, 500, {"x-should-retry": "false"}),
+    ],
+)
+def test_a_rejection_is_not_retried_but_is_asked_again_by_resume(server, ask, run, fault):
+    server.script = lambda seen: fault if seen.ticket == 3 else None
+    result = ask("typesafe:jev")
+    assert "Too odd" in result["answered"]["details"]["first"]["error"]["cause"]
+    assert "trueplumb resume" in result.err
+    server.script = lambda _: None
+    assert run("resume", "--json")["answered"]["value"] == 1
+    assert [seen.ticket for seen in server.seen[12:]] == [3]
+
+
+def test_a_slow_reply_times_out_and_is_tried_again(server, ask):
+    server.script = lambda seen: time.sleep(5) if seen.number == 1 else None
+    assert ask("typesafe:jev", "--timeout", 1, rows=3)["spend"]["details"]["retries"] == 1
+
+
+def test_the_wait_that_a_server_asks_for_is_kept_up_to_a_minute(server, ask):
+    server.script = lambda seen: (
+        None if seen.number else Reply({}, 429, {"retry-after-ms": 300, "Retry-After": 50})
+    )
+    ask("typesafe:jev", rows=3)
+    assert 0.3 <= server.seen[1].time - server.seen[0].time < 50
+    server.script = lambda _: Reply({}, 429, {"Retry-After": 3600})
+    assert "a wait of 3,600 s" in ask("typesafe:other").err
+
+
+def test_waits_are_read_as_seconds_or_dates_and_otherwise_double():
+    wait = lambda value: asked_wait(Posted(429, "", {"retry-after": value}, 0))
+    assert (wait("2"), wait("soon"), wait("nan")) == (2, None, None)
+    assert wait(email.utils.formatdate(time.time() + 30, usegmt=True)) == pytest.approx(30, abs=2)
+    for tries, most in ((1, 0.5), (2, 1), (3, 2), (5, 5), (5_000, 5)):
+        assert 0.75 * most <= backoff(tries) <= most
+
+
+def test_a_server_that_takes_four_at_a_time_slows_the_run_down(server, ask):
+    server.script, server.delay = lambda seen: Reply({}, 429) if seen.open > 4 else None, 0.02
+    result = ask("typesafe:jev", "--concurrency", 32, rows=200)
+    assert result["answered"]["value"] == 1
+    assert 0 < result["spend"]["details"]["retries"] < 100
+
+
+@pytest.mark.parametrize("status", [401, 402, 403])
+def test_a_bad_key_costs_one_request_and_one_message(server, run, write, monkeypatch, status):
+    monkeypatch.setenv("TYPESAFE_API_KEY", KEY)
+    server.script = lambda _: Reply({"error": {"message": "No such key"}}, status)
+    result = run(
+        "calibration",
+        write("t.csv", tickets(50)),
+        "--model",
+        "typesafe:jev",
+        "--base-url",
+        server.url,
+    )
+    assert (result.code, len(server.seen), result.out) == (1, 1, "")
+    assert result.err.count("No such key") == result.err.count("TYPESAFE_API_KEY") == 1
+    server.script = lambda _: None
+    assert run("resume", "--json")["answered"]["value"] == 1
+
+
+def test_a_missing_key_is_named_before_anything_is_written(run, write, tmp_path):
+    result = run(
+        "calibration", write("t.csv", tickets(3)), "--model", "anthropic:claude-haiku-4-5", "--yes"
+    )
+    assert "ANTHROPIC_API_KEY is not set" in result.err
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_key_from_dotenv_is_sent_and_reaches_no_file(server, ask, write, tmp_path, encoding):
+    write(".env", f'export TYPESAFE_API_KEY="{KEY}" # ours\r\n'.encode(encoding))
+
+    def echo(seen):
+        said = f"You sent {seen.headers['authorization']}"
+        return (
+            Reply({"error": said}, 400)
+            if seen.ticket == 1
+            else Reply(jev(seen.body) | {"echo": said}, headers={"x-request-id": said})
+        )
+
+    server.script = echo
+    result = ask("typesafe:jev")
+    assert server.seen[0].headers["authorization"] == f"Bearer {KEY}"
+    kept = [path.read_bytes() for path in tmp_path.glob("results/**/*") if path.is_file()]
+    assert not any(
+        b"0123456789abcdef" in content
+        for content in (*kept, result.out.encode(), result.err.encode())
+    )
+
+
+def test_a_redirect_is_not_followed(server, ask):
+    server.script = lambda _: Reply({}, 307, {"Location": f"{server.url}/elsewhere"})
+    assert "a redirect to" in ask("typesafe:jev").err
+    assert len(server.seen) == 1
+
+
+def test_a_server_that_is_not_there_is_named(run, write):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        result = run(
+            "calibration", write("t.csv", tickets(50)), "--model", "openai:m", "--base-url", url
+        )
+    assert result.code == 1
+    assert f"cannot be asked at {url}" in result.err
+
+
+def test_when_every_request_fails_the_bundle_is_still_written(server, ask, run):
+    server.script = lambda _: Reply({}, 500)
+    result = ask("typesafe:jev", rows=500)
+    assert (result.code, result.anyway("answered")["value"]) == (1, 0)
+    assert len(server.seen) < 100
+    assert "nothing is measured" in run("show").words
+    assert (run("verify").code, run("show", "--gate").code) == (0, 4)
+
+
+def test_a_server_that_dies_halfway_loses_nothing(server, ask, run):
+    unbroken = ask("typesafe:jev", "--no-save", rows=100)
+    server.script = lambda seen: DROP if seen.number >= 140 else None
+    stopped = ask("typesafe:jev", rows=100)
+    assert (stopped.code, stopped.anyway("accuracy")["n"]) == (1, 40)
+    server.seen.clear()
+    server.script = lambda _: None
+    assert lasting(run("resume", "--json").findings) == lasting(unbroken.findings)
+    assert len(server.seen) == 60
+
+
+def test_a_certificate_is_checked(run, write, tmp_path, monkeypatch):
+    made = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *made.split()], check=True, capture_output=True)
+    context, secure = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ScriptedServer()
+    context.load_cert_chain("cert.pem", "key.pem")
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    flags = [
+        "calibration",
+        write("t.csv", tickets(6)),
+        "--model",
+        "openai:m",
+        "--base-url",
+        secure.url.replace("http", "https"),
+        "--json",
+    ]
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    with secure:
+        assert "certificate" in run(*flags).err.lower()
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+        assert run(*flags)["answered"]["value"] == 1
+
+
+def test_a_proxy_from_the_environment_carries_hosted_requests(server, run, write, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url.replace("//", "//me:pw@"))
+    monkeypatch.setenv("no_proxy", "")
+    run(
+        "calibration",
+        write("t.csv", tickets(3)),
+        "--model",
+        "openai:m",
+        "--base-url",
+        "http://model.invalid/v1",
+        "--yes",
+    )
+    assert (server.seen[0].path, server.seen[0].headers["proxy-authorization"]) == (
+        "http://model.invalid/v1/chat/completions",
+        "Basic bWU6cHc=",
+    )

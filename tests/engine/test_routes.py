@@ -1,0 +1,125 @@
+import json
+from collections import Counter
+
+import pytest
+
+from tests.scripted import TEAMS, Reply, chat, jev, lasting
+
+pytestmark = pytest.mark.usefixtures("quick_retries")
+ROUTER = "primary: typesafe:small\nfallback: typesafe:large\nthreshold: 0.7\n"
+
+
+def tiered(seen):
+    """The small model is sure of, and right on, even tickets. The large one is always right."""
+    right = seen.body["model"] == "large" or seen.ticket % 2 == 0
+    chosen, sure = TEAMS[(seen.ticket + (not right)) % 3], 0.7 if right else 0.6
+    reply = jev(seen.body)
+    reply["answers"]["label"] |= {
+        "choice": chosen,
+        "probabilities": {t: sure if t == chosen else (1 - sure) / 2 for t in TEAMS},
+    }
+    return reply
+
+
+def asked(server):
+    return Counter(seen.body["model"] for seen in server.seen)
+
+
+def test_a_router_escalates_below_its_threshold_and_each_step_is_priced(server, ask, write, ledger):
+    server.script = tiered
+    entry = {"output_usd_per_million": 0, "source": "ours", "as_of": "2026-12-01"}
+    prices = write(
+        "p.json",
+        json.dumps(
+            {
+                "small": entry | {"input_usd_per_million": 1},
+                "large": entry | {"input_usd_per_million": 10},
+            }
+        ),
+    )
+    flags = (
+        f"router:{write('two.yaml', ROUTER)}",
+        "--model",
+        "typesafe:small",
+        "--prices",
+        prices,
+        "--max-cost-usd",
+        1,
+    )
+    assert [f["details"]["conditional"] for f in ask(*flags, "--dry-run").all("estimate")] == [
+        False,
+        True,
+    ]
+    result = ask(*flags)
+    assert (
+        asked(server)
+        == Counter(e["model"].partition(":")[2] for e in ledger("answer"))
+        == {"small": 12, "large": 6}
+    )
+    assert [f["value"] for f in result.all("accuracy")] == [1, 0.5]
+    assert [f["value"] for f in result.all("cost")] == pytest.approx([10 + 100 / 2, 10])
+    assert result["spend"]["value"] == pytest.approx(12 * 1e-4 + 6 * 1e-3)
+    assert [step["results"] for step in result["model"]["details"]["steps"]] == [6, 6]
+    assert lasting(ask(*flags).findings) == lasting(result.findings)
+    assert len(server.seen) == 18
+
+
+def test_a_router_whose_first_model_is_down_does_not_spend_on_its_second(server, ask, write):
+    server.script = lambda _: Reply({}, 404)
+    assert ask(f"router:{write('two.yaml', ROUTER)}").code == 1
+    assert asked(server) == {"small": 1}
+
+
+def test_the_nemotron_chain_falls_through_in_order(server, ask, run):
+    def script(seen):
+        model = seen.body["model"].lower()
+        if "ultra" in model:
+            return Reply({"detail": "No such model"}, 404)
+        if "super" in model and seen.ticket < 4:
+            return Reply({}, 503)
+        return (
+            chat(seen.body, text="I cannot say") if "nano" in model and seen.ticket == 0 else None
+        )
+
+    server.script = script
+    result = ask("fallback:nemotron")
+    steps = {step["name"]: step["results"] for step in result["model"]["details"]["steps"]}
+    assert list(steps.items()) == [("ultra", 0), ("super", 8), ("nano", 3), ("fast", 1)]
+    sent = len(server.seen)
+    assert "lacks no answer" in run("resume").err
+    assert len(server.seen) == sent
+
+
+def test_a_router_keeps_kinds_of_probability_apart(server, ask, write):
+    server.script = lambda seen: tiered(seen) if "questions" in seen.body else None
+    result = ask(f"router:{write('two.yaml', ROUTER.replace('typesafe:large', 'openai:m'))}")
+    assert {f["scope"]["kind"]: f["n"] for f in result.all("ece")} == {
+        "calibrated_claim": 6,
+        "restricted_softmax": 6,
+    }
+
+
+def test_models_that_fail_on_different_rows_are_compared_on_the_shared_ones(server, ask):
+    server.script = lambda seen: Reply({}, 413) if seen.ticket == len(seen.body["model"]) else None
+    result = ask("typesafe:a", "--model", "typesafe:bb")
+    assert [f["n"] for f in result.all("accuracy")] == [11, 11]
+    assert (result["difference"]["n"], result["difference"]["value"]) == (10, 0)
+
+
+def test_one_model_that_is_down_does_not_cost_the_others_their_findings(server, ask):
+    server.script = lambda seen: Reply({}, 404) if seen.body["model"] == "a" else None
+    result = ask("typesafe:a", "--model", "typesafe:b")
+    assert (result.code, result.anyway("accuracy")["scope"]["model"]) == (1, "typesafe:b")
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("primary: mock\nfallback: random", "`threshold` is missing"),
+        (ROUTER.replace("0.7", "70"), "less than or equal to 1"),
+        (ROUTER.replace("typesafe:large", "router:two.yaml"), "cannot be"),
+        (ROUTER.replace("large", "small"), "one model twice"),
+    ],
+)
+def test_a_mistake_in_a_router_is_named(ask, write, content, said):
+    assert said in ask(f"router:{write('two.yaml', content)}").err
