@@ -27,6 +27,9 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
-	@echo "Installing into .venv with the test tools, which takes a minute or two."
+	@echo "Installing into .venv with the test tools, which takes a few minutes."
 	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@# transformers holds tokenizers below 1, which is what an install without it gets.
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+		--target .venv/test-parts/tokenizers 'tokenizers>=1'
 	@touch $@ .venv/.installed

@@ -19,16 +19,17 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.tables import print_table
+from benchmarks.tables import conclude, print_table
 from tests.scripted import ScriptedServer, chat, entries, lasting, tickets
 
 DELAY = 0.05
 KILLED_ROWS = 1_500
+FAULTS = ("recorded", "requests sent with no", "runs that")
 MODEL = "openai:gpt-4o-mini"
 
 
 def serve(pipe, delay, padding):
-    """Reply after `delay`. It is far lighter than the scripted server, so as not to set the pace."""
+    """Reply after `delay`. It is lighter than the scripted server, so as not to set the pace."""
     asked = {
         "model": "gpt-4o-mini",
         "logprobs": True,
@@ -58,7 +59,7 @@ def serve(pipe, delay, padding):
 
 @contextmanager
 def light_server(delay, padding=0):
-    """Yield the address, and a function that gives the requests so far and the time that they span."""
+    """Yield the address, and a function that gives the count of requests and their span."""
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.Process(target=serve, args=(theirs, delay, padding), daemon=True)
     process.start()
@@ -89,7 +90,7 @@ def started(args):
 
 
 def rate(rows=6_400, concurrency=32):
-    table = []
+    table, medians = [], []
     for name, flags in (("here", []), ("--cluster local", ["--cluster", "local"])):
         shares = []
         for _ in range(3):
@@ -98,10 +99,10 @@ def rate(rows=6_400, concurrency=32):
                 assert started(job(Path(folder), rows, url, *terms)).wait() == 0
                 count, seconds = seen()
                 shares.append(count / seconds / (concurrency / DELAY))
-        table.append(
-            [name, f"{statistics.median(shares):.1%}", f"{min(shares):.1%} to {max(shares):.1%}"]
-        )
+        medians.append(statistics.median(shares))
+        table.append([name, f"{medians[-1]:.1%}", f"{min(shares):.1%} to {max(shares):.1%}"])
     print_table(["Workers", "Share of the ideal rate", "Range of 3"], table)
+    return medians[0] >= 0.9
 
 
 def memory(rows=20_000, padding=20_000):
@@ -129,6 +130,7 @@ def memory(rows=20_000, padding=20_000):
             ["peak, with the report", f"{ledger.stat().st_size / 1e6:.0f}", f"{peak / 1e6:.0f}"]
         )
     print_table(["When", "Ledger, MB", "Memory, MB"], table)
+    return float(table[2][2]) <= 1.05 * float(table[0][2])
 
 
 def quietly(args):
@@ -165,6 +167,7 @@ def kills(wanted=200, rows=KILLED_ROWS):
                 tally["runs"] += 1
                 tally["runs that ended with other findings"] += found != expected
     print_table(["", "Count"], [[name, f"{count:,}"] for name, count in tally.items()])
+    return not any(count for name, count in tally.items() if name.startswith(FAULTS))
 
 
 def kill_until_done(context, first, server, rng, tally, wanted):
@@ -203,5 +206,5 @@ def kill_until_done(context, first, server, rng, tally, wanted):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("rate", "memory", "kills"):
-        {"rate": rate, "memory": memory, "kills": kills}[part]()
+    parts = {"rate": rate, "memory": memory, "kills": kills}
+    conclude(*(parts[name]() for name in sys.argv[1:] or parts))

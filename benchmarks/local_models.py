@@ -7,23 +7,21 @@ import csv
 import statistics
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.tables import print_table
+from benchmarks.tables import DATA, conclude, print_table
 from tests.real_parts import SMOL
 from trueplumb.models.naming import read_lineup
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_model
 from trueplumb.questions import Question, Request
 
-DATA = Path(__file__).parents[2] / "shared" / "data" / "labelled"
 TOPICS = ("a card", "a transfer", "a fee", "a refund", "cash", "a PIN", "a currency", "an app")
 
 
 def banking():
-    with (DATA / "banking77-test.csv").open(encoding="utf-8") as file:
+    with (DATA.parent / "labelled" / "banking77-test.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
@@ -73,6 +71,7 @@ def shared():
             [f"{tokens:,}", f"{slow:.1f} s", f"{fast:.1f} s", f"{ratio:.1f}", f"{gap:.0e}"]
         )
     print_table(["State's tokens", "Eight calls", "One call", "Ratio", "Largest gap"], table)
+    return all(float(row[3]) >= 3 and float(row[4]) < 1e-4 for row in table[1:])
 
 
 def embedded():
@@ -110,8 +109,9 @@ def embedded():
         gap = np.abs(np.subtract(turns[0][0][0], turns[0][1][0])).max()
         table.append([name, f"{own:.1f} s", f"{other:.1f} s", f"{other / own:.2f}", f"{gap:.0e}"])
     print_table(["Texts", "trueplumb", "sentence-transformers", "Ratio", "Largest gap"], table)
+    return all(float(row[3]) >= 1 for row in table)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("shared", "embedded"):
-        {"shared": shared, "embedded": embedded}[part]()
+    parts = {"shared": shared, "embedded": embedded}
+    conclude(*(parts[name]() for name in sys.argv[1:] or parts))

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests import real_parts
+from tests.real_parts import lacking
 from tests.scripted import ScriptedServer, entries, tickets
 from trueplumb.cli import main
 
@@ -22,11 +23,6 @@ def one_thread_a_worker():
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
-
-
-def lacking(reason):
-    """Skip for want of something, except in CI, where a skip would hide a test."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

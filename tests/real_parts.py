@@ -11,6 +11,7 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from filelock import FileLock
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -18,6 +19,11 @@ NLI = "cross-encoder/nli-deberta-v3-xsmall"
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 FLAN = "google/flan-t5-small"
 BUILT = Path(sys.prefix) / "test-parts"
+
+
+def lacking(reason):
+    """Skip for want of something, except in CI, where a skip would hide a test."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def download(repository):

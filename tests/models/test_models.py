@@ -1,3 +1,4 @@
+import ast
 import json
 import os
 import socket
@@ -7,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from tests.real_parts import BUILT, lacking
 from trueplumb.calibration.demo import RECORDING
 from trueplumb.engine.recorded import recorded_card
 from trueplumb.evidence.ledger import Ledger
@@ -36,6 +38,19 @@ def test_a_texts_vector_does_not_depend_on_its_batch(minilm):
     together = minilm.encode(["word " * 400, "Where is my card?", "?"])
     np.testing.assert_allclose(together.vectors[1], alone.vectors[0], atol=1e-5)
     assert together.truncated.tolist() == [True, False, False]
+
+
+def test_tokenizers_1_gives_the_same_vectors(minilm):
+    if not (newer := BUILT / "tokenizers").is_dir():
+        lacking("tokenizers 1 is installed by `make test`")
+    texts = ["Où est ma carte [SEP]?", "word " * 400]
+    code = "import sys, tokenizers; from trueplumb.models.encoder import Encoder; print([tokenizers.__version__, Encoder(print).encode(sys.argv[1:]).vectors.tolist()])"
+    out = subprocess.check_output(
+        [sys.executable, "-c", code, *texts], env=os.environ | {"PYTHONPATH": str(newer)}, text=True
+    )
+    version, vectors = ast.literal_eval(out)
+    assert not version.startswith("0.")
+    np.testing.assert_allclose(vectors, minilm.encode(texts).vectors, atol=1e-6)
 
 
 @pytest.mark.usefixtures("minilm")

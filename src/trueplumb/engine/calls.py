@@ -74,11 +74,15 @@ class CallLane:
         if self._stop:
             raise self._stop
 
-    def _launch(self) -> float:
-        """Send what may go now, and return how long nothing else is likely to."""
+    def _launch(self, landed: int = 0) -> float:
+        """Send what may go now, and return how long nothing else is likely to.
+
+        `landed` of the open requests have their replies, which are yet to be read.
+        """
         shared = self._shared
         unproven = shared.budget.ceiling is not None and self._answered_at is None
         limit = 1 if self._alone or unproven else self._pace.limit
+        limit += min(landed, limit // 2)
         while len(self._open) < limit and not shared.watcher.cancelled:
             now = time.monotonic()
             due = bool(self._waiting) and self._waiting[0][0] <= now
@@ -132,8 +136,12 @@ class CallLane:
         return True
 
     def _settle(self, timeout: float) -> None:
-        self._in_hand += self._shared.workers.collect(timeout if self._open or self._waiting else 0)
+        """Take in the replies. Each one's place is filled before it is read, which takes longer."""
+        workers = self._shared.workers
+        self._in_hand += workers.collect(timeout if self._open or self._waiting else 0)
         while self._in_hand:
+            if not self._stop and all(_is_ok(result) for _, result in self._in_hand):
+                self._launch(len(self._in_hand))
             ticket, result = self._in_hand.popleft()
             if ticket not in self._open:
                 continue
@@ -142,11 +150,9 @@ class CallLane:
             judged = judge(posted)
             if judged.meaning == "answer":
                 self._answered(call, reservation, posted, judged.content)
-                # Its place is filled at once: the rest of a burst of replies can wait.
-                if not self._stop:
-                    self._launch()
             else:
                 self._failed(ticket, call, reservation, posted, judged)
+            self._in_hand += workers.collect(0)
 
     def _answered(
         self, call: _Call, reservation: Reservation, posted: Posted, content: Any
@@ -277,3 +283,7 @@ class CallLane:
             f"spent, and the next request could cost {dollars(needed)}. Resume with a higher "
             "--max-cost-usd, which is for the whole run."
         )
+
+
+def _is_ok(result: object) -> bool:
+    return isinstance(result, Posted) and result.status == 200

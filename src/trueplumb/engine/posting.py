@@ -1,13 +1,14 @@
 """One HTTP request, on a connection that is kept for the next.
 
-This is the standard library's client because it takes a third of the processor time of httpx2,
-which at 600 requests a second decides whether the server or we set the pace.
+The standard library connects and httptools parses. A whole client, such as httpx2, takes several
+times the processor time, and at 600 requests a second would set the pace in place of the server.
 """
 
 import base64
 import http.client
 import os
-import selectors
+import select
+import socket
 import ssl
 import time
 import urllib.request
@@ -15,17 +16,24 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+import httptools
+
 from trueplumb import __version__
 from trueplumb.engine.prices import is_loopback
+from trueplumb.errors import InputError
 from trueplumb.models.keys import credentials
 from trueplumb.models.protocol import Endpoint
 
 _MOST_BYTES = 16_000_000
-_HEADERS = (
-    *("retry-after", "retry-after-ms", "x-should-retry", "location"),
-    *("x-typesafe-request-id", "x-request-id", "request-id"),
+_WAITS = (b"retry-after", b"retry-after-ms", b"x-should-retry", b"location")
+_KEPT_HEADERS = frozenset((*_WAITS, b"x-typesafe-request-id", b"x-request-id", b"request-id"))
+_FAULTS = (
+    OSError,
+    ValueError,
+    http.client.HTTPException,
+    httptools.HttpParserError,
+    httptools.HttpParserUpgrade,
 )
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class Posted(NamedTuple):
@@ -42,92 +50,95 @@ class Poster:
     """Posts to one endpoint from any number of threads. It follows no redirect."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        url, headers, self._secrets = credentials(endpoint)
+        url, given, self._secrets = credentials(endpoint)
         self._url, self._timeout = urlsplit(url), endpoint.timeout
-        self._target = (self._url.path or "/") + (f"?{self._url.query}" if self._url.query else "")
-        usual = {"Content-Type": "application/json", "Accept": "application/json"}
-        usual["User-Agent"] = f"trueplumb/{__version__}"
-        self._headers = usual | {name.title(): value for name, value in headers.items()}
         self._tls = _tls() if self._url.scheme == "https" else None
         proxy = urllib.request.getproxies().get(self._url.scheme)
         if is_loopback(url) or urllib.request.proxy_bypass(self._url.netloc):
             proxy = None
         self._proxy = urlsplit(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
-        self._proxy_headers = {}
+        self._proxy_login = {}
         if self._proxy and self._proxy.username:
             login = unquote(f"{self._proxy.username}:{self._proxy.password or ''}").encode()
-            self._proxy_headers["Proxy-Authorization"] = f"Basic {base64.b64encode(login).decode()}"
+            self._proxy_login["Proxy-Authorization"] = f"Basic {base64.b64encode(login).decode()}"
+        headers = {
+            "Host": self._url.netloc,
+            "Content-Type": "application/json",
+            "Accept": "application/json",
+            "User-Agent": f"trueplumb/{__version__}",
+            **{name.title(): value for name, value in given.items()},
+            "Accept-Encoding": "identity",
+        }
+        target = (self._url.path or "/") + (f"?{self._url.query}" if self._url.query else "")
         if self._proxy and self._tls is None:
-            self._target, self._headers = url, self._headers | self._proxy_headers
-        self._idle: list[http.client.HTTPConnection] = []
+            target, headers = url, headers | self._proxy_login
+        lines = [f"POST {target} HTTP/1.1", *(f"{n}: {value}" for n, value in headers.items())]
+        if not all(line.isascii() and line.isprintable() for line in lines):
+            raise InputError(
+                f"{endpoint.url}: the address or a header is not one line of ASCII. Correct it."
+            )
+        self._head = "\r\n".join([*lines, "Content-Length: "]).encode()
+        self._idle: list[socket.socket] = []
 
     def post(self, body: bytes) -> Posted:
         """Send a body, and return what came of it. It raises nothing."""
         began = time.perf_counter()
         try:
             connection = self._connection()
-        except (OSError, http.client.HTTPException, ValueError) as error:
+        except _FAULTS as error:
             return Posted(None, self._cause(error), {}, time.perf_counter() - began, sent=False)
         try:
-            connection.request("POST", self._target, body, self._headers)
-            with connection.getresponse() as response:
-                content = self._content(response, began + self._timeout)
-        except (OSError, http.client.HTTPException, ValueError) as error:
+            # A server may refuse a large body, and say why, before it has read it all.
+            with suppress(BrokenPipeError, ConnectionResetError):
+                connection.sendall(b"%s%d\r\n\r\n%s" % (self._head, len(body), body))
+            reply = _Reply(connection, began + self._timeout)
+        except _FAULTS as error:
             connection.close()
             return Posted(None, self._cause(error), {}, time.perf_counter() - began)
         seconds = time.perf_counter() - began
-        self._idle.append(connection)
-        found = ((name.lower(), value) for name, value in response.getheaders())
-        headers = {name: self._hidden(value) for name, value in found if name in _HEADERS}
-        text = self._hidden(content.decode("utf-8-sig", "replace"))
-        return Posted(response.status, text, headers, seconds)
+        if reply.keep_alive:
+            self._idle.append(connection)
+        else:
+            connection.close()
+        headers = {name: self._hidden(value) for name, value in reply.headers.items()}
+        text = self._hidden(reply.content.decode(errors="replace").removeprefix("\ufeff"))
+        return Posted(reply.status, text, headers, seconds)
 
     def close(self) -> None:
         """Close the idle connections."""
         while self._idle:
             self._idle.pop().close()
 
-    def _connection(self) -> http.client.HTTPConnection:
+    def _connection(self) -> socket.socket:
         with suppress(IndexError):
-            while not _is_open(connection := self._idle.pop()):
-                connection.close()
-            return connection
+            while _is_closed(idle := self._idle.pop()):
+                idle.close()
+            return idle
         first = self._proxy or self._url
         host, port = first.hostname or "", first.port or (443 if first.scheme == "https" else 80)
         if self._tls is None:
-            connection = http.client.HTTPConnection(host, port, self._timeout)
+            opener = http.client.HTTPConnection(host, port, self._timeout)
         else:
-            connection = http.client.HTTPSConnection(
+            opener = http.client.HTTPSConnection(
                 host, port, timeout=self._timeout, context=self._tls
             )
             if self._proxy:
-                connection.set_tunnel(
-                    self._url.hostname or "", self._url.port or 443, self._proxy_headers
+                opener.set_tunnel(
+                    self._url.hostname or "", self._url.port or 443, self._proxy_login
                 )
         try:
-            connection.connect()
+            opener.connect()
         except BaseException:
-            connection.close()
+            opener.close()
             raise
+        connection: socket.socket = opener.sock
         return connection
-
-    def _content(self, response: http.client.HTTPResponse, deadline: float) -> bytes:
-        content = bytearray()
-        while piece := response.read1(65_536):
-            content += piece
-            if time.perf_counter() > deadline:
-                raise TimeoutError
-            if len(content) > _MOST_BYTES:
-                raise ValueError("the reply is over 16 MB")
-        if response.length:
-            raise http.client.IncompleteRead(b"", response.length)
-        return bytes(content)
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
             return f"no reply in {self._timeout:g} s"
-        if isinstance(error, http.client.IncompleteRead | http.client.RemoteDisconnected):
-            return "the connection was dropped"
+        if isinstance(error, httptools.HttpParserError):
+            return "the reply is not HTTP"
         return self._hidden(str(getattr(error, "strerror", None) or error) or type(error).__name__)
 
     def _hidden(self, text: str) -> str:
@@ -136,13 +147,53 @@ class Poster:
         return text
 
 
-def _is_open(connection: http.client.HTTPConnection) -> bool:
+class _Reply:
+    """Reads one reply from a connection. The `on_` methods are called by the parser."""
+
+    def __init__(self, connection: socket.socket, deadline: float) -> None:
+        self.status, self.keep_alive = 0, False
+        self.headers: dict[str, str] = {}
+        self.content = bytearray()
+        self._framed = self._whole = False
+        self._parser, size = httptools.HttpResponseParser(self), 0
+        try:
+            while not self._whole and (piece := connection.recv(65_536)):
+                if (size := size + len(piece)) > _MOST_BYTES:
+                    raise ValueError("the reply is over 16 MB")
+                self._parser.feed_data(piece)
+                if not self._whole and time.perf_counter() > deadline:
+                    raise TimeoutError
+        finally:
+            del self._parser
+        # A reply that states no length ends with its connection.
+        if not self._whole and (self._framed or self.status < 200):
+            raise ConnectionError("the connection was dropped")
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        name = name.lower()
+        if name in _KEPT_HEADERS:
+            self.headers[name.decode()] = value.decode("latin-1")
+        elif name in (b"content-length", b"transfer-encoding"):
+            self._framed = True
+
+    def on_headers_complete(self) -> None:
+        self.status = self._parser.get_status_code()
+        self.keep_alive = self._parser.should_keep_alive()
+
+    def on_body(self, piece: bytes) -> None:
+        self.content += piece
+
+    def on_message_complete(self) -> None:
+        self._whole = self.status >= 200
+
+
+def _is_closed(idle: socket.socket) -> bool:
     """An idle connection that has something to read was closed by the server."""
-    if connection.sock is None:
-        return False
-    with _Selector() as selector:
-        selector.register(connection.sock, selectors.EVENT_READ)
-        return not selector.select(0)
+    if not hasattr(select, "poll"):
+        return bool(select.select([idle], [], [], 0)[0])
+    poll = select.poll()
+    poll.register(idle, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 def _tls() -> ssl.SSLContext:

@@ -15,6 +15,7 @@ Blank = Literal["no_tokens", "none_came_back", "no_price", "cache_hit"]
 _TEMPLATE_TOKENS = 256
 _BYTES_PER_TOKEN = 4
 _USUAL_OUTPUT_TOKENS = 16
+_as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Tariff:
@@ -31,8 +32,7 @@ class Tariff:
 
     def body_and_key(self, request: Request) -> tuple[bytes, bytes]:
         """Return what is sent, and its key in the cache."""
-        text = json.dumps(self.service.body(request), ensure_ascii=False, separators=(",", ":"))
-        body = text.encode(errors="backslashreplace")
+        body = _as_json(self.service.body(request)).encode(errors="backslashreplace")
         return body, key_of(self._where, body)
 
     def expected(self, request: Request, body: bytes) -> float | None:

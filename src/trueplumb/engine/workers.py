@@ -69,6 +69,8 @@ def answered(model: Model, requests: Sequence[Request]) -> Answered:
 
 def drained(results: "queue.SimpleQueue[Result]", timeout: float) -> list[Result]:
     """Take all that a queue holds, waiting for the first."""
+    if timeout <= 0 and results.empty():
+        return []
     try:
         found = [results.get(timeout=max(timeout, 0.0))]
     except queue.Empty:

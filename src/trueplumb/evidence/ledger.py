@@ -13,6 +13,7 @@ from trueplumb.errors import InputError
 
 # A written line outlives its process. To outlive the machine it must be synced, which is slow.
 _SYNC_SECONDS = 1.0
+_as_json = json.JSONEncoder(allow_nan=False).encode
 _HEAD = re.compile(rb'\{"seq": \d+, "kind": "(\w+)", (?:"model": ("(?:[^"\\]|\\.)*"))?')
 
 
@@ -41,7 +42,7 @@ class Ledger:
         """Add entries, and return the `seq` of the first once the system has them all."""
         first = self.next_seq()
         lines = [
-            json.dumps({"seq": seq, "kind": kind, **entry}, allow_nan=False).encode() + b"\n"
+            _as_json({"seq": seq, "kind": kind, **entry}).encode() + b"\n"
             for seq, entry in enumerate(entries, first)
         ]
         if self._path is None:

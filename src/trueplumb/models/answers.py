@@ -15,6 +15,7 @@ from trueplumb.stats.rounding import sums_to_one
 from trueplumb.tables.labels import Options
 
 _NOISE = 1e-6
+_NUMBERS = (float, int, numbers.Real)
 _WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 
 
@@ -106,7 +107,7 @@ def from_list(
 
 def number(value: object) -> float | None:
     """Return a finite number as a float, and None for anything else."""
-    if isinstance(value, bool) or not isinstance(value, float | numbers.Real):
+    if value is None or isinstance(value, bool) or not isinstance(value, _NUMBERS):
         return None
     try:
         return float(value) if math.isfinite(value) else None
@@ -116,27 +117,12 @@ def number(value: object) -> float | None:
 
 def usual_receipt(reply: Any) -> Receipt:
     """Read the model, id and usage from where OpenAI, Anthropic and Jev put them."""
-    usage = dig(reply, "usage")
-
-    def count(*paths: tuple[str, ...]) -> int | None:
-        return next((n for path in paths if (n := whole(dig(usage, *path))) is not None), None)
-
-    read = count(("input_tokens",), ("prompt_tokens",))
-    written = count(("output_tokens",), ("completion_tokens",))
-    tokens = None
-    if read is not None and written is not None:
-        details = ("input_tokens_details", "prompt_tokens_details")
-        hit = min(count(*((d, "cached_tokens") for d in details)) or 0, read)
-        new = min(count(*((d, "cache_write_tokens") for d in details)) or 0, read - hit)
-        # Anthropic alone counts cached tokens apart from the input.
-        apart = (
-            count(("cache_read_input_tokens",)) or 0,
-            count(("cache_creation_input_tokens",)) or 0,
-        )
-        tokens = Tokens(read + sum(apart), written, hit + apart[0], new + apart[1])
-    billed = number(dig(usage, "cost"))
+    if not isinstance(reply, dict):
+        return Receipt()
+    usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
+    billed = number(usage.get("cost"))
     usd = billed if billed is not None and billed >= 0 else None
-    return Receipt(word(dig(reply, "model")), word(dig(reply, "id")), tokens, usd)
+    return Receipt(word(reply.get("model")), word(reply.get("id")), _tokens(usage), usd)
 
 
 def dig(value: Any, *path: str | int) -> Any:
@@ -162,6 +148,23 @@ def word(value: object) -> str | None:
     if not isinstance(value, str) or not value.strip():
         return None
     return _storable(value, 200)
+
+
+def _tokens(usage: dict[str, Any]) -> Tokens | None:
+    read = whole(usage.get("input_tokens", usage.get("prompt_tokens")))
+    written = whole(usage.get("output_tokens", usage.get("completion_tokens")))
+    if read is None or written is None:
+        return None
+    details = usage.get("input_tokens_details") or usage.get("prompt_tokens_details")
+    if isinstance(details, dict):
+        hit = min(whole(details.get("cached_tokens")) or 0, read)
+        return Tokens(
+            read, written, hit, min(whole(details.get("cache_write_tokens")) or 0, read - hit)
+        )
+    # Anthropic alone counts cached tokens apart from the input.
+    hit = whole(usage.get("cache_read_input_tokens")) or 0
+    new = whole(usage.get("cache_creation_input_tokens")) or 0
+    return Tokens(read + hit + new, written, hit, new)
 
 
 def _storable(text: str, limit: int) -> str:
