@@ -2,6 +2,10 @@ import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from distributed.cli import dask_scheduler, dask_worker
+
+from tests.scripted import tickets
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,8 +25,25 @@ def test_every_link_and_flag_exists(page, run):
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in ["-".join(re.findall(r"\w+", h.lower())) for h in headings]
+            assert anchor in [
+                "-".join(re.findall(r"\w+", h.lower().replace("'", ""))) for h in headings
+            ]
     helps = "".join(run(command, "--help").out for command in ("calibration", "show", "floor"))
+    helps += "".join(
+        CliRunner().invoke(main, "--help").output
+        for main in (dask_scheduler.main, dask_worker.main)
+        if "dask " in text
+    )
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= set(
         re.findall(r"--[a-z-]+", helps)
     )
+
+
+def test_the_examples_of_own_models_run(measure_file, write):
+    page = (ROOT / "docs" / "own-models.md").read_text("utf-8")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    file = write("from_the_manual.py", f"{code}\nacme = Acme('large')")
+    result = measure_file(
+        tickets(6), *(f"--model=python:{file}:{name}" for name in ("route", "ask", "acme"))
+    )
+    assert [finding["value"] for finding in result.all("answered")] == [1, 1, 1]
