@@ -156,7 +156,7 @@ def ask(run, write, server):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("trueplumb.engine.calls.backoff", lambda _: 0.01)
+    monkeypatch.setattr("trueplumb.engine.health.backoff", lambda _: 0.01)
 
 
 @pytest.fixture

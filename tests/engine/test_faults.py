@@ -14,6 +14,7 @@ from tests.scripted import DROP, Reply, ScriptedServer, jev, lasting, tickets
 from trueplumb.engine.pacing import backoff
 from trueplumb.engine.posting import Posted, Poster
 from trueplumb.engine.statuses import asked_wait
+from trueplumb.models.keys import hidden
 from trueplumb.models.protocol import Endpoint
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -262,3 +263,47 @@ def test_every_framing_is_read_and_a_cut_reply_is_no_reply(sent, status, text):
             assert poster.post(b"{}")[:2] == (status, text)
             assert closed.acquire(timeout=30)
         poster.close()
+
+
+def test_one_forbidden_text_fails_alone(server, ask, run):
+    first = []
+
+    def firewall(seen):
+        first.append(seen.ticket)
+        return Reply(b"Blocked", 403) if seen.ticket == first[0] else None
+
+    server.script = firewall
+    assert ask("typesafe:jev").code == 1
+    assert run("resume", "--json")["answered"]["details"]["counts"]["error"] == 1
+    assert ask("typesafe:jev", "--no-cache", "--seed", 2)["accuracy"]["n"] == 11
+
+
+def test_words_in_an_echoed_request_are_not_the_servers(server, ask):
+    echo = Reply({"error": {"message": "Bad"}, "input": "insufficient_quota context window"}, 400)
+    server.script = lambda seen: echo if seen.ticket == 3 else None
+    assert ask("typesafe:jev")["answered"]["details"]["counts"]["error"] == 1
+
+
+def test_a_row_that_is_always_throttled_does_not_slow_the_others(server, ask):
+    server.script, server.delay = lambda s: Reply({}, 429) if s.ticket == 3 else None, 0.01
+    result = ask("typesafe:jev", "--concurrency", 16, "--seed", 3, rows=600)
+    assert (result["accuracy"]["n"], result["spend"]["details"]["retries"] < 200) == (599, True)
+    assert max(seen.open for seen in server.seen[-100:]) > 4
+
+
+def test_a_server_that_asks_for_no_wait_is_not_flooded(server, ask, monkeypatch):
+    monkeypatch.setattr("trueplumb.engine.health.backoff", lambda _: 0.1)
+    server.script = lambda s: Reply({}, 429, {"Retry-After": 0}) if s.number < 3 else None
+    ask("typesafe:jev", rows=3)
+    assert server.seen[3].time - server.seen[0].time >= 0.3
+
+
+def test_a_slow_paid_reply_is_waited_for_when_the_run_stops(server, ask, monkeypatch):
+    monkeypatch.setattr("trueplumb.engine.calls._LAST_REPLIES_SECONDS", 0.01)
+    server.script = lambda s: Reply({}, 402) if s.number > 1 else time.sleep(0.7 * s.number)
+    assert ask("typesafe:jev").anyway("accuracy")["n"] == 2
+
+
+@pytest.mark.parametrize("slash", ["/", "\\/", "\\\\/", "\\u002f", "\\\\u002F", "%2F", "&#47;"])
+def test_a_key_is_hidden_however_it_is_escaped(slash):
+    assert hidden(f"a {KEY.replace('/', slash)} b", [KEY]) == "a [key] b"

@@ -11,6 +11,7 @@ import pytest
 
 from tests.scripted import Reply, chat, jev, lasting, tickets
 from trueplumb.engine.cache import Cache, key_of
+from trueplumb.evidence.ledger import Ledger
 
 TODAY = datetime.now(UTC).date().isoformat()
 # The scripted server bills 100 tokens in and 1 out.
@@ -206,7 +207,8 @@ def test_rows_with_one_text_are_bought_once(server, ask, write):
 def test_a_parser_fix_needs_no_new_request(server, ask, write, ledger):
     server.script = lambda _: {"scores": [0.5, 0.3, 0.2]}
     file = 'url: http://127.0.0.1:1/x\nbody_template: {text: "{state}"}\n'
-    assert "fields.probs" in ask(f"http:{write('own.yaml', file)}", rows=6).err
+    said = ask(f"http:{write('own.yaml', file)}", rows=6).err
+    assert ("it holds scores" in said, "resume" in said) == (True, False)
     assert json.loads(ledger("answer")[0]["raw"]) == {"scores": [0.5, 0.3, 0.2]}
     assert (
         ask(f"http:{write('own.yaml', file + 'fields: {probs: scores}')}", rows=6)["answered"][
@@ -232,3 +234,95 @@ def test_the_frozen_cache_opens(tmp_path):
     shutil.copy(Path(__file__).parent / "frozen" / "format-1.sqlite", tmp_path / ".replies.sqlite")
     with closing(Cache(tmp_path, pytest.fail)) as cache:
         assert cache.get(key_of(b"where", b"what")) == ('{"choice": "a"}', "2026-12-25", "reply-1")
+
+
+def test_a_dearer_model_that_answers_raises_the_bound_across_resume(
+    server, ask, run, write, ledger
+):
+    entry = {"output_usd_per_million": 0, "source": "ours", "as_of": TODAY}
+    table = {
+        "m": entry | {"input_usd_per_million": 1},
+        "dear": entry | {"input_usd_per_million": 3},
+    }
+    server.script = lambda seen: chat(seen.body) | {"model": "dear"}
+    ask("openai:m", "--prices", write("p.json", json.dumps(table)), "--max-cost-usd", 0.003)
+    assert len(server.seen) < 12
+    run("resume", "--max-cost-usd", 1)
+    first, *later = (entry["usd"] for entry in ledger("reservation"))
+    assert later == pytest.approx([3 * first] * 11, rel=0.1)
+
+
+def test_a_model_called_free_that_bills_is_stopped(server, ask, prices):
+    server.script = lambda seen: jev(seen.body) | {"usage": {"cost": 0.25}}
+    free = prices(input_usd_per_million=0, output_usd_per_million=0, free=True)
+    assert ask("openrouter:m", "--prices", free, "--max-cost-usd", 1).anyway("spend")["value"] == 1
+
+
+def test_a_ceiling_cannot_be_put_on_spend_that_was_never_priced(server, ask, run, prices):
+    server.script = lambda seen: Reply({}, 402) if seen.number > 3 else None
+    ask("openai:m")
+    sent, result = len(server.seen), run("resume", "--prices", prices(), "--max-cost-usd", 1)
+    assert ("at no known price" in result.err, len(server.seen)) == (True, sent)
+
+
+def test_a_cache_that_fails_late_does_not_turn_into_paid_work(server, ask, monkeypatch):
+    ask("openai:gpt-4o-mini", "--yes")
+    unwritable = lambda results, say, read_only=False: Cache(
+        results if read_only else None, say, read_only=read_only
+    )
+    monkeypatch.setattr("trueplumb.engine.asking.Cache", unwritable)
+    assert ("needs --yes" in ask("openai:gpt-4o-mini").err, len(server.seen)) == (True, 12)
+
+
+def test_a_dry_run_says_that_the_ceiling_is_too_low(run, write):
+    flags = ("--model", "openai:gpt-4o", "--dry-run", "--max-cost-usd", 0.0001)
+    assert "may stop it early" in run("calibration", write("t.csv", tickets(9)), *flags).words
+
+
+def test_the_cache_tells_addresses_and_headers_apart_but_not_keys(server, run, write, monkeypatch):
+    server.script = lambda _: {"probabilities": [0.5, 0.3, 0.2]}
+    file = f'url: {server.url}/${{PLACE}}\nbody_template: {{text: "{{state}}"}}\n'
+    file += 'headers: {X-Api-Key: "${MY_KEY}", X-Version: "VERSION"}'
+    for place, key, version, sent in (
+        ("a", "k", "1", 3),
+        ("a", "j", "1", 3),
+        ("b", "j", "1", 6),
+        ("b", "j", "2", 9),
+    ):
+        monkeypatch.setenv("PLACE", place)
+        monkeypatch.setenv("MY_KEY", key)
+        own = write("own.yaml", file.replace("VERSION", version))
+        run("calibration", write("t.csv", tickets(3)), "--model", f"http:{own}")
+        assert len(server.seen) == sent
+
+
+def test_a_passing_fault_under_status_200_is_not_kept_for_good(server, ask):
+    server.script = lambda seen: {"status": "loading"} if seen.number == 2 else None
+    assert ask("typesafe:jev")["answered"]["value"] < 1
+    assert (ask("typesafe:jev")["answered"]["value"], len(server.seen)) == (1, 13)
+
+
+def test_replies_that_are_on_their_way_when_the_disk_fills_are_not_bought_again(
+    server, ask, run, monkeypatch
+):
+    def write_until_full(self, path, content):
+        if len(server.seen) > 10:
+            raise OSError(28, "No space left on device")
+        written(self, path, content)
+
+    server.delay, written = 0.05, Ledger._write
+    with monkeypatch.context() as patched:
+        patched.setattr(Ledger, "_write", write_until_full)
+        assert "No space" in ask("typesafe:jev", rows=40).err
+    assert run("resume", "--json")["answered"]["value"] == 1
+    # Only the reply that was being written when the disk filled can be missing from the cache.
+    assert len(server.seen) <= 41
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_under_a_ceiling_requests_go_alone_until_one_is_billed(server, ask, prices):
+    server.script = lambda seen: Reply({}, 422) if seen.number < 3 else None
+    server.delay = 0.05
+    ask("openai:m", "--prices", prices(), "--max-cost-usd", 1)
+    assert server.seen[4].time - server.seen[3].time >= 0.05
+    assert max(seen.open for seen in server.seen) > 1

@@ -123,3 +123,77 @@ def test_one_model_that_is_down_does_not_cost_the_others_their_findings(server, 
 )
 def test_a_mistake_in_a_router_is_named(ask, write, content, said):
     assert said in ask(f"router:{write('two.yaml', content)}").err
+
+
+def priced(write, **usd_per_million):
+    entry = {"output_usd_per_million": 0, "source": "ours", "as_of": "2026-12-01"}
+    table = {name: entry | {"input_usd_per_million": usd} for name, usd in usd_per_million.items()}
+    return "--prices", write("p.json", json.dumps(table))
+
+
+def test_a_router_stopped_at_its_ceiling_measures_a_fair_sample(server, ask, write):
+    server.script = tiered
+    flags = (*priced(write, small=1, large=10), "--max-cost-usd", 0.08)
+    result = ask(f"router:{write('two.yaml', ROUTER)}", *flags, rows=400)
+    small, large = (step["results"] for step in result.anyway("model")["details"]["steps"])
+    assert 80 < small + large < 400
+    assert large / (small + large) == pytest.approx(0.5, abs=0.12)
+    assert result.anyway("cost")["value"] == pytest.approx(10 + 100 * large / (small + large))
+    assert "stopped early" in result.anyway("answered")["text"]
+
+
+def test_a_router_whose_second_model_is_down_is_not_measured_on_its_first(server, ask, write, run):
+    server.script = lambda seen: Reply({}, 404) if seen.body["model"] == "large" else tiered(seen)
+    assert ask(f"router:{write('two.yaml', ROUTER)}", rows=100).anyway("answered")["value"] < 0.1
+    server.script = tiered
+    assert run("resume", "--json")["accuracy"]["n"] == 100
+
+
+def test_models_that_share_a_ceiling_stop_at_nearly_the_same_row(server, ask, write):
+    flags = (*priced(write, a=1, b=1), "--max-cost-usd", 0.02)
+    ask("typesafe:a", "--model", "typesafe:b", *flags, rows=400)
+    assert min(asked(server)["a"], asked(server)["b"]) > 80
+
+
+def test_rows_that_always_fail_do_not_keep_a_router_from_finishing(server, ask, write, run):
+    def script(seen):
+        if seen.body["model"] == "small" and seen.ticket % 4 == 0:
+            return Reply({}, 422)
+        return Reply({}, 402) if seen.body["model"] == "large" and broke else tiered(seen)
+
+    server.script, broke = script, True
+    assert ask(f"router:{write('two.yaml', ROUTER)}", "--concurrency", 1, rows=80).code == 1
+    broke = False
+    assert run("resume", "--json")["answered"]["value"] == 1
+
+
+def test_a_chain_that_skips_a_dead_model_does_not_open_a_router_on_it(server, ask, write, run):
+    server.script = lambda seen: Reply({}, 404) if seen.body["model"] == "small" else None
+    chain = write("chain.yaml", "models: [typesafe:small, typesafe:other]")
+    ask(f"fallback:{chain}", "--model", f"router:{write('two.yaml', ROUTER)}")
+    run("resume")
+    assert (asked(server)["other"], asked(server)["large"]) == (12, 0)
+
+
+def test_answers_without_a_probability_keep_a_router_from_the_gate(server, ask, write):
+    server.script = lambda seen: tiered(seen) if "questions" in seen.body else None
+    router = write("two.yaml", ROUTER.replace("typesafe:large", "openai:m,read=text"))
+    assert ask(f"router:{router}", "--tolerance", 0.9, "--gate", rows=60).code == 4
+    assert ask("typesafe:small", "--tolerance", 0.9, "--gate", rows=60).code == 0
+
+
+def test_a_slice_with_no_answers_is_named_and_does_not_pass(server, ask, write):
+    lines = (f"ticket {at},{TEAMS[at % 3]},{'fr' if at < 3 else 'en'}\n" for at in range(100))
+    file = write("t.csv", "text,label,language\n" + "".join(lines))
+    server.script = lambda seen: Reply({}, 413) if seen.ticket < 3 else None
+    flags = ("--tolerance", 0.9, "--gate", "--max-error", 0.9)
+    assert "another 3 (3.0%)" in ask("typesafe:a", *flags, rows=file).anyway("threshold")["text"]
+    result = ask("typesafe:a", *flags, "--by", "language", rows=file)
+    assert (result.code, 'language is "fr"' in result.anyway("answered")["text"]) == (4, True)
+
+
+def test_a_model_without_probabilities_takes_groups_and_refuses_cuts_unasked(server, ask, write):
+    lines = (f"ticket {at},{TEAMS[at % 3]},{at // 4}\n" for at in range(40))
+    file = write("t.csv", "text,label,user\n" + "".join(lines))
+    assert (ask("openai:m,read=text", "--max-error", 0.1, rows=file).code, server.seen) == (2, [])
+    assert ask("openai:m,read=text", "--group", "user", rows=file)["accuracy"]["n"] == 40

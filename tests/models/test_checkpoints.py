@@ -274,3 +274,31 @@ def test_a_checkpoint_that_changed_is_not_resumed(laya_folder, run, write, tmp_p
     path.write_bytes(path.read_bytes()[:-10])
     (folder / "rl_agent_config.json").write_text('{"encoder": "encoder", "head_layers": 1}')
     assert "has changed since this run began" in run("resume").err
+
+
+def test_longrope_gives_each_prompt_what_it_gives_it_alone():
+    import torch
+    from transformers import Phi3Config, Phi3ForCausalLM
+
+    from trueplumb.models.next_token import NextToken
+
+    torch.manual_seed(0)
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [8.0] * 8}
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = Phi3Config(
+        **sizes,
+        num_hidden_layers=1,
+        vocab_size=50,
+        pad_token_id=0,
+        eos_token_id=1,
+        initializer_range=0.5,
+        max_position_embeddings=512,
+        original_max_position_embeddings=64,
+        rope_parameters=rope,
+    )
+    network, start = Phi3ForCausalLM(config).eval(), torch.randint(50, (55,)).tolist()
+    group = [(start + [7] * more, [3, 4]) for more in (2, 5, 30)]
+    (together,) = NextToken(network).log_probabilities([group])
+    for (prompt, wanted), found in zip(group, together, strict=True):
+        alone = network(torch.tensor([prompt])).logits[0, -1].log_softmax(-1)[wanted]
+        assert found == pytest.approx(alone.tolist(), abs=1e-4)

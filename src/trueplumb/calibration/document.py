@@ -83,9 +83,14 @@ def sections(findings: Sequence[Finding]) -> Document:
 def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:
     count = counted(int(rows.value or 0), "row")
     titles = [finding.details["title"] for finding in findings if finding.id == "model"]
+    by = (
+        " and by ".join(titles)
+        if len(titles) < 3
+        else f"{'; '.join(titles[:-1])}; and {titles[-1]}"
+    )
     if any(finding.value != 1 for finding in findings if finding.id == "answered"):
-        return f"{count} were to be answered by {' and by '.join(titles)}"
-    return f"{count} scored" + (f", answered by {' and by '.join(titles)}" if titles else "")
+        return f"{count} were to be answered by {by}"
+    return f"{count} scored" + (f", answered by {by}" if titles else "")
 
 
 def _set_aside_notes(rows: Finding, most: int = _SET_ASIDE_ON_SCREEN) -> list[str]:

@@ -7,7 +7,7 @@ import polars as pl
 from trueplumb.calibration import stored
 from trueplumb.calibration.document import sections
 from trueplumb.calibration.items import EXAMPLES_FILE, ROWS_FILE, UNLABELLED_FILE, items_from_files
-from trueplumb.calibration.sides import Side, request_for, sides_of, traffic_of
+from trueplumb.calibration.sides import Side, asking_order, request_for, sides_of, traffic_of
 from trueplumb.calibration.stored import METHOD
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
@@ -16,6 +16,7 @@ from trueplumb.measures import spending
 from trueplumb.measures.calibration import calibration_findings
 from trueplumb.measures.row_facts import rows_read
 from trueplumb.models.protocol import Material
+from trueplumb.phrases import percent
 from trueplumb.questions import Example, Request
 from trueplumb.tables.unlabelled import LINE, sheet_file
 
@@ -42,10 +43,10 @@ def material(plan: Plan) -> Material:
 
 def next_requests(plan: Plan, _: Ledger) -> list[Request]:
     """Return every request, in a seeded order, so that a run which stops has a random sample."""
-    rng, asked = stored.choices_of(plan)[0].rng("order"), []
+    asked = []
     for file in (ROWS_FILE, UNLABELLED_FILE):
         rows = items_from_files(plan.inputs, file)
-        asked += [(rows[at], file) for at in rng.permutation(len(rows))]
+        asked += [(rows[at], file) for at in asking_order(plan, len(rows))]
     models = plan.record.settings["models"]
     return [request_for(row, file, model) for model in models for row, file in asked]
 
@@ -61,6 +62,7 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
         stored.reading_of(plan), first.about[0].n if first.about else len(first.rows), notes
     )
     about = [finding for side in sides.values() for finding in side.about]
+    found = [_of_all_rows(f, sides.get(f.scope.get("model", ""), first)) for f in found]
     return [*found, rows, *about, *_money_and_time(sides, ledger)]
 
 
@@ -70,6 +72,20 @@ def attachments(plan: Plan, findings: Sequence[Finding]) -> dict[str, bytes]:
     if not lines or (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
         return {}
     return {SHEET_FILE: sheet_file(pool.filter(pl.col(LINE).is_in(lines)))}
+
+
+def _of_all_rows(finding: Finding, side: Side) -> Finding:
+    """Say that a share or a saving leaves out the rows that failed, which someone must handle."""
+    if finding.id not in ("threshold", "cascade", "costs") or not side.about:
+        return finding
+    asked = side.about[1].n - side.about[1].details["counts"]["missing"]
+    if not (failed := asked - len(side.rows)):
+        return finding
+    more = (
+        f" That is of the answered rows: another {failed:,} ({percent(failed / asked)}) got no "
+        "usable answer, and cannot be automated."
+    )
+    return finding.model_copy(update={"text": finding.text + more})
 
 
 def _money_and_time(sides: dict[str, Side], ledger: Ledger) -> list[Finding]:

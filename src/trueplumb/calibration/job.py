@@ -30,6 +30,7 @@ class Job:
     unlabelled: str | None = None
     limit: int | None = None
     strict: bool = False
+    makes_policy: bool = False
     notes: tuple[str, ...] = ()
 
     def sampled(self, n: int, reading: Reading) -> Bools:

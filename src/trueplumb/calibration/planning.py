@@ -8,6 +8,7 @@ import polars as pl
 from trueplumb.calibration import comparing, items, stored, traffic
 from trueplumb.calibration.job import Job
 from trueplumb.calibration.sides import sides_of
+from trueplumb.calibration.stored import Wishes
 from trueplumb.calibration.texts import read_texts
 from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
@@ -15,7 +16,8 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.measures.asks import Asks
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.naming import read_lineup
-from trueplumb.phrases import quoted
+from trueplumb.models.providers import gives_probabilities
+from trueplumb.phrases import listed, quoted
 from trueplumb.tables.context import Context
 from trueplumb.tables.files import read_table
 from trueplumb.tables.gold_file import with_answers_file, with_gold_file
@@ -70,6 +72,14 @@ def _lineup(job: Job) -> Lineup | None:
     if job.examples and not {"embedded", "majority"} & {s.provider for s in lineup.specs.values()}:
         raise UsageError(
             "None of these models can learn from --examples. Use --model embedded or majority."
+        )
+    if job.makes_policy and len(lineup.routes) > 1:
+        raise UsageError("--save-policy is for one model. Measure one at a time.")
+    decides = job.makes_policy or job.wishes != Wishes() or job.context.by
+    if decides and not any(map(gives_probabilities, lineup.specs.values())):
+        raise UsageError(
+            "Thresholds, costs, slices and policies need probabilities, and "
+            f"{listed(lineup.routes)} gives none. Leave those flags out, or use another model."
         )
     return lineup
 

@@ -169,6 +169,7 @@ def calibration(
         unlabelled=unlabelled,
         limit=limit,
         strict=strict,
+        makes_policy=save_policy is not None,
     )
     terms = Changes(max_cost_usd, yes, prices, concurrency, timeout, no_cache)
     how = Asking(terms, dry_run, cluster)

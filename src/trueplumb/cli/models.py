@@ -19,6 +19,7 @@ from trueplumb.cli.options import (
     Prices,
     Results,
     Run,
+    SavePolicy,
     Timeout,
     Yes,
     option,
@@ -74,6 +75,7 @@ def resume(
     cluster: Cluster = None,
     limit: Annotated[int | None, option("N", "The run's own limit; it cannot change.")] = None,
     seed: Annotated[int | None, option("N", "The run's own seed; it cannot change.")] = None,
+    save_policy: SavePolicy = None,
     as_json: Json = False,
     gate: Gate = False,
     results: Results = RESULTS,
@@ -85,15 +87,16 @@ def resume(
 
     The run keeps its ceiling and its other terms, but for those that you give now.
     """
-    from trueplumb.cli.output import finish
+    from trueplumb.cli.output import finish, require_place_for_policy
     from trueplumb.cli.watcher import TerminalWatcher
     from trueplumb.engine.terms import Changes
     from trueplumb.runs import asking
     from trueplumb.runs.history import find_run
 
+    require_place_for_policy(save_policy)
     bundle = find_run(run, results)
     asking.require_same_rows(bundle, seed=seed, limit=limit)
     terms = Changes(max_cost_usd, yes, prices, concurrency, timeout, no_cache)
     how = asking.Asking(terms, dry_run, cluster)
     outcome = asking.resume(bundle, TerminalWatcher(), how, save=not no_save)
-    finish(outcome, as_json=as_json, gate=gate)
+    finish(outcome, as_json=as_json, gate=gate, save_policy=save_policy)

@@ -53,6 +53,8 @@ def finish(
     if outcome.dry:
         return
     if outcome.stopped:
+        if save_policy is not None:
+            say(f"{save_policy} was not written. Give --save-policy again when you go on.")
         raise StoppedError(outcome.stopped)
     if outcome.bundle is not None and lacks_answers(outcome.findings):
         again = shlex.quote(str(outcome.bundle.path))

@@ -1,18 +1,19 @@
 """Get a run's requests answered: price them, have them agreed, and take each along its route."""
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from trueplumb.engine.batches import BatchLane
-from trueplumb.engine.budget import Budget
+from trueplumb.engine.budget import Account, Budget
 from trueplumb.engine.cache import Cache
 from trueplumb.engine.calls import CallLane
-from trueplumb.engine.consent import agreed_terms
+from trueplumb.engine.consent import agreed_terms, require_known_spend
 from trueplumb.engine.estimate import Estimate, estimate
-from trueplumb.engine.lanes import Done, ModelDownError, Shared, within_limits
+from trueplumb.engine.lanes import Done, MisreadError, ModelDownError, Shared, within_limits
 from trueplumb.engine.recorded import recorded_card
-from trueplumb.engine.standing import Standing
+from trueplumb.engine.standing import SKIPPED, Standing
 from trueplumb.engine.tariff import Tariff
 from trueplumb.engine.terms import Terms
 from trueplumb.engine.watching import Watcher
@@ -24,6 +25,9 @@ from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Lineup, Step
 from trueplumb.models.protocol import Material, Model, ModelCard
 from trueplumb.questions import Request
+
+_Route = tuple[list[Step], list[Request]]
+_SHORTEST_STRETCH = 8
 
 
 class Engine:
@@ -52,22 +56,31 @@ class Engine:
         self._cards: dict[str, ModelCard] = {}
         self._workers: Workers = Here(watcher.say)
         self._shared: Shared | None = None
-        self._since, self.idle = 0, True
+        self._since: int | None = None
+        self._usd_each = 0.0
+        self._down: dict[str, ModelDownError] = {}
+        self.idle = True
 
     def estimates(self, requests: Sequence[Request], ledger: Ledger) -> list[Estimate]:
         """Return what each model would be asked. A later step is taken to get all that is open."""
         sure: dict[str, dict[str, Request]] = {}
         maybe: dict[str, dict[str, Request]] = {}
         for route, own in self._by_route(requests):
-            standing = Standing(ledger, route, own, ledger.next_seq())
+            since = ledger.next_seq() if self._since is None else self._since
+            standing = Standing(ledger, route, own, since)
             earlier: list[Request] = []
             for at, step in enumerate(route):
-                pending = standing.pending(at)
+                pending = [request for part in standing.pending(at) for request in part]
                 sure.setdefault(step.model, {}).update({r.id: r for r in pending})
                 maybe.setdefault(step.model, {}).update({r.id: r for r in earlier})
                 earlier += pending
-        cache = Cache(self._results, lambda _: None, read_only=True)
-        try:
+        with ExitStack() as stack:
+            if self._shared is not None:
+                cache = self._shared.cache
+            else:
+                cache = stack.enter_context(
+                    closing(Cache(self._results, lambda _: None, read_only=True))
+                )
             return [
                 estimate(
                     name,
@@ -79,8 +92,6 @@ class Engine:
                 for name in sure
                 if sure[name] or maybe[name]
             ]
-        finally:
-            cache.close()
 
     def prepare(
         self,
@@ -90,40 +101,36 @@ class Engine:
         ready: Mapping[str, Model] = {},
     ) -> None:
         """Check the keys, the ceiling and the user's consent, and load the models."""
-        self.idle = not estimates
         self._workers = (
             _cluster(cluster, self._watcher)
             if cluster and estimates
             else Here(self._watcher.say, ready)
         )
-        for found in estimates:
-            if found.tariff is not None:
-                self._cards[found.model] = found.tariff.service.card
-                self._workers.connect(found.model, found.tariff.service.endpoint)
-        self.terms = agreed_terms(self.terms, estimates, ledger, self._watcher)
-        for found in estimates:
-            if found.tariff is None:
-                self._load(found.model, recorded_card(ledger, found.model))
+        self._make_ready(estimates, ledger)
 
     def ask(self, requests: Sequence[Request], ledger: Ledger) -> bool:
         """Ask whatever the ledger lacks, and say whether there was any."""
+        if self._shared is not None:
+            agreed = self.terms
+            self._make_ready(self.estimates(requests, ledger), ledger)
+            if self.terms != agreed:
+                self.terms.record(ledger)
         if self.idle:
             return False
-        if self._shared is None:
-            budget, cache = (
-                Budget(ledger, self.terms.max_cost_usd),
-                Cache(self._results, self._watcher.say),
+        shared, routes, before = self._share(ledger), self._by_route(requests), ledger.next_seq()
+        stopped: dict[int, ModelDownError] = {}
+        for end in self._stretches(shared, routes):
+            for at, (route, own) in enumerate(routes):
+                try:
+                    if at not in stopped:
+                        self._follow(shared, route, own[: end if self._is_paid(route) else None])
+                except ModelDownError as error:
+                    stopped[at] = error
+        if errors := list(stopped.values()):
+            kind = (
+                MisreadError if all(isinstance(e, MisreadError) for e in errors) else StoppedError
             )
-            self._shared = Shared(ledger, self.terms, budget, cache, self._workers, self._watcher)
-            self._since = ledger.next_seq()
-        before, down = ledger.next_seq(), []
-        for route, own in self._by_route(requests):
-            try:
-                self._follow(self._shared, route, own)
-            except ModelDownError as error:
-                down.append(str(error))
-        if down:
-            raise StoppedError(" ".join(dict.fromkeys(down)))
+            raise kind(" ".join(dict.fromkeys(map(str, errors))))
         return ledger.next_seq() > before
 
     def close(self) -> None:
@@ -133,9 +140,65 @@ class Engine:
         self._workers.close()
         self._workers, self._shared = Here(self._watcher.say), None
 
-    def _by_route(self, requests: Sequence[Request]) -> list[tuple[list[Step], list[Request]]]:
-        grouped = groupby(requests, lambda request: request.model)
-        return [(self._lineup.routes[name], list(own)) for name, own in grouped]
+    def _make_ready(self, estimates: Sequence[Estimate], ledger: Ledger) -> None:
+        self.idle = not estimates
+        if self.idle:
+            return
+        new, account = (
+            [found for found in estimates if found.model not in self._cards],
+            Account(ledger),
+        )
+        for name, _, _, tariff, *_ in new:
+            if tariff is not None:
+                self._cards[name] = tariff.service.card
+                self._workers.connect(name, tariff.service.endpoint)
+                for model in account.answered_by[name]:
+                    tariff.rate_of(model)
+        if self.terms.max_cost_usd is not None:
+            require_known_spend(account, self._tariffs)
+        self.terms = agreed_terms(self.terms, estimates, account, self._watcher)
+        for found in new:
+            if found.tariff is None:
+                self._load(found.model, recorded_card(ledger, found.model))
+        each = [(found.usd or 0.0) / found.requests for found in estimates if found.paid]
+        self._usd_each = sum(each) if len(estimates) > 1 else 0.0
+
+    def _share(self, ledger: Ledger) -> Shared:
+        if self._shared is None:
+            budget = Budget(Account(ledger), self.terms.max_cost_usd)
+            cache = Cache(self._results, self._watcher.say)
+            self._shared = Shared(ledger, self.terms, budget, cache, self._workers, self._watcher)
+            self._since = ledger.next_seq()
+        return replace(self._shared, terms=self.terms)
+
+    def _by_route(self, requests: Sequence[Request]) -> list[_Route]:
+        grouped: dict[str, list[Request]] = {}
+        for request in requests:
+            grouped.setdefault(request.model, []).append(request)
+        return [(self._lineup.routes[name], own) for name, own in grouped.items()]
+
+    def _is_paid(self, route: Sequence[Step]) -> bool:
+        return any(self._tariffs[s.model].paid for s in route if s.model in self._tariffs)
+
+    def _stretches(self, shared: Shared, routes: Sequence[_Route]) -> Iterator[int | None]:
+        """Yield how far every route is to go before any goes further; None for all the way.
+
+        Each stretch takes about half of the money left, so that models which share a ceiling stop
+        at nearly the same row, and a router's second step is not left with nothing.
+        """
+        budget, paid = shared.budget, [route for route in routes if self._is_paid(route[0])]
+        if budget.ceiling is not None and self._usd_each:
+            end = min(
+                Standing(shared.ledger, route, own).finished() // max(len(r.questions) for r in own)
+                for route, own in paid
+            )
+            while True:
+                affordable = (budget.ceiling - budget.spent) / self._usd_each
+                end += max(int(affordable / 2), _SHORTEST_STRETCH)
+                if end >= max(len(own) for _, own in paid):
+                    break
+                yield end
+        yield None
 
     def _load(self, name: str, before: ModelCard | None) -> None:
         spec = self._lineup.specs[name]
@@ -150,27 +213,48 @@ class Engine:
             )
 
     def _follow(self, shared: Shared, route: Sequence[Step], requests: Sequence[Request]) -> None:
-        def pending(step: int) -> list[Request]:
-            return Standing(shared.ledger, route, requests, self._since).pending(step)
+        def pending(step: int) -> tuple[list[Request], list[Request]]:
+            return Standing(shared.ledger, route, requests, self._since or 0).pending(step)
 
         for at, step in enumerate(route):
+            new, failed_before = pending(at)
             try:
-                if own := pending(at):
-                    self._ask_one(shared, step.model, own)
+                self._ask_one(shared, step.model, new)
             except ModelDownError as error:
                 # A router whose first model is down would send everything to its dearer second.
                 if at + 1 == len(route) or step.threshold is not None:
                     raise
                 self._watcher.say(f"{error} Going on with {route[at + 1].model}.")
-                skipped = failed("error", "not asked, since the model was failing")
+                skipped = failed("error", SKIPPED)
                 done: list[Done] = [
-                    (r, dict.fromkeys(r.questions, skipped), {}) for r in pending(at)
+                    (r, dict.fromkeys(r.questions, skipped), {}) for r in pending(at)[0]
                 ]
                 shared.record(done, lambda *_: None)
-            if self._watcher.cancelled:
-                raise CancelledError("Stopped.")
+                continue
+            try:
+                self._ask_one(shared, step.model, failed_before, again=True)
+            except ModelDownError as error:
+                # These rows may fail for reasons of their own, which must not hold the others up.
+                self._watcher.say(f"{error} The rows that failed before are left as they are.")
 
-    def _ask_one(self, shared: Shared, name: str, requests: Sequence[Request]) -> None:
+    def _ask_one(
+        self, shared: Shared, name: str, requests: Sequence[Request], *, again: bool = False
+    ) -> None:
+        if not requests:
+            return
+        if name in self._down:
+            raise self._down[name]
+        try:
+            self._run_lane(shared, name, requests, again=again)
+        except ModelDownError as error:
+            self._down |= {} if again else {name: error}
+            raise
+        if self._watcher.cancelled:
+            raise CancelledError("Stopped.")
+
+    def _run_lane(
+        self, shared: Shared, name: str, requests: Sequence[Request], *, again: bool
+    ) -> None:
         card, tariff = self._cards[name], self._tariffs.get(name)
         if tariff is not None:
             card.details |= {"endpoint": tariff.service.endpoint.url, "local": tariff.local}
@@ -182,7 +266,7 @@ class Engine:
         with self._watcher.progress(f"Asking {card.title}", len(to_send) + len(over)) as advance:
             shared.record(over, advance)
             if tariff is not None:
-                CallLane(name, tariff, shared, advance).run(to_send)
+                CallLane(name, tariff, shared, advance, trusted=again).run(to_send)
             else:
                 BatchLane(self._lineup.specs[name], card, shared, advance).run(to_send)
 

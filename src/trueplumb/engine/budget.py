@@ -1,5 +1,8 @@
 """The ceiling. The most that a request can cost is set aside in the ledger before it is sent."""
 
+import math
+from array import array
+from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 from trueplumb.evidence.ledger import Ledger
@@ -11,26 +14,56 @@ class Reservation(NamedTuple):
 
     seq: int
     usd: float
-    bound: float
+    bound: float | None
+
+
+class Account:
+    """What a ledger says was spent.
+
+    `doubtful` holds the charges of attempts that may have been billed, and `unpriced` counts each
+    model's replies that nothing was charged for, since no price was known.
+    """
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.sent = self.retries = 0
+        self.known, self.doubtful = array("d"), array("d")
+        self.unpriced: Counter[str] = Counter()
+        self.answered_by: dict[str, set[str]] = defaultdict(set)
+        self.overruns: list[dict[str, Any]] = []
+        unsettled: dict[int, float | None] = {}
+        for entry in ledger.entries("reservation", "answer", "retry"):
+            if entry["kind"] == "reservation":
+                unsettled[entry["seq"]], self.sent = entry["usd"], self.sent + 1
+            elif "reservation" in entry:
+                self._settle(entry, unsettled.pop(entry["reservation"], None))
+        self.doubtful.extend(filter(None, unsettled.values()))
+
+    @property
+    def most(self) -> float:
+        """The most that the priced requests can have cost."""
+        return math.fsum(self.known) + math.fsum(self.doubtful)
+
+    def _settle(self, entry: dict[str, Any], reserved: float | None) -> None:
+        (self.known if "usd" in entry else self.doubtful).append(entry["charged"])
+        self.retries += entry["kind"] == "retry"
+        if entry.get("blank") == "no_price" and reserved is None:
+            self.unpriced[entry["model"]] += 1
+        if "answered_by" in entry:
+            self.answered_by[entry["model"]].add(entry["answered_by"])
+        if "overrun" in entry:
+            self.overruns.append({key: entry[key] for key in ("model", "overrun", "charged")})
 
 
 class Budget:
     """A reservation that was never settled counts in full, since its request may have been sent."""
 
-    def __init__(self, ledger: Ledger, ceiling: float | None) -> None:
-        self.ceiling = ceiling
-        self.spent = 0.0
+    def __init__(self, account: Account, ceiling: float | None) -> None:
+        self.ceiling, self.spent = ceiling, account.most
         self._held: dict[int, float] = {}
         # By model: how far a bill has passed its bound, and the largest bill that did.
         self._overruns: dict[str, tuple[float, float]] = {}
-        unsettled = {}
-        for entry in ledger.entries("reservation", "answer", "retry"):
-            if entry["kind"] == "reservation":
-                unsettled[entry["seq"]] = entry["usd"] or 0.0
-            elif "reservation" in entry:
-                unsettled.pop(entry["reservation"], None)
-                self._count(entry["model"], entry)
-        self.spent += sum(unsettled.values())
+        for entry in account.overruns:
+            self._overran(**entry)
 
     def needed(self, model: str, bound: float | None) -> float:
         """Return what must be set aside for a request that should cost at most `bound`."""
@@ -53,19 +86,18 @@ class Budget:
         }
         seq = ledger.append("reservation", [entry])
         self._held[seq] = usd
-        return Reservation(seq, usd, bound or 0.0)
+        return Reservation(seq, usd, bound)
 
     def settle(self, model: str, reservation: Reservation, usd: float | None) -> dict[str, Any]:
         """Release a reservation, and return what the ledger is to say. None charges it in full."""
         del self._held[reservation.seq]
         entry = {"reservation": reservation.seq, "charged": reservation.usd if usd is None else usd}
-        if usd is not None and usd > reservation.bound > 0:
-            entry["overrun"] = usd / reservation.bound
-        self._count(model, entry)
+        self.spent += entry["charged"]
+        if usd is not None and (bound := reservation.bound) is not None and usd > bound:
+            entry["overrun"] = usd / bound if bound else 1.0
+            self._overran(model, entry["overrun"], usd)
         return entry
 
-    def _count(self, model: str, entry: dict[str, Any]) -> None:
-        self.spent += entry["charged"]
-        if "overrun" in entry:
-            stretch, worst = self._overruns.get(model, (1.0, 0.0))
-            self._overruns[model] = max(stretch, entry["overrun"]), max(worst, entry["charged"])
+    def _overran(self, model: str, overrun: float, charged: float) -> None:
+        stretch, worst = self._overruns.get(model, (1.0, 0.0))
+        self._overruns[model] = max(stretch, overrun), max(worst, charged)

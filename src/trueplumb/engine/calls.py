@@ -1,7 +1,6 @@
 """Ask a service: many requests at once, each reserved, retried, cached and recorded."""
 
 import heapq
-import json
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -9,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueplumb.engine.budget import Reservation
-from trueplumb.engine.lanes import ERRORS_IN_A_ROW, ModelDownError, Shared
-from trueplumb.engine.pacing import LONGEST_WAIT, Pace, backoff
+from trueplumb.engine.consent import allows
+from trueplumb.engine.health import Attempts, Health
+from trueplumb.engine.lanes import Shared
 from trueplumb.engine.posting import Posted
-from trueplumb.engine.statuses import Judged, asked_wait, judge
+from trueplumb.engine.statuses import Judged, judge
 from trueplumb.engine.tariff import Tariff
 from trueplumb.engine.watching import Advance
 from trueplumb.engine.workers import Result
@@ -22,10 +22,8 @@ from trueplumb.phrases import counted, dollars, quoted
 from trueplumb.questions import Answer, Failure, Request
 
 _ID_HEADERS = ("x-typesafe-request-id", "x-request-id", "request-id")
-# How long a run that has stopped waits for the replies that it has paid for.
+# How long a run that is cancelled waits for the replies that it has paid for.
 _LAST_REPLIES_SECONDS = 10.0
-# A limit by the minute can throttle every request for that long.
-_THROTTLED_SECONDS = 70.0
 _LOST = Posted(None, "its worker died", {}, 0.0)
 
 
@@ -36,34 +34,35 @@ class _Call:
     request: Request
     body: bytes
     key: bytes
-    bound: float | None
-    tries: int = 0
-    faults: int = 0
+    attempts: Attempts = field(default_factory=Attempts)
     twins: list[Request] = field(default_factory=list)
 
 
 class CallLane:
     """The first request goes alone, so a bad key or address costs one request and one message."""
 
-    def __init__(self, name: str, tariff: Tariff, shared: Shared, advance: Advance) -> None:
+    def __init__(
+        self, name: str, tariff: Tariff, shared: Shared, advance: Advance, *, trusted: bool
+    ) -> None:
         self._name, self._tariff, self._shared, self._advance = name, tariff, shared, advance
-        self._service, self._pace = tariff.service, Pace(shared.terms.concurrency)
+        self._service = tariff.service
+        self._health = Health(
+            name, tariff.service.endpoint, shared.terms.concurrency, trusted=trusted
+        )
         self._open: dict[int, tuple[_Call, Reservation]] = {}
         self._waiting: list[tuple[float, int, _Call]] = []
         self._in_hand: deque[Result] = deque()
         self._by_key: dict[bytes, _Call] = {}
         self._priced: set[str | None] = set()
-        self._stop: StoppedError | None = None
         self._alone, self._more = True, True
-        self._newest = self._errors = 0
-        self._answered_at: float | None = None
+        self._newest = 0
 
     def run(self, requests: Iterable[Request]) -> None:
         """Ask until every request is recorded, the user cancels, or the run must stop."""
         self._requests = iter(requests)
         try:
-            while self._more or self._open or self._waiting:
-                if self._stop or self._shared.watcher.cancelled:
+            while self._unfinished():
+                if self._health.stop or self._shared.watcher.cancelled:
                     break
                 self._settle(self._launch())
             self._take_last_replies(self._settle)
@@ -71,34 +70,37 @@ class CallLane:
             # The ledger cannot be written. What is on its way may still fit in the cache.
             self._take_last_replies(self._only_cache)
             raise
-        if self._stop:
-            raise self._stop
+        if self._health.stop:
+            raise self._health.stop
+
+    def _unfinished(self) -> bool:
+        return bool(self._more or self._open or self._waiting)
 
     def _launch(self, landed: int = 0) -> float:
         """Send what may go now, and return how long nothing else is likely to.
 
         `landed` of the open requests have their replies, which are yet to be read.
         """
-        shared = self._shared
-        unproven = shared.budget.ceiling is not None and self._answered_at is None
-        limit = 1 if self._alone or unproven else self._pace.limit
+        shared, health, pace = self._shared, self._health, self._health.pace
+        # Until a reply has shown that the server bills within the bound, one request is at risk.
+        unproven = shared.budget.ceiling is not None and health.answered_at is None
+        limit = 1 if self._alone or unproven else pace.limit
         limit += min(landed, limit // 2)
-        while len(self._open) < limit and not shared.watcher.cancelled:
+        while len(self._open) < limit and not (health.stop or shared.watcher.cancelled):
             now = time.monotonic()
             due = bool(self._waiting) and self._waiting[0][0] <= now
-            if now < self._pace.paused_until:
-                return min(self._pace.paused_until - now, 0.2)
+            if now < pace.paused_until:
+                return min(pace.paused_until - now, 0.2)
             # A request that waits to be tried again keeps its place, so a sick server gets no more.
             if not due and (not self._more or len(self._open) + len(self._waiting) >= limit):
                 return min(self._waiting[0][0] - now, 0.2) if self._waiting else 0.2
             call = heapq.heappop(self._waiting)[2] if due else self._next_call()
             if call is None:
                 continue
-            if (
-                reservation := shared.budget.reserve(shared.ledger, call.request, call.bound)
-            ) is None:
+            bound = self._tariff.bound(call.request, call.body)
+            if (reservation := shared.budget.reserve(shared.ledger, call.request, bound)) is None:
                 self._wait(call, 0.0)
-                self._stop = self._stop if self._open else self._at_the_ceiling(call)
+                health.stop = None if self._open else self._at_the_ceiling(bound)
                 break
             self._newest = next(shared.tickets)
             self._open[self._newest] = call, reservation
@@ -116,20 +118,21 @@ class CallLane:
             return None
         if self._from_cache(request, key):
             return None
-        call = _Call(request, body, key, self._tariff.bound(request, body))
+        if not allows(self._shared.terms, self._tariff):
+            self._health.stop = StoppedError(
+                f"The cache was to answer for {self._name}, and does not. Sending would be paid "
+                "work, which needs --yes, or --max-cost-usd and a price."
+            )
+            return None
+        call = _Call(request, body, key)
         if self._shared.cache.on:
             self._by_key[key] = call
         return call
 
     def _from_cache(self, request: Request, key: bytes) -> bool:
-        if (kept := self._shared.cache.get(key)) is None:
+        if (found := self._tariff.cached(request, key, self._shared.cache)) is None:
             return False
-        try:
-            content = json.loads(kept.raw)
-            answers = self._service.answers(request, content)
-        except (ModelUnavailableError, ValueError):
-            return False
-        receipt = self._service.receipt(content)
+        kept, answers, receipt = found
         facts = {"answered_by": receipt.model, "reply_id": kept.id or receipt.id}
         facts |= {"cached": kept.day, "blank": "cache_hit", "raw": kept.raw}
         self._shared.record([(request, answers, facts)], self._advance)
@@ -138,9 +141,9 @@ class CallLane:
     def _settle(self, timeout: float) -> None:
         """Take in the replies. Each one's place is filled before it is read, which takes longer."""
         workers = self._shared.workers
-        self._in_hand += workers.collect(timeout if self._open or self._waiting else 0)
+        self._in_hand += workers.collect(timeout if self._unfinished() else 0)
         while self._in_hand:
-            if not self._stop and all(_is_ok(result) for _, result in self._in_hand):
+            if all(_is_ok(result) for _, result in self._in_hand):
                 self._launch(len(self._in_hand))
             ticket, result = self._in_hand.popleft()
             if ticket not in self._open:
@@ -169,25 +172,22 @@ class CallLane:
             "reply_id": id_ or receipt.id,
             "raw": posted.text,
         }
-        if receipt.model not in self._priced and (rate := self._tariff.rate_of(receipt)):
+        if receipt.model not in self._priced and (rate := self._tariff.rate_of(receipt.model)):
             self._priced.add(receipt.model)
             facts["price"] = rate.about
         try:
             answers = self._service.answers(call.request, content)
         except ModelUnavailableError as error:
-            if self._answered_at is None:
-                self._stop = ModelDownError(f"{self._name}: {error}.")
+            self._health.misread(str(error))
             self._give_up(call, "error", str(error), facts)
             return
         # The cache first: a reply that a kill keeps out of the ledger is then not bought again.
         shared.cache.put([(call.key, posted.text, id_)])
         self._finish(call, answers, facts)
-        self._pace.answered()
-        self._answered_at = time.monotonic()
         unread = [a.cause for a in answers.values() if a.failure == "unreadable"]
-        self._count_error(unread[0] if len(unread) == len(answers) else None)
+        self._health.answered(unread[0] if len(unread) == len(answers) else None)
         if blank == "no_price" and shared.budget.ceiling is not None:
-            self._stop = StoppedError(
+            self._health.stop = StoppedError(
                 f"{self._name} was answered by {quoted(receipt.model)}, which has no price, so the "
                 "ceiling cannot be kept. Add that name to --prices FILE."
             )
@@ -195,30 +195,15 @@ class CallLane:
     def _failed(
         self, ticket: int, call: _Call, reservation: Reservation, posted: Posted, judged: Judged
     ) -> None:
-        meaning, cause, now = judged.meaning, judged.cause, time.monotonic()
+        meaning, cause = judged.meaning, judged.cause
         facts = self._shared.budget.settle(
             self._name, reservation, None if judged.billable else 0.0
         )
-        wait, works = asked_wait(posted), self._answered_at is not None
-        if meaning == "throttled":
-            self._pace.throttled(ticket, self._newest, min(wait or 0.0, LONGEST_WAIT))
-        # Being throttled is no fault of a request's while others are getting through.
-        patient = meaning == "throttled" and now - (self._answered_at or -1e9) < _THROTTLED_SECONDS
-        call.tries, call.faults = call.tries + 1, call.faults + (not patient)
-        again = meaning in ("retry", "throttled") and call.faults <= self._service.endpoint.retries
-        if meaning == "no_access":
-            self._stop = self._stop or self._without_access(cause)
-        elif again and wait is not None and wait > LONGEST_WAIT:
-            self._stop = ModelDownError(f"{self._name} asks for a wait of {wait:,.0f} s ({cause}).")
-        elif not works and not again and (meaning == "unusable" or posted.status is None):
-            self._stop = ModelDownError(
-                f"{self._name} cannot be asked at {self._service.endpoint.url} ({cause}). Check "
-                "the address and the model's name, and that the server is running."
-            )
-        if again or meaning == "no_access":
+        wait = self._health.failed(call.attempts, (ticket, self._newest), posted, judged)
+        if wait is not None:
             entry = {"model": self._name, "request": call.request.id, "cause": cause, **facts}
             self._shared.ledger.append("retry", [entry])
-            self._wait(call, backoff(call.tries) if wait is None else wait)
+            self._wait(call, wait)
         else:
             final = meaning if meaning in ("refused", "over_limit") else "error"
             raw = None if posted.status is None else posted.text[:10_000]
@@ -227,7 +212,7 @@ class CallLane:
     def _give_up(self, call: _Call, failure: Failure, cause: str, facts: dict[str, Any]) -> None:
         self._finish(call, dict.fromkeys(call.request.questions, failed(failure, cause)), facts)
         if failure == "error":
-            self._count_error(cause)
+            self._health.count(cause)
 
     def _finish(self, call: _Call, answers: dict[str, Answer], facts: dict[str, Any]) -> None:
         self._alone = False
@@ -235,18 +220,9 @@ class CallLane:
         self._shared.record([(call.request, answers, facts)], self._advance)
         unserved = [twin for twin in call.twins if not self._from_cache(twin, call.key)]
         if unserved:
-            twin = _Call(unserved[0], call.body, call.key, call.bound, twins=unserved[1:])
+            twin = _Call(unserved[0], call.body, call.key, twins=unserved[1:])
             self._by_key[call.key] = twin
             self._wait(twin, 0.0)
-
-    def _count_error(self, cause: str | None) -> None:
-        self._errors = 0 if cause is None else self._errors + 1
-        # Requests that were open together can fail together by chance. One more is no chance.
-        if self._errors > max(ERRORS_IN_A_ROW, self._pace.limit):
-            self._stop = self._stop or ModelDownError(
-                f"{self._name} failed {self._errors:,} requests in a row, at "
-                f"{self._service.endpoint.url}. The last: {cause}."
-            )
 
     def _wait(self, call: _Call, seconds: float) -> None:
         due = time.monotonic() + seconds if seconds else 0.0
@@ -256,8 +232,10 @@ class CallLane:
         if self._open and self._shared.watcher.cancelled:
             waiting = counted(len(self._open), "open request")
             self._shared.watcher.say(f"Waiting for {waiting}. Press Ctrl-C again to leave at once.")
-        deadline = time.monotonic() + _LAST_REPLIES_SECONDS
-        while self._open and time.monotonic() < deadline:
+        deadline = time.monotonic() + self._service.endpoint.timeout + _LAST_REPLIES_SECONDS
+        while self._open and (now := time.monotonic()) < deadline:
+            if self._shared.watcher.cancelled:
+                deadline = min(deadline, now + _LAST_REPLIES_SECONDS)
             take(0.2)
 
     def _only_cache(self, timeout: float) -> None:
@@ -268,16 +246,9 @@ class CallLane:
             if call and isinstance(posted, Posted) and judge(posted).meaning == "answer":
                 self._shared.cache.put([(call.key, posted.text, None)])
 
-    def _without_access(self, cause: str) -> StoppedError:
-        key = self._service.endpoint.key_env
-        mend = f"Check {key}, in the environment or in .env," if key else "Check its key"
-        return StoppedError(
-            f"{self._name} refuses access ({cause}). {mend} and the account's credit."
-        )
-
-    def _at_the_ceiling(self, call: _Call) -> StoppedError:
+    def _at_the_ceiling(self, bound: float | None) -> StoppedError:
         budget = self._shared.budget
-        needed = budget.needed(self._name, call.bound)
+        needed = budget.needed(self._name, bound)
         return StoppedError(
             f"Stopped at the ceiling of {dollars(budget.ceiling or 0)}: {dollars(budget.spent)} is "
             f"spent, and the next request could cost {dollars(needed)}. Resume with a higher "

@@ -1,30 +1,26 @@
 """Paid work needs a ceiling, `--yes` or a confirmation; and a ceiling needs prices."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from trueplumb.engine.budget import Budget
+from trueplumb.engine.budget import Account
 from trueplumb.engine.estimate import Estimate
+from trueplumb.engine.tariff import Tariff
 from trueplumb.engine.terms import Terms
 from trueplumb.engine.watching import Watcher
 from trueplumb.errors import TrueplumbError
-from trueplumb.evidence.ledger import Ledger
 from trueplumb.phrases import counted, dollars, quoted
 
 
 def agreed_terms(
-    terms: Terms, estimates: Sequence[Estimate], ledger: Ledger, watcher: Watcher
+    terms: Terms, estimates: Sequence[Estimate], account: Account, watcher: Watcher
 ) -> Terms:
     """Return the terms under which the work may begin, or refuse it."""
     paid = [found for found in estimates if found.paid]
     if (ceiling := terms.max_cost_usd) is not None:
         if refusal := unpriced(estimates):
             raise TrueplumbError(refusal)
-        expected = sum(found.usd or 0.0 for found in paid if not found.conditional)
-        if expected and expected + Budget(ledger, ceiling).spent > ceiling:
-            watcher.say(
-                f"This would cost about {dollars(expected)}, so the ceiling of {dollars(ceiling)} "
-                "may stop it early. The rows go in a random order, and those answered are measured."
-            )
+        if warning := too_low(ceiling, estimates, account):
+            watcher.say(warning)
         return terms
     if not paid or terms.agreed:
         return terms
@@ -36,6 +32,35 @@ def agreed_terms(
     if not answer:
         raise TrueplumbError("Nothing was sent.")
     return terms.model_copy(update={"agreed": True})
+
+
+def allows(terms: Terms, tariff: Tariff) -> bool:
+    """Say whether the terms let a request be sent."""
+    if not tariff.paid:
+        return True
+    return terms.agreed if terms.max_cost_usd is None else tariff.rate is not None
+
+
+def too_low(ceiling: float, estimates: Sequence[Estimate], account: Account) -> str | None:
+    """Say that a ceiling is likely to stop the run, if that is so."""
+    expected = sum(found.usd or 0.0 for found in estimates if found.paid and not found.conditional)
+    if not expected or expected + account.most <= ceiling:
+        return None
+    more = f" on top of {dollars(account.most)}" if account.sent else ""
+    return (
+        f"This would cost about {dollars(expected)}{more}, so the ceiling of {dollars(ceiling)} "
+        "may stop it early. The rows go in a random order, and those answered are measured."
+    )
+
+
+def require_known_spend(account: Account, tariffs: Mapping[str, Tariff]) -> None:
+    """Refuse a ceiling on a run that has bought replies at no known price."""
+    if count := sum(n for name, n in account.unpriced.items() if tariffs[name].paid):
+        raise TrueplumbError(
+            f"This run has bought {counted(count, 'reply', 'replies')} at no known price, so a "
+            "ceiling on the whole run cannot be kept. Resume without --max-cost-usd, or start a "
+            "new run with it: the cache holds what was answered."
+        )
 
 
 def unpriced(estimates: Sequence[Estimate]) -> str | None:

@@ -28,8 +28,7 @@ class Estimate(NamedTuple):
     @property
     def paid(self) -> bool:
         """Whether anything is to be sent that may cost money."""
-        tariff = self.tariff
-        return tariff is not None and not (tariff.local or tariff.free) and self.requests > 0
+        return self.tariff is not None and self.tariff.paid and self.requests > 0
 
 
 def estimate(
@@ -49,7 +48,7 @@ def estimate(
     for request in to_send:
         body, key = tariff.body_and_key(request)
         first = first or body.decode()
-        if key not in seen and cache.get(key) is None:
+        if key not in seen and tariff.cached(request, key, cache) is None:
             count += 1
             usd += tariff.expected(request, body) or 0.0
             most += tariff.bound(request, body) or 0.0

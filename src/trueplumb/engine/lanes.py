@@ -26,6 +26,10 @@ class ModelDownError(StoppedError):
     """One model can answer nothing more. A chain goes on to its next; otherwise the run stops."""
 
 
+class MisreadError(ModelDownError):
+    """A model's replies do not hold what it was described as giving, so resuming is no mend."""
+
+
 @dataclass(frozen=True)
 class Shared:
     """What every model of a run uses."""

@@ -21,7 +21,7 @@ import httptools
 from trueplumb import __version__
 from trueplumb.engine.prices import is_loopback
 from trueplumb.errors import InputError
-from trueplumb.models.keys import credentials
+from trueplumb.models.keys import credentials, hidden
 from trueplumb.models.protocol import Endpoint
 
 _MOST_BYTES = 16_000_000
@@ -142,9 +142,7 @@ class Poster:
         return self._hidden(str(getattr(error, "strerror", None) or error) or type(error).__name__)
 
     def _hidden(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        return text
+        return hidden(text, self._secrets)
 
 
 class _Reply:

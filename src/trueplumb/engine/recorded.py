@@ -54,7 +54,11 @@ def recorded_card(ledger: Ledger, name: str) -> ModelCard | None:
 
 
 class Results:
-    """A route's final answers. `uses` is complete once they have all been read."""
+    """A route's final answers. `uses` is complete once they have all been read.
+
+    The requests come in the order of their asking. A route that stopped holds too many of its first
+    step's answers, so it gives only those before the first question that is still on its way.
+    """
 
     def __init__(self, ledger: Ledger, route: Sequence[Step], requests: Sequence[Request]) -> None:
         self._ledger, self._standing = ledger, Standing(ledger, route, requests)
@@ -64,6 +68,8 @@ class Results:
         """Yield each question's place among all the questions, its answer, and by whom."""
         standing, steps = self._standing, {use.step.model: at for at, use in enumerate(self.uses)}
         used, last = np.where(standing.reached(), standing.seq, NO_ENTRY), standing.last_steps()
+        if len(self.uses) > 1:
+            used[standing.finished() :] = NO_ENTRY
         for entry in self._ledger.entries("answer", models=steps):
             use = self.uses[step := steps[entry["model"]]]
             if "price" in entry and entry["price"] not in use.prices:

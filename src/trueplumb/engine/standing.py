@@ -12,6 +12,8 @@ from trueplumb.stats.arrays import Bools, Ints
 
 _UNASKED, _ERROR, _PASSED_ON, _ACCEPTED = range(4)
 NO_ENTRY = -1
+# A chain notes this of the rows that it takes past a model which is down.
+SKIPPED = "not asked, since the model was failing"
 
 
 class Standing:
@@ -32,7 +34,10 @@ class Standing:
         steps = {step.model: at for at, step in enumerate(route)}
         for entry in ledger.entries("answer", models=steps):
             step = steps[entry["model"]]
+            chained = step + 1 < len(route) and route[step].threshold is None
             for name, answer in entry["answers"].items():
+                if answer.get("cause") == SKIPPED and not chained:
+                    continue
                 if (at := self.places.get((entry["request"], name))) is not None:
                     self.seq[at, step] = entry["seq"]
                     self._code[at, step] = _code(
@@ -51,12 +56,17 @@ class Standing:
         steps: Ints = self.reached().sum(axis=1) - 1
         return steps
 
-    def pending(self, step: int) -> list[Request]:
-        """Return what one step has yet to be asked: first the new, then the errors."""
+    def finished(self) -> int:
+        """Return how many questions, from the first on, have all come to the end of their way."""
+        unasked = (self.reached() & (self._code == _UNASKED)).any(axis=1)
+        return int(unasked.argmax()) if unasked.any() else len(unasked)
+
+    def pending(self, step: int) -> tuple[list[Request], list[Request]]:
+        """Return what one step has never been asked, and what it failed in an earlier sitting."""
         reached = self.reached()
         ended = (reached & (self._code == _ACCEPTED)).any(axis=1)
         code = np.where(reached[:, step] & ~ended, self._code[:, step], _ACCEPTED)
-        return [*self._only(code == _UNASKED, step), *self._only(code == _ERROR, step)]
+        return list(self._only(code == _UNASKED, step)), list(self._only(code == _ERROR, step))
 
     def _only(self, wanted: Bools, step: int) -> Iterable[Request]:
         model, marks = self._route[step].model, iter(wanted.tolist())

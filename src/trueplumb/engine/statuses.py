@@ -11,9 +11,18 @@ from trueplumb.engine.posting import Posted
 from trueplumb.models.answers import dig
 from trueplumb.phrases import shortened
 
-# "unusable" stops a model that has never answered; of one that has, it fails that one request.
+# "unusable" and "forbidden" stop a model that has never answered. Of one that has, each fails that
+# one request: a firewall may forbid a single text.
 Meaning = Literal[
-    "answer", "retry", "throttled", "refused", "over_limit", "rejected", "unusable", "no_access"
+    "answer",
+    "retry",
+    "throttled",
+    "refused",
+    "over_limit",
+    "rejected",
+    "unusable",
+    "forbidden",
+    "no_access",
 ]
 
 _RETRIED = (408, 409, 425)
@@ -56,7 +65,8 @@ def judge(posted: Posted) -> Judged:
     cause = f"status {status}: {_said(content, posted)}".rstrip(": .")
     if 300 <= status < 400:
         cause = f"status {status}, a redirect to {posted.headers.get('location', 'nowhere')}"
-    return Judged(_meaning(status, posted), content, cause, status >= 500 or posted.status < 300)
+    meaning = _meaning(status, posted, _own_words(content, posted))
+    return Judged(meaning, content, cause, status >= 500 or posted.status < 300)
 
 
 def asked_wait(posted: Posted) -> float | None:
@@ -74,15 +84,22 @@ def asked_wait(posted: Posted) -> float | None:
         return None
 
 
-def _meaning(status: int, posted: Posted) -> Meaning:
-    if status in (401, 402) or _NO_CREDIT.search(posted.text):
+def _own_words(content: Any, posted: Posted) -> str:
+    """Return an error's codes and message, without any copy of the request that comes with them."""
+    holders = (content, dig(content, "error"), dig(content, "detail"))
+    codes = (dig(holder, key) for holder in holders for key in ("code", "type", "error"))
+    return " ".join([*(code for code in codes if isinstance(code, str)), _said(content, posted)])
+
+
+def _meaning(status: int, posted: Posted, words: str) -> Meaning:
+    if status in (401, 402) or _NO_CREDIT.search(words):
         return "no_access"
-    if status == 413 or (status != 429 and _TOO_LONG.search(posted.text)):
+    if status == 413 or (status != 429 and _TOO_LONG.search(words)):
         return "over_limit"
-    if status in (400, 403) and _FILTERED.search(posted.text):
+    if status in (400, 403) and _FILTERED.search(words):
         return "refused"
     if status == 403:
-        return "no_access"
+        return "forbidden"
     if (told := posted.headers.get("x-should-retry")) == "false":
         return "rejected"
     if status in (429, 529) or (status == 503 and asked_wait(posted) is not None):

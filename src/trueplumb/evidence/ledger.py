@@ -27,11 +27,6 @@ class Ledger:
         self._file: FileIO | None = None
         self._synced = 0.0
 
-    @property
-    def saved(self) -> bool:
-        """Whether the entries go to a file."""
-        return self._path is not None
-
     def next_seq(self) -> int:
         """Return the `seq` that the next entry will have."""
         if self._length is None:

@@ -18,17 +18,19 @@ WORDS = {
     "refused": "refused",
     "abstained": "abstained",
     "over_limit": "over a limit",
-    "off_label": "not an option",
+    "off_label": "off the list of options",
     "unreadable": "unreadable",
     "error": "failed",
     "missing": "not asked",
     "truncated": "cut short",
     "renormalised": "renormalised",
     "partial": "without every option's probability",
+    "off_target": "with the options under half of the next token",
+    "no_probability": "with no probability",
 }
 UNUSABLE = (*get_args(Failure), "missing")
 # With more than this share unanswered, a verdict on the others passes no gate.
-_MOST_UNANSWERED = 0.05
+MOST_UNANSWERED = 0.05
 _EXACT_TOTAL = 1e-5
 _SLACK_WORTH_SAYING = 0.001
 
@@ -42,8 +44,8 @@ class Tally:
         self._first: dict[str, tuple[int, str]] = {}
         self._covered, self._slack = array("d"), array("d")
 
-    def add(self, line: int, answer: Answer) -> None:
-        """Count the answer to the row on this line."""
+    def add(self, line: int, answer: Answer, *, measurable: bool) -> None:
+        """Count the answer to the row on this line. A `measurable` one has a probability."""
         self._counts["missing"] -= 1
         if answer.failure is not None:
             self._counts[answer.failure] += 1
@@ -55,20 +57,26 @@ class Tally:
         self._counts["partial"] += answer.partial
         self._counts["renormalised"] += not answer.partial and abs(total - 1) > _EXACT_TOTAL
         self._covered.extend([] if answer.covered is None else [answer.covered])
+        self._counts["off_target"] += answer.covered is not None and answer.covered < 0.5
+        self._counts["no_probability"] += not measurable
         self._slack.append(answer.slack or 0.0)
 
-    def finding(self, name: str, right: int, unit: str, alpha: float) -> Finding:
-        """Return the share that got a usable answer, with the rate of each other outcome."""
+    def finding(
+        self, name: str, right: int, unit: str, alpha: float, thin: Sequence[str] = ()
+    ) -> Finding:
+        """Return the share that got a usable answer, with the rate of each other outcome.
+
+        `thin` names the slices that have too few answers.
+        """
         counts = {key: self._counts[key] for key in WORDS}
-        lacking = sum(counts[key] for key in UNUSABLE)
+        lacking, asked = sum(counts[key] for key in UNUSABLE), self.n - counts["missing"]
         text = f"{self.n - lacking:,} of {counted(self.n, 'row')} got a usable answer."
         if lacking:
             text += f" The others are left out of its figures: {self._rates(UNUSABLE)}."
-        if 0 < lacking < self.n:
-            text += f" With them counted as wrong, accuracy is {percent(right / self.n)}."
-        biased = lacking > _MOST_UNANSWERED * self.n
-        if biased and lacking < self.n:
-            text += " So many that the verdict may be biased, and does not pass --gate."
+        if counts["missing"] < lacking < self.n:
+            text += f" With failures counted as wrong, accuracy is {percent(right / asked)}."
+        doubts = self._doubts(self.n - lacking, asked, thin)
+        text = " ".join([text, *doubts]) if lacking < self.n else text
         covered = float(np.median(self._covered)) if self._covered else None
         return Finding(
             id="answered",
@@ -77,28 +85,52 @@ class Tally:
             n=self.n,
             interval=rate_bounds(self.n - lacking, self.n, alpha=alpha),
             alpha=alpha,
-            verdict="INCONCLUSIVE" if biased else None,
-            gates=biased,
+            verdict="INCONCLUSIVE" if doubts else None,
+            gates=bool(doubts),
             text=text,
             details={
                 "counts": counts,
                 "rates": {key: count / self.n for key, count in counts.items()},
-                "accuracy_of_all_rows": right / self.n,
+                "accuracy_of_all_rows": right / asked if asked else None,
                 "first": {
                     k: {"line": at, "cause": c} for k, (at, c) in sorted(self._first.items())
                 },
                 "median_covered": covered,
                 "mean_slack": self._mean_slack(),
                 "notes": [
-                    *([text] if lacking else []),
+                    *([text] if lacking or doubts else []),
                     *(
                         f"{WORDS[key].capitalize()}, first at {unit} {at}: {shortened(why, 200)}."
                         for key, (at, why) in sorted(self._first.items())
                     ),
-                    *self._cautions(covered),
+                    *self._cautions(),
                 ],
             },
         )
+
+    def _doubts(self, usable: int, asked: int, thin: Sequence[str]) -> list[str]:
+        """Say why a verdict on the usable answers passes no gate."""
+        doubts, bare = [], self._counts["no_probability"]
+        if asked < self.n:
+            doubts.append(
+                "The run stopped early. The rows that it measures are a random sample, but it "
+                "does not pass --gate until it is resumed."
+            )
+        if asked - usable > MOST_UNANSWERED * asked:
+            doubts.append(
+                "So many failed that the verdict may be biased, and does not pass --gate."
+            )
+        elif bare < usable and asked - usable + bare > MOST_UNANSWERED * asked:
+            doubts.append(
+                f"{counted(bare, 'answer')} came with no probability, so the verdict is about the "
+                "other rows alone, and does not pass --gate."
+            )
+        elif thin and not doubts:
+            doubts.append(
+                f"Over {MOST_UNANSWERED:.0%} of the rows have no probability where {listed(thin)}, "
+                "so --gate does not pass."
+            )
+        return doubts
 
     def _mean_slack(self) -> float:
         return math.fsum(self._slack) / max(len(self._slack), 1)
@@ -107,7 +139,7 @@ class Tally:
         found = ((key, self._counts[key]) for key in keys)
         return ", ".join(f"{n:,} {WORDS[key]} ({percent(n / self.n)})" for key, n in found if n)
 
-    def _cautions(self, covered: float | None) -> list[str]:
+    def _cautions(self) -> list[str]:
         notes = []
         if cut := self._counts["truncated"]:
             long = counted(cut, "long text")
@@ -123,10 +155,11 @@ class Tally:
                 " That is taken at the least it can be, and so is the verdict; it could be "
                 f"{figure(slack)} higher on average. A longer list (,top=N) narrows this."
             )
-        if covered is not None and covered < 0.5:
+        if astray := self._counts["off_target"]:
             notes.append(
-                f"The options typically held only {percent(covered)} of the next token's "
-                "probability, so the model mostly wanted to write something else."
+                f"On {counted(astray, 'row')} ({percent(astray / self.n)}) the options held under "
+                "half of the next token's probability, so the model wanted to write something "
+                "else. They are measured as if it had to choose."
             )
         return notes
 

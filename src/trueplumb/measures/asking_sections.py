@@ -73,7 +73,7 @@ def _cost_table(findings: Sequence[Finding]) -> Table:
     for name in dict.fromkeys([*costs, *times]):
         cost, time = costs.get(name), times.get(name)
         price = (
-            ""
+            "counted in its route"
             if cost is None
             else BLANKS[cost.details["blank"]]
             if cost.value is None

@@ -47,8 +47,8 @@ def accuracy(scope: Scope) -> Finding:
         text += f"; guessing gets {percent(reference.mean)}, and up to {percent(reference.p95)}"
         if value < reference.mean and (reference.p_value or 1) <= settings.alpha:
             details["warning"] = (
-                "Accuracy is below chance, which usually means that the labels do not match the "
-                "model's classes."
+                "Accuracy is below chance. Either the labels do not match the model's classes, or "
+                "the model favours a wrong one."
             )
     elif scope.kind != "none":
         cells = scope.answers.cells
@@ -153,6 +153,9 @@ def brier_multiclass(scope: Scope) -> Finding:
     """Return the Brier score over all classes, which needs whole distributions and true labels."""
     if (distribution := scope.distribution) is None:
         text = "The multiclass Brier score needs each row's whole distribution and true label."
+        stated = scope.rows.distribution
+        if stated is not None and (partial := int(np.isnan(stated[:, 0]).sum())):
+            text += f" The distribution is not whole in {phrases.counted(partial, 'row')}."
         return scope.finding("brier_multiclass", text)
     score = scores.multiclass_brier(distribution, scope.rows.gold, scope.grid)
     return against_perfect(

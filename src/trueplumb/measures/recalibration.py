@@ -123,6 +123,8 @@ def recalibration(scope: Scope) -> Recalibration:
         f"held-out rows, where a perfect model scores about {figure(floor.mean)}."
     )
     rest = f"Log loss falls {change}, and by at least {figure(low)} {sureness(settings.alpha)}."
+    if bins.ece() >= scope.bins.ece():
+        lead = f"A map ({name}) lowers the log loss on held-out rows, though not the ECE."
     areas = [_aurc(scope, sample, side) for side in (rows, mapped)]
     if areas[1] < _CLEARLY_LOWER * areas[0]:
         details["hint"] = (

@@ -143,7 +143,12 @@ class Scope:
     @cached_property
     def design_effect(self) -> float:
         """How many rows of these are worth one independent row."""
-        return 1.0 if self.group is None else design_effect(self.forecasts, np.empty(0))
+        if self.group is None:
+            return 1.0
+        if self.kind != "none":
+            return design_effect(self.forecasts, np.empty(0))
+        even = Forecasts.rounded_to(None, np.full(self.n, 0.5), self.rows.correct, group=self.group)
+        return design_effect(even, np.empty(0))
 
     @cached_property
     def group_size(self) -> float:

@@ -1,13 +1,13 @@
 """Findings about money and time. These alone differ between a resumed run and an unbroken one."""
 
 import math
-from array import array
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from trueplumb.engine.budget import Account
 from trueplumb.engine.consent import in_words
 from trueplumb.engine.estimate import Estimate
 from trueplumb.engine.recorded import Use
@@ -22,25 +22,17 @@ BLANKS = {
     "none_came_back": "no token counts came back",
     "no_price": "no price is known",
     "cache_hit": "from the cache",
+    "not_asked": "not asked",
 }
 
 
 def spend(ledger: Ledger) -> Finding | None:
     """Return what the whole run cost, with what may have been billed besides."""
-    unsettled: dict[int, float] = {}
-    known, doubtful = array("d"), array("d")
-    sent = retries = unpriced = 0
-    for entry in ledger.entries("reservation", "answer", "retry"):
-        if entry["kind"] == "reservation":
-            unsettled[entry["seq"]], sent = entry["usd"] or 0.0, sent + 1
-        elif "reservation" in entry:
-            unsettled.pop(entry["reservation"], None)
-            (known if "usd" in entry else doubtful).append(entry["charged"])
-            retries += entry["kind"] == "retry"
-            unpriced += entry.get("blank") == "no_price"
-    if not sent:
+    account = Account(ledger)
+    if not account.sent:
         return None
-    usd, more = math.fsum(known), math.fsum([*doubtful, *unsettled.values()])
+    sent, retries, known = account.sent, account.retries, account.known
+    usd, more, unpriced = math.fsum(known), math.fsum(account.doubtful), account.unpriced.total()
     ceiling = Terms.of(ledger).max_cost_usd
     text = f"{counted(sent, 'request')} sent" + (
         f", {retries:,} of them in vain" if retries else ""
@@ -57,7 +49,7 @@ def spend(ledger: Ledger) -> Finding | None:
     if unpriced and known:
         text += f" That leaves out {counted(unpriced, 'reply', 'replies')} with no known price."
     if ceiling is not None and usd > ceiling:
-        text += " The ceiling was passed, since a server billed more tokens than it was sent."
+        text += " The ceiling was passed, since a server billed more than its price could explain."
     details = {
         "unconfirmed_usd": more,
         "max_cost_usd": ceiling,
@@ -68,7 +60,7 @@ def spend(ledger: Ledger) -> Finding | None:
 
 
 def cost(name: str, uses: Sequence[Use], n: int) -> Finding:
-    """Return the cost of 100,000 decisions like these, or which of four causes leaves it blank."""
+    """Return the cost of 100,000 decisions like these, or what leaves it blank."""
     services = [
         use for use in uses if use.card and "endpoint" in use.card.details and use.decisions
     ]
@@ -84,7 +76,7 @@ def cost(name: str, uses: Sequence[Use], n: int) -> Finding:
             text += " That is the hosted part alone."
     else:
         served = any(use.card and "endpoint" in use.card.details for use in uses)
-        usual = "none_came_back" if served else "no_tokens"
+        usual = "not_asked" if not n else "none_came_back" if served else "no_tokens"
         cause = max(sorted(blanks), key=blanks.__getitem__, default=usual)
         text = f"The cost is blank: {BLANKS[cause]}."
     prices = [price for use in uses for price in use.prices]

@@ -162,7 +162,7 @@ def no_probability(scope: Scope) -> Finding:
     lead = "These rows come with no probability, so their calibration cannot be judged."
     return scope.finding(
         "calibration",
-        f"{lead} They are left out of any other rows' verdict, and of its gate.",
+        f"{lead} They get no threshold, saving or slices, and are left out of any other verdict.",
         verdict="INCONCLUSIVE",
         alpha=scope.settings.alpha,
         details={"tolerance": float(scope.settings.tolerance), "lead": lead},

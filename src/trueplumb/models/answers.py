@@ -36,6 +36,11 @@ def each(request: Request, read: Callable[[str, Question], Answer]) -> dict[str,
     return answers
 
 
+def longest_reply(request: Request) -> int:
+    """Return the tokens of a reply that holds a name and a number for every option."""
+    return sum(16 + 8 * len(question.options) for question in request.questions.values())
+
+
 def position(question: Question, label: object) -> int:
     """Return the place of the option that a label names, or -1."""
     if isinstance(label, bool) and question.type == "noul":
@@ -121,7 +126,7 @@ def usual_receipt(reply: Any) -> Receipt:
         return Receipt()
     usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
     billed = number(usage.get("cost"))
-    usd = billed if billed is not None and billed >= 0 else None
+    usd = billed if billed is not None and 0 <= billed < 1e6 else None
     return Receipt(word(reply.get("model")), word(reply.get("id")), _tokens(usage), usd)
 
 

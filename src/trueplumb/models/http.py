@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 from trueplumb.errors import InputError
 from trueplumb.models import answers, prompts
 from trueplumb.models.answers import dig
-from trueplumb.models.keys import VARIABLE
+from trueplumb.models.keys import SECRET_NAME, VARIABLE
 from trueplumb.models.protocol import Endpoint, Limits, Material, ModelCard, Receipt, Spec, Tokens
+from trueplumb.phrases import listed, quoted
 from trueplumb.questions import Answer, ProbabilityKind, Question, QuestionType, Request
 from trueplumb.tables.documents import as_record, read_document
 
-SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{(state|model_id|questions|instructions|options|descriptions|type)\}")
 _LABEL_KEYS = ("label", "value", "key", "name", "class", "option")
 _SCORE_KEYS = ("probability", "score", "prob", "p", "confidence")
@@ -145,7 +145,7 @@ class HttpService:
 
     def output_tokens(self, request: Request) -> int:
         """Allow for a number and a name for every option."""
-        return sum(16 + 8 * len(question.options) for question in request.questions.values())
+        return answers.longest_reply(request)
 
     def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
         """Read a reply."""
@@ -156,7 +156,7 @@ class HttpService:
 
         def read(name: str, question: Question) -> Answer:
             if (own := dig(found, name) if self._several else found) is None:
-                raise ValueError("nothing is at `answers_path`")
+                raise ValueError(f"nothing is at `answers_path`, {path}; {_holds(reply)}")
             return self._answer(question, own)
 
         return answers.each(request, read)
@@ -206,7 +206,10 @@ class HttpService:
             return answers.from_yes(question, yes, confidence)
         if not isinstance(stated, dict | list):
             if chosen is None:
-                raise ValueError("nothing is at `fields.probs`, `fields.p_true` or `fields.choice`")
+                raise ValueError(
+                    "nothing is at `fields.probs`, `fields.p_true` or `fields.choice`; "
+                    f"{_holds(found)}"
+                )
             return answers.from_label(question, chosen)
         if isinstance(stated, list) and len(stated) == 1 and isinstance(stated[0], list):
             stated = stated[0]
@@ -221,6 +224,10 @@ class HttpService:
 
 
 open_service = HttpService
+
+
+def _holds(found: Any) -> str:
+    return f"it holds {listed(found) if isinstance(found, dict) and found else quoted(found)}"
 
 
 def _levels(question: Question) -> list[int]:

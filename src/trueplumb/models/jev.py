@@ -10,6 +10,7 @@ from trueplumb.models.answers import (
     from_label,
     from_map,
     from_yes,
+    longest_reply,
     usual_receipt,
 )
 from trueplumb.models.prompts import as_text
@@ -47,7 +48,7 @@ class JevService:
 
     def output_tokens(self, request: Request) -> int:
         """Allow for a number and a name for every option, though vendors bill far fewer."""
-        return sum(16 + 8 * len(question.options) for question in request.questions.values())
+        return longest_reply(request)
 
     def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
         """Read a reply."""

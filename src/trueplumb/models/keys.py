@@ -3,6 +3,8 @@
 import io
 import os
 import re
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -12,6 +14,7 @@ from trueplumb.models.protocol import Endpoint
 from trueplumb.tables.decoding import decode
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
+SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
 # A shorter key is a stand-in such as "none", and hiding it would garble ordinary replies.
 _SHORTEST_SECRET = 8
 
@@ -40,6 +43,28 @@ def setting(name: str) -> str | None:
     return value or None
 
 
+def plain_settings(endpoint: Endpoint) -> list[str | None]:
+    """Return the values of an endpoint's variables that are no keys, such as a deployment."""
+    names = VARIABLE.findall(" ".join([endpoint.url, *endpoint.headers.values()]))
+    return [setting(name) for name in names if not SECRET_NAME.search(name)]
+
+
+def hidden(text: str, secrets: Sequence[str]) -> str:
+    """Replace each key, whichever of its characters are escaped for JSON, a URL or HTML."""
+    for secret in secrets:
+        text = _spellings(secret).sub("[key]", text)
+    return text
+
+
+@cache
+def _spellings(secret: str) -> re.Pattern[str]:
+    def ways(char: str) -> str:
+        code, plain = ord(char), re.escape(char) if char.isalnum() else rf"\\*{re.escape(char)}"
+        return rf"(?:{plain}|(?i:\\+u00{code:x}|%{code:x}|&#x{code:x};)|&#{code};)"
+
+    return re.compile("".join(map(ways, secret)))
+
+
 def credentials(endpoint: Endpoint) -> Credentials:
     """Fill in an endpoint's keys."""
     secrets = []
@@ -62,6 +87,4 @@ def credentials(endpoint: Endpoint) -> Credentials:
     if endpoint.key_env and (endpoint.key_needed or setting(endpoint.key_env)):
         headers["Authorization"] = f"Bearer {key(endpoint.key_env)}"
     url = VARIABLE.sub(lambda m: quote(key(m[1]), safe=""), endpoint.url)
-    long = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
-    spellings = (s for x in long for s in (x, quote(x, safe=""), x.replace("/", "\\/")))
-    return Credentials(url, headers, list(dict.fromkeys(spellings)))
+    return Credentials(url, headers, [s for s in secrets if len(s) >= _SHORTEST_SECRET])

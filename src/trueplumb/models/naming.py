@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.models import http, keywords, packaged
-from trueplumb.models.keys import VARIABLE, setting
+from trueplumb.models.keys import SECRET_NAME, VARIABLE, setting
 from trueplumb.models.lineup import Lineup, Step
 from trueplumb.models.protocol import Spec
 from trueplumb.models.providers import PROVIDERS, plug_ins
@@ -176,9 +176,7 @@ def _check_url(url: str, where: str) -> None:
         usable = False
     if usable and (
         "@" in parts.netloc
-        or any(
-            http.SECRET_NAME.search(k) and not VARIABLE.search(v) for k, v in parse_qsl(parts.query)
-        )
+        or any(SECRET_NAME.search(k) and not VARIABLE.search(v) for k, v in parse_qsl(parts.query))
     ):
         raise UsageError(
             f"{where}: the address holds a key or a password, and is kept with the run. "

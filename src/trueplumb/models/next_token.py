@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 import operator
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -41,6 +42,15 @@ def by_length(lengths: Sequence[int], device: str, shared: int = 0) -> Iterator[
         yield batch
 
 
+def _rope_switch(config: Any) -> float:
+    """Return the length past which LongRoPE reads every token of a batch in another way."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") != "longrope":
+        return math.inf
+    name = "original_max_position_embeddings"
+    return float(rope.get(name) or getattr(config, name))
+
+
 class NextToken:
     """Runs a language model. Prompts are padded on the right, where no real token can see it."""
 
@@ -51,6 +61,7 @@ class NextToken:
         # transformers 5 renamed this argument.
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
         self._shares = not network.config.is_encoder_decoder
+        self._switch = _rope_switch(network.config.get_text_config())
         self._kept: tuple[Tokens, Any] = ([], None)
 
     def log_probabilities(
@@ -69,9 +80,11 @@ class NextToken:
                 alone += places
             else:
                 found[number] = self._after(group, start, cache)
-        apart = self._after([groups[number][at] for number, at in alone], 0, None)
-        for (number, at), values in zip(alone, apart, strict=True):
-            found[number][at] = values
+        for long in (False, True):
+            alike = [(n, at) for n, at in alone if (len(groups[n][at][0]) > self._switch) == long]
+            apart = self._after([groups[number][at] for number, at in alike], 0, None)
+            for (number, at), values in zip(alike, apart, strict=True):
+                found[number][at] = values
         return found
 
     def _run(self, **feed: Any) -> Any:
@@ -79,6 +92,8 @@ class NextToken:
             return self._network(**feed)
 
     def _shared_start(self, prompts: Sequence[Tokens]) -> tuple[int, Any]:
+        if max(map(len, prompts)) > self._switch:
+            return 0, None
         tokens, cache = self._kept
         first, last = min(prompts), max(prompts)
         length = sum(1 for _ in takewhile(bool, map(operator.eq, first, last)))

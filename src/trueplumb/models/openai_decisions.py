@@ -3,7 +3,7 @@
 from typing import Any
 
 from trueplumb.models import options, prompts
-from trueplumb.models.answers import each, failed, from_map, from_yes, usual_receipt
+from trueplumb.models.answers import each, failed, from_map, from_yes, longest_reply, usual_receipt
 from trueplumb.models.protocol import Limits, Material, ModelCard, Receipt, Spec
 from trueplumb.questions import Answer, Question, Request
 
@@ -31,7 +31,7 @@ class DecisionsService:
 
     def output_tokens(self, request: Request) -> int:
         """Allow for a number and a name for every option."""
-        return sum(16 + 8 * len(question.options) for question in request.questions.values())
+        return longest_reply(request)
 
     def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
         """Read a reply, whose answers come in the order of the questions."""

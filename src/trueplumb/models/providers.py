@@ -101,6 +101,13 @@ def is_service(spec: Spec) -> bool:
     return spec.provider in PROVIDERS and (spec.provider == "http" or "base_url" in spec.options)
 
 
+def gives_probabilities(spec: Spec) -> bool:
+    """Say whether a model may give probabilities, as far as is known before it is loaded."""
+    if is_service(spec):
+        return open_service(spec, Material()).card.probability_kind != "none"
+    return spec.provider != "keywords" and spec.options.get("kind") != "none"
+
+
 def missing_extra(provider: Provider) -> str | None:
     """Name the extra that a provider needs and that is not installed."""
     installed = all(importlib.util.find_spec(package) for package in provider.needs)

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trueplumb.engine.asking import Engine
-from trueplumb.engine.consent import unpriced
+from trueplumb.engine.budget import Account
+from trueplumb.engine.consent import too_low, unpriced
+from trueplumb.engine.lanes import MisreadError
 from trueplumb.engine.terms import Changes, Terms
 from trueplumb.engine.watching import Watcher
 from trueplumb.errors import CancelledError, StoppedError, TrueplumbError, UsageError
@@ -23,6 +25,8 @@ from trueplumb.phrases import shortened
 from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
 from trueplumb.runs.instruments import instrument_named
 from trueplumb.runs.running import Outcome, derive_again, finished, new_bundle
+
+_RUN_AGAIN = " Once that is mended, run the command again."
 
 
 @dataclass(frozen=True)
@@ -117,8 +121,11 @@ def _prepare(engine: Engine, plan: Plan, ledger: Ledger, asking: Asking) -> Outc
         if body := finding.details.get("body"):
             spaced = json.dumps(json.loads(body), ensure_ascii=False)
             screen.append(Notes([f"Its first request: {shortened(spaced, 900)}"]))
-    if engine.terms.max_cost_usd is not None and (refusal := unpriced(estimates)):
-        screen.append(Paragraph(f"The run would be refused. {refusal}"))
+    if (ceiling := engine.terms.max_cost_usd) is not None:
+        if refusal := unpriced(estimates):
+            screen.append(Paragraph(f"The run would be refused. {refusal}"))
+        elif warning := too_low(ceiling, estimates, Account(ledger)):
+            screen.append(Paragraph(warning))
     ending = "This was a dry run: nothing was sent or written."
     screen.append(Paragraph(ending if found else f"No model has anything to be asked. {ending}"))
     return Outcome(
@@ -127,7 +134,7 @@ def _prepare(engine: Engine, plan: Plan, ledger: Ledger, asking: Asking) -> Outc
 
 
 def _ask_and_derive(engine: Engine, plan: Plan, ledger: Ledger, bundle: Bundle | None) -> Outcome:
-    instrument, stopped = instrument_named(plan.instrument), None
+    instrument, stopped, mend = instrument_named(plan.instrument), None, None
     with _kept_on_failure(bundle):
         try:
             with closing(ledger), closing(engine):
@@ -136,14 +143,15 @@ def _ask_and_derive(engine: Engine, plan: Plan, ledger: Ledger, bundle: Bundle |
         except CancelledError:
             raise
         except TrueplumbError as error:
-            stopped = str(error)
+            stopped, mend = str(error), _RUN_AGAIN if isinstance(error, MisreadError) else None
         outcome = finished(plan, instrument.derive(plan, ledger), bundle)
     answered = [finding for finding in outcome.findings.findings if finding.id == "answered"]
     if stopped is None and answered and not any(finding.value for finding in answered):
         stopped = " ".join(note for finding in answered for note in finding.details["notes"])
         if not lacks_answers(outcome.findings):
             return replace(outcome, stopped=stopped)
-    return replace(outcome, stopped=stopped and stopped + how_to_resume(bundle))
+    mend = mend or how_to_resume(bundle, kept=any(finding.value for finding in answered))
+    return replace(outcome, stopped=stopped and stopped + mend)
 
 
 @contextmanager
@@ -160,9 +168,9 @@ def _kept_on_failure(bundle: Bundle | None) -> Iterator[None]:
         ) from None
 
 
-def how_to_resume(bundle: Bundle | None) -> str:
+def how_to_resume(bundle: Bundle | None, *, kept: bool = True) -> str:
     """Return the sentence that tells how to go on with a run, after a space."""
     if bundle is None:
         return ""
     run = shlex.quote(str(bundle.path))
-    return f" Every answer so far is kept. Go on with: trueplumb resume {run}"
+    return f"{' Every answer so far is kept.' * kept} Go on with: trueplumb resume {run}"

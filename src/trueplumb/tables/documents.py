@@ -1,6 +1,7 @@
 """Small YAML or JSON files that users write by hand: questions, prices, services, rules."""
 
 import json
+import re
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from trueplumb.tables.decoding import decode
 from trueplumb.tables.files import read_bytes
 
 _MOST_BYTES = 1_000_000
+_LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w.-]+:[ \xa0]*)?", re.MULTILINE)
 
 _Record = TypeVar("_Record", bound=BaseModel)
 
@@ -40,7 +42,9 @@ def as_record(content: object, model: type[_Record], where: str) -> _Record:
         raise InputError(f"{where}: `{key}` is not known. {mend}.")
     if fault["type"] == "missing":
         raise InputError(f"{where}: `{key}` is missing. Add it.")
-    raise InputError(f"{where}: `{key}` is {quoted(fault['input'])}. {fault['msg']}.")
+    given = "empty" if fault["input"] is None else quoted(fault["input"])
+    mend = "Write a date as in 2026-12-01" if fault["type"].startswith("date") else fault["msg"]
+    raise InputError(f"{where}: `{key}` is {given}. {mend}.")
 
 
 def _keys(names: Collection[str]) -> str:
@@ -50,8 +54,13 @@ def _keys(names: Collection[str]) -> str:
 def _parse(text: str, name: str, typed: bool) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
-        text = text.expandtabs(2)
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, json.JSONDecodeError) and name.lower().endswith(".json"):
+            raise InputError(
+                f"{name}, line {error.lineno}: it is not valid JSON ({error.msg}). Correct it."
+            ) from None
+    # Text that was copied from a page may be indented, or parted from its key, by no-break spaces.
+    text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text.expandtabs(2))
     try:
         _check_structure(text, name)
         if typed:

@@ -212,6 +212,6 @@ def _repeat_note(rows: list[LabelledRow]) -> list[str]:
     if not repeated:
         return []
     return [
-        f"Repeated texts in the file, whatever their case: {repeated:,}. The verdict takes rows as "
-        "independent, so many repeats make it look surer than it is."
+        f"Repeated texts in the whole file, whatever their case: {repeated:,}. The verdict takes "
+        "rows as independent, so many repeats make it look surer than it is."
     ]

@@ -1,0 +1,104 @@
+"""Whether a failure is one request's or the whole service's, and so what to do about it."""
+
+import time
+from dataclasses import dataclass
+
+from trueplumb.engine.lanes import ERRORS_IN_A_ROW, MisreadError, ModelDownError
+from trueplumb.engine.pacing import LONGEST_WAIT, Pace, backoff
+from trueplumb.engine.posting import Posted
+from trueplumb.engine.statuses import Judged, asked_wait
+from trueplumb.errors import StoppedError
+from trueplumb.models.protocol import Endpoint
+
+# A limit by the minute can throttle every request for that long.
+_THROTTLED_SECONDS = 70.0
+_MOST_PASSED_OVER = 10
+
+
+@dataclass
+class Attempts:
+    """One request's failures. It is `passed_over` when throttled again while others got through."""
+
+    tries: int = 0
+    faults: int = 0
+    passed_over: int = 0
+    throttled_at: float | None = None
+
+
+class Health:
+    """`stop` is why nothing more should be sent. A service that is `trusted` has been reached."""
+
+    def __init__(self, name: str, endpoint: Endpoint, concurrency: int, *, trusted: bool) -> None:
+        self._name, self._endpoint, self._trusted = name, endpoint, trusted
+        self.pace = Pace(concurrency)
+        self.stop: StoppedError | None = None
+        self.answered_at: float | None = None
+        self._errors = 0
+
+    def answered(self, unreadable: str | None) -> None:
+        """Count a reply, with the cause if none of it could be read."""
+        self.pace.answered()
+        self.answered_at = time.monotonic()
+        self.count(unreadable, MisreadError)
+
+    def misread(self, cause: str) -> None:
+        """Count a reply which shows that no request can succeed."""
+        if self.answered_at is None:
+            self.stop = MisreadError(f"{self._name}: {cause}.")
+
+    def count(self, error: str | None, kind: type[ModelDownError] = ModelDownError) -> None:
+        """Count a request that is over, with the cause if it failed."""
+        self._errors = 0 if error is None else self._errors + 1
+        # Requests that were open together can fail together by chance. One more is no chance.
+        if self._errors > max(ERRORS_IN_A_ROW, self.pace.limit):
+            self.stop = self.stop or kind(
+                f"{self._name} failed {self._errors:,} requests in a row, at "
+                f"{self._endpoint.url}. The last: {error}."
+            )
+
+    def failed(
+        self, attempts: Attempts, tickets: tuple[int, int], posted: Posted, judged: Judged
+    ) -> float | None:
+        """Count a failed attempt, and return the wait before the next; None to give it up.
+
+        `tickets` are its own and the newest.
+        """
+        meaning, cause, wait = judged.meaning, judged.cause, asked_wait(posted)
+        attempts.tries += 1
+        if meaning != "throttled" or not self._bears_with(attempts, tickets, wait or 0.0):
+            attempts.faults += 1
+        again = meaning in ("retry", "throttled") and attempts.faults <= self._endpoint.retries
+        again = again and attempts.passed_over < _MOST_PASSED_OVER
+        works = self.answered_at is not None
+        if meaning == "no_access" or (meaning == "forbidden" and not (works or self._trusted)):
+            self.stop = self.stop or self._without_access(cause)
+            # A forbidden row goes last on resume, in case it is its text that is forbidden.
+            return 0.0 if meaning == "no_access" else None
+        if again and wait is not None and wait > LONGEST_WAIT:
+            self.stop = ModelDownError(f"{self._name} asks for a wait of {wait:,.0f} s ({cause}).")
+        elif not works and not again and (meaning == "unusable" or posted.status is None):
+            self.stop = ModelDownError(
+                f"{self._name} cannot be asked at {self._endpoint.url} ({cause}). Check the "
+                "address and the model's name, and that the server is running."
+            )
+        if not again:
+            return None
+        # A server that keeps asking for no wait at all must not be flooded.
+        return wait if wait and attempts.tries == 1 else max(wait or 0.0, backoff(attempts.tries))
+
+    def _bears_with(self, attempts: Attempts, tickets: tuple[int, int], wait: float) -> bool:
+        """Slow down. A throttled request is not at fault while others are getting through."""
+        now, answered_at = time.monotonic(), self.answered_at or -1e9
+        if attempts.throttled_at is not None and answered_at > attempts.throttled_at:
+            attempts.passed_over += 1
+        else:
+            self.pace.throttled(*tickets, min(wait, LONGEST_WAIT))
+        attempts.throttled_at = now
+        return now - answered_at < _THROTTLED_SECONDS
+
+    def _without_access(self, cause: str) -> StoppedError:
+        key = self._endpoint.key_env
+        mend = f"Check {key}, in the environment or in .env," if key else "Check its key"
+        return StoppedError(
+            f"{self._name} refuses access ({cause}). {mend} and the account's credit."
+        )
