@@ -324,7 +324,7 @@ def test_null_logprobs_stop_the_run_with_their_cause(server, ask):
 
 
 def test_generation_gives_accuracy_and_no_calibration(ask):
-    result = ask("anthropic:claude-haiku-4-5", "--yes", "--max-error", 0.1)
+    result = ask("anthropic:claude-haiku-4-5", "--yes")
     assert result["accuracy"]["value"] == pytest.approx(1 / 3)
     assert "no probability" in result["calibration"]["text"]
     assert not result.all("ece")
