@@ -1,0 +1,96 @@
+"""Look-ups over invented names, arranged in quads so that no surface feature tells a label.
+
+A state holds a name, a table in the policy puts each name in a group, and a rule gives each group
+an outcome. Every name has one row, every group has one rule, and the two lists are shuffled apart,
+so no count, length or position depends on the label. The rows come in pairs: a quad's second state
+holds the other name of the pair, and its second policy exchanges the pair's outcomes.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from trueplumb.stress.generators.dice import Dice
+from trueplumb.stress.generators.sheets import Table
+
+T = TypeVar("T")
+
+NO_YES = ("false", "true")
+
+
+class Lookup(NamedTuple):
+    """Names with their outcomes under one item's policy. The item's state holds the first."""
+
+    names: list[str]
+    outcomes: list[str]
+
+    @property
+    def name(self) -> str:
+        """The name that the state holds."""
+        return self.names[0]
+
+    @property
+    def outcome(self) -> str:
+        """What the policy makes of that name."""
+        return self.outcomes[0]
+
+    @property
+    def decoy(self) -> str:
+        """A name that would have another outcome."""
+        return self.names[1]
+
+    def name_for(self, outcome: object) -> str:
+        """Return a name that has this outcome."""
+        return self.names[self.outcomes.index(str(outcome))]
+
+
+def _exchanged(rows: Sequence[T], wanted: bool) -> list[T]:
+    """Exchange the two rows of each pair, if that is wanted. An odd last row stays."""
+    return [rows[min(i ^ wanted, len(rows) - 1)] for i in range(len(rows))]
+
+
+class Corner:
+    """One of a quad's four items. All four have equal `dice`, and must draw from them alike."""
+
+    def __init__(
+        self, dice: Dice, tables: Mapping[str, Table], *, second_state: bool, second_policy: bool
+    ) -> None:
+        self.dice = dice
+        self.stated: dict[str, str] = {}
+        self._tables = tables
+        self._second_state = second_state
+        self._second_policy = second_policy
+
+    def any_of(self, table: str, outcomes: Iterable[object]) -> Lookup:
+        """State a look-up in which the quad alternates between any two of the outcomes."""
+        return self.lookup(table, self.dice.shuffled(map(str, outcomes)))
+
+    def yes_or_no(self, table: str) -> Lookup:
+        """State a look-up of two names that give yes and two that give no."""
+        return self.lookup(table, [*self.dice.shuffled(NO_YES), *NO_YES])
+
+    def checks(self, tables: Iterable[str], failing: Sequence[str]) -> dict[str, Lookup]:
+        """State checks, of which the `failing` all give yes on two corners, and none on the others."""
+        phase = self.dice.shuffled(NO_YES)
+        return {
+            table: self.lookup(table, phase if table in failing else NO_YES, table in failing)
+            for table in tables
+        }
+
+    def lookup(self, table: str, outcomes: Sequence[str], alternates: bool = True) -> Lookup:
+        """Invent and state a look-up in which the quad alternates between the first two outcomes."""
+        wording = self._tables[table]
+        names = [self.dice.term() for _ in outcomes]
+        groups = [self.dice.term() for _ in outcomes]
+        ruled = _exchanged(outcomes, alternates and self._second_policy)
+        rows = [
+            wording.row.format(name=name, lower=name.lower(), group=group)
+            for name, group in zip(names, groups, strict=True)
+        ]
+        rules = [
+            wording.rule.format(group=group, outcome=wording.says.get(outcome, outcome))
+            for group, outcome in zip(groups, ruled, strict=True)
+        ]
+        lines = self.dice.shuffled(rows) + self.dice.shuffled(rules)
+        self.stated[table] = "".join(f"\n- {line}" for line in lines)
+        other = alternates and self._second_state
+        return Lookup(_exchanged(names, other), _exchanged(ruled, other))
