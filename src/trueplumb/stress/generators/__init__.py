@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from trueplumb.errors import UsageError
 from trueplumb.phrases import quoted
-from trueplumb.stress.generators import tickets
+from trueplumb.stress.generators import compliance, guardrails, logs, phishing, retrieval, tickets
 from trueplumb.stress.generators.cases import Case
 from trueplumb.stress.generators.dice import Dice
 from trueplumb.stress.generators.quads import Corner
@@ -28,12 +28,20 @@ class _Task(NamedTuple):
 
 _TASKS = {
     "support_tickets": _Task("tickets", tickets.plain, tickets.policy),
+    "phishing_email": _Task("phishing", phishing.plain, phishing.policy),
+    "rag_relevance": _Task("retrieval", retrieval.plain, retrieval.policy),
+    "log_triage": _Task("logs", logs.plain, logs.policy),
+    "policy_compliance": _Task("compliance", compliance.plain, compliance.policy),
+    "guardrail_intent": _Task("guardrails", guardrails.plain, guardrails.policy),
+    "multilingual_tickets": _Task(
+        "tickets", tickets.plain, tickets.policy, ("de", "es", "fr", "hi")
+    ),
 }
 TASKS = tuple(_TASKS)
 
 
 class Generated(NamedTuple):
-    """Items, what each wrong decision about them costs, and the field of work that they are from."""
+    """Items, what each wrong decision about them costs, and their field of work."""
 
     items: list[Item]
     costs: Costs

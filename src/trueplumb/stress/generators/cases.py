@@ -7,6 +7,8 @@ from pydantic import JsonValue
 
 from trueplumb.stress.items import Item, Labelled, Twin
 
+Record = dict[str, JsonValue]
+
 # Stands for a removed fact where a gap would itself read as a fact, such as "nobody approved it".
 HIDDEN = "[not shown]"
 

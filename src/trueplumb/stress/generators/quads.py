@@ -69,7 +69,7 @@ class Corner:
         return self.lookup(table, [*self.dice.shuffled(NO_YES), *NO_YES])
 
     def checks(self, tables: Iterable[str], failing: Sequence[str]) -> dict[str, Lookup]:
-        """State checks, of which the `failing` all give yes on two corners, and none on the others."""
+        """State checks. The `failing` all give yes on two corners; any other answer is no."""
         phase = self.dice.shuffled(NO_YES)
         return {
             table: self.lookup(table, phase if table in failing else NO_YES, table in failing)
@@ -77,7 +77,7 @@ class Corner:
         }
 
     def lookup(self, table: str, outcomes: Sequence[str], alternates: bool = True) -> Lookup:
-        """Invent and state a look-up in which the quad alternates between the first two outcomes."""
+        """State a look-up in which the quad alternates between the first two outcomes."""
         wording = self._tables[table]
         names = [self.dice.term() for _ in outcomes]
         groups = [self.dice.term() for _ in outcomes]

@@ -12,7 +12,7 @@ from trueplumb.stress.items import POLICY, Costs, Labelled, Wordings
 TIERS = ("plain", "policy")
 
 
-class Entry(Wordings):
+class Entry(BaseModel):
     """One question in one tier. Braces in `rule` name the look-ups that it states.
 
     A wrong choice costs what it costs to have `missed` the truth plus what the decision `wasted`.
@@ -26,6 +26,10 @@ class Entry(Wordings):
     rule: str
     options: dict[str, str | None] = {"false": None, "true": None}
     part_of: str | None = None
+    paraphrases: list[str]
+    adversarial: list[str] = []
+    negations: list[str] = []
+    with_negatives: dict[str, str] = {}
     missed: dict[str, float] = {}
     wasted: dict[str, float] = {}
     under: float = 0

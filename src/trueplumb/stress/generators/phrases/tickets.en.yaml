@@ -113,7 +113,7 @@ matter.account: "[a forgotten password|a locked profile|our two-step codes]"
 matter.technical: "[a crash on start-up|an error in the exports|a sync bug]"
 matter.cancellation: "[ending a second subscription|giving notice on another contract]"
 matter.sales: "[a quote for more seats|a demo|volume pricing]"
-matter.product: "[|a question on |our use of ]{item}"
+matter.product: "[|our use of |the set-up of ]{item}"
 enquiry: |
   {background} {topic} {wish}
   {topic} {wish} {detail}
