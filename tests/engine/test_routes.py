@@ -197,3 +197,17 @@ def test_a_model_without_probabilities_takes_groups_and_refuses_cuts_unasked(ser
     file = write("t.csv", "text,label,user\n" + "".join(lines))
     assert (ask("openai:m,read=text", "--max-error", 0.1, rows=file).code, server.seen) == (2, [])
     assert ask("openai:m,read=text", "--group", "user", rows=file)["accuracy"]["n"] == 40
+
+
+def test_a_lower_brier_from_being_surely_wrong_is_flagged(server, ask):
+    def script(seen):
+        good = seen.body["model"] == "good"
+        chosen = TEAMS[(seen.ticket + (not good or seen.ticket % 3 == 0)) % 3]
+        sure, reply = 0.6 if good else 0.34, jev(seen.body)
+        stated = {team: sure if team == chosen else (1 - sure) / 2 for team in TEAMS}
+        reply["answers"]["label"] |= {"choice": chosen, "probabilities": stated}
+        return reply
+
+    server.script = script
+    found = ask("typesafe:good", "--model", "typesafe:bad", rows=150).all("difference")
+    assert [f["scope"]["figure"] for f in found if "less accurate" in f["text"]] == ["brier"]

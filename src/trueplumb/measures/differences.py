@@ -63,7 +63,20 @@ def differences(
             ours, theirs = (Scope(rows, labels, None, settings) for rows in pair)
             found += _of_pair(ours, theirs, labels | {"a": a, "b": b}, draws)
     corrected = holm([difference.p_value for difference in found])
-    return [_finding(d, p, settings.alpha) for d, p in zip(found, corrected, strict=True)]
+    made = [_finding(d, p, settings.alpha) for d, p in zip(found, corrected, strict=True)]
+    return [_fair(finding, d.whole, made) for finding, d in zip(made, found, strict=True)]
+
+
+def _fair(finding: Finding, whole: bool, every: list[Finding]) -> Finding:
+    """A model that is nearly always wrong, and says so, wins on a score of its answer alone."""
+    name, better = finding.scope["figure"], finding.details["better"]
+    alone = (name == "brier" and finding.scope["type"] != "noul") or (name == "nll" and not whole)
+    accuracy = next(f for f in every if f.scope == finding.scope | {"figure": "accuracy"})
+    if not (alone and better) or accuracy.details["better"] in (None, better):
+        return finding
+    more = " But it is the less accurate, and this score of its answer alone can reward that."
+    details = finding.details | {"less_accurate": True}
+    return finding.model_copy(update={"text": finding.text + more, "details": details})
 
 
 def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator[_Difference]:

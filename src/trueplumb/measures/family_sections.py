@@ -77,7 +77,8 @@ def difference_table(findings: Sequence[Finding]) -> list[Table]:
                 f"{finding.value:{form}}",
                 f"{low:{form}} to {high:{form}}",
                 phrases.p_value(finding.p_value or 0).removeprefix("p = ").removeprefix("p "),
-                shortened(better, 20) if better else "cannot tell",
+                (shortened(better, 20) if better else "cannot tell")
+                + ", but less accurate" * ("less_accurate" in finding.details),
             ]
         )
     header = [_pair(found[0]) if one_pair else "", "Here", "True value", "Holm's p", "Better"]
