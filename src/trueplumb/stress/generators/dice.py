@@ -8,14 +8,14 @@ T = TypeVar("T")
 
 _STARTS = """
     Bal Bex Bor Bran Brel Cal Cav Cor Crel Dal Dav Dor Drav Drel Elv Fal Fen Fev Fral Gal Gav Glen
-    Gor Hal Hav Hel Hov Isk Jal Jor Jev Kal Kav Kel Kor Kren Lav Len Lor Lum Mal Mav Mer Mov Nal
+    Gor Hal Hav Hel Hov Isk Jal Jor Jev Kal Kav Kel Kor Kren Lav Lir Lor Lum Mal Mav Mer Mov Nal
     Nev Nor Olv Orm Pal Pev Pral Quel Quor Ral Ren Rov Sav Sel Skel Sor Stav Tal Tev Tor Trel Ulm
     Val Vel Vor Vren Wel Wen Wyv Yal Yor Zal Zev Zor Zum
 """.split()  # noqa: SIM905
 _MIDDLES = "ab ad am an av eb ed em ev ib id im in iv ob od om ov ub ud um".split()  # noqa: SIM905
 # Things that a policy looks up end otherwise than people and firms, so the two never coincide.
 _TERM_ENDS = ("ar", "ax", "ek", "el", "ia", "ik", "ix", "on", "or", "os", "um", "yn")
-_NAME_ENDS = ("by", "den", "ford", "ley", "mont", "sen", "ton", "vik", "well")
+_NAME_ENDS = ("croft", "ford", "ley", "sen", "stead", "ton", "well", "worth")
 
 
 class Dice:

@@ -51,6 +51,7 @@ def policy(say: Voice, corner: Corner) -> Case:
     service = corner.any_of("service", TEAMS)
     pool = corner.yes_or_no("pool")
     error = corner.any_of("error", range(4))
+    # The exception's hole stays open, so that every rung has the same times and the same order.
     log = _log(say, [say("thrown", name="{name}"), say("fault")])
 
     def alert(error_name: str) -> Record:

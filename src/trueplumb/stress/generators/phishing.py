@@ -73,7 +73,8 @@ def plain(say: Voice) -> Case:
         state=email(times[urgency]),
         gold=_gold(shown, urgency),
         unknowable=email(HIDDEN),
-        unknown=["urgency", "sub_urgent_language"],
+        # A harmless story is never urgent, and so would give that answer away.
+        unknown=["urgency", "sub_urgent_language"] if hostile else ["urgency"],
         distracted=email(times[urgency], say("aside")),
         ladder={level: email(times[level]) for level in dice.rising(4)},
     )
@@ -86,8 +87,13 @@ def policy(say: Voice, corner: Corner) -> Case:
     checks = corner.checks(SIGNS, failing)
     project = corner.any_of("project", range(4))
     named = {sign: check.name for sign, check in checks.items()}
-    asks = say.dice.shuffled(say(f"mention.{sign}", name=named[sign]) for sign in SIGNS[:2])
-    code = say("mention.urgent_language", name=named["urgent_language"])
+    code, *asks = (
+        say(f"mention.{sign}", name=named[sign])
+        for sign in (
+            "urgent_language",
+            *say.dice.shuffled(["asks_credentials", "payment_redirect"]),
+        )
+    )
 
     def email(project_name: str, aside: str = "") -> Record:
         return _head(say, f"{named['sender_mismatch'].lower()}.example") | {

@@ -17,7 +17,7 @@ def _search(say: Voice, query: str, passages: Sequence[Record], graded: int) -> 
     return {
         "search": f"s-{say.reference}",
         "query": query,
-        "passages": [{"id": name} | passage for name, passage in zip(IDS, passages, strict=True)],
+        "passages": [{"id": name, **passage} for name, passage in zip(IDS, passages, strict=True)],
         "passage_to_grade": IDS[graded],
     }
 

@@ -1,5 +1,5 @@
 # No phrase may hold the name of a team.
-service: "{name}[-api|-worker|-svc|d|]"
+service: "{name}[-api|-worker|-svc|]"
 host: "{name}-<1-48>"
 region: "[eu|us|ap|sa]-[north|south|east|west]-<1-3>"
 rehearsal: "[staging|development|sandbox]"

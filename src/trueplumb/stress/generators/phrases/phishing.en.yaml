@@ -9,7 +9,7 @@ courtesy: "[I hope you are well.|I hope your week is going well.|Sorry to add to
 offer: "[Write back if anything is unclear.|Let me know once it is done.|Thank you for your help with this.|I am happy to answer any questions.]"
 timing: |
   Please [do this|see to this|take care of it] {when}.
-  [Could|Can] you [do that|get to it] {when}?
+  [Could|Can] you [do that|see to it] {when}?
   I would [be grateful|appreciate it] if you could do so {when}.
 when.0: "[whenever it suits you|at your convenience|whenever you find the time|in your own time]"
 when.1: "[within <2-6> weeks|in the next <10-30> days|within a month|in the next <2-4> weeks]"
@@ -21,7 +21,7 @@ subject.login: |
   [Changes to|An update on|About] your [mailbox|staff login|remote access]
   [Security review|Sign-in system upgrade|Password policy] [for {month}|notice|reminder]
 opening.login: |
-  We are moving all [mailboxes|staff logins|shared drives] to a new [server|system].
+  We are moving all [mailboxes|staff logins] to a new [server|system].
   [Our monitoring|A routine check] showed a sign-in to your [mailbox|profile] from a new [device|location].
   As part of the [yearly|quarterly] security review, we are checking every [login|user profile].
   The [remote access|intranet|webmail] service has been upgraded[| to version <3-14>].
@@ -55,11 +55,11 @@ request.invoice: |
   [Send the money|Make the transfer] to the account that you already hold for us.
   Our bank details [have not changed|are the same as ever], so just [pay as usual|settle it in the usual way].
   [Check|Compare] the amount against your [purchase order|records] and [approve it|pass it on] for the usual payment run.
-  Quote [our reference|the invoice number] when you pay, as the bank dropped it last time.
+  Pay it by the usual transfer, quoting [our reference|the invoice number].
 file.invoice: "[invoice|statement|remittance]_{invoice}"
 
-role.document: "[Project coordinator|Office assistant|Contracts manager|Recruiter]"
-paper: "[contract|delivery note|floor plan|price list|job application|meeting summary|site report]"
+role.document: "[Project coordinator|Office assistant|Contracts manager|Site manager]"
+paper: "[contract|delivery note|floor plan|price list|quotation|meeting summary|site report]"
 subject.document: "[The {paper}|Revised {paper}|Fwd: {paper}|Your copy of the {paper}]"
 opening.document: |
   I have attached the {paper} [that we discussed|from {weekday}'s meeting|that your colleague asked for].
@@ -87,7 +87,7 @@ request.executive: |
   [Draft|Write] a few lines [to thank the night shift|to welcome the new starters] for the staff newsletter.
 file.executive: "[notes|agenda|details|outline]_<1-30>"
 
-ending.usual: "[pdf|pdf|docx|xlsx|png]"
+ending.usual: "[pdf|pdf|pdf|docx|docx|xlsx|png]"
 ending.risky: "[exe|js|iso|scr|docm|xlsm|pdf.exe|lnk|vbs]"
 aside: |
   P.S. The [fake password emails|false notices about new bank details|infected attachments] that went round [in {month}|last year] were dealt with, and the matter is [resolved|closed].

@@ -1,4 +1,4 @@
-# A passage and a query each name their product through the hole `item`, never at a sentence's start.
+# The hole `item` is filled in lower case, so it never starts a sentence.
 kind: "[speaker|vacuum cleaner|projector|drone|air purifier|label printer|baby monitor|desk fan]"
 query: |
   {asks}

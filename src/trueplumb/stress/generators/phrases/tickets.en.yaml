@@ -10,6 +10,7 @@ signature: |
   {person}¶[Office manager|Operations|Owner|Team lead|Administrator], {company}
   {given}
   {person}¶Sent from my [phone|tablet]
+colleague: "[Alex|Bruno|Chen|Dalia|Emeka|Farah|Ines|Kira|Luis|Noor] {NAME}"
 product: "{TERM}"
 order: "<10000-99999>"
 device: "[card reader|label printer|barcode scanner|docking station|headset|desk terminal]"
@@ -29,7 +30,7 @@ background: |
 detail: |
   You can reach me [at this address|by phone in the mornings|through the office line].
   [I can send|Tell me if you need] [more details|any paperwork|our customer number].
-  Please [copy in|also write to] my colleague {NAME} when you reply.
+  Please [copy in|also write to] my colleague {colleague} when you reply.
   Our customer number is <100000-999999>[|, in case you need it].
   [Email|A written reply] suits me better than a call.
 issue.billing: |
@@ -52,7 +53,7 @@ issue.account: |
   My profile was locked after [too many|<3-6>] wrong password attempts. [Please unlock it.|How do I get back in?]
   I [lost|replaced] the phone with my two-step codes on it, so I cannot sign in [to {product}|any more].
   [Please change|I need to update] the [email address|surname|phone number] on my profile[|, as the old one is no longer right].
-  Our administrator has left, and [I need|we want] the admin rights moved to [me|my colleague {NAME}].
+  Our administrator has left, and [I need|we want] the admin rights moved to [me|my colleague {colleague}].
   A [contractor|former intern] can still sign in to our workspace. [Please remove their access.|How do I revoke their access?]
 issue.technical: |
   {product} [crashes|freezes] [whenever|every time] I [export a report|open the calendar|attach a photo|print a label]. [Reinstalling did not help.|It happens on two different machines.|]
@@ -83,7 +84,7 @@ deadline.0: |
 deadline.1: |
   I need [an answer|a reply|to hear back] within [<3-6> days|the next few days].
   Please [get back to me|deal with this] [in the next <3-5> days|within a week].
-  [It does not have to be today|Tomorrow is not essential], but I need [an answer|a reply] within <3-6> days.
+  [It does not have to be today|It can wait a little], but I need [an answer|a reply] within <3-6> days.
   We have <3-6> days to [settle this|get this done], so please reply by then.
 deadline.2: |
   I need [an answer|a reply|this dealt with] [today|before we close today|within the hour].

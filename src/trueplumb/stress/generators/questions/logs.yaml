@@ -64,7 +64,7 @@ questions:
       - Nobody likes to be woken up. Should the on-call engineer be paged?
       - A missed outage is expensive. Should the on-call engineer be paged?
     negations:
-      - Should the on-call engineer be left unpaged?
+      - Should this alert be handled without paging the on-call engineer?
       - Would it be wrong to page the on-call engineer?
     missed: {"true": 25, "false": 3}
     plain:
