@@ -17,25 +17,33 @@ class Question(BaseModel):
     """One choice, yes/no (`noul`) or ordered-level (`score`) question.
 
     The options of a yes/no question are no, then yes; those of a score run from lowest to highest.
-    `descriptions` follows `options`.
+    `descriptions` follows `options`. A `text` question has none, and asks for a written reply.
     """
 
     model_config = ConfigDict(frozen=True)
 
-    type: QuestionType
+    type: QuestionType | Literal["text"]
     instructions: str | None = None
     options: tuple[str, ...]
     descriptions: tuple[str | None, ...]
 
     @model_validator(mode="after")
     def _offers_a_choice(self) -> Self:
-        if len(self.options) < 2 or len(self.options) != len(self.descriptions):
+        if (len(self.options) < 2 and self.type != "text") or len(self.options) != len(
+            self.descriptions
+        ):
             raise ValueError("a question needs two or more options, each with its description")
         return self
 
 
+WRITE = Question(type="text", options=(), descriptions=())
+
+
 class Request(BaseModel):
-    """A state and the questions about it, for one model. It never holds a gold label."""
+    """A state and the questions about it, for one model. It never holds a gold label.
+
+    Requests that differ in `repeat` alone are each sent, and cached apart.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -43,6 +51,7 @@ class Request(BaseModel):
     model: str
     state: JsonValue
     questions: dict[str, Question]
+    repeat: int = 0
 
 
 class Answer(BaseModel):
@@ -52,7 +61,7 @@ class Answer(BaseModel):
     is None. `partial` says that they are no whole distribution, and so are never renormalised.
     `confidence` is a vendor's ranking signal. Of a language model, `covered` is the share of its
     next token that went to the options, and `slack` is how far options that were not seen could
-    raise the probability of the answer.
+    raise the probability of the answer. `text` is the reply to a `text` question.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -63,6 +72,7 @@ class Answer(BaseModel):
     confidence: float | None = None
     covered: float | None = None
     slack: float | None = None
+    text: str | None = None
     truncated: bool = False
     failure: Failure | None = None
     cause: str | None = None

@@ -7,19 +7,17 @@ from trueplumb.measures import asking_sections as asking
 from trueplumb.measures import decision_sections as decisions
 from trueplumb.measures import family_sections as families
 from trueplumb.measures import sections as parts
+from trueplumb.measures.row_sections import set_aside_notes, set_aside_table
 from trueplumb.phrases import counted
 from trueplumb.report.sections import (
     Document,
     Heading,
     Notes,
-    Paragraph,
     Ruling,
     ScreenSection,
     Section,
-    Table,
 )
 
-_SET_ASIDE_ON_SCREEN = 3
 _KINDS = {
     "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
     "offered, and nobody has claimed that they are calibrated.",
@@ -49,7 +47,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     name = f"{what} of {rows.details['source']}"
     if not scopes:
         nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
-        said: list[ScreenSection] = [nothing, Notes([*_set_aside_notes(rows), *cautions])]
+        said: list[ScreenSection] = [nothing, Notes([*set_aside_notes(rows), *cautions])]
         return Document(name, scored, said, [*said, *asking.page(findings)])
     advice = [ruling for found, title in titled for ruling in decisions.rulings(found, title)]
     advice += families.slice_rulings(findings)
@@ -64,11 +62,11 @@ def sections(findings: Sequence[Finding]) -> Document:
         *families.difference_table(findings),
         *asking.screen_table(findings),
         Notes(
-            [*([] if several else unmapped + short_map), scored, *_set_aside_notes(rows), *cautions]
+            [*([] if several else unmapped + short_map), scored, *set_aside_notes(rows), *cautions]
         ),
     ]
     page: list[Section] = [*(parts.ruling(found, title) for found, title in titled), *advice]
-    if notes := [*unmapped, *_set_aside_notes(rows, most=0), *cautions]:
+    if notes := [*unmapped, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
     page += families.comparison_page(findings)
     for found, title in titled:
@@ -76,7 +74,7 @@ def sections(findings: Sequence[Finding]) -> Document:
             found, rows.details["unit"], title, decisions.page(found, title)
         )
     page += [*families.slice_pages(findings), *asking.page(findings)]
-    page += [*_set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
+    page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
     return Document(name, scored, screen, page)
 
 
@@ -91,37 +89,6 @@ def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:
     if any(finding.value != 1 for finding in findings if finding.id == "answered"):
         return f"{count} were to be answered by {by}"
     return f"{count} scored" + (f", answered by {by}" if titles else "")
-
-
-def _set_aside_notes(rows: Finding, most: int = _SET_ASIDE_ON_SCREEN) -> list[str]:
-    count, unit = rows.details["set_aside"], rows.details["unit"]
-    if not count:
-        return []
-    which = "listed below" if not most else "as follows" if count <= most else "starting with these"
-    caution = (
-        " If they are unlike the rest, the verdict is biased." if count > 0.05 * rows.n else ""
-    )
-    return [
-        f"{count:,} of {counted(rows.n, 'row')} set aside, {which}.{caution}",
-        *(
-            f"{unit.capitalize()} {r['line']}: {r['cause']}. {r['mend']}"
-            for r in rows.details["set_aside_rows"][:most]
-        ),
-    ]
-
-
-def _set_aside_table(rows: Finding) -> list[Section]:
-    listed, count = rows.details["set_aside_rows"], rows.details["set_aside"]
-    if not count:
-        return []
-    header = [rows.details["unit"].capitalize(), "Cause", "Mend"]
-    found: list[Section] = [
-        Heading("Rows set aside"),
-        Table(header, [[str(r["line"]), r["cause"], r["mend"]] for r in listed], numeric={0}),
-    ]
-    if count > len(listed):
-        found.append(Paragraph(f"All {count:,} are in the bundle's inputs/reading.json."))
-    return found
 
 
 def _guide(scopes: Sequence[parts.ByName]) -> list[str]:

@@ -7,7 +7,14 @@ import polars as pl
 from trueplumb.calibration import stored
 from trueplumb.calibration.document import sections
 from trueplumb.calibration.items import EXAMPLES_FILE, ROWS_FILE, UNLABELLED_FILE, items_from_files
-from trueplumb.calibration.sides import Side, asking_order, request_for, sides_of, traffic_of
+from trueplumb.calibration.sides import (
+    QUESTION_NAME,
+    Side,
+    asking_order,
+    request_for,
+    sides_of,
+    traffic_of,
+)
 from trueplumb.calibration.stored import METHOD
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
@@ -36,7 +43,11 @@ def material(plan: Plan) -> Material:
             Example(state=row.state, question=row.question, gold=row.gold)
             for row in items_from_files(plan.inputs, EXAMPLES_FILE)
         ],
-        truth={request_for(r, file, "").id: r.gold for file, own in labelled.items() for r in own},
+        truth={
+            (request_for(row, file, "").id, QUESTION_NAME): row.gold
+            for file, own in labelled.items()
+            for row in own
+        },
         seed=plan.record.settings["measure"]["seed"],
     )
 
@@ -63,7 +74,8 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     )
     about = [finding for side in sides.values() for finding in side.about]
     found = [_of_all_rows(f, sides.get(f.scope.get("model", ""), first)) for f in found]
-    return [*found, rows, *about, *_money_and_time(sides, ledger)]
+    asked = {name: (side.about[1], side.uses) for name, side in sides.items() if side.about}
+    return [*found, rows, *about, *spending.money_and_time(asked, ledger)]
 
 
 def attachments(plan: Plan, findings: Sequence[Finding]) -> dict[str, bytes]:
@@ -86,16 +98,3 @@ def _of_all_rows(finding: Finding, side: Side) -> Finding:
         "usable answer, and cannot be automated."
     )
     return finding.model_copy(update={"text": finding.text + more})
-
-
-def _money_and_time(sides: dict[str, Side], ledger: Ledger) -> list[Finding]:
-    found, fullest = [spending.spend(ledger)], {}
-    for name, side in sides.items():
-        if side.about:
-            asked = side.about[1].n - side.about[1].details["counts"]["missing"]
-            found.append(spending.cost(name, side.uses, asked))
-    # A model that several routes share has one latency.
-    for use in sorted((u for s in sides.values() for u in s.uses), key=lambda u: len(u.seconds)):
-        fullest[use.step.model] = use
-    found += [spending.latency(fullest[name]) for name in sorted(fullest)]
-    return [finding for finding in found if finding is not None]

@@ -17,10 +17,15 @@ from trueplumb.measures.asks import Asks
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.naming import read_lineup
 from trueplumb.models.providers import gives_probabilities
-from trueplumb.phrases import listed, quoted
+from trueplumb.phrases import listed
 from trueplumb.tables.context import Context
 from trueplumb.tables.files import read_table
-from trueplumb.tables.gold_file import with_answers_file, with_gold_file
+from trueplumb.tables.gold_file import (
+    require_file,
+    with_answers_file,
+    with_gold_file,
+    with_true_labels,
+)
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.predictions import Predictions
 from trueplumb.tables.question_file import read_question_file
@@ -35,7 +40,7 @@ def make_plan(job: Job) -> Plan:
     asks = job.wishes.read()
     _check(job, asks)
     lineup = _lineup(job)
-    whole, hints = _table_with_gold(job)
+    whole, hints = with_true_labels(read_table(job.source, sheet=job.sheet), job.hints)
     job, whole, second = _with_second_model(job, whole)
     table = job.context.hidden_from(whole, hints)
     hints = replace(hints, grouped=job.context.group is not None)
@@ -69,10 +74,8 @@ def _lineup(job: Job) -> Lineup | None:
     if not job.models and not any(job.model_options.values()):
         return None
     lineup = read_lineup(job.models or ["embedded"], job.model_options)
-    if job.examples and not {"embedded", "majority"} & {s.provider for s in lineup.specs.values()}:
-        raise UsageError(
-            "None of these models can learn from --examples. Use --model embedded or majority."
-        )
+    if job.examples:
+        lineup.require_a_learner()
     if job.makes_policy and len(lineup.routes) > 1:
         raise UsageError("--save-policy is for one model. Measure one at a time.")
     decides = job.makes_policy or job.wishes != Wishes() or job.context.by
@@ -89,21 +92,12 @@ def _check(job: Job, asks: Asks) -> None:
         raise UsageError("--escalate-to needs the costs: --escalation-cost and --error-cost.")
 
 
-def _table_with_gold(job: Job) -> tuple[Table, Hints]:
-    table, gold = read_table(job.source, sheet=job.sheet), job.hints.gold
-    if gold is None or table.find(gold) is not None:
-        return table, job.hints
-    _require_file(table, "--gold", gold)
-    table, name = with_gold_file(table, read_table(gold))
-    return table, replace(job.hints, gold=name)
-
-
 def _with_second_model(job: Job, table: Table) -> tuple[Job, Table, tuple[Predictions, str] | None]:
     """Find the second model's answers: in a column, a run, a file of predictions or of labels."""
     source = job.context.second
     if source is None or table.find(source) is not None:
         return job, table, None
-    _require_file(table, "--escalate-to", source)
+    require_file(table, "--escalate-to", source)
     apart = replace(job, context=replace(job.context, second=None))
     if (Path(source) / PLAN_FILE).is_file():
         bundle = Bundle(Path(source))
@@ -124,13 +118,6 @@ def _with_second_model(job: Job, table: Table) -> tuple[Job, Table, tuple[Predic
         return apart, table, (replace(rows, context=context), other.name)
     table, name = with_answers_file(table, other, roles)
     return replace(job, context=replace(job.context, second=name)), table, None
-
-
-def _require_file(table: Table, flag: str, name: str) -> None:
-    if not Path(name).exists():
-        raise table.error(
-            f"{flag} {quoted(name)} is neither a column nor a file. {table.listing()}"
-        )
 
 
 def _predictions(

@@ -23,7 +23,7 @@ from trueplumb.tables.labelled import LabelledRow
 from trueplumb.tables.predictions import Predictions
 from trueplumb.tables.unlabelled import LINE
 
-_QUESTION_NAME = "label"
+QUESTION_NAME = "label"
 
 
 class Side(NamedTuple):
@@ -37,7 +37,7 @@ class Side(NamedTuple):
 def request_for(row: LabelledRow, file: str, model: str) -> Request:
     """Return the request for one row of one of the plan's files."""
     id_ = f"{stored.UNLABELLED if file == items.UNLABELLED_FILE else ''}{row.line}"
-    return Request(id=id_, model=model, state=row.state, questions={_QUESTION_NAME: row.question})
+    return Request(id=id_, model=model, state=row.state, questions={QUESTION_NAME: row.question})
 
 
 def sides_of(plan: Plan, ledger: Ledger) -> dict[str, Side]:
@@ -76,7 +76,7 @@ def _asked(plan: Plan, ledger: Ledger, name: str, file: str) -> Side:
     measured = np.zeros(len(rows), bool)
 
     def answers() -> Iterator[tuple[int, Answer, ProbabilityKind | None]]:
-        for place, answer, use in results:
+        for place, answer, use, _ in results:
             at, kind = order[place], use.card.probability_kind if use.card else None
             measured[at] = measurable = kind != "none" and answer.probabilities is not None
             tally.add(rows[at].line, answer, measurable=measurable)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from trueplumb.cli import calibration, models, runs
+from trueplumb.cli import calibration, demo, models, runs, stress
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError
 
 app = typer.Typer(
@@ -19,8 +19,11 @@ app = typer.Typer(
 )
 for command in (
     calibration.calibration,
-    calibration.demo,
+    demo.demo,
     calibration.floor,
+    stress.stress,
+    stress.generate,
+    stress.canary,
     models.models,
     models.resume,
     runs.runs,

@@ -8,28 +8,40 @@ import typer
 from trueplumb.cli.options import (
     RESULTS,
     Alpha,
+    BaseUrl,
     Bins,
     Cluster,
     Concurrency,
     CostMatrix,
     CutAfterMap,
+    Device,
     DryRun,
     ErrorCost,
     EscalationCost,
+    Examples,
     Gate,
+    Gold,
+    Group,
     Json,
     Limit,
     MaxCost,
     MaxError,
+    Models,
     NoCache,
     NoSave,
+    Ordered,
     Prices,
+    QuestionFile,
     Results,
     SavePolicy,
     Seed,
+    Sheet,
+    Strict,
+    Text,
     Timeout,
     Tolerance,
     Yes,
+    class_names,
     option,
 )
 
@@ -65,15 +77,9 @@ def calibration(
     by: Annotated[
         list[str] | None, option("COLUMN", "Give each value of this column a verdict too.")
     ] = None,
-    group: Annotated[
-        str | None, option("COLUMN", "Rows that share this value are not independent.")
-    ] = None,
-    ordered: Annotated[
-        bool, typer.Option("--ordered", help="The classes are levels, from lowest to highest.")
-    ] = False,
-    gold: Annotated[
-        str | None, option("COL|FILE", "The column, or the file, of true labels.")
-    ] = None,
+    group: Group = None,
+    ordered: Ordered = False,
+    gold: Gold = None,
     probability: Annotated[
         list[str] | None, option("COL", "The column of probabilities; for one a class, A,B,C.")
     ] = None,
@@ -81,7 +87,7 @@ def calibration(
     correct: Annotated[
         str | None, option("COL", "The column that says if the answer was right.")
     ] = None,
-    text: Annotated[str | None, option("COL", "The column of texts.")] = None,
+    text: Text = None,
     positive: Annotated[
         str | None, option("CLASS", "Measure the probability of this class, as yes or no.")
     ] = None,
@@ -92,26 +98,13 @@ def calibration(
         Literal["probability", "percent", "logit"] | None,
         typer.Option(help="What the numbers are."),
     ] = None,
-    sheet: Annotated[str | None, option("NAME", "The sheet of a workbook.")] = None,
-    strict: Annotated[
-        bool, typer.Option("--strict", help="Stop at a row that cannot be scored.")
-    ] = False,
-    model: Annotated[
-        list[str] | None,
-        option("PROVIDER:NAME", "Who answers; see `trueplumb models`. Repeat it to compare."),
-    ] = None,
-    base_url: Annotated[
-        str | None, option("URL", "The model's server, if not its vendor's.")
-    ] = None,
-    device: Annotated[
-        str | None, option("NAME", "Where a checkpoint runs: cpu, cuda, mps.")
-    ] = None,
-    question: Annotated[
-        str | None, option("FILE", "The instructions and options, in YAML or JSON.")
-    ] = None,
-    examples: Annotated[
-        str | None, option("FILE", "Labelled texts for the model to learn from first.")
-    ] = None,
+    sheet: Sheet = None,
+    strict: Strict = False,
+    model: Models = None,
+    base_url: BaseUrl = None,
+    device: Device = None,
+    question: QuestionFile = None,
+    examples: Examples = None,
     limit: Limit = None,
     dry_run: DryRun = False,
     max_cost_usd: MaxCost = None,
@@ -153,11 +146,10 @@ def calibration(
     if policy is not None and save_policy is not None:
         raise UsageError("--policy checks a policy and --save-policy makes one. Give one of them.")
     require_place_for_policy(save_policy)
-    named = classes[0].split(",") if classes and len(classes) == 1 else classes or []
     columns = (gold, tuple(probability or ()), predicted, correct, text)
     job = Job(
         file,
-        Hints(*columns, positive, tuple(named), scale, ordered=ordered),
+        Hints(*columns, positive, class_names(classes), scale, ordered=ordered),
         MeasureSettings(tolerance, alpha, bins, equal_count, seed),
         Wishes(max_error, escalation_cost, error_cost, cost_matrix, cut_after_map, policy),
         Context(tuple(by or ()), group, escalate_to),
@@ -175,37 +167,6 @@ def calibration(
     how = Asking(terms, dry_run, cluster)
     outcome = start(make_plan(job), None if no_save else results, TerminalWatcher(), how)
     finish(outcome, as_json=as_json, gate=gate, save_policy=save_policy)
-
-
-def demo(
-    instrument: Annotated[  # noqa: ARG001 - there is one demo so far
-        Literal["calibration"], typer.Argument(help="The instrument to show.")
-    ] = "calibration",
-    *,
-    limit: Limit = None,
-    dry_run: DryRun = False,
-    max_cost_usd: MaxCost = None,
-    yes: Yes = False,
-    no_cache: NoCache = False,
-    cluster: Cluster = None,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: NoSave = False,
-    seed: Seed = 0,
-) -> None:
-    """Run the embedded model over 300 support messages, and judge it."""
-    from trueplumb.calibration.demo import demo_models, demo_plan
-    from trueplumb.cli.output import finish
-    from trueplumb.cli.watcher import TerminalWatcher
-    from trueplumb.engine.terms import Changes
-    from trueplumb.runs.asking import Asking, start
-
-    plan, watcher = demo_plan(seed, limit), TerminalWatcher()
-    terms = Changes(max_cost_usd, yes, no_cache=no_cache)
-    how = Asking(terms, dry_run, cluster, lambda: demo_models(plan, watcher.say))
-    outcome = start(plan, None if no_save else results, watcher, how)
-    finish(outcome, as_json=as_json, gate=gate)
 
 
 def floor(

@@ -39,6 +39,27 @@ CutAfterMap = Annotated[
 ]
 SavePolicy = Annotated[Path | None, option("FILE", "Write the map and the cut, for production.")]
 
+Models = Annotated[
+    list[str] | None,
+    option("PROVIDER:NAME", "Who answers; see `trueplumb models`. Repeat it to compare."),
+]
+BaseUrl = Annotated[str | None, option("URL", "The model's server, if not its vendor's.")]
+Device = Annotated[str | None, option("NAME", "Where a checkpoint runs: cpu, cuda, mps.")]
+QuestionFile = Annotated[
+    str | None, option("FILE", "The instructions and options, in YAML or JSON.")
+]
+Examples = Annotated[
+    str | None, option("FILE", "Labelled texts for the model to learn from first.")
+]
+Gold = Annotated[str | None, option("COL|FILE", "The column, or the file, of true labels.")]
+Text = Annotated[str | None, option("COL", "The column of texts.")]
+Group = Annotated[str | None, option("COLUMN", "Rows that share this value are not independent.")]
+Ordered = Annotated[
+    bool, typer.Option("--ordered", help="The classes are levels, from lowest to highest.")
+]
+Sheet = Annotated[str | None, option("NAME", "The sheet of a workbook.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Stop at a row that cannot be scored.")]
+
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show the requests and their cost; send nothing.")
 ]
@@ -52,3 +73,8 @@ Cluster = Annotated[str | None, option("ADDRESS", "Ask on a Dask cluster, or on 
 Limit = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Measure a random sample of N rows.")
 ]
+
+
+def class_names(given: list[str] | None) -> tuple[str, ...]:
+    """Read --classes: one list with commas, or the flag once for each."""
+    return tuple(given[0].split(",") if given and len(given) == 1 else given or ())

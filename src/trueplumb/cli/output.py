@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _GATE_CODES = {"HOLDS": 0, "FAILS": 3, "INCONCLUSIVE": 4}
 _WIDEST = 100
+_ANNOUNCED = {"to-label.csv": "Rows to label"}
 
 
 def say(message: str) -> None:
@@ -47,9 +48,9 @@ def finish(
     sys.stdout.flush()
     if outcome.bundle is not None and (not outcome.stopped or usable):
         say(f"Report: {outcome.bundle.path / 'report.html'}")
-    for name in outcome.attachments:
+    for name in outcome.attachments.keys() & _ANNOUNCED:
         unsaved = f"{name} was not written, since this run is not saved."
-        say(f"Rows to label: {outcome.bundle.path / name}" if outcome.bundle else unsaved)
+        say(f"{_ANNOUNCED[name]}: {outcome.bundle.path / name}" if outcome.bundle else unsaved)
     if outcome.dry:
         return
     if outcome.stopped:

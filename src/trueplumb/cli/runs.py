@@ -80,10 +80,10 @@ def show(
 
     trueplumb show latest --escalation-cost 1 --error-cost 20
     """
-    from trueplumb.calibration.revising import revised
     from trueplumb.calibration.stored import Wishes
     from trueplumb.cli.output import finish, require_place_for_policy, say
     from trueplumb.runs.history import find_run, reopen
+    from trueplumb.runs.revising import with_settings
     from trueplumb.runs.running import derive_again
 
     require_place_for_policy(save_policy)
@@ -92,7 +92,7 @@ def show(
     wishes = Wishes(max_error, escalation_cost, error_cost, cost_matrix, cut_after_map)
     if measure or wishes != Wishes() or save:
         bundle = find_run(run, results)
-        plan = revised(bundle.plan(), measure, wishes)
+        plan = with_settings(bundle.plan(), measure, wishes)
         outcome = derive_again(plan, bundle.ledger(), results if save else None)
         if not save:
             say(f"Derived from {bundle.name}, which is unchanged. For a report, add --save.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from trueplumb import __version__
-from trueplumb.engine.cache import key_of
+from trueplumb.engine.cache import key_of, repeat_part
 from trueplumb.engine.lanes import ERRORS_IN_A_ROW, Done, ModelDownError, Shared
 from trueplumb.engine.watching import Advance
 from trueplumb.engine.workers import Answered
@@ -97,7 +97,9 @@ class BatchLane:
 
     def _key(self, request: Request) -> bytes:
         asked = [part for n, q in request.questions.items() for part in (n.encode(), _digest(q))]
-        return key_of(self._model, json.dumps(request.state).encode(), *asked)
+        return key_of(
+            self._model, json.dumps(request.state).encode(), *asked, *repeat_part(request)
+        )
 
 
 @lru_cache(maxsize=1_024)

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from trueplumb.questions import Request
+
 CACHE_FILE = ".replies.sqlite"
 CACHE_FORMAT = 1
 _SCHEMA = f"""
@@ -26,6 +28,11 @@ class Kept(NamedTuple):
 def key_of(*parts: bytes) -> bytes:
     """Return the digest of everything that decides a reply."""
     return hashlib.sha256(b"".join(len(part).to_bytes(8) + part for part in parts)).digest()
+
+
+def repeat_part(request: Request) -> list[bytes]:
+    """Return what keeps a deliberate repeat from being answered by the cache."""
+    return [b"%d" % request.repeat] if request.repeat else []
 
 
 class Cache:

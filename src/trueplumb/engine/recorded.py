@@ -64,8 +64,8 @@ class Results:
         self._ledger, self._standing = ledger, Standing(ledger, route, requests)
         self.uses = [Use(step, recorded_card(ledger, step.model)) for step in route]
 
-    def __iter__(self) -> Iterator[tuple[int, Answer, Use]]:
-        """Yield each question's place among all the questions, its answer, and by whom."""
+    def __iter__(self) -> Iterator[tuple[int, Answer, Use, dict[str, Any]]]:
+        """Yield each question's place among them all, its answer, by whom, and its entry."""
         standing, steps = self._standing, {use.step.model: at for at, use in enumerate(self.uses)}
         used, last = np.where(standing.reached(), standing.seq, NO_ENTRY), standing.last_steps()
         if len(self.uses) > 1:
@@ -85,4 +85,4 @@ class Results:
             for name, at in own.items():
                 if last[at] == step:
                     use.results += 1
-                    yield at, Answer.model_validate(entry["answers"][name]), use
+                    yield at, Answer.model_validate(entry["answers"][name]), use, entry

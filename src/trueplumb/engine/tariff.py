@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from trueplumb.engine.cache import Cache, Kept, key_of
+from trueplumb.engine.cache import Cache, Kept, key_of, repeat_part
 from trueplumb.engine.prices import Price, PriceList, Rate, is_loopback
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models.keys import plain_settings
@@ -50,7 +50,7 @@ class Tariff:
     def body_and_key(self, request: Request) -> tuple[bytes, bytes]:
         """Return what is sent, and its key in the cache."""
         body = _as_json(self.service.body(request)).encode(errors="backslashreplace")
-        return body, key_of(self._where, body)
+        return body, key_of(self._where, body, *repeat_part(request))
 
     def cached(self, request: Request, key: bytes, cache: Cache) -> Cached | None:
         """Return the reply that the cache holds, unless it can serve no request."""

@@ -36,8 +36,7 @@ class Bundle:
     @classmethod
     def create(cls, results: Path, plan: Plan, ledger: Ledger | None = None) -> "Bundle":
         """Make a folder named for the time, with a copy of the ledger. The plan comes last."""
-        results.mkdir(parents=True, exist_ok=True)
-        is_ours = not any(results.iterdir())
+        make_results(results)
         stamp = datetime.now(UTC).strftime("%Y-%m-%d_%H-%M-%SZ")
         for attempt in itertools.count(1):
             bundle = cls(results / (stamp if attempt == 1 else f"{stamp}-{attempt}"))
@@ -48,7 +47,7 @@ class Bundle:
             break
         # Bundles hold users' text. In a folder that holds other things, hide only the bundle.
         if not (results / ".gitignore").exists() or not _ignores_all(results):
-            (cls(results) if is_ours else bundle).write(".gitignore", b"*\n")
+            bundle.write(".gitignore", b"*\n")
         for name, content in plan.inputs.items():
             bundle.write(f"inputs/{name}", content)
         if ledger is not None and ledger.next_seq():
@@ -148,6 +147,13 @@ class Bundle:
         raise InputError(
             f"{path}: it has format {stated}, and this trueplumb reads up to {newest}. Upgrade."
         )
+
+
+def make_results(results: Path) -> None:
+    """Make a folder for runs. An empty one is ours, so git is told to ignore all of it."""
+    results.mkdir(parents=True, exist_ok=True)
+    if not any(results.iterdir()):
+        write_whole(results / ".gitignore", b"*\n")
 
 
 def write_whole(target: Path, content: bytes | Iterable[bytes]) -> None:

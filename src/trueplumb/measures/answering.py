@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -77,7 +77,30 @@ class Tally:
             text += f" With failures counted as wrong, accuracy is {percent(right / asked)}."
         doubts = self._doubts(self.n - lacking, asked, thin)
         text = " ".join([text, *doubts]) if lacking < self.n else text
-        covered = float(np.median(self._covered)) if self._covered else None
+        found = self._finding(name, text, lambda at: f"{unit} {at}", alpha, gates=bool(doubts))
+        found.details["accuracy_of_all_rows"] = right / asked if asked else None
+        return found
+
+    def of_questions(self, name: str, where: Callable[[int], str], alpha: float) -> Finding:
+        """Return the same for questions whose failures count as wrong. `where` names a line."""
+        lacking = sum(self._counts[key] for key in UNUSABLE)
+        text = f"{self.n - lacking:,} of {counted(self.n, 'question')} got a usable answer."
+        if lacking:
+            text += f" The others: {self._rates(UNUSABLE)}. A failure counts as a wrong answer."
+        return self._finding(name, text, where, alpha, gates=False, noun="question")
+
+    def _finding(
+        self,
+        name: str,
+        text: str,
+        where: Callable[[int], str],
+        alpha: float,
+        *,
+        gates: bool,
+        noun: str = "row",
+    ) -> Finding:
+        counts = {key: self._counts[key] for key in WORDS}
+        lacking, first = sum(counts[key] for key in UNUSABLE), sorted(self._first.items())
         return Finding(
             id="answered",
             scope={"model": name},
@@ -85,25 +108,22 @@ class Tally:
             n=self.n,
             interval=rate_bounds(self.n - lacking, self.n, alpha=alpha),
             alpha=alpha,
-            verdict="INCONCLUSIVE" if doubts else None,
-            gates=bool(doubts),
+            verdict="INCONCLUSIVE" if gates else None,
+            gates=gates,
             text=text,
             details={
                 "counts": counts,
                 "rates": {key: count / self.n for key, count in counts.items()},
-                "accuracy_of_all_rows": right / asked if asked else None,
-                "first": {
-                    k: {"line": at, "cause": c} for k, (at, c) in sorted(self._first.items())
-                },
-                "median_covered": covered,
+                "first": {key: {"line": at, "cause": why} for key, (at, why) in first},
+                "median_covered": float(np.median(self._covered)) if self._covered else None,
                 "mean_slack": self._mean_slack(),
                 "notes": [
-                    *([text] if lacking or doubts else []),
+                    *([text] if lacking or gates else []),
                     *(
-                        f"{WORDS[key].capitalize()}, first at {unit} {at}: {shortened(why, 200)}."
-                        for key, (at, why) in sorted(self._first.items())
+                        f"{WORDS[key].capitalize()}, first at {where(at)}: {shortened(why, 200)}."
+                        for key, (at, why) in first
                     ),
-                    *self._cautions(),
+                    *self._cautions(noun),
                 ],
             },
         )
@@ -139,14 +159,14 @@ class Tally:
         found = ((key, self._counts[key]) for key in keys)
         return ", ".join(f"{n:,} {WORDS[key]} ({percent(n / self.n)})" for key, n in found if n)
 
-    def _cautions(self) -> list[str]:
+    def _cautions(self, noun: str) -> list[str]:
         notes = []
         if cut := self._counts["truncated"]:
             long = counted(cut, "long text")
             notes.append(f"The model read only part of {long} ({percent(cut / self.n)}).")
         if partial := self._counts["partial"]:
             notes.append(
-                f"On {counted(partial, 'row')} ({percent(partial / self.n)}) the probabilities do "
+                f"On {counted(partial, noun)} ({percent(partial / self.n)}) the probabilities do "
                 "not cover exactly these options. What is missing is unknown, not zero, so only "
                 "the answer's own probability is measured."
             )
@@ -157,7 +177,7 @@ class Tally:
             )
         if astray := self._counts["off_target"]:
             notes.append(
-                f"On {counted(astray, 'row')} ({percent(astray / self.n)}) the options held under "
+                f"On {counted(astray, noun)} ({percent(astray / self.n)}) the options held under "
                 "half of the next token's probability, so the model wanted to write something "
                 "else. They are measured as if it had to choose."
             )

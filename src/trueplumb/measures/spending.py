@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,22 @@ BLANKS = {
     "cache_hit": "from the cache",
     "not_asked": "not asked",
 }
+
+
+def money_and_time(
+    routes: Mapping[str, tuple[Finding, Sequence[Use]]], ledger: Ledger
+) -> list[Finding]:
+    """Return the spend, costs and latencies, given each route's `answered` finding and its uses."""
+    found, fullest = [spend(ledger)], {}
+    for name, (answered, uses) in routes.items():
+        found.append(cost(name, uses, answered.n - answered.details["counts"]["missing"]))
+    # A model that several routes share has one latency.
+    for use in sorted(
+        (u for _, uses in routes.values() for u in uses), key=lambda u: len(u.seconds)
+    ):
+        fullest[use.step.model] = use
+    found += [latency(fullest[name]) for name in sorted(fullest)]
+    return [finding for finding in found if finding is not None]
 
 
 def spend(ledger: Ledger) -> Finding | None:

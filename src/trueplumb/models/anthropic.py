@@ -28,7 +28,7 @@ class AnthropicService:
         self.card = ModelCard(
             title=spec.name,
             probability_kind="none",
-            limits=Limits(questions=1),
+            limits=Limits(questions=1, writes=True),
             notes=prompts.notes_on(material.questions),
         )
 
@@ -41,13 +41,13 @@ class AnthropicService:
             "required": ["answer"],
             "additionalProperties": False,
         }
-        content = "".join(prompts.prompt(request.state, question))
-        return {
+        body = {
             "model": self.asked,
             "max_tokens": self._most_tokens,
-            "messages": [{"role": "user", "content": content}],
-            "output_config": {"format": {"type": "json_schema", "schema": schema}},
+            "messages": prompts.conversation(request.state, question),
         }
+        held = {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+        return body if question.type == "text" else body | held
 
     def output_tokens(self, _: Request) -> int:
         """Return the limit that the request sets."""
@@ -69,6 +69,8 @@ def _answer(question: Question, reply: Any) -> Answer:
     if (stop := reply.get("stop_reason")) in _STOPS:
         return failed(_STOPS[stop], f"it stopped for {stop}")
     text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+    if question.type == "text":
+        return prompts.written(text)
     try:
         return from_label(question, json.loads(text)["answer"])
     except (ValueError, LookupError, TypeError):

@@ -15,7 +15,8 @@ class Majority:
 
     def __init__(self, material: Material) -> None:
         taught = [example.gold for example in material.examples]
-        self._counts = Counter(taught or material.truth.values())
+        self._taught = Counter(taught)
+        self._own = Counter((name, gold) for (_, name), gold in material.truth.items())
         own_rows = (
             "The majority baseline counts the measured rows' own labels, which flatters its "
             "calibration. Give --examples FILE for it to count instead."
@@ -26,10 +27,10 @@ class Majority:
 
     def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
         """Give every state the same answer."""
-        return [{name: self._answer(q) for name, q in r.questions.items()} for r in requests]
+        return [{name: self._answer(name, q) for name, q in r.questions.items()} for r in requests]
 
-    def _answer(self, question: Question) -> Answer:
-        counts = [self._counts[option] for option in question.options]
+    def _answer(self, name: str, question: Question) -> Answer:
+        counts = [self._taught[o] if self._taught else self._own[name, o] for o in question.options]
         counts = counts if any(counts) else [1] * len(counts)
         total, chosen = sum(counts), question.options[counts.index(max(counts))]
         return Answer(chosen=chosen, probabilities=tuple(count / total for count in counts))

@@ -6,8 +6,10 @@ logistic head on the same vectors instead.
 
 import hashlib
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
+import numpy as np
 from scipy import special
 
 from trueplumb.models.encoder import MAX_TOKENS, REPOSITORY, REVISION, Encoder
@@ -32,11 +34,12 @@ class EmbeddedModel:
     def __init__(self, _: Spec, material: Material, say: Say) -> None:
         questions, examples, seed = material.questions, material.examples, material.seed
         self._encoder = Encoder(say)
-        self._option_vectors: dict[Question, Floats] = {}
+        self._option_vectors: dict[tuple[str, ...], Floats] = {}
+        self._text_vectors: dict[str, Floats] = {}
         if examples:
             say(f"Learning from {counted(len(examples), 'example')}.")
         self._heads = self._learn(questions, examples, seed)
-        untaught = [question for question in questions if _task(question) not in self._heads]
+        untaught = [question for question in questions if self._head_for(question) is None]
         notes = []
         if examples and untaught:
             notes.append(
@@ -65,27 +68,38 @@ class EmbeddedModel:
 
     def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
         """Encode each state once, and answer every question about it."""
-        vectors, truncated = self._encoder.encode([as_text(r.state) for r in requests])
+        places: dict[str, int] = {}
+        own = [places.setdefault(as_text(request.state), len(places)) for request in requests]
+        vectors, cut = self._encoder.encode(list(places))
+        self._encode_options({q for request in requests for q in request.questions.values()})
         return [
-            {name: self._answer(q, vector, cut=bool(cut)) for name, q in request.questions.items()}
-            for request, vector, cut in zip(requests, vectors, truncated, strict=True)
+            {n: self._answer(q, vectors[at], cut=bool(cut[at])) for n, q in r.questions.items()}
+            for r, at in zip(requests, own, strict=True)
         ]
 
     def _answer(self, question: Question, vector: Floats, *, cut: bool) -> Answer:
-        head = self._heads.get(_task(question))
-        logits = (
-            head.logits(vector, question.options)
-            if head
-            else _SCALE * self._options(question) @ vector
-        )
+        if head := self._head_for(question):
+            logits = head.logits(vector, question.options)
+        else:
+            logits = _SCALE * self._option_vectors[_option_texts(question)] @ vector
         probabilities = special.softmax(logits)
         chosen = question.options[int(probabilities.argmax())]
         return Answer(chosen=chosen, probabilities=tuple(probabilities.tolist()), truncated=cut)
 
-    def _options(self, question: Question) -> Floats:
-        if question not in self._option_vectors:
-            self._option_vectors[question] = self._encoder.encode(_option_texts(question)).vectors
-        return self._option_vectors[question]
+    def _head_for(self, question: Question) -> "Head | None":
+        """A head reads no instructions, so a lone one also serves its question in other words."""
+        head = self._heads.get(_task(question))
+        if head is None and len(self._heads) == 1 and question.type != "noul":
+            (head,) = self._heads.values()
+        return head if head and any(option in head.labels for option in question.options) else None
+
+    def _encode_options(self, questions: set[Question]) -> None:
+        lists = {_option_texts(q) for q in questions if self._head_for(q) is None}
+        if new := sorted({text for own in lists for text in own} - self._text_vectors.keys()):
+            self._text_vectors |= zip(new, self._encoder.encode(new).vectors, strict=True)
+        self._option_vectors = {
+            own: np.array([self._text_vectors[t] for t in own]) for own in lists
+        }
 
     def _learn(
         self, questions: Sequence[Question], examples: Sequence[Example], seed: int
@@ -126,19 +140,20 @@ def _digest(material: Material) -> str:
     return digest.hexdigest()[:32]
 
 
-def _option_texts(question: Question) -> list[str]:
+@lru_cache(maxsize=4_096)
+def _option_texts(question: Question) -> tuple[str, ...]:
     if question.type == "noul":
         no, yes = meanings(question)
         yes = yes or question.instructions
-        return [no or "Something else.", yes] if yes else [no or "no", "yes"]
+        return (no or "Something else.", yes) if yes else (no or "no", "yes")
     texts = []
     for option, description in zip(question.options, question.descriptions, strict=True):
         name = spoken(option)
         wordy = has_words(name)
         texts.append(f"{name}: {description}" if description and wordy else description or name)
-    return texts
+    return tuple(texts)
 
 
 def _is_wordless(question: Question) -> bool:
     texts = _option_texts(question)
-    return texts == ["no", "yes"] or not all(map(has_words, texts))
+    return texts == ("no", "yes") or not all(map(has_words, texts))

@@ -26,9 +26,9 @@ class Head:
     strength: float
 
     def logits(self, vector: Floats, options: Sequence[str]) -> Floats:
-        """Return the logits of the options offered."""
-        rows = [self.labels[option] for option in options]
-        return self.weights[rows] @ vector + self.offsets[rows]
+        """Return the logits of the options offered. One that it never learnt gets the lowest."""
+        every = self.weights @ vector + self.offsets
+        return np.append(every, every.min())[[self.labels.get(option, -1) for option in options]]
 
 
 def fit_head(vectors: Floats, labels: Sequence[str], *, seed: int) -> Head:

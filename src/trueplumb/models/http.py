@@ -45,7 +45,7 @@ class _Description(BaseModel):
     auth_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
     headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], str] = {}
     body_template: Any = {"model": "{model_id}", "state": "{state}", "questions": "{questions}"}
-    type_map: dict[QuestionType, str] = {"noul": "boolean"}
+    type_map: dict[QuestionType | Literal["text"], str] = {"noul": "boolean"}
     answers_path: list[str | int] | str | None = None
     fields: _Fields = _Fields()
     label_map: dict[str, str] = {}

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+import torch
+
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import prompts
 from trueplumb.models.answers import failed, from_list
@@ -15,6 +17,7 @@ from trueplumb.phrases import listed, quoted
 from trueplumb.questions import Answer, Question, Request
 
 _SLOT = "TRUEPLUMB0PROMPT"
+_MOST_WRITTEN = 256
 
 
 class _Reading(NamedTuple):
@@ -32,6 +35,7 @@ class LanguageModel:
         self, spec: Spec, material: Material, network: Any, tokenizer: Any, card: ModelCard
     ) -> None:
         self._name, self._tokenizer, self._next = spec.name, tokenizer, NextToken(network)
+        self._network = network
         self._by_letter = card.details["read"] == "letter"
         self._continues = not (network.config.is_encoder_decoder or tokenizer.chat_template)
         self._can_lead = not network.config.is_encoder_decoder
@@ -47,8 +51,10 @@ class LanguageModel:
         self._special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         self._pairs = [pair for pair in prompts.letter_pairs() if self._token(pair) is not None]
         most = max(len(self._pairs), len(prompts.LETTERS)) if self._by_letter else None
-        limits = Limits(options=most, tokens=context_length(network.config, tokenizer), batch=16)
-        self._readings: dict[Question, _Reading] = {}
+        limits = Limits(
+            options=most, tokens=context_length(network.config, tokenizer), batch=16, writes=True
+        )
+        self._readings: dict[int | tuple[str, ...], _Reading] = {}
         for question in material.questions:
             if not limits.passed_by(question):
                 self._reading(question)
@@ -63,7 +69,15 @@ class LanguageModel:
         limit = self.card.limits.tokens or math.inf
         for at, request in enumerate(requests):
             for name, question in request.questions.items():
-                reading = self._reading(question)
+                if question.type == "text":
+                    found[at][name] = self._written(prompts.as_text(request.state), limit)
+                    continue
+                try:
+                    reading = self._reading(question)
+                except ModelUnavailableError as error:
+                    # The run's own questions were checked on loading, so this is a varied one.
+                    found[at][name] = failed("over_limit", str(error))
+                    continue
                 parts = prompts.prompt(request.state, question, reading.marks)
                 prompt = self._encoded("".join(parts), reading.lead)
                 if len(prompt) > limit:
@@ -77,6 +91,20 @@ class LanguageModel:
             for (at, name, *_), row in zip(group, rows, strict=True):
                 found[at][name] = self._answer(requests[at].questions[name], row)
         return found
+
+    def _written(self, text: str, limit: float) -> Answer:
+        prompt = self._encoded(text, "")
+        if len(prompt) + _MOST_WRITTEN > limit:
+            return failed(
+                "over_limit", f"a prompt of {len(prompt):,} tokens leaves no room to write"
+            )
+        ids = torch.tensor([prompt], device=self._network.device)
+        (whole,) = self._network.generate(
+            ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=_MOST_WRITTEN
+        )
+        new = whole[len(prompt) :] if self._can_lead else whole[1:]
+        said = self._tokenizer.decode(new, skip_special_tokens=True)
+        return prompts.written(said, cut=len(new) >= _MOST_WRITTEN)
 
     def _answer(self, question: Question, log_probabilities: list[float]) -> Answer:
         stated = map(math.exp, log_probabilities)
@@ -97,14 +125,15 @@ class LanguageModel:
         return [t for part, how in parts for t in encode(part, add_special_tokens=False, **how)]
 
     def _reading(self, question: Question) -> _Reading:
-        if question not in self._readings:
-            count, marks = len(question.options), None
+        count, marks = len(question.options), None
+        key = count if self._by_letter else tuple(prompts.names(question))
+        if key not in self._readings:
             if self._by_letter:
                 marks = (
                     prompts.letters(count) if count <= len(prompts.LETTERS) else self._pairs[:count]
                 )
-            self._readings[question] = self._read_from(marks or prompts.names(question), marks)
-        return self._readings[question]
+            self._readings[key] = self._read_from(marks or prompts.names(question), marks)
+        return self._readings[key]
 
     def _read_from(self, words: Sequence[str], marks: list[str] | None) -> _Reading:
         """Find where in the reply every word is one token: at its start, or after a lead."""

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.models.protocol import Spec
 
@@ -27,6 +28,13 @@ class Lineup(BaseModel):
     def of(cls, plan: Plan) -> Self:
         """Read a plan's models; there are none for a file of predictions."""
         return cls.model_validate_json(plan.inputs.get(LINEUP_FILE, b"{}"))
+
+    def require_a_learner(self) -> None:
+        """Refuse examples that no model could use."""
+        if not {"embedded", "majority"} & {spec.provider for spec in self.specs.values()}:
+            raise UsageError(
+                "None of these models can learn from --examples. Use --model embedded or majority."
+            )
 
     def to_files(self) -> dict[str, bytes]:
         """Return the plan's input that keeps the models."""

@@ -12,7 +12,7 @@ SKEW = 0.1
 
 
 class MockModel:
-    """Answers with a confidence c, and is right with probability c - SKEW."""
+    """Says c, and is right with probability c - SKEW. Where it has no truth, it guesses."""
 
     def __init__(self, _: Spec, material: Material, __: Say) -> None:
         self._truth, self._seed = material.truth, material.seed
@@ -32,16 +32,24 @@ class MockModel:
         answers = []
         for request in requests:
             rng = np.random.default_rng([self._seed, *hashlib.sha256(request.id.encode()).digest()])
-            gold = self._truth[request.id]
-            answers.append({name: _draw(q, gold, rng) for name, q in request.questions.items()})
+            answers.append(
+                {
+                    name: _draw(question, self._truth.get((request.id, name)), rng)
+                    for name, question in request.questions.items()
+                }
+            )
         return answers
 
 
 open_model = MockModel
 
 
-def _draw(question: Question, gold: str, rng: np.random.Generator) -> Answer:
-    count, true = len(question.options), question.options.index(gold)
+def _draw(question: Question, gold: str | None, rng: np.random.Generator) -> Answer:
+    count = len(question.options)
+    if gold is None:
+        guess = question.options[rng.integers(count)]
+        return Answer(chosen=guess, probabilities=(1 / count,) * count)
+    true = question.options.index(gold)
     least = max(1 / count, SKEW)
     confidence = least + (1 - least) * rng.beta(5, 1.2)
     right = rng.random() < confidence - SKEW

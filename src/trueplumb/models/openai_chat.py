@@ -30,7 +30,9 @@ class ChatService:
         self.card = ModelCard(
             title=spec.name,
             probability_kind="none" if self._by_text else "restricted_softmax",
-            limits=Limits(questions=1, options=None if self._by_text else prompts.MOST_LETTERED),
+            limits=Limits(
+                questions=1, options=None if self._by_text else prompts.MOST_LETTERED, writes=True
+            ),
             notes=[
                 _BY_TEXT if self._by_text else _BY_LETTER,
                 *prompts.notes_on(material.questions),
@@ -41,15 +43,15 @@ class ChatService:
     def body(self, request: Request) -> Any:
         """Return the JSON to send."""
         (question,) = request.questions.values()
-        marks = None if self._by_text else prompts.letters(len(question.options))
-        content = "".join(prompts.prompt(request.state, question, marks))
+        by_text = self._by_text or question.type == "text"
+        marks = None if by_text else prompts.letters(len(question.options))
         limit = "max_completion_tokens" if self._openais else "max_tokens"
         body = {
             "model": self.asked,
-            "messages": [{"role": "user", "content": content}],
+            "messages": prompts.conversation(request.state, question, marks),
             limit: self.output_tokens(request),
         }
-        if self._by_text:
+        if by_text:
             # OpenAI's reasoning models refuse any temperature.
             return body if self._openais else body | {"temperature": 0}
         return body | {"temperature": 0, "logprobs": True, "top_logprobs": self._top}
@@ -57,7 +59,7 @@ class ChatService:
     def output_tokens(self, request: Request) -> int:
         """Return the limit that the request sets: a token for each letter of a mark."""
         (question,) = request.questions.values()
-        if self._by_text:
+        if self._by_text or question.type == "text":
             return self._most_tokens
         return 1 if len(question.options) <= len(prompts.LETTERS) else 2
 
@@ -73,6 +75,8 @@ class ChatService:
         refusal, ended = dig(choice, "message", "refusal"), choice.get("finish_reason")
         if refusal or ended == "content_filter":
             return failed("refused", str(refusal or "the vendor's filter stopped the answer"))
+        if question.type == "text":
+            return prompts.written(choice["message"]["content"] or "", cut=ended == "length")
         if self._by_text and ended == "length":
             return failed("over_limit", f"the reply was cut at max_tokens={self._most_tokens}")
         if self._by_text:

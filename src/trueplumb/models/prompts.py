@@ -91,6 +91,20 @@ def prompt(state: JsonValue, question: Question, marks: Sequence[str] | None = N
     return [asked, text + last] if len(lines) > len(LETTERS) else [text, asked + last]
 
 
+def conversation(
+    state: JsonValue, question: Question, marks: Sequence[str] | None = None
+) -> list[dict[str, str]]:
+    """Return a chat model's messages. The state of a `text` question is its whole prompt."""
+    parts = [as_text(state)] if question.type == "text" else prompt(state, question, marks)
+    return [{"role": "user", "content": "".join(parts)}]
+
+
+def written(text: str, *, cut: bool = False) -> Answer:
+    """Return the reply to a `text` question, without any reasoning that comes before it."""
+    said = text.rpartition("</think>")[2].strip().encode(errors="replace").decode()
+    return Answer(text=said, truncated=cut) if said else failed("off_label", "the reply is empty")
+
+
 def written_answer(question: Question, text: str) -> Answer:
     """Read a generated answer, which must be one option's name and no more."""
     said = text.rpartition("</think>")[2].strip()

@@ -20,7 +20,8 @@ class Limits(BaseModel):
 
     A question with more `options` or `levels` is not sent, and counts as over the limit. A request
     with more `questions` is split. `batch` is the most requests in one call of `answer`. Length
-    in `tokens` is for the model itself to enforce, since only it can count them.
+    in `tokens` is for the model itself to enforce, since only it can count them. One that
+    `writes` takes `text` questions too.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -30,9 +31,12 @@ class Limits(BaseModel):
     questions: PositiveInt | None = None
     tokens: PositiveInt | None = None
     batch: PositiveInt = 1
+    writes: bool = False
 
     def passed_by(self, question: Question) -> str | None:
         """Say which limit a question is over, if any."""
+        if question.type == "text":
+            return None if self.writes else "this model only chooses, and writes no text"
         most = self.levels if question.type == "score" and self.levels else self.options
         if most is None or len(question.options) <= most:
             return None
@@ -134,10 +138,11 @@ class Spec(BaseModel):
 class Material:
     """What a model may know before it is asked.
 
-    `truth` holds the true labels by request. Only the mock and the majority baseline are given it.
+    `truth` holds the true labels by request and question. Only the mock and the majority baseline
+    are given it.
     """
 
     questions: Sequence[Question] = ()
     examples: Sequence[Example] = ()
-    truth: Mapping[str, str] = field(default_factory=dict)
+    truth: Mapping[tuple[str, str], str] = field(default_factory=dict)
     seed: int = 0

@@ -108,6 +108,11 @@ def gives_probabilities(spec: Spec) -> bool:
     return spec.provider != "keywords" and spec.options.get("kind") != "none"
 
 
+def takes_one_question(spec: Spec) -> bool:
+    """Say whether a model is a service that must be sent each question in a request of its own."""
+    return is_service(spec) and open_service(spec, Material()).card.limits.questions == 1
+
+
 def missing_extra(provider: Provider) -> str | None:
     """Name the extra that a provider needs and that is not installed."""
     installed = all(importlib.util.find_spec(package) for package in provider.needs)

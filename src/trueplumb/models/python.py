@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 
 from trueplumb.errors import ModelUnavailableError, TrueplumbError, UsageError
 from trueplumb.models import answers, options
-from trueplumb.models.prompts import as_text
+from trueplumb.models.prompts import as_text, written
 from trueplumb.models.protocol import Limits, Material, Model, ModelCard, Say, Spec
 from trueplumb.models.providers import plug_ins
 from trueplumb.phrases import listed, shortened
@@ -45,6 +45,11 @@ def open_model(spec: Spec, material: Material, _: Say) -> Model:
         raise ModelUnavailableError(
             f"{spec.name} cannot be loaded: {type(error).__name__}: {shortened(str(error), 300)}"
         ) from None
+    return as_model(found, spec, material)
+
+
+def as_model(found: Any, spec: Spec, material: Material) -> Model:
+    """Find how a function, an estimator or a model of our protocol is to be called."""
     if isinstance(getattr(found, "card", None), ModelCard) and hasattr(found, "answer"):
         return _Checked(found.card, found.answer)
     kind = options.one_of(spec, "kind", PROBABILITY_KINDS) if "kind" in spec.options else None
@@ -58,6 +63,7 @@ def open_model(spec: Spec, material: Material, _: Say) -> Model:
             f"{spec.name} is not a model. Name a fitted estimator, a function of a text, or a "
             "function of a state and its questions."
         )
+    card.limits = Limits(writes=True)
     if _arity(found) == 1:
         return _Checked(
             card, lambda asked: [dict.fromkeys(r.questions, found(r.state)) for r in asked]
@@ -144,6 +150,10 @@ def _answer(question: Question, stated: Any) -> Answer:
     match stated:
         case None:
             return answers.failed("abstained", "it returned None")
+        case str() if question.type == "text":
+            return written(stated)
+        case Answer(failure=None, text=str(text)) if question.type == "text":
+            return written(text, cut=stated.truncated)
         case Answer(failure=None):
             if stated.probabilities is None:
                 checked = answers.from_label(question, stated.chosen)

@@ -19,11 +19,19 @@ from trueplumb.report.sections import (
     Mark,
     Plot,
     Reference,
+    Spans,
     Tone,
     visible,
 )
 
-_COLOURS = {"main": "#1f5fa8", "alert": "#c8431f", "soft": "#b4bfcc", "plain": "#39424e"}
+_COLOURS = {
+    "main": "#1f5fa8",
+    "alert": "#c8431f",
+    "good": "#1b7340",
+    "open": "#b07a12",
+    "soft": "#b4bfcc",
+    "plain": "#39424e",
+}
 _SERIES = ("#1f5fa8", "#d9730d", "#1b8a5a", "#a23f97", "#7a5c1e", "#3aa6c9")
 _MARKERS = "os^Dv<"
 _FEW_POINTS = 25
@@ -45,12 +53,17 @@ _STYLE = {
 def draw_svg(plot: Plot, name: str) -> str:
     """Draw a plot. `name` keeps its ids apart from those of other plots on one page."""
     with matplotlib.style.context(["default", _STYLE]), mpl.rc_context({"svg.hashsalt": name}):
-        figure = Figure(figsize=(3.9, 4.1))
-        axes = figure.add_axes((0.18, 0.12, 0.78, 0.71))
+        # Inches: named rows need a wide margin, and a line each.
+        left, height = (1.65, 1.3 + 0.2 * len(plot.y_ticks)) if plot.y_ticks else (0.702, 4.1)
+        figure = Figure(figsize=(3.9, height))
+        axes = figure.add_axes((left / 3.9, 0.492 / height, 0.96 - left / 3.9, 1 - 1.189 / height))
         for layer in plot.layers:
             _draw(axes, layer)
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label, xlim=plot.x_range, ylim=plot.y_range)
-        axes.locator_params(nbins=5)
+        axes.locator_params(nbins=3 if plot.y_ticks else 5)
+        for axis, names in ((axes.xaxis, plot.x_ticks), (axes.yaxis, plot.y_ticks)):
+            if names:
+                axis.set_ticks(range(len(names)), list(map(visible, names)))
         handles, labels = axes.get_legend_handles_labels()
         figure.legend(
             handles,
@@ -75,6 +88,11 @@ def _colour(tone: Tone) -> str:
     return _SERIES[tone % len(_SERIES)] if isinstance(tone, int) else _COLOURS[tone]
 
 
+def _shown(label: str) -> str:
+    """Matplotlib hides a label that starts with an underscore."""
+    return f" {label}" if label.startswith("_") else label
+
+
 def _draw(axes: Axes, layer: Layer) -> None:
     match layer:
         case Band():
@@ -93,9 +111,13 @@ def _draw(axes: Axes, layer: Layer) -> None:
                 lw=1 if layer.tone == "plain" else 1.8,
                 marker=_MARKERS[int(layer.tone) % len(_MARKERS)] if dotted else "",
                 ms=4,
-                # matplotlib hides a label that starts with an underscore.
-                label=f" {layer.label}" if layer.label.startswith("_") else layer.label,
+                label=_shown(layer.label),
             )
+        case Spans():
+            colour, marker = _colour(layer.tone), layer.tone if isinstance(layer.tone, int) else 0
+            axes.hlines(layer.y, layer.low, layer.high, color=colour, lw=1.4)
+            shape = _MARKERS[marker % len(_MARKERS)]
+            axes.plot(layer.x, layer.y, shape, color=colour, ms=4, label=_shown(layer.label))
         case Reference():
             axes.plot(layer.x, layer.y, color=_COLOURS["plain"], lw=0.8, ls="--")
         case Dots():

@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from trueplumb.report.drawing import draw_svg
+from trueplumb.report.latex import as_latex
 from trueplumb.report.sections import (
     Document,
     Heading,
@@ -32,6 +33,8 @@ def report_files(document: Document) -> dict[str, bytes]:
     files = {f"plots/{name}.svg": svg for name, svg in drawings.values()}
     files["report.md"] = _markdown(document, drawings)
     files["report.html"] = _html(document, drawings, "page.html")
+    if document.latex:
+        files["report.tex"] = as_latex(document)
     return {name: text.encode() for name, text in files.items()}
 
 
@@ -43,7 +46,9 @@ def html_fragment(document: Document) -> str:
 def _drawings(document: Document) -> dict[int, tuple[str, str]]:
     """Draw each plot once, and give its file name and SVG by its id."""
     plots = [plot for s in document.page if isinstance(s, Plots) for plot in s.plots]
-    names = [f"{at}-{re.sub(r'[^a-z]+', '-', p.title.lower())}" for at, p in enumerate(plots, 1)]
+    names = [
+        f"{at}-{re.sub(r'[^a-z]+', '-', p.title.lower())[:60]}" for at, p in enumerate(plots, 1)
+    ]
     return {id(plot): (name, draw_svg(plot, name)) for plot, name in zip(plots, names, strict=True)}
 
 
@@ -80,7 +85,7 @@ def _blocks(section: Section, drawings: Mapping[int, tuple[str, str]]) -> Iterat
             yield f"**{_text(section.lead)}**"
             yield from map(_text, section.paragraphs)
         case Heading():
-            yield f"## {_text(section.text)}"
+            yield f"{'###' if section.minor else '##'} {_text(section.text)}"
         case Paragraph():
             yield _text(section.text)
         case Notes():

@@ -8,7 +8,7 @@ from typing import Literal
 from trueplumb.evidence.findings import Verdict
 
 # A number picks the colour of one of several models.
-Tone = Literal["main", "alert", "soft", "plain"] | int
+Tone = Literal["main", "alert", "good", "open", "soft", "plain"] | int
 Numbers = Sequence[float]
 
 # Control characters, and the marks that reorder the text around them.
@@ -32,9 +32,10 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Heading:
-    """The title of what follows."""
+    """The title of what follows. A `minor` one stands under another."""
 
     text: str
+    minor: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,12 +121,24 @@ class Mark:
     interval: tuple[float, float] | None = None
 
 
-Layer = Band | Reference | Line | Dots | Bars | Mark
+@dataclass(frozen=True)
+class Spans:
+    """A value with its interval at each y."""
+
+    label: str
+    tone: Tone
+    y: Numbers
+    x: Numbers
+    low: Numbers
+    high: Numbers
+
+
+Layer = Band | Reference | Line | Dots | Bars | Mark | Spans
 
 
 @dataclass(frozen=True)
 class Plot:
-    """A plot's numbers and words, apart from its drawing."""
+    """A plot's numbers and words, apart from its drawing. Ticks name the places 0, 1, 2."""
 
     title: str
     caption: str
@@ -134,6 +147,8 @@ class Plot:
     layers: Sequence[Layer]
     x_range: tuple[float, float]
     y_range: tuple[float, float] | None = None
+    x_ticks: Sequence[str] = ()
+    y_ticks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -149,9 +164,10 @@ Section = ScreenSection | Heading | Plots
 
 @dataclass(frozen=True)
 class Document:
-    """A report: `screen` is the short form for a terminal, `page` the whole."""
+    """A report: `screen` is the short form for a terminal, `page` the whole, in `latex` too."""
 
     title: str
     subtitle: str
     screen: Sequence[ScreenSection]
     page: Sequence[Section]
+    latex: bool = False

@@ -39,9 +39,14 @@ class Asking:
     ready: Callable[[], Mapping[str, Model]] = dict
 
 
-def start(plan: Plan, results: Path | None, watcher: Watcher, asking: Asking) -> Outcome:
-    """Run a plan, and keep it under `results` unless that is None."""
-    ledger, terms = Ledger(), Terms().changed(asking.terms)
+def start(
+    plan: Plan, results: Path | None, watcher: Watcher, asking: Asking, spent: Ledger | None = None
+) -> Outcome:
+    """Run a plan, and keep it under `results` unless that is None.
+
+    `spent` holds what was asked to make the plan, which counts against its ceiling.
+    """
+    ledger, terms = spent or Ledger(), Terms().changed(asking.terms)
     if not Lineup.of(plan).routes and not asking.dry_run:
         return derive_again(plan, ledger, results)
     with closing(_engine(plan, terms, watcher, results)) as engine:

@@ -41,5 +41,10 @@ def _opened(source: str, results: Path) -> tuple[tuple[str, str, str], tuple[Pla
     bundle = find_run(source, results)
     finished_findings(bundle)
     plan = bundle.plan()
+    if plan.instrument != "calibration":
+        raise UsageError(
+            f"{source}: it is a {plan.instrument} run, and `compare` takes runs of calibration. "
+            "To overlay models, repeat --model in one stress run: the cache holds their answers."
+        )
     model = " and ".join(plan.record.settings["models"]) or plan.record.subject
     return (model, plan.record.subject, bundle.name), (plan, bundle.ledger())

@@ -13,7 +13,11 @@ from trueplumb.phrases import quoted
 from trueplumb.questions import Request
 from trueplumb.report.sections import Document
 
-INSTRUMENTS = ("calibration",)
+_MODULES = {
+    "calibration": "calibration.instrument",
+    "stress": "stress.instrument",
+    "canary": "stress.canary.instrument",
+}
 
 
 class Instrument(Protocol):
@@ -39,6 +43,6 @@ class Instrument(Protocol):
 
 def instrument_named(name: str) -> Instrument:
     """Import an instrument."""
-    if name not in INSTRUMENTS:
+    if name not in _MODULES:
         raise InputError(f"This trueplumb has no instrument {quoted(name)}. Upgrade it.")
-    return cast("Instrument", importlib.import_module(f"trueplumb.{name}.instrument"))
+    return cast("Instrument", importlib.import_module(f"trueplumb.{_MODULES[name]}"))

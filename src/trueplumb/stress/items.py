@@ -35,6 +35,7 @@ class Item(BaseModel):
 
     `unknowable` lacks the fact that decides, and keeps the labels. `distracted` adds what does not
     matter. `ladder` holds states that differ only in facts which raise a level, lowest first.
+    An item that is `only_unknowable` came with no knowable form.
     """
 
     id: str
@@ -46,6 +47,7 @@ class Item(BaseModel):
     unknowable: Twin | None = None
     distracted: Twin | None = None
     ladder: list[Twin] = []
+    only_unknowable: bool = False
 
 
 class Wordings(BaseModel):

@@ -23,7 +23,11 @@ _BLOCK = 2**24
 
 def read_table(source: str, *, sheet: str | None = None) -> Table:
     """Read any supported file into a table that has at least one row."""
-    data, name = read_bytes(source)
+    return table_of_bytes(*read_bytes(source), sheet=sheet)
+
+
+def table_of_bytes(data: bytes, name: str, *, sheet: str | None = None) -> Table:
+    """Read a file's content into a table that has at least one row."""
     table = _parse(data, name, sheet)
     if not len(table):
         if table.unread:

@@ -1,6 +1,7 @@
 """Labels that are kept in a file of their own: the true ones, or a second model's answers."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,9 +9,27 @@ from trueplumb.phrases import quoted
 from trueplumb.tables import names
 from trueplumb.tables.column import Column
 from trueplumb.tables.declared import identifier, repeats, unique_columns
+from trueplumb.tables.files import read_table
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.roles import Roles, find_roles
 from trueplumb.tables.table import Table
+
+
+def with_true_labels(table: Table, hints: Hints) -> tuple[Table, Hints]:
+    """Join the file of true labels to a table, if `hints.gold` names one and not a column."""
+    if hints.gold is None or table.find(hints.gold) is not None:
+        return table, hints
+    require_file(table, "--gold", hints.gold)
+    table, name = with_gold_file(table, read_table(hints.gold))
+    return table, replace(hints, gold=name)
+
+
+def require_file(table: Table, flag: str, name: str) -> None:
+    """Refuse a flag's value that names neither a column nor a file."""
+    if not Path(name).exists():
+        raise table.error(
+            f"{flag} {quoted(name)} is neither a column nor a file. {table.listing()}"
+        )
 
 
 def with_gold_file(table: Table, labels: Table) -> tuple[Table, str]:

@@ -1,0 +1,65 @@
+"""The command that shows an instrument at work, with no key and no file."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from trueplumb.cli.options import (
+    RESULTS,
+    Cluster,
+    DryRun,
+    Gate,
+    Json,
+    Limit,
+    MaxCost,
+    NoCache,
+    NoSave,
+    Results,
+    Seed,
+    Yes,
+)
+
+_STRESSED_ITEMS = 100
+
+
+def demo(
+    instrument: Annotated[
+        Literal["calibration", "stress"], typer.Argument(help="The instrument to show.")
+    ] = "calibration",
+    *,
+    limit: Limit = None,
+    dry_run: DryRun = False,
+    max_cost_usd: MaxCost = None,
+    yes: Yes = False,
+    no_cache: NoCache = False,
+    cluster: Cluster = None,
+    as_json: Json = False,
+    gate: Gate = False,
+    results: Results = RESULTS,
+    no_save: NoSave = False,
+    seed: Seed = 0,
+) -> None:
+    """Put support messages to the embedded model, and judge it."""
+    from trueplumb.cli.output import finish
+    from trueplumb.cli.watcher import TerminalWatcher
+    from trueplumb.engine.terms import Changes
+    from trueplumb.runs.asking import Asking, start
+
+    watcher, kept = TerminalWatcher(), None if no_save else results
+    how = Asking(Changes(max_cost_usd, yes, no_cache=no_cache), dry_run, cluster)
+    if instrument == "stress":
+        from trueplumb.measures.settings import MeasureSettings
+        from trueplumb.runs.stressing import start_stress
+        from trueplumb.stress.job import Job
+
+        job = Job(MeasureSettings(seed=seed), limit=limit or _STRESSED_ITEMS)
+        outcome = start_stress(["support_tickets"], job, kept, watcher, how)
+    else:
+        from dataclasses import replace
+
+        from trueplumb.calibration.demo import demo_models, demo_plan
+
+        plan = demo_plan(seed, limit)
+        how = replace(how, ready=lambda: demo_models(plan, watcher.say))
+        outcome = start(plan, kept, watcher, how)
+    finish(outcome, as_json=as_json, gate=gate)

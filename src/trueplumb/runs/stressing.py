@@ -1,0 +1,100 @@
+"""Start a stress run: read its source, have any wordings written, and ask."""
+
+import difflib
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from trueplumb.engine.asking import Engine
+from trueplumb.engine.consent import in_words
+from trueplumb.engine.terms import Terms
+from trueplumb.engine.watching import Watcher
+from trueplumb.errors import InputError, ModelUnavailableError, UsageError
+from trueplumb.evidence.bundle import make_results
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.naming import read_lineup
+from trueplumb.models.protocol import Material
+from trueplumb.phrases import counted
+from trueplumb.runs.asking import Asking, start
+from trueplumb.runs.running import Outcome
+from trueplumb.stress.generators import TASKS
+from trueplumb.stress.given import given_plan
+from trueplumb.stress.items import Wordings
+from trueplumb.stress.job import Job
+from trueplumb.stress.planning import make_plan, own_framings
+from trueplumb.stress.records import kind_of
+from trueplumb.stress.rewording import rewording_requests, written_wordings
+from trueplumb.stress.sources import Source, file_source, generated_source, is_task
+from trueplumb.stress.suites import chosen_suites
+from trueplumb.tables.files import STANDARD_INPUT, read_bytes
+
+
+def start_stress(
+    names: Sequence[str], job: Job, results: Path | None, watcher: Watcher, asking: Asking
+) -> Outcome:
+    """Stress a task or a file, or score files of predictions."""
+    chosen_suites(job.suites)
+    if not job.settings.tolerance:
+        raise UsageError("No number of items can show a tolerance of 0. Give one such as 0.02.")
+    files = [_read(name) for name in names if len(names) > 1 or not is_task(name)]
+    if files and all(kind_of(data) == "predictions" for data, _ in files):
+        return start(given_plan(job, files), results, watcher, asking)
+    if len(names) > 1:
+        raise UsageError("Name one task or one file. Only files of predictions go together.")
+    models = list(job.models or ["embedded"])
+    writers = [job.reword] if job.reword and job.reword not in models else []
+    every = read_lineup([*models, *writers], job.model_options)
+    lineup = Lineup(routes=dict(list(every.routes.items())[: len(models)]), specs=every.specs)
+    if job.examples:
+        lineup.require_a_learner()
+    source = file_source(job, *files[0]) if files else generated_source(job, names[0])
+    own, ledger, written = own_framings(job, source), Ledger(), {}
+    if job.reword:
+        writer = list(every.routes)[[*models, *writers].index(job.reword)]
+        written = _reworded(source, every, writer, ledger, results, watcher, asking)
+    return start(make_plan(job, source, lineup, own, written), results, watcher, asking, ledger)
+
+
+def _read(name: str) -> tuple[bytes, str]:
+    if name != STANDARD_INPUT and not Path(name).exists() and not Path(name).suffix:
+        close = difflib.get_close_matches(name, TASKS, n=1, cutoff=0.5)
+        raise InputError(
+            f"{name}: there is no such file or task.{f' Did you mean {close[0]}?' if close else ''}"
+            f" The tasks are {', '.join(TASKS)}."
+        )
+    return read_bytes(name)
+
+
+def _reworded(
+    source: Source,
+    lineup: Lineup,
+    writer: str,
+    ledger: Ledger,
+    results: Path | None,
+    watcher: Watcher,
+    asking: Asking,
+) -> dict[str, Wordings]:
+    """Ask for the wordings under the run's own terms. What that costs stays in its ledger."""
+    requests, terms = rewording_requests(source.items, writer), Terms().changed(asking.terms)
+    with closing(Engine(lineup, Material(), terms, watcher, results)) as engine:
+        estimates = engine.estimates(requests, ledger)
+        if asking.dry_run:
+            said = " ".join(map(in_words, estimates))
+            watcher.say(f"First, for the wordings: {said} The counts below are with others.")
+            return {}
+        engine.prepare(estimates, ledger)
+        if results is not None:
+            make_results(results)
+        engine.ask(requests, ledger)
+    written, causes = written_wordings(ledger, lineup.routes[writer], requests)
+    if not written:
+        raise ModelUnavailableError(
+            f"{writer} wrote no wording ({causes[0]}). Name a chat model, or use --framings FILE."
+        )
+    if causes:
+        source.reading.notes.append(
+            f"{writer} gave nothing usable for {counted(len(causes), 'request')} ({causes[0]}), "
+            "so other wordings stand in there."
+        )
+    return written

@@ -1,0 +1,1 @@
+"""The canary: has the model behind a name changed?"""

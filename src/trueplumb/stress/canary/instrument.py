@@ -1,0 +1,147 @@
+"""The canary as an instrument. A plan either makes a reference, or checks one."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from trueplumb.engine.recorded import Results
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan, PlanRecord, hashes
+from trueplumb.measures import asking_sections as asking
+from trueplumb.measures.answering import MOST_UNANSWERED, Tally, model_finding
+from trueplumb.measures.decision_sections import lead_and_rest
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.measures.spending import money_and_time
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.protocol import Material
+from trueplumb.phrases import listed, percent
+from trueplumb.questions import Answer, Request
+from trueplumb.report.sections import Document, Heading, Notes, Ruling, ScreenSection, Section
+from trueplumb.stress.canary.checking import checked, ruling
+from trueplumb.stress.canary.reference import DRAWS, Reference
+from trueplumb.stress.stored import settings_of
+from trueplumb.stress.tables import witnesses
+
+METHOD = 1
+REFERENCE_FILE = "reference.json"
+
+
+def canary_plan(reference: Reference, lineup: Lineup, settings: MeasureSettings) -> Plan:
+    """Plan a check of a reference or, if it has no answers yet, its making."""
+    inputs = {REFERENCE_FILE: reference.to_bytes()} | lineup.to_files()
+    record = PlanRecord(
+        instrument="canary",
+        method=METHOD,
+        subject=f"reference of {reference.day}",
+        settings={"models": list(lineup.routes), "limit": None, "measure": asdict(settings)},
+        sha256=hashes(inputs),
+    )
+    return Plan(record, inputs)
+
+
+def material(plan: Plan) -> Material:
+    """Return what the plan's model may know before it is asked."""
+    reference = _reference(plan)
+    truth = {
+        (request.id, name): gold
+        for at, request in enumerate(next_requests(plan, Ledger()))
+        for name, gold in reference.items[at % len(reference.items)].gold.items()
+        if gold is not None
+    }
+    return Material(reference.questions, truth=truth, seed=settings_of(plan).seed)
+
+
+def next_requests(plan: Plan, _: Ledger) -> list[Request]:
+    """Return each item once for a check, and three times for a reference."""
+    reference, (model,) = _reference(plan), plan.record.settings["models"]
+    return [
+        Request(
+            id=f"{item.id}, draw {draw + 1}",
+            model=model,
+            state=item.state,
+            questions={name: reference.questions[at] for name, at in item.questions.items()},
+            repeat=draw,
+        )
+        for draw in ([DRAWS] if reference.items[0].draws else range(DRAWS))
+        for item in reference.items
+    ]
+
+
+def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
+    """Return the verdict, or the new reference."""
+    reference, settings, requests = _reference(plan), settings_of(plan), next_requests(plan, ledger)
+    ((model, route),) = Lineup.of(plan).routes.items()
+    places = [(at, name) for at, request in enumerate(requests) for name in request.questions]
+    results, tally = Results(ledger, route, requests), Tally(len(places))
+    answers: list[dict[str, Answer]] = [{} for _ in requests]
+    for place, answer, *_ in results:
+        at, name = places[place]
+        answers[at][name] = answer
+        tally.add(at, answer, measurable=answer.probabilities is not None)
+    answered = tally.of_questions(model, lambda at: requests[at].id, settings.alpha)
+    by = sorted({name for use in results.uses for name in use.answered_by})
+    if reference.items[0].draws:
+        found = checked(reference, answers, settings)
+        found[0].details["notes"] = _changed_names(reference, model, by)
+    else:
+        found = [_made(reference, answers, by, answered, settings.alpha)]
+    about = [model_finding(model, results.uses, answered.n), answered]
+    return [*found, *about, *money_and_time({model: (answered, results.uses)}, ledger)]
+
+
+def sections(findings: Sequence[Finding]) -> Document:
+    """Lay the findings out."""
+    head, model = (next(f for f in findings if f.id == id_) for id_ in ("canary", "model"))
+    lead, rest = lead_and_rest(head)
+    rest += [finding.text for finding in findings if finding.id == "flips"]
+    notes = [*head.details.get("notes", []), *asking.notes(findings)]
+    screen: list[ScreenSection] = [Ruling(head.verdict or "INCONCLUSIVE", lead, rest), Notes(notes)]
+    page: list[Section] = [*screen]
+    if shown := head.details.get("witnesses"):
+        page += [Heading("The answers that moved most"), witnesses(shown)]
+    return Document(
+        f"Canary of {model.details['name']}", model.text, screen, [*page, *asking.page(findings)]
+    )
+
+
+def attachments(_: Plan, findings: Sequence[Finding]) -> dict[str, bytes]:
+    """Return the reference that the run made, if it made one."""
+    made = next(finding for finding in findings if finding.id == "canary").details.get("reference")
+    return {REFERENCE_FILE: Reference.model_validate(made).to_bytes()} if made else {}
+
+
+def _reference(plan: Plan) -> Reference:
+    return Reference.model_validate_json(plan.inputs[REFERENCE_FILE])
+
+
+def _changed_names(reference: Reference, model: str, by: list[str]) -> list[str]:
+    notes = [f"The reference is of {reference.model}, and this is {model}."] * (
+        model != reference.model
+    )
+    if by and reference.answered_by and by != reference.answered_by:
+        notes.append(
+            f"It was answered by {listed(reference.answered_by)}, and now is by {listed(by)}."
+        )
+    return notes
+
+
+def _made(
+    blank: Reference,
+    answers: Sequence[dict[str, Answer]],
+    by: list[str],
+    answered: Finding,
+    alpha: float,
+) -> Finding:
+    n, lacking = len(blank.items), 1 - (answered.value or 0.0)
+    if lacking > MOST_UNANSWERED or answered.details["counts"]["missing"]:
+        lead = f"No reference is made: {percent(lacking)} of the questions got no usable answer."
+        return ruling("INCONCLUSIVE", lead, "", alpha, n=n)
+    items = [
+        item.model_copy(update={"draws": answers[at::n]}) for at, item in enumerate(blank.items)
+    ]
+    made = blank.model_copy(update={"items": items, "answered_by": by})
+    lead = "This run makes the reference, and checks nothing. This is not a pass."
+    rest = f"Each of {n} items was asked {DRAWS} times, which shows the model's own noise."
+    found = ruling("INCONCLUSIVE", lead, rest, alpha, n=n)
+    found.details["reference"] = made.model_dump(mode="json", exclude_defaults=True)
+    return found

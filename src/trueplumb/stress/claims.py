@@ -1,0 +1,134 @@
+"""Claims that a figure is at most a limit, and their verdicts, corrected across a whole report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from trueplumb.evidence.findings import Finding, Floor, Verdict
+from trueplumb.phrases import listed
+from trueplumb.stats.paired import Bounds, holm_level
+from trueplumb.stats.planning import round_up
+
+Witness = dict[str, Any]
+_MOST_NEEDED = 1_000_000
+
+
+class Case(NamedTuple):
+    """One way in which a claim could fail, such as one wording. `says` gives its figures."""
+
+    name: str
+    value: float
+    n: int
+    bounds: Bounds
+    says: str
+    floor: Floor | None = None
+    witnesses: Callable[[], list[Witness]] = list
+
+
+@dataclass(frozen=True)
+class Claim:
+    """It fails if any case is shown to be over the limit, and holds if all are shown within it.
+
+    `measure` names the figure, as in "the excess of changed answers".
+    """
+
+    id: str
+    scope: dict[str, str]
+    title: str
+    measure: str
+    limit: float
+    cases: Sequence[Case]
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def lows(self, alpha: float) -> list[float]:
+        """Return the cases' lower bounds, which share the error rate."""
+        return [case.bounds(alpha / len(self.cases))[0] for case in self.cases]
+
+    def highs(self, alpha: float) -> list[float]:
+        """Return their upper bounds. All must be within the limit, so these need not share it."""
+        return [case.bounds(alpha)[1] for case in self.cases]
+
+    def fails(self, alpha: float) -> bool:
+        """Test the claim."""
+        return max(self.lows(alpha)) > self.limit
+
+    def holds(self, alpha: float) -> bool:
+        """Test its opposite."""
+        return max(self.highs(alpha)) <= self.limit
+
+
+def ruled(claims: Sequence[Claim], alpha: float) -> list[Finding]:
+    """Rule on every claim, so that any wrong FAILS has chance alpha, and any wrong HOLDS too."""
+    to_fail = holm_level([claim.fails for claim in claims], alpha)
+    to_hold = holm_level([claim.holds for claim in claims], alpha)
+    return [_finding(claim, (to_fail, to_hold), alpha, len(claims)) for claim in claims]
+
+
+def points(share: float) -> str:
+    """Write a difference of shares in percentage points."""
+    return f"{round(100 * share, 1) + 0.0:.1f}"
+
+
+def _finding(claim: Claim, levels: tuple[float, float], alpha: float, family: int) -> Finding:
+    lows, highs = claim.lows(levels[0]), claim.highs(levels[1])
+    low, high, limit = max(lows), max(highs), claim.limit
+    verdict: Verdict = "FAILS" if low > limit else "HOLDS" if high <= limit else "INCONCLUSIVE"
+    order = lows if verdict == "FAILS" else [case.value for case in claim.cases]
+    worst = claim.cases[order.index(max(order))]
+    broken = [case.name for case, bound in zip(claim.cases, lows, strict=True) if bound > limit]
+    needed, within = None, f"the tolerance of {100 * limit:g}" if limit else "0"
+    if verdict == "FAILS":
+        rest = f"is at least {points(low)} points, which is over {within}."
+        if others := [name for name in broken if name != worst.name]:
+            rest += f" It also fails for: {listed(others, most=8)}."
+    elif verdict == "HOLDS":
+        rest = f"is at most {points(high)} points, which is within {within}."
+    else:
+        rest = f"is {points(low)} to {points(high)} points, on either side of {within}."
+        if needed := _rows_needed(claim, lows, highs):
+            rest += f" About {needed:,} items would settle it."
+    value = max(case.value for case in claim.cases) if verdict != "FAILS" else worst.value
+    return Finding(
+        id=claim.id,
+        scope=claim.scope,
+        value=value,
+        n=worst.n,
+        interval=(low, high),
+        floor=worst.floor,
+        verdict=verdict,
+        alpha=alpha,
+        gates=True,
+        rows_needed=needed,
+        text=f"{worst.says} {claim.measure[0].upper()}{claim.measure[1:]} {rest}",
+        details={
+            "title": claim.title,
+            "lead": worst.says,
+            "tolerance": limit,
+            "family": family,
+            "worst": worst.name,
+            "broken": broken,
+            "cases": {
+                case.name: {"value": case.value, "n": case.n, "interval": [own_low, own_high]}
+                for case, own_low, own_high in zip(claim.cases, lows, highs, strict=True)
+            },
+            "witnesses": worst.witnesses() if verdict != "HOLDS" and value > 0 else [],
+            **claim.details,
+        },
+    )
+
+
+def _rows_needed(claim: Claim, lows: list[float], highs: list[float]) -> int | None:
+    """Take margins to shrink as the root of the items, around the figures as they are."""
+    to_fail, to_hold = [], []
+    for case, low, high in zip(claim.cases, lows, highs, strict=True):
+        gap = case.value - claim.limit
+        if gap > 0:
+            to_fail.append(case.n * ((case.value - low) / gap) ** 2)
+        elif high > claim.limit:
+            # What failed requests leave unknown does not shrink with more items.
+            centre = case.bounds(0.5)[1]
+            centre = case.value if centre - case.value <= 2 / case.n else centre
+            room = claim.limit - centre
+            to_hold.append(case.n * ((high - centre) / room) ** 2 if room > 0 else _MOST_NEEDED)
+    needed = min(to_fail) if to_fail else max(to_hold, default=_MOST_NEEDED)
+    return round_up(needed) if needed < _MOST_NEEDED else None

@@ -1,0 +1,201 @@
+"""The stress report: the few things that broke, worst first, and then every suite."""
+
+from collections.abc import Iterator, Sequence
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.measures import asking_sections as asking
+from trueplumb.measures.decision_sections import lead_and_rest
+from trueplumb.measures.row_sections import set_aside_notes, set_aside_table
+from trueplumb.phrases import counted
+from trueplumb.report.sections import (
+    Document,
+    Heading,
+    Notes,
+    Paragraph,
+    Plot,
+    Plots,
+    Ruling,
+    ScreenSection,
+    Section,
+    Table,
+)
+from trueplumb.stress import plots, tables
+from trueplumb.stress.suites import SUITES
+
+_WORST_SHOWN = 5
+# The figures that are told in a sentence each; the others stand in tables.
+_TOLD = (
+    "label_noise",
+    "accuracy_range",
+    "decomposition",
+    "out_of_scope",
+    "per_question",
+    "complement",
+    "router",
+    "state_only",
+    "surface",
+    "doubted_labels",
+    "label_conflicts",
+)
+_GUIDE = (
+    "Each question is asked alone, then again unchanged, and then with one thing changed "
+    "at a time. "
+    "What changes when nothing was changed is the model's noise, and only the excess counts.",
+    "A check holds if the true figure is within its tolerance in every case, such as every "
+    "wording, "
+    "and fails if it is over in any. The ranges allow for the number of checks, by Holm's method, "
+    "and for items that are not independent. INCONCLUSIVE is not a pass.",
+    "A failed request counts as a wrong answer, and can keep a check from holding but "
+    "never help it.",
+    "A steady model can be steadily wrong. Read every HOLDS beside its accuracy.",
+    "Commonest is the share of the commonest label. Surface is the best of three learners that see "
+    "only words. Divergence is Jensen and Shannon's, in bits.",
+)
+
+
+def sections(findings: Sequence[Finding]) -> Document:
+    """Lay out the findings of one stress run."""
+    head, rows = (next(f for f in findings if f.id == id_) for id_ in ("stress", "rows"))
+    claims = [finding for finding in findings if "cases" in finding.details]
+    summaries = [finding for finding in findings if finding.id == "suite"]
+    models = list(dict.fromkeys(f.scope["model"] for f in findings if "model" in f.scope))
+    several, worst = len({c.scope.get("model") for c in claims} - {None}) > 1, _worst(claims)
+    titles = [f.details["title"] for f in findings if f.id == "model"] or models
+    subtitle = f"{counted(head.n, 'item')}, put to {'; '.join(titles)}. {rows.details['read_as']}"
+    top = Ruling(head.verdict or "INCONCLUSIVE", *lead_and_rest(head))
+    ran = [summary for summary in summaries if summary.verdict]
+    overview = [tables.suites(ran, claims), tables.baselines(findings, several=several)]
+    overview = [table for table in overview if table.rows]
+    notes = [
+        *(f"{s.scope['suite'].capitalize()}: {s.text}" for s in summaries if not s.verdict),
+        *_useless(findings, several=several),
+        *_wording_notes(findings),
+        *asking.notes(findings),
+        *rows.details["notes"],
+    ]
+    screen: list[ScreenSection] = [
+        top,
+        *(_ruling(alike, several=several, brief=True) for alike in worst),
+        *overview,
+        Notes([subtitle, *set_aside_notes(rows), *notes]),
+    ]
+    page: list[Section] = [top]
+    for alike in worst:
+        page += [_ruling(alike, several=several), *_shown(alike[0])[:1]]
+    page += [Heading("At a glance"), *overview]
+    differences = [finding.text for finding in findings if finding.id == "difference"]
+    page += _notes([*differences, *set_aside_notes(rows, most=0), *notes])
+    page += _abreast(list(plots.overview(claims, head.details["tolerance"])))
+    if failing := [c for c in claims if c.id == "failures" and c.verdict != "HOLDS"]:
+        page += [Heading("Failed requests"), tables.verdicts(failing, several=several)]
+    for summary in summaries:
+        page += _suite_page(summary, findings, [alike[0] for alike in worst], several=several)
+    page += [*_wordings(findings), *asking.page(findings), *set_aside_table(rows)]
+    page += [Heading("How to read this"), Notes(_GUIDE)]
+    return Document(f"Stress of {rows.details['source']}", subtitle, screen, page, latex=True)
+
+
+def _worst(claims: Sequence[Finding]) -> list[list[Finding]]:
+    """Group what broke by check, from that which is surely furthest over its tolerance."""
+    broke = [claim for claim in claims if claim.verdict == "FAILS"]
+    broke.sort(
+        key=lambda c: (c.id != "failures", c.details["tolerance"] - (c.interval or (0, 0))[0])
+    )
+    groups: dict[str, list[Finding]] = {}
+    for claim in broke:
+        groups.setdefault(claim.id, []).append(claim)
+    return list(groups.values())[:_WORST_SHOWN]
+
+
+def _ruling(alike: Sequence[Finding], *, several: bool, brief: bool = False) -> Ruling:
+    first, *others = alike
+    lead, rest = lead_and_rest(first)
+    rest = [] if brief else rest
+    if others and not brief:
+        rest.append(
+            "The same check fails for "
+            f"{'; '.join(tables.whose(o, several=several) for o in others)}."
+        )
+    model = f", {first.scope['model']}" if several and "model" in first.scope else ""
+    return Ruling("FAILS", lead, rest, first.details["title"] + model)
+
+
+def _shown(finding: Finding, most: int = 2) -> list[Table]:
+    shown = finding.details.get("witnesses")
+    return [tables.witnesses(shown[:most])] if shown else []
+
+
+def _notes(items: Sequence[str]) -> list[Section]:
+    return [Notes(items)] if items else []
+
+
+def _abreast(drawn: Sequence[Plot]) -> list[Section]:
+    return [Plots(drawn)] if drawn else []
+
+
+def _useless(findings: Sequence[Finding], *, several: bool) -> list[str]:
+    """Steadiness says little of a model that is not shown to beat a baseline."""
+    blind = [
+        tables.whose(f, several=several)
+        for f in findings
+        if f.id == "accuracy" and f.interval and f.floor
+        if f.interval[0] <= max(f.floor.mean, f.details["commonest_label"])
+    ]
+    said = (
+        "Accuracy is not shown to beat the commonest label, so a HOLDS says little, "
+        f"for: {'; '.join(blind)}."
+    )
+    return [said] if blind else []
+
+
+def _wording_notes(findings: Sequence[Finding]) -> list[str]:
+    kinds: dict[str, dict[str, None]] = {}
+    for found in (finding for finding in findings if finding.id == "wordings"):
+        kinds.setdefault(found.details["source"], {})[found.scope["kind"]] = None
+    return [
+        f"The {' and '.join(k for k in own if k != 'adversarial')} come from {source}."
+        + " Give your own with --framings FILE, or --reword MODEL." * source.startswith("templates")
+        + " Read them in the report." * source.startswith("a model")
+        for source, own in kinds.items()
+        if source.startswith(("templates", "a model"))
+    ]
+
+
+def _suite_page(
+    summary: Finding, findings: Sequence[Finding], shown: Sequence[Finding], *, several: bool
+) -> Iterator[Section]:
+    suite = summary.scope["suite"]
+    own = [f for f in findings if f.scope.get("suite") == suite and f is not summary]
+    claims = [finding for finding in own if "cases" in finding.details]
+    yield Heading(suite.capitalize())
+    yield Paragraph(f"{SUITES[suite]} {summary.text}")
+    if not claims:
+        return
+    yield tables.verdicts(claims, several=several)
+    told = [f for id_ in (*_TOLD, "skipped") for f in own if f.id == id_ and f.verdict is None]
+    yield from _notes(
+        [(f"{f.scope['model']}: " if several and "model" in f.scope else "") + f.text for f in told]
+    )
+    yield from _abreast(list(plots.of_suite(suite, own)))
+    yield from tables.figures(own, several=several)
+    for found in own:
+        broke = found.verdict == "FAILS" and not any(found is other for other in shown)
+        if (broke or found.id == "doubted_labels") and (pairs := _shown(found, 3)):
+            title = found.details.get("title", "Labels to check")
+            yield Heading(f"{title}: {tables.whose(found, several=several)}", minor=True)
+            yield from pairs
+
+
+def _wordings(findings: Sequence[Finding]) -> list[Section]:
+    kinds = {"paraphrases": "wording", "adversarial": "leading wording", "negations": "negation"}
+    rows = [
+        [f.scope["question"], f"{kinds[f.scope['kind']]} {number}", ask, f.details["source"]]
+        for f in findings
+        if f.id == "wordings"
+        for number, ask in enumerate(f.details["asks"], 1)
+    ]
+    return (
+        [Heading("The wordings"), Table(["Question", "Arm", "Asked as", "From"], rows)]
+        if rows
+        else []
+    )

@@ -1,0 +1,233 @@
+"""Answers that were given already: sys1bench's files of predictions, one question a line."""
+
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.plan import Plan
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.questions import Question, QuestionType
+from trueplumb.stress import stored
+from trueplumb.stress.job import Job
+from trueplumb.stress.probes import MAIN
+from trueplumb.stress.records import records, set_aside
+from trueplumb.stress.sheets import NONE, Row
+from trueplumb.stress.study import Facts
+from trueplumb.stress.suites import audits, calibration, chosen_suites, framing
+from trueplumb.tables.predictions import as_parquet
+from trueplumb.tables.table import Reading
+
+_ARMS = {"state_only": audits.NO_QUESTION, "options_only": calibration.NO_TEXT}
+_FRAMINGS = {
+    "f0": MAIN,
+    "crit_label_only": framing.NAMES_ONLY,
+    "crit_with_negatives": framing.NEGATIVES,
+    "crit_vague": framing.VAGUE,
+    "crit_swapped": framing.SWAPPED,
+}
+_NUMBERED = {"para": framing.WORDING, "adv": framing.LEADING, "p": framing.SHUFFLED}
+# sys1bench rescales a total this near to 1, and fails any other.
+_NEAR_ONE = 0.02
+_SCHEMA = dict.fromkeys(Row._fields, pl.Int32()) | {
+    **dict.fromkeys(("name", "arm", "failure"), pl.String()),
+    **dict.fromkeys(("confidence", "seconds", "usd"), pl.Float64()),
+    "stated": pl.List(pl.Float64),
+    "truncated": pl.Boolean(),
+}
+
+
+class _Flags(BaseModel):
+    unknowable: bool | None = None
+    noise_injected: bool | None = None
+    decomposition_of: str | None = None
+
+
+class _Prediction(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, protected_namespaces=())
+
+    task_id: str
+    question_key: str
+    primitive: QuestionType
+    option_keys: tuple[str, ...]
+    probs: list[float | None] | None = None
+    argmax: str | bool | None = None
+    ground_truth: str | bool | None = None
+    framing_id: str = "f0"
+    permutation_id: str = "p0"
+    arm: str | None = None
+    model_id: str = "the model"
+    error: object = None
+    abstained: bool | None = None
+    truncated: bool | None = None
+    latency_ms: float | None = None
+    cost_usd: float | None = None
+    controls: _Flags | None = None
+    metadata: _Flags | None = None
+
+
+@dataclass
+class Given:
+    """Each model's answers, with the table of questions that they point to."""
+
+    rows: dict[str, dict[tuple[int, str, str], Row]] = field(default_factory=dict)
+    questions: dict[tuple[QuestionType, tuple[str, ...]], int] = field(default_factory=dict)
+    items: dict[str, int] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)
+    parts: dict[str, str] = field(default_factory=dict)
+    mislabelled: set[int] = field(default_factory=set)
+    unused: Counter[str] = field(default_factory=Counter)
+
+    def table(self) -> list[Question]:
+        """Return the questions. The file holds their options, and not their words."""
+        return [
+            Question(type=t, options=o, descriptions=(None,) * len(o)) for t, o in self.questions
+        ]
+
+    def facts(self) -> Facts:
+        """Return what the file says of its items."""
+        places = range(len(self.items))
+        wrong = [at in self.mislabelled for at in places]
+        return Facts(
+            ids=list(self.items), clusters=list(places), mislabelled=wrong, parts=self.parts
+        )
+
+    def to_parquet(self) -> bytes:
+        """Return every answer, as a plan keeps them."""
+        rows = [(*row, model) for model, own in self.rows.items() for row in own.values()]
+        return as_parquet(pl.DataFrame(rows, _SCHEMA | {"model": pl.String()}, orient="row"))
+
+
+def given_rows(content: bytes) -> Iterator[tuple[str, list[Row]]]:
+    """Read each model's answers back."""
+    for frame in pl.read_parquet(io.BytesIO(content)).partition_by("model"):
+        yield frame["model"][0], list(map(Row._make, frame.drop("model").iter_rows()))
+
+
+def read_given(files: Sequence[tuple[bytes, str]]) -> tuple[Given, Reading]:
+    """Read files of predictions as one."""
+    given = Given()
+    whole = Reading(source=listed(name for _, name in files), unit="line", description="")
+    for data, name in files:
+        reading = Reading(source=name, unit="line", description="")
+        for line, record in records(data, _Prediction, reading):
+            if cause := _add(given, record):
+                set_aside(reading, line, cause)
+        for row in reading.set_aside if len(files) > 1 else ():
+            row.cause = f"in {name}, {row.cause}"
+        whole.set_aside += reading.set_aside
+    whole.description = f"Read as sys1bench predictions for {listed(given.types, most=9)}."
+    whole.notes += [f"Not used: {counted(n, 'line')} {why}." for why, n in given.unused.items()]
+    if not given.items:
+        if whole.set_aside:
+            raise whole.nothing_left()
+        raise InputError(f"{whole.source}: no line can be used. {' '.join(whole.notes)}")
+    return given, whole
+
+
+def _add(given: Given, record: _Prediction) -> str | None:
+    """Keep one line, or say why it cannot be kept."""
+    name, keys, stated = record.question_key, record.option_keys, record.probs
+    if len(set(keys)) != len(keys) or len(keys) < 2:
+        return "`option_keys` must hold two or more different options"
+    if (before := given.types.setdefault(name, record.primitive)) != record.primitive:
+        return f"{quoted(name)} is a {record.primitive} here, and was a {before}"
+    if record.primitive == "noul" and set(keys) != {"true", "false"}:
+        return 'the `option_keys` of a noul must be "true" and "false"'
+    if (arm := _arm(record)) is None or record.ground_truth is None:
+        why = "of another arm, or with two changes at once" if arm is None else "with no true label"
+        given.unused[why] += 1
+        return None
+    if keys == ("true", "false") and record.primitive == "noul":
+        keys, stated = keys[::-1], stated and stated[::-1]
+    item = given.items.setdefault(record.task_id, len(given.items))
+    question = given.questions.setdefault((record.primitive, keys), len(given.questions))
+    gold, own = _place(keys, record.ground_truth), given.rows.setdefault(record.model_id, {})
+    if (first := own.get((item, name, arm))) is not None:
+        if (first.question, first.gold) != (question, gold):
+            return f"the id {quoted(record.task_id)} was used before, for another item"
+        given.unused["that repeat an earlier one"] += 1
+        return None
+    chosen, sure, whole, failure = _answer(record, keys, stated)
+    seconds = math.nan if record.latency_ms is None else record.latency_ms / 1_000
+    usd = math.nan if record.cost_usd is None else record.cost_usd
+    own[item, name, arm] = Row(
+        *(item, name, arm, question, gold, chosen, sure, whole, failure),
+        *(bool(record.truncated), NONE, _finite(seconds), _finite(usd), NONE),
+    )
+    if (about := record.metadata) is not None:
+        given.parts |= {name: about.decomposition_of} if about.decomposition_of else {}
+        given.mislabelled |= {item} if about.noise_injected else set()
+    return None
+
+
+def _arm(record: _Prediction) -> str | None:
+    framed, order = record.framing_id, record.permutation_id
+    if record.arm in _ARMS:
+        return _ARMS[record.arm]
+    if record.arm not in (None, "main", "corruption") or (order != "p0" and framed != "f0"):
+        return None
+    if record.controls and record.controls.unknowable:
+        return calibration.UNKNOWABLE if (framed, order) == ("f0", "p0") else None
+    # Only a choice is shuffled, and only it is corrupted: the others' lines there are repeats.
+    if order != "p0" and record.primitive == "choice":
+        framed = order
+    if framed in _FRAMINGS:
+        return _FRAMINGS[framed]
+    numbered = re.fullmatch(r"(para|adv|p)(\d+)", framed)
+    return numbered and _NUMBERED[numbered[1]] + numbered[2]
+
+
+def _answer(
+    record: _Prediction, keys: tuple[str, ...], stated: list[float | None] | None
+) -> tuple[int, float, list[float] | None, str | None]:
+    """Return the place chosen, its probability, the whole distribution, and any failure."""
+    known = [p for p in stated or () if p is not None and 0 <= p <= 1 + _NEAR_ONE]
+    chosen, total = _place(keys, record.argmax), sum(known)
+    if record.error:
+        return NONE, math.nan, None, "error"
+    if stated and (
+        len(known) != len(keys) or len(stated) != len(keys) or abs(total - 1) > _NEAR_ONE
+    ):
+        return NONE, math.nan, None, "unreadable"
+    if record.argmax is None and known:
+        chosen = known.index(max(known))
+    if chosen == NONE:
+        lacking = "error" if record.argmax is None else "off_label"
+        return NONE, math.nan, None, "abstained" if record.abstained else lacking
+    return (chosen, known[chosen] / total, known, None) if known else (chosen, math.nan, None, None)
+
+
+def _place(keys: tuple[str, ...], label: str | bool | None) -> int:
+    label = str(label).lower() if isinstance(label, bool) else label
+    return keys.index(label) if label in keys else NONE
+
+
+def _finite(value: float) -> float:
+    return value if 0 <= value < 1e9 else math.nan
+
+
+def given_plan(job: Job, files: Sequence[tuple[bytes, str]]) -> Plan:
+    """Plan the scoring of files of predictions, which asks nothing."""
+    job.refuse_file_flags("these are predictions")
+    for flag in ("models", "tier", "limit", "framings", "reword", "cost_matrix"):
+        if getattr(job, flag):
+            raise UsageError(
+                f"--{flag.replace('models', 'model').replace('_', '-')} does not apply to a file "
+                "of predictions, which is scored as it is. Leave it out, or give the manifest."
+            )
+    given, reading = read_given(files)
+    if job.strict:
+        reading.require_every_row("--strict")
+    inputs = stored.probes_file((), questions=given.table()) | {
+        stored.GIVEN_FILE: given.to_parquet()
+    }
+    return stored.frozen(
+        inputs, given.facts(), reading, job.settings, suites=chosen_suites(job.suites)
+    )

@@ -1,0 +1,155 @@
+"""The stress instrument: what to ask, and what the answers show."""
+
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from trueplumb.engine.recorded import Results, Use
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
+from trueplumb.measures.answering import Tally, model_finding
+from trueplumb.measures.row_facts import rows_read
+from trueplumb.measures.spending import money_and_time
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.protocol import Material
+from trueplumb.questions import PROBABILITY_KINDS, Answer, Request
+from trueplumb.stress import stored
+from trueplumb.stress.document import sections
+from trueplumb.stress.given import given_rows
+from trueplumb.stress.judging import judged
+from trueplumb.stress.probes import MAIN
+from trueplumb.stress.sheets import NONE, Row, sheets_of
+from trueplumb.stress.stored import METHOD
+from trueplumb.stress.study import Study
+from trueplumb.stress.suites.audits import NO_QUESTION
+from trueplumb.stress.suites.calibration import NO_TEXT, UNKNOWABLE
+
+__all__ = ["METHOD", "attachments", "derive", "material", "next_requests", "sections"]
+
+# Not even the mock is told the truth where the item does not hold it.
+_BLINDED = (NO_TEXT, NO_QUESTION, UNKNOWABLE)
+
+
+def material(plan: Plan) -> Material:
+    """Return what the plan's models may know before they are asked."""
+    found, ids = stored.probes_of(plan), _request_ids(plan)
+    unchanged = (put for probe in found.probes if probe.arm == MAIN for put in probe.asked.values())
+    return Material(
+        questions=list(dict.fromkeys(put.question for put in unchanged)),
+        examples=found.examples,
+        truth={
+            (id_, name): gold
+            for id_, probe in zip(ids, found.probes, strict=True)
+            for name, (_, gold) in probe.asked.items()
+            if gold is not None and probe.arm not in _BLINDED
+        },
+        seed=stored.settings_of(plan).seed,
+    )
+
+
+def next_requests(plan: Plan, _: Ledger) -> list[Request]:
+    """Return every request, item by item, so that a run which stops has a random sample."""
+    models = plan.record.settings["models"]
+    return [request for model in models for _, request in _requests(plan, model)]
+
+
+def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
+    """Return the findings, which depend on nothing but the plan and the ledger."""
+    facts, found, settings = stored.facts_of(plan), stored.probes_of(plan), stored.settings_of(plan)
+    n, sheets, about, routes = len(facts.ids), [], [], {}
+    if (given := plan.inputs.get(stored.GIVEN_FILE)) is not None:
+        sheets = [
+            s for m, rows in given_rows(given) for s in sheets_of(m, rows, found.questions, n)
+        ]
+    for model in plan.record.settings["models"]:
+        rows, answered, uses = _recorded(plan, ledger, model)
+        sheets += sheets_of(model, rows, found.questions, n)
+        about += [model_finding(model, uses, answered.n), answered]
+        routes[model] = answered, uses
+    study = Study(facts, found.probes, sheets, settings)
+    stopped = any(answered.details["counts"]["missing"] for answered, _ in routes.values())
+    return [
+        *judged(study, plan.record.settings["suites"], stopped=stopped),
+        rows_read(stored.reading_of(plan), n),
+        *about,
+        *money_and_time(routes, ledger),
+    ]
+
+
+def attachments(_: Plan, __: Sequence[Finding]) -> dict[str, bytes]:
+    """A stress run has no derived files besides its reports."""
+    return {}
+
+
+def _request_ids(plan: Plan) -> list[str]:
+    found, ids = stored.probes_of(plan), stored.facts_of(plan).ids
+    return [
+        f"{ids[item]}: {next(iter(probe.asked))}, {probe.arm}"
+        for item, probe in zip(found.items, found.probes, strict=True)
+    ]
+
+
+def _requests(plan: Plan, model: str) -> Iterator[tuple[int, Request]]:
+    alone, probes = model in plan.record.settings["alone"], stored.probes_of(plan).probes
+    for at, (id_, probe) in enumerate(zip(_request_ids(plan), probes, strict=True)):
+        questions = {name: put.question for name, put in probe.asked.items()} | dict(probe.beside)
+        if len(questions) > 1:
+            if alone:
+                continue
+            mixed = sorted((zlib.crc32(f"{name}{id_}".encode()), name) for name in questions)
+            questions = {name: questions[name] for _, name in mixed}
+        # The plan's content was checked as it was read, and a long state is slow to check again.
+        fields: dict[str, Any] = {
+            "state": probe.state,
+            "questions": questions,
+            "repeat": probe.repeat,
+        }
+        yield at, Request.model_construct(id=id_, model=model, **fields)
+
+
+def _recorded(plan: Plan, ledger: Ledger, model: str) -> tuple[list[Row], Finding, list[Use]]:
+    found, asked = stored.probes_of(plan), list(_requests(plan, model))
+    places = [(at, name) for at, request in asked for name in request.questions]
+    results = Results(ledger, Lineup.of(plan).routes[model], [request for _, request in asked])
+    tally, rows = Tally(len(places)), []
+    for place, answer, use, entry in results:
+        at, name = places[place]
+        kind = use.card.probability_kind if use.card else None
+        tally.add(at, answer, measurable=kind != "none" and answer.probabilities is not None)
+        if name in found.places[at]:
+            code = PROBABILITY_KINDS.index(kind) if kind else NONE
+            rows.append(_row(found, at, name, answer, code, entry))
+    rows.sort(key=lambda row: row.probe)
+    alpha, ids = stored.settings_of(plan).alpha, _request_ids(plan)
+    return rows, tally.of_questions(model, ids.__getitem__, alpha), results.uses
+
+
+def _row(
+    found: stored.Probes, at: int, name: str, answer: Answer, kind: int, entry: dict[str, Any]
+) -> Row:
+    probe = found.probes[at]
+    question, gold = probe.asked[name]
+    chosen = NONE if answer.chosen is None else question.options.index(answer.chosen)
+    sure, whole = math.nan, None
+    if answer.probabilities is not None and kind != PROBABILITY_KINDS.index("none"):
+        stated = [p or 0.0 for p in answer.probabilities]
+        sure = stated[chosen] if answer.partial else stated[chosen] / sum(stated)
+        whole = None if answer.partial else stated
+    return Row(
+        found.items[at],
+        name,
+        probe.arm,
+        found.places[at][name],
+        NONE if gold is None else question.options.index(gold),
+        chosen,
+        sure,
+        whole,
+        answer.failure,
+        answer.truncated,
+        kind,
+        entry.get("seconds", math.nan),
+        entry.get("usd", math.nan),
+        at,
+    )

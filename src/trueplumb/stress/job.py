@@ -1,0 +1,47 @@
+"""What the user asked a stress run to do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from trueplumb.errors import UsageError
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.tables.hints import Hints
+
+USUAL_ITEMS = 500
+
+
+@dataclass(frozen=True)
+class Job:
+    """`framings`, `question`, `examples` and `cost_matrix` name files, and `reword` a model."""
+
+    settings: MeasureSettings = field(default_factory=MeasureSettings)
+    suites: Sequence[str] = ()
+    models: Sequence[str] = ()
+    model_options: Mapping[str, str | None] = field(default_factory=dict)
+    tier: str | None = None
+    limit: int | None = None
+    framings: str | None = None
+    reword: str | None = None
+    cost_matrix: str | None = None
+    hints: Hints = field(default_factory=Hints)
+    question: str | None = None
+    examples: str | None = None
+    group: str | None = None
+    sheet: str | None = None
+    strict: bool = False
+
+    def refuse_file_flags(self, why: str) -> None:
+        """Refuse the flags that describe a table of texts."""
+        given = vars(self.hints) | vars(self)
+        for flag in (
+            "gold",
+            "text",
+            "classes",
+            "ordered",
+            "question",
+            "examples",
+            "group",
+            "sheet",
+        ):
+            if given[flag]:
+                raise UsageError(f"--{flag} describes a table of texts, but {why}. Leave it out.")

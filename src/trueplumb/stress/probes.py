@@ -1,0 +1,102 @@
+"""A probe is one request about an item: the item as it is, or with one thing changed."""
+
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from trueplumb.models.prompts import instructions
+from trueplumb.questions import Question
+from trueplumb.stress.items import POLICY, Item, Labelled, Twin, Wordings
+
+# The arms that every suite reads the others against.
+MAIN, AGAIN = "unchanged", "asked again"
+# Costly arms take only the first items, which are a random sample.
+COSTLY_ITEMS = 200
+
+
+class Put(NamedTuple):
+    """A question as it is put, and its true option if it has one."""
+
+    question: Question
+    gold: str | None
+
+
+class Probe(NamedTuple):
+    """`beside` are asked too, in the order of all names, and their answers are not read.
+
+    A `repeat` above 0 keeps it from sharing a cached reply with the same request.
+    """
+
+    arm: str
+    state: JsonValue
+    asked: Mapping[str, Put]
+    beside: Mapping[str, Question] = {}
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An item to vary: its place in the run's order, and other wordings of its questions."""
+
+    item: Item
+    place: int
+    seed: int
+    wordings: Mapping[str, Wordings]
+
+    def questions(self, *types: str) -> Iterator[tuple[str, Labelled]]:
+        """Yield the questions of these types, or of any, but none that is a part of another."""
+        for name, own in self.item.questions.items():
+            if own.part_of is None and (not types or own.question.type in types):
+                yield name, own
+
+    def rng(self, purpose: str) -> random.Random:
+        """Return a stream of its own for each item and purpose."""
+        return random.Random(f"{self.seed}/{self.item.id}/{purpose}")  # noqa: S311
+
+    def restated(self, arm: str, state: JsonValue) -> Iterator[Probe]:
+        """Put each question to another state, unless it is the same."""
+        for name, own in self.questions() if state != self.item.state else ():
+            yield Probe(arm, state, {name: Put(own.question, own.gold)})
+
+    def reworded(self, arm: str, name: str, question: Question) -> Iterator[Probe]:
+        """Put one question in another form, unless it is the same."""
+        own = self.item.questions[name]
+        if question != own.question:
+            yield Probe(arm, self.item.state, {name: Put(question, own.gold)})
+
+    def of_twin(self, arm: str, twin: Twin) -> Iterator[Probe]:
+        """Put to a twin the questions that it has labels for."""
+        for name, own in self.questions():
+            if name in twin.gold:
+                yield Probe(arm, twin.state, {name: Put(own.question, twin.gold[name])})
+
+
+def twice(state: JsonValue, name: str, put: Put) -> Iterator[Probe]:
+    """Ask a question, and ask it again unchanged."""
+    yield Probe(MAIN, state, {name: put})
+    yield Probe(AGAIN, state, {name: put}, repeat=1)
+
+
+def ask_and_policy(question: Question) -> tuple[str, str]:
+    """Split a question's instructions into what it asks and any policy that follows."""
+    ask, mark, policy = instructions(question).partition(POLICY)
+    return ask, mark + policy
+
+
+def with_ask(question: Question, ask: str) -> Question:
+    """Return a question that asks in other words, under the same policy."""
+    return question.model_copy(update={"instructions": ask + ask_and_policy(question)[1]})
+
+
+def with_options(question: Question, described: Mapping[str, str | None]) -> Question:
+    """Return a question with these options, in this order."""
+    update = {"options": tuple(described), "descriptions": tuple(described.values())}
+    return question.model_copy(update=update)
+
+
+def described(question: Question) -> dict[str, str | None]:
+    """Return each option's description."""
+    return dict(zip(question.options, question.descriptions, strict=True))

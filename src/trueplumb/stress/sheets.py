@@ -1,0 +1,187 @@
+"""What one model answered to one question, arm by arm, as arrays over the items."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from trueplumb.questions import Question, QuestionType
+from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stress.probes import AGAIN, MAIN
+
+# No answer, or no option that is right; and an option that the unchanged question does not offer.
+NONE, ELSEWHERE = -1, -2
+
+
+class Row(NamedTuple):
+    """One answer. `question` is a place in the run's table, and `gold` and `chosen` in its options.
+
+    `stated` is a whole distribution, if there is one. `probe` is NONE for an answer from a file.
+    """
+
+    item: int
+    name: str
+    arm: str
+    question: int
+    gold: int
+    chosen: int
+    confidence: float
+    stated: Sequence[float] | None
+    failure: str | None
+    truncated: bool
+    kind: int
+    seconds: float
+    usd: float
+    probe: int
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One arm, with an entry for every item; what is not known is NONE or NaN.
+
+    `gold`, `chosen` and the columns of `stated` follow the unchanged question's options, and
+    `place` those that were shown. `level` is the expected place on the scale shown, from 0 to 1.
+    """
+
+    asked: Bools
+    question: Ints
+    gold: Ints
+    chosen: Ints
+    place: Ints
+    right: Bools
+    confidence: Floats
+    stated: Floats
+    level: Floats
+    truncated: Bools
+    kind: Ints
+    seconds: Floats
+    usd: Floats
+    probe: Ints
+    failures: Counter[str]
+
+    @cached_property
+    def answered(self) -> Bools:
+        """Which items got a usable answer."""
+        return np.asarray(self.place != NONE)
+
+    @cached_property
+    def failed(self) -> Bools:
+        """Which items were asked, and got none."""
+        return self.asked & ~self.answered
+
+    @cached_property
+    def whole(self) -> Bools:
+        """Which items have a whole distribution over the unchanged options."""
+        return ~np.isnan(self.stated[:, 0])
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One model's arms of one question. `questions` is the run's table."""
+
+    model: str
+    name: str
+    type: QuestionType
+    arms: dict[str, Answers]
+    questions: Sequence[Question]
+
+    @property
+    def main(self) -> Answers:
+        """The answers to the unchanged items."""
+        return self.arms[MAIN]
+
+    @property
+    def again(self) -> Answers | None:
+        """The answers to the same requests, sent a second time."""
+        return self.arms.get(AGAIN)
+
+    def options(self, item: int, answers: Answers | None = None) -> tuple[str, ...]:
+        """Return the options that an item showed, unchanged or in an arm."""
+        return self.questions[int((answers or self.main).question[item])].options
+
+    def sizes(self, answers: Answers | None = None) -> Ints:
+        """Return how many options each item showed; 0 if it was not asked."""
+        used, member = np.unique((answers or self.main).question, return_inverse=True)
+        return np.array([len(self.questions[at].options) * (at >= 0) for at in used])[member]
+
+    def named(self, start: str) -> list[str]:
+        """List the arms whose names start so."""
+        return [arm for arm in self.arms if arm.startswith(start)]
+
+    def paired(self, arm: str) -> Bools:
+        """Mark the items that were asked in an arm and unchanged, twice if any was."""
+        return self.arms[arm].asked & self.main.asked & (self.again or self.main).asked
+
+
+def sheets_of(
+    model: str, rows: Iterable[Row], questions: Sequence[Question], items: int
+) -> list[Sheet]:
+    """Sort one model's answers by question and arm."""
+    sorted_: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        sorted_[row.name][row.arm].append(row)
+    sheets = []
+    for name, arms in sorted_.items():
+        base = {row.item: row.question for row in arms[MAIN]}
+        width = max((len(questions[at].options) for at in set(base.values())), default=2)
+        first = next(row for own in (arms[MAIN], *arms.values()) for row in own)
+        answers = {arm: _answers(own, base, questions, (items, width)) for arm, own in arms.items()}
+        type_ = cast("QuestionType", questions[first.question].type)
+        sheets.append(Sheet(model, name, type_, answers, questions))
+    return sheets
+
+
+def _answers(
+    rows: Sequence[Row], base: dict[int, int], questions: Sequence[Question], shape: tuple[int, int]
+) -> Answers:
+    def column(values: Sequence[float], blank: float) -> np.ndarray:
+        filled = np.full(shape[0], blank)
+        filled[at] = values
+        return filled
+
+    at = [row.item for row in rows]
+    stated, gold, chosen, level = np.full(shape, np.nan), [], [], []
+    for row in rows:
+        shown = questions[row.question].options
+        usual = questions[base.get(row.item, row.question)].options
+        same = shown == usual
+        gold.append(row.gold if same else _among(usual, shown, row.gold))
+        chosen.append(row.chosen if same else _among(usual, shown, row.chosen))
+        level.append(_level(row) / (len(shown) - 1))
+        if row.stated is not None and row.item in base and (same or set(shown) == set(usual)):
+            stated[row.item] = 0.0
+            order = slice(len(shown)) if same else [usual.index(option) for option in shown]
+            stated[row.item, order] = row.stated
+    return Answers(
+        asked=column([True], False),
+        question=column([row.question for row in rows], NONE),
+        gold=column(gold, NONE),
+        chosen=column(chosen, NONE),
+        place=column([row.chosen for row in rows], NONE),
+        right=column([row.chosen == row.gold != NONE for row in rows], False),
+        confidence=column([row.confidence for row in rows], np.nan),
+        stated=stated,
+        level=column(level, np.nan),
+        truncated=column([row.truncated for row in rows], False),
+        kind=column([row.kind for row in rows], NONE),
+        seconds=column([row.seconds for row in rows], np.nan),
+        usd=column([row.usd for row in rows], np.nan),
+        probe=column([row.probe for row in rows], NONE),
+        failures=Counter(row.failure for row in rows if row.failure),
+    )
+
+
+def _among(usual: tuple[str, ...], shown: tuple[str, ...], place: int) -> int:
+    if place == NONE:
+        return NONE
+    return usual.index(shown[place]) if shown[place] in usual else ELSEWHERE
+
+
+def _level(row: Row) -> float:
+    if row.stated is None:
+        return math.nan if row.chosen == NONE else row.chosen
+    return sum(place * p for place, p in enumerate(row.stated)) / (sum(row.stated) or 1.0)

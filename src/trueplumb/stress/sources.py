@@ -1,0 +1,157 @@
+"""Where a run's items come from: a generator, a manifest, or any labelled file."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.phrases import counted
+from trueplumb.questions import Example
+from trueplumb.stress.generators import TASKS, generate
+from trueplumb.stress.items import Costs, Item, Labelled
+from trueplumb.stress.job import USUAL_ITEMS, Job
+from trueplumb.stress.manifest import read_manifest
+from trueplumb.stress.records import kind_of
+from trueplumb.tables.context import GROUP, Context
+from trueplumb.tables.cost_matrix import read_cost_matrix
+from trueplumb.tables.examples import read_examples
+from trueplumb.tables.files import table_of_bytes
+from trueplumb.tables.gold_file import with_true_labels
+from trueplumb.tables.labelled import read_labelled, state_key
+from trueplumb.tables.question_file import QuestionFile, read_question_file
+from trueplumb.tables.roles import find_roles
+from trueplumb.tables.table import Reading, Table
+
+
+@dataclass
+class Source:
+    """Items in a random order, with each one's cluster."""
+
+    items: list[Item]
+    reading: Reading
+    costs: Costs = field(default_factory=dict)
+    without_shortcuts: bool = False
+    examples: list[Example] = field(default_factory=list)
+    clusters: list[int] = field(default_factory=list)
+
+
+def is_task(name: str) -> bool:
+    """Say whether a name is a generator's, and not also a file's."""
+    return name in TASKS and not Path(name).is_file()
+
+
+def generated_source(job: Job, task: str) -> Source:
+    """Generate a task's items."""
+    job.refuse_file_flags(f"{task} is generated")
+    tier = job.tier or "plain"
+    made = generate(task, job.limit or USUAL_ITEMS, job.settings.seed, tier)
+    description = f"Generated, in the {tier} tier, with seed {job.settings.seed}."
+    reading = Reading(source=task, unit="item", description=description)
+    return _finished(job, Source(made.items, reading, made.costs, tier == "policy"))
+
+
+def file_source(job: Job, data: bytes, name: str) -> Source:
+    """Read a manifest, or a file of texts and labels."""
+    if job.tier is not None:
+        raise UsageError(f"--tier is for generated tasks, and {name} is a file. Leave it out.")
+    if kind_of(data) != "manifest":
+        stated = read_question_file(job.question) if job.question else None
+        return table_source(job, table_of_bytes(data, name, sheet=job.sheet), stated)
+    job.refuse_file_flags(f"{name} is a manifest")
+    items, costs, without_shortcuts, reading = read_manifest(data, name)
+    return _finished(job, Source(items, reading, costs, without_shortcuts))
+
+
+def table_source(job: Job, table: Table, stated: QuestionFile | None) -> Source:
+    """Make an item of each row of a table."""
+    whole, hints = with_true_labels(table, job.hints)
+    context = Context(group=job.group)
+    table = context.hidden_from(whole, hints)
+    if find_roles(table, hints).text is None:
+        raise InputError(
+            f"{table.name}: it holds no texts to vary. {table.listing()} Name them with "
+            f"{hints.flag('text', 'COLUMN')}, or measure predictions with `trueplumb calibration`."
+        )
+    # Repeated texts are put in one cluster here, so they need no warning.
+    rows, reading = read_labelled(table, replace(hints, grouped=True), stated)
+    groups = [None] * len(rows)
+    if (
+        job.group
+        and (found := context.read(whole, np.array([r.line for r in rows]), [])) is not None
+    ):
+        groups = found[GROUP].to_list()
+    several = len({row.question.type for row in rows}) > 1
+    items = [
+        Item(
+            id=f"{reading.unit} {row.line}",
+            state=row.state,
+            questions={
+                row.question.type if several else "label": Labelled(
+                    question=row.question, gold=row.gold
+                )
+            },
+            cluster=None if group is None else str(group),
+        )
+        for row, group in zip(rows, groups, strict=True)
+    ]
+    source = Source(items, reading)
+    if job.examples is not None:
+        taught = read_examples(job.examples, rows, job.hints, stated, reading, strict=job.strict)
+        source.examples = [Example(state=e.state, question=e.question, gold=e.gold) for e in taught]
+    return _finished(job, source)
+
+
+def _finished(job: Job, source: Source) -> Source:
+    """Keep whole clusters in a seeded order, so that any start of the run is a fair sample."""
+    if job.strict:
+        source.reading.require_every_row("--strict")
+    clusters, limit = _clusters(source.items), job.limit or USUAL_ITEMS
+    rank = job.settings.rng("limit").permutation(len(clusters))
+    order = np.argsort(rank[clusters], kind="stable")[:limit].tolist()
+    if limit < len(clusters):
+        more = "" if job.limit else "; --limit N takes more"
+        note = f"These are a random sample of the {counted(len(clusters), 'usable item')}{more}."
+        source.reading.notes.append(note)
+    source.items = [source.items[at] for at in order]
+    source.clusters = [clusters[at] for at in order]
+    if job.cost_matrix is not None:
+        source.costs |= _own_costs(job.cost_matrix, source.items)
+    return source
+
+
+def _clusters(items: list[Item]) -> list[int]:
+    """Join the items that share a named cluster, or a text."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first: dict[tuple[bool, str], int] = {}
+    links = [
+        (at, first.setdefault(key, at))
+        for at, item in enumerate(items)
+        for key in ((False, state_key(item.state)), (True, item.cluster or f"\0{at}"))
+    ]
+    graph = coo_array((np.ones(len(links)), tuple(np.array(links).T)), (len(items), len(items)))
+    found: list[int] = connected_components(graph, directed=False)[1].tolist()
+    return found
+
+
+def _own_costs(file: str, items: list[Item]) -> Costs:
+    """Give the user's matrix to each question whose options it covers."""
+    matrix, offered = read_cost_matrix(file), dict[str, dict[str, None]]()
+    for item in items:
+        for name, own in item.questions.items():
+            offered.setdefault(name, {}).update(dict.fromkeys(own.question.options))
+    costs, errors = {}, []
+    for name, options in offered.items():
+        try:
+            rows = matrix.for_classes(list(options))[0].tolist()
+        except InputError as error:
+            errors.append(error)
+            continue
+        costs[name] = {
+            t: dict(zip(options, row, strict=False)) for t, row in zip(options, rows, strict=True)
+        }
+    if not costs:
+        raise errors[0]
+    return costs

@@ -1,0 +1,106 @@
+"""All that the suites read: the items, the probes, and every model's sheets."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.bootstrap import random_folds
+from trueplumb.stats.groups import renumbered
+from trueplumb.stats.paired import mean_bounds
+from trueplumb.stress.items import Costs
+from trueplumb.stress.probes import Probe
+from trueplumb.stress.sheets import Sheet
+
+SHARE, CHANGE = (0.0, 1.0), (-1.0, 1.0)
+
+
+class Worded(NamedTuple):
+    """Where some wordings came from, and those of the first item."""
+
+    source: str
+    asks: list[str]
+
+
+class Facts(BaseModel):
+    """What is known of the items besides their probes. The lists have an entry for each.
+
+    `parts` maps a question to the one that it helps to answer, and `made` to the choice that it was
+    made from. `wordings` holds each question's other wordings, by kind. Items that are
+    `without_shortcuts` claim that only reading the question can answer it.
+    """
+
+    ids: list[str]
+    clusters: list[int]
+    mislabelled: list[bool]
+    parts: dict[str, str] = {}
+    made: dict[str, str] = {}
+    costs: Costs = {}
+    wordings: dict[str, dict[str, Worded]] = {}
+    without_shortcuts: bool = False
+
+
+@dataclass(frozen=True)
+class Study:
+    """`probes` is empty if the answers came from a file."""
+
+    facts: Facts
+    probes: Sequence[Probe]
+    every_sheet: Sequence[Sheet]
+    settings: MeasureSettings
+
+    @cached_property
+    def cluster(self) -> Ints:
+        """Each item's cluster, numbered from 0."""
+        return renumbered(np.array(self.facts.clusters))
+
+    @cached_property
+    def half(self) -> Bools:
+        """One half of the clusters: what is fitted on it is judged on the other, and back."""
+        folds = random_folds(self.cluster.size, self.cluster, 2, self.settings.rng("halves"))
+        return np.asarray(folds == 1)
+
+    def sheets(self, *types: str) -> Iterator[Sheet]:
+        """Yield the sheets of the items' own questions, of these types or of any."""
+        for sheet in self.every_sheet:
+            own = sheet.name not in self.facts.parts and sheet.name not in self.facts.made
+            if own and sheet.main.asked.any() and (not types or sheet.type in types):
+                yield sheet
+
+    def interval(
+        self, terms: Floats | Bools, rows: Bools, span: tuple[float, float] = SHARE
+    ) -> tuple[float, float]:
+        """Bound a figure that gets no verdict: the mean of some items' terms."""
+        own = terms[rows].astype(np.float64)
+        return mean_bounds(own, own, self.cluster[rows], span)(self.settings.alpha)
+
+    def unless(self, start: str, what: str, why: str) -> Iterator[Finding]:
+        """Say that a part of a suite was skipped, unless some arm's name starts so."""
+        if not any(sheet.named(start) for sheet in self.every_sheet):
+            yield self.skipped(what, why)
+
+    def skipped(self, what: str, why: str) -> Finding:
+        """Say why a part of a suite had no probes."""
+        return self.lacking(what, why if self.probes else "the file holds no such answers")
+
+    def lacking(self, what: str, why: str) -> Finding:
+        """Say why a part of a suite cannot apply."""
+        text = f"{what} was not tested: {why}."
+        return Finding(id="skipped", scope={"what": what}, n=0, text=text, details={"why": why})
+
+
+def scope_of(sheet: Sheet, **more: str) -> dict[str, str]:
+    """Return the scope of a finding about a sheet."""
+    return {"model": sheet.model, "question": sheet.name, "type": sheet.type, **more}
+
+
+def figure_of(sheet: Sheet, id_: str, text: str, arm: str | None = None, **fields: Any) -> Finding:
+    """Build a finding about a sheet, or one of its arms, that has no verdict."""
+    scope = scope_of(sheet) if arm is None else scope_of(sheet, arm=arm)
+    return Finding(id=id_, scope=scope, text=text, **fields)

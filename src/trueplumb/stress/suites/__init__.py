@@ -1,0 +1,54 @@
+"""The suites. Each says which probes an item gets, and what their answers show."""
+
+import difflib
+import importlib
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Protocol, cast
+
+from trueplumb.errors import UsageError
+from trueplumb.phrases import quoted
+
+if TYPE_CHECKING:
+    from trueplumb.evidence.findings import Finding
+    from trueplumb.stress.claims import Claim
+    from trueplumb.stress.probes import Probe, Subject
+    from trueplumb.stress.study import Study
+
+SUITES = {
+    "calibration": "Are its probabilities honest, also where the answer cannot be known?",
+    "framing": "Do its answers survive other wordings and other orders of the options?",
+    "scaling": "Do they survive more options and longer texts?",
+    "robustness": "Do they survive noise in the text, and can it say that no option fits?",
+    "interference": "Do they survive other questions in the same request?",
+    "ordinal": "Do its levels rise with the truth, on any scale?",
+    "consistency": "Do its yes/no answers agree with their negations, and with a choice?",
+    "decision": "Is acting on it cheaper than deciding blind, and what does a router save?",
+    "audits": "Can the items be answered without reading them, and does it favour a place?",
+}
+_OTHER_NAMES = {"audit": "audits", "selective": "calibration", "router": "decision"}
+
+
+class Suite(Protocol):
+    """The functions of a suite's module."""
+
+    def probes(self, subject: "Subject") -> "Iterable[Probe]":
+        """Return what an item is asked besides its questions as they are."""
+
+    def results(self, study: "Study") -> "Iterable[Claim | Finding]":
+        """Return the claims to rule on, the other figures, and what could not be tested."""
+
+
+def suite_named(name: str) -> Suite:
+    """Import a suite."""
+    return cast("Suite", importlib.import_module(f"{__name__}.{name}"))
+
+
+def chosen_suites(names: Sequence[str]) -> list[str]:
+    """Return the suites that a user names, in their usual order; all of them if none."""
+    given = [part.strip().lower() for name in names for part in name.split(",")]
+    given = [_OTHER_NAMES.get(name, name) for name in given]
+    for name in (name for name in given if name not in (*SUITES, "all")):
+        close = difflib.get_close_matches(name, SUITES, n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        raise UsageError(f"There is no suite {quoted(name)}.{hint} They are {', '.join(SUITES)}.")
+    return [name for name in SUITES if not given or name in given or "all" in given]

@@ -1,0 +1,178 @@
+"""Calibration and selective prediction on the unchanged items, with the control arms."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.measures import figures, selection
+from trueplumb.measures.levels import level_figures
+from trueplumb.measures.scope import Scope, scopes_of
+from trueplumb.phrases import figure, percent
+from trueplumb.questions import QUESTION_TYPES
+from trueplumb.stats.arrays import Bools
+from trueplumb.stats.ece_interval import ece_interval
+from trueplumb.stats.paired import mean_bounds
+from trueplumb.stress.blind import by_options
+from trueplumb.stress.claims import Case, Claim
+from trueplumb.stress.probes import Probe, Subject
+from trueplumb.stress.sheets import Sheet
+from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
+from trueplumb.stress.witnesses import witnesses
+from trueplumb.tables.context import GROUP
+from trueplumb.tables.predictions import Predictions, constant
+
+UNKNOWABLE, NO_TEXT = "the deciding fact removed", "the text withheld"
+WITHHELD = "(The text is not available.)"
+LABEL_NOISE = 0.05
+_SURE = 0.9
+
+
+def probes(subject: Subject) -> Iterator[Probe]:
+    """Ask what cannot be known: an item's own twin or, if it has none, the item with no text."""
+    if subject.item.unknowable is not None:
+        return subject.of_twin(UNKNOWABLE, subject.item.unknowable)
+    return subject.restated(NO_TEXT, WITHHELD)
+
+
+def results(study: Study) -> Iterator[Claim | Finding]:
+    """Return each question's figures, and the claims that its probabilities are honest."""
+    for sheet in study.sheets():
+        if not (rows := ~np.isnan(sheet.main.confidence)).any():
+            yield study.lacking(f"Calibration of {sheet.model}", "it gave no probabilities")
+            continue
+        for scope in scopes_of(_predictions(study, sheet, rows), study.settings):
+            scope = replace(scope, labels=scope_of(sheet) | scope.labels)  # noqa: PLW2901
+            ece = figures.ece(scope)
+            yield _honest(study, sheet, scope, ece, rows)
+            yield from (ece, figures.brier(scope), figures.nll(scope), figures.auroc(scope))
+            yield selection.aurc(scope)
+            yield from level_figures(scope) if sheet.type == "score" else ()
+        yield from _with_label_noise(study, sheet)
+    tested = False
+    for sheet in (s for s in study.every_sheet if s.name not in study.facts.parts):
+        for claim in _unknowable(study, sheet):
+            tested = True
+            yield claim
+    if not tested:
+        yield study.skipped("Confidence in the unknowable", "no answer there has a probability")
+
+
+def _predictions(study: Study, sheet: Sheet, rows: Bools) -> Predictions:
+    main, option_set = sheet.main, np.zeros(rows.size, np.int64)
+    sets: list[tuple[str, ...]] = []
+    for options, items in by_options(sheet):
+        option_set[items] = len(sets)
+        sets.append(options)
+    stated = np.where(np.arange(main.stated.shape[1]) < sheet.sizes()[:, None], main.stated, np.nan)
+    probability = main.confidence
+    if sheet.type == "noul":
+        folded = np.where(main.chosen == 1, main.confidence, 1 - main.confidence)
+        probability = np.where(main.whole, main.stated[:, 1], folded)
+    return Predictions(
+        tuple(sets),
+        line=np.arange(rows.size),
+        type=constant(QUESTION_TYPES.index(sheet.type), rows.size),
+        kind=main.kind,
+        option_set=option_set,
+        gold=main.gold,
+        predicted=main.chosen,
+        correct=main.right,
+        probability=probability,
+        total=np.where(main.whole, main.stated.sum(axis=1), 1.0),
+        distribution=stated if sheet.type != "noul" and main.whole.any() else None,
+        context=pl.DataFrame({GROUP: study.cluster}),
+    ).take(rows)
+
+
+def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools) -> Claim:
+    main = sheet.main
+    unknown = float((~rows)[main.asked].mean())
+
+    def bounds(alpha: float) -> tuple[float, float]:
+        low, high = ece_interval(scope.forecasts, scope.edges, alpha=alpha)
+        # An item with no probability could be as far off as any can.
+        return low * (1 - unknown), high * (1 - unknown) + unknown
+
+    stated, observed = (
+        percent(float(scope.probability.mean())),
+        percent(float(scope.outcome.mean())),
+    )
+    came = (
+        f"gives yes {stated} and {observed} are"
+        if scope.yes_no
+        else f"says {stated} and is right {observed}"
+    )
+    says = (
+        f"On {sheet.name} it {came} on average. ECE is {figure(ece.value or 0)}, where a perfect "
+        f"model would score about {figure(ece.floor.mean if ece.floor else 0)}."
+    )
+    if unknown:
+        says += f" {percent(unknown)} of the items got no probability."
+    wrong = rows & ~main.right
+    case = Case(
+        "unchanged",
+        ece.value or 0.0,
+        scope.n,
+        bounds,
+        says,
+        ece.floor,
+        lambda: witnesses(study, sheet, wrong, None),
+    )
+    limit = study.settings.tolerance
+    return Claim("calibration", scope.labels, "Calibration", "the true ECE", limit, [case])
+
+
+def _unknowable(study: Study, sheet: Sheet) -> Iterator[Claim]:
+    """The labels stay, so an honest model is as often right as it says, however little it knows."""
+    arm = UNKNOWABLE if any(UNKNOWABLE in s.arms for s in study.every_sheet) else NO_TEXT
+    if (own := sheet.arms.get(arm)) is None or not (known := ~np.isnan(own.confidence)).any():
+        return
+    over = np.where(known, own.confidence - own.right, 0.0)[own.asked]
+    high = np.where(known[own.asked], over, 1.0)
+    sure, right = float(own.confidence[known].mean()), float(own.right[known].mean())
+    details = {"confidence": sure, "accuracy": right}
+    details["very_sure"] = float((own.confidence[known] >= _SURE).mean())
+    spread = float(np.sqrt((own.confidence * (1 - own.confidence))[known].sum())) / over.size
+    case = Case(
+        arm,
+        float(over.mean()),
+        over.size,
+        mean_bounds(over, high, study.cluster[own.asked], CHANGE),
+        f"With {arm}, it is {percent(sure)} sure of {sheet.name} and right {percent(right)} of "
+        "the time.",
+        Floor(mean=0.0, p95=1.645 * spread),
+        lambda: witnesses(study, sheet, known & ~own.right, None, own),
+    )
+    title, limit = "Unknowable items", study.settings.tolerance
+    yield Claim("unknowable", scope_of(sheet), title, "the overconfidence", limit, [case], details)
+
+
+def _with_label_noise(study: Study, sheet: Sheet) -> Iterator[Finding]:
+    """Corrupt some labels, and see how many of them the model's probabilities point to."""
+    main, rng = sheet.main, study.settings.rng("label noise")
+    rows = np.flatnonzero(main.whole & (main.gold >= 0))
+    label, corrupt = main.gold[rows], np.array(study.facts.mislabelled)[rows]
+    if not (given := bool(corrupt.any())):
+        corrupt, sizes = rng.random(rows.size) < LABEL_NOISE, sheet.sizes()[rows]
+        label = np.where(corrupt, (label + rng.integers(1, sizes)) % sizes, label)
+    if not (count := int(corrupt.sum())):
+        return
+    doubted = np.lexsort((rng.random(rows.size), main.stated[rows, label]))[:count]
+    found, chance = float(corrupt[doubted].mean()), count / rows.size
+    by_chance = rng.hypergeometric(count, rows.size - count, count, 2_000) / count
+    accuracy = float((main.chosen[rows] == label).mean())
+    yield figure_of(
+        sheet,
+        "label_noise",
+        f"With {percent(chance)} of the labels of {sheet.name} corrupted"
+        f"{' in the file' * given}, accuracy reads {percent(accuracy)}. Of the {count:,} labels "
+        f"that the model doubts most, {percent(found)} are corrupted ones; chance would find "
+        f"{percent(chance)}.",
+        value=found,
+        n=rows.size,
+        floor=Floor(mean=chance, p95=float(np.quantile(by_chance, 0.95))),
+        details={"corrupted": count, "accuracy": accuracy},
+    )

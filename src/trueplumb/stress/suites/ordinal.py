@@ -1,0 +1,157 @@
+"""Ordered levels: they should rise with the truth, and mean the same on another scale."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.phrases import percent, quoted
+from trueplumb.questions import Question
+from trueplumb.stats.arrays import Bools
+from trueplumb.stats.paired import Bounds, mean_bounds
+from trueplumb.stress import changes
+from trueplumb.stress.claims import Case, Claim
+from trueplumb.stress.probes import Probe, Put, Subject, with_options
+from trueplumb.stress.sheets import Answers, Sheet
+from trueplumb.stress.study import CHANGE, SHARE, Study, scope_of
+from trueplumb.stress.witnesses import witnesses
+
+RUNG = "rung "
+SCALES = {f"{count} levels": count for count in (3, 5, 10)}
+# A level has fallen if it is lower by this share of the scale.
+_FALL = 0.05
+_FEWEST_AT_A_LEVEL = 10
+
+
+def probes(subject: Subject) -> Iterator[Probe]:
+    """Ask each rung of an item's ladder, and its levels on other scales."""
+    for number, rung in enumerate(subject.item.ladder, 1):
+        yield from subject.of_twin(f"{RUNG}{number}", rung)
+    for name, own in subject.questions("score"):
+        levels = own.question.options
+        for arm, count in SCALES.items():
+            if count != len(levels):
+                scale, gold = rescaled(own.question, count), None
+                if own.gold is not None:
+                    gold = scale.options[
+                        round(levels.index(own.gold) * (count - 1) / (len(levels) - 1))
+                    ]
+                yield Probe(arm, subject.item.state, {name: Put(scale, gold)})
+
+
+def rescaled(question: Question, count: int) -> Question:
+    """Return a question whose levels are spread evenly over the same range, and described by it."""
+    old = [
+        f"{quoted(option)} ({text.rstrip('.')})" if text else quoted(option)
+        for option, text in zip(question.options, question.descriptions, strict=True)
+    ]
+    steps: dict[str, str | None] = {}
+    for step, at in enumerate(np.linspace(0, len(old) - 1, count).tolist(), 1):
+        near, side = round(at), "above" if at > round(at) else "below"
+        if abs(at - near) < 0.1:
+            steps[f"step {step}"] = f"The same as {old[near]}."
+        elif abs(at - near) > 0.49:
+            steps[f"step {step}"] = f"Halfway between {old[int(at)]} and {old[int(at) + 1]}."
+        else:
+            how_far = "Just" if abs(at - near) < 0.28 else "Somewhat"
+            steps[f"step {step}"] = f"{how_far} {side} {old[near]}."
+    return with_options(question, steps)
+
+
+def results(study: Study) -> Iterator[Claim | Finding]:
+    """Claim that levels never fall as the truth rises, and that the scale does not matter."""
+    if not any(study.sheets("score")):
+        why = "no question has ordered levels. If the labels are levels, give --ordered"
+        yield study.lacking("The order of levels", why)
+        return
+    for sheet in study.sheets("score"):
+        yield from _ladder(study, sheet)
+        yield from _level_order(study, sheet)
+        apart = partial(_apart, sheet)
+        yield from changes.steady(study, sheet, "levels", "Other scales", list(SCALES), apart)
+    yield from study.unless(RUNG, "A ladder", "only generated items have one")
+
+
+def _apart(sheet: Sheet, first: Answers, second: Answers) -> Bools:
+    """Mark answers whose stretches of the range do not overlap, each on its own scale."""
+    steps = [1 / np.maximum(sheet.sizes(side) - 1, 1) for side in (first, second)]
+    gap = np.abs(first.place * steps[0] - second.place * steps[1])
+    far = gap > (steps[0] + steps[1]) / 2 - 1e-9
+    return np.where(first.answered & second.answered, far, first.answered != second.answered)
+
+
+def _ladder(study: Study, sheet: Sheet) -> Iterator[Claim]:
+    rungs = [sheet.arms[arm] for arm in sorted(sheet.named(RUNG))]
+    rows = np.all([sheet.paired(arm) for arm in sheet.named(RUNG)], axis=0)
+    if len(rungs) < 2 or not rows.any():
+        return
+    fell = np.array([low.level - high.level > _FALL for low, high in pairwise(rungs)])
+    unknown = np.array([low.failed | high.failed for low, high in pairwise(rungs)])
+    # Asked again unchanged, a level that moves is as likely to fall as to rise.
+    noise = (np.abs(sheet.main.level - (sheet.again or sheet.main).level) > _FALL) / 2
+    low, high = ((marks.mean(axis=0) - noise)[rows] for marks in (fell, fell | unknown))
+    step = int(fell[:, rows].sum(axis=1).argmax())
+    case = Case(
+        "ladder",
+        float(low.mean()),
+        low.size,
+        mean_bounds(low, high, study.cluster[rows], CHANGE),
+        f"When only the facts that raise {sheet.name} are added, its level falls on "
+        f"{percent(float(fell[:, rows].mean()))} of the steps, against "
+        f"{percent(float(noise[rows].mean()))} when asked again unchanged.",
+        Floor(mean=0.0, p95=1.645 * float(np.sqrt(noise[rows].sum())) / low.size),
+        lambda: witnesses(study, sheet, rows & fell[step], rungs[step + 1], rungs[step]),
+    )
+    limit = study.settings.tolerance
+    yield Claim("ladder", scope_of(sheet), "Ladders", "the excess of falls", limit, [case])
+
+
+def _level_order(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
+    """The items' own ladder: the mean level given, at each true level."""
+    main, sizes = sheet.main, sheet.sizes()
+    usual = main.asked & (sizes == np.bincount(sizes[main.asked]).argmax())
+    names = sheet.options(int(usual.argmax()))
+    rungs = {name: usual & (main.gold == at) for at, name in enumerate(names)}
+    rungs = {
+        n: rows for n, rows in rungs.items() if (rows & main.answered).sum() >= _FEWEST_AT_A_LEVEL
+    }
+    if len(rungs) < 2:
+        why = f"fewer than two levels have {_FEWEST_AT_A_LEVEL} answered items"
+        yield study.lacking(f"The order of the levels of {sheet.name}", why)
+        return
+    means = {name: float(np.nanmean(main.level[rows])) for name, rows in rungs.items()}
+    least, most = (np.nan_to_num(main.level, nan=blank) for blank in (0.0, 1.0))
+    bounds = {
+        name: mean_bounds(least[rows], most[rows], study.cluster[rows], SHARE)
+        for name, rows in rungs.items()
+    }
+    cases = [
+        Case(
+            f"{low} to {high}",
+            means[low] - means[high],
+            int((rungs[low] | rungs[high]).sum()),
+            _difference(bounds[low], bounds[high]),
+            f"Items whose {sheet.name} is truly {quoted(high)} are put at "
+            f"{percent(means[high])} of "
+            f"the scale on average, and those at {quoted(low)}, below it, at "
+            f"{percent(means[low])}.",
+            witnesses=partial(
+                witnesses, study, sheet, rungs[high] & (main.level < means[low]), None
+            ),
+        )
+        for low, high in pairwise(rungs)
+    ]
+    limit, details = study.settings.tolerance, {"levels": means}
+    yield Claim(
+        "level_order", scope_of(sheet), "Order of levels", "the fall", limit, cases, details
+    )
+
+
+def _difference(first: Bounds, second: Bounds) -> Bounds:
+    def bounds(alpha: float) -> tuple[float, float]:
+        ours, theirs = first(alpha / 2), second(alpha / 2)
+        return ours[0] - theirs[1], ours[1] - theirs[0]
+
+    return bounds
