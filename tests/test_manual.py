@@ -28,7 +28,8 @@ def test_every_link_and_flag_exists(page, run):
             assert anchor in [
                 "-".join(re.findall(r"\w+", h.lower().replace("'", ""))) for h in headings
             ]
-    helps = "".join(run(command, "--help").out for command in ("calibration", "show", "floor"))
+    commands = ("calibration", "show", "floor", "stress", "generate", "canary")
+    helps = "".join(run(command, "--help").out for command in commands)
     helps += "".join(
         CliRunner().invoke(main, "--help").output
         for main in (dask_scheduler.main, dask_worker.main)

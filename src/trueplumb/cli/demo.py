@@ -19,7 +19,8 @@ from trueplumb.cli.options import (
     Yes,
 )
 
-_STRESSED_ITEMS = 100
+# With fewer, not even a check that moves no answer can hold.
+_STRESSED_ITEMS = 200
 
 
 def demo(

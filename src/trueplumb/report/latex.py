@@ -103,6 +103,7 @@ def _blocks(section: Section) -> Iterator[str]:
             items = "".join(f"\\item {_text(item)}\n" for item in section.items)
             yield f"\\begin{{itemize}}\n{items}\\end{{itemize}}"
         case Table():
+            yield from [f"\\subsection*{{{_text(section.folded)}}}"] if section.folded else []
             yield _table(section)
         case Plots():
             yield "\\hfill\n".join(map(_plot, section.plots))

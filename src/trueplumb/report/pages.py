@@ -33,7 +33,7 @@ def report_files(document: Document) -> dict[str, bytes]:
     files = {f"plots/{name}.svg": svg for name, svg in drawings.values()}
     files["report.md"] = _markdown(document, drawings)
     files["report.html"] = _html(document, drawings, "page.html")
-    if document.latex:
+    if document.long:
         files["report.tex"] = as_latex(document)
     return {name: text.encode() for name, text in files.items()}
 
@@ -91,6 +91,7 @@ def _blocks(section: Section, drawings: Mapping[int, tuple[str, str]]) -> Iterat
         case Notes():
             yield "\n".join(f"- {_text(item)}" for item in section.items)
         case Table():
+            yield f"**{_text(section.folded)}**" if section.folded else ""
             rule = ["---:" if at in section.numeric else "---" for at in range(len(section.header))]
             rows = [map(_text, section.header), rule, *(map(_text, row) for row in section.rows)]
             yield "\n".join(f"| {' | '.join(row)} |" for row in rows)

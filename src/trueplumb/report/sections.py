@@ -54,11 +54,15 @@ class Notes:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells. The columns in `numeric` are aligned to the right."""
+    """Rows of cells. The columns in `numeric` are aligned to the right.
+
+    A page shows a `folded` one as those words, until they are clicked.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: Collection[int] = ()
+    folded: str | None = None
 
 
 @dataclass(frozen=True)
@@ -164,10 +168,13 @@ Section = ScreenSection | Heading | Plots
 
 @dataclass(frozen=True)
 class Document:
-    """A report: `screen` is the short form for a terminal, `page` the whole, in `latex` too."""
+    """A report: `screen` is the short form for a terminal, `page` the whole.
+
+    A `long` one has links to its headings, and is written in LaTeX too.
+    """
 
     title: str
     subtitle: str
     screen: Sequence[ScreenSection]
     page: Sequence[Section]
-    latex: bool = False
+    long: bool = False

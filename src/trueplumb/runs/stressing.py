@@ -26,7 +26,6 @@ from trueplumb.stress.planning import make_plan, own_framings
 from trueplumb.stress.records import kind_of
 from trueplumb.stress.rewording import rewording_requests, written_wordings
 from trueplumb.stress.sources import Source, file_source, generated_source, is_task
-from trueplumb.stress.suites import chosen_suites
 from trueplumb.tables.files import STANDARD_INPUT, read_bytes
 
 
@@ -34,9 +33,6 @@ def start_stress(
     names: Sequence[str], job: Job, results: Path | None, watcher: Watcher, asking: Asking
 ) -> Outcome:
     """Stress a task or a file, or score files of predictions."""
-    chosen_suites(job.suites)
-    if not job.settings.tolerance:
-        raise UsageError("No number of items can show a tolerance of 0. Give one such as 0.02.")
     files = [_read(name) for name in names if len(names) > 1 or not is_task(name)]
     if files and all(kind_of(data) == "predictions" for data, _ in files):
         return start(given_plan(job, files), results, watcher, asking)

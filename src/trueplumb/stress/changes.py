@@ -1,7 +1,7 @@
 """What a change did to the answers, read against what asking again unchanged does."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,18 +18,25 @@ from trueplumb.stress.sheets import Answers, Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
 from trueplumb.stress.witnesses import witnesses
 
-# Marks the items on which two arms answered otherwise. A failure is one more answer.
-Differ = Callable[[Answers, Answers], Bools]
 _FLOOR_DRAWS = 200
 
 
-def differ(first: Answers, second: Answers) -> Bools:
-    """Mark the items on which two arms chose different options."""
+def _differ(first: Answers, second: Answers) -> Bools:
     return np.asarray(first.chosen != second.chosen)
 
 
+class Break(NamedTuple):
+    """`marks` finds the items on which two arms disagree; a failure is one more answer."""
+
+    marks: Callable[[Answers, Answers], Bools] = _differ
+    verb: str = "change"
+
+
+_ANY_CHANGE = Break()
+
+
 def steady(
-    study: Study, sheet: Sheet, id_: str, title: str, arms: Sequence[str], how: Differ = differ
+    study: Study, sheet: Sheet, id_: str, title: str, arms: Sequence[str], how: Break = _ANY_CHANGE
 ) -> Iterator[Claim | Finding]:
     """Claim that no arm changes more answers than the tolerance, beyond the model's own noise."""
     arms = _paired(sheet, arms)
@@ -60,13 +67,13 @@ def unchanged_accuracy(sheet: Sheet) -> Floats:
     return (sheet.main.right.astype(np.float64) + (sheet.again or sheet.main).right) / 2
 
 
-def change(study: Study, sheet: Sheet, arm: str, how: Differ = differ) -> Finding:
+def change(study: Study, sheet: Sheet, arm: str, how: Break = _ANY_CHANGE) -> Finding:
     """Return the share of answers that an arm changed, with its other figures."""
     rows, own, main, again = sheet.paired(arm), sheet.arms[arm], sheet.main, sheet.again
-    moved = (how(main, own).astype(np.float64) + how(again or main, own)) / 2
+    moved = (how.marks(main, own).astype(np.float64) + how.marks(again or main, own)) / 2
     before, floor = unchanged_accuracy(sheet), None
     if again is not None:
-        noise = how(main, again)
+        noise = how.marks(main, again)
         floor = Floor(mean=float(noise[rows].mean()), p95=study.interval(noise, rows)[1])
     details: dict[str, Any] = {
         "accuracy": float(own.right[rows].mean()),
@@ -79,7 +86,7 @@ def change(study: Study, sheet: Sheet, arm: str, how: Differ = differ) -> Findin
         **_honesty(study, own, rows),
     }
     text = (
-        f"{_changed(sheet, arm, float(moved[rows].mean()), floor.mean if floor else None)} "
+        f"{_changed(sheet, arm, how, float(moved[rows].mean()), floor.mean if floor else None)} "
         "Accuracy goes "
         f"from {percent(details['accuracy_unchanged'])} to {percent(details['accuracy'])}."
     )
@@ -103,10 +110,10 @@ def _paired(sheet: Sheet, arms: Sequence[str]) -> list[str]:
     return [arm for arm in arms if arm in sheet.arms and sheet.paired(arm).any()]
 
 
-def _flips(study: Study, sheet: Sheet, arm: str, how: Differ) -> Case:
+def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Case:
     rows, own, main, again = sheet.paired(arm), sheet.arms[arm], sheet.main, sheet.again
     pairs = ((main, again or main), (main, own), (again or main, own))
-    sides = [how(*pair)[rows].astype(np.float64) for pair in pairs]
+    sides = [how.marks(*pair)[rows].astype(np.float64) for pair in pairs]
     low = beyond = excess(*sides)
     # A failure may hide a change, so it counts as one wherever a pass is at stake.
     high = np.where((own.failed | (main.failed & (again or main).failed))[rows], 1.0, beyond)
@@ -117,13 +124,22 @@ def _flips(study: Study, sheet: Sheet, arm: str, how: Differ) -> Case:
     else:
         chance, noise = excess_by_chance(*sides), float(sides[0].mean())
         floor = Floor(mean=chance.mean, p95=chance.p95)
-    says = _changed(sheet, arm, float((sides[1] + sides[2]).mean() / 2), noise) + _why(own, rows)
-    broke = rows & how(main, own) & ~how(main, again or main)
+    says = _changed(sheet, arm, how, float((sides[1] + sides[2]).mean() / 2), noise) + _why(
+        own, rows
+    )
+    broke = rows & how.marks(main, own) & ~how.marks(main, again or main)
+    either = mean_bounds(low, high, study.cluster[rows], CHANGE)
+
+    def bounds(alpha: float) -> tuple[float, float]:
+        # The true excess is an energy distance, which is never negative.
+        lower, upper = either(alpha)
+        return max(lower, min(float(beyond.mean()), 0.0)), upper
+
     return Case(
         arm,
         float(beyond.mean()),
         int(rows.sum()),
-        mean_bounds(low, high, study.cluster[rows], CHANGE),
+        bounds,
         says,
         floor,
         lambda: witnesses(study, sheet, broke, own),
@@ -150,11 +166,11 @@ def _loss(study: Study, sheet: Sheet, arm: str) -> Case:
     )
 
 
-def _changed(sheet: Sheet, arm: str, share: float, noise: float | None) -> str:
+def _changed(sheet: Sheet, arm: str, how: Break, share: float, noise: float | None) -> str:
     beside = "and nothing was asked twice to show how much of that is noise"
     if noise is not None:
         beside = f"against {percent(noise)} when asked again unchanged"
-    return f"With {arm}, {percent(share)} of the answers to {sheet.name} change, {beside}."
+    return f"With {arm}, {percent(share)} of the answers to {sheet.name} {how.verb}, {beside}."
 
 
 def _why(own: Answers, rows: Bools) -> str:

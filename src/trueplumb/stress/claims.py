@@ -14,7 +14,10 @@ _MOST_NEEDED = 1_000_000
 
 
 class Case(NamedTuple):
-    """One way in which a claim could fail, such as one wording. `says` gives its figures."""
+    """One way in which a claim could fail, such as one wording. `says` gives its figures.
+
+    A figure that is no plain mean has its own way to find the items `needed`, at an error rate.
+    """
 
     name: str
     value: float
@@ -23,6 +26,7 @@ class Case(NamedTuple):
     says: str
     floor: Floor | None = None
     witnesses: Callable[[], list[Witness]] = list
+    needed: Callable[[tuple[float, float], float], int | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,8 @@ def _finding(claim: Claim, levels: tuple[float, float], alpha: float, family: in
         rest = f"is at most {points(high)} points, which is within {within}."
     else:
         rest = f"is {points(low)} to {points(high)} points, on either side of {within}."
-        if needed := _rows_needed(claim, lows, highs):
+        own = worst.needed
+        if needed := own((low, high), min(levels)) if own else _rows_needed(claim, lows, highs):
             rest += f" About {needed:,} items would settle it."
     value = max(case.value for case in claim.cases) if verdict != "FAILS" else worst.value
     return Finding(

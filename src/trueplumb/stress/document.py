@@ -1,6 +1,7 @@
 """The stress report: the few things that broke, worst first, and then every suite."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.measures import asking_sections as asking
@@ -79,20 +80,18 @@ def sections(findings: Sequence[Finding]) -> Document:
         *overview,
         Notes([subtitle, *set_aside_notes(rows), *notes]),
     ]
-    page: list[Section] = [top]
-    for alike in worst:
-        page += [_ruling(alike, several=several), *_shown(alike[0])[:1]]
+    page: list[Section] = [top, *(_ruling(alike, several=several) for alike in worst)]
     page += [Heading("At a glance"), *overview]
     differences = [finding.text for finding in findings if finding.id == "difference"]
     page += _notes([*differences, *set_aside_notes(rows, most=0), *notes])
     page += _abreast(list(plots.overview(claims, head.details["tolerance"])))
-    if failing := [c for c in claims if c.id == "failures" and c.verdict != "HOLDS"]:
+    if failing := [c for c in claims if c.id == "failures" and c.value]:
         page += [Heading("Failed requests"), tables.verdicts(failing, several=several)]
     for summary in summaries:
-        page += _suite_page(summary, findings, [alike[0] for alike in worst], several=several)
+        page += _suite_page(summary, findings, several=several)
     page += [*_wordings(findings), *asking.page(findings), *set_aside_table(rows)]
     page += [Heading("How to read this"), Notes(_GUIDE)]
-    return Document(f"Stress of {rows.details['source']}", subtitle, screen, page, latex=True)
+    return Document(f"Stress of {rows.details['source']}", subtitle, screen, page, long=True)
 
 
 def _worst(claims: Sequence[Finding]) -> list[list[Finding]]:
@@ -110,19 +109,12 @@ def _worst(claims: Sequence[Finding]) -> list[list[Finding]]:
 def _ruling(alike: Sequence[Finding], *, several: bool, brief: bool = False) -> Ruling:
     first, *others = alike
     lead, rest = lead_and_rest(first)
-    rest = [] if brief else rest
-    if others and not brief:
-        rest.append(
-            "The same check fails for "
-            f"{'; '.join(tables.whose(o, several=several) for o in others)}."
-        )
+    if others:
+        also = "; ".join(tables.whose(other, several=several) for other in others)
+        rest = [" ".join([*rest, f"The same check fails for {also}."])]
+    rest = [] if brief else [*rest, *map(tables.example, first.details["witnesses"][:1])]
     model = f", {first.scope['model']}" if several and "model" in first.scope else ""
     return Ruling("FAILS", lead, rest, first.details["title"] + model)
-
-
-def _shown(finding: Finding, most: int = 2) -> list[Table]:
-    shown = finding.details.get("witnesses")
-    return [tables.witnesses(shown[:most])] if shown else []
 
 
 def _notes(items: Sequence[str]) -> list[Section]:
@@ -162,7 +154,7 @@ def _wording_notes(findings: Sequence[Finding]) -> list[str]:
 
 
 def _suite_page(
-    summary: Finding, findings: Sequence[Finding], shown: Sequence[Finding], *, several: bool
+    summary: Finding, findings: Sequence[Finding], *, several: bool
 ) -> Iterator[Section]:
     suite = summary.scope["suite"]
     own = [f for f in findings if f.scope.get("suite") == suite and f is not summary]
@@ -178,12 +170,13 @@ def _suite_page(
     )
     yield from _abreast(list(plots.of_suite(suite, own)))
     yield from tables.figures(own, several=several)
-    for found in own:
-        broke = found.verdict == "FAILS" and not any(found is other for other in shown)
-        if (broke or found.id == "doubted_labels") and (pairs := _shown(found, 3)):
-            title = found.details.get("title", "Labels to check")
-            yield Heading(f"{title}: {tables.whose(found, several=several)}", minor=True)
-            yield from pairs
+    for found in (f for f in own if f.verdict != "HOLDS" and f.details.get("witnesses")):
+        check = found.details.get("title", "Labels to check")
+        title = f"{check}: {tables.whose(found, several=several)}"
+        pairs = tables.witnesses(found.details["witnesses"])
+        if found.verdict == "FAILS":
+            yield Heading(f"What broke. {title}", minor=True)
+        yield pairs if found.verdict == "FAILS" else replace(pairs, folded=f"Items. {title}")
 
 
 def _wordings(findings: Sequence[Finding]) -> list[Section]:

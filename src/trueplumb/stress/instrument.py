@@ -120,15 +120,16 @@ def _recorded(plan: Plan, ledger: Ledger, model: str) -> tuple[list[Row], Findin
         tally.add(at, answer, measurable=kind != "none" and answer.probabilities is not None)
         if name in found.places[at]:
             code = PROBABILITY_KINDS.index(kind) if kind else NONE
-            rows.append(_row(found, at, name, answer, code, entry))
+            rows.append(row_of(found, at, name, answer, code, entry))
     rows.sort(key=lambda row: row.probe)
     alpha, ids = stored.settings_of(plan).alpha, _request_ids(plan)
     return rows, tally.of_questions(model, ids.__getitem__, alpha), results.uses
 
 
-def _row(
+def row_of(
     found: stored.Probes, at: int, name: str, answer: Answer, kind: int, entry: dict[str, Any]
 ) -> Row:
+    """Return the answer to one question of the probe at a place, given its ledger entry."""
     probe = found.probes[at]
     question, gold = probe.asked[name]
     chosen = NONE if answer.chosen is None else question.options.index(answer.chosen)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from trueplumb.errors import UsageError
 from trueplumb.measures.settings import MeasureSettings
+from trueplumb.stress.suites import chosen_suites
 from trueplumb.tables.hints import Hints
 
 USUAL_ITEMS = 500
@@ -29,6 +30,13 @@ class Job:
     group: str | None = None
     sheet: str | None = None
     strict: bool = False
+
+    def __post_init__(self) -> None:
+        chosen_suites(self.suites)
+        if not self.settings.tolerance:
+            raise UsageError("No number of items can show a tolerance of 0. Give one such as 0.02.")
+        if self.limit is not None and not (isinstance(self.limit, int) and self.limit >= 1):
+            raise UsageError(f"The limit is {self.limit}; give a whole number of items, 1 or more.")
 
     def refuse_file_flags(self, why: str) -> None:
         """Refuse the flags that describe a table of texts."""

@@ -1,7 +1,7 @@
 """Run the suites over a study, rule on all their claims together, and sum the verdicts up."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -21,20 +21,30 @@ from trueplumb.stress.witnesses import witnesses
 
 def judged(study: Study, suites: Sequence[str], *, stopped: bool = False) -> list[Finding]:
     """Return the headline, each suite's verdict, the claims, and then the other figures."""
-    claims = [_answers(study, sheet) for sheet in study.sheets()]
-    figures = [found for sheet in study.sheets() for found in _unchanged(study, sheet)]
-    figures += [*_differences(study), *_wordings(study)]
-    answered = any(own.answered.any() for s in study.every_sheet for own in s.arms.values())
-    for suite in suites if answered else ():
+    if not any(own.answered.any() for sheet in study.every_sheet for own in sheet.arms.values()):
+        suites = ()
+    results = list(results_of(study, suites))
+    verdicts = ruled([found for found in results if isinstance(found, Claim)], study.settings.alpha)
+    # A reason for skipping is often the same for every question.
+    figures = {(f.id, *f.scope.values()): f for f in results if isinstance(f, Finding)}.values()
+    summaries = [_suite(study, suite, verdicts, list(figures)) for suite in suites]
+    return [_headline(study, verdicts, stopped=stopped), *summaries, *verdicts, *figures]
+
+
+def results_of(study: Study, suites: Iterable[str]) -> Iterator[Claim | Finding]:
+    """Yield what every run reports, and then each suite's claims and figures."""
+    for sheet in study.sheets():
+        yield _answers(study, sheet)
+        yield from _unchanged(study, sheet)
+    yield from _differences(study)
+    yield from _wordings(study)
+    for suite in suites:
         for found in suite_named(suite).results(study):
             scope = {"suite": suite} | found.scope
             if isinstance(found, Claim):
-                claims.append(replace(found, scope=scope))
-            elif found.id != "skipped" or not any(f.text == found.text for f in figures):
-                figures.append(found.model_copy(update={"scope": scope}))
-    verdicts = ruled(claims, study.settings.alpha)
-    summaries = [_suite(study, suite, verdicts, figures) for suite in suites if answered]
-    return [_headline(study, verdicts, stopped=stopped), *summaries, *verdicts, *figures]
+                yield replace(found, scope=scope)
+            else:
+                yield found.model_copy(update={"scope": scope})
 
 
 def _counts(verdicts: Sequence[Finding]) -> dict[str, int]:

@@ -76,14 +76,15 @@ def _spans(
 
 
 def _calibration(findings: Sequence[Finding]) -> Iterator[Plot]:
+    pairs = []
     for question, own in grouped(findings, None, "question").items():
         eces, aurcs = ({_side(f): f for f in own if f.id == id_} for id_ in ("ece", "aurc"))
         drawn = plots.overlaid(eces, aurcs) if len(eces) > 1 else []
         if len(eces) == 1:
             (ece,), (aurc,) = eces.values(), aurcs.values()
             drawn = [plots.reliability(ece), plots.risk_and_coverage(aurc, None)]
-        for plot in drawn:
-            yield replace(plot, title=f"{plot.title}: {shortened(question, 30)}")
+        pairs.append([replace(p, title=f"{p.title}: {shortened(question, 30)}") for p in drawn])
+    return (plot for alike in zip(*filter(None, pairs), strict=True) for plot in alike)
 
 
 def _side(finding: Finding) -> str:
@@ -96,12 +97,13 @@ def _curves(
     labels: tuple[str, str],
     sides: Mapping[str, Mapping[str, float]],
     ticks: Mapping[str, str],
+    references: Sequence[float] = (),
 ) -> Iterator[Plot]:
-    """Plot each model's values at named places."""
+    """Plot each model's values at named places, over dashed levels to read them against."""
     shown = [arm for arm in ticks if any(arm in own for own in sides.values())]
     if len(shown) < 2:
         return
-    layers: list[Layer] = []
+    layers: list[Layer] = [Reference([-1, len(shown)], [level, level]) for level in references]
     for at, (model, own) in enumerate(sides.items()):
         places = [place for place, arm in enumerate(shown) if arm in own]
         layers.append(Line(_name(model, sides), at, places, [own[shown[p]] for p in places]))
@@ -141,11 +143,17 @@ def _scaling(findings: Sequence[Finding]) -> Iterator[Plot]:
             model: {found.scope["arm"]: found.details["accuracy"] for found in changes}
             for model, changes in grouped(own, None, "model").items()
         }
+        unchanged = {
+            found.scope["model"]: found.details["accuracy_unchanged"] for found in own[::-1]
+        }
         for label, (arms, caption) in axes.items():
-            ticks = {arm: f"{size:,}" for arm, size in arms.items()}
-            title = f"{label}: {shortened(question, 30)}"
             yield from _curves(
-                title, f"{caption} A failure counts as wrong.", (label, "Accuracy"), sides, ticks
+                f"{label}: {shortened(question, 30)}",
+                f"{caption} A failure counts as wrong. Dashed is the accuracy unchanged.",
+                (label, "Accuracy"),
+                sides,
+                {arm: f"{size:,}" for arm, size in arms.items()},
+                list(unchanged.values()),
             )
 
 

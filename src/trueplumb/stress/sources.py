@@ -47,6 +47,8 @@ def generated_source(job: Job, task: str) -> Source:
     tier = job.tier or "plain"
     made = generate(task, job.limit or USUAL_ITEMS, job.settings.seed, tier)
     description = f"Generated, in the {tier} tier, with seed {job.settings.seed}."
+    for number, item in enumerate(made.items, 1):
+        item.id = f"item {number}"
     reading = Reading(source=task, unit="item", description=description)
     return _finished(job, Source(made.items, reading, made.costs, tier == "policy"))
 

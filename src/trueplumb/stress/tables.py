@@ -1,6 +1,7 @@
 """The tables of a stress report, from its findings."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from trueplumb.evidence.findings import Finding
@@ -90,6 +91,14 @@ def witnesses(shown: Sequence[dict[str, Any]]) -> Table:
     return Table(list(kept), list(zip(*kept.values(), strict=True)))
 
 
+def example(shown: dict[str, Any]) -> str:
+    """Tell of one item that broke."""
+    text = f', "{shortened(shown["text"], 140)}",' if "text" in shown else ""
+    then = f", and then {_answer(shown['after'])}" if shown["after"] else ""
+    truth = f"The truth for {shown['item']}{text} is {shown['gold'] or 'none of the options'}."
+    return f"{truth} The answer was {_answer(shown['before'])}{then}."
+
+
 def figures(findings: Sequence[Finding], *, several: bool) -> Iterator[Section]:
     """Return the tables of one suite's figures."""
     for make in (_scores, _changes, _shifts, _costs, _router):
@@ -137,16 +146,20 @@ def _scores(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
     def score(id_: str) -> _Cell:
         return lambda ece: _floored(known.get((id_, *ece.scope.values())))
 
-    def covered(ece: Finding) -> str:
-        risks = known["aurc", *ece.scope.values()].details["coverage_at_risk"]
-        return " / ".join(f"{r['coverage']:.0%}" for r in risks if r["risk"] in (0.01, 0.05, 0.1))
+    def covered(risk: float) -> _Cell:
+        def cell(ece: Finding) -> str:
+            found = known["aurc", *ece.scope.values()].details["coverage_at_risk"]
+            return _share(next(point["coverage"] for point in found if point["risk"] == risk))
 
-    columns = {title: score(id_) for id_, title in _SCORES.items()}
-    yield _table(eces, columns | {"Coverage at 1 / 5 / 10% error": covered}, several=several)
+        return cell
+
+    yield _table(eces, {title: score(id_) for id_, title in _SCORES.items()}, several=several)
     yield Paragraph(
         "In brackets is what a perfect model would score on the same items or, for AUROC, AURC and "
-        "levels off, what chance would. The coverages are the best in hindsight."
+        "levels off, what chance would. Below is the share of the items, surest first, that stays "
+        "within an error. It is the best in hindsight, and promises nothing."
     )
+    yield _table(eces, {f"{r:.0%} error": covered(r) for r in (0.01, 0.05, 0.1)}, several=several)
 
 
 def _changes(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
@@ -164,8 +177,7 @@ def _changes(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
         "Cut": lambda f: _share(f.details["truncated"] or None),
     }
     if found := [finding for finding in findings if finding.id == "change"]:
-        yield Heading("Every change", minor=True)
-        yield _table(found, columns, several=several, words=1)
+        yield replace(_table(found, columns, several=several, words=1), folded="Every change")
 
 
 def _shifts(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
@@ -177,8 +189,8 @@ def _shifts(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
         "ECE (perfect on today's mix)": _floored,
     }
     if found := [finding for finding in findings if finding.id == "prior_shift"]:
-        yield Heading("Another mix of labels", minor=True)
-        yield _table(found, columns, several=several, words=1)
+        table = _table(found, columns, several=several, words=1)
+        yield replace(table, folded="Another mix of labels")
 
 
 def _costs(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
@@ -223,6 +235,5 @@ def _router(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
         for point in found.details["sweep"]
     ]
     if rows:
-        yield Heading("The router's sweep", minor=True)
         header = ["", "Below", "Escalated", "Accuracy (at random)", "Time", "100,000 decisions"]
-        yield Table(header, rows, range(1, 6))
+        yield Table(header, rows, range(1, 6), "The router's sweep")

@@ -15,6 +15,7 @@ from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.ece_interval import ece_interval
 from trueplumb.stats.paired import mean_bounds
+from trueplumb.stats.planning import rows_needed
 from trueplumb.stress.blind import by_options
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.probes import Probe, Subject
@@ -100,18 +101,23 @@ def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools)
         percent(float(scope.probability.mean())),
         percent(float(scope.outcome.mean())),
     )
-    came = (
-        f"gives yes {stated} and {observed} are"
-        if scope.yes_no
-        else f"says {stated} and is right {observed}"
-    )
+    came = f"is {stated} sure of {sheet.name} on average, and right {observed} of the time"
+    if scope.yes_no:
+        came = f"gives {sheet.name} {stated} on average, and {observed} are true"
     says = (
-        f"On {sheet.name} it {came} on average. ECE is {figure(ece.value or 0)}, where a perfect "
-        f"model would score about {figure(ece.floor.mean if ece.floor else 0)}."
+        f"It {came}. ECE is {figure(ece.value or 0)}, where a perfect model would score about "
+        f"{figure(ece.floor.mean if ece.floor else 0)}."
     )
     if unknown:
         says += f" {percent(unknown)} of the items got no probability."
-    wrong = rows & ~main.right
+    wrong, limit = rows & ~main.right, study.settings.tolerance
+
+    def needed(interval: tuple[float, float], alpha: float) -> int | None:
+        if unknown >= limit:
+            return None
+        unit = scope.group_size
+        return rows_needed(scope.bins, interval, tolerance=limit, alpha=alpha, unit=unit).rows
+
     case = Case(
         "unchanged",
         ece.value or 0.0,
@@ -120,8 +126,8 @@ def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools)
         says,
         ece.floor,
         lambda: witnesses(study, sheet, wrong, None),
+        needed,
     )
-    limit = study.settings.tolerance
     return Claim("calibration", scope.labels, "Calibration", "the true ECE", limit, [case])
 
 

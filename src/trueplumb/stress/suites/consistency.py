@@ -22,6 +22,7 @@ from trueplumb.stress.study import CHANGE, Study, figure_of
 NEGATED, AS_CHOICE = "negation ", "the question put as a choice"
 _CUTS = np.linspace(0.05, 0.95, 91)
 _FEWEST_TO_TUNE = 40
+_CONTRADICT = changes.Break(verb="contradict the plain question's")
 
 
 def made_questions(item: Item) -> Mapping[str, str]:
@@ -58,7 +59,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
     for sheet in sheets:
         arms = sheet.named(NEGATED)
         back = replace(sheet, arms=sheet.arms | {arm: _turned(sheet.arms[arm]) for arm in arms})
-        yield from changes.steady(study, back, "negation", "Negation", arms)
+        yield from changes.steady(study, back, "negation", "Negation", arms, _CONTRADICT)
         yield from (found for arm in arms for found in _complement(study, back, arm))
         yield from changes.steady(study, sheet, "as_choice", "Yes/no as a choice", [AS_CHOICE])
     yield from study.unless(NEGATED, "Negation", "no question has one")

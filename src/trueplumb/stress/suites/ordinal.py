@@ -69,7 +69,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
     for sheet in study.sheets("score"):
         yield from _ladder(study, sheet)
         yield from _level_order(study, sheet)
-        apart = partial(_apart, sheet)
+        apart = changes.Break(partial(_apart, sheet), "move along the range")
         yield from changes.steady(study, sheet, "levels", "Other scales", list(SCALES), apart)
     yield from study.unless(RUNG, "A ladder", "only generated items have one")
 

@@ -1,0 +1,193 @@
+"""What the stress suites catch, how often they cry wolf, and the speed of scoring.
+
+python -m benchmarks.stress [faults|canary|speed]
+
+`speed` needs sys1bench: name its command in SYS1BENCH.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import replace
+from multiprocessing import Pool
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.stress_mocks import FAULTS, Mock
+from benchmarks.tables import conclude, print_table
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.models.naming import read_lineup
+from trueplumb.questions import Answer
+from trueplumb.stress import stored
+from trueplumb.stress.canary.checking import checked
+from trueplumb.stress.canary.reference import DRAWS, blank_reference
+from trueplumb.stress.claims import Claim, ruled
+from trueplumb.stress.instrument import row_of
+from trueplumb.stress.job import Job
+from trueplumb.stress.judging import results_of
+from trueplumb.stress.planning import make_plan
+from trueplumb.stress.sheets import NONE, sheets_of
+from trueplumb.stress.sources import generated_source
+from trueplumb.stress.study import Study
+from trueplumb.stress.suites import SUITES
+
+SHARES = (0.1, 0.15, 0.2)
+SOUND_REPORTS, FAULTY_REPORTS, REPORTS_A_PLAN = 200, 50, 10
+
+
+def planned(seed, items=500, tier="plain"):
+    job = Job(MeasureSettings(seed=seed), limit=items, tier=tier)
+    return make_plan(job, generated_source(job, "support_tickets"), read_lineup(["mock"]), {})
+
+
+def answered(plan, mock, before=None):
+    """Answer every probe, without the engine; or again only those that a fault touches."""
+    found, kept = stored.probes_of(plan), iter(before or ())
+    rows = []
+    for at, (item, probe) in enumerate(zip(found.items, found.probes, strict=True)):
+        for name in probe.asked:
+            row = next(kept, None)
+            if row is None or mock.touches(probe, name):
+                row = row_of(found, at, name, mock.reply(item, probe, name), NONE, {})
+            rows.append(row)
+    return rows
+
+
+def claims_of(plan, rows, suites):
+    found, facts = stored.probes_of(plan), stored.facts_of(plan)
+    sheets = sheets_of("mock", rows, found.questions, len(facts.ids))
+    study = Study(facts, found.probes, sheets, stored.settings_of(plan))
+    return [found for found in results_of(study, suites) if isinstance(found, Claim)]
+
+
+def reports(first):
+    """Tally some whole reports. A faulty one shares the sound one's answers in the other suites."""
+    policy = first >= FAULTY_REPORTS and first // REPORTS_A_PLAN % 2
+    plan, tally = planned(first, tier="policy" if policy else "plain"), Counter()
+    for seed in range(first, first + REPORTS_A_PLAN):
+        sound = answered(plan, Mock(stored.probes_of(plan), seed))
+        claims = claims_of(plan, sound, SUITES)
+        verdicts = Counter(finding.verdict for finding in ruled(claims, 0.05))
+        tally.update(verdicts, **{"any FAILS": int(bool(verdicts["FAILS"]))})
+        for fault, (suite, check, _) in FAULTS.items() if seed < FAULTY_REPORTS else ():
+            for share in SHARES:
+                rows = answered(plan, Mock(stored.probes_of(plan), seed, fault, share), sound)
+                own = [c for c in claims_of(plan, rows, [suite]) if "suite" in c.scope]
+                others = [_bare(c) for c in claims if c.scope.get("suite") != suite]
+                found = ruled([*map(_bare, own), *others], 0.05)
+                tally[fault, share] += any(f.id == check and f.verdict == "FAILS" for f in found)
+    return tally
+
+
+def _bare(claim):
+    """Leave out what costs time and decides no verdict."""
+    return replace(claim, cases=[c._replace(witnesses=list, needed=None) for c in claim.cases])
+
+
+def faults():
+    with Pool() as pool:
+        tally = sum(pool.imap(reports, range(0, SOUND_REPORTS, REPORTS_A_PLAN)), Counter())
+    rows = [
+        [f"{suite}: {fault}", *(f"{tally[fault, share] / FAULTY_REPORTS:.0%}" for share in SHARES)]
+        for fault, (suite, *_) in FAULTS.items()
+    ]
+    print_table(
+        ["Caught, with a fault on this share of items", *(f"{s:.0%}" for s in SHARES)], rows
+    )
+    sound = [[key, f"{tally[key]:,}"] for key in ("any FAILS", "FAILS", "INCONCLUSIVE", "HOLDS")]
+    print_table([f"{SOUND_REPORTS} sound reports", "Count"], sound)
+    caught = all(tally[fault, SHARES[-1]] >= 0.9 * FAULTY_REPORTS for fault in FAULTS)
+    return caught and tally["any FAILS"] <= 0.05 * SOUND_REPORTS
+
+
+def canary_verdict(blank, seed, noise, drift=0.0, sharper=1.0):
+    """Check a model whose logits have this much noise a call, after they drift or sharpen."""
+    rng, items, today = np.random.default_rng(seed), [], []
+    for item in blank.items:
+        draws = [{} for _ in range(DRAWS + 1)]
+        for name, at in item.questions.items():
+            options = blank.questions[at].options
+            usual = rng.normal(size=len(options)) + 2.0 * (np.array(options) == item.gold[name])
+            logits = usual + noise * rng.normal(size=(DRAWS + 1, len(options)))
+            logits[-1] = sharper * (logits[-1] + drift * rng.normal(size=len(options)))
+            for draw, own in zip(draws, np.exp(logits), strict=True):
+                stated = tuple((own / own.sum()).tolist())
+                draw[name] = Answer(chosen=options[own.argmax()], probabilities=stated)
+        items.append(item.model_copy(update={"draws": draws[:-1]}))
+        today.append(draws[-1])
+    settings = MeasureSettings(alpha=0.01, seed=seed)
+    return checked(blank.model_copy(update={"items": items}), today, settings)[0].verdict
+
+
+def canary():
+    blank, rows = blank_reference("mock", "2026-01-01"), []
+    for title, runs, *how in (
+        ("no drift, no noise", 100, 0.0),
+        ("no drift, noise 0.3", 2_000, 0.3),
+        ("no drift, noise 1", 500, 1.0),
+        ("drift 0.01, no noise", 100, 0.0, 0.01),
+        ("drift 0.2, noise 0.3", 200, 0.3, 0.2),
+        ("5% sharper, noise 0.3", 200, 0.3, 0.0, 1.05),
+    ):
+        found = Counter(canary_verdict(blank, seed, *how) for seed in range(runs))
+        rows.append([title, f"{runs:,}", *(f"{found[v] / runs:.1%}" for v in ("FAILS", "HOLDS"))])
+    print_table(["The canary, at 1% false alarms", "Runs", "FAILS", "HOLDS"], rows)
+    return float(rows[1][2].rstrip("%")) <= 1.5
+
+
+def timed(command, folder):
+    """Return a command's seconds and its peak memory in MB."""
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, command
+    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6
+
+
+def speed():
+    peer, ours = os.environ.get("SYS1BENCH", "sys1bench"), [sys.executable, "-m", "trueplumb"]
+    table, met = [], True
+    with tempfile.TemporaryDirectory() as folder:
+        timed([*ours, "generate", "support_tickets", "items.jsonl", "--rows", "20000"], folder)
+        lines = Path(folder, "items.jsonl").read_text().splitlines()
+        for title, count, names in (("one question", 20_000, 1), ("three questions", 6_667, 3)):
+            items = [json.loads(line) for line in lines[:count]]
+            for item in items:
+                item["questions"] = dict(list(item["questions"].items())[:names])
+            Path(folder, "own.jsonl").write_text("".join(json.dumps(item) + "\n" for item in items))
+            file = f"{names}.jsonl"
+            timed([peer, "run", "own.jsonl", file, "--adapter", "mock"], folder)
+            commands = {
+                "sys1bench score": [peer, "score", file],
+                "trueplumb stress --json --no-save": [*ours, "stress", file, "--json", "--no-save"],
+                "trueplumb stress, with its reports": [*ours, "stress", file],
+            }
+            runs = [[timed(command, folder) for command in commands.values()] for _ in range(3)]
+            seconds = [statistics.median(run[at][0] for run in runs) for at in range(3)]
+            for at, name in enumerate(commands):
+                peak = max(run[at][1] for run in runs)
+                table.append(
+                    [
+                        f"{title}: {name}",
+                        f"{seconds[at]:.1f}",
+                        f"{seconds[at] / seconds[0]:.2f}",
+                        f"{peak:,.0f}",
+                    ]
+                )
+                met &= at != 1 or (peak < 500 and seconds[1] <= seconds[0] / 10)
+    print_table(["20,000 rows", "Seconds", "Share of the peer's", "MB"], table)
+    return met
+
+
+if __name__ == "__main__":
+    parts = {"faults": faults, "canary": canary, "speed": speed}
+    conclude(*(parts[name]() for name in sys.argv[1:] or parts))

@@ -1,0 +1,134 @@
+"""The stress instrument from Python. It writes nothing."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from trueplumb.engine.asking import Engine
+from trueplumb.engine.terms import Changes, Terms
+from trueplumb.engine.watching import Advance
+from trueplumb.errors import StoppedError, UsageError
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.models.lineup import Lineup, Step
+from trueplumb.models.naming import read_lineup
+from trueplumb.models.protocol import Spec
+from trueplumb.models.python import as_model
+from trueplumb.report.report import Report
+from trueplumb.stress import instrument
+from trueplumb.stress.job import Job
+from trueplumb.stress.manifest import manifest_records
+from trueplumb.stress.planning import make_plan, own_framings
+from trueplumb.stress.sources import Source, file_source, generated_source, is_task, table_source
+from trueplumb.tables.arrays import columns_of_frame, is_frame, table_of
+from trueplumb.tables.files import read_bytes
+from trueplumb.tables.hints import Hints
+from trueplumb.tables.question_file import read_question_file
+
+
+def generate(
+    task: str, rows: int = 500, *, seed: int = 0, tier: str = "plain"
+) -> list[dict[str, Any]]:
+    """Return a task's labelled items, each as a record of a sys1bench manifest.
+
+    Raises:
+        TrueplumbError: There is no such task or tier. It is also a ValueError.
+    """
+    return list(manifest_records(task, rows, seed, tier))
+
+
+def measure(
+    items: Any,
+    model: Any = "embedded",
+    *,
+    suites: str | Iterable[str] = (),
+    limit: int | None = None,
+    tier: str | None = None,
+    text: str | None = None,
+    labels: str | None = None,
+    ordered: bool = False,
+    question: str | os.PathLike[str] | None = None,
+    framings: str | os.PathLike[str] | None = None,
+    tolerance: float = 0.05,
+    alpha: float = 0.05,
+    max_cost_usd: float | None = None,
+    seed: int = 0,
+) -> Report:
+    """Find where a model's answers break.
+
+    Args:
+        items: A task's name; the path of a manifest or of labelled texts; or a data frame.
+        model: A function, a fitted estimator, or a name as `--model` takes it.
+        suites: The suites to run; all of them if none is named.
+        limit: The number of items, which is 500 unless given.
+        tier: "plain" or "policy", for a task.
+        text: The column of texts, if it is not recognised.
+        labels: The column of true labels, if it is not recognised.
+        ordered: The labels are levels, from lowest to highest.
+        question: A file of the instructions and the options.
+        framings: A file of other wordings and negations.
+        tolerance: The share of answers that may change, beyond the model's own noise.
+        alpha: The chance of any wrong FAILS in the report, and of any wrong HOLDS.
+        max_cost_usd: A ceiling, which a paid model needs.
+        seed: The seed of the items, the changes and the floors.
+
+    Raises:
+        TrueplumbError: The input, the model or a setting cannot be used.
+    """
+    job = Job(
+        MeasureSettings(tolerance, alpha, seed=seed),
+        suites=[suites] if isinstance(suites, str) else list(suites),
+        tier=tier,
+        limit=limit,
+        framings=os.fspath(framings) if framings else None,
+        hints=Hints(gold=labels, text=text, ordered=ordered, keywords=True),
+        question=os.fspath(question) if question else None,
+    )
+    source, spec = _source(job, items), None
+    if isinstance(model, str):
+        lineup = read_lineup([model])
+    else:
+        spec = Spec(name=getattr(model, "__name__", type(model).__name__), provider="python")
+        lineup = Lineup(routes={spec.name: [Step(model=spec.name)]}, specs={spec.name: spec})
+    plan, ledger = make_plan(job, source, lineup, own_framings(job, source)), Ledger()
+    material, requests = instrument.material(plan), instrument.next_requests(plan, ledger)
+    ready = {spec.name: as_model(model, spec, material)} if spec else {}
+    terms = Terms().changed(Changes(max_cost_usd))
+    with closing(Engine(lineup, material, terms, _Quiet(), None)) as engine:
+        engine.prepare(engine.estimates(requests, ledger), ledger, ready=ready)
+        engine.terms.record(ledger)
+        try:
+            engine.ask(requests, ledger)
+        except StoppedError as error:
+            warnings.warn(f"The run stopped, and is measured as it stands. {error}", stacklevel=2)
+    return Report(instrument.derive(plan, ledger), instrument.sections)
+
+
+def _source(job: Job, items: Any) -> Source:
+    if isinstance(items, str) and is_task(items):
+        return generated_source(job, items)
+    if isinstance(items, str | os.PathLike):
+        return file_source(job, *read_bytes(os.fspath(items)))
+    if not is_frame(items):
+        raise UsageError("The items must be a task's name, a path, or a data frame.")
+    stated = read_question_file(job.question) if job.question else None
+    table = table_of("the data frame", "a data frame", columns_of_frame(items, "the data frame"))
+    return table_source(job, table, stated)
+
+
+class _Quiet:
+    """Nobody is there to agree to paid work, or to follow its progress."""
+
+    cancelled = False
+
+    def say(self, message: str) -> None:
+        pass
+
+    def confirm(self, question: str) -> bool | None:
+        raise UsageError(f"{question.removesuffix(' Go on?')} Give a ceiling with max_cost_usd=.")
+
+    @contextmanager
+    def progress(self, title: str, total: int) -> Iterator[Advance]:  # noqa: ARG002
+        yield lambda *_: None
