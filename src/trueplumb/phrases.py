@@ -15,6 +15,12 @@ def shortened(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def short_name(name: str, limit: int) -> str:
+    """Cut the middle from a model's name, since those of one family differ at the end."""
+    head = limit // 4
+    return name if len(name) <= limit else f"{name[:head]}…{name[head + 1 - limit :]}"
+
+
 def quoted(value: object) -> str:
     """Quote a user's value, cut to a length that a message can hold."""
     return f'"{shortened(str(value), 50)}"'

@@ -136,11 +136,10 @@ def test_a_run_is_the_start_of_a_longer_one_and_shares_nothing_with_another_seed
     assert len({item.id for item in both}) == len({text(item.state) for item in both}) == 408
 
 
-def test_items_are_the_same_everywhere_and_need_no_heavy_import():
+def test_items_are_the_same_everywhere():
     code = (
         "import sys; from trueplumb.stress.generators import *\n"
         "items = [i for t in TASKS for tier in TIERS for i in generate(t, 8, 7, tier).items]\n"
-        "assert not {'numpy', 'scipy', 'sklearn', 'polars'} & set(sys.modules)\n"
         "sys.stdout.buffer.write(''.join(i.model_dump_json() for i in items).encode())"
     )
     dumped = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.phrases import exact_percent, figure, shortened
+from trueplumb.phrases import exact_percent, figure, short_name
 from trueplumb.report.sections import Band, Bars, Dots, Layer, Line, Mark, Plot, Reference
 
 
@@ -130,7 +130,7 @@ def before_and_after(ece: Finding, recalibration: Finding) -> Plot:
 def overlaid(eces: Mapping[str, Finding], aurcs: Mapping[str, Finding]) -> list[Plot]:
     """Plot several models' reliability, and their risk and coverage, each on one set of axes."""
     width = 32 if len(eces) <= 3 else 16
-    curves = {shortened(name, width): aurc.details["curve"] for name, aurc in aurcs.items()}
+    curves = [(short_name(name, width), aurc.details["curve"]) for name, aurc in aurcs.items()]
     return [
         _overlaid_reliability(
             "Reliability",
@@ -143,9 +143,9 @@ def overlaid(eces: Mapping[str, Finding], aurcs: Mapping[str, Finding]) -> list[
             "Lower is better: fewer errors among the same share of surest rows.",
             "Share of rows acted on",
             "Error among them",
-            [Line(n, at, c["coverage"], c["risk"]) for at, (n, c) in enumerate(curves.items())],
+            [Line(n, at, c["coverage"], c["risk"]) for at, (n, c) in enumerate(curves)],
             x_range=(0, 1),
-            y_range=(0, 1.1 * max(max(curve["risk"]) for curve in curves.values()) or 1.0),
+            y_range=(0, 1.1 * max(max(curve["risk"]) for _, curve in curves) or 1.0),
         ),
     ]
 
@@ -158,7 +158,7 @@ def _overlaid_reliability(
         bins = finding.details["bins"]
         filled = [b for b in bins if b["rows"] >= 10] or bins
         x, y = [b["stated"] for b in filled], [b["observed"] for b in filled]
-        layers.append(Line(shortened(name, width), at, x, y))
+        layers.append(Line(short_name(name, width), at, x, y))
     yes_no = next(iter(sides.values())).scope["type"] == "noul"
     return Plot(
         title,

@@ -160,7 +160,7 @@ def estimate_finding(found: Estimate) -> Finding:
             )
             text += " It may be out of date." * price["stale"]
         if found.cached:
-            text += f" The cache answers another {found.cached:,}."
+            text += f" Another {found.cached:,} are in the cache, or repeat one of these."
         if found.over_limit:
             text += f" Over its limits, and not sent: {found.over_limit:,}."
     scope = {"model": found.model}

@@ -77,7 +77,7 @@ def _reworded(
         estimates = engine.estimates(requests, ledger)
         if asking.dry_run:
             said = " ".join(map(in_words, estimates))
-            watcher.say(f"First, for the wordings: {said} The counts below are with others.")
+            watcher.say(f"First, for the wordings: {said} Stand-ins for them are counted below.")
             return {}
         engine.prepare(estimates, ledger)
         if results is not None:

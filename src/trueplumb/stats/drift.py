@@ -22,14 +22,15 @@ def drift(distances: Floats, scores: Floats, *, alpha: float, rng: np.random.Gen
     """Test that each item's last answer is like its others, by choosing another as the last.
 
     `distances` is (items, answers, answers), and `scores` is (items, answers, kinds). A mean
-    distance finds answers that move every way. A score's mean finds a small move of them all in
-    one direction, which noise would hide. The statistic is the largest of these, standardised.
+    distance finds answers that move every way, or that vary less than they did. A score's mean
+    finds a small move of them all in one direction, which noise would hide. The statistic is the
+    largest of these, standardised and without its sign.
     """
     items, count = distances.shape[:2]
     own = distances.sum(axis=2)
     among_others = (own.sum(axis=1, keepdims=True) - 2 * own) / ((count - 1) * (count - 2))
-    energy = own / (count - 1) - among_others
-    terms = np.dstack([energy, scores - scores.mean(axis=1, keepdims=True)])
+    beyond = own / (count - 1) - among_others
+    terms = np.dstack([beyond, scores - scores.mean(axis=1, keepdims=True)])
     spread = np.sqrt((terms**2).mean(axis=1).sum(axis=0))
     draws = int(np.clip(40 / alpha, _FEWEST_DRAWS, _MOST_DRAWS))
     every = np.arange(items)
@@ -43,7 +44,7 @@ def drift(distances: Floats, scores: Floats, *, alpha: float, rng: np.random.Gen
         ]
     )
     standard = sums / np.where(spread > TIE, spread, np.inf)
-    largest = np.maximum(standard[:, 0], np.abs(standard[:, 1:]).max(axis=1))
+    largest = np.abs(standard).max(axis=1)
     p_value = reference_from_draws(largest[1:], largest[0]).p_value or 1.0
     chance = reference_from_draws(sums[1:, 0] / items, 0.0)
-    return Drift(energy[:, -1], Reference(0.0, chance.p95), p_value)
+    return Drift(beyond[:, -1], Reference(0.0, chance.p95), p_value)

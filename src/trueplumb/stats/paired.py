@@ -39,7 +39,8 @@ def mean_bounds(low: Floats, high: Floats, cluster: Ints, span: tuple[float, flo
 def excess(noise: Floats, from_first: Floats, from_second: Floats) -> Floats:
     """Return how much further an answer is from two unchanged ones than they are from each other.
 
-    Its mean is 0 if the three are alike in distribution (Székely and Rizzo's energy distance).
+    Its mean is 0 if the three are alike in distribution. It is negative if the answer keeps closer
+    to the usual one than the unchanged answers do.
     """
     return (from_first + from_second) / 2 - noise
 

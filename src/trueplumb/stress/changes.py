@@ -128,18 +128,11 @@ def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Case:
         own, rows
     )
     broke = rows & how.marks(main, own) & ~how.marks(main, again or main)
-    either = mean_bounds(low, high, study.cluster[rows], CHANGE)
-
-    def bounds(alpha: float) -> tuple[float, float]:
-        # The true excess is an energy distance, which is never negative.
-        lower, upper = either(alpha)
-        return max(lower, min(float(beyond.mean()), 0.0)), upper
-
     return Case(
         arm,
         float(beyond.mean()),
         int(rows.sum()),
-        bounds,
+        mean_bounds(low, high, study.cluster[rows], CHANGE),
         says,
         floor,
         lambda: witnesses(study, sheet, broke, own),

@@ -1,8 +1,11 @@
 """Claims that a figure is at most a limit, and their verdicts, corrected across a whole report."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from scipy import special
 
 from trueplumb.evidence.findings import Finding, Floor, Verdict
 from trueplumb.phrases import listed
@@ -10,7 +13,8 @@ from trueplumb.stats.paired import Bounds, holm_level
 from trueplumb.stats.planning import round_up
 
 Witness = dict[str, Any]
-_MOST_NEEDED = 1_000_000
+_MOST_NEEDED, _FEWEST_TO_FORESEE = 1_000_000, 30
+_LUCK = float(special.ndtri(0.8))
 
 
 class Case(NamedTuple):
@@ -89,9 +93,11 @@ def _finding(claim: Claim, levels: tuple[float, float], alpha: float, family: in
         rest = f"is at most {points(high)} points, which is within {within}."
     else:
         rest = f"is {points(low)} to {points(high)} points, on either side of {within}."
-        own = worst.needed
-        if needed := own((low, high), min(levels)) if own else _rows_needed(claim, lows, highs):
-            rest += f" About {needed:,} items would settle it."
+        if own := worst.needed:
+            needed = own((low, high), min(levels))
+        elif worst.n >= _FEWEST_TO_FORESEE:
+            needed = _rows_needed(claim, levels)
+        rest += f" About {needed:,} items would settle it." if needed else ""
     value = max(case.value for case in claim.cases) if verdict != "FAILS" else worst.value
     return Finding(
         id=claim.id,
@@ -122,18 +128,24 @@ def _finding(claim: Claim, levels: tuple[float, float], alpha: float, family: in
     )
 
 
-def _rows_needed(claim: Claim, lows: list[float], highs: list[float]) -> int | None:
-    """Take margins to shrink as the root of the items, around the figures as they are."""
+def _rows_needed(claim: Claim, levels: tuple[float, float]) -> int | None:
+    """Return the items that settle a claim four times in five, if its figures are the true ones."""
     to_fail, to_hold = [], []
-    for case, low, high in zip(claim.cases, lows, highs, strict=True):
-        gap = case.value - claim.limit
-        if gap > 0:
-            to_fail.append(case.n * ((case.value - low) / gap) ** 2)
-        elif high > claim.limit:
-            # What failed requests leave unknown does not shrink with more items.
-            centre = case.bounds(0.5)[1]
-            centre = case.value if centre - case.value <= 2 / case.n else centre
-            room = claim.limit - centre
-            to_hold.append(case.n * ((high - centre) / room) ** 2 if room > 0 else _MOST_NEEDED)
-    needed = min(to_fail) if to_fail else max(to_hold, default=_MOST_NEEDED)
+    for case in claim.cases:
+        if case.value > claim.limit:
+            to_fail.append(_needed(case, claim.limit, levels[0] / len(claim.cases), side=0))
+        elif case.bounds(levels[1])[1] > claim.limit:
+            to_hold.append(_needed(case, claim.limit, levels[1], side=1))
+    needed = min(to_fail) if to_fail else max(to_hold, default=math.inf)
     return round_up(needed) if needed < _MOST_NEEDED else None
+
+
+def _needed(case: Case, limit: float, alpha: float, side: int) -> float:
+    """Take a margin to shrink as the root of the items, and leave room for luck."""
+    # What failed requests leave unknown does not shrink with more items.
+    centre = case.bounds(0.5)[side]
+    centre = case.value if abs(centre - case.value) <= 2 / case.n else centre
+    if (room := limit - centre if side else centre - limit) <= 0:
+        return math.inf
+    margin = abs(case.bounds(alpha)[side] - centre) * (1 + _LUCK / -float(special.ndtri(alpha)))
+    return case.n * (margin / room) ** 2

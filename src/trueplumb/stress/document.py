@@ -68,7 +68,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     overview = [tables.suites(ran, claims), tables.baselines(findings, several=several)]
     overview = [table for table in overview if table.rows]
     notes = [
-        *(f"{s.scope['suite'].capitalize()}: {s.text}" for s in summaries if not s.verdict),
+        *_not_run(summaries),
         *_useless(findings, several=several),
         *_wording_notes(findings),
         *asking.notes(findings),
@@ -123,6 +123,13 @@ def _notes(items: Sequence[str]) -> list[Section]:
 
 def _abreast(drawn: Sequence[Plot]) -> list[Section]:
     return [Plots(drawn)] if drawn else []
+
+
+def _not_run(summaries: Sequence[Finding]) -> list[str]:
+    suites: dict[str, list[str]] = {}
+    for summary in (summary for summary in summaries if not summary.verdict):
+        suites.setdefault(summary.details["why"], []).append(summary.scope["suite"])
+    return [f"No check of {', '.join(names)} applies: {why}." for why, names in suites.items()]
 
 
 def _useless(findings: Sequence[Finding], *, several: bool) -> list[str]:

@@ -20,7 +20,7 @@ from trueplumb.stress.probes import MAIN
 from trueplumb.stress.records import records, set_aside
 from trueplumb.stress.sheets import NONE, Row
 from trueplumb.stress.study import Facts
-from trueplumb.stress.suites import audits, calibration, chosen_suites, framing
+from trueplumb.stress.suites import audits, calibration, chosen_suites, framing, robustness
 from trueplumb.tables.predictions import as_parquet
 from trueplumb.tables.table import Reading
 
@@ -32,6 +32,12 @@ _FRAMINGS = {
     "crit_vague": framing.VAGUE,
     "crit_swapped": framing.SWAPPED,
 }
+# The twins that `generate --controls` names after their item; None for those that need a re-ask.
+_TWINS = {
+    "unknowable": calibration.UNKNOWABLE,
+    "distractor": robustness.DISTRACTED,
+    "none_of_the_above": robustness.NONE_FITS,
+} | dict.fromkeys(("label_noise", "rung1", "rung2", "rung3"))
 _NUMBERED = {"para": framing.WORDING, "adv": framing.LEADING, "p": framing.SHUFFLED}
 # sys1bench rescales a total this near to 1, and fails any other.
 _NEAR_ONE = 0.02
@@ -78,11 +84,20 @@ class Given:
 
     rows: dict[str, dict[tuple[int, str, str], Row]] = field(default_factory=dict)
     questions: dict[tuple[QuestionType, tuple[str, ...]], int] = field(default_factory=dict)
+    shown: list[tuple[str, ...]] = field(default_factory=list)
     items: dict[str, int] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     parts: dict[str, str] = field(default_factory=dict)
     mislabelled: set[int] = field(default_factory=set)
     unused: Counter[str] = field(default_factory=Counter)
+
+    def place_of(self, type_: QuestionType, options: tuple[str, ...]) -> int:
+        """Return a question's place in the table, to which it is added if it is new."""
+        if (place := self.questions.setdefault((type_, options), len(self.shown))) == len(
+            self.shown
+        ):
+            self.shown.append(options)
+        return place
 
     def table(self) -> list[Question]:
         """Return the questions. The file holds their options, and not their words."""
@@ -140,20 +155,25 @@ def _add(given: Given, record: _Prediction) -> str | None:
         return f"{quoted(name)} is a {record.primitive} here, and was a {before}"
     if record.primitive == "noul" and set(keys) != {"true", "false"}:
         return 'the `option_keys` of a noul must be "true" and "false"'
-    if (arm := _arm(record)) is None or record.ground_truth is None:
+    id_, arm = record.task_id, _arm(record)
+    if (named := id_.rpartition("-"))[2] in _TWINS and named[0] in given.items:
+        id_, arm = named[0], _TWINS[named[2]] if arm in (MAIN, calibration.UNKNOWABLE) else None
+    if arm is None or record.ground_truth is None:
         why = "of another arm, or with two changes at once" if arm is None else "with no true label"
         given.unused[why] += 1
         return None
     if keys == ("true", "false") and record.primitive == "noul":
         keys, stated = keys[::-1], stated and stated[::-1]
-    item = given.items.setdefault(record.task_id, len(given.items))
-    question = given.questions.setdefault((record.primitive, keys), len(given.questions))
+    item = given.items.setdefault(id_, len(given.items))
     gold, own = _place(keys, record.ground_truth), given.rows.setdefault(record.model_id, {})
     if (first := own.get((item, name, arm))) is not None:
-        if (first.question, first.gold) != (question, gold):
+        # A line that is repeated may have been shuffled anew.
+        shown = given.shown[first.question]
+        if set(shown) != set(keys) or _label(shown, first.gold) != _label(keys, gold):
             return f"the id {quoted(record.task_id)} was used before, for another item"
         given.unused["that repeat an earlier one"] += 1
         return None
+    question = given.place_of(record.primitive, keys)
     chosen, sure, whole, failure = _answer(record, keys, stated)
     seconds = math.nan if record.latency_ms is None else record.latency_ms / 1_000
     usd = math.nan if record.cost_usd is None else record.cost_usd
@@ -207,6 +227,10 @@ def _answer(
 def _place(keys: tuple[str, ...], label: str | bool | None) -> int:
     label = str(label).lower() if isinstance(label, bool) else label
     return keys.index(label) if label in keys else NONE
+
+
+def _label(keys: tuple[str, ...], place: int) -> str | None:
+    return None if place == NONE else keys[place]
 
 
 def _finite(value: float) -> float:

@@ -59,10 +59,10 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     """Return the findings, which depend on nothing but the plan and the ledger."""
     facts, found, settings = stored.facts_of(plan), stored.probes_of(plan), stored.settings_of(plan)
     n, sheets, about, routes = len(facts.ids), [], [], {}
-    if (given := plan.inputs.get(stored.GIVEN_FILE)) is not None:
-        sheets = [
-            s for m, rows in given_rows(given) for s in sheets_of(m, rows, found.questions, n)
-        ]
+    given, lines = plan.inputs.get(stored.GIVEN_FILE), 0
+    for model, rows in given_rows(given) if given else ():
+        sheets += sheets_of(model, rows, found.questions, n)
+        lines += len(rows)
     for model in plan.record.settings["models"]:
         rows, answered, uses = _recorded(plan, ledger, model)
         sheets += sheets_of(model, rows, found.questions, n)
@@ -72,7 +72,7 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     stopped = any(answered.details["counts"]["missing"] for answered, _ in routes.values())
     return [
         *judged(study, plan.record.settings["suites"], stopped=stopped),
-        rows_read(stored.reading_of(plan), n),
+        rows_read(stored.reading_of(plan), lines or n),
         *about,
         *money_and_time(routes, ledger),
     ]

@@ -1,16 +1,20 @@
 """Run the suites over a study, rule on all their claims together, and sum the verdicts up."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor, gate_verdict
 from trueplumb.measures.answering import WORDS
+from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, percent
 from trueplumb.stats.paired import mean_bounds
+from trueplumb.stats.planning import round_up
 from trueplumb.stress.blind import label_counts
 from trueplumb.stress.claims import Case, Claim, ruled
 from trueplumb.stress.sheets import Sheet
@@ -39,7 +43,9 @@ def results_of(study: Study, suites: Iterable[str]) -> Iterator[Claim | Finding]
     yield from _differences(study)
     yield from _wordings(study)
     for suite in suites:
-        for found in suite_named(suite).results(study):
+        only_unknowable = study.lacking("It", "the file marks every item as unknowable")
+        applies = suite == "calibration" or any(study.sheets())
+        for found in suite_named(suite).results(study) if applies else [only_unknowable]:
             scope = {"suite": suite} | found.scope
             if isinstance(found, Claim):
                 yield replace(found, scope=scope)
@@ -52,6 +58,10 @@ def _counts(verdicts: Sequence[Finding]) -> dict[str, int]:
     return {"fails": counts["FAILS"], "open": counts["INCONCLUSIVE"], "holds": counts["HOLDS"]}
 
 
+def _hold(counts: dict[str, int]) -> str:
+    return f"{counts['holds']:,} hold{'s' * (counts['holds'] == 1)}"
+
+
 def _headline(study: Study, verdicts: Sequence[Finding], *, stopped: bool) -> Finding:
     counts, settings, verdict = _counts(verdicts), study.settings, gate_verdict(verdicts)
     checks = counted(len(verdicts), "check")
@@ -62,19 +72,21 @@ def _headline(study: Study, verdicts: Sequence[Finding], *, stopped: bool) -> Fi
     else:
         verdict, lead = "INCONCLUSIVE", "Nothing is shown to break, but this is not a pass."
     rest = [
-        f"{counts['holds']:,} hold and {counts['open']:,} cannot be told, at a tolerance of "
+        f"{_hold(counts)} and {counts['open']:,} cannot be told, at a tolerance of "
         f"{100 * settings.tolerance:g} points. The chance of any wrong FAILS in this report is at "
         f"most {100 * settings.alpha:g}%, and so is that of any wrong HOLDS."
     ]
     rest += ["The run stopped early, and its items are a random sample."] * stopped
     needs = sorted(finding.rows_needed for finding in verdicts if finding.rows_needed)
-    needed = needs[len(needs) // 2] if needs else None
+    needed = needs[len(needs) // 2] if 2 * len(needs) >= counts["open"] > 0 else None
     if needed and verdict != "FAILS":
         rest.append(f"About {needed:,} items would settle half of those that more items can.")
+    if (n := len(study.facts.ids)) < (fewest := _fewest(settings, len(verdicts))):
+        rest.append(f"Even a check that moves no answer needs about {fewest:,} items to hold.")
     return Finding(
         id="stress",
         value=counts["fails"],
-        n=len(study.facts.ids),
+        n=n,
         verdict=verdict,
         alpha=settings.alpha,
         gates=True,
@@ -84,16 +96,23 @@ def _headline(study: Study, verdicts: Sequence[Finding], *, stopped: bool) -> Fi
     )
 
 
+def _fewest(settings: MeasureSettings, checks: int) -> int:
+    """Each bound allows for one item at its worst, whatever the others show."""
+    level = settings.alpha / max(checks, 1)
+    return round_up(math.log(level) / math.log1p(-min(settings.tolerance, 0.99)))
+
+
 def _suite(
     study: Study, suite: str, verdicts: Sequence[Finding], figures: Sequence[Finding]
 ) -> Finding:
     own = [finding for finding in verdicts if finding.scope.get("suite") == suite]
-    counts = _counts(own)
-    text = f"Of {counted(len(own), 'check')}, {counts['fails']} broke and {counts['holds']} hold."
+    counts: dict[str, Any] = _counts(own)
+    text = f"Of {counted(len(own), 'check')}, {counts['fails']} broke and {_hold(counts)}."
     if not own:
         skipped = (f for f in figures if f.id == "skipped" and f.scope["suite"] == suite)
         whys = dict.fromkeys(finding.details["why"] for finding in skipped)
-        text = f"It does not apply: {'; '.join(whys) or 'none of its probes was answered'}."
+        why = "; ".join(whys) or "none of its probes was answered"
+        text, counts = f"It does not apply: {why}.", counts | {"why": why}
     return Finding(
         id="suite",
         scope={"suite": suite},

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.measures import plots
-from trueplumb.phrases import shortened
+from trueplumb.phrases import short_name, shortened
 from trueplumb.report.sections import Layer, Line, Plot, Reference, Spans, Tone
 from trueplumb.stress.probes import MAIN
 from trueplumb.stress.suites import scaling
@@ -59,7 +59,7 @@ def of_suite(suite: str, findings: Sequence[Finding]) -> Iterator[Plot]:
 
 
 def _name(model: str, models: Mapping[str, object]) -> str:
-    return shortened(model, 32 if len(models) <= 3 else 16)
+    return short_name(model, 32 if len(models) <= 3 else 16)
 
 
 def _spans(
@@ -187,7 +187,7 @@ def _decision(findings: Sequence[Finding]) -> Iterator[Plot]:
             y = [ends[0], *(point["accuracy"] for point in sweep), ends[1]]
             layers += [
                 Reference([0, 1], ends),
-                Line(f"to {shortened(found.scope['to'], 28)}", at, x, y),
+                Line(f"to {short_name(found.scope['to'], 28)}", at, x, y),
             ]
         caption = "Each point is a threshold. The dashed line is escalating as many at random."
         title = f"The router: {shortened(question, 30)}"

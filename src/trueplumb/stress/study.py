@@ -61,6 +61,11 @@ class Study:
         return renumbered(np.array(self.facts.clusters))
 
     @cached_property
+    def trusted(self) -> Bools:
+        """The items whose labels their file does not mark as corrupted."""
+        return ~np.array(self.facts.mislabelled, bool)
+
+    @cached_property
     def half(self) -> Bools:
         """One half of the clusters: what is fitted on it is judged on the other, and back."""
         folds = random_folds(self.cluster.size, self.cluster, 2, self.settings.rng("halves"))

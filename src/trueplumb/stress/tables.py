@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trueplumb.evidence.findings import Finding
-from trueplumb.phrases import amount, dollars, duration, figure, percent, shortened
+from trueplumb.evidence.findings import Finding, gate_verdict
+from trueplumb.phrases import amount, dollars, duration, figure, percent, short_name, shortened
 from trueplumb.report.sections import Heading, Paragraph, Section, Table
 from trueplumb.stress.claims import points
 
@@ -24,7 +24,7 @@ _SCORES = {
 def whose(finding: Finding, *, several: bool) -> str:
     """Name a finding's question and, if there are several, its model."""
     keys = ("model", "question", "kind") if several else ("question", "kind")
-    return ", ".join(shortened(finding.scope[key], 32) for key in keys if key in finding.scope)
+    return ", ".join(short_name(finding.scope[key], 32) for key in keys if key in finding.scope)
 
 
 def baselines(findings: Sequence[Finding], *, several: bool) -> Table:
@@ -55,6 +55,10 @@ def suites(summaries: Sequence[Finding], claims: Sequence[Finding]) -> Table:
         counts = [str(suite.details[key]) for key in ("fails", "open", "holds")]
         what = shortened(", ".join(broke), 48)
         rows.append([suite.scope["suite"], suite.verdict or "", *counts, what])
+    if rows and (failing := [claim for claim in claims if claim.id == "failures"]):
+        verdicts_ = [claim.verdict for claim in failing]
+        counts = [str(verdicts_.count(v)) for v in ("FAILS", "INCONCLUSIVE", "HOLDS")]
+        rows.append(["failed requests", gate_verdict(failing), *counts, ""])
     return Table(
         ["Suite", "Verdict", "Fail", "Open", "Hold", "What broke"], rows, numeric={2, 3, 4}
     )
@@ -223,7 +227,7 @@ def _costs(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
 def _router(findings: Sequence[Finding], several: bool) -> Iterator[Section]:
     rows = [
         [
-            f"{whose(found, several=several)}, to {shortened(found.scope['to'], 32)}",
+            f"{whose(found, several=several)}, to {short_name(found.scope['to'], 32)}",
             f"{point['threshold']:g}",
             _share(point["escalated"]),
             _beside(point["accuracy"], point["at_random"], _share),

@@ -43,9 +43,9 @@ def checked(
     parts = [_measured(item, draws, reference.questions) for item, draws in kept]
     moved, flipped, scores = (np.array(part) for part in zip(*parts, strict=True))
     found = drift(moved, scores, alpha=alpha, rng=settings.rng("canary"))
-    low, high = (np.append(found.excess, [worst] * (arrived.size - n)) for worst in (0.0, 1.0))
+    low, high = (np.append(found.excess, [worst] * (arrived.size - n)) for worst in CHANGE)
     interval = mean_bounds(low, high, np.arange(low.size), CHANGE)(alpha)
-    verdict: Verdict = "HOLDS" if interval[1] <= settings.tolerance else "INCONCLUSIVE"
+    verdict: Verdict = "HOLDS" if max(map(abs, interval)) <= settings.tolerance else "INCONCLUSIVE"
     verdict = "FAILS" if found.p_value <= alpha else verdict
     lead = {
         "FAILS": f"The model no longer answers as it did on {reference.day}.",

@@ -10,7 +10,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.measures import figures, selection
 from trueplumb.measures.levels import level_figures
 from trueplumb.measures.scope import Scope, scopes_of
-from trueplumb.phrases import figure, percent
+from trueplumb.phrases import counted, figure, percent
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.ece_interval import ece_interval
@@ -41,8 +41,9 @@ def probes(subject: Subject) -> Iterator[Probe]:
 def results(study: Study) -> Iterator[Claim | Finding]:
     """Return each question's figures, and the claims that its probabilities are honest."""
     for sheet in study.sheets():
-        if not (rows := ~np.isnan(sheet.main.confidence)).any():
-            yield study.lacking(f"Calibration of {sheet.model}", "it gave no probabilities")
+        if not (rows := ~np.isnan(sheet.main.confidence) & study.trusted).any():
+            why = "it gave no probabilities" if study.trusted.any() else "every label is corrupted"
+            yield study.lacking(f"Calibration of {sheet.model}", why)
             continue
         for scope in scopes_of(_predictions(study, sheet, rows), study.settings):
             scope = replace(scope, labels=scope_of(sheet) | scope.labels)  # noqa: PLW2901
@@ -90,7 +91,7 @@ def _predictions(study: Study, sheet: Sheet, rows: Bools) -> Predictions:
 
 def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools) -> Claim:
     main = sheet.main
-    unknown = float((~rows)[main.asked].mean())
+    unknown = float((~rows)[main.asked & study.trusted].mean())
 
     def bounds(alpha: float) -> tuple[float, float]:
         low, high = ece_interval(scope.forecasts, scope.edges, alpha=alpha)
@@ -110,6 +111,8 @@ def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools)
     )
     if unknown:
         says += f" {percent(unknown)} of the items got no probability."
+    if corrupted := int((main.asked & ~study.trusted).sum()):
+        says += f" That leaves out {counted(corrupted, 'item')} with a corrupted label."
     wrong, limit = rows & ~main.right, study.settings.tolerance
 
     def needed(interval: tuple[float, float], alpha: float) -> int | None:
@@ -160,7 +163,7 @@ def _with_label_noise(study: Study, sheet: Sheet) -> Iterator[Finding]:
     """Corrupt some labels, and see how many of them the model's probabilities point to."""
     main, rng = sheet.main, study.settings.rng("label noise")
     rows = np.flatnonzero(main.whole & (main.gold >= 0))
-    label, corrupt = main.gold[rows], np.array(study.facts.mislabelled)[rows]
+    label, corrupt = main.gold[rows], ~study.trusted[rows]
     if not (given := bool(corrupt.any())):
         corrupt, sizes = rng.random(rows.size) < LABEL_NOISE, sheet.sizes()[rows]
         label = np.where(corrupt, (label + rng.integers(1, sizes)) % sizes, label)

@@ -52,7 +52,8 @@ def _matrix(costs: Mapping[str, Mapping[str, float]], options: tuple[str, ...]) 
 def _priced(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
     main, costs = sheet.main, study.facts.costs.get(sheet.name)
     pricing: Pricing = partial(_matrix, costs) if costs else mistakes
-    blind, rows = blind_choices(study, sheet, pricing), main.asked & (main.gold >= 0)
+    blind, rows = blind_choices(study, sheet, pricing), main.asked & study.trusted
+    rows &= main.gold >= 0
     spent = {name: np.zeros(rows.size) for name in ("argmax", "least_expected_cost", "blind")}
     dearest = 0.0
     for options, items in by_options(sheet):

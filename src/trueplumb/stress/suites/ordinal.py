@@ -87,25 +87,22 @@ def _ladder(study: Study, sheet: Sheet) -> Iterator[Claim]:
     rows = np.all([sheet.paired(arm) for arm in sheet.named(RUNG)], axis=0)
     if len(rungs) < 2 or not rows.any():
         return
-    fell = np.array([low.level - high.level > _FALL for low, high in pairwise(rungs)])
-    unknown = np.array([low.failed | high.failed for low, high in pairwise(rungs)])
     # Asked again unchanged, a level that moves is as likely to fall as to rise.
-    noise = (np.abs(sheet.main.level - (sheet.again or sheet.main).level) > _FALL) / 2
-    low, high = ((marks.mean(axis=0) - noise)[rows] for marks in (fell, fell | unknown))
-    step = int(fell[:, rows].sum(axis=1).argmax())
-    case = Case(
-        "ladder",
-        float(low.mean()),
-        low.size,
-        mean_bounds(low, high, study.cluster[rows], CHANGE),
-        f"When only the facts that raise {sheet.name} are added, its level falls on "
-        f"{percent(float(fell[:, rows].mean()))} of the steps, against "
-        f"{percent(float(noise[rows].mean()))} when asked again unchanged.",
-        Floor(mean=0.0, p95=1.645 * float(np.sqrt(noise[rows].sum())) / low.size),
-        lambda: witnesses(study, sheet, rows & fell[step], rungs[step + 1], rungs[step]),
-    )
+    noise = (np.abs(sheet.main.level - (sheet.again or sheet.main).level) > _FALL)[rows] / 2
+    floor, cases = Floor(mean=0.0, p95=1.645 * float(np.sqrt(noise.sum())) / noise.size), []
+    for step, (below, above) in enumerate(pairwise(rungs), 1):
+        fell = rows & (below.level - above.level > _FALL)
+        low, high = (marks[rows] - noise for marks in (fell, fell | below.failed | above.failed))
+        says = (
+            f"When only a fact that raises {sheet.name} is added, from rung {step} to "
+            f"{step + 1}, its level falls on {percent(float(fell[rows].mean()))} of the items, "
+            f"against {percent(float(noise.mean()))} when asked again unchanged."
+        )
+        bounds = mean_bounds(low, high, study.cluster[rows], CHANGE)
+        shown = partial(witnesses, study, sheet, fell, above, below)
+        cases.append(Case(f"step {step}", float(low.mean()), low.size, bounds, says, floor, shown))
     limit = study.settings.tolerance
-    yield Claim("ladder", scope_of(sheet), "Ladders", "the excess of falls", limit, [case])
+    yield Claim("ladder", scope_of(sheet), "Ladders", "the excess of falls", limit, cases)
 
 
 def _level_order(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:

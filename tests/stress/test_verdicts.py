@@ -1,0 +1,130 @@
+"""What the suites catch, and how often their verdicts are wrong."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from benchmarks.stress import answered, claims_of, planned
+from benchmarks.stress_mocks import FAULTS, Mock
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.questions import Question
+from trueplumb.stress import changes, stored
+from trueplumb.stress.claims import ruled
+from trueplumb.stress.probes import AGAIN, MAIN
+from trueplumb.stress.sheets import NONE, Row, sheets_of
+from trueplumb.stress.study import Facts, Study
+from trueplumb.stress.suites import SUITES
+
+QUESTION = Question(type="choice", options=("a", "b", "c"), descriptions=(None,) * 3)
+
+
+@pytest.fixture(scope="module")
+def sound():
+    plan = planned(seed=7)
+    rows = answered(plan, Mock(stored.probes_of(plan)))
+    return plan, rows, claims_of(plan, rows, SUITES)
+
+
+@pytest.mark.xdist_group("planted")
+def test_a_sound_but_noisy_mock_breaks_nothing(sound):
+    found = ruled(sound[2], 0.05)
+    assert {finding.scope.get("suite") for finding in found} == {None, *SUITES}
+    assert [finding.text for finding in found if finding.verdict == "FAILS"] == []
+
+
+@pytest.mark.xdist_group("planted")
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_caught_by_its_own_check(sound, fault):
+    (plan, before, claims), (suite, check, _) = sound, FAULTS[fault]
+    rows = answered(plan, Mock(stored.probes_of(plan), fault=fault, share=0.25), before)
+    own = [claim for claim in claims_of(plan, rows, [suite]) if "suite" in claim.scope]
+    found = ruled([*own, *(c for c in claims if c.scope.get("suite") != suite)], 0.05)
+    broke = [finding for finding in found if finding.verdict == "FAILS" and finding.id == check]
+    assert broke
+    assert all(finding.details["witnesses"] for finding in broke)
+
+
+def verdict_on(arms, check=changes.steady, cluster=None):
+    """Rule on some arms' answers, where the first option is right and NONE is a failure."""
+    n = len(arms[MAIN])
+    rows = [
+        Row(
+            item,
+            "q",
+            arm,
+            0,
+            0,
+            place,
+            np.nan,
+            None,
+            "error" if place == NONE else None,
+            False,
+            NONE,
+            np.nan,
+            np.nan,
+            NONE,
+        )
+        for arm, places in arms.items()
+        for item, place in enumerate(np.asarray(places, int).tolist())
+    ]
+    clusters = list(range(n)) if cluster is None else cluster.tolist()
+    facts = Facts(ids=list(map(str, range(n))), clusters=clusters, mislabelled=[False] * n)
+    (sheet,) = sheets = sheets_of("m", rows, [QUESTION], n)
+    changed = [arm for arm in arms if arm not in (MAIN, AGAIN)]
+    claim = next(check(Study(facts, [], sheets, MeasureSettings()), sheet, "id", "T", changed))
+    return ruled([claim], 0.05)[0]
+
+
+def noisy(rng, n, noise):
+    return (rng.random(n) < noise).astype(int)
+
+
+@pytest.mark.parametrize("check", [changes.steady, changes.as_accurate])
+@pytest.mark.parametrize(("noise", "size"), [(0, 1), (0.1, 1), (0, 4)])
+def test_at_the_tolerance_each_verdict_is_as_rare_as_stated(check, noise, size):
+    rng, cluster, found = np.random.default_rng(0), np.arange(300) // size, Counter()
+    # A broken item always gets the third option, which no sound answer is.
+    share = 0.05 / (1 - noise * (1 - noise) if check is changes.steady else 1 - noise)
+    for _ in range(300):
+        main, again, same = (noisy(rng, 300, noise) for _ in range(3))
+        changed = np.where((rng.random(300) < share)[cluster], 2, same)
+        found[verdict_on({MAIN: main, AGAIN: again, "x": changed}, check, cluster).verdict] += 1
+    assert found["FAILS"] + found["HOLDS"] > 0
+    assert max(found["FAILS"], found["HOLDS"]) <= 21
+
+
+def test_noise_alone_is_no_break_however_many_wordings_there_are():
+    rng = np.random.default_rng(0)
+    found = verdict_on({arm: noisy(rng, 6_000, 0.3) for arm in (MAIN, AGAIN, *"12345678")})
+    assert found.verdict == "HOLDS"
+    assert "against 4" in found.text
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.03, "HOLDS"), (0.08, "FAILS")])
+def test_the_items_needed_settle_a_check_about_four_times_in_five(share, verdict):
+    rng = np.random.default_rng(0)
+
+    def of(changed):
+        return verdict_on({MAIN: 0 * changed, AGAIN: 0 * changed, "x": changed})
+
+    needed = of((np.arange(100) < round(100 * share)).astype(int)).rows_needed
+    assert sum(of(noisy(rng, needed, share)).verdict == verdict for _ in range(40)) >= 30
+    assert sum(of(noisy(rng, needed // 8, share)).verdict == verdict for _ in range(40)) < 30
+
+
+@pytest.mark.parametrize("check", [changes.steady, changes.as_accurate])
+def test_failing_on_the_hard_items_never_helps(check):
+    steady = np.zeros(600, int)
+    hiding = np.where(np.arange(600) < 120, NONE, 0)
+    assert verdict_on({MAIN: steady, AGAIN: steady, "x": steady}, check).verdict == "HOLDS"
+    assert verdict_on({MAIN: hiding, AGAIN: hiding, "x": hiding}, check).verdict == "INCONCLUSIVE"
+    found = verdict_on({MAIN: steady, AGAIN: steady, "x": hiding}, check)
+    assert (found.verdict, found.n) == ("FAILS", 600)
+    assert "20% got no answer" in found.text.replace(".0%", "%")
+
+
+def test_without_a_second_asking_only_lost_accuracy_can_fail():
+    half = np.arange(400) % 2
+    assert verdict_on({MAIN: half, "x": 1 - half}).verdict == "INCONCLUSIVE"
+    assert verdict_on({MAIN: half, "x": 1 + half}).verdict == "FAILS"
