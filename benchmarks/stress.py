@@ -11,7 +11,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from dataclasses import replace
 from multiprocessing import Pool
@@ -39,6 +38,12 @@ from trueplumb.stress.suites import SUITES
 
 SHARES = (0.1, 0.15, 0.2)
 SOUND_REPORTS, FAULTY_REPORTS, REPORTS_A_PLAN = 200, 50, 10
+LAUNCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def planned(seed, items=500, tier="plain"):
@@ -142,15 +147,12 @@ def canary():
 
 
 def timed(command, folder):
-    """Return a command's seconds and its peak memory in MB."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, command
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6
+    """Return a command's seconds and peak MB, with its bytecode kept as when installed."""
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    # A child's peak starts at its parent's size, so a small parent starts it.
+    said = subprocess.check_output([sys.executable, "-c", LAUNCH, *command], cwd=folder, env=env)
+    seconds, kibibytes = map(float, said.split())
+    return seconds, kibibytes * 1024 / 1e6
 
 
 def speed():

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -37,6 +39,9 @@ for command in (
 
 def main(args: list[str] | None = None) -> None:
     """Run a command. An error about the input is one message and an exit code, not a traceback."""
+    # Imports and rows make many objects and few cycles, so collect seldom, and not at the end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

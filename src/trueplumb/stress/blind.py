@@ -1,7 +1,7 @@
 """Deciding without reading the item: the reference for accuracy, for audits and for costs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,19 +18,10 @@ def mistakes(options: tuple[str, ...]) -> Floats:
     return 1 - np.eye(len(options))
 
 
-def by_options(sheet: Sheet) -> Iterator[tuple[tuple[str, ...], Ints]]:
-    """Yield each list of options that the unchanged items show, with those items."""
-    items: dict[tuple[str, ...], list[int]] = {}
-    for item, at in enumerate(sheet.main.question.tolist()):
-        if at != NONE:
-            items.setdefault(sheet.questions[at].options, []).append(item)
-    return ((options, np.array(own)) for options, own in items.items())
-
-
 def label_counts(sheet: Sheet, rows: Bools) -> Counter[str]:
     """Count some items' true labels by name."""
     counts: Counter[str] = Counter()
-    for options, items in by_options(sheet):
+    for options, items in sheet.by_options:
         gold = sheet.main.gold[items[rows[items]]]
         counts.update(dict(zip(options, np.bincount(gold[gold >= 0]).tolist(), strict=False)))
     return counts
@@ -41,7 +32,7 @@ def blind_choices(study: Study, sheet: Sheet, pricing: Pricing = mistakes) -> In
     chosen = np.full(sheet.main.asked.size, NONE)
     for half in (study.half, ~study.half):
         counts = label_counts(sheet, ~half)
-        for options, items in by_options(sheet):
+        for options, items in sheet.by_options:
             prior = np.array([counts[option] + 0.5 for option in options])
             chosen[items[half[items]]] = (prior @ pricing(options)).argmin()
     return chosen

@@ -1,14 +1,16 @@
 """Answers that were given already: sys1bench's files of predictions, one question a line."""
 
-import io
+import gzip
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-import polars as pl
+import numpy as np
 from pydantic import BaseModel, ConfigDict
+from pydantic_core import from_json, to_json
+from typing_extensions import TypedDict
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.plan import Plan
@@ -21,7 +23,6 @@ from trueplumb.stress.records import records, set_aside
 from trueplumb.stress.sheets import NONE, Row
 from trueplumb.stress.study import Facts
 from trueplumb.stress.suites import audits, calibration, chosen_suites, framing, robustness
-from trueplumb.tables.predictions import as_parquet
 from trueplumb.tables.table import Reading
 
 _ARMS = {"state_only": audits.NO_QUESTION, "options_only": calibration.NO_TEXT}
@@ -41,18 +42,12 @@ _TWINS = {
 _NUMBERED = {"para": framing.WORDING, "adv": framing.LEADING, "p": framing.SHUFFLED}
 # sys1bench rescales a total this near to 1, and fails any other.
 _NEAR_ONE = 0.02
-_SCHEMA = dict.fromkeys(Row._fields, pl.Int32()) | {
-    **dict.fromkeys(("name", "arm", "failure"), pl.String()),
-    **dict.fromkeys(("confidence", "seconds", "usd"), pl.Float64()),
-    "stated": pl.List(pl.Float64),
-    "truncated": pl.Boolean(),
-}
 
 
-class _Flags(BaseModel):
-    unknowable: bool | None = None
-    noise_injected: bool | None = None
-    decomposition_of: str | None = None
+class _Flags(TypedDict, total=False):
+    unknowable: bool | None
+    noise_injected: bool | None
+    decomposition_of: str | None
 
 
 class _Prediction(BaseModel):
@@ -113,16 +108,21 @@ class Given:
             ids=list(self.items), clusters=list(places), mislabelled=wrong, parts=self.parts
         )
 
-    def to_parquet(self) -> bytes:
-        """Return every answer, as a plan keeps them."""
-        rows = [(*row, model) for model, own in self.rows.items() for row in own.values()]
-        return as_parquet(pl.DataFrame(rows, _SCHEMA | {"model": pl.String()}, orient="row"))
+    def to_bytes(self) -> bytes:
+        """Return every answer, as a plan keeps them: by model, and then by field."""
+        content = {
+            model: dict(zip(Row._fields, zip(*own.values(), strict=True), strict=True))
+            for model, own in self.rows.items()
+        }
+        return gzip.compress(to_json(content, inf_nan_mode="null"), 1, mtime=0)
 
 
 def given_rows(content: bytes) -> Iterator[tuple[str, list[Row]]]:
     """Read each model's answers back."""
-    for frame in pl.read_parquet(io.BytesIO(content)).partition_by("model"):
-        yield frame["model"][0], list(map(Row._make, frame.drop("model").iter_rows()))
+    for model, columns in from_json(gzip.decompress(content)).items():
+        for name in ("confidence", "seconds", "usd"):
+            columns[name] = np.array(columns[name], np.float64).tolist()
+        yield model, list(map(Row, *(columns[name] for name in Row._fields)))
 
 
 def read_given(files: Sequence[tuple[bytes, str]]) -> tuple[Given, Reading]:
@@ -181,9 +181,11 @@ def _add(given: Given, record: _Prediction) -> str | None:
         *(item, name, arm, question, gold, chosen, sure, whole, failure),
         *(bool(record.truncated), NONE, _finite(seconds), _finite(usd), NONE),
     )
-    if (about := record.metadata) is not None:
-        given.parts |= {name: about.decomposition_of} if about.decomposition_of else {}
-        given.mislabelled |= {item} if about.noise_injected else set()
+    about = record.metadata or {}
+    if part_of := about.get("decomposition_of"):
+        given.parts[name] = part_of
+    if about.get("noise_injected"):
+        given.mislabelled.add(item)
     return None
 
 
@@ -193,7 +195,7 @@ def _arm(record: _Prediction) -> str | None:
         return _ARMS[record.arm]
     if record.arm not in (None, "main", "corruption") or (order != "p0" and framed != "f0"):
         return None
-    if record.controls and record.controls.unknowable:
+    if record.controls and record.controls.get("unknowable"):
         return calibration.UNKNOWABLE if (framed, order) == ("f0", "p0") else None
     # Only a choice is shuffled, and only it is corrupted: the others' lines there are repeats.
     if order != "p0" and record.primitive == "choice":
@@ -249,9 +251,7 @@ def given_plan(job: Job, files: Sequence[tuple[bytes, str]]) -> Plan:
     given, reading = read_given(files)
     if job.strict:
         reading.require_every_row("--strict")
-    inputs = stored.probes_file((), questions=given.table()) | {
-        stored.GIVEN_FILE: given.to_parquet()
-    }
+    inputs = stored.probes_file((), questions=given.table()) | {stored.GIVEN_FILE: given.to_bytes()}
     return stored.frozen(
         inputs, given.facts(), reading, job.settings, suites=chosen_suites(job.suites)
     )

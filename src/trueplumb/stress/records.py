@@ -31,8 +31,8 @@ def kind_of(data: bytes) -> Literal["manifest", "predictions"] | None:
 def records(data: bytes, model: type[_Record], reading: Reading) -> Iterator[tuple[int, _Record]]:
     """Yield each record that fits, with its line. The others are set aside in `reading`."""
     text = decode(data, reading.source)[0]
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    if text.lstrip().startswith("["):
+    lines = re.split("\r\n?|\n", text) if "\r" in text else text.split("\n")
+    if re.match(r"\s*\[", text):
         try:
             lines, reading.unit = [json.dumps(record) for record in json.loads(text)], "record"
         except (ValueError, RecursionError) as error:

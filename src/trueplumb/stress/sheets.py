@@ -1,10 +1,12 @@
 """What one model answered to one question, arm by arm, as arrays over the items."""
 
 import math
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -99,6 +101,15 @@ class Sheet:
         """The answers to the same requests, sent a second time."""
         return self.arms.get(AGAIN)
 
+    @cached_property
+    def by_options(self) -> list[tuple[tuple[str, ...], Ints]]:
+        """Each list of options that the unchanged items show, with those items."""
+        items: dict[tuple[str, ...], list[int]] = {}
+        for item, at in enumerate(self.main.question.tolist()):
+            if at != NONE:
+                items.setdefault(self.questions[at].options, []).append(item)
+        return [(options, np.array(own)) for options, own in items.items()]
+
     def options(self, item: int, answers: Answers | None = None) -> tuple[str, ...]:
         """Return the options that an item showed, unchanged or in an arm."""
         return self.questions[int((answers or self.main).question[item])].options
@@ -184,4 +195,4 @@ def _among(usual: tuple[str, ...], shown: tuple[str, ...], place: int) -> int:
 def _level(row: Row) -> float:
     if row.stated is None:
         return math.nan if row.chosen == NONE else row.chosen
-    return sum(place * p for place, p in enumerate(row.stated)) / (sum(row.stated) or 1.0)
+    return sum(map(operator.mul, row.stated, count())) / (sum(row.stated) or 1.0)

@@ -15,7 +15,7 @@ from trueplumb.stress.study import Facts
 from trueplumb.tables.table import Reading
 
 METHOD = 1
-GIVEN_FILE = "answers.parquet"
+GIVEN_FILE = "answers.json.gz"
 _PROBES_FILE = "probes.json.gz"
 _FACTS_FILE = "items.json"
 _READING_FILE = "reading.json"

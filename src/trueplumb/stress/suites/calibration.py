@@ -16,7 +16,6 @@ from trueplumb.stats.arrays import Bools
 from trueplumb.stats.ece_interval import ece_interval
 from trueplumb.stats.paired import mean_bounds
 from trueplumb.stats.planning import rows_needed
-from trueplumb.stress.blind import by_options
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.probes import Probe, Subject
 from trueplumb.stress.sheets import Sheet
@@ -65,7 +64,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
 def _predictions(study: Study, sheet: Sheet, rows: Bools) -> Predictions:
     main, option_set = sheet.main, np.zeros(rows.size, np.int64)
     sets: list[tuple[str, ...]] = []
-    for options, items in by_options(sheet):
+    for options, items in sheet.by_options:
         option_set[items] = len(sets)
         sets.append(options)
     stated = np.where(np.arange(main.stated.shape[1]) < sheet.sizes()[:, None], main.stated, np.nan)

@@ -12,7 +12,7 @@ from trueplumb.measures.spending import PER as PER_PRICE
 from trueplumb.phrases import amount, percent
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.paired import mean_bounds
-from trueplumb.stress.blind import Pricing, blind_choices, by_options, mistakes
+from trueplumb.stress.blind import Pricing, blind_choices, mistakes
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.probes import Probe, Subject
 from trueplumb.stress.sheets import Sheet
@@ -56,7 +56,7 @@ def _priced(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
     rows &= main.gold >= 0
     spent = {name: np.zeros(rows.size) for name in ("argmax", "least_expected_cost", "blind")}
     dearest = 0.0
-    for options, items in by_options(sheet):
+    for options, items in sheet.by_options:
         matrix, gold = pricing(options), main.gold[items]
         dearest = max(dearest, float(matrix.max()))
         # A request that failed costs what the dearest mistake would have.
