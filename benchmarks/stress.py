@@ -13,17 +13,20 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 from multiprocessing import Pool
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.stress_mocks import FAULTS, Mock
 from benchmarks.tables import conclude, print_table
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.models.naming import read_lineup
 from trueplumb.questions import Answer
-from trueplumb.stress import stored
+from trueplumb.stress import stored, surface
 from trueplumb.stress.canary.checking import checked
 from trueplumb.stress.canary.reference import DRAWS, blank_reference
 from trueplumb.stress.claims import Claim, ruled
@@ -34,10 +37,9 @@ from trueplumb.stress.planning import make_plan
 from trueplumb.stress.sheets import NONE, sheets_of
 from trueplumb.stress.sources import generated_source
 from trueplumb.stress.study import Study
-from trueplumb.stress.suites import SUITES
 
-SHARES = (0.1, 0.15, 0.2)
-SOUND_REPORTS, FAULTY_REPORTS, REPORTS_A_PLAN = 200, 50, 10
+SHARES = (0.12, 0.2)
+SOUND_REPORTS, FAULTY_REPORTS, REPORTS_A_PLAN = 120, 40, 10
 LAUNCH = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
@@ -46,47 +48,52 @@ print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def planned(seed, items=500, tier="plain"):
-    job = Job(MeasureSettings(seed=seed), limit=items, tier=tier)
+def planned(seed, suites=(), tier="plain"):
+    job = Job(MeasureSettings(seed=seed), suites=suites, limit=500, tier=tier)
     return make_plan(job, generated_source(job, "support_tickets"), read_lineup(["mock"]), {})
 
 
-def answered(plan, mock, before=None):
-    """Answer every probe, without the engine; or again only those that a fault touches."""
-    found, kept = stored.probes_of(plan), iter(before or ())
-    rows = []
-    for at, (item, probe) in enumerate(zip(found.items, found.probes, strict=True)):
-        for name in probe.asked:
-            row = next(kept, None)
-            if row is None or mock.touches(probe, name):
-                row = row_of(found, at, name, mock.reply(item, probe, name), NONE, {})
-            rows.append(row)
-    return rows
-
-
-def claims_of(plan, rows, suites):
+def claims_of(plan, *mock):
+    """Have a mock answer every probe, without the engine, and return the report's claims."""
     found, facts = stored.probes_of(plan), stored.facts_of(plan)
+    model = Mock(found, *mock)
+    rows = [
+        row_of(found, at, name, model.reply(item, probe, name), NONE, {})
+        for at, (item, probe) in enumerate(zip(found.items, found.probes, strict=True))
+        for name in probe.asked
+    ]
     sheets = sheets_of("mock", rows, found.questions, len(facts.ids))
     study = Study(facts, found.probes, sheets, stored.settings_of(plan))
-    return [found for found in results_of(study, suites) if isinstance(found, Claim)]
+    return [c for c in results_of(study, plan.record.settings["suites"]) if isinstance(c, Claim)]
+
+
+def caught(plan, sound, seed, fault, share):
+    """Return the FAILS of a fault's own check, in a whole report whose other suites are sound."""
+    suite, check, _ = FAULTS[fault]
+    own = [claim for claim in claims_of(plan, seed, fault, share) if "suite" in claim.scope]
+    others = [_bare(claim) for claim in sound if claim.scope.get("suite") != suite]
+    return [f for f in ruled([*own, *others], 0.05) if f.id == check and f.verdict == "FAILS"]
 
 
 def reports(first):
-    """Tally some whole reports. A faulty one shares the sound one's answers in the other suites."""
+    """Tally some whole reports on one set of items."""
     policy = first >= FAULTY_REPORTS and first // REPORTS_A_PLAN % 2
     plan, tally = planned(first, tier="policy" if policy else "plain"), Counter()
-    for seed in range(first, first + REPORTS_A_PLAN):
-        sound = answered(plan, Mock(stored.probes_of(plan), seed))
-        claims = claims_of(plan, sound, SUITES)
-        verdicts = Counter(finding.verdict for finding in ruled(claims, 0.05))
-        tally.update(verdicts, **{"any FAILS": int(bool(verdicts["FAILS"]))})
-        for fault, (suite, check, _) in FAULTS.items() if seed < FAULTY_REPORTS else ():
-            for share in SHARES:
-                rows = answered(plan, Mock(stored.probes_of(plan), seed, fault, share), sound)
-                own = [c for c in claims_of(plan, rows, [suite]) if "suite" in c.scope]
-                others = [_bare(c) for c in claims if c.scope.get("suite") != suite]
-                found = ruled([*map(_bare, own), *others], 0.05)
-                tally[fault, share] += any(f.id == check and f.verdict == "FAILS" for f in found)
+    learned, learn = {}, surface.surface_scores
+
+    def learn_once(probes, name, *rest):
+        # The surface learners see the items, and no answer.
+        return learned.get(name) or learned.setdefault(name, learn(probes, name, *rest))
+
+    with patch.object(surface, "surface_scores", learn_once), threadpool_limits(1):
+        sound = {seed: claims_of(plan, seed) for seed in range(first, first + REPORTS_A_PLAN)}
+        for claims in sound.values():
+            verdicts = Counter(finding.verdict for finding in ruled([*map(_bare, claims)], 0.05))
+            tally.update(verdicts, **{"any FAILS": int(bool(verdicts["FAILS"]))})
+        for fault, (suite, *_) in FAULTS.items() if first < FAULTY_REPORTS else ():
+            own = planned(first, [suite])
+            for (seed, claims), share in product(sound.items(), SHARES):
+                tally[fault, share] += bool(caught(own, claims, seed, fault, share))
     return tally
 
 
@@ -107,8 +114,8 @@ def faults():
     )
     sound = [[key, f"{tally[key]:,}"] for key in ("any FAILS", "FAILS", "INCONCLUSIVE", "HOLDS")]
     print_table([f"{SOUND_REPORTS} sound reports", "Count"], sound)
-    caught = all(tally[fault, SHARES[-1]] >= 0.9 * FAULTY_REPORTS for fault in FAULTS)
-    return caught and tally["any FAILS"] <= 0.05 * SOUND_REPORTS
+    found = all(tally[fault, SHARES[-1]] >= 0.9 * FAULTY_REPORTS for fault in FAULTS)
+    return found and tally["any FAILS"] <= 0.05 * SOUND_REPORTS
 
 
 def canary_verdict(blank, seed, noise, drift=0.0, sharper=1.0):

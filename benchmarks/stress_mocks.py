@@ -4,7 +4,6 @@ import random
 from collections import Counter
 from functools import cache
 
-from trueplumb.models.protocol import Limits, ModelCard
 from trueplumb.questions import Answer
 from trueplumb.stress.perturbing import tokens_of
 from trueplumb.stress.probes import MAIN
@@ -35,8 +34,6 @@ FAULTS = {
 class Mock:
     """Calibrated, and alike in distribution under every change. A fault hits `share` of items."""
 
-    card = ModelCard(title="a noisy mock", limits=Limits(batch=512))
-
     def __init__(self, probes, seed=0, fault=None, share=0.2):
         self.seed, self.fault, self.share = seed, fault, share
         self.usual = {
@@ -49,17 +46,13 @@ class Mock:
         self.prior = {n: yes[n, True] / (yes[n, True] + yes[n, False]) for n, _ in yes}
         self.rng, self.draws = random.Random(f"{seed} {fault}"), cache(self._draws)
 
-    def touches(self, probe, name):
-        """Say whether the fault bears on a question."""
-        return bool(self.fault) and FAULTS[self.fault][2](probe, probe.asked[name].question)
-
     def reply(self, item, probe, name):
         """Answer one question of a probe."""
         question, gold = probe.asked[name]
         *draws, hit = self.draws(item, name)
         if self.rng.random() < NOISE:
             draws = [self.rng.random() for _ in draws]
-        count, faulty = len(question.options), self.touches(probe, name)
+        count, faulty = len(question.options), self.fault and FAULTS[self.fault][2](probe, question)
         if probe.arm in BLINDED or gold is None:
             place, sure = (
                 question.options.index(sorted(question.options)[int(draws[2] * count)]),

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from benchmarks.stress import answered, claims_of, planned
-from benchmarks.stress_mocks import FAULTS, Mock
+from benchmarks.stress import caught, claims_of, planned
+from benchmarks.stress_mocks import FAULTS
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.questions import Question
-from trueplumb.stress import changes, stored
+from trueplumb.stress import changes
 from trueplumb.stress.claims import ruled
 from trueplumb.stress.probes import AGAIN, MAIN
 from trueplumb.stress.sheets import NONE, Row, sheets_of
@@ -21,28 +21,25 @@ QUESTION = Question(type="choice", options=("a", "b", "c"), descriptions=(None,)
 
 @pytest.fixture(scope="module")
 def sound():
-    plan = planned(seed=7)
-    rows = answered(plan, Mock(stored.probes_of(plan)))
-    return plan, rows, claims_of(plan, rows, SUITES)
+    return claims_of(planned(seed=7), 0)
 
 
 @pytest.mark.xdist_group("planted")
 def test_a_sound_but_noisy_mock_breaks_nothing(sound):
-    found = ruled(sound[2], 0.05)
+    found = ruled(sound, 0.05)
     assert {finding.scope.get("suite") for finding in found} == {None, *SUITES}
     assert [finding.text for finding in found if finding.verdict == "FAILS"] == []
 
 
 @pytest.mark.xdist_group("planted")
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_planted_fault_is_caught_by_its_own_check(sound, fault):
-    (plan, before, claims), (suite, check, _) = sound, FAULTS[fault]
-    rows = answered(plan, Mock(stored.probes_of(plan), fault=fault, share=0.25), before)
-    own = [claim for claim in claims_of(plan, rows, [suite]) if "suite" in claim.scope]
-    found = ruled([*own, *(c for c in claims if c.scope.get("suite") != suite)], 0.05)
-    broke = [finding for finding in found if finding.verdict == "FAILS" and finding.id == check]
-    assert broke
-    assert all(finding.details["witnesses"] for finding in broke)
+@pytest.mark.parametrize("suite", SUITES)
+def test_each_planted_fault_is_caught_by_its_own_check(sound, suite):
+    plan, own = planned(7, [suite]), [fault for fault in FAULTS if FAULTS[fault][0] == suite]
+    assert own
+    for fault in own:
+        broke = caught(plan, sound, 0, fault, 0.25)
+        assert broke, fault
+        assert all(finding.details["witnesses"] for finding in broke)
 
 
 def verdict_on(arms, check=changes.steady, cluster=None):

@@ -11,8 +11,8 @@ from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stress.probes import Probe
 
 FOLDS = 3
-_TREES = 60
-_MOST_FEATURES = 20_000
+_TREES = 40
+_MOST_FEATURES = 5_000
 _MOST_CHARACTERS = 4_000
 
 
@@ -29,10 +29,12 @@ def surface_scores(probes: Sequence[Probe], name: str, folds: Ints, seed: int) -
         f"{as_text(probe.state)[:_MOST_CHARACTERS]}\n{put.question.instructions or ''}\nitem"
         for probe, put in zip(probes, puts, strict=True)
     ]
-    words = TfidfVectorizer(ngram_range=(1, 2), max_features=_MOST_FEATURES, sublinear_tf=True)
+    words = TfidfVectorizer(
+        ngram_range=(1, 2), min_df=2, max_features=_MOST_FEATURES, sublinear_tf=True
+    )
     features = words.fit_transform(texts)
     learners = {
-        "logistic regression": LogisticRegression(C=10, max_iter=300),
+        "logistic regression": LogisticRegression(C=10, max_iter=100, tol=1e-3),
         "a forest": RandomForestClassifier(_TREES, random_state=seed % 2**32),
     }
     scores = {title: np.zeros(len(probes)) for title in learners}

@@ -20,8 +20,6 @@ from trueplumb.stress.witnesses import witnesses
 
 RUNG = "rung "
 SCALES = {f"{count} levels": count for count in (3, 5, 10)}
-# A level has fallen if it is lower by this share of the scale.
-_FALL = 0.05
 _FEWEST_AT_A_LEVEL = 10
 
 
@@ -88,15 +86,16 @@ def _ladder(study: Study, sheet: Sheet) -> Iterator[Claim]:
     if len(rungs) < 2 or not rows.any():
         return
     # Asked again unchanged, a level that moves is as likely to fall as to rise.
-    noise = (np.abs(sheet.main.level - (sheet.again or sheet.main).level) > _FALL)[rows] / 2
+    noise = (sheet.main.place != (sheet.again or sheet.main).place)[rows] / 2
     floor, cases = Floor(mean=0.0, p95=1.645 * float(np.sqrt(noise.sum())) / noise.size), []
     for step, (below, above) in enumerate(pairwise(rungs), 1):
-        fell = rows & (below.level - above.level > _FALL)
+        fell = rows & above.answered & (above.place < below.place)
         low, high = (marks[rows] - noise for marks in (fell, fell | below.failed | above.failed))
         says = (
             f"When only a fact that raises {sheet.name} is added, from rung {step} to "
             f"{step + 1}, its level falls on {percent(float(fell[rows].mean()))} of the items, "
-            f"against {percent(float(noise.mean()))} when asked again unchanged."
+            f"against {percent(float(noise.mean()))} when asked again unchanged. Its expected "
+            f"level rises on {percent(float((above.level > below.level)[rows].mean()))}."
         )
         bounds = mean_bounds(low, high, study.cluster[rows], CHANGE)
         shown = partial(witnesses, study, sheet, fell, above, below)
