@@ -106,8 +106,8 @@ def cost(name: str, uses: Sequence[Use], n: int) -> Finding:
     if cached:
         since = min(use.cached_since for use in uses if use.cached_since)
         notes.append(
-            f"{counted(cached, 'reply', 'replies')} came from the cache, the oldest of {since}. "
-            "If the model may have changed since, run with --no-cache."
+            f"The cache answered {counted(cached, 'request')} made before, in this run or since "
+            f"{since}. If the model may have changed, run with --no-cache."
         )
     details: dict[str, Any] = {
         "blank": cause,
