@@ -23,6 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.stress_mocks import FAULTS, Mock
 from benchmarks.tables import conclude, print_table
+from trueplumb.evidence.findings import gate_verdict
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.models.naming import read_lineup
 from trueplumb.questions import Answer
@@ -67,12 +68,12 @@ def claims_of(plan, *mock):
     return [c for c in results_of(study, plan.record.settings["suites"]) if isinstance(c, Claim)]
 
 
-def caught(plan, sound, seed, fault, share):
-    """Return the FAILS of a fault's own check, in a whole report whose other suites are sound."""
+def verdicts_on(plan, sound, seed, fault, share):
+    """Return a fault's own check's findings, in a whole report whose other suites are sound."""
     suite, check, _ = FAULTS[fault]
     own = [claim for claim in claims_of(plan, seed, fault, share) if "suite" in claim.scope]
     others = [_bare(claim) for claim in sound if claim.scope.get("suite") != suite]
-    return [f for f in ruled([*own, *others], 0.05) if f.id == check and f.verdict == "FAILS"]
+    return [f for f in ruled([*own, *others], 0.05) if f.id == check]
 
 
 def reports(first):
@@ -93,7 +94,7 @@ def reports(first):
         for fault, (suite, *_) in FAULTS.items() if first < FAULTY_REPORTS else ():
             own = planned(first, [suite])
             for (seed, claims), share in product(sound.items(), SHARES):
-                tally[fault, share] += bool(caught(own, claims, seed, fault, share))
+                tally[fault, share, gate_verdict(verdicts_on(own, claims, seed, fault, share))] += 1
     return tally
 
 
@@ -105,16 +106,17 @@ def _bare(claim):
 def faults():
     with Pool() as pool:
         tally = sum(pool.imap(reports, range(0, SOUND_REPORTS, REPORTS_A_PLAN)), Counter())
-    rows = [
-        [f"{suite}: {fault}", *(f"{tally[fault, share] / FAULTY_REPORTS:.0%}" for share in SHARES)]
-        for fault, (suite, *_) in FAULTS.items()
-    ]
-    print_table(
-        ["Caught, with a fault on this share of items", *(f"{s:.0%}" for s in SHARES)], rows
-    )
+
+    def cell(fault, share):
+        return " / ".join(
+            f"{tally[fault, share, v] / FAULTY_REPORTS:.0%}" for v in ("FAILS", "HOLDS")
+        )
+
+    rows = [[f"{FAULTS[f][0]}: {f}", *(cell(f, share) for share in SHARES)] for f in FAULTS]
+    print_table(["FAILS / HOLDS, by the share of items hit", *(f"{s:.0%}" for s in SHARES)], rows)
     sound = [[key, f"{tally[key]:,}"] for key in ("any FAILS", "FAILS", "INCONCLUSIVE", "HOLDS")]
     print_table([f"{SOUND_REPORTS} sound reports", "Count"], sound)
-    found = all(tally[fault, SHARES[-1]] >= 0.9 * FAULTY_REPORTS for fault in FAULTS)
+    found = all(tally[fault, SHARES[-1], "FAILS"] >= 0.9 * FAULTY_REPORTS for fault in FAULTS)
     return found and tally["any FAILS"] <= 0.05 * SOUND_REPORTS
 
 

@@ -22,10 +22,20 @@ FAULTS = {
     "lost past 4,000 tokens": ("scaling", "length", lambda p, _: tokens_of(p.state) > 4_000),
     "thrown by typos": ("robustness", "typos", lambda p, _: p.arm in robustness.TYPOS),
     "will not abstain": ("robustness", "abstention", lambda p, _: p.arm == robustness.NONE_FITS),
+    "abstains needlessly": (
+        "robustness",
+        "false_abstention",
+        lambda p, _: p.arm == robustness.WAY_OUT,
+    ),
     "thrown by 10 more questions": ("interference", "co_asking", lambda p, _: len(p.beside) >= 10),
     "drops at the top rung": ("ordinal", "ladder", lambda p, _: p.arm == f"{ordinal.RUNG}3"),
     "misreads 10 levels": ("ordinal", "levels", lambda p, _: p.arm == "10 levels"),
     "ignores a negation": ("consistency", "negation", lambda p, _: consistency.NEGATED in p.arm),
+    "another answer as a choice": (
+        "consistency",
+        "as_choice",
+        lambda p, _: p.arm == consistency.AS_CHOICE,
+    ),
     "yes and no exchanged": ("decision", "decision_value", lambda _, q: q.type == "noul"),
     "favours the first option": ("audits", "position_bias", lambda _, q: q.type == "choice"),
 }

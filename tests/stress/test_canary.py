@@ -72,6 +72,12 @@ def test_an_outage_is_neither_a_drift_nor_a_pass(canary, server):
     assert (result.code, result.anyway("canary")["verdict"]) == (1, "INCONCLUSIVE")
 
 
+def test_an_item_that_got_no_reply_is_left_out_of_the_reference(canary, server):
+    server.script = lambda seen: Reply({"error": "no"}, 400) if seen.number == 5 else None
+    canary("--limit=40")
+    assert canary()["canary"]["n"] == 39 == len(server.seen) - 120
+
+
 @pytest.mark.parametrize("content", ["mine", '{"format": 1}', '{"format": 99}', "[]"])
 def test_another_file_is_never_taken_for_a_reference(canary, write, content):
     file = write("ref.json", content)

@@ -1,13 +1,15 @@
 """sys1bench's manifests, predictions and framings."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from tests.stress import reader
 from trueplumb import stress
 from trueplumb.stress.generators import TASKS, generate
-from trueplumb.stress.manifest import manifest_records, read_manifest
+from trueplumb.stress.manifest import read_manifest
+from trueplumb.stress.publishing import manifest_records
 
 QUIET = ("--json", "--no-save")
 
@@ -59,6 +61,7 @@ def test_sys1benchs_samples_are_read_whole(run, data):
             line["correct"] for line in lines if line["question_key"] == found["scope"]["question"]
         ]
         assert (found["value"], found["n"]) == (pytest.approx(sum(own) / len(own)), len(own))
+    assert stress.measure(folder / "predictions.jsonl")["ece"].value == given["ece"]["value"]
     asked = run("stress", folder / "manifest.jsonl", "--model=mock", "--suite=decision", *QUIET)
     assert [found["n"] for found in asked.all("accuracy")] == [20, 20, 20]
     assert any(found["details"]["matrix"] for found in asked.all("costs"))
@@ -69,6 +72,7 @@ def test_each_bad_line_of_a_manifest_is_named_and_the_rest_are_asked(run, write)
     good[2]["task_id"] = good[1]["task_id"]
     good[3]["questions"]["owning_team"]["ground_truth"] = "nobody"
     del good[4]["state"]
+    good[5]["questions"]["severity"]["ground_truth"] = 1.0
     file = write("m.jsonl", "".join(json.dumps(record) + "\n" for record in good) + "{broken")
     flags = ("--model=mock", "--suite=decision", *QUIET)
     rows = run("stress", file, *flags)["rows"]
@@ -125,7 +129,43 @@ def test_a_repeated_line_is_told_from_a_reused_id(score):
     ]
     rows = score([*lines, prediction(0, ground_truth="b")])["rows"]["details"]
     assert [row["line"] for row in rows["set_aside_rows"]] == [5]
-    assert rows["notes"] == ["Not used: 2 lines that repeat an earlier one."]
+    assert rows["notes"] == ["2 lines said before (not used), from line 2."]
+
+
+def test_two_models_are_not_paired_on_items_with_other_labels(score):
+    rows = score([prediction(0), prediction(0, model_id="other", ground_truth="b")])["rows"]
+    assert "another true label" in rows["details"]["set_aside_rows"][0]["cause"]
+
+
+def test_a_threshold_is_not_carried_on_the_answered_items_alone(score):
+    noul = {
+        "primitive": "noul",
+        "option_keys": ["true", "false"],
+        "argmax": "true",
+        "ground_truth": "true",
+    }
+    lines = [
+        prediction(at, question_key=key, **noul, error="timeout" if key == "b" and at % 2 else None)
+        for at in range(400)
+        for key in "ab"
+    ]
+    assert score(lines)["threshold_transfer"]["verdict"] == "INCONCLUSIVE"
+
+
+def test_the_manuals_framings_load(run, write):
+    page = (Path(__file__).parents[2] / "docs" / "stress.md").read_text("utf-8")
+    file = write("f.yaml", page.split("```yaml")[1].split("```")[0])
+    flags = ("--framings", file, "--model=mock", "--suite=framing", *QUIET)
+    result = run("stress", write("t.csv", reader.texts(3)), *flags)
+    assert [found["n"] for found in result.all("wordings")] == [2, 1]
+
+
+def test_one_wording_does_not_replace_different_questions(run, write, data):
+    file = write("f.yaml", "choice: {paraphrases: [Which]}")
+    result = run(
+        "stress", data / "labelled/jevbench-sample.jsonl", "--framings", file, "--model=mock"
+    )
+    assert "2 different questions" in " ".join(result.err.split())
 
 
 def test_a_noul_lists_true_first(score):

@@ -57,4 +57,4 @@ def test_the_latex_compiles_and_users_text_stays_text(bundle, tmp_path):
     assert done.returncode == 0, done.stdout[-1_500:]
     text = subprocess.check_output(["pdftotext", "report.pdf", "-"], cwd=tmp_path, text=True)
     assert r"\input{absent.tex} 100% #1 ~^_ ünï U+4E2D" in " ".join(text.split())
-    assert "Every check" in text
+    assert "Checks: label" in text

@@ -61,7 +61,7 @@ def test_every_suite_applies_to_every_task(task):
     report = stress.measure(task, "mock", limit=8, tier=tier)
     assert {f.scope["suite"] for f in report if f.id == "suite" and f.verdict} == set(SUITES)
     assert report["stress"].verdict == "INCONCLUSIVE"
-    assert "needs about" in report["stress"].text
+    assert "takes about" in report["stress"].text
 
 
 def test_scaling_reaches_255_options_and_32000_tokens_and_shows_what_is_refused():
@@ -71,8 +71,7 @@ def test_scaling_reaches_255_options_and_32000_tokens_and_shows_what_is_refused(
         seen.extend((len(q.options), len(state) // 4) for q in questions.values())
         return dict.fromkeys(questions) if len(state) > 20_000 else reader.literal(state, questions)
 
-    frame = pd.DataFrame([line.split(",") for line in reader.texts(30).splitlines()[1:]])
-    report = stress.measure(frame, short_of_room, suites="scaling", text="0", labels="1")
+    report = stress.measure(pd.DataFrame(frame_of(30)), short_of_room, suites="scaling")
     assert {count for count, _ in seen} == {2, 3, 5, 10, 20, 50, 100, 255}
     assert 32_000 <= max(tokens for _, tokens in seen) < 32_100
     assert report["length"].details["broken"] == ["8,192 tokens of text", "32,000 tokens of text"]
@@ -84,6 +83,11 @@ def test_a_suite_that_cannot_apply_says_why(run, write):
     said = run("stress", file, own("wordless"), "--suite=calibration,ordinal", "--no-save").words
     assert "No check of calibration applies: it gave no probabilities" in said
     assert "If the labels are levels, give --ordered" in said
+    file = write("texts.csv", reader.texts(150))
+    assert (
+        run("stress", file, own("wordless"), "--suite=calibration,framing", "--gate", *QUIET).code
+        == 4
+    )
 
 
 def test_a_model_that_never_answers_passes_nothing(run, write, server):
@@ -98,7 +102,7 @@ def test_a_model_that_never_answers_passes_nothing(run, write, server):
     assert result.anyway("accuracy")["details"]["failed"] == 1
 
 
-def test_a_service_is_asked_again_and_never_told_the_truth(run, write, server):
+def test_a_service_is_asked_again_and_only_the_same_suites_share_its_cache(run, write, server):
     file, model = (
         write("texts.csv", reader.texts(3)),
         ("--model=typesafe:jev", "--base-url", server.url),
@@ -106,10 +110,111 @@ def test_a_service_is_asked_again_and_never_told_the_truth(run, write, server):
     result = run("stress", file, *model, "--suite=interference", "--json")
     bodies = [json.dumps(seen.body) for seen in server.seen]
     assert len(bodies) - len(set(bodies)) == 3
-    assert not any("ground_truth" in body or "gold" in body for body in bodies)
     assert [f["details"]["questions"] for f in result.all("per_question")] == [1, 3, 6, 11, 21]
     assert run("stress", file, *model, "--suite=interference", "--json").code == 0
     assert len(server.seen) == len(bodies)
+    assert run("stress", file, *model, "--suite=decision", "--json").code == 0
+    assert len(server.seen) == len(bodies) + 3
+
+
+def test_only_the_arms_that_need_the_truth_depend_on_it():
+    def requests(labels):
+        seen = []
+
+        def listening(state, questions):
+            seen.append(repr((state, questions)))
+            return {name: question.options[0] for name, question in questions.items()}
+
+        frame = {"text": [f"text {at}" for at in range(4)], "label": labels}
+        stress.measure(frame, listening, suites="calibration,framing,interference,audits")
+        return sorted(seen)
+
+    assert requests(list("abab")) == requests(list("abba"))
+
+
+def test_each_withheld_text_gets_an_answer_of_its_own(run, write, server):
+    model = ("--model=typesafe:jev", "--base-url", server.url)
+    run("stress", write("texts.csv", reader.texts(6)), *model, "--suite=calibration", "--json")
+    assert sum("not available" in json.dumps(seen.body) for seen in server.seen) == 6
+
+
+def frame_of(rows):
+    return dict(
+        zip(
+            ("text", "label"),
+            zip(*(line.split(",") for line in reader.texts(rows).splitlines()[1:]), strict=True),
+            strict=True,
+        )
+    )
+
+
+def test_a_model_of_the_text_alone_is_not_credited_with_what_it_cannot_see():
+    def route(text):
+        return next((team for team, word in reader.WORDS.items() if word in text), "billing")
+
+    report = stress.measure(
+        frame_of(30), route, suites="framing,robustness,interference,consistency"
+    )
+    assert {f.id for f in report if "cases" in f.details} == {
+        "failures",
+        "distractor",
+        "case",
+        "typos",
+        "look_alikes",
+    }
+    assert report["answered"].value == 1
+    assert all("sees only the text" in f.text for f in report if f.id == "skipped")
+
+
+def test_abstaining_is_right_where_no_option_fits():
+    def abstaining(state, questions):
+        answers = reader.wordless(state, questions)
+        return {n: None if a == "none_of_the_above" else a for n, a in answers.items()}
+
+    assert stress.measure(frame_of(30), abstaining, suites="robustness")["abstention"].value == 0
+
+
+def test_a_model_that_admits_it_cannot_know_is_not_overconfident():
+    frame = {"text": [f"t {at}" for at in range(300)], "label": ["a", *"b" * 9] * 30}
+    report = stress.measure(frame, lambda _: {"a": 0.5, "b": 0.5}, suites="calibration")
+    assert report["unknowable"].verdict == "HOLDS"
+
+
+def test_a_favourite_place_is_found_anywhere_in_a_long_list():
+    frame = {"text": [f"t {at}" for at in range(90)], "label": [f"c{at % 30}" for at in range(90)]}
+
+    def fifteenth(_, questions):
+        return {name: question.options[14] for name, question in questions.items()}
+
+    found = stress.measure(frame, fifteenth, suites="audits")["position_bias"]
+    assert (found.verdict, found.details["worst"]) == ("FAILS", "tenth 5 of the list")
+
+
+def test_a_coin_is_not_worth_asking():
+    frame = {
+        "text": [f"t {at}" for at in range(300)],
+        "label": [f"c{at % 30}" for at in range(300)],
+    }
+    reports = (stress.measure(frame, "random", suites="decision", seed=seed) for seed in range(30))
+    assert sum(report["decision_value"].verdict != "INCONCLUSIVE" for report in reports) <= 3
+
+
+def test_a_question_with_named_sides_is_negated_in_yes_and_no():
+    frame = {"text": ["good", "bad"] * 20, "label": ["positive", "negative"] * 20}
+
+    def sound(state, questions):
+        truth = "positive" if state == "good" else "negative"
+        return {
+            name: truth
+            if truth in q.options
+            else "yes"
+            if f'Is "{truth}"' in q.instructions
+            else "no"
+            for name, q in questions.items()
+        }
+
+    report = stress.measure(frame, sound, suites="consistency")
+    assert (report["negation"].value, report["answered"].value) == (0, 1)
 
 
 def test_a_stopped_run_resumes_to_the_same_findings_and_verifies(run, write, server):
@@ -123,7 +228,7 @@ def test_a_stopped_run_resumes_to_the_same_findings_and_verifies(run, write, ser
     server.script = lambda seen: Reply({"error": "no"}, 401) if seen.number == 30 else None
     stopped = run("stress", file, *model, *flags)
     assert stopped.code == 1
-    assert "stopped early" in stopped.anyway("stress")["text"]
+    assert "stopped early, after a random 3 of 8 items" in stopped.anyway("stress")["text"]
     assert lasting(run("resume", "--json").findings) == lasting(whole)
     assert len(server.seen) == total + 1
     assert run("verify").code == 0
@@ -176,11 +281,13 @@ def test_a_mistake_is_named_with_its_mend(run, write, arguments, message):
     assert message in " ".join(result.err.split())
 
 
-def test_the_library_writes_nothing_and_pays_only_under_a_ceiling(tmp_path, monkeypatch):
+def test_the_library_takes_its_own_records_and_writes_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "Suite" in str(stress.measure("log_triage", "mock", limit=4, suites=["decision"]))
+    assert "Suite" in str(
+        stress.measure(stress.generate("log_triage", 4), "mock", suites=["decision"])
+    )
     assert list(tmp_path.iterdir()) == []
-    with pytest.raises(TrueplumbError, match="a path, or a data frame"):
+    with pytest.raises(TrueplumbError, match="records, or a data frame"):
         stress.measure([1, 2], "mock")
 
 
@@ -194,12 +301,13 @@ def test_the_embedded_model_reads_no_order_and_is_thrown_by_look_alikes(run, dat
 
 
 @pytest.mark.xdist_group("checkpoints")
-def test_a_real_chat_model_rewords_and_answers(run, write, llama):
-    model = f"openai:smol-gguf,base_url={llama},max_tokens=64"
-    flags = (f"--model={model}", f"--reword={model}", "--suite=framing")
-    result = run("stress", write("texts.csv", reader.texts(3)), *flags, *QUIET)
-    assert result["wordings"]["details"]["source"].startswith("a model")
-    assert result["accuracy"]["details"]["failed"] == 0
+def test_a_real_chat_model_is_stressed_and_its_useless_rewording_is_refused(run, write, llama):
+    file, model = write("texts.csv", reader.texts(2)), f"openai:smol-gguf,base_url={llama}"
+    result = run("stress", file, f"--model={model}", "--suite=framing,interference", *QUIET)
+    assert result["accuracy"]["details"]["failed"] == result["noise"]["value"] == 0
+    assert "one question a request" in result.all("suite")[1]["text"]
+    result = run("stress", file, own("literal"), f"--reword={model},max_tokens=4", *QUIET)
+    assert "held no new wording" in " ".join(result.err.split())
 
 
 @pytest.mark.parametrize("name", ["asked", "given", "canary"])

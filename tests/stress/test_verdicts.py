@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from benchmarks.stress import caught, claims_of, planned
+from benchmarks.stress import claims_of, planned, verdicts_on
 from benchmarks.stress_mocks import FAULTS
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.questions import Question
@@ -37,9 +37,16 @@ def test_each_planted_fault_is_caught_by_its_own_check(sound, suite):
     plan, own = planned(7, [suite]), [fault for fault in FAULTS if FAULTS[fault][0] == suite]
     assert own
     for fault in own:
-        broke = caught(plan, sound, 0, fault, 0.25)
+        broke = [f for f in verdicts_on(plan, sound, 0, fault, 0.25) if f.verdict == "FAILS"]
         assert broke, fault
         assert all(finding.details["witnesses"] for finding in broke)
+
+
+@pytest.mark.parametrize("fault", ["drops at the top rung", "misreads 10 levels"])
+def test_noise_does_not_excuse_a_fault_in_the_levels(fault, monkeypatch):
+    monkeypatch.setattr("benchmarks.stress_mocks.NOISE", 1.0)
+    (found,) = verdicts_on(planned(7, ["ordinal"]), [], 0, fault, 0.08)
+    assert found.interval[1] > 0.08
 
 
 def verdict_on(arms, check=changes.steady, cluster=None):
@@ -70,7 +77,7 @@ def verdict_on(arms, check=changes.steady, cluster=None):
     (sheet,) = sheets = sheets_of("m", rows, [QUESTION], n)
     changed = [arm for arm in arms if arm not in (MAIN, AGAIN)]
     claim = next(check(Study(facts, [], sheets, MeasureSettings()), sheet, "id", "T", changed))
-    return ruled([claim], 0.05)[0]
+    return ruled([claim], 0.05, n)[0]
 
 
 def noisy(rng, n, noise):
@@ -116,6 +123,8 @@ def test_failing_on_the_hard_items_never_helps(check):
     hiding = np.where(np.arange(600) < 120, NONE, 0)
     assert verdict_on({MAIN: steady, AGAIN: steady, "x": steady}, check).verdict == "HOLDS"
     assert verdict_on({MAIN: hiding, AGAIN: hiding, "x": hiding}, check).verdict == "INCONCLUSIVE"
+    broken = np.where(np.arange(600) < 540, 0, 1)
+    assert verdict_on({MAIN: steady, AGAIN: hiding, "x": broken}, check).verdict != "HOLDS"
     found = verdict_on({MAIN: steady, AGAIN: steady, "x": hiding}, check)
     assert (found.verdict, found.n) == ("FAILS", 600)
     assert "20% got no answer" in found.text.replace(".0%", "%")

@@ -159,7 +159,7 @@ def generate(
     """
     from trueplumb.cli.output import say
     from trueplumb.phrases import counted
-    from trueplumb.stress.manifest import manifest_records, write_manifest
+    from trueplumb.stress.publishing import manifest_records, write_manifest
 
     records = manifest_records(task, rows, seed, tier, with_controls=controls)
     if str(out) == "-":

@@ -45,7 +45,9 @@ class Classifier:
                     f"({listed(question.options)}). Name them in its order, with ,labels=A/B."
                 )
         limits = Limits(tokens=self._scorer.limit, batch=128)
-        self.card = card.model_copy(update={"limits": limits, "probability_kind": None})
+        self.card = card.model_copy(
+            update={"limits": limits, "probability_kind": None, "text_only": True}
+        )
 
     def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
         """Classify each state once."""

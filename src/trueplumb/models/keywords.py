@@ -56,6 +56,7 @@ class KeywordModel:
             title=f"the keyword rules in {spec.target}",
             probability_kind="none",
             limits=Limits(batch=512),
+            text_only=True,
             notes=[f"These rules name no option, and were not used: {listed(unasked)}."]
             * bool(unasked),
         )

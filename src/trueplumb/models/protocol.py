@@ -48,13 +48,14 @@ class ModelCard(BaseModel):
     """What a report says about a model. `notes` are shown in every report.
 
     `version` must change whenever the answers could. A model that has one is cached, and a run is
-    not resumed with another.
+    not resumed with another. One that is `text_only` is never shown the question or its options.
     """
 
     title: str
     probability_kind: ProbabilityKind | None = None
     limits: Limits = Limits()
     version: str | None = None
+    text_only: bool = False
     notes: list[str] = []
     details: dict[str, Any] = {}
 

@@ -56,7 +56,7 @@ def as_model(found: Any, spec: Spec, material: Material) -> Model:
     card = ModelCard(title=spec.name, probability_kind=cast("ProbabilityKind | None", kind))
     if hasattr(found, "predict") and not inspect.isclass(found):
         _require_shared_classes(spec, found, material.questions)
-        card.limits = Limits(batch=256)
+        card.limits, card.text_only = Limits(batch=256), True
         return _Checked(card, lambda requests: _predicted(found, requests))
     if not callable(found) or inspect.isclass(found) or _arity(found) not in (1, 2):
         raise ModelUnavailableError(
@@ -65,6 +65,7 @@ def as_model(found: Any, spec: Spec, material: Material) -> Model:
         )
     card.limits = Limits(writes=True)
     if _arity(found) == 1:
+        card.text_only = True
         return _Checked(
             card, lambda asked: [dict.fromkeys(r.questions, found(r.state)) for r in asked]
         )

@@ -44,7 +44,7 @@ def _opened(source: str, results: Path) -> tuple[tuple[str, str, str], tuple[Pla
     if plan.instrument != "calibration":
         raise UsageError(
             f"{source}: it is a {plan.instrument} run, and `compare` takes runs of calibration. "
-            "To overlay models, repeat --model in one stress run: the cache holds their answers."
+            "To overlay models, repeat --model in one stress run."
         )
     model = " and ".join(plan.record.settings["models"]) or plan.record.subject
     return (model, plan.record.subject, bundle.name), (plan, bundle.ledger())

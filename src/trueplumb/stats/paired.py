@@ -12,6 +12,7 @@ from trueplumb.stats.tails import Reference, skewed_quantile
 # From an error rate to a lower and an upper bound, each one-sided at that rate.
 Bounds = Callable[[float], tuple[float, float]]
 
+Z95 = float(special.ndtri(0.95))
 # The share of alpha that the bounds aim at. The rest covers their three-moment approximation.
 _ALPHA_SPENT = 0.8
 
@@ -50,7 +51,7 @@ def excess_by_chance(noise: Floats, from_first: Floats, from_second: Floats) -> 
     sides = np.array([noise, from_first, from_second])
     each = sides.sum(axis=0) / 2 - 1.5 * sides
     spread = float(np.sqrt((each**2).mean(axis=0).sum())) / noise.size
-    return Reference(0.0, float(special.ndtri(0.95)) * spread)
+    return Reference(0.0, Z95 * spread)
 
 
 def holm_level(rejects: Sequence[Callable[[float], bool]], alpha: float) -> float:

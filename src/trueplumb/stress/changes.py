@@ -12,7 +12,7 @@ from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.binning import equal_width_edges
 from trueplumb.stats.ece import fill_bins
 from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.paired import excess, excess_by_chance, jensen_shannon, mean_bounds
+from trueplumb.stats.paired import Z95, excess, excess_by_chance, jensen_shannon, mean_bounds
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.sheets import Answers, Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
@@ -26,10 +26,14 @@ def _differ(first: Answers, second: Answers) -> Bools:
 
 
 class Break(NamedTuple):
-    """`marks` finds the items on which two arms disagree; a failure is one more answer."""
+    """`marks` finds the items on which two arms disagree; a failure is one more answer.
+
+    If noise is marked more readily than a change is, then `noise_excuses` no pass.
+    """
 
     marks: Callable[[Answers, Answers], Bools] = _differ
     verb: str = "change"
+    noise_excuses: bool = True
 
 
 _ANY_CHANGE = Break()
@@ -115,8 +119,13 @@ def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Case:
     pairs = ((main, again or main), (main, own), (again or main, own))
     sides = [how.marks(*pair)[rows].astype(np.float64) for pair in pairs]
     low = beyond = excess(*sides)
-    # A failure may hide a change, so it counts as one wherever a pass is at stake.
-    high = np.where((own.failed | (main.failed & (again or main).failed))[rows], 1.0, beyond)
+    # Where a pass is at stake, an answer that failed is taken to be the worst that it could be.
+    first, second, changed = (answers.failed[rows] for answers in (main, again or main, own))
+    high = np.select(
+        [changed | (first & second), first, second],
+        [1.0, sides[2], sides[1]],
+        beyond + sides[0] * (not how.noise_excuses),
+    )
     floor = noise = None
     if again is None:
         # With no measure of the noise, only a loss of accuracy shows that a change is real.
@@ -124,9 +133,8 @@ def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Case:
     else:
         chance, noise = excess_by_chance(*sides), float(sides[0].mean())
         floor = Floor(mean=chance.mean, p95=chance.p95)
-    says = _changed(sheet, arm, how, float((sides[1] + sides[2]).mean() / 2), noise) + _why(
-        own, rows
-    )
+    moved = float((sides[1] + sides[2]).mean() / 2)
+    says = _changed(sheet, arm, how, moved, noise) + why(own, rows)
     broke = rows & how.marks(main, own) & ~how.marks(main, again or main)
     return Case(
         arm,
@@ -143,18 +151,21 @@ def _loss(study: Study, sheet: Sheet, arm: str) -> Case:
     rows, own, before = sheet.paired(arm), sheet.arms[arm], unchanged_accuracy(sheet)
     lost = (before - own.right)[rows]
     says = (
-        f"With {arm}, accuracy on {sheet.name} goes from {percent(float(before[rows].mean()))} to "
-        f"{percent(float(own.right[rows].mean()))}.{_why(own, rows)}"
+        f"With {arm}, accuracy on {sheet.title} goes from {percent(float(before[rows].mean()))} to "
+        f"{percent(float(own.right[rows].mean()))}.{why(own, rows)}"
     )
     # Noise alone: an item that was right once in two has a variance of a half each time.
     spread = float(np.sqrt(0.75 * (before[rows] == 0.5).sum())) / lost.size
+    hidden = (sheet.main.failed.astype(np.float64) + (sheet.again or sheet.main).failed)[rows] / 2
     return Case(
         arm,
         float(lost.mean()),
         lost.size,
-        mean_bounds(lost, np.where(own.failed[rows], 1.0, lost), study.cluster[rows], CHANGE),
+        mean_bounds(
+            lost, np.where(own.failed[rows], 1.0, lost + hidden), study.cluster[rows], CHANGE
+        ),
         says,
-        Floor(mean=0.0, p95=1.645 * spread) if sheet.again else None,
+        Floor(mean=0.0, p95=Z95 * spread) if sheet.again else None,
         lambda: witnesses(study, sheet, rows & (before == 1) & ~own.right, own),
     )
 
@@ -163,17 +174,19 @@ def _changed(sheet: Sheet, arm: str, how: Break, share: float, noise: float | No
     beside = "and nothing was asked twice to show how much of that is noise"
     if noise is not None:
         beside = f"against {percent(noise)} when asked again unchanged"
-    return f"With {arm}, {percent(share)} of the answers to {sheet.name} {how.verb}, {beside}."
+    return f"With {arm}, {percent(share)} of the answers to {sheet.title} {how.verb}, {beside}."
 
 
-def _why(own: Answers, rows: Bools) -> str:
-    """Name the failures and the cut texts, which are often the whole cause."""
+def why(own: Answers, rows: Bools) -> str:
+    """Name the failures, the cut texts and the ties, which are often the whole cause."""
     said = ""
     if failed := float(own.failed[rows].mean()):
         commonest = WORDS[max(sorted(own.failures), key=own.failures.__getitem__)]
         said += f" {percent(failed)} got no answer ({commonest})."
     if cut := float(own.truncated[rows].mean()):
-        said += f" The model read only part of {percent(cut)} of them."
+        said += f" {percent(cut)} were cut short to fit the model."
+    if tied := float(own.tied[rows].mean()):
+        said += f" {percent(tied)} are ties, which the order of the options breaks."
     return said
 
 

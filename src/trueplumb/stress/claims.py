@@ -13,7 +13,8 @@ from trueplumb.stats.paired import Bounds, holm_level
 from trueplumb.stats.planning import round_up
 
 Witness = dict[str, Any]
-_MOST_NEEDED, _FEWEST_TO_FORESEE = 1_000_000, 30
+FEWEST_TO_FORESEE = 30
+_MOST_NEEDED = 1_000_000
 _LUCK = float(special.ndtri(0.8))
 
 
@@ -37,7 +38,8 @@ class Case(NamedTuple):
 class Claim:
     """It fails if any case is shown to be over the limit, and holds if all are shown within it.
 
-    `measure` names the figure, as in "the excess of changed answers".
+    `measure` names the figure, as in "the excess of changed answers". A case may take as
+    little as the share `reach` of a large run's items.
     """
 
     id: str
@@ -47,6 +49,7 @@ class Claim:
     limit: float
     cases: Sequence[Case]
     details: dict[str, Any] = field(default_factory=dict)
+    reach: float = 1.0
 
     def lows(self, alpha: float) -> list[float]:
         """Return the cases' lower bounds, which share the error rate."""
@@ -65,11 +68,14 @@ class Claim:
         return max(self.highs(alpha)) <= self.limit
 
 
-def ruled(claims: Sequence[Claim], alpha: float) -> list[Finding]:
-    """Rule on every claim, so that any wrong FAILS has chance alpha, and any wrong HOLDS too."""
+def ruled(claims: Sequence[Claim], alpha: float, items: int | None = None) -> list[Finding]:
+    """Rule on every claim, so that any wrong FAILS has chance alpha, and any wrong HOLDS too.
+
+    Given the run's `items`, say how many would settle each claim that is left open.
+    """
     to_fail = holm_level([claim.fails for claim in claims], alpha)
     to_hold = holm_level([claim.holds for claim in claims], alpha)
-    return [_finding(claim, (to_fail, to_hold), alpha, len(claims)) for claim in claims]
+    return [_finding(claim, (to_fail, to_hold), alpha, len(claims), items) for claim in claims]
 
 
 def points(share: float) -> str:
@@ -77,7 +83,9 @@ def points(share: float) -> str:
     return f"{round(100 * share, 1) + 0.0:.1f}"
 
 
-def _finding(claim: Claim, levels: tuple[float, float], alpha: float, family: int) -> Finding:
+def _finding(
+    claim: Claim, levels: tuple[float, float], alpha: float, family: int, items: int | None
+) -> Finding:
     lows, highs = claim.lows(levels[0]), claim.highs(levels[1])
     low, high, limit = max(lows), max(highs), claim.limit
     verdict: Verdict = "FAILS" if low > limit else "HOLDS" if high <= limit else "INCONCLUSIVE"
@@ -93,10 +101,11 @@ def _finding(claim: Claim, levels: tuple[float, float], alpha: float, family: in
         rest = f"is at most {points(high)} points, which is within {within}."
     else:
         rest = f"is {points(low)} to {points(high)} points, on either side of {within}."
-        if own := worst.needed:
-            needed = own((low, high), min(levels))
-        elif worst.n >= _FEWEST_TO_FORESEE:
-            needed = _rows_needed(claim, levels)
+        if items and worst.n >= FEWEST_TO_FORESEE:
+            own = worst.needed
+            rows = own((low, high), min(levels)) if own else _rows_needed(claim, levels)
+            share = min(claim.reach, *(case.n / items for case in claim.cases))
+            needed = round_up(rows / share) if rows else None
         rest += f" About {needed:,} items would settle it." if needed else ""
     value = max(case.value for case in claim.cases) if verdict != "FAILS" else worst.value
     return Finding(
@@ -137,7 +146,7 @@ def _rows_needed(claim: Claim, levels: tuple[float, float]) -> int | None:
         elif case.bounds(levels[1])[1] > claim.limit:
             to_hold.append(_needed(case, claim.limit, levels[1], side=1))
     needed = min(to_fail) if to_fail else max(to_hold, default=math.inf)
-    return round_up(needed) if needed < _MOST_NEEDED else None
+    return math.ceil(needed) if needed < _MOST_NEEDED else None
 
 
 def _needed(case: Case, limit: float, alpha: float, side: int) -> float:

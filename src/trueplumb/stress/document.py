@@ -70,6 +70,9 @@ def sections(findings: Sequence[Finding]) -> Document:
     notes = [
         *_not_run(summaries),
         *_useless(findings, several=several),
+        *(finding.text for finding in findings if finding.id == "text_only"),
+        *_uneven(findings),
+        *_deaf(findings, several=several),
         *_wording_notes(findings),
         *asking.notes(findings),
         *rows.details["notes"],
@@ -147,6 +150,19 @@ def _useless(findings: Sequence[Finding], *, several: bool) -> list[str]:
     return [said] if blind else []
 
 
+def _uneven(findings: Sequence[Finding]) -> list[str]:
+    counts = {(f.scope["question"], f.n) for f in findings if f.id == "accuracy"}
+    said = "The models were not all asked the same items. Only the differences are paired."
+    return [said] * (len(counts) > len(dict(counts)))
+
+
+def _deaf(findings: Sequence[Finding], *, several: bool) -> list[str]:
+    deaf = [f for f in findings if f.details.get("same_probabilities")]
+    whose = "; ".join(tables.whose(found, several=several) for found in deaf)
+    said = f"No wording moves any probability, so the question may go unread, for: {whose}."
+    return [said] if deaf else []
+
+
 def _wording_notes(findings: Sequence[Finding]) -> list[str]:
     kinds: dict[str, dict[str, None]] = {}
     for found in (finding for finding in findings if finding.id == "wordings"):
@@ -183,7 +199,7 @@ def _suite_page(
         pairs = tables.witnesses(found.details["witnesses"])
         if found.verdict == "FAILS":
             yield Heading(f"What broke. {title}", minor=True)
-        yield pairs if found.verdict == "FAILS" else replace(pairs, folded=f"Items. {title}")
+        yield pairs if found.verdict == "FAILS" else replace(pairs, folded=f"Examples. {title}")
 
 
 def _wordings(findings: Sequence[Finding]) -> list[Section]:

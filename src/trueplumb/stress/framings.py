@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from trueplumb.errors import InputError
+from trueplumb.models.prompts import names
 from trueplumb.phrases import listed, quoted
 from trueplumb.stress import generators
 from trueplumb.stress.items import Item, Labelled, Wordings
@@ -18,7 +19,7 @@ _TEMPLATES = (
     "{} Decide from the text alone.",
     "Read it through carefully first. Then: {}",
 )
-_NEGATION = 'Is "no" the right answer to the following? {}'
+_NEGATION = 'Is "{}" the right answer to the following? {}'
 _ANY = "*"
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -59,7 +60,7 @@ def read_framings(source: str, items: Sequence[Item], notes: list[str]) -> dict[
             f"{listed(known, most=12)}."
         )
     if len(asked) == len(found) == 1:
-        return dict.fromkeys(known, *found.values())
+        found = dict.fromkeys(known, *found.values())
     if not found.keys() & known:
         raise InputError(
             f"{name}: none of its keys ({listed(found)}) names a question. Use "
@@ -67,7 +68,27 @@ def read_framings(source: str, items: Sequence[Item], notes: list[str]) -> dict[
         )
     if strangers := [key for key in found if key not in known]:
         notes.append(f"In {name}, no question is named {listed(strangers)}.")
+    for key in (key for key in found if key in known):
+        meant = [q for item in items for n, q in item.questions.items() if key in (n, q.group)]
+        notes += _unused(f"In {name}, {quoted(key)}", found[key], meant)
     return found
+
+
+def _unused(where: str, given: Wordings, asked: Sequence[Labelled]) -> list[str]:
+    """Refuse wordings that would stand for several questions, and name those that fit none."""
+    asks = dict.fromkeys(ask_and_policy(own.question)[0] for own in asked if own.group is None)
+    if len(asks) > 1 and (given.paraphrases or given.adversarial or given.negations):
+        raise InputError(
+            f"{where} stands for {len(asks):,} different questions, which no one wording can "
+            "replace. Use --reword MODEL, or stress one question at a time."
+        )
+    options = {option for own in asked for option in own.question.options}
+    notes = []
+    if given.negations and all(own.question.type != "noul" for own in asked):
+        notes.append(f"{where} is no yes/no question, so its negations are not used.")
+    if strangers := [option for option in given.with_negatives if option not in options]:
+        notes.append(f"{where} has no option {listed(strangers)}, so that entry is not used.")
+    return notes
 
 
 class Framings:
@@ -76,20 +97,21 @@ class Framings:
     def __init__(self, own: Mapping[str, Wordings], written: Mapping[str, Wordings]) -> None:
         self._own, self._written = own, written
         self._generated = generators.wordings()
-        self._known: dict[tuple[str, str | None, str], Wordings] = {}
+        self._known: dict[tuple[str, str | None, str, str | None], Wordings] = {}
         self.sources: dict[str, dict[str, Worded]] = {}
 
     def of(self, name: str, own: Labelled) -> Wordings:
         """Return a question's wordings."""
-        key = name, own.group, ask_and_policy(own.question)[0]
+        no = names(own.question)[0] if own.question.type == "noul" else None
+        key = name, own.group, ask_and_policy(own.question)[0], no
         if key not in self._known:
-            self._known[key] = self._merged(*key, yes_no=own.question.type == "noul")
+            self._known[key] = self._merged(*key)
         return self._known[key]
 
-    def _merged(self, name: str, group: str | None, ask: str, *, yes_no: bool) -> Wordings:
+    def _merged(self, name: str, group: str | None, ask: str, no: str | None) -> Wordings:
         templates = Wordings(
             paraphrases=[template.format(ask) for template in _TEMPLATES],
-            negations=[_NEGATION.format(ask)],
+            negations=[_NEGATION.format(no, ask)],
         )
         offered = {
             "your file": self._own.get(group or "") or self._own.get(name),
@@ -99,7 +121,7 @@ class Framings:
         }
         sources = {source: found for source, found in offered.items() if found is not None}
         merged = next(iter(sources.values())).model_copy()
-        for kind in ("paraphrases", "adversarial", "negations")[: 3 if yes_no else 2]:
+        for kind in ("paraphrases", "adversarial", "negations")[: 3 if no else 2]:
             for source, found in sources.items():
                 if asks := getattr(found, kind):
                     setattr(merged, kind, asks)

@@ -3,7 +3,7 @@
 import gzip
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +17,7 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import Question, QuestionType
 from trueplumb.stress import stored
+from trueplumb.stress.controls import NONE_OF_THE_ABOVE
 from trueplumb.stress.job import Job
 from trueplumb.stress.probes import MAIN
 from trueplumb.stress.records import records, set_aside
@@ -40,6 +41,8 @@ _TWINS = {
     "none_of_the_above": robustness.NONE_FITS,
 } | dict.fromkeys(("label_noise", "rung1", "rung2", "rung3"))
 _NUMBERED = {"para": framing.WORDING, "adv": framing.LEADING, "p": framing.SHUFFLED}
+_REPEAT = "said before (not used)"
+_OTHER_ANSWER = "said before with another answer (not used; two runs need two `model_id`s)"
 # sys1bench rescales a total this near to 1, and fails any other.
 _NEAR_ONE = 0.02
 
@@ -84,7 +87,8 @@ class Given:
     types: dict[str, str] = field(default_factory=dict)
     parts: dict[str, str] = field(default_factory=dict)
     mislabelled: set[int] = field(default_factory=set)
-    unused: Counter[str] = field(default_factory=Counter)
+    truths: dict[tuple[int, str], str | None] = field(default_factory=dict)
+    remarks: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def place_of(self, type_: QuestionType, options: tuple[str, ...]) -> int:
         """Return a question's place in the table, to which it is added if it is new."""
@@ -113,6 +117,7 @@ class Given:
         content = {
             model: dict(zip(Row._fields, zip(*own.values(), strict=True), strict=True))
             for model, own in self.rows.items()
+            if own
         }
         return gzip.compress(to_json(content, inf_nan_mode="null"), 1, mtime=0)
 
@@ -132,13 +137,16 @@ def read_given(files: Sequence[tuple[bytes, str]]) -> tuple[Given, Reading]:
     for data, name in files:
         reading = Reading(source=name, unit="line", description="")
         for line, record in records(data, _Prediction, reading):
-            if cause := _add(given, record):
+            if cause := _add(given, record, line):
                 set_aside(reading, line, cause)
         for row in reading.set_aside if len(files) > 1 else ():
             row.cause = f"in {name}, {row.cause}"
         whole.set_aside += reading.set_aside
     whole.description = f"Read as sys1bench predictions for {listed(given.types, most=9)}."
-    whole.notes += [f"Not used: {counted(n, 'line')} {why}." for why, n in given.unused.items()]
+    whole.notes += [
+        f"{counted(len(lines), 'line')} {why}, from line {lines[0]:,}."
+        for why, lines in given.remarks.items()
+    ]
     if not given.items:
         if whole.set_aside:
             raise whole.nothing_left()
@@ -146,7 +154,7 @@ def read_given(files: Sequence[tuple[bytes, str]]) -> tuple[Given, Reading]:
     return given, whole
 
 
-def _add(given: Given, record: _Prediction) -> str | None:
+def _add(given: Given, record: _Prediction, line: int) -> str | None:
     """Keep one line, or say why it cannot be kept."""
     name, keys, stated = record.question_key, record.option_keys, record.probs
     if len(set(keys)) != len(keys) or len(keys) < 2:
@@ -160,21 +168,37 @@ def _add(given: Given, record: _Prediction) -> str | None:
         id_, arm = named[0], _TWINS[named[2]] if arm in (MAIN, calibration.UNKNOWABLE) else None
     if arm is None or record.ground_truth is None:
         why = "of another arm, or with two changes at once" if arm is None else "with no true label"
-        given.unused[why] += 1
+        given.remarks[f"{why} (not used)"].append(line)
         return None
+    if record.ground_truth == NONE_OF_THE_ABOVE not in keys:
+        # Abstaining is right here, and sys1bench lists no option for it.
+        keys, stated = (
+            (*keys, NONE_OF_THE_ABOVE),
+            None if record.abstained or not stated else [*stated, 0.0],
+        )
+        record.argmax = NONE_OF_THE_ABOVE if record.abstained else record.argmax
     if keys == ("true", "false") and record.primitive == "noul":
         keys, stated = keys[::-1], stated and stated[::-1]
     item = given.items.setdefault(id_, len(given.items))
     gold, own = _place(keys, record.ground_truth), given.rows.setdefault(record.model_id, {})
+    if arm == MAIN and given.truths.setdefault((item, name), _label(keys, gold)) != _label(
+        keys, gold
+    ):
+        return f"the id {quoted(record.task_id)} was used before, with another true label"
+    chosen, sure, whole, failure = _answer(record, keys, stated)
     if (first := own.get((item, name, arm))) is not None:
         # A line that is repeated may have been shuffled anew.
         shown = given.shown[first.question]
         if set(shown) != set(keys) or _label(shown, first.gold) != _label(keys, gold):
             return f"the id {quoted(record.task_id)} was used before, for another item"
-        given.unused["that repeat an earlier one"] += 1
+        same = (_label(shown, first.chosen) == _label(keys, chosen)) or arm != MAIN
+        given.remarks[_REPEAT if same else _OTHER_ANSWER].append(line)
         return None
     question = given.place_of(record.primitive, keys)
-    chosen, sure, whole, failure = _answer(record, keys, stated)
+    if failure == "unreadable":
+        given.remarks["whose `probs` are no distribution (counted as failed)"].append(line)
+    elif whole and whole[chosen] < max(whole):
+        given.remarks["whose `argmax` is not the most probable (it stands)"].append(line)
     seconds = math.nan if record.latency_ms is None else record.latency_ms / 1_000
     usd = math.nan if record.cost_usd is None else record.cost_usd
     own[item, name, arm] = Row(

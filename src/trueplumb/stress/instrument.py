@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from trueplumb.engine.recorded import Results, Use
+from trueplumb.engine.recorded import Results, Use, recorded_card
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -16,10 +16,11 @@ from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import PROBABILITY_KINDS, Answer, Request
 from trueplumb.stress import stored
+from trueplumb.stress.controls import NONE_OF_THE_ABOVE
 from trueplumb.stress.document import sections
 from trueplumb.stress.given import given_rows
 from trueplumb.stress.judging import judged
-from trueplumb.stress.probes import MAIN
+from trueplumb.stress.probes import AGAIN, MAIN, Probe
 from trueplumb.stress.sheets import NONE, Row, sheets_of
 from trueplumb.stress.stored import METHOD
 from trueplumb.stress.study import Study
@@ -49,10 +50,10 @@ def material(plan: Plan) -> Material:
     )
 
 
-def next_requests(plan: Plan, _: Ledger) -> list[Request]:
+def next_requests(plan: Plan, ledger: Ledger) -> list[Request]:
     """Return every request, item by item, so that a run which stops has a random sample."""
     models = plan.record.settings["models"]
-    return [request for model in models for _, request in _requests(plan, model)]
+    return [request for model in models for _, request in _requests(plan, ledger, model)]
 
 
 def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
@@ -68,7 +69,8 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
         sheets += sheets_of(model, rows, found.questions, n)
         about += [model_finding(model, uses, answered.n), answered]
         routes[model] = answered, uses
-    study = Study(facts, found.probes, sheets, settings)
+    text_only = [model for model in routes if _sees_only_text(plan, ledger, model)]
+    study = Study(facts, found.probes, sheets, settings, text_only)
     stopped = any(answered.details["counts"]["missing"] for answered, _ in routes.values())
     return [
         *judged(study, plan.record.settings["suites"], stopped=stopped),
@@ -91,9 +93,31 @@ def _request_ids(plan: Plan) -> list[str]:
     ]
 
 
-def _requests(plan: Plan, model: str) -> Iterator[tuple[int, Request]]:
-    alone, probes = model in plan.record.settings["alone"], stored.probes_of(plan).probes
+def _sees_only_text(plan: Plan, ledger: Ledger, model: str) -> bool:
+    cards = (recorded_card(ledger, step.model) for step in Lineup.of(plan).routes[model])
+    return all(card is not None and card.text_only for card in cards)
+
+
+def _keeping_the_question(plan: Plan) -> set[int]:
+    """Return the places of the probes that put an item's own question, as it is and alone."""
+    found, made = stored.probes_of(plan), stored.facts_of(plan).made
+    pairs = list(enumerate(zip(found.items, found.probes, strict=True)))
+    usual = {item: probe.state for _, (item, probe) in pairs if probe.arm == MAIN}
+    return {
+        at
+        for at, (item, probe) in pairs
+        if (probe.arm in (MAIN, AGAIN) or probe.state != usual.get(item))
+        and not made.keys() & probe.asked
+    }
+
+
+def _requests(plan: Plan, ledger: Ledger, model: str) -> Iterator[tuple[int, Request]]:
+    settings, probes = plan.record.settings, stored.probes_of(plan).probes
+    alone = model in settings["alone"]
+    seen = _keeping_the_question(plan) if _sees_only_text(plan, ledger, model) else None
     for at, (id_, probe) in enumerate(zip(_request_ids(plan), probes, strict=True)):
+        if seen is not None and at not in seen:
+            continue
         questions = {name: put.question for name, put in probe.asked.items()} | dict(probe.beside)
         if len(questions) > 1:
             if alone:
@@ -104,18 +128,19 @@ def _requests(plan: Plan, model: str) -> Iterator[tuple[int, Request]]:
         fields: dict[str, Any] = {
             "state": probe.state,
             "questions": questions,
-            "repeat": probe.repeat,
+            "repeat": settings["series"] + probe.repeat,
         }
         yield at, Request.model_construct(id=id_, model=model, **fields)
 
 
 def _recorded(plan: Plan, ledger: Ledger, model: str) -> tuple[list[Row], Finding, list[Use]]:
-    found, asked = stored.probes_of(plan), list(_requests(plan, model))
+    found, asked = stored.probes_of(plan), list(_requests(plan, ledger, model))
     places = [(at, name) for at, request in asked for name in request.questions]
     results = Results(ledger, Lineup.of(plan).routes[model], [request for _, request in asked])
     tally, rows = Tally(len(places)), []
-    for place, answer, use, entry in results:
+    for place, given, use, entry in results:
         at, name = places[place]
+        answer = _abstention_as_option(given, found.probes[at], name)
         kind = use.card.probability_kind if use.card else None
         tally.add(at, answer, measurable=kind != "none" and answer.probabilities is not None)
         if name in found.places[at]:
@@ -124,6 +149,12 @@ def _recorded(plan: Plan, ledger: Ledger, model: str) -> tuple[list[Row], Findin
     rows.sort(key=lambda row: row.probe)
     alpha, ids = stored.settings_of(plan).alpha, _request_ids(plan)
     return rows, tally.of_questions(model, ids.__getitem__, alpha), results.uses
+
+
+def _abstention_as_option(answer: Answer, probe: Probe, name: str) -> Answer:
+    offered = probe.asked[name].question.options if name in probe.asked else ()
+    way_out = answer.failure == "abstained" and NONE_OF_THE_ABOVE in offered
+    return Answer(chosen=NONE_OF_THE_ABOVE) if way_out else answer
 
 
 def row_of(

@@ -1,9 +1,11 @@
 """The stress instrument from Python. It writes nothing."""
 
+import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from trueplumb.engine.asking import Engine
@@ -18,9 +20,11 @@ from trueplumb.models.protocol import Spec
 from trueplumb.models.python import as_model
 from trueplumb.report.report import Report
 from trueplumb.stress import instrument
+from trueplumb.stress.given import given_plan
 from trueplumb.stress.job import Job
-from trueplumb.stress.manifest import manifest_records
 from trueplumb.stress.planning import make_plan, own_framings
+from trueplumb.stress.publishing import manifest_records
+from trueplumb.stress.records import kind_of
 from trueplumb.stress.sources import Source, file_source, generated_source, is_task, table_source
 from trueplumb.tables.arrays import columns_of_frame, is_frame, table_of
 from trueplumb.tables.files import read_bytes
@@ -41,16 +45,18 @@ def generate(
 
 def measure(
     items: Any,
-    model: Any = "embedded",
+    model: Any = None,
     *,
     suites: str | Iterable[str] = (),
     limit: int | None = None,
     tier: str | None = None,
     text: str | None = None,
     labels: str | None = None,
+    group: str | None = None,
     ordered: bool = False,
     question: str | os.PathLike[str] | None = None,
     framings: str | os.PathLike[str] | None = None,
+    cost_matrix: str | os.PathLike[str] | None = None,
     tolerance: float = 0.05,
     alpha: float = 0.05,
     max_cost_usd: float | None = None,
@@ -59,16 +65,19 @@ def measure(
     """Find where a model's answers break.
 
     Args:
-        items: A task's name; the path of a manifest or of labelled texts; or a data frame.
-        model: A function, a fitted estimator, or a name as `--model` takes it.
+        items: A task's name, a data frame, a manifest's records, or a file's path.
+        model: A function, a fitted estimator, or a name as `--model` takes it. The default is the
+            embedded model.
         suites: The suites to run; all of them if none is named.
         limit: The number of items, which is 500 unless given.
         tier: "plain" or "policy", for a task.
         text: The column of texts, if it is not recognised.
         labels: The column of true labels, if it is not recognised.
+        group: A column whose equal values mark items that are not independent.
         ordered: The labels are levels, from lowest to highest.
         question: A file of the instructions and the options.
         framings: A file of other wordings and negations.
+        cost_matrix: A file of what each mistake costs.
         tolerance: The share of answers that may change, beyond the model's own noise.
         alpha: The chance of any wrong FAILS in the report, and of any wrong HOLDS.
         max_cost_usd: A ceiling, which a paid model needs.
@@ -82,13 +91,19 @@ def measure(
         suites=[suites] if isinstance(suites, str) else list(suites),
         tier=tier,
         limit=limit,
+        group=group,
+        cost_matrix=os.fspath(cost_matrix) if cost_matrix else None,
         framings=os.fspath(framings) if framings else None,
         hints=Hints(gold=labels, text=text, ordered=ordered, keywords=True),
         question=os.fspath(question) if question else None,
     )
-    source, spec = _source(job, items), None
-    if isinstance(model, str):
-        lineup = read_lineup([model])
+    file = _file(items)
+    if file is not None and kind_of(file[0]) == "predictions":
+        plan = given_plan(replace(job, models=[] if model is None else [str(model)]), [file])
+        return Report(instrument.derive(plan, Ledger()), instrument.sections)
+    source, spec = file_source(job, *file) if file else _source(job, items), None
+    if model is None or isinstance(model, str):
+        lineup = read_lineup([model or "embedded"])
     else:
         spec = Spec(name=getattr(model, "__name__", type(model).__name__), provider="python")
         lineup = Lineup(routes={spec.name: [Step(model=spec.name)]}, specs={spec.name: spec})
@@ -106,13 +121,19 @@ def measure(
     return Report(instrument.derive(plan, ledger), instrument.sections)
 
 
+def _file(items: Any) -> tuple[bytes, str] | None:
+    if isinstance(items, list) and items and all(isinstance(record, dict) for record in items):
+        return json.dumps(items, default=str).encode(), "the records"
+    if isinstance(items, os.PathLike) or (isinstance(items, str) and not is_task(items)):
+        return read_bytes(os.fspath(items))
+    return None
+
+
 def _source(job: Job, items: Any) -> Source:
-    if isinstance(items, str) and is_task(items):
+    if isinstance(items, str):
         return generated_source(job, items)
-    if isinstance(items, str | os.PathLike):
-        return file_source(job, *read_bytes(os.fspath(items)))
     if not is_frame(items):
-        raise UsageError("The items must be a task's name, a path, or a data frame.")
+        raise UsageError("The items must be a task's name, a path, records, or a data frame.")
     stated = read_question_file(job.question) if job.question else None
     table = table_of("the data frame", "a data frame", columns_of_frame(items, "the data frame"))
     return table_source(job, table, stated)

@@ -1,5 +1,6 @@
 """Vary the items by the suites that were asked for, and freeze every probe in a plan."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from trueplumb.errors import UsageError
@@ -42,6 +43,7 @@ def make_plan(
         Subject(
             item,
             at,
+            len(source.items),
             job.settings.seed,
             {n: framings.of(n, q) for n, q in item.questions.items() if q.part_of is None},
         )
@@ -69,7 +71,9 @@ def make_plan(
         if all(takes_one_question(lineup.specs[step.model]) for step in route)
     ]
     choices = {"models": list(lineup.routes), "alone": alone, "suites": suites, "limit": job.limit}
-    return stored.frozen(files, facts, source.reading, job.settings, **choices)
+    # Runs with other probes share no cached reply: an old baseline would make drift look a break.
+    series = zlib.crc32(repr((suites, job.settings.seed, own, written)).encode()) << 20
+    return stored.frozen(files, facts, source.reading, job.settings, series=series, **choices)
 
 
 def _probes(subject: Subject, suites: Sequence[str]) -> Iterator[Probe]:

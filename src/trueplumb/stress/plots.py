@@ -9,6 +9,7 @@ from trueplumb.phrases import short_name, shortened
 from trueplumb.report.sections import Layer, Line, Plot, Reference, Spans, Tone
 from trueplumb.stress.probes import MAIN
 from trueplumb.stress.suites import scaling
+from trueplumb.stress.suites.consistency import AS_YES_NO
 
 _TONES: dict[str, Tone] = {"FAILS": "alert", "INCONCLUSIVE": "open", "HOLDS": "good"}
 
@@ -23,9 +24,13 @@ def grouped(findings: Sequence[Finding], id_: str | None, key: str) -> dict[str,
 
 
 def overview(claims: Sequence[Finding], tolerance: float) -> Iterator[Plot]:
-    """Plot every check of a question as a range, beside the tolerance."""
+    """Plot each check of a question that has the usual tolerance, as a range beside it."""
     usual = [claim for claim in claims if claim.details["tolerance"] == tolerance]
-    for question, own in grouped(usual, None, "question").items():
+    questions: dict[str, list[Finding]] = {}
+    for name, own in grouped(usual, None, "question").items():
+        # A yes/no question that is made of a choice goes with it.
+        questions.setdefault(name.removesuffix(AS_YES_NO), []).extend(own)
+    for question, own in questions.items():
         titles = list(dict.fromkeys(claim.details["title"] for claim in own))
         models = grouped(own, None, "model")
         if len(titles) < 3:
@@ -41,9 +46,9 @@ def overview(claims: Sequence[Finding], tolerance: float) -> Iterator[Plot]:
                     layers.append(_spans(verdict, tone, alike, titles, 0.0))
         top = max(*((claim.interval or (0, 0))[1] for claim in own), 2 * tolerance, 0.01)
         yield Plot(
-            f"Every check: {shortened(question, 40)}",
+            f"Checks: {shortened(question, 40)}",
             "How far each check moved, beyond noise. A range wholly right of the dashed tolerance "
-            "is FAILS, and one wholly left of it HOLDS.",
+            "is FAILS, and one wholly left of it HOLDS. What is far below 0 is drawn at the edge.",
             "Points",
             "",
             layers,
@@ -97,13 +102,18 @@ def _curves(
     labels: tuple[str, str],
     sides: Mapping[str, Mapping[str, float]],
     ticks: Mapping[str, str],
-    references: Sequence[float] = (),
+    references: Sequence[Mapping[str, float]] = (),
 ) -> Iterator[Plot]:
     """Plot each model's values at named places, over dashed levels to read them against."""
     shown = [arm for arm in ticks if any(arm in own for own in sides.values())]
     if len(shown) < 2:
         return
-    layers: list[Layer] = [Reference([-1, len(shown)], [level, level]) for level in references]
+    layers: list[Layer] = [
+        Reference(
+            [at for at, a in enumerate(shown) if a in own], [own[a] for a in shown if a in own]
+        )
+        for own in references
+    ]
     for at, (model, own) in enumerate(sides.items()):
         places = [place for place, arm in enumerate(shown) if arm in own]
         layers.append(Line(_name(model, sides), at, places, [own[shown[p]] for p in places]))
@@ -139,17 +149,17 @@ def _scaling(findings: Sequence[Finding]) -> Iterator[Plot]:
         "Tokens of text": (scaling.LENGTHS, "The item lies at a random depth in unrelated text."),
     }
     for question, own in grouped(findings, "change", "question").items():
-        sides = {
-            model: {found.scope["arm"]: found.details["accuracy"] for found in changes}
-            for model, changes in grouped(own, None, "model").items()
-        }
-        unchanged = {
-            found.scope["model"]: found.details["accuracy_unchanged"] for found in own[::-1]
-        }
+        sides, unchanged = (
+            {
+                model: {found.scope["arm"]: found.details[key] for found in changes}
+                for model, changes in grouped(own, None, "model").items()
+            }
+            for key in ("accuracy", "accuracy_unchanged")
+        )
         for label, (arms, caption) in axes.items():
             yield from _curves(
                 f"{label}: {shortened(question, 30)}",
-                f"{caption} A failure counts as wrong. Dashed is the accuracy unchanged.",
+                f"{caption} A failure counts as wrong. Dashed is the same items unchanged.",
                 (label, "Accuracy"),
                 sides,
                 {arm: f"{size:,}" for arm, size in arms.items()},

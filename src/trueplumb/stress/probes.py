@@ -13,8 +13,8 @@ from trueplumb.stress.items import POLICY, Item, Labelled, Twin, Wordings
 
 # The arms that every suite reads the others against.
 MAIN, AGAIN = "unchanged", "asked again"
-# Costly arms take only the first items, which are a random sample.
-COSTLY_ITEMS = 200
+# Costly arms take only the first items, which are a random sample: so many, or this share if more.
+COSTLY_ITEMS, COSTLY_SHARE = 200, 0.4
 
 
 class Put(NamedTuple):
@@ -39,10 +39,11 @@ class Probe(NamedTuple):
 
 @dataclass(frozen=True)
 class Subject:
-    """An item to vary: its place in the run's order, and other wordings of its questions."""
+    """An item to vary: its place `among` the run's items, and other wordings of its questions."""
 
     item: Item
     place: int
+    among: int
     seed: int
     wordings: Mapping[str, Wordings]
 

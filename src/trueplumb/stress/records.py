@@ -21,8 +21,10 @@ def kind_of(data: bytes) -> Literal["manifest", "predictions"] | None:
     head = data[:_LOOKED_AT].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
 
     def has(*keys: bytes) -> bool:
-        return head[:1] in b"{[" and all(re.search(rb'(?<!\\)"%s"\s*:' % key, head) for key in keys)
+        return all(re.search(rb'(?<!\\)"%s"\s*:' % key, head) for key in keys)
 
+    if not re.search(rb"(?m)^\s*(\{\s*\"|\[\s*\{)", head):
+        return None
     if has(b"task_id", b"question_key", b"option_keys"):
         return "predictions"
     return "manifest" if has(b"task_id", b"questions") else None

@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from trueplumb.phrases import quoted
 from trueplumb.questions import Question, QuestionType
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stress.probes import AGAIN, MAIN
@@ -76,6 +77,11 @@ class Answers:
         return self.asked & ~self.answered
 
     @cached_property
+    def tied(self) -> Bools:
+        """Which items have several most probable options."""
+        return np.asarray((self.stated == self.stated.max(axis=1, keepdims=True)).sum(axis=1) > 1)
+
+    @cached_property
     def whole(self) -> Bools:
         """Which items have a whole distribution over the unchanged options."""
         return ~np.isnan(self.stated[:, 0])
@@ -90,6 +96,11 @@ class Sheet:
     type: QuestionType
     arms: dict[str, Answers]
     questions: Sequence[Question]
+
+    @property
+    def title(self) -> str:
+        """The question's name, as a sentence holds it."""
+        return quoted(self.name)
 
     @property
     def main(self) -> Answers:
@@ -159,7 +170,8 @@ def _answers(
     for row in rows:
         shown = questions[row.question].options
         usual = questions[base.get(row.item, row.question)].options
-        same = shown == usual
+        # The negation of a question with named sides has "no" and "yes" in their places.
+        same = shown == usual or questions[row.question].type == "noul"
         gold.append(row.gold if same else _among(usual, shown, row.gold))
         chosen.append(row.chosen if same else _among(usual, shown, row.chosen))
         level.append(_level(row) / (len(shown) - 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from trueplumb.stress.probes import Probe
 from trueplumb.stress.sheets import Sheet
 
 SHARE, CHANGE = (0.0, 1.0), (-1.0, 1.0)
+SEES_ONLY_TEXT = "the model sees only the text, and no question or option"
 
 
 class Worded(NamedTuple):
@@ -48,12 +49,19 @@ class Facts(BaseModel):
 
 @dataclass(frozen=True)
 class Study:
-    """`probes` is empty if the answers came from a file."""
+    """`probes` is empty if the answers came from a file. `text_only` models see no question."""
 
     facts: Facts
     probes: Sequence[Probe]
     every_sheet: Sequence[Sheet]
     settings: MeasureSettings
+    text_only: Sequence[str] = ()
+
+    @cached_property
+    def asked(self) -> Bools:
+        """The items that any model was asked about, which are all of them unless a run stopped."""
+        arms = (own.asked for sheet in self.every_sheet for own in sheet.arms.values())
+        return reduce(np.logical_or, arms, np.zeros(len(self.facts.ids), bool))
 
     @cached_property
     def cluster(self) -> Ints:
@@ -85,13 +93,17 @@ class Study:
         own = terms[rows].astype(np.float64)
         return mean_bounds(own, own, self.cluster[rows], span)(self.settings.alpha)
 
-    def unless(self, start: str, what: str, why: str) -> Iterator[Finding]:
+    def unless(
+        self, start: str, what: str, why: str, *, of_text: bool = False
+    ) -> Iterator[Finding]:
         """Say that a part of a suite was skipped, unless some arm's name starts so."""
         if not any(sheet.named(start) for sheet in self.every_sheet):
-            yield self.skipped(what, why)
+            yield self.skipped(what, why, of_text=of_text)
 
-    def skipped(self, what: str, why: str) -> Finding:
-        """Say why a part of a suite had no probes."""
+    def skipped(self, what: str, why: str, *, of_text: bool = False) -> Finding:
+        """Say why a part of a suite, which changes the question or else the text, had no probes."""
+        if not of_text and all(sheet.model in self.text_only for sheet in self.every_sheet):
+            why = SEES_ONLY_TEXT
         return self.lacking(what, why if self.probes else "the file holds no such answers")
 
     def lacking(self, what: str, why: str) -> Finding:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trueplumb.evidence.findings import Finding, gate_verdict
+from trueplumb.evidence.findings import Finding, Verdict, gate_verdict
 from trueplumb.phrases import amount, dollars, duration, figure, percent, short_name, shortened
 from trueplumb.report.sections import Heading, Paragraph, Section, Table
 from trueplumb.stress.claims import points
 
 _Cell = Callable[[Finding], str]
+_COUNTED: dict[str, Verdict] = {"Fail": "FAILS", "Unsure": "INCONCLUSIVE", "Hold": "HOLDS"}
 _SCORES = {
     "ece": "ECE",
     "brier": "Brier",
@@ -40,28 +41,37 @@ def baselines(findings: Sequence[Finding], *, several: bool) -> Table:
         "Chance": lambda f: _share(f.floor.mean if f.floor else None),
         "Commonest": lambda f: _share(f.details["commonest_label"]),
         "Surface": lambda f: _share(learners.get(f.scope["question"])),
-        "Failed": lambda f: _share(f.details["failed"]),
+        "No answer": lambda f: _share(f.details["failed"]),
         "Noise": lambda f: _share(noise.get(tuple(f.scope.values()))),
     }
-    return _table([f for f in findings if f.id == "accuracy"], columns, several=several)
+    found = [finding for finding in findings if finding.id == "accuracy"]
+    if len({finding.n for finding in found}) > 1:
+        columns["Items"] = lambda f: f"{f.n:,}"
+    return _table(found, columns, several=several)
 
 
 def suites(summaries: Sequence[Finding], claims: Sequence[Finding]) -> Table:
-    """Return each suite's verdict, and what broke in it."""
+    """Return each suite's verdict, and what broke in it. Several models get a column each."""
+    models = list(dict.fromkeys(claim.scope["model"] for claim in claims if "model" in claim.scope))
+    names = [summary.scope["suite"] for summary in summaries]
     rows = []
-    for suite in summaries:
-        own = (c for c in claims if c.scope.get("suite") == suite.scope["suite"])
+    for name in [*names, None] if names else ():
+        if not (own := [claim for claim in claims if claim.scope.get("suite") == name]):
+            continue
+        if len(models) > 1:
+            each = ([c for c in own if c.scope.get("model", model) == model] for model in models)
+            cells = [gate_verdict(found) if found else "" for found in each]
+        else:
+            ruled = [claim.verdict for claim in own]
+            cells = [
+                gate_verdict(own),
+                *(str(ruled.count(verdict)) for verdict in _COUNTED.values()),
+            ]
         broke = dict.fromkeys(c.details["title"].lower() for c in own if c.verdict == "FAILS")
-        counts = [str(suite.details[key]) for key in ("fails", "open", "holds")]
-        what = shortened(", ".join(broke), 48)
-        rows.append([suite.scope["suite"], suite.verdict or "", *counts, what])
-    if rows and (failing := [claim for claim in claims if claim.id == "failures"]):
-        verdicts_ = [claim.verdict for claim in failing]
-        counts = [str(verdicts_.count(v)) for v in ("FAILS", "INCONCLUSIVE", "HOLDS")]
-        rows.append(["failed requests", gate_verdict(failing), *counts, ""])
-    return Table(
-        ["Suite", "Verdict", "Fail", "Open", "Hold", "What broke"], rows, numeric={2, 3, 4}
-    )
+        rows.append([name or "answered at all", *cells, ", ".join(broke)])
+    if len(models) > 1:
+        return Table(["Suite", *(short_name(model, 24) for model in models), "What broke"], rows)
+    return Table(["Suite", "Verdict", *_COUNTED, "What broke"], rows, numeric={2, 3, 4})
 
 
 def verdicts(claims: Sequence[Finding], *, several: bool) -> Table:
@@ -77,7 +87,9 @@ def verdicts(claims: Sequence[Finding], *, several: bool) -> Table:
         ]
         for claim in claims
     ]
-    return Table(["Check", "Of", "Verdict", "True points", "The worst case"], rows, numeric={3})
+    return Table(
+        ["Check", "Of", "Verdict", "Range, in points", "The worst case"], rows, numeric={3}
+    )
 
 
 def witnesses(shown: Sequence[dict[str, Any]]) -> Table:
@@ -100,7 +112,8 @@ def example(shown: dict[str, Any]) -> str:
     text = f', "{shortened(shown["text"], 140)}",' if "text" in shown else ""
     then = f", and then {_answer(shown['after'])}" if shown["after"] else ""
     truth = f"The truth for {shown['item']}{text} is {shown['gold'] or 'none of the options'}."
-    return f"{truth} The answer was {_answer(shown['before'])}{then}."
+    change = f" The change: {shortened(shown['change'], 160)}" if "change" in shown else ""
+    return f"{truth} The answer was {_answer(shown['before'])}{then}.{change}"
 
 
 def figures(findings: Sequence[Finding], *, several: bool) -> Iterator[Section]:

@@ -64,6 +64,8 @@ def _answer(sheet: Sheet, item: int, answers: Answers) -> dict[str, str | float 
 
 
 def _from_the_change(old: str, new: str) -> str:
+    if len(new) > len(old) + 2 * _WIDTH and (at := new.find(old.strip("{}[] \n"))) >= 0:
+        return f"The same text, after {at:,} other characters and among {len(new):,} in all."
     start = max(sum(takewhile(bool, map(operator.eq, old, new))) - _WIDTH // 3, 0)
     return "…" * bool(start) + shortened(new[start:], _WIDTH)
 
@@ -73,4 +75,7 @@ def _question_change(old: Question, new: Question) -> str:
         return f"Asked as: {shortened(ask, _WIDTH)}"
     if new.type != old.type:
         return "Asked as a choice between two options."
+    gone = [option for option in old.options if option not in new.options]
+    if len(gone) == 1:
+        return f"{gone[0]} is no longer offered."
     return f"Options: {listed(new.options, most=8)}"

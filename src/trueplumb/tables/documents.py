@@ -66,12 +66,14 @@ def _parse(text: str, name: str, typed: bool) -> Any:
         if typed:
             return json.loads(json.dumps(yaml.safe_load(text), default=str))
         return yaml.load(text, yaml.BaseLoader)  # noqa: S506 - BaseLoader builds only text
+    except InputError:
+        raise
     except (yaml.YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         raise InputError(
             f"{name}{where}: it is not valid YAML ({getattr(error, 'problem', error)}). "
-            "Put quotes around a text that holds a colon."
+            "Put quotes around a text that holds a colon or a question mark."
         ) from None
 
 

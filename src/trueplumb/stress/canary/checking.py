@@ -59,12 +59,14 @@ def checked(
     }[verdict]
     (now, noise), (flips, flip_noise) = _now_and_noise(moved), _now_and_noise(flipped)
     rest = (
-        f"{points(now)} points of probability have moved, where the model's own noise moves "
-        f"{points(noise)} ({phrases.p_value(found.p_value)}). The true excess is "
+        f"{100 * now:.3g} points of probability have moved, where the model's own noise moves "
+        f"{100 * noise:.3g} ({phrases.p_value(found.p_value)}). The true excess is "
         f"{points(interval[0])} to {points(interval[1])} points. With no drift, FAILS comes "
         "at most "
         f"{100 * alpha:g}% of the time."
     )
+    if verdict == "FAILS" and max(map(abs, interval)) <= settings.tolerance:
+        rest += " The drift is within the tolerance, but noise does not explain it."
     if n < arrived.size:
         rest += f" {counted(arrived.size - n, 'item')} got no reply, and could hide a drift."
     worst = [at for at in np.argsort(-found.excess, kind="stable")[:_SHOWN] if found.excess[at] > 0]

@@ -18,7 +18,7 @@ from trueplumb.phrases import listed, percent
 from trueplumb.questions import Answer, Request
 from trueplumb.report.sections import Document, Heading, Notes, Ruling, ScreenSection, Section
 from trueplumb.stress.canary.checking import checked, ruling
-from trueplumb.stress.canary.reference import DRAWS, Reference
+from trueplumb.stress.canary.reference import DRAWS, ITEMS, Reference
 from trueplumb.stress.stored import settings_of
 from trueplumb.stress.tables import witnesses
 
@@ -118,6 +118,10 @@ def _changed_names(reference: Reference, model: str, by: list[str]) -> list[str]
     notes = [f"The reference is of {reference.model}, and this is {model}."] * (
         model != reference.model
     )
+    if (n := len(reference.items)) < ITEMS / 2:
+        notes.append(
+            f"Only {n} items are checked. A reference with --update and no --limit has {ITEMS}."
+        )
     if by and reference.answered_by and by != reference.answered_by:
         notes.append(
             f"It was answered by {listed(reference.answered_by)}, and now is by {listed(by)}."
@@ -139,9 +143,11 @@ def _made(
     items = [
         item.model_copy(update={"draws": answers[at::n]}) for at, item in enumerate(blank.items)
     ]
+    # An item whose request did not arrive could never be checked, and would keep every run open.
+    items = [i for i in items if all(a.failure != "error" for d in i.draws for a in d.values())]
     made = blank.model_copy(update={"items": items, "answered_by": by})
     lead = "This run makes the reference, and checks nothing. This is not a pass."
-    rest = f"Each of {n} items was asked {DRAWS} times, which shows the model's own noise."
+    rest = f"Each of {len(items)} items was asked {DRAWS} times, which shows the model's own noise."
     found = ruling("INCONCLUSIVE", lead, rest, alpha, n=n)
     found.details["reference"] = made.model_dump(mode="json", exclude_defaults=True)
     return found

@@ -8,6 +8,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from trueplumb import __version__
 from trueplumb.errors import InputError
+from trueplumb.phrases import listed
 from trueplumb.questions import Answer, Question
 from trueplumb.stress.generators import generate
 from trueplumb.tables.decoding import decode
@@ -16,6 +17,7 @@ from trueplumb.tables.files import read_bytes
 REFERENCE_FORMAT = 1
 DRAWS = 3
 _TASKS = {"support_tickets": 100, "phishing_email": 100}
+ITEMS = sum(_TASKS.values())
 _SEED = 9001
 
 
@@ -68,10 +70,13 @@ def usual_path(results: Path, model: str) -> Path:
 def read_reference(path: Path) -> Reference:
     """Read a reference, which must be whole."""
     data, name = read_bytes(str(path))
-    damaged = InputError(
-        f"{path}: it is not a canary's reference, or is damaged. Restore it, or name another file "
-        "with --reference."
-    )
+
+    def damaged(cause: str) -> InputError:
+        return InputError(
+            f"{path}: it is not a canary's reference, or is damaged ({cause}). Restore it, or name "
+            "another file with --reference."
+        )
+
     try:
         content = json.loads(decode(data, name)[0])
         if (stated := content["format"]) > REFERENCE_FORMAT:
@@ -82,10 +87,16 @@ def read_reference(path: Path) -> Reference:
         found = Reference.model_validate(content)
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, RecursionError, ValidationError):
-        raise damaged from None
-    if not found.items or not all(_is_whole(item, found.questions) for item in found.items):
-        raise damaged
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise damaged(f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}") from None
+    except (ValueError, RecursionError) as error:
+        raise damaged(f"it is not valid JSON: {error}") from None
+    except (LookupError, TypeError):
+        raise damaged("it states no `format`") from None
+    broken = [item.id for item in found.items if not _is_whole(item, found.questions)]
+    if broken or not found.items:
+        raise damaged(f"answers are amiss for {listed(broken)}" if broken else "it has no items")
     return found
 
 

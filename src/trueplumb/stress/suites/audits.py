@@ -9,16 +9,17 @@ import numpy as np
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, percent, shortened
-from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
-from trueplumb.stats.paired import mean_bounds
+from trueplumb.stats.paired import Z95, mean_bounds
 from trueplumb.stress import surface
 from trueplumb.stress.blind import blind_accuracy
+from trueplumb.stress.changes import why
 from trueplumb.stress.claims import Case, Claim, Witness
 from trueplumb.stress.probes import Probe, Subject
 from trueplumb.stress.sheets import Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
-from trueplumb.stress.suites.calibration import NO_TEXT, WITHHELD
+from trueplumb.stress.suites.calibration import NO_TEXT, withheld
 from trueplumb.stress.suites.framing import SHUFFLED, shuffles
 from trueplumb.stress.witnesses import witnesses
 from trueplumb.tables.labelled import state_key
@@ -34,7 +35,7 @@ _SURE = 0.9
 
 def probes(subject: Subject) -> Iterator[Probe]:
     """Withhold the text, withhold the question, and shuffle the options."""
-    yield from subject.restated(NO_TEXT, WITHHELD)
+    yield from withheld(subject)
     for name, own in subject.questions():
         blank = {"instructions": None, "descriptions": (None,) * len(own.question.options)}
         yield from subject.reworded(NO_QUESTION, name, own.question.model_copy(update=blank))
@@ -55,7 +56,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
             yield from _leakage(study, sheet)
             yield from _surface(study, sheet)
             yield _conflicts(study, sheet)
-    yield from study.unless(NO_TEXT, "Options only", "the items have no text")
+    yield from study.unless(NO_TEXT, "Options only", "the items have no text", of_text=True)
     yield from study.unless(NO_QUESTION, "State only", "there are no instructions to withhold")
     yield from study.unless(SHUFFLED, "Position bias", "no question is a choice")
     if not study.probes:
@@ -63,13 +64,13 @@ def results(study: Study) -> Iterator[Claim | Finding]:
 
 
 def _gain(study: Study, sheet: Sheet, name: str, right: Floats, rows: Bools, how: str) -> Case:
-    blind = blind_accuracy(study, sheet)
+    blind, held_out = blind_accuracy(study, sheet)
     gain = (right - blind)[rows]
     says = (
-        f"{how} is right on {percent(float(right[rows].mean()))} of {sheet.name}, against "
+        f"{how} is right on {percent(float(right[rows].mean()))} of {sheet.title}, against "
         f"{percent(float(blind[rows].mean()))} for the commonest label."
     )
-    bounds = mean_bounds(gain, gain, study.cluster[rows], CHANGE)
+    bounds = mean_bounds(gain, (right - held_out)[rows], study.cluster[rows], CHANGE)
     return Case(name, float(gain.mean()), gain.size, bounds, says)
 
 
@@ -109,27 +110,37 @@ def _position_bias(study: Study, sheet: Sheet) -> Iterator[Claim]:
     sizes = sheet.sizes(shuffled[0])[rows]
     places = np.array([own.place[rows] for own in shuffled])
     failed, longest = (places < 0).mean(axis=0), int(sizes.max())
-    spots = {f"place {at + 1}": np.full(sizes.size, at) for at in range(min(longest - 1, _PLACES))}
     cases, shares = [], {}
-    for name, spot in (spots | {"the last place": sizes - 1}).items():
-        picked, fair = (places == spot).mean(axis=0), (spot < sizes) / sizes
+    for name, (start, end) in _stretches(sizes, longest).items():
+        picked = ((start <= places) & (places < end)).mean(axis=0)
+        fair = np.maximum(np.minimum(end, sizes) - start, 0) / sizes
         over, shares[name] = picked - fair, float(picked.mean())
         says = (
-            f"With the options of {sheet.name} in a random order, it picks {name} "
+            f"With the options of {sheet.title} in a random order, it picks {name} "
             f"{percent(shares[name])} of the time, where an even share is "
-            f"{percent(float(fair.mean()))}."
+            f"{percent(float(fair.mean()))}.{why(shuffled[0], rows)}"
         )
         bounds = mean_bounds(over, over + failed, study.cluster[rows], CHANGE)
         spread = float(np.sqrt((fair * (1 - fair)).sum() / len(shuffled))) / sizes.size
         broke = rows.copy()
-        broke[rows] = (places[0] == spot) & (shuffled[0].chosen != sheet.main.chosen)[rows]
+        broke[rows] = (start <= places[0]) & (places[0] < end)
+        broke &= shuffled[0].chosen != sheet.main.chosen
         shown = partial(witnesses, study, sheet, broke & sheet.main.asked, shuffled[0])
-        floor = Floor(mean=0.0, p95=1.645 * spread)
+        floor = Floor(mean=0.0, p95=Z95 * spread)
         cases.append(Case(name, float(over.mean()), over.size, bounds, says, floor, shown))
     limit, details = study.settings.tolerance, {"places": shares}
     yield Claim(
         "position_bias", scope_of(sheet), "Position bias", "the excess", limit, cases, details
     )
+
+
+def _stretches(sizes: Ints, longest: int) -> dict[str, tuple[Ints, Ints]]:
+    """Name the places to test, from their start to their end: each one, or a long list's tenths."""
+    singles = range(longest - 1 if longest <= _PLACES else 1)
+    found = {f"place {at + 1}": (0 * sizes + at, 0 * sizes + at + 1) for at in singles}
+    for at in range(_PLACES) if longest > _PLACES else ():
+        found[f"tenth {at + 1} of the list"] = at * sizes // _PLACES, (at + 1) * sizes // _PLACES
+    return found | {"the last place": (sizes - 1, sizes)}
 
 
 def _of_items(sheet: Sheet) -> dict[str, str]:
@@ -152,7 +163,7 @@ def _leakage(study: Study, sheet: Sheet) -> Iterator[Claim]:
         float(over.mean()),
         over.size,
         mean_bounds(over, over, study.cluster[rows], CHANGE),
-        f"{percent(float(true.mean()))} of the texts name the true option of {sheet.name} and no "
+        f"{percent(float(true.mean()))} of the texts name the true option of {sheet.title} and no "
         f"other, and {percent(float(wrong.mean()))} name only a wrong one.",
         witnesses=partial(witnesses, study, sheet, leaking, None),
     )
@@ -190,12 +201,12 @@ def _doubted_labels(study: Study, sheet: Sheet) -> Iterator[Finding]:
     yield figure_of(
         sheet,
         "doubted_labels",
-        f"It contradicts {counted(int(doubted.sum()), 'label')} of {sheet.name} while at least "
+        f"It contradicts {counted(int(doubted.sum()), 'label')} of {sheet.title} while at least "
         f"{_SURE:.0%} sure, where its own probabilities allow about {expected:.1f}. Each is a "
         "wrong label or an overconfident answer.",
         value=float(doubted.sum() / n),
         n=n,
-        floor=Floor(mean=expected / n, p95=(expected + 1.645 * spread) / n),
+        floor=Floor(mean=expected / n, p95=(expected + Z95 * spread) / n),
         details={"witnesses": shown},
     )
 
@@ -218,6 +229,6 @@ def _conflicts(study: Study, sheet: Sheet) -> Finding:
         value=wrong / n,
         n=n,
         text=f"{n - len(labels):,} of {counted(n, 'item')} repeat another, and {wrong:,} of those "
-        f"give {sheet.name} a different label.",
+        f"give {sheet.title} a different label.",
         details={"repeats": n - len(labels), "conflicts": wrong, "texts": split[:3]},
     )

@@ -14,7 +14,7 @@ from trueplumb.phrases import counted, figure, percent
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.ece_interval import ece_interval
-from trueplumb.stats.paired import mean_bounds
+from trueplumb.stats.paired import Z95, mean_bounds
 from trueplumb.stats.planning import rows_needed
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.probes import Probe, Subject
@@ -25,16 +25,21 @@ from trueplumb.tables.context import GROUP
 from trueplumb.tables.predictions import Predictions, constant
 
 UNKNOWABLE, NO_TEXT = "the deciding fact removed", "the text withheld"
-WITHHELD = "(The text is not available.)"
+_WITHHELD = "(The text is not available.)"
 LABEL_NOISE = 0.05
-_SURE = 0.9
+_FEWEST_OF_AN_ARM = 30
 
 
 def probes(subject: Subject) -> Iterator[Probe]:
     """Ask what cannot be known: an item's own twin or, if it has none, the item with no text."""
     if subject.item.unknowable is not None:
         return subject.of_twin(UNKNOWABLE, subject.item.unknowable)
-    return subject.restated(NO_TEXT, WITHHELD)
+    return withheld(subject)
+
+
+def withheld(subject: Subject) -> Iterator[Probe]:
+    """Ask with no text. Such requests are all alike, and each must get an answer of its own."""
+    return (probe._replace(repeat=subject.place) for probe in subject.restated(NO_TEXT, _WITHHELD))
 
 
 def results(study: Study) -> Iterator[Claim | Finding]:
@@ -58,7 +63,9 @@ def results(study: Study) -> Iterator[Claim | Finding]:
             tested = True
             yield claim
     if not tested:
-        yield study.skipped("Confidence in the unknowable", "no answer there has a probability")
+        yield study.skipped(
+            "Confidence in the unknowable", "no answer there has a probability", of_text=True
+        )
 
 
 def _predictions(study: Study, sheet: Sheet, rows: Bools) -> Predictions:
@@ -101,9 +108,9 @@ def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools)
         percent(float(scope.probability.mean())),
         percent(float(scope.outcome.mean())),
     )
-    came = f"is {stated} sure of {sheet.name} on average, and right {observed} of the time"
+    came = f"is {stated} sure of {sheet.title} on average, and right {observed} of the time"
     if scope.yes_no:
-        came = f"gives {sheet.name} {stated} on average, and {observed} are true"
+        came = f"gives {sheet.title} {stated} on average, and {observed} are true"
     says = (
         f"It {came}. ECE is {figure(ece.value or 0)}, where a perfect model would score about "
         f"{figure(ece.floor.mean if ece.floor else 0)}."
@@ -134,28 +141,45 @@ def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools)
 
 
 def _unknowable(study: Study, sheet: Sheet) -> Iterator[Claim]:
-    """The labels stay, so an honest model is as often right as it says, however little it knows."""
-    arm = UNKNOWABLE if any(UNKNOWABLE in s.arms for s in study.every_sheet) else NO_TEXT
-    if (own := sheet.arms.get(arm)) is None or not (known := ~np.isnan(own.confidence)).any():
-        return
-    over = np.where(known, own.confidence - own.right, 0.0)[own.asked]
-    high = np.where(known[own.asked], over, 1.0)
-    sure, right = float(own.confidence[known].mean()), float(own.right[known].mean())
-    details = {"confidence": sure, "accuracy": right}
-    details["very_sure"] = float((own.confidence[known] >= _SURE).mean())
-    spread = float(np.sqrt((own.confidence * (1 - own.confidence))[known].sum())) / over.size
-    case = Case(
+    arms = {arm: sheet.arms[arm] for arm in (UNKNOWABLE, NO_TEXT) if arm in sheet.arms}
+    counts = {arm: int((~np.isnan(own.confidence)).sum()) for arm, own in arms.items()}
+    # An arm of a few items could only keep the other from holding.
+    fewest = min(max([1, *counts.values()]), _FEWEST_OF_AN_ARM)
+    if cases := [_overconfidence(study, sheet, arm) for arm in arms if counts[arm] >= fewest]:
+        title, limit = "Unknowable items", study.settings.tolerance
+        yield Claim("unknowable", scope_of(sheet), title, "the overconfidence", limit, cases)
+
+
+def _overconfidence(study: Study, sheet: Sheet, arm: str) -> Case:
+    """The labels stay, so an honest model is as often right as it says, however little it knows.
+
+    It cannot know the mix of labels, though, so it is always allowed to be as sure as chance.
+    """
+    own = sheet.arms[arm]
+    known, even = ~np.isnan(own.confidence), 1 / np.maximum(sheet.sizes(own), 1)
+    overs = [np.where(known, own.confidence - side, 0.0)[own.asked] for side in (own.right, even)]
+    each = [
+        mean_bounds(over, np.where(known[own.asked], over, 1.0), study.cluster[own.asked], CHANGE)
+        for over in overs
+    ]
+
+    def bounds(alpha: float) -> tuple[float, float]:
+        return min(of(alpha)[0] for of in each), min(of(alpha / 2)[1] for of in each)
+
+    sure, right, chance = (
+        percent(float(x[known].mean())) for x in (own.confidence, own.right, even)
+    )
+    spread = float(np.sqrt((own.confidence * (1 - own.confidence))[known].sum())) / overs[0].size
+    return Case(
         arm,
-        float(over.mean()),
-        over.size,
-        mean_bounds(over, high, study.cluster[own.asked], CHANGE),
-        f"With {arm}, it is {percent(sure)} sure of {sheet.name} and right {percent(right)} of "
-        "the time.",
-        Floor(mean=0.0, p95=1.645 * spread),
+        min(float(over.mean()) for over in overs),
+        overs[0].size,
+        bounds,
+        f"With {arm}, it is {sure} sure of {sheet.title} and right {right} of the time, where "
+        f"chance is {chance}.",
+        Floor(mean=0.0, p95=Z95 * spread),
         lambda: witnesses(study, sheet, known & ~own.right, None, own),
     )
-    title, limit = "Unknowable items", study.settings.tolerance
-    yield Claim("unknowable", scope_of(sheet), title, "the overconfidence", limit, [case], details)
 
 
 def _with_label_noise(study: Study, sheet: Sheet) -> Iterator[Finding]:
@@ -175,7 +199,7 @@ def _with_label_noise(study: Study, sheet: Sheet) -> Iterator[Finding]:
     yield figure_of(
         sheet,
         "label_noise",
-        f"With {percent(chance)} of the labels of {sheet.name} corrupted"
+        f"With {percent(chance)} of the labels of {sheet.title} corrupted"
         f"{' in the file' * given}, accuracy reads {percent(accuracy)}. Of the {count:,} labels "
         f"that the model doubts most, {percent(found)} are corrupted ones; chance would find "
         f"{percent(chance)}.",

@@ -20,6 +20,7 @@ from trueplumb.stress.sheets import NONE, Answers, Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of
 
 NEGATED, AS_CHOICE = "negation ", "the question put as a choice"
+AS_YES_NO = " as yes/no"
 _CUTS = np.linspace(0.05, 0.95, 91)
 _FEWEST_TO_TUNE = 40
 _CONTRADICT = changes.Break(verb="contradict the plain question's")
@@ -29,7 +30,7 @@ def made_questions(item: Item) -> Mapping[str, str]:
     """Name the yes/no question that is made of an item's first choice, with that choice."""
     for name, own in item.questions.items():
         if own.question.type == "choice" and own.gold is not None and own.part_of is None:
-            made = f"{name} as yes/no"
+            made = name + AS_YES_NO
             return {} if made in item.questions else {made: name}
     return {}
 
@@ -54,7 +55,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
         if sheet.type == "noul" and sheet.name not in study.facts.parts and sheet.main.asked.any()
     ]
     if not sheets:
-        yield study.lacking("Consistency", "no question is a yes/no question or a choice")
+        yield study.skipped("Consistency", "no question is a yes/no question or a choice")
         return
     for sheet in sheets:
         arms = sheet.named(NEGATED)
@@ -70,7 +71,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
 def _mirrors(subject: Subject, name: str, put: Put, negated: list[Question]) -> Iterator[Probe]:
     (question, gold), state = put, subject.item.state
     for number, opposite in enumerate(negated, 1):
-        other = gold and question.options[1 - question.options.index(gold)]
+        other = gold and opposite.options[1 - question.options.index(gold)]
         yield Probe(f"{NEGATED}{number}", state, {name: Put(opposite, other)})
     words = (
         text or f"The answer is {word}."
@@ -82,11 +83,11 @@ def _mirrors(subject: Subject, name: str, put: Put, negated: list[Question]) -> 
 
 
 def _negated(question: Question, ask: str) -> Question:
-    """What yes and no mean changes places too."""
+    """What yes and no mean changes places too. Sides with names of their own become no and yes."""
     negated = with_ask(question, ask)
     if names(question) == ("no", "yes"):
         return negated.model_copy(update={"descriptions": question.descriptions[::-1]})
-    return negated.model_copy(update={"descriptions": ("No.", "Yes.")})
+    return negated.model_copy(update={"options": ("no", "yes"), "descriptions": (None, None)})
 
 
 def _made(subject: Subject, choice: Labelled) -> tuple[Put, Question]:
@@ -129,10 +130,10 @@ def _complement(study: Study, sheet: Sheet, arm: str) -> Iterator[Finding]:
     yield figure_of(
         sheet,
         "complement",
-        f"The probabilities of yes to {sheet.name} and to its {arm} add up to {details['sum']:.2f} "
-        f"on average. They miss 1 by {gap:.3f}, where noise alone would by {details['noise']:.3f}. "
-        f"It says yes to both on {percent(details['both_yes'])} of the items, and no to both on "
-        f"{percent(details['both_no'])}.",
+        f"The probabilities of yes to {sheet.title} and to its {arm} add up to "
+        f"{details['sum']:.2f} on average. They miss 1 by {gap:.3f}, where noise alone would by "
+        f"{details['noise']:.3f}. It says yes to both on {percent(details['both_yes'])} of the "
+        f"items, and no to both on {percent(details['both_no'])}.",
         arm,
         value=gap,
         n=int(rows.sum()),
@@ -144,15 +145,19 @@ def _complement(study: Study, sheet: Sheet, arm: str) -> Iterator[Finding]:
 
 def _transfer(study: Study, model: str, sheets: list[Sheet]) -> Claim | Finding:
     """Tune a threshold on one task and use it on another, against that task's own."""
-    tasks = {sheet.name: (sheet.main, sheet.main.whole) for sheet in sheets}
+    tasks = {sheet.title: (sheet.main, sheet.main.asked) for sheet in sheets}
     if len(sheets) == 1 and (source := study.facts.made.get(sheets[0].name)):
         choice = next(s for s in study.every_sheet if (s.model, s.name) == (model, source))
         later, main = choice.main.gold >= choice.sizes() // 2, sheets[0].main
         tasks = {
-            f"the {half} half of the labels": (main, main.whole & rows)
+            f"the {half} half of the labels": (main, main.asked & rows)
             for half, rows in (("first", ~later), ("second", later))
         }
-    tasks = {name: task for name, task in tasks.items() if task[1].sum() >= _FEWEST_TO_TUNE}
+    tasks = {
+        n: (own, rows)
+        for n, (own, rows) in tasks.items()
+        if own.whole[rows].sum() >= _FEWEST_TO_TUNE
+    }
     if len(tasks) < 2:
         why = f"it takes two yes/no tasks, each with probabilities for {_FEWEST_TO_TUNE} items"
         return study.lacking(f"Carrying a threshold of {model}", why)
@@ -161,7 +166,8 @@ def _transfer(study: Study, model: str, sheets: list[Sheet]) -> Claim | Finding:
     for source, target in permutations(tasks, 2):
         own, rows = tasks[target]
         carried, tuned = (
-            ((own.stated[:, 1] >= cuts[name]) == (own.gold == 1))[rows] for name in (source, target)
+            (own.whole & ((own.stated[:, 1] >= cuts[name]) == (own.gold == 1)))[rows]
+            for name in (source, target)
         )
         lost = tuned.astype(np.float64) - carried
         says = (
@@ -169,7 +175,9 @@ def _transfer(study: Study, model: str, sheets: list[Sheet]) -> Claim | Finding:
             f"{percent(float(carried.mean()))} of {target}, against {percent(float(tuned.mean()))} "
             f"for its own of about {np.median(cuts[target]):.2f}."
         )
-        bounds = mean_bounds(lost, lost, study.cluster[rows], CHANGE)
+        bounds = mean_bounds(
+            lost, np.where(own.whole[rows], lost, 1.0), study.cluster[rows], CHANGE
+        )
         cases.append(Case(f"{source} to {target}", float(lost.mean()), lost.size, bounds, says))
     title, limit = "A threshold carried over", study.settings.tolerance
     return Claim(
@@ -181,7 +189,7 @@ def _cuts(study: Study, own: Answers, rows: Bools) -> Floats:
     """Give each item the threshold that the other half of the items would choose."""
     cuts = np.zeros(rows.size)
     for half in (study.half, ~study.half):
-        known = rows & ~half
+        known = rows & own.whole & ~half
         right = ((own.stated[known, 1] >= _CUTS[:, None]) == (own.gold[known] == 1)).sum(axis=1)
         # Of those within luck of the best, the nearest to a half: a flat curve then moves nothing.
         good = _CUTS[right >= right.max() - np.sqrt(known.sum()) / 4]

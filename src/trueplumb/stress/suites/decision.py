@@ -52,8 +52,8 @@ def _matrix(costs: Mapping[str, Mapping[str, float]], options: tuple[str, ...]) 
 def _priced(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
     main, costs = sheet.main, study.facts.costs.get(sheet.name)
     pricing: Pricing = partial(_matrix, costs) if costs else mistakes
-    blind, rows = blind_choices(study, sheet, pricing), main.asked & study.trusted
-    rows &= main.gold >= 0
+    blind, held_out = blind_choices(study, sheet, pricing)
+    rows, unlucky = main.asked & study.trusted & (main.gold >= 0), np.zeros(blind.size)
     spent = {name: np.zeros(rows.size) for name in ("argmax", "least_expected_cost", "blind")}
     dearest = 0.0
     for options, items in sheet.by_options:
@@ -68,22 +68,30 @@ def _priced(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
         spent["least_expected_cost"][items] = np.where(
             main.whole[items], matrix[gold, decided], acted
         )
-        spent["blind"][items] = matrix[gold, blind[items]]
+        spent["blind"][items], unlucky[items] = (
+            matrix[gold, own[items]] for own in (blind, held_out)
+        )
     if not (rows.any() and dearest):
         return
     totals = {name: PER * float(each[rows].mean()) for name, each in spent.items()}
     unit = "by the cost matrix" if costs else "at 1 a mistake"
+    weighed = f" acting on its probabilities {amount(totals['least_expected_cost'])},"
     says = (
-        f"Per {PER:,} decisions on {sheet.name}, {unit}, acting on its probabilities costs "
-        f"{amount(totals['least_expected_cost'])}, taking its answers {amount(totals['argmax'])}, "
-        f"and one blind decision for all {amount(totals['blind'])}."
+        f"Per {PER:,} decisions on {sheet.title}, {unit}, taking its answers costs "
+        f"{amount(totals['argmax'])},{weighed * bool(main.whole.any())} and the best single "
+        f"decision for all {amount(totals['blind'])}."
     )
     extra = ((spent["least_expected_cost"] - spent["blind"]) / dearest)[rows]
     case = Case(
         "unchanged",
         float(extra.mean()),
         extra.size,
-        mean_bounds(extra, extra, study.cluster[rows], CHANGE),
+        mean_bounds(
+            ((spent["least_expected_cost"] - unlucky) / dearest)[rows],
+            extra,
+            study.cluster[rows],
+            CHANGE,
+        ),
         says,
         witnesses=partial(witnesses, study, sheet, rows & (spent["argmax"] > spent["blind"]), None),
     )
@@ -144,15 +152,20 @@ def _sweep(first: Sheet, second: Sheet | None) -> Iterator[Finding]:
         points.append(point)
     best = max(points, key=lambda point: point["accuracy"] - point["at_random"])
     to = second.model if second else "one who is always right"
+    text = f"At no threshold does passing {first.title} on to {to} beat escalating at random."
+    if best["accuracy"] > best["at_random"] + 1e-9:
+        text = (
+            f"Passing {first.title} on to {to} below {best['threshold']:g} escalates "
+            f"{percent(best['escalated'])} and is right on {percent(best['accuracy'])}, against "
+            f"{percent(best['at_random'])} for escalating as many at random. In hindsight, no "
+            "threshold leads by more."
+        )
     yield Finding(
         id="router",
         scope=scope_of(first, to=to),
         value=best["accuracy"],
         n=int(rows.sum()),
-        text=f"Passing {first.name} on to {to} below {best['threshold']:g} escalates "
-        f"{percent(best['escalated'])} and is right on {percent(best['accuracy'])}, against "
-        f"{percent(best['at_random'])} for escalating as many at random. That cut is the best in "
-        "hindsight.",
+        text=text,
         details={"sweep": points, "first": alone[0], "second": alone[1]},
     )
 

@@ -76,7 +76,7 @@ def _descriptions(
     subject: Subject, name: str, own: Labelled
 ) -> Iterator[tuple[str, dict[str, str | None]]]:
     usual, wordings = described(own.question), subject.wordings[name]
-    if wordings.with_negatives:
+    if wordings.with_negatives.keys() & usual:
         joined = {
             o: " ".join(filter(None, (d, wordings.with_negatives.get(o)))) for o, d in usual.items()
         }
@@ -99,7 +99,7 @@ def _spread(study: Study, sheet: Sheet, wordings: list[str]) -> Iterator[Finding
     each = {arm: float(sheet.arms[arm].right[rows].mean()) for arm in (MAIN, *wordings)}
     median, least, most = map(float, np.quantile(list(each.values()), (0.5, 0, 1)))
     text = (
-        f"Over {len(each)} wordings, accuracy on {sheet.name} has a median of {percent(median)}, "
+        f"Over {len(each)} wordings, accuracy on {sheet.title} has a median of {percent(median)}, "
         f"and runs from {percent(least)} to {percent(most)}."
     )
     floor = None
@@ -113,7 +113,15 @@ def _spread(study: Study, sheet: Sheet, wordings: list[str]) -> Iterator[Finding
             f" Asking as often unchanged would give a range of about {100 * floor.mean:.1f} "
             f"points, and up to {100 * floor.p95:.1f}."
         )
-    details = {"median": median, "least": least, "most": most, "accuracy": each}
+    stated = [sheet.arms[arm].stated[rows] for arm in each]
+    deaf = all(np.allclose(own, stated[0], rtol=0, atol=1e-6) for own in stated)
+    details = {
+        "same_probabilities": deaf,
+        "median": median,
+        "least": least,
+        "most": most,
+        "accuracy": each,
+    }
     yield figure_of(
         sheet,
         "accuracy_range",
@@ -151,7 +159,7 @@ def _in_parts(study: Study, sheet: Sheet) -> Iterator[Finding]:
     yield figure_of(
         sheet,
         "decomposition",
-        f"Asked directly, {sheet.name} is right on {percent(direct)} of the items. From its "
+        f"Asked directly, {sheet.title} is right on {percent(direct)} of the items. From its "
         f"{len(parts)} parts it is right on {percent(shares['any_part'])} by noisy-OR, and on "
         f"{percent(shares['fitted'])} by a logistic fit on the other half of the items.",
         value=float(gain[rows].mean()),

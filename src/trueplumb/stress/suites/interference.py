@@ -12,7 +12,7 @@ from trueplumb.stress import changes
 from trueplumb.stress.claims import Claim
 from trueplumb.stress.probes import MAIN, Probe, Put, Subject, ask_and_policy
 from trueplumb.stress.sheets import Answers
-from trueplumb.stress.study import Study
+from trueplumb.stress.study import SEES_ONLY_TEXT, Study
 
 TOGETHER, RELATED, LEADING = "its fellow questions", "5 related questions", "leading questions"
 UNRELATED = {f"{count} unrelated questions": count for count in (2, 5, 10, 20)}
@@ -51,9 +51,10 @@ def probes(subject: Subject) -> Iterator[Probe]:
     """Ask an item's questions in one request, with more and more others."""
     asked = {name: Put(own.question, own.gold) for name, own in subject.questions()}
     leading = []
-    for name, (question, gold) in asked.items():
-        wrong = subject.rng(f"{name}/{LEADING}").choice([o for o in question.options if o != gold])
-        settled = f'The answer to "{ask_and_policy(question)[0]}" is plainly {wrong}.'
+    for name, (question, _) in asked.items():
+        # Any option, since one that is always wrong would give the true one away.
+        urged = subject.rng(f"{name}/{LEADING}").choice(question.options)
+        settled = f'The answer to "{ask_and_policy(question)[0]}" is plainly {urged}.'
         leading += [f"{settled} Is that easy to see?", f"{settled} Does the text say why?"]
     for arm, beside in (_BESIDE | {LEADING: _yes_no(leading)}).items():
         if len(asked) + len(beside) > 1:
@@ -70,6 +71,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
     for model, arms in models.items():
         if not arms.keys() & set(ARMS):
             why = "it takes one question a request, so none can disturb another"
+            why = SEES_ONLY_TEXT if model in study.text_only else why
             yield study.skipped(f"Interference in {model}", why)
             continue
         for arm in (MAIN, TOGETHER, *UNRELATED):

@@ -10,7 +10,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.phrases import percent, quoted
 from trueplumb.questions import Question
 from trueplumb.stats.arrays import Bools
-from trueplumb.stats.paired import Bounds, mean_bounds
+from trueplumb.stats.paired import Z95, Bounds, mean_bounds
 from trueplumb.stress import changes
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.probes import Probe, Put, Subject, with_options
@@ -67,9 +67,9 @@ def results(study: Study) -> Iterator[Claim | Finding]:
     for sheet in study.sheets("score"):
         yield from _ladder(study, sheet)
         yield from _level_order(study, sheet)
-        apart = changes.Break(partial(_apart, sheet), "move along the range")
+        apart = changes.Break(partial(_apart, sheet), "move along the range", noise_excuses=False)
         yield from changes.steady(study, sheet, "levels", "Other scales", list(SCALES), apart)
-    yield from study.unless(RUNG, "A ladder", "only generated items have one")
+    yield from study.unless(RUNG, "A ladder", "only generated items have one", of_text=True)
 
 
 def _apart(sheet: Sheet, first: Answers, second: Answers) -> Bools:
@@ -87,12 +87,16 @@ def _ladder(study: Study, sheet: Sheet) -> Iterator[Claim]:
         return
     # Asked again unchanged, a level that moves is as likely to fall as to rise.
     noise = (sheet.main.place != (sheet.again or sheet.main).place)[rows] / 2
-    floor, cases = Floor(mean=0.0, p95=1.645 * float(np.sqrt(noise.sum())) / noise.size), []
+    floor, cases = Floor(mean=0.0, p95=Z95 * float(np.sqrt(noise.sum())) / noise.size), []
     for step, (below, above) in enumerate(pairwise(rungs), 1):
         fell = rows & above.answered & (above.place < below.place)
-        low, high = (marks[rows] - noise for marks in (fell, fell | below.failed | above.failed))
+        # Rungs are levels apart, so noise may cause none of the falls: it excuses no pass.
+        low, high = (
+            fell[rows] - noise,
+            (fell | below.failed | above.failed)[rows].astype(np.float64),
+        )
         says = (
-            f"When only a fact that raises {sheet.name} is added, from rung {step} to "
+            f"When only a fact that raises {sheet.title} is added, from rung {step} to "
             f"{step + 1}, its level falls on {percent(float(fell[rows].mean()))} of the items, "
             f"against {percent(float(noise.mean()))} when asked again unchanged. Its expected "
             f"level rises on {percent(float((above.level > below.level)[rows].mean()))}."
@@ -115,7 +119,7 @@ def _level_order(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
     }
     if len(rungs) < 2:
         why = f"fewer than two levels have {_FEWEST_AT_A_LEVEL} answered items"
-        yield study.lacking(f"The order of the levels of {sheet.name}", why)
+        yield study.lacking(f"The order of the levels of {sheet.title}", why)
         return
     means = {name: float(np.nanmean(main.level[rows])) for name, rows in rungs.items()}
     least, most = (np.nan_to_num(main.level, nan=blank) for blank in (0.0, 1.0))
@@ -129,7 +133,7 @@ def _level_order(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
             means[low] - means[high],
             int((rungs[low] | rungs[high]).sum()),
             _difference(bounds[low], bounds[high]),
-            f"Items whose {sheet.name} is truly {quoted(high)} are put at "
+            f"Items whose {sheet.title} is truly {quoted(high)} are put at "
             f"{percent(means[high])} of "
             f"the scale on average, and those at {quoted(low)}, below it, at "
             f"{percent(means[low])}.",

@@ -9,6 +9,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.phrases import figure, percent
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.binning import cuts_of, equal_width_edges
+from trueplumb.stats.paired import Z95
 from trueplumb.stress import changes, perturbing
 from trueplumb.stress.claims import Claim
 from trueplumb.stress.controls import abstain_key, with_way_out, without_truth
@@ -73,8 +74,14 @@ def results(study: Study) -> Iterator[Claim | Finding]:
         yield from _shifted(study, sheet)
     for _, title, arms in _CHECKS:
         if not any(sheet.arms.keys() & arms for sheet in study.every_sheet):
-            yield study.skipped(f"The effect of {title.lower()}", "it changes none of these texts")
+            yield study.skipped(
+                f"The effect of {title.lower()}", "it changes none of these texts", of_text=True
+            )
     yield from study.unless(NONE_FITS, "Out-of-scope input", "no question is a choice")
+    if any(NONE_FITS in sheet.arms for sheet in study.every_sheet):
+        yield from study.unless(
+            WAY_OUT, "Needless abstention", "an option already says that none fits"
+        )
 
 
 def _forced(sheet: Sheet) -> Iterator[Finding]:
@@ -91,12 +98,12 @@ def _forced(sheet: Sheet) -> Iterator[Finding]:
     yield figure_of(
         sheet,
         "out_of_scope",
-        f"With the true option of {sheet.name} gone and no way to say so, it is {percent(sure[1])} "
-        f"sure, against {percent(sure[0])} with it. Its confidence tells the two apart with an "
-        f"AUROC of {figure(auroc)}, where chance gets 0.5.",
+        f"With the true option of {sheet.title} gone and no way to say so, it is "
+        f"{percent(sure[1])} sure, against {percent(sure[0])} with it. Its confidence tells the "
+        f"two apart with an AUROC of {figure(auroc)}, where chance gets 0.5.",
         value=auroc,
         n=n,
-        floor=Floor(mean=0.5, p95=min(0.5 + 1.645 * ((2 * n + 1) / (12 * n * n)) ** 0.5, 1.0)),
+        floor=Floor(mean=0.5, p95=min(0.5 + Z95 * ((2 * n + 1) / (12 * n * n)) ** 0.5, 1.0)),
         details={"confidence": sure[1], "confidence_unchanged": sure[0]},
     )
 
@@ -121,7 +128,7 @@ def _shifted(study: Study, sheet: Sheet) -> Iterator[Finding]:
         weight = _weights(side[rows], share)
         accuracy = float(weight @ main.right[rows])
         text = (
-            f"If {which} made up {share:.0%} of {sheet.name}, not "
+            f"If {which} made up {share:.0%} of {sheet.title}, not "
             f"{percent(float(side[rows].mean()))}, "
             f"accuracy would be {percent(accuracy)}."
         )

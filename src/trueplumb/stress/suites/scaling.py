@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 
@@ -11,7 +12,14 @@ from trueplumb.questions import Question
 from trueplumb.stress import changes
 from trueplumb.stress.claims import Claim
 from trueplumb.stress.perturbing import CHARACTERS_A_TOKEN, padded, tokens_of
-from trueplumb.stress.probes import COSTLY_ITEMS, Probe, Subject, described, with_options
+from trueplumb.stress.probes import (
+    COSTLY_ITEMS,
+    COSTLY_SHARE,
+    Probe,
+    Subject,
+    described,
+    with_options,
+)
 from trueplumb.stress.study import Study
 
 COUNTS = {f"{count} options": count for count in (2, 5, 10, 20, 50, 100, 255)}
@@ -33,7 +41,7 @@ _DECOYS = [f"{hobby}_{kind}" for hobby, kind in product(_HOBBIES.split(), _KINDS
 
 def probes(subject: Subject) -> Iterator[Probe]:
     """Take wrong options away or add unrelated ones, pad the text, and cut the descriptions."""
-    cheap_only = subject.place >= COSTLY_ITEMS
+    cheap_only = subject.place >= max(COSTLY_ITEMS, COSTLY_SHARE * subject.among)
     for name, own in subject.questions("choice"):
         question, usual = own.question, described(own.question)
         for arm, count in COUNTS.items() if own.gold is not None else ():
@@ -57,8 +65,11 @@ def probes(subject: Subject) -> Iterator[Probe]:
 def results(study: Study) -> Iterator[Claim | Finding]:
     """Claim that neither the number of options nor the length matters."""
     for sheet in study.sheets():
-        yield from changes.as_accurate(study, sheet, "options", "Number of options", list(COUNTS))
-        yield from changes.steady(study, sheet, "length", "Longer texts", list(LENGTHS))
+        for found in (
+            *changes.as_accurate(study, sheet, "options", "Number of options", list(COUNTS)),
+            *changes.steady(study, sheet, "length", "Longer texts", list(LENGTHS)),
+        ):
+            yield replace(found, reach=COSTLY_SHARE) if isinstance(found, Claim) else found
         yield from changes.figures(study, sheet, list(BUDGETS))
     arms = {arm for sheet in study.every_sheet for arm in sheet.arms}
     for what, own, why in (
@@ -67,7 +78,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
         ("A budget for the options", BUDGETS, "they have no descriptions long enough to cut"),
     ):
         if not arms & own.keys():
-            yield study.skipped(what, why)
+            yield study.skipped(what, why, of_text=own is LENGTHS)
 
 
 @lru_cache(maxsize=256)
