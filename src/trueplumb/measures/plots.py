@@ -134,7 +134,7 @@ def overlaid(eces: Mapping[str, Finding], aurcs: Mapping[str, Finding]) -> list[
     return [
         _overlaid_reliability(
             "Reliability",
-            "Nearer the diagonal is more honest. Each model's own plot shows its band.",
+            "Nearer the diagonal is more honest, though chance moves every line.",
             eces,
             width,
         ),

@@ -112,7 +112,7 @@ def _blocks(section: Section) -> Iterator[str]:
 def _table(table: Table) -> str:
     # A header may break between its words.
     widths = [
-        min(max(map(len, ["", *head.split(), *(row[at] for row in table.rows)])), 45) + 3
+        min(max(map(_width, ["", *head.split(), *(row[at] for row in table.rows)])), 45) + 3
         for at, head in enumerate(table.header)
     ]
     room = max(sum(widths), _LINE_CHARACTERS) * 1.02 + 1.5 * len(widths)
@@ -130,6 +130,10 @@ def _table(table: Table) -> str:
         *rows,
     ]
     return "\n".join([r"{\footnotesize", *lines, r"\bottomrule", r"\end{longtable}}"])
+
+
+def _width(text: str) -> float:
+    return len(text) + 0.5 * sum(map(str.isupper, text))
 
 
 def _plot(plot: Plot) -> str:

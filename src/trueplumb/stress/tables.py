@@ -112,7 +112,9 @@ def example(shown: dict[str, Any]) -> str:
     text = f', "{shortened(shown["text"], 140)}",' if "text" in shown else ""
     then = f", and then {_answer(shown['after'])}" if shown["after"] else ""
     truth = f"The truth for {shown['item']}{text} is {shown['gold'] or 'none of the options'}."
-    change = f" The change: {shortened(shown['change'], 160)}" if "change" in shown else ""
+    change = (
+        f" The change: {shortened(shown['change'], 160).rstrip('.')}." if "change" in shown else ""
+    )
     return f"{truth} The answer was {_answer(shown['before'])}{then}.{change}"
 
 

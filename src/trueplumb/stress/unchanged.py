@@ -22,7 +22,8 @@ def results(study: Study) -> Iterator[Claim | Finding]:
         yield _answers(study, sheet)
         yield from _unchanged(study, sheet)
     yield from _differences(study)
-    yield from _wordings(study)
+    if any(sheet.model not in study.text_only for sheet in study.every_sheet):
+        yield from _wordings(study)
     for model in study.text_only:
         text = f"{model} sees only the text, so no change to a question or its options is tried."
         yield Finding(id="text_only", scope={"model": model}, n=0, text=text)

@@ -47,9 +47,7 @@ def _pair(study: Study, sheet: Sheet, item: int, before: Answers, after: Answers
         elif others := [q for n, (q, _) in second.asked.items() if n != sheet.name] + [
             *second.beside.values()
         ]:
-            found["change"] = (
-                f"Asked with: {listed((ask_and_policy(q)[0] for q in others), most=3)}"
-            )
+            found["change"] = f"asked with {listed((ask_and_policy(q)[0] for q in others), most=3)}"
         else:
             found["change"] = _question_change(*questions)
     return found
@@ -65,17 +63,17 @@ def _answer(sheet: Sheet, item: int, answers: Answers) -> dict[str, str | float 
 
 def _from_the_change(old: str, new: str) -> str:
     if len(new) > len(old) + 2 * _WIDTH and (at := new.find(old.strip("{}[] \n"))) >= 0:
-        return f"The same text, after {at:,} other characters and among {len(new):,} in all."
+        return f"the same text, after {at:,} other characters and among {len(new):,} in all"
     start = max(sum(takewhile(bool, map(operator.eq, old, new))) - _WIDTH // 3, 0)
     return "…" * bool(start) + shortened(new[start:], _WIDTH)
 
 
 def _question_change(old: Question, new: Question) -> str:
     if (ask := ask_and_policy(new)[0]) != ask_and_policy(old)[0]:
-        return f"Asked as: {shortened(ask, _WIDTH)}"
+        return f'asked as "{shortened(ask, _WIDTH)}"'
     if new.type != old.type:
-        return "Asked as a choice between two options."
+        return "asked as a choice between two options"
     gone = [option for option in old.options if option not in new.options]
     if len(gone) == 1:
-        return f"{gone[0]} is no longer offered."
-    return f"Options: {listed(new.options, most=8)}"
+        return f"{gone[0]} is no longer offered"
+    return f"the options {listed(new.options, most=8)}"

@@ -200,9 +200,9 @@ def _with_label_noise(study: Study, sheet: Sheet) -> Iterator[Finding]:
         sheet,
         "label_noise",
         f"With {percent(chance)} of the labels of {sheet.title} corrupted"
-        f"{' in the file' * given}, accuracy reads {percent(accuracy)}. Of the {count:,} labels "
-        f"that the model doubts most, {percent(found)} are corrupted ones; chance would find "
-        f"{percent(chance)}.",
+        f"{' in the file' * given}, accuracy reads {percent(accuracy)}. Of the "
+        f"{counted(count, 'label')} that the model doubts most, the share corrupted is "
+        f"{percent(found)}; chance would find {percent(chance)}.",
         value=found,
         n=rows.size,
         floor=Floor(mean=chance, p95=float(np.quantile(by_chance, 0.95))),
