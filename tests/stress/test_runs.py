@@ -244,6 +244,7 @@ def test_a_dry_run_sends_and_writes_nothing(run, server, tmp_path):
 
 def test_a_chat_models_wordings_are_frozen_in_the_plan(run, write, server):
     written = "Here they are:\n1. Where does this message belong?\n2. Who should take this up?"
+    written += "\nIt belongs to the billing team."
     server.script = lambda seen: chat(seen.body, text=written)
     file = write("texts.csv", reader.texts(6))
     writer = f"--reword=openai:writer,base_url={server.url}"

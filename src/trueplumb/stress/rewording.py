@@ -17,7 +17,8 @@ _PROMPTS = {
     "right answer to each must be yes exactly when the right answer to it is no.",
 }
 _MOST = {"paraphrases": 5, "negations": 2}
-_FORM = "Write one a line, and nothing else. Do not answer the question."
+_FORM = "Write each as a question, one a line, and nothing else. Do not answer it."
+_QUESTION_MARK = re.compile("[?\\uff1f\\u061f]")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\(?\d+[.):])\s*")
 
 
@@ -60,6 +61,6 @@ def written_wordings(
 
 
 def _could_reword(line: str, ask: str) -> bool:
-    """Pass over a blank, a lead-in, the question itself, and what is far shorter or longer."""
+    """Pass over a lead-in or an answer, the question itself, and what is far shorter or longer."""
     fits = len(ask) / 4 <= len(line) <= 3 * len(ask) + 100
-    return fits and not line.endswith(":") and line.casefold() != ask.casefold()
+    return fits and _QUESTION_MARK.search(line) is not None and line.casefold() != ask.casefold()
