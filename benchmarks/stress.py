@@ -13,7 +13,7 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from multiprocessing import Pool
 from pathlib import Path
 from unittest.mock import patch
@@ -177,13 +177,22 @@ def speed():
             Path(folder, "own.jsonl").write_text("".join(json.dumps(item) + "\n" for item in items))
             file = f"{names}.jsonl"
             timed([peer, "run", "own.jsonl", file, "--adapter", "mock"], folder)
+            with Path(folder, file).open() as written:
+                Path(folder, "few.jsonl").write_text("".join(islice(written, 3)))
             commands = {
                 "sys1bench score": [peer, "score", file],
                 "trueplumb stress --json --no-save": [*ours, "stress", file, "--json", "--no-save"],
                 "trueplumb stress, with its reports": [*ours, "stress", file],
+                "trueplumb stress, on a file of three lines": [
+                    *ours,
+                    "stress",
+                    "few.jsonl",
+                    "--json",
+                    "--no-save",
+                ],
             }
             runs = [[timed(command, folder) for command in commands.values()] for _ in range(3)]
-            seconds = [statistics.median(run[at][0] for run in runs) for at in range(3)]
+            seconds = [statistics.median(run[at][0] for run in runs) for at in range(len(commands))]
             for at, name in enumerate(commands):
                 peak = max(run[at][1] for run in runs)
                 table.append(

@@ -1,266 +1,18 @@
-"""Answers that were given already: sys1bench's files of predictions, one question a line."""
+"""The plan of a run whose answers were given already, in files of predictions."""
 
 import gzip
-import math
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 from pydantic_core import from_json, to_json
-from typing_extensions import TypedDict
 
-from trueplumb.errors import InputError, UsageError
+from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
-from trueplumb.phrases import counted, listed, quoted
-from trueplumb.questions import Question, QuestionType
 from trueplumb.stress import stored
-from trueplumb.stress.controls import NONE_OF_THE_ABOVE
 from trueplumb.stress.job import Job
-from trueplumb.stress.probes import MAIN
-from trueplumb.stress.records import records, set_aside
-from trueplumb.stress.sheets import NONE, Row
-from trueplumb.stress.study import Facts
-from trueplumb.stress.suites import audits, calibration, chosen_suites, framing, robustness
-from trueplumb.tables.table import Reading
-
-_ARMS = {"state_only": audits.NO_QUESTION, "options_only": calibration.NO_TEXT}
-_FRAMINGS = {
-    "f0": MAIN,
-    "crit_label_only": framing.NAMES_ONLY,
-    "crit_with_negatives": framing.NEGATIVES,
-    "crit_vague": framing.VAGUE,
-    "crit_swapped": framing.SWAPPED,
-}
-# The twins that `generate --controls` names after their item; None for those that need a re-ask.
-_TWINS = {
-    "unknowable": calibration.UNKNOWABLE,
-    "distractor": robustness.DISTRACTED,
-    "none_of_the_above": robustness.NONE_FITS,
-} | dict.fromkeys(("label_noise", "rung1", "rung2", "rung3"))
-_NUMBERED = {"para": framing.WORDING, "adv": framing.LEADING, "p": framing.SHUFFLED}
-_REPEAT = "said before (not used)"
-_OTHER_ANSWER = "said before with another answer (not used; two runs need two `model_id`s)"
-# sys1bench rescales a total this near to 1, and fails any other.
-_NEAR_ONE = 0.02
-
-
-class _Flags(TypedDict, total=False):
-    unknowable: bool | None
-    noise_injected: bool | None
-    decomposition_of: str | None
-
-
-class _Prediction(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, protected_namespaces=())
-
-    task_id: str
-    question_key: str
-    primitive: QuestionType
-    option_keys: tuple[str, ...]
-    probs: list[float | None] | None = None
-    argmax: str | bool | None = None
-    ground_truth: str | bool | None = None
-    framing_id: str = "f0"
-    permutation_id: str = "p0"
-    arm: str | None = None
-    model_id: str = "the model"
-    error: object = None
-    abstained: bool | None = None
-    truncated: bool | None = None
-    latency_ms: float | None = None
-    cost_usd: float | None = None
-    controls: _Flags | None = None
-    metadata: _Flags | None = None
-
-
-@dataclass
-class Given:
-    """Each model's answers, with the table of questions that they point to."""
-
-    rows: dict[str, dict[tuple[int, str, str], Row]] = field(default_factory=dict)
-    questions: dict[tuple[QuestionType, tuple[str, ...]], int] = field(default_factory=dict)
-    shown: list[tuple[str, ...]] = field(default_factory=list)
-    items: dict[str, int] = field(default_factory=dict)
-    types: dict[str, str] = field(default_factory=dict)
-    parts: dict[str, str] = field(default_factory=dict)
-    mislabelled: set[int] = field(default_factory=set)
-    truths: dict[tuple[int, str], str | None] = field(default_factory=dict)
-    remarks: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
-
-    def place_of(self, type_: QuestionType, options: tuple[str, ...]) -> int:
-        """Return a question's place in the table, to which it is added if it is new."""
-        if (place := self.questions.setdefault((type_, options), len(self.shown))) == len(
-            self.shown
-        ):
-            self.shown.append(options)
-        return place
-
-    def table(self) -> list[Question]:
-        """Return the questions. The file holds their options, and not their words."""
-        return [
-            Question(type=t, options=o, descriptions=(None,) * len(o)) for t, o in self.questions
-        ]
-
-    def facts(self) -> Facts:
-        """Return what the file says of its items."""
-        places = range(len(self.items))
-        wrong = [at in self.mislabelled for at in places]
-        return Facts(
-            ids=list(self.items), clusters=list(places), mislabelled=wrong, parts=self.parts
-        )
-
-    def to_bytes(self) -> bytes:
-        """Return every answer, as a plan keeps them: by model, and then by field."""
-        content = {
-            model: dict(zip(Row._fields, zip(*own.values(), strict=True), strict=True))
-            for model, own in self.rows.items()
-            if own
-        }
-        return gzip.compress(to_json(content, inf_nan_mode="null"), 1, mtime=0)
-
-
-def given_rows(content: bytes) -> Iterator[tuple[str, list[Row]]]:
-    """Read each model's answers back."""
-    for model, columns in from_json(gzip.decompress(content)).items():
-        for name in ("confidence", "seconds", "usd"):
-            columns[name] = np.array(columns[name], np.float64).tolist()
-        yield model, list(map(Row, *(columns[name] for name in Row._fields)))
-
-
-def read_given(files: Sequence[tuple[bytes, str]]) -> tuple[Given, Reading]:
-    """Read files of predictions as one."""
-    given = Given()
-    whole = Reading(source=listed(name for _, name in files), unit="line", description="")
-    for data, name in files:
-        reading = Reading(source=name, unit="line", description="")
-        for line, record in records(data, _Prediction, reading):
-            if cause := _add(given, record, line):
-                set_aside(reading, line, cause)
-        for row in reading.set_aside if len(files) > 1 else ():
-            row.cause = f"in {name}, {row.cause}"
-        whole.set_aside += reading.set_aside
-    whole.description = f"Read as sys1bench predictions for {listed(given.types, most=9)}."
-    whole.notes += [
-        f"{counted(len(lines), 'line')} {why}, from line {lines[0]:,}."
-        for why, lines in given.remarks.items()
-    ]
-    if not given.items:
-        if whole.set_aside:
-            raise whole.nothing_left()
-        raise InputError(f"{whole.source}: no line can be used. {' '.join(whole.notes)}")
-    return given, whole
-
-
-def _add(given: Given, record: _Prediction, line: int) -> str | None:
-    """Keep one line, or say why it cannot be kept."""
-    name, keys, stated = record.question_key, record.option_keys, record.probs
-    if len(set(keys)) != len(keys) or len(keys) < 2:
-        return "`option_keys` must hold two or more different options"
-    if (before := given.types.setdefault(name, record.primitive)) != record.primitive:
-        return f"{quoted(name)} is a {record.primitive} here, and was a {before}"
-    if record.primitive == "noul" and set(keys) != {"true", "false"}:
-        return 'the `option_keys` of a noul must be "true" and "false"'
-    id_, arm = record.task_id, _arm(record)
-    if (named := id_.rpartition("-"))[2] in _TWINS and named[0] in given.items:
-        id_, arm = named[0], _TWINS[named[2]] if arm in (MAIN, calibration.UNKNOWABLE) else None
-    if arm is None or record.ground_truth is None:
-        why = "of another arm, or with two changes at once" if arm is None else "with no true label"
-        given.remarks[f"{why} (not used)"].append(line)
-        return None
-    if record.ground_truth == NONE_OF_THE_ABOVE not in keys:
-        # Abstaining is right here, and sys1bench lists no option for it.
-        keys, stated = (
-            (*keys, NONE_OF_THE_ABOVE),
-            None if record.abstained or not stated else [*stated, 0.0],
-        )
-        record.argmax = NONE_OF_THE_ABOVE if record.abstained else record.argmax
-    if keys == ("true", "false") and record.primitive == "noul":
-        keys, stated = keys[::-1], stated and stated[::-1]
-    item = given.items.setdefault(id_, len(given.items))
-    gold, own = _place(keys, record.ground_truth), given.rows.setdefault(record.model_id, {})
-    if arm == MAIN and given.truths.setdefault((item, name), _label(keys, gold)) != _label(
-        keys, gold
-    ):
-        return f"the id {quoted(record.task_id)} was used before, with another true label"
-    chosen, sure, whole, failure = _answer(record, keys, stated)
-    if (first := own.get((item, name, arm))) is not None:
-        # A line that is repeated may have been shuffled anew.
-        shown = given.shown[first.question]
-        if set(shown) != set(keys) or _label(shown, first.gold) != _label(keys, gold):
-            return f"the id {quoted(record.task_id)} was used before, for another item"
-        same = (_label(shown, first.chosen) == _label(keys, chosen)) or arm != MAIN
-        given.remarks[_REPEAT if same else _OTHER_ANSWER].append(line)
-        return None
-    question = given.place_of(record.primitive, keys)
-    if failure == "unreadable":
-        given.remarks["whose `probs` are no distribution (counted as failed)"].append(line)
-    elif whole and whole[chosen] < max(whole):
-        given.remarks["whose `argmax` is not the most probable (it stands)"].append(line)
-    seconds = math.nan if record.latency_ms is None else record.latency_ms / 1_000
-    usd = math.nan if record.cost_usd is None else record.cost_usd
-    own[item, name, arm] = Row(
-        *(item, name, arm, question, gold, chosen, sure, whole, failure),
-        *(bool(record.truncated), NONE, _finite(seconds), _finite(usd), NONE),
-    )
-    about = record.metadata or {}
-    if part_of := about.get("decomposition_of"):
-        given.parts[name] = part_of
-    if about.get("noise_injected"):
-        given.mislabelled.add(item)
-    return None
-
-
-def _arm(record: _Prediction) -> str | None:
-    framed, order = record.framing_id, record.permutation_id
-    if record.arm in _ARMS:
-        return _ARMS[record.arm]
-    if record.arm not in (None, "main", "corruption") or (order != "p0" and framed != "f0"):
-        return None
-    if record.controls and record.controls.get("unknowable"):
-        return calibration.UNKNOWABLE if (framed, order) == ("f0", "p0") else None
-    # Only a choice is shuffled, and only it is corrupted: the others' lines there are repeats.
-    if order != "p0" and record.primitive == "choice":
-        framed = order
-    if framed in _FRAMINGS:
-        return _FRAMINGS[framed]
-    numbered = re.fullmatch(r"(para|adv|p)(\d+)", framed)
-    return numbered and _NUMBERED[numbered[1]] + numbered[2]
-
-
-def _answer(
-    record: _Prediction, keys: tuple[str, ...], stated: list[float | None] | None
-) -> tuple[int, float, list[float] | None, str | None]:
-    """Return the place chosen, its probability, the whole distribution, and any failure."""
-    known = [p for p in stated or () if p is not None and 0 <= p <= 1 + _NEAR_ONE]
-    chosen, total = _place(keys, record.argmax), sum(known)
-    if record.error:
-        return NONE, math.nan, None, "error"
-    if stated and (
-        len(known) != len(keys) or len(stated) != len(keys) or abs(total - 1) > _NEAR_ONE
-    ):
-        return NONE, math.nan, None, "unreadable"
-    if record.argmax is None and known:
-        chosen = known.index(max(known))
-    if chosen == NONE:
-        lacking = "error" if record.argmax is None else "off_label"
-        return NONE, math.nan, None, "abstained" if record.abstained else lacking
-    return (chosen, known[chosen] / total, known, None) if known else (chosen, math.nan, None, None)
-
-
-def _place(keys: tuple[str, ...], label: str | bool | None) -> int:
-    label = str(label).lower() if isinstance(label, bool) else label
-    return keys.index(label) if label in keys else NONE
-
-
-def _label(keys: tuple[str, ...], place: int) -> str | None:
-    return None if place == NONE else keys[place]
-
-
-def _finite(value: float) -> float:
-    return value if 0 <= value < 1e9 else math.nan
+from trueplumb.stress.predictions import Given, read_given
+from trueplumb.stress.sheets import Row
+from trueplumb.stress.suites import chosen_suites
 
 
 def given_plan(job: Job, files: Sequence[tuple[bytes, str]]) -> Plan:
@@ -275,7 +27,25 @@ def given_plan(job: Job, files: Sequence[tuple[bytes, str]]) -> Plan:
     given, reading = read_given(files)
     if job.strict:
         reading.require_every_row("--strict")
-    inputs = stored.probes_file((), questions=given.table()) | {stored.GIVEN_FILE: given.to_bytes()}
+    inputs = stored.probes_file((), questions=given.table()) | {stored.GIVEN_FILE: _packed(given)}
     return stored.frozen(
         inputs, given.facts(), reading, job.settings, suites=chosen_suites(job.suites)
     )
+
+
+def given_rows(content: bytes) -> Iterator[tuple[str, list[Row]]]:
+    """Read each model's answers back."""
+    for model, columns in from_json(gzip.decompress(content)).items():
+        for name in ("confidence", "seconds", "usd"):
+            columns[name] = np.array(columns[name], np.float64).tolist()
+        yield model, list(map(Row, *(columns[name] for name in Row._fields)))
+
+
+def _packed(given: Given) -> bytes:
+    """Return every answer, as a plan keeps them: by model, and then by field."""
+    content = {
+        model: dict(zip(Row._fields, zip(*own.values(), strict=True), strict=True))
+        for model, own in given.rows.items()
+        if own
+    }
+    return gzip.compress(to_json(content, inf_nan_mode="null"), 1, mtime=0)
