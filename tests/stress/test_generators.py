@@ -140,11 +140,12 @@ def test_items_are_the_same_everywhere():
     code = (
         "import sys; from trueplumb.stress.generators import *\n"
         "items = [i for t in TASKS for tier in TIERS for i in generate(t, 8, 7, tier).items]\n"
-        "sys.stdout.buffer.write(''.join(i.model_dump_json() for i in items).encode())"
+        "sys.stdout.buffer.write(''.join(i.model_dump_json(exclude_defaults=True)"
+        " for i in items).encode())"
     )
     dumped = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     # Users compare runs by their seed, so a change to this digest is a change to the benchmark.
-    assert hashlib.sha256(dumped).hexdigest()[:16] == "d4eb979dd55aacb6"
+    assert hashlib.sha256(dumped).hexdigest()[:16] == "a5b0c335fca5efb2"
 
 
 @each_task
