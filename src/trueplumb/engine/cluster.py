@@ -36,6 +36,11 @@ _PATIENCE_SECONDS = 30.0
 _GATHER_SECONDS = 0.01
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """A wait for a dead worker leaves Dask's own signal unread, which asyncio would print."""
+    return not (record.exc_info and type(record.exc_info[1]).__name__ == "AllExit")
+
+
 class Cluster:
     """The cluster at an address or, for "local", a new one on 127.0.0.1."""
 
@@ -51,6 +56,7 @@ class Cluster:
         self._looked = self._gathering = 0.0
         self._own, self._doubt = None, False
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        logging.getLogger("asyncio").addFilter(_is_news)
         try:
             self._own = _local_cluster() if address == "local" else None
             self._client: Any = distributed.Client(
