@@ -11,6 +11,7 @@ from contextlib import suppress
 import pytest
 
 from tests.scripted import DROP, Reply, ScriptedServer, jev, lasting, tickets
+from trueplumb.engine.health import Attempts, Health
 from trueplumb.engine.pacing import backoff
 from trueplumb.engine.posting import Posted, Poster
 from trueplumb.engine.statuses import asked_wait
@@ -282,6 +283,15 @@ def test_words_in_an_echoed_request_are_not_the_servers(server, ask):
     echo = Reply({"error": {"message": "Bad"}, "input": "insufficient_quota context window"}, 400)
     server.script = lambda seen: echo if seen.ticket == 3 else None
     assert ask("typesafe:jev")["answered"]["details"]["counts"]["error"] == 1
+
+
+def test_many_requests_that_are_throttled_again_slow_the_pace():
+    health, waiting = Health("m", None, 32, trusted=True), [Attempts() for _ in range(12)]
+    for round_, limit in enumerate((16, 8)):
+        for attempts in waiting:
+            assert health._bears_with(attempts, (round_, round_), 0.0) == bool(round_)
+        assert health.pace.limit == limit
+        health.answered(None)
 
 
 def test_a_row_that_is_always_throttled_does_not_slow_the_others(server, ask):

@@ -13,6 +13,8 @@ from trueplumb.models.protocol import Endpoint
 # A limit by the minute can throttle every request for that long.
 _THROTTLED_SECONDS = 70.0
 _MOST_PASSED_OVER = 10
+# By how many the requests that were passed over may outnumber the answers since.
+_MOST_CROWDED = 4
 
 
 @dataclass
@@ -33,11 +35,12 @@ class Health:
         self.pace = Pace(concurrency)
         self.stop: StoppedError | None = None
         self.answered_at: float | None = None
-        self._errors = 0
+        self._errors = self._crowd = 0
 
     def answered(self, unreadable: str | None) -> None:
         """Count a reply, with the cause if none of it could be read."""
         self.pace.answered()
+        self._crowd = max(min(self._crowd, _MOST_CROWDED) - 1, 0)
         self.answered_at = time.monotonic()
         self.count(unreadable, MisreadError)
 
@@ -89,9 +92,11 @@ class Health:
     def _bears_with(self, attempts: Attempts, tickets: tuple[int, int], wait: float) -> bool:
         """Slow down. A throttled request is not at fault while others are getting through."""
         now, answered_at = time.monotonic(), self.answered_at or -1e9
-        if attempts.throttled_at is not None and answered_at > attempts.throttled_at:
-            attempts.passed_over += 1
-        else:
+        passed_over = attempts.throttled_at is not None and answered_at > attempts.throttled_at
+        attempts.passed_over += passed_over
+        self._crowd += passed_over
+        # A few such requests may be refused for what they hold. Many are refused for the pace.
+        if not passed_over or self._crowd > _MOST_CROWDED:
             self.pace.throttled(*tickets, min(wait, LONGEST_WAIT))
         attempts.throttled_at = now
         return now - answered_at < _THROTTLED_SECONDS
