@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.tails import TIE, Reference
+from trueplumb.stats.tails import TIE, Z95, Reference
 
 _DRAWS = 4_000
 # With fewer rows than this in the rarer class, the rank sum is not yet normal.
@@ -55,7 +55,7 @@ def auroc(score: Floats, positive: Bools, rng: np.random.Generator) -> Auroc | N
         return Auroc(value, _two_sided(0.5 + picked.sum(axis=1) / pairs, value, 0.5))
     sd = math.sqrt(float(np.einsum("i,i", ranks, ranks)) / (n * (n - 1)) / pairs)
     p_value = 2 * float(special.ndtr(-abs(value - 0.5) / sd)) if sd > 0 else 1.0
-    return Auroc(value, Reference(0.5, 0.5 + float(special.ndtri(0.95)) * sd, p_value))
+    return Auroc(value, Reference(0.5, 0.5 + Z95 * sd, p_value))
 
 
 def _two_sided(drawn: Floats, observed: float, mean: float) -> Reference:

@@ -8,7 +8,7 @@ from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.scores import unrounded
-from trueplumb.stats.tails import TIE, Reference
+from trueplumb.stats.tails import TIE, Z95, Reference
 
 _DRAWS = 2_000
 # Beyond this many rows, sums over them are as good as normal.
@@ -40,7 +40,7 @@ def absolute_error(expected: Floats, true: Floats, rng: np.random.Generator) -> 
     distance += mean - distance.mean(axis=0) - (distance @ share)[:, None]
     sd = math.sqrt(float((distance**2).mean(axis=0) @ share) / (n - 1))
     p_value = 2 * float(special.ndtr(-abs(value - mean) / sd)) if sd > TIE else 1.0
-    reach = float(special.ndtri(0.95)) * sd
+    reach = Z95 * sd
     return AbsoluteError(value, Reference(mean, mean + reach, p_value), mean - reach)
 
 

@@ -7,12 +7,11 @@ from scipy import special
 
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.groups import renumbered, weighted_ratio
-from trueplumb.stats.tails import Reference, skewed_quantile
+from trueplumb.stats.tails import Z95, Reference, skewed_quantile
 
 # From an error rate to a lower and an upper bound, each one-sided at that rate.
 Bounds = Callable[[float], tuple[float, float]]
 
-Z95 = float(special.ndtri(0.95))
 # The share of alpha that the bounds aim at. The rest covers their three-moment approximation.
 _ALPHA_SPENT = 0.8
 

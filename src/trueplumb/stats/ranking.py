@@ -12,7 +12,7 @@ from scipy import special
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.forecasts import Forecasts
 from trueplumb.stats.groups import share_bounds
-from trueplumb.stats.tails import Reference, rate_bounds
+from trueplumb.stats.tails import Z95, Reference, rate_bounds
 
 _CURVE_POINTS = 60
 _NARROW_GAP = 0.002
@@ -96,7 +96,7 @@ class Ranking:
         rate, harmonic = wrong / n, special.digamma([n + 1, n - wrong + 1]) + np.euler_gamma
         # The area is a weighted sum of the errors, whose squared weights sum to (2n - H) / n².
         sd = math.sqrt(effect * rate * (1 - rate) * max(n - harmonic[0], 0) / (n * max(n - 1, 1)))
-        reach = float(special.ndtri(0.95)) * sd
+        reach = Z95 * sd
         flawless = max(float(wrong - (n - wrong) * (harmonic[0] - harmonic[1])) / n, 0.0)
         chance = Reference(rate, min(rate + reach, 1.0))
         return Aurc(float((spread / every).mean()), chance, max(rate - reach, flawless), flawless)

@@ -22,6 +22,9 @@ def draws_for(rows: int) -> int:
     return 4_000 if rows <= MANY_ROWS else 2_000
 
 
+Z95 = float(special.ndtri(0.95))
+
+
 class Reference(NamedTuple):
     """What chance, or a perfect model, scores on the same rows."""
 

@@ -12,7 +12,8 @@ from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.binning import equal_width_edges
 from trueplumb.stats.ece import fill_bins
 from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.paired import Z95, excess, excess_by_chance, jensen_shannon, mean_bounds
+from trueplumb.stats.paired import excess, excess_by_chance, jensen_shannon, mean_bounds
+from trueplumb.stats.tails import Z95
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.sheets import Answers, Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
@@ -156,14 +157,12 @@ def _loss(study: Study, sheet: Sheet, arm: str) -> Case:
     )
     # Noise alone: an item that was right once in two has a variance of a half each time.
     spread = float(np.sqrt(0.75 * (before[rows] == 0.5).sum())) / lost.size
-    hidden = (sheet.main.failed.astype(np.float64) + (sheet.again or sheet.main).failed)[rows] / 2
+    high = np.where(own.failed[rows], 1.0, lost + sheet.unanswered[rows])
     return Case(
         arm,
         float(lost.mean()),
         lost.size,
-        mean_bounds(
-            lost, np.where(own.failed[rows], 1.0, lost + hidden), study.cluster[rows], CHANGE
-        ),
+        mean_bounds(lost, high, study.cluster[rows], CHANGE),
         says,
         Floor(mean=0.0, p95=Z95 * spread) if sheet.again else None,
         lambda: witnesses(study, sheet, rows & (before == 1) & ~own.right, own),

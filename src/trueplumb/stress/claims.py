@@ -10,12 +10,12 @@ from scipy import special
 from trueplumb.evidence.findings import Finding, Floor, Verdict
 from trueplumb.phrases import listed
 from trueplumb.stats.paired import Bounds, holm_level
-from trueplumb.stats.planning import round_up
+from trueplumb.stats.planning import POWER, round_up
 
 Witness = dict[str, Any]
 FEWEST_TO_FORESEE = 30
 _MOST_NEEDED = 1_000_000
-_LUCK = float(special.ndtri(0.8))
+_LUCK = float(special.ndtri(POWER))
 
 
 class Case(NamedTuple):

@@ -34,9 +34,10 @@ def judged(study: Study, suites: Sequence[str], *, stopped: bool = False) -> lis
 def results_of(study: Study, suites: Iterable[str]) -> Iterator[Claim | Finding]:
     """Yield what every run reports, and then each suite's claims and figures."""
     yield from unchanged.results(study)
+    knowable = any(study.sheets())
+    only_unknowable = study.lacking("It", "the file marks every item as unknowable")
     for suite in suites:
-        only_unknowable = study.lacking("It", "the file marks every item as unknowable")
-        applies = suite == "calibration" or any(study.sheets())
+        applies = knowable or suite == "calibration"
         for found in suite_named(suite).results(study) if applies else [only_unknowable]:
             scope = {"suite": suite} | found.scope
             if isinstance(found, Claim):

@@ -86,11 +86,10 @@ class Given:
 
     def place_of(self, type_: QuestionType, options: tuple[str, ...]) -> int:
         """Return a question's place in the table, to which it is added if it is new."""
-        if (place := self.questions.setdefault((type_, options), len(self.shown))) == len(
-            self.shown
-        ):
+        if (type_, options) not in self.questions:
+            self.questions[type_, options] = len(self.shown)
             self.shown.append(options)
-        return place
+        return self.questions[type_, options]
 
     def table(self) -> list[Question]:
         """Return the questions. The file holds their options, and not their words."""
@@ -158,15 +157,14 @@ def _add(given: Given, record: _Prediction, line: int) -> str | None:
         keys, stated = keys[::-1], stated and stated[::-1]
     item = given.items.setdefault(id_, len(given.items))
     gold, own = _place(keys, record.ground_truth), given.rows.setdefault(record.model_id, {})
-    if arm == MAIN and given.truths.setdefault((item, name), _label(keys, gold)) != _label(
-        keys, gold
-    ):
+    truth = _label(keys, gold)
+    if arm == MAIN and given.truths.setdefault((item, name), truth) != truth:
         return f"the id {quoted(record.task_id)} was used before, with another true label"
     chosen, sure, whole, failure = _answer(record, keys, stated)
     if (first := own.get((item, name, arm))) is not None:
         # A line that is repeated may have been shuffled anew.
         shown = given.shown[first.question]
-        if set(shown) != set(keys) or _label(shown, first.gold) != _label(keys, gold):
+        if set(shown) != set(keys) or _label(shown, first.gold) != truth:
             return f"the id {quoted(record.task_id)} was used before, for another item"
         same = (_label(shown, first.chosen) == _label(keys, chosen)) or arm != MAIN
         given.remarks[_REPEAT if same else _OTHER_ANSWER].append(line)

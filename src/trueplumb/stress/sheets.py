@@ -113,6 +113,11 @@ class Sheet:
         return self.arms.get(AGAIN)
 
     @cached_property
+    def unanswered(self) -> Floats:
+        """How often each item got no answer unchanged: 0, a half or 1."""
+        return (self.main.failed.astype(np.float64) + (self.again or self.main).failed) / 2
+
+    @cached_property
     def by_options(self) -> list[tuple[tuple[str, ...], Ints]]:
         """Each list of options that the unchanged items show, with those items."""
         items: dict[tuple[str, ...], list[int]] = {}

@@ -8,7 +8,8 @@ import numpy as np
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.measures.answering import WORDS
 from trueplumb.phrases import percent
-from trueplumb.stats.paired import Z95, mean_bounds
+from trueplumb.stats.paired import mean_bounds
+from trueplumb.stats.tails import Z95
 from trueplumb.stress.blind import blind_accuracy
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.sheets import Sheet
@@ -31,7 +32,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
 
 def _answers(study: Study, sheet: Sheet) -> Claim:
     main = sheet.main
-    failed = (main.failed.astype(np.float64) + (sheet.again or main).failed)[main.asked] / 2
+    failed = sheet.unanswered[main.asked]
     causes = main.failures + sheet.again.failures if sheet.again else main.failures
     kinds = ", ".join(f"{n:,} {WORDS[key]}" for key, n in sorted(causes.items()))
     says = (

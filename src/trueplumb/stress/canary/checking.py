@@ -45,7 +45,8 @@ def checked(
     found = drift(moved, scores, alpha=alpha, rng=settings.rng("canary"))
     low, high = (np.append(found.excess, [worst] * (arrived.size - n)) for worst in CHANGE)
     interval = mean_bounds(low, high, np.arange(low.size), CHANGE)(alpha)
-    verdict: Verdict = "HOLDS" if max(map(abs, interval)) <= settings.tolerance else "INCONCLUSIVE"
+    within = max(map(abs, interval)) <= settings.tolerance
+    verdict: Verdict = "HOLDS" if within else "INCONCLUSIVE"
     verdict = "FAILS" if found.p_value <= alpha else verdict
     lead = {
         "FAILS": f"The model no longer answers as it did on {reference.day}.",
@@ -65,7 +66,7 @@ def checked(
         "at most "
         f"{100 * alpha:g}% of the time."
     )
-    if verdict == "FAILS" and max(map(abs, interval)) <= settings.tolerance:
+    if verdict == "FAILS" and within:
         rest += " The drift is within the tolerance, but noise does not explain it."
     if n < arrived.size:
         rest += f" {counted(arrived.size - n, 'item')} got no reply, and could hide a drift."

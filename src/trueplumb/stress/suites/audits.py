@@ -11,7 +11,8 @@ from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, percent, shortened
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
-from trueplumb.stats.paired import Z95, mean_bounds
+from trueplumb.stats.paired import mean_bounds
+from trueplumb.stats.tails import Z95
 from trueplumb.stress import surface
 from trueplumb.stress.blind import blind_accuracy
 from trueplumb.stress.changes import why

@@ -14,8 +14,9 @@ from trueplumb.phrases import counted, figure, percent
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.ece_interval import ece_interval
-from trueplumb.stats.paired import Z95, mean_bounds
+from trueplumb.stats.paired import mean_bounds
 from trueplumb.stats.planning import rows_needed
+from trueplumb.stats.tails import Z95
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.probes import Probe, Subject
 from trueplumb.stress.sheets import Sheet

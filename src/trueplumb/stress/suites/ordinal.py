@@ -10,7 +10,8 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.phrases import percent, quoted
 from trueplumb.questions import Question
 from trueplumb.stats.arrays import Bools
-from trueplumb.stats.paired import Z95, Bounds, mean_bounds
+from trueplumb.stats.paired import Bounds, mean_bounds
+from trueplumb.stats.tails import Z95
 from trueplumb.stress import changes
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.probes import Probe, Put, Subject, with_options

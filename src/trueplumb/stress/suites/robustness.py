@@ -9,7 +9,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.phrases import figure, percent
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.binning import cuts_of, equal_width_edges
-from trueplumb.stats.paired import Z95
+from trueplumb.stats.tails import Z95
 from trueplumb.stress import changes, perturbing
 from trueplumb.stress.claims import Claim
 from trueplumb.stress.controls import abstain_key, with_way_out, without_truth
