@@ -26,9 +26,9 @@ def quoted(value: object) -> str:
     return f'"{shortened(str(value), 50)}"'
 
 
-def listed(items: Iterable[str], *, most: int = 6) -> str:
+def listed(items: Iterable[str], *, most: int = 6, longest: int = 60) -> str:
     """Join items with commas, and count those past the first few."""
-    words = [shortened(item, 60) for item in items]
+    words = [shortened(item, longest) for item in items]
     if len(words) <= most:
         return ", ".join(words)
     return f"{', '.join(words[: most - 1])} and {len(words) - most + 1:,} more"

@@ -92,7 +92,7 @@ class Bundle:
             self.write(name, content)
         kept = [name for name in (PLAN_FILE, LEDGER_FILE) if (self.path / name).exists()]
         files = {**derived, FINDINGS_FILE: findings.as_json().encode()}
-        sums = dict(sorted((hashes(files) | {n: _sha256(self.path / n) for n in kept}).items()))
+        sums = dict(sorted((hashes(files) | {n: file_sha256(self.path / n) for n in kept}).items()))
         self.write(CHECKSUMS_FILE, "".join(f"{h}  {name}\n" for name, h in sums.items()).encode())
         self.write(FINDINGS_FILE, files[FINDINGS_FILE])
 
@@ -111,7 +111,7 @@ class Bundle:
             line[66:]: line[:64] for line in listing.read_text("ascii", "replace").splitlines()
         }
         here = {p.relative_to(self.path).as_posix(): p for p in self.path.rglob("*") if p.is_file()}
-        found = {name: _sha256(here[name]) for name in sums if name in here}
+        found = {name: file_sha256(here[name]) for name in sums if name in here}
         return [name for name, digest in sums.items() if found.get(name) != digest]
 
     def write(self, name: str, content: bytes) -> None:
@@ -169,7 +169,8 @@ def write_whole(target: Path, content: bytes | Iterable[bytes]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _sha256(path: Path) -> str:
+def file_sha256(path: Path) -> str:
+    """Hash a file as it is stored."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -209,7 +209,7 @@ class Column:
     @cached_property
     def nested(self) -> list[Any]:
         """The cells as Python values, with lists and maps that were saved as text parsed."""
-        return [_parsed(c) if isinstance(c, str) else c for c in self.values.to_list()]
+        return [parsed(c) if isinstance(c, str) else c for c in self.values.to_list()]
 
     @property
     def blank(self) -> Bools:
@@ -270,7 +270,7 @@ def _as_text(cell: object) -> str | None:
     return None if cell is None else str(cell)
 
 
-def _parsed(cell: str) -> object:
+def parsed(cell: str) -> object:
     """Parse a list or a map as JSON, Python or NumPy prints it; leave anything else as text."""
     text = cell.strip()
     if text[:1] + text[-1:] not in ("[]", "{}", "()"):

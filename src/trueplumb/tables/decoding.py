@@ -40,10 +40,11 @@ def decode(data: bytes, name: str) -> tuple[str, str | None]:
         return data.decode(), None
     except UnicodeDecodeError:
         # Line by line, since files that were pasted together mix the two.
-        return "".join(map(_decode_line, data.splitlines(keepends=True))), "Windows-1252"
+        return "".join(map(decode_line, data.splitlines(keepends=True))), "Windows-1252"
 
 
-def _decode_line(line: bytes) -> str:
+def decode_line(line: bytes) -> str:
+    """Read one line as UTF-8 or, failing that, as Windows writes it."""
     for encoding in ("utf-8", "cp1252"):
         try:
             return line.decode(encoding)

@@ -32,7 +32,7 @@ def read_delimited(text: str, name: str) -> Table:
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
     if declared:
         lines[0] = ""
-    separator = declared[1] if declared else _separator(lines)
+    separator = declared[1] if declared else separator_of(lines)
     if separator is None:
         return table_from_grid(_unseparated(lines), name, "plain text")
     form = _FORMS.get(separator, "CSV")
@@ -45,11 +45,11 @@ def read_delimited(text: str, name: str) -> Table:
 def rows_of_cells(text: str) -> list[Row]:
     """Split a small table into cells, with no guess at which row is its header."""
     lines = io.StringIO(text, newline="").readlines()
-    separator = _separator(lines) if text.strip() else None
+    separator = separator_of(lines) if text.strip() else None
     return [] if separator is None else list(_quoted(lines, separator))
 
 
-def _separator(lines: Sequence[str]) -> str | None:
+def separator_of(lines: Sequence[str]) -> str | None:
     """Pick the separator that splits the most lines into one number of cells."""
     head = list(islice((line for line in lines if line.strip()), _SNIFFED_LINES))
 

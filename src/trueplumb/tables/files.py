@@ -39,18 +39,15 @@ def table_of_bytes(data: bytes, name: str, *, sheet: str | None = None) -> Table
 
 def read_bytes(source: str) -> tuple[bytes, str]:
     """Return a file's content, gunzipped if need be, and its name for messages."""
-    name = "standard input" if source == STANDARD_INPUT else _printable(Path(source).name or source)
+    name = name_of(source)
     try:
         if source == STANDARD_INPUT:
             data = _read_within_limits(sys.stdin.buffer, name)
         else:
             with Path(source).open("rb") as file:
                 data = _read_within_limits(file, name, Path(source).stat().st_size)
-    except FileNotFoundError:
-        raise InputError(f"{source}: there is no such file. Check the path.") from None
     except OSError as error:
-        mend = "Name a file in it." if Path(source).is_dir() else "Check its permissions."
-        raise InputError(f"{source}: it cannot be read ({error.strerror}). {mend}") from None
+        raise unreadable(source, error) from None
     if data.startswith(b"\x1f\x8b"):
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
@@ -62,8 +59,19 @@ def read_bytes(source: str) -> tuple[bytes, str]:
     return data, name
 
 
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()
+def name_of(source: str) -> str:
+    """Return what messages and reports call a file."""
+    if source == STANDARD_INPUT:
+        return "standard input"
+    return (Path(source).name or source).encode(errors="replace").decode()
+
+
+def unreadable(source: str, error: OSError) -> InputError:
+    """Build the error for a file that the system would not give."""
+    if isinstance(error, FileNotFoundError):
+        return InputError(f"{source}: there is no such file. Check the path.")
+    mend = "Name a file in it." if Path(source).is_dir() else "Check its permissions."
+    return InputError(f"{source}: it cannot be read ({error.strerror}). {mend}")
 
 
 def _read_within_limits(stream: IO[bytes] | gzip.GzipFile, name: str, size: int = 0) -> bytes:

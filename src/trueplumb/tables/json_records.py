@@ -48,6 +48,21 @@ def read_json(text: str, name: str) -> Table:
     return _read_document(document, name)
 
 
+def record_of(line: str, number: int, name: str) -> tuple[int, dict[str, Any]] | SetAside:
+    """Read one line of JSON Lines, which must be an object."""
+    try:
+        record = _load(line.strip().removesuffix(","), f"{name}, line {number}")
+    except InputError:
+        raise
+    except ValueError as error:
+        return SetAside(line=number, cause=_cause(error), mend="Correct the line.")
+    if isinstance(record, dict):
+        return number, record
+    return SetAside(
+        line=number, cause="it is not a JSON object", mend="Write it as the others are."
+    )
+
+
 def table_of_records(
     records: Sequence[Any], lines: Sequence[int], name: str, form: str, unit: str
 ) -> Table:

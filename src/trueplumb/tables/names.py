@@ -32,6 +32,17 @@ TEXT = (
         "document sms tweet"
     ),
 )
+RESPONSES = _names("raw_outputs responses outputs completions generations draws")
+RESPONSE = (
+    RESPONSES,
+    _names(
+        "response completion generation generated_text reply model_response model_output "
+        "raw_output raw_response response_text output_text"
+    ),
+    _names("output choices"),
+    _names("model_answer answer result prediction"),
+    _names("text content message"),
+)
 OPTIONS = _names("options option_keys labels classes choices class_names")
 DESCRIPTIONS = _names("label_descriptions descriptions")
 TYPE = _names("type question_type primitive")
@@ -53,7 +64,9 @@ NUMBER_WORDS = (
 # Numbers between 0 and 1 that are not anyone's probability.
 OTHER_MEASURES = _names("latency cost usd time seconds ms s weight duration loss price ts")
 
-_KNOWN = frozenset().union(*GOLD, *TEXT, PREDICTED, CORRECT, OPTIONS, TYPE, INDEX, LABEL_TEXT)
+_KNOWN = frozenset().union(
+    *GOLD, *TEXT, *RESPONSE[:2], PREDICTED, CORRECT, OPTIONS, TYPE, INDEX, LABEL_TEXT
+)
 
 
 def is_known(key: str) -> bool:
