@@ -15,6 +15,7 @@ def test_the_librarys_examples_run():
     page, names = (ROOT / "docs" / "library.md").read_text("utf-8"), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["cut"].value > 0.5
+    assert names["ruling"].details["substitute"] == "small"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -29,7 +30,9 @@ def test_every_link_and_flag_exists(page, run):
                 "-".join(re.findall(r"\w+", h.lower().replace("'", ""))) for h in headings
             ]
     commands = ("calibration", "show", "floor", "stress", "generate", "canary")
-    helps = "".join(run(command, "--help").out for command in commands)
+    identity = ("fit", "score", "certify", "verify", "supersede", "gate", "corpus pin")
+    commands += tuple(f"identity {command}" for command in identity)
+    helps = "".join(run(*command.split(), "--help").out for command in commands)
     helps += "".join(
         CliRunner().invoke(main, "--help").output
         for main in (dask_scheduler.main, dask_worker.main)

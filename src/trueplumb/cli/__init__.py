@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from trueplumb.cli import calibration, demo, models, runs, stress
+from trueplumb.cli import calibration, demo, identity, models, runs, stress
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError
 
 app = typer.Typer(
@@ -35,6 +35,7 @@ for command in (
     runs.version,
 ):
     app.command()(command)
+app.add_typer(identity.app, name="identity")
 
 
 def main(args: list[str] | None = None) -> None:

@@ -25,7 +25,7 @@ _STRESSED_ITEMS = 200
 
 def demo(
     instrument: Annotated[
-        Literal["calibration", "stress"], typer.Argument(help="The instrument to show.")
+        Literal["calibration", "stress", "identity"], typer.Argument(help="The instrument to show.")
     ] = "calibration",
     *,
     limit: Limit = None,
@@ -40,7 +40,7 @@ def demo(
     no_save: NoSave = False,
     seed: Seed = 0,
 ) -> None:
-    """Put support messages to the embedded model, and judge it."""
+    """Show an instrument at work on packaged data, with no key."""
     from trueplumb.cli.output import finish
     from trueplumb.cli.watcher import TerminalWatcher
     from trueplumb.engine.terms import Changes
@@ -55,6 +55,12 @@ def demo(
 
         job = Job(MeasureSettings(seed=seed), limit=limit or _STRESSED_ITEMS)
         outcome = start_stress(["support_tickets"], job, kept, watcher, how)
+    elif instrument == "identity":
+        from trueplumb.runs.identity import demo_identity
+
+        if dry_run:
+            return watcher.say("This demo asks no model, so there is nothing to estimate.")
+        outcome = demo_identity(seed, limit, kept)
     else:
         from dataclasses import replace
 
@@ -63,4 +69,4 @@ def demo(
         plan = demo_plan(seed, limit)
         how = replace(how, ready=lambda: demo_models(plan, watcher.say))
         outcome = start(plan, kept, watcher, how)
-    finish(outcome, as_json=as_json, gate=gate)
+    return finish(outcome, as_json=as_json, gate=gate)

@@ -66,6 +66,22 @@ def finish(
         raise typer.Exit(_GATE_CODES[gate_verdict(outcome.findings.findings)])
 
 
+def write_own(path: Path, text: str, what: str, mark: bytes) -> None:
+    """Write a file. Only one of its own kind, which has `mark` near its start, is replaced."""
+    from trueplumb.evidence.bundle import write_whole
+
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise UsageError(
+            f"{path}: a {what} cannot be saved there. Name a file in a folder that exists."
+        )
+    if replaces := path.exists() and path.stat().st_size > 0:
+        with path.open("rb") as file:
+            if mark not in file.read(200):
+                raise UsageError(f"{path}: it exists, and is not a {what}. Name another file.")
+    write_whole(path, text.encode())
+    say(f"{what.capitalize()}: {path}{' (replaced)' * replaces}")
+
+
 def require_place_for_policy(path: Path | None) -> None:
     """Stop before a run if its policy could not be saved, or would replace some other file."""
     if path is None:

@@ -17,6 +17,7 @@ _MODULES = {
     "calibration": "calibration.instrument",
     "stress": "stress.instrument",
     "canary": "stress.canary.instrument",
+    "identity": "identity.instrument",
 }
 
 

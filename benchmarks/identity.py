@@ -1,0 +1,264 @@
+"""False alarms, power and bounds of `identity`, and its speed, beside punchmark.
+
+    python -m benchmarks.identity [rates] [beyond] [speed]
+    PUNCHMARK=/path/to/python3.12 python -m benchmarks.identity peer speed
+
+PUNCHMARK names a Python that has punchmark 0.1.0.
+"""
+
+import functools
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks import identity_sets as sets
+from benchmarks.tables import conclude, header, row
+from trueplumb import identity
+from trueplumb.identity import contrasts, features, fitting, model, tally
+
+PEER = os.environ.get("PUNCHMARK")
+PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = 8, 4, 2
+# Linux counts a child's peak memory from its parent's, so a small process starts the command.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""
+
+
+def remember_patterns():
+    """Read each text once, though many trials share it."""
+    remembered = functools.cache(features.patterns)
+    for module in (contrasts, fitting, model, tally):
+        module.patterns = remembered
+
+
+def fitted(routes, numbers):
+    rows = {route: [own[at] for at in numbers] for route, own in routes.items()}
+    first = next(iter(rows.values()))
+    responses = {route: [r["raw_outputs"] for r in own] for route, own in rows.items()}
+    return identity.fit(responses, items=[*map(sets.item_of, first)], groups=samples(first))
+
+
+def samples(rows):
+    return [row["sample"] for row in rows]
+
+
+def scored(fit, route, rows, **options):
+    """Score rows with their ids and clusters, and with no word on their kinds."""
+    responses, items = [r["raw_outputs"] for r in rows], [*map(sets.item_of, rows)]
+    return identity.score(fit, responses, route=route, items=items, groups=samples(rows), **options)
+
+
+@functools.lru_cache(maxsize=CODE_SPLITS)
+def fit_of(name, seed):
+    return fitted(sets.routes_of(name), sets.split(name, seed)[0])
+
+
+def trials_of(name, seed):
+    return sets.trials(name, seed, *((3, 1) if name.startswith("refactor") else (6, 1)))
+
+
+def rate(marks):
+    return f"{np.mean(marks):.1%}"
+
+
+def by_swap(trials, flagged):
+    return [
+        [f for t, f in zip(trials, flagged, strict=True) if t.share == s] for s in (0, *sets.SWAPS)
+    ]
+
+
+def rates():
+    columns = ["True archives", "False alarms", "Pass", *(f"Found at {s:.0%}" for s in sets.SWAPS)]
+    header("trueplumb", [*columns, "Bound covers", "Least share", f"First {PEER_SPLITS} splits"])
+    met = []
+    for name in sets.SETS:
+        routes, trials, found = sets.routes_of(name), [], []
+        for seed in range(CODE_SPLITS if name.startswith("refactor") else PROSE_SPLITS):
+            fit = fit_of(name.replace("a fifth new", "familiar"), seed)
+            for trial in trials_of(name, seed):
+                rows = [routes[w][at] for w, at in zip(trial.writers(), trial.rows, strict=True)]
+                trials.append(trial)
+                found.append(scored(fit, trial.route, rows)["identity"])
+        flagged = [finding.verdict == "FAILS" for finding in found]
+        null, *powers = by_swap(trials, flagged)
+        passes = by_swap(trials, [finding.verdict == "HOLDS" for finding in found])[0]
+        shares = [(t.swapped / len(t.rows), f) for t, f in zip(trials, found, strict=True)]
+        covered = [f.interval[1] >= share for share, f in shares if share]
+        least = np.median([finding.details["least_share"] or 1 for finding in found])
+        shared = PEER_SPLITS * len(trials_of(name, 0))
+        beside = ", ".join(map(rate, by_swap(trials[:shared], flagged[:shared])))
+        cells = [
+            str(len(null)),
+            *map(rate, (null, passes, *powers, covered)),
+            f"{least:.0%}",
+            beside,
+        ]
+        row(name, cells)
+        wanted = {"vendors": powers[1], "versions": powers[2]}.get(name, [True])
+        limit = 0.03 if "new" in name else 0.01
+        noise = 2.33 * (limit / len(null)) ** 0.5
+        met += [np.mean(null) <= limit + noise, np.mean(wanted) >= 0.8, np.mean(covered) >= 0.95]
+    return met
+
+
+def peer():
+    header("punchmark", ["False alarms", *(f"Found at {s:.0%}" for s in sets.SWAPS)])
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in sets.SETS:
+            routes, trials, flagged = sets.routes_of(name), [], []
+            for seed in range(PEER_SPLITS):
+                # The two sets of programs share their fits.
+                folder = Path(scratch, f"{name.split(',')[0]}-{seed}")
+                fit = folder / "fit.pmk-model.json"
+                if not fit.exists():
+                    folder.mkdir()
+                    own = {
+                        r: [rows[at] for at in sets.split(name, seed)[0]]
+                        for r, rows in routes.items()
+                    }
+                    measured(peer_fit(sets.write_archives(folder, "task", own), routes, fit))
+                (folder / "all").mkdir(exist_ok=True)
+                every = sets.write_archives(folder / "all", "task", routes)
+                own = trials_of(name, seed)
+                (folder / "trials").write_text(
+                    json.dumps([[t.route, t.writers(), t.rows] for t in own])
+                )
+                script = Path(__file__).with_name("identity_peer.py")
+                command = [PEER, "-P", script, fit, folder / "trials", *every]
+                flagged += json.loads(subprocess.check_output(command))
+                trials += own
+            row(name, map(rate, by_swap(trials, flagged)))
+    return []
+
+
+def peer_fit(paths, routes, out):
+    return [
+        Path(PEER).with_name("punchmark"),
+        "fit",
+        *paths,
+        "--candidates",
+        ",".join(routes),
+        "--out",
+        out,
+    ]
+
+
+def measured(command):
+    """Return a command's seconds of processor time, and its peak memory in MiB."""
+    printed = subprocess.check_output([sys.executable, "-c", MEASURE, *map(str, command)])
+    return [float(number) for number in printed.split()]
+
+
+def beyond():
+    """Substitutes that are no candidate, other items, and the time of a change."""
+    alpaca, arena = sets.archives("alpaca"), sets.archives("arena")
+    found = {}
+
+    def note(case, report):
+        found.setdefault(case, []).append(report["identity"].verdict)
+
+    covered = []
+    for seed in range(3):
+        numbers, draw = sets.split("vendors", seed)
+        rng, fit = np.random.default_rng(seed), fit_of("vendors", seed)
+        for route, writer in itertools.product(
+            sets.VENDORS, sorted(alpaca.keys() - set(sets.VENDORS))
+        ):
+            rows = [alpaca[writer][at] for at in draw(rng)]
+            note("all by a model that is no candidate", scored(fit, route, rows))
+        for route in sets.VERSIONS:
+            alone = fitted({route: alpaca[route]}, numbers)
+            for writer in sets.VERSIONS:
+                case = "unchanged" if writer == route else "another version"
+                rows = [alpaca[writer][at] for at in draw(rng)]
+                note(f"no candidates, other items, {case}", scored(alone, route, rows))
+                if writer != route:
+                    rows = [alpaca[writer][at] for at in numbers[: sets.ROWS]]
+                    note(f"no candidates, the same items, {case}", scored(alone, route, rows))
+        for name, route in (
+            ("vendors", "gpt4_0613"),
+            ("versions", "gpt4_0613"),
+            ("versions", "gpt4_0314"),
+        ):
+            for case, new in [("a fifth", 30)] * 8 + [("all", 150)] * 2:
+                own = arena[route.replace("gpt4_", "gpt-4-")]
+                rows = [own[at] for at in rng.permutation(len(own))[:new]]
+                rows += [alpaca[route][at] for at in draw(rng)[new:]]
+                note(
+                    f"the true route, {case} on arena items",
+                    scored(fit_of(name, seed), route, rows),
+                )
+        for route, rival in itertools.permutations(sets.VENDORS, 2):
+            start, share = int(rng.integers(30, 110)), rng.choice([0.5, 1])
+            foreign = (np.arange(sets.ROWS) >= start) & (rng.random(sets.ROWS) < share)
+            rows = [
+                alpaca[rival if f else route][at] for f, at in zip(foreign, draw(rng), strict=True)
+            ]
+            report = scored(fit, route, rows, times=1.8e9 + np.arange(sets.ROWS))
+            if "onset" in report:
+                covered.append(
+                    report["onset"].interval[0] <= 1.8e9 + start <= report["onset"].interval[1]
+                )
+    header("150 responses", ["Archives", "SUBSTITUTED", "UNDETERMINED", "SAME-PRODUCER"])
+    for case, verdicts in found.items():
+        shares = (rate([v == own for v in verdicts]) for own in ("FAILS", "INCONCLUSIVE", "HOLDS"))
+        row(case, [str(len(verdicts)), *shares])
+    print(
+        f"\nThe range of the start held the true one in {sum(covered)} of {len(covered)} archives."
+    )
+    return []
+
+
+def speed():
+    header("Processor seconds", ["trueplumb", "punchmark", "Ratio", "trueplumb's peak MiB"])
+    ours, met = [sys.executable, "-m", "trueplumb", "identity"], []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        out = ["--out", folder / "model", "--results", folder / "results"]
+        code = [(task, sets.archives(task)) for task in ("comprehend", "refactor_dev")]
+        for name, tasks in (
+            ("12,000 rows of code", code),
+            ("1,620 rows of prose", [("alpaca", sets.routes_of("vendors"))]),
+        ):
+            paths = [p for task, routes in tasks for p in sets.write_archives(folder, task, routes)]
+            seconds, peak = measured([*ours, "fit", *paths, *out])
+            theirs = (
+                measured(peer_fit(paths, tasks[0][1], folder / "m.pmk-model.json"))[0]
+                if PEER
+                else np.nan
+            )
+            row(
+                f"fit, {name}",
+                [f"{seconds:.1f}", f"{theirs:.0f}", f"{seconds / theirs:.2f}", f"{peak:.0f}"],
+            )
+            met.append(not seconds > theirs / 5)
+        texts = itertools.cycle(
+            r["raw_outputs"][0] for r in sets.archives("alpaca")[sets.VENDORS[2]]
+        )
+        with (folder / "large.jsonl").open("w") as file:
+            for at, text in zip(range(100_000), texts, strict=False):
+                file.write(json.dumps({"id": at, "response": f"{text} {at}"}) + "\n")
+        flags = ["--against", folder / "model", "--route", sets.VENDORS[2], *out[2:]]
+        seconds, peak = measured([*ours, "score", folder / "large.jsonl", *flags])
+        size = (folder / "large.jsonl").stat().st_size / 1e6
+        row(f"score, 100,000 responses ({size:.0f} MB)", [f"{seconds:.0f}", "", "", f"{peak:.0f}"])
+    return [*met, peak <= 1024]
+
+
+if __name__ == "__main__":
+    threadpool_limits(1)
+    remember_patterns()
+    parts = {"rates": rates, "peer": peer, "beyond": beyond, "speed": speed}
+    conclude(
+        *(met for name in sys.argv[1:] or ["rates", "beyond", "speed"] for met in parts[name]())
+    )

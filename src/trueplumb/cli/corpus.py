@@ -1,0 +1,150 @@
+"""The commands that keep an identity model reproducible: its corpus, and the gate on it."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trueplumb.cli.identity_options import (
+    Far,
+    Item,
+    Kind,
+    ModelOut,
+    Response,
+    Sidecars,
+    Sources,
+    Version,
+)
+from trueplumb.cli.options import RESULTS, Gate, Group, Json, Results, Seed, option
+
+app = typer.Typer(
+    help="Pin reference archives by hash, and build a model from them.", no_args_is_help=True
+)
+
+Manifest = Annotated[
+    str, typer.Argument(metavar="MANIFEST", help="A file, or `spaghetti` for the shipped one.")
+]
+Checkout = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds the archives.")]
+
+
+@app.command()
+def pin(
+    archives: Sources,
+    *,
+    out: Annotated[Path, option("MANIFEST", "The file to write.")],
+    checkout: Checkout = Path(),
+    source: Annotated[str | None, option("TEXT", "Where others can get the archives.")] = None,
+    task: Annotated[str | None, option("NAME", "Take every archive as of this one task.")] = None,
+    response: Response = None,
+    item: Item = None,
+    group: Group = None,
+    kind: Kind = None,
+    sidecars: Sidecars = None,
+) -> None:
+    """Write a manifest: each archive's path, hash, route, task and window.
+
+    trueplumb identity corpus pin reference/*.jsonl --out corpus.json
+    """
+    from trueplumb.cli.output import write_own
+    from trueplumb.identity import corpus
+    from trueplumb.identity.archives import Reading
+    from trueplumb.identity.columns import Named
+    from trueplumb.runs.identity import named_archives
+
+    named = Named(response, item, group, kind=kind)
+    opened = list(named_archives(archives, Reading(named=named, sidecars=sidecars), task))
+    manifest = corpus.pin(opened, checkout, named, source)
+    write_own(out, manifest.as_json(), "manifest", b'"trueplumb_corpus"')
+
+
+@app.command()
+def verify(manifest: Manifest, *, checkout: Checkout = Path(), as_json: Json = False) -> None:
+    """Check a checkout against a manifest. Exits with 1 if an archive is missing or changed.
+
+    trueplumb identity corpus verify spaghetti --checkout Spaghetti-Architect
+    """
+    from trueplumb.cli.output import print_sections
+    from trueplumb.identity import corpus
+    from trueplumb.phrases import counted
+    from trueplumb.report.sections import Notes, Paragraph
+
+    pinned = corpus.read_manifest(manifest)
+    faults = {c.pinned.path: c.fault for c in corpus.check(pinned, checkout) if c.fault}
+    if as_json:
+        found = {
+            "format": 1,
+            "verified": not faults,
+            "archives": len(pinned.archives),
+            "faults": faults,
+        }
+        sys.stdout.write(json.dumps(found, indent=1) + "\n")
+    else:
+        total = len(pinned.archives)
+        said = f"{total - len(faults)} of {counted(total, 'archive')} match the manifest."
+        said += f" They come from {pinned.source}" if faults and pinned.source else ""
+        print_sections(
+            [Paragraph(said), Notes([f"{p} is {fault}." for p, fault in faults.items()])]
+        )
+    raise typer.Exit(bool(faults))
+
+
+@app.command()
+def build(
+    manifest: Manifest,
+    *,
+    out: ModelOut,
+    checkout: Checkout = Path(),
+    version: Version = 1,
+    far: Far = 0.01,
+    as_json: Json = False,
+    gate: Gate = False,
+    results: Results = RESULTS,
+    no_save: Annotated[bool, typer.Option("--no-save", help="Write only the model.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Verify a checkout, and fit a model on it.
+
+    trueplumb identity corpus build spaghetti --checkout Spaghetti-Architect --out four.model
+    """
+    from trueplumb.cli.output import finish, say
+    from trueplumb.identity import corpus
+    from trueplumb.identity.settings import Settings
+    from trueplumb.measures.settings import MeasureSettings
+    from trueplumb.runs.identity import fit_and_save
+
+    archives = corpus.archives_of(corpus.read_manifest(manifest), checkout)
+    settings = Settings(far, measure=MeasureSettings(seed=seed))
+    outcome = fit_and_save(archives, out, version, settings, None if no_save else results, say)
+    finish(outcome, as_json=as_json, gate=gate)
+
+
+def gate(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A fitted model.")],
+    *,
+    baseline: Annotated[Path, option("FILE", "The calibration that was agreed.")],
+    write_baseline: Annotated[
+        bool, typer.Option("--write-baseline", help="Make or renew the baseline.")
+    ] = False,
+    rulings: Annotated[Path | None, option("FILE", "Fail too if this chain is broken.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Exit with 3 if a model's calibration moved and its version did not.
+
+    trueplumb identity gate routes.model --baseline baseline.json
+    """
+    from trueplumb.cli.output import print_sections, write_own
+    from trueplumb.identity.gate import baseline_of, run_gate
+    from trueplumb.identity.model import load
+    from trueplumb.report.sections import Notes, Ruling
+
+    now = baseline_of(load(model))
+    found = run_gate(now, baseline, rulings, renewing=write_baseline)
+    if write_baseline and found.verdict == "HOLDS":
+        write_own(baseline, now.as_json(), "baseline", b'"trueplumb_baseline"')
+    if as_json:
+        sys.stdout.write(found.model_dump_json(indent=1, ensure_ascii=True) + "\n")
+    else:
+        print_sections([Ruling(found.verdict, found.text, []), Notes(found.moved[:12])])
+    raise typer.Exit(3 * (found.verdict == "FAILS"))

@@ -1,0 +1,125 @@
+"""The commands that fit an identity model, and score archives against it."""
+
+from typing import Annotated
+
+import typer
+
+from trueplumb.cli import corpus, rulings
+from trueplumb.cli.identity_options import (
+    Far,
+    Item,
+    Kind,
+    ModelOut,
+    Response,
+    Rulings,
+    Sidecars,
+    Sources,
+    Version,
+)
+from trueplumb.cli.options import RESULTS, Gate, Group, Json, NoSave, Results, Seed, Sheet, option
+
+app = typer.Typer(
+    help="Did the model that an archive is credited to write it?\n\n"
+    "Start with: trueplumb demo identity",
+    no_args_is_help=True,
+)
+
+
+@app.command()
+def fit(
+    archives: Sources,
+    *,
+    out: ModelOut,
+    version: Version = 1,
+    task: Annotated[str | None, option("NAME", "Take every archive as of this one task.")] = None,
+    far: Far = 0.01,
+    response: Response = None,
+    item: Item = None,
+    group: Group = None,
+    kind: Kind = None,
+    sidecars: Sidecars = None,
+    sheet: Sheet = None,
+    as_json: Json = False,
+    gate: Gate = False,
+    results: Results = RESULTS,
+    no_save: Annotated[bool, typer.Option("--no-save", help="Write only the model.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Learn a set of routes from archives whose producers you trust.
+
+    trueplumb identity fit big=big.jsonl small=small.jsonl --out routes.model
+    """
+    from trueplumb.cli.output import finish, say
+    from trueplumb.identity.archives import Reading
+    from trueplumb.identity.columns import Named
+    from trueplumb.identity.settings import Settings
+    from trueplumb.measures.settings import MeasureSettings
+    from trueplumb.runs.identity import fit_and_save, named_archives
+
+    reading = Reading(named=Named(response, item, group, kind=kind), sidecars=sidecars, sheet=sheet)
+    settings = Settings(far, measure=MeasureSettings(seed=seed))
+    opened = (archive for _, archive in named_archives(archives, reading, task))
+    outcome = fit_and_save(opened, out, version, settings, None if no_save else results, say)
+    finish(outcome, as_json=as_json, gate=gate)
+
+
+@app.command()
+def score(
+    archives: Annotated[
+        list[str], typer.Argument(metavar="ARCHIVE...", help="Files of responses, or runs.")
+    ],
+    *,
+    against: Annotated[str, option("MODEL", "A fitted model, or an earlier archive of the route.")],
+    route: Annotated[
+        str | None, option("NAME", "The route that the archive is credited to.")
+    ] = None,
+    window: Annotated[str | None, option("START/END", "When it was collected, or a name.")] = None,
+    task: Annotated[str | None, option("NAME", "The model's task to score against.")] = None,
+    far: Far = 0.01,
+    fraction: Annotated[
+        float, typer.Option(metavar="F", help="A pass claims a substituted share below this.")
+    ] = 0.25,
+    drift: Annotated[
+        float, typer.Option(metavar="D", help="On the same items, the share that may change.")
+    ] = 0.1,
+    alpha: Annotated[
+        float, typer.Option(metavar="A", help="How often a pass, or a bound, may be wrong.")
+    ] = 0.05,
+    response: Response = None,
+    item: Item = None,
+    group: Group = None,
+    kind: Kind = None,
+    time: Annotated[str | None, option("COL", "The column of times.")] = None,
+    sidecars: Sidecars = None,
+    sheet: Sheet = None,
+    rulings: Rulings = None,
+    as_json: Json = False,
+    gate: Gate = False,
+    results: Results = RESULTS,
+    no_save: NoSave = False,
+    seed: Seed = 0,
+) -> None:
+    """Rule on each route and window: SAME-PRODUCER, SUBSTITUTED or UNDETERMINED.
+
+    trueplumb identity score june.jsonl --against routes.model --route big
+    """
+    from trueplumb.cli.output import finish, say
+    from trueplumb.identity.archives import Reading
+    from trueplumb.identity.columns import Named
+    from trueplumb.identity.settings import Settings
+    from trueplumb.measures.settings import MeasureSettings
+    from trueplumb.runs.identity import keep_rulings, score_archives
+    from trueplumb.runs.rulings import store_to_write
+
+    reading = Reading(route, window, Named(response, item, group, time, kind), sidecars, sheet)
+    settings = Settings(far, fraction, drift, MeasureSettings(alpha=alpha, seed=seed))
+    store, kept = store_to_write(rulings, results, save=not no_save), None if no_save else results
+    outcome = score_archives(archives, against, reading, task, settings, kept, say)
+    if store is not None:
+        keep_rulings(outcome, store, say)
+    finish(outcome, as_json=as_json, gate=gate)
+
+
+for command in (rulings.certify, rulings.verify, rulings.rulings, rulings.supersede, corpus.gate):
+    app.command()(command)
+app.add_typer(corpus.app, name="corpus")

@@ -1,0 +1,130 @@
+"""The commands that certify, verify, list and supersede identity rulings."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trueplumb.cli.identity_options import Rulings
+from trueplumb.cli.options import RESULTS, Gate, Json, Results, option
+
+_GATE_CODES = {"SAME-PRODUCER": 0, "SUBSTITUTED": 3, "UNDETERMINED": 4}
+
+
+def certify(
+    ruling: Annotated[
+        str, typer.Argument(metavar="RULING", help="Its id, the start of that, or its archive.")
+    ] = "latest",
+    *,
+    out: Annotated[Path | None, option("FILE", "Write the certificate as JSON too.")] = None,
+    rulings: Rulings = None,
+    results: Results = RESULTS,
+    as_json: Json = False,
+    gate: Gate = False,
+) -> None:
+    """Give one line to attach to a published score.
+
+    trueplumb identity certify june.jsonl --out june.certificate.json
+    """
+    from trueplumb.cli.output import say, write_own
+    from trueplumb.identity.certificates import MARK, certificate_of, dissent
+    from trueplumb.report.sections import visible
+    from trueplumb.runs.rulings import ruling_for, store_at
+
+    entries = store_at(rulings, results).standing()
+    certificate = certificate_of(entries, entry := ruling_for(entries, ruling))
+    if out is not None:
+        write_own(out, certificate.as_json(), "certificate", MARK)
+    sys.stdout.write(certificate.as_json() if as_json else f"{visible(certificate.line)}\n")
+    if others := dissent(entries, entry):
+        say(others)
+    if gate:
+        raise typer.Exit(_GATE_CODES[certificate.verdict])
+
+
+def verify(
+    certificates: Annotated[
+        list[str], typer.Argument(metavar="CERTIFICATE...", help="Files from `certify --out`.")
+    ],
+    *,
+    archive: Annotated[
+        list[Path] | None, option("FILE", "Check too that each is about such a file.")
+    ] = None,
+    rulings: Rulings = None,
+    results: Results = RESULTS,
+    as_json: Json = False,
+) -> None:
+    """Check certificates against the rulings. Exits with 1 if one is not borne out."""
+    from trueplumb.cli.output import print_sections
+    from trueplumb.report.sections import Paragraph
+    from trueplumb.runs.rulings import check_certificate
+
+    found = [check_certificate(file, rulings, results, archive or []) for file in certificates]
+    if as_json:
+        listing = {"format": 1, "certificates": [checked.model_dump() for checked in found]}
+        sys.stdout.write(json.dumps(listing, indent=1) + "\n")
+    else:
+        print_sections(
+            Paragraph(
+                f"{c.file} is {'' if c.verified else 'NOT '}verified. {c.text} {c.line or ''}"
+            )
+            for c in found
+        )
+    raise typer.Exit(0 if all(checked.verified for checked in found) else 1)
+
+
+def rulings(*, rulings: Rulings = None, results: Results = RESULTS, as_json: Json = False) -> None:
+    """List the rulings, oldest first. Exits with 1 if one was edited or removed."""
+    from trueplumb.cli.output import print_sections
+    from trueplumb.identity.store import successor
+    from trueplumb.phrases import counted, short_name
+    from trueplumb.report.sections import Paragraph, Table
+    from trueplumb.runs.rulings import store_at
+
+    entries = store_at(rulings, results).standing()
+    later = [getattr(successor(entries, entry), "id", None) for entry in entries]
+    if as_json:
+        found = [
+            {"id": entry.id, "archive": entry.archive, "superseded_by": by, **entry.content}
+            for entry, by in zip(entries, later, strict=True)
+        ]
+        listing = {"format": 1, "link": entries[-1].link, "rulings": found}
+        sys.stdout.write(json.dumps(listing, indent=1) + "\n")
+        return
+    rows = [
+        [
+            entry.id[:13],
+            entry.ruling.verdict + " (superseded)" * bool(by),
+            short_name(entry.ruling.route, 40),
+            entry.ruling.window or "none",
+        ]
+        for entry, by in zip(entries, later, strict=True)
+    ]
+    whole = f"The chain of {counted(len(entries), 'ruling')} is whole."
+    print_sections([Table(["Ruling", "Verdict", "Route", "Window"], rows), Paragraph(whole)])
+
+
+def supersede(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The ruling that no longer stands.")],
+    new: Annotated[
+        str | None, typer.Argument(metavar="[NEW]", help="Its replacement; none withdraws it.")
+    ] = None,
+    *,
+    reason: Annotated[str, option("TEXT", "Why. It is kept in the new ruling.")],
+    rulings: Rulings = None,
+    results: Results = RESULTS,
+    as_json: Json = False,
+) -> None:
+    """Add a ruling that replaces an earlier one. None is edited.
+
+    trueplumb identity supersede tp-r-1a2b tp-r-3c4d --reason "The window was wrong."
+    """
+    from trueplumb.runs.rulings import store_at
+
+    entry = store_at(rulings, results).supersede(old, new, reason)
+    said = f"{entry.id} ({entry.ruling.verdict}) supersedes {entry.ruling.supersedes}."
+    sys.stdout.write(
+        (json.dumps({"id": entry.id, **entry.content}, indent=1) if as_json else said) + "\n"
+    )

@@ -1,0 +1,190 @@
+"""Open an archive: punchmark's, any table of items and responses, or a run of our own."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, Bundle, file_sha256
+from trueplumb.identity import columns
+from trueplumb.identity.columns import Columns, Named, label_of
+from trueplumb.identity.rows import Archive, Origin, Row
+from trueplumb.identity.sidecars import find_sidecar, task_and_route
+from trueplumb.identity.windows import seconds_of, window_of
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.questions import Answer
+from trueplumb.tables import names
+from trueplumb.tables.streaming import Records, open_records
+from trueplumb.tables.table import SetAside
+
+_HEAD = 1_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user said of the archives, and of how to read them."""
+
+    route: str | None = None
+    window: str | None = None
+    named: Named = field(default_factory=Named)
+    sidecars: Path | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.sidecars is not None and not self.sidecars.is_dir():
+            raise UsageError(
+                f"{self.sidecars}: there is no such folder of sidecars. Check the path."
+            )
+        try:
+            window_of(self.window or "")
+        except ValueError as error:
+            raise UsageError(
+                f"The window {quoted(self.window)} cannot be used: {error}. Write it as in "
+                "2026-06-01/2026-06-30."
+            ) from None
+
+
+def open_archive(source: str, reading: Reading, routes: Collection[str] | None = None) -> Archive:
+    """Open a file or a run. A plain file name declares a route only if it is one of `routes`."""
+    if (Path(source) / PLAN_FILE).is_file():
+        origin, rows = _of_run(Bundle(Path(source)))
+        return _declared(origin, rows, reading, has_routes=True)
+    records = open_records(source, sheet=reading.sheet)
+    head = [record[1] for record in islice(records.read(), _HEAD) if isinstance(record, tuple)]
+    found = columns.find_columns(head, reading.named, records.name)
+    task, stem = task_and_route(records.name)
+    plausible = task or routes is None or stem in {route.replace("/", "-") for route in routes}
+    origin = Origin(
+        name=records.name,
+        sha256=records.sha256,
+        unit=records.unit,
+        reading=found.describe(),
+        route=stem if plausible and not found.route else None,
+        task=task,
+    )
+    if sidecar := find_sidecar(Path(source), records.sha256, reading.sidecars):
+        origin.route, origin.task, origin.window = sidecar.route, sidecar.task, sidecar.span
+    has_routes = found.route is not None and sidecar is None
+    return _declared(origin, lambda n: _rows(records, found, n), reading, has_routes=has_routes)
+
+
+def _declared(
+    origin: Origin,
+    read: Callable[[list[str]], Iterator[Row]],
+    reading: Reading,
+    *,
+    has_routes: bool,
+) -> Archive:
+    """Let the user's flags outrank the file. Among several routes, --route picks one."""
+    route, rows = reading.route, read(origin.notes)
+    if route is not None:
+        own = Counter(row.route for row in read([])) if has_routes else Counter([origin.route])
+        if route in own and (others := own.total() - own[route]):
+            rows = (row for row in rows if row.route == route)
+            origin.notes.append(f"{counted(others, 'row')} of other routes were not scored.")
+        elif spelt := {n for n in own if n and n.replace("/", "-") != route.replace("/", "-")}:
+            origin.notes.append(f"It declares {listed(sorted(spelt))}, and was taken as {route}.")
+        origin.route = route
+    if route is not None or not has_routes:
+        rows = (row._replace(route=None) for row in rows)
+    if reading.window:
+        if origin.window not in (None, window_of(reading.window)):
+            origin.notes.append(f"The sidecar's window, {origin.window}, gave way to --window.")
+        origin.window, rows = window_of(reading.window), (r._replace(window=None) for r in rows)
+    return Archive(origin, rows)
+
+
+def _rows(records: Records, found: Columns, notes: list[str]) -> Iterator[Row]:
+    """Yield every record as a row. One that cannot be read is a failed request."""
+    broken: list[SetAside] = []
+    untimed: list[tuple[int, object]] = []
+    last = Row(0, ())
+    for record in records.read():
+        if isinstance(record, SetAside):
+            broken.append(record)
+            if last.line:
+                yield Row(record.line, (None,), route=last.route, window=last.window)
+            continue
+        line, cells = record[0], columns.by_key(record[1])
+        try:
+            row = _row(line, cells, found)
+        except ValueError as error:
+            raise InputError(
+                f"{records.name}, {records.unit} {line}: the window cannot be used: {error}. "
+                "Write it as in 2026-06-01/2026-06-30."
+            ) from None
+        if not last.line:
+            yield from (Row(b.line, (None,), route=row.route, window=row.window) for b in broken)
+        if row.time is None and label_of(cells.get(found.time or "")):
+            untimed.append((line, cells[found.time or ""]))
+        yield (last := row)
+    if broken:
+        first = broken[0]
+        notes.append(
+            f"{counted(len(broken), records.unit)} cannot be read, and each counts as a failed "
+            f"request. The first is {records.unit} {first.line}: {first.cause}. {first.mend}"
+        )
+    if untimed:
+        notes.append(
+            f"In {counted(len(untimed), 'row')}, `{found.time}` is not read as a time; the first "
+            f"is {quoted(untimed[0][1])} in {records.unit} {untimed[0][0]}. Write times as in "
+            "2026-06-01T09:30:00Z, or name their column with --time."
+        )
+
+
+def _row(line: int, cells: dict[str, Any], found: Columns) -> Row:
+    def label(key: str | None) -> str | None:
+        return label_of(cells.get(key)) if key else None
+
+    parts = [label(key) for key in found.item]
+    # punchmark's stub of a failed request lacks a part of its item's name.
+    is_stub = found.response not in cells and not all(parts)
+    return Row(
+        line=line,
+        draws=columns.draws_of(
+            cells.get(found.response), several=found.response in names.RESPONSES
+        ),
+        item=None if is_stub or not any(parts) else " ".join(part or "-" for part in parts),
+        group=label(found.group),
+        prompt=label(found.prompt),
+        kinds=tuple(f"{key}={value}" for key in found.kinds if (value := label(key))),
+        time=seconds_of(time) if (time := label(found.time)) else None,
+        route=label(found.route),
+        window=window_of(window) if (window := label(found.window)) else None,
+    )
+
+
+def _of_run(bundle: Bundle) -> tuple[Origin, Callable[[list[str]], Iterator[Row]]]:
+    ledger = bundle.ledger()
+    if next(ledger.entries("answer"), None) is None:
+        raise InputError(f"{bundle.path}: this run asked no model, so it holds no responses.")
+    sha256 = file_sha256(bundle.path / LEDGER_FILE)
+
+    def rows(_: list[str]) -> Iterator[Row]:
+        # A request that failed and was asked again stands once, with its last answer.
+        last = {
+            (entry["model"], entry["request"], name): entry["seq"]
+            for entry in ledger.entries("answer")
+            for name in entry["answers"]
+        }
+        for entry in ledger.entries("answer"):
+            model, request = entry["model"], entry["request"]
+            for name, answer in entry["answers"].items():
+                if last[model, request, name] == entry["seq"]:
+                    text = _as_text(Answer.model_validate(answer))
+                    yield Row(entry["seq"] + 1, (text,), f"{request} {name}", request, route=model)
+
+    reading = "responses in the ledger, clusters by request"
+    return Origin(name=bundle.name, sha256=sha256, reading=reading), rows
+
+
+def _as_text(answer: Answer) -> str | None:
+    """Return a written reply, or spell a decision out. Digits are not read, so it uses letters."""
+    if answer.failure is not None or answer.text is not None:
+        return answer.text
+    stated = sorted((p for p in answer.probabilities or () if p is not None), reverse=True)
+    sureness = (chr(ord("a") + int(20 * min(max(p, 0), 1))) for p in stated[:3])
+    return f"{answer.chosen}\n{' '.join(sureness)}"

@@ -1,0 +1,129 @@
+"""One line to attach to a published score, and the JSON by which others can check it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from trueplumb.errors import InputError
+from trueplumb.identity.ruling import Ruling, sha256_of
+from trueplumb.identity.store import Entry, require_standing, successor
+from trueplumb.identity.wording import DOES_NOT_SHOW
+from trueplumb.phrases import counted, exact_percent, listed, percent, sureness
+from trueplumb.tables.decoding import decode
+from trueplumb.tables.files import read_bytes
+
+CERTIFICATE_FORMAT = 1
+MARK = b'"tp-c-'
+
+
+class Certificate(BaseModel):
+    """A ruling, in words and whole. `link` ties it to its place among the rulings."""
+
+    format: int = CERTIFICATE_FORMAT
+    id: str
+    line: str
+    verdict: str
+    does_not_show: dict[str, str]
+    ruling_id: str
+    link: str
+    ruling: dict[str, Any]
+
+    def as_json(self) -> str:
+        """Return the same text for the same certificate."""
+        return json.dumps(self.model_dump(), indent=1) + "\n"
+
+
+def certificate_of(entries: Sequence[Entry], entry: Entry) -> Certificate:
+    """Certify a ruling that stands."""
+    require_standing(entries, entry)
+    content = {
+        "format": CERTIFICATE_FORMAT,
+        "line": _line(entry.ruling, entry.id),
+        "verdict": entry.ruling.verdict,
+        "does_not_show": {code: DOES_NOT_SHOW[code] for code in entry.ruling.does_not_show},
+        "ruling_id": entry.id,
+        "link": entry.link,
+        "ruling": entry.content,
+    }
+    return Certificate.model_validate(content | {"id": _id_of(content)})
+
+
+def read_certificate(source: str) -> Certificate:
+    """Open a certificate, which must be as it was made."""
+    text = decode(*read_bytes(source))[0]
+    try:
+        content = json.loads(text)
+        newer = content["format"] > CERTIFICATE_FORMAT
+        intact = newer or content["id"] == _id_of({k: v for k, v in content.items() if k != "id"})
+        found = None if newer else Certificate.model_validate(content)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(
+            f"{source}: this is not a certificate. Make one with: "
+            "trueplumb identity certify --out FILE"
+        ) from None
+    if found is None:
+        raise InputError(f"{source}: a later trueplumb wrote this certificate. Upgrade.")
+    if not intact:
+        raise InputError(f"{source}: it was edited after it was made. Certify the ruling again.")
+    return found
+
+
+def fault_of(certificate: Certificate, entries: Sequence[Entry]) -> str | None:
+    """Say why the rulings do not bear a certificate out, if they do not."""
+    entry = next((entry for entry in entries if entry.id == certificate.ruling_id), None)
+    if entry is None:
+        return f"Its ruling, {certificate.ruling_id}, is not among the rulings."
+    if entry.link != certificate.link:
+        return "A ruling before its own was edited, removed or added since it was made."
+    if (later := successor(entries, entry)) is not None:
+        return f"Its ruling was superseded by {later.id}: {later.ruling.why}"
+    if certificate != certificate_of(entries, entry):
+        return "It does not say what its ruling says."
+    return None
+
+
+def dissent(entries: Sequence[Entry], entry: Entry) -> str | None:
+    """Name the standing rulings that say otherwise of the same archive, route and window."""
+
+    def subject(of: Entry) -> tuple[Any, ...]:
+        return tuple(of.content[key] for key in ("archive_sha256", "route", "window"))
+
+    others = [
+        f"{other.id} ({other.ruling.verdict})"
+        for other in entries
+        if subject(other) == subject(entry)
+        and other.ruling.verdict != entry.ruling.verdict
+        and successor(entries, other) is None
+    ]
+    return f"Other rulings on this archive say otherwise: {listed(others)}." if others else None
+
+
+def _id_of(content: dict[str, Any]) -> str:
+    return f"tp-c-{sha256_of(content)[:24]}"
+
+
+def _line(ruling: Ruling, name: str) -> str:
+    """Write the line. It is part of the format, since `fault_of` writes it again."""
+    sure = sureness(ruling.alpha)
+    if ruling.verdict == "SAME-PRODUCER":
+        whose = "by the other candidates" if len(ruling.candidates) > 1 else "changed"
+        said = f"at most {percent(ruling.share_at_most)} {whose}, {sure}"
+    elif ruling.verdict == "SUBSTITUTED":
+        said = f"at least {percent(ruling.share_at_least)} by another producer, {sure}"
+        said += f", likeliest {ruling.substitute}" if ruling.substitute else ""
+    else:
+        reasons = (r.lower().replace("_", " ") for r in ruling.reasons if r != "NO_WINDOW")
+        said = f"no pass ({', '.join(reasons)})"
+    least = exact_percent(ruling.least_share) if ruling.least_share else "none"
+    parts = [
+        f"{ruling.verdict}: {ruling.route}{f' on {ruling.task}' * bool(ruling.task)}, "
+        + (f"window {ruling.window}" if ruling.window else "no declared window"),
+        said,
+        f"{counted(ruling.items, 'item')}, {counted(len(ruling.candidates), 'candidate')}, "
+        f"false-alarm rate {exact_percent(ruling.far)}, least share resolved {least}",
+        "about the route as served, never about weights",
+        f"ruling {name}",
+    ]
+    return " ".join("; ".join(parts).split())

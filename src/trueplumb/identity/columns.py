@@ -1,0 +1,163 @@
+"""Which of a table's columns hold the responses, the items and what is declared of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from trueplumb.errors import InputError
+from trueplumb.phrases import listed, quoted
+from trueplumb.tables import names
+from trueplumb.tables.column import name_key, parsed
+
+_ITEM = ("item", "item_id", "question_id", "prompt_id", "task_id", "custom_id", "example_id")
+_ANY_ID = ("sample_id", "doc_id", "id", "uid", "row_id", "idx")
+_PROMPT = ("prompt", "instruction", "question", "input", "query")
+_GROUP = ("group", "cluster", "group_id", "cluster_id", "conversation_id")
+_TIME = ("timestamp", "created_at", "created", "datetime", "tstamp", "ts", "date", "time")
+_ROUTE = ("route", "model", "model_name", "model_id", "generator")
+_KINDS = ("profile", "language", "tier", "family", "kind")
+_PUNCHMARK_ITEM = ("sample", "variant", "profile", "language")
+# The keys under which services and their logs nest a reply's text, outermost first.
+_WRAPPERS = (
+    "body",
+    "choices",
+    "candidates",
+    "output",
+    "message",
+    "turns",
+    "content",
+    "parts",
+    "text",
+)
+_LEAST_PROMPTS = 8
+
+
+@lru_cache(maxsize=4096)
+def key_of(name: str) -> str:
+    """Spell a column's name in one way."""
+    return name_key(name) or name
+
+
+@dataclass(frozen=True)
+class Named:
+    """The columns that the user named."""
+
+    response: str | None = None
+    item: str | None = None
+    group: str | None = None
+    time: str | None = None
+    kind: str | None = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Each role's column, by its key."""
+
+    response: str
+    item: tuple[str, ...]
+    group: str | None
+    prompt: str | None
+    time: str | None
+    route: str | None
+    window: str | None
+    kinds: tuple[str, ...]
+
+    def describe(self) -> str:
+        """Say what was taken for what."""
+        roles = {
+            "responses": [self.response],
+            "items": self.item,
+            "clusters": [self.group],
+            "kinds": self.kinds,
+            "times": [self.time],
+            "routes": [self.route],
+            "windows": [self.window],
+        }
+        found = {role: " + ".join(filter(None, keys)) for role, keys in roles.items()}
+        return ", ".join(f"{role} in `{keys}`" for role, keys in found.items() if keys)
+
+
+def by_key(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Spell a record's keys in one way, and add those of the maps inside it."""
+    inner = {
+        key_of(f"{name}.{part}"): cell
+        for name, value in record.items()
+        if isinstance(value, dict)
+        for part, cell in value.items()
+    }
+    return inner | {key_of(name): value for name, value in record.items()}
+
+
+def find_columns(head: Sequence[Mapping[str, Any]], named: Named, source: str) -> Columns:
+    """Tell the columns from a file's first records."""
+    spelt = list(dict.fromkeys(name for record in head for name in record))
+    records = [by_key(record) for record in head]
+    present = {key for record in records for key in record}
+    listing = f"Its columns are {listed(map(quoted, spelt), most=12)}."
+
+    def chosen(given: str | None, usual: Iterable[str]) -> str | None:
+        if given is not None and key_of(given) not in present:
+            raise InputError(f"{source}: there is no column {quoted(given)}. {listing}")
+        return key_of(given) if given else next((key for key in usual if key in present), None)
+
+    # A file that opens with punchmark's stubs shows no response in its first rows.
+    stubs = ["raw_outputs"] if {"sample", "profile", "language"} == present else []
+    rivals = next(filter(None, (sorted(tier & present) for tier in names.RESPONSE)), stubs)
+    if named.response is None and len(rivals) != 1:
+        cause = (
+            f"{listed(map(quoted, rivals))} could each be" if rivals else "no column seems to be"
+        )
+        raise InputError(f"{source}: {cause} the responses. Name one with --response. {listing}")
+    response, prompt = chosen(named.response, ()) or rivals[0], chosen(None, _PROMPT)
+    prompts = {text_of(record.get(prompt or "")) for record in records}
+    prompt = (
+        prompt if prompt != response and len(prompts) >= min(_LEAST_PROMPTS, len(head)) else None
+    )
+    # A bare id may name the request, which differs for each route, and not the item.
+    item = chosen(named.item, [*_ITEM, "sample", *filter(None, [prompt]), *_ANY_ID])
+    parts = _PUNCHMARK_ITEM if item == "sample" and named.item is None else (item,)
+    keys = tuple(key for key in parts if key and key in present)
+    return Columns(
+        response=response,
+        item=keys,
+        group=chosen(named.group, (*_GROUP, "sample") if keys != ("sample",) else _GROUP),
+        prompt=prompt,
+        time=chosen(named.time, _TIME),
+        route=chosen(None, _ROUTE),
+        window=chosen(None, ["window"]),
+        kinds=tuple(sorted({chosen(named.kind, ()) or "", *_KINDS} & present)),
+    )
+
+
+def draws_of(cell: object, *, several: bool) -> tuple[str | None, ...]:
+    """Read a cell as one response or more. In a column of `several`, text may spell a list."""
+    if several and isinstance(cell, str) and isinstance(found := parsed(cell), list):
+        cell = found
+    while isinstance(cell, dict) and (inner := next((k for k in _WRAPPERS[:2] if k in cell), None)):
+        cell = cell[inner]
+    if isinstance(cell, list | tuple) and not all(
+        isinstance(p, dict) and "type" in p for p in cell
+    ):
+        return tuple(map(text_of, cell))
+    return (text_of(cell),)
+
+
+def text_of(cell: object) -> str | None:
+    """Return a cell's text, also from inside a service's reply; None if it has none."""
+    if isinstance(cell, dict):
+        if cell.get("error"):
+            return None
+        inner = next((key for key in _WRAPPERS if key in cell), None)
+        return text_of(cell[inner]) if inner else None if "type" in cell else str(cell)
+    if isinstance(cell, list | tuple):
+        return "\n".join(filter(None, map(text_of, cell))) or None
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    return None if cell is None or cell != cell else str(cell)
+
+
+def label_of(cell: object) -> str | None:
+    """Read a name or an id. A spreadsheet's 7.0 is 7."""
+    text = (text_of(cell) or "").strip().encode(errors="replace").decode()
+    return (text.removesuffix(".0") if text[:-2].isdecimal() else text) or None

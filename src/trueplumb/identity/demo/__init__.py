@@ -1,0 +1,71 @@
+"""The demo: three small models' real responses, and a swap that is planted among them."""
+
+import gzip
+import hashlib
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from trueplumb.identity.features import digest
+from trueplumb.identity.fitting import fit_model
+from trueplumb.identity.model import Model
+from trueplumb.identity.rows import Archive, Origin, Row
+from trueplumb.identity.windows import window_of
+
+FOLDER = Path(__file__).parent
+MODEL = FOLDER / "smol.model"
+ROUTE, SUBSTITUTE = "HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
+ITEMS = 150
+_SWAPPED_FROM, _SECONDS_APART = 0.6, 4 * 3600
+_NOTE = (
+    f"The responses are real; the dates and the swap are the demo's own. Both windows answer the "
+    f"same {ITEMS} prompts, which the fit never saw. In February, the last two fifths are by "
+    f"{SUBSTITUTE}."
+)
+
+
+def demo_archives(limit: int | None = None) -> list[Archive]:
+    """Return a month of the route's own responses, and a month in which it is swapped."""
+    written, found = _responses(), []
+    prompts = _prompts(written)[:ITEMS][:limit]
+    for month, swapped_from in ((1, 1.0), (2, _SWAPPED_FROM)):
+        start, rows = datetime(2026, month, 1, tzinfo=UTC).timestamp(), []
+        for at, prompt in enumerate(prompts):
+            text = written[SUBSTITUTE if at >= swapped_from * len(prompts) else ROUTE][prompt]
+            rows.append(
+                Row(at + 1, (text,), prompt, prompt=prompt, time=start + at * _SECONDS_APART)
+            )
+        archive = _archive(f"demo-month-{month}", ROUTE, rows)
+        archive.origin.window = window_of(f"2026-{month:02}-01/2026-{month:02}-25")
+        archive.origin.notes.append(_NOTE)
+        found.append(archive)
+    return found
+
+
+def fit_demo_model() -> Model:
+    """Fit the packaged model again, on the prompts that the demo does not score."""
+    written = _responses()
+    prompts = list(enumerate(_prompts(written)[ITEMS:], 1))
+    archives = [
+        _archive("demo-reference", route, [Row(n, (own[p],), p, prompt=p) for n, p in prompts])
+        for route, own in written.items()
+    ]
+    return fit_model(archives, version=1, seed=0, say=lambda _: None)
+
+
+def _responses() -> dict[str, dict[str, str]]:
+    written: dict[str, dict[str, str]] = {}
+    for line in gzip.decompress((FOLDER / "responses.jsonl.gz").read_bytes()).splitlines():
+        record = json.loads(line)
+        written.setdefault(record["route"], {})[record["prompt"]] = record["response"]
+    return written
+
+
+def _prompts(written: dict[str, dict[str, str]]) -> list[str]:
+    return sorted(written[ROUTE], key=digest)
+
+
+def _archive(name: str, route: str, rows: Sequence[Row]) -> Archive:
+    sha256 = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+    return Archive(Origin(name=name, sha256=sha256, unit="row", route=route), rows)

@@ -1,0 +1,125 @@
+"""Notice when a model's calibration moves while its declared version stays."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from trueplumb.errors import InputError
+from trueplumb.identity import signs
+from trueplumb.identity.model import Model, card_of, task_of
+from trueplumb.identity.ruling import sha256_of
+from trueplumb.identity.scoring import references_of
+from trueplumb.identity.store import BrokenChainError, Store
+from trueplumb.tables.decoding import decode
+from trueplumb.tables.files import read_bytes
+
+BASELINE_FORMAT = 1
+# Another processor may round a few weights the other way.
+_CLOSE = 0.002
+
+
+class Baseline(BaseModel):
+    """What a verdict depends on. Each point is the mean belief in a rival, for each side's rows."""
+
+    trueplumb_baseline: int = BASELINE_FORMAT
+    version: int
+    method: int
+    corpus: str
+    routes: dict[str, list[str]]
+    points: dict[str, tuple[float, float]]
+
+    def as_json(self) -> str:
+        """Return the same text for the same model."""
+        return self.model_dump_json(indent=1, ensure_ascii=True) + "\n"
+
+
+class Gating(BaseModel):
+    """What `gate` found."""
+
+    format: int = 1
+    verdict: Literal["HOLDS", "FAILS"]
+    text: str
+    moved: list[str]
+
+
+def baseline_of(model: Model) -> Baseline:
+    """Describe a model's calibration."""
+    card, points = card_of(model), {}
+    for task in card.tasks:
+        for at, route in enumerate(task.routes if len(task.routes) > 1 else ()):
+            sides = references_of(task_of(model, task.name), at).samples()
+            own, *others = map(signs.beliefs, sides)
+            for column, rival in enumerate(name for name in task.routes if name != route):
+                means = (round(float(side.mean[column]), 4) for side in (own, others[column]))
+                points[f"{task.name}: {route} against {rival}".removeprefix(": ")] = tuple(means)
+    return Baseline.model_validate(
+        {
+            "version": card.version,
+            "method": card.method,
+            "corpus": sha256_of([[s.task, s.route, s.sha256, s.reading] for s in card.sources]),
+            "routes": {task.name: task.routes for task in card.tasks},
+            "points": points,
+        }
+    )
+
+
+def read_baseline(source: str) -> Baseline:
+    """Open a baseline."""
+    text = decode(*read_bytes(source))[0]
+    try:
+        content = json.loads(text)
+        if content["trueplumb_baseline"] <= BASELINE_FORMAT:
+            return Baseline.model_validate(content)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(
+            f"{source}: this is not a baseline of trueplumb's. Name another file, and make it "
+            "with --write-baseline."
+        ) from None
+    raise InputError(f"{source}: a later trueplumb wrote this baseline. Upgrade.")
+
+
+def run_gate(now: Baseline, baseline: Path, rulings: Path | None, *, renewing: bool) -> Gating:
+    """Pass a model that has not moved, or whose version was raised, if the rulings are whole."""
+    if rulings is not None:
+        try:
+            Store(rulings).standing()
+        except BrokenChainError as error:
+            return Gating(verdict="FAILS", text=str(error), moved=[])
+    if not baseline.exists():
+        if renewing:
+            return Gating(verdict="HOLDS", text="This is the first baseline.", moved=[])
+        raise InputError(f"{baseline}: there is no such baseline. Make it with --write-baseline.")
+    before = read_baseline(str(baseline))
+    moved = list(_moves(now, before))
+    verdict: Literal["HOLDS", "FAILS"] = "FAILS"
+    if now.version < before.version:
+        text = f"The model is version {now.version}, and the baseline the later {before.version}."
+    elif now.version > before.version:
+        verdict, text = "HOLDS", f"The version rose from {before.version} to {now.version}."
+        text += " Renew the baseline with --write-baseline, or further moves pass too." * (
+            not renewing
+        )
+    elif moved:
+        text = (
+            f"The calibration has moved, and the model is still version {now.version}. If that "
+            f"was meant, fit it with --version {now.version + 1}, and then renew the baseline."
+        )
+    else:
+        verdict, text = "HOLDS", "The calibration is as the baseline has it."
+    return Gating(verdict=verdict, text=text, moved=moved)
+
+
+def _moves(now: Baseline, before: Baseline) -> Iterator[str]:
+    if now.method != before.method:
+        yield f"The method went from {before.method} to {now.method}."
+    if now.corpus != before.corpus:
+        yield "The reference archives, or the way that they are read, are not the same."
+    if now.routes != before.routes:
+        yield "The tasks or their candidates are not the same."
+    for name, new in now.points.items():
+        old = before.points.get(name, new)
+        if max(abs(a - b) for a, b in zip(old, new, strict=True)) > _CLOSE:
+            yield f"{name}: the mean beliefs went from {old[0]}, {old[1]} to {new[0]}, {new[1]}."

@@ -1,0 +1,258 @@
+"""What `fit` learns of a set of routes, and the file that keeps it."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import write_whole
+from trueplumb.identity.features import Buckets, patterns
+from trueplumb.identity.learning import Classifier
+from trueplumb.identity.packing import array_files, arrays_from, content_hash, unzipped, zipped
+from trueplumb.identity.rows import Origin
+from trueplumb.identity.subjects import Templates
+from trueplumb.phrases import listed, quoted
+from trueplumb.stats.arrays import Bools, Floats, Ints
+
+MODEL_FORMAT = 1
+METHOD = 1
+KEPT_TEXTS = 1_500
+_CARD, _ID, _ZIP_HEADER = "model.json", "id", 30
+# The most that one response can count, as a log of odds, since any classifier is sometimes fooled.
+_MOST_EVIDENCE, _LEAST_EVIDENCE = 6.0, -8.0
+
+
+class TaskCard(BaseModel):
+    """A task's routes, and the kinds of item in it. `repetitive` says that answers often repeat."""
+
+    name: str
+    routes: list[str]
+    kinds: list[str]
+    repetitive: bool
+    notes: list[str]
+
+
+class Card(BaseModel):
+    """The content of model.json. `version` is the user's own, for `gate`."""
+
+    format: int = MODEL_FORMAT
+    method: int = METHOD
+    version: int
+    seed: int
+    sources: list[Origin]
+    tasks: list[TaskCard]
+
+
+@dataclass(frozen=True)
+class Items:
+    """The reference's items and clusters, by the digests of their names. 0 is no digest."""
+
+    keys: Ints
+    prompts: Ints
+    anchors: NDArray[np.uint32]
+    clusters: Ints
+    cluster_keys: Ints
+    cluster_folds: Ints
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Each distinct response of a route to an item, scored by a model that never saw the item."""
+
+    routes: Ints
+    items: Ints
+    counts: Ints
+    weights: Floats
+    digests: Ints
+    scores: Floats
+    lone: Bools
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """A task's arrays. `lines[a, b]` turns scores into the log odds of route b against route a.
+
+    `digests` and `forms` cover every response that was given, also those past the size limit.
+    """
+
+    classifier: Classifier
+    lines: Floats
+    templates: Templates
+    items: Items
+    draws: Draws
+    digests: Ints
+    forms: Ints
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """One response of each route to some items, and those items' prompts, by item number."""
+
+    responses: list[dict[int, str]]
+    prompts: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that is known of the routes on one task."""
+
+    card: TaskCard
+    learnt: Learnt
+    excerpt: Excerpt
+
+    def evidence(self, scores: Floats, route: int) -> Floats:
+        """Return the log odds of each other route against this one, for each row of scores."""
+        lines = np.delete(self.learnt.lines[route], route, axis=0)
+        odds: Floats = scores @ lines[:, :-1].T + lines[:, -1]
+        return np.clip(odds, _LEAST_EVIDENCE, _MOST_EVIDENCE).round(4)
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        """The kinds of item that the reference has."""
+        return frozenset(self.card.kinds)
+
+    @cached_property
+    def places(self) -> tuple[dict[int, int], dict[int, int], dict[int, int]]:
+        """The number of each item and of each cluster, and an item with each response."""
+        items, draws = self.learnt.items, self.learnt.draws
+        return (
+            {key: at for at, key in enumerate(items.keys.tolist())},
+            {key: at for at, key in enumerate(items.cluster_keys.tolist())},
+            dict(zip(draws.digests.tolist(), draws.items.tolist(), strict=True)),
+        )
+
+    def patterns_of(self, route: int, item: int) -> Buckets:
+        """Return the patterns of a kept response."""
+        if (route, item) not in self._patterns:
+            self._patterns[route, item] = patterns(self.excerpt.responses[route][item])
+        return self._patterns[route, item]
+
+    @cached_property
+    def _patterns(self) -> dict[tuple[int, int], Buckets]:
+        return {}
+
+
+class Model:
+    """What a set of routes' responses look like. Make one with `fit`, or open one with `load`."""
+
+    def __init__(self, card: Card, tasks: dict[str, Task]) -> None:
+        self._card, self._tasks = card, tasks
+
+    def __repr__(self) -> str:
+        return f"<identity model {self.id} of {listed(self.routes)}>"
+
+    @property
+    def routes(self) -> tuple[str, ...]:
+        """The candidate routes."""
+        return tuple(sorted({route for task in self._card.tasks for route in task.routes}))
+
+    @cached_property
+    def id(self) -> str:
+        """A name that follows from the content alone."""
+        return _id_of(self._files())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file. It holds a sample of the reference's responses."""
+        require_place_for_model(Path(path))
+        write_whole(Path(path), zipped({**self._files(), _ID: self.id.encode()}))
+
+    def _files(self) -> dict[str, bytes]:
+        files = {_CARD: self._card.model_dump_json(indent=1).encode()}
+        for at, task in enumerate(self._tasks.values()):
+            files |= array_files(f"{at}/", task.learnt)
+            files[f"{at}/excerpt.json"] = json.dumps(vars(task.excerpt)).encode()
+        return files
+
+
+def card_of(model: Model) -> Card:
+    """Return what a model says of itself."""
+    return model._card
+
+
+def task_of(model: Model, name: str | None, *, chosen: bool = True) -> Task:
+    """Return a task by its name. If the user has not `chosen` it, a model's only task will do."""
+    tasks = model._tasks
+    if name in tasks:
+        return tasks[name]
+    if len(tasks) == 1 and not (chosen and name):
+        return next(iter(tasks.values()))
+    known = listed(quoted(task) for task in tasks)
+    lacking = f"has no task {quoted(name)}" if name else "holds several tasks"
+    raise UsageError(f"The model {lacking}. Name the one to score against with --task: {known}.")
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a saved identity model."""
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be read ({error.strerror}). Check the path.") from None
+    if not _is_model(Path(path)):
+        theirs = looks_like_model(Path(path))
+        what = "punchmark's own model, which cannot be converted" if theirs else "no identity model"
+        raise InputError(f"{path}: this is {what}. Make one with: trueplumb identity fit")
+    try:
+        files = unzipped(content, str(path))
+        if (stated := json.loads(files[_CARD])["format"]) > MODEL_FORMAT:
+            raise InputError(
+                f"{path}: it has format {stated}, and this trueplumb reads up to {MODEL_FORMAT}. "
+                "Upgrade."
+            )
+        if (name := files.pop(_ID).decode()) != _id_of(files):
+            raise InputError(f"{path}: it was changed after the fit. Restore it, or fit again.")
+        card = Card.model_validate_json(files[_CARD])
+        model = Model(card, {t.name: _task(files, at, t) for at, t in enumerate(card.tasks)})
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError):
+        raise InputError(f"{path}: the model is damaged. Restore it, or fit again.") from None
+    model.id = name
+    return model
+
+
+def looks_like_model(path: Path) -> bool:
+    """Say whether a file begins as our models or punchmark's do, even if the rest is damaged."""
+    return _is_model(path) or b'"corpus_sha256":' in _head(path, 200)
+
+
+def require_place_for_model(path: Path) -> None:
+    """Refuse a path where a model cannot be saved, or would replace some other file."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise UsageError(
+            f"{path}: a model cannot be saved there. Name a file in a folder that exists."
+        )
+    if path.exists() and path.stat().st_size and not _is_model(path):
+        raise UsageError(f"{path}: it exists, and is not an identity model. Name another file.")
+
+
+def _is_model(path: Path) -> bool:
+    head = _head(path, _ZIP_HEADER + len(_CARD))
+    return head.startswith(b"PK") and head.endswith(_CARD.encode())
+
+
+def _head(path: Path, size: int) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def _id_of(files: dict[str, bytes]) -> str:
+    return f"tp-m-{content_hash(files)[:24]}"
+
+
+def _task(files: dict[str, bytes], at: int, card: TaskCard) -> Task:
+    kept = json.loads(files[f"{at}/excerpt.json"])
+    prompts, *responses = (
+        {int(item): text for item, text in texts.items()}
+        for texts in (kept["prompts"], *kept["responses"])
+    )
+    return Task(card, arrays_from(files, f"{at}/", Learnt), Excerpt(responses, prompts))

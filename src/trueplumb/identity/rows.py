@@ -1,0 +1,48 @@
+"""An archive's rows, whatever they were read from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+
+class Row(NamedTuple):
+    """An item's responses, None for each that failed. Rows with one `item` are draws of it.
+
+    `kinds` says what kind of item it is, as "column=value". `time` counts seconds from 1970.
+    """
+
+    line: int
+    draws: tuple[str | None, ...]
+    item: str | None = None
+    group: str | None = None
+    prompt: str | None = None
+    kinds: tuple[str, ...] = ()
+    time: float | None = None
+    route: str | None = None
+    window: str | None = None
+
+
+class Origin(BaseModel):
+    """Where rows came from, and what the user declared of them.
+
+    `unit` is what a line counts, and `reading` says which column was taken for what.
+    """
+
+    name: str
+    sha256: str
+    unit: str = "line"
+    reading: str = ""
+    route: str | None = None
+    task: str | None = None
+    window: str | None = None
+    notes: list[str] = []
+
+
+@dataclass(frozen=True)
+class Archive:
+    """Rows that can be read once. Reading them may add to the origin's notes."""
+
+    origin: Origin
+    rows: Iterable[Row] = field(repr=False)

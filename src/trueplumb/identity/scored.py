@@ -1,0 +1,115 @@
+"""An archive as a model has read it. Every finding of `score` follows from this alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel
+
+from trueplumb.identity.rows import Origin
+from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.mixture import Sample
+
+
+class Facts(BaseModel):
+    """What was declared and counted. `excerpts` holds the openings of the suspect responses.
+
+    `failed` is the share of the items whose request failed. `repeated` is the share of the distinct
+    responses that the reference holds too.
+    """
+
+    origin: Origin
+    route: str
+    window: str | None
+    task: str
+    model: str
+    version: int
+    rivals: list[str]
+    items: list[str]
+    requests: int
+    empty: int
+    errors: int
+    error_example: str | None
+    failed: float
+    first_failure: int | None
+    new_kinds: list[str]
+    same_items: bool
+    by_prompts: bool
+    templated: bool
+    repeated: float
+    is_copy: bool
+    notes: list[str]
+    excerpts: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Responses:
+    """Each distinct usable response to an item. An item's weights add up to one at most.
+
+    `odds` has a column for each rival. Where the reference has the same item, `repeats` says
+    whether it has this response, and `base` how often its own draws repeat each other; else NaN.
+    """
+
+    items: Ints
+    clusters: Ints
+    lines: Ints
+    weights: Floats
+    times: Floats
+    odds: Floats
+    new: Bools
+    long: Bools
+    repeats: Floats
+    base: Floats
+
+    def sample(self, values: Floats, rows: Bools) -> Sample:
+        """Return some rows of values that follow these responses."""
+        return Sample(np.column_stack([values])[rows], self.weights[rows], self.clusters[rows])
+
+
+@dataclass(frozen=True)
+class References:
+    """The reference responses to compare with. Source 0 is the declared route; then its rivals."""
+
+    sources: Ints
+    clusters: Ints
+    weights: Floats
+    odds: Floats
+
+    def samples(self) -> list[Sample]:
+        """Return each source's odds."""
+        marks = (self.sources == source for source in range(self.odds.shape[1] + 1))
+        return [Sample(self.odds[own], self.weights[own], self.clusters[own]) for own in marks]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Cross-fitted scores of "archive or reference?". `rows` is -1 for the reference's side."""
+
+    scores: Floats
+    rows: Ints
+    clusters: Ints
+
+    def sides(self, values: Floats) -> tuple[Sample, Sample]:
+        """Split values that follow the scores into the archive's and the reference's."""
+        archive, reference = (
+            Sample(values[side, None], np.ones(int(side.sum())), self.clusters[side])
+            for side in (self.rows >= 0, self.rows < 0)
+        )
+        return archive, reference
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """`style` sets the two sides apart by all patterns; `topic` by subject words alone."""
+
+    responses: Responses
+    references: References
+    style: Contrast
+    topic: Contrast
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One route's responses in one window."""
+
+    facts: Facts
+    arrays: Arrays

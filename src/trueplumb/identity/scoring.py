@@ -1,0 +1,226 @@
+"""Set an archive beside a model's reference, one route and window at a time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.identity import failures
+from trueplumb.identity.contrasts import contrasts
+from trueplumb.identity.explaining import suspect_rows
+from trueplumb.identity.fitting import LEAST_ITEMS
+from trueplumb.identity.model import Model, Task, card_of, task_of
+from trueplumb.identity.rows import Archive, Origin
+from trueplumb.identity.scored import Arrays, Facts, References, Responses, Scored
+from trueplumb.identity.tally import LONG, Entry, Tally
+from trueplumb.identity.windows import outside
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.stats.arrays import Bools, Floats, Ints
+
+_MOST_STRANGERS, _SAME_ITEMS = 0.4, 0.9
+_COPY, _LEAST_FOR_COPY = 0.99, 20
+_MOST_PARTS = 200
+
+
+def score_archive(
+    model: Model,
+    archive: Archive,
+    *,
+    task: str | None = None,
+    seed: int = 0,
+    progress: Callable[[int], None] = lambda _: None,
+) -> list[Scored]:
+    """Read an archive once, and return each route's part of it in each window."""
+    origin = archive.origin
+    used = task_of(model, task or origin.task, chosen=task is not None)
+    routes: dict[str | None, str] = {}
+    tallies: defaultdict[tuple[str, str | None], Tally] = defaultdict(lambda: Tally(used))
+    for count, row in enumerate(archive.rows, 1):
+        if (declared := row.route or origin.route) not in routes:
+            routes[declared] = route_named(declared, used.card.routes, origin.name)
+        tallies[routes[declared], row.window or origin.window].add(row)
+        if len(tallies) > _MOST_PARTS:
+            raise InputError(
+                f"{origin.name}, {origin.unit} {row.line}: there are more than {_MOST_PARTS} "
+                "routes and windows. Give one window for all rows with --window."
+            )
+        progress(count)
+    rng = MeasureSettings(seed=seed).rng
+    return [
+        _scored(model, origin, *part, tally, rng("contrasts"))
+        for part, tally in sorted(tallies.items(), key=lambda pair: (pair[0][0], pair[0][1] or ""))
+    ]
+
+
+def route_named(declared: str | None, routes: Sequence[str], source: str) -> str:
+    """Find a declared route among a model's. A file's name spells a slash as a hyphen."""
+    if declared is not None and declared in routes:
+        return declared
+    alike = [
+        route for route in routes if route.replace("/", "-") == (declared or "").replace("/", "-")
+    ]
+    if len(alike) == 1 or (declared is None and len(routes) == 1):
+        return (alike or routes)[0]
+    cause = f"the model has no route {quoted(declared)}" if declared else "it declares no route"
+    raise UsageError(
+        f"{source}: {cause}. Name the one that it is credited to with --route: "
+        f"{listed(routes, most=12)}."
+    )
+
+
+def _scored(
+    model: Model,
+    origin: Origin,
+    route: str,
+    window: str | None,
+    tally: Tally,
+    rng: np.random.Generator,
+) -> Scored:
+    task, items, at = tally.task, tally.items, tally.task.card.routes.index(route)
+    errors = failures.errors_among(
+        [entry.look for entry in tally.entries],
+        [items[entry.item].cluster for entry in tally.entries],
+        set(task.learnt.forms.tolist()),
+        repetitive=task.card.repetitive,
+    )
+    entries = [entry for entry, error in zip(tally.entries, errors, strict=True) if not error]
+    faulty = [entry for entry, error in zip(tally.entries, errors, strict=True) if error]
+    numbers = np.array([entry.item for entry in entries], np.int64)
+    known, notes = _known_items(tally, set(numbers.tolist()))
+    weights = np.array([entry.draws / items[entry.item].requests for entry in entries])
+    same_items = bool(weights @ (known[numbers] >= 0) >= _SAME_ITEMS * weights.sum() > 0)
+    agreed = np.array([item.same is not False for item in items])
+    repeats, base = _repeats(task, at, entries, np.where(agreed, known, -1))
+    scores = np.array([entry.scores for entry in entries])
+    responses = Responses(
+        items=numbers,
+        clusters=np.array([items[entry.item].cluster for entry in entries], np.int64),
+        lines=np.array([entry.line for entry in entries], np.int64),
+        weights=weights,
+        times=np.array([entry.time for entry in entries]),
+        odds=task.evidence(scores.reshape(len(entries), len(task.card.routes) - 1), at),
+        new=(_new_items(tally) & (known < 0))[numbers],
+        long=np.array([entry.look.length >= LONG for entry in entries], bool),
+        repeats=repeats,
+        base=base,
+    )
+    references = references_of(
+        task, at, _matching(task, responses, known[numbers] if same_items else None)
+    )
+    places = np.where(errors, -1, np.cumsum(~errors) - 1)
+    style, topic, by_prompts = contrasts(
+        tally, at, responses, references, places, known if same_items else None, rng
+    )
+    arrays = Arrays(responses, references, style, topic)
+    distinct = np.unique([entry.digest for entry in entries])
+    repeated = float(np.isin(distinct, task.learnt.digests).mean()) if entries else 0.0
+    if stray := outside(window, responses.times):
+        notes.append(f"The times of {counted(stray, 'response')} lie outside the declared window.")
+    lines = [
+        line for line in (tally.first_empty, *(e.line for e in faulty[:1])) if line is not None
+    ]
+    facts = Facts(
+        origin=origin,
+        route=route,
+        window=window,
+        task=task.card.name,
+        model=model.id,
+        version=card_of(model).version,
+        rivals=[other for other in task.card.routes if other != route],
+        items=[item.name for item in items],
+        requests=sum(item.requests for item in items),
+        empty=tally.empty,
+        errors=sum(entry.draws for entry in faulty),
+        error_example=Counter(e.excerpt for e in faulty).most_common(1)[0][0] if faulty else None,
+        failed=round(1 - float(weights.sum()) / len(items), 9) + 0.0,
+        first_failure=min(lines, default=None),
+        new_kinds=[kind for kind, _ in tally.new_kinds.most_common(20)],
+        same_items=same_items,
+        by_prompts=by_prompts,
+        templated=bool(len(task.learnt.templates.sketches)),
+        repeated=repeated,
+        is_copy=any(source.sha256 == origin.sha256 for source in card_of(model).sources)
+        or (
+            repeated >= _COPY
+            and len(distinct) >= _LEAST_FOR_COPY
+            and (same_items or not task.card.repetitive or _mostly_own(task, distinct))
+        ),
+        notes=notes,
+        excerpts={
+            row: entries[row].excerpt
+            for sign in ("candidates", "repeats", "unlike")
+            for row in suspect_rows(arrays, sign)
+        },
+    )
+    return Scored(facts, arrays)
+
+
+def _known_items(tally: Tally, answered: set[int]) -> tuple[Ints, list[str]]:
+    """Return each item's number in the reference, or -1. Two data sets can share their ids."""
+    known = np.array([-1 if item.known is None else item.known for item in tally.items], np.int64)
+    checks = [tally.items[at].same for at in answered if tally.items[at].same is not None]
+    if (strangers := checks.count(False)) <= _MOST_STRANGERS * len(checks):
+        return known, []
+    note = (
+        f"Ids are shared with the reference, but {strangers:,} of {counted(len(checks), 'item')} "
+        "that could be checked seem to be about something else. All were taken as other items."
+    )
+    return np.full(len(known), -1), [note]
+
+
+def _new_items(tally: Tally) -> Bools:
+    """Mark the items of new kinds. A cluster that is mostly in new wording is new as a whole."""
+    clusters = np.array([item.cluster for item in tally.items])
+    wording = np.array([bool(item.new_wording) for item in tally.items])
+    mostly = 2 * np.bincount(clusters, wording) > np.bincount(clusters)
+    new: Bools = wording | mostly[clusters] | np.array([item.new_kind for item in tally.items])
+    return new
+
+
+def _repeats(
+    task: Task, route: int, entries: Sequence[Entry], known: Ints
+) -> tuple[Floats, Floats]:
+    """Say if each response repeats one of all but one reference draw, and how often those do."""
+    draws = task.learnt.draws
+    earlier: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    for at in np.flatnonzero(draws.routes == route).tolist():
+        earlier[int(draws.items[at])][int(draws.digests[at])] = int(draws.counts[at])
+    repeats, base = np.full((2, len(entries)), np.nan)
+    for at, entry in enumerate(entries):
+        if not (counts := earlier.get(int(known[entry.item]))):
+            continue
+        total, found = counts.total(), counts[entry.digest]
+        repeats[at] = 1 - 1 / total if found == 1 < total else min(found, 1)
+        if total > 1:
+            base[at] = sum(count for count in counts.values() if count > 1) / total
+    return repeats, base
+
+
+def references_of(task: Task, route: int, rows: Bools | None = None) -> References:
+    """Return reference responses as one route sees them; by default, those of the usual kinds."""
+    draws = task.learnt.draws
+    for used in (~draws.lone if rows is None else rows, np.ones(len(draws.lone), bool)):
+        sizes = np.bincount(draws.routes[used], draws.weights[used], len(task.card.routes))
+        if sizes.min() > LEAST_ITEMS - 0.5:
+            break
+    sources = np.where(draws.routes == route, 0, draws.routes + (draws.routes < route))
+    clusters, odds = task.learnt.items.clusters[draws.items], task.evidence(draws.scores, route)
+    return References(sources[used], clusters[used], draws.weights[used], odds[used])
+
+
+def _matching(task: Task, responses: Responses, known: Ints | None) -> Bools:
+    """Mark the reference rows that match the archive's: the same items, or those of known kinds."""
+    draws = task.learnt.draws
+    if known is not None:
+        return np.isin(draws.items, known)
+    return ~draws.lone | np.isin(task.learnt.items.clusters[draws.items], responses.clusters)
+
+
+def _mostly_own(task: Task, digests: Ints) -> bool:
+    """Say whether many of these responses belong to one cluster alone, and so would not recur."""
+    draws = task.learnt.draws
+    pairs = np.unique([draws.digests, task.learnt.items.clusters[draws.items]], axis=1)
+    found, clusters = np.unique(pairs[0], return_counts=True)
+    return bool(np.isin(digests, found[clusters == 1]).mean() > 0.5)

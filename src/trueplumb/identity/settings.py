@@ -1,0 +1,26 @@
+"""The choices that an identity verdict depends on."""
+
+import numbers
+from dataclasses import dataclass, field
+
+from trueplumb.errors import UsageError
+from trueplumb.measures.settings import MeasureSettings
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The false-alarm rate, the share that HOLDS rules out, and the drift that is let pass.
+
+    Of `measure`, only alpha and the seed apply.
+    """
+
+    far: float = 0.01
+    fraction: float = 0.25
+    drift: float = 0.1
+    measure: MeasureSettings = field(default_factory=MeasureSettings)
+
+    def __post_init__(self) -> None:
+        for name, low, high in (("far", 0.0001, 0.25), ("fraction", 0.001, 1), ("drift", 0, 0.9)):
+            value = getattr(self, name)
+            if not (isinstance(value, numbers.Real) and low <= float(value) <= high):
+                raise UsageError(f"{name} is {value}; give a share from {low} to {high}.")

@@ -1,0 +1,131 @@
+"""Take an archive's rows one at a time, and keep a few numbers of each."""
+
+import heapq
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from trueplumb.identity import failures, subjects
+from trueplumb.identity.features import digest, patterns, plain
+from trueplumb.identity.model import KEPT_TEXTS, Task
+from trueplumb.identity.rows import Row
+from trueplumb.phrases import shortened
+from trueplumb.stats.arrays import Floats
+
+# A shorter response could be any model's, so its being repeated shows little.
+LONG = 100
+_EXCERPT, _NAME = 140, 80
+
+
+@dataclass(slots=True)
+class Item:
+    """An item of the archive. `known` is its number in the reference, if its name is there.
+
+    `same` says whether its content agrees with that; None if there is nothing to go by.
+    """
+
+    name: str
+    cluster: int
+    fold: int
+    known: int | None
+    line: int
+    new_kind: bool
+    requests: int = 0
+    same: bool | None = None
+    new_wording: bool | None = None
+
+
+class Entry(NamedTuple):
+    """A response that is not empty, and how many draws of its row it stands for."""
+
+    item: int
+    line: int
+    draws: int
+    time: float
+    digest: int
+    look: failures.Look
+    scores: Floats
+    excerpt: str
+
+
+class Kept(NamedTuple):
+    """A response that is kept whole. The smallest `rank` is the first to make room."""
+
+    rank: int
+    entry: int
+    text: str
+    prompt: str | None
+
+
+@dataclass
+class Tally:
+    """What has been read so far. Clusters that the reference has keep their numbers there."""
+
+    task: Task
+    items: list[Item] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    kept: list[Kept] = field(default_factory=list)
+    new_kinds: Counter[str] = field(default_factory=Counter)
+    empty: int = 0
+    first_empty: int | None = None
+    _numbers: dict[int, int] = field(default_factory=dict)
+    _clusters: dict[int, int] = field(default_factory=dict)
+
+    def add(self, row: Row) -> None:
+        """Score a row's responses."""
+        given = (plain(draw) for draw in row.draws if draw is not None)
+        texts = Counter(text for text in given if not failures.is_blank(text))
+        first, key = next(iter(texts), ""), digest(row.item or f"\0\0{len(self.items)}")
+        if key not in self._numbers:
+            self._numbers[key] = len(self.items)
+            self.items.append(self._item(row, key, first))
+        item = self.items[self._numbers[key]]
+        item.requests += max(len(row.draws), 1)
+        if lacking := max(len(row.draws), 1) - texts.total():
+            self.empty += lacking
+            self.first_empty = row.line if self.first_empty is None else self.first_empty
+        if texts and item.new_wording is None:
+            self._meet(item, row, key, first)
+        for text, count in texts.items():
+            entry = Entry(
+                self._numbers[key],
+                row.line,
+                count,
+                math.nan if row.time is None else row.time,
+                digest(text),
+                failures.look_at(text),
+                self.task.learnt.classifier.scores(patterns(text), item.fold),
+                shortened(text, _EXCERPT),
+            )
+            self.entries.append(entry)
+
+    def _item(self, row: Row, key: int, text: str) -> Item:
+        index, (items, clusters, writers) = self.task.learnt.items, self.task.places
+        group, known = digest(row.group) if row.group else key, items.get(key)
+        twin = writers.get(digest(text)) if known is None and len(text) >= LONG else known
+        if group not in self._clusters:
+            self._clusters[group] = clusters.get(group, len(clusters) + len(self._clusters))
+        # The model that scores a row must not have seen the row's item, under any name.
+        if (cluster := clusters.get(group) if twin is None else index.clusters[twin]) is not None:
+            fold = int(index.cluster_folds[cluster])
+        else:
+            fold = group % len(self.task.learnt.classifier.roots)
+        columns = {kind.partition("=")[0] for kind in self.task.card.kinds if row.kinds}
+        new = [k for k in row.kinds if k.partition("=")[0] in columns and k not in self.task.kinds]
+        self.new_kinds.update(new)
+        name = shortened(row.item or "", _NAME)
+        return Item(name, self._clusters[group], fold, known, row.line, bool(new))
+
+    def _meet(self, item: Item, row: Row, key: int, text: str) -> None:
+        """Judge an item by its first response, which may be kept for the contrasts."""
+        learnt, prompt = self.task.learnt, plain(row.prompt) if row.prompt else None
+        item.new_wording = learnt.templates.is_new(text, item.cluster, item.fold)
+        if item.known is not None and prompt and learnt.items.prompts[item.known]:
+            item.same = bool(learnt.items.prompts[item.known] == digest(prompt))
+        elif item.known is not None and not failures.look_at(text).alarm:
+            item.same = subjects.is_anchored(text, learnt.items.anchors[item.known])
+        # By the same digests as the reference's, so that both keep the same items.
+        heapq.heappush(self.kept, Kept(-key, len(self.entries), text, prompt))
+        if len(self.kept) > KEPT_TEXTS:
+            heapq.heappop(self.kept)

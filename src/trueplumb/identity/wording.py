@@ -1,0 +1,166 @@
+"""A decision in words: the answer first, then the figures, then the next step."""
+
+from trueplumb.identity.decision import MOST_FAILED, Decision, Obstacle
+from trueplumb.identity.fitting import LEAST_CLUSTERS, LEAST_ITEMS
+from trueplumb.identity.scored import Facts
+from trueplumb.identity.settings import Settings
+from trueplumb.identity.signs import Name
+from trueplumb.phrases import counted, exact_percent, listed, percent, percent_bound, sureness
+
+RULINGS = {"HOLDS": "SAME-PRODUCER", "FAILS": "SUBSTITUTED", "INCONCLUSIVE": "UNDETERMINED"}
+DOES_NOT_SHOW = {
+    "NO_WEIGHTS_CLAIM": "It is about the route as served, never about weights.",
+    "NO_CAUSE_CLAIM": "It names no cause: a new system prompt, sampler or quantisation is a change "
+    "of producer too.",
+    "CLOSED_SET": "Its bound covers the named candidates. A model outside them can pass if it "
+    "writes much as the route does.",
+    "DECLARED_INPUTS": "The route, the window and the reference are taken as declared. Text that "
+    "was made to imitate the route can pass.",
+}
+
+
+def lead(facts: Facts, decision: Decision, settings: Settings) -> str:
+    """Return the ruling's first sentence."""
+    word, where = RULINGS[decision.verdict], f" in {facts.window}" if facts.window else ""
+    if decision.verdict == "FAILS":
+        return f"{word}: another producer answered for {facts.route}{where}."
+    if decision.verdict == "HOLDS":
+        others = "by the other candidates" if facts.rivals else "changed"
+        limit = exact_percent(settings.fraction)
+        return (
+            f"{word}: {facts.route} wrote this archive{where}, with under {limit} of it {others}."
+        )
+    return (
+        f"{word}: this archive cannot show whether {facts.route} wrote it{where}. "
+        "This is not a pass."
+    )
+
+
+def support(facts: Facts, decision: Decision, settings: Settings) -> list[str]:
+    """Return the sentences that follow the first."""
+    if decision.verdict == "INCONCLUSIVE":
+        said = [_obstacle(name, facts, decision, settings) for name in decision.obstacles]
+    else:
+        said = [
+            _share(decision, settings),
+            *(_fired(name, facts, decision) for name in decision.fired),
+        ]
+    return [*said, resolution(facts, decision, settings)]
+
+
+def resolution(facts: Facts, decision: Decision, settings: Settings) -> str:
+    """Say what the archive could have resolved."""
+    rate = f"at a false-alarm rate of {exact_percent(settings.far)}"
+    if decision.least is None:
+        return f"No share of swapped responses would have been reliably found here, {rate}."
+    least = exact_percent(decision.least)
+    if not facts.rivals:
+        return f"It could have resolved a plain change in {least} of the responses, {rate}."
+    return f"It could have resolved a swap of {least} to any other candidate, {rate}."
+
+
+def substitute(facts: Facts, decision: Decision) -> str | None:
+    """Return the likeliest substitute, if a candidate explains the archive."""
+    return None if decision.rival is None or decision.foreign else facts.rivals[decision.rival]
+
+
+def _share(decision: Decision, settings: Settings) -> str:
+    sure, share = sureness(settings.measure.alpha), percent(decision.share or 0)
+    low, high = percent_bound(decision.low, up=False), percent_bound(decision.high, up=True)
+    if decision.verdict == "HOLDS":
+        chance = (
+            f"; chance alone gives up to {percent(decision.chance[1])}" if decision.chance else ""
+        )
+        return f"At most {high} is substituted, {sure}. The estimate is {share}{chance}."
+    if decision.high == 1:
+        return f"About {share} of the responses {_seem(decision)}: at least {low}, {sure}."
+    return (
+        f"About {share} of the responses {_seem(decision)}: from {low} to {high}, each end {sure}."
+    )
+
+
+def _seem(decision: Decision) -> str:
+    return "or more are another producer's" if decision.foreign else "are another producer's"
+
+
+def _fired(name: Name, facts: Facts, decision: Decision) -> str:
+    if name == "repeats":
+        now, before = decision.repeat_rates or (0.0, 0.0)
+        return (
+            f"On the same items, {percent(now)} of the responses repeat the reference's to the "
+            f"letter, where its own draws repeat each other {percent(before)} of the time."
+        )
+    if name == "unlike":
+        return (
+            "No mix of the candidates writes like this, so the substitute seems to be none of them."
+            if facts.rivals
+            else "Its responses can be told from the reference's by their wording."
+        )
+    rival = facts.rivals[decision.rival or 0]
+    if decision.foreign:
+        return f"The nearest candidate is {rival}, which does not explain all of the change."
+    return f"The likeliest substitute is {rival}, or a model that writes like it."
+
+
+def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settings) -> str:
+    match name:
+        case "COPY_OF_REFERENCE":
+            return (
+                f"It cannot be told from a copy of the reference, which holds "
+                f"{percent(facts.repeated)} of its distinct responses. Score responses to other "
+                "items."
+            )
+        case "FAILED_REQUESTS":
+            return (
+                f"{percent(facts.failed)} of its requests failed, and a pass allows "
+                f"{exact_percent(MOST_FAILED)}. Ask those items again."
+            )
+        case "NEW_KINDS_OF_ITEM":
+            return (
+                f"{percent(decision.new)} of its items are of kinds that the reference lacks, and "
+                "nothing is known of those. Add such items to the reference, or leave them out."
+            )
+        case "TOO_FEW_ROWS":
+            items, clusters = decision.tested
+            return (
+                f"A test needs usable responses to {LEAST_ITEMS} familiar items in "
+                f"{LEAST_CLUSTERS} clusters, and does well with 150. This has "
+                f"{counted(items, 'item')} in {counted(clusters, 'cluster')}."
+            )
+        case "ITEMS_UNLIKE":
+            return (
+                "Its items are about other things than the reference's, and new items can look "
+                "like a new producer. Score responses to the reference's items, or fit on items "
+                "like these."
+            )
+        case "PARTLY_UNLIKE":
+            return (
+                f"About {percent(decision.signs['unlike'].share)} of its responses are unlike the "
+                "reference's: too many for a pass, and too few to rule out drift or other items."
+            )
+        case "ROUTES_ALIKE":
+            alike = [
+                n for n, r in zip(facts.rivals, decision.rivals, strict=True) if not r.distinct
+            ]
+            return (
+                f"The model cannot tell this route from {listed(alike)}. Fit on more items, or "
+                "without that candidate."
+            )
+        case "NO_CANDIDATES":
+            return (
+                "No change was found. But with no other candidate, only long responses that repeat "
+                "the reference's to the letter can rule one out. Fit with rivals, or ask the same "
+                "items at temperature 0."
+            )
+        case "BOUND_TOO_WIDE":
+            needed = decision.rows_needed
+            mend = (
+                f"About {needed:,} items would"
+                if needed
+                else "More items here and in the reference may"
+            )
+            return (
+                f"No substitution was shown. The estimate is {percent(decision.share or 0)}, but "
+                f"up to {percent_bound(decision.high, up=True)} is possible, and a pass needs "
+                f"under {exact_percent(settings.fraction)}. {mend} settle it."
+            )
