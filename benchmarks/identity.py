@@ -3,7 +3,7 @@
     python -m benchmarks.identity [rates] [beyond] [speed]
     PUNCHMARK=/path/to/python3.12 python -m benchmarks.identity peer speed
 
-PUNCHMARK names a Python that has punchmark 0.1.0.
+PUNCHMARK names a Python that has punchmark 0.1.0. SET keeps the sets whose names hold it.
 """
 
 import functools
@@ -23,7 +23,7 @@ from benchmarks.tables import conclude, header, row
 from trueplumb import identity
 from trueplumb.identity import contrasts, features, fitting, model, tally
 
-PEER = os.environ.get("PUNCHMARK")
+PEER, ONLY = os.environ.get("PUNCHMARK"), os.environ.get("SET", "")
 PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = 8, 4, 2
 # Linux counts a child's peak memory from its parent's, so a small process starts the command.
 MEASURE = """
@@ -81,7 +81,7 @@ def rates():
     columns = ["True archives", "False alarms", "Pass", *(f"Found at {s:.0%}" for s in sets.SWAPS)]
     header("trueplumb", [*columns, "Bound covers", "Least share", f"First {PEER_SPLITS} splits"])
     met = []
-    for name in sets.SETS:
+    for name in filter(lambda name: ONLY in name, sets.SETS):
         routes, trials, found = sets.routes_of(name), [], []
         for seed in range(CODE_SPLITS if name.startswith("refactor") else PROSE_SPLITS):
             fit = fit_of(name.replace("a fifth new", "familiar"), seed)
@@ -112,33 +112,44 @@ def rates():
 
 
 def peer():
-    header("punchmark", ["False alarms", *(f"Found at {s:.0%}" for s in sets.SWAPS)])
+    header("punchmark", ["False alarms", *(f"Found at {s:.0%}" for s in sets.SWAPS), "Splits"])
     with tempfile.TemporaryDirectory() as scratch:
-        for name in sets.SETS:
-            routes, trials, flagged = sets.routes_of(name), [], []
+        for name in filter(lambda name: ONLY in name, sets.SETS):
+            trials, flagged, splits = [], [], 0
             for seed in range(PEER_SPLITS):
                 # The two sets of programs share their fits.
                 folder = Path(scratch, f"{name.split(',')[0]}-{seed}")
-                fit = folder / "fit.pmk-model.json"
-                if not fit.exists():
-                    folder.mkdir()
-                    own = {
-                        r: [rows[at] for at in sets.split(name, seed)[0]]
-                        for r, rows in routes.items()
-                    }
-                    measured(peer_fit(sets.write_archives(folder, "task", own), routes, fit))
-                (folder / "all").mkdir(exist_ok=True)
-                every = sets.write_archives(folder / "all", "task", routes)
-                own = trials_of(name, seed)
-                (folder / "trials").write_text(
-                    json.dumps([[t.route, t.writers(), t.rows] for t in own])
-                )
-                script = Path(__file__).with_name("identity_peer.py")
-                command = [PEER, "-P", script, fit, folder / "trials", *every]
-                flagged += json.loads(subprocess.check_output(command))
-                trials += own
-            row(name, map(rate, by_swap(trials, flagged)))
+                if (found := peer_verdicts(name, seed, folder)) is not None:
+                    trials, flagged, splits = (
+                        trials + trials_of(name, seed),
+                        flagged + found,
+                        splits + 1,
+                    )
+            row(name, [*map(rate, by_swap(trials, flagged)), str(splits)])
     return []
+
+
+def peer_verdicts(name, seed, folder):
+    """Return which trials punchmark flags; None if it refuses to fit this split."""
+    routes, fit, numbers = (
+        sets.routes_of(name),
+        folder / "fit.pmk-model.json",
+        sets.split(name, seed)[0],
+    )
+    if not folder.exists():
+        (folder / "all").mkdir(parents=True)
+        own = {route: [rows[at] for at in numbers] for route, rows in routes.items()}
+        command = peer_fit(sets.write_archives(folder, "task", own), routes, fit)
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+    if not fit.exists():
+        return None
+    trials = [[trial.route, trial.writers(), trial.rows] for trial in trials_of(name, seed)]
+    (folder / "trials").write_text(json.dumps(trials))
+    script, every = (
+        Path(__file__).with_name("identity_peer.py"),
+        sets.write_archives(folder / "all", "task", routes),
+    )
+    return json.loads(subprocess.check_output([PEER, "-P", script, fit, folder / "trials", *every]))
 
 
 def peer_fit(paths, routes, out):

@@ -26,7 +26,7 @@ Obstacle = Literal[
 ]
 MOST_FAILED = 0.05
 # The topics show only a part of a shift in the items: a smaller part in prose than in templates.
-_REACH_IN_PROSE, _REACH_IN_TEMPLATES = 3.0, 1.25
+_REACH_IN_PROSE, _REACH_IN_TEMPLATES = 2.0, 1.25
 _WORTH_A_DOUBT = 0.1
 
 

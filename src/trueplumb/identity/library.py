@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.identity import instrument
@@ -17,6 +17,7 @@ from trueplumb.identity.windows import seconds_of, window_of
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, quoted
 from trueplumb.report.report import Report
+from trueplumb.tables.arrays import is_frame
 
 Column = Iterable[Any] | None
 
@@ -27,6 +28,7 @@ def fit(
     items: Column | Mapping[str, Iterable[Any]] = None,
     groups: Column | Mapping[str, Iterable[Any]] = None,
     kinds: Column | Mapping[str, Iterable[Any]] = None,
+    prompts: Column | Mapping[str, Iterable[Any]] = None,
     seed: int = 0,
 ) -> Model:
     """Learn what each route's responses look like.
@@ -37,18 +39,19 @@ def fit(
             responses are aligned by position.
         groups: Items that share a value are one cluster, and not independent.
         kinds: What kind each item is. Items of other kinds are later left untested.
+        prompts: What each item asked. They tell new items from a new producer best.
         seed: The seed of the folds.
 
     Raises:
         TrueplumbError: The input cannot be used. It is also a ValueError.
     """
-    if not hasattr(responses, "keys") or not len(responses):
+    if is_frame(frame := cast("Any", responses)):
+        responses = {name: frame[name] for name in frame.columns}
+    if not isinstance(responses, Mapping) or not responses:
         raise UsageError('Give each route\'s responses by its name: fit({"a": [...], "b": [...]}).')
-    if hasattr(responses, "to_dict") or hasattr(responses, "columns"):
-        responses = {name: responses[name] for name in responses.keys()}  # noqa: SIM118
     archives = []
     for route, texts in responses.items():
-        given = {"items": items, "groups": groups, "kinds": kinds}
+        given = {"items": items, "groups": groups, "kinds": kinds, "prompts": prompts}
         own = {name: c.get(route) if isinstance(c, Mapping) else c for name, c in given.items()}
         archives.append(_archive(f"the responses of {route}", str(route), texts, own))
     model = fit_model(archives, version=1, seed=seed, say=lambda _: None)
@@ -72,6 +75,7 @@ def score(
     items: Column = None,
     groups: Column = None,
     kinds: Column = None,
+    prompts: Column = None,
     times: Column = None,
     window: str | None = None,
     task: str | None = None,
@@ -90,6 +94,7 @@ def score(
         items: The items' ids. Those that the fit had are compared with their own reference.
         groups: Items that share a value are one cluster, and not independent.
         kinds: What kind each item is, as in `fit`.
+        prompts: What each item asked, as in `fit`.
         times: When each response came: a datetime, ISO 8601 text or seconds from 1970.
         window: The period that the ruling is about, as "START/END" or a name.
         task: The task to score against, if the model has several.
@@ -103,7 +108,7 @@ def score(
     if not isinstance(model, Model):
         raise UsageError("The first argument is the model that identity.fit or identity.load gave.")
     settings = Settings(far, fraction, drift, MeasureSettings(alpha=alpha, seed=seed))
-    given = {"items": items, "groups": groups, "kinds": kinds, "times": times}
+    given = {"items": items, "groups": groups, "kinds": kinds, "prompts": prompts, "times": times}
     archive = _archive("the responses", route, responses, given)
     try:
         archive.origin.window = window_of(window) if window else None
@@ -142,7 +147,8 @@ def _rows(
         draws = draws_of(plain() if plain else cell, several=False)
         kinds = (f"kind={own['kinds']}",) if own.get("kinds") else ()
         content.update(ascii((draws, own)).encode())
-        yield Row(at, draws, own.get("items"), own.get("groups"), kinds=kinds, time=time)
+        item, prompt = own.get("items") or own.get("prompts"), own.get("prompts")
+        yield Row(at, draws, item, own.get("groups"), prompt, kinds, time)
     for role, column in columns.items():
         if len(column) != count:
             raise InputError(

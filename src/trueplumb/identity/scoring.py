@@ -11,6 +11,7 @@ from trueplumb.identity.contrasts import contrasts
 from trueplumb.identity.explaining import suspect_rows
 from trueplumb.identity.fitting import LEAST_ITEMS
 from trueplumb.identity.model import Model, Task, card_of, task_of
+from trueplumb.identity.pairing import pair_items
 from trueplumb.identity.rows import Archive, Origin
 from trueplumb.identity.scored import Arrays, Facts, References, Responses, Scored
 from trueplumb.identity.tally import LONG, Entry, Tally
@@ -19,7 +20,7 @@ from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
-_MOST_STRANGERS, _SAME_ITEMS = 0.4, 0.9
+_SAME_ITEMS = 0.9
 _COPY, _LEAST_FOR_COPY = 0.99, 20
 _MOST_PARTS = 200
 
@@ -88,11 +89,10 @@ def _scored(
     entries = [entry for entry, error in zip(tally.entries, errors, strict=True) if not error]
     faulty = [entry for entry, error in zip(tally.entries, errors, strict=True) if error]
     numbers = np.array([entry.item for entry in entries], np.int64)
-    known, notes = _known_items(tally, set(numbers.tolist()))
+    known, exact, notes = pair_items(tally, at, set(numbers.tolist()))
     weights = np.array([entry.draws / items[entry.item].requests for entry in entries])
     same_items = bool(weights @ (known[numbers] >= 0) >= _SAME_ITEMS * weights.sum() > 0)
-    agreed = np.array([item.same is not False for item in items])
-    repeats, base = _repeats(task, at, entries, np.where(agreed, known, -1))
+    repeats, base = _repeats(task, at, entries, exact)
     scores = np.array([entry.scores for entry in entries])
     responses = Responses(
         items=numbers,
@@ -155,19 +155,6 @@ def _scored(
         },
     )
     return Scored(facts, arrays)
-
-
-def _known_items(tally: Tally, answered: set[int]) -> tuple[Ints, list[str]]:
-    """Return each item's number in the reference, or -1. Two data sets can share their ids."""
-    known = np.array([-1 if item.known is None else item.known for item in tally.items], np.int64)
-    checks = [tally.items[at].same for at in answered if tally.items[at].same is not None]
-    if (strangers := checks.count(False)) <= _MOST_STRANGERS * len(checks):
-        return known, []
-    note = (
-        f"Ids are shared with the reference, but {strangers:,} of {counted(len(checks), 'item')} "
-        "that could be checked seem to be about something else. All were taken as other items."
-    )
-    return np.full(len(known), -1), [note]
 
 
 def _new_items(tally: Tally) -> Bools:

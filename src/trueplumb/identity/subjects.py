@@ -44,6 +44,17 @@ def topics(texts: Sequence[str]) -> list[Buckets]:
     return found
 
 
+def share_of_own_subject(pairs: Sequence[tuple[str, str]]) -> float:
+    """Return how often a text is nearer in words to its partner than to another pair's."""
+    counts = [words_of(text) for pair in pairs for text in pair]
+    users = Counter(chain(*counts))
+    weights = {word: round(8 * math.log(len(counts) / n)) for word, n in users.items()}
+    sketches = np.array([_sketch(own, weights, 0) for own in counts], np.float64)
+    near = sketches[0::2] @ sketches[1::2].T
+    lead = np.sign(near.diagonal()[:, None] - near).sum() / (near.size - len(near))
+    return 0.5 + float(lead) / 2
+
+
 def marks_of(text: str) -> Counter[int]:
     """Count the words, and the pairs of neighbouring numbers, that may be taken from an item."""
     tokens = tokens_of(text.lower().encode())

@@ -127,11 +127,17 @@ def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settin
                 f"{LEAST_CLUSTERS} clusters, and does well with 150. This has "
                 f"{counted(items, 'item')} in {counted(clusters, 'cluster')}."
             )
-        case "ITEMS_UNLIKE":
+        case "ITEMS_UNLIKE" if facts.by_prompts:
             return (
-                "Its items are about other things than the reference's, and new items can look "
+                "Its prompts are about other things than the reference's, and new items can look "
                 "like a new producer. Score responses to the reference's items, or fit on items "
                 "like these."
+            )
+        case "ITEMS_UNLIKE":
+            return (
+                "Its responses are about other things than the reference's, or put them in other "
+                "words. That can be new items or a new producer. Give both sides their prompts, "
+                "score the reference's items under their ids, or fit on items like these."
             )
         case "PARTLY_UNLIKE":
             return (

@@ -4,7 +4,7 @@ Rows come in clusters, and only clusters are taken to be independent.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -18,7 +18,7 @@ from trueplumb.stats.tails import TIE
 SHARES = np.linspace(0, 1, 1001)
 _TINY = 1e-12
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
-_CHOICES_AT_ONCE = 2_000_000
+_CHOICES_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -113,13 +113,19 @@ def excess_test(
     draws, step, largest = max(math.ceil(20 / level), 2_000), _CHOICES_AT_ONCE // fewer + 1, []
     for start in range(0, draws, step):
         count = min(step, draws - start)
-        picks = [rng.choice(len(pool), fewer, replace=False, shuffle=False) for _ in range(count)]
-        parts = (np.ones(count * fewer), np.concatenate(picks), np.arange(count + 1) * fewer)
+        picks = _subsets(len(pool), fewer, count, rng)
+        parts = (np.ones(picks.size), picks.ravel(), np.arange(count + 1) * fewer)
         dealt = sparse.csr_array(parts, shape=(count, len(pool))) @ pool
         largest.append(statistic(dealt if groups[0] == fewer else whole - dealt).max(axis=1))
     null, seen = np.concatenate(largest), statistic(sides[0].sum(axis=0, keepdims=True))[0]
     as_large = int(np.count_nonzero(null >= seen.max() - TIE))
     return Excess((as_large + 1) / (draws + 1), seen, float(np.quantile(null, 1 - level)))
+
+
+def _subsets(pool: int, size: int, count: int, rng: np.random.Generator) -> Ints:
+    if pool <= 5 * size:
+        return rng.random((count, pool)).argpartition(size - 1, axis=1)[:, :size]
+    return np.array([rng.choice(pool, size, replace=False, shuffle=False) for _ in range(count)])
 
 
 def _means(totals: Floats, groups: int) -> tuple[Floats, Floats]:
@@ -157,11 +163,15 @@ def rank_lead(a: Sample, b: Sample) -> tuple[float, float]:
 
 def mixed_shares(sample: Sample, own: Sample, others: Sequence[Sample]) -> Floats:
     """Estimate each other source's share, as the mixture whose means are nearest the sample's."""
+    return np.asarray(_mixtures([sample.mean - own.mean], own, others)[0])
+
+
+def _mixtures(gaps: Iterable[Floats], own: Sample, others: Sequence[Sample]) -> Floats:
     from scipy.optimize import nnls
 
     steps = np.stack([other.mean - own.mean for other in others], axis=1)
-    shares: Floats = nnls(steps, sample.mean - own.mean)[0]
-    return shares / max(float(shares.sum()), 1.0)
+    shares = np.array([nnls(steps, gap)[0] for gap in gaps])
+    return np.asarray(shares / np.maximum(shares.sum(axis=1, keepdims=True), 1))
 
 
 def chance_shares(
@@ -171,9 +181,8 @@ def chance_shares(
     pulls = own.pulls()
     noise = own.spread / like.size + like.crowding * own.between
     widening = np.sqrt(1 + noise / ((pulls**2).sum(axis=0) + _TINY))
-    means = own.mean + rng.standard_normal((400, len(pulls))) @ pulls * widening
-    single = np.ones(1), np.zeros(1, np.int64)
-    return np.array([mixed_shares(Sample(m[None], *single), own, others).sum() for m in means])
+    gaps = rng.standard_normal((400, len(pulls))) @ pulls * widening
+    return np.asarray(_mixtures(gaps, own, others).sum(axis=1))
 
 
 def share_bounds(

@@ -1,0 +1,178 @@
+import gzip
+import hashlib
+import json
+import tracemalloc
+
+import pandas as pd
+import pytest
+
+from tests.identity.archives import OLDER, ROUTE, records, swapped, texts
+from tests.scripted import tickets
+from trueplumb.errors import InputError
+from trueplumb.identity import demo
+from trueplumb.identity.archives import Reading, open_archive
+from trueplumb.identity.columns import Named
+from trueplumb.identity.features import plain
+from trueplumb.tables import streaming
+
+SOME = records(texts()[:12])
+
+
+def read(path, **reading):
+    archive = open_archive(str(path), Reading(**reading))
+    return list(archive.rows), archive.origin
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.csv", lambda frame, path: frame.to_csv(path)),
+        (
+            "a.csv",
+            lambda frame, path: frame.to_csv(
+                path, sep=";", index=False, encoding="utf-8-sig", lineterminator="\r\n"
+            ),
+        ),
+        ("a.tsv", lambda frame, path: frame.to_csv(path, sep="\t", index=False, encoding="utf-16")),
+        ("a.jsonl.gz", lambda frame, path: frame.to_json(path, orient="records", lines=True)),
+        ("a.json", lambda frame, path: frame.to_json(path, orient="records", indent=1)),
+        (
+            "a.parquet",
+            lambda frame, path: streaming.pl.DataFrame(frame.to_dict("list")).write_parquet(path),
+        ),
+        ("a.xlsx", lambda frame, path: frame.to_excel(path, index=False)),
+    ],
+)
+def test_every_format_gives_the_same_rows(tmp_path, monkeypatch, name, save, large):
+    if large:
+        monkeypatch.setattr(streaming, "_LARGE", 1_000)
+    save(pd.DataFrame(SOME).rename(columns=str.title), tmp_path / name)
+    rows, _ = read(tmp_path / name)
+    assert [(row.item, plain(row.draws[0])) for row in rows] == [
+        (r["item"], plain(r["response"])) for r in SOME
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "draws"),
+    [
+        (
+            {
+                "response": {
+                    "choices": [{"message": {"content": "a"}}, {"message": {"content": None}}]
+                }
+            },
+            ("a", None),
+        ),
+        ({"response": {"status_code": 200, "body": {"choices": [{"text": "a"}]}}}, ("a",)),
+        (
+            {"content": [{"type": "thinking", "thinking": "x"}, {"type": "text", "text": "a"}]},
+            ("a",),
+        ),
+        ({"response": {"error": {"message": "down"}}}, (None,)),
+        ({"raw_outputs": "['a', 'b']"}, ("a", "b")),
+        ({"response": "['a', 'b']"}, ("['a', 'b']",)),
+    ],
+)
+def test_responses_are_found_inside_replies_and_lists(write, cell, draws):
+    assert read(write("a.jsonl", [cell] * 2))[0][0].draws == draws
+
+
+@pytest.fixture
+def punchmark(write):
+    row = {"sample": "s", "variant": "base", "profile": "p", "language": "go", "intrinsic": {}}
+    stub = {key: row[key] for key in ("sample", "profile", "language")}
+    lines = [
+        json.dumps(stub),
+        "",
+        json.dumps(row | {"raw_outputs": ["a", None], "extra": 1}),
+        "{broken",
+    ]
+    path = write(
+        "task__org-name.jsonl.gz", gzip.compress("\ufeff".encode() + "\n".join(lines).encode())
+    )
+    sidecar = {
+        "archive_sha256": f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}",
+        "route": "org/name",
+        "task": "task",
+        "window": {"start_utc": "2026-06-28T18:00:00+02:00", "end_utc": "2026-06-28T17:04:08.1Z"},
+    }
+    return path, write(f"{path.name}.window.json", json.dumps(sidecar))
+
+
+def test_punchmarks_rows_stubs_and_sidecar(punchmark):
+    rows, origin = read(punchmark[0])
+    assert [(row.line, row.item, row.draws) for row in rows] == [
+        (1, None, (None,)),
+        (3, "s base p go", ("a", None)),
+        (4, None, (None,)),
+    ]
+    assert (rows[1].group, rows[1].kinds) == ("s", ("language=go", "profile=p"))
+    assert (origin.route, origin.task) == ("org/name", "task")
+    assert origin.window == "2026-06-28T16:00:00Z/2026-06-28T17:04:09Z"
+    assert "The first is line 4: it is not valid JSON" in origin.notes[0]
+    punchmark[1].unlink()
+    assert read(punchmark[0])[1].model_dump(include={"route", "window"}) == {
+        "route": "org-name",
+        "window": None,
+    }
+
+
+def test_a_sidecar_of_another_file_and_a_cut_file_are_errors(punchmark):
+    whole = punchmark[0].read_bytes()
+    punchmark[0].write_bytes(gzip.compress(gzip.decompress(whole) + b"\n"))
+    with pytest.raises(InputError, match="describes another file"):
+        read(punchmark[0])
+    punchmark[0].write_bytes(whole[:-20])
+    with pytest.raises(InputError, match="cut short"):
+        read(punchmark[0])
+
+
+def test_an_unclear_column_is_asked_for(write):
+    path = write("a.jsonl", [{"response": "a", "completion": "b", "when": "2026-01-01"}] * 2)
+    with pytest.raises(InputError, match="could each be the responses"):
+        read(path)
+    row = read(path, named=Named(response="Completion", time="when"))[0][0]
+    assert (row.draws, row.time) == (("b",), 1767225600)
+
+
+def test_one_file_gets_a_ruling_for_each_route_and_window(run, write):
+    parts = [(ROUTE, "may", texts()), (ROUTE, "june", swapped(75)), (OLDER, "may", texts(OLDER))]
+    rows = [
+        r | {"model": route, "window": window}
+        for route, window, own in parts
+        for r in records(own)[::2]
+    ]
+    flags = (
+        "identity",
+        "score",
+        write("all.jsonl", rows),
+        "--against",
+        demo.MODEL,
+        "--json",
+        "--no-save",
+    )
+    found = {tuple(f["scope"].values()): f["verdict"] for f in run(*flags).all("identity")}
+    assert found == {(ROUTE, "may"): "HOLDS", (ROUTE, "june"): "FAILS", (OLDER, "may"): "HOLDS"}
+    (only,) = run(*flags, "--route", OLDER).all("identity")
+    assert "150 rows of other routes were not scored." in only["details"]["notes"]
+
+
+def test_a_saved_run_is_an_archive(run, write, tmp_path):
+    run("calibration", write("t.csv", tickets(30)), "--model", "mock", "--model", "majority")
+    rows, origin = read(max(tmp_path.glob("results/2*")), route="mock")
+    assert len({row.group for row in rows}) == len(rows) == 30
+    assert all(row.draws[0] for row in rows)
+    assert origin.route == "mock"
+
+
+def test_json_lines_are_not_held_in_memory(write, monkeypatch):
+    monkeypatch.setattr(streaming, "_LARGE", 100_000)
+    path = write("a.jsonl", [{"response": "word " * 400}] * 6_000)
+    tracemalloc.start()
+    count = sum(1 for _ in open_archive(str(path), Reading()).rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 6_000
+    assert peak < path.stat().st_size / 3

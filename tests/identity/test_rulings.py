@@ -1,0 +1,110 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.identity.archives import records, swapped
+from trueplumb.identity.store import Store
+
+FROZEN = Path(__file__).with_name("frozen")
+
+
+@pytest.fixture
+def store(tmp_path):
+    """Rulings as the first release kept them: a pass, a swap, and the pass withdrawn."""
+    shutil.copytree(FROZEN / "published", tmp_path / "results")
+    return Store(tmp_path / "results" / "rulings.jsonl")
+
+
+def test_rulings_are_byte_stable_and_their_certificates_outlive_a_move(run, score, tmp_path):
+    first = score(records(swapped(60)), "--window", "2026-06-01/2026-06-30", save=True)
+    kept = (tmp_path / "results" / "rulings.jsonl").read_bytes()
+    again = score(
+        records(swapped(60)), "--window", "2026-06-01/2026-06-30", name="b.jsonl", save=True
+    )
+    assert "already in" in again.err
+    assert (tmp_path / "results" / "rulings.jsonl").read_bytes() == kept
+    line = run("identity", "certify", "archive.jsonl", "--out", "results/c.json", "--gate")
+    assert (line.code, line.out.count("\n")) == (3, 1)
+    for words in (
+        "SUBSTITUTED",
+        "2026-06-01/2026-06-30",
+        "never about weights",
+        first["identity"]["details"]["ruling_id"],
+    ):
+        assert words in line.out
+    (tmp_path / "results").rename(tmp_path / "moved")
+    assert run("identity", "verify", "moved/c.json", "--archive", "b.jsonl").code == 0
+    assert run("identity", "verify", "moved/c.json", "--archive", "moved/c.json").code == 1
+    assert run("verify", "--results", "moved").code == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            lambda lines: [lines[0], lines[1].replace("SUBSTITUTED", "SAME-PRODUCER"), lines[2]],
+            "line 2: the ruling",
+        ),
+        (lambda lines: [lines[0], lines[2]], "line 2: the ruling before"),
+        (lambda lines: lines[1:], "line 1: the ruling before"),
+        (lambda lines: lines[:2], "The last were removed"),
+        (lambda _: [], "The last were removed"),
+        (
+            lambda lines: [*lines[:2], lines[2].replace('"archive":"', '"archive":"x')],
+            "is not the one",
+        ),
+        (lambda lines: [*lines, "{"], "line 4: this is not a ruling"),
+    ],
+)
+def test_an_edited_or_removed_ruling_is_detected(run, score, store, change, message):
+    store.path.write_text("".join(change(store.path.read_text().splitlines(keepends=True))))
+    for result in (
+        run("identity", "rulings"),
+        run("identity", "verify", "results/swap.json"),
+        score(save=True),
+    ):
+        assert result.code == 1
+        assert message in " ".join((result.out + result.err).split())
+
+
+def test_a_lost_head_is_detected_but_one_left_behind_by_a_kill_is_not(run, store):
+    before = store.head_path.read_bytes()
+    assert run("identity", "supersede", store.entries()[1].id, "--reason", "Wrong file.").code == 0
+    store.head_path.write_bytes(before)
+    assert run("identity", "rulings").code == 0
+    store.head_path.unlink()
+    assert run("identity", "rulings").code == 1
+
+
+def test_supersede_adds_a_ruling_and_edits_none(run, store):
+    before, (passed, swap, withdrawn) = store.path.read_bytes(), store.entries()
+    assert run("identity", "verify", "results/swap.json").code == 0
+    assert "was superseded" in run("identity", "certify", passed.id).err
+    assert run("identity", "supersede", swap.id, swap.id, "--reason", "x").code == 2
+    assert (
+        run("identity", "supersede", swap.id[5:11], withdrawn.id, "--reason", "Wrong file.").code
+        == 0
+    )
+    assert store.path.read_bytes().startswith(before)
+    listed = json.loads(run("identity", "rulings", "--json").out)["rulings"]
+    assert (listed[1]["superseded_by"], listed[3]["why"]) == (listed[3]["id"], "Wrong file.")
+    result = run("identity", "verify", "results/swap.json")
+    assert result.code == 1
+    assert "superseded" in result.out
+
+
+def test_an_edited_certificate_or_one_without_its_rulings_is_not_verified(run, store, write):
+    text = store.path.with_name("swap.json").read_text()
+    edited = write("edited.json", text.replace('"line": "SUBSTITUTED', '"line": "SAME-PRODUCER'))
+    assert "was edited" in run("identity", "verify", edited).words
+    shutil.rmtree(store.path.parent)
+    assert run("identity", "verify", write("alone.json", text)).code == 1
+
+
+@pytest.mark.usefixtures("store")
+def test_a_certificate_replaces_no_other_file(run, write):
+    notes = write("notes.json", "{}")
+    assert run("identity", "certify", "--out", notes).code == 2
+    assert notes.read_text() == "{}"
