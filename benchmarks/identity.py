@@ -270,6 +270,6 @@ if __name__ == "__main__":
     threadpool_limits(1)
     remember_patterns()
     parts = {"rates": rates, "peer": peer, "beyond": beyond, "speed": speed}
-    conclude(
-        *(met for name in sys.argv[1:] or ["rates", "beyond", "speed"] for met in parts[name]())
-    )
+    met = [own for name in sys.argv[1:] or ["rates", "beyond", "speed"] for own in parts[name]()]
+    if met:
+        conclude(*met)

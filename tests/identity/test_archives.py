@@ -71,6 +71,11 @@ def test_every_format_gives_the_same_rows(tmp_path, monkeypatch, name, save, lar
             ("a",),
         ),
         ({"response": {"error": {"message": "down"}}}, (None,)),
+        ({"response": "{'id': 1, 'choices': [{'message': {'content': 'a'}}]}"}, ("a",)),
+        (
+            {"messages": [{"role": "user", "content": "q"}, {"role": "assistant", "content": "a"}]},
+            ("a",),
+        ),
         ({"raw_outputs": "['a', 'b']"}, ("a", "b")),
         ({"response": "['a', 'b']"}, ("['a', 'b']",)),
     ],
@@ -135,6 +140,8 @@ def test_an_unclear_column_is_asked_for(write):
         read(path)
     row = read(path, named=Named(response="Completion", time="when"))[0][0]
     assert (row.draws, row.time) == (("b",), 1767225600)
+    with pytest.raises(InputError, match=r"name a part \(response.said\)"):
+        read(write("a.jsonl", [{"response": {"said": "a"}}] * 2))
 
 
 def test_one_file_gets_a_ruling_for_each_route_and_window(run, write):
@@ -156,7 +163,20 @@ def test_one_file_gets_a_ruling_for_each_route_and_window(run, write):
     found = {tuple(f["scope"].values()): f["verdict"] for f in run(*flags).all("identity")}
     assert found == {(ROUTE, "may"): "HOLDS", (ROUTE, "june"): "FAILS", (OLDER, "may"): "HOLDS"}
     (only,) = run(*flags, "--route", OLDER).all("identity")
-    assert "150 rows of other routes were not scored." in only["details"]["notes"]
+    assert only["details"]["ruling"]["rows_left_out"] == 150
+    assert run(*flags, "--route", ROUTE, "--window", "may")["identity"]["verdict"] == "HOLDS"
+
+
+def test_failed_rows_that_name_no_route_count_against_the_one_that_is_named(write):
+    log = [
+        {"model": "a", "response": "x"},
+        {"error": {"code": 429}},
+        {"model": "b", "response": "y"},
+    ]
+    assert [row.draws for row in read(write("a.jsonl", log), route="a")[0]] == [("x",), (None,)]
+    assert read(write("a.jsonl", log[:2]))[1].route == "a"
+    with pytest.raises(InputError, match="line 2: it names no route"):
+        read(write("a.jsonl", log))
 
 
 def test_a_saved_run_is_an_archive(run, write, tmp_path):

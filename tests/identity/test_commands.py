@@ -40,7 +40,7 @@ def test_the_packaged_model_is_what_its_responses_give(model):
 
 def test_fit_prints_its_pairs_and_curve_and_its_own_file_is_noticed(run, reference):
     result = run("identity", "fit", *reference, "--out", "m")
-    assert "tells all 2 routes apart" in result.words
+    assert "tells its 2 routes apart" in result.words
     assert "False alarms 5% swapped" in result.words
     assert run("verify").code == 0
     again = run("identity", "score", reference[0], "--against", "m", "--gate", "--no-save")

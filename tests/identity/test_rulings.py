@@ -108,3 +108,20 @@ def test_a_certificate_replaces_no_other_file(run, write):
     notes = write("notes.json", "{}")
     assert run("identity", "certify", "--out", notes).code == 2
     assert notes.read_text() == "{}"
+
+
+def test_withdrawing_a_ruling_withdraws_what_restates_it(run, store):
+    _, swap, withdrawn = store.entries()
+    restated = store.supersede(withdrawn.id, swap.id, "It was this one.")
+    assert f"which supersedes {withdrawn.id}" in run("identity", "certify", restated.id).out
+    store.supersede(swap.id, None, "Not this one either.")
+    assert "was superseded" in run("identity", "certify", restated.id).err
+
+
+def test_a_file_of_several_windows_is_not_certified_by_one(run, score):
+    score(
+        [row | {"window": "ab"[at // 75]} for at, row in enumerate(records(swapped(60)))], save=True
+    )
+    result = run("identity", "certify", "archive.jsonl")
+    assert result.code == 2
+    assert "SUBSTITUTED, b" in result.err

@@ -67,9 +67,11 @@ def test_a_tight_fraction_is_undetermined_and_says_what_would_settle_it(model):
 @pytest.mark.parametrize(
     "failure",
     [
-        lambda _: None,
+        lambda at: [None, pd.NA, np.nan][at % 3],
         lambda _: " \n",
         lambda at: f"Error: rate limit reached (request req_a{at}f)",
+        lambda _: "Unauthorized",
+        lambda at: f"<html><title>502 Bad Gateway</title>{'<p>x</p>' * 200} Ray {at}</html>",
         lambda _: "Der Dienst ist derzeit leider nicht erreichbar.",
     ],
 )
@@ -84,7 +86,9 @@ def test_failed_requests_never_earn_a_pass(model, failure):
 
 def test_a_copy_of_the_reference_is_noticed_but_a_rivals_copy_fails(model):
     assert reasons(ruled(model, texts(ROUTE, SEEN[100:]))) == ["COPY_OF_REFERENCE"]
-    assert ruled(model, texts(ROUTE, SEEN[:10] + UNSEEN[10:])).verdict == "HOLDS"
+    assert reasons(ruled(model, texts(ROUTE, SEEN[:145] + UNSEEN[:5]))) == ["COPY_OF_REFERENCE"]
+    partly = ruled(model, texts(ROUTE, SEEN[:45] + UNSEEN[45:]))
+    assert (partly.verdict, partly.details["ruling"]["repeated"]) == ("HOLDS", 0.3)
     assert ruled(model, texts(SIBLING, SEEN[100:])).verdict == "FAILS"
 
 
@@ -188,6 +192,7 @@ def test_a_model_has_the_same_bytes_and_rulings_after_saving(tmp_path):
         ([], {}, "there are none"),
         (["a", "b"], {"groups": [1]}, "`groups` has 1 value"),
         (["a"], {"route": "nobody"}, 'no route "nobody"'),
+        ([{"item": 1, "response": "a"}], {}, "Give the text alone"),
         (["a"], {"far": 2}, "far is 2"),
         (["a"], {"times": ["soon"]}, "index 0"),
         (["a"], {"window": "2026-02-01/2026-01-01"}, "ends before it starts"),
@@ -201,3 +206,33 @@ def test_bad_arguments_are_named(model, responses, options, message):
 def test_a_reference_of_failures_is_refused():
     with pytest.raises(ValueError, match='"b" has usable responses to 0 items'):
         identity.fit({"a": texts()[:40], "b": ["The model is away from its desk."] * 40})
+
+
+def test_routes_that_were_asked_about_other_things_are_refused():
+    own = {
+        "a": [p for p in SEEN if "poem" in p or "note" in p],
+        "b": [p for p in SEEN if "buy" in p or "tips" in p],
+    }
+    with pytest.raises(ValueError, match="would learn the topics"):
+        identity.fit({route: texts(ROUTE, asked) for route, asked in own.items()}, prompts=own)
+
+
+def test_many_draws_and_short_answers_to_other_items_raise_no_alarm():
+    rng = np.random.default_rng(0)
+    forms = lambda n: [
+        [f"{text} {'!' * k}" for k in rng.integers(15, size=n)] for text in texts()[:30]
+    ]
+    fit = identity.fit({"a": forms(20)}, items=range(30))
+    assert identity.score(fit, forms(4), items=range(30))["repeats"].value < 0.1
+    letters = lambda: [[letter] * 2 for letter in rng.choice(list("ABCD"), 200)]
+    fit = identity.fit({"a": letters()}, items=range(200))
+    assert ruled(fit, letters(), "a", items=range(200)).verdict == "INCONCLUSIVE"
+
+
+def test_answers_in_one_form_of_words_are_not_errors():
+    given = {"a": "Sure! The answer is {}.", "b": "After some thought, I get {}"}
+    fit = identity.fit(
+        {route: [form.format(n) for n in range(60)] for route, form in given.items()}
+    )
+    assert ruled(fit, [given["a"].format(n) for n in range(100, 160)], "a").verdict == "HOLDS"
+    assert ruled(fit, [given["b"].format(n) for n in range(100, 160)], "a").verdict == "FAILS"

@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from trueplumb.stats import mixture
+from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stats.mixture import Sample
 from trueplumb.stats.onset import onset
 
@@ -92,7 +93,7 @@ def test_the_rank_lead_and_the_logistic_line_are_scikit_learns():
     lead, _ = mixture.rank_lead(sample(values[:40]), sample(values[40:], first=40))
     assert 0.5 + lead / 2 == pytest.approx(roc_auc_score(labels, values))
     fit = LogisticRegression(C=30, class_weight="balanced").fit(values[:, None], labels)
-    line = mixture.log_odds_line(values, labels, np.ones(110))
+    line = log_odds_line(values, labels, np.ones(110))
     assert line == pytest.approx([fit.coef_[0, 0], fit.intercept_[0]], abs=0.01)
 
 

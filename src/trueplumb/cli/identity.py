@@ -65,9 +65,7 @@ def fit(
 
 @app.command()
 def score(
-    archives: Annotated[
-        list[str], typer.Argument(metavar="ARCHIVE...", help="Files of responses, or runs.")
-    ],
+    archives: Sources,
     *,
     against: Annotated[str, option("MODEL", "A fitted model, or an earlier archive of the route.")],
     route: Annotated[

@@ -97,13 +97,16 @@ def rulings(*, rulings: Rulings = None, results: Results = RESULTS, as_json: Jso
         [
             entry.id[:13],
             entry.ruling.verdict + " (superseded)" * bool(by),
-            short_name(entry.ruling.route, 40),
+            short_name(entry.ruling.route, 32),
             entry.ruling.window or "none",
+            short_name(entry.archive, 24),
         ]
         for entry, by in zip(entries, later, strict=True)
     ]
     whole = f"The chain of {counted(len(entries), 'ruling')} is whole."
-    print_sections([Table(["Ruling", "Verdict", "Route", "Window"], rows), Paragraph(whole)])
+    print_sections(
+        [Table(["Ruling", "Verdict", "Route", "Window", "Archive"], rows), Paragraph(whole)]
+    )
 
 
 def supersede(
@@ -121,9 +124,18 @@ def supersede(
 
     trueplumb identity supersede tp-r-1a2b tp-r-3c4d --reason "The window was wrong."
     """
+    from trueplumb.cli.output import say
+    from trueplumb.identity.store import find
     from trueplumb.runs.rulings import store_at
 
-    entry = store_at(rulings, results).supersede(old, new, reason)
+    store = store_at(rulings, results)
+    entry = store.supersede(old, new, reason)
+    former = find(store.entries(), entry.content["supersedes"])
+    if former.ruling.archive_sha256 != entry.ruling.archive_sha256:
+        say(
+            f"The old ruling is on {former.archive}, and the new one on another file, "
+            f"{entry.archive}."
+        )
     said = f"{entry.id} ({entry.ruling.verdict}) supersedes {entry.ruling.supersedes}."
     sys.stdout.write(
         (json.dumps({"id": entry.id, **entry.content}, indent=1) if as_json else said) + "\n"

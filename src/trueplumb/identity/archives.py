@@ -1,7 +1,6 @@
 """Open an archive: punchmark's, any table of items and responses, or a run of our own."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -11,10 +10,11 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, Bundle, file_sha256
 from trueplumb.identity import columns
 from trueplumb.identity.columns import Columns, Named, label_of
+from trueplumb.identity.declaring import Read, declared
 from trueplumb.identity.rows import Archive, Origin, Row
 from trueplumb.identity.sidecars import find_sidecar, task_and_route
 from trueplumb.identity.windows import seconds_of, window_of
-from trueplumb.phrases import counted, listed, quoted
+from trueplumb.phrases import counted, quoted
 from trueplumb.questions import Answer
 from trueplumb.tables import names
 from trueplumb.tables.streaming import Records, open_records
@@ -49,14 +49,15 @@ class Reading:
 
 def open_archive(source: str, reading: Reading, routes: Collection[str] | None = None) -> Archive:
     """Open a file or a run. A plain file name declares a route only if it is one of `routes`."""
+    flags = {"route": reading.route, "window": reading.window and window_of(reading.window)}
     if (Path(source) / PLAN_FILE).is_file():
-        origin, rows = _of_run(Bundle(Path(source)))
-        return _declared(origin, rows, reading, has_routes=True)
+        return declared(*_of_run(Bundle(Path(source))), flags, {"route"})
     records = open_records(source, sheet=reading.sheet)
     head = [record[1] for record in islice(records.read(), _HEAD) if isinstance(record, tuple)]
     found = columns.find_columns(head, reading.named, records.name)
     task, stem = task_and_route(records.name)
-    plausible = task or routes is None or stem in {route.replace("/", "-") for route in routes}
+    known = stem in {route.replace("/", "-") for route in routes or ()}
+    plausible = task or known or (routes is None and reading.route is None)
     origin = Origin(
         name=records.name,
         sha256=records.sha256,
@@ -67,34 +68,8 @@ def open_archive(source: str, reading: Reading, routes: Collection[str] | None =
     )
     if sidecar := find_sidecar(Path(source), records.sha256, reading.sidecars):
         origin.route, origin.task, origin.window = sidecar.route, sidecar.task, sidecar.span
-    has_routes = found.route is not None and sidecar is None
-    return _declared(origin, lambda n: _rows(records, found, n), reading, has_routes=has_routes)
-
-
-def _declared(
-    origin: Origin,
-    read: Callable[[list[str]], Iterator[Row]],
-    reading: Reading,
-    *,
-    has_routes: bool,
-) -> Archive:
-    """Let the user's flags outrank the file. Among several routes, --route picks one."""
-    route, rows = reading.route, read(origin.notes)
-    if route is not None:
-        own = Counter(row.route for row in read([])) if has_routes else Counter([origin.route])
-        if route in own and (others := own.total() - own[route]):
-            rows = (row for row in rows if row.route == route)
-            origin.notes.append(f"{counted(others, 'row')} of other routes were not scored.")
-        elif spelt := {n for n in own if n and n.replace("/", "-") != route.replace("/", "-")}:
-            origin.notes.append(f"It declares {listed(sorted(spelt))}, and was taken as {route}.")
-        origin.route = route
-    if route is not None or not has_routes:
-        rows = (row._replace(route=None) for row in rows)
-    if reading.window:
-        if origin.window not in (None, window_of(reading.window)):
-            origin.notes.append(f"The sidecar's window, {origin.window}, gave way to --window.")
-        origin.window, rows = window_of(reading.window), (r._replace(window=None) for r in rows)
-    return Archive(origin, rows)
+    in_columns = {role for role in flags if getattr(found, role) and sidecar is None}
+    return declared(origin, lambda notes: _rows(records, found, notes), flags, in_columns)
 
 
 def _rows(records: Records, found: Columns, notes: list[str]) -> Iterator[Row]:
@@ -157,7 +132,7 @@ def _row(line: int, cells: dict[str, Any], found: Columns) -> Row:
     )
 
 
-def _of_run(bundle: Bundle) -> tuple[Origin, Callable[[list[str]], Iterator[Row]]]:
+def _of_run(bundle: Bundle) -> tuple[Origin, Read]:
     ledger = bundle.ledger()
     if next(ledger.entries("answer"), None) is None:
         raise InputError(f"{bundle.path}: this run asked no model, so it holds no responses.")

@@ -7,11 +7,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError
-from trueplumb.identity.ruling import Ruling, sha256_of
+from trueplumb.identity.ruling import WORTH_SAYING, Ruling, sha256_of
 from trueplumb.identity.store import Entry, require_standing, successor
 from trueplumb.identity.wording import DOES_NOT_SHOW
 from trueplumb.phrases import counted, exact_percent, listed, percent, sureness
-from trueplumb.tables.decoding import decode
 from trueplumb.tables.files import read_bytes
 
 CERTIFICATE_FORMAT = 1
@@ -52,9 +51,9 @@ def certificate_of(entries: Sequence[Entry], entry: Entry) -> Certificate:
 
 def read_certificate(source: str) -> Certificate:
     """Open a certificate, which must be as it was made."""
-    text = decode(*read_bytes(source))[0]
+    stored = read_bytes(source)[0]
     try:
-        content = json.loads(text)
+        content = json.loads(stored)
         newer = content["format"] > CERTIFICATE_FORMAT
         intact = newer or content["id"] == _id_of({k: v for k, v in content.items() if k != "id"})
         found = None if newer else Certificate.model_validate(content)
@@ -85,10 +84,10 @@ def fault_of(certificate: Certificate, entries: Sequence[Entry]) -> str | None:
 
 
 def dissent(entries: Sequence[Entry], entry: Entry) -> str | None:
-    """Name the standing rulings that say otherwise of the same archive, route and window."""
+    """Name the standing rulings that say otherwise of the same archive and route, in any window."""
 
     def subject(of: Entry) -> tuple[Any, ...]:
-        return tuple(of.content[key] for key in ("archive_sha256", "route", "window"))
+        return tuple(of.content[key] for key in ("archive_sha256", "route"))
 
     others = [
         f"{other.id} ({other.ruling.verdict})"
@@ -123,7 +122,11 @@ def _line(ruling: Ruling, name: str) -> str:
         said,
         f"{counted(ruling.items, 'item')}, {counted(len(ruling.candidates), 'candidate')}, "
         f"false-alarm rate {exact_percent(ruling.far)}, least share resolved {least}",
+        *[f"{percent(ruling.repeated)} of its distinct responses are in the reference"]
+        * (ruling.repeated > WORTH_SAYING),
+        *[f"{counted(ruling.rows_left_out, 'row')} of other routes or windows left out"]
+        * bool(ruling.rows_left_out),
         "about the route as served, never about weights",
-        f"ruling {name}",
+        f"ruling {name}{f', which supersedes {ruling.supersedes}' * bool(ruling.supersedes)}",
     ]
     return " ".join("; ".join(parts).split())

@@ -1,5 +1,6 @@
 """Which of a table's columns hold the responses, the items and what is declared of them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -30,6 +31,8 @@ _WRAPPERS = (
     "parts",
     "text",
 )
+_REPLY_KEYS = ("choices", "candidates", "role")
+_REPLY = re.compile(r"""\A\s*\{.*["'](choices|candidates|role)["']\s*:""", re.DOTALL)
 _LEAST_PROMPTS = 8
 
 
@@ -110,14 +113,21 @@ def find_columns(head: Sequence[Mapping[str, Any]], named: Named, source: str) -
         )
         raise InputError(f"{source}: {cause} the responses. Name one with --response. {listing}")
     response, prompt = chosen(named.response, ()) or rivals[0], chosen(None, _PROMPT)
+    cells = (record.get(response) for record in records if named.response is None)
+    if (inner := next((cell for cell in cells if is_unknown_object(cell)), None)) is not None:
+        parts = listed(f"{response}.{key}" for key in inner)
+        raise InputError(
+            f"{source}: `{response}` holds objects, not texts. With --response, name a part "
+            f"({parts}), or `{response}` itself to read them whole."
+        )
     prompts = {text_of(record.get(prompt or "")) for record in records}
     prompt = (
         prompt if prompt != response and len(prompts) >= min(_LEAST_PROMPTS, len(head)) else None
     )
     # A bare id may name the request, which differs for each route, and not the item.
     item = chosen(named.item, [*_ITEM, "sample", *filter(None, [prompt]), *_ANY_ID])
-    parts = _PUNCHMARK_ITEM if item == "sample" and named.item is None else (item,)
-    keys = tuple(key for key in parts if key and key in present)
+    naming = _PUNCHMARK_ITEM if item == "sample" and named.item is None else (item,)
+    keys = tuple(key for key in naming if key and key in present)
     return Columns(
         response=response,
         item=keys,
@@ -132,29 +142,37 @@ def find_columns(head: Sequence[Mapping[str, Any]], named: Named, source: str) -
 
 def draws_of(cell: object, *, several: bool) -> tuple[str | None, ...]:
     """Read a cell as one response or more. In a column of `several`, text may spell a list."""
-    if several and isinstance(cell, str) and isinstance(found := parsed(cell), list):
-        cell = found
+    spelt = isinstance(cell, str) and (several or _REPLY.search(cell[:2_000]))
+    if spelt and isinstance(found := parsed(str(cell)), list | dict):
+        cell = (
+            found if isinstance(found, list) or not found.keys().isdisjoint(_REPLY_KEYS) else cell
+        )
     while isinstance(cell, dict) and (inner := next((k for k in _WRAPPERS[:2] if k in cell), None)):
         cell = cell[inner]
-    if isinstance(cell, list | tuple) and not all(
-        isinstance(p, dict) and "type" in p for p in cell
-    ):
-        return tuple(map(text_of, cell))
-    return (text_of(cell),)
+    if not isinstance(cell, list | tuple):
+        return (text_of(cell),)
+    parts = [part for part in cell if isinstance(part, dict)]
+    if any(part.get("role") == "user" for part in parts):
+        return (text_of(parts[-1]) if parts[-1].get("role") != "user" else None,)
+    blocks = bool(parts) and all("type" in part for part in parts)
+    return (text_of(cell),) if blocks else tuple(map(text_of, cell))
+
+
+def is_unknown_object(cell: object) -> bool:
+    """Say whether a cell is a map with no part that is known to be a reply's text."""
+    return isinstance(cell, dict) and cell.keys().isdisjoint((*_WRAPPERS, "error", "type"))
 
 
 def text_of(cell: object) -> str | None:
     """Return a cell's text, also from inside a service's reply; None if it has none."""
-    if isinstance(cell, dict):
-        if cell.get("error"):
-            return None
+    if isinstance(cell, str | bytes):
+        return cell if isinstance(cell, str) else cell.decode(errors="replace")
+    if isinstance(cell, dict) and not is_unknown_object(cell):
         inner = next((key for key in _WRAPPERS if key in cell), None)
-        return text_of(cell[inner]) if inner else None if "type" in cell else str(cell)
+        return text_of(cell[inner]) if inner and not cell.get("error") else None
     if isinstance(cell, list | tuple):
         return "\n".join(filter(None, map(text_of, cell))) or None
-    if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
-    return None if cell is None or cell != cell else str(cell)
+    return None if (text := str(cell)) in ("None", "nan", "NaT", "<NA>") else text
 
 
 def label_of(cell: object) -> str | None:

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from trueplumb.identity.features import Buckets, patterns
-from trueplumb.identity.fitting import LEAST_CLUSTERS, LEAST_ITEMS
+from trueplumb.identity.features import Buckets, digest, patterns
 from trueplumb.identity.learning import learn
 from trueplumb.identity.scored import Contrast, References, Responses
-from trueplumb.identity.signs import rival_shares
+from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS
+from trueplumb.identity.signs import rival_shares, topic_sign
 from trueplumb.identity.subjects import topics
-from trueplumb.identity.tally import Kept, Tally
+from trueplumb.identity.tally import MOST_A_SIDE, Kept, Tally
 from trueplumb.stats.arrays import Ints
+from trueplumb.stats.mixture import Sample
 
-_MOST_A_SIDE, _FOLDS, _LEAST_MIXED = 500, 5, 0.1
+_FOLDS, _LEAST_MIXED, _PLAIN_LEAD = 5, 0.1, 0.3
 _NOTHING = Contrast(np.zeros(0), np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
@@ -47,21 +48,25 @@ def contrasts(
     else:
         in_use = set(references.clusters.tolist())
         theirs = [item for item in theirs if task.learnt.items.clusters[item] in in_use]
-    ours, theirs = ours[:_MOST_A_SIDE], theirs[:_MOST_A_SIDE]
+    ours, theirs = ours[:MOST_A_SIDE], theirs[:MOST_A_SIDE]
     rows = places[[kept.entry for kept in ours]]
     sides = (responses.clusters[rows], task.learnt.items.clusters[theirs])
     if any(len(side) < LEAST_ITEMS or len(np.unique(side)) < LEAST_CLUSTERS for side in sides):
         return _NOTHING, _NOTHING, False
     if known is not None:
         sides = (sides[1], sides[1])
-    drawn = rng.choice(len(task.card.routes), len(theirs), p=_mixture(route, responses, references))
+    mixed = _mixture(route, responses.sample(responses.odds, rows), references)
+    drawn = rng.choice(len(task.card.routes), len(theirs), p=mixed)
     writers = [
         (writer if item in excerpt.responses[writer] else route, item)
         for writer, item in zip(drawn.tolist(), theirs, strict=True)
     ]
     rows, clusters = np.append(rows, [-1] * len(theirs)), np.concatenate(sides)
-    found = [patterns(kept.text) for kept in ours] + [task.patterns_of(*w) for w in writers]
-    style = _contrast(found, rows, clusters, rng)
+    style = _NOTHING
+    # Where the clusters are guessed, the classifier could learn each by heart.
+    if known is not None or tally.grouped or not task.card.clustered:
+        found = [patterns(kept.text) for kept in ours] + [task.patterns_of(*w) for w in writers]
+        style = _contrast(found, rows, clusters, rng)
     if known is not None:
         return style, _NOTHING, False
     prompts = _prompts(ours, [excerpt.prompts.get(item) for item in theirs])
@@ -69,8 +74,19 @@ def contrasts(
     return style, _contrast(topics(texts), rows, clusters, rng, least=1), bool(prompts)
 
 
-def _mixture(route: int, responses: Responses, references: References) -> list[float]:
-    shares = rival_shares(responses, references) if responses.odds.shape[1] else np.zeros(0)
+def topics_differ(
+    a: Sequence[tuple[str, str]], b: Sequence[tuple[str, str]], rng: np.random.Generator
+) -> bool:
+    """Say whether two sets of texts, each with its cluster's name, are plainly on other topics."""
+    a, b = a[:MOST_A_SIDE], b[:MOST_A_SIDE]
+    clusters = np.unique([digest(group) for group, _ in (*a, *b)], return_inverse=True)[1]
+    rows, texts = np.append(np.arange(len(a)), [-1] * len(b)), [text for _, text in (*a, *b)]
+    sign = topic_sign(_contrast(topics(texts), rows, clusters, rng, least=1))
+    return sign is not None and sign.fires and sign.share > _PLAIN_LEAD
+
+
+def _mixture(route: int, sample: Sample, references: References) -> list[float]:
+    shares = rival_shares(sample, references) if sample.values.shape[1] else np.zeros(0)
     shares = np.where(shares >= _LEAST_MIXED, shares, 0)
     return [*shares[:route], max(1 - shares.sum(), 0), *shares[route:]]
 

@@ -116,8 +116,8 @@ def archives_of(manifest: Manifest, checkout: Path) -> Iterator[Archive]:
             + (f" Get them from {manifest.source}" if manifest.source else " Restore them.")
         )
     for pinned, file, _ in checked:
-        archive = open_archive(str(file), Reading(named=manifest.columns))
-        for name in ("route", "task", "window"):
+        archive = open_archive(str(file), Reading(pinned.route, named=manifest.columns))
+        for name in ("task", "window"):
             setattr(archive.origin, name, getattr(pinned, name) or getattr(archive.origin, name))
         yield archive
 

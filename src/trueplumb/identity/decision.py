@@ -8,9 +8,8 @@ import numpy as np
 
 from trueplumb.evidence.findings import Verdict
 from trueplumb.identity import signs
-from trueplumb.identity.fitting import LEAST_ITEMS
 from trueplumb.identity.scored import Scored
-from trueplumb.identity.settings import Settings
+from trueplumb.identity.settings import LEAST_ITEMS, Settings
 from trueplumb.identity.signs import Name, Rival, Sign
 
 Obstacle = Literal[
@@ -27,7 +26,9 @@ Obstacle = Literal[
 MOST_FAILED = 0.05
 # The topics show only a part of a shift in the items: a smaller part in prose than in templates.
 _REACH_IN_PROSE, _REACH_IN_TEMPLATES = 2.0, 1.25
-_WORTH_A_DOUBT = 0.1
+# New items scatter the responses among the candidates. They do not give so many to the rivals.
+_ALL_A_RIVALS = 0.75
+_WORTH_A_DOUBT, _WELL_PAST_CHANCE = 0.1, 1.25
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Decision:
 
 
 def decide(scored: Scored, settings: Settings) -> Decision:
-    """Rule on one route's responses in one window. FAILS comes before every obstacle but one."""
+    """Rule on one route's responses in one window. Only other items can hold a FAILS back."""
     facts, responses = scored.facts, scored.arrays.responses
     found, rivals, rates = _signs(scored, settings)
     topic = signs.topic_sign(scored.arrays.topic)
@@ -73,7 +74,11 @@ def decide(scored: Scored, settings: Settings) -> Decision:
     # Other items can pass for another producer, in as large a share as they make up.
     reach = _REACH_IN_TEMPLATES if facts.templated else _REACH_IN_PROSE
     explained = reach * topic.share if topic and shifted else -1.0
-    fired = [name for name, sign in found.items() if sign.fires and sign.low > explained]
+    fired = [
+        name
+        for name, sign in found.items()
+        if sign.fires and sign.low > min(explained, _ALL_A_RIVALS if name == "candidates" else 1)
+    ]
     fired.sort(key=lambda name: -found[name].low)
     new = float(responses.weights @ responses.new) / len(facts.items)
     bounding, unknown = _bounding(scored, found, new, settings)
@@ -81,6 +86,9 @@ def decide(scored: Scored, settings: Settings) -> Decision:
     lead = found[fired[0]] if fired else next(iter(bounding or found.values()), None)
     tested = 1 - facts.failed - new
     foreign = "unlike" in found and found["unlike"].low > _WORTH_A_DOUBT
+    doubtful = "unlike" in found and found["unlike"].share > max(
+        _WORTH_A_DOUBT, _WELL_PAST_CHANCE * found["unlike"].chance[1]
+    )
     familiar = responses.sample(responses.weights, ~responses.new)
     marks: dict[Obstacle, bool] = {
         "COPY_OF_REFERENCE": facts.is_copy,
@@ -88,16 +96,18 @@ def decide(scored: Scored, settings: Settings) -> Decision:
         "NEW_KINDS_OF_ITEM": new > MOST_FAILED and high >= settings.fraction,
         "TOO_FEW_ROWS": not signs.enough(familiar),
         "ITEMS_UNLIKE": shifted,
-        "PARTLY_UNLIKE": foreign and not shifted,
+        "PARTLY_UNLIKE": doubtful and not shifted,
         "ROUTES_ALIKE": not all(rival.distinct for rival in rivals),
-        "NO_CANDIDATES": not facts.rivals and not bounding,
+        "NO_CANDIDATES": not (facts.rivals or bounding or shifted or doubtful) and bool(found),
     }
     obstacles = [] if fired else [name for name, marked in marks.items() if marked]
     if not fired and not obstacles and high >= settings.fraction:
         obstacles = ["BOUND_TOO_WIDE"]
-    if foreign or shifted or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles:
+    if doubtful or shifted or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles:
         high = 1.0
     least = found["candidates"].least if "candidates" in found else _least_of(found)
+    if least is not None:
+        least = math.ceil(round(100 * (least + max(explained, 0)), 6)) / 100
     return Decision(
         verdict="FAILS" if fired else "INCONCLUSIVE" if obstacles else "HOLDS",
         fired=fired,
@@ -110,7 +120,7 @@ def decide(scored: Scored, settings: Settings) -> Decision:
         low=0.0 if lead is None or (shifted and not fired) else lead.low * tested,
         high=high,
         chance=None if lead is None else lead.chance,
-        least=least,
+        least=least if least is not None and least <= 1 and (fired or not facts.is_copy) else None,
         unknown=unknown,
         new=new,
         foreign=foreign or "unlike" in fired,

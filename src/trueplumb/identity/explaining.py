@@ -10,7 +10,7 @@ from trueplumb.identity.signs import Name
 from trueplumb.identity.windows import moment
 from trueplumb.phrases import counted, percent, sureness
 from trueplumb.stats.arrays import Floats
-from trueplumb.stats.mixture import log_odds_line
+from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stats.onset import onset
 
 _SUSPECTS, _STRETCHES = 10, 12
@@ -98,6 +98,8 @@ def onset_finding(
         if at_once
         else f"The change began about {start}: between {earliest} and {latest}, {sureness(alpha)}."
     )
+    if earliest == latest:
+        text = f"The change is there from the first row, {earliest}."
     inside, after = (times >= found.start) & (times <= found.end), times > found.end
     rate = float(np.average(odds[inside] > 0, weights=weights[inside]))
     # Had it gone on, this many of the later rows would look foreign.

@@ -5,6 +5,7 @@ A saved model holds a weight for each bucket, so a change here needs a new model
 
 import hashlib
 import math
+import re
 import string
 import unicodedata
 from typing import NamedTuple
@@ -22,7 +23,7 @@ Buckets = NDArray[np.uint32]
 Codes = NDArray[np.uint64]
 
 _HEAD, _TAIL = 16_000, 4_000
-_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
+_NUMBER = re.compile(rb"[0-9]+")
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _POWERS = np.cumprod(np.full(64, _GOLDEN))
 _SHORT_WORD, _EARLY = 4, 11
@@ -82,8 +83,8 @@ def tokens_of(text: bytes) -> Tokens:
 
 
 def patterns(text: str) -> Buckets:
-    """Return the sorted buckets of a plain response. All digits count as one."""
-    raw = text.encode().translate(_DIGITS)
+    """Return the sorted buckets of a plain response. All numbers count as one."""
+    raw = _NUMBER.sub(b"0", text.encode())
     tokens = tokens_of(raw)
     # Of a long word, the frame keeps whether it has a capital, and an ending such as -ed or -ly.
     outline = (tokens.first < ord("a")) + 2 * (tokens.last * _ENDINGS[tokens.last]).astype(
@@ -93,7 +94,7 @@ def patterns(text: str) -> Buckets:
         _grams(np.frombuffer(b"\2" + raw + b"\3", np.uint8).astype(np.uint64), 2, 5),
         _grams(tokens.codes, 1, 3),
         _grams(np.where(tokens.longer_words(_SHORT_WORD), outline, tokens.codes), 2, 5),
-        _grams(_edges(text, tokens), 1, 1),
+        _grams(_edges(raw, tokens), 1, 1),
     )
     found = np.concatenate([view | np.uint32(at << VIEW_BITS) for at, view in enumerate(views)])
     found.sort()
@@ -111,18 +112,18 @@ def _grams(codes: Codes, shortest: int, longest: int) -> Buckets:
     return (np.concatenate(found) >> np.uint64(64 - VIEW_BITS)).astype(np.uint32)
 
 
-def _edges(text: str, tokens: Tokens) -> Codes:
+def _edges(text: bytes, tokens: Tokens) -> Codes:
     codes, breaks = tokens.codes, (tokens.classes == BREAK).nonzero()[0]
     turn, closing = (breaks[0], breaks[-1] + 1) if len(breaks) else (len(codes) - 1, 1)
-    early, lines = codes[: _EARLY + 1], [line for line in text.split("\n") if line] or [""]
+    early, lines = codes[: _EARLY + 1], [line for line in text.split(b"\n") if line] or [b""]
     sizes = (
         len(text),
         len(lines),
         len(lines[0]),
         len(lines[-1]),
         len(text) / len(lines),
-        len(text) / (text.count(". ") + len(lines)),
-        len(text) / (text.count(",") + 1),
+        len(text) / (text.count(b". ") + len(lines)),
+        len(text) / (text.count(b",") + 1),
     )
     # Three staggered sets of bins, so that near sizes share most of theirs.
     bins = [

@@ -42,7 +42,10 @@ def document(findings: Sequence[Finding]) -> Document:
             page += [Heading("Misses against false alarms"), *misses, _curves(curve)]
     sources = model.details["sources"]
     screen.append(Notes([f"{source['name']}: {n}" for source in sources for n in source["notes"]]))
-    rows = [[s["name"], s["route"] or "", s["window"] or "", s["reading"]] for s in sources]
+    rows = [
+        [s["name"], s["route"] or "", s["window"] or "", s["reading"].replace("`", "")]
+        for s in sources
+    ]
     page += [
         screen[-1],
         Heading("The reference"),
@@ -71,8 +74,9 @@ def _pairs(pairs: Sequence[Finding], most: int, width: int) -> list[ScreenSectio
     far, size = exact_percent(pairs[0].details["far"]), pairs[0].details["rows"]
     shown = f" These are the hardest {most} of {len(pairs)} pairs." * (len(pairs) > most)
     return [
-        Table(["A", "B", "AUROC", "A coin", "B in A", "A in B", ""], rows, range(2, 6)),
+        Table(["A", "B", "AUROC", "By chance", "B in A", "A in B", ""], rows, range(2, 6)),
         Paragraph(
+            f"AUROC is how often one of B's responses looks more like B than one of A's does. "
             f'"B in A" is the least share of B that {size} responses of A would show four times in '
             f"five, at a false-alarm rate of {far}.{shown}"
         ),

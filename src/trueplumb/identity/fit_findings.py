@@ -113,12 +113,12 @@ def _headline(
         lead = f"The model cannot tell {listed(alike, most=4, longest=200)}."
         rest = "Neither of such a pair can earn a pass. Fit on more items, or without one of them."
     else:
-        lead, rest = f"The model tells all {len(sides)} routes apart.", ""
+        lead, rest = f"The model tells its {len(sides)} routes apart.", ""
     if known := sorted(least for least in leasts if least is not None):
         worst = exact_percent(known[-1]) if len(known) == len(leasts) else "none"
         rest += (
-            f" From {ROWS} responses it resolves a swap of {exact_percent(known[0])} for the "
-            f"easiest pair, and {worst} for the hardest."
+            f" From {ROWS} responses it resolves a swap of {exact_percent(known[0])} at "
+            f"best, and {worst} at worst."
         )
     return Finding(
         id="separation",

@@ -122,4 +122,7 @@ def _moves(now: Baseline, before: Baseline) -> Iterator[str]:
     for name, new in now.points.items():
         old = before.points.get(name, new)
         if max(abs(a - b) for a, b in zip(old, new, strict=True)) > _CLOSE:
-            yield f"{name}: the mean beliefs went from {old[0]}, {old[1]} to {new[0]}, {new[1]}."
+            yield (
+                f"{name}: the rival is credited with {new[0]:.1%} of the route's responses and "
+                f"{new[1]:.1%} of its own, where it was with {old[0]:.1%} and {old[1]:.1%}."
+            )

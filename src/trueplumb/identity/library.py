@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.identity import instrument
-from trueplumb.identity.columns import draws_of, label_of
+from trueplumb.identity.columns import draws_of, is_unknown_object, key_of, label_of
 from trueplumb.identity.fitting import fit_model
 from trueplumb.identity.model import Model, card_of
 from trueplumb.identity.rows import Archive, Origin, Row
@@ -15,9 +15,8 @@ from trueplumb.identity.scoring import score_archive
 from trueplumb.identity.settings import Settings
 from trueplumb.identity.windows import seconds_of, window_of
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.phrases import counted, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.report.report import Report
-from trueplumb.tables.arrays import is_frame
 
 Column = Iterable[Any] | None
 
@@ -45,7 +44,12 @@ def fit(
     Raises:
         TrueplumbError: The input cannot be used. It is also a ValueError.
     """
-    if is_frame(frame := cast("Any", responses)):
+    if hasattr(frame := cast("Any", responses), "columns"):
+        if {"response", "route", "item"} & {key_of(str(name)) for name in frame.columns}:
+            raise UsageError(
+                "A data frame's columns are taken as the routes, and this one is in long form. "
+                "Give {route: its responses}, with `items` for each route."
+            )
         responses = {name: frame[name] for name in frame.columns}
     if not isinstance(responses, Mapping) or not responses:
         raise UsageError('Give each route\'s responses by its name: fit({"a": [...], "b": [...]}).')
@@ -141,8 +145,13 @@ def _rows(
         count += 1
         own = {role: label_of(column[at]) for role, column in columns.items() if at < len(column)}
         time = seconds_of(stamp) if (stamp := own.get("times")) else None
-        if stamp and time is None and stamp != "NaT":
+        if stamp and time is None:
             raise InputError(f"times, index {at}: {quoted(stamp)} is no time. Use ISO 8601.")
+        if is_unknown_object(cell):
+            raise InputError(
+                f"{origin.name}, index {at}: it is a dict of {listed(map(str, cell))}. Give the "
+                "text alone."
+            )
         plain = getattr(cell, "tolist", None) or getattr(cell, "to_list", None)
         draws = draws_of(plain() if plain else cell, several=False)
         kinds = (f"kind={own['kinds']}",) if own.get("kinds") else ()

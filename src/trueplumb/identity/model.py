@@ -18,25 +18,28 @@ from trueplumb.identity.features import Buckets, patterns
 from trueplumb.identity.learning import Classifier
 from trueplumb.identity.packing import array_files, arrays_from, content_hash, unzipped, zipped
 from trueplumb.identity.rows import Origin
-from trueplumb.identity.subjects import Templates
+from trueplumb.identity.templates import Templates
 from trueplumb.phrases import listed, quoted
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
 MODEL_FORMAT = 1
 METHOD = 1
-KEPT_TEXTS = 1_500
-_CARD, _ID, _ZIP_HEADER = "model.json", "id", 30
+_CARD, _ID, _NAMES, _ZIP_HEADER = "model.json", "id", "names.json", 30
 # The most that one response can count, as a log of odds, since any classifier is sometimes fooled.
 _MOST_EVIDENCE, _LEAST_EVIDENCE = 6.0, -8.0
 
 
 class TaskCard(BaseModel):
-    """A task's routes, and the kinds of item in it. `repetitive` says that answers often repeat."""
+    """A task's routes, and the kinds of item in it. `repetitive` says that answers often repeat.
+
+    `clustered` says that its items were given in clusters.
+    """
 
     name: str
     routes: list[str]
     kinds: list[str]
     repetitive: bool
+    clustered: bool
     notes: list[str]
 
 
@@ -162,10 +165,14 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file. It holds a sample of the reference's responses."""
         require_place_for_model(Path(path))
-        write_whole(Path(path), zipped({**self._files(), _ID: self.id.encode()}))
+        names = json.dumps([source.name for source in self._card.sources]).encode()
+        write_whole(Path(path), zipped({**self._files(), _ID: self.id.encode(), _NAMES: names}))
 
     def _files(self) -> dict[str, bytes]:
-        files = {_CARD: self._card.model_dump_json(indent=1).encode()}
+        """Return what the id covers, which is not what the reference's files were called."""
+        unnamed = [source.model_copy(update={"name": ""}) for source in self._card.sources]
+        card = self._card.model_copy(update={"sources": unnamed})
+        files = {_CARD: card.model_dump_json(indent=1).encode()}
         for at, task in enumerate(self._tasks.values()):
             files |= array_files(f"{at}/", task.learnt)
             files[f"{at}/excerpt.json"] = json.dumps(vars(task.excerpt)).encode()
@@ -182,7 +189,7 @@ def task_of(model: Model, name: str | None, *, chosen: bool = True) -> Task:
     tasks = model._tasks
     if name in tasks:
         return tasks[name]
-    if len(tasks) == 1 and not (chosen and name):
+    if len(tasks) == 1 and not (chosen and name and "" not in tasks):
         return next(iter(tasks.values()))
     known = listed(quoted(task) for task in tasks)
     lacking = f"has no task {quoted(name)}" if name else "holds several tasks"
@@ -206,9 +213,12 @@ def load(path: str | os.PathLike[str]) -> Model:
                 f"{path}: it has format {stated}, and this trueplumb reads up to {MODEL_FORMAT}. "
                 "Upgrade."
             )
+        names = json.loads(files.pop(_NAMES))
         if (name := files.pop(_ID).decode()) != _id_of(files):
             raise InputError(f"{path}: it was changed after the fit. Restore it, or fit again.")
         card = Card.model_validate_json(files[_CARD])
+        for source, called in zip(card.sources, names, strict=True):
+            source.name = str(called)
         model = Model(card, {t.name: _task(files, at, t) for at, t in enumerate(card.tasks)})
     except InputError:
         raise

@@ -27,7 +27,8 @@ class Row(NamedTuple):
 class Origin(BaseModel):
     """Where rows came from, and what the user declared of them.
 
-    `unit` is what a line counts, and `reading` says which column was taken for what.
+    `unit` is what a line counts, and `reading` says which column was taken for what. `left_out`
+    counts the rows of other routes or windows than the one that was picked.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Origin(BaseModel):
     route: str | None = None
     task: str | None = None
     window: str | None = None
+    left_out: int = 0
     notes: list[str] = []
 
 

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 RULING_FORMAT = 1
+# The share of responses that may repeat the reference without a word on it.
+WORTH_SAYING = 0.2
 
 
 class Ruling(BaseModel):
@@ -35,13 +37,16 @@ class Ruling(BaseModel):
     items: int
     requests: int
     failed_requests: int
+    rows_left_out: int
     share: float | None
     share_at_least: float
     share_at_most: float
     least_share: float | None
+    repeated: float
     substitute: str | None
     does_not_show: list[str]
     supersedes: str | None = None
+    restates: str | None = None
     why: str | None = None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.evidence.findings import Finding
 from trueplumb.identity.fit_document import share_or_none
 from trueplumb.identity.windows import moment
 from trueplumb.identity.wording import DOES_NOT_SHOW
@@ -23,14 +23,11 @@ from trueplumb.report.sections import (
     Ruling,
     ScreenSection,
     Section,
-    Spans,
     Table,
-    Tone,
 )
 
 _SIGNS = ("like_rivals", "repeats", "unlike", "item_shift")
 _SUSPECTS_ON_SCREEN = 3
-_TONES: dict[str | None, Tone] = {"HOLDS": "good", "FAILS": "alert", "INCONCLUSIVE": "open"}
 _UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1))
 
 
@@ -41,11 +38,13 @@ def document(findings: Sequence[Finding]) -> Document:
     # What holds for every ruling is said once.
     common = [n for n in _notes(parts[0]) if all(n in _notes(part) for part in parts)]
     screen: list[ScreenSection] = []
-    page: list[Section] = []
+    names = {part[0].details["archive"] for part in parts}
+    page: list[Section] = [_summary([part[0] for part in parts])] * (len(parts) > 1)
     for part in parts:
         head, by_id = part[0], {finding.id: finding for finding in part}
         lead, rest = lead_and_rest(head)
         rest += [by_id["onset"].text] if "onset" in by_id else []
+        rest += [f"This is {head.details['archive']}."] * (len(names) > 1)
         ruling = Ruling(head.verdict or "INCONCLUSIVE", lead, rest)
         screen += [ruling, Notes([note for note in _notes(part) if note not in common])]
         if len(parts) == 1:
@@ -63,6 +62,20 @@ def document(findings: Sequence[Finding]) -> Document:
     return Document(f"Identity: {subject}", against, [*screen, Notes(common)], page)
 
 
+def _summary(heads: Sequence[Finding]) -> Table:
+    rows = [
+        [
+            head.details["ruling"]["verdict"],
+            head.scope["route"],
+            head.scope.get("window", "none"),
+            "" if head.value is None else f"{head.value:.1%}",
+            " to ".join(f"{end:.1%}" for end in head.interval or ()),
+        ]
+        for head in heads
+    ]
+    return Table(["Ruling", "Route", "Window", "Share", "Its bounds"], rows, (3, 4))
+
+
 def _notes(part: Sequence[Finding]) -> list[str]:
     failed = [finding.text for finding in part if finding.id == "failed_requests" and finding.value]
     return [*failed, *part[0].details["notes"]]
@@ -71,8 +84,7 @@ def _notes(part: Sequence[Finding]) -> list[str]:
 def _details(part: Sequence[Finding], by_id: dict[str, Finding], *, minor: bool) -> list[Section]:
     head, rivals = part[0], [finding for finding in part if finding.id == "rival"]
     rivals.sort(key=lambda rival: (-(rival.value or 0), -rival.details["t"]))
-    plots = [_share_plot(head)] if head.value is not None else []
-    plots += [_odds_plot(rival) for rival in rivals[:1]]
+    plots = [_odds_plot(rival) for rival in rivals[:2]]
     plots += [_time_plot(by_id["onset"])] if "onset" in by_id else []
     found: list[Section] = [Plots(plots)] if plots else []
     if signs := _signs(part):
@@ -86,7 +98,7 @@ def _details(part: Sequence[Finding], by_id: dict[str, Finding], *, minor: bool)
     record = [
         f"Ruling {head.details['ruling_id']}, on {counted(head.n, 'item')}.",
         f"{head.details['archive']} has the SHA-256 {ruled['archive_sha256']}.",
-        *([f"It was read with {ruled['reading']}."] if ruled["reading"] else []),
+        *([f"It was read with {ruled['reading'].replace('`', '')}."] if ruled["reading"] else []),
     ]
     return [*found, Heading("The record", minor), Notes(record)]
 
@@ -95,8 +107,8 @@ def _signs(part: Sequence[Finding]) -> list[ScreenSection]:
     rows = [
         [
             sign.details["name"],
-            percent(sign.value or 0),
-            percent(sign.floor.p95 if sign.floor else 0),
+            f"{sign.value or 0:.1%}",
+            f"{sign.floor.p95 if sign.floor else 0:.1%}",
             exact_percent(sign.details["allowed"]),
             f"{'yes' if sign.details['fires'] else 'no'}, {p_value(sign.p_value or 0)}",
         ]
@@ -135,32 +147,6 @@ def _few_suspects(finding: Finding) -> Paragraph:
     return Paragraph(f"Most suspect: {finding.details['unit']} {lines}. The report lists more.")
 
 
-def _share_plot(head: Finding) -> Plot:
-    (low, high), limit = head.interval or (0, 1), head.details["ruling"]["fraction"]
-    tone, chance = _TONES[head.verdict], head.floor or Floor(mean=0, p95=0)
-    layers: list[Layer] = [
-        Spans("this archive, with its bounds", tone, [1], [head.value or 0], [low], [high]),
-        Spans(
-            "by chance alone",
-            "soft",
-            [0],
-            [chance.mean],
-            [0],
-            [chance.p95],
-        ),
-        Mark(f"a pass needs under {exact_percent(limit)}", "plain", limit),
-    ]
-    return Plot(
-        "The share that is substituted",
-        "The estimate, beside what the route itself would score.",
-        "share of the responses",
-        "",
-        layers,
-        (-0.02, 1.02),
-        (-0.7, 1.7),
-    )
-
-
 def _odds_plot(rival: Finding) -> Plot:
     edges, (archive, own, other) = rival.details["edges"], rival.details["histograms"]
     middles, name = [(a + b) / 2 for a, b in pairwise(edges)], short_name(rival.scope["rival"], 34)
@@ -170,9 +156,9 @@ def _odds_plot(rival: Finding) -> Plot:
         Line(name, "alert", middles, other),
     ]
     return Plot(
-        "Who each response looks like",
+        f"The route, or {name}?",
         "The route's own archive follows the blue line. Swapped rows lie under the red one.",
-        "log odds of the nearest rival",
+        "log odds of the rival",
         "share of the responses",
         layers,
         (edges[0], edges[-1]),

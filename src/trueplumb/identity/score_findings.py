@@ -11,7 +11,7 @@ from trueplumb.identity import wording
 from trueplumb.identity.decision import Decision, allowed_difference, decide
 from trueplumb.identity.explaining import onset_finding, suspects_finding
 from trueplumb.identity.model import METHOD
-from trueplumb.identity.ruling import Ruling, ruling_id
+from trueplumb.identity.ruling import WORTH_SAYING, Ruling, ruling_id
 from trueplumb.identity.scored import Facts, Scored
 from trueplumb.identity.settings import Settings
 from trueplumb.identity.signs import Sign
@@ -47,7 +47,7 @@ def _verdict(
     return Finding(
         id="identity",
         scope=scope,
-        value=decision.share,
+        value=None if decision.share is None else round(decision.share, 3),
         n=len(facts.items),
         interval=(decision.low, decision.high),
         floor=decision.chance and Floor(mean=decision.chance[0], p95=decision.chance[1]),
@@ -103,10 +103,12 @@ def _ruling(facts: Facts, decision: Decision, settings: Settings) -> dict[str, A
             "items": len(facts.items),
             "requests": facts.requests,
             "failed_requests": facts.empty + facts.errors,
+            "rows_left_out": facts.origin.left_out,
             "share": None if decision.share is None else round(decision.share, 3),
             "share_at_least": math.floor(round(decision.low * 1000, 6)) / 1000,
             "share_at_most": math.ceil(round(decision.high * 1000, 6)) / 1000,
             "least_share": decision.least,
+            "repeated": round(facts.repeated, 3),
             "substitute": wording.substitute(facts, decision),
             "does_not_show": list(wording.DOES_NOT_SHOW),
         }
@@ -121,6 +123,11 @@ def _notes(facts: Facts, decision: Decision) -> list[str]:
         )
     if facts.task and facts.origin.task not in (None, facts.task):
         notes.append(f"The task {quoted(facts.origin.task)} was scored as {quoted(facts.task)}.")
+    if facts.repeated > WORTH_SAYING and not facts.is_copy and "repeats" not in decision.signs:
+        notes.append(
+            f"{percent(facts.repeated)} of the distinct responses are in the reference too. "
+            "That is right at temperature 0; otherwise they may be copies."
+        )
     if decision.new:
         kinds = f" ({listed(facts.new_kinds, most=4)})" if facts.new_kinds else ""
         notes.append(
@@ -147,9 +154,15 @@ def _signs(
     scored: Scored, decision: Decision, settings: Settings, scope: dict[str, str]
 ) -> Iterator[Finding]:
     def finding(id_: str, sign: Sign, what: str, **details: Any) -> Finding:
+        # Each of the three signs has a part of the rate, so its p-value is raised to match.
+        p = (
+            sign.p_value
+            if id_ == "item_shift"
+            else min(sign.p_value * settings.far / sign.level, 1)
+        )
         text = (
             f"{what}: {percent(sign.share)}, where chance alone gives up to "
-            f"{percent(sign.chance[1])} ({p_value(sign.p_value)})."
+            f"{percent(sign.chance[1])} ({p_value(p)})."
         )
         return Finding(
             id=id_,
@@ -157,9 +170,9 @@ def _signs(
             value=sign.share,
             n=sign.rows,
             floor=Floor(mean=sign.chance[0], p95=sign.chance[1]),
-            p_value=sign.p_value,
+            p_value=p,
             text=text,
-            details={"name": what, "level": sign.level, "fires": sign.fires, **details},
+            details={"name": what, "fires": sign.fires, **details},
         )
 
     if sign := decision.signs.get("candidates"):
@@ -215,6 +228,9 @@ def _failed(facts: Facts, scope: dict[str, str]) -> Finding:
             f"{facts.empty + facts.errors:,} of {counted(facts.requests, 'request')} failed: "
             f"{' and '.join(causes)}. The first is in {facts.origin.unit} {facts.first_failure}. "
             "They count as possibly substituted."
+        )
+        text += " If the repeats are true answers to one item, give their rows one id." * bool(
+            facts.errors
         )
     return Finding(
         id="failed_requests",

@@ -60,7 +60,7 @@ class Responses:
     repeats: Floats
     base: Floats
 
-    def sample(self, values: Floats, rows: Bools) -> Sample:
+    def sample(self, values: Floats, rows: Bools | Ints) -> Sample:
         """Return some rows of values that follow these responses."""
         return Sample(np.column_stack([values])[rows], self.weights[rows], self.clusters[rows])
 

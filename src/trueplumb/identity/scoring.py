@@ -9,20 +9,20 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.identity import failures
 from trueplumb.identity.contrasts import contrasts
 from trueplumb.identity.explaining import suspect_rows
-from trueplumb.identity.fitting import LEAST_ITEMS
 from trueplumb.identity.model import Model, Task, card_of, task_of
 from trueplumb.identity.pairing import pair_items
+from trueplumb.identity.repeats import item_repeats, looks_copied, repeated_share
 from trueplumb.identity.rows import Archive, Origin
 from trueplumb.identity.scored import Arrays, Facts, References, Responses, Scored
-from trueplumb.identity.tally import LONG, Entry, Tally
+from trueplumb.identity.settings import LEAST_ITEMS
+from trueplumb.identity.tally import LONG, Tally
 from trueplumb.identity.windows import outside
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.arrays import Bools, Ints
 
 _SAME_ITEMS = 0.9
-_COPY, _LEAST_FOR_COPY = 0.99, 20
-_MOST_PARTS = 200
+_MOST_PARTS, _MOST_KEPT = 200, 10_000
 
 
 def score_archive(
@@ -41,7 +41,10 @@ def score_archive(
     for count, row in enumerate(archive.rows, 1):
         if (declared := row.route or origin.route) not in routes:
             routes[declared] = route_named(declared, used.card.routes, origin.name)
+        parts = len(tallies)
         tallies[routes[declared], row.window or origin.window].add(row)
+        for tally in tallies.values() if len(tallies) > parts else ():
+            tally.keep(_MOST_KEPT // len(tallies))
         if len(tallies) > _MOST_PARTS:
             raise InputError(
                 f"{origin.name}, {origin.unit} {row.line}: there are more than {_MOST_PARTS} "
@@ -66,7 +69,7 @@ def route_named(declared: str | None, routes: Sequence[str], source: str) -> str
         return (alike or routes)[0]
     cause = f"the model has no route {quoted(declared)}" if declared else "it declares no route"
     raise UsageError(
-        f"{source}: {cause}. Name the one that it is credited to with --route: "
+        f"{source}: {cause}. Name the one that it is credited to with --route (in Python, route=): "
         f"{listed(routes, most=12)}."
     )
 
@@ -92,7 +95,7 @@ def _scored(
     known, exact, notes = pair_items(tally, at, set(numbers.tolist()))
     weights = np.array([entry.draws / items[entry.item].requests for entry in entries])
     same_items = bool(weights @ (known[numbers] >= 0) >= _SAME_ITEMS * weights.sum() > 0)
-    repeats, base = _repeats(task, at, entries, exact)
+    repeats, base = item_repeats(task, at, entries, exact)
     scores = np.array([entry.scores for entry in entries])
     responses = Responses(
         items=numbers,
@@ -114,8 +117,11 @@ def _scored(
         tally, at, responses, references, places, known if same_items else None, rng
     )
     arrays = Arrays(responses, references, style, topic)
-    distinct = np.unique([entry.digest for entry in entries])
-    repeated = float(np.isin(distinct, task.learnt.digests).mean()) if entries else 0.0
+    if task.card.clustered and not tally.grouped:
+        notes.append(
+            "The reference came in clusters and this archive names none, so they were guessed "
+            "where its items or their wording allow. For the stated error rates, use --group."
+        )
     if stray := outside(window, responses.times):
         notes.append(f"The times of {counted(stray, 'response')} lie outside the declared window.")
     lines = [
@@ -140,13 +146,9 @@ def _scored(
         same_items=same_items,
         by_prompts=by_prompts,
         templated=bool(len(task.learnt.templates.sketches)),
-        repeated=repeated,
+        repeated=repeated_share(task, entries),
         is_copy=any(source.sha256 == origin.sha256 for source in card_of(model).sources)
-        or (
-            repeated >= _COPY
-            and len(distinct) >= _LEAST_FOR_COPY
-            and (same_items or not task.card.repetitive or _mostly_own(task, distinct))
-        ),
+        or looks_copied(task, at, entries, same_items=same_items),
         notes=notes,
         excerpts={
             row: entries[row].excerpt
@@ -164,25 +166,6 @@ def _new_items(tally: Tally) -> Bools:
     mostly = 2 * np.bincount(clusters, wording) > np.bincount(clusters)
     new: Bools = wording | mostly[clusters] | np.array([item.new_kind for item in tally.items])
     return new
-
-
-def _repeats(
-    task: Task, route: int, entries: Sequence[Entry], known: Ints
-) -> tuple[Floats, Floats]:
-    """Say if each response repeats one of all but one reference draw, and how often those do."""
-    draws = task.learnt.draws
-    earlier: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    for at in np.flatnonzero(draws.routes == route).tolist():
-        earlier[int(draws.items[at])][int(draws.digests[at])] = int(draws.counts[at])
-    repeats, base = np.full((2, len(entries)), np.nan)
-    for at, entry in enumerate(entries):
-        if not (counts := earlier.get(int(known[entry.item]))):
-            continue
-        total, found = counts.total(), counts[entry.digest]
-        repeats[at] = 1 - 1 / total if found == 1 < total else min(found, 1)
-        if total > 1:
-            base[at] = sum(count for count in counts.values() if count > 1) / total
-    return repeats, base
 
 
 def references_of(task: Task, route: int, rows: Bools | None = None) -> References:
@@ -203,11 +186,3 @@ def _matching(task: Task, responses: Responses, known: Ints | None) -> Bools:
     if known is not None:
         return np.isin(draws.items, known)
     return ~draws.lone | np.isin(task.learnt.items.clusters[draws.items], responses.clusters)
-
-
-def _mostly_own(task: Task, digests: Ints) -> bool:
-    """Say whether many of these responses belong to one cluster alone, and so would not recur."""
-    draws = task.learnt.draws
-    pairs = np.unique([draws.digests, task.learnt.items.clusters[draws.items]], axis=1)
-    found, clusters = np.unique(pairs[0], return_counts=True)
-    return bool(np.isin(digests, found[clusters == 1]).mean() > 0.5)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from trueplumb.errors import UsageError
 from trueplumb.measures.settings import MeasureSettings
 
+LEAST_ITEMS, LEAST_CLUSTERS = 25, 8
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -10,9 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from trueplumb.identity.fitting import LEAST_CLUSTERS, LEAST_ITEMS
 from trueplumb.identity.scored import Contrast, References, Responses
-from trueplumb.identity.settings import Settings
+from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS, Settings
 from trueplumb.stats import mixture
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.mixture import Sample
@@ -85,10 +84,10 @@ def critical_value(far: float, rivals: int, archive: Sample, own: Sample) -> flo
     return mixture.t_quantile(far * PART_OF_FAR["candidates"] / max(rivals / 2, 1), archive, own)
 
 
-def rival_shares(responses: Responses, references: References) -> Floats:
+def rival_shares(archive: Sample, references: References) -> Floats:
     """Estimate each rival's share of the rows. One that cannot be told apart gets none."""
     own, *others = references.samples()
-    archive, shares = responses.sample(responses.odds, ~responses.new), np.zeros(len(others))
+    shares = np.zeros(len(others))
     if distinct := [at for at, other in enumerate(others) if is_distinct(own, other, at)]:
         sample, own, *told = _beliefs_among(distinct, archive, own, others)
         shares[distinct] = mixture.mixed_shares(sample, own, told)
@@ -115,7 +114,7 @@ def candidates_sign(
             is_distinct(own, other, at),
         )
         for at, (other, share) in enumerate(
-            zip(others, rival_shares(responses, references), strict=True)
+            zip(others, rival_shares(archive, references), strict=True)
         )
     ]
     low, high, chance = 0.0, 1.0, (0.0, 0.0)

@@ -119,6 +119,7 @@ class Store:
                     f"{former.ruling.route}, or none to withdraw it."
                 )
             content = source.content | {"supersedes": former.id, "why": why.strip()}
+            content["restates"] = None if new is None else source.content["restates"] or source.id
             if new is None:
                 content |= {"verdict": "UNDETERMINED", "reasons": ["WITHDRAWN"], "share": None}
                 content |= {"share_at_least": 0.0, "share_at_most": 1.0, "substitute": None}
@@ -196,8 +197,9 @@ def find(entries: Sequence[Entry], wanted: str) -> Entry:
 
 
 def successor(entries: Sequence[Entry], entry: Entry) -> Entry | None:
-    """Return the ruling that supersedes one, if any does."""
-    return next((later for later in entries if later.content["supersedes"] == entry.id), None)
+    """Return the ruling that supersedes one, or the one that it restates, if any does."""
+    own = {entry.id, entry.content["restates"] or entry.id}
+    return next((e for e in entries if e.content["supersedes"] in own and e is not entry), None)
 
 
 def require_standing(entries: Sequence[Entry], entry: Entry) -> None:

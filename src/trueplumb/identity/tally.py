@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from trueplumb.identity import failures, subjects
 from trueplumb.identity.features import digest, patterns, plain
-from trueplumb.identity.model import KEPT_TEXTS, Task
+from trueplumb.identity.model import Task
 from trueplumb.identity.rows import Row
 from trueplumb.phrases import shortened
 from trueplumb.stats.arrays import Floats
 
 # A shorter response could be any model's, so its being repeated shows little.
 LONG = 100
+MOST_A_SIDE = 500
 _EXCERPT, _NAME = 140, 80
 
 
@@ -33,6 +34,7 @@ class Item:
     new_kind: bool
     requests: int = 0
     same: bool | None = None
+    by_prompt: bool = False
     new_wording: bool | None = None
 
 
@@ -68,6 +70,8 @@ class Tally:
     kept: list[Kept] = field(default_factory=list)
     new_kinds: Counter[str] = field(default_factory=Counter)
     empty: int = 0
+    grouped: bool = False
+    _room: int = MOST_A_SIDE
     first_empty: int | None = None
     _numbers: dict[int, int] = field(default_factory=dict)
     _clusters: dict[int, int] = field(default_factory=dict)
@@ -100,6 +104,12 @@ class Tally:
             )
             self.entries.append(entry)
 
+    def keep(self, most: int) -> None:
+        """Keep no more than so many whole responses, from now on."""
+        self._room = min(self._room, most)
+        while len(self.kept) > self._room:
+            heapq.heappop(self.kept)
+
     def _item(self, row: Row, key: int, text: str) -> Item:
         index, (items, clusters, writers) = self.task.learnt.items, self.task.places
         group, known = digest(row.group) if row.group else key, items.get(key)
@@ -114,18 +124,28 @@ class Tally:
         columns = {kind.partition("=")[0] for kind in self.task.card.kinds if row.kinds}
         new = [k for k in row.kinds if k.partition("=")[0] in columns and k not in self.task.kinds]
         self.new_kinds.update(new)
+        self.grouped |= row.group is not None
         name = shortened(row.item or "", _NAME)
         return Item(name, self._clusters[group], fold, known, row.line, bool(new))
 
     def _meet(self, item: Item, row: Row, key: int, text: str) -> None:
         """Judge an item by its first response, which may be kept for the contrasts."""
         learnt, prompt = self.task.learnt, plain(row.prompt) if row.prompt else None
-        item.new_wording = learnt.templates.is_new(text, item.cluster, item.fold)
+        near = learnt.templates.nearness(text)
+        item.new_wording = near is not None and learnt.templates.is_new(
+            near, item.cluster, item.fold
+        )
+        # Rows of one template are not independent, though the archive does not say which they are.
+        ungrouped = self.task.card.clustered and row.group is None
+        if ungrouped and item.known is not None:
+            item.cluster = int(learnt.items.clusters[item.known])
+        elif ungrouped and near is not None and not item.new_wording:
+            item.cluster = learnt.templates.cluster_like(near, key)
         if item.known is not None and prompt and learnt.items.prompts[item.known]:
+            item.by_prompt = True
             item.same = bool(learnt.items.prompts[item.known] == digest(prompt))
         elif item.known is not None and not failures.look_at(text).alarm:
             item.same = subjects.is_anchored(text, learnt.items.anchors[item.known])
         # By the same digests as the reference's, so that both keep the same items.
         heapq.heappush(self.kept, Kept(-key, len(self.entries), text, prompt))
-        if len(self.kept) > KEPT_TEXTS:
-            heapq.heappop(self.kept)
+        self.keep(self._room)

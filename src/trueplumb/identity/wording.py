@@ -1,9 +1,8 @@
 """A decision in words: the answer first, then the figures, then the next step."""
 
 from trueplumb.identity.decision import MOST_FAILED, Decision, Obstacle
-from trueplumb.identity.fitting import LEAST_CLUSTERS, LEAST_ITEMS
 from trueplumb.identity.scored import Facts
-from trueplumb.identity.settings import Settings
+from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS, Settings
 from trueplumb.identity.signs import Name
 from trueplumb.phrases import counted, exact_percent, listed, percent, percent_bound, sureness
 
@@ -14,6 +13,8 @@ DOES_NOT_SHOW = {
     "of producer too.",
     "CLOSED_SET": "Its bound covers the named candidates. A model outside them can pass if it "
     "writes much as the route does.",
+    "RANDOM_ROWS": "Its shares take swapped rows to be like the rest. A swap of only the easy "
+    "items, whose answers are short, is harder to see.",
     "DECLARED_INPUTS": "The route, the window and the reference are taken as declared. Text that "
     "was made to imitate the route can pass.",
 }
@@ -53,9 +54,9 @@ def resolution(facts: Facts, decision: Decision, settings: Settings) -> str:
     rate = f"at a false-alarm rate of {exact_percent(settings.far)}"
     if decision.least is None:
         return f"No share of swapped responses would have been reliably found here, {rate}."
-    least = exact_percent(decision.least)
+    least = exact_percent(decision.least) + " of the tested rows" * (decision.unknown > 0.005)
     if not facts.rivals:
-        return f"It could have resolved a plain change in {least} of the responses, {rate}."
+        return f"It could have resolved a plain change of {least}, {rate}."
     return f"It could have resolved a swap of {least} to any other candidate, {rate}."
 
 
@@ -65,22 +66,21 @@ def substitute(facts: Facts, decision: Decision) -> str | None:
 
 
 def _share(decision: Decision, settings: Settings) -> str:
-    sure, share = sureness(settings.measure.alpha), percent(decision.share or 0)
+    sure, share = sureness(settings.measure.alpha), f"{decision.share or 0:.1%}"
     low, high = percent_bound(decision.low, up=False), percent_bound(decision.high, up=True)
     if decision.verdict == "HOLDS":
-        chance = (
-            f"; chance alone gives up to {percent(decision.chance[1])}" if decision.chance else ""
-        )
-        return f"At most {high} is substituted, {sure}. The estimate is {share}{chance}."
+        chance = ""
+        if decision.chance:
+            chance = f"; 19 true archives in 20 get up to {decision.chance[1]:.1%}"
+        whose = "is by them" if decision.rivals else "has changed"
+        return f"At most {high} {whose}, {sure}. The estimate is {share}{chance}."
     if decision.high == 1:
-        return f"About {share} of the responses {_seem(decision)}: at least {low}, {sure}."
-    return (
-        f"About {share} of the responses {_seem(decision)}: from {low} to {high}, each end {sure}."
-    )
-
-
-def _seem(decision: Decision) -> str:
-    return "or more are another producer's" if decision.foreign else "are another producer's"
+        return (
+            f"At least {low} of the responses are another producer's, {sure}. The estimate "
+            f"is {share}."
+        )
+    whose = "look like other candidates'" if decision.fired[0] == "candidates" else "have changed"
+    return f"About {share} of the responses {whose}: from {low} to {high}, each end {sure}."
 
 
 def _fired(name: Name, facts: Facts, decision: Decision) -> str:
@@ -107,8 +107,8 @@ def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settin
         case "COPY_OF_REFERENCE":
             return (
                 f"It cannot be told from a copy of the reference, which holds "
-                f"{percent(facts.repeated)} of its distinct responses. Score responses to other "
-                "items."
+                f"{percent(facts.repeated)} of its distinct responses. Score a later collection"
+                f"{', on other items if the route never varies' * bool(facts.rivals)}."
             )
         case "FAILED_REQUESTS":
             return (
@@ -155,8 +155,8 @@ def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settin
         case "NO_CANDIDATES":
             return (
                 "No change was found. But with no other candidate, only long responses that repeat "
-                "the reference's to the letter can rule one out. Fit with rivals, or ask the same "
-                "items at temperature 0."
+                "the reference's to the letter, as on the same items at temperature 0, can rule "
+                "one out. Fit with rivals."
             )
         case "BOUND_TOO_WIDE":
             needed = decision.rows_needed

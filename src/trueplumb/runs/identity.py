@@ -28,15 +28,13 @@ def named_archives(
     """Open each reference, which may be written ROUTE=FILE. Yield it with its path."""
     seen: dict[tuple[str, str | None], str] = {}
     for source in sources:
-        route, _, path = source.partition("=") if not Path(source).exists() else ("", "", source)
-        archive = open_archive(
-            path or source, replace(reading, route=route if route and path else None)
-        )
+        route, path = _route_and_path(source)
+        archive = open_archive(path, replace(reading, route=route))
         archive.origin.task = task or archive.origin.task
         if (key := (archive.origin.sha256, archive.origin.route)) in seen:
             raise UsageError(f"{source}: it is the same archive as {seen[key]}. Give each once.")
         seen[key] = source
-        yield path or source, archive
+        yield path, archive
 
 
 def fit_and_save(
@@ -77,7 +75,8 @@ def score_archives(
             say(f"Scored {rows:,} rows.")
 
     for source in sources:
-        archive = open_archive(source, reading, model.routes)
+        route, path = _route_and_path(source)
+        archive = open_archive(path, replace(reading, route=route or reading.route), model.routes)
         parts += score_archive(model, archive, task=task, seed=seed, progress=progress)
     return derive_again(score_plan(parts, settings), Ledger(), results)
 
@@ -100,6 +99,11 @@ def demo_identity(seed: int, limit: int | None, results: Path | None) -> Outcome
     parts = [part for archive in archives for part in score_archive(model, archive, seed=seed)]
     settings = Settings(measure=MeasureSettings(seed=seed))
     return derive_again(score_plan(parts, settings), Ledger(), results)
+
+
+def _route_and_path(source: str) -> tuple[str | None, str]:
+    route, _, path = source.partition("=")
+    return (route, path) if route and path and not Path(source).exists() else (None, source)
 
 
 def _of_earlier(against: str, reading: Reading, seed: int, say: Say) -> tuple[Model, Reading]:

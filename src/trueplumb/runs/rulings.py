@@ -50,14 +50,16 @@ def ruling_for(entries: Sequence[Entry], wanted: str) -> Entry:
     if not Path(wanted).is_file():
         return find(entries, wanted)
     sha256 = file_sha256(Path(wanted))
-    own = [e for e in entries if e.ruling.archive_sha256 == sha256 and not successor(entries, e)]
+    every = [entry for entry in entries if entry.ruling.archive_sha256 == sha256]
+    own = [entry for entry in every if not successor(entries, entry)] or every[-1:]
     if not own:
         raise InputError(
             f"{wanted}: no ruling is on this file. Make one with: trueplumb identity score"
         )
-    if len({entry.ruling.route for entry in own}) > 1:
+    if len({(entry.ruling.route, entry.ruling.window) for entry in own}) > 1:
         raise UsageError(
-            f"{wanted}: it has rulings on several routes ({listed(e.id for e in own)}). Name one."
+            f"{wanted}: it has rulings on several routes or windows. Name one: "
+            f"{listed(f'{e.id[:13]} ({e.ruling.verdict}, {e.ruling.window})' for e in own)}."
         )
     return own[-1]
 

@@ -244,18 +244,3 @@ def _noise(like: Sample, own: Sample, other: Sample, column: int) -> tuple[Float
     shared = (1 - SHARES) * own.between[column] ** 0.5 + SHARES * other.between[column] ** 0.5
     mixing = SHARES * (1 - SHARES) * (other.mean[column] - own.mean[column]) ** 2
     return rows / like.size + like.crowding * shared**2, mixing / like.size
-
-
-def log_odds_line(features: Floats, labels: Floats, weights: Floats) -> Floats:
-    """Fit a lightly penalised logistic line to classes of equal weight. Its intercept is last."""
-    design = np.column_stack([features, np.ones(len(features))])
-    share = float(weights @ labels / weights.sum())
-    weights = weights * np.where(labels, 0.5 / share, 0.5 / (1 - share))
-    line, penalty = np.zeros(design.shape[1]), np.eye(design.shape[1]) / 30
-    for _ in range(30):
-        fitted = special.expit(design @ line)
-        curvature = (design.T * (weights * fitted * (1 - fitted))) @ design + penalty
-        line += np.linalg.solve(
-            curvature, design.T @ (weights * (labels - fitted)) - penalty @ line
-        )
-    return line

@@ -42,6 +42,7 @@ RESPONSE = (
     _names("output choices"),
     _names("model_answer answer result prediction"),
     _names("text content message"),
+    _names("messages"),
 )
 OPTIONS = _names("options option_keys labels classes choices class_names")
 DESCRIPTIONS = _names("label_descriptions descriptions")

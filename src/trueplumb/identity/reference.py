@@ -1,0 +1,158 @@
+"""One task's reference responses: gathered, rid of failed requests, and lined up by item."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from trueplumb.errors import InputError
+from trueplumb.identity import failures
+from trueplumb.identity.contrasts import topics_differ
+from trueplumb.identity.features import digest, plain
+from trueplumb.identity.rows import Row
+from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS
+from trueplumb.phrases import counted, percent, quoted, shortened
+
+_MOST_DRAWS, _REPETITIVE, _ALIGNED = 32, 0.1, 0.8
+# With nothing to compare with, a shorter text that fills a reference may well be its answer.
+_SHORTEST_ERROR = 20
+
+
+@dataclass
+class Item:
+    """An item, and how often each route wrote each response to it."""
+
+    key: str
+    group: str
+    prompt: str | None
+    named: bool
+    responses: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+
+@dataclass
+class Reference:
+    """What has been read of a task. `forms` and `repetitive` are known once it is cleaned."""
+
+    task: str
+    items: dict[str, Item] = field(default_factory=dict)
+    kinds: set[str] = field(default_factory=set)
+    given: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    forms: set[int] = field(default_factory=set)
+    repetitive: bool = False
+    _unnamed: Counter[str] = field(default_factory=Counter)
+    _spare: int = 0
+
+    @property
+    def routes(self) -> list[str]:
+        """The routes, in order."""
+        return sorted(self.given)
+
+    def add(self, route: str, row: Row) -> None:
+        """Take a row in."""
+        # Rows without names are aligned by position, under names that no archive can have.
+        self._unnamed[route] += row.item is None
+        key = f"\0{self._unnamed[route]}" if row.item is None else row.item
+        item = Item(key, row.group or key, row.prompt, row.item is not None)
+        own = self.items.setdefault(key, item).responses[route]
+        draws = row.draws[: _MOST_DRAWS - own.total()] if row.draws else (None,)
+        self.given[route] += len(draws)
+        self._spare += max(len(row.draws) - len(draws), 0)
+        texts = (plain(draw) for draw in draws if draw is not None)
+        own.update(text for text in texts if not failures.is_blank(text))
+        self.kinds.update(row.kinds)
+
+    def cleaned(self) -> list[Item]:
+        """Drop the failed requests, and return the items that have a response, in a fixed order."""
+        if self._spare:
+            self.notes.append(
+                f"{counted(self._spare, 'draw')} past the first {_MOST_DRAWS} of an item were "
+                "left out."
+            )
+        look_at = cache(failures.look_at)
+        found = {
+            route: [(i, t, look_at(t)) for i in self.items.values() for t in i.responses[route]]
+            for route in self.routes
+        }
+        writers = Counter(form for own in found.values() for form in {x.form for *_, x in own})
+        # A form that several routes share is an answer. A lone route's can only be taken on trust.
+        shared = {form for form, count in writers.items() if count > 1 or len(found) == 1}
+        repeats = [
+            mark for route, own in found.items() for mark in self._drop_errors(route, own, shared)
+        ]
+        self.repetitive = sum(repeats) > _REPETITIVE * len(repeats)
+        answered = (item for item in self.items.values() if any(item.responses.values()))
+        return sorted(answered, key=lambda item: digest(item.key))
+
+    def lined_up(self, items: Sequence[Item], rng: np.random.Generator) -> Sequence[Item]:
+        """Return the items to learn from, so that no route is known by what it was asked."""
+        own = {route: [item for item in items if item.responses[route]] for route in self.routes}
+        for route, answered in own.items():
+            self._require_enough(route, answered)
+        shared = [item for item in items if all(item.responses[route] for route in own)]
+        if len(shared) >= _ALIGNED * len(items):
+            return items
+        if _is_enough(shared) and 2 * len(shared) >= min(map(len, own.values())):
+            self.notes.append(
+                f"Only the {len(shared):,} of {len(items):,} items that every route answered "
+                "were learnt."
+            )
+            return shared
+        prompted = all(item.prompt for item in items)
+        sides = {
+            route: [(i.group, (prompted and i.prompt) or next(iter(i.responses[route]))) for i in o]
+            for route, o in own.items()
+        }
+        for a, b in combinations(own, 2):
+            if topics_differ(sides[a], sides[b], rng):
+                raise InputError(
+                    f"The routes {quoted(a)} and {quoted(b)} share few items, and seem to be asked "
+                    "about other things, so a model would learn the topics. Give every route the "
+                    "same items, under the same ids (--item)."
+                    + " Or add their prompts."
+                    * (not prompted)
+                )
+        self.notes.append("The routes share few items. A model learns best from the same items.")
+        return items
+
+    def _drop_errors(
+        self, route: str, found: Sequence[tuple[Item, str, failures.Look]], shared: set[int]
+    ) -> list[bool]:
+        """Take a route's repeated errors out, and say which of the rest recur in other items."""
+        looks, clusters = [look for *_, look in found], [digest(item.group) for item, *_ in found]
+        errors = failures.errors_among(
+            looks, clusters, shared, repetitive=True, shortest=_SHORTEST_ERROR
+        )
+        spread, example, repeats = Counter(look.form for look in looks), "", []
+        for (item, text, look), error in zip(found, errors, strict=True):
+            if error:
+                example = f", such as {quoted(shortened(text, 60))}"
+                del item.responses[route][text]
+            else:
+                self.forms.add(look.form)
+                repeats.append(spread[look.form] >= 3)
+        left = sum(item.responses[route].total() for item in self.items.values())
+        if failed := self.given[route] - left:
+            self.notes.append(
+                f"{route}: {percent(failed / self.given[route])} of the requests ({failed:,}) were "
+                f"left out as empty responses or repeated errors{example}."
+            )
+        return repeats
+
+    def _require_enough(self, route: str, items: Sequence[Item]) -> None:
+        if not _is_enough(items):
+            clusters = counted(len({item.group for item in items}), "cluster")
+            task = f" of the task {quoted(self.task)}" * bool(self.task)
+            raise InputError(
+                f"The route {quoted(route)} has usable responses to {counted(len(items), 'item')} "
+                f"in {clusters}{task}. A reference needs {LEAST_ITEMS} items in {LEAST_CLUSTERS} "
+                "clusters, and does well with 200. Empty responses and repeated errors do not "
+                "count. Give more, or leave it out."
+            )
+
+
+def _is_enough(items: Sequence[Item]) -> bool:
+    return len(items) >= LEAST_ITEMS and len({item.group for item in items}) >= LEAST_CLUSTERS
