@@ -44,7 +44,7 @@ def document(findings: Sequence[Finding]) -> Document:
         head, by_id = part[0], {finding.id: finding for finding in part}
         lead, rest = lead_and_rest(head)
         rest += [by_id["onset"].text] if "onset" in by_id else []
-        rest += [f"This is {head.details['archive']}."] * (len(names) > 1)
+        rest += [f"The archive is {head.details['archive']}."] * (len(names) > 1)
         ruling = Ruling(head.verdict or "INCONCLUSIVE", lead, rest)
         screen += [ruling, Notes([note for note in _notes(part) if note not in common])]
         if len(parts) == 1:
@@ -93,7 +93,7 @@ def _details(part: Sequence[Finding], by_id: dict[str, Finding], *, minor: bool)
         found += [Heading("The other candidates", minor), _rivals(rivals)]
     if suspects := by_id.get("suspects"):
         found += [Heading("The most suspect rows", minor), Paragraph(suspects.text)]
-        found.append(_suspects(suspects))
+        found.append(_suspects(suspects, None if head.verdict == "FAILS" else "Show the rows"))
     ruled = head.details["ruling"]
     record = [
         f"Ruling {head.details['ruling_id']}, on {counted(head.n, 'item')}.",
@@ -133,13 +133,13 @@ def _rivals(rivals: Sequence[Finding]) -> Table:
     return Table([*header, "In its own", "Least share resolved"], rows, range(1, 6))
 
 
-def _suspects(finding: Finding) -> Table:
+def _suspects(finding: Finding, folded: str | None) -> Table:
     rows = [
         [str(r["line"]), r["item"], r["like"] or "", percent(r["in_reference"]), r["excerpt"]]
         for r in finding.details["rows"]
     ]
     header = [finding.details["unit"].capitalize(), "Item", "Looks like", "Reference", "It begins"]
-    return Table(header, rows, (0, 3))
+    return Table(header, rows, (0, 3), folded)
 
 
 def _few_suspects(finding: Finding) -> Paragraph:

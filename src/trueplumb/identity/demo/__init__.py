@@ -63,7 +63,9 @@ def _responses() -> dict[str, dict[str, str]]:
 
 
 def _prompts(written: dict[str, dict[str, str]]) -> list[str]:
-    return sorted(written[ROUTE], key=digest)
+    """Return the prompts, the scored ones first: three in eight of each topic and of each form."""
+    scored = {prompt: at // 10 * 3 + at % 10 for at, prompt in enumerate(written[ROUTE])}
+    return sorted(scored, key=lambda prompt: (scored[prompt] % 8 >= 3, digest(prompt)))
 
 
 def _archive(name: str, route: str, rows: Sequence[Row]) -> Archive:
