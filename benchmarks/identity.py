@@ -28,9 +28,9 @@ PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = 8, 4, 2
 # Linux counts a child's peak memory from its parent's, so a small process starts the command.
 MEASURE = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+code = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, code)
 """
 
 
@@ -165,7 +165,7 @@ def peer_fit(paths, routes, out):
 
 
 def measured(command):
-    """Return a command's seconds of processor time, and its peak memory in MiB."""
+    """Return a command's seconds of processor time, its peak memory in MiB and its exit code."""
     printed = subprocess.check_output([sys.executable, "-c", MEASURE, *map(str, command)])
     return [float(number) for number in printed.split()]
 
@@ -236,23 +236,20 @@ def speed():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         out = ["--out", folder / "model", "--results", folder / "results"]
-        code = [(task, sets.archives(task)) for task in ("comprehend", "refactor_dev")]
-        for name, tasks in (
-            ("12,000 rows of code", code),
-            ("1,620 rows of prose", [("alpaca", sets.routes_of("vendors"))]),
+        code = sorted(sets.ARCHIVES.glob("spaghetti/*.window.json"))
+        names = sorted({json.loads(path.read_bytes())["route"] for path in code})
+        prose = sets.write_archives(folder, "alpaca", sets.routes_of("vendors"))
+        for name, paths, routes in (
+            ("12,000 rows of code", [path.with_suffix("").with_suffix("") for path in code], names),
+            ("1,620 rows of prose", prose, sets.VENDORS),
         ):
-            paths = [p for task, routes in tasks for p in sets.write_archives(folder, task, routes)]
-            seconds, peak = measured([*ours, "fit", *paths, *out])
-            theirs = (
-                measured(peer_fit(paths, tasks[0][1], folder / "m.pmk-model.json"))[0]
-                if PEER
-                else np.nan
-            )
-            row(
-                f"fit, {name}",
-                [f"{seconds:.1f}", f"{theirs:.0f}", f"{seconds / theirs:.2f}", f"{peak:.0f}"],
-            )
-            met.append(not seconds > theirs / 5)
+            seconds, peak, failed = measured([*ours, "fit", *paths, *out])
+            theirs, refused = np.nan, False
+            if PEER:
+                theirs, _, refused = measured(peer_fit(paths, routes, folder / "m.pmk-model.json"))
+            shown = f"{theirs:.0f}{', and refused' * bool(refused)}"
+            row(f"fit, {name}", [f"{seconds:.1f}", shown, f"{seconds / theirs:.2f}", f"{peak:.0f}"])
+            met.append(not failed and not seconds > theirs / 5)
         texts = itertools.cycle(
             r["raw_outputs"][0] for r in sets.archives("alpaca")[sets.VENDORS[2]]
         )
@@ -260,10 +257,10 @@ def speed():
             for at, text in zip(range(100_000), texts, strict=False):
                 file.write(json.dumps({"id": at, "response": f"{text} {at}"}) + "\n")
         flags = ["--against", folder / "model", "--route", sets.VENDORS[2], *out[2:]]
-        seconds, peak = measured([*ours, "score", folder / "large.jsonl", *flags])
+        seconds, peak, failed = measured([*ours, "score", folder / "large.jsonl", *flags])
         size = (folder / "large.jsonl").stat().st_size / 1e6
         row(f"score, 100,000 responses ({size:.0f} MB)", [f"{seconds:.0f}", "", "", f"{peak:.0f}"])
-    return [*met, peak <= 1024]
+    return [*met, not failed and peak <= 1024]
 
 
 if __name__ == "__main__":

@@ -135,6 +135,13 @@ def no_keys(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def plots_only_where_they_matter(request, monkeypatch):
+    """Drawing is an eighth of all test time, and the engine's and models' tests never look."""
+    if request.path.parent.name in ("engine", "models") or request.path.name == "test_decisions.py":
+        monkeypatch.setattr("trueplumb.report.pages.draw_svg", lambda *_: "<svg></svg>")
+
+
 @pytest.fixture
 def server():
     with ScriptedServer() as scripted:

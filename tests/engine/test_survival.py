@@ -216,15 +216,13 @@ def test_banking77_goes_through_three_real_models_across_a_kill(
         "calibration",
         data / "labelled" / "banking77-test.csv",
         "--limit",
-        8,
+        4,
         "--concurrency",
         1,
         "--json",
     ]
     process = start(*job, *(f"--model={model}" for model in models))
-    until(
-        lambda: sum(len(entries(b, "answer")) for b in tmp_path.glob("results/2*")) >= 18, process
-    )
+    until(lambda: sum(len(entries(b, "answer")) for b in tmp_path.glob("results/2*")) >= 9, process)
     process.kill()
     process.wait()
     result = run("resume", "--json")

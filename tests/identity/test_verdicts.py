@@ -59,7 +59,8 @@ def test_error_rates_on_fresh_splits_of_real_responses():
 
 
 def test_a_tight_fraction_is_undetermined_and_says_what_would_settle_it(model):
-    found = ruled(model, texts()[:40], fraction=0.07)
+    loose = ruled(model, texts()[:40])
+    found = ruled(model, texts()[:40], fraction=0.95 * loose.interval[1])
     assert (found.verdict, reasons(found)) == ("INCONCLUSIVE", ["BOUND_TOO_WIDE"])
     assert found.rows_needed > 40
 

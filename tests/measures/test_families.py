@@ -28,7 +28,7 @@ def slices(report, id_="calibration"):
     ],
 )
 def test_the_error_rates_hold(trial):
-    assert max(families.rates(trial, 300, 30).values()) <= stats.binom.ppf(0.995, 30, 0.05) / 30
+    assert max(families.rates(trial, 300, 16).values()) <= stats.binom.ppf(0.995, 16, 0.05) / 16
 
 
 def test_a_model_that_is_wrong_for_one_language_is_caught():

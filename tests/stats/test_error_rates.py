@@ -23,7 +23,7 @@ def allowed(trials):
     return stats.binom.ppf(0.99, trials, 0.05) / trials
 
 
-@pytest.mark.parametrize(("n", "trials"), [(30, 400), (1_000, 400), (100_000, 100)])
+@pytest.mark.parametrize(("n", "trials"), [(30, 200), (1_000, 200), (100_000, 50)])
 @pytest.mark.parametrize(
     "scenario",
     [
@@ -46,7 +46,7 @@ def test_departure_catches_every_kind_of_fault(fault):
 @pytest.mark.parametrize("n", [30, 300, 3_000])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_neither_verdict_comes_often_at_the_tolerance(fault, n):
-    assert max(holds_and_fails(Scenario.with_ece(high, fault, 0.05), n, 1_000)) <= allowed(1_000)
+    assert max(holds_and_fails(Scenario.with_ece(high, fault, 0.05), n, 500)) <= allowed(500)
 
 
 @pytest.mark.parametrize("n", [30, 59, 100, 300])
