@@ -11,7 +11,9 @@ from trueplumb.cli.identity_options import (
     Far,
     Item,
     Kind,
+    ModelOnly,
     ModelOut,
+    OneTask,
     Response,
     Sidecars,
     Sources,
@@ -36,7 +38,7 @@ def pin(
     out: Annotated[Path, option("MANIFEST", "The file to write.")],
     checkout: Checkout = Path(),
     source: Annotated[str | None, option("TEXT", "Where others can get the archives.")] = None,
-    task: Annotated[str | None, option("NAME", "Take every archive as of this one task.")] = None,
+    task: OneTask = None,
     response: Response = None,
     item: Item = None,
     group: Group = None,
@@ -101,7 +103,7 @@ def build(
     as_json: Json = False,
     gate: Gate = False,
     results: Results = RESULTS,
-    no_save: Annotated[bool, typer.Option("--no-save", help="Write only the model.")] = False,
+    no_save: ModelOnly = False,
     seed: Seed = 0,
 ) -> None:
     """Verify a checkout, and fit a model on it.
@@ -134,7 +136,7 @@ def gate(
 
     trueplumb identity gate routes.model --baseline baseline.json
     """
-    from trueplumb.cli.output import print_sections, write_own
+    from trueplumb.cli.output import GATE_CODES, print_sections, write_own
     from trueplumb.identity.gate import baseline_of, run_gate
     from trueplumb.identity.model import load
     from trueplumb.report.sections import Notes, Ruling
@@ -147,4 +149,4 @@ def gate(
         sys.stdout.write(found.model_dump_json(indent=1, ensure_ascii=True) + "\n")
     else:
         print_sections([Ruling(found.verdict, found.text, []), Notes(found.moved[:12])])
-    raise typer.Exit(3 * (found.verdict == "FAILS"))
+    raise typer.Exit(GATE_CODES[found.verdict])

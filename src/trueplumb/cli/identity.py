@@ -9,7 +9,9 @@ from trueplumb.cli.identity_options import (
     Far,
     Item,
     Kind,
+    ModelOnly,
     ModelOut,
+    OneTask,
     Response,
     Rulings,
     Sidecars,
@@ -31,7 +33,7 @@ def fit(
     *,
     out: ModelOut,
     version: Version = 1,
-    task: Annotated[str | None, option("NAME", "Take every archive as of this one task.")] = None,
+    task: OneTask = None,
     far: Far = 0.01,
     response: Response = None,
     item: Item = None,
@@ -42,7 +44,7 @@ def fit(
     as_json: Json = False,
     gate: Gate = False,
     results: Results = RESULTS,
-    no_save: Annotated[bool, typer.Option("--no-save", help="Write only the model.")] = False,
+    no_save: ModelOnly = False,
     seed: Seed = 0,
 ) -> None:
     """Learn a set of routes from archives whose producers you trust.

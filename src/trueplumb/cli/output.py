@@ -18,7 +18,7 @@ from trueplumb.report.terminal import render_terminal
 if TYPE_CHECKING:
     from trueplumb.runs.running import Outcome
 
-_GATE_CODES = {"HOLDS": 0, "FAILS": 3, "INCONCLUSIVE": 4}
+GATE_CODES = {"HOLDS": 0, "FAILS": 3, "INCONCLUSIVE": 4}
 _WIDEST = 100
 _ANNOUNCED = {"to-label.csv": "Rows to label"}
 
@@ -63,17 +63,14 @@ def finish(
     if save_policy is not None:
         _save_policy(outcome, save_policy)
     if gate:
-        raise typer.Exit(_GATE_CODES[gate_verdict(outcome.findings.findings)])
+        raise typer.Exit(GATE_CODES[gate_verdict(outcome.findings.findings)])
 
 
 def write_own(path: Path, text: str, what: str, mark: bytes) -> None:
     """Write a file. Only one of its own kind, which has `mark` near its start, is replaced."""
-    from trueplumb.evidence.bundle import write_whole
+    from trueplumb.evidence.bundle import require_place, write_whole
 
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise UsageError(
-            f"{path}: a {what} cannot be saved there. Name a file in a folder that exists."
-        )
+    require_place(path, what)
     if replaces := path.exists() and path.stat().st_size > 0:
         with path.open("rb") as file:
             if mark not in file.read(200):
@@ -86,10 +83,9 @@ def require_place_for_policy(path: Path | None) -> None:
     """Stop before a run if its policy could not be saved, or would replace some other file."""
     if path is None:
         return
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise UsageError(
-            f"{path}: a policy cannot be saved there. Name a file in a folder that exists."
-        )
+    from trueplumb.evidence.bundle import require_place
+
+    require_place(path, "policy")
     if path.exists() and path.stat().st_size:
         from trueplumb import policy
 

@@ -10,8 +10,6 @@ import typer
 from trueplumb.cli.identity_options import Rulings
 from trueplumb.cli.options import RESULTS, Gate, Json, Results, option
 
-_GATE_CODES = {"SAME-PRODUCER": 0, "SUBSTITUTED": 3, "UNDETERMINED": 4}
-
 
 def certify(
     ruling: Annotated[
@@ -28,8 +26,9 @@ def certify(
 
     trueplumb identity certify june.jsonl --out june.certificate.json
     """
-    from trueplumb.cli.output import say, write_own
+    from trueplumb.cli.output import GATE_CODES, say, write_own
     from trueplumb.identity.certificates import MARK, certificate_of, dissent
+    from trueplumb.identity.wording import RULINGS
     from trueplumb.report.sections import visible
     from trueplumb.runs.rulings import ruling_for, store_at
 
@@ -41,7 +40,8 @@ def certify(
     if others := dissent(entries, entry):
         say(others)
     if gate:
-        raise typer.Exit(_GATE_CODES[certificate.verdict])
+        codes = {word: GATE_CODES[verdict] for verdict, word in RULINGS.items()}
+        raise typer.Exit(codes[certificate.verdict])
 
 
 def verify(

@@ -14,7 +14,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from trueplumb.errors import InputError, TrueplumbError
+from trueplumb.errors import InputError, TrueplumbError, UsageError
 from trueplumb.evidence.findings import FINDINGS_FORMAT, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import PLAN_FORMAT, Plan, PlanRecord, hashes
@@ -154,6 +154,14 @@ def make_results(results: Path) -> None:
     results.mkdir(parents=True, exist_ok=True)
     if not any(results.iterdir()):
         write_whole(results / ".gitignore", b"*\n")
+
+
+def require_place(path: Path, what: str) -> None:
+    """Refuse a path that is a folder, or lies in none."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise UsageError(
+            f"{path}: a {what} cannot be saved there. Name a file in a folder that exists."
+        )
 
 
 def write_whole(target: Path, content: bytes | Iterable[bytes]) -> None:

@@ -1,7 +1,7 @@
 """Tell the messages of a failing service from a model's responses."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -54,14 +54,6 @@ def look_at(text: str) -> Look:
     return Look(digest(text if len(text) > _LONGEST else _AN_ID.sub("0", text)), 0, len(text))
 
 
-def spreads(looks: Sequence[Look], clusters: Sequence[int]) -> dict[int, int]:
-    """Count the clusters in which each form occurs."""
-    found: defaultdict[int, int] = defaultdict(int)
-    for form, _ in {(look.form, cluster) for look, cluster in zip(looks, clusters, strict=True)}:
-        found[form] += 1
-    return found
-
-
 def errors_among(
     looks: Sequence[Look],
     clusters: Sequence[int],
@@ -75,7 +67,8 @@ def errors_among(
     One that reads like an error counts from its second cluster on. Any other counts if it is not
     `known` as an answer and fills half of the clusters or, where answers seldom repeat, three.
     """
-    spread = spreads(looks, clusters)
+    places = {(look.form, cluster) for look, cluster in zip(looks, clusters, strict=True)}
+    spread = Counter(form for form, _ in places)
     many = max(3, len(set(clusters)) // 2 if repetitive else 0)
     marks = [
         look.alarm + (spread[look.form] > 1) > 1

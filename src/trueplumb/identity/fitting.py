@@ -1,6 +1,6 @@
 """Learn a model from reference archives."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -24,6 +24,7 @@ from trueplumb.identity.reference import Item, Reference
 from trueplumb.identity.rows import Archive
 from trueplumb.identity.templates import Templates
 from trueplumb.measures.settings import MeasureSettings
+from trueplumb.models.protocol import Say
 from trueplumb.phrases import counted
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.logistic import log_odds_line
@@ -31,9 +32,7 @@ from trueplumb.stats.logistic import log_odds_line
 _FOLDS, _MOST_ROWS, _KEPT_TEXTS, _CLUSTERED = 10, 12_000, 1_500, 1.5
 
 
-def fit_model(
-    archives: Iterable[Archive], *, version: int, seed: int, say: Callable[[str], None]
-) -> Model:
+def fit_model(archives: Iterable[Archive], *, version: int, seed: int, say: Say) -> Model:
     """Learn each task's routes. Every archive or row must name its route."""
     references: dict[str, Reference] = {}
     sources = []

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError, UsageError
-from trueplumb.evidence.bundle import write_whole
+from trueplumb.evidence.bundle import require_place, write_whole
 from trueplumb.identity.features import Buckets, patterns
 from trueplumb.identity.learning import Classifier
 from trueplumb.identity.packing import array_files, arrays_from, content_hash, unzipped, zipped
@@ -235,10 +235,7 @@ def looks_like_model(path: Path) -> bool:
 
 def require_place_for_model(path: Path) -> None:
     """Refuse a path where a model cannot be saved, or would replace some other file."""
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise UsageError(
-            f"{path}: a model cannot be saved there. Name a file in a folder that exists."
-        )
+    require_place(path, "model")
     if path.exists() and path.stat().st_size and not _is_model(path):
         raise UsageError(f"{path}: it exists, and is not an identity model. Name another file.")
 

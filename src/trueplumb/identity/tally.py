@@ -30,7 +30,6 @@ class Item:
     cluster: int
     fold: int
     known: int | None
-    line: int
     new_kind: bool
     requests: int = 0
     same: bool | None = None
@@ -126,7 +125,7 @@ class Tally:
         self.new_kinds.update(new)
         self.grouped |= row.group is not None
         name = shortened(row.item or "", _NAME)
-        return Item(name, self._clusters[group], fold, known, row.line, bool(new))
+        return Item(name, self._clusters[group], fold, known, bool(new))
 
     def _meet(self, item: Item, row: Row, key: int, text: str) -> None:
         """Judge an item by its first response, which may be kept for the contrasts."""

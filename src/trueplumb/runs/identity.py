@@ -1,6 +1,6 @@
 """Run the identity instrument: fit a model, or score archives and keep their rulings."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +16,9 @@ from trueplumb.identity.scoring import score_archive
 from trueplumb.identity.settings import Settings
 from trueplumb.identity.store import Store, successor
 from trueplumb.measures.settings import MeasureSettings
+from trueplumb.models.protocol import Say
 from trueplumb.runs.running import Outcome, derive_again
 
-Say = Callable[[str], None]
 _ROWS_BETWEEN_NOTES = 10_000
 
 
