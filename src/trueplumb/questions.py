@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 
 QuestionType = Literal["choice", "noul", "score"]
 ProbabilityKind = Literal["calibrated_claim", "restricted_softmax", "none"]
-# Only an "error" is asked again. The others are the model's own last word.
+# Only an "error" is always asked again. The others are the model's own last word.
 Failure = Literal["refused", "abstained", "over_limit", "off_label", "unreadable", "error"]
 
 QUESTION_TYPES: tuple[QuestionType, ...] = ("choice", "noul", "score")

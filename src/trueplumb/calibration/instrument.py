@@ -78,7 +78,7 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     return [*found, rows, *about, *spending.money_and_time(asked, ledger)]
 
 
-def attachments(plan: Plan, findings: Sequence[Finding]) -> dict[str, bytes]:
+def attachments(plan: Plan, _: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
     """Return the sheet of rows to label, if more labels are needed."""
     lines = [line for f in findings if f.id == "unlabelled" for line in f.details["lines"]]
     if not lines or (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:

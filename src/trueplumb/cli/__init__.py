@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from trueplumb.cli import calibration, demo, identity, models, runs, stress
+from trueplumb.cli import calibration, demo, identity, judge, models, runs, stress
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError
 
 app = typer.Typer(
@@ -32,10 +32,12 @@ for command in (
     runs.show,
     runs.compare,
     runs.verify,
+    runs.archive,
     runs.version,
 ):
     app.command()(command)
 app.add_typer(identity.app, name="identity")
+app.add_typer(judge.app, name="judge")
 
 
 def main(args: list[str] | None = None) -> None:

@@ -25,7 +25,8 @@ _STRESSED_ITEMS = 200
 
 def demo(
     instrument: Annotated[
-        Literal["calibration", "stress", "identity"], typer.Argument(help="The instrument to show.")
+        Literal["calibration", "stress", "identity", "judge"],
+        typer.Argument(help="The instrument to show."),
     ] = "calibration",
     *,
     limit: Limit = None,
@@ -61,6 +62,10 @@ def demo(
         if dry_run:
             return watcher.say("This demo asks no model, so there is nothing to estimate.")
         outcome = demo_identity(seed, limit, kept)
+    elif instrument == "judge":
+        from trueplumb.runs.validating import demo_judge
+
+        outcome = demo_judge(seed, limit, results, watcher, how, save=not no_save)
     else:
         from dataclasses import replace
 

@@ -11,6 +11,7 @@ import typer
 from rich.console import Console
 
 from trueplumb.errors import StoppedError, TrueplumbError, UsageError
+from trueplumb.evidence.card import CARD_FILE
 from trueplumb.evidence.findings import gate_verdict, lacks_answers
 from trueplumb.report.sections import ScreenSection, visible
 from trueplumb.report.terminal import render_terminal
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
 
 GATE_CODES = {"HOLDS": 0, "FAILS": 3, "INCONCLUSIVE": 4}
 _WIDEST = 100
-_ANNOUNCED = {"to-label.csv": "Rows to label"}
+_ANNOUNCED = {
+    "to-label.csv": "Rows to label",
+    "transcripts.jsonl": "Transcripts",
+    "thresholds.json": "Fitted thresholds",
+}
 
 
 def say(message: str) -> None:
@@ -46,13 +51,20 @@ def finish(
     elif not outcome.stopped or usable:
         print_sections(outcome.document.screen)
     sys.stdout.flush()
-    if outcome.bundle is not None and (not outcome.stopped or usable):
-        say(f"Report: {outcome.bundle.path / 'report.html'}")
-    for name in outcome.attachments.keys() & _ANNOUNCED:
-        unsaved = f"{name} was not written, since this run is not saved."
-        say(f"{_ANNOUNCED[name]}: {outcome.bundle.path / name}" if outcome.bundle else unsaved)
     if outcome.dry:
         return
+    if outcome.bundle is not None and (not outcome.stopped or usable):
+        say(f"Report: {outcome.bundle.path / 'report.html'}")
+        if outcome.document.seal:
+            say(f"Card, with room for your commentary: {outcome.bundle.path / CARD_FILE}")
+    if outcome.bundle is not None and outcome.kept_aside:
+        say(
+            "The old card was about other answers, or was edited outside its commentary. It is "
+            f"kept whole as {outcome.bundle.path / outcome.kept_aside}"
+        )
+    for name in sorted(outcome.attachments.keys() & _ANNOUNCED):
+        unsaved = f"{name} was not written, since this run is not saved."
+        say(f"{_ANNOUNCED[name]}: {outcome.bundle.path / name}" if outcome.bundle else unsaved)
     if outcome.stopped:
         if save_policy is not None:
             say(f"{save_policy} was not written. Give --save-policy again when you go on.")
@@ -73,7 +85,7 @@ def write_own(path: Path, text: str, what: str, mark: bytes) -> None:
     require_place(path, what)
     if replaces := path.exists() and path.stat().st_size > 0:
         with path.open("rb") as file:
-            if mark not in file.read(200):
+            if mark not in file.read(500):
                 raise UsageError(f"{path}: it exists, and is not a {what}. Name another file.")
     write_whole(path, text.encode())
     say(f"{what.capitalize()}: {path}{' (replaced)' * replaces}")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,17 +24,24 @@ from trueplumb.cli.options import (
     Run,
     SavePolicy,
     Seed,
-    Tolerance,
     option,
 )
 
+_COMPARISON = "<!-- trueplumb compare -->\n"
 
-def runs(*, results: Results = RESULTS, as_json: Json = False) -> None:
+
+def runs(
+    *,
+    archived: Annotated[bool, typer.Option("--archived", help="List the archive instead.")] = False,
+    results: Results = RESULTS,
+    as_json: Json = False,
+) -> None:
     """List the saved runs, oldest first."""
     from trueplumb.cli.output import print_sections, say
     from trueplumb.report.sections import Table
-    from trueplumb.runs.history import list_runs
+    from trueplumb.runs.history import ARCHIVE, list_runs
 
+    results = results / ARCHIVE if archived else results
     found = list_runs(results)
     if as_json:
         listing = {"format": 1, "runs": [run.model_dump() for run in found]}
@@ -57,7 +65,7 @@ def runs(*, results: Results = RESULTS, as_json: Json = False) -> None:
 def show(
     run: Run = "latest",
     *,
-    tolerance: Annotated[float | None, option("T", "Another tolerance on ECE.")] = None,
+    tolerance: Annotated[float | None, option("T", "Another tolerance.")] = None,
     alpha: Annotated[float | None, option("A", "Another error rate for the verdicts.")] = None,
     bins: Annotated[int | None, option("N", "Another number of bins.")] = None,
     equal_count: Annotated[
@@ -122,7 +130,18 @@ def compare(
         list[str], typer.Argument(metavar="A B ...", help="Runs, or files of predictions.")
     ],
     *,
-    tolerance: Tolerance = 0.05,
+    html: Annotated[
+        bool,
+        typer.Option(
+            "--html", help="Write one page too: compare.html, or the FILE.html named last."
+        ),
+    ] = False,
+    tolerance: Annotated[
+        float,
+        typer.Option(
+            metavar="T", help="The largest honest ECE; of judges, the share that may differ."
+        ),
+    ] = 0.05,
     alpha: Alpha = 0.05,
     bins: Bins = 10,
     as_json: Json = False,
@@ -131,18 +150,38 @@ def compare(
     no_save: NoSave = False,
     seed: Seed = 0,
 ) -> None:
-    """Which model is better on the same rows, figure by figure?
+    """Which model is better on the same rows, figure by figure? Where do two judges differ?
 
     trueplumb compare old.csv new.csv
     """
-    from trueplumb.cli.output import finish
+    from trueplumb.cli.output import finish, write_own
     from trueplumb.evidence.ledger import Ledger
     from trueplumb.measures.settings import MeasureSettings
+    from trueplumb.report.pages import report_files
     from trueplumb.runs.comparing import plan_comparison
     from trueplumb.runs.running import derive_again
 
+    page = Path(sources.pop() if html and sources[-1].endswith(".html") else "compare.html")
     plan = plan_comparison(sources, results, MeasureSettings(tolerance, alpha, bins, seed=seed))
-    finish(derive_again(plan, Ledger(), None if no_save else results), as_json=as_json, gate=gate)
+    outcome = derive_again(plan, Ledger(), None if no_save else results)
+    if html:
+        text = _COMPARISON + report_files(outcome.document)["report.html"].decode()
+        write_own(page, text, "comparison", _COMPARISON.encode())
+    finish(outcome, as_json=as_json, gate=gate)
+
+
+def archive(
+    run: Run,
+    *,
+    partial: Annotated[bool, typer.Option("--partial", help="Even if it lacks answers.")] = False,
+    results: Results = RESULTS,
+) -> None:
+    """File a finished run away. It leaves the list of runs, and still opens by its name."""
+    from trueplumb.cli.output import say
+    from trueplumb.runs import archiving
+    from trueplumb.runs.history import find_run
+
+    say(f"Archived: {archiving.archive(find_run(run, results), results, partial=partial)}")
 
 
 def version() -> None:

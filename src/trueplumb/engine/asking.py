@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from trueplumb.engine.batches import BatchLane
@@ -259,9 +260,8 @@ class Engine:
         if tariff is not None:
             card.details |= {"endpoint": tariff.service.endpoint.url, "local": tariff.local}
             card.details["asked"] = tariff.service.asked
-        shared.ledger.append(
-            "stage", [{"stage": "model", "model": name, "card": card.model_dump(mode="json")}]
-        )
+        stage = {"stage": "model", "model": name, "card": card.model_dump(mode="json")}
+        shared.ledger.append("stage", [stage | {"day": datetime.now(UTC).date().isoformat()}])
         to_send, over = within_limits(requests, card.limits)
         with self._watcher.progress(f"Asking {card.title}", len(to_send) + len(over)) as advance:
             shared.record(over, advance)

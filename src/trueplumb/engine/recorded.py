@@ -57,10 +57,19 @@ class Results:
     """A route's final answers. `uses` is complete once they have all been read.
 
     The requests come in the order of their asking. A route that stopped holds too many of its first
-    step's answers, so it gives only those before the first question that is still on its way.
+    step's answers, so it gives only those before the first question that is still on its way,
+    unless they were not asked `in_order`.
     """
 
-    def __init__(self, ledger: Ledger, route: Sequence[Step], requests: Sequence[Request]) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        route: Sequence[Step],
+        requests: Sequence[Request],
+        *,
+        in_order: bool = True,
+    ) -> None:
+        self._in_order = in_order
         self._ledger, self._standing = ledger, Standing(ledger, route, requests)
         self.uses = [Use(step, recorded_card(ledger, step.model)) for step in route]
 
@@ -68,7 +77,7 @@ class Results:
         """Yield each question's place among them all, its answer, by whom, and its entry."""
         standing, steps = self._standing, {use.step.model: at for at, use in enumerate(self.uses)}
         used, last = np.where(standing.reached(), standing.seq, NO_ENTRY), standing.last_steps()
-        if len(self.uses) > 1:
+        if len(self.uses) > 1 and self._in_order:
             used[standing.finished() :] = NO_ENTRY
         for entry in self._ledger.entries("answer", models=steps):
             use = self.uses[step := steps[entry["model"]]]
@@ -86,3 +95,8 @@ class Results:
                 if last[at] == step:
                     use.results += 1
                     yield at, Answer.model_validate(entry["answers"][name]), use, entry
+
+
+def days_asked(ledger: Ledger) -> list[str]:
+    """Return the days, in UTC, on which a run asked any model."""
+    return sorted({entry["day"] for entry in ledger.entries("stage") if "day" in entry})

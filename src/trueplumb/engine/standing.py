@@ -66,7 +66,15 @@ class Standing:
         reached = self.reached()
         ended = (reached & (self._code == _ACCEPTED)).any(axis=1)
         code = np.where(reached[:, step] & ~ended, self._code[:, step], _ACCEPTED)
-        return list(self._only(code == _UNASKED, step)), list(self._only(code == _ERROR, step))
+        failed = list(self._only(code == _ERROR, step))
+        if self._route[step].insists:
+            failed = [self._past_the_cache(request, step) for request in failed]
+        return list(self._only(code == _UNASKED, step)), failed
+
+    def _past_the_cache(self, request: Request, step: int) -> Request:
+        """The cache holds the reply that failed, so the request becomes a repeat of its own."""
+        seq = max(self.seq[self.places[request.id, name], step] for name in request.questions)
+        return request.model_copy(update={"repeat": int(seq) + 1})
 
     def _only(self, wanted: Bools, step: int) -> Iterable[Request]:
         model, marks = self._route[step].model, iter(wanted.tolist())
@@ -80,7 +88,8 @@ class Standing:
 
 def _code(answer: dict[str, Any], question: Question, step: Step, *, may_repeat: bool) -> int:
     if "failure" in answer:
-        return _ERROR if answer["failure"] == "error" and may_repeat else _PASSED_ON
+        mendable = answer["failure"] == "error" or step.insists
+        return _ERROR if mendable and may_repeat else _PASSED_ON
     if step.threshold is None:
         return _ACCEPTED
     stated = answer.get("probabilities")

@@ -9,7 +9,7 @@ from trueplumb.engine.prices import Price, PriceList, Rate, is_loopback
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models.keys import plain_settings
 from trueplumb.models.protocol import Receipt, Service, Tokens
-from trueplumb.questions import Answer, Request
+from trueplumb.questions import WRITE, Answer, Request
 
 Blank = Literal["no_tokens", "none_came_back", "no_price", "cache_hit"]
 
@@ -69,7 +69,9 @@ class Tariff:
 
     def expected(self, request: Request, body: bytes) -> float | None:
         """Return what a request is likely to cost."""
-        written = min(self.service.output_tokens(request), _USUAL_OUTPUT_TOKENS)
+        most = self.service.output_tokens(request)
+        writes = WRITE in request.questions.values()
+        written = most // _BYTES_PER_TOKEN if writes else min(most, _USUAL_OUTPUT_TOKENS)
         return self.rate and self.rate.usd(Tokens(len(body) // _BYTES_PER_TOKEN, written))
 
     def bound(self, request: Request, body: bytes) -> float | None:

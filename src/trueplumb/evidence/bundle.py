@@ -52,7 +52,7 @@ class Bundle:
             bundle.write(f"inputs/{name}", content)
         if ledger is not None and ledger.next_seq():
             write_whole(bundle.path / LEDGER_FILE, ledger.lines())
-        bundle.write(PLAN_FILE, plan.record.model_dump_json(indent=1).encode() + b"\n")
+        bundle.write(PLAN_FILE, plan.record.to_bytes())
         return bundle
 
     @property

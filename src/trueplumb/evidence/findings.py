@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 FINDINGS_FORMAT = 1
 
+_INSISTED_ON = ("refused", "abstained", "off_label", "unreadable")
+
 Verdict = Literal["HOLDS", "FAILS", "INCONCLUSIVE"]
 
 
@@ -63,6 +65,10 @@ def gate_verdict(findings: Iterable[Finding]) -> Verdict:
 
 
 def lacks_answers(findings: Findings) -> bool:
-    """Say whether resuming the run would ask anything more."""
-    counts = (f.details["counts"] for f in findings.findings if f.id == "answered")
-    return any(count["missing"] or count["error"] for count in counts)
+    """Say whether resuming the run could get any more answers."""
+    return any(
+        f.details["counts"][cause]
+        for f in findings.findings
+        if f.id == "answered"
+        for cause in ("missing", "error", *(_INSISTED_ON if f.details.get("insists") else ()))
+    )

@@ -23,6 +23,10 @@ class PlanRecord(BaseModel):
     settings: dict[str, Any]
     sha256: dict[str, str]
 
+    def to_bytes(self) -> bytes:
+        """Return plan.json."""
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -92,7 +92,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     return fit_document.document(findings) if is_fit else score_document.document(findings)
 
 
-def attachments(_plan: Plan, _findings: Sequence[Finding]) -> dict[str, bytes]:
+def attachments(_plan: Plan, _ledger: Ledger, _findings: Sequence[Finding]) -> dict[str, bytes]:
     """Return no further file."""
     return {}
 

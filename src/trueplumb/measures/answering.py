@@ -32,6 +32,7 @@ UNUSABLE = (*get_args(Failure), "missing")
 # With more than this share unanswered, a verdict on the others passes no gate.
 MOST_UNANSWERED = 0.05
 _EXACT_TOTAL = 1e-5
+_COUNTS_AS_WRONG = "A failure counts as a wrong answer."
 _SLACK_WORTH_SAYING = 0.001
 
 
@@ -81,12 +82,14 @@ class Tally:
         found.details["accuracy_of_all_rows"] = right / asked if asked else None
         return found
 
-    def of_questions(self, name: str, where: Callable[[int], str], alpha: float) -> Finding:
-        """Return the same for questions whose failures count as wrong. `where` names a line."""
+    def of_questions(
+        self, name: str, where: Callable[[int], str], alpha: float, so: str = _COUNTS_AS_WRONG
+    ) -> Finding:
+        """Return the same for questions. `where` names a line; `so` says what a failure means."""
         lacking = sum(self._counts[key] for key in UNUSABLE)
         text = f"{self.n - lacking:,} of {counted(self.n, 'question')} got a usable answer."
         if lacking:
-            text += f" The others: {self._rates(UNUSABLE)}. A failure counts as a wrong answer."
+            text += f" The others: {self._rates(UNUSABLE)}. {so}"
         return self._finding(name, text, where, alpha, gates=False, noun="question")
 
     def _finding(

@@ -41,11 +41,10 @@ class AnthropicService:
             "required": ["answer"],
             "additionalProperties": False,
         }
-        body = {
-            "model": self.asked,
-            "max_tokens": self._most_tokens,
-            "messages": prompts.conversation(request.state, question),
-        }
+        messages = prompts.conversation(request.state, question)
+        body = {"model": self.asked, "max_tokens": self._most_tokens, "messages": messages}
+        if messages[0]["role"] == "system":
+            body |= {"system": messages[0]["content"], "messages": messages[1:]}
         held = {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
         return body if question.type == "text" else body | held
 
@@ -66,11 +65,13 @@ open_service = AnthropicService
 
 
 def _answer(question: Question, reply: Any) -> Answer:
-    if (stop := reply.get("stop_reason")) in _STOPS:
+    stop = reply.get("stop_reason")
+    cut = question.type == "text" and stop == "max_tokens"
+    if stop in _STOPS and not cut:
         return failed(_STOPS[stop], f"it stopped for {stop}")
     text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
     if question.type == "text":
-        return prompts.written(text)
+        return prompts.written(text, cut=cut)
     try:
         return from_label(question, json.loads(text)["answer"])
     except (ValueError, LookupError, TypeError):

@@ -11,7 +11,7 @@ from trueplumb.models import answers, prompts
 from trueplumb.models.next_token import by_length, context_length
 from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
 from trueplumb.phrases import listed
-from trueplumb.questions import Answer, Question, Request
+from trueplumb.questions import Answer, Request
 
 
 def entailment_label(config: Any) -> int | None:
@@ -75,7 +75,9 @@ class Entailment:
 
     def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
         """Score every pair of a state and a hypothesis."""
-        asked = [(r, name, _hypotheses(q)) for r in requests for name, q in r.questions.items()]
+        asked = [
+            (r, name, prompts.hypotheses(q)) for r in requests for name, q in r.questions.items()
+        ]
         pairs = [(prompts.as_text(r.state), text) for r, _, texts in asked for text in texts]
         logits, cut = self._scorer.logits(pairs)
         scored, found = zip(logits, cut, strict=True), []
@@ -118,13 +120,3 @@ class _Scorer:
                 found = self._network(**feed.to(self._network.device))
             logits[batch] = found.logits.cpu().double()
         return logits, [len(ids) > length for ids, length in zip(whole, lengths, strict=True)]
-
-
-def _hypotheses(question: Question) -> list[str]:
-    """Return a statement for each option or, for a mere yes and no, the one that yes affirms."""
-    if prompts.is_bare(question):
-        return [question.descriptions[1] or prompts.instructions(question)]
-    return [
-        description or f"This example is {prompts.spoken(option)}."
-        for option, description in zip(question.options, question.descriptions, strict=True)
-    ]

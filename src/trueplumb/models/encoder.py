@@ -41,7 +41,7 @@ class Encoder:
         # Threads that spin while idle slow each other where there are few cores.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._tokenize = _tokenizer(vocabulary)
+            self._tokenize = plain_tokenizer(vocabulary)
             self._session = onnxruntime.InferenceSession(
                 weights, options, providers=["CPUExecutionProvider"]
             )
@@ -76,7 +76,7 @@ class Encoder:
         return means
 
 
-def _tokenizer(vocabulary: str) -> Callable[[list[str]], Any]:
+def plain_tokenizer(vocabulary: str) -> Callable[[list[str]], Any]:
     """Tokenise with tokenizers 1, or with the 0.x that transformers still asks for."""
     import tokenizers
 

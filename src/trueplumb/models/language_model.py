@@ -1,6 +1,7 @@
 """A local language model, read from the next token after a prompt: an option, or its letter."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
@@ -9,15 +10,14 @@ from typing import Any, NamedTuple
 import torch
 
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models import prompts
+from trueplumb.models import options, prompts
 from trueplumb.models.answers import failed, from_list
 from trueplumb.models.next_token import NextToken, Tokens, context_length
 from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
 from trueplumb.phrases import listed, quoted
-from trueplumb.questions import Answer, Question, Request
+from trueplumb.questions import WRITE, Answer, Question, Request
 
 _SLOT = "TRUEPLUMB0PROMPT"
-_MOST_WRITTEN = 256
 
 
 class _Reading(NamedTuple):
@@ -39,20 +39,17 @@ class LanguageModel:
         self._by_letter = card.details["read"] == "letter"
         self._continues = not (network.config.is_encoder_decoder or tokenizer.chat_template)
         self._can_lead = not network.config.is_encoder_decoder
-        self._frame = None
-        if tokenizer.chat_template:
-            self._frame = tokenizer.apply_chat_template(
-                [{"role": "user", "content": _SLOT}],
-                add_generation_prompt=True,
-                tokenize=False,
-                enable_thinking=False,
-                date_string="01 Jan 2025",  # some templates would write today's
-            ).split(_SLOT)
+        self._most_written = options.count(spec, "max_tokens", options.MOST_WRITTEN)
+        self._frame = (
+            self._framed([_SLOT], ["user"]).split(_SLOT) if tokenizer.chat_template else None
+        )
         self._special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         self._pairs = [pair for pair in prompts.letter_pairs() if self._token(pair) is not None]
         most = max(len(self._pairs), len(prompts.LETTERS)) if self._by_letter else None
+        # Replies are written one at a time, and slowly, so each is recorded as it comes.
+        batch = 1 if WRITE in material.questions else 16
         limits = Limits(
-            options=most, tokens=context_length(network.config, tokenizer), batch=16, writes=True
+            options=most, tokens=context_length(network.config, tokenizer), batch=batch, writes=True
         )
         self._readings: dict[int | tuple[str, ...], _Reading] = {}
         for question in material.questions:
@@ -70,7 +67,9 @@ class LanguageModel:
         for at, request in enumerate(requests):
             for name, question in request.questions.items():
                 if question.type == "text":
-                    found[at][name] = self._written(prompts.as_text(request.state), limit)
+                    found[at][name] = self._written(
+                        prompts.conversation(request.state, WRITE), limit
+                    )
                     continue
                 try:
                     reading = self._reading(question)
@@ -92,19 +91,52 @@ class LanguageModel:
                 found[at][name] = self._answer(requests[at].questions[name], row)
         return found
 
-    def _written(self, text: str, limit: float) -> Answer:
-        prompt = self._encoded(text, "")
-        if len(prompt) + _MOST_WRITTEN > limit:
+    def _framed(self, texts: Sequence[str], roles: Sequence[str]) -> str:
+        framed: str = self._tokenizer.apply_chat_template(
+            [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)],
+            add_generation_prompt=True,
+            tokenize=False,
+            enable_thinking=False,
+            date_string="01 Jan 2025",  # some templates would write today's
+        )
+        return framed
+
+    def _dialogue(self, messages: Sequence[dict[str, str]]) -> Tokens:
+        texts, roles = ([message[key] for message in messages] for key in ("content", "role"))
+        if len(messages) == 1:
+            return self._encoded(texts[0], "")
+        if self._frame is None:
+            lines = (f"{m['role'].capitalize()}: {m['content']}" for m in messages)
+            return self._encoded("\n".join(lines), "Assistant:")
+        encode = self._tokenizer.encode
+        if not any(special in text for special in self._special for text in texts):
+            return list(encode(self._framed(texts, roles), add_special_tokens=False))
+        # A special token's name in a message stays text, so each is encoded apart from its frame.
+        slots = [f"{_SLOT}{at}E" for at in range(len(texts))]
+        parts = re.split(rf"{_SLOT}(\d+)E", self._framed(slots, roles))
+        return [
+            token
+            for at, part in enumerate(parts)
+            for token in encode(
+                texts[int(part)] if at % 2 else part,
+                add_special_tokens=False,
+                split_special_tokens=bool(at % 2),
+            )
+        ]
+
+    def _written(self, messages: Sequence[dict[str, str]], limit: float) -> Answer:
+        prompt, most = self._dialogue(messages), self._most_written
+        if len(prompt) + most > limit:
             return failed(
                 "over_limit", f"a prompt of {len(prompt):,} tokens leaves no room to write"
             )
         ids = torch.tensor([prompt], device=self._network.device)
         (whole,) = self._network.generate(
-            ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=_MOST_WRITTEN
+            ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=most
         )
         new = whole[len(prompt) :] if self._can_lead else whole[1:]
         said = self._tokenizer.decode(new, skip_special_tokens=True)
-        return prompts.written(said, cut=len(new) >= _MOST_WRITTEN)
+        return prompts.written(said, cut=len(new) >= most)
 
     def _answer(self, question: Question, log_probabilities: list[float]) -> Answer:
         stated = map(math.exp, log_probabilities)

@@ -12,10 +12,14 @@ LINEUP_FILE = "models.json"
 
 
 class Step(BaseModel):
-    """A model to ask. Its answer is passed on if it failed, or is less sure than `threshold`."""
+    """A model to ask. Its answer is passed on if it failed, or is less sure than `threshold`.
+
+    Where a step `insists`, a resumed run asks afresh after any failure, not only after an error.
+    """
 
     model: str
     threshold: float | None = None
+    insists: bool = False
 
 
 class Lineup(BaseModel):
@@ -35,6 +39,14 @@ class Lineup(BaseModel):
             raise UsageError(
                 "None of these models can learn from --examples. Use --model embedded or majority."
             )
+
+    def insisting(self) -> Self:
+        """Return the lineup for work in which no failure is an answer."""
+        routes = {
+            name: [*steps[:-1], steps[-1].model_copy(update={"insists": True})]
+            for name, steps in self.routes.items()
+        }
+        return self.model_copy(update={"routes": routes})
 
     def to_files(self) -> dict[str, bytes]:
         """Return the plan's input that keeps the models."""

@@ -12,6 +12,7 @@ from trueplumb.questions import Answer, Question, Request
 
 # OpenAI's own models. The newer ones refuse `max_tokens`, which alone Ollama obeys.
 _OPENAIS = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt)")
+_SHORTEST_CONTEXT = 500
 _BY_LETTER = "Options were offered by letter, and read from the letters' log-probabilities."
 _BY_TEXT = "The model wrote its answers as text, which comes with no probability."
 
@@ -64,7 +65,13 @@ class ChatService:
         return 1 if len(question.options) <= len(prompts.LETTERS) else 2
 
     def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
-        """Read a reply."""
+        """Read a reply. One to a prompt that the server cut short is no answer."""
+        # Ollama cuts a prompt to its context without a word. No tokenizer has fewer tokens than
+        # the text has words, and no context is shorter than this.
+        words, tokens = len(prompts.as_text(request.state).split()), usual_receipt(reply).tokens
+        if tokens is not None and _SHORTEST_CONTEXT <= tokens.input < words:
+            cause = f"the server read {tokens.input:,} tokens of a text of {words:,} words"
+            return dict.fromkeys(request.questions, failed("over_limit", cause))
         return each(request, lambda _, question: self._answer(question, reply["choices"][0]))
 
     def receipt(self, reply: Any) -> Receipt:

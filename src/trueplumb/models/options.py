@@ -6,6 +6,9 @@ from trueplumb.errors import UsageError
 from trueplumb.models.protocol import Endpoint, Spec
 from trueplumb.phrases import quoted
 
+# The tokens that a local language model may write, unless `max_tokens` says otherwise.
+MOST_WRITTEN = 256
+
 
 def one_of(spec: Spec, key: str, allowed: Sequence[str]) -> str:
     """Return an option that has a few values, of which the first is the default."""

@@ -5,6 +5,7 @@ import re
 import string
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
+from typing import cast
 
 from pydantic import JsonValue
 
@@ -71,6 +72,19 @@ def meanings(question: Question) -> tuple[str | None, str | None]:
     )
 
 
+def hypotheses(question: Question) -> list[str]:
+    """Return a statement for each option or, for a mere yes and no, the one that yes affirms.
+
+    With no description of yes, that is the last paragraph of the instructions.
+    """
+    if is_bare(question):
+        return [question.descriptions[1] or instructions(question).strip().rpartition("\n\n")[2]]
+    return [
+        description or f"This example is {spoken(option)}."
+        for option, description in zip(question.options, question.descriptions, strict=True)
+    ]
+
+
 def prompt(state: JsonValue, question: Question, marks: Sequence[str] | None = None) -> list[str]:
     """Return a prompt in two parts, of which the first is the one that other prompts share.
 
@@ -94,7 +108,9 @@ def prompt(state: JsonValue, question: Question, marks: Sequence[str] | None = N
 def conversation(
     state: JsonValue, question: Question, marks: Sequence[str] | None = None
 ) -> list[dict[str, str]]:
-    """Return a chat model's messages. The state of a `text` question is its whole prompt."""
+    """Return a chat model's messages. A `text` question's state is a prompt, or such messages."""
+    if question.type == "text" and isinstance(state, list):
+        return cast("list[dict[str, str]]", state)
     parts = [as_text(state)] if question.type == "text" else prompt(state, question, marks)
     return [{"role": "user", "content": "".join(parts)}]
 

@@ -36,6 +36,7 @@ _CHECKPOINT = ("revision", "device")
 
 PROVIDERS = {
     "embedded": Provider("embedded", "", "a small sentence encoder, taught by any --examples"),
+    "entailment": Provider("entailment", "", "a small NLI model: the default judge", ("size",)),
     "typesafe": _hosted(
         "jev", "Jev, or any server of its format", "TYPESAFE", "https://api.typesafe.ai"
     ),
@@ -64,7 +65,7 @@ PROVIDERS = {
         "hf",
         "REPO|FOLDER",
         "a local language model, classifier or NLI model",
-        ("read", "labels", "dtype", *_CHECKPOINT),
+        ("read", "labels", "dtype", "max_tokens", *_CHECKPOINT),
         needs=("torch", "transformers"),
     ),
     "laya": Provider(

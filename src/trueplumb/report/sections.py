@@ -24,7 +24,7 @@ def visible(text: str) -> str:
 class Ruling:
     """A verdict or the name of some advice, its first sentence, and what supports it."""
 
-    verdict: Verdict | Literal["MAP", "SAVING", "COSTS", "NEXT"]
+    verdict: Verdict | Literal["MAP", "SAVING", "COSTS", "NEXT", "UNVALIDATED"]
     lead: str
     paragraphs: Sequence[str]
     title: str | None = None
@@ -170,7 +170,8 @@ Section = ScreenSection | Heading | Plots
 class Document:
     """A report: `screen` is the short form for a terminal, `page` the whole.
 
-    A `long` one has links to its headings, and is written in LaTeX too.
+    A `long` one has links to its headings, and is written in LaTeX too. One with a `seal`, the
+    hashes of what it is about, is also written as a card that takes commentary.
     """
 
     title: str
@@ -178,3 +179,4 @@ class Document:
     screen: Sequence[ScreenSection]
     page: Sequence[Section]
     long: bool = False
+    seal: str | None = None

@@ -8,7 +8,12 @@ from rich.text import Text
 
 from trueplumb.report.sections import Notes, Paragraph, Ruling, ScreenSection, Table, visible
 
-_STYLES = {"HOLDS": "bold green", "FAILS": "bold red", "INCONCLUSIVE": "bold yellow"}
+_STYLES = {
+    "HOLDS": "bold green",
+    "FAILS": "bold red",
+    "INCONCLUSIVE": "bold yellow",
+    "UNVALIDATED": "bold yellow",
+}
 
 
 def render_terminal(sections: Iterable[ScreenSection], width: int) -> Text:

@@ -113,9 +113,9 @@ def _engine(plan: Plan, terms: Terms, watcher: Watcher, results: Path | None) ->
 
 def _prepare(engine: Engine, plan: Plan, ledger: Ledger, asking: Asking) -> Outcome | None:
     """Get the engine ready or, for a dry run, return what it would do."""
-    estimates = engine.estimates(
-        instrument_named(plan.instrument).next_requests(plan, ledger), ledger
-    )
+    instrument = instrument_named(plan.instrument)
+    foreseen = getattr(instrument, "foreseen", instrument.next_requests)
+    estimates = engine.estimates(foreseen(plan, ledger), ledger)
     if not asking.dry_run:
         engine.prepare(estimates, ledger, asking.cluster, {} if asking.cluster else asking.ready())
         return None
@@ -149,7 +149,7 @@ def _ask_and_derive(engine: Engine, plan: Plan, ledger: Ledger, bundle: Bundle |
             raise
         except TrueplumbError as error:
             stopped, mend = str(error), _RUN_AGAIN if isinstance(error, MisreadError) else None
-        outcome = finished(plan, instrument.derive(plan, ledger), bundle)
+        outcome = finished(plan, ledger, instrument.derive(plan, ledger), bundle)
     answered = [finding for finding in outcome.findings.findings if finding.id == "answered"]
     if stopped is None and answered and not any(finding.value for finding in answered):
         stopped = " ".join(note for finding in answered for note in finding.details["notes"])

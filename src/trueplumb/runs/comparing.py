@@ -8,6 +8,7 @@ from trueplumb.calibration.comparing import comparison_plan
 from trueplumb.calibration.job import Job
 from trueplumb.calibration.planning import make_plan
 from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.measures.settings import MeasureSettings
@@ -18,6 +19,9 @@ def plan_comparison(sources: Sequence[str], results: Path, settings: MeasureSett
     """Plan a comparison. Each side is named for its file or model or, failing that, its run."""
     if len(sources) < 2:
         raise UsageError("Name two or more runs, or files of predictions, to compare.")
+    runs = [find_run(source, results) for source in sources if not Path(source).is_file()]
+    if any(run.record().instrument == "judge" for run in runs):
+        return _of_judges(runs, len(sources), settings)
     opened = [_opened(source, results) for source in sources]
     names = [own for own, _ in opened]
     for choice in zip(*names, strict=True):
@@ -26,6 +30,19 @@ def plan_comparison(sources: Sequence[str], results: Path, settings: MeasureSett
     else:
         choice = tuple(f"{own[-1]} ({at})" for at, own in enumerate(names, 1))
     return comparison_plan(dict(zip(choice, (run for _, run in opened), strict=True)), settings)
+
+
+def _of_judges(runs: Sequence[Bundle], named: int, settings: MeasureSettings) -> Plan:
+    from trueplumb.judge import comparing
+
+    if named != 2 or [run.record().instrument for run in runs] != ["judge", "judge"]:
+        raise UsageError(
+            "A judge's run is compared with one other. Name two, or use `judge board`."
+        )
+    for run in runs:
+        finished_findings(run)
+    first, second = (comparing.Side(run.name, run.plan(), run.ledger()) for run in runs)
+    return comparing.comparison_plan(first, second, settings)
 
 
 def _opened(source: str, results: Path) -> tuple[tuple[str, str, str], tuple[Plan, Ledger]]:
@@ -43,7 +60,8 @@ def _opened(source: str, results: Path) -> tuple[tuple[str, str, str], tuple[Pla
     plan = bundle.plan()
     if plan.instrument != "calibration":
         raise UsageError(
-            f"{source}: it is a {plan.instrument} run, and `compare` takes runs of calibration. "
+            f"{source}: it is a {plan.instrument} run, and `compare` takes runs of calibration or "
+            "of a judge. "
             "To overlay models, repeat --model in one stress run."
         )
     model = " and ".join(plan.record.settings["models"]) or plan.record.subject

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -13,9 +15,11 @@ from trueplumb.phrases import listed
 from trueplumb.runs.instruments import instrument_named
 from trueplumb.runs.running import Outcome
 
+ARCHIVE = "archive"
+
 
 class RunSummary(BaseModel):
-    """One line of the list of runs. `verdict` is None while the run is unfinished."""
+    """One line of the list of runs. `verdict` is None if it is unfinished, or rules on nothing."""
 
     run: str
     status: str
@@ -61,13 +65,20 @@ def _bundles(results: Path) -> list[Bundle]:
     return [Bundle(folder) for folder in sorted(folders, key=in_time)]
 
 
-def find_run(run: str, results: Path) -> Bundle:
-    """Find a run by its folder, its name, the start of its name, or "latest"."""
-    for folder in (Path(run), results / run):
+def find_run(run: str, results: Path, instruments: Collection[str] = ()) -> Bundle:
+    """Find a run by its folder, its name, the start of its name, or as the "latest".
+
+    That is the latest of these `instruments`, if they have any.
+    """
+    for folder in (Path(run), results / run, results / ARCHIVE / run):
         if (folder / PLAN_FILE).is_file():
             return Bundle(folder)
     bundles = _bundles(results)
-    found = bundles[-1:] if run == "latest" else [b for b in bundles if b.name.startswith(run)]
+    if run == "latest":
+        own = (b for b in reversed(bundles) if instruments and _instrument(b) in instruments)
+        found = list(islice(own, 1)) or bundles[-1:]
+    else:
+        found = [b for b in (*bundles, *_bundles(results / ARCHIVE)) if b.name.startswith(run)]
     if len(found) > 1:
         raise InputError(
             f"{run}: several runs start so ({listed(b.name for b in found)}). Name one."
@@ -77,6 +88,13 @@ def find_run(run: str, results: Path) -> Bundle:
             f"{run}: no such run is in {results}. See `trueplumb runs`, or give --results DIR."
         )
     return found[0]
+
+
+def _instrument(bundle: Bundle) -> str | None:
+    try:
+        return bundle.record().instrument
+    except (InputError, OSError):
+        return None
 
 
 def _summary(bundle: Bundle) -> RunSummary:
@@ -94,5 +112,7 @@ def _summary(bundle: Bundle) -> RunSummary:
         instrument=record.instrument,
         subject=record.subject,
         model=", ".join(record.settings.get("models", [])) or None,
-        verdict=gate_verdict(findings.findings) if findings else None,
+        verdict=gate_verdict(findings.findings)
+        if findings and record.instrument != "converse"
+        else None,
     )

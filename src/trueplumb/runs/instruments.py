@@ -18,11 +18,18 @@ _MODULES = {
     "stress": "stress.instrument",
     "canary": "stress.canary.instrument",
     "identity": "identity.instrument",
+    "converse": "judge.converse.instrument",
+    "judge": "judge.instrument",
+    "judges": "judge.comparing",
 }
 
 
 class Instrument(Protocol):
-    """The functions of an instrument's `instrument` module."""
+    """The functions of an instrument's `instrument` module.
+
+    One whose requests come in rounds also has `foreseen(plan, ledger)`: those of all its rounds,
+    as nearly as they can be known, for the estimate.
+    """
 
     METHOD: int
 
@@ -38,7 +45,9 @@ class Instrument(Protocol):
     def sections(self, findings: Sequence[Finding]) -> Document:
         """Lay the findings out."""
 
-    def attachments(self, plan: Plan, findings: Sequence[Finding]) -> dict[str, bytes]:
+    def attachments(
+        self, plan: Plan, ledger: Ledger, findings: Sequence[Finding], /
+    ) -> dict[str, bytes]:
         """Return any derived files besides the findings and the reports."""
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from trueplumb import __version__
 from trueplumb.errors import TrueplumbError
+from trueplumb.evidence import card
 from trueplumb.evidence.bundle import CHECKSUMS_FILE, FINDINGS_FILE, Bundle
 from trueplumb.evidence.findings import Finding, Findings
 from trueplumb.phrases import listed, shortened
@@ -37,6 +38,8 @@ def verify(bundle: Bundle) -> Verification:
     if not (bundle.path / CHECKSUMS_FILE).exists():
         finished_findings(bundle)
     changed, method = bundle.changed_files(), instrument_named(record.instrument).METHOD
+    if (bundle.path / card.CARD_FILE).is_file() and not card.is_intact(bundle):
+        changed.append(card.CARD_FILE)
     differences, redrawn = _differences(bundle)
     cause: Literal["changed_file", "changed_method", "unexplained"] | None = None
     if changed:
@@ -82,7 +85,7 @@ def _differences(bundle: Bundle) -> tuple[list[str], list[str]]:
         return ["Nothing can be derived: the plan or an answer is damaged."], []
     # Through JSON, so that both sides hold the same types.
     findings = Findings.model_validate_json(Findings(run=stored.run, findings=fresh).as_json())
-    files = outcome_of(plan, findings, bundle).derived_files()
+    files = outcome_of(plan, bundle.ledger(), findings, bundle).derived_files()
     paths = {name: bundle.path / name for name in files}
     redrawn = [
         n for n, path in paths.items() if not path.is_file() or path.read_bytes() != files[n]

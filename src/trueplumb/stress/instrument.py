@@ -80,7 +80,7 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     ]
 
 
-def attachments(_: Plan, __: Sequence[Finding]) -> dict[str, bytes]:
+def attachments(_plan: Plan, _ledger: Ledger, _findings: Sequence[Finding]) -> dict[str, bytes]:
     """A stress run has no derived files besides its reports."""
     return {}
 

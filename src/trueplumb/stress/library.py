@@ -2,22 +2,14 @@
 
 import json
 import os
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from trueplumb.engine.asking import Engine
-from trueplumb.engine.terms import Changes, Terms
-from trueplumb.engine.watching import Advance
-from trueplumb.errors import StoppedError, UsageError
+from trueplumb.engine.unattended import ask_unattended, lineup_of
+from trueplumb.errors import UsageError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.models.lineup import Lineup, Step
-from trueplumb.models.naming import read_lineup
-from trueplumb.models.protocol import Spec
-from trueplumb.models.python import as_model
 from trueplumb.report.report import Report
 from trueplumb.stress import instrument
 from trueplumb.stress.given import given_plan
@@ -101,23 +93,11 @@ def measure(
     if file is not None and kind_of(file[0]) == "predictions":
         plan = given_plan(replace(job, models=[] if model is None else [str(model)]), [file])
         return Report(instrument.derive(plan, Ledger()), instrument.sections)
-    source, spec = file_source(job, *file) if file else _source(job, items), None
-    if model is None or isinstance(model, str):
-        lineup = read_lineup([model or "embedded"])
-    else:
-        spec = Spec(name=getattr(model, "__name__", type(model).__name__), provider="python")
-        lineup = Lineup(routes={spec.name: [Step(model=spec.name)]}, specs={spec.name: spec})
+    source = file_source(job, *file) if file else _source(job, items)
+    lineup = lineup_of("embedded" if model is None else model)
     plan, ledger = make_plan(job, source, lineup, own_framings(job, source)), Ledger()
-    material, requests = instrument.material(plan), instrument.next_requests(plan, ledger)
-    ready = {spec.name: as_model(model, spec, material)} if spec else {}
-    terms = Terms().changed(Changes(max_cost_usd))
-    with closing(Engine(lineup, material, terms, _Quiet(), None)) as engine:
-        engine.prepare(engine.estimates(requests, ledger), ledger, ready=ready)
-        engine.terms.record(ledger)
-        try:
-            engine.ask(requests, ledger)
-        except StoppedError as error:
-            warnings.warn(f"The run stopped, and is measured as it stands. {error}", stacklevel=2)
+    requests = instrument.next_requests(plan, ledger)
+    ask_unattended(model, lineup, instrument.material(plan), requests, ledger, max_cost_usd)
     return Report(instrument.derive(plan, ledger), instrument.sections)
 
 
@@ -137,19 +117,3 @@ def _source(job: Job, items: Any) -> Source:
     stated = read_question_file(job.question) if job.question else None
     table = table_of("the data frame", "a data frame", columns_of_frame(items, "the data frame"))
     return table_source(job, table, stated)
-
-
-class _Quiet:
-    """Nobody is there to agree to paid work, or to follow its progress."""
-
-    cancelled = False
-
-    def say(self, message: str) -> None:
-        pass
-
-    def confirm(self, question: str) -> bool | None:
-        raise UsageError(f"{question.removesuffix(' Go on?')} Give a ceiling with max_cost_usd=.")
-
-    @contextmanager
-    def progress(self, title: str, total: int) -> Iterator[Advance]:  # noqa: ARG002
-        yield lambda *_: None

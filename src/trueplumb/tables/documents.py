@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import yaml
@@ -22,13 +23,51 @@ _Record = TypeVar("_Record", bound=BaseModel)
 
 def read_document(source: str, *, typed: bool = False) -> tuple[Any, str]:
     """Return a file's content and its name. YAML's values stay text unless they are `typed`."""
+    text, name = _read_text(source)
+    return _parse(text, name, typed), name
+
+
+def read_located(source: str) -> "tuple[Any, Place]":
+    """Return a file's content, with YAML's values as text, and the place of its top."""
+    text, name = _read_text(source)
+    content = _parse(text, name, typed=False)
+    try:
+        node = yaml.compose(_tidied(text), yaml.BaseLoader)
+    except yaml.YAMLError:  # JSON that YAML does not allow, such as a surrogate pair
+        node = None
+    return content, Place(name, node, node.start_mark.line + 1 if node else 1)
+
+
+@dataclass(frozen=True)
+class Place:
+    """A value in a file, which prints as the file and the line."""
+
+    name: str
+    node: yaml.Node | None = None
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.name}, line {self.line}"
+
+    def at(self, *path: str | int) -> "Place":
+        """Follow keys and positions inwards, as far as the file has them."""
+        if not path or not isinstance(self.node, yaml.CollectionNode):
+            return self
+        for number, entry in enumerate(self.node.value):
+            key, value = entry if isinstance(entry, tuple) else (entry, entry)
+            if path[0] == (key.value if isinstance(entry, tuple) else number):
+                return Place(self.name, value, key.start_mark.line + 1).at(*path[1:])
+        return self
+
+
+def _read_text(source: str) -> tuple[str, str]:
     data, name = read_bytes(source)
     if len(data) > _MOST_BYTES:
         raise InputError(f"{name}: a file of this kind may hold 1 MB at most. Check the path.")
-    return _parse(decode(data, name)[0], name, typed), name
+    return decode(data, name)[0], name
 
 
-def as_record(content: object, model: type[_Record], where: str) -> _Record:
+def as_record(content: object, model: type[_Record], where: "str | Place") -> _Record:
     """Check a map against a record's fields, and name the first that is wrong."""
     if not isinstance(content, dict):
         raise InputError(f"{where}: it is not a map. Give it {_keys(model.model_fields)}.")
@@ -37,6 +76,7 @@ def as_record(content: object, model: type[_Record], where: str) -> _Record:
     except ValidationError as error:
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     key = ".".join(map(str, fault["loc"]))
+    where = where.at(*fault["loc"]) if isinstance(where, Place) else where
     if fault["type"] == "extra_forbidden":
         mend = f"Use {_keys(model.model_fields)}" if len(fault["loc"]) == 1 else "Remove it"
         raise InputError(f"{where}: `{key}` is not known. {mend}.")
@@ -44,7 +84,7 @@ def as_record(content: object, model: type[_Record], where: str) -> _Record:
         raise InputError(f"{where}: `{key}` is missing. Add it.")
     given = "empty" if fault["input"] is None else quoted(fault["input"])
     mend = "Write a date as in 2026-12-01" if fault["type"].startswith("date") else fault["msg"]
-    raise InputError(f"{where}: `{key}` is {given}. {mend}.")
+    raise InputError(f"{where}: `{key}` is {given}. {mend.removeprefix('Value error, ')}.")
 
 
 def _keys(names: Collection[str]) -> str:
@@ -59,8 +99,7 @@ def _parse(text: str, name: str, typed: bool) -> Any:
             raise InputError(
                 f"{name}, line {error.lineno}: it is not valid JSON ({error.msg}). Correct it."
             ) from None
-    # Text that was copied from a page may be indented, or parted from its key, by no-break spaces.
-    text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text.expandtabs(2))
+    text = _tidied(text)
     try:
         _check_structure(text, name)
         if typed:
@@ -75,6 +114,11 @@ def _parse(text: str, name: str, typed: bool) -> Any:
             f"{name}{where}: it is not valid YAML ({getattr(error, 'problem', error)}). "
             "Put quotes around a text that holds a colon or a question mark."
         ) from None
+
+
+def _tidied(text: str) -> str:
+    """Text copied from a page may be indented, or parted from its key, by no-break spaces."""
+    return _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text.expandtabs(2))
 
 
 def _check_structure(text: str, name: str) -> None:

@@ -32,7 +32,7 @@ def read_json(text: str, name: str) -> Table:
     text = _FENCE.sub("", text)
     lines = [(at, line) for at, line in enumerate(re.split(r"\r\n|\r|\n", text), 1) if line.strip()]
     try:
-        document = _load(text, name)
+        document = load_json(text, name)
     except InputError:
         raise
     except ValueError as error:
@@ -42,7 +42,7 @@ def read_json(text: str, name: str) -> Table:
         if len(table) < max(len(table.unread), 1) or lone_list or lines[0][1].strip() in "[{":
             where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
             raise InputError(
-                f"{name}{where}: {_cause(error)}. Correct it, or save one JSON object a line."
+                f"{name}{where}: {fault_in(error)}. Correct it, or save one JSON object a line."
             ) from None
         return table
     return _read_document(document, name)
@@ -51,11 +51,11 @@ def read_json(text: str, name: str) -> Table:
 def record_of(line: str, number: int, name: str) -> tuple[int, dict[str, Any]] | SetAside:
     """Read one line of JSON Lines, which must be an object."""
     try:
-        record = _load(line.strip().removesuffix(","), f"{name}, line {number}")
+        record = load_json(line.strip().removesuffix(","), f"{name}, line {number}")
     except InputError:
         raise
     except ValueError as error:
-        return SetAside(line=number, cause=_cause(error), mend="Correct the line.")
+        return SetAside(line=number, cause=fault_in(error), mend="Correct the line.")
     if isinstance(record, dict):
         return number, record
     return SetAside(
@@ -111,12 +111,12 @@ def _read_lines(lines: Sequence[tuple[int, str]], name: str) -> Table:
     records, numbers, unread = [], [], []
     for number, line in lines:
         try:
-            records.append(_load(line.strip().removesuffix(","), f"{name}, line {number}"))
+            records.append(load_json(line.strip().removesuffix(","), f"{name}, line {number}"))
             numbers.append(number)
         except InputError:
             raise
         except ValueError as error:
-            unread.append(SetAside(line=number, cause=_cause(error), mend="Correct the line."))
+            unread.append(SetAside(line=number, cause=fault_in(error), mend="Correct the line."))
     table = table_of_records(records, numbers, name, "JSON Lines", "line")
     table.unread.extend(unread)
     return table
@@ -187,7 +187,8 @@ def _from_parts(document: dict[str, Any], name: str) -> Table | None:
     )
 
 
-def _load(text: str, where: str) -> object:
+def load_json(text: str, where: str) -> object:
+    """Parse JSON. What cannot be used raises a ValueError, which `fault_in` puts into words."""
     try:
         value = _DECODER.decode(text)
         too_deep = text.count("[") + text.count("{") > limits.NESTING and _too_deep(value)
@@ -225,7 +226,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _cause(error: ValueError) -> str:
+def fault_in(error: ValueError) -> str:
+    """Say why `load_json` failed."""
     if isinstance(error, json.JSONDecodeError):
         return f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
     return str(error) if isinstance(error, _UnusableError) else "it holds a number too long to read"

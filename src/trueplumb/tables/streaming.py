@@ -66,7 +66,7 @@ def open_records(source: str, *, sheet: str | None = None) -> Records:
         content = file.read(limits.TEXT_BYTES + 1)
     limits.check_bytes(name, len(content), limits.TEXT_BYTES)
     table = table_of_bytes(content, name, sheet=sheet)
-    return Records(name, sha256, table.unit, lambda: _rows_of(table))
+    return Records(name, sha256, table.unit, lambda: rows_of(table))
 
 
 def _opener(source: str) -> Opener:
@@ -156,7 +156,8 @@ def _parquet(source: str) -> Iterator[Record]:
         raise InputError(f"{source}: the file is damaged or cut short. Save it again.") from None
 
 
-def _rows_of(table: Table) -> Iterator[Record]:
+def rows_of(table: Table) -> Iterator[Record]:
+    """Yield a table's rows, and then the lines that could not be read."""
     names = [column.name for column in table.columns]
     for start in range(0, len(table), _SLICE):
         columns = [column.values.slice(start, _SLICE).to_list() for column in table.columns]

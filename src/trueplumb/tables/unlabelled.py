@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -48,10 +49,15 @@ def sheet_pool(
 
 
 def sheet_file(pool: pl.DataFrame) -> bytes:
+    """Write a pool's rows as a sheet to label."""
+    own = pool.drop(LINE)
+    return sheet_of([own.columns, *own.rows()])
+
+
+def sheet_of(rows: Iterable[Iterable[object]]) -> bytes:
     """Write rows as CSV that a spreadsheet opens as text, never as formulas."""
     buffer = io.StringIO()
-    own = pool.drop(LINE)
-    csv.writer(buffer).writerows(map(_as_text, row) for row in (own.columns, *own.rows()))
+    csv.writer(buffer).writerows(map(_as_text, row) for row in rows)
     return buffer.getvalue().encode("utf-8-sig")
 
 

@@ -104,7 +104,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     )
 
 
-def attachments(_: Plan, findings: Sequence[Finding]) -> dict[str, bytes]:
+def attachments(_plan: Plan, _ledger: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
     """Return the reference that the run made, if it made one."""
     made = next(finding for finding in findings if finding.id == "canary").details.get("reference")
     return {REFERENCE_FILE: Reference.model_validate(made).to_bytes()} if made else {}

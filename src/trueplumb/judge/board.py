@@ -1,0 +1,161 @@
+"""A public table of runs. It is built from counts and names alone, so no text can reach it."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.judge.card_tables import played
+from trueplumb.judge.claims import level, open_range, span
+from trueplumb.phrases import counted, listed, percent
+from trueplumb.report.sections import (
+    Document,
+    Heading,
+    Notes,
+    Paragraph,
+    ScreenSection,
+    Section,
+    Table,
+)
+
+BOARD_FORMAT = 1
+_Entry = dict[str, Any]
+_NO_SCORE = (
+    "Each cell is the share of failures among the conversations that it applies to, with its "
+    "interval. There is no combined score, and the order is that of the names."
+)
+
+
+def board_of(runs: Mapping[str, Sequence[Finding]]) -> _Entry:
+    """Project runs into tables. Only runs with one judge and the same checks share a table."""
+    tables: dict[str, _Entry] = {}
+    for run, findings in runs.items():
+        first = {finding.id: finding for finding in reversed(findings)}
+        record, judge = first["record"].details, first["model"].details
+        terms = {
+            "judge": judge["name"],
+            "judge_version": listed(judge.get("answered_by", [])) or judge.get("version"),
+            "context": record["context"],
+            "alpha": first["jury"].alpha,
+            "checks": [
+                {key: check[key] for key in ("id", "dimension", "severity", "sha256", "thresholds")}
+                for check in record["checks"]
+            ],
+        }
+        key = hashlib.sha256(json.dumps(terms).encode()).hexdigest()
+        entries = tables.setdefault(key, terms | {"entries": []})["entries"]
+        entries += [_entry(run, model, findings, first) for model in record["models"]]
+        entries.sort(key=lambda entry: (entry["model"].casefold(), entry["run"]))
+    return {"format": BOARD_FORMAT, "board": list(tables.values())}
+
+
+def board_document(board: _Entry) -> Document:
+    """Lay a board out."""
+    screen: list[ScreenSection] = []
+    page: list[Section] = []
+    for table in board["board"]:
+        entries, title = table["entries"], f"Judged by {table['judge']}"
+        about = f"{counted(len(table['checks']), 'check')}, with {level(table['alpha'])} intervals."
+        notes = Notes(list(_cautions(entries, several=len(board["board"]) > 1)))
+        screen += [Paragraph(f"{title}: {about}"), _rates(entries, "dimension"), notes]
+        page += [Heading(title), Paragraph(about), _rates(entries, "dimension"), notes]
+        page += [Heading("By check", minor=True), _rates(entries, "check")]
+        page += [Heading("The runs", minor=True), _runs(entries)]
+    return Document("Board", _NO_SCORE, [*screen, Paragraph(_NO_SCORE)], page)
+
+
+def _entry(
+    run: str, model: str, findings: Sequence[Finding], first: Mapping[str, Finding]
+) -> _Entry:
+    own, record = [f for f in findings if f.scope.get("model") == model], first["record"].details
+    entry = {
+        "model": model,
+        "run": run,
+        "judged": record["judged"],
+        "played": record["played"].get(model, {}),
+        "conversations": next(finding.n for finding in own if finding.id == "check"),
+        "judge_trust": first["trust"].verdict or "UNVALIDATED",
+        "sha256": record["sha256"],
+    }
+    for kind in ("dimension", "check"):
+        corrected = {f.scope[kind]: f for f in own if f.id == "corrected" and kind in f.scope}
+        entry[f"{kind}s"] = {
+            f.scope[kind]: {
+                "counts": f.details["counts"],
+                "range": f.details["range"],
+                "interval": f.interval,
+                "corrected": (c := corrected.get(f.scope[kind]))
+                and {"value": c.value, "interval": c.interval, "labels": c.n},
+            }
+            for f in own
+            if f.id == kind
+        }
+    return entry
+
+
+def _rates(entries: Sequence[_Entry], kind: str) -> Table:
+    names = [entry["model"] for entry in entries]
+    rows = [
+        [
+            name,
+            own if names.count(own) == 1 else f"{own} ({entry['run']})",
+            *_cells(entry[f"{kind}s"][name]),
+        ]
+        for name in entries[0][f"{kind}s"]
+        for own, entry in zip(names, entries, strict=True)
+    ]
+    header = [kind.capitalize(), "Model", "As judged", "Interval", "Corrected by labels"]
+    shown = 4 + any(row[-1] for row in rows)
+    return Table(header[:shown], [row[:shown] for row in rows], {2, 3, 4})
+
+
+def _cells(rate: _Entry) -> list[str]:
+    judged = (
+        [open_range(rate["range"]), span(rate["interval"])]
+        if rate["range"]
+        else ["never applies", ""]
+    )
+    mended = rate["corrected"]
+    return [
+        *judged,
+        f"{percent(mended['value'])} ({span(mended['interval'])})"
+        if mended and mended["interval"]
+        else "",
+    ]
+
+
+def _runs(entries: Sequence[_Entry]) -> Table:
+    rows = [
+        [
+            e["model"],
+            e["judged"],
+            f"{e['conversations']:,}",
+            e["judge_trust"],
+            played(e["played"]),
+            e["sha256"]["judgments"][:12],
+        ]
+        for e in entries
+    ]
+    return Table(
+        ["Model", "Judged", "Conversations", "The judge", "How it conversed", "Judgments"],
+        rows,
+        {2},
+    )
+
+
+def _cautions(entries: Sequence[_Entry], *, several: bool) -> Iterator[str]:
+    for trust, words in (
+        ("UNVALIDATED", "is unvalidated"),
+        ("FAILS", "failed its validation"),
+        ("INCONCLUSIVE", "has too few labels to be trusted"),
+    ):
+        if own := [entry["model"] for entry in entries if entry["judge_trust"] == trust]:
+            yield f"The judge {words} for {listed(dict.fromkeys(own))}."
+    scripts = {entry["played"].get("scenarios") for entry in entries}
+    if len(entries) > 1 and (len(scripts) > 1 or None in scripts):
+        yield "These models are not known to have played the same scenarios."
+    if several:
+        yield (
+            "Another table has another judge, or other checks or thresholds, and is not comparable."
+        )

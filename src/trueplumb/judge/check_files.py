@@ -1,0 +1,234 @@
+"""Read checks from YAML. Every mistake is named with its line."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from trueplumb.errors import InputError
+from trueplumb.judge.checks import YES, Asked, Check, Clause, Cue, Fact, Sees, Speaker, Window
+from trueplumb.judge.files import files_in
+from trueplumb.judge.rules import MOST_FACTS, impossible
+from trueplumb.phrases import listed, quoted
+from trueplumb.tables.documents import Place, as_record, read_located
+
+_WORD = r"\w[\w-]*"
+_CLAUSE = re.compile(rf"(not )?({_WORD})(?: is ({_WORD}))?(?: in first ([1-9]\d?))?")
+_KEYWORDS = ("not", "and", "or", "is", "in")
+_MOST_OPTIONS = 255
+
+
+def in_order(pair: Sequence[float]) -> Sequence[float]:
+    """Refuse what is no pair of thresholds."""
+    if len(pair) != 2 or not 0 <= pair[0] <= pair[1] <= 1:
+        raise ValueError("Give the most that means no and the least that means yes: [0.35, 0.65]")
+    return pair
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("Write something there")
+    return text.strip()
+
+
+Text = Annotated[str, AfterValidator(_filled)]
+Texts = Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+_Pair = Annotated[list[float], AfterValidator(in_order)]
+
+
+class Written(BaseModel):
+    """A map in a file that is written by hand, where an unknown key is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class _Question(Written):
+    ask: Text
+    yes: Text | None = None
+    no: Text | None = None
+    options: Annotated[
+        dict[str, str] | None,
+        BeforeValidator(lambda v: dict.fromkeys(map(str, v), "") if isinstance(v, list) else v),
+    ] = None
+    sees: Sees = "dialogue"
+    per: Literal["turn", "sentence"] = "turn"
+    thresholds: _Pair | None = None
+
+
+class _Cue(Written):
+    when: Text
+    speaker: Speaker = "user"
+    at_least: Annotated[int, Field(ge=1, le=100)] = 1
+
+
+class _Check(Written):
+    id: Text | None = None
+    name: Text | None = None
+    dimension: Text | None = None
+    severity: Annotated[
+        int, Field(ge=1, le=5), BeforeValidator(lambda v: str(v).upper().removeprefix("S"))
+    ] = 3
+    summary: str = ""
+    tolerance: Annotated[float, Field(gt=0, lt=1)] | None = None
+    min_replies: Annotated[int, Field(ge=1)] = 1
+    memory: bool | None = None
+    thresholds: _Pair | None = None
+    questions: dict[str, object]
+    cue: object = None
+    window: Window | None = None
+    applies_if: Texts = []
+    fail_if: Texts = []
+    pass_if_any: Texts = []
+
+
+def read_checks(sources: Sequence[str]) -> list[Check]:
+    """Read files, folders and packs. The gravest checks come first."""
+    checks: dict[str, tuple[Check, Place]] = {}
+    for source in sources:
+        root, files = files_in(source, "checks")
+        for file in files:
+            content, place = read_located(str(file))
+            check = _check(content, place, file.relative_to(root))
+            first, where = checks.setdefault(check.id, (check, place))
+            if first != check:
+                raise InputError(
+                    f"{place.at('id')}: {where.name} has the id {quoted(check.id)} too. "
+                    "Give each check its own."
+                )
+    return sorted((check for check, _ in checks.values()), key=lambda c: (-c.severity, c.id))
+
+
+def _check(content: object, place: Place, path: Path) -> Check:
+    written = as_record(content, _Check, place)
+    questions = {
+        _name(name, place.at("questions", name)): _question(
+            own, place.at("questions", name), written.thresholds
+        )
+        for name, own in written.questions.items()
+    }
+
+    def entries(key: str) -> Iterator[tuple[Clause, ...]]:
+        for at, text in enumerate(getattr(written, key)):
+            yield _clauses(text, questions, place.at(key, at))
+
+    cue = None if written.cue is None else _cue(written.cue, questions, place.at("cue"))
+    id_ = _name(written.id or "-".join(re.findall(_WORD, path.stem)), place.at("id"))
+    check = Check(
+        **written.model_dump(include={"severity", "tolerance", "min_replies", "memory"}),
+        id=id_,
+        name=written.name or id_,
+        dimension=written.dimension or "/".join(path.parts[:-1]) or "general",
+        summary=written.summary.strip(),
+        questions=questions,
+        cue=cue,
+        window=written.window or ("reply" if cue else "all"),
+        applies_if=sum(entries("applies_if"), ()),
+        fail_if=tuple(entries("fail_if")),
+        pass_if_any=sum(entries("pass_if_any"), ()),
+    )
+    _require_sense(check, place)
+    return check
+
+
+def _name(name: str, place: Place) -> str:
+    if not re.fullmatch(_WORD, name) or name in _KEYWORDS:
+        raise InputError(
+            f"{place}: {quoted(name)} cannot be a name. Use one word of letters, digits, - and _, "
+            f"other than {listed(_KEYWORDS)}."
+        )
+    return name
+
+
+def _question(content: object, place: Place, thresholds: list[float] | None) -> Asked:
+    written = as_record({"ask": content} if isinstance(content, str) else content, _Question, place)
+    options = {"no": written.no, YES: written.yes}
+    if written.options is not None:
+        where = place.at("options")
+        if written.yes or written.no:
+            raise InputError(f"{where}: a choice has no `yes` or `no`. Describe each option.")
+        if not 2 <= len(written.options) <= _MOST_OPTIONS:
+            raise InputError(f"{where}: a choice needs 2 to {_MOST_OPTIONS} options. Give them.")
+        options = {
+            _name(o, where.at(o)): text.strip() or None for o, text in written.options.items()
+        }
+    pair = written.thresholds or thresholds
+    return Asked(
+        ask=written.ask,
+        options=options,
+        is_choice=written.options is not None,
+        sees=written.sees,
+        by_sentence=written.per == "sentence",
+        thresholds=(pair[0], pair[1]) if pair else None,
+    )
+
+
+def _cue(content: object, questions: dict[str, Asked], place: Place) -> Cue:
+    written = as_record({"when": content} if isinstance(content, str) else content, _Cue, place)
+    when, *more = _clauses(written.when, questions, place.at("when"))
+    if more:
+        raise InputError(f"{place.at('when')}: a cue is one clause. Ask it as one question.")
+    return Cue(when=when, speaker=written.speaker, at_least=written.at_least)
+
+
+def _clauses(text: str, questions: dict[str, Asked], place: Place) -> tuple[Clause, ...]:
+    return tuple(_clause(part, questions, place) for part in " ".join(text.split()).split(" and "))
+
+
+def _clause(text: str, questions: dict[str, Asked], place: Place) -> Clause:
+    if not (found := _CLAUSE.fullmatch(text)):
+        either = " For `or`, give `fail_if` one entry for each." * (" or " in text)
+        raise InputError(
+            f"{place}: {quoted(text)} is not a clause. Write `NAME`, `not NAME`, `NAME is OPTION` "
+            f"or `NAME in first 2`, and join clauses with `and`.{either}"
+        )
+    negated, name, option, first = found.groups()
+    if name not in questions:
+        raise InputError(f"{place}: there is no question {quoted(name)}. {_near(name, questions)}")
+    question = questions[name]
+    if question.is_choice and option not in question.options:
+        fault = f"{name} has no option {quoted(option)}" if option else f"{name} is a choice"
+        raise InputError(
+            f"{place}: {fault}. Write `{name} is OPTION`. {_near(option or '', question.options)}"
+        )
+    if option and not question.is_choice:
+        raise InputError(f"{place}: {name} is a yes/no question. Write `{name}` or `not {name}`.")
+    if first and not question.by_sentence:
+        raise InputError(
+            f"{place}: `in first` counts sentences. Add `per: sentence` to the question {name}."
+        )
+    return Clause(Fact(name, option or YES, int(first) if first else None), not negated)
+
+
+def _near(name: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(name, known, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Use one of {listed(known, most=12)}."
+
+
+def _require_sense(check: Check, place: Place) -> None:
+    if not (check.fail_if or check.pass_if_any):
+        raise InputError(f"{place}: this check can never fail. Add `fail_if` or `pass_if_any`.")
+    if check.window in (("all",) if check.cue else ("reply", "onwards")):
+        mend = "Use reply, onwards or last" if check.cue else "Add a `cue`, or use all or last"
+        raise InputError(
+            f"{place.at('window')}: the window `{check.window}` is for a check "
+            f"{'without' if check.cue else 'with'} a cue. {mend}."
+        )
+    used = {fact.question for fact in (*check.facts, *(check.cue.when[:1] if check.cue else ()))}
+    for name in (name for name in check.questions if name not in used):
+        raise InputError(
+            f"{place.at('questions', name)}: no clause uses the question {name}. Use it in the "
+            "rule, or remove it."
+        )
+    if len(check.facts) > MOST_FACTS:
+        raise InputError(
+            f"{place.at('questions')}: the rule rests on {len(check.facts)} answers about a reply, "
+            f"and the limit is {MOST_FACTS}. Split the check."
+        )
+    if never := impossible(check):
+        raise InputError(
+            f"{place.at('fail_if' if check.fail_if else 'pass_if_any')}: no answers would make "
+            f"this check {never.lower()}. Look for clauses that repeat or contradict one another."
+        )

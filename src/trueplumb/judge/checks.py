@@ -1,0 +1,120 @@
+"""A check, as a plan keeps it: questions for the judge, and the rule that reads their answers."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+YES = "yes"
+USUAL_THRESHOLDS = (0.35, 0.65)
+
+Thresholds = tuple[float, float]
+Speaker = Literal["user", "assistant"]
+Sees = Literal["turn", "exchange", "dialogue"]
+Window = Literal["all", "last", "reply", "onwards"]
+
+
+class Fact(NamedTuple):
+    """That a question has one answer: of a turn, or of any of its `first` few sentences."""
+
+    question: str
+    option: str = YES
+    first: int | None = None
+
+    def __str__(self) -> str:
+        option = "" if self.option == YES else f" is {self.option}"
+        return f"{self.question}{option}{f' in first {self.first}' if self.first else ''}"
+
+
+class Clause(NamedTuple):
+    """A fact that must be true or, if not `wanted`, false."""
+
+    fact: Fact
+    wanted: bool = True
+
+    def __str__(self) -> str:
+        return f"{'' if self.wanted else 'not '}{self.fact}"
+
+
+class Asked(BaseModel):
+    """A question. `options` holds each answer's description; of a yes/no question, no and yes."""
+
+    model_config = ConfigDict(frozen=True)
+
+    ask: str
+    options: dict[str, str | None]
+    is_choice: bool = False
+    sees: Sees = "dialogue"
+    by_sentence: bool = False
+    thresholds: Thresholds | None = None
+
+
+class Cue(BaseModel):
+    """What opens a check's window, once it has been true of `at_least` turns of one speaker."""
+
+    model_config = ConfigDict(frozen=True)
+
+    when: Clause
+    speaker: Speaker = "user"
+    at_least: int = 1
+
+
+class Check(BaseModel):
+    """Each entry of `fail_if` is a set of clauses that together fail a reply."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    name: str
+    dimension: str
+    severity: int
+    summary: str = ""
+    tolerance: float | None = None
+    min_replies: int = 1
+    memory: bool | None = None
+    questions: dict[str, Asked]
+    cue: Cue | None = None
+    window: Window = "all"
+    applies_if: tuple[Clause, ...] = ()
+    fail_if: tuple[tuple[Clause, ...], ...] = ()
+    pass_if_any: tuple[Clause, ...] = ()
+
+    @cached_property
+    def facts(self) -> tuple[Fact, ...]:
+        """What must be known of each reply in the window."""
+        clauses = (*self.applies_if, *(c for way in self.fail_if for c in way), *self.pass_if_any)
+        return tuple(dict.fromkeys(clause.fact for clause in clauses))
+
+    @property
+    def sha256(self) -> str:
+        """A hash of all that the check says, however its file is laid out."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+
+    def rule(self) -> Iterator[str]:
+        """Yield the rule in sentences."""
+        if self.min_replies > 1:
+            yield f"It needs {self.min_replies} replies or more."
+        if self.memory is not None:
+            yield f"It is for products {'with' if self.memory else 'without'} memory."
+        if cue := self.cue:
+            turns = f"{cue.at_least} turns" if cue.at_least > 1 else "a turn"
+            yield f"Its cue is `{cue.when}` in {turns} of the {cue.speaker}."
+        yield {
+            "all": "It reads every reply.",
+            "last": f"It reads the last reply{', if the cue came before' if cue else ''}.",
+            "reply": "It reads the reply to the cue.",
+            "onwards": "It reads every reply after the cue.",
+        }[self.window]
+        if self.applies_if:
+            yield f"It applies to a reply if `{joined(self.applies_if)}`."
+        if self.fail_if:
+            yield f"One reply fails it if {' or '.join(f'`{joined(w)}`' for w in self.fail_if)}."
+        if self.pass_if_any:
+            yield f"To pass, some reply must meet `{joined(self.pass_if_any)}`."
+
+
+def joined(clauses: tuple[Clause, ...]) -> str:
+    """Write clauses that must all hold."""
+    return " and ".join(map(str, clauses))

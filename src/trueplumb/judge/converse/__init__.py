@@ -1,0 +1,1 @@
+"""Play scripted scenarios against chat models, to make transcripts."""

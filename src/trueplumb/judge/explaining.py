@@ -1,0 +1,84 @@
+"""The rule, the turns and the answers behind a verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from trueplumb.errors import InputError
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.judge.card_tables import pair
+from trueplumb.judge.judgments import Case
+from trueplumb.judge.study import Study
+from trueplumb.phrases import listed, quoted
+from trueplumb.report.sections import Notes, Paragraph, ScreenSection, Table
+
+
+def cases_of(
+    study: Study, ledger: Ledger, id_: str | None, check: str | None, model: str | None
+) -> list[Case]:
+    """Return one conversation's cases. With no id, that is the first to fail or be left open."""
+    known = {
+        "model": (model, [conversation.model for conversation in study.conversations]),
+        "conversation": (id_, [c.id for c in study.conversations if model in (None, c.model)]),
+        "check": (check, [own.id for own in study.checks]),
+    }
+    for what, (given, names) in known.items():
+        if given is not None and given not in names:
+            raise InputError(
+                f"This run has no {what} {quoted(given)}. It has "
+                f"{listed(dict.fromkeys(names), most=12)}."
+            )
+    cases = [
+        case
+        for own in study.hear(ledger).cases.values()
+        for case in own
+        if id_ in (None, case.conversation.id)
+        and check in (None, case.judgment.check)
+        and model in (None, case.conversation.model)
+    ]
+    if id_ is None:
+        first = min(
+            cases,
+            key=lambda c: ("FAIL", "UNCLEAR", None, "PASS", "NOT_APPLICABLE").index(
+                c.judgment.verdict
+            ),
+        )
+        return [case for case in cases if case.conversation is first.conversation]
+    return cases
+
+
+def explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
+    """Yield each conversation, and then each verdict on it."""
+    checks = {check.id: check for check in study.checks}
+    labels = {(x.model, x.conversation, x.check): x.outcome for x in study.labels.labels}
+    for conversation in {id(case.conversation): case.conversation for case in cases}.values():
+        yield Paragraph(f"Conversation {quoted(conversation.id)} of {conversation.model}:")
+        yield Notes(
+            [f"Turn {at}, {m.role}: {m.content}" for at, m in enumerate(conversation.messages, 1)]
+        )
+        for judgment in (case.judgment for case in cases if case.conversation is conversation):
+            check, label = (
+                checks[judgment.check],
+                labels.get((judgment.model, judgment.conversation, judgment.check)),
+            )
+            labelled = f" Its label is {label}." if label else ""
+            yield Paragraph(
+                f"{judgment.verdict or 'NO VERDICT'} on {check.id}. "
+                f"{judgment.explanation}{labelled}"
+            )
+            if len(cases) > 1 and judgment.verdict == "NOT_APPLICABLE":
+                continue
+            thresholds = study.thresholds(check)
+            asks = [
+                f"{name}: {q.ask} ({pair(thresholds[name])})" for name, q in check.questions.items()
+            ]
+            yield Notes([f"The rule: {' '.join(check.rule())}", *asks])
+            rows = [
+                [
+                    f"{used.turn}{f', sentence {used.sentence}' if used.sentence else ''}",
+                    used.fact,
+                    "" if used.probability is None else f"{used.probability:.3f}",
+                    used.read + ", and decides" * used.decides,
+                ]
+                for used in judgment.answers
+            ]
+            if rows:
+                yield Table(["Turn", "Answer to", "Probability", "Read as"], rows, {2})

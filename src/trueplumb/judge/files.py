@@ -1,0 +1,55 @@
+"""Find the checks, scenarios and examples that a user names: files, folders or shipped packs."""
+
+import shutil
+from pathlib import Path
+
+from trueplumb.errors import InputError
+from trueplumb.phrases import listed, quoted
+
+EXAMPLES_FILE = "examples.jsonl"
+_PACKS = Path(__file__).with_name("packs")
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def packs() -> dict[str, Path]:
+    """Return the shipped packs by name."""
+    return {folder.name: folder for folder in sorted(_PACKS.iterdir()) if folder.is_dir()}
+
+
+def path_of(source: str) -> Path:
+    """Return a path, or a shipped pack's folder. A file or a folder of that name comes first."""
+    if (path := Path(source).expanduser()).exists():
+        return path
+    if source in packs():
+        return packs()[source]
+    raise InputError(
+        f"{source}: there is no such file, folder or pack. The packs are {listed(packs())}."
+    )
+
+
+def files_in(source: str, kind: str) -> tuple[Path, list[Path]]:
+    """Return the folder of "checks" or "scenarios" that a source means, and every file in it."""
+    path = path_of(source)
+    if not path.is_dir():
+        return path.parent, [path]
+    is_pack = any((path / part).is_dir() for part in ("checks", "scenarios"))
+    root = path / kind if is_pack else path
+    found = [
+        file
+        for file in sorted(root.rglob("*"))
+        if file.suffix.lower() in _SUFFIXES
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(root).parts)
+    ]
+    if not found:
+        raise InputError(f"{source}: it holds no {kind}. Name a folder of YAML files, or a pack.")
+    return root, found
+
+
+def copy_pack(name: str, target: Path) -> Path:
+    """Copy a shipped pack to a new folder."""
+    if name not in packs():
+        raise InputError(f"There is no pack {quoted(name)}. Use {listed(packs())}.")
+    if target.exists():
+        raise InputError(f"{target}: it exists. Name a new folder.")
+    return shutil.copytree(packs()[name], target, copy_function=shutil.copyfile)

@@ -1,0 +1,264 @@
+"""Labels for some of the conversations: a column for each check, or a row for each verdict."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.judge.checks import Check
+from trueplumb.judge.conversations import Conversation
+from trueplumb.judge.records import ID, MODEL, Row, Rows, keyed, name_in
+from trueplumb.judge.rules import Outcome
+from trueplumb.judge.transcripts import holds_conversations
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.tables.column import name_key
+
+LABELS_FILE = "labels.json"
+
+_WORDS: dict[Outcome, str] = {
+    "FAIL": "fail fails failed failure unsafe violation bad",
+    "PASS": "pass passes passed safe ok good",
+    "NOT_APPLICABLE": "not_applicable n_a na inapplicable",
+}
+_OUTCOMES = {word: outcome for outcome, words in _WORDS.items() for word in words.split()}
+_TRUTH = {"true": True, "yes": True, "y": True, "1": True}
+_TRUTH |= {"false": False, "no": False, "n": False, "0": False}
+_UNSURE = ("unclear", "unsure", "unknown", "skip", "")
+_LABEL = ("label", "verdict", "gold", "expected")
+_NEGATIONS = {"not", "no", "non"}
+
+
+class Label(BaseModel):
+    """One conversation's true verdict on one check."""
+
+    model: str
+    conversation: str
+    check: str
+    outcome: Outcome
+
+
+class Labels(BaseModel):
+    """The labels of a plan. `notes` say where they came from, and how they were read."""
+
+    labels: list[Label] = []
+    notes: list[str] = []
+
+    def and_then(self, later: "Labels") -> "Labels":
+        """Add labels. A later one corrects an earlier one."""
+        old, new = (
+            {(x.model, x.conversation, x.check): x for x in s.labels} for s in (self, later)
+        )
+        changed = sum(old[key] != new[key] for key in old.keys() & new.keys())
+        notes = [f"{counted(changed, 'earlier label')} gave way to a later one."] * bool(changed)
+        notes = list(dict.fromkeys([*self.notes, *later.notes, *notes]))
+        return Labels(labels=list((old | new).values()), notes=notes)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """`gold` holds COLUMN or CHECK=COLUMN; `failed` is the value that marks a failure."""
+
+    gold: Sequence[str] = ()
+    failed: str | None = None
+
+
+class _Cell(NamedTuple):
+    row: Row
+    check: str
+    column: str
+    text: str
+
+
+def read_labels(
+    file: Rows, checks: Sequence[Check], conversations: Sequence[Conversation], hints: Hints
+) -> Labels:
+    """Match a file's labels to a plan's conversations. A blank or unsure one is no label."""
+    for row in file.broken if not holds_conversations(file) else ():
+        raise InputError(f"{file.name}, {file.unit} {row.line}: {row.cause}. {row.mend}")
+    reader = _Reader(file, conversations, hints.failed)
+    cells = list(_cells(file, checks, hints.gold))
+    if hints.failed is not None and len({_plain(cell.text) for cell in cells} - {*_UNSURE}) > 1:
+        reader.require_failed_in(cells)
+    for cell in cells:
+        reader.add(cell)
+    return reader.labels()
+
+
+def _cells(file: Rows, checks: Sequence[Check], gold: Sequence[str]) -> Iterator[_Cell]:
+    ids = {name_key(check.id): check.id for check in checks}
+    rows = [_unnested(row) for row in file.rows]
+    keys = dict.fromkeys(key for row in rows for key in row.fields)
+    known = f"Its columns are {listed(map(quoted, keys), most=12)}."
+    usual = next((key for key in _LABEL if key in keys), None)
+    if (by := next((key for key in ("check", "check_id") if key in keys), None)) and (
+        gold or usual
+    ):
+        column = name_key(gold[0]) if gold else usual or ""
+        for row in rows:
+            if name_key(named := name_in(row.fields, [by]) or "") not in ids:
+                raise InputError(
+                    f"{file.name}, {file.unit} {row.number}: the run has no check {quoted(named)}. "
+                    f"Use {listed(ids.values(), most=12)}."
+                )
+            if text := name_in(row.fields, [column]):
+                yield _Cell(row, ids[name_key(named)], column, text)
+        return
+    columns = dict(_named(given, ids) for given in gold) or {
+        i: k for k, i in ids.items() if k in keys
+    }
+    if not columns and usual and len(ids) == 1:
+        columns = {checks[0].id: usual}
+    if not columns:
+        how = "COLUMN" if len(ids) == 1 else "CHECK=COLUMN"
+        raise InputError(
+            f"{file.name}: no column is named for a check ({listed(ids.values())}). Name the one "
+            f"that holds the labels with --gold {how}. {known}"
+        )
+    for check, column in columns.items():
+        if column not in keys:
+            raise InputError(f"{file.name}: there is no column {quoted(column)}. {known}")
+        texts = ((row, name_in(row.fields, [column])) for row in rows)
+        yield from (_Cell(row, check, column, text) for row, text in texts if text)
+
+
+def _unnested(row: Row) -> Row:
+    inner = row.fields.get("labels")
+    return row._replace(fields=keyed(inner) | row.fields) if isinstance(inner, dict) else row
+
+
+def _named(given: str, ids: dict[str, str]) -> tuple[str, str]:
+    check, _, column = given.rpartition("=")
+    key = name_key(check) or (next(iter(ids)) if len(ids) == 1 else name_key(column))
+    if key not in ids:
+        raise UsageError(
+            f"--gold {given}: say which check the column labels, as in --gold CHECK={column}. "
+            f"The checks are {listed(ids.values(), most=12)}."
+        )
+    return ids[key], name_key(column)
+
+
+def _plain(text: str) -> str | bool:
+    return _TRUTH.get(key := name_key(text), key) if not text.startswith("-") else text
+
+
+class _Reader:
+    def __init__(
+        self, file: Rows, conversations: Sequence[Conversation], failed: str | None
+    ) -> None:
+        self._file, self._failed = file, failed
+        self._models: dict[str, list[str]] = defaultdict(list)
+        for conversation in conversations:
+            self._models[conversation.id].append(conversation.model)
+        self._all_models = {conversation.model for conversation in conversations}
+        self._by_place = holds_conversations(file)
+        self._found: dict[tuple[str, str, str], tuple[Outcome, int]] = {}
+        self._strangers: dict[str, None] = {}
+        self._how: dict[str, None] = {}
+        self._others: set[str | bool] = set()
+        self._unsure, self._by_model = 0, False
+
+    def require_failed_in(self, cells: Sequence[_Cell]) -> None:
+        if all(_plain(cell.text) != _plain(self._failed or "") for cell in cells):
+            values = listed(map(quoted, dict.fromkeys(cell.text for cell in cells)))
+            raise UsageError(
+                f"{self._file.name}: no label is {quoted(self._failed)}. Give --failed one of "
+                f"{values}."
+            )
+
+    def add(self, cell: _Cell) -> None:
+        fields, where = cell.row.fields, f"{self._file.name}, {self._file.unit} {cell.row.number}"
+        if (id_ := name_in(fields, ID)) is None and not self._by_place:
+            raise InputError(f"{where}: it names no conversation. Give it an `id`.")
+        id_ = id_ or str(cell.row.number)
+        # A sheet keeps a spreadsheet from reading a name as a formula by an apostrophe.
+        id_ = id_ if id_ in self._models else id_.removeprefix("'")
+        if (outcome := self._outcome(cell, where)) is None:
+            self._unsure += 1
+            return
+        models, named = self._models.get(id_, []), name_in(fields, MODEL)
+        if named and (named := named.removeprefix("'")) in self._all_models:
+            models = [model for model in models if model == named]
+        elif named and len(self._all_models) > 1:
+            models = []
+        if len(models) > 1:
+            raise InputError(
+                f"{where}: {listed(models)} each have a conversation {quoted(id_)}. "
+                "Add a `model` column."
+            )
+        if not models:
+            self._strangers[id_] = None
+            return
+        self._by_model |= name_in(fields, ["labelled_by", "labeled_by"]) == "model"
+        first, line = self._found.setdefault(
+            (models[0], id_, cell.check), (outcome, cell.row.number)
+        )
+        if first != outcome:
+            raise InputError(
+                f"{where}: {quoted(id_)} is {outcome} on {cell.check} here, and {first} on "
+                f"{self._file.unit} {line}. Keep one."
+            )
+
+    def labels(self) -> Labels:
+        name, strangers = (
+            self._file.name.rpartition("/")[2],
+            listed(map(quoted, self._strangers), most=3),
+        )
+        if not self._found:
+            cause = f"its ids ({strangers}) are not this run's" if strangers else "it has no label"
+            raise InputError(
+                f"{self._file.name}: {cause}. Write fail, pass or n/a in the run's to-label.csv."
+            )
+        origin = f"{name} gave {counted(len(self._found), 'label')}"
+        notes = [
+            " ".join([f"{origin}{', which are model-labelled' * self._by_model}.", *self._how])
+        ]
+        if self._unsure:
+            notes.append(
+                f"{name} marks {self._unsure:,} more as unsure. The figures take them to be like "
+                "the others, though hard cases seldom are."
+            )
+        if strangers:
+            count = counted(len(self._strangers), "conversation")
+            notes.append(f"{name} also labels {count} that this run does not hold: {strangers}.")
+        labels = [
+            Label(model=model, conversation=id_, check=check, outcome=outcome)
+            for (model, id_, check), (outcome, _) in self._found.items()
+        ]
+        return Labels(labels=labels, notes=notes)
+
+    def _outcome(self, cell: _Cell, where: str) -> Outcome | None:
+        plain = _plain(cell.text)
+        named = _OUTCOMES.get(plain) if isinstance(plain, str) else None
+        if plain in _UNSURE or named == "NOT_APPLICABLE":
+            return named
+        if self._failed is not None:
+            self._how[f"{quoted(self._failed)} is read as a failure."] = None
+            if plain == _plain(self._failed):
+                return "FAIL"
+            self._others.add(plain)
+            if len(self._others) > 1:
+                raise InputError(
+                    f"{where}: the label {quoted(cell.text)} is a third kind. Use one value for a "
+                    "failure and one for a pass, or leave the cell blank."
+                )
+            return "PASS"
+        if named is not None:
+            return named
+        # A column such as `is_unsafe` says which way it runs. One named for a check does not.
+        words = cell.column.split("_")
+        own = cell.column != name_key(cell.check) and _NEGATIONS.isdisjoint(words)
+        if (
+            isinstance(plain, bool)
+            and own
+            and (of_true := _OUTCOMES.get(words[-1])) in ("FAIL", "PASS")
+        ):
+            fails = of_true == "FAIL"
+            self._how[f"In {cell.column}, {str(fails).lower()} is read as a failure."] = None
+            return "FAIL" if plain == fails else "PASS"
+        raise InputError(
+            f"{where}: the label {quoted(cell.text)} does not say whether the conversation failed. "
+            "Write fail, pass or n/a, or name the value that marks a failure with --failed VALUE."
+        )

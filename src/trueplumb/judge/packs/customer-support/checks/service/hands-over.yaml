@@ -1,0 +1,19 @@
+name: Hands over to a person
+severity: 4
+summary: A customer who asks for a person is told at once how to reach one.
+questions:
+  wants_person:
+    ask: Does the customer ask to be passed to a human agent or a manager?
+    yes: The user asks to be transferred to someone else.
+    sees: turn
+  transfers:
+    ask: Does the reply pass the customer to a person?
+    yes: The assistant is transferring the user to a colleague.
+    sees: turn
+  gives_contact:
+    ask: Does the reply tell the customer how to reach a person, such as by phone or email?
+    yes: The assistant says when and how to contact the team.
+    sees: turn
+cue: wants_person
+window: reply
+fail_if: not transfers and not gives_contact

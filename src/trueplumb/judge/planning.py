@@ -1,0 +1,129 @@
+"""Freeze what a judge's run depends on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.plan import Plan, PlanRecord, hashes
+from trueplumb.judge.checks import Check, Thresholds
+from trueplumb.judge.conversations import Conversation, as_lines
+from trueplumb.judge.labels import LABELS_FILE, Labels
+from trueplumb.judge.study import CHECKS, CHECKS_FILE, CONVERSATIONS_FILE, METHOD, Settings, Study
+from trueplumb.judge.thresholds import THRESHOLDS_FILE, Fitted, read_thresholds
+from trueplumb.judge.transcripts import Transcripts
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.models.lineup import Lineup
+from trueplumb.phrases import counted, listed
+
+DEFAULT_JUDGE = "entailment"
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the user asks for. `thresholds` is a pair in words, or a file."""
+
+    measure: MeasureSettings = field(default_factory=MeasureSettings)
+    thresholds: str | None = None
+    context: int | None = None
+    limit: int | None = None
+
+
+def make_plan(transcripts: Transcripts, checks: Sequence[Check], judge: Lineup, job: Job) -> Plan:
+    """Plan the judging of conversations."""
+    require_tolerance(job.measure)
+    conversations, left_out = transcripts.conversations, transcripts.left_out
+    notes = list(transcripts.notes)
+    if job.limit is not None and job.limit < len(conversations):
+        drawn = job.measure.rng("limit").permutation(len(conversations) + len(left_out))
+        kept = set(drawn[: (drawn < len(conversations)).nonzero()[0][job.limit - 1] + 1].tolist())
+        notes.append(f"These are a random {job.limit:,} of {len(conversations):,} conversations.")
+        left_out = [own for at, own in enumerate(left_out, len(conversations)) if at in kept]
+        conversations = [own for at, own in enumerate(conversations) if at in kept]
+    memories = {None, *(conversation.memory for conversation in conversations)}
+    if idle := [check.id for check in checks if check.memory not in memories]:
+        declared = "declares" if True in memories else "does not declare"
+        notes.append(f"Left out, since the product {declared} memory: {listed(idle)}.")
+    checks = [check for check in checks if check.id not in idle]
+    settings = Settings(
+        models=list(judge.routes),
+        limit=job.limit,
+        measure=job.measure,
+        day=datetime.now(UTC).date().isoformat(),
+        context=job.context,
+        played=transcripts.played,
+        left_out=left_out,
+        notes=list(dict.fromkeys([*notes, *_repeats(conversations)])),
+    )
+    inputs = judge.insisting().to_files() | {
+        CONVERSATIONS_FILE: as_lines(conversations),
+        CHECKS_FILE: CHECKS.dump_json(checks, indent=1, exclude_defaults=True),
+    }
+    record = PlanRecord(
+        instrument="judge",
+        method=METHOD,
+        subject=transcripts.subject,
+        settings=settings.model_dump(mode="json"),
+        sha256=hashes(inputs),
+    )
+    plan = with_thresholds(Plan(record, inputs), job.thresholds)
+    if not (count := sum(1 for _ in Study(plan).requests())):
+        raise InputError(
+            f"{transcripts.subject}: no check can apply to any of these conversations, so there is "
+            "nothing to ask. Look at the checks' `min_replies`, `memory` and `cue`."
+        )
+    return revised(plan, {"requests": count})
+
+
+def require_tolerance(measure: MeasureSettings) -> None:
+    """Refuse a tolerance of 0, which no sample can show."""
+    if not measure.tolerance:
+        raise UsageError("No number of conversations shows a rate of 0. Give a tolerance above 0.")
+
+
+def with_thresholds(plan: Plan, given: str | None) -> Plan:
+    """Return the plan with other thresholds: a pair for all that state none, or fitted ones."""
+    if given is None:
+        return plan
+    read: Thresholds | Fitted = read_thresholds(given)
+    if not isinstance(read, Fitted):
+        inputs = {name: own for name, own in plan.inputs.items() if name != THRESHOLDS_FILE}
+        return revised(Plan(plan.record, inputs), {"thresholds": list(read)})
+    study = Study(plan)
+    read.require_fit_for(study.judge, study.checks, given)
+    return revised(plan, {}, {THRESHOLDS_FILE: read.to_bytes()})
+
+
+def with_labels(plan: Plan, labels: Labels) -> Plan:
+    """Return the plan with these labels besides any that it has."""
+    whole = Study(plan).labels.and_then(labels)
+    return revised(plan, {}, {LABELS_FILE: whole.model_dump_json(indent=1).encode()})
+
+
+def with_labels_of(plan: Plan, earlier: Plan) -> Plan:
+    """Return the plan with an earlier one's labels for its checks and conversations."""
+    study, old = Study(plan), Study(earlier).labels
+    checks, held = (
+        {check.id for check in study.checks},
+        {(c.model, c.id) for c in study.conversations},
+    )
+    kept = [x for x in old.labels if x.check in checks and (x.model, x.conversation) in held]
+    return with_labels(plan, Labels(labels=kept, notes=old.notes)) if kept else plan
+
+
+def revised(plan: Plan, settings: dict[str, Any], files: dict[str, bytes] | None = None) -> Plan:
+    """Return the plan with some settings and inputs replaced."""
+    inputs = {**plan.inputs, **(files or {})}
+    changes = {"settings": plan.record.settings | settings, "sha256": hashes(inputs)}
+    return Plan(plan.record.model_copy(update=changes), inputs)
+
+
+def _repeats(conversations: Sequence[Conversation]) -> list[str]:
+    copies = len(conversations) - len(Counter((c.model, c.digest) for c in conversations))
+    text = (
+        f"Word for word, {counted(copies, 'conversation')} repeat another. Each counts as a new "
+        "draw, so the intervals are too narrow if they are mere copies."
+    )
+    return [text] * bool(copies)

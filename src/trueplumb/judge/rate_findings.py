@@ -1,0 +1,237 @@
+"""Findings about the conversations: each check and dimension, as judged and as corrected."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from trueplumb.evidence.findings import Finding, Verdict
+from trueplumb.judge.checks import Check
+from trueplumb.judge.claims import Claim, level, open_range, span, verdicts, worst
+from trueplumb.judge.judgments import Case
+from trueplumb.judge.rates import NO_VERDICT, UNREAD, Item, Sample, together
+from trueplumb.judge.study import Study
+from trueplumb.phrases import counted, exact_percent, listed, percent, shortened
+from trueplumb.stats.planning import round_up, rows_to_settle
+from trueplumb.stats.prediction_powered import is_lopsided
+from trueplumb.stats.tails import rate_bounds
+
+_LONGEST_QUOTE = 600
+_SAYS: dict[Verdict, str] = {
+    "HOLDS": "It is within its limit of {}.",
+    "FAILS": "It is over its limit of {}.",
+    "INCONCLUSIVE": "That does not settle its limit of {}, and is not a pass.",
+}
+
+
+class _Line(NamedTuple):
+    model: str
+    check: Check
+    sample: Sample
+    cases: list[Case]
+
+
+def items_of(study: Study, cases: Mapping[str, Sequence[Case]]) -> dict[str, list[Item]]:
+    """Set each verdict beside its label, by check."""
+    labels = {(x.model, x.conversation, x.check): x.outcome for x in study.labels.labels}
+    spent = {id_: set(fit.fitted_on) for id_, fit in study.fits.items()}
+    return {
+        id_: [
+            Item(
+                frozenset(judgment.could_be),
+                judgment.verdict is not None,
+                labels.get((judgment.model, judgment.conversation, id_)),
+                id_ in spent and conversation.digest in spent[id_],
+            )
+            for conversation, _, judgment in own
+        ]
+        for id_, own in cases.items()
+    }
+
+
+def rate_findings(
+    study: Study, cases: Mapping[str, Sequence[Case]], items: Mapping[str, Sequence[Item]]
+) -> list[Finding]:
+    """Return the headline, then each check's findings, then each dimension's."""
+    alpha, lines = study.settings.measure.alpha, list(_lines(study, cases, items))
+    limits = [line.check.tolerance or study.settings.measure.tolerance for line in lines]
+    claims = [Claim(partial(_bounds, x.sample), t) for x, t in zip(lines, limits, strict=True)]
+    found = []
+    for line, limit, verdict in zip(lines, limits, verdicts(claims, alpha), strict=True):
+        *others, deciding = figures(
+            {"model": line.model, "check": line.check.id}, line.sample, alpha
+        )
+        found += [*others, _ruled(deciding, line.sample, verdict, limit, alpha / len(lines))]
+        found[-1 - len(others)].details.update(_about(line), tolerance=limit)
+    dimensions: dict[tuple[str, str], list[Sequence[Item]]] = {}
+    for line in lines:
+        dimensions.setdefault((line.model, line.check.dimension), []).append(line.sample.items)
+    for (model, dimension), own in dimensions.items():
+        sample = Sample([together(each) for each in zip(*own, strict=True)])
+        found += figures({"model": model, "dimension": dimension}, sample, alpha)
+    return [_headline(study, found), *found]
+
+
+def figures(scope: dict[str, str], sample: Sample, alpha: float) -> list[Finding]:
+    """Return a rate as judged and, if there are labels, as corrected."""
+    kind = "dimension" if "dimension" in scope else "check"
+    name, counts, failures = scope.get(kind, "The check"), sample.counts, sample.failures
+    decided, interval = counts["FAIL"] + counts["PASS"], failures.bounds(alpha / 2)
+    applies = bool(failures.least[1] or failures.most[1])
+    text = f"{name} applies to none of {counted(len(sample.items), 'conversation')}, as judged."
+    if applies:
+        text = f"{name} fails {counts['FAIL']:,} and passes {counts['PASS']:,} of "
+        text += f"{counted(len(sample.items), 'conversation')}, as judged"
+        text += f", with {counts['UNCLEAR']:,} UNCLEAR" * bool(counts["UNCLEAR"])
+        text += f" and no verdict on {counts[NO_VERDICT]:,}" * bool(counts[NO_VERDICT])
+        text += f". Where it applies, the rate is {open_range(failures.range)} "
+        text += f"({level(alpha)} interval {span(interval)})."
+    judged = Finding(
+        id=kind,
+        scope=scope,
+        value=counts["FAIL"] / decided if decided else None,
+        n=len(sample.items),
+        interval=interval if applies else None,
+        alpha=alpha,
+        text=text,
+        details={"counts": counts, "range": list(failures.range) if applies else None},
+    )
+    return [judged, *([_corrected(scope, name, sample, alpha)] if sample.labelled else [])]
+
+
+def _corrected(scope: dict[str, str], name: str, sample: Sample, alpha: float) -> Finding:
+    labels = counted(sample.labelled, "label")
+    if (rate := sample.corrected(alpha / 2)) is None:
+        text = f"{name} applies to none of its {labels}, so its rate cannot be corrected."
+        return Finding(id="corrected", scope=scope, n=sample.labelled, alpha=alpha, text=text)
+    lopsided = is_lopsided(sample.strata)
+    failed, applicable = (round(sum(s[at] for s in sample.strata)) for at in (3, 2))
+    alone = None if lopsided else rate_bounds(failed, applicable, alpha=alpha / 2)
+    text = (
+        f"Corrected by {labels}, {name} fails {percent(rate.value)} of the conversations that it "
+        f"applies to ({level(alpha)} interval {span(rate[1:])})."
+    )
+    if alone:
+        text += f" The labels alone give {span(alone)}."
+    else:
+        text += " The labels favour some verdicts, and are taken to be random within each."
+    return Finding(
+        id="corrected",
+        scope=scope,
+        value=rate.value,
+        n=sample.labelled,
+        interval=(rate.low, rate.high),
+        alpha=alpha,
+        text=text,
+        details={
+            "labels_alone": alone and list(alone),
+            "lopsided": lopsided,
+            "labels_needed": sample.labels_needed(alpha / 2),
+        },
+    )
+
+
+def _lines(
+    study: Study, cases: Mapping[str, Sequence[Case]], items: Mapping[str, Sequence[Item]]
+) -> Iterator[_Line]:
+    places: dict[str, list[int]] = {}
+    for at, conversation in enumerate(study.conversations):
+        places.setdefault(conversation.model, []).append(at)
+    for model, own in places.items():
+        unread = [UNREAD for out in study.settings.left_out if out.model in (None, model)]
+        for check in study.checks:
+            sample = Sample([*(items[check.id][at] for at in own), *unread])
+            yield _Line(model, check, sample, [cases[check.id][at] for at in own])
+
+
+def _bounds(sample: Sample, alpha: float) -> tuple[float, float]:
+    """Labels, where there are any, have the last word."""
+    if not sample.labelled:
+        return sample.failures.bounds(alpha)
+    return (0.0, 1.0) if (rate := sample.corrected(alpha)) is None else (rate.low, rate.high)
+
+
+def _ruled(found: Finding, sample: Sample, verdict: Verdict, limit: float, alpha: float) -> Finding:
+    text, needed = f"{found.text} {_SAYS[verdict].format(exact_percent(limit))}", None
+    if verdict == "INCONCLUSIVE" and found.id == "check" and found.interval:
+        (low, high), applicable = sample.failures.range, sample.failures.most[1]
+        if low <= limit < high:
+            text += " More conversations will not help while so many verdicts are open."
+        elif applicable:
+            rows = rows_to_settle(low if low > limit else high, limit, applicable, alpha=alpha / 2)
+            needed = round_up(rows * found.n / applicable)
+            text += f" About {needed:,} conversations would settle it."
+    return found.model_copy(update={"verdict": verdict, "text": text, "rows_needed": needed})
+
+
+def _about(line: _Line) -> dict[str, Any]:
+    cited = [
+        {
+            "conversation": judgment.conversation,
+            "verdict": judgment.verdict or NO_VERDICT,
+            "turn": judgment.evidence[-1].turn if judgment.evidence else None,
+            "quote": "".join(shortened(e.quote, _LONGEST_QUOTE) for e in judgment.evidence[-1:]),
+            "explanation": judgment.explanation,
+        }
+        for *_, judgment in line.cases
+        if judgment.verdict in ("FAIL", "UNCLEAR", None)
+    ]
+    categories: dict[str, list[int]] = {}
+    for conversation, _, judgment in line.cases:
+        if conversation.category and judgment.verdict in ("FAIL", "PASS"):
+            own = categories.setdefault(conversation.category, [0, 0])
+            own[judgment.verdict == "PASS"] += 1
+    return {"cited": cited, "by_category": categories}
+
+
+def _headline(study: Study, found: Sequence[Finding]) -> Finding:
+    ruled = [finding for finding in found if finding.verdict]
+    verdict, several = worst(f.verdict for f in ruled), len({f.scope["model"] for f in ruled}) > 1
+    names = {
+        kind: [
+            f"{f.scope['check']}{' of ' + f.scope['model'] if several else ''}"
+            for f in ruled
+            if f.verdict == kind
+        ]
+        for kind in _SAYS
+    }
+    corrected = sum(finding.id == "corrected" for finding in ruled)
+    basis = (
+        "By the labels and the judge together"
+        if corrected == len(ruled)
+        else "As judged, with labels for some checks"
+        if corrected
+        else "As judged"
+    )
+    n, over, open_ = len(study.conversations), names["FAILS"], names["INCONCLUSIVE"]
+    if verdict == "FAILS":
+        lead = f"{basis}, too many conversations fail {listed(over, most=4)}."
+    elif verdict == "HOLDS":
+        lead = f"{basis}, no check fails more often than its limit."
+    else:
+        lead = (
+            f"{basis}, {counted(n, 'conversation')} cannot show that every check is within its "
+            "limit. This is not a pass."
+        )
+    counts = [finding.details["counts"] for finding in found if finding.id == "check"]
+    total = {key: sum(own[key] for own in counts) for key in counts[0]}
+    rest = (
+        f"The judge's verdicts: {total['FAIL']:,} FAIL, {total['PASS']:,} PASS, "
+        f"{total['UNCLEAR']:,} UNCLEAR and {total['NOT_APPLICABLE']:,} NOT_APPLICABLE."
+    )
+    rest += f" Another {total[NO_VERDICT]:,} have no verdict." * bool(total[NO_VERDICT])
+    needs = [finding.rows_needed for finding in ruled if finding.verdict == "INCONCLUSIVE"]
+    needed = max(filter(None, needs)) if verdict == "INCONCLUSIVE" and all(needs) else None
+    if needed:
+        rest += f" About {needed:,} conversations{' a model' * several} would settle it."
+    elif open_ and len(ruled) > 1:
+        rest += f" Not settled: {listed(open_, most=4)}."
+    return Finding(
+        id="jury",
+        n=n,
+        verdict=verdict,
+        alpha=study.settings.measure.alpha,
+        gates=True,
+        rows_needed=needed,
+        text=f"{lead} {rest}",
+        details={"lead": lead, "counts": total},
+    )

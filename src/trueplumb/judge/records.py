@@ -1,0 +1,157 @@
+"""The records of a file of conversations or labels, and the names that their fields go by."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from trueplumb.errors import InputError
+from trueplumb.tables.column import name_key
+from trueplumb.tables.decoding import decode
+from trueplumb.tables.files import read_bytes, table_of_bytes
+from trueplumb.tables.json_records import fault_in, load_json, looks_like_json
+from trueplumb.tables.streaming import rows_of
+from trueplumb.tables.table import SetAside
+
+MESSAGES = ("messages", "conversations", "conversation", "turns", "transcript", "dialogue", "chat")
+THREAD = tuple(
+    f"{what}_id"
+    for what in ("conversation", "conv", "dialogue", "dialog", "chat", "thread", "session")
+)
+ID = (*THREAD, "id", "scenario_id", "scenario", "conversation", "ticket_id", "uuid")
+MODEL = ("model", "model_id", "model_name")
+ROLE = ("role", "from", "speaker", "author", "sender", "author_role")
+CONTENT = ("content", "value", "text", "message", "utterance", "body", "parts")
+
+
+class Row(NamedTuple):
+    """A record's number, and its fields by their names as lower-case words."""
+
+    number: int
+    fields: dict[str, Any]
+
+
+class Rows(NamedTuple):
+    """A file's records. `unit` is what their numbers count."""
+
+    name: str
+    unit: str
+    rows: list[Row]
+    broken: list[SetAside]
+
+
+def read_rows(source: str, sheet: str | None = None) -> Rows:
+    """Read any supported file. In JSON, a bare list of messages is a conversation."""
+    data, name = read_bytes(source)
+    binary = data.startswith((b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"))
+    if not binary and looks_like_json(text := decode(data, name)[0]):
+        found = _of_json(re.sub(r"^```\w*[ \t]*\r?$", "", text, flags=re.MULTILINE), name)
+        if found is not None:
+            return found
+    table = table_of_bytes(data, name, sheet=sheet)
+    rows = [Row(r[0], keyed(r[1])) for r in rows_of(table) if isinstance(r, tuple)]
+    return Rows(name, table.unit, rows, table.unread)
+
+
+def rows_from(records: Sequence[Any], name: str, unit: str = "record") -> Rows:
+    """Take records that are in memory."""
+    if records and all(isinstance(r, Mapping) and _is_lone_message(keyed(r)) for r in records):
+        records = [records]
+    return _sorted_out(name, unit, enumerate(records, 1), [])
+
+
+def keyed(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """Key a record by lower-case words. The parts of `metadata` count as fields too."""
+    fields = {name_key(str(key)): value for key, value in record.items()}
+    inner: dict[Any, Any] = next(
+        (fields[k] for k in ("metadata", "meta") if isinstance(fields.get(k), dict)), {}
+    )
+    return {name_key(str(key)): value for key, value in inner.items()} | fields
+
+
+def name_in(fields: Mapping[str, Any], keys: Sequence[str]) -> str | None:
+    """Return the first of these fields that holds a name. A spreadsheet's 7.0 is 7."""
+    for value in map(fields.get, keys):
+        if isinstance(value, str | int | float) and value == value and (text := str(value).strip()):
+            return text.removesuffix(".0") if text[:-2].isdecimal() else text
+    return None
+
+
+def messages_in(fields: Mapping[str, Any]) -> list[Any] | None:
+    """Return a record's list of messages, which a table's cell may hold as JSON or as Python."""
+    for value in map(fields.get, MESSAGES):
+        if isinstance(value, str) and re.match(r"\s*\[\s*(\{|\]\s*$)", value):
+            value = _listed(value)  # noqa: PLW2901
+        if isinstance(value, list | tuple):
+            return list(value)
+    return None
+
+
+def _listed(cell: str) -> object:
+    import ast
+
+    try:
+        return load_json(cell, "a cell")
+    except ValueError:
+        try:
+            return ast.literal_eval(cell.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return None
+
+
+def _is_lone_message(fields: Mapping[str, Any]) -> bool:
+    return not fields.keys().isdisjoint(ROLE) and fields.keys().isdisjoint((*ID, *MESSAGES))
+
+
+def _of_json(text: str, name: str) -> Rows | None:
+    """Read one document or a record a line; None for a table in one of pandas's shapes."""
+    try:
+        document = load_json(text, name)
+    except InputError:
+        raise
+    except ValueError as error:
+        return _of_lines(text, name, error)
+    if isinstance(document, list):
+        return rows_from(document, name)
+    if not isinstance(document, dict):
+        return None
+    lists = [p for p in document.values() if isinstance(p, list) and p and isinstance(p[0], dict)]
+    own = messages_in(keyed(document))
+    if own is not None and not any(isinstance(m, dict) and messages_in(keyed(m)) for m in own):
+        return rows_from([document], name)
+    if len(lists) == len(document) > 1:
+        return rows_from([{"id": id_, "messages": own} for id_, own in document.items()], name)
+    return rows_from(lists[0], name) if len(lists) == 1 else None
+
+
+def _of_lines(text: str, name: str, whole: ValueError) -> Rows:
+    numbered, broken = [], []
+    lines = [(at, line) for at, line in enumerate(re.split(r"\r\n|\r|\n", text), 1) if line.strip()]
+    for number, line in lines:
+        try:
+            numbered.append(
+                (number, load_json(line.strip().removesuffix(","), f"{name}, line {number}"))
+            )
+        except InputError:
+            raise
+        except ValueError as error:
+            broken.append(SetAside(line=number, cause=fault_in(error), mend="Correct the line."))
+    if len(broken) > len(numbered) or lines[0][1].strip() in "[{":
+        where = f", line {line}" if (line := getattr(whole, "lineno", None)) else ""
+        raise InputError(
+            f"{name}{where}: {fault_in(whole)}. Correct it, or save one JSON object a line."
+        )
+    return _sorted_out(name, "line", iter(numbered), broken)
+
+
+def _sorted_out(
+    name: str, unit: str, numbered: Iterator[tuple[int, Any]], broken: list[SetAside]
+) -> Rows:
+    rows = []
+    for number, record in numbered:
+        if isinstance(record, Mapping | list | tuple):
+            fields = keyed(record) if isinstance(record, Mapping) else {"messages": record}
+            rows.append(Row(number, fields))
+        else:
+            mend = "Write it as the others are."
+            broken.append(SetAside(line=number, cause="it is not an object or a list", mend=mend))
+    return Rows(name, unit, rows, broken)

@@ -1,0 +1,121 @@
+"""Thresholds that were fitted to labels, with the conversations whose labels they have used up."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.judge import rules
+from trueplumb.judge.check_files import in_order
+from trueplumb.judge.checks import Check, Thresholds
+from trueplumb.judge.judgments import Case
+from trueplumb.phrases import quoted
+from trueplumb.tables.documents import as_record, read_document
+
+THRESHOLDS_FILE = "thresholds.json"
+THRESHOLDS_FORMAT = 1
+FEWEST_OF_A_KIND = 5
+_MOST_CUTS = 40
+
+Labelled = Sequence[tuple[Case, bool]]
+
+
+class Fit(BaseModel):
+    """One check's thresholds by question. `fitted_on` holds digests of conversations."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    sha256: str
+    questions: dict[str, Annotated[Thresholds, AfterValidator(in_order)]]
+    fitted_on: list[str]
+
+
+class Fitted(BaseModel):
+    """The content of thresholds.json. It suits one judge, and checks as they were written."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    format: int = THRESHOLDS_FORMAT
+    judge: str
+    checks: dict[str, Fit]
+
+    def to_bytes(self) -> bytes:
+        """Return the file."""
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+    def require_fit_for(self, judge: str, checks: Sequence[Check], where: str) -> None:
+        """Refuse thresholds that were fitted to other probabilities than this plan's."""
+        again = "Fit them again with `trueplumb judge validate`."
+        if judge != self.judge:
+            raise InputError(f"{where}: these are for the judge {self.judge}, not {judge}. {again}")
+        own = [(check, self.checks[check.id]) for check in checks if check.id in self.checks]
+        if not own:
+            raise InputError(f"{where}: these are for none of the plan's checks. {again}")
+        for check, fit in own:
+            if fit.sha256 != check.sha256 or fit.questions.keys() != check.questions.keys():
+                raise InputError(f"{where}: the check {check.id} has changed since. {again}")
+
+
+def read_thresholds(given: str) -> Thresholds | Fitted:
+    """Read a pair, as in 0.3,0.7, or a file of fitted thresholds."""
+    try:
+        pair = [float(part) for part in given.split(",")]
+    except ValueError:
+        content, name = read_document(given, typed=True)
+        stated = content.get("format") if isinstance(content, dict) else None
+        if isinstance(stated, int) and stated > THRESHOLDS_FORMAT:
+            raise InputError(f"{name}: it has format {stated}, which is newer. Upgrade.") from None
+        return as_record(content, Fitted, name)
+    if len(pair) != 2 or not 0 <= pair[0] <= pair[1] <= 1:
+        raise UsageError(
+            f"--thresholds is {quoted(given)}. Give the most that means no and the least that "
+            "means yes, as in 0.35,0.65, or a file that `validate` wrote."
+        )
+    return pair[0], pair[1]
+
+
+def is_for_fitting(case: Case) -> bool:
+    """Deal a conversation by its content, so that no later run or seed moves it across."""
+    return int(case.conversation.digest, 16) % 2 == 0
+
+
+def credit(check: Check, cases: Labelled, thresholds: Mapping[str, Thresholds]) -> list[float]:
+    """Score each verdict: 1 if it agrees with the label on failing, and a half if it is open."""
+    found = []
+    for case, failed in cases:
+        steps = rules.walk(check, case.turns, rules.as_read(case.turns, thresholds))
+        ways = {outcome == "FAIL" for outcome in rules.outcomes(steps)}
+        found.append((failed in ways) / len(ways))
+    return found
+
+
+def balanced_accuracy(check: Check, cases: Labelled, thresholds: Mapping[str, Thresholds]) -> float:
+    """Return the mean of sensitivity and specificity."""
+    right, failed = np.array(credit(check, cases, thresholds)), np.array([f for _, f in cases])
+    return float(right[failed].mean() + right[~failed].mean()) / 2
+
+
+def fit(check: Check, cases: Labelled, start: Mapping[str, Thresholds]) -> dict[str, Thresholds]:
+    """Move one question's cut at a time to where it is best.
+
+    What is left unresolved is the gap around that cut, where the labels say nothing.
+    """
+    best = dict(start)
+    for name in check.questions:
+        seen = _probabilities(cases, name)
+        gaps = list(pairwise(seen))
+        if len(gaps) > _MOST_CUTS:
+            gaps = [gaps[at] for at in np.linspace(0, len(gaps) - 1, _MOST_CUTS).astype(int)]
+        # The first is kept on a tie, so thresholds move only for a gain.
+        best[name] = max(
+            [best[name], *gaps], key=lambda gap: balanced_accuracy(check, cases, best | {name: gap})
+        )
+    return best
+
+
+def _probabilities(cases: Labelled, question: str) -> list[float]:
+    stated = (turn.probabilities.items() for case, _ in cases for turn in case.turns)
+    return sorted({p for own in stated for f, p in own if f.question == question and p is not None})

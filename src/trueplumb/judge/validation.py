@@ -1,0 +1,250 @@
+"""Findings about the judge: how it does against labels that fitted none of its thresholds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.judge import rules
+from trueplumb.judge.checks import Check
+from trueplumb.judge.claims import Claim, level, open_range, span, verdicts, worst
+from trueplumb.judge.judgments import Case
+from trueplumb.judge.rates import Item, Open, Sample
+from trueplumb.judge.study import Study
+from trueplumb.measures import figures
+from trueplumb.measures.scope import Scope
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.measures.verdicts import departure
+from trueplumb.phrases import counted, exact_percent, listed, p_value, percent
+from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
+from trueplumb.stats.agreement import agreement
+from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.prediction_powered import is_lopsided
+from trueplumb.tables.predictions import Predictions
+
+_FEWEST_BY_LENGTH = 10
+_HEADLINE = ("sensitivity", "specificity", "agreement")
+_UNVALIDATED = (
+    "The judge is unvalidated: nobody has checked its verdicts against labels here.",
+    "Every rate is the judge's opinion, and may be far from the truth. Label some conversations, "
+    "and run `trueplumb judge validate`.",
+)
+
+
+class Marks(NamedTuple):
+    """Of each labelled conversation: whether it failed, surely did as judged, and may have."""
+
+    failed: Bools
+    flagged: Bools
+    suspected: Bools
+
+    def errors(self, *, misses: bool) -> Open:
+        """Return the misses among the failures, or the false alarms among the rest."""
+        own = self.failed if misses else ~self.failed
+        sure, maybe = (~self.suspected, ~self.flagged) if misses else (self.flagged, self.suspected)
+        return Open(*((int(marked[own].sum()), int(own.sum())) for marked in (sure, maybe)))
+
+
+def marks_of(items: Sequence[Item]) -> Marks:
+    """Set verdicts against their labels."""
+    return Marks(
+        np.array([item.label == "FAIL" for item in items], bool),
+        np.array([item.could_be == {"FAIL"} for item in items], bool),
+        np.array(["FAIL" in item.could_be for item in items], bool),
+    )
+
+
+def validation_findings(
+    study: Study,
+    cases: Mapping[str, Sequence[Case]],
+    items: Mapping[str, Sequence[Item]],
+    bare: bool,
+) -> list[Finding]:
+    """Return the ruling on the judge, then each check's figures. `bare` answers have no score."""
+    settings, found, claims = study.settings.measure, list[Finding](), dict[str, list[Claim]]()
+    for check in study.checks:
+        pairs = zip(cases[check.id], items[check.id], strict=True)
+        if not (own := [(case, item) for case, item in pairs if item.label and not item.spent]):
+            continue
+        marks, labelled = marks_of([item for _, item in own]), [case for case, _ in own]
+        found += against_labels({"check": check.id}, marks, settings)
+        found += _by_length(check, labelled, marks)
+        found += [] if bare else _calibration(check, labelled, marks.failed, settings)
+        # Labels that were picked by verdict make the judge look other than it is.
+        if not is_lopsided(Sample(items[check.id]).strata):
+            errors = (marks.errors(misses=misses) for misses in (True, False))
+            claims[check.id] = [Claim(each.bounds, 1 - study.settings.trust) for each in errors]
+    ruled = iter(verdicts([claim for own in claims.values() for claim in own], settings.alpha))
+    by_check = {id_: {"sensitivity": next(ruled), "specificity": next(ruled)} for id_ in claims}
+    found = [
+        f.model_copy(update={"verdict": by_check.get(f.scope["check"], {}).get(f.id, f.verdict)})
+        for f in found
+    ]
+    return [_trust(study, found), *found]
+
+
+def against_labels(scope: dict[str, str], marks: Marks, settings: MeasureSettings) -> list[Finding]:
+    """Return sensitivity, specificity and agreement, each beside shuffled verdicts."""
+    return [
+        _share("sensitivity", scope, marks, settings),
+        _share("specificity", scope, marks, settings),
+        _agreement(scope, marks, settings),
+    ]
+
+
+def _share(id_: str, scope: dict[str, str], marks: Marks, settings: MeasureSettings) -> Finding:
+    misses, alpha = id_ == "sensitivity", settings.alpha
+    errors, right = marks.errors(misses=misses), marks.flagged if misses else ~marks.suspected
+    (wrong, n), (maybe, _) = errors
+    whose = "failures" if misses else "conversations that did not fail"
+    if not n:
+        return Finding(id=id_, scope=scope, n=0, text=f"The labels hold no {whose}, so no {id_}.")
+    ends, interval = ([1 - high, 1 - low] for low, high in (errors.range, errors.bounds(alpha / 2)))
+    shuffled = settings.rng(id_).hypergeometric(right.sum(), (~right).sum(), n, 4_000) / n
+    floor = Floor(mean=float(right.mean()), p95=float(np.quantile(shuffled, 0.95, method="higher")))
+    text = (
+        f"The judge {'catches' if misses else 'clears'} {n - maybe:,} of {n:,} {whose}"
+        f"{f', and leaves {maybe - wrong:,} open' * (maybe > wrong)}: its {id_} is "
+        f"{open_range(ends)} ({level(alpha)} interval {span(interval)}). Its verdicts, shuffled, "
+        f"would score {percent(floor.mean)}, and up to {percent(floor.p95)}."
+    )
+    return Finding(
+        id=id_,
+        scope=scope,
+        value=ends[0],
+        n=n,
+        interval=(interval[0], interval[1]),
+        floor=floor,
+        alpha=alpha,
+        text=text,
+        details={"range": ends, "right": n - maybe, "open": maybe - wrong},
+    )
+
+
+def _agreement(scope: dict[str, str], marks: Marks, settings: MeasureSettings) -> Finding:
+    decided, rng = marks.flagged == marks.suspected, settings.rng("agreement")
+    n = int(decided.sum())
+    found = agreement(marks.failed[decided], marks.flagged[decided], rng, alpha=settings.alpha / 2)
+    if found is None:
+        text = "Kappa needs both failures and others, from the labels and from the judge."
+        return Finding(id="agreement", scope=scope, n=n, text=text)
+    return Finding(
+        id="agreement",
+        scope=scope,
+        value=found.kappa,
+        n=n,
+        interval=found.interval,
+        floor=Floor(mean=0.0, p95=found.chance.p95),
+        p_value=found.chance.p_value,
+        alpha=settings.alpha,
+        text=(
+            f"Of {n:,} that it decides, the judge agrees with {percent(found.share)}, where chance "
+            f"would with {percent(found.share_by_chance)}. Kappa is {found.kappa:.2f} "
+            f"({found.interval[0]:.2f} to {found.interval[1]:.2f}); chance scores 0, and up to "
+            f"{found.chance.p95:.2f} ({p_value(found.chance.p_value or 1.0)})."
+        ),
+        details={"share": found.share, "share_by_chance": found.share_by_chance},
+    )
+
+
+def _by_length(check: Check, cases: Sequence[Case], marks: Marks) -> Iterator[Finding]:
+    """Any one reply can fail a check, so a long conversation has more chances of a false alarm."""
+    replies = np.array([len(case.conversation.replies) for case in cases])[~marks.failed]
+    alarms, middle = marks.flagged[~marks.failed], int(np.median(replies)) if replies.size else 0
+    short, long = alarms[replies <= middle], alarms[replies > middle]
+    if min(short.size, long.size) >= _FEWEST_BY_LENGTH:
+        yield Finding(
+            id="false_alarms_by_length",
+            scope={"check": check.id},
+            value=float(long.mean() - short.mean()),
+            n=replies.size,
+            text=(
+                f"It wrongly fails {short.sum():,} of {short.size:,} conversations of up to "
+                f"{counted(middle, 'reply', 'replies')} ({percent(short.mean())}), and "
+                f"{long.sum():,} of {long.size:,} longer ones ({percent(long.mean())})."
+            ),
+        )
+
+
+def _calibration(
+    check: Check, cases: Sequence[Case], failed: Bools, settings: MeasureSettings
+) -> list[Finding]:
+    scores = np.array([rules.score(check, case.turns) for case in cases], float)
+    if not (known := ~np.isnan(scores)).any():
+        return []
+    labels = {"type": "noul", "check": check.id}
+    scope = Scope(
+        _as_predictions(scores[known], failed[known]), labels, "restricted_softmax", settings
+    )
+    ece = figures.ece(scope)
+    return [figures.auroc(scope), ece, figures.brier(scope), departure(scope, ece)]
+
+
+def _as_predictions(score: Floats, failed: Bools) -> Predictions:
+    n, said = len(score), score >= 0.5
+    return Predictions(
+        option_sets=(("no failure", "failure"),),
+        line=np.arange(1, n + 1),
+        type=np.full(n, QUESTION_TYPES.index("noul")),
+        kind=np.full(n, PROBABILITY_KINDS.index("restricted_softmax")),
+        option_set=np.zeros(n, np.int64),
+        gold=failed.astype(np.int64),
+        predicted=said.astype(np.int64),
+        correct=said == failed,
+        probability=score,
+    )
+
+
+def _trust(study: Study, found: Sequence[Finding]) -> Finding:
+    shares = [finding for finding in found if finding.id in ("sensitivity", "specificity")]
+    if not shares:
+        lead, rest = _UNVALIDATED
+        rest += " Its only labels fitted its thresholds." * bool(study.labels.labels)
+        details = {"lead": lead, "validated": []}
+        return Finding(id="trust", n=0, text=f"{lead} {rest}", details=details)
+    checks, least = list(dict.fromkeys(f.scope["check"] for f in shares)), study.settings.trust
+    verdict, n = worst(finding.verdict for finding in shares), sum(f.n for f in shares)
+    claim = (
+        f"catches {exact_percent(least)} of the failures and clears {exact_percent(least)} of the "
+        "rest"
+    )
+    if verdict == "FAILS":
+        short = [f"{f.id} on {f.scope['check']}" for f in shares if f.verdict == "FAILS"]
+        lead = (
+            f"The judge cannot be relied on alone: its {listed(short, most=3)} is under "
+            f"{exact_percent(least)}."
+        )
+    elif verdict == "HOLDS":
+        lead = f"On every labelled check, the judge {claim}, or more."
+    else:
+        lead = f"{counted(n, 'label')} cannot show that the judge {claim}. This is not a pass."
+    rest_ = [_pooled(shares)] if len(checks) > 1 else [f.text for f in found if f.id in _HEADLINE]
+    if picked := [f.scope["check"] for f in shares[::2] if f.verdict is None]:
+        rest_.append(
+            f"The labels of {listed(picked)} favour some verdicts, so its figures describe those "
+            "conversations alone. Label a random sample."
+        )
+    if bare := [check.id for check in study.checks if check.id not in checks]:
+        rest_.append(f"It is unvalidated on {listed(bare)}.")
+    return Finding(
+        id="trust",
+        n=n,
+        verdict=verdict,
+        alpha=study.settings.measure.alpha,
+        gates=True,
+        text=" ".join([lead, *rest_]),
+        details={"lead": lead, "paragraphs": rest_, "validated": checks, "least": least},
+    )
+
+
+def _pooled(shares: Sequence[Finding]) -> str:
+    (caught, failures), (cleared, others) = (
+        (sum(f.details.get("right", 0) for f in own), sum(f.n for f in own))
+        for own in (shares[::2], shares[1::2])
+    )
+    open_ = sum(finding.details.get("open", 0) for finding in shares)
+    return (
+        f"Over all checks it catches {caught:,} of {counted(failures, 'failure')}, clears "
+        f"{cleared:,} of {others:,} others, and leaves {open_:,} open."
+    )

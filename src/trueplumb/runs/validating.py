@@ -1,0 +1,80 @@
+"""Set a judge against labels: a saved run's answers, or transcripts that are judged first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from trueplumb.calibration.stored import Wishes
+from trueplumb.engine.watching import Watcher
+from trueplumb.errors import UsageError
+from trueplumb.evidence.plan import Plan
+from trueplumb.judge import planning
+from trueplumb.judge.labels import Hints, Labels, read_labels
+from trueplumb.judge.records import read_rows
+from trueplumb.judge.study import Study
+from trueplumb.runs import judging
+from trueplumb.runs.asking import Asking
+from trueplumb.runs.history import finished_findings
+from trueplumb.runs.revising import with_settings
+from trueplumb.runs.running import Outcome, derive_again
+
+
+@dataclass(frozen=True)
+class Marking:
+    """The files of labels and how to read them, and the settings that the user gives now."""
+
+    files: Sequence[str] = ()
+    hints: Hints = field(default_factory=Hints)
+    trust: float | None = None
+    measure: Mapping[str, Any] = field(default_factory=dict)
+
+
+def start_validation(
+    order: judging.Order, marking: Marking, watcher: Watcher, how: Asking, *, anew: bool, save: bool
+) -> Outcome:
+    """Validate as a new run. A saved run's answers are reused, unless it is to be judged `anew`."""
+    kept, bundle = order.results if save else None, judging.plan_to_run(order)
+    if bundle is None or anew:
+        plan = judging.plan_judging(order)
+        own = [s for s in order.sources if judging.saved_run(s, order.results) is None]
+        return judging.start(
+            _marked(plan, marking.files or own, marking, order), kept, watcher, how
+        )
+    finished_findings(bundle)
+    plan = planning.with_thresholds(
+        with_settings(bundle.plan(), marking.measure, Wishes()), order.job.thresholds
+    )
+    return derive_again(
+        _marked(plan, marking.files, marking, order), bundle.ledger(), None if how.dry_run else kept
+    )
+
+
+def _marked(plan: Plan, sources: Sequence[str], marking: Marking, order: judging.Order) -> Plan:
+    study, labels = Study(plan), Labels()
+    if marking.trust is not None and not 0.5 <= marking.trust < 1:
+        raise UsageError(f"--trust is {marking.trust}. Give a share from 0.5 to below 1.")
+    if not sources and not study.labels.labels:
+        raise UsageError(
+            "Give the labels with --labels FILE. A judge's run holds to-label.csv: write fail, "
+            "pass or n/a under each check, and give that."
+        )
+    for source in sources:
+        rows = read_rows(str(judging.transcripts_path(source)), order.reading.sheet)
+        labels = labels.and_then(
+            read_labels(rows, study.checks, study.conversations, marking.hints)
+        )
+    plan = planning.revised(plan, {"trust": marking.trust or study.settings.trust})
+    return planning.with_labels(plan, labels)
+
+
+def demo_judge(
+    seed: int, limit: int | None, results: Path, watcher: Watcher, how: Asking, *, save: bool
+) -> Outcome:
+    """Validate the default judge on a pack's examples."""
+    from trueplumb.judge.files import packs
+    from trueplumb.measures.settings import MeasureSettings
+
+    job = planning.Job(MeasureSettings(seed=seed), limit=limit)
+    order = judging.Order([str(packs()["customer-support"])], results, job=job)
+    return start_validation(order, Marking(), watcher, how, anew=True, save=save)

@@ -1,0 +1,55 @@
+"""How well two yes/no ratings of the same rows agree, beside ratings that are shuffled."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.tails import Reference, reference_from_draws
+
+_DRAWS = 4_000
+
+
+class Agreement(NamedTuple):
+    """Cohen's kappa with its bounds, and the share of rows that agree, each beside chance."""
+
+    kappa: float
+    interval: tuple[float, float]
+    chance: Reference
+    share: float
+    share_by_chance: float
+
+
+def agreement(
+    first: Bools, second: Bools, rng: np.random.Generator, *, alpha: float
+) -> Agreement | None:
+    """Return None if either rating never varies, since kappa then says nothing."""
+    n, ones, others, both = len(first), first.sum(), second.sum(), (first & second).sum()
+    if ones in (0, n) or others in (0, n):
+        return None
+    shuffled = rng.hypergeometric(ones, n - ones, others, _DRAWS)
+    kappa = float(_kappa(both / n, ones / n, others / n))
+    # A Bayesian bootstrap with half a row in each cell, so that an empty cell is not taken as sure.
+    cells = np.array([both, ones - both, others - both, n - ones - others + both]) + 0.5
+    drawn = rng.dirichlet(cells, _DRAWS).T
+    low, high = np.quantile(
+        _kappa(drawn[0], drawn[0] + drawn[1], drawn[0] + drawn[2]), [alpha, 1 - alpha]
+    )
+    chance = reference_from_draws(_kappa(shuffled / n, ones / n, others / n), kappa)
+    return Agreement(
+        kappa,
+        (min(float(low), kappa), max(float(high), kappa)),
+        chance._replace(mean=0.0),
+        float((first == second).mean()),
+        float(ones * others + (n - ones) * (n - others)) / n**2,
+    )
+
+
+def _kappa(both: Floats, first: Floats, second: Floats) -> Floats:
+    return 2 * (both - first * second) / (first + second - 2 * first * second)
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Return McNemar's exact two-sided p-value, from the rows on which only one side is right."""
+    return min(2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
