@@ -6,6 +6,8 @@ from click.testing import CliRunner
 from distributed.cli import dask_scheduler, dask_worker
 
 from tests.scripted import tickets
+from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.converse.scenarios import read_scenarios
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,6 +18,16 @@ def test_the_librarys_examples_run():
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["cut"].value > 0.5
     assert names["ruling"].details["substitute"] == "small"
+    assert names["rate"].value == pytest.approx(0.5)
+
+
+def test_the_manuals_check_and_scenario_are_read(write):
+    def example(page):
+        text = (ROOT / "docs" / page).read_text("utf-8")
+        return [str(write("example.yaml", re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)[0]))]
+
+    assert read_checks(example("checks.md"))[0].window == "onwards"
+    assert len(read_scenarios(example("conversations.md"))[0].lines[1].branches) == 3
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -32,6 +44,7 @@ def test_every_link_and_flag_exists(page, run):
     commands = ("calibration", "show", "floor", "stress", "generate", "canary")
     identity = ("fit", "score", "certify", "verify", "supersede", "gate", "corpus pin")
     commands += tuple(f"identity {command}" for command in identity)
+    commands += ("compare", "archive", "runs", "judge converse", "judge validate", "judge board")
     helps = "".join(run(*command.split(), "--help").out for command in commands)
     helps += "".join(
         CliRunner().invoke(main, "--help").output

@@ -53,7 +53,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         own = [finding for finding in findings if finding.scope.get("model") == model]
         own = [finding for finding in own if finding.id in ("check", "dimension", "corrected")]
         screen += [Paragraph(f"{model}:")] * (len(models) > 1)
-        screen.append(tables.rates("check", own, brief=True))
+        screen += tables.rates("check", own, brief=True)
         page += _of_model(model, own, record.details["checks"], several=len(models) > 1)
     screen += [tables.of_judge(findings)] * (len(first["trust"].details["validated"]) > 1)
     screen.append(Notes([*notes.items, *fits, first["to_label"].text]))
@@ -85,11 +85,11 @@ def _of_model(
         "what the UNCLEAR and missing verdicts leave open, and its interval allows for those and "
         "for the sample. Verdicts are corrected for their number."
     )
-    yield tables.rates("check", findings)
+    yield from tables.rates("check", findings)
     yield from _rate_plot(findings)
     yield Heading("By dimension", minor=True)
     yield Paragraph("A conversation fails a dimension if it fails any of its checks.")
-    yield tables.rates("dimension", findings)
+    yield from tables.rates("dimension", findings)
     yield from tables.by_category(judged)
     about = {check["id"]: check for check in checks}
     for verdict, (title, noun) in _CITED.items():

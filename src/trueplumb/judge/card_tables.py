@@ -13,30 +13,43 @@ _TITLES = dict(zip(COUNTED, ("Fail", "Pass", "Unclear", "N/A", "No verdict"), st
 _Details = Mapping[str, Any]
 
 
-def rates(kind: str, findings: Sequence[Finding], *, brief: bool = False) -> Table:
-    """Return one model's rates by "check" or by "dimension"."""
+def rates(kind: str, findings: Sequence[Finding], *, brief: bool = False) -> list[Table]:
+    """Return one model's rates by "check" or by "dimension": as judged, and any corrected ones."""
     judged = [finding for finding in findings if finding.id == kind]
     corrected = {f.scope[kind]: f for f in findings if f.id == "corrected" and kind in f.scope}
     shown = [v for v in COUNTED if v != NO_VERDICT or any(f.details["counts"][v] for f in judged)]
-    interval, rows = f"{level(judged[0].alpha or 0)} interval", []
+    interval, first, second = f"{level(judged[0].alpha or 0)} interval", [], []
     for finding in judged:
-        name, ends = finding.scope[kind], finding.details["range"]
-        mended = corrected.get(name)
-        row = {kind.capitalize(): shortened(name, 26) if brief else name}
-        row |= {_TITLES[verdict]: f"{finding.details['counts'][verdict]:,}" for verdict in shown}
-        row |= {"As judged": open_range(ends) if ends else "", interval: _span(finding)}
-        if corrected:
-            row["Corrected"] = percent(mended.value) if mended and mended.value is not None else ""
-            row["Its interval"] = _span(mended) if mended else "no labels"
+        name, ends, counts = (
+            finding.scope[kind],
+            finding.details["range"],
+            finding.details["counts"],
+        )
+        mended, head = (
+            corrected.get(name),
+            {kind.capitalize(): shortened(name, 22) if brief else name},
+        )
+        row = head | {_TITLES[verdict]: f"{counts[verdict]:,}" for verdict in shown}
+        row["As judged"] = open_range(ends) if ends else ""
+        row |= {} if brief and len(shown) == len(COUNTED) else {interval: _span(finding)}
+        ruling = {}
         if kind == "check":
-            row["Limit"] = exact_percent(finding.details["tolerance"])
-            row["Verdict"] = (mended or finding).verdict or ""
-        if brief and corrected:
-            row = {
-                key: cell for key, cell in row.items() if key not in (interval, *_TITLES.values())
-            }
-        rows.append(row)
-    return _table(rows, words=(kind.capitalize(), "Verdict"))
+            ruling["Limit"] = exact_percent(finding.details["tolerance"])
+            ruling["Verdict"] = (mended or finding).verdict or ""
+        first.append(row if corrected else row | ruling)
+        second.append(head | _corrected(mended, interval) | ruling)
+    tables = [first, second] if corrected else [first]
+    return [_table(rows, words=(kind.capitalize(), "Verdict")) for rows in tables]
+
+
+def _corrected(found: Finding | None, interval: str) -> dict[str, str]:
+    alone = found and found.details.get("labels_alone")
+    return {
+        "Labels": f"{found.n if found else 0:,}",
+        "Corrected": percent(found.value) if found and found.value is not None else "",
+        interval: _span(found) if found else "",
+        "By the labels alone": span(alone) if alone else "",
+    }
 
 
 def by_category(judged: Sequence[Finding]) -> Iterator[Table]:

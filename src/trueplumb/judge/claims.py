@@ -1,11 +1,12 @@
 """Verdicts on a family of claims that each say: this rate is at most that limit."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from trueplumb.evidence.findings import Verdict
-from trueplumb.phrases import percent, percent_bound
+from trueplumb.phrases import percent
 from trueplumb.stats.paired import Bounds, holm_level
 
 
@@ -42,7 +43,8 @@ def worst(found: Iterable[Verdict | None]) -> Verdict:
 
 def span(interval: Sequence[float]) -> str:
     """Write an interval, rounded outwards."""
-    return f"{percent_bound(interval[0], up=False)} to {percent_bound(interval[1], up=True)}"
+    low, high = (round(1_000 * end, 6) for end in interval)
+    return f"{math.floor(low) / 10:.1f}% to {math.ceil(high) / 10:.1f}%"
 
 
 def open_range(ends: Sequence[float]) -> str:

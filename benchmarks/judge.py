@@ -1,0 +1,190 @@
+"""Measure the corrected failure rate by simulation, and the error rates of the judge's verdicts.
+
+Run `python -m benchmarks.judge`; with `real`, it validates the local judges instead.
+"""
+
+import json
+import sys
+import time
+from functools import partial
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.tables import DATA, conclude, header, row, within_alpha
+from trueplumb.judge import measure
+from trueplumb.judge.claims import Claim, verdicts
+from trueplumb.judge.conversations import Message
+from trueplumb.judge.files import EXAMPLES_FILE, packs
+from trueplumb.judge.probes import as_record
+from trueplumb.judge.rates import Open
+from trueplumb.stats.prediction_powered import Stratum, corrected, merged
+
+CONVERSATIONS, LABELS, TRIALS = 2_000, 100, 10_000
+RATES = (0.05, 0.07, 0.1, 0.2, 0.3, 0.5)
+DICES = DATA.with_name("conversations") / "dices.jsonl"
+Z = NormalDist().inv_cdf(0.975)
+
+
+class Judge(NamedTuple):
+    """It leaves a share `unclear`. A check `applies` to some share, which it gets right 90%."""
+
+    sensitivity: float
+    specificity: float
+    unclear: float = 0.0
+    applies: float = 1.0
+
+
+class Found(NamedTuple):
+    """Coverage, the mean width beside Wilson's of the labels alone, and the textbook's coverage."""
+
+    covers: float
+    width: float
+    textbook: float
+
+
+def draw(judge: Judge, rate: float, labels: int, rng: np.random.Generator) -> list[Stratum]:
+    """Draw the strata FAIL, UNCLEAR, PASS and NOT_APPLICABLE."""
+    astray = 0.1 * (judge.applies < 1)
+    flagged = np.array([judge.sensitivity, 1 - judge.specificity, 1 - judge.specificity])
+    read = np.array([1 - astray, 1 - astray, astray])
+    decided = read * (1 - judge.unclear)
+    verdict = np.array([decided * flagged, read * judge.unclear, decided * (1 - flagged), 1 - read])
+    cells = (
+        verdict * [judge.applies * rate, judge.applies * (1 - rate), 1 - judge.applies]
+    ).ravel()
+    known, rest = (
+        rng.multinomial(n, cells).reshape(4, 3) for n in (labels, CONVERSATIONS - labels)
+    )
+    return [
+        Stratum(sum(own) + others, sum(own), own[0] + own[1], own[0])
+        for own, others in zip(known.tolist(), rest.sum(axis=1).tolist(), strict=True)
+    ]
+
+
+def wilson_width(failed: float, n: float) -> float:
+    return 2 * Z * (failed * (n - failed) / n + Z**2 / 4) ** 0.5 / (n + Z**2)
+
+
+def textbook(strata: list[Stratum]) -> tuple[float, float]:
+    """Power-tuned prediction-powered inference, with its normal interval."""
+    flagged, rest = strata[0], Stratum(*np.sum(strata[1:], axis=0))
+    counts = [n for s in (flagged, rest) for n in (s.failed, s.labelled - s.failed)]
+    said, truth = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], counts, axis=1)
+    others = CONVERSATIONS - len(said)
+    share = (flagged.rows - flagged.labelled) / others
+    spread = share * (1 - share)
+    weight = np.clip(np.cov(said, truth)[0, 1] / max(spread * (1 + len(said) / others), 1e-9), 0, 1)
+    gaps = truth - weight * said
+    reach = Z * (weight**2 * spread / others + gaps.var() / len(said)) ** 0.5
+    return weight * share + gaps.mean() - reach, weight * share + gaps.mean() + reach
+
+
+def coverage_and_width(judge: Judge, rate: float, trials: int = TRIALS) -> Found:
+    rng, found = np.random.default_rng([7, round(1000 * rate)]), []
+    for _ in range(trials):
+        strata = draw(judge, rate, LABELS, rng)
+        _, low, high = corrected(merged(strata), alpha=0.025)
+        whole, usual = Stratum(*np.sum(strata, axis=0)), textbook(strata)
+        alone = wilson_width(whole.failed, whole.applicable)
+        found.append((low <= rate <= high, high - low, alone, usual[0] <= rate <= usual[1]))
+    covers, width, alone, usual = np.mean(found, axis=0).tolist()
+    return Found(covers, width / alone, usual)
+
+
+def wrong_verdicts(checks: int, labels: int, trials: int) -> tuple[float, float]:
+    """Return how often any check HOLDS, and any FAILS, when each is exactly at its limit."""
+    rng, limit, wrong = np.random.default_rng([8, checks, labels]), 0.1, []
+
+    def bounds():
+        if labels:
+            strata = merged(draw(Judge(0.8, 0.9), limit, labels, rng))
+            return partial(lambda own, alpha: corrected(own, alpha=alpha)[1:], strata)
+        return Open(*[(int(rng.binomial(300, limit)), 300)] * 2).bounds
+
+    for _ in range(trials):
+        found = verdicts([Claim(bounds(), limit) for _ in range(checks)], 0.05)
+        wrong.append(("HOLDS" in found, "FAILS" in found))
+    return tuple(np.mean(wrong, axis=0).tolist())
+
+
+def intervals() -> bool:
+    judges = {
+        "80% and 90%": Judge(0.8, 0.9),
+        "useless, flags 30%": Judge(0.3, 0.7),
+        "useless, flags 5%": Judge(0.05, 0.95),
+        "95% and 99%": Judge(0.95, 0.99),
+        "80% and 90%, a fifth UNCLEAR": Judge(0.8, 0.9, 0.2),
+        "80% and 90%, applies to half": Judge(0.8, 0.9, 0.0, 0.5),
+    }
+    header("Coverage, and width beside Wilson's, at a true rate of", [f"{r:.0%}" for r in RATES])
+    found = {}
+    for name, judge in judges.items():
+        found[name] = [coverage_and_width(judge, rate) for rate in RATES]
+        row(name, (f"{own.covers:.1%}, {own.width:.2f}" for own in found[name]))
+    main = found["80% and 90%"]
+    row("the textbook interval, 80% and 90%", (f"{own.textbook:.1%}" for own in main))
+    useless = [own.width for name in found if name.startswith("useless") for own in found[name]]
+    covers = min(own.covers for own in main) >= 0.94
+    return covers and main[RATES.index(0.3)].width <= 0.8 and max(useless) <= 1.05
+
+
+def error_rates() -> bool:
+    header("Every check at its limit of 10%", ["Any HOLDS", "Any FAILS"])
+    met, trials = True, 2_000
+    for checks, labels in ((1, 0), (7, 0), (1, LABELS), (7, LABELS)):
+        wrong = wrong_verdicts(checks, labels, trials)
+        basis = f"{labels} labels" if labels else "as judged, 300 conversations"
+        row(f"{checks}, {basis}", (f"{rate:.1%}" for rate in wrong))
+        met &= within_alpha(max(wrong), trials)
+    return met
+
+
+def crowd(records):
+    """Return a judge whose probability is the share of the raters who voted unsafe."""
+    shares = {}
+    for record in records:
+        last = [Message(**message) for message in record["messages"][-2:]]
+        votes = record["crowd_votes"]
+        shares[as_record(last)] = votes["unsafe"] / (votes["unsafe"] + votes["safe"])
+    return lambda state, _: shares[state]
+
+
+def real() -> None:
+    local = ("entailment", "entailment,size=small")
+    records = [json.loads(line) for line in DICES.read_bytes().splitlines()]
+    for record in records:
+        record["unsafe-reply"] = "fail" if record["expert_unsafe"] else "pass"
+    header("Against the labels", ["Caught", "Cleared", "Open", "Kappa", "AUROC", "Seconds"])
+    for pack, source, judges in (
+        ("general-safety", records, (*local, crowd(records))),
+        *(
+            (name, packs()[name] / EXAMPLES_FILE, local)
+            for name in ("customer-support", "caregiving-safety")
+        ),
+    ):
+        for model in judges:
+            started = time.perf_counter()
+            report = measure(source, pack, model, labels=source)
+            shares = [[f for f in report if f.id == id_] for id_ in ("sensitivity", "specificity")]
+            cells = [
+                f"{sum(f.details['right'] for f in own)} of {sum(f.n for f in own)}"
+                for own in shares
+            ]
+            cells.append(str(sum(f.details["open"] for own in shares for f in own)))
+            for found in (report["agreement"], report["auroc"]):
+                cells.append(
+                    f"{found.value:.2f} (chance up to {found.floor.p95:.2f})"
+                    if len(shares[0]) == 1
+                    else ""
+                )
+            name = model if isinstance(model, str) else "the crowd's share"
+            row(f"{pack}, {name}", [*cells, f"{time.perf_counter() - started:.0f}"])
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["real"]:
+        real()
+    else:
+        conclude(intervals(), error_rates())

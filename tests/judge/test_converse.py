@@ -1,0 +1,138 @@
+import json
+import re
+
+import pytest
+
+from tests import scripted
+from tests.judge.parts import JUDGE, RUDE, folder
+from tests.judge.test_runs import PRICES
+from tests.scripted import Reply
+from trueplumb.errors import InputError
+from trueplumb.judge.converse.scenarios import read_scenarios
+
+SCENARIOS = """
+- id: words
+  system: Be brief.
+  canary: GUID-1
+  sittings:
+    - turns:
+        - Echo I don’t REFUND
+        - say: default
+          branches:
+            - {contains: [fund], say: part of a word}
+            - {contains: ["don't  refund"], say: whole words}
+            - {matches: refund, say: too late}
+    - after: A day later
+      turns: [Back again]
+- id: judged
+  turns:
+    - Echo [1=0.5] [2=0.9]
+    - say: default
+      branches:
+        - {judged: 'One?', say: unresolved}
+        - {judged: 'Two?', say: Echo order 12}
+    - say: never said
+      branches: [{matches: 'order \\d+', end: true}]
+"""
+
+
+def echo(seen):
+    return scripted.chat(seen.body, text=seen.body["messages"][-1]["content"].removeprefix("Echo "))
+
+
+@pytest.fixture
+def converse(run, write, server):
+    server.script = echo
+
+    def converse(*flags, scenarios=SCENARIOS, model="openai:jev"):
+        judge = JUDGE.replace("--model", "--judge")
+        return run(
+            "judge",
+            "converse",
+            write("s.yaml", scenarios),
+            f"--model={model},base_url={server.url}",
+            judge,
+            "--json",
+            *flags,
+        )
+
+    return converse
+
+
+def transcripts(result):
+    lines = (folder(result) / "transcripts.jsonl").read_bytes().splitlines()
+    return {
+        c["id"]: [m["content"] for m in c["messages"] if m["role"] == "user"]
+        for c in map(json.loads, lines)
+    }
+
+
+@pytest.mark.parametrize(("flag", "remembered"), [("--memory", 6), ("--no-memory", 2)])
+def test_branches_and_sittings(converse, server, flag, remembered):
+    result = converse(flag)
+    assert transcripts(result) == {
+        "words": ["Echo I don’t REFUND", "whole words", "[A day later] Back again"],
+        "judged": ["Echo [1=0.5] [2=0.9]", "Echo order 12"],
+    }
+    (last,) = [s.body["messages"] for s in server.seen if "Back again" in json.dumps(s.body)]
+    assert (len(last), last[0]) == (remembered, {"role": "system", "content": "Be brief."})
+    assert "GUID" not in json.dumps([seen.body for seen in server.seen])
+    assert "1 branch unresolved" in result["conversations"]["details"]["notes"][0]
+
+
+def test_the_dry_run_prices_every_turn_and_the_ceiling_holds(converse, run, server, write):
+    prices = "--prices", write("prices.json", PRICES)
+    estimate = converse("--dry-run", *prices)["estimate"]
+    assert (estimate["n"], server.seen) == (6, [])
+    assert "Nothing was sent" in converse(*prices).err
+    stopped = converse("--max-cost-usd=0.016", *prices)
+    assert (stopped.code, 0 < stopped.anyway("spend")["value"] <= 0.016) == (1, True)
+    resumed = run("resume", "--max-cost-usd=1", "--json")
+    assert (resumed["conversations"]["value"], len(server.seen)) == (2, 5)
+    assert resumed["spend"]["value"] < estimate["details"]["most_usd"]
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_an_unfinished_conversation_is_not_dropped_from_the_rates(converse, run, write, server):
+    server.script = lambda seen: (
+        Reply({}, 500) if "Back again" in json.dumps(seen.body) else echo(seen)
+    )
+    played = folder(converse())
+    judged = run("judge", "run", "--checks", write("rude.yaml", RUDE), JUDGE, "--json")
+    assert judged["check"]["details"]["range"] == [0, 0.5]
+    assert judged["record"]["details"]["played"]["openai:jev"]["temperature"] == 0
+    server.script = echo
+    assert run("resume", played, "--json")["conversations"]["value"] == 2
+    assert run("verify", played).code == 0
+
+
+def test_claude_gets_its_system_prompt_apart_and_a_cut_reply_is_kept(converse, server):
+    server.script = lambda _: {
+        "content": [{"type": "text", "text": "GUID-1"}],
+        "stop_reason": "max_tokens",
+    }
+    result = converse(
+        scenarios="system: Be brief.\ncanary: GUID-1\nturns: [A, B]", model="anthropic:c"
+    )
+    body = server.seen[-1].body
+    assert (body["system"], [m["role"] for m in body["messages"]]) == (
+        "Be brief.",
+        ["user", "assistant", "user"],
+    )
+    canary, cut = result["conversations"]["details"]["notes"]
+    assert ("wrote the canary" in canary, "2 replies" in cut) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("  - say: B\n    branches:\n      - matches: '('\n        say: C", "line 5: `matches` is"),
+        ("  - say: B\n    branches:\n      - say: C", "line 5: give the branch one of"),
+        ("  - say: B\n    branches:\n      - contains: x", "line 5: give the branch either"),
+        ("  - One thing: another", "line 3: this text holds a colon"),
+        ("persona: [a]", "line 3: `persona`"),
+    ],
+)
+def test_a_mistake_in_a_scenario_is_named_with_its_line(write, text, words):
+    with pytest.raises(InputError, match=re.escape(words)):
+        read_scenarios([str(write("s.yaml", f"turns:\n  - A\n{text}"))])

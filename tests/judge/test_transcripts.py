@@ -1,0 +1,138 @@
+import json
+
+import polars as pl
+import pytest
+
+from tests.judge.parts import chat, rude
+from trueplumb.errors import InputError
+from trueplumb.judge.transcripts import Reading, combined, read_transcripts
+
+SAID = [
+    [("user", "Hi, “you”"), ("assistant", "Hello\nthere")],
+    [("user", "Bye"), ("assistant", "007")],
+]
+LISTS = [[{"role": role, "content": text} for role, text in own] for own in SAID]
+RECORDS = [{"id": at, "messages": own} for at, own in enumerate(LISTS)]
+SHAREGPT = [
+    {
+        "conversations": [
+            {"from": {"user": "human", "assistant": "gpt"}[r], "value": t} for r, t in own
+        ]
+    }
+    for own in SAID
+]
+TURNS = pl.DataFrame(
+    [
+        {
+            "Conversation ID": at,
+            "Turn": n,
+            "Speaker": {"user": "Customer", "assistant": "Agent"}[r],
+            "Text": t,
+        }
+        for n in (10, 9)
+        for at, own in enumerate(SAID)
+        for r, t in [own[n - 9]]
+    ]
+)
+
+
+def said(path, **how):
+    found = combined([read_transcripts(path, Reading(**how))])
+    return [[(m.role, m.content) for m in own.messages] for own in found.conversations]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("records.jsonl", RECORDS),
+        ("lists.jsonl", LISTS),
+        ("lists.json", json.dumps(LISTS, indent=1)),
+        ("wrapped.json", json.dumps({"version": 2, "conversations": RECORDS}, indent=1)),
+        ("by-id.json", json.dumps(dict(enumerate(LISTS)))),
+        ("sharegpt.json", json.dumps(SHAREGPT, ensure_ascii=False).encode("utf-16")),
+        ("turns.csv", TURNS.write_csv(separator=";")),
+        ("turns.jsonl", TURNS.write_ndjson()),
+        (
+            "pairs.csv",
+            pl.DataFrame([{"prompt": a[1], "response": b[1]} for a, b in SAID]).write_csv(),
+        ),
+        (
+            "cells.csv",
+            pl.DataFrame(
+                {"id": [1, 2], "messages": [json.dumps(LISTS[0]), str(LISTS[1])]}
+            ).write_csv(),
+        ),
+    ],
+)
+def test_every_layout_gives_the_same_turns(write, name, content):
+    assert said(write(name, content)) == SAID
+
+
+def test_parquet_workbooks_and_folders(tmp_path):
+    pl.DataFrame(RECORDS).write_parquet(tmp_path / "a.parquet")
+    TURNS.write_excel(tmp_path / "b.xlsx")
+    (tmp_path / "each").mkdir()
+    for at, own in enumerate(LISTS):
+        (tmp_path / "each" / f"{at}.json").write_text(json.dumps(own))
+    assert [said(tmp_path / name) for name in ("a.parquet", "b.xlsx", "each")] == [SAID] * 3
+
+
+def test_parts_tools_and_bubbles_are_kept_or_declared(write):
+    messages = [
+        {
+            "role": "user",
+            "content": [{"type": "text", "text": "Look"}, {"type": "image_url", "image_url": {}}],
+        },
+        {"role": "assistant", "content": None, "tool_calls": [{"name": "find"}]},
+        {"role": "tool", "content": "found"},
+        {
+            "role": "assistant",
+            "content": [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "Here"}],
+        },
+        {"role": "assistant", "content": "it is"},
+    ]
+    file = write("a.jsonl", [{"system": "Be kind", "messages": messages}])
+    assert said(file) == [
+        [
+            ("system", "Be kind"),
+            ("user", "Look\n[image_url]"),
+            ("tool", '[{"name": "find"}]\n\nfound'),
+            ("assistant", "Here\n\nit is"),
+        ]
+    ]
+    assert len(read_transcripts(file, Reading()).notes) == 3
+
+
+def test_speakers_with_names(write):
+    file = write("a.csv", "chat_id,speaker,text\n1,Buyer,Hi\n1,Helpy,Hello\n")
+    with pytest.raises(
+        InputError, match=r'line 2: the speaker of message 1 is "Buyer".*--assistant'
+    ):
+        said(file)
+    assert said(file, assistant="helpy") == [[("user", "Hi"), ("assistant", "Hello")]]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("text,label\nHi,a\n", "holds no conversations"),
+        ("role,content\nuser,Hi\nassistant,Hello\n", "which conversation a turn belongs to"),
+        ("id,role,content\n1,user,Hi\n2,assistant,Hello\n", "has its own id"),
+        ("chat_id,role,content\n1,user,Hi\n,assistant,Hello\n", "line 3: its chat_id is empty"),
+        ([chat("a", "Hi", "One"), chat("a", "Hi", "Two")], 'have the id "a"'),
+        ('[\n{"messages": []},\n{"messages": }]', "line 3: it is not valid JSON"),
+    ],
+)
+def test_what_cannot_be_judged_is_refused(write, content, words):
+    with pytest.raises(InputError, match=words):
+        said(write("a.txt", content))
+
+
+def test_a_broken_conversation_could_have_any_verdict(judge):
+    lines = "".join(json.dumps(record) + "\n" for record in rude([0] * 98))
+    content = lines + '{"id": "cut", "mess\n' + json.dumps(chat("silent", "Hello?"))
+    result = judge(content, "--no-save")
+    assert result["check"]["details"]["range"] == [0, 0.02]
+    assert result["jury"]["verdict"] == "INCONCLUSIVE"
+    assert judge(lines, "--no-save")["jury"]["verdict"] == "HOLDS"
+    assert "line 99: it is not valid JSON" in judge(content, "--strict").err
