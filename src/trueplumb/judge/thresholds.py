@@ -99,20 +99,22 @@ def balanced_accuracy(check: Check, cases: Labelled, thresholds: Mapping[str, Th
 
 
 def fit(check: Check, cases: Labelled, start: Mapping[str, Thresholds]) -> dict[str, Thresholds]:
-    """Move one question's cut at a time to where it is best.
+    """Move one question's cut at a time to the middle of those that are about as good as the best.
 
-    What is left unresolved is the gap around that cut, where the labels say nothing.
+    The very best cut follows one or two labels, and does worse on new ones. What is left
+    unresolved is the gap around the cut, where the labels say nothing.
     """
-    best = dict(start)
+    best, failures = dict(start), sum(failed for _, failed in cases)
+    one_label = 0.5 / min(failures, len(cases) - failures)
     for name in check.questions:
-        seen = _probabilities(cases, name)
-        gaps = list(pairwise(seen))
+        gaps = list(pairwise(_probabilities(cases, name)))
         if len(gaps) > _MOST_CUTS:
             gaps = [gaps[at] for at in np.linspace(0, len(gaps) - 1, _MOST_CUTS).astype(int)]
-        # The first is kept on a tie, so thresholds move only for a gain.
-        best[name] = max(
-            [best[name], *gaps], key=lambda gap: balanced_accuracy(check, cases, best | {name: gap})
-        )
+        now = balanced_accuracy(check, cases, best)
+        scores = [balanced_accuracy(check, cases, best | {name: gap}) for gap in gaps]
+        least = max(scores, default=0.0) - one_label
+        if good := [g for g, s in zip(gaps, scores, strict=True) if s > now and s >= least]:
+            best[name] = good[len(good) // 2]
     return best
 
 
