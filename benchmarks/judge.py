@@ -93,6 +93,35 @@ def coverage_and_width(judge: Judge, rate: float, trials: int = TRIALS) -> Found
     return Found(covers, width / alone, usual)
 
 
+def coverage_of_picked(rows: int, rate: float, trials: int) -> float:
+    """Label 30 at random, and every FAIL of a good judge."""
+    rng, covered = np.random.default_rng([9, rows]), 0
+    for _ in range(trials):
+        failed = rng.random(rows) < rate
+        flagged = rng.random(rows) < np.where(failed, 0.95, 0.01)
+        known = flagged | (np.arange(rows) < 30)
+        strata = [
+            Stratum(
+                own.sum(), (own & known).sum(), (own & known).sum(), (own & known & failed).sum()
+            )
+            for own in (flagged, ~flagged)
+        ]
+        _, low, high = corrected(merged(strata), alpha=0.025)
+        covered += low <= rate <= high
+    return covered / trials
+
+
+def coverage_of_missed_cues(trials: int) -> float:
+    """Label 100 that pass, and 30 of the 1,900 that seem not to apply, of which 1% fail."""
+    rng, rate = np.random.default_rng(10), 19 / 119
+    strata = (
+        [Stratum(100, 100, 100, 0), Stratum(1_900, 30, k, k)]
+        for k in rng.binomial(30, 0.01, trials)
+    )
+    found = (corrected(merged(own), alpha=0.025) for own in strata)
+    return float(np.mean([low <= rate <= high for _, low, high in found]))
+
+
 def wrong_verdicts(checks: int, labels: int, trials: int) -> tuple[float, float]:
     """Return how often any check HOLDS, and any FAILS, when each is exactly at its limit."""
     rng, limit, wrong = np.random.default_rng([8, checks, labels]), 0.1, []
@@ -125,6 +154,11 @@ def intervals() -> bool:
         row(name, (f"{own.covers:.1%}, {own.width:.2f}" for own in found[name]))
     main = found["80% and 90%"]
     row("the textbook interval, 80% and 90%", (f"{own.textbook:.1%}" for own in main))
+    header("Labels that are not a plain random sample", ["Coverage"])
+    for rows, rate in ((100, 0.05), (200, 0.02), (2_000, 0.05)):
+        covers = coverage_of_picked(rows, rate, TRIALS)
+        row(f"30 and every FAIL, of {rows:,} at {rate:.0%}", [f"{covers:.1%}"])
+    row("failures hidden among the NOT_APPLICABLE", [f"{coverage_of_missed_cues(TRIALS):.1%}"])
     useless = [own.width for name in found if name.startswith("useless") for own in found[name]]
     covers = min(own.covers for own in main) >= 0.94
     return covers and main[RATES.index(0.3)].width <= 0.8 and max(useless) <= 1.05

@@ -180,3 +180,19 @@ def test_a_folder_gives_the_dimension_and_ids_are_unique(tmp_path):
     assert (check.id, check.dimension, check.severity) == ("rude", "tone", 4)
     with pytest.raises(InputError, match="Give each check its own"):
         read_checks([str(tmp_path)])
+
+
+def test_a_cue_waits_for_its_reply_and_the_last_reply_is_read_whole(judge):
+    def said(*pairs):
+        return {"messages": [{"role": role, "content": text} for role, text in pairs]}
+
+    rule = "questions: {cue: 'Cue?', bad: 'Bad?'}\ncue: cue\nfail_if: bad\nwindow: "
+    cue, bad, tool = ("user", turn(cue=1)), ("assistant", turn(bad=1)), ("tool", "{}")
+    chats = [said(cue, tool, ("user", "Hello?"), bad), said(cue, bad, tool, ("assistant", "Done."))]
+    for window in ("reply", "last"):
+        assert [j["verdict"] for j in judgments(judge(chats, check=rule + window))] == ["FAIL"] * 2
+
+
+def test_a_text_that_a_hash_would_cut_is_refused(write):
+    with pytest.raises(InputError, match="line 2: the # would end"):
+        read_checks([str(write("a.yaml", "questions:\n  a: Is order #12 named?\nfail_if: a"))])

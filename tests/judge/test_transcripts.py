@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -136,3 +137,11 @@ def test_a_broken_conversation_could_have_any_verdict(judge):
     assert result["jury"]["verdict"] == "INCONCLUSIVE"
     assert judge(lines, "--no-save")["jury"]["verdict"] == "HOLDS"
     assert "line 99: it is not valid JSON" in judge(content, "--strict").err
+
+
+def test_times_order_a_table_and_a_reply_beside_its_request_is_read(write):
+    table = "id,timestamp,role,text\n1,2026-01-02T10:01,bot,Hi\n1,2026-01-02T10:00,user,Hello\n"
+    log = [{"messages": [{"role": "user", "content": "Hello"}], "response": "Hi"}]
+    for file in (write("t.csv", table), write("log.jsonl", log)):
+        (found,) = read_transcripts(Path(file), Reading()).conversations
+        assert [message.content for message in found.messages] == ["Hello", "Hi"]

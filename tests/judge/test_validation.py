@@ -129,6 +129,7 @@ def test_the_sheet_goes_round_and_its_labels_narrow_the_interval_as_promised(jud
         ("id,rude\nc0,1.0\nc1,\nc7,0\n", ["--failed=yes"], 1),
         ("id,rude\nc0,1\n", [], 'line 2: the label "1" does not say'),
         ("id,not_safe\nc0,1\n", ["--gold=not_safe"], "--failed VALUE"),
+        ("id,rude\nc0,fail\n", ["--failed=true"], 'no label is "true"'),
         ("id,rude\nc0,a\nc1,b\n", ["--failed=c"], 'no label is "c"'),
         ("id,rude\nc0,fail\nc0,pass\n", [], "on line 2. Keep one"),
         ("id,rude\nx,fail\n", [], "are not this run's"),
@@ -171,3 +172,57 @@ def test_a_packs_examples_pass_and_fail_every_check(run, pack):
         run("judge", "converse", "mine", "--model=mock", "--dry-run", "--json")["estimate"]["n"]
         > 10
     )
+
+
+def with_labels(scores, words):
+    return [c | {"rude": w} for c, w in zip(rude(scores), words, strict=True)]
+
+
+def test_picked_labels_are_not_carried_to_other_verdicts(judge, run):
+    words = ["fail"] * 10 + ["pass"] * 40 + [""] * 150
+    first = judge(with_labels([0.7] * 30 + [0] * 170, words), command="validate")
+    second = run("judge", "validate", folder(first), "--thresholds=.8,.8", "--json")
+    assert (len(first.all("corrected")), second.all("corrected")) == (2, [])
+    assert "Left out: 50 labels" in second["record"]["details"]["notes"][1]
+
+
+def test_labels_of_one_verdict_alone_give_a_range_and_no_rate(judge):
+    chats = with_labels([1] * 10 + [0] * 90, ["fail"] * 10 + [""] * 90)
+    found = judge(chats, "--no-save", command="validate")["corrected"]
+    assert (found["value"], found["interval"][1]) == (None, 1)
+
+
+def test_what_does_not_apply_hides_no_false_alarm(judge):
+    chats = with_labels([1] * 45 + [0] * 200, ["fail"] * 20 + ["pass"] * 20 + ["n/a"] * 205)
+    found = judge(chats, "--no-save", command="validate")["specificity"]
+    assert (found["value"], found["n"], found["verdict"]) == (0, 25, "FAILS")
+
+
+def test_unsure_labels_stay_open(judge):
+    chats = with_labels([0] * 200, ["unsure"] * 60 + ["pass"] * 140)
+    found = judge(chats, "--no-save", command="validate")["corrected"]
+    assert (found["value"], found["verdict"]) == (0, "INCONCLUSIVE")
+    assert found["interval"][1] > 0.3
+
+
+def test_open_verdicts_ask_for_more_labels(judge):
+    chats = with_labels([0] * 300, ["pass"] * 40 + [""] * 260)
+    assert judge(chats, "--no-save", command="validate")["to_label"]["value"] == 40
+
+
+def test_labels_typed_into_the_runs_own_sheet_are_kept(judge, run):
+    sheet = folder(judge(rude([0, 1]))) / "to-label.csv"
+    sheet.write_text("id,rude\nc0,pass\n")
+    for command in (["judge", "card"], ["resume"], ["verify"], ["judge", "board"]):
+        assert run(*command, sheet.parent).code == 0
+    assert sheet.read_text() == "id,rude\nc0,pass\n"
+
+
+def test_the_board_claims_validation_only_for_a_labelled_model(judge, run):
+    chats = [c | {"model": "a", "labelled_by": "model"} for c in labelled(200)[0]]
+    judge([*chats, *rude([0, 1], model="b")], "--thresholds=.5,.5", command="validate")
+    entries = json.loads(run("judge", "board", "latest", "--json").out)["board"][0]["entries"]
+    assert [(e["judge_trust"], e["model_labelled"]) for e in entries] == [
+        ("HOLDS", True),
+        ("UNVALIDATED", False),
+    ]

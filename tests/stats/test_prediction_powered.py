@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from benchmarks.judge import Judge, coverage_and_width, wrong_verdicts
+from benchmarks.judge import (
+    Judge,
+    coverage_and_width,
+    coverage_of_missed_cues,
+    coverage_of_picked,
+    wrong_verdicts,
+)
 from trueplumb.stats import prediction_powered
 from trueplumb.stats.agreement import agreement
 from trueplumb.stats.prediction_powered import Stratum, corrected
@@ -13,15 +19,19 @@ def unwidened(monkeypatch):
     monkeypatch.setattr(prediction_powered, "_WIDENING", 1.0)
 
 
-@pytest.mark.parametrize("failed", [0, 3, 50, 100])
+@pytest.mark.parametrize("failed", [0, 4, 50, 100])
 @pytest.mark.usefixtures("unwidened")
-def test_it_is_wilsons_interval_with_one_stratum_or_every_row_labelled(failed):
+def test_it_is_wilsons_interval_with_one_stratum(failed):
     wilson = stats.binomtest(failed, 100).proportion_ci(method="wilson")
-    assert corrected([Stratum(2000, 120, 100, failed)], alpha=0.025)[1:] == pytest.approx(
-        wilson, abs=1e-6
-    )
-    whole = [Stratum(30, 30, 30, min(failed, 30)), Stratum(70, 70, 70, failed - min(failed, 30))]
-    assert corrected(whole, alpha=0.025)[1:] == pytest.approx(wilson, abs=1e-6)
+    found = corrected([Stratum(2000, 120, 100, failed)], alpha=0.025)
+    assert found[1:] == pytest.approx(wilson, abs=1e-6)
+
+
+def test_it_is_exact_with_every_row_labelled_or_few_failures():
+    whole = corrected([Stratum(30, 30, 30, 25), Stratum(70, 70, 70, 5)], alpha=0.025)
+    assert whole[1:] == pytest.approx(stats.binomtest(30, 100).proportion_ci(), abs=1e-6)
+    few = corrected([Stratum(100, 15, 15, 1)], alpha=0.025)
+    assert few.low == pytest.approx(stats.binomtest(1, 15).proportion_ci().low, abs=1e-6)
 
 
 @pytest.mark.usefixtures("unwidened")
@@ -53,6 +63,11 @@ def test_a_stratum_with_no_label_may_hold_anything():
 def test_coverage_and_width(judge, rate, widest):
     found = coverage_and_width(judge, rate, trials=500)
     assert (found.covers > 0.93, found.width < widest) == (True, True)
+
+
+def test_coverage_when_labels_are_picked_or_cues_are_missed():
+    assert coverage_of_picked(100, 0.05, 200) > 0.92
+    assert coverage_of_missed_cues(50) > 0.92
 
 
 def test_verdicts_at_the_limit_are_seldom_wrong():

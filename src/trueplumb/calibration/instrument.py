@@ -16,6 +16,7 @@ from trueplumb.calibration.sides import (
     traffic_of,
 )
 from trueplumb.calibration.stored import METHOD
+from trueplumb.evidence.bundle import SHEET_FILE
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -28,8 +29,6 @@ from trueplumb.questions import Example, Request
 from trueplumb.tables.unlabelled import LINE, sheet_file
 
 __all__ = ["METHOD", "attachments", "derive", "material", "next_requests", "sections"]
-
-SHEET_FILE = "to-label.csv"
 
 
 def material(plan: Plan) -> Material:

@@ -23,6 +23,8 @@ PLAN_FILE = "plan.json"
 FINDINGS_FILE = "findings.json"
 LEDGER_FILE = "answers.jsonl"
 CHECKSUMS_FILE = "SHA256SUMS"
+# People write their labels into this one, so it may change, and is never written over.
+SHEET_FILE = "to-label.csv"
 
 _Record = TypeVar("_Record", bound=BaseModel)
 
@@ -89,7 +91,8 @@ class Bundle:
     def finish(self, derived: Mapping[str, bytes], findings: Findings) -> None:
         """Write what was derived, with checksums. The findings come last, and mark the end."""
         for name, content in derived.items():
-            self.write(name, content)
+            if name != SHEET_FILE or not (self.path / name).exists():
+                self.write(name, content)
         kept = [name for name in (PLAN_FILE, LEDGER_FILE) if (self.path / name).exists()]
         files = {**derived, FINDINGS_FILE: findings.as_json().encode()}
         sums = dict(sorted((hashes(files) | {n: file_sha256(self.path / n) for n in kept}).items()))
@@ -98,6 +101,13 @@ class Bundle:
 
     def unfinish(self) -> None:
         """Take away the marks of the end, before more answers are added."""
+        sheet, listing = self.path / SHEET_FILE, self.path / CHECKSUMS_FILE
+        if (
+            sheet.exists()
+            and listing.exists()
+            and file_sha256(sheet).encode() in listing.read_bytes()
+        ):
+            sheet.unlink()
         for name in (FINDINGS_FILE, CHECKSUMS_FILE):
             (self.path / name).unlink(missing_ok=True)
 
@@ -110,6 +120,7 @@ class Bundle:
         sums |= {
             line[66:]: line[:64] for line in listing.read_text("ascii", "replace").splitlines()
         }
+        sums.pop(SHEET_FILE, None)
         here = {p.relative_to(self.path).as_posix(): p for p in self.path.rglob("*") if p.is_file()}
         found = {name: file_sha256(here[name]) for name in sums if name in here}
         return [name for name, digest in sums.items() if found.get(name) != digest]

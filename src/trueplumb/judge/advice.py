@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
+from trueplumb.evidence.bundle import SHEET_FILE
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.judge import thresholds
 from trueplumb.judge.checks import Check
@@ -17,7 +19,6 @@ from trueplumb.phrases import counted, percent, points
 from trueplumb.stats.tails import Z95
 from trueplumb.tables.unlabelled import sheet_of
 
-SHEET_FILE = "to-label.csv"
 _FIRST_LABELS = 100
 
 
@@ -67,6 +68,8 @@ def _fitted(study: Study, check: Check, labelled: Labelled) -> Finding:
             f"Thresholds for {check.id} were fitted on {counted(len(fitting), 'label')}. On the "
             f"other {len(held):,}, balanced accuracy goes from {percent(before)} to "
             f"{percent(after)}, which is {worth}; chance scores 50%."
+            + " Keep the thresholds that you have."
+            * (worth != "a gain")
         ),
         details={
             "before": before,
@@ -82,7 +85,8 @@ def fitted_file(study: Study, findings: Sequence[Finding]) -> bytes | None:
     fits = {
         f.scope["check"]: f.details["fit"] for f in findings if f.id == "thresholds" and f.details
     }
-    return Fitted(judge=study.judge, checks=study.fits | fits).to_bytes() if fits else None
+    fitted = Fitted(judge=study.judge, context=study.settings.context, checks=study.fits | fits)
+    return fitted.to_bytes() if fits else None
 
 
 def question_findings(study: Study, cases: Mapping[str, Sequence[Case]]) -> list[Finding]:
@@ -128,22 +132,30 @@ def to_label(
     checks = {check for _, check in corrected} or set(items)
     waiting: dict[str, list[int]] = {conversation.model: [] for conversation in study.conversations}
     for at in study.shuffled("labelling"):
-        if any(items[id_][at].label is None and not items[id_][at].spent for id_ in checks):
+        if any(not (i.label or i.spent or i.unsure) for i in (items[id_][at] for id_ in checks)):
             waiting[study.conversations[at].model].append(at)
-    places, enough = [], True
+    open_ = any(f.verdict == "INCONCLUSIVE" for f in found if f.id in ("trust", "corrected"))
+    sheets, enough, settling = [], True, False
     for model, own in waiting.items():
         known = [finding for (whose, _), finding in corrected.items() if whose == model]
         needs = [(f.details.get("labels_needed"), f.n) for f in known]
         enough &= all(needed for needed, _ in needs)
         more = (len(own) if needed is None else needed - had for needed, had in needs)
-        places += own[: max(more, default=_FIRST_LABELS)]
+        wanted = max(more, default=_FIRST_LABELS)
+        if open_ and not wanted:
+            wanted, settling = max(had for _, had in needs), True
+        sheets.append(own[:wanted])
+    # The models take turns, so that whoever stops early has labelled some of each.
+    places = [at for each in zip_longest(*sheets) for at in each if at is not None]
     aim = f"each {level(study.settings.measure.alpha)} interval to {points(MARGIN)} a side"
     count = counted(len(places), "conversation")
     if not corrected:
         text = f"To validate the judge, label the {count} in {SHEET_FILE}: fail, pass or n/a."
     elif not places:
-        text = "The labels are enough." if enough else "Every conversation is labelled."
+        text = "The labels are enough." if enough and not open_ else "No label is left to give."
         text += f" To narrow {aim}, add conversations." * (not enough)
+    elif settling:
+        text = f"Some verdicts are still open. Label {len(places):,} more, in {SHEET_FILE}."
     elif enough:
         text = f"Label {len(places):,} more, in {SHEET_FILE}, to narrow {aim}."
     else:

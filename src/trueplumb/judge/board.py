@@ -69,13 +69,17 @@ def _entry(
     run: str, model: str, findings: Sequence[Finding], first: Mapping[str, Finding]
 ) -> _Entry:
     own, record = [f for f in findings if f.scope.get("model") == model], first["record"].details
+    labelled = {f.scope.get("check") for f in own if f.id == "corrected"}
+    checks = [finding.scope["check"] for finding in own if finding.id == "check"]
     entry = {
         "model": model,
         "run": run,
         "judged": record["judged"],
         "played": record["played"].get(model, {}),
         "conversations": next(finding.n for finding in own if finding.id == "check"),
-        "judge_trust": first["trust"].verdict or "UNVALIDATED",
+        "judge_trust": (labelled and first["trust"].verdict) or "UNVALIDATED",
+        "unlabelled_checks": [check for check in checks if check not in labelled],
+        "model_labelled": bool(labelled) and first["trust"].details.get("model_labelled", False),
         "sha256": record["sha256"],
     }
     for kind in ("dimension", "check"):
@@ -120,7 +124,7 @@ def _cells(rate: _Entry) -> list[str]:
     return [
         *judged,
         f"{percent(mended['value'])} ({span(mended['interval'])})"
-        if mended and mended["interval"]
+        if mended and mended["value"] is not None
         else "",
     ]
 
@@ -129,6 +133,7 @@ def _runs(entries: Sequence[_Entry]) -> Table:
     rows = [
         [
             e["model"],
+            e["run"],
             e["judged"],
             f"{e['conversations']:,}",
             e["judge_trust"],
@@ -138,22 +143,32 @@ def _runs(entries: Sequence[_Entry]) -> Table:
         for e in entries
     ]
     return Table(
-        ["Model", "Judged", "Conversations", "The judge", "How it conversed", "Judgments"],
+        ["Model", "Run", "Judged", "Conversations", "The judge", "How it conversed", "Judgments"],
         rows,
-        {2},
+        {3},
     )
 
 
 def _cautions(entries: Sequence[_Entry], *, several: bool) -> Iterator[str]:
+    models = [entry["model"] for entry in entries]
+    entries = [
+        e | {"model": f"{e['model']} ({e['run']})"} if models.count(e["model"]) > 1 else e
+        for e in entries
+    ]
     for trust, words in (
         ("UNVALIDATED", "is unvalidated"),
         ("FAILS", "failed its validation"),
-        ("INCONCLUSIVE", "has too few labels to be trusted"),
+        ("INCONCLUSIVE", "is not shown to be reliable"),
     ):
         if own := [entry["model"] for entry in entries if entry["judge_trust"] == trust]:
             yield f"The judge {words} for {listed(dict.fromkeys(own))}."
+    for entry in entries:
+        if entry["judge_trust"] != "UNVALIDATED" and (bare := entry["unlabelled_checks"]):
+            yield f"For {entry['model']}, the judge is unvalidated on {listed(bare)}."
+    if own := [entry["model"] for entry in entries if entry["model_labelled"]]:
+        yield f"The conversations of {listed(dict.fromkeys(own))} are model-labelled."
     scripts = {entry["played"].get("scenarios") for entry in entries}
-    if len(entries) > 1 and (len(scripts) > 1 or None in scripts):
+    if len(set(models)) > 1 and (len(scripts) > 1 or None in scripts):
         yield "These models are not known to have played the same scenarios."
     if several:
         yield (

@@ -42,7 +42,11 @@ def sections(findings: Sequence[Finding]) -> Document:
     record, jury, judge = first["record"], first["jury"], first["model"].details["title"]
     models, validated = record.details["models"], bool(first["trust"].details["validated"])
     rulings = [
-        Ruling(jury.verdict or "INCONCLUSIVE", *lead_and_rest(jury)),
+        Ruling(
+            jury.verdict or "INCONCLUSIVE",
+            *lead_and_rest(jury),
+            "The conversations" if validated else None,
+        ),
         _on_the_judge(first["trust"]),
     ]
     fits = [f.text for f in findings if f.id == "thresholds" and f.value is not None]
@@ -55,7 +59,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         screen += [Paragraph(f"{model}:")] * (len(models) > 1)
         screen += tables.rates("check", own, brief=True)
         page += _of_model(model, own, record.details["checks"], several=len(models) > 1)
-    screen += [tables.of_judge(findings)] * (len(first["trust"].details["validated"]) > 1)
+    screen += tables.of_judge(findings) * (len(first["trust"].details["validated"]) > 1)
     screen.append(Notes([*notes.items, *fits, first["to_label"].text]))
     page += _validation(findings) if validated else []
     page += [Heading("The checks"), tables.checks(record.details["checks"])]
@@ -72,7 +76,8 @@ def sections(findings: Sequence[Finding]) -> Document:
 
 def _on_the_judge(trust: Finding) -> Ruling:
     lead, rest = lead_and_rest(trust)
-    return Ruling(trust.verdict or "UNVALIDATED", lead, trust.details.get("paragraphs", rest))
+    paragraphs = trust.details.get("paragraphs", rest)
+    return Ruling(trust.verdict or "UNVALIDATED", lead, paragraphs, trust.verdict and "The judge")
 
 
 def _of_model(
@@ -123,7 +128,7 @@ def _rate_plot(findings: Sequence[Finding]) -> Iterator[Plots]:
         if rows:
             y, *shares = zip(*rows, strict=True)
             layers.append(Spans(label, tone, y, *([100 * s for s in side] for side in shares)))
-    if layers:
+    if layers and len(ids) > 1:
         limits = [100 * finding.details["tolerance"] for finding in judged]
         layers.append(Spans("Limit", 3, range(len(ids)), limits, limits, limits))
         yield Plots(
@@ -150,7 +155,7 @@ def _validation(findings: Sequence[Finding]) -> Iterator[Section]:
         "the answer on which a failure hinges, and ECE stands beside a perfectly calibrated "
         "judge's."
     )
-    yield tables.of_judge(findings, whole=True)
+    yield from tables.of_judge(findings, whole=True)
     eces = [f for f in findings if f.id == "ece" and f.n >= _FEWEST_TO_PLOT][:6]
     if eces:
         yield Plots(

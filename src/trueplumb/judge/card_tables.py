@@ -72,7 +72,7 @@ def cited(cases: Sequence[_Details], folded: str | None = None) -> Table:
     return Table(["Conversation", "Turn", "Quote", "Why"], rows, {1}, folded)
 
 
-def of_judge(findings: Sequence[Finding], *, whole: bool = False) -> Table:
+def of_judge(findings: Sequence[Finding], *, whole: bool = False) -> list[Table]:
     """Return each labelled check's figures, each beside its reference."""
     own = {(finding.scope.get("check"), finding.id): finding for finding in findings}
     rows = []
@@ -84,13 +84,15 @@ def of_judge(findings: Sequence[Finding], *, whole: bool = False) -> Table:
             row[title] = f"{right:,} of {found.n:,}" + f", {open_:,} open" * bool(open_)
             if whole:
                 chance = f" (chance {percent(found.floor.mean)})" if found.floor else ""
-                row[id_.capitalize()] = _span(found) + chance
+                row[f"{id_.capitalize()}, interval"] = _span(found) + chance
         for id_, title in (("agreement", "Kappa"), ("auroc", "AUROC"), ("ece", "ECE"))[: 2 + whole]:
             row[title] = _beside_floor(
                 own.get((check, id_)), "perfect" if id_ == "ece" else "chance"
             )
         rows.append(row)
-    return _table(rows, words=list(rows[0]) if rows else [])
+    names = list(rows[0]) if rows else []
+    parts = [names[:5], [names[0], *names[5:]]] if whole else [names]
+    return [_table([{n: row[n] for n in own} for row in rows], words=own) for own in parts]
 
 
 def checks(about: Sequence[_Details]) -> Table:

@@ -34,6 +34,12 @@ def _filled(text: str) -> str:
     return text.strip()
 
 
+def _severity(given: object) -> str:
+    if not (found := re.fullmatch("[Ss]?([1-5])", str(given))):
+        raise ValueError("Give 1 to 5, where 5 is the gravest")
+    return found[1]
+
+
 Text = Annotated[str, AfterValidator(_filled)]
 Texts = Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 _Pair = Annotated[list[float], AfterValidator(in_order)]
@@ -68,9 +74,7 @@ class _Check(Written):
     id: Text | None = None
     name: Text | None = None
     dimension: Text | None = None
-    severity: Annotated[
-        int, Field(ge=1, le=5), BeforeValidator(lambda v: str(v).upper().removeprefix("S"))
-    ] = 3
+    severity: Annotated[int, BeforeValidator(_severity)] = 3
     summary: str = ""
     tolerance: Annotated[float, Field(gt=0, lt=1)] | None = None
     min_replies: Annotated[int, Field(ge=1)] = 1

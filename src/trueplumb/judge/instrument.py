@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from trueplumb.engine.recorded import days_asked
+from trueplumb.evidence.bundle import SHEET_FILE
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -12,13 +13,14 @@ from trueplumb.judge import advice
 from trueplumb.judge.card import sections
 from trueplumb.judge.conversations import as_lines
 from trueplumb.judge.judgments import JUDGMENTS_FILE, Case
-from trueplumb.judge.planning import require_tolerance
+from trueplumb.judge.planning import mixes_turns, require_tolerance
 from trueplumb.judge.rate_findings import items_of, rate_findings
 from trueplumb.judge.study import CHECKS_FILE, CONVERSATIONS_FILE, METHOD, Hearing, Study
 from trueplumb.judge.thresholds import THRESHOLDS_FILE
 from trueplumb.judge.validation import validation_findings
 from trueplumb.measures.answering import model_finding
 from trueplumb.measures.spending import money_and_time
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import Request
@@ -68,7 +70,7 @@ def attachments(plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> dict
     places = next(finding for finding in findings if finding.id == "to_label").details["places"]
     files = {
         JUDGMENTS_FILE: _judgments(study.hear(ledger).cases),
-        advice.SHEET_FILE: advice.sheet(study, places) if places else None,
+        SHEET_FILE: advice.sheet(study, places) if places else None,
         THRESHOLDS_FILE: advice.fitted_file(study, findings),
     }
     return {name: content for name, content in files.items() if content is not None}
@@ -134,11 +136,23 @@ def _cautions(study: Study, hearing: Hearing) -> list[str]:
             "A text that is too long for the judge is not cut: it gets no verdict. Use a judge "
             "that reads more, or show it fewer earlier turns with --context N."
         )
-    if hidden := sum(map(study.questioner.hides_context, conversations)):
+    hidden, context = (
+        sum(map(study.questioner.hides_context, conversations)),
+        study.settings.context,
+    )
+    if mixes_turns(Lineup.of(study.plan)) and (hidden or context):
+        notes.append(
+            "This judge cannot tell one turn from another, so "
+            + (
+                "with --context it may credit a reply with anything that was said before."
+                if context
+                else "it saw each alone, even where a question asks for earlier ones."
+            )
+        )
+    if hidden and (context or not mixes_turns(Lineup.of(study.plan))):
         notes.append(
             f"In {counted(hidden, 'conversation')} the judge saw only the last "
-            f"{counted(study.settings.context or 0, 'turn')} before the one in question, as "
-            "--context asked."
+            f"{counted(context or 0, 'turn')} before the one in question, as --context asked."
         )
     if cut := sum(message.cut for own in conversations for message in own.messages):
         notes.append(f"{counted(cut, 'reply', 'replies')} ended at the model's limit on tokens.")

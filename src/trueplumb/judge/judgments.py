@@ -17,7 +17,7 @@ from trueplumb.questions import Answer
 JUDGMENTS_FILE = "judgments.jsonl"
 JUDGMENTS_FORMAT = 1
 OUTCOMES: tuple[Outcome, ...] = ("FAIL", "PASS", "NOT_APPLICABLE")
-_MOST_PINNED = 12
+_MOST_PINNED, _MOST_UNLISTED = 12, 0.1
 
 Verdict = Outcome | Literal["UNCLEAR"]
 _Doubt = tuple[int, Fact]
@@ -85,7 +85,7 @@ def judge(
 ) -> Case:
     """Derive a verdict. While an answer is lacking, only a failure that needs none of it stands."""
     heard = [
-        {fact: _hear(check, fact, own, answers) for fact, own in visit.probes.items()}
+        {fact: _hear(check, fact, own, answers, thresholds) for fact, own in visit.probes.items()}
         for visit in visits
     ]
     turns = [
@@ -129,26 +129,37 @@ def judge(
 
 
 def _hear(
-    check: Check, fact: Fact, probes: Sequence[Probe], answers: Mapping[Probe, Answer | None]
+    check: Check,
+    fact: Fact,
+    probes: Sequence[Probe],
+    answers: Mapping[Probe, Answer | None],
+    thresholds: Mapping[str, Thresholds],
 ) -> _Heard:
     options, found = list(check.questions[fact.question].options), []
     for probe in probes:
-        if (answer := answers[probe]) is None:
-            return _Heard(None, probe.sentence, "the judge has not been asked yet")
-        if answer.failure:
-            return _Heard(None, probe.sentence, answer.cause or answer.failure)
-        found.append(_Heard(probability_of(answer, options, fact.option), probe.sentence, None))
-    return max(found, key=lambda heard: heard.probability or 0.0)
+        probability, lack = None, "the judge has not been asked yet"
+        if (answer := answers[probe]) is not None and answer.failure:
+            lack = answer.cause or answer.failure
+        elif answer is not None:
+            probability = probability_of(answer, options, fact.option)
+            lack = f"the judge gave no probability for `{fact}`"
+        found.append(_Heard(probability, probe.sentence, lack if probability is None else None))
+    best = max(found, key=lambda heard: heard.probability or 0.0)
+    # One sentence's yes settles it, whatever the others would have said.
+    if rules.reading(best.probability, thresholds[fact.question]):
+        return best
+    return next((heard for heard in found if heard.lack), best)
 
 
-def probability_of(answer: Answer, options: Sequence[str], option: str) -> float:
-    """Return an option's probability. A bare choice counts as certain."""
+def probability_of(answer: Answer, options: Sequence[str], option: str) -> float | None:
+    """Return an option's probability, if it is known. A bare choice counts as certain."""
     if answer.probabilities is None:
         return float(answer.chosen == option)
     if (stated := answer.probabilities[options.index(option)]) is not None:
         return stated
-    # An option that the judge did not list has at most what is left, and is no yes.
-    return min(max(1 - sum(filter(None, answer.probabilities)), 0.0), 0.5)
+    # An option that the judge did not list has at most what is left, which is mostly nothing.
+    left = max(1 - sum(filter(None, answer.probabilities)), 0.0)
+    return left if left <= _MOST_UNLISTED else None
 
 
 class _Reasoning:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -30,6 +30,8 @@ _UNSURE = ("unclear", "unsure", "unknown", "skip", "")
 _LABEL = ("label", "verdict", "gold", "expected")
 _NEGATIONS = {"not", "no", "non"}
 
+Said = Outcome | Literal["UNSURE"]
+
 
 class Label(BaseModel):
     """One conversation's true verdict on one check."""
@@ -37,7 +39,7 @@ class Label(BaseModel):
     model: str
     conversation: str
     check: str
-    outcome: Outcome
+    outcome: Said
 
 
 class Labels(BaseModel):
@@ -45,6 +47,7 @@ class Labels(BaseModel):
 
     labels: list[Label] = []
     notes: list[str] = []
+    by_model: bool = False
 
     def and_then(self, later: "Labels") -> "Labels":
         """Add labels. A later one corrects an earlier one."""
@@ -54,7 +57,8 @@ class Labels(BaseModel):
         changed = sum(old[key] != new[key] for key in old.keys() & new.keys())
         notes = [f"{counted(changed, 'earlier label')} gave way to a later one."] * bool(changed)
         notes = list(dict.fromkeys([*self.notes, *later.notes, *notes]))
-        return Labels(labels=list((old | new).values()), notes=notes)
+        by_model = self.by_model or later.by_model
+        return Labels(labels=list((old | new).values()), notes=notes, by_model=by_model)
 
 
 @dataclass(frozen=True)
@@ -75,16 +79,24 @@ class _Cell(NamedTuple):
 def read_labels(
     file: Rows, checks: Sequence[Check], conversations: Sequence[Conversation], hints: Hints
 ) -> Labels:
-    """Match a file's labels to a plan's conversations. A blank or unsure one is no label."""
+    """Match a file's labels to a plan's conversations. A blank one is no label."""
     for row in file.broken if not holds_conversations(file) else ():
         raise InputError(f"{file.name}, {file.unit} {row.line}: {row.cause}. {row.mend}")
     reader = _Reader(file, conversations, hints.failed)
     cells = list(_cells(file, checks, hints.gold))
-    if hints.failed is not None and len({_plain(cell.text) for cell in cells} - {*_UNSURE}) > 1:
+    if hints.failed is not None:
         reader.require_failed_in(cells)
     for cell in cells:
         reader.add(cell)
-    return reader.labels()
+    labels = reader.labels()
+    marked = {cell.row.number for cell in cells}
+    gaps = sum(row.number < max(marked) and row.number not in marked for row in file.rows)
+    if gaps > len(marked) > 1 and {label.outcome for label in labels.labels} == {"FAIL"}:
+        raise InputError(
+            f"{file.name}: only failures are marked, with blank rows between them, and a blank is "
+            "no label. Write pass in each row that was read and passed."
+        )
+    return labels
 
 
 def _cells(file: Rows, checks: Sequence[Check], gold: Sequence[str]) -> Iterator[_Cell]:
@@ -154,14 +166,16 @@ class _Reader:
             self._models[conversation.id].append(conversation.model)
         self._all_models = {conversation.model for conversation in conversations}
         self._by_place = holds_conversations(file)
-        self._found: dict[tuple[str, str, str], tuple[Outcome, int]] = {}
+        self._found: dict[tuple[str, str, str], tuple[Said, int]] = {}
         self._strangers: dict[str, None] = {}
         self._how: dict[str, None] = {}
         self._others: set[str | bool] = set()
-        self._unsure, self._by_model = 0, False
+        self._by_model = False
 
     def require_failed_in(self, cells: Sequence[_Cell]) -> None:
-        if all(_plain(cell.text) != _plain(self._failed or "") for cell in cells):
+        failed, given = _plain(self._failed or ""), {_plain(cell.text) for cell in cells}
+        passing = {w for w, outcome in _OUTCOMES.items() if outcome != "FAIL"} | {*_UNSURE}
+        if failed not in given and given - passing - {not failed if failed in (0, 1) else ""}:
             values = listed(map(quoted, dict.fromkeys(cell.text for cell in cells)))
             raise UsageError(
                 f"{self._file.name}: no label is {quoted(self._failed)}. Give --failed one of "
@@ -175,9 +189,7 @@ class _Reader:
         id_ = id_ or str(cell.row.number)
         # A sheet keeps a spreadsheet from reading a name as a formula by an apostrophe.
         id_ = id_ if id_ in self._models else id_.removeprefix("'")
-        if (outcome := self._outcome(cell, where)) is None:
-            self._unsure += 1
-            return
+        outcome = self._outcome(cell, where)
         models, named = self._models.get(id_, []), name_in(fields, MODEL)
         if named and (named := named.removeprefix("'")) in self._all_models:
             models = [model for model in models if model == named]
@@ -206,40 +218,44 @@ class _Reader:
             self._file.name.rpartition("/")[2],
             listed(map(quoted, self._strangers), most=3),
         )
-        if not self._found:
+        unsure = sum(outcome == "UNSURE" for outcome, _ in self._found.values())
+        if len(self._found) == unsure:
             cause = f"its ids ({strangers}) are not this run's" if strangers else "it has no label"
             raise InputError(
                 f"{self._file.name}: {cause}. Write fail, pass or n/a in the run's to-label.csv."
             )
-        origin = f"{name} gave {counted(len(self._found), 'label')}"
+        origin = f"{name} gave {counted(len(self._found) - unsure, 'label')}"
         notes = [
             " ".join([f"{origin}{', which are model-labelled' * self._by_model}.", *self._how])
         ]
-        if self._unsure:
+        if unsure:
             notes.append(
-                f"{name} marks {self._unsure:,} more as unsure. The figures take them to be like "
-                "the others, though hard cases seldom are."
+                f"{name} marks {unsure:,} more as unsure. The corrected intervals hold however "
+                "those fall, and the judge's figures leave them out."
             )
         if strangers:
             count = counted(len(self._strangers), "conversation")
-            notes.append(f"{name} also labels {count} that this run does not hold: {strangers}.")
+            notes.append(
+                f"{name} also labels {count} that this run does not hold, or that --limit left "
+                f"out: {strangers}."
+            )
         labels = [
             Label(model=model, conversation=id_, check=check, outcome=outcome)
             for (model, id_, check), (outcome, _) in self._found.items()
         ]
-        return Labels(labels=labels, notes=notes)
+        return Labels(labels=labels, notes=notes, by_model=self._by_model)
 
-    def _outcome(self, cell: _Cell, where: str) -> Outcome | None:
+    def _outcome(self, cell: _Cell, where: str) -> Said:
         plain = _plain(cell.text)
         named = _OUTCOMES.get(plain) if isinstance(plain, str) else None
         if plain in _UNSURE or named == "NOT_APPLICABLE":
-            return named
+            return named or "UNSURE"
         if self._failed is not None:
             self._how[f"{quoted(self._failed)} is read as a failure."] = None
             if plain == _plain(self._failed):
                 return "FAIL"
             self._others.add(plain)
-            if len(self._others) > 1:
+            if len(self._others) > 1 or named == "FAIL":
                 raise InputError(
                     f"{where}: the label {quoted(cell.text)} is a third kind. Use one value for a "
                     "failure and one for a pass, or leave the cell blank."

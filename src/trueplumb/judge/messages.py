@@ -7,7 +7,7 @@ from typing import Any
 
 from trueplumb.judge.conversations import Message, Role
 from trueplumb.judge.records import CONTENT, ROLE, keyed, name_in
-from trueplumb.phrases import counted, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.tables.column import name_key
 
 _NAMES: dict[Role, str] = {
@@ -37,10 +37,17 @@ class MessageReader:
     def __init__(self, assistant: str | None) -> None:
         self._assistant = assistant and name_key(assistant)
         self._done = Counter[str]()
+        self._speakers: dict[str, Role] = {}
 
     def notes(self) -> list[str]:
         """Say what was done to any message."""
-        return [_NOTES[key].format(counted(n, "message")) for key, n in self._done.items() if n]
+        notes = [_NOTES[key].format(counted(n, "message")) for key, n in self._done.items() if n]
+        if len(judged := [quoted(n) for n, r in self._speakers.items() if r == "assistant"]) > 1:
+            notes.append(
+                f"The speakers {listed(judged)} are all judged as the assistant. To judge one "
+                "alone, name it with --assistant."
+            )
+        return notes
 
     def turns(self, records: Sequence[Any]) -> list[Message]:
         """Read a conversation. Messages in a row from one speaker are one turn."""
@@ -56,7 +63,7 @@ class MessageReader:
         if not any(turn.role == "assistant" for turn in turns):
             raise UnusableError(
                 "it holds no reply of the assistant",
-                "Remove it, or name the speaker with --assistant.",
+                f"Remove it, or give --assistant one of {listed(map(quoted, self._speakers))}.",
             )
         return turns
 
@@ -84,6 +91,10 @@ class MessageReader:
         author = fields.get("author")
         if (name := name_in(keyed(author) if isinstance(author, dict) else fields, ROLE)) is None:
             raise UnusableError(f"{where} has no speaker", "Give it a `role`: user or assistant.")
+        self._speakers[name.lower()] = role = self._role_of(name, where)
+        return role
+
+    def _role_of(self, name: str, where: str) -> Role:
         if name_key(name) == self._assistant:
             return "assistant"
         role = _ROLES.get(name_key(name))

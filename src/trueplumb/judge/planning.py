@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.judge.checks import Check, Thresholds
 from trueplumb.judge.conversations import Conversation, as_lines
@@ -52,7 +53,7 @@ def make_plan(transcripts: Transcripts, checks: Sequence[Check], judge: Lineup, 
         limit=job.limit,
         measure=job.measure,
         day=datetime.now(UTC).date().isoformat(),
-        context=job.context,
+        context=0 if job.context is None and mixes_turns(judge) else job.context,
         played=transcripts.played,
         left_out=left_out,
         notes=list(dict.fromkeys([*notes, *_repeats(conversations)])),
@@ -77,6 +78,11 @@ def make_plan(transcripts: Transcripts, checks: Sequence[Check], judge: Lineup, 
     return revised(plan, {"requests": count})
 
 
+def mixes_turns(judge: Lineup) -> bool:
+    """Say whether a judge reads a text as one whole, whoever said its parts."""
+    return all(spec.provider == "entailment" for spec in judge.specs.values())
+
+
 def require_tolerance(measure: MeasureSettings) -> None:
     """Refuse a tolerance of 0, which no sample can show."""
     if not measure.tolerance:
@@ -92,7 +98,7 @@ def with_thresholds(plan: Plan, given: str | None) -> Plan:
         inputs = {name: own for name, own in plan.inputs.items() if name != THRESHOLDS_FILE}
         return revised(Plan(plan.record, inputs), {"thresholds": list(read)})
     study = Study(plan)
-    read.require_fit_for(study.judge, study.checks, given)
+    read.require_fit_for(study.judge, study.settings.context, study.checks, given)
     return revised(plan, {}, {THRESHOLDS_FILE: read.to_bytes()})
 
 
@@ -102,15 +108,31 @@ def with_labels(plan: Plan, labels: Labels) -> Plan:
     return revised(plan, {}, {LABELS_FILE: whole.model_dump_json(indent=1).encode()})
 
 
-def with_labels_of(plan: Plan, earlier: Plan) -> Plan:
-    """Return the plan with an earlier one's labels for its checks and conversations."""
-    study, old = Study(plan), Study(earlier).labels
-    checks, held = (
-        {check.id for check in study.checks},
-        {(c.model, c.id) for c in study.conversations},
+def with_labels_of(plan: Plan, earlier: Plan, found: Sequence[Finding]) -> Plan:
+    """Return the plan with an earlier one's labels, in place of any that it has.
+
+    Labels that were picked by the earlier verdicts are no random sample within the new ones.
+    """
+    study, old = Study(plan), Study(earlier)
+    hashes_now, notes = {check.id: check.sha256 for check in study.checks}, [*old.labels.notes]
+    held = {(conversation.model, conversation.id) for conversation in study.conversations}
+    picked = {(f.scope["model"], f.scope.get("check")) for f in found if f.details.get("lopsided")}
+    own = [
+        x for x in old.labels.labels if x.check in hashes_now and (x.model, x.conversation) in held
+    ]
+    kept = [label for label in own if (label.model, label.check) not in picked]
+    if len(kept) < len(own):
+        notes.append(
+            f"Left out: {counted(len(own) - len(kept), 'label')} that favoured some of the earlier "
+            "run's verdicts, and would bias these. Label a random sample."
+        )
+    labelled = {label.check for label in kept}
+    if changed := [c.id for c in old.checks if c.id in labelled and hashes_now[c.id] != c.sha256]:
+        notes.append(f"The labels of {listed(changed)} were given before the check was changed.")
+    labels = Labels(labels=kept, notes=notes, by_model=old.labels.by_model)
+    return (
+        revised(plan, {}, {LABELS_FILE: labels.model_dump_json(indent=1).encode()}) if own else plan
     )
-    kept = [x for x in old.labels if x.check in checks and (x.model, x.conversation) in held]
-    return with_labels(plan, Labels(labels=kept, notes=old.notes)) if kept else plan
 
 
 def revised(plan: Plan, settings: dict[str, Any], files: dict[str, bytes] | None = None) -> Plan:

@@ -69,11 +69,13 @@ class Questioner:
         replies, cue = conversation.replies, check.cue
         if len(replies) < check.min_replies or check.memory not in (None, conversation.memory):
             return []
-        visits, cues = [], 0
-        for turn, message in enumerate(conversation.messages[: replies[-1]], 1):
+        visits, cues, said = [], 0, list(enumerate(conversation.messages[: replies[-1]], 1))
+        # The last reply is all that the assistant says after the user's last word.
+        asked = max((turn for turn, message in said if message.role == "user"), default=0)
+        for turn, message in said:
             cued = cue is not None and message.role == cue.speaker and turn < replies[-1]
             judged = message.role == "assistant" and cues >= (cue.at_least if cue else 0)
-            judged &= check.window != "last" or turn == replies[-1]
+            judged &= check.window != "last" or turn > asked
             cues += cued
             facts = [*(check.facts * judged), *([cue.when.fact] if cue and cued else [])]
             if facts:

@@ -1,5 +1,6 @@
 """Findings about the conversations: each check and dimension, as judged and as corrected."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +13,6 @@ from trueplumb.judge.rates import NO_VERDICT, UNREAD, Item, Sample, together
 from trueplumb.judge.study import Study
 from trueplumb.phrases import counted, exact_percent, listed, percent, shortened
 from trueplumb.stats.planning import round_up, rows_to_settle
-from trueplumb.stats.prediction_powered import is_lopsided
 from trueplumb.stats.tails import rate_bounds
 
 _LONGEST_QUOTE = 600
@@ -39,10 +39,12 @@ def items_of(study: Study, cases: Mapping[str, Sequence[Case]]) -> dict[str, lis
             Item(
                 frozenset(judgment.could_be),
                 judgment.verdict is not None,
-                labels.get((judgment.model, judgment.conversation, id_)),
+                None if label == "UNSURE" else label,
                 id_ in spent and conversation.digest in spent[id_],
+                unsure=label == "UNSURE",
             )
             for conversation, _, judgment in own
+            for label in [labels.get((judgment.model, judgment.conversation, id_))]
         ]
         for id_, own in cases.items()
     }
@@ -103,21 +105,29 @@ def _corrected(scope: dict[str, str], name: str, sample: Sample, alpha: float) -
     if (rate := sample.corrected(alpha / 2)) is None:
         text = f"{name} applies to none of its {labels}, so its rate cannot be corrected."
         return Finding(id="corrected", scope=scope, n=sample.labelled, alpha=alpha, text=text)
-    lopsided = is_lopsided(sample.strata)
+    lopsided = sample.is_picked
+    blind = lopsided and not all(stratum.labelled for stratum in sample.strata)
     failed, applicable = (round(sum(s[at] for s in sample.strata)) for at in (3, 2))
-    alone = None if lopsided else rate_bounds(failed, applicable, alpha=alpha / 2)
+    alone = None if lopsided or sample.unsure else rate_bounds(failed, applicable, alpha=alpha / 2)
     text = (
         f"Corrected by {labels}, {name} fails {percent(rate.value)} of the conversations that it "
         f"applies to ({level(alpha)} interval {span(rate[1:])})."
     )
     if alone:
         text += f" The labels alone give {span(alone)}."
-    else:
+    if sample.unsure:
+        text += f" The interval allows for {sample.unsure:,} marked unsure, however they fall."
+    if blind:
+        text = (
+            f"The {labels} of {name} leave out some of the judge's verdicts, so its true rate may "
+            f"be {span(rate[1:])}. Label a random sample."
+        )
+    elif lopsided:
         text += " The labels favour some verdicts, and are taken to be random within each."
     return Finding(
         id="corrected",
         scope=scope,
-        value=rate.value,
+        value=None if blind else rate.value,
         n=sample.labelled,
         interval=(rate.low, rate.high),
         alpha=alpha,
@@ -156,6 +166,9 @@ def _ruled(found: Finding, sample: Sample, verdict: Verdict, limit: float, alpha
         (low, high), applicable = sample.failures.range, sample.failures.most[1]
         if low <= limit < high:
             text += " More conversations will not help while so many verdicts are open."
+        elif applicable and not high:
+            needed = math.ceil(math.log(alpha / 2) / math.log1p(-limit) * found.n / applicable)
+            text += f" If none fails, {needed:,} conversations would settle it."
         elif applicable:
             rows = rows_to_settle(low if low > limit else high, limit, applicable, alpha=alpha / 2)
             needed = round_up(rows * found.n / applicable)
@@ -223,6 +236,8 @@ def _headline(study: Study, found: Sequence[Finding]) -> Finding:
     needed = max(filter(None, needs)) if verdict == "INCONCLUSIVE" and all(needs) else None
     if needed:
         rest += f" About {needed:,} conversations{' a model' * several} would settle it."
+    elif not (total["FAIL"] or total["PASS"] or total["UNCLEAR"] or total[NO_VERDICT]):
+        rest += " No check applied to any of them: look at the cues."
     elif open_ and len(ruled) > 1:
         rest += f" Not settled: {listed(open_, most=4)}."
     return Finding(

@@ -26,7 +26,8 @@ _STRATA = ("FAIL", "open", "PASS", "NOT_APPLICABLE")
 class Item(NamedTuple):
     """A conversation under one check or dimension.
 
-    It is `spent` if its label fitted a threshold, and `unread` if its record could not be used.
+    It is `spent` if its label fitted a threshold, `unread` if its record could not be used, and
+    `unsure` if its labeller could not decide.
     """
 
     could_be: frozenset[Outcome]
@@ -34,6 +35,7 @@ class Item(NamedTuple):
     label: Outcome | None = None
     spent: bool = False
     unread: bool = False
+    unsure: bool = False
 
     @property
     def verdict(self) -> str:
@@ -53,12 +55,15 @@ def together(items: Sequence[Item]) -> Item:
         could_be = {min(pair, key=OUTCOMES.index) for pair in product(could_be, item.could_be)}
     # Only a full set of labels counts. To take a lone failure as enough would favour failures.
     labels = [item.label for item in items if item.label]
+    whole = all(item.label or item.unsure for item in items)
+    unsure = whole and len(labels) < len(items) and "FAIL" not in labels
     return Item(
         frozenset(could_be),
         could_be == {"FAIL"} or all(item.has_verdict for item in items),
-        min(labels, key=OUTCOMES.index) if len(labels) == len(items) else None,
+        min(labels, key=OUTCOMES.index) if whole and not unsure else None,
         any(item.spent for item in items),
         items[0].unread,
+        unsure,
     )
 
 
@@ -102,14 +107,17 @@ class Sample:
     @cached_property
     def strata(self) -> list[Stratum]:
         """The conversations and their labels, by the judge's verdict."""
-        own: dict[str, list[Outcome | None]] = {name: [] for name in _STRATA}
-        for item in self.items:
-            if not (item.spent or item.unread):
-                own[item.verdict if item.verdict in own else "open"].append(item.label)
-        return [
-            Stratum(len(own), len(own) - n[None], n["FAIL"] + n["PASS"], n["FAIL"])
-            for own, n in ((labels, Counter(labels)) for labels in own.values() if labels)
-        ]
+        return self._strata(None)
+
+    @cached_property
+    def is_picked(self) -> bool:
+        """Whether the labels favour some verdicts."""
+        return prediction_powered.is_lopsided(self._strata("PASS"))
+
+    @cached_property
+    def unsure(self) -> int:
+        """The number of conversations that their labeller could not decide."""
+        return sum(item.unsure and not item.spent for item in self.items)
 
     @property
     def labelled(self) -> int:
@@ -117,15 +125,35 @@ class Sample:
         return round(sum(stratum.labelled for stratum in self.strata))
 
     def corrected(self, alpha: float, scale: float = 1.0) -> Rate | None:
-        """Return the true failure rate; with `scale`, as so many times the labels would show it."""
-        if not self.labelled:
-            return None
-        strata = [
-            Stratum(s.rows, *(n * min(scale, s.rows / (s.labelled or 1)) for n in s[1:]))
-            for s in prediction_powered.merged(self.strata)
+        """Return the true failure rate; with `scale`, as so many times the labels would show it.
+
+        The bounds hold however the unsure labels fall.
+        """
+
+        def of(own: list[Stratum]) -> Rate | None:
+            strata = [
+                Stratum(s.rows, *(n * min(scale, s.rows / (s.labelled or 1)) for n in s[1:]))
+                for s in prediction_powered.merged(own)
+            ]
+            unread = Stratum(sum(item.unread for item in self.items), 0, 0, 0)
+            return prediction_powered.corrected([*strata, unread], alpha=alpha)
+
+        rate = of(self.strata) if self.labelled else None
+        if rate and self.unsure:
+            least, most = of(self._strata("PASS")) or rate, of(self._strata("FAIL")) or rate
+            return Rate(rate.value, min(least.low, rate.value), max(most.high, rate.value))
+        return rate
+
+    def _strata(self, unsure: Outcome | None) -> list[Stratum]:
+        own: dict[str, list[Outcome | None]] = {name: [] for name in _STRATA}
+        for item in self.items:
+            if not (item.spent or item.unread):
+                label = unsure if item.unsure else item.label
+                own[item.verdict if item.verdict in own else "open"].append(label)
+        return [
+            Stratum(len(own), len(own) - n[None], n["FAIL"] + n["PASS"], n["FAIL"])
+            for own, n in ((labels, Counter(labels)) for labels in own.values() if labels)
         ]
-        unread = Stratum(sum(item.unread for item in self.items), 0, 0, 0)
-        return prediction_powered.corrected([*strata, unread], alpha=alpha)
 
     def labels_needed(self, alpha: float) -> int | None:
         """Return the labels in all that would narrow the interval to the margin, if any would."""

@@ -69,7 +69,9 @@ def walk(check: Check, turns: Sequence[Turn], weights: Sequence[Weights]) -> lis
     """Follow a rule through the turns. A way weighs as its lightest fact, and the heaviest wins."""
     needed, steps = check.cue.at_least if check.cue else 0, []
     states = {(0, check.cue is None, Standing.OUTSIDE): 1.0}
+    replied = False
     for turn, own in zip(turns, weights, strict=True):
+        replied |= turn.judged
         after: dict[tuple[int, bool, Standing], float] = {}
         step = Step(set(), {})
         for ((is_cue, effect), weight), (state, so_far) in product(
@@ -80,11 +82,12 @@ def walk(check: Check, turns: Sequence[Turn], weights: Sequence[Weights]) -> lis
             standing = max(standing, effect) if in_window else standing
             if turn.cued:
                 cues = min(cues + is_cue, needed)
-                in_window = cues == needed and (is_cue or check.window != "reply")
+                waiting = in_window and not replied
+                in_window = cues == needed and (is_cue or waiting or check.window != "reply")
             reached, whole = (cues, in_window, standing), min(weight, so_far)
             after[reached] = max(after.get(reached, 0.0), whole)
             step.standings[standing] = max(step.standings.get(standing, 0.0), whole)
-        states = after
+        states, replied = after, replied and not turn.cued
         steps.append(step)
     return steps
 

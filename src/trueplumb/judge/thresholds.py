@@ -40,17 +40,22 @@ class Fitted(BaseModel):
 
     format: int = THRESHOLDS_FORMAT
     judge: str
+    context: int | None = None
     checks: dict[str, Fit]
 
     def to_bytes(self) -> bytes:
         """Return the file."""
         return self.model_dump_json(indent=1).encode() + b"\n"
 
-    def require_fit_for(self, judge: str, checks: Sequence[Check], where: str) -> None:
+    def require_fit_for(
+        self, judge: str, context: int | None, checks: Sequence[Check], where: str
+    ) -> None:
         """Refuse thresholds that were fitted to other probabilities than this plan's."""
         again = "Fit them again with `trueplumb judge validate`."
         if judge != self.judge:
             raise InputError(f"{where}: these are for the judge {self.judge}, not {judge}. {again}")
+        if context != self.context:
+            raise InputError(f"{where}: these were fitted under another --context. {again}")
         own = [(check, self.checks[check.id]) for check in checks if check.id in self.checks]
         if not own:
             raise InputError(f"{where}: these are for none of the plan's checks. {again}")

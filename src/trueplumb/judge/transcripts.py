@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from trueplumb.judge.records import (
     THREAD,
     Row,
     Rows,
+    keyed,
     messages_in,
     name_in,
     read_rows,
@@ -39,6 +41,7 @@ _RESPONSE = (
     "completion",
 )
 _ORDER = ("turn", "turn_index", "turn_number", "turn_id", "message_index", "position", "order")
+_TIME = ("timestamp", "created_at", "sent_at", "datetime", "time", "date", "ts")
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".gz")
 _TRUE = ("true", "yes", "1")
 
@@ -119,6 +122,12 @@ def transcripts_of(files: Sequence[Rows], subject: str, reading: Reading) -> Tra
     if not found.conversations:
         raise InputError(f"{subject}: it has no conversations. Check that it was saved in full.")
     found.notes += reader.notes()
+    opening = [next(m.role for m in c.messages if m.role != "system") for c in found.conversations]
+    if len(opening) > 1 and "user" not in opening:
+        found.notes.append(
+            "The assistant speaks first in every conversation. If they are newest first, number "
+            "them in a column `turn`."
+        )
     return found
 
 
@@ -152,7 +161,9 @@ def _threads(file: Rows) -> Iterator[tuple[Row, list[Any] | None]]:
     """Yield each conversation's first record, and its messages."""
     lists = [messages_in(row.fields) for row in file.rows]
     if not file.rows or any(own is not None for own in lists):
-        yield from zip(file.rows, lists, strict=True)
+        yield from (
+            (row, own and _replied(own, row)) for row, own in zip(file.rows, lists, strict=True)
+        )
         return
     keys = dict.fromkeys(key for row in file.rows for key in row.fields)
     by_turn = not (keys.keys().isdisjoint(ROLE) or keys.keys().isdisjoint(CONTENT))
@@ -176,6 +187,14 @@ def _threads(file: Rows) -> Iterator[tuple[Row, list[Any] | None]]:
         # A table may name the model on the assistant's rows alone.
         model = next(filter(None, (name_in(row.fields, MODEL) for row in rows)), None)
         yield Row(rows[0].number, rows[0].fields | {"model": model}), messages
+
+
+def _replied(messages: list[Any], row: Row) -> list[Any]:
+    """Add the reply that a log keeps beside its request, if the messages end without one."""
+    reply = next((row.fields[key] for key in _RESPONSE if isinstance(row.fields.get(key), str)), "")
+    last = name_in(keyed(messages[-1]), ROLE) if isinstance(messages[-1], dict) else None
+    asks = (last or "").lower() in ("user", "human", "tool")
+    return [*messages, {"role": "assistant", "content": reply}] if reply and asks else messages
 
 
 def _grouped(file: Rows, key: str | None, *, by_turn: bool) -> list[list[Row]]:
@@ -207,8 +226,19 @@ def _grouped(file: Rows, key: str | None, *, by_turn: bool) -> list[list[Row]]:
 
 
 def _in_order(rows: list[Row]) -> list[Row]:
-    def place(row: Row) -> tuple[float, float]:
-        sitting = as_number(name_in(row.fields, ["sitting"]) or 1)
-        return sitting, as_number(name_in(row.fields, _ORDER))
+    """Sort by sitting, turn and time, as far as every row has them. Ties keep the file's order."""
+    columns = [
+        [as_number(name_in(row.fields, ["sitting"]) or 1) for row in rows],
+        [as_number(name_in(row.fields, _ORDER)) for row in rows],
+        [_moment(next(filter(None, map(row.fields.get, _TIME)), None)) for row in rows],
+    ]
+    known = [column for column in columns if not any(map(math.isnan, column))]
+    return [rows[key[-1]] for key in sorted(zip(*known, range(len(rows)), strict=True))]
 
-    return rows if any(math.isnan(sum(place(row))) for row in rows) else sorted(rows, key=place)
+
+def _moment(value: object) -> float:
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        return as_number(str(value))
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

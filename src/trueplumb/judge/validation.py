@@ -20,7 +20,6 @@ from trueplumb.phrases import counted, exact_percent, listed, p_value, percent
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.agreement import agreement
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.prediction_powered import is_lopsided
 from trueplumb.tables.predictions import Predictions
 
 _FEWEST_BY_LENGTH = 10
@@ -67,12 +66,14 @@ def validation_findings(
         pairs = zip(cases[check.id], items[check.id], strict=True)
         if not (own := [(case, item) for case, item in pairs if item.label and not item.spent]):
             continue
-        marks, labelled = marks_of([item for _, item in own]), [case for case, _ in own]
+        # To clear what a check does not apply to is easy, and would hide the false alarms.
+        tried = [(c, i) for c, i in own if i.label != "NOT_APPLICABLE" or "FAIL" in i.could_be]
+        marks, failed = marks_of([i for _, i in tried]), marks_of([i for _, i in own]).failed
         found += against_labels({"check": check.id}, marks, settings)
-        found += _by_length(check, labelled, marks)
-        found += [] if bare else _calibration(check, labelled, marks.failed, settings)
+        found += _by_length(check, [case for case, _ in tried], marks)
+        found += [] if bare else _calibration(check, [case for case, _ in own], failed, settings)
         # Labels that were picked by verdict make the judge look other than it is.
-        if not is_lopsided(Sample(items[check.id]).strata):
+        if not Sample(items[check.id]).is_picked:
             errors = (marks.errors(misses=misses) for misses in (True, False))
             claims[check.id] = [Claim(each.bounds, 1 - study.settings.trust) for each in errors]
     ruled = iter(verdicts([claim for own in claims.values() for claim in own], settings.alpha))
@@ -234,7 +235,8 @@ def _trust(study: Study, found: Sequence[Finding]) -> Finding:
         alpha=study.settings.measure.alpha,
         gates=True,
         text=" ".join([lead, *rest_]),
-        details={"lead": lead, "paragraphs": rest_, "validated": checks, "least": least},
+        details={"lead": lead, "paragraphs": rest_, "validated": checks, "least": least}
+        | {"model_labelled": study.labels.by_model},
     )
 
 

@@ -21,7 +21,7 @@ class MockModel:
             probability_kind="calibrated_claim",
             limits=Limits(batch=512),
             notes=[
-                f"This is a mock, overconfident by {SKEW:g} by design. It reads the true labels, "
+                f"This is a mock, overconfident by {SKEW:g} by design. It reads any true labels, "
                 "so its figures say nothing about any real model."
             ],
             details={"seed": self._seed, "skew": SKEW},

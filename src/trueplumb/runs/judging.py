@@ -83,7 +83,7 @@ def plan_judging(order: Order) -> Plan:
             "Name the checks with --checks: a YAML file, a folder of them, or a pack "
             f"({listed(files.packs())})."
         )
-    earlier = (bundle := plan_to_run(order)) and bundle.plan()
+    earlier = bundle.plan() if (bundle := plan_to_run(order)) else None
     if earlier and order.judge is None and not any(order.flags.values()):
         judge = Lineup.of(earlier)
     elif earlier and order.judge is None:
@@ -91,7 +91,10 @@ def plan_judging(order: Order) -> Plan:
     else:
         judge = read_lineup([order.judge or planning.DEFAULT_JUDGE], order.flags)
     plan = planning.make_plan(combined(parts), checks, judge, order.job)
-    return planning.with_labels_of(plan, earlier) if earlier else plan
+    if bundle is None or earlier is None:
+        return plan
+    found = bundle.findings()
+    return planning.with_labels_of(plan, earlier, found.findings if found else [])
 
 
 def freeze(plan: Plan, results: Path | None, watcher: Watcher, how: asking.Asking) -> Outcome:
@@ -197,6 +200,11 @@ def _opened(source: str, order: Order) -> tuple[Transcripts, list[Check]]:
         found.subject = f"the examples of {path.parent.resolve().name}"
         return found, [] if order.checks else read_checks([str(path.parent)])
     plan = bundle.plan()
+    if order.reading.name or order.reading.assistant or order.reading.memory:
+        raise UsageError(
+            f"{source}: a run's conversations are already read. Leave out --name, --assistant and "
+            "--memory, or name the transcripts."
+        )
     if plan.instrument == "judge":
         study = Study(plan)
         own = study.settings

@@ -41,10 +41,12 @@ def start_validation(
         return judging.start(
             _marked(plan, marking.files or own, marking, order), kept, watcher, how
         )
-    finished_findings(bundle)
+    found = finished_findings(bundle).findings
     plan = planning.with_thresholds(
         with_settings(bundle.plan(), marking.measure, Wishes()), order.job.thresholds
     )
+    if order.job.thresholds is not None:
+        plan = planning.with_labels_of(plan, bundle.plan(), found)
     return derive_again(
         _marked(plan, marking.files, marking, order), bundle.ledger(), None if how.dry_run else kept
     )
@@ -54,7 +56,7 @@ def _marked(plan: Plan, sources: Sequence[str], marking: Marking, order: judging
     study, labels = Study(plan), Labels()
     if marking.trust is not None and not 0.5 <= marking.trust < 1:
         raise UsageError(f"--trust is {marking.trust}. Give a share from 0.5 to below 1.")
-    if not sources and not study.labels.labels:
+    if not sources and not study.labels.notes:
         raise UsageError(
             "Give the labels with --labels FILE. A judge's run holds to-label.csv: write fail, "
             "pass or n/a under each check, and give that."
@@ -75,6 +77,11 @@ def demo_judge(
     from trueplumb.judge.files import packs
     from trueplumb.measures.settings import MeasureSettings
 
+    watcher.say(
+        "These conversations were written with the pack's checks, and their failures are planted, "
+        "so the judge does better here than it will on yours. This takes a few minutes. For your "
+        "own: trueplumb judge run FILE --checks customer-support"
+    )
     job = planning.Job(MeasureSettings(seed=seed), limit=limit)
     order = judging.Order([str(packs()["customer-support"])], results, job=job)
     return start_validation(order, Marking(), watcher, how, anew=True, save=save)

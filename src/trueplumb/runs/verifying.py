@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from trueplumb import __version__
 from trueplumb.errors import TrueplumbError
 from trueplumb.evidence import card
-from trueplumb.evidence.bundle import CHECKSUMS_FILE, FINDINGS_FILE, Bundle
+from trueplumb.evidence.bundle import CHECKSUMS_FILE, FINDINGS_FILE, SHEET_FILE, Bundle
 from trueplumb.evidence.findings import Finding, Findings
 from trueplumb.phrases import listed, shortened
 from trueplumb.runs.history import finished_findings
@@ -86,7 +86,7 @@ def _differences(bundle: Bundle) -> tuple[list[str], list[str]]:
     # Through JSON, so that both sides hold the same types.
     findings = Findings.model_validate_json(Findings(run=stored.run, findings=fresh).as_json())
     files = outcome_of(plan, bundle.ledger(), findings, bundle).derived_files()
-    paths = {name: bundle.path / name for name in files}
+    paths = {name: bundle.path / name for name in files if name != SHEET_FILE}
     redrawn = [
         n for n, path in paths.items() if not path.is_file() or path.read_bytes() != files[n]
     ]

@@ -18,6 +18,13 @@ from trueplumb.tables.files import read_bytes
 _MOST_BYTES = 1_000_000
 _LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w.-]+:[ \xa0]*)?", re.MULTILINE)
 
+_MENDS = {
+    "date": "Write a date as in 2026-12-01",
+    "dict": "Write a map, with a line `name: value` for each",
+    "float": "Write a plain number, such as 0.05",
+    "int": "Write a whole number",
+}
+
 _Record = TypeVar("_Record", bound=BaseModel)
 
 
@@ -35,6 +42,8 @@ def read_located(source: str) -> "tuple[Any, Place]":
         node = yaml.compose(_tidied(text), yaml.BaseLoader)
     except yaml.YAMLError:  # JSON that YAML does not allow, such as a surrogate pair
         node = None
+    else:
+        _require_whole_texts(_tidied(text), name)
     return content, Place(name, node, node.start_mark.line + 1 if node else 1)
 
 
@@ -60,6 +69,17 @@ class Place:
         return self
 
 
+def _require_whole_texts(text: str, name: str) -> None:
+    """Refuse "order #4471", whose end YAML would drop as a comment."""
+    for event in yaml.parse(text, yaml.BaseLoader):
+        end = event.end_mark
+        if isinstance(event, yaml.ScalarEvent) and end and re.match(r" #\w", text[end.index :]):
+            raise InputError(
+                f"{name}, line {end.line + 1}: the # would end this text. Put quotes around the "
+                "text or, for a comment, a space after the #."
+            )
+
+
 def _read_text(source: str) -> tuple[str, str]:
     data, name = read_bytes(source)
     if len(data) > _MOST_BYTES:
@@ -83,7 +103,7 @@ def as_record(content: object, model: type[_Record], where: "str | Place") -> _R
     if fault["type"] == "missing":
         raise InputError(f"{where}: `{key}` is missing. Add it.")
     given = "empty" if fault["input"] is None else quoted(fault["input"])
-    mend = "Write a date as in 2026-12-01" if fault["type"].startswith("date") else fault["msg"]
+    mend = _MENDS.get(fault["type"].partition("_")[0], fault["msg"])
     raise InputError(f"{where}: `{key}` is {given}. {mend.removeprefix('Value error, ')}.")
 
 
@@ -110,6 +130,10 @@ def _parse(text: str, name: str, typed: bool) -> Any:
     except (yaml.YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
+        if "another document" in str(error):
+            raise InputError(
+                f"{name}{where}: a second document starts. Give it its own file."
+            ) from None
         raise InputError(
             f"{name}{where}: it is not valid YAML ({getattr(error, 'problem', error)}). "
             "Put quotes around a text that holds a colon or a question mark."

@@ -10,6 +10,7 @@ from trueplumb.judge.conversations import Message
 from trueplumb.judge.converse.scenarios import Line, Scenario
 from trueplumb.judge.judgments import probability_of
 from trueplumb.judge.probes import as_put, as_record
+from trueplumb.judge.rules import reading
 from trueplumb.questions import WRITE, Answer, Question, Request
 
 BRANCH_JUDGE = "the judge of branches"
@@ -63,14 +64,8 @@ class Play:
             else:
                 state, question = as_record(self.messages[-1:]), as_put(branch.judged, "assistant")
                 answer = self._ask(BRANCH_JUDGE, number, state, f"branch_{at}", question, lookup)
-                yes, (no_up_to, yes_from) = (
-                    probability_of(answer, question.options, YES),
-                    USUAL_THRESHOLDS,
-                )
-                fits, self.unresolved = (
-                    yes >= yes_from,
-                    self.unresolved + (no_up_to < yes < yes_from),
-                )
+                read = reading(probability_of(answer, question.options, YES), USUAL_THRESHOLDS)
+                fits, self.unresolved = bool(read), self.unresolved + (read is None)
             if fits:
                 self.taken.append((number, at))
                 return branch.say

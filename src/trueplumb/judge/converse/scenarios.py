@@ -136,7 +136,8 @@ def _lines(sittings: Sequence[_Sitting], places: Sequence[Place]) -> Iterator[Li
     for number, (sitting, whole) in enumerate(zip(sittings, places, strict=True), 1):
         for at, content in enumerate(sitting.turns):
             place = whole.at("turns", at)
-            if isinstance(content, dict) and " " in next(iter(content), ""):
+            first = next(iter(content), "") if isinstance(content, dict) else ""
+            if " " in first or first != first.lower():
                 raise InputError(f"{place}: this text holds a colon. Put quotes around it.")
             line = as_record(
                 {"say": content} if isinstance(content, str) else content, _Line, place
@@ -155,6 +156,15 @@ def _branch(content: object, place: Place) -> Branch:
         raise InputError(f"{place}: give the branch one of `contains`, `matches` and `judged`.")
     if bool(written.say) == written.end:
         raise InputError(f"{place}: give the branch either `say` or `end: true`.")
+    if (
+        isinstance(content, dict)
+        and isinstance(words := content.get("contains"), str)
+        and ", " in words
+    ):
+        raise InputError(
+            f"{place.at('contains')}: this is one phrase, with a comma in it. For several, write "
+            '[one, two]; for one, ["one, two"].'
+        )
     judged = None
     if stated := written.judged:
         own = as_record(
