@@ -209,8 +209,8 @@ def real() -> None:
             cells.append(str(sum(f.details["open"] for own in shares for f in own)))
             for found in (report["agreement"], report["auroc"]):
                 cells.append(
-                    f"{found.value:.2f} (chance up to {found.floor.p95:.2f})"
-                    if len(shares[0]) == 1
+                    f"{found.value:z.2f} (chance up to {found.floor.p95:.2f})"
+                    if len(shares[0]) == 1 and found.value is not None
                     else ""
                 )
             name = model if isinstance(model, str) else "the crowd's share"

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from trueplumb.cli import calibration, demo, identity, judge, models, runs, stress
+from trueplumb.cli import calibration, demo, identity, judge, models, refactor, runs, stress
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     stress.stress,
     stress.generate,
     stress.canary,
+    refactor.refactor,
     models.models,
     models.resume,
     runs.runs,

@@ -25,7 +25,7 @@ _STRESSED_ITEMS = 200
 
 def demo(
     instrument: Annotated[
-        Literal["calibration", "stress", "identity", "judge"],
+        Literal["calibration", "stress", "identity", "judge", "refactor"],
         typer.Argument(help="The instrument to show."),
     ] = "calibration",
     *,
@@ -66,6 +66,10 @@ def demo(
         from trueplumb.runs.validating import demo_judge
 
         outcome = demo_judge(seed, limit, results, watcher, how, save=not no_save)
+    elif instrument == "refactor":
+        from trueplumb.refactor.demo import demo_plan as specimens
+
+        outcome = start(specimens(seed), kept, watcher, how)
     else:
         from dataclasses import replace
 

@@ -25,6 +25,11 @@ _ANNOUNCED = {
     "to-label.csv": "Rows to label",
     "transcripts.jsonl": "Transcripts",
     "thresholds.json": "Fitted thresholds",
+    "pins.py": "Pins, for pytest",
+    "drifts.py": "A failing test for each drift",
+    "pull-request.md": "Text for a pull request",
+    "conservative-change.patch": "The conservative rewrite",
+    "bold-change.patch": "The bold rewrite",
 }
 
 

@@ -36,7 +36,7 @@ def ask_unattended(
     own = {} if model is None or isinstance(model, str) else lineup.specs
     ready = {name: as_model(model, spec, material) for name, spec in own.items()}
     terms = Terms().changed(Changes(max_cost_usd))
-    with closing(Engine(lineup, material, terms, _Quiet(), None)) as engine:
+    with closing(Engine(lineup, material, terms, Quiet(), None)) as engine:
         engine.prepare(engine.estimates(requests, ledger), ledger, ready=ready)
         engine.terms.record(ledger)
         try:
@@ -45,15 +45,19 @@ def ask_unattended(
             warnings.warn(f"The run stopped, and is measured as it stands. {error}", stacklevel=3)
 
 
-class _Quiet:
+class Quiet:
+    """A watcher that shows nothing."""
+
     cancelled = False
 
     def say(self, message: str) -> None:
-        pass
+        """Pass over a note."""
 
     def confirm(self, question: str) -> bool | None:
+        """Refuse, since nobody can agree."""
         raise UsageError(f"{question.removesuffix(' Go on?')} Give a ceiling with max_cost_usd=.")
 
     @contextmanager
     def progress(self, title: str, total: int) -> Iterator[Advance]:  # noqa: ARG002
+        """Follow nothing."""
         yield lambda *_: None

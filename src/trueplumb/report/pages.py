@@ -10,6 +10,7 @@ from markupsafe import Markup
 from trueplumb.report.drawing import draw_svg
 from trueplumb.report.latex import as_latex
 from trueplumb.report.sections import (
+    Code,
     Document,
     Heading,
     Notes,
@@ -36,6 +37,11 @@ def report_files(document: Document) -> dict[str, bytes]:
     if document.long:
         files["report.tex"] = as_latex(document)
     return {name: text.encode() for name, text in files.items()}
+
+
+def as_markdown(document: Document) -> str:
+    """Return a document that has no plots as Markdown."""
+    return _markdown(document, {})
 
 
 def html_fragment(document: Document) -> str:
@@ -90,6 +96,9 @@ def _blocks(section: Section, drawings: Mapping[int, tuple[str, str]]) -> Iterat
             yield _text(section.text)
         case Notes():
             yield "\n".join(f"- {_text(item)}" for item in section.items)
+        case Code():
+            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", section.text)))
+            yield f"{fence}python\n{visible(section.text)}\n{fence}"
         case Table():
             yield f"**{_text(section.folded)}**" if section.folded else ""
             rule = ["---:" if at in section.numeric else "---" for at in range(len(section.header))]

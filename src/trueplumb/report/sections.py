@@ -53,6 +53,13 @@ class Notes:
 
 
 @dataclass(frozen=True)
+class Code:
+    """Lines of a program, kept as they are."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Table:
     """Rows of cells. The columns in `numeric` are aligned to the right.
 
@@ -162,7 +169,7 @@ class Plots:
     plots: Sequence[Plot]
 
 
-ScreenSection = Ruling | Paragraph | Notes | Table
+ScreenSection = Ruling | Paragraph | Notes | Code | Table
 Section = ScreenSection | Heading | Plots
 
 

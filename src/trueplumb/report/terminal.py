@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from rich.cells import cell_len
 from rich.text import Text
 
-from trueplumb.report.sections import Notes, Paragraph, Ruling, ScreenSection, Table, visible
+from trueplumb.report.sections import Code, Notes, Paragraph, Ruling, ScreenSection, Table, visible
 
 _STYLES = {
     "HOLDS": "bold green",
@@ -42,6 +42,9 @@ def _lines(section: ScreenSection, width: int) -> Iterator[Text]:
             for item in section.items:
                 for at, line in enumerate(_wrapped(item, width - 2)):
                     yield Text(("  " if at else "- ") + line)
+        case Code():
+            for line in visible(section.text).split("\n"):
+                yield Text(f"    {line}", "" if line.startswith("#") else "bold")
         case Table():
             yield from _table(section)
 

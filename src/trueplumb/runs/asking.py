@@ -47,7 +47,9 @@ def start(
     `spent` holds what was asked to make the plan, which counts against its ceiling.
     """
     ledger, terms = spent or Ledger(), Terms().changed(asking.terms)
-    if not Lineup.of(plan).routes and not asking.dry_run:
+    if check := getattr(instrument_named(plan.instrument), "check", None):
+        check(plan)
+    elif not Lineup.of(plan).routes and not asking.dry_run:
         return derive_again(plan, ledger, results)
     with closing(_engine(plan, terms, watcher, results)) as engine:
         # Before the bundle, so that a model which cannot be had leaves nothing behind.
@@ -55,7 +57,9 @@ def start(
             return dry
         engine.terms.record(ledger)
         with new_bundle(plan, results, ledger) as bundle:
-            return _ask_and_derive(engine, plan, bundle.ledger() if bundle else ledger, bundle)
+            return _ask_and_derive(
+                engine, plan, bundle.ledger() if bundle else ledger, bundle, watcher
+            )
 
 
 def resume(bundle: Bundle, watcher: Watcher, asking: Asking, *, save: bool = True) -> Outcome:
@@ -95,7 +99,7 @@ def _resumed(
     with closing(_engine(plan, terms, watcher, results)) as engine:
         if (dry := _prepare(engine, plan, ledger, asking)) is not None:
             return dry
-        if engine.idle:
+        if engine.idle and not hasattr(instrument_named(plan.instrument), "work"):
             watcher.say(f"{source.name} lacks no answer, so nothing is asked.")
         else:
             with _kept_on_failure(bundle):
@@ -103,7 +107,7 @@ def _resumed(
                     bundle.unfinish()
                 if engine.terms != before:
                     engine.terms.record(ledger)
-        return _ask_and_derive(engine, plan, ledger, bundle)
+        return _ask_and_derive(engine, plan, ledger, bundle, watcher)
 
 
 def _engine(plan: Plan, terms: Terms, watcher: Watcher, results: Path | None) -> Engine:
@@ -138,13 +142,22 @@ def _prepare(engine: Engine, plan: Plan, ledger: Ledger, asking: Asking) -> Outc
     )
 
 
-def _ask_and_derive(engine: Engine, plan: Plan, ledger: Ledger, bundle: Bundle | None) -> Outcome:
+def _ask_and_derive(
+    engine: Engine, plan: Plan, ledger: Ledger, bundle: Bundle | None, watcher: Watcher
+) -> Outcome:
     instrument, stopped, mend = instrument_named(plan.instrument), None, None
+
+    def ask() -> None:
+        while engine.ask(instrument.next_requests(plan, ledger), ledger):
+            pass
+
     with _kept_on_failure(bundle):
         try:
             with closing(ledger), closing(engine):
-                while engine.ask(instrument.next_requests(plan, ledger), ledger):
-                    pass
+                if work := getattr(instrument, "work", None):
+                    work(plan, ledger, watcher, ask)
+                else:
+                    ask()
         except CancelledError:
             raise
         except TrueplumbError as error:

@@ -21,6 +21,7 @@ _MODULES = {
     "converse": "judge.converse.instrument",
     "judge": "judge.instrument",
     "judges": "judge.comparing",
+    "refactor": "refactor.instrument",
 }
 
 
@@ -28,7 +29,8 @@ class Instrument(Protocol):
     """The functions of an instrument's `instrument` module.
 
     One whose requests come in rounds also has `foreseen(plan, ledger)`: those of all its rounds,
-    as nearly as they can be known, for the estimate.
+    as nearly as they can be known, for the estimate. One with work of its own has `check(plan)`,
+    which raises before anything is saved, and `work(plan, ledger, watcher, ask)`.
     """
 
     METHOD: int

@@ -1,0 +1,107 @@
+"""The command of the refactor instrument."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from trueplumb.cli.options import (
+    RESULTS,
+    BaseUrl,
+    Device,
+    DryRun,
+    Gate,
+    Json,
+    MaxCost,
+    NoCache,
+    NoSave,
+    Prices,
+    Results,
+    Seed,
+    Timeout,
+    Yes,
+    option,
+)
+from trueplumb.errors import UsageError
+
+_FILES = (
+    "The original and its rewrite. With --propose, the original; with --git, any paths to keep to."
+)
+_SANDBOX = "auto is the strongest isolation here. none runs even a model's code with your rights."
+# Room for a file of a few hundred lines.
+_TOKENS = "4096"
+
+
+def refactor(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="BEFORE [AFTER]", help=_FILES, show_default=False)
+    ] = None,
+    *,
+    function: Annotated[
+        list[str] | None,
+        option("NAME", "A function or class to examine; repeat it. All that changed, if none."),
+    ] = None,
+    seconds: Annotated[
+        float | None, option("S", "The time for the whole search (8 for each function).")
+    ] = None,
+    git: Annotated[str | None, option("REV", "Compare the working tree with this commit.")] = None,
+    propose: Annotated[
+        str | None, option("MODEL", "A chat model to write two rewrites; see `trueplumb models`.")
+    ] = None,
+    python: Annotated[
+        str | None, option("FILE", "The interpreter that has the program's libraries.")
+    ] = None,
+    tests: Annotated[
+        list[str] | None, option("PATH", "Your pytest tests, whose calls are pinned too.")
+    ] = None,
+    sandbox: Annotated[Literal["auto", "none", "nebius"], typer.Option(help=_SANDBOX)] = "auto",
+    base_url: BaseUrl = None,
+    device: Device = None,
+    dry_run: DryRun = False,
+    max_cost_usd: MaxCost = None,
+    yes: Yes = False,
+    prices: Prices = None,
+    timeout: Timeout = None,
+    no_cache: NoCache = False,
+    as_json: Json = False,
+    gate: Gate = False,
+    results: Results = RESULTS,
+    no_save: NoSave = False,
+    seed: Seed = 0,
+) -> None:
+    """Find an input on which rewritten Python behaves differently."""
+    from trueplumb.cli.output import finish
+    from trueplumb.cli.watcher import TerminalWatcher
+    from trueplumb.engine.terms import Changes
+    from trueplumb.models.lineup import Lineup
+    from trueplumb.refactor.planning import Job, plan_files, plan_git
+    from trueplumb.runs.asking import Asking, start
+
+    paths, lineup = files or [], Lineup()
+    if (git is not None and propose) or (git is None and len(paths) != (1 if propose else 2)):
+        raise UsageError(
+            "Give two files, as in `trueplumb refactor old.py new.py`; or --git REV; or one file "
+            "with --propose MODEL."
+        )
+    if propose:
+        from trueplumb.models.naming import read_lineup
+        from trueplumb.models.providers import PROVIDERS
+
+        lineup = read_lineup([propose], {"base_url": base_url, "device": device})
+        for spec in lineup.specs.values():
+            if "max_tokens" in PROVIDERS[spec.provider].options:
+                spec.options.setdefault("max_tokens", _TOKENS)
+    elif base_url or device:
+        raise UsageError("--base-url and --device are for the model of --propose. Leave them out.")
+    job = Job(function or (), seconds, python, tests or (), sandbox, seed, lineup)
+    plan = (
+        plan_files(paths[0], None if propose else paths[1], job)
+        if git is None
+        else plan_git(git, paths, job)
+    )
+    how = Asking(Changes(max_cost_usd, yes, prices, None, timeout, no_cache), dry_run)
+    finish(
+        start(plan, None if no_save else results, TerminalWatcher(), how),
+        as_json=as_json,
+        gate=gate,
+    )

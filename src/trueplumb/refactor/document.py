@@ -1,0 +1,217 @@
+"""Lay the findings out, for a terminal, a page and a pull request."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.measures import asking_sections as asking
+from trueplumb.phrases import counted, listed, percent
+from trueplumb.report.sections import (
+    Code,
+    Document,
+    Heading,
+    Notes,
+    Paragraph,
+    Ruling,
+    ScreenSection,
+    Section,
+    Table,
+)
+
+_ON_SCREEN, _LINES_ON_SCREEN = 12, 6
+_NOT_PROVED = (
+    "That the versions agree on every input. Only the probes were run, and a search can miss a "
+    "rare value.",
+    "Anything about inputs of other types than those listed, or about callers that pass a "
+    "positional argument by name.",
+    "Anything about speed, memory, threads, the network, other processes, or an exception's "
+    "message.",
+)
+
+
+def document_of(findings: Sequence[Finding]) -> Document:
+    """Return the report."""
+    wholes, survey = _wholes(findings), [f for f in findings if f.id == "survey"]
+    screen: list[ScreenSection] = [
+        s for whole in wholes for s in verdict(whole, findings, short=True)
+    ]
+    screen.append(Notes([*_cautions(findings), *asking.notes(findings), *(f.text for f in survey)]))
+    screen += asking.screen_table(findings)
+    page: list[Section] = [s for whole in wholes for s in verdict(whole, findings, short=False)]
+    page += [*not_proved(findings), *_pins(findings), *_survey(survey), *asking.page(findings)]
+    names = listed((whole.details["candidate"] for whole in wholes), most=2)
+    return Document(
+        f"Does {names} behave as before?"
+        if not wholes[0].scope
+        else "Do the model's rewrites behave as before?",
+        " ".join(f.text for f in survey),
+        screen,
+        page,
+    )
+
+
+def verdict(whole: Finding, findings: Sequence[Finding], *, short: bool) -> Iterator[ScreenSection]:
+    """Yield a candidate's verdict, with each function's counts, witnesses and unreached lines."""
+    own = [
+        f
+        for f in findings
+        if f.id == "refactor"
+        and f.scope
+        and f.scope == whole.scope | {"function": f.scope.get("function", "")}
+    ]
+    own.sort(key=lambda f: ["FAILS", "INCONCLUSIVE", "HOLDS"].index(f.verdict or ""))
+    details, alone = whole.details, len(own) == 1
+    title = (
+        f"the {details['candidate']} rewrite{f' by {by}' if (by := details['by']) else ''}"
+        if whole.scope
+        else None
+    )
+    evidence = ["This is evidence, not proof."] * (whole.verdict == "HOLDS")
+    yield Ruling(
+        whole.verdict or "INCONCLUSIVE",
+        whole.text,
+        [*(f.text for f in own if alone), *details["gaps"], *evidence],
+        title,
+    )
+    if len(own) > 1:
+        yield _functions(own, findings)
+    for finding in own[: _ON_SCREEN if short else None]:
+        if not alone and finding.verdict != "HOLDS":
+            yield Paragraph(f"{finding.scope['function']}: {finding.text}")
+        for drift in finding.details["drifts"][: 1 if short and not alone else None]:
+            yield _witness(drift)
+        if finding.verdict == "INCONCLUSIVE" and (lines := finding.details["unreached"]):
+            rows = [
+                [
+                    f"{line['version']}, {line['file']}:{line['line']}",
+                    line["text"][: 70 if short else None],
+                ]
+                for line in lines
+            ]
+            more = [[f"and {len(rows) - _LINES_ON_SCREEN} more", ""]] * (
+                short and len(rows) > _LINES_ON_SCREEN
+            )
+            yield Table(["Not reached", "Code"], rows[: _LINES_ON_SCREEN if short else None] + more)
+    yield Notes(
+        [*details["notes"], *(_stray(f.details["stray"]) for f in own if f.details["stray"])]
+    )
+
+
+def not_proved(findings: Sequence[Finding]) -> list[Section]:
+    """Return the limits of the evidence: those of every run, and those of this one."""
+    survived = sum(len(f.details["survivors"]) for f in findings if f.id == "mutation_score")
+    own = [f"That the pins catch every bug: {counted(survived, 'planted one')} survived."] * bool(
+        survived
+    )
+    for finding in (f for f in findings if f.id == "refactor" and f.details.get("unfinished")):
+        own.append(
+            f"Anything about {counted(finding.details['unfinished'], 'probe')} of "
+            f"{finding.scope['function']} "
+            "that ran out of time or memory, or ended the original's process."
+        )
+    return [
+        Heading("What this does not prove"),
+        Notes([*_NOT_PROVED, *dict.fromkeys(own), *_cautions(findings)]),
+    ]
+
+
+def _wholes(findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.id == "refactor" and finding.gates]
+
+
+def _functions(own: Sequence[Finding], findings: Sequence[Finding]) -> Table:
+    scores = {f.scope.get("function"): f for f in findings if f.id == "mutation_score"}
+    rows = []
+    for finding in own:
+        details, score = finding.details, scores[finding.scope["function"]]
+        lines = details["changed_lines"]
+        rows.append(
+            [
+                finding.scope["function"],
+                finding.verdict or "",
+                f"{finding.n:,}",
+                "" if finding.value is None else percent(finding.value) if finding.value else "0",
+                f"{lines - len(details['unreached'])} of {lines}" * bool(lines),
+                f"{score.details['caught']} of {score.n}" * bool(score.n),
+            ]
+        )
+    return Table(
+        ["Function", "Verdict", "Probes", "Drifting", "Lines reached", "Bugs caught"],
+        rows,
+        {2, 3, 4, 5},
+    )
+
+
+def _witness(drift: dict[str, Any]) -> Code:
+    said = [f"# The original {drift['original']}", f"# The rewrite  {drift['candidate']}"]
+    said += ["# The rewrite's own result varies from run to run."] * drift["unsteady"]
+    return Code("\n".join([drift["witness"], *(line.replace("\n", "\\n") for line in said)]))
+
+
+def _stray(drift: dict[str, Any]) -> str:
+    call = "; ".join(drift["witness"].split("\n"))
+    return (
+        f"No drift, since the types seem unintended: for {call[:200]}, the original "
+        f"{drift['original'][:100]} and the rewrite {drift['candidate'][:100]}."
+    )
+
+
+def _cautions(findings: Sequence[Finding]) -> list[str]:
+    found = [note for f in findings if f.id == "survey" for note in f.details["notes"]]
+    for finding in (f for f in findings if f.id == "pins" and f.details["flaky"]):
+        found.append(
+            f"{finding.scope['function']} is flaky: {counted(finding.details['flaky'], 'probe')} "
+            "did not do the "
+            "same in every run of the original, such as "
+            f"{'; '.join(finding.details['example'].splitlines())[:200]}. "
+            "What varies was not compared."
+        )
+    return found
+
+
+def _pins(findings: Sequence[Finding]) -> Iterator[Section]:
+    scores = {f.scope.get("function"): f for f in findings if f.id == "mutation_score"}
+    if pinned := [finding for finding in findings if finding.id == "pins"]:
+        yield Heading("Pins, and the bugs planted to test them")
+    for finding in pinned:
+        name, details = finding.scope["function"], finding.details
+        yield Heading(name, minor=True)
+        if details["signatures"]:
+            yield Code("\n".join(["# The inputs were drawn as:", *details["signatures"]]))
+        recorded = [f"{details['recorded']:,} of them are calls that the tests made."] * bool(
+            details["recorded"]
+        )
+        yield Paragraph(
+            " ".join([finding.text, *recorded, *([scores[name].text] if name in scores else [])])
+        )
+        if survivors := name in scores and scores[name].details["survivors"]:
+            rows = [
+                [f"{m['file']}:{m['line']}", m["was"], m["now"], "yes" if m["held_out"] else "no"]
+                for m in survivors
+            ]
+            yield Paragraph("These survived. Some may not change what the code does.")
+            yield Table(["Line", "Was", "Planted", "Held out"], rows)
+
+
+def _survey(survey: Sequence[Finding]) -> Iterator[Section]:
+    for finding in survey:
+        rows = [
+            [
+                e["label"],
+                f"{e['file']}:{e['line']}",
+                e["kind"] + f": {listed(e['methods'], most=30)}" * bool(e["methods"]),
+                ", ".join(e["risks"]),
+                "yes" if e["examined"] else "no",
+            ]
+            for e in finding.details["entries"]
+        ]
+        yield Heading("Survey")
+        yield Paragraph(
+            "What did not change is not pinned, and a private function is examined through its "
+            "callers."
+        )
+        yield Table(
+            ["Name", "Line", "Kind", "Risks", "Pinned"],
+            rows,
+            folded=f"All {len(rows):,}" if len(rows) > 20 else None,
+        )

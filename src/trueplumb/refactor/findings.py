@@ -1,0 +1,232 @@
+"""From the stages' records to verdicts."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from trueplumb.evidence.findings import Finding, Verdict
+from trueplumb.phrases import counted, listed, percent
+from trueplumb.refactor.records import CandidateRecord, Drift, Planted, ProbeRecord, Records
+from trueplumb.refactor.sandbox import is_isolated
+from trueplumb.refactor.wording import outcomes, plain
+
+
+def findings_of(records: Records, candidates: Sequence[str], *, proposed: bool) -> list[Finding]:
+    """Return each candidate's verdict and its functions', then the pins' scores and the survey."""
+    found = []
+    for name in candidates:
+        scope = {"candidate": name} if proposed else {}
+        record = records.candidates.get(
+            name, CandidateRecord(candidate=name, problem="the run stopped before it was tried")
+        )
+        own = [_of_target(records, record, target, scope) for target in record.broken]
+        found += [_of_candidate(record, own, scope), *own]
+    scores = [
+        _score(record.mutants, {"function": target}) for target, record in records.planted.items()
+    ]
+    every = [mutant for record in records.planted.values() for mutant in record.mutants]
+    return [*found, _score(every, {}), *scores, *_surveyed(records)]
+
+
+def _of_candidate(
+    record: CandidateRecord, own: Sequence[Finding], scope: dict[str, str]
+) -> Finding:
+    by = {
+        v: [f.scope["function"] for f in own if f.verdict == v]
+        for v in ("FAILS", "INCONCLUSIVE", "HOLDS")
+    }
+    probes, drifting = sum(f.n for f in own), sum(f.details["drifting"] for f in own)
+    verdict: Verdict = "INCONCLUSIVE"
+    if record.problem:
+        text = f"It was not run: {record.problem}."
+    elif by["FAILS"]:
+        verdict, text = "FAILS", f"It behaves differently in {listed(by['FAILS'])}."
+    elif by["INCONCLUSIVE"]:
+        text = (
+            "No drift was confirmed, but the evidence is too thin for "
+            f"{listed(by['INCONCLUSIVE'])}."
+        )
+    elif record.gaps:
+        text = "No drift was found, but a part of the change could not be examined."
+    elif own:
+        verdict, text = "HOLDS", f"No drift in {counted(probes, 'probe')} of {listed(by['HOLDS'])}."
+    else:
+        text = "No function that was to be examined has changed, so nothing was probed."
+    witnesses = (f.details["witness"] for f in own if f.verdict == "FAILS")
+    return Finding(
+        id="refactor",
+        scope=scope,
+        value=drifting / probes if probes else None,
+        n=probes,
+        verdict=verdict,
+        gates=True,
+        text=text,
+        details={
+            "candidate": record.candidate,
+            "by": record.by,
+            "witness": next(witnesses, None),
+            "drifting": drifting,
+            "gaps": record.gaps,
+            "notes": record.notes,
+        },
+    )
+
+
+def _of_target(
+    records: Records, candidate: CandidateRecord, target: str, scope: dict[str, str]
+) -> Finding:
+    stopped = ProbeRecord(
+        candidate=candidate.candidate,
+        target=target,
+        doubts=["the run stopped before it was probed"],
+    )
+    probe, pins = records.probed.get((candidate.candidate, target), stopped), records.pins(target)
+    held_out = [mutant.caught for mutant in records.planted[target].mutants if mutant.held_out]
+    broken, drifts = candidate.broken[target], [_drift(drift) for drift in probe.drifts]
+    reasons = (
+        []
+        if drifts
+        else list(_reasons(records.pinned[target].problem, probe, held_out, len(broken)))
+    )
+    counts = f"{probe.drifting:,} of {counted(probe.probes, 'probe')}"
+    verdict: Verdict
+    if drifts:
+        verdict = "FAILS"
+        text = (
+            f"{counts} drift ({percent(probe.drifting / probe.probes)}), and it fails "
+            f"{len(broken):,} of {counted(len(pins), 'pin')}."
+            if probe.probes
+            else "It drifts."
+        )
+    elif reasons:
+        verdict, text = (
+            "INCONCLUSIVE",
+            f"No drift was confirmed in {counted(probe.probes, 'probe')}, but "
+            f"{'; and '.join(reasons)}.",
+        )
+    else:
+        verdict = "HOLDS"
+        text = (
+            f"No drift in {counted(probe.probes, 'probe')} and {counted(len(pins), 'pin')}. They "
+            "reached "
+            f"{len(probe.lines):,} of {counted(len(probe.lines), 'changed line')}, and the pins "
+            "caught "
+            f"{sum(held_out)} of {counted(len(held_out), 'held-out bug')}."
+        )
+    return Finding(
+        id="refactor",
+        scope=scope | {"function": target},
+        value=probe.drifting / probe.probes if probe.probes else None,
+        n=probe.probes,
+        verdict=verdict,
+        text=text,
+        details={
+            "witness": drifts[0]["witness"] if drifts else None,
+            "drifts": drifts,
+            "drifting": probe.drifting,
+            "returned": probe.returned,
+            "flaky": probe.flaky,
+            "unfinished": probe.unfinished,
+            "pins": len(pins),
+            "pins_failed": len(broken),
+            "changed_lines": len(probe.lines),
+            "unreached": [
+                line.model_dump(exclude={"reached"}) for line in probe.lines if not line.reached
+            ],
+            "stray": probe.stray and _drift(probe.stray),
+            "seconds": probe.seconds,
+        },
+    )
+
+
+def _reasons(
+    problem: str | None, probe: ProbeRecord, held_out: Sequence[bool], broken: int
+) -> Iterator[str]:
+    """Yield whatever keeps a target with no drift from holding."""
+    if problem or (probe.doubts and not probe.probes):
+        yield problem or probe.doubts[0]
+        return
+    yield from probe.doubts
+    if broken:
+        yield f"it fails {counted(broken, 'pin')}, in a way that a new interpreter did not repeat"
+    if unreached := sum(not line.reached for line in probe.lines):
+        yield (
+            f"{unreached:,} of {counted(len(probe.lines), 'changed line')} "
+            f"{'was' if unreached == 1 else 'were'} not wholly reached"
+        )
+    if not held_out:
+        yield "no bug could be planted to test the pins"
+    elif 2 * sum(held_out) <= len(held_out):
+        yield f"the pins caught only {sum(held_out)} of {counted(len(held_out), 'held-out bug')}"
+    if probe.probes and not probe.returned:
+        yield "the original raised an exception on every one"
+
+
+def _drift(drift: Drift) -> dict[str, Any]:
+    original, candidate = outcomes(drift)
+    return {
+        "witness": plain(drift.steps),
+        "original": original,
+        "candidate": candidate,
+        "unsteady": drift.unsteady,
+    }
+
+
+def _score(mutants: Sequence[Planted], scope: dict[str, str]) -> Finding:
+    held_out = [mutant.caught for mutant in mutants if mutant.held_out]
+    others = [mutant for mutant in mutants if not mutant.held_out]
+    strengthened = sum(mutant.strengthened for mutant in others)
+    text = f"The pins caught {sum(held_out):,} of {counted(len(held_out), 'held-out bug')}."
+    if others:
+        text += (
+            f" Of {len(others):,} more, they caught "
+            f"{sum(m.caught for m in others) - strengthened:,} at once and {strengthened:,} when "
+            "strengthened."
+        )
+    survivors = [m.model_dump(exclude={"caught", "strengthened"}) for m in mutants if not m.caught]
+    return Finding(
+        id="mutation_score",
+        scope=scope,
+        value=sum(held_out) / len(held_out) if held_out else None,
+        n=len(held_out),
+        text=text if mutants else "No bug was planted.",
+        details={
+            "caught": sum(held_out),
+            "planted": len(mutants),
+            "strengthened": strengthened,
+            "survivors": survivors if scope else [],
+        },
+    )
+
+
+def _surveyed(records: Records) -> Iterator[Finding]:
+    if (survey := records.survey) is None:
+        return
+    means = listed(survey.isolation)
+    text = f"The code ran under Python {survey.python}, "
+    text += (
+        f"confined by {means}."
+        if is_isolated(survey.isolation)
+        else (
+            f"with no isolation{f' but {means}' * bool(means)}: only limits, and a guard against "
+            "accidents."
+        )
+    )
+    yield Finding(
+        id="survey",
+        n=len(survey.entries),
+        text=text,
+        details=survey.model_dump(exclude={"stage", "fields"})
+        | {"isolated": is_isolated(survey.isolation)},
+    )
+    for target, record in records.pinned.items():
+        pins = records.pins(target)
+        yield Finding(
+            id="pins",
+            scope={"function": target},
+            n=len(pins),
+            text=f"{target} has no pins: {record.problem}."
+            if record.problem
+            else f"{target} has {counted(len(pins), 'pin')}, each run {record.runs} times.",
+            details=record.model_dump(include={"signatures", "recorded", "runs", "flaky"})
+            | {"example": plain(record.example) if record.example else None},
+        )

@@ -1,0 +1,167 @@
+"""Gather a version of a program from disk or from git: its own files, and what they import."""
+
+import ast
+import contextlib
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.phrases import quoted
+from trueplumb.refactor.program import Program, parsed
+
+_LARGEST_FILE, _LARGEST_PROGRAM = 8 << 20, 200 << 20
+_OF_TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$)")
+_OF_TOOLS = re.compile(r"^(docs?/|(setup|noxfile)\.py$)")
+# Hidden files and key files stay out, since the program is copied into the run's folder.
+_PASSED_OVER = re.compile(r"(^|/)(\.|__pycache__/)|\.(py[co]|env|pem|key)$")
+_NOT_THE_PROGRAM = ("__pycache__", "node_modules", "site-packages")
+
+
+class Folder:
+    """Files on disk, by their paths from `base`."""
+
+    def __init__(self, base: Path) -> None:
+        self.base = base
+
+    def has(self, file: str) -> bool:
+        """Say whether there is such a file."""
+        return (self.base / file).is_file()
+
+    def under(self, folder: str) -> Iterator[str]:
+        """Yield the files in a folder, at any depth."""
+        for parent, folders, names in os.walk(self.base / folder):
+            folders[:] = [
+                name
+                for name in folders
+                if name[0] != "."
+                and name not in _NOT_THE_PROGRAM
+                and not Path(parent, name, "pyvenv.cfg").exists()
+            ]
+            paths = (Path(parent, name) for name in names)
+            yield from (path.relative_to(self.base).as_posix() for path in paths if path.is_file())
+
+    def read(self, file: str) -> bytes:
+        """Return a file's content."""
+        try:
+            return (self.base / file).read_bytes()
+        except OSError as error:
+            raise InputError(f"{self.base / file}: it cannot be read ({error.strerror}).") from None
+
+
+class Revision(Folder):
+    """Files as they were at a commit."""
+
+    def __init__(self, base: Path, revision: str) -> None:
+        super().__init__(base)
+        found = git(
+            base, "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"
+        )
+        if found is None:
+            raise UsageError(
+                f"This repository has no commit {quoted(revision)}. Give a branch, a tag or a "
+                "hash, such as HEAD or main."
+            )
+        self.commit = found.decode().strip()
+        entries = (git(base, "ls-tree", "-r", "-z", self.commit) or b"").split(b"\0")
+        self._files = {os.fsdecode(e.partition(b"\t")[2]) for e in entries if e.startswith(b"100")}
+
+    def has(self, file: str) -> bool:
+        """Say whether there was such a file."""
+        return file in self._files
+
+    def under(self, folder: str) -> Iterator[str]:
+        """Yield the files that were in a folder."""
+        return (file for file in sorted(self._files) if PurePosixPath(file).is_relative_to(folder))
+
+    def read(self, file: str) -> bytes:
+        """Return what a file held."""
+        content = git(self.base, "cat-file", "blob", f"{self.commit}:{file}")
+        if content is None:
+            raise InputError(f"git cannot read {file} at {self.commit[:12]}. Fetch that commit.")
+        return content
+
+
+def git(folder: Path, *args: str) -> bytes | None:
+    """Return what a git command writes, or None if it fails."""
+    try:
+        done = subprocess.run(["git", *args], cwd=folder, capture_output=True, check=False)  # noqa: S603, S607
+    except FileNotFoundError:
+        raise UsageError("--git needs git, which is not installed. Install it.") from None
+    return None if done.returncode else done.stdout
+
+
+def is_examined(file: str) -> bool:
+    """Say whether a changed file is the program's own code, and no test or build script."""
+    passed = (_OF_TESTS, _OF_TOOLS, _PASSED_OVER)
+    return file.endswith(".py") and not any(pattern.search(file) for pattern in passed)
+
+
+def is_loose(file: str) -> bool:
+    """Say whether a file has a name that `import` cannot find."""
+    return not file.endswith(".py") or "." in PurePosixPath(file).stem
+
+
+def import_root(folders: Sequence[Folder], file: str) -> str:
+    """Return the folder that holds a file's top-level package, or else the file itself."""
+    parents = PurePosixPath(file).parents
+    packages = [p for p in parents[:-1] if any(f.has(f"{p}/__init__.py") for f in folders)]
+    return str(packages[-1].parent if packages else parents[0])
+
+
+def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
+    """Return `seeds` with each neighbour that they import. A package comes whole."""
+    files, waiting, size = dict[str, bytes](), list(seeds), 0
+    tops: set[str] = set()
+    for file in waiting:
+        if file in files or not folder.has(file):
+            continue
+        content, code = folder.read(file), layout.is_code(file)
+        if not code and len(content) > _LARGEST_FILE:
+            continue
+        files[file], size = content, size + len(content)
+        if size > _LARGEST_PROGRAM:
+            raise InputError(
+                f"{folder.base}: the program and its packages' data come to over 200 MB. Move the "
+                "data out of the packages, or name fewer files."
+            )
+        own = {layout.module(file).partition(".")[0], *imported(content)} if code else set()
+        for top in sorted(own - tops):
+            for start in layout.paths:
+                waiting.append(place := f"{PurePosixPath(start, top)}.py")
+                waiting += _of_package(folder, place.removesuffix(".py"))
+        tops |= own
+    return layout.with_files(files)
+
+
+def tests_in(folder: Folder, place: str) -> list[str]:
+    """Return the tests at a path, with their data and the conftest files above them."""
+    own = (
+        [place]
+        if folder.has(place)
+        else [f for f in folder.under(place) if not _PASSED_OVER.search(f)]
+    )
+    above = (
+        f"{p / name}"
+        for p in PurePosixPath(place).parents
+        for name in ("conftest.py", "__init__.py")
+    )
+    return own and [*own, *filter(folder.has, above)]
+
+
+def _of_package(folder: Folder, place: str) -> list[str]:
+    own = [file for file in folder.under(place) if not _PASSED_OVER.search(file[len(place) :])]
+    return own if any(file.endswith(".py") for file in own) else []
+
+
+def imported(content: bytes) -> Iterator[str]:
+    """Yield the top-level modules that a file imports."""
+    # A file that cannot be parsed matters only if it is imported, and the sandbox reports that.
+    with contextlib.suppress(InputError):
+        for node in ast.walk(parsed(content, "")):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]

@@ -1,0 +1,4 @@
+"""What runs inside the sandbox, under the user's interpreter.
+
+It needs Python 3.10 and the standard library alone, and imports nothing from outside this folder.
+"""

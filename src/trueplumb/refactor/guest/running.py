@@ -1,0 +1,172 @@
+"""Run probes in a fork of the checkpoint, so that nothing they do can harm it."""
+
+import contextlib
+import json
+import mmap
+import opcode
+import os
+import random
+import select
+import signal
+import struct
+import time
+from collections.abc import Callable, Iterator
+from types import CodeType
+from typing import Any
+
+from .confining import forbid_processes
+from .tracing import Trace
+from .versions import Version
+from .watching import Like, Seen, Watch, exception_name
+
+SLOW = "by running out of time"
+_SIZE = 1 << 23
+# The bytes written so far, and which of a probe's versions is running.
+_HEAD = struct.Struct("II")
+_MOST_PATHS = 300
+
+
+class Runner:
+    """Runs jobs. A fork reports through shared memory, which outlives its sudden death."""
+
+    def __init__(self, see: Watch) -> None:
+        self.versions: dict[str, Version] = {}
+        self._see, self._trace = see, Trace()
+        self._memory = mmap.mmap(-1, _SIZE)
+        self._end = _HEAD.size
+
+    def forked(self, work: Callable[[], Iterator[Any]], seconds: float) -> dict[str, Any]:
+        """Return what `work` yields in a fork, and how that ended if it was early.
+
+        The fork is killed after `seconds` in which it yields nothing.
+        """
+        self._end = _HEAD.size
+        self._at(0)
+        alive, dying = os.pipe()
+        if (pid := os.fork()) == 0:
+            try:
+                os.closerange(3, dying)
+                forbid_processes()
+                for result in work():
+                    self._report(result)
+                    if self._end > _SIZE // 2:
+                        break
+                self._at(255)
+            finally:
+                os._exit(0)
+        os.close(dying)
+        status = self._wait(pid, alive, seconds)
+        end, side = _HEAD.unpack_from(self._memory)
+        results = json.loads(b"[" + self._memory[_HEAD.size : end][:-1] + b"]")
+        return {"results": results} | ({} if side == 255 else {"side": side, "ends": status})
+
+    def run(self, job: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Run each probe on one version or two.
+
+        A result holds what was `seen` if the job asks for that. It stops at the first probe that
+        `differs`, from the other version or from what is `expected`.
+        """
+        versions = [self.versions[name] for name in job["versions"]]
+        if "overlay" in job:
+            self._limit(job["limit"] + 1 + 3 * versions[-1].seconds)
+            versions[-1] = Version(versions[-1].about | {"overlay": job["overlay"]})
+            self._at(len(versions) - 1)
+            versions[-1].load([job["module"]])
+        known, paths = set(job.get("known", ())), set(job.get("paths", ()))
+        deadline = time.monotonic() + job.get("seconds", 3_600)
+        for at, steps in enumerate(job["probes"]):
+            code = [compile(step, "<probe>", "eval") for step in steps]
+            started = time.process_time()
+            self._trace.clear()
+            seen, mood = self._one(versions[0], 0, code, job)
+            result: dict[str, Any] = {"mood": mood}
+            if len(versions) > 1 and mood not in ("unusable", "spent", job.get("skip")):
+                result["differs"] = seen != self._one(versions[1], 1, code, job)[0]
+            elif "expected" in job:
+                result["differs"] = not agrees(job["expected"][at], seen)
+            self._limit(0)
+            if job.get("seen"):
+                result["seen"] = seen
+            if "known" in job and mood != job.get("skip"):
+                reached = self._trace.reached()
+                new, path = self._trace.features() - known, hash(reached)
+                if new or (path not in paths and len(paths) < _MOST_PATHS):
+                    known |= new
+                    paths.add(path)
+                    result |= {"new": sorted(new), "path": path, "reached": sorted(reached)}
+                    result["operands"] = self._trace.operands()
+            result["seconds"] = round(time.process_time() - started, 6)
+            yield result
+            if (result.get("differs") and job.get("stop", True)) or time.monotonic() > deadline:
+                return
+
+    def _one(
+        self, version: Version, side: int, code: list[CodeType], job: dict[str, Any]
+    ) -> tuple[list[Seen], str]:
+        """Return what each step did, and whether the input suited the version."""
+        self._at(side)
+        if job.get("fresh"):
+            self._limit(job["limit"] + 1 + 3 * version.seconds)
+            version.load([job["module"]])
+        version.enter()
+        if error := version.failures.get(job["module"]):
+            return [{"import": exception_name(error)}], "unusable"
+        see, found, mood = self._see, [], "ran"
+        names = version.namespace(job["module"], see)
+        see.reset()
+        random.seed(job.get("seed", 0))
+        self._limit(job["limit"])
+        for step in code:
+            try:
+                found.append(eval(step, names))  # noqa: S307 - this is the sandbox
+            except BaseException as error:
+                return [*found, {"arguments": f"raise {exception_name(error)}"}], "unusable"
+            if isinstance(see.error, (MemoryError, RecursionError)):
+                return found, "spent"
+            if see.error is not None and mood != "misfit":
+                mood = "misfit" if _is_misfit(see.error) else "raised"
+            if "raises" in found[-1] and step is code[0] and "new" in step.co_names[:2]:
+                break
+        return found, mood
+
+    def _limit(self, seconds: float) -> None:
+        """Have the system kill this process, after so much work or a much longer wait."""
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        signal.setitimer(signal.ITIMER_REAL, seconds and 4 * seconds + 0.5)
+
+    def _at(self, side: int) -> None:
+        _HEAD.pack_into(self._memory, 0, self._end, side)
+
+    def _report(self, result: Any) -> None:
+        line = json.dumps(result).encode() + b","
+        self._memory[self._end : self._end + len(line)] = line
+        self._end += len(line)
+        self._at(0)
+
+    def _wait(self, pid: int, alive: int, seconds: float) -> str:
+        before, stuck = _HEAD.unpack_from(self._memory), False
+        while not stuck and not select.select([alive], [], [], seconds)[0]:
+            now = _HEAD.unpack_from(self._memory)
+            before, stuck = now, now == before
+        os.close(alive)
+        # The pipe closes when a process starts to die, and by then its status is settled.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        if stuck or -code in (signal.SIGPROF, signal.SIGALRM):
+            return SLOW
+        return f"with the exit code {code}" if code >= 0 else f"by {signal.Signals(-code).name}"
+
+
+def agrees(expected: list[Seen], seen: list[Seen]) -> bool:
+    """Say whether a run is as expected, wherever that does not vary."""
+    return expected == seen or seen == [{a: Like(t) for a, t in own.items()} for own in expected]
+
+
+def _is_misfit(error: BaseException) -> bool:
+    """Say whether Python itself, and no `raise` in the code, found a value of the wrong type."""
+    if not isinstance(error, (TypeError, AttributeError)) or (last := error.__traceback__) is None:
+        return False
+    while last.tb_next is not None:
+        last = last.tb_next
+    return last.tb_frame.f_code.co_code[last.tb_lasti] != opcode.opmap["RAISE_VARARGS"]

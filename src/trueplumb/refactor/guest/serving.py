@@ -1,0 +1,85 @@
+"""The checkpoint: a confined process that has imported the program, and forks for every job.
+
+It reads one JSON object a line, and answers each with one. The first says how to confine itself.
+"""
+
+import gc
+import json
+import os
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .confining import confine
+from .running import Runner
+from .versions import Version
+from .watching import Watch, exception_name
+
+_LONGEST_IMPORT = 60
+
+
+def serve() -> None:
+    """Answer jobs until there are no more."""
+    jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    setting = json.loads(jobs.readline())
+    sys.path += [path for path in setting["path"] if path not in sys.path]
+    means = confine(setting["readable"], setting["scratch"], setting["use"])
+    for stream in (0, 1, 2):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    Path(setting["scratch"], "work").mkdir(exist_ok=True)
+    os.chdir(Path(setting["scratch"], "work"))
+    if later := setting["later"]:
+        now = time.time
+        time.time = lambda: now() + later
+    with Watch(setting["fields"]) as see:
+        runner, reply = Runner(see), dict[str, Any](means=means)
+        while True:
+            replies.write(json.dumps(reply).encode() + b"\n")
+            replies.flush()
+            if not (line := jobs.readline()):
+                os._exit(0)
+            reply = _answer(runner, json.loads(line))
+            see.sweep()
+
+
+def _answer(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
+    if job["do"] == "run":
+        return runner.forked(lambda: runner.run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4)
+    version = Version(job["version"])
+    if job["do"] == "load":
+        version.load()
+        runner.versions[job["name"]] = version
+        # A fork then copies no page just because the collector looked at it.
+        gc.freeze()
+        return {"seconds": version.seconds}
+    if job["do"] == "record":
+        return runner.forked(lambda: _recorded(version, job["tests"]), job["limit"])
+    return runner.forked(lambda: _tried(version), job["limit"])
+
+
+def _recorded(version: Version, tests: list[str]) -> Iterator[dict[str, Any]]:
+    from .recording import record
+
+    yield record(version, tests)
+
+
+def _tried(version: Version) -> Iterator[dict[str, Any]]:
+    """Import each module in a fork, where one that hangs or exits does no harm, and describe it."""
+    from .reflecting import reflect
+
+    for name in version.about["modules"]:
+        version.load([name])
+        if (error := version.failures.get(name)) is None:
+            yield {"members": reflect(sys.modules[name], version.tops)}
+            continue
+        root = version.about["root"]
+        own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(root)]
+        yield {
+            "raises": exception_name(error),
+            "message": str(error).replace(f"{root}/", "")[:300],
+            "where": own and f"{own[-1].filename[len(root) + 1 :]}, line {own[-1].lineno}",
+            "lacking": isinstance(error, (ModuleNotFoundError, OSError)),
+        }

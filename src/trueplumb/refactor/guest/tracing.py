@@ -1,0 +1,108 @@
+"""What marked code reports as it runs: where it went, and how close each comparison came.
+
+A feature is a place times `SPAN`, plus a bucket. A search keeps any input that shows a new one.
+"""
+
+import builtins
+import datetime
+import decimal
+import fractions
+import math
+from collections import Counter
+from typing import Any
+
+MARK, LEFT, RIGHT, CALLED = "__mark__", "__left__", "__right__", "__called__"
+SPAN = 128
+EQUAL = 8
+_NUMBERS = frozenset({int, float, decimal.Decimal, fractions.Fraction})
+_MOST_COMPARED = 2_000
+
+
+class Trace:
+    """The features of one probe."""
+
+    def __init__(self) -> None:
+        self._marks: list[int] = []
+        self._lefts: dict[int, Any] = {}
+        self._compared: list[tuple[int, Any, Any]] = []
+        vars(builtins).update({MARK: self._marks.append, LEFT: self._left, RIGHT: self._right})
+
+    def clear(self) -> None:
+        """Start again."""
+        self._marks.clear()
+        self._compared.clear()
+
+    def reached(self) -> frozenset[int]:
+        """Return the places that were run."""
+        return frozenset(self._marks)
+
+    def features(self) -> set[int]:
+        """Return how often each place was run, and how far apart each pair of operands was."""
+        counts = Counter(self._marks).items()
+        found = {place * SPAN + min(count.bit_length(), EQUAL - 1) for place, count in counts}
+        for place, left, right in self._compared:
+            if (pair := _as_numbers(left, right)) is not None:
+                found.add(place * SPAN + _bucket(pair[0] - pair[1]))
+            elif type(left) is str and type(right) is str:
+                found.add(place * SPAN + EQUAL + (left != right) * (1 + _unlike(left, right)))
+        return found
+
+    def operands(self) -> list[list[Any]]:
+        """Return the closest pair of operands at each place, as numbers or as texts."""
+        best: dict[int, tuple[float, list[Any]]] = {}
+        found: tuple[float, list[Any]]
+        for place, left, right in self._compared:
+            if (pair := _as_numbers(left, right)) is not None:
+                found = (abs(pair[0] - pair[1]), [place, *pair])
+            elif type(left) is str and type(right) is str and len(left) + len(right) < 200:
+                found = (_unlike(left, right), [place, left, right])
+            else:
+                continue
+            if place not in best or found[0] < best[place][0]:
+                best[place] = found
+        return [pair for _, pair in best.values()]
+
+    def _left(self, place: int, value: Any) -> Any:
+        self._lefts[place] = value
+        return value
+
+    def _right(self, place: int, value: Any) -> Any:
+        if len(self._compared) < _MOST_COMPARED:
+            self._compared.append((place, self._lefts.get(place), value))
+        return value
+
+
+def _as_numbers(left: Any, right: Any) -> tuple[float, float] | None:
+    pair = _as_number(left), _as_number(right)
+    return None if pair[0] is None or pair[1] is None else (pair[0], pair[1])
+
+
+def _as_number(value: Any) -> float | None:
+    """Return a number as it is, and a time in days."""
+    kind = type(value)
+    if kind is int:
+        return value if value.bit_length() < 200 else None
+    if kind in _NUMBERS:
+        try:
+            number = float(value)
+        except (ValueError, OverflowError):
+            return None
+        return number if abs(number) < 1e60 else None
+    if kind is datetime.timedelta:
+        return float(value.total_seconds() / 86_400)
+    if kind is datetime.datetime:
+        return float(value.toordinal() + (value.hour * 3_600 + value.minute * 60) / 86_400)
+    return int(value.toordinal()) if kind is datetime.date else None
+
+
+def _bucket(gap: float) -> int:
+    """Buckets grow with the gap, from `EQUAL`."""
+    if not gap:
+        return EQUAL
+    size = min(max(math.frexp(gap)[1], -12), 24) + 12
+    return EQUAL + 1 + 2 * (size // 2) + (gap < 0)
+
+
+def _unlike(left: str, right: str) -> int:
+    wrong = sum(a != b for a, b in zip(left, right, strict=False)) + abs(len(left) - len(right))
+    return min(wrong, 6)

@@ -1,0 +1,132 @@
+"""Several versions of one program in one process, each with its own modules."""
+
+import builtins
+import collections
+import datetime
+import decimal
+import fractions
+import importlib
+import sys
+import time
+import types
+import uuid
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+# What a probe may name, besides the program. A file of pins imports the same.
+NAMES = {
+    "Counter": collections.Counter,
+    "Decimal": decimal.Decimal,
+    "Fraction": fractions.Fraction,
+    "OrderedDict": collections.OrderedDict,
+    "Path": Path,
+    "PurePosixPath": PurePosixPath,
+    "SimpleNamespace": types.SimpleNamespace,
+    "UUID": uuid.UUID,
+    "date": datetime.date,
+    "datetime": datetime.datetime,
+    "defaultdict": collections.defaultdict,
+    "deque": collections.deque,
+    "time": datetime.time,
+    "timedelta": datetime.timedelta,
+    "timezone": datetime.timezone,
+}
+
+_compiled: dict[tuple[str, str | None], types.CodeType] = {}
+
+
+class _Loader(SourceFileLoader):
+    source: str | None = None
+
+    def get_code(self, fullname: str) -> types.CodeType:  # noqa: ARG002
+        if (self.path, self.source) not in _compiled:
+            source = self.get_data(self.path) if self.source is None else self.source
+            _compiled[self.path, self.source] = compile(
+                source, self.path, "exec", dont_inherit=True
+            )
+        return _compiled[self.path, self.source]
+
+
+class Version:
+    """The files under `root`, but for those whose text is in `overlay`.
+
+    `tops` are the program's top-level names, and `paths` the folders that hold them. `loose`
+    gives the file of any that an import would not find.
+    """
+
+    current: "Version | None" = None
+
+    def __init__(self, about: dict[str, Any]) -> None:
+        self.about, self.tops = about, frozenset(about["tops"])
+        self.paths = [str(Path(about["root"], path)) for path in about["paths"]]
+        self.overlay = {str(Path(about["root"], p)): s for p, s in about["overlay"].items()}
+        self.failures: dict[str, BaseException] = {}
+        self.seconds = 0.0
+        self._modules: dict[str, types.ModuleType] = {}
+        self._context = decimal.Context(**_usual_context())
+        self._count = 0
+
+    def load(self, names: list[str] | None = None) -> None:
+        """Import the modules afresh. One that cannot be is kept in `failures`."""
+        self.enter()
+        for name in self._own():
+            del sys.modules[name]
+        decimal.setcontext(decimal.Context(**_usual_context()))
+        self.failures, started = {}, time.process_time()
+        for name in names or self.about["modules"]:
+            try:
+                importlib.import_module(name)
+            except BaseException as error:
+                self.failures[name] = error
+        self.seconds, self._count = time.process_time() - started, 0
+        self._context = decimal.getcontext()
+
+    def enter(self) -> None:
+        """Make this the version that imports find."""
+        if (other := Version.current) is self:
+            return
+        if other is None:
+            sys.meta_path.insert(0, _Finder())
+        else:
+            if len(sys.modules) != other._count:
+                other._modules = {name: sys.modules[name] for name in other._own()}
+            other._context = decimal.getcontext()
+            for name in other._modules:
+                sys.modules.pop(name, None)
+        sys.modules.update(self._modules)
+        decimal.setcontext(self._context)
+        Version.current, self._count = self, len(sys.modules)
+
+    def namespace(self, module: str, see: object) -> dict[str, Any]:
+        """Return the names that a probe is run with."""
+        load = importlib.import_module
+        return {**NAMES, "__builtins__": builtins, "load": load, "m": load(module), "see": see}
+
+    def _own(self) -> list[str]:
+        return [name for name in sys.modules if name.partition(".")[0] in self.tops]
+
+
+def _usual_context() -> dict[str, Any]:
+    usual = decimal.DefaultContext
+    return {"prec": usual.prec, "rounding": usual.rounding}
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        version = Version.current
+        if version is None or name.partition(".")[0] not in version.tops:
+            return None
+        if loose := version.about["loose"].get(name):
+            file = str(Path(version.about["root"], loose))
+            spec = spec_from_file_location(name, file, loader=_Loader(name, file))
+        else:
+            spec = PathFinder.find_spec(name, path or version.paths, target)
+        if spec is None:
+            # An installed copy of the program must never stand in for this version.
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        if spec.origin and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = loader = _Loader(name, spec.origin)
+            loader.source = version.overlay.get(spec.origin)
+        return spec

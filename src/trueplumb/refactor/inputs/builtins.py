@@ -1,0 +1,160 @@
+"""What a call of the standard library says of its arguments' types, and what it returns."""
+
+import ast
+from collections.abc import Mapping, Sequence
+
+from trueplumb.refactor.inputs.uses import Use
+
+_SAME_TEXT = "strip lstrip rstrip lower upper title casefold capitalize swapcase replace zfill "
+_SAME_TEXT += "ljust rjust center removeprefix removesuffix translate expandtabs format"
+_OF_TEXT = "startswith endswith isdigit isalpha isalnum isspace isupper islower isdecimal "
+_OF_TEXT += "isnumeric isascii istitle isidentifier find rfind encode"
+_SPLITS = ("split", "rsplit", "partition", "rpartition", "splitlines")
+_OF_TIME = dict.fromkeys(("weekday", "isoweekday", "isocalendar", "toordinal"), "date")
+_OF_TIME |= dict.fromkeys(("isoformat", "strftime", "timetuple"), "date")
+_OF_TIME |= {"timestamp": "datetime", "astimezone": "datetime", "total_seconds": "timedelta"}
+_SAME_ITEMS = "list tuple sorted reversed set frozenset deque filter chain islice takewhile "
+_SAME_ITEMS += "dropwhile nlargest nsmallest accumulate cycle"
+_OF_NUMBERS = "sum fsum prod mean median fmean stdev pstdev variance"
+_OF_A_NUMBER = "abs round floor ceil trunc sqrt log log2 log10 exp pow copysign isclose fabs"
+_OF_WHOLE = "range divmod chr bin hex gcd factorial isqrt comb monthrange isleap"
+_SEARCHES = ("match", "fullmatch", "search", "findall", "finditer", "sub", "subn", "normalize")
+
+
+def call_of_method(owner: Use, name: str, args: Sequence[Use], node: ast.Call) -> Use | None:
+    """Return the use of a method's result; None if the name is no method that is known."""
+    first = node.args[0].value if node.args and isinstance(node.args[0], ast.Constant) else None
+    if name == "replace" and not args:
+        return owner.vote("date", 3)
+    if name in _SAME_TEXT.split():
+        return owner.vote("str", 3)
+    if name in _OF_TEXT.split():
+        owner.vote("str", 3).forms += ["number"] * (name in ("isdigit", "isdecimal"))
+        if args and name.endswith(("with", "find")):
+            owner.same(args[0].part("item") if args[0].votes["list"] else args[0])
+        return Use()
+    if name in _SPLITS and len(args) < 3:
+        pieces = Use("list")
+        separator = "\n" if name == "splitlines" else first if isinstance(first, str) else None
+        owner.vote("str", 3).splits.append((separator, pieces))
+        for arg in args[:1]:
+            arg.vote("str", 3)
+        return pieces.vote("parted", 2 * name.endswith("partition"))
+    if name == "join" and args:
+        owner.vote("str", 3)
+        args[0].part("item").vote("str", 3)
+        return Use("str")
+    if name in _OF_TIME or name == "quantize":
+        owner.vote(_OF_TIME.get(name, "Decimal"), 3)
+        for operand in owner.operands if name == "total_seconds" else ():
+            operand.vote("datetime", 4)
+        return Use()
+    if name in ("get", "setdefault", "pop") and isinstance(first, str):
+        owner.vote("dict", 3).optional.add(first)
+        own = owner.part(("field", first))
+        own.names.append(first)
+        return own.same(args[1]) if args[1:] else own
+    return _of_collection(owner, name, args)
+
+
+def _of_collection(owner: Use, name: str, args: Sequence[Use]) -> Use | None:
+    made = Use()
+    if name in ("get", "setdefault") or (name == "pop" and args[1:]):
+        owner.vote("dict", 3).part("key").same(args[0] if args else made)
+        return owner.part("value").same(args[1]) if args[1:] else owner.part("value")
+    if name in ("items", "most_common"):
+        for at, part in enumerate(("key", "value")):
+            made.part("item").part(("field", at)).same(owner.vote("dict", 3).part(part))
+    elif name in ("keys", "values"):
+        made.part("item").same(owner.vote("dict", 3).part(name[:-1]))
+    elif name in ("append", "appendleft", "insert", "add", "discard", "remove", "index", "count"):
+        kind = {"add": "set", "discard": "set", "index": "sliced", "count": "sliced"}
+        owner.vote(kind.get(name, "list")).part("item").same(args[-1] if args else made)
+    elif name in ("extend", "union", "intersection", "difference", "issubset", "isdisjoint"):
+        own = owner.vote("list" if name == "extend" else "set").part("item")
+        own.same(args[0].part("item") if args else made)
+        return owner
+    elif name == "update" and args:
+        owner.vote("dict", 1).same(args[0])
+    elif name in ("sort", "reverse", "pop", "popleft"):
+        return owner.vote("list", 1).part("item")
+    else:
+        return owner if name == "copy" and not args else None
+    return made
+
+
+def call_of_function(
+    name: str, args: Sequence[Use], named: Mapping[str, Use], node: ast.Call
+) -> Use | None:
+    """Return the use of a function's result; None if it is not known."""
+    if name in ("date", "datetime", "timedelta", "today", "now"):
+        for arg in (*args, *named.values()):
+            arg.vote("int", 2.5)
+        return Use({"today": "date", "now": "datetime"}.get(name, name), weight=3)
+    if not args:
+        return Use({"dict": "dict", "set": "set", "list": "list"}.get(name, "shown"))
+    first, last, made = args[0], args[-1], Use()
+    if name in _OF_WHOLE.split():
+        for arg in args:
+            arg.vote("int", 3)
+        made.part("item").vote("int", 3)
+    elif name in _OF_A_NUMBER.split():
+        made.vote("number").near.append(first.vote("number"))
+        first.root.near.append(made.vote("float", 1.2 * (name == "round")))
+    elif name in _OF_NUMBERS.split():
+        made.vote("number").near.append(first.part("item").vote("number"))
+        first.part("item").near.append(made)
+    elif name in ("min", "max"):
+        for arg in args[1:]:
+            first.same(arg)
+        return (first if args[1:] else first.part("item")).vote("ordered")
+    elif name in ("int", "float", "Decimal", "Fraction"):
+        first.vote("converted").forms.append("number")
+        made.vote(name, 3 if name == "Decimal" else 2).constants += [
+            float(str(text))
+            for text in first.root.constants
+            if str(text).replace(".", "", 1).isdecimal()
+        ]
+    elif name in ("fromisoformat", "strptime"):
+        form = next(iter(last.constants), None) if name == "strptime" else "%Y-%m-%d"
+        first.vote("str", 4).forms += [form] if isinstance(form, str) else []
+        made.vote("date", 3)
+    elif name in ("ord", "open", "Path", *_SEARCHES):
+        own = last if name in _SEARCHES else first
+        own.vote("str", 3).vote({"ord": "character", "open": "file"}.get(name, "str"), 3)
+        return own if name.startswith(("sub", "norm")) else made
+    elif name == "isinstance" and isinstance(node.args[-1], ast.Name | ast.Tuple):
+        for kind in (n.id for n in ast.walk(node.args[-1]) if isinstance(n, ast.Name)):
+            first.vote(f"may be {kind}")
+    elif name in ("isnan", "isinf", "isfinite"):
+        first.vote("float", 4).vote("extreme")
+    else:
+        return _of_items(name, args, made)
+    return made
+
+
+def _of_items(name: str, args: Sequence[Use], made: Use) -> Use | None:
+    first = args[0]
+    if name in _SAME_ITEMS.split():
+        source = args[-1] if name in ("filter", "nlargest", "nsmallest") else first
+        made.part("item").same(source.part("item"))
+        first.vote("iterable", 1.5 * (name == "islice"))
+    elif name in ("enumerate", "zip", "zip_longest", "pairwise"):
+        sources: dict[str, list[Use | None]] = {"enumerate": [None, first], "pairwise": [first] * 2}
+        for at, own in enumerate(sources.get(name, [*args])):
+            made.part("item").part(("field", at)).same(own.part("item") if own else Use("int"))
+    elif name in ("Counter", "fromkeys"):
+        made.vote("dict").part("key").same(first.part("item"))
+    elif name in ("dict", "copy", "deepcopy"):
+        return first.vote("dict", 1.5 * (name == "dict"))
+    elif name in ("iter", "next"):
+        return first.vote("iterable", 1.5) if name == "iter" else first.part("item")
+    elif name in ("len", "any", "all", "map"):
+        args[-1].vote("sized").part("item")
+        made.vote("number")
+    elif name.startswith(("bisect", "insort")) and args[1:]:
+        first.part("item").same(args[1]).vote("ordered")
+        made.vote("int")
+    else:
+        return None
+    return made

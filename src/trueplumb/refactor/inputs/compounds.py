@@ -1,0 +1,235 @@
+"""Kinds that hold others: collections, records, calls, and the scripts that a probe runs."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from trueplumb.refactor.inputs.values import Draw, Kind, Value
+
+Parts = tuple[Value, ...]
+
+_LENGTHS = (0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 9)
+_FORMS = {"list": "[{}]", "iterator": "iter([{}])", "dict": "{{{}}}", "set": "{{{}}}"}
+_FORMS |= {"Counter": "Counter({{{}}})", "OrderedDict": "OrderedDict({{{}}})", "bare": "{}"}
+_KEYED = ("dict", "Counter", "OrderedDict")
+
+
+class OneOf(Kind):
+    """One of a few fixed expressions."""
+
+    def __init__(self, sources: Sequence[str], name: str = "") -> None:
+        self._sources = sources
+        self.name = name or " | ".join(source.removeprefix("m.") for source in sources[:6])
+
+    def draw(self, draw: Draw) -> str:
+        """Choose one."""
+        return str(draw.pick(self._sources))
+
+    def write(self, data: str) -> str:
+        """Return it."""
+        return data
+
+    def simpler(self, data: str) -> Iterator[str]:  # noqa: ARG002
+        """Yield the first few."""
+        yield from self._sources[:4]
+
+
+class Fixed(Kind):
+    """So many parts, in a template that has a {} for each."""
+
+    compound = True
+
+    def __init__(self, template: str, parts: Sequence[Kind], name: str = "") -> None:
+        self._template, self._parts = template, parts
+        self.name = name or template.format(*(part.name for part in parts))
+
+    def draw(self, draw: Draw) -> Parts:
+        """Draw each part."""
+        return tuple(map(draw.value, self._parts))
+
+    def write(self, data: Parts) -> str:
+        """Fill the template."""
+        return self._template.format(*data)
+
+    def nudge(self, data: Parts, draw: Draw) -> Parts:
+        """Draw one part again, so that the others tie."""
+        if not data:
+            return data
+        at = draw.between(0, len(data) - 1)
+        return (*data[:at], draw.value(data[at].kind), *data[at + 1 :])
+
+
+class Either(Kind):
+    """One of several kinds. To list one twice makes it likelier."""
+
+    compound = True
+
+    def __init__(self, kinds: Sequence[Kind]) -> None:
+        self._kinds, self.name = kinds, " | ".join(dict.fromkeys(kind.name for kind in kinds))
+
+    def draw(self, draw: Draw) -> Parts:
+        """Choose a kind, and draw from it."""
+        return (draw.value(draw.pick(self._kinds)),)
+
+    def write(self, data: Parts) -> str:
+        """Write what was chosen."""
+        return str(data[0])
+
+
+class Many(Kind):
+    """A collection in some `form`. The items of a mapping are pairs."""
+
+    compound = True
+
+    def __init__(self, item: Kind, form: str = "list") -> None:
+        self._item, self._form, self.name = item, form, f"{form}[{item.name}]"
+
+    def draw(self, draw: Draw) -> Parts:
+        """Draw a few items, or about as many as one of the code's constants."""
+        length = draw.pick(_LENGTHS[: 9 if draw.depth else None])
+        if not draw.depth and draw.size >= 1 and draw.most > 300 and draw.chance(0.05):
+            lengths = [round(n) for n in draw.pool.numbers if 3 < n <= 300] or [12, 20, 40]
+            length = draw.pick(lengths) + draw.between(-1, 1)
+        draw.depth += 1
+        items = [draw.value(self._item) for _ in range(length)]
+        draw.depth -= 1
+        return _sorted(items) if draw.chance(0.12) else tuple(items)
+
+    def write(self, data: Parts) -> str:
+        """Write it, with each key of a mapping or a set once."""
+        items = [str(item) for item in data]
+        if self._form in _KEYED:
+            items = list(
+                {str(pair.data[0]): text for pair, text in zip(data, items, strict=True)}.values()
+            )
+        inner = ", ".join(dict.fromkeys(items) if self._form == "set" else items)
+        if self._form == "tuple":
+            return f"({inner}{',' * (len(items) == 1)})"
+        if self._form == "set" and not items:
+            return "set()"
+        return _FORMS.get(self._form, f"{self._form}([{{}}])").format(inner)
+
+    def nudge(self, data: Parts, draw: Draw) -> Parts:
+        """Add, repeat, drop or move an item."""
+        roll, at = draw.rng.random(), draw.between(0, len(data))
+        if roll < 0.35 or not data:
+            return (*data[:at], draw.value(self._item), *data[at:])
+        if roll < 0.6:
+            kind, twin = draw.pick(data)
+            twin = kind.nudge(twin, draw) if draw.chance(0.6) else twin
+            return (*data[:at], Value(kind, twin), *data[at:])
+        if roll < 0.8:
+            return (*data[: max(at - 1, 0)], *data[at:])
+        moved = (data[::-1], _sorted(data), data[at:] + data[:at], (data * 2)[:300])
+        return tuple(draw.pick(moved))
+
+    def simpler(self, data: Parts) -> Iterator[Parts]:
+        """Yield it with ever fewer items cut out."""
+        yield from _cuts(data)
+
+
+class Slot(NamedTuple):
+    """An argument or a field. It is written after its `label`, which is empty if it has none."""
+
+    name: str
+    label: str
+    kind: Kind
+    optional: bool = False
+
+
+class Slots(Kind):
+    """A call's arguments or a record's fields, of which some may be left out."""
+
+    compound = True
+
+    def __init__(self, head: str, slots: Sequence[Slot], tail: str, name: str = "") -> None:
+        self._head, self._slots, self._tail = head, slots, tail
+        self._kinds = [
+            Either([slot.kind] * 2 + [ABSENT]) if slot.optional else slot.kind for slot in slots
+        ]
+        self.listing = ", ".join(f"{slot.name}: {slot.kind.name}" for slot in slots)
+        self.name = name or f"{{{self.listing}}}"
+
+    def draw(self, draw: Draw) -> Parts:
+        """Draw each slot."""
+        return tuple(map(draw.value, self._kinds))
+
+    def write(self, data: Parts) -> str:
+        """Write it. Once an argument by position is left out, so are those after it."""
+        written, ended = [], False
+        for slot, value in zip(self._slots, data, strict=True):
+            text = str(value)
+            ended |= not text and not slot.label
+            if text and (slot.label or not ended):
+                written.append(slot.label + text)
+        return (self._head + ", ".join(written)).removesuffix(", ") + self._tail
+
+    def nudge(self, data: Parts, draw: Draw) -> Parts:
+        """Draw one slot again, so that the others tie."""
+        if not data:
+            return data
+        at = draw.between(0, len(data) - 1)
+        return (*data[:at], draw.value(self._kinds[at]), *data[at + 1 :])
+
+    def simpler(self, data: Parts) -> Iterator[Parts]:
+        """Yield it without each optional slot."""
+        for at, slot in enumerate(self._slots):
+            if slot.optional:
+                absent = Value(self._kinds[at], (Value(ABSENT, ""),))
+                yield (*data[:at], absent, *data[at + 1 :])
+
+
+class Script(Kind):
+    """A probe: an `opening` step, then others. It is written one step to a line."""
+
+    compound = True
+
+    def __init__(self, opening: Kind, steps: Sequence[Kind], lengths: Sequence[int]) -> None:
+        self._opening, self._steps, self._lengths = opening, steps, lengths
+
+    def draw(self, draw: Draw) -> Parts:
+        """Draw the steps, often from a few kinds alone, so that each comes up several times."""
+        kinds = self._steps
+        if len(kinds) > 4 and draw.chance(0.5):
+            kinds = [draw.pick(kinds) for _ in range(4)]
+        first, length = draw.value(self._opening), draw.pick(self._lengths) if kinds else 0
+        return (first, *(draw.value(draw.pick(kinds)) for _ in range(length)))
+
+    def write(self, data: Parts) -> str:
+        """Write the steps."""
+        return "\n".join(map(str, data))
+
+    def nudge(self, data: Parts, draw: Draw) -> Parts:
+        """Add, repeat or drop a step."""
+        at = draw.pick((len(data), draw.between(1, len(data))))
+        if not self._steps or len(data) > 2 * max(self._lengths) or draw.chance(0.2):
+            return (*data[: max(at - 1, 1)], *data[at:])
+        again = [step for step in data if step.kind in self._steps]
+        if again and draw.chance(0.5):
+            kind, own = draw.pick(again)
+            step = Value(kind, kind.nudge(own, draw) if draw.chance(0.5) else own)
+            return (*data[:at], *[step] * draw.pick((1, 1, 1, 3)), *data[at:])
+        return (*data[:at], draw.value(draw.pick(self._steps)), *data[at:])
+
+    def simpler(self, data: Parts) -> Iterator[Parts]:
+        """Yield it with steps cut out, so long as the first can stand alone."""
+        yield from (own for own in _cuts(data) if own and str(own[0]).startswith(OPENINGS))
+
+
+ABSENT = OneOf([""])
+OPENINGS = ("see(", "see.new(")
+
+
+def _cuts(data: Parts) -> Iterator[Parts]:
+    size = len(data)
+    while size:
+        yield from (data[:at] + data[at + size :] for at in range(0, len(data), size))
+        size //= 2
+
+
+def _sorted(items: Sequence[Value]) -> Parts:
+    def place(value: Value) -> tuple[float, str]:
+        while value.kind.compound and value.data:
+            value = value.data[0]
+        return value.kind.number(value.data) or 0, str(value)
+
+    return tuple(sorted(items, key=place))

@@ -1,0 +1,188 @@
+"""A value is a tree, and each node knows its kind. So any can be varied or made simpler."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+LARGEST = 10**20
+_Path = tuple[int, ...]
+
+
+class Value(NamedTuple):
+    """The `data` of a compound kind is a tuple of values."""
+
+    kind: "Kind"
+    data: Any
+
+    def __str__(self) -> str:
+        return self.kind.write(self.data)
+
+
+@dataclass
+class Pool:
+    """What the code itself holds: both versions' constants, and its regular expressions."""
+
+    numbers: list[float] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    patterns: list[str] = field(default_factory=list)
+    dates: list[int] = field(default_factory=list)
+
+
+class Draw:
+    """The source of chance. No number is drawn above `most`, which falls if the code is slow."""
+
+    def __init__(self, rng: random.Random, pool: Pool) -> None:
+        self.rng, self.pool = rng, pool
+        self.most: float = LARGEST
+        self.size, self.depth = 1.0, 0
+        self._ties = 0.0
+        self._earlier: dict[object, list[Any]] = defaultdict(list)
+
+    def begin(self, around: Sequence[Value] = ()) -> None:
+        """Start on another probe, or on a change to the one that holds these values."""
+        self._ties = self.pick((0.0, 0.1, 0.3, 0.3, 0.6))
+        self._earlier.clear()
+        for value in around:
+            self._remember(value)
+
+    def value(self, kind: "Kind") -> Value:
+        """Draw a value, which is often a repeat or a near miss of an earlier one."""
+        data, roll = None, self.rng.random()
+        if roll < self._ties:
+            like = self._earlier[kind if roll < self._ties / 2 else kind.family or kind]
+            data = self.pick(like) if like else None
+        if data is None:
+            data = kind.draw(self)
+        elif self.chance(0.3):
+            data = kind.nudge(data, self)
+        self._remember(value := Value(kind, data))
+        return value
+
+    def chance(self, share: float) -> bool:
+        """Toss a coin."""
+        return self.rng.random() < share
+
+    def pick(self, among: Sequence[Any]) -> Any:
+        """Choose one."""
+        return among[int(self.rng.random() * len(among))]
+
+    def between(self, low: int, high: int) -> int:
+        """Choose a whole number, from low to high."""
+        return low + int(self.rng.random() * (high - low + 1))
+
+    def _remember(self, value: Value) -> None:
+        self._earlier[value.kind].append(value.data)
+        if value.kind.family:
+            self._earlier[value.kind.family].append(value.data)
+
+
+class Kind:
+    """A type of input. Kinds of one `family` can share their data."""
+
+    name = "anything"
+    family = ""
+    compound = False
+
+    def draw(self, draw: Draw) -> Any:
+        """Return new data."""
+        raise NotImplementedError
+
+    def write(self, data: Any) -> str:
+        """Return data as a Python expression."""
+        return repr(data)
+
+    def nudge(self, data: Any, draw: Draw) -> Any:  # noqa: ARG002
+        """Return data that is close to this."""
+        return self.draw(draw)
+
+    def simpler(self, data: Any) -> Iterator[Any]:  # noqa: ARG002
+        """Yield simpler data, the simplest first."""
+        yield from ()
+
+    def number(self, data: Any) -> float | None:  # noqa: ARG002
+        """Return where data lies on the number line, if it does."""
+        return None
+
+    def nearest(self, number: float) -> Any:
+        """Return the data that lies closest to a number."""
+        raise NotImplementedError
+
+
+def nodes(value: Value, path: _Path = ()) -> list[tuple[_Path, Value]]:
+    """Return every node of a value with its path, the outer ones first."""
+    found = [(path, value)]
+    for own, node in found:
+        if node.kind.compound:
+            found += [((*own, at), part) for at, part in enumerate(node.data)]
+    return found
+
+
+def replaced(value: Value, path: _Path, data: Any) -> Value:
+    """Return a value with other data at one node."""
+    if not path:
+        return Value(value.kind, data)
+    at, parts = path[0], value.data
+    return Value(value.kind, (*parts[:at], replaced(parts[at], path[1:], data), *parts[at + 1 :]))
+
+
+def varied(value: Value, draw: Draw) -> Value:
+    """Change a value in one place, or in a few."""
+    for turn in range(draw.pick((1, 1, 1, 2, 2, 4))):
+        found = nodes(value)
+        if not turn:
+            draw.begin([node for _, node in found[:60]])
+        path, (kind, data) = draw.pick(found)
+        afresh = len(path) > 1 and draw.chance(0.4)
+        value = replaced(value, path, draw.value(kind).data if afresh else kind.nudge(data, draw))
+    return value
+
+
+def steered(value: Value, left: Any, right: Any, draw: Draw) -> Value:
+    """Change one part of a value, in the hope that two operands that it led to become equal."""
+    left, right = (left, right) if draw.chance(0.5) else (right, left)
+    found = nodes(value)
+    if isinstance(left, str):
+        texts = [(path, node) for path, node in found if node.kind.family == "str"]
+        if not texts:
+            return varied(value, draw)
+        path, node = draw.pick([own for own in texts if left and left in own[1].data] or texts)
+        within = left and left in node.data
+        return replaced(value, path, node.data.replace(left, right, 1) if within else right)
+    numbers = [(p, n, at) for p, n in found if (at := n.kind.number(n.data)) is not None]
+    if not numbers:
+        return varied(value, draw)
+    same = [own for own in numbers if own[2] == left]
+    path, node, at = draw.pick(same if same and draw.chance(0.7) else numbers)
+    if left and draw.chance(0.25):
+        aim = at * right / left
+    else:
+        factor = draw.pick([*draw.pool.numbers[:20], *(own[2] for own in numbers[:20])]) or 1
+        aim = at + (right - left) * draw.pick((1, 1, 1, -1, 1 / factor, factor))
+    if not abs(aim) <= max(draw.most, 1e6):
+        return varied(value, draw)
+    data = node.kind.nearest(aim)
+    return replaced(value, path, node.kind.nudge(data, draw) if draw.chance(0.2) else data)
+
+
+def simplifications(value: Value) -> Iterator[Value]:
+    """Yield values that are one step simpler. Equal parts also change together, to keep a tie."""
+    found = nodes(value)
+    for path, (kind, data) in found:
+        twins = [
+            p for p, n in found if kind.family and (n.kind.family, n.data) == (kind.family, data)
+        ]
+        for simple in kind.simpler(data):
+            if twins[1:] and twins[0] == path:
+                whole = value
+                for twin in twins:
+                    whole = replaced(whole, twin, simple)
+                yield whole
+            yield replaced(value, path, simple)
+
+
+def largest_number(value: Value) -> float:
+    """Return the size of the largest number in a value."""
+    own = (n.kind.number(n.data) for _, n in nodes(value) if n.kind.family in ("int", "float"))
+    return max((abs(number) for number in own if number is not None), default=0)

@@ -1,0 +1,100 @@
+"""Refactoring as an instrument. Its work is done in a sandbox; a model is asked only to propose."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from trueplumb.engine.recorded import Results
+from trueplumb.engine.watching import Watcher
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
+from trueplumb.measures.answering import Tally, model_finding
+from trueplumb.measures.spending import money_and_time
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.protocol import Material
+from trueplumb.questions import WRITE, Request
+from trueplumb.refactor import planning
+from trueplumb.refactor.document import document_of
+from trueplumb.refactor.dossier import dossier_of
+from trueplumb.refactor.findings import findings_of
+from trueplumb.refactor.planning import Experiment
+from trueplumb.refactor.preparing import Setup
+from trueplumb.refactor.proposing import STYLES, UnusableError, requests_for, rewrite_in
+from trueplumb.refactor.records import CandidateRecord, Records
+from trueplumb.refactor.stages import run_stages
+from trueplumb.report.sections import Document
+
+METHOD = planning.METHOD
+
+
+def material(_: Plan) -> Material:
+    """Return what a model may know before it is asked."""
+    return Material([WRITE])
+
+
+def next_requests(plan: Plan, _: Ledger) -> list[Request]:
+    """Return the requests for rewrites, if a model is to propose any."""
+    experiment = Experiment(plan)
+    own = experiment.settings
+    source = experiment.original.source(own.files[0])
+    return [
+        request for model in own.models for request in requests_for(model, source, own.functions)
+    ]
+
+
+def check(plan: Plan) -> None:
+    """Raise what would stop the work at its start, such as an original that cannot be imported."""
+    with closing(Setup(Experiment(plan), lambda: None)):
+        pass
+
+
+def work(plan: Plan, ledger: Ledger, watcher: Watcher, ask: Callable[[], None]) -> None:
+    """Run the stages that the ledger lacks. `ask` gets the requests answered."""
+    experiment = Experiment(plan)
+
+    def proposals() -> list[CandidateRecord]:
+        ask()
+        requests, (route,) = next_requests(plan, ledger), Lineup.of(plan).routes.values()
+        source, found = experiment.original.source(experiment.settings.files[0]), {}
+        for at, answer, use, _ in Results(ledger, route, requests, in_order=False):
+            found[at] = record = CandidateRecord(candidate=requests[at].id, by=use.step.model)
+            try:
+                record.text = rewrite_in(answer, source)
+            except UnusableError as error:
+                record.problem = str(error)
+        unasked = (
+            CandidateRecord(candidate=r.id, problem="the model was not asked") for r in requests
+        )
+        return [found.get(at, record) for at, record in enumerate(unasked)]
+
+    run_stages(experiment, ledger, watcher, proposals)
+
+
+def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
+    """Return the verdicts and, if a model proposed, what the asking came to."""
+    given = plan.record.settings["candidate"]
+    found = findings_of(Records(ledger), [given] if given else list(STYLES), proposed=not given)
+    for model, route in Lineup.of(plan).routes.items():
+        requests = next_requests(plan, ledger)
+        results, tally = Results(ledger, route, requests, in_order=False), Tally(len(requests))
+        for at, answer, *_ in results:
+            tally.add(at, answer.model_copy(update={"truncated": False}), measurable=True)
+        answered = tally.of_questions(
+            model, [r.id for r in requests].__getitem__, 0.05, "Each is a rewrite less."
+        )
+        answered.details["insists"] = True
+        about = model_finding(model, results.uses, answered.n)
+        # What a model's card says of its probabilities has no bearing on its code.
+        about.details["notes"] = []
+        found += [about, answered, *money_and_time({model: (answered, results.uses)}, ledger)]
+    return found
+
+
+def sections(findings: Sequence[Finding]) -> Document:
+    """Lay the findings out."""
+    return document_of(findings)
+
+
+def attachments(plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
+    """Return the dossier."""
+    return dossier_of(plan, Records(ledger), findings)

@@ -1,0 +1,155 @@
+"""Pin what the original does, and test the pins on planted bugs."""
+
+import random
+import time
+from collections.abc import Collection, Sequence
+
+from trueplumb.phrases import shortened
+from trueplumb.refactor.lab import LIMIT, ORIGINAL, Lab, Result, Steps, is_fit
+from trueplumb.refactor.masking import varies
+from trueplumb.refactor.mutants import Mutant, mutants_of
+from trueplumb.refactor.records import Pin, PinRecord, Planted, PlantRecord
+from trueplumb.refactor.risks import may_vary
+from trueplumb.refactor.search import Search
+from trueplumb.refactor.subject import Subject, steps_of
+
+# Two items of a set keep their order through all of MANY settings once in 2,000 times.
+FEW, MANY = range(3), range(12)
+_USUAL, _MOST_PINS, _MOST_MUTANTS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 48, 8, 1_500
+
+
+def pin(subject: Subject, search: Search, lab: Lab, seconds: float) -> PinRecord:
+    """Search the original for a short probe of each thing that it does, and run each again."""
+    target, fitting = subject.target, list[Steps]()
+    for batch in search.batches(seconds):
+        fitting += [steps_of(value) for value, result in batch if result["mood"] == "ran"][:_USUAL]
+    entries = sorted(search.kept, key=lambda entry: len(str(entry.value)))
+    covering, reached = list[Steps](), set[int]()
+    for entry in entries:
+        covering += [steps_of(entry.value)] * (not entry.reached <= reached)
+        reached |= entry.reached
+    generated = _distinct([*covering, *fitting[:_USUAL], *(steps_of(e.value) for e in entries)])
+    recorded = [steps_of(value) for value in subject.recorded]
+    probes = _distinct([*recorded, *generated[: max(_MOST_PINS, len(covering))]])
+    probes = [
+        steps
+        for steps, run in zip(probes, lab.each(ORIGINAL, target.module, probes), strict=True)
+        if is_fit(run)
+    ]
+    settings, steady = FEW, lab.steady(target.module, probes, FEW)
+    if may_vary(unit.node for unit in target.units) or any(s is None or varies(s) for s in steady):
+        settings, steady = MANY, lab.steady(target.module, probes, MANY)
+    pairs = list(zip(probes, steady, strict=True))
+    flaky = [steps for steps, seen in pairs if seen is None or varies(seen)]
+    pins = [Pin(steps=steps, seen=seen) for steps, seen in pairs if seen is not None]
+    return PinRecord(
+        target=target.label,
+        signatures=list(subject.signatures),
+        pins=pins,
+        recorded=sum(own.steps in recorded for own in pins),
+        runs=len(settings),
+        flaky=len(flaky),
+        example=min(flaky, key=lambda steps: len(str(steps)), default=[]),
+        problem=None if pins else _why_none(flaky, search),
+    )
+
+
+class Planter:
+    """Runs mutants against pins. Half of them strengthen the pins, and the others score them."""
+
+    def __init__(self, subject: Subject, pinned: PinRecord, search: Search, lab: Lab) -> None:
+        self._target, self._search, self._lab = subject.target, search, lab
+        self._pins, self._settings = list(pinned.pins), range(pinned.runs)
+        self._added: list[Pin] = []
+        # Code that keeps no state passes its pins without a new import for each, which is quicker.
+        control = self._run(self._pins, {}, fresh=False, limit=LIMIT)
+        self._fresh = any(result.get("differs", True) for result in control)
+        self._limit = min(0.03 + 20 * max(result["seconds"] for result in control), LIMIT)
+
+    def plant(self, near: Collection[tuple[str, int]], seed: str, seconds: float) -> PlantRecord:
+        """Plant bugs, by choice on the lines `near` the change."""
+        started = time.monotonic()
+        mutants = mutants_of(self._target.units, near, _MOST_MUTANTS, random.Random(seed))  # noqa: S311
+        found: list[Planted] = []
+        survivors: list[Mutant] = []
+        for mutant in mutants[1::2]:
+            if time.monotonic() - started > 0.3 * seconds:
+                break
+            if self._catcher(mutant, self._pins):
+                found.append(_planted(mutant, held_out=False, caught=True))
+            else:
+                survivors.append(mutant)
+        reserve = self._reserve(0.2 * seconds) if survivors else []
+        for mutant in survivors:
+            own = reserve if time.monotonic() - started < 0.8 * seconds else []
+            catcher = self._catcher(mutant, self._added + own)
+            caught = catcher is not None and self._strengthen(mutant, catcher)
+            found.append(_planted(mutant, held_out=False, caught=caught, strengthened=caught))
+        for at, mutant in enumerate(mutants[::2]):
+            if at >= _FEWEST_HELD_OUT and time.monotonic() - started > seconds:
+                break
+            caught = self._catcher(mutant, self._pins + self._added) is not None
+            found.append(_planted(mutant, held_out=True, caught=caught))
+        found.sort(key=lambda own: (own.file, own.line))
+        return PlantRecord(target=self._target.label, mutants=found, pins=self._added)
+
+    def _reserve(self, seconds: float) -> list[Pin]:
+        """Return more probes that could be pins, the short ones first."""
+        deadline, found = time.monotonic() + seconds, list[Pin]()
+        values = [entry.value for entry in self._search.kept]
+        while (values := values or self._search.drawn(100)) and len(found) < _RESERVE:
+            probes, values = [steps_of(value) for value in values[:100]], values[100:]
+            steady = self._lab.steady(self._target.module, probes, self._settings[:2], seconds)
+            found += [
+                Pin(steps=p, seen=seen) for p, seen in zip(probes, steady, strict=True) if seen
+            ]
+            if time.monotonic() > deadline:
+                break
+        return sorted(found, key=lambda own: len(str(own.steps)))
+
+    def _strengthen(self, mutant: Mutant, catcher: Pin) -> bool:
+        if catcher in self._added:
+            return True
+        (seen,) = self._lab.steady(self._target.module, [catcher.steps], self._settings)
+        if seen is None or not self._catcher(mutant, [own := Pin(steps=catcher.steps, seen=seen)]):
+            return False
+        self._added.append(own)
+        return True
+
+    def _catcher(self, mutant: Mutant, pins: Sequence[Pin]) -> Pin | None:
+        """Return the first pin that a mutant fails."""
+        overlay = {mutant.file: mutant.planted(self._lab.versions[ORIGINAL].program)}
+        results = (
+            self._run(pins, overlay, fresh=self._fresh, limit=self._limit)
+            if pins
+            else [{"differs": False}]
+        )
+        return pins[len(results) - 1] if results[-1].get("differs", True) else None
+
+    def _run(self, pins: Sequence[Pin], overlay: dict[str, str], **more: object) -> list[Result]:
+        probes, expected = [own.steps for own in pins], [own.seen for own in pins]
+        return self._lab.run(
+            [ORIGINAL], self._target.module, probes, 0, expected=expected, overlay=overlay, **more
+        )
+
+
+def _planted(mutant: Mutant, **outcome: bool) -> Planted:
+    return Planted(
+        file=mutant.file,
+        line=mutant.node.lineno,
+        was=mutant.was,
+        now=shortened(mutant.now, 70),
+        **outcome,
+    )
+
+
+def _distinct(probes: Sequence[Steps]) -> list[Steps]:
+    return list({"\n".join(steps): steps for steps in probes}.values())
+
+
+def _why_none(flaky: Sequence[Steps], search: Search) -> str:
+    if flaky:
+        return "the original does something else on every run"
+    if search.unfinished:
+        return "the original ran out of time or memory, or ended its process, on the inputs tried"
+    return "no input that was tried suited it. Annotate its parameters, or give --tests"

@@ -1,0 +1,83 @@
+"""Write probes as a pytest file that needs nothing but pytest and the program."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from typing import NamedTuple
+
+from trueplumb.refactor.guest.watching import VARIES, Seen
+from trueplumb.refactor.lab import ZONE
+from trueplumb.refactor.program import Program
+
+_IMPORTS = """\
+from collections import Counter, OrderedDict, defaultdict, deque
+from datetime import date, datetime, time, timedelta, timezone
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
+from uuid import UUID
+
+import pytest"""
+
+
+class Case(NamedTuple):
+    """A test: the steps of a probe of `file`, and what each must do."""
+
+    name: str
+    file: str
+    steps: Sequence[str]
+    seen: Sequence[Seen]
+
+
+def pytest_file(
+    about: str, cases: Sequence[Case], program: Program, fields: Mapping[str, list[str]]
+) -> bytes:
+    """Return the tests, and after them their fixtures and the code that watches a call."""
+    own = files("trueplumb.refactor")
+    modules = {program.module(case.file): case.file for case in cases}
+    settings = {
+        "PATHS": list(program.paths),
+        "TOPS": sorted(program.tops()),
+        "FILES": modules,
+        "FIELDS": dict(fields),
+        "ZONE": ZONE,
+    }
+    watching = own.joinpath("guest/watching.py").read_text(encoding="utf-8").partition('"""\n\n')[2]
+    # The watcher's modules would hide the classes of the same names that the probes use.
+    watching = re.sub(r"(?m)^import (datetime|time)$", r"import \1 as _\1", watching)
+    watching = re.sub(r"(?<![\w.])(datetime(?=\.)|time(?=, \"sleep\"))", r"_\1", watching)
+    parts = [
+        f'"""{about}\n\nRun it from the folder that holds the program. To test a rewrite that lies '
+        "elsewhere,\n"
+        'name its file in the environment variable PINNED_FILE.\n"""\n\n'
+        f"{_IMPORTS}\n\n" + "\n".join(f"{name} = {value!r}" for name, value in settings.items()),
+        *_tests(cases, program),
+        own.joinpath("fixtures.txt").read_text(encoding="utf-8").rstrip(),
+        watching,
+    ]
+    return "\n\n\n".join(parts).encode(errors="backslashreplace")
+
+
+def _tests(cases: Sequence[Case], program: Program) -> Iterator[str]:
+    counts: dict[str, int] = {}
+    for case in cases:
+        name = re.sub(r"\W", "_", case.name)
+        counts[name] = counts.get(name, 0) + 1
+        lines = [
+            f"def test_{name}_{counts[name]}(see, load):",
+            f"    m = load({program.module(case.file)!r})",
+        ]
+        for step, seen in zip(case.steps, case.seen, strict=False):
+            items = [
+                f"{a!r}: {f'Like({text!r})' if VARIES in text else repr(text)}"
+                for a, text in seen.items()
+            ]
+            lines.append(f"    assert {step} == {{{', '.join(items)}}}")
+            if len(lines[-1]) > 100:
+                lines[-1:] = [
+                    f"    assert {step} == {{",
+                    *(f"        {item}," for item in items),
+                    "    }",
+                ]
+        yield "\n".join(lines + ["    assert m"] * (not case.steps))

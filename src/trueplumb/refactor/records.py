@@ -1,0 +1,185 @@
+"""What each stage writes to the ledger. Every figure of a run is derived from these."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.refactor.guest.watching import Seen
+
+STAGE = "stage"
+# The engine writes entries of that kind too.
+_STAGES = ("survey", "pin", "plant", "candidate", "probe", "dossier")
+
+
+class Surveyed(BaseModel):
+    """A function or a class of the original. It is pinned if it is `examined`."""
+
+    label: str
+    file: str
+    line: int
+    kind: Literal["function", "class"]
+    methods: list[str]
+    risks: list[str]
+    examined: bool
+
+
+class SurveyRecord(BaseModel):
+    """What the program holds, and where it runs. `fields` are those that instances compare by."""
+
+    stage: Literal["survey"] = "survey"
+    python: str
+    isolation: list[str]
+    entries: list[Surveyed]
+    fields: dict[str, list[str]]
+    notes: list[str]
+
+
+class Pin(BaseModel):
+    """A probe, and what each of its steps does in the original."""
+
+    steps: list[str]
+    seen: list[Seen]
+
+
+class PinRecord(BaseModel):
+    """`flaky` counts the probes whose result varied, such as `example`. A `problem` left none."""
+
+    stage: Literal["pin"] = "pin"
+    target: str
+    signatures: list[str] = []
+    pins: list[Pin] = []
+    recorded: int = 0
+    runs: int = 0
+    flaky: int = 0
+    example: list[str] = []
+    problem: str | None = None
+
+
+class Planted(BaseModel):
+    """A mutant that was run. One that is `held_out` never served to strengthen the pins."""
+
+    file: str
+    line: int
+    was: str
+    now: str
+    held_out: bool
+    caught: bool
+    strengthened: bool = False
+
+
+class PlantRecord(BaseModel):
+    """The mutants, and the pins that were added to catch those that survived."""
+
+    stage: Literal["plant"] = "plant"
+    target: str
+    mutants: list[Planted] = []
+    pins: list[Pin] = []
+
+
+class CandidateRecord(BaseModel):
+    """`broken` gives the pins that it fails, for each target that it changes.
+
+    A model's candidate has its `text`, and is `by` that model. One with a `problem` was not run.
+    """
+
+    stage: Literal["candidate"] = "candidate"
+    candidate: str
+    by: str | None = None
+    text: str | None = None
+    problem: str | None = None
+    broken: dict[str, list[int]] = {}
+    gaps: list[str] = []
+    notes: list[str] = []
+
+
+class Drift(BaseModel):
+    """A probe, and what each version did in a new interpreter. With no steps, it is the import."""
+
+    steps: list[str]
+    original: list[Seen]
+    candidate: list[Seen]
+    unsteady: bool = False
+
+
+class Line(BaseModel):
+    """A changed line of one version."""
+
+    version: Literal["original", "candidate"]
+    file: str
+    line: int
+    text: str
+    reached: bool
+
+
+class ProbeRecord(BaseModel):
+    """Of the `probes`, so many were `drifting`, and so many differed only where they were `flaky`.
+
+    `unfinished` ones were too much for the original. `doubts` are differences that could not be
+    confirmed, and `stray` is one on an input that the code was not meant for.
+    """
+
+    stage: Literal["probe"] = "probe"
+    candidate: str
+    target: str
+    probes: int = 0
+    returned: int = 0
+    drifting: int = 0
+    flaky: int = 0
+    unfinished: int = 0
+    drifts: list[Drift] = []
+    doubts: list[str] = []
+    stray: Drift | None = None
+    lines: list[Line] = []
+    seconds: float = 0
+
+
+class DossierRecord(BaseModel):
+    """The end of the work, and how long this part of it took."""
+
+    stage: Literal["dossier"] = "dossier"
+    seconds: float
+
+
+Record = SurveyRecord | PinRecord | PlantRecord | CandidateRecord | ProbeRecord | DossierRecord
+_RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="stage")])
+
+
+class Records:
+    """A run's records, by what each is about."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.every: list[Record] = []
+        self.survey: SurveyRecord | None = None
+        self.pinned: dict[str, PinRecord] = {}
+        self.planted: dict[str, PlantRecord] = {}
+        self.candidates: dict[str, CandidateRecord] = {}
+        self.probed: dict[tuple[str, str], ProbeRecord] = {}
+        self._ledger = ledger
+        for entry in ledger.entries(STAGE):
+            if entry["stage"] in _STAGES:
+                self._take(_RECORD.validate_python(entry))
+
+    def add(self, record: Record) -> None:
+        """Write a record."""
+        self._ledger.append(STAGE, [record.model_dump()])
+        self._take(record)
+
+    def pins(self, target: str) -> list[Pin]:
+        """Return a target's pins, with those that strengthened them."""
+        own = (self.pinned.get(target), self.planted.get(target))
+        return [pin for record in own if record for pin in record.pins]
+
+    def _take(self, record: Record) -> None:
+        self.every.append(record)
+        match record:
+            case SurveyRecord():
+                self.survey = record
+            case PinRecord():
+                self.pinned[record.target] = record
+            case PlantRecord():
+                self.planted[record.target] = record
+            case CandidateRecord():
+                self.candidates[record.candidate] = record
+            case ProbeRecord():
+                self.probed[record.candidate, record.target] = record

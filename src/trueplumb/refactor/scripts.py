@@ -1,0 +1,96 @@
+"""The scripts that exercise a target: calls of a function, or the life of an instance."""
+
+import ast
+import contextlib
+import math
+import re
+from collections.abc import Sequence
+from datetime import date
+
+from trueplumb.refactor.inputs.compounds import OneOf, Script, Slots
+from trueplumb.refactor.inputs.guessing import Guesser, Shape, UnbuildableError
+from trueplumb.refactor.inputs.values import Kind, Pool
+from trueplumb.refactor.units import is_docstring
+
+_BINARY = ("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "and", "or", "xor", "iadd", "isub")
+_PROTOCOLS: tuple[str, ...] = (
+    *_BINARY,
+    "len",
+    "iter",
+    "next",
+    "reversed",
+    "contains",
+    "getitem",
+    "setitem",
+)
+_PROTOCOLS += ("delitem", "bool", "str", "repr", "call", "int", "float", "neg", "abs", "mul")
+_PROTOCOLS += ("rmul", "truediv", "floordiv", "mod", "enter", "format", "round", "invert")
+_AGAIN, _CLEAR = OneOf(["see.again()"]), OneOf(["see.clear()"])
+_MOST_CONSTANTS = 200
+
+
+def scripts_of(name: str, about: Shape, guesser: Guesser) -> tuple[list[Kind], list[str]]:
+    """Return the kinds of script, and each signature as it was understood."""
+    if "members" not in about:
+        call = guesser.call(f"see(m.{name}, ", name, about["parameters"])
+        return [_repeated(call)], [f"{name}({call.listing})"]
+    new = guesser.call(f"see.new(m.{name}, ", f"{name}.__init__", about["parameters"])
+    scripts, steps, listings = list[Kind](), list[Kind](), [f"{name}({new.listing})"]
+    for member, own in about["members"].items():
+        if member.startswith("_") and member not in [f"__{word}__" for word in _PROTOCOLS]:
+            continue
+        # A method that cannot be called leaves its lines unreached, and that is reported.
+        with contextlib.suppress(UnbuildableError):
+            call = _member(name, member, own, about["shape"], guesser)
+            listings.append(f"{member}({call.listing})")
+            scripts += [_repeated(call)] * bool(own.get("static"))
+            steps += [call] * (0 if own.get("static") else 4 if call.listing else 2)
+    if fields := [f"see.attribute({field!r})" for field in about.get("fields", ())]:
+        steps += [OneOf(fields)] * min(len(fields) + 1, 4)
+    life = Script(new, [*steps * 2, new, _CLEAR] if steps else [new], (1, 2, 3, 4, 6, 8, 12))
+    return [*[life] * max(len(scripts), 1), *scripts], listings
+
+
+def pool_of(nodes: Sequence[ast.AST]) -> Pool:
+    """Return the constants of some code. What is only said in a message is left out."""
+    pool, waiting = Pool(), list(nodes)
+    for node in waiting:
+        match node:
+            case ast.Constant(bool()):
+                pass
+            case ast.Constant(int(number) | float(number)) if abs(number) < 1e18:
+                pool.numbers.append(number)
+            case ast.Constant(str(text)) if len(text) <= 200:
+                _add_text(text, pool)
+            case ast.Call(ast.Attribute(ast.Name("re")), [ast.Constant(str(pattern)), *_]):
+                pool.patterns.append(pattern)
+                waiting += node.args[1:]
+                continue
+            case ast.Call(
+                _, [ast.Constant(int(y)), ast.Constant(int(m)), ast.Constant(int(d)), *_]
+            ) if y > 1_000:
+                with contextlib.suppress(ValueError, OverflowError):
+                    pool.dates.append(date(y, m, d).toordinal())
+        if not is_docstring(node) and not isinstance(node, ast.Raise):
+            waiting += ast.iter_child_nodes(node)
+    return Pool(*(list(dict.fromkeys(own))[:_MOST_CONSTANTS] for own in vars(pool).values()))
+
+
+def _add_text(text: str, pool: Pool) -> None:
+    if re.fullmatch(r"-?\d*\.\d+|\d{1,15}", text) and math.isfinite(float(text)):
+        pool.numbers.append(float(text))
+    pool.texts.append(text)
+
+
+def _repeated(call: Kind) -> Script:
+    return Script(call, [call, call, _AGAIN, _AGAIN], (0, 0, 0, 0, 0, 0, 1, 1, 2))
+
+
+def _member(name: str, member: str, own: Shape, shape: Shape, guesser: Guesser) -> Slots:
+    parameters = list(own.get("setter", own.get("parameters", ())))
+    if member.strip("_") in _BINARY and member[0] == "_" and parameters:
+        unknown = parameters[0]["shape"]["is"] == "unknown"
+        parameters[0] = parameters[0] | ({"shape": shape} if unknown else {})
+    how = "attribute" if "setter" in own else "method"
+    head = f"see(m.{name}.{member}, " if own.get("static") else f"see.{how}({member!r}, "
+    return guesser.call(head, f"{name}.{member}", parameters)

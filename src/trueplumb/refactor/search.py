@@ -1,0 +1,137 @@
+"""Choose the next probes: new ones, and changes to those that found something new."""
+
+import random
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from trueplumb.refactor.guest.tracing import EQUAL, SPAN
+from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steered, varied
+from trueplumb.refactor.lab import Lab, Result, is_fit
+from trueplumb.refactor.subject import Subject, steps_of
+
+_LONGEST, _SLOW = 4_000, 0.02
+
+
+class Entry(NamedTuple):
+    """A probe that is kept, the places that it reached, and the operands that it compared."""
+
+    value: Value
+    reached: frozenset[int]
+    operands: Sequence[Sequence[Any]]
+
+
+class Search:
+    """A search over marked versions. It favours the probes that reach the places `aimed` at."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        lab: Lab,
+        versions: Sequence[str],
+        seed: str,
+        aimed: frozenset[int] = frozenset(),
+    ) -> None:
+        self.kept: list[Entry] = []
+        self.reached: set[int] = set()
+        self.unfinished = 0
+        self.draw = Draw(random.Random(seed), subject.pool)  # noqa: S311
+        self.waiting = list(subject.recorded)
+        self._subject, self._lab, self._versions, self._aimed = subject, lab, versions, aimed
+        self._known: set[int] = set()
+        self._paths: set[int] = set()
+        self._written: set[str] = set()
+        self._visits: dict[int, int] = {}
+        self._size = 40
+
+    def batches(self, seconds: float) -> Iterator[list[tuple[Value, Result]]]:
+        """Run batches of probes until the time is up, or no new probe can be drawn."""
+        deadline, pace = time.monotonic() + seconds, self._lab.sandbox.batch
+        while values := self._next():
+            started = time.monotonic()
+            results = self._lab.run(
+                self._versions,
+                self._subject.target.module,
+                [steps_of(value) for value in values],
+                known=sorted(self._known),
+                paths=sorted(self._paths),
+                skip="misfit",
+                stop=False,
+                seconds=3 * pace,
+            )
+            rate = len(results) / (time.monotonic() - started)
+            self._size = min(max(int(rate * pace), 40), 3 * self._size, 2_000)
+            self.waiting[:0] = values[len(results) :] if len(self.waiting) < 500 else []
+            batch = list(zip(values, results, strict=False))
+            for value, result in batch:
+                self._learn(value, result)
+            yield batch
+            if time.monotonic() > deadline:
+                return
+
+    def drawn(self, count: int) -> list[Value]:
+        """Return up to `count` probes that were not drawn before."""
+        found, draw, parents = list[Value](), self.draw, self._parents()
+        for _ in range(3 * count):
+            draw.size = 1.0 if len(self._written) > 60 and draw.chance(0.7) else 0.5
+            if parents and draw.chance(0.6):
+                value = self._changed(draw.pick(parents))
+            else:
+                draw.begin()
+                value = draw.value(draw.pick(self._subject.scripts or self._recorded_kinds()))
+            if (text := str(value)) not in self._written and len(text) < _LONGEST:
+                self._written.add(text)
+                found.append(value)
+            if len(found) == count:
+                break
+        return found
+
+    def _recorded_kinds(self) -> Sequence[Any]:
+        return [value.kind for value in self._subject.recorded]
+
+    def _next(self) -> list[Value]:
+        given, self.waiting = self.waiting[: self._size], self.waiting[self._size :]
+        given = [
+            v
+            for v in given
+            if self.draw.most > 1e15
+            or v in self._subject.recorded
+            or largest_number(v) <= self.draw.most
+        ]
+        self._written.update(map(str, given))
+        return given + self.drawn(self._size - len(given))
+
+    def _parents(self) -> list[Entry]:
+        """Return the kept probes, and several times those that reach a rare or a changed place."""
+        rare = {place for place, visits in self._visits.items() if visits <= 2}
+        aimed = [entry for entry in self.kept if entry.reached & self._aimed]
+        return [
+            *self.kept,
+            *aimed,
+            *[entry for entry in self.kept if entry.reached & rare] * 4,
+            *self.kept[-10:],
+        ]
+
+    def _changed(self, entry: Entry) -> Value:
+        if not entry.operands or self.draw.chance(0.6):
+            return varied(entry.value, self.draw)
+        unmet = [own for own in entry.operands if own[0] * SPAN + EQUAL not in self._known]
+        _, left, right = self.draw.pick(
+            unmet if unmet and self.draw.chance(0.7) else entry.operands
+        )
+        self.draw.begin()
+        return steered(entry.value, left, right, self.draw)
+
+    def _learn(self, value: Value, result: Result) -> None:
+        self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
+        slow = result["seconds"] > _SLOW or result["mood"] == "spent"
+        if slow and (largest := largest_number(value)) > 100:
+            self.draw.most = min(self.draw.most, max(min(largest / 4, largest**0.7, 1e6), 100))
+        if "new" in result and is_fit(result):
+            self._known.update(result["new"])
+            self._paths.add(result["path"])
+            self.reached.update(result["reached"])
+            for place in result["reached"]:
+                self._visits[place] = self._visits.get(place, 0) + 1
+            if result["seconds"] < _SLOW or len(self.kept) < 20:
+                self.kept.append(Entry(value, frozenset(result["reached"]), result["operands"]))

@@ -1,0 +1,210 @@
+"""What there is to examine in a program, and what a candidate changes."""
+
+import ast
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from trueplumb.errors import UsageError
+from trueplumb.phrases import listed, quoted
+from trueplumb.refactor.program import Program
+from trueplumb.refactor.units import Definition, Function, Unit, Units, definitions
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A function or a class of the original, with the `units` that it depends on."""
+
+    label: str
+    file: str
+    module: str
+    node: Definition
+    units: Sequence[Unit]
+
+    @property
+    def name(self) -> str:
+        """Its name in its module."""
+        return self.node.name
+
+
+@dataclass(frozen=True)
+class Change:
+    """The targets that a candidate may alter. `gaps` are the changes that no probe can examine."""
+
+    targets: list[Target]
+    gaps: list[str]
+    notes: list[str]
+    units: Units
+
+
+class Survey:
+    """The functions and classes of some files.
+
+    A private one is examined through its callers, since only they must behave as before.
+    """
+
+    def __init__(self, original: Program, files: Sequence[str], wanted: Sequence[str]) -> None:
+        self._original, self._files, self._wanted = original, files, wanted
+        self.units = Units(original, files)
+        nodes = {
+            (u.file, d.name): d
+            for u in self.units.every
+            for d in definitions(u.node)
+            if not u.is_script
+        }
+        several = len({file for file, _ in nodes}) > 1
+        self.every = [
+            Target(
+                f"{module}.{name}" if several else name,
+                file,
+                module,
+                node,
+                self.units.needed(file, name),
+            )
+            for (file, name), node in nodes.items()
+            for module in [original.module(file)]
+        ]
+        self.targets = list(dict.fromkeys(t for name in wanted for t in self._named(name)))
+        if not wanted:
+            public = [target for target in self.every if not target.name.startswith("_")]
+            self.targets = [
+                t for t in self.every if t in public or not self._is_used(t, public or self.every)
+            ]
+
+    def change(self, candidate: Program) -> Change:
+        """Compare a candidate with the original, by its text alone."""
+        after = Units(candidate, self._files)
+        change = Change([], [], [], after)
+        covered: set[Unit] = set()
+        for target in self.targets:
+            theirs = after.needed(target.file, target.name)
+            covered |= {*target.units, *theirs}
+            if not after.binding(target.file, target.name):
+                helper = not self._wanted and self._is_used(target, self.every)
+                (change.notes if helper else change.gaps).append(
+                    f"{target.label} is gone from {target.file}, so any caller elsewhere would "
+                    "break."
+                )
+            elif _texts(theirs) != _texts(target.units):
+                change.targets.append(target)
+                change.notes.extend(_renamed(target, after))
+        if not self._wanted:
+            self._uncovered(change, covered, candidate)
+        return change
+
+    def fields(self) -> dict[str, list[str]]:
+        """Return the public attributes and properties of each class, by which instances compare."""
+        classes = (target.node for target in self.every if isinstance(target.node, ast.ClassDef))
+        found = {
+            node.name: [n for n in dict.fromkeys(_fields(node)) if n[0] != "_"] for node in classes
+        }
+        return {name: own for name, own in found.items() if own}
+
+    def _named(self, wanted: str) -> list[Target]:
+        names = {
+            target: [
+                f"{start}{target.name}{end}" for start in ("", f"{target.module}.") for end in ends
+            ]
+            for target in self.every
+            for ends in [["", *(f".{method.name}" for method in methods_of(target.node))]]
+        }
+        found = [target for target, own in names.items() if wanted in own]
+        found = found or [t for t, own in names.items() if f"{t.name}.{wanted}" in own]
+        if not found:
+            labels = [target.label for target in self.every]
+            raise UsageError(
+                f"There is no function or class {quoted(wanted)} in "
+                f"{listed(self._files) or 'what changed'}. "
+                "Name one of: "
+                f"{listed(difflib.get_close_matches(wanted, labels) or labels, most=12) or 'none'}."
+            )
+        return found
+
+    def _is_used(self, target: Target, users: Sequence[Target]) -> bool:
+        own = self.units.binding(target.file, target.name)
+        return any(
+            own[0] in user.units
+            for user in users
+            if user.node is not target.node and user.units[0] not in target.units
+        )
+
+    def _uncovered(self, change: Change, covered: set[Unit], candidate: Program) -> None:
+        before, after = set(_texts(self.units.every)), set(_texts(change.units.every))
+        gone = [unit for unit in self.units.every if (unit.file, unit.text) not in after]
+        come = [unit for unit in change.units.every if (unit.file, unit.text) not in before]
+        for unit in (*gone, *come):
+            names = listed(sorted(name for name in unit.binds if not name.startswith("_")))
+            if unit.is_script or (not unit.binds and unit not in covered):
+                change.gaps.append(
+                    f"{unit.file}: code outside any function changed, and was not run."
+                )
+            elif not names or unit.is_import:
+                continue
+            elif unit in gone and not any(definitions(unit.node)):
+                own = change.notes if unit in covered else change.gaps
+                own.append(f"{unit.file}: {names} changed, and its own value was not compared.")
+            elif (
+                unit in come
+                and unit not in covered
+                and not any(self.units.binding(unit.file, n) for n in unit.binds)
+            ):
+                change.notes.append(
+                    f"{unit.file}: {names} is new, so it has nothing to be compared with."
+                )
+        for file in self._original.differing(candidate):
+            if not self._original.is_code(file):
+                change.gaps.append(
+                    f"{file} changed, and the code that reads it was not looked for."
+                )
+        change.gaps[:], change.notes[:] = dict.fromkeys(change.gaps), dict.fromkeys(change.notes)
+
+
+def methods_of(node: Definition) -> list[Function]:
+    """Return a class's own methods. A function has none."""
+    return (
+        [own for own in node.body if isinstance(own, Function)]
+        if isinstance(node, ast.ClassDef)
+        else []
+    )
+
+
+def _texts(units: Sequence[Unit]) -> list[tuple[str, str]]:
+    return sorted((unit.file, unit.text) for unit in units)
+
+
+def _renamed(target: Target, after: Units) -> Iterator[str]:
+    def parameters(node: Definition) -> dict[str, list[str]]:
+        own = [node] if isinstance(node, Function) else methods_of(node)
+        return {
+            f.name: [arg.arg for arg in f.args.args]
+            for f in own
+            if f is node or f.name[0] != "_" or f.name == "__init__"
+        }
+
+    nodes = [
+        d
+        for u in after.binding(target.file, target.name)
+        for d in definitions(u.node)
+        if d.name == target.name
+    ]
+    theirs = parameters(nodes[-1]) if nodes else {}
+    for name, own in parameters(target.node).items():
+        if lost := [arg for arg in own if arg not in theirs.get(name, own)]:
+            yield (
+                f"{name} no longer has the parameter {listed(lost)}. Probes pass it by position, "
+                "but a caller that names it would break."
+            )
+
+
+def _fields(node: ast.ClassDef) -> Iterator[str]:
+    for own in node.body:
+        if isinstance(own, ast.AnnAssign) and isinstance(own.target, ast.Name):
+            if "ClassVar" not in (hint := ast.unparse(own.annotation)) and "InitVar" not in hint:
+                yield own.target.id
+        elif isinstance(own, Function):
+            if any(ast.unparse(d).endswith("property") for d in own.decorator_list):
+                yield own.name
+            for part in ast.walk(own):
+                match part:
+                    case ast.Attribute(ast.Name("self"), name, ast.Store()):
+                        yield name

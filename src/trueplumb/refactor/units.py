@@ -1,0 +1,138 @@
+"""A program as top-level statements, and which of them each one depends on."""
+
+import ast
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from trueplumb.refactor.program import Program
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A top-level statement. `text` is the same for any comments, docstrings and layout."""
+
+    file: str
+    node: ast.stmt
+    binds: frozenset[str]
+    uses: frozenset[str]
+    text: str
+
+    @property
+    def is_import(self) -> bool:
+        """Whether it only imports."""
+        return isinstance(self.node, ast.Import | ast.ImportFrom)
+
+    @property
+    def is_script(self) -> bool:
+        """Whether it runs only when its file is run as a script."""
+        return isinstance(self.node, ast.If) and "__name__" in names_in(self.node.test)
+
+
+class Units:
+    """The units of some of a program's files."""
+
+    def __init__(self, program: Program, files: Sequence[str]) -> None:
+        self.every = [unit for file in files for unit in _units(file, program.tree(file))]
+        self._binding: dict[str, list[Unit]] = {}
+        for unit in self.every:
+            for name in () if unit.is_script else unit.binds or [""]:
+                self._binding.setdefault(name, []).append(unit)
+
+    def binding(self, file: str, name: str) -> list[Unit]:
+        """Return the units that bind a name in a file."""
+        return [unit for unit in self._binding.get(name, ()) if unit.file == file]
+
+    def needed(self, file: str, name: str) -> list[Unit]:
+        """Return the units that a name depends on. An import is followed by name alone."""
+        found = dict.fromkeys([*self.binding(file, name), *self.binding(file, "")])
+        for unit in (waiting := list(found)):
+            for used in sorted(unit.uses):
+                own = self.binding(unit.file, used)
+                if not own:
+                    others = self._binding.get(used.removeprefix("."), ())
+                    own = [u for u in others if u.file != unit.file and not u.is_import]
+                waiting += [u for u in own if u not in found]
+                found |= dict.fromkeys(own)
+        return list(found)
+
+
+def names_in(node: ast.AST) -> set[str]:
+    """Return the names that a node mentions."""
+    return {own.id for own in ast.walk(node) if isinstance(own, ast.Name)}
+
+
+def is_docstring(node: ast.AST) -> bool:
+    """Say whether a statement is a bare constant, which does nothing."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def definitions(node: ast.stmt) -> Iterator[Definition]:
+    """Yield what a statement defines, even under an `if` or a `try`."""
+    if isinstance(node, Definition):
+        yield node
+    else:
+        for child in ast.iter_child_nodes(node):
+            own = child.body if isinstance(child, ast.ExceptHandler) else [child]
+            yield from (d for part in own if isinstance(part, ast.stmt) for d in definitions(part))
+
+
+def _is_import(node: ast.AST) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _units(file: str, tree: ast.Module) -> Iterator[Unit]:
+    imported = {name for node in tree.body if _is_import(node) for name in _bound(node)}
+    for whole in tree.body:
+        for node in _one_name_each(whole):
+            if is_docstring(node):
+                continue
+            uses = names_in(node)
+            for own in ast.walk(node):
+                if isinstance(own, ast.Attribute) and names_in(own.value) & imported:
+                    uses.add(f".{own.attr}")
+                elif isinstance(own, ast.ImportFrom):
+                    uses |= {f".{alias.name}" for alias in own.names}
+            # A decorator may register a function, as singledispatch does, under what it names.
+            registry = (
+                d.func if isinstance(d, ast.Call) else d
+                for d in getattr(node, "decorator_list", ())
+            )
+            owners = {n for d in registry if isinstance(d, ast.Attribute) for n in names_in(d)}
+            binds = frozenset({*_bound(node), *(owners - imported)})
+            yield Unit(file, node, binds, frozenset(uses), _text(node))
+
+
+def _one_name_each(node: ast.stmt) -> Iterator[ast.stmt]:
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        yield node
+        return
+    for alias in node.names:
+        own = copy.copy(node)
+        own.names = [alias]
+        yield own
+
+
+def _bound(node: ast.AST) -> set[str]:
+    """Return the names that a statement binds or alters. With none, it may bear on any."""
+    if isinstance(node, Definition):
+        return {node.name}
+    if isinstance(node, ast.alias):
+        return {(node.asname or node.name).partition(".")[0]} - {"*"}
+    if isinstance(node, ast.Name):
+        return {node.id} if isinstance(node.ctx, ast.Store) else set()
+    if isinstance(node, ast.For | ast.While | ast.With | ast.Expr | ast.comprehension):
+        return set()
+    return {name for child in ast.iter_child_nodes(node) for name in _bound(child)}
+
+
+def _text(node: object) -> str:
+    if isinstance(node, list):
+        return f"[{','.join(_text(own) for own in node if not is_docstring(own))}]"
+    if isinstance(node, ast.AST):
+        fields = (_text(value) for name, value in ast.iter_fields(node) if name != "kind")
+        return f"{type(node).__name__}({','.join(fields)})"
+    return hex(node) if type(node) is int else repr(node)

@@ -1,0 +1,82 @@
+"""A probe as plain Python, and a drift in words."""
+
+import ast
+from itertools import zip_longest
+
+from trueplumb.refactor.guest.running import agrees
+from trueplumb.refactor.guest.watching import Seen
+from trueplumb.refactor.records import Drift
+
+_SAID = {
+    "awaited": "must be awaited",
+    "shares": "shares objects: {}",
+    "import": "{} at import",
+    "arguments": "cannot be called, since its arguments {}",
+    "sleeps": "sleeps for {} s",
+}
+_COMMENTS = {
+    "again": "# The same call again, with the very same objects.",
+    "clear": "# The caller empties the collections that it passed.",
+}
+
+
+class _Unprefixed(ast.NodeTransformer):
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        match node:
+            case ast.Attribute(ast.Name("m"), name):
+                return ast.Name(name)
+            case ast.Attribute(ast.Name("see"), "file"):
+                return ast.Name("a_file_with")
+            case ast.Attribute(ast.Call(ast.Name("load"), [ast.Constant(module)]), name):
+                return ast.Name(f"{module!s}.{name}")
+        return self.generic_visit(node)
+
+
+def plain(steps: list[str]) -> str:
+    """Write a probe as a user would type it. An instance is named `it`."""
+    return "\n".join(map(_plain, steps)) or "# Import the module."
+
+
+def outcomes(drift: Drift, longest: int = 300) -> tuple[str, str]:
+    """Say what the original and the candidate do, at the first step where they differ."""
+    pairs = enumerate(zip_longest(drift.original, drift.candidate, fillvalue=Seen()))
+    at, (own, other) = next(pair for pair in pairs if not agrees([pair[1][0]], [pair[1][1]]))
+    aspects = [
+        a for a in {**own, **other} if not agrees([{a: own.get(a, "")}], [{a: other.get(a, "")}])
+    ]
+    # A process that ends takes with it what its earlier steps did.
+    if "ends" in other and len(drift.candidate) == 1 and len(drift.steps) > 1:
+        return "runs to the end", _said(other, ["ends"], longest)
+    step = f" at line {at + 1}" if len(drift.steps) > 1 else ""
+    return _said(own, aspects, longest) + step, _said(other, aspects, longest) + step
+
+
+def _said(seen: Seen, aspects: list[str], longest: int) -> str:
+    def cut(text: str) -> str:
+        return text if len(text) <= longest else text[: longest - 1] + "…"
+
+    said = [_SAID.get(a, f"{a} {{}}").format(cut(seen[a])) for a in aspects if a in seen]
+    lacking = [
+        a
+        for a in aspects
+        if a not in seen and a not in ("returns", "raises", "ends", "yields", "import", "arguments")
+    ]
+    said += [
+        {"awaited": "is not awaited", "sleeps": "does not sleep"}.get(
+            a, f"{a.replace(' to ', ' nothing to ')}{' nothing' * (' to ' not in a)}"
+        )
+        for a in lacking
+    ]
+    return " and ".join(said).replace("works at import", "can be imported") or "does not get there"
+
+
+def _plain(step: str) -> str:
+    call = _Unprefixed().visit(ast.parse(step, mode="eval").body)
+    how = getattr(call.func, "attr", "")
+    if how in _COMMENTS:
+        return _COMMENTS[how]
+    first, rest = call.args[0], [ast.unparse(own) for own in (*call.args[1:], *call.keywords)]
+    if how == "attribute":
+        return " = ".join([f"it.{first.value}", *rest])
+    callee = f"it.{first.value}" if how == "method" else ast.unparse(first)
+    return f"{'it = ' * (how == 'new')}{callee}({', '.join(rest)})"
