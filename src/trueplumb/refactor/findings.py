@@ -87,16 +87,15 @@ def _of_target(
         if drifts
         else list(_reasons(records.pinned[target].problem, probe, held_out, len(broken)))
     )
-    counts = f"{probe.drifting:,} of {counted(probe.probes, 'probe')}"
     verdict: Verdict
     if drifts:
-        verdict = "FAILS"
-        text = (
-            f"{counts} drift ({percent(probe.drifting / probe.probes)}), and it fails "
-            f"{len(broken):,} of {counted(len(pins), 'pin')}."
-            if probe.probes
-            else "It drifts."
-        )
+        verdict, text = "FAILS", "It drifts."
+        if probe.probes:
+            text = (
+                f"It fails {len(broken):,} of {counted(len(pins), 'pin')}, and drifts on "
+                f"{probe.drifting:,} of {counted(probe.probes, 'other probe')} "
+                f"({percent(probe.drifting / probe.probes)})."
+            )
     elif reasons:
         verdict, text = (
             "INCONCLUSIVE",
@@ -211,6 +210,8 @@ def _surveyed(records: Records) -> Iterator[Finding]:
             "accidents."
         )
     )
+    if "nebius" in survey.isolation:
+        text += " The Nebius back end had never been run against the service when it was released."
     yield Finding(
         id="survey",
         n=len(survey.entries),

@@ -1,7 +1,9 @@
 """Pin what the original does, and test the pins on planted bugs."""
 
+import math
 import random
 import time
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from trueplumb.phrases import shortened
@@ -20,15 +22,21 @@ _USUAL, _MOST_PINS, _MOST_MUTANTS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 48, 8, 1
 
 def pin(subject: Subject, search: Search, lab: Lab, seconds: float) -> PinRecord:
     """Search the original for a short probe of each thing that it does, and run each again."""
-    target, fitting = subject.target, list[Steps]()
+    target, fitting = subject.target, defaultdict[int, list[Steps]](list)
     for batch in search.batches(seconds):
-        fitting += [steps_of(value) for value, result in batch if result["mood"] == "ran"][:_USUAL]
+        for value, result in batch:
+            if result["mood"] == "ran" and len(own := fitting[result["outcome"]]) < 4 * _USUAL:
+                own.append(steps_of(value))
+    # The shortest probes are mostly zeros and empty texts, which hide a bug in arithmetic.
+    usual = [
+        steps for own in fitting.values() for steps in _spread(own, 2 * _USUAL // len(fitting))
+    ]
     entries = sorted(search.kept, key=lambda entry: len(str(entry.value)))
     covering, reached = list[Steps](), set[int]()
     for entry in entries:
         covering += [steps_of(entry.value)] * (not entry.reached <= reached)
         reached |= entry.reached
-    generated = _distinct([*covering, *fitting[:_USUAL], *(steps_of(e.value) for e in entries)])
+    generated = _distinct([*covering, *usual, *(steps_of(e.value) for e in entries)])
     recorded = [steps_of(value) for value in subject.recorded]
     probes = _distinct([*recorded, *generated[: max(_MOST_PINS, len(covering))]])
     probes = [
@@ -141,6 +149,11 @@ def _planted(mutant: Mutant, **outcome: bool) -> Planted:
         now=shortened(mutant.now, 70),
         **outcome,
     )
+
+
+def _spread(probes: Sequence[Steps], count: int) -> list[Steps]:
+    """Choose probes of every length."""
+    return sorted(probes, key=lambda steps: len(str(steps)))[:: math.ceil(len(probes) / count)]
 
 
 def _distinct(probes: Sequence[Steps]) -> list[Steps]:

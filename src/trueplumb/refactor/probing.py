@@ -141,7 +141,9 @@ class Prober:
         settings = MANY if len(self._settings) > len(FEW) or self.record.flaky else FEW
         (steady,) = lab.steady(self._module, [steps], settings)
         ours, theirs = lab.alone([ORIGINAL, self._candidate], self._module, steps, _LONG_LIMIT)
-        own = masked([steady, ours["seen"]]) if steady and is_fit(ours) else None
+        own = steady if is_fit(ours) else None
+        if own and not agrees(own, ours["seen"]):
+            own = masked([own, ours["seen"]])
         if own is None or agrees(own, theirs["seen"]):
             if own == theirs["seen"]:
                 self._doubt(value, "differed in the search, and not in a new interpreter")
@@ -192,7 +194,8 @@ class Prober:
 
 
 def _size(value: Value) -> tuple[int, str]:
-    return len(text := str(value)), text
+    """A witness with no negative number is likelier to matter to its reader."""
+    return len(text := str(value)) + 4 * text.count("-"), text
 
 
 def _sort(original: list[Seen], candidate: list[Seen]) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -14,11 +15,12 @@ _LONGEST, _SLOW = 4_000, 0.02
 
 
 class Entry(NamedTuple):
-    """A probe that is kept, the places that it reached, and the operands that it compared."""
+    """A probe that is kept, with the places that it reached, what it compared, and its outcome."""
 
     value: Value
     reached: frozenset[int]
     operands: Sequence[Sequence[Any]]
+    outcome: int
 
 
 class Search:
@@ -102,10 +104,18 @@ class Search:
         return given + self.drawn(self._size - len(given))
 
     def _parents(self) -> list[Entry]:
-        """Return the kept probes, and several times those that reach a rare or a changed place."""
+        """Return the kept probes, and several times those that reach a rare or a changed place.
+
+        Each outcome has an equal part besides, however rare it is.
+        """
         rare = {place for place, visits in self._visits.items() if visits <= 2}
         aimed = [entry for entry in self.kept if entry.reached & self._aimed]
+        outcomes = defaultdict[int, list[Entry]](list)
+        for entry in self.kept:
+            outcomes[entry.outcome].append(entry)
+        share = len(self.kept) // max(len(outcomes), 1)
         return [
+            *(self.draw.pick(own) for own in outcomes.values() for _ in range(share)),
             *self.kept,
             *aimed,
             *[entry for entry in self.kept if entry.reached & rare] * 4,
@@ -134,4 +144,8 @@ class Search:
             for place in result["reached"]:
                 self._visits[place] = self._visits.get(place, 0) + 1
             if result["seconds"] < _SLOW or len(self.kept) < 20:
-                self.kept.append(Entry(value, frozenset(result["reached"]), result["operands"]))
+                self.kept.append(
+                    Entry(
+                        value, frozenset(result["reached"]), result["operands"], result["outcome"]
+                    )
+                )

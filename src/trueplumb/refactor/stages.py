@@ -1,5 +1,6 @@
 """Do the stages that a ledger lacks, in order, and record each as it ends."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -77,7 +78,7 @@ class _Stages:
         if left := [target for target in targets if target.label not in records.planted]:
             self._say(
                 f"Pinning {listed((t.label for t in left), most=3)}, and planting bugs: about "
-                f"{self._each * len(left) * (1 - _PROBING):.0f} s."
+                f"{math.ceil(self._each * len(left) * (1 - _PROBING))} s."
             )
         for target in (target for target in left if target.label not in records.pinned):
             records.add(self._pinned(target))
@@ -148,8 +149,8 @@ class _Stages:
             self._records.add(before := record)
         if left:
             self._say(
-                f"Probing {counted(len(left), 'function')} of {name}: up to "
-                f"{self._each * len(left) * _PROBING / sharing:.0f} s."
+                f"Probing {counted(len(left), 'function')} of {name}: about "
+                f"{math.ceil(self._each * len(left) * _PROBING / sharing)} s."
             )
         for target in left:
             found = ProbeRecord(candidate=name, target=target.label)

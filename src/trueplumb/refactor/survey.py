@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from trueplumb.errors import UsageError
 from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.program import Program
+from trueplumb.refactor.risks import risks_of
 from trueplumb.refactor.units import Definition, Function, Unit, Units, definitions
 
 
@@ -134,9 +135,10 @@ class Survey:
         come = [unit for unit in change.units.every if (unit.file, unit.text) not in before]
         for unit in (*gone, *come):
             names = listed(sorted(name for name in unit.binds if not name.startswith("_")))
-            if unit.is_script or (not unit.binds and unit not in covered):
+            if unit.is_script or (not unit.binds and (unit not in covered or _acts(unit))):
                 change.gaps.append(
-                    f"{unit.file}: code outside any function changed, and was not run."
+                    f"{unit.file}: code outside any function changed, at line "
+                    f"{unit.node.lineno}, and what it does was not compared."
                 )
             elif not names or unit.is_import:
                 continue
@@ -166,6 +168,14 @@ def methods_of(node: Definition) -> list[Function]:
         if isinstance(node, ast.ClassDef)
         else []
     )
+
+
+def _acts(unit: Unit) -> bool:
+    """Say whether a statement may do more at import than prepare what the functions use."""
+    match unit.node:
+        case ast.Expr(ast.Call(ast.Name())):
+            return True
+    return "I/O" in risks_of([unit.node])
 
 
 def _texts(units: Sequence[Unit]) -> list[tuple[str, str]]:

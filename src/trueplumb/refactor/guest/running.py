@@ -24,6 +24,7 @@ _SIZE = 1 << 23
 # The bytes written so far, and which of a probe's versions is running.
 _HEAD = struct.Struct("II")
 _MOST_PATHS = 300
+_OUTCOMES = (None, "None", "True", "False", "0", "0.0", "''", "[]", "{}")
 
 
 class Runner:
@@ -88,8 +89,8 @@ class Runner:
             if job.get("seen"):
                 result["seen"] = seen
             if "known" in job and mood != job.get("skip"):
-                reached = self._trace.reached()
-                new, path = self._trace.features() - known, hash(reached)
+                reached, result["outcome"] = self._trace.reached(), _outcome(seen[-1])
+                new, path = self._trace.features() - known, hash((reached, result["outcome"]))
                 if new or (path not in paths and len(paths) < _MOST_PATHS):
                     known |= new
                     paths.add(path)
@@ -161,6 +162,12 @@ class Runner:
 def agrees(expected: list[Seen], seen: list[Seen]) -> bool:
     """Say whether a run is as expected, wherever that does not vary."""
     return expected == seen or seen == [{a: Like(t) for a, t in own.items()} for own in expected]
+
+
+def _outcome(seen: Seen) -> int:
+    """Sort a result coarsely, since `return a == b` has two outcomes on one path."""
+    returned = seen.get("returns")
+    return _OUTCOMES.index(returned) if returned in _OUTCOMES else len(_OUTCOMES)
 
 
 def _is_misfit(error: BaseException) -> bool:

@@ -61,7 +61,7 @@ def _of_collection(owner: Use, name: str, args: Sequence[Use]) -> Use | None:
     made = Use()
     if name in ("get", "setdefault") or (name == "pop" and args[1:]):
         owner.vote("dict", 3).part("key").same(args[0] if args else made)
-        return owner.part("value").same(args[1]) if args[1:] else owner.part("value")
+        return owner.part("value").same(args[1] if args[1:] else Use("absent"))
     if name in ("items", "most_common"):
         for at, part in enumerate(("key", "value")):
             made.part("item").part(("field", at)).same(owner.vote("dict", 3).part(part))
@@ -148,7 +148,8 @@ def _of_items(name: str, args: Sequence[Use], made: Use) -> Use | None:
     elif name in ("dict", "copy", "deepcopy"):
         return first.vote("dict", 1.5 * (name == "dict"))
     elif name in ("iter", "next"):
-        return first.vote("iterable", 1.5) if name == "iter" else first.part("item")
+        own = first.vote("iterable", 1.5) if name == "iter" else first.part("item")
+        return own.vote("absent", 2 * bool(args[1:]))
     elif name in ("len", "any", "all", "map"):
         args[-1].vote("sized").part("item")
         made.vote("number")

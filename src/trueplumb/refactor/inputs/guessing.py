@@ -18,6 +18,7 @@ Manner = Literal["whole", "fractional", "stray"]
 
 UNKNOWN: Shape = {"is": "unknown"}
 _NONE, _BOOL = OneOf(["None"]), OneOf(["False", "True"], "bool")
+_LEFT_OUT = OneOf([""], "left out")
 _SCALARS = (
     "number",
     "str",
@@ -70,7 +71,8 @@ class Guesser:
             except UnbuildableError:
                 if not own["optional"] and own["form"] != "many":
                     raise
-                kind = OneOf([""], "left out")
+                kind = _LEFT_OUT
+            kind = _LEFT_OUT if own["optional"] and own["name"].startswith("_") else kind
             label = f"{own['name']}=" if own["form"] == "keyword" else ""
             kind = Many(kind, "bare") if own["form"] == "many" else kind
             slots.append(Slot(own["name"], label, kind, own["optional"]))
@@ -244,7 +246,7 @@ def _ranked(use: Use) -> list[str]:
     score["Decimal"] += 5 * any(own.votes["Decimal"] for own in use.around())
     score["datetime"] += score["date"] * bool(votes["datetime"])
     score["bool"] += (
-        votes["tested"] * ({*+Counter(votes)} <= {"tested", "None"} and not parts) * 0.9
+        votes["tested"] * ({*+Counter(votes)} <= {"tested", "None", "absent"} and not parts) * 0.9
     )
     name, item = next(iter(use.names), ""), parts.get("item", Use()).root
     last = (words_of(name) or [""])[-1]

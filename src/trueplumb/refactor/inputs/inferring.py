@@ -21,11 +21,14 @@ _ANNOTATIONS = ("int", "float", "str", "bool", "date", "datetime", "Decimal", "l
 
 
 class Uses:
-    """The uses of every parameter, by function and by position, over all versions of a module."""
+    """The uses of every parameter, by function and by position, over all versions of a module.
+
+    Only the first, the original, can show that None or a second type is intended.
+    """
 
     def __init__(self, trees: Sequence[ast.Module]) -> None:
         self._parameters: dict[tuple[str, int | str], Use] = defaultdict(Use)
-        self._walks = [_Walk(tree, self) for tree in trees]
+        self._walks = [_Walk(tree, self, original=not at) for at, tree in enumerate(trees)]
 
     def of(self, function: str, place: int | str) -> Use:
         """Return the use of a parameter: by its position after any `self`, or else by its name."""
@@ -43,8 +46,8 @@ class Uses:
 
 
 class _Walk:
-    def __init__(self, tree: ast.Module, uses: Uses) -> None:
-        self._uses, self._names = uses, ChainMap[str, Use]()
+    def __init__(self, tree: ast.Module, uses: Uses, *, original: bool) -> None:
+        self._uses, self._names, self._original = uses, ChainMap[str, Use](), original
         self.instances: dict[str, Use] = defaultdict(Use)
         self._results: dict[str, Use] = defaultdict(Use)
         self._functions: dict[str, _Function] = {}
@@ -65,8 +68,12 @@ class _Walk:
         given = [*zip(known.values(), args, strict=False)]
         given += [(known[word.arg], word.value) for word in keywords if word.arg in known]
         for use, node in given:
-            use.same(self.value(node))
+            use.same(self._given(node))
         return self._results[name].root
+
+    def _given(self, node: ast.expr | None) -> Use:
+        """A None that is passed is intended. One that the code makes only marks an absence."""
+        return Use(*["None"] * self._original) if _is_none(node) else self.value(node)
 
     def value(self, node: ast.expr | None) -> Use:
         match node:
@@ -122,11 +129,11 @@ class _Walk:
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 made.vote("set" if isinstance(node, ast.Set) else "list", 1)
                 for item in items:
-                    made.part("item").same(self.value(item))
+                    made.part("item").same(self._given(item) if items[1:] else self.value(item))
             case ast.Dict(keys, values):
                 made.vote("dict")
                 for key, value in zip(keys, values, strict=True):
-                    own = self.value(value)
+                    own = self._given(value)
                     if key is None:
                         own.vote("dict")
                     elif isinstance(key, ast.Constant) and isinstance(key.value, str):
@@ -169,7 +176,7 @@ class _Walk:
             self._names[placed[0].arg] = self.instances[name.partition(".")[0]]
         defaults = [*zip(placed[::-1], args.defaults[::-1], strict=False)]
         for arg, default in (*defaults, *zip(args.kwonlyargs, args.kw_defaults, strict=True)):
-            self._names[arg.arg].same(self.value(default))
+            self._names[arg.arg].same(self._given(default))
         for arg in (*placed, *args.kwonlyargs):
             self._names[arg.arg].root.names.append(arg.arg)
             if (hint := ast.unparse(arg.annotation or ast.Name("")).split("[")[0]) in _ANNOTATIONS:
@@ -196,7 +203,7 @@ class _Walk:
                 case ast.If(test, body, other) | ast.While(test, body, other):
                     _tested(self.value(test))
                     self._block([*body, *other])
-                case ast.Return(value):
+                case ast.Return(value) if not _is_none(value):
                     self._results[self._current].same(self.value(value))
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
                     self._functions = {**self._functions, node.name: node}
@@ -249,7 +256,9 @@ class _Walk:
 
     def _compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> None:
         first, second = self.value(left), self.value(right)
-        if not isinstance(operator, ast.In | ast.NotIn):
+        if _is_none(right):
+            first.vote("None", 2 * (self._original and not first.votes["absent"]))
+        elif not isinstance(operator, ast.In | ast.NotIn):
             first.same(second).vote(
                 "equal" if isinstance(operator, ast.Eq | ast.NotEq) else "ordered"
             )
@@ -278,6 +287,8 @@ class _Walk:
             return self.instances[name].root
         elif name in self._names:
             self._names[name].vote("callable", 4)
+        elif name == "isinstance" and not self._original:
+            return Use("bool")
         lambdas = [
             n for n in (*node.args, *(k.value for k in node.keywords)) if isinstance(n, ast.Lambda)
         ]
@@ -309,10 +320,14 @@ def examples_in(docstring: str) -> list[ast.stmt]:
     return found
 
 
+def _is_none(node: ast.expr | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
 def _constant(value: object) -> Use:
     kind = type(value).__name__
     use = Use(
-        {"int": "number", "NoneType": "None"}.get(kind, kind), weight=3 if kind == "str" else 2
+        {"int": "number", "NoneType": "absent"}.get(kind, kind), weight=3 if kind == "str" else 2
     )
     use.constants.append(value)
     return use

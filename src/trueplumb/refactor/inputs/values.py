@@ -180,6 +180,13 @@ def simplifications(value: Value) -> Iterator[Value]:
                     whole = replaced(whole, twin, simple)
                 yield whole
             yield replaced(value, path, simple)
+    # Texts that are nearly equal stay so only if a character goes from all of them.
+    texts = [(path, node.data) for path, node in found if node.kind.family == "str"]
+    for character in dict.fromkeys("".join(text for _, text in texts)) if texts[1:] else ():
+        whole = value
+        for path, text in texts:
+            whole = replaced(whole, path, text.replace(character, ""))
+        yield whole
 
 
 def largest_number(value: Value) -> float:

@@ -1,0 +1,14 @@
+import pytest
+
+from tests.refactor.parts import save
+
+
+@pytest.fixture
+def refactor(run, tmp_path):
+    """Compare two texts briefly, as JSON."""
+
+    def refactor(before, after, *flags):
+        save(tmp_path, {"old.py": before, "new.py": after})
+        return run("refactor", "old.py", "new.py", "--seconds=0.3", "--json", *flags)
+
+    return refactor

@@ -1,0 +1,134 @@
+"""What counts as drift, and what does not. One run examines every function here."""
+
+import pytest
+
+from tests.refactor.parts import by_function, save
+from trueplumb import refactor
+
+pytestmark = pytest.mark.xdist_group("refactor behaviour")
+
+IMPORTS = "import os, random, sys, time\nfrom dataclasses import dataclass\n"
+# The parameters, each version's body, and what must be said of the rewrite.
+DRIFTS = {
+    "type": ("n: int", "return n * 2", "return n * 2.0", "returns 0.0"),
+    "order": ("n: int", "return {'a': n, 'b': 1}", "return {'b': 1, 'a': n}", "{'b': 1, 'a': 0}"),
+    "zero": ("n: int", "return 0.0 - n", "return -float(n)", "returns -0.0"),
+    "exception": ("n: int", "raise KeyError(n)", "raise IndexError(n)", "raises IndexError"),
+    "printing": ("n: int", "print(n)", "print(n, end='')", "prints '0'"),
+    "argument": ("a: list[int]", "return [*a, 1][-1]", "a.append(1); return 1", "changes argument"),
+    "sharing": ("a: list[int]", "return list(a)", "return a", "shares objects"),
+    "laziness": ("n: int", "yield n", "return [n]", "returns [0]"),
+    "second_call": ("n: int, _=[]", "return 1", "_.append(n); return len(_)", "returns 2"),
+    "boundary": ("n: int", "return n < 73_519", "return n <= 73_519", "returns True"),
+    "unannotated": ("name", "return name.strip()", "return name.lstrip()", "returns '"),
+    "endless": ("", "return 1", "while True: pass", "running out of time"),
+    "exiting": ("n: int", "return n", "sys.exit(3)", "raises SystemExit(3)"),
+    "crashing": ("", "return 1", "os._exit(7)", "exit code 7"),
+    "beside_chance": (
+        "n: int",
+        "return n, random.random()",
+        "return n + 1, random.random()",
+        "(1, ",
+    ),
+}
+SOUND = {
+    "message": (
+        "n: int",
+        "if n < 0: raise ValueError('a')\n    return n + 1",
+        "if n <= -1: raise ValueError('b')\n    return 1 + n",
+    ),
+    "other_types": ("n: int", "return n > 3", "return n >= 4"),
+    "defaulted": (
+        "names",
+        "return names[0].upper() if names else None",
+        "first = next(iter(names), None)\n    return first if first is None else first.upper()",
+    ),
+}
+FLAKY = {
+    "clock": ("n: int", "return n + 1, time.time()", "return 1 + n, time.time()"),
+    "set_order": (
+        "n: int",
+        "return list({'a', 'b', 'c'}), n + 1",
+        "return list({'c', 'b', 'a'}), 1 + n",
+    ),
+}
+THIN = {
+    "unreached": (
+        "n: int",
+        "return 1 if hash((n, 1)) == 5 else n + 1",
+        "return 2 if hash((n, 1)) == 5 else n + 1",
+    ),
+    "unbuildable": ("file: os.DirEntry", "return file.name", "return str(file.name)"),
+}
+CLASSES = """
+class Stack:
+    def __init__(self): self._items = []
+    def push(self, item: int): self._items.append(item)
+    def pop(self): return self._items.pop({})
+
+@dataclass
+class Point:
+    x: int
+
+def made(n: int): return Point({})
+"""
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    folder, cases = tmp_path_factory.mktemp("behaviour"), DRIFTS | SOUND | FLAKY | THIN
+    for side, blanks in ((1, ("", "n + 1")), (2, ("0", "1 + n"))):
+        own = (f"def {name}_({case[0]}):\n    {case[side]}\n" for name, case in cases.items())
+        save(folder, {f"v{side}.py": IMPORTS + "".join(own) + CLASSES.format(*blanks)})
+    report = refactor.measure(folder / "v1.py", folder / "v2.py", seconds=5)
+    return [finding.model_dump() for finding in report]
+
+
+@pytest.mark.parametrize("name", DRIFTS)
+def test_each_kind_of_drift_has_its_smallest_witness(found, name):
+    own = by_function(found)[f"{name}_"]
+    assert own["verdict"] == "FAILS", own["text"]
+    assert any(DRIFTS[name][3] in drift["candidate"] for drift in own["details"]["drifts"])
+
+
+def test_a_class_is_probed_with_sequences_of_calls(found):
+    steps = by_function(found)["Stack"]["details"]["witness"].splitlines()
+    assert [step.partition("(")[0] for step in steps] == [
+        "it = Stack",
+        "it.push",
+        "it.push",
+        "it.pop",
+    ]
+
+
+@pytest.mark.parametrize("name", [*(f"{name}_" for name in SOUND), "made"])
+def test_a_sound_rewrite_holds_with_its_counts(found, name):
+    own = by_function(found)[name]
+    assert own["verdict"] == "HOLDS", own["text"]
+    assert f"No drift in {own['n']:,} probes" in own["text"]
+
+
+@pytest.mark.parametrize("name", FLAKY)
+def test_what_varies_is_flaky_and_no_drift(found, name):
+    (pins,) = (f for f in found if f["id"] == "pins" and f["scope"]["function"] == f"{name}_")
+    assert pins["details"]["flaky"] > 0
+    assert by_function(found)[f"{name}_"]["verdict"] != "FAILS"
+
+
+def test_thin_evidence_is_inconclusive_and_says_why(found):
+    unreached, unbuildable = (by_function(found)[f"{name}_"] for name in THIN)
+    assert unreached["verdict"] == unbuildable["verdict"] == "INCONCLUSIVE"
+    assert {line["version"] for line in unreached["details"]["unreached"]} == {
+        "original",
+        "candidate",
+    }
+    assert "DirEntry" in unbuildable["text"]
+
+
+def test_the_survey_names_risks_and_leaves_what_did_not_change(found):
+    (survey,) = (f for f in found if f["id"] == "survey")
+    entries = {entry["label"]: entry for entry in survey["details"]["entries"]}
+    assert [
+        entries[name]["risks"] for name in ("clock_", "beside_chance_", "printing_", "Stack")
+    ] == [["clock"], ["randomness"], ["I/O"], ["mutation"]]
+    assert not entries["Point"]["examined"]

@@ -1,0 +1,113 @@
+"""The real SDK, against a loopback server that runs each job in a folder of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from dataclasses import fields
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+from uuid import uuid4
+
+import pytest
+
+from tests.refactor.parts import bundle_of, save
+
+HOME, KEY = "/trueplumb", "not-a-real-key"
+
+
+class Service(BaseHTTPRequestHandler):
+    def do_GET(self):
+        url, kept = urlsplit(self.path), self.server.kept
+        name = url.path.split("/")[-2 if url.path.endswith("download") else -1]
+        if self.headers["Authorization"] != f"Bearer {KEY}":
+            self.reply({"error": f"{self.headers['Authorization']} is unknown"}, 403)
+        elif url.path.endswith("download"):
+            self.reply(kept[name][parse_qs(url.query)["path"][0]])
+        elif "/files/" in url.path:
+            self.reply({"error": "none"}, 404)
+        else:
+            self.reply(kept.get(name, {"uuid": self.server.plain}))
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        made = self.operation(json.loads(body)) if self.path.endswith("instances") else body
+        self.reply({"uuid": self.keep(made), "sha256": ""})
+
+    def operation(self, asked):
+        from contree_sdk._internals.models.instance import ProcessResources, ProcessState
+
+        kept, folder = self.server.kept, str(self.server.folder / uuid4().hex)
+        files = kept.get(asked["image"], {}) | {
+            p: kept[f["uuid"]] for p, f in asked["files"].items()
+        }
+        moved = files | {
+            f"{HOME}/jobs": files.get(f"{HOME}/jobs", b"").replace(HOME.encode(), folder.encode())
+        }
+        save(
+            folder, {"replies": b""} | {p.removeprefix(f"{HOME}/"): own for p, own in moved.items()}
+        )
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
+        subprocess.run(
+            asked["command"].replace(HOME, folder),
+            shell=True,
+            env=asked["env"] | {"PATH": path},
+            check=True,
+        )
+        result = {"resources": ProcessResources, "state": ProcessState}
+        result = {name: {f.name: 0 for f in fields(kind)} for name, kind in result.items()}
+        result |= {"stdout": {"value": ""}, "stderr": {"value": ""}}
+        image = self.keep(files | {f"{HOME}/replies": Path(folder, "replies").read_bytes()})
+        done = {"kind": "instance", "status": "SUCCESS", "duration": 0}
+        return done | {
+            "metadata": asked | {"result": result},
+            "result": {"image": image, "tag": None},
+        }
+
+    def keep(self, thing):
+        self.server.kept[name := str(uuid4())] = thing
+        return name
+
+    def reply(self, content, status=200):
+        content = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def nebius(refactor, tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
+        server.kept, server.plain, server.folder = {}, str(uuid4()), tmp_path / "service"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("CONTREE_BASE_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("NEBIUS_PROJECT_ID", "project")
+
+        def nebius(key):
+            monkeypatch.setenv("NEBIUS_API_KEY", key)
+            return refactor("def f(): return 1\n", "def f(): return 2\n", "--sandbox=nebius")
+
+        yield nebius
+        server.shutdown()
+
+
+def test_a_drift_is_found_through_the_sdk(nebius):
+    result = nebius(KEY)
+    assert result["refactor"]["details"]["witness"] == "f()"
+    assert "nebius" in result["survey"]["details"]["isolation"]
+    assert "never been run against the service" in result["survey"]["text"]
+    assert not any(KEY.encode() in path.read_bytes() for path in bundle_of().rglob("*.*"))
+
+
+@pytest.mark.parametrize(
+    ("key", "said"), [("", "NEBIUS_API_KEY"), ("wrong-key", "Nebius sandbox failed")]
+)
+def test_a_missing_or_refused_key_is_named_and_not_shown(nebius, key, said):
+    result = nebius(key)
+    assert (result.code != 0, said in result.err, "wrong-key" in result.err) == (True, True, False)

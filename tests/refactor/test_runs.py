@@ -1,0 +1,183 @@
+"""The command: its dossier, its ledger, its sources, and its refusals."""
+
+import json
+import shutil
+import venv
+import zipfile
+import zlib
+from pathlib import Path
+
+import pytest
+
+from tests.refactor.parts import (
+    DRIFTING,
+    FEE,
+    SOUND,
+    bundle_of,
+    by_function,
+    git,
+    pytest_code,
+    save,
+)
+from tests.scripted import entries
+from trueplumb.errors import CancelledError
+from trueplumb.refactor.records import Records
+
+FROZEN = Path(__file__).parent / "frozen" / "format-1"
+
+
+def test_the_dossier_does_what_it_says(refactor, run):
+    result = refactor(FEE.replace("\n", "\r\n").rstrip().encode(), DRIFTING)
+    bundle = bundle_of()
+    assert result["refactor"]["details"]["witness"] == "fee(0)"
+    stages = [entry["stage"] for entry in entries(bundle, "stage")[1:]]
+    assert stages == ["survey", "pin", "plant", "candidate", "probe", "dossier"]
+    assert json.loads((bundle / "evidence.json").read_bytes())["findings"] == result.findings
+    assert "What this does not prove" in (bundle / "pull-request.md").read_text()
+    zipfile.ZipFile(bundle / "pins.zip").extractall("unpacked")
+    assert pytest_code("test_pins.py", "unpacked/pins") == 0
+    assert pytest_code(bundle / "drifts.py", ".") == 0
+    git("apply", bundle / "change.patch")
+    assert Path("old.py").read_bytes() == Path("new.py").read_bytes()
+    assert pytest_code(bundle / "drifts.py", ".") == 1
+    assert (run("verify").code, run("show", "--gate").code) == (0, 3)
+
+
+def test_a_planted_bug_is_caught_just_when_the_pins_file_fails_on_it(refactor):
+    source = "def sign(n: int) -> int:\n    unused = 41\n    return -1 if n < 0 else 1\n"
+    result = refactor(source, "def sign(n: int) -> int:\n    return 1 if n >= 0 else -1\n")
+    (planted,) = (e["mutants"] for e in entries(bundle_of(), "stage") if e["stage"] == "plant")
+    assert [(m["line"], m["now"]) for m in planted if not m["caught"]] == [(2, "42")]
+    held_out = [m["caught"] for m in planted if m["held_out"]]
+    assert result["mutation_score"]["value"] == sum(held_out) / len(held_out)
+    assert not any(m["strengthened"] for m in planted if m["held_out"])
+    for bug, code in ((("41", "42"), 0), (("n < 0", "n <= 0"), 1)):
+        save(".", {"bug.py": source.replace(*bug)})
+        assert pytest_code(bundle_of() / "pins.py", ".", PINNED_FILE="bug.py") == code
+
+
+def test_a_stopped_run_goes_on_from_its_last_stage(refactor, run, monkeypatch):
+    add = Records.add
+
+    def stopping(self, record):
+        add(self, record)
+        if record.stage == "plant":
+            raise CancelledError("Stopped.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Records, "add", stopping)
+        assert "trueplumb resume" in refactor(FEE, SOUND).err
+    Path("old.py").unlink()
+    assert run("resume", "--json")["refactor"]["verdict"] == "HOLDS"
+    assert run("resume", "--gate").code == 0
+    assert len({e["stage"] for e in entries(bundle_of(), "stage")}) == len(
+        entries(bundle_of(), "stage")
+    )
+
+
+def test_git_examines_a_package_under_its_own_interpreter(run):
+    venv.create("env", symlinks=True)
+    site = next(Path("env").glob("lib/*/site-packages"))
+    save(site, {"only_there.py": "BASE = 5\n"})
+    fees = "from only_there import BASE\nfrom .rates import daily\n\ndef fee(days: int):\n    return BASE + daily() * days\n\ndef same(n: int):\n    return n\n"
+    rates = "def daily():\n    return 2\n"
+    save(
+        ".",
+        {
+            ".gitignore": "env\n",
+            "src/shop/__init__.py": "",
+            "src/shop/fees.py": fees,
+            "src/shop/rates.py": rates,
+        },
+    )
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    assert "nothing to compare" in run("refactor", "--git=HEAD").err
+    save(
+        ".",
+        {
+            "src/shop/fees.py": fees.replace("* days", "* abs(days)"),
+            "src/shop/rates.py": "def daily():\n    return 1 + 1\n",
+        },
+    )
+    flags = "--git=HEAD", "--seconds=0.4", "--json"
+    assert "--python" in run("refactor", *flags, "src/shop/fees.py").err
+    found = by_function(run("refactor", *flags, "--python=env/bin/python").findings)
+    assert {name: f["verdict"] for name, f in found.items()} == {
+        "shop.fees.fee": "FAILS",
+        "shop.rates.daily": "HOLDS",
+    }
+    git("apply", "--reverse", bundle_of() / "change.patch")
+    git("diff", "--exit-code")
+    assert "no commit" in run("refactor", "--git=nowhere").err
+
+
+def test_calls_of_the_tests_are_pinned(refactor):
+    source = (
+        "import zlib\n\ndef opens(word):\n    return {} if zlib.crc32(word.encode()) == {} else 0\n"
+    )
+    save(
+        ".",
+        {
+            "tests/test_it.py": "from old import opens\n\ndef test_it():\n    assert opens('swordfish')\n"
+        },
+    )
+
+    code = zlib.crc32(b"swordfish")
+    result = refactor(source.format(1, code), source.format(2, code), "--tests=tests")
+    assert result["refactor"]["details"]["witness"] == "opens('swordfish')"
+    assert result["pins"]["details"]["recorded"] == 1
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict", "said"),
+    [
+        (FEE + "# a comment\n", "INCONCLUSIVE", "nothing was probed"),
+        ("def other(): pass\n", "INCONCLUSIVE", "fee is gone"),
+        (SOUND + "print(1)\n", "INCONCLUSIVE", "outside any function"),
+        ("import not_installed\n" + SOUND, "INCONCLUSIVE", "ModuleNotFoundError"),
+        (SOUND + "RATE = 1 / 0\n", "FAILS", "ZeroDivisionError"),
+    ],
+)
+def test_what_was_not_examined_never_holds(refactor, after, verdict, said):
+    result = refactor(FEE, after, "--no-save")
+    assert (result["refactor"]["verdict"], said in result.out) == (verdict, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "flags", "said"),
+    [
+        ("def fee(:\n", [], "old.py, line 1: this is not valid Python"),
+        (FEE.encode("utf-16"), [], "Save it as UTF-8"),
+        ("x = 1\n", [], "no function or class"),
+        (FEE + "open('rates.csv')\n", [], "FileNotFoundError"),
+        (FEE, ["--function=fees"], "Name one of: fee"),
+        (FEE, ["--python=nowhere"], "no interpreter"),
+        (FEE, ["--tests=nowhere"], "no tests there"),
+        (FEE, ["--seconds=0"], "above 0"),
+        (FEE, ["--propose=mock"], "Give two files"),
+    ],
+)
+def test_bad_input_is_refused_and_leaves_no_run(refactor, before, flags, said):
+    result = refactor(before, SOUND, *flags)
+    assert (result.code in (1, 2), Path("results").exists()) == (True, False)
+    assert said in " ".join(result.err.split())
+
+
+def test_the_codes_own_text_stays_text(refactor, run):
+    source = "def f():\n    return '{}'\n"
+    refactor(source.format("a"), source.format(r"<script>\x1b[2J```[red]"))
+    assert "<script>\\" not in (bundle_of() / "report.html").read_text()
+    shown = run("show").out
+    assert ("\x1b[2J" in shown, "```[red]" in shown) == (False, True)
+
+
+def test_the_frozen_bundle_opens_whole(run):
+    stored = json.loads((FROZEN / "findings.json").read_bytes())["findings"]
+    assert "fee(0)" in run("show", FROZEN).out
+    copy = shutil.copytree(FROZEN, "copy")
+    again = run("resume", copy, "--json").findings
+    assert [(f["verdict"], f["value"]) for f in again] == [
+        (f["verdict"], f["value"]) for f in stored
+    ]

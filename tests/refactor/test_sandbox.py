@@ -1,0 +1,74 @@
+"""Each means of isolation, against code that strays to this test's own files and server."""
+
+import shutil
+import socket
+
+import pytest
+
+from tests.real_parts import lacking
+from tests.refactor.parts import FEE, save
+from trueplumb.refactor.lab import ORIGINAL, Lab, Version
+from trueplumb.refactor.program import Program
+from trueplumb.refactor.sandbox import LocalSandbox, is_isolated
+
+STRAYING = """\
+import os, socket, subprocess, sys
+
+def read(path): return open(path).read()
+def write(path): return open(path, "w").write("x")
+def connect(port): socket.create_connection(("127.0.0.1", port), 1)
+def start(): subprocess.run([sys.executable, "-c", ""])
+def environment(): return sorted(os.environ.values())
+def hog(): return len(bytearray(3 << 30))
+def flood():
+    while True: print("x" * 999)
+def count(calls=[]): calls.append(1); return len(calls)
+"""
+
+
+@pytest.fixture(params=["bubblewrap", "landlock", "none"])
+def lab(request, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "not-for-the-sandbox")
+    if request.param == "landlock":
+        monkeypatch.setattr(shutil, "which", lambda _: None)
+    lab = Lab(LocalSandbox(None, confined=request.param != "none"), {}, lambda: None, clock=False)
+    program = Program({"straying.py": STRAYING.encode()}, ["."])
+    lab.add(ORIGINAL, Version(program, ORIGINAL, ["straying"]))
+    try:
+        if request.param not in [*lab.means(), "none"]:
+            lacking(f"{request.param} does not work on this machine")
+        yield lab
+    finally:
+        lab.close()
+
+
+def test_the_code_is_kept_in(lab, tmp_path):
+    def did(call):
+        return lab.run([ORIGINAL], "straying", [[f"see(m.{call})"]], seen=True)[0]["seen"][0]
+
+    own = tmp_path / "own.txt"
+    own.write_text("mine")
+    assert did("write, 'scratch.txt'")["returns"] == "1"
+    assert "raises" in did(f"write, {str(own)!r}")
+    assert own.read_text() == "mine"
+    assert ("raises" in did(f"read, {str(own)!r}")) == is_isolated(lab.means())
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        assert "raises" in did(f"connect, {server.getsockname()[1]}")
+    assert "raises" in did("start")
+    assert "not-for-the-sandbox" not in did("environment")["returns"]
+    assert did("hog") == {"raises": "MemoryError"}
+    assert "megabyte" in did("flood")["ends"]
+    assert did("count")["returns"] == did("count")["returns"] == "1"
+
+
+def test_with_no_isolation_a_models_code_needs_the_flag(run, server, monkeypatch):
+    monkeypatch.setattr("trueplumb.refactor.sandbox._Process.means", lambda _: [])
+    save(".", {"fee.py": FEE})
+    result = run("refactor", "fee.py", f"--propose=openai:m,base_url={server.url}")
+    assert (result.code, server.seen) == (2, [])
+    assert "--sandbox none" in " ".join(result.err.split())
+
+
+def test_the_report_says_when_nothing_confined_the_code(refactor):
+    survey = refactor("def f(): return 1\n", "def f(): return 2\n", "--sandbox=none")["survey"]
+    assert (survey["details"]["isolated"], "no isolation" in survey["text"]) == (False, True)
