@@ -13,12 +13,14 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_librarys_examples_run():
+def test_the_librarys_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     page, names = (ROOT / "docs" / "library.md").read_text("utf-8"), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["cut"].value > 0.5
     assert names["ruling"].details["substitute"] == "small"
     assert names["rate"].value == pytest.approx(0.5)
+    assert names["found"].details["witness"] == "half(-1)"
 
 
 def test_the_manuals_check_and_scenario_are_read(write):
@@ -41,7 +43,7 @@ def test_every_link_and_flag_exists(page, run):
             assert anchor in [
                 "-".join(re.findall(r"\w+", h.lower().replace("'", ""))) for h in headings
             ]
-    commands = ("calibration", "show", "floor", "stress", "generate", "canary")
+    commands = ("calibration", "show", "floor", "stress", "generate", "canary", "refactor")
     identity = ("fit", "score", "certify", "verify", "supersede", "gate", "corpus pin")
     commands += tuple(f"identity {command}" for command in identity)
     commands += ("compare", "archive", "runs", "judge converse", "judge validate", "judge board")
