@@ -21,6 +21,13 @@ DRIFTS = {
     "second_call": ("n: int, _=[]", "return 1", "_.append(n); return len(_)", "returns 2"),
     "boundary": ("n: int", "return n < 73_519", "return n <= 73_519", "returns True"),
     "unannotated": ("name", "return name.strip()", "return name.lstrip()", "returns '"),
+    "nesting": (
+        "node",
+        "return 1 + sum(nesting_(own) for own in node['parts'])",
+        "return 1 + len(node['parts'])",
+        "returns 2",
+    ),
+    "joining": ("a, b", "return a + b + '.'", "return b + a + '.'", "returns '"),
     "endless": ("", "return 1", "while True: pass", "running out of time"),
     "exiting": ("n: int", "return n", "sys.exit(3)", "raises SystemExit(3)"),
     "crashing": ("", "return 1", "os._exit(7)", "exit code 7"),

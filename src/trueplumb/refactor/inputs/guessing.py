@@ -37,7 +37,7 @@ _FUNCTIONS = {
     "unknown": ["lambda a=0, *_: a", "lambda *a: len(str(a)) % 3", "lambda *a: None"],
 }
 _COUNTED = {"cent", "day", "year", "month", "week", "hour", "minute", "second", "byte", "seat"}
-_DEEPEST = 5
+_DEEPEST, _MOST_NESTED = 5, 2
 
 
 class UnbuildableError(Exception):
@@ -55,7 +55,7 @@ class Guesser:
     ) -> None:
         self._uses, self._classes, self._manner, self._choices = uses, classes, manner, choices
         self.doubts: dict[Use, int] = {}
-        self._made: dict[tuple[Use, str], Kind] = {}
+        self._made: dict[tuple[Use, str, int], Kind] = {}
         self._open: list[Use] = []
 
     def call(self, head: str, function: str, parameters: Sequence[Shape], name: str = "") -> Slots:
@@ -81,18 +81,25 @@ class Guesser:
     def kind(self, shape: Shape, use: Use) -> Kind:
         """Return the kind of one value. Its annotation decides, as far as that goes."""
         use = use.root
-        if (key := (use, repr(shape))) in self._made:
+        nested = self._open.count(use) if shape["is"] == "unknown" else 0
+        if (key := (use, repr(shape), nested)) in self._made:
             return self._made[key]
-        if shape["is"] == "unknown" and (use in self._open or len(self._open) > _DEEPEST):
-            return Int()
+        if self._is_too_deep(shape, use):
+            return _leaf(use)
         self._open += [use] * (shape["is"] == "unknown")
         try:
             kind = self._guessed(use) if shape["is"] == "unknown" else self._stated(shape, use)
         finally:
             del self._open[len(self._open) - (shape["is"] == "unknown") :]
+        if nested and _is_mixed(use):
+            kind = Either([kind, *[_leaf(use)] * 2])
         if self._manner == "stray" and not kind.compound:
             kind = Either([kind] * 7 + [_NONE])
         return self._made.setdefault(key, kind)
+
+    def _is_too_deep(self, shape: Shape, use: Use) -> bool:
+        deep = self._open.count(use) > _MOST_NESTED or len(self._open) > _DEEPEST
+        return deep and shape["is"] == "unknown"
 
     def _stated(self, shape: Shape, use: Use) -> Kind:
         form, inner = shape["is"], [*shape.get("of", ()), UNKNOWN, UNKNOWN]
@@ -174,6 +181,8 @@ class Guesser:
         for own in (use.parts.get("value"), *use.named("field").values()):
             item = item.same(own) if own else item
         item.names += [singular(name) for name in use.names[:1]]
+        if item.parts and not _is_mixed(item) and self._is_too_deep(shape, item):
+            return OneOf(["[]"])
         if not (kinds := self._if_possible(shape, item)) and shape["is"] == "beyond":
             return OneOf(["[]"])
         forms = {"sequence": ["list", "list", "tuple"], "iterable": ["list", "iterator"]}
@@ -275,6 +284,18 @@ def _ranked(use: Use) -> list[str]:
     score["object"] += 6 * bool(use.named("attribute"))
     ranked = sorted((kind for kind in score if score[kind] > 0), key=lambda kind: -score[kind])
     return [("iterable" if kind == "list" and votes["iterable"] else kind) for kind in ranked[:4]]
+
+
+def _is_mixed(use: Use) -> bool:
+    return any(use.votes[f"may be {form}"] for form in ("int", "float", "str", "list", "dict"))
+
+
+def _leaf(use: Use) -> Kind:
+    """Return what ends a value that holds its own kind, such as a tree."""
+    ends: list[Kind] = [_NONE] * (use.votes["None"] >= 2 or bool(use.parts and use.votes["tested"]))
+    if _is_mixed(use) or not ends:
+        ends += [Int(), Int(), *[_text(use)] * bool(use.votes["may be str"])]
+    return Either(ends)
 
 
 def _may_be_fractional(use: Use) -> bool:

@@ -52,6 +52,7 @@ class _Walk:
         self._results: dict[str, Use] = defaultdict(Use)
         self._functions: dict[str, _Function] = {}
         self._current = ""
+        self._sums: list[tuple[Use, ...]] = []
         for node in tree.body:
             own = node.body if isinstance(node, ast.ClassDef) else [node]
             owner = f"{node.name}." if isinstance(node, ast.ClassDef) else ""
@@ -62,6 +63,7 @@ class _Walk:
         for holder in (tree, *tree.body, *self._functions.values()):
             if isinstance(holder, ast.Module | ast.ClassDef | _Function):
                 self._block(examples_in(ast.get_docstring(holder) or ""))
+        self._join_texts()
 
     def called(self, name: str, args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> Use:
         known = self._parameters(name) if name in self._functions else {}
@@ -94,7 +96,7 @@ class _Walk:
                     self._compare(first, operator, second)
                 return Use("bool")
             case ast.BinOp(left, operator, right):
-                return _arithmetic(self.value(left), operator, self.value(right))
+                return self._combined(self.value(left), operator, self.value(right))
             case ast.UnaryOp(operator, operand):
                 own = self.value(operand)
                 return _tested(own) if isinstance(operator, ast.Not) else own.vote("number")
@@ -116,6 +118,18 @@ class _Walk:
             case ast.Starred(value) | ast.Await(value):
                 return self.value(value).part("item") if isinstance(node, ast.Starred) else Use()
         return self._collection(node)
+
+    def _combined(self, left: Use, operator: ast.operator, right: Use) -> Use:
+        made = _arithmetic(left, operator, right)
+        self._sums += [(left, right, made)] * isinstance(operator, ast.Add)
+        return made
+
+    def _join_texts(self) -> None:
+        """Take as texts the parts of each sum that only later turned out to hold one."""
+        while texts := [s for s in self._sums if any(use.root.votes["str"] >= 3 for use in s)]:
+            self._sums = [own for own in self._sums if own not in texts]
+            for use in (use for own in texts for use in own):
+                use.vote("str", 3)
 
     def _collection(self, node: ast.expr | None) -> Use:
         made = Use()
@@ -196,7 +210,7 @@ class _Walk:
                     self._bind(target, self.value(value))
                 case ast.AugAssign(target, operator, value):
                     own = self.value(target)
-                    own.near.append(_arithmetic(own, operator, self.value(value)))
+                    own.near.append(self._combined(own, operator, self.value(value)))
                 case ast.For(target, source, body, other):
                     self._bind(target, self.value(source).part("item"))
                     self._block([*body, *other])
