@@ -139,3 +139,50 @@ def test_the_survey_names_risks_and_leaves_what_did_not_change(found):
         entries[name]["risks"] for name in ("clock_", "beside_chance_", "printing_", "Stack")
     ] == [["clock"], ["randomness"], ["I/O"], ["mutation"]]
     assert not entries["Point"]["examined"]
+
+
+SHARED = """
+import re
+from typing import SupportsInt
+
+RULES = [(r"(?i)(quiz)$", r"\\1zes"){}]
+DIGITS = "[0-9]"
+CODE = re.compile("^ZX-" + DIGITS + "{{4}}$")
+
+def _add(one, many): RULES.append((one {} "$", many))
+_add("child", "children")
+
+def plural(word):
+    for rule, new in RULES:
+        if re.search(rule, word):
+            return re.sub(rule, new, word)
+    return word + "s"
+
+def code(text: str): return {} if CODE.match(text) else 0
+def untouched(n: int): return n + 1
+
+def fee(n: SupportsInt, rush: bool):
+    if rush:
+        return {}
+    return {}
+
+def plain_fee(n: int): return fee(n, False) + 1
+"""
+
+
+def test_a_change_bears_on_what_uses_it_and_on_nothing_else(tmp_path):
+    before = SHARED.format("", "+", "1", "n * 3", "n * 2")
+    after = SHARED.format(', (r"(?i)(passer)s?by$", "folk")', "+ '' +", "2", "3 * n", "2 * n")
+    save(tmp_path, {"old.py": before, "new.py": after})
+    report = refactor.measure(tmp_path / "old.py", tmp_path / "new.py", seconds=2)
+    own = by_function([finding.model_dump() for finding in report])
+    assert {name: found["verdict"] for name, found in own.items()} == {
+        "plural": "FAILS",
+        "code": "FAILS",
+        "fee": "HOLDS",
+        "plain_fee": "HOLDS",
+    }
+    assert own["plural"]["details"]["witness"] == "plural('passerby')"
+    assert not any("_add" in line["text"] for line in own["plural"]["details"]["unreached"])
+    assert "reached 2 of 4 changed lines" in own["plain_fee"]["text"]
+    assert "The other lines are in fee" in own["plain_fee"]["text"]

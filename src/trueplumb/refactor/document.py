@@ -18,7 +18,7 @@ from trueplumb.report.sections import (
     Table,
 )
 
-_ON_SCREEN, _LINES_ON_SCREEN = 12, 6
+_ON_SCREEN, _THIN_ON_SCREEN, _LINES_ON_SCREEN = 12, 3, 6
 _NOT_PROVED = (
     "That the versions agree on every input. Only the probes were run, and a search can miss a "
     "rare value.",
@@ -75,23 +75,20 @@ def verdict(whole: Finding, findings: Sequence[Finding], *, short: bool) -> Iter
     )
     if len(own) > 1:
         yield _functions(own, findings)
+    shown: list[Any] = []
+    thin = [finding for finding in own if finding.verdict == "INCONCLUSIVE"]
     for finding in own[: _ON_SCREEN if short else None]:
+        if short and finding in thin[_THIN_ON_SCREEN:]:
+            break
         if not alone and finding.verdict != "HOLDS":
             yield Paragraph(f"{finding.scope['function']}: {finding.text}")
         for drift in finding.details["drifts"][: 1 if short and not alone else None]:
             yield _witness(drift)
-        if finding.verdict == "INCONCLUSIVE" and (lines := finding.details["unreached"]):
-            rows = [
-                [
-                    f"{line['version']}, {line['file']}:{line['line']}",
-                    line["text"][: 70 if short else None],
-                ]
-                for line in lines
-            ]
-            more = [[f"and {len(rows) - _LINES_ON_SCREEN} more", ""]] * (
-                short and len(rows) > _LINES_ON_SCREEN
-            )
-            yield Table(["Not reached", "Code"], rows[: _LINES_ON_SCREEN if short else None] + more)
+        if finding in thin and (lines := finding.details["unreached"]) and lines not in shown:
+            shown += [lines] * short
+            yield _unreached(lines, short=short)
+    if short and (thin[_THIN_ON_SCREEN:] or any(f.verdict != "HOLDS" for f in own[_ON_SCREEN:])):
+        yield Paragraph("The report has the details of the other functions.")
     yield Notes(
         [*details["notes"], *(_stray(f.details["stray"]) for f in own if f.details["stray"])]
     )
@@ -131,7 +128,7 @@ def _functions(own: Sequence[Finding], findings: Sequence[Finding]) -> Table:
                 finding.verdict or "",
                 f"{finding.n:,}",
                 "" if finding.value is None else percent(finding.value) if finding.value else "0",
-                f"{lines - len(details['unreached'])} of {lines}" * bool(lines),
+                f"{details['reached_lines']} of {lines}" * bool(lines),
                 f"{score.details['caught']} of {score.n}" * bool(score.n),
             ]
         )
@@ -140,6 +137,14 @@ def _functions(own: Sequence[Finding], findings: Sequence[Finding]) -> Table:
         rows,
         {2, 3, 4, 5},
     )
+
+
+def _unreached(lines: Sequence[dict[str, Any]], *, short: bool) -> Table:
+    rows = [[f"{own['version']}, {own['file']}:{own['line']}", own["text"]] for own in lines]
+    if short:
+        more = [[f"and {len(rows) - _LINES_ON_SCREEN} more", ""]] * (len(rows) > _LINES_ON_SCREEN)
+        rows = [[place, text[:70]] for place, text in rows[:_LINES_ON_SCREEN]] + more
+    return Table(["Not reached", "Code"], rows)
 
 
 def _witness(drift: dict[str, Any]) -> Code:

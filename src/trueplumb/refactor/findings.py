@@ -18,7 +18,7 @@ def findings_of(records: Records, candidates: Sequence[str], *, proposed: bool) 
         record = records.candidates.get(
             name, CandidateRecord(candidate=name, problem="the run stopped before it was tried")
         )
-        own = [_of_target(records, record, target, scope) for target in record.broken]
+        own = _of_targets(records, record, scope)
         found += [_of_candidate(record, own, scope), *own]
     scores = [
         _score(record.mutants, {"function": target}) for target, record in records.planted.items()
@@ -71,8 +71,19 @@ def _of_candidate(
     )
 
 
+def _of_targets(
+    records: Records, candidate: CandidateRecord, scope: dict[str, str]
+) -> list[Finding]:
+    """A function that holds answers for its own lines, so its callers need not reach them."""
+    held: set[str] = set()
+    while True:
+        own = [_of_target(records, candidate, target, scope, held) for target in candidate.broken]
+        if held == (held := {f.scope["function"] for f in own if f.verdict == "HOLDS"}):
+            return own
+
+
 def _of_target(
-    records: Records, candidate: CandidateRecord, target: str, scope: dict[str, str]
+    records: Records, candidate: CandidateRecord, target: str, scope: dict[str, str], held: set[str]
 ) -> Finding:
     stopped = ProbeRecord(
         candidate=candidate.candidate,
@@ -82,10 +93,14 @@ def _of_target(
     probe, pins = records.probed.get((candidate.candidate, target), stopped), records.pins(target)
     held_out = [mutant.caught for mutant in records.planted[target].mutants if mutant.held_out]
     broken, drifts = candidate.broken[target], [_drift(drift) for drift in probe.drifts]
+    missed = [line for line in probe.lines if not line.reached]
+    unreached = [line for line in missed if line.owner not in held]
     reasons = (
         []
         if drifts
-        else list(_reasons(records.pinned[target].problem, probe, held_out, len(broken)))
+        else list(
+            _reasons(records.pinned[target].problem, probe, held_out, len(broken), len(unreached))
+        )
     )
     verdict: Verdict
     if drifts:
@@ -104,13 +119,14 @@ def _of_target(
         )
     else:
         verdict = "HOLDS"
+        lines = counted(len(probe.lines), "changed line")
         text = (
             f"No drift in {counted(probe.probes, 'probe')} and {counted(len(pins), 'pin')}. They "
-            "reached "
-            f"{len(probe.lines):,} of {counted(len(probe.lines), 'changed line')}, and the pins "
-            "caught "
-            f"{sum(held_out)} of {counted(len(held_out), 'held-out bug')}."
+            f"reached {len(probe.lines) - len(missed):,} of {lines}, and the pins caught "
+            f"{_caught(held_out)}."
         )
+        if owners := sorted({line.owner for line in missed if line.owner}):
+            text += f" The other lines are in {listed(owners)}, with a HOLDS of its own."
     return Finding(
         id="refactor",
         scope=scope | {"function": target},
@@ -128,9 +144,8 @@ def _of_target(
             "pins": len(pins),
             "pins_failed": len(broken),
             "changed_lines": len(probe.lines),
-            "unreached": [
-                line.model_dump(exclude={"reached"}) for line in probe.lines if not line.reached
-            ],
+            "reached_lines": len(probe.lines) - len(missed),
+            "unreached": [line.model_dump(exclude={"reached", "owner"}) for line in unreached],
             "stray": probe.stray and _drift(probe.stray),
             "seconds": probe.seconds,
         },
@@ -138,7 +153,7 @@ def _of_target(
 
 
 def _reasons(
-    problem: str | None, probe: ProbeRecord, held_out: Sequence[bool], broken: int
+    problem: str | None, probe: ProbeRecord, held_out: Sequence[bool], broken: int, unreached: int
 ) -> Iterator[str]:
     """Yield whatever keeps a target with no drift from holding."""
     if problem or (probe.doubts and not probe.probes):
@@ -147,7 +162,7 @@ def _reasons(
     yield from probe.doubts
     if broken:
         yield f"it fails {counted(broken, 'pin')}, in a way that a new interpreter did not repeat"
-    if unreached := sum(not line.reached for line in probe.lines):
+    if unreached:
         yield (
             f"{unreached:,} of {counted(len(probe.lines), 'changed line')} "
             f"{'was' if unreached == 1 else 'were'} not wholly reached"
@@ -155,9 +170,13 @@ def _reasons(
     if not held_out:
         yield "no bug could be planted to test the pins"
     elif 2 * sum(held_out) <= len(held_out):
-        yield f"the pins caught only {sum(held_out)} of {counted(len(held_out), 'held-out bug')}"
+        yield f"the pins caught {_caught(held_out)}, too few"
     if probe.probes and not probe.returned:
         yield "the original raised an exception on every one"
+
+
+def _caught(held_out: Sequence[bool]) -> str:
+    return f"{sum(held_out):,} of {counted(len(held_out), 'held-out bug')}"
 
 
 def _drift(drift: Drift) -> dict[str, Any]:
@@ -174,7 +193,7 @@ def _score(mutants: Sequence[Planted], scope: dict[str, str]) -> Finding:
     held_out = [mutant.caught for mutant in mutants if mutant.held_out]
     others = [mutant for mutant in mutants if not mutant.held_out]
     strengthened = sum(mutant.strengthened for mutant in others)
-    text = f"The pins caught {sum(held_out):,} of {counted(len(held_out), 'held-out bug')}."
+    text = f"The pins caught {_caught(held_out)}."
     if others:
         text += (
             f" Of {len(others):,} more, they caught "

@@ -10,6 +10,8 @@ from trueplumb.phrases import shortened
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.units import Unit, is_docstring
 
+Lines = Collection[tuple[str, int]]
+
 _OPERATORS: dict[type, tuple[type, ...]] = {
     ast.Lt: (ast.LtE, ast.GtE),
     ast.LtE: (ast.Lt, ast.Gt),
@@ -87,7 +89,7 @@ class Mutant(NamedTuple):
 
 
 def mutants_of(
-    units: Sequence[Unit], near: Collection[tuple[str, int]], most: int, rng: random.Random
+    units: Sequence[Unit], near: Lines, spared: Lines, most: int, rng: random.Random
 ) -> list[Mutant]:
     """Draw mutants in a random order. If there are too many, those on the lines `near` are kept."""
     found = list(
@@ -95,6 +97,7 @@ def mutants_of(
             Mutant(unit.file, node, ast.unparse(new))
             for unit in units
             for node in _sites(unit.node)
+            if (unit.file, node.lineno) not in spared
             for new in _changes(node)
         )
     )

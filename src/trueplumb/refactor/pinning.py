@@ -4,12 +4,12 @@ import math
 import random
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from trueplumb.phrases import shortened
 from trueplumb.refactor.lab import LIMIT, ORIGINAL, Lab, Result, Steps, is_fit
 from trueplumb.refactor.masking import varies
-from trueplumb.refactor.mutants import Mutant, mutants_of
+from trueplumb.refactor.mutants import Lines, Mutant, mutants_of
 from trueplumb.refactor.records import Pin, PinRecord, Planted, PlantRecord
 from trueplumb.refactor.risks import may_vary
 from trueplumb.refactor.search import Search
@@ -74,10 +74,11 @@ class Planter:
         self._fresh = any(result.get("differs", True) for result in control)
         self._limit = min(0.03 + 20 * max(result["seconds"] for result in control), LIMIT)
 
-    def plant(self, near: Collection[tuple[str, int]], seed: str, seconds: float) -> PlantRecord:
-        """Plant bugs, by choice on the lines `near` the change."""
+    def plant(self, near: Lines, spared: Lines, seed: str, seconds: float) -> PlantRecord:
+        """Plant bugs, by choice on the lines `near` the change, and on none that is `spared`."""
         started = time.monotonic()
-        mutants = mutants_of(self._target.units, near, _MOST_MUTANTS, random.Random(seed))  # noqa: S311
+        rng = random.Random(seed)  # noqa: S311
+        mutants = mutants_of(self._target.units, near, spared, _MOST_MUTANTS, rng)
         found: list[Planted] = []
         survivors: list[Mutant] = []
         for mutant in mutants[1::2]:

@@ -1,25 +1,27 @@
 """Get an experiment ready: its sandbox, its survey, and the inputs of each target."""
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import counted, listed
+from trueplumb.refactor.inputs.constants import pool_of
 from trueplumb.refactor.inputs.guessing import UnbuildableError
 from trueplumb.refactor.inputs.inferring import Uses
 from trueplumb.refactor.inputs.reading import read_probe
+from trueplumb.refactor.inputs.values import Pool
 from trueplumb.refactor.lab import ORIGINAL, Lab, Steps, Version
 from trueplumb.refactor.marking import Marked, reporting_calls
 from trueplumb.refactor.planning import Experiment, Settings
 from trueplumb.refactor.records import Surveyed, SurveyRecord
 from trueplumb.refactor.risks import risks_of
 from trueplumb.refactor.sandbox import LocalSandbox, Sandbox, is_isolated
-from trueplumb.refactor.scripts import pool_of
 from trueplumb.refactor.subject import Subject, subject_of
 from trueplumb.refactor.survey import Change, Survey, Target, methods_of
+from trueplumb.refactor.units import Function, Unit, definitions
 
 MARKED = "original marked"
 
@@ -88,8 +90,8 @@ class Setup:
         subject = self._subjects[target]
         if change is None or isinstance(subject, str):
             return subject
-        units = [*target.units, *change.units.needed(target.file, target.name)]
-        return replace(subject, pool=pool_of([unit.node for unit in units]))
+        theirs = change.units.needed(target.file, target.name)
+        return replace(subject, pool=self._pool(target, theirs))
 
     def near(self, target: Target) -> set[tuple[str, int]]:
         """Return the lines of each function that the user's candidate changes."""
@@ -111,6 +113,22 @@ class Setup:
             for file, node in changed
             for line in range(node.lineno, (node.end_lineno or 0) + 1)
         }
+
+    def unused(self, target: Target, reached: set[int]) -> set[tuple[str, int]]:
+        """Return the lines of each other function or method that no call of the target entered."""
+        entered = {(p.file, p.line) for p in self.marked.places if p.number in reached}
+        functions = (
+            {(unit.file, line) for line in range(node.lineno, (node.end_lineno or 0) + 1)}
+            for unit in target.units
+            if target.node not in definitions(unit.node)
+            for node in _parts(unit.node)
+            if isinstance(node, Function)
+        )
+        return {line for lines in functions if lines.isdisjoint(entered) for line in lines}
+
+    def _pool(self, target: Target, theirs: Sequence[Unit]) -> Pool:
+        nodes = [unit.node for unit in target.units], [unit.node for unit in theirs]
+        return pool_of(*nodes, self.imported[target.module]["patterns"])
 
     def _open(self) -> None:
         settings, lab = self._experiment.settings, self.lab
@@ -197,7 +215,7 @@ class Setup:
                 f"{target.name}.__init__" if steps[0].startswith("see.new") else target.name,
                 steps[0],
             )
-        pool = pool_of([unit.node for unit in target.units])
+        pool = self._pool(target, ())
         try:
             return subject_of(target, members, uses, pool, recorded, self.lab)
         except UnbuildableError as error:

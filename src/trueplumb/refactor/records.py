@@ -103,13 +103,14 @@ class Drift(BaseModel):
 
 
 class Line(BaseModel):
-    """A changed line of one version."""
+    """A changed line of one version. `owner` is another target, if it lies in one."""
 
     version: Literal["original", "candidate"]
     file: str
     line: int
     text: str
     reached: bool
+    owner: str | None = None
 
 
 class ProbeRecord(BaseModel):

@@ -1,16 +1,10 @@
 """The scripts that exercise a target: calls of a function, or the life of an instance."""
 
-import ast
 import contextlib
-import math
-import re
-from collections.abc import Sequence
-from datetime import date
 
 from trueplumb.refactor.inputs.compounds import OneOf, Script, Slots
 from trueplumb.refactor.inputs.guessing import Guesser, Shape, UnbuildableError
-from trueplumb.refactor.inputs.values import Kind, Pool
-from trueplumb.refactor.units import is_docstring
+from trueplumb.refactor.inputs.values import Kind
 
 _BINARY = ("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "and", "or", "xor", "iadd", "isub")
 _PROTOCOLS: tuple[str, ...] = (
@@ -26,7 +20,6 @@ _PROTOCOLS: tuple[str, ...] = (
 _PROTOCOLS += ("delitem", "bool", "str", "repr", "call", "int", "float", "neg", "abs", "mul")
 _PROTOCOLS += ("rmul", "truediv", "floordiv", "mod", "enter", "format", "round", "invert")
 _AGAIN, _CLEAR = OneOf(["see.again()"]), OneOf(["see.clear()"])
-_MOST_CONSTANTS = 200
 
 
 def scripts_of(name: str, about: Shape, guesser: Guesser) -> tuple[list[Kind], list[str]]:
@@ -49,37 +42,6 @@ def scripts_of(name: str, about: Shape, guesser: Guesser) -> tuple[list[Kind], l
         steps += [OneOf(fields)] * min(len(fields) + 1, 4)
     life = Script(new, [*steps * 2, new, _CLEAR] if steps else [new], (1, 2, 3, 4, 6, 8, 12))
     return [*[life] * max(len(scripts), 1), *scripts], listings
-
-
-def pool_of(nodes: Sequence[ast.AST]) -> Pool:
-    """Return the constants of some code. What is only said in a message is left out."""
-    pool, waiting = Pool(), list(nodes)
-    for node in waiting:
-        match node:
-            case ast.Constant(bool()):
-                pass
-            case ast.Constant(int(number) | float(number)) if abs(number) < 1e18:
-                pool.numbers.append(number)
-            case ast.Constant(str(text)) if len(text) <= 200:
-                _add_text(text, pool)
-            case ast.Call(ast.Attribute(ast.Name("re")), [ast.Constant(str(pattern)), *_]):
-                pool.patterns.append(pattern)
-                waiting += node.args[1:]
-                continue
-            case ast.Call(
-                _, [ast.Constant(int(y)), ast.Constant(int(m)), ast.Constant(int(d)), *_]
-            ) if y > 1_000:
-                with contextlib.suppress(ValueError, OverflowError):
-                    pool.dates.append(date(y, m, d).toordinal())
-        if not is_docstring(node) and not isinstance(node, ast.Raise):
-            waiting += ast.iter_child_nodes(node)
-    return Pool(*(list(dict.fromkeys(own))[:_MOST_CONSTANTS] for own in vars(pool).values()))
-
-
-def _add_text(text: str, pool: Pool) -> None:
-    if re.fullmatch(r"-?\d*\.\d+|\d{1,15}", text) and math.isfinite(float(text)):
-        pool.numbers.append(float(text))
-    pool.texts.append(text)
 
 
 def _repeated(call: Kind) -> Script:

@@ -36,6 +36,7 @@ class Search:
     ) -> None:
         self.kept: list[Entry] = []
         self.reached: set[int] = set()
+        self.at_import: set[int] = set()
         self.unfinished = 0
         self.draw = Draw(random.Random(seed), subject.pool)  # noqa: S311
         self.waiting = list(subject.recorded)
@@ -133,6 +134,7 @@ class Search:
         return steered(entry.value, left, right, self.draw)
 
     def _learn(self, value: Value, result: Result) -> None:
+        self.at_import.update(result.get("at_import", ()))
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
         slow = result["seconds"] > _SLOW or result["mood"] == "spent"
         if slow and (largest := largest_number(value)) > 100:

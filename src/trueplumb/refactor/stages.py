@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, Literal
 
@@ -32,7 +32,7 @@ from trueplumb.refactor.records import (
 from trueplumb.refactor.search import Search
 from trueplumb.refactor.subject import Subject
 from trueplumb.refactor.survey import Change, Target
-from trueplumb.refactor.units import definitions
+from trueplumb.refactor.units import Unit, definitions
 
 SECONDS_EACH = 8
 # The shares of the time that go to pinning, planting and probing. The rest is for starting up.
@@ -114,9 +114,15 @@ class _Stages:
         pinned = self._records.pinned[target.label]
         if not pinned.pins or isinstance(subject := self._setup.subject(target), str):
             return PlantRecord(target=target.label)
-        planter = pinning.Planter(subject, pinned, self._search(subject), self._lab)
-        return planter.plant(
-            self._setup.near(target), f"{self._seed} plant {target.label}", _PLANTING * self._each
+        search = self._search(subject)
+        if not search.reached:
+            search.waiting = [read_probe(pin.steps) for pin in pinned.pins]
+            list(search.batches(_PINNING * self._each))
+        return pinning.Planter(subject, pinned, search, self._lab).plant(
+            self._setup.near(target),
+            self._setup.unused(target, search.reached | search.at_import),
+            f"{self._seed} plant {target.label}",
+            _PLANTING * self._each,
         )
 
     def _try(
@@ -236,18 +242,43 @@ class _Stages:
         prober.probe(
             search, {"\n".join(pin.steps) for pin in pins}, seconds - (time.monotonic() - started)
         )
+        owners = {(own.file, own.name): own.label for own in change.targets}
+        ours_in, theirs_in = _owned(target.units, owners), _owned(theirs, owners)
         lines = [
-            *_lines("original", self._experiment.original, ours, search),
-            *_lines("candidate", program, others, search),
+            *_lines("original", self._experiment.original, ours, search, ours_in, target.label),
+            *_lines("candidate", program, others, search, theirs_in, target.label),
         ]
         return prober.record.model_copy(update={"candidate": record.candidate, "lines": lines})
 
 
+def _owned(
+    units: Sequence[Unit], labels: Mapping[tuple[str, str], str]
+) -> dict[tuple[str, int], str]:
+    """Return the target in whose own definition each line lies."""
+    return {
+        (unit.file, line): labels[unit.file, node.name]
+        for unit in units
+        for node in definitions(unit.node)
+        if (unit.file, node.name) in labels
+        for line in range(node.lineno, (node.end_lineno or 0) + 1)
+    }
+
+
 def _lines(
-    version: Literal["original", "candidate"], program: Program, places: list[Place], search: Search
+    version: Literal["original", "candidate"],
+    program: Program,
+    places: list[Place],
+    search: Search,
+    owners: Mapping[tuple[str, int], str],
+    label: str,
 ) -> Iterator[Line]:
-    """A line is reached only if every part of it is."""
-    missed = {(place.file, place.line) for place in places if place.number not in search.reached}
+    """A line is reached only if every part of it is. Outside any target, an import may do that."""
+    missed = {
+        (place.file, place.line)
+        for place in places
+        if place.number not in search.reached
+        and ((place.file, place.line) in owners or place.number not in search.at_import)
+    }
     sources = {file: program.source(file).split("\n") for file in {place.file for place in places}}
     for file, line in sorted({(place.file, place.line) for place in places}):
         yield Line(
@@ -256,4 +287,5 @@ def _lines(
             line=line,
             text=sources[file][line - 1].strip(),
             reached=(file, line) not in missed,
+            owner=owner if (owner := owners.get((file, line))) != label else None,
         )

@@ -151,13 +151,14 @@ class Survey:
                 and not any(self.units.binding(unit.file, n) for n in unit.binds)
             ):
                 change.notes.append(
-                    f"{unit.file}: {names} is new, so it has nothing to be compared with."
+                    f"{unit.file}: there is nothing to compare the new {names} with."
                 )
-        for file in self._original.differing(candidate):
-            if not self._original.is_code(file):
-                change.gaps.append(
-                    f"{file} changed, and the code that reads it was not looked for."
-                )
+        if data := [
+            file
+            for file in self._original.differing(candidate)
+            if not self._original.is_code(file) and not file.endswith(("py.typed", ".pyi"))
+        ]:
+            change.gaps.append(f"What changed in {listed(data, most=3)} was not examined.")
         change.gaps[:], change.notes[:] = dict.fromkeys(change.gaps), dict.fromkeys(change.notes)
 
 

@@ -9,6 +9,8 @@ from trueplumb.refactor.program import Program
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
+_FAR_REACHING = (ast.Import, ast.ImportFrom, ast.Global)
+_DYNAMIC = ("globals", "vars", "locals", "exec", "eval", "__import__")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,18 @@ class Units:
 
     def needed(self, file: str, name: str) -> list[Unit]:
         """Return the units that a name depends on. An import is followed by name alone."""
-        found = dict.fromkeys([*self.binding(file, name), *self.binding(file, "")])
+        found = self._with_used(self.binding(file, name))
+        altering = {unit: self._altered(unit) for unit in self.binding(file, "")}
+        while more := [
+            unit
+            for unit, altered in altering.items()
+            if unit not in found and (altered is None or not altered.isdisjoint(found))
+        ]:
+            found = self._with_used([*found, *more])
+        return found
+
+    def _with_used(self, units: Sequence[Unit]) -> list[Unit]:
+        found = dict.fromkeys(units)
         for unit in (waiting := list(found)):
             for used in sorted(unit.uses):
                 own = self.binding(unit.file, used)
@@ -58,6 +71,18 @@ class Units:
                 waiting += [u for u in own if u not in found]
                 found |= dict.fromkeys(own)
         return list(found)
+
+    def _altered(self, unit: Unit) -> set[Unit] | None:
+        """Return what a statement that binds no name can alter, or None if that may be anything."""
+        used = self._with_used([unit])
+        nodes = [node for own in used for node in ast.walk(own.node)]
+        if not isinstance(unit.node, ast.Expr | ast.Assign | ast.AugAssign):
+            return None
+        if any(isinstance(n, _FAR_REACHING) or getattr(n, "id", "") in _DYNAMIC for n in nodes):
+            return None
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        handled = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
+        return {own for own in used if not isinstance(own.node, Function) or own.binds & handled}
 
 
 def names_in(node: ast.AST) -> set[str]:

@@ -1,6 +1,7 @@
 """A probe as plain Python, and a drift in words."""
 
 import ast
+import unicodedata
 from itertools import zip_longest
 
 from trueplumb.refactor.guest.running import agrees
@@ -34,7 +35,7 @@ class _Unprefixed(ast.NodeTransformer):
 
 def plain(steps: list[str]) -> str:
     """Write a probe as a user would type it. An instance is named `it`."""
-    return "\n".join(map(_plain, steps)) or "# Import the module."
+    return _unmistakable("\n".join(map(_plain, steps))) or "# Import the module."
 
 
 def outcomes(drift: Drift, longest: int = 300) -> tuple[str, str]:
@@ -67,7 +68,18 @@ def _said(seen: Seen, aspects: list[str], longest: int) -> str:
         )
         for a in lacking
     ]
-    return " and ".join(said).replace("works at import", "can be imported") or "does not get there"
+    text = " and ".join(said).replace("works at import", "can be imported")
+    return _unmistakable(text) or "does not get there"
+
+
+def _unmistakable(text: str) -> str:
+    """Escape what looks like another character, as the Kelvin sign does a K."""
+    return "".join(
+        ascii(own)[1:-1]
+        if own != "…" and (unicodedata.combining(own) or unicodedata.normalize("NFKC", own) != own)
+        else own
+        for own in text
+    )
 
 
 def _plain(step: str) -> str:

@@ -5,6 +5,9 @@ import collections.abc as abc
 import dataclasses
 import enum
 import inspect
+import numbers
+import os
+import re
 import sys
 import types
 import typing
@@ -22,6 +25,10 @@ _SCALARS |= {
     for name in ("Decimal", "Fraction", "UUID", "date", "datetime", "time", "timedelta")
 }
 _SCALARS |= {type(None): "None", None: "None", complex: "float"}
+_SCALARS |= dict.fromkeys((typing.SupportsInt, typing.SupportsIndex, numbers.Integral), "int")
+_SCALARS |= dict.fromkeys((typing.SupportsFloat, numbers.Real, numbers.Number), "float")
+_SCALARS |= {os.PathLike: "path", numbers.Rational: "Fraction"}
+_ANYTHING = (object, Any, inspect.Parameter.empty, abc.Hashable)
 _COLLECTIONS: dict[Any, str] = {
     **dict.fromkeys((list, abc.MutableSequence), "list"),
     **dict.fromkeys((abc.Sequence, abc.Collection, abc.Reversible, abc.Sized), "sequence"),
@@ -43,6 +50,19 @@ def reflect(module: types.ModuleType, tops: frozenset[str]) -> dict[str, Any]:
             found[name] = reader.of_class(value)
         elif callable(value) and getattr(value, "__module__", None) == module.__name__:
             found[name] = {"parameters": reader.parameters(value, 0)}
+    return found
+
+
+def patterns_in(tops: frozenset[str]) -> dict[str, list[str]]:
+    """Return the compiled regular expressions of the program's modules and classes, by name."""
+    found: dict[str, list[str]] = {}
+    for name, module in list(sys.modules.items()):
+        own = vars(module) if name.partition(".")[0] in tops else {}
+        for space in (own, *(vars(value) for value in own.values() if type(value) is type)):
+            for key, value in space.items():
+                if type(value) is re.Pattern and isinstance(value.pattern, str):
+                    verbose = "(?x)" * bool(value.flags & re.VERBOSE)
+                    found.setdefault(key, []).append(verbose + value.pattern)
     return found
 
 
@@ -113,7 +133,7 @@ class _Reader:
             return {"is": "row" if fixed else _COLLECTIONS[origin], "of": inner}
         if args and getattr(origin, "__module__", "").startswith("typing"):
             return inner[0]
-        if not isinstance(origin, type) or origin in (object, Any, inspect.Parameter.empty):
+        if not isinstance(origin, type) or origin in _ANYTHING:
             return UNKNOWN
         return self._class(origin, depth)
 

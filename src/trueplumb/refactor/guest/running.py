@@ -35,6 +35,14 @@ class Runner:
         self._see, self._trace = see, Trace()
         self._memory = mmap.mmap(-1, _SIZE)
         self._end = _HEAD.size
+        self._at_import: set[int] = set()
+
+    def add(self, name: str, version: Version) -> None:
+        """Import a version, and note the marked places that its import runs."""
+        self._trace.clear()
+        version.load()
+        self.versions[name] = version
+        self._at_import |= self._trace.reached()
 
     def forked(self, work: Callable[[], Iterator[Any]], seconds: float) -> dict[str, Any]:
         """Return what `work` yields in a fork, and how that ended if it was early.
@@ -96,6 +104,8 @@ class Runner:
                     paths.add(path)
                     result |= {"new": sorted(new), "path": path, "reached": sorted(reached)}
                     result["operands"] = self._trace.operands()
+            if "known" in job and not at:
+                result["at_import"] = sorted(self._at_import)
             result["seconds"] = round(time.process_time() - started, 6)
             yield result
             if (result.get("differs") and job.get("stop", True)) or time.monotonic() > deadline:

@@ -50,8 +50,7 @@ def _answer(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
         return runner.forked(lambda: runner.run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4)
     version = Version(job["version"])
     if job["do"] == "load":
-        version.load()
-        runner.versions[job["name"]] = version
+        runner.add(job["name"], version)
         # A fork then copies no page just because the collector looked at it.
         gc.freeze()
         return {"seconds": version.seconds}
@@ -68,12 +67,13 @@ def _recorded(version: Version, tests: list[str]) -> Iterator[dict[str, Any]]:
 
 def _tried(version: Version) -> Iterator[dict[str, Any]]:
     """Import each module in a fork, where one that hangs or exits does no harm, and describe it."""
-    from .reflecting import reflect
+    from .reflecting import patterns_in, reflect
 
     for name in version.about["modules"]:
         version.load([name])
         if (error := version.failures.get(name)) is None:
-            yield {"members": reflect(sys.modules[name], version.tops)}
+            members = reflect(sys.modules[name], version.tops)
+            yield {"members": members, "patterns": patterns_in(version.tops)}
             continue
         root = version.about["root"]
         own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(root)]
