@@ -1,5 +1,7 @@
 """What counts as drift, and what does not. One run examines every function here."""
 
+import re
+
 import pytest
 
 from tests.refactor.parts import by_function, save
@@ -186,3 +188,110 @@ def test_a_change_bears_on_what_uses_it_and_on_nothing_else(tmp_path):
     assert not any("_add" in line["text"] for line in own["plural"]["details"]["unreached"])
     assert "reached 2 of 4 changed lines" in own["plain_fee"]["text"]
     assert "The other lines are in fee" in own["plain_fee"]["text"]
+
+
+AROUND = """
+import logging, os, traceback
+from collections import deque
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+RATES = dict()
+def set_rate(code: str, rate: int): RATES[code.«upper|lower»()] = rate
+def timeout(n: int): return n + len(os.environ.get("«APP_WAIT|WAIT»", ""))
+def page(n: int): return n, map(«abs|str», [n])
+def recent(n: int): return deque([n]«, 3|»)
+def notify(n: int, done): «done(n)|pass»
+def asset(n: int): return os.path.join(os.path.dirname(__file__), "«a|b»")
+def reported(n: int): logging.«exception|error»("no")
+
+class Refused(Exception):
+    def __init__(self, code: int): self.code = code
+def pay(n: int): raise Refused(«402|500»)
+
+class Purse:
+    def __init__(self, n: int): self._«n|count» = n
+    def balance(self): return self._«n|count» + 1
+def purse(n: int): return Purse(n * 2)
+def debt(n: int): return Purse(«n|-n»)
+
+def ratio(n: int):
+    «|m = n»
+    try: return 12 // n
+    except ZeroDivisionError: traceback.print_exc()
+
+def expiry(n: int): return n, datetime.now() + timedelta(«days|hours»=3)
+def adder(n: int): return lambda m: m «+|-» n
+def shown(n: int): return f"{n + 1 if hash((n, 1)) != 5 else «1|2»}"
+
+@dataclass«(frozen=True)|»
+class Spot:
+    x: int
+"""
+
+
+@pytest.fixture(scope="module")
+def around(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("around")
+    for side in (1, 2):
+        save(folder, {f"v{side}.py": re.sub(r"«(.*?)\|(.*?)»", rf"\{side}", AROUND)})
+    report = refactor.measure(folder / "v1.py", folder / "v2.py", seconds=2.5)
+    return by_function([finding.model_dump() for finding in report])
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("set_rate", "RATES"),
+        ("timeout", "os.environ["),
+        ("page", "yields '0'"),
+        ("recent", "maxlen=3"),
+        ("notify", "prints nothing"),
+        ("asset", "<program>/b"),
+        ("reported", "with a traceback"),
+        ("pay", "code=500"),
+        ("debt", "balance()="),
+    ],
+)
+def test_a_drift_beside_the_plain_result_is_found(around, name, said):
+    assert any(
+        said in own
+        for drift in around[name]["details"]["drifts"]
+        for own in map(str, drift.values())
+    )
+
+
+@pytest.mark.parametrize("name", ["Purse", "purse", "ratio"])
+def test_private_names_and_line_numbers_are_no_behaviour(around, name):
+    assert around[name]["verdict"] == "HOLDS", around[name]["text"]
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("expiry", "what varies from run to run"),
+        ("adder", "returns a function"),
+        ("shown", "not wholly reached"),
+        ("Spot", "can be hashed and is frozen"),
+    ],
+)
+def test_a_change_that_cannot_be_seen_does_not_hold(around, name, said):
+    assert (around[name]["verdict"], said in around[name]["text"]) == ("INCONCLUSIVE", True)
+
+
+def test_a_change_is_followed_into_files_that_did_not_change(tmp_path):
+    api = "from .core import _RUSH\nfrom .kinds import Order\ndef bill(n: int): return n + _RUSH\n"
+    order = (
+        "class Order:\n    def __init__(self, n): self.n = n\n    def __repr__(self): return 'O'"
+    )
+    core = "from .kinds import Order\n_RUSH = {}\nFILE = 'rates.json'\ndef make(n: int): return Order({})"
+    for side, blanks, exports in (("a", (5, "n"), "from .core import make"), ("b", (50, 0), "")):
+        package = {"__init__": exports, "api": api, "kinds": order, "core": core.format(*blanks)}
+        save(tmp_path / side, {f"shop/{name}.py": text for name, text in package.items()})
+        save(tmp_path / side, {"rates.json": side, "README.md": side})
+    whole = refactor.measure(tmp_path / "a", tmp_path / "b", seconds=0.3)["refactor"]
+    assert whole.text == "It behaves differently in shop.core.make, shop.api.bill."
+    assert whole.details["gaps"] == [
+        "shop/__init__.py no longer exports make.",
+        "What changed in rates.json was not examined.",
+    ]

@@ -72,7 +72,7 @@ def test_a_part_of_the_file_is_put_in_its_place():
 @pytest.mark.parametrize(
     ("answer", "why"),
     [
-        ({"text": "I cannot help."}, "not valid Python"),
+        ({"text": "I cannot help."}, "no code block"),
         ({"text": "```python\ndef fee(", "truncated": True}, "max_tokens"),
         ({"text": fenced("def other(): pass\n")}, "none of the file's functions"),
     ],

@@ -134,7 +134,7 @@ def test_calls_of_the_tests_are_pinned(refactor):
     ("after", "verdict", "said"),
     [
         (FEE + "# a comment\n", "INCONCLUSIVE", "nothing was probed"),
-        ("def other(): pass\n", "INCONCLUSIVE", "fee is gone"),
+        ("def other(): pass\n", "INCONCLUSIVE", "has no fee"),
         (SOUND + "print(1)\n", "INCONCLUSIVE", "outside any function"),
         ("import not_installed\n" + SOUND, "INCONCLUSIVE", "ModuleNotFoundError"),
         (SOUND + "RATE = 1 / 0\n", "FAILS", "ZeroDivisionError"),

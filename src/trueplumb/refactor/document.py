@@ -24,8 +24,8 @@ _NOT_PROVED = (
     "rare value.",
     "Anything about inputs of other types than those listed, or about callers that pass a "
     "positional argument by name.",
-    "Anything about speed, memory, threads, the network, other processes, or an exception's "
-    "message.",
+    "Anything about speed, memory, threads, the network, other processes, an exception's "
+    "message, or private state that no call reads.",
 )
 
 
@@ -36,7 +36,6 @@ def document_of(findings: Sequence[Finding]) -> Document:
         s for whole in wholes for s in verdict(whole, findings, short=True)
     ]
     screen.append(Notes([*_cautions(findings), *asking.notes(findings), *(f.text for f in survey)]))
-    screen += asking.screen_table(findings)
     page: list[Section] = [s for whole in wholes for s in verdict(whole, findings, short=False)]
     page += [*not_proved(findings), *_pins(findings), *_survey(survey), *asking.page(findings)]
     names = listed((whole.details["candidate"] for whole in wholes), most=2)
@@ -183,9 +182,7 @@ def _pins(findings: Sequence[Finding]) -> Iterator[Section]:
         yield Heading(name, minor=True)
         if details["signatures"]:
             yield Code("\n".join(["# The inputs were drawn as:", *details["signatures"]]))
-        recorded = [f"{details['recorded']:,} of them are calls that the tests made."] * bool(
-            details["recorded"]
-        )
+        recorded = [f"The tests gave {details['recorded']:,} of them."] * bool(details["recorded"])
         yield Paragraph(
             " ".join([finding.text, *recorded, *([scores[name].text] if name in scores else [])])
         )

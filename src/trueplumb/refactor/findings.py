@@ -5,6 +5,7 @@ from typing import Any
 
 from trueplumb.evidence.findings import Finding, Verdict
 from trueplumb.phrases import counted, listed, percent
+from trueplumb.refactor.guest.watching import FUNCTION
 from trueplumb.refactor.records import CandidateRecord, Drift, Planted, ProbeRecord, Records
 from trueplumb.refactor.sandbox import is_isolated
 from trueplumb.refactor.wording import outcomes, plain
@@ -95,13 +96,10 @@ def _of_target(
     broken, drifts = candidate.broken[target], [_drift(drift) for drift in probe.drifts]
     missed = [line for line in probe.lines if not line.reached]
     unreached = [line for line in missed if line.owner not in held]
-    reasons = (
-        []
-        if drifts
-        else list(
-            _reasons(records.pinned[target].problem, probe, held_out, len(broken), len(unreached))
-        )
-    )
+    reasons = [
+        *_reasons(records.pinned[target].problem, probe, held_out, len(broken), len(unreached)),
+        *_unseen(records, probe),
+    ]
     verdict: Verdict
     if drifts:
         verdict, text = "FAILS", "It drifts."
@@ -111,6 +109,8 @@ def _of_target(
                 f"{probe.drifting:,} of {counted(probe.probes, 'other probe')} "
                 f"({percent(probe.drifting / probe.probes)})."
             )
+    elif reasons and not probe.seconds and not probe.probes:
+        verdict, text = "INCONCLUSIVE", f"It was not probed: {reasons[0]}."
     elif reasons:
         verdict, text = (
             "INCONCLUSIVE",
@@ -161,7 +161,7 @@ def _reasons(
         return
     yield from probe.doubts
     if broken:
-        yield f"it fails {counted(broken, 'pin')}, in a way that a new interpreter did not repeat"
+        yield f"it fails {counted(broken, 'pin')}, by no drift that could be confirmed"
     if unreached:
         yield (
             f"{unreached:,} of {counted(len(probe.lines), 'changed line')} "
@@ -173,6 +173,25 @@ def _reasons(
         yield f"the pins caught {_caught(held_out)}, too few"
     if probe.probes and not probe.returned:
         yield "the original raised an exception on every one"
+
+
+def _unseen(records: Records, probe: ProbeRecord) -> Iterator[str]:
+    """Yield the signs that the change bears on something that was not compared."""
+    if any(
+        FUNCTION in s.get("returns", "") for pin in records.pins(probe.target) for s in pin.seen
+    ):
+        yield "it returns a function, which was not called"
+    changed = {(line.file, line.line) for line in probe.lines if line.version == "original"}
+    survivors = [
+        mutant
+        for mutant in records.planted[probe.target].mutants
+        if not mutant.caught and (not changed or (mutant.file, mutant.line) in changed)
+    ]
+    if survivors and records.pinned[probe.target].flaky:
+        yield (
+            "the change may bear on what varies from run to run, since the pins missed "
+            f"{counted(len(survivors), 'bug')} planted there"
+        )
 
 
 def _caught(held_out: Sequence[bool]) -> str:
@@ -197,8 +216,8 @@ def _score(mutants: Sequence[Planted], scope: dict[str, str]) -> Finding:
     if others:
         text += (
             f" Of {len(others):,} more, they caught "
-            f"{sum(m.caught for m in others) - strengthened:,} at once and {strengthened:,} when "
-            "strengthened."
+            f"{sum(m.caught for m in others) - strengthened:,} at once"
+            f"{f', and {strengthened:,} more once they were strengthened' * bool(strengthened)}."
         )
     survivors = [m.model_dump(exclude={"caught", "strengthened"}) for m in mutants if not m.caught]
     return Finding(

@@ -19,6 +19,7 @@ from trueplumb.refactor.dossier import dossier_of
 from trueplumb.refactor.findings import findings_of
 from trueplumb.refactor.planning import Experiment
 from trueplumb.refactor.preparing import Setup
+from trueplumb.refactor.program import deeply
 from trueplumb.refactor.proposing import STYLES, UnusableError, requests_for, rewrite_in
 from trueplumb.refactor.records import CandidateRecord, Records
 from trueplumb.refactor.stages import run_stages
@@ -42,12 +43,14 @@ def next_requests(plan: Plan, _: Ledger) -> list[Request]:
     ]
 
 
+@deeply()
 def check(plan: Plan) -> None:
     """Raise what would stop the work at its start, such as an original that cannot be imported."""
     with closing(Setup(Experiment(plan), lambda: None)):
         pass
 
 
+@deeply()
 def work(plan: Plan, ledger: Ledger, watcher: Watcher, ask: Callable[[], None]) -> None:
     """Run the stages that the ledger lacks. `ask` gets the requests answered."""
     experiment = Experiment(plan)
@@ -80,7 +83,7 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
         for at, answer, *_ in results:
             tally.add(at, answer.model_copy(update={"truncated": False}), measurable=True)
         answered = tally.of_questions(
-            model, [r.id for r in requests].__getitem__, 0.05, "Each is a rewrite less."
+            model, [r.id for r in requests].__getitem__, 0.05, "Those rewrites were not examined."
         )
         answered.details["insists"] = True
         about = model_finding(model, results.uses, answered.n)

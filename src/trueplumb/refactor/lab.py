@@ -17,6 +17,9 @@ ORIGINAL = "original"
 ZONE = "EST5EDT,M3.2.0,M11.1.0"
 # The processor seconds that one probe may take.
 LIMIT = 0.25
+# Settings. Two items of a set often keep their order through a dozen hash seeds, so code that is
+# known to depend on them is run in MORE as well, whose checkpoints are not kept.
+FEW, MANY, MORE = range(3), range(12), range(12, 52)
 _FAR_ZONES = ("EAST-14", "WEST+12")
 _LATER = 400 * 86_400.5
 _LONGEST_IMPORT, _LONGEST_TESTS = 30, 300
@@ -116,10 +119,13 @@ class Lab:
         self, module: str, probes: Sequence[Steps], settings: Sequence[int], seconds: float = 60
     ) -> list[list[Seen] | None]:
         """Return what the original does in all of these settings: None, if nothing is the same."""
-        self.warm(settings if probes else ())
-        runs = zip(
-            *(self.each(ORIGINAL, module, probes, own, seconds) for own in settings), strict=True
-        )
+        found = []
+        for at, setting in enumerate(settings):
+            self.warm(settings[at : at + 4] if probes else ())
+            found.append(self.each(ORIGINAL, module, probes, setting, seconds))
+            if setting not in MANY and setting in self._warm:
+                self._warm.pop(setting)[0].close()
+        runs = zip(*found, strict=True)
         return [masked([r["seen"] for r in own]) if all(map(is_fit, own)) else None for own in runs]
 
     def alone(self, names: Sequence[str], module: str, steps: Steps, limit: float) -> list[Result]:

@@ -46,13 +46,20 @@ class Marked:
     def _walk(self, node: ast.AST, key: tuple[str, ...], *, inside: bool) -> None:
         """Mark a node's children. Only what is `inside` a function can be reached by a call."""
         for field, value in ast.iter_fields(node):
-            if field in _UNMARKED or isinstance(node, ast.JoinedStr):
+            if field in _UNMARKED:
                 continue
             within = inside or (field == "body" and isinstance(node, Function | ast.Lambda))
             own: list[Any] = []
             for at, child in enumerate(value if isinstance(value, list) else [value]):
                 if isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case):
                     deeper = (*key, f"{field} {_header(child)}")
+                    if within and field == "orelse" and isinstance(child, ast.If) and not value[1:]:
+                        # A statement before an `elif` would nest it, and Python allows 100 levels.
+                        mark = self._mark(child, deeper)
+                        self._walk(child, deeper, inside=within)
+                        child.test = ast.BoolOp(ast.Or(), [mark, child.test])
+                        own.append(child)
+                        continue
                     if within and isinstance(child, ast.stmt) and not _does_nothing(child):
                         own.append(ast.Expr(self._mark(child, deeper)))
                     self._walk(child, deeper, inside=within)

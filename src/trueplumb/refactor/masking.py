@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
+from trueplumb.refactor.guest.running import agrees
 from trueplumb.refactor.guest.watching import VARIES, Seen
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\w.+-]+|.""", re.DOTALL)
@@ -21,6 +23,17 @@ def masked(runs: Sequence[list[Seen]]) -> list[Seen] | None:
     ]
 
 
+def first_difference(
+    original: list[Seen], candidate: list[Seen]
+) -> tuple[int, Seen, Seen, list[str]]:
+    """Return the first step that differs, what each version did there, and in which aspects."""
+    steps = enumerate(zip_longest(original, candidate, fillvalue=Seen()))
+    at, (own, other) = next(step for step in steps if not agrees([step[1][0]], [step[1][1]]))
+    every = {**own, **other}
+    aspects = [a for a in every if not agrees([{a: own.get(a, "")}], [{a: other.get(a, "")}])]
+    return at, own, other, aspects
+
+
 def varies(seen: list[Seen]) -> bool:
     """Say whether any part was blanked out."""
     return any(VARIES in text for step in seen for text in step.values())
@@ -37,7 +50,12 @@ def _common(texts: Sequence[str]) -> str:
     if sum(map(len, moving)) > len(set[str]().union(*moving)):
         # The same items turn up in other places, so those that stayed put may have by chance.
         return _around(first, others)
-    return "".join(VARIES if len(column) > 1 else column.pop() for column in columns)
+    return "".join(_blank(column) if len(column) > 1 else column.pop() for column in columns)
+
+
+def _blank(tokens: set[str]) -> str:
+    """A text that varies is still a text."""
+    return f"'{VARIES}'" if all(token.startswith("'") for token in tokens) else VARIES
 
 
 def _around(first: list[str], others: Sequence[list[str]]) -> str:

@@ -7,16 +7,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from trueplumb.phrases import shortened
-from trueplumb.refactor.lab import LIMIT, ORIGINAL, Lab, Result, Steps, is_fit
+from trueplumb.refactor.guest.watching import Seen
+from trueplumb.refactor.lab import FEW, LIMIT, MANY, MORE, ORIGINAL, Lab, Result, Steps, is_fit
 from trueplumb.refactor.masking import varies
 from trueplumb.refactor.mutants import Lines, Mutant, mutants_of
 from trueplumb.refactor.records import Pin, PinRecord, Planted, PlantRecord
-from trueplumb.refactor.risks import may_vary
+from trueplumb.refactor.risks import risks_of, uses_sets
 from trueplumb.refactor.search import Search
 from trueplumb.refactor.subject import Subject, steps_of
 
-# Two items of a set keep their order through all of MANY settings once in 2,000 times.
-FEW, MANY = range(3), range(12)
 _USUAL, _MOST_PINS, _MOST_MUTANTS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 48, 8, 1_500
 
 
@@ -45,8 +44,11 @@ def pin(subject: Subject, search: Search, lab: Lab, seconds: float) -> PinRecord
         if is_fit(run)
     ]
     settings, steady = FEW, lab.steady(target.module, probes, FEW)
-    if may_vary(unit.node for unit in target.units) or any(s is None or varies(s) for s in steady):
+    nodes = [unit.node for unit in target.units]
+    if uses_sets(nodes) or "randomness" in risks_of(nodes) or _any_varies(steady):
         settings, steady = MANY, lab.steady(target.module, probes, MANY)
+    if uses_sets(nodes) and _any_varies(steady):
+        steady = lab.steady(target.module, probes, range(MORE.stop))
     pairs = list(zip(probes, steady, strict=True))
     flaky = [steps for steps, seen in pairs if seen is None or varies(seen)]
     pins = [Pin(steps=steps, seen=seen) for steps, seen in pairs if seen is not None]
@@ -140,6 +142,10 @@ class Planter:
         return self._lab.run(
             [ORIGINAL], self._target.module, probes, 0, expected=expected, overlay=overlay, **more
         )
+
+
+def _any_varies(steady: Sequence[list[Seen] | None]) -> bool:
+    return any(seen is None or varies(seen) for seen in steady)
 
 
 def _planted(mutant: Mutant, **outcome: bool) -> Planted:

@@ -1,5 +1,6 @@
 """From two files, a revision or a model, to a plan that holds each version of the program."""
 
+import filecmp
 import math
 import os
 import shutil
@@ -16,7 +17,8 @@ from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted
 from trueplumb.refactor import gathering
 from trueplumb.refactor.gathering import Folder, Revision, gathered, import_root
-from trueplumb.refactor.program import Program, parsed, unzipped, zipped
+from trueplumb.refactor.program import Program, deeply, parsed, unzipped, zipped
+from trueplumb.refactor.units import importers
 
 METHOD = 1
 ORIGINAL_FILE, CANDIDATE_FILE, TESTS_FILE = "original.zip", "candidate.zip", "tests.zip"
@@ -43,7 +45,11 @@ class Job:
 
 
 class Settings(BaseModel):
-    """A plan's settings. `files` are surveyed, and `candidate` names the user's own."""
+    """A plan's settings. `files` are surveyed, and `candidate` names the user's own.
+
+    It is `renamed` if that is the name of its file. `data` are changed files outside the program
+    whose names its code mentions.
+    """
 
     paths: list[str]
     loose: list[str]
@@ -57,6 +63,8 @@ class Settings(BaseModel):
     models: list[str]
     measure: dict[str, Any]
     limit: None = None
+    renamed: bool = False
+    data: list[str] = []
 
 
 class Experiment:
@@ -117,6 +125,7 @@ def plan_files(before: Path, after: Path | None, job: Job) -> Plan:
         after.name if after and after.name != before.name else "the rewrite" if after else None,
         job,
         [file],
+        renamed=after is not None and after.name != before.name,
     )
 
 
@@ -135,7 +144,7 @@ def plan_git(revision: str, within: Sequence[Path], job: Job) -> Plan:
         gathering.git(now.base, "--literal-pathspecs", *own, "--", *places) or b""
         for own in listings
     )
-    changed = [os.fsdecode(name) for name in found.split(b"\0")]
+    changed = [os.fsdecode(name) for name in found.split(b"\0") if name]
     return _plan_trees(
         f"the changes since {revision}",
         then,
@@ -158,8 +167,7 @@ def _plan_folders(before: Path, after: Path, job: Job) -> Plan:
     changed = [
         f
         for f in every
-        if gathering.is_examined(f)
-        and not (then.has(f) and now.has(f) and then.read(f) == now.read(f))
+        if not (then.has(f) and now.has(f) and filecmp.cmp(before / f, after / f, shallow=False))
     ]
     return _plan_trees(
         f"{before} against {after}",
@@ -196,9 +204,12 @@ def _plan_trees(
         gathered(then, layout, [*files, *candidate.files]),
         gathered(now, layout, [*files, *original.files]),
     )
-    return _plan(subject, of_tests, original, candidate, name, job, files, only=only)
+    return _plan(
+        subject, of_tests, original, candidate, name, job, files, only=only, changed=changed
+    )
 
 
+@deeply()
 def _plan(
     subject: str,
     folder: Folder,
@@ -209,6 +220,8 @@ def _plan(
     files: Sequence[str],
     *,
     only: bool = False,
+    renamed: bool = False,
+    changed: Sequence[str] = (),
 ) -> Plan:
     others = [
         f
@@ -219,6 +232,16 @@ def _plan(
     for file in files:
         original.tree(file)
         (candidate or original).tree(file)
+    if candidate is not None and not only:
+        files += importers(original, candidate, files)
+    code = [content for file, content in original.files.items() if original.is_code(file)]
+    data = [
+        file
+        for file in changed
+        if file not in original.files
+        and not original.is_code(file)
+        and any(os.fsencode(PurePosixPath(file).name + q) in own for own in code for q in "'\"")
+    ]
     inputs = {ORIGINAL_FILE: zipped(original.files)} | (
         job.lineup.insisting().to_files() if job.lineup.routes else {}
     )
@@ -238,6 +261,8 @@ def _plan(
         sandbox=job.sandbox,
         models=list(job.lineup.routes),
         measure={"seed": job.seed},
+        renamed=renamed,
+        data=data,
     )
     record = PlanRecord(
         instrument="refactor",

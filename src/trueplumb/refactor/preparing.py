@@ -8,6 +8,7 @@ from typing import Any
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import counted, listed
+from trueplumb.refactor.fields import fields_of
 from trueplumb.refactor.inputs.constants import pool_of
 from trueplumb.refactor.inputs.guessing import UnbuildableError
 from trueplumb.refactor.inputs.inferring import Uses
@@ -19,6 +20,7 @@ from trueplumb.refactor.planning import Experiment, Settings
 from trueplumb.refactor.records import Surveyed, SurveyRecord
 from trueplumb.refactor.risks import risks_of
 from trueplumb.refactor.sandbox import LocalSandbox, Sandbox, is_isolated
+from trueplumb.refactor.state import state_of
 from trueplumb.refactor.subject import Subject, subject_of
 from trueplumb.refactor.survey import Change, Survey, Target, methods_of
 from trueplumb.refactor.units import Function, Unit, definitions
@@ -31,17 +33,18 @@ class Setup:
 
     def __init__(self, experiment: Experiment, check: Callable[[], None]) -> None:
         self._experiment, original, settings = experiment, experiment.original, experiment.settings
-        self.survey = Survey(original, settings.files, settings.functions)
-        self._change = experiment.given and self.survey.change(experiment.given)
+        self.survey = Survey(original, settings.files, settings.functions, settings.data)
+        self._change = self.survey.change(experiment.given) if experiment.given else None
         self.targets = self._change.targets if self._change else self.survey.targets
         if not self.survey.every:
             raise InputError(
                 f"{listed(settings.files)}: there is no function or class to examine. Put the code "
                 "in a function."
             )
+        self._fields = fields_of(original, settings.files)
         self._subjects: dict[Target, Subject | str] = {}
         clock = "clock" in risks_of(unit.node for target in self.targets for unit in target.units)
-        self.lab = Lab(_sandbox(settings), self.survey.fields(), check, clock=clock)
+        self.lab = Lab(_sandbox(settings), self._fields, check, clock=clock)
         whole = original.with_files({**experiment.tests, **original.files})
         self._version = Version(original, ORIGINAL, sorted({t.module for t in self.targets}))
         self._with_tests = Version(whole, "tests", self._version.modules)
@@ -79,7 +82,7 @@ class Setup:
             python=self.lab.sandbox.python,
             isolation=self.lab.means(),
             entries=entries,
-            fields=self.survey.fields(),
+            fields=self._fields,
             notes=notes,
         )
 
@@ -200,9 +203,8 @@ class Setup:
     def _subject(self, target: Target) -> Subject | str:
         if "members" not in (result := self.imported[target.module]):
             return f"importing the original {import_failure(result)}"
-        fields = self.survey.fields()
         members = {
-            name: about | {"fields": fields.get(name, [])}
+            name: about | {"fields": [f for f in self._fields.get(name, []) if f[-1] != ")"]}
             for name, about in result["members"].items()
         }
         if target.name not in members:
@@ -217,7 +219,8 @@ class Setup:
             )
         pool = self._pool(target, ())
         try:
-            return subject_of(target, members, uses, pool, recorded, self.lab)
+            state = state_of(target, self.survey, self._change)
+            return subject_of(target, members, uses, pool, recorded, self.lab, state)
         except UnbuildableError as error:
             if recorded:
                 return Subject(target, [], [], [], [read_probe(steps) for steps in recorded], pool)

@@ -2,22 +2,24 @@
 
 import time
 from collections.abc import Sequence
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import NamedTuple
 
 from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.running import SLOW, agrees
 from trueplumb.refactor.guest.watching import Seen
-from trueplumb.refactor.inputs.values import Draw, Value, largest_number, simplifications
-from trueplumb.refactor.lab import LIMIT, ORIGINAL, Lab, Result, is_fit
-from trueplumb.refactor.masking import masked
-from trueplumb.refactor.pinning import FEW, MANY
-from trueplumb.refactor.records import Drift, ProbeRecord
+from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
+from trueplumb.refactor.lab import FEW, LIMIT, MANY, MORE, ORIGINAL, Lab, Result, is_fit
+from trueplumb.refactor.masking import first_difference, masked
+from trueplumb.refactor.records import Drift, PinRecord, ProbeRecord
+from trueplumb.refactor.risks import uses_sets
 from trueplumb.refactor.search import Search
 from trueplumb.refactor.subject import Subject, steps_of
 
-# To be slower on a larger number than this is a matter of speed, which is not compared.
-_MODEST = 10_000
+# To run out of time on a larger number than this is a matter of speed, which is not compared. The
+# second holds for code that has been seen to take `_NOTICEABLE` seconds and still finish.
+_MODEST, _TINY, _NOTICEABLE = 10_000, 20, 0.02
+_SMALLER = (0, 0.03, 0.1, 0.3, 0.55, 0.75)
 _MOST_DRIFTS, _MOST_TRIES, _ENOUGH_FOR_A_SHARE = 3, 8, 3_000
 _SHRINKING, _LONG_LIMIT = 0.7, 6 * LIMIT
 
@@ -28,12 +30,14 @@ class _Difference(NamedTuple):
 
 
 class Prober:
-    """Probes one target of one candidate. `runs` is how many settings its pins were run in."""
+    """Probes one target of one candidate."""
 
-    def __init__(self, subject: Subject, lab: Lab, candidate: str, runs: int) -> None:
+    def __init__(self, subject: Subject, lab: Lab, candidate: str, pinned: PinRecord) -> None:
         self.record = ProbeRecord(candidate=candidate, target=subject.target.label)
         self._subject, self._lab, self._candidate = subject, lab, candidate
-        self._module, self._settings = subject.target.module, range(runs)
+        self._module, self._settings = subject.target.module, range(pinned.runs)
+        self._by_hash = bool(pinned.flaky) and uses_sets(u.node for u in subject.target.units)
+        self._modest = _MODEST
         self._sorts: set[tuple[str, ...]] = set()
         self._tries = self._histories = 0
 
@@ -46,6 +50,8 @@ class Prober:
         record, started = self.record, time.monotonic()
         for batch in search.batches(0.93 * seconds):
             fit = [(v, r) for v, r in batch if is_fit(r) or r.get("side") == 1]
+            if any(is_fit(result) and result["seconds"] > _NOTICEABLE for _, result in fit):
+                self._modest = _TINY
             differing = [value for value, result in fit if result.get("differs", True)]
             compared = dict(zip(map(str, differing), self._compared(differing), strict=True))
             for value, result in fit:
@@ -67,6 +73,8 @@ class Prober:
             ):
                 break
         record.unfinished += search.unfinished
+        if not record.drifts and self._tries >= _MOST_TRIES:
+            record.doubts.append("several differences were seen, and none could be confirmed")
         if not record.drifts:
             record.flaky, record.drifting = record.flaky + record.drifting, 0
             self._look_further(search.draw, 0.05 * seconds)
@@ -92,7 +100,7 @@ class Prober:
             slow = other["mood"] == "spent" or other["seen"] == [{"ends": SLOW}]
             if own is None or (own != other["seen"] and agrees(own, other["seen"])):
                 found.append("flaky")
-            elif slow and largest_number(value) > _MODEST:
+            elif slow and largest_number(value) > self._modest:
                 found.append("slow")
             else:
                 found.append(
@@ -107,7 +115,9 @@ class Prober:
         for found in sorted(differences, key=lambda own: _size(own.value)):
             if len(self.record.drifts) >= _MOST_DRIFTS or self._tries >= _MOST_TRIES:
                 return
-            if found.sort not in self._sorts:
+            if found.sort[-1] == SLOW and largest_number(found.value) > self._modest:
+                self.record.unfinished += 1
+            elif found.sort not in self._sorts:
                 self._tries += 1
                 smallest = self._shrunk(found)
                 if drift := self._confirmed(smallest) or self._confirmed(found.value):
@@ -123,6 +133,8 @@ class Prober:
         simpler = simplifications(best)
         while time.monotonic() < deadline:
             own = (v for v in simpler if _size(v) < _size(best) and str(v) not in tried)
+            # A script may call other functions too, but a witness must call this one.
+            own = (v for v in own if f"m.{self._subject.target.name}" in str(v))
             if not (values := list(islice(own, 24))):
                 break
             tried.update(map(str, values))
@@ -139,13 +151,17 @@ class Prober:
         """Run a probe in two new interpreters, and the original in settings besides."""
         steps, lab = steps_of(value), self._lab
         settings = MANY if len(self._settings) > len(FEW) or self.record.flaky else FEW
-        (steady,) = lab.steady(self._module, [steps], settings)
+        unused = range(MORE.stop, MORE.stop + len(MORE) * self._by_hash)
+        (steady,) = lab.steady(self._module, [steps], [*settings, *unused])
         ours, theirs = lab.alone([ORIGINAL, self._candidate], self._module, steps, _LONG_LIMIT)
+        if theirs["seen"] == [{"ends": SLOW}] and self._is_only_slow(value):
+            self.record.unfinished += 1
+            return None
         own = steady if is_fit(ours) else None
         if own and not agrees(own, ours["seen"]):
             own = masked([own, ours["seen"]])
         if own is None or agrees(own, theirs["seen"]):
-            if own == theirs["seen"]:
+            if own == theirs["seen"] and theirs["seconds"] < LIMIT / 2:
                 self._doubt(value, "differed in the search, and not in a new interpreter")
             return None
         others = (
@@ -155,6 +171,16 @@ class Prober:
         )
         unsteady = any(agrees(own, other["seen"]) for other in others)
         return Drift(steps=steps, original=own, candidate=theirs["seen"], unsteady=unsteady)
+
+    def _is_only_slow(self, value: Value) -> bool:
+        """Tell work that grows with the input from an endless loop, by trying smaller inputs."""
+        if _TINY < largest_number(value) <= self._modest:
+            probes = [steps_of(scaled(value, factor)) for factor in _SMALLER]
+            results = self._lab.each(self._candidate, self._module, probes)
+            finished = [result["seconds"] for result in results if is_fit(result)]
+            if finished and max(finished) - min(finished) > _NOTICEABLE / 4:
+                self._modest = _TINY
+        return largest_number(value) > self._modest
 
     def _after_others(self, values: Sequence[Value]) -> None:
         """Pursue a probe that differs only after the others of its batch, as one long script."""
@@ -200,9 +226,5 @@ def _size(value: Value) -> tuple[int, str]:
 
 def _sort(original: list[Seen], candidate: list[Seen]) -> tuple[str, ...]:
     """Name a difference by the first thing that differs, and by what each version raises."""
-    pairs = zip_longest(original, candidate, fillvalue=Seen())
-    own, other = next(pair for pair in pairs if not agrees([pair[0]], [pair[1]]))
-    aspects = (
-        a for a in {**own, **other} if not agrees([{a: own.get(a, "")}], [{a: other.get(a, "")}])
-    )
-    return next(aspects, ""), *(seen.get("raises", seen.get("ends", "")) for seen in (own, other))
+    _, own, other, aspects = first_difference(original, candidate)
+    return *aspects[:1], *(seen.get("raises", seen.get("ends", "")) for seen in (own, other))

@@ -3,14 +3,18 @@
 import ast
 import io
 import re
+import sys
 import warnings
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import PurePosixPath
 
 from trueplumb.errors import InputError
+
+_DEEPEST = 5_000
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,21 @@ def parsed(content: bytes, name: str) -> ast.Module:
             f"{name}{where}: this is not valid Python ({getattr(error, 'msg', error)}). Mend it. "
             "If its syntax is newer than trueplumb's own Python, install trueplumb under that one."
         ) from None
+
+
+@contextmanager
+def deeply() -> Iterator[None]:
+    """Allow for deep syntax trees, such as that of a long chain of `elif`."""
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, _DEEPEST))
+    try:
+        yield
+    except RecursionError:
+        raise InputError(
+            "The program has a statement that is nested too deeply to examine. Split it."
+        ) from None
+    finally:
+        sys.setrecursionlimit(before)
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:

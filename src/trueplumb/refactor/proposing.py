@@ -61,7 +61,7 @@ def rewrite_in(answer: Answer, source: str) -> str:
                 )
             )
         except InputError as error:
-            why = str(error).partition(". Mend")[0]
+            why = str(error).partition(". Mend")[0] if blocks else "its reply holds no code block"
     # Where a reply shows the file twice, the rewrite is the later.
     shared, code = max(reversed(usable), key=lambda found: found[0], default=(0, ""))
     if not shared:

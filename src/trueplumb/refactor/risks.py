@@ -33,29 +33,32 @@ def risks_of(nodes: Iterable[ast.AST]) -> list[str]:
                     found.add("rounding")
                 case ast.Set() | ast.SetComp():
                     found.add("order")
-            if _changes(node, given):
+            if isinstance(node, ast.Global | ast.Nonlocal) or given & {*_altered(node)}:
                 found.add("mutation")
     return [risk for risk in RISKS if risk in found]
 
 
-def _changes(node: ast.AST, given: set[str]) -> bool:
-    """Say whether a node alters a global, or something that was passed in."""
+def altered_by(top: ast.AST) -> set[str]:
+    """Return the names whose values some code alters, or that it declares global."""
+    return {name for node in ast.walk(top) for name in _altered(node)}
+
+
+def _altered(node: ast.AST) -> list[str]:
     if not isinstance(node, ast.Attribute | ast.Subscript):
-        return isinstance(node, ast.Global | ast.Nonlocal)
+        return node.names if isinstance(node, ast.Global | ast.Nonlocal) else []
     if isinstance(node.ctx, ast.Load) and getattr(node, "attr", None) not in _CHANGING:
-        return False
+        return []
     owner = node.value
     while isinstance(owner, ast.Attribute | ast.Subscript):
         owner = owner.value
-    return isinstance(owner, ast.Name) and owner.id in given
+    return [owner.id] if isinstance(owner, ast.Name) else []
 
 
-def may_vary(nodes: Iterable[ast.AST]) -> bool:
-    """Say whether the code uses a set or chance, by which a few runs could agree by luck."""
-    nodes = list(nodes)
-    every = (node for top in nodes for node in ast.walk(top))
-    sets = (
-        isinstance(n, ast.Set | ast.SetComp) or getattr(n, "id", "") in ("set", "frozenset", "hash")
-        for n in every
+def uses_sets(nodes: Iterable[ast.AST]) -> bool:
+    """Say whether the code may depend on the hash seed."""
+    return any(
+        isinstance(node, ast.Set | ast.SetComp)
+        or getattr(node, "id", "") in ("set", "frozenset", "hash")
+        for top in nodes
+        for node in ast.walk(top)
     )
-    return any(sets) or "randomness" in risks_of(nodes)

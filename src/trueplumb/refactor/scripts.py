@@ -1,10 +1,13 @@
 """The scripts that exercise a target: calls of a function, or the life of an instance."""
 
 import contextlib
+from collections.abc import Iterator, Mapping
 
-from trueplumb.refactor.inputs.compounds import OneOf, Script, Slots
+from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Script, Slots
 from trueplumb.refactor.inputs.guessing import Guesser, Shape, UnbuildableError
+from trueplumb.refactor.inputs.texts import Text, numeral
 from trueplumb.refactor.inputs.values import Kind
+from trueplumb.refactor.state import State
 
 _BINARY = ("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "and", "or", "xor", "iadd", "isub")
 _PROTOCOLS: tuple[str, ...] = (
@@ -22,11 +25,15 @@ _PROTOCOLS += ("rmul", "truediv", "floordiv", "mod", "enter", "format", "round",
 _AGAIN, _CLEAR = OneOf(["see.again()"]), OneOf(["see.clear()"])
 
 
-def scripts_of(name: str, about: Shape, guesser: Guesser) -> tuple[list[Kind], list[str]]:
+def scripts_of(
+    name: str, members: Mapping[str, Shape], guesser: Guesser, state: State
+) -> tuple[list[Kind], list[str]]:
     """Return the kinds of script, and each signature as it was understood."""
+    about, others = members[name], list(_around(state, members, guesser))
     if "members" not in about:
         call = guesser.call(f"see(m.{name}, ", name, about["parameters"])
-        return [_repeated(call)], [f"{name}({call.listing})"]
+        mixed = [Script(call, [call, _AGAIN, *others], (1, 2, 2, 3, 4, 6))] * bool(others)
+        return [_repeated(call), *mixed], [f"{name}({call.listing})"]
     new = guesser.call(f"see.new(m.{name}, ", f"{name}.__init__", about["parameters"])
     scripts, steps, listings = list[Kind](), list[Kind](), [f"{name}({new.listing})"]
     for member, own in about["members"].items():
@@ -40,8 +47,20 @@ def scripts_of(name: str, about: Shape, guesser: Guesser) -> tuple[list[Kind], l
             steps += [call] * (0 if own.get("static") else 4 if call.listing else 2)
     if fields := [f"see.attribute({field!r})" for field in about.get("fields", ())]:
         steps += [OneOf(fields)] * min(len(fields) + 1, 4)
-    life = Script(new, [*steps * 2, new, _CLEAR] if steps else [new], (1, 2, 3, 4, 6, 8, 12))
+    life = Script(
+        new, [*steps * 2, *others, new, _CLEAR] if steps else [new], (1, 2, 3, 4, 6, 8, 12)
+    )
     return [*[life] * max(len(scripts), 1), *scripts], listings
+
+
+def _around(state: State, members: Mapping[str, Shape], guesser: Guesser) -> Iterator[Kind]:
+    """Yield the steps that set or show what a target shares with the rest of its program."""
+    for name in (name for name in state.functions if name in members):
+        with contextlib.suppress(UnbuildableError):
+            yield guesser.call(f"see(m.{name}, ", name, members[name]["parameters"])
+    yield from (OneOf([f"see(getattr, m, {name!r})"]) for name in state.public)
+    value = Either([Text(styles=[numeral]), Text(["1", "0", "true", "false"])])
+    yield from (Fixed(f"see.setenv({name!r}, {{}})", [value]) for name in state.variables)
 
 
 def _repeated(call: Kind) -> Script:

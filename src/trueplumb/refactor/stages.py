@@ -171,6 +171,9 @@ class _Stages:
                 found = self._probed(
                     target, before, folder, program, marked, change, _PROBING * self._each / sharing
                 )
+                found.doubts += _lost_traits(
+                    target.name, self._setup.imported[target.module], tried[target.module]
+                )
             self._records.add(found)
 
     def _broken(self, target: Target, version: str) -> list[int]:
@@ -187,9 +190,11 @@ class _Stages:
     ) -> None:
         """A module that lacks a library or a file may do well elsewhere, so that is no drift."""
         failure, (module,) = import_failure(result), version.modules
+        if (settings := self._experiment.settings).renamed:
+            failure = failure.replace(f"({settings.files[0]}, ", f"({settings.candidate}, ")
         self._lab.close()
         if result.get("lacking") or "members" in self._lab.tried(version)[module]:
-            found.doubts.append(f"importing the candidate {failure}")
+            found.doubts.append(f"importing the rewrite {failure}")
         else:
             found.drifts.append(
                 Drift(steps=[], original=[{"import": "works"}], candidate=[{"import": failure}])
@@ -234,7 +239,7 @@ class _Stages:
             else []
         )
         search.waiting = [*search.waiting, *kept] if kept else pinned
-        prober = Prober(subject, self._lab, folder, self._records.pinned[target.label].runs)
+        prober = Prober(subject, self._lab, folder, self._records.pinned[target.label])
         own = {str(value): value for value in (*pinned, *kept)}
         prober.examine(
             [own.get("\n".join(pins[at].steps), pinned[at]) for at in record.broken[target.label]]
@@ -248,7 +253,17 @@ class _Stages:
             *_lines("original", self._experiment.original, ours, search, ours_in, target.label),
             *_lines("candidate", program, others, search, theirs_in, target.label),
         ]
+        if (settings := self._experiment.settings).renamed:
+            for line in lines:
+                if (line.version, line.file) == ("candidate", settings.files[0]):
+                    line.file = str(settings.candidate)
         return prober.record.model_copy(update={"candidate": record.candidate, "lines": lines})
+
+
+def _lost_traits(name: str, *modules: Mapping[str, Any]) -> list[str]:
+    ours, theirs = (own["members"].get(name, {}).get("traits", ()) for own in modules)
+    lost = [trait for trait in ours if trait not in theirs]
+    return [f"only the original {' and '.join(lost[:4])}, which a caller may rely on"] * bool(lost)
 
 
 def _owned(

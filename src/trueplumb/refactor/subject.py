@@ -11,6 +11,7 @@ from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Draw, Kind, Pool, Value
 from trueplumb.refactor.lab import ORIGINAL, Lab, Steps
 from trueplumb.refactor.scripts import scripts_of
+from trueplumb.refactor.state import State
 from trueplumb.refactor.survey import Target
 
 _TRIED, _GOOD_ENOUGH, _MOST_TRIALS = 40, 0.8, 24
@@ -40,12 +41,13 @@ def subject_of(
     pool: Pool,
     recorded: Sequence[Steps],
     lab: Lab,
+    state: State,
 ) -> Subject:
     """Guess each type that is not stated. While many inputs do not fit, try the next guess."""
 
     def built(manner: Manner, choices: Mapping[Use, int]) -> tuple[list[Kind], list[str], Guesser]:
         guesser = Guesser(uses, members, manner, choices)
-        return *scripts_of(target.name, members[target.name], guesser), guesser
+        return *scripts_of(target.name, members, guesser, state), guesser
 
     def fit(choices: Mapping[Use, int]) -> float:
         scripts, draw, probes = built("whole", choices)[0], Draw(random.Random(0), pool), []  # noqa: S311

@@ -44,7 +44,10 @@ class Survey:
     A private one is examined through its callers, since only they must behave as before.
     """
 
-    def __init__(self, original: Program, files: Sequence[str], wanted: Sequence[str]) -> None:
+    def __init__(
+        self, original: Program, files: Sequence[str], wanted: Sequence[str], data: Sequence[str]
+    ) -> None:
+        self._data = data
         self._original, self._files, self._wanted = original, files, wanted
         self.units = Units(original, files)
         nodes = {
@@ -83,8 +86,7 @@ class Survey:
             if not after.binding(target.file, target.name):
                 helper = not self._wanted and self._is_used(target, self.every)
                 (change.notes if helper else change.gaps).append(
-                    f"{target.label} is gone from {target.file}, so any caller elsewhere would "
-                    "break."
+                    f"The rewrite has no {target.label}, so any caller elsewhere would break."
                 )
             elif _texts(theirs) != _texts(target.units):
                 change.targets.append(target)
@@ -92,14 +94,6 @@ class Survey:
         if not self._wanted:
             self._uncovered(change, covered, candidate)
         return change
-
-    def fields(self) -> dict[str, list[str]]:
-        """Return the public attributes and properties of each class, by which instances compare."""
-        classes = (target.node for target in self.every if isinstance(target.node, ast.ClassDef))
-        found = {
-            node.name: [n for n in dict.fromkeys(_fields(node)) if n[0] != "_"] for node in classes
-        }
-        return {name: own for name, own in found.items() if own}
 
     def _named(self, wanted: str) -> list[Target]:
         names = {
@@ -140,10 +134,12 @@ class Survey:
                     f"{unit.file}: code outside any function changed, at line "
                     f"{unit.node.lineno}, and what it does was not compared."
                 )
+            elif names and _is_exported(unit, self.units) and not _binds_all(change.units, unit):
+                change.gaps.append(f"{unit.file} no longer exports {names}.")
             elif not names or unit.is_import:
                 continue
             elif unit in gone and not any(definitions(unit.node)):
-                own = change.notes if unit in covered else change.gaps
+                own = change.notes if unit in covered and not _acts(unit) else change.gaps
                 own.append(f"{unit.file}: {names} changed, and its own value was not compared.")
             elif (
                 unit in come
@@ -155,7 +151,7 @@ class Survey:
                 )
         if data := [
             file
-            for file in self._original.differing(candidate)
+            for file in (*self._original.differing(candidate), *self._data)
             if not self._original.is_code(file) and not file.endswith(("py.typed", ".pyi"))
         ]:
             change.gaps.append(f"What changed in {listed(data, most=3)} was not examined.")
@@ -169,6 +165,20 @@ def methods_of(node: Definition) -> list[Function]:
         if isinstance(node, ast.ClassDef)
         else []
     )
+
+
+def _binds_all(units: Units, unit: Unit) -> bool:
+    return all(units.binding(unit.file, name) for name in unit.binds)
+
+
+def _is_exported(unit: Unit, units: Units) -> bool:
+    """Say whether an import is there for other modules' sake."""
+    listing = "".join(own.text for own in units.binding(unit.file, "__all__"))
+    match unit.node:
+        case ast.ImportFrom(module, _, level) if unit.file.endswith("__init__.py"):
+            if level or (module or "").partition(".")[0] in unit.file.split("/"):
+                return True
+    return unit.is_import and any(repr(name) in listing for name in unit.binds)
 
 
 def _acts(unit: Unit) -> bool:
@@ -205,17 +215,3 @@ def _renamed(target: Target, after: Units) -> Iterator[str]:
                 f"{name} no longer has the parameter {listed(lost)}. Probes pass it by position, "
                 "but a caller that names it would break."
             )
-
-
-def _fields(node: ast.ClassDef) -> Iterator[str]:
-    for own in node.body:
-        if isinstance(own, ast.AnnAssign) and isinstance(own.target, ast.Name):
-            if "ClassVar" not in (hint := ast.unparse(own.annotation)) and "InitVar" not in hint:
-                yield own.target.id
-        elif isinstance(own, Function):
-            if any(ast.unparse(d).endswith("property") for d in own.decorator_list):
-                yield own.name
-            for part in ast.walk(own):
-                match part:
-                    case ast.Attribute(ast.Name("self"), name, ast.Store()):
-                        yield name

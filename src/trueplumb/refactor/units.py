@@ -1,10 +1,14 @@
 """A program as top-level statements, and which of them each one depends on."""
 
 import ast
+import contextlib
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
+from trueplumb.errors import InputError
+from trueplumb.refactor.gathering import is_examined
 from trueplumb.refactor.program import Program
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -48,9 +52,13 @@ class Units:
         """Return the units that bind a name in a file."""
         return [unit for unit in self._binding.get(name, ()) if unit.file == file]
 
+    def used_by(self, file: str, name: str) -> list[Unit]:
+        """Return a name's units and all that they use. An import is followed by name alone."""
+        return self._with_used(self.binding(file, name))
+
     def needed(self, file: str, name: str) -> list[Unit]:
-        """Return the units that a name depends on. An import is followed by name alone."""
-        found = self._with_used(self.binding(file, name))
+        """Return the units that a name uses, and the statements that may alter them at import."""
+        found = self.used_by(file, name)
         altering = {unit: self._altered(unit) for unit in self.binding(file, "")}
         while more := [
             unit
@@ -83,6 +91,36 @@ class Units:
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         handled = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
         return {own for own in used if not isinstance(own.node, Function) or own.binds & handled}
+
+
+def importers(original: Program, candidate: Program, files: Sequence[str]) -> list[str]:
+    """Return the other files that import a changed name which gets no verdict of its own."""
+    after = Units(candidate, files)
+    texts = {(unit.file, unit.text) for unit in after.every}
+    wanted = {
+        (original.module(unit.file).rpartition(".")[2], name)
+        for unit in Units(original, files).every
+        if (unit.file, unit.text) not in texts
+        for name in unit.binds
+        if name[0] == "_" or not any(definitions(unit.node)) or not after.binding(unit.file, name)
+    }
+    found = []
+    for file in filter(is_examined, original.files):
+        if file not in files and file in candidate.files and wanted:
+            with contextlib.suppress(InputError):
+                found += [file] * (not wanted.isdisjoint(_imports(original, file)))
+    return found
+
+
+def _imports(program: Program, file: str) -> Iterator[tuple[str, str]]:
+    """Yield each name that a file takes from a module, after the last part of that one's name."""
+    for node in ast.walk(program.tree(file)):
+        match node:
+            case ast.ImportFrom(module, names):
+                source = (module or PurePosixPath(file).parent.name).rpartition(".")[2]
+                yield from ((source, alias.name) for alias in names)
+            case ast.Attribute(ast.Name(source) | ast.Attribute(attr=source), name):
+                yield source, name
 
 
 def names_in(node: ast.AST) -> set[str]:

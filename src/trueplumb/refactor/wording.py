@@ -2,10 +2,10 @@
 
 import ast
 import unicodedata
-from itertools import zip_longest
+from itertools import takewhile
 
-from trueplumb.refactor.guest.running import agrees
-from trueplumb.refactor.guest.watching import Seen
+from trueplumb.refactor.guest.watching import BUILT_IN, Seen
+from trueplumb.refactor.masking import first_difference
 from trueplumb.refactor.records import Drift
 
 _SAID = {
@@ -14,6 +14,7 @@ _SAID = {
     "import": "{} at import",
     "arguments": "cannot be called, since its arguments {}",
     "sleeps": "sleeps for {} s",
+    "carries": "raises an exception with {}",
 }
 _COMMENTS = {
     "again": "# The same call again, with the very same objects.",
@@ -40,14 +41,14 @@ def plain(steps: list[str]) -> str:
 
 def outcomes(drift: Drift, longest: int = 300) -> tuple[str, str]:
     """Say what the original and the candidate do, at the first step where they differ."""
-    pairs = enumerate(zip_longest(drift.original, drift.candidate, fillvalue=Seen()))
-    at, (own, other) = next(pair for pair in pairs if not agrees([pair[1][0]], [pair[1][1]]))
-    aspects = [
-        a for a in {**own, **other} if not agrees([{a: own.get(a, "")}], [{a: other.get(a, "")}])
-    ]
+    at, own, other, aspects = first_difference(drift.original, drift.candidate)
     # A process that ends takes with it what its earlier steps did.
     if "ends" in other and len(drift.candidate) == 1 and len(drift.steps) > 1:
         return "runs to the end", _said(other, ["ends"], longest)
+    for aspect in own.keys() & other.keys():
+        same = sum(takewhile(bool, map(str.__eq__, own[aspect], other[aspect])))
+        if same > longest // 2:
+            own, other = (s | {aspect: "…" + s[aspect][same - 60 :]} for s in (own, other))
     step = f" at line {at + 1}" if len(drift.steps) > 1 else ""
     return _said(own, aspects, longest) + step, _said(other, aspects, longest) + step
 
@@ -60,7 +61,8 @@ def _said(seen: Seen, aspects: list[str], longest: int) -> str:
     lacking = [
         a
         for a in aspects
-        if a not in seen and a not in ("returns", "raises", "ends", "yields", "import", "arguments")
+        if a not in seen
+        and a not in ("returns", "raises", "ends", "yields", "import", "arguments", "carries")
     ]
     said += [
         {"awaited": "is not awaited", "sleeps": "does not sleep"}.get(
@@ -88,6 +90,12 @@ def _plain(step: str) -> str:
     if how in _COMMENTS:
         return _COMMENTS[how]
     first, rest = call.args[0], [ast.unparse(own) for own in (*call.args[1:], *call.keywords)]
+    if how == "setenv":
+        return f"os.environ[{first.value!r}] = {rest[0]}"
+    if ast.unparse(first) == "getattr":
+        return str(call.args[2].value)
+    if how == "method" and first.value in BUILT_IN:
+        return f"{BUILT_IN[first.value]}({', '.join(['it', *rest])})"
     if how == "attribute":
         return " = ".join([f"it.{first.value}", *rest])
     callee = f"it.{first.value}" if how == "method" else ast.unparse(first)

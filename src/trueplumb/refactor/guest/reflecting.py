@@ -93,7 +93,22 @@ class _Reader:
         parameters = made.get("parameters", [])
         if issubclass(kind, enum.Enum):
             parameters = [{"name": "value", "form": "plain", "optional": False, "shape": made}]
-        return {"shape": made, "members": members, "parameters": parameters}
+        traits = list(self._traits(kind))
+        return {"shape": made, "members": members, "parameters": parameters, "traits": traits}
+
+    def _traits(self, kind: type) -> abc.Iterator[str]:
+        """Yield what callers may rely on, though no call of a method shows it."""
+        if kind.__hash__ is not None:
+            yield "can be hashed"
+        frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+        yield "is frozen" if frozen or issubclass(kind, tuple) else "has fields that can be set"
+        yield from (f"is a kind of {b.__name__}" for b in kind.__mro__[1:] if b.__name__[0] != "_")
+        fields = getattr(kind, "__dataclass_fields__", {})
+        for name in dir(kind):
+            value = inspect.getattr_static(kind, name, None)
+            value = value.value if isinstance(value, enum.Enum) else value
+            if name[0] != "_" and name not in fields and not hasattr(value, "__get__"):
+                yield f"has {name}" + (f" = {value!r}"[:80] if type(value) in _SCALARS else "")
 
     def parameters(self, function: Any, depth: int) -> list[dict[str, Any]]:
         try:

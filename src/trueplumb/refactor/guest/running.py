@@ -125,6 +125,7 @@ class Runner:
         see, found, mood = self._see, [], "ran"
         names = version.namespace(job["module"], see)
         see.reset()
+        see.root = version.about["root"]
         random.seed(job.get("seed", 0))
         self._limit(job["limit"])
         for step in code:

@@ -7,12 +7,12 @@ import gc
 import json
 import os
 import sys
-import time
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from .clock import put_forward
 from .confining import confine
 from .running import Runner
 from .versions import Version
@@ -32,8 +32,7 @@ def serve() -> None:
     Path(setting["scratch"], "work").mkdir(exist_ok=True)
     os.chdir(Path(setting["scratch"], "work"))
     if later := setting["later"]:
-        now = time.time
-        time.time = lambda: now() + later
+        put_forward(later)
     with Watch(setting["fields"]) as see:
         runner, reply = Runner(see), dict[str, Any](means=means)
         while True:

@@ -3,6 +3,7 @@
 Every file of pins ends with a copy of this one, so that it needs only pytest.
 """
 
+import builtins
 import collections
 import collections.abc
 import contextlib
@@ -23,7 +24,12 @@ from pathlib import Path
 from typing import Any
 
 Seen = dict[str, str]
-VARIES = "<varies>"
+VARIES, FUNCTION = "<varies>", "<a function>"
+# These methods are called as a user would, since Python has fallbacks for some.
+BUILT_IN = {
+    f"__{name}__": name
+    for name in ("bool", "len", "iter", "next", "reversed", "str", "repr", "int", "float", "format")
+}
 
 _PLAIN = frozenset({str, float, bool, bytes, complex, type(None)})
 _CONTAINERS = (list, dict, set, bytearray, collections.deque)
@@ -32,6 +38,8 @@ _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: 
 _RAISED = (Exception, SystemExit, KeyboardInterrupt, GeneratorExit)
 _UNSEEN = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning, SyntaxWarning)
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_FRAMES = re.compile(r"(?<=Traceback \(most recent call last\):\n)(  .*\n)+")
+_MESSAGE = re.compile(r"message|msg|detail|description|text|reason|\(\)")
 _LONGEST, _MOST_PRINTED, _MOST_YIELDED, _MOST_OBJECTS, _DEEPEST = 1_500, 1_000_000, 200, 50_000, 40
 
 
@@ -79,13 +87,14 @@ class _Describer:
         self.fields = fields
         self.owners: dict[int, tuple[str, object]] = {}
         self.shared: list[str] = []
+        self.iterators: list[Any] = []
         self.receiver: object = None
         self.changeable = False
         self._open: set[int] = set()
         self._objects = self._instances = 0
 
     def __call__(self, value: Any, path: str) -> str:
-        self.shared, self.changeable, self._objects = [], False, 0
+        self.shared, self.iterators, self.changeable, self._objects = [], [], False, 0
         return self._text(value, path)
 
     def _text(self, value: Any, path: str, key: object = None) -> str:
@@ -131,6 +140,7 @@ class _Describer:
             items = [self._text(item, path, at) for at, item in enumerate(value)]
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             items = [f"{n}={item}" for n, item in zip(value._fields, items, strict=False)]
+        items += _settings(value)
         inner = ", ".join(items) + "," * (kind is tuple and len(items) == 1)
         plain = kind in _BRACKETS and (items or kind is not set)
         return _BRACKETS[kind].format(inner) if plain else f"{name}({inner})"
@@ -142,6 +152,7 @@ class _Describer:
             return None
         if isinstance(value, collections.abc.Iterator):
             self.changeable, given = True, path.startswith("argument")
+            self.iterators.append(value)
             return (
                 f"an iterator with {operator.length_hint(value)} left" if given else "an iterator"
             )
@@ -150,7 +161,7 @@ class _Describer:
         if isinstance(value, BaseException):
             return exception_name(value)
         if callable(value) and name not in self.fields:
-            return "a function"
+            return FUNCTION
         if hasattr(value, "tolist"):
             self.changeable = True
             return f"{name}({self._text(value.tolist(), '')})"
@@ -166,7 +177,11 @@ class _Describer:
         names = [n for base in kind.__mro__[::-1] for n in self.fields.get(base.__name__, ())]
         own_repr = getattr(kind, "__repr__") is not object.__repr__  # noqa: B009
         if not names and (not own_repr or kind is types.SimpleNamespace or _is_dataclass(kind)):
-            names = sorted(name for name in stored if not name.startswith("_")) or sorted(stored)
+            names = sorted(name for name in stored if not name.startswith("_"))
+            if stored and not names:
+                self.changeable = True
+                parts = (self._text(own, path and f"{path}.<private>") for own in stored.values())
+                return f"{kind.__name__}({', '.join(sorted(parts))})"
         if not names:
             return _ADDRESS.sub("", repr(value)) if own_repr else f"{kind.__name__}()"
         self.changeable = True
@@ -182,9 +197,16 @@ class _Describer:
         finally:
             self._instances -= 1
 
+    def carried(self, error: BaseException) -> str:
+        """Describe the public fields of one of the program's exceptions, but for its message."""
+        names = (n for base in type(error).__mro__ for n in self.fields.get(base.__name__, ()))
+        kept = (name for name in dict.fromkeys(names) if not _MESSAGE.search(name))
+        return ", ".join(f"{name}={self._field(error, name, '')}" for name in kept)
+
     def _field(self, value: Any, name: str, path: str) -> str:
         try:
-            return self._text(getattr(value, name), path and f"{path}.{name}")
+            own = getattr(value, name[:-2])() if name.endswith("()") else getattr(value, name)
+            return self._text(own, path and f"{path}.{name}")
         except Exception as error:
             return f"<{type(error).__name__}>"
 
@@ -196,13 +218,23 @@ class _Describer:
             self.shared.append(f"{path} is {owner}")
 
 
+def _settings(collection: Any) -> list[str]:
+    """Return what decides how a collection goes on, beside its items."""
+    if isinstance(collection, collections.deque) and collection.maxlen is not None:
+        return [f"maxlen={collection.maxlen}"]
+    if isinstance(collection, collections.defaultdict) and collection.default_factory:
+        made = collection.default_factory()
+        return [f"default={repr(made) if type(made) in {*_PLAIN, int} else type(made).__name__}"]
+    return []
+
+
 def _is_dataclass(kind: type) -> bool:
     return hasattr(kind, "__dataclass_fields__")
 
 
 def exception_name(error: BaseException) -> str:
-    """Name an exception's type, with the built-in one that catches it."""
-    kind = type(error)
+    """Name an exception's nearest public type, with the built-in one that catches it."""
+    kind = next(base for base in type(error).__mro__ if not base.__name__.startswith("_"))
     built_in = next(base for base in kind.__mro__ if base.__module__ == "builtins")
     if isinstance(error, SystemExit):
         return f"SystemExit({error.code!r})"
@@ -212,7 +244,7 @@ def exception_name(error: BaseException) -> str:
 class Watch:
     """Makes calls, and returns what each did. It must be entered in an empty folder of its own.
 
-    `fields` names the public fields of the program's classes.
+    `fields` names the public fields of the program's classes, and `root` is the program's folder.
     """
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
@@ -221,6 +253,8 @@ class Watch:
         self._undo = contextlib.ExitStack()
         self._folder = os.getcwd()  # noqa: PTH109 - a string, since it is read at every call
         self._files: dict[str, bytes] = {}
+        self._environment = contextlib.ExitStack()
+        self.root = self._folder
         self.reset()
 
     def __enter__(self) -> "Watch":
@@ -228,7 +262,8 @@ class Watch:
             return io.TextIOWrapper(stream, "utf-8", "backslashreplace", "", write_through=True)
 
         def log(_: object, record: logging.LogRecord) -> None:
-            self._add("logs", f"{record.levelname} {record.getMessage()!r}")
+            traceback = " with a traceback" * bool(record.exc_info)
+            self._add("logs", f"{record.levelname} {record.getMessage()!r}{traceback}")
 
         self._undo.enter_context(warnings.catch_warnings())
         warnings.simplefilter("always")
@@ -249,10 +284,12 @@ class Watch:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._environment.close()
         self._undo.close()
 
     def reset(self) -> None:
         """Forget every call, and delete the files that they wrote."""
+        self._environment.close()
         self._describe = _Describer(self._fields)
         self._kept: list[list[Any]] = []
         self._given: list[Any] = []
@@ -291,7 +328,15 @@ class Watch:
     def method(self, name: str, /, *args: Any, **kwargs: Any) -> Seen:
         """Call one of the object's methods."""
         it = self._describe.receiver
-        return self._watched(lambda *a, **k: operator.methodcaller(name, *a, **k)(it), args, kwargs)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if name in BUILT_IN:
+                return getattr(builtins, BUILT_IN[name])(it, *args)
+            if name.startswith("__") and name != "__call__" and hasattr(operator, name):
+                return getattr(operator, name)(it, *args)
+            return getattr(it, name)(*args, **kwargs)
+
+        return self._watched(call, args, kwargs)
 
     def attribute(self, name: str, /, *value: Any) -> Seen:
         """Read one of the object's attributes or, given a value, set it."""
@@ -302,6 +347,15 @@ class Watch:
         """Empty the collections that were passed so far, as their owner might."""
         given = [value for value in self._given if isinstance(value, _CONTAINERS)]
         return self._watched(lambda: [value.clear() for value in given] and None, (), {})
+
+    def setenv(self, name: str, value: str) -> Seen:
+        """Set an environment variable, for the rest of the probe."""
+        if (before := os.environ.get(name)) is None:
+            self._environment.callback(os.environ.pop, name, None)
+        else:
+            self._environment.callback(os.environ.update, {name: before})
+        os.environ[name] = value
+        return {}
 
     def file(self, content: str) -> str:
         """Write a file for a call to read, and return its name."""
@@ -328,19 +382,21 @@ class Watch:
                 seen["awaited"], result = "yes", asyncio.run(result)
         except _RAISED as error:
             self.error, seen["raises"] = error, exception_name(error)
+            if carried := self._describe.carried(error):
+                seen["carries"] = carried
         except _Flooded:
             seen["ends"] = "after printing a megabyte"
         seen.update(self._side_effects())
         if "raises" not in seen and "ends" not in seen:
             seen = {"returns": self._described(result, f"the result{of_call}"), **seen}
-            shared = self._describe.shared
-            if seen["returns"] == "an iterator":
-                seen["yields"] = self._yielded(result, of_call, shared)
+            shared, iterators = self._describe.shared, self._describe.iterators[:20]
+            if iterators:
+                seen["yields"] = "; ".join(self._yielded(own, of_call, shared) for own in iterators)
             if shared:
                 seen["shares"] = "; ".join(shared)
         if self._files or os.listdir(self._folder):  # noqa: PTH208
             seen.update(self._written())
-        return {aspect: _shortened(text, self._folder) for aspect, text in seen.items()}
+        return {aspect: self._shortened(text) for aspect, text in seen.items()}
 
     def _described(self, value: Any, path: str) -> str:
         text = self._describe(value, path)
@@ -348,7 +404,9 @@ class Watch:
             self._kept.append([value, path, text])
         return text
 
-    def _yielded(self, iterator: Any, of_call: str, shared: list[str]) -> str:
+    def _yielded(
+        self, iterator: Any, of_call: str, shared: list[str], outermost: bool = True
+    ) -> str:
         """Take the items one by one, with whatever happens on the way to each."""
         parts, end = list[str](), object()
         while len(parts) < _MOST_YIELDED:
@@ -363,8 +421,11 @@ class Watch:
             if item is end:
                 return ", ".join([*parts, text + effects])
             describe = self._described if len(parts) < 10 else self._describe
-            parts.append(describe(item, f"item {len(parts) + 1}{of_call}") + effects)
+            text = describe(item, f"item {len(parts) + 1}{of_call}") + effects
             shared += self._describe.shared
+            for inner in self._describe.iterators[:3] if outermost else ():
+                text += f" (yielding {self._yielded(inner, of_call, [], outermost=False)})"
+            parts.append(text)
         return ", ".join([*parts, "and more"])
 
     def _side_effects(self) -> Seen:
@@ -379,11 +440,12 @@ class Watch:
         if not (self._out.tell() or self._err.tell()):
             return {}
         streams = {"prints": self._out.taken(), "prints to stderr": self._err.taken()}
-        return {name: repr(_ADDRESS.sub("", text)) for name, text in streams.items() if text}
+        plain = {name: _FRAMES.sub("", _ADDRESS.sub("", text)) for name, text in streams.items()}
+        return {name: repr(text) for name, text in plain.items() if text}
 
     def _add(self, aspect: str, text: str) -> None:
         before = self._effects.get(aspect)
-        self._effects[aspect] = text if before is None else f"{before[:_LONGEST]}, {text}"
+        self._effects[aspect] = text if before is None else f"{self._shortened(before)}, {text}"
 
     def _written(self) -> Seen:
         before, root = self._files, Path(self._folder)
@@ -394,10 +456,9 @@ class Watch:
         names = [n for n in {**before, **self._files} if before.get(n) != self._files.get(n)]
         return {"writes": repr({name: self._files.get(name) for name in names})} if names else {}
 
-
-def _shortened(text: str, folder: str) -> str:
-    text = text.replace(folder, ".")
-    if len(text) <= _LONGEST:
-        return text
-    digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
-    return f"{text[: _LONGEST // 3]} ... and more, with the hash '{digest}'"
+    def _shortened(self, text: str) -> str:
+        text = text.replace(self._folder, ".").replace(self.root, "<program>")
+        if len(text) <= _LONGEST:
+            return text
+        digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
+        return f"{text[: _LONGEST // 3]} ... and more, with the hash '{digest}'"

@@ -136,6 +136,8 @@ class Guesser:
                 return Either([k for kind in kinds for k in [kind] * (1 if kind is _NONE else 3)])
         if form == "one_of" and shape["sources"]:
             return OneOf(shape["sources"])
+        if form == "callable" and (inner[0]["is"] == "None" or use.votes["called for effect"]):
+            return OneOf(["lambda *a, **k: print(*a, *k.items())"], "function")
         if form == "callable":
             return OneOf(_FUNCTIONS.get(inner[0]["is"], _FUNCTIONS["unknown"]), "function")
         return self._scalar(form, use, shape)

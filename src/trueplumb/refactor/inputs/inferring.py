@@ -222,10 +222,18 @@ class _Walk:
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
                     self._functions = {**self._functions, node.name: node}
                     self._function(node.name, node)
+                case ast.Expr(ast.Call(ast.Name() | ast.Attribute() as function) as call):
+                    self.value(call)
+                    self._called_for_effect(function)
                 case ast.expr():
                     self.value(node)
                 case _:
                     self._block(list(ast.iter_child_nodes(node)))
+
+    def _called_for_effect(self, function: ast.expr) -> None:
+        match function:
+            case ast.Name() | ast.Attribute(ast.Name("self")):
+                self.value(function).vote("called for effect")
 
     def _bind(self, target: ast.expr, use: Use) -> Use:
         if isinstance(target, ast.Name):

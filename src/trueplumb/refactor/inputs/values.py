@@ -189,6 +189,14 @@ def simplifications(value: Value) -> Iterator[Value]:
         yield whole
 
 
+def scaled(value: Value, factor: float) -> Value:
+    """Return a value with each of its numbers multiplied."""
+    for path, (kind, data) in nodes(value):
+        if kind.family in ("int", "float") and (number := kind.number(data)) is not None:
+            value = replaced(value, path, kind.nearest(number * factor))
+    return value
+
+
 def largest_number(value: Value) -> float:
     """Return the size of the largest number in a value."""
     own = (n.kind.number(n.data) for _, n in nodes(value) if n.kind.family in ("int", "float"))

@@ -1,0 +1,67 @@
+"""What a function shares with the rest of its program: globals, and environment variables."""
+
+import ast
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from trueplumb.refactor.risks import altered_by
+from trueplumb.refactor.survey import Change, Survey, Target
+from trueplumb.refactor.units import Function, Unit
+
+
+class State(NamedTuple):
+    """The other `functions` that use a global that it may alter or see altered.
+
+    `public` are the globals that it alters itself, and that anybody may read.
+    """
+
+    functions: list[str]
+    public: list[str]
+    variables: list[str]
+
+
+def state_of(target: Target, survey: Survey, change: Change | None) -> State:
+    """Return what a target shares, as far as the user's candidate has it too."""
+
+    def is_kept(name: str) -> bool:
+        return name[0] != "_" and (not change or bool(change.units.binding(target.file, name)))
+
+    def alters(own: Target) -> set[str]:
+        used = survey.units.used_by(own.file, own.name)
+        return {name for unit in used for name in altered_by(unit.node)}
+
+    theirs = change.units.needed(target.file, target.name) if change else []
+    neighbours = [own for own in survey.every if own.file == target.file]
+    altered = {name for own in neighbours if is_kept(own.name) for name in alters(own)}
+    shared = [
+        unit
+        for unit in target.units
+        if unit.file == target.file
+        and isinstance(unit.node, ast.Assign | ast.AnnAssign)
+        and unit.binds & altered
+    ]
+    functions = [
+        own.name
+        for own in neighbours
+        if own is not target
+        and isinstance(own.node, Function)
+        and any(unit in own.units for unit in shared)
+    ]
+    return State(
+        [name for name in functions if is_kept(name)],
+        sorted({name for unit in shared for name in unit.binds if is_kept(name)} & alters(target)),
+        variables_in([*target.units, *theirs]),
+    )
+
+
+def variables_in(units: Iterable[Unit]) -> list[str]:
+    """Return the environment variables that some code reads by name."""
+    found = set()
+    for node in (node for unit in units for node in ast.walk(unit.node)):
+        match node:
+            case ast.Call(reader, [ast.Constant(str(name)), *_]) | ast.Subscript(
+                reader, ast.Constant(str(name))
+            ):
+                if ast.unparse(reader).endswith(("getenv", "environ", "environ.get")):
+                    found.add(name)
+    return sorted(name for name in found if name.isidentifier())
