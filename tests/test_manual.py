@@ -1,4 +1,6 @@
 import re
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ from click.testing import CliRunner
 from distributed.cli import dask_scheduler, dask_worker
 
 from tests.scripted import tickets
+from trueplumb import cli
 from trueplumb.judge.check_files import read_checks
 from trueplumb.judge.converse.scenarios import read_scenarios
 
@@ -32,8 +35,21 @@ def test_the_manuals_check_and_scenario_are_read(write):
     assert len(read_scenarios(example("conversations.md"))[0].lines[1].branches) == 3
 
 
+@pytest.fixture(scope="module")
+def own_helps():
+    commands = ("calibration", "show", "floor", "stress", "generate", "canary", "refactor")
+    identity = ("fit", "score", "certify", "verify", "supersede", "gate", "corpus pin")
+    commands += tuple(f"identity {command}" for command in identity)
+    commands += ("compare", "archive", "runs", "judge converse", "judge validate", "judge board")
+    with redirect_stdout(StringIO()) as out:
+        for command in commands:
+            with pytest.raises(SystemExit):
+                cli.main([*command.split(), "--help"])
+    return out.getvalue()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_and_flag_exists(page, run):
+def test_every_link_and_flag_exists(page, own_helps):
     text = page.read_text("utf-8")
     for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text):
         target = page.parent / file if file else page
@@ -43,12 +59,7 @@ def test_every_link_and_flag_exists(page, run):
             assert anchor in [
                 "-".join(re.findall(r"\w+", h.lower().replace("'", ""))) for h in headings
             ]
-    commands = ("calibration", "show", "floor", "stress", "generate", "canary", "refactor")
-    identity = ("fit", "score", "certify", "verify", "supersede", "gate", "corpus pin")
-    commands += tuple(f"identity {command}" for command in identity)
-    commands += ("compare", "archive", "runs", "judge converse", "judge validate", "judge board")
-    helps = "".join(run(*command.split(), "--help").out for command in commands)
-    helps += "".join(
+    helps = own_helps + "".join(
         CliRunner().invoke(main, "--help").output
         for main in (dask_scheduler.main, dask_worker.main)
         if "dask " in text
