@@ -1,18 +1,20 @@
 """Find the drifts in pairs of programs, beside CrossHair and Hypothesis, and time a warm run.
 
 Run `python -m benchmarks.refactor`. `--peers PYTHON` names an interpreter that has crosshair-tool
-and hypothesis, and `--pairs FOLDER` other pairs.
+and hypothesis[ghostwriter], and `--pairs FOLDER` other pairs.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from benchmarks.tables import DATA, conclude, header, row
 from trueplumb import refactor
@@ -31,12 +33,13 @@ def ours(seed: int, folder: Path, function: str) -> str:
 
 
 def said(command: list[str], folder: Path) -> str:
-    try:
+    """Run a peer on a copy of the pair, since it may leave files behind."""
+    with TemporaryDirectory() as scratch, suppress(subprocess.TimeoutExpired):
+        copy = shutil.copytree(folder, Path(scratch, "pair"))
         return subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, timeout=5 * SECONDS, check=False
+            command, cwd=copy, capture_output=True, text=True, timeout=5 * SECONDS, check=False
         ).stdout
-    except subprocess.TimeoutExpired:
-        return ""
+    return ""
 
 
 def crosshair(python: str, folder: Path, function: str) -> str:
@@ -60,6 +63,7 @@ def pairs(root: Path, seeds: int, peers: str | None) -> bool:
     sound, met = len(cases) - drifting, True
     tools = {f"trueplumb, seed {seed}": partial(ours, seed) for seed in range(seeds)}
     if peers:
+        subprocess.run([peers, "-c", "import crosshair, hypothesis.extra.ghostwriter"], check=True)
         tools |= {"CrossHair": partial(crosshair, peers), "Hypothesis": partial(hypothesis, peers)}
     columns = [f"Found, of {drifting}", f"False alarms, of {sound}", "HOLDS, if sound"]
     header(f"{SECONDS} s a pair", [*columns, "HOLDS, if not", "Not run", "Seconds: median, most"])
