@@ -173,6 +173,22 @@ def test_the_codes_own_text_stays_text(refactor, run):
     assert ("\x1b[2J" in shown, "```[red]" in shown) == (False, True)
 
 
+def test_pins_of_side_effects_pass_under_pytest_wherever_they_are_unpacked(refactor):
+    code = """
+    import logging, os, sys, time, warnings
+    def noisy(n: int):
+        print(n), print("no", file=sys.stderr), logging.warning("odd"), warnings.warn("old")
+        time.sleep(9), open("out.txt", "w").close()
+        return os.environ.get("SCALE"), os.path.dirname(__file__), sys.stdin.read(), {}
+    """
+    refactor(code.format("n + 1"), code.format("1 + n"))
+    pins = (bundle_of() / "pins.py").read_text()
+    aspects = ("prints", "prints to stderr", "logs", "warns", "sleeps", "writes")
+    assert all(f"'{aspect}': " in pins for aspect in aspects)
+    zipfile.ZipFile(bundle_of() / "pins.zip").extractall("unpacked")
+    assert pytest_code("pins/test_pins.py", "unpacked") == 0
+
+
 def test_the_frozen_bundle_opens_whole(run):
     stored = json.loads((FROZEN / "findings.json").read_bytes())["findings"]
     assert "fee(0)" in run("show", FROZEN).out

@@ -8,6 +8,7 @@ import typer
 from trueplumb.cli.options import (
     RESULTS,
     BaseUrl,
+    Cluster,
     Device,
     DryRun,
     Gate,
@@ -63,6 +64,7 @@ def refactor(
     prices: Prices = None,
     timeout: Timeout = None,
     no_cache: NoCache = False,
+    cluster: Cluster = None,
     as_json: Json = False,
     gate: Gate = False,
     results: Results = RESULTS,
@@ -99,7 +101,7 @@ def refactor(
         if git is None
         else plan_git(git, paths, job)
     )
-    how = Asking(Changes(max_cost_usd, yes, prices, None, timeout, no_cache), dry_run)
+    how = Asking(Changes(max_cost_usd, yes, prices, None, timeout, no_cache), dry_run, cluster)
     finish(
         start(plan, None if no_save else results, TerminalWatcher(), how),
         as_json=as_json,

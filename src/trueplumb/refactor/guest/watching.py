@@ -249,6 +249,10 @@ class Watch:
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
         self._fields, self._out, self._err = fields, _Stream(), _Stream()
+        self._streams: dict[str, Any] = {"stdin": io.StringIO()} | {
+            name: io.TextIOWrapper(stream, "utf-8", "backslashreplace", "", write_through=True)
+            for name, stream in (("stdout", self._out), ("stderr", self._err))
+        }
         self._effects: Seen = {}
         self._undo = contextlib.ExitStack()
         self._folder = os.getcwd()  # noqa: PTH109 - a string, since it is read at every call
@@ -258,9 +262,6 @@ class Watch:
         self.reset()
 
     def __enter__(self) -> "Watch":
-        def text(stream: _Stream) -> io.TextIOWrapper:
-            return io.TextIOWrapper(stream, "utf-8", "backslashreplace", "", write_through=True)
-
         def log(_: object, record: logging.LogRecord) -> None:
             traceback = " with a traceback" * bool(record.exc_info)
             self._add("logs", f"{record.levelname} {record.getMessage()!r}{traceback}")
@@ -272,9 +273,7 @@ class Watch:
         self._undo.callback(logging.root.setLevel, logging.root.level)
         logging.root.setLevel(logging.INFO)
         for owner, name, stand_in in (
-            (sys, "stdin", io.StringIO()),
-            (sys, "stdout", text(self._out)),
-            (sys, "stderr", text(self._err)),
+            *((sys, name, stream) for name, stream in self._streams.items()),
             (time, "sleep", lambda seconds: self._add("sleeps", repr(float(seconds)))),
             (logging.Logger, "callHandlers", log),
             (warnings, "showwarning", lambda _, kind, *__: self._add("warns", kind.__name__)),
@@ -367,6 +366,8 @@ class Watch:
     def _watched(
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], known: bool = False
     ) -> Seen:
+        # pytest puts its own streams back between a fixture and its test.
+        vars(sys).update(self._streams)
         self._calls += 1
         self._last, of_call = (function, args, kwargs), f" of call {self._calls}"
         for name, value in () if known else (*enumerate(args, 1), *kwargs.items()):
