@@ -179,7 +179,7 @@ def test_pins_of_side_effects_pass_under_pytest_wherever_they_are_unpacked(refac
     def noisy(n: int):
         print(n), print("no", file=sys.stderr), logging.warning("odd"), warnings.warn("old")
         time.sleep(9), open("out.txt", "w").close()
-        return os.environ.get("SCALE"), os.path.dirname(__file__), sys.stdin.read(), {}
+        return os.environ.get("SCALE"), os.path.dirname(__file__), sys.stdin.read(), sys.argv, {}
     """
     refactor(code.format("n + 1"), code.format("1 + n"))
     pins = (bundle_of() / "pins.py").read_text()

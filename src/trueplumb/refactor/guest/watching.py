@@ -189,7 +189,11 @@ class _Describer:
         if not frozen and any(not name.startswith("_") for name in stored):
             self._note(value, path)
         # A property may make another instance, whose own properties would never end.
-        names = [name for name in dict.fromkeys(names) if name in stored or self._instances < 2]
+        names = [
+            name
+            for name in dict.fromkeys(names)
+            if name in stored or self._instances < (1 if name.endswith("()") else 2)
+        ]
         self._instances += 1
         try:
             fields = (f"{name}={self._field(value, name, path)}" for name in names)
@@ -274,6 +278,7 @@ class Watch:
         logging.root.setLevel(logging.INFO)
         for owner, name, stand_in in (
             *((sys, name, stream) for name, stream in self._streams.items()),
+            (sys, "argv", ["program"]),
             (time, "sleep", lambda seconds: self._add("sleeps", repr(float(seconds)))),
             (logging.Logger, "callHandlers", log),
             (warnings, "showwarning", lambda _, kind, *__: self._add("warns", kind.__name__)),
