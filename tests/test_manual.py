@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
@@ -64,6 +66,9 @@ def test_every_link_and_flag_exists(page, own_helps):
         for main in (dask_scheduler.main, dask_worker.main)
         if "dask " in text
     )
+    if "benchmarks.refactor" in text:
+        command = [sys.executable, "-m", "benchmarks.refactor", "--help"]
+        helps += subprocess.check_output(command, cwd=ROOT, text=True)
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= set(
         re.findall(r"--[a-z-]+", helps)
     )
