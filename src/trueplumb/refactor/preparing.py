@@ -23,7 +23,7 @@ from trueplumb.refactor.sandbox import LocalSandbox, Sandbox, is_isolated
 from trueplumb.refactor.state import state_of
 from trueplumb.refactor.subject import Subject, subject_of
 from trueplumb.refactor.survey import Change, Survey, Target, methods_of
-from trueplumb.refactor.units import Function, Unit, definitions
+from trueplumb.refactor.units import Function, Unit, definitions, lines_of
 
 MARKED = "original marked"
 
@@ -111,17 +111,13 @@ class Setup:
             for node in _parts(u.node)
             if ast.dump(node) not in theirs
         ]
-        return {
-            (file, line)
-            for file, node in changed
-            for line in range(node.lineno, (node.end_lineno or 0) + 1)
-        }
+        return {line for file, node in changed for line in lines_of(file, node)}
 
     def unused(self, target: Target, reached: set[int]) -> set[tuple[str, int]]:
         """Return the lines of each other function or method that no call of the target entered."""
         entered = {(p.file, p.line) for p in self.marked.places if p.number in reached}
         functions = (
-            {(unit.file, line) for line in range(node.lineno, (node.end_lineno or 0) + 1)}
+            lines_of(unit.file, node)
             for unit in target.units
             if target.node not in definitions(unit.node)
             for node in _parts(unit.node)

@@ -32,7 +32,7 @@ from trueplumb.refactor.records import (
 from trueplumb.refactor.search import Search
 from trueplumb.refactor.subject import Subject
 from trueplumb.refactor.survey import Change, Target
-from trueplumb.refactor.units import Unit, definitions
+from trueplumb.refactor.units import Unit, definitions, lines_of
 
 SECONDS_EACH = 8
 # The shares of the time that go to pinning, planting and probing. The rest is for starting up.
@@ -271,11 +271,11 @@ def _owned(
 ) -> dict[tuple[str, int], str]:
     """Return the target in whose own definition each line lies."""
     return {
-        (unit.file, line): labels[unit.file, node.name]
+        line: labels[unit.file, node.name]
         for unit in units
         for node in definitions(unit.node)
         if (unit.file, node.name) in labels
-        for line in range(node.lineno, (node.end_lineno or 0) + 1)
+        for line in lines_of(unit.file, node)
     }
 
 

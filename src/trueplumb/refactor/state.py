@@ -26,13 +26,13 @@ def state_of(target: Target, survey: Survey, change: Change | None) -> State:
     def is_kept(name: str) -> bool:
         return name[0] != "_" and (not change or bool(change.units.binding(target.file, name)))
 
-    def alters(own: Target) -> set[str]:
-        used = survey.units.used_by(own.file, own.name)
+    def alters(*targets: Target) -> set[str]:
+        used = {unit for own in targets for unit in survey.units.used_by(own.file, own.name)}
         return {name for unit in used for name in altered_by(unit.node)}
 
     theirs = change.units.needed(target.file, target.name) if change else []
     neighbours = [own for own in survey.every if own.file == target.file]
-    altered = {name for own in neighbours if is_kept(own.name) for name in alters(own)}
+    altered = alters(*(own for own in neighbours if is_kept(own.name)))
     shared = [
         unit
         for unit in target.units

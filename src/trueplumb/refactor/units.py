@@ -47,6 +47,7 @@ class Units:
         for unit in self.every:
             for name in () if unit.is_script else unit.binds or [""]:
                 self._binding.setdefault(name, []).append(unit)
+        self._altering = {unit: self._altered(unit) for unit in self._binding.get("", ())}
 
     def binding(self, file: str, name: str) -> list[Unit]:
         """Return the units that bind a name in a file."""
@@ -59,11 +60,11 @@ class Units:
     def needed(self, file: str, name: str) -> list[Unit]:
         """Return the units that a name uses, and the statements that may alter them at import."""
         found = self.used_by(file, name)
-        altering = {unit: self._altered(unit) for unit in self.binding(file, "")}
         while more := [
             unit
-            for unit, altered in altering.items()
-            if unit not in found and (altered is None or not altered.isdisjoint(found))
+            for unit in self.binding(file, "")
+            if unit not in found
+            and ((altered := self._altering[unit]) is None or not altered.isdisjoint(found))
         ]:
             found = self._with_used([*found, *more])
         return found
@@ -82,10 +83,10 @@ class Units:
 
     def _altered(self, unit: Unit) -> set[Unit] | None:
         """Return what a statement that binds no name can alter, or None if that may be anything."""
-        used = self._with_used([unit])
-        nodes = [node for own in used for node in ast.walk(own.node)]
         if not isinstance(unit.node, ast.Expr | ast.Assign | ast.AugAssign):
             return None
+        used = self._with_used([unit])
+        nodes = [node for own in used for node in ast.walk(own.node)]
         if any(isinstance(n, _FAR_REACHING) or getattr(n, "id", "") in _DYNAMIC for n in nodes):
             return None
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
@@ -121,6 +122,11 @@ def _imports(program: Program, file: str) -> Iterator[tuple[str, str]]:
                 yield from ((source, alias.name) for alias in names)
             case ast.Attribute(ast.Name(source) | ast.Attribute(attr=source), name):
                 yield source, name
+
+
+def lines_of(file: str, node: ast.stmt) -> set[tuple[str, int]]:
+    """Return the lines that a statement spans, each with its file."""
+    return {(file, line) for line in range(node.lineno, (node.end_lineno or 0) + 1)}
 
 
 def names_in(node: ast.AST) -> set[str]:

@@ -15,6 +15,7 @@ from pathlib import PurePath
 from typing import Any
 
 from .versions import NAMES
+from .watching import is_frozen
 
 Shape = dict[str, Any]
 UNKNOWN: Shape = {"is": "unknown"}
@@ -100,8 +101,8 @@ class _Reader:
         """Yield what callers may rely on, though no call of a method shows it."""
         if kind.__hash__ is not None:
             yield "can be hashed"
-        frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
-        yield "is frozen" if frozen or issubclass(kind, tuple) else "has fields that can be set"
+        frozen = is_frozen(kind) or issubclass(kind, tuple)
+        yield "is frozen" if frozen else "has fields that can be set"
         yield from (f"is a kind of {b.__name__}" for b in kind.__mro__[1:] if b.__name__[0] != "_")
         fields = getattr(kind, "__dataclass_fields__", {})
         for name in dir(kind):

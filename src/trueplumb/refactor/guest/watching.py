@@ -185,8 +185,7 @@ class _Describer:
         if not names:
             return _ADDRESS.sub("", repr(value)) if own_repr else f"{kind.__name__}()"
         self.changeable = True
-        frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
-        if not frozen and any(not name.startswith("_") for name in stored):
+        if not is_frozen(kind) and any(not name.startswith("_") for name in stored):
             self._note(value, path)
         # A property may make another instance, whose own properties would never end.
         names = [
@@ -234,6 +233,11 @@ def _settings(collection: Any) -> list[str]:
 
 def _is_dataclass(kind: type) -> bool:
     return hasattr(kind, "__dataclass_fields__")
+
+
+def is_frozen(kind: type) -> bool:
+    """Say whether a class is a frozen dataclass."""
+    return getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
 
 
 def exception_name(error: BaseException) -> str:

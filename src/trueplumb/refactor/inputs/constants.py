@@ -21,11 +21,9 @@ def pool_of(
 
     `compiled` has the patterns that names hold once the original is imported.
     """
-    pools = []
-    for ours, theirs in zip(
-        *(vars(_read(nodes, compiled)).values() for nodes in (original, candidate or original)),
-        strict=True,
-    ):
+    pools, before = [], _read(original, compiled)
+    after = _read(candidate, compiled) if candidate else before
+    for ours, theirs in zip(vars(before).values(), vars(after).values(), strict=True):
         common = {*ours} & {*theirs}
         same = [own for own in dict.fromkeys(ours) if own in common][:_MOST]
         changed = [own for own in dict.fromkeys(ours + theirs) if own not in common][:_MOST]

@@ -91,7 +91,7 @@ class Guesser:
             kind = self._guessed(use) if shape["is"] == "unknown" else self._stated(shape, use)
         finally:
             del self._open[len(self._open) - (shape["is"] == "unknown") :]
-        if nested and _is_mixed(use):
+        if nested and _tested_for(use):
             kind = Either([kind, *[_leaf(use)] * 2])
         if self._manner == "stray" and not kind.compound:
             kind = Either([kind] * 7 + [_NONE])
@@ -183,7 +183,7 @@ class Guesser:
         for own in (use.parts.get("value"), *use.named("field").values()):
             item = item.same(own) if own else item
         item.names += [singular(name) for name in use.names[:1]]
-        if item.parts and not _is_mixed(item) and self._is_too_deep(shape, item):
+        if item.parts and not _tested_for(item) and self._is_too_deep(shape, item):
             return OneOf(["[]"])
         if not (kinds := self._if_possible(shape, item)) and shape["is"] == "beyond":
             return OneOf(["[]"])
@@ -218,7 +218,7 @@ class Guesser:
         ranked = _ranked(use)
         self.doubts[use] = len(ranked)
         forms = [ranked[self._choices.get(use, 0) % len(ranked)]]
-        forms += [f for f in ("int", "float", "str", "list", "dict") if use.votes[f"may be {f}"]]
+        forms += _tested_for(use)
         kinds = [self._of_form(form, use) for form in dict.fromkeys(forms)]
         if use.votes["None"] >= 2:
             kinds = [*kinds * 4, _NONE]
@@ -288,14 +288,15 @@ def _ranked(use: Use) -> list[str]:
     return [("iterable" if kind == "list" and votes["iterable"] else kind) for kind in ranked[:4]]
 
 
-def _is_mixed(use: Use) -> bool:
-    return any(use.votes[f"may be {form}"] for form in ("int", "float", "str", "list", "dict"))
+def _tested_for(use: Use) -> list[str]:
+    """Return the types that the code tests a value for."""
+    return [form for form in ("int", "float", "str", "list", "dict") if use.votes[f"may be {form}"]]
 
 
 def _leaf(use: Use) -> Kind:
     """Return what ends a value that holds its own kind, such as a tree."""
     ends: list[Kind] = [_NONE] * (use.votes["None"] >= 2 or bool(use.parts and use.votes["tested"]))
-    if _is_mixed(use) or not ends:
+    if _tested_for(use) or not ends:
         ends += [Int(), Int(), *[_text(use)] * bool(use.votes["may be str"])]
     return Either(ends)
 
