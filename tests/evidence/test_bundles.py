@@ -49,14 +49,18 @@ def test_a_changed_input_is_noticed(bundle):
 
 def test_runs_in_one_second_never_share_a_folder(bundle):
     plan = bundle.plan()
-    assert (
-        len({Bundle.create(bundle.path.parent, plan).path for _ in range(5)} - {bundle.path}) == 5
-    )
+    paths = set()
+    for _ in range(5):
+        with Bundle.create(bundle.path.parent, plan) as made:
+            assert made.is_locked()
+        assert not made.is_locked()
+        paths.add(made.path)
+    assert len(paths - {bundle.path}) == 5
 
 
 def test_a_folder_with_other_things_in_it_is_not_hidden_from_git(bundle, tmp_path):
-    made = Bundle.create(tmp_path, bundle.plan())
-    assert not (tmp_path / ".gitignore").exists()
+    with Bundle.create(tmp_path, bundle.plan()) as made:
+        assert not (tmp_path / ".gitignore").exists()
     assert (made.path / ".gitignore").read_text() == "*\n"
 
 

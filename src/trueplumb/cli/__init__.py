@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from trueplumb.cli import calibration, demo, identity, judge, models, refactor, runs, stress
+from trueplumb.cli import calibration, demo, identity, judge, models, refactor, runs, serve, stress
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError
 
 app = typer.Typer(
@@ -34,6 +34,7 @@ for command in (
     runs.compare,
     runs.verify,
     runs.archive,
+    serve.serve,
     runs.version,
 ):
     app.command()(command)

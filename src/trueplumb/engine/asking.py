@@ -261,9 +261,10 @@ class Engine:
             card.details |= {"endpoint": tariff.service.endpoint.url, "local": tariff.local}
             card.details["asked"] = tariff.service.asked
         stage = {"stage": "model", "model": name, "card": card.model_dump(mode="json")}
-        shared.ledger.append("stage", [stage | {"day": datetime.now(UTC).date().isoformat()}])
         to_send, over = within_limits(requests, card.limits)
-        with self._watcher.progress(f"Asking {card.title}", len(to_send) + len(over)) as advance:
+        total, day = len(to_send) + len(over), datetime.now(UTC).date().isoformat()
+        shared.ledger.append("stage", [stage | {"day": day, "requests": total}])
+        with self._watcher.progress(f"Asking {card.title}", total) as advance:
             shared.record(over, advance)
             if tariff is not None:
                 CallLane(name, tariff, shared, advance, trusted=again).run(to_send)

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,6 +26,10 @@ LEDGER_FILE = "answers.jsonl"
 CHECKSUMS_FILE = "SHA256SUMS"
 # People write their labels into this one, so it may change, and is never written over.
 SHEET_FILE = "to-label.csv"
+_LOCK_FILE, _STOP_FILE = ".lock", ".stop"
+# Looking at a lock takes it for a moment. A writer waits that out, and lookers take turns.
+_PATIENCE_SECONDS = 0.5
+_LOOKING = threading.Lock()
 
 _Record = TypeVar("_Record", bound=BaseModel)
 
@@ -36,8 +41,12 @@ class Bundle:
     path: Path
 
     @classmethod
-    def create(cls, results: Path, plan: Plan, ledger: Ledger | None = None) -> "Bundle":
-        """Make a folder named for the time, with a copy of the ledger. The plan comes last."""
+    @contextmanager
+    def create(cls, results: Path, plan: Plan, ledger: Ledger | None = None) -> Iterator["Bundle"]:
+        """Make and lock a folder named for the time, with a copy of the ledger.
+
+        The plan comes last, so that whoever sees the run sees it whole, and locked.
+        """
         make_results(results)
         stamp = datetime.now(UTC).strftime("%Y-%m-%d_%H-%M-%SZ")
         for attempt in itertools.count(1):
@@ -50,12 +59,13 @@ class Bundle:
         # Bundles hold users' text. In a folder that holds other things, hide only the bundle.
         if not (results / ".gitignore").exists() or not _ignores_all(results):
             bundle.write(".gitignore", b"*\n")
-        for name, content in plan.inputs.items():
-            bundle.write(f"inputs/{name}", content)
-        if ledger is not None and ledger.next_seq():
-            write_whole(bundle.path / LEDGER_FILE, ledger.lines())
-        bundle.write(PLAN_FILE, plan.record.to_bytes())
-        return bundle
+        with bundle.locked():
+            for name, content in plan.inputs.items():
+                bundle.write(f"inputs/{name}", content)
+            if ledger is not None and ledger.next_seq():
+                write_whole(bundle.path / LEDGER_FILE, ledger.lines())
+            bundle.write(PLAN_FILE, plan.record.to_bytes())
+            yield bundle
 
     @property
     def name(self) -> str:
@@ -133,7 +143,7 @@ class Bundle:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other writers out. The lock dies with its process."""
-        lock = FileLock(self.path / ".lock", timeout=0)
+        lock = FileLock(self.path / _LOCK_FILE, timeout=_PATIENCE_SECONDS)
         try:
             lock.acquire()
         except Timeout:
@@ -141,9 +151,28 @@ class Bundle:
                 f"{self.path}: another process is writing this run. Wait for it to end."
             ) from None
         try:
+            (self.path / _STOP_FILE).unlink(missing_ok=True)
             yield
         finally:
             lock.release()
+
+    def is_locked(self) -> bool:
+        """Say whether any process is writing this run."""
+        if not (path := self.path / _LOCK_FILE).exists():
+            return False
+        try:
+            with _LOOKING, FileLock(path, timeout=0):
+                return False
+        except OSError as error:
+            return isinstance(error, Timeout)
+
+    def ask_to_stop(self) -> None:
+        """Leave word for the process that is writing this run."""
+        (self.path / _STOP_FILE).touch()
+
+    def is_asked_to_stop(self) -> bool:
+        """Say whether that word was left since the lock was taken."""
+        return (self.path / _STOP_FILE).exists()
 
     def _read(self, name: str, model: type[_Record], newest: int) -> _Record:
         path = self.path / name

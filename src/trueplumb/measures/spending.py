@@ -141,7 +141,7 @@ def latency(use: Use) -> Finding | None:
 
 def estimate_finding(found: Estimate) -> Finding:
     """Return what a dry run shows of one model."""
-    text, details = in_words(found), dict[str, Any](conditional=found.conditional)
+    text, details = in_words(found), dict[str, Any](conditional=found.conditional, paid=found.paid)
     if (tariff := found.tariff) is not None:
         price = tariff.rate and tariff.rate.about
         details |= {

@@ -72,6 +72,13 @@ def is_isolated(means: list[str]) -> bool:
     return bool({"bubblewrap", "nebius"} & {*means}) or {"landlock", "seccomp"} <= {*means}
 
 
+def local_means() -> list[str]:
+    """Start a checkpoint on this machine, and name what confines it."""
+    point = LocalSandbox(None).start({}, {}, {"fields": {}, "later": 0})
+    with contextlib.closing(point):
+        return point.means()
+
+
 class LocalSandbox:
     """Uses every means that works here, or none if it is not `confined`."""
 

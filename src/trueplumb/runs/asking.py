@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -27,16 +28,21 @@ from trueplumb.runs.instruments import instrument_named
 from trueplumb.runs.running import Outcome, derive_again, finished, new_bundle
 
 _RUN_AGAIN = " Once that is mended, run the command again."
+_HEED_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
 class Asking:
-    """How to ask. `ready` gives models that are to be used in place of the plan's own."""
+    """How to ask. `ready` gives models that are to be used in place of the plan's own.
+
+    `began` is given the bundle once nothing stands in the way of asking.
+    """
 
     terms: Changes = field(default_factory=Changes)
     dry_run: bool = False
     cluster: str | None = None
     ready: Callable[[], Mapping[str, Model]] = dict
+    began: Callable[[Bundle], None] = lambda _: None
 
 
 def start(
@@ -57,9 +63,8 @@ def start(
             return dry
         engine.terms.record(ledger)
         with new_bundle(plan, results, ledger) as bundle:
-            return _ask_and_derive(
-                engine, plan, bundle.ledger() if bundle else ledger, bundle, watcher
-            )
+            own = bundle.ledger() if bundle else ledger
+            return _ask_and_derive(engine, plan, own, bundle, watcher, asking)
 
 
 def resume(bundle: Bundle, watcher: Watcher, asking: Asking, *, save: bool = True) -> Outcome:
@@ -107,7 +112,7 @@ def _resumed(
                     bundle.unfinish()
                 if engine.terms != before:
                     engine.terms.record(ledger)
-        return _ask_and_derive(engine, plan, ledger, bundle, watcher)
+        return _ask_and_derive(engine, plan, ledger, bundle, watcher, asking)
 
 
 def _engine(plan: Plan, terms: Terms, watcher: Watcher, results: Path | None) -> Engine:
@@ -143,9 +148,16 @@ def _prepare(engine: Engine, plan: Plan, ledger: Ledger, asking: Asking) -> Outc
 
 
 def _ask_and_derive(
-    engine: Engine, plan: Plan, ledger: Ledger, bundle: Bundle | None, watcher: Watcher
+    engine: Engine,
+    plan: Plan,
+    ledger: Ledger,
+    bundle: Bundle | None,
+    watcher: Watcher,
+    asking: Asking,
 ) -> Outcome:
     instrument, stopped, mend = instrument_named(plan.instrument), None, None
+    if bundle is not None:
+        asking.began(bundle)
 
     def ask() -> None:
         while engine.ask(instrument.next_requests(plan, ledger), ledger):
@@ -153,7 +165,7 @@ def _ask_and_derive(
 
     with _kept_on_failure(bundle):
         try:
-            with closing(ledger), closing(engine):
+            with closing(ledger), closing(engine), _heeding(bundle, watcher):
                 if work := getattr(instrument, "work", None):
                     work(plan, ledger, watcher, ask)
                 else:
@@ -170,6 +182,25 @@ def _ask_and_derive(
             return replace(outcome, stopped=stopped)
     mend = mend or how_to_resume(bundle, kept=any(finding.value for finding in answered))
     return replace(outcome, stopped=stopped and stopped + mend)
+
+
+@contextmanager
+def _heeding(bundle: Bundle | None, watcher: Watcher) -> Iterator[None]:
+    """Cancel the run if another process asks for that, as the page does."""
+    over = threading.Event()
+
+    def heed() -> None:
+        while bundle is not None and not over.wait(_HEED_SECONDS):
+            if bundle.is_asked_to_stop():
+                watcher.cancelled = True
+
+    thread = threading.Thread(target=heed, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
 
 
 @contextmanager

@@ -31,12 +31,16 @@ class RunSummary(BaseModel):
 
 def list_runs(results: Path) -> list[RunSummary]:
     """Summarise every run, oldest first. A damaged one is listed as such."""
-    return [_summary(bundle) for bundle in _bundles(results)]
+    return [summary_of(bundle, running=bundle.is_locked()) for bundle in bundles_in(results)]
 
 
 def reopen(run: str, results: Path) -> Outcome:
     """Open a finished run as it was saved."""
-    bundle = find_run(run, results)
+    return reopened(find_run(run, results))
+
+
+def reopened(bundle: Bundle) -> Outcome:
+    """Lay out a finished run's findings."""
     record, findings = bundle.record(), finished_findings(bundle)
     try:
         document = instrument_named(record.instrument).sections(findings.findings)
@@ -57,7 +61,9 @@ def finished_findings(bundle: Bundle) -> Findings:
     return findings
 
 
-def _bundles(results: Path) -> list[Bundle]:
+def bundles_in(results: Path) -> list[Bundle]:
+    """Return every run in a folder, oldest first."""
+
     def in_time(path: Path) -> list[str]:
         return [part.zfill(8) for part in re.split(r"(\d+)", path.name)]
 
@@ -73,12 +79,12 @@ def find_run(run: str, results: Path, instruments: Collection[str] = ()) -> Bund
     for folder in (Path(run), results / run, results / ARCHIVE / run):
         if (folder / PLAN_FILE).is_file():
             return Bundle(folder)
-    bundles = _bundles(results)
+    bundles = bundles_in(results)
     if run == "latest":
         own = (b for b in reversed(bundles) if instruments and _instrument(b) in instruments)
         found = list(islice(own, 1)) or bundles[-1:]
     else:
-        found = [b for b in (*bundles, *_bundles(results / ARCHIVE)) if b.name.startswith(run)]
+        found = [b for b in (*bundles, *bundles_in(results / ARCHIVE)) if b.name.startswith(run)]
     if len(found) > 1:
         raise InputError(
             f"{run}: several runs start so ({listed(b.name for b in found)}). Name one."
@@ -97,18 +103,16 @@ def _instrument(bundle: Bundle) -> str | None:
         return None
 
 
-def _summary(bundle: Bundle) -> RunSummary:
+def summary_of(bundle: Bundle, *, running: bool) -> RunSummary:
+    """Summarise one run. That of one which is `running` has no verdict yet."""
     try:
-        record, findings = bundle.record(), bundle.findings()
-    except (InputError, OSError):
+        record, findings = bundle.record(), None if running else bundle.findings()
+        ended = findings and ("partial" if lacks_answers(findings) else "finished")
+    except (InputError, OSError, LookupError, TypeError):
         return RunSummary(run=bundle.name, status="unreadable")
     return RunSummary(
         run=bundle.name,
-        status="unfinished"
-        if findings is None
-        else "partial"
-        if lacks_answers(findings)
-        else "finished",
+        status=ended or ("running" if running else "unfinished"),
         instrument=record.instrument,
         subject=record.subject,
         model=", ".join(record.settings.get("models", [])) or None,

@@ -75,8 +75,7 @@ def new_bundle(plan: Plan, results: Path | None, ledger: Ledger) -> Iterator[Bun
         yield None
         return
     try:
-        bundle = Bundle.create(results, plan, ledger)
-        with bundle.locked():
+        with Bundle.create(results, plan, ledger) as bundle:
             yield bundle
     except OSError as error:
         raise TrueplumbError(

@@ -23,7 +23,7 @@ from trueplumb.stress.judging import judged
 from trueplumb.stress.probes import AGAIN, MAIN, Probe
 from trueplumb.stress.sheets import NONE, Row, sheets_of
 from trueplumb.stress.stored import METHOD
-from trueplumb.stress.study import Study
+from trueplumb.stress.study import PAIRS_REPORTED, Study
 from trueplumb.stress.suites.audits import NO_QUESTION
 from trueplumb.stress.suites.calibration import NO_TEXT, UNKNOWABLE
 
@@ -56,7 +56,7 @@ def next_requests(plan: Plan, ledger: Ledger) -> list[Request]:
     return [request for model in models for _, request in _requests(plan, ledger, model)]
 
 
-def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
+def derive(plan: Plan, ledger: Ledger, *, pairs: int = PAIRS_REPORTED) -> list[Finding]:
     """Return the findings, which depend on nothing but the plan and the ledger."""
     facts, found, settings = stored.facts_of(plan), stored.probes_of(plan), stored.settings_of(plan)
     n, sheets, about, routes = len(facts.ids), [], [], {}
@@ -70,7 +70,7 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
         about += [model_finding(model, uses, answered.n), answered]
         routes[model] = answered, uses
     text_only = [model for model in routes if _sees_only_text(plan, ledger, model)]
-    study = Study(facts, found.probes, sheets, settings, text_only)
+    study = Study(facts, found.probes, sheets, settings, text_only, pairs)
     stopped = any(answered.details["counts"]["missing"] for answered, _ in routes.values())
     return [
         *judged(study, plan.record.settings["suites"], stopped=stopped),

@@ -19,6 +19,7 @@ from trueplumb.stress.probes import Probe
 from trueplumb.stress.sheets import Sheet
 
 SHARE, CHANGE = (0.0, 1.0), (-1.0, 1.0)
+PAIRS_REPORTED = 3
 SEES_ONLY_TEXT = "the model sees only the text, and no question or option"
 
 
@@ -49,13 +50,17 @@ class Facts(BaseModel):
 
 @dataclass(frozen=True)
 class Study:
-    """`probes` is empty if the answers came from a file. `text_only` models see no question."""
+    """`probes` is empty if the answers came from a file. `text_only` models see no question.
+
+    `pairs` is the most items that are shown for what broke a check.
+    """
 
     facts: Facts
     probes: Sequence[Probe]
     every_sheet: Sequence[Sheet]
     settings: MeasureSettings
     text_only: Sequence[str] = ()
+    pairs: int = PAIRS_REPORTED
 
     @cached_property
     def asked(self) -> Bools:

@@ -14,7 +14,6 @@ from trueplumb.stress.probes import ask_and_policy
 from trueplumb.stress.sheets import NONE, Answers, Sheet
 from trueplumb.stress.study import Study
 
-_SHOWN = 3
 _WIDTH = 300
 
 
@@ -24,7 +23,9 @@ def witnesses(
     """Show a few of the marked items: first those that were rightly and surely answered before."""
     before, items = before or sheet.main, np.flatnonzero(broke)
     order = np.lexsort((-np.nan_to_num(before.confidence[items]), ~before.right[items]))
-    return [_pair(study, sheet, item, before, after) for item in items[order[:_SHOWN]].tolist()]
+    return [
+        _pair(study, sheet, item, before, after) for item in items[order[: study.pairs]].tolist()
+    ]
 
 
 def _pair(study: Study, sheet: Sheet, item: int, before: Answers, after: Answers | None) -> Witness:

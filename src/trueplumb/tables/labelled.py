@@ -74,6 +74,8 @@ def read_labelled(
         source=table.name,
         unit=table.unit,
         description=f"Read as {table.form}: {', '.join(parts)}.",
+        roles={text.name: "text", gold.name: "true label"}
+        | ({} if roles.options is None else {roles.options.name: "options"}),
         notes=list(dict.fromkeys(notes)),
         set_aside=sorted([*table.unread, *sieve.set_aside], key=lambda row: row.line),
     )

@@ -36,10 +36,12 @@ class Layout:
         self.sieve = Sieve(table)
         self.notes: list[str] = []
         self.parts: list[str] = []
+        self.used = {} if roles.text is None else {roles.text.name: "text"}
 
     def use(self, column: Column, role: str) -> None:
         """Record that a column of labels is used, and set aside the rows where it is empty."""
         self.parts.append(f"{role} in {quoted(column.name)}")
+        self.used[column.name] = role
         self.sieve.drop(
             column.labels.codes < 0,
             f"there is no {role} in {quoted(column.name)}",

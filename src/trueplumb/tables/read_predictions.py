@@ -74,6 +74,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
         source=table.name,
         unit=table.unit,
         description=f"Read as {table.form}: {_described(layouts)}.",
+        roles={name: role for layout in layouts for name, role in layout.used.items()},
         notes=list(dict.fromkeys(notes)),
         set_aside=sorted(set_aside, key=lambda row: row.line),
     )
@@ -93,10 +94,12 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
     elif (located := find_source(table, roles, hints)) is not None:
         source, roles = located
         layout = Layout(table, roles, hints, declared)
+        layout.used |= dict.fromkeys((column.name for column in source.columns), "probability")
         found = (read_single if source.layout == "single" else read_distributions)(layout, source)
         signal = vendor_confidence(roles, source)
         if signal is not None and not _restates(signal.numbers, found, layout):
             found = replace(found, signal=signal.numbers)
+            layout.used[signal.name] = "ranking signal"
             layout.notes.append(
                 f"{quoted(signal.name)} stands beside the probabilities, so it is taken as a "
                 "ranking signal: it gets an AUROC and no ECE."

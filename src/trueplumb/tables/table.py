@@ -21,11 +21,15 @@ class SetAside(BaseModel):
 
 
 class Reading(BaseModel):
-    """How a file was read. `unit` is what `line` counts: a line, a row, a record or an index."""
+    """How a file was read. `unit` is what `line` counts: a line, a row, a record or an index.
+
+    `roles` says what each column that was used holds.
+    """
 
     source: str
     unit: str
     description: str
+    roles: dict[str, str] = {}
     notes: list[str] = []
     set_aside: list[SetAside] = []
 

@@ -1,0 +1,91 @@
+"""The application: the page's files, the routes, and every error as one sentence of JSON."""
+
+import hmac
+import mimetypes
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Body, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp
+
+from trueplumb.errors import TrueplumbError
+from trueplumb.web import guard, orders
+from trueplumb.web.api import api_routes
+from trueplumb.web.jobs import Jobs
+from trueplumb.web.preview import preview
+from trueplumb.web.shelf import Shelf
+from trueplumb.web.site import RefusalError, Site
+from trueplumb.web.views import view_routes
+
+STATIC = Path(__file__).with_name("static")
+_FLOOR_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+)
+_FAULT = "This is a fault in trueplumb. The terminal that runs the server has the details."
+
+
+def make_app(
+    site: Site, jobs: Jobs, host: str, token: str | None, closing: Callable[[], bool]
+) -> ASGIApp:
+    """Return the guarded application. Its streams break off once the server is `closing`."""
+    # FastAPI's own pages of documentation load their scripts from another site.
+    app, shelf = FastAPI(openapi_url=None), Shelf(site.results, jobs.is_running)
+    app.include_router(api_routes(site, shelf, jobs, closing))
+    app.include_router(view_routes(site, shelf))
+    one_file_at_a_time = threading.Lock()
+
+    @app.post("/api/page/preview")
+    def look(order: Annotated[orders.FileOrder, Body(discriminator="instrument")]) -> Any:
+        with one_file_at_a_time:
+            return preview(order, site)
+
+    @app.post(guard.SIGN_IN_ROUTE, status_code=204)
+    def sign_in(given: Annotated[str, Body(embed=True, alias="token")], response: Response) -> None:
+        if token is None or not hmac.compare_digest(guard.ticket(given), guard.ticket(token)):
+            raise RefusalError(401, "That is not the token that this server was started with.")
+        response.set_cookie(guard.COOKIE, guard.ticket(token), httponly=True, samesite="strict")
+
+    @app.get("/floor.html")
+    def floor() -> Response:
+        return FileResponse(
+            STATIC / "floor.html", headers={"Content-Security-Policy": _FLOOR_POLICY}
+        )
+
+    def explained(_: Request, error: Exception) -> Response:
+        return guard.refused(_refusal(error, site))
+
+    known = (TrueplumbError, RequestValidationError, HTTPException, ClientDisconnect, OSError)
+    for kind in (*known, MemoryError, Exception):
+        app.add_exception_handler(kind, explained)
+    # Windows may have been told otherwise, and a browser then refuses every module.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    return guard.Guard(app, host=host, token=token, replay_only=site.replay_only)
+
+
+def _refusal(error: Exception, site: Site) -> RefusalError:
+    match error:
+        case RefusalError():
+            return error
+        case TrueplumbError():
+            return RefusalError(422, site.without_uploads(str(error)))
+        case RequestValidationError():
+            first = error.errors()[0]
+            names = [part for part in first["loc"] if isinstance(part, str)]
+            return RefusalError(422, f"{names[-1]}: {first['msg']}.")
+        case HTTPException():
+            return RefusalError(error.status_code, f"{error.detail}.")
+        case ClientDisconnect():
+            return RefusalError(400, "The request was cut short. Send it again.")
+        case OSError():
+            return RefusalError(500, f"The server cannot use its disk ({error.strerror}).")
+        case MemoryError():
+            return RefusalError(500, "There is not enough memory for this input. Use fewer rows.")
+    return RefusalError(500, _FAULT)

@@ -1,0 +1,110 @@
+"""Do what a request asked for, as the command line would."""
+
+import tempfile
+import textwrap
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+
+from trueplumb.calibration.planning import make_plan
+from trueplumb.engine.watching import Watcher
+from trueplumb.errors import UsageError
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
+from trueplumb.identity.archives import open_archive
+from trueplumb.identity.fitting import fit_model
+from trueplumb.identity.settings import Settings
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.refactor.planning import Job, plan_files
+from trueplumb.runs import judging
+from trueplumb.runs.asking import Asking, resume, start
+from trueplumb.runs.comparing import plan_comparison
+from trueplumb.runs.demos import run_demo
+from trueplumb.runs.history import finished_findings
+from trueplumb.runs.identity import keep_rulings, score_archives
+from trueplumb.runs.revising import with_settings
+from trueplumb.runs.rulings import store_to_write
+from trueplumb.runs.running import Outcome, derive_again
+from trueplumb.runs.stressing import start_stress
+from trueplumb.runs.validating import Marking, start_validation
+from trueplumb.web import orders, placing
+from trueplumb.web.offer import require_sandbox
+from trueplumb.web.shelf import open_run
+from trueplumb.web.site import Site
+
+
+def perform(work: orders.Work, site: Site, watcher: Watcher, how: Asking) -> Outcome:
+    """Run some work to its end, and keep it under the site's results."""
+    results = site.results
+    if isinstance(work, orders.Consent):
+        how = replace(how, terms=placing.terms_of(work))
+    match work:
+        case orders.Demo():
+            return run_demo(work.demo, results, watcher, how)
+        case orders.Calibration():
+            return start(make_plan(placing.calibration_job(site, work)), results, watcher, how)
+        case orders.Stress():
+            source, job = placing.stress_job(site, work)
+            return start_stress([source], job, results, watcher, how)
+        case orders.Identity():
+            return _identity(work, site, watcher)
+        case orders.Judge():
+            order = placing.judge_order(site, work)
+            if work.labels is None:
+                return judging.start(judging.plan_judging(order), results, watcher, how)
+            marking = Marking([placing.placed(site, work.labels)])
+            return start_validation(order, marking, watcher, how, anew=True, save=True)
+        case orders.Refactor():
+            require_sandbox(site)
+            return start(_pasted(work, site), results, watcher, how)
+        case orders.Resume():
+            how = replace(how, terms=placing.terms_of(work.consent))
+            return resume(open_run(results, work.resume), watcher, how)
+        case orders.Revise():
+            finished_findings(bundle := open_run(results, work.revise))
+            plan = with_settings(bundle.plan(), {}, placing.wishes_of(work.decisions))
+            return derive_again(plan, bundle.ledger(), results)
+        case orders.Pair():
+            sides = [str(open_run(results, name).path) for name in work.compare]
+            return derive_again(
+                plan_comparison(sides, results, MeasureSettings()), Ledger(), results
+            )
+
+
+def _identity(order: orders.Identity, site: Site, watcher: Watcher) -> Outcome:
+    if not order.against:
+        raise UsageError(
+            "Add the reference: archives whose producers you trust, or a fitted model."
+        )
+    references = [placing.placed(site, id_) for id_ in dict.fromkeys(order.against)]
+    reading, store = placing.archive_reading(order), store_to_write(None, site.results, save=True)
+    with tempfile.TemporaryDirectory(".fit", dir=site.uploads) as folder:
+        against = references[0]
+        if len(references) > 1:
+            plain = replace(reading, route=None, window=None)
+            archives = (open_archive(path, plain) for path in references)
+            fitted = fit_model(archives, version=1, seed=0, say=watcher.say)
+            fitted.save(against := str(Path(folder, "reference.model")))
+        sources = [placing.placed(site, order.file)]
+        outcome = score_archives(
+            sources, against, reading, order.task, Settings(), site.results, watcher.say
+        )
+    if store is not None:
+        keep_rulings(outcome, store, lambda _: None)
+    return outcome
+
+
+def _pasted(order: orders.Refactor, site: Site) -> Plan:
+    """Plan the two versions as files, alone in a folder."""
+    versions = {"original": order.before, "rewrite": order.after}
+    with tempfile.TemporaryDirectory(".code", dir=site.uploads) as folder, chdir(folder):
+        for name, code in versions.items():
+            if not code.strip():
+                raise UsageError(f"The {name} is empty. Paste a function, with its imports.")
+            # A function that is copied out of a class or a chat comes indented.
+            text = textwrap.dedent(code) if code.lstrip("\r\n")[0] in " \t" else code
+            Path(f"{name}.py").write_bytes(text.rstrip().encode(errors="replace") + b"\n")
+        job = Job(seconds=order.seconds, sandbox=site.sandbox)
+        plan = plan_files(Path("original.py"), Path("rewrite.py"), job)
+    names = {"subject": "pasted code"}
+    return replace(plan, record=plan.record.model_copy(update=names))

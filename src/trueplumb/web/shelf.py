@@ -1,0 +1,76 @@
+"""The results folder as the page sees it. Nothing outside it is opened."""
+
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from trueplumb.evidence.bundle import FINDINGS_FILE, PLAN_FILE, Bundle
+from trueplumb.phrases import quoted
+from trueplumb.runs.history import ARCHIVE, RunSummary, bundles_in, summary_of
+from trueplumb.web.site import RefusalError
+
+Stamp = tuple[int, int] | None
+
+
+def open_run(results: Path, name: str) -> Bundle:
+    """Find a run by its whole name, among the folders that are there."""
+    for folder in (*results.glob("*"), *(results / ARCHIVE).glob("*")):
+        if folder.name == name and (folder / PLAN_FILE).is_file() and is_within(folder, results):
+            return Bundle(folder)
+    raise RefusalError(404, f"There is no run {quoted(name)}. It may have been moved or deleted.")
+
+
+def is_within(path: Path, results: Path) -> bool:
+    """Say whether a path, and every link under it, stays inside the results folder."""
+    root = results.resolve()
+    if not path.resolve().is_relative_to(root):
+        return False
+    links = (own for own in path.rglob("*") if own.is_symlink())
+    return all(not link.is_dir() and link.resolve().is_relative_to(root) for link in links)
+
+
+def stamp_of(bundle: Bundle) -> Stamp:
+    """Return what changes whenever a run's findings are written again."""
+    try:
+        stat = (bundle.path / FINDINGS_FILE).stat()
+    except OSError:
+        return None
+    return stat.st_mtime_ns, stat.st_size
+
+
+def files_of(bundle: Bundle) -> dict[str, Path]:
+    """Return a run's files by their names in it."""
+    found = (p for p in sorted(bundle.path.rglob("*")) if p.is_file() and p.name[0] != ".")
+    return {path.relative_to(bundle.path).as_posix(): path for path in found}
+
+
+def zipped(bundle: Bundle) -> IO[bytes]:
+    """Return the whole run as an archive, in a file that goes when it is closed."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for name, path in files_of(bundle).items():
+            archive.write(path, f"{bundle.name}/{name}")
+    file.seek(0)
+    return file
+
+
+class Shelf:
+    """Summaries of the runs, each read once for as long as its findings stay."""
+
+    def __init__(self, results: Path, is_running: Callable[[Bundle], bool]) -> None:
+        self._results, self._is_running = results, is_running
+        self._known: dict[Path, tuple[Stamp, RunSummary]] = {}
+
+    def summary(self, bundle: Bundle) -> RunSummary:
+        """Summarise a run as it is now."""
+        if (running := self._is_running(bundle)) or (stamp := stamp_of(bundle)) is None:
+            return summary_of(bundle, running=running)
+        if self._known.get(bundle.path, (None,))[0] != stamp:
+            self._known[bundle.path] = stamp, summary_of(bundle, running=False)
+        return self._known[bundle.path][1]
+
+    def bundles(self) -> list[Bundle]:
+        """Return every run that is not archived, oldest first."""
+        return [b for b in bundles_in(self._results) if is_within(b.path, self._results)]

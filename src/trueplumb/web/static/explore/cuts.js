@@ -1,0 +1,125 @@
+// The threshold: drag it, change the costs, and ask for a cut that keeps its word.
+
+import { findingsOf, runPath, view } from "../api.js";
+import { errorBox, fill, h, labelled, section, stat, svg, verdict } from "../dom.js";
+import { plot } from "../plot.js";
+import { numberIn, startingForm } from "../starter.js";
+import { amount, count, counted, percent } from "../words.js";
+
+const EXAMPLE = { escalation_cost: 1, error_cost: 10 };
+const NO_GUARANTEE = "This cut was picked by looking at these rows, so new rows will often err more, and save less.";
+const wholePercent = (share) => `${+(100 * share).toPrecision(6)}%`;
+
+export function cutsView({ run, health }, overview, scope) {
+  const priced = overview.escalation_cost != null;
+  const cost = (name) => h("input", { type: "number", min: 0, step: "any", value: priced ? overview[name] : EXAMPLE[name], oninput: () => ((ownCosts = true), fetchCuts()) });
+  const [escalation, error] = [cost("escalation_cost"), cost("error_cost")];
+  if (overview.matrix) error.placeholder = "The run's matrix";
+  const slider = h("input", { type: "range", min: 0, "aria-label": "Threshold", oninput: () => show(slider.valueAsNumber) });
+  const typed = h("input", { type: "number", min: 0, max: 1, step: "any", placeholder: "None", onchange: () => typed.value && typed.reportValidity() && fetchCuts((own = numberIn(typed))) });
+  const [box, stats, charts, promise, costNote] = [errorBox(), h("div.stats"), h("div.halves"), h("div.promise", { role: "status" }), h("p.quiet")];
+  const jump = (label, find) => h("button", { type: "button", onclick: () => show(find()) }, label);
+  const guaranteedAt = () => found.cuts.findIndex((cut) => cut.guaranteed);
+  const toGuaranteed = jump("The guaranteed cut", guaranteedAt);
+  let found, at, own, turn, markers = [], ownCosts = priced;
+
+  async function fetchCuts(wanted = found?.cuts[at].cut) {
+    if (escalation.value === "" || (error.value === "" && !overview.matrix)) return fill(box, "Give both costs, in one unit.");
+    const mine = (turn = Symbol());
+    try {
+      const query = { scope, escalation_cost: numberIn(escalation), error_cost: numberIn(error), cut: wanted ?? own };
+      const fresh = await view(run, "cuts", query);
+      if (mine !== turn) return;
+      found = fresh;
+    } catch (failure) {
+      return mine === turn && fill(box, failure.message);
+    }
+    fill(box);
+    fill(costNote, !ownCosts && "These costs are only an example: put in your own. ",
+      found.second_model ? "The second model's real errors count." : "An escalated row is assumed to be answered rightly.");
+    slider.max = found.cuts.length - 1;
+    toGuaranteed.hidden = guaranteedAt() < 0;
+    drawCharts();
+    const same = found.cuts.findIndex(({ cut }) => cut === wanted);
+    show([same, guaranteedAt(), found.cheapest].find((place) => place >= 0));
+  }
+
+  function drawCharts() {
+    const { cuts, always_act, always_escalate } = found;
+    const acting = cuts.filter((cut) => cut.acted);
+    const line = (label, tone, list, key) => ({ kind: "Line", label, tone, x: list.map((cut) => 1 - cut.coverage), y: list.map((cut) => cut[key]) });
+    const better = Math.min(always_act, always_escalate);
+    const common = { x_label: "Share of rows escalated", x_range: [0, 1], x_text: wholePercent, width: 460, height: 240 };
+    const figures = {
+      error: plot({ ...common, y_label: "Error among the rest", y_text: wholePercent,
+        layers: [line("Observed", "main", acting, "error"), line("As the model states it", "plain", acting, "stated")] }),
+      cost: plot({ ...common, y_label: "Cost a row", layers: [line("With a cut", "main", cuts, "cost"),
+        { kind: "Line", label: always_act <= always_escalate ? "Always act" : "Always escalate", tone: "plain", x: [0, 1], y: [better, better] }] }),
+    };
+    markers = Object.entries(figures).map(([key, figure]) => draggable(figure, key));
+    fill(charts, Object.values(figures));
+  }
+
+  function draggable({ canvas, scale: { X, Y, left, right, top, bottom, width } }, key) {
+    const [post, knob] = [svg("path.line"), svg("circle.dot", { r: 6 })];
+    const drag = ({ clientX, buttons }) => {
+      if (!buttons) return;
+      const bounds = canvas.getBoundingClientRect();
+      const escalated = (((clientX - bounds.left) * width) / bounds.width - left) / (right - left);
+      const gaps = found.cuts.map((cut) => Math.abs(1 - cut.coverage - escalated));
+      show(gaps.indexOf(Math.min(...gaps)));
+    };
+    canvas.classList.add("draggable");
+    canvas.append(svg("g.brass", post, knob));
+    canvas.addEventListener("pointerdown", (event) => (canvas.setPointerCapture(event.pointerId), drag(event)));
+    canvas.addEventListener("pointermove", (event) => canvas.hasPointerCapture(event.pointerId) && drag(event));
+    return (cut) => {
+      post.setAttribute("d", `M${X(1 - cut.coverage)} ${top}V${bottom}`);
+      knob.setAttribute("transform", `translate(${X(1 - cut.coverage)} ${Y(cut[key] ?? 0)})`);
+    };
+  }
+
+  function show(place) {
+    const { rows, cuts, always_act, always_escalate } = found;
+    const cut = cuts[(at = slider.value = place)];
+    typed.value = cut.cut ?? "";
+    slider.ariaValueText = `${cut.cut ?? "Escalate every row"}: acts on ${percent(cut.coverage)} of rows`;
+    for (const move of markers) move(cut);
+    fill(stats,
+      stat("Coverage", percent(cut.coverage), `acts on ${count(cut.acted)} of ${counted(rows, "row")}`),
+      stat("Error", cut.acted ? percent(cut.error) : "none", cut.acted ? `${count(cut.errors)} wrong; the model states ${percent(cut.stated)}` : "no row is acted on"),
+      stat("Saving a row", amount(cut.saving), `costs ${amount(cut.cost)}; always acting ${amount(always_act)}, always escalating ${amount(always_escalate)}`));
+    const kind = cut.guaranteed ? "good" : "open";
+    if (promise.dataset.kind === kind) return;
+    promise.className = `promise ${(promise.dataset.kind = kind)}`;
+    fill(promise, cut.guaranteed ? [verdict("HOLDS"), ` ${found.promise} The saving carries no guarantee.`] : [h("strong", "No guarantee. "), NO_GUARANTEE]);
+  }
+
+  const limit = h("input", { type: "number", min: 0.001, max: 99, step: "any", required: true, value: +(100 * (overview.max_error ?? 0.05)).toPrecision(12) });
+  const find = h("button.primary", "Find a guaranteed cut");
+  const decisions = () => ({ max_error: numberIn(limit, 100), ...(ownCosts && { escalation_cost: numberIn(escalation), error_cost: numberIn(error) }) });
+  fetchCuts();
+  return section("Where to set the threshold",
+    h("p.quiet", "Act on the answers at or above the threshold, and escalate the rest. Drag it here, or on either plot."),
+    h("div.scrubber", slider),
+    h("div.row", labelled("Act at or above", typed), labelled("An escalation costs", escalation), labelled("An error costs", error),
+      jump("The cheapest here", () => found.cheapest), toGuaranteed),
+    box, stats, promise, charts, costNote,
+    h("div.halves.ship",
+      !health.replay_only && startingForm(find, () => [`${runPath(run)}/revise`, decisions()], h("h3", "A cut that keeps its word"),
+        h("p.quiet", "This measures the same answers again, as a new run. No model is asked."), h("div.row", labelled("Largest error, in %", limit), find)),
+      policy(run)));
+}
+
+function policy(run) {
+  const element = h("div");
+  findingsOf(run).then((findings) => {
+    const rules = findings.filter(({ id }) => id === "policy");
+    const isOne = rules.length > 0 && new Set(rules.map(({ scope }) => scope.type)).size === rules.length;
+    fill(element, h("h3", "The policy"), isOne ? [
+      h("p.quiet", rules.map(({ text }) => text).join(" "), " A cut that you drag is never in it."),
+      h("div.row", h("a.button", { href: `${runPath(run)}/policy` }, "Download the policy")),
+    ] : h("p.quiet", "A policy comes from one model's own probabilities, so this run has none."));
+  }, (error) => fill(element, fill(errorBox(), error.message)));
+  return element;
+}

@@ -1,0 +1,88 @@
+// One run: live while it goes, and then its verdicts, its explorer, its replay and its files.
+
+import { filePath, get, post, runPath, view } from "./api.js";
+import { errorBox, fill, folded, h, loading, pressing, section } from "./dom.js";
+import * as calibration from "./explore/calibration.js";
+import * as identity from "./explore/identity.js";
+import * as judge from "./explore/judge.js";
+import * as refactor from "./explore/refactor.js";
+import * as stress from "./explore/stress.js";
+import { consentFields } from "./form.js";
+import { statusOf } from "./runs.js";
+import { sections } from "./sections.js";
+import { startingForm } from "./starter.js";
+import { watchView } from "./watch.js";
+import { bytes, capital, when } from "./words.js";
+
+const EXPLORERS = { calibration, stress, identity, judge, refactor };
+const STOPPED = {
+  unfinished: "This run stopped before its end. Every answer so far is kept, and none is asked twice.",
+  partial: "This run lacks some answers, and what follows rests on the others.",
+  unreadable: "This run's files are damaged, or come from a later trueplumb.",
+};
+
+export async function runView(run, autoplay, health, signal) {
+  const summary = await get(runPath(run));
+  const { instrument, subject } = summary;
+  const title = h("h1", instrument ? `${capital(instrument)} of ${subject}` : run);
+  const [subtitle, status, actions] = [h("p.quiet", summary.model), h("span", { role: "status" }), h("div.actions")];
+  const [notice, lead, explorer, rest] = [h("div"), h("div.verdicts"), h("div"), h("div")];
+  const watch = instrument && watchView(summary, autoplay, signal, async (end) => {
+    // A run that was finished when it was opened is drawn already.
+    if (end.status === summary.status) return showNotice(end.status, end.error);
+    show(await get(runPath(run)).catch(() => ({ ...summary, ...end })), end.error);
+  });
+  let noticed;
+
+  function showNotice(state, error) {
+    if (noticed === (noticed = `${state} ${error}`)) return;
+    fill(notice, STOPPED[state] && h("div.notice", h("p", STOPPED[state]), error && fill(errorBox(), error.replace(/ Go on with: .*$/s, "")),
+      state !== "unreadable" && !health.replay_only && resumeForm(run)));
+  }
+
+  function show(now, error) {
+    fill(status, statusOf(now));
+    const hadFocus = actions.contains(document.activeElement);
+    fill(actions, now.status === "running" ? !health.replay_only && cancelButton(run) : h("a.button", { href: `${runPath(run)}/zip` }, "Download the run"));
+    showNotice(now.status, error);
+    if (hadFocus) (notice.querySelector("button") ?? actions.firstChild).focus();
+    if (!["finished", "partial"].includes(now.status)) return;
+    const own = EXPLORERS[instrument];
+    loading(lead, async () => {
+      const report = await view(run, "report");
+      fill(title, report.title);
+      fill(subtitle, report.subtitle);
+      if (own) loading(explorer, () => own.explore({ ...now, report, health }));
+      fill(rest, h("section.card.report", folded(h("h2", instrument === "judge" ? "The whole Jury Card" : "The whole report"), () => sections(report.page), !own)), downloads(now));
+      return sections(own?.lead?.(report) ?? report.screen);
+    });
+  }
+
+  show(summary);
+  const header = h("header.title", h("div", h("p.crumb", status, h("span.quiet", when(run))), title, subtitle), actions);
+  const middle = autoplay ? [watch, lead, explorer] : instrument === "refactor" ? [lead, watch, explorer] : [lead, explorer, watch];
+  return [header, notice, middle, rest];
+}
+
+function cancelButton(run) {
+  const box = errorBox();
+  const button = h("button", { type: "button", onclick: () => pressing(button, box, async () => {
+    await post(`${runPath(run)}/cancel`);
+    fill(button, "Stopping…");
+  }) }, "Cancel");
+  return [button, box];
+}
+
+function resumeForm(run) {
+  const [button, consent] = [h("button.primary", "Resume"), consentFields()];
+  consent.element.hidden = false;
+  consent.element.lastChild.remove();
+  return startingForm(button, () => [`${runPath(run)}/resume`, consent.value()],
+    h("div.row", button, h("details", h("summary", "With another ceiling"), consent.element)));
+}
+
+function downloads({ run, files }) {
+  const names = Object.keys(files).filter((name) => !name.includes("/"));
+  return section("Downloads", h("ul.files", names.map((name) =>
+    h("li", h("a", { href: filePath(run, name) }, name), h("small", bytes(files[name]))))));
+}

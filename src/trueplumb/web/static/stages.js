@@ -1,0 +1,102 @@
+// A refactor run's six stages, and the plumb graph of its candidates.
+
+import { fill, h, svg, toneOf, verdict } from "./dom.js";
+import { count, counted, percent } from "./words.js";
+
+const STAGES = ["survey", "pin", "plant", "candidate", "probe", "dossier"];
+const [WIDTH, TOP, CABLE, WIDEST_DEGREES] = [170, 34, 132, 50];
+const MOST_CABLES = 24;
+// A small share must still show, so the angle follows its square root.
+const degrees = (share) => WIDEST_DEGREES * Math.sqrt(share);
+const sum = (events, key) => events.reduce((total, event) => total + event[key], 0);
+
+export function stagesView() {
+  const [list, beam, note] = [h("ol.stages"), h("div.plumb"), h("p.quiet")];
+  const cables = new Map();
+  function update(state, live) {
+    const of = Object.fromEntries(STAGES.map((name) => [name, state.stages.filter((event) => event.stage === name)]));
+    const now = current(of);
+    fill(list, STAGES.map((name, at) => {
+      const mood = at < now ? "done" : at === now && live ? "now" : "waiting";
+      const word = { done: "done", now: "at work", waiting: state.end ? "not finished" : "to come" }[mood];
+      return h(`li.${mood}`, h("strong", name), h("small", word), h("span", of[name].length > 0 && told(name, of)));
+    }));
+    const hung = hanging(of, state.verdicts);
+    const shown = hung.slice(0, MOST_CABLES).map((own) => {
+      const cable = cables.get(own.key) ?? cables.set(own.key, newCable()).get(own.key);
+      cable.update(own);
+      return cable.element;
+    });
+    // A cable that stays in its place swings to its new angle, where one that is put back would jump.
+    for (const child of [...beam.children]) if (!shown.includes(child)) child.remove();
+    shown.forEach((element, at) => beam.children[at] === element || beam.insertBefore(element, beam.children[at]));
+    fill(note, hung.length ? "A rewrite that behaves as before hangs plumb. The more of its probes drift, the further it swings."
+      : "Each rewrite will hang here, once it is tried.", hung.length > MOST_CABLES && ` These are the first ${MOST_CABLES} of ${hung.length}.`);
+  }
+  return { element: h("div", list, beam, note), update };
+}
+
+function current(of) {
+  if (of.dossier.length) return STAGES.length;
+  if (!of.survey.length) return 0;
+  const targets = of.survey[0].targets.length;
+  if (of.pin.length < targets) return 1;
+  if (of.plant.length < targets) return 2;
+  return of.candidate.length ? 4 : 3;
+}
+
+function told(name, of) {
+  const own = of[name];
+  switch (name) {
+    case "survey": return `${counted(own[0].targets.length, "function")} to examine`;
+    case "pin": return `${counted(sum(own, "pins"), "call")} pinned`;
+    case "plant": return `${sum(own, "caught")} of ${counted(sum(own, "held_out"), "held-out bug")} caught`;
+    case "candidate": return `${counted(own.flatMap(({ broken }) => Object.values(broken)).reduce((a, b) => a + b, 0), "pin")} broken`;
+    case "probe": return `${count(sum(own, "drifting"))} of ${counted(sum(own, "probes"), "probe")} drift`;
+    default: return "written";
+  }
+}
+
+/** Return each candidate, and each of its functions if it has several. */
+function hanging(of, verdicts) {
+  const candidates = new Map(of.candidate.map((event) => [event.candidate, event]));
+  return [...candidates].flatMap(([name, { broken, problem }]) => {
+    const cable = (target) => {
+      const probes = of.probe.filter((event) => event.candidate === name && (!target || event.target === target));
+      const ruled = verdicts.find(({ scope }) => (scope.candidate ?? name) === name && scope.function === target);
+      return {
+        key: JSON.stringify([name, target]), name: target ?? name, whole: !target, problem, verdict: ruled?.verdict,
+        probes: sum(probes, "probes"), drifting: sum(probes, "drifting"), drifts: sum(probes, "drifts"),
+      };
+    };
+    const targets = Object.keys(broken);
+    return [cable(), ...(targets.length > 1 ? targets.map(cable) : [])];
+  });
+}
+
+function newCable() {
+  const at = (share, radius) => {
+    const angle = (degrees(share) * Math.PI) / 180;
+    return [TOP + radius * Math.sin(angle), radius * Math.cos(angle)];
+  };
+  const swing = svg("g.swing", { style: { transformOrigin: `${TOP}px 0` } },
+    svg("line", { x1: TOP, x2: TOP, y2: CABLE - 26 }),
+    svg("path", { d: `M${TOP - 3.5} ${CABLE - 32}h7v4l6.5 6L${TOP} ${CABLE}l-10-22 6.5-6z` }));
+  const scale = svg("g.scale",
+    svg("path", { d: `M${TOP} 0V${CABLE + 6}A${CABLE + 6} ${CABLE + 6} 0 0 0 ${at(1, CABLE + 6)}` }),
+    [0, 0.1, 0.5, 1].map((share) => {
+      const [x, y] = at(share, CABLE + 21);
+      return [svg("path.tick", { d: `M${at(share, CABLE + 3)}L${at(share, CABLE + 9)}` }), svg("text", { x, y: y + 2 }, share ? `${100 * share}%` : "plumb")];
+    }));
+  const caption = h("figcaption");
+  const element = h("figure", svg("svg", { viewBox: `0 0 ${WIDTH} ${CABLE + 30}`, "aria-hidden": "true" }, scale, swing, svg("circle", { cx: TOP, r: 4 })), caption);
+  function update({ name, whole, problem, verdict: ruled, probes, drifting, drifts }) {
+    const share = probes ? drifting / probes : 0;
+    element.className = [toneOf(ruled) ?? "plain", whole ? "whole" : "", probes ? "" : "slack"].join(" ");
+    swing.style.transform = `rotate(${-degrees(share)}deg)`;
+    const found = problem ? "not run" : drifting ? `${percent(share)} of ${counted(probes, "probe")} drift`
+      : drifts ? "a pinned call drifts" : probes ? `no drift in ${counted(probes, "probe")}` : "not probed";
+    fill(caption, h(whole ? "strong" : "code", name), h("small", found), ruled && verdict(ruled));
+  }
+  return { element, update };
+}
