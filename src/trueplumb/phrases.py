@@ -47,13 +47,13 @@ def figure(value: float) -> str:
 def at_most(bound: float) -> str:
     """Write an upper bound, rounded up so that what is printed is still a bound."""
     places = decimals(bound)
-    return f"{math.ceil(bound * 10**places) / 10**places:.{places}f}"
+    return f"{math.ceil(_steps(bound, places)) / 10**places:.{places}f}"
 
 
 def at_least(bound: float) -> str:
     """Write a lower bound, rounded down."""
     places = decimals(bound)
-    return f"{math.floor(bound * 10**places) / 10**places:.{places}f}"
+    return f"{math.floor(_steps(bound, places)) / 10**places:.{places}f}"
 
 
 def percent(share: float) -> str:
@@ -74,7 +74,7 @@ def exact_percent(share: float) -> str:
 def percent_bound(share: float, *, up: bool) -> str:
     """Write a bound on a share, rounded outwards."""
     places = max(decimals(round(min(share, 1 - share), 9)), 3)
-    steps = (math.ceil if up else math.floor)(share * 10**places)
+    steps = (math.ceil if up else math.floor)(_steps(share, places))
     return f"{steps / 10 ** (places - 2):.{places - 2}f}%"
 
 
@@ -106,3 +106,8 @@ def dollars(usd: float) -> str:
 def duration(seconds: float) -> str:
     """Write a latency."""
     return f"{amount(seconds)} s" if seconds >= 1 else f"{amount(max(seconds, 1e-6) * 1000)} ms"
+
+
+def _steps(bound: float, places: int) -> float:
+    """Count a bound in units of its last place, without the noise that would round it outwards."""
+    return round(bound * 10.0**places, 9)

@@ -10,7 +10,7 @@ from trueplumb.judge.rates import NO_VERDICT
 from trueplumb.judge.study import Study
 
 _ORDER = ("FAIL", "UNCLEAR", NO_VERDICT, "PASS", "NOT_APPLICABLE")
-_AT_ONCE = 10
+_AT_ONCE = 5
 
 
 class Explorer:

@@ -59,6 +59,7 @@ def _answer(sheet: Sheet, item: int, answers: Answers) -> dict[str, str | float 
     return {
         "answer": None if place == NONE else sheet.options(item, answers)[place],
         "probability": None if np.isnan(sure) else sure,
+        "right": None if NONE in (place, answers.gold[item]) else bool(answers.right[item]),
     }
 
 

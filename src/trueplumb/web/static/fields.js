@@ -24,9 +24,9 @@ function classes() {
   return { ...own, value: () => own.value()?.split(",").map((name) => name.trim()) };
 }
 
-function number(name, label, attributes, unit) {
+function number(name, label, attributes, { unit, ...more } = {}) {
   const input = h("input", { type: "number", step: "any", min: 0, ...attributes });
-  return field(name, label, input, () => numberIn(input, unit));
+  return field(name, label, input, () => numberIn(input, unit), more);
 }
 
 function choice(name, label, options, more) {
@@ -123,10 +123,10 @@ const EMBEDDED = "embedded — a small sentence encoder";
 const limit = (label, value) => number("limit", label, { min: 1, step: 1, value, placeholder: "All" });
 const tolerance = () => number("tolerance", "Tolerance", { max: 0.999, placeholder: "0.05" });
 const sheet = () => text("sheet", "Sheet of a workbook", "The only one");
-const labels = (health) => file(health, "labels", "True labels, in a file of their own", { flag: "--gold FILE" });
+const labels = (health) => file(health, "labels", "File of true labels", { flag: "--gold FILE" });
 const aboutTexts = (health) => [
-  file(health, "question", "The question and its options (YAML)"),
-  file(health, "examples", "Labelled examples to learn from"),
+  file(health, "question", "The question (YAML)"),
+  file(health, "examples", "Examples to learn from"),
   classes(), check("ordered", "The classes are levels"), column("group", "Rows that go together"), sheet(),
 ];
 
@@ -139,11 +139,14 @@ export const FORMS = {
       column("gold", "True label", "true label"), column("predicted", "Model's answer", "predicted label"),
       columns("probability", "Probability", "probability"), column("text", "Text", "text"),
     ],
-    running: [model(health, "Model", EMBEDDED), number("max_error", "Find a cut with at most this error, in %", { min: 0.001, max: 99, placeholder: "Optional, such as 5" }, 100)],
+    running: [
+      model(health, "Model", EMBEDDED),
+      number("max_error", "Largest error, in %", { min: 0.001, max: 99, placeholder: "Optional: finds a threshold" }, { unit: 100, flag: "" }),
+    ],
     more: [
-      labels(health), column("correct", "Right or wrong", "right or wrong"), text("positive", "The class that counts as yes", "Automatic"),
+      labels(health), column("correct", "Right or wrong", "right or wrong"), text("positive", "The class that is yes", "Automatic"),
       choice("scale", "The numbers are", { "": "Automatic", probability: "Probabilities", percent: "Percentages", logit: "Logits" }),
-      columns("by", "A verdict for each value of"), tolerance(), limit("Rows to sample"), ...aboutTexts(health),
+      columns("by", "A verdict for each"), tolerance(), limit("Rows to sample"), ...aboutTexts(health),
     ],
   }),
   stress: (health) => ({
@@ -159,7 +162,7 @@ export const FORMS = {
     reading: [column("response", "Responses", "response"), column("item", "Item", "item")],
     running: [
       file(health, "against", "The reference", { multiple: true, hint: "An earlier archive, one archive for each candidate, or a fitted model." }),
-      text("route", "The model that it is credited to", "As the file says"), text("window", "When it was collected", "2026-06-01/2026-06-30"),
+      text("route", "Credited to", "As the file says"), text("window", "Collected in", "2026-06-01/2026-06-30"),
     ],
     more: [column("group", "Rows that go together"), text("task", "The reference's task", "Automatic"), sheet()],
   }),
@@ -168,11 +171,11 @@ export const FORMS = {
     reading: [],
     running: [
       choice("pack", "Checks", { "": "Choose a pack…", ...named(health.packs) }, { flag: "--checks" }),
-      model(health, "Judge", "entailment — a small model that runs here"), limit("Conversations to sample"),
+      model(health, "Judge", "entailment — a small model that runs here"), limit("Sample size"),
     ],
     more: [
-      file(health, "checks", "Checks of your own (YAML)"), file(health, "labels", "Labels, to measure the judge"),
-      text("assistant", "The speaker who is judged", "Automatic"), tolerance(), sheet(),
+      file(health, "checks", "Own checks (YAML)"), file(health, "labels", "Labels to test the judge"),
+      text("assistant", "The speaker to judge", "Automatic"), tolerance(), sheet(),
     ],
   }),
 };

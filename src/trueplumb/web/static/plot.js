@@ -91,7 +91,7 @@ export function plot(spec, pick) {
   const height = y_ticks.length ? 56 + 19 * y_ticks.length : spec.height ?? 290;
   const ups = y_ticks.length ? y_ticks.map((name, at) => [at, shortened(name, 26)]) : ticks(y_range, 5).map((y) => [y, y_text(y)]);
   const alongs = x_ticks.length ? x_ticks.map((name, at) => [at, name]) : ticks(x_range, y_ticks.length ? 3 : 5).map((x) => [x, x_text(x)]);
-  const left = (y_label ? 28 : 10) + 6.2 * Math.max(...ups.map(([, text]) => text.length));
+  const left = (y_label ? 30 : 10) + 6.6 * Math.max(...ups.map(([, text]) => text.length));
   const [right, top, bottom] = [width - 16, 12, height - 40];
   const within = (share) => Math.min(Math.max(share, -9), 9);
   const X = (x) => left + (right - left) * within((x - x_range[0]) / (x_range[1] - x_range[0] || 1));

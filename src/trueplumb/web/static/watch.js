@@ -4,7 +4,7 @@ import { errorBox, fill, h, stat, table, verdict } from "./dom.js";
 import { plot } from "./plot.js";
 import { stagesView } from "./stages.js";
 import { Timeline } from "./timeline.js";
-import { count, counted, dollars, figure, shortened } from "./words.js";
+import { ORDER, count, counted, dollars, figure, shortened } from "./words.js";
 
 const DRAW_EVERY_MS = 80;
 const [REPLAY_MS, LONGEST_STEP_MS] = [9000, 700];
@@ -101,7 +101,9 @@ function asking(state) {
   ];
 }
 
-function verdicts({ verdicts }) {
+function verdicts(state) {
+  const [head, ...others] = state.verdicts;
+  const verdicts = head ? [head, ...others.sort((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict))] : [];
   const more = verdicts.length - VERDICTS_SHOWN;
   return verdicts.length > 0 && h("ul.ruled",
     verdicts.slice(0, VERDICTS_SHOWN).map((own) => h("li", verdict(own.verdict), h("span", shortened(own.text, 240)))),

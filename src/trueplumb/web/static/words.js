@@ -8,6 +8,8 @@ export const INSTRUMENTS = {
   refactor: "Does the rewrite behave as before?",
 };
 
+export const ORDER = ["FAILS", "INCONCLUSIVE", "HOLDS"];
+
 const places = (value) =>
   Math.abs(value) < 5e-7 ? 3 : Math.min(Math.max(3, 1 - Math.floor(Math.log10(Math.abs(value)))), 6);
 

@@ -3,8 +3,8 @@
 import { filePath, findingsOf, send } from "../api.js";
 import { h, inPages, section, table, verdict } from "../dom.js";
 import { ofKinds } from "../sections.js";
+import { ORDER } from "../words.js";
 
-const ORDER = ["FAILS", "INCONCLUSIVE", "HOLDS"];
 const LINES_AT_ONCE = 300;
 const KINDS = { "+": "ins", "-": "del", "@": "span.hunk" };
 

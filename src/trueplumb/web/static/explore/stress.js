@@ -3,9 +3,8 @@
 import { findingsOf, view } from "../api.js";
 import { errorBox, fill, folded, h, inPages, pressing, section, table, toneOf, verdict } from "../dom.js";
 import { ofKinds, sections } from "../sections.js";
-import { count, figure, points } from "../words.js";
+import { ORDER, count, figure, points } from "../words.js";
 
-const ORDER = ["FAILS", "INCONCLUSIVE", "HOLDS"];
 const [CHECKS_AT_ONCE, PAIRS_AT_ONCE] = [25, 10];
 
 export const lead = ({ screen }) => screen.slice(0, 1);
@@ -68,9 +67,9 @@ function inside(run, { text, details: { cases, witnesses, worst }, at }) {
 }
 
 function pair({ item, gold, text, change, before, after }) {
-  const side = (title, shown, { answer, probability }) => h("div",
+  const side = (title, shown, { answer, probability, right }) => h("div",
     h("small", title), shown && h("p.prose", shown),
-    h("p", h(answer === gold || gold == null ? "strong" : "strong.alert", answer ?? "no answer"),
-      h("span.quiet", probability != null && ` at ${figure(probability)}`, gold != null && answer != null && (answer === gold ? ", right" : ", wrong"))));
+    h("p", h(right === false ? "strong.alert" : "strong", answer ?? "no answer"),
+      h("span.quiet", probability != null && ` at ${figure(probability)}`, right != null && (right ? ", right" : ", wrong"))));
   return h("div.pair", side(`${item}: the truth is ${gold ?? "none of the options"}`, text, before), after && side("Changed", change, after));
 }

@@ -1,0 +1,38 @@
+"""Record one real run of each instrument, for `trueplumb serve --replay-only`.
+
+    python -m benchmarks.recordings
+
+It takes about two minutes. The stress run has three suites, since all nine make 4 MB.
+"""
+
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from trueplumb.web.serving import RECORDINGS
+
+SUITES = ("--suite", "robustness", "--suite", "consistency", "--suite", "calibration")
+COMMANDS = [
+    ["demo", "identity"],
+    ["demo", "judge"],
+    ["stress", "support_tickets", "--limit", "120", *SUITES],
+    ["demo", "refactor"],
+    ["demo"],
+]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        for command in COMMANDS:
+            subprocess.run([sys.executable, "-m", "trueplumb", *command], cwd=folder, check=True)
+        results = Path(folder, "results")
+        with zipfile.ZipFile(RECORDINGS, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive:
+            for path in sorted(results.glob("2*/**/[!.]*")):
+                if path.is_file():
+                    archive.write(path, path.relative_to(results))
+
+
+if __name__ == "__main__":
+    main()
