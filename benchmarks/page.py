@@ -41,11 +41,12 @@ def measure(page, url):
     page.add_init_script(PAUSES)
     started, times = time.monotonic(), {}
     page.goto(url)
-    for name, selector in (("verdict", ".ruling"), ("explorer", ".promise"), ("ledger", ".ruled")):
+    steps = {"verdict": ".ruling", "plots": ".pick", "cuts": ".promise", "ledger": ".ruled"}
+    for name, selector in steps.items():
         page.locator(selector).first.wait_for()
         times[name] = time.monotonic() - started
     for name, act, selector in (
-        ("bin", lambda: page.locator(".pick").last.click(), ".bin table"),
+        ("bin", page.locator(".pick").last.click, ".bin table"),
         (
             "scrub",
             lambda: page.get_by_label("Replay position").fill("2"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,16 +31,21 @@ class Explorer:
     """A run's scopes that have probabilities, numbered in the order of its report."""
 
     def __init__(self, plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> None:
-        settings, self._asks = stored.choices_of(plan)
+        self._settings, self._asks = stored.choices_of(plan)
         self._findings, self._unit = findings, stored.reading_of(plan).unit
         self._found = [found for found in parts.by_scope(findings) if "ece" in found]
-        sides = sides_of(plan, ledger)
+        self._plan, self._ledger = plan, ledger
+
+    @cached_property
+    def _scopes(self) -> list[Scope]:
+        """A long ledger takes seconds to read, and the overview does not need it."""
+        sides = sides_of(self._plan, self._ledger)
         every = [
             scope
             for name, side in sides.items()
-            for scope in scopes_of(side.rows, settings, name if len(sides) > 1 else None)
+            for scope in scopes_of(side.rows, self._settings, name if len(sides) > 1 else None)
         ]
-        self._scopes = [
+        return [
             next(scope for scope in every if scope.labels == found["ece"].scope)
             for found in self._found
         ]

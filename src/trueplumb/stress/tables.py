@@ -152,9 +152,9 @@ def _floored(finding: Finding | None, write: Callable[[float], str] = figure) ->
 def _answer(given: dict[str, Any]) -> str:
     if given["answer"] is None:
         return "no answer"
-    return str(given["answer"]) + (
-        "" if given["probability"] is None else f" ({given['probability']:.0%})"
-    )
+    said = [] if given["probability"] is None else [f"{given['probability']:.0%}"]
+    said += ["wrong"] * (given.get("right") is False)
+    return f"{given['answer']} ({', '.join(said)})" if said else str(given["answer"])
 
 
 def _scores(findings: Sequence[Finding], several: bool) -> Iterator[Section]:

@@ -17,10 +17,10 @@ export function cutsView({ run, health }, overview, scope) {
   if (overview.matrix) error.placeholder = "The run's matrix";
   const slider = h("input", { type: "range", min: 0, "aria-label": "Threshold", oninput: () => show(slider.valueAsNumber) });
   const typed = h("input", { type: "number", min: 0, max: 1, step: "any", placeholder: "None", onchange: () => typed.value && typed.reportValidity() && fetchCuts((own = numberIn(typed))) });
-  const [box, stats, charts, promise, costNote] = [errorBox(), h("div.stats"), h("div.halves"), h("div.promise", { role: "status" }), h("p.quiet")];
-  const jump = (label, find) => h("button", { type: "button", onclick: () => show(find()) }, label);
+  const [box, stats, charts, promise, costNote] = [errorBox(), h("div.stats", { "aria-busy": "true" }), h("div.halves"), h("div.promise", { role: "status" }), h("p.quiet")];
+  const jump = (label, find) => h("button", { type: "button", onclick: () => found && show(find()) }, label);
   const guaranteedAt = () => found.cuts.findIndex((cut) => cut.guaranteed);
-  const toGuaranteed = jump("The guaranteed cut", guaranteedAt);
+  const toGuaranteed = Object.assign(jump("The guaranteed cut", guaranteedAt), { hidden: true });
   let found, at, own, turn, markers = [], ownCosts = priced;
 
   async function fetchCuts(wanted = found?.cuts[at].cut) {
@@ -33,6 +33,8 @@ export function cutsView({ run, health }, overview, scope) {
       found = fresh;
     } catch (failure) {
       return mine === turn && fill(box, failure.message);
+    } finally {
+      stats.ariaBusy = "false";
     }
     fill(box);
     fill(costNote, !ownCosts && "These costs are only an example: put in your own. ",
@@ -80,6 +82,7 @@ export function cutsView({ run, health }, overview, scope) {
   }
 
   function show(place) {
+    if (!found) return;
     const { rows, cuts, always_act, always_escalate } = found;
     const cut = cuts[(at = slider.value = place)];
     typed.value = cut.cut ?? "";

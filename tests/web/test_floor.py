@@ -1,0 +1,107 @@
+import json
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.parts import alert, as_csv, predictions
+from trueplumb import calibration
+from trueplumb.web.app import STATIC
+
+
+@pytest.fixture
+def page(tab, tmp_path):
+    (alone := tmp_path / "floor.html").write_bytes((STATIC / "floor.html").read_bytes())
+    return tab(alone.as_uri(), offline=True)
+
+
+def enter(page, **values):
+    page.locator(f"[value={'pasted' if 'predictions' in values else 'figures'}]").check()
+    page.evaluate(
+        "values => { for (const name in values) form.elements[name].value = values[name]; update(); }",
+        values,
+    )
+    shown = page.evaluate(
+        "[...result.querySelectorAll('[value]')].map((own) => [own.id, +own.getAttribute('value')])"
+    )
+    return dict(shown)
+
+
+def test_figures_get_the_librarys_floor_reading_and_rows(page, run):
+    for rows, accuracy, ece, bins in [
+        (30, 0.6, 0.1, 10),
+        (105, 0.8, 0.074, 10),
+        (300, 0.85, 0.09, 15),
+        (2000, 0.99, 0.02, 10),
+        (1_000_000, 0.76, 0.001, 10),
+        (500, 0.2, 0.03, 5),
+    ]:
+        shown = enter(page, rows=rows, accuracy=accuracy, ece=ece, bins=bins)
+        ours = run(
+            "floor", "--rows", rows, "--accuracy", accuracy, "--ece", ece, "--bins", bins, "--json"
+        )["departure"]
+        assert [shown["mean"], shown["p95"]] == pytest.approx(
+            list(ours["floor"].values()), rel=0.04
+        )
+        assert shown["needed"] == pytest.approx(ours["rows_needed"], rel=0.1)
+        assert page.locator("#verdict").inner_text() == ours["verdict"]
+
+
+def test_pasted_rows_get_the_librarys_figures_and_verdict(page):
+    verdicts = set()
+    for seed, (rows, power, places) in enumerate(
+        [
+            (12, 1, 5),
+            (100, 1, 5),
+            (400, 1.3, 2),
+            (400, 3, 1),
+            (900, 1.35, 5),
+            (3000, 1, 2),
+            (20_000, 1.2, 5),
+            (60, 0, 0),
+        ]
+    ):
+        confidence, right = predictions(rows, seed, power)
+        confidence = confidence.round(places)
+        shown = enter(page, predictions=as_csv(confidence, right))
+        ours = calibration.measure(confidence=confidence, correct=right)["calibration"]
+        assert shown["ece"] == pytest.approx(ours.value, abs=1e-9)
+        assert json.loads(page.locator("#reading").get_attribute("data-interval")) == pytest.approx(
+            ours.interval, abs=1e-5
+        )
+        assert [shown["mean"], shown["p95"]] == pytest.approx(
+            [ours.floor.mean, ours.floor.p95], rel=0.05
+        )
+        assert shown.get("needed") == pytest.approx(ours.rows_needed, rel=0.15)
+        assert page.locator("#verdict").inner_text() == ours.verdict
+        verdicts.add(ours.verdict)
+    assert len(verdicts) == 3
+
+
+def test_a_real_file_pastes_as_it_is(page, data, measure_file):
+    file = data / "predictions" / "snacks.csv"
+    assert enter(page, predictions=file.read_text())["ece"] == pytest.approx(
+        measure_file(file)["ece"]["value"]
+    )
+
+
+def test_untidy_forms_read_alike_and_a_bad_row_is_named(page):
+    for text in (
+        "0.9 1\n  0.3   0  \n0.8 0\n\n",
+        "ok\tp\r\nTRUE\t90%\r\nFALSE\t30%\r\nfalse\t80 %\r\n",
+        "Confidence;Correct\n0,9;yes\n0,3;no\n0,8;no",
+        '\ufefftext,true_label,predicted,confidence\n"a, ""b""\nc",x,X,.9\n5" nail,x,y,3e-1\n,z,x,0.8',
+    ):
+        assert enter(page, predictions=text)["ece"] == pytest.approx(np.mean([0.1, 0.3, 0.8])), text
+    for text, said in {
+        "0.9,1\n93,0": 'Line 2: "93" is not a probability',
+        "0.9,1\n\n0.5,<b>": 'Line 3: "<b>" does not say',
+        "0.9,1\n0.5": "Line 2: it has 1 of 2",
+        "label,predicted,score\n1,1,0.9\n0,0,0.1": "With two classes",
+        "label,p_a,p_b\na,0.9,0.1": "could be the same thing",
+    }.items():
+        assert enter(page, predictions=text) == {}
+        expect(alert(page)).to_contain_text(said)
+    page.locator("[value=figures]").check()
+    page.get_by_label("Rows", exact=True).fill("0")
+    expect(alert(page)).to_contain_text("Rows: give a whole number from 1")
