@@ -42,7 +42,15 @@ def own_helps():
     commands = ("calibration", "show", "floor", "stress", "generate", "canary", "refactor")
     identity = ("fit", "score", "certify", "verify", "supersede", "gate", "corpus pin")
     commands += tuple(f"identity {command}" for command in identity)
-    commands += ("compare", "archive", "runs", "judge converse", "judge validate", "judge board")
+    commands += (
+        "compare",
+        "archive",
+        "runs",
+        "serve",
+        "judge converse",
+        "judge validate",
+        "judge board",
+    )
     with redirect_stdout(StringIO()) as out:
         for command in commands:
             with pytest.raises(SystemExit):

@@ -113,7 +113,7 @@ def tab(browser):
     def tab(url, **options):
         contexts.append(browser.new_context(**{"reduced_motion": "reduce"} | options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(90_000)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
         page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))

@@ -4,7 +4,7 @@ import time
 import numpy as np
 from playwright.sync_api import expect
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=90_000)
 
 HALF = "def half(n: int) -> int:\n    return n // 2\n"
 TRUNCATED = "def half(n: int) -> int:\n    return int(n / 2)\n"

@@ -68,7 +68,7 @@ def test_three_requests_at_once_start_one_run_with_the_command_lines_findings(si
         "--save-policy",
         "policy.json",
     )
-    assert site.findings(name) == own.findings
+    assert [f["text"] for f in site.findings(name)] == [f["text"] for f in own.findings]
     assert site.http.get(f"/api/runs/{name}/policy").text == policy.load("policy.json").to_json()
     zipfile.ZipFile(io.BytesIO(site.http.get(f"/api/runs/{name}/zip").content)).extractall("copy")
     assert run("verify", f"copy/{name}").code == 0

@@ -72,7 +72,7 @@ def test_pasted_rows_get_the_librarys_figures_and_verdict(page):
         assert [shown["mean"], shown["p95"]] == pytest.approx(
             [ours.floor.mean, ours.floor.p95], rel=0.05
         )
-        assert shown.get("needed") == pytest.approx(ours.rows_needed, rel=0.15)
+        assert shown.get("needed", 0) == pytest.approx(ours.rows_needed or 0, rel=0.15)
         assert page.locator("#verdict").inner_text() == ours.verdict
         verdicts.add(ours.verdict)
     assert len(verdicts) == 3

@@ -85,7 +85,7 @@ class Guard:
                 "This server answers only to 127.0.0.1 and localhost. To reach it by another name, "
                 "start it with --token.",
             )
-        if not path.startswith("/api"):
+        if not path.startswith("/api/"):
             return
         if _is_foreign(headers.get("origin"), host) or headers.get("sec-fetch-site") in (
             "cross-site",

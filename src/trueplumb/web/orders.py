@@ -13,7 +13,8 @@ _MOST_SECONDS, _MOST_ITEMS = 600, 1_000_000
 
 
 class _Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    # With a limit on its length, a string is also checked to be Unicode.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=2**20)
 
 
 class Consent(_Body):
