@@ -2,7 +2,7 @@
 
     python -m benchmarks.recordings
 
-It takes about two minutes. The stress run has three suites, since all nine make 4 MB.
+It takes about two minutes. The stress run has two suites, since all nine make 4 MB.
 """
 
 import subprocess
@@ -13,11 +13,11 @@ from pathlib import Path
 
 from trueplumb.web.serving import RECORDINGS
 
-SUITES = ("--suite", "robustness", "--suite", "consistency", "--suite", "calibration")
+SUITES = ("--suite", "robustness", "--suite", "consistency")
 COMMANDS = [
     ["demo", "identity"],
     ["demo", "judge"],
-    ["stress", "support_tickets", "--limit", "120", *SUITES],
+    ["stress", "support_tickets", "--limit", "200", *SUITES],
     ["demo", "refactor"],
     ["demo"],
 ]

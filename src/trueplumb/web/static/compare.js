@@ -4,7 +4,7 @@ import { findingsOf, get, runLink, runPath, view } from "./api.js";
 import { h, section, table, verdict } from "./dom.js";
 import { ofKinds, sections } from "./sections.js";
 import { startingForm } from "./starter.js";
-import { capital, count, figure, when } from "./words.js";
+import { bounds, capital, count, figure, when } from "./words.js";
 
 const NAMES = { ece: "ECE", mce: "MCE", nll: "NLL", auroc: "AUROC", aurc: "AURC", smooth_ece: "Smooth ECE", departure: "Perfectly calibrated" };
 // These say whose a finding is, and two runs may differ in them.
@@ -37,8 +37,9 @@ export async function compareView(runs, health) {
 function keyed(findings) {
   const varies = (key) => new Set(findings.map(({ scope }) => scope[key]).filter(Boolean)).size > 1;
   const named = OWN.filter(varies);
+  const isSlice = ({ scope }) => "by" in scope;
   const found = new Map();
-  for (const finding of findings.filter((own) => own.verdict || (own.floor && own.value != null))) {
+  for (const finding of findings.filter((own) => own.gates || (!isSlice(own) && (own.verdict || (own.floor && own.value != null))))) {
     const where = Object.entries(finding.scope).filter(([key]) => !OWN.includes(key) || named.includes(key)).map(([, value]) => value);
     const name = finding.details.title ?? NAMES[finding.id] ?? capital(finding.id.replaceAll("_", " "));
     const key = where.length ? `${name} (${where.join(", ").replace(/^noul\b/, "yes/no")})` : name;
@@ -50,6 +51,6 @@ function keyed(findings) {
 function cell({ verdict: word, value, floor, interval, n, text, details }) {
   const written = (number) => (Math.abs(number) >= 100 || Number.isInteger(number) ? count(Math.round(number)) : figure(number));
   const whose = { perfect: "a perfect model", chance: "chance" }[details.against] ?? "reference";
-  const beside = [floor && `${whose} ${written(floor.mean)}`, interval && `true value ${interval.map(written).join(" to ")}`, `n = ${count(n)}`];
+  const beside = [floor && `${whose} ${written(floor.mean)}`, interval && `true value ${bounds(interval)}`, `n = ${count(n)}`];
   return h("div.cell", { title: text }, value != null && h("strong", written(value)), word && verdict(word), h("small", beside.filter(Boolean).join("; ")));
 }

@@ -124,11 +124,11 @@ export function inPages(parent, items, draw, size = ROWS_AT_ONCE) {
 
 /** A table's frame, and the function that draws a row of it. A wordy one stacks on a phone. */
 export function tableOf(header, numeric = []) {
-  const kind = (at, cell) =>
-    numeric.includes(at) ? ".number" : typeof cell === "string" && cell.length > 28 ? ".long" : "";
+  const length = (cell) => (typeof cell !== "string" ? "" : cell.length > 28 ? ".long" : cell.length < 18 ? ".short" : "");
+  const kind = (at, cell) => (numeric.includes(at) ? ".number" : length(cell));
   const body = h("tbody");
   const frame = h("div.scroll", { tabindex: 0 },
-    h(header.length > numeric.length + 1 ? "table.wordy" : "table",
+    h(header.length > Math.max(numeric.length + 1, 3) ? "table.wordy" : "table",
       h("thead", h("tr", header.map((title, at) => h(`th${kind(at)}`, { scope: "col" }, title)))), body));
   const draw = (row) => h("tr", row.map((cell, at) =>
     h(`td${kind(at, cell)}`, { "data-name": header[at] }, toneOf(cell) ? verdict(cell) : cell)));
