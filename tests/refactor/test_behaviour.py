@@ -290,7 +290,7 @@ def test_a_change_is_followed_into_files_that_did_not_change(tmp_path):
         save(tmp_path / side, {f"shop/{name}.py": text for name, text in package.items()})
         save(tmp_path / side, {"rates.json": side, "README.md": side})
     whole = refactor.measure(tmp_path / "a", tmp_path / "b", seconds=0.3)["refactor"]
-    assert whole.text == "It behaves differently in shop.core.make, shop.api.bill."
+    assert whole.text == 'It behaves differently in "shop.core.make", "shop.api.bill".'
     assert whole.details["gaps"] == [
         "shop/__init__.py no longer exports make.",
         "What changed in rates.json was not examined.",

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.scripted import tickets
-from tests.web.parts import as_csv, events_of, predictions, until
+from tests.web.parts import HALF, as_csv, events_of, predictions, until
 from trueplumb import policy
 from trueplumb.web import jobs
 
@@ -186,3 +186,46 @@ def test_identity_fits_several_references_and_keeps_its_rulings(site, data, run)
     assert run("identity", "supersede", ruling["id"], "--reason", "a test").code == 0
     later = site.http.get(f"/api/page/runs/{name}/rulings").json()["rulings"]
     assert [own["superseded_by"] for own in later] == [later[1]["id"], None]
+
+
+def test_a_run_whose_files_changed_says_so_on_every_route(recorded):
+    names = recorded.recorded
+    (recorded.results / names["calibration"] / "answers.jsonl").unlink()
+    for instrument in ("identity", "stress"):
+        path = recorded.results / names[instrument] / "findings.json"
+        path.write_text(
+            json.dumps(
+                {"format": 1, "run": None, "findings": [{"id": instrument, "n": 1, "text": ""}]}
+            )
+        )
+    views = "/api/page/runs/{calibration}/".format(**names)
+    assert recorded.http.get(f"{views}report").json()["changed"] == ["answers.jsonl"]
+    for path in (
+        f"{views}rows?scope=0&bin=0",
+        "/api/page/runs/{identity}/rulings",
+        "/api/page/runs/{stress}/report",
+    ):
+        answer = recorded.http.get(path.format(**names))
+        assert (answer.status_code, "Restore" in answer.json()["error"]) == (422, True), path
+
+
+def test_pasted_code_that_leaves_nothing_to_compare_is_refused(site):
+    for after, said in (
+        (f"# a comment\n{HALF}", "the same code"),
+        (HALF.replace("half", "new"), "same name"),
+    ):
+        answer = site.http.post(
+            "/api/runs", json={"instrument": "refactor", "before": HALF, "after": after}
+        )
+        assert (answer.status_code, said in answer.text) == (422, True)
+
+
+def test_a_job_that_has_no_run_yet_can_be_given_up(serve, write):
+    slow = write("slow.py", "import time\ntime.sleep(600)\n")
+    site = serve(own_models=[f"python:{slow}:ask,name=slow"])
+    order = {"instrument": "calibration", "file": site.upload("t.csv", tickets(6)), "model": "slow"}
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(site.http.post, "/api/runs", json=order)
+        (job,) = until(lambda: site.http.get("/api/runs").json()["starting"])
+        site.http.post(f"/api/page/starting/{job['job']}/cancel")
+    assert (waiting.result().status_code, site.runs()) == (409, [])

@@ -35,7 +35,7 @@ def test_a_dragged_cut_moves_the_figures_and_only_the_runs_own_is_guaranteed(sit
     expect(stat(page, "Error")).to_have_text(f"{(~right[acts]).mean():.1%}")
     page.get_by_label("An error costs").fill("5")
     saving = min(1, 5 * (~right).mean()) - (5 * (acts & ~right).mean() + (~acts).mean())
-    expect(stat(page, "Saving a row")).to_have_text(f"{saving:.3g}")
+    expect(stat(page, "Saving a row, in hindsight")).to_have_text(f"{saving:.3g}")
 
     page.get_by_label("Largest error").fill("10")
     page.get_by_role("button", name="Find a guaranteed cut").click()
@@ -157,7 +157,7 @@ def test_two_runs_are_compared_side_by_side_and_then_paired(recorded, run, write
         for name in (other, "b.csv"):
             page.get_by_label(f"Compare {name}").check()
         page.get_by_role("button", name="Compare two").click()
-        expect(page.locator("tr", has_text=re.compile("^ECE"))).to_contain_text(f"{ece:.3f}")
+        expect(page.locator(".shared", has_text=re.compile("^ECE"))).to_contain_text(f"{ece:.3f}")
         page.get_by_role("button", name="Test the differences").click()
         expect(
             page.locator("h1", has_text="Comparison of") if other == "a.csv" else alert(page)

@@ -98,6 +98,9 @@ def test_untidy_forms_read_alike_and_a_bad_row_is_named(page):
         "0.9,1\n\n0.5,<b>": 'Line 3: "<b>" does not say',
         "0.9,1\n0.5": "Line 2: it has 1 of 2",
         "label,predicted,score\n1,1,0.9\n0,0,0.1": "With two classes",
+        "correct_label,predicted,confidence\n0,0,0.9\n1,1,0.2": "With two classes",
+        "label,probability,correct\n1,0.9,1\n0,0.1,1": "With two classes",
+        "label,prob_0\n1,0.1": "the probability of no",
         "label,p_a,p_b\na,0.9,0.1": "could be the same thing",
     }.items():
         assert enter(page, predictions=text) == {}

@@ -11,7 +11,6 @@ import pytest
 
 from tests.scripted import tickets
 from tests.web.parts import HALF, TRUNCATED, events_of, until
-from trueplumb.errors import TrueplumbError
 from trueplumb.web import guard, offer
 
 TOKEN = "a-token-of-some-length"
@@ -48,9 +47,10 @@ def test_a_page_on_another_port_cannot_drive_it_in_a_browser(site, server, tab):
 
 def test_a_token_guards_every_route_of_the_api_under_any_name(serve):
     site, named = serve(token=TOKEN), {"Host": "demo.example"}
-    for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": f"trueplumb={TOKEN}"}):
+    for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer"}):
         assert site.http.get("/api/health", headers=headers).status_code == 401
     assert site.http.post("/api/page/token", json={"token": "wrong"}).status_code == 401
+    assert site.http.get("/api/health?ticket=wrong").status_code == 401
     right = {"Authorization": f"Bearer {TOKEN}"} | named
     assert site.http.get("/api/runs", headers=right).status_code == 200
     assert (
@@ -157,13 +157,19 @@ def test_pasted_code_cannot_read_the_servers_keys(site, write, monkeypatch):
     )
 
 
-def test_pasted_code_is_refused_where_it_cannot_be_isolated(site, monkeypatch):
+def test_code_is_refused_where_it_would_not_be_isolated(site, monkeypatch, run, write):
+    files = write("old.py", HALF), write("new.py", TRUNCATED)
+    name = json.loads(run("refactor", *files, "--sandbox", "none", "--seconds", 0.5, "--json").out)[
+        "run"
+    ]
+    assert site.http.post(f"/api/runs/{name}/resume").status_code == 403
     monkeypatch.setattr(offer, "_sandbox", offer._sandbox.__wrapped__)
     monkeypatch.setattr(offer, "local_means", lambda: ["seccomp"])
     assert site.http.get("/api/health").json()["sandbox"]["isolated"] is False
-    with pytest.raises(TrueplumbError, match="--sandbox none"):
-        offer.require_sandbox(site.site)
-    offer.require_sandbox(site.site.model_copy(update={"sandbox": "none"}))
+    answer = site.http.post(
+        "/api/runs", json={"instrument": "refactor", "before": HALF, "after": TRUNCATED}
+    )
+    assert (answer.status_code, "--sandbox none" in answer.text) == (403, True)
 
 
 def test_too_much_gets_413_with_or_without_a_stated_length(site, monkeypatch):

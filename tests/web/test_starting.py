@@ -103,13 +103,21 @@ def test_a_paid_model_shows_its_cost_stops_at_the_ceiling_and_goes_on(
     assert (float(ceiling.input_value()) > 0, server.seen) == (True, [])
     ceiling.fill("")
     run_button(page).click()
-    expect(alert(page)).to_contain_text("Nothing was sent. Give a ceiling")
+    expect(alert(page)).to_contain_text("This costs money. Give a ceiling")
+    order = {
+        "instrument": "calibration",
+        "file": site.upload("t.csv", tickets(9)),
+        "model": "openai:gpt-4o",
+    }
+    assert "Nothing was sent" in site.http.post("/api/runs", json=order).text
     ceiling.fill("0.004")
     run_button(page).click()
     expect(page.locator(".notice")).to_contain_text("ceiling")
     expect(page.locator(".notice [role=alert]:visible")).to_be_visible()
     assert 0 < len(server.seen) < 40
-    page.get_by_text("With another ceiling").click()
+    expect(page.locator(".notice")).to_contain_text(
+        f"would be sent {40 - len(server.seen)} requests"
+    )
     page.get_by_label("Spend at most").fill("1")
     page.get_by_role("button", name="Resume").click()
     expect(stat(page, "Answers")).to_have_text("40")
@@ -200,6 +208,7 @@ def test_the_token_is_asked_for_or_taken_from_a_link(serve, tab):
     linked = tab(f"{site.url}/#/token/{site.token}")
     expect(linked.locator(".drop")).to_be_visible()
     assert site.token not in linked.url
+    assert not linked.context.cookies()
 
 
 @pytest.mark.parametrize("instrument", ["calibration", "stress", "identity", "judge", "refactor"])

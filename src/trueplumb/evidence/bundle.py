@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -154,6 +154,8 @@ class Bundle:
             (self.path / _STOP_FILE).unlink(missing_ok=True)
             yield
         finally:
+            with suppress(OSError):
+                (self.path / _STOP_FILE).unlink()
             lock.release()
 
     def is_locked(self) -> bool:

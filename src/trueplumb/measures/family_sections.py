@@ -70,7 +70,7 @@ def difference_table(findings: Sequence[Finding]) -> list[Table]:
             None if one_pair else _pair(finding),
         ]
         low, high = finding.interval or (0.0, 0.0)
-        form = "+.2%" if scope["figure"] == "accuracy" else "+.4f"
+        form = "+z.2%" if scope["figure"] == "accuracy" else "+z.4f"
         rows.append(
             [
                 ", ".join(filter(None, what)),

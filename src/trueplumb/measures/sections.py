@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.measures import plots
-from trueplumb.phrases import at_least, at_most, counted, figure, percent, shortened
+from trueplumb.phrases import at_least, at_most, counted, figure, percent, short_name
 from trueplumb.report.sections import Heading, Paragraph, Plots, Ruling, Section, Table
 
 ByName = dict[str, Finding]
@@ -51,7 +51,7 @@ def by_scope(findings: Sequence[Finding]) -> list[ByName]:
 
 def scope_title(scope: Mapping[str, str], findings: Sequence[Finding]) -> str | None:
     """Name a scope by what sets it apart from the others, as in "Yes/no"; None if it is alone."""
-    parts = [shortened(scope["model"], 40)] if "model" in scope else []
+    parts = [short_name(scope["model"], 40)] if "model" in scope else []
     if len({f.scope["type"] for f in findings if "type" in f.scope}) > 1 or "kind" in scope:
         kind = f" ({scope['kind'].replace('_', ' ')})" if "kind" in scope else ""
         parts.append(_TYPES[scope["type"]] + kind)

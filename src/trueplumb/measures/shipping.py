@@ -46,7 +46,7 @@ def rule_finding(scope: Scope, found: Sequence[Finding], *, mapped_cut: bool = F
     has_map = f"a map ({name_of(rule['map'])})" if rule["map"] else "no map"
     return scope.finding(
         "policy",
-        f"For {rule['type']} questions it holds {has_map} and {said}.",
+        f"For {'yes/no' if scope.yes_no else rule['type']} questions it holds {has_map} and {said}.",
         details={"rule": rule},
     )
 

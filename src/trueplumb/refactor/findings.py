@@ -1,12 +1,13 @@
 """From the stages' records to verdicts."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from trueplumb.evidence.findings import Finding, Verdict
-from trueplumb.phrases import counted, listed, percent
+from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.refactor.guest.watching import FUNCTION
-from trueplumb.refactor.records import CandidateRecord, Drift, Planted, ProbeRecord, Records
+from trueplumb.refactor.records import CandidateRecord, Drift, Pin, Planted, ProbeRecord, Records
 from trueplumb.refactor.sandbox import is_isolated
 from trueplumb.refactor.wording import outcomes, plain
 
@@ -40,7 +41,7 @@ def _of_candidate(
     if record.problem:
         text = f"It was not run: {record.problem}."
     elif by["FAILS"]:
-        verdict, text = "FAILS", f"It behaves differently in {listed(by['FAILS'])}."
+        verdict, text = "FAILS", f"It behaves differently in {listed(map(quoted, by['FAILS']))}."
     elif by["INCONCLUSIVE"]:
         text = (
             "No drift was confirmed, but the evidence is too thin for "
@@ -98,11 +99,15 @@ def _of_target(
     unreached = [line for line in missed if line.owner not in held]
     reasons = [
         *_reasons(records.pinned[target].problem, probe, held_out, len(broken), len(unreached)),
+        *_all_raised(probe, pins),
         *_unseen(records, probe),
     ]
     verdict: Verdict
     if drifts:
-        verdict, text = "FAILS", "It drifts."
+        verdict = "FAILS"
+        text = (
+            f"It fails {len(broken):,} of {counted(len(pins), 'pin')}." if broken else "It drifts."
+        )
         if probe.probes:
             text = (
                 f"It fails {len(broken):,} of {counted(len(pins), 'pin')}, and drifts on "
@@ -171,8 +176,14 @@ def _reasons(
         yield "no bug could be planted to test the pins"
     elif 2 * sum(held_out) <= len(held_out):
         yield f"the pins caught {_caught(held_out)}, too few"
+
+
+def _all_raised(probe: ProbeRecord, pins: Sequence[Pin]) -> Iterator[str]:
     if probe.probes and not probe.returned:
-        yield "the original raised an exception on every one"
+        raised = Counter(seen["raises"] for pin in pins for seen in pin.seen if "raises" in seen)
+        such = "".join(f", such as {name}" for name, _ in raised.most_common(1))
+        hint = " (is an import missing?)" * ("NameError" in such)
+        yield f"the original raised an exception on every one{such}{hint}"
 
 
 def _unseen(records: Records, probe: ProbeRecord) -> Iterator[str]:

@@ -19,7 +19,10 @@ ARCHIVE = "archive"
 
 
 class RunSummary(BaseModel):
-    """One line of the list of runs. `verdict` is None if it is unfinished, or rules on nothing."""
+    """One line of the list of runs. `verdict` is None if it is unfinished, or rules on nothing.
+
+    It is the worst of so many `claims`. `max_error` is that of a threshold that was asked for.
+    """
 
     run: str
     status: str
@@ -27,6 +30,8 @@ class RunSummary(BaseModel):
     subject: str | None = None
     model: str | None = None
     verdict: str | None = None
+    claims: int = 0
+    max_error: float | None = None
 
 
 def list_runs(results: Path) -> list[RunSummary]:
@@ -119,4 +124,6 @@ def summary_of(bundle: Bundle, *, running: bool) -> RunSummary:
         verdict=gate_verdict(findings.findings)
         if findings and record.instrument != "converse"
         else None,
+        claims=sum(finding.gates for finding in findings.findings) if findings else 0,
+        max_error=record.settings.get("asks", {}).get("max_error"),
     )

@@ -50,6 +50,7 @@ def _pair(study: Study, sheet: Sheet, item: int, before: Answers, after: Answers
         ]:
             found["change"] = f"asked with {listed((ask_and_policy(q)[0] for q in others), most=3)}"
         else:
+            found["asked"] = shortened(ask_and_policy(questions[0])[0], _WIDTH)
             found["change"] = _question_change(*questions)
     return found
 

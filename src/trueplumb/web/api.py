@@ -42,6 +42,8 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
 
     @routes.post("/api/runs")
     def start(order: Annotated[orders.Order, Body(discriminator="instrument")]) -> Response:
+        if isinstance(order, orders.Refactor):
+            offer.require_sandbox(site)
         return started(order)
 
     @routes.post("/api/demos/{instrument}")
@@ -88,8 +90,10 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
 
     @routes.post("/api/runs/{run}/resume")
     def resume(run: str, consent: orders.Consent | None = None) -> Response:
-        if jobs.is_running(open_run(site.results, run)):
+        if jobs.is_running(bundle := open_run(site.results, run)):
             return JSONResponse({"run": run})
+        if (record := bundle.record()).instrument == "refactor":
+            offer.require_sandbox(site, record.settings["sandbox"])
         return started(orders.Resume(resume=run, consent=consent or orders.Consent()))
 
     @routes.post("/api/runs/{run}/revise")

@@ -1,6 +1,5 @@
 """The application: the page's files, the routes, and every error as one sentence of JSON."""
 
-import hmac
 import mimetypes
 import threading
 from collections.abc import Callable
@@ -16,11 +15,12 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from trueplumb.errors import TrueplumbError
+from trueplumb.phrases import listed
 from trueplumb.web import guard, orders
 from trueplumb.web.api import api_routes
 from trueplumb.web.jobs import Jobs
-from trueplumb.web.preview import preview
-from trueplumb.web.shelf import Shelf
+from trueplumb.web.preview import preview, what_is_left
+from trueplumb.web.shelf import Shelf, changed_files, open_run
 from trueplumb.web.site import RefusalError, Site
 from trueplumb.web.views import view_routes
 
@@ -39,18 +39,27 @@ def make_app(
     app, shelf = FastAPI(openapi_url=None), Shelf(site.results, jobs.is_running)
     app.include_router(api_routes(site, shelf, jobs, closing))
     app.include_router(view_routes(site, shelf))
-    one_file_at_a_time = threading.Lock()
+    one_file_at_a_time, door = threading.Lock(), None if token is None else guard.Door(token)
 
     @app.post("/api/page/preview")
     def look(order: Annotated[orders.FileOrder, Body(discriminator="instrument")]) -> Any:
         with one_file_at_a_time:
             return preview(order, site)
 
-    @app.post(guard.SIGN_IN_ROUTE, status_code=204)
-    def sign_in(given: Annotated[str, Body(embed=True, alias="token")], response: Response) -> None:
-        if token is None or not hmac.compare_digest(guard.ticket(given), guard.ticket(token)):
+    @app.post(guard.SIGN_IN_ROUTE)
+    def sign_in(given: Annotated[str, Body(embed=True, alias="token")]) -> Any:
+        if door is None or (ticket := door.ticket_for(given)) is None:
             raise RefusalError(401, "That is not the token that this server was started with.")
-        response.set_cookie(guard.COOKIE, guard.ticket(token), httponly=True, samesite="strict")
+        return {"ticket": ticket}
+
+    @app.post("/api/page/runs/{run}/estimate")
+    def estimate(run: str) -> Any:
+        with one_file_at_a_time:
+            return what_is_left(open_run(site.results, run))
+
+    @app.post("/api/page/starting/{job}/cancel", status_code=204)
+    def give_up(job: int) -> None:
+        jobs.give_up(job)
 
     @app.get("/floor.html")
     def floor() -> Response:
@@ -61,13 +70,23 @@ def make_app(
     def explained(_: Request, error: Exception) -> Response:
         return guard.refused(_refusal(error, site))
 
+    def unless_a_fault(request: Request, error: Exception) -> Response:
+        """What cannot be made sense of is the run's fault only if its files have changed."""
+        run = request.path_params.get("run")
+        if run is None or not (changed := changed_files(open_run(site.results, run))):
+            raise error
+        said = f"{run}: missing, or changed since the run: {listed(changed)}. Restore from a copy."
+        return guard.refused(RefusalError(422, said))
+
+    for senseless in (LookupError, TypeError, ValueError, AttributeError, RuntimeError):
+        app.add_exception_handler(senseless, unless_a_fault)
     known = (TrueplumbError, RequestValidationError, HTTPException, ClientDisconnect, OSError)
     for kind in (*known, MemoryError, Exception):
         app.add_exception_handler(kind, explained)
     # Windows may have been told otherwise, and a browser then refuses every module.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=STATIC, html=True))
-    return guard.Guard(app, host=host, token=token, replay_only=site.replay_only)
+    return guard.Guard(app, host=host, door=door, replay_only=site.replay_only)
 
 
 def _refusal(error: Exception, site: Site) -> RefusalError:

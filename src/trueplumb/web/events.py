@@ -52,7 +52,7 @@ async def stream(
 ) -> AsyncIterator[str]:
     """Yield a run's events until nobody is writing it. It breaks off if the server is `closing`."""
     summary = await run_in_threadpool(summary_of, bundle, running=True)
-    about = summary.model_dump(exclude={"status", "verdict"})
+    about = summary.model_dump(include={"run", "instrument", "subject", "model"})
     yield "retry: 1000\n" + framed({"kind": "plan"} | about)
     told, idle = list[str](), 0
     while not closing():

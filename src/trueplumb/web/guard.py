@@ -1,8 +1,8 @@
 """What every request must pass: its host, its origin, the token and its size."""
 
-import hashlib
 import hmac
 import re
+import secrets
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -14,7 +14,6 @@ from trueplumb.web.site import RefusalError
 
 UPLOAD_ROUTE, SIGN_IN_ROUTE = "/api/files", "/api/page/token"
 MOST_UPLOADED, MOST_SENT = 256 * 2**20, 2**20
-COOKIE = "trueplumb"
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; object-src 'none'; base-uri 'none'; "
@@ -33,16 +32,32 @@ def refused(refusal: RefusalError) -> Response:
     return JSONResponse({"error": reason}, refusal.status, headers)
 
 
-def ticket(token: str) -> str:
-    """Return what a browser keeps in the token's place."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+class Door:
+    """The token, and the ticket that a browser keeps in its place until the server stops.
+
+    A ticket may go in an address, as a stream or a download needs. It is no cookie, since a cookie
+    would be sent to every other port of this host.
+    """
+
+    def __init__(self, token: str) -> None:
+        self._token, self._ticket = token, secrets.token_urlsafe()
+
+    def ticket_for(self, given: str) -> str | None:
+        """Return the ticket, if this is the token."""
+        return self._ticket if _is_same(given, self._token) else None
+
+    def admits(self, request: Request) -> bool:
+        """Say whether a request carries the token or the ticket."""
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        ticket = request.query_params.get("ticket", "")
+        return _is_same(bearer, self._token) or _is_same(ticket, self._ticket)
 
 
 class Guard:
     """With a token, any host name is served, since a site that borrows one still lacks that."""
 
-    def __init__(self, app: ASGIApp, *, host: str, token: str | None, replay_only: bool) -> None:
-        self._app, self._token, self._replay_only = app, token, replay_only
+    def __init__(self, app: ASGIApp, *, host: str, door: Door | None, replay_only: bool) -> None:
+        self._app, self._door, self._replay_only = app, door, replay_only
         self._names = {*_LOOPBACK_NAMES, host.lower()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -79,7 +94,7 @@ class Guard:
     def _check(self, request: Request, most: int) -> None:
         headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "").lower()
-        if self._token is None and re.sub(r":\d+$", "", host).strip("[]") not in self._names:
+        if self._door is None and re.sub(r":\d+$", "", host).strip("[]") not in self._names:
             raise RefusalError(
                 403,
                 "This server answers only to 127.0.0.1 and localhost. To reach it by another name, "
@@ -93,7 +108,7 @@ class Guard:
         ):
             raise RefusalError(403, "Another site may not use this server. Open its own page.")
         if path != SIGN_IN_ROUTE:
-            if self._token is not None and not _has_token(request, self._token):
+            if self._door is not None and not self._door.admits(request):
                 raise RefusalError(401, "This server needs the token that it was started with.")
             if self._replay_only and request.method not in ("GET", "HEAD"):
                 raise RefusalError(
@@ -109,10 +124,8 @@ def _is_foreign(origin: str | None, host: str) -> bool:
         return True
 
 
-def _has_token(request: Request, token: str) -> bool:
-    bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-    given = (ticket(bearer), request.cookies.get(COOKIE, ""))
-    return any(hmac.compare_digest(own.encode(), ticket(token).encode()) for own in given)
+def _is_same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
 def _require_size(size: int, most: int) -> None:

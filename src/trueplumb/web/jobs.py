@@ -1,5 +1,6 @@
 """The workers that this server started: no two for one request, and not too many."""
 
+import itertools
 import json
 import math
 import subprocess
@@ -11,12 +12,12 @@ from dataclasses import dataclass, field
 from typing import IO, cast
 
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.web.orders import Resume, Work
+from trueplumb.web.orders import Work
 from trueplumb.web.site import RefusalError, Site
 from trueplumb.web.worker import Task
 
 MOST_AT_ONCE, MOST_A_MINUTE = 3, 20
-# The same request, so soon after its run ended, is a second click.
+# The same request, so soon after its run finished, is a second click.
 _ECHO_SECONDS, _LAST_WORDS_SECONDS, _REMEMBERED = 2.0, 10.0, 100
 _DIED = (
     "The run's process ended without a word. Any answers so far are kept. The terminal that runs "
@@ -30,12 +31,14 @@ class Job:
 
     work: Work
     process: "subprocess.Popen[bytes]"
+    number: int = field(default_factory=itertools.count().__next__)
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
     run: str | None = None
     notes: list[str] = field(default_factory=list)
     error: str | None = None
     status: int = 422
+    whole: bool = False
     settled: threading.Event = field(default_factory=threading.Event)
 
 
@@ -66,9 +69,17 @@ class Jobs:
         job = self.of(bundle.name)
         return (job is not None and job.ended is None) or bundle.is_locked()
 
-    def starting(self) -> list[str]:
-        """Return the last note of each job that has no run yet, such as one of a download."""
-        return [job.notes[-1] for job in self._jobs if job.notes and not job.settled.is_set()]
+    def starting(self) -> list[dict[str, object]]:
+        """Return each job that has no run yet, with its last note, such as one of a download."""
+        waiting = (job for job in self._jobs if not job.settled.is_set())
+        return [{"job": job.number, "note": (job.notes or [None])[-1]} for job in waiting]
+
+    def give_up(self, number: int) -> None:
+        """End a job that has no run yet, and so has nothing to lose."""
+        for job in self._jobs:
+            if job.number == number and not job.settled.is_set():
+                job.error, job.status = "It was cancelled before it began.", 409
+                job.process.kill()
 
     def close(self) -> None:
         """Cancel every job, and end those that do not stop in order."""
@@ -120,7 +131,7 @@ class Jobs:
                     Task(site=self._site, work=job.work).model_dump_json().encode() + b"\n"
                 )
                 orders.flush()
-                if not any(self._heard(job, json.loads(line)) for line in news):
+                if not any(self._heard(job, json.loads(line)) for line in news) and not job.error:
                     job.error, job.status = _DIED, 500
             finally:
                 job.ended = time.monotonic()
@@ -135,13 +146,11 @@ class Jobs:
             job.status = cast("int", news.get("status", job.status))
         if news.get("run"):
             job.run = str(news["run"])
+        job.whole = bool(news.get("whole"))
         if job.run and "done" not in news:
             job.settled.set()
         return "done" in news
 
 
 def _is_fresh(job: Job) -> bool:
-    if job.ended is None:
-        return True
-    repeatable = job.run is None or isinstance(job.work, Resume)
-    return not repeatable and time.monotonic() - job.ended < _ECHO_SECONDS
+    return job.ended is None or (job.whole and time.monotonic() - job.ended < _ECHO_SECONDS)

@@ -48,8 +48,14 @@ def allowed_model(site: Site, name: str) -> str:
     )
 
 
-def require_sandbox(site: Site) -> None:
-    """Refuse pasted code that would run with the server's rights, unless its operator chose so."""
+def require_sandbox(site: Site, planned: str = "auto") -> None:
+    """Refuse code that would run with the server's rights, unless its operator chose so."""
+    if site.sandbox == "auto" and planned != "auto":
+        raise RefusalError(
+            403,
+            f"This run has --sandbox {planned}, and this server does not. Go on with it from the "
+            "command line: trueplumb resume",
+        )
     if site.sandbox == "auto" and not (found := _sandbox())["isolated"]:
         raise RefusalError(
             403,

@@ -97,6 +97,8 @@ class Judge(_Asked):
     pack: str | None = None
     checks: FileId | None = None
     labels: FileId | None = None
+    gold: str | None = None
+    failed: str | None = None
     assistant: str | None = None
 
 

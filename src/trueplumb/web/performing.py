@@ -1,5 +1,6 @@
 """Do what a request asked for, as the command line would."""
 
+import ast
 import tempfile
 import textwrap
 from contextlib import chdir
@@ -14,8 +15,12 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.identity.archives import open_archive
 from trueplumb.identity.fitting import fit_model
 from trueplumb.identity.settings import Settings
+from trueplumb.judge.labels import Hints
 from trueplumb.measures.settings import MeasureSettings
+from trueplumb.phrases import listed
 from trueplumb.refactor.planning import Job, plan_files
+from trueplumb.refactor.program import parsed
+from trueplumb.refactor.units import definitions
 from trueplumb.runs import judging
 from trueplumb.runs.asking import Asking, resume, start
 from trueplumb.runs.comparing import plan_comparison
@@ -28,7 +33,6 @@ from trueplumb.runs.running import Outcome, derive_again
 from trueplumb.runs.stressing import start_stress
 from trueplumb.runs.validating import Marking, start_validation
 from trueplumb.web import orders, placing
-from trueplumb.web.offer import require_sandbox
 from trueplumb.web.shelf import open_run
 from trueplumb.web.site import Site
 
@@ -50,12 +54,14 @@ def perform(work: orders.Work, site: Site, watcher: Watcher, how: Asking) -> Out
             return _identity(work, site, watcher)
         case orders.Judge():
             order = placing.judge_order(site, work)
-            if work.labels is None:
+            if work.labels is work.gold is None:
                 return judging.start(judging.plan_judging(order), results, watcher, how)
-            marking = Marking([placing.placed(site, work.labels)])
+            marking = Marking(
+                [placing.placed(site, work.labels)] if work.labels else (),
+                Hints([work.gold] if work.gold else (), work.failed),
+            )
             return start_validation(order, marking, watcher, how, anew=True, save=True)
         case orders.Refactor():
-            require_sandbox(site)
             return start(_pasted(work, site), results, watcher, how)
         case orders.Resume():
             how = replace(how, terms=placing.terms_of(work.consent))
@@ -106,5 +112,24 @@ def _pasted(order: orders.Refactor, site: Site) -> Plan:
             Path(f"{name}.py").write_bytes(text.rstrip().encode(errors="replace") + b"\n")
         job = Job(seconds=order.seconds, sandbox=site.sandbox)
         plan = plan_files(Path("original.py"), Path("rewrite.py"), job)
-    names = {"subject": "pasted code"}
-    return replace(plan, record=plan.record.model_copy(update=names))
+        subject = _changed_names(*(Path(f"{name}.py").read_bytes() for name in versions))
+    return replace(plan, record=plan.record.model_copy(update={"subject": subject}))
+
+
+def _changed_names(before: bytes, after: bytes) -> str:
+    """Name what two versions both define, and refuse those that leave nothing to compare."""
+    trees = parsed(before, "original.py"), parsed(after, "rewrite.py")
+    ours, theirs = (
+        {own.name: ast.dump(own) for node in tree.body for own in definitions(node)}
+        for tree in trees
+    )
+    if ast.dump(trees[0]) == ast.dump(trees[1]):
+        raise UsageError("The two versions are the same code, so there is nothing to compare.")
+    shared = [name for name in ours if name in theirs]
+    if ours and not shared:
+        raise UsageError(
+            f"The original defines {listed(ours)}, and the rewrite {listed(theirs) or 'nothing'}. "
+            "Give the function the same name in both."
+        )
+    changed = [name for name in shared if ours[name] != theirs[name]] or shared
+    return f"{listed(changed, most=3) or 'code'} (pasted)"

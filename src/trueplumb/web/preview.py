@@ -6,13 +6,15 @@ from typing import Any
 
 from trueplumb.calibration.planning import make_plan
 from trueplumb.calibration.stored import reading_of
+from trueplumb.engine.terms import Terms
 from trueplumb.engine.unattended import Quiet
 from trueplumb.errors import InputError, TrueplumbError
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.identity.archives import open_archive
 from trueplumb.judge.study import Study
 from trueplumb.phrases import counted, shortened
 from trueplumb.runs import judging
-from trueplumb.runs.asking import Asking, start
+from trueplumb.runs.asking import Asking, resume, start
 from trueplumb.runs.running import Outcome
 from trueplumb.runs.stressing import start_stress
 from trueplumb.stress.records import kind_of
@@ -79,6 +81,13 @@ def preview(order: orders.FileOrder, site: Site) -> Preview:
     except TrueplumbError as error:
         found.problem = site.without_uploads(str(error))
     return found
+
+
+def what_is_left(bundle: Bundle) -> dict[str, Any]:
+    """Price what a run still lacks, and give the ceiling that it has."""
+    found = Preview()
+    found.take_estimates(resume(bundle, Quiet(), Asking(dry_run=True)))
+    return {"estimates": found.estimates, "ceiling": Terms.of(bundle.ledger()).max_cost_usd}
 
 
 def _plan(order: orders.FileOrder, site: Site, found: Preview) -> None:

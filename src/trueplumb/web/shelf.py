@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
+from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import FINDINGS_FILE, PLAN_FILE, Bundle
 from trueplumb.phrases import quoted
 from trueplumb.runs.history import ARCHIVE, RunSummary, bundles_in, summary_of
@@ -38,6 +39,14 @@ def stamp_of(bundle: Bundle) -> Stamp:
     except OSError:
         return None
     return stat.st_mtime_ns, stat.st_size
+
+
+def changed_files(bundle: Bundle) -> list[str]:
+    """Name the files of a finished run that are not as it left them."""
+    try:
+        return bundle.changed_files() if stamp_of(bundle) else []
+    except InputError:
+        return [PLAN_FILE]
 
 
 def files_of(bundle: Bundle) -> dict[str, Path]:

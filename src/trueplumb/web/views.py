@@ -15,9 +15,10 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.identity.store import RULINGS_FILE, Store
 from trueplumb.identity.timeline import timeline
 from trueplumb.judge.exploring import Explorer as Conversations
+from trueplumb.phrases import listed
 from trueplumb.runs.history import finished_findings, reopened
 from trueplumb.stress import instrument as stress
-from trueplumb.web.shelf import Shelf, Stamp, is_within, open_run, stamp_of
+from trueplumb.web.shelf import Shelf, Stamp, changed_files, is_within, open_run, stamp_of
 from trueplumb.web.site import Site
 
 Start = Annotated[int, Query(ge=0)]
@@ -56,15 +57,8 @@ def view_routes(site: Site, shelf: Shelf) -> APIRouter:
 
     @routes.get("/report")
     def report(run: str) -> Any:
-        document = reopened(open_run(site.results, run)).document
-        return plain(
-            {
-                "title": document.title,
-                "subtitle": document.subtitle,
-                "screen": document.screen,
-                "page": document.page,
-            }
-        )
+        document = reopened(bundle := open_run(site.results, run)).document
+        return dict(plain(document), changed=changed_files(bundle))
 
     @routes.get("/scopes")
     def scopes(run: str) -> Any:
@@ -109,15 +103,21 @@ def view_routes(site: Site, shelf: Shelf) -> APIRouter:
     def rulings(run: str) -> Any:
         bundle, store = open_run(site.results, run), Store(site.results / RULINGS_FILE)
         own = {f.scope["route"] for f in finished_findings(bundle).findings if f.id == "identity"}
-        others = (b for b in shelf.bundles() if shelf.summary(b).instrument == "identity")
-        runs = [(b.name, found.findings) for b in (*others, bundle) if (found := b.findings())]
-        entries, problem = [], None
+        found = [
+            b
+            for b in shelf.bundles()
+            if b.name != run and shelf.summary(b).instrument == "identity"
+        ]
+        damaged = [b.name for b in found if changed_files(b)]
+        whole = (b for b in (*found, bundle) if b.name not in damaged)
+        runs = [(b.name, findings.findings) for b in whole if (findings := b.findings())]
+        entries, problems = [], [f"Left out, as changed since: {listed(damaged)}."] * bool(damaged)
         try:
             if all(is_within(path, site.results) for path in (store.path, store.head_path)):
                 entries = store.entries()
         except InputError as error:
-            problem = str(error)
-        return {"rulings": timeline(runs, entries, own), "problem": problem}
+            problems.append(str(error))
+        return {"rulings": timeline(runs, entries, own), "problem": " ".join(problems)}
 
     return routes
 

@@ -69,7 +69,9 @@ def main() -> None:
     try:
         how = Asking(began=lambda bundle: server.tell(run=bundle.name))
         outcome = perform(task.work, task.site, server, how)
-        server.tell(run=outcome.findings.run, error=outcome.stopped, done=True)
+        server.tell(
+            run=outcome.findings.run, error=outcome.stopped, whole=not outcome.stopped, done=True
+        )
     except CancelledError:
         server.tell(done=True)
     except (TrueplumbError, OSError, MemoryError) as error:

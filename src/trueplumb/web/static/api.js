@@ -1,13 +1,34 @@
 // Requests to the server. A failure becomes an Error whose message can be shown as it is.
 
 const UNREACHABLE = "The server does not answer. Is `trueplumb serve` still running?";
+const TICKET = "trueplumb.ticket";
+
+/** Add the ticket that the token was exchanged for, if the server has a token. */
+export function signed(path) {
+  const ticket = kept(() => localStorage.getItem(TICKET)) ?? signed.ticket;
+  return ticket ? `${path}${path.includes("?") ? "&" : "?"}ticket=${ticket}` : path;
+}
+
+export async function signIn(token) {
+  signed.ticket = (await post("api/page/token", { token })).ticket;
+  kept(() => localStorage.setItem(TICKET, signed.ticket));
+}
+
+/** Use the browser's storage, which may be full or switched off. */
+export function kept(use) {
+  try {
+    return use();
+  } catch {
+    return null;
+  }
+}
 
 export const runPath = (run) => `api/runs/${encodeURIComponent(run)}`;
 export const filePath = (run, name) => `${runPath(run)}/files/${name.split("/").map(encodeURIComponent).join("/")}`;
 export const runLink = (run) => `#/runs/${encodeURIComponent(run)}`;
 
 export async function send(path, options) {
-  const response = await fetch(path, options).catch(() => {
+  const response = await fetch(signed(path), options).catch(() => {
     dispatchEvent(new Event("unreachable"));
     throw new Error(UNREACHABLE);
   });

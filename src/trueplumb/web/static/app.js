@@ -1,6 +1,6 @@
 // The frame of the page: which view is shown, the status badge, and the token.
 
-import { get, post } from "./api.js";
+import { get, signIn } from "./api.js";
 import { compareView } from "./compare.js";
 import { errorBox, fill, h, labelled, pressing } from "./dom.js";
 import { runView } from "./run.js";
@@ -47,7 +47,7 @@ function tokenView() {
   const onsubmit = (event) => {
     event.preventDefault();
     pressing(button, box, async () => {
-      await post("api/page/token", { token: input.value.trim() });
+      await signIn(input.value.trim());
       route();
     });
   };
@@ -58,7 +58,7 @@ async function viewOf([page, ...names], signal) {
   // A link can carry the token after its "#", which no server is sent.
   if (page === "token") {
     history.replaceState(null, "", "#/");
-    await post("api/page/token", { token: names.join("/") });
+    await signIn(names.join("/"));
   }
   if (!health) await checkHealth();
   if (page === "runs") return names[0] ? runView(names[0], names[1] === "play", health, signal) : runsView(signal);

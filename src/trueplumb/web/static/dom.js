@@ -69,12 +69,15 @@ export function labelled(label, control, hint) {
   return h("div.field", h("label", { for: control.id }, label), control, hint && h("small", hint));
 }
 
+/** The product's sentences set commands and names between backticks. */
+export const prose = (text) => text?.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+
 export const option = (value, text = value) => h("option", { value }, text);
 export const section = (title, ...children) => h("section.card", h("h2", title), children);
 export const errorBox = () => h("p.error", { role: "alert" });
 
 export function showError(box, error) {
-  fill(box, error?.message ?? error);
+  fill(box, prose(error?.message ?? error));
   if (error) box.scrollIntoView({ block: "nearest" });
 }
 
@@ -126,12 +129,14 @@ export function inPages(parent, items, draw, size = ROWS_AT_ONCE) {
 export function tableOf(header, numeric = []) {
   const length = (cell) => (typeof cell !== "string" ? "" : cell.length > 28 ? ".long" : cell.length < 18 ? ".short" : "");
   const kind = (at, cell) => (numeric.includes(at) ? ".number" : length(cell));
+  // Elsewhere, "FAIL" may be one of the user's own labels.
+  const rules = (at) => header[at] === "Verdict" || header[0] === "Suite" || (!at && header[0] === "Ruling");
   const body = h("tbody");
   const frame = h("div.scroll", { tabindex: 0 },
     h(header.length > Math.max(numeric.length + 1, 3) ? "table.wordy" : "table",
       h("thead", h("tr", header.map((title, at) => h(`th${kind(at)}`, { scope: "col" }, title)))), body));
   const draw = (row) => h("tr", row.map((cell, at) =>
-    h(`td${kind(at, cell)}`, { "data-name": header[at] }, toneOf(cell) ? verdict(cell) : cell)));
+    h(`td${kind(at, cell)}`, { "data-name": header[at] }, rules(at) && toneOf(cell) ? verdict(cell) : cell)));
   return { frame, body, draw };
 }
 

@@ -111,7 +111,11 @@ function model(health, label, usual) {
     name.placeholder = takes() === "name" ? "Its name there, such as gpt-4o-mini" : "ORG/MODEL on the Hugging Face hub";
   });
   const value = () => (takes() ? `${select.value}:${name.value.trim()}` : select.value || null);
-  const update = (preview) => select.value || preview.problem || fill(first, preview.asks ? usual : "None: the file holds the answers");
+  function update({ asks, problem }) {
+    if (select.value) return;
+    fill(first, asks ? usual : problem ? "Automatic" : "None: the file holds the answers");
+    for (const other of select.options) other.hidden = asks && usual.startsWith(`${other.value} `);
+  }
   const own = field("model", label, select, value, { update });
   own.element.classList.add("wide");
   own.element.append(name);
@@ -159,6 +163,7 @@ export const FORMS = {
   }),
   identity: (health) => ({
     drop: ["Drop an archive of responses", "It is set against a reference, whose producers you trust."],
+    lacks: ({ against }) => !against.length && "Next, add the reference.",
     reading: [column("response", "Responses", "response"), column("item", "Item", "item")],
     running: [
       file(health, "against", "The reference", { multiple: true, hint: "An earlier archive, one archive for each candidate, or a fitted model." }),
@@ -168,6 +173,7 @@ export const FORMS = {
   }),
   judge: (health) => ({
     drop: ["Drop a file of conversations", "Lists of messages, ShareGPT, or a table of turns."],
+    lacks: ({ pack, checks }) => !pack && !checks && "Next, choose the checks.",
     reading: [],
     running: [
       choice("pack", "Checks", { "": "Choose a pack…", ...named(health.packs) }, { flag: "--checks" }),
@@ -175,6 +181,7 @@ export const FORMS = {
     ],
     more: [
       file(health, "checks", "Own checks (YAML)"), file(health, "labels", "Labels to test the judge"),
+      column("gold", "Or a column of labels"), text("failed", "The label of a failure", "Such as true"),
       text("assistant", "The speaker to judge", "Automatic"), tolerance(), sheet(),
     ],
   }),

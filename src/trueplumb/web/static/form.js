@@ -1,7 +1,7 @@
 // The form of an instrument that takes a file: drop it, see how it was read and what it costs, run.
 
 import { post, upload } from "./api.js";
-import { errorBox, fill, h, labelled, showError } from "./dom.js";
+import { errorBox, fill, h, labelled, prose, showError } from "./dom.js";
 import { FORMS } from "./fields.js";
 import { numberIn, startingForm } from "./starter.js";
 import { count, counted } from "./words.js";
@@ -9,9 +9,9 @@ import { count, counted } from "./words.js";
 const PAUSE_MS = 250;
 
 export function fileForm(instrument, health) {
-  const { drop, second, instead, reading, running, more } = FORMS[instrument](health);
+  const { drop, second, instead, lacks, reading, running, more } = FORMS[instrument](health);
   const fields = [instead, ...reading, ...running, ...more].filter(Boolean);
-  let file, timer, turn;
+  let file, timer, turn, looking;
 
   const picker = h("input.unseen", { type: "file", multiple: !!second, oninput: (event) => (event.stopPropagation(), take([...picker.files])) });
   const zoneText = h("span", h("strong", drop[0]), " or ", h("u", "choose one"), h("small", drop[1]));
@@ -74,7 +74,10 @@ export function fileForm(instrument, health) {
     const mine = (turn = Symbol());
     estimate.ariaBusy = "true";
     fill(estimate, h("p.quiet", "Reading, and working out the cost…"));
-    const found = await post("api/page/preview", order()).catch((error) => ({ problem: error.message }));
+    // One at a time, and only the newest: a large file takes seconds to read.
+    await looking;
+    if (mine !== turn) return;
+    const found = await (looking = post("api/page/preview", order()).catch((error) => ({ problem: error.message })));
     if (mine !== turn) return;
     estimate.ariaBusy = "false";
     if (found.columns) {
@@ -82,10 +85,11 @@ export function fileForm(instrument, health) {
       readingFields.hidden = !found.columns.length;
       fill(seen, howItWasRead(found));
     }
-    fill(estimate, !found.problem && costOf(found));
+    const next = lacks?.(order());
+    fill(estimate, next ? h("p", next) : !found.problem && costOf(found));
     consent.offer(found.estimates ?? []);
     fill(element.lastChild);
-    showError(problem, found.problem);
+    showError(problem, found.problem?.startsWith("Choose the checks") ? null : found.problem);
     mark(found.problem ?? "");
   }
 
@@ -111,8 +115,8 @@ function howItWasRead({ columns, cells, rows, roles, read_as, notes }) {
     shown.length > 0 && h("div.scroll", { tabindex: 0 }, h("table.sample",
       h("thead", h("tr", shown.map((name) => h(`th${used(name)}`, { scope: "col" }, h("small", role(name)), name)))),
       h("tbody", cells.map((row) => h("tr", row.map((cell, at) => h(`td${used(shown[at])}`, cell))))))),
-    h("p", size, read_as),
-    notes.length > 0 && h("ul.notes", notes.map((note) => h("li", note))),
+    h("p", size, prose(read_as)),
+    notes.length > 0 && h("ul.notes", notes.map((note) => h("li", prose(note)))),
   ];
 }
 
@@ -121,21 +125,26 @@ function costOf({ estimates }) {
   return h("p", h("strong", "Cost. "), said || "No model is asked, so there is none.");
 }
 
-/** Paid work needs a ceiling, or a tick that lapses whenever the order changes. */
-export function consentFields() {
+/** Paid work needs a ceiling or, if it `mayLack` one, a tick that lapses whenever the order changes. */
+export function consentFields(label = "Spend at most, in dollars", mayLack = true) {
   const ceiling = h("input", { type: "number", min: 0, step: "any", oninput: () => (typed = ceiling.value !== "") });
   const yes = h("input", { type: "checkbox", oninput: () => (ceiling.disabled = yes.checked) });
-  const element = h("div.row", { hidden: true }, labelled("Spend at most, in dollars", ceiling), h("label.tick", yes, "Run with no ceiling"));
+  const element = h("div.row", { hidden: true }, labelled(label, ceiling), mayLack && h("label.tick", yes, "Run with no ceiling"));
   let typed = false;
   return {
     element,
-    value: () => (element.hidden ? {} : yes.checked ? { yes: true } : { max_cost_usd: numberIn(ceiling) }),
+    value() {
+      if (element.hidden) return {};
+      if (yes.checked) return { yes: true };
+      if (ceiling.value === "") throw new Error(`This costs money. Give a ceiling${mayLack ? ", or tick that there is none" : ""}.`);
+      return { max_cost_usd: numberIn(ceiling) };
+    },
     withdraw: () => (yes.checked = ceiling.disabled = false),
-    offer(estimates) {
+    offer(estimates, given) {
       const paid = estimates.filter((own) => own.paid);
       const most = paid.reduce((sum, own) => sum + (own.most ?? NaN), 0);
       element.hidden = !paid.length;
-      if (!typed) ceiling.value = most >= 0 ? (Math.ceil(100 * most) / 100).toFixed(2) : "";
+      if (!typed) ceiling.value = given ?? (most >= 0 ? (Math.ceil(100 * most) / 100).toFixed(2) : "");
     },
   };
 }

@@ -1,6 +1,6 @@
 // One run: live while it goes, and then its verdicts, its explorer, its replay and its files.
 
-import { filePath, get, post, runPath, view } from "./api.js";
+import { filePath, get, post, runPath, signed, view } from "./api.js";
 import { errorBox, fill, folded, h, loading, pressing, section } from "./dom.js";
 import * as calibration from "./explore/calibration.js";
 import * as identity from "./explore/identity.js";
@@ -43,9 +43,9 @@ export async function runView(run, autoplay, health, signal) {
   function show(now, error) {
     fill(status, statusOf(now));
     const hadFocus = actions.contains(document.activeElement);
-    fill(actions, now.status === "running" ? !health.replay_only && cancelButton(run) : h("a.button", { href: `${runPath(run)}/zip` }, "Download the run"));
+    fill(actions, now.status === "running" ? !health.replay_only && cancelButton(run) : h("a.button", { href: signed(`${runPath(run)}/zip`) }, "Download the run"));
     showNotice(now.status, error);
-    if (hadFocus) (notice.querySelector("button") ?? actions.firstChild).focus();
+    if (hadFocus) actions.firstChild.focus();
     if (!["finished", "partial"].includes(now.status)) return;
     const own = EXPLORERS[instrument];
     loading(lead, async () => {
@@ -54,12 +54,13 @@ export async function runView(run, autoplay, health, signal) {
       fill(subtitle, report.subtitle);
       if (own) loading(explorer, () => own.explore({ ...now, report, health }));
       fill(rest, h("section.card.report", folded(h("h2", instrument === "judge" ? "The whole Jury Card" : "The whole report"), () => sections(report.page), !own)), downloads(now));
-      return sections(own?.lead?.(report) ?? report.screen);
+      const changed = report.changed.length > 0 && h("p.notice", `Missing, or changed since the run: ${report.changed.join(", ")}. So what follows may not be what it found.`);
+      return [changed, sections(own?.lead?.(report) ?? report.screen)];
     });
   }
 
   show(summary);
-  const header = h("header.title", h("div", h("p.crumb", status, h("span.quiet", when(run))), title, subtitle), actions);
+  const header = h("header.title", h("div", h("p.crumb", status, h("span.quiet", instrument === "refactor" && `${subject} · `, when(run))), title, subtitle), actions);
   const middle = autoplay ? [watch, lead, explorer] : instrument === "refactor" ? [lead, watch, explorer] : [lead, explorer, watch];
   return [header, notice, middle, rest];
 }
@@ -73,16 +74,21 @@ function cancelButton(run) {
   return [button, box];
 }
 
+/** What is left is priced first, and paid work needs a ceiling or a tick again. */
 function resumeForm(run) {
-  const [button, consent] = [h("button.primary", "Resume"), consentFields()];
-  consent.element.hidden = false;
-  consent.element.lastChild.remove();
-  return startingForm(button, () => [`${runPath(run)}/resume`, consent.value()],
-    h("div.row", button, h("details", h("summary", "With another ceiling"), consent.element)));
+  const element = h("div");
+  loading(element, async () => {
+    const { estimates, ceiling } = await post(`api/page/runs/${encodeURIComponent(run)}/estimate`);
+    const [button, consent] = [h("button.primary", "Resume"), consentFields("Spend at most, in dollars, on the whole run", ceiling == null)];
+    consent.offer(estimates, ceiling ?? "");
+    return startingForm(button, () => [`${runPath(run)}/resume`, consent.value()],
+      h("p", estimates.map(({ text }) => text).join(" ")), consent.element, h("div.row", button));
+  });
+  return element;
 }
 
 function downloads({ run, files }) {
   const names = Object.keys(files).filter((name) => !name.includes("/"));
   return section("Downloads", h("ul.files", names.map((name) =>
-    h("li", h("a", { href: filePath(run, name) }, name), h("small", bytes(files[name]))))));
+    h("li", h("a", { href: signed(filePath(run, name)) }, name), h("small", bytes(files[name]))))));
 }

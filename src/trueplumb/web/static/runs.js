@@ -1,19 +1,20 @@
 // The list of runs, from this page and from the command line alike.
 
-import { get, runLink } from "./api.js";
+import { get, post, runLink } from "./api.js";
 import { errorBox, fill, h, inPages, option, tableOf, verdict } from "./dom.js";
-import { when } from "./words.js";
+import { count, when, wholePercent } from "./words.js";
 
 const REFRESH_MS = 2000;
 const STATES = { running: "Running", unfinished: "Stopped", unreadable: "Unreadable", finished: "Finished", partial: "Finished" };
 
-export function statusOf({ status, verdict: word }) {
-  return h("span.status", word ? verdict(word) : h(`span.verdict.plain.${status}`, STATES[status]), status === "partial" && h("small", "lacks answers"));
+export function statusOf({ status, verdict: word, claims }) {
+  return h("span.status", word ? verdict(word) : h(`span.verdict.plain.${status}`, STATES[status]),
+    word && claims > 1 && h("small", `worst of ${count(claims)}`), status === "partial" && h("small", "lacks answers"));
 }
 
 export async function runsView(signal) {
   const picked = new Set();
-  const [list, box, hint] = [h("div"), errorBox(), h("span.quiet", { role: "status" })];
+  const [list, starting, box, hint] = [h("div"), h("div"), errorBox(), h("span.quiet", { role: "status" })];
   const only = h("select", { "aria-label": "Instrument", oninput: draw });
   const compare = h("button", { type: "button", onclick() {
     if (picked.size === 2) location.hash = `#/compare/${[...picked].sort().map(encodeURIComponent).join("/")}`;
@@ -28,7 +29,7 @@ export async function runsView(signal) {
       fill(hint);
     } });
     const link = h("a", { href: runLink(run.run) }, run.subject ?? run.run);
-    return [["finished", "partial"].includes(run.status) && tick, link, statusOf(run), run.instrument, run.model, when(run.run)];
+    return [["finished", "partial"].includes(run.status) && tick, h("span", link, run.max_error && h("small", ` with a cut at ${wholePercent(run.max_error)} error`)), statusOf(run), run.instrument, run.model, when(run.run)];
   }
 
   function draw() {
@@ -41,9 +42,12 @@ export async function runsView(signal) {
   }
 
   async function refresh() {
-    ({ runs } = await get("api/runs"));
+    const found = await get("api/runs");
     fill(box);
-    if (seen === (seen = JSON.stringify(runs))) return;
+    if (seen === (seen = JSON.stringify(found))) return;
+    runs = found.runs;
+    fill(starting, found.starting.map(({ job, note }) => h("div.notice", "A run is starting. ", note, " ",
+      h("button.link", { onclick: () => post(`api/page/starting/${job}/cancel`).then(refresh, (error) => fill(box, error.message)) }, "Cancel it"))));
     const kept = only.value;
     fill(only, option("", "Every instrument"), [...new Set(runs.map((run) => run.instrument))].filter(Boolean).sort().map((name) => option(name)));
     only.value = kept;
@@ -54,5 +58,5 @@ export async function runsView(signal) {
   const timer = setInterval(() => document.hidden || refresh().catch((error) => fill(box, error.message)), REFRESH_MS);
   if (signal.aborted) clearInterval(timer);
   signal.addEventListener("abort", () => clearInterval(timer));
-  return [h("header.title", h("h1", "Runs"), h("div.actions", hint, only, compare)), box, h("section.card.runs", list)];
+  return [h("header.title", h("h1", "Runs"), h("div.actions", hint, only, compare)), box, starting, h("section.card.runs", list)];
 }

@@ -50,9 +50,9 @@ function told(name, of) {
   switch (name) {
     case "survey": return `${counted(own[0].targets.length, "function")} to examine`;
     case "pin": return `${counted(sum(own, "pins"), "call")} pinned`;
-    case "plant": return `${sum(own, "caught")} of ${counted(sum(own, "held_out"), "held-out bug")} caught`;
+    case "plant": return !sum(own, "held_out") ? "no bug was held out" : `${sum(own, "caught")} of ${counted(sum(own, "held_out"), "held-out bug")} caught`;
     case "candidate": return `${counted(own.flatMap(({ broken }) => Object.values(broken)).reduce((a, b) => a + b, 0), "pin")} broken`;
-    case "probe": return `${count(sum(own, "drifting"))} of ${counted(sum(own, "probes"), "probe")} drift`;
+    case "probe": return !sum(own, "probes") ? (sum(own, "drifts") ? "a pinned call drifts" : "none was run") : `${count(sum(own, "drifting"))} of ${counted(sum(own, "probes"), "probe")} drift`;
     default: return "written";
   }
 }
@@ -92,10 +92,10 @@ function newCable() {
   const element = h("figure", svg("svg", { viewBox: `0 0 ${WIDTH} ${CABLE + 30}`, "aria-hidden": "true" }, scale, swing, svg("circle", { cx: TOP, r: 4 })), caption);
   function update({ name, whole, problem, verdict: ruled, probes, drifting, drifts }) {
     const share = probes ? drifting / probes : 0;
-    element.className = [toneOf(ruled) ?? "plain", whole ? "whole" : "", probes ? "" : "slack"].join(" ");
+    element.className = [toneOf(ruled) ?? "plain", whole ? "whole" : "", drifting || drifts || (probes && ruled !== "INCONCLUSIVE") ? "" : "slack"].join(" ");
     swing.style.transform = `rotate(${-degrees(share)}deg)`;
     const found = problem ? "not run" : drifting ? `${percent(share)} of ${counted(probes, "probe")} drift`
-      : drifts ? "a pinned call drifts" : probes ? `no drift in ${counted(probes, "probe")}` : "not probed";
+      : drifts ? "a pinned call drifts" : probes ? `no drift ${ruled === "INCONCLUSIVE" ? "seen, on thin evidence" : `in ${counted(probes, "probe")}`}` : "not probed";
     fill(caption, h(whole ? "strong" : "code", name), h("small", found), ruled && verdict(ruled));
   }
   return { element, update };

@@ -12,8 +12,8 @@ export function starter(button, request) {
     const [path, body] = await request();
     let waiting = true;
     const poll = setInterval(async () => {
-      const notes = await get("api/runs").then((list) => list.starting, () => []);
-      if (waiting && notes.length) fill(note, notes.at(-1));
+      const said = await get("api/runs").then(({ starting }) => starting.at(-1)?.note, () => null);
+      if (waiting && said) fill(note, said);
     }, NOTE_EVERY_MS);
     fill(note, "Starting…");
     try {

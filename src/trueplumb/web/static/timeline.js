@@ -1,6 +1,6 @@
 // A run's events as they arrive, and its state after any number of them.
 
-import { get, runPath } from "./api.js";
+import { get, kept, runPath, signed } from "./api.js";
 import { NOTHING, reduce } from "./reducer.js";
 
 const SNAPSHOT_EVERY = 500;
@@ -39,7 +39,7 @@ export class Timeline {
 
   #connect() {
     const seq = this.events.findLast((event) => "seq" in event)?.seq;
-    this.source = new EventSource(`${runPath(this.run)}/events${seq == null ? "" : `?after=${seq}`}`);
+    this.source = new EventSource(signed(`${runPath(this.run)}/events${seq == null ? "" : `?after=${seq}`}`));
     this.source.onmessage = ({ data }) => this.#take(JSON.parse(data));
     this.source.onerror = () => this.#lost();
   }
@@ -78,21 +78,14 @@ export class Timeline {
     this.changed();
   }
 
+  /** With no room for this, a reload reads the ledger from its start, which gives the same state. */
   #save() {
-    try {
-      if (this.connection !== "ended") sessionStorage.setItem(SAVED, JSON.stringify([this.run, this.events]));
-    } catch {
-      // With no room, a reload reads the ledger from its start, which gives the same state.
-    }
+    if (this.connection !== "ended") kept(() => sessionStorage.setItem(SAVED, JSON.stringify([this.run, this.events])));
   }
 
   #restore() {
-    try {
-      const [run, events] = JSON.parse(sessionStorage.getItem(SAVED)) ?? [];
-      if (run === this.run) this.events = events;
-      sessionStorage.removeItem(SAVED);
-    } catch {
-      // Storage may be switched off.
-    }
+    const [run, events] = kept(() => JSON.parse(sessionStorage.getItem(SAVED))) ?? [];
+    if (run === this.run) this.events = events;
+    kept(() => sessionStorage.removeItem(SAVED));
   }
 }

@@ -10,11 +10,10 @@ const DRAW_EVERY_MS = 80;
 const [REPLAY_MS, LONGEST_STEP_MS] = [9000, 700];
 const VERDICTS_SHOWN = 4;
 
-/** `ended` is given the last event. A run that is not `running` is drawn once it is all read. */
+/** `ended` is given the last event. */
 export function watchView({ run, instrument, status }, autoplay, signal, ended) {
-  const running = status === "running";
   const stages = instrument === "refactor" ? stagesView() : null;
-  const [title, body, box] = [h("h2", running ? "Live" : "Replay"), h("div"), errorBox()];
+  const [title, body, box] = [h("h2", status === "running" ? "Live" : "Replay"), h("div"), errorBox()];
   const [said, place] = [h("p.quiet.note", { role: "status" }), h("span.quiet.place")];
   const slider = h("input", { type: "range", min: 1, max: 1, "aria-label": "Replay position", oninput: () => (pause(), seek(slider.valueAsNumber)) });
   const playButton = h("button", { type: "button", onclick: () => (player ? pause() : play()) }, "Play");
@@ -51,10 +50,11 @@ export function watchView({ run, instrument, status }, autoplay, signal, ended) 
     due = clearTimeout(due);
     const { events, connection, notes, problem } = timeline;
     const message = connection === "lost" && !problem ? "The connection was lost. Trying again…"
-      : connection === "ended" ? "" : running ? notes.at(-1) ?? "" : "Reading the ledger…";
+      : connection === "ended" ? "" : connection === "live" ? notes.at(-1) ?? "" : "Reading the ledger…";
     if (said.textContent !== message) fill(said, message);
     if (box.textContent !== (problem ?? "")) fill(box, problem);
-    if (!events.length || (!running && connection === "opening")) return;
+    // A count that is still catching up would look like lost work.
+    if (!events.length || connection === "opening") return;
     const at = position ?? events.length;
     const state = timeline.stateAt(at);
     slider.max = events.length;
@@ -80,7 +80,8 @@ function asking(state) {
   const failed = failures.reduce((sum, { n }) => sum + n, 0);
   const edges = [...tops.keys(), tops.length].map((at) => at / tops.length);
   const rows = latest.map(({ request, answers: [first] }) =>
-    [shortened(request, 28), shortened(first.answer ?? `no answer: ${first.failure}`, 28), first.top == null ? "" : figure(first.top)]);
+    [shortened(request, 80), shortened(first.answer ?? `no answer: ${first.failure}`, 28), first.top == null ? "" : figure(first.top)]);
+  const width = tops.some(Boolean) ? 3 : 2;
   return [
     models.map(({ title, done, total }) => h("label.progress",
       h("span", title), h("span.quiet", total == null ? counted(done, "request") : `${count(done)} of ${counted(total, "request")}`),
@@ -94,18 +95,19 @@ function asking(state) {
     failures.map(({ name, cause }) => cause && h("p.quiet", `The last that was ${name.replace("_", " ")}: ${shortened(cause, 300)}`)),
     h("div.halves",
       tops.some(Boolean) && plot({
-        x_label: "Highest probability in the answer", y_label: "Answers", x_range: [0, 1], height: 210,
+        x_label: "Highest probability in the answer", y_label: models.length > 1 ? "Answers, of all models" : "Answers", x_range: [0, 1], height: 210,
         layers: [{ kind: "Bars", tone: "main", edges, heights: tops }],
       }),
-      rows.length > 0 && table(["Latest request", "Answer", "Highest"], rows, [1, 2])),
+      rows.length > 0 && table(["Latest request", "Answer", "Highest"].slice(0, width), rows.map((row) => row.slice(0, width)), [1, 2])),
   ];
 }
 
 function verdicts(state) {
   const [head, ...others] = state.verdicts;
   const verdicts = head ? [head, ...others.sort((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict))] : [];
+  const whose = ({ scope }) => state.models.length > 1 && scope.model && `${scope.model}: `;
   const more = verdicts.length - VERDICTS_SHOWN;
   return verdicts.length > 0 && h("ul.ruled",
-    verdicts.slice(0, VERDICTS_SHOWN).map((own) => h("li", verdict(own.verdict), h("span", shortened(own.text, 240)))),
+    verdicts.slice(0, VERDICTS_SHOWN).map((own) => h("li", verdict(own.verdict), h("span", whose(own), shortened(own.text, 240)))),
     more > 0 && h("li.quiet", `And ${counted(more, "more verdict")}.`));
 }

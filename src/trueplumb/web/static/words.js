@@ -17,10 +17,8 @@ export const count = (n) => n.toLocaleString("en");
 export const counted = (n, noun, plural = `${noun}s`) => `${count(n)} ${n === 1 ? noun : plural}`;
 export const capital = (word) => word[0].toUpperCase() + word.slice(1);
 export const figure = (value) => value.toFixed(places(value));
-/** Write two bounds, rounded outwards so that they are still bounds. */
-export const bounds = (ends, write = figure, unit = (end) => 10 ** places(end)) =>
-  ends.map((end, at) => write([Math.floor, Math.ceil][at](+(end * unit(end)).toFixed(9)) / unit(end))).join(" to ");
 export const percent = (share) => `${(100 * share).toFixed(Math.max(places(Math.min(share, 1 - share)) - 2, 1))}%`;
+export const wholePercent = (share) => `${+(100 * share).toPrecision(6)}%`;
 export const points = (share) => (Math.round(1000 * share) / 10 + 0).toFixed(1);
 export const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 

@@ -3,7 +3,7 @@
 import { view } from "../api.js";
 import { fill, h, labelled, loading, option, paged, section, svg, tableOf } from "../dom.js";
 import { plot } from "../plot.js";
-import { sections } from "../sections.js";
+import { ofKinds, sections } from "../sections.js";
 import { capital, counted, figure, percent } from "../words.js";
 import { cutsView } from "./cuts.js";
 
@@ -12,14 +12,14 @@ export const lead = ({ page }) => page.slice(0, page.findIndex(({ kind }) => !["
 export async function explore(context) {
   const overview = await view(context.run, "scopes");
   const { scopes } = overview;
-  if (!scopes.length) return [];
+  const tables = ofKinds(context.report.screen, "Table");
+  if (!scopes.length) return tables.length > 0 && section("The figures", sections(tables));
   const body = h("div");
   const show = (at) => fill(body, bins(context.run, overview, at), cutsView(context, overview, at));
   const select = h("select", { oninput: () => show(+select.value) }, scopes.map(({ title }, at) => option(at, title)));
-  const differences = context.report.screen.filter(({ kind, header }) => kind === "Table" && scopes.length > 1 && header);
   show(0);
   return [
-    differences.length > 0 && section("Side by side", sections(differences)),
+    scopes.length > 1 && section("Side by side", sections(tables)),
     scopes.length > 1 && h("div.row", labelled("Explore", select)),
     body,
   ];

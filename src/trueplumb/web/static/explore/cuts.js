@@ -1,22 +1,30 @@
 // The threshold: drag it, change the costs, and ask for a cut that keeps its word.
 
-import { findingsOf, runPath, view } from "../api.js";
+import { findingsOf, runPath, signed, view } from "../api.js";
 import { errorBox, fill, h, labelled, section, stat, svg, verdict } from "../dom.js";
 import { plot } from "../plot.js";
 import { numberIn, startingForm } from "../starter.js";
-import { amount, count, counted, percent } from "../words.js";
+import { amount, count, counted, percent, wholePercent } from "../words.js";
 
 const EXAMPLE = { escalation_cost: 1, error_cost: 10 };
 const NO_GUARANTEE = "This cut was picked by looking at these rows, so new rows will often err more, and save less.";
-const wholePercent = (share) => `${+(100 * share).toPrecision(6)}%`;
+const STEPS = 1000;
 
 export function cutsView({ run, health }, overview, scope) {
   const priced = overview.escalation_cost != null;
   const cost = (name) => h("input", { type: "number", min: 0, step: "any", value: priced ? overview[name] : EXAMPLE[name], oninput: () => ((ownCosts = true), fetchCuts()) });
   const [escalation, error] = [cost("escalation_cost"), cost("error_cost")];
   if (overview.matrix) error.placeholder = "The run's matrix";
-  const slider = h("input", { type: "range", min: 0, "aria-label": "Threshold", oninput: () => show(slider.valueAsNumber) });
-  const typed = h("input", { type: "number", min: 0, max: 1, step: "any", placeholder: "None", onchange: () => typed.value && typed.reportValidity() && fetchCuts((own = numberIn(typed))) });
+  // The slider stands at the share that is escalated, as the plots' marks do. An arrow moves it by one cut.
+  const slider = h("input", { type: "range", min: 0, max: STEPS, "aria-label": "Threshold", oninput: () => showNearest(slider.value / STEPS), onkeydown(event) {
+    const step = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
+    if (step) event.preventDefault();
+    if (step && found?.cuts[at + step]) show(at + step);
+  } });
+  const typed = h("input", { type: "number", min: 0, max: 1, step: "any", placeholder: "None", onchange() {
+    if (typed.value && typed.validity.valid) return fetchCuts((own = numberIn(typed)));
+    fill(box, `A threshold is a probability from 0 to 1, such as 0.9. The figures below are still for ${found?.cuts[at].cut ?? "none"}.`);
+  } });
   const [box, stats, charts, promise, costNote] = [errorBox(), h("div.stats", { "aria-busy": "true" }), h("div.halves"), h("div.promise", { role: "status" }), h("p.quiet")];
   const jump = (label, find) => h("button", { type: "button", onclick: () => found && show(find()) }, label);
   const guaranteedAt = () => found.cuts.findIndex((cut) => cut.guaranteed);
@@ -38,8 +46,8 @@ export function cutsView({ run, health }, overview, scope) {
     }
     fill(box);
     fill(costNote, !ownCosts && "These costs are only an example: put in your own. ",
-      found.second_model ? "The second model's real errors count." : "An escalated row is assumed to be answered rightly.");
-    slider.max = found.cuts.length - 1;
+      found.second_model ? "The second model's real errors count." : "An escalated row is assumed to be answered rightly.",
+      priced && " The SAVING at the top is judged on rows that did not choose its cut, so it is the one to expect.");
     toGuaranteed.hidden = guaranteedAt() < 0;
     drawCharts();
     const same = found.cuts.findIndex(({ cut }) => cut === wanted);
@@ -67,9 +75,7 @@ export function cutsView({ run, health }, overview, scope) {
     const drag = ({ clientX, buttons }) => {
       if (!buttons) return;
       const bounds = canvas.getBoundingClientRect();
-      const escalated = (((clientX - bounds.left) * width) / bounds.width - left) / (right - left);
-      const gaps = found.cuts.map((cut) => Math.abs(1 - cut.coverage - escalated));
-      show(gaps.indexOf(Math.min(...gaps)));
+      showNearest((((clientX - bounds.left) * width) / bounds.width - left) / (right - left));
     };
     canvas.classList.add("draggable");
     canvas.append(svg("g.brass", post, knob));
@@ -81,17 +87,23 @@ export function cutsView({ run, health }, overview, scope) {
     };
   }
 
+  function showNearest(escalated) {
+    const gaps = found?.cuts.map((cut) => Math.abs(1 - cut.coverage - escalated));
+    if (gaps) show(gaps.indexOf(Math.min(...gaps)));
+  }
+
   function show(place) {
-    if (!found) return;
     const { rows, cuts, always_act, always_escalate } = found;
-    const cut = cuts[(at = slider.value = place)];
+    const cut = cuts[(at = place)];
+    slider.value = STEPS * (1 - cut.coverage);
+    if (!typed.validity.valid) fill(box);
     typed.value = cut.cut ?? "";
     slider.ariaValueText = `${cut.cut ?? "Escalate every row"}: acts on ${percent(cut.coverage)} of rows`;
     for (const move of markers) move(cut);
     fill(stats,
       stat("Coverage", percent(cut.coverage), `acts on ${count(cut.acted)} of ${counted(rows, "row")}`),
       stat("Error", cut.acted ? percent(cut.error) : "none", cut.acted ? `${count(cut.errors)} wrong; the model states ${percent(cut.stated)}` : "no row is acted on"),
-      stat("Saving a row", amount(cut.saving), `costs ${amount(cut.cost)}; always acting ${amount(always_act)}, always escalating ${amount(always_escalate)}`));
+      stat("Saving a row, in hindsight", amount(cut.saving), `costs ${amount(cut.cost)}; always acting ${amount(always_act)}, always escalating ${amount(always_escalate)}`));
     const kind = cut.guaranteed ? "good" : "open";
     if (promise.dataset.kind === kind) return;
     promise.className = `promise ${(promise.dataset.kind = kind)}`;
@@ -106,7 +118,7 @@ export function cutsView({ run, health }, overview, scope) {
     h("p.quiet", "Act on the answers at or above the threshold, and escalate the rest. Drag it here, or on either plot."),
     h("div.scrubber", slider),
     h("div.row", labelled("Act at or above", typed), labelled("An escalation costs", escalation), labelled("An error costs", error),
-      jump("The cheapest here", () => found.cheapest), toGuaranteed),
+      jump("The cheapest in hindsight", () => found.cheapest), toGuaranteed),
     box, stats, promise, charts, costNote,
     h("div.halves.ship",
       !health.replay_only && startingForm(find, () => [`${runPath(run)}/revise`, decisions()], h("h3", "A cut that keeps its word"),
@@ -121,8 +133,8 @@ function policy(run) {
     const isOne = rules.length > 0 && new Set(rules.map(({ scope }) => scope.type)).size === rules.length;
     fill(element, h("h3", "The policy"), isOne ? [
       h("p.quiet", rules.map(({ text }) => text).join(" "), " A cut that you drag is never in it."),
-      h("div.row", h("a.button", { href: `${runPath(run)}/policy` }, "Download the policy")),
-    ] : h("p.quiet", "A policy comes from one model's own probabilities, so this run has none."));
+      h("div.row", h("a.button", { href: signed(`${runPath(run)}/policy`) }, "Download the policy")),
+    ] : h("p.quiet", rules.length ? "A policy is for one model, and this run measures several." : "This run checked a policy, and made none."));
   }, (error) => fill(element, fill(errorBox(), error.message)));
   return element;
 }

@@ -3,7 +3,7 @@
 import { runLink, view } from "../api.js";
 import { errorBox, fill, h, section, table, toneOf, verdict } from "../dom.js";
 import { plot } from "../plot.js";
-import { count, percent, shortened } from "../words.js";
+import { count, percent, shortened, wholePercent } from "../words.js";
 
 const WORDS = ["SAME-PRODUCER", "SUBSTITUTED", "UNDETERMINED"];
 const MOST_TICKS = 6;
@@ -15,7 +15,7 @@ export async function explore({ run }) {
     const standing = own.filter((ruling) => !ruling.superseded_by);
     return section(`Rulings over time: ${route}`,
       problem && fill(errorBox(), problem),
-      standing.length > 0 && h("div.timeline", overTime(standing)),
+      standing.length > 1 ? h("div.timeline", overTime(standing)) : h("p.quiet", "Score this route's later archives, and their rulings line up here."),
       table(["Ruling", "Window", "Archive", "Share", "Its bounds", "By chance, up to", "Items"], own.map((ruling) => row(ruling, run)), [3, 4, 5, 6]));
   });
 }
@@ -36,7 +36,7 @@ function overTime(rulings) {
   const name = ({ window, start, archive }) => (start == null ? shortened(window ?? archive, 16) : window.slice(0, 10));
   return plot({
     caption: "Every run in this folder counts. Windows that are dates come first, in order; the others follow as they were ruled on.",
-    x_label: "Window", y_label: "Share from another model", y_text: (share) => `${+(100 * share).toFixed(1)}%`,
+    x_label: "Window", y_label: "Share from another model", y_text: wholePercent,
     x_range: [-0.5, rulings.length - 0.5], y_range: [0, Math.min(1.15 * Math.max(...rulings.flatMap((own) => [own.share_at_most, own.fraction])), 1)],
     x_ticks: rulings.map((ruling, at) => (at % every ? "" : name(ruling))), layers: [limit, ...layers], width: narrow ? 360 : 860, height: 260,
   });

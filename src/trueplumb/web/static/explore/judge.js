@@ -1,7 +1,7 @@
 // The judge: each conversation, with every verdict beside the turn that it rests on.
 
 import { view } from "../api.js";
-import { fill, folded, h, labelled, loading, option, paged, section, table, toneOf, verdict } from "../dom.js";
+import { fill, folded, h, labelled, loading, option, paged, prose, section, table, toneOf, verdict } from "../dom.js";
 import { ofKinds, sections } from "../sections.js";
 import { count, figure } from "../words.js";
 
@@ -61,5 +61,5 @@ function judgment({ check, verdict: word, explanation, answers, label }, summary
   const head = [verdict(word), " ", h("strong", check), label && h("small", ` labelled ${label.replace("_", " ")}`)];
   const why = () => [summary && h("p.quiet", summary), rows.length > 0 && table(["Turn", "Answer to", "Probability", "Read as"], rows, [2])];
   return h(`div.judgment.${toneOf(word) ?? "plain"}`,
-    word === "PASS" ? folded(head, () => [h("p", explanation), why()]) : [h("p", head), h("p", explanation), folded("The judge's answers", why)]);
+    word === "PASS" ? folded(head, () => [h("p", prose(explanation)), why()]) : [h("p", head), h("p", prose(explanation)), folded("The judge's answers", why)]);
 }

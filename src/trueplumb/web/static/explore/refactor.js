@@ -8,7 +8,10 @@ import { ORDER } from "../words.js";
 const LINES_AT_ONCE = 300;
 const KINDS = { "+": "ins", "-": "del", "@": "span.hunk" };
 
-export const lead = ({ screen }) => ofKinds(screen, "Ruling", "Notes");
+/** The verdicts and the first witness. The subtitle says where the code ran, so no note need. */
+export const lead = ({ screen, subtitle }) => ofKinds(screen, "Ruling", "Notes", "Code")
+  .filter((own) => own.kind !== "Code" || own === ofKinds(screen, "Code")[0])
+  .map((own) => (own.items ? { ...own, items: own.items.filter((item) => item !== subtitle) } : own));
 
 export async function explore({ run, files }) {
   const found = (await findingsOf(run)).filter(({ id }) => id === "refactor");

@@ -7,7 +7,7 @@ import { ORDER, count, figure, points } from "../words.js";
 
 const [CHECKS_AT_ONCE, PAIRS_AT_ONCE] = [25, 10];
 
-export const lead = ({ screen }) => screen.slice(0, 1);
+export const lead = ({ screen, subtitle }) => [screen[0], ...ofKinds(screen, "Notes").map((own) => ({ ...own, items: own.items.filter((item) => item !== subtitle) }))];
 
 export async function explore({ run, report }) {
   const over = ({ interval, details }) => interval[0] - details.tolerance;
@@ -31,7 +31,7 @@ export async function explore({ run, report }) {
     kinds.length > 0 && section("What moved",
       h("p.quiet", "Each bar is the range of a check's true figure, in points, and the upright mark is its tolerance. Open one for the items behind it."),
       h("div.tabs", { role: "group", "aria-label": "Verdict" }, tabs), list),
-    section("At a glance", sections(ofKinds(report.screen, "Table", "Notes"))),
+    section("At a glance", sections(ofKinds(report.screen, "Table"))),
   ];
 }
 
@@ -43,7 +43,7 @@ function summary({ verdict: word, value, interval, scope, details }, several, wi
     h(`span.range.${toneOf(word)}`, { "aria-hidden": "true" },
       h("i", { style: { left: `${at(interval[0])}%`, right: `${100 - at(interval[1])}%` } }),
       h("b", { style: { left: `${at(value)}%` } }), h("u", { style: { left: `${at(details.tolerance)}%` } })),
-    h("span.size", h("strong", points(value)), h("small", `tolerance ${points(details.tolerance)}`)),
+    h("span.size", h("strong", points(value)), " points", h("small", `tolerance ${points(details.tolerance)}`)),
     verdict(word),
   ];
 }
@@ -66,10 +66,10 @@ function inside(run, { text, details: { cases, witnesses, worst }, at }) {
   ];
 }
 
-function pair({ item, gold, text, change, before, after }) {
+function pair({ item, gold, text, asked, change, before, after }) {
   const side = (title, shown, { answer, probability, right }) => h("div",
     h("small", title), shown && h("p.prose", shown),
     h("p", h(right === false ? "strong.alert" : "strong", answer ?? "no answer"),
       h("span.quiet", probability != null && ` at ${figure(probability)}`, right != null && (right ? ", right" : ", wrong"))));
-  return h("div.pair", side(`${item}: the truth is ${gold ?? "none of the options"}`, text, before), after && side("Changed", change, after));
+  return h("div.pair", side(`${item}: the truth is ${gold ?? "none of the options"}`, asked ? `${text}\nasked as "${asked}"` : text, before), after && side("Changed", change, after));
 }
