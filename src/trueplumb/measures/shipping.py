@@ -44,9 +44,10 @@ def rule_finding(scope: Scope, found: Sequence[Finding], *, mapped_cut: bool = F
         "grid": scope.grid,
     } | traces(scope)
     has_map = f"a map ({name_of(rule['map'])})" if rule["map"] else "no map"
+    kind = "yes/no" if scope.yes_no else rule["type"]
     return scope.finding(
         "policy",
-        f"For {'yes/no' if scope.yes_no else rule['type']} questions it holds {has_map} and {said}.",
+        f"For {kind} questions it holds {has_map} and {said}.",
         details={"rule": rule},
     )
 

@@ -72,7 +72,7 @@ class Jobs:
     def starting(self) -> list[dict[str, object]]:
         """Return each job that has no run yet, with its last note, such as one of a download."""
         waiting = (job for job in self._jobs if not job.settled.is_set())
-        return [{"job": job.number, "note": (job.notes or [None])[-1]} for job in waiting]
+        return [{"job": job.number, "note": next(reversed(job.notes), None)} for job in waiting]
 
     def give_up(self, number: int) -> None:
         """End a job that has no run yet, and so has nothing to lose."""
