@@ -27,10 +27,15 @@ def lacking(reason):
 
 
 def download(repository):
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, snapshot_download
 
+    commit = Path(hf_hub_download(repository, "config.json")).parent.name
     patterns = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
-    return Path(snapshot_download(repository, allow_patterns=patterns, ignore_patterns=["*/*"]))
+    return Path(
+        snapshot_download(
+            repository, revision=commit, allow_patterns=patterns, ignore_patterns=["*/*"]
+        )
+    )
 
 
 def llama_server_path():

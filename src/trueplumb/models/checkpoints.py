@@ -24,7 +24,10 @@ class Checkpoint(NamedTuple):
 
 
 def find_checkpoint(spec: Spec, repository: str, say: Say, only: Sequence[str] = ()) -> Checkpoint:
-    """Return a local folder, or download a repository's weights, which are never a pickle."""
+    """Return a local folder, or download a repository's weights, which are never a pickle.
+
+    `only` narrows the files to those that match, and its first must be a plain name.
+    """
     folder = Path(repository).expanduser()
     if folder.is_dir():
         return Checkpoint(folder, _digest(folder))
@@ -38,16 +41,19 @@ def find_checkpoint(spec: Spec, repository: str, say: Say, only: Sequence[str] =
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     revision = spec.options.get("revision")
+    token, first = setting("HF_TOKEN"), only[0] if only else "config.json"
     try:
-        known = huggingface_hub.try_to_load_from_cache(repository, "config.json", revision=revision)
+        known = huggingface_hub.try_to_load_from_cache(repository, first, revision=revision)
         if not isinstance(known, str):
             say(f"Fetching {repository} from the Hugging Face hub.")
         if isinstance(known, str) or not sys.stderr.isatty():
             disable_progress_bars()
+        # A mirror's index can name a commit that it does not hold, so go by a file's own commit.
+        got = huggingface_hub.hf_hub_download(repository, first, revision=revision, token=token)
         found = huggingface_hub.snapshot_download(
             repository,
-            revision=revision,
-            token=setting("HF_TOKEN"),
+            revision=Path(str(got)).parents[first.count("/")].name,
+            token=token,
             allow_patterns=list(only) or [f"*{suffix}" for suffix in _SUFFIXES],
             ignore_patterns=None if only else ["*/*", "consolidated*"],
         )
