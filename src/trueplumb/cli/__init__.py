@@ -8,6 +8,7 @@ import sys
 import typer
 
 from trueplumb.cli import calibration, demo, identity, judge, models, refactor, runs, serve, stress
+from trueplumb.cli.groups import add_command
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError
 
 app = typer.Typer(
@@ -37,7 +38,7 @@ for command in (
     serve.serve,
     runs.version,
 ):
-    app.command()(command)
+    add_command(app, command, without=["no_cache"] if command is stress.canary else [])
 app.add_typer(identity.app, name="identity")
 app.add_typer(judge.app, name="judge")
 

@@ -5,42 +5,29 @@ from typing import Annotated, Literal
 
 import typer
 
+from trueplumb.cli.groups import Keeping, Output, Placement, Terms
 from trueplumb.cli.options import (
-    RESULTS,
     Alpha,
-    BaseUrl,
     Bins,
-    Cluster,
-    Concurrency,
     CostMatrix,
     CutAfterMap,
-    Device,
-    DryRun,
     ErrorCost,
     EscalationCost,
     Examples,
-    Gate,
     Gold,
     Group,
     Json,
     Limit,
-    MaxCost,
     MaxError,
     Models,
-    NoCache,
-    NoSave,
     Ordered,
-    Prices,
     QuestionFile,
-    Results,
     SavePolicy,
     Seed,
     Sheet,
     Strict,
     Text,
-    Timeout,
     Tolerance,
-    Yes,
     class_names,
     option,
 )
@@ -101,23 +88,13 @@ def calibration(
     sheet: Sheet = None,
     strict: Strict = False,
     model: Models = None,
-    base_url: BaseUrl = None,
-    device: Device = None,
+    placement: Placement,
     question: QuestionFile = None,
     examples: Examples = None,
     limit: Limit = None,
-    dry_run: DryRun = False,
-    max_cost_usd: MaxCost = None,
-    yes: Yes = False,
-    prices: Prices = None,
-    concurrency: Concurrency = None,
-    timeout: Timeout = None,
-    no_cache: NoCache = False,
-    cluster: Cluster = None,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: NoSave = False,
+    terms: Terms,
+    output: Output,
+    keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
     """Are a model's probabilities honest on your labelled rows?
@@ -134,12 +111,12 @@ def calibration(
     from trueplumb.calibration.job import Job
     from trueplumb.calibration.planning import make_plan
     from trueplumb.calibration.stored import Wishes
-    from trueplumb.cli.output import finish, require_place_for_policy
+    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.saving import require_place_for_policy
     from trueplumb.cli.watcher import TerminalWatcher
-    from trueplumb.engine.terms import Changes
     from trueplumb.errors import UsageError
     from trueplumb.measures.settings import MeasureSettings
-    from trueplumb.runs.asking import Asking, start
+    from trueplumb.runs.asking import start
     from trueplumb.tables.context import Context
     from trueplumb.tables.hints import Hints
 
@@ -155,7 +132,7 @@ def calibration(
         Context(tuple(by or ()), group, escalate_to),
         sheet=sheet,
         models=tuple(model or ()),
-        model_options={"base_url": base_url, "device": device},
+        model_options=placement.options,
         question=question,
         examples=examples,
         unlabelled=unlabelled,
@@ -163,10 +140,8 @@ def calibration(
         strict=strict,
         makes_policy=save_policy is not None,
     )
-    terms = Changes(max_cost_usd, yes, prices, concurrency, timeout, no_cache)
-    how = Asking(terms, dry_run, cluster)
-    outcome = start(make_plan(job), None if no_save else results, TerminalWatcher(), how)
-    finish(outcome, as_json=as_json, gate=gate, save_policy=save_policy)
+    outcome = start(make_plan(job), keeping.folder, TerminalWatcher(), terms.asking())
+    finish(outcome, output, save_policy)
 
 
 def floor(

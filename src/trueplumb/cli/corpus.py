@@ -1,17 +1,15 @@
 """The commands that keep an identity model reproducible: its corpus, and the gate on it."""
 
-import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from trueplumb.cli.groups import Keeping, Output, add_command
 from trueplumb.cli.identity_options import (
     Far,
     Item,
     Kind,
-    ModelOnly,
     ModelOut,
     OneTask,
     Response,
@@ -19,7 +17,7 @@ from trueplumb.cli.identity_options import (
     Sources,
     Version,
 )
-from trueplumb.cli.options import RESULTS, Gate, Group, Json, Results, Seed, option
+from trueplumb.cli.options import Group, Json, Seed, option
 
 app = typer.Typer(
     help="Pin reference archives by hash, and build a model from them.", no_args_is_help=True
@@ -31,7 +29,6 @@ Manifest = Annotated[
 Checkout = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds the archives.")]
 
 
-@app.command()
 def pin(
     archives: Sources,
     *,
@@ -49,7 +46,7 @@ def pin(
 
     trueplumb identity corpus pin reference/*.jsonl --out corpus.json
     """
-    from trueplumb.cli.output import write_own
+    from trueplumb.cli.saving import write_own
     from trueplumb.identity import corpus
     from trueplumb.identity.archives import Reading
     from trueplumb.identity.columns import Named
@@ -61,13 +58,12 @@ def pin(
     write_own(out, manifest.as_json(), "manifest", b'"trueplumb_corpus"')
 
 
-@app.command()
 def verify(manifest: Manifest, *, checkout: Checkout = Path(), as_json: Json = False) -> None:
     """Check a checkout against a manifest. Exits with 1 if an archive is missing or changed.
 
     trueplumb identity corpus verify spaghetti --checkout Spaghetti-Architect
     """
-    from trueplumb.cli.output import print_sections
+    from trueplumb.cli.output import print_json, print_sections
     from trueplumb.identity import corpus
     from trueplumb.phrases import counted
     from trueplumb.report.sections import Notes, Paragraph
@@ -75,13 +71,7 @@ def verify(manifest: Manifest, *, checkout: Checkout = Path(), as_json: Json = F
     pinned = corpus.read_manifest(manifest)
     faults = {c.pinned.path: c.fault for c in corpus.check(pinned, checkout) if c.fault}
     if as_json:
-        found = {
-            "format": 1,
-            "verified": not faults,
-            "archives": len(pinned.archives),
-            "faults": faults,
-        }
-        sys.stdout.write(json.dumps(found, indent=1) + "\n")
+        print_json({"verified": not faults, "archives": len(pinned.archives), "faults": faults})
     else:
         total = len(pinned.archives)
         said = f"{total - len(faults)} of {counted(total, 'archive')} match the manifest."
@@ -92,7 +82,6 @@ def verify(manifest: Manifest, *, checkout: Checkout = Path(), as_json: Json = F
     raise typer.Exit(bool(faults))
 
 
-@app.command()
 def build(
     manifest: Manifest,
     *,
@@ -100,17 +89,16 @@ def build(
     checkout: Checkout = Path(),
     version: Version = 1,
     far: Far = 0.01,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: ModelOnly = False,
+    output: Output,
+    keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
     """Verify a checkout, and fit a model on it.
 
     trueplumb identity corpus build spaghetti --checkout Spaghetti-Architect --out four.model
     """
-    from trueplumb.cli.output import finish, say
+    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.output import say
     from trueplumb.identity import corpus
     from trueplumb.identity.settings import Settings
     from trueplumb.measures.settings import MeasureSettings
@@ -118,8 +106,8 @@ def build(
 
     archives = corpus.archives_of(corpus.read_manifest(manifest), checkout)
     settings = Settings(far, measure=MeasureSettings(seed=seed))
-    outcome = fit_and_save(archives, out, version, settings, None if no_save else results, say)
-    finish(outcome, as_json=as_json, gate=gate)
+    outcome = fit_and_save(archives, out, version, settings, keeping.folder, say)
+    finish(outcome, output)
 
 
 def gate(
@@ -136,7 +124,8 @@ def gate(
 
     trueplumb identity gate routes.model --baseline baseline.json
     """
-    from trueplumb.cli.output import GATE_CODES, print_sections, write_own
+    from trueplumb.cli.output import GATE_CODES, print_json, print_sections
+    from trueplumb.cli.saving import write_own
     from trueplumb.identity.gate import baseline_of, run_gate
     from trueplumb.identity.model import load
     from trueplumb.report.sections import Notes, Ruling
@@ -146,7 +135,11 @@ def gate(
     if write_baseline and found.verdict == "HOLDS":
         write_own(baseline, now.as_json(), "baseline", b'"trueplumb_baseline"')
     if as_json:
-        sys.stdout.write(found.model_dump_json(indent=1, ensure_ascii=True) + "\n")
+        print_json(found.model_dump(mode="json"))
     else:
         print_sections([Ruling(found.verdict, found.text, []), Notes(found.moved[:12])])
     raise typer.Exit(GATE_CODES[found.verdict])
+
+
+for command in (pin, verify, build):
+    add_command(app, command)

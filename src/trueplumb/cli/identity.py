@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from trueplumb.cli import corpus, rulings
+from trueplumb.cli.groups import Keeping, Output, add_command
 from trueplumb.cli.identity_options import (
     Far,
     Item,
     Kind,
-    ModelOnly,
     ModelOut,
     OneTask,
     Response,
@@ -18,7 +18,7 @@ from trueplumb.cli.identity_options import (
     Sources,
     Version,
 )
-from trueplumb.cli.options import RESULTS, Gate, Group, Json, NoSave, Results, Seed, Sheet, option
+from trueplumb.cli.options import Group, Seed, Sheet, option
 
 app = typer.Typer(
     help="Did the model that an archive is credited to write it?\n\n"
@@ -27,7 +27,6 @@ app = typer.Typer(
 )
 
 
-@app.command()
 def fit(
     archives: Sources,
     *,
@@ -41,17 +40,16 @@ def fit(
     kind: Kind = None,
     sidecars: Sidecars = None,
     sheet: Sheet = None,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: ModelOnly = False,
+    output: Output,
+    keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
     """Learn a set of routes from archives whose producers you trust.
 
     trueplumb identity fit big=big.jsonl small=small.jsonl --out routes.model
     """
-    from trueplumb.cli.output import finish, say
+    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.output import say
     from trueplumb.identity.archives import Reading
     from trueplumb.identity.columns import Named
     from trueplumb.identity.settings import Settings
@@ -61,11 +59,10 @@ def fit(
     reading = Reading(named=Named(response, item, group, kind=kind), sidecars=sidecars, sheet=sheet)
     settings = Settings(far, measure=MeasureSettings(seed=seed))
     opened = (archive for _, archive in named_archives(archives, reading, task))
-    outcome = fit_and_save(opened, out, version, settings, None if no_save else results, say)
-    finish(outcome, as_json=as_json, gate=gate)
+    outcome = fit_and_save(opened, out, version, settings, keeping.folder, say)
+    finish(outcome, output)
 
 
-@app.command()
 def score(
     archives: Sources,
     *,
@@ -93,17 +90,16 @@ def score(
     sidecars: Sidecars = None,
     sheet: Sheet = None,
     rulings: Rulings = None,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: NoSave = False,
+    output: Output,
+    keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
     """Rule on each route and window: SAME-PRODUCER, SUBSTITUTED or UNDETERMINED.
 
     trueplumb identity score june.jsonl --against routes.model --route big
     """
-    from trueplumb.cli.output import finish, say
+    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.output import say
     from trueplumb.identity.archives import Reading
     from trueplumb.identity.columns import Named
     from trueplumb.identity.settings import Settings
@@ -113,13 +109,21 @@ def score(
 
     reading = Reading(route, window, Named(response, item, group, time, kind), sidecars, sheet)
     settings = Settings(far, fraction, drift, MeasureSettings(alpha=alpha, seed=seed))
-    store, kept = store_to_write(rulings, results, save=not no_save), None if no_save else results
-    outcome = score_archives(archives, against, reading, task, settings, kept, say)
+    store = store_to_write(rulings, keeping.results, save=not keeping.no_save)
+    outcome = score_archives(archives, against, reading, task, settings, keeping.folder, say)
     if store is not None:
         keep_rulings(outcome, store, say)
-    finish(outcome, as_json=as_json, gate=gate)
+    finish(outcome, output)
 
 
-for command in (rulings.certify, rulings.verify, rulings.rulings, rulings.supersede, corpus.gate):
-    app.command()(command)
+for command in (
+    fit,
+    score,
+    rulings.certify,
+    rulings.verify,
+    rulings.rulings,
+    rulings.supersede,
+    corpus.gate,
+):
+    add_command(app, command)
 app.add_typer(corpus.app, name="corpus")

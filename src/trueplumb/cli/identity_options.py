@@ -12,7 +12,6 @@ Sources = Annotated[
     typer.Argument(metavar="ARCHIVE...", help="Files of responses, or runs; also as ROUTE=FILE."),
 ]
 ModelOut = Annotated[Path, option("MODEL", "The file to write the model to.")]
-ModelOnly = Annotated[bool, typer.Option("--no-save", help="Write only the model.")]
 OneTask = Annotated[str | None, option("NAME", "Take every archive as of this one task.")]
 Version = Annotated[
     int, typer.Option(metavar="N", min=1, help="The model's version, which `gate` reads.")

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from trueplumb.cli.options import RESULTS, Gate, Json, Results, Run, option
+from trueplumb.cli.groups import Output
+from trueplumb.cli.options import RESULTS, Json, Results, Run, option
 from trueplumb.errors import UsageError
 
 
@@ -28,7 +29,7 @@ def explain(
 
     trueplumb judge explain latest late-parcel no-blame
     """
-    from trueplumb.cli.output import print_sections
+    from trueplumb.cli.output import print_json, print_sections
     from trueplumb.judge.explaining import cases_of, explained
     from trueplumb.judge.study import Study
     from trueplumb.runs.judging import judge_run
@@ -36,9 +37,7 @@ def explain(
     bundle = judge_run(run, results)
     cases = cases_of(study := Study(bundle.plan()), bundle.ledger(), conversation, check, model)
     if as_json:
-        _print(
-            {"format": 1, "run": bundle.name, "judgments": [c.judgment.model_dump() for c in cases]}
-        )
+        print_json({"run": bundle.name, "judgments": [c.judgment.model_dump() for c in cases]})
     else:
         print_sections(explained(study, cases))
 
@@ -58,15 +57,13 @@ def questions(run: Run = "latest", *, results: Results = RESULTS, as_json: Json 
         print_sections([card_tables.questions(found.findings, brief=True)])
 
 
-def card(
-    run: Run = "latest", *, results: Results = RESULTS, as_json: Json = False, gate: Gate = False
-) -> None:
+def card(run: Run = "latest", *, results: Results = RESULTS, output: Output) -> None:
     """Write a run's judgments and Jury Card again from its answers, keeping your commentary."""
-    from trueplumb.cli.output import finish
+    from trueplumb.cli.finishing import finish
     from trueplumb.runs.judging import judge_run
     from trueplumb.runs.running import replay
 
-    finish(replay(judge_run(run, results)), as_json=as_json, gate=gate)
+    finish(replay(judge_run(run, results)), output)
 
 
 def board(
@@ -80,7 +77,8 @@ def board(
 
     trueplumb judge board results/2* --out board.html
     """
-    from trueplumb.cli.output import print_sections, write_own
+    from trueplumb.cli.output import print_json, print_sections
+    from trueplumb.cli.saving import write_own
     from trueplumb.judge.board import board_document
     from trueplumb.report.pages import report_files
     from trueplumb.runs import judging
@@ -90,7 +88,7 @@ def board(
         raise UsageError(f"{out}: a board is written as .html, .md or .json. Name such a file.")
     document = board_document(found := judging.board(runs, results))
     if as_json:
-        _print(found)
+        print_json(found)
     else:
         print_sections(document.screen)
     if out is not None:
@@ -121,7 +119,3 @@ def packs(
     return print_sections(
         [Notes([f"{name}: {', '.join(c.id for c in own)}" for name, own in checks.items()])]
     )
-
-
-def _print(content: object) -> None:
-    sys.stdout.write(json.dumps(content, indent=1) + "\n")

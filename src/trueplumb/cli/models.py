@@ -1,27 +1,15 @@
 """The commands about asking models: which there are, and going on with a run."""
 
-import json
 import sys
 from typing import Annotated
 
 import typer
 
+from trueplumb.cli.groups import Keeping, Output, Terms
 from trueplumb.cli.options import (
-    RESULTS,
-    Cluster,
-    Concurrency,
-    DryRun,
-    Gate,
     Json,
-    MaxCost,
-    NoCache,
-    NoSave,
-    Prices,
-    Results,
     Run,
     SavePolicy,
-    Timeout,
-    Yes,
     option,
 )
 
@@ -38,7 +26,7 @@ def models(
 
     trueplumb models http:template > service.yaml
     """
-    from trueplumb.cli.output import print_sections
+    from trueplumb.cli.output import print_json, print_sections
     from trueplumb.models.catalogue import catalogue, example_text
     from trueplumb.report.sections import Paragraph, Table
 
@@ -47,7 +35,7 @@ def models(
         return
     found = catalogue()
     if as_json:
-        sys.stdout.write(json.dumps({"format": 1, **found}, indent=1) + "\n")
+        print_json(found)
         return
     providers = [[p["model"], p["what"], p["needs"] or ""] for p in found["providers"]]
     examples = [[e["name"], e["what"]] for e in found["examples"]]
@@ -57,7 +45,7 @@ def models(
             Table(
                 ["Example", "Use it by name, or print it with `trueplumb models NAME`"], examples
             ),
-            Paragraph("Options follow a name, as in hf:ORG/MODEL,read=token. See docs/models.md."),
+            Paragraph("Options follow a name, as in hf:ORG/MODEL,read=token."),
         ]
     )
 
@@ -65,21 +53,12 @@ def models(
 def resume(
     run: Run = "latest",
     *,
-    dry_run: DryRun = False,
-    max_cost_usd: MaxCost = None,
-    yes: Yes = False,
-    prices: Prices = None,
-    concurrency: Concurrency = None,
-    timeout: Timeout = None,
-    no_cache: NoCache = False,
-    cluster: Cluster = None,
+    terms: Terms,
     limit: Annotated[int | None, option("N", "The run's own limit; it cannot change.")] = None,
     seed: Annotated[int | None, option("N", "The run's own seed; it cannot change.")] = None,
     save_policy: SavePolicy = None,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: NoSave = False,
+    output: Output,
+    keeping: Keeping,
 ) -> None:
     """Ask only what a stopped run lacks, and finish it.
 
@@ -87,16 +66,14 @@ def resume(
 
     The run keeps its ceiling and its other terms, but for those that you give now.
     """
-    from trueplumb.cli.output import finish, require_place_for_policy
+    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.saving import require_place_for_policy
     from trueplumb.cli.watcher import TerminalWatcher
-    from trueplumb.engine.terms import Changes
     from trueplumb.runs import asking
     from trueplumb.runs.history import find_run
 
     require_place_for_policy(save_policy)
-    bundle = find_run(run, results)
+    bundle = find_run(run, keeping.results)
     asking.require_same_rows(bundle, seed=seed, limit=limit)
-    terms = Changes(max_cost_usd, yes, prices, concurrency, timeout, no_cache)
-    how = asking.Asking(terms, dry_run, cluster)
-    outcome = asking.resume(bundle, TerminalWatcher(), how, save=not no_save)
-    finish(outcome, as_json=as_json, gate=gate, save_policy=save_policy)
+    outcome = asking.resume(bundle, TerminalWatcher(), terms.asking(), save=not keeping.no_save)
+    finish(outcome, output, save_policy)

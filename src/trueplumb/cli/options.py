@@ -10,7 +10,6 @@ RESULTS = Path("results")
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's name or folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead.")]
 Results = Annotated[Path, typer.Option(metavar="DIR", help="The folder that keeps the runs.")]
-NoSave = Annotated[bool, typer.Option("--no-save", help="Write nothing.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The seed of all that is random.")]
 Gate = Annotated[bool, typer.Option("--gate", help="Exit with 3 on FAILS and 4 on INCONCLUSIVE.")]
 Tolerance = Annotated[
@@ -43,8 +42,6 @@ Models = Annotated[
     list[str] | None,
     option("PROVIDER:NAME", "Who answers; see `trueplumb models`. Repeat it to compare."),
 ]
-BaseUrl = Annotated[str | None, option("URL", "The model's server, if not its vendor's.")]
-Device = Annotated[str | None, option("NAME", "Where a checkpoint runs: cpu, cuda, mps.")]
 QuestionFile = Annotated[
     str | None, option("FILE", "The instructions and options, in YAML or JSON.")
 ]
@@ -60,16 +57,6 @@ Ordered = Annotated[
 Sheet = Annotated[str | None, option("NAME", "The sheet of a workbook.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop at a row that cannot be scored.")]
 
-DryRun = Annotated[
-    bool, typer.Option("--dry-run", help="Show the requests and their cost; send nothing.")
-]
-MaxCost = Annotated[float | None, option("USD", "A ceiling on what the whole run may cost.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to paid work with no ceiling.")]
-Prices = Annotated[str | None, option("FILE", "Your own prices; see `trueplumb models prices`.")]
-Concurrency = Annotated[int | None, option("N", "The most requests open at once (8).")]
-Timeout = Annotated[float | None, option("S", "The seconds to wait for a reply (60).")]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Ask afresh, and cache nothing.")]
-Cluster = Annotated[str | None, option("ADDRESS", "Ask on a Dask cluster, or on a `local` one.")]
 Limit = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Measure a random sample of N rows.")
 ]

@@ -5,22 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from trueplumb.cli.groups import Keeping, Output, Placement, Terms
 from trueplumb.cli.options import (
-    RESULTS,
-    BaseUrl,
-    Cluster,
-    Device,
-    DryRun,
-    Gate,
-    Json,
-    MaxCost,
-    NoCache,
-    NoSave,
-    Prices,
-    Results,
     Seed,
-    Timeout,
-    Yes,
     option,
 )
 from trueplumb.errors import UsageError
@@ -56,28 +43,23 @@ def refactor(
         list[str] | None, option("PATH", "Your pytest tests, whose calls are pinned too.")
     ] = None,
     sandbox: Annotated[Literal["auto", "none", "nebius"], typer.Option(help=_SANDBOX)] = "auto",
-    base_url: BaseUrl = None,
-    device: Device = None,
-    dry_run: DryRun = False,
-    max_cost_usd: MaxCost = None,
-    yes: Yes = False,
-    prices: Prices = None,
-    timeout: Timeout = None,
-    no_cache: NoCache = False,
-    cluster: Cluster = None,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: NoSave = False,
+    placement: Placement,
+    terms: Terms,
+    output: Output,
+    keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
-    """Find an input on which rewritten Python behaves differently."""
-    from trueplumb.cli.output import finish
+    """Find an input on which rewritten Python behaves differently.
+
+    trueplumb refactor old.py new.py
+
+    trueplumb refactor --git main --gate
+    """
+    from trueplumb.cli.finishing import finish
     from trueplumb.cli.watcher import TerminalWatcher
-    from trueplumb.engine.terms import Changes
     from trueplumb.models.lineup import Lineup
     from trueplumb.refactor.planning import Job, plan_files, plan_git
-    from trueplumb.runs.asking import Asking, start
+    from trueplumb.runs.asking import start
 
     paths, lineup = files or [], Lineup()
     if (git is not None and propose) or (git is None and len(paths) != (1 if propose else 2)):
@@ -89,11 +71,11 @@ def refactor(
         from trueplumb.models.naming import read_lineup
         from trueplumb.models.providers import PROVIDERS
 
-        lineup = read_lineup([propose], {"base_url": base_url, "device": device})
+        lineup = read_lineup([propose], placement.options)
         for spec in lineup.specs.values():
             if "max_tokens" in PROVIDERS[spec.provider].options:
                 spec.options.setdefault("max_tokens", _TOKENS)
-    elif base_url or device:
+    elif any(placement.options.values()):
         raise UsageError("--base-url and --device are for the model of --propose. Leave them out.")
     job = Job(function or (), seconds, python, tests or (), sandbox, seed, lineup)
     plan = (
@@ -101,9 +83,4 @@ def refactor(
         if git is None
         else plan_git(git, paths, job)
     )
-    how = Asking(Changes(max_cost_usd, yes, prices, None, timeout, no_cache), dry_run, cluster)
-    finish(
-        start(plan, None if no_save else results, TerminalWatcher(), how),
-        as_json=as_json,
-        gate=gate,
-    )
+    finish(start(plan, keeping.folder, TerminalWatcher(), terms.asking()), output)

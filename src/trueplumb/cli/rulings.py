@@ -1,6 +1,5 @@
 """The commands that certify, verify, list and supersede identity rulings."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +25,8 @@ def certify(
 
     trueplumb identity certify june.jsonl --out june.certificate.json
     """
-    from trueplumb.cli.output import GATE_CODES, say, write_own
+    from trueplumb.cli.output import GATE_CODES, say
+    from trueplumb.cli.saving import write_own
     from trueplumb.identity.certificates import MARK, certificate_of, dissent
     from trueplumb.identity.wording import RULINGS
     from trueplumb.report.sections import visible
@@ -57,14 +57,13 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Check certificates against the rulings. Exits with 1 if one is not borne out."""
-    from trueplumb.cli.output import print_sections
+    from trueplumb.cli.output import print_json, print_sections
     from trueplumb.report.sections import Paragraph
     from trueplumb.runs.rulings import check_certificate
 
     found = [check_certificate(file, rulings, results, archive or []) for file in certificates]
     if as_json:
-        listing = {"format": 1, "certificates": [checked.model_dump() for checked in found]}
-        sys.stdout.write(json.dumps(listing, indent=1) + "\n")
+        print_json({"certificates": [checked.model_dump() for checked in found]})
     else:
         print_sections(
             Paragraph(
@@ -77,7 +76,7 @@ def verify(
 
 def rulings(*, rulings: Rulings = None, results: Results = RESULTS, as_json: Json = False) -> None:
     """List the rulings, oldest first. Exits with 1 if one was edited or removed."""
-    from trueplumb.cli.output import print_sections
+    from trueplumb.cli.output import print_json, print_sections
     from trueplumb.identity.store import successor
     from trueplumb.phrases import counted, short_name
     from trueplumb.report.sections import Paragraph, Table
@@ -90,8 +89,7 @@ def rulings(*, rulings: Rulings = None, results: Results = RESULTS, as_json: Jso
             {"id": entry.id, "archive": entry.archive, "superseded_by": by, **entry.content}
             for entry, by in zip(entries, later, strict=True)
         ]
-        listing = {"format": 1, "link": entries[-1].link, "rulings": found}
-        sys.stdout.write(json.dumps(listing, indent=1) + "\n")
+        print_json({"link": entries[-1].link, "rulings": found})
         return
     rows = [
         [
@@ -124,7 +122,7 @@ def supersede(
 
     trueplumb identity supersede tp-r-1a2b tp-r-3c4d --reason "The window was wrong."
     """
-    from trueplumb.cli.output import say
+    from trueplumb.cli.output import print_json, say
     from trueplumb.identity.store import find
     from trueplumb.runs.rulings import store_at
 
@@ -136,7 +134,7 @@ def supersede(
             f"The old ruling is on {former.archive}, and the new one on another file, "
             f"{entry.archive}."
         )
-    said = f"{entry.id} ({entry.ruling.verdict}) supersedes {entry.ruling.supersedes}."
-    sys.stdout.write(
-        (json.dumps({"id": entry.id, **entry.content}, indent=1) if as_json else said) + "\n"
-    )
+    if as_json:
+        print_json({"id": entry.id, **entry.content})
+    else:
+        sys.stdout.write(f"{entry.id} ({entry.ruling.verdict}) supersedes {former.id}.\n")

@@ -1,6 +1,5 @@
 """The commands that look at earlier runs."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import typer
 
 from trueplumb import __version__
+from trueplumb.cli.groups import Keeping, Output
 from trueplumb.cli.options import (
     RESULTS,
     Alpha,
@@ -16,10 +16,8 @@ from trueplumb.cli.options import (
     CutAfterMap,
     ErrorCost,
     EscalationCost,
-    Gate,
     Json,
     MaxError,
-    NoSave,
     Results,
     Run,
     SavePolicy,
@@ -37,15 +35,14 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the saved runs, oldest first."""
-    from trueplumb.cli.output import print_sections, say
+    from trueplumb.cli.output import print_json, print_sections, say
     from trueplumb.report.sections import Table
     from trueplumb.runs.history import ARCHIVE, list_runs
 
     results = results / ARCHIVE if archived else results
     found = list_runs(results)
     if as_json:
-        listing = {"format": 1, "runs": [run.model_dump() for run in found]}
-        sys.stdout.write(json.dumps(listing, indent=1) + "\n")
+        print_json({"runs": [run.model_dump() for run in found]})
     elif found:
         rows = [
             [
@@ -81,15 +78,16 @@ def show(
         bool, typer.Option("--save", help="Keep the result as a new run, with its own report.")
     ] = False,
     results: Results = RESULTS,
-    as_json: Json = False,
-    gate: Gate = False,
+    output: Output,
 ) -> None:
     """Show a saved run again, or with other settings, without asking any model.
 
     trueplumb show latest --escalation-cost 1 --error-cost 20
     """
     from trueplumb.calibration.stored import Wishes
-    from trueplumb.cli.output import finish, require_place_for_policy, say
+    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.output import say
+    from trueplumb.cli.saving import require_place_for_policy
     from trueplumb.runs.history import find_run, reopen
     from trueplumb.runs.revising import with_settings
     from trueplumb.runs.running import derive_again
@@ -106,19 +104,19 @@ def show(
             say(f"Derived from {bundle.name}, which is unchanged. For a report, add --save.")
     else:
         outcome = reopen(run, results)
-    finish(outcome, as_json=as_json, gate=gate, save_policy=save_policy)
+    finish(outcome, output, save_policy)
 
 
 def verify(run: Run = "latest", *, results: Results = RESULTS, as_json: Json = False) -> None:
     """Derive a saved run again, and name what differs. Exits with 1 if anything does."""
-    from trueplumb.cli.output import print_sections
+    from trueplumb.cli.output import print_json, print_sections
     from trueplumb.report.sections import Notes, Paragraph
     from trueplumb.runs import verifying
     from trueplumb.runs.history import find_run
 
     found = verifying.verify(find_run(run, results))
     if as_json:
-        sys.stdout.write(found.model_dump_json(indent=1, ensure_ascii=True) + "\n")
+        print_json(found.model_dump())
     else:
         head = f"{found.run} {'is verified' if found.same else 'differs'}. {found.text}"
         print_sections([Paragraph(head), Notes(found.differences)])
@@ -144,17 +142,16 @@ def compare(
     ] = 0.05,
     alpha: Alpha = 0.05,
     bins: Bins = 10,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: NoSave = False,
+    output: Output,
+    keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
     """Which model is better on the same rows, figure by figure? Where do two judges differ?
 
     trueplumb compare old.csv new.csv
     """
-    from trueplumb.cli.output import finish, write_own
+    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.saving import write_own
     from trueplumb.evidence.ledger import Ledger
     from trueplumb.measures.settings import MeasureSettings
     from trueplumb.report.pages import report_files
@@ -162,12 +159,14 @@ def compare(
     from trueplumb.runs.running import derive_again
 
     page = Path(sources.pop() if html and sources[-1].endswith(".html") else "compare.html")
-    plan = plan_comparison(sources, results, MeasureSettings(tolerance, alpha, bins, seed=seed))
-    outcome = derive_again(plan, Ledger(), None if no_save else results)
+    plan = plan_comparison(
+        sources, keeping.results, MeasureSettings(tolerance, alpha, bins, seed=seed)
+    )
+    outcome = derive_again(plan, Ledger(), keeping.folder)
     if html:
         text = _COMPARISON + report_files(outcome.document)["report.html"].decode()
         write_own(page, text, "comparison", _COMPARISON.encode())
-    finish(outcome, as_json=as_json, gate=gate)
+    finish(outcome, output)
 
 
 def archive(

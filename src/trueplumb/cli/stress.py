@@ -7,36 +7,22 @@ from typing import Annotated, Literal
 
 import typer
 
+from trueplumb.cli.groups import Keeping, Output, Placement, Terms
 from trueplumb.cli.options import (
-    RESULTS,
     Alpha,
-    BaseUrl,
     Bins,
-    Cluster,
-    Concurrency,
     CostMatrix,
-    Device,
-    DryRun,
     Examples,
-    Gate,
     Gold,
     Group,
-    Json,
     Limit,
-    MaxCost,
     Models,
-    NoCache,
-    NoSave,
     Ordered,
-    Prices,
     QuestionFile,
-    Results,
     Seed,
     Sheet,
     Strict,
     Text,
-    Timeout,
-    Yes,
     class_names,
     option,
 )
@@ -58,8 +44,7 @@ def stress(
         list[str] | None, option("NAME", "A suite to run; repeat it. All, if none.")
     ] = None,
     limit: Annotated[
-        int | None,
-        typer.Option("--limit", "--rows", metavar="N", min=1, help="The number of items (500)."),
+        int | None, typer.Option(metavar="N", min=1, help="The number of items (500).")
     ] = None,
     tier: Annotated[Tier | None, typer.Option(help=_TIER, show_default=False)] = None,
     tolerance: Annotated[
@@ -81,20 +66,10 @@ def stress(
     group: Group = None,
     sheet: Sheet = None,
     strict: Strict = False,
-    base_url: BaseUrl = None,
-    device: Device = None,
-    dry_run: DryRun = False,
-    max_cost_usd: MaxCost = None,
-    yes: Yes = False,
-    prices: Prices = None,
-    concurrency: Concurrency = None,
-    timeout: Timeout = None,
-    no_cache: NoCache = False,
-    cluster: Cluster = None,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: NoSave = False,
+    placement: Placement,
+    terms: Terms,
+    output: Output,
+    keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
     """Where do a model's answers break: rewording, noise, scale or batching?
@@ -106,11 +81,9 @@ def stress(
     The suites are calibration, framing, scaling, robustness, interference, ordinal, consistency,
     decision and audits. For the tasks, see `trueplumb generate --help`.
     """
-    from trueplumb.cli.output import finish
+    from trueplumb.cli.finishing import finish
     from trueplumb.cli.watcher import TerminalWatcher
-    from trueplumb.engine.terms import Changes
     from trueplumb.measures.settings import MeasureSettings
-    from trueplumb.runs.asking import Asking
     from trueplumb.runs.stressing import start_stress
     from trueplumb.stress.job import Job
     from trueplumb.tables.hints import Hints
@@ -119,7 +92,7 @@ def stress(
         MeasureSettings(tolerance, alpha, bins, seed=seed),
         suites=suite or (),
         models=model or (),
-        model_options={"base_url": base_url, "device": device},
+        model_options=placement.options,
         tier=tier,
         limit=limit,
         framings=framings,
@@ -132,11 +105,8 @@ def stress(
         sheet=sheet,
         strict=strict,
     )
-    how = Asking(
-        Changes(max_cost_usd, yes, prices, concurrency, timeout, no_cache), dry_run, cluster
-    )
-    outcome = start_stress(sources, job, None if no_save else results, TerminalWatcher(), how)
-    finish(outcome, as_json=as_json, gate=gate)
+    outcome = start_stress(sources, job, keeping.folder, TerminalWatcher(), terms.asking())
+    finish(outcome, output)
 
 
 def generate(
@@ -144,7 +114,7 @@ def generate(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The file; - for standard output.")],
     *,
     rows: Annotated[int, typer.Option(metavar="N", min=1, help="The number of items.")] = 500,
-    seed: Annotated[int, typer.Option(metavar="S", min=0, help="Another seed, other items.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another seed, other items.")] = 0,
     tier: Annotated[Tier, typer.Option(help=_TIER)] = "plain",
     controls: Annotated[
         bool, typer.Option("--controls", help="Follow each item with its control twins.")
@@ -182,20 +152,11 @@ def canary(
     tolerance: Annotated[
         float, typer.Option(metavar="T", help="HOLDS says that any drift is under this.")
     ] = 0.05,
-    base_url: BaseUrl = None,
-    device: Device = None,
+    placement: Placement,
     limit: Limit = None,
-    dry_run: DryRun = False,
-    max_cost_usd: MaxCost = None,
-    yes: Yes = False,
-    prices: Prices = None,
-    concurrency: Concurrency = None,
-    timeout: Timeout = None,
-    cluster: Cluster = None,
-    as_json: Json = False,
-    gate: Gate = False,
-    results: Results = RESULTS,
-    no_save: NoSave = False,
+    terms: Terms,
+    output: Output,
+    keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
     """Has the model behind a name changed? Asks 200 fixed items, uncached.
@@ -204,22 +165,20 @@ def canary(
 
     The first run makes the reference, and later ones check against it.
     """
-    from trueplumb.cli.output import finish
+    from trueplumb.cli.finishing import finish
     from trueplumb.cli.watcher import TerminalWatcher
-    from trueplumb.engine.terms import Changes
     from trueplumb.measures.settings import MeasureSettings
-    from trueplumb.runs.asking import Asking
     from trueplumb.runs.canary import start_canary
 
     outcome = start_canary(
-        (model, {"base_url": base_url, "device": device}),
+        (model, placement.options),
         reference,
         MeasureSettings(tolerance, alpha, seed=seed),
-        results,
+        keeping.results,
         TerminalWatcher(),
-        Asking(Changes(max_cost_usd, yes, prices, concurrency, timeout), dry_run, cluster),
+        terms.asking(),
         update=update,
-        save=not no_save,
+        save=not keeping.no_save,
         limit=limit,
     )
-    finish(outcome, as_json=as_json, gate=gate)
+    finish(outcome, output)

@@ -199,8 +199,8 @@ def make_results(results: Path) -> None:
 
 
 def require_place(path: Path, what: str) -> None:
-    """Refuse a path that is a folder, or lies in none."""
-    if path.is_dir() or not path.absolute().parent.is_dir():
+    """Refuse a path that is a folder or a device, or lies in no folder."""
+    if (path.exists() and not path.is_file()) or not path.absolute().parent.is_dir():
         raise UsageError(
             f"{path}: a {what} cannot be saved there. Name a file in a folder that exists."
         )

@@ -11,7 +11,7 @@ from trueplumb.refactor.planning import Experiment
 from trueplumb.refactor.program import Program, zipped
 from trueplumb.refactor.pytest_file import Case, pytest_file
 from trueplumb.refactor.records import Records
-from trueplumb.report.pages import as_markdown
+from trueplumb.report.markdown import as_markdown
 from trueplumb.report.sections import Document, Paragraph, Section
 
 EVIDENCE_FORMAT = 1

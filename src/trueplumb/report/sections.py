@@ -11,8 +11,10 @@ from trueplumb.evidence.findings import Verdict
 Tone = Literal["main", "alert", "good", "open", "soft", "plain"] | int
 Numbers = Sequence[float]
 
-# Control characters, and the marks that reorder the text around them.
-_HIDDEN = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, the marks that reorder the text around them, and what XML cannot hold.
+_HIDDEN = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 def visible(text: str) -> str:

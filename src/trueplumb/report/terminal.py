@@ -8,6 +8,8 @@ from rich.text import Text
 
 from trueplumb.report.sections import Code, Notes, Paragraph, Ruling, ScreenSection, Table, visible
 
+WIDEST = 100
+
 _STYLES = {
     "HOLDS": "bold green",
     "FAILS": "bold red",

@@ -1,0 +1,126 @@
+"""Options that always come together. A command takes each group as one parameter."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from trueplumb.cli.options import RESULTS, Gate, Json, Results, option
+
+if TYPE_CHECKING:
+    from trueplumb.runs.asking import Asking
+
+
+@dataclass(frozen=True)
+class Output:
+    """How a result is told."""
+
+    as_json: Json = False
+    gate: Gate = False
+    junit: Annotated[Path | None, option("FILE", "Write the verdicts as JUnit XML too.")] = None
+    summary: Annotated[Path | None, option("FILE", "Write Markdown for a pull request too.")] = None
+
+    def __post_init__(self) -> None:
+        """Refuse a file that could not be written, before anything is spent."""
+        if self.junit or self.summary:
+            from trueplumb.cli.saving import require_place_for_ci
+
+            require_place_for_ci(self.junit, self.summary)
+
+
+@dataclass(frozen=True)
+class Keeping:
+    """Where a run is kept."""
+
+    results: Results = RESULTS
+    no_save: Annotated[bool, typer.Option("--no-save", help="Keep no run.")] = False
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder for the new run, if it is to be kept."""
+        return None if self.no_save else self.results
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a model runs."""
+
+    base_url: Annotated[str | None, option("URL", "The model's server, if not its vendor's.")] = (
+        None
+    )
+    device: Annotated[str | None, option("NAME", "Where a checkpoint runs: cpu, cuda, mps.")] = None
+
+    @property
+    def options(self) -> dict[str, str | None]:
+        """These, as the options of every model that takes them."""
+        return {"base_url": self.base_url, "device": self.device}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The terms on which models are asked."""
+
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the requests and their cost; send nothing.")
+    ] = False
+    max_cost_usd: Annotated[
+        float | None, option("USD", "A ceiling on what the whole run may cost.")
+    ] = None
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Agree to paid work with no ceiling.")
+    ] = False
+    prices: Annotated[
+        str | None, option("FILE", "Your own prices; see `trueplumb models prices`.")
+    ] = None
+    concurrency: Annotated[int | None, option("N", "The most requests open at once (8).")] = None
+    timeout: Annotated[float | None, option("S", "The seconds to wait for a reply (60).")] = None
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Ask afresh, and cache nothing.")] = (
+        False
+    )
+    cluster: Annotated[
+        str | None, option("ADDRESS", "Ask on a Dask cluster, or on a `local` one.")
+    ] = None
+
+    def asking(self) -> "Asking":
+        """Return these as `runs` takes them."""
+        from trueplumb.engine.terms import Changes
+        from trueplumb.runs.asking import Asking
+
+        changes = Changes(**{name: getattr(self, name) for name in Changes._fields})
+        return Asking(changes, self.dry_run, self.cluster)
+
+
+def add_command(
+    app: typer.Typer, command: Callable[..., None], *, without: Collection[str] = ()
+) -> None:
+    """Add a command, with an option for each field of the dataclasses that it takes.
+
+    The fields named in `without` are not offered, and keep their defaults.
+    """
+    parameters, groups = [], {}
+    for own in inspect.signature(command).parameters.values():
+        if isinstance(group := own.annotation, type) and is_dataclass(group):
+            fields = [
+                f for f in inspect.signature(group).parameters.values() if f.name not in without
+            ]
+            groups[own.name] = (group, [field.name for field in fields])
+            parameters += fields
+        else:
+            parameters.append(own)
+
+    @functools.wraps(command)
+    def flat(**given: Any) -> None:
+        made = {
+            name: group(**{field: given.pop(field) for field in fields})
+            for name, (group, fields) in groups.items()
+        }
+        command(**given, **made)
+
+    by_name = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    flat.__dict__["__signature__"] = inspect.Signature(by_name)
+    flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app.command()(flat)
