@@ -148,3 +148,8 @@ def test_standard_input():
 def test_the_command_line_loads_nothing_heavy_until_it_runs():
     loaded = command("-c", "import sys, trueplumb.cli; print(*sys.modules)").decode().split()
     assert not {"numpy", "polars", "pydantic", "matplotlib"} & set(loaded)
+
+
+def test_the_version_is_a_flag_too(run):
+    assert run("--version") == run("version")
+    assert run("--version").out.startswith("trueplumb 0.")

@@ -4,12 +4,20 @@ import atexit
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
 from trueplumb.cli import calibration, demo, identity, judge, models, refactor, runs, serve, stress
 from trueplumb.cli.groups import add_command
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        runs.version()
+        raise typer.Exit
+
 
 app = typer.Typer(
     help="Evidence for claims about AI systems: no figure without its reference.\n\n"
@@ -20,6 +28,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+@app.callback()
+def _before_any(
+    _: Annotated[
+        bool,
+        typer.Option("--version", help="Print the version.", is_eager=True, callback=_version),
+    ] = False,
+) -> None:
+    """Declare the options that come before a command."""
+
+
 for command in (
     calibration.calibration,
     demo.demo,

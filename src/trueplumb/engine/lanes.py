@@ -13,7 +13,7 @@ from trueplumb.engine.workers import Workers
 from trueplumb.errors import StoppedError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import failed
-from trueplumb.models.protocol import Limits
+from trueplumb.models.protocol import Limits, limit_passed
 from trueplumb.questions import Answer, Request
 
 # After so many errors in a row, more requests would only fail too.
@@ -63,7 +63,9 @@ def within_limits(requests: Iterable[Request], limits: Limits) -> tuple[list[Req
     to_send: list[Request] = []
     over: list[Done] = []
     for request in requests:
-        causes = {name: limits.passed_by(question) for name, question in request.questions.items()}
+        causes = {
+            name: limit_passed(limits, question) for name, question in request.questions.items()
+        }
         if failures := {name: failed("over_limit", c) for name, c in causes.items() if c}:
             over.append((request, failures, {}))
         names = [name for name in causes if name not in failures]

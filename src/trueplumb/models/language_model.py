@@ -13,7 +13,7 @@ from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import options, prompts
 from trueplumb.models.answers import failed, from_list
 from trueplumb.models.next_token import NextToken, Tokens, context_length
-from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
+from trueplumb.models.protocol import Limits, Material, ModelCard, Spec, limit_passed
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import WRITE, Answer, Question, Request
 
@@ -53,7 +53,7 @@ class LanguageModel:
         )
         self._readings: dict[int | tuple[str, ...], _Reading] = {}
         for question in material.questions:
-            if not limits.passed_by(question):
+            if not limit_passed(limits, question):
                 self._reading(question)
         notes = ["Options were offered by letter, and read from the letters' probabilities."]
         notes = notes * self._by_letter + prompts.notes_on(material.questions)

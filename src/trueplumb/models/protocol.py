@@ -33,15 +33,16 @@ class Limits(BaseModel):
     batch: PositiveInt = 1
     writes: bool = False
 
-    def passed_by(self, question: Question) -> str | None:
-        """Say which limit a question is over, if any."""
-        if question.type == "text":
-            return None if self.writes else "this model only chooses, and writes no text"
-        most = self.levels if question.type == "score" and self.levels else self.options
-        if most is None or len(question.options) <= most:
-            return None
-        what = "levels" if question.type == "score" else "options"
-        return f"the question has {len(question.options):,} {what}, and the limit is {most:,}"
+
+def limit_passed(limits: Limits, question: Question) -> str | None:
+    """Say which limit a question is over, if any."""
+    if question.type == "text":
+        return None if limits.writes else "this model only chooses, and writes no text"
+    most = limits.levels if question.type == "score" and limits.levels else limits.options
+    if most is None or len(question.options) <= most:
+        return None
+    what = "levels" if question.type == "score" else "options"
+    return f"the question has {len(question.options):,} {what}, and the limit is {most:,}"
 
 
 class ModelCard(BaseModel):

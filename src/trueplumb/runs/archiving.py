@@ -1,5 +1,7 @@
 """File a finished run away. It leaves the list of runs, and still opens by its name."""
 
+import os
+from contextlib import ExitStack
 from pathlib import Path
 
 from trueplumb.errors import InputError, TrueplumbError
@@ -17,7 +19,8 @@ def archive(bundle: Bundle, results: Path, *, partial: bool) -> Path:
         if target.samefile(bundle.path):
             raise InputError(f"{target}: it is archived already.")
         raise InputError(f"{target}: another run has this name. Rename one.")
-    with bundle.locked():
+    with ExitStack() as lock:
+        lock.enter_context(bundle.locked())
         if lacks_answers(finished_findings(bundle)) and not partial:
             raise InputError(
                 f"{bundle.path}: this run lacks answers. To archive it as it is, add --partial."
@@ -27,6 +30,9 @@ def archive(bundle: Bundle, results: Path, *, partial: bool) -> Path:
             raise InputError(
                 f"{bundle.path}: {listed(changed)} changed since the run. Restore it first."
             )
+        if os.name == "nt":
+            # Windows moves no folder that holds an open file: not our lock, nor a new writer's.
+            lock.close()
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             bundle.path.rename(target)
