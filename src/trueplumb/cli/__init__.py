@@ -7,10 +7,19 @@ import sys
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from trueplumb.cli import calibration, demo, identity, judge, models, refactor, runs, serve, stress
 from trueplumb.cli.groups import add_command
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError
+
+# The instruments come first in --help, whether they are commands or groups of them.
+_FIRST = ("demo", "serve", "calibration", "stress", "identity", "judge", "refactor")
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, _: object) -> list[str]:
+        return list(dict.fromkeys([*_FIRST, *self.commands]))
 
 
 def _version(asked: bool) -> None:
@@ -22,6 +31,7 @@ def _version(asked: bool) -> None:
 app = typer.Typer(
     help="Evidence for claims about AI systems: no figure without its reference.\n\n"
     "Start with: trueplumb demo",
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

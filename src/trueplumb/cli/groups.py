@@ -123,4 +123,4 @@ def add_command(
     by_name = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
     flat.__dict__["__signature__"] = inspect.Signature(by_name)
     flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command()(flat)
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(flat)

@@ -18,6 +18,7 @@ from trueplumb.cli.options import (
 app = typer.Typer(
     help="Did these conversations meet my checks, and can I trust the judge?\n\n"
     "Start with: trueplumb demo judge",
+    short_help="Did these conversations meet my checks? Can I trust the judge?",
     no_args_is_help=True,
 )
 

@@ -33,7 +33,13 @@ class Encoder:
     def __init__(self, say: Callable[[str], None]) -> None:
         # ONNX Runtime reports usage to its makers unless this is set before it is imported.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
+        try:
+            import onnxruntime
+        except ImportError as error:
+            raise ModelUnavailableError(
+                f"The embedded model needs ONNX Runtime ({error}). Run `pip install onnxruntime`; "
+                "if that has no build for this Python, use Python 3.14 or name another --model."
+            ) from None
 
         onnxruntime.disable_telemetry_events()
         weights, vocabulary = _files(say)
