@@ -21,6 +21,7 @@ from pathlib import Path
 
 from benchmarks.tables import conclude, header, row
 from trueplumb import cli
+from trueplumb.calibration.demo import FOLDER as TICKETS
 from trueplumb.identity import demo
 
 KILLS, FULL_DISKS, PAIRS = 10, 5, 2
@@ -37,7 +38,7 @@ def chat(state, questions):
 CHOOSE, CHAT = "--model=python:models.py:choose", "--model=python:models.py:chat"
 COMMANDS = {
     "calibration, of a file": "calibration rows.jsonl --max-error 0.1",
-    "calibration, of a model": f"calibration items.jsonl {CHOOSE}",
+    "calibration, of a model": f"calibration tickets.csv {CHOOSE}",
     "stress": f"stress support_tickets --limit 40 --suite robustness {CHOOSE}",
     "canary": f"canary {CHOOSE}",
     "identity fit": "identity fit responses.jsonl --out results/routes.model",
@@ -59,7 +60,7 @@ def lay_out(folder):
     responses = gzip.decompress((demo.FOLDER / "responses.jsonl.gz").read_bytes())
     (folder / "responses.jsonl").write_bytes(responses)
     shutil.copy(demo.MODEL, folder)
-    here("generate", "support_tickets", "items.jsonl", "--rows", "300")
+    shutil.copy(TICKETS / "tickets.csv", folder)
 
 
 def here(*words):

@@ -1,11 +1,9 @@
 import re
-import subprocess
-import sys
-from contextlib import redirect_stdout
-from io import StringIO
+import shlex
 from pathlib import Path
 
 import pytest
+import typer
 from click.testing import CliRunner
 from distributed.cli import dask_scheduler, dask_worker
 
@@ -15,7 +13,8 @@ from trueplumb.judge.check_files import read_checks
 from trueplumb.judge.converse.scenarios import read_scenarios
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples" / "README.md"])
+COMMANDS = typer.main.get_command(cli.app)
 
 
 def test_the_librarys_examples_run(tmp_path, monkeypatch):
@@ -37,30 +36,37 @@ def test_the_manuals_check_and_scenario_are_read(write):
     assert len(read_scenarios(example("conversations.md"))[0].lines[1].branches) == 3
 
 
-@pytest.fixture(scope="module")
-def own_helps():
-    commands = ("calibration", "show", "floor", "stress", "generate", "canary", "refactor")
-    identity = ("fit", "score", "certify", "verify", "supersede", "gate", "corpus pin")
-    commands += tuple(f"identity {command}" for command in identity)
-    commands += (
-        "compare",
-        "archive",
-        "runs",
-        "serve",
-        "judge converse",
-        "judge validate",
-        "judge board",
+def typed_commands(text):
+    """Yield the words of each trueplumb command in a page's shell and workflow blocks."""
+    for block in re.findall(r"^```(?:sh|yaml)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        for line in re.findall(
+            r"^[ -]*(?:run: )?trueplumb (.*)", block.replace("\\\n", " "), re.MULTILINE
+        ):
+            yield shlex.split(re.split(r" [|>&]", line)[0], comments=True)
+
+
+def parse(words):
+    """Check a command's name, flags and values as the command line does, and run nothing."""
+    command = COMMANDS
+    while hasattr(command, "commands"):
+        command, words = command.commands[words[0]], words[1:]
+    return command.make_context("trueplumb", words).params
+
+
+def test_a_wrong_command_does_not_parse():
+    [right, wrong] = typed_commands(
+        "```sh\ntrueplumb floor --rows 3 # a\ntrueplumb floor --rows x\n```"
     )
-    with redirect_stdout(StringIO()) as out:
-        for command in commands:
-            with pytest.raises(SystemExit):
-                cli.main([*command.split(), "--help"])
-    return out.getvalue()
+    assert parse(right)["rows"] == 3
+    with pytest.raises(typer.BadParameter):
+        parse(wrong)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_and_flag_exists(page, own_helps):
+def test_every_command_link_and_flag_exists(page):
     text = page.read_text("utf-8")
+    for words in typed_commands(text):
+        parse(words)
     for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text):
         target = page.parent / file if file else page
         assert target.exists(), file
@@ -69,14 +75,19 @@ def test_every_link_and_flag_exists(page, own_helps):
             assert anchor in [
                 "-".join(re.findall(r"\w+", h.lower().replace("'", ""))) for h in headings
             ]
-    helps = own_helps + "".join(
-        CliRunner().invoke(main, "--help").output
-        for main in (dask_scheduler.main, dask_worker.main)
-        if "dask " in text
+    helps = (
+        (ROOT / "tests" / "surface.txt").read_text("utf-8")
+        + " --help --version "
+        + "".join(
+            CliRunner().invoke(main, "--help").output
+            for main in (dask_scheduler.main, dask_worker.main)
+            if "dask " in text
+        )
     )
-    if "benchmarks.refactor" in text:
-        command = [sys.executable, "-m", "benchmarks.refactor", "--help"]
-        helps += subprocess.check_output(command, cwd=ROOT, text=True)
+    for name in re.findall(r"-m benchmarks\.(\w+)", text):
+        files = [*ROOT.glob(f"benchmarks/{name}.py"), *ROOT.glob(f"benchmarks/{name}/*.py")]
+        assert files, name
+        helps += "".join(file.read_text("utf-8") for file in files)
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= set(
         re.findall(r"--[a-z-]+", helps)
     )
