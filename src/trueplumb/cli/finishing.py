@@ -1,6 +1,5 @@
 """End a measuring command: its result, its files and its exit code."""
 
-import shlex
 import sys
 from pathlib import Path
 
@@ -46,8 +45,7 @@ def finish(outcome: Outcome, output: Output, save_policy: Path | None = None) ->
             say(f"{save_policy} was not written. Give --save-policy again when you go on.")
         raise StoppedError(outcome.stopped)
     if outcome.bundle is not None and lacks_answers(outcome.findings):
-        again = shlex.quote(str(outcome.bundle.path))
-        say(f"To ask again what is lacking: trueplumb resume {again}")
+        say(f"To ask again what is lacking: trueplumb resume {outcome.bundle.in_shell}")
     if save_policy is not None:
         saving.save_policy(outcome, save_policy)
     if output.gate:

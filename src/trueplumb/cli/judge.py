@@ -1,6 +1,5 @@
 """The commands that make conversations, and judge them."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -62,7 +61,7 @@ def converse(
     finish(outcome, output)
     if outcome.bundle is not None:
         checks = "" if plan.record.settings["packs"] else " --checks CHECKS"
-        say(f"Judge them with: trueplumb judge run {shlex.quote(str(outcome.bundle.path))}{checks}")
+        say(f"Judge them with: trueplumb judge run {outcome.bundle.in_shell}{checks}")
 
 
 def plan(
@@ -87,7 +86,7 @@ def plan(
     outcome = freeze(plan_judging(order), keeping.folder, TerminalWatcher(), terms.asking())
     finish(outcome, output)
     if outcome.bundle is not None:
-        say(f"Run it with: trueplumb judge run {shlex.quote(str(outcome.bundle.path))}")
+        say(f"Run it with: trueplumb judge run {outcome.bundle.in_shell}")
 
 
 def run(

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import os
+import shlex
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -71,6 +72,11 @@ class Bundle:
     def name(self) -> str:
         """The run's name, which is its folder's."""
         return self.path.resolve().name
+
+    @property
+    def in_shell(self) -> str:
+        """The folder as a word to paste into a command. Windows takes forward slashes too."""
+        return shlex.quote(self.path.as_posix())
 
     def ledger(self) -> Ledger:
         """Return the run's ledger."""

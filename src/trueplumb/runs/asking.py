@@ -1,7 +1,6 @@
 """Start a run, or resume one: ask what its ledger lacks, then derive."""
 
 import json
-import shlex
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -221,5 +220,5 @@ def how_to_resume(bundle: Bundle | None, *, kept: bool = True) -> str:
     """Return the sentence that tells how to go on with a run, after a space."""
     if bundle is None:
         return ""
-    run = shlex.quote(str(bundle.path))
-    return f"{' Every answer so far is kept.' * kept} Go on with: trueplumb resume {run}"
+    safe = " Every answer so far is kept." * kept
+    return f"{safe} Go on with: trueplumb resume {bundle.in_shell}"

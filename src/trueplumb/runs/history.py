@@ -1,7 +1,6 @@
 """Find, list and reopen the runs in a results folder."""
 
 import re
-import shlex
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
@@ -61,7 +60,7 @@ def finished_findings(bundle: Bundle) -> Findings:
     if (findings := bundle.findings()) is None:
         raise InputError(
             f"{bundle.path}: this run has not finished, so it has no findings yet. If it was "
-            f"stopped, go on with: trueplumb resume {shlex.quote(str(bundle.path))}"
+            f"stopped, go on with: trueplumb resume {bundle.in_shell}"
         )
     return findings
 
