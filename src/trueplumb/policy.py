@@ -11,7 +11,7 @@ import json
 import math
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, SupportsFloat
@@ -23,6 +23,8 @@ _MOST_BYTES = 10_000_000
 # Single precision misses a value on a grid by this much, and rounding misses 0 and 1 by that.
 _FLOAT_NOISE = 1e-7
 _OVERSHOOT = 1e-4
+# No fitted parameter comes near this, and a larger one could overflow.
+_LARGEST = 1e15
 # Each method's parts: its lone numbers, and its lists that hold one entry a class.
 _PARTS = {
     "temperature": (("temperature",), ()),
@@ -56,19 +58,15 @@ class Policy:
     """A map and a cut for each type of question. Get one from `load`."""
 
     def __init__(self, content: Any) -> None:
-        if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        stated = content.get("format") if isinstance(content, dict) else None
+        if type(stated) is not int or stated < 1:
             raise ValueError("it is not a policy. Make one with --save-policy.")
-        if content["format"] > FORMAT:
+        if stated > FORMAT:
             raise ValueError(
-                f"it has format {content['format']}, and this trueplumb reads up to {FORMAT}. "
-                "Upgrade."
+                f"it has format {stated}, and this trueplumb reads up to {FORMAT}. Upgrade."
             )
-        try:
-            sound = bool(content["rules"]) and all(map(_is_sound, content["rules"]))
-        except (KeyError, TypeError, AttributeError):
-            sound = False
-        if not sound:
-            raise ValueError("it is damaged. Restore it, or make one with --save-policy.")
+        if (part := _damaged_part(content.get("rules"))) is not None:
+            raise ValueError(f"{part} is damaged. Restore it, or make one with --save-policy.")
         self._content = content
 
     def to_json(self) -> str:
@@ -141,7 +139,12 @@ def load(path: str | os.PathLike[str]) -> Policy:
         content = file.read(_MOST_BYTES)
     try:
         parsed = json.loads(content)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, json.JSONDecodeError) and error.doc.lstrip().startswith("{"):
+            raise ValueError(
+                f"{path}, line {error.lineno}: it is not valid JSON ({error.msg}). "
+                "Restore it, or make one with --save-policy."
+            ) from None
         parsed = None
     try:
         return Policy(parsed)
@@ -149,42 +152,70 @@ def load(path: str | os.PathLike[str]) -> Policy:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _is_sound(rule: dict[str, Any]) -> bool:
-    limits = [rule[key] for key in ("threshold", "max_error", "grid") if rule[key] is not None]
-    return (
-        rule["type"] in ("choice", "noul", "score")
-        and isinstance(rule["needs_distribution"], bool)
-        and isinstance(rule["after_map"], bool)
-        and isinstance(rule["rows"], int)
-        and isinstance(rule["fingerprint"], str)
-        and all(len(mark) == 2 and all(map(math.isfinite, mark)) for mark in rule["landmarks"])
-        and all(isinstance(name, str) for name in rule["classes"])
-        and (rule["type"] != "noul" or len(rule["classes"]) == 2)
-        and all(0 <= limit <= 1 for limit in limits)
-        and rule["grid"] != 0
-        and 0 < rule["least"] < 1
-        and all(_is_sound_step(step, len(rule["classes"])) for step in rule["map"])
-    )
+def _damaged_part(rules: Any) -> str | None:
+    """Name the first part that `apply`, or a later check, could not rely on."""
+    if not (rules and _is_list(rules, lambda rule: isinstance(rule, dict))):
+        return "`rules`"
+    for number, rule in enumerate(rules, 1):
+        for key, is_sound in _checks(rule, rules[: number - 1]).items():
+            try:
+                sound = is_sound(rule[key])
+            except (KeyError, TypeError, AttributeError):
+                sound = False
+            if not sound:
+                return f"`{key}` of rule {number}"
+    return None
+
+
+def _checks(rule: dict[str, Any], earlier: list[Any]) -> dict[str, Callable[[Any], bool]]:
+    """Return a test for each key of a rule. A test may rely on the keys before it."""
+    return {
+        "type": lambda type_: type_ in {"choice", "noul", "score"} - {r["type"] for r in earlier},
+        "classes": lambda names: (
+            _is_list(names, lambda name: isinstance(name, str))
+            and (rule["type"] != "noul" or len(names) == 2)
+        ),
+        "threshold": lambda cut: cut is None or (_is_number(cut) and 0 <= cut <= 1),
+        "after_map": lambda flag: isinstance(flag, bool),
+        "max_error": lambda limit: limit is None or 0 < limit < 1,
+        "alpha": lambda alpha: 0 < alpha < 1,
+        "map": lambda steps: _is_list(steps, lambda s: _is_sound_step(s, len(rule["classes"]))),
+        "needs_distribution": lambda flag: isinstance(flag, bool),
+        "least": lambda least: 0 < least < 1,
+        "grid": lambda grid: grid is None or _FLOAT_NOISE < grid <= 1,
+        "rows": lambda rows: isinstance(rows, int),
+        "fingerprint": lambda digest: isinstance(digest, str),
+        "landmarks": lambda marks: _is_list(marks, lambda mark: _is_list(mark, _is_number, 2)),
+    }
+
+
+def _is_number(value: Any) -> bool:
+    return not isinstance(value, bool) and bool(abs(value) < _LARGEST)
+
+
+def _is_list(value: Any, is_sound: Callable[[Any], bool], size: int | None = None) -> bool:
+    return isinstance(value, list) and size in (None, len(value)) and all(map(is_sound, value))
+
+
+def _is_curve(curve: dict[str, Any]) -> bool:
+    xs, ys = curve["from"], curve["to"]
+    numeric = _is_list(xs, _is_number) and _is_list(ys, _is_number, len(xs))
+    return numeric and len(xs) > 0 and xs == sorted(xs)
 
 
 def _is_sound_step(step: dict[str, Any], classes: int) -> bool:
     method, (lone, by_class) = step["method"], _PARTS[step["method"]]
     own = list(step["labels"].values()) if method == "temperature_per_label" else []
-    curves = [step] if method == "isotonic" else step.get("curves", [])
-    lists = [*(step[key] for key in by_class), *step.get("weights", [])]
-    numbers = [
-        *(step[key] for key in lone),
-        *own,
-        *(x for values in lists for x in values if not isinstance(x, list | dict)),
-        *(x for curve in curves for x in (*curve["from"], *curve["to"])),
-    ]
+    entries: dict[str, Callable[[Any], bool]] = {
+        "weights": lambda row: _is_list(row, _is_number, classes),
+        "curves": _is_curve,
+    }
     return (
-        all(map(math.isfinite, numbers))
-        and all(temperature > 0 for temperature in (step.get("temperature", 1), *own))
-        and all(len(values) == classes for values in lists)
-        and all(
-            len(c["from"]) == len(c["to"]) > 0 and c["from"] == sorted(c["from"]) for c in curves
-        )
+        all(map(_is_number, [*(step[key] for key in lone), *own]))
+        and all(t > 1 / _LARGEST for t in (step.get("temperature", 1), *own))
+        and all(_is_list(step[key], entries.get(key, _is_number), classes) for key in by_class)
+        and (classes > 1 or not by_class)
+        and (method != "isotonic" or _is_curve(step))
     )
 
 

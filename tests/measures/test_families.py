@@ -50,6 +50,17 @@ def test_a_model_that_is_wrong_for_one_language_is_caught():
     assert found["de"].gates
 
 
+def test_slices_that_cannot_tell_say_what_they_support_and_what_would_settle_them():
+    rng = np.random.default_rng(0)
+    p, site = high(rng, 400), np.repeat(["north", "south"], [300, 100])
+    report = measure(confidence=p, correct=rng.random(400) < p, by={"site": site})
+    summary, south = report["slices"], slices(report)["south"]
+    assert summary.verdict == "INCONCLUSIVE"
+    assert summary.rows_needed >= 4 * south.rows_needed > 400
+    supported = float(summary.text.partition("supports is ")[2].partition(". ")[0])
+    assert supported == pytest.approx(south.interval[1] + 0.0005, abs=0.0005)
+
+
 def test_classes_are_judged_on_the_answer_given():
     p, gold = softmax_rows(np.random.default_rng(1), 6_000)
     assert measure(p, gold, per_class=True)["slices"].details["departing"] == 0

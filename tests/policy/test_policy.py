@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.scenarios import Scenario, high, mid, softmax_rows, tempered
 from trueplumb import TrueplumbError, policy
@@ -13,6 +16,7 @@ from trueplumb.stats import maps
 from trueplumb.stats.cross_fitting import _fit_all
 
 FROZEN = Path(__file__).parent / "frozen" / "format-1.json"
+EVERY_METHOD = FROZEN.with_name("format-1-every-method.json")
 OVERCONFIDENT = Scenario(high, tempered, 1.5)
 
 
@@ -30,6 +34,39 @@ def test_the_frozen_policy_decides_as_it_always_did():
     )
     assert (sure.answer, sure.act, unsure.answer, unsure.act) == ("cat", True, "dog", False)
     assert sure.probability == pytest.approx(0.9 / (0.9 + 0.1**0.5 + 0.3))
+
+
+def test_a_frozen_policy_of_every_method_decides_as_it_always_did():
+    shipped = policy.load(EVERY_METHOD)
+    assert json.loads(shipped.to_json()) == json.loads(EVERY_METHOD.read_bytes())
+    # The steps turn the odds of a from 4 into 2, 4, 1/4, 1/2, 1/8 and, swapped back, 8.
+    assert shipped.apply([0.8, 0.2], type="choice").probability == pytest.approx(8 / 9)
+    # The odds of yes go from 4 to 16, to 4 and to 2.
+    decision = shipped.apply(0.8, type="noul")
+    assert (decision.answer, decision.act) == ("fraud", False)
+    assert decision.probability == pytest.approx(2 / 3)
+
+
+def places_in(value, path=()):
+    yield path
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from places_in(value[key], (*path, key))
+
+
+@settings(max_examples=100)
+@given(
+    st.sampled_from(list(places_in(json.loads(EVERY_METHOD.read_bytes())))[1:]),
+    st.sampled_from([None, True, 0, -1, 1e-320, 1e308, 10**400, np.nan, "", "noul", [], {}, [[1]]]),
+)
+def test_a_policy_with_any_part_changed_is_refused_or_decides(path, value):
+    content = part = json.loads(EVERY_METHOD.read_bytes())
+    for key in path[:-1]:
+        part = part[key]
+    part[path[-1]] = value
+    for type_ in ("choice", "noul"):
+        with suppress(ValueError):
+            assert 0 <= policy.Policy(content).apply([0.8, 0.2], type=type_).probability <= 1
 
 
 def test_the_module_runs_alone_on_the_standard_library(tmp_path):
@@ -72,6 +109,8 @@ def test_production_acts_on_the_very_rows_that_were_certified(yes_no, decimals):
         np.mean(([d.probability for d in decisions] - y * 1.0) ** 2)
     )
     assert "very rows that made the policy" in repr(checked)
+    assert checked["ece"].interval[1] < 0.05
+    assert checked["calibration"].verdict == "INCONCLUSIVE"
 
 
 @pytest.mark.parametrize(
@@ -131,6 +170,10 @@ def test_a_prediction_of_another_kind_is_refused(given, says):
     [
         ("p,y\n", "not a policy"),
         ('{"format": 2}', "Upgrade"),
+        ('{"format": true}', "not a policy"),
+        ('{"format": 1,\n"rules": [', "line 2: it is not valid JSON"),
+        (json.dumps(with_rule(max_error=0)), "`max_error` of rule 1"),
+        (json.dumps(with_rule(classes="abc")), "`classes` of rule 1"),
         ('{"format": 1, "rules": []}', "damaged"),
         (json.dumps(with_rule(threshold="high")), "damaged"),
         (json.dumps(with_rule(map=[{"method": "temperature", "temperature": 0}])), "damaged"),
@@ -141,7 +184,7 @@ def test_a_prediction_of_another_kind_is_refused(given, says):
     ],
 )
 def test_a_file_that_is_no_sound_policy_is_named(write, content, says):
-    with pytest.raises(ValueError, match=rf"bad\.json: .*{says}"):
+    with pytest.raises(ValueError, match=rf"bad\.json[:,] .*{says}"):
         policy.load(write("bad.json", content))
 
 

@@ -15,9 +15,9 @@ from trueplumb.measures.asks import Asks
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, quoted
 from trueplumb.tables import names
-from trueplumb.tables.context import GROUP, ID, KEY, SECOND_ANSWER, SECOND_RIGHT, Context
+from trueplumb.tables.context import GROUP, SECOND_ANSWER, SECOND_RIGHT, Context
 from trueplumb.tables.hints import Hints
-from trueplumb.tables.pairing import DifferentTruthError, paired
+from trueplumb.tables.pairing import DifferentTruthError, keyed, paired
 from trueplumb.tables.predictions import UNKNOWN, Predictions
 from trueplumb.tables.read_predictions import read_predictions
 from trueplumb.tables.table import Reading, Table
@@ -80,10 +80,11 @@ def sides_in(
     sides, readings = {}, []
     try:
         for at, name in enumerate(column.labels.names):
-            rows, reading = read_predictions(
-                table.take(np.flatnonzero(column.labels.codes == at)), hints
-            )
-            sides[name] = replace(rows, context=context.read(whole, rows.line, reading.notes))
+            own = np.flatnonzero(column.labels.codes == at)
+            rows, reading = read_predictions(table.take(own), hints)
+            # A column such as a file's name tells rows apart only within one model's.
+            found = context.read(whole.take(own), rows.line, reading.notes)
+            sides[name] = replace(rows, context=found)
             readings.append(reading)
         reading = readings[0].model_copy(
             update={
@@ -98,14 +99,29 @@ def sides_in(
     except InputError:
         return None
     first = next(iter(shared.values()))
-    columns = [] if first.context is None else first.context.columns
-    keyed = any(name == ID or name.startswith(KEY) for name in columns)
-    recognised = keyed or first.text is not None or (first.gold != UNKNOWN).all()
-    return (
-        (shared, reading)
-        if recognised and 2 * len(first) >= max(map(len, sides.values()))
-        else None
-    )
+    recognised = (first.gold != UNKNOWN).all() or keyed(sides)
+    if not recognised or 2 * len(first) < max(map(len, sides.values())):
+        return None
+    _require_one_context(shared, whole, context)
+    return shared, reading
+
+
+def _require_one_context(sides: Mapping[str, Predictions], whole: Table, context: Context) -> None:
+    """Paired rows share their slices and groups, so every model's rows must state the same."""
+    for column in (whole.column(name) for name in (*context.by, context.group) if name is not None):
+        places = {name: np.searchsorted(whole.lines, rows.line) for name, rows in sides.items()}
+        (first, ours), *others = places.items()
+        for other, theirs in others:
+            differ = column.labels.codes[ours] != column.labels.codes[theirs]
+            if differ.any():
+                one, two = ours[differ.argmax()], theirs[differ.argmax()]
+                raise whole.error(
+                    f"{quoted(column.name)} is {quoted(column.cell(one))} for {quoted(first)} on "
+                    f"{whole.unit} {whole.lines[one]}, and {quoted(column.cell(two))} for "
+                    f"{quoted(other)} on {whole.unit} {whole.lines[two]}, though these are paired "
+                    'as one row. If they are different rows, give each row an "id". If the column '
+                    "depends on the model, measure each model in a file of its own."
+                )
 
 
 def second_answers(

@@ -133,7 +133,7 @@ def threshold(
     if limit is None:
         raise UsageError("Give max_error, such as 0.05.")
     given = {"confidence": confidence, "correct": correct}
-    rows, _ = _read(None, given, _hints(), None, group, None, strict=False)
+    rows, _ = _read(None, given, _hints(), None, group, None)
     return selection.threshold(next(scopes_of(rows, settings)), limit)
 
 
@@ -168,7 +168,7 @@ def compare(
     for name, probabilities in models.items():
         given = {"labels": labels}
         sides[str(name)], reading = _read(
-            probabilities, given, hints, None, group, None, strict=False
+            probabilities, given, hints, None, group, None, pairable=True
         )
         readings.append(reading)
     reading.set_aside = list({row.line: row for r in readings for row in r.set_aside}.values())
@@ -203,7 +203,8 @@ def _read(
     group: Any,
     second: Any,
     *,
-    strict: bool,
+    strict: bool = False,
+    pairable: bool = False,
 ) -> tuple[Predictions, Reading]:
     table, hints = _table(probabilities, {k: v for k, v in given.items() if v is not None}, hints)
     columns = list(table.columns)
@@ -230,7 +231,8 @@ def _read(
         warnings.warn(
             f"{aside} set aside. First, {reading.refusal(reading.set_aside[0])}", stacklevel=3
         )
-    return replace(rows, context=context.read(whole, rows.line, reading.notes)), reading
+    found = context.read(whole, rows.line, reading.notes, pairable=pairable)
+    return replace(rows, context=found), reading
 
 
 def _name_of(values: Any) -> str:

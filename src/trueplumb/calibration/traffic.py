@@ -76,7 +76,7 @@ def _pool(
     if theirs.set_aside:
         count, first = len(theirs.set_aside), theirs.refusal(theirs.set_aside[0])
         reading.notes.append(f"{counted(count, 'unlabelled row')} set aside. First, {first}")
-    done, ids = labelled.column(ID), Context().read(table, lines, [])
+    done, ids = labelled.column(ID), Context().read(table, lines, [], pairable=False)
     # Two files that each count their rows from the top share ids, and no rows.
     if (
         done is not None

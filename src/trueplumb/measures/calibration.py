@@ -11,6 +11,7 @@ from trueplumb.measures.differences import differences
 from trueplumb.measures.levels import level_figures
 from trueplumb.measures.prices import prices_of
 from trueplumb.measures.recalibration import recalibration
+from trueplumb.measures.reuse import reuse_warning
 from trueplumb.measures.scope import Scope, scopes_of
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.measures.traffic import Traffic, unlabelled
@@ -42,7 +43,8 @@ def calibration_findings(
                 continue
             rule = asks.policy and shipping.rule_for(stated, asks.policy)
             scope = shipping.after_map(stated, rule) if rule else stated
-            found += _figures(scope, stated)
+            fitted = bool(rule and rule["map"] and reuse_warning(stated, rule))
+            found += _figures(scope, stated, fitted=fitted)
             if rule:
                 found += _checks(stated, scope, asks, rule)
             else:
@@ -59,11 +61,11 @@ def calibration_findings(
     return [*found, *(differences(models, settings, by_line=by_line) if several else [])]
 
 
-def _figures(scope: Scope, stated: Scope) -> list[Finding]:
+def _figures(scope: Scope, stated: Scope, *, fitted: bool) -> list[Finding]:
     ece, events = figures.ece(scope), verdicts.events(scope)
     departure = verdicts.departure(scope, ece)
     found = [
-        verdicts.calibration(scope, ece, departure, events),
+        verdicts.calibration(scope, ece, departure, events, fitted=fitted),
         departure,
         events,
         figures.accuracy(scope),

@@ -87,7 +87,7 @@ def _coverage_table(aurc: Finding) -> Table:
         [
             exact_percent(at["risk"]),
             percent(at["coverage"]),
-            f"{at['cut']}" if at["coverage"] else "",
+            f"{at['cut']}" if at["coverage"] else "none",
         ]
         for at in aurc.details["coverage_at_risk"]
     ]

@@ -17,7 +17,7 @@ from trueplumb.stats.ece import fill_bins
 from trueplumb.stats.ece_interval import ece_interval
 from trueplumb.stats.forecasts import Forecasts
 from trueplumb.stats.groups import renumbered
-from trueplumb.stats.planning import rows_needed
+from trueplumb.stats.planning import round_up, rows_needed
 from trueplumb.stats.tails import holm
 from trueplumb.tables.context import BY
 
@@ -165,6 +165,16 @@ def _findings(
     return [calibration, calibration.model_copy(update=update | blank)]
 
 
+def _next_step(scope: Scope, slices: Sequence[Finding]) -> tuple[int | None, str]:
+    """Say what every slice does support, and how many rows in all the slowest needs."""
+    widest = max(finding.interval[1] for finding in slices if finding.interval)
+    said = f"The tightest tolerance that every slice supports is {at_most(widest)}."
+    totals = [round_up(f.rows_needed * scope.n / f.n) for f in slices if f.rows_needed]
+    if not totals:
+        return None, said
+    return max(totals), f"{said} About {max(totals):,} rows like these would settle them."
+
+
 def _summary(
     slices: Sequence[tuple[_Part, Verdict, list[Finding]]], family: int, asked: bool
 ) -> Finding:
@@ -176,6 +186,7 @@ def _summary(
     of = f"of {counted(len(slices), 'slice')} by {by}"
     points = phrases.points(scope.settings.tolerance)
     verdict: Verdict = "FAILS" if failing else "HOLDS" if holding == len(slices) else "INCONCLUSIVE"
+    needed = None
     if failing:
         names = listed((quoted(f.scope["slice"]) for f in failing), most=4)
         lead = (
@@ -187,6 +198,9 @@ def _summary(
     else:
         lead = f"For {len(slices) - holding:,} {of}, the rows cannot tell. This is not a pass."
         rest = min(departing, key=lambda f: f.p_value or 0).text if departing else ""
+        if asked:
+            needed, advice = _next_step(scope, [found[0] for found in shown])
+            rest = f"{advice} {rest}".strip()
     return scope.finding(
         "slices",
         " ".join(filter(None, [lead, rest, "" if asked else "The classes' verdicts do not gate."])),
@@ -195,6 +209,7 @@ def _summary(
         verdict=verdict,
         alpha=scope.settings.alpha,
         gates=asked,
+        rows_needed=needed,
         details={
             "lead": lead,
             "slices": len(slices),

@@ -42,11 +42,8 @@ def unlabelled(
         )
     pool = given.pool[np.isin(given.pool, traffic.rows.line)]
     offered = pool.size
-    by_id, alpha = {finding.id: finding for finding in found}, scope.settings.alpha
+    alpha, (cut, which) = scope.settings.alpha, _cut(found, rule)
     details: dict[str, Any] = {}
-    cut, which = _cut(by_id)
-    if rule and rule["threshold"] is not None:
-        cut, which = rule["threshold"], which or "The policy's cut"
     fields: dict[str, Any] = {}
     if which is None:
         sentences = [
@@ -99,16 +96,13 @@ def unlabelled(
     )
 
 
-def _cut(by_id: dict[str, Finding]) -> tuple[float, str | None]:
-    if (threshold := by_id.get("threshold")) is not None:
-        if threshold.value is not None:
-            return threshold.value, "The cut"
-        if "lowest_cut" in threshold.details:
-            return threshold.details[
-                "lowest_cut"
-            ], "The cut for the lowest error that can be promised"
-    elif (cascade := by_id.get("cascade")) is not None and cascade.details["cut"] is not None:
-        return cascade.details["cut"], "The cascade's cut"
+def _cut(found: Sequence[Finding], rule: Rule | None) -> tuple[float, str | None]:
+    """Return the cut that ships or, failing that, the nearest that could, and its name."""
+    threshold = next((finding for finding in found if finding.id == "threshold"), None)
+    if rule and rule["threshold"] is not None:
+        return rule["threshold"], "The cut" if threshold else "The cascade's cut"
+    if threshold and "lowest_cut" in threshold.details:
+        return threshold.details["lowest_cut"], "The cut for the lowest error that can be promised"
     return math.inf, None
 
 

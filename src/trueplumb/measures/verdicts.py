@@ -100,8 +100,13 @@ def departure(scope: Scope, ece: Finding) -> Finding:
     )
 
 
-def calibration(scope: Scope, ece: Finding, departed: Finding, counts: Finding) -> Finding:
-    """Rule on "ECE is at most the tolerance": by the interval, or by `departure` at 0."""
+def calibration(
+    scope: Scope, ece: Finding, departed: Finding, counts: Finding, *, fitted: bool = False
+) -> Finding:
+    """Rule on "ECE is at most the tolerance": by the interval, or by `departure` at 0.
+
+    A map flatters the rows that it was `fitted` on, so they can refute the claim and never show it.
+    """
     tolerance, alpha = scope.settings.tolerance, scope.settings.alpha
     low, high = ece.interval or (0.0, 1.0)
     sure = phrases.sureness(alpha)
@@ -112,6 +117,11 @@ def calibration(scope: Scope, ece: Finding, departed: Finding, counts: Finding) 
     verdict: Verdict
     if tolerance == 0 and departed.verdict == "FAILS":
         verdict, lead, rest = "FAILS", "These probabilities are not perfectly calibrated.", []
+    elif fitted and low <= tolerance:
+        verdict, rest = "INCONCLUSIVE", ["Check the policy on rows that did not make it."]
+        lead = (
+            "Rows that fitted the policy's map cannot show that it is honest. This is not a pass."
+        )
     elif tolerance == 0:
         verdict, rest = "INCONCLUSIVE", [supported]
         lead = "No number of rows can show perfect calibration. This is not a pass."

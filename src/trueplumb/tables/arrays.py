@@ -1,6 +1,10 @@
 """NumPy files, Parquet files, arrays and data frames to a table."""
 
 import io
+import lzma
+import tokenize
+import zipfile
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +16,12 @@ from trueplumb.phrases import quoted
 from trueplumb.tables import limits, names
 from trueplumb.tables.column import Column, name_key, widened
 from trueplumb.tables.table import Table
+
+# What zipfile and NumPy raise on damaged bytes. NumPy parses an array's header as Python.
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, tokenize.TokenError, SyntaxError),
+    *(ValueError, TypeError, EOFError, OSError, RuntimeError, MemoryError, OverflowError),
+)
 
 
 def column_of(name: str, values: Any, where: str) -> Column:
@@ -71,7 +81,7 @@ def read_numpy(data: bytes, name: str) -> Table:
     try:
         loaded = np.load(io.BytesIO(data), allow_pickle=False)
         arrays = None if isinstance(loaded, np.ndarray) else {key: loaded[key] for key in loaded}
-    except (ValueError, EOFError, MemoryError, OverflowError) as error:
+    except DAMAGE as error:
         if "pickle" in str(error):
             raise InputError(
                 f"{name}: it holds Python objects, which only unpickling could read, and that "

@@ -68,10 +68,16 @@ class Context:
         second = table.find(self.second or "")
         return replace(table, columns=[column for column in table.columns if column is not second])
 
-    def read(self, table: Table, lines: Ints, notes: list[str]) -> pl.DataFrame | None:
-        """Return the context of the rows that start on these lines; None if there is none."""
+    def read(
+        self, table: Table, lines: Ints, notes: list[str], *, pairable: bool = True
+    ) -> pl.DataFrame | None:
+        """Return the context of the rows that start on these lines; None if there is none.
+
+        Rows that will never be paired with another model's need no digests.
+        """
         ids = identifier(table)
-        keys = [] if ids or len(table) > _MOST_HASHED else unique_columns(table)[:_KEYS]
+        hashed = pairable and ids is None and len(table) <= _MOST_HASHED
+        keys = unique_columns(table)[:_KEYS] if hashed else []
         if ids is None and not keys and self == Context():
             return None
         rows = (

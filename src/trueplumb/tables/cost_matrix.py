@@ -1,8 +1,8 @@
-"""What each decision costs under each truth, from a table or a JSON map of maps."""
+"""What each decision costs under each truth, from a table or a map of maps."""
 
-import json
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,15 @@ from trueplumb.phrases import listed, quoted
 from trueplumb.stats.arrays import Floats
 from trueplumb.tables import names
 from trueplumb.tables.column import as_number, name_key
-from trueplumb.tables.decoding import decode
+from trueplumb.tables.decoding import decode, unfenced
 from trueplumb.tables.delimited import rows_of_cells
-from trueplumb.tables.files import read_bytes
+from trueplumb.tables.documents import parse_document
+from trueplumb.tables.files import is_workbook, read_bytes
+from trueplumb.tables.grid import Row
 from trueplumb.tables.labels import Options, tidy
 
 _DECISION_WORDS = names.PREDICTED_WORDS | {"decision", "decided", "answer", "action"}
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _SHAPE = "Give a row for each true class and a column for each decision, with their names."
 
 
@@ -47,18 +50,24 @@ class CostMatrix(BaseModel):
 def read_cost_matrix(source: str) -> CostMatrix:
     """Read a cost matrix from a file."""
     data, name = read_bytes(source)
-    text = decode(data, name)[0]
-    if text.lstrip().startswith("{"):
-        try:
-            return cost_matrix_of(json.loads(text), name)
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"{name}: it is not valid JSON ({error}). Correct it.") from None
-    rows = [row for row in rows_of_cells(text) if sum(bool(c.strip()) for c in row.cells) > 1]
+    if is_workbook(data, name):
+        from trueplumb.tables.workbook import sheet_rows
+
+        return _from_grid(sheet_rows(data, name)[1], name, "row")
+    text = unfenced(decode(data, name)[0])
+    if text.lstrip().startswith("{") or name.lower().endswith((".json", ".yaml", ".yml")):
+        return cost_matrix_of(parse_document(text, name), name)
+    return _from_grid(rows_of_cells(text, name), name, "line")
+
+
+def _from_grid(grid: Iterable[Row], name: str, unit: str) -> CostMatrix:
+    rows = [row for row in grid if sum(bool(cell.strip()) for cell in row.cells) > 1]
     if len(rows) < 2:
         raise InputError(f"{name}: it is not a table of costs. {_SHAPE}")
-    header, *body = (_trimmed(row.cells) for row in rows)
+    margin = min(next(at for at, cell in enumerate(row.cells) if cell.strip()) for row in rows)
+    header, *body = (_trimmed(row.cells[margin:]) for row in rows)
     decisions = header[1:] if len(header) == len(body[0]) else header
-    lines = [f", line {row.line}" for row in rows[1:]]
+    lines = [f", {unit} {row.line}" for row in rows[1:]]
     found = _checked(name, decisions, [(c[0], c[1:]) for c in body], lines)
     # The corner names the rows first, as in "predicted / true".
     if decisions is not header and name_key(header[0]).partition("_")[0] in _DECISION_WORDS:
@@ -69,7 +78,8 @@ def read_cost_matrix(source: str) -> CostMatrix:
 
 def cost_matrix_of(costs: Any, name: str) -> CostMatrix:
     """Read a map from each true class to a map from each decision to its cost."""
-    if not (isinstance(costs, Mapping) and all(isinstance(r, Mapping) for r in costs.values())):
+    maps = isinstance(costs, Mapping) and all(isinstance(r, Mapping) for r in costs.values())
+    if not (maps and any(costs.values())):
         raise InputError(f"{name}: give a map from each true class to each decision's cost.")
     decisions = list(dict.fromkeys(decision for row in costs.values() for decision in row))
     rows = [(truth, [row.get(d, "") for d in decisions]) for truth, row in costs.items()]
@@ -83,7 +93,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 def _checked(
     name: str, decisions: list[Any], rows: list[tuple[Any, list[Any]]], lines: list[str]
 ) -> CostMatrix:
-    costs = []
+    costs, every = [], [str(cell) for _, cells in rows for cell in cells]
     for (truth, cells), line in zip(rows, lines, strict=True):
         if len(cells) != len(decisions):
             raise InputError(
@@ -91,7 +101,7 @@ def _checked(
             )
         costs.append([as_number(str(cell)) for cell in cells])
         for decision, cell, cost in zip(decisions, cells, costs[-1], strict=True):
-            if not 0 <= cost < math.inf or _may_be_thousands(cell):
+            if not 0 <= cost < math.inf or _may_be_thousands(cell, every):
                 raise InputError(
                     f"{name}{line}: deciding {quoted(decision)} when {quoted(truth)} is true costs "
                     f"{quoted(cell)}. Give a plain number, 0 or more, with no thousands separator."
@@ -102,6 +112,9 @@ def _checked(
     return CostMatrix(source=name, truths=truths, decisions=decisions, costs=costs)
 
 
-def _may_be_thousands(cell: object) -> bool:
-    whole, comma, rest = str(cell).strip().partition(",")
-    return bool(comma) and len(rest) == 3 and whole.strip("0") != ""
+def _may_be_thousands(cell: object, every: Sequence[str]) -> bool:
+    """Doubt "1,200" always, and "1.200" beside a decimal comma or where it is oddly padded."""
+    if not isinstance(cell, str) or not (grouped := _GROUPED.fullmatch(cell.strip())):
+        return False
+    padded = grouped[0].endswith("0") and not all("." in other for other in every)
+    return padded or any("," in other for other in every)

@@ -1,6 +1,7 @@
 """Bytes to text, in the encodings that people's tools save."""
 
 import codecs
+import re
 
 from trueplumb.errors import InputError
 
@@ -11,6 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _CONTROL = bytes(set(range(32)) - set(b"\t\n\r\f\x1b"))
+_FENCED = re.compile(r"(\s*)```\w*[ \t]*([\r\n].*)```\s*", re.DOTALL)
 
 
 def decode(data: bytes, name: str) -> tuple[str, str | None]:
@@ -41,6 +43,12 @@ def decode(data: bytes, name: str) -> tuple[str, str | None]:
     except UnicodeDecodeError:
         # Line by line, since files that were pasted together mix the two.
         return "".join(map(decode_line, data.splitlines(keepends=True))), "Windows-1252"
+
+
+def unfenced(text: str) -> str:
+    """Take off the code fence around text copied from a page. Lines keep their numbers."""
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1] + fenced[2] if fenced else text
 
 
 def decode_line(line: bytes) -> str:

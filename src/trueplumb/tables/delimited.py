@@ -21,18 +21,7 @@ _SNIFFED_LINES = 200
 
 def read_delimited(text: str, name: str) -> Table:
     """Read CSV, TSV and their kin, finding the separator from the lines themselves."""
-    lines = io.StringIO(text, newline="").readlines()
-    longest = max(range(len(lines)), key=lambda at: len(lines[at]))
-    if len(lines[longest]) > limits.CELL_CHARACTERS:
-        raise InputError(
-            f"{name}, line {longest + 1}: the line is longer than the limit of "
-            f"{limits.CELL_CHARACTERS:,} characters. Shorten it, or save the file as JSON Lines."
-        )
-    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
-    if declared:
-        lines[0] = ""
-    separator = declared[1] if declared else separator_of(lines)
+    lines, separator = _lines(text, name)
     if separator is None:
         return table_from_grid(_unseparated(lines), name, "plain text")
     form = _FORMS.get(separator, "CSV")
@@ -42,11 +31,25 @@ def read_delimited(text: str, name: str) -> Table:
     return table_from_grid(_quoted(lines, separator), name, form)
 
 
-def rows_of_cells(text: str) -> list[Row]:
+def rows_of_cells(text: str, name: str) -> list[Row]:
     """Split a small table into cells, with no guess at which row is its header."""
-    lines = io.StringIO(text, newline="").readlines()
-    separator = separator_of(lines) if text.strip() else None
+    lines, separator = _lines(text, name) if text.strip() else ([], None)
     return [] if separator is None else list(_quoted(lines, separator))
+
+
+def _lines(text: str, name: str) -> tuple[list[str], str | None]:
+    """Return the lines, and the separator that Excel's first line declares or that they show."""
+    lines = io.StringIO(text, newline="").readlines()
+    longest = max(range(len(lines)), key=lambda at: len(lines[at]))
+    if len(lines[longest]) > limits.CELL_CHARACTERS:
+        raise InputError(
+            f"{name}, line {longest + 1}: the line is longer than the limit of "
+            f"{limits.CELL_CHARACTERS:,} characters. Shorten it, or save the file as JSON Lines."
+        )
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', lines[0]):
+        lines[0] = ""
+    return lines, declared[1] if declared else separator_of(lines)
 
 
 def separator_of(lines: Sequence[str]) -> str | None:

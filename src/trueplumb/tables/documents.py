@@ -12,8 +12,9 @@ from pydantic import BaseModel, ValidationError
 from trueplumb.errors import InputError
 from trueplumb.phrases import listed, quoted
 from trueplumb.tables import limits
-from trueplumb.tables.decoding import decode
+from trueplumb.tables.decoding import decode, unfenced
 from trueplumb.tables.files import read_bytes
+from trueplumb.tables.json_records import fault_in, load_json
 
 _MOST_BYTES = 1_000_000
 _LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w.-]+:[ \xa0]*)?", re.MULTILINE)
@@ -31,13 +32,13 @@ _Record = TypeVar("_Record", bound=BaseModel)
 def read_document(source: str, *, typed: bool = False) -> tuple[Any, str]:
     """Return a file's content and its name. YAML's values stay text unless they are `typed`."""
     text, name = _read_text(source)
-    return _parse(text, name, typed), name
+    return parse_document(text, name, typed=typed), name
 
 
 def read_located(source: str) -> "tuple[Any, Place]":
     """Return a file's content, with YAML's values as text, and the place of its top."""
     text, name = _read_text(source)
-    content = _parse(text, name, typed=False)
+    content = parse_document(text, name)
     try:
         node = yaml.compose(_tidied(text), yaml.BaseLoader)
     except yaml.YAMLError:  # JSON that YAML does not allow, such as a surrogate pair
@@ -84,7 +85,7 @@ def _read_text(source: str) -> tuple[str, str]:
     data, name = read_bytes(source)
     if len(data) > _MOST_BYTES:
         raise InputError(f"{name}: a file of this kind may hold 1 MB at most. Check the path.")
-    return decode(data, name)[0], name
+    return unfenced(decode(data, name)[0]), name
 
 
 def as_record(content: object, model: type[_Record], where: "str | Place") -> _Record:
@@ -111,14 +112,19 @@ def _keys(names: Collection[str]) -> str:
     return listed(names, most=20)
 
 
-def _parse(text: str, name: str, typed: bool) -> Any:
+def parse_document(text: str, name: str, *, typed: bool = False) -> Any:
+    """Parse JSON or, unless the file's name says JSON, YAML."""
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        if isinstance(error, json.JSONDecodeError) and name.lower().endswith(".json"):
+        return load_json(text, name)
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        if name.lower().endswith(".json"):
             raise InputError(
                 f"{name}, line {error.lineno}: it is not valid JSON ({error.msg}). Correct it."
             ) from None
+    except ValueError as error:
+        raise InputError(f"{name}: {fault_in(error)}. Correct it.") from None
     text = _tidied(text)
     try:
         _check_structure(text, name)
@@ -127,7 +133,7 @@ def _parse(text: str, name: str, typed: bool) -> Any:
         return yaml.load(text, yaml.BaseLoader)  # noqa: S506 - BaseLoader builds only text
     except InputError:
         raise
-    except (yaml.YAMLError, ValueError, TypeError) as error:
+    except (yaml.YAMLError, ValueError, TypeError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         if "another document" in str(error):
@@ -152,6 +158,8 @@ def _check_structure(text: str, name: str) -> None:
         where = f"{name}, line {event.start_mark.line + 1 if event.start_mark else 1}"
         if isinstance(event, yaml.AliasEvent):
             raise InputError(f"{where}: aliases are not read. Write the value out, in quotes.")
+        if isinstance(event, yaml.ScalarEvent) and re.search("[\ud800-\udfff]", event.value):
+            raise InputError(f"{where}: it holds half of a Unicode character. Type the character.")
         if (
             isinstance(event, yaml.NodeEvent)
             and open_nodes

@@ -11,7 +11,7 @@ from typing import IO
 
 from trueplumb.errors import InputError
 from trueplumb.tables import arrays, limits
-from trueplumb.tables.decoding import decode
+from trueplumb.tables.decoding import decode, unfenced
 from trueplumb.tables.delimited import read_delimited
 from trueplumb.tables.json_records import looks_like_json, read_json
 from trueplumb.tables.table import Table
@@ -88,19 +88,18 @@ def _read_within_limits(stream: IO[bytes] | gzip.GzipFile, name: str, size: int 
 
 
 def _parse(data: bytes, name: str, sheet: str | None) -> Table:
-    if data.startswith(_ZIP):
-        return _parse_archive(data, name, sheet)
-    if data.startswith(_OLD_EXCEL):
+    if is_workbook(data, name):
         from trueplumb.tables.workbook import read_workbook
 
         return read_workbook(data, name, sheet)
     if sheet is not None:
         raise InputError(f"{name}: it is not a workbook, so it has no sheets. Leave out --sheet.")
-    if data.startswith(_NPY):
+    if data.startswith((_NPY, _ZIP)):
         return arrays.read_numpy(data, name)
     if data.startswith(_PARQUET):
         return arrays.read_parquet(data, name)
     text, encoding = decode(data, name)
+    text = unfenced(text)
     if not text.strip():
         raise InputError(f"{name}: there is nothing in it. Check that it was saved in full.")
     suffix = Path(name.lower().removesuffix(".gz")).suffix
@@ -112,8 +111,11 @@ def _parse(data: bytes, name: str, sheet: str | None) -> Table:
     return replace(table, form=f"{table.form}, {encoding}") if encoding else table
 
 
-def _parse_archive(data: bytes, name: str, sheet: str | None) -> Table:
-    from trueplumb.tables import workbook
+def is_workbook(data: bytes, name: str) -> bool:
+    """Say whether this is a workbook. A zip archive must be that or an npz file, within limits."""
+    if not data.startswith(_ZIP):
+        return data.startswith(_OLD_EXCEL)
+    from trueplumb.tables.workbook import check_extent
 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -121,14 +123,16 @@ def _parse_archive(data: bytes, name: str, sheet: str | None) -> Table:
             unpacked = sum(member.file_size for member in archive.infolist())
             if all(member.endswith(".npy") for member in members):
                 limits.check_bytes(name, unpacked, limits.BINARY_BYTES)
-                return arrays.read_numpy(data, name)
+                return False
             if not any(member.startswith("xl/") or member == "content.xml" for member in members):
                 raise InputError(
                     f"{name}: this zip archive is neither a workbook nor an npz file. "
                     "Unpack it, or save its table as CSV."
                 )
             limits.check_bytes(name, unpacked, limits.TEXT_BYTES)
-            workbook.check_extent(archive, name)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
+            check_extent(archive, name)
+    except InputError:
+        raise
+    except arrays.DAMAGE:
         raise InputError(f"{name}: the file is damaged or cut short. Save it again.") from None
-    return workbook.read_workbook(data, name, sheet)
+    return True

@@ -78,6 +78,9 @@ def _joined(table: Table, labels: Table, column: Column, name: str) -> Table:
                 "Give one label a row, in the same order."
             )
         gold = Column(name, column.values)
+        if theirs is not None and table.find(theirs.name) is None:
+            # An array has no ids of its own, and these let its run be paired with another.
+            table = replace(table, columns=[*table.columns, theirs])
         table = replace(table, form=f"{table.form}, joined to {labels.name} by position")
     return replace(table, columns=[*table.columns, gold])
 

@@ -13,7 +13,6 @@ from trueplumb.tables import limits, names
 from trueplumb.tables.column import Column, name_key
 from trueplumb.tables.table import SetAside, Table
 
-_FENCE = re.compile(r"^```\w*[ \t]*\r?$", re.MULTILINE)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _WHOLE_MAPS = names.DESCRIPTIONS | {"state", "text", "provenance", "criteria"}
 
@@ -29,7 +28,6 @@ def looks_like_json(text: str) -> bool:
 
 def read_json(text: str, name: str) -> Table:
     """Read one JSON document, or one record a line."""
-    text = _FENCE.sub("", text)
     lines = [(at, line) for at, line in enumerate(re.split(r"\r\n|\r|\n", text), 1) if line.strip()]
     try:
         document = load_json(text, name)

@@ -47,7 +47,7 @@ RESPONSE = (
 OPTIONS = _names("options option_keys labels classes choices class_names")
 DESCRIPTIONS = _names("label_descriptions descriptions")
 TYPE = _names("type question_type primitive")
-IDENTIFIER = _names("id row_id example_id item_id sample_id")
+IDENTIFIER = _names("id ids row_id example_id item_id sample_id")
 MODEL = _names("model model_id model_name")
 INDEX = IDENTIFIER | _names("index idx row unnamed_0 index_level_0 task_id")
 

@@ -42,8 +42,12 @@ def paired(sides: Mapping[str, Predictions]) -> tuple[dict[str, Ints], str]:
     return places, f"The rows are paired by {by}.{unmatched}"
 
 
-def _keys(sides: Mapping[str, Predictions]) -> tuple[str, list[pl.Series]]:
-    every = list(sides.values())
+def keyed(sides: Mapping[str, Predictions]) -> bool:
+    """Say whether anything but their order tells which rows are the same."""
+    return _shared_keys(list(sides.values())) is not None
+
+
+def _shared_keys(every: list[Predictions]) -> tuple[str, list[pl.Series]] | None:
     for by, found in (("id", [s.column(ID) for s in every]), ("text", [s.text for s in every])):
         given = [series.cast(pl.String).fill_null("") for series in found if series is not None]
         if len(given) == len(every):
@@ -55,6 +59,13 @@ def _keys(sides: Mapping[str, Predictions]) -> tuple[str, list[pl.Series]]:
         shared = name.startswith(KEY) and len(given) == len(every)
         if shared and all(2 * key.is_in(given[0].implode()).sum() >= len(key) for key in given):
             return quoted(name.removeprefix(KEY)), given
+    return None
+
+
+def _keys(sides: Mapping[str, Predictions]) -> tuple[str, list[pl.Series]]:
+    every = list(sides.values())
+    if (shared := _shared_keys(every)) is not None:
+        return shared
     if len({len(side) for side in every}) == 1 and all(np.ptp(s.line) == len(s) - 1 for s in every):
         return "position", [pl.Series(np.arange(len(side))) for side in every]
     if len({int(side.line.max()) for side in every}) > 1:

@@ -105,6 +105,8 @@ def no_gold(table: Table, hints: Hints, candidates: Sequence[Column]) -> InputEr
             f"the true label could be any of {listed(quoted(c.name) for c in candidates)}. "
             f"Name it, as in {hints.flag('gold', candidates[0].name)}."
         )
+    if len(table.columns) == 1 and not hints.keywords:
+        return table.error("it holds no true labels. Give the file that does with --gold FILE.")
     elsewhere = "" if hints.keywords else ", or the file that holds them with --gold FILE"
     return table.error(
         f"no true labels were found. {table.listing()} "

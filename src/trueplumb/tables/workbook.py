@@ -32,11 +32,16 @@ def check_extent(archive: zipfile.ZipFile, name: str) -> None:
 
 def read_workbook(data: bytes, name: str, sheet: str | None) -> Table:
     """Read the sheet named, or the only one that holds a table."""
+    title, rows = sheet_rows(data, name, sheet)
+    return table_from_grid(rows, name, f"a workbook, sheet {quoted(title)}", unit="row")
+
+
+def sheet_rows(data: bytes, name: str, sheet: str | None = None) -> tuple[str, Iterator[Row]]:
+    """Return that sheet's title and its cells, with no guess at which row is its header."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         chosen = _named_sheet(book, name, sheet) if sheet else _only_sheet(book, name)
-        form = f"a workbook, sheet {quoted(chosen.name)}"
-        return table_from_grid(_rows(chosen), name, form, unit="row")
+        return chosen.name, _rows(chosen)
     except CalamineError as error:
         raise InputError(
             f"{name}: the workbook cannot be opened ({error}). Save it again, with no password."
