@@ -12,6 +12,9 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from trueplumb.calibration.job import Job
+from trueplumb.calibration.planning import make_plan
+from trueplumb.errors import TrueplumbError
 from trueplumb.tables import limits
 from trueplumb.tables.delimited import read_delimited
 
@@ -272,13 +275,19 @@ NAMES = st.sampled_from(
     st.lists(NAMES, min_size=1, max_size=4),
     st.lists(st.lists(CELLS, min_size=4, max_size=4), min_size=1, max_size=5),
 )
-def test_any_table_gets_a_result_or_a_message(measure_file, header, rows):
+def test_any_table_gets_a_result_or_a_message(measure_file, write, header, rows):
     buffer = io.StringIO()
     csv.writer(buffer).writerows([header, *(row[: len(header)] for row in rows)])
-    result = measure_file(
-        buffer.getvalue(), *(["--model", "mock"] if "a b c" in buffer.getvalue() else [])
-    )
-    assert result["rows"]["value"] > 0 if result.code == 0 else result.err.startswith("rows.csv")
+    models = ("mock",) if "a b c" in buffer.getvalue() else ()
+    file, refusal = write("rows.csv", buffer.getvalue()), None
+    try:
+        make_plan(Job(str(file), models=models))
+    except TrueplumbError as error:
+        refusal = str(error)
+    if refusal is None:
+        assert measure_file(file, *(f"--model={model}" for model in models))["rows"]["value"] > 0
+    else:
+        assert refusal.startswith("rows.csv")
 
 
 def test_a_total_line_adds_no_class(measure_file):

@@ -1,0 +1,17 @@
+"""Runs that were saved in format 1 give what they gave then."""
+
+from pathlib import Path
+
+import pytest
+
+from trueplumb.calibration import instrument
+from trueplumb.evidence.bundle import Bundle
+
+
+@pytest.mark.parametrize("name", ["format-1-comparison", "format-1-policy-check"])
+def test_a_frozen_run_gives_its_findings_again(name):
+    frozen = Bundle(Path(__file__).parent / "frozen" / name)
+    stored, derived = frozen.findings().findings, instrument.derive(frozen.plan(), frozen.ledger())
+    assert [(f.id, f.scope, f.n) for f in derived] == [(f.id, f.scope, f.n) for f in stored]
+    assert [f.value for f in derived] == pytest.approx([f.value for f in stored])
+    assert instrument.sections(stored).title.endswith(frozen.record().subject)
