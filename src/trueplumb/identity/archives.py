@@ -11,9 +11,9 @@ from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, Bundle, file_sha25
 from trueplumb.identity import columns
 from trueplumb.identity.columns import Columns, Named, label_of
 from trueplumb.identity.declaring import Read, declared
-from trueplumb.identity.rows import Archive, Origin, Row
+from trueplumb.identity.rows import Archive, Origin, Row, tidy
 from trueplumb.identity.sidecars import find_sidecar, task_and_route
-from trueplumb.identity.windows import seconds_of, window_of
+from trueplumb.identity.windows import WINDOW_MEND, given_window, seconds_of, window_of
 from trueplumb.phrases import counted, quoted
 from trueplumb.questions import Answer
 from trueplumb.tables import names
@@ -38,18 +38,12 @@ class Reading:
             raise UsageError(
                 f"{self.sidecars}: there is no such folder of sidecars. Check the path."
             )
-        try:
-            window_of(self.window or "")
-        except ValueError as error:
-            raise UsageError(
-                f"The window {quoted(self.window)} cannot be used: {error}. Write it as in "
-                "2026-06-01/2026-06-30."
-            ) from None
+        given_window(self.window)
 
 
 def open_archive(source: str, reading: Reading, routes: Collection[str] | None = None) -> Archive:
     """Open a file or a run. A plain file name declares a route only if it is one of `routes`."""
-    flags = {"route": reading.route, "window": reading.window and window_of(reading.window)}
+    flags = {"route": tidy(reading.route or "") or None, "window": given_window(reading.window)}
     if (Path(source) / PLAN_FILE).is_file():
         return declared(*_of_run(Bundle(Path(source))), flags, {"route"})
     records = open_records(source, sheet=reading.sheet)
@@ -89,7 +83,7 @@ def _rows(records: Records, found: Columns, notes: list[str]) -> Iterator[Row]:
         except ValueError as error:
             raise InputError(
                 f"{records.name}, {records.unit} {line}: the window cannot be used: {error}. "
-                "Write it as in 2026-06-01/2026-06-30."
+                f"{WINDOW_MEND}"
             ) from None
         if not last.line:
             yield from (Row(b.line, (None,), route=row.route, window=row.window) for b in broken)

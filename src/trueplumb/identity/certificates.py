@@ -1,24 +1,23 @@
 """One line to attach to a published score, and the JSON by which others can check it."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel
-
 from trueplumb.errors import InputError
 from trueplumb.identity.ruling import WORTH_SAYING, Ruling, sha256_of
-from trueplumb.identity.store import Entry, require_standing, successor
+from trueplumb.identity.store import Entry, require_standing, successor, successors
+from trueplumb.identity.stored import Stored
 from trueplumb.identity.wording import DOES_NOT_SHOW
 from trueplumb.phrases import counted, exact_percent, listed, percent, sureness
-from trueplumb.tables.files import read_bytes
 
 CERTIFICATE_FORMAT = 1
 MARK = b'"tp-c-'
 
 
-class Certificate(BaseModel):
+class Certificate(Stored):
     """A ruling, in words and whole. `link` ties it to its place among the rulings."""
+
+    NOUN, MEND = "certificate", "Make one with: trueplumb identity certify --out FILE"
 
     format: int = CERTIFICATE_FORMAT
     id: str
@@ -29,10 +28,6 @@ class Certificate(BaseModel):
     link: str
     ruling: dict[str, Any]
 
-    def as_json(self) -> str:
-        """Return the same text for the same certificate."""
-        return json.dumps(self.model_dump(), indent=1) + "\n"
-
 
 def certificate_of(entries: Sequence[Entry], entry: Entry) -> Certificate:
     """Certify a ruling that stands."""
@@ -41,7 +36,9 @@ def certificate_of(entries: Sequence[Entry], entry: Entry) -> Certificate:
         "format": CERTIFICATE_FORMAT,
         "line": _line(entry.ruling, entry.id),
         "verdict": entry.ruling.verdict,
-        "does_not_show": {code: DOES_NOT_SHOW[code] for code in entry.ruling.does_not_show},
+        "does_not_show": {
+            code: DOES_NOT_SHOW.get(code, code) for code in entry.ruling.does_not_show
+        },
         "ruling_id": entry.id,
         "link": entry.link,
         "ruling": entry.content,
@@ -51,20 +48,9 @@ def certificate_of(entries: Sequence[Entry], entry: Entry) -> Certificate:
 
 def read_certificate(source: str) -> Certificate:
     """Open a certificate, which must be as it was made."""
-    stored = read_bytes(source)[0]
-    try:
-        content = json.loads(stored)
-        newer = content["format"] > CERTIFICATE_FORMAT
-        intact = newer or content["id"] == _id_of({k: v for k, v in content.items() if k != "id"})
-        found = None if newer else Certificate.model_validate(content)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise InputError(
-            f"{source}: this is not a certificate. Make one with: "
-            "trueplumb identity certify --out FILE"
-        ) from None
-    if found is None:
-        raise InputError(f"{source}: a later trueplumb wrote this certificate. Upgrade.")
-    if not intact:
+    content = Certificate.content_of(source)
+    found = Certificate.of(content, source)
+    if found.id != _id_of({key: value for key, value in content.items() if key != "id"}):
         raise InputError(f"{source}: it was edited after it was made. Certify the ruling again.")
     return found
 
@@ -85,16 +71,13 @@ def fault_of(certificate: Certificate, entries: Sequence[Entry]) -> str | None:
 
 def dissent(entries: Sequence[Entry], entry: Entry) -> str | None:
     """Name the standing rulings that say otherwise of the same archive and route, in any window."""
-
-    def subject(of: Entry) -> tuple[Any, ...]:
-        return tuple(of.content[key] for key in ("archive_sha256", "route"))
-
+    superseded, own = successors(entries), entry.ruling
     others = [
         f"{other.id} ({other.ruling.verdict})"
         for other in entries
-        if subject(other) == subject(entry)
-        and other.ruling.verdict != entry.ruling.verdict
-        and successor(entries, other) is None
+        if (other.ruling.archive_sha256, other.ruling.route) == (own.archive_sha256, own.route)
+        and other.ruling.verdict != own.verdict
+        and other.id not in superseded
     ]
     return f"Other rulings on this archive say otherwise: {listed(others)}." if others else None
 
@@ -121,7 +104,7 @@ def _line(ruling: Ruling, name: str) -> str:
         + (f"window {ruling.window}" if ruling.window else "no declared window"),
         said,
         f"{counted(ruling.items, 'item')}, {counted(len(ruling.candidates), 'candidate')}, "
-        f"false-alarm rate {exact_percent(ruling.far)}, least share resolved {least}",
+        f"false-alarm rate {exact_percent(ruling.far)}, smallest detectable swap {least}",
         *[f"{percent(ruling.repeated)} of its distinct responses are in the reference"]
         * (ruling.repeated > WORTH_SAYING),
         *[f"{counted(ruling.rows_left_out, 'row')} of other routes or windows left out"]

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from trueplumb.errors import InputError
+from trueplumb.identity.rows import tidy
 from trueplumb.phrases import listed, quoted
 from trueplumb.tables import names
 from trueplumb.tables.column import name_key, parsed
@@ -72,6 +73,7 @@ class Columns:
             "responses": [self.response],
             "items": self.item,
             "clusters": [self.group],
+            "prompts": [self.prompt],
             "kinds": self.kinds,
             "times": [self.time],
             "routes": [self.route],
@@ -177,5 +179,5 @@ def text_of(cell: object) -> str | None:
 
 def label_of(cell: object) -> str | None:
     """Read a name or an id. A spreadsheet's 7.0 is 7."""
-    text = (text_of(cell) or "").strip().encode(errors="replace").decode()
+    text = tidy(text_of(cell) or "")
     return (text.removesuffix(".0") if text[:-2].isdecimal() else text) or None

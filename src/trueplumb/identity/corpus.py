@@ -1,21 +1,21 @@
 """A manifest pins reference archives by hash, so that anyone can build the same model."""
 
-import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import file_sha256
 from trueplumb.identity.archives import Reading, open_archive
 from trueplumb.identity.columns import Named
 from trueplumb.identity.rows import Archive
-from trueplumb.phrases import counted
-from trueplumb.tables.decoding import decode
-from trueplumb.tables.files import read_bytes
+from trueplumb.identity.stored import Stored
+from trueplumb.phrases import counted, quoted
 
 CORPUS_FORMAT = 1
 SHIPPED = {"spaghetti": Path(__file__).with_name("spaghetti.json")}
@@ -24,15 +24,21 @@ SHIPPED = {"spaghetti": Path(__file__).with_name("spaghetti.json")}
 class Pinned(BaseModel):
     """An archive's place under the checkout, its hash, and what is declared of it."""
 
+    model_config = ConfigDict(extra="forbid")
+
     path: str
-    sha256: str
+    sha256: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
     route: str | None = None
     task: str | None = None
     window: str | None = None
 
 
-class Manifest(BaseModel):
+class Manifest(Stored):
     """The content of a manifest. `source` tells people where to get the files."""
+
+    NOUN, VERSION = "manifest", "trueplumb_corpus"
+    MEND = "Correct it, or make one with: trueplumb identity corpus pin"
+    model_config = ConfigDict(extra="forbid")
 
     trueplumb_corpus: int = CORPUS_FORMAT
     source: str | None = None
@@ -72,24 +78,24 @@ def pin(
 def read_manifest(source: str) -> Manifest:
     """Open a manifest of ours, one of punchmark's, or a shipped one by its name."""
     shipped = source in SHIPPED and not Path(source).is_file()
-    text = decode(*read_bytes(str(SHIPPED[source]) if shipped else source))[0]
-    try:
-        content = json.loads(text)
-        if content.get("punchmark_schema") == "corpus/v1":
+    content = Manifest.content_of(str(SHIPPED[source]) if shipped else source)
+    if isinstance(content, dict) and content.get("punchmark_schema") == "corpus/v1":
+        try:
             content = _from_punchmark(content)
-        newer = content["trueplumb_corpus"] > CORPUS_FORMAT
-        manifest = None if newer else Manifest.model_validate(content)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{source}: this is not a manifest. Make one with: trueplumb identity corpus pin"
-        ) from None
-    if manifest is None:
-        raise InputError(f"{source}: a later trueplumb wrote this manifest. Upgrade.")
+        except (LookupError, TypeError, AttributeError):
+            cause = "punchmark's list of archives, or its checkout, is not whole"
+            raise Manifest.refusal(source, cause) from None
+    manifest = Manifest.of(content, source)
     if not manifest.archives:
         raise InputError(f"{source}: it pins no archive, so there is nothing to check. Pin some.")
-    for path in (PurePosixPath(pinned.path.replace("\\", "/")) for pinned in manifest.archives):
-        if path.is_absolute() or ".." in path.parts or ":" in path.parts[0]:
-            raise InputError(f"{source}: the path {path} leaves the checkout. Correct it.")
+    for pinned in manifest.archives:
+        path = PurePosixPath(pinned.path.replace("\\", "/"))
+        if not path.parts or path.is_absolute() or ".." in path.parts or ":" in path.parts[0]:
+            raise InputError(
+                f"{source}: the path {quoted(pinned.path)} is no file inside the checkout. "
+                "Correct it."
+            )
+        pinned.path = path.as_posix()
     return manifest
 
 
@@ -97,10 +103,10 @@ def check(manifest: Manifest, checkout: Path) -> list[Checked]:
     """Find each archive at its path or, if nothing is there, by its name anywhere below."""
     if not checkout.is_dir():
         raise UsageError(f"{checkout}: there is no such folder. Name the checkout with --checkout.")
-    found = []
+    found, by_name = [], cache(_files_by_name)
     for pinned in manifest.archives:
         place = checkout / pinned.path
-        files = [place] if place.is_file() else list(_named(checkout, place.name))
+        files = [place] if place.is_file() else by_name(checkout)[place.name]
         file = next((file for file in files if file_sha256(file) == pinned.sha256), None)
         found.append(Checked(pinned, file, None if file else "changed" if files else "missing"))
     return found
@@ -124,7 +130,7 @@ def archives_of(manifest: Manifest, checkout: Path) -> Iterator[Archive]:
 
 def _from_punchmark(content: dict[str, Any]) -> dict[str, Any]:
     """Take the archives that its model is fitted on; those held out are no reference."""
-    listed = content["sources"] or content["files"]
+    listed = content.get("sources") or content["files"]
     archives = [
         {"path": entry["path"], "sha256": entry["sha256"].removeprefix("sha256:")}
         for entry in listed
@@ -138,5 +144,9 @@ def _from_punchmark(content: dict[str, Any]) -> dict[str, Any]:
     return {"trueplumb_corpus": CORPUS_FORMAT, "source": source, "archives": archives}
 
 
-def _named(folder: Path, name: str) -> Iterator[Path]:
-    return (Path(place, name) for place, _, files in sorted(os.walk(folder)) if name in files)
+def _files_by_name(folder: Path) -> defaultdict[str, list[Path]]:
+    found = defaultdict(list)
+    for place, _, names in sorted(os.walk(folder)):
+        for name in names:
+            found[name].append(Path(place, name))
+    return found

@@ -7,12 +7,12 @@ import hashlib
 import math
 import re
 import string
-import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from trueplumb.identity.rows import tidy
 from trueplumb.stats.arrays import Bools
 
 # Letters, words, the frame that is left without the long words, and the opening, close and sizes.
@@ -51,13 +51,9 @@ class Tokens(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """Return what is read of a response: the two ends of a very long one, and no trace of saving.
-
-    Editors and spreadsheets change line endings, outer spaces and the form of accents.
-    """
-    text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").strip())
-    text = text if len(text) <= _HEAD + _TAIL else text[:_HEAD] + text[-_TAIL:]
-    return text.encode(errors="replace").decode()
+    """Return what is read of a response: no trace of saving, and only the ends of a long one."""
+    text = tidy(text)
+    return text if len(text) <= _HEAD + _TAIL else text[:_HEAD] + text[-_TAIL:]
 
 
 def digest(text: str) -> int:

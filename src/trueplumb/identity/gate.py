@@ -1,11 +1,10 @@
 """Notice when a model's calibration moves while its declared version stays."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, FiniteFloat
 
 from trueplumb.errors import InputError
 from trueplumb.identity import signs
@@ -13,27 +12,25 @@ from trueplumb.identity.model import Model, card_of, task_of
 from trueplumb.identity.ruling import sha256_of
 from trueplumb.identity.scoring import references_of
 from trueplumb.identity.store import BrokenChainError, Store
-from trueplumb.tables.decoding import decode
-from trueplumb.tables.files import read_bytes
+from trueplumb.identity.stored import Stored
 
 BASELINE_FORMAT = 1
 # Another processor may round a few weights the other way.
 _CLOSE = 0.002
 
 
-class Baseline(BaseModel):
+class Baseline(Stored):
     """What a verdict depends on. Each point is the mean belief in a rival, for each side's rows."""
+
+    NOUN, VERSION = "baseline", "trueplumb_baseline"
+    MEND = "Restore it, or name a new file and make it with --write-baseline."
 
     trueplumb_baseline: int = BASELINE_FORMAT
     version: int
     method: int
     corpus: str
     routes: dict[str, list[str]]
-    points: dict[str, tuple[float, float]]
-
-    def as_json(self) -> str:
-        """Return the same text for the same model."""
-        return self.model_dump_json(indent=1, ensure_ascii=True) + "\n"
+    points: dict[str, tuple[FiniteFloat, FiniteFloat]]
 
 
 class Gating(BaseModel):
@@ -68,17 +65,7 @@ def baseline_of(model: Model) -> Baseline:
 
 def read_baseline(source: str) -> Baseline:
     """Open a baseline."""
-    text = decode(*read_bytes(source))[0]
-    try:
-        content = json.loads(text)
-        if content["trueplumb_baseline"] <= BASELINE_FORMAT:
-            return Baseline.model_validate(content)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise InputError(
-            f"{source}: this is not a baseline of trueplumb's. Name another file, and make it "
-            "with --write-baseline."
-        ) from None
-    raise InputError(f"{source}: a later trueplumb wrote this baseline. Upgrade.")
+    return Baseline.of(Baseline.content_of(source), source)
 
 
 def run_gate(now: Baseline, baseline: Path, rulings: Path | None, *, renewing: bool) -> Gating:
@@ -119,6 +106,8 @@ def _moves(now: Baseline, before: Baseline) -> Iterator[str]:
         yield "The reference archives, or the way that they are read, are not the same."
     if now.routes != before.routes:
         yield "The tasks or their candidates are not the same."
+    elif now.points.keys() != before.points.keys():
+        yield "The baseline does not hold a point for each pair of routes."
     for name, new in now.points.items():
         old = before.points.get(name, new)
         if max(abs(a - b) for a, b in zip(old, new, strict=True)) > _CLOSE:

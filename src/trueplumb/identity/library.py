@@ -1,4 +1,4 @@
-"""The identity instrument from Python. It writes nothing."""
+"""The identity instrument from Python. It leaves no file behind."""
 
 import hashlib
 import warnings
@@ -10,10 +10,10 @@ from trueplumb.identity import instrument
 from trueplumb.identity.columns import draws_of, is_unknown_object, key_of, label_of
 from trueplumb.identity.fitting import fit_model
 from trueplumb.identity.model import Model, card_of
-from trueplumb.identity.rows import Archive, Origin, Row
+from trueplumb.identity.rows import Archive, Origin, Row, tidy
 from trueplumb.identity.scoring import score_archive
 from trueplumb.identity.settings import Settings
-from trueplumb.identity.windows import seconds_of, window_of
+from trueplumb.identity.windows import given_window, seconds_of
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.report.report import Report
@@ -66,6 +66,7 @@ def fit(
 
 def describe(model: Model, *, far: float = 0.01) -> Report:
     """Report which routes a model tells apart, and its misses against its false alarms."""
+    _require_model(model)
     return Report(instrument.fit_findings(model, Settings(far)), instrument.sections)
 
 
@@ -109,17 +110,18 @@ def score(
     Raises:
         TrueplumbError: The input cannot be used. It is also a ValueError.
     """
-    if not isinstance(model, Model):
-        raise UsageError("The first argument is the model that identity.fit or identity.load gave.")
+    _require_model(model)
     settings = Settings(far, fraction, drift, MeasureSettings(alpha=alpha, seed=seed))
     given = {"items": items, "groups": groups, "kinds": kinds, "prompts": prompts, "times": times}
     archive = _archive("the responses", route, responses, given)
-    try:
-        archive.origin.window = window_of(window) if window else None
-    except ValueError as error:
-        raise UsageError(f"The window {quoted(window)} cannot be used: {error}.") from None
+    archive.origin.window = given_window(window)
     parts = score_archive(model, archive, task=task, seed=seed)
     return Report(instrument.score_findings(parts, settings), instrument.sections)
+
+
+def _require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise UsageError("The first argument is the model that identity.fit or identity.load gave.")
 
 
 def _archive(
@@ -132,7 +134,7 @@ def _archive(
     ):
         raise UsageError(f"{name}: give a list or a column of texts, not a {type(texts).__name__}.")
     columns = {role: list(column) for role, column in given.items() if column is not None}
-    origin = Origin(name=name, sha256="", unit="index", route=route)
+    origin = Origin(name=name, sha256="", unit="index", route=route and tidy(str(route)))
     return Archive(origin, _rows(origin, texts, columns))
 
 

@@ -2,8 +2,6 @@
 
 import json
 import os
-import zipfile
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,13 +16,16 @@ from trueplumb.identity.features import Buckets, patterns
 from trueplumb.identity.learning import Classifier
 from trueplumb.identity.packing import array_files, arrays_from, content_hash, unzipped, zipped
 from trueplumb.identity.rows import Origin
+from trueplumb.identity.stored import LaterVersionError, Stored
 from trueplumb.identity.templates import Templates
 from trueplumb.phrases import listed, quoted
 from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.tables.files import read_bytes
 
 MODEL_FORMAT = 1
 METHOD = 1
-_CARD, _ID, _NAMES, _ZIP_HEADER = "model.json", "id", "names.json", 30
+_CARD, _ID, _NAMES = "model.json", "id", "names.json"
+_ZIP_HEADER, _HEAD = 30, 200
 # The most that one response can count, as a log of odds, since any classifier is sometimes fooled.
 _MOST_EVIDENCE, _LEAST_EVIDENCE = 6.0, -8.0
 
@@ -43,8 +44,10 @@ class TaskCard(BaseModel):
     notes: list[str]
 
 
-class Card(BaseModel):
+class Card(Stored):
     """The content of model.json. `version` is the user's own, for `gate`."""
+
+    NOUN, MEND = "model", "Restore it, or fit again."
 
     format: int = MODEL_FORMAT
     method: int = METHOD
@@ -198,58 +201,58 @@ def task_of(model: Model, name: str | None, *, chosen: bool = True) -> Task:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved identity model."""
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: it cannot be read ({error.strerror}). Check the path.") from None
-    if not _is_model(Path(path)):
-        theirs = looks_like_model(Path(path))
+    content, where = read_bytes(os.fspath(path))[0], os.fspath(path)
+    if not _is_model(content):
+        theirs = _is_punchmarks(content)
         what = "punchmark's own model, which cannot be converted" if theirs else "no identity model"
-        raise InputError(f"{path}: this is {what}. Make one with: trueplumb identity fit")
+        raise InputError(f"{where}: this is {what}. Make one with: trueplumb identity fit")
     try:
-        files = unzipped(content, str(path))
-        if (stated := json.loads(files[_CARD])["format"]) > MODEL_FORMAT:
-            raise InputError(
-                f"{path}: it has format {stated}, and this trueplumb reads up to {MODEL_FORMAT}. "
-                "Upgrade."
+        files = unzipped(content, where)
+        card = Card.of(json.loads(files[_CARD]), where)
+        if card.method > METHOD:
+            raise LaterVersionError(
+                f"{where}: it was fitted by method {card.method}, and this trueplumb has method "
+                f"{METHOD}. Upgrade, or fit again."
             )
         names = json.loads(files.pop(_NAMES))
         if (name := files.pop(_ID).decode()) != _id_of(files):
-            raise InputError(f"{path}: it was changed after the fit. Restore it, or fit again.")
-        card = Card.model_validate_json(files[_CARD])
+            raise InputError(f"{where}: it was changed after the fit. {Card.MEND}")
         for source, called in zip(card.sources, names, strict=True):
             source.name = str(called)
         model = Model(card, {t.name: _task(files, at, t) for at, t in enumerate(card.tasks)})
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError):
-        raise InputError(f"{path}: the model is damaged. Restore it, or fit again.") from None
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"{where}: the model is damaged. {Card.MEND}") from None
     model.id = name
     return model
 
 
 def looks_like_model(path: Path) -> bool:
     """Say whether a file begins as our models or punchmark's do, even if the rest is damaged."""
-    return _is_model(path) or b'"corpus_sha256":' in _head(path, 200)
+    return _is_model(head := _head(path)) or _is_punchmarks(head)
 
 
 def require_place_for_model(path: Path) -> None:
     """Refuse a path where a model cannot be saved, or would replace some other file."""
     require_place(path, "model")
-    if path.exists() and path.stat().st_size and not _is_model(path):
+    if path.exists() and path.stat().st_size and not _is_model(_head(path)):
         raise UsageError(f"{path}: it exists, and is not an identity model. Name another file.")
 
 
-def _is_model(path: Path) -> bool:
-    head = _head(path, _ZIP_HEADER + len(_CARD))
-    return head.startswith(b"PK") and head.endswith(_CARD.encode())
+def _is_model(content: bytes) -> bool:
+    return content.startswith(b"PK") and content.startswith(_CARD.encode(), _ZIP_HEADER)
 
 
-def _head(path: Path, size: int) -> bytes:
+def _is_punchmarks(content: bytes) -> bool:
+    return b'"corpus_sha256":' in content[:_HEAD]
+
+
+def _head(path: Path) -> bytes:
     if not path.is_file():
         return b""
     with path.open("rb") as file:
-        return file.read(size)
+        return file.read(_HEAD)
 
 
 def _id_of(files: dict[str, bytes]) -> str:

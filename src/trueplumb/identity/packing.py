@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import io
 import zipfile
+import zlib
 from collections.abc import Mapping
 from typing import Any, TypeVar, get_type_hints
 
@@ -55,8 +56,14 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def unzipped(content: bytes, name: str) -> dict[str, bytes]:
-    """Undo `zipped`."""
-    with zipfile.ZipFile(io.BytesIO(content)) as packed:
-        size = sum(member.file_size for member in packed.infolist())
-        limits.check_bytes(name, size, limits.BINARY_BYTES)
-        return {member: packed.read(member) for member in packed.namelist()}
+    """Undo `zipped`. Damage of any kind is a ValueError."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as packed:
+            members = packed.infolist()
+            if {m.compress_type for m in members} - {zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED}:
+                raise zipfile.BadZipFile
+            limits.check_bytes(name, sum(m.file_size for m in members), limits.BINARY_BYTES)
+            return {member.filename: packed.read(member) for member in members}
+    # A stray bit can also claim a password.
+    except (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError) as error:
+        raise ValueError(f"{name} is no whole zip file") from error

@@ -1,5 +1,6 @@
 """An archive's rows, whatever they were read from."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -48,3 +49,9 @@ class Archive:
 
     origin: Origin
     rows: Iterable[Row] = field(repr=False)
+
+
+def tidy(text: str) -> str:
+    """Undo what saving does to a text: its line endings, outer spaces and form of accents."""
+    text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").strip())
+    return text.encode(errors="replace").decode()

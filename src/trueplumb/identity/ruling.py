@@ -4,16 +4,19 @@ import hashlib
 import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
+
+from trueplumb.identity.stored import Stored
 
 RULING_FORMAT = 1
 # The share of responses that may repeat the reference without a word on it.
 WORTH_SAYING = 0.2
 
 
-class Ruling(BaseModel):
+class Ruling(Stored):
     """What was ruled of one route's responses in one window. It holds no time and no path."""
 
+    NOUN, MEND = "ruling", "Restore the file from a copy."
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     format: int = RULING_FORMAT
@@ -51,8 +54,8 @@ class Ruling(BaseModel):
 
 
 def canonical(content: Any) -> str:
-    """Write JSON in one way only: sorted, compact and in ASCII."""
-    return json.dumps(content, sort_keys=True, separators=(",", ":"), allow_nan=False)
+    """Write JSON in one way only: sorted, compact, in ASCII, and with 1 for 1.0."""
+    return json.dumps(_whole(content), sort_keys=True, separators=(",", ":"))
 
 
 def sha256_of(content: Any) -> str:
@@ -63,3 +66,12 @@ def sha256_of(content: Any) -> str:
 def ruling_id(content: dict[str, Any]) -> str:
     """Name a ruling by its content as it was stored, which a later format must not rewrite."""
     return f"tp-r-{sha256_of(content)[:24]}"
+
+
+def _whole(content: Any) -> Any:
+    """JavaScript and jq drop the point from whole numbers, and that is no edit."""
+    if isinstance(content, dict):
+        return {key: _whole(value) for key, value in content.items()}
+    if isinstance(content, list):
+        return [_whole(value) for value in content]
+    return int(content) if isinstance(content, float) and content.is_integer() else content

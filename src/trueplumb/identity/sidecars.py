@@ -1,14 +1,15 @@
 """What punchmark's file names and sidecars declare of an archive."""
 
-import json
 import re
 from pathlib import Path
+from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from trueplumb.errors import InputError
+from trueplumb.identity.rows import tidy
+from trueplumb.identity.stored import Stored
 from trueplumb.identity.windows import span_of, window_of
-from trueplumb.tables.decoding import decode
 
 _ENDINGS = re.compile(r"(\.(jsonl|ndjson|json|csv|tsv|txt|parquet|xlsx?|ods|gz))+$", re.IGNORECASE)
 
@@ -18,9 +19,12 @@ class _Window(BaseModel):
     end_utc: str
 
 
-class Sidecar(BaseModel):
+class Sidecar(Stored):
     """punchmark's window/v1."""
 
+    NOUN, MEND, VERSION = "sidecar", "Correct it, or take it away.", None
+
+    punchmark_schema: Literal["window/v1"] = "window/v1"
     archive_sha256: str
     route: str
     task: str
@@ -34,7 +38,7 @@ class Sidecar(BaseModel):
 
 def task_and_route(name: str) -> tuple[str | None, str]:
     """Split `<task>__<route>.jsonl.gz`. Any other name is all route."""
-    task, _, route = (stem := _ENDINGS.sub("", name)).partition("__")
+    task, _, route = (stem := _ENDINGS.sub("", tidy(name))).partition("__")
     return (task, route) if task and route else (None, stem)
 
 
@@ -43,15 +47,12 @@ def find_sidecar(archive: Path, sha256: str, folder: Path | None) -> Sidecar | N
     places = (place / f"{archive.name}.window.json" for place in (folder, archive.parent) if place)
     if (path := next((path for path in places if path.is_file()), None)) is None:
         return None
+    sidecar = Sidecar.of(Sidecar.content_of(str(path)), str(path))
     try:
-        sidecar = Sidecar.model_validate(json.loads(decode(path.read_bytes(), str(path))[0]))
         if span_of(sidecar.span) is None:
-            raise ValueError("its window's two ends are not both ISO 8601 times")
-    except ValidationError as error:
-        key = ".".join(map(str, error.errors()[0]["loc"])) or "archive_sha256"
-        raise InputError(f"{path}: `{key}` is missing, or of the wrong type. Correct it.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: it cannot be read as a sidecar: {error}. Correct it.") from None
+            raise ValueError("its two ends are not both ISO 8601 dates or times")
+    except ValueError as error:
+        raise Sidecar.refusal(str(path), f"`window` is wrong, since {error}") from None
     if sidecar.archive_sha256.removeprefix("sha256:").lower() != sha256:
         raise InputError(
             f"{path}: its archive_sha256 is not that of {archive.name}, so it describes another "

@@ -1,6 +1,7 @@
 """The file of rulings: each line linked to the one before, and the last link kept beside it."""
 
-import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,46 +9,47 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict
+from pydantic import NonNegativeInt
 
 from trueplumb.errors import InputError, TrueplumbError, UsageError
 from trueplumb.evidence.bundle import write_whole
+from trueplumb.identity.rows import tidy
 from trueplumb.identity.ruling import RULING_FORMAT, Ruling, canonical, ruling_id, sha256_of
+from trueplumb.identity.stored import LaterVersionError, Stored
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.tables.decoding import decode
 
 RULINGS_FILE = "rulings.jsonl"
 _WAIT_SECONDS, _LEAST_PREFIX = 30, 4
-_RESTORE = "Restore the file from a copy."
+_RESTORE = Ruling.MEND
+_BREAK = re.compile(r"\r\n?|\n")
+_KEYS: dict[str, Any] = {"id": str, "previous": str | None, "archive": str, "content": dict}
 
 
 class BrokenChainError(InputError):
     """A ruling was edited, removed or moved."""
 
 
-class Entry(BaseModel):
-    """One line. `content` is the ruling as it was stored; `archive` is only a name to read."""
+@dataclass(frozen=True)
+class Entry:
+    """One line. `content` is the ruling as it was stored; `archive` is only a name to read.
 
-    model_config = ConfigDict(extra="forbid")
+    `link` is the hash that the next line holds, and that covers every line up to this one.
+    """
 
     id: str
     previous: str | None
     archive: str
     content: dict[str, Any]
-
-    @property
-    def ruling(self) -> Ruling:
-        """The ruling, with its types."""
-        return Ruling.model_validate(self.content)
-
-    @property
-    def link(self) -> str:
-        """The hash that the next line holds, and that covers every line before this one."""
-        return sha256_of(self.model_dump())
+    ruling: Ruling
+    link: str
 
 
-class _Head(BaseModel):
+class _Head(Stored):
+    NOUN, MEND = "head of a chain", "Restore it from a copy."
+
     format: int = RULING_FORMAT
-    rulings: int
+    rulings: NonNegativeInt
     link: str | None
 
 
@@ -63,20 +65,20 @@ class Store:
         return self.path.with_name(f"{self.path.name}.head")
 
     def exists(self) -> bool:
-        """Say whether a ruling was ever kept here."""
-        return self.path.exists() or self.head_path.exists()
+        """Say whether a ruling was ever kept here. An empty file is only a place for them."""
+        return self.head_path.exists() or (self.path.exists() and self.path.stat().st_size > 0)
 
     def entries(self) -> list[Entry]:
         """Read every ruling, having checked each id, each link and the head."""
         if not self.exists():
             return []
-        head = self._head()
-        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
-        found: list[Entry] = []
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                found.append(self._entry(number, line, found[-1].link if found else None))
-        # The head is written after the lines, so a kill can leave it behind, but never ahead.
+        # The head is read first, so that a writer at work can only leave it behind the lines.
+        try:
+            head, found = self._head(), list(self._lines())
+        except LaterVersionError:
+            raise
+        except InputError as error:
+            raise BrokenChainError(str(error)) from None
         if len(found) < head.rulings:
             raise BrokenChainError(
                 f"{self.path}: it holds {counted(len(found), 'ruling')}, and {self.head_path.name} "
@@ -92,24 +94,23 @@ class Store:
     def standing(self) -> list[Entry]:
         """Return every ruling, of which there must be one."""
         if not (found := self.entries()):
-            raise InputError(
-                f"{self.path}: there are no rulings. Make one with `trueplumb identity score`, or "
-                "name their file with --rulings."
-            )
+            raise self._no_rulings()
         return found
 
-    def add(self, rulings: Sequence[tuple[str, dict[str, Any]]]) -> list[bool]:
-        """Append rulings with their archives' names, and say which of them were not there."""
-        with self._locked():
-            return self._append(self.entries(), rulings)
+    def add(self, rulings: Sequence[tuple[str, dict[str, Any]]]) -> tuple[list[Entry], list[bool]]:
+        """Append rulings with their archives' names. Return the chain, and which were new to it."""
+        with self._writing():
+            entries = self.entries()
+            return entries, self._append(entries, rulings)
 
     def supersede(self, old: str, new: str | None, why: str) -> Entry:
         """Add a ruling that replaces `old` with what `new` says or, with no `new`, withdraws it."""
-        if not why.strip():
+        if not (reason := tidy(why)):
             raise UsageError("Say why with --reason. It is kept in the new ruling.")
-        self.standing()
-        with self._locked():
-            entries = self.entries()
+        if not self.exists():
+            raise self._no_rulings()
+        with self._writing():
+            entries = self.standing()
             former, source = find(entries, old), find(entries, new or old)
             for entry in (former, source):
                 require_standing(entries, entry)
@@ -118,8 +119,8 @@ class Store:
                     f"{source.id} cannot replace {former.id}: name another ruling on "
                     f"{former.ruling.route}, or none to withdraw it."
                 )
-            content = source.content | {"supersedes": former.id, "why": why.strip()}
-            content["restates"] = None if new is None else source.content["restates"] or source.id
+            content = source.content | {"supersedes": former.id, "why": reason}
+            content["restates"] = None if new is None else source.ruling.restates or source.id
             if new is None:
                 content |= {"verdict": "UNDETERMINED", "reasons": ["WITHDRAWN"], "share": None}
                 content |= {"share_at_least": 0.0, "share_at_most": 1.0, "substitute": None}
@@ -129,16 +130,21 @@ class Store:
     def _append(
         self, entries: list[Entry], new: Sequence[tuple[str, dict[str, Any]]]
     ) -> list[bool]:
-        if not self.exists():
-            self._write_head([])
-        added = []
+        """Replace the lines whole, then the head. A stop at any point leaves a chain that opens."""
+        known, added = {entry.id for entry in entries}, []
         for archive, content in new:
             name, previous = ruling_id(content), entries[-1].link if entries else None
-            added.append(all(entry.id != name for entry in entries))
+            added.append(name not in known)
             if added[-1]:
-                entries.append(Entry(id=name, previous=previous, archive=archive, content=content))
+                line = {"id": name, "previous": previous, "archive": archive, "content": content}
+                # Read back first, since one line that cannot be read would close the whole chain.
+                entries.append(_entry(canonical(line), f"The ruling on {archive}", previous))
+                known.add(name)
+        if not self.exists():
+            self._write_head([])
         if any(added):
-            write_whole(self.path, (f"{canonical(e.model_dump())}\n".encode() for e in entries))
+            lines = (canonical({key: getattr(entry, key) for key in _KEYS}) for entry in entries)
+            write_whole(self.path, (f"{line}\n".encode() for line in lines))
         self._write_head(entries)
         return added
 
@@ -147,40 +153,40 @@ class Store:
         write_whole(self.head_path, f"{canonical(head.model_dump())}\n".encode())
 
     def _head(self) -> _Head:
-        try:
-            return _Head.model_validate_json(self.head_path.read_bytes())
-        except (FileNotFoundError, ValueError):
-            raise BrokenChainError(
-                f"{self.head_path}: it is missing or damaged, so {self.path.name} is no file of "
-                "trueplumb's rulings, or may have lost some. Restore both, or name another file."
-            ) from None
-
-    def _entry(self, number: int, line: bytes, previous: str | None) -> Entry:
-        where = f"{self.path}, line {number}"
-        try:
-            entry = Entry.model_validate(json.loads(line))
-            newer = entry.content["format"] > RULING_FORMAT
-            edited = entry.id != ruling_id(entry.content) or not (newer or entry.ruling)
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise BrokenChainError(f"{where}: this is not a ruling. {_RESTORE}") from None
-        if edited:
-            raise BrokenChainError(f"{where}: the ruling {entry.id} was edited. {_RESTORE}")
-        if newer:
-            raise InputError(f"{where}: a later trueplumb wrote this ruling. Upgrade.")
-        if entry.previous != previous:
-            raise BrokenChainError(
-                f"{where}: the ruling before this one was edited, removed or moved. {_RESTORE}"
+        if not self.head_path.exists():
+            raise InputError(
+                f"{self.head_path}: it is missing, so {self.path.name} is no file of trueplumb's "
+                "rulings, or may have lost some. Restore both, or name another file."
             )
-        return entry
+        return _Head.of(_Head.content_of(str(self.head_path)), str(self.head_path))
+
+    def _lines(self) -> Iterator[Entry]:
+        stored, previous = self.path.read_bytes() if self.path.exists() else b"", None
+        for number, line in enumerate(_BREAK.split(decode(stored, str(self.path))[0]), 1):
+            if line.strip():
+                yield (entry := _entry(line, f"{self.path}, line {number}", previous))
+                previous = entry.link
+
+    def _no_rulings(self) -> InputError:
+        return InputError(
+            f"{self.path}: there are no rulings. Make one with `trueplumb identity score`, or "
+            "name their file with --rulings."
+        )
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _writing(self) -> Iterator[None]:
+        """Keep other writers out. The lock dies with its process."""
         try:
             with FileLock(self.path.with_name(f".{self.path.name}.lock"), timeout=_WAIT_SECONDS):
                 yield
         except Timeout:
             raise TrueplumbError(
                 f"{self.path}: another process is writing it. Wait for that to end."
+            ) from None
+        except OSError as error:
+            raise TrueplumbError(
+                f"{self.path}: it cannot be written ({error.strerror}). No earlier ruling was "
+                "lost. Mend that, and run the command again."
             ) from None
 
 
@@ -196,10 +202,22 @@ def find(entries: Sequence[Entry], wanted: str) -> Entry:
     raise InputError(f"{quoted(wanted)}: {cause}. List them with: trueplumb identity rulings")
 
 
+def successors(entries: Sequence[Entry]) -> dict[str, Entry]:
+    """Return, by id, the first ruling that supersedes each one or the one that it restates."""
+    naming: defaultdict[str | None, list[int]] = defaultdict(list)
+    for at, entry in enumerate(entries):
+        naming[entry.ruling.supersedes].append(at)
+    found = {}
+    for own, entry in enumerate(entries):
+        if later := {*naming[entry.id], *naming[entry.ruling.restates or entry.id]} - {own}:
+            found[entry.id] = entries[min(later)]
+    return found
+
+
 def successor(entries: Sequence[Entry], entry: Entry) -> Entry | None:
-    """Return the ruling that supersedes one, or the one that it restates, if any does."""
-    own = {entry.id, entry.content["restates"] or entry.id}
-    return next((e for e in entries if e.content["supersedes"] in own and e is not entry), None)
+    """Return what supersedes one ruling, if any does. For many rulings, use `successors`."""
+    own = {entry.id, entry.ruling.restates or entry.id}
+    return next((e for e in entries if e.ruling.supersedes in own and e is not entry), None)
 
 
 def require_standing(entries: Sequence[Entry], entry: Entry) -> None:
@@ -208,3 +226,17 @@ def require_standing(entries: Sequence[Entry], entry: Entry) -> None:
         raise InputError(
             f"{entry.id} was superseded by {later.id}: {quoted(later.ruling.why)}. Use that one."
         )
+
+
+def _entry(line: str, where: str, previous: str | None) -> Entry:
+    stored = Ruling.parse(line, where)
+    ruling = Ruling.of(stored.get("content", {}) if isinstance(stored, dict) else stored, where)
+    if stored.keys() != _KEYS.keys() or not all(isinstance(stored[k], _KEYS[k]) for k in _KEYS):
+        raise Ruling.refusal(where, f"a line holds just {listed(_KEYS)}")
+    if stored["id"] != ruling_id(stored["content"]):
+        raise InputError(f"{where}: the ruling {quoted(stored['id'])} was edited. {_RESTORE}")
+    if stored["previous"] != previous:
+        raise InputError(
+            f"{where}: the ruling before this one was edited, removed or moved. {_RESTORE}"
+        )
+    return Entry(**stored, ruling=ruling, link=sha256_of(stored))

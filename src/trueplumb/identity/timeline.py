@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.identity.store import Entry, successor
+from trueplumb.identity.store import Entry, successors
 from trueplumb.identity.windows import span_of
 
 
@@ -17,8 +17,9 @@ def timeline(
     making, since a name says nothing of time.
     """
     found: dict[str, dict[str, Any]] = {}
+    superseded = successors(entries)
     for entry in entries:
-        later = successor(entries, entry)
+        later = superseded.get(entry.id)
         found[entry.id] = entry.content | {
             "archive": entry.archive,
             "superseded_by": later and later.id,

@@ -7,15 +7,26 @@ from email.utils import parsedate_to_datetime
 
 import numpy as np
 
+from trueplumb.errors import UsageError
+from trueplumb.identity.rows import tidy
+from trueplumb.phrases import quoted
 from trueplumb.stats.arrays import Floats
 
+WINDOW_MEND = "Write it as in 2026-06-01/2026-06-30."
+_DOTTED = re.compile(r"^(\d\d?)\.(\d\d?)\.(\d{4})\b")
+# The parser of HTTP dates would pass over a PM, and over a zone that it does not know.
+_NAMED_MONTH = re.compile(
+    r"(?P<day>(?:\w+, )?(?:\d\d?[ -][a-z]+[ -]|[a-z]+ \d\d?,? )\d{4})"
+    r"(?:,? (?P<clock>\d\d?:\d\d(?::\d\d)?(?: (?:GMT|Z|[+-]\d{4}))?))?",
+    re.IGNORECASE,
+)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _EARLIEST = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 
 def seconds_of(value: object) -> float | None:
-    """Read ISO 8601, an HTTP date, or a count of seconds or finer from 1970. No zone means UTC."""
+    """Read a time that has one meaning, or seconds or finer from 1970. No zone means UTC."""
     text = str(value).strip()
     try:
         number = float(text)
@@ -25,14 +36,17 @@ def seconds_of(value: object) -> float | None:
         scaled = (number / 1000**power for power in range(4) if math.isfinite(number))
         return next((seconds for seconds in scaled if _EARLIEST <= seconds < _LATEST), None)
     spelt = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", text).removesuffix(" UTC")
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        try:
-            moment = parse(spelt)
-            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        except (ValueError, OverflowError):
-            continue
-        return seconds if 0 <= seconds < _LATEST else None
-    return None
+    spelt = _DOTTED.sub(lambda date: f"{date[3]}-{date[2]:0>2}-{date[1]:0>2}", spelt)
+    try:
+        if named := _NAMED_MONTH.fullmatch(spelt):
+            day = named["day"].replace("-", " ")
+            moment = parsedate_to_datetime(f"{day} {named['clock'] or '00:00'}")
+        else:
+            moment = datetime.fromisoformat(spelt)
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return seconds if 0 <= seconds < _LATEST else None
 
 
 def moment(seconds: float) -> str:
@@ -43,10 +57,20 @@ def moment(seconds: float) -> str:
 def window_of(declared: str) -> str:
     """Write "START/END" in one way, in UTC. Anything else is a window's name, and stays."""
     if (ends := span_of(declared)) is None:
-        return declared.strip()
+        return tidy(declared)
     first, last = moment(ends[0]), moment(math.ceil(ends[1]))
     whole_days = first.endswith("T00:00:00Z") and last.endswith("T23:59:59Z")
     return f"{first[:10]}/{last[:10]}" if whole_days else f"{first}/{last}"
+
+
+def given_window(given: str | None) -> str | None:
+    """Read the window of a flag or an argument."""
+    try:
+        return window_of(given or "") or None
+    except ValueError as error:
+        raise UsageError(
+            f"The window {quoted(given)} cannot be used: {error}. {WINDOW_MEND}"
+        ) from None
 
 
 def span_of(window: str) -> tuple[float, float] | None:

@@ -11,10 +11,10 @@ from trueplumb.identity.archives import Reading, open_archive
 from trueplumb.identity.fitting import fit_model
 from trueplumb.identity.instrument import fit_plan, score_plan
 from trueplumb.identity.model import Model, load, looks_like_model, require_place_for_model
-from trueplumb.identity.rows import Archive
+from trueplumb.identity.rows import Archive, tidy
 from trueplumb.identity.scoring import score_archive
 from trueplumb.identity.settings import Settings
-from trueplumb.identity.store import Store, successor
+from trueplumb.identity.store import Store, successors
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.models.protocol import Say
 from trueplumb.runs.running import Outcome, derive_again
@@ -30,7 +30,7 @@ def named_archives(
     for source in sources:
         route, path = _route_and_path(source)
         archive = open_archive(path, replace(reading, route=route))
-        archive.origin.task = task or archive.origin.task
+        archive.origin.task = tidy(task or "") or archive.origin.task
         if (key := (archive.origin.sha256, archive.origin.route)) in seen:
             raise UsageError(f"{source}: it is the same archive as {seen[key]}. Give each once.")
         seen[key] = source
@@ -84,11 +84,10 @@ def score_archives(
 def keep_rulings(outcome: Outcome, store: Store, say: Say) -> None:
     """Add a run's rulings to the store, and say what became of each."""
     heads = [finding.details for finding in outcome.findings.findings if finding.id == "identity"]
-    added = store.add([(head["archive"], head["ruling"]) for head in heads])
-    entries = store.entries()
+    entries, added = store.add([(head["archive"], head["ruling"]) for head in heads])
+    by_id, superseded = {entry.id: entry for entry in entries}, successors(entries)
     for head, new in zip(heads, added, strict=True):
-        entry = next(entry for entry in entries if entry.id == head["ruling_id"])
-        later = successor(entries, entry)
+        entry, later = by_id[head["ruling_id"]], superseded.get(head["ruling_id"])
         fate = "added to" if new else f"superseded by {later.id} in" if later else "already in"
         say(f"Ruling: {entry.id} ({entry.ruling.verdict}), {fate} {store.path}")
 

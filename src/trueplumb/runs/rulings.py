@@ -6,10 +6,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError, UsageError
-from trueplumb.evidence.bundle import file_sha256, make_results
+from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, file_sha256, make_results
 from trueplumb.identity.certificates import dissent, fault_of, read_certificate
-from trueplumb.identity.store import RULINGS_FILE, Entry, Store, find, successor
+from trueplumb.identity.store import RULINGS_FILE, Entry, Store, find, successors
 from trueplumb.phrases import counted, listed
+from trueplumb.tables.files import unreadable
 
 
 class Checked(BaseModel):
@@ -47,11 +48,14 @@ def store_to_write(rulings: Path | None, results: Path, *, save: bool) -> Store 
 
 def ruling_for(entries: Sequence[Entry], wanted: str) -> Entry:
     """Find a ruling by its id, or the last one that stands on an archive."""
-    if not Path(wanted).is_file():
+    path = Path(wanted)
+    # An id holds no dot and no slash, so a mistyped path is not taken for one.
+    if wanted == path.stem and not (path.is_file() or (path / PLAN_FILE).is_file()):
         return find(entries, wanted)
-    sha256 = file_sha256(Path(wanted))
+    sha256 = _sha256(path)
     every = [entry for entry in entries if entry.ruling.archive_sha256 == sha256]
-    own = [entry for entry in every if not successor(entries, entry)] or every[-1:]
+    superseded = successors(entries)
+    own = [entry for entry in every if entry.id not in superseded] or every[-1:]
     if not own:
         raise InputError(
             f"{wanted}: no ruling is on this file. Make one with: trueplumb identity score"
@@ -68,7 +72,7 @@ def check_certificate(
     source: str, rulings: Path | None, results: Path, archives: Sequence[Path]
 ) -> Checked:
     """Check a certificate against its rulings, which are looked for beside it too."""
-    beside = Path(source).parent
+    beside, scored = Path(source).parent, {_sha256(archive) for archive in archives}
     usual = [Store(place / RULINGS_FILE) for place in (beside, beside / results.name, results)]
     stores = [store_at(rulings, results)] if rulings else [s for s in usual if s.exists()] or usual
     try:
@@ -79,11 +83,7 @@ def check_certificate(
     except InputError as error:
         return Checked(file=source, verified=False, text=str(error))
     fault = fault_of(certificate, entries)
-    if (
-        not fault
-        and archives
-        and certificate.ruling["archive_sha256"] not in map(file_sha256, archives)
-    ):
+    if not fault and archives and certificate.ruling["archive_sha256"] not in scored:
         fault = f"It is about another file than {listed(map(str, archives))}."
     if fault:
         return Checked(file=source, verified=False, text=fault)
@@ -91,3 +91,11 @@ def check_certificate(
     text += " The archive is the one that was scored." if archives else " No archive was checked."
     text += f" {dissent(entries, find(entries, certificate.ruling_id)) or ''}"
     return Checked(file=source, verified=True, text=text.strip(), line=certificate.line)
+
+
+def _sha256(archive: Path) -> str:
+    """Hash an archive as `score` did. That of a saved run is its ledger."""
+    try:
+        return file_sha256(archive / LEDGER_FILE if (archive / PLAN_FILE).is_file() else archive)
+    except OSError as error:
+        raise unreadable(str(archive), error) from None
