@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from trueplumb.identity.features import Buckets, digest, patterns
+from trueplumb.identity.features import Buckets, patterns
 from trueplumb.identity.learning import learn
 from trueplumb.identity.scored import Contrast, References, Responses
 from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS
@@ -75,11 +75,10 @@ def contrasts(
 
 
 def topics_differ(
-    a: Sequence[tuple[str, str]], b: Sequence[tuple[str, str]], rng: np.random.Generator
+    a: Sequence[tuple[int, str]], b: Sequence[tuple[int, str]], rng: np.random.Generator
 ) -> bool:
-    """Say whether two sets of texts, each with its cluster's name, are plainly on other topics."""
-    a, b = a[:MOST_A_SIDE], b[:MOST_A_SIDE]
-    clusters = np.unique([digest(group) for group, _ in (*a, *b)], return_inverse=True)[1]
+    """Say whether two sets of texts, each with its cluster, are plainly on other topics."""
+    clusters = np.unique([group for group, _ in (*a, *b)], return_inverse=True)[1]
     rows, texts = np.append(np.arange(len(a)), [-1] * len(b)), [text for _, text in (*a, *b)]
     sign = topic_sign(_contrast(topics(texts), rows, clusters, rng, least=1))
     return sign is not None and sign.fires and sign.share > _PLAIN_LEAD

@@ -1,6 +1,7 @@
 """Learn a model from reference archives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -21,7 +22,8 @@ from trueplumb.identity.model import (
     TaskCard,
 )
 from trueplumb.identity.reference import Item, Reference
-from trueplumb.identity.rows import Archive
+from trueplumb.identity.rows import Archive, Origin
+from trueplumb.identity.shelf import Shelf, new_shelf
 from trueplumb.identity.templates import Templates
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.models.protocol import Say
@@ -34,11 +36,28 @@ _FOLDS, _MOST_ROWS, _KEPT_TEXTS, _CLUSTERED = 10, 12_000, 1_500, 1.5
 
 def fit_model(archives: Iterable[Archive], *, version: int, seed: int, say: Say) -> Model:
     """Learn each task's routes. Every archive or row must name its route."""
+    rng, tasks = MeasureSettings(seed=seed).rng, {}
+    with new_shelf() as shelf:
+        references, sources = _gathered(archives, shelf)
+        for name, reference in sorted(references.items()):
+            routes, items = counted(len(reference.given), "route"), len(reference.items)
+            say(f"Learning {routes} from {counted(items, 'item')}{f' of {name}' * bool(name)}.")
+            # More threads gain little here, and would add in another order.
+            with threadpool_limits(1, "blas"):
+                tasks[name] = _task(reference, rng("folds"))
+    sources.sort(key=lambda origin: (origin.task or "", origin.route or "", origin.sha256))
+    card = Card(version=version, seed=seed, sources=sources, tasks=[t.card for t in tasks.values()])
+    return Model(card, tasks)
+
+
+def _gathered(
+    archives: Iterable[Archive], shelf: Shelf
+) -> tuple[dict[str, Reference], list[Origin]]:
     references: dict[str, Reference] = {}
     sources = []
     for archive in archives:
         origin, task = archive.origin, archive.origin.task or ""
-        reference = references.setdefault(task, Reference(task))
+        reference = references.setdefault(task, Reference(task, shelf))
         for row in archive.rows:
             if (route := row.route or origin.route) is None:
                 raise InputError(
@@ -46,16 +65,7 @@ def fit_model(archives: Iterable[Archive], *, version: int, seed: int, say: Say)
                 )
             reference.add(route, row)
         sources.append(origin)
-    rng, tasks = MeasureSettings(seed=seed).rng, {}
-    for name, reference in sorted(references.items()):
-        routes, items = counted(len(reference.given), "route"), len(reference.items)
-        say(f"Learning {routes} from {counted(items, 'item')}{f' of {name}' * bool(name)}.")
-        # More threads gain little here, and would add in another order.
-        with threadpool_limits(1, "blas"):
-            tasks[name] = _task(reference, rng("folds"))
-    sources.sort(key=lambda origin: (origin.task or "", origin.route or "", origin.sha256))
-    card = Card(version=version, seed=seed, sources=sources, tasks=[t.card for t in tasks.values()])
-    return Model(card, tasks)
+    return references, sources
 
 
 def _task(reference: Reference, rng: np.random.Generator) -> Task:
@@ -67,9 +77,11 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
         reference.notes.append(
             f"A sample of {len(items):,} of the {len(usable):,} items was learnt."
         )
-    index = _index(items, routes, rng)
+    text_at = cache(reference.shelf.get)
+    asked = {at: plain(text_at(i.prompt)) for at, i in enumerate(items) if i.prompt is not None}
+    index = _index(items, routes, asked, text_at, rng)
     rows = [
-        (r, at, item.responses[route])
+        (r, at, {text_at(one.place): count for one, count in item.responses[route].items()})
         for r, route in enumerate(routes)
         for at, item in enumerate(items)
         if item.responses[route]
@@ -77,7 +89,7 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
     classes, numbers = (np.array([row[part] for row in rows], np.int64) for part in (0, 1))
     folds = index.cluster_folds[index.clusters[numbers]]
     classifier, scores = _cross_fitted([list(texts) for *_, texts in rows], classes, folds)
-    firsts = [next(iter(items[at].responses[routes[r]])) for r, at, _ in rows]
+    firsts = [next(iter(texts)) for *_, texts in rows]
     templates, lone = Templates.of(firsts, index.clusters[numbers], folds)
     sizes = [len(texts) for *_, texts in rows]
     draws = Draws(
@@ -89,7 +101,7 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
         scores=scores,
         lone=lone.repeat(sizes),
     )
-    digests = {digest(t) for item in every for texts in item.responses.values() for t in texts}
+    digests = {one.digest for item in every for own in item.responses.values() for one in own}
     learnt = Learnt(
         classifier,
         _lines(draws, len(routes)),
@@ -103,7 +115,7 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
     for (r, at, _), text in zip(rows, firsts, strict=True):
         if len(kept[r]) < _KEPT_TEXTS:
             kept[r][at] = text
-    prompts = {at: plain(p) for at in sorted(set().union(*kept)) if (p := items[at].prompt)}
+    prompts = {at: asked[at] for at in sorted(set().union(*kept)) if at in asked}
     card = TaskCard(
         name=reference.task,
         routes=routes,
@@ -115,19 +127,27 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
     return Task(card, learnt, Excerpt(kept, prompts))
 
 
-def _index(items: Sequence[Item], routes: Sequence[str], rng: np.random.Generator) -> Items:
-    keys, clusters = np.unique([digest(item.group) for item in items], return_inverse=True)
+def _index(
+    items: Sequence[Item],
+    routes: Sequence[str],
+    prompts: Mapping[int, str],
+    text_at: Callable[[int], str],
+    rng: np.random.Generator,
+) -> Items:
+    keys, clusters = np.unique([item.group for item in items], return_inverse=True)
     # The largest clusters are dealt out first, so that the folds are of like size.
     order = np.lexsort((rng.random(len(keys)), -np.bincount(clusters)))
     folds = np.empty(len(keys), np.int64)
     folds[order] = np.arange(len(keys)) % _FOLDS
     firsts = [
-        [next(iter(item.responses[route])) for route in routes if item.responses[route]]
+        [text_at(next(iter(own)).place) for route in routes if (own := item.responses[route])]
         for item in items
     ]
     return Items(
-        keys=np.array([digest(item.key) if item.named else 0 for item in items], np.int64),
-        prompts=np.array([digest(plain(i.prompt)) if i.prompt else 0 for i in items], np.int64),
+        keys=np.array([item.key if item.named else 0 for item in items], np.int64),
+        prompts=np.array(
+            [digest(prompts[at]) if at in prompts else 0 for at in range(len(items))], np.int64
+        ),
         anchors=subjects.anchors(firsts),
         clusters=clusters.astype(np.int64),
         cluster_keys=keys,

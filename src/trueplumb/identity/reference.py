@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from trueplumb.identity.contrasts import topics_differ
 from trueplumb.identity.features import digest, plain
 from trueplumb.identity.rows import Row
 from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS
+from trueplumb.identity.shelf import Shelf
+from trueplumb.identity.tally import MOST_A_SIDE
 from trueplumb.phrases import counted, percent, quoted, shortened
 
 _MOST_DRAWS, _REPETITIVE, _ALIGNED = 32, 0.1, 0.8
@@ -21,15 +23,28 @@ _MOST_DRAWS, _REPETITIVE, _ALIGNED = 32, 0.1, 0.8
 _SHORTEST_ERROR = 20
 
 
-@dataclass
-class Item:
-    """An item, and how often each route wrote each response to it."""
+class Response(NamedTuple):
+    """A distinct text, with its `place` on the shelf."""
 
-    key: str
-    group: str
-    prompt: str | None
+    digest: int
+    look: failures.Look
+    place: int
+
+
+@dataclass(slots=True)
+class Item:
+    """An item, and how often each route wrote each response to it.
+
+    `key` and `group` are the digests of its names, and `prompt` is a place on the shelf.
+    """
+
+    key: int
+    group: int
+    prompt: int | None
     named: bool
-    responses: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    responses: defaultdict[str, Counter[Response]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
 
 
 @dataclass
@@ -37,13 +52,15 @@ class Reference:
     """What has been read of a task. `forms` and `repetitive` are known once it is cleaned."""
 
     task: str
-    items: dict[str, Item] = field(default_factory=dict)
+    shelf: Shelf
+    items: dict[int, Item] = field(default_factory=dict)
     kinds: set[str] = field(default_factory=set)
     given: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     forms: set[int] = field(default_factory=set)
     repetitive: bool = False
     _unnamed: Counter[str] = field(default_factory=Counter)
+    _responses: dict[int, Response] = field(default_factory=dict)
     _spare: int = 0
 
     @property
@@ -55,14 +72,17 @@ class Reference:
         """Take a row in."""
         # Rows without names are aligned by position, under names that no archive can have.
         self._unnamed[route] += row.item is None
-        key = f"\0{self._unnamed[route]}" if row.item is None else row.item
-        item = Item(key, row.group or key, row.prompt, row.item is not None)
-        own = self.items.setdefault(key, item).responses[route]
+        key = digest(f"\0{self._unnamed[route]}" if row.item is None else row.item)
+        if key not in self.items:
+            prompt = self.shelf.put(row.prompt) if row.prompt else None
+            group = digest(row.group) if row.group else key
+            self.items[key] = Item(key, group, prompt, row.item is not None)
+        own = self.items[key].responses[route]
         draws = row.draws[: _MOST_DRAWS - own.total()] if row.draws else (None,)
         self.given[route] += len(draws)
         self._spare += max(len(row.draws) - len(draws), 0)
         texts = (plain(draw) for draw in draws if draw is not None)
-        own.update(text for text in texts if not failures.is_blank(text))
+        own.update(self._response(text) for text in texts if not failures.is_blank(text))
         self.kinds.update(row.kinds)
 
     def cleaned(self) -> list[Item]:
@@ -72,12 +92,11 @@ class Reference:
                 f"{counted(self._spare, 'draw')} past the first {_MOST_DRAWS} of an item were "
                 "left out."
             )
-        look_at = cache(failures.look_at)
         found = {
-            route: [(i, t, look_at(t)) for i in self.items.values() for t in i.responses[route]]
+            route: [(i, response) for i in self.items.values() for response in i.responses[route]]
             for route in self.routes
         }
-        writers = Counter(form for own in found.values() for form in {x.form for *_, x in own})
+        writers = Counter(form for own in found.values() for form in {r.look.form for _, r in own})
         # A form that several routes share is an answer. A lone route's can only be taken on trust.
         shared = {form for form, count in writers.items() if count > 1 or len(found) == 1}
         repeats = [
@@ -85,7 +104,7 @@ class Reference:
         ]
         self.repetitive = sum(repeats) > _REPETITIVE * len(repeats)
         answered = (item for item in self.items.values() if any(item.responses.values()))
-        return sorted(answered, key=lambda item: digest(item.key))
+        return sorted(answered, key=lambda item: item.key)
 
     def lined_up(self, items: Sequence[Item], rng: np.random.Generator) -> Sequence[Item]:
         """Return the items to learn from, so that no route is known by what it was asked."""
@@ -101,39 +120,46 @@ class Reference:
                 "were learnt."
             )
             return shared
-        prompted = all(item.prompt for item in items)
-        sides = {
-            route: [(i.group, (prompted and i.prompt) or next(iter(i.responses[route]))) for i in o]
-            for route, o in own.items()
-        }
+        prompted = all(item.prompt is not None for item in items)
+
+        def subject(item: Item, route: str) -> tuple[int, str]:
+            place = item.prompt if prompted else None
+            first = next(iter(item.responses[route]))
+            return item.group, self.shelf.get(first.place if place is None else place)
+
+        sides = {route: [subject(i, route) for i in o[:MOST_A_SIDE]] for route, o in own.items()}
         for a, b in combinations(own, 2):
             if topics_differ(sides[a], sides[b], rng):
+                further = "" if prompted else " Or add their prompts."
                 raise InputError(
                     f"The routes {quoted(a)} and {quoted(b)} share few items, and seem to be asked "
                     "about other things, so a model would learn the topics. Give every route the "
-                    "same items, under the same ids (--item)."
-                    + " Or add their prompts."
-                    * (not prompted)
+                    f"same items, under the same ids (--item).{further}"
                 )
         self.notes.append("The routes share few items. A model learns best from the same items.")
         return items
 
+    def _response(self, text: str) -> Response:
+        if (key := digest(text)) not in self._responses:
+            self._responses[key] = Response(key, failures.look_at(text), self.shelf.put(text))
+        return self._responses[key]
+
     def _drop_errors(
-        self, route: str, found: Sequence[tuple[Item, str, failures.Look]], shared: set[int]
+        self, route: str, found: Sequence[tuple[Item, Response]], shared: set[int]
     ) -> list[bool]:
         """Take a route's repeated errors out, and say which of the rest recur in other items."""
-        looks, clusters = [look for *_, look in found], [digest(item.group) for item, *_ in found]
+        looks, clusters = [r.look for _, r in found], [item.group for item, _ in found]
         errors = failures.errors_among(
             looks, clusters, shared, repetitive=True, shortest=_SHORTEST_ERROR
         )
         spread, example, repeats = Counter(look.form for look in looks), "", []
-        for (item, text, look), error in zip(found, errors, strict=True):
+        for (item, response), error in zip(found, errors, strict=True):
             if error:
-                example = f", such as {quoted(shortened(text, 60))}"
-                del item.responses[route][text]
+                example = f", such as {quoted(shortened(self.shelf.get(response.place), 60))}"
+                del item.responses[route][response]
             else:
-                self.forms.add(look.form)
-                repeats.append(spread[look.form] >= 3)
+                self.forms.add(response.look.form)
+                repeats.append(spread[response.look.form] >= 3)
         left = sum(item.responses[route].total() for item in self.items.values())
         if failed := self.given[route] - left:
             self.notes.append(
