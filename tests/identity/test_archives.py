@@ -1,18 +1,24 @@
+import csv
 import gzip
 import hashlib
+import io
 import json
 import tracemalloc
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.identity.archives import OLDER, ROUTE, records, swapped, texts
+from tests.identity.mangling import mangled, outcome, reshaped
 from tests.scripted import tickets
 from trueplumb.errors import InputError
 from trueplumb.identity import demo
 from trueplumb.identity.archives import Reading, open_archive
 from trueplumb.identity.columns import Named
 from trueplumb.identity.features import plain
+from trueplumb.identity.windows import seconds_of
 from trueplumb.tables import streaming
 
 SOME = records(texts()[:12])
@@ -196,3 +202,72 @@ def test_json_lines_are_not_held_in_memory(write, monkeypatch):
     tracemalloc.stop()
     assert count == 6_000
     assert peak < path.stat().st_size / 3
+
+
+@pytest.mark.parametrize(
+    ("spelt", "hours"),
+    [
+        *[(day, 0) for day in ("2026/06/03", "3.6.2026", "3 Jun 2026", "03-Jun-2026")],
+        *[(day, 0) for day in ("June 3, 2026", "1780444800000", "2026-06-03T02:00+02:00")],
+        *[(time, 9.5) for time in ("03.06.2026 09:30", "Wed, 03 Jun 2026 09:30:00 GMT")],
+        ("3 Jun 2026 11:30 +0200", 9.5),
+        *[(unclear, None) for unclear in ("03/06/2026", "31.6.2026", "3 Juin 2026", "46176")],
+        *[(unread, None) for unread in ("3 Jun 2026 9:30 PM", "3 Jun 2026 09:30:00 CEST")],
+    ],
+)
+def test_a_time_is_read_only_if_it_has_one_meaning(spelt, hours):
+    assert seconds_of(spelt) == (None if hours is None else 1780444800 + 3600 * hours)
+
+
+def test_names_are_the_same_however_their_accents_and_lines_were_saved(write):
+    rows = [
+        {"prompt": f"Caf{e}?{end}Why?", "response": "x", "model": f"caf{e}", "window": f"{e}t{e}"}
+        for e, end in (("\xe9", "\n"), ("e\u0301", "\r\n"))
+    ]
+    path = write("a.jsonl", [row | {"item": row["prompt"]} for row in rows])
+    found, origin = read(path, route="cafe\u0301")
+    assert [row.item for row in found] == ["Caf\xe9?\nWhy?"] * 2
+    assert (origin.route, origin.window, origin.notes) == ("caf\xe9", "\xe9t\xe9", [])
+
+
+def as_csv(rows):
+    writer = csv.DictWriter(text := io.StringIO(), rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+@given(
+    st.lists(
+        st.text(st.characters(exclude_categories=["Cs", "Cc"]) | st.just("\n")),
+        min_size=2,
+        max_size=4,
+    )
+)
+def test_any_responses_are_read_as_they_were_written(tmp_path_factory, said):
+    rows = records([f"It is {text}." for text in said])
+    for name, save in (("a.csv", as_csv), ("a.jsonl", as_lines)):
+        (path := tmp_path_factory.getbasetemp() / name).write_bytes(save(rows))
+        assert [{"item": row.item, "response": row.draws[0]} for row in read(path)[0]] == rows
+
+
+@given(data=st.data())
+def test_a_damaged_archive_gives_rows_or_an_error_that_names_it(tmp_path_factory, data):
+    row = {"item": 1, "model": "a", "window": "2026-06-01/2026-06-30", "time": "2026-06-03"}
+    flat = [row | {"response": "Yes, so."}] * 3
+    reply = {"choices": [{"message": {"role": "assistant", "content": "Yes."}}]}
+    for name, damaged in (
+        ("a.csv", mangled(as_csv(flat))),
+        ("a.jsonl.gz", mangled(gzip.compress(as_lines(flat), mtime=0))),
+        ("a.jsonl", mangled(as_lines(flat)) | reshaped(as_lines([row | {"response": reply}] * 3))),
+    ):
+        (path := tmp_path_factory.getbasetemp() / name).write_bytes(data.draw(damaged))
+        found, refusal = outcome(read, path)
+        if refusal:
+            assert refusal.startswith(name)
+        else:
+            assert {type(draw) for row in found[0] for draw in row.draws} <= {str, type(None)}

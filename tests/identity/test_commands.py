@@ -46,6 +46,8 @@ def test_fit_prints_its_pairs_and_curve_and_its_own_file_is_noticed(run, referen
     again = run("identity", "score", reference[0], "--against", "m", "--gate", "--no-save")
     assert again.code == 4
     assert "copy of the reference" in again.words
+    for printed in (result, again):
+        assert "Read with responses in `response`, items in `item`." in printed.words
 
 
 def test_fit_replaces_no_other_file(run, reference):
@@ -105,7 +107,7 @@ def test_a_pinned_corpus_verifies_builds_and_notices_a_change(run, reference):
     assert run("identity", "corpus", "verify", "c.json").code == 0
     assert run("identity", "corpus", "build", "c.json", "--out", "m", "--no-save").code == 0
     assert identity.load("m").routes == ("a", "old")
-    reference[0].write_text(reference[0].read_text() + "\n")
+    reference[0].write_bytes(reference[0].read_bytes() + b"\n")
     reference[1].unlink()
     result = run("identity", "corpus", "verify", "c.json", "--json")
     assert (result.code, json.loads(result.out)["faults"]) == (
@@ -137,13 +139,13 @@ def test_the_gate_fails_on_a_move_without_a_new_version(run, reference):
     assert [gate("--seed", 1, "--version", 2, writing=True), gate("--seed", 1)] == [0, 3]
 
 
-def test_the_frozen_model_baseline_manifest_and_run_open(run, write):
+def test_the_frozen_model_baseline_manifest_and_runs_open(run, write):
     model = FROZEN / "routes.model"
     assert run("identity", "gate", model, "--baseline", FROZEN / "baseline.json").code == 0
     assert (
         run("identity", "corpus", "verify", FROZEN / "corpus.json", "--checkout", FROZEN).code == 0
     )
-    assert run("verify", FROZEN / "run").code == 0
+    assert [run("verify", FROZEN / name).code for name in ("run", "fit")] == [0, 0]
     stored = json.loads((FROZEN / "run" / "findings.json").read_bytes())["findings"][0]
     archive = write("swap.jsonl", records(swapped(60)))
     fresh = run(

@@ -1,11 +1,20 @@
+import errno
+import tempfile
+import tracemalloc
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from tests.identity.archives import OLDER, ROUTE, SEEN, texts
-from trueplumb.identity import learning
+from trueplumb import identity
+from trueplumb.errors import TrueplumbError
+from trueplumb.identity import learning, shelf
 from trueplumb.identity.features import BUCKETS, patterns, plain, tokens_of
+from trueplumb.identity.reference import Reference
+from trueplumb.identity.rows import Row
 
 ROWS = [patterns(text) for route in (ROUTE, OLDER) for text in texts(route, SEEN[:40])]
 CLASSES, FOLDS = np.repeat([0, 1], 40), np.arange(80) % 4
@@ -42,3 +51,30 @@ def test_the_solver_finds_scikit_learns_ridge(monkeypatch):
     table = np.array([np.isin(found.buckets, row) for row in ROWS]) * 0.002**0.5
     expected = Ridge(1).fit(table[FOLDS != 1], (CLASSES[FOLDS != 1] - 0.5) * 2**0.5).predict(table)
     assert np.allclose([found.scores(row, 1)[0] for row in ROWS], expected, atol=0.01)
+
+
+def test_a_large_reference_waits_on_disk(monkeypatch):
+    monkeypatch.setattr(shelf, "_IN_MEMORY", 1_000)
+    tracemalloc.start()
+    with shelf.new_shelf() as own:
+        reference = Reference("", own)
+        for at in range(200):
+            text = f"{at} {'word ' * 2_000}"
+            reference.add("a", Row(at, (text,), item=text, prompt=text))
+        peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(reference.items) == 200
+    assert peak < 200 * len(text) / 4
+
+
+def test_a_model_is_the_same_if_its_texts_waited_on_disk_and_a_full_one_is_named(monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    given = {route: texts(route, SEEN[:30]) for route in (ROUTE, OLDER)}
+    held = identity.fit(given, prompts=SEEN[:30])
+    monkeypatch.setattr(shelf, "_IN_MEMORY", 1_000)
+    assert identity.fit(given, prompts=SEEN[:30]).id == held.id
+    monkeypatch.setattr(tempfile, "TemporaryFile", full)
+    with pytest.raises(TrueplumbError, match=r"No space left on device\).* TMPDIR"):
+        identity.fit(given)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.identity.archives import records, swapped
+from tests.scripted import tickets
 from trueplumb.identity.store import Store
 
 FROZEN = Path(__file__).with_name("frozen")
@@ -55,11 +56,12 @@ def test_rulings_are_byte_stable_and_their_certificates_outlive_a_move(run, scor
             lambda lines: [*lines[:2], lines[2].replace('"archive":"', '"archive":"x')],
             "is not the one",
         ),
-        (lambda lines: [*lines, "{"], "line 4: this is not a ruling"),
+        (lambda lines: [*lines, "{"], "line 4: this is not a usable ruling"),
     ],
 )
 def test_an_edited_or_removed_ruling_is_detected(run, score, store, change, message):
-    store.path.write_text("".join(change(store.path.read_text().splitlines(keepends=True))))
+    lines = store.path.read_text("utf-8").splitlines(keepends=True)
+    store.path.write_text("".join(change(lines)), "utf-8")
     for result in (
         run("identity", "rulings"),
         run("identity", "verify", "results/swap.json"),
@@ -96,7 +98,7 @@ def test_supersede_adds_a_ruling_and_edits_none(run, store):
 
 
 def test_an_edited_certificate_or_one_without_its_rulings_is_not_verified(run, store, write):
-    text = store.path.with_name("swap.json").read_text()
+    text = store.path.with_name("swap.json").read_text("utf-8")
     edited = write("edited.json", text.replace('"line": "SUBSTITUTED', '"line": "SAME-PRODUCER'))
     assert "was edited" in run("identity", "verify", edited).words
     shutil.rmtree(store.path.parent)
@@ -107,7 +109,7 @@ def test_an_edited_certificate_or_one_without_its_rulings_is_not_verified(run, s
 def test_a_certificate_replaces_no_other_file(run, write):
     notes = write("notes.json", "{}")
     assert run("identity", "certify", "--out", notes).code == 2
-    assert notes.read_text() == "{}"
+    assert notes.read_text("utf-8") == "{}"
 
 
 def test_withdrawing_a_ruling_withdraws_what_restates_it(run, store):
@@ -125,3 +127,22 @@ def test_a_file_of_several_windows_is_not_certified_by_one(run, score):
     result = run("identity", "certify", "archive.jsonl")
     assert result.code == 2
     assert "SUBSTITUTED, b" in result.err
+
+
+@pytest.mark.usefixtures("store")
+def test_a_mistyped_archive_is_named_as_a_missing_file(run):
+    for words in (["certify"], ["verify", "results/swap.json", "--archive"]):
+        result = run("identity", *words, "jnue.jsonl")
+        assert (result.code, result.err) == (
+            1,
+            "jnue.jsonl: there is no such file. Check the path.\n",
+        )
+
+
+def test_a_ruling_on_a_saved_run_is_certified_by_its_folder(run, write, tmp_path):
+    run("calibration", write("t.csv", tickets(30)), "--model", "mock")
+    (folder,) = tmp_path.glob("results/2*")
+    earlier = write("mock.jsonl", records()[:30])
+    assert run("identity", "score", folder, "--against", earlier).code == 0
+    assert run("identity", "certify", folder, "--out", "c.json").code == 0
+    assert run("identity", "verify", "c.json", "--archive", folder).code == 0

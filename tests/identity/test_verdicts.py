@@ -23,6 +23,8 @@ def test_a_true_archive_passes_and_says_that_it_has_no_window(model):
     assert found.interval[1] < 0.15
     assert 0.05 < found.details["least_share"] < 0.3
     assert found.details["ruling"]["reasons"] == ["NO_WINDOW"]
+    bound = f"{found.details['ruling']['share_at_most']:.1%}"
+    assert f"at most {bound} of them, with 95% confidence; a pass needs under 25%." in found.text
 
 
 def test_a_swap_is_measured_named_located_and_dated(model):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from trueplumb.evidence.findings import Finding
+from trueplumb.identity.wording import share_or_none
 from trueplumb.measures.decision_sections import lead_and_rest
 from trueplumb.phrases import exact_percent, figure, short_name
 from trueplumb.report.sections import (
@@ -41,22 +42,19 @@ def document(findings: Sequence[Finding]) -> Document:
             page += [Heading("Pairs of routes"), *_pairs(pairs, len(pairs), 80)]
             page += [Heading("Misses against false alarms"), *misses, _curves(curve)]
     sources = model.details["sources"]
-    screen.append(Notes([f"{source['name']}: {n}" for source in sources for n in source["notes"]]))
+    notes = [f"{source['name']}: {note}" for source in sources for note in source["notes"]]
+    readings = dict.fromkeys(f"Read with {s['reading']}." for s in sources if s["reading"])
+    screen.append(Notes([*notes, *readings]))
     rows = [
         [s["name"], s["route"] or "", s["window"] or "", s["reading"].replace("`", "")]
         for s in sources
     ]
     page += [
-        screen[-1],
+        Notes(notes),
         Heading("The reference"),
         Table(["Archive", "Route", "Window", "Read"], rows),
     ]
     return Document("Identity model", model.text, screen, page)
-
-
-def share_or_none(share: float | None) -> str:
-    """Write a least share."""
-    return "none" if share is None else exact_percent(share)
 
 
 def _pairs(pairs: Sequence[Finding], most: int, width: int) -> list[ScreenSection]:
@@ -77,8 +75,8 @@ def _pairs(pairs: Sequence[Finding], most: int, width: int) -> list[ScreenSectio
         Table(["A", "B", "AUROC", "By chance", "B in A", "A in B", ""], rows, range(2, 6)),
         Paragraph(
             f"AUROC is how often one of B's responses looks more like B than one of A's does. "
-            f'"B in A" is the least share of B that {size} responses of A would show four times in '
-            f"five, at a false-alarm rate of {far}.{shown}"
+            f'"B in A" is the smallest share of B that would be caught four times in five among '
+            f"{size} responses credited to A, at a false-alarm rate of {far}.{shown}"
         ),
     ]
 

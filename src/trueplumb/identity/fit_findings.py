@@ -115,10 +115,10 @@ def _headline(
     else:
         lead, rest = f"The model tells its {len(sides)} routes apart.", ""
     if known := sorted(least for least in leasts if least is not None):
-        worst = exact_percent(known[-1]) if len(known) == len(leasts) else "none"
+        worst = f"one of {exact_percent(known[-1])}" if len(known) == len(leasts) else "none"
         rest += (
-            f" From {ROWS} responses it resolves a swap of {exact_percent(known[0])} at "
-            f"best, and {worst} at worst."
+            f" In {ROWS} responses it would catch a swap of {exact_percent(known[0])} at best, "
+            f"and {worst} at worst."
         )
     return Finding(
         id="separation",
@@ -143,9 +143,9 @@ def _curve(sides: Sequence[Sequence[Sample]], scope: dict[str, str]) -> Finding:
         id="curve",
         scope=scope,
         n=ROWS,
-        text=f"How often a swap in {ROWS} responses is missed at each false-alarm rate, estimated "
-        "from the reference: the mean over the pairs, and the hardest pair. A coin misses all but "
-        "the false-alarm rate.",
+        text=f"How often a swap in {ROWS} responses would be missed, estimated from the reference. "
+        "Each cell gives the mean over the pairs, then the hardest pair. Guessing would miss all "
+        "but the false-alarm rate.",
         details={
             "fars": list(FARS),
             "swaps": list(SWAPS),

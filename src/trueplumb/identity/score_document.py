@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.identity.fit_document import share_or_none
 from trueplumb.identity.windows import moment
-from trueplumb.identity.wording import DOES_NOT_SHOW
+from trueplumb.identity.wording import DOES_NOT_SHOW, share_or_none
 from trueplumb.measures.decision_sections import lead_and_rest
 from trueplumb.phrases import counted, exact_percent, p_value, percent, short_name
 from trueplumb.report.sections import (
@@ -55,6 +54,8 @@ def document(findings: Sequence[Finding]) -> Document:
         page += [ruling, Notes(_notes(part)), *_details(part, by_id, minor=len(parts) > 1)]
     if len(parts) > 1:
         common.append(f"Each of the {len(parts)} rulings has the whole false-alarm rate to itself.")
+    readings = dict.fromkeys(part[0].details["ruling"]["reading"] for part in parts)
+    common += [f"Read with {reading}." for reading in readings if reading]
     page += [Heading("What this does not show"), Notes(list(DOES_NOT_SHOW.values()))]
     ruled = parts[0][0].details["ruling"]
     subject = ruled["route"] if len(parts) == 1 else counted(len(parts), "ruling")
@@ -115,7 +116,7 @@ def _signs(part: Sequence[Finding]) -> list[ScreenSection]:
         for sign in part
         if sign.id in _SIGNS
     ]
-    header = ["Sign", "Share", "By chance, up to", "Allowed", "Shown to be more"]
+    header = ["Sign", "Share", "By chance, up to", "Allowed", "More than allowed?"]
     return [Table(header, rows, (1, 2, 3))] if rows else []
 
 
@@ -123,14 +124,14 @@ def _rivals(rivals: Sequence[Finding]) -> Table:
     rows = [
         [
             rival.scope["rival"],
-            "cannot tell" if rival.value is None else percent(rival.value),
+            "cannot tell" if rival.value is None else f"{rival.value:.1%}",
             *map(percent, rival.details["looks_like"].values()),
             share_or_none(rival.details["least_share"]),
         ]
         for rival in rivals
     ]
     header = ["Candidate", "Its share", "Rows that look like it", "In the route's reference"]
-    return Table([*header, "In its own", "Least share resolved"], rows, range(1, 6))
+    return Table([*header, "In its own", "Smallest detectable swap"], rows, range(1, 6))
 
 
 def _suspects(finding: Finding, folded: str | None) -> Table:
@@ -138,13 +139,19 @@ def _suspects(finding: Finding, folded: str | None) -> Table:
         [str(r["line"]), r["item"], r["like"] or "", percent(r["in_reference"]), r["excerpt"]]
         for r in finding.details["rows"]
     ]
-    header = [finding.details["unit"].capitalize(), "Item", "Looks like", "Reference", "It begins"]
+    header = [
+        finding.details["unit"].capitalize(),
+        "Item",
+        "Looks like",
+        "As odd in the reference",
+        "It begins",
+    ]
     return Table(header, rows, (0, 3), folded)
 
 
 def _few_suspects(finding: Finding) -> Paragraph:
     lines = ", ".join(str(row["line"]) for row in finding.details["rows"][:_SUSPECTS_ON_SCREEN])
-    return Paragraph(f"Most suspect: {finding.details['unit']} {lines}. The report lists more.")
+    return Paragraph(f"Most suspect, by {finding.details['unit']}: {lines}. The report lists more.")
 
 
 def _odds_plot(rival: Finding) -> Plot:

@@ -15,7 +15,7 @@ from trueplumb.identity.ruling import WORTH_SAYING, Ruling, ruling_id
 from trueplumb.identity.scored import Facts, Scored
 from trueplumb.identity.settings import Settings
 from trueplumb.identity.signs import Sign
-from trueplumb.phrases import counted, exact_percent, listed, p_value, percent, quoted
+from trueplumb.phrases import counted, listed, p_value, percent, quoted
 from trueplumb.stats.mixture import Sample
 
 _EDGES = np.linspace(-8, 6, 15)
@@ -43,7 +43,7 @@ def findings_of(scored: Scored, settings: Settings, scope: dict[str, str]) -> li
 def _verdict(
     facts: Facts, decision: Decision, settings: Settings, scope: dict[str, str]
 ) -> Finding:
-    lead, ruling = wording.lead(facts, decision, settings), _ruling(facts, decision, settings)
+    lead, ruling = wording.lead(facts, decision), _ruling(facts, decision, settings)
     return Finding(
         id="identity",
         scope=scope,
@@ -145,8 +145,7 @@ def _least_share(
         scope=scope,
         value=decision.least,
         n=decision.tested[0],
-        text=f"{wording.resolution(facts, decision, settings)} That means finding it about four "
-        "times in five, in rows picked at random.",
+        text=wording.detectable(facts, decision, settings),
     )
 
 
@@ -194,7 +193,6 @@ def _rivals(scored: Scored, decision: Decision, scope: dict[str, str]) -> Iterat
     for at, rival in enumerate(decision.rivals):
         name, sides = scored.facts.rivals[at], (archive, own, others[at])
         here, usual, theirs = (float(s.weights @ (s.values[:, at] > 0)) / s.size for s in sides)
-        resolved = f"a swap of {exact_percent(rival.least)}" if rival.least else "no swap to it"
         yield Finding(
             id="rival",
             scope=scope | {"rival": name},
@@ -202,7 +200,7 @@ def _rivals(scored: Scored, decision: Decision, scope: dict[str, str]) -> Iterat
             n=round(archive.size),
             text=f"{percent(here)} of the responses look more like {name}'s, as do "
             f"{percent(usual)} of the route's own reference and {percent(theirs)} of that rival's. "
-            f"This archive could have resolved {resolved}.",
+            f"The smallest detectable swap to it is {wording.share_or_none(rival.least)}.",
             details={
                 "t": rival.t,
                 "least_share": rival.least,

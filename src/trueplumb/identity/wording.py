@@ -20,17 +20,14 @@ DOES_NOT_SHOW = {
 }
 
 
-def lead(facts: Facts, decision: Decision, settings: Settings) -> str:
+def lead(facts: Facts, decision: Decision) -> str:
     """Return the ruling's first sentence."""
     word, where = RULINGS[decision.verdict], f" in {facts.window}" if facts.window else ""
     if decision.verdict == "FAILS":
         return f"{word}: another producer answered for {facts.route}{where}."
     if decision.verdict == "HOLDS":
-        others = "by the other candidates" if facts.rivals else "changed"
-        limit = exact_percent(settings.fraction)
-        return (
-            f"{word}: {facts.route} wrote this archive{where}, with under {limit} of it {others}."
-        )
+        change = "swap" if facts.rivals else "change"
+        return f"{word}: the responses credited to {facts.route}{where} show no {change}."
     return (
         f"{word}: this archive cannot show whether {facts.route} wrote it{where}. "
         "This is not a pass."
@@ -43,21 +40,32 @@ def support(facts: Facts, decision: Decision, settings: Settings) -> list[str]:
         said = [_obstacle(name, facts, decision, settings) for name in decision.obstacles]
     else:
         said = [
-            _share(decision, settings),
+            _share(facts, decision, settings),
             *(_fired(name, facts, decision) for name in decision.fired),
         ]
-    return [*said, resolution(facts, decision, settings)]
+    # A copy was never tested, so what it could have shown is beside the point.
+    copied = "COPY_OF_REFERENCE" in decision.obstacles
+    return said if copied else [*said, detectable(facts, decision, settings)]
 
 
-def resolution(facts: Facts, decision: Decision, settings: Settings) -> str:
-    """Say what the archive could have resolved."""
+def detectable(facts: Facts, decision: Decision, settings: Settings) -> str:
+    """Say how small a swap the archive could have shown."""
     rate = f"at a false-alarm rate of {exact_percent(settings.far)}"
     if decision.least is None:
-        return f"No share of swapped responses would have been reliably found here, {rate}."
-    least = exact_percent(decision.least) + " of the tested rows" * (decision.unknown > 0.005)
-    if not facts.rivals:
-        return f"It could have resolved a plain change of {least}, {rate}."
-    return f"It could have resolved a swap of {least} to any other candidate, {rate}."
+        return f"No swap of any size would be reliably caught here, {rate}."
+    rows = "tested responses" if decision.unknown > 0.005 else "responses"
+    part = f"{exact_percent(decision.least)} of the {rows}"
+    change = (
+        f"Swapping {part} for any other candidate's"
+        if facts.rivals
+        else f"A plain change in {part}"
+    )
+    return f"{change} would be caught about four times in five, {rate}."
+
+
+def share_or_none(share: float | None) -> str:
+    """Write a smallest detectable swap."""
+    return "none" if share is None else exact_percent(share)
 
 
 def substitute(facts: Facts, decision: Decision) -> str | None:
@@ -65,22 +73,23 @@ def substitute(facts: Facts, decision: Decision) -> str | None:
     return None if decision.rival is None or decision.foreign else facts.rivals[decision.rival]
 
 
-def _share(decision: Decision, settings: Settings) -> str:
-    sure, share = sureness(settings.measure.alpha), f"{decision.share or 0:.1%}"
+def _share(facts: Facts, decision: Decision, settings: Settings) -> str:
+    sure = sureness(settings.measure.alpha)
     low, high = percent_bound(decision.low, up=False), percent_bound(decision.high, up=True)
+    estimate = f"The estimate is {decision.share or 0:.1%}"
+    if decision.chance:
+        estimate += f", where chance alone gives up to {decision.chance[1]:.1%}"
     if decision.verdict == "HOLDS":
-        chance = ""
-        if decision.chance:
-            chance = f"; 19 true archives in 20 get up to {decision.chance[1]:.1%}"
-        whose = "is by them" if decision.rivals else "has changed"
-        return f"At most {high} {whose}, {sure}. The estimate is {share}{chance}."
+        bound = f"At most {high} of them have changed"
+        if facts.rivals:
+            others = "The other candidate" + "s" * (len(facts.rivals) > 1)
+            bound = f"{others} wrote at most {high} of them"
+        limit = exact_percent(settings.fraction)
+        return f"{bound}, {sure}; a pass needs under {limit}. {estimate}."
     if decision.high == 1:
-        return (
-            f"At least {low} of the responses are another producer's, {sure}. The estimate "
-            f"is {share}."
-        )
-    whose = "look like other candidates'" if decision.fired[0] == "candidates" else "have changed"
-    return f"About {share} of the responses {whose}: from {low} to {high}, each end {sure}."
+        return f"At least {low} of the responses are another producer's, {sure}. {estimate}."
+    whose = "read like another candidate's" if decision.fired[0] == "candidates" else "have changed"
+    return f"Between {low} and {high} of the responses {whose}, each bound {sure}. {estimate}."
 
 
 def _fired(name: Name, facts: Facts, decision: Decision) -> str:
