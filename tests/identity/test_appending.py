@@ -18,7 +18,8 @@ FROZEN = Store(Path(__file__).with_name("frozen") / "published" / "rulings.jsonl
 DIES_BEFORE_THE_HEAD = """
 import os, pathlib, sys
 from trueplumb.identity.store import Store
-Store._write_head = lambda *_: os._exit(9)
+replace = pathlib.Path.replace
+pathlib.Path.replace = lambda old, new: os._exit(9) if new.suffix == ".head" else replace(old, new)
 Store(pathlib.Path(sys.argv[1])).supersede("latest", None, "Wrong file.")
 """
 
@@ -64,6 +65,7 @@ def test_a_writer_that_dies_with_the_lock_keeps_nobody_out(store):
     assert died.returncode == 9
     store.add(rulings(2))
     assert [entry.ruling.why for entry in store.entries()] == [None, "Wrong file.", None]
+    assert not list(store.path.parent.glob(".*.partial"))
 
 
 def test_writers_at_once_lose_nothing_and_a_reader_sees_a_whole_chain(store):

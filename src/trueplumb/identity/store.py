@@ -175,9 +175,13 @@ class Store:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """Keep other writers out. The lock dies with its process."""
+        """Keep other writers out, and clear up after any that was killed. Its lock died with it."""
+        unfinished = re.compile(rf"\.{re.escape(self.path.name)}(\.head)?\.\d+\.partial")
         try:
             with FileLock(self.path.with_name(f".{self.path.name}.lock"), timeout=_WAIT_SECONDS):
+                for path in self.path.parent.iterdir():
+                    if unfinished.fullmatch(path.name):
+                        path.unlink()
                 yield
         except Timeout:
             raise TrueplumbError(
