@@ -1,5 +1,7 @@
 """The errors that trueplumb raises on purpose. Each says where, what, and what to do."""
 
+import errno
+
 
 class TrueplumbError(Exception):
     """The root of every error that is about the input or the setting, not a fault of ours."""
@@ -23,3 +25,14 @@ class StoppedError(TrueplumbError):
 
 class CancelledError(StoppedError):
     """The user stopped a run."""
+
+
+def told(error: TrueplumbError | OSError | MemoryError) -> str:
+    """Return what a user is told of an error, be it ours or the system's."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this input. Measure a sample of its rows."
+    if isinstance(error, OSError) and error.strerror:
+        where = f"{error.filename}: " if error.filename else ""
+        mend = "Make room" if error.errno == errno.ENOSPC else "Mend that"
+        return f"{where}{error.strerror}. {mend}, and run the command again."
+    return str(error)

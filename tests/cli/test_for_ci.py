@@ -1,3 +1,4 @@
+import errno
 import os
 import random
 from xml.etree import ElementTree
@@ -98,3 +99,13 @@ def test_users_text_stays_text():
         1,
         0,
     ]
+
+
+def test_a_full_disk_is_told_with_the_files_name(measure_file, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    result = measure_file(rows(0.9, 0.9, 20), "--junit", "junit.xml")
+    assert result.code == 1
+    assert "junit.xml: No space left on device. Make room" in result.err

@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 from trueplumb.cli import calibration, demo, identity, judge, models, refactor, runs, serve, stress
 from trueplumb.cli.groups import add_command
-from trueplumb.errors import CancelledError, TrueplumbError, UsageError
+from trueplumb.errors import CancelledError, TrueplumbError, UsageError, told
 
 # The instruments come first in --help, whether they are commands or groups of them.
 _FIRST = ("demo", "serve", "calibration", "stress", "identity", "judge", "refactor")
@@ -86,7 +86,6 @@ def main(args: list[str] | None = None) -> None:
     except (TrueplumbError, OSError, MemoryError) as error:
         from trueplumb.cli.output import say
 
-        out_of_memory = "There is not enough memory for this input. Measure a sample of its rows."
-        say(out_of_memory if isinstance(error, MemoryError) else str(error))
+        say(told(error))
         cancelled = isinstance(error, CancelledError)
         sys.exit(2 if isinstance(error, UsageError) else 130 if cancelled else 1)

@@ -77,13 +77,14 @@ def verify(
 def rulings(*, rulings: Rulings = None, results: Results = RESULTS, as_json: Json = False) -> None:
     """List the rulings, oldest first. Exits with 1 if one was edited or removed."""
     from trueplumb.cli.output import print_json, print_sections
-    from trueplumb.identity.store import successor
+    from trueplumb.identity.store import successors
     from trueplumb.phrases import counted, short_name
     from trueplumb.report.sections import Paragraph, Table
     from trueplumb.runs.rulings import store_at
 
     entries = store_at(rulings, results).standing()
-    later = [getattr(successor(entries, entry), "id", None) for entry in entries]
+    replaced = successors(entries)
+    later = [getattr(replaced.get(entry.id), "id", None) for entry in entries]
     if as_json:
         found = [
             {"id": entry.id, "archive": entry.archive, "superseded_by": by, **entry.content}

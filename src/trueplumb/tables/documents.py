@@ -133,6 +133,9 @@ def parse_document(text: str, name: str, *, typed: bool = False) -> Any:
         return yaml.load(text, yaml.BaseLoader)  # noqa: S506 - BaseLoader builds only text
     except InputError:
         raise
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise InputError(f"{name}, line {line}: it holds a control character. Remove it.") from None
     except (yaml.YAMLError, ValueError, TypeError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""

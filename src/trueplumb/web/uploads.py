@@ -20,6 +20,7 @@ async def keep(uploads: Path, name: str, chunks: AsyncIterable[bytes]) -> str:
     if (
         not name.strip(". ")
         or re.search(r"[/\\\x00-\x1f]", name)
+        or Path(name).name != name
         or len(name.encode()) > _LONGEST_NAME
     ):
         raise InputError(

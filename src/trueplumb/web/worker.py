@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pydantic import BaseModel
 
 from trueplumb.engine.watching import Advance
-from trueplumb.errors import CancelledError, TrueplumbError
+from trueplumb.errors import CancelledError, TrueplumbError, told
 from trueplumb.web.orders import Work
 from trueplumb.web.site import Site
 
@@ -75,8 +75,7 @@ def main() -> None:
     except CancelledError:
         server.tell(done=True)
     except (TrueplumbError, OSError, MemoryError) as error:
-        message = str(error) or "There is not enough memory for this input. Use fewer rows."
-        server.tell(error=message, status=getattr(error, "status", 422), done=True)
+        server.tell(error=told(error), status=getattr(error, "status", 422), done=True)
 
 
 if __name__ == "__main__":
