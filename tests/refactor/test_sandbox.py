@@ -2,11 +2,13 @@
 
 import shutil
 import socket
+import subprocess
+import sys
 
 import pytest
 
 from tests.real_parts import lacking
-from tests.refactor.parts import FEE, save
+from tests.refactor.parts import FEE, SOUND, save
 from trueplumb.refactor.lab import ORIGINAL, Lab, Version
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.sandbox import LocalSandbox, is_isolated
@@ -72,3 +74,25 @@ def test_with_no_isolation_a_models_code_needs_the_flag(run, server, monkeypatch
 def test_the_report_says_when_nothing_confined_the_code(refactor):
     survey = refactor("def f(): return 1\n", "def f(): return 2\n", "--sandbox=none")["survey"]
     assert (survey["details"]["isolated"], "no isolation" in survey["text"]) == (False, True)
+
+
+# Only the instrument's own imports are put to the test, since other libraries ask for the platform.
+AS_ON_WINDOWS = """\
+import os, signal, sys
+import trueplumb.engine.recorded, trueplumb.measures.spending, trueplumb.report.report
+for name in ("resource", "fcntl", "pwd"):
+    sys.modules[name] = None
+del os.fork, os.killpg, signal.SIGKILL, signal.SIGALRM, signal.setitimer
+from trueplumb import refactor
+from trueplumb.errors import UsageError
+try:
+    refactor.measure("old.py", "new.py")
+except UsageError as error:
+    print(error)
+"""
+
+
+def test_a_system_that_cannot_fork_is_told_what_to_do(tmp_path):
+    save(tmp_path, {"old.py": FEE, "new.py": SOUND})
+    said = subprocess.check_output([sys.executable, "-c", AS_ON_WINDOWS], cwd=tmp_path, text=True)
+    assert "WSL" in said

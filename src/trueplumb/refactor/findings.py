@@ -6,7 +6,7 @@ from typing import Any
 
 from trueplumb.evidence.findings import Finding, Verdict
 from trueplumb.phrases import counted, listed, percent, quoted
-from trueplumb.refactor.guest.watching import FUNCTION
+from trueplumb.refactor.guest.describing import FUNCTION
 from trueplumb.refactor.records import CandidateRecord, Drift, Pin, Planted, ProbeRecord, Records
 from trueplumb.refactor.sandbox import is_isolated
 from trueplumb.refactor.wording import outcomes, plain

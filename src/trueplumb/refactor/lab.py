@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from trueplumb.refactor.guest.watching import Seen
+from trueplumb.refactor.guest.expecting import Seen
 from trueplumb.refactor.masking import masked
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.sandbox import Checkpoint, Job, Sandbox

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from trueplumb.refactor.guest.running import agrees
-from trueplumb.refactor.guest.watching import VARIES, Seen
+from trueplumb.refactor.guest.expecting import VARIES, Seen, agrees
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\w.+-]+|.""", re.DOTALL)
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from trueplumb.phrases import shortened
-from trueplumb.refactor.guest.watching import Seen
+from trueplumb.refactor.guest.expecting import Seen
 from trueplumb.refactor.lab import FEW, LIMIT, MANY, MORE, ORIGINAL, Lab, Result, Steps, is_fit
 from trueplumb.refactor.masking import varies
 from trueplumb.refactor.mutants import Lines, Mutant, mutants_of

@@ -6,8 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from trueplumb.phrases import shortened
-from trueplumb.refactor.guest.running import SLOW, agrees
-from trueplumb.refactor.guest.watching import Seen
+from trueplumb.refactor.guest.expecting import SLOW, Seen, agrees
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
 from trueplumb.refactor.lab import FEW, LIMIT, MANY, MORE, ORIGINAL, Lab, Result, is_fit
 from trueplumb.refactor.masking import first_difference, masked

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-from trueplumb.refactor.guest.watching import VARIES, Seen
+from trueplumb.refactor.guest.expecting import VARIES, Seen
 from trueplumb.refactor.lab import ZONE
 from trueplumb.refactor.program import Program
 
@@ -19,6 +19,9 @@ from types import SimpleNamespace
 from uuid import UUID
 
 import pytest"""
+# Every such file ends with a copy of these modules, less their titles and imports of one another.
+_COPIED = ("expecting", "describing", "watching")
+_UNCOPIED = re.compile(r"\A.*\n|^from \..*\n", re.MULTILINE)
 
 
 class Case(NamedTuple):
@@ -34,7 +37,6 @@ def pytest_file(
     about: str, cases: Sequence[Case], program: Program, fields: Mapping[str, list[str]]
 ) -> bytes:
     """Return the tests, and after them their fixtures and the code that watches a call."""
-    own = files("trueplumb.refactor")
     modules = {program.module(case.file): case.file for case in cases}
     settings = {
         "PATHS": list(program.paths),
@@ -43,20 +45,20 @@ def pytest_file(
         "FIELDS": dict(fields),
         "ZONE": ZONE,
     }
-    watching = own.joinpath("guest/watching.py").read_text(encoding="utf-8").partition('"""\n\n')[2]
-    # The watcher's modules would hide the classes of the same names that the probes use.
-    watching = re.sub(r"(?m)^import (datetime|time)$", r"import \1 as _\1", watching)
-    watching = re.sub(r"(?<![\w.])(datetime(?=\.)|time(?=, \"sleep\"))", r"_\1", watching)
     parts = [
         f'"""{about}\n\nRun it from the folder that holds the program. To test a rewrite that lies '
         "elsewhere,\n"
         'name its file in the environment variable PINNED_FILE.\n"""\n\n'
         f"{_IMPORTS}\n\n" + "\n".join(f"{name} = {value!r}" for name, value in settings.items()),
         *_tests(cases, program),
-        own.joinpath("fixtures.txt").read_text(encoding="utf-8").rstrip(),
-        watching,
+        _text("fixtures.txt").rstrip(),
+        *(_UNCOPIED.sub("", _text(f"guest/{name}.py")).strip() for name in _COPIED),
     ]
-    return "\n\n\n".join(parts).encode(errors="backslashreplace")
+    return ("\n\n\n".join(parts) + "\n").encode(errors="backslashreplace")
+
+
+def _text(name: str) -> str:
+    return files("trueplumb.refactor").joinpath(name).read_text(encoding="utf-8")
 
 
 def _tests(cases: Sequence[Case], program: Program) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.refactor.guest.watching import Seen
+from trueplumb.refactor.guest.expecting import Seen
 
 STAGE = "stage"
 # The engine writes entries of that kind too.

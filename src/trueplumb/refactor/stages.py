@@ -11,7 +11,7 @@ from trueplumb.errors import CancelledError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.phrases import counted, listed
 from trueplumb.refactor import pinning
-from trueplumb.refactor.guest.running import agrees
+from trueplumb.refactor.guest.expecting import agrees
 from trueplumb.refactor.inputs.reading import read_probe
 from trueplumb.refactor.lab import Version
 from trueplumb.refactor.marking import Marked, Place, touched

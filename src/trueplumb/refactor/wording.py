@@ -4,7 +4,8 @@ import ast
 import unicodedata
 from itertools import takewhile
 
-from trueplumb.refactor.guest.watching import BUILT_IN, Seen
+from trueplumb.refactor.guest.expecting import Seen
+from trueplumb.refactor.guest.watching import BUILT_IN
 from trueplumb.refactor.masking import first_difference
 from trueplumb.refactor.records import Drift
 

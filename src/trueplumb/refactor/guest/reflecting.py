@@ -14,8 +14,8 @@ import typing
 from pathlib import PurePath
 from typing import Any
 
+from .describing import is_frozen
 from .versions import NAMES
-from .watching import is_frozen
 
 Shape = dict[str, Any]
 UNKNOWN: Shape = {"is": "unknown"}

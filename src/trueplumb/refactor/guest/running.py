@@ -15,11 +15,12 @@ from types import CodeType
 from typing import Any
 
 from .confining import forbid_processes
+from .describing import exception_name
+from .expecting import SLOW, Seen, agrees
 from .tracing import Trace
 from .versions import Version
-from .watching import Like, Seen, Watch, exception_name
+from .watching import Watch
 
-SLOW = "by running out of time"
 _SIZE = 1 << 23
 # The bytes written so far, and which of a probe's versions is running.
 _HEAD = struct.Struct("II")
@@ -168,11 +169,6 @@ class Runner:
         if stuck or -code in (signal.SIGPROF, signal.SIGALRM):
             return SLOW
         return f"with the exit code {code}" if code >= 0 else f"by {signal.Signals(-code).name}"
-
-
-def agrees(expected: list[Seen], seen: list[Seen]) -> bool:
-    """Say whether a run is as expected, wherever that does not vary."""
-    return expected == seen or seen == [{a: Like(t) for a, t in own.items()} for own in expected]
 
 
 def _outcome(seen: Seen) -> int:

@@ -14,9 +14,10 @@ from typing import Any
 
 from .clock import put_forward
 from .confining import confine
+from .describing import exception_name
 from .running import Runner
 from .versions import Version
-from .watching import Watch, exception_name
+from .watching import Watch
 
 _LONGEST_IMPORT = 60
 

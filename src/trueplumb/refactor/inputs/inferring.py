@@ -7,16 +7,10 @@ from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 
 from trueplumb.refactor.inputs.builtins import call_of_function, call_of_method
+from trueplumb.refactor.inputs.operators import OF_DATES, arithmetic, of_constant, of_time, tested
 from trueplumb.refactor.inputs.uses import Use, read_docstring
+from trueplumb.refactor.units import Function
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
-_OF_DATES = {"year": "date", "month": "date", "day": "date", "hour": "datetime"}
-_OF_DATES |= {
-    "minute": "datetime",
-    "tzinfo": "datetime",
-    "days": "timedelta",
-    "seconds": "timedelta",
-}
 _ANNOTATIONS = ("int", "float", "str", "bool", "date", "datetime", "Decimal", "list", "dict", "set")
 
 
@@ -50,19 +44,19 @@ class _Walk:
         self._uses, self._names, self._original = uses, ChainMap[str, Use](), original
         self.instances: dict[str, Use] = defaultdict(Use)
         self._results: dict[str, Use] = defaultdict(Use)
-        self._functions: dict[str, _Function] = {}
+        self._functions: dict[str, Function] = {}
         self._current = ""
         self._sums: list[tuple[Use, ...]] = []
         for node in tree.body:
             own = node.body if isinstance(node, ast.ClassDef) else [node]
             owner = f"{node.name}." if isinstance(node, ast.ClassDef) else ""
-            self._functions |= {owner + f.name: f for f in own if isinstance(f, _Function)}
-        self._block([node for node in tree.body if not isinstance(node, _Function | ast.ClassDef)])
+            self._functions |= {owner + f.name: f for f in own if isinstance(f, Function)}
+        self._block([node for node in tree.body if not isinstance(node, Function | ast.ClassDef)])
         for name, function in self._functions.items():
             self._function(name, function)
         for holder in (tree, *tree.body, *self._functions.values()):
-            if isinstance(holder, ast.Module | ast.ClassDef | _Function):
-                self._block(examples_in(ast.get_docstring(holder) or ""))
+            if isinstance(holder, ast.Module | ast.ClassDef | Function):
+                self._block(_examples_in(ast.get_docstring(holder) or ""))
         self._join_texts()
 
     def called(self, name: str, args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> Use:
@@ -80,7 +74,7 @@ class _Walk:
     def value(self, node: ast.expr | None) -> Use:
         match node:
             case ast.Constant(value):
-                return _constant(value)
+                return of_constant(value)
             case ast.Name(name):
                 return self._names.get(name, Use()).root
             case ast.Attribute(owner, name):
@@ -99,13 +93,13 @@ class _Walk:
                 return self._combined(self.value(left), operator, self.value(right))
             case ast.UnaryOp(operator, operand):
                 own = self.value(operand)
-                return _tested(own) if isinstance(operator, ast.Not) else own.vote("number")
+                return tested(own) if isinstance(operator, ast.Not) else own.vote("number")
             case ast.BoolOp(ast.Or(), [first, ast.Constant() | ast.List() | ast.Dict() as last]):
                 return self.value(first).vote("None", 1).same(self.value(last))
             case ast.BoolOp(_, values):
-                return [_tested(self.value(value)) for value in values][-1]
+                return [tested(self.value(value)) for value in values][-1]
             case ast.IfExp(test, body, other):
-                _tested(self.value(test))
+                tested(self.value(test))
                 return self.value(body).same(self.value(other))
             case ast.NamedExpr(target, value):
                 return self._bind(target, self.value(value))
@@ -120,7 +114,7 @@ class _Walk:
         return self._collection(node)
 
     def _combined(self, left: Use, operator: ast.operator, right: Use) -> Use:
-        made = _arithmetic(left, operator, right)
+        made = arithmetic(left, operator, right)
         self._sums += [(left, right, made)] * isinstance(operator, ast.Add)
         return made
 
@@ -158,7 +152,7 @@ class _Walk:
                 for loop in node.generators:
                     self._bind(loop.target, self.value(loop.iter).part("item"))
                     for test in loop.ifs:
-                        _tested(self.value(test))
+                        tested(self.value(test))
                 if isinstance(node, ast.DictComp):
                     made.vote("dict").part("key").same(self.value(node.key))
                     made.part("value").same(self.value(node.value))
@@ -178,7 +172,7 @@ class _Walk:
         others = (*function.args.kwonlyargs, function.args.vararg)
         return found | {arg.arg: self._uses.of(name, arg.arg) for arg in others if arg}
 
-    def _function(self, name: str, function: _Function) -> None:
+    def _function(self, name: str, function: Function) -> None:
         parameters, args = self._parameters(name), function.args
         self._names, outer, self._current = (
             self._names.new_child({**parameters}),
@@ -215,7 +209,7 @@ class _Walk:
                     self._bind(target, self.value(source).part("item"))
                     self._block([*body, *other])
                 case ast.If(test, body, other) | ast.While(test, body, other):
-                    _tested(self.value(test))
+                    tested(self.value(test))
                     self._block([*body, *other])
                 case ast.Return(value) if not _is_none(value):
                     self._results[self._current].same(self.value(value))
@@ -255,8 +249,8 @@ class _Walk:
         return use.root
 
     def _attribute(self, owner: Use, name: str) -> Use:
-        if name in _OF_DATES and all(owner is not own.root for own in self.instances.values()):
-            _of_time(owner, _OF_DATES[name])
+        if name in OF_DATES and all(owner is not own.root for own in self.instances.values()):
+            of_time(owner, OF_DATES[name])
             return Use("int")
         own = owner.part(("attribute", name))
         own.names.append(name)
@@ -331,7 +325,7 @@ class _Walk:
         return (found or Use()).root
 
 
-def examples_in(docstring: str) -> list[ast.stmt]:
+def _examples_in(docstring: str) -> list[ast.stmt]:
     """Return the statements of a docstring's examples."""
     found = []
     with contextlib.suppress(ValueError, SyntaxError):
@@ -344,47 +338,3 @@ def examples_in(docstring: str) -> list[ast.stmt]:
 
 def _is_none(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
-
-
-def _constant(value: object) -> Use:
-    kind = type(value).__name__
-    use = Use(
-        {"int": "number", "NoneType": "absent"}.get(kind, kind), weight=3 if kind == "str" else 2
-    )
-    use.constants.append(value)
-    return use
-
-
-def _tested(use: Use) -> Use:
-    use.vote("tested", 1)
-    return Use("bool")
-
-
-def _of_time(use: Use, kind: str) -> None:
-    use.vote(kind, 3)
-    for operand in use.root.operands if kind == "timedelta" else ():
-        operand.vote("date", 3)
-
-
-def _arithmetic(left: Use, operator: ast.operator, right: Use) -> Use:
-    made, pairs = Use(), ((left.root, right.root), (right.root, left.root))
-    if left.root.votes["str"] >= 2 and isinstance(operator, ast.Mod):
-        return Use("str")
-    for own, other in pairs:
-        if isinstance(operator, ast.Mult) and (own.votes["str"] or own.votes["list"]):
-            other.vote("int", 3)
-            return own
-        if isinstance(operator, ast.Add | ast.Sub) and own.votes["timedelta"]:
-            return other.vote("date", 1 if other.votes["timedelta"] else 3)
-        if isinstance(operator, ast.Add) and (own.votes["str"] >= 2 or own.votes["list"]):
-            return own.same(other)
-    if isinstance(operator, ast.BitOr | ast.BitAnd | ast.BitXor):
-        return left.same(right).vote("bits")
-    whole = isinstance(operator, ast.FloorDiv | ast.Mod | ast.LShift | ast.RShift)
-    made.operands += [left, right] if isinstance(operator, ast.Sub) else []
-    for own, _ in pairs:
-        own.vote("int" if whole else "number", 2.5 if whole else 1.6)
-        own.near.append(made)
-        # What is added is of one kind with the sum. A factor need not be.
-        made.near += [own] * (isinstance(operator, ast.Add | ast.Sub) or bool(own.constants))
-    return made.vote("number")

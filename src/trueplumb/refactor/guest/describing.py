@@ -1,0 +1,190 @@
+"""A value, in words that two versions of a program can be compared by."""
+
+import collections
+import collections.abc
+import enum
+import operator
+import re
+import types
+from datetime import date, time
+from typing import Any
+
+FUNCTION = "<a function>"
+CONTAINERS = (list, dict, set, bytearray, collections.deque)
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+_PLAIN = frozenset({str, float, bool, bytes, complex, type(None)})
+_VIEWS = (collections.abc.MappingView, collections.abc.Sequence, collections.abc.Set)
+_BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
+_MESSAGE = re.compile(r"message|msg|detail|description|text|reason|\(\)")
+_MOST_OBJECTS, _DEEPEST = 50_000, 40
+
+
+class Describer:
+    """Writes a value with its types and order, and notes each mutable object that it meets."""
+
+    def __init__(self, fields: dict[str, list[str]]) -> None:
+        self.fields = fields
+        self.owners: dict[int, tuple[str, object]] = {}
+        self.shared: list[str] = []
+        self.iterators: list[Any] = []
+        self.receiver: object = None
+        self.changeable = False
+        self._open: set[int] = set()
+        self._objects = self._instances = 0
+
+    def __call__(self, value: Any, path: str) -> str:
+        """Describe a value. `path` says where it was found, should it turn up again."""
+        self.shared, self.iterators, self.changeable, self._objects = [], [], False, 0
+        return self._text(value, path)
+
+    def _text(self, value: Any, path: str, key: object = None) -> str:
+        kind = type(value)
+        if kind in _PLAIN:
+            return repr(value)
+        if kind is int:
+            return repr(value) if value.bit_length() < 10_000 else hex(value)
+        if value is self.receiver:
+            return "the object itself"
+        self._objects += 1
+        if id(value) in self._open or len(self._open) > _DEEPEST or self._objects > _MOST_OBJECTS:
+            return "..."
+        self._open.add(id(value))
+        try:
+            return self._compound(value, path if key is None else f"{path}[{key}]")
+        except Exception as error:
+            return f"a {kind.__name__} that cannot be read ({type(error).__name__})"
+        finally:
+            self._open.discard(id(value))
+
+    def _compound(self, value: Any, path: str) -> str:
+        kind, name = type(value), type(value).__name__
+        if isinstance(value, CONTAINERS):
+            self._note(value, path)
+        if isinstance(value, enum.Enum):
+            return f"{name}.{value.name}"
+        if isinstance(value, (date, time)):
+            return f"{name}({value.isoformat()!r})"
+        if isinstance(value, (str, bytes, bytearray, int, float, range)):
+            return f"{name}({str(value)!r})" if kind is not range else repr(value)
+        if kind is not list and kind is not dict and (other := self._other(value, path)):
+            return other
+        if isinstance(value, collections.abc.Mapping):
+            keys = [self._text(key, path, "key") for key in value]
+            items = [
+                f"{key}: {self._text(item, path, key)}"
+                for key, item in zip(keys, value.values(), strict=False)
+            ]
+        elif isinstance(value, (set, frozenset)):
+            items = sorted(self._text(item, path, "item") for item in value)
+        else:
+            items = [self._text(item, path, at) for at, item in enumerate(value)]
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            items = [f"{n}={item}" for n, item in zip(value._fields, items, strict=False)]
+        items += _settings(value)
+        inner = ", ".join(items) + "," * (kind is tuple and len(items) == 1)
+        plain = kind in _BRACKETS and (items or kind is not set)
+        return _BRACKETS[kind].format(inner) if plain else f"{name}({inner})"
+
+    def _other(self, value: Any, path: str) -> str | None:
+        """Describe what is no collection."""
+        name = type(value).__name__
+        if isinstance(value, (*_VIEWS, collections.abc.Mapping)):
+            return None
+        if isinstance(value, collections.abc.Iterator):
+            self.changeable, given = True, path.startswith("argument")
+            self.iterators.append(value)
+            return (
+                f"an iterator with {operator.length_hint(value)} left" if given else "an iterator"
+            )
+        if isinstance(value, (type, types.ModuleType)):
+            return f"the {name} {value.__name__.rpartition('.')[2]}"
+        if isinstance(value, BaseException):
+            return exception_name(value)
+        if callable(value) and name not in self.fields:
+            return FUNCTION
+        if hasattr(value, "tolist"):
+            self.changeable = True
+            return f"{name}({self._text(value.tolist(), '')})"
+        return self._instance(value, path)
+
+    def _instance(self, value: Any, path: str) -> str:
+        kind, stored = type(value), dict(getattr(value, "__dict__", {}))
+        for base in kind.__mro__:
+            slots = vars(base).get("__slots__", ())
+            for slot in [slots] if isinstance(slots, str) else slots:
+                if not slot.startswith("__") and hasattr(value, slot):
+                    stored[slot] = getattr(value, slot)
+        names = [n for base in kind.__mro__[::-1] for n in self.fields.get(base.__name__, ())]
+        own_repr = getattr(kind, "__repr__") is not object.__repr__  # noqa: B009
+        if not names and (not own_repr or kind is types.SimpleNamespace or _is_dataclass(kind)):
+            names = sorted(name for name in stored if not name.startswith("_"))
+            if stored and not names:
+                self.changeable = True
+                parts = (self._text(own, path and f"{path}.<private>") for own in stored.values())
+                return f"{kind.__name__}({', '.join(sorted(parts))})"
+        if not names:
+            return ADDRESS.sub("", repr(value)) if own_repr else f"{kind.__name__}()"
+        self.changeable = True
+        if not is_frozen(kind) and any(not name.startswith("_") for name in stored):
+            self._note(value, path)
+        # A property may make another instance, whose own properties would never end.
+        names = [
+            name
+            for name in dict.fromkeys(names)
+            if name in stored or self._instances < (1 if name.endswith("()") else 2)
+        ]
+        self._instances += 1
+        try:
+            fields = (f"{name}={self._field(value, name, path)}" for name in names)
+            return f"{kind.__name__}({', '.join(fields)})"
+        finally:
+            self._instances -= 1
+
+    def carried(self, error: BaseException) -> str:
+        """Describe the public fields of one of the program's exceptions, but for its message."""
+        names = (n for base in type(error).__mro__ for n in self.fields.get(base.__name__, ()))
+        kept = (name for name in dict.fromkeys(names) if not _MESSAGE.search(name))
+        return ", ".join(f"{name}={self._field(error, name, '')}" for name in kept)
+
+    def _field(self, value: Any, name: str, path: str) -> str:
+        try:
+            own = getattr(value, name[:-2])() if name.endswith("()") else getattr(value, name)
+            return self._text(own, path and f"{path}.{name}")
+        except Exception as error:
+            return f"<{type(error).__name__}>"
+
+    def _note(self, value: object, path: str) -> None:
+        self.changeable = True
+        owner = self.owners.setdefault(id(value), (path, value))[0]
+        within = (sharer.partition(" is ")[0] for sharer in self.shared[-1:])
+        if owner != path and not any(path.startswith((f"{w}[", f"{w}.")) for w in within):
+            self.shared.append(f"{path} is {owner}")
+
+
+def _settings(collection: Any) -> list[str]:
+    """Return what decides how a collection goes on, beside its items."""
+    if isinstance(collection, collections.deque) and collection.maxlen is not None:
+        return [f"maxlen={collection.maxlen}"]
+    if isinstance(collection, collections.defaultdict) and collection.default_factory:
+        made = collection.default_factory()
+        return [f"default={repr(made) if type(made) in {*_PLAIN, int} else type(made).__name__}"]
+    return []
+
+
+def _is_dataclass(kind: type) -> bool:
+    return hasattr(kind, "__dataclass_fields__")
+
+
+def is_frozen(kind: type) -> bool:
+    """Say whether a class is a frozen dataclass."""
+    return getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+
+
+def exception_name(error: BaseException) -> str:
+    """Name an exception's nearest public type, with the built-in one that catches it."""
+    kind = next(base for base in type(error).__mro__ if not base.__name__.startswith("_"))
+    built_in = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+    if isinstance(error, SystemExit):
+        return f"SystemExit({error.code!r})"
+    return kind.__name__ if kind is built_in else f"{kind.__name__}({built_in.__name__})"
