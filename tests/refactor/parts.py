@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+FROZEN = Path(__file__).parent / "frozen" / "format-1"
 FEE = """\
 def fee(days: int) -> int:
     if days <= 0:

@@ -121,6 +121,7 @@ def test_a_sound_rewrite_holds_with_its_counts(found, name):
 def test_what_varies_is_flaky_and_no_drift(found, name):
     (pins,) = (f for f in found if f["id"] == "pins" and f["scope"]["function"] == f"{name}_")
     assert pins["details"]["flaky"] > 0
+    assert pins["details"]["runs"] == {"clock": 12, "set_order": 52}[name]
     assert by_function(found)[f"{name}_"]["verdict"] != "FAILS"
 
 
@@ -230,11 +231,14 @@ class Spot:
 """
 
 
+def version(text, side):
+    return re.sub(r"«(.*?)\|(.*?)»", rf"\{side}", text)
+
+
 @pytest.fixture(scope="module")
 def around(tmp_path_factory):
     folder = tmp_path_factory.mktemp("around")
-    for side in (1, 2):
-        save(folder, {f"v{side}.py": re.sub(r"«(.*?)\|(.*?)»", rf"\{side}", AROUND)})
+    save(folder, {f"v{side}.py": version(AROUND, side) for side in (1, 2)})
     report = refactor.measure(folder / "v1.py", folder / "v2.py", seconds=2.5)
     return by_function([finding.model_dump() for finding in report])
 
@@ -294,4 +298,56 @@ def test_a_change_is_followed_into_files_that_did_not_change(tmp_path):
     assert whole.details["gaps"] == [
         "shop/__init__.py no longer exports make.",
         "What changed in rates.json was not examined.",
+    ]
+
+
+CLASSES_MET = {
+    "__init__.py": "",
+    "rates.json": "«1|2»",
+    "notes.txt": "«1|2»",
+    "bases.py": "class Base(Exception): pass\nclass Lost(«Base|Exception»): pass\n",
+    "late.py": "from .bases import Base\nclass Late(«Base|Exception»): pass\n",
+    "heirs.py": "from .bases import Lost\nclass Heir(Lost): pass\n",
+    "api.py": """
+from dataclasses import dataclass
+from . import heirs
+from .bases import Base
+
+class Refused(«Base|Exception»): pass
+class _Both(Base«, KeyError|»): pass
+class Home: FILE, DATA = __file__, "rates.json"
+
+@dataclass«(frozen=True)|»
+class _Sum:
+    n: int
+
+def pay(n: int): raise Refused(«n + 1|1 + n»)
+def heir(n: int): raise heirs.Heir(«n + 1|1 + n»)
+def both(n: int): raise _Both(n)
+def summed(n: int): return _Sum(«n + 1|1 + n»)
+def inside(n: int): return _Sum(«n + 1|1 + n»).n, Home.DATA
+def late(n: int):
+    from .late import Late
+    raise Late(«n + 1|1 + n»)
+""",
+}
+
+
+def test_a_named_function_answers_for_the_classes_that_its_callers_meet(tmp_path):
+    for side in (1, 2):
+        save(tmp_path / f"{side}/shop", {f: version(t, side) for f, t in CLASSES_MET.items()})
+    said = {
+        "pay": "only the original's Refused is a kind of Base",
+        "heir": "only the original's Heir is a kind of Base",
+        "late": "only the original's Late is a kind of Base",
+        "summed": "only the original's _Sum can be hashed",
+        "both": "It fails",
+        "inside": "No drift in",
+    }
+    report = refactor.measure(tmp_path / "1", tmp_path / "2", function=[*said], seconds=0.1)
+    own = by_function([finding.model_dump() for finding in report])
+    assert [name for name in said if said[name] not in own[f"shop.api.{name}"]["text"]] == []
+    assert [name for name in own if own[name]["verdict"] == "HOLDS"] == ["shop.api.inside"]
+    assert report["refactor"].details["gaps"] == [
+        "What changed in shop/rates.json was not examined."
     ]

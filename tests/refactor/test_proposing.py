@@ -41,6 +41,8 @@ def test_each_rewrite_gets_a_verdict_and_a_failed_model_falls_back(propose, run,
         "bold-drifts.py",
     }
     assert run("verify").code == 0
+    asking = (bundle_of() / "report.md").read_text("utf-8").partition("The asking")[2]
+    assert ("requests sent" in asking, "decisions" in asking) == (True, False)
 
 
 def test_a_dry_run_and_a_low_ceiling_send_nothing(propose, server, monkeypatch):

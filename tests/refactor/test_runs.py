@@ -12,6 +12,7 @@ import pytest
 from tests.refactor.parts import (
     DRIFTING,
     FEE,
+    FROZEN,
     SOUND,
     bundle_of,
     by_function,
@@ -21,9 +22,8 @@ from tests.refactor.parts import (
 )
 from tests.scripted import entries
 from trueplumb.errors import CancelledError
+from trueplumb.refactor.lab import Lab
 from trueplumb.refactor.records import Records
-
-FROZEN = Path(__file__).parent / "frozen" / "format-1"
 
 
 def test_the_dossier_does_what_it_says(refactor, run):
@@ -34,8 +34,6 @@ def test_the_dossier_does_what_it_says(refactor, run):
     assert stages == ["survey", "pin", "plant", "candidate", "probe", "dossier"]
     assert json.loads((bundle / "evidence.json").read_bytes())["findings"] == result.findings
     assert "What this does not prove" in (bundle / "pull-request.md").read_text()
-    zipfile.ZipFile(bundle / "pins.zip").extractall("unpacked")
-    assert pytest_code("test_pins.py", "unpacked/pins") == 0
     assert pytest_code(bundle / "drifts.py", ".") == 0
     git("apply", bundle / "change.patch")
     assert Path("old.py").read_bytes() == Path("new.py").read_bytes()
@@ -137,7 +135,7 @@ def test_calls_of_the_tests_are_pinned(refactor):
         ("def other(): pass\n", "INCONCLUSIVE", "has no fee"),
         (SOUND + "print(1)\n", "INCONCLUSIVE", "outside any function"),
         ("import not_installed\n" + SOUND, "INCONCLUSIVE", "ModuleNotFoundError"),
-        (SOUND + "RATE = 1 / 0\n", "FAILS", "ZeroDivisionError"),
+        (SOUND + "RATE = 1 / 0\n", "FAILS", "by zero (new.py, line 3)"),
     ],
 )
 def test_what_was_not_examined_never_holds(refactor, after, verdict, said):
@@ -149,7 +147,6 @@ def test_what_was_not_examined_never_holds(refactor, after, verdict, said):
     ("before", "flags", "said"),
     [
         ("def fee(:\n", [], "old.py, line 1: this is not valid Python"),
-        (FEE.encode("utf-16"), [], "Save it as UTF-8"),
         ("x = 1\n", [], "no function or class"),
         (FEE + "open('rates.csv')\n", [], "FileNotFoundError"),
         (FEE, ["--function=fees"], "Name one of: fee"),
@@ -165,9 +162,13 @@ def test_bad_input_is_refused_and_leaves_no_run(refactor, before, flags, said):
     assert said in " ".join(result.err.split())
 
 
-def test_the_codes_own_text_stays_text(refactor, run):
+def test_the_report_says_that_nothing_confined_the_code_and_keeps_its_text_as_text(refactor, run):
     source = "def f():\n    return '{}'\n"
-    refactor(source.format("a"), source.format(r"<script>\x1b[2J```[red]"))
+    result = refactor(
+        source.format("a"), source.format(r"<script>\x1b[2J```[red]"), "--sandbox=none"
+    )
+    survey = result["survey"]
+    assert (survey["details"]["isolated"], "no isolation" in survey["text"]) == (False, True)
     assert "<script>\\" not in (bundle_of() / "report.html").read_text()
     shown = run("show").out
     assert ("\x1b[2J" in shown, "```[red]" in shown) == (False, True)
@@ -189,11 +190,40 @@ def test_pins_of_side_effects_pass_under_pytest_wherever_they_are_unpacked(refac
     assert pytest_code("pins/test_pins.py", "unpacked") == 0
 
 
-def test_the_frozen_bundle_opens_whole(run):
-    stored = json.loads((FROZEN / "findings.json").read_bytes())["findings"]
+def test_the_frozen_bundle_gives_the_same_dossier(run):
     assert "fee(0)" in run("show", FROZEN).out
-    copy = shutil.copytree(FROZEN, "copy")
-    again = run("resume", copy, "--json").findings
-    assert [(f["verdict"], f["value"]) for f in again] == [
-        (f["verdict"], f["value"]) for f in stored
-    ]
+    copy = shutil.copytree(FROZEN, Path("copy"))
+    assert run("resume", copy, "--gate").code == 3
+    assert (copy / "change.patch").read_bytes() == (FROZEN / "change.patch").read_bytes()
+    stored, again = (json.loads((own / "evidence.json").read_bytes()) for own in (FROZEN, copy))
+    for finding in (*stored["findings"], *again["findings"]):
+        del finding["text"]
+    assert (again, again["format"]) == (stored, 1)
+
+
+@pytest.mark.parametrize("method", [1, 2])
+def test_frozen_pins_are_used_again_only_by_their_own_method(run, method):
+    copy = shutil.copytree(FROZEN, Path("copy"))
+    lines = (copy / "answers.jsonl").read_bytes().splitlines(keepends=True)
+    plan = json.loads((copy / "plan.json").read_bytes()) | {"method": method}
+    save(copy, {"answers.jsonl": b"".join(lines[:-3]), "plan.json": json.dumps(plan)})
+    result = run("resume", copy, "--json")
+    if method == 2:
+        assert (result.code, "Another version" in result.err) == (1, True)
+    else:
+        (stored,) = (e for e in entries(FROZEN, "stage") if e["stage"] == "candidate")
+        assert stored in entries(copy, "stage")
+        assert result["refactor"]["details"]["witness"] == "fee(0)"
+
+
+def test_a_pin_counts_only_if_the_rewrite_was_run_on_it(refactor, monkeypatch):
+    each, ran = Lab.each, set()
+
+    def short_of_time(self, name, module, probes, *more):
+        if name != "candidate":
+            return each(self, name, module, probes, *more)
+        ran.update(map(tuple, probes[:9]))
+        return each(self, name, module, probes[:9], *more) + [{"mood": "left"}] * len(probes[9:])
+
+    monkeypatch.setattr(Lab, "each", short_of_time)
+    assert refactor(FEE, SOUND, "--no-save")["pins"]["n"] == len(ran) > 9

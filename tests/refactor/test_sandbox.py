@@ -71,11 +71,6 @@ def test_with_no_isolation_a_models_code_needs_the_flag(run, server, monkeypatch
     assert "--sandbox none" in " ".join(result.err.split())
 
 
-def test_the_report_says_when_nothing_confined_the_code(refactor):
-    survey = refactor("def f(): return 1\n", "def f(): return 2\n", "--sandbox=none")["survey"]
-    assert (survey["details"]["isolated"], "no isolation" in survey["text"]) == (False, True)
-
-
 # Only the instrument's own imports are put to the test, since other libraries ask for the platform.
 AS_ON_WINDOWS = """\
 import os, signal, sys

@@ -19,6 +19,10 @@ from trueplumb.report.sections import (
 )
 
 _ON_SCREEN, _THIN_ON_SCREEN, _LINES_ON_SCREEN = 12, 3, 6
+_TERMS = (
+    "A probe is an input that both versions ran, and a pin one whose result is kept as a test. The "
+    "lines are those that changed. The bugs were planted in the original, to test the pins."
+)
 _NOT_PROVED = (
     "That the versions agree on every input. Only the probes were run, and a search can miss a "
     "rare value.",
@@ -37,7 +41,7 @@ def document_of(findings: Sequence[Finding]) -> Document:
     ]
     screen.append(Notes([*_cautions(findings), *asking.notes(findings), *(f.text for f in survey)]))
     page: list[Section] = [s for whole in wholes for s in verdict(whole, findings, short=False)]
-    page += [*not_proved(findings), *_pins(findings), *_survey(survey), *asking.page(findings)]
+    page += [*not_proved(findings), *_pins(findings), *_survey(survey), *_asking(findings)]
     names = listed((whole.details["candidate"] for whole in wholes), most=2)
     return Document(
         f"Does {names} behave as before?"
@@ -74,6 +78,7 @@ def verdict(whole: Finding, findings: Sequence[Finding], *, short: bool) -> Iter
     )
     if len(own) > 1:
         yield _functions(own, findings)
+        yield Paragraph(_TERMS)
     shown: list[Any] = []
     thin = [finding for finding in own if finding.verdict == "INCONCLUSIVE"]
     for finding in own[: _ON_SCREEN if short else None]:
@@ -96,9 +101,8 @@ def verdict(whole: Finding, findings: Sequence[Finding], *, short: bool) -> Iter
 def not_proved(findings: Sequence[Finding]) -> list[Section]:
     """Return the limits of the evidence: those of every run, and those of this one."""
     survived = sum(len(f.details["survivors"]) for f in findings if f.id == "mutation_score")
-    own = [f"That the pins catch every bug: {counted(survived, 'planted one')} survived."] * bool(
-        survived
-    )
+    own = [f"That the pins catch every bug: they missed {survived:,} of those planted."]
+    own *= bool(survived)
     for finding in (f for f in findings if f.id == "refactor" and f.details.get("unfinished")):
         own.append(
             f"Anything about {counted(finding.details['unfinished'], 'probe')} of "
@@ -217,3 +221,9 @@ def _survey(survey: Sequence[Finding]) -> Iterator[Section]:
             rows,
             folded=f"All {len(rows):,}" if len(rows) > 20 else None,
         )
+
+
+def _asking(findings: Sequence[Finding]) -> list[Section]:
+    said = [f.text for f in findings if f.id in ("model", "answered", "spend", "latency")]
+    notes = list(dict.fromkeys([*said, *asking.notes(findings)]))
+    return [Heading("The asking"), Notes(notes)] if said else []

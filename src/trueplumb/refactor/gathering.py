@@ -1,15 +1,13 @@
-"""Gather a version of a program from disk or from git: its own files, and what they import."""
+"""Gather a version of a program from a folder: its own files, and what they import."""
 
 import ast
 import contextlib
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from trueplumb.errors import InputError, UsageError
-from trueplumb.phrases import quoted
+from trueplumb.errors import InputError
 from trueplumb.refactor.program import Program, parsed
 
 _LARGEST_FILE, _LARGEST_PROGRAM = 8 << 20, 200 << 20
@@ -17,6 +15,7 @@ _OF_TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\
 _OF_TOOLS = re.compile(r"^(docs?/|(setup|noxfile)\.py$)")
 # Hidden files and key files stay out, since the program is copied into the run's folder.
 _PASSED_OVER = re.compile(r"(^|/)(\.|__pycache__/)|\.(py[co]|env|pem|key)$")
+_UNDECODED = re.compile("[\ud800-\udfff]")
 _NOT_THE_PROGRAM = ("__pycache__", "node_modules", "site-packages")
 
 
@@ -25,6 +24,11 @@ class Folder:
 
     def __init__(self, base: Path) -> None:
         self.base = base
+
+    def name(self, file: str) -> str:
+        """Name a file for a message."""
+        path = self.base / file
+        return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
     def has(self, file: str) -> bool:
         """Say whether there is such a file."""
@@ -48,49 +52,7 @@ class Folder:
         try:
             return (self.base / file).read_bytes()
         except OSError as error:
-            raise InputError(f"{self.base / file}: it cannot be read ({error.strerror}).") from None
-
-
-class Revision(Folder):
-    """Files as they were at a commit."""
-
-    def __init__(self, base: Path, revision: str) -> None:
-        super().__init__(base)
-        found = git(
-            base, "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"
-        )
-        if found is None:
-            raise UsageError(
-                f"This repository has no commit {quoted(revision)}. Give a branch, a tag or a "
-                "hash, such as HEAD or main."
-            )
-        self.commit = found.decode().strip()
-        entries = (git(base, "ls-tree", "-r", "-z", self.commit) or b"").split(b"\0")
-        self._files = {os.fsdecode(e.partition(b"\t")[2]) for e in entries if e.startswith(b"100")}
-
-    def has(self, file: str) -> bool:
-        """Say whether there was such a file."""
-        return file in self._files
-
-    def under(self, folder: str) -> Iterator[str]:
-        """Yield the files that were in a folder."""
-        return (file for file in sorted(self._files) if PurePosixPath(file).is_relative_to(folder))
-
-    def read(self, file: str) -> bytes:
-        """Return what a file held."""
-        content = git(self.base, "cat-file", "blob", f"{self.commit}:{file}")
-        if content is None:
-            raise InputError(f"git cannot read {file} at {self.commit[:12]}. Fetch that commit.")
-        return content
-
-
-def git(folder: Path, *args: str) -> bytes | None:
-    """Return what a git command writes, or None if it fails."""
-    try:
-        done = subprocess.run(["git", *args], cwd=folder, capture_output=True, check=False)  # noqa: S603, S607
-    except FileNotFoundError:
-        raise UsageError("--git needs git, which is not installed. Install it.") from None
-    return None if done.returncode else done.stdout
+            raise InputError(f"{self.name(file)}: it cannot be read ({error.strerror}).") from None
 
 
 def is_examined(file: str) -> bool:
@@ -102,6 +64,14 @@ def is_examined(file: str) -> bool:
 def is_loose(file: str) -> bool:
     """Say whether a file has a name that `import` cannot find."""
     return not file.endswith(".py") or "." in PurePosixPath(file).stem
+
+
+def placed(path: Path) -> tuple[Folder, str]:
+    """Return the folder that paths are given from: this one, if it holds the file's package."""
+    path = path.parent.resolve() / path.name
+    root = next(parent for parent in path.parents if not (parent / "__init__.py").exists())
+    base = Path.cwd() if root.is_relative_to(Path.cwd()) else root
+    return Folder(base), path.relative_to(base).as_posix()
 
 
 def import_root(folders: Sequence[Folder], file: str) -> str:
@@ -118,6 +88,8 @@ def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
     for file in waiting:
         if file in files or not folder.has(file):
             continue
+        if _UNDECODED.search(file):
+            raise InputError(f"{folder.name(file)!a}: its name is not UTF-8. Rename it.")
         content, code = folder.read(file), layout.is_code(file)
         if not code and len(content) > _LARGEST_FILE:
             continue
@@ -136,7 +108,21 @@ def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
     return layout.with_files(files)
 
 
-def tests_in(folder: Folder, place: str) -> list[str]:
+def tests_of(folder: Folder, places: Sequence[str], original: Program) -> dict[str, bytes]:
+    """Return the tests at some paths, with whatever they import that the program lacks."""
+    found: dict[str, bytes] = {}
+    for place in places:
+        if not (names := _tests_in(folder, place)):
+            raise InputError(
+                f"{place}: there are no tests there. Give --tests a pytest file or folder."
+            )
+        found |= {name: folder.read(name) for name in names}
+    seeds = [n for n in found if any(map(PurePosixPath(n).is_relative_to, original.paths))]
+    every = {**gathered(folder, original, seeds).files, **found}
+    return {name: content for name, content in every.items() if name not in original.files}
+
+
+def _tests_in(folder: Folder, place: str) -> list[str]:
     """Return the tests at a path, with their data and the conftest files above them."""
     own = (
         [place]

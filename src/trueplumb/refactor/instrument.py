@@ -13,19 +13,17 @@ from trueplumb.measures.spending import money_and_time
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import WRITE, Request
-from trueplumb.refactor import planning
 from trueplumb.refactor.document import document_of
 from trueplumb.refactor.dossier import dossier_of
+from trueplumb.refactor.experiment import METHOD as METHOD
+from trueplumb.refactor.experiment import Experiment, settings_of
 from trueplumb.refactor.findings import findings_of
-from trueplumb.refactor.planning import Experiment
 from trueplumb.refactor.preparing import Setup
 from trueplumb.refactor.program import deeply
 from trueplumb.refactor.proposing import STYLES, UnusableError, requests_for, rewrite_in
 from trueplumb.refactor.records import CandidateRecord, Records
 from trueplumb.refactor.stages import run_stages
 from trueplumb.report.sections import Document
-
-METHOD = planning.METHOD
 
 
 def material(_: Plan) -> Material:
@@ -75,7 +73,7 @@ def work(plan: Plan, ledger: Ledger, watcher: Watcher, ask: Callable[[], None]) 
 
 def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     """Return the verdicts and, if a model proposed, what the asking came to."""
-    given = plan.record.settings["candidate"]
+    given = settings_of(plan).candidate
     found = findings_of(Records(ledger), [given] if given else list(STYLES), proposed=not given)
     for model, route in Lineup.of(plan).routes.items():
         requests = next_requests(plan, ledger)
@@ -87,9 +85,13 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
         )
         answered.details["insists"] = True
         about = model_finding(model, results.uses, answered.n)
-        # What a model's card says of its probabilities has no bearing on its code.
-        about.details["notes"] = []
-        found += [about, answered, *money_and_time({model: (answered, results.uses)}, ledger)]
+        spending = money_and_time({model: (answered, results.uses)}, ledger)
+        # What a card says of a model's probabilities has no bearing on its code, and neither has
+        # the cost of many decisions. The notes on its price and on the cache do.
+        notes = [note for f in spending if f.id == "cost" for note in f.details["notes"]]
+        text = f"The rewrites come from {about.details['title']}."
+        about = about.model_copy(update={"text": text, "details": about.details | {"notes": notes}})
+        found += [about, answered, *(f for f in spending if f.id != "cost")]
     return found
 
 

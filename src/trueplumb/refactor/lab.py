@@ -1,7 +1,7 @@
 """The checkpoints of one run, and the ways to run a probe in them."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from trueplumb.refactor.guest.expecting import Seen
@@ -74,10 +74,11 @@ class Lab:
         """Name what confines the code."""
         return self._checkpoint(0, ()).means()
 
-    def tried(self, version: Version) -> dict[str, Result]:
+    def tried(self, version: Version, also: Iterable[str] = ()) -> dict[str, Result]:
         """Import each module where it can do no harm, and say what it holds or how it failed."""
         point, found = self._checkpoint(0, ()), dict[str, Result]()
-        while left := [module for module in version.modules if module not in found]:
+        modules = sorted({*version.modules, *also})
+        while left := [module for module in modules if module not in found]:
             about = _about(version._replace(modules=left), point)
             reply = point.ask({"do": "try", "version": about, "limit": _LONGEST_IMPORT})
             ended = [{"ends": reply["ends"]}] if "ends" in reply else []

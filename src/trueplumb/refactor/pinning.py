@@ -48,7 +48,8 @@ def pin(subject: Subject, search: Search, lab: Lab, seconds: float) -> PinRecord
     if uses_sets(nodes) or "randomness" in risks_of(nodes) or _any_varies(steady):
         settings, steady = MANY, lab.steady(target.module, probes, MANY)
     if uses_sets(nodes) and _any_varies(steady):
-        steady = lab.steady(target.module, probes, range(MORE.stop))
+        settings = range(MORE.stop)
+        steady = lab.steady(target.module, probes, settings)
     pairs = list(zip(probes, steady, strict=True))
     flaky = [steps for steps, seen in pairs if seen is None or varies(seen)]
     pins = [Pin(steps=steps, seen=seen) for steps, seen in pairs if seen is not None]
@@ -69,7 +70,8 @@ class Planter:
 
     def __init__(self, subject: Subject, pinned: PinRecord, search: Search, lab: Lab) -> None:
         self._target, self._search, self._lab = subject.target, search, lab
-        self._pins, self._settings = list(pinned.pins), range(pinned.runs)
+        self._pins, self._settings = list(pinned.pins), MANY[: pinned.runs]
+        self._runs = pinned.runs
         self._added: list[Pin] = []
         # Code that keeps no state passes its pins without a new import for each, which is quicker.
         control = self._run(self._pins, {}, fresh=False, limit=LIMIT)
@@ -96,6 +98,7 @@ class Planter:
             catcher = self._catcher(mutant, self._added + own)
             caught = catcher is not None and self._strengthen(mutant, catcher)
             found.append(_planted(mutant, held_out=False, caught=caught, strengthened=caught))
+        self._settle()
         for at, mutant in enumerate(mutants[::2]):
             if at >= _FEWEST_HELD_OUT and time.monotonic() - started > seconds:
                 break
@@ -126,6 +129,14 @@ class Planter:
             return False
         self._added.append(own)
         return True
+
+    def _settle(self) -> None:
+        """Run the added pins as often as the others were, which is too slow to do for each."""
+        if self._added and self._runs > len(self._settings):
+            probes = [own.steps for own in self._added]
+            steady = self._lab.steady(self._target.module, probes, range(self._runs))
+            pairs = zip(probes, steady, strict=True)
+            self._added = [Pin(steps=steps, seen=seen) for steps, seen in pairs if seen]
 
     def _catcher(self, mutant: Mutant, pins: Sequence[Pin]) -> Pin | None:
         """Return the first pin that a mutant fails."""

@@ -7,22 +7,17 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal
-
-from pydantic import BaseModel
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted
-from trueplumb.refactor import gathering
-from trueplumb.refactor.gathering import Folder, Revision, gathered, import_root
-from trueplumb.refactor.program import Program, deeply, parsed, unzipped, zipped
+from trueplumb.refactor import experiment, gathering
+from trueplumb.refactor.experiment import SandboxName, Settings
+from trueplumb.refactor.gathering import Folder, gathered, import_root, is_examined, is_loose
+from trueplumb.refactor.program import Program, deeply, parsed, zipped
+from trueplumb.refactor.revision import Revision
 from trueplumb.refactor.units import importers
-
-METHOD = 1
-ORIGINAL_FILE, CANDIDATE_FILE, TESTS_FILE = "original.zip", "candidate.zip", "tests.zip"
-SandboxName = Literal["auto", "none", "nebius"]
 
 
 @dataclass(frozen=True)
@@ -44,53 +39,20 @@ class Job:
             raise UsageError(f"The seed is {self.seed}; give a whole number, 0 or more.")
 
 
-class Settings(BaseModel):
-    """A plan's settings. `files` are surveyed, and `candidate` names the user's own.
+@dataclass
+class _Versions:
+    """The original, from `folder`, and any candidate. The other fields are those of `Settings`."""
 
-    It is `renamed` if that is the name of its file. `data` are changed files outside the program
-    whose names its code mentions.
-    """
-
-    paths: list[str]
-    loose: list[str]
+    folder: Folder
+    original: Program
     files: list[str]
-    candidate: str | None
-    functions: list[str]
-    seconds: float | None
-    python: str | None
-    tests: list[str]
-    sandbox: SandboxName
-    models: list[str]
-    measure: dict[str, Any]
-    limit: None = None
+    candidate: Program | None = None
+    name: str | None = None
     renamed: bool = False
-    data: list[str] = []
+    data: list[str] = field(default_factory=list)
 
 
-class Experiment:
-    """A plan, opened."""
-
-    def __init__(self, plan: Plan) -> None:
-        self.settings = own = Settings.model_validate(plan.record.settings)
-        self.original = Program(unzipped(plan.inputs[ORIGINAL_FILE]), own.paths, own.loose)
-        self.tests = unzipped(plan.inputs[TESTS_FILE]) if own.tests else {}
-        self.given = (
-            self.original.with_files(unzipped(plan.inputs[CANDIDATE_FILE]))
-            if own.candidate
-            else None
-        )
-
-    def candidate(self, text: str | None) -> Program:
-        """Return the user's candidate, or the program with a model's text in its file."""
-        if text is None:
-            return self.given or self.original
-        file = self.settings.files[0]
-        ending = "\r\n" if b"\r\n" in self.original.files[file] else "\n"
-        return self.original.with_files(
-            {**self.original.files, file: text.replace("\n", ending).encode()}
-        )
-
-
+@deeply()
 def plan_files(before: Path, after: Path | None, job: Job) -> Plan:
     """Plan two files, or two folders. With no `after`, the job's model is to rewrite `before`."""
     for path in filter(None, (before, after)):
@@ -107,54 +69,27 @@ def plan_files(before: Path, after: Path | None, job: Job) -> Plan:
         raise UsageError(f"{before} is given twice. Give the original, and then the rewrite.")
     if after is not None and before.is_dir():
         return _plan_folders(before, after, job)
-    folder, file = _placed(before)
-    layout = Program({}, [import_root([folder], file)], [file] * gathering.is_loose(file))
-    original, candidate = gathered(folder, layout, [file]), None
-    if after is not None:
-        candidate = original.with_files({**original.files, **_moved(after, file, layout, before)})
-    subject = (
-        f"{before.name} against {after.name if after and after.name != before.name else after}"
-        if after
-        else before.name
-    )
-    return _plan(
-        subject,
-        folder,
-        original,
-        candidate,
-        after.name if after and after.name != before.name else "the rewrite" if after else None,
-        job,
-        [file],
-        renamed=after is not None and after.name != before.name,
-    )
+    folder, file = gathering.placed(before)
+    layout = Program({}, [import_root([folder], file)], [file] * is_loose(file))
+    original = gathered(folder, layout, [file])
+    if after is None:
+        return _plan(before.name, _Versions(folder, original, [file]), job)
+    candidate = original.with_files({**original.files, **_moved(after, file, original, before)})
+    files = _surveyed([file], (folder, original), (folder, candidate))
+    renamed = after.name != before.name
+    name = after.name if renamed else "the rewrite"
+    subject = f"{before.name} against {after.name if renamed else after.as_posix()}"
+    return _plan(subject, _Versions(folder, original, files, candidate, name, renamed), job)
 
 
+@deeply()
 def plan_git(revision: str, within: Sequence[Path], job: Job) -> Plan:
     """Plan what changed between a revision and the working tree, in all of it or `within` paths."""
-    top = gathering.git(Path.cwd(), "rev-parse", "--show-toplevel")
-    if top is None:
-        raise UsageError("This folder is in no git repository. Run --git from inside one.")
-    now = Folder(Path(os.fsdecode(top.rstrip(b"\n"))))
-    then, places = Revision(now.base, revision), [_inside(now, path, "It") for path in within]
-    listings = (
-        ("diff", "--name-only", "--no-renames", "-z", then.commit),
-        ("ls-files", "-o", "--exclude-standard", "-z"),
-    )
-    found = b"".join(
-        gathering.git(now.base, "--literal-pathspecs", *own, "--", *places) or b""
-        for own in listings
-    )
-    changed = [os.fsdecode(name) for name in found.split(b"\0") if name]
-    return _plan_trees(
-        f"the changes since {revision}",
-        then,
-        now,
-        changed,
-        "the working tree",
-        job,
-        now,
-        only=bool(within),
-    )
+    then = Revision(revision)
+    changed = then.changed([_inside(then, path, "It") for path in within])
+    versions = _trees(then, Folder(then.base), changed, f"Since {revision}", only=bool(within))
+    versions.name = "the working tree"
+    return _plan(f"the changes since {revision}", versions, job)
 
 
 def _plan_folders(before: Path, after: Path, job: Job) -> Plan:
@@ -163,97 +98,70 @@ def _plan_folders(before: Path, after: Path, job: Job) -> Plan:
         raise UsageError(
             f"{before}: it is a package. Give the folder that holds it, for each version."
         )
-    every = sorted({*then.under("."), *now.under(".")})
     changed = [
         f
-        for f in every
+        for f in sorted({*then.under("."), *now.under(".")})
         if not (then.has(f) and now.has(f) and filecmp.cmp(before / f, after / f, shallow=False))
     ]
-    return _plan_trees(
-        f"{before} against {after}",
-        then,
-        now,
-        changed,
-        str(after),
-        job,
-        Folder(before.resolve()),
-        only=False,
-    )
+    versions = _trees(then, now, changed, f"From {before} to {after}", only=False)
+    versions.folder, versions.name = Folder(before.resolve()), after.as_posix()
+    return _plan(f"{before.as_posix()} against {versions.name}", versions, job)
 
 
-def _plan_trees(
-    subject: str,
-    then: Folder,
-    now: Folder,
-    changed: Sequence[str],
-    name: str,
-    job: Job,
-    of_tests: Folder,
-    *,
-    only: bool,
-) -> Plan:
-    files = sorted(f for f in changed if gathering.is_examined(f) and not gathering.is_loose(f))
+def _trees(then: Folder, now: Folder, changed: Sequence[str], span: str, only: bool) -> _Versions:
+    """Gather two trees. With `only`, no file is surveyed but those that are said to be changed."""
+    files = sorted(file for file in changed if is_examined(file) and not is_loose(file))
     if not any(map(then.has, files)):
         raise InputError(
-            f"Of {subject}, none is to a Python file that was there before, tests and build "
-            "scripts aside. So there is nothing to compare."
+            f"{span}, no Python file that was there before has changed, tests and build scripts "
+            "aside. So there is nothing to compare."
         )
     layout = Program({}, sorted({import_root([then, now], file) for file in files}))
-    original, candidate = gathered(then, layout, files), gathered(now, layout, files)
-    original, candidate = (
-        gathered(then, layout, [*files, *candidate.files]),
-        gathered(now, layout, [*files, *original.files]),
-    )
-    return _plan(
-        subject, of_tests, original, candidate, name, job, files, only=only, changed=changed
-    )
+    # Each version needs the files that only the other imports, or they would seem to be changes.
+    seeds = [*files, *gathered(then, layout, files).files, *gathered(now, layout, files).files]
+    original, candidate = gathered(then, layout, seeds), gathered(now, layout, seeds)
+    files = _surveyed(files, (then, original), (now, candidate), only=only)
+    code = b"".join(content for file, content in original.files.items() if original.is_code(file))
+
+    def may_bear(file: str) -> bool:
+        if original.is_code(file):
+            return is_examined(file) and is_loose(file) and then.has(file)
+        name = PurePosixPath(file).name
+        return file not in original.files and any(os.fsencode(name + q) in code for q in "'\"")
+
+    return _Versions(now, original, files, candidate, data=list(filter(may_bear, changed)))
 
 
-@deeply()
-def _plan(
-    subject: str,
-    folder: Folder,
-    original: Program,
-    candidate: Program | None,
-    name: str | None,
-    job: Job,
-    files: Sequence[str],
-    *,
+def _surveyed(
+    files: list[str],
+    before: tuple[Folder, Program],
+    after: tuple[Folder, Program],
     only: bool = False,
-    renamed: bool = False,
-    changed: Sequence[str] = (),
-) -> Plan:
-    others = [
-        f
-        for f in original.differing(candidate or original)
-        if gathering.is_examined(f) and not only
-    ]
-    files = list(dict.fromkeys([*files, *others]))
-    for file in files:
-        original.tree(file)
-        (candidate or original).tree(file)
-    if candidate is not None and not only:
-        files += importers(original, candidate, files)
-    code = [content for file, content in original.files.items() if original.is_code(file)]
-    data = [
-        file
-        for file in changed
-        if file not in original.files
-        and not original.is_code(file)
-        and any(os.fsencode(PurePosixPath(file).name + q) in own for own in code for q in "'\"")
-    ]
-    inputs = {ORIGINAL_FILE: zipped(original.files)} | (
-        job.lineup.insisting().to_files() if job.lineup.routes else {}
-    )
-    if candidate is not None:
-        inputs[CANDIDATE_FILE] = zipped(candidate.files)
+) -> list[str]:
+    """Return `files` and, unless `only`, the others that differ or that import what does."""
+    original, candidate = before[1], after[1]
+    differing = [] if only else original.differing(candidate)
+    files = list(dict.fromkeys([*files, *(f for f in differing if is_examined(f))]))
+    for folder, program in (before, after):
+        for file in files:
+            program.tree(file, folder.name(file))
+    return files if only else files + importers(original, candidate, files)
+
+
+def _plan(subject: str, versions: _Versions, job: Job) -> Plan:
+    original, folder = versions.original, versions.folder
+    inputs = {experiment.ORIGINAL_FILE: zipped(original.files)}
+    if job.lineup.routes:
+        inputs |= job.lineup.insisting().to_files()
+    if versions.candidate is not None:
+        inputs[experiment.CANDIDATE_FILE] = zipped(versions.candidate.files)
     if tests := [_inside(folder, Path(path), "--tests") for path in job.tests]:
-        inputs[TESTS_FILE] = zipped(_tests(folder, tests, original))
+        inputs[experiment.TESTS_FILE] = zipped(gathering.tests_of(folder, tests, original))
     settings = Settings(
         paths=list(original.paths),
         loose=list(original.loose),
-        files=files,
-        candidate=name,
+        files=versions.files,
+        candidate=versions.name,
         functions=list(job.functions),
         seconds=job.seconds,
         python=job.python if job.sandbox == "nebius" else _found(job.python),
@@ -261,12 +169,12 @@ def _plan(
         sandbox=job.sandbox,
         models=list(job.lineup.routes),
         measure={"seed": job.seed},
-        renamed=renamed,
-        data=data,
+        renamed=versions.renamed,
+        data=versions.data,
     )
     record = PlanRecord(
         instrument="refactor",
-        method=METHOD,
+        method=experiment.METHOD,
         subject=subject,
         settings=settings.model_dump(),
         sha256=hashes(inputs),
@@ -274,54 +182,23 @@ def _plan(
     return Plan(record, inputs)
 
 
-def _placed(path: Path) -> tuple[Folder, str]:
-    """Return the folder that paths are given from: this one, if it holds the file's package."""
-    path = path.parent.resolve() / path.name
-    root = next(parent for parent in path.parents if not (parent / "__init__.py").exists())
-    base = Path.cwd() if root.is_relative_to(Path.cwd()) else root
-    return Folder(base), path.relative_to(base).as_posix()
-
-
-def _moved(after: Path, file: str, layout: Program, before: Path) -> dict[str, bytes]:
+def _moved(after: Path, file: str, original: Program, before: Path) -> dict[str, bytes]:
     """Return the rewrite in the original's place, with the neighbours that it imports."""
-    folder, own = _placed(after)
+    folder, own = gathering.placed(after)
     start = import_root([folder], own)
     theirs = gathered(folder, Program({}, [start], [own]), [own]).files
-    moved = {
-        str(PurePosixPath(layout.paths[0], PurePosixPath(name).relative_to(start))): content
-        for name, content in theirs.items()
-        if name != own
-    }
     if after.parent.samefile(before.parent) and Path(file).stem in gathering.imported(theirs[own]):
         raise UsageError(
             f"{after} imports {before.name}, whose place it is to take. Give a rewrite that stands "
             "alone."
         )
-    return moved | {file: theirs[own]}
-
-
-def _tests(folder: Folder, places: Sequence[str], original: Program) -> dict[str, bytes]:
-    found: dict[str, bytes] = {}
-    for place in places:
-        if not (names := gathering.tests_in(folder, place)):
-            raise InputError(
-                f"{place}: there are no tests there. Give --tests a pytest file or folder."
-            )
-        found |= {name: folder.read(name) for name in names if name not in original.files}
-    helpers = gathered(
-        folder,
-        original,
-        [
-            name
-            for name in found
-            if any(PurePosixPath(name).is_relative_to(p) for p in original.paths)
-        ],
-    )
-    return {
-        name: content
-        for name, content in {**helpers.files, **found}.items()
-        if name not in original.files
-    }
+    moved = {file: theirs[own]}
+    for name in (name for name in theirs if name != own):
+        place = str(PurePosixPath(original.paths[0], PurePosixPath(name).relative_to(start)))
+        if is_examined(place) and theirs[name] != original.files.get(place):
+            parsed(theirs[name], folder.name(name))
+        moved.setdefault(place, theirs[name])
+    return moved
 
 
 def _inside(folder: Folder, path: Path, what: str) -> str:

@@ -1,28 +1,29 @@
 """Get an experiment ready: its sandbox, its survey, and the inputs of each target."""
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import counted, listed
+from trueplumb.refactor.experiment import Experiment, Settings
 from trueplumb.refactor.fields import fields_of
 from trueplumb.refactor.inputs.constants import pool_of
 from trueplumb.refactor.inputs.guessing import UnbuildableError
 from trueplumb.refactor.inputs.inferring import Uses
 from trueplumb.refactor.inputs.reading import read_probe
 from trueplumb.refactor.inputs.values import Pool
-from trueplumb.refactor.lab import ORIGINAL, Lab, Steps, Version
+from trueplumb.refactor.lab import ORIGINAL, Lab, Result, Steps, Version
 from trueplumb.refactor.marking import Marked, reporting_calls
-from trueplumb.refactor.planning import Experiment, Settings
+from trueplumb.refactor.program import Program
 from trueplumb.refactor.records import Surveyed, SurveyRecord
 from trueplumb.refactor.risks import risks_of
 from trueplumb.refactor.sandbox import LocalSandbox, Sandbox, is_isolated
 from trueplumb.refactor.state import state_of
 from trueplumb.refactor.subject import Subject, subject_of
 from trueplumb.refactor.survey import Change, Survey, Target, methods_of
+from trueplumb.refactor.traits import homes_of
 from trueplumb.refactor.units import Function, Unit, definitions, lines_of
 
 MARKED = "original marked"
@@ -144,9 +145,10 @@ class Setup:
                 "rights. "
                 "Install bubblewrap or, to run it all the same, give --sandbox none."
             )
-        self.imported = lab.tried(self._version)
-        modules = [module for module, result in self.imported.items() if "members" in result]
-        if self.imported and not modules:
+        homes = homes_of((u for t in self.targets for u in t.units), self._version.program)
+        self.imported = lab.tried(self._version, also=homes)
+        modules = [m for m in self._version.modules if "members" in self.imported[m]]
+        if self.targets and not modules:
             target = self.targets[0]
             result = self.imported[target.module]
             mend = (
@@ -157,9 +159,8 @@ class Setup:
                     'Move what it does at import under `if __name__ == "__main__":`.'
                 )
             )
-            raise InputError(
-                f"{target.file}: importing the original {import_failure(result)}. {mend}"
-            )
+            failure = import_failure(result, self._experiment.original)
+            raise InputError(f"{target.file}: importing the original {failure}. {mend}")
         lab.add(ORIGINAL, self._version._replace(modules=modules))
         lab.add(MARKED, self._version._replace(modules=modules, overlay=self.marked.overlay))
 
@@ -198,7 +199,7 @@ class Setup:
 
     def _subject(self, target: Target) -> Subject | str:
         if "members" not in (result := self.imported[target.module]):
-            return f"importing the original {import_failure(result)}"
+            return f"importing the original {import_failure(result, self._experiment.original)}"
         members = {
             name: about | {"fields": [f for f in self._fields.get(name, []) if f[-1] != ")"]}
             for name, about in result["members"].items()
@@ -223,14 +224,15 @@ class Setup:
             return f"no value of the type {error} can be made for it"
 
 
-def import_failure(result: Mapping[str, Any]) -> str:
-    """Say how an import failed."""
+def import_failure(result: Result, program: Program) -> str:
+    """Say how an import of a program failed."""
     if "ends" in result:
         return f"ends {result['ends']}"
-    return (
-        f"raises {result['raises']}: "
-        f"{result['message']}{f' ({where})' if (where := result['where']) else ''}"
-    )
+    text = f"raises {result['raises']}: {result['message']}"
+    if not result["where"]:
+        return text
+    file, line = result["where"]
+    return f"{text} ({program.name(file)}, line {line})"
 
 
 def _parts(node: ast.stmt) -> list[ast.stmt]:

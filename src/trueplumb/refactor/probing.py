@@ -29,12 +29,20 @@ class _Difference(NamedTuple):
 
 
 class Prober:
-    """Probes one target of one candidate."""
+    """Probes one target of one candidate until the `deadline`, and fills in its `record`."""
 
-    def __init__(self, subject: Subject, lab: Lab, candidate: str, pinned: PinRecord) -> None:
-        self.record = ProbeRecord(candidate=candidate, target=subject.target.label)
+    def __init__(
+        self,
+        record: ProbeRecord,
+        subject: Subject,
+        lab: Lab,
+        candidate: str,
+        pinned: PinRecord,
+        deadline: float,
+    ) -> None:
+        self.record, self._deadline = record, deadline
         self._subject, self._lab, self._candidate = subject, lab, candidate
-        self._module, self._settings = subject.target.module, range(pinned.runs)
+        self._module, self._settings = subject.target.module, MANY[: pinned.runs]
         self._by_hash = bool(pinned.flaky) and uses_sets(u.node for u in subject.target.units)
         self._modest = _MODEST
         self._sorts: set[tuple[str, ...]] = set()
@@ -44,9 +52,10 @@ class Prober:
         """Take pins that the candidate fails. They are no part of its drifting share."""
         self._pursue([own for own in self._compared(values) if isinstance(own, _Difference)])
 
-    def probe(self, search: Search, pinned: set[str], seconds: float) -> None:
+    def probe(self, search: Search, pinned: set[str]) -> None:
         """Search until the time is up, or until a drift's share is known well enough."""
         record, started = self.record, time.monotonic()
+        seconds = self._deadline - started
         for batch in search.batches(0.93 * seconds):
             fit = [(v, r) for v, r in batch if is_fit(r) or r.get("side") == 1]
             if any(is_fit(result) and result["seconds"] > _NOTICEABLE for _, result in fit):
@@ -110,9 +119,11 @@ class Prober:
         return found + ["left"] * (len(values) - len(found))
 
     def _pursue(self, differences: Sequence[_Difference]) -> None:
-        """Shrink and confirm the shortest difference of each new sort."""
+        """Shrink and confirm the shortest difference of each sort. Only the first may be late."""
         for found in sorted(differences, key=lambda own: _size(own.value)):
             if len(self.record.drifts) >= _MOST_DRIFTS or self._tries >= _MOST_TRIES:
+                return
+            if self.record.drifts and time.monotonic() > self._deadline:
                 return
             if found.sort[-1] == SLOW and largest_number(found.value) > self._modest:
                 self.record.unfinished += 1

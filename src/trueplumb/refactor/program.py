@@ -1,11 +1,14 @@
 """A version of a program: its files by their paths, and the modules that they are."""
 
 import ast
+import codecs
 import io
 import re
 import sys
+import tokenize
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,16 +22,24 @@ _DEEPEST = 5_000
 
 @dataclass(frozen=True)
 class Program:
-    """`paths` are the folders that imports start from, and `loose` the scripts of any name."""
+    """`paths` are the folders that imports start from, and `loose` the scripts of any name.
+
+    A rewrite lies in its original's place, so `names` has what the user calls such a file.
+    """
 
     files: Mapping[str, bytes]
     paths: Sequence[str]
     loose: Sequence[str] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
     _trees: dict[str, ast.Module] = field(default_factory=dict, compare=False)
 
     def is_code(self, file: str) -> bool:
         """Say whether a file is Python."""
         return file.endswith(".py") or file in self.loose
+
+    def name(self, file: str) -> str:
+        """Return the name that a file is shown by."""
+        return self.names.get(file, file)
 
     def module(self, file: str) -> str:
         """Return the name that a file is imported by."""
@@ -46,10 +57,10 @@ class Program:
         """Return a file's text, which is empty if there is no such file."""
         return decode_source(self.files.get(file, b""))
 
-    def tree(self, file: str) -> ast.Module:
-        """Return a file's syntax tree, which must not be altered."""
+    def tree(self, file: str, name: str | None = None) -> ast.Module:
+        """Return a file's syntax tree, which must not be altered. `name` is for an error."""
         if file not in self._trees:
-            self._trees[file] = parsed(self.files.get(file, b""), file)
+            self._trees[file] = parsed(self.files.get(file, b""), name or self.name(file))
         return self._trees[file]
 
     def with_files(self, files: Mapping[str, bytes]) -> "Program":
@@ -64,23 +75,51 @@ class Program:
 
 def parsed(content: bytes, name: str) -> ast.Module:
     """Check and parse Python. Nothing is run."""
+    source = _decoded(content, name)
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(source := decode_source(content), name, "exec", dont_inherit=True)
+            compile(source, "<program>", "exec", dont_inherit=True)
             return ast.parse(source)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
-    except (SyntaxError, ValueError, RecursionError) as error:
-        if b"\0" in content or "encoding" in str(error):
-            raise InputError(
-                f"{name}: Python cannot read this as text. Save it as UTF-8."
-            ) from None
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         where = f", line {line}" if (line := getattr(error, "lineno", 0)) else ""
         raise InputError(
             f"{name}{where}: this is not valid Python ({getattr(error, 'msg', error)}). Mend it. "
             "If its syntax is newer than trueplumb's own Python, install trueplumb under that one."
         ) from None
+
+
+def _decoded(content: bytes, name: str) -> str:
+    if b"\0" in content:
+        raise InputError(f"{name}: Python cannot read this as text. Save it as UTF-8.")
+    try:
+        return decode_source(content)
+    except (SyntaxError, ValueError, LookupError) as error:
+        # Python passes on no place for a wrong byte in the two lines that may name an encoding.
+        undecoded = error if isinstance(error, UnicodeDecodeError) else error.__context__
+        if not isinstance(undecoded, UnicodeDecodeError):
+            raise InputError(
+                f"{name}: Python cannot read it by its coding line ({error}). Mend that line."
+            ) from None
+        start = content.find(undecoded.object) + undecoded.start
+        line, encoding = content.count(b"\n", 0, start) + 1, undecoded.encoding.upper()
+        raise InputError(
+            f"{name}, line {line}: this is not {encoding}. Save it as UTF-8, or name its encoding "
+            "in a coding line."
+        ) from None
+
+
+def encoded_like(original: bytes, text: str) -> bytes:
+    """Encode Python as its own coding line says, with the original's line ending and mark."""
+    if b"\r\n" in original:
+        text = text.replace("\n", "\r\n")
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode(errors="replace")).readline)
+        if encoding == "utf-8" and original.startswith(codecs.BOM_UTF8):
+            encoding = "utf-8-sig"
+        # In a string, an escape stands for the same character, and in a comment it does no harm.
+        return text.encode(encoding, "backslashreplace")
+    except (SyntaxError, ValueError, LookupError):
+        return text.encode(errors="backslashreplace")
 
 
 @contextmanager
@@ -111,8 +150,12 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 def unzipped(content: bytes) -> dict[str, bytes]:
     """Return an archive's files. They are written out, so none may lead outside its folder."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for name in archive.namelist():
-            if name.startswith("/") or ".." in name.split("/"):
-                raise InputError(f"The run's program holds the path {name}. Run it afresh.")
-        return {name: archive.read(name) for name in archive.namelist()}
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            files = {name: archive.read(name) for name in archive.namelist()}
+    except (zipfile.BadZipFile, ValueError, RuntimeError, EOFError, OSError, zlib.error):
+        raise InputError("The run's copy of the program is damaged. Run it afresh.") from None
+    for name in files:
+        if name.startswith("/") or ".." in name.split("/"):
+            raise InputError(f"The run's program holds the path {name}. Run it afresh.")
+    return files

@@ -5,7 +5,7 @@ import re
 
 from trueplumb.errors import InputError
 from trueplumb.questions import WRITE, Answer, Request
-from trueplumb.refactor.program import parsed
+from trueplumb.refactor.program import encoded_like, parsed
 from trueplumb.refactor.units import Definition
 
 REPLY = "reply"
@@ -54,12 +54,8 @@ def rewrite_in(answer: Answer, source: str) -> str:
     usable = []
     for code in blocks or [reply]:
         try:
-            usable.append(
-                (
-                    len(own.keys() & _defined(parsed(code.encode(errors="replace"), "its reply"))),
-                    code,
-                )
-            )
+            theirs = _defined(parsed(encoded_like(b"", code), "its reply"))
+            usable.append((len(own.keys() & theirs), code))
         except InputError as error:
             why = str(error).partition(". Mend")[0] if blocks else "its reply holds no code block"
     # Where a reply shows the file twice, the rewrite is the later.

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.refactor.guest.expecting import Seen
 
@@ -43,7 +44,10 @@ class Pin(BaseModel):
 
 
 class PinRecord(BaseModel):
-    """`flaky` counts the probes whose result varied, such as `example`. A `problem` left none."""
+    """Each pin was run in `runs` interpreters. A `problem` left no pin.
+
+    `flaky` counts the probes whose result varied, such as `example`.
+    """
 
     stage: Literal["pin"] = "pin"
     target: str
@@ -158,8 +162,14 @@ class Records:
         self.probed: dict[tuple[str, str], ProbeRecord] = {}
         self._ledger = ledger
         for entry in ledger.entries(STAGE):
-            if entry["stage"] in _STAGES:
-                self._take(_RECORD.validate_python(entry))
+            try:
+                if entry.get("stage") in _STAGES:
+                    self._take(_RECORD.validate_python(entry))
+            except ValidationError:
+                raise InputError(
+                    f"answers.jsonl: entry {entry.get('seq')}, of the {entry['stage']} stage, is "
+                    "damaged. Restore the file from a copy, or run again."
+                ) from None
 
     def add(self, record: Record) -> None:
         """Write a record."""

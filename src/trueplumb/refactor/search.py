@@ -11,7 +11,7 @@ from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steere
 from trueplumb.refactor.lab import Lab, Result, is_fit
 from trueplumb.refactor.subject import Subject, steps_of
 
-_LONGEST, _SLOW = 4_000, 0.02
+_LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 200
 
 
 class Entry(NamedTuple):
@@ -48,8 +48,12 @@ class Search:
         self._size = 40
 
     def batches(self, seconds: float) -> Iterator[list[tuple[Value, Result]]]:
-        """Run batches of probes until the time is up, or no new probe can be drawn."""
+        """Run batches of probes until the time is up, or no new probe can be drawn.
+
+        A busy machine does little in that time, so the first probes count only what they used.
+        """
         deadline, pace = time.monotonic() + seconds, self._lab.sandbox.batch
+        count, used = 0, 0.0
         while values := self._next():
             started = time.monotonic()
             results = self._lab.run(
@@ -69,7 +73,8 @@ class Search:
             for value, result in batch:
                 self._learn(value, result)
             yield batch
-            if time.monotonic() > deadline:
+            count, used = count + len(results), used + sum(r["seconds"] for r in results)
+            if time.monotonic() > deadline and (count >= _FEWEST or used > seconds):
                 return
 
     def drawn(self, count: int) -> list[Value]:

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from trueplumb.refactor.risks import altered_by
 from trueplumb.refactor.survey import Change, Survey, Target
 from trueplumb.refactor.units import Function, Unit
 
@@ -28,7 +27,7 @@ def state_of(target: Target, survey: Survey, change: Change | None) -> State:
 
     def alters(*targets: Target) -> set[str]:
         used = {unit for own in targets for unit in survey.units.used_by(own.file, own.name)}
-        return {name for unit in used for name in altered_by(unit.node)}
+        return {name for unit in used for name in unit.alters}
 
     theirs = change.units.needed(target.file, target.name) if change else []
     neighbours = [own for own in survey.every if own.file == target.file]
@@ -50,11 +49,11 @@ def state_of(target: Target, survey: Survey, change: Change | None) -> State:
     return State(
         [name for name in functions if is_kept(name)],
         sorted({name for unit in shared for name in unit.binds if is_kept(name)} & alters(target)),
-        variables_in([*target.units, *theirs]),
+        _variables_in([*target.units, *theirs]),
     )
 
 
-def variables_in(units: Iterable[Unit]) -> list[str]:
+def _variables_in(units: Iterable[Unit]) -> list[str]:
     """Return the environment variables that some code reads by name."""
     found = set()
     for node in (node for unit in units for node in ast.walk(unit.node)):

@@ -2,8 +2,9 @@
 
 import ast
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from trueplumb.errors import UsageError
 from trueplumb.phrases import listed, quoted
@@ -71,8 +72,9 @@ class Survey:
         self.targets = list(dict.fromkeys(t for name in wanted for t in self._named(name)))
         if not wanted:
             public = [target for target in self.every if not target.name.startswith("_")]
+            users = _users(public or self.every)
             self.targets = [
-                t for t in self.every if t in public or not self._is_used(t, public or self.every)
+                t for t in self.every if not t.name.startswith("_") or not self._is_used(t, users)
             ]
 
     def change(self, candidate: Program) -> Change:
@@ -84,7 +86,7 @@ class Survey:
             theirs = after.needed(target.file, target.name)
             covered |= {*target.units, *theirs}
             if not after.binding(target.file, target.name):
-                helper = not self._wanted and self._is_used(target, self.every)
+                helper = not self._wanted and self._is_used(target, _users(self.every))
                 (change.notes if helper else change.gaps).append(
                     f"The rewrite has no {target.label}, so any caller elsewhere would break."
                 )
@@ -93,7 +95,23 @@ class Survey:
                 change.notes.extend(_renamed(target, after))
         if not self._wanted:
             self._uncovered(change, covered, candidate)
+        if data := self._changed_data(candidate, covered):
+            change.gaps.append(f"What changed in {listed(data, most=3)} was not examined.")
+        change.gaps[:], change.notes[:] = dict.fromkeys(change.gaps), dict.fromkeys(change.notes)
         return change
+
+    def _changed_data(self, candidate: Program, covered: set[Unit]) -> list[str]:
+        """Return the changed files that are not surveyed. Named functions must mention theirs."""
+        found = [
+            file
+            for file in self._original.differing(candidate)
+            if not self._original.is_code(file) and not file.endswith(("py.typed", ".pyi"))
+        ]
+        return [
+            file
+            for file in dict.fromkeys([*found, *self._data])
+            if not self._wanted or any(PurePosixPath(file).name in unit.text for unit in covered)
+        ]
 
     def _named(self, wanted: str) -> list[Target]:
         names = {
@@ -115,12 +133,11 @@ class Survey:
             )
         return found
 
-    def _is_used(self, target: Target, users: Sequence[Target]) -> bool:
+    def _is_used(self, target: Target, users: Mapping[Unit, Sequence[Target]]) -> bool:
         own = self.units.binding(target.file, target.name)
         return any(
-            own[0] in user.units
-            for user in users
-            if user.node is not target.node and user.units[0] not in target.units
+            user.node is not target.node and user.units[0] not in target.units
+            for user in users.get(own[0], ())
         )
 
     def _uncovered(self, change: Change, covered: set[Unit], candidate: Program) -> None:
@@ -128,14 +145,15 @@ class Survey:
         gone = [unit for unit in self.units.every if (unit.file, unit.text) not in after]
         come = [unit for unit in change.units.every if (unit.file, unit.text) not in before]
         for unit in (*gone, *come):
+            file = candidate.name(unit.file) if unit in come else unit.file
             names = listed(sorted(name for name in unit.binds if not name.startswith("_")))
             if unit.is_script or (not unit.binds and (unit not in covered or _acts(unit))):
                 change.gaps.append(
-                    f"{unit.file}: code outside any function changed, at line "
+                    f"{file}: code outside any function changed, at line "
                     f"{unit.node.lineno}, and what it does was not compared."
                 )
             elif names and _is_exported(unit, self.units) and not _binds_all(change.units, unit):
-                change.gaps.append(f"{unit.file} no longer exports {names}.")
+                change.gaps.append(f"{candidate.name(file)} no longer exports {names}.")
             elif not names or unit.is_import:
                 continue
             elif unit in gone and not any(definitions(unit.node)):
@@ -146,16 +164,7 @@ class Survey:
                 and unit not in covered
                 and not any(self.units.binding(unit.file, n) for n in unit.binds)
             ):
-                change.notes.append(
-                    f"{unit.file}: there is nothing to compare the new {names} with."
-                )
-        if data := [
-            file
-            for file in (*self._original.differing(candidate), *self._data)
-            if not self._original.is_code(file) and not file.endswith(("py.typed", ".pyi"))
-        ]:
-            change.gaps.append(f"What changed in {listed(data, most=3)} was not examined.")
-        change.gaps[:], change.notes[:] = dict.fromkeys(change.gaps), dict.fromkeys(change.notes)
+                change.notes.append(f"{file}: there is nothing to compare the new {names} with.")
 
 
 def methods_of(node: Definition) -> list[Function]:
@@ -165,6 +174,14 @@ def methods_of(node: Definition) -> list[Function]:
         if isinstance(node, ast.ClassDef)
         else []
     )
+
+
+def _users(targets: Sequence[Target]) -> dict[Unit, list[Target]]:
+    found: dict[Unit, list[Target]] = {}
+    for target in targets:
+        for unit in target.units:
+            found.setdefault(unit, []).append(target)
+    return found
 
 
 def _binds_all(units: Units, unit: Unit) -> bool:

@@ -5,11 +5,13 @@ import contextlib
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from trueplumb.errors import InputError
 from trueplumb.refactor.gathering import is_examined
 from trueplumb.refactor.program import Program
+from trueplumb.refactor.risks import altered_by
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -27,10 +29,15 @@ class Unit:
     uses: frozenset[str]
     text: str
 
+    @cached_property
+    def alters(self) -> set[str]:
+        """The names whose values it alters, or that it declares global."""
+        return altered_by(self.node)
+
     @property
     def is_import(self) -> bool:
         """Whether it only imports."""
-        return isinstance(self.node, ast.Import | ast.ImportFrom)
+        return _is_import(self.node)
 
     @property
     def is_script(self) -> bool:

@@ -183,8 +183,15 @@ def is_frozen(kind: type) -> bool:
 
 def exception_name(error: BaseException) -> str:
     """Name an exception's nearest public type, with the built-in one that catches it."""
-    kind = next(base for base in type(error).__mro__ if not base.__name__.startswith("_"))
-    built_in = next(base for base in kind.__mro__ if base.__module__ == "builtins")
     if isinstance(error, SystemExit):
         return f"SystemExit({error.code!r})"
-    return kind.__name__ if kind is built_in else f"{kind.__name__}({built_in.__name__})"
+    return " and ".join(sorted(set(_public_names(type(error)))))
+
+
+def _public_names(kind: type) -> list[str]:
+    """A private type goes by each of its bases, since those are what a caller can catch."""
+    if kind.__name__.startswith("_"):
+        bases = (base for base in kind.__bases__ if issubclass(base, BaseException))
+        return [name for base in bases for name in _public_names(base)]
+    built_in = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+    return [kind.__name__ if kind is built_in else f"{kind.__name__}({built_in.__name__})"]

@@ -57,14 +57,44 @@ def reflect(module: types.ModuleType, tops: frozenset[str]) -> dict[str, Any]:
 def patterns_in(tops: frozenset[str]) -> dict[str, list[str]]:
     """Return the compiled regular expressions of the program's modules and classes, by name."""
     found: dict[str, list[str]] = {}
-    for name, module in list(sys.modules.items()):
-        own = vars(module) if name.partition(".")[0] in tops else {}
-        for space in (own, *(vars(value) for value in own.values() if type(value) is type)):
-            for key, value in space.items():
-                if type(value) is re.Pattern and isinstance(value.pattern, str):
-                    verbose = "(?x)" * bool(value.flags & re.VERBOSE)
-                    found.setdefault(key, []).append(verbose + value.pattern)
+    for _, name, value in _named_in(tops):
+        if type(value) is re.Pattern and isinstance(value.pattern, str):
+            verbose = "(?x)" * bool(value.flags & re.VERBOSE)
+            found.setdefault(name, []).append(verbose + value.pattern)
     return found
+
+
+def traits_in(tops: frozenset[str], root: str) -> dict[str, dict[str, list[str]]]:
+    """Return the traits of the classes in each of the program's modules that is imported."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for module, name, value in _named_in(tops):
+        if issubclass(type(value), type) and str(value.__module__).partition(".")[0] in tops:
+            traits = [trait.replace(root, "<program>")[:100] for trait in _traits(value)]
+            found.setdefault(module, {})[name] = traits
+    return found
+
+
+def _named_in(tops: frozenset[str]) -> abc.Iterator[tuple[str, str, Any]]:
+    """Yield the module, the name and the value of what the program's modules and classes hold."""
+    for module in [name for name in sys.modules if name.partition(".")[0] in tops]:
+        own = dict(getattr(sys.modules[module], "__dict__", {}))
+        for space in (*(vars(v) for v in own.values() if issubclass(type(v), type)), own):
+            yield from ((module, name, value) for name, value in list(space.items()))
+
+
+def _traits(kind: type) -> abc.Iterator[str]:
+    """Yield what callers may rely on, though no call of a method shows it."""
+    if kind.__hash__ is not None:
+        yield "can be hashed"
+    frozen = is_frozen(kind) or issubclass(kind, tuple)
+    yield "is frozen" if frozen else "has fields that can be set"
+    yield from (f"is a kind of {b.__name__}" for b in kind.__mro__[1:] if b.__name__[0] != "_")
+    fields = getattr(kind, "__dataclass_fields__", {})
+    for name in dir(kind):
+        value = inspect.getattr_static(kind, name, None)
+        value = value.value if isinstance(value, enum.Enum) else value
+        if name[0] != "_" and name not in fields and not hasattr(value, "__get__"):
+            yield f"has {name}" + (f" = {value!r}" if type(value) in _SCALARS else "")
 
 
 def source_of(kind: type, module: str) -> str:
@@ -94,22 +124,7 @@ class _Reader:
         parameters = made.get("parameters", [])
         if issubclass(kind, enum.Enum):
             parameters = [{"name": "value", "form": "plain", "optional": False, "shape": made}]
-        traits = list(self._traits(kind))
-        return {"shape": made, "members": members, "parameters": parameters, "traits": traits}
-
-    def _traits(self, kind: type) -> abc.Iterator[str]:
-        """Yield what callers may rely on, though no call of a method shows it."""
-        if kind.__hash__ is not None:
-            yield "can be hashed"
-        frozen = is_frozen(kind) or issubclass(kind, tuple)
-        yield "is frozen" if frozen else "has fields that can be set"
-        yield from (f"is a kind of {b.__name__}" for b in kind.__mro__[1:] if b.__name__[0] != "_")
-        fields = getattr(kind, "__dataclass_fields__", {})
-        for name in dir(kind):
-            value = inspect.getattr_static(kind, name, None)
-            value = value.value if isinstance(value, enum.Enum) else value
-            if name[0] != "_" and name not in fields and not hasattr(value, "__get__"):
-                yield f"has {name}" + (f" = {value!r}"[:80] if type(value) in _SCALARS else "")
+        return {"shape": made, "members": members, "parameters": parameters}
 
     def parameters(self, function: Any, depth: int) -> list[dict[str, Any]]:
         try:

@@ -67,19 +67,22 @@ def _recorded(version: Version, tests: list[str]) -> Iterator[dict[str, Any]]:
 
 def _tried(version: Version) -> Iterator[dict[str, Any]]:
     """Import each module in a fork, where one that hangs or exits does no harm, and describe it."""
-    from .reflecting import patterns_in, reflect
+    from .reflecting import patterns_in, reflect, traits_in
 
+    root, tops = version.about["root"], version.tops
     for name in version.about["modules"]:
         version.load([name])
         if (error := version.failures.get(name)) is None:
-            members = reflect(sys.modules[name], version.tops)
-            yield {"members": members, "patterns": patterns_in(version.tops)}
+            yield {
+                "members": reflect(sys.modules[name], tops),
+                "patterns": patterns_in(tops),
+                "traits": traits_in(tops, root),
+            }
             continue
-        root = version.about["root"]
         own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(root)]
         yield {
             "raises": exception_name(error),
             "message": str(error).replace(f"{root}/", "")[:300],
-            "where": own and f"{own[-1].filename[len(root) + 1 :]}, line {own[-1].lineno}",
+            "where": own and [own[-1].filename[len(root) + 1 :], own[-1].lineno],
             "lacking": isinstance(error, (ModuleNotFoundError, OSError)),
         }

@@ -1,0 +1,162 @@
+"""One candidate in the sandbox, beside the original: the pins that it fails, and its drifts."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from trueplumb.refactor.experiment import Experiment
+from trueplumb.refactor.guest.expecting import agrees
+from trueplumb.refactor.inputs.reading import read_probe
+from trueplumb.refactor.inputs.values import Value
+from trueplumb.refactor.lab import Version
+from trueplumb.refactor.marking import Marked, Place, touched
+from trueplumb.refactor.preparing import MARKED, Setup, import_failure
+from trueplumb.refactor.probing import Prober
+from trueplumb.refactor.program import Program
+from trueplumb.refactor.records import Drift, Line, ProbeRecord, Records
+from trueplumb.refactor.search import Search
+from trueplumb.refactor.survey import Change, Target
+from trueplumb.refactor.traits import homes_of, lost_traits, traits_of
+from trueplumb.refactor.units import Unit, definitions, lines_of
+
+
+class Trial:
+    """Puts a candidate's `program` into the lab, under the name `folder`."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        setup: Setup,
+        records: Records,
+        program: Program,
+        change: Change,
+        folder: str,
+    ) -> None:
+        self._experiment, self._setup, self._records = experiment, setup, records
+        self._program, self._change, self._lab = program, change, setup.lab
+        version = Version(program, folder, sorted({target.module for target in change.targets}))
+        self._lab.add(folder, version)
+        units = (unit for t in change.targets for unit in change.units.needed(t.file, t.name))
+        self._imported = self._lab.tried(version, also=homes_of(units, program))
+        both = (self._imported, setup.imported)
+        modules = [m for m in version.modules if all("members" in own[m] for own in both)]
+        self._version = version._replace(modules=modules)
+        self._marked = Marked(program, experiment.settings.files, setup.marked.next)
+        self._lab.add(folder, self._version)
+        self._lab.add(f"{folder} marked", self._version._replace(overlay=self._marked.overlay))
+
+    def broken(self, target: Target, seconds: float) -> list[int]:
+        """Return the pins that the candidate fails. Time counts only once it has failed one."""
+        pins, found = self._records.pins(target.label), list[int]()
+        waiting = list(range(len(pins))) if target.module in self._version.modules else []
+        while waiting and not found:
+            probes = [pins[at].steps for at in waiting]
+            results = self._lab.each(self._version.folder, target.module, probes, 0, seconds)
+            ran = {at: r["seen"] for at, r in zip(waiting, results, strict=True) if "seen" in r}
+            found = [at for at, seen in ran.items() if not agrees(pins[at].seen, seen)]
+            waiting = waiting[len(ran) :]
+        return found
+
+    def probed(
+        self, target: Target, name: str, kept: Sequence[Value], seconds: float
+    ) -> ProbeRecord:
+        """Probe a target of the candidate `name`, starting from what the pins' search `kept`."""
+        found = ProbeRecord(candidate=name, target=target.label)
+        if "members" not in self._setup.imported[target.module]:
+            return found
+        if target.module not in self._version.modules:
+            self._unimportable(found, target.module)
+        elif pins := self._records.pins(target.label):
+            self._search(found, target, kept, seconds)
+            ours, theirs = traits_of(self._setup.imported), traits_of(self._imported)
+            found.doubts += lost_traits(target, pins, ours, theirs)
+        return found
+
+    def _unimportable(self, found: ProbeRecord, module: str) -> None:
+        """A module that lacks a library or a file may do well elsewhere, so that is no drift."""
+        result, alone = self._imported[module], self._version._replace(modules=[module])
+        failure = import_failure(result, self._program)
+        self._lab.close()
+        if result.get("lacking") or "members" in self._lab.tried(alone)[module]:
+            found.doubts.append(f"importing the rewrite {failure}")
+        else:
+            found.drifts.append(
+                Drift(steps=[], original=[{"import": "works"}], candidate=[{"import": failure}])
+            )
+
+    def _search(
+        self, found: ProbeRecord, target: Target, kept: Sequence[Value], seconds: float
+    ) -> None:
+        deadline, label, folder = time.monotonic() + seconds, target.label, self._version.folder
+        subject, pins = self._setup.subject(target, self._change), self._records.pins(label)
+        assert not isinstance(subject, str)  # noqa: S101 - it has pins
+        theirs = self._change.units.needed(target.file, target.name)
+        ours_changed, theirs_changed = touched(
+            self._setup.marked.within(target.units),
+            self._marked.within(theirs),
+            _changed_values(target.units, theirs),
+        )
+        aimed = frozenset(place.number for place in (*ours_changed, *theirs_changed))
+        seed = f"{self._experiment.settings.measure['seed']} probe {label}"
+        search = Search(subject, self._lab, [MARKED, f"{folder} marked"], seed, aimed)
+        pinned = [read_probe(pin.steps) for pin in pins]
+        search.waiting = [*search.waiting, *kept] if kept else pinned
+        prober = Prober(found, subject, self._lab, folder, self._records.pinned[label], deadline)
+        # A value that was drawn knows its kind, and so shrinks better than one that was read.
+        drawn = {str(value): value for value in (*pinned, *kept)}
+        broken = self._records.candidates[found.candidate].broken[label]
+        prober.examine([drawn.get("\n".join(pins[at].steps), pinned[at]) for at in broken])
+        prober.probe(search, {"\n".join(pin.steps) for pin in pins})
+        labels = {(own.file, own.name): own.label for own in self._change.targets}
+        ours_in, theirs_in = _owned(target.units, labels), _owned(theirs, labels)
+        found.lines = [
+            *_lines("original", self._experiment.original, ours_changed, search, ours_in, label),
+            *_lines("candidate", self._program, theirs_changed, search, theirs_in, label),
+        ]
+
+
+def _changed_values(ours: Sequence[Unit], theirs: Sequence[Unit]) -> set[str]:
+    """Return the names of the constants and imports that differ."""
+    same = {unit.text for unit in ours} & {unit.text for unit in theirs}
+    changed = (u for u in (*ours, *theirs) if u.text not in same and not any(definitions(u.node)))
+    return {name for unit in changed for name in unit.binds}
+
+
+def _owned(
+    units: Sequence[Unit], labels: Mapping[tuple[str, str], str]
+) -> dict[tuple[str, int], str]:
+    """Return the target in whose own definition each line lies."""
+    return {
+        line: labels[unit.file, node.name]
+        for unit in units
+        for node in definitions(unit.node)
+        if (unit.file, node.name) in labels
+        for line in lines_of(unit.file, node)
+    }
+
+
+def _lines(
+    version: Literal["original", "candidate"],
+    program: Program,
+    places: list[Place],
+    search: Search,
+    owners: Mapping[tuple[str, int], str],
+    label: str,
+) -> Iterator[Line]:
+    """A line is reached only if every part of it is. Outside any target, an import may do that."""
+    missed = {
+        (place.file, place.line)
+        for place in places
+        if place.number not in search.reached
+        and ((place.file, place.line) in owners or place.number not in search.at_import)
+    }
+    sources = {file: program.source(file).split("\n") for file in {place.file for place in places}}
+    for file, line in sorted({(place.file, place.line) for place in places}):
+        yield Line(
+            version=version,
+            file=program.name(file),
+            line=line,
+            text=sources[file][line - 1].strip(),
+            reached=(file, line) not in missed,
+            owner=owner if (owner := owners.get((file, line))) != label else None,
+        )
