@@ -9,7 +9,7 @@ from trueplumb import refactor
 
 pytestmark = pytest.mark.xdist_group("refactor behaviour")
 
-IMPORTS = "import os, random, sys, time\nfrom dataclasses import dataclass\n"
+IMPORTS = "import os, random, sys, time\n"
 # The parameters, each version's body, and what must be said of the rewrite.
 DRIFTS = {
     "type": ("n: int", "return n * 2", "return n * 2.0", "returns 0.0"),
@@ -75,9 +75,8 @@ class Stack:
     def push(self, item: int): self._items.append(item)
     def pop(self): return self._items.pop({})
 
-@dataclass
 class Point:
-    x: int
+    def __init__(self, x): self.x = x
 
 def made(n: int): return Point({})
 """
@@ -194,7 +193,6 @@ def test_a_change_bears_on_what_uses_it_and_on_nothing_else(tmp_path):
 AROUND = """
 import logging, os, traceback
 from collections import deque
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 RATES = dict()
@@ -225,9 +223,9 @@ def expiry(n: int): return n, datetime.now() + timedelta(«days|hours»=3)
 def adder(n: int): return lambda m: m «+|-» n
 def shown(n: int): return f"{n + 1 if hash((n, 1)) != 5 else «1|2»}"
 
-@dataclass«(frozen=True)|»
 class Spot:
-    x: int
+    def __init__(self, x: int): self.x = x
+    «|__hash__ = None»
 """
 
 
@@ -276,7 +274,7 @@ def test_private_names_and_line_numbers_are_no_behaviour(around, name):
         ("expiry", "what varies from run to run"),
         ("adder", "returns a function"),
         ("shown", "not wholly reached"),
-        ("Spot", "can be hashed and is frozen"),
+        ("Spot", "only the original can be hashed"),
     ],
 )
 def test_a_change_that_cannot_be_seen_does_not_hold(around, name, said):
@@ -340,7 +338,7 @@ def test_a_named_function_answers_for_the_classes_that_its_callers_meet(tmp_path
         "pay": "only the original's Refused is a kind of Base",
         "heir": "only the original's Heir is a kind of Base",
         "late": "only the original's Late is a kind of Base",
-        "summed": "only the original's _Sum can be hashed",
+        "summed": "only the original's _Sum can be hashed and is frozen",
         "both": "It fails",
         "inside": "No drift in",
     }

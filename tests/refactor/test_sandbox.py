@@ -71,13 +71,11 @@ def test_with_no_isolation_a_models_code_needs_the_flag(run, server, monkeypatch
     assert "--sandbox none" in " ".join(result.err.split())
 
 
-# Only the instrument's own imports are put to the test, since other libraries ask for the platform.
 AS_ON_WINDOWS = """\
 import os, signal, sys
-import trueplumb.engine.recorded, trueplumb.measures.spending, trueplumb.report.report
-for name in ("resource", "fcntl", "pwd"):
+for name in ("resource", "fcntl"):
     sys.modules[name] = None
-del os.fork, os.killpg, signal.SIGKILL, signal.SIGALRM, signal.setitimer
+del os.fork, os.register_at_fork, os.killpg, signal.SIGKILL, signal.SIGALRM, signal.setitimer
 from trueplumb import refactor
 from trueplumb.errors import UsageError
 try:

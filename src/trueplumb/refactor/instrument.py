@@ -14,7 +14,6 @@ from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import WRITE, Request
 from trueplumb.refactor.document import document_of
-from trueplumb.refactor.dossier import dossier_of
 from trueplumb.refactor.experiment import METHOD as METHOD
 from trueplumb.refactor.experiment import Experiment, settings_of
 from trueplumb.refactor.findings import findings_of
@@ -102,4 +101,7 @@ def sections(findings: Sequence[Finding]) -> Document:
 
 def attachments(plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
     """Return the dossier."""
+    # It brings in matplotlib, which a call from Python does not need.
+    from trueplumb.refactor.dossier import dossier_of
+
     return dossier_of(plan, Records(ledger), findings)

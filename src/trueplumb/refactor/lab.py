@@ -116,18 +116,23 @@ class Lab:
             )
         return found + [{"mood": "left"}] * (len(probes) - len(found))
 
-    def steady(
+    def repeated(
         self, module: str, probes: Sequence[Steps], settings: Sequence[int], seconds: float = 60
-    ) -> list[list[Seen] | None]:
-        """Return what the original does in all of these settings: None, if nothing is the same."""
+    ) -> list[list[Result]]:
+        """Run probes on the original, and return their results in each of these settings."""
         found = []
         for at, setting in enumerate(settings):
             self.warm(settings[at : at + 4] if probes else ())
             found.append(self.each(ORIGINAL, module, probes, setting, seconds))
             if setting not in MANY and setting in self._warm:
                 self._warm.pop(setting)[0].close()
-        runs = zip(*found, strict=True)
-        return [masked([r["seen"] for r in own]) if all(map(is_fit, own)) else None for own in runs]
+        return found
+
+    def steady(
+        self, module: str, probes: Sequence[Steps], settings: Sequence[int], seconds: float = 60
+    ) -> list[list[Seen] | None]:
+        """Return what the original does in all of these settings."""
+        return in_common(self.repeated(module, probes, settings, seconds))
 
     def alone(self, names: Sequence[str], module: str, steps: Steps, limit: float) -> list[Result]:
         """Run a probe on each version, in a new interpreter that holds nothing else."""
@@ -175,6 +180,12 @@ class Lab:
 def is_fit(result: Result) -> bool:
     """Say whether a probe suited the code, and ran to its end."""
     return result["mood"] in ("ran", "raised")
+
+
+def in_common(runs: Sequence[Sequence[Result]]) -> list[list[Seen] | None]:
+    """Return what each probe did in every one of some runs: None, if nothing is the same."""
+    probes = zip(*runs, strict=True)
+    return [masked([r["seen"] for r in own]) if all(map(is_fit, own)) else None for own in probes]
 
 
 def _about(version: Version, point: Checkpoint) -> Job:

@@ -7,14 +7,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from trueplumb.phrases import shortened
-from trueplumb.refactor.guest.expecting import Seen
-from trueplumb.refactor.lab import FEW, LIMIT, MANY, MORE, ORIGINAL, Lab, Result, Steps, is_fit
+from trueplumb.refactor.lab import (
+    FEW,
+    LIMIT,
+    MANY,
+    MORE,
+    ORIGINAL,
+    Lab,
+    Result,
+    Steps,
+    in_common,
+    is_fit,
+)
 from trueplumb.refactor.masking import varies
 from trueplumb.refactor.mutants import Lines, Mutant, mutants_of
 from trueplumb.refactor.records import Pin, PinRecord, Planted, PlantRecord
 from trueplumb.refactor.risks import risks_of, uses_sets
 from trueplumb.refactor.search import Search
 from trueplumb.refactor.subject import Subject, steps_of
+from trueplumb.refactor.survey import Target
 
 _USUAL, _MOST_PINS, _MOST_MUTANTS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 48, 8, 1_500
 
@@ -38,19 +49,8 @@ def pin(subject: Subject, search: Search, lab: Lab, seconds: float) -> PinRecord
     generated = _distinct([*covering, *usual, *(steps_of(e.value) for e in entries)])
     recorded = [steps_of(value) for value in subject.recorded]
     probes = _distinct([*recorded, *generated[: max(_MOST_PINS, len(covering))]])
-    probes = [
-        steps
-        for steps, run in zip(probes, lab.each(ORIGINAL, target.module, probes), strict=True)
-        if is_fit(run)
-    ]
-    settings, steady = FEW, lab.steady(target.module, probes, FEW)
-    nodes = [unit.node for unit in target.units]
-    if uses_sets(nodes) or "randomness" in risks_of(nodes) or _any_varies(steady):
-        settings, steady = MANY, lab.steady(target.module, probes, MANY)
-    if uses_sets(nodes) and _any_varies(steady):
-        settings = range(MORE.stop)
-        steady = lab.steady(target.module, probes, settings)
-    pairs = list(zip(probes, steady, strict=True))
+    probes, runs = _repeated(target, probes, lab)
+    pairs = list(zip(probes, in_common(runs), strict=True))
     flaky = [steps for steps, seen in pairs if seen is None or varies(seen)]
     pins = [Pin(steps=steps, seen=seen) for steps, seen in pairs if seen is not None]
     return PinRecord(
@@ -58,7 +58,7 @@ def pin(subject: Subject, search: Search, lab: Lab, seconds: float) -> PinRecord
         signatures=list(subject.signatures),
         pins=pins,
         recorded=sum(own.steps in recorded for own in pins),
-        runs=len(settings),
+        runs=len(runs),
         flaky=len(flaky),
         example=min(flaky, key=lambda steps: len(str(steps)), default=[]),
         problem=None if pins else _why_none(flaky, search),
@@ -155,8 +155,22 @@ class Planter:
         )
 
 
-def _any_varies(steady: Sequence[list[Seen] | None]) -> bool:
-    return any(seen is None or varies(seen) for seen in steady)
+def _repeated(
+    target: Target, probes: Sequence[Steps], lab: Lab
+) -> tuple[list[Steps], list[list[Result]]]:
+    """Return the probes that fit, and their runs: the more, the likelier they are to vary."""
+    first, nodes = lab.each(ORIGINAL, target.module, probes), [unit.node for unit in target.units]
+    fit = [steps for steps, result in zip(probes, first, strict=True) if is_fit(result)]
+    runs = [[*filter(is_fit, first)], *lab.repeated(target.module, fit, FEW[1:])]
+    if uses_sets(nodes) or "randomness" in risks_of(nodes) or _any_varies(runs):
+        runs += lab.repeated(target.module, fit, MANY[len(runs) :])
+    if uses_sets(nodes) and _any_varies(runs):
+        runs += lab.repeated(target.module, fit, MORE)
+    return fit, runs
+
+
+def _any_varies(runs: Sequence[Sequence[Result]]) -> bool:
+    return any(seen is None or varies(seen) for seen in in_common(runs))
 
 
 def _planted(mutant: Mutant, **outcome: bool) -> Planted:

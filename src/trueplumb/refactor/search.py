@@ -11,7 +11,7 @@ from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steere
 from trueplumb.refactor.lab import Lab, Result, is_fit
 from trueplumb.refactor.subject import Subject, steps_of
 
-_LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 200
+_LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40
 
 
 class Entry(NamedTuple):
@@ -45,7 +45,7 @@ class Search:
         self._paths: set[int] = set()
         self._written: set[str] = set()
         self._visits: dict[int, int] = {}
-        self._size = 40
+        self._size = _FEWEST
 
     def batches(self, seconds: float) -> Iterator[list[tuple[Value, Result]]]:
         """Run batches of probes until the time is up, or no new probe can be drawn.
@@ -67,7 +67,7 @@ class Search:
                 seconds=3 * pace,
             )
             rate = len(results) / (time.monotonic() - started)
-            self._size = min(max(int(rate * pace), 40), 3 * self._size, 2_000)
+            self._size = min(max(int(rate * pace), _FEWEST), 3 * self._size, 2_000)
             self.waiting[:0] = values[len(results) :] if len(self.waiting) < 500 else []
             batch = list(zip(values, results, strict=False))
             for value, result in batch:
