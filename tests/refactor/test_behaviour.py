@@ -9,7 +9,7 @@ from trueplumb import refactor
 
 pytestmark = pytest.mark.xdist_group("refactor behaviour")
 
-IMPORTS = "import os, random, sys, time\nfrom dataclasses import dataclass\n"
+IMPORTS = "import os, random, sys, time\n"
 # The parameters, each version's body, and what must be said of the rewrite.
 DRIFTS = {
     "type": ("n: int", "return n * 2", "return n * 2.0", "returns 0.0"),
@@ -75,9 +75,8 @@ class Stack:
     def push(self, item: int): self._items.append(item)
     def pop(self): return self._items.pop({})
 
-@dataclass
 class Point:
-    x: int
+    def __init__(self, x): self.x = x
 
 def made(n: int): return Point({})
 """
@@ -121,6 +120,7 @@ def test_a_sound_rewrite_holds_with_its_counts(found, name):
 def test_what_varies_is_flaky_and_no_drift(found, name):
     (pins,) = (f for f in found if f["id"] == "pins" and f["scope"]["function"] == f"{name}_")
     assert pins["details"]["flaky"] > 0
+    assert pins["details"]["runs"] == {"clock": 12, "set_order": 52}[name]
     assert by_function(found)[f"{name}_"]["verdict"] != "FAILS"
 
 
@@ -193,7 +193,6 @@ def test_a_change_bears_on_what_uses_it_and_on_nothing_else(tmp_path):
 AROUND = """
 import logging, os, traceback
 from collections import deque
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 RATES = dict()
@@ -224,17 +223,20 @@ def expiry(n: int): return n, datetime.now() + timedelta(«days|hours»=3)
 def adder(n: int): return lambda m: m «+|-» n
 def shown(n: int): return f"{n + 1 if hash((n, 1)) != 5 else «1|2»}"
 
-@dataclass«(frozen=True)|»
 class Spot:
-    x: int
+    def __init__(self, x: int): self.x = x
+    «|__hash__ = None»
 """
+
+
+def version(text, side):
+    return re.sub(r"«(.*?)\|(.*?)»", rf"\{side}", text)
 
 
 @pytest.fixture(scope="module")
 def around(tmp_path_factory):
     folder = tmp_path_factory.mktemp("around")
-    for side in (1, 2):
-        save(folder, {f"v{side}.py": re.sub(r"«(.*?)\|(.*?)»", rf"\{side}", AROUND)})
+    save(folder, {f"v{side}.py": version(AROUND, side) for side in (1, 2)})
     report = refactor.measure(folder / "v1.py", folder / "v2.py", seconds=2.5)
     return by_function([finding.model_dump() for finding in report])
 
@@ -272,7 +274,7 @@ def test_private_names_and_line_numbers_are_no_behaviour(around, name):
         ("expiry", "what varies from run to run"),
         ("adder", "returns a function"),
         ("shown", "not wholly reached"),
-        ("Spot", "can be hashed and is frozen"),
+        ("Spot", "only the original can be hashed"),
     ],
 )
 def test_a_change_that_cannot_be_seen_does_not_hold(around, name, said):
@@ -294,4 +296,56 @@ def test_a_change_is_followed_into_files_that_did_not_change(tmp_path):
     assert whole.details["gaps"] == [
         "shop/__init__.py no longer exports make.",
         "What changed in rates.json was not examined.",
+    ]
+
+
+CLASSES_MET = {
+    "__init__.py": "",
+    "rates.json": "«1|2»",
+    "notes.txt": "«1|2»",
+    "bases.py": "class Base(Exception): pass\nclass Lost(«Base|Exception»): pass\n",
+    "late.py": "from .bases import Base\nclass Late(«Base|Exception»): pass\n",
+    "heirs.py": "from .bases import Lost\nclass Heir(Lost): pass\n",
+    "api.py": """
+from dataclasses import dataclass
+from . import heirs
+from .bases import Base
+
+class Refused(«Base|Exception»): pass
+class _Both(Base«, KeyError|»): pass
+class Home: FILE, DATA = __file__, "rates.json"
+
+@dataclass«(frozen=True)|»
+class _Sum:
+    n: int
+
+def pay(n: int): raise Refused(«n + 1|1 + n»)
+def heir(n: int): raise heirs.Heir(«n + 1|1 + n»)
+def both(n: int): raise _Both(n)
+def summed(n: int): return _Sum(«n + 1|1 + n»)
+def inside(n: int): return _Sum(«n + 1|1 + n»).n, Home.DATA
+def late(n: int):
+    from .late import Late
+    raise Late(«n + 1|1 + n»)
+""",
+}
+
+
+def test_a_named_function_answers_for_the_classes_that_its_callers_meet(tmp_path):
+    for side in (1, 2):
+        save(tmp_path / f"{side}/shop", {f: version(t, side) for f, t in CLASSES_MET.items()})
+    said = {
+        "pay": "only the original's Refused is a kind of Base",
+        "heir": "only the original's Heir is a kind of Base",
+        "late": "only the original's Late is a kind of Base",
+        "summed": "only the original's _Sum can be hashed and is frozen",
+        "both": "It fails",
+        "inside": "No drift in",
+    }
+    report = refactor.measure(tmp_path / "1", tmp_path / "2", function=[*said], seconds=0.1)
+    own = by_function([finding.model_dump() for finding in report])
+    assert [name for name in said if said[name] not in own[f"shop.api.{name}"]["text"]] == []
+    assert [name for name in own if own[name]["verdict"] == "HOLDS"] == ["shop.api.inside"]
+    assert report["refactor"].details["gaps"] == [
+        "What changed in shop/rates.json was not examined."
     ]

@@ -1,10 +1,10 @@
 """The checkpoints of one run, and the ways to run a probe in them."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from trueplumb.refactor.guest.watching import Seen
+from trueplumb.refactor.guest.expecting import Seen
 from trueplumb.refactor.masking import masked
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.sandbox import Checkpoint, Job, Sandbox
@@ -74,10 +74,11 @@ class Lab:
         """Name what confines the code."""
         return self._checkpoint(0, ()).means()
 
-    def tried(self, version: Version) -> dict[str, Result]:
+    def tried(self, version: Version, also: Iterable[str] = ()) -> dict[str, Result]:
         """Import each module where it can do no harm, and say what it holds or how it failed."""
         point, found = self._checkpoint(0, ()), dict[str, Result]()
-        while left := [module for module in version.modules if module not in found]:
+        modules = sorted({*version.modules, *also})
+        while left := [module for module in modules if module not in found]:
             about = _about(version._replace(modules=left), point)
             reply = point.ask({"do": "try", "version": about, "limit": _LONGEST_IMPORT})
             ended = [{"ends": reply["ends"]}] if "ends" in reply else []
@@ -115,18 +116,23 @@ class Lab:
             )
         return found + [{"mood": "left"}] * (len(probes) - len(found))
 
-    def steady(
+    def repeated(
         self, module: str, probes: Sequence[Steps], settings: Sequence[int], seconds: float = 60
-    ) -> list[list[Seen] | None]:
-        """Return what the original does in all of these settings: None, if nothing is the same."""
+    ) -> list[list[Result]]:
+        """Run probes on the original, and return their results in each of these settings."""
         found = []
         for at, setting in enumerate(settings):
             self.warm(settings[at : at + 4] if probes else ())
             found.append(self.each(ORIGINAL, module, probes, setting, seconds))
             if setting not in MANY and setting in self._warm:
                 self._warm.pop(setting)[0].close()
-        runs = zip(*found, strict=True)
-        return [masked([r["seen"] for r in own]) if all(map(is_fit, own)) else None for own in runs]
+        return found
+
+    def steady(
+        self, module: str, probes: Sequence[Steps], settings: Sequence[int], seconds: float = 60
+    ) -> list[list[Seen] | None]:
+        """Return what the original does in all of these settings."""
+        return in_common(self.repeated(module, probes, settings, seconds))
 
     def alone(self, names: Sequence[str], module: str, steps: Steps, limit: float) -> list[Result]:
         """Run a probe on each version, in a new interpreter that holds nothing else."""
@@ -174,6 +180,12 @@ class Lab:
 def is_fit(result: Result) -> bool:
     """Say whether a probe suited the code, and ran to its end."""
     return result["mood"] in ("ran", "raised")
+
+
+def in_common(runs: Sequence[Sequence[Result]]) -> list[list[Seen] | None]:
+    """Return what each probe did in every one of some runs: None, if nothing is the same."""
+    probes = zip(*runs, strict=True)
+    return [masked([r["seen"] for r in own]) if all(map(is_fit, own)) else None for own in probes]
 
 
 def _about(version: Version, point: Checkpoint) -> Job:
