@@ -1,0 +1,1 @@
+"""The error rate of every verdict, as the table of docs/error-rates.md."""

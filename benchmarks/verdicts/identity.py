@@ -1,0 +1,86 @@
+"""Identity's verdicts, through its public library. Every trial fits a reference of its own."""
+
+import numpy as np
+
+from benchmarks.verdicts.rows import NoRate, Rate, Simulation, given
+from trueplumb import identity
+
+ITEMS, FAR = 100, 0.01
+_VOCABULARY = "the a route reply model answer note point is has gives and so then"
+WORDS = np.array(_VOCABULARY.split())
+# How often the route, a rival that is hard to tell from it, and a stranger say "indeed".
+ROUTE, RIVAL, STRANGER = 0.03, 0.25, 0.7
+
+
+def written(rng, habits, length=10):
+    """Return a response for each habit."""
+    shape = len(habits), length
+    habit = rng.random(shape) < np.array(habits)[:, None]
+    return [" ".join(words) for words in np.where(habit, "indeed", rng.choice(WORDS, shape))]
+
+
+def _fitted(rng, rival):
+    habits = {"route": ROUTE, "rival": rival}
+    return identity.fit({name: written(rng, [habit] * ITEMS) for name, habit in habits.items()})
+
+
+def separated(rng, rival):
+    return given(identity.describe(_fitted(rng, rival)))
+
+
+def swapped(rng, share):
+    archive = written(rng, np.where(rng.random(ITEMS) < share, RIVAL, ROUTE))
+    return given(identity.score(_fitted(rng, RIVAL), archive, route="route"))
+
+
+def drifted(rng, share):
+    """A route with no rival repeats itself exactly, but for a share that a stranger writes."""
+    items = range(ITEMS // 2)
+    before, others = (written(rng, [habit] * len(items), 30) for habit in (ROUTE, STRANGER))
+    model = identity.fit({"route": [[text, text] for text in before]}, items=items)
+    archive = np.where(rng.random(len(items)) < share, others, before).tolist()
+    return given(identity.score(model, archive, items=items))
+
+
+TRUE_ARCHIVES = Simulation(swapped, 150, (0.0,))
+ROWS = [
+    Rate(
+        ("identity",),
+        "100 true responses, against 100 of the route and 100 of a close rival",
+        TRUE_ARCHIVES,
+        "the rival wrote 50%",
+        {"FAILS": Simulation(swapped, 20, (0.5,))},
+        FAR,
+    ),
+    Rate(
+        ("identity",),
+        "the rival wrote 25%",
+        Simulation(swapped, 100, (0.25,)),
+        "it wrote none",
+        {"HOLDS": TRUE_ARCHIVES},
+    ),
+    Rate(
+        ("identity",),
+        "the same 50 items again, with no rival; 10% of the responses change",
+        Simulation(drifted, 150, (0.1,)),
+        "50% change",
+        {"FAILS": Simulation(drifted, 20, (0.5,))},
+        FAR,
+    ),
+    Rate(
+        ("identity",),
+        "those items; 25% change",
+        Simulation(drifted, 80, (0.25,)),
+        "5% change",
+        {"HOLDS": Simulation(drifted, 20, (0.05,))},
+    ),
+    Rate(
+        ("separation",),
+        "two routes that write alike",
+        Simulation(separated, 200, (ROUTE,)),
+        "the close rival",
+        {"HOLDS": Simulation(separated, 20, (RIVAL,))},
+        0.01,
+    ),
+    NoRate(("identity gate",), "No inference: it compares a model's file with its baseline."),
+]

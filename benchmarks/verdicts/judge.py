@@ -1,0 +1,156 @@
+"""The judge's verdicts, through the functions that set them, on one real plan."""
+
+import tempfile
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.verdicts.rows import Rate, Simulation, given
+from trueplumb import judge
+from trueplumb.judge import comparing, instrument
+from trueplumb.judge.claims import Claim, verdicts
+from trueplumb.judge.rate_findings import _bounds, rate_findings
+from trueplumb.judge.rates import Item, Sample
+from trueplumb.judge.study import Study
+from trueplumb.judge.validation import validation_findings
+from trueplumb.measures.settings import MeasureSettings
+
+CONVERSATIONS, CHECKS = 300, 3
+LIMIT, TRUST = 0.05, 0.7
+MANY, LABELS = 1_000, 100
+# By whether the judge fails it, and then by its label: a pass, a failure, or none.
+ITEMS = [
+    [Item(frozenset([verdict]), label=label) for label in ("PASS", "FAIL", None)]
+    for verdict in ("PASS", "FAIL")
+]
+
+
+@cache
+def _run(probability):
+    """Return the plan and the ledger of a judge that gives every conversation one probability."""
+    chats = [
+        [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": f"Reply {at}"}]
+        for at in range(CONVERSATIONS)
+    ]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.object(instrument, "derive", wraps=instrument.derive) as derive,
+    ):
+        for at in range(CHECKS):
+            check = "questions:\n  rude: Is the reply rude?\nfail_if: rude\n"
+            Path(folder, f"check{at}.yaml").write_text(check, "utf-8")
+        judge.measure(chats, folder, lambda _: probability)
+    return derive.call_args.args
+
+
+@cache
+def _heard():
+    plan, ledger = _run(0.0)
+    study = Study(plan)
+    return study, study.hear(ledger).cases
+
+
+@cache
+def _comparisons():
+    """Return the plan of two judges that always agree, and that of two that never do."""
+    first, second = (comparing.Side("run", *_run(probability)) for probability in (0.0, 1.0))
+    return [comparing.comparison_plan(first, own, MeasureSettings()) for own in (first, second)]
+
+
+def _items(flagged, failed, labels):
+    label = np.where(np.arange(flagged.size) < labels, failed, 2)
+    return [ITEMS[a][b] for a, b in zip(flagged.tolist(), label.tolist(), strict=True)]
+
+
+def as_judged(rng, *rates):
+    study, cases = _heard()
+    flagged = rng.random((CHECKS, CONVERSATIONS)) < np.array(rates)[:, None]
+    items = {id_: _items(own, False, 0) for id_, own in zip(cases, flagged, strict=True)}
+    return given(rate_findings(study, cases, items))
+
+
+def corrected(rng, checks, rate):
+    """Rule as `rate_findings` does, without the advice that takes most of its time."""
+    claims = []
+    for failed in rng.random((checks, MANY)) < rate:
+        flagged = rng.random(MANY) < np.where(failed, 0.8, 0.1)
+        claims.append(
+            Claim(cache(partial(_bounds, Sample(_items(flagged, failed, LABELS)))), LIMIT)
+        )
+    return {"corrected": set(verdicts(claims, MeasureSettings().alpha))}
+
+
+def validated(rng, first, others):
+    """The first check's sensitivity is `first`, and each other share is `others`."""
+    (study, cases), items = _heard(), {}
+    for at, id_ in enumerate(cases):
+        failed = rng.random(CONVERSATIONS) < 0.5
+        right = rng.random(CONVERSATIONS) < np.where(failed & (at == 0), first, others)
+        items[id_] = _items(failed == right, failed, CONVERSATIONS)
+    found = given(validation_findings(study, cases, items, bare=True))
+    return found | {"either": found["sensitivity"] | found["specificity"]}
+
+
+def two_judges(rng, *rates):
+    alike, apart = _comparisons()
+    (name,) = alike.inputs
+    lines = zip(*(plan.inputs[name].splitlines() for plan in (alike, apart)), strict=True)
+    differ = (rng.random((CHECKS, CONVERSATIONS)) < np.array(rates)[:, None]).ravel().tolist()
+    drawn = b"\n".join(pair[own] for pair, own in zip(lines, differ, strict=True))
+    return given(comparing.derive(replace(alike, inputs={name: drawn}), None))
+
+
+def _pair_of_rows(trial, trials, one, whole, what):
+    """Any of a family errs most with all at the limit, and its headline's HOLDS with just one."""
+    right = {
+        "HOLDS": Simulation(trial, 50, (0.01,) * CHECKS),
+        "FAILS": Simulation(trial, 50, (0.1,) * CHECKS),
+    }
+    every, single = (Simulation(trial, trials, (LIMIT, *[rest] * 2)) for rest in (LIMIT, 0.0))
+    return [
+        Rate((one,), f"any of 3 checks; {what} 5% on each", every, "1% / 10%", right),
+        Rate((whole,), f"{what} 5% on one check, and 0 on two", single, "1% / 10% on each", right),
+    ]
+
+
+def _corrected_row(checks, trials):
+    return Rate(
+        ("corrected",),
+        f"{f'any of {checks} checks, each' if checks > 1 else 'one check'} truly failing 5%",
+        Simulation(corrected, trials, (checks, LIMIT)),
+        "0 / 20%",
+        {
+            "HOLDS": Simulation(corrected, 50, (checks, 0.0)),
+            "FAILS": Simulation(corrected, 50, (checks, 0.2)),
+        },
+    )
+
+
+TRUSTED = {
+    "HOLDS": Simulation(validated, 100, (0.85, 0.85)),
+    "FAILS": Simulation(validated, 100, (0.55, 0.55)),
+}
+ROWS = [
+    *_pair_of_rows(as_judged, 1_000, "check", "jury", "the judge fails"),
+    _corrected_row(1, 1_000),
+    _corrected_row(7, 1_000),
+    Rate(
+        ("sensitivity", "specificity"),
+        "any of the 6 on 3 checks, each 70%; 300 labels, half of them failures",
+        Simulation(validated, 600, (TRUST, TRUST)),
+        "85% / 55%",
+        TRUSTED,
+        key="either",
+    ),
+    Rate(
+        ("trust",),
+        "one of those is 70%, and five are 95%",
+        Simulation(validated, 600, (TRUST, 0.95)),
+        "each is 85% / 55%",
+        TRUSTED,
+    ),
+    *_pair_of_rows(two_judges, 200, "disagreement", "judges", "two judges differ on"),
+]

@@ -1,0 +1,115 @@
+"""The stress verdicts: each check alone, where no correction shields it, and whole reports."""
+
+from typing import NamedTuple
+from unittest.mock import patch
+
+from benchmarks.verdicts.rows import Rate, Simulation, given
+from benchmarks.verdicts.stress_model import CHANGED, LOST, Model
+from trueplumb.stress import judging
+from trueplumb.stress.claims import Claim, ruled
+from trueplumb.stress.suites import SUITES
+
+
+class Check(NamedTuple):
+    """The model's question that a check is aimed at, and its figure: at the limit, and if sound."""
+
+    question: str | None
+    figure: str
+    limit: float = 0.05
+    sound: float = 0.0
+
+
+_CHANGED, _GAIN = "answers changed beyond noise", "gain over the commonest label"
+CHECKS = {
+    "failures": Check("failing", "requests that fail"),
+    "calibration": Check("sure", "ECE"),
+    "unknowable": Check("sure", "overconfidence", sound=-0.05),
+    **dict.fromkeys(CHANGED, Check("topic", _CHANGED)),
+    **dict.fromkeys(("negation", "as_choice"), Check("urgent", _CHANGED)),
+    **dict.fromkeys(LOST, Check("topic", "accuracy lost")),
+    "threshold_transfer": Check(None, "accuracy lost"),
+    "ladder": Check("level", "levels that fall"),
+    "levels": Check("level", "answers that jump"),
+    "level_order": Check("level", "fall in the mean level", sound=-0.3),
+    "decision_value": Check("worth", "cost above a blind decision", 0.0, -0.1),
+    "position_bias": Check("topic", "excess of the first place"),
+    **dict.fromkeys(("options_only", "state_only"), Check("topic", _GAIN, 0.1)),
+    "leakage": Check("leaking", "texts that name their answer", 0.1),
+    "surface": Check("shallow", _GAIN, 0.1),
+}
+# These read the items' texts, so each has a simulation of its own, with so many trials.
+OF_TEXTS = {"leakage": 400, "surface": 80}
+# `topic` must not be first: interference prices the first question's probes, and there are none.
+QUESTIONS = ("failing", "sure", "topic", "urgent", "level", "worth", "tuned", "carried")
+BEYOND = 0.15
+
+
+def _truth(state):
+    def truth(id_):
+        check = CHECKS[id_]
+        return {"sound": check.sound, "limit": check.limit, "beyond": check.limit + BEYOND}[state]
+
+    return truth
+
+
+def _aimed(found):
+    return found.id in CHECKS and found.scope.get("question") == CHECKS[found.id].question
+
+
+def _alone(claims):
+    return given(ruled([claim], 0.05)[0] for claim in claims)
+
+
+def reported(rng, state):
+    study = Model(rng, _truth(state)).study(*QUESTIONS)
+    with patch.object(judging, "ruled", wraps=ruled) as ruling:
+        report = judging.judged(study, list(SUITES))
+    held = any(finding.verdict == "HOLDS" for finding in filter(_aimed, report))
+    any_ = {"HOLDS"} if held else set()
+    any_ |= {report[0].verdict} & {"FAILS"}
+    return _alone(filter(_aimed, ruling.call_args.args[0])) | {"any": any_}
+
+
+def one_suite(rng, typos):
+    study = Model(rng, lambda check: typos * (check == "typos")).study("topic")
+    return given(judging.judged(study, ["robustness"]))
+
+
+def of_texts(rng, id_, state):
+    results = judging.results_of(Model(rng, _truth(state)).study(CHECKS[id_].question), ["audits"])
+    return _alone([next(own for own in results if isinstance(own, Claim) and own.id == id_)])
+
+
+def _simulations(id_=None):
+    """Return the simulation at the limit, and those in which HOLDS and FAILS are right."""
+    trial, trials, args = (
+        (of_texts, OF_TEXTS[id_], (id_,)) if id_ in OF_TEXTS else (reported, 500, ())
+    )
+    sound, beyond = (Simulation(trial, trials // 10, (*args, own)) for own in ("sound", "beyond"))
+    return Simulation(trial, trials, (*args, "limit")), {"HOLDS": sound, "FAILS": beyond}
+
+
+def _row(id_, check):
+    limit, right = _simulations(id_)
+    beyond = f"{check.sound:.0%} / {check.limit + BEYOND:.0%}"
+    return Rate((id_,), f"{check.figure}: {check.limit:.0%}", limit, beyond, right)
+
+
+ROWS = [
+    *(_row(id_, check) for id_, check in CHECKS.items()),
+    Rate(
+        ("stress",),
+        "any check of a whole report, with all of the above but the last two at their limits",
+        _simulations()[0],
+        "all as above",
+        _simulations()[1],
+        key="any",
+    ),
+    Rate(
+        ("stress", "suite"),
+        "the headline of `robustness`; `typos` is at 5%, and the others at 0",
+        Simulation(one_suite, 200, (0.05,)),
+        "`typos` at 0 / 20%",
+        {"HOLDS": Simulation(one_suite, 30, (0.0,)), "FAILS": Simulation(one_suite, 30, (0.2,))},
+    ),
+]
