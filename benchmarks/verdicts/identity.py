@@ -77,7 +77,7 @@ ROWS = [
     Rate(
         ("separation",),
         "two routes that write alike",
-        Simulation(separated, 200, (ROUTE,)),
+        Simulation(separated, 400, (ROUTE,)),
         "the close rival",
         {"HOLDS": Simulation(separated, 20, (RIVAL,))},
         0.01,
