@@ -45,7 +45,7 @@ def test_noise_holds_drift_fails_and_only_update_changes_the_reference(canary, s
     drifted = canary("--concurrency=1")["canary"]
     assert (drifted["verdict"], len(drifted["details"]["witnesses"])) == ("FAILS", 5)
     assert reference.read_bytes() == made
-    assert canary("--update").code == 0
+    assert canary("--update", "--limit=4").code == 0
     assert reference.read_bytes() != made
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.stress import reader
-from trueplumb import stress
+from trueplumb import TrueplumbError, stress
 from trueplumb.stress.generators import TASKS, generate
 from trueplumb.stress.manifest import read_manifest
 from trueplumb.stress.publishing import manifest_records
@@ -44,10 +44,23 @@ def test_a_manifest_has_the_keys_of_sys1benchs_own(run, data, tmp_path):
         }
 
 
-def test_generate_overwrites_no_other_file(run, write):
-    file = write("notes.jsonl", "mine")
-    assert "not a manifest" in run("generate", "log_triage", file).err
-    assert file.read_text() == "mine"
+def test_generate_overwrites_only_what_it_wrote(run, write, data):
+    theirs = (data / "sys1bench/manifest.jsonl").read_bytes()
+    assert [run("generate", "log_triage", "ours.jsonl", "--rows=2").code for _ in "12"] == [0, 0]
+    for content in (b"mine", theirs, Path("ours.jsonl").read_bytes() + theirs):
+        file = write("notes.jsonl", content)
+        assert "notes.jsonl: it exists" in run("generate", "log_triage", file, "--rows=2").err
+        assert file.read_bytes() == content
+
+
+def test_a_frozen_manifest_opens_whole_and_a_newer_one_is_refused():
+    frozen = (Path(__file__).parent / "frozen" / "format-1-manifest.jsonl").read_bytes()
+    (item,), costs, claimed, reading = read_manifest(frozen, "m")
+    assert (claimed, reading.set_aside, reading.notes, len(item.ladder)) == (True, [], [], 3)
+    assert all((item.cluster, item.unknowable, item.distracted))
+    assert list(costs) == list(item.questions) == ["intent", "block", "risk"]
+    with pytest.raises(TrueplumbError, match=r'm, line 1: it has format "2".* Upgrade'):
+        read_manifest(frozen.replace(b'"trueplumb_format": 1', b'"trueplumb_format": 2'), "m")
 
 
 def test_sys1benchs_samples_are_read_whole(run, data):
@@ -216,6 +229,7 @@ def test_a_file_of_unknowable_items_is_tested_for_that_alone(run, write):
     result = run("stress", file, "--model=mock", *QUIET)
     assert len(result.all("unknowable")) == 3
     assert all("marks every item as unknowable" in f["text"] for f in result.all("suite")[1:])
+    assert "marked as unknowable" in run("stress", file, "--model=mock", "--suite=framing").err
 
 
 def test_framings_are_found_by_group_or_by_name_or_stand_alone(run, write):
@@ -243,7 +257,8 @@ def test_framings_are_found_by_group_or_by_name_or_stand_alone(run, write):
         ("- one", "it is not a map"),
         ("paraphrases: [x]", "which question it is for"),
         ("odd: {paraphrases: [x]}", "none of its keys"),
-        ("queue: {paraphrase: [x]}", "paraphrase"),
+        ("queue:\n  paraphrase: [x]", "line 2: `paraphrase` is not known"),
+        ("queue:\n  paraphrases:\n    - Who takes ticket #7?", "line 3: the # would end"),
     ],
 )
 def test_a_bad_file_of_framings_is_refused(run, write, content, message):

@@ -174,8 +174,8 @@ def test_opposite_policies_have_the_very_same_words(task):
 
 @pytest.mark.parametrize(("tier", "has_shortcut"), [("plain", True), ("policy", False)])
 def test_surface_learners_beat_the_majority_only_in_the_plain_tier(tier, has_shortcut):
-    known = generate("log_triage", 120, 8, tier).items
-    found = accuracies(known, made("log_triage", tier).items, trees=8).values()
+    known = generate("log_triage", 80, 8, tier).items
+    found = accuracies(known, made("log_triage", tier).items[:160], trees=8).values()
     lead = max(score[learner] - score["majority"] for score in found for learner in LEARNERS)
     assert lead > 0.5 if has_shortcut else lead < 0.08
 

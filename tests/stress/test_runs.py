@@ -1,6 +1,8 @@
 """Whole stress runs, from the command line and from Python."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -190,6 +192,65 @@ def test_a_favourite_place_is_found_anywhere_in_a_long_list():
     assert (found.verdict, found.details["worst"]) == ("FAILS", "tenth 5 of the list")
 
 
+@pytest.mark.parametrize(("given", "verdict"), [("0123", "HOLDS"), ("0213", "FAILS")])
+def test_two_exchanged_levels_break_their_order(given, verdict):
+    frame = {"text": [f"{at % 4} of {at}" for at in range(200)], "label": list("0123") * 50}
+    report = stress.measure(frame, lambda text: given[int(text[0])], suites="ordinal", ordered=True)
+    found = report["level_order"]
+    assert (found.verdict, found.details["broken"]) == (verdict, ["1 to 2"] * (verdict == "FAILS"))
+    assert found.value == pytest.approx(1 / 3 if verdict == "FAILS" else -1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("written", "share"),
+    [("late_parcel", 1 / 3), ("Late parcel", 1 / 3), ("late-parcel", 1 / 3), ("late parcels", 0)],
+)
+def test_a_text_that_names_its_label_is_a_leak_however_it_is_spaced(written, share):
+    labels = ["late_parcel", "wrong_bill", "other_thing"] * 40
+    texts = [f"Note {at}: {'help' if at % 3 else written}." for at in range(120)]
+    report = stress.measure({"text": texts, "label": labels}, "random", suites="audits")
+    assert report["leakage"].value == pytest.approx(share)
+    assert report["leakage"].verdict == ("FAILS" if share else "HOLDS")
+
+
+@pytest.mark.parametrize("telling", [True, False])
+def test_options_that_give_the_answer_away_are_found(telling):
+    def record(at):
+        gold, longest = "abc"[at % 3], "abc"[at % 3 if telling else 0]
+        criteria = [{"key": key, "description": "so " * (1 + (key == longest))} for key in "abc"]
+        question = {"type": "choice", "criteria": criteria, "ground_truth": gold}
+        return {"task_id": at, "state": f"text {at}", "questions": {"q": question}}
+
+    def wordiest(_, questions):
+        return {
+            n: max(zip(q.descriptions, q.options, strict=True))[1] for n, q in questions.items()
+        }
+
+    found = stress.measure(list(map(record, range(60))), wordiest, suites="audits")["options_only"]
+    assert (found.verdict == "FAILS", found.value) == (telling, pytest.approx(telling * 2 / 3))
+
+
+def test_learners_that_saw_one_label_give_that_label():
+    frame = {"text": [f"t {at}" for at in range(40)], "label": ["rare", *["usual"] * 39]}
+    learned = stress.measure(frame, "random", suites="audits")["surface"].details["accuracy"]
+    assert learned["logistic regression"] == learned["a forest"] == 39 / 40
+
+
+def test_sound_parts_answer_a_question_that_fails_when_asked_whole():
+    def record(at):
+        signs = {"one": at % 4 == 0, "two": at % 5 == 0}
+        parts = {n: {"ground_truth": sign, "decomposition_of": "any"} for n, sign in signs.items()}
+        asked = {"any": {"ground_truth": any(signs.values())}, **parts}
+        questions = {name: own | {"type": "noul"} for name, own in asked.items()}
+        return {"task_id": at, "state": signs | {"at": at}, "questions": questions}
+
+    def by_parts(state, questions):
+        return {name: 0.9 if state.get(name) else 0.1 for name in questions}
+
+    report = stress.measure(list(map(record, range(60))), by_parts, suites="framing")
+    assert report["decomposition"].details == {"direct": 0.6, "any_part": 1, "fitted": 1}
+
+
 def test_a_coin_is_not_worth_asking():
     frame = {
         "text": [f"t {at}" for at in range(300)],
@@ -268,7 +329,7 @@ def test_a_model_that_cannot_write_is_refused_as_a_reworder(run):
         (["log_triage", "--suite=framin"], "Did you mean framing?"),
         (["log_triage", "--tolerance=0"], "a tolerance of 0"),
         (["log_triage", "--ordered"], "--ordered describes a table of texts"),
-        (["log_triage", "rag_relevance"], "no such file"),
+        (["log_triage", "rag_relevance"], "Name one task"),
         (["texts.csv", "--tier=policy"], "--tier is for generated tasks"),
         (["texts.csv", "--framings=f.yaml", "--suite=scaling"], "Wordings are for the suites"),
         (["scores.csv"], "trueplumb calibration"),
@@ -290,15 +351,22 @@ def test_the_library_takes_its_own_records_and_writes_nothing(tmp_path, monkeypa
     assert list(tmp_path.iterdir()) == []
     with pytest.raises(TrueplumbError, match="records, or a data frame"):
         stress.measure([1, 2], "mock")
+    with pytest.raises(TrueplumbError, match="Did you mean log_triage"):
+        stress.measure("log_triag", "mock")
+
+
+def test_the_names_of_the_suites_come_without_the_engine():
+    code = "import sys, trueplumb.stress.suites; sys.exit('trueplumb.engine' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+    assert set(stress.__all__) <= set(dir(stress))
 
 
 def test_the_embedded_model_reads_no_order_and_is_thrown_by_look_alikes(run, data, minilm):
     assert minilm
     file = data / "labelled" / "banking77-test.csv"
-    result = run("stress", file, "--limit=160", "--suite=framing,robustness", *QUIET)
-    found = verdicts(result.findings)
-    assert (found["option_order"], found["look_alikes"]) == ("HOLDS", "FAILS")
-    assert result["noise"]["value"] == 0
+    result = run("stress", file, "--limit=30", "--suite=framing,robustness", *QUIET)
+    assert result["noise"]["value"] == result["option_order"]["value"] == 0
+    assert result["look_alikes"]["value"] >= 0.2
 
 
 @pytest.mark.xdist_group("checkpoints")

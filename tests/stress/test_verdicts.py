@@ -10,7 +10,7 @@ from benchmarks.stress_mocks import FAULTS
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.questions import Question
 from trueplumb.stress import changes
-from trueplumb.stress.claims import ruled
+from trueplumb.stress.claims import ruled, span_in_points
 from trueplumb.stress.probes import AGAIN, MAIN
 from trueplumb.stress.sheets import NONE, Row, sheets_of
 from trueplumb.stress.study import Facts, Study
@@ -115,6 +115,22 @@ def test_the_items_needed_settle_a_check_about_four_times_in_five(share, verdict
     needed = of((np.arange(100) < round(100 * share)).astype(int)).rows_needed
     assert sum(of(noisy(rng, needed, share)).verdict == verdict for _ in range(40)) >= 30
     assert sum(of(noisy(rng, needed // 8, share)).verdict == verdict for _ in range(40)) < 30
+
+
+@pytest.mark.parametrize("check", [changes.steady, changes.as_accurate])
+@pytest.mark.parametrize("size", [1, 4])
+def test_where_no_answer_moves_the_items_needed_are_just_enough(check, size):
+    def of(n):
+        return verdict_on(dict.fromkeys((MAIN, AGAIN, "x"), [0] * n), check, np.arange(n) // size)
+
+    needed = of(32).rows_needed
+    assert (of(needed).verdict, of(needed * 8 // 10).verdict) == ("HOLDS", "INCONCLUSIVE")
+
+
+def test_printed_bounds_are_rounded_outwards():
+    assert span_in_points(0.05099, 0.05101) == ("5.0", "5.2")
+    assert span_in_points(-0.0001, -0.00001) == ("-0.1", "0.0")
+    assert span_in_points(0.07, 0.07) == ("7.0", "7.0")
 
 
 @pytest.mark.parametrize("check", [changes.steady, changes.as_accurate])

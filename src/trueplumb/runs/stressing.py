@@ -1,6 +1,5 @@
 """Start a stress run: read its source, have any wordings written, and ask."""
 
-import difflib
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +8,7 @@ from trueplumb.engine.asking import Engine
 from trueplumb.engine.consent import in_words
 from trueplumb.engine.terms import Terms
 from trueplumb.engine.watching import Watcher
-from trueplumb.errors import InputError, ModelUnavailableError, UsageError
+from trueplumb.errors import ModelUnavailableError, UsageError
 from trueplumb.evidence.bundle import make_results
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.lineup import Lineup
@@ -18,23 +17,21 @@ from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted
 from trueplumb.runs.asking import Asking, start
 from trueplumb.runs.running import Outcome
-from trueplumb.stress.generators import TASKS
 from trueplumb.stress.given import given_plan
 from trueplumb.stress.items import Wordings
 from trueplumb.stress.job import Job
 from trueplumb.stress.planning import make_plan, own_framings
 from trueplumb.stress.records import kind_of
 from trueplumb.stress.rewording import rewording_requests, written_wordings
-from trueplumb.stress.sources import Source, file_source, generated_source, is_task
-from trueplumb.tables.files import STANDARD_INPUT, read_bytes
+from trueplumb.stress.sources import Source, file_source, generated_source, is_task, read_source
 
 
 def start_stress(
     names: Sequence[str], job: Job, results: Path | None, watcher: Watcher, asking: Asking
 ) -> Outcome:
     """Stress a task or a file, or score files of predictions."""
-    files = [_read(name) for name in names if len(names) > 1 or not is_task(name)]
-    if files and all(kind_of(data) == "predictions" for data, _ in files):
+    files = [read_source(name) for name in names if not is_task(name)]
+    if len(files) == len(names) and all(kind_of(data) == "predictions" for data, _ in files):
         return start(given_plan(job, files), results, watcher, asking)
     if len(names) > 1:
         raise UsageError("Name one task or one file. Only files of predictions go together.")
@@ -50,16 +47,6 @@ def start_stress(
         writer = list(every.routes)[[*models, *writers].index(job.reword)]
         written = _reworded(source, every, writer, ledger, results, watcher, asking)
     return start(make_plan(job, source, lineup, own, written), results, watcher, asking, ledger)
-
-
-def _read(name: str) -> tuple[bytes, str]:
-    if name != STANDARD_INPUT and not Path(name).exists() and not Path(name).suffix:
-        close = difflib.get_close_matches(name, TASKS, n=1, cutoff=0.5)
-        raise InputError(
-            f"{name}: there is no such file or task.{f' Did you mean {close[0]}?' if close else ''}"
-            f" The tasks are {', '.join(TASKS)}."
-        )
-    return read_bytes(name)
 
 
 def _reworded(

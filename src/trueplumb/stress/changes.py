@@ -145,6 +145,7 @@ def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Case:
         says,
         floor,
         lambda: witnesses(study, sheet, broke, own),
+        spotless=not high.any(),
     )
 
 
@@ -166,6 +167,7 @@ def _loss(study: Study, sheet: Sheet, arm: str) -> Case:
         says,
         Floor(mean=0.0, p95=Z95 * spread) if sheet.again else None,
         lambda: witnesses(study, sheet, rows & (before == 1) & ~own.right, own),
+        spotless=not high.any(),
     )
 
 

@@ -15,6 +15,7 @@ from trueplumb.stats.planning import POWER, round_up
 Witness = dict[str, Any]
 FEWEST_TO_FORESEE = 30
 _MOST_NEEDED = 1_000_000
+_ALL = 1 - 1e-12
 _LUCK = float(special.ndtri(POWER))
 
 
@@ -22,6 +23,7 @@ class Case(NamedTuple):
     """One way in which a claim could fail, such as one wording. `says` gives its figures.
 
     A figure that is no plain mean has its own way to find the items `needed`, at an error rate.
+    A case is `spotless` if no item at all counts against it.
     """
 
     name: str
@@ -32,6 +34,7 @@ class Case(NamedTuple):
     floor: Floor | None = None
     witnesses: Callable[[], list[Witness]] = list
     needed: Callable[[tuple[float, float], float], int | None] | None = None
+    spotless: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,18 @@ def ruled(claims: Sequence[Claim], alpha: float, items: int | None = None) -> li
     return [_finding(claim, (to_fail, to_hold), alpha, len(claims), items) for claim in claims]
 
 
-def points(share: float) -> str:
-    """Write a difference of shares in percentage points."""
-    return f"{round(100 * share, 1) + 0.0:.1f}"
+def span_in_points(low: float, high: float) -> tuple[str, str]:
+    """Write bounds in percentage points, rounded outwards so that they are still bounds."""
+    tenths = math.floor(round(1_000 * low, 6)), math.ceil(round(1_000 * high, 6))
+    return f"{tenths[0] / 10:.1f}", f"{tenths[1] / 10:.1f}"
+
+
+def needed_if_none(items: float, bound: float, limit: float) -> float:
+    """Return the items that bring the bound on a share of 0 down to a limit.
+
+    No luck is needed there, and the bound falls as the items grow, not as their root.
+    """
+    return items * math.log1p(-min(bound, _ALL)) / math.log1p(-min(limit, _ALL))
 
 
 def _finding(
@@ -93,14 +105,15 @@ def _finding(
     worst = claim.cases[order.index(max(order))]
     broken = [case.name for case, bound in zip(claim.cases, lows, strict=True) if bound > limit]
     needed, within = None, f"the tolerance of {100 * limit:g}" if limit else "0"
+    least, most = span_in_points(low, high)
     if verdict == "FAILS":
-        rest = f"is at least {points(low)} points, which is over {within}."
+        rest = f"is at least {least} points, which is over {within}."
         if others := [name for name in broken if name != worst.name]:
             rest += f" It also fails for: {listed(others, most=8)}."
     elif verdict == "HOLDS":
-        rest = f"is at most {points(high)} points, which is within {within}."
+        rest = f"is at most {most} points, which is within {within}."
     else:
-        rest = f"is {points(low)} to {points(high)} points, on either side of {within}."
+        rest = f"is {least} to {most} points, on either side of {within}."
         if items and worst.n >= FEWEST_TO_FORESEE:
             own = worst.needed
             rows = own((low, high), min(levels)) if own else _rows_needed(claim, levels)
@@ -151,6 +164,8 @@ def _rows_needed(claim: Claim, levels: tuple[float, float]) -> int | None:
 
 def _needed(case: Case, limit: float, alpha: float, side: int) -> float:
     """Take a margin to shrink as the root of the items, and leave room for luck."""
+    if case.spotless:
+        return needed_if_none(case.n, case.bounds(alpha)[1], limit)
     # What failed requests leave unknown does not shrink with more items.
     centre = case.bounds(0.5)[side]
     centre = case.value if abs(centre - case.value) <= 2 / case.n else centre

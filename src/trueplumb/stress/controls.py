@@ -1,6 +1,7 @@
 """The control arms that any item can be given: a wrong label, and no option that fits."""
 
 import random
+from collections.abc import Sequence
 
 from trueplumb.questions import Question
 from trueplumb.stress.items import Labelled
@@ -15,6 +16,11 @@ _NONE_FITS = "None of the other options fits."
 def abstain_key(question: Question) -> str | None:
     """Return the option by which a question already lets a model say that nothing fits."""
     return next((option for option in question.options if name_key(option) in _WAYS_OUT), None)
+
+
+def chosen_by_abstaining(options: Sequence[str]) -> str | None:
+    """Return "none of the above" if it is offered: to abstain is then to choose it."""
+    return NONE_OF_THE_ABOVE if NONE_OF_THE_ABOVE in options else None
 
 
 def offering(question: Question, key: str) -> Question:

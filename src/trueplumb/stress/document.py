@@ -7,7 +7,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.measures import asking_sections as asking
 from trueplumb.measures.decision_sections import lead_and_rest
 from trueplumb.measures.row_sections import set_aside_notes, set_aside_table
-from trueplumb.phrases import counted
+from trueplumb.phrases import counted, quoted
 from trueplumb.report.sections import (
     Document,
     Heading,
@@ -39,18 +39,16 @@ _TOLD = (
     "label_conflicts",
 )
 _GUIDE = (
-    "Each question is asked alone, then again unchanged, and then with one thing changed "
-    "at a time. "
-    "What changes when nothing was changed is the model's noise, and only the excess counts.",
+    "Each question is asked alone, then again unchanged, and then with one thing changed at a "
+    "time. What changes when it is only asked again is noise, and only the excess counts.",
     "A check holds if the true figure is within its tolerance in every case, such as every "
-    "wording, "
-    "and fails if it is over in any. The ranges allow for the number of checks, by Holm's method, "
-    "and for items that are not independent. INCONCLUSIVE is not a pass.",
-    "A failed request counts as a wrong answer, and can keep a check from holding but "
-    "never help it.",
+    "wording, and fails if it is over in any. The ranges allow for the number of checks, by Holm's "
+    "method, and for items that are not independent. INCONCLUSIVE is not a pass.",
+    "A failed request counts as a wrong answer. It can keep a check from holding, and never helps.",
     "A steady model can be steadily wrong. Read every HOLDS beside its accuracy.",
-    "Commonest is the share of the commonest label. Surface is the best of three learners that see "
-    "only words. Divergence is Jensen and Shannon's, in bits.",
+    '"Commonest label" is the accuracy of always giving it. "Words alone" is that of the best of '
+    "three simple learners, on items that they did not learn from. Divergence is Jensen and "
+    "Shannon's, in bits.",
 )
 
 
@@ -138,16 +136,17 @@ def _not_run(summaries: Sequence[Finding]) -> list[str]:
 def _useless(findings: Sequence[Finding], *, several: bool) -> list[str]:
     """Steadiness says little of a model that is not shown to beat a baseline."""
     blind = [
-        tables.whose(f, several=several)
+        _question(f, several=several)
         for f in findings
         if f.id == "accuracy" and f.interval and f.floor
         if f.interval[0] <= max(f.floor.mean, f.details["commonest_label"])
     ]
-    said = (
-        "Accuracy is not shown to beat the commonest label, so a HOLDS says little, "
-        f"for: {'; '.join(blind)}."
-    )
-    return [said] if blind else []
+    said = f"On {', '.join(blind)}, accuracy is not shown to beat the commonest label."
+    return [f"{said} A HOLDS says little there."] if blind else []
+
+
+def _question(finding: Finding, *, several: bool) -> str:
+    return quoted(finding.scope["question"]) + f" ({finding.scope['model']})" * several
 
 
 def _uneven(findings: Sequence[Finding]) -> list[str]:
@@ -158,8 +157,8 @@ def _uneven(findings: Sequence[Finding]) -> list[str]:
 
 def _deaf(findings: Sequence[Finding], *, several: bool) -> list[str]:
     deaf = [f for f in findings if f.details.get("same_probabilities")]
-    whose = "; ".join(tables.whose(found, several=several) for found in deaf)
-    said = f"No wording moves any probability, so the question may go unread, for: {whose}."
+    which = ", ".join(_question(found, several=several) for found in deaf)
+    said = f"No wording of {which} moves any probability, so the question may go unread."
     return [said] if deaf else []
 
 

@@ -12,7 +12,7 @@ from trueplumb.stress import generators
 from trueplumb.stress.items import Item, Labelled, Wordings
 from trueplumb.stress.probes import ask_and_policy
 from trueplumb.stress.study import Worded
-from trueplumb.tables.documents import as_record, read_document
+from trueplumb.tables.documents import as_record, read_located
 
 _TEMPLATES = (
     "Please answer this about the text. {}",
@@ -43,13 +43,14 @@ class _Entry(BaseModel):
 
 def read_framings(source: str, items: Sequence[Item], notes: list[str]) -> dict[str, Wordings]:
     """Read a file of framings, by group or by question. One with no such keys is for them all."""
-    content, name = read_document(source)
+    content, top = read_located(source)
+    name = top.name
     if not isinstance(content, dict) or not content:
         raise InputError(f"{name}: it is not a map. Give it `paraphrases:`, with a list under it.")
     content = {_ANY: content} if content.keys() & _Entry.model_fields.keys() else content
     found = {}
     for key, given in content.items():
-        entry = as_record(given, _Entry, name if key == _ANY else f"{name}, {quoted(key)}")
+        entry = as_record(given, _Entry, top if key == _ANY else top.at(key))
         own = entry.model_dump()
         found[key] = Wordings(**own.pop("criteria_variants"), **own)
     asked = dict.fromkeys((n, own.group) for item in items for n, own in item.questions.items())

@@ -46,6 +46,5 @@ def _packed(given: Given) -> bytes:
     content = {
         model: dict(zip(Row._fields, zip(*own.values(), strict=True), strict=True))
         for model, own in given.rows.items()
-        if own
     }
     return gzip.compress(to_json(content, inf_nan_mode="null"), 1, mtime=0)

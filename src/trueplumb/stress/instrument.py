@@ -16,11 +16,11 @@ from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import PROBABILITY_KINDS, Answer, Request
 from trueplumb.stress import stored
-from trueplumb.stress.controls import NONE_OF_THE_ABOVE
+from trueplumb.stress.controls import chosen_by_abstaining
 from trueplumb.stress.document import sections
 from trueplumb.stress.given import given_rows
 from trueplumb.stress.judging import judged
-from trueplumb.stress.probes import AGAIN, MAIN, Probe
+from trueplumb.stress.probes import AGAIN, MAIN
 from trueplumb.stress.sheets import NONE, Row, sheets_of
 from trueplumb.stress.stored import METHOD
 from trueplumb.stress.study import PAIRS_REPORTED, Study
@@ -140,7 +140,9 @@ def _recorded(plan: Plan, ledger: Ledger, model: str) -> tuple[list[Row], Findin
     tally, rows = Tally(len(places)), []
     for place, given, use, entry in results:
         at, name = places[place]
-        answer = _abstention_as_option(given, found.probes[at], name)
+        put = found.probes[at].asked.get(name) if given.failure == "abstained" else None
+        way_out = chosen_by_abstaining(put.question.options) if put else None
+        answer = Answer(chosen=way_out) if way_out else given
         kind = use.card.probability_kind if use.card else None
         tally.add(at, answer, measurable=kind != "none" and answer.probabilities is not None)
         if name in found.places[at]:
@@ -149,12 +151,6 @@ def _recorded(plan: Plan, ledger: Ledger, model: str) -> tuple[list[Row], Findin
     rows.sort(key=lambda row: row.probe)
     alpha, ids = stored.settings_of(plan).alpha, _request_ids(plan)
     return rows, tally.of_questions(model, ids.__getitem__, alpha), results.uses
-
-
-def _abstention_as_option(answer: Answer, probe: Probe, name: str) -> Answer:
-    offered = probe.asked[name].question.options if name in probe.asked else ()
-    way_out = answer.failure == "abstained" and NONE_OF_THE_ABOVE in offered
-    return Answer(chosen=NONE_OF_THE_ABOVE) if way_out else answer
 
 
 def row_of(

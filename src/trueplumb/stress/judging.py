@@ -1,6 +1,5 @@
 """Run the suites over a study, rule on all their claims together, and sum the verdicts up."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,10 +9,11 @@ import numpy as np
 
 from trueplumb.evidence.findings import Finding, gate_verdict
 from trueplumb.phrases import counted
+from trueplumb.stats.paired import mean_bounds
 from trueplumb.stats.planning import round_up
 from trueplumb.stress import unchanged
-from trueplumb.stress.claims import FEWEST_TO_FORESEE, Claim, ruled
-from trueplumb.stress.study import Study
+from trueplumb.stress.claims import FEWEST_TO_FORESEE, Claim, needed_if_none, ruled
+from trueplumb.stress.study import SHARE, Study
 from trueplumb.stress.suites import SUITES, suite_named
 
 
@@ -73,8 +73,10 @@ def _headline(
         lead = f"Nothing broke: all {checks} hold."
     else:
         verdict, lead = "INCONCLUSIVE", "Nothing is shown to break, but this is not a pass."
+    tally = [_hold(counts)] * bool(counts["holds"] and verdict != "HOLDS")
+    tally += [f"{counts['open']:,} cannot be told"] * bool(counts["open"])
     rest = [
-        f"{_hold(counts)} and {counts['open']:,} cannot be told, at a tolerance of "
+        f"{' and '.join(tally) + ',' if tally else 'That is'} at a tolerance of "
         f"{100 * settings.tolerance:g} points. The chance of any wrong FAILS in this report is at "
         f"most {100 * settings.alpha:g}%, and so is that of any wrong HOLDS."
     ]
@@ -82,9 +84,10 @@ def _headline(
     if stopped:
         rest.append(f"The run stopped early, after a random {n:,} of {study.asked.size:,} items.")
     needs = sorted(finding.rows_needed for finding in verdicts if finding.rows_needed)
-    needed = needs[len(needs) // 2] if 2 * len(needs) >= counts["open"] > 0 else None
+    needed = needs[(counts["open"] - 1) // 2] if 2 * len(needs) >= counts["open"] > 0 else None
     if needed and verdict != "FAILS":
-        rest.append(f"About {needed:,} items would settle half of those that more items can.")
+        which = "the open check" if counts["open"] == 1 else "half of the open checks"
+        rest.append(f"About {needed:,} items would settle {which}.")
     elif counts["open"] and n < (fewest := _fewest(study, counts["open"])):
         rest.append(f"To show that a change moves no answer takes about {fewest:,} items.")
     return Finding(
@@ -102,9 +105,11 @@ def _headline(
 
 def _fewest(study: Study, checks: int) -> int:
     """Each bound allows for one cluster at its worst, whatever the others show."""
-    level, tolerance = study.settings.alpha / checks, min(study.settings.tolerance, 0.99)
-    size = study.asked.sum() / _clusters(study)
-    return round_up(size * math.log(level) / math.log1p(-tolerance))
+    none = np.zeros(study.asked.sum())
+    bound = mean_bounds(none, none, study.cluster[study.asked], SHARE)(
+        study.settings.alpha / checks
+    )
+    return round_up(max(needed_if_none(none.size, bound[1], study.settings.tolerance), 1))
 
 
 def _suite(

@@ -17,9 +17,15 @@ from trueplumb.stress.job import Job
 from trueplumb.stress.planning import make_plan, own_framings
 from trueplumb.stress.publishing import manifest_records
 from trueplumb.stress.records import kind_of
-from trueplumb.stress.sources import Source, file_source, generated_source, is_task, table_source
+from trueplumb.stress.sources import (
+    Source,
+    file_source,
+    generated_source,
+    is_task,
+    read_source,
+    table_source,
+)
 from trueplumb.tables.arrays import columns_of_frame, is_frame, table_of
-from trueplumb.tables.files import read_bytes
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.question_file import read_question_file
 
@@ -105,7 +111,7 @@ def _file(items: Any) -> tuple[bytes, str] | None:
     if isinstance(items, list) and items and all(isinstance(record, dict) for record in items):
         return json.dumps(items, default=str).encode(), "the records"
     if isinstance(items, os.PathLike) or (isinstance(items, str) and not is_task(items)):
-        return read_bytes(os.fspath(items))
+        return read_source(os.fspath(items))
     return None
 
 

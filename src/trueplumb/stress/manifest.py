@@ -1,9 +1,11 @@
 """Items from a sys1bench manifest: one JSON object an item."""
 
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, JsonValue, StrictBool
 
+from trueplumb.errors import InputError
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import QuestionType
@@ -14,8 +16,10 @@ from trueplumb.tables.labels import Options, tidy
 from trueplumb.tables.question_file import QuestionError, build_question
 from trueplumb.tables.table import Reading
 
-YES_NO = ("false", "true")
-_Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+# The format is sys1bench's. This numbers what `generate` adds under `metadata`, such as twins.
+FORMAT_KEY, MANIFEST_FORMAT = "trueplumb_format", 1
+_YES_NO = ("false", "true")
+_Cost = Annotated[float, Field(ge=0, le=1e15)]
 _Name = str | int
 
 
@@ -55,13 +59,19 @@ def read_manifest(data: bytes, name: str) -> tuple[list[Item], Costs, bool, Read
     types: dict[str, str] = {}
     twins, tiers, unlabelled, uneven = [], set(), 0, set()
     for line, entry in records(data, _Entry, reading):
+        about = entry.metadata or {}
+        if (stated := about.get(FORMAT_KEY, 1)) not in range(1, MANIFEST_FORMAT + 1):
+            raise InputError(
+                f"{name}, {reading.unit} {line}: it has format {quoted(stated)}, and this "
+                f"trueplumb reads up to {MANIFEST_FORMAT}. Upgrade."
+            )
         try:
             item = _item(entry, types)
         except QuestionError as error:
             set_aside(reading, line, str(error))
             continue
         unlabelled += len(entry.questions) - len(item.questions)
-        if "twin_of" in (about := entry.metadata or {}):
+        if about.get("twin_of") is not None:
             twins.append((line, about, item))
         elif items.setdefault(item.id, item) is not item:
             set_aside(
@@ -69,12 +79,12 @@ def read_manifest(data: bytes, name: str) -> tuple[list[Item], Costs, bool, Read
             )
         else:
             tiers.add(str(about.get("tier")))
-            uneven |= _merge(costs, entry.cost_matrix or {})
+            uneven |= _merge(costs, _as_spelled(entry.cost_matrix or {}, item))
     for line, about, twin in twins:
         if (whole := items.get(str(about["twin_of"]))) is None:
             set_aside(reading, line, "the item that it is a twin of is not in the file")
-        else:
-            _attach(whole, str(about.get("arm")), twin)
+        elif cause := _attach(whole, str(about.get("arm")), twin):
+            set_aside(reading, line, cause)
     if unlabelled:
         reading.notes.append(
             f"Not asked: {counted(unlabelled, 'question')} with no `ground_truth`."
@@ -83,6 +93,11 @@ def read_manifest(data: bytes, name: str) -> tuple[list[Item], Costs, bool, Read
         reading.notes.append(
             f"Items differ in the costs of {listed(sorted(uneven))}; the first count."
         )
+    if idle := [
+        name for name, matrix in costs.items() if not _prices(matrix, name, items.values())
+    ]:
+        costs = {name: matrix for name, matrix in costs.items() if name not in idle}
+        reading.notes.append(f"Not used: the costs of {listed(idle)}, which name no item's option.")
     reading.set_aside.sort(key=lambda row: row.line)
     reading.description = (
         f"Read as a sys1bench manifest, with the questions {listed(types, most=9)}."
@@ -96,6 +111,8 @@ def _item(entry: _Entry, types: dict[str, str]) -> Item:
     asked = {n: _labelled(n, q) for n, q in entry.questions.items() if q.ground_truth is not None}
     if not asked:
         raise QuestionError("no question has a `ground_truth`")
+    if all(own.part_of for own in asked.values()) and not (entry.metadata or {}).get("twin_of"):
+        raise QuestionError("every question with a `ground_truth` is a part of another")
     if not as_text(entry.state).strip():
         raise QuestionError("its `state` is empty")
     for name, own in asked.items():
@@ -117,10 +134,13 @@ def _item(entry: _Entry, types: dict[str, str]) -> Item:
 
 def _labelled(name: str, asked: _Asked) -> Labelled:
     criteria = asked.criteria or []
+    if asked.type == "score" and all(c.level is not None for c in criteria):
+        criteria = sorted(criteria, key=lambda criterion: criterion.level or 0)
     options = [c.level if c.key is None else c.key for c in criteria]
     try:
         if asked.type == "noul":
-            question = build_question("noul", asked.instructions, YES_NO, None)
+            sides = {str(criterion.key): criterion.description for criterion in criteria}
+            question = build_question("noul", asked.instructions, _YES_NO, sides)
         elif None in options:
             raise QuestionError("one of its criteria has neither `key` nor `level`")
         else:
@@ -144,20 +164,48 @@ def _twin(item: Item) -> Twin:
     return Twin(state=item.state, gold=gold)
 
 
-def _attach(item: Item, arm: str, twin: Item) -> None:
-    """The twins with a wrong label, or with no true option, are made afresh by the suites."""
+def _attach(item: Item, arm: str, twin: Item) -> str | None:
+    """Give an item its twin, or say why it cannot have it."""
+    if arm in ("label_noise", "none_of_the_above"):
+        return None  # The suites make these afresh.
+    found = _twin(twin)
+    for name, gold in found.gold.items():
+        if name not in item.questions or gold not in item.questions[name].question.options:
+            return f"its item has no question {quoted(name)} with the option {quoted(gold)}"
     if arm == "unknowable":
-        item.unknowable = _twin(twin)
+        item.unknowable = found
     elif arm == "distractor":
-        item.distracted = _twin(twin)
+        item.distracted = found
     elif arm.startswith("rung"):
-        item.ladder.append(_twin(twin))
-        item.ladder.sort(key=lambda rung: [_place(item, n, g) for n, g in rung.gold.items()])
+        item.ladder.append(found)
+        item.ladder.sort(
+            key=lambda rung: [
+                item.questions[name].question.options.index(gold)
+                for name, gold in rung.gold.items()
+            ]
+        )
+    else:
+        return f"`metadata.arm` is {quoted(arm)}, and not unknowable, distractor or a rung"
+    return None
 
 
-def _place(item: Item, name: str, gold: str) -> int:
-    options = item.questions[name].question.options if name in item.questions else ()
-    return options.index(gold) if gold in options else 0
+def _as_spelled(costs: Costs, item: Item) -> Costs:
+    """Spell the labels of an item's costs as its options are: True as true, and 1.0 as 1."""
+    spelled = dict(costs)
+    for name in (name for name in costs if name in item.questions):
+        finder = Options(item.questions[name].question.options)
+        labels = {label for truth, row in costs[name].items() for label in (truth, *row)}
+        own = {label: finder.names[at] for label in labels if (at := finder.find(label)) >= 0}
+        spelled[name] = {
+            own.get(truth, truth): {own.get(label, label): cost for label, cost in row.items()}
+            for truth, row in costs[name].items()
+        }
+    return spelled
+
+
+def _prices(matrix: Mapping[str, object], name: str, items: Iterable[Item]) -> bool:
+    asked = (item.questions[name].question for item in items if name in item.questions)
+    return any(matrix.keys() & question.options for question in asked)
 
 
 def _merge(costs: Costs, more: Costs) -> set[str]:

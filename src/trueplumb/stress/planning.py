@@ -39,6 +39,11 @@ def make_plan(
 ) -> Plan:
     """Plan a run. `own` and `written` are the user's wordings and a model's."""
     suites, framings = chosen_suites(job.suites), Framings(own, written)
+    if "calibration" not in suites and all(item.only_unknowable for item in source.items):
+        raise UsageError(
+            f"{source.reading.source}: every item is marked as unknowable, and only the suite "
+            "calibration asks those. Add it with --suite."
+        )
     subjects = [
         Subject(
             item,

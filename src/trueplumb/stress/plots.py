@@ -10,6 +10,7 @@ from trueplumb.report.sections import Layer, Line, Plot, Reference, Spans, Tone
 from trueplumb.stress.probes import MAIN
 from trueplumb.stress.suites import scaling
 from trueplumb.stress.suites.consistency import AS_YES_NO
+from trueplumb.stress.suites.framing import LEADING
 
 _TONES: dict[str, Tone] = {"FAILS": "alert", "INCONCLUSIVE": "open", "HOLDS": "good"}
 
@@ -133,11 +134,12 @@ def _framing(findings: Sequence[Finding]) -> Iterator[Plot]:
     for question, own in grouped(findings, "accuracy_range", "question").items():
         sides = {found.scope["model"]: found.details["accuracy"] for found in own}
         ticks = {
-            arm: "own" if arm == MAIN else "L" * arm.startswith("leading") + arm.rpartition(" ")[2]
+            arm: "own" if arm == MAIN else "L" * arm.startswith(LEADING) + arm.rpartition(" ")[2]
             for side in sides.values()
             for arm in side
         }
-        caption = "Accuracy under each wording. L marks a leading one."
+        caption = "Accuracy under each wording."
+        caption += " L marks a leading one." * any(arm.startswith(LEADING) for arm in ticks)
         yield from _curves(
             f"Wordings: {shortened(question, 30)}", caption, ("Wording", "Accuracy"), sides, ticks
         )

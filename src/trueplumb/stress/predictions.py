@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from pydantic import BaseModel, ConfigDict
 from typing_extensions import TypedDict
@@ -12,12 +13,13 @@ from typing_extensions import TypedDict
 from trueplumb.errors import InputError
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import Question, QuestionType
-from trueplumb.stress.controls import NONE_OF_THE_ABOVE
+from trueplumb.stress.controls import NONE_OF_THE_ABOVE, chosen_by_abstaining
 from trueplumb.stress.probes import MAIN
 from trueplumb.stress.records import records, set_aside
 from trueplumb.stress.sheets import NONE, Row
 from trueplumb.stress.study import Facts
 from trueplumb.stress.suites import audits, calibration, framing, robustness
+from trueplumb.tables.labels import Options
 from trueplumb.tables.table import Reading
 
 _ARMS = {"state_only": audits.NO_QUESTION, "options_only": calibration.NO_TEXT}
@@ -34,11 +36,13 @@ _TWINS = {
     "distractor": robustness.DISTRACTED,
     "none_of_the_above": robustness.NONE_FITS,
 } | dict.fromkeys(("label_noise", "rung1", "rung2", "rung3"))
+_TWIN_ENDS = tuple(f"-{twin}" for twin in _TWINS)
 _NUMBERED = {"para": framing.WORDING, "adv": framing.LEADING, "p": framing.SHUFFLED}
 _REPEAT = "said before (not used)"
 _OTHER_ANSWER = "said before with another answer (not used; two runs need two `model_id`s)"
 # sys1bench rescales a total this near to 1, and fails any other.
 _NEAR_ONE = 0.02
+_finder = lru_cache(maxsize=256)(Options)
 
 
 class _Flags(TypedDict, total=False):
@@ -108,59 +112,63 @@ class Given:
 
 def read_given(files: Sequence[tuple[bytes, str]]) -> tuple[Given, Reading]:
     """Read files of predictions as one."""
-    given = Given()
-    whole = Reading(source=listed(name for _, name in files), unit="line", description="")
-    for data, name in files:
-        reading = Reading(source=name, unit="line", description="")
+    given, twins = Given(), []
+    readings = [Reading(source=name, unit="line", description="") for _, name in files]
+    for (data, _), reading in zip(files, readings, strict=True):
         for line, record in records(data, _Prediction, reading):
-            if cause := _add(given, record, line):
+            if record.task_id.endswith(_TWIN_ENDS):
+                twins.append((reading, line, record))
+            elif cause := _add(given, record, line):
                 set_aside(reading, line, cause)
-        for row in reading.set_aside if len(files) > 1 else ():
-            row.cause = f"in {name}, {row.cause}"
-        whole.set_aside += reading.set_aside
-    whole.description = f"Read as sys1bench predictions for {listed(given.types, most=9)}."
-    whole.notes += [
-        f"{counted(len(lines), 'line')} {why}, from line {lines[0]:,}."
-        for why, lines in given.remarks.items()
-    ]
-    if not given.items:
+    # A twin may be listed before its item, or in an earlier file.
+    for reading, line, record in twins:
+        if cause := _add(given, record, line):
+            set_aside(reading, line, cause)
+    whole = _as_one(readings, given)
+    if not given.rows:
         if whole.set_aside:
             raise whole.nothing_left()
         raise InputError(f"{whole.source}: no line can be used. {' '.join(whole.notes)}")
     return given, whole
 
 
+def _as_one(readings: Sequence[Reading], given: Given) -> Reading:
+    whole = Reading(
+        source=listed(reading.source for reading in readings),
+        unit=readings[0].unit if len(readings) == 1 else "line",
+        description=f"Read as sys1bench predictions for {listed(given.types, most=9)}.",
+    )
+    for reading in readings:
+        where = f"in {reading.source}, " if len(readings) > 1 else ""
+        for row in sorted(reading.set_aside, key=lambda row: row.line):
+            set_aside(whole, row.line, where + row.cause, row.mend)
+    for why, lines in given.remarks.items():
+        whole.notes.append(
+            f"{counted(len(lines), whole.unit)} {why}, from {whole.unit} {min(lines):,}."
+        )
+    return whole
+
+
 def _add(given: Given, record: _Prediction, line: int) -> str | None:
     """Keep one line, or say why it cannot be kept."""
-    name, keys, stated = record.question_key, record.option_keys, record.probs
-    if len(set(keys)) != len(keys) or len(keys) < 2:
-        return "`option_keys` must hold two or more different options"
-    if (before := given.types.setdefault(name, record.primitive)) != record.primitive:
-        return f"{quoted(name)} is a {record.primitive} here, and was a {before}"
-    if record.primitive == "noul" and set(keys) != {"true", "false"}:
-        return 'the `option_keys` of a noul must be "true" and "false"'
-    id_, arm = record.task_id, _arm(record)
-    if (named := id_.rpartition("-"))[2] in _TWINS and named[0] in given.items:
+    name, type_, id_, arm = record.question_key, record.primitive, record.task_id, _arm(record)
+    if fault := _fault_in(type_, record.option_keys):
+        return fault
+    if (before := given.types.setdefault(name, type_)) != type_:
+        return f"{quoted(name)} is a {type_} here, and was a {before}"
+    if id_.endswith(_TWIN_ENDS) and (named := id_.rpartition("-"))[0] in given.items:
         id_, arm = named[0], _TWINS[named[2]] if arm in (MAIN, calibration.UNKNOWABLE) else None
     if arm is None or record.ground_truth is None:
         why = "of another arm, or with two changes at once" if arm is None else "with no true label"
         given.remarks[f"{why} (not used)"].append(line)
         return None
-    if record.ground_truth == NONE_OF_THE_ABOVE not in keys:
-        # Abstaining is right here, and sys1bench lists no option for it.
-        keys, stated = (
-            (*keys, NONE_OF_THE_ABOVE),
-            None if record.abstained or not stated else [*stated, 0.0],
-        )
-        record.argmax = NONE_OF_THE_ABOVE if record.abstained else record.argmax
-    if keys == ("true", "false") and record.primitive == "noul":
-        keys, stated = keys[::-1], stated and stated[::-1]
-    item = given.items.setdefault(id_, len(given.items))
-    gold, own = _place(keys, record.ground_truth), given.rows.setdefault(record.model_id, {})
+    keys, stated = _as_asked(record)
+    item, gold = given.items.setdefault(id_, len(given.items)), _place(keys, record.ground_truth)
     truth = _label(keys, gold)
     if arm == MAIN and given.truths.setdefault((item, name), truth) != truth:
         return f"the id {quoted(record.task_id)} was used before, with another true label"
     chosen, sure, whole, failure = _answer(record, keys, stated)
+    own = given.rows.setdefault(record.model_id, {})
     if (first := own.get((item, name, arm))) is not None:
         # A line that is repeated may have been shuffled anew.
         shown = given.shown[first.question]
@@ -169,23 +177,48 @@ def _add(given: Given, record: _Prediction, line: int) -> str | None:
         same = (_label(shown, first.chosen) == _label(keys, chosen)) or arm != MAIN
         given.remarks[_REPEAT if same else _OTHER_ANSWER].append(line)
         return None
-    question = given.place_of(record.primitive, keys)
+    if gold == NONE:
+        given.remarks["whose true label is not in `option_keys` (counted as wrong)"].append(line)
     if failure == "unreadable":
         given.remarks["whose `probs` are no distribution (counted as failed)"].append(line)
+    elif record.abstained and not failure and keys[chosen] != NONE_OF_THE_ABOVE:
+        given.remarks["marked `abstained`, with an answer (it stands)"].append(line)
     elif whole and whole[chosen] < max(whole):
         given.remarks["whose `argmax` is not the most probable (it stands)"].append(line)
-    seconds = math.nan if record.latency_ms is None else record.latency_ms / 1_000
-    usd = math.nan if record.cost_usd is None else record.cost_usd
+    seconds, usd = _known(record.latency_ms) / 1_000, _known(record.cost_usd)
     own[item, name, arm] = Row(
-        *(item, name, arm, question, gold, chosen, sure, whole, failure),
-        *(bool(record.truncated), NONE, _finite(seconds), _finite(usd), NONE),
-    )
-    about = record.metadata or {}
-    if part_of := about.get("decomposition_of"):
-        given.parts[name] = part_of
-    if about.get("noise_injected"):
-        given.mislabelled.add(item)
+        item, name, arm, given.place_of(type_, keys), gold, chosen, sure, whole, failure,
+        bool(record.truncated), NONE, seconds, usd, NONE,
+    )  # fmt: skip
+    if about := record.metadata:
+        if part_of := about.get("decomposition_of"):
+            given.parts[name] = part_of
+        if about.get("noise_injected"):
+            given.mislabelled.add(item)
     return None
+
+
+@lru_cache(maxsize=256)
+def _fault_in(type_: QuestionType, keys: tuple[str, ...]) -> str | None:
+    if len(set(keys)) != len(keys) or len(keys) < 2:
+        return "`option_keys` must hold two or more different options"
+    if type_ == "noul" and set(keys) != {"true", "false"}:
+        return 'the `option_keys` of a noul must be "true" and "false"'
+    return None
+
+
+def _as_asked(record: _Prediction) -> tuple[tuple[str, ...], list[float | None] | None]:
+    """Return the options and their probabilities as a run of our own would hold them."""
+    keys, stated = record.option_keys, record.probs
+    if record.primitive == "noul":
+        return (keys[::-1], stated and stated[::-1]) if keys[0] == "true" else (keys, stated)
+    if record.ground_truth == NONE_OF_THE_ABOVE not in keys:
+        # Abstaining is right here, and sys1bench lists no option for it.
+        return (*keys, NONE_OF_THE_ABOVE), None if record.abstained or not stated else [
+            *stated,
+            0.0,
+        ]
+    return keys, stated
 
 
 def _arm(record: _Prediction) -> str | None:
@@ -209,30 +242,30 @@ def _answer(
     record: _Prediction, keys: tuple[str, ...], stated: list[float | None] | None
 ) -> tuple[int, float, list[float] | None, str | None]:
     """Return the place chosen, its probability, the whole distribution, and any failure."""
-    known = [p for p in stated or () if p is not None and 0 <= p <= 1 + _NEAR_ONE]
-    chosen, total = _place(keys, record.argmax), sum(known)
     if record.error:
         return NONE, math.nan, None, "error"
-    if stated and (
-        len(known) != len(keys) or len(stated) != len(keys) or abs(total - 1) > _NEAR_ONE
-    ):
+    known = [p for p in stated or () if p is not None and 0 <= p <= 1 + _NEAR_ONE]
+    total = sum(known)
+    if stated and not (len(known) == len(stated) == len(keys) and abs(total - 1) <= _NEAR_ONE):
         return NONE, math.nan, None, "unreadable"
-    if record.argmax is None and known:
-        chosen = known.index(max(known))
+    label = (record.abstained and chosen_by_abstaining(keys)) or record.argmax
+    chosen = known.index(max(known)) if label is None and known else _place(keys, label)
     if chosen == NONE:
-        lacking = "error" if record.argmax is None else "off_label"
+        lacking = "error" if label is None else "off_label"
         return NONE, math.nan, None, "abstained" if record.abstained else lacking
     return (chosen, known[chosen] / total, known, None) if known else (chosen, math.nan, None, None)
 
 
 def _place(keys: tuple[str, ...], label: str | bool | None) -> int:
-    label = str(label).lower() if isinstance(label, bool) else label
-    return keys.index(label) if label in keys else NONE
+    """Find a label, also where a spreadsheet has made 1.0 of 1, or TRUE of true."""
+    if label in keys:
+        return keys.index(label)
+    return NONE if label is None else _finder(keys).find(str(label))
 
 
 def _label(keys: tuple[str, ...], place: int) -> str | None:
     return None if place == NONE else keys[place]
 
 
-def _finite(value: float) -> float:
-    return value if 0 <= value < 1e9 else math.nan
+def _known(value: float | None) -> float:
+    return value if value is not None and 0 <= value < 1e12 else math.nan

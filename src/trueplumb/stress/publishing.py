@@ -15,7 +15,7 @@ from trueplumb.questions import Question
 from trueplumb.stress import controls
 from trueplumb.stress.generators import Generated, generate
 from trueplumb.stress.items import Item, Labelled, Twin
-from trueplumb.stress.records import kind_of
+from trueplumb.stress.manifest import FORMAT_KEY, MANIFEST_FORMAT
 from trueplumb.tables.files import read_bytes
 
 
@@ -26,7 +26,8 @@ def manifest_records(
     made = generate(task, rows, seed, tier)
     source = {"source": "generator", "generator": f"trueplumb.{task}@{__version__}", "seed": seed}
     for item in made.items:
-        about = {"tier": tier} | ({"cluster": item.cluster} if item.cluster else {})
+        about = {FORMAT_KEY: MANIFEST_FORMAT, "tier": tier}
+        about |= {"cluster": item.cluster} if item.cluster else {}
         yield _record(item, made, source, about)
         for arm, twin in _twins(item) if with_controls else ():
             named = twin.model_copy(update={"id": f"{item.id}-{arm}"})
@@ -34,9 +35,11 @@ def manifest_records(
 
 
 def write_manifest(path: Path, made: Iterable[dict[str, Any]]) -> None:
-    """Write records whole or not at all, and over no file but a manifest."""
-    if path.is_file() and path.stat().st_size and kind_of(read_bytes(str(path))[0]) != "manifest":
-        raise UsageError(f"{path}: it exists, and is not a manifest. Name another file.")
+    """Write records whole or not at all, and over no file but one that was generated too."""
+    if path.is_file() and not _is_generated(read_bytes(str(path))[0]):
+        raise UsageError(
+            f"{path}: it exists, and holds more than generated items. Name another file."
+        )
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, (json.dumps(r, ensure_ascii=False).encode() + b"\n" for r in made))
@@ -44,6 +47,10 @@ def write_manifest(path: Path, made: Iterable[dict[str, Any]]) -> None:
         raise TrueplumbError(
             f"{path}: it cannot be written ({error.strerror}). Name another file."
         ) from None
+
+
+def _is_generated(data: bytes) -> bool:
+    return all(f'"{FORMAT_KEY}"'.encode() in line for line in data.splitlines() if line.strip())
 
 
 def _twins(item: Item) -> Iterator[tuple[str, Item]]:

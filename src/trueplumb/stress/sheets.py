@@ -1,12 +1,10 @@
 """What one model answered to one question, arm by arm, as arrays over the items."""
 
-import math
-import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -18,6 +16,7 @@ from trueplumb.stress.probes import AGAIN, MAIN
 
 # No answer, or no option that is right; and an option that the unchanged question does not offer.
 NONE, ELSEWHERE = -1, -2
+_TINY = 1e-300
 
 
 class Row(NamedTuple):
@@ -165,51 +164,62 @@ def sheets_of(
 def _answers(
     rows: Sequence[Row], base: dict[int, int], questions: Sequence[Question], shape: tuple[int, int]
 ) -> Answers:
-    def column(values: Sequence[float], blank: float) -> np.ndarray:
+    at = np.array([row.item for row in rows], np.int64)
+
+    def column(field: str, blank: float) -> np.ndarray:
         filled = np.full(shape[0], blank)
-        filled[at] = values
+        filled[at] = list(map(attrgetter(field), rows))
         return filled
 
-    at = [row.item for row in rows]
-    stated, gold, chosen, level = np.full(shape, np.nan), [], [], []
-    for row in rows:
-        shown = questions[row.question].options
-        usual = questions[base.get(row.item, row.question)].options
-        # The negation of a question with named sides has "no" and "yes" in their places.
-        same = shown == usual or questions[row.question].type == "noul"
-        gold.append(row.gold if same else _among(usual, shown, row.gold))
-        chosen.append(row.chosen if same else _among(usual, shown, row.chosen))
-        level.append(_level(row) / (len(shown) - 1))
-        if row.stated is not None and row.item in base and (same or set(shown) == set(usual)):
-            stated[row.item] = 0.0
-            order = slice(len(shown)) if same else [usual.index(option) for option in shown]
-            stated[row.item, order] = row.stated
+    asked, stated, level = (
+        np.zeros(shape[0], bool),
+        np.full(shape, np.nan),
+        np.full(shape[0], np.nan),
+    )
+    asked[at] = True
+    gold, place = column("gold", NONE), column("chosen", NONE)
+    right, chosen = (place == gold) & (place != NONE), place.copy()
+    for (shown, usual), alike in _by_options(rows, base, questions).items():
+        items = [row.item for row in alike]
+        level[items] = np.where(place[items] == NONE, np.nan, place[items] / (len(shown) - 1))
+        places = {option: at for at, option in enumerate(usual)}
+        # With NONE at the end, where NONE indexes.
+        among = np.array([*(places.get(option, ELSEWHERE) for option in shown), NONE])
+        gold[items], chosen[items] = among[gold[items]], among[place[items]]
+        if not (whole := {row.item: row.stated for row in alike if row.stated is not None}):
+            continue
+        own, given = np.array(list(whole)), np.array(list(whole.values()), np.float64)
+        level[own] = given @ np.linspace(0, 1, len(shown)) / np.maximum(given.sum(axis=1), _TINY)
+        if set(shown) == set(usual) and (based := np.array([i in base for i in whole])).any():
+            stated[own[based]] = 0.0
+            stated[np.ix_(own[based], among[:-1])] = given[based]
     return Answers(
-        asked=column([True], False),
-        question=column([row.question for row in rows], NONE),
-        gold=column(gold, NONE),
-        chosen=column(chosen, NONE),
-        place=column([row.chosen for row in rows], NONE),
-        right=column([row.chosen == row.gold != NONE for row in rows], False),
-        confidence=column([row.confidence for row in rows], np.nan),
+        asked=asked,
+        question=column("question", NONE),
+        gold=gold,
+        chosen=chosen,
+        place=place,
+        right=right,
+        confidence=column("confidence", np.nan),
         stated=stated,
-        level=column(level, np.nan),
-        truncated=column([row.truncated for row in rows], False),
-        kind=column([row.kind for row in rows], NONE),
-        seconds=column([row.seconds for row in rows], np.nan),
-        usd=column([row.usd for row in rows], np.nan),
-        probe=column([row.probe for row in rows], NONE),
+        level=level,
+        truncated=column("truncated", False),
+        kind=column("kind", NONE),
+        seconds=column("seconds", np.nan),
+        usd=column("usd", np.nan),
+        probe=column("probe", NONE),
         failures=Counter(row.failure for row in rows if row.failure),
     )
 
 
-def _among(usual: tuple[str, ...], shown: tuple[str, ...], place: int) -> int:
-    if place == NONE:
-        return NONE
-    return usual.index(shown[place]) if shown[place] in usual else ELSEWHERE
-
-
-def _level(row: Row) -> float:
-    if row.stated is None:
-        return math.nan if row.chosen == NONE else row.chosen
-    return sum(map(operator.mul, row.stated, count())) / (sum(row.stated) or 1.0)
+def _by_options(
+    rows: Sequence[Row], base: dict[int, int], questions: Sequence[Question]
+) -> dict[tuple[tuple[str, ...], tuple[str, ...]], list[Row]]:
+    """Group answers by the options that they were shown, and by those of the unchanged item."""
+    groups = defaultdict(list)
+    for row in rows:
+        shown = questions[row.question]
+        # The negation of a question with named sides has "no" and "yes" in their places.
+        usual = shown if shown.type == "noul" else questions[base.get(row.item, row.question)]
+        groups[shown.options, usual.options].append(row)
+    return groups

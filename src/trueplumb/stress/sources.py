@@ -1,5 +1,6 @@
 """Where a run's items come from: a generator, a manifest, or any labelled file."""
 
+import difflib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from trueplumb.stress.records import kind_of
 from trueplumb.tables.context import GROUP, Context
 from trueplumb.tables.cost_matrix import read_cost_matrix
 from trueplumb.tables.examples import read_examples
-from trueplumb.tables.files import table_of_bytes
+from trueplumb.tables.files import STANDARD_INPUT, read_bytes, table_of_bytes
 from trueplumb.tables.gold_file import with_true_labels
 from trueplumb.tables.labelled import read_labelled, state_key
 from trueplumb.tables.question_file import QuestionFile, read_question_file
@@ -39,6 +40,17 @@ class Source:
 def is_task(name: str) -> bool:
     """Say whether a name is a generator's, and not also a file's."""
     return name in TASKS and not Path(name).is_file()
+
+
+def read_source(name: str) -> tuple[bytes, str]:
+    """Read a file, whose name may be a slip for a task's."""
+    if name != STANDARD_INPUT and not Path(name).exists() and not Path(name).suffix:
+        close = difflib.get_close_matches(name, TASKS, n=1, cutoff=0.5)
+        raise InputError(
+            f"{name}: there is no such file or task.{f' Did you mean {close[0]}?' if close else ''}"
+            f" The tasks are {', '.join(TASKS)}."
+        )
+    return read_bytes(name)
 
 
 def generated_source(job: Job, task: str) -> Source:

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -40,7 +41,11 @@ def surface_scores(probes: Sequence[Probe], name: str, folds: Ints, seed: int) -
     scores = {title: np.zeros(len(probes)) for title in learners}
     for fold in np.unique(folds):
         known, new = folds != fold, folds == fold
-        for title, learner in learners.items() if len(set(codes[known])) > 1 else ():
+        seen = np.unique(codes[known])
+        for title, learner in learners.items():
+            if seen.size < 2:
+                scores[title][new] = np.isin(codes[new], seen)
+                continue
             with threadpool_limits(1), warnings.catch_warnings():
                 # Few items of many labels, or a fit that ends early, only weaken a learner.
                 warnings.simplefilter("ignore", UserWarning)
@@ -53,14 +58,22 @@ def surface_scores(probes: Sequence[Probe], name: str, folds: Ints, seed: int) -
 
 def named_alone(probe: Probe, name: str) -> int | None:
     """Return the place of the one option whose name the state holds, if just one's is there."""
-    text = as_text(probe.state).casefold()
-    found = [
-        at
-        for at, option in enumerate(probe.asked[name].question.options)
-        if (word := option.casefold()) in text
-        and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)
-    ]
+    text = _spaced(as_text(probe.state))
+    options = probe.asked[name].question.options
+    found = [at for at, option in enumerate(options) if any(way in text for way in _names(option))]
     return found[0] if len(found) == 1 else None
+
+
+@lru_cache(maxsize=4_096)
+def _names(option: str) -> frozenset[str]:
+    """Write `cardArrival` both as it is and as "card arrival"."""
+    return frozenset(way for way in map(_spaced, (option, spoken(option))) if way.strip())
+
+
+def _spaced(text: str) -> str:
+    """Put spaces around each word and each sign, so that a name is found only whole."""
+    pieces = re.findall(r"[^\W_]+|[^\w\s-]", text.casefold())
+    return f" {' '.join(pieces)} "
 
 
 def _overlap(probe: Probe, name: str) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 from trueplumb.evidence.findings import Finding, Verdict, gate_verdict
 from trueplumb.phrases import amount, dollars, duration, figure, percent, short_name, shortened
 from trueplumb.report.sections import Heading, Paragraph, Section, Table
-from trueplumb.stress.claims import points
+from trueplumb.stress.claims import span_in_points
 
 _Cell = Callable[[Finding], str]
 _COUNTED: dict[str, Verdict] = {"Fail": "FAILS", "Unsure": "INCONCLUSIVE", "Hold": "HOLDS"}
@@ -39,10 +39,10 @@ def baselines(findings: Sequence[Finding], *, several: bool) -> Table:
     columns: dict[str, _Cell] = {
         "Accuracy": lambda f: _share(f.value),
         "Chance": lambda f: _share(f.floor.mean if f.floor else None),
-        "Commonest": lambda f: _share(f.details["commonest_label"]),
-        "Surface": lambda f: _share(learners.get(f.scope["question"])),
+        "Commonest label": lambda f: _share(f.details["commonest_label"]),
+        "Words alone": lambda f: _share(learners.get(f.scope["question"])),
         "No answer": lambda f: _share(f.details["failed"]),
-        "Noise": lambda f: _share(noise.get(tuple(f.scope.values()))),
+        "Changed when asked again": lambda f: _share(noise.get(tuple(f.scope.values()))),
     }
     found = [finding for finding in findings if finding.id == "accuracy"]
     if len({finding.n for finding in found}) > 1:
@@ -81,7 +81,7 @@ def verdicts(claims: Sequence[Finding], *, several: bool) -> Table:
             claim.details["title"],
             whose(claim, several=several),
             claim.verdict or "",
-            " to ".join(map(points, claim.interval or ())),
+            " to ".join(span_in_points(*claim.interval)) if claim.interval else "",
             claim.details["lead"]
             + (f" {claim.rows_needed:,} items would settle it." if claim.rows_needed else ""),
         ]
@@ -112,9 +112,8 @@ def example(shown: dict[str, Any]) -> str:
     text = f', "{shortened(shown["text"], 140)}",' if "text" in shown else ""
     then = f", and then {_answer(shown['after'])}" if shown["after"] else ""
     truth = f"The truth for {shown['item']}{text} is {shown['gold'] or 'none of the options'}."
-    change = (
-        f" The change: {shortened(shown['change'], 160).rstrip('.')}." if "change" in shown else ""
-    )
+    change = f" The change: {shortened(shown['change'], 160)}" if "change" in shown else ""
+    change += "." * change[-1:].isalnum()
     return f"{truth} The answer was {_answer(shown['before'])}{then}.{change}"
 
 

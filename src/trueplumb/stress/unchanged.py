@@ -45,6 +45,7 @@ def _answers(study: Study, sheet: Sheet) -> Claim:
         mean_bounds(failed, failed, study.cluster[main.asked], SHARE),
         says + (f" ({kinds})." if kinds else "."),
         witnesses=partial(witnesses, study, sheet, main.failed, None),
+        spotless=not failed.any(),
     )
     limit = study.settings.tolerance
     return Claim("failures", scope_of(sheet), "Failed requests", "the true share", limit, [case])

@@ -16,7 +16,7 @@ from trueplumb.stats.arrays import Floats
 from trueplumb.stats.drift import drift
 from trueplumb.stats.paired import mean_bounds, total_variation
 from trueplumb.stress.canary.reference import DRAWS, Reference, Watched
-from trueplumb.stress.claims import Witness, points
+from trueplumb.stress.claims import Witness, span_in_points
 from trueplumb.stress.study import CHANGE
 
 # Another processor, or another batch, moves a probability by less than this.
@@ -62,8 +62,7 @@ def checked(
     rest = (
         f"{100 * now:.3g} points of probability have moved, where the model's own noise moves "
         f"{100 * noise:.3g} ({phrases.p_value(found.p_value)}). The true excess is "
-        f"{points(interval[0])} to {points(interval[1])} points. With no drift, FAILS comes "
-        "at most "
+        f"{' to '.join(span_in_points(*interval))} points. With no drift, FAILS comes at most "
         f"{100 * alpha:g}% of the time."
     )
     if verdict == "FAILS" and within:

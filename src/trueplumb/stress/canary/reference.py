@@ -19,6 +19,8 @@ DRAWS = 3
 _TASKS = {"support_tickets": 100, "phishing_email": 100}
 ITEMS = sum(_TASKS.values())
 _SEED = 9001
+# Probabilities are kept as a model stated them, and rounding can take one a little over 1.
+_MOST_STATED = 1.1
 
 
 class Watched(BaseModel):
@@ -93,7 +95,7 @@ def read_reference(path: Path) -> Reference:
     except (ValueError, RecursionError) as error:
         raise damaged(f"it is not valid JSON: {error}") from None
     except (LookupError, TypeError):
-        raise damaged("it states no `format`") from None
+        raise damaged("it states no number as its `format`") from None
     broken = [item.id for item in found.items if not _is_whole(item, found.questions)]
     if broken or not found.items:
         raise damaged(f"answers are amiss for {listed(broken)}" if broken else "it has no items")
@@ -105,8 +107,22 @@ def _is_whole(item: Watched, table: list[Question]) -> bool:
         return False
     return item.gold.keys() == item.questions.keys() != set() and all(
         name in draw
-        and draw[name].chosen in (None, *table[at].options)
-        and len(draw[name].probabilities or table[at].options) == len(table[at].options)
+        and item.gold[name] in (None, *table[at].options)
+        and _fits(draw[name], table[at])
         for draw in item.draws
         for name, at in item.questions.items()
+    )
+
+
+def _fits(answer: Answer, question: Question) -> bool:
+    """An old answer that was altered would show as a drift of the model."""
+    if answer.chosen is None:
+        return answer.failure is not None and answer.probabilities is None
+    stated = answer.probabilities
+    return answer.chosen in question.options and (
+        stated is None
+        or (
+            len(stated) == len(question.options)
+            and all(answer.partial if p is None else 0 <= p <= _MOST_STATED for p in stated)
+        )
     )

@@ -25,7 +25,6 @@ SUITES = {
     "decision": "Is acting on it cheaper than deciding blind, and what does a router save?",
     "audits": "Can the items be answered without reading them, and does it favour a place?",
 }
-_OTHER_NAMES = {"audit": "audits", "selective": "calibration", "router": "decision"}
 
 
 class Suite(Protocol):
@@ -46,7 +45,6 @@ def suite_named(name: str) -> Suite:
 def chosen_suites(names: Sequence[str]) -> list[str]:
     """Return the suites that a user names, in their usual order; all of them if none."""
     given = [part.strip().lower() for name in names for part in name.split(",")]
-    given = [_OTHER_NAMES.get(name, name) for name in given]
     for name in (name for name in given if name not in (*SUITES, "all")):
         close = difflib.get_close_matches(name, SUITES, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""

@@ -167,6 +167,7 @@ def _leakage(study: Study, sheet: Sheet) -> Iterator[Claim]:
         f"{percent(float(true.mean()))} of the texts name the true option of {sheet.title} and no "
         f"other, and {percent(float(wrong.mean()))} name only a wrong one.",
         witnesses=partial(witnesses, study, sheet, leaking, None),
+        spotless=not over.any(),
     )
     yield Claim("leakage", _of_items(sheet), "Leakage", "the share given away", MARGIN, [case])
 

@@ -9,6 +9,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.models.prompts import spoken
 from trueplumb.phrases import percent
 from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stress import changes
 from trueplumb.stress.claims import Claim
 from trueplumb.stress.items import Labelled
@@ -171,11 +172,8 @@ def _in_parts(study: Study, sheet: Sheet) -> Iterator[Finding]:
 
 
 def _logistic(known: Floats, truth: Bools, new: Floats) -> Bools:
-    """Predict by a ridge logistic fit: a few Newton steps, which cost less than an import."""
-    x, weights = np.column_stack([np.ones(len(known)), known]), np.zeros(known.shape[1] + 1)
-    ridge = 0.1 * np.eye(weights.size)
-    for _ in range(25):
-        p = special.expit(x @ weights)
-        curvature = (x.T * (p * (1 - p))) @ x + ridge
-        weights += np.linalg.solve(curvature, x.T @ (truth - p) - ridge @ weights)
-    return np.asarray(weights[0] + new @ weights[1:] > 0)
+    """Predict by a logistic line. It weighs yes and no alike, so their odds are put back."""
+    if truth.all() or not truth.any():
+        return np.full(len(new), truth.any())
+    line = log_odds_line(known, truth.astype(np.float64), np.ones(truth.size))
+    return np.asarray(new @ line[:-1] + line[-1] + special.logit(truth.mean()) > 0)
