@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from functools import lru_cache
 
 from trueplumb.questions import Question
 from trueplumb.stress.items import Labelled
@@ -15,7 +16,12 @@ _NONE_FITS = "None of the other options fits."
 
 def abstain_key(question: Question) -> str | None:
     """Return the option by which a question already lets a model say that nothing fits."""
-    return next((option for option in question.options if name_key(option) in _WAYS_OUT), None)
+    return next((option for option in question.options if _is_way_out(option)), None)
+
+
+@lru_cache(maxsize=4_096)
+def _is_way_out(option: str) -> bool:
+    return name_key(option) in _WAYS_OUT
 
 
 def chosen_by_abstaining(options: Sequence[str]) -> str | None:

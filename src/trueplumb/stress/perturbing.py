@@ -3,6 +3,8 @@
 import random
 import re
 from collections.abc import Callable
+from functools import cache
+from itertools import product
 
 from pydantic import JsonValue
 
@@ -109,10 +111,15 @@ def padded(state: JsonValue, tokens: int, rng: random.Random) -> JsonValue:
     sentences: list[str] = []
     room = tokens * CHARACTERS_A_TOKEN
     while room > 0:
-        sentences.append(" ".join(rng.choice(part) for part in (_WHO, _DID, _WHERE, _WHEN)) + ".")
+        sentences.append(rng.choice(_unrelated()))
         room -= len(sentences[-1]) + 1
     cut = rng.randint(0, len(sentences))
     return _between(" ".join(sentences[:cut]), state, " ".join(sentences[cut:]))
+
+
+@cache
+def _unrelated() -> list[str]:
+    return [" ".join(parts) + "." for parts in product(_WHO, _DID, _WHERE, _WHEN)]
 
 
 def _between(before: str, state: JsonValue, after: str) -> JsonValue:

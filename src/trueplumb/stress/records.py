@@ -47,12 +47,13 @@ def set_aside(reading: Reading, line: int, cause: str, mend: str = "Correct the 
     reading.set_aside.append(SetAside(line=line, cause=cause, mend=mend))
 
 
-def _lines(text: str, reading: Reading) -> list[str]:
+def _lines(text: str, reading: Reading) -> Iterator[str]:
     """Give each record a line, also where they came as one list, or indented as jq prints them."""
     if re.match(r"\s*\{\s*\n", text):
         text = "[" + re.sub(r"(?m)^\}(?=\s*^\{)", "},", text) + "]"
     if not re.match(r"\s*\[", text):
-        return re.split("\r\n?|\n", text) if "\r" in text else text.split("\n")
+        text = re.sub("\r\n?", "\n", text) if "\r" in text else text
+        return (found[0] for found in re.finditer("(?m)^.*", text))
     try:
         whole = cast("list[object]", load_json(text, reading.source))
     except InputError:
@@ -64,7 +65,7 @@ def _lines(text: str, reading: Reading) -> list[str]:
             "a line."
         ) from None
     reading.unit = "record"
-    return list(map(json.dumps, whole))
+    return map(json.dumps, whole)
 
 
 def _untidy(
