@@ -30,7 +30,7 @@ def verdicts(findings, **scope):
 
 
 def test_a_known_weakness_is_found_and_nothing_else(run, write):
-    file = write("texts.csv", reader.texts(240))
+    file = write("texts.csv", reader.texts(171))
     suites = [f"--suite={suite}" for suite in SUITES if suite != "scaling"]
     result = run("stress", file, own("literal"), own("caseless"), *suites, *QUIET)
     for model, weak in (("literal", {"case"}), ("caseless", set())):

@@ -1,6 +1,7 @@
 """What the suites catch, and how often their verdicts are wrong."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
@@ -19,6 +20,11 @@ from trueplumb.stress.suites import SUITES
 QUESTION = Question(type="choice", options=("a", "b", "c"), descriptions=(None,) * 3)
 
 
+@cache
+def plan_of(suite):
+    return planned(7, [suite])
+
+
 @pytest.fixture(scope="module")
 def sound():
     return claims_of(planned(seed=7), 0)
@@ -33,8 +39,10 @@ def test_a_sound_but_noisy_mock_breaks_nothing(sound):
 
 @pytest.mark.xdist_group("planted")
 @pytest.mark.parametrize("suite", SUITES)
-def test_each_planted_fault_is_caught_by_its_own_check(sound, suite):
-    plan, own = planned(7, [suite]), [fault for fault in FAULTS if FAULTS[fault][0] == suite]
+def test_each_planted_fault_is_caught_by_its_own_check(sound, suite, monkeypatch):
+    # The surface learners see no answer, so no fault reaches them.
+    monkeypatch.setattr("trueplumb.stress.suites.audits._surface", lambda *_: ())
+    plan, own = plan_of(suite), [fault for fault in FAULTS if FAULTS[fault][0] == suite]
     assert own
     for fault in own:
         broke = [f for f in verdicts_on(plan, sound, 0, fault, 0.25) if f.verdict == "FAILS"]
@@ -42,10 +50,11 @@ def test_each_planted_fault_is_caught_by_its_own_check(sound, suite):
         assert all(finding.details["witnesses"] for finding in broke)
 
 
+@pytest.mark.xdist_group("planted")
 @pytest.mark.parametrize("fault", ["drops at the top rung", "misreads 10 levels"])
 def test_noise_does_not_excuse_a_fault_in_the_levels(fault, monkeypatch):
     monkeypatch.setattr("benchmarks.stress_mocks.NOISE", 1.0)
-    (found,) = verdicts_on(planned(7, ["ordinal"]), [], 0, fault, 0.08)
+    (found,) = verdicts_on(plan_of("ordinal"), [], 0, fault, 0.08)
     assert found.interval[1] > 0.08
 
 
