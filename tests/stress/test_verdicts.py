@@ -1,6 +1,7 @@
 """What the suites catch, and how often their verdicts are wrong."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
@@ -10,13 +11,18 @@ from benchmarks.stress_mocks import FAULTS
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.questions import Question
 from trueplumb.stress import changes
-from trueplumb.stress.claims import ruled
+from trueplumb.stress.claims import ruled, span_in_points
 from trueplumb.stress.probes import AGAIN, MAIN
 from trueplumb.stress.sheets import NONE, Row, sheets_of
 from trueplumb.stress.study import Facts, Study
 from trueplumb.stress.suites import SUITES
 
 QUESTION = Question(type="choice", options=("a", "b", "c"), descriptions=(None,) * 3)
+
+
+@cache
+def plan_of(suite):
+    return planned(7, [suite])
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +39,10 @@ def test_a_sound_but_noisy_mock_breaks_nothing(sound):
 
 @pytest.mark.xdist_group("planted")
 @pytest.mark.parametrize("suite", SUITES)
-def test_each_planted_fault_is_caught_by_its_own_check(sound, suite):
-    plan, own = planned(7, [suite]), [fault for fault in FAULTS if FAULTS[fault][0] == suite]
+def test_each_planted_fault_is_caught_by_its_own_check(sound, suite, monkeypatch):
+    # The surface learners see no answer, so no fault reaches them.
+    monkeypatch.setattr("trueplumb.stress.suites.audits._surface", lambda *_: ())
+    plan, own = plan_of(suite), [fault for fault in FAULTS if FAULTS[fault][0] == suite]
     assert own
     for fault in own:
         broke = [f for f in verdicts_on(plan, sound, 0, fault, 0.25) if f.verdict == "FAILS"]
@@ -42,10 +50,11 @@ def test_each_planted_fault_is_caught_by_its_own_check(sound, suite):
         assert all(finding.details["witnesses"] for finding in broke)
 
 
+@pytest.mark.xdist_group("planted")
 @pytest.mark.parametrize("fault", ["drops at the top rung", "misreads 10 levels"])
 def test_noise_does_not_excuse_a_fault_in_the_levels(fault, monkeypatch):
     monkeypatch.setattr("benchmarks.stress_mocks.NOISE", 1.0)
-    (found,) = verdicts_on(planned(7, ["ordinal"]), [], 0, fault, 0.08)
+    (found,) = verdicts_on(plan_of("ordinal"), [], 0, fault, 0.08)
     assert found.interval[1] > 0.08
 
 
@@ -115,6 +124,22 @@ def test_the_items_needed_settle_a_check_about_four_times_in_five(share, verdict
     needed = of((np.arange(100) < round(100 * share)).astype(int)).rows_needed
     assert sum(of(noisy(rng, needed, share)).verdict == verdict for _ in range(40)) >= 30
     assert sum(of(noisy(rng, needed // 8, share)).verdict == verdict for _ in range(40)) < 30
+
+
+@pytest.mark.parametrize("check", [changes.steady, changes.as_accurate])
+@pytest.mark.parametrize("size", [1, 4])
+def test_where_no_answer_moves_the_items_needed_are_just_enough(check, size):
+    def of(n):
+        return verdict_on(dict.fromkeys((MAIN, AGAIN, "x"), [0] * n), check, np.arange(n) // size)
+
+    needed = of(32).rows_needed
+    assert (of(needed).verdict, of(needed * 8 // 10).verdict) == ("HOLDS", "INCONCLUSIVE")
+
+
+def test_printed_bounds_are_rounded_outwards():
+    assert span_in_points(0.05099, 0.05101) == ("5.0", "5.2")
+    assert span_in_points(-0.0001, -0.00001) == ("-0.1", "0.0")
+    assert span_in_points(0.07, 0.07) == ("7.0", "7.0")
 
 
 @pytest.mark.parametrize("check", [changes.steady, changes.as_accurate])
