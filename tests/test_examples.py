@@ -53,3 +53,13 @@ def test_the_pages_commands_print_what_it_shows(page, run, tmp_path):
             assert [result.code] == (echoed or [0]), result.err
             printed = result.out + result.err
         assert shows(printed, shown), f"{shlex.join(words)} printed:\n{printed}"
+
+
+def test_the_example_report_is_what_its_command_writes(run, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    page = (ROOT / "examples" / "README.md").read_text("utf-8")
+    assert run(*shlex.split(re.findall("^trueplumb (.*)", page, re.MULTILINE)[0])).code == 0
+    [made], kept = tmp_path.glob("results/2*"), ROOT / "examples" / "report"
+    assert (made / "report.md").read_bytes() == (kept / "report.md").read_bytes()
+    # A drawing's bytes follow matplotlib's version.
+    assert {p.name for p in made.glob("plots/*")} == {p.name for p in kept.glob("plots/*")}

@@ -30,7 +30,8 @@ def refactor(
         option("NAME", "A function or class to examine; repeat it. All that changed, if none."),
     ] = None,
     seconds: Annotated[
-        float | None, option("S", "The time for the whole search (8 for each function).")
+        float | None,
+        option("S", "The time for the search (8 for each function), besides starting up."),
     ] = None,
     git: Annotated[str | None, option("REV", "Compare the working tree with this commit.")] = None,
     propose: Annotated[

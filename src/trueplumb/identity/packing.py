@@ -3,13 +3,12 @@
 import dataclasses
 import hashlib
 import io
-import zipfile
-import zlib
 from collections.abc import Mapping
 from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 
+from trueplumb.evidence import zipping
 from trueplumb.tables import limits
 
 _Arrays = TypeVar("_Arrays")
@@ -46,24 +45,10 @@ def content_hash(files: Mapping[str, bytes]) -> str:
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
-    """Pack files, in their order and with no date."""
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as packed:
-        for name, content in files.items():
-            member = zipfile.ZipInfo(name)
-            member.create_system, member.external_attr = 3, 0o644 << 16
-            packed.writestr(member, content, zipfile.ZIP_DEFLATED, 3)
-    return buffer.getvalue()
+    """Pack files small."""
+    return zipping.zipped(files, compress=True)
 
 
 def unzipped(content: bytes, name: str) -> dict[str, bytes]:
-    """Undo `zipped`. Damage of any kind is a ValueError."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as packed:
-            members = packed.infolist()
-            if {m.compress_type for m in members} - {zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED}:
-                raise zipfile.BadZipFile
-            limits.check_bytes(name, sum(m.file_size for m in members), limits.BINARY_BYTES)
-            return {member.filename: packed.read(member) for member in members}
-    # A stray bit can also claim a password.
-    except (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError) as error:
-        raise ValueError(f"{name} is no whole zip file") from error
+    """Undo `zipped`, within the limit on a file's size. Damage is a ValueError."""
+    return zipping.unzipped(content, lambda n: limits.check_bytes(name, n, limits.BINARY_BYTES))

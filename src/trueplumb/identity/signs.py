@@ -76,7 +76,10 @@ def beliefs(side: Sample) -> Sample:
 def is_distinct(own: Sample, other: Sample, column: int) -> bool:
     """Say whether the reference itself shows that two routes differ."""
     step, error = mixture.difference(*(s.of(s.values[:, column]) for s in (other, own)))
-    return step > mixture.t_quantile(APART_LEVEL, own) * _CROSS_FITTING * error
+    # The scores' line was fitted to these rows, in any direction, so this is Scheffé's bound.
+    ways = own.values.shape[1]
+    critical = math.sqrt(ways * special.fdtri(ways, max(own.groups - 1, 1), 1 - APART_LEVEL))
+    return step > critical * _CROSS_FITTING * error
 
 
 def critical_value(far: float, rivals: int, archive: Sample, own: Sample) -> float:

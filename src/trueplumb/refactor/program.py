@@ -7,15 +7,14 @@ import re
 import sys
 import tokenize
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.util import decode_source
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from trueplumb.errors import InputError
+from trueplumb.evidence import zipping
 
 _DEEPEST = 5_000
 
@@ -137,25 +136,13 @@ def deeply() -> Iterator[None]:
         sys.setrecursionlimit(before)
 
 
-def zipped(files: Mapping[str, bytes]) -> bytes:
-    """Return an archive, which has the same bytes for the same files."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name in sorted(files):
-            entry = zipfile.ZipInfo(name)
-            entry.create_system, entry.external_attr = 3, 0o100644 << 16
-            archive.writestr(entry, files[name])
-    return content.getvalue()
-
-
 def unzipped(content: bytes) -> dict[str, bytes]:
     """Return an archive's files. They are written out, so none may lead outside its folder."""
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            files = {name: archive.read(name) for name in archive.namelist()}
-    except (zipfile.BadZipFile, ValueError, RuntimeError, EOFError, OSError, zlib.error):
+        files = zipping.unzipped(content)
+    except ValueError:
         raise InputError("The run's copy of the program is damaged. Run it afresh.") from None
     for name in files:
-        if name.startswith("/") or ".." in name.split("/"):
+        if Path(name).anchor or ".." in Path(name).parts:
             raise InputError(f"The run's program holds the path {name}. Run it afresh.")
     return files
