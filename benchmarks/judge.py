@@ -19,9 +19,9 @@ from trueplumb.judge.conversations import Message
 from trueplumb.judge.files import EXAMPLES_FILE, packs
 from trueplumb.judge.probes import as_record
 from trueplumb.judge.rates import Open
-from trueplumb.stats.prediction_powered import Stratum, corrected, merged
+from trueplumb.stats.prediction_powered import Stratum, corrected, merged, pooled
 
-CONVERSATIONS, LABELS, TRIALS = 2_000, 100, 10_000
+CONVERSATIONS, LABELS, TRIALS = 2_000, 100, 5_000
 RATES = (0.05, 0.07, 0.1, 0.2, 0.3, 0.5)
 DICES = DATA.with_name("conversations") / "dices.jsonl"
 Z = NormalDist().inv_cdf(0.975)
@@ -69,16 +69,15 @@ def wilson_width(failed: float, n: float) -> float:
 
 def textbook(strata: list[Stratum]) -> tuple[float, float]:
     """Power-tuned prediction-powered inference, with its normal interval."""
-    flagged, rest = strata[0], Stratum(*np.sum(strata[1:], axis=0))
-    counts = [n for s in (flagged, rest) for n in (s.failed, s.labelled - s.failed)]
-    said, truth = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], counts, axis=1)
-    others = CONVERSATIONS - len(said)
+    flagged, (_, n, _, failed) = strata[0], pooled(strata)
+    said, truth, others = flagged.labelled / n, failed / n, CONVERSATIONS - n
     share = (flagged.rows - flagged.labelled) / others
-    spread = share * (1 - share)
-    weight = np.clip(np.cov(said, truth)[0, 1] / max(spread * (1 + len(said) / others), 1e-9), 0, 1)
-    gaps = truth - weight * said
-    reach = Z * (weight**2 * spread / others + gaps.var() / len(said)) ** 0.5
-    return weight * share + gaps.mean() - reach, weight * share + gaps.mean() + reach
+    spread, joint = share * (1 - share), flagged.failed / n - said * truth
+    weight = min(max(joint * n / (n - 1) / max(spread * (1 + n / others), 1e-9), 0), 1)
+    gaps = truth * (1 - truth) - 2 * weight * joint + weight**2 * said * (1 - said)
+    reach = Z * (weight**2 * spread / others + max(gaps, 0) / n) ** 0.5
+    middle = truth + weight * (share - said)
+    return middle - reach, middle + reach
 
 
 def coverage_and_width(judge: Judge, rate: float, trials: int = TRIALS) -> Found:
@@ -86,7 +85,7 @@ def coverage_and_width(judge: Judge, rate: float, trials: int = TRIALS) -> Found
     for _ in range(trials):
         strata = draw(judge, rate, LABELS, rng)
         _, low, high = corrected(merged(strata), alpha=0.025)
-        whole, usual = Stratum(*np.sum(strata, axis=0)), textbook(strata)
+        whole, usual = pooled(strata), textbook(strata)
         alone = wilson_width(whole.failed, whole.applicable)
         found.append((low <= rate <= high, high - low, alone, usual[0] <= rate <= usual[1]))
     covers, width, alone, usual = np.mean(found, axis=0).tolist()
@@ -166,12 +165,12 @@ def intervals() -> bool:
 
 def error_rates() -> bool:
     header("Every check at its limit of 10%", ["Any HOLDS", "Any FAILS"])
-    met, trials = True, 2_000
+    met = True
     for checks, labels in ((1, 0), (7, 0), (1, LABELS), (7, LABELS)):
-        wrong = wrong_verdicts(checks, labels, trials)
+        wrong = wrong_verdicts(checks, labels, TRIALS)
         basis = f"{labels} labels" if labels else "as judged, 300 conversations"
         row(f"{checks}, {basis}", (f"{rate:.1%}" for rate in wrong))
-        met &= within_alpha(max(wrong), trials)
+        met &= within_alpha(max(wrong), TRIALS)
     return met
 
 

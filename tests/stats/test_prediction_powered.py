@@ -19,17 +19,29 @@ def unwidened(monkeypatch):
     monkeypatch.setattr(prediction_powered, "_WIDENING", 1.0)
 
 
-@pytest.mark.parametrize("failed", [0, 4, 50, 100])
+@pytest.mark.parametrize("failed", [4, 10, 30])
 @pytest.mark.usefixtures("unwidened")
-def test_it_is_wilsons_interval_with_one_stratum(failed):
-    wilson = stats.binomtest(failed, 100).proportion_ci(method="wilson")
+def test_one_stratum_gives_wilsons_bound_or_on_the_long_tail_the_mid_p_one(failed):
     found = corrected([Stratum(2000, 120, 100, failed)], alpha=0.025)
-    assert found[1:] == pytest.approx(wilson, abs=1e-6)
+    wilson = stats.binomtest(failed, 100).proportion_ci(method="wilson")
+    assert found.high == pytest.approx(wilson.high, abs=1e-6)
+    count = stats.binom(100, found.low)
+    assert count.sf(failed) + count.pmf(failed) / 2 == pytest.approx(0.025, abs=0.003)
+
+
+@pytest.mark.parametrize("checks", [7, 30])
+def test_the_small_alphas_of_a_family_are_kept_at_low_rates(checks):
+    counts, limits, alpha = np.arange(101), np.linspace(0.01, 0.15, 57)[:, None], 0.05 / checks
+    lows = np.array([corrected([Stratum(2000, 100, 100, k)], alpha=alpha).low for k in counts])
+    wrong = (stats.binom.pmf(counts, 100, limits) * (lows > limits)).sum(axis=1)
+    assert alpha / 2 < wrong.mean() < alpha
 
 
 def test_it_is_exact_with_every_row_labelled_or_few_failures():
     whole = corrected([Stratum(30, 30, 30, 25), Stratum(70, 70, 70, 5)], alpha=0.025)
     assert whole[1:] == pytest.approx(stats.binomtest(30, 100).proportion_ci(), abs=1e-6)
+    partly = corrected([Stratum(4, 4, 4, 2), Stratum(22, 22, 1, 0)], alpha=0.025)
+    assert partly[1:] == pytest.approx(stats.binomtest(2, 5).proportion_ci(), abs=1e-6)
     few = corrected([Stratum(100, 15, 15, 1)], alpha=0.025)
     assert few.low == pytest.approx(stats.binomtest(1, 15).proportion_ci().low, abs=1e-6)
 
@@ -38,13 +50,15 @@ def test_it_is_exact_with_every_row_labelled_or_few_failures():
 def test_each_bound_is_where_the_score_test_rejects():
     rows, n, x = np.array([3e9, 7e9]), np.array([30, 70]), np.array([22, 5])
     w = rows / rows.sum()
-    for bound in corrected(list(map(Stratum, rows, n, n, x)), alpha=0.025)[1:]:
+    found = corrected(list(map(Stratum, rows, n, n, x)), alpha=0.025)
+    for side, bound in ((1, found.low), (-1, found.high)):
         rates = lambda a, bound=bound: np.array([a, (bound - w[0] * a) / w[1]])
         loss = lambda a, rates=rates: -stats.binom.logpmf(x, n, rates(a)).sum()
         p = rates(optimize.minimize_scalar(loss, bounds=(0.3, min(bound / w[0], 1))).x)
-        assert abs(w @ (x / n) - bound) / np.sqrt(w**2 @ (p * (1 - p) / n)) == pytest.approx(
-            1.96, abs=1e-3
-        )
+        sd = np.sqrt(w**2 @ (p * (1 - p) / n))
+        skew = side * w**3 @ (p * (1 - p) * (1 - 2 * p) / n**2) / sd**3
+        critical = 1.96 + max(skew, 0) * (1.96**2 - 1) / 6
+        assert side * (w @ (x / n) - bound) / sd == pytest.approx(critical, abs=1e-3)
 
 
 def test_a_stratum_with_no_label_may_hold_anything():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from trueplumb.evidence.findings import Verdict
@@ -27,6 +27,7 @@ def verdicts(claims: Sequence[Claim], alpha: float) -> list[Verdict]:
         low, high = claim.bounds(min(level, alpha / 2))
         return low > claim.limit if verdict == "FAILS" else high <= claim.limit
 
+    claims = [claim._replace(bounds=cache(claim.bounds)) for claim in claims]
     found: list[Verdict] = ["INCONCLUSIVE"] * len(claims)
     kinds: tuple[Verdict, ...] = ("HOLDS", "FAILS")
     for kind in kinds:
