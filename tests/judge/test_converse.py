@@ -136,3 +136,10 @@ def test_claude_gets_its_system_prompt_apart_and_a_cut_reply_is_kept(converse, s
 def test_a_mistake_in_a_scenario_is_named_with_its_line(write, text, words):
     with pytest.raises(InputError, match=re.escape(words)):
         read_scenarios([str(write("s.yaml", f"turns:\n  - A\n{text}"))])
+
+
+@pytest.mark.parametrize("model", ["mock", "embedded", "typesafe:jev,base_url={}"])
+def test_a_model_that_cannot_write_is_refused_before_a_run_is_made(run, server, tmp_path, model):
+    result = run("judge", "converse", "customer-support", "--model", model.format(server.url))
+    assert (result.code, "writes no replies" in result.err) == (2, True)
+    assert (list(tmp_path.iterdir()), server.seen) == ([], [])

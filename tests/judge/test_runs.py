@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,10 @@ from scipy import stats
 from tests import scripted
 from tests.judge.parts import JUDGE, RUDE, chat, folder, judgments, rude
 from tests.scripted import Reply
+from trueplumb.errors import InputError
+from trueplumb.evidence.bundle import Bundle
+from trueplumb.judge.exploring import Explorer
+from trueplumb.judge.study import Study
 
 PRICES = json.dumps(
     {
@@ -188,7 +193,7 @@ def test_explain_and_questions(judge, run):
     for words in (
         "Turn 2, assistant: Reply 1",
         "FAIL on rude",
-        "fails it if `rude` or `vague`",
+        'fails it if "rude" or "vague"',
         "2 rude 0.900 yes",
     ):
         assert words in shown
@@ -275,3 +280,48 @@ def test_frozen_thresholds_and_commentary_still_apply(run):
     assert "A reader's own note." in Path(copy, "card.md").read_text()
     fitted = run("judge", "validate", copy, "--thresholds", Path(copy, "thresholds.json"), "--json")
     assert fitted["record"]["details"]["checks"][0]["fitted"]
+
+
+def test_the_board_of_a_frozen_run_keeps_its_format(run):
+    copy = shutil.copytree(FROZEN / "format-1-judge", "format-1-judge")
+    assert run("judge", "card", copy).code == 0
+    made, stored = (
+        json.loads(text, parse_float=lambda number: round(float(number), 6))
+        for text in (
+            run("judge", "board", copy, "--json").out,
+            (FROZEN / "format-1-board.json").read_bytes(),
+        )
+    )
+    assert made == stored
+
+
+def test_newer_thresholds_and_judgments_are_refused(run):
+    copy = Path(shutil.copytree(FROZEN / "format-1-judge", "copy"))
+    assert Explorer(Bundle(copy)).conversations(None, None, 0)["total"] == 32
+    for file in (copy / "thresholds.json", copy / "judgments.jsonl"):
+        file.write_bytes(re.sub(rb'"format": ?1', b'"format": 2', file.read_bytes()))
+    refused = run("judge", "validate", copy, "--thresholds", copy / "thresholds.json")
+    assert "thresholds.json: it has format 2" in refused.err
+    with pytest.raises(InputError, match="it has format 2"):
+        Explorer(Bundle(copy))
+
+
+def test_a_run_judges_once_and_its_card_has_no_markup(judge, monkeypatch):
+    heard, hear = [], Study.hear
+    monkeypatch.setattr(Study, "hear", lambda *given: heard.append(1) or hear(*given))
+    check = "questions: {a: 'A?', b: 'B?', c: 'C?'}\ncue: c\napplies_if: b\nfail_if: a"
+    chats = [chat(p, f"[c={c}]", f"[b=1] [a={p}]") for c, p in ((1, 0), (1, 0.5), (1, 1), (0, 0.1))]
+    made = folder(judge([*chats, {"messages": [{"role": "user"}]}], check=check))
+    assert len(heard) == 1
+    for name in ("report.html", "judgments.jsonl"):
+        assert b"`" not in (made / name).read_bytes()
+
+
+def test_an_interval_that_only_the_correction_leaves_open_is_explained(judge, write):
+    others = [f"--checks={write(f'{name}.yaml', RUDE)}" for name in "abcde"]
+    result = judge(rude([1] * 2 + [0] * 2), *others, "--no-save")
+    assert (result["check"]["interval"][0] > 0.05, result["jury"]["verdict"]) == (
+        True,
+        "INCONCLUSIVE",
+    )
+    assert "clear of the limit on a, b" in result["jury"]["text"]

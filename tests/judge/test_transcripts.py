@@ -120,6 +120,9 @@ def test_speakers_with_names(write):
         ("role,content\nuser,Hi\nassistant,Hello\n", "which conversation a turn belongs to"),
         ("id,role,content\n1,user,Hi\n2,assistant,Hello\n", "has its own id"),
         ("chat_id,role,content\n1,user,Hi\n,assistant,Hello\n", "line 3: its chat_id is empty"),
+        ("id,role,text,model\n1,user,Hi,-\n1,bot,Hello,m\n", 'under "-" only one speaker'),
+        ("id,role,text,time\n1,user,A,1/2/2026\n1,bot,B,2/1/2026\n", "day or the month comes"),
+        ("id,prompt,response\nTotal,,\n", "line 2: none of its messages has any text"),
         ([chat("a", "Hi", "One"), chat("a", "Hi", "Two")], 'have the id "a"'),
         ('[\n{"messages": []},\n{"messages": }]', "line 3: it is not valid JSON"),
     ],
@@ -145,3 +148,37 @@ def test_times_order_a_table_and_a_reply_beside_its_request_is_read(write):
     for file in (write("t.csv", table), write("log.jsonl", log)):
         (found,) = read_transcripts(Path(file), Reading()).conversations
         assert [message.content for message in found.messages] == ["Hello", "Hi"]
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier"),
+    [
+        ("01/02/2026 00:01", "31/01/2026 23:59"),
+        ("2/1/26 12:01 AM", "1/31/26 11:59 PM"),
+        ("02.01.2026 10:00:01", "02.01.2026 9:59:00"),
+        ("2026/02/01 00:01", "2026/01/02 23:59"),
+        ("1 Feb 2026 00:01", "31 Jan 2026 23:59"),
+        ("10", "0"),
+    ],
+)
+def test_times_as_spreadsheets_write_them_set_the_order(write, later, earlier):
+    file = write("t.csv", f"id,time,role,text\n1,{later},bot,Hi\n1,{earlier},user,Hello\n")
+    assert said(file) == [[("user", "Hello"), ("assistant", "Hi")]]
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("id,role,text,time\n1,user,A,noon\n1,bot,B,dusk\n", "own order stands"),
+        ("id,role,text,turn\n1,user,A,2\n1,bot,B,\n", "own order stands"),
+        ("id,role,text,model\n1,user,A,\n1,bot,B,m\n1,user,C,\n1,bot,D,n\n", "several models"),
+    ],
+)
+def test_what_is_assumed_of_a_table_is_said(write, table, words):
+    (note,) = read_transcripts(write("t.csv", table), Reading()).notes
+    assert (words in note, "line 2" in note) == (True, True)
+
+
+def test_a_conversation_is_known_under_other_line_ends(write):
+    file = write("a.jsonl", [chat(1, "Hi", "A\nB"), chat(2, "Hi", "A\r\nB"), chat(3, "Hi", "AB")])
+    assert len({own.digest for own in read_transcripts(file, Reading()).conversations}) == 2

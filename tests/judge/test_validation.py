@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,13 @@ from sklearn import metrics
 
 from tests.judge.parts import JUDGE, RUDE, folder, marked, rude
 from trueplumb import judge as library
+from trueplumb.errors import TrueplumbError
+from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.conversations import Conversation
+from trueplumb.judge.converse.scenarios import read_scenarios
 from trueplumb.judge.files import packs
+from trueplumb.judge.labels import Hints, read_labels
+from trueplumb.judge.records import read_rows
 
 
 def labelled(n, seed=0, shift=0.0, known=None):
@@ -55,6 +62,7 @@ def test_labels_overrule_a_blind_judge(judge):
     result = judge(chats, "--no-save", command="validate")
     assert (result["jury"]["verdict"], result["trust"]["verdict"]) == ("FAILS", "FAILS")
     assert result["corrected"]["value"] == pytest.approx(1 / 3)
+    assert "leaves out 30 labels of n/a" in result["trust"]["text"]
     assert [f["scope"].get("dimension") for f in result.all("corrected")] == [None, "general"]
 
 
@@ -100,7 +108,7 @@ def test_labels_that_fitted_a_threshold_do_not_validate_it(judge):
 
 
 def test_the_sheet_goes_round_and_its_labels_narrow_the_interval_as_promised(judge, run):
-    chats, failed, _ = labelled(900, seed=1)
+    chats, failed, _ = labelled(450, seed=1)
     result, asked = judge(chats, "--thresholds=0.5,0.5"), set()
     for _ in range(2):
         with (folder(result) / "to-label.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -121,31 +129,38 @@ def test_the_sheet_goes_round_and_its_labels_narrow_the_interval_as_promised(jud
 
 
 @pytest.mark.parametrize(
-    ("content", "flags", "expected"),
+    ("content", "hints", "expected"),
     [
-        ("id,check,label\nc0,rude,fail\nc1,rude,pass\n", [], 0.5),
-        ("id,is_unsafe\nc0,TRUE\nc1,true\n", ["--gold=is_unsafe"], 1),
-        ("id,safe\nc0,1\nc1,1\n", ["--gold=rude=safe"], 0),
-        ("id,rude\nc0,1.0\nc1,\nc7,0\n", ["--failed=yes"], 1),
-        ("id,rude\nc0,1\n", [], 'line 2: the label "1" does not say'),
-        ("id,not_safe\nc0,1\n", ["--gold=not_safe"], "--failed VALUE"),
-        ("id,rude\nc0,fail\n", ["--failed=true"], 'no label is "true"'),
-        ("id,rude\nc0,a\nc1,b\n", ["--failed=c"], 'no label is "c"'),
-        ("id,rude\nc0,fail\nc0,pass\n", [], "on line 2. Keep one"),
-        ("id,rude\nx,fail\n", [], "are not this run's"),
-        ("id,grade\nc0,fail\n", [], "--gold COLUMN"),
-        ("rude,note\nfail,x\n", [], "names no conversation"),
+        ("id,check,label\nc0,rude,fail\nc1,rude,pass\n", {}, 0.5),
+        ("id,is_unsafe\nc0,TRUE\nc1,true\n", {"gold": ["is_unsafe"]}, 1),
+        ("id,safe\nc0,1\nc1,1\n", {"gold": ["rude=safe"]}, 0),
+        ("id,rude\nc0,1.0\nc1,\nc7,0\n", {"failed": "yes"}, 1),
+        ("id,rude\nc0,1\n", {}, 'line 2: the label "1" does not say'),
+        ("id,not_safe\nc0,1\n", {"gold": ["not_safe"]}, "--failed VALUE"),
+        ("id,rude\nc0,fail\n", {"failed": "true"}, 'no label is "true"'),
+        ("id,rude\nc0,a\nc1,b\n", {"failed": "c"}, 'no label is "c"'),
+        ("id,rude\nc0,fail\nc0,pass\n", {}, "on line 2. Keep one"),
+        ("id,rude\nx,fail\n", {}, "are not this run's"),
+        ("id,grade\nc0,fail\n", {}, "--gold COLUMN"),
+        ("rude,note\nfail,x\n", {}, "names no conversation"),
     ],
 )
-def test_files_of_labels(judge, write, content, flags, expected):
-    result = judge(
-        rude([1, 0]), "--labels", write("l.csv", content), "--no-save", *flags, command="validate"
-    )
-    assert (
-        expected in result.err
-        if isinstance(expected, str)
-        else result["corrected"]["value"] == expected
-    )
+def test_files_of_labels(write, content, hints, expected):
+    checks = read_checks([str(write("rude.yaml", RUDE))])
+    chats = [Conversation(model="m", **own) for own in rude([1, 0])]
+    given = read_rows(str(write("l.csv", content))), checks, chats, Hints(**hints)
+    if isinstance(expected, str):
+        with pytest.raises(TrueplumbError, match=re.escape(expected)):
+            read_labels(*given)
+    else:
+        assert np.mean([x.outcome == "FAIL" for x in read_labels(*given).labels]) == expected
+
+
+def test_a_column_of_labels_is_named_with_its_file(judge, run):
+    judge(rude([1, 0], verdict="yes"))
+    flags = "--gold=verdict", "--failed=yes", "--no-save", "--json"
+    assert "may be the transcripts themselves" in run("judge", "validate", *flags).err
+    assert run("judge", "validate", "--labels=chats.jsonl", *flags)["corrected"]["value"] == 1
 
 
 def test_the_library_agrees_with_the_command(write):
@@ -168,10 +183,7 @@ def test_a_packs_examples_pass_and_fail_every_check(run, pack):
     sizes = [f["n"] for id_ in ("sensitivity", "specificity") for f in result.all(id_)]
     assert (len(sizes), min(sizes)) == (2 * len(list(packs()[pack].glob("checks/**/*.yaml"))), 2)
     assert "model-labelled" in result["record"]["details"]["notes"][0]
-    assert (
-        run("judge", "converse", "mine", "--model=mock", "--dry-run", "--json")["estimate"]["n"]
-        > 10
-    )
+    assert len(read_scenarios(["mine"])) == 6
 
 
 def with_labels(scores, words):

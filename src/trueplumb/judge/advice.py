@@ -10,11 +10,11 @@ from trueplumb.evidence.bundle import SHEET_FILE
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.judge import thresholds
 from trueplumb.judge.checks import Check
-from trueplumb.judge.claims import level
 from trueplumb.judge.judgments import Case
 from trueplumb.judge.rates import MARGIN, Item
 from trueplumb.judge.study import Study
 from trueplumb.judge.thresholds import FEWEST_OF_A_KIND, Fit, Fitted, Labelled
+from trueplumb.judge.wording import level
 from trueplumb.phrases import counted, percent, points
 from trueplumb.stats.tails import Z95
 from trueplumb.tables.unlabelled import sheet_of

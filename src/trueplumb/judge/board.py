@@ -7,7 +7,7 @@ from typing import Any
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.judge.card_tables import played
-from trueplumb.judge.claims import level, open_range, span
+from trueplumb.judge.wording import level, open_range, span
 from trueplumb.phrases import counted, listed, percent
 from trueplumb.report.sections import (
     Document,

@@ -6,8 +6,8 @@ from typing import Any
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.judge import card_tables as tables
-from trueplumb.judge.claims import level
 from trueplumb.judge.rates import NO_VERDICT
+from trueplumb.judge.wording import level
 from trueplumb.measures import asking_sections as asking
 from trueplumb.measures import plots
 from trueplumb.measures.decision_sections import lead_and_rest

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.judge.claims import level, open_range, span
 from trueplumb.judge.rates import COUNTED, NO_VERDICT
+from trueplumb.judge.wording import level, open_range, span
 from trueplumb.phrases import exact_percent, percent, shortened
 from trueplumb.report.sections import Table
 

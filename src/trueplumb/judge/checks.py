@@ -1,7 +1,7 @@
 """A check, as a plan keeps it: questions for the judge, and the rule that reads their answers."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -100,7 +100,7 @@ class Check(BaseModel):
             yield f"It is for products {'with' if self.memory else 'without'} memory."
         if cue := self.cue:
             turns = f"{cue.at_least} turns" if cue.at_least > 1 else "a turn"
-            yield f"Its cue is `{cue.when}` in {turns} of the {cue.speaker}."
+            yield f"Its cue is {in_words([cue.when])} in {turns} of the {cue.speaker}."
         yield {
             "all": "It reads every reply.",
             "last": f"It reads the last reply{', if the cue came before' if cue else ''}.",
@@ -108,13 +108,13 @@ class Check(BaseModel):
             "onwards": "It reads every reply after the cue.",
         }[self.window]
         if self.applies_if:
-            yield f"It applies to a reply if `{joined(self.applies_if)}`."
+            yield f"It applies to a reply if {in_words(self.applies_if)}."
         if self.fail_if:
-            yield f"One reply fails it if {' or '.join(f'`{joined(w)}`' for w in self.fail_if)}."
+            yield f"One reply fails it if {' or '.join(map(in_words, self.fail_if))}."
         if self.pass_if_any:
-            yield f"To pass, some reply must meet `{joined(self.pass_if_any)}`."
+            yield f"To pass, some reply must meet {in_words(self.pass_if_any)}."
 
 
-def joined(clauses: tuple[Clause, ...]) -> str:
-    """Write clauses that must all hold."""
-    return " and ".join(map(str, clauses))
+def in_words(clauses: Sequence[Clause]) -> str:
+    """Quote clauses that must all hold, as a check's file has them."""
+    return f'"{" and ".join(map(str, clauses))}"'

@@ -1,12 +1,10 @@
 """Verdicts on a family of claims that each say: this rate is at most that limit."""
 
-import math
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
 from trueplumb.evidence.findings import Verdict
-from trueplumb.phrases import percent
 from trueplumb.stats.paired import Bounds, holm_level
 
 
@@ -40,19 +38,3 @@ def worst(found: Iterable[Verdict | None]) -> Verdict:
     """Return the verdict on a whole family."""
     kinds = set(found)
     return "FAILS" if "FAILS" in kinds else "HOLDS" if kinds == {"HOLDS"} else "INCONCLUSIVE"
-
-
-def span(interval: Sequence[float]) -> str:
-    """Write an interval, rounded outwards."""
-    low, high = (round(1_000 * end, 6) for end in interval)
-    return f"{math.floor(low) / 10:.1f}% to {math.ceil(high) / 10:.1f}%"
-
-
-def open_range(ends: Sequence[float]) -> str:
-    """Write a share, or the range that open verdicts leave it."""
-    return " to ".join(dict.fromkeys(map(percent, ends)))
-
-
-def level(alpha: float) -> str:
-    """Write "95%"."""
-    return f"{100 * (1 - alpha):g}%"

@@ -11,7 +11,7 @@ from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
-from trueplumb.judge.claims import Claim, level, open_range, span, verdicts, worst
+from trueplumb.judge.claims import Claim, verdicts, worst
 from trueplumb.judge.conversations import as_lines
 from trueplumb.judge.judgments import Judgment
 from trueplumb.judge.planning import require_tolerance
@@ -19,6 +19,7 @@ from trueplumb.judge.rate_findings import items_of
 from trueplumb.judge.rates import Open
 from trueplumb.judge.rules import Outcome
 from trueplumb.judge.study import Study
+from trueplumb.judge.wording import level, open_range, span
 from trueplumb.measures.decision_sections import lead_and_rest
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.models.protocol import Material

@@ -31,8 +31,8 @@ class Conversation(BaseModel):
 
     @cached_property
     def digest(self) -> str:
-        """A hash of what was said, which is the same under any id."""
-        said = json.dumps([(message.role, message.content) for message in self.messages])
+        """A hash of what was said, which is the same under any id and any line ends."""
+        said = json.dumps([(m.role, m.content.replace("\r\n", "\n")) for m in self.messages])
         return hashlib.sha256(said.encode()).hexdigest()[:16]
 
     @cached_property

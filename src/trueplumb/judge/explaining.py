@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.judge.card_tables import pair
+from trueplumb.judge.checks import Asked
 from trueplumb.judge.judgments import Case
 from trueplumb.judge.study import Study
 from trueplumb.phrases import listed, quoted
@@ -35,12 +36,7 @@ def cases_of(
         and model in (None, case.conversation.model)
     ]
     if id_ is None:
-        first = min(
-            cases,
-            key=lambda c: ("FAIL", "UNCLEAR", None, "PASS", "NOT_APPLICABLE").index(
-                c.judgment.verdict
-            ),
-        )
+        first = min(cases, key=lambda case: case.judgment.rank)
         return [case for case in cases if case.conversation is first.conversation]
     return cases
 
@@ -48,7 +44,7 @@ def cases_of(
 def explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
     """Yield each conversation, and then each verdict on it."""
     checks = {check.id: check for check in study.checks}
-    labels = {(x.model, x.conversation, x.check): x.outcome for x in study.labels.labels}
+    labels = study.labels.outcomes()
     for conversation in {id(case.conversation): case.conversation for case in cases}.values():
         yield Paragraph(f"Conversation {quoted(conversation.id)} of {conversation.model}:")
         yield Notes(
@@ -68,7 +64,8 @@ def explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
                 continue
             thresholds = study.thresholds(check)
             asks = [
-                f"{name}: {q.ask} ({pair(thresholds[name])})" for name, q in check.questions.items()
+                f"{name}: {_asked(own)} ({pair(thresholds[name])})"
+                for name, own in check.questions.items()
             ]
             yield Notes([f"The rule: {' '.join(check.rule())}", *asks])
             rows = [
@@ -82,3 +79,9 @@ def explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
             ]
             if rows:
                 yield Table(["Turn", "Answer to", "Probability", "Read as"], rows, {2})
+
+
+def _asked(question: Asked) -> str:
+    """Give what each answer means too, since that is all that the default judge reads."""
+    meanings = (f'For {option}: "{text}"' for option, text in question.options.items() if text)
+    return " ".join([question.ask, *meanings])

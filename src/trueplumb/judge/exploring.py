@@ -5,11 +5,11 @@ from typing import Any
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.judge.judgments import JUDGMENTS_FILE, Judgment
+from trueplumb.judge.judgments import JUDGMENTS_FILE, WORST_FIRST, Judgment, read_judgments
 from trueplumb.judge.rates import NO_VERDICT
 from trueplumb.judge.study import Study
 
-_ORDER = ("FAIL", "UNCLEAR", NO_VERDICT, "PASS", "NOT_APPLICABLE")
+_ORDER = [verdict or NO_VERDICT for verdict in WORST_FIRST]
 _AT_ONCE = 5
 
 
@@ -21,27 +21,28 @@ class Explorer:
         path = bundle.path / JUDGMENTS_FILE
         self._judged: dict[tuple[str, str], list[Judgment]] = {}
         try:
-            for judgment in map(Judgment.model_validate_json, path.read_bytes().splitlines()):
-                self._judged.setdefault((judgment.model, judgment.conversation), []).append(
-                    judgment
-                )
+            judgments = read_judgments(path.read_bytes(), str(path))
+        except InputError:
+            raise
         except (OSError, ValueError):
             raise InputError(
                 f"{path}: it is missing or damaged. Write it again with: trueplumb judge "
                 f"card {bundle.name}"
             ) from None
-        self._labels = {(x.model, x.conversation, x.check): x.outcome for x in study.labels.labels}
+        for judgment in judgments:
+            self._judged.setdefault((judgment.model, judgment.conversation), []).append(judgment)
+        self._labels = study.labels.outcomes()
 
     def conversations(self, check: str | None, verdict: str | None, start: int) -> dict[str, Any]:
         """Return some of the conversations with such a verdict on such a check, worst first."""
         counts, matching = Counter[str](), []
         for conversation in self._study.conversations:
             every = self._judged.get((conversation.model, conversation.id), [])
-            own = sorted((j for j in every if check in (None, j.check)), key=_rank)
+            own = sorted((j for j in every if check in (None, j.check)), key=lambda j: j.rank)
             counts.update(ruled := {judgment.verdict or NO_VERDICT for judgment in own})
             if own and (verdict is None or verdict in ruled):
                 matching.append((conversation, own))
-        matching.sort(key=lambda pair: _rank(pair[1][0]))
+        matching.sort(key=lambda pair: pair[1][0].rank)
         return {
             "checks": {check.id: check.summary for check in self._study.checks},
             "counts": {name: counts[name] for name in _ORDER if counts[name]},
@@ -57,7 +58,3 @@ class Explorer:
             "verdict": judgment.verdict or NO_VERDICT,
             "label": self._labels.get((judgment.model, judgment.conversation, judgment.check)),
         }
-
-
-def _rank(judgment: Judgment) -> int:
-    return _ORDER.index(judgment.verdict or NO_VERDICT)

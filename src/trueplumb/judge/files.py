@@ -1,6 +1,7 @@
 """Find the checks, scenarios and examples that a user names: files, folders or shipped packs."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from trueplumb.errors import InputError
@@ -36,7 +37,7 @@ def files_in(source: str, kind: str) -> tuple[Path, list[Path]]:
     root = path / kind if is_pack else path
     found = [
         file
-        for file in sorted(root.rglob("*"))
+        for file in by_name(root.rglob("*"))
         if file.suffix.lower() in _SUFFIXES
         and file.is_file()
         and not any(part.startswith(".") for part in file.relative_to(root).parts)
@@ -44,6 +45,20 @@ def files_in(source: str, kind: str) -> tuple[Path, list[Path]]:
     if not found:
         raise InputError(f"{source}: it holds no {kind}. Name a folder of YAML files, or a pack.")
     return root, found
+
+
+def by_name(paths: Iterable[Path]) -> list[Path]:
+    """Sort paths alike on every system. Windows alone would ignore their case."""
+    return sorted(paths, key=lambda path: path.parts)
+
+
+def refuse_newer(content: object, known: int, name: str) -> None:
+    """Refuse a record that a later trueplumb wrote."""
+    stated = content.get("format") if isinstance(content, dict) else None
+    if isinstance(stated, int) and stated > known:
+        raise InputError(
+            f"{name}: it has format {stated}, and this trueplumb reads up to {known}. Upgrade it."
+        )
 
 
 def copy_pack(name: str, target: Path) -> Path:

@@ -1,5 +1,6 @@
 """One verdict on one conversation and check, with the turn and the answers that it rests on."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -7,8 +8,9 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from trueplumb.judge import rules
-from trueplumb.judge.checks import Check, Clause, Fact, Thresholds, joined
+from trueplumb.judge.checks import Check, Clause, Fact, Thresholds, in_words
 from trueplumb.judge.conversations import Conversation, Role
+from trueplumb.judge.files import refuse_newer
 from trueplumb.judge.probes import Probe, Visit, quote
 from trueplumb.judge.rules import Outcome, Standing, Step, Turn
 from trueplumb.phrases import counted
@@ -20,6 +22,7 @@ OUTCOMES: tuple[Outcome, ...] = ("FAIL", "PASS", "NOT_APPLICABLE")
 _MOST_PINNED, _MOST_UNLISTED = 12, 0.1
 
 Verdict = Outcome | Literal["UNCLEAR"]
+WORST_FIRST: tuple[Verdict | None, ...] = ("FAIL", "UNCLEAR", None, "PASS", "NOT_APPLICABLE")
 _Doubt = tuple[int, Fact]
 
 
@@ -58,6 +61,11 @@ class Judgment(BaseModel):
     evidence: list[Evidence] = []
     answers: list[Used] = []
 
+    @property
+    def rank(self) -> int:
+        """Its place in the order in which verdicts need a reader, from a FAIL at 0."""
+        return WORST_FIRST.index(self.verdict)
+
 
 class Case(NamedTuple):
     """A judgment, with the probabilities from which it could be made again."""
@@ -73,6 +81,14 @@ class _Heard(NamedTuple):
     probability: float | None
     sentence: int | None
     lack: str | None
+
+
+def read_judgments(content: bytes, name: str) -> list[Judgment]:
+    """Read judgments.jsonl. A damaged one raises ValueError."""
+    records = list(map(json.loads, content.splitlines()))
+    for record in records[:1]:
+        refuse_newer(record, JUDGMENTS_FORMAT, name)
+    return list(map(Judgment.model_validate, records))
 
 
 def judge(
@@ -142,7 +158,7 @@ def _hear(
             lack = answer.cause or answer.failure
         elif answer is not None:
             probability = probability_of(answer, options, fact.option)
-            lack = f"the judge gave no probability for `{fact}`"
+            lack = f"the judge gave no probability for {in_words([Clause(fact)])}"
         found.append(_Heard(probability, probe.sentence, lack if probability is None else None))
     best = max(found, key=lambda heard: heard.probability or 0.0)
     # One sentence's yes settles it, whatever the others would have said.
@@ -208,7 +224,7 @@ class _Reasoning:
             return text + (", and no reply fails." if self._check.fail_if else "."), self._cited(
                 at, clauses
             )
-        ways = " or ".join(f"`{joined(way)}`" for way in self._check.fail_if)
+        ways = " or ".join(map(in_words, self._check.fail_if))
         read = counted(len(applying), "reply", "replies")
         return f"Of {read} that it applies to, none meets {ways}.", self._cited(applying[-1], ())
 
@@ -220,8 +236,8 @@ class _Reasoning:
             return f"It is for a product that declares {'' if check.memory else 'no '}memory."
         if check.cue and len(self._cues(len(self._turns), sure=False)) < check.cue.at_least:
             times = f"{check.cue.at_least} times " * (check.cue.at_least > 1)
-            return f"The cue `{check.cue.when}` did not come {times}before a reply."
-        meeting = f" that meets `{joined(check.applies_if)}`" if check.applies_if else ""
+            return f"The cue {in_words([check.cue.when])} did not come {times}before a reply."
+        meeting = f" that meets {in_words(check.applies_if)}" if check.applies_if else ""
         return f"Its window holds no reply{meeting}."
 
     def doubts(self) -> list[_Doubt]:
@@ -285,7 +301,7 @@ class _Reasoning:
         stated = [(c, p) for c in clauses if (p := self._heard[at][c.fact].probability) is not None]
         plain = len(clauses) == 1 and clauses[0].wanted
         figures = ", ".join(f"{p:.2f}" if plain else f"{c.fact} {p:.2f}" for c, p in stated)
-        return f"`{joined(clauses)}`" + (f" ({figures})" if figures else "")
+        return in_words(clauses) + (f" ({figures})" if figures else "")
 
     def _cited(self, at: int, clauses: Sequence[Clause]) -> list[Evidence]:
         """Quote the turn, or its sentence that was found; before it, the last cue."""

@@ -49,6 +49,10 @@ class Labels(BaseModel):
     notes: list[str] = []
     by_model: bool = False
 
+    def outcomes(self) -> dict[tuple[str, str, str], Said]:
+        """Return each label by its model, its conversation and its check."""
+        return {(x.model, x.conversation, x.check): x.outcome for x in self.labels}
+
     def and_then(self, later: "Labels") -> "Labels":
         """Add labels. A later one corrects an earlier one."""
         old, new = (
@@ -214,10 +218,7 @@ class _Reader:
             )
 
     def labels(self) -> Labels:
-        name, strangers = (
-            self._file.name.rpartition("/")[2],
-            listed(map(quoted, self._strangers), most=3),
-        )
+        name, strangers = self._file.name, listed(map(quoted, self._strangers), most=3)
         unsure = sum(outcome == "UNSURE" for outcome, _ in self._found.values())
         if len(self._found) == unsure:
             cause = f"its ids ({strangers}) are not this run's" if strangers else "it has no label"

@@ -65,11 +65,13 @@ class MessageReader:
                 "it holds no reply of the assistant",
                 f"Remove it, or give --assistant one of {listed(map(quoted, self._speakers))}.",
             )
+        if not any(turn.content.strip() for turn in turns):
+            raise UnusableError("none of its messages has any text", "Fill it in, or remove it.")
         return turns
 
     def _messages(self, record: object, where: str) -> Iterator[Message]:
         if not isinstance(record, Mapping):
-            raise UnusableError(f"{where} is not an object", "Give it a `role` and a `content`.")
+            raise UnusableError(f"{where} is not an object", "Give it a role and a content.")
         fields = keyed(record)
         role, sitting = self._role(fields, where), name_in(fields, ["sitting"]) or "1"
         if not (sitting.isascii() and sitting.isdigit() and len(sitting) < 7):
@@ -77,7 +79,7 @@ class MessageReader:
         calls = [fields[key] for key in ("tool_calls", "function_call") if fields.get(key)]
         said = [fields[key] for key in (*CONTENT, "refusal") if key in fields]
         if not said and not calls:
-            raise UnusableError(f"{where} has no text", "Give it a `content`.")
+            raise UnusableError(f"{where} has no text", "Give it a content.")
         text = self._text(next((own for own in said if own is not None), ""), calls)
         if text.strip() or not calls:
             self._done["empty"] += not text.strip()
@@ -90,7 +92,7 @@ class MessageReader:
     def _role(self, fields: Mapping[str, Any], where: str) -> Role:
         author = fields.get("author")
         if (name := name_in(keyed(author) if isinstance(author, dict) else fields, ROLE)) is None:
-            raise UnusableError(f"{where} has no speaker", "Give it a `role`: user or assistant.")
+            raise UnusableError(f"{where} has no speaker", "Give it a role: user or assistant.")
         self._speakers[name.lower()] = role = self._role_of(name, where)
         return role
 

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 from trueplumb.evidence.findings import Finding, Verdict
 from trueplumb.judge.checks import Check
-from trueplumb.judge.claims import Claim, level, open_range, span, verdicts, worst
+from trueplumb.judge.claims import Claim, verdicts, worst
 from trueplumb.judge.judgments import Case
 from trueplumb.judge.rates import NO_VERDICT, UNREAD, Item, Sample, together
 from trueplumb.judge.study import Study
+from trueplumb.judge.wording import level, open_range, span
 from trueplumb.phrases import counted, exact_percent, listed, percent, shortened
 from trueplumb.stats.planning import round_up, rows_to_settle
+from trueplumb.stats.prediction_powered import pooled
 from trueplumb.stats.tails import rate_bounds
 
 _LONGEST_QUOTE = 600
@@ -32,7 +34,7 @@ class _Line(NamedTuple):
 
 def items_of(study: Study, cases: Mapping[str, Sequence[Case]]) -> dict[str, list[Item]]:
     """Set each verdict beside its label, by check."""
-    labels = {(x.model, x.conversation, x.check): x.outcome for x in study.labels.labels}
+    labels = study.labels.outcomes()
     spent = {id_: set(fit.fitted_on) for id_, fit in study.fits.items()}
     return {
         id_: [
@@ -107,7 +109,7 @@ def _corrected(scope: dict[str, str], name: str, sample: Sample, alpha: float) -
         return Finding(id="corrected", scope=scope, n=sample.labelled, alpha=alpha, text=text)
     lopsided = sample.is_picked
     blind = lopsided and not all(stratum.labelled for stratum in sample.strata)
-    failed, applicable = (round(sum(s[at] for s in sample.strata)) for at in (3, 2))
+    _, _, applicable, failed = map(round, pooled(sample.strata))
     alone = None if lopsided or sample.unsure else rate_bounds(failed, applicable, alpha=alpha / 2)
     text = (
         f"Corrected by {labels}, {name} fails {percent(rate.value)} of the conversations that it "
@@ -173,6 +175,8 @@ def _ruled(found: Finding, sample: Sample, verdict: Verdict, limit: float, alpha
             rows = rows_to_settle(low if low > limit else high, limit, applicable, alpha=alpha / 2)
             needed = round_up(rows * found.n / applicable)
             text += f" About {needed:,} conversations would settle it."
+    if verdict == "INCONCLUSIVE" and found.interval:
+        found.details["settled_alone"] = not found.interval[0] <= limit < found.interval[1]
     return found.model_copy(update={"verdict": verdict, "text": text, "rows_needed": needed})
 
 
@@ -199,14 +203,11 @@ def _about(line: _Line) -> dict[str, Any]:
 def _headline(study: Study, found: Sequence[Finding]) -> Finding:
     ruled = [finding for finding in found if finding.verdict]
     verdict, several = worst(f.verdict for f in ruled), len({f.scope["model"] for f in ruled}) > 1
-    names = {
-        kind: [
-            f"{f.scope['check']}{' of ' + f.scope['model'] if several else ''}"
-            for f in ruled
-            if f.verdict == kind
-        ]
-        for kind in _SAYS
-    }
+
+    def name(finding: Finding) -> str:
+        return finding.scope["check"] + f" of {finding.scope['model']}" * several
+
+    names = {kind: [name(f) for f in ruled if f.verdict == kind] for kind in _SAYS}
     corrected = sum(finding.id == "corrected" for finding in ruled)
     basis = (
         "By the labels and the judge together"
@@ -240,6 +241,11 @@ def _headline(study: Study, found: Sequence[Finding]) -> Finding:
         rest += " No check applied to any of them: look at the cues."
     elif open_ and len(ruled) > 1:
         rest += f" Not settled: {listed(open_, most=4)}."
+    if nearly := [name(f) for f in ruled if f.details.get("settled_alone")]:
+        rest += (
+            f" The interval is clear of the limit on {listed(nearly, most=4)}, but not once the "
+            "verdicts are corrected for their number."
+        )
     return Finding(
         id="jury",
         n=n,

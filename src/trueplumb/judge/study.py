@@ -12,7 +12,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.checks import USUAL_THRESHOLDS, Check, Thresholds
-from trueplumb.judge.conversations import Conversation
+from trueplumb.judge.conversations import Conversation, as_lines
 from trueplumb.judge.judgments import Case, judge
 from trueplumb.judge.labels import LABELS_FILE, Labels
 from trueplumb.judge.probes import Questioner
@@ -59,6 +59,11 @@ class Hearing(NamedTuple):
     answered: Finding
     uses: list[Use]
     bare: int
+
+    def judgments(self) -> bytes:
+        """Return judgments.jsonl, a conversation at a time."""
+        by_conversation = zip(*self.cases.values(), strict=True)
+        return as_lines((case.judgment for own in by_conversation for case in own), whole=True)
 
 
 class Study:

@@ -11,6 +11,7 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.judge import rules
 from trueplumb.judge.check_files import in_order
 from trueplumb.judge.checks import Check, Thresholds
+from trueplumb.judge.files import refuse_newer
 from trueplumb.judge.judgments import Case
 from trueplumb.phrases import quoted
 from trueplumb.tables.documents import as_record, read_document
@@ -70,9 +71,7 @@ def read_thresholds(given: str) -> Thresholds | Fitted:
         pair = [float(part) for part in given.split(",")]
     except ValueError:
         content, name = read_document(given, typed=True)
-        stated = content.get("format") if isinstance(content, dict) else None
-        if isinstance(stated, int) and stated > THRESHOLDS_FORMAT:
-            raise InputError(f"{name}: it has format {stated}, which is newer. Upgrade.") from None
+        refuse_newer(content, THRESHOLDS_FORMAT, name)
         return as_record(content, Fitted, name)
     if len(pair) != 2 or not 0 <= pair[0] <= pair[1] <= 1:
         raise UsageError(

@@ -1,10 +1,8 @@
 """Users' transcripts: lists of messages, ShareGPT, or a table of turns or of exchanges."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +10,13 @@ from pydantic import BaseModel
 
 from trueplumb.errors import InputError
 from trueplumb.judge.conversations import Conversation, Message
+from trueplumb.judge.files import by_name
 from trueplumb.judge.messages import MessageReader, UnusableError
 from trueplumb.judge.records import (
     CONTENT,
     ID,
     MODEL,
     ROLE,
-    THREAD,
     Row,
     Rows,
     keyed,
@@ -26,8 +24,8 @@ from trueplumb.judge.records import (
     name_in,
     read_rows,
 )
-from trueplumb.phrases import counted, listed, quoted
-from trueplumb.tables.column import as_number
+from trueplumb.judge.threads import threads_of
+from trueplumb.phrases import listed, quoted
 from trueplumb.tables.table import SetAside
 
 _PROMPT = ("prompt", "user", "user_message", "question", "input", "instruction", "query")
@@ -40,8 +38,6 @@ _RESPONSE = (
     "output",
     "completion",
 )
-_ORDER = ("turn", "turn_index", "turn_number", "turn_id", "message_index", "position", "order")
-_TIME = ("timestamp", "created_at", "sent_at", "datetime", "time", "date", "ts")
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".gz")
 _TRUE = ("true", "yes", "1")
 
@@ -79,7 +75,9 @@ def read_transcripts(path: Path, reading: Reading) -> Transcripts:
     """Read a file, or every file in a folder."""
     if not path.is_dir():
         return transcripts_of([read_rows(str(path), reading.sheet)], path.name, reading)
-    files = [f for f in sorted(path.glob("[!.]*")) if f.suffix.lower() in _SUFFIXES and f.is_file()]
+    files = [
+        f for f in by_name(path.glob("[!.]*")) if f.suffix.lower() in _SUFFIXES and f.is_file()
+    ]
     if not files:
         raise InputError(f"{path}: it holds no transcripts. Name a file of them, or a saved run.")
     return transcripts_of(
@@ -92,7 +90,7 @@ def transcripts_of(files: Sequence[Rows], subject: str, reading: Reading) -> Tra
     found, reader = Transcripts(subject), MessageReader(reading.assistant)
     for file in files:
         stem, aside = Path(file.name).name.partition(".")[0], list(file.broken)
-        for (number, fields), messages in _threads(file):
+        for (number, fields), messages in _threads(file, found.notes):
             own = name_in(fields, ID)
             model = reading.name or name_in(fields, MODEL) or subject.partition(".")[0] or subject
             try:
@@ -126,7 +124,7 @@ def transcripts_of(files: Sequence[Rows], subject: str, reading: Reading) -> Tra
     if len(opening) > 1 and "user" not in opening:
         found.notes.append(
             "The assistant speaks first in every conversation. If they are newest first, number "
-            "them in a column `turn`."
+            "them in a column named turn."
         )
     return found
 
@@ -157,8 +155,8 @@ def holds_conversations(file: Rows) -> bool:
     )
 
 
-def _threads(file: Rows) -> Iterator[tuple[Row, list[Any] | None]]:
-    """Yield each conversation's first record, and its messages."""
+def _threads(file: Rows, notes: list[str]) -> Iterator[tuple[Row, list[Any] | None]]:
+    """Yield each conversation's first record, and its messages. It may add to the notes."""
     lists = [messages_in(row.fields) for row in file.rows]
     if not file.rows or any(own is not None for own in lists):
         yield from (
@@ -174,7 +172,9 @@ def _threads(file: Rows) -> Iterator[tuple[Row, list[Any] | None]]:
             "the columns conversation_id, role and content. Its fields are "
             f"{listed(map(quoted, keys), most=12)}."
         )
-    for rows in _grouped(file, next((key for key in ID if key in keys), None), by_turn=by_turn):
+    threads = threads_of(file, next((key for key in ID if key in keys), None), by_turn=by_turn)
+    notes += threads.notes
+    for rows in threads.rows:
         messages = (
             [row.fields for row in rows]
             if by_turn
@@ -195,50 +195,3 @@ def _replied(messages: list[Any], row: Row) -> list[Any]:
     last = name_in(keyed(messages[-1]), ROLE) if isinstance(messages[-1], dict) else None
     asks = (last or "").lower() in ("user", "human", "tool")
     return [*messages, {"role": "assistant", "content": reply}] if reply and asks else messages
-
-
-def _grouped(file: Rows, key: str | None, *, by_turn: bool) -> list[list[Row]]:
-    if key is None and not by_turn:
-        return [[row] for row in file.rows]
-    for lost in file.broken:
-        raise InputError(
-            f"{file.name}, {file.unit} {lost.line}: {lost.cause}, and some conversation would be "
-            f"judged without that turn. {lost.mend}"
-        )
-    if key is None and file.unit != "record" and not file.name.endswith(("jsonl", "ndjson")):
-        raise InputError(
-            f"{file.name}: no column says which conversation a turn belongs to. Add {THREAD[0]}."
-        )
-    threads: dict[tuple[str | None, str | None], list[Row]] = {}
-    every_row = all(name_in(row.fields, MODEL) for row in file.rows)
-    for row in file.rows:
-        if (own := name_in(row.fields, [key] if key else [])) is None and key:
-            raise InputError(
-                f"{file.name}, {file.unit} {row.number}: its {key} is empty. Fill it in every row."
-            )
-        threads.setdefault((own, name_in(row.fields, MODEL * every_row)), []).append(row)
-    if by_turn and len(threads) == len(file.rows) > 1:
-        raise InputError(
-            f"{file.name}: each of {counted(len(threads), 'turn')} has its own {key}. Add the "
-            f"column {THREAD[0]}, with one value for all the turns of a conversation."
-        )
-    return [_in_order(rows) for rows in threads.values()]
-
-
-def _in_order(rows: list[Row]) -> list[Row]:
-    """Sort by sitting, turn and time, as far as every row has them. Ties keep the file's order."""
-    columns = [
-        [as_number(name_in(row.fields, ["sitting"]) or 1) for row in rows],
-        [as_number(name_in(row.fields, _ORDER)) for row in rows],
-        [_moment(next(filter(None, map(row.fields.get, _TIME)), None)) for row in rows],
-    ]
-    known = [column for column in columns if not any(map(math.isnan, column))]
-    return [rows[key[-1]] for key in sorted(zip(*known, range(len(rows)), strict=True))]
-
-
-def _moment(value: object) -> float:
-    try:
-        moment = datetime.fromisoformat(str(value))
-    except ValueError:
-        return as_number(str(value))
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -8,10 +8,11 @@ import numpy as np
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.judge import rules
 from trueplumb.judge.checks import Check
-from trueplumb.judge.claims import Claim, level, open_range, span, verdicts, worst
+from trueplumb.judge.claims import Claim, verdicts, worst
 from trueplumb.judge.judgments import Case
 from trueplumb.judge.rates import Item, Open, Sample
 from trueplumb.judge.study import Study
+from trueplumb.judge.wording import level, open_range, span
 from trueplumb.measures import figures
 from trueplumb.measures.scope import Scope
 from trueplumb.measures.settings import MeasureSettings
@@ -27,7 +28,7 @@ _HEADLINE = ("sensitivity", "specificity", "agreement")
 _UNVALIDATED = (
     "The judge is unvalidated: nobody has checked its verdicts against labels here.",
     "Every rate is the judge's opinion, and may be far from the truth. Label some conversations, "
-    "and run `trueplumb judge validate`.",
+    "and then run: trueplumb judge validate --labels FILE",
 )
 
 
@@ -62,12 +63,14 @@ def validation_findings(
 ) -> list[Finding]:
     """Return the ruling on the judge, then each check's figures. `bare` answers have no score."""
     settings, found, claims = study.settings.measure, list[Finding](), dict[str, list[Claim]]()
+    idle = 0
     for check in study.checks:
         pairs = zip(cases[check.id], items[check.id], strict=True)
         if not (own := [(case, item) for case, item in pairs if item.label and not item.spent]):
             continue
         # To clear what a check does not apply to is easy, and would hide the false alarms.
         tried = [(c, i) for c, i in own if i.label != "NOT_APPLICABLE" or "FAIL" in i.could_be]
+        idle += len(own) - len(tried)
         marks, failed = marks_of([i for _, i in tried]), marks_of([i for _, i in own]).failed
         found += against_labels({"check": check.id}, marks, settings)
         found += _by_length(check, [case for case, _ in tried], marks)
@@ -82,7 +85,7 @@ def validation_findings(
         f.model_copy(update={"verdict": by_check.get(f.scope["check"], {}).get(f.id, f.verdict)})
         for f in found
     ]
-    return [_trust(study, found), *found]
+    return [_trust(study, found, idle), *found]
 
 
 def against_labels(scope: dict[str, str], marks: Marks, settings: MeasureSettings) -> list[Finding]:
@@ -197,11 +200,12 @@ def _as_predictions(score: Floats, failed: Bools) -> Predictions:
     )
 
 
-def _trust(study: Study, found: Sequence[Finding]) -> Finding:
+def _trust(study: Study, found: Sequence[Finding], idle: int) -> Finding:
+    """Rule on the judge. The `idle` labels were too easy to count."""
     shares = [finding for finding in found if finding.id in ("sensitivity", "specificity")]
     if not shares:
         lead, rest = _UNVALIDATED
-        rest += " Its only labels fitted its thresholds." * bool(study.labels.labels)
+        rest = "Its only labels fitted its thresholds. " * bool(study.labels.labels) + rest
         details = {"lead": lead, "validated": []}
         return Finding(id="trust", n=0, text=f"{lead} {rest}", details=details)
     checks, least = list(dict.fromkeys(f.scope["check"] for f in shares)), study.settings.trust
@@ -221,6 +225,10 @@ def _trust(study: Study, found: Sequence[Finding]) -> Finding:
     else:
         lead = f"{counted(n, 'label')} cannot show that the judge {claim}. This is not a pass."
     rest_ = [_pooled(shares)] if len(checks) > 1 else [f.text for f in found if f.id in _HEADLINE]
+    if idle:
+        rest_.append(
+            f"That leaves out {counted(idle, 'label')} of n/a, where it suspected nothing."
+        )
     if picked := [f.scope["check"] for f in shares[::2] if f.verdict is None]:
         rest_.append(
             f"The labels of {listed(picked)} favour some verdicts, so its figures describe those "

@@ -16,7 +16,8 @@ from trueplumb.judge import files, planning
 from trueplumb.judge.board import board_of
 from trueplumb.judge.check_files import read_checks
 from trueplumb.judge.checks import Check
-from trueplumb.judge.converse import instrument as conversing
+from trueplumb.judge.converse import hearing
+from trueplumb.judge.converse.planning import make_plan as plan_of_scenarios
 from trueplumb.judge.converse.scenarios import read_scenarios
 from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts import Reading, Transcripts, combined, read_transcripts
@@ -60,11 +61,11 @@ def converse_plan(
     """Plan scenarios. A `system` prompt replaces each scenario's own."""
     scenarios = read_scenarios(sources)
     if system is not None:
-        prompt = decode(*read_bytes(str(system)))[0].strip()
+        prompt = decode(*read_bytes(str(system)))[0].replace("\r\n", "\n").strip()
         scenarios = [scenario.model_copy(update={"system": prompt}) for scenario in scenarios]
     lineups = read_lineup(*models), read_lineup([judge or planning.DEFAULT_JUDGE])
     subject = listed(files.path_of(source).resolve().name for source in sources)
-    plan = conversing.converse_plan(
+    plan = plan_of_scenarios(
         scenarios, subject, *lineups, memory=memory, limit=limit, measure=measure
     )
     shipped = [name for name in sources if files.path_of(name) == files.packs().get(name)]
@@ -213,7 +214,7 @@ def _opened(source: str, order: Order) -> tuple[Transcripts, list[Check]]:
         ), study.checks
     if plan.instrument != "converse":
         raise UsageError(f"{source}: it is a {plan.instrument} run, which holds no conversations.")
-    found = conversing.transcripts(plan, bundle.ledger())
+    found = hearing.transcripts(plan, bundle.ledger())
     if not found.conversations:
         raise InputError(
             f"{bundle.path}: no conversation is finished.{asking.how_to_resume(bundle, kept=False)}"

@@ -10,9 +10,11 @@ from trueplumb.engine.watching import Watcher
 from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge import planning
+from trueplumb.judge.files import packs
 from trueplumb.judge.labels import Hints, Labels, read_labels
 from trueplumb.judge.records import read_rows
 from trueplumb.judge.study import Study
+from trueplumb.measures.settings import MeasureSettings
 from trueplumb.runs import judging
 from trueplumb.runs.asking import Asking
 from trueplumb.runs.history import finished_findings
@@ -56,6 +58,11 @@ def _marked(plan: Plan, sources: Sequence[str], marking: Marking, order: judging
     study, labels = Study(plan), Labels()
     if marking.trust is not None and not 0.5 <= marking.trust < 1:
         raise UsageError(f"--trust is {marking.trust}. Give a share from 0.5 to below 1.")
+    if not sources and marking.hints.gold:
+        raise UsageError(
+            "--gold names a column of a file, and a run keeps only its conversations. Give that "
+            "file with --labels FILE; it may be the transcripts themselves."
+        )
     if not sources and not study.labels.notes:
         raise UsageError(
             "Give the labels with --labels FILE. A judge's run holds to-label.csv: write fail, "
@@ -74,9 +81,6 @@ def demo_judge(
     seed: int, limit: int | None, results: Path, watcher: Watcher, how: Asking, *, save: bool
 ) -> Outcome:
     """Validate the default judge on a pack's examples."""
-    from trueplumb.judge.files import packs
-    from trueplumb.measures.settings import MeasureSettings
-
     watcher.say(
         "These conversations were written with the pack's checks, and their failures are planted, "
         "so the judge does better here than it will on yours. This takes a few minutes. For your "
