@@ -139,7 +139,7 @@ def judge(
         error=lacks[0] if verdict is None else None,
         explanation=explanation,
         evidence=evidence,
-        answers=case.used(doubts),
+        answers=case.used(set(doubts)),
     )
     return Case(conversation, turns, judgment)
 
@@ -259,7 +259,7 @@ class _Reasoning:
             f"{others}, so it could be {could}."
         ), self._cited(at, (Clause(fact),))
 
-    def used(self, doubts: Sequence[_Doubt]) -> list[Used]:
+    def used(self, doubts: set[_Doubt]) -> list[Used]:
         words: dict[bool | None, Literal["yes", "no", "unresolved"]]
         words = {True: "yes", False: "no", None: "unresolved"}
         return [

@@ -94,7 +94,8 @@ def read_labels(
         reader.add(cell)
     labels = reader.labels()
     marked = {cell.row.number for cell in cells}
-    gaps = sum(row.number < max(marked) and row.number not in marked for row in file.rows)
+    last = max(marked)
+    gaps = sum(row.number < last and row.number not in marked for row in file.rows)
     if gaps > len(marked) > 1 and {label.outcome for label in labels.labels} == {"FAIL"}:
         raise InputError(
             f"{file.name}: only failures are marked, with blank rows between them, and a blank is "
