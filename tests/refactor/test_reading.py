@@ -14,11 +14,10 @@ from hypothesis import strategies as st
 from tests.refactor.parts import FEE, FROZEN, SOUND, git, save
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.evidence.zipping import zipped
 from trueplumb.refactor.experiment import Experiment
 from trueplumb.refactor.inputs.reading import read_probe
 from trueplumb.refactor.planning import Job, plan_files, plan_git
-from trueplumb.refactor.program import Program, encoded_like, parsed, unzipped
+from trueplumb.refactor.program import Program, encoded_like, parsed, unzipped, zipped
 from trueplumb.refactor.records import Records
 from trueplumb.refactor.survey import Survey
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping
 
 
 def zipped(files: Mapping[str, bytes], *, compress: bool = False) -> bytes:
-    """Pack files by name and with no date. Compressed, the bytes depend on the system's zlib."""
+    """Pack files in their order, with no date. Compressed, the bytes depend on the zlib."""
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as packed:
-        for name in sorted(files):
+        for name, content in files.items():
             member = zipfile.ZipInfo(name)
             member.create_system, member.external_attr = 3, 0o100644 << 16
-            packed.writestr(member, files[name], method, 3)
+            packed.writestr(member, content, method, 3)
     return buffer.getvalue()
 
 

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.plan import Plan
-from trueplumb.evidence.zipping import zipped
 from trueplumb.refactor.document import not_proved, verdict
 from trueplumb.refactor.experiment import Experiment
-from trueplumb.refactor.program import Program
+from trueplumb.refactor.program import Program, zipped
 from trueplumb.refactor.pytest_file import Case, pytest_file
 from trueplumb.refactor.records import Records
 from trueplumb.report.markdown import as_markdown

@@ -10,13 +10,12 @@ from pathlib import Path, PurePosixPath
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
-from trueplumb.evidence.zipping import zipped
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted
 from trueplumb.refactor import experiment, gathering
 from trueplumb.refactor.experiment import SandboxName, Settings
 from trueplumb.refactor.gathering import Folder, gathered, import_root, is_examined, is_loose
-from trueplumb.refactor.program import Program, deeply, parsed
+from trueplumb.refactor.program import Program, deeply, parsed, zipped
 from trueplumb.refactor.revision import Revision
 from trueplumb.refactor.units import importers
 

@@ -136,6 +136,11 @@ def deeply() -> Iterator[None]:
         sys.setrecursionlimit(before)
 
 
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    """Return an archive, which has the same bytes for the same files in any order."""
+    return zipping.zipped(dict(sorted(files.items())))
+
+
 def unzipped(content: bytes) -> dict[str, bytes]:
     """Return an archive's files. They are written out, so none may lead outside its folder."""
     try:

@@ -5,7 +5,7 @@ import { errorBox, fill, h, inPages, option, tableOf, verdict } from "./dom.js";
 import { count, when, wholePercent } from "./words.js";
 
 const REFRESH_MS = 2000;
-const STATES = { running: "Running", unfinished: "Stopped", unreadable: "Unreadable", finished: "Finished", partial: "Finished" };
+const STATES = { running: "Running", unfinished: "Stopped", unreadable: "Unreadable", finished: "Finished", partial: "Incomplete" };
 
 export function statusOf({ status, verdict: word, claims }) {
   return h("span.status", word ? verdict(word) : h(`span.verdict.plain.${status}`, STATES[status]),
