@@ -1,6 +1,7 @@
 """Every calibration finding for a set of predictions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.measures import figures, row_facts, selection, shipping, slices, verdicts
@@ -42,9 +43,10 @@ def calibration_findings(
                 found += level_figures(stated) if stated.labels["type"] == "score" else []
                 continue
             rule = asks.policy and shipping.rule_for(stated, asks.policy)
+            if rule and reuse_warning(stated, rule):
+                stated = replace(stated, reused=True)
             scope = shipping.after_map(stated, rule) if rule else stated
-            fitted = bool(rule and rule["map"] and reuse_warning(stated, rule))
-            found += _figures(scope, stated, fitted=fitted)
+            found += _figures(scope, stated)
             if rule:
                 found += _checks(stated, scope, asks, rule)
             else:
@@ -61,11 +63,11 @@ def calibration_findings(
     return [*found, *(differences(models, settings, by_line=by_line) if several else [])]
 
 
-def _figures(scope: Scope, stated: Scope, *, fitted: bool) -> list[Finding]:
+def _figures(scope: Scope, stated: Scope) -> list[Finding]:
     ece, events = figures.ece(scope), verdicts.events(scope)
     departure = verdicts.departure(scope, ece)
     found = [
-        verdicts.calibration(scope, ece, departure, events, fitted=fitted),
+        verdicts.calibration(scope, ece, departure, events),
         departure,
         events,
         figures.accuracy(scope),
@@ -118,7 +120,8 @@ def _checks(stated: Scope, mapped: Scope, asks: Asks, rule: shipping.Rule) -> li
     found = [selection.aurc(scope), shipping.map_checked(stated, mapped, rule)]
     if (max_error := asks.max_error or rule["max_error"]) is not None:
         caution = found[1].details.get("warning")
-        found.append(selection.checked_threshold(scope, rule["threshold"], max_error, caution))
+        cut, promised = rule["threshold"], max_error == rule["max_error"]
+        found.append(selection.checked_threshold(scope, cut, max_error, caution, promised=promised))
     return [*found, *_priced(scope, asks, _mended(mapped, asks), given=(rule["threshold"],))]
 
 

@@ -20,7 +20,7 @@ def cascade(
 ) -> Finding:
     """Choose the cheapest cut on half of the rows, and find its saving on the other half.
 
-    A cut that is `given` was not chosen by these rows, so all of them judge it. One that is
+    A cut that is `given` comes from a policy, so all of them judge it. One that is
     `guaranteed` is priced beside the cheapest.
     """
     fee, confidence, alpha = prices.escalation or 0.0, scope.confidence, scope.settings.alpha
@@ -40,6 +40,7 @@ def cascade(
         )
         return scope.finding("cascade", text, details=details | {"cut": None})
     rng, judged = scope.settings.rng("cascade"), np.ones(scope.n, bool)
+    searched = given is None
     if given is None:
         judged = random_folds(scope.n, scope.group, 2, rng) == 0
         given = cheapest_cut(confidence[~judged], prices.acted[~judged], escalated[~judged])[:1]
@@ -64,7 +65,7 @@ def cascade(
         uppers.append(drawn.quantile(at, most, 1 - alpha / 2))
     both = [details["always_act"], details["always_escalate"]]
     interval = (min(side["interval"][0] for side in both), min(uppers))
-    lead, rest = _cascade_words(scope, details, interval[0], int(judged.sum()))
+    lead, rest = _cascade_words(scope, details, interval[0], int(judged.sum()), searched=searched)
     if guaranteed is not None:
         kept = np.where(confidence[judged] >= guaranteed, always["act"], always["escalate"])
         details["guaranteed_cut"] = {"cut": guaranteed, "cost": float(kept.mean())}
@@ -92,11 +93,15 @@ def _rule(scope: Scope, cut: float | None) -> str:
 
 
 def _cascade_words(
-    scope: Scope, details: dict[str, Any], least_saving: float, judged: int
+    scope: Scope, details: dict[str, Any], least_saving: float, judged: int, *, searched: bool
 ) -> tuple[str, str]:
     rule, cut = _rule(scope, details["cut"]), details["cut"]
     lead = f"{rule[0].upper()}{rule[1:]}"
-    lead += f" ({percent(details['escalated'])} of rows)." if cut else ": no cut did better."
+    why = ": no cut did better." if searched else ", as the policy does."
+    lead += f" ({percent(details['escalated'])} of rows)." if cut else why
+    whose = (
+        ", which flatter the policy that they made" if scope.reused else " that did not choose this"
+    )
     against = [
         f"{amount(side['saving'])} ({' to '.join(map(amount, side['interval']))}) "
         f"against always {doing}"
@@ -107,7 +112,7 @@ def _cascade_words(
         if not same
     ]
     rest = (
-        f"On {counted(judged, 'row')} that did not choose this, it costs {amount(details['cost'])} "
+        f"On {counted(judged, 'row')}{whose}, it costs {amount(details['cost'])} "
         f"a row, and saves {' and '.join(against)}, each end {sureness(scope.settings.alpha)}."
     )
     if cut and least_saving <= 0:

@@ -28,13 +28,18 @@ _EXACT_TOTAL = 1e-5
 
 @dataclass(frozen=True)
 class Scope:
-    """Rows that are measured together, and what several findings about them share."""
+    """Rows that are measured together, and what several findings about them share.
+
+    `mapped` rows hold what a map made of their probabilities. `reused` rows made the policy that
+    they check, and so flatter it: they can refute a claim about its map or cut, and never show one.
+    """
 
     rows: Predictions
     labels: dict[str, str]
     kind: str | None
     settings: MeasureSettings
     mapped: bool = False
+    reused: bool = False
 
     @property
     def n(self) -> int:
@@ -45,6 +50,11 @@ class Scope:
     def yes_no(self) -> bool:
         """Whether the rows are measured on P(yes), not on the probability of the answer given."""
         return self.labels["type"] == "noul"
+
+    @property
+    def fitted(self) -> bool:
+        """Whether the probabilities come from a map that these same rows fitted."""
+        return self.mapped and self.reused
 
     @cached_property
     def shares_options(self) -> bool:

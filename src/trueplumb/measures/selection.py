@@ -6,6 +6,7 @@ import numpy as np
 
 from trueplumb.evidence.findings import Finding, Verdict
 from trueplumb.measures.scope import Scope
+from trueplumb.measures.verdicts import FRESH_ROWS
 from trueplumb.phrases import (
     counted,
     exact_percent,
@@ -92,14 +93,15 @@ def threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
 
 
 def checked_threshold(
-    scope: Scope, cut: float | None, max_error: float, caution: str | None
+    scope: Scope, cut: float | None, max_error: float, caution: str | None, *, promised: bool
 ) -> Finding:
-    """Rule on a cut that was set before these rows were seen."""
+    """Rule on a policy's cut, against the limit that it `promised` or else another."""
     ranking, alpha, limit = scope.ranking, scope.settings.alpha, exact_percent(max_error)
+    claim = f"{'its promise' if promised else 'the limit'} of at most {limit} error"
     rows = 0 if cut is None else ranking.at_or_above(cut)
     details = {"max_error": max_error, "of_policy": True} | _acting(scope, rows)
     if cut is None or not rows:
-        lead = "The policy acts on none of these rows, so they cannot test its promise."
+        lead = f"The policy acts on none of these rows, so they cannot test {claim}."
         return _ruling(scope, "INCONCLUSIVE", lead, "This is not a pass.", details, value=cut)
     low, high = details["error_bounds"] = list(ranking.error_bounds(rows, alpha=alpha))
     rest = f"{caution} " if caution else ""
@@ -108,18 +110,18 @@ def checked_threshold(
         f"rows. {_observed(details)} Its true error is {percent_bound(low, up=False)} to "
         f"{percent_bound(high, up=True)}, each end {sureness(alpha)}."
     )
+    if scope.reused and low <= max_error:
+        lead = f"Rows that made the policy cannot show that it keeps {claim}. This is not a pass."
+        return _ruling(scope, "INCONCLUSIVE", lead, f"{rest} {FRESH_ROWS}", details, value=cut)
     if high <= max_error:
-        lead = f"The policy keeps its promise of at most {limit} error."
+        lead = f"The policy keeps {claim}."
         return _ruling(scope, "HOLDS", lead, rest, details, value=cut)
     if low > max_error:
-        lead = f"The policy breaks its promise of at most {limit} error."
+        lead = f"The policy breaks {claim}."
         return _ruling(
             scope, "FAILS", lead, f"{rest} Set a new cut on rows like these.", details, value=cut
         )
-    lead = (
-        f"These rows neither confirm nor refute the policy's promise of at most {limit} error. "
-        "This is not a pass."
-    )
+    lead = f"These rows cannot tell whether the policy keeps {claim}. This is not a pass."
     needed = rows_to_settle(details["observed_error"], max_error, rows, alpha=alpha)
     needed = round_up(needed * scope.design_effect * scope.n / rows)
     rest += f" About {needed:,} rows would settle it."

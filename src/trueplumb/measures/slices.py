@@ -8,7 +8,7 @@ import numpy as np
 from trueplumb import phrases
 from trueplumb.evidence.findings import Finding, Verdict
 from trueplumb.measures.scope import Scope
-from trueplumb.measures.verdicts import fault_in_words, stretch_in_words
+from trueplumb.measures.verdicts import FRESH_ROWS, fault_in_words, stretch_in_words
 from trueplumb.phrases import at_least, at_most, counted, figure, listed, percent, quoted
 from trueplumb.stats.arrays import Ints
 from trueplumb.stats.departure import departure_p_value
@@ -62,7 +62,8 @@ def by_class(scopes: Sequence[Scope]) -> list[Finding]:
     """Judge the rows of each answer. Rows picked by their true class would all look dishonest."""
     parts: list[_Part] = []
     for scope in scopes:
-        if not scope.yes_no:
+        # A user's column of the same name is judged already, and would share these scopes.
+        if not scope.yes_no and scope.rows.column(BY + CLASS) is None:
             names, codes = scope.rows.names(scope.rows.predicted)
             found = list(_parts(scope, CLASS, names, codes, fewest=_FEWEST_IN_CLASS))
             parts += [part for part in found if part.rows.size < scope.n]
@@ -104,7 +105,7 @@ def _verdict(scope: Scope, p_value: float, interval: tuple[float, float]) -> Ver
     tolerance = scope.settings.tolerance
     if interval[0] > tolerance if tolerance else p_value <= scope.settings.alpha:
         return "FAILS"
-    return "HOLDS" if interval[1] <= tolerance else "INCONCLUSIVE"
+    return "HOLDS" if interval[1] <= tolerance and not scope.fitted else "INCONCLUSIVE"
 
 
 def _findings(
@@ -119,7 +120,7 @@ def _findings(
     bins = fill_bins(forecasts, scope.edges_of(forecasts), settings.rng("ece"), draws=_DRAWS)
     floor = bins.floor()._replace(p_value=None)
     departs, needed = p_value <= settings.alpha, None
-    if verdict == "INCONCLUSIVE" and settings.tolerance and gates:
+    if verdict == "INCONCLUSIVE" and settings.tolerance and gates and not scope.fitted:
         alpha = settings.alpha / family
         needed = rows_needed(
             bins, interval, tolerance=settings.tolerance, alpha=alpha, unit=scope.group_size
@@ -195,6 +196,12 @@ def _summary(
         rest = max(failing, key=lambda f: f.interval or ()).text
     elif verdict == "HOLDS":
         lead, rest = f"In each {of}, the probabilities are honest to within {points}.", ""
+    elif scope.fitted:
+        lead = (
+            f"Rows that fitted the policy's map cannot show that it is honest in any {of}. "
+            "This is not a pass."
+        )
+        rest = FRESH_ROWS
     else:
         lead = f"For {len(slices) - holding:,} {of}, the rows cannot tell. This is not a pass."
         rest = min(departing, key=lambda f: f.p_value or 0).text if departing else ""

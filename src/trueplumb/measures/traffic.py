@@ -10,6 +10,7 @@ import numpy as np
 from trueplumb.evidence.findings import Finding
 from trueplumb.measures.scope import Scope
 from trueplumb.measures.shipping import Rule, after_map, rule_for
+from trueplumb.measures.verdicts import FRESH_ROWS
 from trueplumb.phrases import counted, percent
 from trueplumb.stats.arrays import Ints
 from trueplumb.stats.planning import round_up
@@ -84,12 +85,11 @@ def unlabelled(
             f"Label {counted(wanted, 'more row')}, picked at random{short}. Label them all before "
             "you test again: each further look spends the error rate."
         )
+    elif not any(f.gates and f.verdict == "INCONCLUSIVE" for f in found):
+        sentences.append("No verdict here waits on more labels.")
     else:
-        open_ = any(f.gates and f.verdict == "INCONCLUSIVE" for f in found)
         sentences.append(
-            "More labels are unlikely to settle what is open."
-            if open_
-            else "No verdict here waits on more labels."
+            FRESH_ROWS if scope.reused else "More labels are unlikely to settle what is open."
         )
     return scope.finding(
         "unlabelled", " ".join(sentences), n=traffic.n, alpha=alpha, details=details, **fields

@@ -17,6 +17,7 @@ from trueplumb.stats.tails import Reference
 _RARE_OUTCOME = 0.1
 _RARE_MISTAKE = 0.05
 _DRAWS = 4_000
+FRESH_ROWS = "Check the policy on rows that did not make it."
 
 
 def events(scope: Scope) -> Finding:
@@ -100,13 +101,8 @@ def departure(scope: Scope, ece: Finding) -> Finding:
     )
 
 
-def calibration(
-    scope: Scope, ece: Finding, departed: Finding, counts: Finding, *, fitted: bool = False
-) -> Finding:
-    """Rule on "ECE is at most the tolerance": by the interval, or by `departure` at 0.
-
-    A map flatters the rows that it was `fitted` on, so they can refute the claim and never show it.
-    """
+def calibration(scope: Scope, ece: Finding, departed: Finding, counts: Finding) -> Finding:
+    """Rule on "ECE is at most the tolerance": by the interval, or by `departure` at 0."""
     tolerance, alpha = scope.settings.tolerance, scope.settings.alpha
     low, high = ece.interval or (0.0, 1.0)
     sure = phrases.sureness(alpha)
@@ -117,8 +113,8 @@ def calibration(
     verdict: Verdict
     if tolerance == 0 and departed.verdict == "FAILS":
         verdict, lead, rest = "FAILS", "These probabilities are not perfectly calibrated.", []
-    elif fitted and low <= tolerance:
-        verdict, rest = "INCONCLUSIVE", ["Check the policy on rows that did not make it."]
+    elif scope.fitted and low <= tolerance:
+        verdict, rest = "INCONCLUSIVE", [FRESH_ROWS]
         lead = (
             "Rows that fitted the policy's map cannot show that it is honest. This is not a pass."
         )
