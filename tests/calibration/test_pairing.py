@@ -1,15 +1,22 @@
 """Rows of several models are paired by what tells them apart, and by order only as a last resort."""
 
 import io
+import json
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 
-from trueplumb.calibration import stored
+from trueplumb.calibration import compare, instrument, stored
+from trueplumb.calibration.comparing import comparison_plan
 from trueplumb.calibration.job import Job
 from trueplumb.calibration.planning import make_plan
 from trueplumb.errors import InputError
+from trueplumb.evidence.bundle import Bundle
+from trueplumb.evidence.findings import gate_verdict
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.measures.settings import MeasureSettings
 from trueplumb.tables.context import Context
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.pairing import paired
@@ -60,3 +67,75 @@ def test_arrays_are_paired_by_their_ids_or_those_of_their_labels(write):
     assert (sides["a.npz"].probability == P[places["b.npy"]]).all()
     with pytest.raises(InputError, match=r"b\.npy: it holds no true labels\. Give .* --gold FILE"):
         sides_of(npy)
+
+
+def compared(write, **contexts):
+    """Compare runs of the same rows, each with its own context. `mine` differs between them."""
+    runs = {}
+    for at, (name, context) in enumerate(contexts.items()):
+        path = write(f"{name}.csv", ROWS.with_columns(mine=ROWS["site"].shift(at)).write_csv())
+        runs[name] = make_plan(Job(str(path), context=context)), Ledger()
+    plan = comparison_plan(runs, MeasureSettings())
+    return stored.context_of(plan).columns, " ".join(stored.reading_of(plan).notes)
+
+
+def test_a_comparison_keeps_only_the_slices_that_every_run_states_alike(write):
+    columns, notes = compared(write, a=Context(("site", "mine", "p")), b=Context(("mine", "site")))
+    assert [name for name in columns if name.startswith("by:")] == ["by:site"]
+    assert 'by "mine" are left out: a and b put 2 rows in different ones' in notes
+    assert 'by "p" are left out: b was not run with that --by' in notes
+
+
+def test_a_comparison_has_one_grouping_or_is_refused(write):
+    columns, notes = compared(write, a=Context(("site",)), b=Context(("site",), group="mine"))
+    assert {"group", "by:site"} <= set(columns)
+    assert "The groups of b are used for every model" in notes
+    assert "every model" not in compared(write, a=Context(group="mine"), b=Context(group="site"))[1]
+    with pytest.raises(InputError, match="a and b put the same rows into different groups"):
+        compared(write, a=Context(group="site"), b=Context(group="mine"))
+
+
+def test_a_comparison_passes_no_gate_that_a_run_lacked_the_answers_for(run, write):
+    texts = write("t.csv", "text,label\n" + "".join(f"t{at},{'ab'[at % 2]}\n" for at in range(9)))
+    run("calibration", texts, "--model", "mock")
+    saved = Bundle(next((texts.parent / "results").glob("2*")))
+    answers = [line for line in saved.ledger().lines() if json.loads(line)["kind"] == "answer"]
+    early = [line for line in saved.ledger().lines() if line not in answers[5:]]
+    runs = {"whole": (saved.plan(), saved.ledger()), "stopped": (saved.plan(), Ledger(None, early))}
+    once = comparison_plan(runs, MeasureSettings(tolerance=0.99))
+    again = comparison_plan({"once": (once, Ledger()), "whole": runs["whole"]}, MeasureSettings())
+    found = instrument.derive(once, Ledger())
+    assert {f.verdict for f in found if f.id == "calibration"} == {"HOLDS"}
+    assert gate_verdict(found) == "INCONCLUSIVE"
+    assert stored.incomplete_of(again) == ["stopped"]
+
+
+def test_rows_lost_at_opposite_ends_do_not_shift_the_pairs():
+    right = [at % 3 > 0 for at in range(12)]
+    models = {"a": [np.nan, *P[1:]], "b": [*P[:-1], np.nan]}
+    frames = {name: {"confidence": p, "correct": right} for name, p in models.items()}
+    with (
+        pytest.warns(UserWarning, match="set aside"),
+        pytest.raises(InputError, match="cannot be paired by position"),
+    ):
+        compare(frames)
+
+
+def test_a_comparison_of_arrays_says_how_each_was_read():
+    found = compare(
+        {"a": [1.00001, 0.2, 0.7], "b": [[0.1, 0.9], [0.8, 0.2], [0.3, 0.7]]}, [1, 0, 1], positive=1
+    )
+    assert found["rows"].details["notes"][0].startswith("a: In 1 row, rounding")
+    assert found["rows"].details["read_as"].count("Read as") == 2
+
+
+def test_the_keys_of_a_json_map_are_the_ids_of_its_rows(write):
+    path = write("p.json", '{"t1": {"p": 0.9}, "t2": {"p": 0.2}, "t3": {"p": 0.1}}')
+    gold = write("gold.csv", "id,y\nt3,0\nt2,0\nt1,1\n")
+    assert sides_of(path, hints=Hints(gold=str(gold)))["p.json"].gold.tolist() == [1, 0, 0]
+
+
+def test_names_that_differ_only_at_the_end_can_be_told_apart_in_the_differences():
+    names = [f"one-family-of-models-v{at}" for at in (1, 2)]
+    report = compare(dict.fromkeys(names, P), ROWS["y"])
+    assert re.search(r"models-v1 less \S+models-v2", repr(report))

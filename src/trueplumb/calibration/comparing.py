@@ -1,6 +1,6 @@
 """Several models on the same rows: from runs, from files, or from one file that names them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +13,9 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.measures.asks import Asks
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.phrases import counted, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.tables import names
-from trueplumb.tables.context import GROUP, SECOND_ANSWER, SECOND_RIGHT, Context
+from trueplumb.tables.context import BY, GROUP, SECOND_ANSWER, SECOND_RIGHT, Context
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.pairing import DifferentTruthError, keyed, paired
 from trueplumb.tables.predictions import UNKNOWN, Predictions
@@ -25,47 +25,98 @@ from trueplumb.tables.table import Reading, Table
 _MOST_MODELS = 12
 
 
-def aligned(sides: Mapping[str, Predictions], reading: Reading) -> dict[str, Predictions]:
-    """Cut the sides down to the rows that they share, in one order, and note how."""
-    places, how = paired(sides)
-    reading.notes.append(how)
-    found = {name: rows.take(places[name]) for name, rows in sides.items()}
-    # Groups that any side declares bind the rows of them all.
-    contexts = [rows.context for rows in found.values() if rows.context is not None]
-    context = next((c for c in contexts if GROUP in c.columns), next(iter(contexts), None))
-    return {name: replace(rows, context=context) for name, rows in found.items()}
-
-
 def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSettings) -> Plan:
     """Plan a comparison of finished runs. It keeps their predictions, and asks no model."""
     sides: dict[str, Predictions] = {}
-    read_as, notes = [], []
+    readings: dict[str, Reading] = {}
+    incomplete: list[str] = []
     for title, (plan, ledger) in runs.items():
         own, reading = sides_of(plan, ledger), stored.reading_of(plan)
-        for name, side in own.items():
-            sides[title if len(own) == 1 else f"{title}: {name}"] = side.rows
-            said = [side.about[0].text, *side.about[1].details["notes"]] if side.about else []
-            notes += [f"{title}: {note}" for note in said]
-        read_as.append(f"{title}: {reading.description}")
-        notes += [f"{title}: {note}" for note in reading.notes]
-        if reading.set_aside:
-            first = reading.refusal(reading.set_aside[0])
-            notes.append(f"{counted(len(reading.set_aside), 'row')} set aside. First, {first}")
+        reading.notes += reading.aside_notes()
         if stored.choices_of(plan)[1].policy:
-            notes.append(f"{title}: its probabilities are compared as stated, without its policy.")
-    same = len({line.partition(": Read")[2] for line in read_as}) == 1
-    reading = Reading(
-        source=" and ".join(runs),
-        unit=reading.unit,
-        description=reading.description if same else " ".join(read_as),
-        notes=notes,
+            reading.notes.append("Its probabilities are compared as stated, without its policy.")
+        incomplete += stored.incomplete_of(plan)
+        for model, side in own.items():
+            name = title if len(own) == 1 else f"{title}: {model}"
+            said = [side.about[0].text, *side.about[1].details["notes"]] if side.about else []
+            sides[name] = side.rows
+            readings[name] = reading.model_copy(update={"notes": [*said, *reading.notes]})
+            incomplete += [name] if any(finding.gates for finding in side.about) else []
+    sides, reading = joined(sides, readings, " and ".join(runs))
+    context, files = next(iter(sides.values())).context, stored.side_files(sides)
+    return stored.frozen(
+        files, reading, context, settings, Asks(), sides=list(sides), incomplete=incomplete
     )
-    sides = aligned(sides, reading)
-    context = next(iter(sides.values())).context
-    if context is not None:
-        context = context.drop(SECOND_ANSWER, SECOND_RIGHT, strict=False)
-    files = stored.side_files(sides)
-    return stored.frozen(files, reading, context, settings, Asks(), sides=list(sides))
+
+
+def joined(
+    sides: Mapping[str, Predictions], readings: Mapping[str, Reading], source: str
+) -> tuple[dict[str, Predictions], Reading]:
+    """Cut sides that were read apart down to their shared rows, and say how each was read."""
+    whose: dict[str, list[str]] = {}
+    for name, own in readings.items():
+        for note in dict.fromkeys(own.notes):
+            whose.setdefault(note, []).append(name)
+    notes = [n if len(at) == len(sides) else f"{', '.join(at)}: {n}" for n, at in whose.items()]
+    places, how = paired(sides, list(readings.values()))
+    notes.append(how)
+    shared = {name: rows.take(places[name]) for name, rows in sides.items()}
+    context = _one_context(shared, notes)
+
+    first, *others = readings.values()
+    description = first.description
+    if any(other.description != description for other in others):
+        description = " ".join(f"{name}: {own.description}" for name, own in readings.items())
+    reading = Reading(source=source, unit=first.unit, description=description, notes=notes)
+    return {name: replace(rows, context=context) for name, rows in shared.items()}, reading
+
+
+def _one_context(sides: Mapping[str, Predictions], notes: list[str]) -> pl.DataFrame | None:
+    """Keep of the paired rows' contexts only what is true of every side.
+
+    A slice may depend on the model, as one by its answer does, so it is never lent to another.
+    """
+    held: dict[str, dict[str, pl.Series]] = {}
+    for name, rows in sides.items():
+        for column in [] if rows.context is None else rows.context.get_columns():
+            held.setdefault(column.name, {})[name] = column
+    kept = []
+    for title, columns in held.items():
+        if title == GROUP:
+            kept.append(_one_grouping(columns, len(sides), notes))
+        elif title.startswith(BY):
+            if (why := _slices_differ(columns, sides)) is None:
+                kept.append(next(iter(columns.values())))
+            else:
+                notes.append(f"The slices by {quoted(title.removeprefix(BY))} are left out: {why}.")
+        elif title not in (SECOND_ANSWER, SECOND_RIGHT):
+            kept.append(next(iter(columns.values())))
+    return pl.DataFrame(kept) if kept else None
+
+
+def _slices_differ(columns: Mapping[str, pl.Series], sides: Iterable[str]) -> str | None:
+    if lacking := [name for name in sides if name not in columns]:
+        return f"{listed(lacking)} was not run with that --by"
+    (first, ours), *others = columns.items()
+    for other, theirs in others:
+        if differing := int((ours.cast(pl.String) != theirs.cast(pl.String)).sum()):
+            return f"{first} and {other} put {counted(differing, 'row')} in different ones"
+    return None
+
+
+def _one_grouping(groups: Mapping[str, pl.Series], sides: int, notes: list[str]) -> pl.Series:
+    """Rows that depend on one another do so for every model, so any side's groups bind them all."""
+    (first, ours), *others = groups.items()
+    for other, theirs in others:
+        pairs = pl.DataFrame({"ours": ours, "theirs": theirs}).n_unique()
+        if not pairs == ours.n_unique() == theirs.n_unique():
+            raise InputError(
+                f"{first} and {other} put the same rows into different groups, and a paired test "
+                "needs one grouping. Give both the same, or give it to only one."
+            )
+    if len(groups) < sides:
+        notes.append(f"The groups of {first} are used for every model.")
+    return ours
 
 
 def sides_in(
@@ -93,17 +144,19 @@ def sides_in(
             }
         )
         reading.notes.append(f"Each model in {quoted(column.name)} is measured on its own.")
-        shared = aligned(sides, reading)
+        places, how = paired(sides)
     except DifferentTruthError:
         raise
     except InputError:
         return None
+    reading.notes.append(how)
+    shared = {name: rows.take(places[name]) for name, rows in sides.items()}
     first = next(iter(shared.values()))
     recognised = (first.gold != UNKNOWN).all() or keyed(sides)
     if not recognised or 2 * len(first) < max(map(len, sides.values())):
         return None
     _require_one_context(shared, whole, context)
-    return shared, reading
+    return {name: replace(rows, context=first.context) for name, rows in shared.items()}, reading
 
 
 def _require_one_context(sides: Mapping[str, Predictions], whole: Table, context: Context) -> None:
@@ -125,10 +178,12 @@ def _require_one_context(sides: Mapping[str, Predictions], whole: Table, context
 
 
 def second_answers(
-    rows: Predictions, second: Predictions, source: str, notes: list[str]
+    rows: Predictions, reading: Reading, second: Predictions, its_reading: Reading
 ) -> list[pl.Series]:
     """Return a second model's answer to each of the rows, as columns of their context."""
-    places, how = paired({"the measured file": rows, f"{source} (--escalate-to)": second})
+    source = its_reading.source
+    sides = {"the measured file": rows, f"{source} (--escalate-to)": second}
+    places, how = paired(sides, [reading, its_reading])
     ours, theirs = places.values()
     if ours.size < len(rows):
         line = np.setdiff1d(rows.line, rows.line[ours])[0]
@@ -136,7 +191,7 @@ def second_answers(
             f"{source}: it has no usable answer to {counted(len(rows) - ours.size, 'row')} of the "
             f"measured file, starting at {line}. Give the second model's answer to every row."
         )
-    notes.append(f"The second model's answers are from {source}. {how}")
+    reading.notes.append(f"The second model's answers are from {source}. {how}")
     second = second.take(theirs)
     labels, given = second.names(second.predicted)
     answers = pl.Series(SECOND_ANSWER, [*labels, None], pl.String).gather(given)

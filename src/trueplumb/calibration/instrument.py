@@ -24,7 +24,7 @@ from trueplumb.measures import spending
 from trueplumb.measures.calibration import calibration_findings
 from trueplumb.measures.row_facts import rows_read
 from trueplumb.models.protocol import Material
-from trueplumb.phrases import percent
+from trueplumb.phrases import listed, percent
 from trueplumb.questions import Example, Request
 from trueplumb.tables.unlabelled import LINE, sheet_file
 
@@ -71,6 +71,8 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     rows = rows_read(
         stored.reading_of(plan), first.about[0].n if first.about else len(first.rows), notes
     )
+    if incomplete := stored.incomplete_of(plan):
+        rows = _passing_no_gate(rows, incomplete)
     about = [finding for side in sides.values() for finding in side.about]
     found = [_of_all_rows(f, sides.get(f.scope.get("model", ""), first)) for f in found]
     asked = {name: (side.about[1], side.uses) for name, side in sides.items() if side.about}
@@ -83,6 +85,19 @@ def attachments(plan: Plan, _: Ledger, findings: Sequence[Finding]) -> dict[str,
     if not lines or (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
         return {}
     return {SHEET_FILE: sheet_file(pool.filter(pl.col(LINE).is_in(lines)))}
+
+
+def _passing_no_gate(rows: Finding, incomplete: Sequence[str]) -> Finding:
+    """A comparison holds only the answered rows, which must not launder a run that lacks many."""
+    note = f"Too many answers of {listed(incomplete)} are lacking for this to pass --gate."
+    return rows.model_copy(
+        update={
+            "verdict": "INCONCLUSIVE",
+            "gates": True,
+            "text": f"{rows.text} {note}",
+            "details": rows.details | {"notes": [*rows.details["notes"], note]},
+        }
+    )
 
 
 def _of_all_rows(finding: Finding, side: Side) -> Finding:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from trueplumb.calibration.comparing import aligned
+from trueplumb.calibration.comparing import joined
 from trueplumb.calibration.document import sections
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
@@ -16,7 +16,6 @@ from trueplumb.measures.calibration import calibration_findings
 from trueplumb.measures.row_facts import rows_read
 from trueplumb.measures.scope import scopes_of
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.phrases import counted
 from trueplumb.policy import Policy
 from trueplumb.report.report import Report
 from trueplumb.tables.arrays import column_of, columns_of_frame, is_frame, table_of
@@ -102,8 +101,16 @@ def measure(
         raise UsageError("escalate_to= needs the costs: escalation_cost= and error_cost=.")
     matrix = None if cost_matrix is None else cost_matrix_of(cost_matrix, "cost_matrix")
     shipped = None if policy is None else json.loads(policy.to_json())
-    wishes = (recalibrate, per_class, cut_after_map)
-    asks = Asks(max_error, escalation_cost, error_cost, *wishes, matrix, shipped)
+    asks = Asks(
+        max_error,
+        escalation_cost,
+        error_cost,
+        recalibrate=recalibrate,
+        per_class=per_class,
+        cut_after_map=cut_after_map,
+        matrix=matrix,
+        policy=shipped,
+    )
     given = {"labels": labels, "predicted": predicted, "confidence": confidence, "correct": correct}
     hints = _hints(classes, positive, scale, ordered=ordered)
     rows, reading = _read(probabilities, given, hints, by, group, escalate_to, strict=strict)
@@ -160,21 +167,17 @@ def compare(
     """
     if not isinstance(models, Mapping) or len(models) < 2:
         raise UsageError("Give two or more models, as a dict from each name to its probabilities.")
-    settings, hints = (
-        MeasureSettings(tolerance, alpha, bins, seed=seed),
-        _hints(classes, positive, scale),
-    )
-    sides, readings = {}, []
+    settings = MeasureSettings(tolerance, alpha, bins, seed=seed)
+    hints, sides, readings = _hints(classes, positive, scale), {}, {}
     for name, probabilities in models.items():
-        given = {"labels": labels}
-        sides[str(name)], reading = _read(
-            probabilities, given, hints, None, group, None, pairable=True
+        sides[str(name)], readings[str(name)] = _read(
+            probabilities, {"labels": labels}, hints, None, group, None, pairable=True
         )
-        readings.append(reading)
-    reading.set_aside = list({row.line: row for r in readings for row in r.set_aside}.values())
-    sides = aligned(sides, reading)
+    sides, reading = joined(sides, readings, _SOURCE)
+    aside = {row.line: row for own in readings.values() for row in own.set_aside}
+    reading.set_aside = sorted(aside.values(), key=lambda row: row.line)
     findings = calibration_findings(sides, settings, Asks())
-    return Report([*findings, rows_read(reading, len(sides[str(name)]))], sections)
+    return Report([*findings, rows_read(reading, len(next(iter(sides.values()))))], sections)
 
 
 def _hints(
@@ -226,11 +229,8 @@ def _read(
     rows, reading = read_predictions(context.hidden_from(whole, hints), hints)
     if strict:
         reading.require_every_row("strict=True")
-    if reading.set_aside:
-        aside = counted(len(reading.set_aside), "row")
-        warnings.warn(
-            f"{aside} set aside. First, {reading.refusal(reading.set_aside[0])}", stacklevel=3
-        )
+    for note in reading.aside_notes():
+        warnings.warn(note, stacklevel=3)
     found = context.read(whole, rows.line, reading.notes, pairable=pairable)
     return replace(rows, context=found), reading
 

@@ -1,5 +1,6 @@
 """Read the user's files and freeze them in a plan."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from trueplumb.calibration.texts import read_texts
 from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.evidence.plan import Plan
-from trueplumb.measures.asks import Asks
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.naming import read_lineup
 from trueplumb.models.providers import gives_probabilities
@@ -38,9 +38,11 @@ from trueplumb.tables.table import Reading, Table
 def make_plan(job: Job) -> Plan:
     """Read a file of predictions, or of texts for models to answer, into a plan."""
     asks = job.wishes.read()
-    _check(job, asks)
+    if job.context.second is not None and asks.escalation_cost is None:
+        raise UsageError("--escalate-to needs the costs: --escalation-cost and --error-cost.")
     lineup = _lineup(job)
     whole, hints = with_true_labels(read_table(job.source, sheet=job.sheet), job.hints)
+    _refuse_a_manifest(whole, hints, job.source)
     job, whole, second = _with_second_model(job, whole)
     table = job.context.hidden_from(whole, hints)
     hints = replace(hints, grouped=job.context.group is not None)
@@ -64,7 +66,7 @@ def make_plan(job: Job) -> Plan:
         asks.matrix.for_classes(rows.names(rows.gold)[0])
     context = rows.context
     if second is not None:
-        answers = comparing.second_answers(rows, *second, reading.notes)
+        answers = comparing.second_answers(rows, reading, *second)
         context = pl.DataFrame(answers) if context is None else context.with_columns(answers)
     return stored.frozen(files, reading, context, job.settings, asks, limit=job.limit, **choices)
 
@@ -87,12 +89,24 @@ def _lineup(job: Job) -> Lineup | None:
     return lineup
 
 
-def _check(job: Job, asks: Asks) -> None:
-    if job.context.second is not None and asks.escalation_cost is None:
-        raise UsageError("--escalate-to needs the costs: --escalation-cost and --error-cost.")
+def _refuse_a_manifest(table: Table, hints: Hints, source: str) -> None:
+    """A manifest has several questions an item, each with its own truth, and no label a row."""
+    questions = table.find("questions")
+    if questions is None or questions.shape != "map" or table.find("state") is None:
+        return
+    asked = (q for cell in questions.sample.nested if isinstance(cell, dict) for q in cell.values())
+    typed = any(isinstance(question, dict) and "type" in question for question in asked)
+    if typed and hints.gold is hints.correct is None:
+        raise table.error(
+            "this is a manifest in sys1bench's format, whose items hold their own questions. To "
+            f"measure calibration on it, run: trueplumb stress {shlex.quote(source)} "
+            "--suite calibration"
+        )
 
 
-def _with_second_model(job: Job, table: Table) -> tuple[Job, Table, tuple[Predictions, str] | None]:
+def _with_second_model(
+    job: Job, table: Table
+) -> tuple[Job, Table, tuple[Predictions, Reading] | None]:
     """Find the second model's answers: in a column, a run, a file of predictions or of labels."""
     source = job.context.second
     if source is None or table.find(source) is not None:
@@ -101,10 +115,13 @@ def _with_second_model(job: Job, table: Table) -> tuple[Job, Table, tuple[Predic
     apart = replace(job, context=replace(job.context, second=None))
     if (Path(source) / PLAN_FILE).is_file():
         bundle = Bundle(Path(source))
-        side, *others = sides_of(bundle.plan(), bundle.ledger()).values()
+        if (plan := bundle.plan()).instrument != "calibration":
+            raise UsageError(f"{source}: it is a {plan.instrument} run. Name one of calibration.")
+        side, *others = sides_of(plan, bundle.ledger()).values()
         if others:
             raise UsageError(f"{source}: this run holds several models. Name a run of one.")
-        return apart, table, (side.rows, bundle.name)
+        reading = stored.reading_of(plan).model_copy(update={"source": bundle.name})
+        return apart, table, (side.rows, reading)
     other, hints = read_table(source), Hints(positive=job.hints.positive, classes=job.hints.classes)
     if job.hints.gold is not None and other.find(job.hints.gold) is not None:
         hints = replace(hints, gold=job.hints.gold)
@@ -115,7 +132,7 @@ def _with_second_model(job: Job, table: Table) -> tuple[Job, Table, tuple[Predic
     if (roles.gold or roles.correct) and find_source(other, roles, hints) is not None:
         rows, reading = read_predictions(other, hints)
         context = Context().read(other, rows.line, reading.notes)
-        return apart, table, (replace(rows, context=context), other.name)
+        return apart, table, (replace(rows, context=context), reading)
     table, name = with_answers_file(table, other, roles)
     return replace(job, context=replace(job.context, second=name)), table, None
 

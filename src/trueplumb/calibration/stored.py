@@ -113,6 +113,11 @@ def reading_of(plan: Plan) -> Reading:
     return Reading.model_validate_json(plan.inputs[_READING_FILE])
 
 
+def incomplete_of(plan: Plan) -> list[str]:
+    """Name the sides of a comparison whose own runs lacked too many answers to pass a gate."""
+    return list(plan.record.settings.get("incomplete", []))
+
+
 def side_files(sides: Mapping[str, Predictions]) -> dict[str, bytes]:
     """Return the files that keep several models' predictions."""
     every = (rows.to_files(_prefix(at)) for at, rows in enumerate(sides.values()))

@@ -7,7 +7,6 @@ import numpy as np
 
 from trueplumb.calibration import stored
 from trueplumb.calibration.job import Job
-from trueplumb.phrases import counted
 from trueplumb.stats.arrays import Ints
 from trueplumb.tables.column import Column
 from trueplumb.tables.context import ID, Context
@@ -73,9 +72,7 @@ def _pool(
 ) -> dict[str, bytes]:
     if job.strict:
         theirs.require_every_row("--strict")
-    if theirs.set_aside:
-        count, first = len(theirs.set_aside), theirs.refusal(theirs.set_aside[0])
-        reading.notes.append(f"{counted(count, 'unlabelled row')} set aside. First, {first}")
+    reading.notes += theirs.aside_notes("unlabelled row")
     done, ids = labelled.column(ID), Context().read(table, lines, [], pairable=False)
     # Two files that each count their rows from the top share ids, and no rows.
     if (

@@ -35,11 +35,7 @@ def read_examples(
     found, theirs = read_labelled(table, hints, stated)
     if strict:
         theirs.require_every_row("--strict")
-    if theirs.set_aside:
-        first = theirs.refusal(theirs.set_aside[0])
-        reading.notes.append(
-            f"{counted(len(theirs.set_aside), 'example')} set aside. First, {first}"
-        )
+    reading.notes += theirs.aside_notes("example")
     measured = {state_key(row.state) for row in rows}
     unseen = [example for example in found if state_key(example.state) not in measured]
     if not unseen:

@@ -48,17 +48,24 @@ def read_json(text: str, name: str) -> Table:
 
 def record_of(line: str, number: int, name: str) -> tuple[int, dict[str, Any]] | SetAside:
     """Read one line of JSON Lines, which must be an object."""
+    value = _value_of(line, number, name)
+    if isinstance(value, dict):
+        return number, value
+    return value if isinstance(value, SetAside) else _not_an_object(number)
+
+
+def _value_of(line: str, number: int, name: str) -> object:
+    """Return a line's value, or a SetAside if it has none."""
     try:
-        record = load_json(line.strip().removesuffix(","), f"{name}, line {number}")
+        return load_json(line.strip().removesuffix(","), f"{name}, line {number}")
     except InputError:
         raise
     except ValueError as error:
         return SetAside(line=number, cause=fault_in(error), mend="Correct the line.")
-    if isinstance(record, dict):
-        return number, record
-    return SetAside(
-        line=number, cause="it is not a JSON object", mend="Write it as the others are."
-    )
+
+
+def _not_an_object(line: int) -> SetAside:
+    return SetAside(line=line, cause="it is not a JSON object", mend="Write it as the others are.")
 
 
 def table_of_records(
@@ -74,7 +81,7 @@ def table_of_records(
         return Table(name, form, [column], np.array(lines, dtype=np.int64), unit)
     kept = [at for at, record in enumerate(records) if isinstance(record, dict)]
     unread = [
-        SetAside(line=line, cause="it is not a JSON object", mend="Write it as the others are.")
+        _not_an_object(line)
         for line, record in zip(lines, records, strict=True)
         if not isinstance(record, dict)
     ]
@@ -108,13 +115,11 @@ def _columns(records: Sequence[dict[str, Any]], name: str, parent: str = "") -> 
 def _read_lines(lines: Sequence[tuple[int, str]], name: str) -> Table:
     records, numbers, unread = [], [], []
     for number, line in lines:
-        try:
-            records.append(load_json(line.strip().removesuffix(","), f"{name}, line {number}"))
+        if isinstance(value := _value_of(line, number, name), SetAside):
+            unread.append(value)
+        else:
+            records.append(value)
             numbers.append(number)
-        except InputError:
-            raise
-        except ValueError as error:
-            unread.append(SetAside(line=number, cause=fault_in(error), mend="Correct the line."))
     table = table_of_records(records, numbers, name, "JSON Lines", "line")
     table.unread.extend(unread)
     return table
@@ -144,7 +149,11 @@ def _from_split(header: list[Any], data: list[Any], name: str) -> list[dict[str,
 def _from_maps(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     """Read a map of columns by row, or a map of rows by their identifier."""
     if not any(names.is_known(name_key(key)) for key in document):
-        return list(document.values())
+        # Keys that are all numbers may be a data frame's index, which names no row elsewhere.
+        own = {name_key(field) for row in document.values() for field in row} & names.IDENTIFIER
+        if own or all(key.isdecimal() for key in document):
+            return list(document.values())
+        return [{"id": key} | row for key, row in document.items()]
     rows = dict.fromkeys(row for column in document.values() for row in column)
     return [{key: column.get(row) for key, column in document.items()} for row in rows]
 

@@ -43,7 +43,8 @@ def read_labelled(
 ) -> tuple[list[LabelledRow], Reading]:
     """Return the rows that can be asked, and how they were read."""
     text, gold, roles = text_and_gold(table, hints)
-    sieve, notes = Sieve(table), list(table.notes)
+    sieve = Sieve(table)
+    notes: list[str] = []
     sieve.drop(
         text.blank, f"there is no text in {quoted(text.name)}", "Fill it in, or delete the row."
     )

@@ -1,6 +1,6 @@
 """Line up several models' predictions, so that each row is the same case in all of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from trueplumb.stats.arrays import Ints
 from trueplumb.tables.context import ID, KEY
 from trueplumb.tables.labels import label_key, truth
 from trueplumb.tables.predictions import UNKNOWN, Predictions
+from trueplumb.tables.table import Reading
 
 _MEND = 'Give every row the same "id" in each.'
 
@@ -20,9 +21,14 @@ class DifferentTruthError(InputError):
     """Rows that have the same id do not have the same true label."""
 
 
-def paired(sides: Mapping[str, Predictions]) -> tuple[dict[str, Ints], str]:
-    """Return the places of each side's rows that all sides share, and a sentence on how."""
-    by, keys = _keys(sides)
+def paired(
+    sides: Mapping[str, Predictions], readings: Sequence[Reading] = ()
+) -> tuple[dict[str, Ints], str]:
+    """Return the places of each side's rows that all sides share, and a sentence on how.
+
+    `readings` holds one for each side, if the sides come from different files.
+    """
+    by, keys = _keys(sides, readings)
     frames = [pl.DataFrame({"key": key}).with_row_index(str(at)) for at, key in enumerate(keys)]
     joined = frames[0]
     for frame in frames[1:]:
@@ -62,14 +68,25 @@ def _shared_keys(every: list[Predictions]) -> tuple[str, list[pl.Series]] | None
     return None
 
 
-def _keys(sides: Mapping[str, Predictions]) -> tuple[str, list[pl.Series]]:
+def _keys(
+    sides: Mapping[str, Predictions], readings: Sequence[Reading]
+) -> tuple[str, list[pl.Series]]:
     every = list(sides.values())
     if (shared := _shared_keys(every)) is not None:
         return shared
-    if len({len(side) for side in every}) == 1 and all(np.ptp(s.line) == len(s) - 1 for s in every):
+    # One side that lost its first row and another that lost its last are equally long, and shifted.
+    lost_at_top = {
+        sum(row.line < first for row in reading.set_aside)
+        for first, reading in zip((side.line.min() for side in every), readings, strict=False)
+    }
+    unbroken = all(np.ptp(side.line) == len(side) - 1 for side in every)
+    if len({len(side) for side in every}) == 1 and unbroken and len(lost_at_top) <= 1:
         return "position", [pl.Series(np.arange(len(side))) for side in every]
     if len({int(side.line.max()) for side in every}) > 1:
-        sizes = " and ".join(f"{name} has {len(side):,}" for name, side in sides.items())
+        sizes = " and ".join(
+            f"{name} has {len(side):,} (from {side.line.min()} to {side.line.max()})"
+            for name, side in sides.items()
+        )
         raise InputError(f"The rows cannot be paired by position: {sizes}. {_MEND}")
     return "line number", [pl.Series(side.line) for side in every]
 

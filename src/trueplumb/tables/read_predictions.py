@@ -39,7 +39,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
     sieve = Sieve(table)
     types, kinds = declared_types(table, sieve), declared_kinds(table, sieve)
     alike = len(distinct(types)) == len(distinct(kinds)) == 1
-    group = constant(0, len(table)) if alike else (types + 1) * 4 + kinds + 1
+    group = constant(0, len(table)) if alike else types * (len(PROBABILITY_KINDS) + 1) + kinds
     parts: list[Predictions] = []
     layouts: list[Layout] = []
     errors: list[InputError] = []
@@ -65,11 +65,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
         *sieve.set_aside,
         *(r for lay in layouts for r in lay.sieve.set_aside),
     ]
-    notes = [
-        *table.notes,
-        *(note for lay in layouts for note in lay.notes),
-        *_pooling_notes(table, hints),
-    ]
+    notes = [*(note for lay in layouts for note in lay.notes), *_pooling_notes(table, hints)]
     reading = Reading(
         source=table.name,
         unit=table.unit,

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError
-from trueplumb.phrases import listed, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.stats.arrays import Bools, Ints
 from trueplumb.tables.column import Column, name_key
 
@@ -37,6 +37,11 @@ class Reading(BaseModel):
         """Write one set-aside row as a whole message."""
         return f"{self.source}, {self.unit} {row.line}: {row.cause}. {row.mend}"
 
+    def aside_notes(self, noun: str = "row") -> list[str]:
+        """Count the rows that were set aside and give the first, if there are any."""
+        count = counted(len(self.set_aside), noun)
+        return [f"{count} set aside. First, {self.refusal(row)}" for row in self.set_aside[:1]]
+
     def require_every_row(self, flag: str) -> None:
         """Stop at the first row that was set aside; `flag` is what asked for that."""
         if self.set_aside:
@@ -64,7 +69,6 @@ class Table:
     lines: Ints
     unit: str = "line"
     unread: list[SetAside] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
     classes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
