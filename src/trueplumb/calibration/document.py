@@ -99,8 +99,9 @@ def _guide(scopes: Sequence[parts.ByName]) -> list[str]:
         "value's range. INCONCLUSIVE is not a pass.",
         "A perfect model is one that states these same probabilities, and whose outcomes follow "
         'them. "Up to" is what it, or chance, stays under 95% of the time.',
-        "The verdict is about rows like these, drawn independently. It is an average: a model can "
-        "be honest on the whole and wrong for one group of users, which --by COLUMN checks.",
+        "The verdict is about rows like these, drawn independently or in any groups that were "
+        "named. It is an average: a model can be honest on the whole and wrong for one kind of "
+        "user, which --by COLUMN checks.",
         "Choices and ordered levels are measured on the probability of the answer given, and "
         "yes/no questions on the probability of yes. They are never pooled.",
         *(text for kind, text in _KINDS.items() if kind in kinds),

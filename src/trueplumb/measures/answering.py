@@ -12,6 +12,7 @@ from trueplumb.engine.recorded import Use
 from trueplumb.evidence.findings import Finding
 from trueplumb.phrases import counted, figure, listed, percent, shortened
 from trueplumb.questions import Answer, Failure
+from trueplumb.stats.rounding import EXACT_TOTAL
 from trueplumb.stats.tails import rate_bounds
 
 WORDS = {
@@ -31,7 +32,6 @@ WORDS = {
 UNUSABLE = (*get_args(Failure), "missing")
 # With more than this share unanswered, a verdict on the others passes no gate.
 MOST_UNANSWERED = 0.05
-_EXACT_TOTAL = 1e-5
 _COUNTS_AS_WRONG = "A failure counts as a wrong answer."
 _SLACK_WORTH_SAYING = 0.001
 
@@ -56,7 +56,7 @@ class Tally:
         total = sum(filter(None, answer.probabilities or (1.0,)))
         self._counts["truncated"] += answer.truncated
         self._counts["partial"] += answer.partial
-        self._counts["renormalised"] += not answer.partial and abs(total - 1) > _EXACT_TOTAL
+        self._counts["renormalised"] += not answer.partial and abs(total - 1) > EXACT_TOTAL
         self._covered.extend([] if answer.covered is None else [answer.covered])
         self._counts["off_target"] += answer.covered is not None and answer.covered < 0.5
         self._counts["no_probability"] += not measurable
@@ -173,7 +173,7 @@ class Tally:
                 "not cover exactly these options. What is missing is unknown, not zero, so only "
                 "the answer's own probability is measured."
             )
-        if (slack := self._mean_slack()) > _SLACK_WORTH_SAYING:
+        if partial and (slack := self._mean_slack()) > _SLACK_WORTH_SAYING:
             notes[-1] += (
                 " That is taken at the least it can be, and so is the verdict; it could be "
                 f"{figure(slack)} higher on average. A longer list (,top=N) narrows this."

@@ -37,14 +37,13 @@ def calibration_findings(
     found: list[Finding] = []
     measured: list[tuple[Scope, Scope, shipping.Rule | None]] = []
     for name, predictions in models.items():
-        for stated in scopes_of(predictions, settings, name if several else None):
-            if stated.kind == "none":
-                found += [verdicts.no_probability(stated), figures.accuracy(stated)]
-                found += level_figures(stated) if stated.labels["type"] == "score" else []
+        for given in scopes_of(predictions, settings, name if several else None):
+            if given.kind == "none":
+                found += [verdicts.no_probability(given), figures.accuracy(given)]
+                found += level_figures(given) if given.labels["type"] == "score" else []
                 continue
-            rule = asks.policy and shipping.rule_for(stated, asks.policy)
-            if rule and reuse_warning(stated, rule):
-                stated = replace(stated, reused=True)
+            rule = asks.policy and shipping.rule_for(given, asks.policy)
+            stated = replace(given, reused=True) if rule and reuse_warning(given, rule) else given
             scope = shipping.after_map(stated, rule) if rule else stated
             found += _figures(scope, stated)
             if rule:

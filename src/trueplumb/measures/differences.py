@@ -5,7 +5,6 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from trueplumb import phrases
 from trueplumb.evidence.findings import Finding
@@ -13,6 +12,7 @@ from trueplumb.measures.scope import Scope
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import figure
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
+from trueplumb.stats.agreement import sign_test
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.binning import cuts_of
 from trueplumb.stats.bootstrap import DRAWS, resample
@@ -91,17 +91,16 @@ def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator
         worst = max(worst, 1.0) if name == "accuracy" else worst
         low, high = drawn.means(2 * at, -worst), drawn.means(2 * at + 1, worst)
         tail = (min(int((low <= 0).sum()), int((high >= 0).sum())) + 1) / (draws + 1)
-        test = "paired bootstrap"
+        p_value, test = min(2 * tail, 1.0), "paired bootstrap"
         if name == "accuracy" and a.group is None:
             wins, losses = (int(np.count_nonzero(terms[0] == side)) for side in (1, -1))
-            tail = float(special.bdtr(min(wins, losses), max(wins + losses, 1), 0.5))
-            test = "McNemar"
+            p_value, test = sign_test(wins, losses), "McNemar"
         yield _Difference(
             labels | {"figure": name},
             a.n,
             (float(ours.high.mean()), float(theirs.high.mean())),
             (float(np.quantile(low, alpha)), float(np.quantile(high, 1 - alpha))),
-            min(2 * tail, 1.0),
+            p_value,
             test,
             whole or a.yes_no,
         )
@@ -139,9 +138,10 @@ def _finding(found: _Difference, p_value: float, alpha: float) -> Finding:
     name = NAMES[scope["figure"]] + " of the answer" * (
         scope["figure"] == "nll" and not found.whole
     )
+    ruling = f"{better} is better" if better else "these rows cannot tell which is better"
     text = (
         f"{name} is {write(ours)} for {scope['a']} and {write(theirs)} for "
-        f"{scope['b']}: {f'{better} is better' if better else 'these rows show no difference'} "
+        f"{scope['b']}: {ruling} "
         f"({found.test}, {phrases.p_value(p_value)} after Holm's correction)."
     )
     return Finding(

@@ -7,7 +7,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.measures import plots
 from trueplumb.measures.decision_sections import lead_and_rest
 from trueplumb.measures.sections import scope_title
-from trueplumb.phrases import at_least, at_most, figure, percent, shortened
+from trueplumb.phrases import at_least, at_most, figure, percent, short_name
 from trueplumb.report.sections import Heading, Paragraph, Plots, Ruling, Section, Table
 
 
@@ -77,7 +77,7 @@ def difference_table(findings: Sequence[Finding]) -> list[Table]:
                 f"{finding.value:{form}}",
                 f"{low:{form}} to {high:{form}}",
                 phrases.p_value(finding.p_value or 0).removeprefix("p = ").removeprefix("p "),
-                (shortened(better, 20) if better else "cannot tell")
+                (short_name(better, 20) if better else "cannot tell")
                 + ", but less accurate" * ("less_accurate" in finding.details),
             ]
         )
@@ -111,7 +111,7 @@ def comparison_page(findings: Sequence[Finding]) -> list[Section]:
 
 
 def _pair(finding: Finding) -> str:
-    return f"{shortened(finding.scope['a'], 16)} less {shortened(finding.scope['b'], 16)}"
+    return f"{short_name(finding.scope['a'], 16)} less {short_name(finding.scope['b'], 16)}"
 
 
 def _whole(summary: Finding) -> dict[str, str]:

@@ -172,7 +172,7 @@ def _at_its_best(rows: maps.Rows, least: float) -> maps.Rows:
 
 def _why_not(details: dict[str, Any], change: str, rows: int) -> str:
     if details["nll_after"] >= details["nll_before"]:
-        return f"on held-out rows, none lowers the log loss (the best takes it {change})."
+        return f"the one chosen does not lower the log loss of held-out rows (it goes {change})."
     return (
         f"the best takes the log loss {change} on held-out rows, which "
         f"{counted(rows, 'row')} cannot tell from luck."

@@ -17,13 +17,10 @@ from trueplumb.stats.ece import Bins, fill_bins
 from trueplumb.stats.forecasts import Forecasts
 from trueplumb.stats.groups import design_effect, renumbered, typical_size
 from trueplumb.stats.ranking import Ranking
-from trueplumb.stats.rounding import find_grid, snap
+from trueplumb.stats.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.tails import Reference
 from trueplumb.tables.context import GROUP
 from trueplumb.tables.predictions import UNKNOWN, Predictions, distinct
-
-# A total this near 1 is floating-point noise, and dividing by it would only break ties.
-_EXACT_TOTAL = 1e-5
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ class Scope:
     def renormalised(self) -> Bools:
         """Which rows' probabilities did not add up to 1."""
         total = self.rows.total
-        return np.zeros(self.n, bool) if total is None else np.abs(total - 1) > _EXACT_TOTAL
+        return np.zeros(self.n, bool) if total is None else np.abs(total - 1) > EXACT_TOTAL
 
     @cached_property
     def group(self) -> Ints | None:

@@ -65,7 +65,10 @@ def spend(ledger: Ledger) -> Finding | None:
     if unpriced and known:
         text += f" That leaves out {counted(unpriced, 'reply', 'replies')} with no known price."
     if ceiling is not None and usd > ceiling:
-        text += " The ceiling was passed, since a server billed more than its price could explain."
+        text += (
+            " That is over the ceiling: either it was lowered after the money was spent, or a "
+            "server billed more than its price could explain."
+        )
     details = {
         "unconfirmed_usd": more,
         "max_cost_usd": ceiling,

@@ -13,6 +13,8 @@ _SHARE_ON_GRID = 0.9
 _SAMPLE = 20_000
 # Half precision and two-decimal output miss a total of 1 by up to this much.
 _TOTAL_NOISE = 0.0101
+# A total this near 1 is floating-point noise, and dividing by it would only break ties.
+EXACT_TOTAL = 1e-5
 
 
 def find_grid(values: Floats) -> float | None:
