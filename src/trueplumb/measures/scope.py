@@ -17,24 +17,26 @@ from trueplumb.stats.ece import Bins, fill_bins
 from trueplumb.stats.forecasts import Forecasts
 from trueplumb.stats.groups import design_effect, renumbered, typical_size
 from trueplumb.stats.ranking import Ranking
-from trueplumb.stats.rounding import find_grid, snap
+from trueplumb.stats.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.tails import Reference
 from trueplumb.tables.context import GROUP
 from trueplumb.tables.predictions import UNKNOWN, Predictions, distinct
 
-# A total this near 1 is floating-point noise, and dividing by it would only break ties.
-_EXACT_TOTAL = 1e-5
-
 
 @dataclass(frozen=True)
 class Scope:
-    """Rows that are measured together, and what several findings about them share."""
+    """Rows that are measured together, and what several findings about them share.
+
+    `mapped` rows hold what a map made of their probabilities. `reused` rows made the policy that
+    they check, and so flatter it: they can refute a claim about its map or cut, and never show one.
+    """
 
     rows: Predictions
     labels: dict[str, str]
     kind: str | None
     settings: MeasureSettings
     mapped: bool = False
+    reused: bool = False
 
     @property
     def n(self) -> int:
@@ -45,6 +47,11 @@ class Scope:
     def yes_no(self) -> bool:
         """Whether the rows are measured on P(yes), not on the probability of the answer given."""
         return self.labels["type"] == "noul"
+
+    @property
+    def fitted(self) -> bool:
+        """Whether the probabilities come from a map that these same rows fitted."""
+        return self.mapped and self.reused
 
     @cached_property
     def shares_options(self) -> bool:
@@ -63,7 +70,7 @@ class Scope:
     def renormalised(self) -> Bools:
         """Which rows' probabilities did not add up to 1."""
         total = self.rows.total
-        return np.zeros(self.n, bool) if total is None else np.abs(total - 1) > _EXACT_TOTAL
+        return np.zeros(self.n, bool) if total is None else np.abs(total - 1) > EXACT_TOTAL
 
     @cached_property
     def group(self) -> Ints | None:
