@@ -24,3 +24,9 @@ def test_a_frozen_bundle_is_listed_and_shown_whole(bundle, run, tmp_path):
     assert json.loads(run("runs", "--json").out)["runs"][0]["status"] in ("finished", "partial")
     assert run("show", "old", "--json").findings == stored
     assert run("show", "old").words
+
+
+def test_a_setting_that_would_change_nothing_is_refused(run):
+    shown = run("show", TESTS / "refactor" / "frozen" / "format-1", "--tolerance=0.1")
+    assert (shown.code, shown.out) == (2, "")
+    assert "only another --alpha" in run("show", TESTS / "identity/frozen/run", "--bins=5").err

@@ -40,6 +40,10 @@ def members(name, kind):
             yield f"{name}.{own}{call(member) if callable(member) else ''}"
 
 
+def is_promised(name):
+    return name[0] != "_" or name in ("__contains__", "__getitem__", "__iter__", "_repr_html_")
+
+
 def library():
     tops = [f"trueplumb.{m.name}" for m in pkgutil.iter_modules(trueplumb.__path__)]
     for module in map(importlib.import_module, ["trueplumb", *(t for t in tops if "__" not in t)]):
@@ -49,7 +53,7 @@ def library():
                 yield from members(name, thing)
             else:
                 yield name + (call(thing) if callable(thing) else "")
-    yield f"a returned Report: {', '.join(n for n in vars(Report([], None)) if n[0] != '_')}"
+    yield f"a returned Report: {', '.join(filter(is_promised, dir(Report([], None))))}"
     for returned in (Finding, Floor):
         yield from members(f"a returned {returned.__name__}", returned)
 

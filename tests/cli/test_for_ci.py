@@ -64,8 +64,32 @@ def test_only_a_file_of_the_same_kind_is_replaced(run, write, tmp_path, flag):
         assert run("calibration", file, flag, target).code == 2
     assert mine.read_text() == "Keep me."
     assert not (tmp_path / "results").exists()
-    assert "(replaced)" not in run("calibration", file, flag, "out", "--no-save").err
-    assert "(replaced)" in run("calibration", file, flag, "out", "--no-save").err
+    assert run("calibration", file, flag, "--gate").code == 2
+    for _ in range(2):
+        assert run("calibration", file, flag, "out", "--no-save").code == 0
+    assert (tmp_path / "out").exists()
+    assert run("calibration", "absent.csv", flag, "out").code == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_policy_that_is_refused_is_no_pass(measure_file, tmp_path):
+    good = rows(0.9, 0.9, 3000)
+    assert measure_file(good, "--max-error=0.2", "--save-policy=p.json").code == 0
+    assert measure_file(good, "--save-policy=p.json", "--summary=s.md").code == 1
+    assert "### STOPPED" in (tmp_path / "s.md").read_text("utf-8")
+
+
+def test_caveats_and_differences_are_not_folded_away(run, write, tmp_path):
+    def shown(*words):
+        assert run(*words, "--no-save", "--summary=s.md").code == 0
+        return (tmp_path / "s.md").read_text("utf-8").partition("<details>")[0]
+
+    assert "This is a mock" in shown("calibration", write("t.csv", tickets(12)), "--model=mock")
+    old, new = (
+        write(f"{p}.jsonl", [{"p": p if n % 2 else 1 - p, "y": n % 2} for n in range(200)])
+        for p in (0.9, 0.4)
+    )
+    assert "accuracy" in shown("compare", old, new).lower()
 
 
 def test_a_run_that_rules_on_nothing_is_no_pass():
@@ -75,7 +99,7 @@ def test_a_run_that_rules_on_nothing_is_no_pass():
 
 def test_every_test_has_a_name_of_its_own():
     cases = ElementTree.fromstring(as_junit(*ruled("HOLDS", "FAILS", kind="a"))).iter("testcase")
-    assert [case.get("name") for case in cases] == ["check (a)", "check (a) 2"]
+    assert [case.get("name") for case in cases] == ["check (kind=a)", "check (kind=a) 2"]
 
 
 def test_a_summary_is_short_and_puts_the_worst_first():

@@ -59,7 +59,7 @@ for command in (
     stress.canary,
     refactor.refactor,
     models.models,
-    models.resume,
+    runs.resume,
     runs.runs,
     runs.show,
     runs.compare,

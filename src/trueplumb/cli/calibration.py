@@ -62,7 +62,7 @@ def calibration(
         str | None, option("FILE", "Rows with no labels: what is automated, and what to label.")
     ] = None,
     by: Annotated[
-        list[str] | None, option("COLUMN", "Give each value of this column a verdict too.")
+        list[str] | None, option("COL", "Give each value of this column a verdict too.")
     ] = None,
     group: Group = None,
     ordered: Ordered = False,

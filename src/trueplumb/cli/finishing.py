@@ -1,6 +1,7 @@
 """End a measuring command: its result, its files and its exit code."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import typer
@@ -8,7 +9,7 @@ import typer
 from trueplumb.cli import saving
 from trueplumb.cli.groups import Output
 from trueplumb.cli.output import GATE_CODES, print_sections, say
-from trueplumb.errors import StoppedError
+from trueplumb.errors import StoppedError, TrueplumbError, told
 from trueplumb.evidence.card import CARD_FILE
 from trueplumb.evidence.findings import gate_verdict, lacks_answers
 from trueplumb.runs.running import Outcome
@@ -37,9 +38,21 @@ def finish(outcome: Outcome, output: Output, save_policy: Path | None = None) ->
         print_sections(outcome.document.screen)
     sys.stdout.flush()
     if outcome.dry:
+        if output.gate or output.junit or output.summary:
+            say("A dry run has no verdict, so nothing was gated or written.")
         return
     _announce_files(outcome, has_report=has_report)
+    try:
+        _conclude(outcome, save_policy)
+    except (TrueplumbError, OSError) as error:
+        saving.save_for_ci(replace(outcome, stopped=told(error)), output.junit, output.summary)
+        raise
     saving.save_for_ci(outcome, output.junit, output.summary)
+    if output.gate:
+        raise typer.Exit(GATE_CODES[gate_verdict(outcome.findings.findings)])
+
+
+def _conclude(outcome: Outcome, save_policy: Path | None) -> None:
     if outcome.stopped:
         if save_policy is not None:
             say(f"{save_policy} was not written. Give --save-policy again when you go on.")
@@ -48,8 +61,6 @@ def finish(outcome: Outcome, output: Output, save_policy: Path | None = None) ->
         say(f"To ask again what is lacking: trueplumb resume {outcome.bundle.in_shell}")
     if save_policy is not None:
         saving.save_policy(outcome, save_policy)
-    if output.gate:
-        raise typer.Exit(GATE_CODES[gate_verdict(outcome.findings.findings)])
 
 
 def _announce_files(outcome: Outcome, *, has_report: bool) -> None:
@@ -62,6 +73,9 @@ def _announce_files(outcome: Outcome, *, has_report: bool) -> None:
             "The old card was about other answers, or was edited outside its commentary. It is "
             f"kept whole as {outcome.bundle.path / outcome.kept_aside}"
         )
-    for name in sorted(outcome.attachments.keys() & _ANNOUNCED):
-        unsaved = f"{name} was not written, since this run is not saved."
-        say(f"{_ANNOUNCED[name]}: {outcome.bundle.path / name}" if outcome.bundle else unsaved)
+    names = sorted(outcome.attachments.keys() & _ANNOUNCED)
+    if outcome.bundle is not None:
+        for name in names:
+            say(f"{_ANNOUNCED[name]}: {outcome.bundle.path / name}")
+    elif names:
+        say(f"This run is not saved, so it has no {' or '.join(names)}.")

@@ -1,16 +1,12 @@
-"""The commands about asking models: which there are, and going on with a run."""
+"""The command that lists the models."""
 
 import sys
 from typing import Annotated
 
 import typer
 
-from trueplumb.cli.groups import Keeping, Output, Terms
 from trueplumb.cli.options import (
     Json,
-    Run,
-    SavePolicy,
-    option,
 )
 
 
@@ -48,32 +44,3 @@ def models(
             Paragraph("Options follow a name, as in hf:ORG/MODEL,read=token."),
         ]
     )
-
-
-def resume(
-    run: Run = "latest",
-    *,
-    terms: Terms,
-    limit: Annotated[int | None, option("N", "The run's own limit; it cannot change.")] = None,
-    seed: Annotated[int | None, option("N", "The run's own seed; it cannot change.")] = None,
-    save_policy: SavePolicy = None,
-    output: Output,
-    keeping: Keeping,
-) -> None:
-    """Ask only what a stopped run lacks, and finish it.
-
-    trueplumb resume latest --max-cost-usd 5
-
-    The run keeps its ceiling and its other terms, but for those that you give now.
-    """
-    from trueplumb.cli.finishing import finish
-    from trueplumb.cli.saving import require_place_for_policy
-    from trueplumb.cli.watcher import TerminalWatcher
-    from trueplumb.runs import asking
-    from trueplumb.runs.history import find_run
-
-    require_place_for_policy(save_policy)
-    bundle = find_run(run, keeping.results)
-    asking.require_same_rows(bundle, seed=seed, limit=limit)
-    outcome = asking.resume(bundle, TerminalWatcher(), terms.asking(), save=not keeping.no_save)
-    finish(outcome, output, save_policy)

@@ -50,7 +50,7 @@ Examples = Annotated[
 ]
 Gold = Annotated[str | None, option("COL|FILE", "The column, or the file, of true labels.")]
 Text = Annotated[str | None, option("COL", "The column of texts.")]
-Group = Annotated[str | None, option("COLUMN", "Rows that share this value are not independent.")]
+Group = Annotated[str | None, option("COL", "Rows that share this value are not independent.")]
 Ordered = Annotated[
     bool, typer.Option("--ordered", help="The classes are levels, from lowest to highest.")
 ]

@@ -13,7 +13,8 @@ from trueplumb.cli.options import (
 from trueplumb.errors import UsageError
 
 _FILES = (
-    "The original and its rewrite. With --propose, the original; with --git, any paths to keep to."
+    "The original and its rewrite, as files or folders. With --propose, the original; with "
+    "--git, any paths to keep to."
 )
 _SANDBOX = "auto is the strongest isolation here. none runs even a model's code with your rights."
 # Room for a file of a few hundred lines.

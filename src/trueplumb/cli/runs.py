@@ -1,4 +1,4 @@
-"""The commands that look at earlier runs."""
+"""The commands that look at earlier runs, and go on with them."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from trueplumb import __version__
-from trueplumb.cli.groups import Keeping, Output
+from trueplumb.cli.groups import Keeping, Output, Terms
 from trueplumb.cli.options import (
     RESULTS,
     Alpha,
@@ -107,6 +107,35 @@ def show(
     finish(outcome, output, save_policy)
 
 
+def resume(
+    run: Run = "latest",
+    *,
+    terms: Terms,
+    limit: Annotated[int | None, option("N", "The run's own limit; it cannot change.")] = None,
+    seed: Annotated[int | None, option("N", "The run's own seed; it cannot change.")] = None,
+    save_policy: SavePolicy = None,
+    output: Output,
+    keeping: Keeping,
+) -> None:
+    """Ask only what a stopped run lacks, and finish it.
+
+    trueplumb resume latest --max-cost-usd 5
+
+    The run keeps its ceiling and its other terms, but for those that you give now.
+    """
+    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.saving import require_place_for_policy
+    from trueplumb.cli.watcher import TerminalWatcher
+    from trueplumb.runs import asking
+    from trueplumb.runs.history import find_run
+
+    require_place_for_policy(save_policy)
+    bundle = find_run(run, keeping.results)
+    asking.require_same_rows(bundle, seed=seed, limit=limit)
+    outcome = asking.resume(bundle, TerminalWatcher(), terms.asking(), save=not keeping.no_save)
+    finish(outcome, output, save_policy)
+
+
 def verify(run: Run = "latest", *, results: Results = RESULTS, as_json: Json = False) -> None:
     """Derive a saved run again, and name what differs. Exits with 1 if anything does."""
     from trueplumb.cli.output import print_json, print_sections
@@ -149,6 +178,8 @@ def compare(
     """Which model is better on the same rows, figure by figure? Where do two judges differ?
 
     trueplumb compare old.csv new.csv
+
+    --gate reads each model's own calibration, and never a difference between them.
     """
     from trueplumb.cli.finishing import finish
     from trueplumb.cli.saving import write_own

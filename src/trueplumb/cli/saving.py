@@ -23,14 +23,20 @@ def write_own(path: Path, text: str, what: str, mark: bytes) -> None:
 
 
 def require_place_for_ci(junit: Path | None, summary: Path | None) -> None:
-    """Make the folders of these files, and stop if either could not be written."""
+    """Stop if either file could not be written, and take away those of an earlier run."""
     if junit and summary and junit.resolve() == summary.resolve():
         raise UsageError(f"{junit}: --junit and --summary both name it. Name two files.")
     for path, kind in ((junit, _JUNIT), (summary, _SUMMARY)):
-        if path is not None:
-            if not path.parent.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-            _is_replaced(path, *kind)
+        if path is None:
+            continue
+        # An unset variable in `--junit $FILE --gate` would otherwise swallow the gate.
+        if str(path).startswith("-"):
+            raise UsageError(f"{path}: this is a flag, where the {kind[0]} needs a file. Name one.")
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        # If this run cannot start, the last one's pass must not stand for it.
+        if _is_replaced(path, *kind):
+            path.unlink()
 
 
 def save_for_ci(outcome: "Outcome", junit: Path | None, summary: Path | None) -> None:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from trueplumb.evidence.findings import Findings, gate_verdict
 from trueplumb.phrases import counted, shortened
 from trueplumb.report.markdown import escaped, fenced, markdown_of
-from trueplumb.report.sections import Document, Table, visible
+from trueplumb.report.sections import Code, Document, Notes, Ruling, Table, visible
 from trueplumb.report.terminal import WIDEST, render_terminal
 
 JUNIT_MARK = '<testsuites name="trueplumb"'
@@ -52,7 +52,7 @@ def as_junit(findings: Findings, document: Document, stopped: str | None) -> str
 
 
 def as_summary(findings: Findings, document: Document, stopped: str | None) -> str:
-    """Return Markdown: the worst verdicts, and folded under them what the command printed."""
+    """Return Markdown: the worst verdicts, their caveats and, folded, what was printed."""
     cases = sorted(_cases(findings, stopped), key=lambda case: _WORST_FIRST.index(case.verdict))
     rows = [
         [case.verdict, shortened(case.name, 120), shortened(case.text, _LONGEST_CELL)]
@@ -68,6 +68,7 @@ def as_summary(findings: Findings, document: Document, stopped: str | None) -> s
         f"### {verdict}: {escaped(shortened(document.title, 200))}",
         markdown_of([Table(["Verdict", "Claim", "Evidence"], rows)]),
         f"And {counted(rest.total(), 'more verdict')}: {tally}." if rest else "",
+        markdown_of(_caveats(findings, document)),
         "<details><summary>What trueplumb printed</summary>",
         fenced(printed[:_LONGEST_REPORT] + cut, "text"),
         "</details>",
@@ -80,7 +81,8 @@ def _cases(findings: Findings, stopped: str | None) -> Iterator[_Case]:
         yield _Case("run", "STOPPED", stopped)
     gating, seen = [finding for finding in findings.findings if finding.gates], Counter[str]()
     for finding in gating:
-        name = f"{finding.id} ({', '.join(finding.scope.values())})".removesuffix(" ()")
+        scope = ", ".join(f"{key}={value}" for key, value in finding.scope.items())
+        name = f"{finding.id} ({scope})" if scope else finding.id
         seen[name] += 1
         witness = finding.details.get("witness")
         yield _Case(
@@ -90,6 +92,18 @@ def _cases(findings: Findings, stopped: str | None) -> Iterator[_Case]:
         )
     if not gating and not stopped:
         yield _Case("run", "INCONCLUSIVE", "This run rules on nothing, which is not a pass.")
+
+
+def _caveats(findings: Findings, document: Document) -> list[Notes | Code]:
+    """Return what does not gate and yet bears on the verdict, and the first witness."""
+    notes = [f.text for f in findings.findings if f.id == "difference"]
+    for section in document.screen:
+        if isinstance(section, Ruling) and section.verdict == "UNVALIDATED":
+            notes.insert(0, section.lead)
+        elif isinstance(section, Notes):
+            notes += section.items
+    code = [Code(s.text[:_LONGEST_CELL]) for s in document.screen if isinstance(s, Code)]
+    return [*code[:1], Notes([shortened(note, _LONGEST_CELL) for note in notes[:_MOST_ROWS]])]
 
 
 def _as_printed(document: Document) -> str:

@@ -10,16 +10,25 @@ from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.measures.settings import MeasureSettings
 
+# The settings that bear on each instrument's findings.
+_TAKEN = {
+    "stress": ("tolerance", "alpha", "bins"),
+    "canary": ("tolerance", "alpha"),
+    "identity": ("alpha",),
+    "judge": ("tolerance", "alpha"),
+    "judges": ("tolerance", "alpha"),
+}
+
 
 def with_settings(plan: Plan, measure: Mapping[str, Any], wishes: Wishes) -> Plan:
     """Return the plan with the settings that are given. Only calibration takes `wishes`."""
     if plan.instrument == "calibration":
         return revised(plan, measure, wishes)
-    if wishes != Wishes():
-        raise UsageError(
-            f"This is a {plan.instrument} run, and thresholds and costs are for calibration. "
-            "It takes another --tolerance, --alpha or --bins."
-        )
+    taken = _TAKEN.get(plan.instrument, ())
+    if wishes != Wishes() or measure.keys() - taken:
+        flags = " or ".join(f"--{name}" for name in taken)
+        mend = f"It takes only another {flags}." if taken else "Leave the settings out."
+        raise UsageError(f"Not all of these settings apply to a run of {plan.instrument}. {mend}")
     settings = replace(MeasureSettings(**plan.record.settings["measure"]), **measure)
     own = plan.record.settings | {"measure": asdict(settings)}
     return Plan(plan.record.model_copy(update={"settings": own}), plan.inputs)
