@@ -50,7 +50,7 @@ class Cache:
             # Even a reader would make files beside it, unless told that nothing will change.
             mode = "immutable=1" if read_only else "mode=rwc"
             self._database = sqlite3.connect(
-                f"{self._path.absolute().as_uri()}?{mode}", 30, uri=True
+                f"{self._path.absolute().as_uri()}?{mode}", timeout=30, uri=True
             )
             (stated,) = self._database.execute("PRAGMA user_version").fetchone()
             if stated > CACHE_FORMAT:
