@@ -38,8 +38,14 @@ def ruled_ids(code):
             if ruled or (name == "Claim" and text_of(first)):
                 yield text_of(first)
             elif name == "model_copy" and isinstance(update := fields.get("update"), ast.Dict):
-                keys = set(map(text_of, update.keys))
-                yield from [None] * ("verdict" in keys and "id" not in keys)
+                new = dict(zip(map(text_of, update.keys), update.values, strict=True))
+                # INCONCLUSIVE claims nothing, so it cannot be wrong.
+                if (
+                    "verdict" in new
+                    and "id" not in new
+                    and text_of(new["verdict"]) != "INCONCLUSIVE"
+                ):
+                    yield None
 
 
 def test_each_way_to_give_a_verdict_is_seen():

@@ -270,7 +270,7 @@ def test_frozen_bundles_open_whole(run, name):
     frozen = FROZEN / f"format-1-{name}"
     stored = json.loads((frozen / "findings.json").read_bytes())["findings"]
     assert run("show", frozen).code == 0
-    again = run("show", frozen, "--alpha=0.1", "--json").findings
+    again = run("show", frozen, "--save", "--json").findings
     assert [f["value"] for f in again] == pytest.approx([f["value"] for f in stored])
 
 

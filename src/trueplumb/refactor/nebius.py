@@ -30,7 +30,10 @@ class NebiusSandbox:
             from contree_sdk.auth import IAMAuth
             from contree_sdk.config import ContreeConfig
         except ImportError:
-            raise UsageError("--sandbox nebius needs: pip install 'trueplumb[nebius]'") from None
+            raise UsageError(
+                "--sandbox nebius needs trueplumb's `nebius` extra. In the clone, run: "
+                "pip install '.[nebius]'"
+            ) from None
         known = {**dotenv_values(".env"), **os.environ}
         # With no key, the SDK would send the variable's name as one.
         key, project = (known.get(name) for name in ("NEBIUS_API_KEY", "NEBIUS_PROJECT_ID"))
