@@ -72,7 +72,7 @@ def compared(rng, noise):
     return {"difference": {"one is better"} if right else set()}
 
 
-PERFECT, FAR_OFF = Simulation(measured, 600, (0.0,)), Simulation(measured, 100, (0.1,))
+PERFECT, FAR_OFF = Simulation(measured, 2_000, (0.0,)), Simulation(measured, 100, (0.1,))
 GROUPS_PERFECT, GROUPS_OFF = Simulation(grouped, 150, (0.0,)), Simulation(grouped, 50, (0.15,))
 SLICES_PERFECT, SLICES_OFF = Simulation(sliced, 100, (0.0,)), Simulation(sliced, 20, (0.1,))
 SLICES_AT_LIMIT = Simulation(sliced, 100, (0.05,))
@@ -124,7 +124,7 @@ ROWS = [
     Rate(
         ("threshold",),
         "a cut is sought for 10% error; every cut errs 10%",
-        Simulation(cut_found, 200, (MAX_ERROR,)),
+        Simulation(cut_found, 5_000, (MAX_ERROR,)),
         "every cut errs 5%",
         {"HOLDS": Simulation(cut_found, 100, (0.05,))},
     ),

@@ -42,7 +42,7 @@ def drifted(rng, share):
     return given(identity.score(model, archive, items=items))
 
 
-TRUE_ARCHIVES = Simulation(swapped, 150, (0.0,))
+TRUE_ARCHIVES = Simulation(swapped, 500, (0.0,))
 ROWS = [
     Rate(
         ("identity",),
@@ -55,7 +55,7 @@ ROWS = [
     Rate(
         ("identity",),
         "the rival wrote 25%",
-        Simulation(swapped, 100, (0.25,)),
+        Simulation(swapped, 600, (0.25,)),
         "it wrote none",
         {"HOLDS": TRUE_ARCHIVES},
     ),
