@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import closing
 
 import psutil
 import pytest
@@ -158,6 +159,29 @@ def test_a_worker_that_dies_costs_only_its_open_requests(server, job, start, run
     assert len(ledger("answer")) == 150
     server.delay = 0
     assert lasting(json.loads(out)["findings"]) == lasting(run(*job, "--no-save").findings)
+
+
+def test_a_task_that_never_runs_is_given_up(server, cluster, monkeypatch):
+    from distributed import Client, Event
+
+    from trueplumb.engine.cluster import Cluster
+    from trueplumb.models.protocol import Endpoint
+
+    monkeypatch.setattr("trueplumb.engine.cluster._PATIENCE_SECONDS", 2.0)
+    with Client(cluster) as other, closing(Cluster(cluster.scheduler_address, print)) as workers:
+        workers.connect("m", Endpoint(server.url, timeout=0.1))
+        free = Event(client=other)
+        hogs = [
+            other.submit(Event.wait, free, 60, workers=[address], pure=False, priority=9)
+            for address in other.nthreads()
+        ]
+        while not all(other.call_stack().get(address) for address in other.nthreads()):
+            time.sleep(0.02)
+        workers.post(7, "m", b"{}")
+        found = next(filter(None, (workers.collect(0.1) for _ in range(3000))), None)
+        free.set()
+        assert all(other.gather(hogs))
+    assert found == [(7, None)]
 
 
 def test_a_cluster_has_one_budget(server, job, run, cluster):

@@ -24,7 +24,7 @@ from trueplumb.questions import Answer, Failure, Request
 _ID_HEADERS = ("x-typesafe-request-id", "x-request-id", "request-id")
 # How long a run that is cancelled waits for the replies that it has paid for.
 _LAST_REPLIES_SECONDS = 10.0
-_LOST = Posted(None, "its worker died", {}, 0.0)
+_LOST = Posted(None, "its worker died, or never reported", {}, 0.0)
 
 
 @dataclass

@@ -5,6 +5,7 @@ aside for. So each task is tied to one worker, and what that worker did not fini
 """
 
 import logging
+import math
 import os
 import queue
 import signal
@@ -51,7 +52,8 @@ class Cluster:
         self._openers: dict[str, Callable[[], Any]] = {}
         self._opened: dict[tuple[str, str], Any] = {}
         self._tickets: dict[int, str] = {}
-        self._tasks: list[tuple[Any, str, list[int]]] = []
+        self._tasks: list[tuple[Any, str, list[int], float]] = []
+        self._longest: dict[str, float] = {}
         self._unsent: list[tuple[int, str, bytes]] = []
         self._looked = self._gathering = 0.0
         self._own, self._doubt = None, False
@@ -92,6 +94,8 @@ class Cluster:
 
     def connect(self, name: str, endpoint: Endpoint) -> None:
         """Have every worker read the key from its own environment. No key travels."""
+        # Dask can leave a task pending for ever. No post takes longer than to connect and to read.
+        self._longest[name] = 2 * endpoint.timeout + _PATIENCE_SECONDS
         self._on_every_worker(name, partial(Poster, endpoint), bool)
 
     def answer(self, ticket: int, name: str, requests: Sequence[Request]) -> None:
@@ -140,7 +144,8 @@ class Cluster:
         tickets = [ticket for ticket, _ in batch]
         self._tickets |= dict.fromkeys(tickets, worker)
         future = self._run_on(worker, partial(task, batch), self._opened_on(worker, name))
-        self._tasks.append((future, worker, tickets))
+        due = time.monotonic() + self._longest.get(name, math.inf)
+        self._tasks.append((future, worker, tickets, due))
 
     def _opened_on(self, worker: str, name: str) -> Any:
         if (worker, name) not in self._opened:
@@ -168,8 +173,8 @@ class Cluster:
         self._look()
         found: list[Result] = []
         for task in list(self._tasks):
-            future, worker, tickets = task
-            if future.done() or worker not in self._workers:
+            future, worker, tickets, due = task
+            if future.done() or worker not in self._workers or time.monotonic() > due:
                 self._tasks.remove(task)
                 found += (self._result(future, worker) if future.done() else None) or []
                 found += drained(self._results, 0) + [(ticket, None) for ticket in tickets]
