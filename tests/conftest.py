@@ -100,18 +100,24 @@ def run(capsys, tmp_path, monkeypatch):
     return run
 
 
+def saved(path, content):
+    if isinstance(content, list):
+        content = "".join(json.dumps(record) + "\n" for record in content)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
 @pytest.fixture
 def write(tmp_path):
     """Save text, bytes, or a list of records as JSON Lines."""
+    return lambda name, content: saved(tmp_path / name, content)
 
-    def write(name, content):
-        if isinstance(content, list):
-            content = "".join(json.dumps(record) + "\n" for record in content)
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
 
-    return write
+@pytest.fixture(scope="module")
+def save(tmp_path_factory):
+    """Save likewise for a property test, which cannot take a folder a test. Gives a string."""
+    folder = tmp_path_factory.mktemp("files")
+    return lambda name, content: str(saved(folder / name, content))
 
 
 @pytest.fixture

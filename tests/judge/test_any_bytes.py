@@ -60,17 +60,6 @@ SAMPLES = {
 }
 
 
-@pytest.fixture(scope="module")
-def save(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("files")
-
-    def save(name, content):
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return str(folder / name)
-
-    return save
-
-
 def as_csv(rows):
     csv.writer(buffer := io.StringIO()).writerows(rows)
     return buffer.getvalue()

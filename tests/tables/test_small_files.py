@@ -23,17 +23,6 @@ LABELS = st.lists(WORD, min_size=2, max_size=4, unique=True)
 COSTS = {"ok": {"ok": 0, "fraud": 2.5}, "fraud": {"ok": 1200, "fraud": 1}}
 
 
-@pytest.fixture(scope="module")
-def save(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("small")
-
-    def save(name, content):
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return str(folder / name)
-
-    return save
-
-
 def as_csv(rows):
     buffer = io.StringIO()
     csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)

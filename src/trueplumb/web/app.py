@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
-from trueplumb.errors import TrueplumbError
+from trueplumb.errors import TrueplumbError, told
 from trueplumb.phrases import listed
 from trueplumb.web import guard, orders
 from trueplumb.web.api import api_routes
@@ -106,5 +106,5 @@ def _refusal(error: Exception, site: Site) -> RefusalError:
         case OSError():
             return RefusalError(500, f"The server cannot use its disk ({error.strerror}).")
         case MemoryError():
-            return RefusalError(500, "There is not enough memory for this input. Use fewer rows.")
+            return RefusalError(500, told(error))
     return RefusalError(500, _FAULT)
