@@ -305,6 +305,10 @@ CLASSES_MET = {
     "notes.txt": "«1|2»",
     "bases.py": "class Base(Exception): pass\nclass Lost(«Base|Exception»): pass\n",
     "late.py": "from .bases import Base\nclass Late(«Base|Exception»): pass\n",
+    "far.py": "from .bases import Lost\nclass Far(Lost): pass\n",
+    "further.py": "from .far import Far\nclass Further(Far): pass\n",
+    "fees.py": "def fee(n: int): return n + «1|2»\n",
+    "bills.py": "from .fees import fee\ndef bill(n: int): return fee(n)\n",
     "heirs.py": "from .bases import Lost\nclass Heir(Lost): pass\n",
     "api.py": """
 from dataclasses import dataclass
@@ -327,6 +331,12 @@ def inside(n: int): return _Sum(«n + 1|1 + n»).n, Home.DATA
 def late(n: int):
     from .late import Late
     raise Late(«n + 1|1 + n»)
+def further(n: int):
+    from . import further
+    raise further.Further(«n + 1|1 + n»)
+def billed(n: int):
+    from .bills import bill
+    return bill(n)
 """,
 }
 
@@ -338,6 +348,8 @@ def test_a_named_function_answers_for_the_classes_that_its_callers_meet(tmp_path
         "pay": "only the original's Refused is a kind of Base",
         "heir": "only the original's Heir is a kind of Base",
         "late": "only the original's Late is a kind of Base",
+        "further": "only the original's Further is a kind of Base",
+        "billed": "It fails",
         "summed": "only the original's _Sum can be hashed and is frozen",
         "both": "It fails",
         "inside": "No drift in",

@@ -75,7 +75,7 @@ def plan_files(before: Path, after: Path | None, job: Job) -> Plan:
     if after is None:
         return _plan(before.name, _Versions(folder, original, [file]), job)
     candidate = original.with_files({**original.files, **_moved(after, file, original, before)})
-    files = _surveyed([file], (folder, original), (folder, candidate))
+    files = _surveyed([file], (folder, original), (folder, candidate), job)
     renamed = after.name != before.name
     name = after.name if renamed else "the rewrite"
     subject = f"{before.name} against {after.name if renamed else after.as_posix()}"
@@ -87,7 +87,7 @@ def plan_git(revision: str, within: Sequence[Path], job: Job) -> Plan:
     """Plan what changed between a revision and the working tree, in all of it or `within` paths."""
     then = Revision(revision)
     changed = then.changed([_inside(then, path, "It") for path in within])
-    versions = _trees(then, Folder(then.base), changed, f"Since {revision}", only=bool(within))
+    versions = _trees(then, Folder(then.base), changed, f"Since {revision}", job, only=bool(within))
     versions.name = "the working tree"
     return _plan(f"the changes since {revision}", versions, job)
 
@@ -103,12 +103,14 @@ def _plan_folders(before: Path, after: Path, job: Job) -> Plan:
         for f in sorted({*then.under("."), *now.under(".")})
         if not (then.has(f) and now.has(f) and filecmp.cmp(before / f, after / f, shallow=False))
     ]
-    versions = _trees(then, now, changed, f"From {before} to {after}", only=False)
+    versions = _trees(then, now, changed, f"From {before} to {after}", job, only=False)
     versions.folder, versions.name = Folder(before.resolve()), after.as_posix()
     return _plan(f"{before.as_posix()} against {versions.name}", versions, job)
 
 
-def _trees(then: Folder, now: Folder, changed: Sequence[str], span: str, only: bool) -> _Versions:
+def _trees(
+    then: Folder, now: Folder, changed: Sequence[str], span: str, job: Job, only: bool
+) -> _Versions:
     """Gather two trees. With `only`, no file is surveyed but those that are said to be changed."""
     files = sorted(file for file in changed if is_examined(file) and not is_loose(file))
     if not any(map(then.has, files)):
@@ -120,7 +122,7 @@ def _trees(then: Folder, now: Folder, changed: Sequence[str], span: str, only: b
     # Each version needs the files that only the other imports, or they would seem to be changes.
     seeds = [*files, *gathered(then, layout, files).files, *gathered(now, layout, files).files]
     original, candidate = gathered(then, layout, seeds), gathered(now, layout, seeds)
-    files = _surveyed(files, (then, original), (now, candidate), only=only)
+    files = _surveyed(files, (then, original), (now, candidate), job, only=only)
     code = b"".join(content for file, content in original.files.items() if original.is_code(file))
 
     def may_bear(file: str) -> bool:
@@ -136,6 +138,7 @@ def _surveyed(
     files: list[str],
     before: tuple[Folder, Program],
     after: tuple[Folder, Program],
+    job: Job,
     only: bool = False,
 ) -> list[str]:
     """Return `files` and, unless `only`, the others that differ or that import what does."""
@@ -145,7 +148,9 @@ def _surveyed(
     for folder, program in (before, after):
         for file in files:
             program.tree(file, folder.name(file))
-    return files if only else files + importers(original, candidate, files)
+    return (
+        files if only else files + importers(original, candidate, files, named=bool(job.functions))
+    )
 
 
 def _plan(subject: str, versions: _Versions, job: Job) -> Plan:

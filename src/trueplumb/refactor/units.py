@@ -76,17 +76,28 @@ class Units:
             found = self._with_used([*found, *more])
         return found
 
+    def reached_by(self, changed: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Return some units and all that use them, each as its file and its text."""
+        reached = {unit for unit in self.every if (unit.file, unit.text) in changed}
+        used = {unit: set(self._used(unit)) for unit in self.every}
+        while more := {unit for unit in used.keys() - reached if used[unit] & reached}:
+            reached |= more
+        return {(unit.file, unit.text) for unit in reached}
+
     def _with_used(self, units: Sequence[Unit]) -> list[Unit]:
         found = dict.fromkeys(units)
         for unit in (waiting := list(found)):
-            for used in sorted(unit.uses):
-                own = self.binding(unit.file, used)
-                if not own:
-                    others = self._binding.get(used.removeprefix("."), ())
-                    own = [u for u in others if u.file != unit.file and not u.is_import]
-                waiting += [u for u in own if u not in found]
-                found |= dict.fromkeys(own)
+            new = dict.fromkeys(own for own in self._used(unit) if own not in found)
+            waiting += new
+            found |= new
         return list(found)
+
+    def _used(self, unit: Unit) -> Iterator[Unit]:
+        for used in sorted(unit.uses):
+            others = self._binding.get(used.removeprefix("."), ())
+            yield from self.binding(unit.file, used) or (
+                own for own in others if own.file != unit.file and not own.is_import
+            )
 
     def _altered(self, unit: Unit) -> set[Unit] | None:
         """Return what a statement that binds no name can alter, or None if that may be anything."""
@@ -101,22 +112,46 @@ class Units:
         return {own for own in used if not isinstance(own.node, Function) or own.binds & handled}
 
 
-def importers(original: Program, candidate: Program, files: Sequence[str]) -> list[str]:
-    """Return the other files that import a changed name which gets no verdict of its own."""
-    after = Units(candidate, files)
+def importers(
+    original: Program, candidate: Program, files: Sequence[str], *, named: bool
+) -> list[str]:
+    """Return the other files that import a changed name which gets no verdict of its own.
+
+    When only `named` functions get one, that is any name which a change reaches, however far.
+    """
+    before, after = Units(original, files), Units(candidate, files)
     texts = {(unit.file, unit.text) for unit in after.every}
-    wanted = {
-        (original.module(unit.file).rpartition(".")[2], name)
-        for unit in Units(original, files).every
-        if (unit.file, unit.text) not in texts
-        for name in unit.binds
-        if name[0] == "_" or not any(definitions(unit.node)) or not after.binding(unit.file, name)
-    }
+    changed = {(unit.file, unit.text) for unit in before.every} - texts
+
+    def wanted(units: Units) -> set[tuple[str, str]]:
+        reached = units.reached_by(changed) if named else changed
+        return {
+            (original.module(unit.file).rpartition(".")[2], name)
+            for unit in units.every
+            if (unit.file, unit.text) in reached
+            for name in unit.binds
+            if named
+            or name[0] == "_"
+            or not any(definitions(unit.node))
+            or not after.binding(unit.file, name)
+        }
+
+    others = [f for f in original.files if is_examined(f) and f in candidate.files]
+    found: list[str] = []
+    while more := _importing(original, others, wanted(before), but={*files, *found}):
+        found += more
+        before = Units(original, [*files, *found]) if named else before
+    return found
+
+
+def _importing(
+    program: Program, files: Sequence[str], names: set[tuple[str, str]], but: set[str]
+) -> list[str]:
     found = []
-    for file in filter(is_examined, original.files):
-        if file not in files and file in candidate.files and wanted:
+    for file in files:
+        if names and file not in but:
             with contextlib.suppress(InputError):
-                found += [file] * (not wanted.isdisjoint(_imports(original, file)))
+                found += [file] * (not names.isdisjoint(_imports(program, file)))
     return found
 
 
@@ -166,9 +201,10 @@ def _units(file: str, tree: ast.Module) -> Iterator[Unit]:
         for node in _one_name_each(whole):
             if is_docstring(node):
                 continue
-            uses = names_in(node)
-            for own in ast.walk(node):
-                if isinstance(own, ast.Attribute) and names_in(own.value) & imported:
+            uses, inner = names_in(node), list(ast.walk(node))
+            modules = imported.union(*map(_bound, filter(_is_import, inner)))
+            for own in inner:
+                if isinstance(own, ast.Attribute) and names_in(own.value) & modules:
                     uses.add(f".{own.attr}")
                 elif isinstance(own, ast.ImportFrom):
                     uses |= {f".{alias.name}" for alias in own.names}
