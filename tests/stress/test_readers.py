@@ -28,6 +28,7 @@ FORMS = {
     "a list": lambda records: json.dumps(records, indent=1, ensure_ascii=False),
     "jq": lambda records: "".join(json.dumps(record, indent=2) + "\r\n" for record in records),
     "commas": lambda records: "".join(json.dumps(record) + ",\r" for record in records),
+    "a fenced list": lambda records: f"```json\n{FORMS['a list'](records)}\n```\n",
     "fenced": lambda records: f"```jsonl\n{FORMS['lines'](records)}```\n",
 }
 SAVED = st.tuples(st.sampled_from(list(FORMS)), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
@@ -199,3 +200,13 @@ def test_a_reference_with_an_altered_answer_is_refused(as_file, change):
     content["items"][0]["draws"][0]["is_angry"] |= change
     with pytest.raises(TrueplumbError, match="answers are amiss"):
         read_reference(as_file(json.dumps(content).encode()))
+
+
+@pytest.mark.parametrize(("again", "kept"), [("[0.25, 0.75]", 2), ("[0.5, 0.5]", 1)])
+def test_a_key_with_two_values_sets_its_line_aside(again, kept):
+    twice = json.dumps(line("b")).removesuffix("}") + f', "probs": {again}}}'
+    found, reading = read_given([(saved([line()]) + twice.encode(), "p")])
+    assert len(found.rows["the model"]) == kept
+    assert [(row.line, row.cause) for row in reading.set_aside] == [
+        (2, 'the key "probs" is given twice, with two values')
+    ] * (2 - kept)

@@ -1,14 +1,14 @@
 """The records of a file of conversations or labels, and the names that their fields go by."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from trueplumb.errors import InputError
 from trueplumb.tables.column import name_key
-from trueplumb.tables.decoding import decode
+from trueplumb.tables.decoding import decode, unfenced
 from trueplumb.tables.files import read_bytes, table_of_bytes
-from trueplumb.tables.json_records import fault_in, load_json, looks_like_json
+from trueplumb.tables.json_records import load_json, looks_like_json, values_by_line
 from trueplumb.tables.streaming import rows_of
 from trueplumb.tables.table import SetAside
 
@@ -44,7 +44,7 @@ def read_rows(source: str, sheet: str | None = None) -> Rows:
     data, name = read_bytes(source)
     binary = data.startswith((b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"))
     if not binary and looks_like_json(text := decode(data, name)[0]):
-        found = _of_json(re.sub(r"^```\w*[ \t]*\r?$", "", text, flags=re.MULTILINE), name)
+        found = _of_json(unfenced(text), name)
         if found is not None:
             return found
     table = table_of_bytes(data, name, sheet=sheet)
@@ -109,7 +109,7 @@ def _of_json(text: str, name: str) -> Rows | None:
     except InputError:
         raise
     except ValueError as error:
-        return _of_lines(text, name, error)
+        return _sorted_out(name, "line", *values_by_line(text, name, error))
     if isinstance(document, list):
         return rows_from(document, name)
     if not isinstance(document, dict):
@@ -123,28 +123,8 @@ def _of_json(text: str, name: str) -> Rows | None:
     return rows_from(lists[0], name) if len(lists) == 1 else None
 
 
-def _of_lines(text: str, name: str, whole: ValueError) -> Rows:
-    numbered, broken = [], []
-    lines = [(at, line) for at, line in enumerate(re.split(r"\r\n|\r|\n", text), 1) if line.strip()]
-    for number, line in lines:
-        try:
-            numbered.append(
-                (number, load_json(line.strip().removesuffix(","), f"{name}, line {number}"))
-            )
-        except InputError:
-            raise
-        except ValueError as error:
-            broken.append(SetAside(line=number, cause=fault_in(error), mend="Correct the line."))
-    if len(broken) > len(numbered) or lines[0][1].strip() in "[{":
-        where = f", line {line}" if (line := getattr(whole, "lineno", None)) else ""
-        raise InputError(
-            f"{name}{where}: {fault_in(whole)}. Correct it, or save one JSON object a line."
-        )
-    return _sorted_out(name, "line", iter(numbered), broken)
-
-
 def _sorted_out(
-    name: str, unit: str, numbered: Iterator[tuple[int, Any]], broken: list[SetAside]
+    name: str, unit: str, numbered: Iterable[tuple[int, Any]], broken: list[SetAside]
 ) -> Rows:
     rows = []
     for number, record in numbered:

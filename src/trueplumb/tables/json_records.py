@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
+import jiter
 import numpy as np
 
 from trueplumb.errors import InputError
@@ -13,6 +15,7 @@ from trueplumb.tables import limits, names
 from trueplumb.tables.column import Column, name_key
 from trueplumb.tables.table import SetAside, Table
 
+_FENCE = re.compile(r"\s*```\w*\s*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _WHOLE_MAPS = names.DESCRIPTIONS | {"state", "text", "provenance", "criteria"}
 
@@ -28,27 +31,59 @@ def looks_like_json(text: str) -> bool:
 
 def read_json(text: str, name: str) -> Table:
     """Read one JSON document, or one record a line."""
-    lines = [(at, line) for at, line in enumerate(re.split(r"\r\n|\r|\n", text), 1) if line.strip()]
     try:
         document = load_json(text, name)
     except InputError:
         raise
     except ValueError as error:
-        table = _read_lines(lines, name)
+        numbered, unread = values_by_line(text, name, error)
+        numbers, records = zip(*numbered, strict=True)
+        table = table_of_records(records, numbers, name, "JSON Lines", "line")
+        table.unread.extend(unread)
         # A lone list among broken lines is a whole document with something stray around it.
         lone_list = len(table) == 1 and [c.name for c in table.columns] == ["scores"]
-        if len(table) < max(len(table.unread), 1) or lone_list or lines[0][1].strip() in "[{":
-            where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-            raise InputError(
-                f"{name}{where}: {fault_in(error)}. Correct it, or save one JSON object a line."
-            ) from None
+        if len(table) < max(len(table.unread), 1) or lone_list:
+            raise not_json(name, error) from None
         return table
     return _read_document(document, name)
 
 
+def values_by_line(
+    text: str, name: str, whole: ValueError
+) -> tuple[list[tuple[int, object]], list[SetAside]]:
+    """Return each line's value with its number, and the lines that have none.
+
+    If the text is rather one broken document, `whole` is the fault that is reported.
+    """
+    lines = list(filled_lines(re.split(r"\r\n|\r|\n", text)))
+    values = [(number, _value_of(line, number, name)) for number, line in lines]
+    unread = [value for _, value in values if isinstance(value, SetAside)]
+    if not lines or 2 * len(unread) > len(lines) or lines[0][1].strip() in "[{":
+        raise not_json(name, whole) from None
+    return [pair for pair in values if not isinstance(pair[1], SetAside)], unread
+
+
+def filled_lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Number the lines of JSON Lines, and pass over blank ones and code fences."""
+    numbered = enumerate(lines, 1)
+    return ((at, line) for at, line in numbered if line.strip() and not _FENCE.fullmatch(line))
+
+
+def not_json(name: str, error: ValueError) -> InputError:
+    """Build the error for a whole file that `load_json` refused."""
+    where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+    return InputError(
+        f"{name}{where}: {fault_in(error)}. Correct it, or save one JSON object a line."
+    )
+
+
 def record_of(line: str, number: int, name: str) -> tuple[int, dict[str, Any]] | SetAside:
     """Read one line of JSON Lines, which must be an object."""
-    value = _value_of(line, number, name)
+    return as_object(_value_of(line, number, name), number)
+
+
+def as_object(value: object, number: int) -> tuple[int, dict[str, Any]] | SetAside:
+    """Return a record with its number, or why it is set aside."""
     if isinstance(value, dict):
         return number, value
     return value if isinstance(value, SetAside) else _not_an_object(number)
@@ -110,19 +145,6 @@ def _columns(records: Sequence[dict[str, Any]], name: str, parent: str = "") -> 
                 if len({key for part in parts for key in part}) <= 100:
                     columns += _columns(parts, name, f"{column.name}.")
     return columns
-
-
-def _read_lines(lines: Sequence[tuple[int, str]], name: str) -> Table:
-    records, numbers, unread = [], [], []
-    for number, line in lines:
-        if isinstance(value := _value_of(line, number, name), SetAside):
-            unread.append(value)
-        else:
-            records.append(value)
-            numbers.append(number)
-    table = table_of_records(records, numbers, name, "JSON Lines", "line")
-    table.unread.extend(unread)
-    return table
 
 
 def _read_document(document: object, name: str) -> Table:
@@ -197,7 +219,7 @@ def _from_parts(document: dict[str, Any], name: str) -> Table | None:
 def load_json(text: str, where: str) -> object:
     """Parse JSON. What cannot be used raises a ValueError, which `fault_in` puts into words."""
     try:
-        value = _DECODER.decode(text)
+        value = _parsed(text)
         too_deep = text.count("[") + text.count("{") > limits.NESTING and _too_deep(value)
     except RecursionError:
         too_deep = True
@@ -206,6 +228,14 @@ def load_json(text: str, where: str) -> object:
             f"{where}: the JSON is nested more than {limits.NESTING} levels deep, which is the "
             "limit. Flatten it, or keep only the fields that are needed."
         )
+    return value
+
+
+def _parsed(text: str) -> object:
+    with suppress(ValueError):
+        return jiter.from_json(text.encode(), catch_duplicate_keys=True)
+    # Python's parser is slower. It forgives a tab in a text, and a key said twice alike.
+    value = _DECODER.decode(text)
     if _SURROGATE.search(text):
         try:
             json.dumps(value, ensure_ascii=False).encode()

@@ -21,7 +21,7 @@ from trueplumb.tables import limits
 from trueplumb.tables.decoding import decode_line
 from trueplumb.tables.delimited import separator_of
 from trueplumb.tables.files import STANDARD_INPUT, name_of, table_of_bytes, unreadable
-from trueplumb.tables.json_records import record_of
+from trueplumb.tables.json_records import filled_lines, record_of
 from trueplumb.tables.table import SetAside, Table
 
 Record = tuple[int, dict[str, Any]] | SetAside
@@ -112,9 +112,8 @@ def _is_json_lines(head: bytes) -> bool:
 
 
 def _json_lines(stored: Opener, name: str) -> Iterator[Record]:
-    for number, line in enumerate(_lines(stored, name), 1):
-        if line.strip() and not line.startswith("```"):
-            yield record_of(line, number, name)
+    for number, line in filled_lines(_lines(stored, name)):
+        yield record_of(line, number, name)
 
 
 def _large_csv(head: bytes) -> str | None:
