@@ -43,7 +43,8 @@ def sections(findings: Sequence[Finding]) -> Document:
         if (note := decisions.map_note(found))
     ]
     scored = f"{_who_answered(findings, rows)}. {rows.details['read_as']}"
-    what = "Comparison" if any(f.id == "difference" for f in findings) else "Calibration"
+    differences = [finding.text for finding in findings if finding.id == "difference"]
+    what = "Comparison" if differences else "Calibration"
     name = f"{what} of {rows.details['source']}"
     if not scopes:
         nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
@@ -75,7 +76,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         )
     page += [*families.slice_pages(findings), *asking.page(findings)]
     page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
-    return Document(name, scored, screen, page)
+    return Document(name, scored, screen, page, caveats=differences)
 
 
 def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:

@@ -71,6 +71,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         screen,
         page,
         seal=" ".join(f"{name}={record.details['sha256'][name][:16]}" for name in _SEALED),
+        caveats=[ruling.lead for ruling in rulings if ruling.verdict == "UNVALIDATED"],
     )
 
 

@@ -206,7 +206,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         ]
         if rest := cases[_MOST_UNFOLDED:]:
             page.append(Table(columns[:shown], rest, folded=f"{len(rest):,} more"))
-    return Document("Two judges", f"A is {a}, and B is {b}.", screen, page)
+    return Document("Two judges", f"A is {a}, and B is {b}.", screen, page, caveats=better)
 
 
 def _one_label(first: Outcome | None, second: Outcome | None) -> Outcome | None:

@@ -17,11 +17,12 @@ _SET_ASIDE_SHOWN = 200
 def rows_read(reading: Reading, scored: int, notes: Sequence[str] = ()) -> Finding:
     """Return how the input was read. `n` counts every row, and `value` those that were scored."""
     aside = len(reading.set_aside)
+    also = f", {aside:,} set aside" if aside else ""
     return Finding(
         id="rows",
         value=scored,
         n=scored + aside,
-        text=f"{counted(scored, 'row')} scored, {aside:,} set aside. {reading.description}",
+        text=f"{counted(scored, 'row')} scored{also}. {reading.description}",
         details={
             "source": reading.source,
             "unit": reading.unit,

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from trueplumb.evidence.findings import Findings, gate_verdict
 from trueplumb.phrases import counted, shortened
 from trueplumb.report.markdown import escaped, fenced, markdown_of
-from trueplumb.report.sections import Code, Document, Notes, Ruling, Table, visible
+from trueplumb.report.sections import Code, Document, Notes, Table, visible
 from trueplumb.report.terminal import WIDEST, render_terminal
 
 JUNIT_MARK = '<testsuites name="trueplumb"'
@@ -68,7 +68,7 @@ def as_summary(findings: Findings, document: Document, stopped: str | None) -> s
         f"### {verdict}: {escaped(shortened(document.title, 200))}",
         markdown_of([Table(["Verdict", "Claim", "Evidence"], rows)]),
         f"And {counted(rest.total(), 'more verdict')}: {tally}." if rest else "",
-        markdown_of(_caveats(findings, document)),
+        markdown_of(_caveats(document)),
         "<details><summary>What trueplumb printed</summary>",
         fenced(printed[:_LONGEST_REPORT] + cut, "text"),
         "</details>",
@@ -94,14 +94,10 @@ def _cases(findings: Findings, stopped: str | None) -> Iterator[_Case]:
         yield _Case("run", "INCONCLUSIVE", "This run rules on nothing, which is not a pass.")
 
 
-def _caveats(findings: Findings, document: Document) -> list[Notes | Code]:
+def _caveats(document: Document) -> list[Notes | Code]:
     """Return what does not gate and yet bears on the verdict, and the first witness."""
-    notes = [f.text for f in findings.findings if f.id == "difference"]
-    for section in document.screen:
-        if isinstance(section, Ruling) and section.verdict == "UNVALIDATED":
-            notes.insert(0, section.lead)
-        elif isinstance(section, Notes):
-            notes += section.items
+    items = (item for s in document.screen if isinstance(s, Notes) for item in s.items)
+    notes = [*document.caveats, *items]
     code = [Code(s.text[:_LONGEST_CELL]) for s in document.screen if isinstance(s, Code)]
     return [*code[:1], Notes([shortened(note, _LONGEST_CELL) for note in notes[:_MOST_ROWS]])]
 

@@ -180,7 +180,8 @@ class Document:
     """A report: `screen` is the short form for a terminal, `page` the whole.
 
     A `long` one has links to its headings, and is written in LaTeX too. One with a `seal`, the
-    hashes of what it is about, is also written as a card that takes commentary.
+    hashes of what it is about, is also written as a card that takes commentary. `caveats` pass or
+    fail no gate, and yet belong in any summary of the verdicts.
     """
 
     title: str
@@ -189,3 +190,4 @@ class Document:
     page: Sequence[Section]
     long: bool = False
     seal: str | None = None
+    caveats: Sequence[str] = ()

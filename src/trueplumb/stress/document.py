@@ -92,7 +92,14 @@ def sections(findings: Sequence[Finding]) -> Document:
         page += _suite_page(summary, findings, several=several)
     page += [*_wordings(findings), *asking.page(findings), *set_aside_table(rows)]
     page += [Heading("How to read this"), Notes(_GUIDE)]
-    return Document(f"Stress of {rows.details['source']}", subtitle, screen, page, long=True)
+    return Document(
+        f"Stress of {rows.details['source']}",
+        subtitle,
+        screen,
+        page,
+        long=True,
+        caveats=differences,
+    )
 
 
 def _worst(claims: Sequence[Finding]) -> list[list[Finding]]:
