@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ MAX_TOKENS = 256
 # Not the quantised file, whose answers change with the other texts in the batch.
 _WEIGHTS = "onnx/model.onnx"
 _WIDTH = 384
-_BATCH = 16
+_BATCH_TOKENS = 192
 
 
 class Encoded(NamedTuple):
@@ -44,8 +45,8 @@ class Encoder:
         onnxruntime.disable_telemetry_events()
         weights, vocabulary = _files(say)
         options = onnxruntime.SessionOptions()
-        # Threads that spin while idle slow each other where there are few cores.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A small batch on each core is faster than all cores on one batch.
+        options.intra_op_num_threads = 1
         try:
             self._tokenize = plain_tokenizer(vocabulary)
             self._session = onnxruntime.InferenceSession(
@@ -63,11 +64,11 @@ class Encoder:
         tokens = [
             ids if len(ids) <= MAX_TOKENS else [*ids[: MAX_TOKENS - 1], ids[-1]] for ids in whole
         ]
-        order = np.argsort([len(ids) for ids in tokens], kind="stable")
-        vectors = np.empty((len(texts), _WIDTH))
-        for start in range(0, len(texts), _BATCH):
-            batch = order[start : start + _BATCH]
-            vectors[batch] = self._mean_vectors([tokens[at] for at in batch])
+        batches, vectors = list(_batches(tokens)), np.empty((len(texts), _WIDTH))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            found = pool.map(self._mean_vectors, ([tokens[at] for at in own] for own in batches))
+            for batch, means in zip(batches, found, strict=True):
+                vectors[batch] = means
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return Encoded(vectors, np.array([len(ids) > MAX_TOKENS for ids in whole], dtype=bool))
 
@@ -80,6 +81,18 @@ class Encoder:
         (states,) = self._session.run(["last_hidden_state"], feed)
         means: Floats = np.einsum("btd,bt->bd", states, mask / mask.sum(axis=1, keepdims=True))
         return means
+
+
+def _batches(tokens: Sequence[list[int]]) -> Iterator[list[int]]:
+    """Yield the texts' places, the shortest first. A long text is a batch of its own."""
+    batch: list[int] = []
+    for at in sorted(range(len(tokens)), key=lambda at: len(tokens[at])):
+        if batch and (len(batch) + 1) * len(tokens[at]) > _BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(at)
+    if batch:
+        yield batch
 
 
 def plain_tokenizer(vocabulary: str) -> Callable[[list[str]], Any]:
