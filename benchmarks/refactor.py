@@ -1,7 +1,7 @@
 """Find the drifts in pairs of programs, beside CrossHair and Hypothesis, and time a warm run.
 
-Run `python -m benchmarks.refactor`. `--peers PYTHON` names an interpreter that has crosshair-tool
-and hypothesis[ghostwriter], and `--pairs FOLDER` other pairs.
+Run `python -m benchmarks.refactor`. `--peers PYTHON` names an interpreter that has crosshair-tool,
+hypothesis[ghostwriter] and pytest, and `--pairs FOLDER` other pairs.
 """
 
 import argparse
@@ -63,7 +63,8 @@ def pairs(root: Path, seeds: int, peers: str | None) -> bool:
     sound, met = len(cases) - drifting, True
     tools = {f"trueplumb, seed {seed}": partial(ours, seed) for seed in range(seeds)}
     if peers:
-        subprocess.run([peers, "-c", "import crosshair, hypothesis.extra.ghostwriter"], check=True)
+        needed = "import crosshair, hypothesis.extra.ghostwriter, pytest"
+        subprocess.run([peers, "-c", needed], check=True)
         tools |= {"CrossHair": partial(crosshair, peers), "Hypothesis": partial(hypothesis, peers)}
     columns = [f"Found, of {drifting}", f"False alarms, of {sound}", "HOLDS, if sound"]
     header(f"{SECONDS} s a pair", [*columns, "HOLDS, if not", "Not run", "Seconds: median, most"])

@@ -34,10 +34,12 @@ settings.register_profile(
 settings.load_profile("long")
 signal.signal(signal.SIGPROF, lambda *_: end("same"))
 signal.setitimer(signal.ITIMER_PROF, float(seconds))
+# Outside the `try`, since a test that cannot be written shows no difference.
+exec(ghostwriter.equivalent(*versions, allow_same_errors=True), names := {})
+test = next(test for own, test in names.items() if own.startswith("test_"))
 try:
-    exec(ghostwriter.equivalent(*versions, allow_same_errors=True), names := {})
     with contextlib.redirect_stdout(io.StringIO()):
-        next(test for own, test in names.items() if own.startswith("test_"))()
+        test()
 except errors.HypothesisException:
     end("not run")
 except BaseException:
