@@ -111,6 +111,23 @@ def test_git_examines_a_package_under_its_own_interpreter(run):
     assert "no commit" in run("refactor", "--git=nowhere").err
 
 
+def test_a_named_function_is_followed_through_files_outside_the_paths(run):
+    files = {
+        "shop/__init__.py": "",
+        "shop/api.py": "from .bills import bill\ndef billed(n: int): return bill(n)\nV = 1\n",
+        "shop/bills.py": "from .fees import fee\ndef bill(n: int): return fee(n)\n",
+        "shop/fees.py": "def fee(n: int): return n + 1\n",
+    }
+    save(".", files)
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    save(".", {name: text.replace("1", "2") for name, text in files.items()})
+    flags = "--git=HEAD", "--function=billed", "--seconds=0.2", "--json"
+    found = by_function(run("refactor", *flags, "shop/api.py", "shop/fees.py").findings)
+    assert found["shop.api.billed"]["verdict"] == "FAILS"
+
+
 def test_calls_of_the_tests_are_pinned(refactor):
     source = (
         "import zlib\n\ndef opens(word):\n    return {} if zlib.crc32(word.encode()) == {} else 0\n"

@@ -111,7 +111,7 @@ def _plan_folders(before: Path, after: Path, job: Job) -> Plan:
 def _trees(
     then: Folder, now: Folder, changed: Sequence[str], span: str, job: Job, only: bool
 ) -> _Versions:
-    """Gather two trees. With `only`, no file is surveyed but those that are said to be changed."""
+    """Gather two trees. With `only`, no change counts but those in the files that are given."""
     files = sorted(file for file in changed if is_examined(file) and not is_loose(file))
     if not any(map(then.has, files)):
         raise InputError(
@@ -141,16 +141,19 @@ def _surveyed(
     job: Job,
     only: bool = False,
 ) -> list[str]:
-    """Return `files` and, unless `only`, the others that differ or that import what does."""
+    """Return `files` and, unless `only`, the others that differ or that import what does.
+
+    A named function may reach a change through any file, so importers count for it all the same.
+    """
     original, candidate = before[1], after[1]
     differing = [] if only else original.differing(candidate)
     files = list(dict.fromkeys([*files, *(f for f in differing if is_examined(f))]))
     for folder, program in (before, after):
         for file in files:
             program.tree(file, folder.name(file))
-    return (
-        files if only else files + importers(original, candidate, files, named=bool(job.functions))
-    )
+    if only and not job.functions:
+        return files
+    return files + importers(original, candidate, files, named=bool(job.functions))
 
 
 def _plan(subject: str, versions: _Versions, job: Job) -> Plan:
