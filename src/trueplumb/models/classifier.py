@@ -8,7 +8,8 @@ import torch
 
 from trueplumb.errors import ModelUnavailableError, UsageError
 from trueplumb.models import answers, prompts
-from trueplumb.models.next_token import by_length, context_length
+from trueplumb.models.batching import by_length
+from trueplumb.models.next_token import batch_tokens, context_length
 from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
 from trueplumb.phrases import listed
 from trueplumb.questions import Answer, Request
@@ -106,7 +107,7 @@ class _Scorer:
         lengths = [min(len(ids), self.limit or len(ids)) for ids in whole]
         logits = torch.empty(len(texts), self._network.config.num_labels, dtype=torch.float64)
         padded = self._tokenizer.pad_token is not None
-        batches = by_length(lengths, self._network.device.type)
+        batches = by_length(lengths, batch_tokens(self._network.device.type))
         for batch in batches if padded else ([at] for at in range(len(texts))):
             feed = self._tokenizer(
                 *([column[at] for at in batch] for column in columns),

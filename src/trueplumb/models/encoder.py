@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trueplumb.errors import ModelUnavailableError
+from trueplumb.models.batching import by_length
 from trueplumb.stats.arrays import Bools, Floats
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -64,7 +65,8 @@ class Encoder:
         tokens = [
             ids if len(ids) <= MAX_TOKENS else [*ids[: MAX_TOKENS - 1], ids[-1]] for ids in whole
         ]
-        batches, vectors = list(_batches(tokens)), np.empty((len(texts), _WIDTH))
+        batches = list(by_length([len(ids) for ids in tokens], _BATCH_TOKENS))
+        vectors = np.empty((len(texts), _WIDTH))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             found = pool.map(self._mean_vectors, ([tokens[at] for at in own] for own in batches))
             for batch, means in zip(batches, found, strict=True):
@@ -81,18 +83,6 @@ class Encoder:
         (states,) = self._session.run(["last_hidden_state"], feed)
         means: Floats = np.einsum("btd,bt->bd", states, mask / mask.sum(axis=1, keepdims=True))
         return means
-
-
-def _batches(tokens: Sequence[list[int]]) -> Iterator[list[int]]:
-    """Yield the texts' places, the shortest first. A long text is a batch of its own."""
-    batch: list[int] = []
-    for at in sorted(range(len(tokens)), key=lambda at: len(tokens[at])):
-        if batch and (len(batch) + 1) * len(tokens[at]) > _BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(at)
-    if batch:
-        yield batch
 
 
 def plain_tokenizer(vocabulary: str) -> Callable[[list[str]], Any]:

@@ -4,21 +4,21 @@ import copy
 import inspect
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
 import torch
 from transformers import DynamicCache
 
+from trueplumb.models.batching import by_length
+
 Tokens = list[int]
 
 # A shorter shared start costs more to copy than to read again.
 _SHORTEST_SHARED = 48
-# The tokens of one forward pass, and those whose keys and values it may hold.
 _BATCH_TOKENS = {"cpu": 1_024}
 _BATCH_TOKENS_ON_A_GPU = 8_192
-_HELD_PER_TOKEN = 16
 
 
 def context_length(config: Any, tokenizer: Any) -> int | None:
@@ -28,18 +28,9 @@ def context_length(config: Any, tokenizer: Any) -> int | None:
     return min(stated, default=None)
 
 
-def by_length(lengths: Sequence[int], device: str, shared: int = 0) -> Iterator[list[int]]:
-    """Yield the places of batches of like length, so that little is padded."""
-    most = _BATCH_TOKENS.get(device, _BATCH_TOKENS_ON_A_GPU)
-    batch: list[int] = []
-    for at in sorted(range(len(lengths)), key=lengths.__getitem__):
-        rows, width = len(batch) + 1, lengths[at]
-        if batch and (rows * width > most or rows * (width + shared) > _HELD_PER_TOKEN * most):
-            yield batch
-            batch = []
-        batch.append(at)
-    if batch:
-        yield batch
+def batch_tokens(device: str) -> int:
+    """Return the tokens of one forward pass."""
+    return _BATCH_TOKENS.get(device, _BATCH_TOKENS_ON_A_GPU)
 
 
 def _rope_switch(config: Any) -> float:
@@ -123,7 +114,8 @@ class NextToken:
     ) -> list[list[float]]:
         rests = [prompt[start:] for prompt, _ in asked]
         found: list[list[float]] = [[] for _ in asked]
-        for batch in by_length(list(map(len, rests)), self._network.device.type, start):
+        most = batch_tokens(self._network.device.type)
+        for batch in by_length(list(map(len, rests)), most, start):
             logits = self._last_logits([rests[at] for at in batch], start, cache)
             for at, row in zip(batch, logits.float().log_softmax(-1).cpu(), strict=True):
                 found[at] = row[asked[at][1]].tolist()
