@@ -76,13 +76,13 @@ class Units:
             found = self._with_used([*found, *more])
         return found
 
-    def reached_by(self, changed: set[tuple[str, str]]) -> set[tuple[str, str]]:
-        """Return some units and all that use them, each as its file and its text."""
+    def reached_by(self, changed: set[tuple[str, str]]) -> set[Unit]:
+        """Return the units with these files and texts, and all that use them."""
         reached = {unit for unit in self.every if (unit.file, unit.text) in changed}
         used = {unit: set(self._used(unit)) for unit in self.every}
         while more := {unit for unit in used.keys() - reached if used[unit] & reached}:
             reached |= more
-        return {(unit.file, unit.text) for unit in reached}
+        return reached
 
     def _with_used(self, units: Sequence[Unit]) -> list[Unit]:
         found = dict.fromkeys(units)
@@ -122,26 +122,29 @@ def importers(
     before, after = Units(original, files), Units(candidate, files)
     texts = {(unit.file, unit.text) for unit in after.every}
     changed = {(unit.file, unit.text) for unit in before.every} - texts
+    others = [f for f in original.files if is_examined(f) and f in candidate.files]
 
-    def wanted(units: Units) -> set[tuple[str, str]]:
-        reached = units.reached_by(changed) if named else changed
-        return {
-            (original.module(unit.file).rpartition(".")[2], name)
-            for unit in units.every
-            if (unit.file, unit.text) in reached
+    def home(unit: Unit) -> str:
+        return original.module(unit.file).rpartition(".")[2]
+
+    if not named:
+        wanted = {
+            (home(unit), name)
+            for unit in before.every
+            if (unit.file, unit.text) in changed
             for name in unit.binds
-            if named
-            or name[0] == "_"
+            if name[0] == "_"
             or not any(definitions(unit.node))
             or not after.binding(unit.file, name)
         }
-
-    others = [f for f in original.files if is_examined(f) and f in candidate.files]
+        return _importing(original, others, wanted, but=set(files))
     found: list[str] = []
-    while more := _importing(original, others, wanted(before), but={*files, *found}):
+    while True:
+        wanted = {(home(unit), name) for unit in before.reached_by(changed) for name in unit.binds}
+        if not (more := _importing(original, others, wanted, but={*files, *found})):
+            return found
         found += more
-        before = Units(original, [*files, *found]) if named else before
-    return found
+        before = Units(original, [*files, *found])
 
 
 def _importing(
