@@ -118,7 +118,7 @@ class Explorer:
         escalated = escalation_cost + prices.second
         cheapest = cheapest_cut(scope.confidence, prices.acted, escalated).cut
         promised = self._found[at].get("threshold")
-        if promised and (promised.verdict != "HOLDS" or promised.details["after_map"]):
+        if not promised or promised.details["after_map"]:
             promised = None
         guaranteed = promised.value if promised else None
         quantiles = ranking.whole(np.arange(1, _QUANTILES + 1) * n // _QUANTILES).tolist()

@@ -1,15 +1,15 @@
 """A finding: one figure with its reference."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from trueplumb.evidence.verdicts import Verdict, worst_of
 
 FINDINGS_FORMAT = 1
 
 _INSISTED_ON = ("refused", "abstained", "off_label", "unreadable")
-
-Verdict = Literal["HOLDS", "FAILS", "INCONCLUSIVE"]
 
 
 class Floor(BaseModel):
@@ -25,6 +25,8 @@ class Finding(BaseModel):
     """One figure or verdict. What does not apply is None, and `text` says it all in words.
 
     Each end of `interval` is a one-sided bound at `alpha`. `gates` marks what `--gate` reads.
+    `unseen` says, a sentence each, what the claim covers and the evidence does not.
+    A finding with a verdict is true only if it HOLDS, so that `assert` means what it seems to.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -42,6 +44,16 @@ class Finding(BaseModel):
     rows_needed: int | None = None
     text: str
     details: dict[str, Any] = {}
+    unseen: tuple[str, ...] = Field(default=(), exclude_if=lambda unseen: not unseen)
+
+    @model_validator(mode="after")
+    def _is_earned(self) -> Self:
+        if self.verdict == "HOLDS" and self.unseen:
+            raise ValueError("a claim cannot hold while a part of it is unseen")
+        return self
+
+    def __bool__(self) -> bool:
+        return self.verdict in (None, "HOLDS")
 
 
 class Findings(BaseModel):
@@ -58,10 +70,8 @@ class Findings(BaseModel):
 
 def gate_verdict(findings: Iterable[Finding]) -> Verdict:
     """Return the worst verdict of the findings that gate. Having none is no pass."""
-    verdicts = {finding.verdict for finding in findings if finding.gates}
-    if "FAILS" in verdicts:
-        return "FAILS"
-    return "HOLDS" if verdicts == {"HOLDS"} else "INCONCLUSIVE"
+    gating = [finding for finding in findings if finding.gates]
+    return worst_of((f.verdict for f in gating), [part for f in gating for part in f.unseen])
 
 
 def lacks_answers(findings: Findings) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from trueplumb.evidence.findings import Verdict
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.identity import signs
 from trueplumb.identity.scored import Scored
 from trueplumb.identity.settings import LEAST_ITEMS, Settings

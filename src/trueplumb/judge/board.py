@@ -89,8 +89,9 @@ def _entry(
                 "counts": f.details["counts"],
                 "range": f.details["range"],
                 "interval": f.interval,
-                "corrected": (c := corrected.get(f.scope[kind]))
-                and {"value": c.value, "interval": c.interval, "labels": c.n},
+                "corrected": None
+                if (c := corrected.get(f.scope[kind])) is None
+                else {"value": c.value, "interval": c.interval, "labels": c.n},
             }
             for f in own
             if f.id == kind

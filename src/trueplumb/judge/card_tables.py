@@ -35,7 +35,7 @@ def rates(kind: str, findings: Sequence[Finding], *, brief: bool = False) -> lis
         ruling = {}
         if kind == "check":
             ruling["Limit"] = exact_percent(finding.details["tolerance"])
-            ruling["Verdict"] = (mended or finding).verdict or ""
+            ruling["Verdict"] = (finding if mended is None else mended).verdict or ""
         first.append(row if corrected else row | ruling)
         second.append(head | _corrected(mended, interval) | ruling)
     tables = [first, second] if corrected else [first]
@@ -43,11 +43,13 @@ def rates(kind: str, findings: Sequence[Finding], *, brief: bool = False) -> lis
 
 
 def _corrected(found: Finding | None, interval: str) -> dict[str, str]:
-    alone = found and found.details.get("labels_alone")
+    if found is None:
+        return {"Labels": "0", "Corrected": "", interval: "", "By the labels alone": ""}
+    alone = found.details.get("labels_alone")
     return {
-        "Labels": f"{found.n if found else 0:,}",
-        "Corrected": percent(found.value) if found and found.value is not None else "",
-        interval: _span(found) if found else "",
+        "Labels": f"{found.n:,}",
+        "Corrected": "" if found.value is None else percent(found.value),
+        interval: _span(found),
         "By the labels alone": span(alone) if alone else "",
     }
 

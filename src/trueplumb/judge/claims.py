@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from trueplumb.evidence.findings import Verdict
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.stats.paired import Bounds, holm_level
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from trueplumb.evidence.findings import Finding, Verdict
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.judge.checks import Check
 from trueplumb.judge.claims import Claim, verdicts, worst
 from trueplumb.judge.judgments import Case

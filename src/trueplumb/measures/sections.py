@@ -96,7 +96,8 @@ def warnings(scopes: Sequence[ByName], titles: Sequence[str | None]) -> list[str
 def screen_figures(scopes: Sequence[ByName], titles: Sequence[str | None]) -> Table:
     """Return the main figures of one scope, or a line for each of several."""
     if len(scopes) == 1:
-        shown = [f for id_ in _ON_SCREEN if (f := scopes[0].get(id_)) and f.value is not None]
+        known = [scopes[0][id_] for id_ in _ON_SCREEN if id_ in scopes[0]]
+        shown = [f for f in known if f.value is not None]
         rows = [[(_FIGURES | _LEVELS)[f.id][0], _value(f), _reference(f)] for f in shown]
         return Table(["", "Here", "Reference, on the same rows"], rows, numeric={1})
     header = ["", "Rows", "Accuracy (chance)", "ECE (perfect)", "At most", "Rows needed"]

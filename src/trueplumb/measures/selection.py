@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from trueplumb.evidence.findings import Finding, Verdict
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.measures.scope import Scope
 from trueplumb.measures.verdicts import FRESH_ROWS
 from trueplumb.phrases import (

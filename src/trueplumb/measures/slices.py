@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trueplumb import phrases
-from trueplumb.evidence.findings import Finding, Verdict
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.measures.scope import Scope
 from trueplumb.measures.verdicts import FRESH_ROWS, fault_in_words, stretch_in_words
 from trueplumb.phrases import at_least, at_most, counted, figure, listed, percent, quoted

@@ -100,8 +100,8 @@ def _cut(found: Sequence[Finding], rule: Rule | None) -> tuple[float, str | None
     """Return the cut that ships or, failing that, the nearest that could, and its name."""
     threshold = next((finding for finding in found if finding.id == "threshold"), None)
     if rule and rule["threshold"] is not None:
-        return rule["threshold"], "The cut" if threshold else "The cascade's cut"
-    if threshold and "lowest_cut" in threshold.details:
+        return rule["threshold"], "The cascade's cut" if threshold is None else "The cut"
+    if threshold is not None and "lowest_cut" in threshold.details:
         return threshold.details["lowest_cut"], "The cut for the lowest error that can be promised"
     return math.inf, None
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from trueplumb import phrases
-from trueplumb.evidence.findings import Finding, Verdict
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.measures.scope import Scope
 from trueplumb.phrases import at_least, at_most, counted, figure, percent
 from trueplumb.stats.departure import departure_p_value

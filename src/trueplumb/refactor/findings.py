@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from trueplumb.evidence.findings import Finding, Verdict
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.refactor.guest.describing import FUNCTION
 from trueplumb.refactor.records import CandidateRecord, Drift, Pin, Planted, ProbeRecord, Records

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.findings import Finding, gate_verdict
 from trueplumb.report.sections import Document
 
 
 class Report:
-    """The findings of one measurement. `report["ece"]` is the first with that id."""
+    """The findings of one measurement. `report["ece"]` is the first with that id.
+
+    It is true only if `--gate` would pass it.
+    """
 
     def __init__(
         self, findings: Sequence[Finding], sections: Callable[[Sequence[Finding]], Document]
@@ -24,6 +27,9 @@ class Report:
 
     def __contains__(self, id_: object) -> bool:
         return any(finding.id == id_ for finding in self.findings)
+
+    def __bool__(self) -> bool:
+        return gate_verdict(self.findings) == "HOLDS"
 
     def __iter__(self) -> Iterator[Finding]:
         return iter(self.findings)

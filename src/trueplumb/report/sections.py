@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from trueplumb.evidence.findings import Verdict
+from trueplumb.evidence.verdicts import Verdict
 
 # A number picks the colour of one of several models.
 Tone = Literal["main", "alert", "good", "open", "soft", "plain"] | int

@@ -71,8 +71,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [min(float(raised[at]), 1.0) for at in np.argsort(order)]
 
 
-def rate_bounds(hits: int, n: int, *, alpha: float) -> tuple[float, float]:
-    """Return exact bounds on a rate, each one-sided at alpha (Clopper and Pearson, 1934)."""
+def rate_bounds(hits: int, n: int, *, alpha: float, unknown: int = 0) -> tuple[float, float]:
+    """Return exact bounds on a rate, each one-sided at alpha (Clopper and Pearson, 1934).
+
+    `unknown` of the `n` trials have no outcome: they are misses below, and hits above.
+    """
+    most = hits + unknown
     low = 0.0 if hits == 0 else float(special.betaincinv(hits, n - hits + 1, alpha))
-    high = 1.0 if hits == n else float(special.betaincinv(hits + 1, n - hits, 1 - alpha))
+    high = 1.0 if most == n else float(special.betaincinv(most + 1, n - most, 1 - alpha))
     return low, high

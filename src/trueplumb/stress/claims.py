@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from scipy import special
 
-from trueplumb.evidence.findings import Finding, Floor, Verdict
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.phrases import listed
 from trueplumb.stats.paired import Bounds, holm_level
 from trueplumb.stats.planning import POWER, round_up

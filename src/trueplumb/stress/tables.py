@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trueplumb.evidence.findings import Finding, Verdict, gate_verdict
+from trueplumb.evidence.findings import Finding, gate_verdict
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.phrases import amount, dollars, duration, figure, percent, short_name, shortened
 from trueplumb.report.sections import Heading, Paragraph, Section, Table
 from trueplumb.stress.claims import span_in_points

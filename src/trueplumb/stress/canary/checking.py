@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from trueplumb import phrases
-from trueplumb.evidence.findings import Finding, Floor, Verdict
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.evidence.verdicts import Verdict
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, percent, shortened
