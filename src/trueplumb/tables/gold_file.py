@@ -20,7 +20,7 @@ def with_true_labels(table: Table, hints: Hints) -> tuple[Table, Hints]:
     if hints.gold is None or table.find(hints.gold) is not None:
         return table, hints
     require_file(table, "--gold", hints.gold)
-    table, name = with_gold_file(table, read_table(hints.gold))
+    table, name = with_gold_file(table, read_table(hints.gold), hints.gold_column)
     return table, replace(hints, gold=name)
 
 
@@ -32,10 +32,11 @@ def require_file(table: Table, flag: str, name: str) -> None:
         )
 
 
-def with_gold_file(table: Table, labels: Table) -> tuple[Table, str]:
+def with_gold_file(table: Table, labels: Table, column: str | None = None) -> tuple[Table, str]:
     """Add the labels as a column, matched by id or else by position, and return its name."""
     name = labels.name if table.find(labels.name) is None else f"labels of {labels.name}"
-    return _joined(table, labels, _label_column(labels), name), name
+    chosen = labels.column(column) if column else _label_column(labels)
+    return _joined(table, labels, chosen, name), name
 
 
 def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table, str]:

@@ -14,6 +14,7 @@ class Hints:
 
     `of_answer` says that a lone probability is that of the answer given. `keywords` words advice
     for the library's callers. `unlabelled` says that the true labels are stand-ins.
+    Where `gold` names a file, `gold_column` may name the column of it that holds the labels.
     """
 
     gold: str | None = None
@@ -29,6 +30,7 @@ class Hints:
     ordered: bool = False
     grouped: bool = False
     unlabelled: bool = False
+    gold_column: str | None = None
 
     def flag(self, option: str, value: str = "") -> str:
         """Write the flag, or the library's keyword, that sets an option. Capitals stand in."""
