@@ -39,9 +39,28 @@ def until(condition, seconds=90):
     return found
 
 
+def file_of(name, content):
+    return {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
+
+
 def drop(page, name, content):
-    file = {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
-    page.locator(".drop input").set_input_files(file)
+    page.locator(".drop input").set_input_files(file_of(name, content))
+
+
+def drag(target, files):
+    """Drop files on an element. Each is newer than those after it."""
+    target.evaluate(
+        """(target, files) => {
+            const dataTransfer = new DataTransfer();
+            files.forEach(([name, text], at) => dataTransfer.items.add(new File([text], name, {lastModified: 1e12 - 1e6 * at})));
+            target.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+        }""",
+        [list(file) for file in files.items()],
+    )
+
+
+def run_button(page):
+    return page.get_by_role("button", name="Run", exact=True)
 
 
 def stat(page, name):

@@ -195,3 +195,24 @@ def test_a_run_of_100000_rows_puts_a_bounded_number_of_elements_on_the_page(site
     expect(page.locator(".bin tbody tr")).to_have_count(50)
     expect(page.locator(".promise")).to_be_visible()
     assert page.locator("*").count() < 2000
+
+
+def test_a_cable_swings_on_broken_pins_when_its_run_stopped_before_the_probes(recorded, tab):
+    folder = recorded.results / recorded.recorded["refactor"]
+    entries = list(map(json.loads, (folder / "answers.jsonl").read_text().splitlines()))
+    # What a cancel leaves, once the sound function has been probed and the others have not.
+    tried = next(entry for entry in entries if entry.get("stage") == "candidate")
+    sound = next(e for e in entries if e.get("stage") == "probe" and not e["drifts"])
+    kept = [*entries[: tried["seq"] + 1], sound | {"seq": tried["seq"] + 1}]
+    (folder / "answers.jsonl").write_text("".join(json.dumps(entry) + "\n" for entry in kept))
+    for name in ("findings.json", "SHA256SUMS"):
+        (folder / name).unlink()
+    page = tab(f"{recorded.url}/#/runs/{folder.name}")
+    broken = sum(map(len, tried["broken"].values()))
+    expect(page.locator(".plumb .whole")).to_contain_text(
+        re.compile(rf"{broken} of \d+ pins broken")
+    )
+    expect(page.locator(".plumb .whole .swing")).to_have_attribute(
+        "style", re.compile(r"rotate\(-")
+    )
+    expect(page.locator(".plumb")).not_to_contain_text("no drift")

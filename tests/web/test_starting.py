@@ -5,25 +5,14 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.scripted import Reply, tickets
-from tests.web.parts import HALF, HOSTILE, TRUNCATED, alert, drop, stat
+from tests.web.parts import HALF, HOSTILE, TRUNCATED, alert, drag, drop, run_button, stat
 from trueplumb.web import guard, jobs
-
-
-def run_button(page):
-    return page.get_by_role("button", name="Run", exact=True)
 
 
 def test_a_dropped_file_reaches_a_verdict_and_three_clicks_start_one_run(site, tab, data):
     page = tab(site.url)
     expect(page.locator("#badge summary")).to_contain_text("sandbox on")
-    page.evaluate(
-        """text => {
-            const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([text], "snacks.csv"));
-            document.querySelector("h1").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-        }""",
-        (data / "predictions" / "snacks.csv").read_text(),
-    )
+    drag(page.locator("h1"), {"snacks.csv": (data / "predictions" / "snacks.csv").read_text()})
     expect(page.locator(".sample th small")).to_have_text(
         ["true label", "predicted label", "probability"]
     )

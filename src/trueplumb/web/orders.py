@@ -35,12 +35,12 @@ class Decisions(_Body):
 class _Asked(Consent):
     model: str | None = None
     limit: Annotated[int, Field(ge=1, le=_MOST_ITEMS)] | None = None
-    tolerance: float = 0.05
+    tolerance: float | None = None
     sheet: str | None = None
 
 
 class _Labelled(_Asked):
-    """`labels` is a file of the true labels, where `file` has no column of them."""
+    """`labels` is a file of the true labels. With it, `gold` names one of that file's columns."""
 
     labels: FileId | None = None
     question: FileId | None = None
@@ -90,13 +90,13 @@ class Identity(_Body):
 
 
 class Judge(_Asked):
-    """The checks are a shipped `pack`, or a file of `checks`."""
+    """The checks are a shipped `pack`, a file of `checks`, or both. Files of `labels` add up."""
 
     instrument: Literal["judge"]
     file: FileId
     pack: str | None = None
     checks: FileId | None = None
-    labels: FileId | None = None
+    labels: FileId | list[FileId] | None = None
     gold: str | None = None
     failed: str | None = None
     assistant: str | None = None
@@ -118,9 +118,10 @@ class Demo(_Body):
 
 
 class Pair(_Body):
-    """Two runs to compare on the rows that they share."""
+    """Two runs to compare on the rows that they share. With no `tolerance`, their own is used."""
 
     compare: tuple[str, str]
+    tolerance: float | None = None
 
 
 class Resume(_Body):

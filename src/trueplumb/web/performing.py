@@ -15,8 +15,6 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.identity.archives import open_archive
 from trueplumb.identity.fitting import fit_model
 from trueplumb.identity.settings import Settings
-from trueplumb.judge.labels import Hints
-from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import listed
 from trueplumb.refactor.planning import Job, plan_files
 from trueplumb.refactor.program import parsed
@@ -31,7 +29,7 @@ from trueplumb.runs.revising import with_settings
 from trueplumb.runs.rulings import store_to_write
 from trueplumb.runs.running import Outcome, derive_again
 from trueplumb.runs.stressing import start_stress
-from trueplumb.runs.validating import Marking, start_validation
+from trueplumb.runs.validating import start_validation
 from trueplumb.web import orders, placing
 from trueplumb.web.shelf import open_run
 from trueplumb.web.site import Site
@@ -54,12 +52,8 @@ def perform(work: orders.Work, site: Site, watcher: Watcher, how: Asking) -> Out
             return _identity(work, site, watcher)
         case orders.Judge():
             order = placing.judge_order(site, work)
-            if work.labels is work.gold is None:
+            if (marking := placing.judge_marking(site, work)) is None:
                 return judging.start(judging.plan_judging(order), results, watcher, how)
-            marking = Marking(
-                [placing.placed(site, work.labels)] if work.labels else (),
-                Hints([work.gold] if work.gold else (), work.failed),
-            )
             return start_validation(order, marking, watcher, how, anew=True, save=True)
         case orders.Refactor():
             return start(_pasted(work, site), results, watcher, how)
@@ -71,10 +65,10 @@ def perform(work: orders.Work, site: Site, watcher: Watcher, how: Asking) -> Out
             plan = with_settings(bundle.plan(), {}, placing.wishes_of(work.decisions))
             return derive_again(plan, bundle.ledger(), results)
         case orders.Pair():
-            sides = [str(open_run(results, name).path) for name in work.compare]
-            return derive_again(
-                plan_comparison(sides, results, MeasureSettings()), Ledger(), results
-            )
+            runs = [open_run(results, name) for name in work.compare]
+            settings = placing.comparison_settings(runs, work.tolerance)
+            plan = plan_comparison([str(run.path) for run in runs], results, settings)
+            return derive_again(plan, Ledger(), results)
 
 
 def _identity(order: orders.Identity, site: Site, watcher: Watcher) -> Outcome:

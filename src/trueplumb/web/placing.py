@@ -1,17 +1,23 @@
 """From an order to the job of its instrument, with each upload in its place."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from trueplumb.calibration.job import Job as CalibrationJob
 from trueplumb.calibration.stored import Wishes
 from trueplumb.engine.terms import Changes
 from trueplumb.errors import UsageError
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.identity.archives import Reading as ArchiveReading
 from trueplumb.identity.columns import Named
 from trueplumb.judge.files import packs
+from trueplumb.judge.labels import Hints as LabelHints
 from trueplumb.judge.planning import Job as JudgeJob
 from trueplumb.judge.transcripts import Reading as TranscriptReading
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import listed
 from trueplumb.runs import judging
+from trueplumb.runs.validating import Marking
 from trueplumb.stress.generators import TASKS
 from trueplumb.stress.job import Job as StressJob
 from trueplumb.tables.context import Context
@@ -40,13 +46,18 @@ def wishes_of(decisions: orders.Decisions) -> Wishes:
 
 def calibration_job(site: Site, order: orders.Calibration) -> CalibrationJob:
     """Return the job of a calibration run."""
-    columns = (tuple(order.probability), order.predicted, order.correct, order.text, order.positive)
+    hints = replace(
+        _hints(site, order),
+        probability=tuple(order.probability),
+        predicted=order.predicted,
+        correct=order.correct,
+        positive=order.positive,
+        scale=order.scale,
+    )
     return CalibrationJob(
         placed(site, order.file),
-        Hints(
-            _gold(site, order), *columns, tuple(order.classes), order.scale, ordered=order.ordered
-        ),
-        MeasureSettings(order.tolerance),
+        hints,
+        _settings(order.tolerance),
         wishes_of(order),
         Context(tuple(order.by), order.group),
         sheet=order.sheet,
@@ -61,15 +72,14 @@ def stress_job(site: Site, order: orders.Stress) -> tuple[str, StressJob]:
     """Return the file or the task of a stress run, and its job."""
     if order.file is None and order.task not in TASKS:
         raise UsageError(f"Drop a file, or choose a task: {listed(TASKS, most=10)}.")
-    hints = Hints(
-        _gold(site, order), text=order.text, classes=tuple(order.classes), ordered=order.ordered
-    )
+    if order.file is not None and order.task is not None:
+        raise UsageError("Give a file or a task, and not both.")
     return placed(site, order.file) if order.file else str(order.task), StressJob(
-        MeasureSettings(order.tolerance),
+        _settings(order.tolerance),
         order.suite,
         _models(site, order.model),
         limit=order.limit,
-        hints=hints,
+        hints=_hints(site, order),
         question=order.question and placed(site, order.question),
         examples=order.examples and placed(site, order.examples),
         group=order.group,
@@ -85,26 +95,59 @@ def archive_reading(order: orders.Identity) -> ArchiveReading:
 
 def judge_order(site: Site, order: orders.Judge) -> judging.Order:
     """Return what is to be judged, by which checks and by whom."""
-    if order.checks is None and order.pack not in packs():
+    if order.pack not in packs() and (order.pack or order.checks is None):
         raise UsageError(f"Choose the checks: a file of your own, or {listed(packs())}.")
+    checks = [str(packs()[order.pack])] if order.pack else []
+    if order.checks:
+        checks.append(placed(site, order.checks))
     return judging.Order(
         [placed(site, order.file)],
         site.results,
-        [placed(site, order.checks) if order.checks else str(packs()[str(order.pack)])],
+        checks,
         order.model and allowed_model(site, order.model),
         reading=TranscriptReading(assistant=order.assistant, sheet=order.sheet),
-        job=JudgeJob(MeasureSettings(order.tolerance), limit=order.limit),
+        job=JudgeJob(_settings(order.tolerance), limit=order.limit),
     )
+
+
+def label_files(site: Site, order: orders.Calibration | orders.Stress | orders.Judge) -> list[str]:
+    """Return the paths of the files of labels, in the order that they were given."""
+    ids = [order.labels] if isinstance(order.labels, str) else order.labels or []
+    return [placed(site, id_) for id_ in ids]
+
+
+def judge_marking(site: Site, order: orders.Judge) -> Marking | None:
+    """Return the labels to test the judge on, if the order says anything about labels."""
+    files = label_files(site, order)
+    if not (files or order.gold or order.failed):
+        return None
+    return Marking(files, LabelHints([order.gold] if order.gold else (), order.failed))
+
+
+def comparison_settings(runs: Sequence[Bundle], tolerance: float | None) -> MeasureSettings:
+    """Return the settings that two runs share, at the lower of their error rates."""
+    first, second = (MeasureSettings(**run.record().settings.get("measure", {})) for run in runs)
+    shared = {name: own for name, own in vars(first).items() if own == vars(second)[name]}
+    if tolerance is not None:
+        shared["tolerance"] = tolerance
+    if "tolerance" not in shared:
+        raise UsageError("These runs have different tolerances. Give the one to compare them at.")
+    return replace(MeasureSettings(**shared), alpha=min(first.alpha, second.alpha))
+
+
+def _settings(tolerance: float | None) -> MeasureSettings:
+    return MeasureSettings() if tolerance is None else MeasureSettings(tolerance)
 
 
 def _models(site: Site, name: str | None) -> tuple[str, ...]:
     return (allowed_model(site, name),) if name else ()
 
 
-def _gold(site: Site, order: orders.Calibration | orders.Stress) -> str | None:
-    """A name that is no column would be opened as a file, so it is refused here."""
+def _hints(site: Site, order: orders.Calibration | orders.Stress) -> Hints:
+    hints = Hints(order.gold, text=order.text, classes=tuple(order.classes), ordered=order.ordered)
     if order.labels is not None:
-        return placed(site, order.labels)
+        return replace(hints, gold=placed(site, order.labels), gold_column=order.gold)
     if order.gold is not None and order.file is not None:
+        # A name that is no column would be opened as a file, so it is refused here.
         read_table(placed(site, order.file), sheet=order.sheet).column(order.gold)
-    return order.gold
+    return hints

@@ -17,6 +17,7 @@ from trueplumb.runs import judging
 from trueplumb.runs.asking import Asking, resume, start
 from trueplumb.runs.running import Outcome
 from trueplumb.runs.stressing import start_stress
+from trueplumb.runs.validating import start_validation
 from trueplumb.stress.records import kind_of
 from trueplumb.stress.sources import file_source
 from trueplumb.tables.files import read_bytes, read_table
@@ -31,11 +32,13 @@ _ROWS_SHOWN, _COLUMNS_SHOWN, _WIDEST_CELL, _SET_ASIDE_SHOWN = 4, 30, 70, 3
 class Preview:
     """`cells` are the first rows of the first columns. With a `problem`, the run cannot start.
 
-    It `asks` a model unless the file holds the answers.
+    It `asks` a model unless the file holds the answers. `label_columns` are those of the last file
+    of labels, if there is one.
     """
 
     columns: list[str] = field(default_factory=list)
     cells: list[list[str]] = field(default_factory=list)
+    label_columns: list[str] | None = None
     rows: int | None = None
     read_as: str | None = None
     roles: dict[str, str] = field(default_factory=dict)
@@ -77,6 +80,10 @@ def preview(order: orders.FileOrder, site: Site) -> Preview:
                 for row in range(min(len(table), _ROWS_SHOWN))
             ]
     try:
+        if not isinstance(order, orders.Identity) and (files := placing.label_files(site, order)):
+            found.label_columns = []
+            with suppress(InputError):
+                found.label_columns = [column.name for column in read_table(files[-1]).columns]
         _plan(order, site, found)
     except TrueplumbError as error:
         found.problem = site.without_uploads(str(error))
@@ -112,7 +119,7 @@ def _plan(order: orders.FileOrder, site: Site, found: Preview) -> None:
             found.read_as = f"Read as {origin.reading}."
         case orders.Judge():
             found.asks = True
-            plan = judging.plan_judging(placing.judge_order(site, order))
+            plan = judging.plan_judging(judged := placing.judge_order(site, order))
             study = Study(plan)
             found.read_as = (
                 f"Read as {counted(len(study.conversations), 'conversation')}, for "
@@ -120,4 +127,7 @@ def _plan(order: orders.FileOrder, site: Site, found: Preview) -> None:
             )
             left_out = study.settings.left_out[:_SET_ASIDE_SHOWN]
             found.notes = [*study.settings.notes, *(f"Left out: {out.why}" for out in left_out)]
+            if marking := placing.judge_marking(site, order):
+                # Labels that cannot be read stop the run, so the preview must stop at them too.
+                start_validation(judged, marking, Quiet(), dry, anew=True, save=False)
             found.take_estimates(start(plan, results, Quiet(), dry))

@@ -1,9 +1,9 @@
 // Two runs side by side, each figure as its own bundle has it.
 
-import { findingsOf, get, runLink, runPath, view } from "./api.js";
-import { h, inPages, prose, section, verdict } from "./dom.js";
+import { filePath, findingsOf, get, runLink, runPath, view } from "./api.js";
+import { h, inPages, labelled, prose, section, verdict } from "./dom.js";
 import { ofKinds, sections } from "./sections.js";
-import { startingForm } from "./starter.js";
+import { numberIn, startingForm } from "./starter.js";
 import { capital, when } from "./words.js";
 
 const NAMES = { ece: "ECE", mce: "MCE", nll: "NLL", auroc: "AUROC", aurc: "AURC", smooth_ece: "Smooth ECE",
@@ -11,27 +11,39 @@ const NAMES = { ece: "ECE", mce: "MCE", nll: "NLL", auroc: "AUROC", aurc: "AURC"
 // These say whose a finding is, and two runs may differ in them.
 const OWN = ["model", "window", "archive"];
 const PAIRED = ["calibration", "judge"];
+const SIDES = ["Old", "New"];
 
 export async function compareView(runs, health) {
   if (runs.length !== 2) throw new Error("Tick two runs to compare.");
   const sides = await Promise.all(runs.map(async (run) => {
-    const [summary, report] = await Promise.all([get(runPath(run)), view(run, "report")]);
-    return { ...summary, report, findings: keyed(await findingsOf(run)) };
+    const [summary, report, plan] = await Promise.all([get(runPath(run)), view(run, "report"), get(filePath(run, "plan.json"))]);
+    return { ...summary, report, tolerance: plan.settings.measure?.tolerance, findings: keyed(await findingsOf(run)) };
   }));
   const [a, b] = sides;
   const shared = a.instrument === b.instrument ? [...a.findings.keys()].filter((key) => b.findings.has(key)) : [];
-  const [button, rows] = [h("button.primary", "Test the differences"), h("div.apart")];
+  const rows = h("div.apart");
+  const swap = h("a.button", { href: `#/compare/${runs.toReversed().map(encodeURIComponent).join("/")}` }, "Swap old and new");
   return [
-    h("header.title", h("h1", "Two runs, side by side")),
+    h("header.title", h("h1", "Two runs, side by side"), h("div.actions", swap)),
     h("div.halves", sides.map((side, at) => h("div",
-      h("h2", `${"AB"[at]}. `, h("a", { href: runLink(side.run) }, side.report.title)),
+      h("h2", `${SIDES[at]}: `, h("a", { href: runLink(side.run) }, side.report.title)),
       h("p.quiet", [when(side.run), side.model].filter(Boolean).join(" · ")), sections(ofKinds(side.report.screen, "Ruling").slice(0, 1))))),
     section("Their figures",
-      h("p.quiet", shared.length ? "Each stands beside its own reference. A gap between A and B may be chance: this table tests nothing." : "These runs measure different things, so they share no figure."),
-      a.instrument === b.instrument && PAIRED.includes(a.instrument) && !health.replay_only && startingForm(button, () => ["api/comparisons", { compare: runs }],
-        h("div.row", button, h("span.quiet", "If both hold the same rows, this pairs them and rules on each difference."))),
+      h("p.quiet", shared.length ? "Each stands beside its own reference. A gap between old and new may be chance: this table tests nothing." : "These runs measure different things, so they share no figure."),
+      a.instrument === b.instrument && PAIRED.includes(a.instrument) && !health.replay_only && pairing(a, b),
       rows, inPages(rows, shared, (key) => row(key, sides.map((side) => side.findings.get(key))))),
   ];
+}
+
+/** The test is at the runs' own tolerance. If they have two, the user must give one. */
+function pairing(old, fresh) {
+  const differ = old.tolerance !== fresh.tolerance;
+  const own = ({ tolerance }) => tolerance ?? "the default";
+  const placeholder = differ ? `${own(old)} or ${own(fresh)}?` : old.tolerance == null ? "The default" : `${old.tolerance}, as in both`;
+  const tolerance = h("input", { type: "number", min: 0, max: 0.999, step: "any", required: differ, placeholder });
+  const button = h("button.primary", "Test the differences");
+  return startingForm(button, () => ["api/comparisons", { compare: [old.run, fresh.run], tolerance: numberIn(tolerance) }],
+    h("div.row", labelled("Tolerance", tolerance), button, h("span.quiet", "If both hold the same rows, this pairs them and rules on each difference.")));
 }
 
 /** Return the findings that have a verdict or a reference, by a name that two runs can share. */
@@ -51,5 +63,5 @@ function keyed(findings) {
 
 function row(key, findings) {
   return h("div.shared", h("strong", key), findings.map(({ verdict: word, text, details }, at) =>
-    h("p", h("b", "AB"[at]), word && verdict(word), prose(word ? details.lead ?? text : text))));
+    h("p", h("b", SIDES[at]), word && verdict(word), prose(word ? details.lead ?? text : text))));
 }

@@ -4,8 +4,6 @@ import { upload } from "./api.js";
 import { errorBox, fill, h, labelled, newId, option, showError } from "./dom.js";
 import { numberIn } from "./starter.js";
 
-const changed = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
-
 /** `flag` is the command line's name for the field, which the messages use. */
 function field(name, label, control, value, more = {}) {
   const flag = more.flag ?? `--${name.replaceAll("_", "-")}`;
@@ -35,15 +33,19 @@ function choice(name, label, options, more) {
 }
 
 /** A column by its name. `role` is what the server calls it when it picks one itself. */
-function column(name, label, role) {
+function column(name, label, role, columnsOf = ({ columns }) => columns) {
   const select = h("select");
-  const update = ({ columns, roles }) => {
-    const [kept, found] = [select.value, Object.keys(roles).find((own) => roles[own] === role)];
-    fill(select, option("", found && !kept ? `Found: ${found}` : role ? "Automatic" : "None"), columns.map((own) => option(own)));
+  const update = (preview) => {
+    const [columns, kept] = [columnsOf(preview), select.value];
+    const found = columns.find((own) => preview.roles[own] === role);
+    fill(select, option("", role && found && !kept ? `Found: ${found}` : role ? "Automatic" : "None"), columns.map((own) => option(own)));
     select.value = columns.includes(kept) ? kept : "";
   };
-  return field(name, label, select, () => select.value || null, { update, reset: () => (select.value = "") });
+  return field(name, label, select, () => select.value || null, { update });
 }
+
+/** With a file of labels, the column is one of that file's. */
+const gold = (label, role) => column("gold", label, role, ({ label_columns, columns }) => label_columns ?? columns);
 
 function several(name, label, summarise) {
   const [summary, list] = [h("summary"), h("div.choices")];
@@ -56,7 +58,7 @@ function several(name, label, summarise) {
     }
     fill(summary, value().join(", ") || summarise(preview));
   }
-  const own = field(name, label, control, value, { offer, reset: () => (offered = fill(list)) });
+  const own = field(name, label, control, value, { offer });
   const title = h("span.label", { id: newId() }, label);
   own.element.firstChild.replaceWith(title);
   summary.id = newId();
@@ -74,7 +76,7 @@ function columns(name, label, role) {
 
 function suites(health) {
   const own = several("suite", "Suites", () => "All");
-  return { ...own, reset: null, update: (preview) => own.offer(Object.keys(health.suites), preview) };
+  return { ...own, update: (preview) => own.offer(Object.keys(health.suites), preview) };
 }
 
 function check(name, label) {
@@ -84,19 +86,40 @@ function check(name, label) {
   return own;
 }
 
-function file(health, name, label, { multiple = false, ...more } = {}) {
-  let kept = [];
-  const [box, names] = [errorBox(), h("small")];
+/** With `multiple`, files add up. The fields that it `governs` are cleared once none of its earlier files is left. */
+function file(health, name, label, { multiple = false, governs = [], ...more } = {}) {
+  let kept = [], arriving = Promise.resolve();
+  const [box, list] = [errorBox(), h("ul.kept")];
   const input = h("input", { type: "file", multiple, oninput: (event) => (event.stopPropagation(), take([...input.files])) });
-  const remove = h("button.link", { type: "button", onclick: () => ((input.value = ""), take([]), input.focus()) }, "Remove");
-  async function take(files) {
-    showError(box, null);
-    kept = await Promise.all(files.map((own) => upload(own, health.most_bytes))).catch((error) => (showError(box, error), []));
-    fill(names, kept.length > 0 && [kept.map((own) => own.name).join(", "), " ", remove]);
-    changed(names);
+  const item = (own) => h("li", own.name, " ",
+    h("button.link", { type: "button", "aria-label": `Remove ${own.name}`, onclick: () => (change(kept.filter((other) => other !== own)), input.focus()) }, "Remove"));
+  const hold = (files) => fill(list, (kept = files).map(item));
+
+  function change(files) {
+    const outdates = kept.some(({ id }) => files.some((own) => own.id === id)) ? [] : governs;
+    hold(files);
+    list.dispatchEvent(new CustomEvent("input", { bubbles: true, detail: { outdates } }));
   }
-  const own = field(name, label, input, () => (multiple ? kept.map(({ id }) => id) : kept[0]?.id), { take, ...more });
-  own.element.append(names, box);
+
+  async function add(files) {
+    if (files.length > 1 && !multiple) throw new Error("Give one file here.");
+    const added = await Promise.all(files.map((own) => upload(own, health.most_bytes)));
+    change([...kept.filter(({ id }) => multiple && !added.some((own) => own.id === id)), ...added]);
+  }
+
+  function take(files) {
+    input.value = "";
+    if (!files.length) return;
+    showError(box, null);
+    const adding = (arriving = arriving.catch(() => {}).then(() => add(files)));
+    adding.catch((error) => {
+      showError(box, error);
+      if (arriving === adding) arriving = Promise.resolve();
+    });
+  }
+  // A run waits until the field is `ready`, or it would start without a file that is on its way.
+  const own = field(name, label, input, () => (multiple ? kept.map(({ id }) => id) : kept[0]?.id), { take, hold, ready: () => arriving, ...more });
+  own.element.append(list, box);
   return own;
 }
 
@@ -127,7 +150,7 @@ const EMBEDDED = "embedded — a small sentence encoder";
 const limit = (label, value) => number("limit", label, { min: 1, step: 1, value, placeholder: "All" });
 const tolerance = () => number("tolerance", "Tolerance", { max: 0.999, placeholder: "0.05" });
 const sheet = () => text("sheet", "Sheet of a workbook", "The only one");
-const labels = (health) => file(health, "labels", "File of true labels", { flag: "--gold FILE" });
+const labels = (health) => file(health, "labels", "File of true labels", { flag: "--gold FILE", governs: ["gold"] });
 const aboutTexts = (health) => [
   file(health, "question", "The question (YAML)"),
   file(health, "examples", "Examples to learn from"),
@@ -138,9 +161,9 @@ const aboutTexts = (health) => [
 export const FORMS = {
   calibration: (health) => ({
     drop: ["Drop a file of predictions", "Each row needs a true label, and a probability or a text for a model to answer. CSV, JSON, Parquet, xlsx, npz and more."],
-    second: "labels",
+    takesLabels: true,
     reading: [
-      column("gold", "True label", "true label"), column("predicted", "Model's answer", "predicted label"),
+      gold("True label", "true label"), column("predicted", "Model's answer", "predicted label"),
       columns("probability", "Probability", "probability"), column("text", "Text", "text"),
     ],
     running: [
@@ -155,9 +178,9 @@ export const FORMS = {
   }),
   stress: (health) => ({
     drop: ["Drop a file of texts and labels", "Each text is asked again, with one thing changed at a time."],
-    second: "labels",
+    takesLabels: true,
     instead: choice("task", "Or generate the items", { "": "Choose a task…", ...named(health.tasks) }, { flag: "" }),
-    reading: [column("gold", "True label", "true label"), column("text", "Text", "text")],
+    reading: [gold("True label", "true label"), column("text", "Text", "text")],
     running: [model(health, "Model", EMBEDDED), number("limit", "Items to sample", { min: 1, step: 1, value: 200, placeholder: "500" }), suites(health)],
     more: [labels(health), tolerance(), ...aboutTexts(health)],
   }),
@@ -166,7 +189,7 @@ export const FORMS = {
     lacks: ({ against }) => !against.length && "Next, add the reference.",
     reading: [column("response", "Responses", "response"), column("item", "Item", "item")],
     running: [
-      file(health, "against", "The reference", { multiple: true, hint: "An earlier archive, one archive for each candidate, or a fitted model." }),
+      file(health, "against", "The reference", { multiple: true, hint: "An earlier archive, one archive for each candidate, or a fitted model. Files add up." }),
       text("route", "Credited to", "As the file says"), text("window", "Collected in", "2026-06-01/2026-06-30"),
     ],
     more: [column("group", "Rows that go together"), text("task", "The reference's task", "Automatic"), sheet()],
@@ -180,8 +203,9 @@ export const FORMS = {
       model(health, "Judge", "entailment — a small model that runs here"), limit("Sample size"),
     ],
     more: [
-      file(health, "checks", "Own checks (YAML)"), file(health, "labels", "Labels to test the judge"),
-      column("gold", "Or a column of labels"), text("failed", "The label of a failure", "Such as true"),
+      file(health, "checks", "Own checks (YAML)", { hint: "They are added to those of any pack." }),
+      file(health, "labels", "Labels to test the judge", { multiple: true, governs: ["gold", "failed"], hint: "Sheets add up, and a later label corrects an earlier one." }),
+      gold("Column of labels"), text("failed", "The label of a failure", "Such as true"),
       text("assistant", "The speaker to judge", "Automatic"), tolerance(), sheet(),
     ],
   }),

@@ -3,74 +3,114 @@
 import { post, upload } from "./api.js";
 import { errorBox, fill, h, labelled, prose, showError } from "./dom.js";
 import { FORMS } from "./fields.js";
+import { labelsLast } from "./pairs.js";
 import { numberIn, startingForm } from "./starter.js";
 import { count, counted } from "./words.js";
 
 const PAUSE_MS = 250;
 
 export function fileForm(instrument, health) {
-  const { drop, second, instead, lacks, reading, running, more } = FORMS[instrument](health);
-  const fields = [instead, ...reading, ...running, ...more].filter(Boolean);
-  let file, timer, turn, looking;
-
-  const picker = h("input.unseen", { type: "file", multiple: !!second, oninput: (event) => (event.stopPropagation(), take([...picker.files])) });
-  const zoneText = h("span", h("strong", drop[0]), " or ", h("u", "choose one"), h("small", drop[1]));
+  const { drop, takesLabels, instead } = FORMS[instrument](health);
+  const picker = h("input.unseen", { type: "file", multiple: !!takesLabels, oninput: () => take([...picker.files]) });
+  const invitation = () => [h("strong", drop[0]), " or ", h("u", "choose one"), h("small", drop[1])];
+  const zoneText = h("span", invitation());
   const hovering = (on) => () => zone.classList.toggle("over", on);
   const zone = h("label.drop", { ondragover: hovering(true), ondragleave: hovering(false), ondrop: hovering(false) }, picker, zoneText);
-  const [dropBox, problem] = [errorBox(), errorBox()];
-  const [seen, estimate] = [h("div.seen"), h("div.estimate", { role: "status" })];
+  const [dropBox, said, place] = [errorBox(), h("p.quiet.note", { role: "status" }), h("div")];
+  let choices, turn;
+
+  /** Each file or task gets fields of its own, so that nothing chosen for one can reach the next. */
+  function clear() {
+    fill(said, choices?.touched() && "The earlier choices were cleared.");
+    choices = null;
+    fill(place);
+    fill(zoneText, invitation());
+    zone.classList.remove("filled");
+    zone.ariaBusy = "false";
+    showError(dropBox, null);
+    return (turn = Symbol());
+  }
+
+  function open(source, labels) {
+    choices = choicesFor({ instrument, ...source }, labels, FORMS[instrument](health));
+    fill(place, choices.element);
+  }
+
+  function openFiles([file, labels]) {
+    fill(zoneText, h("strong", file.name), " ", h("u", "Choose another"));
+    zone.classList.add("filled");
+    const swap = h("button.link", { type: "button", onclick: () => (clear(), openFiles([labels, file]), said.lastChild.focus()) }, "Swap the two");
+    if (labels) fill(said, said.textContent, ` The true labels are taken from ${labels.name}. `, swap);
+    open({ file: file.id }, labels);
+  }
+
+  /** Of two files, the labels are the one that makes sense as labels. If both do, the names decide. */
+  async function sensible(pair) {
+    const doubt = async ([file, labels]) => {
+      const { problem, asks } = await post("api/page/preview", { instrument, file: file.id, labels: labels.id });
+      return problem ? 2 : +(asks && instrument === "calibration");
+    };
+    const first = await doubt(pair);
+    return first && (await doubt(pair.toReversed())) < first ? pair.toReversed() : pair;
+  }
+
+  async function take(files, target) {
+    picker.value = "";
+    if (!files.length || choices?.takeAt(target, files)) return;
+    if (files.length > (takesLabels ? 2 : 1)) return showError(dropBox, `Drop one file here${takesLabels ? ", or one and its labels" : ""}.`);
+    const mine = clear();
+    if (instead) instead.control.value = "";
+    zone.ariaBusy = "true";
+    try {
+      let kept = await Promise.all(labelsLast(files).map((own) => upload(own, health.most_bytes)));
+      if (kept.length > 1) kept = await sensible(kept);
+      if (mine === turn) openFiles(kept);
+    } catch (error) {
+      if (mine === turn) showError(dropBox, error);
+    }
+    if (mine === turn) zone.ariaBusy = "false";
+  }
+
+  place.addEventListener("input", (event) => event.detail?.outdates?.length && fill(said));
+  instead?.control.addEventListener("input", () => (clear(), instead.value() && open({ [instead.name]: instead.value() })));
+  return { element: h("div", zone, dropBox, instead && grid([instead]), said, place), take };
+}
+
+/** How one `source` is read and run: its fields, their preview, and the button. */
+function choicesFor(source, labels, { lacks, reading, running, more }) {
+  const fields = [...reading, ...running, ...more];
+  const named = (name) => fields.find((field) => field.name === name);
+  const [seen, estimate, problem] = [h("div.seen"), h("div.estimate", { role: "status" }), errorBox()];
   const consent = consentFields();
-  const options = h("details.options", h("summary", "More options"), grid(more));
+  const options = h("details.options", { open: !!labels }, h("summary", "More options"), grid(more));
   const button = h("button.primary", "Run");
   const readingFields = grid(reading);
-  const rest = h("div", { hidden: true }, seen, readingFields, grid(running), options, estimate, consent.element, problem, h("div.row", button));
-  const element = startingForm(button, async () => (fill(problem), ["api/runs", { ...order(), ...consent.value() }]),
-    zone, dropBox, instead && grid([instead]), rest);
+  let timer, turn, looking, touched = false;
+
+  async function request() {
+    fill(problem);
+    await Promise.all(fields.map((field) => field.ready?.()));
+    return ["api/runs", { ...order(), ...consent.value() }];
+  }
+  const element = startingForm(button, request, seen, readingFields, grid(running), options, estimate, consent.element, problem, h("div.row", button));
 
   element.addEventListener("input", (event) => {
+    touched = true;
     if (consent.element.contains(event.target)) return;
-    if (event.target === instead?.control && file) file = void fill(zoneText, h("strong", drop[0]), " or ", h("u", "choose one"));
+    for (const name of event.detail?.outdates ?? []) named(name).control.value = "";
     consent.withdraw();
     clearTimeout(timer);
+    turn = null;
     timer = setTimeout(look, PAUSE_MS);
   });
   element.addEventListener("invalid", (event) => options.contains(event.target) && (options.open = true), true);
 
   function order() {
     const given = fields.map((field) => [field.name, field.value()]).filter(([, value]) => value != null);
-    return { instrument, file: file?.id, ...Object.fromEntries(given) };
-  }
-
-  /** Of two files, the smaller is taken for the labels, and is shown as that. */
-  async function take(files) {
-    if (!files.length) return;
-    const [first, other, ...extra] = files.sort((a, b) => b.size - a.size);
-    const labels = fields.find((field) => field.name === second);
-    if (extra.length || (other && !labels)) return showError(dropBox, `Drop one file here${labels ? ", or one and its labels" : ""}.`);
-    showError(dropBox, null);
-    zone.ariaBusy = "true";
-    try {
-      file = await upload(first, health.most_bytes);
-      for (const field of fields) field.reset?.();
-      if (instead) instead.control.value = "";
-      consent.withdraw();
-      fill(zoneText, h("strong", file.name), " ", h("u", "Choose another"));
-      zone.classList.add("filled");
-      if (other || labels?.value()) await labels.take(other ? [other] : []);
-      if (other) options.open = true;
-      await look();
-    } catch (error) {
-      showError(dropBox, error);
-    } finally {
-      picker.value = "";
-      zone.ariaBusy = "false";
-    }
+    return { ...source, ...Object.fromEntries(given) };
   }
 
   async function look() {
-    clearTimeout(timer);
-    rest.hidden = !file && !instead?.value();
-    if (rest.hidden) return;
     const mine = (turn = Symbol());
     estimate.ariaBusy = "true";
     fill(estimate, h("p.quiet", "Reading, and working out the cost…"));
@@ -93,6 +133,13 @@ export function fileForm(instrument, health) {
     mark(found.problem ?? "");
   }
 
+  /** Give files to the field that they were dropped on, if that takes any. */
+  function takeAt(target, files) {
+    const field = fields.find((own) => own.take && own.element.contains(target));
+    field?.take(files);
+    return !!field;
+  }
+
   /** Point at the fields that a message names by their flags. */
   function mark(message) {
     for (const { flag, control } of fields) {
@@ -101,7 +148,10 @@ export function fileForm(instrument, health) {
       if (named && options.contains(control)) options.open = true;
     }
   }
-  return { element, take };
+
+  if (labels) named("labels").hold([labels]);
+  look();
+  return { element, takeAt, touched: () => touched };
 }
 
 const grid = (fields) => h("div.fields", fields.map((field) => field.element));

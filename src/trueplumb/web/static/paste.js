@@ -1,6 +1,7 @@
 // The form of the refactor instrument: two versions of some code.
 
 import { fill, h, labelled } from "./dom.js";
+import { originalFirst, versionOf } from "./pairs.js";
 import { numberIn, startingForm } from "./starter.js";
 
 const EXAMPLES = ["def half(n: int) -> int:\n    return n // 2", "def half(n: int) -> int:\n    return int(n / 2)"];
@@ -11,6 +12,15 @@ export function pasteForm({ sandbox }) {
   const seconds = h("input", { type: "number", min: 1, max: 600, step: "any", placeholder: "8 a function" });
   const button = h("button.primary", "Look for a drift");
   const dropped = h("p.quiet.note", { role: "status" });
+  const swap = h("button", { type: "button", onclick() {
+    [areas[0].value, areas[1].value] = [areas[1].value, areas[0].value];
+    names.reverse();
+    sayNames();
+  } }, "Swap the two");
+  // The file that each area holds, until it is typed in.
+  const names = [null, null];
+  const sayNames = () => fill(dropped, names.map((name, at) => name && `${name} is ${areas[at].labels[0].textContent.toLowerCase()}. `));
+  areas.forEach((area, at) => area.addEventListener("input", () => ((names[at] = null), sayNames())));
   const where = sandbox.isolated
     ? `It runs on this machine, confined by ${sandbox.means.join(", ")}.`
     : sandbox.asked === "none" ? "It runs on this machine, with your own rights." : "This machine cannot isolate it, so it will be refused.";
@@ -18,15 +28,18 @@ export function pasteForm({ sandbox }) {
   const element = startingForm(button, order,
     h("p.quiet", `Paste both versions in Python, with their imports, and keep each function's name. ${where}`),
     h("div.halves", labelled("The original", areas[0]), labelled("The rewrite", areas[1])), dropped,
-    h("div.row", button, labelled("Seconds to search", seconds)));
+    h("div.row", button, swap, labelled("Seconds to search", seconds)));
 
-  /** One file goes where it was dropped, or where there is room. Of two, the older is the original. */
+  /** One file goes where it was dropped, where its name says, or where there is room. */
   async function take(files, target) {
-    const places = files.length > 1 ? areas : [areas.find((area) => area === target) ?? areas.find((area) => !area.value) ?? areas[1]];
-    files.sort((a, b) => a.lastModified - b.lastModified || b.name.localeCompare(a.name));
     if (files.length > 2) return fill(dropped, "Drop two files at most: the original and its rewrite.");
-    for (const [at, area] of places.entries()) area.value = await files[at].text();
-    fill(dropped, places.map((area, at) => `${files[at].name} is ${area.labels[0].textContent.toLowerCase()}. `));
+    const wishes = [areas.indexOf(target), [0, -1, 1][versionOf(files[0]) + 1], areas.findIndex((area) => !area.value), 1];
+    const places = files.length > 1 ? [0, 1] : [wishes.find((at) => at >= 0)];
+    if (places.some((at) => areas[at].value)) seconds.value = "";
+    const ordered = originalFirst(files);
+    const texts = await Promise.all(ordered.map((file) => file.text()));
+    places.forEach((at, own) => ([areas[at].value, names[at]] = [texts[own], ordered[own].name]));
+    sayNames();
   }
   return { element, take };
 }

@@ -30,7 +30,7 @@ export function stagesView() {
     // A cable that stays in its place swings to its new angle, where one that is put back would jump.
     for (const child of [...beam.children]) if (!shown.includes(child)) child.remove();
     shown.forEach((element, at) => beam.children[at] === element || beam.insertBefore(element, beam.children[at]));
-    fill(note, hung.length ? "A rewrite that behaves as before hangs plumb. The more of its probes drift, the further it swings."
+    fill(note, hung.length ? "A rewrite that behaves as before hangs plumb. The more of its probes drift, or else of its pins break, the further it swings."
       : "Each rewrite will hang here, once it is tried.", hung.length > MOST_CABLES && ` These are the first ${MOST_CABLES} of ${hung.length}.`);
   }
   return { element: h("div", list, beam, note), update };
@@ -64,7 +64,10 @@ function hanging(of, verdicts) {
     const cable = (target) => {
       const probes = of.probe.filter((event) => event.candidate === name && (!target || event.target === target));
       const ruled = verdicts.find(({ scope }) => (scope.candidate ?? name) === name && scope.function === target);
+      const own = target ? [target] : Object.keys(broken);
+      const pinned = (label) => [...of.pin, ...of.plant].findLast((event) => event.target === label)?.pins ?? 0;
       return {
+        broken: own.reduce((total, label) => total + broken[label], 0), pins: own.reduce((total, label) => total + pinned(label), 0),
         key: JSON.stringify([name, target]), name: target ?? name, whole: !target, problem, verdict: ruled?.verdict,
         probes: sum(probes, "probes"), drifting: sum(probes, "drifting"), drifts: sum(probes, "drifts"),
       };
@@ -72,6 +75,17 @@ function hanging(of, verdicts) {
     const targets = Object.keys(broken);
     return [cable(), ...(targets.length > 1 ? targets.map(cable) : [])];
   });
+}
+
+/** "No drift" stands alone only under a HOLDS. */
+function seen({ problem, verdict: ruled, probes, drifting, drifts, broken, pins }) {
+  if (problem) return "not run";
+  if (drifting) return `${percent(drifting / probes)} of ${counted(probes, "probe")} drift`;
+  if (broken) return `${count(broken)} of ${counted(pins, "pin")} broken`;
+  if (drifts) return "a pinned call drifts";
+  if (ruled === "FAILS") return "it changes what callers see";
+  if (!probes) return "not probed";
+  return ruled === "HOLDS" ? `no drift in ${counted(probes, "probe")}` : ruled ? "no drift seen, on thin evidence" : "not finished";
 }
 
 function newCable() {
@@ -90,13 +104,12 @@ function newCable() {
     }));
   const caption = h("figcaption");
   const element = h("figure", svg("svg", { viewBox: `0 0 ${WIDTH} ${CABLE + 30}`, "aria-hidden": "true" }, scale, swing, svg("circle", { cx: TOP, r: 4 })), caption);
-  function update({ name, whole, problem, verdict: ruled, probes, drifting, drifts }) {
-    const share = probes ? drifting / probes : 0;
-    element.className = [toneOf(ruled) ?? "plain", whole ? "whole" : "", drifting || drifts || (probes && ruled !== "INCONCLUSIVE") ? "" : "slack"].join(" ");
+  function update(own) {
+    const { name, whole, verdict: ruled, probes, drifting, broken, pins } = own;
+    const share = drifting ? drifting / probes : broken / Math.max(pins, broken, 1);
+    element.className = [toneOf(ruled) ?? "plain", whole ? "whole" : "", share || own.drifts || ruled === "HOLDS" ? "" : "slack"].join(" ");
     swing.style.transform = `rotate(${-degrees(share)}deg)`;
-    const found = problem ? "not run" : drifting ? `${percent(share)} of ${counted(probes, "probe")} drift`
-      : drifts ? "a pinned call drifts" : probes ? `no drift ${ruled === "INCONCLUSIVE" ? "seen, on thin evidence" : `in ${counted(probes, "probe")}`}` : "not probed";
-    fill(caption, h(whole ? "strong" : "code", name), h("small", found), ruled && verdict(ruled));
+    fill(caption, h(whole ? "strong" : "code", name), h("small", seen(own)), ruled && verdict(ruled));
   }
   return { element, update };
 }

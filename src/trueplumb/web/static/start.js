@@ -38,7 +38,7 @@ export async function startView(wanted, health, signal) {
   choose(Object.hasOwn(INSTRUMENTS, wanted) ? wanted : chosen);
   addEventListener("drop", (event) => {
     const files = [...event.dataTransfer.files];
-    if (!files.length || event.target.type === "file") return;
+    if (!files.length) return;
     if (files.every((file) => file.name.endsWith(".py"))) choose("refactor");
     else if (chosen === "refactor") choose("calibration");
     forms[chosen].take(files, event.target);
