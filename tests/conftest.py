@@ -25,6 +25,13 @@ def one_thread_a_worker():
     threadpool_limits(1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_record_of_consent(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():

@@ -1,6 +1,7 @@
 """The commands that look at earlier runs, and go on with them."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -113,6 +114,12 @@ def resume(
     terms: Terms,
     limit: Annotated[int | None, option("N", "The run's own limit; it cannot change.")] = None,
     seed: Annotated[int | None, option("N", "The run's own seed; it cannot change.")] = None,
+    trust_bundle: Annotated[
+        bool,
+        typer.Option(
+            "--trust-bundle", help="Run the code and use the addresses of a run that is not yours."
+        ),
+    ] = False,
     save_policy: SavePolicy = None,
     output: Output,
     keeping: Keeping,
@@ -121,7 +128,8 @@ def resume(
 
     trueplumb resume latest --max-cost-usd 5
 
-    The run keeps its ceiling and its other terms, but for those that you give now.
+    Your own run keeps its ceiling and its other terms, but for those that you give now. Any other
+    run first lists what it would run and send.
     """
     from trueplumb.cli.finishing import finish
     from trueplumb.cli.saving import require_place_for_policy
@@ -132,7 +140,8 @@ def resume(
     require_place_for_policy(save_policy)
     bundle = find_run(run, keeping.results)
     asking.require_same_rows(bundle, seed=seed, limit=limit)
-    outcome = asking.resume(bundle, TerminalWatcher(), terms.asking(), save=not keeping.no_save)
+    how = replace(terms.asking(), trust=trust_bundle or None)
+    outcome = asking.resume(bundle, TerminalWatcher(), how, save=not keeping.no_save)
     finish(outcome, output, save_policy)
 
 

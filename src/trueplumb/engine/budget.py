@@ -33,7 +33,7 @@ class Account:
         unsettled: dict[int, float | None] = {}
         for entry in ledger.entries("reservation", "answer", "retry"):
             if entry["kind"] == "reservation":
-                unsettled[entry["seq"]], self.sent = entry["usd"], self.sent + 1
+                unsettled[entry["seq"]], self.sent = _charge(entry["usd"]), self.sent + 1
             elif "reservation" in entry:
                 self._settle(entry, unsettled.pop(entry["reservation"], None))
         self.doubtful.extend(filter(None, unsettled.values()))
@@ -44,7 +44,7 @@ class Account:
         return math.fsum(self.known) + math.fsum(self.doubtful)
 
     def _settle(self, entry: dict[str, Any], reserved: float | None) -> None:
-        (self.known if "usd" in entry else self.doubtful).append(entry["charged"])
+        (self.known if "usd" in entry else self.doubtful).append(_charge(entry["charged"]) or 0.0)
         self.retries += entry["kind"] == "retry"
         if entry.get("blank") == "no_price" and reserved is None:
             self.unpriced[entry["model"]] += 1
@@ -52,6 +52,11 @@ class Account:
             self.answered_by[entry["model"]].add(entry["answered_by"])
         if "overrun" in entry:
             self.overruns.append({key: entry[key] for key in ("model", "overrun", "charged")})
+
+
+def _charge(usd: float | None) -> float | None:
+    """A ledger from elsewhere must not lift the ceiling by a charge below zero, or by NaN."""
+    return usd if usd is None or usd > 0 else 0.0
 
 
 class Budget:

@@ -43,6 +43,12 @@ def setting(name: str) -> str | None:
     return value or None
 
 
+def variables(endpoint: Endpoint) -> list[str]:
+    """Name every variable whose value would go to an endpoint."""
+    names = VARIABLE.findall(" ".join([endpoint.url, *endpoint.headers.values()]))
+    return list(dict.fromkeys(filter(None, [endpoint.key_env, *names])))
+
+
 def plain_settings(endpoint: Endpoint) -> list[str | None]:
     """Return the values of an endpoint's variables that are no keys, such as a deployment."""
     names = VARIABLE.findall(" ".join([endpoint.url, *endpoint.headers.values()]))

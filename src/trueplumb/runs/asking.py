@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,19 +10,21 @@ from pathlib import Path
 from trueplumb.engine.asking import Engine
 from trueplumb.engine.budget import Account
 from trueplumb.engine.consent import too_low, unpriced
+from trueplumb.engine.estimate import Estimate
 from trueplumb.engine.lanes import MisreadError
 from trueplumb.engine.terms import Changes, Terms
 from trueplumb.engine.watching import Watcher
-from trueplumb.errors import CancelledError, StoppedError, TrueplumbError, UsageError
-from trueplumb.evidence.bundle import Bundle
+from trueplumb.errors import CancelledError, InputError, StoppedError, TrueplumbError, UsageError
+from trueplumb.evidence.bundle import CHECKSUMS_FILE, LEDGER_FILE, PLAN_FILE, Bundle
 from trueplumb.evidence.findings import Findings, lacks_answers
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.measures.spending import estimate_finding
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Model
-from trueplumb.phrases import shortened
+from trueplumb.phrases import listed, shortened
 from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
+from trueplumb.runs import trust
 from trueplumb.runs.instruments import instrument_named
 from trueplumb.runs.running import Outcome, derive_again, finished, new_bundle
 
@@ -34,7 +36,8 @@ _HEED_SECONDS = 0.1
 class Asking:
     """How to ask. `ready` gives models that are to be used in place of the plan's own.
 
-    `began` is given the bundle once nothing stands in the way of asking.
+    `began` is given the bundle once nothing stands in the way of asking. `trust` says whether to
+    resume a bundle that the user has not agreed to before; with None, the watcher is asked.
     """
 
     terms: Changes = field(default_factory=Changes)
@@ -42,6 +45,7 @@ class Asking:
     cluster: str | None = None
     ready: Callable[[], Mapping[str, Model]] = dict
     began: Callable[[Bundle], None] = lambda _: None
+    trust: bool | None = None
 
 
 def start(
@@ -58,19 +62,28 @@ def start(
         return derive_again(plan, ledger, results)
     with closing(_engine(plan, terms, watcher, results)) as engine:
         # Before the bundle, so that a model which cannot be had leaves nothing behind.
-        if (dry := _prepare(engine, plan, ledger, asking)) is not None:
+        if (dry := _prepare(engine, _estimates(engine, plan, ledger), ledger, asking)) is not None:
             return dry
         engine.terms.record(ledger)
         with new_bundle(plan, results, ledger) as bundle:
             own = bundle.ledger() if bundle else ledger
+            keep_consent(bundle, plan, engine.terms, watcher)
             return _ask_and_derive(engine, plan, own, bundle, watcher, asking)
 
 
+def keep_consent(bundle: Bundle | None, plan: Plan, terms: Terms, watcher: Watcher) -> None:
+    """Note that the user has agreed to a run, so that it can be resumed without another word."""
+    if bundle is not None and trust.what_it_would_do(bundle, plan):
+        trust.remember(bundle, terms, watcher.say)
+        trust.remember_models(Lineup.of(plan))
+
+
 def resume(bundle: Bundle, watcher: Watcher, asking: Asking, *, save: bool = True) -> Outcome:
-    """Ask what a run lacks, under its own terms but for those given now."""
+    """Ask what a run lacks, under the terms that the user gave it but for those given now."""
     plan = bundle.plan()
     if asking.dry_run or not save:
         return _resumed(plan, bundle, None, watcher, asking)
+    trust.require_no_links(bundle)
     with bundle.locked():
         return _resumed(plan, bundle, bundle, watcher, asking)
 
@@ -92,26 +105,67 @@ def require_same_rows(bundle: Bundle, *, seed: int | None, limit: int | None) ->
 def _resumed(
     plan: Plan, source: Bundle, bundle: Bundle | None, watcher: Watcher, asking: Asking
 ) -> Outcome:
-    ledger = source.ledger()
-    before = Terms.of(ledger)
-    terms, unsaved = before.changed(asking.terms), bundle is None and not asking.dry_run
+    ledger, agreed = source.ledger(), trust.agreed_terms(source, plan)
+    terms = trust.standing_terms(source, agreed).changed(asking.terms)
+    unsaved = bundle is None and not asking.dry_run
     if unsaved and terms.max_cost_usd is not None:
         raise UsageError("A ceiling holds only if what is spent is saved. Leave out --no-save.")
     if unsaved:
         ledger = Ledger(lines=ledger.lines())
     results = None if unsaved else source.path.absolute().parent
     with closing(_engine(plan, terms, watcher, results)) as engine:
-        if (dry := _prepare(engine, plan, ledger, asking)) is not None:
+        estimates = _estimates(engine, plan, ledger)
+        left = bool(estimates) or _has_work(plan, ledger)
+        if left and agreed is None and (actions := trust.what_it_would_do(source, plan)):
+            _require_trust(source, actions, watcher, asking)
+        if (dry := _prepare(engine, estimates, ledger, asking)) is not None:
             return dry
-        if engine.idle and not hasattr(instrument_named(plan.instrument), "work"):
+        if not left:
+            _require_unedited(source)
             watcher.say(f"{source.name} lacks no answer, so nothing is asked.")
-        else:
-            with _kept_on_failure(bundle):
-                if bundle is not None:
-                    bundle.unfinish()
-                if engine.terms != before:
-                    engine.terms.record(ledger)
+            return _ask_and_derive(None, plan, ledger, bundle, watcher, asking)
+        keep_consent(bundle, plan, engine.terms, watcher)
+        with _kept_on_failure(bundle):
+            if bundle is not None:
+                bundle.unfinish()
+            if engine.terms != Terms.of(ledger):
+                engine.terms.record(ledger)
         return _ask_and_derive(engine, plan, ledger, bundle, watcher, asking)
+
+
+def _has_work(plan: Plan, ledger: Ledger) -> bool:
+    """Say whether an instrument has work of its own left. Its last stage is the dossier."""
+    if not hasattr(instrument_named(plan.instrument), "work"):
+        return False
+    stages = [entry.get("stage") for entry in ledger.entries("stage") if "terms" not in entry]
+    return stages[-1:] != ["dossier"]
+
+
+def _require_trust(source: Bundle, actions: str, watcher: Watcher, asking: Asking) -> None:
+    if asking.trust:
+        watcher.say(actions)
+        return
+    how = (
+        f"If you trust all that, go on with: trueplumb resume {source.in_shell} --trust-bundle\n"
+        "Its own ceiling, prices and --yes do not count, so give yours for any paid work."
+    )
+    if asking.dry_run:
+        watcher.say(f"{actions}\n{how}")
+    elif asking.trust is False or (answer := watcher.confirm(f"{actions}\nDo all that?")) is None:
+        raise trust.UntrustedError(f"{actions}\nNothing was run or sent. {how}")
+    elif not answer:
+        raise trust.UntrustedError("Nothing was run or sent.")
+
+
+def _require_unedited(source: Bundle) -> None:
+    """Keep a finished run that was edited from getting new checksums."""
+    if (source.path / CHECKSUMS_FILE).exists() and (
+        changed := {PLAN_FILE, LEDGER_FILE}.intersection(source.changed_files())
+    ):
+        raise InputError(
+            f"{source.path}: {listed(sorted(changed))} changed since the run. Restore it from a "
+            "copy, or run again."
+        )
 
 
 def _engine(plan: Plan, terms: Terms, watcher: Watcher, results: Path | None) -> Engine:
@@ -119,11 +173,16 @@ def _engine(plan: Plan, terms: Terms, watcher: Watcher, results: Path | None) ->
     return Engine(Lineup.of(plan), material, terms, watcher, results)
 
 
-def _prepare(engine: Engine, plan: Plan, ledger: Ledger, asking: Asking) -> Outcome | None:
-    """Get the engine ready or, for a dry run, return what it would do."""
+def _estimates(engine: Engine, plan: Plan, ledger: Ledger) -> list[Estimate]:
     instrument = instrument_named(plan.instrument)
     foreseen = getattr(instrument, "foreseen", instrument.next_requests)
-    estimates = engine.estimates(foreseen(plan, ledger), ledger)
+    return engine.estimates(foreseen(plan, ledger), ledger)
+
+
+def _prepare(
+    engine: Engine, estimates: Sequence[Estimate], ledger: Ledger, asking: Asking
+) -> Outcome | None:
+    """Get the engine ready or, for a dry run, return what it would do."""
     if not asking.dry_run:
         engine.prepare(estimates, ledger, asking.cluster, {} if asking.cluster else asking.ready())
         return None
@@ -147,28 +206,30 @@ def _prepare(engine: Engine, plan: Plan, ledger: Ledger, asking: Asking) -> Outc
 
 
 def _ask_and_derive(
-    engine: Engine,
+    engine: Engine | None,
     plan: Plan,
     ledger: Ledger,
     bundle: Bundle | None,
     watcher: Watcher,
     asking: Asking,
 ) -> Outcome:
+    """With no engine, nothing is asked and no code is run."""
     instrument, stopped, mend = instrument_named(plan.instrument), None, None
     if bundle is not None:
         asking.began(bundle)
 
     def ask() -> None:
-        while engine.ask(instrument.next_requests(plan, ledger), ledger):
+        while engine is not None and engine.ask(instrument.next_requests(plan, ledger), ledger):
             pass
 
     with _kept_on_failure(bundle):
         try:
-            with closing(ledger), closing(engine), _heeding(bundle, watcher):
-                if work := getattr(instrument, "work", None):
-                    work(plan, ledger, watcher, ask)
-                else:
-                    ask()
+            if engine is not None:
+                with closing(ledger), closing(engine), _heeding(bundle, watcher):
+                    if work := getattr(instrument, "work", None):
+                        work(plan, ledger, watcher, ask)
+                    else:
+                        ask()
         except CancelledError:
             raise
         except TrueplumbError as error:

@@ -22,11 +22,10 @@ from trueplumb.judge.converse.scenarios import read_scenarios
 from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts import Reading, Transcripts, combined, read_transcripts
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.models.lineup import Lineup
 from trueplumb.models.naming import read_lineup
 from trueplumb.phrases import counted, listed
 from trueplumb.report.sections import Notes, Paragraph, ScreenSection
-from trueplumb.runs import asking
+from trueplumb.runs import asking, trust
 from trueplumb.runs.history import find_run, finished_findings
 from trueplumb.runs.running import Outcome, new_bundle
 from trueplumb.tables.decoding import decode
@@ -85,8 +84,8 @@ def plan_judging(order: Order) -> Plan:
             f"({listed(files.packs())})."
         )
     earlier = bundle.plan() if (bundle := plan_to_run(order)) else None
-    if earlier and order.judge is None and not any(order.flags.values()):
-        judge = Lineup.of(earlier)
+    if bundle and earlier and order.judge is None and not any(order.flags.values()):
+        judge = trust.models_of(bundle, earlier)
     elif earlier and order.judge is None:
         raise UsageError("Name the judge with --model too, since this makes a new plan.")
     else:
@@ -102,7 +101,7 @@ def freeze(plan: Plan, results: Path | None, watcher: Watcher, how: asking.Askin
     """Price a plan, and keep it with its terms as a run that has asked nothing yet."""
     plan, dry = _priced(plan, results, watcher, how)
     study, ledger = Study(plan), Ledger()
-    Terms().changed(how.terms).record(ledger)
+    (terms := Terms().changed(how.terms)).record(ledger)
     about = (
         f"{counted(len(study.conversations), 'conversation')} and "
         f"{counted(len(study.checks), 'check')} "
@@ -114,6 +113,7 @@ def freeze(plan: Plan, results: Path | None, watcher: Watcher, how: asking.Askin
     ]
     screen: list[ScreenSection] = [Paragraph(about), *dry.document.screen[:-1], Notes(notes)]
     with new_bundle(plan, None if how.dry_run else results, ledger) as bundle:
+        asking.keep_consent(bundle, plan, terms, watcher)
         found = Findings(run=bundle.name if bundle else None, findings=dry.findings.findings)
     screen.append(Paragraph(f"Nothing was sent{'' if bundle else ' or written'}."))
     return Outcome(found, replace(dry.document, screen=screen), bundle, dry=True)

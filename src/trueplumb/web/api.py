@@ -92,8 +92,7 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
     def resume(run: str, consent: orders.Consent | None = None) -> Response:
         if jobs.is_running(bundle := open_run(site.results, run)):
             return JSONResponse({"run": run})
-        if (record := bundle.record()).instrument == "refactor":
-            offer.require_sandbox(site, record.settings["sandbox"])
+        offer.require_offered(site, bundle)
         return started(orders.Resume(resume=run, consent=consent or orders.Consent()))
 
     @routes.post("/api/runs/{run}/revise")

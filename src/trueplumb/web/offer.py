@@ -1,17 +1,21 @@
 """What the page offers, as far as it has been checked: the models, and the sandbox."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from trueplumb import __version__
 from trueplumb.errors import TrueplumbError
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.judge.files import packs
 from trueplumb.models.keys import setting
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.naming import read_lineup
+from trueplumb.models.protocol import Spec
 from trueplumb.models.providers import PROVIDERS, Provider, missing_extra
-from trueplumb.phrases import quoted
+from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.sandbox import is_isolated, local_means
 from trueplumb.stress.generators import TASKS
 from trueplumb.stress.suites import SUITES
@@ -48,14 +52,41 @@ def allowed_model(site: Site, name: str) -> str:
     )
 
 
-def require_sandbox(site: Site, planned: str = "auto") -> None:
-    """Refuse code that would run with the server's rights, unless its operator chose so."""
-    if site.sandbox == "auto" and planned != "auto":
+def require_offered(site: Site, bundle: Bundle) -> None:
+    """Refuse to resume a run that the page could not have started."""
+    plan = bundle.plan()
+    beyond = [
+        f"the model {quoted(name)}"
+        for name, spec in Lineup.of(plan).specs.items()
+        if not _is_offered(site, spec)
+    ]
+    if plan.instrument == "refactor":
+        settings = plan.record.settings
+        if (sandbox := settings.get("sandbox")) not in ("auto", site.sandbox):
+            beyond.append(f"--sandbox {sandbox}")
+        if settings.get("python"):
+            beyond.append("an interpreter of its own")
+    if beyond:
         raise RefusalError(
             403,
-            f"This run has --sandbox {planned}, and this server does not. Go on with it from the "
-            "command line: trueplumb resume",
+            f"This run has {listed(beyond, longest=99)}, which this server does not offer. Go on "
+            f"with it from the command line: trueplumb resume {bundle.name}",
         )
+    if plan.instrument == "refactor":
+        require_sandbox(site)
+
+
+def _is_offered(site: Site, spec: Spec) -> bool:
+    """A model's name in a bundle proves nothing, so all the rest of it must be the same."""
+    offered = list(read_lineup(site.own_models).specs.values())
+    with suppress(TrueplumbError):
+        name = f"{spec.provider}:{spec.target}" if spec.target else spec.provider
+        offered += read_lineup([allowed_model(site, name)]).specs.values()
+    return any(own.model_copy(update={"name": spec.name}) == spec for own in offered)
+
+
+def require_sandbox(site: Site) -> None:
+    """Refuse code that would run with the server's rights, unless its operator chose so."""
     if site.sandbox == "auto" and not (found := _sandbox())["isolated"]:
         raise RefusalError(
             403,

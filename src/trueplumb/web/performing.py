@@ -58,7 +58,7 @@ def perform(work: orders.Work, site: Site, watcher: Watcher, how: Asking) -> Out
         case orders.Refactor():
             return start(_pasted(work, site), results, watcher, how)
         case orders.Resume():
-            how = replace(how, terms=placing.terms_of(work.consent))
+            how = replace(how, terms=placing.terms_of(work.consent), trust=False)
             return resume(open_run(results, work.resume), watcher, how)
         case orders.Revise():
             finished_findings(bundle := open_run(results, work.revise))

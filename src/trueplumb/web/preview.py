@@ -6,14 +6,13 @@ from typing import Any
 
 from trueplumb.calibration.planning import make_plan
 from trueplumb.calibration.stored import reading_of
-from trueplumb.engine.terms import Terms
 from trueplumb.engine.unattended import Quiet
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.identity.archives import open_archive
 from trueplumb.judge.study import Study
 from trueplumb.phrases import counted, shortened
-from trueplumb.runs import judging
+from trueplumb.runs import judging, trust
 from trueplumb.runs.asking import Asking, resume, start
 from trueplumb.runs.running import Outcome
 from trueplumb.runs.stressing import start_stress
@@ -94,7 +93,8 @@ def what_is_left(bundle: Bundle) -> dict[str, Any]:
     """Price what a run still lacks, and give the ceiling that it has."""
     found = Preview()
     found.take_estimates(resume(bundle, Quiet(), Asking(dry_run=True)))
-    return {"estimates": found.estimates, "ceiling": Terms.of(bundle.ledger()).max_cost_usd}
+    terms = trust.standing_terms(bundle, trust.agreed_terms(bundle, bundle.plan()))
+    return {"estimates": found.estimates, "ceiling": terms.max_cost_usd}
 
 
 def _plan(order: orders.FileOrder, site: Site, found: Preview) -> None:
