@@ -224,7 +224,7 @@ def test_frozen_pins_are_used_again_only_by_their_own_method(run, method):
     lines = (copy / "answers.jsonl").read_bytes().splitlines(keepends=True)
     plan = json.loads((copy / "plan.json").read_bytes()) | {"method": method}
     save(copy, {"answers.jsonl": b"".join(lines[:-3]), "plan.json": json.dumps(plan)})
-    result = run("resume", copy, "--json")
+    result = run("resume", copy, "--json", "--trust-bundle")
     if method == 2:
         assert (result.code, "Another version" in result.err) == (1, True)
     else:
