@@ -18,7 +18,7 @@ import polars as pl
 
 from trueplumb.errors import InputError
 from trueplumb.tables import limits
-from trueplumb.tables.decoding import decode_line
+from trueplumb.tables.decoding import decode_lines
 from trueplumb.tables.delimited import separator_of
 from trueplumb.tables.files import STANDARD_INPUT, name_of, table_of_bytes, unreadable
 from trueplumb.tables.json_records import filled_lines, record_of
@@ -92,12 +92,12 @@ def _unpacked(stored: Opener, name: str) -> Iterator[io.BufferedIOBase]:
 
 def _lines(stored: Opener, name: str) -> Iterator[str]:
     with _unpacked(stored, name) as file:
-        yield from (decode_line(line.removeprefix(codecs.BOM_UTF8)) for line in file)
+        yield from decode_lines(file)
 
 
 def _head_lines(head: bytes) -> list[str]:
     lines = (line.removeprefix(codecs.BOM_UTF8) for line in io.BytesIO(head))
-    return [decode_line(line) for line in islice(filter(bytes.strip, lines), _HEAD_LINES)]
+    return list(decode_lines(islice(filter(bytes.strip, lines), _HEAD_LINES)))
 
 
 def _is_json_lines(head: bytes) -> bool:
