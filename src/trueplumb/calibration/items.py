@@ -64,12 +64,18 @@ def unanswered(rows: Sequence[LabelledRow]) -> Predictions:
         type=np.array([QUESTION_TYPES.index(row.question.type) for row in rows]),
         kind=constant(UNKNOWN, len(rows)),
         option_set=np.array(option_set),
-        gold=np.array([row.question.options.index(row.gold) for row in rows]),
+        gold=np.array([_gold_position(row) for row in rows]),
         predicted=constant(UNKNOWN, len(rows)),
         correct=np.zeros(len(rows), bool),
         probability=np.full(len(rows), np.nan),
         text=pl.Series(texts, dtype=pl.String),
     )
+
+
+def _gold_position(row: LabelledRow) -> int:
+    """A label outside the options has no position, so every answer is wrong."""
+    options = row.question.options
+    return options.index(row.gold) if row.gold in options else UNKNOWN
 
 
 def answered(

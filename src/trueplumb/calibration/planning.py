@@ -10,7 +10,7 @@ from trueplumb.calibration import comparing, items, stored, traffic
 from trueplumb.calibration.job import Job
 from trueplumb.calibration.sides import sides_of
 from trueplumb.calibration.stored import Wishes
-from trueplumb.calibration.texts import read_texts
+from trueplumb.calibration.texts import asks_a_model, read_texts
 from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.evidence.plan import Plan
@@ -21,15 +21,16 @@ from trueplumb.phrases import listed
 from trueplumb.tables.context import Context
 from trueplumb.tables.files import read_table
 from trueplumb.tables.gold_file import (
+    names_a_file,
     require_file,
     with_answers_file,
-    with_gold_file,
     with_true_labels,
 )
 from trueplumb.tables.hints import Hints
+from trueplumb.tables.logs import plain_columns
 from trueplumb.tables.predictions import Predictions
 from trueplumb.tables.question_file import read_question_file
-from trueplumb.tables.read_predictions import holds_predictions, read_predictions
+from trueplumb.tables.read_predictions import read_predictions
 from trueplumb.tables.roles import find_roles
 from trueplumb.tables.sources import find_source
 from trueplumb.tables.table import Reading, Table
@@ -46,7 +47,7 @@ def make_plan(job: Job) -> Plan:
     job, whole, second = _with_second_model(job, whole)
     table = job.context.hidden_from(whole, hints)
     hints = replace(hints, grouped=job.context.group is not None)
-    if lineup or job.question or job.examples or not holds_predictions(table, hints):
+    if asks_a_model(job, table, hints):
         lineup = lineup or read_lineup(["embedded"])
         choices = {"models": list(lineup.routes)}
         files, rows, reading = _texts(job, table, whole, hints)
@@ -123,11 +124,11 @@ def _with_second_model(
         reading = stored.reading_of(plan).model_copy(update={"source": bundle.name})
         return apart, table, (side.rows, reading)
     other, hints = read_table(source), Hints(positive=job.hints.positive, classes=job.hints.classes)
-    if job.hints.gold is not None and other.find(job.hints.gold) is not None:
-        hints = replace(hints, gold=job.hints.gold)
-    elif job.hints.gold is not None and Path(job.hints.gold).is_file():
-        other, name = with_gold_file(other, read_table(job.hints.gold))
-        hints = replace(hints, gold=name)
+    if (gold := job.hints.gold) is not None and (other.find(gold) or names_a_file(gold)):
+        other, hints = with_true_labels(
+            other, replace(hints, gold=gold, gold_column=job.hints.gold_column)
+        )
+    other = plain_columns(other, hints)
     roles = find_roles(other, hints)
     if (roles.gold or roles.correct) and find_source(other, roles, hints) is not None:
         rows, reading = read_predictions(other, hints)

@@ -48,7 +48,9 @@ QuestionFile = Annotated[
 Examples = Annotated[
     str | None, option("FILE", "Labelled texts for the model to learn from first.")
 ]
-Gold = Annotated[str | None, option("COL|FILE", "The column, or the file, of true labels.")]
+Gold = Annotated[
+    str | None, option("COL|FILE", "The column of true labels, their file, or FILE:COL.")
+]
 Text = Annotated[str | None, option("COL", "The column of texts.")]
 Group = Annotated[str | None, option("COL", "Rows that share this value are not independent.")]
 Ordered = Annotated[

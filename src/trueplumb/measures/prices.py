@@ -75,5 +75,5 @@ def _require_labels(scope: Scope, what: str, positions: Ints) -> None:
         line = scope.rows.line[(positions == UNKNOWN).argmax()]
         raise InputError(
             f"To use {what}, each row needs its true and its predicted label, and the row at "
-            f"{line} says only whether the answer was right. Add those columns."
+            f"{line} lacks one, or has one that is none of the model's classes. Correct that."
         )

@@ -46,7 +46,7 @@ open_model = MockModel
 
 def _draw(question: Question, gold: str | None, rng: np.random.Generator) -> Answer:
     count = len(question.options)
-    if gold is None:
+    if gold is None or gold not in question.options:
         guess = question.options[rng.integers(count)]
         return Answer(chosen=guess, probabilities=(1 / count,) * count)
     true = question.options.index(gold)

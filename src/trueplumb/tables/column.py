@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -74,11 +74,15 @@ def as_number(value: object) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A named column. `named` is false when the name is only its position."""
+    """A named column. `named` is false when the name is only its position.
+
+    A cell that holds `no_label` is blank among the labels.
+    """
 
     name: str
     values: pl.Series
     named: bool = True
+    no_label: str = ""
 
     @classmethod
     def of(cls, name: str, cells: Sequence[Any], *, named: bool = True) -> "Column":
@@ -97,7 +101,7 @@ class Column:
 
     def take(self, rows: Ints) -> "Column":
         """Return the column cut down to these rows."""
-        return Column(self.name, self.values.gather(rows), self.named)
+        return replace(self, values=self.values.gather(rows))
 
     @cached_property
     def key(self) -> str:
@@ -200,7 +204,8 @@ class Column:
             values = self.strings
         distinct = values.drop_nulls().unique().sort()
         spelt = [tidy(value) for value in distinct.to_list()]
-        names = tuple(dict.fromkeys(s for s in spelt if s and s not in _SHEET_ERRORS))
+        blank = {"", self.no_label, *_SHEET_ERRORS}
+        names = tuple(dict.fromkeys(s for s in spelt if s not in blank))
         position = {name: at for at, name in enumerate(names)}
         codes = np.array([position.get(s, -1) for s in spelt] + [-1], dtype=np.int64)
         found = values.replace_strict(distinct, range(len(distinct)), default=-1) if names else None
@@ -243,10 +248,17 @@ def labelled_numbers(cell: object) -> dict[str, Any] | None:
         return cell
     if not (isinstance(cell, list) and cell and all(isinstance(item, dict) for item in cell)):
         return None
-    for label in ("label", "class", "value", "name"):
-        for number in ("score", "probability", "prob", "confidence"):
+    for label in ("label", "class", "value", "name", "token_str", "token"):
+        for number in ("score", "probability", "prob", "confidence", "logprob"):
             if all(label in item and number in item for item in cell):
-                return {str(item[label]): item[number] for item in cell}
+                found: dict[str, Any] = {}
+                for item in cell:
+                    # Two tokens may print alike. Spaces keep them apart until they are added up.
+                    name = str(item[label])
+                    while name in found:
+                        name += " "
+                    found[name] = item[number]
+                return found
     return None
 
 

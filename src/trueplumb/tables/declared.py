@@ -42,7 +42,7 @@ def declared_kinds(table: Table, sieve: Sieve) -> Ints:
 
 def identifier(table: Table) -> Column | None:
     """Return the column that identifies the rows, if there is one."""
-    found = (c for c in table.columns if c.key in names.IDENTIFIER)
+    found = (c for c in table.columns if c.key in names.IDENTIFIER and not c.fractional)
     return next((c for c in found if c.shape in ("text", "number")), None)
 
 

@@ -124,6 +124,11 @@ def is_workbook(data: bytes, name: str) -> bool:
             if all(member.endswith(".npy") for member in members):
                 limits.check_bytes(name, unpacked, limits.BINARY_BYTES)
                 return False
+            if "header.json" in members or "_journal/start.json" in members:
+                raise InputError(
+                    f"{name}: this is an Inspect log in its packed form, which cannot be read yet. "
+                    "Save its samples as a table, with a row for each."
+                )
             if not any(member.startswith("xl/") or member == "content.xml" for member in members):
                 raise InputError(
                     f"{name}: this zip archive is neither a workbook nor an npz file. "

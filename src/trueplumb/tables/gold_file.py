@@ -1,27 +1,54 @@
 """Labels that are kept in a file of their own: the true ones, or a second model's answers."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from trueplumb.phrases import quoted
+from trueplumb.errors import InputError
+from trueplumb.phrases import listed, quoted
 from trueplumb.tables import names
 from trueplumb.tables.column import Column
 from trueplumb.tables.declared import identifier, repeats, unique_columns
 from trueplumb.tables.files import read_table
 from trueplumb.tables.hints import Hints
-from trueplumb.tables.roles import Roles, find_roles
-from trueplumb.tables.table import Table
+from trueplumb.tables.labels import Options
+from trueplumb.tables.missing_labels import without_ignored
+from trueplumb.tables.roles import Roles, find_roles, holds_labels
+from trueplumb.tables.table import SetAside, Table
+from trueplumb.tables.weights import require_unweighted
 
 
 def with_true_labels(table: Table, hints: Hints) -> tuple[Table, Hints]:
     """Join the file of true labels to a table, if `hints.gold` names one and not a column."""
     if hints.gold is None or table.find(hints.gold) is not None:
         return table, hints
-    require_file(table, "--gold", hints.gold)
-    table, name = with_gold_file(table, read_table(hints.gold), hints.gold_column)
+    source, column = _file_and_column(hints.gold)
+    require_file(table, "--gold", source)
+    table, name = with_gold_file(table, read_table(source), column or hints.gold_column)
+    scored = any(c.fractional or c.shape in ("number_list", "number_map") for c in table.columns)
+    if scored and _is_a_verdict(table.columns[-1]):
+        return table, replace(hints, gold=None, correct=name)
     return table, replace(hints, gold=name)
+
+
+def names_a_file(given: str) -> bool:
+    """Say whether a flag's value is FILE or FILE:COLUMN."""
+    return Path(_file_and_column(given)[0]).is_file()
+
+
+def _is_a_verdict(joined: Column) -> bool:
+    """Say whether a file's column tells which answers were right, and not what the truth is."""
+    own = replace(joined, name=joined.name.rpartition(":")[2])
+    return find_roles(Table("", "", [own], np.arange(len(own))), Hints()).correct is not None
+
+
+def _file_and_column(given: str) -> tuple[str, str | None]:
+    """Split FILE:COLUMN, unless the whole is the name of a file."""
+    cuts = [at for at, character in enumerate(given) if character == ":"]
+    at = next((at for at in reversed(cuts) if Path(given[:at]).is_file()), None)
+    return (given, None) if at is None or Path(given).exists() else (given[:at], given[at + 1 :])
 
 
 def require_file(table: Table, flag: str, name: str) -> None:
@@ -34,9 +61,15 @@ def require_file(table: Table, flag: str, name: str) -> None:
 
 def with_gold_file(table: Table, labels: Table, column: str | None = None) -> tuple[Table, str]:
     """Add the labels as a column, matched by id or else by position, and return its name."""
-    name = labels.name if table.find(labels.name) is None else f"labels of {labels.name}"
     chosen = labels.column(column) if column else _label_column(labels)
-    return _joined(table, labels, chosen, name), name
+    require_unweighted(labels, [chosen.name])
+    name = f"{labels.name}:{chosen.name}" if chosen.named else labels.name
+    name = name if table.find(name) is None else f"labels of {name}"
+    table = _joined(table, labels, chosen, name)
+    if not column and (rivals := _rival_labels(labels, chosen)):
+        form = f"{table.form}, whose {listed(quoted(c.name) for c in rivals)} was not used"
+        table = replace(table, form=f"{form} (to use it, say {_flag(labels, rivals[0])})")
+    return replace(table, unanswered=_unanswered(table, labels, chosen)), name
 
 
 def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table, str]:
@@ -58,6 +91,11 @@ def _joined(table: Table, labels: Table, column: Column, name: str) -> Table:
             raise labels.error(
                 f"the id {quoted(theirs.cell(row))} comes again on {labels.unit} "
                 f"{labels.lines[row]}. Give each id one label."
+            )
+        if broken := [row for row in labels.unread if not row.unlabelled]:
+            raise labels.error(
+                f"{labels.unit} {broken[0].line} cannot be read ({broken[0].cause}), so a row "
+                f"would lose its label. {broken[0].mend}"
             )
         label_of = dict(zip(_ids(theirs), column.values.to_list(), strict=True))
         label_of.pop(None, None)
@@ -86,6 +124,27 @@ def _joined(table: Table, labels: Table, column: Column, name: str) -> Table:
     return replace(table, columns=[*table.columns, gold])
 
 
+def _unanswered(table: Table, labels: Table, column: Column) -> list[SetAside]:
+    """Stand in for the labelled rows that the table lacks, as if they followed its last line."""
+    ours, theirs = _shared_key(table, labels)
+    if ours is None or theirs is None or ours is theirs:
+        return []
+    present, labelled = set(_ids(ours)) - {None}, without_ignored(column).labels.codes >= 0
+    rows = [at for at, key in enumerate(_ids(theirs)) if labelled[at] and key not in present]
+    last = max([int(table.lines[-1]), *(row.line for row in table.unread)])
+    # A line that could not be read is counted already, and may be the row of one of these.
+    rows = rows[sum(not row.unlabelled for row in table.unread) :]
+    return [
+        SetAside(
+            line=last + number,
+            cause=f"the file ends with no row for the id {quoted(theirs.cell(row))}, which "
+            f"{labels.name} labels on {labels.unit} {labels.lines[row]}",
+            mend="Add its prediction or, if the model was never asked, delete the label.",
+        )
+        for number, row in enumerate(rows, 1)
+    ]
+
+
 def _shared_key(table: Table, labels: Table) -> tuple[Column | None, Column | None]:
     ids = identifier(table), identifier(labels)
     if None in ids and len(labels.columns) > 1:
@@ -99,13 +158,39 @@ def _shared_key(table: Table, labels: Table) -> tuple[Column | None, Column | No
 def _label_column(labels: Table) -> Column:
     if len(labels.columns) == 1:
         return labels.columns[0]
-    roles = find_roles(labels, Hints())
-    found = [roles.gold] if roles.gold else roles.unnamed_labels()
+    try:
+        roles = find_roles(labels, Hints())
+    except InputError:
+        # Its advice would name a column of the wrong file.
+        found = [c for c in labels.columns if any(c.key in tier for tier in names.GOLD)]
+    else:
+        named = roles.gold or (roles.correct and labels.column(roles.correct.name))
+        found = [named] if named else roles.unnamed_labels()
     if len(found) != 1:
+        example = found[0] if found else labels.columns[-1]
         raise labels.error(
-            f'it is not clear where the labels are. {labels.listing()} Name one "gold".'
+            f"it is not clear where the labels are. {labels.listing()} "
+            f"Name their column, as in {_flag(labels, example)}."
         )
     return found[0]
+
+
+def _rival_labels(labels: Table, chosen: Column) -> list[Column]:
+    """List the other columns that agree with the chosen one on most rows, but not all."""
+    classes = Options(chosen.labels.names)
+    ours = chosen.labels.mapped(classes.find)
+    return [
+        c
+        for c in labels.columns
+        if holds_labels(c)
+        and c.key not in names.INDEX
+        and len(c.sample.labels.names) <= 2 * len(classes.names)
+        and 0.6 < np.mean(c.labels.mapped(classes.find) == ours) < 1
+    ]
+
+
+def _flag(labels: Table, column: Column) -> str:
+    return f"--gold {shlex.quote(f'{labels.name}:{column.name}')}"
 
 
 def _ids(column: Column) -> list[str | None]:

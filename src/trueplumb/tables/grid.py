@@ -148,7 +148,8 @@ def _fitting(rows: Iterable[Row], header: list[str], unread: list[SetAside]) -> 
     for row in rows:
         cells = row.cells
         if cells == header:
-            unread.append(SetAside(line=row.line, cause="it repeats the header", mend="Delete it."))
+            cause = "it repeats the header"
+            unread.append(SetAside(line=row.line, cause=cause, mend="Delete it.", unlabelled=True))
         elif len(cells) == width:
             yield row
         elif not any(map(str.strip, cells[width:])):

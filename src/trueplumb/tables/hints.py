@@ -1,6 +1,7 @@
 """What the user has said about a table, where its names and values do not say enough."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,3 +41,11 @@ class Hints:
                 return f"probabilities=frame[{value!r}]"
             return f"{keyword}={'...' if value.isupper() or not value else repr(value)}"
         return f"--{option} {shlex.quote(value)}" if value else f"--{option}"
+
+    def columns_flag(self, columns: Sequence[str], classes: Sequence[str] = ()) -> str:
+        """Write the flag, or the library's keyword, that names the columns of probabilities."""
+        if self.keywords and len(columns) > 1:
+            return (
+                f"probabilities=frame[{[*columns]}].to_numpy(), classes={[*(classes or columns)]}"
+            )
+        return self.flag("probability", ",".join(columns))

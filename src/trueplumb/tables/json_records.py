@@ -187,6 +187,8 @@ def _from_parts(document: dict[str, Any], name: str) -> Table | None:
     if not lists or scalars & names.GOLD[0].union(names.GOLD[2], names.TEXT[0], names.CORRECT):
         return None
     wrapped = [key for key, part in lists.items() if isinstance(part[0], dict)]
+    # An Inspect log repeats its samples' scores under "reductions".
+    wrapped = ["samples"] if "samples" in wrapped and "eval" in document else wrapped
     height = max(map(len, lists.values()))
     tall = {key: part for key, part in lists.items() if len(part) == height}
     if wrapped and not any(names.is_known(name_key(key)) for key in tall.keys() - set(wrapped)):

@@ -15,8 +15,16 @@ from trueplumb.tables import limits, names
 from trueplumb.tables.column import Column
 from trueplumb.tables.declared import declared_types, identifier, repeats
 from trueplumb.tables.hints import Hints
-from trueplumb.tables.labels import Options, in_order, truth
-from trueplumb.tables.layout import classes_of, require_known_order
+from trueplumb.tables.labels import (
+    MISSING_WORDS,
+    SURELY_MISSING,
+    Options,
+    in_order,
+    label_key,
+    truth,
+)
+from trueplumb.tables.layout import classes_of, outside_note, require_known_order
+from trueplumb.tables.missing_labels import drop_ignored, drop_unlabelled
 from trueplumb.tables.predictions import UNKNOWN
 from trueplumb.tables.question_file import QuestionError, QuestionFile, build_question
 from trueplumb.tables.roles import Roles, find_roles, no_gold
@@ -30,7 +38,7 @@ JEVBENCH_NOTE = (
 
 @dataclass(frozen=True)
 class LabelledRow:
-    """A state, the question about it, and the true answer, which is one of its options."""
+    """A state, the question about it, and the true answer."""
 
     line: int
     state: JsonValue
@@ -39,26 +47,27 @@ class LabelledRow:
 
 
 def read_labelled(
-    table: Table, hints: Hints, stated: QuestionFile | None
+    table: Table, hints: Hints, stated: QuestionFile | None, *, every_row: bool = False
 ) -> tuple[list[LabelledRow], Reading]:
-    """Return the rows that can be asked, and how they were read."""
+    """Return the rows that can be asked, and how they were read.
+
+    `every_row` keeps a row whose id repeats, and a choice whose label is none of its options.
+    """
     text, gold, roles = text_and_gold(table, hints)
     sieve = Sieve(table)
+    roles = drop_ignored(sieve, roles, hints)
+    gold = roles.gold or gold
     notes: list[str] = []
     sieve.drop(
         text.blank, f"there is no text in {quoted(text.name)}", "Fill it in, or delete the row."
     )
-    sieve.drop(
-        gold.labels.codes < 0,
-        f"there is no true label in {quoted(gold.name)}",
-        "Fill it in, or delete the row.",
-    )
+    drop_unlabelled(sieve, gold, gold.labels.codes < 0, "true label", roles)
     parts = [f"text in {quoted(text.name)}", f"true label in {quoted(gold.name)}"]
     if roles.options is not None:
         question_of = _own_questions(table, roles.options, stated, sieve, notes)
         parts.append(f"each row's options in {quoted(roles.options.name)}")
         mend = "Correct it, or add it to the row's options."
-        if (ids := identifier(table)) is not None:
+        if not every_row and (ids := identifier(table)) is not None:
             cause = lambda row: f"the id {quoted(ids.cell(row))} was used before"  # noqa: E731
             sieve.drop(repeats(ids), cause, "Give each row its own id.")
     else:
@@ -69,7 +78,13 @@ def read_labelled(
         parts.append(counted(len(question.options), "option"))
         where = f"to {stated.name}" if stated and stated.described else "with --classes"
         mend = f"Correct it, or add it {where}."
-    rows = _rows(table, text, None if hints.unlabelled else gold, question_of, sieve, mend)
+    rows = _rows(table, text, None if hints.unlabelled else gold, question_of, sieve)
+    rows = _without_strangers(table, rows, sieve, mend, keep_choices=every_row)
+    if outside := [row.gold for row in rows if row.gold not in row.question.options]:
+        if len(outside) == len(rows):
+            stranger = Options(rows[0].question.options).stranger(outside[0])
+            raise table.error(f"no true label is one of the options. First, {stranger}. {mend}")
+        notes.append(outside_note(outside, mend))
     notes += [] if hints.grouped else _repeat_note(rows)
     reading = Reading(
         source=table.name,
@@ -186,7 +201,6 @@ def _rows(
     gold: Column | None,
     question_of: Callable[[int], Question],
     sieve: Sieve,
-    mend: str,
 ) -> list[LabelledRow]:
     nested = text.values.dtype == pl.Object
     states = (text.values if nested else text.strings).to_list()
@@ -202,12 +216,31 @@ def _rows(
             finders[id(question)] = Options(question.options)
         finder = finders[id(question)]
         label = question.options[0] if gold is None else gold.labels.names[gold.labels.codes[row]]
-        if (at := finder.find(label)) < 0:
-            sieve.drop_row(row, finder.stranger(label), mend)
-            continue
+        label = question.options[at] if (at := finder.find(label)) >= 0 else label
         state = states[row].strip() if isinstance(states[row], str) else states[row]
-        rows.append(LabelledRow(int(table.lines[row]), state, question, question.options[at]))
+        rows.append(LabelledRow(int(table.lines[row]), state, question, label))
     return rows
+
+
+def _without_strangers(
+    table: Table, rows: list[LabelledRow], sieve: Sieve, mend: str, *, keep_choices: bool
+) -> list[LabelledRow]:
+    """Set aside the rows whose label is no option. A yes/no row with one has no outcome."""
+    kept, missing = [], np.zeros(len(table), bool)
+    for row in rows:
+        options, yes_no = row.question.options, row.question.type == "noul"
+        if row.gold in options:
+            kept.append(row)
+            continue
+        at = int(np.searchsorted(table.lines, row.line))
+        if label_key(row.gold) in (MISSING_WORDS if yes_no else SURELY_MISSING):
+            missing[at] = True
+        elif keep_choices and not yes_no:
+            kept.append(row)
+        else:
+            sieve.drop_row(at, Options(options).stranger(row.gold), mend)
+    sieve.drop_unlabelled(missing, "its true label is marked as missing")
+    return kept
 
 
 def _repeat_note(rows: list[LabelledRow]) -> list[str]:

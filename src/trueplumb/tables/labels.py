@@ -19,6 +19,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 
 # Words that mean "no value" beside yes and no or among numbers, but can be the name of a class.
 MISSING_WORDS = frozenset({"na", "n/a", "nan", "null", "none", "<na>", "-", "?"})
+# "None" and "-" are as often the name of a class that a model lacks.
+SURELY_MISSING = MISSING_WORDS - {"none", "-"}
 
 
 def tidy(value: object) -> str:

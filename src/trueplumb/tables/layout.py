@@ -19,8 +19,9 @@ from trueplumb.tables.labels import (
     rightness,
     truth,
 )
+from trueplumb.tables.missing_labels import drop_ignored, drop_unlabelled
 from trueplumb.tables.predictions import UNKNOWN, Predictions, constant
-from trueplumb.tables.roles import Roles
+from trueplumb.tables.roles import Roles, says_wrong
 from trueplumb.tables.table import Sieve, Table
 
 _STRAY_MARKS = " .,;:!?'\"`*\x00"
@@ -32,40 +33,45 @@ class Layout:
     def __init__(
         self, table: Table, roles: Roles, hints: Hints, type_: QuestionType | None
     ) -> None:
-        self.table, self.roles, self.hints, self.declared = table, roles, hints, type_
+        self.table, self.hints, self.declared = table, hints, type_
         self.sieve = Sieve(table)
+        self.roles = drop_ignored(self.sieve, roles, hints)
         self.notes: list[str] = []
         self.parts: list[str] = []
         self.used = {} if roles.text is None else {roles.text.name: "text"}
 
-    def use(self, column: Column, role: str) -> None:
-        """Record that a column of labels is used, and set aside the rows where it is empty."""
+    def use(self, column: Column, role: str, blank: Bools) -> None:
+        """Record that a column of labels is used, and set aside the rows where it has none."""
         self.parts.append(f"{role} in {quoted(column.name)}")
         self.used[column.name] = role
-        self.sieve.drop(
-            column.labels.codes < 0,
-            f"there is no {role} in {quoted(column.name)}",
-            "Fill it in, or delete the row.",
-        )
+        if column is self.roles.predicted:
+            cause = f"there is no {role} in {quoted(column.name)}"
+            self.sieve.drop(blank, cause, "Fill it in, or delete the row.")
+        else:
+            drop_unlabelled(self.sieve, column, blank, role, self.roles)
 
     def positions(self, column: Column, options: Options, role: str) -> Ints:
         """Find a column's labels among the options, setting aside those that are not."""
-        self.use(column, role)
         found = column.labels.mapped(options.find)
         if self.hints.unlabelled and column is self.roles.gold:
-            return np.maximum(found, 0)
-        mend = "Correct it."
-        if self.hints.classes:
-            mend = f"Correct it, or add it with {self.hints.flag('classes')}."
-        self.sieve.drop(found < 0, lambda row: options.stranger(column.cell(row), role), mend)
+            found = np.maximum(found, 0)
+        blank = (found < 0) & _empty_or_missing(column)
+        self.use(column, role, blank)
+        self.sieve.drop(
+            (found < 0) & ~blank,
+            lambda row: options.stranger(column.cell(row), role),
+            "Correct it.",
+        )
         return found
 
     def stated_rightness(self, column: Column) -> Bools:
         """Read a right-or-wrong column, setting aside the rows where it says neither."""
-        self.use(column, "right or wrong")
-        said = _rightness(column)
+        said, blank = _rightness(column), _empty_or_missing(column)
+        self.use(column, "right or wrong", blank)
+        if says_wrong(column):
+            self.parts[-1] += " (true means wrong)"
         self.sieve.drop(
-            said < 0,
+            (said < 0) & ~blank,
             lambda row: f"{quoted(column.cell(row))} in {quoted(column.name)} is not true or false",
             "Correct it.",
         )
@@ -134,8 +140,23 @@ def require_known_order(table: Table, hints: Hints, levels: Sequence[str]) -> No
         )
 
 
+def _empty_or_missing(column: Column) -> Bools:
+    missing = [label_key(name) in MISSING_WORDS for name in column.labels.names]
+    empty: Bools = np.array([*missing, True])[column.labels.codes]
+    return empty
+
+
 def _rightness(column: Column) -> Ints:
     return column.labels.mapped(lambda label: {True: 1, False: 0, None: -1}[rightness(label)])
+
+
+def outside_note(labels: Sequence[str], mend: str) -> str:
+    """Say that rows with these true labels, one for each row, count as wrong."""
+    commonest = [quoted(name) for name, _ in Counter(labels).most_common()]
+    return (
+        f"In {counted(len(labels), 'row')} the true label ({listed(commonest, most=3)}) is not "
+        f"among the model's options, so the answer counts as wrong. {mend}"
+    )
 
 
 def classes_of(columns: Sequence[Column], notes: list[str]) -> list[str]:

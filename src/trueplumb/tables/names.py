@@ -24,7 +24,18 @@ PREDICTED = _names(
 )
 PREDICTED_WORDS = _names("pred predicted prediction")
 ANSWER_WORDS = PREDICTED_WORDS | _names("answer response output verdict decision label class model")
-CORRECT = _names("correct is_correct was_correct correctness right is_right hit accurate")
+CORRECT = _names("correct is_correct was_correct correctness right is_right hit accurate acc")
+RIGHT_WORDS = _names("correct correctness right accurate")
+WRONG_WORDS = _names(
+    "wrong incorrect inaccurate mistake mistaken mismatch misclassified misclassification "
+    "mispredicted"
+)
+# These may also be an event that a model forecasts, or the fate of a request.
+FAILURE_WORDS = _names(
+    "error errors err errored fail failed fails failure miss missed bad hallucinated hallucination"
+)
+DOUBT_WORDS = _names("risk uncertainty doubt entropy")
+VERDICT_FILLER = _names("is was has got it a not answer prediction pred model flag")
 TEXT = (
     _names("text state"),
     _names(
@@ -47,7 +58,7 @@ RESPONSE = (
 OPTIONS = _names("options option_keys labels classes choices class_names")
 DESCRIPTIONS = _names("label_descriptions descriptions")
 TYPE = _names("type question_type primitive")
-IDENTIFIER = _names("id ids row_id example_id item_id sample_id")
+IDENTIFIER = _names("id ids row_id example_id item_id sample_id custom_id")
 MODEL = _names("model model_id model_name")
 INDEX = IDENTIFIER | _names("index idx row unnamed_0 index_level_0 task_id")
 
@@ -63,10 +74,30 @@ NUMBER_WORDS = (
     PROBABILITY_WORDS | CONFIDENCE_WORDS | LOGIT_WORDS | LOG_PROBABILITY_WORDS | SCORE_WORDS
 )
 # Numbers between 0 and 1 that are not anyone's probability.
-OTHER_MEASURES = _names("latency cost usd time seconds ms s weight duration loss price ts")
+OTHER_MEASURES = _names("latency cost usd time seconds ms s weight weights duration loss price ts")
+
+# Beside texts, these words say that a model has already answered.
+MODEL_WORDS = (NUMBER_WORDS - SCORE_WORDS) | PREDICTED_WORDS | _names("preds predictions resps")
+SCORING_WORDS = SCORE_WORDS | _names(
+    "likelihood loglikelihood loglik nll perplexity margin similarity entropy uncertainty"
+)
+REPLY_WORDS = _names("response responses completion completions generation output outputs")
+ABOUT_WORDS = _names("id time date type kind format language lang")
+NO_SCORES = OTHER_MEASURES | _names(
+    "embedding embeddings vector features lat latitude lon lng longitude amount balance "
+    "temperature id code length tokens"
+)
+
+WEIGHT_WORDS = _names("weight weights wt wgt sampleweight ipw")
+WEIGHTING_WORDS = _names(
+    "sample sampling row instance example case obs observation importance survey design class "
+    "frequency freq inverse propensity population final eval"
+)
+COUNTS = _names("n count counts freq frequency n_rows num_rows row_count n_samples")
+SIZES = _names("height length width depth diameter volume bmi horsepower mpg")
 
 _KNOWN = frozenset().union(
-    *GOLD, *TEXT, *RESPONSE[:2], PREDICTED, CORRECT, OPTIONS, TYPE, INDEX, LABEL_TEXT
+    *GOLD, *TEXT, *RESPONSE[:2], PREDICTED, CORRECT, WRONG_WORDS, OPTIONS, TYPE, INDEX, LABEL_TEXT
 )
 
 

@@ -13,11 +13,15 @@ from trueplumb.tables.distributions import read_distributions
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.labels import Options
 from trueplumb.tables.layout import Layout, classes_of
+from trueplumb.tables.logs import plain_columns
+from trueplumb.tables.one_hot import with_one_label
 from trueplumb.tables.predictions import UNKNOWN, Predictions, constant, distinct
-from trueplumb.tables.roles import find_roles, words
+from trueplumb.tables.roles import Roles, find_roles, words
+from trueplumb.tables.signs import sign_of_predictions
 from trueplumb.tables.single import read_answers, read_single
 from trueplumb.tables.sources import find_source, vendor_confidence
 from trueplumb.tables.table import Reading, Sieve, Table
+from trueplumb.tables.weights import require_unweighted
 
 _TYPE_WORDS = {"choice": "choice", "noul": "yes/no", "score": "score", None: "other"}
 _NO_PROBABILITY = PROBABILITY_KINDS.index("none")
@@ -28,7 +32,9 @@ def holds_predictions(table: Table, hints: Hints) -> bool:
     roles = find_roles(table, hints)
     if roles.text is None or hints.probability or hints.predicted or hints.correct:
         return True
-    return roles.predicted is not None or find_source(table, roles, hints) is not None
+    if sign_of_predictions(table, hints) is not None:
+        return True
+    return find_source(table, roles, hints) is not None
 
 
 def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
@@ -36,6 +42,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
 
     Rows of each declared type and kind are read on their own, since their layouts may differ.
     """
+    table, hints = with_one_label(plain_columns(table, hints), hints)
     sieve = Sieve(table)
     types, kinds = declared_types(table, sieve), declared_kinds(table, sieve)
     alike = len(distinct(types)) == len(distinct(kinds)) == 1
@@ -62,6 +69,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
         raise errors[0]
     set_aside = [
         *table.unread,
+        *table.unanswered,
         *sieve.set_aside,
         *(r for lay in layouts for r in lay.sieve.set_aside),
     ]
@@ -74,6 +82,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
         notes=list(dict.fromkeys(notes)),
         set_aside=sorted(set_aside, key=lambda row: row.line),
     )
+    require_unweighted(table, reading.roles)
     if not sum(map(len, parts)):
         raise reading.nothing_left()
     return Predictions.joined(parts), reading
@@ -85,7 +94,8 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
     roles = find_roles(table, hints)
     if kind == _NO_PROBABILITY:
         layout = Layout(table, roles, hints, declared)
-        classes = classes_of([c for c in (roles.gold, roles.predicted) if c], layout.notes)
+        labelled = [c for c in (layout.roles.gold, layout.roles.predicted) if c]
+        classes = classes_of(labelled, layout.notes)
         found = read_answers(layout, np.full(len(table), np.nan), Options(classes))
     elif (located := find_source(table, roles, hints)) is not None:
         source, roles = located
@@ -110,12 +120,22 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
                     f"{quoted(column.name)} holds mostly words, such as {quoted(commonest)}. "
                     "Write the probability that each stands for, such as 0.9."
                 )
-        texts = "" if hints.keywords else ", or the texts to put to a model with --text COLUMN"
         raise table.error(
             f"no probabilities were found. {table.listing()} "
-            f"Name them with {hints.flag('probability', 'COLUMN')}{texts}."
+            f"Name them with {hints.flag('probability', 'COLUMN')}{_or_ask(table, roles, hints)}."
         )
     return replace(found, kind=constant(kind, len(table))).take(layout.sieve.kept), layout
+
+
+def _or_ask(table: Table, roles: Roles, hints: Hints) -> str:
+    if hints.keywords:
+        return ""
+    if roles.text is None or (sign := sign_of_predictions(table, hints)) is None:
+        return ", or the texts to put to a model with --text COLUMN and --model NAME"
+    return (
+        f". {quoted(sign.name)} looks like a model's output, so the texts are not put to another "
+        "model unless you name one, as in --model embedded"
+    )
 
 
 def _restates(signal: np.ndarray, found: Predictions, layout: Layout) -> bool:

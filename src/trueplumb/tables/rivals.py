@@ -12,6 +12,7 @@ from trueplumb.tables.column import Column
 from trueplumb.tables.labels import Options, all_yes_or_no, truth
 from trueplumb.tables.layout import Layout
 from trueplumb.tables.roles import holds_labels, words
+from trueplumb.tables.wrong_answers import require_true_labels
 
 # So many values with none below one half are no accident.
 _TELLING_ROWS = 20
@@ -37,16 +38,75 @@ def unnamed_answers(
     # Any feature may hold numbers, or yes and no, so such a column needs a telling name too.
     common = all_yes_or_no(classes.names) or all(name.isdecimal() for name in classes.names)
     likely = [c for c in twins if words(c) & names.ANSWER_WORDS] or ([] if common else twins)
+    if twins and not any(words(c) & names.ANSWER_WORDS for c in twins):
+        _require_label_is_true(layout, column, twins, classes)
     if len(likely) == 1:
         return likely[0]
     if not twins or many:
         return None
-    other = (likely or twins)[0].name
+    other, flag = (likely or twins)[0].name, layout.hints.flag
     raise layout.table.error(
-        f"{quoted(column.name)} is never below 0.5, so it could be the probability of the answer "
-        f"in {quoted(other)}, or of one class. Choose with {layout.hints.flag('predicted', other)} "
-        f"or {layout.hints.flag('positive', classes.names[-1])}."
+        f"{quoted(column.name)} is never below 0.5, so it seems to be the probability of the "
+        f"answer given. If the answers are in {quoted(other)}, say {flag('predicted', other)}. "
+        f"Only if it is that of {quoted(classes.names[-1])} on every row, say "
+        f"{flag('positive', classes.names[-1])}."
     )
+
+
+def _require_label_is_true(
+    layout: Layout, column: Column, twins: list[Column], classes: Options
+) -> None:
+    """PyCaret and Hugging Face's pipelines call the model's answer `label`, beside its `score`."""
+    gold = layout.roles.gold
+    if (
+        gold is None
+        or layout.hints.gold is not None
+        or (gold.key, column.key) != ("label", "score")
+    ):
+        return
+    given = gold.labels.mapped(classes.find)
+    other = max(twins, key=lambda c: np.count_nonzero(c.labels.mapped(classes.find) == given))
+    raise layout.table.error(
+        f"beside {quoted(column.name)}, {quoted(gold.name)} seems to be the model's answer, and "
+        "not the true label. Name the column of true labels, as in "
+        f"{layout.hints.flag('gold', other.name)}."
+    )
+
+
+def require_no_confidence(
+    layout: Layout, column: Column, gold: Column, probability: Floats, positive: str
+) -> None:
+    """Stop where what is about to be read as P(yes) is named, and looks, like a confidence."""
+    if layout.roles.predicted is not None or layout.hints.unlabelled:
+        return
+    flag, confidence = layout.hints.flag, bool(words(column) & names.CONFIDENCE_WORDS)
+    otherwise = (
+        f"Only if it is the probability that {quoted(gold.name)} is {quoted(positive)}, say "
+        f"{flag('positive', positive)}."
+    )
+    reversed_ = _separation(probability, _yes(gold), layout) < -_CLEARLY
+    if confidence or reversed_ or words(column) & names.RIGHT_WORDS:
+        require_true_labels(layout)
+    if confidence and reversed_:
+        raise layout.table.error(
+            f"{quoted(column.name)} is lower where {quoted(gold.name)} is {quoted(positive)}. If "
+            f'that marks a wrong answer, rename the column "is_wrong". {otherwise}'
+        )
+    pipeline = (gold.key, column.key) == ("label", "score") and layout.hints.gold is None
+    named_as_label = any(gold.key in tier for tier in (names.GOLD[0], names.GOLD[2]))
+    if (pipeline or (confidence and named_as_label)) and never_below_half(
+        layout, column, probability
+    ):
+        raise layout.table.error(
+            f"{quoted(column.name)} is never below 0.5, so it seems to be the probability of the "
+            "answer given. That needs two columns: the true labels, and the model's answers. "
+            + otherwise
+        )
+
+
+def _yes(gold: Column) -> Bools:
+    marked: Bools = gold.labels.mapped(lambda label: int(truth(label) is True)) == 1
+    return marked
 
 
 def require_clear_outcome(layout: Layout, gold: Column, probability: Floats) -> None:
@@ -75,8 +135,7 @@ def require_same_class(
     own = words(column) - names.NUMBER_WORDS - names.PERCENT_WORDS - words(gold) - {"y", ""}
     if not own or classes.yes() < 0:
         return
-    yes = gold.labels.mapped(lambda label: int(truth(label) is True)) == 1
-    if _separation(probability, yes, layout) < -_CLEARLY:
+    if _separation(probability, _yes(gold), layout) < -_CLEARLY:
         no, said_yes = classes.names[1 - classes.yes()], classes.names[classes.yes()]
         flags = [layout.hints.flag("positive", name) for name in (no, said_yes)]
         raise layout.table.error(

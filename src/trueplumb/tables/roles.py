@@ -9,9 +9,9 @@ import polars as pl
 from trueplumb.errors import InputError
 from trueplumb.phrases import listed, quoted
 from trueplumb.tables import names
-from trueplumb.tables.column import Column, as_number
+from trueplumb.tables.column import Column, as_number, name_key
 from trueplumb.tables.hints import Hints
-from trueplumb.tables.labels import all_yes_or_no, label_key, rightness
+from trueplumb.tables.labels import all_yes_or_no, label_key, rightness, truth
 from trueplumb.tables.table import Table
 
 
@@ -40,7 +40,7 @@ class Roles:
             c for c in self.rest if holds_labels(c) and _repeats(c) and c.key not in names.TYPE
         ]
         found = [c for c in found if not words(c) & names.PREDICTED_WORDS]
-        hinted = [c for c in found if words(c) & names.GOLD_WORDS]
+        hinted = [c for c in found if words(c) & names.GOLD_WORDS or "__label__" in c.cell(0)]
         return hinted or found
 
 
@@ -54,6 +54,14 @@ def holds_labels(column: Column) -> bool:
     return column.shape in ("text", "number") and not column.fractional
 
 
+def says_wrong(column: Column) -> bool:
+    """Say whether a column's name is about being wrong, as `is_error` and `p_not_correct` are."""
+    said = set(name_key(column.name.rpartition(":")[2]).split("_"))
+    if "not" in said or "no" in said:
+        return bool(said & names.RIGHT_WORDS)
+    return bool(said & (names.WRONG_WORDS | names.FAILURE_WORDS))
+
+
 def find_roles(table: Table, hints: Hints) -> Roles:
     """Give each role to the column that the user named, or else to one whose name claims it."""
     given = {
@@ -63,7 +71,7 @@ def find_roles(table: Table, hints: Hints) -> Roles:
     }
     reserved = [*given.values(), *(table.find(name) for name in hints.probability)]
     free = [c for c in table.columns if c not in reserved and c.shape != "empty"]
-    free = [c for c in free if c.key not in names.INDEX and not _is_row_number(c, table)]
+    free = [c for c in free if not _is_index(c) and not _is_row_number(c, table)]
 
     def claim(
         role: str, tiers: Sequence[frozenset[str]], fits: Callable[[Column], bool]
@@ -82,6 +90,9 @@ def find_roles(table: Table, hints: Hints) -> Roles:
 
     text = claim("text", names.TEXT[:1], lambda c: c.shape != "number")
     correct = claim("correct", [names.CORRECT], _says_right_or_wrong)
+    correct = correct or claim("correct", [_names_for_wrong(free)], _says_right_or_wrong)
+    if correct is not None and says_wrong(correct):
+        correct = _inverted(correct)
     predicted = claim("predicted", [names.PREDICTED], holds_labels)
     # Beside a right-or-wrong column, a `category` or an `answer` is rarely the true label.
     tiers = names.GOLD[:3] if correct else [*names.GOLD, frozenset({"correct"})]
@@ -140,10 +151,14 @@ def _keys(column: Column) -> list[str]:
 def _predicted_by_content(gold: Column, free: Sequence[Column]) -> Column | None:
     """Find a `model_prediction`, or a `label` beside a `true_label`, with the same labels."""
     classes = {label_key(name) for name in gold.labels.names}
+    # Beside whole distributions, a second `label` is someone else's, and would flatter the model.
+    whole = any(c.shape in ("number_list", "number_map") for c in free)
+    whole = whole or sum(c.fractional for c in free) >= max(len(classes), 2)
+    loose = _LOOSE - {"label", "class"} if whole else _LOOSE
     found = [
         c
         for c in free
-        if (words(c) & names.PREDICTED_WORDS or (gold.key in names.GOLD[0] and c.key in _LOOSE))
+        if (words(c) & names.PREDICTED_WORDS or (gold.key in names.GOLD[0] and c.key in loose))
         and holds_labels(c)
         and (
             classes & {label_key(name) for name in c.labels.names}
@@ -163,9 +178,29 @@ def _says_right_or_wrong(column: Column) -> bool:
     return 2 * sum(n for name, n in counts.items() if rightness(name) is not None) > counts.total()
 
 
+def _names_for_wrong(columns: Sequence[Column]) -> frozenset[str]:
+    """Return the names that can only mean that the answer was wrong."""
+    plain = names.WRONG_WORDS | names.RIGHT_WORDS | names.VERDICT_FILLER
+    return frozenset(c.key for c in columns if words(c) <= plain and says_wrong(c))
+
+
+def _inverted(column: Column) -> Column:
+    """Turn "was it wrong?" into "was it right?". Cells that say "right" or "wrong" stay."""
+    flipped = {True: "false", False: "true", None: None}
+    cells = [flipped[truth(name)] or name for name in column.labels.names]
+    return Column(
+        column.name, pl.Series([*cells, None], dtype=pl.String).gather(column.labels.codes)
+    )
+
+
 def _repeats(column: Column) -> bool:
     sample = column.sample
     return not column.prose and len(sample.labels.names) <= max(0.9 * len(sample), 2)
+
+
+def _is_index(column: Column) -> bool:
+    """A column `id` of fractions is the probability of a class, such as Indonesian."""
+    return column.key in names.INDEX and not column.fractional
 
 
 def _is_row_number(column: Column, table: Table) -> bool:
@@ -187,4 +222,6 @@ def _hot(cell: object) -> int | None:
 
 
 def _positions(column: Column) -> Column:
-    return Column(column.name, pl.Series([_hot(cell) for cell in column.nested], dtype=pl.Int64))
+    """A cell that marks no class, or several, stays as it is: a label that no class matches."""
+    cells = [cell if (at := _hot(cell)) is None else at for cell in column.nested]
+    return Column.of(column.name, [None if cell is None else str(cell) for cell in cells])

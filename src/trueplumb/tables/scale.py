@@ -49,19 +49,39 @@ def scale_of_column(table: Table, source: Source, hints: Hints) -> FoundScale:
         )
     if percentages and outside > 0.5 * numbers.size:
         return "percent"
-    raise table.error(
+    where = (
         f"{outside:,} of the {numbers.size:,} values in {source.title} lie outside 0 to 1 "
-        f"(they run from {numbers.min():g} to {numbers.max():g}). Say what they are: "
-        f"{hints.flag('scale', 'logit')}, {hints.flag('scale', 'percent')}, or "
-        f"{hints.flag('scale', 'probability')} to set those rows aside. A rating, such as 1 to "
-        "10, is none of these: write the probability that each one stands for."
+        f"(they run from {numbers.min():g} to {numbers.max():g})."
+    )
+    logit = f"If they are logits, say {hints.flag('scale', 'logit')}."
+    if numbers.max() <= 0:
+        mend = f'If they are log-probabilities, name their column "logprob". {logit}'
+    elif numbers.min() < 0:
+        mend = logit
+    else:
+        mend = (
+            f"If they are percentages, say {hints.flag('scale', 'percent')}. A rating, such as 1 "
+            "to 10, is no probability: write the one that each rating stands for."
+        )
+    raise table.error(
+        f"{where} {mend} If those rows are faulty, {hints.flag('scale', 'probability')} counts "
+        "them against a pass."
     )
 
 
-def scale_of_matrix(table: Table, source: Source, hints: Hints, rows: Floats) -> FoundScale:
-    """Return the scale of whole distributions, given the rows that are complete (NaN pads)."""
+def scale_of_matrix(
+    table: Table, source: Source, hints: Hints, rows: Floats, *, top_k: bool
+) -> FoundScale:
+    """Return the scale of distributions, given the rows that are complete (NaN pads).
+
+    `top_k` rows list only their likeliest classes, so they may add up to less than 1.
+    """
     if hints.scale is not None:
         return hints.scale
+    if source.tokens and (rows < 0).any() and not (rows > OVERSHOOT).any():
+        # The same few tokens in every row are options, which share out the whole.
+        as_stated = top_k or sums_to_one(np.exp(rows), None).all()
+        return "log probability" if as_stated else "logit"
     if _named_scale(source) is not None:
         return "logit"
     if not len(rows):
@@ -72,17 +92,18 @@ def scale_of_matrix(table: Table, source: Source, hints: Hints, rows: Floats) ->
     with np.errstate(invalid="ignore", over="ignore"):
         whole = sums_to_one(rows, find_grid(rows))
         hundred = sums_to_one(rows / 100, find_grid(rows / 100)) & ~negative
+        whole |= top_k & ~outside & (np.nansum(rows, axis=1) < 1)
     if np.mean(whole & ~outside) >= 0.25 or np.mean(whole) >= 0.5 >= np.mean(outside):
         return "probability"
     if np.mean(hundred) >= 0.5:
         return "percent"
     if np.mean(negative) >= 0.1 and names.PROBABILITY_WORDS.isdisjoint(source.key.split("_")):
         return "logit"
+    logits = f"If they are logits, say {hints.flag('scale', 'logit')}. " if outside.any() else ""
     raise table.error(
         f"the numbers in {source.title} do not add up to 1 in most rows (the first adds up to "
-        f"{np.nansum(rows[0]):.4g}). If they are logits, say {hints.flag('scale', 'logit')}. If "
-        "some classes are left out, or each is scored on its own, give one column instead: the "
-        "probability of the answer given, or of one class."
+        f"{np.nansum(rows[0]):.4g}). {logits}If some classes are left out, or each is scored on "
+        "its own, give one column instead: the probability of the answer given, or of one class."
     )
 
 
@@ -98,7 +119,7 @@ def column_as_probability(numbers: Floats, scale: FoundScale) -> Floats:
 def matrix_as_probability(matrix: Floats, scale: FoundScale) -> Floats:
     """Convert whole distributions, keeping the NaN that pads short rows."""
     if scale != "logit":
-        return matrix / 100 if scale == "percent" else matrix
+        return column_as_probability(matrix, scale)
     with np.errstate(invalid="ignore"):
         weights = np.exp(matrix - np.fmax.reduce(matrix, axis=1, keepdims=True))
         weights /= np.nansum(weights, axis=1, keepdims=True)

@@ -1,5 +1,6 @@
 """Layouts with one number a row: the probability of yes, or of the answer given."""
 
+import difflib
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +9,18 @@ from trueplumb.phrases import counted, listed, quoted
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.tables import names, rivals
 from trueplumb.tables.column import Column, name_key
-from trueplumb.tables.labels import MISSING_WORDS, Options, label_key, tidy, truth
+from trueplumb.tables.labels import MISSING_WORDS, Options, label_key, rightness, tidy, truth
 from trueplumb.tables.layout import Layout, classes_of, require_known_order
+from trueplumb.tables.missing_labels import says_missing
 from trueplumb.tables.predictions import UNKNOWN, Predictions, constant
 from trueplumb.tables.roles import words
 from trueplumb.tables.scale import column_as_probability, in_range, scale_of_column
 from trueplumb.tables.sources import Source
+from trueplumb.tables.wrong_answers import (
+    is_chance_of_mistake,
+    require_true_labels,
+    with_mistakes_as_outcome,
+)
 
 _SCALES = {
     "probability": "",
@@ -26,7 +33,8 @@ _NEGATIONS = frozenset({"not", "no", "non", "neg", "negative", "false", "0"})
 
 def read_single(layout: Layout, source: Source) -> Predictions:
     """Read the column as whichever of its two meanings the names and values allow."""
-    column, roles = source.columns[0], layout.roles
+    column = source.columns[0]
+    layout.roles = roles = with_mistakes_as_outcome(layout, column)
     scale = scale_of_column(layout.table, source, layout.hints)
     probability = _probabilities(layout, column, column_as_probability(column.numbers, scale))
     where = quoted(column.name) + _SCALES[scale]
@@ -46,16 +54,20 @@ def read_single(layout: Layout, source: Source) -> Predictions:
         or layout.declared == "score"
         or not _means_yes(layout, column, probability, classes)
     ):
+        if is_chance_of_mistake(layout, column):
+            layout.parts.append(f"the probability that the answer is wrong in {where}")
+            return read_answers(layout, 1 - probability, classes)
         layout.parts.append(f"the probability of the answer given in {where}")
         return read_answers(layout, probability, classes)
     rivals.require_clear_outcome(layout, roles.gold, probability)
     positive = _positive_class(layout, column, classes)
     if undecided:
+        rivals.require_no_confidence(layout, column, roles.gold, probability, positive)
         rivals.require_same_class(layout, column, roles.gold, probability, classes)
         if roles.predicted is None and rivals.never_below_half(layout, column, probability):
             layout.notes.append(
-                f"{quoted(column.name)} is never below 0.5. If it is the probability of whichever "
-                "answer was given, these figures are wrong: add a column of those answers."
+                f"{quoted(column.name)} is never below 0.5. To read it as the probability of "
+                "whichever answer was given, add a column of those answers."
             )
     layout.parts.append(f"the probability of {quoted(positive)} in {where}")
     return _read_yes(layout, roles.gold, probability, classes, positive)
@@ -66,12 +78,18 @@ def read_answers(layout: Layout, probability: Floats, classes: Options) -> Predi
     roles, n = layout.roles, len(layout.table)
     gold = predicted = constant(UNKNOWN, n)
     if roles.gold is not None and roles.predicted is not None:
+        offered = classes.names
+        classes = _with_strangers(classes, [roles.gold, roles.predicted], layout)
         gold = layout.positions(roles.gold, classes, "true label")
         predicted = layout.positions(roles.predicted, classes, "predicted label")
         if not layout.hints.unlabelled:
             _require_shared_labels(layout, classes, gold, predicted)
         correct = gold == predicted
         layout.cross_check(correct)
+        if layout.declared == "score" and classes.names != offered:
+            # A label outside the levels has no place in their order.
+            gold, predicted = (np.where(at < len(offered), at, UNKNOWN) for at in (gold, predicted))
+            classes = Options(offered)
     elif roles.correct is not None:
         correct = layout.stated_rightness(roles.correct)
         if roles.predicted is not None:
@@ -115,6 +133,20 @@ def read_answers(layout: Layout, probability: Floats, classes: Options) -> Predi
         correct=correct,
         probability=probability,
     )
+
+
+def _with_strangers(classes: Options, columns: list[Column], layout: Layout) -> Options:
+    """Add the labels that the user's list of classes lacks: their rows are scored all the same."""
+    if not layout.hints.classes or layout.hints.unlabelled:
+        return classes
+    known = [c.take(np.flatnonzero(~says_missing(c) & layout.sieve.kept)) for c in columns]
+    strangers = [name for name in classes_of(known, []) if classes.find(name) < 0]
+    if strangers:
+        layout.notes.append(
+            f"Scored as classes too, though {layout.hints.flag('classes')} does not list them: "
+            f"{listed(map(quoted, strangers), most=3)}."
+        )
+    return Options([*classes.names, *strangers])
 
 
 def _without_unseen(
@@ -234,6 +266,12 @@ def _positive_class(layout: Layout, column: Column, classes: Options) -> str:
     usual = _commonest(layout, classes, 2)
     if {truth(name) for name in usual} <= {True, False} and not negated:
         return next((n for n in usual if truth(n)), meanings.get(True, "yes"))
+    if gold is not None and all(rightness(name) is not None for name in usual) and not negated:
+        raise layout.table.error(
+            f"{quoted(gold.name)} seems to say whether each answer was right. If "
+            f"{quoted(column.name)} is the probability of that, say "
+            f"{hints.flag('correct', gold.name)}."
+        )
     answer = (
         " If it is the probability of the answer given, name the answers with "
         f"{hints.flag('predicted', 'COLUMN')}."
@@ -266,7 +304,8 @@ def _read_yes(
     others = [name for name in classes.names if name != positive]
     if len(others) > 1 and layout.hints.positive is None and not layout.hints.classes:
         usual = _commonest(layout, classes, 2)
-        others = [name for name in usual if name != positive] if positive in usual else others
+        if positive in usual:
+            others = [n for n in others if n in usual or not _is_a_slip(n, positive)]
     if len(others) > 1:
         layout.notes.append(f"Every label but {quoted(positive)} counts as no: {listed(others)}.")
     elif not others and truth(positive) is not None:
@@ -292,10 +331,19 @@ def _read_yes(
     )
 
 
+def _is_a_slip(label: str, positive: str) -> bool:
+    """Say whether a rare third label may stand for the positive class, or for no label."""
+    key = label_key(label)
+    if truth(positive) is not None or truth(label) is not None or key in MISSING_WORDS:
+        return True
+    return difflib.SequenceMatcher(None, key[:80], label_key(positive)[:80]).ratio() >= 0.6
+
+
 def _require_shared_labels(layout: Layout, classes: Options, gold: Ints, predicted: Ints) -> None:
     size, kept = len(classes.names), layout.sieve.kept
     true, given = (np.bincount(found[kept], minlength=size) > 0 for found in (gold, predicted))
     if min(true.sum(), given.sum()) > 1 and not (true & given).any():
+        require_true_labels(layout)
         true_names, given_names = (listed(np.array(classes.names)[seen]) for seen in (true, given))
         raise layout.table.error(
             f"the true labels ({true_names}) and the predicted ones ({given_names}) have none in "

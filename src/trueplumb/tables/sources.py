@@ -19,6 +19,9 @@ from trueplumb.tables.table import Table
 
 _SAMPLE = 200
 _BREAK = re.compile(r"[\W_]+|(?<=[^\W\d])(?=\d)|(?<=[a-z])(?=[A-Z])")
+_NOT_CLASSES = names.OTHER_MEASURES | names.TOP_WORDS | names.NUMBER_WORDS
+
+_Affix = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,16 @@ class Source:
     def title(self) -> str:
         """The columns' names, for a message."""
         return listed((quoted(c.name) for c in self.columns), most=4)
+
+    @property
+    def tokens(self) -> bool:
+        """Whether the classes are a language model's likeliest tokens."""
+        column = self.columns[0]
+        if self.layout != "nested" or column.shape != "number_map":
+            return False
+        first = column.sample.nested[0]
+        listed_tokens = isinstance(first, list) and any("token" in str(item) for item in first[:1])
+        return listed_tokens or "top_logprobs" in column.key or "tokens" in words(column)
 
     @property
     def key(self) -> str:
@@ -79,8 +92,10 @@ def _named_source(table: Table, hints: Hints, gold: Column | None) -> Source:
     if len(columns) == 1:
         nested = columns[0].shape in ("number_list", "number_map")
         return Source("nested" if nested else "single", columns)
-    by_name = [s for s in _wide_by_name(columns, gold) if s.columns == columns] if gold else []
-    return by_name[0] if by_name else Source("wide", columns)
+    for _, _, kin in _families(columns, gold) if gold else ():
+        if len(kin) == len(columns):
+            return Source("wide", columns, tuple(kin[column] for column in columns))
+    return Source("wide", columns)
 
 
 def _nested(table: Table, roles: Roles, hints: Hints) -> Source | None:
@@ -101,7 +116,7 @@ def _best(table: Table, roles: Roles, hints: Hints, wide: Sequence[Source]) -> S
     """Choose among flat layouts, from the surest evidence to the weakest."""
     numeric = [c for c in roles.rest if c.shape == "number"]
     fractional = [c for c in numeric if c.fractional and not words(c) & names.OTHER_MEASURES]
-    unlabelled = list(_wide_by_stem(fractional))
+    unlabelled = list(_wide_by_stem(numeric, fractional))
 
     def singles(vocabulary: frozenset[str], among: Sequence[Column]) -> list[Source]:
         return [Source("single", [c]) for c in among if words(c) & vocabulary]
@@ -111,9 +126,9 @@ def _best(table: Table, roles: Roles, hints: Hints, wide: Sequence[Source]) -> S
 
     logits = names.LOGIT_WORDS | names.LOG_PROBABILITY_WORDS
     for tier in (
-        [s for s in wide if _sums_to_one(s.columns)],
+        [s for s in wide if add_up_to_one(s.columns)],
         [s for s in wide if says(s, names.NUMBER_WORDS)],
-        [s for s in unlabelled if _sums_to_one(s.columns)][:1],
+        [s for s in unlabelled if add_up_to_one(s.columns)][:1],
         [s for s in unlabelled if says(s, logits) and s.classes],
         singles(names.PROBABILITY_WORDS, [c for c in numeric if c.key != "p_value"]),
         singles(names.CONFIDENCE_WORDS, numeric),
@@ -122,7 +137,7 @@ def _best(table: Table, roles: Roles, hints: Hints, wide: Sequence[Source]) -> S
         singles(names.SCORE_WORDS | names.PERCENT_WORDS, fractional),
     ):
         if tier:
-            return _only(table, hints, tier)
+            return _with_every_class(table, hints, _only(table, hints, tier), fractional)
     if not any(c.named for c in table.columns) and len(fractional) > 1:
         return Source("wide", fractional)
     plausible = [Source("single", [c]) for c in fractional if _mostly_in_range(c)]
@@ -136,6 +151,23 @@ def _best(table: Table, roles: Roles, hints: Hints, wide: Sequence[Source]) -> S
     return _only(table, hints, plausible) if plausible else None
 
 
+def _with_every_class(
+    table: Table, hints: Hints, source: Source, fractional: Sequence[Column]
+) -> Source:
+    """Stop where logits under bare names stand beside a column that could be one more of them."""
+    others = [c for c in fractional if c not in source.columns and _could_be_class(c, c.name)]
+    if source.layout != "wide" or source.key or not others or add_up_to_one(source.columns):
+        return source
+    every = [c for c in table.columns if c in source.columns or c in others]
+    flags = [hints.columns_flag([c.name for c in own]) for own in (every, source.columns)]
+    if hints.keywords:
+        flags = [f"{flag}, scale='logit'" for flag in flags]
+    raise table.error(
+        f"{quoted(others[0].name)} could be a class that is never the true label. If it is, say "
+        f"{flags[0]}. If it is not a class, say {flags[1]}."
+    )
+
+
 def _only(table: Table, hints: Hints, found: Sequence[Source]) -> Source:
     found = list({tuple(source.columns): source for source in reversed(found)}.values())[::-1]
     if len(found) > 1:
@@ -144,8 +176,8 @@ def _only(table: Table, hints: Hints, found: Sequence[Source]) -> Source:
 
 
 def _ambiguous(table: Table, hints: Hints, found: Sequence[Source]) -> InputError:
-    flags = [hints.flag("probability", ",".join(c.name for c in s.columns)) for s in found[:2]]
-    if max(len(s.columns) for s in found) > (1 if hints.keywords else 8):
+    flags = [hints.columns_flag([c.name for c in s.columns], s.classes) for s in found[:2]]
+    if max(len(s.columns) for s in found) > 8:
         flags = [hints.flag("probability", "COLUMN,COLUMN,...")]
     others = f" (or {len(found) - 2} more)" if len(found) > 2 else ""
     return table.error(
@@ -155,11 +187,39 @@ def _ambiguous(table: Table, hints: Hints, found: Sequence[Source]) -> InputErro
 
 
 def _wide_by_name(numeric: Sequence[Column], gold: Column) -> Iterator[Source]:
-    """Find columns named as the true labels are, under one prefix and suffix: p_cat, p_dog."""
+    """Find columns named as the true labels are, and those of classes that are never true."""
+    for affix, members, kin in _families(numeric, gold):
+        plain = [c for c, middle in kin.items() if c in members or _is_kin(c, middle, affix)]
+        fractional = [c for c in kin if c in members or c.fractional]
+        tried = [members, plain, fractional, list(kin), _within_remainder(members, list(kin))]
+        if any(affix):
+            tried = [plain, *tried]
+        whole = [t for t in map(list, dict.fromkeys(map(tuple, tried))) if add_up_to_one(t)]
+        chosen = (min(whole, key=_misfit) if len(whole) > 1 else whole[0]) if whole else tried[0]
+        for measure in (c for c in chosen if whole and c not in plain and c.fractional):
+            chosen = min(chosen, [c for c in chosen if c is not measure], key=_misfit)
+        if len(columns := [c for c in numeric if c in chosen]) > 1:
+            yield Source("wide", columns, tuple(kin[c] for c in columns))
+
+
+def _is_kin(column: Column, middle: str, affix: _Affix) -> bool:
+    """Say whether a column's name lets it be a class. After `logit_`, even "price" is one."""
+    if names.NUMBER_WORDS.isdisjoint(name_key(" ".join(affix).replace("log_", "log")).split("_")):
+        return _could_be_class(column, middle)
+    return not set(name_key(middle).split("_")) <= names.TOP_WORDS | names.PREDICTED_WORDS
+
+
+def _families(
+    numeric: Sequence[Column], gold: Column
+) -> Iterator[tuple[_Affix, list[Column], dict[Column, str]]]:
+    """Yield the prefix and suffix under which most true labels name a column, as in p_cat, p_dog.
+
+    With it come those columns, and all that share it, each with the middle of its name.
+    """
     if len(numeric) < 2:
         return
     options = Options(gold.labels.names)
-    groups: dict[tuple[str, str], dict[Column, str]] = defaultdict(dict)
+    groups: dict[_Affix, dict[Column, str]] = defaultdict(dict)
     parts = {column: list(_splits(column.name)) for column in numeric if column.named}
     for column, splits in parts.items():
         for affix, middle in splits:
@@ -167,25 +227,37 @@ def _wide_by_name(numeric: Sequence[Column], gold: Column) -> Iterator[Source]:
                 groups[affix].setdefault(column, tidy(middle))
     most = max(map(len, groups.values()), default=0)
     for affix, members in groups.items():
-        if len(members) < most:
-            continue
-        # A class that never occurs among the true labels still has its column.
-        kin = {c: tidy(m) for c, splits in parts.items() for a, m in splits if a == affix} | members
-        fractional = {c: m for c, m in kin.items() if c in members or c.fractional}
-        plain = {c: m for c, m in fractional.items() if c in members or _could_be_class(c, m)}
-        tried = [members, plain, fractional, kin]
-        chosen = next((t for t in tried if _sums_to_one(list(t))), plain if any(affix) else members)
-        columns = [c for c in numeric if c in chosen]
-        if len(columns) > 1:
-            yield Source("wide", columns, tuple(chosen[c] for c in columns))
+        if len(members) == most:
+            kin = {c: tidy(m) for c, splits in parts.items() for a, m in splits if a == affix}
+            yield affix, list(members), kin | members
+
+
+def _within_remainder(members: list[Column], kin: list[Column]) -> list[Column]:
+    """Return the members, and the other columns that never exceed what those leave of the whole."""
+    if len(members) == len(kin):
+        return members
+    with np.errstate(invalid="ignore", over="ignore"):
+        total = sum(column.numbers for column in members)
+        whole = 100 if np.mean(total > 2) > 0.5 else 1
+        return [
+            c
+            for c in kin
+            if c in members or np.mean((c.numbers < 0) | (total + c.numbers > 1.02 * whole)) < 0.02
+        ]
+
+
+def _misfit(columns: Sequence[Column]) -> float:
+    """Return how far the totals are from the whole, on all rows: a class may win on only a few."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        total = np.asarray(sum(np.nan_to_num(column.numbers) for column in columns))
+        return round(min(float(np.fmin(abs(total / whole - 1), 1).sum()) for whole in (1, 100)), 3)
 
 
 def _could_be_class(column: Column, middle: str) -> bool:
-    roles = names.OTHER_MEASURES | names.TOP_WORDS | names.NUMBER_WORDS
-    return column.fractional and roles.isdisjoint(name_key(middle).split("_"))
+    return column.fractional and _NOT_CLASSES.isdisjoint(name_key(middle).split("_"))
 
 
-def _splits(name: str) -> Iterator[tuple[tuple[str, str], str]]:
+def _splits(name: str) -> Iterator[tuple[_Affix, str]]:
     """Cut a name into a prefix, a middle and a suffix in each way that its word breaks allow."""
     breaks = list(_BREAK.finditer(name))
     starts = dict.fromkeys(
@@ -198,13 +270,16 @@ def _splits(name: str) -> Iterator[tuple[tuple[str, str], str]]:
                 yield (name[:start].casefold(), name[end:].casefold()), name[start:end]
 
 
-def _wide_by_stem(fractional: Sequence[Column]) -> Iterator[Source]:
+def _wide_by_stem(numeric: Sequence[Column], fractional: Sequence[Column]) -> Iterator[Source]:
     """Find columns that belong together although no true label names them."""
     stems: dict[str, dict[Column, str]] = defaultdict(dict)
-    for column in fractional:
+    for column in numeric:
         first = _BREAK.search(column.name)
         if column.named and first and first.end() < len(column.name):
-            stems[column.name[: first.end()].casefold()][column] = tidy(column.name[first.end() :])
+            stem, rest = column.name[: first.end()].casefold(), column.name[first.end() :]
+            # After `p_`, even "loss" is a class.
+            if column in fractional or (column.fractional and name_key(stem) in names.NUMBER_WORDS):
+                stems[stem][column] = tidy(rest)
     for members in stems.values():
         if len(members) > 1:
             yield Source("wide", list(members), tuple(members.values()))
@@ -215,7 +290,8 @@ def _wide_by_stem(fractional: Sequence[Column]) -> Iterator[Source]:
             yield Source("wide", columns, tuple(tidy(c.name) for c in columns) if named else ())
 
 
-def _sums_to_one(columns: Sequence[Column]) -> bool:
+def add_up_to_one(columns: Sequence[Column]) -> bool:
+    """Say whether most rows of these columns add up to 1, or to 100."""
     rows = np.linspace(0, len(columns[0]) - 1, min(_SAMPLE, len(columns[0]))).astype(np.int64)
     with np.errstate(invalid="ignore", over="ignore"):
         totals = np.sum([column.numbers[rows] for column in columns], axis=0)

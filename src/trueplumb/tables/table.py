@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from trueplumb.errors import InputError
 from trueplumb.phrases import counted, listed, quoted
@@ -13,11 +13,15 @@ from trueplumb.tables.column import Column, name_key
 
 
 class SetAside(BaseModel):
-    """A row that cannot be scored: where it is, why, and what would mend it."""
+    """A row that cannot be scored: where it is, why, and what would mend it.
+
+    An `unlabelled` row only lacks a label, and so hides no mistake. That is not stored.
+    """
 
     line: int
     cause: str
     mend: str
+    unlabelled: bool = Field(default=False, exclude=True)
 
 
 class Reading(BaseModel):
@@ -61,7 +65,10 @@ class Reading(BaseModel):
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of one length. `form` says how the file was saved; `unread` holds broken lines."""
+    """Columns of one length. `form` says how the file was saved; `unread` holds broken lines.
+
+    `unanswered` stands for the rows that a file of labels has, and this table lacks.
+    """
 
     name: str
     form: str
@@ -70,6 +77,7 @@ class Table:
     unit: str = "line"
     unread: list[SetAside] = field(default_factory=list)
     classes: tuple[str, ...] = ()
+    unanswered: list[SetAside] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -108,20 +116,34 @@ class Table:
 
 
 class Sieve:
-    """Sets rows aside, each for the first fault found in it."""
+    """Sets rows aside, each for the first fault found in it. Any fault outranks a missing label."""
 
     def __init__(self, table: Table) -> None:
         self._lines = table.lines
         self.kept: Bools = np.ones(len(table), dtype=bool)
-        self.set_aside: list[SetAside] = []
+        self._sound: Bools = np.ones(len(table), dtype=bool)
+        self._records: dict[int, SetAside] = {}
+
+    @property
+    def set_aside(self) -> list[SetAside]:
+        """The rows that were set aside."""
+        return list(self._records.values())
 
     def drop(self, faulty: Bools, cause: str | Callable[[int], str], mend: str) -> None:
         """Set aside the rows marked in `faulty`. `cause` may be written from the row's number."""
-        for row in np.flatnonzero(faulty & self.kept).tolist():
+        for row in np.flatnonzero(faulty & self._sound).tolist():
             self.drop_row(row, cause if isinstance(cause, str) else cause(row), mend)
 
     def drop_row(self, row: int, cause: str, mend: str) -> None:
         """Set one row aside."""
-        if self.kept[row]:
-            self.kept[row] = False
-            self.set_aside.append(SetAside(line=int(self._lines[row]), cause=cause, mend=mend))
+        if self._sound[row]:
+            self.kept[row] = self._sound[row] = False
+            self._records[row] = SetAside(line=int(self._lines[row]), cause=cause, mend=mend)
+
+    def drop_unlabelled(self, rows: Bools, cause: str, *, final: bool = False) -> None:
+        """Set aside rows that lack a label. If that is `final`, no later fault replaces it."""
+        mend = "Fill it in, or delete the row."
+        for row in np.flatnonzero(rows & self.kept).tolist():
+            line = int(self._lines[row])
+            self.kept[row], self._sound[row] = False, not final
+            self._records[row] = SetAside(line=line, cause=cause, mend=mend, unlabelled=True)

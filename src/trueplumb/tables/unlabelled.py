@@ -12,6 +12,7 @@ import polars as pl
 from trueplumb.stats.arrays import Ints
 from trueplumb.tables.column import Column
 from trueplumb.tables.hints import Hints
+from trueplumb.tables.missing_labels import without_ignored
 from trueplumb.tables.table import Table
 
 MOST_SHEET_ROWS = 20_000
@@ -26,7 +27,7 @@ def with_stand_in(
 
     They stand in for nothing but the names of the classes, and set no row aside.
     """
-    known = [name for name, _ in truth.labels.counts().most_common()]
+    known = [name for name, _ in without_ignored(truth).labels.counts().most_common()]
     # Rare labels come once, as slips do, and the two commonest fill the rest.
     cells = [*known, *known[:2] * len(table)][: len(table)]
     name = truth.name if truth.named else "true label"
