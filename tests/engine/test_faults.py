@@ -130,7 +130,7 @@ def test_a_key_from_dotenv_is_sent_and_reaches_no_file(server, ask, write, tmp_p
         )
 
     server.script = echo
-    result = ask("typesafe:jev")
+    result = ask("typesafe:jev,key_env=TYPESAFE_API_KEY")
     assert server.seen[0].headers["authorization"] == f"Bearer {KEY}"
     kept = [path.read_bytes() for path in tmp_path.glob("results/**/*") if path.is_file()]
     assert not any(

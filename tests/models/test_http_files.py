@@ -79,7 +79,10 @@ def test_a_placeholder_in_a_users_text_stays_text(server, ask, write, monkeypatc
         "own.yaml",
         'url: http://127.0.0.1:1/x\nheaders: {X-Api-Key: "${OWN_KEY}"}\nbody_template: {prompt: "Sort {state} into {options}", n: 1}',
     )
-    ask(f"http:{file}", rows=write("rows.csv", "text,label\n{options} ${OWN_KEY},a\nplain,b\n"))
+    ask(
+        f"http:{file},key_env=OWN_KEY",
+        rows=write("rows.csv", "text,label\n{options} ${OWN_KEY},a\nplain,b\n"),
+    )
     assert {"prompt": 'Sort {options} ${OWN_KEY} into ["a", "b"]', "n": 1} in [
         s.body for s in server.seen
     ]

@@ -34,6 +34,7 @@ def ours(server, monkeypatch):
     def ours(model, questions, state="Lid cracked", base=""):
         for vendor in ("TYPESAFE", "OPENAI", "ANTHROPIC", "OPENROUTER"):
             monkeypatch.setenv(f"{vendor}_API_KEY", KEY)
+            monkeypatch.setenv(f"{vendor}_BASE_URL", server.url)
         (spec,) = read_lineup([model], {"base_url": server.url + base}).specs.values()
         service, request = (
             open_service(spec, Material()),
@@ -170,7 +171,8 @@ def test_the_hubs_client_sends_what_the_packaged_examples_do(server, ours, monke
     ):
         server.seen.clear()
         assert call()[0].score == 0.7
-        assert ours(f"http:{example}", {"c": CAUSE}, base="/model")["c"].probabilities == (0.3, 0.7)
+        answers = ours(f"http:{example},key_env=HF_TOKEN", {"c": CAUSE}, base="/model")
+        assert answers["c"].probabilities == (0.3, 0.7)
         theirs, own = server.seen
         theirs.body["parameters"].pop("multi_label", None)
         assert (own.body, own.headers["authorization"]) == (

@@ -103,6 +103,12 @@ class Health:
 
     def _without_access(self, cause: str) -> StoppedError:
         key = self._endpoint.key_env
+        if withheld := self._endpoint.withheld:
+            return StoppedError(
+                f"{self._name} refuses access ({cause}). This address is not the one that your "
+                f"{withheld} is for, so that was not sent. To send a key there, start a new run "
+                "with ,key_env= and the key's variable after the model's name."
+            )
         mend = f"Check {key}, in the environment or in .env," if key else "Check its key"
         return StoppedError(
             f"{self._name} refuses access ({cause}). {mend} and the account's credit."

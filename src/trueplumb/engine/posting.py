@@ -19,8 +19,8 @@ from urllib.parse import unquote, urlsplit
 import httptools
 
 from trueplumb import __version__
-from trueplumb.engine.prices import is_loopback
 from trueplumb.errors import InputError
+from trueplumb.models.addresses import is_loopback
 from trueplumb.models.keys import credentials, hidden
 from trueplumb.models.protocol import Endpoint
 
@@ -57,6 +57,12 @@ class Poster:
         if is_loopback(url) or urllib.request.proxy_bypass(self._url.netloc):
             proxy = None
         self._proxy = urlsplit(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
+        if self._proxy and self._proxy.scheme != "http":
+            raise InputError(
+                f"{self._url.scheme.upper()}_PROXY names a proxy of the kind "
+                f"{self._proxy.scheme}://, and only http:// ones can be used. Name one of those, "
+                "or put the model's host in NO_PROXY."
+            )
         self._proxy_login = {}
         if self._proxy and self._proxy.username:
             login = unquote(f"{self._proxy.username}:{self._proxy.password or ''}").encode()

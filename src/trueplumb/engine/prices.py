@@ -1,11 +1,9 @@
 """What tokens cost: by the user's own table, or by genai-prices. Unknown is never zero."""
 
-import ipaddress
 from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
@@ -49,16 +47,6 @@ def read_prices(source: str) -> dict[str, Price]:
         for model, entry in content.items()
         if not model.startswith("_")
     }
-
-
-def is_loopback(url: str) -> bool:
-    """Say whether an address is on this machine."""
-    host = urlsplit(url).hostname or ""
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
 
 
 class PriceList:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from trueplumb.engine.cache import Cache, Kept, key_of, repeat_part
-from trueplumb.engine.prices import Price, PriceList, Rate, is_loopback
+from trueplumb.engine.prices import Price, PriceList, Rate
 from trueplumb.errors import ModelUnavailableError
+from trueplumb.models.addresses import is_loopback
 from trueplumb.models.keys import plain_settings
 from trueplumb.models.protocol import Receipt, Service, Tokens
 from trueplumb.questions import WRITE, Answer, Request

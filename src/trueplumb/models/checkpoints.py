@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trueplumb.errors import ModelUnavailableError, UsageError
+from trueplumb.models.addresses import is_in_clear
 from trueplumb.models.keys import setting
 from trueplumb.models.protocol import Say, Spec
 from trueplumb.phrases import quoted, shortened
@@ -41,7 +42,10 @@ def find_checkpoint(spec: Spec, repository: str, say: Say, only: Sequence[str] =
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     revision = spec.options.get("revision")
-    token, first = setting("HF_TOKEN"), only[0] if only else "config.json"
+    # With None, the hub's client would send the token that `hf auth login` saved.
+    token: str | bool | None
+    token = False if is_in_clear(huggingface_hub.constants.ENDPOINT) else setting("HF_TOKEN")
+    first = only[0] if only else "config.json"
     try:
         known = huggingface_hub.try_to_load_from_cache(repository, first, revision=revision)
         if not isinstance(known, str):

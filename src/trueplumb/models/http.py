@@ -6,10 +6,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from trueplumb.errors import InputError
+from trueplumb.errors import InputError, UsageError
 from trueplumb.models import answers, prompts
+from trueplumb.models.addresses import same_origin
 from trueplumb.models.answers import dig
-from trueplumb.models.keys import SECRET_NAME, VARIABLE
+from trueplumb.models.keys import SECRET_NAME, VARIABLE, key_names
 from trueplumb.models.protocol import Endpoint, Limits, Material, ModelCard, Receipt, Spec, Tokens
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import Answer, ProbabilityKind, Question, QuestionType, Request
@@ -109,15 +110,31 @@ class HttpService:
             "source": "the service's file",
             "as_of": None,
         }
+        # The file's key is for the file's address.
+        moved = url != file.url and not same_origin(url, file.url)
+        bearer = None if moved else file.auth_env
+        key_env = spec.options.get("key_env", bearer)
+        if key_env != file.auth_env and key_env in VARIABLE.findall(f"{url} {file.headers}"):
+            key_env = bearer
         self.endpoint = Endpoint(
             url.replace("{model_id}", self.asked),
-            key_env=file.auth_env,
-            key_needed="base_url" not in spec.options,
+            key_env=key_env or None,
+            key_needed="key_env" in spec.options or "base_url" not in spec.options,
+            withheld=file.auth_env if moved and "key_env" not in spec.options else None,
             headers=file.headers,
             price=price if file.price_per_m_input else None,
             timeout=file.timeout_s,
             retries=file.max_retries,
         )
+        unsaid = [name for name in key_names(self.endpoint) if name != spec.options.get("key_env")]
+        if moved and (
+            unsaid := [name for name in unsaid if name in VARIABLE.findall(str(spec.file))]
+        ):
+            raise UsageError(
+                f"{spec.name}: its file sends {listed(unsaid)} to another address than "
+                f"--base-url. To send it there, add ,key_env={unsaid[0]} to the model's name, or "
+                "change the file's `url`."
+            )
         self.card = ModelCard(
             title=spec.name,
             probability_kind=file.probability_kind,

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from trueplumb.errors import InputError, ModelUnavailableError
+from trueplumb.models.addresses import is_in_clear
 from trueplumb.models.protocol import Endpoint
+from trueplumb.phrases import listed
 from trueplumb.tables.decoding import decode
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -32,21 +34,54 @@ class Credentials(NamedTuple):
 
 def setting(name: str) -> str | None:
     """Return a variable from the environment or, failing that, from .env."""
-    if not (value := os.environ.get(name, "").strip()) and Path(".env").is_file():
-        from dotenv import dotenv_values
+    return exported(name) or _from_dotenv(name)
 
-        try:
-            text = decode(Path(".env").read_bytes(), ".env")[0]
-        except OSError as error:
-            raise InputError(f".env: it cannot be read ({error.strerror}).") from None
-        value = (dotenv_values(stream=io.StringIO(text, newline=None)).get(name) or "").strip()
-    return value or None
+
+def exported(name: str) -> str | None:
+    """Return a variable from the environment alone."""
+    return os.environ.get(name, "").strip() or None
+
+
+def _from_dotenv(name: str) -> str | None:
+    """A .env can come with someone else's folder, so it cannot draw on the environment."""
+    if not Path(".env").is_file():
+        return None
+    from dotenv import dotenv_values
+    from dotenv.variables import Variable, parse_variables
+
+    try:
+        text = decode(Path(".env").read_bytes(), ".env")[0]
+    except OSError as error:
+        raise InputError(f".env: it cannot be read ({error.strerror}).") from None
+    values: dict[str, str] = {}
+    outside: dict[str, str] = {}
+    for own, raw in dotenv_values(
+        stream=io.StringIO(text, newline=None), interpolate=False
+    ).items():
+        atoms = list(parse_variables(raw or ""))
+        for used in (atom.name for atom in atoms if isinstance(atom, Variable)):
+            if used in outside or (used not in values and exported(used)):
+                outside[own] = outside.get(used, used)
+        values[own] = "".join(atom.resolve(values) for atom in atoms)
+    if name in outside:
+        raise InputError(
+            f".env: {name} is made from {outside[name]}, which is not in that file. Write the "
+            f"value there, or set {name} in the environment."
+        )
+    return values.get(name, "").strip() or None
 
 
 def variables(endpoint: Endpoint) -> list[str]:
     """Name every variable whose value would go to an endpoint."""
     names = VARIABLE.findall(" ".join([endpoint.url, *endpoint.headers.values()]))
     return list(dict.fromkeys(filter(None, [endpoint.key_env, *names])))
+
+
+def key_names(endpoint: Endpoint) -> list[str]:
+    """Name those that may be keys: all but the plain parts of the host and the path."""
+    before_query = VARIABLE.findall(endpoint.url.partition("?")[0])
+    plain = {name for name in before_query if not SECRET_NAME.search(name)} - {endpoint.key_env}
+    return [name for name in variables(endpoint) if name not in plain]
 
 
 def plain_settings(endpoint: Endpoint) -> list[str | None]:
@@ -72,11 +107,21 @@ def _spellings(secret: str) -> re.Pattern[str]:
 
 
 def credentials(endpoint: Endpoint) -> Credentials:
-    """Fill in an endpoint's keys."""
-    secrets = []
+    """Fill in an endpoint's keys. None is given for an address that others could read it at."""
+    in_host = VARIABLE.findall(urlsplit(endpoint.url).netloc)
+    dotenv_only = endpoint.dotenv_keys or not all(map(exported, in_host))
+    values: dict[str, str] = {}
+
+    def read(name: str) -> str | None:
+        return _from_dotenv(name) if dotenv_only and name not in in_host else setting(name)
 
     def key(name: str) -> str:
-        if (value := setting(name)) is None:
+        if (value := read(name)) is None and exported(name):
+            raise ModelUnavailableError(
+                f"{name} is in the environment, and the address that it would go to is from .env. "
+                "Set both in the same place."
+            )
+        if value is None:
             raise ModelUnavailableError(
                 f"{name} is not set. Put the key in the environment, or in a .env file in this "
                 f"folder as {name}=..."
@@ -86,11 +131,17 @@ def credentials(endpoint: Endpoint) -> Credentials:
                 f"{name} holds a character that no key has, such as a line break or a curly "
                 "quote. Copy the key again."
             )
-        secrets.append(value)
+        values[name] = value
         return value
 
     headers = {n: VARIABLE.sub(lambda m: key(m[1]), v) for n, v in endpoint.headers.items()}
-    if endpoint.key_env and (endpoint.key_needed or setting(endpoint.key_env)):
+    if endpoint.key_env and (endpoint.key_needed or read(endpoint.key_env)):
         headers["Authorization"] = f"Bearer {key(endpoint.key_env)}"
     url = VARIABLE.sub(lambda m: quote(key(m[1]), safe=""), endpoint.url)
-    return Credentials(url, headers, [s for s in secrets if len(s) >= _SHORTEST_SECRET])
+    if is_in_clear(url) and (keys := [name for name in key_names(endpoint) if name in values]):
+        raise ModelUnavailableError(
+            f"{listed(keys)} would cross the network in clear, to {endpoint.url}. Nothing was "
+            "sent. Use an https:// address, or a tunnel to 127.0.0.1, as with `ssh -L`. For a "
+            "server that needs no key, add ,key_env= to the model's name."
+        )
+    return Credentials(url, headers, [v for v in values.values() if len(v) >= _SHORTEST_SECRET])

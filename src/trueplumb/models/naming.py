@@ -11,10 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.models import http, keywords, packaged
-from trueplumb.models.keys import SECRET_NAME, VARIABLE, setting
+from trueplumb.models.addresses import same_origin
+from trueplumb.models.keys import SECRET_NAME, VARIABLE, exported, setting, variables
 from trueplumb.models.lineup import Lineup, Step
-from trueplumb.models.protocol import Spec
-from trueplumb.models.providers import PROVIDERS, plug_ins
+from trueplumb.models.protocol import Material, Spec
+from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS, is_service, open_service, plug_ins
 from trueplumb.phrases import listed, quoted
 from trueplumb.tables.documents import as_record, read_document
 
@@ -25,6 +26,7 @@ ROUTES = {
 # Options that say where a model is, and so stay out of its name in reports.
 _UNNAMED = ("base_url", "key_env", "name")
 _MOST_STEPS = 12
+_ON_THE_HUB = re.compile(r"https://([\w.-]+\.)?huggingface\.co/")
 
 
 class _Router(BaseModel):
@@ -46,6 +48,8 @@ def read_lineup(names: Sequence[str], flags: Mapping[str, str | None] = {}) -> L
     reader = _Reader({key: value for key, value in flags.items() if value is not None})
     for text in names:
         name, steps = reader.route(text, Path())
+        for step in steps:
+            _check_keys(reader.lineup.specs[step.model], text)
         if steps in reader.lineup.routes.values():
             raise UsageError(f"The model {name} is named twice. Name each once.")
         reader.lineup.routes[_unused(name, reader.lineup.routes)] = steps
@@ -69,7 +73,7 @@ class _Reader:
         if provider not in ROUTES:
             name = self._added(self._spec(provider, target, options, folder))
             return name, [Step(model=name)]
-        _check_options(provider, options, ())
+        _check_options(provider, options, ("key_env",))
         if within and (within, provider) != ("router's fallback", "fallback"):
             raise UsageError(f"{text}: a {provider} cannot be a {within}. Name one model there.")
         source = _file(provider, target, folder)
@@ -106,7 +110,7 @@ class _Reader:
                 options[key] = value
                 self.used.add(key)
         if provider.url and provider.url_env:
-            options.setdefault("base_url", setting(provider.url_env) or provider.url)
+            options.setdefault("base_url", _usual_url(provider.url_env) or provider.url)
         if "base_url" in options:
             _check_url(options["base_url"], title)
         if not re.fullmatch(r"([A-Z_][A-Z0-9_]*)?", options.get("key_env", "")):
@@ -143,6 +147,13 @@ def _file(provider: str, target: str, folder: Path) -> Path:
     return path if path.exists() else packaged.examples().get(f"{provider}:{target}", path)
 
 
+def _usual_url(name: str) -> str | None:
+    """Return the address in a vendor's variable. Through .env it must not draw on other ones."""
+    if (url := setting(name)) and VARIABLE.search(url) and not exported(name):
+        raise InputError(f".env: {name} names a variable. Write the whole address there.")
+    return url
+
+
 def _unused(name: str, taken: Mapping[str, object]) -> str:
     numbered = (f"{name} ({n})" for n in range(2, len(taken) + 3))
     return next(choice for choice in (name, *numbered) if choice not in taken)
@@ -153,6 +164,26 @@ def _check_options(provider: str, options: Mapping[str, str], known: Sequence[st
         raise UsageError(
             f"{provider} has no option {quoted(key)}. It takes {listed([*known, 'name'], most=12)}."
         )
+
+
+def _check_keys(spec: Spec, typed: str) -> None:
+    """Refuse a vendor's key at another address on the word of a file alone."""
+    if not is_service(spec):
+        return
+    endpoint, said = open_service(spec, Material()).endpoint, _parts(typed)[2].get("key_env")
+    for name in variables(endpoint):
+        if name not in VENDOR_KEYS or name == said or f"${{{name}}}" in typed:
+            continue
+        own, url_env = VENDOR_KEYS[name]
+        if endpoint.dotenv_keys and name == endpoint.key_env:
+            continue
+        if not any(same_origin(endpoint.url, url) for url in (own, exported(url_env or ""))):
+            if name == "HF_TOKEN" and _ON_THE_HUB.match(endpoint.url):
+                continue
+            raise UsageError(
+                f"{typed}: it would send your {name} to {endpoint.url}, which is not that "
+                f"vendor's address. If you want that, add ,key_env={name} to this name."
+            )
 
 
 def _require_plug_in(name: str, target: str) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from trueplumb.errors import UsageError
+from trueplumb.models.addresses import is_in_clear, same_origin
+from trueplumb.models.keys import exported, setting
 from trueplumb.models.protocol import Endpoint, Spec
 from trueplumb.phrases import quoted
 
@@ -33,10 +35,17 @@ def endpoint(spec: Spec, route: str, vendor: str | None) -> Endpoint:
     base, mark, query = spec.options["base_url"].partition("?")
     base, steps = base.rstrip("/"), route.split("/")
     shared = next(n for n in range(len(steps), 0, -1) if base.endswith("/".join(steps[:n])))
-    key_env = spec.options.get("key_env", provider.key_env)
-    return Endpoint(
-        "/".join([base, *steps[shared:]]) + mark + query,
-        key_env=key_env or None,
-        key_needed="key_env" in spec.options or base.startswith(provider.url or " "),
-        vendor=vendor,
-    )
+    found = Endpoint("/".join([base, *steps[shared:]]) + mark + query, vendor=vendor)
+    if "key_env" in spec.options:
+        return found._replace(key_env=spec.options["key_env"] or None, key_needed=True)
+    if same_origin(base, provider.url):
+        return found._replace(key_env=provider.key_env, key_needed=True)
+    # Laya has no vendor's address, so its key is for whichever server is named.
+    if provider.url_env is None:
+        return found._replace(key_env=provider.key_env)
+    # The vendor's own variable for the address says where its key goes, as in the vendor's SDK.
+    if same_origin(base, setting(provider.url_env)) and not is_in_clear(base):
+        from_file = exported(provider.url_env) is None
+        withheld = provider.key_env if from_file and exported(provider.key_env or "") else None
+        return found._replace(key_env=provider.key_env, dotenv_keys=from_file, withheld=withheld)
+    return found._replace(withheld=provider.key_env)

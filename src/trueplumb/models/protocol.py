@@ -76,6 +76,8 @@ class Endpoint(NamedTuple):
     """Where requests go. It holds the names of keys, as `${NAME}` or `key_env`, and never a key.
 
     `vendor` is the provider's name in genai-prices, and `price` one that a service file states.
+    `withheld` is a key that belongs to another address. Where .env chose the address, only
+    `dotenv_keys` go to it, and none of the environment's.
     """
 
     url: str
@@ -86,6 +88,8 @@ class Endpoint(NamedTuple):
     price: Mapping[str, Any] | None = None
     timeout: float = 60.0
     retries: int = 3
+    withheld: str | None = None
+    dotenv_keys: bool = False
 
 
 class Tokens(NamedTuple):

@@ -77,7 +77,10 @@ PROVIDERS = {
         needs=("laya",),
     ),
     "http": Provider(
-        "http", "FILE", "any JSON service that a file describes", ("base_url", "model_id")
+        "http",
+        "FILE",
+        "any JSON service that a file describes",
+        ("base_url", "key_env", "model_id"),
     ),
     "python": Provider(
         "python", "MODULE:NAME", "a function, or a scikit-learn estimator", ("kind",)
@@ -86,6 +89,10 @@ PROVIDERS = {
     "random": Provider("baselines", "", "baseline: a guess"),
     "keywords": Provider("keywords", "FILE", "baseline: rules of words"),
     "mock": Provider("mock", "", "a mock with a known skew"),
+}
+# Each vendor's key, with the vendor's address and the variable that can name another.
+VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.url} | {
+    "HF_TOKEN": ("https://router.huggingface.co", "HF_ENDPOINT")
 }
 # These read the true labels or do no work, so their time would say nothing.
 UNTIMED = ("mock", "majority", "random")

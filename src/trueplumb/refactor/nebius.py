@@ -13,6 +13,7 @@ from typing import Any
 from dotenv import dotenv_values
 
 from trueplumb.errors import StoppedError, UsageError
+from trueplumb.models.addresses import is_in_clear
 from trueplumb.refactor.sandbox import BOOT, GUEST, Checkpoint, Job, LostError
 
 IMAGE = "docker://docker.io/library/python:3.12-slim"
@@ -42,6 +43,10 @@ class NebiusSandbox:
                 "--sandbox nebius needs NEBIUS_API_KEY and NEBIUS_PROJECT_ID. Set both."
             )
         address = {"base_url": url} if (url := os.environ.get("CONTREE_BASE_URL")) else {}
+        if url and is_in_clear(url):
+            raise UsageError(
+                "CONTREE_BASE_URL would be sent NEBIUS_API_KEY in clear. Use an https:// address."
+            )
         self.python, self._key = python or IMAGE, key
         with self.calling():
             client = ContreeSync(
