@@ -105,6 +105,7 @@ def test_a_log_that_cannot_be_read_is_named(measure_file, fields, tool):
         {"not_correct": np.where(WRONG, "yes", "no"), "p_correct": SURE},
         {"is_wrong": WRONG, "p_wrong": 1 - SURE},
         {"correct": ~WRONG, "p_error": 1 - SURE},
+        {"correct": ~WRONG, "p_bad": SURE},
         {"misclassified": WRONG, **WIDE},
         {f"y_{name}": (at == Y) * 1 for at, name in enumerate(NAMES)} | WIDE,
         {f"{name}_outcome": (at == Y) * 1 for at, name in enumerate(WIDE)} | WIDE,

@@ -13,6 +13,7 @@ from trueplumb.tables.context import ID, Context
 from trueplumb.tables.files import read_table
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.labelled import LabelledRow, read_labelled, text_and_gold
+from trueplumb.tables.one_hot import with_one_label
 from trueplumb.tables.predictions import Predictions, as_parquet, distinct
 from trueplumb.tables.question_file import QuestionFile
 from trueplumb.tables.read_predictions import read_predictions
@@ -26,6 +27,7 @@ def unlabelled_predictions(
     job: Job, labelled: Table, hints: Hints, rows: Predictions, reading: Reading
 ) -> dict[str, bytes]:
     """Return the files that keep the unlabelled predictions, and the pool for a sheet."""
+    labelled, hints = with_one_label(labelled, hints)
     table, roles = read_table(job.unlabelled or ""), find_roles(labelled, hints)
     source, roles = find_source(labelled, roles, hints) or (None, roles)
     truth = roles.gold or roles.correct or Column.of("correct", ["true"])

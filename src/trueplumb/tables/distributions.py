@@ -345,7 +345,11 @@ def _positions(
         layout.parts[-1] += f" (as a position, from {first})"
     elif numeric and matrix.named and len(options) == 1:
         _require_same_start(layout, column, options[0])
-    elif layout.roles.options and column.shape == "number" and np.mean(found[kept] < 0) > 0.5:
+    elif (
+        layout.roles.options
+        and column.shape == "number"
+        and 2 * (found[kept] < 0).sum() > kept.sum()
+    ):
         raise layout.table.error(
             f"{quoted(column.name)} could hold positions among each row's options, but some rows "
             "have it as an option. Write each label as the option that it stands for."

@@ -57,9 +57,10 @@ def holds_labels(column: Column) -> bool:
 def says_wrong(column: Column) -> bool:
     """Say whether a column's name is about being wrong, as `is_error` and `p_not_correct` are."""
     said = set(name_key(column.name.rpartition(":")[2]).split("_"))
-    if "not" in said or "no" in said:
-        return bool(said & names.RIGHT_WORDS)
-    return bool(said & (names.WRONG_WORDS | names.FAILURE_WORDS))
+    negated = bool(said & {"not", "no", "non", "free", "without"})
+    if said & names.RIGHT_WORDS:
+        return negated
+    return not negated and bool(said & (names.WRONG_WORDS | names.FAILURE_WORDS))
 
 
 def find_roles(table: Table, hints: Hints) -> Roles:

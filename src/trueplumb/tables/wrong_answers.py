@@ -13,12 +13,12 @@ from trueplumb.tables.roles import Roles, says_wrong, words
 def with_mistakes_as_outcome(layout: Layout, column: Column) -> Roles:
     """Beside `is_wrong`, tell the probability of a mistake from that of the answer given."""
     roles, hints = layout.roles, layout.hints
-    if roles.correct is None or roles.gold or hints.correct or not says_wrong(roles.correct):
+    if roles.correct is None or roles.gold or hints.of_answer or not says_wrong(roles.correct):
         return roles
     wrong = layout.table.column(roles.correct.name)
     if says_wrong(column) or words(column) & names.DOUBT_WORDS or hints.positive is not None:
         return replace(roles, gold=wrong, correct=None, predicted=None)
-    if hints.of_answer or words(column) & (names.TOP_WORDS | names.RIGHT_WORDS):
+    if hints.correct or words(column) & (names.TOP_WORDS | names.RIGHT_WORDS):
         return roles
     raise layout.table.error(
         f"is {quoted(column.name)} the probability that the answer is right? Then say "
@@ -43,7 +43,8 @@ def require_true_labels(layout: Layout) -> None:
 
 def is_chance_of_mistake(layout: Layout, column: Column) -> bool:
     """Say whether a number beside the answer given is the probability that it is wrong."""
-    if layout.hints.of_answer:
+    # `p_bad` and `confidence_bad` are as likely to be the worse of two models.
+    if layout.hints.of_answer or words(column) & (names.CONFIDENCE_WORDS | {"bad"}):
         return False
     if not says_wrong(column) and words(column) & names.DOUBT_WORDS:
         raise layout.table.error(
