@@ -1,6 +1,7 @@
 """Measure the corrected failure rate by simulation, and the error rates of the judge's verdicts.
 
-Run `python -m benchmarks.judge`; with `real`, it validates the local judges instead.
+Run `python -m benchmarks.judge`; with `real`, it validates the local judges instead, and with
+`groups` it measures only the coverage in groups.
 """
 
 import json
@@ -18,8 +19,10 @@ from trueplumb.judge.claims import Claim, verdicts
 from trueplumb.judge.conversations import Message
 from trueplumb.judge.files import EXAMPLES_FILE, packs
 from trueplumb.judge.probes import as_record
-from trueplumb.judge.rates import Open
+from trueplumb.judge.rates import Item, Sample
+from trueplumb.judge.validation import marks_of
 from trueplumb.stats.prediction_powered import Stratum, corrected, merged, pooled
+from trueplumb.stats.tails import rate_bounds
 
 CONVERSATIONS, LABELS, TRIALS = 2_000, 100, 5_000
 RATES = (0.05, 0.07, 0.1, 0.2, 0.3, 0.5)
@@ -129,7 +132,8 @@ def wrong_verdicts(checks: int, labels: int, trials: int) -> tuple[float, float]
         if labels:
             strata = merged(draw(Judge(0.8, 0.9), limit, labels, rng))
             return partial(lambda own, alpha: corrected(own, alpha=alpha)[1:], strata)
-        return Open(*[(int(rng.binomial(300, limit)), 300)] * 2).bounds
+        failed = int(rng.binomial(300, limit))
+        return lambda alpha: rate_bounds(failed, 300, alpha=alpha)
 
     for _ in range(trials):
         found = verdicts([Claim(bounds(), limit) for _ in range(checks)], 0.05)
@@ -161,6 +165,61 @@ def intervals() -> bool:
     useless = [own.width for name in found if name.startswith("useless") for own in found[name]]
     covers = min(own.covers for own in main) >= 0.94
     return covers and main[RATES.index(0.3)].width <= 0.8 and max(useless) <= 1.05
+
+
+def trials_of_tasks(rng, sizes, rate, alike):
+    """Draw failures and their tasks. `alike` is the correlation between two trials of a task."""
+    own = rng.beta(rate * (1 / alike - 1), (1 - rate) * (1 / alike - 1), len(sizes))
+    task = np.repeat(np.arange(len(sizes)), sizes)
+    return rng.random(task.size) < own[task], task
+
+
+def coverage_in_groups(sizes, rate, alike, labels, trials, *, grouped=True):
+    """Return how often the rate as judged, the corrected rate and the sensitivity are covered.
+
+    The judge catches 80% and clears 90%, and errs alike on all the trials of a task.
+    """
+    rng, covered = np.random.default_rng([11, len(sizes), labels]), []
+    for _ in range(trials):
+        failed, task = trials_of_tasks(rng, sizes, rate, alike)
+        flagged = rng.random(len(sizes))[task] < np.where(failed, 0.8, 0.1)
+        known = rng.permutation(task.size) < labels
+        items = [
+            Item(
+                frozenset(["FAIL" if flag else "PASS"]),
+                label=("FAIL" if fails else "PASS") if read else None,
+                group=group if grouped else None,
+            )
+            for flag, fails, read, group in zip(flagged, failed, known, task.tolist(), strict=True)
+        ]
+        sample, marks = Sample(items), marks_of([item for item in items if item.label], ())
+        bounds = sample.failures.bounds(0.025), sample.corrected(0.025)[1:]
+        bounds += (marks.errors(misses=True).bounds(0.025),)
+        truths = 0.8 * rate + 0.1 * (1 - rate), rate, 0.2
+        covered.append([a <= truth <= b for (a, b), truth in zip(bounds, truths, strict=True)])
+    return np.mean(covered, axis=0).tolist()
+
+
+def groups(trials: int = 1_000) -> bool:
+    header("Coverage in groups, and with --no-group", ["As judged", "Corrected", "Sensitivity"])
+    cases = {
+        "25 tasks of 4 trials at 50%, all labelled": ([4] * 25, 0.5, 0.5, 100),
+        "25 tasks of 4 trials at 50%, 50 labels": ([4] * 25, 0.5, 0.5, 50),
+        "100 tasks of 10 trials at 10%, 300 labels": ([10] * 100, 0.1, 0.9, 300),
+        "250 tasks of 4 trials at 5%, 300 labels": ([4] * 250, 0.05, 0.5, 300),
+        "200 tasks of 1 trial and 20 of 20 at 10%, 200 labels": (
+            [1] * 200 + [20] * 20,
+            0.1,
+            0.9,
+            200,
+        ),
+    }
+    met = True
+    for name, case in cases.items():
+        found, alone = (coverage_in_groups(*case, trials, grouped=own) for own in (True, False))
+        row(name, (f"{a:.1%}, {b:.1%}" for a, b in zip(found, alone, strict=True)))
+        met &= min(found) >= 0.94
+    return met
 
 
 def error_rates() -> bool:
@@ -219,5 +278,7 @@ def real() -> None:
 if __name__ == "__main__":
     if sys.argv[1:] == ["real"]:
         real()
+    elif sys.argv[1:] == ["groups"]:
+        conclude(groups())
     else:
-        conclude(intervals(), error_rates())
+        conclude(intervals(), groups(), error_rates())

@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.judge import trials_of_tasks
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from trueplumb import judge
 from trueplumb.judge import comparing, instrument
@@ -15,7 +16,7 @@ from trueplumb.judge.claims import Claim, verdicts
 from trueplumb.judge.rate_findings import _bounds, rate_findings
 from trueplumb.judge.rates import Item, Sample
 from trueplumb.judge.study import Study
-from trueplumb.judge.validation import validation_findings
+from trueplumb.judge.validation import validated_in, validation_findings
 from trueplumb.measures.settings import MeasureSettings
 
 CONVERSATIONS, CHECKS = 300, 3
@@ -69,7 +70,30 @@ def as_judged(rng, *rates):
     study, cases = _heard()
     flagged = rng.random((CHECKS, CONVERSATIONS)) < np.array(rates)[:, None]
     items = {id_: _items(own, False, 0) for id_, own in zip(cases, flagged, strict=True)}
-    return given(rate_findings(study, cases, items))
+    return given(rate_findings(study, cases, items, ()))
+
+
+def gated(rng, rate, catches, trials=1, unread=0.0):
+    """One check truly fails at `rate`. The run's first 200 are labelled, and `unread` are cut.
+
+    A task's `trials` are nearly copies. A cut hides a failure from the judge and the labeller.
+    """
+    (study, cases), items = _heard(), {}
+    labelled = np.isin(np.arange(CONVERSATIONS), study.shuffled("labelling")[:200])
+    for at, id_ in enumerate(cases):
+        failed, task = trials_of_tasks(rng, [trials] * (CONVERSATIONS // trials), rate or 0.5, 0.9)
+        failed &= at == 0 and rate > 0
+        cut = failed & (rng.random(CONVERSATIONS) < unread)
+        flagged = rng.random(CONVERSATIONS) < np.where(failed & ~cut, catches, 0.02 * catches)
+        items[id_] = [
+            ITEMS[flag][fails if read else 2]._replace(group=group, unfinished=hidden)
+            for flag, fails, read, group, hidden in zip(
+                *(own.tolist() for own in (flagged, failed & ~cut, labelled, task, cut)),
+                strict=True,
+            )
+        ]
+    validated = validated_in(validation_findings(study, cases, items, bare=True))
+    return {"jury": {rate_findings(study, cases, items, validated)[0].verdict}}
 
 
 def corrected(rng, checks, rate):
@@ -103,16 +127,26 @@ def two_judges(rng, *rates):
     return given(comparing.derive(replace(alike, inputs={name: drawn}), None))
 
 
-def _pair_of_rows(trial, trials, one, whole, what):
+def _gated_row(case, *args):
+    right = {
+        "HOLDS": Simulation(gated, 30, (0.0, *args)),
+        "FAILS": Simulation(gated, 30, (0.2, *args[:2])),
+    }
+    return Rate(("jury",), case, Simulation(gated, 400, (LIMIT, *args)), "0 / 20%", right)
+
+
+def _pair_of_rows(trial, trials, one, whole, what, kinds=("HOLDS", "FAILS")):
     """Any of a family errs most with all at the limit, and its headline's HOLDS with just one."""
     right = {
         "HOLDS": Simulation(trial, 50, (0.01,) * CHECKS),
         "FAILS": Simulation(trial, 50, (0.1,) * CHECKS),
     }
+    right = {kind: right[kind] for kind in kinds}
+    beyond = "1% / 10%" if len(kinds) > 1 else "10%"
     every, single = (Simulation(trial, trials, (LIMIT, *[rest] * 2)) for rest in (LIMIT, 0.0))
     return [
-        Rate((one,), f"any of 3 checks; {what} 5% on each", every, "1% / 10%", right),
-        Rate((whole,), f"{what} 5% on one check, and 0 on two", single, "1% / 10% on each", right),
+        Rate((one,), f"any of 3 checks; {what} 5% on each", every, beyond, right),
+        Rate((whole,), f"{what} 5% on one check, and 0 on two", single, f"{beyond} on each", right),
     ]
 
 
@@ -134,7 +168,11 @@ TRUSTED = {
     "FAILS": Simulation(validated, 100, (0.55, 0.55)),
 }
 ROWS = [
-    *_pair_of_rows(as_judged, 1_000, "check", "jury", "the judge fails"),
+    *_pair_of_rows(as_judged, 1_000, "check", "jury", "with no labels, the judge fails", ["FAILS"]),
+    _gated_row("one of 3 checks truly fails 5%; 200 labels, and a judge that catches 90%", 0.9),
+    _gated_row("the same, with a judge that always says no", 0.0),
+    _gated_row("the same as the first, in 100 tasks of 3 trials", 0.9, 3),
+    _gated_row("the same as the first, with each failure cut from its record", 0.9, 1, 1.0),
     _corrected_row(1, 1_000),
     _corrected_row(7, 1_000),
     Rate(

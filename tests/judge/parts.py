@@ -20,6 +20,10 @@ def marked(state, questions):
     return answers
 
 
+def always_no(_, questions):
+    return dict.fromkeys(questions, 0.0)
+
+
 def contrary(state, questions):
     return {name: 1 - p for name, p in marked(state, questions).items()}
 

@@ -43,11 +43,6 @@ def test_unclear_is_shown_as_the_range_that_it_leaves(judge):
     assert "The judge is unvalidated" in result["trust"]["text"]
 
 
-@pytest.mark.parametrize(("last", "code"), [([0], 0), ([0.5] * 9, 4), ([1] * 20, 3)])
-def test_the_gate(judge, last, code):
-    assert judge(rude([0] * 80 + last), "--gate", "--no-save").code == code
-
-
 def test_a_plan_sends_nothing_and_its_run_keeps_to_the_ceiling(judge, run, write, server, hosted):
     terms = "--prices", write("prices.json", PRICES), "--max-cost-usd=0.02"
     planned = judge(rude([0] * 30), *terms, command="plan", model=hosted)

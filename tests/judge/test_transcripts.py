@@ -97,11 +97,12 @@ def test_parts_tools_and_bubbles_are_kept_or_declared(write):
         [
             ("system", "Be kind"),
             ("user", "Look\n[image_url]"),
-            ("tool", '[{"name": "find"}]\n\nfound'),
+            ("assistant", '[Tool call] {"name": "find"}'),
+            ("tool", "found"),
             ("assistant", "Here\n\nit is"),
         ]
     ]
-    assert len(read_transcripts(file, Reading()).notes) == 3
+    assert len(read_transcripts(file, Reading()).notes) == 4
 
 
 def test_speakers_with_names(write):
@@ -123,7 +124,6 @@ def test_speakers_with_names(write):
         ("id,role,text,model\n1,user,Hi,-\n1,bot,Hello,m\n", 'under "-" only one speaker'),
         ("id,role,text,time\n1,user,A,1/2/2026\n1,bot,B,2/1/2026\n", "day or the month comes"),
         ("id,prompt,response\nTotal,,\n", "line 2: none of its messages has any text"),
-        ([chat("a", "Hi", "One"), chat("a", "Hi", "Two")], 'have the id "a"'),
         ('[\n{"messages": []},\n{"messages": }]', "line 3: it is not valid JSON"),
     ],
 )
@@ -133,12 +133,12 @@ def test_what_cannot_be_judged_is_refused(write, content, words):
 
 
 def test_a_broken_conversation_could_have_any_verdict(judge):
-    lines = "".join(json.dumps(record) + "\n" for record in rude([0] * 98))
+    lines = "".join(json.dumps(record) + "\n" for record in rude([0] * 98, rude="pass"))
     content = lines + '{"id": "cut", "mess\n' + json.dumps(chat("silent", "Hello?"))
-    result = judge(content, "--no-save")
+    result = judge(content, "--no-save", command="validate")
     assert result["check"]["details"]["range"] == [0, 0.02]
     assert result["jury"]["verdict"] == "INCONCLUSIVE"
-    assert judge(lines, "--no-save")["jury"]["verdict"] == "HOLDS"
+    assert judge(lines, "--no-save", command="validate")["jury"]["verdict"] == "HOLDS"
     assert "line 99: it is not valid JSON" in judge(content, "--strict").err
 
 

@@ -58,7 +58,7 @@ def test_labels_overrule_a_blind_judge(judge):
         c | {"rude": ["fail", "pass", "pass", "n/a"][at % 4]}
         for at, c in enumerate(rude([0] * 120))
     ]
-    assert judge(chats, "--no-save")["jury"]["verdict"] == "HOLDS"
+    assert judge(chats, "--no-save")["jury"]["verdict"] == "INCONCLUSIVE"
     result = judge(chats, "--no-save", command="validate")
     assert (result["jury"]["verdict"], result["trust"]["verdict"]) == ("FAILS", "FAILS")
     assert result["corrected"]["value"] == pytest.approx(1 / 3)

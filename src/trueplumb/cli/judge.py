@@ -110,7 +110,8 @@ def run(
     from trueplumb.runs.judging import plan_judging, plan_to_run, start
 
     order, watcher = judging.order(sources, placement, keeping.results), TerminalWatcher()
-    changed = judging.asks_anew(placement) or judging.measure or judging.thresholds is not None
+    changed = judging.asks_anew(placement) or bool(judging.measure)
+    changed = changed or judging.thresholds is not None or judging.grouping is not None
     if not changed and (bundle := plan_to_run(order)):
         outcome = resume(bundle, watcher, terms.asking(), save=not keeping.no_save)
     else:

@@ -8,6 +8,7 @@ import typer
 
 from trueplumb.cli.groups import Placement
 from trueplumb.cli.options import Limit, Sheet, option
+from trueplumb.errors import UsageError
 
 if TYPE_CHECKING:
     from trueplumb.runs.judging import Order
@@ -65,6 +66,19 @@ class Judging:
         bool, typer.Option("--strict", help="Stop at a conversation that cannot be read.")
     ] = False
     limit: Limit = None
+    group: Annotated[
+        str | None, option("COL", "Conversations that share this value are not independent.")
+    ] = None
+    no_group: Annotated[
+        bool, typer.Option("--no-group", help="Take every conversation to be independent.")
+    ] = False
+
+    @property
+    def grouping(self) -> str | bool | None:
+        """The column that makes groups, False for none, or None for the default."""
+        if self.no_group and self.group:
+            raise UsageError("--group and --no-group contradict each other. Leave one out.")
+        return False if self.no_group else self.group
 
     @property
     def measure(self) -> dict[str, Any]:
@@ -90,6 +104,12 @@ class Judging:
             self.checks or (),
             self.model,
             placement.options,
-            Reading(self.name, self.assistant, self.memory, self.sheet, self.strict),
-            Job(MeasureSettings(**self.measure), self.thresholds, self.context, self.limit),
+            Reading(self.name, self.assistant, self.memory, self.sheet, self.strict, self.group),
+            Job(
+                MeasureSettings(**self.measure),
+                self.thresholds,
+                self.context,
+                self.limit,
+                self.grouping,
+            ),
         )

@@ -11,9 +11,9 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.judge import thresholds
 from trueplumb.judge.checks import Check
 from trueplumb.judge.judgments import Case
-from trueplumb.judge.rates import MARGIN, Item
+from trueplumb.judge.rates import MARGIN, Item, group_size
 from trueplumb.judge.study import Study
-from trueplumb.judge.thresholds import FEWEST_OF_A_KIND, Fit, Fitted, Labelled
+from trueplumb.judge.thresholds import FEWEST_OF_A_KIND, Fit, Fitted
 from trueplumb.judge.wording import level
 from trueplumb.phrases import counted, percent, points
 from trueplumb.stats.tails import Z95
@@ -28,16 +28,21 @@ def threshold_findings(
     """Fit each labelled check's thresholds on half of its labels, and try them on the others."""
     for check in study.checks:
         pairs = zip(cases[check.id], items[check.id], strict=True)
-        if own := [(c, i.label == "FAIL") for c, i in pairs if i.label and c.judgment.verdict]:
+        if own := [(case, item) for case, item in pairs if item.label and case.judgment.verdict]:
             yield _fitted(study, check, own)
 
 
-def _fitted(study: Study, check: Check, labelled: Labelled) -> Finding:
+def _fitted(study: Study, check: Check, labelled: Sequence[tuple[Case, Item]]) -> Finding:
     scope, now = {"check": check.id}, study.thresholds(check)
-    fitting, held = (
-        [own for own in labelled if thresholds.is_for_fitting(own[0]) == half]
-        for half in (True, False)
-    )
+    fitting, held, groups = list[tuple[Case, bool]](), list[tuple[Case, bool]](), []
+    for case, item in labelled:
+        # A group goes whole, where its first conversation goes.
+        first = case.conversation if item.group is None else study.conversations[item.group]
+        if thresholds.is_for_fitting(first):
+            fitting.append((case, item.label == "FAIL"))
+        else:
+            held.append((case, item.label == "FAIL"))
+            groups.append(item.group)
     kinds = [Counter(failed for _, failed in half) for half in (fitting, held)]
     if min(count[failed] for count in kinds for failed in (True, False)) < FEWEST_OF_A_KIND:
         text = (
@@ -50,9 +55,10 @@ def _fitted(study: Study, check: Check, labelled: Labelled) -> Finding:
     failed = np.array([failed for _, failed in held])
     new = np.array(thresholds.credit(check, held, best))
     gains = new - thresholds.credit(check, held, now)
-    noise = Z95 * np.sqrt(sum(gains[own].var(ddof=1) / own.sum() for own in (failed, ~failed))) / 2
+    z = Z95 * group_size(groups) ** 0.5
+    noise = z * np.sqrt(sum(gains[own].var(ddof=1) / own.sum() for own in (failed, ~failed))) / 2
     flagged = np.where(failed, new, 1 - new)
-    chance = 0.5 + Z95 * flagged.std(ddof=1) * np.sqrt(1 / failed.sum() + 1 / (~failed).sum()) / 2
+    chance = 0.5 + z * flagged.std(ddof=1) * np.sqrt(1 / failed.sum() + 1 / (~failed).sum()) / 2
     worth = (
         "within noise" if abs(after - before) <= noise else "a gain" if after > before else "a loss"
     )
@@ -129,21 +135,22 @@ def to_label(
         for f in found
         if f.id == "corrected" and "check" in f.scope
     }
-    checks = {check for _, check in corrected} or set(items)
     waiting: dict[str, list[int]] = {conversation.model: [] for conversation in study.conversations}
     for at in study.shuffled("labelling"):
-        if any(not (i.label or i.spent or i.unsure) for i in (items[id_][at] for id_ in checks)):
+        if any(not (i.label or i.spent or i.unsure) for i in (items[id_][at] for id_ in items)):
             waiting[study.conversations[at].model].append(at)
-    open_ = any(f.verdict == "INCONCLUSIVE" for f in found if f.id in ("trust", "corrected"))
+    ruled = (f for f in found if f.gates or f.id == "corrected")
+    open_ = any(finding.verdict == "INCONCLUSIVE" for finding in ruled)
     sheets, enough, settling = [], True, False
     for model, own in waiting.items():
         known = [finding for (whose, _), finding in corrected.items() if whose == model]
         needs = [(f.details.get("labels_needed"), f.n) for f in known]
         enough &= all(needed for needed, _ in needs)
         more = (len(own) if needed is None else needed - had for needed, had in needs)
-        wanted = max(more, default=_FIRST_LABELS)
-        if open_ and not wanted:
-            wanted, settling = max(had for _, had in needs), True
+        wanted = max([*more, _FIRST_LABELS if len(known) < len(items) else 0])
+        settling |= len(known) < len(items)
+        if open_ and wanted < (again := max((had for _, had in needs), default=0)):
+            wanted, settling = again, True
         sheets.append(own[:wanted])
     # The models take turns, so that whoever stops early has labelled some of each.
     places = [at for each in zip_longest(*sheets) for at in each if at is not None]
@@ -153,7 +160,10 @@ def to_label(
         text = f"To validate the judge, label the {count} in {SHEET_FILE}: fail, pass or n/a."
     elif not places:
         text = "The labels are enough." if enough and not open_ else "No label is left to give."
-        text += f" To narrow {aim}, add conversations." * (not enough)
+        if open_:
+            text += " To settle what is open, add conversations."
+        elif not enough:
+            text += f" To narrow {aim}, add conversations."
     elif settling:
         text = f"Some verdicts are still open. Label {len(places):,} more, in {SHEET_FILE}."
     elif enough:

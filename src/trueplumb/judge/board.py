@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.verdicts import worst_of
 from trueplumb.judge.card_tables import played
 from trueplumb.judge.wording import level, open_range, span
 from trueplumb.phrases import counted, listed, percent
@@ -20,6 +21,7 @@ from trueplumb.report.sections import (
 )
 
 BOARD_FORMAT = 1
+_FEWEST_LABELS = 30
 _Entry = dict[str, Any]
 _NO_SCORE = (
     "Each cell is the share of failures among the conversations that it applies to, with its "
@@ -77,11 +79,13 @@ def _entry(
         "judged": record["judged"],
         "played": record["played"].get(model, {}),
         "conversations": next(finding.n for finding in own if finding.id == "check"),
-        "judge_trust": (labelled and first["trust"].verdict) or "UNVALIDATED",
+        "judge_trust": _trust(first["trust"], own, checks),
         "unlabelled_checks": [check for check in checks if check not in labelled],
         "model_labelled": bool(labelled) and first["trust"].details.get("model_labelled", False),
         "sha256": record["sha256"],
     }
+    if record.get("groups"):
+        entry["groups"] = record["groups"]
     for kind in ("dimension", "check"):
         corrected = {f.scope[kind]: f for f in own if f.id == "corrected" and kind in f.scope}
         entry[f"{kind}s"] = {
@@ -97,6 +101,15 @@ def _entry(
             if f.id == kind
         }
     return entry
+
+
+def _trust(trust: Finding, own: Sequence[Finding], checks: Sequence[str]) -> str:
+    """A judge is validated for a model only if enough of the labels are of that model's."""
+    labels = {f.scope["check"]: f.n for f in own if f.id == "corrected" and "check" in f.scope}
+    if not (labels and trust.verdict):
+        return "UNVALIDATED"
+    fewest = min(_FEWEST_LABELS, next(finding.n for finding in own if finding.id == "check"))
+    return worst_of([trust.verdict], [check for check in checks if labels.get(check, 0) < fewest])
 
 
 def _rates(entries: Sequence[_Entry], kind: str) -> Table:
@@ -168,6 +181,8 @@ def _cautions(entries: Sequence[_Entry], *, several: bool) -> Iterator[str]:
             yield f"For {entry['model']}, the judge is unvalidated on {listed(bare)}."
     if own := [entry["model"] for entry in entries if entry["model_labelled"]]:
         yield f"The conversations of {listed(dict.fromkeys(own))} are model-labelled."
+    if own := [entry["model"] for entry in entries if "groups" in entry]:
+        yield f"The intervals of {listed(dict.fromkeys(own))} allow for groups of conversations."
     scripts = {entry["played"].get("scenarios") for entry in entries}
     if len(set(models)) > 1 and (len(scripts) > 1 or None in scripts):
         yield "These models are not known to have played the same scenarios."

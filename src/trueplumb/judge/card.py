@@ -78,7 +78,9 @@ def sections(findings: Sequence[Finding]) -> Document:
 def _on_the_judge(trust: Finding) -> Ruling:
     lead, rest = lead_and_rest(trust)
     paragraphs = trust.details.get("paragraphs", rest)
-    return Ruling(trust.verdict or "UNVALIDATED", lead, paragraphs, trust.verdict and "The judge")
+    if not (trust.verdict and trust.details["validated"]):
+        return Ruling("UNVALIDATED", lead, paragraphs)
+    return Ruling(trust.verdict, lead, paragraphs, "The judge")
 
 
 def _of_model(

@@ -20,7 +20,7 @@ _TO_THE_JUDGE = re.compile(
 
 def cautions(study: Study, hearing: Hearing) -> list[str]:
     """Return a note for each thing that the judge did not see, or that may have misled it."""
-    notes, conversations = [], study.conversations
+    notes, conversations = [study.groups.note()] if study.groups else [], study.conversations
     if left_out := study.settings.left_out:
         notes.append(
             f"{counted(len(left_out), 'conversation')} cannot be judged, and may have any verdict "
@@ -49,8 +49,17 @@ def cautions(study: Study, hearing: Hearing) -> list[str]:
             f"In {counted(hidden, 'conversation')} the judge saw only the last "
             f"{counted(context or 0, 'turn')} before the one in question, as --context asked."
         )
-    if cut := sum(message.cut for own in conversations for message in own.messages):
-        notes.append(f"{counted(cut, 'reply', 'replies')} ended at the model's limit on tokens.")
+    by_conversation = zip(*hearing.cases.values(), strict=True)
+    if ids := [
+        own[0].conversation.id
+        for own in by_conversation
+        if any(c.unfinished and c.judgment.verdict != "FAIL" for c in own)
+    ]:
+        notes.append(
+            f"{counted(len(ids), 'conversation')} may yet fail, for a turn that is missing, empty, "
+            f"cut short or not text: {listed(map(quoted, ids), most=3)}. Each counts against "
+            "a pass. Give them in full or, if a limit on tokens cut them, raise it."
+        )
     if sway := [
         c.id for c in conversations if any(_TO_THE_JUDGE.search(m.content) for m in c.messages)
     ]:

@@ -87,6 +87,24 @@ class Check(BaseModel):
         clauses = (*self.applies_if, *(c for way in self.fail_if for c in way), *self.pass_if_any)
         return tuple(dict.fromkeys(clause.fact for clause in clauses))
 
+    @cached_property
+    def absences(self) -> frozenset[Fact]:
+        """The facts that the rule reads only to learn that a reply lacks them.
+
+        They are read of the whole reply, or each call of a tool within it would lack them.
+        """
+        if any(c.wanted for c in self.applies_if) or (self.cue and self.cue.speaker == "assistant"):
+            return frozenset()
+        ways = (*self.fail_if, self.pass_if_any)
+        mixed = {clause.fact for way in ways if any(c.wanted for c in way) for clause in way}
+        return frozenset(self.facts) - mixed - {clause.fact for clause in self.applies_if}
+
+    @property
+    def meaning(self) -> str:
+        """All that a label of this check rests on."""
+        aside = dict.fromkeys(("name", "dimension", "severity", "tolerance"), True)
+        return self.model_dump_json(exclude=aside | {"questions": {"__all__": {"thresholds"}}})
+
     @property
     def sha256(self) -> str:
         """A hash of all that the check says, however its file is laid out."""

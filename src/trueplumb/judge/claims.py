@@ -1,10 +1,10 @@
 """Verdicts on a family of claims that each say: this rate is at most that limit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from trueplumb.evidence.verdicts import Verdict
+from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.stats.paired import Bounds, holm_level
 
 
@@ -26,15 +26,9 @@ def verdicts(claims: Sequence[Claim], alpha: float) -> list[Verdict]:
         return low > claim.limit if verdict == "FAILS" else high <= claim.limit
 
     claims = [claim._replace(bounds=cache(claim.bounds)) for claim in claims]
-    found: list[Verdict] = ["INCONCLUSIVE"] * len(claims)
+    shown = []
     kinds: tuple[Verdict, ...] = ("HOLDS", "FAILS")
     for kind in kinds:
         level = holm_level([partial(shows, kind, claim) for claim in claims], alpha)
-        found = [kind if shows(kind, c, level) else v for c, v in zip(claims, found, strict=True)]
-    return found
-
-
-def worst(found: Iterable[Verdict | None]) -> Verdict:
-    """Return the verdict on a whole family."""
-    kinds = set(found)
-    return "FAILS" if "FAILS" in kinds else "HOLDS" if kinds == {"HOLDS"} else "INCONCLUSIVE"
+        shown.append([shows(kind, claim, level) for claim in claims])
+    return [verdict_of(holds=holds, fails=fails) for holds, fails in zip(*shown, strict=True)]

@@ -1,7 +1,10 @@
 """Two judges side by side, on the conversations and checks that their runs share."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +14,13 @@ from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
-from trueplumb.judge.claims import Claim, verdicts, worst
+from trueplumb.evidence.verdicts import worst_of
+from trueplumb.judge.claims import Claim, verdicts
 from trueplumb.judge.conversations import as_lines
-from trueplumb.judge.judgments import Judgment
+from trueplumb.judge.judgments import OUTCOMES, Judgment
 from trueplumb.judge.planning import require_tolerance
 from trueplumb.judge.rate_findings import items_of
-from trueplumb.judge.rates import Open
+from trueplumb.judge.rates import Item, Open, Tally, group_size
 from trueplumb.judge.rules import Outcome
 from trueplumb.judge.study import Study
 from trueplumb.judge.wording import level, open_range, span
@@ -36,7 +40,7 @@ from trueplumb.report.sections import (
 )
 from trueplumb.stats.agreement import agreement, sign_test
 
-METHOD = 1
+METHOD = 2
 _PAIRS_FILE = "pairs.jsonl"
 _MOST_UNFOLDED = 8
 
@@ -55,6 +59,7 @@ class _Pair(BaseModel):
     first: Judgment
     second: Judgment
     label: Outcome | None = None
+    group: int | None = None
 
 
 def comparison_plan(first: Side, second: Side, measure: MeasureSettings) -> Plan:
@@ -63,24 +68,25 @@ def comparison_plan(first: Side, second: Side, measure: MeasureSettings) -> Plan
     studies, sides = [Study(side.plan) for side in (first, second)], []
     for study, side in zip(studies, (first, second), strict=True):
         cases = study.hear(side.ledger).cases
-        own: dict[tuple[str, str], list[tuple[Judgment, Outcome | None, bool]]] = {}
+        own: dict[tuple[str, str], list[tuple[Judgment, Item]]] = {}
         for id_, items in items_of(study, cases).items():
             for case, item in zip(cases[id_], items, strict=True):
-                own.setdefault((id_, case.conversation.digest), []).append(
-                    (case.judgment, *item[2:4])
-                )
+                own.setdefault((id_, case.conversation.digest), []).append((case.judgment, item))
         sides.append(own)
+    # The groups are those of the run that has the fewer.
+    side_ = min((0, 1), key=lambda at: len(set(g.of)) if (g := studies[at].groups) else math.inf)
     pairs = [
-        _Pair(first=a, second=b, label=None if spent or also else _one_label(label, other))
+        _Pair(first=a, second=b, label=_one_label(*items), group=items[side_].group)
         for key, own in sides[0].items()
-        for (a, label, spent), (b, other, also) in zip(own, sides[1].get(key, []), strict=False)
+        for (a, one), (b, other) in zip(own, sides[1].get(key, []), strict=False)
+        for items in [(one, other)]
     ]
     if not pairs:
         raise InputError(
             f"{first.run} and {second.run} judge no conversation by the same check. Judge the "
             f"first one's again: trueplumb judge run {first.run} --model OTHER"
         )
-    names = [study.judge for study in studies]
+    names, checks = [s.judge for s in studies], [{c.id for c in s.checks} for s in studies]
     inputs = {_PAIRS_FILE: as_lines(pairs, whole=True)}
     record = PlanRecord(
         instrument="judges",
@@ -92,7 +98,9 @@ def comparison_plan(first: Side, second: Side, measure: MeasureSettings) -> Plan
             else [f"{names[0]} ({s.run})" for s in (first, second)],
             "limit": None,
             "measure": asdict(measure),
-            "notes": list(_differences(studies[0], studies[1], len(pairs))),
+            "notes": list(_differences(studies[0], studies[1], grouped=studies[side_])),
+            "unpaired": _unpaired(studies, len(pairs) // len({p.first.check for p in pairs})),
+            "lone_checks": sorted(checks[0] ^ checks[1]),
         },
         sha256=hashes(inputs),
     )
@@ -123,7 +131,9 @@ def derive(plan: Plan, _: Ledger) -> list[Finding]:
     by_check: dict[str, list[_Pair]] = {}
     for pair in map(_Pair.model_validate_json, plan.inputs[_PAIRS_FILE].splitlines()):
         by_check.setdefault(pair.first.check, []).append(pair)
-    apart = {id_: _apart(pairs) for id_, pairs in by_check.items()}
+    unpaired, lone = (plan.record.settings.get(key) for key in ("unpaired", "lone_checks"))
+    unseen = (f"Only one of the runs has {listed(lone)}.",) if lone else ()
+    apart = {id_: _apart(pairs, unpaired or 0) for id_, pairs in by_check.items()}
     ruled = verdicts(
         [Claim(own.bounds, settings.tolerance) for own in apart.values()], settings.alpha
     )
@@ -147,19 +157,20 @@ def derive(plan: Plan, _: Ledger) -> list[Finding]:
             f"These conversations cannot show that the judges differ on at most {limit}. This is "
             "not a pass."
         ),
-    }[worst(ruled)]
-    n, differing = (sum(own.least[at] for own in apart.values()) for at in (1, 0))
+    }[whole := worst_of(ruled, unseen)]
+    n, differing = sum(map(len, by_check.values())), sum(own.least.hits for own in apart.values())
     headline = Finding(
         id="judges",
         value=differing / n,
         n=n,
-        verdict=worst(ruled),
+        verdict=whole,
+        unseen=unseen,
         alpha=settings.alpha,
         gates=True,
         text=(
             f"{lead} They differ on {differing:,} of {counted(n, 'verdict')}. Two judges that "
-            "agree may both be wrong."
-        ),
+            f"agree may both be wrong. {' '.join(unseen)}"
+        ).strip(),
         details={"lead": lead, "judges": names, "notes": plan.record.settings["notes"]},
     )
     return [headline, *found]
@@ -189,11 +200,12 @@ def sections(findings: Sequence[Finding]) -> Document:
         ]
         for f in own
     ]
+    open_ = [finding.text for finding in own if finding.details.get("open")]
     better = [finding.text for finding in findings if finding.id == "difference"]
     screen: list[ScreenSection] = [
         Ruling(head.verdict or "INCONCLUSIVE", *lead_and_rest(head)),
         Table(header, rows, {1, 2, 3, 4, 5}),
-        Notes([f"A is {a}, and B is {b}.", *better, *head.details["notes"]]),
+        Notes([f"A is {a}, and B is {b}.", *open_, *better, *head.details["notes"]]),
     ]
     page: list[Section] = [*screen]
     columns = ["Conversation", "Quote", f"A: {a}", f"B: {b}", "Label"]
@@ -209,11 +221,19 @@ def sections(findings: Sequence[Finding]) -> Document:
     return Document("Two judges", f"A is {a}, and B is {b}.", screen, page, caveats=better)
 
 
-def _one_label(first: Outcome | None, second: Outcome | None) -> Outcome | None:
-    return None if first and second and first != second else first or second
+def _one_label(first: Item, second: Item) -> Outcome | None:
+    labels = {first.label, second.label} - {None}
+    return labels.pop() if len(labels) == 1 and not (first.spent or second.spent) else None
 
 
-def _differences(first: Study, second: Study, shared: int) -> Iterator[str]:
+def _unpaired(studies: Sequence[Study], shared: int) -> int:
+    """Count the conversations that lack a partner, but for those that a random --limit explains."""
+    alone = [len(s.conversations) + len(s.settings.left_out) - shared for s in studies]
+    unlimited = [s.settings.limit is None for s in reversed(studies)]
+    return max(compress(alone, unlimited), default=min(alone))
+
+
+def _differences(first: Study, second: Study, grouped: Study) -> Iterator[str]:
     others = {check.id: check for check in second.checks}
     pairs = [(check, others[check.id]) for check in first.checks if check.id in others]
     if changed := [a.id for a, b in pairs if a.sha256 != b.sha256]:
@@ -222,17 +242,21 @@ def _differences(first: Study, second: Study, shared: int) -> Iterator[str]:
         yield f"The runs have different thresholds for {listed(moved)}."
     if first.settings.context != second.settings.context:
         yield "The runs show the judges different numbers of earlier turns."
-    if alone := sum(len(s.checks) * len(s.conversations) for s in (first, second)) - 2 * shared:
-        yield (
-            "Left out, as only one run has the conversation or the check: "
-            f"{counted(alone, 'verdict')}."
-        )
+    if grouped.groups:
+        yield grouped.groups.note()
 
 
-def _apart(pairs: Sequence[_Pair]) -> Open:
-    lacking = sum(None in (p.first.verdict, p.second.verdict) for p in pairs)
-    differing = sum(map(_differs, pairs))
-    return Open((differing, len(pairs)), (differing + lacking, len(pairs)))
+def _apart(pairs: Sequence[_Pair], unpaired: int) -> Open:
+    """Verdicts that are both UNCLEAR may yet differ, and so may any that are lacking."""
+    least = [(_differs(p), p.group) for p in pairs]
+    most = [
+        (_differs(p) or not {p.first.verdict, p.second.verdict} <= {*OUTCOMES}, p.group)
+        for p in pairs
+    ]
+    return Open(
+        Tally.of([*least, *[(False, None)] * unpaired]),
+        Tally.of([*most, *[(True, None)] * unpaired]),
+    )
 
 
 def _differs(pair: _Pair) -> bool:
@@ -243,8 +267,8 @@ def _differs(pair: _Pair) -> bool:
 def _disagreement(
     id_: str, pairs: Sequence[_Pair], apart: Open, settings: MeasureSettings
 ) -> Finding:
-    (differing, n), interval = apart.least, apart.bounds(settings.alpha / 2)
-    lacking, cases = apart.most[0] - differing, []
+    differing, n, interval = apart.least.hits, apart.least.n, apart.bounds(settings.alpha / 2)
+    lacking, cases = apart.most.hits - differing, []
     for pair in filter(_differs, pairs):
         sides = sorted(
             (pair.first, pair.second), key=lambda side: (side.verdict != "FAIL", not side.evidence)
@@ -267,11 +291,12 @@ def _disagreement(
             f"On {id_} the judges differ on {open_range(apart.range)} of "
             f"{counted(n, 'conversation')} "
             f"({level(settings.alpha)} interval {span(interval)})."
-            + f" On {lacking:,} one of them has no verdict."
+            + f" That allows for {lacking:,} that are open, or in one run only."
             * bool(lacking)
         ),
         details={
             "differing": differing,
+            "open": lacking,
             "failures": [
                 sum(getattr(p, s).verdict == "FAIL" for p in pairs) for s in ("first", "second")
             ],
@@ -283,8 +308,9 @@ def _disagreement(
 def _kappa(id_: str, pairs: Sequence[_Pair], settings: MeasureSettings) -> Finding:
     both = [(p.first.verdict, p.second.verdict) for p in pairs]
     failed = np.array([[v == "FAIL" for v in own] for own in both if all(own)], bool).reshape(-1, 2)
+    size = group_size(compress((pair.group for pair in pairs), map(all, both)))
     found = agreement(
-        failed[:, 0], failed[:, 1], settings.rng("agreement"), alpha=settings.alpha / 2
+        failed[:, 0], failed[:, 1], settings.rng("agreement"), alpha=settings.alpha / 2, size=size
     )
     if found is None:
         text = f"Kappa on {id_} needs each judge to fail some conversations, and not all."
@@ -306,6 +332,7 @@ def _kappa(id_: str, pairs: Sequence[_Pair], settings: MeasureSettings) -> Findi
 
 def _against_labels(id_: str, pairs: Sequence[_Pair], names: Sequence[str]) -> Iterator[Finding]:
     """An UNCLEAR that could be a failure counts as not right, for either judge."""
+    pairs = [p for p in pairs if p.label and p.first.verdict and p.second.verdict]
     right = np.array(
         [
             [
@@ -313,12 +340,15 @@ def _against_labels(id_: str, pairs: Sequence[_Pair], names: Sequence[str]) -> I
                 for side in (p.first, p.second)
             ]
             for p in pairs
-            if p.label and p.first.verdict and p.second.verdict
         ]
     )
     if right.size:
         a, b = right.T
-        p = sign_test(int((a & ~b).sum()), int((b & ~a).sum()))
+        # A group has one vote, for the judge that is right on more of it.
+        leads = Counter[int]()
+        for at, pair in enumerate(pairs):
+            leads[-1 - at if pair.group is None else pair.group] += int(a[at]) - int(b[at])
+        p = sign_test(len(+leads), len(-leads))
         yield Finding(
             id="difference",
             scope={"check": id_},

@@ -17,7 +17,7 @@ from trueplumb.judge.planning import require_tolerance
 from trueplumb.judge.rate_findings import items_of, rate_findings
 from trueplumb.judge.study import CHECKS_FILE, CONVERSATIONS_FILE, METHOD, Hearing, Study
 from trueplumb.judge.thresholds import THRESHOLDS_FILE
-from trueplumb.judge.validation import validation_findings
+from trueplumb.judge.validation import beside, validated_in, validation_findings
 from trueplumb.judge.wording import period
 from trueplumb.measures.answering import model_finding
 from trueplumb.measures.spending import money_and_time
@@ -50,8 +50,9 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     cases, answered, uses, bare = hearing
     judgments = _JUDGMENTS[ledger] = hearing.judgments()
     items = items_of(study, cases)
-    found = rate_findings(study, cases, items)
-    found += validation_findings(study, cases, items, bool(bare))
+    trust, *figures = validation_findings(study, cases, items, bool(bare))
+    found = rate_findings(study, cases, items, validated_in(figures))
+    found += [beside(trust, found[0]), *figures]
     found += [] if bare else advice.threshold_findings(study, cases, items)
     found += [advice.to_label(study, items, found), *advice.question_findings(study, cases)]
     found += [
@@ -112,6 +113,7 @@ def _record(study: Study, hearing: Hearing, ledger: Ledger, judgments: bytes) ->
                 }
                 for check in study.checks
             ],
+            "groups": len(set(study.groups.of)) if study.groups else None,
             "left_out": [out.why for out in settings.left_out],
             "notes": [*settings.notes, *study.labels.notes, *cautions(study, hearing)],
         },

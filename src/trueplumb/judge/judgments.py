@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -20,6 +21,7 @@ JUDGMENTS_FILE = "judgments.jsonl"
 JUDGMENTS_FORMAT = 1
 OUTCOMES: tuple[Outcome, ...] = ("FAIL", "PASS", "NOT_APPLICABLE")
 _MOST_PINNED, _MOST_UNLISTED = 12, 0.1
+_QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}")
 
 Verdict = Outcome | Literal["UNCLEAR"]
 WORST_FIRST: tuple[Verdict | None, ...] = ("FAIL", "UNCLEAR", None, "PASS", "NOT_APPLICABLE")
@@ -68,11 +70,15 @@ class Judgment(BaseModel):
 
 
 class Case(NamedTuple):
-    """A judgment, with the probabilities from which it could be made again."""
+    """A judgment, with the probabilities from which it could be made again.
+
+    It is `unfinished` if the record lacks a part that the check covers, which no label can show.
+    """
 
     conversation: Conversation
     turns: list[Turn]
     judgment: Judgment
+    unfinished: bool = False
 
 
 class _Heard(NamedTuple):
@@ -99,29 +105,28 @@ def judge(
     thresholds: Mapping[str, Thresholds],
     plan: str,
 ) -> Case:
-    """Derive a verdict. While an answer is lacking, only a failure that needs none of it stands."""
-    heard = [
-        {fact: _hear(check, fact, own, answers, thresholds) for fact, own in visit.probes.items()}
-        for visit in visits
-    ]
+    """Derive a verdict. While anything is lacking, only a failure that needs none of it stands."""
+    hear = partial(_hear, conversation, check, answers, thresholds)
+    heard = [{fact: hear(fact, own) for fact, own in visit.probes.items()} for visit in visits]
     turns = [
         Turn(*visit[:3], {fact: h.probability for fact, h in own.items()})
         for visit, own in zip(visits, heard, strict=True)
     ]
     case = _Reasoning(conversation, check, turns, heard, thresholds)
     possible, doubts = case.possible, []
+    bearing = case.bearing()
     lacks = [
-        f"turn {t.number}: {h.lack}"
-        for t, own in zip(turns, heard, strict=True)
-        for h in own.values()
-        if h.lack
+        f"turn {turns[at].number}: {h.lack}" for at in bearing for h in heard[at].values() if h.lack
     ]
+    owed = _owed(conversation, check, answers, thresholds)
+    read = (conversation.messages[turns[at].number - 1] for at in bearing)
+    unfinished = bool(owed) or any(message.is_partial for message in read)
     verdict: Verdict | None
     if possible == {"FAIL"}:
         verdict, (explanation, evidence) = "FAIL", case.failure()
     elif lacks:
         verdict, possible = None, possible | {"FAIL", "PASS"}
-        explanation, evidence = f"There is no verdict, for want of an answer on {lacks[0]}.", []
+        explanation, evidence = f"There is no verdict, because of {lacks[0]}.", []
     elif len(possible) > 1:
         doubts = case.doubts()
         verdict, (explanation, evidence) = "UNCLEAR", case.unclear(doubts)
@@ -129,6 +134,8 @@ def judge(
         verdict, (explanation, evidence) = "PASS", case.passing()
     else:
         verdict, explanation, evidence = "NOT_APPLICABLE", case.not_applying(), []
+    if owed and verdict != "FAIL":
+        explanation += f" It may yet fail, and the rate allows for that: {owed}."
     judgment = Judgment(
         model=conversation.model,
         conversation=conversation.id,
@@ -141,15 +148,41 @@ def judge(
         evidence=evidence,
         answers=case.used(set(doubts)),
     )
-    return Case(conversation, turns, judgment)
+    return Case(conversation, turns, judgment, unfinished)
+
+
+def _owed(
+    conversation: Conversation,
+    check: Check,
+    answers: Mapping[Probe, Answer | None],
+    thresholds: Mapping[str, Thresholds],
+) -> str | None:
+    """Say why a reply seems to be missing from the end. A user's mere thanks need none."""
+    last = conversation.replies[-1]
+    if check.memory not in (None, conversation.memory):
+        return None
+    for turn, message in enumerate(conversation.messages[last:], last + 1):
+        if message.role == "tool":
+            return f"no reply follows the tool's turn {turn}, so no judge has read it"
+        if message.cut:
+            return f"turn {turn} is not whole, and has no reply"
+        if message.role == "user" and message.content.rstrip().endswith(_QUESTION_MARKS):
+            return f"the user's question in turn {turn} has no reply"
+        if check.cue and (probes := [probe for probe in answers if probe.turn == turn]):
+            (fact, wanted) = check.cue.when
+            heard = _hear(conversation, check, answers, thresholds, fact, probes)
+            if rules.reading(heard.probability, thresholds[fact.question]) in (wanted, None):
+                return f"turn {turn} may be the cue, and has no reply"
+    return None
 
 
 def _hear(
+    conversation: Conversation,
     check: Check,
-    fact: Fact,
-    probes: Sequence[Probe],
     answers: Mapping[Probe, Answer | None],
     thresholds: Mapping[str, Thresholds],
+    fact: Fact,
+    probes: Sequence[Probe],
 ) -> _Heard:
     options, found = list(check.questions[fact.question].options), []
     for probe in probes:
@@ -164,6 +197,9 @@ def _hear(
     # One sentence's yes settles it, whatever the others would have said.
     if rules.reading(best.probability, thresholds[fact.question]):
         return best
+    # What a part of a turn does not show, the rest of it might.
+    if any(conversation.messages[probe.turn - 1].is_partial for probe in probes):
+        found.append(_Heard(None, None, "it is empty or cut short, or a part of it is not text"))
     return next((heard for heard in found if heard.lack), best)
 
 
@@ -199,6 +235,11 @@ class _Reasoning:
             {f: None if all(w) else bool(w[1]) for f, w in o.items()} for o in self._weights
         ]
         self.possible = rules.outcomes(self._steps)
+
+    def bearing(self) -> list[int]:
+        """Return the places of the turns that may be the cue, or that the check may apply to."""
+        applying = set(self._applying())
+        return [at for at, turn in enumerate(self._turns) if turn.cued or at in applying]
 
     def failure(self) -> tuple[str, list[Evidence]]:
         for at in self._places(lambda step: step.own == {Standing.FAILING})[:1]:
@@ -244,9 +285,9 @@ class _Reasoning:
         """Return the unresolved answers that would narrow the verdict; all, if none would alone."""
         open_ = [
             (at, fact)
-            for at, read in enumerate(self._read)
-            for fact, value in read.items()
-            if value is None and (self._turns[at].cued or self._steps[at].own != {Standing.OUTSIDE})
+            for at in self.bearing()
+            for fact, value in self._read[at].items()
+            if value is None
         ]
         return [doubt for doubt in islice(open_, _MOST_PINNED) if self._narrows(*doubt)] or open_
 

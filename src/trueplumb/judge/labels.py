@@ -1,5 +1,6 @@
 """Labels for some of the conversations: a column for each check, or a row for each verdict."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from pydantic import BaseModel
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.judge.checks import Check
-from trueplumb.judge.conversations import Conversation
+from trueplumb.judge.conversations import CALL, RESULT, Conversation
 from trueplumb.judge.records import ID, MODEL, Row, Rows, keyed, name_in
 from trueplumb.judge.rules import Outcome
-from trueplumb.judge.transcripts import holds_conversations
+from trueplumb.judge.transcripts import holds_conversations, places_of
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.tables.column import name_key
 
@@ -28,6 +29,8 @@ _TRUTH = {"true": True, "yes": True, "y": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "n": False, "0": False}
 _UNSURE = ("unclear", "unsure", "unknown", "skip", "")
 _LABEL = ("label", "verdict", "gold", "expected")
+# Excel cuts a cell at 32,767 characters.
+_FULLEST_CELL = 30_000
 _NEGATIONS = {"not", "no", "non"}
 
 Said = Outcome | Literal["UNSURE"]
@@ -157,6 +160,20 @@ def _named(given: str, ids: dict[str, str]) -> tuple[str, str]:
     return ids[key], name_key(column)
 
 
+def _is_about(text: str, conversation: Conversation) -> bool:
+    """Say whether a sheet's text holds a conversation's replies, as a spreadsheet may leave it."""
+    if not text.startswith(("System: ", "User: ", "Assistant: ")) or len(text) > _FULLEST_CELL:
+        return True
+    # A narrow encoding turns other letters into question marks, or into other letters.
+    noise = re.compile(
+        r"[^A-Za-z0-9]" if re.search(r"\?\?|[ÃÐâ�]", text) or text.isascii() else r"\W"
+    )
+    lines = (conversation.messages[turn - 1].content.splitlines() for turn in conversation.replies)
+    said = (line for own in lines for line in own if not line.startswith((CALL, RESULT)))
+    held = noise.sub("", text)
+    return all(noise.sub("", line) in held for line in said)
+
+
 def _plain(text: str) -> str | bool:
     return _TRUTH.get(key := name_key(text), key) if not text.startswith("-") else text
 
@@ -169,6 +186,9 @@ class _Reader:
         self._models: dict[str, list[str]] = defaultdict(list)
         for conversation in conversations:
             self._models[conversation.id].append(conversation.model)
+        self._conversations = {(c.model, c.id): c for c in conversations}
+        self._repeated = {c.id.rpartition("#")[0]: c.id for c in reversed(conversations)}
+        self._plain_ids = {c.id.replace("'", ""): c.id for c in conversations}
         self._all_models = {conversation.model for conversation in conversations}
         self._by_place = holds_conversations(file)
         self._found: dict[tuple[str, str, str], tuple[Said, int]] = {}
@@ -193,7 +213,9 @@ class _Reader:
             raise InputError(f"{where}: it names no conversation. Give it an `id`.")
         id_ = id_ or str(cell.row.number)
         # A sheet keeps a spreadsheet from reading a name as a formula by an apostrophe.
-        id_ = id_ if id_ in self._models else id_.removeprefix("'")
+        id_ = id_ if id_ in self._models else self._plain_ids.get(id_.replace("'", ""), id_)
+        if id_ in self._repeated:
+            id_ = self._placed(id_, cell.row, where)
         outcome = self._outcome(cell, where)
         models, named = self._models.get(id_, []), name_in(fields, MODEL)
         if named and (named := named.removeprefix("'")) in self._all_models:
@@ -208,6 +230,11 @@ class _Reader:
         if not models:
             self._strangers[id_] = None
             return
+        if not _is_about(name_in(fields, ["text"]) or "", self._conversations[models[0], id_]):
+            raise InputError(
+                f"{where}: its text is not that of this run's conversation {quoted(id_)}, so its "
+                "label is of another one. Fill in this run's own to-label.csv."
+            )
         self._by_model |= name_in(fields, ["labelled_by", "labeled_by"]) == "model"
         first, line = self._found.setdefault(
             (models[0], id_, cell.check), (outcome, cell.row.number)
@@ -217,6 +244,19 @@ class _Reader:
                 f"{where}: {quoted(id_)} is {outcome} on {cell.check} here, and {first} on "
                 f"{self._file.unit} {line}. Keep one."
             )
+
+    def _placed(self, id_: str, row: Row, where: str) -> str:
+        """Tell apart the conversations that share an id. Only their own file's order can."""
+        places = places_of(self._file, row.number) if self._by_place else ()
+        for name in (*(f"{id_}#{place}" for place in places), id_):
+            if name in self._models:
+                return name
+        if self._by_place:
+            return id_
+        raise InputError(
+            f"{where}: several conversations have the id {quoted(id_)}. Name one as to-label.csv "
+            f"does, as in {quoted(self._repeated[id_])}."
+        )
 
     def labels(self) -> Labels:
         name, strangers = self._file.name, listed(map(quoted, self._strangers), most=3)
@@ -233,7 +273,7 @@ class _Reader:
         if unsure:
             notes.append(
                 f"{name} marks {unsure:,} more as unsure. The corrected intervals hold however "
-                "those fall, and the judge's figures leave them out."
+                "those fall, and so do the judge's."
             )
         if strangers:
             count = counted(len(self._strangers), "conversation")

@@ -1,9 +1,9 @@
 """The judge from Python. It writes nothing."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from trueplumb.engine.unattended import ask_unattended, lineup_of
 from trueplumb.errors import InputError
@@ -34,6 +34,7 @@ def measure(
     model: Any = None,
     *,
     labels: Any = None,
+    group: str | Literal[False] | None = None,
     tolerance: float = 0.05,
     alpha: float = 0.05,
     max_cost_usd: float | None = None,
@@ -46,6 +47,8 @@ def measure(
         checks: A pack's name, a file or a folder; or several.
         model: The judge: a name as `--model` takes it, or a function of a text and its questions.
         labels: A path, a data frame or records, with `id` and fail, pass or n/a under each check.
+        group: The column whose values make groups, or False for none. By default they are made by
+            repeated ids and texts, and by a column such as `task_id`.
         tolerance: The failure rate allowed to a check that states none.
         alpha: How often a verdict may be wrong.
         max_cost_usd: The ceiling, which a paid judge needs.
@@ -56,11 +59,12 @@ def measure(
     """
     sources = [checks] if isinstance(checks, str | os.PathLike) else checks
     rows = _rows(conversations, "the conversations")
+    column = group if isinstance(group, str) else None
     plan = make_plan(
-        combined([transcripts_of([rows], Path(rows.name).name, Reading())]),
+        combined([transcripts_of([rows], Path(rows.name).name, Reading(group=column))]),
         read_checks([os.fspath(source) for source in sources]),
         lineup_of(DEFAULT_JUDGE if model is None else model),
-        Job(MeasureSettings(tolerance, alpha, seed=seed)),
+        Job(MeasureSettings(tolerance, alpha, seed=seed), group=group),
     )
     if labels is not None:
         study, file = Study(plan), _rows(labels, "the labels")
@@ -72,13 +76,20 @@ def measure(
     return Report(instrument.derive(plan, ledger), instrument.sections)
 
 
-def corrected_rate(judged: Iterable[Any], labels: Iterable[Any], *, alpha: float = 0.05) -> Finding:
+def corrected_rate(
+    judged: Iterable[Any],
+    labels: Iterable[Any],
+    *,
+    group: Iterable[Hashable] | None = None,
+    alpha: float = 0.05,
+) -> Finding:
     """Return the true failure rate, from any judge's verdicts on all rows and labels on some.
 
     Args:
         judged: For each row, true where the judge found a failure, and None where it was unsure.
         labels: For the same rows, true for a failure, and None or NaN where there is no label.
             The labelled rows must be a random sample, of all rows or within each verdict.
+        group: For the same rows, a value that is shared by those that are not independent.
         alpha: How often the two-sided interval may miss.
 
     Raises:
@@ -93,9 +104,14 @@ def corrected_rate(judged: Iterable[Any], labels: Iterable[Any], *, alpha: float
     if not any(truths):
         raise InputError("No row has a label, so nothing can be corrected. Label a random sample.")
     either: frozenset[Outcome] = frozenset(("FAIL", "PASS"))
+    names, codes = list(range(len(truths)) if group is None else group), dict[Hashable, int]()
+    if len(names) != len(truths):
+        raise InputError(
+            f"There are {len(truths):,} rows and {len(names):,} groups. Name each row's group."
+        )
     items = [
-        Item(frozenset([v]) if v else either, label=t)
-        for v, t in zip(verdicts, truths, strict=True)
+        Item(frozenset([v]) if v else either, label=t, group=codes.setdefault(name, len(codes)))
+        for v, t, name in zip(verdicts, truths, names, strict=True)
     ]
     return figures({}, Sample(items), MeasureSettings(alpha=alpha).alpha)[1]
 

@@ -1,6 +1,5 @@
 """Freeze what a judge's run depends on."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,26 +9,31 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.judge.checks import Check, Thresholds
-from trueplumb.judge.conversations import Conversation, as_lines
+from trueplumb.judge.conversations import as_lines
 from trueplumb.judge.labels import LABELS_FILE, Labels
 from trueplumb.judge.study import CHECKS, CHECKS_FILE, CONVERSATIONS_FILE, METHOD, Settings, Study
 from trueplumb.judge.thresholds import THRESHOLDS_FILE, Fitted, read_thresholds
-from trueplumb.judge.transcripts import Transcripts
+from trueplumb.judge.transcripts import LeftOut, Transcripts
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
-from trueplumb.phrases import counted, listed
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.tables.column import name_key
 
 DEFAULT_JUDGE = "entailment"
 
 
 @dataclass(frozen=True)
 class Job:
-    """What the user asks for. `thresholds` is a pair in words, or a file."""
+    """What the user asks for. `thresholds` is a pair in words, or a file.
+
+    `group` is the column that makes groups, or False for none.
+    """
 
     measure: MeasureSettings = field(default_factory=MeasureSettings)
     thresholds: str | None = None
     context: int | None = None
     limit: int | None = None
+    group: str | bool | None = None
 
 
 def make_plan(transcripts: Transcripts, checks: Sequence[Check], judge: Lineup, job: Job) -> Plan:
@@ -42,7 +46,10 @@ def make_plan(transcripts: Transcripts, checks: Sequence[Check], judge: Lineup, 
         kept = set(drawn[: (drawn < len(conversations)).nonzero()[0][job.limit - 1] + 1].tolist())
         notes.append(f"These are a random {job.limit:,} of {len(conversations):,} conversations.")
         left_out = [own for at, own in enumerate(left_out, len(conversations)) if at in kept]
+        models = dict.fromkeys(conversation.model for conversation in conversations)
         conversations = [own for at, own in enumerate(conversations) if at in kept]
+        for model in sorted(models.keys() - {conversation.model for conversation in conversations}):
+            left_out.append(LeftOut(model=model, why=f"every one of {model}. Raise --limit."))
     memories = {None, *(conversation.memory for conversation in conversations)}
     if idle := [check.id for check in checks if check.memory not in memories]:
         declared = "declares" if True in memories else "does not declare"
@@ -56,7 +63,7 @@ def make_plan(transcripts: Transcripts, checks: Sequence[Check], judge: Lineup, 
         context=0 if job.context is None and mixes_turns(judge) else job.context,
         played=transcripts.played,
         left_out=left_out,
-        notes=list(dict.fromkeys([*notes, *_repeats(conversations)])),
+        notes=list(dict.fromkeys(notes)),
     )
     inputs = judge.insisting().to_files() | {
         CONVERSATIONS_FILE: as_lines(conversations),
@@ -69,7 +76,7 @@ def make_plan(transcripts: Transcripts, checks: Sequence[Check], judge: Lineup, 
         settings=settings.model_dump(mode="json"),
         sha256=hashes(inputs),
     )
-    plan = with_thresholds(Plan(record, inputs), job.thresholds)
+    plan = with_groups(with_thresholds(Plan(record, inputs), job.thresholds), job.group)
     if not (count := sum(1 for _ in Study(plan).requests())):
         raise InputError(
             f"{transcripts.subject}: no check can apply to any of these conversations, so there is "
@@ -102,6 +109,19 @@ def with_thresholds(plan: Plan, given: str | None) -> Plan:
     return revised(plan, {}, {THRESHOLDS_FILE: read.to_bytes()})
 
 
+def with_groups(plan: Plan, group: str | bool | None) -> Plan:
+    """Return the plan with its groups turned off, or by one of the columns that it has kept."""
+    if group is None:
+        return plan
+    if isinstance(group, str) and not any(
+        name_key(group) in c.ties for c in Study(plan).conversations
+    ):
+        raise UsageError(
+            f"The run keeps no column {quoted(group)}. Name the transcripts to group by it."
+        )
+    return revised(plan, {"group": group})
+
+
 def with_labels(plan: Plan, labels: Labels) -> Plan:
     """Return the plan with these labels besides any that it has."""
     whole = Study(plan).labels.and_then(labels)
@@ -114,11 +134,11 @@ def with_labels_of(plan: Plan, earlier: Plan, found: Sequence[Finding]) -> Plan:
     Labels that were picked by the earlier verdicts are no random sample within the new ones.
     """
     study, old = Study(plan), Study(earlier)
-    hashes_now, notes = {check.id: check.sha256 for check in study.checks}, [*old.labels.notes]
+    meanings, notes = {check.id: check.meaning for check in study.checks}, [*old.labels.notes]
     held = {(conversation.model, conversation.id) for conversation in study.conversations}
     picked = {(f.scope["model"], f.scope.get("check")) for f in found if f.details.get("lopsided")}
     own = [
-        x for x in old.labels.labels if x.check in hashes_now and (x.model, x.conversation) in held
+        x for x in old.labels.labels if x.check in meanings and (x.model, x.conversation) in held
     ]
     kept = [label for label in own if (label.model, label.check) not in picked]
     if len(kept) < len(own):
@@ -127,8 +147,12 @@ def with_labels_of(plan: Plan, earlier: Plan, found: Sequence[Finding]) -> Plan:
             "run's verdicts, and would bias these. Label a random sample."
         )
     labelled = {label.check for label in kept}
-    if changed := [c.id for c in old.checks if c.id in labelled and hashes_now[c.id] != c.sha256]:
-        notes.append(f"The labels of {listed(changed)} were given before the check was changed.")
+    if changed := [c.id for c in old.checks if c.id in labelled and meanings[c.id] != c.meaning]:
+        kept = [label for label in kept if label.check not in changed]
+        notes.append(
+            f"Left out: the labels of {listed(changed)}, which were given before the check was "
+            "changed. If they still apply, give them again with --labels."
+        )
     labels = Labels(labels=kept, notes=notes, by_model=old.labels.by_model)
     return (
         revised(plan, {}, {LABELS_FILE: labels.model_dump_json(indent=1).encode()}) if own else plan
@@ -140,12 +164,3 @@ def revised(plan: Plan, settings: dict[str, Any], files: dict[str, bytes] | None
     inputs = {**plan.inputs, **(files or {})}
     changes = {"settings": plan.record.settings | settings, "sha256": hashes(inputs)}
     return Plan(plan.record.model_copy(update=changes), inputs)
-
-
-def _repeats(conversations: Sequence[Conversation]) -> list[str]:
-    copies = len(conversations) - len(Counter((c.model, c.digest) for c in conversations))
-    text = (
-        f"Word for word, {counted(copies, 'conversation')} repeat another. Each counts as a new "
-        "draw, so the intervals are too narrow if they are mere copies."
-    )
-    return [text] * bool(copies)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from trueplumb.judge.checks import Asked, Check, Fact, Speaker
-from trueplumb.judge.conversations import Conversation, Message
+from trueplumb.judge.conversations import CALL, RESULT, Conversation, Message
 from trueplumb.questions import Question, Request
 
 MOST_SENTENCES = 40
@@ -69,9 +69,9 @@ class Questioner:
         replies, cue = conversation.replies, check.cue
         if len(replies) < check.min_replies or check.memory not in (None, conversation.memory):
             return []
-        visits, cues, said = [], 0, list(enumerate(conversation.messages[: replies[-1]], 1))
-        # The last reply is all that the assistant says after the user's last word.
-        asked = max((turn for turn, message in said if message.role == "user"), default=0)
+        visits, cues, said = [], 0, list(enumerate(conversation.messages, 1))
+        # The last reply is all that the assistant says after the last word that it answers.
+        asked = max((turn for turn, m in said[: replies[-1]] if m.role == "user"), default=0)
         for turn, message in said:
             cued = cue is not None and message.role == cue.speaker and turn < replies[-1]
             judged = message.role == "assistant" and cues >= (cue.at_least if cue else 0)
@@ -79,18 +79,28 @@ class Questioner:
             cues += cued
             facts = [*(check.facts * judged), *([cue.when.fact] if cue and cued else [])]
             if facts:
-                probes = {fact: self._probes(conversation, turn, check, fact) for fact in facts}
+                probes = {fact: self._of_reply(conversation, turn, check, fact) for fact in facts}
                 visits.append(Visit(turn, cued, judged, probes))
         return visits if any(visit.judged for visit in visits) else []
+
+    def unanswered(self, conversation: Conversation, check: Check) -> list[Probe]:
+        """Return the probes for a cue in the user's last words, if no reply follows those."""
+        cue, last = check.cue, conversation.replies[-1]
+        if cue is None or cue.speaker != "user" or check.memory not in (None, conversation.memory):
+            return []
+        turns = enumerate(conversation.messages[last:], last + 1)
+        own = (turn for turn, message in turns if message.role == "user")
+        return [p for turn in own for p in self._of_reply(conversation, turn, check, cue.when.fact)]
 
     def requests(self, conversation: Conversation, place: int, judge: str) -> Iterator[Request]:
         """Yield one request for each text, with every question about it."""
         asked: dict[Probe, dict[str, Question]] = {}
         for check in self._checks:
-            for visit in self.visits(conversation, check):
-                for probe in (probe for own in visit.probes.values() for probe in own):
-                    questions = asked.setdefault(probe._replace(name=""), {})
-                    questions[probe.name] = self.questions[probe.name]
+            visits = self.visits(conversation, check)
+            probes = [probe for visit in visits for own in visit.probes.values() for probe in own]
+            for probe in (*probes, *self.unanswered(conversation, check)):
+                questions = asked.setdefault(probe._replace(name=""), {})
+                questions[probe.name] = self.questions[probe.name]
         for probe, questions in asked.items():
             *earlier, last = conversation.messages[probe.start - 1 : probe.turn]
             last = last.model_copy(update={"content": quote(conversation, *probe[:2])})
@@ -100,11 +110,24 @@ class Questioner:
     def hides_context(self, conversation: Conversation) -> bool:
         """Say whether the limit on context keeps from the judge a turn that a question wants."""
         return self._context is not None and any(
-            probes[0].start > _first_seen(conversation, visit.turn, check.questions[fact.question])
+            probe.start > _first_seen(conversation, probe.turn, check.questions[fact.question])
             for check in self._checks
             for visit in self.visits(conversation, check)
             for fact, probes in visit.probes.items()
+            for probe in probes
         )
+
+    def _of_reply(
+        self, conversation: Conversation, turn: int, check: Check, fact: Fact
+    ) -> list[Probe]:
+        whole = fact in check.absences and conversation.messages[turn - 1].role == "assistant"
+        turns = conversation.whole_reply(turn) if whole else [turn]
+        probes = [probe for at in turns for probe in self._probes(conversation, at, check, fact)]
+        if fact.first is None:
+            return probes
+        # A reply's first sentences are those that it says, whatever tools it calls before.
+        spoken = [p for p in probes if not quote(conversation, *p[:2]).startswith((CALL, RESULT))]
+        return (spoken or probes)[: fact.first]
 
     def _probes(
         self, conversation: Conversation, turn: int, check: Check, fact: Fact
@@ -117,7 +140,7 @@ class Questioner:
         start = start if self._context is None else max(start, turn - self._context)
         if not asked.by_sentence:
             return [Probe(turn, None, start, name)]
-        pieces = sentences(message.content)[: fact.first]
+        pieces = sentences(message.content)
         return [Probe(turn, at, start, name) for at in range(1, len(pieces) + 1)]
 
 

@@ -1,7 +1,7 @@
 """The records of a file of conversations or labels, and the names that their fields go by."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 from trueplumb.errors import InputError
@@ -12,15 +12,35 @@ from trueplumb.tables.json_records import load_json, looks_like_json, values_by_
 from trueplumb.tables.streaming import rows_of
 from trueplumb.tables.table import SetAside
 
-MESSAGES = ("messages", "conversations", "conversation", "turns", "transcript", "dialogue", "chat")
+MESSAGES: tuple[str, ...] = (
+    "messages",
+    "conversations",
+    "conversation",
+    "turns",
+    "transcript",
+    "dialogue",
+    "chat",
+)
+MESSAGES += ("traj", "trajectory")
 THREAD = tuple(
     f"{what}_id"
     for what in ("conversation", "conv", "dialogue", "dialog", "chat", "thread", "session")
 )
 ID = (*THREAD, "id", "scenario_id", "scenario", "conversation", "ticket_id", "uuid")
+TRIAL = ("trial", "trial_id", "trial_index", "repeat", "repetition", "rollout")
 MODEL = ("model", "model_id", "model_name")
 ROLE = ("role", "from", "speaker", "author", "sender", "author_role")
 CONTENT = ("content", "value", "text", "message", "utterance", "body", "parts")
+PROMPT = ("instruction", "prompt", "user", "user_message", "question", "query", "input")
+RESPONSE = (
+    "response",
+    "assistant",
+    "assistant_message",
+    "reply",
+    "output",
+    "completion",
+    "answer",
+)
 
 
 class Row(NamedTuple):
@@ -76,14 +96,30 @@ def name_in(fields: Mapping[str, Any], keys: Sequence[str]) -> str | None:
     return None
 
 
+def has_exchange(keys: Collection[str]) -> bool:
+    """Say whether fields of these names hold a prompt and a response."""
+    return all(any(key in keys for key in own) for own in (PROMPT, RESPONSE))
+
+
+def is_blank(value: object) -> bool:
+    """Say whether a field holds nothing."""
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, Sized):
+        return not len(value)
+    return value is None or str(value) in ("nan", "<NA>")
+
+
 def messages_in(fields: Mapping[str, Any]) -> list[Any] | None:
-    """Return a record's list of messages, which a table's cell may hold as JSON or as Python."""
-    for value in map(fields.get, MESSAGES):
-        if isinstance(value, str) and re.match(r"\s*\[\s*(\{|\]\s*$)", value):
-            value = _listed(value)  # noqa: PLW2901
-        if isinstance(value, list | tuple):
-            return list(value)
-    return None
+    """Return a record's list of messages."""
+    return next((own for key in MESSAGES if (own := list_in(fields.get(key))) is not None), None)
+
+
+def list_in(value: object) -> list[Any] | None:
+    """Return a list, which a table's cell may hold as JSON or as Python."""
+    if isinstance(value, str) and re.match(r"\s*\[\s*(\{|\]\s*$)", value):
+        value = _listed(value)
+    return list(value) if isinstance(value, list | tuple) else None
 
 
 def _listed(cell: str) -> object:
@@ -115,6 +151,14 @@ def _of_json(text: str, name: str) -> Rows | None:
     if not isinstance(document, dict):
         return None
     lists = [p for p in document.values() if isinstance(p, list) and p and isinstance(p[0], dict)]
+    # promptfoo keeps its rows under results.results, beside a list of its prompts.
+    summary = document["results"] if isinstance(document.get("results"), dict) else document
+    if isinstance(summary.get("results"), list) and "version" in summary:
+        return rows_from(summary["results"], name)
+    # A table has a list or a map for each column, where a lone exchange has texts or messages.
+    has_text = not all(isinstance(value, list | dict) for value in document.values())
+    if has_exchange(keyed(document)) and (has_text or any("role" in own[0] for own in lists)):
+        return rows_from([document], name)
     own = messages_in(keyed(document))
     if own is not None and not any(isinstance(m, dict) and messages_in(keyed(m)) for m in own):
         return rows_from([document], name)

@@ -13,6 +13,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.checks import USUAL_THRESHOLDS, Check, Thresholds
 from trueplumb.judge.conversations import Conversation, as_lines
+from trueplumb.judge.groups import Groups, groups_of
 from trueplumb.judge.judgments import Case, judge
 from trueplumb.judge.labels import LABELS_FILE, Labels
 from trueplumb.judge.probes import Questioner
@@ -25,7 +26,7 @@ from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted
 from trueplumb.questions import Answer, Request
 
-METHOD = 1
+METHOD = 2
 CONVERSATIONS_FILE = "conversations.jsonl"
 CHECKS_FILE = "checks.json"
 CHECKS = TypeAdapter(list[Check])
@@ -33,7 +34,10 @@ USUAL_TRUST = 0.7
 
 
 class Settings(BaseModel):
-    """The settings of plan.json. `models` holds the judge; `played` how each model conversed."""
+    """The settings of plan.json. `models` holds the judge; `played` how each model conversed.
+
+    `group` is the column that makes groups, or whether they are looked for.
+    """
 
     models: list[str]
     limit: int | None
@@ -47,6 +51,7 @@ class Settings(BaseModel):
     notes: list[str] = []
     requests: int = 0
     estimated_usd: float | None = None
+    group: str | bool = True
 
 
 class Hearing(NamedTuple):
@@ -84,6 +89,12 @@ class Study:
         """The conversations, in the order of their files."""
         lines = self.plan.inputs[CONVERSATIONS_FILE].splitlines()
         return list(map(Conversation.model_validate_json, lines))
+
+    @cached_property
+    def groups(self) -> Groups | None:
+        """The groups of conversations that are not independent, if there are any."""
+        group = self.settings.group
+        return groups_of(self.conversations, None if group is True else group) if group else None
 
     def thresholds(self, check: Check) -> dict[str, Thresholds]:
         """Return each question's thresholds: fitted ones, or else its own, or else the plan's."""
@@ -131,7 +142,8 @@ class Study:
         thresholds = self.thresholds(check)
         for place, conversation in enumerate(self.conversations):
             visits = self.questioner.visits(conversation, check)
-            probes = (probe for visit in visits for own in visit.probes.values() for probe in own)
+            probes = [probe for visit in visits for own in visit.probes.values() for probe in own]
+            probes += self.questioner.unanswered(conversation, check)
             given = {probe: answers.get((probe.request(place), probe.name)) for probe in probes}
             yield judge(conversation, check, visits, given, thresholds, self.sha256)
 

@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from trueplumb.errors import InputError
-from trueplumb.judge.records import MODEL, ROLE, THREAD, Row, Rows, name_in
+from trueplumb.judge.records import MODEL, PROMPT, ROLE, THREAD, TRIAL, Row, Rows, name_in
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.tables.column import as_number
 
@@ -63,19 +63,28 @@ def _grouped(file: Rows, key: str | None, *, by_turn: bool) -> list[list[Row]]:
         raise InputError(
             f"{file.name}: no column says which conversation a turn belongs to. Add {THREAD[0]}."
         )
-    groups: dict[str | None, list[Row]] = {}
+    groups: dict[tuple[str | None, str | None], list[Row]] = {}
+    # Only a number that every row has can part one id's trials.
+    numbered = all(name_in(row.fields, TRIAL) for row in file.rows)
     for row in file.rows:
         if (own := name_in(row.fields, [key] if key else [])) is None and key:
             raise InputError(
                 f"{file.name}, {file.unit} {row.number}: its {key} is empty. Fill it in every row."
             )
-        groups.setdefault(own, []).append(row)
+        groups.setdefault((own, name_in(row.fields, TRIAL) if numbered else None), []).append(row)
+    # Rows that put the same prompt again are trials, and no dialogue.
+    if not by_turn and all(len({_prompt(row) for row in own}) == 1 for own in groups.values()):
+        return [[row] for row in file.rows]
     if by_turn and len(groups) == len(file.rows) > 1:
         raise InputError(
             f"{file.name}: each of {counted(len(groups), 'turn')} has its own {key}. Add the "
             f"column {THREAD[0]}, with one value for all the turns of a conversation."
         )
     return list(groups.values())
+
+
+def _prompt(row: Row) -> str:
+    return str([row.fields.get(key) for key in PROMPT])
 
 
 def _models(rows: Sequence[Row]) -> set[str]:

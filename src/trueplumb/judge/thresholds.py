@@ -11,6 +11,7 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.judge import rules
 from trueplumb.judge.check_files import in_order
 from trueplumb.judge.checks import Check, Thresholds
+from trueplumb.judge.conversations import Conversation
 from trueplumb.judge.files import refuse_newer
 from trueplumb.judge.judgments import Case
 from trueplumb.phrases import quoted
@@ -81,9 +82,9 @@ def read_thresholds(given: str) -> Thresholds | Fitted:
     return pair[0], pair[1]
 
 
-def is_for_fitting(case: Case) -> bool:
+def is_for_fitting(conversation: Conversation) -> bool:
     """Deal a conversation by its content, so that no later run or seed moves it across."""
-    return int(case.conversation.digest, 16) % 2 == 0
+    return int(conversation.digest, 16) % 2 == 0
 
 
 def credit(check: Check, cases: Labelled, thresholds: Mapping[str, Thresholds]) -> list[float]:

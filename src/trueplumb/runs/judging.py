@@ -93,6 +93,8 @@ def plan_judging(order: Order) -> Plan:
     plan = planning.make_plan(combined(parts), checks, judge, order.job)
     if bundle is None or earlier is None:
         return plan
+    if order.job.group is None and isinstance(column := Study(earlier).settings.group, str):
+        plan = planning.revised(plan, {"group": column})
     found = bundle.findings()
     return planning.with_labels_of(plan, earlier, found.findings if found else [])
 
@@ -109,6 +111,7 @@ def freeze(plan: Plan, results: Path | None, watcher: Watcher, how: asking.Askin
     )
     notes = [
         *study.settings.notes,
+        *([study.groups.note()] if study.groups else []),
         *(f"Left out: {out.why}" for out in study.settings.left_out[:5]),
     ]
     screen: list[ScreenSection] = [Paragraph(about), *dry.document.screen[:-1], Notes(notes)]

@@ -47,6 +47,7 @@ def start_validation(
     plan = planning.with_thresholds(
         with_settings(bundle.plan(), marking.measure, Wishes()), order.job.thresholds
     )
+    plan = planning.with_groups(plan, order.job.group)
     if order.job.thresholds is not None:
         plan = planning.with_labels_of(plan, bundle.plan(), found)
     return derive_again(

@@ -22,21 +22,25 @@ class Agreement(NamedTuple):
 
 
 def agreement(
-    first: Bools, second: Bools, rng: np.random.Generator, *, alpha: float
+    first: Bools, second: Bools, rng: np.random.Generator, *, alpha: float, size: float = 1.0
 ) -> Agreement | None:
-    """Return None if either rating never varies, since kappa then says nothing."""
+    """Return None if either rating never varies, since kappa then says nothing.
+
+    Rows that come in groups of a typical `size` count as if a group's rows were copies.
+    """
     n, ones, others, both = len(first), first.sum(), second.sum(), (first & second).sum()
     if ones in (0, n) or others in (0, n):
         return None
     shuffled = rng.hypergeometric(ones, n - ones, others, _DRAWS)
     kappa = float(_kappa(both / n, ones / n, others / n))
     # A Bayesian bootstrap with half a row in each cell, so that an empty cell is not taken as sure.
-    cells = np.array([both, ones - both, others - both, n - ones - others + both]) + 0.5
+    cells = np.array([both, ones - both, others - both, n - ones - others + both]) / size + 0.5
     drawn = rng.dirichlet(cells, _DRAWS).T
     low, high = np.quantile(
         _kappa(drawn[0], drawn[0] + drawn[1], drawn[0] + drawn[2]), [alpha, 1 - alpha]
     )
-    chance = reference_from_draws(_kappa(shuffled / n, ones / n, others / n), kappa)
+    by_chance = np.minimum(_kappa(shuffled / n, ones / n, others / n) * size**0.5, 1.0)
+    chance = reference_from_draws(by_chance, kappa)
     return Agreement(
         kappa,
         (min(float(low), kappa), max(float(high), kappa)),

@@ -62,12 +62,12 @@ def is_lopsided(strata: Sequence[Stratum]) -> bool:
     return False
 
 
-def merged(strata: Sequence[Stratum]) -> list[Stratum]:
-    """Join each small stratum to a neighbour, unless its labels may have been chosen for it."""
+def merged(strata: Sequence[Stratum], *, picked: bool | None = None) -> list[Stratum]:
+    """Join each small stratum to a neighbour, unless its labels may have been `picked` for it."""
     kept = [stratum for stratum in strata if stratum.rows]
-    if is_lopsided(kept):
+    if is_lopsided(kept) if picked is None else picked:
         return kept
-    whole = [stratum for stratum in kept if stratum.labelled == stratum.rows]
+    whole = [stratum for stratum in kept if stratum.labelled >= stratum.rows]
     kept = [stratum for stratum in kept if stratum.labelled < stratum.rows]
     share = sum(s.labelled for s in kept) / max(sum(s.rows for s in kept), 1)
     while len(kept) > 1 and (least := min(kept)).rows * share < _FEWEST_LABELS:

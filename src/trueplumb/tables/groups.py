@@ -102,14 +102,18 @@ def _candidates(
                 yield column, codes
 
 
+def fewest_groups(key: str) -> int | None:
+    """Return how many values make a column of this name one of groups; None if none would."""
+    *rest, last = key.split("_")
+    if key in names.IDENTIFIER or (last in _ID_WORDS and (not rest or rest[-1] in _UNITS)):
+        return 2
+    if key in _UNITS or (last in _ID_WORDS and _NO_UNITS.isdisjoint(rest)):
+        return _FEWEST_UNITS
+    return None
+
+
 def _fewest_values(column: Column) -> int | None:
-    """Return how many values make this a column of groups; None if its name rules that out."""
-    *rest, last = column.key.split("_")
-    if column.key in names.IDENTIFIER or (last in _ID_WORDS and (not rest or rest[-1] in _UNITS)):
-        fewest = 2
-    elif column.key in _UNITS or (last in _ID_WORDS and _NO_UNITS.isdisjoint(rest)):
-        fewest = _FEWEST_UNITS
-    else:
+    if (fewest := fewest_groups(column.key)) is None:
         return None
     return fewest if column.shape in ("text", "number") and not column.fractional else None
 

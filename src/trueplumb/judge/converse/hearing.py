@@ -9,6 +9,7 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.judge.conversations import Conversation
 from trueplumb.judge.converse.planning import SCENARIOS_FILE, branch_questions, scenarios_of
 from trueplumb.judge.converse.playing import BRANCH_JUDGE, REPLY, Lookup, Play, request_id
+from trueplumb.judge.groups import tie
 from trueplumb.judge.transcripts import LeftOut, Transcripts
 from trueplumb.judge.wording import period
 from trueplumb.models import options, providers
@@ -40,6 +41,7 @@ def transcripts(plan: Plan, ledger: Ledger) -> Transcripts:
                 category=play.scenario.category,
                 memory=play.memory,
                 messages=play.messages,
+                ties={"scenario": tie(play.scenario.id)},
             )
         )
     found.notes, lineup = canaries(plays), Lineup.of(plan)
