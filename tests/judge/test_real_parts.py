@@ -91,7 +91,10 @@ def test_a_real_model_converses_and_is_judged_across_a_kill(checkpoint, run, tmp
     assert not (bundle / "findings.json").exists()
     resumed = run("resume", "--json")
     assert set(Counter(entry["request"] for entry in entries(bundle, "answer")).values()) == {1}
-    assert [j["verdict"] is not None for j in judgments(resumed)] == [True] * 7
+    # Six tokens cut every reply short, so it can fail a check and cannot pass one.
+    found = judgments(resumed)
+    assert [j["verdict"] != "PASS" for j in found] == [True] * 7
+    assert all(j["verdict"] or "cut short" in j["error"] for j in found)
     assert "Jury Card: hf\\:SmolLM2" in (bundle / "card.md").read_text()
     assert run("verify").code == 0
 

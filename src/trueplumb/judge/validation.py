@@ -31,7 +31,7 @@ from trueplumb.tables.predictions import Predictions
 _FEWEST_BY_LENGTH = 10
 _SHARES = ("sensitivity", "specificity")
 _HEADLINE = (*_SHARES, "agreement")
-_NO_PASS = " This is not a pass."
+_UNSETTLED = " This is not a pass."
 _UNVALIDATED = (
     "The judge is unvalidated: nobody has checked its verdicts against labels here.",
     "Every rate is the judge's opinion, which can fail a gate but cannot pass one. Label the "
@@ -88,7 +88,7 @@ def beside(trust: Finding, jury: Finding) -> Finding:
     if jury.verdict != "HOLDS" or trust.verdict != "INCONCLUSIVE":
         return trust
     why = "The gate does not wait for that: the labels pass the conversations by themselves."
-    lead, rest = trust.details["lead"].removesuffix(_NO_PASS), [*trust.details["paragraphs"], why]
+    lead, rest = trust.details["lead"].removesuffix(_UNSETTLED), [*trust.details["paragraphs"], why]
     details = trust.details | {"lead": lead, "paragraphs": rest}
     text = " ".join([lead, *rest])
     return trust.model_copy(update={"gates": False, "text": text, "details": details})
@@ -285,7 +285,7 @@ def _trust(study: Study, found: Sequence[Finding], idle: int) -> Finding:
     elif all(finding.verdict == "HOLDS" for finding in shares):
         lead = f"The judge {claim} where it has labels, but some checks have none."
     else:
-        lead = f"{counted(n, 'label')} cannot show that the judge {claim}.{_NO_PASS}"
+        lead = f"{counted(n, 'label')} cannot show that the judge {claim}.{_UNSETTLED}"
     rest_ = [_pooled(shares)] if len(checks) > 1 else [f.text for f in found if f.id in _HEADLINE]
     if idle:
         rest_.append(
