@@ -88,7 +88,7 @@ def pairs(root: Path, seeds: int, peers: str | None) -> bool:
 def warm_and_cold() -> bool:
     """Time one probe, from the request to its result, in a fork and in a new sandbox."""
     steps, times = ["see(m.shelf_ranges, [1, 2, 4])"], {}
-    with closing(Lab(LocalSandbox(None), {}, lambda: None, clock=False)) as lab:
+    with closing(Lab(LocalSandbox(None), {}, lambda: None)) as lab:
         program = Program({SPECIMEN.name: SPECIMEN.read_bytes()}, ["."])
         lab.add(ORIGINAL, Version(program, ORIGINAL, [SPECIMEN.stem]))
         for name, run in (

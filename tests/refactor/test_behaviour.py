@@ -46,6 +46,7 @@ SOUND = {
         "if n < 0: raise ValueError('a')\n    return n + 1",
         "if n <= -1: raise ValueError('b')\n    return 1 + n",
     ),
+    "clock": ("n: int", "return n + 1, time.time()", "return 1 + n, time.time()"),
     "other_types": ("n: int", "return n > 3", "return n >= 4"),
     "defaulted": (
         "names",
@@ -54,7 +55,7 @@ SOUND = {
     ),
 }
 FLAKY = {
-    "clock": ("n: int", "return n + 1, time.time()", "return 1 + n, time.time()"),
+    "chance": ("n: int", "return n + 1, random.random()", "return 1 + n, random.random()"),
     "set_order": (
         "n: int",
         "return list({'a', 'b', 'c'}), n + 1",
@@ -120,7 +121,7 @@ def test_a_sound_rewrite_holds_with_its_counts(found, name):
 def test_what_varies_is_flaky_and_no_drift(found, name):
     (pins,) = (f for f in found if f["id"] == "pins" and f["scope"]["function"] == f"{name}_")
     assert pins["details"]["flaky"] > 0
-    assert pins["details"]["runs"] == {"clock": 12, "set_order": 52}[name]
+    assert pins["details"]["runs"] == {"chance": 12, "set_order": 52}[name]
     assert by_function(found)[f"{name}_"]["verdict"] != "FAILS"
 
 
@@ -253,6 +254,7 @@ def around(tmp_path_factory):
         ("reported", "with a traceback"),
         ("pay", "code=500"),
         ("debt", "balance()="),
+        ("expiry", "2024-01-15T01:30:45"),
     ],
 )
 def test_a_drift_beside_the_plain_result_is_found(around, name, said):
@@ -271,7 +273,6 @@ def test_private_names_and_line_numbers_are_no_behaviour(around, name):
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        ("expiry", "what varies from run to run"),
         ("adder", "returns a function"),
         ("shown", "not wholly reached"),
         ("Spot", "only the original can be hashed"),
@@ -334,6 +335,9 @@ def late(n: int):
 def further(n: int):
     from . import further
     raise further.Further(«n + 1|1 + n»)
+def looked_up(n: int):
+    module = __import__("shop.late").late
+    raise module.Late(n + 1)
 def billed(n: int):
     from .bills import bill
     return bill(n)
@@ -349,6 +353,7 @@ def test_a_named_function_answers_for_the_classes_that_its_callers_meet(tmp_path
         "heir": "only the original's Heir is a kind of Base",
         "late": "only the original's Late is a kind of Base",
         "further": "only the original's Further is a kind of Base",
+        "looked_up": "only the original's Late is a kind of Base",
         "billed": "It fails",
         "summed": "only the original's _Sum can be hashed and is frozen",
         "both": "It fails",

@@ -22,6 +22,7 @@ from tests.refactor.parts import (
 )
 from tests.scripted import entries
 from trueplumb.errors import CancelledError
+from trueplumb.refactor.experiment import METHOD
 from trueplumb.refactor.lab import Lab
 from trueplumb.refactor.records import Records
 
@@ -193,15 +194,18 @@ def test_the_report_says_that_nothing_confined_the_code_and_keeps_its_text_as_te
 
 def test_pins_of_side_effects_pass_under_pytest_wherever_they_are_unpacked(refactor):
     code = """
-    import logging, os, sys, time, warnings
+    import datetime, logging, os, subprocess, sys, time, warnings
     def noisy(n: int):
         print(n), print("no", file=sys.stderr), logging.warning("odd"), warnings.warn("old")
         time.sleep(9), open("out.txt", "w").close()
+        os.environ["MODE"] = "fast"
+        try: subprocess.run(["touch", "started"])
+        except OSError: print(time.time(), datetime.datetime.now())
         return os.environ.get("SCALE"), os.path.dirname(__file__), sys.stdin.read(), sys.argv, {}
     """
     refactor(code.format("n + 1"), code.format("1 + n"))
     pins = (bundle_of() / "pins.py").read_text()
-    aspects = ("prints", "prints to stderr", "logs", "warns", "sleeps", "writes")
+    aspects = ("prints", "prints to stderr", "logs", "warns", "sleeps", "writes", "sets", "tries")
     assert all(f"'{aspect}': " in pins for aspect in aspects)
     zipfile.ZipFile(bundle_of() / "pins.zip").extractall("unpacked")
     assert pytest_code("pins/test_pins.py", "unpacked") == 0
@@ -218,19 +222,35 @@ def test_the_frozen_bundle_gives_the_same_dossier(run):
     assert (again, again["format"]) == (stored, 1)
 
 
-@pytest.mark.parametrize("method", [1, 2])
-def test_frozen_pins_are_used_again_only_by_their_own_method(run, method):
+@pytest.mark.parametrize("method", [1, METHOD + 1])
+def test_pins_of_an_earlier_method_are_made_again_and_a_later_ones_refused(run, method):
     copy = shutil.copytree(FROZEN, Path("copy"))
     lines = (copy / "answers.jsonl").read_bytes().splitlines(keepends=True)
     plan = json.loads((copy / "plan.json").read_bytes()) | {"method": method}
     save(copy, {"answers.jsonl": b"".join(lines[:-3]), "plan.json": json.dumps(plan)})
     result = run("resume", copy, "--json", "--trust-bundle")
-    if method == 2:
-        assert (result.code, "Another version" in result.err) == (1, True)
+    if method > METHOD:
+        assert (result.code, "A later version" in result.err) == (1, True)
     else:
-        (stored,) = (e for e in entries(FROZEN, "stage") if e["stage"] == "candidate")
-        assert stored in entries(copy, "stage")
+        assert [e["stage"] for e in entries(copy, "stage")].count("pin") == 2
         assert result["refactor"]["details"]["witness"] == "fee(0)"
+        assert run("verify", copy).code == 0
+
+
+def test_the_interpreter_that_a_strangers_bundle_names_is_not_started(run):
+    copy, mark = shutil.copytree(FROZEN, Path("copy")), Path("started").absolute()
+    save(".", {"python": f"#!/bin/sh\n: > {mark}\n"})
+    Path("python").chmod(0o755)
+    plan = json.loads((copy / "plan.json").read_bytes())
+    plan["settings"] |= {"python": str(Path("python").absolute()), "sandbox": "none"}
+    lines = (copy / "answers.jsonl").read_bytes().splitlines(keepends=True)
+    for ledger in (lines, lines[:-3]):
+        save(copy, {"plan.json": json.dumps(plan), "answers.jsonl": b"".join(ledger)})
+        for command in ("verify", "show", "resume"):
+            run(command, copy)
+    assert not mark.exists()
+    run("resume", copy, "--trust-bundle")
+    assert mark.exists()
 
 
 def test_a_pin_counts_only_if_the_rewrite_was_run_on_it(refactor, monkeypatch):

@@ -33,7 +33,7 @@ def lab(request, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "not-for-the-sandbox")
     if request.param == "landlock":
         monkeypatch.setattr(shutil, "which", lambda _: None)
-    lab = Lab(LocalSandbox(None, confined=request.param != "none"), {}, lambda: None, clock=False)
+    lab = Lab(LocalSandbox(None, confined=request.param != "none"), {}, lambda: None)
     program = Program({"straying.py": STRAYING.encode()}, ["."])
     lab.add(ORIGINAL, Version(program, ORIGINAL, ["straying"]))
     try:
@@ -48,6 +48,11 @@ def test_the_code_is_kept_in(lab, tmp_path):
     def did(call):
         return lab.run([ORIGINAL], "straying", [[f"see(m.{call})"]], seen=True)[0]["seen"][0]
 
+    def is_stopped(call):
+        """A watched call is stopped in Python, so this one goes straight to the means."""
+        probe = [f"{{'returns': repr(m.{call})}}"]
+        return "returns" not in lab.run([ORIGINAL], "straying", [probe], seen=True)[0]["seen"][0]
+
     own = tmp_path / "own.txt"
     own.write_text("mine")
     assert did("write, 'scratch.txt'")["returns"] == "1"
@@ -55,8 +60,8 @@ def test_the_code_is_kept_in(lab, tmp_path):
     assert own.read_text() == "mine"
     assert ("raises" in did(f"read, {str(own)!r}")) == is_isolated(lab.means())
     with socket.create_server(("127.0.0.1", 0)) as server:
-        assert "raises" in did(f"connect, {server.getsockname()[1]}")
-    assert "raises" in did("start")
+        assert is_stopped(f"connect({server.getsockname()[1]})")
+    assert (is_stopped("start()"), is_stopped("environment()")) == (True, False)
     assert "not-for-the-sandbox" not in did("environment")["returns"]
     assert did("hog") == {"raises": "MemoryError"}
     assert "megabyte" in did("flood")["ends"]

@@ -26,10 +26,9 @@ _TERMS = (
 _NOT_PROVED = (
     "That the versions agree on every input. Only the probes were run, and a search can miss a "
     "rare value.",
-    "Anything about inputs of other types than those listed, or about callers that pass a "
-    "positional argument by name.",
-    "Anything about speed, memory, threads, the network, other processes, an exception's "
-    "message, or private state that no call reads.",
+    "Anything about inputs of other types than those listed.",
+    "Anything about speed, memory, races between threads, an exception's message, or private "
+    "state that no call reads.",
 )
 
 
@@ -70,10 +69,11 @@ def verdict(whole: Finding, findings: Sequence[Finding], *, short: bool) -> Iter
         else None
     )
     evidence = ["This is evidence, not proof."] * (whole.verdict == "HOLDS")
+    gaps = [gap for gap in details["gaps"] if gap not in whole.text]
     yield Ruling(
         whole.verdict or "INCONCLUSIVE",
         whole.text,
-        [*(f.text for f in own if alone), *details["gaps"], *evidence],
+        [*(f.text for f in own if alone), *gaps, *evidence],
         title,
     )
     if len(own) > 1:
@@ -153,6 +153,8 @@ def _unreached(lines: Sequence[dict[str, Any]], *, short: bool) -> Table:
 def _witness(drift: dict[str, Any]) -> Code:
     said = [f"# The original {drift['original']}", f"# The rewrite  {drift['candidate']}"]
     said += ["# The rewrite's own result varies from run to run."] * drift["unsteady"]
+    if "clock" in drift:
+        said.append(f"# The clock starts at {drift['clock']}, and local time is US Eastern.")
     return Code("\n".join([drift["witness"], *(line.replace("\n", "\\n") for line in said)]))
 
 
@@ -172,7 +174,7 @@ def _cautions(findings: Sequence[Finding]) -> list[str]:
             "did not do the "
             "same in every run of the original, such as "
             f"{'; '.join(finding.details['example'].splitlines())[:200]}. "
-            "What varies was not compared."
+            "Its pins leave out what varies, and the versions were compared on the same seeds."
         )
     return found
 

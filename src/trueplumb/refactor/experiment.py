@@ -9,7 +9,7 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.refactor.program import Program, encoded_like, unzipped
 
 # It rises too when a call would be described in other words, since pins hold those words.
-METHOD = 1
+METHOD = 2
 ORIGINAL_FILE, CANDIDATE_FILE, TESTS_FILE = "original.zip", "candidate.zip", "tests.zip"
 SandboxName = Literal["auto", "none", "nebius"]
 

@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.evidence.verdicts import Verdict
+from trueplumb.evidence.verdicts import verdict_of, worst_of
 from trueplumb.phrases import counted, listed, percent, quoted
-from trueplumb.refactor.guest.describing import FUNCTION
+from trueplumb.refactor.guest.clock import START
+from trueplumb.refactor.guest.describing import FUNCTION, OPAQUE
 from trueplumb.refactor.records import CandidateRecord, Drift, Pin, Planted, ProbeRecord, Records
 from trueplumb.refactor.sandbox import is_isolated
 from trueplumb.refactor.wording import outcomes, plain
+
+_STARTED = f"{datetime.fromtimestamp(START, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def findings_of(records: Records, candidates: Sequence[str], *, proposed: bool) -> list[Finding]:
@@ -38,20 +42,22 @@ def _of_candidate(
         for v in ("FAILS", "INCONCLUSIVE", "HOLDS")
     }
     probes, drifting = sum(f.n for f in own), sum(f.details["drifting"] for f in own)
-    verdict: Verdict = "INCONCLUSIVE"
+    unseen = [*record.gaps, *(part for finding in own for part in finding.unseen)]
     if record.problem:
         text = f"It was not run: {record.problem}."
     elif by["FAILS"]:
-        verdict, text = "FAILS", f"It behaves differently in {listed(map(quoted, by['FAILS']))}."
+        text = f"It behaves differently in {listed(map(quoted, by['FAILS']))}."
     elif by["INCONCLUSIVE"]:
         text = (
             "No drift was confirmed, but the evidence is too thin for "
             f"{listed(by['INCONCLUSIVE'])}."
         )
     elif record.gaps:
-        text = "No drift was found, but a part of the change could not be examined."
+        text = " ".join(
+            ["No drift was found, but a part of the change was not examined.", *record.gaps]
+        )
     elif own:
-        verdict, text = "HOLDS", f"No drift in {counted(probes, 'probe')} of {listed(by['HOLDS'])}."
+        text = f"No drift in {counted(probes, 'probe')} of {listed(by['HOLDS'])}."
     else:
         text = "No function that was to be examined has changed, so nothing was probed."
     witnesses = (f.details["witness"] for f in own if f.verdict == "FAILS")
@@ -60,7 +66,8 @@ def _of_candidate(
         scope=scope,
         value=drifting / probes if probes else None,
         n=probes,
-        verdict=verdict,
+        verdict=worst_of((finding.verdict for finding in own), unseen),
+        unseen=tuple(unseen),
         gates=True,
         text=text,
         details={
@@ -98,33 +105,30 @@ def _of_target(
     broken, drifts = candidate.broken[target], [_drift(drift) for drift in probe.drifts]
     missed = [line for line in probe.lines if not line.reached]
     unreached = [line for line in missed if line.owner not in held]
-    reasons = [
+    unseen = [] if drifts else [*probe.doubts, *_unseen(probe, pins)]
+    thin = [
         *_reasons(records.pinned[target].problem, probe, held_out, len(broken), len(unreached)),
         *_all_raised(probe, pins),
-        *_unseen(records, probe),
     ]
-    verdict: Verdict
+    reasons = [*unseen, *thin]
     if drifts:
-        verdict = "FAILS"
         text = (
             f"It fails {len(broken):,} of {counted(len(pins), 'pin')}." if broken else "It drifts."
         )
-        if probe.probes:
+        if probe.probes and (broken or probe.drifting):
             text = (
                 f"It fails {len(broken):,} of {counted(len(pins), 'pin')}, and drifts on "
                 f"{probe.drifting:,} of {counted(probe.probes, 'other probe')} "
                 f"({percent(probe.drifting / probe.probes)})."
             )
     elif reasons and not probe.seconds and not probe.probes:
-        verdict, text = "INCONCLUSIVE", f"It was not probed: {reasons[0]}."
+        text = f"It was not probed: {reasons[0]}."
     elif reasons:
-        verdict, text = (
-            "INCONCLUSIVE",
+        text = (
             f"No drift was confirmed in {counted(probe.probes, 'probe')}, but "
-            f"{'; and '.join(reasons)}.",
+            f"{'; and '.join(reasons)}."
         )
     else:
-        verdict = "HOLDS"
         lines = counted(len(probe.lines), "changed line")
         text = (
             f"No drift in {counted(probe.probes, 'probe')} and {counted(len(pins), 'pin')}. They "
@@ -138,7 +142,8 @@ def _of_target(
         scope=scope | {"function": target},
         value=probe.drifting / probe.probes if probe.probes else None,
         n=probe.probes,
-        verdict=verdict,
+        verdict=verdict_of(holds=not thin, fails=bool(drifts), unseen=unseen),
+        unseen=tuple(f"{target}: {part}." for part in unseen),
         text=text,
         details={
             "witness": drifts[0]["witness"] if drifts else None,
@@ -162,10 +167,9 @@ def _reasons(
     problem: str | None, probe: ProbeRecord, held_out: Sequence[bool], broken: int, unreached: int
 ) -> Iterator[str]:
     """Yield whatever keeps a target with no drift from holding."""
-    if problem or (probe.doubts and not probe.probes):
-        yield problem or probe.doubts[0]
+    if problem:
+        yield problem
         return
-    yield from probe.doubts
     if broken:
         yield f"it fails {counted(broken, 'pin')}, by no drift that could be confirmed"
     if unreached:
@@ -187,22 +191,19 @@ def _all_raised(probe: ProbeRecord, pins: Sequence[Pin]) -> Iterator[str]:
         yield f"the original raised an exception on every one{such}{hint}"
 
 
-def _unseen(records: Records, probe: ProbeRecord) -> Iterator[str]:
+def _unseen(probe: ProbeRecord, pins: Sequence[Pin]) -> Iterator[str]:
     """Yield the signs that the change bears on something that was not compared."""
-    if any(
-        FUNCTION in s.get("returns", "") for pin in records.pins(probe.target) for s in pin.seen
-    ):
-        yield "it returns a function, which was not called"
-    changed = {(line.file, line.line) for line in probe.lines if line.version == "original"}
-    survivors = [
-        mutant
-        for mutant in records.planted[probe.target].mutants
-        if not mutant.caught and (not changed or (mutant.file, mutant.line) in changed)
+    results = [
+        s.get(aspect, "") for pin in pins for s in pin.seen for aspect in ("returns", "yields")
     ]
-    if survivors and records.pinned[probe.target].flaky:
+    if any(FUNCTION in text for text in results):
+        yield "it returns a function, which was not called"
+    elif any(OPAQUE in text for text in results):
+        yield "it returns an object that cannot be looked into"
+    if probe.flaky:
         yield (
-            "the change may bear on what varies from run to run, since the pins missed "
-            f"{counted(len(survivors), 'bug')} planted there"
+            f"with the same seeds, {counted(probe.flaky, 'probe')} differed in what varies from "
+            "run to run"
         )
 
 
@@ -217,7 +218,7 @@ def _drift(drift: Drift) -> dict[str, Any]:
         "original": original,
         "candidate": candidate,
         "unsteady": drift.unsteady,
-    }
+    } | ({"clock": _STARTED} if drift.clock else {})
 
 
 def _score(mutants: Sequence[Planted], scope: dict[str, str]) -> Finding:
@@ -266,7 +267,7 @@ def _surveyed(records: Records) -> Iterator[Finding]:
         id="survey",
         n=len(survey.entries),
         text=text,
-        details=survey.model_dump(exclude={"stage", "fields"})
+        details=survey.model_dump(exclude={"stage", "fields", "method"})
         | {"isolated": is_isolated(survey.isolation)},
     )
     for target, record in records.pinned.items():

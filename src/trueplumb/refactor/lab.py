@@ -20,8 +20,6 @@ LIMIT = 0.25
 # Settings. Two items of a set often keep their order through a dozen hash seeds, so code that is
 # known to depend on them is run in MORE as well, whose checkpoints are not kept.
 FEW, MANY, MORE = range(3), range(12), range(12, 52)
-_FAR_ZONES = ("EAST-14", "WEST+12")
-_LATER = 400 * 86_400.5
 _LONGEST_IMPORT, _LONGEST_TESTS = 30, 300
 
 
@@ -37,20 +35,14 @@ class Version(NamedTuple):
 class Lab:
     """Each numbered setting has a checkpoint, with its own hash seed, random seed and folder.
 
-    Setting 0 is the one that is searched in. If the code reads the `clock`, the others also stand
-    at another date and in another zone. `check` is called between jobs, and may raise.
+    Setting 0 is the one that is searched in. `check` is called between jobs, and may raise.
     """
 
     def __init__(
-        self,
-        sandbox: Sandbox,
-        fields: Mapping[str, list[str]],
-        check: Callable[[], None],
-        *,
-        clock: bool,
+        self, sandbox: Sandbox, fields: Mapping[str, list[str]], check: Callable[[], None]
     ) -> None:
         self.sandbox, self.versions = sandbox, dict[str, Version]()
-        self._fields, self._check, self._clock = fields, check, clock
+        self._fields, self._check = fields, check
         self._warm: dict[int, tuple[Checkpoint, set[str]]] = {}
 
     def add(self, name: str, version: Version) -> None:
@@ -142,7 +134,7 @@ class Lab:
                 point.ask(
                     {"do": "load", "name": name, "version": _about(self.versions[name], point)}
                 )
-            more = {"seen": True, "limit": limit, "fresh": True}
+            more = {"seen": True, "limit": limit, "fresh": True, "seed": 0}
             return [
                 _results(p, [n], module, [steps], more)[0]
                 for n, p in zip(names, points, strict=True)
@@ -155,7 +147,8 @@ class Lab:
         self.warm([setting])
         point, loaded = self._warm[setting]
         for name in (name for name in names if name not in loaded):
-            point.ask({"do": "load", "name": name, "version": _about(self.versions[name], point)})
+            about = _about(self.versions[name], point)
+            point.ask({"do": "load", "name": name, "version": about, "seed": setting})
             loaded.add(name)
         return point
 
@@ -165,16 +158,13 @@ class Lab:
             for v in versions
             for name, content in v.program.files.items()
         }
-        moved = self._clock and setting > 0
         environment = {
             "PYTHONHASHSEED": str(setting),
             "PYTHONUTF8": "1",
-            "TZ": _FAR_ZONES[setting % 2] if moved else ZONE,
+            "TZ": ZONE,
             "OPENBLAS_NUM_THREADS": "1",
         }
-        return self.sandbox.start(
-            files, environment, {"fields": self._fields, "later": moved * setting * _LATER}
-        )
+        return self.sandbox.start(files, environment, {"fields": self._fields})
 
 
 def is_fit(result: Result) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from trueplumb.refactor.units import Definition, Function, Unit, definitions, is
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _UNMARKED = ("annotation", "returns", "pattern", "type_params")
+_MARKS = re.compile(rf"{MARK}\((\d+)\)")
 
 
 class Place(NamedTuple):
@@ -25,11 +27,16 @@ class Place(NamedTuple):
 
 
 class Marked:
-    """The marked text of some files, in `overlay`. Places are numbered from `first`."""
+    """The marked text of some files, in `overlay`. Places are numbered from `first`.
+
+    `reports` are the calls that stand alone in a `try` whose handlers only log, by their place and
+    their callee, each with the places of those handlers.
+    """
 
     def __init__(self, program: Program, files: Sequence[str], first: int = 0) -> None:
         self.places: list[Place] = []
         self.overlay: dict[str, str] = {}
+        self.reports: dict[tuple[int, str], range] = {}
         self.next = first
         for self._file in (file for file in files if file in program.files):
             tree = ast.parse(program.source(self._file))
@@ -43,8 +50,15 @@ class Marked:
             p for p in self.places if any(p.file == f and a <= p.line <= b for f, a, b in spans)
         ]
 
+    def running_at(self, file: str, line: int) -> list[int]:
+        """Return the places of the statement on a line of the marked text, its own first."""
+        lines = self.overlay.get(file, "").split("\n")[max(line - 2, 0) : line]
+        own = [text for text in lines[:-1] if _MARKS.fullmatch(text.strip())] + lines[-1:]
+        return [int(number) for text in own for number in _MARKS.findall(text)]
+
     def _walk(self, node: ast.AST, key: tuple[str, ...], *, inside: bool) -> None:
         """Mark a node's children. Only what is `inside` a function can be reached by a call."""
+        first, callee = self.next, _reported_to(node) if inside else None
         for field, value in ast.iter_fields(node):
             if field in _UNMARKED:
                 continue
@@ -62,7 +76,12 @@ class Marked:
                         continue
                     if within and isinstance(child, ast.stmt) and not _does_nothing(child):
                         own.append(ast.Expr(self._mark(child, deeper)))
+                    is_tried = within and isinstance(node, ast.Try) and field == "body"
+                    is_tried = is_tried and any(isinstance(n, ast.Call) for n in ast.walk(child))
                     self._walk(child, deeper, inside=within)
+                    if is_tried and isinstance(child, ast.stmt):
+                        own += self._finishing(child, deeper)
+                        continue
                 elif isinstance(child, ast.expr) and within and _may_be_skipped(node, field, at):
                     mark = self._mark(child, (*key, ast.unparse(child)))
                     self._walk(child, key, inside=within)
@@ -72,6 +91,9 @@ class Marked:
                     self._walk(child, key, inside=within)
                 own.append(child)
             setattr(node, field, own if isinstance(value, list) else own[0])
+        if callee:
+            handlers = (p.number for p in self.places if p.number > first and _handles(p, key))
+            self.reports[first, callee] = range(min(handlers, default=self.next), self.next)
         match node:
             case ast.Compare(left, operators, rights) if inside and not isinstance(
                 operators[0], ast.Is | ast.IsNot
@@ -81,6 +103,16 @@ class Marked:
                 isinstance(a, ast.Starred) for a in both
             ):
                 node.args = self._compared(both)
+
+    def _finishing(self, node: ast.stmt, key: tuple[str, ...]) -> list[ast.stmt]:
+        """Mark the end of a statement too, since one that always raises has not all been run."""
+        match node:
+            case ast.Return(ast.expr() as value):
+                both = ast.Tuple([value, self._mark(node, (*key, "to its end"))], ast.Load())
+                node.value = ast.Subscript(both, ast.Constant(0), ast.Load())
+            case ast.Expr() | ast.Assign() | ast.AnnAssign() | ast.AugAssign():
+                return [node, ast.Expr(self._mark(node, (*key, "to its end")))]
+        return [node]
 
     def _mark(self, node: ast.stmt | ast.expr, key: tuple[str, ...]) -> ast.expr:
         self.places.append(
@@ -108,7 +140,10 @@ def touched(
     same: set[Place] = set()
     for a, b, size in difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
         same |= {*before[a : a + size], *after[b : b + size]}
-    ours, theirs = ([p for p in own if p not in same or p.names & names] for own in (before, after))
+    ours, theirs = (
+        [p for p in own if p not in same or p.names & names or _under(p, names)]
+        for own in (before, after)
+    )
     return (ours, theirs) if ours or theirs else ([*before], [*after])
 
 
@@ -128,6 +163,24 @@ def reporting_calls(program: Program, file: str) -> str:
         call = f"{CALLED}({program.module(file)!r}, {name!r}, {', '.join([receiver, *given])})"
         function.body.insert(is_docstring(function.body[0]), ast.parse(call).body[0])
     return ast.unparse(tree)
+
+
+def _under(place: Place, names: set[str]) -> bool:
+    """Say whether a place lies in a block whose head mentions one of some names."""
+    return any(f"id={name!r}" in head for head in place.key[:-1] for name in names)
+
+
+def _reported_to(node: ast.AST) -> str | None:
+    """Return the callee of a `try` that makes one call, and goes on alike however that ends."""
+    match node:
+        case ast.Try([ast.Expr(ast.Call(callee))], handlers, [], []):
+            if all(isinstance(own, ast.Expr | ast.Pass) for h in handlers for own in h.body):
+                return ast.unparse(callee).rpartition(".")[2]
+    return None
+
+
+def _handles(place: Place, key: tuple[str, ...]) -> bool:
+    return place.key[len(key)].startswith("handlers")
 
 
 def _callables(nodes: Sequence[Definition]) -> Iterator[tuple[str, Function, bool]]:

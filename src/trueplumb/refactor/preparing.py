@@ -7,7 +7,7 @@ from functools import cached_property
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import counted, listed
-from trueplumb.refactor.experiment import Experiment, Settings
+from trueplumb.refactor.experiment import METHOD, Experiment, Settings
 from trueplumb.refactor.fields import fields_of
 from trueplumb.refactor.inputs.constants import pool_of
 from trueplumb.refactor.inputs.guessing import UnbuildableError
@@ -44,8 +44,7 @@ class Setup:
             )
         self._fields = fields_of(original, settings.files)
         self._subjects: dict[Target, Subject | str] = {}
-        clock = "clock" in risks_of(unit.node for target in self.targets for unit in target.units)
-        self.lab = Lab(_sandbox(settings), self._fields, check, clock=clock)
+        self.lab = Lab(_sandbox(settings), self._fields, check)
         whole = original.with_files({**experiment.tests, **original.files})
         self._version = Version(original, ORIGINAL, sorted({t.module for t in self.targets}))
         self._with_tests = Version(whole, "tests", self._version.modules)
@@ -63,6 +62,12 @@ class Setup:
     def marked(self) -> Marked:
         """The original, with its places marked."""
         return Marked(self._experiment.original, self._experiment.settings.files)
+
+    @property
+    def modules(self) -> set[str]:
+        """The original's surveyed modules, whose values and classes are compared."""
+        original, files = self._experiment.original, self._experiment.settings.files
+        return {original.module(file) for file in files if file in original.files}
 
     def record(self) -> SurveyRecord:
         """Return the survey's record."""
@@ -85,6 +90,7 @@ class Setup:
             entries=entries,
             fields=self._fields,
             notes=notes,
+            method=METHOD,
         )
 
     def subject(self, target: Target, change: Change | None = None) -> Subject | str:
@@ -146,7 +152,7 @@ class Setup:
                 "Install bubblewrap or, to run it all the same, give --sandbox none."
             )
         homes = homes_of((u for t in self.targets for u in t.units), self._version.program)
-        self.imported = lab.tried(self._version, also=homes)
+        self.imported = lab.tried(self._version, also=homes | self.modules)
         modules = [m for m in self._version.modules if "members" in self.imported[m]]
         if self.targets and not modules:
             target = self.targets[0]
@@ -215,12 +221,13 @@ class Setup:
                 steps[0],
             )
         pool = self._pool(target, ())
+        state = state_of(target, self.survey, self._change)
         try:
-            state = state_of(target, self.survey, self._change)
             return subject_of(target, members, uses, pool, recorded, self.lab, state)
         except UnbuildableError as error:
             if recorded:
-                return Subject(target, [], [], [], [read_probe(steps) for steps in recorded], pool)
+                calls = [read_probe(steps) for steps in recorded]
+                return Subject(target, [], [], [], calls, pool, state)
             return f"no value of the type {error} can be made for it"
 
 

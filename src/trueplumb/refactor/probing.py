@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.expecting import SLOW, Seen, agrees
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
 from trueplumb.refactor.lab import FEW, LIMIT, MANY, MORE, ORIGINAL, Lab, Result, is_fit
@@ -14,6 +13,7 @@ from trueplumb.refactor.records import Drift, PinRecord, ProbeRecord
 from trueplumb.refactor.risks import uses_sets
 from trueplumb.refactor.search import Search
 from trueplumb.refactor.subject import Subject, steps_of
+from trueplumb.refactor.wording import in_a_line
 
 # To run out of time on a larger number than this is a matter of speed, which is not compared. The
 # second holds for code that has been seen to take `_NOTICEABLE` seconds and still finish.
@@ -43,7 +43,8 @@ class Prober:
         self.record, self._deadline = record, deadline
         self._subject, self._lab, self._candidate = subject, lab, candidate
         self._module, self._settings = subject.target.module, MANY[: pinned.runs]
-        self._by_hash = bool(pinned.flaky) and uses_sets(u.node for u in subject.target.units)
+        self._is_flaky = bool(pinned.flaky)
+        self._by_hash = self._is_flaky and uses_sets(u.node for u in subject.target.units)
         self._modest = _MODEST
         self._sorts: set[tuple[str, ...]] = set()
         self._tries = self._histories = 0
@@ -69,7 +70,7 @@ class Prober:
                     record.probes += 1
                     record.returned += result["mood"] == "ran"
                     record.drifting += isinstance(outcome, _Difference)
-                    record.flaky += outcome == "flaky"
+                    record.flaky += outcome == "flaky" and "differs" in result
             self._pursue([own for own in compared.values() if isinstance(own, _Difference)])
             if late := next((v for v in differing if compared[str(v)] == "same"), None):
                 values = [value for value, _ in batch]
@@ -84,7 +85,8 @@ class Prober:
         if not record.drifts and self._tries >= _MOST_TRIES:
             record.doubts.append("several differences were seen, and none could be confirmed")
         if not record.drifts:
-            record.flaky, record.drifting = record.flaky + record.drifting, 0
+            record.flaky += record.drifting if self._is_flaky else 0
+            record.drifting = 0
             self._look_further(search.draw, 0.05 * seconds)
         record.seconds = round(time.monotonic() - started, 2)
 
@@ -173,6 +175,8 @@ class Prober:
         if own is None or agrees(own, theirs["seen"]):
             if own == theirs["seen"] and theirs["seconds"] < LIMIT / 2:
                 self._doubt(value, "differed in the search, and not in a new interpreter")
+            elif is_fit(ours) and is_fit(theirs) and ours["seen"] != theirs["seen"]:
+                self.record.flaky = self.record.flaky or 1
             return None
         others = (
             [theirs]
@@ -180,7 +184,10 @@ class Prober:
             else [lab.each(self._candidate, self._module, [steps], at)[0] for at in settings]
         )
         unsteady = any(agrees(own, other["seen"]) for other in others)
-        return Drift(steps=steps, original=own, candidate=theirs["seen"], unsteady=unsteady)
+        clock = self._subject.state.clock
+        return Drift(
+            steps=steps, original=own, candidate=theirs["seen"], unsteady=unsteady, clock=clock
+        )
 
     def _is_only_slow(self, value: Value) -> bool:
         """Tell work that grows with the input from an endless loop, by trying smaller inputs."""
@@ -226,7 +233,7 @@ class Prober:
                 self.record.stray = Drift(steps=steps, original=own, candidate=other["seen"])
 
     def _doubt(self, value: Value, what: str) -> None:
-        self.record.doubts = self.record.doubts or [f"{shortened(str(value), 200)} {what}"]
+        self.record.doubts = self.record.doubts or [f"{in_a_line(steps_of(value))} {what}"]
 
 
 def _size(value: Value) -> tuple[int, str]:

@@ -20,7 +20,7 @@ from uuid import UUID
 
 import pytest"""
 # Every such file ends with a copy of these modules, less their titles and imports of one another.
-_COPIED = ("expecting", "describing", "watching")
+_COPIED = ("expecting", "describing", "clock", "effects", "watching")
 _UNCOPIED = re.compile(r"\A.*\n|^from \..*\n", re.MULTILINE)
 
 

@@ -26,7 +26,10 @@ class Surveyed(BaseModel):
 
 
 class SurveyRecord(BaseModel):
-    """What the program holds, and where it runs. `fields` are those that instances compare by."""
+    """What the program holds, and where it runs. `fields` are those that instances compare by.
+
+    The records from here on are by this `method`, and take the place of any before it.
+    """
 
     stage: Literal["survey"] = "survey"
     python: str
@@ -34,6 +37,7 @@ class SurveyRecord(BaseModel):
     entries: list[Surveyed]
     fields: dict[str, list[str]]
     notes: list[str]
+    method: int = Field(default=1, exclude_if=lambda method: method == 1)
 
 
 class Pin(BaseModel):
@@ -98,12 +102,16 @@ class CandidateRecord(BaseModel):
 
 
 class Drift(BaseModel):
-    """A probe, and what each version did in a new interpreter. With no steps, it is the import."""
+    """A probe, and what each version did in a new interpreter. With no steps, it is the import.
+
+    `clock` says that either version may read the time.
+    """
 
     steps: list[str]
     original: list[Seen]
     candidate: list[Seen]
     unsteady: bool = False
+    clock: bool = Field(default=False, exclude_if=lambda clock: not clock)
 
 
 class Line(BaseModel):
@@ -120,8 +128,8 @@ class Line(BaseModel):
 class ProbeRecord(BaseModel):
     """Of the `probes`, so many were `drifting`, and so many differed only where they were `flaky`.
 
-    `unfinished` ones were too much for the original. `doubts` are differences that could not be
-    confirmed, and `stray` is one on an input that the code was not meant for.
+    `unfinished` ones were too much for the original. `doubts` say what the probes left unseen, and
+    `stray` is a difference on an input that the code was not meant for.
     """
 
     stage: Literal["probe"] = "probe"
@@ -185,7 +193,8 @@ class Records:
         self.every.append(record)
         match record:
             case SurveyRecord():
-                self.survey = record
+                self.survey, self.every = record, [record]
+                self.pinned, self.planted, self.candidates, self.probed = {}, {}, {}, {}
             case PinRecord():
                 self.pinned[record.target] = record
             case PlantRecord():

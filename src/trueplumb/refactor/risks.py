@@ -7,8 +7,10 @@ _BY_NAME = {
     "rounding": "round quantize floor ceil trunc float Decimal divmod fsum",
     "order": "sorted sort set frozenset reversed reverse most_common heappush heappop heapify "
     "nlargest nsmallest popitem hash min max listdir glob",
-    "clock": "now today utcnow time_ns monotonic perf_counter localtime gmtime ctime sleep",
-    "randomness": "random randint randrange shuffle uuid1 uuid4 urandom secrets",
+    "clock": "now today default_timer monotonic_ns perf_counter_ns "
+    "utcnow time_ns monotonic perf_counter localtime gmtime ctime sleep",
+    "randomness": "random randint randrange shuffle uuid1 uuid4 urandom secrets choice "
+    "choices sample uniform",
     "I/O": "open print input read_text write_text read_bytes write_bytes urlopen socket subprocess "
     "environ getenv stdout stderr stdin logging logger requests",
 }
@@ -25,9 +27,13 @@ def risks_of(nodes: Iterable[ast.AST]) -> list[str]:
         given = {node.arg for node in ast.walk(top) if isinstance(node, ast.arg)}
         for node in ast.walk(top):
             match node:
-                case ast.Attribute(ast.Name("time"), "time") | ast.Call(ast.Name("time"), [], []):
+                case ast.Attribute(ast.Name("time"), "time" | "strftime") | ast.Call(
+                    ast.Name("time"), [], []
+                ):
                     found.add("clock")
-                case ast.Name(name) | ast.Attribute(attr=name) if name in _RISK_OF:
+                case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name) if (
+                    name in _RISK_OF
+                ):
                     found.add(_RISK_OF[name])
                 case ast.Div() | ast.FloorDiv() | ast.Constant(float()):
                     found.add("rounding")

@@ -74,7 +74,7 @@ def is_isolated(means: list[str]) -> bool:
 
 def local_means() -> list[str]:
     """Start a checkpoint on this machine, and name what confines it."""
-    point = LocalSandbox(None).start({}, {}, {"fields": {}, "later": 0})
+    point = LocalSandbox(None).start({}, {}, {"fields": {}})
     with contextlib.closing(point):
         return point.means()
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Script, Slots
 from trueplumb.refactor.inputs.guessing import Guesser, Shape, UnbuildableError
+from trueplumb.refactor.inputs.numbers import Int
 from trueplumb.refactor.inputs.texts import Text, numeral
 from trueplumb.refactor.inputs.values import Kind
 from trueplumb.refactor.state import State
@@ -61,6 +62,9 @@ def _around(state: State, members: Mapping[str, Shape], guesser: Guesser) -> Ite
     yield from (OneOf([f"see(getattr, m, {name!r})"]) for name in state.public)
     value = Either([Text(styles=[numeral]), Text(["1", "0", "true", "false"])])
     yield from (Fixed(f"see.setenv({name!r}, {{}})", [value]) for name in state.variables)
+    if state.clock:
+        for unit in ("seconds", "hours", "days"):
+            yield Fixed(f"see.wait({unit}={{}})", [Int()])
 
 
 def _repeated(call: Kind) -> Script:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from trueplumb.refactor.blocked import Blocked
 from trueplumb.refactor.guest.tracing import EQUAL, SPAN
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steered, varied
 from trueplumb.refactor.lab import Lab, Result, is_fit
@@ -37,7 +38,7 @@ class Search:
         self.kept: list[Entry] = []
         self.reached: set[int] = set()
         self.at_import: set[int] = set()
-        self.unfinished = 0
+        self.unfinished, self.blocked = 0, Blocked()
         self.draw = Draw(random.Random(seed), subject.pool)  # noqa: S311
         self.waiting = list(subject.recorded)
         self._subject, self._lab, self._versions, self._aimed = subject, lab, versions, aimed
@@ -65,6 +66,7 @@ class Search:
                 skip="misfit",
                 stop=False,
                 seconds=3 * pace,
+                variables=self._subject.state.variables if len(self._versions) > 1 else None,
             )
             rate = len(results) / (time.monotonic() - started)
             self._size = min(max(int(rate * pace), _FEWEST), 3 * self._size, 2_000)
@@ -140,6 +142,8 @@ class Search:
 
     def _learn(self, value: Value, result: Result) -> None:
         self.at_import.update(result.get("at_import", ()))
+        self.blocked.take(result.get("blocked_at_import", ()))
+        self.blocked.take(result.get("blocked", ()) if is_fit(result) else ())
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
         slow = result["seconds"] > _SLOW or result["mood"] == "spent"
         if slow and (largest := largest_number(value)) > 100:

@@ -44,9 +44,9 @@ def run_stages(
     started, records = time.monotonic(), Records(ledger)
     if records.every and isinstance(records.every[-1], DossierRecord) and experiment.given:
         return
-    if experiment.method != METHOD:
+    if experiment.method > METHOD:
         raise UsageError(
-            "Another version of trueplumb began this run, and this one would misread its pins. "
+            "A later version of trueplumb began this run, and this one would misread its pins. "
             "Use that version, or start a new run."
         )
     with closing(Setup(experiment, check)) as setup:
@@ -69,7 +69,8 @@ class _Stages:
 
     def run(self, proposals: Proposals) -> None:
         records, targets = self._records, self._setup.targets
-        if records.survey is None:
+        # Another method's pins describe a call in other words, so they are made again.
+        if records.survey is None or records.survey.method != METHOD:
             records.add(self._setup.record())
         if left := [target for target in targets if target.label not in records.planted]:
             self._say(
@@ -127,7 +128,7 @@ class _Stages:
         trial = Trial(self._experiment, self._setup, records, program, change, folder)
         if not is_recorded:
             broken = {target.label: trial.broken(target, self._each) for target in left}
-            found = {"gaps": change.gaps, "notes": change.notes, "broken": broken}
+            found = {"gaps": trial.gaps(), "notes": change.notes, "broken": broken}
             records.add(record.model_copy(update=found))
         seconds = _PROBING * self._each / sharing
         if left:

@@ -1,9 +1,10 @@
-"""What a function shares with the rest of its program: globals, and environment variables."""
+"""What a function shares with its surroundings: globals, environment variables and the clock."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from trueplumb.refactor.risks import risks_of
 from trueplumb.refactor.survey import Change, Survey, Target
 from trueplumb.refactor.units import Function, Unit
 
@@ -11,12 +12,14 @@ from trueplumb.refactor.units import Function, Unit
 class State(NamedTuple):
     """The other `functions` that use a global that it may alter or see altered.
 
-    `public` are the globals that it alters itself, and that anybody may read.
+    `public` are the globals that it alters itself, and that anybody may read. `clock` says whether
+    either version may read the time.
     """
 
     functions: list[str]
     public: list[str]
     variables: list[str]
+    clock: bool
 
 
 def state_of(target: Target, survey: Survey, change: Change | None) -> State:
@@ -50,17 +53,27 @@ def state_of(target: Target, survey: Survey, change: Change | None) -> State:
         [name for name in functions if is_kept(name)],
         sorted({name for unit in shared for name in unit.binds if is_kept(name)} & alters(target)),
         _variables_in([*target.units, *theirs]),
+        "clock" in risks_of(unit.node for unit in (*target.units, *theirs)),
     )
 
 
-def _variables_in(units: Iterable[Unit]) -> list[str]:
-    """Return the environment variables that some code reads by name."""
+def _variables_in(units: Sequence[Unit]) -> list[str]:
+    """Return the environment variables that some code reads, by name or through a constant."""
+    constants = {
+        name: own.node.value
+        for own in units
+        if isinstance(own.node, ast.Assign | ast.AnnAssign)
+        for name in own.binds
+    }
     found = set()
     for node in (node for unit in units for node in ast.walk(unit.node)):
         match node:
-            case ast.Call(reader, [ast.Constant(str(name)), *_]) | ast.Subscript(
-                reader, ast.Constant(str(name))
-            ):
-                if ast.unparse(reader).endswith(("getenv", "environ", "environ.get")):
-                    found.add(name)
+            case (
+                ast.Call(reader, [key, *_])
+                | ast.Subscript(reader, key)
+                | ast.Compare(key, [ast.In() | ast.NotIn()], [reader])
+            ) if ast.unparse(reader).endswith(("getenv", "environ", "environ.get")):
+                match constants.get(key.id) if isinstance(key, ast.Name) else key:
+                    case ast.Constant(str(name)):
+                        found.add(name)
     return sorted(name for name in found if name.isidentifier())

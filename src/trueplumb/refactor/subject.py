@@ -27,6 +27,7 @@ class Subject:
     signatures: Sequence[str]
     recorded: Sequence[Value]
     pool: Pool
+    state: State
 
 
 def steps_of(value: Value) -> Steps:
@@ -76,4 +77,4 @@ def subject_of(
     )
     scripts = whole + fractional * (wider != signatures)
     calls = [read_probe(steps) for steps in recorded]
-    return Subject(target, scripts, built("stray", choices)[0], wider, calls, pool)
+    return Subject(target, scripts, built("stray", choices)[0], wider, calls, pool, state)

@@ -2,7 +2,7 @@
 
 import ast
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -10,7 +10,11 @@ from trueplumb.errors import UsageError
 from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.risks import risks_of
-from trueplumb.refactor.units import Definition, Function, Unit, Units, definitions
+from trueplumb.refactor.units import Definition, Function, Unit, Units, definitions, own_decorators
+
+_COLLECTIONS = ("dict", "list", "set", "defaultdict", "OrderedDict", "Counter", "deque")
+# These values serve their own module, whatever their names.
+_HOUSEKEEPING = ("getLogger", "TypeVar", "ParamSpec")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +90,17 @@ class Survey:
             theirs = after.needed(target.file, target.name)
             covered |= {*target.units, *theirs}
             if not after.binding(target.file, target.name):
-                helper = not self._wanted and self._is_used(target, _users(self.every))
-                (change.notes if helper else change.gaps).append(
-                    f"The rewrite has no {target.label}, so any caller elsewhere would break."
+                is_helper = (
+                    not self._wanted
+                    and not self.units.is_public(target.file, target.name)
+                    and self._is_used(target, _users(self.every))
                 )
+                if not is_helper:
+                    change.gaps.append(
+                        f"The rewrite has no {target.label}, so any caller elsewhere would break."
+                    )
             elif _texts(theirs) != _texts(target.units):
                 change.targets.append(target)
-                change.notes.extend(_renamed(target, after))
         if not self._wanted:
             self._uncovered(change, covered, candidate)
         if data := self._changed_data(candidate, covered):
@@ -145,26 +153,38 @@ class Survey:
         gone = [unit for unit in self.units.every if (unit.file, unit.text) not in after]
         come = [unit for unit in change.units.every if (unit.file, unit.text) not in before]
         for unit in (*gone, *come):
+            units = change.units if unit in come else self.units
             file = candidate.name(unit.file) if unit in come else unit.file
             names = listed(sorted(name for name in unit.binds if not name.startswith("_")))
-            if unit.is_script or (not unit.binds and (unit not in covered or _acts(unit))):
+            is_new = unit in come and not any(self.units.binding(unit.file, n) for n in unit.binds)
+            if lost := listed(self._lost(unit, change.units) if unit in gone else []):
+                change.gaps.append(f"{candidate.name(file)} no longer exports {lost}.")
+            elif unit.is_script or _acts(unit, units, is_covered=unit in covered):
                 change.gaps.append(
                     f"{file}: code outside any function changed, at line "
                     f"{unit.node.lineno}, and what it does was not compared."
                 )
-            elif names and _is_exported(unit, self.units) and not _binds_all(change.units, unit):
-                change.gaps.append(f"{candidate.name(file)} no longer exports {names}.")
-            elif not names or unit.is_import:
+            elif unit.is_import or unit in covered:
                 continue
-            elif unit in gone and not any(definitions(unit.node)):
-                own = change.notes if unit in covered and not _acts(unit) else change.gaps
-                own.append(f"{unit.file}: {names} changed, and its own value was not compared.")
-            elif (
-                unit in come
-                and unit not in covered
-                and not any(self.units.binding(unit.file, n) for n in unit.binds)
-            ):
+            elif unit in come and any(map(own_decorators, definitions(unit.node))):
+                change.gaps.append(
+                    f"{file}: what the decorator of {listed(sorted(unit.binds))} does with it was "
+                    "not examined."
+                )
+            elif names and is_new:
                 change.notes.append(f"{file}: there is nothing to compare the new {names} with.")
+
+    def _lost(self, unit: Unit, after: Units) -> list[str]:
+        """Return the public values and the exports that went with one of the original's units."""
+        file, listing = unit.file, self.units.listed_in_all(unit.file)
+        if "__all__" in unit.binds:
+            return sorted(listing - after.listed_in_all(file))
+        if any(definitions(unit.node)) or unit.is_script or _callee(unit) in _HOUSEKEEPING:
+            return []
+        names = sorted(name for name in unit.binds if not after.binding(file, name))
+        if not unit.is_import:
+            return [name for name in names if self.units.is_public(file, name)]
+        return [name for name in names if name in listing or (_gathers(unit) and name[0] != "_")]
 
 
 def methods_of(node: Definition) -> list[Function]:
@@ -184,51 +204,48 @@ def _users(targets: Sequence[Target]) -> dict[Unit, list[Target]]:
     return found
 
 
-def _binds_all(units: Units, unit: Unit) -> bool:
-    return all(units.binding(unit.file, name) for name in unit.binds)
-
-
-def _is_exported(unit: Unit, units: Units) -> bool:
-    """Say whether an import is there for other modules' sake."""
-    listing = "".join(own.text for own in units.binding(unit.file, "__all__"))
+def _gathers(unit: Unit) -> bool:
+    """Say whether an import is a package's, and there for other modules' sake."""
     match unit.node:
         case ast.ImportFrom(module, _, level) if unit.file.endswith("__init__.py"):
-            if level or (module or "").partition(".")[0] in unit.file.split("/"):
-                return True
-    return unit.is_import and any(repr(name) in listing for name in unit.binds)
+            return bool(level) or (module or "").partition(".")[0] in unit.file.split("/")
+    return False
 
 
-def _acts(unit: Unit) -> bool:
-    """Say whether a statement may do more at import than prepare what the functions use."""
+def _callee(unit: Unit) -> str:
+    """Return the last name of what an assignment calls."""
     match unit.node:
-        case ast.Expr(ast.Call(ast.Name())):
-            return True
-    return "I/O" in risks_of([unit.node])
+        case ast.Assign(value=ast.Call(callee)) | ast.AnnAssign(value=ast.Call(callee)):
+            return ast.unparse(callee).rpartition(".")[2]
+    return ""
+
+
+def _acts(unit: Unit, units: Units, *, is_covered: bool) -> bool:
+    """Say whether a statement may do more at import than prepare what the functions use."""
+    if unit.is_import or any(definitions(unit.node)):
+        return not unit.binds and not is_covered
+    if not unit.binds and not is_covered:
+        return True
+    for node in ast.walk(unit.node):
+        match node:
+            case ast.Expr(ast.Call(ast.Name())) if node is unit.node:
+                return True
+            case ast.Expr(ast.Call(ast.Attribute(owner))) | (
+                ast.Attribute(owner, ctx=ast.Store()) | ast.Subscript(owner, ctx=ast.Store())
+            ):
+                names = (name.id for name in ast.walk(owner) if isinstance(name, ast.Name))
+                if not all(_is_data(own) for n in names for own in units.binding(unit.file, n)[:1]):
+                    return True
+    return _callee(unit) not in _HOUSEKEEPING and "I/O" in risks_of([unit.node])
+
+
+def _is_data(unit: Unit) -> bool:
+    """Say whether a statement makes a plain collection, whose contents can be compared."""
+    return isinstance(unit.node, ast.Assign | ast.AnnAssign) and _callee(unit) in (
+        "",
+        *_COLLECTIONS,
+    )
 
 
 def _texts(units: Sequence[Unit]) -> list[tuple[str, str]]:
     return sorted((unit.file, unit.text) for unit in units)
-
-
-def _renamed(target: Target, after: Units) -> Iterator[str]:
-    def parameters(node: Definition) -> dict[str, list[str]]:
-        own = [node] if isinstance(node, Function) else methods_of(node)
-        return {
-            f.name: [arg.arg for arg in f.args.args]
-            for f in own
-            if f is node or f.name[0] != "_" or f.name == "__init__"
-        }
-
-    nodes = [
-        d
-        for u in after.binding(target.file, target.name)
-        for d in definitions(u.node)
-        if d.name == target.name
-    ]
-    theirs = parameters(nodes[-1]) if nodes else {}
-    for name, own in parameters(target.node).items():
-        if lost := [arg for arg in own if arg not in theirs.get(name, own)]:
-            yield (
-                f"{name} no longer has the parameter {listed(lost)}. Probes pass it by position, "
-                "but a caller that names it would break."
-            )

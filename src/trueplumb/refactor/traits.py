@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from trueplumb.phrases import shortened
 from trueplumb.refactor.lab import Result
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.records import Pin
@@ -42,11 +43,21 @@ def lost_traits(target: Target, pins: Sequence[Pin], ours: Traits, theirs: Trait
             kept = next((own[name] for own in places if name in own), None)
             if kept is None and not is_target:
                 continue
-            lost = " and ".join([t for t in classes[name] if t not in (kept or ())][:4])
+            lost = " and ".join(
+                [shortened(t, 100) for t in classes[name] if t not in (kept or ())][:4]
+            )
             if lost and name not in said:
                 said.add(name)
                 whose = "the original" if name == target.name else f"the original's {name}"
                 yield f"only {whose} {lost}, which a caller may rely on"
+
+
+def kept_classes(ours: Sequence[Unit], theirs: Sequence[Unit]) -> list[str]:
+    """Return the classes that both versions define alike, and that use no edited class."""
+    new = {unit.text for unit in theirs}
+    kept = [unit for unit in ours if unit.text in new]
+    edited = {name for _, name in _classes(unit for unit in ours if unit.text not in new)}
+    return sorted({name for _, name in _classes(u for u in kept if u.uses.isdisjoint(edited))})
 
 
 def _classes(units: Iterable[Unit]) -> Iterator[tuple[str, str]]:

@@ -4,19 +4,30 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+from trueplumb.refactor.declarations import (
+    touched_decorators,
+    touched_fields,
+    touched_numbers,
+    touched_parameters,
+)
 from trueplumb.refactor.experiment import Experiment
+from trueplumb.refactor.exports import changed_values
 from trueplumb.refactor.guest.expecting import agrees
 from trueplumb.refactor.inputs.reading import read_probe
 from trueplumb.refactor.inputs.values import Value
-from trueplumb.refactor.lab import Version
+from trueplumb.refactor.lab import MANY, Version
 from trueplumb.refactor.marking import Marked, Place, touched
 from trueplumb.refactor.preparing import MARKED, Setup, import_failure
 from trueplumb.refactor.probing import Prober
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.records import Drift, Line, ProbeRecord, Records
+from trueplumb.refactor.replays import by_chance, by_duration, by_private_state
+from trueplumb.refactor.risks import risks_of, uses_sets
 from trueplumb.refactor.search import Search
+from trueplumb.refactor.signatures import further_probes, signature_changes, unfilled
+from trueplumb.refactor.subject import steps_of
 from trueplumb.refactor.survey import Change, Target
-from trueplumb.refactor.traits import homes_of, lost_traits, traits_of
+from trueplumb.refactor.traits import homes_of, kept_classes, lost_traits, traits_of
 from trueplumb.refactor.units import Unit, definitions, lines_of
 
 
@@ -37,13 +48,24 @@ class Trial:
         version = Version(program, folder, sorted({target.module for target in change.targets}))
         self._lab.add(folder, version)
         units = (unit for t in change.targets for unit in change.units.needed(t.file, t.name))
-        self._imported = self._lab.tried(version, also=homes_of(units, program))
+        self._imported = self._lab.tried(version, also=homes_of(units, program) | setup.modules)
         both = (self._imported, setup.imported)
         modules = [m for m in version.modules if all("members" in own[m] for own in both)]
         self._version = version._replace(modules=modules)
         self._marked = Marked(program, experiment.settings.files, setup.marked.next)
         self._lab.add(folder, self._version)
         self._lab.add(f"{folder} marked", self._version._replace(overlay=self._marked.overlay))
+
+    def gaps(self) -> list[str]:
+        """Return the changes that no probe of a target can examine."""
+        original, settings, setup = (
+            self._experiment.original,
+            self._experiment.settings,
+            self._setup,
+        )
+        files = [] if settings.functions else settings.files
+        units, imports = (setup.survey.units, self._change.units), (setup.imported, self._imported)
+        return [*self._change.gaps, *changed_values(original, files, units, imports)]
 
     def broken(self, target: Target, seconds: float) -> list[int]:
         """Return the pins that the candidate fails. Time counts only once it has failed one."""
@@ -91,10 +113,9 @@ class Trial:
         subject, pins = self._setup.subject(target, self._change), self._records.pins(label)
         assert not isinstance(subject, str)  # noqa: S101 - it has pins
         theirs = self._change.units.needed(target.file, target.name)
+        values = _changed_values(target.units, theirs)
         ours_changed, theirs_changed = touched(
-            self._setup.marked.within(target.units),
-            self._marked.within(theirs),
-            _changed_values(target.units, theirs),
+            self._setup.marked.within(target.units), self._marked.within(theirs), values
         )
         aimed = frozenset(place.number for place in (*ours_changed, *theirs_changed))
         seed = f"{self._experiment.settings.measure['seed']} probe {label}"
@@ -106,13 +127,54 @@ class Trial:
         drawn = {str(value): value for value in (*pinned, *kept)}
         broken = self._records.candidates[found.candidate].broken[label]
         prober.examine([drawn.get("\n".join(pins[at].steps), pinned[at]) for at in broken])
-        prober.probe(search, {"\n".join(pin.steps) for pin in pins})
+        steps = [pin.steps for pin in pins]
+        old, new = (
+            own[target.module]["members"].get(target.name, {})
+            for own in (self._setup.imported, self._imported)
+        )
+        prober.examine([*map(read_probe, further_probes(target.name, old, new, steps))])
+        prober.probe(search, set(map("\n".join, steps)))
+        if not found.drifts:
+            found.doubts += [
+                *signature_changes(target.name, old, new),
+                *touched_decorators(target.units, theirs, values),
+                *touched_fields(target.units, theirs, self._program.tops(), values),
+                *touched_numbers(target.units, theirs),
+                *search.blocked.unseen([self._setup.marked, self._marked], aimed),
+                *self._replayed(found, target, theirs, search),
+            ]
+            empty, places = (
+                unfilled(old, steps),
+                ((target.units, ours_changed), (theirs, theirs_changed)),
+            )
+            found.doubts += dict.fromkeys(
+                text
+                for units, own in places
+                for text in touched_parameters(units, target.name, empty, own)
+            )
         labels = {(own.file, own.name): own.label for own in self._change.targets}
         ours_in, theirs_in = _owned(target.units, labels), _owned(theirs, labels)
         found.lines = [
             *_lines("original", self._experiment.original, ours_changed, search, ours_in, label),
             *_lines("candidate", self._program, theirs_changed, search, theirs_in, label),
         ]
+
+    def _replayed(
+        self, found: ProbeRecord, target: Target, theirs: Sequence[Unit], search: Search
+    ) -> Iterator[str]:
+        pinned, nodes = (
+            self._records.pinned[target.label],
+            [u.node for u in (*target.units, *theirs)],
+        )
+        probes = [pin.steps for pin in self._records.pins(target.label)]
+        probes += [steps_of(entry.value) for entry in search.kept[:60]]
+        where = self._lab, self._version.folder, target.module, probes
+        if not found.flaky and (pinned.flaky or "randomness" in risks_of(nodes)):
+            yield from by_chance(*where, MANY if pinned.flaky and uses_sets(nodes) else [0])
+        if "clock" in risks_of(nodes):
+            yield from by_duration(*where)
+        if not found.flaky and (classes := kept_classes(target.units, theirs)):
+            yield from by_private_state(*where, classes)
 
 
 def _changed_values(ours: Sequence[Unit], theirs: Sequence[Unit]) -> set[str]:

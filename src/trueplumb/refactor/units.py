@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import copy
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,13 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 _FAR_REACHING = (ast.Import, ast.ImportFrom, ast.Global)
 _DYNAMIC = ("globals", "vars", "locals", "exec", "eval", "__import__")
+_LOOKING_UP = ("importlib", "import_module", "__import__", "getattr", "globals")
+# Whatever these decorators do, calls of the function show.
+_EVIDENT = re.compile(
+    r"((functools|dataclasses|typing|abc|enum)\.)?(property|staticmethod|classmethod|dataclass|wraps"
+    r"|cache|lru_cache|cached_property|total_ordering|overload|override|final|abstractmethod|unique)"
+    r"|\w+\.(setter|getter|deleter)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +67,17 @@ class Units:
     def binding(self, file: str, name: str) -> list[Unit]:
         """Return the units that bind a name in a file."""
         return [unit for unit in self._binding.get(name, ()) if unit.file == file]
+
+    def listed_in_all(self, file: str) -> set[str]:
+        """Return the names in a file's `__all__`."""
+        nodes = (node for unit in self.binding(file, "__all__") for node in ast.walk(unit.node))
+        return {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+
+    def is_public(self, file: str, name: str) -> bool:
+        """Say whether a name is meant for code outside the program."""
+        if listed := self.listed_in_all(file):
+            return name in listed
+        return not name.startswith("_") and not re.match(r"_[^_]", PurePosixPath(file).name)
 
     def used_by(self, file: str, name: str) -> list[Unit]:
         """Return a name's units and all that they use. An import is followed by name alone."""
@@ -194,6 +213,15 @@ def definitions(node: ast.stmt) -> Iterator[Definition]:
             yield from (d for part in own if isinstance(part, ast.stmt) for d in definitions(part))
 
 
+def own_decorators(node: ast.AST) -> list[ast.expr]:
+    """Return a definition's decorators, but for Python's own that hide nothing from a call."""
+    return [
+        own
+        for own in getattr(node, "decorator_list", ())
+        if not _EVIDENT.fullmatch(ast.unparse(own.func if isinstance(own, ast.Call) else own))
+    ]
+
+
 def _is_import(node: ast.AST) -> bool:
     return isinstance(node, ast.Import | ast.ImportFrom)
 
@@ -206,9 +234,13 @@ def _units(file: str, tree: ast.Module) -> Iterator[Unit]:
                 continue
             uses, inner = names_in(node), list(ast.walk(node))
             modules = imported.union(*map(_bound, filter(_is_import, inner)))
+            # A module or a member that is looked up by a text may be any.
+            looks_up = not uses.isdisjoint(_LOOKING_UP)
             for own in inner:
-                if isinstance(own, ast.Attribute) and names_in(own.value) & modules:
+                if isinstance(own, ast.Attribute) and (looks_up or names_in(own.value) & modules):
                     uses.add(f".{own.attr}")
+                elif looks_up and isinstance(own, ast.Constant) and isinstance(own.value, str):
+                    uses |= {own.value} if own.value.isidentifier() else set()
                 elif isinstance(own, ast.ImportFrom):
                     uses |= {f".{alias.name}" for alias in own.names}
             # A decorator may register a function, as singledispatch does, under what it names.

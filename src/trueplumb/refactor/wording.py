@@ -4,6 +4,7 @@ import ast
 import unicodedata
 from itertools import takewhile
 
+from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.expecting import Seen
 from trueplumb.refactor.guest.watching import BUILT_IN
 from trueplumb.refactor.masking import first_difference
@@ -15,7 +16,18 @@ _SAID = {
     "import": "{} at import",
     "arguments": "cannot be called, since its arguments {}",
     "sleeps": "sleeps for {} s",
+    "tries": "tries to {}",
+    "sets": "sets the environment variables {}",
+    "moves": "moves to the folder {}",
     "carries": "raises an exception with {}",
+}
+_NOT_DONE = {
+    "awaited": "is not awaited",
+    "sleeps": "does not sleep",
+    "tries": "tries no such thing",
+    "sets": "sets no environment variable",
+    "moves": "stays in its folder",
+    "carries": "raises an exception with nothing but a message",
 }
 _COMMENTS = {
     "again": "# The same call again, with the very same objects.",
@@ -38,6 +50,12 @@ class _Unprefixed(ast.NodeTransformer):
 def plain(steps: list[str]) -> str:
     """Write a probe as a user would type it. An instance is named `it`."""
     return _unmistakable("\n".join(map(_plain, steps))) or "# Import the module."
+
+
+def in_a_line(steps: list[str]) -> str:
+    """Write a probe for a sentence."""
+    lines = (line for line in plain(steps).splitlines() if not line.startswith("#"))
+    return shortened("; ".join(lines), 120)
 
 
 def outcomes(drift: Drift, longest: int = 300) -> tuple[str, str]:
@@ -63,12 +81,11 @@ def _said(seen: Seen, aspects: list[str], longest: int) -> str:
         a
         for a in aspects
         if a not in seen
-        and a not in ("returns", "raises", "ends", "yields", "import", "arguments", "carries")
+        and a not in ("returns", "raises", "ends", "yields", "import", "arguments")
+        and not (a == "carries" and said)
     ]
     said += [
-        {"awaited": "is not awaited", "sleeps": "does not sleep"}.get(
-            a, f"{a.replace(' to ', ' nothing to ')}{' nothing' * (' to ' not in a)}"
-        )
+        _NOT_DONE.get(a, f"{a.replace(' to ', ' nothing to ')}{' nothing' * (' to ' not in a)}")
         for a in lacking
     ]
     text = " and ".join(said).replace("works at import", "can be imported")
@@ -90,6 +107,11 @@ def _plain(step: str) -> str:
     how = getattr(call.func, "attr", "")
     if how in _COMMENTS:
         return _COMMENTS[how]
+    if how == "wait":
+        (span,) = call.keywords
+        return f"# The clock moves on by {ast.unparse(span.value).lstrip('-')} {span.arg}."
+    if isinstance(call.args[0], ast.Lambda):
+        return ast.unparse(call.args[0].body)
     first, rest = call.args[0], [ast.unparse(own) for own in (*call.args[1:], *call.keywords)]
     if how == "setenv":
         return f"os.environ[{first.value!r}] = {rest[0]}"

@@ -2,5 +2,5 @@
 
 It needs Python 3.10 and the standard library alone, and imports nothing from outside this folder.
 trueplumb itself imports only the modules that work on every system: `describing`, `expecting`,
-`tracing` and `watching`.
+`tracing`, and `watching` with what that imports.
 """

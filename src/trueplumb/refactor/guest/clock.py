@@ -1,37 +1,106 @@
-"""Put the clock forward, so that code which reads it shows up as flaky."""
+"""A clock that both versions read alike, so that what they make of the time can be compared."""
 
+import contextlib
 import ctypes
-import datetime
 import gc
-import time
+import queue  # noqa: F401 - its timeouts wait on other threads, so it must bind the real clock
+import selectors
+import sys
+import threading
+import time as clock  # In a file of pins, `time` is the class.
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
 from typing import Any
 
+# 2024-01-15 03:30:45.25 UTC, which is still the day before in the probes' time zone.
+START = 1_705_289_445.25
+# Exact in binary, so that a duration is the same whenever it is measured.
+_TICK, _UPTIME, _SKEW = 1.375, 4_096.0, 34_666_187.125
+_PATIENT_READS = 1_000
 
-def put_forward(seconds: float) -> None:
-    """Move what `time` and `datetime` take to be now."""
-    real = time.time
 
-    def now() -> float:
-        return real() + seconds
+class Clock:
+    """Stands still but for sleeps, each of which is passed to `slept`."""
 
-    def of_now(function: Any) -> Any:
-        return lambda moment=None: function(now() if moment is None else moment)
+    def __init__(self, slept: Callable[[float], None]) -> None:
+        self._slept, self._stopped = slept, False
+        self.reset()
 
-    local, written = of_now(time.localtime), time.strftime
-    vars(time).update(
-        time=now,
-        time_ns=lambda: int(now() * 1e9),
-        localtime=local,
-        gmtime=of_now(time.gmtime),
-        ctime=of_now(time.ctime),
-        strftime=lambda form, moment=None: written(form, moment or local()),
-    )
-    # A subclass would change every result's type, so these go into the classes themselves.
-    stand_ins: dict[tuple[type, str], Any] = {
-        (datetime.date, "today"): lambda kind: kind.fromtimestamp(now()),
-        (datetime.datetime, "now"): lambda kind, tz=None: kind.fromtimestamp(now(), tz),
-        (datetime.datetime, "utcnow"): lambda kind: kind.utcfromtimestamp(now()),
-    }
-    for (owner, name), stand_in in stand_ins.items():
-        gc.get_referents(vars(owner))[0][name] = classmethod(stand_in)
-        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+    def reset(self, running: int = 0) -> None:
+        """Start again. A `running` clock ticks when read, and each number starts on another day."""
+        self._reads, self.elapsed, self._running = 0, running * _SKEW, running
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        """Take the place of the clocks of `time` and `datetime`."""
+        with contextlib.ExitStack() as undo:
+            for owner, name, stand_in in self._stand_ins():
+                undo.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, stand_in)
+            # A subclass would change every result's type, so these go into the classes themselves.
+            now = clock.time
+            methods: dict[tuple[type, str], Any] = {
+                (date, "today"): lambda kind: kind.fromtimestamp(now()),
+                (datetime, "now"): lambda kind, tz=None: kind.fromtimestamp(now(), tz),
+                (datetime, "utcnow"): lambda kind: kind.utcfromtimestamp(now()),
+            }
+            for (kind, name), method in methods.items():
+                undo.callback(_set_built_in, kind, name, vars(kind)[name])
+                _set_built_in(kind, name, classmethod(method))
+            undo.callback(setattr, self, "_stopped", False)
+            self._stopped = True
+            yield
+
+    def _stand_ins(self) -> Iterator[tuple[object, str, Any]]:
+        now, select = self._reader(clock.time, START), selectors.DefaultSelector.select
+
+        def of_now(function: Any) -> Any:
+            return lambda moment=None: function(now() if moment is None else moment)
+
+        def waiting(selector: Any, timeout: float | None = None) -> Any:
+            """An event loop sleeps here. While another thread works, it must really wait."""
+            alone = threading.active_count() == 1
+            ready = select(selector, 0 if timeout and alone else timeout)
+            if timeout and not ready:
+                self._sleep(round(timeout, 6) or timeout)
+            return ready
+
+        local, written = of_now(clock.localtime), clock.strftime
+        stand_ins = {
+            "localtime": local,
+            "gmtime": of_now(clock.gmtime),
+            "ctime": of_now(clock.ctime),
+            "strftime": lambda form, moment=None: written(form, moment or local()),
+            "sleep": self._sleep,
+        }
+        for name in ("time", "monotonic", "perf_counter"):
+            read = now if name == "time" else self._reader(getattr(clock, name), _UPTIME)
+            stand_ins |= {name: read, f"{name}_ns": _in_nanoseconds(read)}
+        yield from ((clock, name, stand_in) for name, stand_in in stand_ins.items())
+        yield selectors.DefaultSelector, "select", waiting
+
+    def _reader(self, real: Callable[[], float], start: float) -> Callable[[], float]:
+        def read() -> float:
+            if not self._stopped:
+                return real()
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            if not caller.startswith(("logging", "asyncio")):
+                self._reads += 1
+                # A loop that waits for the clock must come to an end.
+                self.elapsed += _TICK if self._running or self._reads > _PATIENT_READS else 0
+            return start + self.elapsed
+
+        return read
+
+    def _sleep(self, seconds: float) -> None:
+        self._slept(float(seconds))
+        self.elapsed += max(float(seconds), 0)
+
+
+def _in_nanoseconds(read: Callable[[], float]) -> Callable[[], int]:
+    return lambda: int(read() * 1e6) * 1_000
+
+
+def _set_built_in(kind: type, name: str, value: object) -> None:
+    gc.get_referents(vars(kind))[0][name] = value
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))

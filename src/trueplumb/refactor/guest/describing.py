@@ -5,26 +5,35 @@ import collections.abc
 import enum
 import operator
 import re
+import sys
 import types
 from datetime import date, time
 from typing import Any
 
-FUNCTION = "<a function>"
+FUNCTION, OPAQUE = "<a function>", "<which cannot be looked into>"
 CONTAINERS = (list, dict, set, bytearray, collections.deque)
-ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}(?=[>;,])")
 
 _PLAIN = frozenset({str, float, bool, bytes, complex, type(None)})
 _VIEWS = (collections.abc.MappingView, collections.abc.Sequence, collections.abc.Set)
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
 _MESSAGE = re.compile(r"message|msg|detail|description|text|reason|\(\)")
+_STATUS = re.compile(r"(?!_).*(code|status)")
+# Python words these errors' arguments in its own way, which differs from one operator to the next.
+_WORDED = (ArithmeticError, UnicodeError, SyntaxError, SystemExit)
 _MOST_OBJECTS, _DEEPEST = 50_000, 40
 
 
 class Describer:
-    """Writes a value with its types and order, and notes each mutable object that it meets."""
+    """Writes a value with its types and order, and notes each mutable object that it meets.
 
-    def __init__(self, fields: dict[str, list[str]]) -> None:
-        self.fields = fields
+    An instance of one of the classes that are `laid_open` is written with its private attributes.
+    """
+
+    def __init__(
+        self, fields: dict[str, list[str]], laid_open: collections.abc.Collection[str] = ()
+    ) -> None:
+        self.fields, self._laid_open = fields, laid_open
         self.owners: dict[int, tuple[str, object]] = {}
         self.shared: list[str] = []
         self.iterators: list[Any] = []
@@ -100,13 +109,50 @@ class Describer:
         if isinstance(value, (type, types.ModuleType)):
             return f"the {name} {value.__name__.rpartition('.')[2]}"
         if isinstance(value, BaseException):
-            return exception_name(value)
+            carried = self.carried(value)
+            return exception_name(value) + f" with {carried}" * bool(carried)
         if callable(value) and name not in self.fields:
             return FUNCTION
-        if hasattr(value, "tolist"):
+        if hasattr(value, "tolist") or hasattr(value, "to_numpy"):
             self.changeable = True
-            return f"{name}({self._text(value.tolist(), '')})"
-        return self._instance(value, path)
+            return f"{name}({self._array(value)})"
+        return self._foreign(value) or self._instance(value, path)
+
+    def _array(self, value: Any) -> str:
+        """Describe an array, a series or a table: every cell, with its type and labels."""
+        cells = value if hasattr(value, "tolist") else value.to_numpy(dtype=object)
+        parts = [self._text(cells.tolist(), "")]
+        for name in ("dtype", "dtypes", "name", "index", "columns"):
+            own = getattr(value, name, None)
+            if own is not None and not callable(own):
+                parts.append(f"{name}={own.tolist() if hasattr(own, 'tolist') else own!s}")
+        return ", ".join(parts)
+
+    def _foreign(self, value: Any) -> str | None:
+        """Describe a library's object whose repr says little, by what a copy would be made of."""
+        kind = type(value)
+        is_library = kind.__module__.partition(".")[0] in sys.stdlib_module_names or (
+            "-packages" in str(getattr(sys.modules.get(kind.__module__), "__file__", ""))
+        )
+        if not is_library or kind.__module__ == "_thread" or not repr(value).startswith("<"):
+            return None
+        if kind is re.Match:
+            return f"Match({value.span()}, {value[0]!r}, {value.groups()}, {value.groupdict()})"
+        self.changeable = True
+        try:
+            reduced = value.__reduce_ex__(2)
+        except Exception:
+            public = {k: v for k, v in getattr(value, "__dict__", {}).items() if k[0] != "_"}
+            shown = "" if "0x" in repr(value) else repr(value)
+            return f"{kind.__name__}({shown}{self._text(public, '')} {OPAQUE})"
+        parts = [reduced] if isinstance(reduced, str) else [*reduced[1:3]]
+        # What a library shares between its own objects is none of the program's doing.
+        return f"{kind.__name__}({Describer(self.fields)._within(self, parts)})"
+
+    def _within(self, outer: "Describer", value: Any) -> str:
+        self._open, self._objects = outer._open, outer._objects
+        text, outer._objects = self._text(value, ""), self._objects
+        return text
 
     def _instance(self, value: Any, path: str) -> str:
         kind, stored = type(value), dict(getattr(value, "__dict__", {}))
@@ -116,6 +162,7 @@ class Describer:
                 if not slot.startswith("__") and hasattr(value, slot):
                     stored[slot] = getattr(value, slot)
         names = [n for base in kind.__mro__[::-1] for n in self.fields.get(base.__name__, ())]
+        names += sorted(stored) if kind.__name__ in self._laid_open else []
         own_repr = getattr(kind, "__repr__") is not object.__repr__  # noqa: B009
         if not names and (not own_repr or kind is types.SimpleNamespace or _is_dataclass(kind)):
             names = sorted(name for name in stored if not name.startswith("_"))
@@ -141,11 +188,29 @@ class Describer:
         finally:
             self._instances -= 1
 
-    def carried(self, error: BaseException) -> str:
-        """Describe the public fields of one of the program's exceptions, but for its message."""
-        names = (n for base in type(error).__mro__ for n in self.fields.get(base.__name__, ()))
+    def carried(self, error: BaseException, given: collections.abc.Sequence[Any] = ()) -> str:
+        """Describe an exception's arguments and public fields, but for its message.
+
+        A lone text is a message, unless it is a missing key that the caller has `given`.
+        """
+        names = [n for base in type(error).__mro__ for n in self.fields.get(base.__name__, ())]
+        names += sorted(filter(_STATUS.match, vars(error)))
         kept = (name for name in dict.fromkeys(names) if not _MESSAGE.search(name))
-        return ", ".join(f"{name}={self._field(error, name, '')}" for name in kept)
+        parts = [f"{name}={self._field(error, name, '')}" for name in kept]
+        args, built_in = error.args, type(error).__module__ == "builtins"
+        if isinstance(error, _WORDED) and type(error).__module__ in ("builtins", "decimal"):
+            args = ()
+        elif built_in and isinstance(error, OSError) and type(error) is not OSError:
+            args = ()  # Its type says what its number would.
+        elif len(args) == 1 and isinstance(args[0], str):
+            is_key = type(error) in (KeyError, LookupError) and any(
+                type(own) is str and own == args[0] for own in given
+            )
+            args = args if is_key else ()
+        if not all(map(_is_message, args)):
+            texts = ("a message" if _is_message(own) else self._text(own, "") for own in args)
+            parts.append(f"the arguments ({', '.join(texts)})")
+        return ", ".join(parts)
 
     def _field(self, value: Any, name: str, path: str) -> str:
         try:
@@ -160,6 +225,10 @@ class Describer:
         within = (sharer.partition(" is ")[0] for sharer in self.shared[-1:])
         if owner != path and not any(path.startswith((f"{w}[", f"{w}.")) for w in within):
             self.shared.append(f"{path} is {owner}")
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, BaseException) or (isinstance(value, str) and " " in value)
 
 
 def _settings(collection: Any) -> list[str]:

@@ -14,7 +14,7 @@ import typing
 from pathlib import PurePath
 from typing import Any
 
-from .describing import is_frozen
+from .describing import FUNCTION, OPAQUE, Describer, is_frozen
 from .versions import NAMES
 
 Shape = dict[str, Any]
@@ -51,7 +51,32 @@ def reflect(module: types.ModuleType, tops: frozenset[str]) -> dict[str, Any]:
             found[name] = reader.of_class(value)
         elif callable(value) and getattr(value, "__module__", None) == module.__name__:
             found[name] = {"parameters": reader.parameters(value, 0)}
+            found[name]["routes"] = [*_routes(module, value)]
     return found
+
+
+def values_in(module: types.ModuleType, root: str) -> dict[str, str | None]:
+    """Describe what a module holds under each public name: None, if that is not plain data."""
+    return {name: _plain(own, root) for name, own in [*vars(module).items()] if name[0] != "_"}
+
+
+def _plain(value: Any, root: str = "\0") -> str | None:
+    if isinstance(value, (type, types.ModuleType)) or callable(value):
+        return None
+    text = Describer({})(value, "").replace(root, "<program>")
+    return None if FUNCTION in text or OPAQUE in text else text
+
+
+def _routes(module: types.ModuleType, view: Any) -> abc.Iterator[str]:
+    """Yield a probe's step for each request that a Flask app of the module routes to a view."""
+    for name, app in vars(module).items():
+        if any(base.__module__ == "flask.app" for base in type(app).__mro__):
+            for rule in app.url_map.iter_rules():
+                if app.view_functions.get(rule.endpoint) is view:
+                    url = re.sub(r"<[^>]*>", "1", rule.rule)
+                    for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
+                        request = f"m.{name}.test_client().open({url!r}, method={method!r})"
+                        yield f"see(lambda: {request}.status_code)"
 
 
 def patterns_in(tops: frozenset[str]) -> dict[str, list[str]]:
@@ -69,7 +94,7 @@ def traits_in(tops: frozenset[str], root: str) -> dict[str, dict[str, list[str]]
     found: dict[str, dict[str, list[str]]] = {}
     for module, name, value in _named_in(tops):
         if issubclass(type(value), type) and str(value.__module__).partition(".")[0] in tops:
-            traits = [trait.replace(root, "<program>")[:100] for trait in _traits(value)]
+            traits = [trait.replace(root, "<program>") for trait in _traits(value)]
             found.setdefault(module, {})[name] = traits
     return found
 
@@ -94,7 +119,10 @@ def _traits(kind: type) -> abc.Iterator[str]:
         value = inspect.getattr_static(kind, name, None)
         value = value.value if isinstance(value, enum.Enum) else value
         if name[0] != "_" and name not in fields and not hasattr(value, "__get__"):
-            yield f"has {name}" + (f" = {value!r}" if type(value) in _SCALARS else "")
+            is_data = type(value) in _SCALARS or type(value) in (*_COLLECTIONS, re.Pattern)
+            is_derived = name.startswith("model_") and name != "model_config"  # by pydantic
+            text = _plain(value) if is_data and not is_derived else None
+            yield f"has {name}" + (f" = {text}" if text else "")
 
 
 def source_of(kind: type, module: str) -> str:
@@ -137,6 +165,8 @@ class _Reader:
                 "name": name,
                 "form": forms[parameter.kind],
                 "optional": parameter.default is not parameter.empty,
+                "named": parameter.kind is parameter.POSITIONAL_OR_KEYWORD,
+                "default": "" if depth else _default(parameter.default),
                 "shape": self.shape(_resolved(parameter.annotation, function), depth + 1, function),
             }
             for name, parameter in signature.parameters.items()
@@ -200,6 +230,14 @@ class _Reader:
         if isinstance(value, enum.Enum):
             return f"{source_of(type(value), self._module)}.{value.name}"
         return repr(value)
+
+
+def _default(value: Any) -> str:
+    """Describe a default. Those that only stand for "nothing was given" are all alike."""
+    is_empty = type(value) in _COLLECTIONS and not value
+    if value is inspect.Parameter.empty or value is None or type(value) is object or is_empty:
+        return ""
+    return str(getattr(value, "__name__", "") if callable(value) else Describer({})(value, ""))
 
 
 def _resolved(hint: Any, owner: Any) -> Any:

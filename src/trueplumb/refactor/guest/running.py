@@ -5,15 +5,16 @@ import json
 import mmap
 import opcode
 import os
-import random
 import select
 import signal
 import struct
-import time
 from collections.abc import Callable, Iterator
+from time import monotonic, process_time  # The real ones, bound before the clock is stopped.
 from types import CodeType
 from typing import Any
 
+from .attempts import Attempt, Attempts, compared
+from .chance import Chance
 from .confining import forbid_processes
 from .describing import exception_name
 from .expecting import SLOW, Seen, agrees
@@ -31,19 +32,31 @@ _OUTCOMES = (None, "None", "True", "False", "0", "0.0", "''", "[]", "{}")
 class Runner:
     """Runs jobs. A fork reports through shared memory, which outlives its sudden death."""
 
-    def __init__(self, see: Watch) -> None:
+    def __init__(self, see: Watch, trace: Trace, attempts: Attempts) -> None:
         self.versions: dict[str, Version] = {}
-        self._see, self._trace = see, Trace()
+        self._see, self._trace, self._attempts, self._chance = see, trace, attempts, Chance()
+        self._tried_at_import: dict[str, list[Attempt]] = {}
+        see.stdin.reading = lambda: attempts.note("read its standard input")
         self._memory = mmap.mmap(-1, _SIZE)
         self._end = _HEAD.size
         self._at_import: set[int] = set()
 
-    def add(self, name: str, version: Version) -> None:
-        """Import a version, and note the marked places that its import runs."""
+    def add(self, name: str, version: Version, seed: int) -> None:
+        """Import a version, and note the marked places that its import runs, and what it tries."""
         self._trace.clear()
-        version.load()
-        self.versions[name] = version
+        self._attempts.begin(version.about["root"])
+        self.load(version, seed=seed)
+        self.versions[name], self._tried_at_import[name] = version, self._attempts.end()
         self._at_import |= self._trace.reached()
+
+    def load(
+        self, version: Version, names: list[str] | None = None, seed: int = 0, running: int = 0
+    ) -> None:
+        """Import a version afresh, at the same time and with the same luck as any other."""
+        self._see.reset()
+        self._see.clock.reset(running)
+        self._chance.reset(-1 - seed & 0xFFFFFFFF)
+        version.load(names)
 
     def forked(self, work: Callable[[], Iterator[Any]], seconds: float) -> dict[str, Any]:
         """Return what `work` yields in a fork, and how that ended if it was early.
@@ -81,17 +94,21 @@ class Runner:
             self._limit(job["limit"] + 1 + 3 * versions[-1].seconds)
             versions[-1] = Version(versions[-1].about | {"overlay": job["overlay"]})
             self._at(len(versions) - 1)
-            versions[-1].load([job["module"]])
+            self.load(versions[-1], [job["module"]], job["seed"])
         known, paths = set(job.get("known", ())), set(job.get("paths", ()))
-        deadline = time.monotonic() + job.get("seconds", 3_600)
+        deadline = monotonic() + job.get("seconds", 3_600)
         for at, steps in enumerate(job["probes"]):
             code = [compile(step, "<probe>", "eval") for step in steps]
-            started = time.process_time()
+            started = process_time()
             self._trace.clear()
-            seen, mood = self._one(versions[0], 0, code, job)
+            job["seed"] += job.get("reseed", 0)
+            seen, mood, ours = self._one(versions[0], 0, code, job)
             result: dict[str, Any] = {"mood": mood}
             if len(versions) > 1 and mood not in ("unusable", "spent", job.get("skip")):
-                result["differs"] = seen != self._one(versions[1], 1, code, job)[0]
+                other, _, theirs = self._one(versions[1], 1, code, job)
+                result["differs"] = seen != other
+                if ours or theirs:
+                    result["blocked"] = [*compared(ours, theirs)]
             elif "expected" in job:
                 result["differs"] = not agrees(job["expected"][at], seen)
             self._limit(0)
@@ -107,40 +124,49 @@ class Runner:
                     result["operands"] = self._trace.operands()
             if "known" in job and not at:
                 result["at_import"] = sorted(self._at_import)
-            result["seconds"] = round(time.process_time() - started, 6)
+                tried = [self._tried_at_import[name] for name in job["versions"]]
+                result["blocked_at_import"] = [*compared(tried[0], tried[-1])]
+            result["seconds"] = round(process_time() - started, 6)
             yield result
-            if (result.get("differs") and job.get("stop", True)) or time.monotonic() > deadline:
+            if (result.get("differs") and job.get("stop", True)) or monotonic() > deadline:
                 return
 
     def _one(
         self, version: Version, side: int, code: list[CodeType], job: dict[str, Any]
-    ) -> tuple[list[Seen], str]:
-        """Return what each step did, and whether the input suited the version."""
+    ) -> tuple[list[Seen], str, list[Attempt]]:
+        """Return what each step did, whether the input suited the version, and what it lacked."""
         self._at(side)
         if job.get("fresh"):
             self._limit(job["limit"] + 1 + 3 * version.seconds)
-            version.load([job["module"]])
+            self.load(version, [job["module"]], job["seed"], job.get("running", 0))
         version.enter()
         if error := version.failures.get(job["module"]):
-            return [{"import": exception_name(error)}], "unusable"
-        see, found, mood = self._see, [], "ran"
+            return [{"import": exception_name(error)}], "unusable", []
+        see, found, mood, tried = self._see, [], "ran", list[Attempt]()
         names = version.namespace(job["module"], see)
-        see.reset()
+        see.reset(job.get("laid_open", ()))
         see.root = version.about["root"]
-        random.seed(job.get("seed", 0))
+        see.clock.reset(job.get("running", 0))
+        self._chance.reset(job["seed"])
+        texts = (own for step in code for own in step.co_consts if isinstance(own, str))
+        given = None if job.get("variables") is None else [*texts, *job["variables"]]
         self._limit(job["limit"])
         for step in code:
+            if given is not None:
+                self._attempts.begin(see.root, given)
             try:
                 found.append(eval(step, names))  # noqa: S307 - this is the sandbox
             except BaseException as error:
-                return [*found, {"arguments": f"raise {exception_name(error)}"}], "unusable"
+                return [*found, {"arguments": f"raise {exception_name(error)}"}], "unusable", []
+            finally:
+                tried += self._attempts.end()
             if isinstance(see.error, (MemoryError, RecursionError)):
-                return found, "spent"
+                return found, "spent", []
             if see.error is not None and mood != "misfit":
                 mood = "misfit" if _is_misfit(see.error) else "raised"
             if "raises" in found[-1] and step is code[0] and "new" in step.co_names[:2]:
                 break
-        return found, mood
+        return found, mood, tried
 
     def _limit(self, seconds: float) -> None:
         """Have the system kill this process, after so much work or a much longer wait."""

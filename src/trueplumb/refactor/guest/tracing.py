@@ -22,23 +22,23 @@ class Trace:
     """The features of one probe."""
 
     def __init__(self) -> None:
-        self._marks: list[int] = []
+        self.marks: list[int] = []
         self._lefts: dict[int, Any] = {}
         self._compared: list[tuple[int, Any, Any]] = []
-        vars(builtins).update({MARK: self._marks.append, LEFT: self._left, RIGHT: self._right})
+        vars(builtins).update({MARK: self.marks.append, LEFT: self._left, RIGHT: self._right})
 
     def clear(self) -> None:
         """Start again."""
-        self._marks.clear()
+        self.marks.clear()
         self._compared.clear()
 
     def reached(self) -> frozenset[int]:
         """Return the places that were run."""
-        return frozenset(self._marks)
+        return frozenset(self.marks)
 
     def features(self) -> set[int]:
         """Return how often each place was run, and how far apart each pair of operands was."""
-        counts = Counter(self._marks).items()
+        counts = Counter(self.marks).items()
         found = {place * SPAN + min(count.bit_length(), EQUAL - 1) for place, count in counts}
         for place, left, right in self._compared:
             if (pair := _as_numbers(left, right)) is not None:

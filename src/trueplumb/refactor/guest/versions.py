@@ -7,12 +7,12 @@ import decimal
 import fractions
 import importlib
 import sys
-import time
 import types
 import uuid
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path, PurePosixPath
+from time import process_time
 from typing import Any
 
 # What a probe may name, besides the program. A file of pins imports the same.
@@ -74,13 +74,13 @@ class Version:
         for name in self._own():
             del sys.modules[name]
         decimal.setcontext(decimal.Context(**_usual_context()))
-        self.failures, started = {}, time.process_time()
+        self.failures, started = {}, process_time()
         for name in names or self.about["modules"]:
             try:
                 importlib.import_module(name)
             except BaseException as error:
                 self.failures[name] = error
-        self.seconds, self._count = time.process_time() - started, 0
+        self.seconds, self._count = process_time() - started, 0
         self._context = decimal.getcontext()
 
     def enter(self) -> None:

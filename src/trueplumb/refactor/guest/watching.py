@@ -10,13 +10,17 @@ import os
 import re
 import shutil
 import sys
-import time as clock  # In a file of pins, `time` is the class.
+import tempfile
 import types
 import warnings
+from collections.abc import Callable, Collection
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from .clock import Clock
 from .describing import ADDRESS, CONTAINERS, Describer, exception_name
+from .effects import Effects
 from .expecting import Seen
 
 # These methods are called as a user would, since Python has fallbacks for some.
@@ -29,6 +33,8 @@ _RAISED = (Exception, SystemExit, KeyboardInterrupt, GeneratorExit)
 _UNSEEN = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning, SyntaxWarning)
 _FRAMES = re.compile(r"(?<=Traceback \(most recent call last\):\n)(  .*\n)+")
 _LONGEST, _MOST_PRINTED, _MOST_YIELDED = 1_500, 1_000_000, 200
+_LONGEST_WAIT = timedelta(days=40_000).total_seconds()
+_OF_EVERY_RECORD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
 class _Flooded(BaseException):
@@ -51,6 +57,21 @@ class _Stream(io.BytesIO):
         return text
 
 
+class _Input(io.StringIO):
+    """An empty standard input, which calls `reading` when it is read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reading: Callable[[], None] = lambda: None
+
+    def read(self, _: Any = None, /) -> str:
+        self.reading()
+        return ""
+
+    def readline(self, _: Any = None, /) -> Any:
+        return self.read()
+
+
 class Watch:
     """Makes calls, and returns what each did. It must be entered in an empty folder of its own.
 
@@ -59,10 +80,13 @@ class Watch:
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
         self._fields, self._out, self._err = fields, _Stream(), _Stream()
-        self._streams: dict[str, Any] = {"stdin": io.StringIO()} | {
+        self.stdin = _Input()
+        self._streams: dict[str, Any] = {"stdin": self.stdin} | {
             name: io.TextIOWrapper(stream, "utf-8", "backslashreplace", "", write_through=True)
             for name, stream in (("stdout", self._out), ("stderr", self._err))
         }
+        self.clock = Clock(lambda seconds: self._add("sleeps", repr(seconds)))
+        self._outside = Effects(lambda text: self._add("tries", text))
         self._effects: Seen = {}
         self._undo = contextlib.ExitStack()
         self._folder = os.getcwd()  # noqa: PTH109 - a string, since it is read at every call
@@ -74,8 +98,17 @@ class Watch:
     def __enter__(self) -> "Watch":
         def log(_: object, record: logging.LogRecord) -> None:
             traceback = " with a traceback" * bool(record.exc_info)
-            self._add("logs", f"{record.levelname} {record.getMessage()!r}{traceback}")
+            text = f"{record.levelname} {record.getMessage()!r}{traceback}"
+            # A logger that is named for its module moves with its code.
+            if record.name != "root" and record.name not in sys.modules:
+                text += f" to {record.name}"
+            if extra := {
+                k: v for k, v in sorted(vars(record).items()) if k not in _OF_EVERY_RECORD
+            }:
+                text += f" with {Describer(self._fields)(extra, '')}"
+            self._add("logs", text)
 
+        self._undo.enter_context(self.clock.stopped())
         self._undo.enter_context(warnings.catch_warnings())
         warnings.simplefilter("always")
         for category in _UNSEEN:
@@ -85,7 +118,7 @@ class Watch:
         for owner, name, stand_in in (
             *((sys, name, stream) for name, stream in self._streams.items()),
             (sys, "argv", ["program"]),
-            (clock, "sleep", lambda seconds: self._add("sleeps", repr(float(seconds)))),
+            (tempfile, "tempdir", self._folder),
             (logging.Logger, "callHandlers", log),
             (warnings, "showwarning", lambda _, kind, *__: self._add("warns", kind.__name__)),
         ):
@@ -97,10 +130,10 @@ class Watch:
         self._environment.close()
         self._undo.close()
 
-    def reset(self) -> None:
+    def reset(self, laid_open: Collection[str] = ()) -> None:
         """Forget every call, and delete the files that they wrote."""
         self._environment.close()
-        self._describe = Describer(self._fields)
+        self._describe = Describer(self._fields, laid_open)
         self._kept: list[list[Any]] = []
         self._given: list[Any] = []
         self._last: tuple[Any, tuple[Any, ...], dict[str, Any]] = (None, (), {})
@@ -160,11 +193,15 @@ class Watch:
 
     def setenv(self, name: str, value: str) -> Seen:
         """Set an environment variable, for the rest of the probe."""
-        if (before := os.environ.get(name)) is None:
-            self._environment.callback(os.environ.pop, name, None)
-        else:
-            self._environment.callback(os.environ.update, {name: before})
+        self._restore(name, os.environ.get(name))
         os.environ[name] = value
+        return {}
+
+    def wait(self, **span: int) -> Seen:
+        """Let so many seconds, hours or days pass. The sign is ignored."""
+        ((unit, count),) = span.items()
+        seconds = abs(count) * timedelta(**{unit: 1}).total_seconds()
+        self.clock.elapsed = min(self.clock.elapsed + seconds, _LONGEST_WAIT)
         return {}
 
     def file(self, content: str) -> str:
@@ -185,6 +222,24 @@ class Watch:
             self._given.append(value)
             self._described(value, f"argument {name}{of_call}")
         self._printed()
+        # A copy of `os.environ` itself would decode every variable, at every call.
+        variables, self._outside.active = dict(vars(os.environ)["_data"]), True
+        try:
+            seen = self._called(function, args, kwargs, of_call)
+        finally:
+            self._outside.active = False
+        if variables != vars(os.environ)["_data"]:
+            seen["sets"] = self._set_since(variables)
+        if (folder := os.getcwd()) != self._folder:  # noqa: PTH109
+            seen["moves"] = repr(folder)
+            os.chdir(self._folder)
+        if self._files or os.listdir(self._folder):  # noqa: PTH208
+            seen.update(self._written())
+        return {aspect: self._shortened(text) for aspect, text in seen.items()}
+
+    def _called(
+        self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], of_call: str
+    ) -> Seen:
         self._effects, seen, result = {}, Seen(), None
         try:
             result = function(*args, **kwargs)
@@ -194,7 +249,7 @@ class Watch:
                 seen["awaited"], result = "yes", asyncio.run(result)
         except _RAISED as error:
             self.error, seen["raises"] = error, exception_name(error)
-            if carried := self._describe.carried(error):
+            if carried := self._describe.carried(error, self._given):
                 seen["carries"] = carried
         except _Flooded:
             seen["ends"] = "after printing a megabyte"
@@ -206,9 +261,21 @@ class Watch:
                 seen["yields"] = "; ".join(self._yielded(own, of_call, shared) for own in iterators)
             if shared:
                 seen["shares"] = "; ".join(shared)
-        if self._files or os.listdir(self._folder):  # noqa: PTH208
-            seen.update(self._written())
-        return {aspect: self._shortened(text) for aspect, text in seen.items()}
+        return seen
+
+    def _set_since(self, variables: dict[Any, Any]) -> str:
+        before = {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}
+        names = sorted(n for n in {*before, *os.environ} if before.get(n) != os.environ.get(n))
+        for name in names:
+            self._restore(name, before.get(name))
+        return repr({name: os.environ.get(name) for name in names})
+
+    def _restore(self, name: str, value: str | None) -> None:
+        """Give an environment variable this value again when the probe ends."""
+        if value is None:
+            self._environment.callback(os.environ.pop, name, None)
+        else:
+            self._environment.callback(os.environ.update, {name: value})
 
     def _described(self, value: Any, path: str) -> str:
         text = self._describe(value, path)
@@ -227,6 +294,8 @@ class Watch:
                 text = "the end"
             except _RAISED as error:
                 self.error, item, text = error, end, f"raises {exception_name(error)}"
+                if carried := self._describe.carried(error, self._given):
+                    text += f" with {carried}"
             except _Flooded:
                 item, text = end, "a megabyte of print"
             effects = "".join(f" ({a} {t})" for a, t in self._side_effects().items())
@@ -252,7 +321,7 @@ class Watch:
         if not (self._out.tell() or self._err.tell()):
             return {}
         streams = {"prints": self._out.taken(), "prints to stderr": self._err.taken()}
-        plain = {name: _FRAMES.sub("", ADDRESS.sub("", text)) for name, text in streams.items()}
+        plain = {name: _FRAMES.sub("", text) for name, text in streams.items()}
         return {name: repr(text) for name, text in plain.items() if text}
 
     def _add(self, aspect: str, text: str) -> None:
@@ -270,6 +339,8 @@ class Watch:
 
     def _shortened(self, text: str) -> str:
         text = text.replace(self._folder, ".").replace(self.root, "<program>")
+        if " at 0x" in text:
+            text = ADDRESS.sub("", text)
         if len(text) <= _LONGEST:
             return text
         digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]

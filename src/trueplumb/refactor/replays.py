@@ -1,0 +1,61 @@
+"""Compare two versions again where one run says little: on chance, time and private state."""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
+
+from trueplumb.refactor.guest.expecting import agrees
+from trueplumb.refactor.lab import ORIGINAL, Lab, Result, Steps, in_common, is_fit
+from trueplumb.refactor.wording import in_a_line
+
+# Enough to tell one chance in ten from one in nine, nearly always.
+_SEEDS = 1_200
+_MOST_SECONDS = 2
+
+
+def by_chance(
+    lab: Lab, candidate: str, module: str, probes: Sequence[Steps], settings: Sequence[int]
+) -> Iterator[str]:
+    """Run both versions on many random seeds, the same for each, and in each setting's hash seed.
+
+    A difference is no drift, since two ways to draw may give the same distribution.
+    """
+    for setting in settings:
+        own = [*probes] if setting else [*islice(cycle(probes), _SEEDS)]
+        seconds = _MOST_SECONDS / (len(settings) if setting else 1) + lab.sandbox.batch
+        results = lab.run([ORIGINAL, candidate], module, own, setting, reseed=1, seconds=seconds)
+        if results[-1].get("differs"):
+            yield (
+                f"with the same seeds, {in_a_line(own[len(results) - 1])} differs in what varies "
+                "from run to run"
+            )
+            return
+
+
+def by_duration(lab: Lab, candidate: str, module: str, probes: Sequence[Steps]) -> Iterator[str]:
+    """On a clock that stands still, whatever is timed takes no time. So let it run.
+
+    A moment differs between the original's runs and is masked, while a duration stays.
+    """
+
+    def run(name: str, running: int) -> list[Result]:
+        return lab.run([name], module, probes, fresh=True, seen=True, running=running)
+
+    runs, theirs = [run(ORIGINAL, running) for running in (1, 2, 3, 5)], run(candidate, 1)
+    count = min(map(len, runs))
+    steady = in_common([own[:count] for own in runs])
+    for steps, own, other in zip(probes, steady, theirs, strict=False):
+        if own and is_fit(other) and not agrees(own, other["seen"]):
+            yield f"while the clock runs, {in_a_line(steps)} differs in a duration that it measures"
+            return
+
+
+def by_private_state(
+    lab: Lab, candidate: str, module: str, probes: Sequence[Steps], classes: Sequence[str]
+) -> Iterator[str]:
+    """Compare the private attributes of the `classes` that both versions define alike.
+
+    A difference is no drift, since no method may ever read it.
+    """
+    results = lab.run([ORIGINAL, candidate], module, probes, fresh=True, laid_open=classes)
+    if results[-1].get("differs"):
+        yield f"{in_a_line(probes[len(results) - 1])} leaves an object in another private state"

@@ -1,0 +1,102 @@
+"""A change that a plain call does not show never holds, and a sound one beside it does."""
+
+import pytest
+
+from benchmarks.refactor_pairs import DRIFTING, SOUND, report_on, version
+from tests.refactor.parts import by_function
+from trueplumb.refactor.declarations import touched_decorators, touched_fields, touched_numbers
+from trueplumb.refactor.program import Program
+from trueplumb.refactor.survey import Survey
+
+pytestmark = pytest.mark.xdist_group("refactor unseen")
+
+# The witness, and what each version does.
+FAILS = {
+    "utc_stamp": ("stamp(0)", "2024-01-15T03:30:45", "2024-01-14T22:30:45"),
+    "payload": ("sell(", '{"total": ', '{"total": '),
+    "route_method": ("open('/fee/1', method='POST')", "returns 200", "returns 405"),
+    "keyword": ("size=", "returns", "raises TypeError"),
+    "exception_code": ("find(", "(404, ", "(500, "),
+}
+UNSEEN = {
+    "duration": "differs in a duration",
+    "token_length": "what varies from run to run",
+    "response": "GET http://127.0.0.1:9/rate",
+    "mail_body": "tries to connect",
+    "far_default": "the default of most",
+    "other_option": "the parameter options",
+    "private_state": "another private state",
+}
+HOLDS = ("clock_read_once", "uuid_beside", "after_a_report", "route_kept")
+
+
+@pytest.fixture(scope="module")
+def found():
+    pairs = {f"bad_{name}.py": DRIFTING[name] for name in (*FAILS, *UNSEEN, "public_constant")}
+    pairs |= {f"good_{name}.py": SOUND[name] for name in HOLDS}
+    report = report_on(pairs, seconds=2)
+    own = by_function([finding.model_dump() for finding in report])
+    return {name.partition(".")[0]: finding for name, finding in own.items()} | {
+        "whole": report["refactor"]
+    }
+
+
+@pytest.mark.parametrize("name", FAILS)
+def test_a_drift_beyond_the_result_has_a_witness(found, name):
+    drift = found[f"bad_{name}"]["details"]["drifts"][0]
+    said = (drift[part] for part in ("witness", "original", "candidate"))
+    assert all(part in text for part, text in zip(FAILS[name], said, strict=True)), drift
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_what_was_not_examined_is_named_and_does_not_hold(found, name):
+    own = found[f"bad_{name}"]
+    assert own["verdict"] == "INCONCLUSIVE", own["text"]
+    assert UNSEEN[name] in own["text"]
+    assert any(UNSEEN[name] in part for part in own["unseen"])
+    assert set(own["unseen"]) <= set(found["whole"].unseen)
+
+
+@pytest.mark.parametrize("name", HOLDS)
+def test_a_sound_rewrite_beside_such_a_thing_holds(found, name):
+    assert found[f"good_{name}"]["verdict"] == "HOLDS", found[f"good_{name}"]["text"]
+
+
+def test_a_public_value_is_compared(found):
+    assert found["whole"].details["gaps"] == [
+        "bad_public_constant.py: the value of NAMES changed, which any importer would see."
+    ]
+
+
+def read_from_the_text(pair):
+    old, new = (Program({"shop.py": version(pair, side).encode()}, ["."]) for side in (1, 2))
+    change = Survey(old, ["shop.py"], [], []).change(new)
+    said = change.gaps
+    for target in change.targets:
+        units = target.units, change.units.needed(target.file, target.name)
+        said += touched_decorators(*units, set())
+        said += touched_fields(*units, {"shop"}, set())
+        said += touched_numbers(*units)
+    return " ".join(said)
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("lost_function", "has no calc"),
+        ("lost_constant", "no longer exports RATE"),
+        ("lost_from_all", "no longer exports RATE"),
+        ("guard_dropped", "touches @_guarded"),
+        ("registered_name", "@_on('payed')"),
+        ("new_hook", "the decorator of _bye"),
+        ("model_field", "the fields of User"),
+        ("far_constant", "5,000 became 9,000"),
+        ("app_setting", "outside any function"),
+    ],
+)
+def test_the_text_alone_shows_some_changes(name, said):
+    assert said in read_from_the_text(DRIFTING[name])
+
+
+def test_the_text_of_no_sound_pair_stands_against_it():
+    assert [name for name, pair in SOUND.items() if read_from_the_text(pair)] == []
