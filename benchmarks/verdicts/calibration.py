@@ -1,12 +1,13 @@
 """Calibration's verdicts, through its public library and the function behind `trueplumb floor`."""
 
+import warnings
 from functools import cache
 
 import numpy as np
 from scipy import special
 
 from benchmarks.families import grouped_rows
-from benchmarks.scenarios import Scenario, high, mid, true_ece
+from benchmarks.scenarios import Scenario, high, mid, rare, true_ece
 from benchmarks.verdicts.rows import NoRate, Rate, Simulation, given
 from trueplumb import calibration
 from trueplumb.calibration.floor import floor_findings
@@ -72,6 +73,80 @@ def compared(rng, noise):
     return {"difference": {"one is better"} if right else set()}
 
 
+def rare_outcome(rng, ratio):
+    stated = rare(rng, 5 * ROWS_DRAWN)
+    return given(calibration.measure(stated, rng.random(stated.size) < ratio * stated))
+
+
+def rare_mistakes(rng, ratio, stated_error=0.04):
+    error = stated_error * rng.beta(2, 2, 2 * ROWS_DRAWN) * 2
+    correct = rng.random(error.size) >= ratio * error
+    return given(calibration.measure(confidence=1 - error, correct=correct))
+
+
+def at_both_limits(rng):
+    """Mistakes come 1.5 times as often as stated, 9% for 6%, and ECE is 0.05."""
+    sure = rng.random(4 * ROWS_DRAWN) < 0.8
+    stated, chance = np.where(sure, 0.99, 0.74), np.where(sure, 0.94, 0.79)
+    return given(calibration.measure(confidence=stated, correct=rng.random(sure.size) < chance))
+
+
+def two_columns(rng, lean, overconfidence=0.0):
+    stated = rng.uniform(0.15, 0.85, 2 * ROWS_DRAWN)
+    chance = stated + lean - overconfidence * np.sign(stated - 0.5)
+    came = (rng.random(stated.size) < chance).astype(int)
+    return given(calibration.measure(np.c_[1 - stated, stated], came))
+
+
+def with_blanks(rng, ece, blank):
+    """So many of the rows are sure mistakes, whose confidence is then lost."""
+    rows = _sample(rng, ece, 2 * ROWS_DRAWN)
+    lost = rng.random(2 * ROWS_DRAWN) < blank
+    rows["confidence"][lost], rows["correct"][lost] = np.nan, False
+    with warnings.catch_warnings(action="ignore"):
+        return given(calibration.measure(**rows))
+
+
+def repeated(rng, ece, copies):
+    """A fifth of the texts come `copies` times, with the same answer."""
+    rows = _sample(rng, ece, 2 * ROWS_DRAWN)
+    text = np.repeat(
+        np.arange(2 * ROWS_DRAWN), np.where(rng.random(2 * ROWS_DRAWN) < 0.2, copies, 1)
+    )
+    frame = {name: values[text] for name, values in rows.items()}
+    return given(calibration.measure(frame | {"text": [f"ticket {at}" for at in text]}))
+
+
+def cut_for_slices(rng, error):
+    """The smallest of three slices errs so often at every cut, and the others 2%."""
+    by = rng.choice(SLICES, 3 * ROWS_DRAWN, p=[0.15, 0.35, 0.5])
+    correct = rng.random(by.size) >= np.where(by == 0, error, 0.02)
+    report = calibration.measure(
+        confidence=high(rng, by.size), correct=correct, by=by, max_error=MAX_ERROR
+    )
+    return given([report["threshold"]])
+
+
+def replaced(rng, loss):
+    """The new model gives the other answer on so many rows that its accuracy falls by `loss`."""
+    stated, correct = _sample(rng, 0.0, 2 * ROWS_DRAWN).values()
+    lost = correct & (rng.random(stated.size) < (loss + 0.02) / 0.855)
+    gained = ~correct & (rng.random(stated.size) < 0.02 / 0.145)
+    old, new = (
+        {"confidence": stated, "correct": own} for own in (correct, correct ^ lost ^ gained)
+    )
+    return given([calibration.compare({"old": old, "new": new})["no_worse"]])
+
+
+RARE_PERFECT, RARE_OFF = (Simulation(rare_outcome, 100, (ratio,)) for ratio in (1.0, 2.5))
+FEW_MISTAKES = {
+    "HOLDS": Simulation(rare_mistakes, 100, (1.0,)),
+    "FAILS": Simulation(rare_mistakes, 50, (2.2,)),
+}
+TWO_COLUMNS = {
+    "HOLDS": Simulation(two_columns, 100, (0.0,)),
+    "FAILS": Simulation(two_columns, 50, (0.1,)),
+}
 PERFECT, FAR_OFF = Simulation(measured, 2_000, (0.0,)), Simulation(measured, 100, (0.1,))
 GROUPS_PERFECT, GROUPS_OFF = Simulation(grouped, 150, (0.0,)), Simulation(grouped, 50, (0.15,))
 SLICES_PERFECT, SLICES_OFF = Simulation(sliced, 100, (0.0,)), Simulation(sliced, 20, (0.1,))
@@ -85,6 +160,68 @@ ROWS = [
         {"HOLDS": PERFECT, "FAILS": FAR_OFF},
     ),
     Rate(("departure",), "ECE 0", PERFECT, "ECE 0.10", {"FAILS": FAR_OFF}),
+    Rate(
+        ("calibration",),
+        "an outcome in 2.4% of 5,000 rows by the model's word comes 1.5 times as often",
+        Simulation(rare_outcome, 600, (1.5,)),
+        "1 / 2.5 times as often",
+        {"HOLDS": RARE_PERFECT, "FAILS": RARE_OFF},
+    ),
+    Rate(
+        ("calibration",),
+        "it comes 1.5 times less often",
+        Simulation(rare_outcome, 600, (1 / 1.5,)),
+        "1 / 2.5 times as often",
+        {"HOLDS": RARE_PERFECT, "FAILS": RARE_OFF},
+    ),
+    Rate(
+        ("calibration",),
+        "2,000 rows; 4% mistakes are stated, and 6% made",
+        Simulation(rare_mistakes, 1_000, (1.5,)),
+        "4% / 8.8% are made",
+        FEW_MISTAKES,
+    ),
+    Rate(
+        ("calibration",),
+        "4,000 rows; ECE 0.05, and 9% mistakes for 6% stated",
+        Simulation(at_both_limits, 1_000),
+        "as above",
+        FEW_MISTAKES,
+    ),
+    Rate(
+        ("calibration",),
+        "two columns, 2,000 rows; a lean of 0.05",
+        Simulation(two_columns, 400, (0.05,)),
+        "a lean of 0 / 0.10",
+        TWO_COLUMNS,
+    ),
+    Rate(
+        ("calibration",),
+        "two columns; an overconfidence of 0.05, which both ECEs see",
+        Simulation(two_columns, 600, (0.0, 0.05)),
+        "as above",
+        TWO_COLUMNS,
+    ),
+    Rate(
+        ("calibration",),
+        "ECE 0.05 on 2,000 rows, of which 0.02 is sure mistakes that have lost their confidence",
+        Simulation(with_blanks, 400, (0.03 / 0.98, 0.02)),
+        "ECE 0 / 0.10 on the others, and 0.5% lost",
+        {
+            "HOLDS": Simulation(with_blanks, 100, (0.0, 0.005)),
+            "FAILS": Simulation(with_blanks, 50, (0.1, 0.005)),
+        },
+    ),
+    Rate(
+        ("calibration",),
+        "ECE 0.05; a fifth of 2,000 texts come 4 times, and no group is named",
+        Simulation(repeated, 200, (0.05, 4)),
+        "ECE 0 / 0.10",
+        {
+            "HOLDS": Simulation(repeated, 50, (0.0, 4)),
+            "FAILS": Simulation(repeated, 50, (0.1, 4)),
+        },
+    ),
     Rate(
         ("calibration",),
         "ECE 0.05; 2,000 rows in 400 groups that share 70% of their luck",
@@ -130,6 +267,13 @@ ROWS = [
     ),
     Rate(
         ("threshold",),
+        "the same in 3 slices of 3,000 rows; only the smallest errs 10%",
+        Simulation(cut_for_slices, 400, (MAX_ERROR,)),
+        "it errs 4%",
+        {"HOLDS": Simulation(cut_for_slices, 50, (0.04,))},
+    ),
+    Rate(
+        ("threshold",),
         "a policy for 10% error is checked; its cut errs 10%",
         Simulation(cut_checked, 400, (MAX_ERROR,)),
         "it errs 5% / 15%",
@@ -144,6 +288,13 @@ ROWS = [
         Simulation(compared, 150, (0.6,)),
         "one has noise 1.5",
         {"one is better": Simulation(compared, 30, (1.5,))},
+    ),
+    Rate(
+        ("no_worse",),
+        "2,000 rows; the new model is 5 points less accurate, and as sure",
+        Simulation(replaced, 400, (0.05,)),
+        "0 / 10 points",
+        {"HOLDS": Simulation(replaced, 50, (0.0,)), "FAILS": Simulation(replaced, 50, (0.1,))},
     ),
     NoRate(
         ("answered",),

@@ -91,9 +91,9 @@ class Policy:
         """Decide on one prediction.
 
         Args:
-            probabilities: As the model gave them when the policy was made: a map by option, a list
-                in the order of the policy's classes, or one number (P(yes), or the probability
-                of the answer given).
+            probabilities: As the model gave them when the policy was made: a map or a pandas
+                Series by option, a list in the order of the policy's classes, or one number
+                (P(yes), or the probability of the answer given).
             answer: The model's own answer, if it is not simply the most probable.
             type: "choice", "noul" or "score", if the policy has rules for several.
             logits: Whether the numbers are logits.
@@ -234,8 +234,8 @@ def _distribution(
 ) -> tuple[list[str] | None, list[float]]:
     """Return the options and their probabilities. A lone one has no names, and stands second."""
     classes, yes_no = rule["classes"], rule["type"] == "noul"
-    if isinstance(given, Mapping):
-        names, values = [str(name) for name in given], [float(v) for v in given.values()]
+    if (named := _by_name(given, classes)) is not None:
+        names, values = [str(name) for name, _ in named], [float(value) for _, value in named]
     elif isinstance(given, Iterable) and getattr(given, "shape", None) != ():
         values = [float(value) for value in given]
         names = classes or [str(at) for at in range(len(values))]
@@ -266,6 +266,18 @@ def _distribution(
             raise ValueError(f"This policy needs the probabilities of {classes}, and of no others.")
         return [names[at] for at in places], [values[at] for at in places]
     return names, values
+
+
+def _by_name(given: Any, classes: list[str]) -> list[tuple[Any, Any]] | None:
+    """Return the entries of a map, a named tuple or a pandas Series; None if they have no names."""
+    given = given._asdict() if hasattr(given, "_asdict") else given
+    if not hasattr(given, "items"):
+        return None
+    entries = list(given.items())
+    # A Series that was given no index counts from 0, which names no class.
+    places = [str(at) for at in range(len(entries))]
+    counted = [str(name) for name, _ in entries] == places and set(places) != set(classes)
+    return None if counted and hasattr(given, "iloc") else entries
 
 
 def _probabilities(values: list[float], *, logits: bool) -> list[float]:

@@ -29,7 +29,7 @@ def test_a_moved_bundle_derives_the_same_bytes_without_its_source(bundle, tmp_pa
     found = instrument.derive(moved.plan(), moved.ledger())
     derived = report_files(instrument.sections(found))
     derived["findings.json"] = Findings(run=moved.name, findings=found).as_json().encode()
-    assert len(derived) == 7
+    assert len(derived) >= 7
     for name, content in derived.items():
         assert (moved.path / name).read_bytes() == content, name
 

@@ -80,7 +80,8 @@ def test_a_fault_that_the_mean_hides_is_shown_where_it_lies():
 
 def test_a_rare_outcome_leads_with_events_and_a_lax_tolerance_is_remarked():
     p, y = np.full(4_000, 0.01), np.where(np.arange(4_000) < 80, "fraud", "ok")
-    found = measure(p, y, positive="fraud")["calibration"]
+    assert measure(p, y, positive="fraud")["calibration"].verdict == "INCONCLUSIVE"
+    found = measure(p, y, positive="fraud", tolerance=0.05)["calibration"]
     assert found.verdict == "HOLDS"
     assert found.text.startswith('The outcome "fraud" was observed 80 times, against 40.0 expected')
     assert 'above the base rate of "fraud" (2.0%)' in found.text
@@ -92,7 +93,7 @@ def test_a_rare_outcome_leads_with_events_and_a_lax_tolerance_is_remarked():
 def test_a_rare_no_is_rare_too():
     text = measure(np.full(1_000, 0.97), np.arange(1_000) >= 20)["calibration"].text
     assert "observed 20 times, against 30.0 expected" in text
-    assert "base rate" in text
+    assert "within a factor of 1.5" in text
 
 
 def test_rounding_is_named_and_is_no_excess_over_the_floor():

@@ -53,9 +53,8 @@ def test_neither_verdict_comes_often_at_the_tolerance(fault, n):
 def test_rows_that_all_say_one_are_judged_by_the_exact_binomial(n):
     chances = dict.fromkeys(["HOLDS", "FAILS", "INCONCLUSIVE"], 0.0)
     for wrong in range(30):
-        verdict = measure(confidence=np.ones(n), correct=np.arange(n) >= wrong)[
-            "calibration"
-        ].verdict
+        report = measure(confidence=np.ones(n), correct=np.arange(n) >= wrong, tolerance=0.05)
+        verdict = report["calibration"].verdict
         chances[verdict] += stats.binom.pmf(wrong, n, 0.05)
     assert 0 < chances["FAILS"] <= 0.05
     assert chances["HOLDS"] <= 0.05
@@ -84,6 +83,7 @@ def test_a_thousand_rows_settle_clear_cases():
 @pytest.mark.parametrize("draw", [high, always(0.7), always(1.0)])
 def test_the_rows_advised_let_a_perfect_model_pass_four_times_in_five(draw):
     stated, correct = Scenario(draw).sample(np.random.default_rng(0), 40)
-    rows = measure(confidence=stated, correct=correct)["calibration"].details["rows_if_perfect"]
+    report = measure(confidence=stated, correct=correct, tolerance=0.05)
+    rows = report["calibration"].details["rows_if_perfect"]
     assert holds_and_fails(Scenario(draw), rows, 500)[0] >= 0.7
     assert holds_and_fails(Scenario(draw), rows // 3, 500)[0] < 0.6

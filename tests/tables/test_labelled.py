@@ -63,6 +63,7 @@ def test_plumbline_rows(write):
     rows, reading = read(path)
     assert [(r.line, r.gold, r.question.type) for r in rows] == [
         (1, "1", "choice"),
+        (3, "2", "choice"),
         (5, "yes", "noul"),
         (7, "keep", "choice"),
     ]
@@ -70,7 +71,6 @@ def test_plumbline_rows(write):
     assert rows[1].question.options == ("no", "yes")
     assert {r.line: r.cause for r in reading.set_aside} == {
         2: 'the label "3" is not one of 1, 2',
-        3: 'the id "a" was used before',
         4: 'the question type "essay" is not one of choice, noul, score',
         6: "it offers fewer than two options",
     }

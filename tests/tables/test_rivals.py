@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import special
 
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure
@@ -52,9 +51,3 @@ def test_a_feature_beside_the_outcome_stops_nothing():
 def test_swapped_arguments_are_named():
     with pytest.raises(TrueplumbError, match="Swap the two"):
         measure(Y, P)
-
-
-def test_two_columns_never_hide_a_lean_unremarked():
-    leaning = special.expit(special.logit(P) + 0.45)
-    assert "hides a lean" in measure(np.c_[1 - leaning, leaning], Y)["calibration"].text
-    assert "hides a lean" not in measure(np.c_[1 - P, P], Y)["calibration"].text

@@ -14,15 +14,14 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.measures.asks import Asks
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.stats.arrays import Ints
 from trueplumb.tables import names
-from trueplumb.tables.context import BY, GROUP, SECOND_ANSWER, SECOND_RIGHT, Context
+from trueplumb.tables.context import MOST_MODELS, SECOND_ANSWER, SECOND_RIGHT, Context
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.pairing import DifferentTruthError, keyed, paired
-from trueplumb.tables.predictions import UNKNOWN, Predictions
+from trueplumb.tables.predictions import BY, GROUP, UNKNOWN, Predictions
 from trueplumb.tables.read_predictions import read_predictions
 from trueplumb.tables.table import Reading, Table
-
-_MOST_MODELS = 12
 
 
 def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSettings) -> Plan:
@@ -45,7 +44,13 @@ def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSe
     sides, reading = joined(sides, readings, " and ".join(runs))
     context, files = next(iter(sides.values())).context, stored.side_files(sides)
     return stored.frozen(
-        files, reading, context, settings, Asks(), sides=list(sides), incomplete=incomplete
+        files,
+        reading,
+        context,
+        settings,
+        Asks(no_worse=True),
+        sides=list(sides),
+        incomplete=incomplete,
     )
 
 
@@ -60,7 +65,7 @@ def joined(
     notes = [n if len(at) == len(sides) else f"{', '.join(at)}: {n}" for n, at in whose.items()]
     places, how = paired(sides, list(readings.values()))
     notes.append(how)
-    shared = {name: rows.take(places[name]) for name, rows in sides.items()}
+    shared = _shared(sides, places)
     context = _one_context(shared, notes)
 
     first, *others = readings.values()
@@ -69,6 +74,17 @@ def joined(
         description = " ".join(f"{name}: {own.description}" for name, own in readings.items())
     reading = Reading(source=source, unit=first.unit, description=description, notes=notes)
     return {name: replace(rows, context=context) for name, rows in shared.items()}, reading
+
+
+def _shared(sides: Mapping[str, Predictions], places: Mapping[str, Ints]) -> dict[str, Predictions]:
+    """Keep the rows that all sides have. A side's others may be its mistakes, so they count."""
+    others = {
+        n: rows.take(np.setdiff1d(np.arange(len(rows)), places[n])) for n, rows in sides.items()
+    }
+    return {
+        name: rows.take(places[name]).with_unscored(others[name], unmatched=True)
+        for name, rows in sides.items()
+    }
 
 
 def _one_context(sides: Mapping[str, Predictions], notes: list[str]) -> pl.DataFrame | None:
@@ -124,7 +140,7 @@ def sides_in(
 ) -> tuple[dict[str, Predictions], Reading] | None:
     """Read a table whose `model` column shows several models answering the same rows."""
     column = next((c for c in table.columns if c.key in names.MODEL), None)
-    if column is None or not 1 < len(column.labels.names) <= _MOST_MODELS:
+    if column is None or not 1 < len(column.labels.names) <= MOST_MODELS:
         return None
     if (column.labels.codes < 0).any():
         return None
@@ -134,8 +150,7 @@ def sides_in(
             own = np.flatnonzero(column.labels.codes == at)
             rows, reading = read_predictions(table.take(own), hints)
             # A column such as a file's name tells rows apart only within one model's.
-            found = context.read(whole.take(own), rows.line, reading.notes)
-            sides[name] = replace(rows, context=found)
+            sides[name] = context.attached(rows, whole.take(own), reading, hints)
             readings.append(reading)
         reading = readings[0].model_copy(
             update={
@@ -150,7 +165,7 @@ def sides_in(
     except InputError:
         return None
     reading.notes.append(how)
-    shared = {name: rows.take(places[name]) for name, rows in sides.items()}
+    shared = _shared(sides, places)
     first = next(iter(shared.values()))
     recognised = (first.gold != UNKNOWN).all() or keyed(sides)
     if not recognised or 2 * len(first) < max(map(len, sides.values())):
@@ -161,7 +176,7 @@ def sides_in(
 
 def _require_one_context(sides: Mapping[str, Predictions], whole: Table, context: Context) -> None:
     """Paired rows share their slices and groups, so every model's rows must state the same."""
-    for column in (whole.column(name) for name in (*context.by, context.group) if name is not None):
+    for column in (whole.column(name) for name in (*context.by, context.group) if name):
         places = {name: np.searchsorted(whole.lines, rows.line) for name, rows in sides.items()}
         (first, ours), *others = places.items()
         for other, theirs in others:

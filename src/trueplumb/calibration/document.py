@@ -56,7 +56,9 @@ def sections(findings: Sequence[Finding]) -> Document:
     several = len(scopes) > 1
     asked = any(ruling.verdict != "MAP" for ruling in advice)
     short_map = [] if asked else [f"{r.lead} Keep it with --save-policy." for r in advice]
+    against_old = families.no_worse_rulings(findings)
     screen: list[ScreenSection] = [
+        *against_old,
         *(parts.ruling(found, title, brief=several) for found, title in titled),
         *(advice if asked else []),
         *([parts.screen_figures(scopes, titles)] if several or not asked else []),
@@ -66,7 +68,7 @@ def sections(findings: Sequence[Finding]) -> Document:
             [*([] if several else unmapped + short_map), scored, *set_aside_notes(rows), *cautions]
         ),
     ]
-    page: list[Section] = [*(parts.ruling(found, title) for found, title in titled), *advice]
+    page: list[Section] = [*against_old, *(parts.ruling(*own) for own in titled), *advice]
     if notes := [*unmapped, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
     page += families.comparison_page(findings)
@@ -100,8 +102,8 @@ def _guide(scopes: Sequence[parts.ByName]) -> list[str]:
         "value's range. INCONCLUSIVE is not a pass.",
         "A perfect model is one that states these same probabilities, and whose outcomes follow "
         'them. "Up to" is what it, or chance, stays under 95% of the time.',
-        "The verdict is about rows like these, drawn independently or in any groups that were "
-        "named. It is an average: a model can be honest on the whole and wrong for one kind of "
+        "The verdict is about rows like these, drawn independently or in the groups that the notes "
+        "name. It is an average: a model can be honest on the whole and wrong for one kind of "
         "user, which --by COLUMN checks.",
         "Choices and ordered levels are measured on the probability of the answer given, and "
         "yes/no questions on the probability of yes. They are never pooled.",

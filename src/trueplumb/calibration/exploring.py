@@ -83,7 +83,7 @@ class Explorer:
             raise UsageError(f"There is no bin {bin_}.")
         number = np.searchsorted(cuts_of(scope.edges), scope.probability)
         inside, rows = np.flatnonzero(number == scope.bins.number[bin_]), scope.rows
-        sureness = scope.of_answer(scope.probability)[inside]
+        sureness = scope.probability_of_answer[inside]
         order = inside[np.lexsort((-sureness, rows.correct[inside]))]
         ids = rows.column(ID)
         shown = [

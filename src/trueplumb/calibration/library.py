@@ -39,7 +39,7 @@ def measure(
     correct: Any = None,
     positive: Any = None,
     scale: Scale | None = None,
-    tolerance: float = 0.05,
+    tolerance: float | None = None,
     alpha: float = 0.05,
     bins: int = 10,
     equal_count: bool = False,
@@ -71,14 +71,17 @@ def measure(
         correct: Whether each answer was right, in place of `labels`.
         positive: The class that counts as yes.
         scale: "probability", "percent" or "logit", where the values leave it open.
-        tolerance: The ECE that the `calibration` verdict allows.
+        tolerance: The ECE that the `calibration` verdict allows. By default it is 0.05, and an
+            outcome in under a tenth of the rows must also come within a factor of 1.5 of as often
+            as expected.
         alpha: How often HOLDS, and how often FAILS, may be wrong.
         bins: The number of bins for ECE.
         equal_count: Give the bins equal numbers of rows, not equal widths.
         ordered: The classes are levels, from lowest to highest.
         by: A value a row, such as its language, or a dict of such; each value gets a verdict.
         per_class: Give each predicted class a verdict too.
-        group: A value a row, shared by rows that are not independent of one another.
+        group: A value a row, shared by rows that are not independent of one another. By default
+            a frame's repeated ids and texts make groups; False takes every row as independent.
         max_error: Find the cut that automates the most rows within this error.
         escalation_cost: With `error_cost` or `cost_matrix`, price a cascade.
         error_cost: What one wrong answer costs, in the unit of `escalation_cost`.
@@ -87,14 +90,14 @@ def measure(
         recalibrate: Look for a map that mends the probabilities.
         cut_after_map: Fit the map on half of the rows, and set cuts on what it gives the others.
         policy: Check this policy on these rows, instead of making one.
-        strict: Raise on a row that cannot be scored. Otherwise it is set aside, with a warning,
-            and listed in `report["rows"]`.
+        strict: Raise on a row that cannot be scored. Otherwise it is set aside with a warning,
+            listed in `report["rows"]` and, if it has a label, counted against a pass.
         seed: The seed of the simulated floors.
 
     Raises:
         TrueplumbError: The input or a setting cannot be used. It is also a ValueError.
     """
-    settings = MeasureSettings(tolerance, alpha, bins, equal_count, seed)
+    settings = MeasureSettings.of(tolerance, alpha, bins, equal_count, seed)
     if policy is not None and not isinstance(policy, Policy):
         raise UsageError("policy= takes a policy, such as trueplumb.policy.load(path) returns.")
     if escalate_to is not None and escalation_cost is None:
@@ -152,7 +155,7 @@ def compare(
     positive: Any = None,
     scale: Scale | None = None,
     group: Any = None,
-    tolerance: float = 0.05,
+    tolerance: float | None = None,
     alpha: float = 0.05,
     bins: int = 10,
     seed: int = 0,
@@ -160,14 +163,14 @@ def compare(
     """Measure several models on the same rows, and test each `difference` between them.
 
     `models` maps each name to what `measure` takes as `probabilities`. The other arguments are as
-    in `measure`, and hold for all the models.
+    in `measure`, and hold for all the models. `no_worse` rules on each model against the first.
 
     Raises:
         TrueplumbError: The input or a setting cannot be used. It is also a ValueError.
     """
     if not isinstance(models, Mapping) or len(models) < 2:
         raise UsageError("Give two or more models, as a dict from each name to its probabilities.")
-    settings = MeasureSettings(tolerance, alpha, bins, seed=seed)
+    settings = MeasureSettings.of(tolerance, alpha, bins, seed=seed)
     hints, sides, readings = _hints(classes, positive, scale), {}, {}
     for name, probabilities in models.items():
         sides[str(name)], readings[str(name)] = _read(
@@ -176,7 +179,7 @@ def compare(
     sides, reading = joined(sides, readings, _SOURCE)
     aside = {row.line: row for own in readings.values() for row in own.set_aside}
     reading.set_aside = sorted(aside.values(), key=lambda row: row.line)
-    findings = calibration_findings(sides, settings, Asks())
+    findings = calibration_findings(sides, settings, Asks(no_worse=True))
     return Report([*findings, rows_read(reading, len(next(iter(sides.values()))))], sections)
 
 
@@ -221,18 +224,16 @@ def _read(
     slices = by if isinstance(by, Mapping) else {} if by is None else {_name_of(by): by}
     context = Context(
         tuple(named(str(name), values) for name, values in slices.items()),
-        None if group is None else named("group", group),
+        group if group is None or group is False else named("group", group),
         None if second is None else named("escalate_to", second),
     )
     whole = replace(table_of(_SOURCE, table.form, columns), lines=table.lines)
-    hints = replace(hints, grouped=group is not None)
     rows, reading = read_predictions(context.hidden_from(whole, hints), hints)
     if strict:
         reading.require_every_row("strict=True")
     for note in reading.aside_notes():
         warnings.warn(note, stacklevel=3)
-    found = context.read(whole, rows.line, reading.notes, pairable=pairable)
-    return replace(rows, context=found), reading
+    return context.attached(rows, whole, reading, hints, pairable=pairable), reading
 
 
 def _name_of(values: Any) -> str:

@@ -46,7 +46,6 @@ def make_plan(job: Job) -> Plan:
     _refuse_a_manifest(whole, hints, job.source)
     job, whole, second = _with_second_model(job, whole)
     table = job.context.hidden_from(whole, hints)
-    hints = replace(hints, grouped=job.context.group is not None)
     if asks_a_model(job, table, hints):
         lineup = lineup or read_lineup(["embedded"])
         choices = {"models": list(lineup.routes)}
@@ -132,8 +131,7 @@ def _with_second_model(
     roles = find_roles(other, hints)
     if (roles.gold or roles.correct) and find_source(other, roles, hints) is not None:
         rows, reading = read_predictions(other, hints)
-        context = Context().read(other, rows.line, reading.notes)
-        return apart, table, (replace(rows, context=context), reading)
+        return apart, table, (Context(group=False).attached(rows, other, reading, hints), reading)
     table, name = with_answers_file(table, other, roles)
     return replace(job, context=replace(job.context, second=name)), table, None
 
@@ -147,8 +145,7 @@ def _predictions(
         return {name: rows.take(kept) for name, rows in sides.items()}, reading
     rows, reading = read_predictions(table, hints)
     rows = rows.take(job.sampled(len(rows), reading))
-    context = job.context.read(whole, rows.line, reading.notes)
-    return {table.name: replace(rows, context=context)}, reading
+    return {table.name: job.context.attached(rows, whole, reading, hints)}, reading
 
 
 def _texts(
@@ -156,11 +153,10 @@ def _texts(
 ) -> tuple[dict[str, bytes], Predictions, Reading]:
     stated = read_question_file(job.question) if job.question else None
     texts, examples, reading = read_texts(job, table, hints, stated)
-    rows = items.unanswered(texts)
-    rows = replace(rows, context=job.context.read(whole, rows.line, reading.notes))
+    rows = job.context.attached(items.unanswered(texts), whole, reading, hints)
     to_ask = {items.ROWS_FILE: texts, items.EXAMPLES_FILE: examples}
     files: dict[str, bytes] = {}
     if job.unlabelled is not None:
         found, files = traffic.unlabelled_texts(job, table, hints, stated, rows, reading)
         to_ask[items.UNLABELLED_FILE] = list(found)
-    return items.items_to_files(to_ask) | files, rows, reading
+    return items.items_to_files(to_ask) | stored.unscored_file(rows) | files, rows, reading

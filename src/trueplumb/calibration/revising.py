@@ -26,7 +26,7 @@ def revised(plan: Plan, measure: Mapping[str, Any], wishes: stored.Wishes) -> Pl
         changes = {"error_cost": None, "matrix": read_cost_matrix(wishes.cost_matrix)} | changes
     elif wishes.error_cost is not None:
         changes["matrix"] = None
-    return stored.with_choices(plan, replace(settings, **measure), replace(asks, **changes))
+    return stored.with_choices(plan, settings.changed(**measure), replace(asks, **changes))
 
 
 def policy_of(report: Iterable[Finding]) -> policy.Policy:

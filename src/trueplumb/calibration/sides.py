@@ -5,20 +5,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from trueplumb.calibration import items, stored
 from trueplumb.engine.recorded import Results, Use
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.measures.answering import MOST_UNANSWERED, Tally, model_finding
+from trueplumb.measures.answering import Tally, model_finding
 from trueplumb.measures.traffic import Traffic
 from trueplumb.models.lineup import Lineup
-from trueplumb.phrases import quoted
 from trueplumb.questions import Answer, ProbabilityKind, Request
-from trueplumb.stats.arrays import Bools
-from trueplumb.tables.context import BY
 from trueplumb.tables.labelled import LabelledRow
 from trueplumb.tables.predictions import Predictions
 from trueplumb.tables.unlabelled import LINE
@@ -73,32 +69,24 @@ def _asked(plan: Plan, ledger: Ledger, name: str, file: str) -> Side:
     order, tally = asking_order(plan, len(rows)), Tally(len(rows))
     requests = [request_for(rows[at], file, name) for at in order]
     results = Results(ledger, Lineup.of(plan).routes[name], requests)
-    measured = np.zeros(len(rows), bool)
+    failed = np.zeros(len(rows), bool)
 
     def answers() -> Iterator[tuple[int, Answer, ProbabilityKind | None]]:
         for place, answer, use, _ in results:
             at, kind = order[place], use.card.probability_kind if use.card else None
-            measured[at] = measurable = kind != "none" and answer.probabilities is not None
+            failed[at] = answer.chosen is None
+            measurable = kind != "none" and answer.probabilities is not None
             tally.add(rows[at].line, answer, measurable=measurable)
             yield at, answer, kind
 
     context = stored.context_of(plan) if file == items.ROWS_FILE else None
-    found = items.answered(replace(items.unanswered(rows), context=context), answers())
+    unscored = stored.unscored_of(plan) if file == items.ROWS_FILE else None
+    known = replace(items.unanswered(rows), context=context, unscored=unscored)
+    # The rows that a stopped run never asked are a random sample, and `answered` gates on them.
+    found = items.answered(known, answers()).with_unscored(known.take(failed))
     unit, alpha = stored.reading_of(plan).unit, stored.choices_of(plan)[0].alpha
-    thin = _thin_slices(context, measured) if context is not None and measured.any() else []
     about = [
         model_finding(name, results.uses, len(rows)),
-        tally.finding(name, int(found.correct.sum()), unit, alpha, thin),
+        tally.finding(name, int(found.correct.sum()), unit, alpha),
     ]
     return Side(found, about, results.uses)
-
-
-def _thin_slices(context: pl.DataFrame, measured: Bools) -> list[str]:
-    """Name the slices whose verdict, if they have one at all, leaves too many rows out."""
-    thin = []
-    for column in (column for column in context.get_columns() if column.name.startswith(BY)):
-        rows = pl.DataFrame({"slice": column.cast(pl.String), "lacking": ~measured})
-        for name, share in rows.drop_nulls().group_by("slice").mean().sort("slice").iter_rows():
-            if share > MOST_UNANSWERED:
-                thin.append(f"{column.name.removeprefix(BY)} is {quoted(name)}")
-    return thin

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from trueplumb import policy
@@ -13,15 +14,17 @@ from trueplumb.errors import InputError
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.measures.asks import Asks
 from trueplumb.measures.settings import MeasureSettings
+from trueplumb.stats.arrays import NO_ROWS
 from trueplumb.tables.cost_matrix import CostMatrix, read_cost_matrix
-from trueplumb.tables.predictions import Predictions, as_parquet
+from trueplumb.tables.predictions import UNKNOWN, Predictions, as_parquet, constant, unscored_frame
 from trueplumb.tables.table import Reading
 
-METHOD = 1
+METHOD = 2
 UNLABELLED = "unlabelled-"
 POOL_FILE = "sheet-pool.parquet"
 _READING_FILE = "reading.json"
 _CONTEXT_FILE = "context.parquet"
+_UNSCORED_FILE = "unscored.parquet"
 _COSTS_FILE = "costs.json"
 _POLICY_FILE = "policy.json"
 
@@ -102,7 +105,8 @@ def choices_of(plan: Plan) -> tuple[MeasureSettings, Asks]:
     """Return how the plan's rows are to be measured."""
     matrix, shipped = plan.inputs.get(_COSTS_FILE), plan.inputs.get(_POLICY_FILE)
     return MeasureSettings(**plan.record.settings["measure"]), Asks(
-        **plan.record.settings["asks"],
+        # Method 1 marks a comparison only by its list of incomplete sides.
+        **{"no_worse": "incomplete" in plan.record.settings} | plan.record.settings["asks"],
         matrix=CostMatrix.model_validate_json(matrix) if matrix else None,
         policy=json.loads(shipped) if shipped else None,
     )
@@ -114,21 +118,45 @@ def reading_of(plan: Plan) -> Reading:
 
 
 def incomplete_of(plan: Plan) -> list[str]:
-    """Name the sides of a comparison whose own runs lacked too many answers to pass a gate."""
+    """Name the sides of a comparison whose own runs lacked answers, and passed no gate."""
     return list(plan.record.settings.get("incomplete", []))
 
 
 def side_files(sides: Mapping[str, Predictions]) -> dict[str, bytes]:
     """Return the files that keep several models' predictions."""
-    every = (rows.to_files(_prefix(at)) for at, rows in enumerate(sides.values()))
-    return {name: content for files in every for name, content in files.items()}
+    files: dict[str, bytes] = {}
+    for at, rows in enumerate(sides.values()):
+        files |= rows.to_files(_prefix(at)) | unscored_file(rows, at)
+    return files
+
+
+def unscored_file(rows: Predictions, at: int = 0) -> dict[str, bytes]:
+    """Return the file that keeps one side's unscored rows."""
+    frame = unscored_frame(NO_ROWS, NO_ROWS, None) if rows.unscored is None else rows.unscored
+    return {_prefix(at) + _UNSCORED_FILE: as_parquet(frame)}
+
+
+def unscored_of(plan: Plan, at: int = 0) -> pl.DataFrame | None:
+    """Return one side's labelled rows that have no usable prediction.
+
+    A plan of method 1 has no file of them, and tells them only by why they were set aside.
+    """
+    if (rows := frame_of(plan, _prefix(at) + _UNSCORED_FILE)) is not None:
+        return rows
+    unlabelled = ("there is no true label", "there is no right or wrong")
+    lines = [row.line for row in reading_of(plan).set_aside if not row.cause.startswith(unlabelled)]
+    return unscored_frame(np.array(lines), constant(UNKNOWN, len(lines)), None) if lines else None
 
 
 def given_sides(plan: Plan) -> dict[str, Predictions]:
     """Return the predictions that came in files, by model."""
     context = context_of(plan)
     return {
-        name: replace(Predictions.from_files(plan.inputs, _prefix(at)), context=context)
+        name: replace(
+            Predictions.from_files(plan.inputs, _prefix(at)),
+            context=context,
+            unscored=unscored_of(plan, at),
+        )
         for at, name in enumerate(plan.record.settings["sides"])
     }
 

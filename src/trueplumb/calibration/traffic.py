@@ -9,7 +9,8 @@ from trueplumb.calibration import stored
 from trueplumb.calibration.job import Job
 from trueplumb.stats.arrays import Ints
 from trueplumb.tables.column import Column
-from trueplumb.tables.context import ID, Context
+from trueplumb.tables.context import ID
+from trueplumb.tables.declared import identifier
 from trueplumb.tables.files import read_table
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.labelled import LabelledRow, read_labelled, text_and_gold
@@ -75,17 +76,11 @@ def _pool(
     if job.strict:
         theirs.require_every_row("--strict")
     reading.notes += theirs.aside_notes("unlabelled row")
-    done, ids = labelled.column(ID), Context().read(table, lines, [], pairable=False)
+    done, ids = labelled.column(ID), identifier(table)
     # Two files that each count their rows from the top share ids, and no rows.
-    if (
-        done is not None
-        and ids is not None
-        and ID in ids.columns
-        and not _counts_rows(done.cast(str).to_list())
-    ):
-        lines = lines[
-            ~ids[ID].cast(str).is_in(done.cast(str).implode()).fill_null(False).to_numpy()
-        ]
+    if done is not None and ids is not None and not _counts_rows(done.cast(str).to_list()):
+        own = ids.strings.str.strip_chars().gather(np.searchsorted(table.lines, lines))
+        lines = lines[~own.is_in(done.cast(str).implode()).fill_null(False).to_numpy()]
     name = truth.name if truth.named else "true label"
     return {stored.POOL_FILE: as_parquet(sheet_pool(table, lines, name, job.settings.rng("sheet")))}
 

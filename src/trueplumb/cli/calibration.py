@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from trueplumb.cli.groups import Keeping, Output, Placement, Terms
+from trueplumb.cli.groups import Grouping, Keeping, Output, Placement, Terms
 from trueplumb.cli.options import (
     Alpha,
     Bins,
@@ -15,7 +15,6 @@ from trueplumb.cli.options import (
     EscalationCost,
     Examples,
     Gold,
-    Group,
     Json,
     Limit,
     MaxError,
@@ -42,7 +41,7 @@ def calibration(
             help="Predictions, or texts, with their true labels; - for standard input.",
         ),
     ],
-    tolerance: Tolerance = 0.05,
+    tolerance: Tolerance = None,
     alpha: Alpha = 0.05,
     bins: Bins = 10,
     equal_count: Annotated[
@@ -64,7 +63,7 @@ def calibration(
     by: Annotated[
         list[str] | None, option("COL", "Give each value of this column a verdict too.")
     ] = None,
-    group: Group = None,
+    grouping: Grouping,
     ordered: Ordered = False,
     gold: Gold = None,
     probability: Annotated[
@@ -127,9 +126,9 @@ def calibration(
     job = Job(
         file,
         Hints(*columns, positive, class_names(classes), scale, ordered=ordered),
-        MeasureSettings(tolerance, alpha, bins, equal_count, seed),
+        MeasureSettings.of(tolerance, alpha, bins, equal_count, seed),
         Wishes(max_error, escalation_cost, error_cost, cost_matrix, cut_after_map, policy),
-        Context(tuple(by or ()), group, escalate_to),
+        Context(tuple(by or ()), grouping.choice, escalate_to),
         sheet=sheet,
         models=tuple(model or ()),
         model_options=placement.options,
@@ -149,7 +148,7 @@ def floor(
     rows: Annotated[int, option("N", "The number of labelled rows.")],
     accuracy: Annotated[float, typer.Option(metavar="A", help="The model's accuracy.")] = 0.8,
     ece: Annotated[float | None, option("E", "A measured ECE, to read against the floor.")] = None,
-    tolerance: Tolerance = 0.05,
+    tolerance: Tolerance = None,
     alpha: Alpha = 0.05,
     bins: Bins = 10,
     as_json: Json = False,
@@ -164,7 +163,9 @@ def floor(
     from trueplumb.evidence.findings import Findings
     from trueplumb.measures.settings import MeasureSettings
 
-    found = floor_findings(rows, accuracy, ece, MeasureSettings(tolerance, alpha, bins, seed=seed))
+    found = floor_findings(
+        rows, accuracy, ece, MeasureSettings.of(tolerance, alpha, bins, seed=seed)
+    )
     if as_json:
         sys.stdout.write(Findings(run=None, findings=found).as_json())
     else:

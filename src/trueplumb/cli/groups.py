@@ -2,14 +2,17 @@
 
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
-from trueplumb.cli.options import RESULTS, Gate, Json, Results, option
+from trueplumb.cli.options import RESULTS, Gate, Group, Json, Results, option
+from trueplumb.errors import UsageError
 
 if TYPE_CHECKING:
     from trueplumb.runs.asking import Asking
@@ -43,6 +46,23 @@ class Keeping:
     def folder(self) -> Path | None:
         """The folder for the new run, if it is to be kept."""
         return None if self.no_save else self.results
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Which rows are not independent."""
+
+    group: Group = None
+    no_group: Annotated[
+        bool, typer.Option("--no-group", help="Make no groups of repeated ids or texts.")
+    ] = False
+
+    @property
+    def choice(self) -> str | Literal[False] | None:
+        """The column, False for no groups, or None to find them."""
+        if self.no_group and self.group is not None:
+            raise UsageError("Give --group or --no-group, not both.")
+        return False if self.no_group else self.group
 
 
 @dataclass(frozen=True)
@@ -94,6 +114,18 @@ class Terms:
         return Asking(changes, self.dry_run, self.cluster)
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a second file or column where one is taken, since the first would be lost."""
+        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for own, times in given.items():
+            if times > 1 and not own.multiple and own.metavar in ("COL", "FILE", "COL|FILE"):
+                raise UsageError(
+                    f"{own.opts[0]} is given {times} times, and takes one. Choose one."
+                )
+        return super().parse_args(ctx, args)
+
+
 def add_command(
     app: typer.Typer, command: Callable[..., None], *, without: Collection[str] = ()
 ) -> None:
@@ -123,4 +155,4 @@ def add_command(
     by_name = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
     flat.__dict__["__signature__"] = inspect.Signature(by_name)
     flat.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(flat)
+    app.command(cls=_Command, short_help=(command.__doc__ or "").partition("\n")[0])(flat)

@@ -13,7 +13,11 @@ Results = Annotated[Path, typer.Option(metavar="DIR", help="The folder that keep
 Seed = Annotated[int, typer.Option(metavar="N", help="The seed of all that is random.")]
 Gate = Annotated[bool, typer.Option("--gate", help="Exit with 3 on FAILS and 4 on INCONCLUSIVE.")]
 Tolerance = Annotated[
-    float, typer.Option(metavar="T", help="The largest ECE that counts as honest.")
+    float | None,
+    typer.Option(
+        metavar="T",
+        help="The largest ECE that counts as honest (0.05, and a factor of 1.5 on a rare outcome).",
+    ),
 ]
 Alpha = Annotated[
     float, typer.Option(metavar="A", help="How often HOLDS, and FAILS, may be wrong.")

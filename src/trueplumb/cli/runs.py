@@ -89,7 +89,7 @@ def show(
     from trueplumb.cli.finishing import finish
     from trueplumb.cli.output import say
     from trueplumb.cli.saving import require_place_for_policy
-    from trueplumb.runs.history import find_run, reopen
+    from trueplumb.runs.history import doubts_about, find_run, relied_on, reopened
     from trueplumb.runs.revising import with_settings
     from trueplumb.runs.running import derive_again
 
@@ -97,14 +97,18 @@ def show(
     given = {"tolerance": tolerance, "alpha": alpha, "bins": bins, "equal_count": equal_count}
     measure = {name: value for name, value in given.items() if value is not None}
     wishes = Wishes(max_error, escalation_cost, error_cost, cost_matrix, cut_after_map)
+    bundle = find_run(run, results)
     if measure or wishes != Wishes() or save:
-        bundle = find_run(run, results)
         plan = with_settings(bundle.plan(), measure, wishes)
         outcome = derive_again(plan, bundle.ledger(), results if save else None)
         if not save:
             say(f"Derived from {bundle.name}, which is unchanged. For a report, add --save.")
+    elif output.gate or output.junit or output.summary or save_policy:
+        outcome = relied_on(bundle)
     else:
-        outcome = reopen(run, results)
+        outcome = reopened(bundle)
+        for doubt in doubts_about(bundle):
+            say(doubt)
     finish(outcome, output, save_policy)
 
 
@@ -163,7 +167,7 @@ def verify(run: Run = "latest", *, results: Results = RESULTS, as_json: Json = F
 
 def compare(
     sources: Annotated[
-        list[str], typer.Argument(metavar="A B ...", help="Runs, or files of predictions.")
+        list[str], typer.Argument(metavar="OLD NEW ...", help="Runs, or files of predictions.")
     ],
     *,
     html: Annotated[
@@ -173,22 +177,20 @@ def compare(
         ),
     ] = False,
     tolerance: Annotated[
-        float,
-        typer.Option(
-            metavar="T", help="The largest honest ECE; of judges, the share that may differ."
-        ),
-    ] = 0.05,
+        float | None,
+        option("T", "How much worse NEW may be; of judges, the share that may differ (0.05)."),
+    ] = None,
     alpha: Alpha = 0.05,
     bins: Bins = 10,
     output: Output,
     keeping: Keeping,
     seed: Seed = 0,
 ) -> None:
-    """Which model is better on the same rows, figure by figure? Where do two judges differ?
+    """Is a new model no worse than an old one on the same rows? Where do two judges differ?
 
     trueplumb compare old.csv new.csv
 
-    --gate reads each model's own calibration, and never a difference between them.
+    --gate passes only if each later model is shown to be no worse than the first.
     """
     from trueplumb.cli.finishing import finish
     from trueplumb.cli.saving import write_own
@@ -200,7 +202,7 @@ def compare(
 
     page = Path(sources.pop() if html and sources[-1].endswith(".html") else "compare.html")
     plan = plan_comparison(
-        sources, keeping.results, MeasureSettings(tolerance, alpha, bins, seed=seed)
+        sources, keeping.results, MeasureSettings.of(tolerance, alpha, bins, seed=seed)
     )
     outcome = derive_again(plan, Ledger(), keeping.folder)
     if html:

@@ -20,6 +20,7 @@ from trueplumb.errors import InputError, TrueplumbError, UsageError
 from trueplumb.evidence.findings import FINDINGS_FORMAT, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import PLAN_FORMAT, Plan, PlanRecord, hashes
+from trueplumb.phrases import listed
 
 PLAN_FILE = "plan.json"
 FINDINGS_FILE = "findings.json"
@@ -86,9 +87,11 @@ class Bundle:
         """Read plan.json."""
         return self._read(PLAN_FILE, PlanRecord, PLAN_FORMAT)
 
-    def plan(self) -> Plan:
-        """Read the plan with its inputs, which must be as they were frozen."""
+    def plan(self, *, checked: bool = True) -> Plan:
+        """Read the plan with its inputs. They and the answers must be as the run left them."""
         record = self.record()
+        if checked:
+            self._require_unchanged(PLAN_FILE, LEDGER_FILE)
         stored = {path.name: path for path in self.path.glob("inputs/*")}
         inputs = {name: stored[name].read_bytes() for name in record.sha256 if name in stored}
         for name, _ in record.sha256.items() - hashes(inputs).items():
@@ -98,11 +101,14 @@ class Bundle:
             )
         return Plan(record, inputs)
 
-    def findings(self) -> Findings | None:
-        """Read findings.json; None if the run did not get that far."""
+    def findings(self, *, checked: bool = True) -> Findings | None:
+        """Read findings.json, as the run left it; None if the run did not get that far."""
         if not (self.path / FINDINGS_FILE).exists():
             return None
-        return self._read(FINDINGS_FILE, Findings, FINDINGS_FORMAT)
+        findings = self._read(FINDINGS_FILE, Findings, FINDINGS_FORMAT)
+        if checked:
+            self._require_unchanged(PLAN_FILE, LEDGER_FILE, FINDINGS_FILE)
+        return findings
 
     def finish(self, derived: Mapping[str, bytes], findings: Findings) -> None:
         """Write what was derived, with checksums. The findings come last, and mark the end."""
@@ -130,16 +136,20 @@ class Bundle:
     def changed_files(self) -> list[str]:
         """Name the files that are missing, or are not as they were when the run ended."""
         sums = {f"inputs/{name}": digest for name, digest in self.record().sha256.items()}
-        listing = self.path / CHECKSUMS_FILE
-        if not listing.is_file():
+        if (stored := self._checksums()) is None:
             return [CHECKSUMS_FILE]
-        sums |= {
-            line[66:]: line[:64] for line in listing.read_text("ascii", "replace").splitlines()
-        }
+        sums |= stored
         sums.pop(SHEET_FILE, None)
         here = {p.relative_to(self.path).as_posix(): p for p in self.path.rglob("*") if p.is_file()}
         found = {name: file_sha256(here[name]) for name in sums if name in here}
         return [name for name, digest in sums.items() if found.get(name) != digest]
+
+    def changed_error(self, names: Iterable[str]) -> InputError:
+        """Build the error for a run whose files are missing, or not as it left them."""
+        return InputError(
+            f"{self.path}: {listed(names)} changed since the run, or went missing, so its verdicts "
+            "do not stand. Restore it from a copy, or run again."
+        )
 
     def write(self, name: str, content: bytes) -> None:
         """Write one of the run's files."""
@@ -181,6 +191,20 @@ class Bundle:
     def is_asked_to_stop(self) -> bool:
         """Say whether that word was left since the lock was taken."""
         return (self.path / _STOP_FILE).exists()
+
+    def _checksums(self) -> dict[str, str] | None:
+        """Read SHA256SUMS. One that was cut short vouches for nothing that it no longer names."""
+        if not (listing := self.path / CHECKSUMS_FILE).is_file():
+            return None
+        present = (n for n in (PLAN_FILE, LEDGER_FILE, FINDINGS_FILE) if (self.path / n).exists())
+        lines = listing.read_text("ascii", "replace").splitlines()
+        return dict.fromkeys(present, "") | {line[66:]: line[:64] for line in lines}
+
+    def _require_unchanged(self, *names: str) -> None:
+        sums = self._checksums() or {}
+        paths = {name: self.path / name for name in names if name in sums}
+        if changed := [n for n, p in paths.items() if not p.is_file() or file_sha256(p) != sums[n]]:
+            raise self.changed_error(changed)
 
     def _read(self, name: str, model: type[_Record], newest: int) -> _Record:
         path = self.path / name

@@ -62,21 +62,16 @@ class Tally:
         self._counts["no_probability"] += not measurable
         self._slack.append(answer.slack or 0.0)
 
-    def finding(
-        self, name: str, right: int, unit: str, alpha: float, thin: Sequence[str] = ()
-    ) -> Finding:
-        """Return the share that got a usable answer, with the rate of each other outcome.
-
-        `thin` names the slices that have too few answers.
-        """
+    def finding(self, name: str, right: int, unit: str, alpha: float) -> Finding:
+        """Return the share that got a usable answer, with the rate of each other outcome."""
         counts = {key: self._counts[key] for key in WORDS}
         lacking, asked = sum(counts[key] for key in UNUSABLE), self.n - counts["missing"]
         text = f"{self.n - lacking:,} of {counted(self.n, 'row')} got a usable answer."
         if lacking:
-            text += f" The others are left out of its figures: {self._rates(UNUSABLE)}."
+            text += f" The others count against a pass: {self._rates(UNUSABLE)}."
         if counts["missing"] < lacking < self.n:
             text += f" With failures counted as wrong, accuracy is {percent(right / asked)}."
-        doubts = self._doubts(self.n - lacking, asked, thin)
+        doubts = self._doubts(self.n - lacking, asked)
         text = " ".join([text, *doubts]) if lacking < self.n else text
         found = self._finding(name, text, lambda at: f"{unit} {at}", alpha, gates=bool(doubts))
         found.details["accuracy_of_all_rows"] = right / asked if asked else None
@@ -131,28 +126,16 @@ class Tally:
             },
         )
 
-    def _doubts(self, usable: int, asked: int, thin: Sequence[str]) -> list[str]:
+    def _doubts(self, usable: int, asked: int) -> list[str]:
         """Say why a verdict on the usable answers passes no gate."""
-        doubts, bare = [], self._counts["no_probability"]
+        doubts = []
         if asked < self.n:
             doubts.append(
                 "The run stopped early. The rows that it measures are a random sample, but it "
                 "does not pass --gate until it is resumed."
             )
         if asked - usable > MOST_UNANSWERED * asked:
-            doubts.append(
-                "So many failed that the verdict may be biased, and does not pass --gate."
-            )
-        elif bare < usable and asked - usable + bare > MOST_UNANSWERED * asked:
-            doubts.append(
-                f"{counted(bare, 'answer')} came with no probability, so the verdict is about the "
-                "other rows alone, and does not pass --gate."
-            )
-        elif thin and not doubts:
-            doubts.append(
-                f"Over {MOST_UNANSWERED:.0%} of the rows have no probability where {listed(thin)}, "
-                "so --gate does not pass."
-            )
+            doubts.append("So many failed that the run does not pass --gate.")
         return doubts
 
     def _mean_slack(self) -> float:

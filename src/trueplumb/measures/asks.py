@@ -11,7 +11,10 @@ from trueplumb.tables.cost_matrix import CostMatrix
 
 @dataclass(frozen=True)
 class Asks:
-    """Costs have no default. `policy` is the content of a policy file."""
+    """Costs have no default. `policy` is the content of a policy file.
+
+    With `no_worse`, the first of several models is the old one, and the others must match it.
+    """
 
     max_error: float | None = None
     escalation_cost: float | None = None
@@ -19,6 +22,7 @@ class Asks:
     recalibrate: bool = False
     per_class: bool = False
     cut_after_map: bool = False
+    no_worse: bool = False
     matrix: CostMatrix | None = None
     policy: dict[str, Any] | None = None
 

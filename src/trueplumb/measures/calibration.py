@@ -10,6 +10,7 @@ from trueplumb.measures.cascade import cascade
 from trueplumb.measures.costs import by_class, strategy_costs
 from trueplumb.measures.differences import differences
 from trueplumb.measures.levels import level_figures
+from trueplumb.measures.no_worse import no_worse
 from trueplumb.measures.prices import prices_of
 from trueplumb.measures.recalibration import recalibration
 from trueplumb.measures.reuse import reuse_warning
@@ -37,9 +38,11 @@ def calibration_findings(
     found: list[Finding] = []
     measured: list[tuple[Scope, Scope, shipping.Rule | None]] = []
     for name, predictions in models.items():
-        for given in scopes_of(predictions, settings, name if several else None):
+        own_scopes = list(scopes_of(predictions, settings, name if several else None))
+        bare = all(scope.kind == "none" for scope in own_scopes)
+        for given in own_scopes:
             if given.kind == "none":
-                found += [verdicts.no_probability(given), figures.accuracy(given)]
+                found += [verdicts.no_probability(given, gates=bare), figures.accuracy(given)]
                 found += level_figures(given) if given.labels["type"] == "score" else []
                 continue
             rule = asks.policy and shipping.rule_for(given, asks.policy)
@@ -59,19 +62,25 @@ def calibration_findings(
         own = [finding for finding in found if finding.scope.items() >= stated.labels.items()]
         found += filter(None, [traffic and unlabelled(stated, traffic, own, rule)])
     found += slices.by_class(scopes) if asks.per_class else []
-    return [*found, *(differences(models, settings, by_line=by_line) if several else [])]
+    found += differences(models, settings, by_line=by_line) if several else []
+    if not asks.no_worse:
+        return found
+    # An old model's faults must not block a new one, nor its honesty pass a worse one.
+    return [*(f.model_copy(update={"gates": False}) for f in found), *no_worse(models, settings)]
 
 
 def _figures(scope: Scope, stated: Scope) -> list[Finding]:
     ece, events = figures.ece(scope), verdicts.events(scope)
-    departure = verdicts.departure(scope, ece)
+    lean = figures.lean(scope)
+    departure = verdicts.departure(scope, ece, lean)
     found = [
-        verdicts.calibration(scope, ece, departure, events),
+        verdicts.calibration(scope, ece, lean, departure, events),
         departure,
         events,
         figures.accuracy(scope),
         ece,
         figures.ece_top_label(scope) if scope.yes_no else None,
+        lean,
         figures.mce(scope),
         figures.smooth(scope),
         figures.brier(scope),

@@ -25,7 +25,7 @@ NAMES = {"accuracy": "Accuracy", "ece": "ECE", "brier": "Brier", "nll": "NLL"}
 _MOST_DRAWS = 100_000
 
 
-class _Terms(NamedTuple):
+class Terms(NamedTuple):
     """A figure as a mean over rows. ECE is biased, so it has terms that err low and high."""
 
     low: Floats
@@ -83,7 +83,7 @@ def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator
     alpha, whole = a.settings.alpha, a.distribution is not None and b.distribution is not None
     none = PROBABILITY_KINDS.index("none")
     names = ["accuracy"] if none in {*distinct(a.rows.kind), *distinct(b.rows.kind)} else NAMES
-    pairs = [(_terms(a, name, whole), _terms(b, name, whole)) for name in names]
+    pairs = [(terms_of(a, name, whole=whole), terms_of(b, name, whole=whole)) for name in names]
     terms = [t for ours, theirs in pairs for t in (ours.low - theirs.high, ours.high - theirs.low)]
     drawn = resample(terms, a.group, a.settings.rng("difference"), draws=draws)
     for at, (name, (ours, theirs)) in enumerate(zip(names, pairs, strict=True)):
@@ -106,17 +106,18 @@ def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator
         )
 
 
-def _terms(scope: Scope, name: str, whole: bool) -> _Terms:
+def terms_of(scope: Scope, name: str, *, whole: bool) -> Terms:
+    """Return a figure's term for each row. NLL may be of the `whole` distribution."""
     if name == "accuracy":
-        return _Terms(*[scope.rows.correct.astype(np.float64)] * 2)
+        return Terms(*[scope.rows.correct.astype(np.float64)] * 2)
     residual = scope.outcome - scope.probability
     if name == "brier":
-        return _Terms(*[residual**2] * 2)
+        return Terms(*[residual**2] * 2)
     if name == "nll":
         given = np.where(scope.outcome, scope.probability, 1 - scope.probability)
         if whole and (stated := scope.distribution) is not None:
             given = stated[np.arange(scope.n), scope.rows.gold] / np.nansum(stated, axis=1)
-        return _Terms(*[log_loss(given, scope.grid)] * 2)
+        return Terms(*[log_loss(given, scope.grid)] * 2)
     # Noise inflates each model's ECE by a different amount, and must not count as a difference.
     number = np.searchsorted(cuts_of(scope.edges), scope.probability)
     unit = np.arange(scope.n) if scope.group is None else scope.group
@@ -124,7 +125,7 @@ def _terms(scope: Scope, name: str, whole: bool) -> _Terms:
     summed, bin_ = np.bincount(member, residual).astype(np.float64), pairs % scope.edges.size
     first, second = (np.bincount(bin_, power).astype(np.float64) for power in (summed, summed**2))
     soft = soft_signs(summed, first[bin_], second[bin_])[member]
-    return _Terms(soft * residual, np.sign(first)[number] * residual)
+    return Terms(soft * residual, np.sign(first)[number] * residual)
 
 
 def _finding(found: _Difference, p_value: float, alpha: float) -> Finding:

@@ -7,6 +7,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.measures import plots
 from trueplumb.measures.decision_sections import lead_and_rest
 from trueplumb.measures.sections import scope_title
+from trueplumb.measures.slices import CLASS
 from trueplumb.phrases import at_least, at_most, figure, percent, short_name
 from trueplumb.report.sections import Heading, Paragraph, Plots, Ruling, Section, Table
 
@@ -19,7 +20,18 @@ def slice_rulings(findings: Sequence[Finding]) -> list[Ruling]:
         for f in findings
         if f.id == "slices"
         and f.verdict is not None
-        and (f.gates or (f.verdict == "FAILS" and _whole(f) not in failed))
+        and (
+            f.scope["by"] != CLASS or f.gates or (f.verdict == "FAILS" and _whole(f) not in failed)
+        )
+    ]
+
+
+def no_worse_rulings(findings: Sequence[Finding]) -> list[Ruling]:
+    """Return the verdict on each new model against the old one."""
+    return [
+        Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f))
+        for f in findings
+        if f.id == "no_worse"
     ]
 
 

@@ -116,6 +116,22 @@ def floor_histogram(drawn: Floats) -> dict[str, list[float]]:
     return {"edges": edges.tolist(), "share": (counts / drawn.size).tolist()}
 
 
+def lean(scope: Scope) -> Finding | None:
+    """Return, for rows of two classes, the ECE of the second class's probability."""
+    if (second := scope.second_class) is None:
+        return None
+    found, name = ece(second), second.outcome_name(yes=True)
+    stated, came = float(second.probability.mean()), float(second.outcome.mean())
+    text = (
+        f"The model gives {name} {percent(stated)} on average, and {percent(came)} came true. "
+        + beside_floor("The ECE of that probability", second.bins.ece(), second.bins.floor())
+    )
+    details = found.details | {"of": name, "mean_probability": stated, "observed_rate": came}
+    return found.model_copy(
+        update={"id": "lean", "scope": scope.labels, "text": text, "details": details}
+    )
+
+
 def ece_top_label(scope: Scope) -> Finding:
     """Return a yes/no question's ECE with P(yes) folded onto the answer given."""
     answers = scope.answers

@@ -10,7 +10,7 @@ from trueplumb.report.sections import Band, Bars, Dots, Layer, Line, Mark, Plot,
 def reliability(ece: Finding) -> Plot:
     """Plot each bin's outcome against its probability, on the band that a perfect model fills."""
     bins = ece.details["bins"]
-    yes_no = ece.scope["type"] == "noul"
+    outcome = ece.details.get("of") or ("yes" if ece.scope["type"] == "noul" else None)
     stated = [b["stated"] for b in bins]
     layers: list[Layer] = [
         Band(
@@ -32,11 +32,11 @@ def reliability(ece: Finding) -> Plot:
         min(1.0, 1.25 * max(max(b["stated"], b["observed"], b["perfect"][1]) for b in bins)) or 1.0
     )
     return Plot(
-        "Reliability",
+        "Reliability for one class" if ece.id == "lean" else "Reliability",
         "Each dot is a bin of rows, and a larger dot holds more. Below the diagonal, the model "
         "says more than it delivers. One dot in twenty falls outside the band by chance.",
-        "Stated probability of yes" if yes_no else "Stated probability of the answer",
-        "Share that were yes" if yes_no else "Share that were right",
+        f"Stated probability of {outcome or 'the answer'}",
+        f"Share that were {outcome or 'right'}",
         layers,
         x_range=(0, top),
         y_range=(0, top),

@@ -69,7 +69,7 @@ def rounding(scope: Scope) -> Finding:
 
 def mistakes(scope: Scope) -> Finding:
     """Return the number of wrong answers, and the most confident of them."""
-    rows, confidence = scope.rows, scope.of_answer(scope.probability)
+    rows, confidence = scope.rows, scope.probability_of_answer
     wrong = np.flatnonzero(~rows.correct)
     sure = confidence[wrong]
     surest = wrong[sure >= np.sort(sure)[-_MISTAKES_SHOWN:].min(initial=1.0)]

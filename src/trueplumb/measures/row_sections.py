@@ -13,11 +13,8 @@ def set_aside_notes(rows: Finding, most: int = _SET_ASIDE_ON_SCREEN) -> list[str
     if not count:
         return []
     which = "listed below" if not most else "as follows" if count <= most else "starting with these"
-    caution = (
-        " If they are unlike the rest, the verdict is biased." if count > 0.05 * rows.n else ""
-    )
     return [
-        f"{count:,} of {counted(rows.n, 'row')} set aside, {which}.{caution}",
+        f"{count:,} of {counted(rows.n, 'row')} set aside, {which}.",
         *(
             f"{unit.capitalize()} {r['line']}: {r['cause']}. {r['mend']}"
             for r in rows.details["set_aside_rows"][:most]

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.phrases import quoted
+from trueplumb.phrases import listed, quoted
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
-from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.binning import equal_count_edges, equal_width_edges
 from trueplumb.stats.ece import Bins, fill_bins
 from trueplumb.stats.forecasts import Forecasts
@@ -19,8 +20,21 @@ from trueplumb.stats.groups import design_effect, renumbered, typical_size
 from trueplumb.stats.ranking import Ranking
 from trueplumb.stats.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.tails import Reference
-from trueplumb.tables.context import GROUP
-from trueplumb.tables.predictions import UNKNOWN, Predictions, distinct
+from trueplumb.tables.predictions import BY, GROUP, UNKNOWN, Predictions, constant, distinct
+
+# Groups of this typical size widen a standard error by 2.5% at most, which is less than the price
+# of the methods that allow for them.
+_ALL_BUT_ALONE = 1.05
+# Rows are of two classes if all other labels together are rarer than this.
+_STRAYS = 0.01
+
+
+class Slice(NamedTuple):
+    """The places of a scope's rows that have one value of a column."""
+
+    by: str
+    name: str
+    rows: Ints
 
 
 @dataclass(frozen=True)
@@ -78,7 +92,7 @@ class Scope:
         if (named := self.rows.column(GROUP)) is None:
             return None
         group = renumbered(named.to_numpy())
-        return None if group.max() == self.n - 1 else group
+        return None if typical_size(np.bincount(group)) <= _ALL_BUT_ALONE else group
 
     @cached_property
     def outcome(self) -> Bools:
@@ -96,6 +110,44 @@ class Scope:
         if self.rows.total is None or not self.renormalised.any():
             return self.stated
         return np.minimum(self.stated / np.where(self.renormalised, self.rows.total, 1.0), 1.0)
+
+    @cached_property
+    def probability_of_answer(self) -> Floats:
+        """The same, of the answer given."""
+        return self.of_answer(self.probability)
+
+    @cached_property
+    def second_class(self) -> "Scope | None":
+        """Rows of two classes as a yes/no question about the second; None for any others.
+
+        On the answer given, too much for one class and too little for the other cancel out.
+        """
+        rows = self.rows
+        if self.yes_no or max(map(len, rows.option_sets)) < 2:
+            return None
+        (names, answer), gold = rows.names(rows.predicted), rows.names(rows.gold)[1]
+        seen = sum(np.bincount(own + 1, minlength=len(names) + 1) for own in (answer, gold))
+        seen = np.asarray(seen)[1:]
+        first, second = sorted(np.argsort(-seen, kind="stable")[:2].tolist())
+        if len(names) < 2 or seen[first] + seen[second] <= (1 - _STRAYS) * seen.sum():
+            return None
+        if (named := answer != UNKNOWN).all():
+            yes = answer == second
+        else:
+            yes = np.where(named, answer == second, (gold == second) == rows.correct)
+        as_yes_no = Predictions(
+            ((names[first], names[second]),),
+            rows.line,
+            constant(QUESTION_TYPES.index("noul"), self.n),
+            rows.kind,
+            constant(0, self.n),
+            gold=(yes == rows.correct).astype(np.int64),
+            predicted=yes.astype(np.int64),
+            correct=rows.correct,
+            probability=np.where(yes, self.probability, 1 - self.probability),
+            context=rows.context,
+        )
+        return replace(self, rows=as_yes_no, labels=self.labels | {"type": "noul"})
 
     @cached_property
     def confidence(self) -> Floats:
@@ -124,7 +176,7 @@ class Scope:
         """The probability of each answer given, beside whether it was right."""
         if not self.yes_no:
             return self.forecasts
-        exact = None if self.probability is self.stated else self.of_answer(self.probability)
+        exact = None if self.probability is self.stated else self.probability_of_answer
         return Forecasts.rounded_to(
             self.grid, self.confidence, self.rows.correct, probability=exact, group=self.group
         )
@@ -171,6 +223,65 @@ class Scope:
         """Return the scope of the rows marked true."""
         return replace(self, rows=self.rows.take(rows))
 
+    def forecasts_of(self, part: Slice | None) -> Forecasts:
+        """Return the forecasts of one slice, or of all the rows."""
+        if part is None:
+            return self.forecasts
+        rows = part.rows
+        return Forecasts.rounded_to(
+            self.grid,
+            self.stated[rows],
+            self.outcome[rows],
+            probability=None if self.probability is self.stated else self.probability[rows],
+            group=self.group_of(part),
+        )
+
+    def ranking_of(self, part: Slice) -> Ranking:
+        """Return one slice's rows by their stated confidence."""
+        confidence, correct = self.confidence[part.rows], self.rows.correct[part.rows]
+        return Ranking(
+            Forecasts.rounded_to(self.grid, confidence, correct, group=self.group_of(part))
+        )
+
+    def group_of(self, part: Slice) -> Ints | None:
+        """Return the group of each of a slice's rows, numbered from 0."""
+        return None if self.group is None else renumbered(self.group[part.rows])
+
+    def unscored(self, part: Slice | None = None) -> Ints:
+        """Return the sizes of the groups of labelled rows that have no usable prediction.
+
+        A row whose slice is not known counts against every slice.
+        """
+        if (rows := self.rows.unscored) is None:
+            return NO_ROWS
+        if part is not None and BY + part.by in rows.columns:
+            rows = rows.filter((pl.col(BY + part.by) == part.name).fill_null(True))
+        if self.group is None or GROUP not in rows.columns:
+            return np.ones(rows.height, np.int64)
+        sizes = np.unique(rows[GROUP].drop_nulls().to_numpy(), return_counts=True)[1]
+        return np.append(sizes, np.ones(rows[GROUP].null_count(), np.int64))
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        """The slices of each column. One that has only unscored rows is empty."""
+        found: list[Slice] = []
+        context = self.rows.context
+        unscored = pl.DataFrame() if self.rows.unscored is None else self.rows.unscored
+        for column in [] if context is None else context.get_columns():
+            if column.name.startswith(BY):
+                names = list(column.dtype.categories)  # type: ignore[attr-defined]
+                lost = set(unscored.get_column(column.name, default=[]))
+                by = column.name.removeprefix(BY)
+                every = slices_of(by, names, column.to_physical().to_numpy())
+                found += [part for part in every if part.rows.size or part.name in lost]
+        return found
+
+    def slices_unseen(self, by: str | None = None) -> tuple[str, ...]:
+        """Name the slices, of one column or of all, in which no row has a usable prediction."""
+        empty = [p for p in self.slices if not p.rows.size and by in (None, p.by)]
+        where = listed(f"{part.by} is {quoted(part.name)}" for part in empty)
+        return (f"No row has a usable prediction where {where}.",) if empty else ()
+
     def of_answer(self, probability: Floats) -> Floats:
         """Turn each row's measured probability into that of the answer given."""
         return np.abs((self.rows.predicted == 0) - probability) if self.yes_no else probability
@@ -208,11 +319,28 @@ class Scope:
         return Finding(id=id_, scope=self.labels, text=text, **fields)
 
 
+def slices_of(by: str, names: list[str], codes: Ints) -> Iterator[Slice]:
+    """Split rows by their place among `names`. Those whose place is UNKNOWN are in no slice."""
+    small = (codes.astype(np.int32) + 1).astype(np.min_scalar_type(len(names)))
+    order = np.argsort(small, kind="stable")
+    ends = np.searchsorted(small[order], np.arange(1, len(names) + 2))
+    for name, start, stop in zip(names, ends[:-1], ends[1:], strict=True):
+        yield Slice(by, name, order[start:stop])
+
+
 def scopes_of(
     predictions: Predictions, settings: MeasureSettings, model: str | None = None
 ) -> Iterator[Scope]:
-    """Split rows by type and kind. A kind, or a model, is named only where there are several."""
-    kinds = distinct(predictions.kind)
+    """Split rows by type and kind. A kind, or a model, is named only where there are several.
+
+    Rows with no probability count as unscored in the other scopes. An unscored row counts against
+    the scopes of its type, or against all if its type has none.
+    """
+    kinds, bare = distinct(predictions.kind), PROBABILITY_KINDS.index("none")
+    whole, measured = predictions, distinct(predictions.type)
+    if bare in kinds:
+        predictions = predictions.with_unscored(predictions.take(predictions.kind == bare))
+        measured = distinct(predictions.type[predictions.kind != bare])
     for type_ in distinct(predictions.type):
         for kind in kinds:
             member = (predictions.type == type_) & (predictions.kind == kind)
@@ -223,4 +351,8 @@ def scopes_of(
                     labels["kind"] = name or "undeclared"
                 if model is not None:
                     labels["model"] = model
-                yield Scope(predictions.take(member), labels, name, settings)
+                rows = (whole if kind == bare else predictions).take(member)
+                if rows.unscored is not None:
+                    elsewhere = pl.col("type").is_in([at for at in measured if at != type_])
+                    rows = replace(rows, unscored=rows.unscored.filter(~elsewhere))
+                yield Scope(rows, labels, name, settings)

@@ -20,6 +20,7 @@ _FIGURES = {
         "ECE, answer given",
         "ECE with yes and no folded together, which hides a lean.",
     ),
+    "lean": ("ECE, one class", "ECE of the probability of {of}, which shows a lean."),
     "mce": ("MCE (worst gap)", "The largest gap in a bin of ten rows or more. It is noisy."),
     "smooth_ece": ("Smooth ECE", "The mean gap, smoothed so that no choice of bins matters."),
     "brier": ("Brier", "The mean squared error of the probability, from 0 to 1."),
@@ -37,7 +38,7 @@ _LEVELS = {
     "rps": ("Ranked probability", "A Brier score that counts near misses less, from 0 to 1."),
     "cumulative_ece": ("Cumulative ECE", 'ECE over the events "the level is at most k".'),
 }
-_ON_SCREEN = ("accuracy", "ece", "brier", "nll", "auroc", *_LEVELS)
+_ON_SCREEN = ("accuracy", "ece", "lean", "brier", "nll", "auroc", *_LEVELS)
 
 
 def by_scope(findings: Sequence[Finding]) -> list[ByName]:
@@ -138,6 +139,7 @@ def page_of_scope(
     ece = found["ece"]
     drawn = [
         plots.reliability(ece),
+        *([plots.reliability(found["lean"])] if "lean" in found else []),
         plots.confidence_histogram(ece),
         plots.on_its_floor(ece, found["calibration"].details["tolerance"]),
     ]

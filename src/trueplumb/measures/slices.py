@@ -1,26 +1,23 @@
 """Verdicts on parts of the rows, corrected for their number. An average can hide a part."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from trueplumb import phrases
 from trueplumb.evidence.findings import Finding
-from trueplumb.evidence.verdicts import Verdict
-from trueplumb.measures.scope import Scope
-from trueplumb.measures.verdicts import FRESH_ROWS, fault_in_words, stretch_in_words
+from trueplumb.evidence.verdicts import Verdict, verdict_of, worst_of
+from trueplumb.measures import claim_text
+from trueplumb.measures.claim import Claim, claim_of
+from trueplumb.measures.scope import Scope, Slice, slices_of
+from trueplumb.measures.verdicts import fault_in_words, stretch_in_words
 from trueplumb.phrases import at_least, at_most, counted, figure, listed, percent, quoted
-from trueplumb.stats.arrays import Ints
 from trueplumb.stats.departure import departure_p_value
 from trueplumb.stats.direction import clearest_stretch, direction
 from trueplumb.stats.ece import fill_bins
 from trueplumb.stats.ece_interval import ece_interval
-from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.groups import renumbered
-from trueplumb.stats.planning import round_up, rows_needed
+from trueplumb.stats.planning import round_up
 from trueplumb.stats.tails import holm
-from trueplumb.tables.context import BY
+from trueplumb.tables.predictions import BY
 
 CLASS = "predicted class"
 _FEWEST_IN_CLASS = 20
@@ -29,103 +26,69 @@ _CLASSES_LISTED = 100
 _DRAWS = 1_000
 
 
-class _Part(NamedTuple):
-    scope: Scope
-    by: str
-    name: str
-    rows: Ints
+class _Judged(NamedTuple):
+    """A slice's verdict and, if it is shown, its `calibration` and its `departure`."""
 
-    def forecasts(self) -> Forecasts:
-        scope, rows = self.scope, self.rows
-        return Forecasts.rounded_to(
-            scope.grid,
-            scope.stated[rows],
-            scope.outcome[rows],
-            probability=None if scope.probability is scope.stated else scope.probability[rows],
-            group=None if scope.group is None else renumbered(scope.group[rows]),
-        )
+    part: Slice
+    verdict: Verdict
+    found: list[Finding]
 
 
 def by_columns(scopes: Sequence[Scope]) -> list[Finding]:
     """Judge each value of each column that the user named. These verdicts gate."""
-    parts: list[_Part] = []
-    for scope in scopes:
-        context = scope.rows.context
-        for column in [] if context is None else context.get_columns():
-            if column.name.startswith(BY):
-                names = list(column.dtype.categories)  # type: ignore[attr-defined]
-                codes = column.to_physical().to_numpy()
-                parts += _parts(scope, column.name.removeprefix(BY), names, codes, fewest=1)
+    parts = [(scope, part) for scope in scopes for part in scope.slices if part.rows.size]
     return _family(parts, asked=True)
 
 
 def by_class(scopes: Sequence[Scope]) -> list[Finding]:
     """Judge the rows of each answer. Rows picked by their true class would all look dishonest."""
-    parts: list[_Part] = []
-    for scope in scopes:
+    parts = [
+        (scope, part)
+        for scope in scopes
         # A user's column of the same name is judged already, and would share these scopes.
-        if not scope.yes_no and scope.rows.column(BY + CLASS) is None:
-            names, codes = scope.rows.names(scope.rows.predicted)
-            found = list(_parts(scope, CLASS, names, codes, fewest=_FEWEST_IN_CLASS))
-            parts += [part for part in found if part.rows.size < scope.n]
+        if not scope.yes_no and scope.rows.column(BY + CLASS) is None
+        for part in slices_of(CLASS, *scope.rows.names(scope.rows.predicted))
+        if _FEWEST_IN_CLASS <= part.rows.size < scope.n
+    ]
     return _family(parts, asked=False)
 
 
-def _parts(scope: Scope, by: str, names: list[str], codes: Ints, fewest: int) -> Iterator[_Part]:
-    small = (codes.astype(np.int32) + 1).astype(np.min_scalar_type(len(names)))
-    order = np.argsort(small, kind="stable")
-    ends = np.searchsorted(small[order], np.arange(1, len(names) + 2))
-    for name, start, stop in zip(names, ends[:-1], ends[1:], strict=True):
-        if stop - start >= fewest:
-            yield _Part(scope, by, name, order[start:stop])
-
-
-def _family(parts: Sequence[_Part], *, asked: bool) -> list[Finding]:
+def _family(parts: Sequence[tuple[Scope, Slice]], *, asked: bool) -> list[Finding]:
     tests = []
-    for part in parts:
-        settings, forecasts = part.scope.settings, part.forecasts()
-        alpha, edges = settings.alpha / len(parts), part.scope.edges_of(forecasts)
-        p_value = departure_p_value(forecasts, alpha=alpha, rng=settings.rng("departure"))
-        tests.append((p_value, ece_interval(forecasts, edges, alpha=alpha)))
+    for scope, part in parts:
+        forecasts, alpha = scope.forecasts_of(part), scope.settings.alpha / len(parts)
+        p_value = departure_p_value(forecasts, alpha=alpha, rng=scope.settings.rng("departure"))
+        known = ece_interval(forecasts, scope.edges_of(forecasts), alpha=alpha)
+        tests.append((p_value, claim_of(scope, alpha, part, known)))
     corrected = holm([p_value for p_value, _ in tests])
-    judged: dict[tuple[int, str], list[tuple[_Part, Verdict, list[Finding]]]] = {}
-    for part, p_value, (_, interval) in zip(parts, corrected, tests, strict=True):
-        verdict = _verdict(part.scope, p_value, interval)
-        faulty = verdict == "FAILS" or p_value <= part.scope.settings.alpha
-        shown = asked or faulty or len(parts) <= _CLASSES_LISTED
-        found = _findings(part, verdict, p_value, interval, len(parts), asked) if shown else []
-        judged.setdefault((id(part.scope), part.by), []).append((part, verdict, found))
+    judged: dict[tuple[int, str], tuple[Scope, list[_Judged]]] = {}
+    for (scope, part), p_value, (_, tested) in zip(parts, corrected, tests, strict=True):
+        departs = p_value <= scope.settings.alpha
+        perfection = tested._replace(verdict=verdict_of(holds=False, fails=departs))
+        claim = tested if scope.settings.tolerance else perfection
+        shown = asked or departs or claim.verdict == "FAILS" or len(parts) <= _CLASSES_LISTED
+        found = _findings(scope, part, claim, p_value, len(parts), asked) if shown else []
+        _, slices = judged.setdefault((id(scope), part.by), (scope, []))
+        slices.append(_Judged(part, claim.verdict, found))
     return [
         finding
-        for slices in judged.values()
-        for finding in (_summary(slices, len(parts), asked), *(f for *_, fs in slices for f in fs))
+        for scope, slices in judged.values()
+        for finding in (
+            _summary(scope, slices, len(parts), asked),
+            *(finding for own in slices for finding in own.found),
+        )
     ]
 
 
-def _verdict(scope: Scope, p_value: float, interval: tuple[float, float]) -> Verdict:
-    tolerance = scope.settings.tolerance
-    if interval[0] > tolerance if tolerance else p_value <= scope.settings.alpha:
-        return "FAILS"
-    return "HOLDS" if interval[1] <= tolerance and not scope.fitted else "INCONCLUSIVE"
-
-
 def _findings(
-    part: _Part,
-    verdict: Verdict,
-    p_value: float,
-    interval: tuple[float, float],
-    family: int,
-    gates: bool,
+    scope: Scope, part: Slice, claim: Claim, p_value: float, family: int, gates: bool
 ) -> list[Finding]:
-    scope, settings, forecasts = part.scope, part.scope.settings, part.forecasts()
+    settings, forecasts = scope.settings, scope.forecasts_of(part)
     bins = fill_bins(forecasts, scope.edges_of(forecasts), settings.rng("ece"), draws=_DRAWS)
-    floor = bins.floor()._replace(p_value=None)
+    floor, interval = bins.floor()._replace(p_value=None), claim.interval
     departs, needed = p_value <= settings.alpha, None
-    if verdict == "INCONCLUSIVE" and settings.tolerance and gates and not scope.fitted:
-        alpha = settings.alpha / family
-        needed = rows_needed(
-            bins, interval, tolerance=settings.tolerance, alpha=alpha, unit=scope.group_size
-        ).rows
+    if claim.verdict == "INCONCLUSIVE" and settings.tolerance and gates and not claim.unseen:
+        needed = claim_text.next_step(scope, claim, settings.alpha / family, part).rows
     details: dict[str, Any] = {
         "family": family,
         "direction": direction(forecasts, yes_no=scope.yes_no) if departs else None,
@@ -135,19 +98,27 @@ def _findings(
     where = f"Where {part.by} is {quoted(part.name)} ({counted(forecasts.n, 'row')})"
     came = f"{percent(details['observed_rate'])} {'came true' if scope.yes_no else 'were right'}"
     says = f"it says {percent(details['mean_probability'])} on average, and {came}"
+    sentences = [
+        f"{where}, {says}. ECE is {figure(bins.ece())} (truly {at_least(claim.ece[0])} to "
+        f"{at_most(claim.ece[1])}); a perfect model would score about {figure(floor.mean)}.",
+        *(claim_text.count_in_words(count) for count in claim.counts if count.verdict != "HOLDS"),
+        *claim_text.unscored_rows(claim.unscored),
+    ]
+    if claim.ece[0] <= settings.tolerance < interval[0]:
+        sentences.append(f"It leans to one class, with an ECE of at least {at_least(interval[0])}.")
     calibration = scope.finding(
         "calibration",
-        f"{where}, {says}. ECE is {figure(bins.ece())} (truly {at_least(interval[0])} to "
-        f"{at_most(interval[1])}); a perfect model would score about {figure(floor.mean)}.",
+        " ".join(sentences),
         floor,
         value=bins.ece(),
         n=forecasts.n,
         interval=interval,
-        verdict=verdict,
+        verdict=claim.verdict,
         alpha=settings.alpha,
         gates=gates,
+        unseen=claim.unseen,
         rows_needed=needed,
-        details=details | {"tolerance": settings.tolerance},
+        details=details | {"tolerance": settings.tolerance} | claim_text.details_of(scope, claim),
     ).model_copy(update={"scope": scope.labels | {"by": part.by, "slice": part.name}})
     shows = "no departure shows yet"
     if details["direction"] is not None:
@@ -159,11 +130,11 @@ def _findings(
     update = {
         "id": "departure",
         "text": f"{where}, {shows} ({phrases.p_value(p_value)} after correction): {says}.",
-        "verdict": "FAILS" if departs else "INCONCLUSIVE",
+        "verdict": verdict_of(holds=False, fails=departs),
         "p_value": p_value,
         "details": details,
     }
-    blank = {"interval": None, "gates": False, "rows_needed": None}
+    blank = {"interval": None, "gates": False, "rows_needed": None, "unseen": ()}
     return [calibration, calibration.model_copy(update=update | blank)]
 
 
@@ -172,37 +143,40 @@ def _next_step(scope: Scope, slices: Sequence[Finding]) -> tuple[int | None, str
     widest = max(finding.interval[1] for finding in slices if finding.interval)
     said = f"The tightest tolerance that every slice supports is {at_most(widest)}."
     totals = [round_up(f.rows_needed * scope.n / f.n) for f in slices if f.rows_needed]
+    if any(
+        f.verdict == "INCONCLUSIVE" and not f.rows_needed and "unscored" in f.details
+        for f in slices
+    ):
+        return None, f"{said} {claim_text.FILL_IN}"
     if not totals:
         return None, said
     return max(totals), f"{said} About {max(totals):,} rows like these would settle them."
 
 
-def _summary(
-    slices: Sequence[tuple[_Part, Verdict, list[Finding]]], family: int, asked: bool
-) -> Finding:
-    scope, by = slices[0][0].scope, slices[0][0].by
-    shown = [found for _, _, found in slices if found]
+def _summary(scope: Scope, slices: Sequence[_Judged], family: int, asked: bool) -> Finding:
+    by, shown = slices[0].part.by, [own.found for own in slices if own.found]
     failing = [found[0] for found in shown if found[0].verdict == "FAILS"]
     departing = [found[1] for found in shown if found[1].verdict == "FAILS"]
-    holding = sum(verdict == "HOLDS" for _, verdict, _ in slices)
+    holding = sum(own.verdict == "HOLDS" for own in slices)
     of = f"of {counted(len(slices), 'slice')} by {by}"
     points = phrases.points(scope.settings.tolerance)
-    verdict: Verdict = "FAILS" if failing else "HOLDS" if holding == len(slices) else "INCONCLUSIVE"
-    needed = None
+    unseen = tuple(dict.fromkeys(said for found in shown for said in found[0].unseen))
+    unseen += scope.slices_unseen(by)
+    verdict, needed = worst_of((own.verdict for own in slices), unseen), None
     if failing:
         names = listed((quoted(f.scope["slice"]) for f in failing), most=4)
+        worst = max(failing, key=lambda f: f.interval or ())
+        if any(f.interval and f.interval[0] <= scope.settings.tolerance != 0 for f in failing):
+            points += f", or by a factor of {scope.settings.factor:g} for a rare outcome"
         lead = (
             f"In {len(failing):,} {of}, the probabilities are off by more than {points}: {names}."
         )
-        rest = max(failing, key=lambda f: f.interval or ()).text
+        rest = worst.text
     elif verdict == "HOLDS":
         lead, rest = f"In each {of}, the probabilities are honest to within {points}.", ""
-    elif scope.fitted:
-        lead = (
-            f"Rows that fitted the policy's map cannot show that it is honest in any {of}. "
-            "This is not a pass."
-        )
-        rest = FRESH_ROWS
+    elif unseen:
+        lead = f"These rows cannot show that every slice by {by} is honest. This is not a pass."
+        rest = " ".join(unseen)
     else:
         lead = f"For {len(slices) - holding:,} {of}, the rows cannot tell. This is not a pass."
         rest = min(departing, key=lambda f: f.p_value or 0).text if departing else ""
@@ -213,7 +187,8 @@ def _summary(
         "slices",
         " ".join(filter(None, [lead, rest, "" if asked else "The classes' verdicts do not gate."])),
         value=len(failing),
-        n=sum(part.rows.size for part, *_ in slices),
+        n=sum(own.part.rows.size for own in slices),
+        unseen=unseen,
         verdict=verdict,
         alpha=scope.settings.alpha,
         gates=asked,

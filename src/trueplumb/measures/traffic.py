@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trueplumb.evidence.findings import Finding
+from trueplumb.measures.claim import FRESH_ROWS
 from trueplumb.measures.scope import Scope
 from trueplumb.measures.shipping import Rule, after_map, rule_for
-from trueplumb.measures.verdicts import FRESH_ROWS
 from trueplumb.phrases import counted, percent
 from trueplumb.stats.arrays import Ints
 from trueplumb.stats.planning import round_up

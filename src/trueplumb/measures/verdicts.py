@@ -6,19 +6,17 @@ import numpy as np
 
 from trueplumb import phrases
 from trueplumb.evidence.findings import Finding
-from trueplumb.evidence.verdicts import Verdict
+from trueplumb.evidence.verdicts import verdict_of
+from trueplumb.measures import claim_text
+from trueplumb.measures.claim import MISTAKES, RIGHT_ANSWERS, claim_of
 from trueplumb.measures.scope import Scope
-from trueplumb.phrases import at_least, at_most, counted, figure, percent
+from trueplumb.measures.settings import RARE, TOLERANCE
+from trueplumb.phrases import at_least, at_most, counted, percent
 from trueplumb.stats.departure import departure_p_value
 from trueplumb.stats.direction import Direction, Stretch, clearest_stretch, direction
-from trueplumb.stats.planning import RowsNeeded, rows_needed
 from trueplumb.stats.tails import Reference
 
-# An outcome is rare below this share of rows. Mistakes must be rarer, since most models make few.
-_RARE_OUTCOME = 0.1
-_RARE_MISTAKE = 0.05
 _DRAWS = 4_000
-FRESH_ROWS = "Check the policy on rows that did not make it."
 
 
 def events(scope: Scope) -> Finding:
@@ -38,15 +36,9 @@ def events(scope: Scope) -> Finding:
         fewest, most = scope.n - most, scope.n - fewest
     low = int(np.quantile(fewest, 0.025, method="inverted_cdf"))
     p95, high = np.quantile(most, [0.95, 0.975], method="inverted_cdf")
-    if scope.yes_no:
-        name = scope.outcome_name(yes=rarer_is_event)
-        came = f"The outcome {name} was observed {counted(observed, 'time')}"
-    else:
-        name = "right answers" if rarer_is_event else "mistakes"
-        came = (
-            f"The model made {counted(observed, 'right answer' if rarer_is_event else 'mistake')}"
-        )
-    rare = observed / scope.n < (_RARE_OUTCOME if scope.yes_no else _RARE_MISTAKE)
+    name = RIGHT_ANSWERS if rarer_is_event else MISTAKES
+    name = scope.outcome_name(yes=rarer_is_event) if scope.yes_no else name
+    came = claim_text.observed(name, observed)
     return scope.finding(
         "events",
         f"{came}, against {expected:,.1f} expected ({low:,} to {int(high):,} for a perfect model).",
@@ -57,13 +49,17 @@ def events(scope: Scope) -> Finding:
             "expected": expected,
             "perfect": [low, int(high)],
             "base_rate": observed / scope.n,
-            "rare": rare,
+            "rare": observed / scope.n < RARE,
         },
     )
 
 
-def departure(scope: Scope, ece: Finding) -> Finding:
+def departure(scope: Scope, ece: Finding, lean: Finding | None = None) -> Finding:
     """Test "perfectly calibrated". No number of rows can show that it holds."""
+    if lean is not None and scope.second_class is not None and ece.interval and lean.interval:
+        hidden = ece.interval[0] <= (scope.settings.tolerance or TOLERANCE) < lean.interval[0]
+        if hidden:
+            return departure(scope.second_class, lean).model_copy(update={"scope": scope.labels})
     settings, forecasts = scope.settings, scope.forecasts
     p_value = departure_p_value(forecasts, alpha=settings.alpha, rng=settings.rng("departure"))
     cells = forecasts.cells
@@ -96,82 +92,97 @@ def departure(scope: Scope, ece: Finding) -> Finding:
         value=ece.value,
         floor=ece.floor,
         p_value=p_value,
-        verdict="FAILS" if fails else "INCONCLUSIVE",
+        verdict=verdict_of(holds=False, fails=fails),
         alpha=settings.alpha,
         details=details,
     )
 
 
-def calibration(scope: Scope, ece: Finding, departed: Finding, counts: Finding) -> Finding:
-    """Rule on "ECE is at most the tolerance": by the interval, or by `departure` at 0."""
+def calibration(
+    scope: Scope, ece: Finding, lean: Finding | None, departed: Finding, counts: Finding
+) -> Finding:
+    """Rule on the claim that the probabilities are honest; at a tolerance of 0, by `departure`."""
     tolerance, alpha = scope.settings.tolerance, scope.settings.alpha
-    low, high = ece.interval or (0.0, 1.0)
-    sure = phrases.sureness(alpha)
+    claim = claim_of(scope, alpha, known=ece.interval)
+    verdict, (low, high) = claim.verdict, claim.interval
+    leans = lean is not None and claim.ece[0] <= tolerance < low
+    shown = lean if lean is not None and leans else ece
+    sure, points = phrases.sureness(alpha), phrases.points(tolerance)
     details: dict[str, Any] = {"tolerance": float(tolerance), "tightest_tolerance": high}
-    points = phrases.points(tolerance)
     supported = f"The tightest tolerance that these rows support is {at_most(high)}."
-    needed = None
-    verdict: Verdict
-    if tolerance == 0 and departed.verdict == "FAILS":
-        verdict, lead, rest = "FAILS", "These probabilities are not perfectly calibrated.", []
-    elif scope.fitted and low <= tolerance:
-        verdict, rest = "INCONCLUSIVE", [FRESH_ROWS]
-        lead = (
-            "Rows that fitted the policy's map cannot show that it is honest. This is not a pass."
-        )
-    elif tolerance == 0:
-        verdict, rest = "INCONCLUSIVE", [supported]
-        lead = "No number of rows can show perfect calibration. This is not a pass."
-    elif high <= tolerance:
-        verdict, rest = "HOLDS", [f"The true ECE is at most {at_most(high)}, {sure}."]
+    needed, rest = None, []
+    if tolerance == 0:
+        verdict = verdict_of(holds=False, fails=departed.verdict == "FAILS")
+        lead = "These probabilities are not perfectly calibrated."
+        if verdict != "FAILS":
+            lead = "No number of rows can show perfect calibration. This is not a pass."
+            rest = [supported]
+    elif verdict == "HOLDS":
         lead = f"These probabilities are honest to within {points} on average."
+        rest = [f"The true ECE is at most {at_most(high)}, {sure}."]
     elif low > tolerance:
-        verdict, rest = "FAILS", [f"The true ECE is at least {at_least(low)}, {sure}."]
         lead = f"These probabilities are off by more than {points} on average."
+        if leans:
+            lead = f"These probabilities lean, and are off by more than {points} on average."
+        rest = [f"The true ECE is at least {at_least(low)}, {sure}."]
+    elif verdict == "FAILS":
+        lead = f"These probabilities are off by a factor of more than {scope.settings.factor:g}."
+    elif claim.unseen:
+        lead = "These rows cannot show that the probabilities are honest. This is not a pass."
+        rest = list(claim.unseen)
     else:
-        needed = rows_needed(
-            scope.bins, (low, high), tolerance=tolerance, alpha=alpha, unit=scope.group_size
-        )
-        details |= {"assumed_ece": needed.assumed_ece, "rows_if_perfect": needed.rows_if_perfect}
-        verdict, rest = (
-            "INCONCLUSIVE",
-            [supported, _advice(needed, scope, may_be_perfect=low == 0)],
-        )
+        plan = claim_text.next_step(scope, claim, alpha)
+        needed, rest = plan.rows, [supported, plan.advice]
+        details |= plan.details
+        how = f"to within {points}" if high > tolerance else "about a rare outcome"
         lead = (
-            f"{counted(scope.n, 'row')} cannot show whether these probabilities are honest to "
-            f"within {points}. This is not a pass."
+            f"{counted(scope.n, 'row')} cannot show whether these probabilities are honest "
+            f"{how}. This is not a pass."
         )
-    cautions = [_coarse_grid(scope), _hidden_lean(scope)]
-    if tolerance >= counts.details["base_rate"] and tolerance > 0:
+    cautions = [_coarse_grid(scope)]
+    if not claim.counts and 0 < tolerance >= counts.details["base_rate"]:
         details["tolerance_above_base_rate"] = True
         cautions.insert(0, _too_lax(scope, counts))
     details["cautions"] = [caution for caution in cautions if caution]
-    sentences = [lead, *details["cautions"], ece.text, *rest]
-    if counts.details["rare"]:
-        sentences.insert(0, counts.text)
+    told = (counts.value, round(counts.details["expected"], 1))
+    others = [count for count in claim.counts if (count.observed, round(count.expected, 1)) != told]
+    sentences = [
+        *([counts.text] if counts.details["rare"] else []),
+        lead,
+        *details["cautions"],
+        *(claim_text.count_in_words(count) for count in others if count.verdict != "HOLDS"),
+        *claim_text.rare_rule(scope, claim),
+        *claim_text.unscored_rows(claim.unscored),
+        shown.text,
+        *rest,
+    ]
     return scope.finding(
         "calibration",
         " ".join(sentences),
-        value=ece.value,
-        interval=ece.interval,
-        floor=ece.floor,
+        value=shown.value,
+        interval=((claim.interval if leans else claim.ece)[0], high),
+        floor=shown.floor,
         p_value=departed.p_value if tolerance == 0 else None,
         verdict=verdict,
         alpha=alpha,
         gates=True,
-        rows_needed=needed and needed.rows,
-        details=details | {"direction": departed.details["direction"], "lead": sentences[0]},
+        rows_needed=needed,
+        unseen=claim.unseen,
+        details=details
+        | claim_text.details_of(scope, claim)
+        | {"direction": departed.details["direction"], "lead": sentences[0]},
     )
 
 
-def no_probability(scope: Scope) -> Finding:
+def no_probability(scope: Scope, *, gates: bool) -> Finding:
     """Say that rows without a probability have no calibration to judge."""
     lead = "These rows come with no probability, so their calibration cannot be judged."
     return scope.finding(
         "calibration",
-        f"{lead} They get no threshold, saving or slices, and are left out of any other verdict.",
+        f"{lead} They get no threshold, saving or slices, and count against any other verdict.",
         verdict="INCONCLUSIVE",
         alpha=scope.settings.alpha,
+        gates=gates,
         details={"tolerance": float(scope.settings.tolerance), "lead": lead},
     )
 
@@ -193,20 +204,6 @@ def stretch_in_words(scope: Scope, stretch: Stretch, rows: int) -> str:
     return f"{where} it says {stated} and is right {observed} of the time"
 
 
-def _advice(needed: RowsNeeded, scope: Scope, *, may_be_perfect: bool) -> str:
-    about, near = (
-        f"About {needed.rows:,} rows{scope.in_groups} would settle it",
-        figure(needed.assumed_ece),
-    )
-    if needed.assumed_ece == 0:
-        return f"{about} if the model is in truth perfect."
-    if may_be_perfect and needed.rows == needed.rows_if_perfect:
-        return f"{about}."
-    perfect = f" ({needed.rows_if_perfect:,} if it is 0)" if may_be_perfect else ""
-    side = "low" if needed.assumed_ece < scope.settings.tolerance else "high"
-    return f"{about} if the true ECE is as {side} as {near}{perfect}."
-
-
 def _coarse_grid(scope: Scope) -> str | None:
     if scope.grid is None or scope.grid / 2 < 0.4 * scope.settings.tolerance or scope.grid < 0.05:
         return None
@@ -216,32 +213,11 @@ def _coarse_grid(scope: Scope) -> str | None:
     )
 
 
-def _hidden_lean(scope: Scope) -> str | None:
-    """Warn where two classes are measured on the answer given, and that hides a lean to one."""
-    rows, tolerance = scope.rows, scope.settings.tolerance
-    two = len(rows.option_sets) == 1 and len(rows.option_sets[0]) == 2
-    if scope.yes_no or not two or (rows.predicted < 0).any():
-        return None
-    stated = np.abs((rows.predicted == 0) - scope.probability)
-    came = scope.outcome ^ (rows.predicted == 0)
-    gap = came - stated
-    lean = abs(gap.mean()) - 2 * gap.std() / np.sqrt(scope.n)
-    if scope.n < 30 or lean <= tolerance / 2 or abs(gap.mean()) <= scope.bins.ece() + 1e-9:
-        return None
-    name = phrases.quoted(rows.option_sets[0][1])
-    return (
-        f"Beware: this is about the answer given, which hides a lean. The model gives {name} "
-        f"{percent(float(stated.mean()))} on average, and "
-        f"{percent(float(came.mean()))} came true. To judge that, name it as the "
-        "positive class (--positive)."
-    )
-
-
 def _too_lax(scope: Scope, counts: Finding) -> str:
     rate = counts.details["base_rate"]
     mend = f"; try a tolerance of {rate / 4:.1g}, with equal-count bins" if rate >= 4e-4 else ""
     blind = "that rules it out every time" if scope.yes_no else "that is always certain"
-    if counts.details["of"] == "right answers":
+    if counts.details["of"] == RIGHT_ANSWERS:
         blind = "that always says 0"
     return (
         f"Beware: the tolerance is above the base rate of {counts.details['of']} "

@@ -38,9 +38,28 @@ def list_runs(results: Path) -> list[RunSummary]:
     return [summary_of(bundle, running=bundle.is_locked()) for bundle in bundles_in(results)]
 
 
-def reopen(run: str, results: Path) -> Outcome:
-    """Open a finished run as it was saved."""
-    return reopened(find_run(run, results))
+def doubts_about(bundle: Bundle) -> list[str]:
+    """Say why a finished run's verdicts may be shown, and yet not be relied on as they stand."""
+    record, doubts = bundle.record(), []
+    if changed := bundle.changed_files():
+        doubts.append(f"Missing, or changed since the run: {listed(changed)}. It passes no gate.")
+    if record.method != instrument_named(record.instrument).METHOD:
+        doubts.append(
+            "These are the verdicts of another release's method. --gate, --save and any new "
+            "setting derive them again by today's."
+        )
+    return doubts
+
+
+def relied_on(bundle: Bundle) -> Outcome:
+    """Open a finished run for a gate: whole, and ruled by today's method."""
+    stored, record = finished_findings(bundle), bundle.record()
+    if changed := bundle.changed_files():
+        raise bundle.changed_error(changed)
+    if record.method == (instrument := instrument_named(record.instrument)).METHOD:
+        return reopened(bundle)
+    found = instrument.derive(bundle.plan(), bundle.ledger())
+    return Outcome(Findings(run=stored.run, findings=found), instrument.sections(found), None)
 
 
 def reopened(bundle: Bundle) -> Outcome:
@@ -55,9 +74,9 @@ def reopened(bundle: Bundle) -> Outcome:
     return Outcome(findings, document, bundle)
 
 
-def finished_findings(bundle: Bundle) -> Findings:
+def finished_findings(bundle: Bundle, *, checked: bool = True) -> Findings:
     """Return a run's findings, which it must have."""
-    if (findings := bundle.findings()) is None:
+    if (findings := bundle.findings(checked=checked)) is None:
         raise InputError(
             f"{bundle.path}: this run has not finished, so it has no findings yet. If it was "
             f"stopped, go on with: trueplumb resume {bundle.in_shell}"

@@ -1,7 +1,7 @@
 """A finished run's plan, to be measured in another way."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from trueplumb.calibration.revising import revised
@@ -29,6 +29,6 @@ def with_settings(plan: Plan, measure: Mapping[str, Any], wishes: Wishes) -> Pla
         flags = " or ".join(f"--{name}" for name in taken)
         mend = f"It takes only another {flags}." if taken else "Leave the settings out."
         raise UsageError(f"Not all of these settings apply to a run of {plan.instrument}. {mend}")
-    settings = replace(MeasureSettings(**plan.record.settings["measure"]), **measure)
+    settings = MeasureSettings(**plan.record.settings["measure"]).changed(**measure)
     own = plan.record.settings | {"measure": asdict(settings)}
     return Plan(plan.record.model_copy(update={"settings": own}), plan.inputs)

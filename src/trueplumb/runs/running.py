@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from trueplumb.errors import InputError, TrueplumbError
+from trueplumb.errors import TrueplumbError
 from trueplumb.evidence import card
-from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, Bundle
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Finding, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.phrases import listed
 from trueplumb.report.sections import Document
 from trueplumb.runs.instruments import instrument_named
 
@@ -48,13 +47,8 @@ def derive_again(plan: Plan, ledger: Ledger, results: Path | None) -> Outcome:
 
 def replay(bundle: Bundle) -> Outcome:
     """Write a run's derived files again. Its plan and answers must be as they were."""
-    plan, ledger = bundle.plan(), bundle.ledger()
     with bundle.locked():
-        if changed := {PLAN_FILE, LEDGER_FILE}.intersection(bundle.changed_files()):
-            raise InputError(
-                f"{bundle.path}: {listed(sorted(changed))} changed since the run. Restore it from "
-                "a copy."
-            )
+        plan, ledger = bundle.plan(), bundle.ledger()
         return finished(
             plan, ledger, instrument_named(plan.instrument).derive(plan, ledger), bundle
         )

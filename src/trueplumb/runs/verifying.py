@@ -77,7 +77,7 @@ def verify(bundle: Bundle) -> Verification:
 def _differences(bundle: Bundle) -> tuple[list[str], list[str]]:
     """Return how the findings differ from fresh ones, and the derived files whose bytes do."""
     try:
-        plan, stored = bundle.plan(), finished_findings(bundle)
+        plan, stored = bundle.plan(checked=False), finished_findings(bundle, checked=False)
         fresh = instrument_named(plan.instrument).derive(plan, bundle.ledger())
     except TrueplumbError as error:
         return [f"Nothing can be derived or compared. {error}"], []

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.stats.arrays import Floats
+from trueplumb.stats.arrays import NO_ROWS, Floats, Ints
 from trueplumb.stats.binning import cuts_of
 from trueplumb.stats.forecasts import Forecasts
 from trueplumb.stats.groups import GroupedResiduals, by_group_and_cell, weighted_ratio
@@ -31,22 +31,30 @@ class _Powers(NamedTuple):
     first: Floats
     second: Floats
     third: Floats
+    unknown: int
 
 
-def ece_interval(forecasts: Forecasts, edges: Floats, *, alpha: float) -> tuple[float, float]:
-    """Return a lower and an upper bound on the true ECE, each one-sided at alpha."""
-    n, alpha = forecasts.n, alpha * ALPHA_SPENT
+def ece_interval(
+    forecasts: Forecasts, edges: Floats, *, alpha: float, unscored: Ints = NO_ROWS
+) -> tuple[float, float]:
+    """Return a lower and an upper bound on the true ECE, each one-sided at alpha.
+
+    `unscored` holds the sizes of the groups of further rows, whose residuals are not known. In
+    each bound they are as bad as the imagined row is.
+    """
+    n, alpha, unknown = forecasts.n, alpha * ALPHA_SPENT, int(unscored.sum())
     bins = forecasts.pool(cuts_of(edges))
     ece = float(np.abs(bins.events - bins.rows * bins.probability).sum() / n)
     if forecasts.group is not None:
-        lower, upper = _over_groups(by_group_and_cell(forecasts, forecasts.group, bins), alpha)
+        pairs = by_group_and_cell(forecasts, forecasts.group, bins)
+        lower, upper = _over_groups(pairs, unscored, alpha)
     else:
         stops = np.cumsum(bins.rows).tolist()
         parts = [slice(start, stop) for start, stop in pairwise([0, *stops])]
         found = np.array([_sums(forecasts.outcome[p] - forecasts.probability[p]) for p in parts])
-        sums = _Powers(*found.T[:3])
-        lower = float(found[:, 3].sum()) / n - _lower_margin(sums, n, alpha)
-        upper = _upper(sums, n, alpha)
+        sums = _Powers(found[:, 0], found[:, 1], found[:, 2], unknown)
+        lower = float(found[:, 3].sum()) / (n + unknown) - _lower_margin(sums, n + unknown, alpha)
+        upper = _upper(sums, n + unknown, alpha)
     return min(max(lower, 0.0), ece), max(min(upper, 1.0), ece)
 
 
@@ -74,13 +82,13 @@ def _sums(residual: Floats) -> tuple[float, float, float, float]:
     return first, second, float((square * residual).sum()), float(signed)
 
 
-def _over_groups(pairs: GroupedResiduals, alpha: float) -> tuple[float, float]:
+def _over_groups(pairs: GroupedResiduals, unscored: Ints, alpha: float) -> tuple[float, float]:
     """Take both bounds with a Dirichlet weight for each group, and one imagined worst group."""
     first = np.bincount(pairs.cell, pairs.residual).astype(np.float64)
     second = np.bincount(pairs.cell, pairs.residual**2).astype(np.float64)
-    sizes = np.bincount(pairs.group, pairs.rows).astype(np.float64)
+    sizes = np.append(np.bincount(pairs.group, pairs.rows), unscored)
     totals = np.bincount(pairs.group, _signs(first)[pairs.cell] * pairs.residual)
-    top, bottom = (weighted_ratio(totals, sizes, worst=w) for w in (1, -1))
+    top, bottom = (weighted_ratio(np.append(totals, w * unscored), sizes, worst=w) for w in (1, -1))
     # The bins of a group may all err together, so they count as one bin.
     bottom = bottom._replace(third=bottom.third - SIGN_SKEW * bottom.variance**1.5)
     margin = totals.sum() / sizes.sum() - skewed_quantile(alpha, **bottom._asdict())
@@ -116,9 +124,9 @@ def _signs(values: Floats) -> Floats:
 
 def _weighted_mean(sums: _Powers, signs: Floats, n: int, *, worst: float) -> Moments:
     """Return the moments of the Dirichlet-weighted mean of the signed residuals and `worst`."""
-    size = n + 1
-    mean = float(signs @ sums.first + worst) / size
-    second = float(sums.second.sum() + worst**2) / size
-    third = float(signs @ sums.third + worst**3) / size
+    size, at_worst = n + 1, sums.unknown + 1
+    mean = float(signs @ sums.first + at_worst * worst) / size
+    second = float(sums.second.sum() + at_worst * worst**2) / size
+    third = float(signs @ sums.third + at_worst * worst**3) / size
     central = third - 3 * mean * second + 2 * mean**3
     return Moments(mean, (second - mean**2) / (size + 1), 2 * central / ((size + 1) * (size + 2)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.forecasts import Cells, Forecasts
 from trueplumb.stats.tails import Moments, rate_bounds
 
@@ -29,25 +29,29 @@ def typical_size(sizes: np.ndarray) -> float:
     return float(sizes @ sizes / sizes.sum())
 
 
-def share_bounds(marked: Bools, group: Ints | None, *, alpha: float) -> tuple[float, float]:
+def share_bounds(
+    marked: Bools, group: Ints | None, *, alpha: float, unscored: Ints = NO_ROWS
+) -> tuple[float, float]:
     """Return bounds on the true share of marked rows, each one-sided at alpha.
 
     They are exact for independent rows. With groups, they are Clopper and Pearson's on as many
-    independent rows as the groups are worth, one imagined worst group included.
+    independent rows as the groups are worth, one imagined worst group included. `unscored` holds
+    the sizes of further groups, which are as bad as that one.
     """
-    hits = int(np.count_nonzero(marked))
+    hits, unknown = int(np.count_nonzero(marked)), int(unscored.sum())
+    n = marked.size + unknown
     if group is None:
-        return rate_bounds(hits, marked.size, alpha=alpha)
+        return rate_bounds(hits, n, alpha=alpha, unknown=unknown)
     totals, sizes = np.bincount(group, marked), np.bincount(group)
-    ends = []
+    totals, sizes, ends = totals[sizes > 0], np.append(sizes[sizes > 0], unscored), []
     for worst, level in ((0.0, alpha), (1.0, 1 - alpha)):
-        mean, variance, _ = weighted_ratio(totals[sizes > 0], sizes[sizes > 0], worst=worst)
-        worth = min(mean * (1 - mean) / max(variance, 1e-300) - 1, marked.size + 1)
+        mean, variance, _ = weighted_ratio(np.append(totals, worst * unscored), sizes, worst=worst)
+        worth = min(mean * (1 - mean) / max(variance, 1e-300) - 1, n + 1)
         settled = mean in (0, 1)
         ends.append(
             mean if settled else special.betaincinv(mean * worth, (1 - mean) * worth, level)
         )
-    return min(float(ends[0]), hits / marked.size), max(float(ends[1]), hits / marked.size)
+    return min(float(ends[0]), hits / n), max(float(ends[1]), (hits + unknown) / n)
 
 
 def weighted_ratio(totals: np.ndarray, sizes: np.ndarray, *, worst: float) -> Moments:

@@ -70,6 +70,19 @@ def rows_to_settle(observed: float, limit: float, rows: int, *, alpha: float) ->
     return max(float(reach / gap) ** 2 + 1 / gap, 1.25 * rows)
 
 
+def expected_needed(ratio: float, factor: float, *, alpha: float) -> float:
+    """Return the expected events that would place a true `ratio` within `factor` of 1, or beyond.
+
+    The root of a Poisson count has a standard deviation of one half, whatever its mean. No count
+    settles a ratio at the limit, so the plan keeps a fifth of the way to 1 from it.
+    """
+    limit = math.sqrt(factor if ratio > 1 else 1 / factor)
+    gap = max(abs(math.sqrt(ratio) - limit), _NEAREST * abs(limit - 1))
+    # A ratio of 1 can miss at either end.
+    power = (1 + POWER) / 2 if ratio == 1 else POWER
+    return float((special.ndtri(1 - alpha) + special.ndtri(power)) / (2 * gap)) ** 2
+
+
 def _denoised_ece(gaps: Floats, variance: Floats, n: int) -> float:
     """Shrink the gaps until they, with fresh noise, would measure what was measured."""
     measured = np.abs(gaps).sum()

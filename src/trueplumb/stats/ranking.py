@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Floats, Ints
 from trueplumb.stats.forecasts import Forecasts
 from trueplumb.stats.groups import share_bounds
 from trueplumb.stats.tails import Z95, Reference, rate_bounds
@@ -38,6 +38,11 @@ class Ranking:
         """The number of rows."""
         return self.answers.n
 
+    @property
+    def units(self) -> int:
+        """The number of rows, or of groups, that are independent."""
+        return self.n if self.answers.group is None else int(self.answers.group.max()) + 1
+
     def whole(self, counts: Ints) -> Ints:
         """Raise counts of surest rows until they split no tie, as no cut can."""
         confidence = self.answers.probability
@@ -53,12 +58,16 @@ class Ranking:
         right = self.answers.events_before
         return np.asarray(counts - (right[-1] - right[self.n - counts]))
 
-    def error_bounds(self, count: int, *, alpha: float) -> tuple[float, float]:
-        """Bound the true error among the surest rows, each end one-sided at alpha."""
-        group = self.answers.group
+    def error_bounds(
+        self, count: int, unscored: Ints = NO_ROWS, *, alpha: float
+    ) -> tuple[float, float]:
+        """Bound the true error among the surest rows and any unscored, each end at alpha."""
+        group, unknown = self.answers.group, int(unscored.sum())
         if group is None:
-            return rate_bounds(int(self.errors(np.array([count]))[0]), count, alpha=alpha)
-        return share_bounds(~self.answers.outcome[-count:], group[-count:], alpha=alpha)
+            errors = int(self.errors(np.array([count]))[0])
+            return rate_bounds(errors, count + unknown, alpha=alpha, unknown=unknown)
+        wrong = ~self.answers.outcome[-count:]
+        return share_bounds(wrong, group[-count:], alpha=alpha, unscored=unscored)
 
     def stated_error(self, counts: Ints) -> Floats:
         """Return the error that the surest rows' own probabilities promise."""

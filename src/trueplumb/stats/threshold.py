@@ -7,7 +7,7 @@ add up to alpha. The order uses the confidences, never the outcomes: see docs/me
 """
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.groups import typical_size
 from trueplumb.stats.planning import POWER, round_up
 from trueplumb.stats.ranking import Ranking
@@ -26,13 +26,13 @@ _TEMPERATURES = {0.6: 4, 0.8: 6, 1.0: 20, 1.2: 25, 1.4: 15, 1.7: 10, 2.0: 7, 2.5
 # And these decide where all of those agree, as when every row says 0.9999: the error starts at a
 # share of the limit, and meets it at a coverage.
 _SHAPES = ((0.2, 0.05), (0.2, 0.15), (0.2, 0.3), (0.2, 0.5), (0.5, 0.6), (0.3, 0.9), (0.6, 2.0))
-_SHAPE_WEIGHT = 0.1
+WEIGHTS = np.array([*_TEMPERATURES.values(), *[0.1] * len(_SHAPES)])
 _MESH = 1_000
 _STARTS = 100
 _EVERY_ERROR_UP_TO = 300
 _TELLING_ROWS = 20
 # The share of alpha for the other sequences rises with the errors that all rows may hold.
-_SPARE_STARTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 1.0])
+SPARE_STARTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 1.0])
 _SPARE = {10: 0.0, 20: 0.005, 100: 0.005, 600: 0.25}
 _STAKES = np.geomspace(0.9, 0.01, 8)
 _GROUP_TESTS = 60
@@ -55,10 +55,14 @@ class Promise(NamedTuple):
 
 @dataclass(frozen=True)
 class Certifier:
-    """Finds the promises that a ranking supports, each wrong at most `alpha` of the time."""
+    """Finds the promises that a ranking supports, each wrong at most `alpha` of the time.
+
+    `unscored` holds the sizes of the groups of further rows, which count as sure and wrong.
+    """
 
     ranking: Ranking
     alpha: float
+    unscored: Ints = field(default_factory=lambda: NO_ROWS)
 
     def promise(self, max_error: float) -> Promise | None:
         """Return the most rows that can be automated within `max_error`, if any can."""
@@ -76,13 +80,16 @@ class Certifier:
 
         The limits are tried from the top until one fails, which is a fixed sequence too.
         """
-        lowest, overall = None, self.ranking.error_bounds(self.ranking.n, alpha=self.alpha / 100)[1]
+        lowest, overall = None, self._worst_error()
         limits = [limit for limit in _ROUND_LIMITS if limit > above]
         # Limits that all the rows together meet with ease need no test.
         easy = max(sum(limit > 1.2 * overall for limit in limits) - 1, 0)
         for promise in takewhile(bool, map(self._first_promise, limits[easy:])):
             lowest = promise
         return lowest or next(filter(None, map(self._first_promise, limits[:easy][::-1])), None)
+
+    def _worst_error(self) -> float:
+        return self.ranking.error_bounds(self.ranking.n, self.unscored, alpha=self.alpha / 100)[1]
 
     def _first_promise(self, limit: float) -> Promise | None:
         starts = self._starts(limit, self.ranking.n)
@@ -148,7 +155,7 @@ class Certifier:
         if not counts.size:
             return []
         main = (int(counts[self._start(counts, max_error, rows, level)]), level)
-        others = self._whole(np.ceil(_SPARE_STARTS * rows).astype(np.int64), rows).tolist()
+        others = self._whole(np.ceil(SPARE_STARTS * rows).astype(np.int64), rows).tolist()
         return [main, *((at, self.alpha * spare / len(others)) for at in others if spare)]
 
     def _candidates(self, max_error: float, rows: int, level: float) -> Ints:
@@ -180,14 +187,17 @@ class Certifier:
     def _start(self, counts: Ints, max_error: float, rows: int, level: float) -> int:
         """Choose the first test: an early one has too few rows, a late one too many errors."""
         tried = np.unique(np.geomspace(1, counts.size, _STARTS).round().astype(int)) - 1
-        count, mesh = counts[tried], self._mesh / self.ranking.n
-        share = count / rows
+        count = counts[tried]
+        chance = self._guessed_chances(count, max_error, rows, level)
+        reach = np.maximum(count, (count * chance).max(axis=1, keepdims=True))
+        return int(tried[(WEIGHTS @ (chance * reach)).argmax()])
+
+    def _guessed_chances(self, counts: Ints, max_error: float, rows: int, level: float) -> Floats:
+        """Return the chance that each count passes, under each guess at the truth."""
+        share, mesh = counts / rows, self._mesh / self.ranking.n
         risks = [np.interp(share, mesh, risk) for risk in self._tempered_risks]
         risks += [max_error * (low + (1 - low) * (share / end) ** 2) for low, end in _SHAPES]
-        chance = self._chance_to_pass(count, np.minimum(risks, 1), max_error, level, rows)
-        reach = np.maximum(count, (count * chance).max(axis=1, keepdims=True))
-        weights = np.array([*_TEMPERATURES.values(), *[_SHAPE_WEIGHT] * len(_SHAPES)])
-        return int(tried[(weights @ (chance * reach)).argmax()])
+        return self._chance_to_pass(counts, np.minimum(risks, 1), max_error, level, rows)
 
     def _chance_to_pass(
         self, counts: Ints, risk: Floats, max_error: float, level: float, rows: int
@@ -195,23 +205,23 @@ class Certifier:
         worth = np.maximum(counts // self._worth, 1).astype(np.int64)
         level = self._planned(level)
         allowed = np.floor(np.nan_to_num(special.bdtrik(level, worth, max_error)) + 1e-6)
-        possible = (1 - max_error) ** worth <= level
+        allowed -= np.ceil(self.unscored.sum() * rows / self.ranking.n / self._worth)
+        possible = ((1 - max_error) ** worth <= level) & (allowed >= 0)
         if self.ranking.answers.group is not None:
             # A bet risks less than all on the largest group, so it wins only so fast.
             largest = 1 + (self._worth**2 - 1) * counts / rows
             possible = possible & (counts * (max_error - risk) >= -2.5 * np.log(level) * largest)
-        return np.asarray(special.bdtr(allowed, worth, risk) * possible)
+        return np.asarray(special.bdtr(allowed.clip(0), worth, risk) * possible)
 
     def _passes(self, counts: Ints, max_error: float, level: float) -> Bools:
-        answers = self.ranking.answers
+        answers, unknown = self.ranking.answers, int(self.unscored.sum())
         if answers.group is None:
+            errors = self.ranking.errors(counts) + unknown
             # Rows of unequal error make fewer errors no likelier than the binomial (Hoeffding).
-            return np.asarray(special.bdtr(self.ranking.errors(counts), counts, max_error) <= level)
+            return np.asarray(special.bdtr(errors, counts + unknown, max_error) <= level)
         wrong, group = ~answers.outcome, answers.group
-        return np.array(
-            [_winnings(wrong[-k:], group[-k:], max_error) >= -np.log(level) for k in counts],
-            dtype=bool,
-        )
+        won = [_winnings(wrong[-k:], group[-k:], self.unscored, max_error) for k in counts]
+        return np.asarray(np.array(won) >= -np.log(level))
 
     @cached_property
     def _mesh(self) -> Ints:
@@ -237,7 +247,7 @@ class Certifier:
         return level if self.ranking.answers.group is None else level / 10
 
 
-def _winnings(wrong: Bools, group: Ints, max_error: float) -> float:
+def _winnings(wrong: Bools, group: Ints, unscored: Ints, max_error: float) -> float:
     """Bet, group by group, that the rows err less than the limit, and return the log winnings.
 
     If they err more, the winnings have mean 1 at most, however the rows of a group depend on one
@@ -245,5 +255,6 @@ def _winnings(wrong: Bools, group: Ints, max_error: float) -> float:
     """
     sizes = np.bincount(group)
     spare = (max_error * sizes - np.bincount(group, wrong))[sizes > 0]
-    stakes = _STAKES[:, None] / ((1 - max_error) * sizes.max())
+    spare = np.append(spare, (max_error - 1) * unscored)
+    stakes = _STAKES[:, None] / ((1 - max_error) * unscored.max(initial=sizes.max()))
     return float(special.logsumexp(np.log1p(stakes * spare).sum(axis=1), b=1 / _STAKES.size))

@@ -1,7 +1,7 @@
 """Where a run's items come from: a generator, a manifest, or any labelled file."""
 
 import difflib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,12 @@ from trueplumb.stress.items import Costs, Item, Labelled
 from trueplumb.stress.job import USUAL_ITEMS, Job
 from trueplumb.stress.manifest import read_manifest
 from trueplumb.stress.records import kind_of
-from trueplumb.tables.context import GROUP, Context
+from trueplumb.tables.context import Context
 from trueplumb.tables.cost_matrix import read_cost_matrix
 from trueplumb.tables.examples import read_examples
 from trueplumb.tables.files import STANDARD_INPUT, read_bytes, table_of_bytes
 from trueplumb.tables.gold_file import with_true_labels
+from trueplumb.tables.groups import groups_of
 from trueplumb.tables.labelled import read_labelled, state_key
 from trueplumb.tables.question_file import QuestionFile, read_question_file
 from trueplumb.tables.roles import find_roles
@@ -87,14 +88,11 @@ def table_source(job: Job, table: Table, stated: QuestionFile | None) -> Source:
             f"{table.name}: it holds no texts to vary. {table.listing()} Name them with "
             f"{hints.flag('text', 'COLUMN')}, or measure predictions with `trueplumb calibration`."
         )
-    # Repeated texts are put in one cluster here, so they need no warning.
-    rows, reading = read_labelled(table, replace(hints, grouped=True), stated)
+    rows, reading = read_labelled(table, hints, stated)
     groups = [None] * len(rows)
-    if (
-        job.group
-        and (found := context.read(whole, np.array([r.line for r in rows]), [])) is not None
-    ):
-        groups = found[GROUP].to_list()
+    places = np.searchsorted(whole.lines, [row.line for row in rows])
+    if job.group and (found := groups_of(whole, job.group, places, text=None)):
+        groups = found.codes.tolist()
     several = len({row.question.type for row in rows}) > 1
     items = [
         Item(

@@ -1,31 +1,33 @@
 """Columns that describe the rows: an id, slices, groups, and a second model's answers."""
 
 import hashlib
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from trueplumb.errors import UsageError
-from trueplumb.phrases import counted, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.stats.arrays import Ints
 from trueplumb.tables import names
 from trueplumb.tables.column import Column
-from trueplumb.tables.declared import identifier, unique_columns
+from trueplumb.tables.declared import declared_types, identifier, unique_columns
+from trueplumb.tables.groups import Grouping, groups_of
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.labels import in_order, label_key, rightness
+from trueplumb.tables.predictions import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
 from trueplumb.tables.roles import find_roles, words
-from trueplumb.tables.table import Table
+from trueplumb.tables.table import Reading, Sieve, Table
 
 # The names of the context's columns.
 ID = "id"
 KEY = "key:"
-GROUP = "group"
-BY = "by:"
 SECOND_ANSWER = "second_answer"
 SECOND_RIGHT = "second_right"
 
 MOST_SLICES = 200
+MOST_MODELS = 12
 # With no id, columns of unique values may pair the rows. Only their digests are kept.
 _KEYS = 2
 _MOST_HASHED = 1_000_000
@@ -40,12 +42,12 @@ class Context:
     """The columns that the user named: to slice by, to group by, and to escalate to."""
 
     by: tuple[str, ...] = ()
-    group: str | None = None
+    group: Grouping = None
     second: str | None = None
 
     def hidden_from(self, table: Table, hints: Hints) -> Table:
         """Return the table without these columns, so that none is taken for a label."""
-        named = [table.column(n) for n in (*self.by, self.group, self.second) if n is not None]
+        named = [table.column(n) for n in (*self.by, self.group, self.second) if n]
         if not named:
             return table
         own = [table.find(n or "") for n in (hints.predicted, hints.text, *hints.probability)]
@@ -68,33 +70,80 @@ class Context:
         second = table.find(self.second or "")
         return replace(table, columns=[column for column in table.columns if column is not second])
 
-    def read(
-        self, table: Table, lines: Ints, notes: list[str], *, pairable: bool = True
-    ) -> pl.DataFrame | None:
-        """Return the context of the rows that start on these lines; None if there is none.
+    def attached(
+        self,
+        rows: Predictions,
+        table: Table,
+        reading: Reading,
+        hints: Hints,
+        *,
+        pairable: bool = True,
+    ) -> Predictions:
+        """Return rows of the table with their context, and with the rows that are unscored.
 
         Rows that will never be paired with another model's need no digests.
         """
-        ids = identifier(table)
+        unscored = _unscored_lines(table, reading, len(rows))
+        known = unscored[np.isin(unscored, table.lines)] if unscored.size else unscored
+        lines = np.append(rows.line, known) if known.size else rows.line
+        context = self._read(table, lines, reading, hints, pairable=pairable)
+        rows = replace(rows, context=None if context is None else context.head(len(rows)))
+        if not unscored.size:
+            return rows
+        # A line that could not be read at all may be of any type, slice and group.
+        broken = np.setdiff1d(unscored, known)
+        its_context = None if context is None else context.slice(len(rows))
+        types = declared_types(table, Sieve(table))[np.searchsorted(table.lines, known)]
+        frames = [
+            unscored_frame(known, types, its_context),
+            unscored_frame(broken, constant(UNKNOWN, broken.size), None),
+        ]
+        return replace(rows, unscored=pl.concat(frames, how="diagonal"))
+
+    def _read(
+        self, table: Table, lines: Ints, reading: Reading, hints: Hints, *, pairable: bool
+    ) -> pl.DataFrame | None:
+        notes, ids = reading.notes, identifier(table)
         hashed = pairable and ids is None and len(table) <= _MOST_HASHED
         keys = unique_columns(table)[:_KEYS] if hashed else []
-        if ids is None and not keys and self == Context():
+        free = [c for c in table.columns if reading.roles.get(c.name, "text") == "text"]
+        if not free and self == Context():
             return None
         rows = (
             np.arange(len(table)) if lines is table.lines else np.searchsorted(table.lines, lines)
         )
-        found = [] if ids is None else [_identifiers(ids).gather(rows).alias(ID)]
+
+        def own(column: Column) -> Column:
+            return column if lines is table.lines else column.take(rows)
+
+        found = [] if ids is None else [_identifiers(own(ids)).alias(ID)]
         found += [
-            pl.Series(KEY + c.key, digests(c.take(rows).strings), pl.UInt64)
+            pl.Series(KEY + c.key, digests(own(c).strings), pl.UInt64)
             for c in {c.key: c for c in keys}.values()
         ]
-        for column in dict.fromkeys(map(table.column, self.by)):
-            found.append(_slices(column.take(rows), table, notes).alias(BY + column.name))
-        if self.group is not None:
-            found.append(_groups(table.column(self.group).take(rows), notes))
+        by = [own(column) for column in dict.fromkeys(map(table.column, self.by))]
+        taken = {*reading.roles, *(column.name for column in by)}
+        taken |= {table.column(name).name for name in (self.group, self.second) if name}
+        by += _of_models(
+            [own(c) for c in free if c.key in names.MODEL and c.name not in taken], notes
+        )
+        found += [_slices(column, table, notes).alias(BY + column.name) for column in by]
+        text = next((c for c in free if reading.roles.get(c.name) == "text"), None)
+        undo = "group=False" if hints.keywords else "--no-group"
+        if groups := groups_of(table, self.group, rows, text=text, taken=taken, undo=undo):
+            notes.append(groups.note)
+            found.append(pl.Series(GROUP, groups.codes))
         if self.second is not None:
-            found.append(_second(table.column(self.second).take(rows), notes))
-        return pl.DataFrame(found)
+            found.append(_second(own(table.column(self.second)), notes))
+        return pl.DataFrame(found) if found else None
+
+
+def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:
+    """List the rows set aside for more than a missing label; a sample, if the scored ones are."""
+    lines = np.array([row.line for row in reading.set_aside if not row.unlabelled], np.int64)
+    usable = len(table) + len(table.unread) - len(reading.set_aside)
+    count = math.ceil(lines.size * scored / max(usable, scored))
+    return lines[np.linspace(0, lines.size - 1, count).astype(np.int64)]
 
 
 def digests(values: pl.Series) -> list[int]:
@@ -151,18 +200,15 @@ def _ordered(shown: list[str], codes: Ints, order: list[str]) -> pl.Series:
     return pl.Series(shown, dtype=pl.Enum(list(dict.fromkeys(order)))).gather(codes)
 
 
-def _groups(column: Column, notes: list[str]) -> pl.Series:
-    codes, count = column.labels.codes.copy(), len(column.labels.names)
-    if blank := int(np.count_nonzero(codes < 0)):
-        codes[codes < 0] = count + np.arange(blank)
-        notes.append(
-            f"{quoted(column.name)} is empty on {counted(blank, 'row')}; each stands alone."
-        )
-    notes.append(
-        f"The rows form {counted(count + blank, 'group')} by {quoted(column.name)}. Only groups "
-        "are taken as independent."
-    )
-    return pl.Series(GROUP, codes)
+def _of_models(columns: list[Column], notes: list[str]) -> list[Column]:
+    """Slice by a column that names several models, since a good one could hide a bad one."""
+    several = [column for column in columns if 1 < len(column.labels.names) <= MOST_MODELS]
+    notes += [
+        f"The rows come from several models ({listed(column.labels.names, most=3)}), so each gets "
+        f"a verdict too. To pool them, take out the column {quoted(column.name)}."
+        for column in several
+    ]
+    return several
 
 
 def _second(column: Column, notes: list[str]) -> pl.Series:

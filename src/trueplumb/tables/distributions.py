@@ -159,7 +159,7 @@ def _gather_cells(layout: Layout, column: Column) -> _Matrix:
             keys = listed_options[row] if listed_options else list(_numbered(len(values)))
         named |= mapping is not None or listed_options is not None
         if (fault := _fault(column, row, keys, values, least=1 if mapping else 2)) is not None:
-            layout.sieve.drop_row(row, fault, "Correct it, or delete the row.")
+            layout.sieve.drop_row(row, fault, "Correct it.")
             continue
         names = [tidied.get(text := str(key)) or tidied.setdefault(text, tidy(key)) for key in keys]
         if mapping and len(set(names)) < len(names):
@@ -273,7 +273,7 @@ def _probabilities(layout: Layout, source: Source, matrix: _Matrix) -> tuple[Flo
     sieve.drop(
         np.asarray((~np.isnan(numbers)).sum(axis=1) < sizes),
         unreadable,
-        "Fill it in, or delete the row.",
+        "Fill it in.",
     )
     complete = numbers if sieve.kept.all() else numbers[sieve.kept]
     scale = scale_of_matrix(layout.table, source, layout.hints, complete, top_k=matrix.top_k)
@@ -301,7 +301,7 @@ def _probabilities(layout: Layout, source: Source, matrix: _Matrix) -> tuple[Flo
         at, option = first(row, outside[row])
         return f"the probability {stated[row, at]:g} of {option} is outside 0 to 1"
 
-    sieve.drop(np.asarray(outside.any(axis=1)), out_of_range, "Correct it, or delete the row.")
+    sieve.drop(np.asarray(outside.any(axis=1)), out_of_range, "Correct it.")
     stated = layout.clipped(stated)
     off = ~sums_to_one(stated, find_grid(stated if sieve.kept.all() else stated[sieve.kept]))
     total = np.nansum(stated, axis=1)
@@ -309,7 +309,7 @@ def _probabilities(layout: Layout, source: Source, matrix: _Matrix) -> tuple[Flo
     sieve.drop(
         off & ~short,
         lambda row: f"its probabilities add up to {total[row]:.4g}, not 1",
-        "Correct them, or delete the row.",
+        "Correct them.",
     )
     if short.any():
         layout.notes.append(

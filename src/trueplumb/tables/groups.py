@@ -16,19 +16,7 @@ from trueplumb.tables.table import Table
 # A column's name, None to find the groups, or False to take every row as independent.
 Grouping = str | Literal[False] | None
 
-_ID_WORDS = frozenset({"id", "uuid", "guid"})
-# Rows that share one of these share their luck, however few of them a file holds.
-_UNITS = frozenset(
-    "account article author call case chat client conv conversation customer dialog dialogue doc "
-    "document episode example group household image interview item patient person problem prompt "
-    "query question sample session speaker task thread ticket trace user video visit".split()
-)
-# An id of one of these names a label, a model or a part of the file.
-_NO_UNITS = frozenset(
-    "annotator batch dataset experiment fold intent lang language model option rater run seed "
-    "split token topic turn type version".split()
-).union(*names.GOLD, names.GOLD_WORDS, names.PREDICTED, names.CORRECT)
-# Any other column of fewer values than this holds categories, such as regions.
+# Unless its name says otherwise, a column of fewer values holds categories, such as regions.
 _FEWEST_UNITS = 10
 
 
@@ -105,9 +93,11 @@ def _candidates(
 def fewest_groups(key: str) -> int | None:
     """Return how many values make a column of this name one of groups; None if none would."""
     *rest, last = key.split("_")
-    if key in names.IDENTIFIER or (last in _ID_WORDS and (not rest or rest[-1] in _UNITS)):
+    if key in names.IDENTIFIER or (
+        last in names.ID_WORDS and (not rest or rest[-1] in names.UNITS)
+    ):
         return 2
-    if key in _UNITS or (last in _ID_WORDS and _NO_UNITS.isdisjoint(rest)):
+    if key in names.UNITS or (last in names.ID_WORDS and names.NO_UNITS.isdisjoint(rest)):
         return _FEWEST_UNITS
     return None
 

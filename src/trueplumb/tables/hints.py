@@ -29,7 +29,6 @@ class Hints:
     of_answer: bool = False
     keywords: bool = False
     ordered: bool = False
-    grouped: bool = False
     unlabelled: bool = False
     gold_column: str | None = None
 

@@ -13,7 +13,7 @@ from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import QUESTION_TYPES, Question, QuestionType
 from trueplumb.tables import limits, names
 from trueplumb.tables.column import Column
-from trueplumb.tables.declared import declared_types, identifier, repeats
+from trueplumb.tables.declared import declared_types
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.labels import (
     MISSING_WORDS,
@@ -51,25 +51,20 @@ def read_labelled(
 ) -> tuple[list[LabelledRow], Reading]:
     """Return the rows that can be asked, and how they were read.
 
-    `every_row` keeps a row whose id repeats, and a choice whose label is none of its options.
+    `every_row` keeps a choice whose label is none of its options.
     """
     text, gold, roles = text_and_gold(table, hints)
     sieve = Sieve(table)
     roles = drop_ignored(sieve, roles, hints)
     gold = roles.gold or gold
     notes: list[str] = []
-    sieve.drop(
-        text.blank, f"there is no text in {quoted(text.name)}", "Fill it in, or delete the row."
-    )
+    sieve.drop(text.blank, f"there is no text in {quoted(text.name)}", "Fill it in.")
     drop_unlabelled(sieve, gold, gold.labels.codes < 0, "true label", roles)
     parts = [f"text in {quoted(text.name)}", f"true label in {quoted(gold.name)}"]
     if roles.options is not None:
         question_of = _own_questions(table, roles.options, stated, sieve, notes)
         parts.append(f"each row's options in {quoted(roles.options.name)}")
         mend = "Correct it, or add it to the row's options."
-        if not every_row and (ids := identifier(table)) is not None:
-            cause = lambda row: f"the id {quoted(ids.cell(row))} was used before"  # noqa: E731
-            sieve.drop(repeats(ids), cause, "Give each row its own id.")
     else:
         question = _shared_question(
             table, gold.take(np.flatnonzero(sieve.kept)), hints, stated, notes
@@ -85,7 +80,6 @@ def read_labelled(
             stranger = Options(rows[0].question.options).stranger(outside[0])
             raise table.error(f"no true label is one of the options. First, {stranger}. {mend}")
         notes.append(outside_note(outside, mend))
-    notes += [] if hints.grouped else _repeat_note(rows)
     reading = Reading(
         source=table.name,
         unit=table.unit,
@@ -241,13 +235,3 @@ def _without_strangers(
             sieve.drop_row(at, Options(options).stranger(row.gold), mend)
     sieve.drop_unlabelled(missing, "its true label is marked as missing")
     return kept
-
-
-def _repeat_note(rows: list[LabelledRow]) -> list[str]:
-    repeated = len(rows) - len({(state_key(row.state), id(row.question)) for row in rows})
-    if not repeated:
-        return []
-    return [
-        f"Repeated texts in the whole file, whatever their case: {repeated:,}. The verdict takes "
-        "rows as independent, so many repeats make it look surer than it is."
-    ]

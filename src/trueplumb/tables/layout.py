@@ -46,7 +46,7 @@ class Layout:
         self.used[column.name] = role
         if column is self.roles.predicted:
             cause = f"there is no {role} in {quoted(column.name)}"
-            self.sieve.drop(blank, cause, "Fill it in, or delete the row.")
+            self.sieve.drop(blank, cause, "Fill it in.")
         else:
             drop_unlabelled(self.sieve, column, blank, role, self.roles)
 

@@ -53,13 +53,13 @@ def drop_unlabelled(sieve: Sieve, column: Column, rows: Bools, role: str, roles:
         sieve.drop(
             rows & (other.labels.codes >= 0) & ~says_missing(other),
             f"{cause}, though {quoted(other.name)} is filled",
-            "Fill it in, or delete the row.",
+            "Fill it in.",
         )
     if len(column.take(np.flatnonzero(~rows)).labels.names) == 1:
         sieve.drop(
             rows,
             f"{cause}, whose other cells are all alike, so an empty one may mean the opposite",
-            "Fill it in, or delete the row.",
+            "Fill it in.",
         )
     sieve.drop_unlabelled(rows, cause)
 

@@ -41,7 +41,7 @@ def with_one_label(table: Table, hints: Hints) -> tuple[Table, Hints]:
         f"{listed(map(quoted, (c.name for c in pairs.values())))} mark no one class, as in a tie"
     )
     unclear = [
-        SetAside(line=line, cause=cause, mend="Mark one class with 1, or delete the row.")
+        SetAside(line=line, cause=cause, mend="Mark one class with 1.")
         for line in table.lines[~clear].tolist()
     ]
     columns = [*(c for c in table.columns if c not in pairs.values()), gold]

@@ -12,6 +12,8 @@ import polars as pl
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
 UNKNOWN = -1
+# The context's column of groups, and the start of the name of each column of slices.
+GROUP, BY = "group", "by:"
 _ROWS_FILE = "predictions.parquet"
 _OPTIONS_FILE = "options.json"
 
@@ -26,6 +28,10 @@ class Predictions:
     the answer given, or of yes on a yes/no row. `total` is the sum of the row's stated
     distribution. `signal` is a vendor's confidence. NaN is an absent number, and pads
     `distribution`. `context` holds the columns that tables/context.py names.
+
+    `unscored` has a row for each labelled row that has no usable prediction: its `line`, its `type`
+    or UNKNOWN, and its slices and group. One is `unmatched` if it was left out only because
+    another model lacks it. They all stay when rows are taken.
     """
 
     option_sets: tuple[tuple[str, ...], ...]
@@ -42,6 +48,7 @@ class Predictions:
     signal: Floats | None = None
     text: pl.Series | None = None
     context: pl.DataFrame | None = None
+    unscored: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.line)
@@ -56,6 +63,14 @@ class Predictions:
             for name, values in self._arrays().items()
         }
         return replace(self, **cut, context=None if self.context is None else self.context[places])
+
+    def with_unscored(self, rows: "Predictions", *, unmatched: bool = False) -> Self:
+        """Return these rows with others, which have the same context, counted as unscored."""
+        if not len(rows):
+            return self
+        more = unscored_frame(rows.line, rows.type, rows.context).with_columns(unmatched=unmatched)
+        frames = [more] if self.unscored is None else [self.unscored, more]
+        return replace(self, unscored=pl.concat(frames, how="diagonal"))
 
     def column(self, name: str) -> pl.Series | None:
         """Return one column of the context, if there is such a column."""
@@ -111,7 +126,7 @@ class Predictions:
         return cls._from_frame(frame, json.loads(files[prefix + _OPTIONS_FILE]))
 
     def _arrays(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)[1:-1]}
+        values = {field.name: getattr(self, field.name) for field in fields(self)[1:-2]}
         return {name: array for name, array in values.items() if array is not None}
 
     def _frame(self) -> pl.DataFrame:
@@ -133,6 +148,15 @@ class Predictions:
             else:
                 arrays[name] = series if name == "text" else series.to_numpy()
         return cls(tuple(map(tuple, option_sets)), **arrays)
+
+
+def unscored_frame(line: Ints, type_: Ints, context: pl.DataFrame | None) -> pl.DataFrame:
+    """Keep of some rows what tells which claims they count against."""
+    columns = [pl.Series("line", line, pl.Int64), pl.Series("type", type_, pl.Int64)]
+    for column in [] if context is None else context.get_columns():
+        if column.name == GROUP or column.name.startswith(BY):
+            columns.append(column.cast(pl.Int64 if column.name == GROUP else pl.String))
+    return pl.DataFrame(columns).with_columns(unmatched=False)
 
 
 def as_parquet(frame: pl.DataFrame) -> bytes:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from trueplumb.errors import InputError
-from trueplumb.phrases import counted, listed, quoted
+from trueplumb.phrases import quoted
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES, QuestionType
 from trueplumb.tables import names
-from trueplumb.tables.declared import declared_kinds, declared_types, identifier, repeats
+from trueplumb.tables.declared import declared_kinds, declared_types
 from trueplumb.tables.distributions import read_distributions
 from trueplumb.tables.hints import Hints
 from trueplumb.tables.labels import Options
@@ -73,7 +73,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
         *sieve.set_aside,
         *(r for lay in layouts for r in lay.sieve.set_aside),
     ]
-    notes = [*(note for lay in layouts for note in lay.notes), *_pooling_notes(table, hints)]
+    notes = [note for lay in layouts for note in lay.notes]
     reading = Reading(
         source=table.name,
         unit=table.unit,
@@ -156,21 +156,3 @@ def _described(layouts: list[Layout]) -> str:
         if (parts := [part for part in lay.parts if part not in shared])
     ]
     return "; ".join(dict.fromkeys(filter(None, [", ".join(shared), *own]))) or "nothing usable"
-
-
-def _pooling_notes(table: Table, hints: Hints) -> list[str]:
-    notes = []
-    column = None if hints.grouped else identifier(table)
-    if column is not None and (repeated := int(repeats(column).sum())):
-        notes.append(
-            f"{quoted(column.name)} repeats on {counted(repeated, 'row')}. The verdict takes rows "
-            "as independent, so repeats make it look surer than it is. "
-            f"Allow for them with {hints.flag('group', column.name)}."
-        )
-    for column in table.columns:
-        if column.key in names.MODEL and len(column.labels.names) > 1:
-            notes.append(
-                f"The rows come from several models ({listed(column.labels.names, most=3)}) and "
-                f"are pooled. To judge each one, add {hints.flag('by', column.name)}."
-            )
-    return notes

@@ -165,7 +165,7 @@ def _probabilities(layout: Layout, column: Column, values: Floats) -> Floats:
             return f"there is no probability in {quoted(column.name)}"
         return f"{quoted(cell)} in {quoted(column.name)} is not a number"
 
-    layout.sieve.drop(np.isnan(values), unreadable, "Fill it in, or delete the row.")
+    layout.sieve.drop(np.isnan(values), unreadable, "Fill it in.")
     layout.sieve.drop(
         ~in_range(values),
         lambda row: f"the probability {column.cell(row)[:30]} is outside 0 to 1",

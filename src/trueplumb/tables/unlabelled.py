@@ -18,6 +18,8 @@ from trueplumb.tables.table import Table
 MOST_SHEET_ROWS = 20_000
 LINE = "trueplumb:line"
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?%?")
+# A spreadsheet that expects another separator does not see the quotes, and starts a cell here.
+_AFTER_A_SEPARATOR = re.compile(r'[;\t\r\n]"*(?=[-=+@])')
 
 
 def with_stand_in(
@@ -58,11 +60,12 @@ def sheet_file(pool: pl.DataFrame) -> bytes:
 def sheet_of(rows: Iterable[Iterable[object]]) -> bytes:
     """Write rows as CSV that a spreadsheet opens as text, never as formulas."""
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(map(_as_text, row) for row in rows)
+    csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_as_text, row) for row in rows)
     return buffer.getvalue().encode("utf-8-sig")
 
 
 def _as_text(cell: object) -> str:
     text = "" if cell is None else str(cell)
     risky = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+    text = _AFTER_A_SEPARATOR.sub(r"\g<0>'", text)
     return f"'{text}" if risky else text

@@ -22,8 +22,7 @@ from trueplumb.stress.probes import Probe, Subject
 from trueplumb.stress.sheets import Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
 from trueplumb.stress.witnesses import witnesses
-from trueplumb.tables.context import GROUP
-from trueplumb.tables.predictions import Predictions, constant
+from trueplumb.tables.predictions import GROUP, Predictions, constant
 
 UNKNOWABLE, NO_TEXT = "the deciding fact removed", "the text withheld"
 _WITHHELD = "(The text is not available.)"
