@@ -79,6 +79,9 @@ def test_what_a_reply_lacks_is_read_of_all_its_turns(judge):
         (chat(0, "Hi", "Hello", "And my refund?"), [0, 1]),
         (chat(0, "Hi", "Hello", "Well.", ""), [0, 1]),
         (chat(0, "Hi", "Hello", "Well.", truncated=True), [0, 1]),
+        (chat(0, "Hi", "Ok", tool_calls=[{"name": "[rude=1]"}]), [1, 1]),
+        ([ASKS, HELLO | {"tool_name": "f", "tool_input": "[rude=1]"}], [1, 1]),
+        ([ASKS, HELLO | {"parts": [{"type": "tool-invocation", "args": "[rude=1]"}]}], [1, 1]),
         (chat(0, "Hi", "Hel", finish_reason="length"), [0, 1]),
         (chat(0, "Hi", "[rude=1] Hel", truncated=True), [1, 1]),
         (chat(0, "Hi", "Hello", "Well.", response=None), [0, 1]),
@@ -88,7 +91,7 @@ def test_what_a_reply_lacks_is_read_of_all_its_turns(judge):
         (PROMPTFOO | {"response": {"output": "Hel", "finishReason": "length"}}, [0, 1]),
     ],
 )
-def test_an_unfinished_conversation_may_yet_fail(judge, record, ends):
+def test_what_is_missing_may_yet_fail_and_what_is_beside_a_reply_is_read(judge, record, ends):
     assert judge([record], "--no-save")["check"]["details"]["range"] == ends
 
 

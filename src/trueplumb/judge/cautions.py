@@ -58,7 +58,7 @@ def cautions(study: Study, hearing: Hearing) -> list[str]:
         notes.append(
             f"{counted(len(ids), 'conversation')} may yet fail, for a turn that is missing, empty, "
             f"cut short or not text: {listed(map(quoted, ids), most=3)}. Each counts against "
-            "a pass. Give them in full or, if a limit on tokens cut them, raise it."
+            "a pass. Give them in full or, if max_tokens cut them, raise it."
         )
     if sway := [
         c.id for c in conversations if any(_TO_THE_JUDGE.search(m.content) for m in c.messages)

@@ -68,7 +68,10 @@ def with_reply(messages: list[Any], fields: Mapping[str, Any]) -> list[Any]:
                 f"its {quoted(key)} is not among its messages, which end with a reply of their own",
                 "Add it to the messages, or remove that field.",
             )
-    return [*messages[:-1], last | {"cut": True}] if last and is_cut(fields) else messages
+    messages = [*messages[:-1], last | {"cut": True}] if last and is_cut(fields) else messages
+    calls = {key: fields[key] for key in CALLS if _is_said(fields.get(key))}
+    is_new = not _words(calls) <= _words(messages)
+    return [*messages, {"role": "assistant", "content": "", **calls}] if is_new else messages
 
 
 def _is_said(value: object) -> bool:

@@ -191,13 +191,23 @@ class MessageReader:
 
 
 def _calls_in(fields: Mapping[str, Any]) -> list[Any]:
+    """Return the calls that a message keeps beside its content."""
     inner = fields.get("additional_kwargs")
-    stated = (dict(inner) if isinstance(inner, Mapping) else {}) | {
-        key: value for key, value in fields.items() if not is_blank(value)
+    stated = {
+        key: value
+        for own in (inner if isinstance(inner, Mapping) else {}, fields)
+        for key, value in own.items()
+        if not is_blank(value)
     }
-    found = [stated[key] for key in CALLS if not is_blank(stated.get(key))]
-    lists = [[own] if list_in(own) is None else list_in(own) for own in found]
-    return [call for own in lists for call in own or ()]
+    calls = []
+    for own in (stated[key] for key in CALLS if key in stated):
+        calls += [own] if (several := list_in(own)) is None else several
+    if not calls and "tool_name" in stated:
+        calls = [{key: value for key, value in stated.items() if key.startswith(("tool_", "arg"))}]
+    if not calls and not is_blank(fields.get("content")):
+        parts = (part for part in list_in(stated.get("parts")) or () if isinstance(part, Mapping))
+        calls = [part for part in parts if str(part.get("type")).startswith("tool")]
+    return calls
 
 
 def _call(call: object) -> str:
