@@ -97,6 +97,15 @@ def test_a_sheet_labels_only_the_words_that_it_holds(judge):
     assert "its text is not that of" in judge(chats, "--labels=old.csv", command="validate").err
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_separator_makes_a_formula_of_the_sheet(judge, separator):
+    chats = [chat("x;=1+1", "a\t=2", "b\n=3;@4", model="m;+5")]
+    with (folder(judge(chats)) / "to-label.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+    assert "1+1" in "".join(cells)
+    assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]
+
+
 @pytest.mark.parametrize("flags", [[], [JUDGE], ["--thresholds=0.4,0.6"]])
 def test_a_second_sheet_adds_to_the_first_labels(judge, run, flags):
     sheet = folder(judge(rude([0] * 48))) / "to-label.csv"

@@ -257,7 +257,7 @@ def test_quotes_stay_text_in_the_card_and_the_sheet(judge, browser):
         True,
     )
     assert (made / "card.md").read_text().count("<!--") == 2
-    assert "\n'=1+1," in (made / "to-label.csv").read_text()
+    assert '\n"\'=1+1",' in (made / "to-label.csv").read_text()
 
 
 @pytest.mark.parametrize("name", ["converse", "judge", "judges"])
