@@ -1,6 +1,6 @@
 """False alarms, power and bounds of `identity`, and its speed, beside punchmark.
 
-    python -m benchmarks.identity [rates] [beyond] [speed]
+    python -m benchmarks.identity [rates] [beyond] [twins] [speed]
     PUNCHMARK=/path/to/python3.12 python -m benchmarks.identity peer speed
 
 PUNCHMARK names a Python that has punchmark 0.1.0. SET keeps the sets whose names hold it.
@@ -13,6 +13,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -230,6 +231,36 @@ def beyond():
     return []
 
 
+def twins():
+    """References whose routes answer the same prompts, with ids that do not say so."""
+    alpaca = sets.archives("alpaca")
+    header(
+        "250 prompts, 6 splits", ["AUROC", "True: SUBSTITUTED", "True: pass", "25% swapped: pass"]
+    )
+    for (route, rival), ids in itertools.product(
+        (sets.LLAMAS, sets.VERSIONS[:2]), ("of the items", "of each request", "none, and shuffled")
+    ):
+        aurocs, true, swapped = [], [], []
+        for seed in range(6):
+            rng = np.random.default_rng(seed)
+            seen, later = np.split(rng.permutation(400), [250])
+            orders = {route: seen, rival: rng.permutation(seen) if "shuffled" in ids else seen}
+            texts = {name: [row["raw_outputs"] for row in alpaca[name]] for name in orders}
+            requests = {name: [f"{name} {at}" for at in seen] for name in orders}
+            with warnings.catch_warnings(action="ignore"):
+                fit = identity.fit(
+                    {name: [texts[name][at] for at in order] for name, order in orders.items()},
+                    items=requests if "request" in ids else None,
+                )
+            aurocs.append(identity.describe(fit)["pair"].value)
+            for verdicts, count in ((true, 0), (swapped, 38)):
+                rows = [texts[rival if n < count else route][at] for n, at in enumerate(later)]
+                verdicts.append(identity.score(fit, rows, route=route)["identity"].verdict)
+        counts = true.count("FAILS"), true.count("HOLDS"), swapped.count("HOLDS")
+        row(f"{route} and {rival}, ids {ids}", [f"{np.mean(aurocs):.2f}", *map(str, counts)])
+    return []
+
+
 def speed():
     header("Processor seconds", ["trueplumb", "punchmark", "Ratio", "trueplumb's peak MiB"])
     ours, met = [sys.executable, "-m", "trueplumb", "identity"], []
@@ -266,7 +297,11 @@ def speed():
 if __name__ == "__main__":
     threadpool_limits(1)
     remember_patterns()
-    parts = {"rates": rates, "peer": peer, "beyond": beyond, "speed": speed}
-    met = [own for name in sys.argv[1:] or ["rates", "beyond", "speed"] for own in parts[name]()]
+    parts = {"rates": rates, "peer": peer, "beyond": beyond, "twins": twins, "speed": speed}
+    met = [
+        own
+        for name in sys.argv[1:] or ["rates", "beyond", "twins", "speed"]
+        for own in parts[name]()
+    ]
     if met:
         conclude(*met)

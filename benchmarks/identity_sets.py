@@ -13,6 +13,7 @@ from benchmarks.tables import DATA
 ARCHIVES = DATA.parent / "archives"
 VENDORS = ["gpt4_0613", "claude-2.1", "Meta-Llama-3-70B-Instruct", "Mistral-7B-Instruct-v0.2"]
 VERSIONS = ["gpt4_0314", "gpt4_0613", "gpt4_1106_preview", "gpt-4-0125-preview"]
+LLAMAS = ["Meta-Llama-3.1-405B-Instruct-Turbo", "Meta-Llama-3.1-70B-Instruct-Turbo"]
 SETS = {
     "vendors": ("alpaca", VENDORS),
     "versions": ("alpaca", VERSIONS),

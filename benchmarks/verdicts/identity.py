@@ -1,5 +1,8 @@
 """Identity's verdicts, through its public library. Every trial fits a reference of its own."""
 
+import string
+import warnings
+
 import numpy as np
 
 from benchmarks.verdicts.rows import NoRate, Rate, Simulation, given
@@ -33,6 +36,27 @@ def swapped(rng, share):
     return given(identity.score(_fitted(rng, RIVAL), archive, route="route"))
 
 
+def _on_subjects(rng, habits, subjects):
+    """Add to each response some of the words that only its prompt calls for."""
+    texts = written(rng, habits)
+    return [f"{t} {' '.join(rng.choice(own, 8))}" for t, own in zip(texts, subjects, strict=True)]
+
+
+def by_request(rng, share):
+    """The routes answer the same prompts, in another order and with no ids or prompts."""
+    letters = rng.choice(list(string.ascii_lowercase), (2, ITEMS, 6, 7))
+    asked, later = letters.view("U7")[..., 0]
+    habits = {"route": ROUTE, "rival": RIVAL}
+    responses = {
+        name: _on_subjects(rng, [habit] * ITEMS, rng.permutation(asked))
+        for name, habit in habits.items()
+    }
+    with warnings.catch_warnings(action="ignore"):
+        model = identity.fit(responses)
+    archive = _on_subjects(rng, np.where(rng.random(ITEMS) < share, RIVAL, ROUTE), later)
+    return given(identity.score(model, archive, route="route"))
+
+
 def drifted(rng, share):
     """A route with no rival repeats itself exactly, but for a share that a stranger writes."""
     items = range(ITEMS // 2)
@@ -43,6 +67,7 @@ def drifted(rng, share):
 
 
 TRUE_ARCHIVES = Simulation(swapped, 500, (0.0,))
+TRUE_BY_REQUEST = Simulation(by_request, 200, (0.0,))
 ROWS = [
     Rate(
         ("identity",),
@@ -58,6 +83,21 @@ ROWS = [
         Simulation(swapped, 600, (0.25,)),
         "it wrote none",
         {"HOLDS": TRUE_ARCHIVES},
+    ),
+    Rate(
+        ("identity",),
+        "100 true responses, where the routes answered the same prompts in another order",
+        TRUE_BY_REQUEST,
+        "the rival wrote 50%",
+        {"FAILS": Simulation(by_request, 20, (0.5,))},
+        FAR,
+    ),
+    Rate(
+        ("identity",),
+        "that reference; the rival wrote 25%",
+        Simulation(by_request, 200, (0.25,)),
+        "it wrote none",
+        {"HOLDS": TRUE_BY_REQUEST},
     ),
     Rate(
         ("identity",),

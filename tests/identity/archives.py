@@ -41,3 +41,14 @@ def program(rng, style, item, family=None, edition=0):
 def programs(style, items, draws=1, seed=0, **options):
     rng = np.random.default_rng([seed, style])
     return [[program(rng, style, item, **options) for _ in range(draws)] for item in items]
+
+
+def essays(seed, items, habit=0.0, words=40, own=0.4):
+    """Prose in which a share of the words are its item's `own`, and a `habit` says "indeed"."""
+    rng, usual = np.random.default_rng(seed), [*names(10_000), *names(10_001), *names(10_002)]
+    written = []
+    for item in items:
+        kinds, subject = rng.random(words), rng.choice(names(1_000 + item), words)
+        chosen = np.where(kinds < own, subject, rng.choice(usual, words))
+        written.append(" ".join(np.where(kinds > 1 - habit, "indeed", chosen)))
+    return written

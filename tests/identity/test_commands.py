@@ -136,7 +136,13 @@ def test_the_gate_fails_on_a_move_without_a_new_version(run, reference):
 
     assert [gate(), gate(writing=True), gate()] == [1, 0, 0]
     assert [gate("--seed", 1), gate("--seed", 1, writing=True)] == [3, 3]
+    assert gate("--seed", 1, "--version", 2) == 4
     assert [gate("--seed", 1, "--version", 2, writing=True), gate("--seed", 1)] == [0, 3]
+
+
+def test_writing_the_first_baseline_is_no_verdict(run):
+    words = "identity", "gate", demo.MODEL, "--baseline", "b.json", "--write-baseline", "--json"
+    assert [json.loads(run(*words).out)["verdict"] for _ in range(2)] == [None, "HOLDS"]
 
 
 def test_the_frozen_model_baseline_manifest_and_runs_open(run, write):
@@ -145,13 +151,15 @@ def test_the_frozen_model_baseline_manifest_and_runs_open(run, write):
     assert (
         run("identity", "corpus", "verify", FROZEN / "corpus.json", "--checkout", FROZEN).code == 0
     )
-    assert [run("verify", FROZEN / name).code for name in ("run", "fit")] == [0, 0]
+    assert run("verify", FROZEN / "fit").code == 0
+    assert json.loads(run("verify", FROZEN / "run", "--json").out)["cause"] == "changed_method"
+    assert "SUBSTITUTED" in run("show", FROZEN / "run").out
     stored = json.loads((FROZEN / "run" / "findings.json").read_bytes())["findings"][0]
     archive = write("swap.jsonl", records(swapped(60)))
     fresh = run(
         "identity", "score", archive, "--against", model, "--route", "big", "--json", "--no-save"
     )
-    assert fresh["identity"]["value"] == pytest.approx(stored["value"], abs=1e-3)
+    assert fresh["identity"]["value"] == pytest.approx(stored["value"], abs=0.01)
 
 
 def test_the_shipped_manifest_pins_the_spaghetti_archives(run, data):

@@ -76,10 +76,10 @@ def test_a_file_that_windows_or_javascript_saved_again_is_the_same(read, name):
 def test_a_later_format_asks_for_an_upgrade_whatever_its_fields(read, name):
     def later(content):
         for key in (b"format", b"trueplumb_baseline", b"trueplumb_corpus"):
-            content = content.replace(b'"%s": 1' % key, b'"%s": 2' % key)
-        return content.replace(b'"format":1', b'"format":2').replace(b'"link"', b'"seal"')
+            content = content.replace(b'"%s": 1' % key, b'"%s": 9' % key)
+        return content.replace(b'"format":1', b'"format":9').replace(b'"link"', b'"seal"')
 
-    with pytest.raises(InputError, match=r"has format 2, .* up to 1\. Upgrade") as caught:
+    with pytest.raises(InputError, match=r"has format 9, .* up to \d\. Upgrade") as caught:
         read(name, later)
     assert not isinstance(caught.value, BrokenChainError)
 
@@ -87,8 +87,8 @@ def test_a_later_format_asks_for_an_upgrade_whatever_its_fields(read, name):
 @pytest.mark.parametrize("field", ["format", "method"])
 def test_a_model_of_a_later_format_or_method_asks_for_an_upgrade(write, field):
     files = unzipped((FROZEN / "routes.model").read_bytes(), "model")
-    files["model.json"] = json.dumps(json.loads(files["model.json"]) | {field: 2}).encode()
-    with pytest.raises(InputError, match=rf"{field} 2, .* Upgrade"):
+    files["model.json"] = json.dumps(json.loads(files["model.json"]) | {field: 9}).encode()
+    with pytest.raises(InputError, match=rf"{field} 9, .* Upgrade"):
         identity.load(write("later.model", zipped(files)))
 
 
@@ -159,5 +159,12 @@ def test_the_frozen_certificate_of_each_verdict_is_written_as_it_was():
     entries = Store(FROZEN / "published" / "rulings.jsonl").entries()
     for at, name in enumerate(("pass", "swap", "withdrawn")):
         path, so_far = FROZEN / "published" / f"{name}.json", entries[: at + 1]
-        assert certificate_of(so_far, entries[at]).as_json().encode() == path.read_bytes()
+        assert certificate_of(so_far, entries[at], 1).as_json().encode() == path.read_bytes()
         assert fault_of(read_certificate(str(path)), so_far) is None
+
+
+def test_the_frozen_certificate_that_names_its_candidates_is_written_as_it_was():
+    entries = Store(FROZEN / "published" / "rulings.jsonl").entries()[:1]
+    path = FROZEN / "pass-2.json"
+    assert certificate_of(entries, entries[0], 2).as_json().encode() == path.read_bytes()
+    assert fault_of(read_certificate(str(path)), entries) is None

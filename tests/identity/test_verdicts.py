@@ -24,7 +24,7 @@ def test_a_true_archive_passes_and_says_that_it_has_no_window(model):
     assert 0.05 < found.details["least_share"] < 0.3
     assert found.details["ruling"]["reasons"] == ["NO_WINDOW"]
     bound = f"{found.details['ruling']['share_at_most']:.1%}"
-    assert f"at most {bound} of them, with 95% confidence; a pass needs under 25%." in found.text
+    assert f"At most {bound} of them are by {OLDER} or {SIBLING}, with 95%" in found.text
 
 
 def test_a_swap_is_measured_named_located_and_dated(model):
@@ -100,6 +100,7 @@ def test_few_rows_or_clusters_are_undetermined(model):
     assert reasons(ruled(model, texts(OLDER), groups=np.arange(150) % 7)) == ["TOO_FEW_ROWS"]
 
 
+@pytest.mark.filterwarnings("ignore:In \\d+ of")
 def test_routes_that_are_alike_are_named_and_cannot_pass():
     fit = identity.fit(
         {

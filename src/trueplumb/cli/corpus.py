@@ -120,7 +120,7 @@ def gate(
     rulings: Annotated[Path | None, option("FILE", "Fail too if this chain is broken.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Exit with 3 if a model's calibration moved and its version did not.
+    """Pass a model only if its calibration is as the baseline has it.
 
     trueplumb identity gate routes.model --baseline baseline.json
     """
@@ -128,17 +128,18 @@ def gate(
     from trueplumb.cli.saving import write_own
     from trueplumb.identity.gate import baseline_of, run_gate
     from trueplumb.identity.model import load
-    from trueplumb.report.sections import Notes, Ruling
+    from trueplumb.report.sections import Notes, Paragraph, Ruling
 
     now = baseline_of(load(model))
     found = run_gate(now, baseline, rulings, renewing=write_baseline)
-    if write_baseline and found.verdict == "HOLDS":
+    if write_baseline and found.verdict != "FAILS":
         write_own(baseline, now.as_json(), "baseline", b'"trueplumb_baseline"')
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
-        print_sections([Ruling(found.verdict, found.text, []), Notes(found.moved[:12])])
-    raise typer.Exit(GATE_CODES[found.verdict])
+        said = Ruling(found.verdict, found.text, []) if found.verdict else Paragraph(found.text)
+        print_sections([said, Notes(found.moved[:12])])
+    raise typer.Exit(GATE_CODES[found.verdict] if found.verdict else 0)
 
 
 for command in (pin, verify, build):

@@ -27,13 +27,16 @@ def certify(
     """
     from trueplumb.cli.output import GATE_CODES, say
     from trueplumb.cli.saving import write_own
-    from trueplumb.identity.certificates import MARK, certificate_of, dissent
+    from trueplumb.identity.certificates import MARK, certificate_of, contradiction, dissent
     from trueplumb.identity.wording import RULINGS
     from trueplumb.report.sections import visible
     from trueplumb.runs.rulings import ruling_for, store_at
 
     entries = store_at(rulings, results).standing()
     certificate = certificate_of(entries, entry := ruling_for(entries, ruling))
+    if fault := contradiction(entries, entry):
+        say(f"{entry.id} was not certified. {fault}")
+        raise typer.Exit(GATE_CODES["FAILS"] if gate else 1)
     if out is not None:
         write_own(out, certificate.as_json(), "certificate", MARK)
     sys.stdout.write(certificate.as_json() if as_json else f"{visible(certificate.line)}\n")

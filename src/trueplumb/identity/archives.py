@@ -2,15 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, Bundle, file_sha256
-from trueplumb.identity import columns
+from trueplumb.identity import columns, tool_calls
 from trueplumb.identity.columns import Columns, Named, label_of
 from trueplumb.identity.declaring import Read, declared
+from trueplumb.identity.failures import is_blank
 from trueplumb.identity.rows import Archive, Origin, Row, tidy
 from trueplumb.identity.sidecars import find_sidecar, task_and_route
 from trueplumb.identity.windows import WINDOW_MEND, given_window, seconds_of, window_of
@@ -25,13 +27,17 @@ _HEAD = 1_000
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user said of the archives, and of how to read them."""
+    """What the user said of the archives, and of how to read them.
+
+    `assumed` says that the route is not the user's word, but that of the only reference.
+    """
 
     route: str | None = None
     window: str | None = None
     named: Named = field(default_factory=Named)
     sidecars: Path | None = None
     sheet: str | None = None
+    assumed: bool = False
 
     def __post_init__(self) -> None:
         if self.sidecars is not None and not self.sidecars.is_dir():
@@ -45,7 +51,7 @@ def open_archive(source: str, reading: Reading, routes: Collection[str] | None =
     """Open a file or a run. A plain file name declares a route only if it is one of `routes`."""
     flags = {"route": tidy(reading.route or "") or None, "window": given_window(reading.window)}
     if (Path(source) / PLAN_FILE).is_file():
-        return declared(*_of_run(Bundle(Path(source))), flags, {"route"})
+        return declared(*_of_run(Bundle(Path(source))), flags, {"route"}, assumed=reading.assumed)
     records = open_records(source, sheet=reading.sheet)
     head = [record[1] for record in islice(records.read(), _HEAD) if isinstance(record, tuple)]
     found = columns.find_columns(head, reading.named, records.name)
@@ -63,7 +69,8 @@ def open_archive(source: str, reading: Reading, routes: Collection[str] | None =
     if sidecar := find_sidecar(Path(source), records.sha256, reading.sidecars):
         origin.route, origin.task, origin.window = sidecar.route, sidecar.task, sidecar.span
     in_columns = {role for role in flags if getattr(found, role) and sidecar is None}
-    return declared(origin, lambda notes: _rows(records, found, notes), flags, in_columns)
+    read = partial(_rows, records, found)
+    return declared(origin, read, flags, in_columns, assumed=reading.assumed)
 
 
 def _rows(records: Records, found: Columns, notes: list[str]) -> Iterator[Row]:
@@ -111,11 +118,13 @@ def _row(line: int, cells: dict[str, Any], found: Columns) -> Row:
     parts = [label(key) for key in found.item]
     # punchmark's stub of a failed request lacks a part of its item's name.
     is_stub = found.response not in cells and not all(parts)
+    draws = columns.draws_of(cells.get(found.response), several=found.response in names.RESPONSES)
+    if not any(draw and not is_blank(draw.strip()) for draw in draws):
+        calls = tool_calls.spelt_calls({key: cells.get(key) for key in tool_calls.KEYS})
+        draws = (calls,) if calls else draws
     return Row(
         line=line,
-        draws=columns.draws_of(
-            cells.get(found.response), several=found.response in names.RESPONSES
-        ),
+        draws=draws,
         item=None if is_stub or not any(parts) else " ".join(part or "-" for part in parts),
         group=label(found.group),
         prompt=label(found.prompt),

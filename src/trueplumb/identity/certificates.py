@@ -7,10 +7,10 @@ from trueplumb.errors import InputError
 from trueplumb.identity.ruling import WORTH_SAYING, Ruling, sha256_of
 from trueplumb.identity.store import Entry, require_standing, successor, successors
 from trueplumb.identity.stored import Stored
-from trueplumb.identity.wording import DOES_NOT_SHOW
+from trueplumb.identity.wording import DOES_NOT_SHOW, rivals_named
 from trueplumb.phrases import counted, exact_percent, listed, percent, sureness
 
-CERTIFICATE_FORMAT = 1
+CERTIFICATE_FORMAT = 2
 MARK = b'"tp-c-'
 
 
@@ -29,12 +29,14 @@ class Certificate(Stored):
     ruling: dict[str, Any]
 
 
-def certificate_of(entries: Sequence[Entry], entry: Entry) -> Certificate:
+def certificate_of(
+    entries: Sequence[Entry], entry: Entry, format_: int = CERTIFICATE_FORMAT
+) -> Certificate:
     """Certify a ruling that stands."""
     require_standing(entries, entry)
     content = {
-        "format": CERTIFICATE_FORMAT,
-        "line": _line(entry.ruling, entry.id),
+        "format": format_,
+        "line": _line(entry.ruling, entry.id, format_),
         "verdict": entry.ruling.verdict,
         "does_not_show": {
             code: DOES_NOT_SHOW.get(code, code) for code in entry.ruling.does_not_show
@@ -64,34 +66,60 @@ def fault_of(certificate: Certificate, entries: Sequence[Entry]) -> str | None:
         return "A ruling before its own was edited, removed or added since it was made."
     if (later := successor(entries, entry)) is not None:
         return f"Its ruling was superseded by {later.id}: {later.ruling.why}"
-    if certificate != certificate_of(entries, entry):
+    if certificate != certificate_of(entries, entry, certificate.format):
         return "It does not say what its ruling says."
-    return None
+    return contradiction(entries, entry)
+
+
+def contradiction(entries: Sequence[Entry], entry: Entry) -> str | None:
+    """Name the standing rulings that found a swap in the very rows that this one passes."""
+    found = [
+        other.id
+        for other in _dissenting(entries, entry)
+        if (entry.ruling.verdict, other.ruling.verdict) == ("SAME-PRODUCER", "SUBSTITUTED")
+        and len({entry.ruling.window, other.ruling.window} - {None}) < 2
+    ]
+    if not found:
+        return None
+    return (
+        f"It is no pass while the same responses stand ruled SUBSTITUTED, by {listed(found)}. If "
+        "that was a mistake, withdraw it with: trueplumb identity supersede"
+    )
 
 
 def dissent(entries: Sequence[Entry], entry: Entry) -> str | None:
     """Name the standing rulings that say otherwise of the same archive and route, in any window."""
+    others = [f"{other.id} ({other.ruling.verdict})" for other in _dissenting(entries, entry)]
+    return f"Other rulings on this archive say otherwise: {listed(others)}." if others else None
+
+
+def _dissenting(entries: Sequence[Entry], entry: Entry) -> list[Entry]:
     superseded, own = successors(entries), entry.ruling
-    others = [
-        f"{other.id} ({other.ruling.verdict})"
+    return [
+        other
         for other in entries
         if (other.ruling.archive_sha256, other.ruling.route) == (own.archive_sha256, own.route)
         and other.ruling.verdict != own.verdict
         and other.id not in superseded
     ]
-    return f"Other rulings on this archive say otherwise: {listed(others)}." if others else None
 
 
 def _id_of(content: dict[str, Any]) -> str:
     return f"tp-c-{sha256_of(content)[:24]}"
 
 
-def _line(ruling: Ruling, name: str) -> str:
+def _line(ruling: Ruling, name: str, format_: int) -> str:
     """Write the line. It is part of the format, since `fault_of` writes it again."""
     sure = sureness(ruling.alpha)
     if ruling.verdict == "SAME-PRODUCER":
-        whose = "by the other candidates" if len(ruling.candidates) > 1 else "changed"
-        said = f"at most {percent(ruling.share_at_most)} {whose}, {sure}"
+        rivals, most = [c for c in ruling.candidates if c != ruling.route], ruling.share_at_most
+        if not rivals:
+            said = f"at most {percent(most)} changed, {sure}"
+        elif format_ == 1:
+            said = f"at most {percent(most)} by the other candidates, {sure}"
+        else:
+            said = f"at most {percent(most)} by {rivals_named(rivals)}, {sure}"
+            said += "; no other model is ruled out"
     elif ruling.verdict == "SUBSTITUTED":
         said = f"at least {percent(ruling.share_at_least)} by another producer, {sure}"
         said += f", likeliest {ruling.substitute}" if ruling.substitute else ""

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from trueplumb.errors import InputError
+from trueplumb.identity import tool_calls
 from trueplumb.identity.rows import tidy
 from trueplumb.phrases import listed, quoted
 from trueplumb.tables import names
@@ -32,6 +33,7 @@ _WRAPPERS = (
     "parts",
     "text",
 )
+_TOOL_ROLES = ("tool", "function")
 _REPLY_KEYS = ("choices", "candidates", "role")
 _REPLY = re.compile(r"""\A\s*\{.*["'](choices|candidates|role)["']\s*:""", re.DOTALL)
 _LEAST_PROMPTS = 8
@@ -152,17 +154,25 @@ def draws_of(cell: object, *, several: bool) -> tuple[str | None, ...]:
     while isinstance(cell, dict) and (inner := next((k for k in _WRAPPERS[:2] if k in cell), None)):
         cell = cell[inner]
     if not isinstance(cell, list | tuple):
-        return (text_of(cell),)
+        return (_reply_of(cell),)
     parts = [part for part in cell if isinstance(part, dict)]
     if any(part.get("role") == "user" for part in parts):
-        return (text_of(parts[-1]) if parts[-1].get("role") != "user" else None,)
+        last = next(part for part in reversed(parts) if part.get("role") not in _TOOL_ROLES)
+        return (_reply_of(last) if last.get("role") != "user" else None,)
     blocks = bool(parts) and all("type" in part for part in parts)
-    return (text_of(cell),) if blocks else tuple(map(text_of, cell))
+    return (_reply_of(cell),) if blocks else tuple(map(_reply_of, cell))
+
+
+def _reply_of(cell: object) -> str | None:
+    """Return a reply's text or, if it has none, its tool calls."""
+    text = text_of(cell)
+    return text if text and text.strip() else tool_calls.spelt_calls(cell) or text
 
 
 def is_unknown_object(cell: object) -> bool:
     """Say whether a cell is a map with no part that is known to be a reply's text."""
-    return isinstance(cell, dict) and cell.keys().isdisjoint((*_WRAPPERS, "error", "type"))
+    known = (*_WRAPPERS, *tool_calls.KEYS, "error", "type")
+    return isinstance(cell, dict) and cell.keys().isdisjoint(known)
 
 
 def text_of(cell: object) -> str | None:
@@ -171,7 +181,9 @@ def text_of(cell: object) -> str | None:
         return cell if isinstance(cell, str) else cell.decode(errors="replace")
     if isinstance(cell, dict) and not is_unknown_object(cell):
         inner = next((key for key in _WRAPPERS if key in cell), None)
-        return text_of(cell[inner]) if inner and not cell.get("error") else None
+        if inner is None or cell.get("error"):
+            return None
+        return text_of(cell.get("refusal") if cell[inner] is None else cell[inner])
     if isinstance(cell, list | tuple):
         return "\n".join(filter(None, map(text_of, cell))) or None
     return None if (text := str(cell)) in ("None", "nan", "NaT", "<NA>") else text

@@ -1,22 +1,40 @@
 """Learn afresh to tell an archive from its reference, which needs no candidate for the cause."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from trueplumb.identity import twins
 from trueplumb.identity.features import Buckets, patterns
 from trueplumb.identity.learning import learn
 from trueplumb.identity.scored import Contrast, References, Responses
 from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS
-from trueplumb.identity.signs import rival_shares, topic_sign
+from trueplumb.identity.signs import gains, rival_shares, topic_sign
 from trueplumb.identity.subjects import topics
 from trueplumb.identity.tally import MOST_A_SIDE, Kept, Tally
-from trueplumb.stats.arrays import Ints
-from trueplumb.stats.mixture import Sample
+from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.mixture import Sample, difference
 
 _FOLDS, _LEAST_MIXED, _PLAIN_LEAD = 5, 0.1, 0.3
+_SAME_PROMPTS, _INTERMINGLED = 0.8, 0.42
+_WORTH_A_LOOK = 1.0
 _NOTHING = Contrast(np.zeros(0), np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+class Contrasts(NamedTuple):
+    """The contrasts of style and of topic, and whether the topics are those of the prompts.
+
+    `oddness` is the mean rank of the rows that look like a rival's, by how unlike they are to an
+    even mix of route and rival. The rival's own rows rank low, since the mix has more of those than
+    the archive has. Rows on new subjects are like neither, and rank high.
+    """
+
+    style: Contrast = _NOTHING
+    topic: Contrast = _NOTHING
+    by_prompts: bool = False
+    oddness: float | None = None
 
 
 def contrasts(
@@ -27,8 +45,8 @@ def contrasts(
     places: Ints,
     known: Ints | None,
     rng: np.random.Generator,
-) -> tuple[Contrast, Contrast, bool]:
-    """Return the contrasts of style and of topic, and whether the topics are those of prompts.
+) -> Contrasts:
+    """Set the archive's kept responses against the reference's.
 
     `places` gives each entry's row among the responses. `known` gives each item's number in the
     reference, if the items are the same. The reference's side is mixed from the routes as the
@@ -52,7 +70,7 @@ def contrasts(
     rows = places[[kept.entry for kept in ours]]
     sides = (responses.clusters[rows], task.learnt.items.clusters[theirs])
     if any(len(side) < LEAST_ITEMS or len(np.unique(side)) < LEAST_CLUSTERS for side in sides):
-        return _NOTHING, _NOTHING, False
+        return Contrasts()
     if known is not None:
         sides = (sides[1], sides[1])
     mixed = _mixture(route, responses.sample(responses.odds, rows), references)
@@ -62,25 +80,75 @@ def contrasts(
         for writer, item in zip(drawn.tolist(), theirs, strict=True)
     ]
     rows, clusters = np.append(rows, [-1] * len(theirs)), np.concatenate(sides)
+    texts = [kept.text for kept in ours] + [excerpt.responses[w][item] for w, item in writers]
+    prompts = _prompts(ours, [excerpt.prompts.get(item) for item in theirs])
+    if known is None and prompts:
+        clusters = twins.by_prompts(clusters, prompts)
+    elif known is None and not task.card.clustered:
+        clusters = twins.across(clusters, texts, rows >= 0)
     style = _NOTHING
     # Where the clusters are guessed, the classifier could learn each by heart.
     if known is not None or tally.grouped or not task.card.clustered:
         found = [patterns(kept.text) for kept in ours] + [task.patterns_of(*w) for w in writers]
         style = _contrast(found, rows, clusters, rng)
     if known is not None:
-        return style, _NOTHING, False
-    prompts = _prompts(ours, [excerpt.prompts.get(item) for item in theirs])
-    texts = prompts or [k.text for k in ours] + [excerpt.responses[w][item] for w, item in writers]
-    return style, _contrast(topics(texts), rows, clusters, rng, least=1), bool(prompts)
+        return Contrasts(style)
+    within = None if task.card.clustered else clusters.tolist()
+    topic = _contrast(topics(prompts or texts, within), rows, clusters, rng, least=1)
+    oddness = None
+    if not task.card.clustered and (rival := _accused(responses, references)) is not None:
+        pair = (route, rival + (rival >= route))
+        halves = [(pair[at % 2], item) for at, item in enumerate(theirs)]
+        found[len(ours) :] = (
+            task.patterns_of(writer if item in excerpt.responses[writer] else route, item)
+            for writer, item in halves
+        )
+        weights = gains(responses.sample(responses.odds, rows[: len(ours)])).values[:, rival]
+        oddness = _mean_rank(_contrast(found, rows, clusters, rng).scores[: len(ours)], weights)
+    return Contrasts(style, topic, bool(prompts), oddness)
+
+
+def _accused(responses: Responses, references: References) -> int | None:
+    """Return the rival that the archive leans to most, if it leans far enough to matter."""
+    if not responses.odds.shape[1]:
+        return None
+    sides = gains(responses.sample(responses.odds, ~responses.new)), gains(references.samples()[0])
+    steps = [
+        difference(*(side.of(side.values[:, rival]) for side in sides))
+        for rival in range(responses.odds.shape[1])
+    ]
+    leans = [step / (error + 1e-12) for step, error in steps]
+    return int(np.argmax(leans)) if max(leans) > _WORTH_A_LOOK else None
+
+
+def _mean_rank(scores: Floats, weights: Floats) -> float | None:
+    """Return the scores' mean rank, from 0 to 1, among the rows with a weight above zero."""
+    weights = np.maximum(weights, 0)
+    ordered = np.sort(scores)
+    ranks = (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / 2 / len(scores)
+    return round(float(weights @ ranks / weights.sum()), 4) if weights.any() else None
 
 
 def topics_differ(
-    a: Sequence[tuple[int, str]], b: Sequence[tuple[int, str]], rng: np.random.Generator
+    a: Sequence[tuple[int, str]],
+    b: Sequence[tuple[int, str]],
+    rng: np.random.Generator,
+    *,
+    are_prompts: bool,
 ) -> bool:
     """Say whether two sets of texts, each with its cluster, are plainly on other topics."""
     clusters = np.unique([group for group, _ in (*a, *b)], return_inverse=True)[1]
     rows, texts = np.append(np.arange(len(a)), [-1] * len(b)), [text for _, text in (*a, *b)]
-    sign = topic_sign(_contrast(topics(texts), rows, clusters, rng, least=1))
+    if are_prompts:
+        clusters = twins.by_prompts(clusters, texts)
+        alike = np.isin(clusters[: len(a)], clusters[len(a) :]).mean() >= _SAME_PROMPTS
+    else:
+        clusters = twins.across(clusters, texts, rows >= 0)
+        alike = twins.crossing_share(texts, rows >= 0) >= _INTERMINGLED
+    # A word that one side always uses, as of a greeting or a prompt's wrapper, is no topic.
+    if alike:
+        return False
+    sign = topic_sign(_contrast(topics(texts, clusters.tolist()), rows, clusters, rng, least=1))
     return sign is not None and sign.fires and sign.share > _PLAIN_LEAD
 
 

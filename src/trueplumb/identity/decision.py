@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from trueplumb.evidence.verdicts import Verdict
+from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.identity import signs
 from trueplumb.identity.scored import Scored
 from trueplumb.identity.settings import LEAST_ITEMS, Settings
@@ -17,8 +17,11 @@ Obstacle = Literal[
     "FAILED_REQUESTS",
     "NEW_KINDS_OF_ITEM",
     "TOO_FEW_ROWS",
+    "LEAKY_MODEL",
+    "OTHER_WORK",
     "ITEMS_UNLIKE",
     "PARTLY_UNLIKE",
+    "SUSPECTS_UNLIKE",
     "ROUTES_ALIKE",
     "NO_CANDIDATES",
     "BOUND_TOO_WIDE",
@@ -28,6 +31,8 @@ MOST_FAILED = 0.05
 _REACH_IN_PROSE, _REACH_IN_TEMPLATES = 2.0, 1.25
 # New items scatter the responses among the candidates. They do not give so many to the rivals.
 _ALL_A_RIVALS = 0.75
+_SMALL_SWAP, _ODD = 0.2, 0.45
+_WHOLLY, _A_TRACE = 0.85, 0.02
 _WORTH_A_DOUBT, _WELL_PAST_CHANCE = 0.1, 1.25
 
 
@@ -74,59 +79,89 @@ def decide(scored: Scored, settings: Settings) -> Decision:
     # Other items can pass for another producer, in as large a share as they make up.
     reach = _REACH_IN_TEMPLATES if facts.templated else _REACH_IN_PROSE
     explained = reach * topic.share if topic and shifted else -1.0
+    new = float(responses.weights @ responses.new) / len(facts.items)
+    other_work = _is_other_work(scored, found, topic, new)
+    odd = _has_odd_suspects(scored, found)
     fired = [
         name
         for name, sign in found.items()
-        if sign.fires and sign.low > min(explained, _ALL_A_RIVALS if name == "candidates" else 1)
+        if sign.fires
+        and sign.low > min(explained, _ALL_A_RIVALS if name == "candidates" else 1)
+        and not (other_work or facts.leaky or (odd and name == "candidates"))
     ]
     fired.sort(key=lambda name: -found[name].low)
-    new = float(responses.weights @ responses.new) / len(facts.items)
     bounding, unknown = _bounding(scored, found, new, settings)
     high = unknown + (1 - unknown) * max((sign.high for sign in bounding), default=1.0)
-    lead = found[fired[0]] if fired else next(iter(bounding or found.values()), None)
     tested = 1 - facts.failed - new
     foreign = "unlike" in found and found["unlike"].low > _WORTH_A_DOUBT
     doubtful = "unlike" in found and found["unlike"].share > max(
         _WORTH_A_DOUBT, _WELL_PAST_CHANCE * found["unlike"].chance[1]
     )
+    # The share that a ruling gives is that of the sign that decided it.
+    deciding = [found[name] for name in fired] or ([found["unlike"]] if doubtful else bounding)
+    lead = next(iter(deciding or found.values()), None)
     familiar = responses.sample(responses.weights, ~responses.new)
     marks: dict[Obstacle, bool] = {
         "COPY_OF_REFERENCE": facts.is_copy,
         "FAILED_REQUESTS": facts.failed > MOST_FAILED,
         "NEW_KINDS_OF_ITEM": new > MOST_FAILED and high >= settings.fraction,
         "TOO_FEW_ROWS": not signs.enough(familiar),
+        "LEAKY_MODEL": facts.leaky,
+        "OTHER_WORK": other_work and not shifted,
         "ITEMS_UNLIKE": shifted,
-        "PARTLY_UNLIKE": doubtful and not shifted,
+        "PARTLY_UNLIKE": doubtful and not (shifted or other_work),
+        "SUSPECTS_UNLIKE": odd and not (shifted or other_work),
         "ROUTES_ALIKE": not all(rival.distinct for rival in rivals),
         "NO_CANDIDATES": not (facts.rivals or bounding or shifted or doubtful) and bool(found),
     }
     obstacles = [] if fired else [name for name, marked in marks.items() if marked]
     if not fired and not obstacles and high >= settings.fraction:
         obstacles = ["BOUND_TOO_WIDE"]
-    if doubtful or shifted or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles:
+    # What the signs say of other work, or through a leaky model, is no share of anything.
+    void = not fired and (shifted or other_work or facts.leaky)
+    if void or doubtful or shifted or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles:
         high = 1.0
     least = found["candidates"].least if "candidates" in found else _least_of(found)
     if least is not None:
         least = math.ceil(round(100 * (least + max(explained, 0)), 6)) / 100
+    untested = other_work or facts.leaky or (facts.is_copy and not fired)
     return Decision(
-        verdict="FAILS" if fired else "INCONCLUSIVE" if obstacles else "HOLDS",
+        verdict=verdict_of(holds=high < settings.fraction, fails=bool(fired), unseen=obstacles),
         fired=fired,
         obstacles=obstacles,
         signs=found,
         rivals=rivals,
         topic=topic,
         repeat_rates=rates,
-        share=None if lead is None else lead.share * tested,
-        low=0.0 if lead is None or (shifted and not fired) else lead.low * tested,
+        share=None if lead is None or void else lead.share * tested,
+        low=0.0 if lead is None or void or (odd and not fired) else lead.low * tested,
         high=high,
         chance=None if lead is None else lead.chance,
-        least=least if least is not None and least <= 1 and (fired or not facts.is_copy) else None,
+        least=least if least is not None and least <= 1 and not untested else None,
         unknown=unknown,
         new=new,
         foreign=foreign or "unlike" in fired,
         tested=(round(familiar.size), familiar.groups),
         rows_needed=_rows_needed(scored, lead, unknown, obstacles, settings),
     )
+
+
+def _is_other_work(scored: Scored, found: dict[Name, Sign], topic: Sign | None, new: float) -> bool:
+    """Say whether the archive has too little in common with the reference to be set beside it."""
+    if topic is not None and topic.fires and topic.share > _WHOLLY:
+        return True
+    unlike = "unlike" in found and found["unlike"].share > _WHOLLY
+    # Where items were not paired, the topics were tested, and that shows the work to be alike.
+    tested = topic is not None and scored.arrays.topic.scores.std() > 0
+    alike = scored.facts.same_work or tested or scored.facts.repeated > _A_TRACE
+    return unlike and (new > 0.5 or not alike)
+
+
+def _has_odd_suspects(scored: Scored, found: dict[Name, Sign]) -> bool:
+    """Say whether a small swap shows only in rows that are not like the rival's own either."""
+    sign = found.get("candidates")
+    small = sign is not None and sign.fires and sign.share <= _SMALL_SWAP
+    return small and (scored.facts.oddness or 0) > _ODD
 
 
 def allowed_difference(scored: Scored, settings: Settings) -> float:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from trueplumb.errors import InputError
+from trueplumb.errors import InputError, UsageError
 from trueplumb.identity.rows import Archive, Origin, Row
+from trueplumb.identity.windows import is_within
 from trueplumb.phrases import listed
 
 # Reads the rows from the start, and adds its notes to the list that it is given.
@@ -11,9 +12,12 @@ Read = Callable[[list[str]], Iterator[Row]]
 
 
 def declared(
-    origin: Origin, read: Read, flags: dict[str, str | None], in_columns: set[str]
+    origin: Origin, read: Read, flags: dict[str, str | None], in_columns: set[str], *, assumed: bool
 ) -> Archive:
-    """Apply the flags for "route" and "window", of which some are also `in_columns`."""
+    """Apply the flags for "route" and "window", of which some are also `in_columns`.
+
+    A route that is only `assumed` outranks nothing, and no flag moves an archive to other dates.
+    """
     rows = read(origin.notes)
     seen = {(row.route, row.window) for row in read([])} if in_columns else set()
     for at, (role, flag) in enumerate(flags.items()):
@@ -27,12 +31,34 @@ def declared(
             seen = {key for key in seen if key[at] in (flag, None)}
             origin.notes.append(f"Rows of {listed(sorted(names - {flag}))} were left out.")
         elif flag is not None and (others := _unlike(names or {getattr(origin, role)}, flag)):
+            if role == "route" and assumed:
+                raise _another_route(origin, others, flag)
+            if role == "window":
+                _require_within(origin, others, flag)
             origin.notes.append(
                 f"It declares the {role} {listed(others)}, and was taken as {flag}."
             )
+        elif role == "route" and assumed and not (names or origin.route):
+            origin.notes.append(f"It declares no route, so it was compared with {flag}.")
         setattr(origin, role, flag or next(iter(names), getattr(origin, role)))
         rows = _without(rows, role)
     return Archive(origin, rows)
+
+
+def _another_route(origin: Origin, others: list[str], reference: str) -> UsageError:
+    return UsageError(
+        f"{origin.name}: it is credited to {listed(others)}, and the only reference is of "
+        f"{reference}. Add a reference of {others[0]}. If both files are of one route, name that "
+        "route (--route)."
+    )
+
+
+def _require_within(origin: Origin, windows: list[str], flag: str) -> None:
+    if apart := [window for window in windows if not is_within(window, flag)]:
+        raise UsageError(
+            f"{origin.name}: it declares the window {listed(apart)}, which is not within {flag}. "
+            "Correct the window that you gave, or leave it out."
+        )
 
 
 def _unlike(names: set[str], flag: str) -> list[str]:

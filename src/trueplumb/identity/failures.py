@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trueplumb.identity import tool_calls
 from trueplumb.identity.features import digest
 from trueplumb.stats.arrays import Bools
 
 _LONGEST, _OPENING = 1_000, 200
+_REPLY, _MOST_CACHED = 200, 0.2
 _ANY_NUMBER = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]+")
 _AN_ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[^\W\d]|\d{9})[\w-]{6,}")
 _CERTAIN = re.compile(r"""\{\s*(["']type["']: ?["']error["'],\s*)?["']error["']\s*:\s*\{""")
@@ -33,6 +35,7 @@ class Look(NamedTuple):
     form: int
     alarm: int
     length: int
+    is_call: bool = False
 
 
 def is_blank(text: str) -> bool:
@@ -44,6 +47,8 @@ def is_blank(text: str) -> bool:
 
 def look_at(text: str) -> Look:
     """Note what is needed of a plain response to judge it among the others."""
+    if tool_calls.is_call(text):
+        return Look(digest(text), 0, len(text), is_call=True)
     page = text.startswith("<")
     opening = text[: _LONGEST if page else _OPENING].lower()
     likely = _LIKELY.match(opening) is not None or (
@@ -61,18 +66,29 @@ def errors_among(
     *,
     repetitive: bool,
     shortest: int = 0,
+    may_be_cached: bool = False,
 ) -> Bools:
     """Mark the responses that are repeated errors.
 
     One that reads like an error counts from its second cluster on. Any other counts if it is not
     `known` as an answer and fills half of the clusters or, where answers seldom repeat, three.
+    With no prompts to tell, a reply `may_be_cached`: a long one then counts only if it fills a
+    fifth of the clusters, and a short one only if it comes more often than any such long one.
     """
     places = {(look.form, cluster) for look, cluster in zip(looks, clusters, strict=True)}
     spread = Counter(form for form, _ in places)
     many = max(3, len(set(clusters)) // 2 if repetitive else 0)
+    if may_be_cached:
+        replies = (spread[look.form] for look in looks if look.length >= _REPLY and not look.alarm)
+        cached = (count for count in replies if count <= _MOST_CACHED * len(set(clusters)))
+        many = max(many, max(cached, default=0) + 1)
     marks = [
         look.alarm + (spread[look.form] > 1) > 1
-        or (look.length >= shortest and spread[look.form] >= many and look.form not in known)
+        or (
+            look.length >= shortest
+            and spread[look.form] >= many
+            and not (look.is_call or look.form in known)
+        )
         for look in looks
     ]
     return np.array(marks, dtype=bool)

@@ -6,6 +6,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.evidence.verdicts import verdict_of
 from trueplumb.identity import signs
 from trueplumb.identity.model import Card, TaskCard
 from trueplumb.identity.scored import References
@@ -126,7 +127,7 @@ def _headline(
         value=right,
         n=n,
         floor=Floor(mean=chance, p95=chance + Z95 * (chance * (1 - chance) / n) ** 0.5),
-        verdict="INCONCLUSIVE" if alike else "HOLDS",
+        verdict=verdict_of(holds=not alike, fails=False),
         alpha=signs.APART_LEVEL,
         gates=True,
         text=f"{lead} It names the writer of {percent(right)} of the responses that it did not "

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from trueplumb.errors import InputError
-from trueplumb.identity import subjects
+from trueplumb.identity import alignment, subjects
 from trueplumb.identity.features import digest, patterns, plain
 from trueplumb.identity.learning import Classifier, learn
 from trueplumb.identity.model import (
@@ -23,6 +23,7 @@ from trueplumb.identity.model import (
 )
 from trueplumb.identity.reference import Item, Reference
 from trueplumb.identity.rows import Archive, Origin
+from trueplumb.identity.settings import is_clustered
 from trueplumb.identity.shelf import Shelf, new_shelf
 from trueplumb.identity.templates import Templates
 from trueplumb.measures.settings import MeasureSettings
@@ -31,7 +32,7 @@ from trueplumb.phrases import counted
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.logistic import log_odds_line
 
-_FOLDS, _MOST_ROWS, _KEPT_TEXTS, _CLUSTERED = 10, 12_000, 1_500, 1.5
+_FOLDS, _MOST_ROWS, _KEPT_TEXTS = 10, 12_000, 1_500
 
 
 def fit_model(archives: Iterable[Archive], *, version: int, seed: int, say: Say) -> Model:
@@ -78,8 +79,16 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
             f"A sample of {len(items):,} of the {len(usable):,} items was learnt."
         )
     text_at = cache(reference.shelf.get)
+    layout = alignment.layout_of(items, routes, text_at)
+    if misplaced := alignment.misplaced(layout):
+        reference.notes.append(
+            f"In {misplaced:,} of {len(items):,} items, the routes' responses seem to be to "
+            "different prompts. So the ids, or the order of the rows, were not used."
+        )
+        items = [part for item in items for part in alignment.taken_apart(item)]
+        layout = alignment.layout_of(items, routes, text_at)
     asked = {at: plain(text_at(i.prompt)) for at, i in enumerate(items) if i.prompt is not None}
-    index = _index(items, routes, asked, text_at, rng)
+    index = _index(items, routes, asked, layout, text_at, rng)
     rows = [
         (r, at, {text_at(one.place): count for one, count in item.responses[route].items()})
         for r, route in enumerate(routes)
@@ -121,7 +130,7 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
         routes=routes,
         kinds=sorted(reference.kinds),
         repetitive=reference.repetitive,
-        clustered=len(items) >= _CLUSTERED * len(index.cluster_keys),
+        clustered=is_clustered([item.group for item in items]),
         notes=list(dict.fromkeys(reference.notes)),
     )
     return Task(card, learnt, Excerpt(kept, prompts))
@@ -131,14 +140,18 @@ def _index(
     items: Sequence[Item],
     routes: Sequence[str],
     prompts: Mapping[int, str],
+    layout: alignment.Layout,
     text_at: Callable[[int], str],
     rng: np.random.Generator,
 ) -> Items:
-    keys, clusters = np.unique([item.group for item in items], return_inverse=True)
+    keys, named = np.unique([item.group for item in items], return_inverse=True)
+    clusters = alignment.clusters_of(items, named, layout, text_at)
     # The largest clusters are dealt out first, so that the folds are of like size.
-    order = np.lexsort((rng.random(len(keys)), -np.bincount(clusters)))
+    order = np.lexsort((rng.random(len(keys)), -np.bincount(clusters, minlength=len(keys))))
     folds = np.empty(len(keys), np.int64)
     folds[order] = np.arange(len(keys)) % _FOLDS
+    # A cluster that was joined to another keeps its name, and has the other's fold.
+    folds[named] = folds[clusters]
     firsts = [
         [text_at(next(iter(own)).place) for route in routes if (own := item.responses[route])]
         for item in items

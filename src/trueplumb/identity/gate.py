@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat
 
 from trueplumb.errors import InputError
+from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.identity import signs
 from trueplumb.identity.model import Model, card_of, task_of
 from trueplumb.identity.ruling import sha256_of
@@ -34,10 +34,10 @@ class Baseline(Stored):
 
 
 class Gating(BaseModel):
-    """What `gate` found."""
+    """What `gate` found. Writing a new baseline compares nothing, and has no verdict."""
 
     format: int = 1
-    verdict: Literal["HOLDS", "FAILS"]
+    verdict: Verdict | None
     text: str
     moved: list[str]
 
@@ -69,33 +69,37 @@ def read_baseline(source: str) -> Baseline:
 
 
 def run_gate(now: Baseline, baseline: Path, rulings: Path | None, *, renewing: bool) -> Gating:
-    """Pass a model that has not moved, or whose version was raised, if the rulings are whole."""
+    """Pass a model that has not moved from its baseline, if the rulings are whole."""
     if rulings is not None:
         try:
             Store(rulings).standing()
         except BrokenChainError as error:
-            return Gating(verdict="FAILS", text=str(error), moved=[])
+            return Gating(verdict=verdict_of(holds=False, fails=True), text=str(error), moved=[])
     if not baseline.exists():
         if renewing:
-            return Gating(verdict="HOLDS", text="This is the first baseline.", moved=[])
+            text = "The first baseline was written. Nothing was compared, so this is no pass."
+            return Gating(verdict=None, text=text, moved=[])
         raise InputError(f"{baseline}: there is no such baseline. Make it with --write-baseline.")
     before = read_baseline(str(baseline))
-    moved = list(_moves(now, before))
-    verdict: Literal["HOLDS", "FAILS"] = "FAILS"
-    if now.version < before.version:
+    moved, rise = list(_moves(now, before)), now.version - before.version
+    if rise < 0:
         text = f"The model is version {now.version}, and the baseline the later {before.version}."
-    elif now.version > before.version:
-        verdict, text = "HOLDS", f"The version rose from {before.version} to {now.version}."
-        text += " Renew the baseline with --write-baseline, or further moves pass too." * (
-            not renewing
-        )
-    elif moved:
+    elif not moved:
+        text = "The calibration is as the baseline has it. This says nothing of any archive."
+    elif not rise:
         text = (
             f"The calibration has moved, and the model is still version {now.version}. If that "
             f"was meant, fit it with --version {now.version + 1}, and then renew the baseline."
         )
+    elif renewing:
+        text = f"The baseline was renewed, from version {before.version} to {now.version}."
+        return Gating(verdict=None, text=text, moved=moved)
     else:
-        verdict, text = "HOLDS", "The calibration is as the baseline has it."
+        text = (
+            f"The model is version {now.version}, and the baseline is of version {before.version}, "
+            "so it cannot show whether this version has moved. Renew it with --write-baseline."
+        )
+    verdict = verdict_of(holds=not moved, fails=rise < 0 or (bool(moved) and not rise))
     return Gating(verdict=verdict, text=text, moved=moved)
 
 

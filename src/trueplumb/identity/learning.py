@@ -71,7 +71,7 @@ def learn(
 
     uses = by_pattern(seen * members)
     scales = _scales(uses, buckets, size[:, 0], least)[:, :, None]
-    residual = centred(members @ _contrasts(kinds))
+    residual = centred(members @ class_contrasts(kinds))
     dual, direction, length = np.zeros_like(residual), residual.copy(), (residual**2).sum(axis=0)
     settled = _SETTLED * length.sum()
     for _ in range(_MOST_STEPS):
@@ -151,7 +151,7 @@ def _scales(uses: Singles, buckets: Buckets, rows: Singles, least: int) -> Singl
     return scales
 
 
-def _contrasts(kinds: int) -> Singles:
+def class_contrasts(kinds: int) -> Singles:
     """Return Helmert's orthonormal contrasts, which hold all classes in one column fewer."""
     ranks = np.arange(1, kinds)
     contrasts = np.eye(kinds, kinds - 1, -1) * ranks - (np.arange(kinds)[:, None] < ranks)

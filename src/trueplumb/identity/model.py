@@ -12,8 +12,9 @@ from pydantic import BaseModel
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import require_place, write_whole
-from trueplumb.identity.features import Buckets, patterns
-from trueplumb.identity.learning import Classifier
+from trueplumb.identity import tool_calls, twins
+from trueplumb.identity.features import Buckets, digest, patterns
+from trueplumb.identity.learning import Classifier, class_contrasts
 from trueplumb.identity.packing import array_files, arrays_from, content_hash, unzipped, zipped
 from trueplumb.identity.rows import Origin
 from trueplumb.identity.stored import LaterVersionError, Stored
@@ -23,7 +24,7 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.tables.files import read_bytes
 
 MODEL_FORMAT = 1
-METHOD = 1
+METHOD = 2
 _CARD, _ID, _NAMES = "model.json", "id", "names.json"
 _ZIP_HEADER, _HEAD = 30, 200
 # The most that one response can count, as a log of odds, since any classifier is sometimes fooled.
@@ -116,9 +117,55 @@ class Task:
 
     def evidence(self, scores: Floats, route: int) -> Floats:
         """Return the log odds of each other route against this one, for each row of scores."""
-        lines = np.delete(self.learnt.lines[route], route, axis=0)
+        lines = np.delete(self._upright_lines[route], route, axis=0)
         odds: Floats = scores @ lines[:, :-1].T + lines[:, -1]
         return np.clip(odds, _LEAST_EVIDENCE, _MOST_EVIDENCE).round(4)
+
+    @cached_property
+    def _upright_lines(self) -> Floats:
+        """The lines, but none that falls as the classifier grows surer of the rival.
+
+        Unseen rows that score as the wrong route show a leak between folds, which no later
+        archive shares. They are no evidence, however well they separate once they are reversed.
+        """
+        lines, corners = self.learnt.lines, class_contrasts(len(self.card.routes))
+        slopes = (lines[:, :, :-1] * (corners - corners[:, None])).sum(axis=2, keepdims=True)
+        return np.where(slopes > 0, lines, 0.0)
+
+    def twin_of(self, prompt: str | None, text: str) -> int | None:
+        """Return the item that a row seems to answer, by its prompt or else by its response."""
+        if prompt and (same := self._prompted.get(digest(prompt))) is not None:
+            return same
+        # Within named clusters, near texts in different folds are the reference's own lot too.
+        if self.card.clustered:
+            return None
+        least = twins.SAME_SUBJECT
+        if prompt and self.excerpt.prompts:
+            (index, items), least = self._prompt_index, twins.REWORDED
+            if (at := index.nearest(prompt, twins.SAME_PROMPT)) is not None:
+                return items[at]
+        index, items = self._response_index
+        return None if (at := index.nearest(text, least)) is None else items[at]
+
+    @cached_property
+    def _prompted(self) -> dict[int, int]:
+        return {key: at for at, key in enumerate(self.learnt.items.prompts.tolist())}
+
+    @cached_property
+    def _prompt_index(self) -> tuple[twins.WordIndex, list[int]]:
+        prompts = self.excerpt.prompts
+        return twins.WordIndex([*prompts.values()], len(self.card.routes)), [*prompts]
+
+    @cached_property
+    def _response_index(self) -> tuple[twins.WordIndex, list[int]]:
+        sides = self.excerpt.responses
+        index = twins.WordIndex([text for own in sides for text in own.values()], len(sides))
+        return index, [item for own in sides for item in own]
+
+    @cached_property
+    def calls_tools(self) -> bool:
+        """Whether any of the reference's responses is a tool call."""
+        return any(tool_calls.is_call(t) for own in self.excerpt.responses for t in own.values())
 
     @cached_property
     def kinds(self) -> frozenset[str]:

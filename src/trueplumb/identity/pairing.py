@@ -19,12 +19,14 @@ class Pairing(NamedTuple):
     """Each item's number in the reference, or -1.
 
     `known` items are about the same things. `exact` ones agree in their details too, as they must
-    if a response is to be repeated to the letter.
+    if a response is to be repeated to the letter. `borne_out` says that more than the ids shows
+    them to be about the same things.
     """
 
     known: Ints
     exact: Ints
     notes: list[str]
+    borne_out: bool = False
 
 
 def pair_items(tally: Tally, route: int, answered: Collection[int]) -> Pairing:
@@ -49,17 +51,18 @@ def pair_items(tally: Tally, route: int, answered: Collection[int]) -> Pairing:
         )
         return Pairing(nothing, nothing, [note])
     known[strangers] = -1
+    related = bool(ranked.any() and ranks[ranked].mean() >= _BEYOND_CHANCE)
     if checked.sum() >= _LEAST_CHECKED * named.sum():
         borne_out = differs.sum() <= _MOST_STRANGERS * checked.sum()
     else:
-        borne_out = ranked.any() and ranks[ranked].mean() >= _BEYOND_CHANCE
+        borne_out = related
     if borne_out:
-        return Pairing(known, np.where(differs, -1, known), [])
+        return Pairing(known, np.where(differs, -1, known), [], borne_out=True)
     note = (
         "The responses do not show that the items are the reference's in every detail, so exact "
         "repeats were not compared. A column of prompts on both sides would show it."
     )
-    return Pairing(known, nothing, [note])
+    return Pairing(known, nothing, [note], related)
 
 
 def _ranks(tally: Tally, route: int) -> Floats:

@@ -36,6 +36,7 @@ class Item:
     """An item, and how often each route wrote each response to it.
 
     `key` and `group` are the digests of its names, and `prompt` is a place on the shelf.
+    `disputed` says that its rows give several prompts.
     """
 
     key: int
@@ -45,6 +46,7 @@ class Item:
     responses: defaultdict[str, Counter[Response]] = field(
         default_factory=lambda: defaultdict(Counter)
     )
+    disputed: bool = False
 
 
 @dataclass
@@ -77,6 +79,8 @@ class Reference:
             prompt = self.shelf.put(row.prompt) if row.prompt else None
             group = digest(row.group) if row.group else key
             self.items[key] = Item(key, group, prompt, row.item is not None)
+        elif row.prompt and (prompt := self.items[key].prompt) is not None:
+            self.items[key].disputed |= row.prompt != self.shelf.get(prompt)
         own = self.items[key].responses[route]
         draws = row.draws[: _MOST_DRAWS - own.total()] if row.draws else (None,)
         self.given[route] += len(draws)
@@ -129,14 +133,17 @@ class Reference:
 
         sides = {route: [subject(i, route) for i in o[:MOST_A_SIDE]] for route, o in own.items()}
         for a, b in combinations(own, 2):
-            if topics_differ(sides[a], sides[b], rng):
+            if topics_differ(sides[a], sides[b], rng, are_prompts=prompted):
                 further = "" if prompted else " Or add their prompts."
                 raise InputError(
                     f"The routes {quoted(a)} and {quoted(b)} share few items, and seem to be asked "
                     "about other things, so a model would learn the topics. Give every route the "
                     f"same items, under the same ids (--item).{further}"
                 )
-        self.notes.append("The routes share few items. A model learns best from the same items.")
+        self.notes.append(
+            "The routes share few ids, so responses to one prompt were matched by their words. "
+            "A model learns best from the same items, under the same ids."
+        )
         return items
 
     def _response(self, text: str) -> Response:

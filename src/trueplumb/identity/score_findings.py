@@ -58,6 +58,7 @@ def _verdict(
         verdict=decision.verdict,
         alpha=max(settings.measure.alpha, settings.far),
         gates=True,
+        unseen=tuple(wording.unseen(facts, decision, settings)),
         rows_needed=decision.rows_needed,
         text=" ".join([lead, *wording.support(facts, decision, settings)]),
         details={
@@ -227,7 +228,7 @@ def _failed(facts: Facts, scope: dict[str, str]) -> Finding:
             f"{' and '.join(causes)}. The first is in {facts.origin.unit} {facts.first_failure}. "
             "They count as possibly substituted."
         )
-        text += " If the repeats are true answers to one item, give their rows one id." * bool(
+        text += " If the repeats are true answers to one prompt, add the prompts." * bool(
             facts.errors
         )
     return Finding(

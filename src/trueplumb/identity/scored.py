@@ -14,7 +14,9 @@ class Facts(BaseModel):
     """What was declared and counted. `excerpts` holds the openings of the suspect responses.
 
     `failed` is the share of the items whose request failed. `repeated` is the share of the distinct
-    responses that the reference holds too.
+    responses that the reference holds too. `same_work` says that something shows the archive's work
+    to be the reference's, and `leaky` that the model's folds may part the responses to one prompt.
+    `oddness` is that of `Contrasts`.
     """
 
     origin: Origin
@@ -34,6 +36,9 @@ class Facts(BaseModel):
     new_kinds: list[str]
     same_items: bool
     by_prompts: bool
+    same_work: bool = True
+    leaky: bool = False
+    oddness: float | None = None
     templated: bool
     repeated: float
     is_copy: bool

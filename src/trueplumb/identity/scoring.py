@@ -12,16 +12,18 @@ from trueplumb.identity.explaining import suspect_rows
 from trueplumb.identity.model import Model, Task, card_of, task_of
 from trueplumb.identity.pairing import pair_items
 from trueplumb.identity.repeats import item_repeats, looks_copied, repeated_share
-from trueplumb.identity.rows import Archive, Origin
+from trueplumb.identity.rows import Archive, Origin, Row
 from trueplumb.identity.scored import Arrays, Facts, References, Responses, Scored
 from trueplumb.identity.settings import LEAST_ITEMS
 from trueplumb.identity.tally import LONG, Tally
-from trueplumb.identity.windows import outside
+from trueplumb.identity.windows import moment, period_of
 from trueplumb.measures.settings import MeasureSettings
-from trueplumb.phrases import counted, listed, quoted
+from trueplumb.phrases import listed, quoted
 from trueplumb.stats.arrays import Bools, Ints
 
 _SAME_ITEMS = 0.9
+# The first method that kept one prompt's responses in one fold, whatever their ids.
+_TWINS_FROM = 2
 _MOST_PARTS, _MOST_KEPT = 200, 10_000
 
 
@@ -41,8 +43,9 @@ def score_archive(
     for count, row in enumerate(archive.rows, 1):
         if (declared := row.route or origin.route) not in routes:
             routes[declared] = route_named(declared, used.card.routes, origin.name)
-        parts = len(tallies)
-        tallies[routes[declared], row.window or origin.window].add(row)
+        parts, window = len(tallies), row.window or origin.window
+        _require_in_window(origin, row, window)
+        tallies[routes[declared], window].add(row)
         for tally in tallies.values() if len(tallies) > parts else ():
             tally.keep(_MOST_KEPT // len(tallies))
         if len(tallies) > _MOST_PARTS:
@@ -56,6 +59,16 @@ def score_archive(
         _scored(model, origin, *part, tally, rng("contrasts"))
         for part, tally in sorted(tallies.items(), key=lambda pair: (pair[0][0], pair[0][1] or ""))
     ]
+
+
+def _require_in_window(origin: Origin, row: Row, window: str | None) -> None:
+    start, end = period_of(window)
+    if row.time is not None and not start <= row.time < end:
+        raise InputError(
+            f"{origin.name}, {origin.unit} {row.line}: its time, {moment(row.time)}, is outside "
+            f"the window {window}, so nothing was ruled. Give a window that holds every row, or "
+            "take that row out. Dates with no zone are in UTC."
+        )
 
 
 def route_named(declared: str | None, routes: Sequence[str], source: str) -> str:
@@ -83,28 +96,23 @@ def _scored(
     rng: np.random.Generator,
 ) -> Scored:
     task, items, at = tally.task, tally.items, tally.task.card.routes.index(route)
-    errors = failures.errors_among(
-        [entry.look for entry in tally.entries],
-        [items[entry.item].cluster for entry in tally.entries],
-        set(task.learnt.forms.tolist()),
-        repetitive=task.card.repetitive,
-    )
+    errors = _errors(tally)
     entries = [entry for entry, error in zip(tally.entries, errors, strict=True) if not error]
     faulty = [entry for entry, error in zip(tally.entries, errors, strict=True) if error]
     numbers = np.array([entry.item for entry in entries], np.int64)
-    known, exact, notes = pair_items(tally, at, set(numbers.tolist()))
+    known, exact, notes, borne_out = pair_items(tally, at, set(numbers.tolist()))
     weights = np.array([entry.draws / items[entry.item].requests for entry in entries])
     same_items = bool(weights @ (known[numbers] >= 0) >= _SAME_ITEMS * weights.sum() > 0)
     repeats, base = item_repeats(task, at, entries, exact)
     scores = np.array([entry.scores for entry in entries])
     responses = Responses(
         items=numbers,
-        clusters=np.array([items[entry.item].cluster for entry in entries], np.int64),
+        clusters=tally.clusters()[numbers],
         lines=np.array([entry.line for entry in entries], np.int64),
         weights=weights,
         times=np.array([entry.time for entry in entries]),
         odds=task.evidence(scores.reshape(len(entries), len(task.card.routes) - 1), at),
-        new=(_new_items(tally) & (known < 0))[numbers],
+        new=_new_items(tally, known)[numbers],
         long=np.array([entry.look.length >= LONG for entry in entries], bool),
         repeats=repeats,
         base=base,
@@ -113,7 +121,7 @@ def _scored(
         task, at, _matching(task, responses, known[numbers] if same_items else None)
     )
     places = np.where(errors, -1, np.cumsum(~errors) - 1)
-    style, topic, by_prompts = contrasts(
+    style, topic, by_prompts, oddness = contrasts(
         tally, at, responses, references, places, known if same_items else None, rng
     )
     arrays = Arrays(responses, references, style, topic)
@@ -122,8 +130,6 @@ def _scored(
             "The reference came in clusters and this archive names none, so they were guessed "
             "where its items or their wording allow. For the stated error rates, use --group."
         )
-    if stray := outside(window, responses.times):
-        notes.append(f"The times of {counted(stray, 'response')} lie outside the declared window.")
     lines = [
         line for line in (tally.first_empty, *(e.line for e in faulty[:1])) if line is not None
     ]
@@ -145,6 +151,9 @@ def _scored(
         new_kinds=[kind for kind, _ in tally.new_kinds.most_common(20)],
         same_items=same_items,
         by_prompts=by_prompts,
+        same_work=by_prompts or _is_same_work(origin, tally, known, borne_out=borne_out),
+        oddness=oddness,
+        leaky=card_of(model).method < _TWINS_FROM and not _is_aligned(task),
         templated=bool(len(task.learnt.templates.sketches)),
         repeated=repeated_share(task, entries),
         is_copy=any(source.sha256 == origin.sha256 for source in card_of(model).sources)
@@ -159,13 +168,58 @@ def _scored(
     return Scored(facts, arrays)
 
 
-def _new_items(tally: Tally) -> Bools:
-    """Mark the items of new kinds. A cluster that is mostly in new wording is new as a whole."""
+def _errors(tally: Tally) -> Bools:
+    """Mark the repeated errors. One reply to one prompt is no repeat, however often it is asked."""
+    asked = [tally.items[entry.item] for entry in tally.entries]
+    firsts: dict[tuple[int, int], int] = {}
+    clusters = [
+        firsts.setdefault((item.prompt, entry.look.form), item.cluster)
+        if item.prompt is not None and not entry.look.alarm
+        else item.cluster
+        for item, entry in zip(asked, tally.entries, strict=True)
+    ]
+    return failures.errors_among(
+        [entry.look for entry in tally.entries],
+        clusters,
+        set(tally.task.learnt.forms.tolist()),
+        repetitive=tally.task.card.repetitive,
+        may_be_cached=all(item.prompt is None for item in asked),
+    )
+
+
+def _new_items(tally: Tally, known: Ints) -> Bools:
+    """Mark the items of new kinds. A cluster that is mostly in new wording is new as a whole.
+
+    An id of the reference's does not make such an item familiar, since other work can be done on
+    the same items. Its prompt does.
+    """
     clusters = np.array([item.cluster for item in tally.items])
     wording = np.array([bool(item.new_wording) for item in tally.items])
     mostly = 2 * np.bincount(clusters, wording) > np.bincount(clusters)
-    new: Bools = wording | mostly[clusters] | np.array([item.new_kind for item in tally.items])
+    kinds, calls, prompted = np.array(
+        [(item.new_kind, item.new_call, item.by_prompt) for item in tally.items]
+    ).T
+    vouched = (known >= 0) & prompted
+    new: Bools = ((wording | mostly[clusters]) & ~vouched) | (kinds & (known < 0)) | calls
     return new
+
+
+def _is_same_work(origin: Origin, tally: Tally, known: Ints, *, borne_out: bool) -> bool:
+    """Say whether the prompts, the task's name or the responses' subjects show the same work."""
+    prompted = (known >= 0) & [item.by_prompt for item in tally.items]
+    if prompted.mean() > 0.5:
+        return True
+    if origin.task and tally.task.card.name:
+        return origin.task == tally.task.card.name
+    return borne_out
+
+
+def _is_aligned(task: Task) -> bool:
+    """Say whether most of the reference's clusters hold a response of every route."""
+    draws = task.learnt.draws
+    answered = np.unique([task.learnt.items.clusters[draws.items], draws.routes], axis=1)
+    routes = np.unique(answered[0], return_counts=True)[1]
+    return bool((routes == len(task.card.routes)).mean() >= 0.5)
 
 
 def references_of(task: Task, route: int, rows: Bools | None = None) -> References:

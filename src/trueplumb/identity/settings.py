@@ -1,12 +1,19 @@
 """The choices that an identity verdict depends on."""
 
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from trueplumb.errors import UsageError
 from trueplumb.measures.settings import MeasureSettings
 
 LEAST_ITEMS, LEAST_CLUSTERS = 25, 8
+_CLUSTERED = 1.5
+
+
+def is_clustered(groups: Sequence[int]) -> bool:
+    """Say whether items' groups are real clusters, and not one more name for each item."""
+    return len(groups) >= _CLUSTERED * len(set(groups))
 
 
 @dataclass(frozen=True)

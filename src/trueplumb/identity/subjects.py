@@ -29,10 +29,14 @@ def _words(tokens: Tokens) -> Counter[int]:
     return Counter((tokens.codes[tokens.longer_words(2) | letters] >> 32).tolist())
 
 
-def topics(texts: Sequence[str]) -> list[Buckets]:
-    """Return the few words that mark each text out. Models on one item mostly agree on them."""
+def topics(texts: Sequence[str], twins: Sequence[int] | None = None) -> list[Buckets]:
+    """Return the few words that mark each text out. Models on one item mostly agree on them.
+
+    Texts with one value in `twins` use a word once between them.
+    """
     counts = [words_of(text) for text in texts]
-    users = Counter(chain(*counts))
+    uses = zip(twins or range(len(texts)), counts, strict=True)
+    users = Counter(word for _, word in {(twin, word) for twin, own in uses for word in own})
     found = []
     for own in counts:
         shared = (w for w in own if users[w] > 1)

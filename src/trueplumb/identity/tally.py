@@ -6,12 +6,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trueplumb.identity import failures, subjects
+import numpy as np
+
+from trueplumb.identity import failures, subjects, tool_calls, twins
 from trueplumb.identity.features import digest, patterns, plain
 from trueplumb.identity.model import Task
 from trueplumb.identity.rows import Row
+from trueplumb.identity.settings import is_clustered
 from trueplumb.phrases import shortened
-from trueplumb.stats.arrays import Floats
+from trueplumb.stats.arrays import Floats, Ints
 
 # A shorter response could be any model's, so its being repeated shows little.
 LONG = 100
@@ -23,7 +26,8 @@ _EXCERPT, _NAME = 140, 80
 class Item:
     """An item of the archive. `known` is its number in the reference, if its name is there.
 
-    `same` says whether its content agrees with that; None if there is nothing to go by.
+    `same` says whether its content agrees with that; None if there is nothing to go by. `prompt` is
+    a digest.
     """
 
     name: str
@@ -34,7 +38,9 @@ class Item:
     requests: int = 0
     same: bool | None = None
     by_prompt: bool = False
+    prompt: int | None = None
     new_wording: bool | None = None
+    new_call: bool = False
 
 
 class Entry(NamedTuple):
@@ -90,6 +96,9 @@ class Tally:
             self.first_empty = row.line if self.first_empty is None else self.first_empty
         if texts and item.new_wording is None:
             self._meet(item, row, key, first)
+        if not (item.new_call or self.task.calls_tools) and any(map(tool_calls.is_call, texts)):
+            item.new_call = True
+            self.new_kinds[tool_calls.KIND] += 1
         for text, count in texts.items():
             entry = Entry(
                 self._numbers[key],
@@ -108,6 +117,23 @@ class Tally:
         self._room = min(self._room, most)
         while len(self.kept) > self._room:
             heapq.heappop(self.kept)
+
+    def clusters(self) -> Ints:
+        """Return each item's cluster, with twins joined. Near ones are sought among those kept."""
+        clusters = np.array([item.cluster for item in self.items], np.int64)
+        clusters = twins.by_keys(clusters, [item.prompt for item in self.items])
+        if not self.task.card.repetitive:
+            long = {entry.item: entry.digest for entry in self.entries if entry.look.length >= LONG}
+            clusters = twins.by_keys(clusters, [long.get(at) for at in range(len(clusters))])
+        if self.task.card.clustered or is_clustered([item.cluster for item in self.items]):
+            return clusters
+        kept = sorted(self.kept)
+        rows = np.array([self.entries[own.entry].item for own in kept], np.int64)
+        prompts = [own.prompt for own in kept]
+        clusters = twins.by_links(clusters, twins.prompt_links(prompts).among(rows))
+        least = twins.REWORDED if all(prompts) else twins.SAME_SUBJECT
+        links = twins.WordIndex([own.text for own in kept]).links().among(rows)
+        return twins.by_links(clusters, links.only(links.nearness >= least))
 
     def _item(self, row: Row, key: int, text: str) -> Item:
         index, (items, clusters, writers) = self.task.learnt.items, self.task.places
@@ -130,6 +156,15 @@ class Tally:
     def _meet(self, item: Item, row: Row, key: int, text: str) -> None:
         """Judge an item by its first response, which may be kept for the contrasts."""
         learnt, prompt = self.task.learnt, plain(row.prompt) if row.prompt else None
+        if item.known is not None and prompt and learnt.items.prompts[item.known]:
+            item.by_prompt = True
+            item.same = bool(learnt.items.prompts[item.known] == digest(prompt))
+        elif item.known is not None and not failures.look_at(text).alarm:
+            item.same = subjects.is_anchored(text, learnt.items.anchors[item.known])
+        unplaced = item.known is None or item.same is False
+        if unplaced and (twin := self.task.twin_of(prompt, text)) is not None:
+            item.fold = int(learnt.items.cluster_folds[learnt.items.clusters[twin]])
+        item.prompt = digest(prompt) if prompt else None
         near = learnt.templates.nearness(text)
         item.new_wording = near is not None and learnt.templates.is_new(
             near, item.cluster, item.fold
@@ -140,11 +175,6 @@ class Tally:
             item.cluster = int(learnt.items.clusters[item.known])
         elif ungrouped and near is not None and not item.new_wording:
             item.cluster = learnt.templates.cluster_like(near, key)
-        if item.known is not None and prompt and learnt.items.prompts[item.known]:
-            item.by_prompt = True
-            item.same = bool(learnt.items.prompts[item.known] == digest(prompt))
-        elif item.known is not None and not failures.look_at(text).alarm:
-            item.same = subjects.is_anchored(text, learnt.items.anchors[item.known])
         # By the same digests as the reference's, so that both keep the same items.
         heapq.heappush(self.kept, Kept(-key, len(self.entries), text, prompt))
         self.keep(self._room)

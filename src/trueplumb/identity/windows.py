@@ -2,15 +2,15 @@
 
 import math
 import re
+from calendar import monthrange
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-
-import numpy as np
+from functools import lru_cache
 
 from trueplumb.errors import UsageError
 from trueplumb.identity.rows import tidy
 from trueplumb.phrases import quoted
-from trueplumb.stats.arrays import Floats
 
 WINDOW_MEND = "Write it as in 2026-06-01/2026-06-30."
 _DOTTED = re.compile(r"^(\d\d?)\.(\d\d?)\.(\d{4})\b")
@@ -21,6 +21,7 @@ _NAMED_MONTH = re.compile(
     re.IGNORECASE,
 )
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DAY_OR_MONTH = re.compile(r"(2\d{3})-(0[1-9]|1[0-2])(?:-(\d\d))?")
 _EARLIEST = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
@@ -86,7 +87,19 @@ def span_of(window: str) -> tuple[float, float] | None:
     return first, last
 
 
-def outside(window: str | None, times: Floats) -> int:
-    """Count the times that lie outside a window, if it has a start and an end."""
+@lru_cache(maxsize=256)
+def period_of(window: str | None) -> tuple[float, float]:
+    """Return the times that a window admits. A name admits all, unless it is a day or a month."""
+    if named := _DAY_OR_MONTH.fullmatch(window or ""):
+        year, month = int(named[1]), int(named[2])
+        days = (named[3],) * 2 if named[3] else ("01", monthrange(year, month)[1])
+        with suppress(ValueError):
+            return period_of("/".join(f"{year}-{month:02}-{day}" for day in days))
     first, last = span_of(window or "") or (-math.inf, math.inf)
-    return int(np.count_nonzero((times < first) | (times >= last + 1)))
+    return first, last + 1
+
+
+def is_within(inner: str, outer: str) -> bool:
+    """Say whether one window can be a part of another, as a mere name always can."""
+    (first, last), (start, end) = period_of(inner), period_of(outer)
+    return math.isinf(first) or (start <= first and last <= end)

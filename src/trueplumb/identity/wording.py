@@ -1,5 +1,7 @@
 """A decision in words: the answer first, then the figures, then the next step."""
 
+from collections.abc import Sequence
+
 from trueplumb.identity.decision import MOST_FAILED, Decision, Obstacle
 from trueplumb.identity.scored import Facts
 from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS, Settings
@@ -26,12 +28,18 @@ def lead(facts: Facts, decision: Decision) -> str:
     if decision.verdict == "FAILS":
         return f"{word}: another producer answered for {facts.route}{where}."
     if decision.verdict == "HOLDS":
-        change = "swap" if facts.rivals else "change"
+        change = f"swap to {rivals_named(facts.rivals)}" if facts.rivals else "change"
         return f"{word}: the responses credited to {facts.route}{where} show no {change}."
     return (
         f"{word}: this archive cannot show whether {facts.route} wrote it{where}. "
         "This is not a pass."
     )
+
+
+def unseen(facts: Facts, decision: Decision, settings: Settings) -> list[str]:
+    """Say what keeps the archive from a pass, other than a bound that is too wide."""
+    names = (name for name in decision.obstacles if name != "BOUND_TOO_WIDE")
+    return [_obstacle(name, facts, decision, settings) for name in names]
 
 
 def support(facts: Facts, decision: Decision, settings: Settings) -> list[str]:
@@ -43,9 +51,9 @@ def support(facts: Facts, decision: Decision, settings: Settings) -> list[str]:
             _share(facts, decision, settings),
             *(_fired(name, facts, decision) for name in decision.fired),
         ]
-    # A copy was never tested, so what it could have shown is beside the point.
-    copied = "COPY_OF_REFERENCE" in decision.obstacles
-    return said if copied else [*said, detectable(facts, decision, settings)]
+    # These were never tested, so what they could have shown is beside the point.
+    untested = {"COPY_OF_REFERENCE", "LEAKY_MODEL", "OTHER_WORK"} & {*decision.obstacles}
+    return said if untested else [*said, detectable(facts, decision, settings)]
 
 
 def detectable(facts: Facts, decision: Decision, settings: Settings) -> str:
@@ -61,6 +69,11 @@ def detectable(facts: Facts, decision: Decision, settings: Settings) -> str:
         else f"A plain change in {part}"
     )
     return f"{change} would be caught about four times in five, {rate}."
+
+
+def rivals_named(rivals: Sequence[str]) -> str:
+    """Name every candidate in full, since a pass covers just those."""
+    return " or ".join(filter(None, [", ".join(rivals[:-1]), rivals[-1]]))
 
 
 def share_or_none(share: float | None) -> str:
@@ -82,10 +95,10 @@ def _share(facts: Facts, decision: Decision, settings: Settings) -> str:
     if decision.verdict == "HOLDS":
         bound = f"At most {high} of them have changed"
         if facts.rivals:
-            others = "The other candidate" + "s" * (len(facts.rivals) > 1)
-            bound = f"{others} wrote at most {high} of them"
+            bound = f"At most {high} of them are by {rivals_named(facts.rivals)}"
         limit = exact_percent(settings.fraction)
-        return f"{bound}, {sure}; a pass needs under {limit}. {estimate}."
+        said = f"{bound}, {sure}; a pass needs under {limit}. {estimate}."
+        return f"{said} No other model is ruled out." if facts.rivals else said
     if decision.high == 1:
         return f"At least {low} of the responses are another producer's, {sure}. {estimate}."
     whose = "read like another candidate's" if decision.fired[0] == "candidates" else "have changed"
@@ -127,7 +140,7 @@ def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settin
         case "NEW_KINDS_OF_ITEM":
             return (
                 f"{percent(decision.new)} of its items are of kinds that the reference lacks, and "
-                "nothing is known of those. Add such items to the reference, or leave them out."
+                "nothing is known of those. Add such work to the reference, or leave it out."
             )
         case "TOO_FEW_ROWS":
             items, clusters = decision.tested
@@ -135,6 +148,17 @@ def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settin
                 f"A test needs usable responses to {LEAST_ITEMS} familiar items in "
                 f"{LEAST_CLUSTERS} clusters, and does well with 150. This has "
                 f"{counted(items, 'item')} in {counted(clusters, 'cluster')}."
+            )
+        case "LEAKY_MODEL":
+            return (
+                "The model was fitted by an earlier method on routes that share few ids, so its "
+                "scores of its own reference cannot be trusted. Fit it again."
+            )
+        case "OTHER_WORK":
+            return (
+                "Nearly all of its responses are unlike the reference's, and nothing shows that "
+                "the same was asked. That can be other work or a new producer. Give both sides "
+                "their prompts, or fit on work like this."
             )
         case "ITEMS_UNLIKE" if facts.by_prompts:
             return (
@@ -150,8 +174,14 @@ def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settin
             )
         case "PARTLY_UNLIKE":
             return (
-                f"About {percent(decision.signs['unlike'].share)} of its responses are unlike the "
+                f"About {percent(decision.share or 0)} of its responses are unlike the "
                 "reference's: too many for a pass, and too few to rule out drift or other items."
+            )
+        case "SUSPECTS_UNLIKE":
+            return (
+                f"About {percent(decision.share or 0)} of its responses lean towards another "
+                "candidate, but they are not like that candidate's own. That can be a few items "
+                "of a new kind, or a model that is no candidate. Look at the most suspect rows."
             )
         case "ROUTES_ALIKE":
             alike = [

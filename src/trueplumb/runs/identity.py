@@ -10,7 +10,7 @@ from trueplumb.identity import demo
 from trueplumb.identity.archives import Reading, open_archive
 from trueplumb.identity.fitting import fit_model
 from trueplumb.identity.instrument import fit_plan, score_plan
-from trueplumb.identity.model import Model, load, looks_like_model, require_place_for_model
+from trueplumb.identity.model import Model, card_of, load, looks_like_model, require_place_for_model
 from trueplumb.identity.rows import Archive, tidy
 from trueplumb.identity.scoring import score_archive
 from trueplumb.identity.settings import Settings
@@ -64,11 +64,12 @@ def score_archives(
     say: Say,
 ) -> Outcome:
     """Score archives against a model, or against an earlier archive."""
-    seed, parts = settings.measure.seed, []
+    seed, parts, notes = settings.measure.seed, [], []
     if looks_like_model(Path(against)):
         model = load(against)
     else:
         model, reading = _of_earlier(against, reading, seed, say)
+        notes = [f"{s.name}: {note}" for s in card_of(model).sources for note in s.notes]
 
     def progress(rows: int) -> None:
         if rows % _ROWS_BETWEEN_NOTES == 0:
@@ -76,7 +77,9 @@ def score_archives(
 
     for source in sources:
         route, path = _route_and_path(source)
-        archive = open_archive(path, replace(reading, route=route or reading.route), model.routes)
+        own = replace(reading, route=route, assumed=False) if route else reading
+        archive = open_archive(path, own, model.routes)
+        archive.origin.notes += notes
         parts += score_archive(model, archive, task=task, seed=seed, progress=progress)
     return derive_again(score_plan(parts, settings), Ledger(), results)
 
@@ -106,7 +109,9 @@ def _route_and_path(source: str) -> tuple[str | None, str]:
 
 
 def _of_earlier(against: str, reading: Reading, seed: int, say: Say) -> tuple[Model, Reading]:
-    """Fit on an earlier archive. If it has one route, the later ones are declared to be of it."""
+    """Fit on an earlier archive. If it has one route, later ones that name none are of it."""
     earlier = open_archive(against, replace(reading, window=None))
     model = fit_model([earlier], version=1, seed=seed, say=say)
-    return model, replace(reading, route=model.routes[0]) if len(model.routes) == 1 else reading
+    if len(model.routes) > 1 or reading.route:
+        return model, reading
+    return model, replace(reading, route=model.routes[0], assumed=True)
