@@ -151,7 +151,9 @@ class _Reader:
         made = self.shape(kind, 0)
         parameters = made.get("parameters", [])
         if issubclass(kind, enum.Enum):
-            parameters = [{"name": "value", "form": "plain", "optional": False, "shape": made}]
+            parameters = [
+                {"name": "value", "form": "plain", "optional": False, "named": False, "shape": made}
+            ]
         return {"shape": made, "members": members, "parameters": parameters}
 
     def parameters(self, function: Any, depth: int) -> list[dict[str, Any]]:
