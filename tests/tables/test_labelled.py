@@ -68,7 +68,7 @@ def test_plumbline_rows(write):
         (7, "keep", "choice"),
     ]
     assert rows[0].question.descriptions == (None, "Two")
-    assert rows[1].question.options == ("no", "yes")
+    assert rows[2].question.options == ("no", "yes")
     assert {r.line: r.cause for r in reading.set_aside} == {
         2: 'the label "3" is not one of 1, 2',
         4: 'the question type "essay" is not one of choice, noul, score',

@@ -280,3 +280,11 @@ def test_one_damaged_line_leaves_the_rest_of_utf8_alone():
     lines = [f"{at},退货和付款\n".encode() for at in range(30)]
     text = decode(b"".join([*lines, lines[0][:-2]]), "rows.csv")[0]
     assert text.startswith(b"".join(lines).decode())
+
+
+@pytest.mark.filterwarnings("ignore:1 row set aside")
+def test_tokens_that_all_spell_one_class_are_measured():
+    maps = [{"Yes": np.log(0.6), " yes": np.log(0.2)}, {"No": None, "A": -1.0, "B": -2.0}]
+    assert measure({"label": ["Yes", "No"], "top_logprobs": maps})["brier"].value == pytest.approx(
+        0.04
+    )

@@ -126,10 +126,12 @@ class Scope:
         if self.yes_no or max(map(len, rows.option_sets)) < 2:
             return None
         (names, answer), gold = rows.names(rows.predicted), rows.names(rows.gold)[1]
+        if len(names) < 2:
+            return None
         seen = sum(np.bincount(own + 1, minlength=len(names) + 1) for own in (answer, gold))
         seen = np.asarray(seen)[1:]
         first, second = sorted(np.argsort(-seen, kind="stable")[:2].tolist())
-        if len(names) < 2 or seen[first] + seen[second] <= (1 - _STRAYS) * seen.sum():
+        if seen[first] + seen[second] <= (1 - _STRAYS) * seen.sum():
             return None
         if (named := answer != UNKNOWN).all():
             yes = answer == second
