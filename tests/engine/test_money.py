@@ -47,10 +47,10 @@ def test_a_dry_run_sends_and_writes_nothing_and_needs_no_key(server, ask, run, t
 
 
 def test_a_dry_run_counts_the_cache_and_leaves_it_alone(ask, tmp_path):
-    ask("openai:m", rows=5)
+    ask("openai:m", rows=25)
     before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("results/**/*")}
-    found = ask("openai:m", "--dry-run")["estimate"]
-    assert (found["n"], found["details"]["cached"], found["value"]) == (7, 5, None)
+    found = ask("openai:m", "--dry-run", rows=32)["estimate"]
+    assert (found["n"], found["details"]["cached"], found["value"]) == (7 + 20, 5, None)
     assert {path: path.stat().st_mtime_ns for path in tmp_path.glob("results/**/*")} == before
 
 
@@ -124,8 +124,8 @@ def test_the_template_is_refused_and_a_free_model_fits_any_ceiling(ask, run, wri
 
 
 def test_a_blank_cost_says_why(server, ask, prices):
-    assert ask("openai:unlisted")["cost"]["details"]["blank"] == "no_price"
-    assert ask("openai:unlisted")["cost"]["details"]["blank"] == "cache_hit"
+    assert ask("openai:unlisted", rows=45)["cost"]["details"]["blank"] == "no_price"
+    assert ask("openai:unlisted", rows=45)["cost"]["details"]["blank"] == "cache_hit"
     server.script = lambda seen: chat(seen.body) | {"usage": None}
     result = ask("openai:m", "--prices", prices(), "--yes")
     assert (result["cost"]["value"], result["cost"]["details"]["blank"]) == (None, "none_came_back")
@@ -183,14 +183,13 @@ def test_an_unpriced_model_that_answers_stops_a_run_under_a_ceiling(server, ask,
     assert len(server.seen) == 1
 
 
-def test_a_repeat_is_free_and_anything_that_changes_the_request_is_not(server, ask, write):
-    first, again = ask("openai:gpt-4o-mini", "--yes"), ask("openai:gpt-4o-mini")
-    assert (len(server.seen), again.all("spend"), again.all("latency")) == (12, [], [])
-    assert lasting(first.findings) == lasting(again.findings)
-    ask("openai:gpt-4o-mini", "--yes", "--question", write("q.yaml", "instructions: Which team?"))
-    ask("openai:gpt-4o-mini,top=5", "--yes")
-    ask("openai:gpt-4o-mini", "--yes", "--no-cache")
-    assert len(server.seen) == 48
+def test_a_repeat_is_cached_and_anything_that_changes_the_request_is_not(server, ask, write):
+    ask("openai:m", rows=24), ask("openai:m", rows=24)
+    assert len(server.seen) == 24 + 20
+    ask("openai:m", "--question", write("q.yaml", "instructions: Which team?"), rows=24)
+    ask("openai:m,top=5", rows=24)
+    ask("openai:m", "--no-cache", rows=24)
+    assert len(server.seen) == 4 * 24 + 20
 
 
 def test_rows_with_one_text_are_bought_once(server, ask, write):
@@ -204,19 +203,15 @@ def test_rows_with_one_text_are_bought_once(server, ask, write):
     assert len(server.seen) == 3
 
 
-def test_a_parser_fix_needs_no_new_request(server, ask, write, ledger):
+def test_a_parser_fix_reads_the_cached_replies_again(server, ask, write, ledger, monkeypatch):
     server.script = lambda _: {"scores": [0.5, 0.3, 0.2]}
     file = 'url: http://127.0.0.1:1/x\nbody_template: {text: "{state}"}\n'
     said = ask(f"http:{write('own.yaml', file)}", rows=6).err
     assert ("it holds scores" in said, "resume" in said) == (True, False)
     assert json.loads(ledger("answer")[0]["raw"]) == {"scores": [0.5, 0.3, 0.2]}
-    assert (
-        ask(f"http:{write('own.yaml', file + 'fields: {probs: scores}')}", rows=6)["answered"][
-            "value"
-        ]
-        == 1
-    )
-    assert len(server.seen) == 6
+    monkeypatch.setattr("trueplumb.engine.agreement.FEWEST", 2)
+    fixed = ask(f"http:{write('own.yaml', file + 'fields: {probs: scores}')}", rows=6)
+    assert (fixed["answered"]["value"], len(server.seen)) == (1, 6 + 2)
 
 
 def test_a_damaged_or_later_cache_is_left_alone_and_the_run_goes_on(ask, tmp_path):
@@ -271,6 +266,7 @@ def test_a_cache_that_fails_late_does_not_turn_into_paid_work(server, ask, monke
         results if read_only else None, say, read_only=read_only
     )
     monkeypatch.setattr("trueplumb.engine.asking.Cache", unwritable)
+    monkeypatch.setattr("trueplumb.engine.estimate.sample_size", lambda _: 0)
     assert ("needs --yes" in ask("openai:gpt-4o-mini").err, len(server.seen)) == (True, 12)
 
 
@@ -284,22 +280,22 @@ def test_the_cache_tells_addresses_and_headers_apart_but_not_keys(server, run, w
     file = f'url: {server.url}/${{PLACE}}\nbody_template: {{text: "{{state}}"}}\n'
     file += 'headers: {X-Api-Key: "${MY_KEY}", X-Version: "VERSION"}'
     for place, key, version, sent in (
-        ("a", "k", "1", 3),
-        ("a", "j", "1", 3),
-        ("b", "j", "1", 6),
-        ("b", "j", "2", 9),
+        ("a", "k", "1", 21),
+        ("a", "j", "1", 41),
+        ("b", "j", "1", 62),
+        ("b", "j", "2", 83),
     ):
         monkeypatch.setenv("PLACE", place)
         monkeypatch.setenv("MY_KEY", key)
         own = write("own.yaml", file.replace("VERSION", version))
-        run("calibration", write("t.csv", tickets(3)), "--model", f"http:{own}")
+        run("calibration", write("t.csv", tickets(21)), "--model", f"http:{own}")
         assert len(server.seen) == sent
 
 
 def test_a_passing_fault_under_status_200_is_not_kept_for_good(server, ask):
     server.script = lambda seen: {"status": "loading"} if seen.number == 2 else None
-    assert ask("typesafe:jev")["answered"]["value"] < 1
-    assert (ask("typesafe:jev")["answered"]["value"], len(server.seen)) == (1, 13)
+    assert ask("typesafe:jev", rows=30)["answered"]["value"] < 1
+    assert (ask("typesafe:jev", rows=30)["answered"]["value"], len(server.seen)) == (1, 30 + 20 + 1)
 
 
 def test_replies_that_are_on_their_way_when_the_disk_fills_are_not_bought_again(

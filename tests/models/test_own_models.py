@@ -111,12 +111,12 @@ def test_a_plug_in_is_found_by_its_entry_point(run, write, tmp_path, monkeypatch
     monkeypatch.syspath_prepend(tmp_path)
     assert "first:NAME" in run("models").out
     first, again = (
-        run("calibration", write("t.csv", tickets(9)), "--model", "first:one,sure=0.8", "--json")
+        run("calibration", write("t.csv", tickets(30)), "--model", "first:one,sure=0.8", "--json")
         for _ in "12"
     )
     assert "the plug-in one" in first["model"]["text"]
     assert first["ece"]["value"] == pytest.approx(0.8 - 1 / 3)
-    assert (first["cost"]["details"]["cached"], again["cost"]["details"]["cached"]) == (0, 9)
+    assert (first["cost"]["details"]["cached"], again["cost"]["details"]["cached"]) == (0, 30 - 20)
 
 
 def test_majority_counts_the_examples_or_says_that_it_read_the_labels(measure_file, write):

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
-from trueplumb.engine.batches import BatchLane
+from trueplumb.engine.batches import BatchLane, LocalModel, record_files, recorded_files
 from trueplumb.engine.budget import Account, Budget
 from trueplumb.engine.cache import Cache
 from trueplumb.engine.calls import CallLane
 from trueplumb.engine.consent import agreed_terms, require_known_spend
 from trueplumb.engine.estimate import Estimate, estimate
-from trueplumb.engine.lanes import Done, MisreadError, ModelDownError, Shared, within_limits
+from trueplumb.engine.lanes import Done, MisreadError, ModelDownError, Reply, Shared, within_limits
+from trueplumb.engine.rechecks import Rechecks
 from trueplumb.engine.recorded import recorded_card
 from trueplumb.engine.standing import SKIPPED, Standing
 from trueplumb.engine.tariff import Tariff
@@ -25,6 +27,7 @@ from trueplumb.models import providers
 from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Lineup, Step
 from trueplumb.models.protocol import Material, Model, ModelCard
+from trueplumb.models.sources import Files
 from trueplumb.questions import Request
 
 _Route = tuple[list[Step], list[Request]]
@@ -34,7 +37,8 @@ _SHORTEST_STRETCH = 8
 class Engine:
     """Estimate, then prepare, then ask. Nothing is written or sent before `ask`.
 
-    `results` is the folder whose cache is used, if any.
+    `results` is the folder whose cache is used, if any. The answers in a ledger that is not
+    `vouched` for are checked however new they claim to be.
     """
 
     def __init__(
@@ -44,6 +48,8 @@ class Engine:
         terms: Terms,
         watcher: Watcher,
         results: Path | None,
+        *,
+        vouched: bool = True,
     ) -> None:
         self.terms, self._lineup, self._material, self._watcher = terms, lineup, material, watcher
         self._results = results if terms.cache else None
@@ -55,6 +61,10 @@ class Engine:
                 service.endpoint = service.endpoint._replace(timeout=timeout)
                 self._tariffs[name] = Tariff(service, terms.prices)
         self._cards: dict[str, ModelCard] = {}
+        self._local: dict[str, LocalModel] = {}
+        self._unrecorded: dict[str, Files] = {}
+        self._vouched, self._rechecks = vouched, dict[str, Rechecks]()
+        self._routes: Sequence[_Route] = ()
         self._workers: Workers = Here(watcher.say)
         self._shared: Shared | None = None
         self._since: int | None = None
@@ -66,7 +76,7 @@ class Engine:
         """Return what each model would be asked. A later step is taken to get all that is open."""
         sure: dict[str, dict[str, Request]] = {}
         maybe: dict[str, dict[str, Request]] = {}
-        for route, own in self._by_route(requests):
+        for route, own in (routes := self._by_route(requests)):
             since = ledger.next_seq() if self._since is None else self._since
             standing = Standing(ledger, route, own, since)
             earlier: list[Request] = []
@@ -89,9 +99,14 @@ class Engine:
                     list((maybe[name] | sure[name]).values()),
                     cache,
                     conditional=bool(maybe[name].keys() - sure[name].keys()),
+                    cache_row=checks.cache_row,
+                    rechecked=checks.sample_due(ledger, _requests_of(name, routes))
+                    if checks.due and name in self._tariffs
+                    else (),
                 )
                 for name in sure
                 if sure[name] or maybe[name]
+                for checks in [self._checks(name, ledger)]
             ]
 
     def prepare(
@@ -120,6 +135,7 @@ class Engine:
             return False
         shared, routes, before = self._share(ledger), self._by_route(requests), ledger.next_seq()
         stopped: dict[int, ModelDownError] = {}
+        self._routes = routes
         for end in self._stretches(shared, routes):
             for at, (route, own) in enumerate(routes):
                 try:
@@ -160,17 +176,29 @@ class Engine:
         self.terms = agreed_terms(self.terms, estimates, account, self._watcher)
         for found in new:
             if found.tariff is None:
-                self._load(found.model, recorded_card(ledger, found.model))
+                self._load(found.model, ledger)
         each = [(found.usd or 0.0) / found.requests for found in estimates if found.paid]
         self._usd_each = sum(each) if len(estimates) > 1 else 0.0
 
     def _share(self, ledger: Ledger) -> Shared:
         if self._shared is None:
-            budget = Budget(Account(ledger), self.terms.max_cost_usd)
-            cache = Cache(self._results, self._watcher.say)
-            self._shared = Shared(ledger, self.terms, budget, cache, self._workers, self._watcher)
-            self._since = ledger.next_seq()
+            account, self._since = Account(ledger), ledger.next_seq()
+            self._shared = Shared(
+                ledger,
+                self.terms,
+                Budget(account, self.terms.max_cost_usd),
+                Cache(self._results, self._watcher.say),
+                self._workers,
+                self._watcher,
+                self._since,
+                account.answered_by,
+            )
         return replace(self._shared, terms=self.terms)
+
+    def _checks(self, name: str, ledger: Ledger) -> Rechecks:
+        if name not in self._rechecks:
+            self._rechecks[name] = Rechecks(name, ledger, vouched=self._vouched)
+        return self._rechecks[name]
 
     def _by_route(self, requests: Sequence[Request]) -> list[_Route]:
         grouped: dict[str, list[Request]] = {}
@@ -201,12 +229,14 @@ class Engine:
                 yield end
         yield None
 
-    def _load(self, name: str, before: ModelCard | None) -> None:
-        spec = self._lineup.specs[name]
+    def _load(self, name: str, ledger: Ledger) -> None:
+        spec, before = self._lineup.specs[name], recorded_card(ledger, name)
         if before is not None and "revision" in before.details and spec.provider in ("hf", "laya"):
             pinned = spec.options | {"revision": before.details["revision"]}
             spec = spec.model_copy(update={"options": pinned})
-        self._cards[name] = card = self._workers.load(spec, self._material)
+        loaded = self._workers.load(spec, self._material, recorded_files(ledger, name))
+        self._cards[name], self._unrecorded[name] = card, _ = loaded
+        self._local[name] = LocalModel(spec, loaded)
         if before is not None and before.version != card.version:
             raise ModelUnavailableError(
                 f"{name} has changed since this run began: it was {before.version}, and is now "
@@ -256,20 +286,62 @@ class Engine:
     def _run_lane(
         self, shared: Shared, name: str, requests: Sequence[Request], *, again: bool
     ) -> None:
+        checks, known = self._checks(name, shared.ledger), _requests_of(name, self._routes)
+        if checks.cache_row is None and shared.cache.on:
+            checks.cache_row = shared.cache.newest()
+        to_send, over = within_limits(requests, self._cards[name].limits)
+        send = partial(self._send, name, again=again)
+        if self._lineup.specs[name].provider in providers.FIXED:
+            send(shared, to_send, "Asking", over)
+            return
+        checks.before(shared, known, send)
+        model = (self._tariffs.get(name) or self._local[name]).model_key
+        stored = partial(self._stored, name, shared.cache)
+        with checks.cache(shared, to_send if shared.cache.on else (), model, stored, send) as asked:
+            rest = [request for request in to_send if id(request) not in asked]
+            if rest or over:
+                send(shared, rest, "Asking", over)
+        if not self._watcher.cancelled:
+            checks.after(shared, known, send)
+
+    def _stored(self, name: str, cache: Cache, request: Request) -> tuple[bytes, Reply] | None:
+        if (tariff := self._tariffs.get(name)) is None:
+            kept = self._local[name].cached(request, cache)
+            return kept and (self._local[name].key(request), Reply(kept[0], None))
+        key = tariff.body_and_key(request)[1]
+        found = tariff.cached(request, key, cache)
+        return found and (key, Reply(found.answers, found.receipt.model))
+
+    def _send(
+        self,
+        name: str,
+        shared: Shared,
+        requests: Sequence[Request],
+        doing: str,
+        over: Sequence[Done] = (),
+        *,
+        again: bool,
+    ) -> None:
         card, tariff = self._cards[name], self._tariffs.get(name)
         if tariff is not None:
             card.details |= {"endpoint": tariff.service.endpoint.url, "local": tariff.local}
             card.details["asked"] = tariff.service.asked
         stage = {"stage": "model", "model": name, "card": card.model_dump(mode="json")}
-        to_send, over = within_limits(requests, card.limits)
-        total, day = len(to_send) + len(over), datetime.now(UTC).date().isoformat()
-        shared.ledger.append("stage", [stage | {"day": day, "requests": total}])
-        with self._watcher.progress(f"Asking {card.title}", total) as advance:
+        total, now = len(requests) + len(over), datetime.now(UTC)
+        when = {"day": now.date().isoformat(), "time": int(now.timestamp())}
+        when |= {"sitting": shared.since, "cache_row": self._rechecks[name].cache_row}
+        record_files(shared.ledger, name, self._unrecorded.pop(name, {}))
+        shared.ledger.append("stage", [stage | when | {"requests": total}])
+        with self._watcher.progress(f"{doing} {card.title}", total) as advance:
             shared.record(over, advance)
             if tariff is not None:
-                CallLane(name, tariff, shared, advance, trusted=again).run(to_send)
+                CallLane(name, tariff, shared, advance, trusted=again).run(requests)
             else:
-                BatchLane(self._lineup.specs[name], card, shared, advance).run(to_send)
+                BatchLane(self._local[name], shared, advance).run(requests)
+
+
+def _requests_of(name: str, routes: Sequence[_Route]) -> dict[str, Request]:
+    return {r.id: r for route, own in routes if any(s.model == name for s in route) for r in own}
 
 
 def _cluster(address: str, watcher: Watcher) -> Workers:

@@ -6,29 +6,71 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from trueplumb import __version__
-from trueplumb.engine.cache import key_of, repeat_part
+from trueplumb.engine.cache import Cache, key_of, repeat_part
 from trueplumb.engine.lanes import ERRORS_IN_A_ROW, Done, ModelDownError, Shared
 from trueplumb.engine.watching import Advance
-from trueplumb.engine.workers import Answered
+from trueplumb.engine.workers import Answered, Loaded
+from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import failed
-from trueplumb.models.protocol import ModelCard, Spec
+from trueplumb.models.protocol import Spec
 from trueplumb.models.providers import UNTIMED
+from trueplumb.models.sources import Files
 from trueplumb.questions import Answer, Question, Request
 
 _MOST_DEATHS = 3
 
 
-class BatchLane:
+class LocalModel:
     """A local model has no raw reply, so its answers are cached under this version of trueplumb."""
 
-    def __init__(self, spec: Spec, card: ModelCard, shared: Shared, advance: Advance) -> None:
-        self._spec, self._card, self._shared, self._advance = spec, card, shared, advance
-        self._caches = shared.cache.on and card.version is not None
+    def __init__(self, spec: Spec, loaded: Loaded) -> None:
+        self.spec, self.card = spec, loaded.card
         # Where a checkpoint came from and went to is in its version already.
         options = {k: v for k, v in spec.options.items() if k not in ("revision", "device")}
-        self._model = repr(
-            (__version__, spec.provider, spec.target, options, card.version)
-        ).encode()
+        about = (__version__, spec.provider, spec.target, options, self.card.version)
+        files = sorted(filter(None, loaded.files.values()))
+        self._model = repr((*about, *files)).encode()
+        self.model_key = key_of(b"model", self._model)
+
+    def key(self, request: Request) -> bytes:
+        """Return a request's key in the cache."""
+        asked = [part for n, q in request.questions.items() for part in (n.encode(), _digest(q))]
+        return key_of(
+            self._model, json.dumps(request.state).encode(), *asked, *repeat_part(request)
+        )
+
+    def cached(self, request: Request, cache: Cache) -> tuple[dict[str, Answer], str] | None:
+        """Return the answers that the cache holds, with their day."""
+        if not cache.on or self.card.version is None:
+            return None
+        if (kept := cache.get(self.key(request), self.model_key)) is None:
+            return None
+        return {name: Answer(**a) for name, a in json.loads(kept.raw).items()}, kept.day
+
+
+def record_files(ledger: Ledger, name: str, files: Files) -> None:
+    """Write down the files that a model was seen to use."""
+    if files:
+        ledger.append("stage", [{"stage": "files", "of": name, "files": files}])
+
+
+def recorded_files(ledger: Ledger, name: str) -> Files:
+    """Return each file's digest as it was first seen, or None if the model itself changes it."""
+    found: dict[str, str | None] = {}
+    for entry in ledger.entries("stage"):
+        if entry.get("of") == name:
+            for file, digest in entry.get("files", {}).items():
+                found[file] = digest and found.get(file, digest)
+    return found
+
+
+class BatchLane:
+    """Keeps each worker busy with one batch."""
+
+    def __init__(self, model: LocalModel, shared: Shared, advance: Advance) -> None:
+        self._model, self._spec, self._card = model, model.spec, model.card
+        self._shared, self._advance = shared, advance
+        self._caches = shared.cache.on and model.card.version is not None
         self._errors = 0
         self._cause: str | None = None
 
@@ -55,7 +97,7 @@ class BatchLane:
                 else:
                     lost = failed("error", f"{_MOST_DEATHS} workers died answering its batch")
                     self._record(
-                        batch, Answered([dict.fromkeys(r.questions, lost) for r in batch], 0)
+                        batch, Answered([dict.fromkeys(r.questions, lost) for r in batch], 0, {})
                     )
             if self._errors >= ERRORS_IN_A_ROW and waiting:
                 raise ModelDownError(
@@ -66,13 +108,9 @@ class BatchLane:
     def _uncached(self, batch: Sequence[Request]) -> Sequence[Request]:
         if not self._caches:
             return batch
-        kept = [self._shared.cache.get(self._key(request)) for request in batch]
+        kept = [self._model.cached(request, self._shared.cache) for request in batch]
         done: list[Done] = [
-            (
-                request,
-                {n: Answer(**a) for n, a in json.loads(found.raw).items()},
-                {"cached": found.day},
-            )
+            (request, found[0], {"cached": found[1]})
             for request, found in zip(batch, kept, strict=True)
             if found
         ]
@@ -91,15 +129,10 @@ class BatchLane:
                 raw = json.dumps(
                     {n: a.model_dump(exclude_defaults=True) for n, a in answers.items()}
                 )
-                keep.append((self._key(request), raw, None))
+                keep.append((self._model.key(request), raw, None))
+        record_files(self._shared.ledger, self._spec.name, result.files)
         self._shared.cache.put(keep)
         self._shared.record(done, self._advance)
-
-    def _key(self, request: Request) -> bytes:
-        asked = [part for n, q in request.questions.items() for part in (n.encode(), _digest(q))]
-        return key_of(
-            self._model, json.dumps(request.state).encode(), *asked, *repeat_part(request)
-        )
 
 
 @lru_cache(maxsize=1_024)

@@ -2,7 +2,8 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,10 @@ CACHE_FORMAT = 1
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, raw TEXT, day TEXT, id TEXT);
     PRAGMA user_version = {CACHE_FORMAT};
+"""
+_GET = """
+    SELECT raw, day, id FROM replies WHERE key = ? AND rowid > ?
+    AND rowid > coalesce((SELECT CAST(raw AS INTEGER) FROM replies WHERE key = ?), 0)
 """
 
 
@@ -36,14 +41,18 @@ def repeat_part(request: Request) -> list[bytes]:
 
 
 class Cache:
-    """One that cannot be used says so once, and then holds nothing. The ledger is the record."""
+    """One that cannot be used says so once, and then holds nothing. The ledger is the record.
+
+    Rows are numbered in the order of their writing. Under a model's own key is the number up to
+    which its replies are forgotten.
+    """
 
     def __init__(
         self, results: Path | None, say: Callable[[str], None], *, read_only: bool = False
     ) -> None:
         self._say, self._path = say, results and results / CACHE_FILE
         self._database: sqlite3.Connection | None = None
-        self.wanted = results is not None
+        self.wanted, self._after = results is not None, 0
         if self._path is None or (read_only and not self._path.is_file()):
             return
         try:
@@ -70,14 +79,31 @@ class Cache:
         """Whether replies are kept."""
         return self._database is not None
 
-    def get(self, key: bytes) -> Kept | None:
-        """Return the reply to a request that was made before."""
-        found = self._run(
-            lambda db: db.execute(
-                "SELECT raw, day, id FROM replies WHERE key = ?", [key]
-            ).fetchone()
-        )
+    def get(self, key: bytes, model: bytes = b"") -> Kept | None:
+        """Return the reply to a request that was made of a model before."""
+        found = self._one(_GET, key, self._after, model)
         return Kept(*found) if found else None
+
+    def newest(self) -> int:
+        """Return the number of the last row."""
+        return int((self._one("SELECT max(rowid) FROM replies") or [0])[0] or 0)
+
+    def is_after(self, key: bytes, row: int | None) -> bool:
+        """Say whether a reply was written after this row; never, if there is no such row."""
+        return bool(self._one("SELECT 1 FROM replies WHERE key = ? AND rowid > ?", key, row))
+
+    @contextmanager
+    def only_after(self, row: int) -> Iterator[None]:
+        """Hide every reply up to this row for a while."""
+        self._after = row
+        try:
+            yield
+        finally:
+            self._after = 0
+
+    def forget(self, model: bytes, row: int) -> None:
+        """Never give a model's replies up to this row again."""
+        self.put([(model, str(row), None)])
 
     def put(self, replies: Iterable[tuple[bytes, str, str | None]]) -> None:
         """Keep replies, each with its key and its id."""
@@ -92,6 +118,9 @@ class Cache:
         if self._database is not None:
             self._database.close()
             self._database = None
+
+    def _one(self, query: str, *values: object) -> Any:
+        return self._run(lambda db: db.execute(query, values).fetchone())
 
     def _run(self, statement: Callable[[sqlite3.Connection], Any]) -> Any:
         if self._database is None:

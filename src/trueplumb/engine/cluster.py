@@ -23,11 +23,13 @@ import distributed
 
 from trueplumb import __version__
 from trueplumb.engine.posting import Posted, Poster
-from trueplumb.engine.workers import Result, Senders, answered, drained
+from trueplumb.engine.workers import Loaded, Result, Senders, answered, drained, loaded
 from trueplumb.errors import ModelUnavailableError, StoppedError, TrueplumbError
 from trueplumb.models.checkpoints import first_line
-from trueplumb.models.protocol import Endpoint, Material, Model, ModelCard, Say, Spec
+from trueplumb.models.protocol import Endpoint, Material, Model, Say, Spec
 from trueplumb.models.providers import material_for, open_model
+from trueplumb.models.sources import Files, require_unchanged
+from trueplumb.phrases import listed
 from trueplumb.questions import Request
 
 _MOST_LOCAL_WORKERS = 4
@@ -78,10 +80,16 @@ class Cluster:
         """Each worker has one batch at a time, so its death costs no more."""
         return max(len(self._workers), 1)
 
-    def load(self, spec: Spec, material: Material) -> ModelCard:
-        """Load a local model on every worker."""
-        opener = partial(_load, spec, material_for(spec, material))
-        cards: list[ModelCard] = self._on_every_worker(spec.name, opener, _card)
+    def load(self, spec: Spec, material: Material, files: Files) -> Loaded:
+        """Load a local model on every worker, if these files of its are unchanged there."""
+        opener = partial(_load, spec, material_for(spec, material), files=files)
+        found: list[Loaded] = self._on_every_worker(spec.name, opener, loaded)
+        cards, own = [card for card, _ in found], found[0].files
+        if differing := {n for _, other in found for n in own if other.get(n, own[n]) != own[n]}:
+            raise ModelUnavailableError(
+                f"{spec.name} differs between the workers: see {listed(sorted(differing))}. Give "
+                "them the same files."
+            )
         if len({card.version for card in cards}) > 1:
             versions = " and ".join(sorted({str(card.version) for card in cards}))
             raise ModelUnavailableError(
@@ -89,8 +97,8 @@ class Cluster:
                 "checkpoint, and name the --device."
             )
         # A worker that joins later must have the same model.
-        self._openers[spec.name] = partial(opener, version=cards[0].version)
-        return cards[0]
+        self._openers[spec.name] = partial(opener, files={**files, **own}, version=cards[0].version)
+        return found[0]
 
     def connect(self, name: str, endpoint: Endpoint) -> None:
         """Have every worker read the key from its own environment. No key travels."""
@@ -205,12 +213,12 @@ class Cluster:
         try:
             if self._client.status != "running":
                 raise OSError(self._client.status)
-            listed = self._client.sync(
+            known = self._client.sync(
                 self._client.scheduler.identity, n_workers=-1, callback_timeout=_PATIENCE_SECONDS
             )
         except OSError:
             raise StoppedError(f"The Dask scheduler at {self._address} is gone.") from None
-        addresses = list(listed["workers"])
+        addresses = list(known["workers"])
         # A worker that restarts may keep its address, but not its id.
         if set(addresses) != set(self._workers.values()) or self._doubt:
             ids = (
@@ -281,15 +289,12 @@ def _only_on(worker: str, task: Callable[..., Any], *held: Any) -> Any:
     return task(*held)
 
 
-def _load(spec: Spec, material: Material, version: str | None = None) -> Model:
+def _load(spec: Spec, material: Material, files: Files, version: str | None = None) -> Model:
+    require_unchanged(spec.name, files)
     model = open_model(spec, material, lambda _: None)
     if version is not None and model.card.version != version:
         raise ModelUnavailableError(f"{spec.name} is {model.card.version}, not {version}.")
     return model
-
-
-def _card(model: Model) -> ModelCard:
-    return model.card
 
 
 def _answer(batch: list[tuple[int, list[Request]]], model: Model) -> list[Result]:

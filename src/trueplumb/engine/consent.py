@@ -84,4 +84,9 @@ def in_words(found: Estimate) -> str:
     cost = "at a price that is not known"
     if found.usd is not None and found.most_usd is not None:
         cost = f"for about {dollars(found.usd)} and at most {dollars(found.most_usd)}"
-    return f"{found.model} would be sent {count} at {found.tariff.service.endpoint.url}, {cost}."
+    words = f"{found.model} would be sent {count} at {found.tariff.service.endpoint.url}, {cost}."
+    if found.checks:
+        words += f" That includes a fresh sample of {found.checks:,}, to check its older replies."
+    if found.if_changed:
+        words += f" If the sample differs, up to {found.if_changed:,} more are sent."
+    return words

@@ -1,9 +1,9 @@
 """What the asking of any one model has in common: its record, and when to give it up."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from trueplumb.engine.budget import Budget
 from trueplumb.engine.cache import Cache
@@ -30,9 +30,24 @@ class MisreadError(ModelDownError):
     """A model's replies do not hold what it was described as giving, so resuming is no mend."""
 
 
+class ChangedError(StoppedError):
+    """A model no longer answers as it did earlier in the run."""
+
+
+class Reply(NamedTuple):
+    """A request's answers, and the name of the model that gave them, if it said."""
+
+    answers: Mapping[str, Answer]
+    by: str | None
+
+
 @dataclass(frozen=True)
 class Shared:
-    """What every model of a run uses."""
+    """What every model of a run uses. This sitting began at the entry `since`.
+
+    `names` holds who has answered for each model. `hear` is told of each reply, and replies that
+    are kept `aside` only check others, and answer no row.
+    """
 
     ledger: Ledger
     terms: Terms
@@ -40,19 +55,29 @@ class Shared:
     cache: Cache
     workers: Workers
     watcher: Watcher
+    since: int
+    names: dict[str, set[str]]
     tickets: Iterator[int] = field(default_factory=itertools.count)
+    hear: Callable[[Request, Reply], None] | None = None
+    aside: bool = False
 
     def record(self, done: Iterable[Done], advance: Advance) -> None:
         """Write answers down, with the facts of how each came."""
-        entries = [
-            {
-                "model": request.model,
-                "request": request.id,
-                "answers": {n: a.model_dump(exclude_defaults=True) for n, a in answers.items()},
-                **{name: fact for name, fact in facts.items() if fact is not None},
-            }
-            for request, answers, facts in done
-        ]
+        entries = []
+        for request, answers, facts in done:
+            stated = {n: a.model_dump(exclude_defaults=True) for n, a in answers.items()}
+            entries.append(
+                {
+                    "model": request.model,
+                    "request": request.id,
+                    **({"answers": {}, "check": stated} if self.aside else {"answers": stated}),
+                    **{name: fact for name, fact in facts.items() if fact is not None},
+                }
+            )
+            if by := facts.get("answered_by"):
+                self.names[request.model].add(by)
+            if self.hear is not None:
+                self.hear(request, Reply(answers, by))
         if entries:
             self.ledger.append("answer", entries)
             advance(len(entries), self.budget.spent or None)

@@ -17,7 +17,10 @@ from trueplumb.questions import Answer, Request
 
 @dataclass
 class Use:
-    """What one model did for a route. `blanks` counts the replies of unknown cost, by cause."""
+    """What one model did for a route. `blanks` counts the replies of unknown cost, by cause.
+
+    `sampled` counts the requests that were asked afresh, and agreed with the cache.
+    """
 
     step: Step
     card: ModelCard | None
@@ -27,6 +30,7 @@ class Use:
     usd: float = 0.0
     cached: int = 0
     cached_since: str | None = None
+    sampled: int = 0
     blanks: Counter[str] = field(default_factory=Counter)
     answered_by: Counter[str] = field(default_factory=Counter)
     prices: list[dict[str, Any]] = field(default_factory=list)
@@ -72,6 +76,10 @@ class Results:
         self._in_order = in_order
         self._ledger, self._standing = ledger, Standing(ledger, route, requests)
         self.uses = [Use(step, recorded_card(ledger, step.model)) for step in route]
+        for entry in ledger.entries("stage"):
+            if (entry.get("against"), entry.get("outcome")) == ("cache", "same"):
+                for use in self.uses:
+                    use.sampled += entry["sampled"] if entry["of"] == use.step.model else 0
 
     def __iter__(self) -> Iterator[tuple[int, Answer, Use, dict[str, Any]]]:
         """Yield each question's place among them all, its answer, by whom, and its entry."""

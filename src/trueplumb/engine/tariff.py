@@ -42,6 +42,7 @@ class Tariff:
         endpoint = service.endpoint
         where = [endpoint.url, sorted(endpoint.headers.items()), *plain_settings(endpoint)]
         self._where = json.dumps(where).encode()
+        self.model_key = key_of(b"model", self._where, service.asked.encode(errors="replace"))
 
     @property
     def paid(self) -> bool:
@@ -55,7 +56,7 @@ class Tariff:
 
     def cached(self, request: Request, key: bytes, cache: Cache) -> Cached | None:
         """Return the reply that the cache holds, unless it can serve no request."""
-        if (kept := cache.get(key)) is None:
+        if (kept := cache.get(key, self.model_key)) is None:
             return None
         try:
             content = json.loads(kept.raw)

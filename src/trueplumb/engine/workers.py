@@ -11,14 +11,24 @@ from trueplumb.errors import TrueplumbError
 from trueplumb.models.answers import failed
 from trueplumb.models.protocol import Endpoint, Material, Model, ModelCard, Say, Spec
 from trueplumb.models.providers import open_model
+from trueplumb.models.python import files_of
+from trueplumb.models.sources import Files, require_unchanged
 from trueplumb.questions import Answer, Request
 
 
 class Answered(NamedTuple):
-    """A local model's answers to a batch, and the time that the whole batch took."""
+    """A local model's answers to a batch, the time that it took, and the files newly used."""
 
     answers: list[dict[str, Answer]]
     seconds: float
+    files: Files
+
+
+class Loaded(NamedTuple):
+    """A local model's card, and the user's files that went into it."""
+
+    card: ModelCard
+    files: Files
 
 
 # None stands for work whose worker died.
@@ -31,8 +41,8 @@ class Workers(Protocol):
     def width(self) -> int:
         """Return how many batches of a local model to keep under way."""
 
-    def load(self, spec: Spec, material: Material) -> ModelCard:
-        """Load a local model."""
+    def load(self, spec: Spec, material: Material, files: Files) -> Loaded:
+        """Load a local model, if these files of its are unchanged."""
 
     def connect(self, name: str, endpoint: Endpoint) -> None:
         """Get ready to post to a service, which needs its key."""
@@ -50,21 +60,28 @@ class Workers(Protocol):
         """Let go of everything."""
 
 
+def loaded(model: Model) -> Loaded:
+    """Describe a model that has just been loaded."""
+    return Loaded(model.card, files_of(model))
+
+
 def answered(model: Model, requests: Sequence[Request]) -> Answered:
     """Have a model answer. If it raises an error, only the requests that cause it fail."""
     began = time.perf_counter()
+    return Answered(_answers(model, requests), time.perf_counter() - began, files_of(model))
+
+
+def _answers(model: Model, requests: Sequence[Request]) -> list[dict[str, Answer]]:
     try:
-        found = model.answer(requests)
+        return model.answer(requests)
     except TrueplumbError:
         raise
     except (Exception, SystemExit) as error:
         if len(requests) > 1:
             halves = requests[: len(requests) // 2], requests[len(requests) // 2 :]
-            found = [answers for half in halves for answers in answered(model, half).answers]
-        else:
-            failure = failed("error", f"{type(error).__name__}: {error}")
-            found = [dict.fromkeys(requests[0].questions, failure)]
-    return Answered(found, time.perf_counter() - began)
+            return [answers for half in halves for answers in _answers(model, half)]
+        failure = failed("error", f"{type(error).__name__}: {error}")
+        return [dict.fromkeys(requests[0].questions, failure)]
 
 
 def drained(results: "queue.SimpleQueue[Result]", timeout: float) -> list[Result]:
@@ -122,11 +139,12 @@ class Here:
         """A local model takes one batch at a time."""
         return 1
 
-    def load(self, spec: Spec, material: Material) -> ModelCard:
-        """Load a local model."""
+    def load(self, spec: Spec, material: Material, files: Files) -> Loaded:
+        """Load a local model, if these files of its are unchanged."""
         if spec.name not in self._models:
+            require_unchanged(spec.name, files)
             self._models[spec.name] = open_model(spec, material, self._say)
-        return self._models[spec.name].card
+        return loaded(self._models[spec.name])
 
     def connect(self, name: str, endpoint: Endpoint) -> None:
         """Read a service's key."""

@@ -110,8 +110,10 @@ def cost(name: str, uses: Sequence[Use], n: int) -> Finding:
         since = min(use.cached_since for use in uses if use.cached_since)
         notes.append(
             f"The cache answered {counted(cached, 'request')} made before, in this run or since "
-            f"{since}. If the model may have changed, run with --no-cache."
+            f"{since}."
         )
+        if sampled := sum(use.sampled for use in uses):
+            notes[-1] += f" A fresh sample of {sampled:,} agreed with it."
     details: dict[str, Any] = {
         "blank": cause,
         "blanks": dict(sorted(blanks.items())),
@@ -154,6 +156,7 @@ def estimate_finding(found: Estimate) -> Finding:
         }
         details |= {
             "cached": found.cached,
+            "checks": found.checks,
             "over_limit": found.over_limit,
             "body": found.first_body,
         }

@@ -96,6 +96,8 @@ VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.ur
 }
 # These read the true labels or do no work, so their time would say nothing.
 UNTIMED = ("mock", "majority", "random")
+# These follow from the plan alone, so they cannot change.
+FIXED = (*UNTIMED, "keywords")
 _GIVEN_THE_TRUTH = ("mock", "majority")
 
 

@@ -5,7 +5,7 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -15,6 +15,7 @@ from trueplumb.models import answers, options
 from trueplumb.models.prompts import as_text, written
 from trueplumb.models.protocol import Limits, Material, Model, ModelCard, Say, Spec
 from trueplumb.models.providers import plug_ins
+from trueplumb.models.sources import Files, Sources
 from trueplumb.phrases import listed, shortened
 from trueplumb.questions import PROBABILITY_KINDS, Answer, ProbabilityKind, Question, Request
 
@@ -26,18 +27,22 @@ class _Checked:
 
     def __init__(self, card: ModelCard, ask: Callable[[Sequence[Request]], _Stated]) -> None:
         self.card, self._ask = card, ask
+        self.sources: Sources | None = None
 
     def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
         # Standard output is for results, which may be JSON.
-        with redirect_stdout(sys.stderr):
+        watched = self.sources.watched() if self.sources else nullcontext()
+        with redirect_stdout(sys.stderr), watched:
             stated = self._ask(requests)
         return [_read(request, found) for request, found in zip(requests, stated, strict=True)]
 
 
 def open_model(spec: Spec, material: Material, _: Say) -> Model:
     """Import the model, and find how it is to be called."""
+    source, point = spec.target.rpartition(":")[0], plug_ins().get(spec.provider)
+    sources = Sources((point.module if point else source).partition(".")[0])
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), sources.watched():
             found = _imported(spec) if spec.provider == "python" else _plugged_in(spec)
     except TrueplumbError:
         raise
@@ -45,10 +50,19 @@ def open_model(spec: Spec, material: Material, _: Say) -> Model:
         raise ModelUnavailableError(
             f"{spec.name} cannot be loaded: {type(error).__name__}: {shortened(str(error), 300)}"
         ) from None
-    return as_model(found, spec, material)
+    if point is None and source.endswith(".py"):
+        sources.add(Path(source).absolute())
+    model = as_model(found, spec, material)
+    model.sources = sources
+    return model
 
 
-def as_model(found: Any, spec: Spec, material: Material) -> Model:
+def files_of(model: Model) -> Files:
+    """Return what has been learned of a model's own files since the last call."""
+    return model.sources.news() if isinstance(model, _Checked) and model.sources else {}
+
+
+def as_model(found: Any, spec: Spec, material: Material) -> _Checked:
     """Find how a function, an estimator or a model of our protocol is to be called."""
     if isinstance(getattr(found, "card", None), ModelCard) and hasattr(found, "answer"):
         return _Checked(found.card, found.answer)

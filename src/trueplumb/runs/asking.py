@@ -11,7 +11,7 @@ from trueplumb.engine.asking import Engine
 from trueplumb.engine.budget import Account
 from trueplumb.engine.consent import too_low, unpriced
 from trueplumb.engine.estimate import Estimate
-from trueplumb.engine.lanes import MisreadError
+from trueplumb.engine.lanes import ChangedError, MisreadError
 from trueplumb.engine.terms import Changes, Terms
 from trueplumb.engine.watching import Watcher
 from trueplumb.errors import CancelledError, InputError, StoppedError, TrueplumbError, UsageError
@@ -28,7 +28,11 @@ from trueplumb.runs import trust
 from trueplumb.runs.instruments import instrument_named
 from trueplumb.runs.running import Outcome, derive_again, finished, new_bundle
 
-_RUN_AGAIN = " Once that is mended, run the command again."
+# What to do after the errors that resuming would not get past.
+_MENDS: dict[type[Exception], str] = {
+    MisreadError: " Once that is mended, run the command again.",
+    ChangedError: "",
+}
 _HEED_SECONDS = 0.1
 
 
@@ -113,7 +117,7 @@ def _resumed(
     if unsaved:
         ledger = Ledger(lines=ledger.lines())
     results = None if unsaved else source.path.absolute().parent
-    with closing(_engine(plan, terms, watcher, results)) as engine:
+    with closing(_engine(plan, terms, watcher, results, vouched=agreed is not None)) as engine:
         estimates = _estimates(engine, plan, ledger)
         left = bool(estimates) or _has_work(plan, ledger)
         if left and agreed is None and (actions := trust.what_it_would_do(source, plan)):
@@ -168,9 +172,11 @@ def _require_unedited(source: Bundle) -> None:
         )
 
 
-def _engine(plan: Plan, terms: Terms, watcher: Watcher, results: Path | None) -> Engine:
+def _engine(
+    plan: Plan, terms: Terms, watcher: Watcher, results: Path | None, *, vouched: bool = True
+) -> Engine:
     material = instrument_named(plan.instrument).material(plan)
-    return Engine(Lineup.of(plan), material, terms, watcher, results)
+    return Engine(Lineup.of(plan), material, terms, watcher, results, vouched=vouched)
 
 
 def _estimates(engine: Engine, plan: Plan, ledger: Ledger) -> list[Estimate]:
@@ -233,14 +239,15 @@ def _ask_and_derive(
         except CancelledError:
             raise
         except TrueplumbError as error:
-            stopped, mend = str(error), _RUN_AGAIN if isinstance(error, MisreadError) else None
+            stopped, mend = str(error), _MENDS.get(type(error))
         outcome = finished(plan, ledger, instrument.derive(plan, ledger), bundle)
     answered = [finding for finding in outcome.findings.findings if finding.id == "answered"]
     if stopped is None and answered and not any(finding.value for finding in answered):
         stopped = " ".join(note for finding in answered for note in finding.details["notes"])
         if not lacks_answers(outcome.findings):
             return replace(outcome, stopped=stopped)
-    mend = mend or how_to_resume(bundle, kept=any(finding.value for finding in answered))
+    if mend is None:
+        mend = how_to_resume(bundle, kept=any(finding.value for finding in answered))
     return replace(outcome, stopped=stopped and stopped + mend)
 
 
