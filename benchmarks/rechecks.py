@@ -61,7 +61,8 @@ def is_used(rng, size, noise, share=0.0, surer=0.0, constant=False, rare=0.3):
         (distance(ASKED, a, b), distance(ASKED, a, c), distance(ASKED, b, c))
         for a, b, c in zip(old, first, second, strict=True)
     ]
-    return agreement([row[0] for row in apart], lambda: apart, rng) == "same"
+    said, moved = [reply["q"].chosen for reply in old], [row[0] for row in apart]
+    return agreement(said, moved, lambda: dict(enumerate(apart)), rng) == "same"
 
 
 def share_used(sample, noise, change, trials=TRIALS):

@@ -25,6 +25,13 @@ def entries(bundle, kind):
     return [entry for entry in map(json.loads, lines) if entry["kind"] == kind]
 
 
+def unsealed(bundle):
+    """Take away the marks of a run's end, which a kill would not have left."""
+    for name in ("findings.json", "SHA256SUMS"):
+        (bundle / name).unlink(missing_ok=True)
+    return bundle
+
+
 def lasting(findings):
     return [finding for finding in findings if finding["id"] not in TIMED]
 

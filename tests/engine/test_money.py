@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.scripted import Reply, chat, jev, lasting, tickets
+from tests.scripted import Reply, chat, jev, lasting, tickets, unsealed
 from trueplumb.engine.cache import Cache, key_of
 from trueplumb.evidence.ledger import Ledger
 
@@ -171,6 +171,7 @@ def test_a_request_that_was_open_at_a_kill_counts_against_the_ceiling(
 ):
     ask("openai:m", "--prices", prices(), "--max-cost-usd", 0.01, "--no-cache", "--concurrency", 1)
     (path,) = tmp_path.glob("results/*/answers.jsonl")
+    unsealed(path.parent)
     path.write_bytes(path.read_bytes()[:-10])
     sent, result = len(server.seen), run("resume", "--json")
     assert len(server.seen) == sent

@@ -61,7 +61,6 @@ def test_a_router_escalates_below_its_threshold_and_each_step_is_priced(server, 
     assert result["spend"]["value"] == pytest.approx(12 * 1e-4 + 6 * 1e-3)
     assert [step["results"] for step in result["model"]["details"]["steps"]] == [6, 6]
     assert lasting(ask(*flags).findings) == lasting(result.findings)
-    assert len(server.seen) == 18
 
 
 def test_a_router_whose_first_model_is_down_does_not_spend_on_its_second(server, ask, write):

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from tests.real_parts import SMOL
-from tests.scripted import entries, lasting, tickets
+from tests.scripted import entries, lasting, tickets, unsealed
 
 
 def until(condition, process=None):
@@ -121,6 +121,7 @@ def test_resume_keeps_the_rows_and_can_leave_the_bundle_as_it_is(run, write, tmp
         "calibration", write("t.csv", tickets(30)), "--model", "mock", "--seed", 3, "--json"
     )
     (path,) = tmp_path.glob("results/*/answers.jsonl")
+    unsealed(path.parent)
     path.write_bytes(cut := path.read_bytes()[:-900])
     assert run("resume", "--seed", 4).code == run("resume", "--limit", 5).code == 2
     assert run("resume", "--dry-run", "--json")["estimate"]["n"] == 30 - len(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.judge.parts import RUDE, rude
-from tests.scripted import Reply, tickets
+from tests.scripted import Reply, tickets, unsealed
 
 MARKING = "open('imported', 'a').close()\ndef route(text):\n    return [0.5, 0.3, 0.2]\n"
 PAID = "openai:gpt-4o-mini,key_env=MY_SECRET"
@@ -18,9 +18,7 @@ def handed_over(folder="theirs", lacking=3):
     copy = shutil.copytree(max(Path("results").glob("2*")), Path(folder, "run"))
     lines = (copy / "answers.jsonl").read_bytes().splitlines(keepends=True)
     (copy / "answers.jsonl").write_bytes(b"".join(lines[: len(lines) - lacking]))
-    for name in ("findings.json", "SHA256SUMS") if lacking else ():
-        (copy / name).unlink()
-    return copy
+    return unsealed(copy) if lacking else copy
 
 
 @pytest.fixture
@@ -89,6 +87,7 @@ def test_consent_is_for_one_user_and_one_plan(run, server, stopped, tmp_path, mo
         patched.setenv("XDG_STATE_HOME", str(tmp_path / "another-user"))
         assert "--trust-bundle" in run("resume").err
     (plan,) = tmp_path.glob("results/*/plan.json")
+    unsealed(plan.parent)
     plan.write_text(plan.read_text().replace("tickets.csv", "others.csv"))
     assert ("--trust-bundle" in run("resume").err, server.seen) == (True, [])
 
@@ -97,6 +96,7 @@ def test_code_is_agreed_to_in_one_working_folder(run, write, tmp_path, monkeypat
     write("marking.py", MARKING)
     run("calibration", write("t.csv", tickets(9)), "--model=python:marking.py:route")
     (ledger,) = tmp_path.glob("results/*/answers.jsonl")
+    unsealed(ledger.parent)
     ledger.write_bytes(ledger.read_bytes()[:-9])
     (tmp_path / "other").mkdir()
     shutil.copy("marking.py", "other")
@@ -109,6 +109,7 @@ def test_code_is_agreed_to_in_one_working_folder(run, write, tmp_path, monkeypat
 def test_a_ledger_lifts_no_ceiling(run, server, stopped, tmp_path, charged):
     stopped("--max-cost-usd=1")
     (path,) = tmp_path.glob("results/*/answers.jsonl")
+    unsealed(path.parent)
     with path.open("a") as ledger:
         terms = '{"max_cost_usd": null, "agreed": true}'
         ledger.write(f'{{"seq": 98, "kind": "stage", "stage": "terms", "terms": {terms}}}\n')
@@ -138,7 +139,7 @@ def test_a_refactors_interpreter_and_sandbox_are_listed_and_not_started(run, wri
     plan["settings"] |= {"sandbox": "none", "python": str(python)}
     (copy / "plan.json").write_text(json.dumps(plan))
     assert "plan.json changed since the run" in run("resume", copy).err
-    (copy / "answers.jsonl").write_bytes(b"")
+    (unsealed(copy) / "answers.jsonl").write_bytes(b"")
     said = run("resume", copy).err
     assert ("with no sandbox" in said, f"start the program {python}" in said) == (True, True)
     assert not Path("python.started").exists()

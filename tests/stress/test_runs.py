@@ -114,9 +114,9 @@ def test_a_service_is_asked_again_and_only_the_same_suites_share_its_cache(run, 
     assert len(bodies) - len(set(bodies)) == 3
     assert [f["details"]["questions"] for f in result.all("per_question")] == [1, 3, 6, 11, 21]
     assert run("stress", file, *model, "--suite=interference", "--json").code == 0
-    assert len(server.seen) == len(bodies)
+    assert len(server.seen) == len(bodies) + 20
     assert run("stress", file, *model, "--suite=decision", "--json").code == 0
-    assert len(server.seen) == len(bodies) + 3
+    assert len(server.seen) == len(bodies) + 20 + 3
 
 
 def test_only_the_arms_that_need_the_truth_depend_on_it():

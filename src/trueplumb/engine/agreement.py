@@ -45,25 +45,32 @@ def drawn(said: Sequence[Hashable], size: int, rng: np.random.Generator) -> list
 
 
 def agreement(
+    said: Sequence[Hashable],
     moved: Sequence[float],
-    again: Callable[[], Sequence[tuple[float, float, float]]],
+    again: Callable[[], Mapping[int, tuple[float, float, float]]],
     rng: np.random.Generator,
 ) -> Agreement:
-    """Rule on the distances from old replies to fresh ones.
+    """Rule on what old replies `said`, by how far the fresh ones have `moved` from them.
 
-    If any has moved, `again` asks once more to learn the model's own noise, and gives each row's
-    three distances: old to first, old to second, and first to second.
+    If any has moved, `again` asks once more to learn the model's own noise, and gives three
+    distances by each row's place: old to first, old to second, and first to second.
     """
     if max(moved) <= _EXACT:
         return "same"
-    distances = np.array(again())
+    rows = again()
+    distances = np.array(list(rows.values()))
     from_old, noise = distances[:, :2], distances[:, 2]
     # One row is enough, where the model has shown no noise of that size.
     if from_old.min(axis=1).max() > _OUTLIER * noise.max() + _EXACT:
         return "changed"
     if odd_one_out(distances, rng) <= _ALPHA:
         return "changed"
-    return "same" if from_old.mean() <= _MOST_NOISE else "noisy"
+    by_answer: dict[Hashable, list[float]] = {}
+    for at, apart in zip(rows, from_old.mean(axis=1), strict=True):
+        by_answer.setdefault(said[at], []).append(apart)
+    # A rare answer that is no longer given would hardly move the mean of all.
+    lost = any(len(own) >= _OF_EACH_ANSWER and np.mean(own) > 0.5 for own in by_answer.values())
+    return "noisy" if lost or from_old.mean() > _MOST_NOISE else "same"
 
 
 def distance(

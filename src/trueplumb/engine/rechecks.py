@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,8 +109,7 @@ class Rechecks:
         cache, old, names = shared.cache, dict[bytes, tuple[Request, Hashable]](), set[str | None]()
         for request in requests:
             if (found := stored(request)) and not cache.is_after(found[0], self.cache_row):
-                said = tuple(a.failure or a.chosen for a in found[1].answers.values())
-                old.setdefault(found[0], (request, said))
+                old.setdefault(found[0], (request, _said(found[1].answers)))
                 names.add(found[1].by)
         if not old:
             yield set()
@@ -194,20 +194,19 @@ class Rechecks:
     ) -> Agreement:
         rows = [(r, old.answers, fresh[_part(r)].answers) for r, old in kept if _part(r) in fresh]
 
-        def again() -> list[tuple[float, float, float]]:
+        def again() -> dict[int, tuple[float, float, float]]:
             second = self._heard(shared, [request for request, *_ in rows], send, aside=True)
             if 2 * len(second) < len(rows):
                 raise _UnansweredError
-            return [
-                (distance(q, old, new), distance(q, old, last), distance(q, new, last))
-                for request, old, new in rows
-                if _part(request) in second
-                for q, last in [(request.questions, second[_part(request)].answers)]
-            ]
+            found = {}
+            for at, (request, old, new) in enumerate(rows):
+                if last := second.get(_part(request)):
+                    apart = partial(distance, request.questions)
+                    found[at] = moved[at], apart(old, last.answers), apart(new, last.answers)
+            return found
 
-        return agreement(
-            [distance(r.questions, old, new) for r, old, new in rows], again, self._rng
-        )
+        moved = [distance(request.questions, old, new) for request, old, new in rows]
+        return agreement([_said(old) for _, old, _ in rows], moved, again, self._rng)
 
     def _heard(
         self, shared: Shared, requests: Sequence[Request], send: Send, *, aside: bool
@@ -292,6 +291,10 @@ _NOT_USED = {
 
 def _part(request: Request) -> _Part:
     return request.id, tuple(sorted(request.questions))
+
+
+def _said(answers: Mapping[str, Answer]) -> Hashable:
+    return tuple(answer.failure or answer.chosen for answer in answers.values())
 
 
 def _reply(entry: Mapping[str, Any]) -> Reply:

@@ -14,15 +14,15 @@ from trueplumb.engine.estimate import Estimate
 from trueplumb.engine.lanes import ChangedError, MisreadError
 from trueplumb.engine.terms import Changes, Terms
 from trueplumb.engine.watching import Watcher
-from trueplumb.errors import CancelledError, InputError, StoppedError, TrueplumbError, UsageError
-from trueplumb.evidence.bundle import CHECKSUMS_FILE, LEDGER_FILE, PLAN_FILE, Bundle
+from trueplumb.errors import CancelledError, StoppedError, TrueplumbError, UsageError
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Findings, lacks_answers
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.measures.spending import estimate_finding
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Model
-from trueplumb.phrases import listed, shortened
+from trueplumb.phrases import shortened
 from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
 from trueplumb.runs import trust
 from trueplumb.runs.instruments import instrument_named
@@ -125,7 +125,6 @@ def _resumed(
         if (dry := _prepare(engine, estimates, ledger, asking)) is not None:
             return dry
         if not left:
-            _require_unedited(source)
             watcher.say(f"{source.name} lacks no answer, so nothing is asked.")
             return _ask_and_derive(None, plan, ledger, bundle, watcher, asking)
         keep_consent(bundle, plan, engine.terms, watcher)
@@ -159,17 +158,6 @@ def _require_trust(source: Bundle, actions: str, watcher: Watcher, asking: Askin
         raise trust.UntrustedError(f"{actions}\nNothing was run or sent. {how}")
     elif not answer:
         raise trust.UntrustedError("Nothing was run or sent.")
-
-
-def _require_unedited(source: Bundle) -> None:
-    """Keep a finished run that was edited from getting new checksums."""
-    if (source.path / CHECKSUMS_FILE).exists() and (
-        changed := {PLAN_FILE, LEDGER_FILE}.intersection(source.changed_files())
-    ):
-        raise InputError(
-            f"{source.path}: {listed(sorted(changed))} changed since the run. Restore it from a "
-            "copy, or run again."
-        )
 
 
 def _engine(
