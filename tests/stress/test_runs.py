@@ -176,10 +176,18 @@ def test_abstaining_is_right_where_no_option_fits():
     assert stress.measure(frame_of(30), abstaining, suites="robustness")["abstention"].value == 0
 
 
-def test_a_model_that_admits_it_cannot_know_is_not_overconfident():
-    frame = {"text": [f"t {at}" for at in range(300)], "label": ["a", *"b" * 9] * 30}
-    report = stress.measure(frame, lambda _: {"a": 0.5, "b": 0.5}, suites="calibration")
-    assert report["unknowable"].verdict == "HOLDS"
+@pytest.mark.parametrize(("sure", "verdict"), [(0.5, "HOLDS"), (0.9, "FAILS")])
+def test_only_a_model_that_admits_it_cannot_know_is_not_overconfident(sure, verdict):
+    def record(at):
+        question = {"type": "noul", "ground_truth": at % 10 > 0}
+        about = {"controls": {"unknowable": True}}
+        return {"task_id": at, "state": f"t {at}", "questions": {"q": question}, **about}
+
+    def doubting(_, questions):
+        return dict.fromkeys(questions, 1 - sure)
+
+    report = stress.measure(list(map(record, range(300))), doubting, suites="calibration")
+    assert report["unknowable"].verdict == verdict
 
 
 def test_a_favourite_place_is_found_anywhere_in_a_long_list():

@@ -82,7 +82,12 @@ def verdict_on(arms, check=changes.steady, cluster=None):
         for item, place in enumerate(np.asarray(places, int).tolist())
     ]
     clusters = list(range(n)) if cluster is None else cluster.tolist()
-    facts = Facts(ids=list(map(str, range(n))), clusters=clusters, mislabelled=[False] * n)
+    facts = Facts(
+        ids=list(map(str, range(n))),
+        clusters=clusters,
+        mislabelled=[False] * n,
+        classes={"q": {"a": n}},
+    )
     (sheet,) = sheets = sheets_of("m", rows, [QUESTION], n)
     changed = [arm for arm in arms if arm not in (MAIN, AGAIN)]
     claim = next(check(Study(facts, [], sheets, MeasureSettings()), sheet, "id", "T", changed))

@@ -1,6 +1,6 @@
 """What a change did to the answers, read against what asking again unchanged does."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +12,20 @@ from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.binning import equal_width_edges
 from trueplumb.stats.ece import fill_bins
 from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.paired import excess, excess_by_chance, jensen_shannon, mean_bounds
+from trueplumb.stats.paired import Bounds, excess, excess_by_chance, jensen_shannon, mean_bounds
 from trueplumb.stats.tails import Z95
 from trueplumb.stress.claims import Case, Claim
+from trueplumb.stress.class_cases import CaseOf, by_class, sharpened
+from trueplumb.stress.filler import KINDS
 from trueplumb.stress.sheets import Answers, Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
 from trueplumb.stress.witnesses import witnesses
 
 _FLOOR_DRAWS = 200
+# An answer that differs from only one of two unchanged ones has the lowest excess that there is.
+_LEAST_EXCESS = -0.5
+_FILLER_ALPHA = 0.05
+_ONE_KIND = " Only one of two kinds of filler does this, so its words may be the cause."
 
 
 def _differ(first: Answers, second: Answers) -> Bools:
@@ -29,36 +35,62 @@ def _differ(first: Answers, second: Answers) -> Bools:
 class Break(NamedTuple):
     """`marks` finds the items on which two arms disagree; a failure is one more answer.
 
-    If noise is marked more readily than a change is, then `noise_excuses` no pass.
+    If noise is marked more readily than a change is, then `noise_excuses` no pass. A change that
+    `adds_filler` fails only if each kind of filler has the effect.
     """
 
     marks: Callable[[Answers, Answers], Bools] = _differ
     verb: str = "change"
     noise_excuses: bool = True
+    adds_filler: bool = False
 
 
 _ANY_CHANGE = Break()
 
 
 def steady(
-    study: Study, sheet: Sheet, id_: str, title: str, arms: Sequence[str], how: Break = _ANY_CHANGE
+    study: Study,
+    sheet: Sheet,
+    id_: str,
+    title: str,
+    arms: Sequence[str],
+    how: Break = _ANY_CHANGE,
+    costly: Collection[str] = (),
 ) -> Iterator[Claim | Finding]:
-    """Claim that no arm changes more answers than the tolerance, beyond the model's own noise."""
-    arms = _paired(sheet, arms)
-    if cases := [_flips(study, sheet, arm, how) for arm in arms]:
-        measure = "the excess of changed answers"
-        yield Claim(id_, scope_of(sheet), title, measure, study.settings.tolerance, cases)
+    """Claim that no arm changes more answers than the tolerance, beyond the model's own noise.
+
+    The `costly` arms were tried on only some of the items.
+    """
+    if arms := _paired(sheet, arms):
+        measure, limit = "the excess of changed answers", study.settings.tolerance
+        # A file owes every item's line, while a run skips the texts that a change leaves alone.
+        owed = sheet.main.asked & study.trusted & (not study.probes)
+        cases = [_flips(study, sheet, arm, how)(sheet.paired(arm) | owed, "") for arm in arms]
+        claim = Claim(id_, scope_of(sheet), title, measure, limit, cases)
+        whole = sheet.with_extras
+        ways = (_within(study, whole, a, _flips(study, whole, a, how), costly) for a in arms)
+        yield by_class(study, sheet, claim, ways)
         yield from (change(study, sheet, arm, how) for arm in arms)
 
 
 def as_accurate(
-    study: Study, sheet: Sheet, id_: str, title: str, arms: Sequence[str]
+    study: Study,
+    sheet: Sheet,
+    id_: str,
+    title: str,
+    arms: Sequence[str],
+    costly: Collection[str] = (),
 ) -> Iterator[Claim | Finding]:
     """Claim that no arm loses more accuracy than the tolerance: for arms with other options."""
-    arms = _paired(sheet, arms)
-    if cases := [_loss(study, sheet, arm) for arm in arms]:
-        measure = "the loss of accuracy"
-        yield Claim(id_, scope_of(sheet), title, measure, study.settings.tolerance, cases)
+    if arms := _paired(sheet, arms):
+        measure, limit = "the loss of accuracy", study.settings.tolerance
+        cases = [_loss(study, sheet, arm)(sheet.paired(arm), "") for arm in arms]
+        claim = Claim(id_, scope_of(sheet), title, measure, limit, cases)
+        whole = sheet.with_extras
+        # A file does not say why an item has no such line, so only those that have one count.
+        costly = costly if study.probes else arms
+        ways = (_within(study, whole, arm, _loss(study, whole, arm), costly) for arm in arms)
+        yield by_class(study, sheet, claim, ways)
         yield from (change(study, sheet, arm) for arm in arms)
 
 
@@ -90,10 +122,10 @@ def change(study: Study, sheet: Sheet, arm: str, how: Break = _ANY_CHANGE) -> Fi
         **_divergence(sheet, own, rows),
         **_honesty(study, own, rows),
     }
-    text = (
-        f"{_changed(sheet, arm, how, float(moved[rows].mean()), floor.mean if floor else None)} "
-        "Accuracy goes "
-        f"from {percent(details['accuracy_unchanged'])} to {percent(details['accuracy'])}."
+    text = _changed(sheet.title, arm, how, float(moved[rows].mean()), floor.mean if floor else None)
+    text += (
+        f" Accuracy goes from {percent(details['accuracy_unchanged'])} to "
+        f"{percent(details['accuracy'])}."
     )
     if details["divergence"] is not None:
         text += f" The probabilities diverge by {figure(details['divergence'])} bits."
@@ -115,67 +147,128 @@ def _paired(sheet: Sheet, arms: Sequence[str]) -> list[str]:
     return [arm for arm in arms if arm in sheet.arms and sheet.paired(arm).any()]
 
 
-def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Case:
-    rows, own, main, again = sheet.paired(arm), sheet.arms[arm], sheet.main, sheet.again
+def _within(
+    study: Study,
+    sheet: Sheet,
+    arm: str,
+    case: Callable[[Bools, str], Case],
+    costly: Collection[str],
+) -> CaseOf:
+    """A class's figure is of all its items, those that the change leaves as they are among them."""
+    paired = sheet.paired(arm)
+
+    def of_class(members: Bools, within: str) -> Case | None:
+        rows = members & (paired if arm in costly else paired | study.trusted)
+        return case(rows, within) if (rows & paired if study.probes else rows).any() else None
+
+    return of_class
+
+
+def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Callable[[Bools, str], Case]:
+    """Return the way to make an arm's case of some items, given the words that name them."""
+    paired, own, main, again = sheet.paired(arm), sheet.arms[arm], sheet.main, sheet.again
     pairs = ((main, again or main), (main, own), (again or main, own))
-    sides = [how.marks(*pair)[rows].astype(np.float64) for pair in pairs]
+    sides = np.array([how.marks(*pair) & paired for pair in pairs], np.float64)
     low = beyond = excess(*sides)
-    # Where a pass is at stake, an answer that failed is taken to be the worst that it could be.
-    first, second, changed = (answers.failed[rows] for answers in (main, again or main, own))
+    # Where a pass is at stake, an answer that was not seen, or is to only a part of the changed
+    # text, is taken to be the worst that it could be.
+    unknown = own.failed | own.truncated | (~own.asked & (not study.probes))
+    first, second = (answers.failed & paired for answers in (main, again or main))
     high = np.select(
-        [changed | (first & second), first, second],
+        [unknown | (first & second), first, second],
         [1.0, sides[2], sides[1]],
         beyond + sides[0] * (not how.noise_excuses),
     )
-    floor = noise = None
+    least = _LEAST_EXCESS if again is not None and how.marks is _differ else CHANGE[0]
     if again is None:
         # With no measure of the noise, only a loss of accuracy shows that a change is real.
-        low = (unchanged_accuracy(sheet) - own.right)[rows]
-    else:
-        chance, noise = excess_by_chance(*sides), float(sides[0].mean())
-        floor = Floor(mean=chance.mean, p95=chance.p95)
-    moved = float((sides[1] + sides[2]).mean() / 2)
-    says = _changed(sheet, arm, how, moved, noise) + why(own, rows)
-    broke = rows & how.marks(main, own) & ~how.marks(main, again or main)
-    return Case(
-        arm,
-        float(beyond.mean()),
-        int(rows.sum()),
-        mean_bounds(low, high, study.cluster[rows], CHANGE),
-        says,
-        floor,
-        lambda: witnesses(study, sheet, broke, own),
-        spotless=not high.any(),
+        low = (unchanged_accuracy(sheet) - own.right) * paired
+    broke = (sides[1] == 1) & (sides[0] == 0)
+
+    def case(rows: Bools, within: str) -> Case:
+        floor = noise = None
+        if again is not None:
+            chance, noise = excess_by_chance(*sides[:, rows]), float(sides[0, rows].mean())
+            floor = Floor(mean=chance.mean, p95=chance.p95)
+        moved = float(sides[1:, rows].mean())
+        says = _changed(sheet.title + within, arm, how, moved, noise) + why(own, rows)
+        if not study.probes and (lacking := float((~own.asked)[rows].mean())):
+            says += f" {percent(lacking)} have no line in the file."
+        bounds = mean_bounds(low[rows], high[rows], study.cluster[rows], CHANGE)
+        if within:
+            bounds = sharpened(bounds, low[rows], study.cluster[rows], least)
+        if how.adds_filler and study.probes and _of_one_filler(study, low, rows & paired):
+            bounds, says = _unable_to_fail(bounds), says + _ONE_KIND
+        return Case(
+            arm,
+            float(beyond[rows].mean()),
+            int(rows.sum()),
+            bounds,
+            says,
+            floor,
+            lambda: witnesses(study, sheet, rows & broke, own),
+            spotless=not high[rows].any(),
+        )
+
+    return case
+
+
+def _of_one_filler(study: Study, terms: Floats, rows: Bools) -> bool:
+    """Say whether there is a break, and a kind of filler that has little or no part in it."""
+    if (mean := terms[rows].mean()) <= study.settings.tolerance:
+        return False
+    kinds = (rows & (np.arange(rows.size) % KINDS == kind) for kind in range(KINDS))
+    return any(
+        not own.any()
+        or (
+            terms[own].mean() < mean / 2
+            and mean_bounds(terms[own], terms[own], study.cluster[own], CHANGE)(_FILLER_ALPHA)[0]
+            <= 0
+        )
+        for own in kinds
     )
 
 
-def _loss(study: Study, sheet: Sheet, arm: str) -> Case:
-    rows, own, before = sheet.paired(arm), sheet.arms[arm], unchanged_accuracy(sheet)
-    lost = (before - own.right)[rows]
-    says = (
-        f"With {arm}, accuracy on {sheet.title} goes from {percent(float(before[rows].mean()))} to "
-        f"{percent(float(own.right[rows].mean()))}.{why(own, rows)}"
-    )
-    # Noise alone: an item that was right once in two has a variance of a half each time.
-    spread = float(np.sqrt(0.75 * (before[rows] == 0.5).sum())) / lost.size
-    high = np.where(own.failed[rows], 1.0, lost + sheet.unanswered[rows])
-    return Case(
-        arm,
-        float(lost.mean()),
-        lost.size,
-        mean_bounds(lost, high, study.cluster[rows], CHANGE),
-        says,
-        Floor(mean=0.0, p95=Z95 * spread) if sheet.again else None,
-        lambda: witnesses(study, sheet, rows & (before == 1) & ~own.right, own),
-        spotless=not high.any(),
-    )
+def _unable_to_fail(bounds: Bounds) -> Bounds:
+    return lambda alpha: (min(bounds(alpha)[0], 0.0), bounds(alpha)[1])
 
 
-def _changed(sheet: Sheet, arm: str, how: Break, share: float, noise: float | None) -> str:
+def _loss(study: Study, sheet: Sheet, arm: str) -> Callable[[Bools, str], Case]:
+    paired, own, before = sheet.paired(arm), sheet.arms[arm], unchanged_accuracy(sheet)
+    lost = (before - own.right) * paired
+    # The answer to a text that was cut short is taken to be wrong, where a pass is at stake.
+    high = np.where(
+        own.failed, 1.0, np.where(own.truncated, before, lost) + sheet.unanswered * paired
+    )
+
+    def case(rows: Bools, within: str) -> Case:
+        was, loss = float(before[rows].mean()), float(lost[rows].mean())
+        says = (
+            f"With {arm}, accuracy on {sheet.title}{within} goes from {percent(was)} to "
+            f"{percent(was - loss)}.{why(own, rows)}"
+        )
+        # Noise alone: an item that was right once in two has a variance of a half each time.
+        spread = float(np.sqrt(0.75 * (before[rows & paired] == 0.5).sum()) / rows.sum())
+        bounds = mean_bounds(lost[rows], high[rows], study.cluster[rows], CHANGE)
+        return Case(
+            arm,
+            loss,
+            int(rows.sum()),
+            sharpened(bounds, lost[rows], study.cluster[rows], CHANGE[0]) if within else bounds,
+            says,
+            Floor(mean=0.0, p95=Z95 * spread) if sheet.again else None,
+            lambda: witnesses(study, sheet, rows & paired & (before == 1) & ~own.right, own),
+            spotless=not high[rows].any(),
+        )
+
+    return case
+
+
+def _changed(title: str, arm: str, how: Break, share: float, noise: float | None) -> str:
     beside = "and nothing was asked twice to show how much of that is noise"
     if noise is not None:
         beside = f"against {percent(noise)} when asked again unchanged"
-    return f"With {arm}, {percent(share)} of the answers to {sheet.title} {how.verb}, {beside}."
+    return f"With {arm}, {percent(share)} of the answers to {title} {how.verb}, {beside}."
 
 
 def why(own: Answers, rows: Bools) -> str:

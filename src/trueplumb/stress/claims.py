@@ -1,15 +1,15 @@
 """Claims that a figure is at most a limit, and their verdicts, corrected across a whole report."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from scipy import special
 
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.evidence.verdicts import Verdict
-from trueplumb.phrases import listed
+from trueplumb.evidence.verdicts import verdict_of
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.stats.paired import Bounds, holm_level
 from trueplumb.stats.planning import POWER, round_up
 
@@ -18,13 +18,16 @@ FEWEST_TO_FORESEE = 30
 _MOST_NEEDED = 1_000_000
 _ALL = 1 - 1e-12
 _LUCK = float(special.ndtri(POWER))
+# The part of a claim's rate of wrong FAILS that its classes share.
+_FOR_CLASSES = 0.25
 
 
 class Case(NamedTuple):
     """One way in which a claim could fail, such as one wording. `says` gives its figures.
 
     A figure that is no plain mean has its own way to find the items `needed`, at an error rate.
-    A case is `spotless` if no item at all counts against it.
+    A case is `spotless` if no item at all counts against it. One with a `label` is of that class
+    alone, which has `among` items in the file.
     """
 
     name: str
@@ -36,6 +39,8 @@ class Case(NamedTuple):
     witnesses: Callable[[], list[Witness]] = list
     needed: Callable[[tuple[float, float], float], int | None] | None = None
     spotless: bool = False
+    label: str | None = None
+    among: int = 0
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,10 @@ class Claim:
 
     `measure` names the figure, as in "the excess of changed answers". A case may take as
     little as the share `reach` of a large run's items.
+
+    `classes` are the same cases within each class. One that is shown to be over the limit fails the
+    claim too, unless the change `trades` one class for another by design. To hold, all of them must
+    be shown within `class_limit`.
     """
 
     id: str
@@ -54,22 +63,42 @@ class Claim:
     cases: Sequence[Case]
     details: dict[str, Any] = field(default_factory=dict)
     reach: float = 1.0
+    classes: Sequence[Case] = ()
+    class_limit: float = 1.0
+    trades: bool = False
+    unseen: tuple[str, ...] = ()
 
-    def lows(self, alpha: float) -> list[float]:
-        """Return the cases' lower bounds, which share the error rate."""
-        return [case.bounds(alpha / len(self.cases))[0] for case in self.cases]
+    def share_of(self, case: Case) -> float:
+        """Return a case's share of the rate of wrong FAILS."""
+        if case.label is not None:
+            return _FOR_CLASSES / len(self.classes)
+        return (1 - _FOR_CLASSES if self.classes else 1) / len(self.cases)
 
-    def highs(self, alpha: float) -> list[float]:
-        """Return their upper bounds. All must be within the limit, so these need not share it."""
-        return [case.bounds(alpha)[1] for case in self.cases]
+    def low(self, case: Case, alpha: float) -> float:
+        """Return a case's lower bound. Upper bounds share no error rate, since all must pass."""
+        return case.bounds(alpha * self.share_of(case))[0]
+
+    def fails_over(self, case: Case) -> float:
+        """Return the figure over which a case fails."""
+        return self.class_limit if self.trades and case.label is not None else self.limit
+
+    def broken(self, alpha: float) -> list[Case]:
+        """Return the cases that are shown to fail."""
+        over = (c for c in (*self.cases, *self.classes) if c.value > self.fails_over(c))
+        return [case for case in over if self.low(case, alpha) > self.fails_over(case)]
+
+    def unproven(self, alpha: float) -> Iterator[Case]:
+        """Yield the cases that are not shown to hold."""
+        for cases, limit in ((self.cases, self.limit), (self.classes, self.class_limit)):
+            yield from (case for case in cases if case.bounds(alpha)[1] > limit)
 
     def fails(self, alpha: float) -> bool:
         """Test the claim."""
-        return max(self.lows(alpha)) > self.limit
+        return bool(self.broken(alpha))
 
     def holds(self, alpha: float) -> bool:
         """Test its opposite."""
-        return max(self.highs(alpha)) <= self.limit
+        return next(self.unproven(alpha), None) is None
 
 
 def ruled(claims: Sequence[Claim], alpha: float, items: int | None = None) -> list[Finding]:
@@ -88,6 +117,11 @@ def span_in_points(low: float, high: float) -> tuple[str, str]:
     return f"{tenths[0] / 10:.1f}", f"{tenths[1] / 10:.1f}"
 
 
+def named_classes(labels: Sequence[str]) -> str:
+    """Write 'the class "spam"', or name several."""
+    return f"the {'class' if len(labels) == 1 else 'classes'} {listed(map(quoted, labels))}"
+
+
 def needed_if_none(items: float, bound: float, limit: float) -> float:
     """Return the items that bring the bound on a share of 0 down to a limit.
 
@@ -99,33 +133,84 @@ def needed_if_none(items: float, bound: float, limit: float) -> float:
 def _finding(
     claim: Claim, levels: tuple[float, float], alpha: float, family: int, items: int | None
 ) -> Finding:
-    lows, highs = claim.lows(levels[0]), claim.highs(levels[1])
-    low, high, limit = max(lows), max(highs), claim.limit
-    verdict: Verdict = "FAILS" if low > limit else "HOLDS" if high <= limit else "INCONCLUSIVE"
-    order = lows if verdict == "FAILS" else [case.value for case in claim.cases]
-    worst = claim.cases[order.index(max(order))]
-    broken = [case.name for case, bound in zip(claim.cases, lows, strict=True) if bound > limit]
-    needed, within = None, f"the tolerance of {100 * limit:g}" if limit else "0"
-    least, most = span_in_points(low, high)
-    if verdict == "FAILS":
-        rest = f"is at least {least} points, which is over {within}."
-        if others := [name for name in broken if name != worst.name]:
-            rest += f" It also fails for: {listed(others, most=8)}."
-    elif verdict == "HOLDS":
-        rest = f"is at most {most} points, which is within {within}."
+    def span(case: Case) -> tuple[float, float]:
+        return claim.low(case, levels[0]), case.bounds(levels[1])[1]
+
+    broken, unproven = claim.broken(levels[0]), list(claim.unproven(levels[1]))
+    verdict = verdict_of(holds=not unproven, fails=bool(broken), unseen=claim.unseen)
+    # The average speaks for the check, unless a class alone decides it.
+    deciding = broken or unproven
+    of_class = bool(deciding) and deciding[0].label is not None
+    if broken:
+        worst = max((c for c in broken if of_class or c.label is None), key=lambda c: span(c)[0])
     else:
-        rest = f"is {least} to {most} points, on either side of {within}."
-        if items and worst.n >= FEWEST_TO_FORESEE:
+        worst = max(unproven if of_class else claim.cases, key=lambda case: case.value)
+    spans = {case.name: span(case) for case in claim.cases}
+    low, high = span(worst) if of_class else map(max, zip(*spans.values(), strict=True))
+    names = list(dict.fromkeys(case.name for case in broken))
+    broken_classes, open_classes = _labels(broken), [] if broken else _labels(unproven)
+    measure = claim.measure[0].upper() + claim.measure[1:]
+    least, most = span_in_points(low, high)
+    within, needed = _tolerance(claim.fails_over(worst)), None
+    said = [worst.says]
+    if broken:
+        said.append(f"{measure} is at least {least} points, which is over {within}.")
+        if others := [name for name in names if name != worst.name]:
+            said.append(f"It also fails for: {listed(others, most=8)}.")
+        if broken_classes and broken_classes != [worst.label]:
+            said.append(f"It fails in {named_classes(broken_classes)}.")
+    elif not unproven:
+        said.append(f"{measure} is at most {most} points, which is within {within}.")
+        if claim.classes:
+            said.append(f"In each class it is at most {100 * claim.class_limit:g}.")
+    elif of_class:
+        said.append(f"{measure} is {least} to {most} points there, on {counted(worst.n, 'item')}.")
+    else:
+        said.append(f"{measure} is {least} to {most} points, on either side of {within}.")
+        if items and worst.n >= FEWEST_TO_FORESEE and not claim.unseen:
             own = worst.needed
             rows = own((low, high), min(levels)) if own else _rows_needed(claim, levels)
             share = min(claim.reach, *(case.n / items for case in claim.cases))
             needed = round_up(rows / share) if rows else None
-        rest += f" About {needed:,} items would settle it." if needed else ""
-    value = max(case.value for case in claim.cases) if verdict != "FAILS" else worst.value
+        if needed:
+            said.append(f"About {needed:,} items would settle it.")
+    if open_classes:
+        said.append(
+            f"It is not shown to be within {100 * claim.class_limit:g} points in "
+            f"{named_classes(open_classes)}."
+        )
+    details = {
+        "title": claim.title,
+        "lead": worst.says,
+        "tolerance": claim.limit,
+        "family": family,
+        "worst": worst.name,
+        "broken": names,
+        "cases": {
+            case.name: {"value": case.value, "n": case.n, "interval": list(spans[case.name])}
+            for case in claim.cases
+        },
+        "witnesses": worst.witnesses() if deciding and worst.value > 0 else [],
+    }
+    if claim.classes:
+        # Each class is shown by its worst case, which is the last to be set here.
+        rank = {id(case): 1 for case in unproven} | {id(case): 2 for case in broken}
+        ordered = sorted(claim.classes, key=lambda case: (rank.get(id(case), 0), case.value))
+        shown = {case.label: case for case in (*claim.classes, *ordered)}
+        details |= {
+            "class_tolerance": claim.class_limit,
+            "worst_class": worst.label,
+            "broken_classes": broken_classes,
+            "open_classes": open_classes,
+            "classes": {
+                label: {"case": c.name, "value": c.value, "n": c.n, "interval": list(span(c))}
+                for label, c in shown.items()
+            },
+        }
     return Finding(
         id=claim.id,
         scope=claim.scope,
-        value=value,
+        value=worst.value,
         n=worst.n,
         interval=(low, high),
         floor=worst.floor,
@@ -133,22 +218,20 @@ def _finding(
         alpha=alpha,
         gates=True,
         rows_needed=needed,
-        text=f"{worst.says} {claim.measure[0].upper()}{claim.measure[1:]} {rest}",
-        details={
-            "title": claim.title,
-            "lead": worst.says,
-            "tolerance": limit,
-            "family": family,
-            "worst": worst.name,
-            "broken": broken,
-            "cases": {
-                case.name: {"value": case.value, "n": case.n, "interval": [own_low, own_high]}
-                for case, own_low, own_high in zip(claim.cases, lows, highs, strict=True)
-            },
-            "witnesses": worst.witnesses() if verdict != "HOLDS" and value > 0 else [],
-            **claim.details,
-        },
+        text=" ".join([*said, *claim.unseen]),
+        details=details | claim.details,
+        unseen=claim.unseen,
     )
+
+
+def _labels(cases: Sequence[Case]) -> list[str]:
+    """List the classes of some cases, worst first."""
+    ordered = sorted(cases, key=lambda case: -case.value)
+    return list(dict.fromkeys(case.label for case in ordered if case.label is not None))
+
+
+def _tolerance(limit: float) -> str:
+    return f"the tolerance of {100 * limit:g}" if limit else "0"
 
 
 def _rows_needed(claim: Claim, levels: tuple[float, float]) -> int | None:
@@ -156,7 +239,7 @@ def _rows_needed(claim: Claim, levels: tuple[float, float]) -> int | None:
     to_fail, to_hold = [], []
     for case in claim.cases:
         if case.value > claim.limit:
-            to_fail.append(_needed(case, claim.limit, levels[0] / len(claim.cases), side=0))
+            to_fail.append(_needed(case, claim.limit, levels[0] * claim.share_of(case), side=0))
         elif case.bounds(levels[1])[1] > claim.limit:
             to_hold.append(_needed(case, claim.limit, levels[1], side=1))
     needed = min(to_fail) if to_fail else max(to_hold, default=math.inf)

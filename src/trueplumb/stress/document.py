@@ -26,6 +26,7 @@ from trueplumb.stress.suites import SUITES
 _WORST_SHOWN = 5
 # The figures that are told in a sentence each; the others stand in tables.
 _TOLD = (
+    "unknowable",
     "label_noise",
     "accuracy_range",
     "decomposition",
@@ -44,7 +45,10 @@ _GUIDE = (
     "A check holds if the true figure is within its tolerance in every case, such as every "
     "wording, and fails if it is over in any. The ranges allow for the number of checks, by Holm's "
     "method, and for items that are not independent. INCONCLUSIVE is not a pass.",
-    "A failed request counts as a wrong answer. It can keep a check from holding, and never helps.",
+    "A check also fails if it is over the tolerance in any one class. To hold, it must be shown "
+    "within a wider tolerance in every class, since a class has fewer items.",
+    "A failed request counts as a wrong answer. It can keep a check from holding, and never helps. "
+    "Nor does a row that was set aside, or a text that was cut short.",
     "A steady model can be steadily wrong. Read every HOLDS beside its accuracy.",
     '"Commonest label" is the accuracy of always giving it. "Words alone" is that of the best of '
     "three simple learners, on items that they did not learn from. Divergence is Jensen and "
@@ -67,7 +71,6 @@ def sections(findings: Sequence[Finding]) -> Document:
     overview = [table for table in overview if table.rows]
     notes = [
         *_not_run(summaries),
-        *_useless(findings, several=several),
         *(finding.text for finding in findings if finding.id == "text_only"),
         *_uneven(findings),
         *_deaf(findings, several=several),
@@ -88,6 +91,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     page += _abreast(list(plots.overview(claims, head.details["tolerance"])))
     if failing := [c for c in claims if c.id == "failures" and c.value]:
         page += [Heading("Failed requests"), tables.verdicts(failing, several=several)]
+        page += tables.classes(failing, several=several)
     for summary in summaries:
         page += _suite_page(summary, findings, several=several)
     page += [*_wordings(findings), *asking.page(findings), *set_aside_table(rows)]
@@ -140,18 +144,6 @@ def _not_run(summaries: Sequence[Finding]) -> list[str]:
     return [f"No check of {', '.join(names)} applies: {why}." for why, names in suites.items()]
 
 
-def _useless(findings: Sequence[Finding], *, several: bool) -> list[str]:
-    """Steadiness says little of a model that is not shown to beat a baseline."""
-    blind = [
-        _question(f, several=several)
-        for f in findings
-        if f.id == "accuracy" and f.interval and f.floor
-        if f.interval[0] <= max(f.floor.mean, f.details["commonest_label"])
-    ]
-    said = f"On {', '.join(blind)}, accuracy is not shown to beat the commonest label."
-    return [f"{said} A HOLDS says little there."] if blind else []
-
-
 def _question(finding: Finding, *, several: bool) -> str:
     return quoted(finding.scope["question"]) + f" ({finding.scope['model']})" * several
 
@@ -193,6 +185,7 @@ def _suite_page(
     if not claims:
         return
     yield tables.verdicts(claims, several=several)
+    yield from tables.classes(claims, several=several)
     told = [f for id_ in (*_TOLD, "skipped") for f in own if f.id == id_ and f.verdict is None]
     yield from _notes(
         [(f"{f.scope['model']}: " if several and "model" in f.scope else "") + f.text for f in told]

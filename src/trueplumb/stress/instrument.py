@@ -31,6 +31,7 @@ __all__ = ["METHOD", "attachments", "derive", "material", "next_requests", "sect
 
 # Not even the mock is told the truth where the item does not hold it.
 _BLINDED = (NO_TEXT, NO_QUESTION, UNKNOWABLE)
+_ONLY_UNLABELLED = ("there is no true label", "no question has a `ground_truth`")
 
 
 def material(plan: Plan) -> Material:
@@ -64,17 +65,22 @@ def derive(plan: Plan, ledger: Ledger, *, pairs: int = PAIRS_REPORTED) -> list[F
     for model, rows in given_rows(given) if given else ():
         sheets += sheets_of(model, rows, found.questions, n)
         lines += len(rows)
+    extra = {at for at, probe in enumerate(found.probes) if probe.extra}
     for model in plan.record.settings["models"]:
         rows, answered, uses = _recorded(plan, ledger, model)
-        sheets += sheets_of(model, rows, found.questions, n)
+        sheets += sheets_of(model, rows, found.questions, n, extra)
         about += [model_finding(model, uses, answered.n), answered]
         routes[model] = answered, uses
     text_only = [model for model in routes if _sees_only_text(plan, ledger, model)]
-    study = Study(facts, found.probes, sheets, settings, text_only, pairs)
-    stopped = any(answered.details["counts"]["missing"] for answered, _ in routes.values())
+    unasked = {model: own.details["counts"]["missing"] for model, (own, _) in routes.items()}
+    reading = stored.reading_of(plan)
+    unread = facts.contradicted + sum(
+        not row.cause.startswith(_ONLY_UNLABELLED) for row in reading.set_aside
+    )
+    study = Study(facts, found.probes, sheets, settings, text_only, pairs, unread, unasked)
     return [
-        *judged(study, plan.record.settings["suites"], stopped=stopped),
-        rows_read(stored.reading_of(plan), lines or n),
+        *judged(study, plan.record.settings["suites"]),
+        rows_read(reading, lines or n),
         *about,
         *money_and_time(routes, ledger),
     ]

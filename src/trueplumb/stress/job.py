@@ -8,8 +8,6 @@ from trueplumb.measures.settings import MeasureSettings
 from trueplumb.stress.suites import chosen_suites
 from trueplumb.tables.hints import Hints
 
-USUAL_ITEMS = 500
-
 
 @dataclass(frozen=True)
 class Job:

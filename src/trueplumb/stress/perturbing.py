@@ -1,10 +1,8 @@
-"""Changes to a state that should change no answer: its surface, and text that does not matter."""
+"""Changes to the surface of a state, which should change no answer."""
 
 import random
 import re
 from collections.abc import Callable
-from functools import cache
-from itertools import product
 
 from pydantic import JsonValue
 
@@ -21,51 +19,6 @@ _LOOK_ALIKE = dict(
 )
 # Whole words of letters. An address or an id is left alone, since a slip there changes its meaning.
 _WORD = re.compile(r"(?<![\w@./-])[^\W\d_]{5,}(?![\w@/-]|\.\w)")
-_WHO = (
-    "The choir",
-    "The gardening club",
-    "A visiting geologist",
-    "The village historian",
-    "The rowing team",
-    "A class of art students",
-    "The birdwatchers",
-    "The chess society",
-    "A pair of surveyors",
-    "The pottery group",
-    "A retired teacher",
-)
-_DID = (
-    "walked along",
-    "sketched",
-    "took photographs of",
-    "had lunch beside",
-    "wrote a poem about",
-    "counted swallows near",
-    "planted tulips around",
-    "gave a short talk on",
-    "measured",
-)
-_WHERE = (
-    "the old stone bridge",
-    "the orchard",
-    "the lighthouse",
-    "the northern meadow",
-    "the duck pond",
-    "the windmill",
-    "the canal",
-    "the bandstand",
-    "the beech wood",
-    "the sand dunes",
-)
-_WHEN = (
-    "on a mild spring morning",
-    "late in the autumn",
-    "just after sunrise",
-    "in light drizzle",
-    "during the long summer",
-    "under a clear sky",
-    "before the first frost",
-)
 
 
 def on_text(state: JsonValue, change: Callable[[str], str]) -> JsonValue:
@@ -104,29 +57,3 @@ def with_odd_spacing(text: str, rng: random.Random) -> str:
 def tokens_of(state: JsonValue) -> int:
     """Estimate a state's length in tokens."""
     return len(as_text(state)) // CHARACTERS_A_TOKEN
-
-
-def padded(state: JsonValue, tokens: int, rng: random.Random) -> JsonValue:
-    """Put a state at a random depth among so many tokens of text that has no bearing on it."""
-    sentences: list[str] = []
-    room = tokens * CHARACTERS_A_TOKEN
-    while room > 0:
-        sentences.append(rng.choice(_unrelated()))
-        room -= len(sentences[-1]) + 1
-    cut = rng.randint(0, len(sentences))
-    return _between(" ".join(sentences[:cut]), state, " ".join(sentences[cut:]))
-
-
-@cache
-def _unrelated() -> list[str]:
-    return [" ".join(parts) + "." for parts in product(_WHO, _DID, _WHERE, _WHEN)]
-
-
-def _between(before: str, state: JsonValue, after: str) -> JsonValue:
-    if isinstance(state, dict):
-        first: dict[str, JsonValue] = {"unrelated_before": before} if before else {}
-        return first | state | ({"unrelated_after": after} if after else {})
-    head, tail = ([f"[Unrelated: {text}]"] if text else [] for text in (before, after))
-    if isinstance(state, list):
-        return [*head, *state, *tail]
-    return "\n\n".join([*head, as_text(state), *tail])

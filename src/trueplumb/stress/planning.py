@@ -8,10 +8,13 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import takes_one_question
 from trueplumb.stress import stored
+from trueplumb.stress.classes import EVENTS_IF_COSTLY
+from trueplumb.stress.filler import Filler
 from trueplumb.stress.framings import Framings, read_framings
 from trueplumb.stress.items import Wordings
 from trueplumb.stress.job import Job
 from trueplumb.stress.probes import Probe, Put, Subject, twice
+from trueplumb.stress.sampling import quota_filled
 from trueplumb.stress.sources import Source
 from trueplumb.stress.study import Facts
 from trueplumb.stress.suites import calibration, chosen_suites, consistency, suite_named
@@ -44,17 +47,27 @@ def make_plan(
             f"{source.reading.source}: every item is marked as unknowable, and only the suite "
             "calibration asks those. Add it with --suite."
         )
+    filler = Filler.without(source.cues)
+    filled = quota_filled(
+        source.items, source.clusters, source.classes, job.settings.tolerance, EVENTS_IF_COSTLY
+    )
     subjects = [
         Subject(
             item,
             at,
-            len(source.items),
+            source.sample,
             job.settings.seed,
             {n: framings.of(n, q) for n, q in item.questions.items() if q.part_of is None},
+            scarce=bool(filled[at] < 1),
+            filler=filler,
         )
         for at, item in enumerate(source.items)
     ]
-    probes = ((subject.place, probe) for subject in subjects for probe in _probes(subject, suites))
+    probes = (
+        (subject.place, probe if subject.place < source.sample else probe._replace(extra=True))
+        for subject in subjects
+        for probe in _probes(subject, suites)
+    )
     files = stored.probes_file(probes, source.examples) | lineup.to_files()
     kinds = [kind for suite in suites for kind in _WORDED.get(suite, ())]
     made = (consistency.made_questions(item) for item in source.items if "consistency" in suites)
@@ -69,6 +82,8 @@ def make_plan(
             n: {k: w for k, w in ways.items() if k in kinds} for n, ways in framings.sources.items()
         },
         without_shortcuts=source.without_shortcuts,
+        usable=source.usable,
+        classes=source.classes,
     )
     alone = [
         name

@@ -106,7 +106,11 @@ class Given:
         places = range(len(self.items))
         wrong = [at in self.mislabelled for at in places]
         return Facts(
-            ids=list(self.items), clusters=list(places), mislabelled=wrong, parts=self.parts
+            ids=list(self.items),
+            clusters=list(places),
+            mislabelled=wrong,
+            parts=self.parts,
+            contradicted=len(self.remarks.get(_OTHER_ANSWER, ())),
         )
 
 
@@ -174,7 +178,9 @@ def _add(given: Given, record: _Prediction, line: int) -> str | None:
         shown = given.shown[first.question]
         if set(shown) != set(keys) or _label(shown, first.gold) != truth:
             return f"the id {quoted(record.task_id)} was used before, for another item"
-        same = (_label(shown, first.chosen) == _label(keys, chosen)) or arm != MAIN
+        same = (_label(shown, first.chosen) == _label(keys, chosen)) or (
+            arm != MAIN and shown != keys
+        )
         given.remarks[_REPEAT if same else _OTHER_ANSWER].append(line)
         return None
     if gold == NONE:

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from trueplumb.models.prompts import instructions
 from trueplumb.questions import Question
+from trueplumb.stress.filler import Filler
 from trueplumb.stress.items import POLICY, Item, Labelled, Twin, Wordings
 
 # The arms that every suite reads the others against.
@@ -27,7 +28,8 @@ class Put(NamedTuple):
 class Probe(NamedTuple):
     """`beside` are asked too, in the order of all names, and their answers are not read.
 
-    A `repeat` above 0 keeps it from sharing a cached reply with the same request.
+    A `repeat` above 0 keeps it from sharing a cached reply with the same request. An `extra`
+    probe is asked for the sake of its item's class, and enters no average.
     """
 
     arm: str
@@ -35,17 +37,23 @@ class Probe(NamedTuple):
     asked: Mapping[str, Put]
     beside: Mapping[str, Question] = {}
     repeat: int = 0
+    extra: bool = False
 
 
 @dataclass(frozen=True)
 class Subject:
-    """An item to vary: its place `among` the run's items, and other wordings of its questions."""
+    """An item to vary: its place `among` the random sample, and other wordings of its questions.
+
+    A `scarce` item is one of the first few of its class, which even the costly arms take.
+    """
 
     item: Item
     place: int
     among: int
     seed: int
     wordings: Mapping[str, Wordings]
+    scarce: bool
+    filler: Filler
 
     def questions(self, *types: str) -> Iterator[tuple[str, Labelled]]:
         """Yield the questions of these types, or of any, but none that is a part of another."""
@@ -61,6 +69,11 @@ class Subject:
         """Put each question to another state, unless it is the same."""
         for name, own in self.questions() if state != self.item.state else ():
             yield Probe(arm, state, {name: Put(own.question, own.gold)})
+
+    def padded(self, arm: str, tokens: int) -> Iterator[Probe]:
+        """Put each question to the state among so many tokens of filler."""
+        state = self.filler.padded(self.item.state, tokens, self.place, self.rng(arm))
+        return self.restated(arm, state)
 
     def reworded(self, arm: str, name: str, question: Question) -> Iterator[Probe]:
         """Put one question in another form, unless it is the same."""

@@ -1,8 +1,8 @@
 """What one model answered to one question, arm by arm, as arrays over the items."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple, cast
@@ -17,6 +17,7 @@ from trueplumb.stress.probes import AGAIN, MAIN
 # No answer, or no option that is right; and an option that the unchanged question does not offer.
 NONE, ELSEWHERE = -1, -2
 _TINY = 1e-300
+_NO_REPLY = ("error", "over_limit")
 
 
 class Row(NamedTuple):
@@ -47,6 +48,7 @@ class Answers:
 
     `gold`, `chosen` and the columns of `stated` follow the unchanged question's options, and
     `place` those that were shown. `level` is the expected place on the scale shown, from 0 to 1.
+    `no_reply` marks the failures in which the model said nothing at all.
     """
 
     asked: Bools
@@ -64,6 +66,7 @@ class Answers:
     usd: Floats
     probe: Ints
     failures: Counter[str]
+    no_reply: Bools
 
     @cached_property
     def answered(self) -> Bools:
@@ -88,13 +91,19 @@ class Answers:
 
 @dataclass(frozen=True)
 class Sheet:
-    """One model's arms of one question. `questions` is the run's table."""
+    """One model's arms of one question, on the random sample. `questions` is the run's table."""
 
     model: str
     name: str
     type: QuestionType
     arms: dict[str, Answers]
     questions: Sequence[Question]
+    topped_up: "Sheet | None" = None
+
+    @property
+    def with_extras(self) -> "Sheet":
+        """The same with the extra items of rare classes: fair within a class, and to no average."""
+        return self.topped_up or self
 
     @property
     def title(self) -> str:
@@ -144,9 +153,18 @@ class Sheet:
 
 
 def sheets_of(
-    model: str, rows: Iterable[Row], questions: Sequence[Question], items: int
+    model: str,
+    rows: Iterable[Row],
+    questions: Sequence[Question],
+    items: int,
+    extra: Collection[int] = (),
 ) -> list[Sheet]:
-    """Sort one model's answers by question and arm."""
+    """Sort one model's answers by question and arm. The `extra` probes are outside the sample."""
+    if extra:
+        rows = list(rows)
+        topped_up = {sheet.name: sheet for sheet in sheets_of(model, rows, questions, items)}
+        sample = sheets_of(model, (r for r in rows if r.probe not in extra), questions, items)
+        return [replace(sheet, topped_up=topped_up[sheet.name]) for sheet in sample]
     sorted_: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         sorted_[row.name][row.arm].append(row)
@@ -209,6 +227,7 @@ def _answers(
         usd=column("usd", np.nan),
         probe=column("probe", NONE),
         failures=Counter(row.failure for row in rows if row.failure),
+        no_reply=np.isin(np.arange(shape[0]), [r.item for r in rows if r.failure in _NO_REPLY]),
     )
 
 

@@ -9,12 +9,20 @@ import numpy as np
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import counted
 from trueplumb.questions import Example
+from trueplumb.stress.filler import cue_words
 from trueplumb.stress.generators import TASKS, generate
 from trueplumb.stress.items import Costs, Item, Labelled
-from trueplumb.stress.job import USUAL_ITEMS, Job
+from trueplumb.stress.job import Job
 from trueplumb.stress.manifest import read_manifest
 from trueplumb.stress.records import kind_of
-from trueplumb.tables.context import Context
+from trueplumb.stress.sampling import (
+    USUAL_ITEMS,
+    ClassSizes,
+    classes_of_items,
+    quota_filled,
+    sample_and_extras,
+)
+from trueplumb.tables.context import GROUP, Context
 from trueplumb.tables.cost_matrix import read_cost_matrix
 from trueplumb.tables.examples import read_examples
 from trueplumb.tables.files import STANDARD_INPUT, read_bytes, table_of_bytes
@@ -28,7 +36,11 @@ from trueplumb.tables.table import Reading, Table
 
 @dataclass
 class Source:
-    """Items in a random order, with each one's cluster."""
+    """Items in a random order, with each one's cluster.
+
+    The first `sample` of them are a random sample of the `usable` ones, and the rest are extra
+    items of rare `classes`. `cues` are the words that go with a label.
+    """
 
     items: list[Item]
     reading: Reading
@@ -36,6 +48,10 @@ class Source:
     without_shortcuts: bool = False
     examples: list[Example] = field(default_factory=list)
     clusters: list[int] = field(default_factory=list)
+    sample: int = 0
+    usable: int = 0
+    classes: ClassSizes = field(default_factory=dict)
+    cues: frozenset[str] = frozenset()
 
 
 def is_task(name: str) -> bool:
@@ -118,18 +134,34 @@ def _finished(job: Job, source: Source) -> Source:
     """Keep whole clusters in a seeded order, so that any start of the run is a fair sample."""
     if job.strict:
         source.reading.require_every_row("--strict")
-    clusters, limit = _clusters(source.items), job.limit or USUAL_ITEMS
+    clusters = _clusters(source.items)
     rank = job.settings.rng("limit").permutation(len(clusters))
-    order = np.argsort(rank[clusters], kind="stable")[:limit].tolist()
-    if limit < len(clusters):
-        more = "" if job.limit else "; --limit N takes more"
-        note = f"These are a random sample of the {counted(len(clusters), 'usable item')}{more}."
-        source.reading.notes.append(note)
-    source.items = [source.items[at] for at in order]
-    source.clusters = [clusters[at] for at in order]
+    order = np.argsort(rank[clusters], kind="stable").tolist()
+    items, clusters = [source.items[at] for at in order], [clusters[at] for at in order]
+    source.usable, source.classes = len(items), classes_of_items(items)
+    filled = quota_filled(items, clusters, source.classes, job.settings.tolerance)
+    source.sample, extras = sample_and_extras(filled, job.limit)
+    if source.sample + extras.size == source.usable:
+        source.sample, extras = source.usable, extras[:0]
+    else:
+        source.reading.notes += _sample_notes(job, source, extras.size)
+    kept = [*range(source.sample), *extras.tolist()]
+    source.items, source.clusters = [items[at] for at in kept], [clusters[at] for at in kept]
+    source.cues = cue_words(source.items)
     if job.cost_matrix is not None:
         source.costs |= _own_costs(job.cost_matrix, source.items)
     return source
+
+
+def _sample_notes(job: Job, source: Source, extras: int) -> list[str]:
+    more = "" if job.limit else "; --limit N takes more"
+    sample = f"a random sample of the {counted(source.usable, 'usable item')}{more}."
+    if not extras:
+        return [f"These are {sample}"]
+    return [
+        f"{source.sample:,} of these are {sample} The other {extras:,} fill up the classes that it "
+        "holds few of, and enter no average."
+    ]
 
 
 def _clusters(items: list[Item]) -> list[int]:

@@ -14,7 +14,7 @@ from trueplumb.stress.probes import Probe, Put
 from trueplumb.stress.study import Facts
 from trueplumb.tables.table import Reading
 
-METHOD = 1
+METHOD = 2
 GIVEN_FILE = "answers.json.gz"
 _PROBES_FILE = "probes.json.gz"
 _FACTS_FILE = "items.json"
@@ -44,14 +44,18 @@ def probes_file(
     def place(question: Question) -> int:
         return table.setdefault(question, len(table))
 
-    lines = []
-    for item, (arm, state, asked, beside, repeat) in probes:
+    lines: list[tuple[Any, ...]] = []
+    extras = []
+    for item, (arm, state, asked, beside, repeat, extra) in probes:
+        if extra:
+            extras.append(len(lines))
         if state is not last[0]:
             last = state, states.setdefault(json.dumps(state), len(states))
         own = {name: (place(question), gold) for name, (question, gold) in asked.items()}
         lines.append((item, arm, last[1], own, {n: place(q) for n, q in beside.items()}, repeat))
     content = {
         "probes": lines,
+        "extra": extras,
         "examples": [(e.state, place(e.question), e.gold) for e in examples],
         "questions": [question.model_dump() for question in table],
     }
@@ -107,11 +111,11 @@ def _read(packed: bytes) -> Probes:
     content = json.loads(gzip.decompress(packed))
     table, states = list(map(Question.model_validate, content["questions"])), content["states"]
     found = Probes([], [], [], table, [])
-    for item, arm, state, asked, beside, repeat in content["probes"]:
+    extras = set(content.get("extra", ()))
+    for number, (item, arm, state, asked, beside, repeat) in enumerate(content["probes"]):
         puts = {name: Put(table[at], gold) for name, (at, gold) in asked.items()}
-        found.probes.append(
-            Probe(arm, states[state], puts, {n: table[at] for n, at in beside.items()}, repeat)
-        )
+        others = {name: table[at] for name, at in beside.items()}
+        found.probes.append(Probe(arm, states[state], puts, others, repeat, number in extras))
         found.items.append(item)
         found.places.append({name: at for name, (at, _) in asked.items()})
     found.examples.extend(

@@ -1,7 +1,7 @@
 """All that the suites read: the items, the probes, and every model's sheets."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
 from trueplumb.stats.groups import renumbered
 from trueplumb.stats.paired import mean_bounds
+from trueplumb.stress.classes import class_sizes
 from trueplumb.stress.items import Costs
 from trueplumb.stress.probes import Probe
 from trueplumb.stress.sheets import Sheet
@@ -30,12 +31,21 @@ class Worded(NamedTuple):
     asks: list[str]
 
 
+class Members(NamedTuple):
+    """The items of a class that were asked, and how many the file has."""
+
+    asked: Bools
+    size: int
+
+
 class Facts(BaseModel):
     """What is known of the items besides their probes. The lists have an entry for each.
 
     `parts` maps a question to the one that it helps to answer, and `made` to the choice that it was
     made from. `wordings` holds each question's other wordings, by kind. Items that are
-    `without_shortcuts` claim that only reading the question can answer it.
+    `without_shortcuts` claim that only reading the question can answer it. The items were drawn
+    from `usable` ones, which `classes` counts by question and label; without those, from no others.
+    `contradicted` counts the lines of a file that give an answered request another answer.
     """
 
     ids: list[str]
@@ -46,13 +56,17 @@ class Facts(BaseModel):
     costs: Costs = {}
     wordings: dict[str, dict[str, Worded]] = {}
     without_shortcuts: bool = False
+    usable: int | None = None
+    classes: dict[str, dict[str, int]] = {}
+    contradicted: int = 0
 
 
 @dataclass(frozen=True)
 class Study:
     """`probes` is empty if the answers came from a file. `text_only` models see no question.
 
-    `pairs` is the most items that are shown for what broke a check.
+    `pairs` is the most items that are shown for what broke a check. `unread` counts the rows that
+    were set aside and could hide a fault, and `unasked` each model's questions that were not sent.
     """
 
     facts: Facts
@@ -61,17 +75,39 @@ class Study:
     settings: MeasureSettings
     text_only: Sequence[str] = ()
     pairs: int = PAIRS_REPORTED
+    unread: int = 0
+    unasked: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def asked(self) -> Bools:
         """The items that any model was asked about, which are all of them unless a run stopped."""
-        arms = (own.asked for sheet in self.every_sheet for own in sheet.arms.values())
+        arms = (own.asked for sheet in self.every_sheet for own in sheet.with_extras.arms.values())
         return reduce(np.logical_or, arms, np.zeros(len(self.facts.ids), bool))
 
     @cached_property
     def cluster(self) -> Ints:
         """Each item's cluster, numbered from 0."""
         return renumbered(np.array(self.facts.clusters))
+
+    @cached_property
+    def classes(self) -> dict[tuple[str, str], dict[str, Members]]:
+        """The classes of each model's questions. A question made from a choice has the choice's."""
+        found = {(s.model, s.name): self._members(s.with_extras) for s in self.every_sheet}
+        made = self.facts.made
+        return {(m, name): found.get((m, made.get(name, name)), {}) for m, name in found}
+
+    def _members(self, sheet: Sheet) -> dict[str, Members]:
+        main, items = sheet.main, np.flatnonzero(sheet.main.asked)
+        questions = [sheet.questions[at] for at in main.question[items].tolist()]
+        labels = [
+            question.options[gold] if gold >= 0 else None
+            for question, gold in zip(questions, main.gold[items].tolist(), strict=True)
+        ]
+        if (sizes := self.facts.classes.get(sheet.name)) is None:
+            sizes = class_sizes(zip(questions, labels, strict=True))
+        numbers, number = {label: at for at, label in enumerate(sizes)}, np.full(main.gold.size, -1)
+        number[items] = [-1 if label is None else numbers.get(label, -1) for label in labels]
+        return {label: Members(number == at, sizes[label]) for label, at in numbers.items()}
 
     @cached_property
     def trusted(self) -> Bools:
@@ -115,6 +151,11 @@ class Study:
         """Say why a part of a suite cannot apply."""
         text = f"{what} was not tested: {why}."
         return Finding(id="skipped", scope={"what": what}, n=0, text=text, details={"why": why})
+
+    def owing(self, what: str, why: str) -> Finding:
+        """Say why a check that does apply lacks the answers for it, which rules a pass out."""
+        found = self.lacking(what, why)
+        return found.model_copy(update={"unseen": (found.text,)})
 
 
 def scope_of(sheet: Sheet, **more: str) -> dict[str, str]:

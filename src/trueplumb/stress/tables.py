@@ -93,6 +93,27 @@ def verdicts(claims: Sequence[Finding], *, several: bool) -> Table:
     )
 
 
+def classes(claims: Sequence[Finding], *, several: bool) -> Iterator[Table]:
+    """Return a line for each class that fails a check or keeps it open, by its worst case."""
+    rows = [
+        [
+            claim.details["title"],
+            whose(claim, several=several),
+            label,
+            verdict,
+            f"{(own := claim.details['classes'][label])['n']:,}",
+            " to ".join(span_in_points(*own["interval"])),
+            own["case"],
+        ]
+        for claim in claims
+        for verdict, key in (("FAILS", "broken_classes"), ("INCONCLUSIVE", "open_classes"))
+        for label in claim.details.get(key, ())
+    ]
+    if rows:
+        header = ["Check", "Of", "Class", "Verdict", "Items", "Range, in points", "The worst case"]
+        yield Table(header, rows, {4, 5}, "The classes that do not hold")
+
+
 def witnesses(shown: Sequence[dict[str, Any]]) -> Table:
     """Return the items that broke, with each answer before and after."""
     columns: dict[str, Callable[[dict[str, Any]], str]] = {

@@ -8,10 +8,12 @@ import numpy as np
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.measures.answering import WORDS
 from trueplumb.phrases import percent
+from trueplumb.stats.arrays import Bools
 from trueplumb.stats.paired import mean_bounds
 from trueplumb.stats.tails import Z95
 from trueplumb.stress.blind import blind_accuracy
 from trueplumb.stress.claims import Case, Claim
+from trueplumb.stress.class_cases import by_class
 from trueplumb.stress.sheets import Sheet
 from trueplumb.stress.study import CHANGE, SHARE, Study, figure_of, scope_of
 from trueplumb.stress.witnesses import witnesses
@@ -31,24 +33,50 @@ def results(study: Study) -> Iterator[Claim | Finding]:
 
 
 def _answers(study: Study, sheet: Sheet) -> Claim:
-    main = sheet.main
-    failed = sheet.unanswered[main.asked]
+    case, limit = _failed(study, sheet, sheet.main.asked, ""), study.settings.tolerance
+    claim = Claim("failures", scope_of(sheet), "Failed requests", "the true share", limit, [case])
+    return by_class(study, sheet, claim, [partial(_failed, study, sheet.with_extras)])
+
+
+def _failed(study: Study, sheet: Sheet, rows: Bools, within: str) -> Case:
+    main, failed = sheet.main, sheet.unanswered[rows]
     causes = main.failures + sheet.again.failures if sheet.again else main.failures
     kinds = ", ".join(f"{n:,} {WORDS[key]}" for key, n in sorted(causes.items()))
     says = (
-        f"{percent(float(failed.mean()))} of the unchanged requests got no answer to {sheet.title}"
+        f"{percent(float(failed.mean()))} of the unchanged requests{within} got no answer to "
+        f"{sheet.title}"
     )
-    case = Case(
+    return Case(
         "unchanged",
         float(failed.mean()),
         failed.size,
-        mean_bounds(failed, failed, study.cluster[main.asked], SHARE),
-        says + (f" ({kinds})." if kinds else "."),
-        witnesses=partial(witnesses, study, sheet, main.failed, None),
+        mean_bounds(failed, failed, study.cluster[rows], SHARE),
+        says + (f" ({kinds})." if kinds and not within else "."),
+        witnesses=partial(witnesses, study, sheet, rows & main.failed, None),
         spotless=not failed.any(),
     )
-    limit = study.settings.tolerance
-    return Claim("failures", scope_of(sheet), "Failed requests", "the true share", limit, [case])
+
+
+def reads_the_items(study: Study, sheet: Sheet) -> bool:
+    """Say whether the answers are shown to depend on the truth. If not, steadiness is worthless.
+
+    Answers that ignore the item are right as often as they are that item's label or, where the
+    options vary, that label's place. The test holds under any mix of classes.
+    """
+    sheet = sheet.with_extras
+    main, items = sheet.main, np.flatnonzero(sheet.main.asked & (sheet.main.gold >= 0))
+    if not items.size:
+        return False
+    places = np.array([main.gold[items], main.place[items]])
+    names = [
+        [(*sheet.options(i), "")[at] for i, at in zip(items, own, strict=True)] for own in places
+    ]
+    for labels in (places, np.array(names)):
+        gold, given = np.unique(labels, return_inverse=True)[1].reshape(2, -1)
+        gain = main.right[items] - np.bincount(given, minlength=gold.max() + 1)[gold] / items.size
+        if mean_bounds(gain, gain, study.cluster[items], CHANGE)(study.settings.alpha)[0] <= 0:
+            return False
+    return True
 
 
 def _unchanged(study: Study, sheet: Sheet) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from trueplumb import phrases
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.evidence.verdicts import Verdict
+from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, percent, shortened
@@ -23,6 +23,8 @@ from trueplumb.stress.study import CHANGE
 # Another processor, or another batch, moves a probability by less than this.
 _ROUNDING = 1e-4
 _SHOWN = 5
+# To refuse or to abstain is an answer, which can be compared.
+_UNUSABLE = ("over_limit", "off_label", "unreadable")
 
 
 def checked(
@@ -44,16 +46,24 @@ def checked(
     parts = [_measured(item, draws, reference.questions) for item, draws in kept]
     moved, flipped, scores = (np.array(part) for part in zip(*parts, strict=True))
     found = drift(moved, scores, alpha=alpha, rng=settings.rng("canary"))
-    low, high = (np.append(found.excess, [worst] * (arrived.size - n)) for worst in CHANGE)
+    # Two replies that cannot be read are not known to be alike.
+    unread = np.array([_unread(item, draws) for item, draws in kept])
+    low, high = (
+        np.append(own, [worst] * (arrived.size - n))
+        for own, worst in zip(
+            (found.excess, np.minimum(found.excess + unread, 1)), CHANGE, strict=True
+        )
+    )
     interval = mean_bounds(low, high, np.arange(low.size), CHANGE)(alpha)
     within = max(map(abs, interval)) <= settings.tolerance
-    verdict: Verdict = "HOLDS" if within else "INCONCLUSIVE"
-    verdict = "FAILS" if found.p_value <= alpha else verdict
+    unasked = sum(not answers for answers in today)
+    unseen = (f"The run stopped with {counted(unasked, 'item')} to go.",) if unasked else ()
+    verdict = verdict_of(holds=within, fails=found.p_value <= alpha, unseen=unseen)
     lead = {
         "FAILS": f"The model no longer answers as it did on {reference.day}.",
         "HOLDS": (
             f"The model answers as it did on {reference.day}, to within "
-            f"{phrases.points(settings.tolerance)}."
+            f"{phrases.points(settings.tolerance)}, on the canary's {counted(n, 'item')}."
         ),
         "INCONCLUSIVE": (
             "No drift shows, but these answers cannot rule one out. This is not a pass."
@@ -70,6 +80,9 @@ def checked(
         rest += " The drift is within the tolerance, but noise does not explain it."
     if n < arrived.size:
         rest += f" {counted(arrived.size - n, 'item')} got no reply, and could hide a drift."
+    if unread.any():
+        rest += f" {percent(float(unread.mean()))} of the answers were unusable both then and now, and could hide a drift."
+    rest = " ".join([rest, *unseen])
     worst = [at for at in np.argsort(-found.excess, kind="stable")[:_SHOWN] if found.excess[at] > 0]
     head = ruling(
         verdict, lead, rest, alpha, n=n, value=float(found.excess.mean()), interval=interval
@@ -83,7 +96,7 @@ def checked(
     floor = Floor(mean=found.chance.mean, p95=found.chance.p95)
     before, after = float(scores[:, :DRAWS, 0].mean()), float(scores[:, DRAWS, 0].mean())
     return [
-        head.model_copy(update={"p_value": found.p_value, "floor": floor}),
+        head.model_copy(update={"p_value": found.p_value, "floor": floor, "unseen": unseen}),
         Finding(
             id="flips",
             value=flips,
@@ -102,6 +115,12 @@ def ruling(verdict: Verdict, lead: str, rest: str, alpha: float, **fields: Any) 
     return Finding(
         id="canary", verdict=verdict, alpha=alpha, gates=True, text=text, details=details, **fields
     )
+
+
+def _unread(item: Watched, draws: Sequence[Mapping[str, Answer]]) -> float:
+    """Return the share of an item's comparisons in which neither answer is usable."""
+    unusable = np.array([[d[name].failure in _UNUSABLE for name in item.questions] for d in draws])
+    return float((unusable[:DRAWS] & unusable[DRAWS]).mean())
 
 
 def _spread(answer: Answer, question: Question) -> Floats:

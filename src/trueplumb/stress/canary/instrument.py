@@ -22,7 +22,7 @@ from trueplumb.stress.canary.reference import DRAWS, ITEMS, Reference
 from trueplumb.stress.stored import settings_of
 from trueplumb.stress.tables import witnesses
 
-METHOD = 1
+METHOD = 2
 REFERENCE_FILE = "reference.json"
 
 

@@ -1,7 +1,7 @@
 """Audits of the items themselves: can they be answered without being read?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,8 +17,9 @@ from trueplumb.stress import surface
 from trueplumb.stress.blind import blind_accuracy
 from trueplumb.stress.changes import why
 from trueplumb.stress.claims import Case, Claim, Witness
+from trueplumb.stress.class_cases import CaseOf, by_class
 from trueplumb.stress.probes import Probe, Subject
-from trueplumb.stress.sheets import Sheet
+from trueplumb.stress.sheets import NONE, Answers, Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
 from trueplumb.stress.suites.calibration import NO_TEXT, withheld
 from trueplumb.stress.suites.framing import SHUFFLED, shuffles
@@ -64,14 +65,22 @@ def results(study: Study) -> Iterator[Claim | Finding]:
         yield study.lacking("The items' surface", "a file of predictions holds no texts")
 
 
-def _gain(study: Study, sheet: Sheet, name: str, right: Floats, rows: Bools, how: str) -> Case:
+def _gain(
+    study: Study,
+    sheet: Sheet,
+    name: str,
+    right: Floats,
+    rows: Bools,
+    how: str,
+    unknown: Bools | bool = False,
+) -> Case:
     blind, held_out = blind_accuracy(study, sheet)
     gain = (right - blind)[rows]
     says = (
         f"{how} is right on {percent(float(right[rows].mean()))} of {sheet.title}, against "
         f"{percent(float(blind[rows].mean()))} for the commonest label."
     )
-    bounds = mean_bounds(gain, (right - held_out)[rows], study.cluster[rows], CHANGE)
+    bounds = mean_bounds(gain, (right + unknown - held_out)[rows], study.cluster[rows], CHANGE)
     return Case(name, float(gain.mean()), gain.size, bounds, says)
 
 
@@ -93,11 +102,15 @@ def _as_figure(study: Study, claim: Claim) -> Finding:
 def _withheld(
     study: Study, sheet: Sheet, arm: str, id_: str, title: str, *, claimed: bool
 ) -> Iterator[Claim | Finding]:
-    if (own := sheet.arms.get(arm)) is None or not (own.answered & sheet.main.asked).any():
+    if (own := sheet.arms.get(arm)) is None or not (rows := own.asked & sheet.main.asked).any():
         return
-    # A model that declines to answer without the text shows no shortcut: its failures are wrong.
-    rows = own.asked & sheet.main.asked
-    case = _gain(study, sheet, arm, own.right.astype(np.float64), rows, f"With {arm}, it")
+    # A model that declines to answer without the text shows no shortcut, but a lost request might.
+    right, unknown = (
+        own.right.astype(np.float64),
+        own.no_reply & (sheet.model not in study.text_only),
+    )
+    case = _gain(study, sheet, arm, right, rows, f"With {arm}, it", unknown)
+    case = case._replace(says=case.says + why(own, rows))
     case = case._replace(witnesses=partial(witnesses, study, sheet, rows & own.right, own))
     claim = Claim(id_, scope_of(sheet), title, _OVER_BLIND, MARGIN, [case])
     yield claim if claimed else _as_figure(study, claim)
@@ -105,34 +118,70 @@ def _withheld(
 
 def _position_bias(study: Study, sheet: Sheet) -> Iterator[Claim]:
     """Under a random order, a model that ignores order picks every place as often."""
-    shuffled = [sheet.arms[arm] for arm in sheet.named(SHUFFLED)]
-    if not shuffled or not (rows := np.all([own.asked for own in shuffled], axis=0)).any():
+    if not (arms := sheet.named(SHUFFLED)):
         return
-    sizes = sheet.sizes(shuffled[0])[rows]
-    places = np.array([own.place[rows] for own in shuffled])
-    failed, longest = (places < 0).mean(axis=0), int(sizes.max())
-    cases, shares = [], {}
-    for name, (start, end) in _stretches(sizes, longest).items():
-        picked = ((start <= places) & (places < end)).mean(axis=0)
-        fair = np.maximum(np.minimum(end, sizes) - start, 0) / sizes
-        over, shares[name] = picked - fair, float(picked.mean())
-        says = (
-            f"With the options of {sheet.title} in a random order, it picks {name} "
-            f"{percent(shares[name])} of the time, where an even share is "
-            f"{percent(float(fair.mean()))}.{why(shuffled[0], rows)}"
-        )
-        bounds = mean_bounds(over, over + failed, study.cluster[rows], CHANGE)
-        spread = float(np.sqrt((fair * (1 - fair)).sum() / len(shuffled))) / sizes.size
-        broke = rows.copy()
-        broke[rows] = (start <= places[0]) & (places[0] < end)
-        broke &= shuffled[0].chosen != sheet.main.chosen
-        shown = partial(witnesses, study, sheet, broke & sheet.main.asked, shuffled[0])
-        floor = Floor(mean=0.0, p95=Z95 * spread)
-        cases.append(Case(name, float(over.mean()), over.size, bounds, says, floor, shown))
+    if not (rows := np.all([sheet.arms[arm].asked for arm in arms], axis=0)).any():
+        return
+    longest = int(sheet.sizes(sheet.arms[arms[0]]).max())
+    ways, shares = _place_cases(study, sheet, arms, longest)
+    cases = [case for way in ways if (case := way(rows, "")) is not None]
     limit, details = study.settings.tolerance, {"places": shares}
-    yield Claim(
+    claim = Claim(
         "position_bias", scope_of(sheet), "Position bias", "the excess", limit, cases, details
     )
+    yield by_class(study, sheet, claim, _place_cases(study, sheet.with_extras, arms, longest)[0])
+
+
+def _place_cases(
+    study: Study, sheet: Sheet, arms: Sequence[str], longest: int
+) -> tuple[list[CaseOf], dict[str, float]]:
+    """Return the way to make each place's case, and the share of the picks that it gets."""
+    shuffled, main = [sheet.arms[arm] for arm in arms], sheet.main
+    asked = np.all([own.asked for own in shuffled], axis=0)
+    sizes = np.maximum(sheet.sizes(shuffled[0]), 1)
+    places = np.array([own.place for own in shuffled])
+    failed = (places < 0).mean(axis=0)
+    # Our own shuffles put the usual answer at each place as often, so where it went is an even
+    # share that moves with the luck of the shuffle, and cancels it.
+    usual = np.array([_usual_places(sheet, own) for own in shuffled]) if study.probes else None
+
+    def case(
+        name: str, picks: Bools, fair: Floats, even: Floats, rows: Bools, within: str
+    ) -> Case | None:
+        if not (rows := rows & asked).any():
+            return None
+        picked = picks.mean(axis=0)[rows]
+        over = picked - even[rows]
+        says = (
+            f"With the options of {sheet.title} in a random order, it picks {name} "
+            f"{percent(float(picked.mean()))} of the time{within}, where an even share is "
+            f"{percent(float(fair[rows].mean()))}.{why(shuffled[0], rows)}"
+        )
+        bounds = mean_bounds(over, over + failed[rows], study.cluster[rows], CHANGE)
+        spread = float(np.sqrt((fair * (1 - fair))[rows].sum() / len(shuffled))) / over.size
+        broke = rows & picks[0] & main.asked & (shuffled[0].chosen != main.chosen)
+        shown = partial(witnesses, study, sheet, broke, shuffled[0])
+        floor = Floor(mean=0.0, p95=Z95 * spread)
+        return Case(name, float(over.mean()), over.size, bounds, says, floor, shown)
+
+    ways: list[CaseOf] = []
+    shares = {}
+    for name, (start, end) in _stretches(sizes, longest).items():
+        picks = (start <= places) & (places < end)
+        even = fair = np.maximum(np.minimum(end, sizes) - start, 0) / sizes
+        if usual is not None:
+            even = np.where(usual < 0, fair, (start <= usual) & (usual < end)).mean(axis=0)
+        ways.append(partial(case, name, picks, fair, even))
+        shares[name] = float(picks[:, asked].mean())
+    return ways, shares
+
+
+def _usual_places(sheet: Sheet, own: Answers) -> Ints:
+    """Return where an arm shows the option that each item got unchanged, or NONE."""
+    places = np.full(own.asked.size, NONE)
+    for item in np.flatnonzero(own.asked & sheet.main.answered).tolist():
+        places[item] = sheet.options(item, own).index(sheet.options(item)[sheet.main.place[item]])
+    return places
 
 
 def _stretches(sizes: Ints, longest: int) -> dict[str, tuple[Ints, Ints]]:
@@ -175,7 +224,8 @@ def _leakage(study: Study, sheet: Sheet) -> Iterator[Claim]:
 def _surface(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
     main, rows, settings = sheet.main, sheet.main.asked, study.settings
     if rows.sum() < _FEWEST_TO_LEARN:
-        yield study.lacking("The items' surface", f"learning takes {_FEWEST_TO_LEARN} items")
+        untested = study.owing if study.facts.without_shortcuts else study.lacking
+        yield untested("The items' surface", f"learning takes {_FEWEST_TO_LEARN} items")
         return
     folds = random_folds(rows.size, study.cluster, surface.FOLDS, settings.rng("surface"))[rows]
     unchanged = [study.probes[at] for at in main.probe[rows]]

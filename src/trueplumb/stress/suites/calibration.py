@@ -18,7 +18,7 @@ from trueplumb.stats.paired import mean_bounds
 from trueplumb.stats.planning import rows_needed
 from trueplumb.stats.tails import Z95
 from trueplumb.stress.claims import Case, Claim
-from trueplumb.stress.probes import Probe, Subject
+from trueplumb.stress.probes import MAIN, Probe, Subject
 from trueplumb.stress.sheets import Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
 from trueplumb.stress.witnesses import witnesses
@@ -27,7 +27,6 @@ from trueplumb.tables.predictions import GROUP, Predictions, constant
 UNKNOWABLE, NO_TEXT = "the deciding fact removed", "the text withheld"
 _WITHHELD = "(The text is not available.)"
 LABEL_NOISE = 0.05
-_FEWEST_OF_AN_ARM = 30
 
 
 def probes(subject: Subject) -> Iterator[Probe]:
@@ -57,15 +56,12 @@ def results(study: Study) -> Iterator[Claim | Finding]:
             yield selection.aurc(scope)
             yield from level_figures(scope) if sheet.type == "score" else ()
         yield from _with_label_noise(study, sheet)
-    tested = False
-    for sheet in (s for s in study.every_sheet if s.name not in study.facts.parts):
-        for claim in _unknowable(study, sheet):
-            tested = True
-            yield claim
-    if not tested:
-        yield study.skipped(
-            "Confidence in the unknowable", "no answer there has a probability", of_text=True
-        )
+    sheets = [sheet for sheet in study.every_sheet if sheet.name not in study.facts.parts]
+    for sheet in sheets:
+        yield from _unknowable(study, sheet)
+    if not any(UNKNOWABLE in sheet.arms for sheet in sheets):
+        why = "no item has a twin that lacks the deciding fact"
+        yield study.skipped("Confidence in the unknowable", why, of_text=True)
 
 
 def _predictions(study: Study, sheet: Sheet, rows: Bools) -> Predictions:
@@ -140,14 +136,26 @@ def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools)
     return Claim("calibration", scope.labels, "Calibration", "the true ECE", limit, [case])
 
 
-def _unknowable(study: Study, sheet: Sheet) -> Iterator[Claim]:
-    arms = {arm: sheet.arms[arm] for arm in (UNKNOWABLE, NO_TEXT) if arm in sheet.arms}
-    counts = {arm: int((~np.isnan(own.confidence)).sum()) for arm, own in arms.items()}
-    # An arm of a few items could only keep the other from holding.
-    fewest = min(max([1, *counts.values()]), _FEWEST_OF_AN_ARM)
-    if cases := [_overconfidence(study, sheet, arm) for arm in arms if counts[arm] >= fewest]:
+def _unknowable(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
+    """Only an item's own twin is ruled on.
+
+    What stands in for a withheld text is one text, and ours. A model may be rightly sure of it, as
+    a filter is that it is no spam, so its confidence there is told and decides nothing.
+    """
+    known = {arm for arm, own in sheet.arms.items() if not np.isnan(own.confidence).all()}
+    if UNKNOWABLE in known:
         title, limit = "Unknowable items", study.settings.tolerance
+        cases = [_overconfidence(study, sheet, UNKNOWABLE)]
         yield Claim("unknowable", scope_of(sheet), title, "the overconfidence", limit, cases)
+    elif UNKNOWABLE in sheet.arms:
+        # A model that has probabilities, and gives none just here, has not shown that it is modest.
+        untested = study.owing if MAIN in known else study.lacking
+        what = f"The confidence of {sheet.model} in the unknowable"
+        yield untested(what, "no answer there has a probability")
+    elif NO_TEXT in known:
+        case = _overconfidence(study, sheet, NO_TEXT)
+        text = f"{case.says} That is its answer to one placeholder, so it gets no verdict."
+        yield figure_of(sheet, "unknowable", text, value=case.value, n=case.n, floor=case.floor)
 
 
 def _overconfidence(study: Study, sheet: Sheet, arm: str) -> Case:

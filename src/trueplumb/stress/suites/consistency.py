@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -14,6 +15,7 @@ from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.paired import mean_bounds
 from trueplumb.stress import changes
 from trueplumb.stress.claims import Case, Claim
+from trueplumb.stress.class_cases import by_class
 from trueplumb.stress.items import Item, Labelled
 from trueplumb.stress.probes import Probe, Put, Subject, ask_and_policy, described, twice, with_ask
 from trueplumb.stress.sheets import NONE, Answers, Sheet
@@ -59,7 +61,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
         return
     for sheet in sheets:
         arms = sheet.named(NEGATED)
-        back = replace(sheet, arms=sheet.arms | {arm: _turned(sheet.arms[arm]) for arm in arms})
+        back = _turned_back(sheet)
         yield from changes.steady(study, back, "negation", "Negation", arms, _CONTRADICT)
         yield from (found for arm in arms for found in _complement(study, back, arm))
         yield from changes.steady(study, sheet, "as_choice", "Yes/no as a choice", [AS_CHOICE])
@@ -109,10 +111,13 @@ def _made(subject: Subject, choice: Labelled) -> tuple[Put, Question]:
     return Put(plain, plain.options[true]), opposite
 
 
-def _turned(own: Answers) -> Answers:
-    """Read the answers to a negation as answers to the question itself."""
-    chosen = np.where(own.chosen == NONE, NONE, 1 - own.chosen)
-    return replace(own, chosen=chosen, stated=own.stated[:, ::-1])
+def _turned_back(sheet: Sheet) -> Sheet:
+    """Read the answers to the negations as answers to the question itself."""
+    arms = dict(sheet.arms)
+    for arm in sheet.named(NEGATED):
+        chosen = np.where(arms[arm].chosen == NONE, NONE, 1 - arms[arm].chosen)
+        arms[arm] = replace(arms[arm], chosen=chosen, stated=arms[arm].stated[:, ::-1])
+    return replace(sheet, arms=arms, topped_up=sheet.topped_up and _turned_back(sheet.topped_up))
 
 
 def _complement(study: Study, sheet: Sheet, arm: str) -> Iterator[Finding]:
@@ -145,44 +150,58 @@ def _complement(study: Study, sheet: Sheet, arm: str) -> Iterator[Finding]:
 
 def _transfer(study: Study, model: str, sheets: list[Sheet]) -> Claim | Finding:
     """Tune a threshold on one task and use it on another, against that task's own."""
-    tasks = {sheet.title: (sheet.main, sheet.main.asked) for sheet in sheets}
+    tasks = {sheet.title: (sheet, sheet.with_extras.main.asked) for sheet in sheets}
     if len(sheets) == 1 and (source := study.facts.made.get(sheets[0].name)):
         choice = next(s for s in study.every_sheet if (s.model, s.name) == (model, source))
-        later, main = choice.main.gold >= choice.sizes() // 2, sheets[0].main
+        later = choice.with_extras.main.gold >= choice.with_extras.sizes() // 2
         tasks = {
-            f"the {half} half of the labels": (main, main.asked & rows)
+            f"the {half} half of the labels": (sheets[0], sheets[0].with_extras.main.asked & rows)
             for half, rows in (("first", ~later), ("second", later))
         }
+    # A task that lacks probabilities only where requests failed stays, and those count against it.
     tasks = {
-        n: (own, rows)
-        for n, (own, rows) in tasks.items()
-        if own.whole[rows].sum() >= _FEWEST_TO_TUNE
+        name: (sheet, rows)
+        for name, (sheet, rows) in tasks.items()
+        if sheet.main.whole[rows].any()
+        and (sheet.main.whole | sheet.main.failed)[rows].sum() >= _FEWEST_TO_TUNE
     }
     if len(tasks) < 2:
         why = f"it takes two yes/no tasks, each with probabilities for {_FEWEST_TO_TUNE} items"
         return study.lacking(f"Carrying a threshold of {model}", why)
-    cuts = {name: _cuts(study, *task) for name, task in tasks.items()}
-    cases = []
-    for source, target in permutations(tasks, 2):
-        own, rows = tasks[target]
-        carried, tuned = (
+    cuts = {name: _cuts(study, sheet.main, rows) for name, (sheet, rows) in tasks.items()}
+
+    def carried(source: str, target: str, own: Answers, rows: Bools, within: str) -> Case:
+        theirs, tuned = (
             (own.whole & ((own.stated[:, 1] >= cuts[name]) == (own.gold == 1)))[rows]
             for name in (source, target)
         )
-        lost = tuned.astype(np.float64) - carried
+        lost = tuned.astype(np.float64) - theirs
         says = (
             f"A threshold of about {np.median(cuts[source]):.2f}, tuned on {source}, is right on "
-            f"{percent(float(carried.mean()))} of {target}, against {percent(float(tuned.mean()))} "
-            f"for its own of about {np.median(cuts[target]):.2f}."
+            f"{percent(float(theirs.mean()))} of {target}{within}, against "
+            f"{percent(float(tuned.mean()))} for its own of about {np.median(cuts[target]):.2f}."
         )
-        bounds = mean_bounds(
-            lost, np.where(own.whole[rows], lost, 1.0), study.cluster[rows], CHANGE
-        )
-        cases.append(Case(f"{source} to {target}", float(lost.mean()), lost.size, bounds, says))
+        high = np.where(own.whole[rows], lost, 1.0)
+        bounds = mean_bounds(lost, high, study.cluster[rows], CHANGE)
+        return Case(f"{source} to {target}", float(lost.mean()), lost.size, bounds, says)
+
+    def of_class(source: str, target: str, members: Bools, within: str) -> Case | None:
+        sheet, rows = tasks[target]
+        rows = rows & members
+        return carried(source, target, sheet.with_extras.main, rows, within) if rows.any() else None
+
+    cases = [
+        carried(source, target, sheet.main, rows & sheet.main.asked, "")
+        for source in tasks
+        for target, (sheet, rows) in tasks.items()
+        if source != target
+    ]
     title, limit = "A threshold carried over", study.settings.tolerance
-    return Claim(
-        "threshold_transfer", {"model": model}, title, "the loss of accuracy", limit, cases
-    )
+    measure = "the loss of accuracy"
+    claim = Claim("threshold_transfer", {"model": model}, title, measure, limit, cases, trades=True)
+    for source, target in permutations(tasks, 2):
+        claim = by_class(study, tasks[target][0], claim, [partial(of_class, source, target)])
+    return claim
 
 
 def _cuts(study: Study, own: Answers, rows: Bools) -> Floats:

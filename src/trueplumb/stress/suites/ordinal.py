@@ -21,7 +21,6 @@ from trueplumb.stress.witnesses import witnesses
 
 RUNG = "rung "
 SCALES = {f"{count} levels": count for count in (3, 5, 10)}
-_FEWEST_AT_A_LEVEL = 10
 
 
 def probes(subject: Subject) -> Iterator[Probe]:
@@ -94,7 +93,9 @@ def _ladder(study: Study, sheet: Sheet) -> Iterator[Claim]:
         # Rungs are levels apart, so noise may cause none of the falls: it excuses no pass.
         low, high = (
             fell[rows] - noise,
-            (fell | below.failed | above.failed)[rows].astype(np.float64),
+            (fell | below.failed | above.failed | below.truncated | above.truncated)[rows].astype(
+                np.float64
+            ),
         )
         says = (
             f"When only a fact that raises {sheet.title} is added, from rung {step} to "
@@ -111,16 +112,15 @@ def _ladder(study: Study, sheet: Sheet) -> Iterator[Claim]:
 
 def _level_order(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
     """The items' own ladder: the mean level given, at each true level."""
+    sheet = sheet.with_extras
     main, sizes = sheet.main, sheet.sizes()
     usual = main.asked & (sizes == np.bincount(sizes[main.asked]).argmax())
     names = sheet.options(int(usual.argmax()))
     rungs = {name: usual & (main.gold == at) for at, name in enumerate(names)}
-    rungs = {
-        n: rows for n, rows in rungs.items() if (rows & main.answered).sum() >= _FEWEST_AT_A_LEVEL
-    }
+    rungs = {name: rows for name, rows in rungs.items() if (rows & main.answered).any()}
     if len(rungs) < 2:
-        why = f"fewer than two levels have {_FEWEST_AT_A_LEVEL} answered items"
-        yield study.lacking(f"The order of the levels of {sheet.title}", why)
+        why = "fewer than two levels have an answered item"
+        yield study.owing(f"The order of the levels of {sheet.title}", why)
         return
     means = {name: float(np.nanmean(main.level[rows])) for name, rows in rungs.items()}
     least, most = (np.nan_to_num(main.level, nan=blank) for blank in (0.0, 1.0))
@@ -145,8 +145,16 @@ def _level_order(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
         for low, high in pairwise(rungs)
     ]
     limit, details = study.settings.tolerance, {"levels": means}
+    unseen = tuple(f"No item at {quoted(n)} was answered." for n in names if n not in rungs)
     yield Claim(
-        "level_order", scope_of(sheet), "Order of levels", "the fall", limit, cases, details
+        "level_order",
+        scope_of(sheet),
+        "Order of levels",
+        "the fall",
+        limit,
+        cases,
+        details,
+        unseen=unseen,
     )
 
 

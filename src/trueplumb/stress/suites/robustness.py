@@ -40,8 +40,7 @@ def probes(subject: Subject) -> Iterator[Probe]:
     if item.distracted is not None:
         yield from subject.of_twin(DISTRACTED, item.distracted)
     else:
-        state = perturbing.padded(item.state, _DISTRACTOR_TOKENS, subject.rng(DISTRACTED))
-        yield from subject.restated(DISTRACTED, state)
+        yield from subject.padded(DISTRACTED, _DISTRACTOR_TOKENS)
     ways: dict[str, Callable[[str], str]] = {
         CAPITALS: str.upper,
         LOWER: str.lower,
@@ -66,7 +65,8 @@ def results(study: Study) -> Iterator[Claim | Finding]:
     """Claim that the noise changes nothing, and that it abstains just when it should."""
     for sheet in study.sheets():
         for id_, title, arms in _CHECKS:
-            yield from changes.steady(study, sheet, id_, title, arms)
+            how = changes.Break(adds_filler=DISTRACTED in arms)
+            yield from changes.steady(study, sheet, id_, title, arms, how)
         yield from changes.as_accurate(study, sheet, "abstention", "No option fits", [NONE_FITS])
         title = "Needless abstention"
         yield from changes.as_accurate(study, sheet, "false_abstention", title, [WAY_OUT])
