@@ -63,7 +63,8 @@ def claims_of(plan, *mock):
         for at, (item, probe) in enumerate(zip(found.items, found.probes, strict=True))
         for name in probe.asked
     ]
-    sheets = sheets_of("mock", rows, found.questions, len(facts.ids))
+    extra = {at for at, probe in enumerate(found.probes) if probe.extra}
+    sheets = sheets_of("mock", rows, found.questions, len(facts.ids), extra)
     study = Study(facts, found.probes, sheets, stored.settings_of(plan))
     return [c for c in results_of(study, plan.record.settings["suites"]) if isinstance(c, Claim)]
 
@@ -100,7 +101,11 @@ def reports(first):
 
 def _bare(claim):
     """Leave out what costs time and decides no verdict."""
-    return replace(claim, cases=[c._replace(witnesses=list, needed=None) for c in claim.cases])
+    cases, classes = (
+        [case._replace(witnesses=list, needed=None) for case in own]
+        for own in (claim.cases, claim.classes)
+    )
+    return replace(claim, cases=cases, classes=classes)
 
 
 def faults():

@@ -4,7 +4,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from benchmarks.verdicts.rows import Rate, Simulation, given
-from benchmarks.verdicts.stress_model import CHANGED, LOST, Model
+from benchmarks.verdicts.stress_model import CHANGED, LOST, Model, of_classes
 from trueplumb.stress import judging
 from trueplumb.stress.claims import Claim, ruled
 from trueplumb.stress.suites import SUITES
@@ -75,6 +75,40 @@ def one_suite(rng, typos):
     return given(judging.judged(study, ["robustness"]))
 
 
+def by_class(rng, sizes, first, others=0.0, noise=0.0, hidden=False):
+    shares = [first, *[others] * (len(sizes) - 1)]
+    return given(judging.judged(of_classes(rng, sizes, shares, noise, hidden), ["robustness"]))
+
+
+def _class_rows():
+    """FAILS is wrong up to the tolerance, and HOLDS from the wider one of a class."""
+    for title, sizes, allowed, broken in (
+        ("a class of 40 beside one of 1,300", (40, 1_300), 0.2, 0.5),
+        ("one of 77 classes of 16", (16,) * 77, 0.5, 1.0),
+    ):
+        yield Rate(
+            ("typos",),
+            f"{title} has {allowed:.0%} of its answers changed, and no other any",
+            Simulation(by_class, 500, (sizes, allowed)),
+            "none changed",
+            {"HOLDS": Simulation(by_class, 10, (sizes, 0.0))},
+        )
+        yield Rate(
+            ("typos",),
+            f"{title} is at 5%, as is every other, with noise",
+            Simulation(by_class, 500, (sizes, 0.05, 0.05, 0.1)),
+            f"that class alone at {broken:.0%}",
+            {"FAILS": Simulation(by_class, 50, (sizes, broken))},
+        )
+    yield Rate(
+        ("typos",),
+        "5% of 500 items would change, and just those were set aside",
+        Simulation(by_class, 500, ((250, 250), 0.05, 0.05, 0.0, True)),
+        "1% were",
+        {"HOLDS": Simulation(by_class, 50, ((250, 250), 0.01, 0.01, 0.0, True))},
+    )
+
+
 def of_texts(rng, id_, state):
     results = judging.results_of(Model(rng, _truth(state)).study(CHECKS[id_].question), ["audits"])
     return _alone([next(own for own in results if isinstance(own, Claim) and own.id == id_)])
@@ -97,6 +131,7 @@ def _row(id_, check):
 
 ROWS = [
     *(_row(id_, check) for id_, check in CHECKS.items()),
+    *_class_rows(),
     Rate(
         ("stress",),
         "any check of a whole report, with all of the above but the last two at their limits",

@@ -179,6 +179,33 @@ class Model:
         return self._call(usual, count, self._truth(check) / (1 - NOISE) / (1 - 1 / count))
 
 
+def of_classes(rng, sizes, shares, noise, hidden=False) -> Study:
+    """Answer classes of these sizes, in each of which typos change a share beyond the noise.
+
+    If they are `hidden`, the items that would change were set aside.
+    """
+    count = len(sizes)
+    gold = np.repeat(np.arange(count), sizes)
+    more = (np.array(shares) / (1 - noise) / (1 - 1 / count))[gold]
+    moved = np.where(rng.random(gold.size) < np.array(shares)[gold], (gold + 1) % count, gold)
+
+    def call(chance):
+        return np.where(rng.random(gold.size) < chance, rng.integers(count, size=gold.size), gold)
+
+    arms = {MAIN: call(noise), AGAIN: call(noise)}
+    arms[CHANGED["typos"]] = call(noise + more) if noise else moved
+    kept = np.flatnonzero(moved == gold if hidden else gold >= 0)
+    rows = [
+        Row(item, "q", arm, 0, *own, np.nan, None, None, False, NONE, np.nan, np.nan, NONE)
+        for arm, chosen in arms.items()
+        for item, own in enumerate(zip(gold[kept].tolist(), chosen[kept].tolist(), strict=True))
+    ]
+    n, question = kept.size, _question("choice", list(map(str, range(count))))
+    facts = Facts(ids=list(map(str, range(n))), clusters=list(range(n)), mislabelled=[False] * n)
+    sheets = sheets_of("model", rows, [question], n)
+    return Study(facts, [], sheets, MeasureSettings(), unread=gold.size - n)
+
+
 def _rows(has_texts, name, arm, question, gold, chosen, confidence=np.nan) -> Iterator[Row]:
     bare = np.isnan(confidence).all()
     kind = PROBABILITY_KINDS.index("none" if bare else "calibrated_claim")

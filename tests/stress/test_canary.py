@@ -6,7 +6,10 @@ import pytest
 
 from benchmarks.stress import canary_verdict
 from tests.scripted import Reply, jev
-from trueplumb.stress.canary.reference import blank_reference
+from trueplumb.measures.settings import MeasureSettings
+from trueplumb.questions import Answer
+from trueplumb.stress.canary.checking import checked
+from trueplumb.stress.canary.reference import DRAWS, blank_reference
 
 FROZEN = Path(__file__).parent / "frozen"
 
@@ -76,6 +79,28 @@ def test_an_item_that_got_no_reply_is_left_out_of_the_reference(canary, server):
     server.script = lambda seen: Reply({"error": "no"}, 400) if seen.number == 5 else None
     canary("--limit=40")
     assert canary()["canary"]["n"] == 39 == len(server.seen) - 120
+
+
+def test_answers_that_were_not_seen_never_help_a_pass():
+    blank, settings = blank_reference("mock", "2026-01-01"), MeasureSettings(alpha=0.01)
+
+    def verdict(unusable=0, unasked=0):
+        today = [
+            {
+                name: Answer(failure="unreadable")
+                if number < unusable
+                else Answer(chosen=blank.questions[at].options[0])
+                for name, at in item.questions.items()
+            }
+            for number, item in enumerate(blank.items)
+        ]
+        pairs = zip(blank.items, today, strict=True)
+        items = [item.model_copy(update={"draws": [own] * DRAWS}) for item, own in pairs]
+        today[:unasked] = [{}] * unasked
+        return checked(blank.model_copy(update={"items": items}), today, settings)[0].verdict
+
+    assert verdict() == verdict(unusable=1) == "HOLDS"
+    assert verdict(unusable=10) == verdict(unasked=1) == "INCONCLUSIVE"
 
 
 @pytest.mark.parametrize("content", ["mine", '{"format": 1}', '{"format": 99}', "[]"])

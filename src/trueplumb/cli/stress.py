@@ -26,6 +26,7 @@ from trueplumb.cli.options import (
     class_names,
     option,
 )
+from trueplumb.errors import UsageError
 
 Tier = Literal["plain", "policy"]
 _TIER = "The policy tier has no surface shortcut."
@@ -44,7 +45,10 @@ def stress(
         list[str] | None, option("NAME", "A suite to run; repeat it. All, if none.")
     ] = None,
     limit: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The number of items (500).")
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="The number of items (500, and more of a rare class)."
+        ),
     ] = None,
     tier: Annotated[Tier | None, typer.Option(help=_TIER, show_default=False)] = None,
     tolerance: Annotated[
@@ -64,6 +68,9 @@ def stress(
     classes: Annotated[list[str] | None, option("A,B,C", "The options, in order.")] = None,
     ordered: Ordered = False,
     group: Group = None,
+    no_group: Annotated[
+        bool, typer.Option("--no-group", help="Make no groups of repeated ids or texts.")
+    ] = False,
     sheet: Sheet = None,
     strict: Strict = False,
     placement: Placement,
@@ -88,6 +95,8 @@ def stress(
     from trueplumb.stress.job import Job
     from trueplumb.tables.hints import Hints
 
+    if no_group and group is not None:
+        raise UsageError("Give --group or --no-group, not both.")
     job = Job(
         MeasureSettings(tolerance, alpha, bins, seed=seed),
         suites=suite or (),
@@ -101,7 +110,7 @@ def stress(
         hints=Hints(gold=gold, text=text, classes=class_names(classes), ordered=ordered),
         question=question,
         examples=examples,
-        group=group,
+        group=False if no_group else group,
         sheet=sheet,
         strict=strict,
     )

@@ -31,7 +31,6 @@ __all__ = ["METHOD", "attachments", "derive", "material", "next_requests", "sect
 
 # Not even the mock is told the truth where the item does not hold it.
 _BLINDED = (NO_TEXT, NO_QUESTION, UNKNOWABLE)
-_ONLY_UNLABELLED = ("there is no true label", "no question has a `ground_truth`")
 
 
 def material(plan: Plan) -> Material:
@@ -74,9 +73,7 @@ def derive(plan: Plan, ledger: Ledger, *, pairs: int = PAIRS_REPORTED) -> list[F
     text_only = [model for model in routes if _sees_only_text(plan, ledger, model)]
     unasked = {model: own.details["counts"]["missing"] for model, (own, _) in routes.items()}
     reading = stored.reading_of(plan)
-    unread = facts.contradicted + sum(
-        not row.cause.startswith(_ONLY_UNLABELLED) for row in reading.set_aside
-    )
+    unread = len(reading.set_aside) if facts.unread is None else facts.unread
     study = Study(facts, found.probes, sheets, settings, text_only, pairs, unread, unasked)
     return [
         *judged(study, plan.record.settings["suites"]),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from trueplumb.errors import UsageError
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.stress.suites import chosen_suites
+from trueplumb.tables.groups import Grouping
 from trueplumb.tables.hints import Hints
 
 
@@ -25,7 +26,7 @@ class Job:
     hints: Hints = field(default_factory=Hints)
     question: str | None = None
     examples: str | None = None
-    group: str | None = None
+    group: Grouping = None
     sheet: str | None = None
     strict: bool = False
 

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from trueplumb.engine.unattended import ask_unattended, lineup_of
 from trueplumb.errors import UsageError
@@ -50,7 +50,7 @@ def measure(
     tier: str | None = None,
     text: str | None = None,
     labels: str | None = None,
-    group: str | None = None,
+    group: str | Literal[False] | None = None,
     ordered: bool = False,
     question: str | os.PathLike[str] | None = None,
     framings: str | os.PathLike[str] | None = None,
@@ -67,11 +67,12 @@ def measure(
         model: A function, a fitted estimator, or a name as `--model` takes it. The default is the
             embedded model.
         suites: The suites to run; all of them if none is named.
-        limit: The number of items, which is 500 unless given.
+        limit: The number of items, in all. By default it is 500, and more of any rare class.
         tier: "plain" or "policy", for a task.
         text: The column of texts, if it is not recognised.
         labels: The column of true labels, if it is not recognised.
-        group: A column whose equal values mark items that are not independent.
+        group: A column whose equal values mark items that are not independent. By default,
+            repeated texts and a column of ids make groups; False makes none.
         ordered: The labels are levels, from lowest to highest.
         question: A file of the instructions and the options.
         framings: A file of other wordings and negations.

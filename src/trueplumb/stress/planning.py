@@ -63,12 +63,17 @@ def make_plan(
         )
         for at, item in enumerate(source.items)
     ]
-    probes = (
-        (subject.place, probe if subject.place < source.sample else probe._replace(extra=True))
-        for subject in subjects
-        for probe in _probes(subject, suites)
-    )
-    files = stored.probes_file(probes, source.examples) | lineup.to_files()
+    extras = 0
+
+    def probes() -> Iterator[tuple[int, Probe]]:
+        nonlocal extras
+        for subject in subjects:
+            for probe in _probes(subject, suites):
+                extra = probe.extra or subject.place >= source.sample
+                extras += extra
+                yield subject.place, probe._replace(extra=True) if extra else probe
+
+    files = stored.probes_file(probes(), source.examples) | lineup.to_files()
     kinds = [kind for suite in suites for kind in _WORDED.get(suite, ())]
     made = (consistency.made_questions(item) for item in source.items if "consistency" in suites)
     facts = Facts(
@@ -93,7 +98,9 @@ def make_plan(
     choices = {"models": list(lineup.routes), "alone": alone, "suites": suites, "limit": job.limit}
     # Runs with other probes share no cached reply: an old baseline would make drift look a break.
     series = zlib.crc32(repr((suites, job.settings.seed, own, written)).encode()) << 20
-    return stored.frozen(files, facts, source.reading, job.settings, series=series, **choices)
+    return stored.frozen(
+        files, facts, source.reading, job.settings, has_extras=extras > 0, series=series, **choices
+    )
 
 
 def _probes(subject: Subject, suites: Sequence[str]) -> Iterator[Probe]:

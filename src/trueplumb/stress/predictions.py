@@ -110,7 +110,7 @@ class Given:
             clusters=list(places),
             mislabelled=wrong,
             parts=self.parts,
-            contradicted=len(self.remarks.get(_OTHER_ANSWER, ())),
+            unread=len(self.remarks.get(_OTHER_ANSWER, ())),
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import counted
@@ -22,7 +23,7 @@ from trueplumb.stress.sampling import (
     quota_filled,
     sample_and_extras,
 )
-from trueplumb.tables.context import GROUP, Context
+from trueplumb.tables.context import Context
 from trueplumb.tables.cost_matrix import read_cost_matrix
 from trueplumb.tables.examples import read_examples
 from trueplumb.tables.files import STANDARD_INPUT, read_bytes, table_of_bytes
@@ -97,18 +98,25 @@ def file_source(job: Job, data: bytes, name: str) -> Source:
 def table_source(job: Job, table: Table, stated: QuestionFile | None) -> Source:
     """Make an item of each row of a table."""
     whole, hints = with_true_labels(table, job.hints)
-    context = Context(group=job.group)
-    table = context.hidden_from(whole, hints)
-    if find_roles(table, hints).text is None:
+    table = Context(group=job.group or None).hidden_from(whole, hints)
+    if (text := find_roles(table, hints).text) is None:
         raise InputError(
             f"{table.name}: it holds no texts to vary. {table.listing()} Name them with "
             f"{hints.flag('text', 'COLUMN')}, or measure predictions with `trueplumb calibration`."
         )
-    rows, reading = read_labelled(table, hints, stated)
-    groups = [None] * len(rows)
-    places = np.searchsorted(whole.lines, [row.line for row in rows])
-    if job.group and (found := groups_of(whole, job.group, places, text=None)):
-        groups = found.codes.tolist()
+    rows, reading = read_labelled(table, replace(hints, grouped=True), stated)
+    # Groups that were found hold the repeated texts already, unless those are objects.
+    by_text = bool(job.group) or text.values.dtype == pl.Object
+    found = groups_of(
+        whole,
+        job.group,
+        np.searchsorted(whole.lines, [row.line for row in rows]),
+        text=None if by_text else whole.column(text.name),
+        taken=reading.roles,
+        undo=_undo(job),
+    )
+    groups = [None] * len(rows) if found is None else found.codes.tolist()
+    reading.notes += [] if found is None else [found.note]
     several = len({row.question.type for row in rows}) > 1
     items = [
         Item(
@@ -127,14 +135,27 @@ def table_source(job: Job, table: Table, stated: QuestionFile | None) -> Source:
     if job.examples is not None:
         taught = read_examples(job.examples, rows, job.hints, stated, reading, strict=job.strict)
         source.examples = [Example(state=e.state, question=e.question, gold=e.gold) for e in taught]
-    return _finished(job, source)
+    return _finished(job, source, by_text=by_text)
 
 
-def _finished(job: Job, source: Source) -> Source:
+def _undo(job: Job) -> str:
+    return "group=False" if job.hints.keywords else "--no-group"
+
+
+def _finished(job: Job, source: Source, *, by_text: bool = True) -> Source:
     """Keep whole clusters in a seeded order, so that any start of the run is a fair sample."""
     if job.strict:
         source.reading.require_every_row("--strict")
-    clusters = _clusters(source.items)
+    stated = _clusters(source.items, by_text=False)
+    clusters = (
+        _clusters(source.items, by_text=True) if by_text and job.group is not False else stated
+    )
+    if max(clusters) < max(stated):
+        source.reading.notes.append(
+            f"Items that share their text are not taken as independent, so the {len(clusters):,} "
+            f"count as {counted(max(clusters) + 1, 'group')}. If they are independent, say "
+            f"{_undo(job)}."
+        )
     rank = job.settings.rng("limit").permutation(len(clusters))
     order = np.argsort(rank[clusters], kind="stable").tolist()
     items, clusters = [source.items[at] for at in order], [clusters[at] for at in order]
@@ -164,8 +185,8 @@ def _sample_notes(job: Job, source: Source, extras: int) -> list[str]:
     ]
 
 
-def _clusters(items: list[Item]) -> list[int]:
-    """Join the items that share a named cluster, or a text."""
+def _clusters(items: list[Item], *, by_text: bool) -> list[int]:
+    """Join the items that share a named cluster or, if asked, a text."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -173,7 +194,10 @@ def _clusters(items: list[Item]) -> list[int]:
     links = [
         (at, first.setdefault(key, at))
         for at, item in enumerate(items)
-        for key in ((False, state_key(item.state)), (True, item.cluster or f"\0{at}"))
+        for key in (
+            (True, item.cluster or f"\0{at}"),
+            (False, state_key(item.state) if by_text else str(at)),
+        )
     ]
     graph = coo_array((np.ones(len(links)), tuple(np.array(links).T)), (len(items), len(items)))
     found: list[int] = connected_components(graph, directed=False)[1].tolist()

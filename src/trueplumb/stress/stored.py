@@ -19,6 +19,7 @@ GIVEN_FILE = "answers.json.gz"
 _PROBES_FILE = "probes.json.gz"
 _FACTS_FILE = "items.json"
 _READING_FILE = "reading.json"
+_ONLY_UNLABELLED = ("there is no true label", "no question has a `ground_truth`")
 
 
 class Probes(NamedTuple):
@@ -73,15 +74,20 @@ def frozen(
     facts: Facts,
     reading: Reading,
     settings: MeasureSettings,
+    *,
+    has_extras: bool = False,
     **more: Any,
 ) -> Plan:
     """Freeze a plan."""
+    hiding = sum(not row.cause.startswith(_ONLY_UNLABELLED) for row in reading.set_aside)
+    facts = facts.model_copy(update={"unread": (facts.unread or 0) + hiding})
     inputs = {
         **files,
         _FACTS_FILE: facts.model_dump_json().encode(),
         _READING_FILE: reading.model_dump_json(indent=1).encode(),
     }
     record = PlanRecord(
+        format=2 if has_extras else 1,
         instrument="stress",
         method=METHOD,
         subject=reading.source,

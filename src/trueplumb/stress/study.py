@@ -45,7 +45,7 @@ class Facts(BaseModel):
     made from. `wordings` holds each question's other wordings, by kind. Items that are
     `without_shortcuts` claim that only reading the question can answer it. The items were drawn
     from `usable` ones, which `classes` counts by question and label; without those, from no others.
-    `contradicted` counts the lines of a file that give an answered request another answer.
+    `unread` counts the rows that could not be used, and that could hide a fault.
     """
 
     ids: list[str]
@@ -58,15 +58,15 @@ class Facts(BaseModel):
     without_shortcuts: bool = False
     usable: int | None = None
     classes: dict[str, dict[str, int]] = {}
-    contradicted: int = 0
+    unread: int | None = None
 
 
 @dataclass(frozen=True)
 class Study:
     """`probes` is empty if the answers came from a file. `text_only` models see no question.
 
-    `pairs` is the most items that are shown for what broke a check. `unread` counts the rows that
-    were set aside and could hide a fault, and `unasked` each model's questions that were not sent.
+    `pairs` is the most items that are shown for what broke a check. `unread` is as in the facts.
+    `unasked` counts each model's questions that were not sent.
     """
 
     facts: Facts

@@ -69,7 +69,8 @@ def reads_the_items(study: Study, sheet: Sheet) -> bool:
         return False
     places = np.array([main.gold[items], main.place[items]])
     names = [
-        [(*sheet.options(i), "")[at] for i, at in zip(items, own, strict=True)] for own in places
+        [(*sheet.options(i), "")[at] for i, at in zip(items.tolist(), own, strict=True)]
+        for own in places
     ]
     for labels in (places, np.array(names)):
         gold, given = np.unique(labels, return_inverse=True)[1].reshape(2, -1)

@@ -81,7 +81,10 @@ def checked(
     if n < arrived.size:
         rest += f" {counted(arrived.size - n, 'item')} got no reply, and could hide a drift."
     if unread.any():
-        rest += f" {percent(float(unread.mean()))} of the answers were unusable both then and now, and could hide a drift."
+        rest += (
+            f" {percent(float(unread.mean()))} of the answers were unusable both then and now, and "
+            "could hide a drift."
+        )
     rest = " ".join([rest, *unseen])
     worst = [at for at in np.argsort(-found.excess, kind="stable")[:_SHOWN] if found.excess[at] > 0]
     head = ruling(

@@ -1,0 +1,170 @@
+"""However a bad model's run is damaged, it does not pass; a sound one passes a little damage."""
+
+import json
+import random
+
+import pytest
+
+from trueplumb import stress
+from trueplumb.engine.unattended import ask_unattended, lineup_of
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.questions import Answer
+from trueplumb.stress import instrument
+from trueplumb.stress.job import Job
+from trueplumb.stress.planning import make_plan
+from trueplumb.stress.sources import file_source
+from trueplumb.tables.hints import Hints
+
+HINTS = Hints(classes=("ham", "spam"))
+OTHER = {"spam": "ham", "ham": "spam"}
+
+
+def labels_and_hits(rng, n):
+    """Return labels of which few are spam, and the items of a fault: that class, or a fifth."""
+    labels = ["spam"] * 30 + ["ham"] * (n - 30)
+    return labels, set(range(30) if rng.random() < 0.5 else rng.sample(range(n), n // 5))
+
+
+# Each takes a line that shows the fault, and returns the lines that stand in its place.
+OF_A_LINE = {
+    "kept": lambda line: [json.dumps(line)],
+    "failed": lambda line: [json.dumps(line | {"error": "timeout"})],
+    "no answer": lambda line: [json.dumps(line | {"argmax": None})],
+    "deleted": lambda _: [],
+    "torn": lambda line: [json.dumps(line)[:-9]],
+    "unlabelled": lambda line: [json.dumps(line | {"ground_truth": None})],
+    "of an unknown arm": lambda line: [json.dumps(line | {"arm": "other"})],
+    "cut short": lambda line: [
+        json.dumps(line | {"argmax": line["ground_truth"], "truncated": True})
+    ],
+    "behind an older run's": lambda line: [
+        json.dumps(own) for own in (line | {"argmax": line["ground_truth"]}, line)
+    ],
+}
+
+
+def predictions_verdict(path, labels, hits, damage, *, bad):
+    lines = []
+    for at, label in enumerate(labels):
+        line = {"task_id": at, "question_key": "q", "primitive": "choice", "argmax": label}
+        line |= {"option_keys": list(OTHER), "ground_truth": label}
+        reworded = line | {"framing_id": "para1"}
+        if at not in hits:
+            lines += map(json.dumps, (line, reworded))
+        elif (way := damage()) == "wholly torn":
+            lines += [json.dumps(own)[:-9] for own in (line, reworded)]
+        else:
+            lines.append(json.dumps(line))
+            lines += OF_A_LINE[way](reworded | {"argmax": OTHER[label] if bad else label})
+    path.write_text("\n".join(lines))
+    return stress.measure(path, suites="framing")["stress"].verdict
+
+
+@pytest.mark.parametrize("way", [*OF_A_LINE, "wholly torn", "any"])
+def test_no_damage_to_a_file_of_predictions_passes_a_bad_model(way, tmp_path):
+    rng, path = random.Random(way), tmp_path / "p.jsonl"
+
+    def damage():
+        return rng.choice([*OF_A_LINE, "wholly torn"]) if way == "any" else way
+
+    for _ in range(8 if way == "any" else 2):
+        labels, hits = labels_and_hits(rng, 800)
+        verdict = predictions_verdict(path, labels, hits, damage, bad=True)
+        assert verdict == "FAILS" if way == "kept" else verdict != "HOLDS"
+    assert predictions_verdict(path, labels, {rng.randrange(30, 800)}, damage, bad=False) == "HOLDS"
+
+
+def run_of(labels, hits, way, *, bad):
+    """Stress a filter that misreads some items in capitals, where something hides that."""
+    lines = ["text,label"]
+    for at, label in enumerate(labels):
+        hidden = way if at in hits else None
+        lines.append(
+            {"no text": f",{label}", "bad label": f"{at},?"}.get(
+                hidden, f"excess cocoa exposure {at},{label}"
+            )
+        )
+
+    def model(text):
+        at = int("".join(filter(str.isdigit, text)))
+        if at not in hits:
+            return labels[at]
+        if way == "never answers" or (way == "refuses" and "X" in text):
+            return None
+        if way == "cuts short" and "X" in text:
+            return Answer(chosen=labels[at], truncated=True)
+        return OTHER[labels[at]] if bad and "X" in text else labels[at]
+
+    job, lineup = Job(suites=["robustness"], hints=HINTS), lineup_of(model)
+    plan = make_plan(job, file_source(job, "\n".join(lines).encode(), "t.csv"), lineup, {})
+    requests = instrument.next_requests(plan, ledger := Ledger())
+    if way == "stopped":
+        requests = [r for r in requests if int("".join(filter(str.isdigit, r.state))) not in hits]
+    ask_unattended(model, lineup, instrument.material(plan), requests, ledger, None)
+    return {finding.id: finding.verdict for finding in instrument.derive(plan, ledger)}
+
+
+@pytest.mark.parametrize(
+    "way", ["as it is", "never answers", "refuses", "cuts short", "no text", "bad label", "stopped"]
+)
+def test_no_damage_to_a_run_passes_a_bad_model(way):
+    labels = ["spam"] * 30 + ["ham"] * 170
+    for hits in (set(range(8)), set(random.Random(way).sample(range(200), 40))):
+        found = run_of(labels, hits, way, bad=True)
+        assert "HOLDS" not in (found["stress"], found["case"])
+    found = run_of(labels, {100}, way, bad=False)
+    assert found["stress"] == ("INCONCLUSIVE" if way == "stopped" else "HOLDS")
+
+
+def frame(n=200):
+    return {"text": [f"{at % 2} {at}" for at in range(n)], "label": ["ham", "spam"] * (n // 2)}
+
+
+def reading(text):
+    return "spam" if text.startswith("1") else "ham"
+
+
+def test_rows_that_only_lack_a_label_block_no_pass():
+    own = frame(400)
+    own["label"][200:] = [None] * 200
+    assert stress.measure(own, reading, suites="decision")["stress"].verdict == "HOLDS"
+
+
+@pytest.mark.parametrize("model", [lambda _: "ham", "random"])
+def test_a_model_that_reads_nothing_is_steady_and_does_not_pass(model):
+    report = stress.measure(frame(), model, suites="robustness", tolerance=0.3)
+    assert report["distractor"].verdict == "HOLDS"
+    assert report["stress"].verdict == "INCONCLUSIVE"
+    assert "not shown to beat a guess" in report["stress"].unseen[0]
+
+
+def test_a_named_suite_must_test_every_model(run, write):
+    line = {"question_key": "q", "primitive": "choice", "option_keys": ["a", "b"]}
+    lines = [
+        line | {"task_id": at, "ground_truth": "ab"[at % 2], "argmax": "ab"[at % 2], **own}
+        for at in range(150)
+        for own in ({"model_id": "x"}, {"model_id": "x", "framing_id": "para1"}, {"model_id": "y"})
+    ]
+    file = write("p.jsonl", "\n".join(map(json.dumps, lines)))
+    result = run("stress", file, "--suite=framing", "--gate", "--no-save")
+    assert result.code == 4
+    assert "y got no check of framing" in result.words
+
+
+def test_giving_no_answer_to_the_unknowable_is_no_pass():
+    def record(at):
+        question = {"type": "noul", "ground_truth": bool(at % 2)}
+        about = {"controls": {"unknowable": at >= 200}}
+        return {"task_id": at, "state": str(at), "questions": {"q": question}, **about}
+
+    def dodging(state, questions):
+        return dict.fromkeys(questions, None if int(state) >= 200 else float(int(state) % 2))
+
+    found = stress.measure(list(map(record, range(250))), dodging, suites="calibration")["stress"]
+    assert found.verdict == "INCONCLUSIVE"
+    assert "in the unknowable was not tested" in found.unseen[0]
+
+
+def test_the_headline_names_what_was_not_tested():
+    found = stress.measure(frame(), reading, suites="scaling,decision", limit=10)["stress"]
+    assert "Not tested: the number of options" in found.text
