@@ -16,6 +16,7 @@ from trueplumb.stress.sources import file_source
 from trueplumb.tables.hints import Hints
 
 HINTS = Hints(classes=("ham", "spam"))
+WORDS = "example " * 20
 OTHER = {"spam": "ham", "ham": "spam"}
 
 
@@ -80,9 +81,7 @@ def run_of(labels, hits, way, *, bad):
     for at, label in enumerate(labels):
         hidden = way if at in hits else None
         lines.append(
-            {"no text": f",{label}", "bad label": f"{at},?"}.get(
-                hidden, f"excess cocoa exposure {at},{label}"
-            )
+            {"no text": f",{label}", "bad label": f"{at},spma"}.get(hidden, f"{WORDS}{at},{label}")
         )
 
     def model(text):

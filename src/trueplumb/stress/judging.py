@@ -12,6 +12,7 @@ from trueplumb.evidence.verdicts import worst_of
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.stats.paired import mean_bounds
 from trueplumb.stats.planning import round_up
+from trueplumb.stats.tails import rate_bounds
 from trueplumb.stress import unchanged
 from trueplumb.stress.claims import (
     FEWEST_TO_FORESEE,
@@ -64,11 +65,14 @@ def _with_unseen(study: Study, claim: Claim) -> Claim:
     def widened(case: Case) -> Case:
         # They could all be of one class, or all be one arm's lines.
         among = case.among if case.label is not None else study.facts.usable
-        share = study.unread / (study.unread + ((study.probes and among) or case.n))
+        rows = study.unread + ((study.probes and among) or case.n)
+        share = study.unread / rows
 
         def bounds(alpha: float) -> tuple[float, float]:
             low, high = case.bounds(alpha)
-            return min(low, low * (1 - share)), high * (1 - share) + share
+            # Their share is a sample's too. They raise a bound most where nothing else does.
+            most, none = (rate_bounds(own, rows, alpha=alpha)[1] for own in (study.unread, 0))
+            return min(low, low * (1 - share)), min(high + most - none, 1.0)
 
         says = f"{case.says} What was set aside could be {percent(share)} of these items."
         return case._replace(bounds=bounds, says=says, needed=None, spotless=False)

@@ -65,6 +65,9 @@ def read_manifest(data: bytes, name: str) -> tuple[list[Item], Costs, bool, Read
                 f"{name}, {reading.unit} {line}: it has format {quoted(stated)}, and this "
                 f"trueplumb reads up to {MANIFEST_FORMAT}. Upgrade."
             )
+        if all(asked.ground_truth is None for asked in entry.questions.values()):
+            set_aside(reading, line, "no question has a `ground_truth`", unlabelled=True)
+            continue
         try:
             item = _item(entry, types)
         except QuestionError as error:
@@ -109,8 +112,6 @@ def read_manifest(data: bytes, name: str) -> tuple[list[Item], Costs, bool, Read
 
 def _item(entry: _Entry, types: dict[str, str]) -> Item:
     asked = {n: _labelled(n, q) for n, q in entry.questions.items() if q.ground_truth is not None}
-    if not asked:
-        raise QuestionError("no question has a `ground_truth`")
     if all(own.part_of for own in asked.values()) and not (entry.metadata or {}).get("twin_of"):
         raise QuestionError("every question with a `ground_truth` is a part of another")
     if not as_text(entry.state).strip():

@@ -46,9 +46,16 @@ def records(data: bytes, model: type[_Record], reading: Reading) -> Iterator[tup
             set_aside(reading, found[0], f"`{'.'.join(map(str, fault['loc']))}` is {what}")
 
 
-def set_aside(reading: Reading, line: int, cause: str, mend: str = "Correct the line.") -> None:
+def set_aside(
+    reading: Reading,
+    line: int,
+    cause: str,
+    mend: str = "Correct the line.",
+    *,
+    unlabelled: bool = False,
+) -> None:
     """Record that a line cannot be used."""
-    reading.set_aside.append(SetAside(line=line, cause=cause, mend=mend))
+    reading.set_aside.append(SetAside(line=line, cause=cause, mend=mend, unlabelled=unlabelled))
 
 
 def _objects(text: str, reading: Reading) -> Iterator[tuple[int, dict[str, Any]] | SetAside]:

@@ -19,7 +19,6 @@ GIVEN_FILE = "answers.json.gz"
 _PROBES_FILE = "probes.json.gz"
 _FACTS_FILE = "items.json"
 _READING_FILE = "reading.json"
-_ONLY_UNLABELLED = ("there is no true label", "no question has a `ground_truth`")
 
 
 class Probes(NamedTuple):
@@ -79,7 +78,7 @@ def frozen(
     **more: Any,
 ) -> Plan:
     """Freeze a plan."""
-    hiding = sum(not row.cause.startswith(_ONLY_UNLABELLED) for row in reading.set_aside)
+    hiding = sum(not row.unlabelled for row in reading.set_aside)
     facts = facts.model_copy(update={"unread": (facts.unread or 0) + hiding})
     inputs = {
         **files,
