@@ -387,9 +387,9 @@ def test_a_real_chat_model_is_stressed_and_its_useless_rewording_is_refused(run,
     assert "held no new wording" in " ".join(result.err.split())
 
 
-@pytest.mark.parametrize("name", ["asked", "given", "canary"])
+@pytest.mark.parametrize("name", ["1-asked", "1-given", "1-canary", "2-extras"])
 def test_frozen_bundles_open_whole(run, name):
-    frozen = Path(__file__).parent / "frozen" / f"format-1-{name}"
+    frozen = Path(__file__).parent / "frozen" / f"format-{name}"
     stored = json.loads((frozen / "findings.json").read_bytes())["findings"]
     assert run("show", frozen).out.startswith(stored[0]["verdict"])
     again = run("show", frozen, "--tolerance=0.04", "--json").findings

@@ -22,8 +22,8 @@ OTHER = {"spam": "ham", "ham": "spam"}
 
 def labels_and_hits(rng, n):
     """Return labels of which few are spam, and the items of a fault: that class, or a fifth."""
-    labels = ["spam"] * 30 + ["ham"] * (n - 30)
-    return labels, set(range(30) if rng.random() < 0.5 else rng.sample(range(n), n // 5))
+    labels = ["spam"] * 50 + ["ham"] * (n - 50)
+    return labels, set(range(50) if rng.random() < 0.5 else rng.sample(range(n), n // 5))
 
 
 # Each takes a line that shows the fault, and returns the lines that stand in its place.
@@ -69,10 +69,12 @@ def test_no_damage_to_a_file_of_predictions_passes_a_bad_model(way, tmp_path):
         return rng.choice([*OF_A_LINE, "wholly torn"]) if way == "any" else way
 
     for _ in range(8 if way == "any" else 2):
-        labels, hits = labels_and_hits(rng, 800)
+        labels, hits = labels_and_hits(rng, 1_200)
         verdict = predictions_verdict(path, labels, hits, damage, bad=True)
         assert verdict == "FAILS" if way == "kept" else verdict != "HOLDS"
-    assert predictions_verdict(path, labels, {rng.randrange(30, 800)}, damage, bad=False) == "HOLDS"
+    assert (
+        predictions_verdict(path, labels, {rng.randrange(50, 1_200)}, damage, bad=False) == "HOLDS"
+    )
 
 
 def run_of(labels, hits, way, *, bad):
@@ -107,8 +109,8 @@ def run_of(labels, hits, way, *, bad):
     "way", ["as it is", "never answers", "refuses", "cuts short", "no text", "bad label", "stopped"]
 )
 def test_no_damage_to_a_run_passes_a_bad_model(way):
-    labels = ["spam"] * 30 + ["ham"] * 170
-    for hits in (set(range(8)), set(random.Random(way).sample(range(200), 40))):
+    labels = ["spam"] * 40 + ["ham"] * 160
+    for hits in (set(range(9)), set(random.Random(way).sample(range(200), 40))):
         found = run_of(labels, hits, way, bad=True)
         assert "HOLDS" not in (found["stress"], found["case"])
     found = run_of(labels, {100}, way, bad=False)
