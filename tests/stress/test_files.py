@@ -209,7 +209,8 @@ def test_framings_and_twins_are_paired_with_their_item(score):
 
 def test_labels_that_were_corrupted_on_purpose_fail_no_model(score):
     wrong = {"ground_truth": "b", "metadata": {"noise_injected": True}}
-    result = score([prediction(at, 1.0, **wrong if at % 4 == 0 else {}) for at in range(400)])
+    lines = [prediction(at, 1.0, **wrong if at % 4 == 0 else {}) for at in range(400)]
+    result = score(lines, "--tolerance=0.05")
     assert (result["calibration"]["verdict"], result["calibration"]["n"]) == ("HOLDS", 300)
     assert result["label_noise"]["value"] == 1
 

@@ -169,3 +169,44 @@ def test_giving_no_answer_to_the_unknowable_is_no_pass():
 def test_the_headline_names_what_was_not_tested():
     found = stress.measure(frame(), reading, suites="scaling,decision", limit=10)["stress"]
     assert "Not tested: the number of options" in found.text
+
+
+def calibration_of(stated, spam, n=1_000, unanswered=0, **options):
+    """Give each item the same probability of spam, and be right on so many."""
+
+    def model(text):
+        silent = text[5:].isdigit() and int(text[5:]) >= n - unanswered
+        return None if silent else {"spam": stated, "ham": 1 - stated}
+
+    own = {
+        "text": [f"note {at}" for at in range(n)],
+        "label": ["spam"] * spam + ["ham"] * (n - spam),
+    }
+    return stress.measure(own, model, suites="calibration", limit=n, **options)["calibration"]
+
+
+def test_a_rare_outcome_must_come_about_as_often_as_expected():
+    found = calibration_of(0.005, 40)
+    assert (found.verdict, found.value) == ("FAILS", pytest.approx(0.035))
+    assert "40 times, against 5.0 expected" in found.text
+    assert calibration_of(0.01, 25, tolerance=0.05).verdict == "HOLDS"
+    assert calibration_of(0.06, 60).verdict == "HOLDS"
+    assert calibration_of(0.06, 60, unanswered=25).verdict == "INCONCLUSIVE"
+    assert calibration_of(0.01, 10).rows_needed > 1_000
+
+
+def test_a_lean_towards_one_of_two_classes_fails():
+    # It is 70% sure and 70% right, but right on 90% of one answer and 50% of the other.
+    labels = ["spam"] * 450 + ["ham"] * 300 + ["spam"] * 250
+
+    def leaning(text):
+        stated = 0.7 if text[5:].isdigit() and int(text[5:]) < 500 else 0.3
+        return {"spam": stated, "ham": 1 - stated}
+
+    own = {"text": [f"note {at}" for at in range(1_000)], "label": labels}
+    report = stress.measure(own, leaning, suites="calibration", limit=1_000)
+    assert report["ece"].value == pytest.approx(0)
+    assert (report["calibration"].verdict, report["calibration"].value) == (
+        "FAILS",
+        pytest.approx(0.2),
+    )

@@ -52,8 +52,11 @@ def stress(
     ] = None,
     tier: Annotated[Tier | None, typer.Option(help=_TIER, show_default=False)] = None,
     tolerance: Annotated[
-        float, typer.Option(metavar="T", help="The share of answers that may change, beyond noise.")
-    ] = 0.05,
+        float | None,
+        typer.Option(
+            metavar="T", help="The share of answers that may change, beyond noise (0.05)."
+        ),
+    ] = None,
     alpha: Alpha = 0.05,
     bins: Bins = 10,
     framings: Annotated[
@@ -98,7 +101,7 @@ def stress(
     if no_group and group is not None:
         raise UsageError("Give --group or --no-group, not both.")
     job = Job(
-        MeasureSettings(tolerance, alpha, bins, seed=seed),
+        MeasureSettings.of(tolerance, alpha, bins, seed=seed),
         suites=suite or (),
         models=model or (),
         model_options=placement.options,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from scipy import special
 
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.evidence.verdicts import verdict_of
+from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.stats.paired import Bounds, holm_level
 from trueplumb.stats.planning import POWER, round_up
@@ -37,10 +37,18 @@ class Case(NamedTuple):
     says: str
     floor: Floor | None = None
     witnesses: Callable[[], list[Witness]] = list
-    needed: Callable[[tuple[float, float], float], int | None] | None = None
+    needed: Callable[[float], int | None] | None = None
     spotless: bool = False
     label: str | None = None
     among: int = 0
+
+
+class Rider(NamedTuple):
+    """A claim's further condition that is not in points: its verdict at a level, and its words."""
+
+    verdict: Verdict
+    says: str
+    rows_needed: Callable[[], int | None] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ class Claim:
 
     `classes` are the same cases within each class. One that is shown to be over the limit fails the
     claim too, unless the change `trades` one class for another by design. To hold, all of them must
-    be shown within `class_limit`.
+    be shown within `class_limit`. So must a `rider` hold, for whose errors the bounds leave room.
     """
 
     id: str
@@ -67,6 +75,7 @@ class Claim:
     class_limit: float = 1.0
     trades: bool = False
     unseen: tuple[str, ...] = ()
+    rider: Callable[[float], Rider] = lambda _: Rider("HOLDS", "")
 
     def share_of(self, case: Case) -> float:
         """Return a case's share of the rate of wrong FAILS."""
@@ -94,11 +103,11 @@ class Claim:
 
     def fails(self, alpha: float) -> bool:
         """Test the claim."""
-        return bool(self.broken(alpha))
+        return bool(self.broken(alpha)) or self.rider(alpha).verdict == "FAILS"
 
     def holds(self, alpha: float) -> bool:
         """Test its opposite."""
-        return next(self.unproven(alpha), None) is None
+        return next(self.unproven(alpha), None) is None and self.rider(alpha).verdict == "HOLDS"
 
 
 def ruled(claims: Sequence[Claim], alpha: float, items: int | None = None) -> list[Finding]:
@@ -137,7 +146,10 @@ def _finding(
         return claim.low(case, levels[0]), case.bounds(levels[1])[1]
 
     broken, unproven = claim.broken(levels[0]), list(claim.unproven(levels[1]))
-    verdict = verdict_of(holds=not unproven, fails=bool(broken), unseen=claim.unseen)
+    verdict = verdict_of(
+        holds=claim.holds(levels[1]), fails=claim.fails(levels[0]), unseen=claim.unseen
+    )
+    rider = claim.rider(levels[0] if verdict == "FAILS" else levels[1])
     # The average speaks for the check, unless a class alone decides it.
     deciding = broken or unproven
     of_class = bool(deciding) and deciding[0].label is not None
@@ -152,7 +164,8 @@ def _finding(
     measure = claim.measure[0].upper() + claim.measure[1:]
     least, most = span_in_points(low, high)
     within, needed = _tolerance(claim.fails_over(worst)), None
-    said = [worst.says]
+    lead = f"{rider.says} {worst.says}" if rider.says and rider.verdict == verdict else worst.says
+    said = [lead]
     if broken:
         said.append(f"{measure} is at least {least} points, which is over {within}.")
         if others := [name for name in names if name != worst.name]:
@@ -167,13 +180,15 @@ def _finding(
         said.append(f"{measure} is {least} to {most} points there, on {counted(worst.n, 'item')}.")
     else:
         said.append(f"{measure} is {least} to {most} points, on either side of {within}.")
-        if items and worst.n >= FEWEST_TO_FORESEE and not claim.unseen:
+        if items and worst.n >= FEWEST_TO_FORESEE and verdict != "FAILS" and not claim.unseen:
             own = worst.needed
-            rows = own((low, high), min(levels)) if own else _rows_needed(claim, levels)
+            rows = own(min(levels)) if own else _rows_needed(claim, levels)
             share = min(claim.reach, *(case.n / items for case in claim.cases))
             needed = round_up(rows / share) if rows else None
-        if needed:
-            said.append(f"About {needed:,} items would settle it.")
+    if items and verdict == rider.verdict == "INCONCLUSIVE" and not unproven:
+        needed = rider.rows_needed()
+    if needed:
+        said.append(f"About {needed:,} items would settle it.")
     if open_classes:
         said.append(
             f"It is not shown to be within {100 * claim.class_limit:g} points in "
@@ -181,7 +196,7 @@ def _finding(
         )
     details = {
         "title": claim.title,
-        "lead": worst.says,
+        "lead": lead,
         "tolerance": claim.limit,
         "family": family,
         "worst": worst.name,
@@ -190,7 +205,9 @@ def _finding(
             case.name: {"value": case.value, "n": case.n, "interval": list(spans[case.name])}
             for case in claim.cases
         },
-        "witnesses": worst.witnesses() if deciding and worst.value > 0 else [],
+        "witnesses": worst.witnesses()
+        if (deciding or verdict == "FAILS") and worst.value > 0
+        else [],
     }
     if claim.classes:
         # Each class is shown by its worst case, which is the last to be set here.

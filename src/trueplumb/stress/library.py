@@ -55,7 +55,7 @@ def measure(
     question: str | os.PathLike[str] | None = None,
     framings: str | os.PathLike[str] | None = None,
     cost_matrix: str | os.PathLike[str] | None = None,
-    tolerance: float = 0.05,
+    tolerance: float | None = None,
     alpha: float = 0.05,
     max_cost_usd: float | None = None,
     seed: int = 0,
@@ -77,7 +77,8 @@ def measure(
         question: A file of the instructions and the options.
         framings: A file of other wordings and negations.
         cost_matrix: A file of what each mistake costs.
-        tolerance: The share of answers that may change, beyond the model's own noise.
+        tolerance: The share of answers that may change, beyond the model's own noise. By default
+            it is 0.05, and `calibration` also holds a rare outcome to a factor of 1.5.
         alpha: The chance of any wrong FAILS in the report, and of any wrong HOLDS.
         max_cost_usd: A ceiling, which a paid model needs.
         seed: The seed of the items, the changes and the floors.
@@ -86,7 +87,7 @@ def measure(
         TrueplumbError: The input, the model or a setting cannot be used.
     """
     job = Job(
-        MeasureSettings(tolerance, alpha, seed=seed),
+        MeasureSettings.of(tolerance, alpha, seed=seed),
         suites=[suites] if isinstance(suites, str) else list(suites),
         tier=tier,
         limit=limit,

@@ -104,7 +104,7 @@ def table_source(job: Job, table: Table, stated: QuestionFile | None) -> Source:
             f"{table.name}: it holds no texts to vary. {table.listing()} Name them with "
             f"{hints.flag('text', 'COLUMN')}, or measure predictions with `trueplumb calibration`."
         )
-    rows, reading = read_labelled(table, replace(hints, grouped=True), stated)
+    rows, reading = read_labelled(table, hints, stated)
     # Groups that were found hold the repeated texts already, unless those are objects.
     by_text = bool(job.group) or text.values.dtype == pl.Object
     found = groups_of(

@@ -65,9 +65,6 @@ def read_labelled(
         question_of = _own_questions(table, roles.options, stated, sieve, notes)
         parts.append(f"each row's options in {quoted(roles.options.name)}")
         mend = "Correct it, or add it to the row's options."
-        if not (every_row or hints.grouped) and (ids := identifier(table)) is not None:
-            cause = lambda row: f"the id {quoted(ids.cell(row))} was used before"  # noqa: E731
-            sieve.drop(repeats(ids), cause, "Give each row its own id.")
     else:
         question = _shared_question(
             table, gold.take(np.flatnonzero(sieve.kept)), hints, stated, notes

@@ -83,10 +83,11 @@ def view_routes(site: Site, shelf: Shelf) -> APIRouter:
         derived = opened(run, "stress", _with_more_pairs)
         saved = finished_findings(open_run(site.results, run)).findings[finding : finding + 1]
         for own in derived:
-            if saved and (own.id, own.scope, own.text) == (
+            # An older release put the same case in other words.
+            if saved and (own.id, own.scope, own.details.get("worst")) == (
                 saved[0].id,
                 saved[0].scope,
-                saved[0].text,
+                saved[0].details.get("worst"),
             ):
                 return {"items": own.details.get("witnesses", []), "most": _MOST_PAIRS}
         raise InputError(

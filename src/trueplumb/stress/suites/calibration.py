@@ -1,28 +1,31 @@
 """Calibration and selective prediction on the unchanged items, with the control arms."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
 
 from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.evidence.verdicts import worst_of
 from trueplumb.measures import figures, selection
+from trueplumb.measures.claim import claim_of
+from trueplumb.measures.claim_text import count_in_words, next_step
 from trueplumb.measures.levels import level_figures
 from trueplumb.measures.scope import Scope, scopes_of
 from trueplumb.phrases import counted, figure, percent
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools
-from trueplumb.stats.ece_interval import ece_interval
 from trueplumb.stats.paired import mean_bounds
-from trueplumb.stats.planning import rows_needed
 from trueplumb.stats.tails import Z95
-from trueplumb.stress.claims import Case, Claim
+from trueplumb.stress.claims import Case, Claim, Rider
 from trueplumb.stress.probes import MAIN, Probe, Subject
 from trueplumb.stress.sheets import Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
 from trueplumb.stress.witnesses import witnesses
-from trueplumb.tables.predictions import GROUP, Predictions, constant
+from trueplumb.tables.predictions import GROUP, Predictions, constant, unscored_frame
 
 UNKNOWABLE, NO_TEXT = "the deciding fact removed", "the text withheld"
 _WITHHELD = "(The text is not available.)"
@@ -50,8 +53,9 @@ def results(study: Study) -> Iterator[Claim | Finding]:
             continue
         for scope in scopes_of(_predictions(study, sheet, rows), study.settings):
             scope = replace(scope, labels=scope_of(sheet) | scope.labels)  # noqa: PLW2901
-            ece = figures.ece(scope)
-            yield _honest(study, sheet, scope, ece, rows)
+            ece, lean = figures.ece(scope), figures.lean(scope)
+            yield _honest(study, sheet, scope, ece, lean, rows)
+            yield from () if lean is None else [lean]
             yield from (ece, figures.brier(scope), figures.nll(scope), figures.auroc(scope))
             yield selection.aurc(scope)
             yield from level_figures(scope) if sheet.type == "score" else ()
@@ -75,7 +79,7 @@ def _predictions(study: Study, sheet: Sheet, rows: Bools) -> Predictions:
     if sheet.type == "noul":
         folded = np.where(main.chosen == 1, main.confidence, 1 - main.confidence)
         probability = np.where(main.whole, main.stated[:, 1], folded)
-    return Predictions(
+    every = Predictions(
         tuple(sets),
         line=np.arange(rows.size),
         type=constant(QUESTION_TYPES.index(sheet.type), rows.size),
@@ -88,18 +92,21 @@ def _predictions(study: Study, sheet: Sheet, rows: Bools) -> Predictions:
         total=np.where(main.whole, main.stated.sum(axis=1), 1.0),
         distribution=stated if sheet.type != "noul" and main.whole.any() else None,
         context=pl.DataFrame({GROUP: study.cluster}),
-    ).take(rows)
+    )
+    # The rows that were set aside are unscored too, in the share that a sample would hold of them.
+    asked = int(main.asked.sum())
+    aside = math.ceil(study.unread * asked / (study.facts.usable or asked))
+    unscored = unscored_frame(np.arange(aside), np.full(aside, every.type[0]), None)
+    scored = replace(every.take(rows), unscored=unscored if aside else None)
+    return scored.with_unscored(every.take(main.asked & study.trusted & ~rows))
 
 
-def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools) -> Claim:
-    main = sheet.main
+def _honest(
+    study: Study, sheet: Sheet, scope: Scope, ece: Finding, lean: Finding | None, rows: Bools
+) -> Claim:
+    """Rule as `trueplumb calibration` does, at whichever level the report leaves to this check."""
+    main, claim_at = sheet.main, cache(partial(claim_of, scope))
     unknown = float((~rows)[main.asked & study.trusted].mean())
-
-    def bounds(alpha: float) -> tuple[float, float]:
-        low, high = ece_interval(scope.forecasts, scope.edges, alpha=alpha)
-        # An item with no probability could be as far off as any can.
-        return low * (1 - unknown), high * (1 - unknown) + unknown
-
     stated, observed = (
         percent(float(scope.probability.mean())),
         percent(float(scope.outcome.mean())),
@@ -111,29 +118,50 @@ def _honest(study: Study, sheet: Sheet, scope: Scope, ece: Finding, rows: Bools)
         f"It {came}. ECE is {figure(ece.value or 0)}, where a perfect model would score about "
         f"{figure(ece.floor.mean if ece.floor else 0)}."
     )
+    shown = ece
+    if lean is not None and (lean.value or 0) > (ece.value or 0):
+        says, shown = f"{says} {lean.text}", lean
     if unknown:
         says += f" {percent(unknown)} of the items got no probability."
     if corrupted := int((main.asked & ~study.trusted).sum()):
         says += f" That leaves out {counted(corrupted, 'item')} with a corrupted label."
     wrong, limit = rows & ~main.right, study.settings.tolerance
 
-    def needed(interval: tuple[float, float], alpha: float) -> int | None:
-        if unknown >= limit:
-            return None
-        unit = scope.group_size
-        return rows_needed(scope.bins, interval, tolerance=limit, alpha=alpha, unit=unit).rows
+    def needed(alpha: float) -> int | None:
+        claim = claim_at(alpha)
+        return next_step(scope, claim, alpha).rows if claim.verdict == "INCONCLUSIVE" else None
+
+    def rare_outcomes(alpha: float) -> Rider:
+        amiss = [count for count in claim_at(alpha).counts if count.verdict != "HOLDS"]
+        if not amiss:
+            return Rider("HOLDS", "")
+        verdict = worst_of(count.verdict for count in amiss)
+        told = " ".join(count_in_words(count) for count in amiss if count.verdict == verdict)
+        factor = f"a factor of {study.settings.factor:g}"
+        if verdict == "FAILS":
+            return Rider(verdict, f"{told} That is off by more than {factor}.")
+        rule = f"So rare a count must be shown within {factor}, unless you give a tolerance."
+        return Rider(verdict, f"{told} {rule}", partial(needed, alpha))
 
     case = Case(
         "unchanged",
-        ece.value or 0.0,
+        shown.value or 0.0,
         scope.n,
-        bounds,
+        lambda alpha: claim_at(alpha).interval,
         says,
-        ece.floor,
+        shown.floor,
         lambda: witnesses(study, sheet, wrong, None),
         needed,
     )
-    return Claim("calibration", scope.labels, "Calibration", "the true ECE", limit, [case])
+    return Claim(
+        "calibration",
+        scope.labels,
+        "Calibration",
+        "the true ECE",
+        limit,
+        [case],
+        rider=rare_outcomes,
+    )
 
 
 def _unknowable(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
