@@ -315,6 +315,29 @@ def test_anthropics_stop_reasons_are_failures(server, ours, stop):
     assert stop in ours("anthropic:claude", {"c": CAUSE})["c"].cause
 
 
+def test_two_tokens_that_print_alike_are_added(server, ours):
+    first = token("A", {"A": 0.5, "B": 0.4})
+    first["top_logprobs"] += token("A", {"A": 0.1})["top_logprobs"]
+    server.script = lambda seen: chat(seen.body, [first])
+    assert ours("openai:m", choice_of(2))["c"].probabilities == pytest.approx((0.6, 0.4))
+
+
+def test_a_model_that_thinks_first_is_not_read_by_its_first_token(server, ask):
+    server.script = lambda seen: chat(seen.body, [token("<think>", {"<think>": 0.99, "A": 0.001})])
+    assert ("thinks before it answers" in ask("openai:m").err, len(server.seen)) == (True, 1)
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_a_failure_inside_a_choice_is_no_answer(server, ask):
+    def script(seen):
+        reply = chat(seen.body)
+        reply["choices"][0]["finish_reason"] = "error" if seen.number == 3 else "stop"
+        return reply
+
+    server.script = script
+    assert (ask("openai:m")["spend"]["details"]["retries"], len(server.seen)) == (1, 13)
+
+
 def test_null_logprobs_stop_the_run_with_their_cause(server, ask):
     server.script = lambda seen: chat(seen.body, text="A")
     result = ask("openai:m")

@@ -57,6 +57,9 @@ def judge(posted: Posted) -> Judged:
     if 200 <= status < 300:
         if not is_json:
             return Judged("retry", None, f"the reply is not JSON: {_said(None, posted)}", True)
+        choice = dig(content, "choices", 0)
+        if dig(choice, "error") or dig(choice, "finish_reason") == "error":
+            content = {"error": choice.get("error") or "the service failed while it answered"}
         if not dig(content, "error"):
             return Judged("answer", content, "", True)
         # A gateway that has begun its reply can only put a later error in the body.

@@ -65,6 +65,8 @@ class Tariff:
             )
         except (ModelUnavailableError, ValueError):
             return None
+        if any(answer.failure == "error" for answer in found.answers.values()):
+            return None
         # With no answer and no bill, it was likely a gateway's passing fault under status 200.
         unread = all(answer.failure == "unreadable" for answer in found.answers.values())
         return None if unread and found.receipt.tokens is None else found

@@ -68,12 +68,14 @@ def answer_from_tokens(question: Question, marks: Sequence[str], content: Sequen
 def _listed(step: Any) -> dict[str, float]:
     """Return each listed token's probability, with the generated one even if it is not listed."""
     listed: dict[str, float] = {}
-    for entry in (step, *step["top_logprobs"]):
+    top = list(step["top_logprobs"])
+    for entry in top if any(own["token"] == step["token"] for own in top) else (step, *top):
         if entry["logprob"] is None or entry["logprob"] <= _SENTINEL:
             continue
         if (logprob := number(entry["logprob"])) is None or logprob > 1e-3:
             raise ValueError(f"{quoted(entry['logprob'])} is not a log-probability")
-        listed[entry["token"]] = math.exp(min(logprob, 0.0))
+        # Different tokens can print alike.
+        listed[entry["token"]] = listed.get(entry["token"], 0.0) + math.exp(min(logprob, 0.0))
     if sum(listed.values()) > 1.01:
         raise ValueError(f"the top tokens' probabilities add up to {sum(listed.values()):.4g}")
     return listed

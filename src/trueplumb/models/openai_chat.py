@@ -13,6 +13,7 @@ from trueplumb.questions import Answer, Question, Request
 # OpenAI's own models. The newer ones refuse `max_tokens`, which alone Ollama obeys.
 _OPENAIS = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt)")
 _SHORTEST_CONTEXT = 500
+_THINKING = re.compile(r"\s*(<|\[)(think|thought|reason|\|channel)", re.IGNORECASE)
 _BY_LETTER = "Options were offered by letter, and read from the letters' log-probabilities."
 _BY_TEXT = "The model wrote its answers as text, which comes with no probability."
 
@@ -80,6 +81,8 @@ class ChatService:
 
     def _answer(self, question: Question, choice: Any) -> Answer:
         refusal, ended = dig(choice, "message", "refusal"), choice.get("finish_reason")
+        if ended == "error" or choice.get("error"):
+            return failed("error", "the service failed while it answered")
         if refusal or ended == "content_filter":
             return failed("refused", str(refusal or "the vendor's filter stopped the answer"))
         if question.type == "text":
@@ -96,6 +99,12 @@ class ChatService:
                 "the server answered without log-probabilities (`logprobs` is null or empty), so "
                 "there is no probability to measure. Use a server and a model that give them, or "
                 "add ,read=text to the model's name to measure its answers alone"
+            )
+        if _THINKING.match(str(dig(content, 0, "token"))):
+            raise ModelUnavailableError(
+                "the model thinks before it answers, so its first token is no answer. Turn its "
+                "thinking off at the server, or add ,read=text to the model's name to measure its "
+                "answers alone"
             )
         return answer_from_tokens(question, prompts.letters(len(question.options)), content)
 
