@@ -35,7 +35,7 @@ def drawn(said: Sequence[Hashable], size: int, rng: np.random.Generator) -> list
     answer to everything has changed on those rows alone.
     """
     order, counts, taken = rng.permutation(len(said)).tolist(), Counter(said), Counter[Hashable]()
-    ranked = []
+    ranked: list[tuple[int, int, int, int]] = []
     for at in order:
         if (turn := taken[said[at]]) < _OF_EACH_ANSWER:
             taken[said[at]] += 1

@@ -107,7 +107,7 @@ class Health:
             return StoppedError(
                 f"{self._name} refuses access ({cause}). This address is not the one that your "
                 f"{withheld} is for, so that was not sent. To send a key there, start a new run "
-                "with ,key_env= and the key's variable after the model's name."
+                "and add ,key_env=NAME to the model's name, with the variable that holds it."
             )
         mend = f"Check {key}, in the environment or in .env," if key else "Check its key"
         return StoppedError(

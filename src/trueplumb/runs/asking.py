@@ -77,7 +77,7 @@ def start(
 
 def keep_consent(bundle: Bundle | None, plan: Plan, terms: Terms, watcher: Watcher) -> None:
     """Note that the user has agreed to a run, so that it can be resumed without another word."""
-    if bundle is not None and trust.what_it_would_do(bundle, plan):
+    if bundle is not None and trust.what_it_would_do(plan):
         trust.remember(bundle, terms, watcher.say)
         trust.remember_models(Lineup.of(plan))
 
@@ -120,7 +120,7 @@ def _resumed(
     with closing(_engine(plan, terms, watcher, results, vouched=agreed is not None)) as engine:
         estimates = _estimates(engine, plan, ledger)
         left = bool(estimates) or _has_work(plan, ledger)
-        if left and agreed is None and (actions := trust.what_it_would_do(source, plan)):
+        if left and agreed is None and (actions := trust.what_it_would_do(plan)):
             _require_trust(source, actions, watcher, asking)
         if (dry := _prepare(engine, estimates, ledger, asking)) is not None:
             return dry
@@ -146,8 +146,9 @@ def _has_work(plan: Plan, ledger: Ledger) -> bool:
 
 def _require_trust(source: Bundle, actions: str, watcher: Watcher, asking: Asking) -> None:
     if asking.trust:
-        watcher.say(actions)
+        watcher.say(f"You trust {source.path} to:\n{actions}")
         return
+    actions = trust.not_agreed(source, actions)
     how = (
         f"If you trust all that, go on with: trueplumb resume {source.in_shell} --trust-bundle\n"
         "Its own ceiling, prices and --yes do not count, so give yours for any paid work."

@@ -111,23 +111,27 @@ def models_of(bundle: Bundle, plan: Plan) -> Lineup:
             return lineup
     if _weighty(lineup) and agreed_terms(bundle, plan) is None:
         raise UntrustedError(
-            f"{what_it_would_do(bundle, plan)}\nNothing was run or sent. Name the model yourself, "
-            "with --model."
+            f"{not_agreed(bundle, what_it_would_do(plan))}\nNothing was run or sent. Name the "
+            "model yourself, with --model."
         )
     return lineup
 
 
-def what_it_would_do(bundle: Bundle, plan: Plan) -> str | None:
-    """List the code that a run would run, and what it would send where; None if there is none."""
+def not_agreed(bundle: Bundle, actions: str) -> str:
+    """Introduce the list of what a run would do."""
+    return (
+        f"{bundle.path}: you have not agreed to this run on this machine and in this folder. It "
+        f"would:\n{actions}"
+    )
+
+
+def what_it_would_do(plan: Plan) -> str:
+    """List the code that a run would run, and what it would send where, if anything."""
     actions = [_action(spec) for spec in _weighty(Lineup.of(plan))]
     if plan.instrument == "refactor":
         actions.append(_refactor_action(plan))
-    if not actions:
-        return None
     # One line each, whatever the bundle's texts hold.
-    lines = (f"  - {' '.join(action.split())}" for action in actions)
-    head = f"{bundle.path}: you have not agreed to this run on this machine and in this folder."
-    return "\n".join([f"{head} It would:", *lines])
+    return "\n".join(f"  - {' '.join(action.split())}" for action in actions)
 
 
 def require_no_links(bundle: Bundle) -> None:
