@@ -57,7 +57,7 @@ def calibration_job(site: Site, order: orders.Calibration) -> CalibrationJob:
     return CalibrationJob(
         placed(site, order.file),
         hints,
-        _settings(order.tolerance),
+        MeasureSettings.of(order.tolerance),
         wishes_of(order),
         Context(tuple(order.by), order.group),
         sheet=order.sheet,
@@ -75,7 +75,7 @@ def stress_job(site: Site, order: orders.Stress) -> tuple[str, StressJob]:
     if order.file is not None and order.task is not None:
         raise UsageError("Give a file or a task, and not both.")
     return placed(site, order.file) if order.file else str(order.task), StressJob(
-        _settings(order.tolerance),
+        MeasureSettings.of(order.tolerance),
         order.suite,
         _models(site, order.model),
         limit=order.limit,
@@ -106,7 +106,7 @@ def judge_order(site: Site, order: orders.Judge) -> judging.Order:
         checks,
         order.model and allowed_model(site, order.model),
         reading=TranscriptReading(assistant=order.assistant, sheet=order.sheet),
-        job=JudgeJob(_settings(order.tolerance), limit=order.limit),
+        job=JudgeJob(MeasureSettings.of(order.tolerance), limit=order.limit),
     )
 
 
@@ -128,15 +128,10 @@ def comparison_settings(runs: Sequence[Bundle], tolerance: float | None) -> Meas
     """Return the settings that two runs share, at the lower of their error rates."""
     first, second = (MeasureSettings(**run.record().settings.get("measure", {})) for run in runs)
     shared = {name: own for name, own in vars(first).items() if own == vars(second)[name]}
-    if tolerance is not None:
-        shared["tolerance"] = tolerance
-    if "tolerance" not in shared:
+    if tolerance is None and "tolerance" not in shared:
         raise UsageError("These runs have different tolerances. Give the one to compare them at.")
-    return replace(MeasureSettings(**shared), alpha=min(first.alpha, second.alpha))
-
-
-def _settings(tolerance: float | None) -> MeasureSettings:
-    return MeasureSettings() if tolerance is None else MeasureSettings(tolerance)
+    alpha = min(first.alpha, second.alpha)
+    return MeasureSettings(**shared).changed(tolerance=tolerance, alpha=alpha)
 
 
 def _models(site: Site, name: str | None) -> tuple[str, ...]:

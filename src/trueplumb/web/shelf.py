@@ -12,7 +12,7 @@ from trueplumb.phrases import quoted
 from trueplumb.runs.history import ARCHIVE, RunSummary, bundles_in, summary_of
 from trueplumb.web.site import RefusalError
 
-Stamp = tuple[int, int] | None
+Stamp = tuple[tuple[str, int, int, int], ...] | None
 
 
 def open_run(results: Path, name: str) -> Bundle:
@@ -33,12 +33,16 @@ def is_within(path: Path, results: Path) -> bool:
 
 
 def stamp_of(bundle: Bundle) -> Stamp:
-    """Return what changes whenever a run's findings are written again."""
+    """Return what changes whenever a file of a finished run does; None for any other run."""
     try:
-        stat = (bundle.path / FINDINGS_FILE).stat()
+        stats = {name: path.stat() for name, path in files_of(bundle).items()}
     except OSError:
         return None
-    return stat.st_mtime_ns, stat.st_size
+    if FINDINGS_FILE not in stats:
+        return None
+    return tuple(
+        (name, own.st_mtime_ns, own.st_ctime_ns, own.st_size) for name, own in stats.items()
+    )
 
 
 def changed_files(bundle: Bundle) -> list[str]:
@@ -66,7 +70,7 @@ def zipped(bundle: Bundle) -> IO[bytes]:
 
 
 class Shelf:
-    """Summaries of the runs, each read once for as long as its findings stay."""
+    """Summaries of the runs, each read once for as long as its files stay the same."""
 
     def __init__(self, results: Path, is_running: Callable[[Bundle], bool]) -> None:
         self._results, self._is_running = results, is_running

@@ -148,7 +148,7 @@ function model(health, label, usual) {
 const named = (names) => Object.fromEntries(names.map((name) => [name, name]));
 const EMBEDDED = "embedded — a small sentence encoder";
 const limit = (label, value) => number("limit", label, { min: 1, step: 1, value, placeholder: "All" });
-const tolerance = () => number("tolerance", "Tolerance", { max: 0.999, placeholder: "0.05" });
+const tolerance = () => number("tolerance", "Tolerance", { max: 0.999, placeholder: "Default: 0.05" });
 const sheet = () => text("sheet", "Sheet of a workbook", "The only one");
 const labels = (health) => file(health, "labels", "File of true labels", { flag: "--gold FILE", governs: ["gold"] });
 const aboutTexts = (health) => [
