@@ -199,8 +199,8 @@ def test_a_run_whose_files_changed_says_so_on_every_route(recorded):
             )
         )
     views = "/api/page/runs/{calibration}/".format(**names)
-    assert recorded.http.get(f"{views}report").json()["changed"] == ["answers.jsonl"]
     for path in (
+        f"{views}report",
         f"{views}rows?scope=0&bin=0",
         "/api/page/runs/{identity}/rulings",
         "/api/page/runs/{stress}/report",

@@ -53,7 +53,7 @@ def order_sent(page):
     page.route("**/api/runs", lambda route: route.fulfill(status=409, json={"error": "Not now."}))
     with page.expect_request("**/api/runs") as sent:
         run_button(page).click()
-    expect(alert(page).last).to_have_text("Not now.")
+    expect(run_button(page)).to_have_attribute("aria-busy", "false")
     return sent.value.post_data_json
 
 
@@ -120,6 +120,7 @@ def test_the_chosen_column_of_a_file_of_labels_is_used_and_named(site, tab):
     sheet = "\n".join(f"r{at},{at % 2},{int(y)}" for at, y in enumerate(came))
     attach(page, "File of true labels", "labels.csv", f"id,label,reviewed\n{sheet}")
     field(page, "True label").select_option("reviewed")
+    expect(page.locator(".seen > p")).to_contain_text("labels.csv:reviewed")
     head = findings_of_a_run(site, page)[0]
     gaps = np.bincount(np.ceil(10 * chance).astype(int), came - chance)
     assert (head["verdict"], head["value"]) == ("HOLDS", pytest.approx(abs(gaps).sum() / 3000))
@@ -220,14 +221,95 @@ def test_a_comparison_is_at_the_runs_own_settings_or_asks_which(site, run, write
     refused = site.http.post("/api/comparisons", json={"compare": [a, c]})
     assert (refused.status_code, "different tolerances" in refused.text) == (422, True)
     page = tab(site.url)
-    for other, typed, expected in ((b, "", 0.3), (c, "0.2", 0.2)):
-        page.goto(f"{site.url}/#/compare/{a}/{other}")
+    for other, name, typed, expected in ((b, "b.csv", "", 0.3), (c, "c.csv", "0.2", 0.2)):
+        page.goto(f"{site.url}/#/compare/{other}/{a}")
+        page.get_by_role("link", name="Swap old and new").click()
+        sides = [re.compile("Old: .*a.csv"), re.compile(f"New: .*{name}")]
+        expect(page.locator(".halves h2")).to_have_text(sides)
         field(page, "Tolerance").fill(typed)
         page.get_by_role("button", name="Test the differences").click()
         expect(page.locator("h1")).to_contain_text("Comparison of")
+        expect(page.locator(".ruling").first).to_contain_text(re.compile(f"{name} is .*than a.csv"))
         plan = site.http.get(f"/api/runs/{site.runs()[-1]['run']}/files/plan.json").json()
         measure = plan["settings"]["measure"]
         assert (measure["tolerance"], measure["bins"]) == (expected, 7)
+
+
+def test_a_column_of_mistakes_is_read_as_that(site, tab):
+    confidence, right = predictions(3000)
+    page = tab(site.url)
+    drop(page, "p.csv", as_csv(confidence, ~right, "confidence,is_wrong"))
+    assert findings_of_a_run(site, page)[0]["verdict"] == "HOLDS"
+
+
+def test_only_a_typed_tolerance_lifts_the_rule_on_rare_outcomes(site, tab):
+    page = tab(site.url)
+    drop(page, "p.csv", "label,probability\n" + "1,0.001\n" * 20 + "0,0.001\n" * 1980)
+    more_options(page)
+    assert findings_of_a_run(site, page)[0]["verdict"] == "FAILS"
+    page.get_by_role("link", name="Start").click()
+    field(page, "Tolerance").fill("0.05")
+    assert findings_of_a_run(site, page)[0]["verdict"] == "HOLDS"
+
+
+@pytest.mark.parametrize("instrument", ["calibration", "stress", "judge"])
+def test_default_groups_are_told_of_and_can_be_turned_off(site, tab, instrument):
+    page = tab(f"{site.url}/#/start/{instrument}")
+    own = [
+        json.loads(line)
+        if instrument == "judge"
+        else {"text": f"Text number {at}", "label": "xy"[at % 2]}
+        for at, line in enumerate(conversations(24).splitlines())
+    ]
+    rows = (json.dumps(row | {"task_id": f"t{at // 2}"}) for at, row in enumerate(own))
+    drop(page, "rows.jsonl", "\n".join(rows))
+    more_options(page)
+    if instrument == "judge":
+        field(page, "Checks").select_option("customer-support")
+    expect(page.locator(".seen")).to_contain_text("--no-group")
+    field(page, "Make no groups").check()
+    expect(page.locator(".seen")).not_to_contain_text("--no-group")
+    expect(page.locator(".estimate")).to_contain_text("would answer")
+    field(page, "Rows that go together").select_option("task_id")
+    expect(alert(page)).to_contain_text("not both")
+
+
+def archive(model, month):
+    """Write a month of responses, in the manner of one of two models."""
+    rng = np.random.default_rng(month)
+    words = ("the a cat sat on it well now " + "indeed, thus; " * (model == "big")).split()
+    rows = [
+        {"id": at, "model": model, "time": f"2026-{month:02}-10T09:{at % 60:02}:00Z"}
+        | {"response": " ".join(rng.choice(words, 30))}
+        for at in range(200)
+    ]
+    return "\n".join(map(json.dumps, rows))
+
+
+def test_no_ruling_is_filed_for_another_window_or_another_route(site, tab):
+    page = tab(f"{site.url}/#/start/identity")
+    drop(page, "july.jsonl", archive("big", 7))
+    attach(page, "The reference", "small.jsonl", archive("small", 4))
+    run_button(page).click()
+    expect(alert(page)).to_contain_text("it is credited to big, and the only reference is of small")
+    attach(page, "The reference", "big.jsonl", archive("big", 5))
+    field(page, "Collected in").fill("2026-06-01/2026-06-30")
+    expect(alert(page)).to_have_count(0)
+    run_button(page).click()
+    expect(alert(page)).to_contain_text("2026-06-01/2026-06-30")
+    assert not list(site.results.glob("*"))
+    field(page, "Collected in").fill("")
+    assert findings_of_a_run(site, page)[0]["details"]["ruling"]["verdict"] == "SAME-PRODUCER"
+
+
+def test_one_archive_against_one_other_has_one_share(site, tab):
+    page = tab(f"{site.url}/#/start/identity")
+    true, other = (archive(model, 7).splitlines() for model in ("big", "small"))
+    drop(page, "july.jsonl", "\n".join(true[:130] + other[130:]).replace("small", "big"))
+    attach(page, "The reference", "may.jsonl", archive("big", 5))
+    findings_of_a_run(site, page)
+    share = page.locator("td[data-name=Share]").inner_text()
+    expect(page.locator(".ruling .lead").first).to_contain_text(share)
 
 
 def test_an_order_with_a_part_that_would_be_ignored_is_refused(site):

@@ -4,7 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.parts import alert, as_csv, predictions, stat
+from tests.web.parts import alert, as_csv, events_of, predictions, stat
 from trueplumb import policy
 
 READY = {
@@ -216,3 +216,43 @@ def test_a_cable_swings_on_broken_pins_when_its_run_stopped_before_the_probes(re
         "style", re.compile(r"rotate\(-")
     )
     expect(page.locator(".plumb")).not_to_contain_text("no drift")
+
+
+def test_a_run_that_was_edited_or_cut_short_shows_no_verdict(site, run, write, tab):
+    run("calibration", write("p.csv", as_csv(*predictions(1000))), "--max-error", 0.1)
+    (name,) = (own["run"] for own in site.runs())
+    page = tab(site.url)
+    for damaged in ("findings.json", "inputs/*", "SHA256SUMS"):
+        page.goto(f"{site.url}/#/runs/{name}")
+        expect(page.locator(".promise")).to_contain_text("HOLDS")
+        whole = (path := min((site.results / name).glob(damaged))).read_bytes()
+        path.write_bytes(whole + b" " if damaged == "findings.json" else whole[: len(whole) // 9])
+        page.reload()
+        expect(alert(page)).to_contain_text("changed since the run")
+        expect(page.locator("main")).not_to_contain_text("HOLDS")
+        page.get_by_role("link", name="Runs", exact=True).click()
+        expect(page.locator(".runs .verdict")).to_have_text("Unreadable")
+        assert [event["kind"] for _, event in events_of(site, name)] == ["plan", "end"]
+        for answer in (
+            site.http.get(f"/api/runs/{name}/policy"),
+            site.http.get(f"/api/page/runs/{name}/cuts?scope=0&escalation_cost=1&error_cost=5"),
+            site.http.post(f"/api/runs/{name}/revise", json={"max_error": 0.2}),
+            site.http.post("/api/comparisons", json={"compare": [name, name]}),
+        ):
+            assert (answer.status_code, "changed since the run" in answer.text) == (422, True)
+        path.write_bytes(whole)
+
+
+def test_the_threshold_of_a_policy_that_fails_its_check_is_not_guaranteed(site, run, write, tab):
+    first = write("first.csv", as_csv(*predictions(1000)))
+    run("calibration", first, "--max-error", 0.1, "--save-policy", "policy.json", "--no-save")
+    later = write("later.csv", as_csv(*predictions(1000, seed=1, power=4)))
+    found = run("calibration", later, "--policy", "policy.json", "--json")["threshold"]
+    assert found["verdict"] == "FAILS"
+    page = tab(f"{site.url}/#/runs/{site.runs()[0]['run']}")
+    expect(page.locator(".promise")).to_be_visible()
+    page.get_by_label("Act at or above").fill(str(found["value"]))
+    page.keyboard.press("Enter")
+    expect(stat(page, "Coverage")).to_have_text(f"{found['details']['coverage']:.1%}")
+    expect(page.locator(".promise")).to_contain_text("No guarantee")
+    expect(page.get_by_role("button", name="The guaranteed cut")).to_be_hidden()

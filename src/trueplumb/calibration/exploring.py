@@ -118,7 +118,7 @@ class Explorer:
         escalated = escalation_cost + prices.second
         cheapest = cheapest_cut(scope.confidence, prices.acted, escalated).cut
         promised = self._found[at].get("threshold")
-        if not promised or promised.details["after_map"]:
+        if promised is None or promised.verdict != "HOLDS" or promised.details["after_map"]:
             promised = None
         guaranteed = promised.value if promised else None
         quantiles = ranking.whole(np.arange(1, _QUANTILES + 1) * n // _QUANTILES).tolist()
@@ -148,7 +148,7 @@ class Explorer:
             "always_act": float(cost[n]),
             "always_escalate": float(cost[0]),
             "second_model": prices.second_right is not None,
-            "promise": promised and promised.text,
+            "promise": None if promised is None else promised.text,
         }
 
     def _scope(self, at: int) -> Scope:

@@ -9,11 +9,11 @@ from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 
 from trueplumb.calibration import policy_of
 from trueplumb.phrases import quoted
-from trueplumb.runs.history import finished_findings
+from trueplumb.runs.history import relied_on
 from trueplumb.web import events, offer, orders, uploads
 from trueplumb.web.guard import UPLOAD_ROUTE
 from trueplumb.web.jobs import Jobs
-from trueplumb.web.shelf import Shelf, files_of, open_run, zipped
+from trueplumb.web.shelf import Shelf, files_of, open_run, whole_run, zipped
 from trueplumb.web.site import RefusalError, Site
 
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
@@ -53,7 +53,7 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
     @routes.post("/api/comparisons")
     def compare(pair: orders.Pair) -> Response:
         for name in pair.compare:
-            open_run(site.results, name)
+            whole_run(site.results, name)
         return started(pair)
 
     @routes.get("/api/runs/{run}")
@@ -97,12 +97,12 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
 
     @routes.post("/api/runs/{run}/revise")
     def revise(run: str, decisions: orders.Decisions) -> Response:
-        open_run(site.results, run)
+        whole_run(site.results, run)
         return started(orders.Revise(revise=run, decisions=decisions))
 
     @routes.get("/api/runs/{run}/policy")
     def policy(run: str) -> Response:
-        text = policy_of(finished_findings(open_run(site.results, run)).findings).to_json()
+        text = policy_of(relied_on(open_run(site.results, run)).findings.findings).to_json()
         return Response(text, media_type="application/json", headers=_saved_as("policy.json"))
 
     @routes.get("/api/runs/{run}/zip")

@@ -16,6 +16,7 @@ from trueplumb.evidence.bundle import LEDGER_FILE, Bundle
 from trueplumb.phrases import quoted, shortened
 from trueplumb.runs.history import summary_of
 from trueplumb.web.jobs import Jobs
+from trueplumb.web.shelf import changed_files, checked_summary
 from trueplumb.web.site import RefusalError
 
 Event = dict[str, Any]
@@ -80,9 +81,11 @@ def framed(event: Event, id_: int | str | None = None) -> str:
 
 
 def _ending(bundle: Bundle, error: str | None) -> Iterator[Event]:
-    summary = summary_of(bundle, running=False)
+    summary = checked_summary(bundle)
     try:
         findings = bundle.findings()
+        if changed := changed_files(bundle):
+            raise bundle.changed_error(changed)
     except (InputError, OSError) as damage:
         findings, error = None, str(damage)
     for finding in findings.findings if findings else ():

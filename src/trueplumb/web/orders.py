@@ -33,6 +33,10 @@ class Decisions(_Body):
 
 
 class _Asked(Consent):
+    """With no `group`, repeated ids and texts make groups, unless there is `no_group`."""
+
+    group: str | None = None
+    no_group: bool = False
     model: str | None = None
     limit: Annotated[int, Field(ge=1, le=_MOST_ITEMS)] | None = None
     tolerance: float | None = None
@@ -47,7 +51,6 @@ class _Labelled(_Asked):
     examples: FileId | None = None
     gold: str | None = None
     text: str | None = None
-    group: str | None = None
     classes: list[str] = []
     ordered: bool = False
 

@@ -22,6 +22,7 @@ from trueplumb.stress.generators import TASKS
 from trueplumb.stress.job import Job as StressJob
 from trueplumb.tables.context import Context
 from trueplumb.tables.files import read_table
+from trueplumb.tables.groups import Grouping
 from trueplumb.tables.hints import Hints
 from trueplumb.web import orders
 from trueplumb.web.offer import allowed_model
@@ -59,7 +60,7 @@ def calibration_job(site: Site, order: orders.Calibration) -> CalibrationJob:
         hints,
         MeasureSettings.of(order.tolerance),
         wishes_of(order),
-        Context(tuple(order.by), order.group),
+        Context(tuple(order.by), _grouping(order)),
         sheet=order.sheet,
         models=_models(site, order.model),
         question=order.question and placed(site, order.question),
@@ -82,7 +83,7 @@ def stress_job(site: Site, order: orders.Stress) -> tuple[str, StressJob]:
         hints=_hints(site, order),
         question=order.question and placed(site, order.question),
         examples=order.examples and placed(site, order.examples),
-        group=order.group,
+        group=_grouping(order),
         sheet=order.sheet,
     )
 
@@ -105,8 +106,10 @@ def judge_order(site: Site, order: orders.Judge) -> judging.Order:
         site.results,
         checks,
         order.model and allowed_model(site, order.model),
-        reading=TranscriptReading(assistant=order.assistant, sheet=order.sheet),
-        job=JudgeJob(MeasureSettings.of(order.tolerance), limit=order.limit),
+        reading=TranscriptReading(assistant=order.assistant, sheet=order.sheet, group=order.group),
+        job=JudgeJob(
+            MeasureSettings.of(order.tolerance), limit=order.limit, group=_grouping(order)
+        ),
     )
 
 
@@ -132,6 +135,12 @@ def comparison_settings(runs: Sequence[Bundle], tolerance: float | None) -> Meas
         raise UsageError("These runs have different tolerances. Give the one to compare them at.")
     alpha = min(first.alpha, second.alpha)
     return MeasureSettings(**shared).changed(tolerance=tolerance, alpha=alpha)
+
+
+def _grouping(order: orders.Calibration | orders.Stress | orders.Judge) -> Grouping:
+    if order.no_group and order.group is not None:
+        raise UsageError("Give --group or --no-group, not both.")
+    return False if order.no_group else order.group
 
 
 def _models(site: Site, name: str | None) -> tuple[str, ...]:

@@ -127,6 +127,8 @@ def _plan(order: orders.FileOrder, site: Site, found: Preview) -> None:
             )
             left_out = study.settings.left_out[:_SET_ASIDE_SHOWN]
             found.notes = [*study.settings.notes, *(f"Left out: {out.why}" for out in left_out)]
+            if study.groups:
+                found.notes.append(study.groups.note())
             if marking := placing.judge_marking(site, order):
                 # Labels that cannot be read stop the run, so the preview must stop at them too.
                 start_validation(judged, marking, Quiet(), dry, anew=True, save=False)

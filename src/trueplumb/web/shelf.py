@@ -53,6 +53,20 @@ def changed_files(bundle: Bundle) -> list[str]:
         return [PLAN_FILE]
 
 
+def whole_run(results: Path, name: str) -> Bundle:
+    """Find a run whose findings are to be shown or built on, and refuse one that was changed."""
+    if changed := changed_files(bundle := open_run(results, name)):
+        raise bundle.changed_error(changed)
+    return bundle
+
+
+def checked_summary(bundle: Bundle) -> RunSummary:
+    """Summarise a run that nobody is writing. One that was changed has no verdict."""
+    if changed_files(bundle):
+        return RunSummary(run=bundle.name, status="unreadable")
+    return summary_of(bundle, running=False)
+
+
 def files_of(bundle: Bundle) -> dict[str, Path]:
     """Return a run's files by their names in it."""
     found = (p for p in sorted(bundle.path.rglob("*")) if p.is_file() and p.name[0] != ".")
@@ -81,7 +95,7 @@ class Shelf:
         if (running := self._is_running(bundle)) or (stamp := stamp_of(bundle)) is None:
             return summary_of(bundle, running=running)
         if self._known.get(bundle.path, (None,))[0] != stamp:
-            self._known[bundle.path] = stamp, summary_of(bundle, running=False)
+            self._known[bundle.path] = stamp, checked_summary(bundle)
         return self._known[bundle.path][1]
 
     def bundles(self) -> list[Bundle]:

@@ -3,6 +3,7 @@
 import dataclasses
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
@@ -16,9 +17,9 @@ from trueplumb.identity.store import RULINGS_FILE, Store
 from trueplumb.identity.timeline import timeline
 from trueplumb.judge.exploring import Explorer as Conversations
 from trueplumb.phrases import listed
-from trueplumb.runs.history import finished_findings, reopened
+from trueplumb.runs.history import doubts_about, finished_findings, reopened
 from trueplumb.stress import instrument as stress
-from trueplumb.web.shelf import Shelf, Stamp, changed_files, is_within, open_run, stamp_of
+from trueplumb.web.shelf import Shelf, Stamp, is_within, open_run, stamp_of, whole_run
 from trueplumb.web.site import Site
 
 Start = Annotated[int, Query(ge=0)]
@@ -43,22 +44,22 @@ def view_routes(site: Site, shelf: Shelf) -> APIRouter:
     routes, opening = APIRouter(prefix="/api/page/runs/{run}"), threading.Lock()
 
     @lru_cache(_RUNS_KEPT_OPEN)
-    def kept(make: Callable[[Bundle], Any], bundle: Bundle, _: Stamp) -> Any:
+    def kept(make: Callable[[Bundle], Any], run: str, _: Stamp) -> Any:
+        finished_findings(bundle := whole_run(site.results, run))
         return make(bundle)
 
     def opened(run: str, instrument: str, make: Callable[[Bundle], _Opened]) -> _Opened:
         bundle = open_run(site.results, run)
         if bundle.record().instrument != instrument:
             raise UsageError(f"{run} is no {instrument} run.")
-        finished_findings(bundle)
         with opening:
-            found: _Opened = kept(make, bundle, stamp_of(bundle))
+            found: _Opened = kept(make, run, stamp_of(bundle))
         return found
 
     @routes.get("/report")
     def report(run: str) -> Any:
-        document = reopened(bundle := open_run(site.results, run)).document
-        return dict(plain(document), changed=changed_files(bundle))
+        document = reopened(bundle := whole_run(site.results, run)).document
+        return dict(plain(document), doubts=doubts_about(bundle))
 
     @routes.get("/scopes")
     def scopes(run: str) -> Any:
@@ -102,14 +103,10 @@ def view_routes(site: Site, shelf: Shelf) -> APIRouter:
 
     @routes.get("/rulings")
     def rulings(run: str) -> Any:
-        bundle, store = open_run(site.results, run), Store(site.results / RULINGS_FILE)
+        bundle, store = whole_run(site.results, run), Store(site.results / RULINGS_FILE)
         own = {f.scope["route"] for f in finished_findings(bundle).findings if f.id == "identity"}
-        found = [
-            b
-            for b in shelf.bundles()
-            if b.name != run and shelf.summary(b).instrument == "identity"
-        ]
-        damaged = [b.name for b in found if changed_files(b)]
+        found = [b for b in shelf.bundles() if b.name != run and _is_of_identity(b)]
+        damaged = [b.name for b in found if shelf.summary(b).status == "unreadable"]
         whole = (b for b in (*found, bundle) if b.name not in damaged)
         runs = [(b.name, findings.findings) for b in whole if (findings := b.findings())]
         entries, problems = [], [f"Left out, as changed since: {listed(damaged)}."] * bool(damaged)
@@ -121,6 +118,12 @@ def view_routes(site: Site, shelf: Shelf) -> APIRouter:
         return {"rulings": timeline(runs, entries, own), "problem": " ".join(problems)}
 
     return routes
+
+
+def _is_of_identity(bundle: Bundle) -> bool:
+    with suppress(InputError, OSError):
+        return bundle.record().instrument == "identity"
+    return False
 
 
 def _rows(bundle: Bundle) -> Rows:

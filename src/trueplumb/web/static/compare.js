@@ -2,7 +2,7 @@
 
 import { filePath, findingsOf, get, runLink, runPath, view } from "./api.js";
 import { h, inPages, labelled, prose, section, verdict } from "./dom.js";
-import { ofKinds, sections } from "./sections.js";
+import { doubts, ofKinds, sections } from "./sections.js";
 import { numberIn, startingForm } from "./starter.js";
 import { capital, when } from "./words.js";
 
@@ -27,7 +27,7 @@ export async function compareView(runs, health) {
     h("header.title", h("h1", "Two runs, side by side"), h("div.actions", swap)),
     h("div.halves", sides.map((side, at) => h("div",
       h("h2", `${SIDES[at]}: `, h("a", { href: runLink(side.run) }, side.report.title)),
-      h("p.quiet", [when(side.run), side.model].filter(Boolean).join(" · ")), sections(ofKinds(side.report.screen, "Ruling").slice(0, 1))))),
+      h("p.quiet", [when(side.run), side.model].filter(Boolean).join(" · ")), doubts(side.report), sections(ofKinds(side.report.screen, "Ruling").slice(0, 1))))),
     section("Their figures",
       h("p.quiet", shared.length ? "Each stands beside its own reference. A gap between old and new may be chance: this table tests nothing." : "These runs measure different things, so they share no figure."),
       a.instrument === b.instrument && PAIRED.includes(a.instrument) && !health.replay_only && pairing(a, b),
@@ -41,9 +41,10 @@ function pairing(old, fresh) {
   const own = ({ tolerance }) => tolerance ?? "the default";
   const placeholder = differ ? `${own(old)} or ${own(fresh)}?` : old.tolerance == null ? "The default" : `${old.tolerance}, as in both`;
   const tolerance = h("input", { type: "number", min: 0, max: 0.999, step: "any", required: differ, placeholder });
+  const rules = old.instrument === "judge" ? "rules on how often they differ." : "rules on whether the new is no worse than the old.";
   const button = h("button.primary", "Test the differences");
   return startingForm(button, () => ["api/comparisons", { compare: [old.run, fresh.run], tolerance: numberIn(tolerance) }],
-    h("div.row", labelled("Tolerance", tolerance), button, h("span.quiet", "If both hold the same rows, this pairs them and rules on each difference.")));
+    h("div.row", labelled("Tolerance", tolerance), button, h("span.quiet", "If both hold the same rows, this pairs them, and ", rules)));
 }
 
 /** Return the findings that have a verdict or a reference, by a name that two runs can share. */

@@ -151,10 +151,11 @@ const limit = (label, value) => number("limit", label, { min: 1, step: 1, value,
 const tolerance = () => number("tolerance", "Tolerance", { max: 0.999, placeholder: "Default: 0.05" });
 const sheet = () => text("sheet", "Sheet of a workbook", "The only one");
 const labels = (health) => file(health, "labels", "File of true labels", { flag: "--gold FILE", governs: ["gold"] });
+const groups = () => [column("group", "Rows that go together", "group"), check("no_group", "Make no groups")];
 const aboutTexts = (health) => [
   file(health, "question", "The question (YAML)"),
   file(health, "examples", "Examples to learn from"),
-  classes(), check("ordered", "The classes are levels"), column("group", "Rows that go together"), sheet(),
+  classes(), check("ordered", "The classes are levels"), ...groups(), sheet(),
 ];
 
 /** For each instrument: what to drop, the fields that say how it is read and how it is run, and the rest. */
@@ -192,7 +193,7 @@ export const FORMS = {
       file(health, "against", "The reference", { multiple: true, hint: "An earlier archive, one archive for each candidate, or a fitted model. Files add up." }),
       text("route", "Credited to", "As the file says"), text("window", "Collected in", "2026-06-01/2026-06-30"),
     ],
-    more: [column("group", "Rows that go together"), text("task", "The reference's task", "Automatic"), sheet()],
+    more: [column("group", "Rows that go together", "group"), text("task", "The reference's task", "Automatic"), sheet()],
   }),
   judge: (health) => ({
     drop: ["Drop a file of conversations", "Lists of messages, ShareGPT, or a table of turns."],
@@ -206,7 +207,7 @@ export const FORMS = {
       file(health, "checks", "Own checks (YAML)", { hint: "They are added to those of any pack." }),
       file(health, "labels", "Labels to test the judge", { multiple: true, governs: ["gold", "failed"], hint: "Sheets add up, and a later label corrects an earlier one." }),
       gold("Column of labels"), text("failed", "The label of a failure", "Such as true"),
-      text("assistant", "The speaker to judge", "Automatic"), tolerance(), sheet(),
+      text("assistant", "The speaker to judge", "Automatic"), tolerance(), ...groups(), sheet(),
     ],
   }),
 };

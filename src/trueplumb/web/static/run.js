@@ -9,7 +9,7 @@ import * as refactor from "./explore/refactor.js";
 import * as stress from "./explore/stress.js";
 import { consentFields } from "./form.js";
 import { statusOf } from "./runs.js";
-import { sections } from "./sections.js";
+import { doubts, sections } from "./sections.js";
 import { startingForm } from "./starter.js";
 import { watchView } from "./watch.js";
 import { bytes, capital, when } from "./words.js";
@@ -18,7 +18,7 @@ const EXPLORERS = { calibration, stress, identity, judge, refactor };
 const STOPPED = {
   unfinished: "This run stopped before its end. Every answer so far is kept, and none is asked twice.",
   partial: "This run lacks some answers, and what follows rests on the others.",
-  unreadable: "This run's files are damaged, or come from a later trueplumb.",
+  unreadable: "This run's files were changed or damaged, or come from a later trueplumb, so it has no verdict.",
 };
 
 export async function runView(run, autoplay, health, signal) {
@@ -54,12 +54,12 @@ export async function runView(run, autoplay, health, signal) {
       fill(subtitle, report.subtitle);
       if (own) loading(explorer, () => own.explore({ ...now, report, health }));
       fill(rest, h("section.card.report", folded(h("h2", instrument === "judge" ? "The whole Jury Card" : "The whole report"), () => sections(report.page), !own)), downloads(now));
-      const changed = report.changed.length > 0 && h("p.notice", `Missing, or changed since the run: ${report.changed.join(", ")}. So what follows may not be what it found.`);
-      return [changed, sections(own?.lead?.(report) ?? report.screen)];
+      return [doubts(report), sections(own?.lead?.(report) ?? report.screen)];
     });
   }
 
   show(summary);
+  if (!watch) view(run, "report").catch((error) => showNotice(summary.status, error.message));
   const header = h("header.title", h("div", h("p.crumb", status, h("span.quiet", instrument === "refactor" && `${subject} · `, when(run))), title, subtitle), actions);
   const middle = autoplay ? [watch, lead, explorer] : instrument === "refactor" ? [lead, watch, explorer] : [lead, explorer, watch];
   return [header, notice, middle, rest];

@@ -16,4 +16,5 @@ const DRAW = {
 };
 
 export const sections = (list) => list.map((own) => DRAW[own.kind](own));
+export const doubts = (report) => report.doubts.map((text) => h("p.notice", text));
 export const ofKinds = (list, ...kinds) => list.filter((own) => kinds.includes(own.kind));

@@ -14,7 +14,9 @@ export function stagesView() {
   const [list, beam, note] = [h("ol.stages"), h("div.plumb"), h("p.quiet")];
   const cables = new Map();
   function update(state, live) {
-    const of = Object.fromEntries(STAGES.map((name) => [name, state.stages.filter((event) => event.stage === name)]));
+    // A run that is resumed under a new method starts again at its survey.
+    const events = state.stages.slice(Math.max(state.stages.findLastIndex(({ stage }) => stage === "survey"), 0));
+    const of = Object.fromEntries(STAGES.map((name) => [name, events.filter((event) => event.stage === name)]));
     const now = current(of);
     fill(list, STAGES.map((name, at) => {
       const mood = at < now ? "done" : at === now && live ? "now" : "waiting";
