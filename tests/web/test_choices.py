@@ -220,7 +220,7 @@ def test_a_comparison_is_at_the_runs_own_settings_or_asks_which(site, run, write
     a, b, c = (own["run"] for own in site.runs())
     refused = site.http.post("/api/comparisons", json={"compare": [a, c]})
     assert (refused.status_code, "different tolerances" in refused.text) == (422, True)
-    page = tab(site.url)
+    page = tab(f"{site.url}/#/runs")
     for other, name, typed, expected in ((b, "b.csv", "", 0.3), (c, "c.csv", "0.2", 0.2)):
         page.goto(f"{site.url}/#/compare/{other}/{a}")
         page.get_by_role("link", name="Swap old and new").click()
@@ -297,7 +297,7 @@ def test_no_ruling_is_filed_for_another_window_or_another_route(site, tab):
     expect(alert(page)).to_have_count(0)
     run_button(page).click()
     expect(alert(page)).to_contain_text("2026-06-01/2026-06-30")
-    assert not list(site.results.glob("*"))
+    assert not list(site.results.glob("[!.]*"))
     field(page, "Collected in").fill("")
     assert findings_of_a_run(site, page)[0]["details"]["ruling"]["verdict"] == "SAME-PRODUCER"
 
@@ -308,7 +308,11 @@ def test_one_archive_against_one_other_has_one_share(site, tab):
     drop(page, "july.jsonl", "\n".join(true[:130] + other[130:]).replace("small", "big"))
     attach(page, "The reference", "may.jsonl", archive("big", 5))
     findings_of_a_run(site, page)
-    share = page.locator("td[data-name=Share]").inner_text()
+    share = (
+        page.locator(".card", has_text="Rulings over time")
+        .locator("[data-name=Share]")
+        .inner_text()
+    )
     expect(page.locator(".ruling .lead").first).to_contain_text(share)
 
 

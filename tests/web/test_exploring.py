@@ -221,7 +221,7 @@ def test_a_cable_swings_on_broken_pins_when_its_run_stopped_before_the_probes(re
 def test_a_run_that_was_edited_or_cut_short_shows_no_verdict(site, run, write, tab):
     run("calibration", write("p.csv", as_csv(*predictions(1000))), "--max-error", 0.1)
     (name,) = (own["run"] for own in site.runs())
-    page = tab(site.url)
+    page = tab(f"{site.url}/#/runs")
     for damaged in ("findings.json", "inputs/*", "SHA256SUMS"):
         page.goto(f"{site.url}/#/runs/{name}")
         expect(page.locator(".promise")).to_contain_text("HOLDS")

@@ -22,6 +22,8 @@ const hero = () => h("header.hero", h("h1", "No figure without its reference."),
   h("p", "Test a claim about an AI system, and get HOLDS, FAILS or INCONCLUSIVE beside what chance or a perfect model would score."));
 
 export async function startView(wanted, health, signal) {
+  // The user has gone elsewhere meanwhile, and `choose` would overwrite that address.
+  if (signal.aborted) return null;
   if (health.replay_only) return [hero(), await recordings()];
   const question = h("h2");
   const panel = h("div");
