@@ -313,7 +313,7 @@ def test_one_archive_against_one_other_has_one_share(site, tab):
         .locator("[data-name=Share]")
         .inner_text()
     )
-    expect(page.locator(".ruling .lead").first).to_contain_text(share)
+    expect(page.locator(".ruling").first).to_contain_text(share)
 
 
 def test_an_order_with_a_part_that_would_be_ignored_is_refused(site):

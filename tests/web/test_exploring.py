@@ -200,6 +200,8 @@ def test_a_run_of_100000_rows_puts_a_bounded_number_of_elements_on_the_page(site
 def test_a_cable_swings_on_broken_pins_when_its_run_stopped_before_the_probes(recorded, tab):
     folder = recorded.results / recorded.recorded["refactor"]
     entries = list(map(json.loads, (folder / "answers.jsonl").read_text().splitlines()))
+    found = [f["details"] for f in recorded.findings(folder.name) if "function" in f["scope"]]
+    broken, pins = (sum(own.get(key, 0) for own in found) for key in ("pins_failed", "pins"))
     # What a cancel leaves, once the sound function has been probed and the others have not.
     tried = next(entry for entry in entries if entry.get("stage") == "candidate")
     sound = next(e for e in entries if e.get("stage") == "probe" and not e["drifts"])
@@ -208,10 +210,7 @@ def test_a_cable_swings_on_broken_pins_when_its_run_stopped_before_the_probes(re
     for name in ("findings.json", "SHA256SUMS"):
         (folder / name).unlink()
     page = tab(f"{recorded.url}/#/runs/{folder.name}")
-    broken = sum(map(len, tried["broken"].values()))
-    expect(page.locator(".plumb .whole")).to_contain_text(
-        re.compile(rf"{broken} of \d+ pins broken")
-    )
+    expect(page.locator(".plumb .whole")).to_contain_text(f"{broken} of {pins} pins broken")
     expect(page.locator(".plumb .whole .swing")).to_have_attribute(
         "style", re.compile(r"rotate\(-")
     )

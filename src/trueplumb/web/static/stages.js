@@ -67,7 +67,7 @@ function hanging(of, verdicts) {
       const probes = of.probe.filter((event) => event.candidate === name && (!target || event.target === target));
       const ruled = verdicts.find(({ scope }) => (scope.candidate ?? name) === name && scope.function === target);
       const own = target ? [target] : Object.keys(broken);
-      const pinned = (label) => [...of.pin, ...of.plant].findLast((event) => event.target === label)?.pins ?? 0;
+      const pinned = (label) => sum([...of.pin, ...of.plant].filter((event) => event.target === label), "pins");
       return {
         broken: own.reduce((total, label) => total + broken[label], 0), pins: own.reduce((total, label) => total + pinned(label), 0),
         key: JSON.stringify([name, target]), name: target ?? name, whole: !target, problem, verdict: ruled?.verdict,
@@ -108,7 +108,7 @@ function newCable() {
   const element = h("figure", svg("svg", { viewBox: `0 0 ${WIDTH} ${CABLE + 30}`, "aria-hidden": "true" }, scale, swing, svg("circle", { cx: TOP, r: 4 })), caption);
   function update(own) {
     const { name, whole, verdict: ruled, probes, drifting, broken, pins } = own;
-    const share = drifting ? drifting / probes : broken / Math.max(pins, broken, 1);
+    const share = drifting ? drifting / probes : broken / Math.max(pins, 1);
     element.className = [toneOf(ruled) ?? "plain", whole ? "whole" : "", share || own.drifts || ruled === "HOLDS" ? "" : "slack"].join(" ");
     swing.style.transform = `rotate(${-degrees(share)}deg)`;
     fill(caption, h(whole ? "strong" : "code", name), h("small", seen(own)), ruled && verdict(ruled));

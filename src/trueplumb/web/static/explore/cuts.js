@@ -134,7 +134,7 @@ function policy(run) {
     fill(element, h("h3", "The policy"), isOne ? [
       h("p.quiet", rules.map(({ text }) => text).join(" "), " A cut that you drag is never in it."),
       h("div.row", h("a.button", { href: signed(`${runPath(run)}/policy`) }, "Download the policy")),
-    ] : h("p.quiet", rules.length ? "A policy is for one model, and this run measures several." : "This run checked a policy, and made none."));
+    ] : h("p.quiet", rules.length ? "A policy is for one model, and this run measures several." : "This run made no policy."));
   }, (error) => fill(element, fill(errorBox(), error.message)));
   return element;
 }
