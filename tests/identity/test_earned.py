@@ -161,6 +161,18 @@ def test_a_cached_reply_is_no_failed_request_but_one_text_for_half_the_rows_is(m
     assert "FAILED_REQUESTS" in reasons(stuck)
 
 
+def test_no_damage_to_the_swapped_rows_earns_a_pass():
+    model = identity.fit({"a": essays(0, range(80)), "b": essays(1, range(80), habit=0.2)})
+    own, rng = essays(2, range(200, 270)), np.random.default_rng(0)
+    theirs = essays(3, range(300, 340), habit=0.2)
+    assert identity.score(model, own, route="a")["identity"].verdict == "HOLDS"
+    for _ in range(12):
+        damages = [None, "", CALLING, "Error: rate limit", {"error": {"code": 500}}, theirs[0]]
+        used, share = rng.choice(len(damages), 2), rng.choice([0.3, 0.7, 1])
+        hidden = [damages[rng.choice(used)] if rng.random() < share else text for text in theirs]
+        assert identity.score(model, own + hidden, route="a")["identity"].verdict != "HOLDS"
+
+
 def test_another_route_is_not_taken_as_the_only_reference(run, write, tmp_path):
     later = write("later.jsonl", [row | {"model": "big"} for row in records()[:40]])
     earlier = write("small.jsonl", records(texts(SIBLING))[:40])
@@ -168,7 +180,8 @@ def test_another_route_is_not_taken_as_the_only_reference(run, write, tmp_path):
     assert result.code == 2
     assert "credited to big, and the only reference is of small" in " ".join(result.err.split())
     assert not [*tmp_path.glob("results/rulings*")]
-    assert run("identity", "score", later, "--against", earlier, "--route", "big").code == 0
+    named = run("identity", "score", later, "--against", earlier, "--route", "big")
+    assert "small.jsonl was the reference of big." in named.words
 
 
 def test_one_archive_against_another_gives_one_share():

@@ -70,6 +70,13 @@ def test_ids_of_requests_cost_a_model_none_of_its_power():
     assert by_request == pytest.approx(by_item, abs=0.05)
 
 
+def test_a_swap_is_not_taken_for_other_topics_where_the_ids_are_of_requests():
+    model = identity.fit({"a": essays(0, ITEMS), "b": essays(1, ITEMS, habit=0.2)}, items=REQUESTS)
+    archive = essays(2, range(100, 140)) + essays(3, range(140, 180), habit=0.2)
+    ruling = identity.score(model, archive, route="a")["identity"].details["ruling"]
+    assert (ruling["verdict"], ruling["substitute"]) == ("SUBSTITUTED", "b")
+
+
 def test_a_line_that_is_upside_down_is_no_evidence_even_in_a_saved_model():
     model = identity.fit({route: texts(route, SEEN[:40]) for route in (ROUTE, OLDER)})
     task = task_of(model, None)

@@ -76,7 +76,7 @@ def contrasts(
     mixed = _mixture(route, responses.sample(responses.odds, rows), references)
     drawn = rng.choice(len(task.card.routes), len(theirs), p=mixed)
     writers = [
-        (writer if item in excerpt.responses[writer] else route, item)
+        task.response_to(item, writer) or (route, item)
         for writer, item in zip(drawn.tolist(), theirs, strict=True)
     ]
     rows, clusters = np.append(rows, [-1] * len(theirs)), np.concatenate(sides)
@@ -100,7 +100,7 @@ def contrasts(
         pair = (route, rival + (rival >= route))
         halves = [(pair[at % 2], item) for at, item in enumerate(theirs)]
         found[len(ours) :] = (
-            task.patterns_of(writer if item in excerpt.responses[writer] else route, item)
+            task.patterns_of(*task.response_to(item, writer) or (route, item))
             for writer, item in halves
         )
         weights = gains(responses.sample(responses.odds, rows[: len(ours)])).values[:, rival]

@@ -182,6 +182,18 @@ class Task:
             dict(zip(draws.digests.tolist(), draws.items.tolist(), strict=True)),
         )
 
+    def response_to(self, item: int, route: int) -> tuple[int, int] | None:
+        """Return the route and item of a kept response to this item or to a twin of it."""
+        if item in self.excerpt.responses[route]:
+            return route, item
+        twin = self._kept_by_cluster[route].get(int(self.learnt.items.clusters[item]))
+        return None if twin is None else (route, twin)
+
+    @cached_property
+    def _kept_by_cluster(self) -> list[dict[int, int]]:
+        clusters = self.learnt.items.clusters.tolist()
+        return [{clusters[item]: item for item in own} for own in self.excerpt.responses]
+
     def patterns_of(self, route: int, item: int) -> Buckets:
         """Return the patterns of a kept response."""
         if (route, item) not in self._patterns:

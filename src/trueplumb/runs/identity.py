@@ -70,6 +70,8 @@ def score_archives(
     else:
         model, reading = _of_earlier(against, reading, seed, say)
         notes = [f"{s.name}: {note}" for s in card_of(model).sources for note in s.notes]
+        if reading.route and not notes:
+            notes = [f"{card_of(model).sources[0].name} was the reference of {reading.route}."]
 
     def progress(rows: int) -> None:
         if rows % _ROWS_BETWEEN_NOTES == 0:
