@@ -29,7 +29,7 @@ export async function explore({ run, report }) {
   show(kinds[0]);
   return [
     kinds.length > 0 && section("What moved",
-      h("p.quiet", "Each bar is the range of a check's true figure, in points, and the upright mark is its tolerance. Open one for the items behind it."),
+      h("p.quiet", "Each bar is the range of a check's true figure, in points, and the upright mark is its tolerance. Its verdict is on each class too. Open one for the items behind it."),
       h("div.tabs", { role: "group", "aria-label": "Verdict" }, tabs), list),
     section("At a glance", sections(ofKinds(report.screen, "Table"))),
   ];
