@@ -5,6 +5,7 @@ import os
 import random
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -140,6 +141,18 @@ def test_resume_does_not_pool_a_changed_service(resumed, run, server, change, se
     whole = run("resume", "--json")
     assert whole["accuracy"]["value"] == 1
     assert whole["model"]["details"]["answered_by"] == {"jev": 60}
+
+
+def test_a_check_that_was_cut_short_is_still_due(resumed, run, server, monkeypatch):
+    class Later(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.fromtimestamp(time.time(), zone)
+
+    monkeypatch.setattr("trueplumb.engine.asking.datetime", Later)
+    assert resumed(lambda _: Reply({}, 402), 3_600).code == 1
+    server.script = CHANGES["less sure"]
+    assert "has changed during this run" in run("resume").err
 
 
 def test_a_name_that_takes_over_is_not_pooled_but_a_steady_mixture_is(asked):

@@ -7,6 +7,7 @@ import pytest
 
 from tests import real_parts
 from tests.real_parts import FLAN, NLI, SENTIMENT, SMOL
+from tests.scripted import unsealed
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import prompts
 from trueplumb.models.naming import read_lineup
@@ -271,6 +272,7 @@ def test_a_checkpoint_that_changed_is_not_resumed(laya_folder, run, write, tmp_p
     folder = shutil.copytree(laya_folder, tmp_path / "laya")
     assert run("calibration", write("rows.jsonl", LAYA_ROWS), "--model", f"laya:{folder}").code == 0
     (path,) = tmp_path.glob("results/*/answers.jsonl")
+    unsealed(path.parent)
     path.write_bytes(path.read_bytes()[:-10])
     (folder / "rl_agent_config.json").write_text('{"encoder": "encoder", "head_layers": 1}')
     assert "has changed since this run began" in run("resume").err

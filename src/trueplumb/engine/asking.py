@@ -328,8 +328,10 @@ class Engine:
             card.details["asked"] = tariff.service.asked
         stage = {"stage": "model", "model": name, "card": card.model_dump(mode="json")}
         total, now = len(requests) + len(over), datetime.now(UTC)
-        when = {"day": now.date().isoformat(), "time": int(now.timestamp())}
-        when |= {"sitting": shared.since, "cache_row": self._rechecks[name].cache_row}
+        when = {"day": now.date().isoformat(), "sitting": shared.since}
+        # A check that is cut short must leave the next sitting as due as this one.
+        if not (checks := self._rechecks[name]).due:
+            when |= {"time": int(now.timestamp()), "cache_row": checks.cache_row}
         record_files(shared.ledger, name, self._unrecorded.pop(name, {}))
         shared.ledger.append("stage", [stage | when | {"requests": total}])
         with self._watcher.progress(f"{doing} {card.title}", total) as advance:
