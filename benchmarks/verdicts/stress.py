@@ -1,5 +1,6 @@
 """The stress verdicts: each check alone, where no correction shields it, and whole reports."""
 
+from dataclasses import replace
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -7,7 +8,7 @@ from benchmarks.verdicts.rows import Rate, Simulation, given
 from benchmarks.verdicts.stress_model import CHANGED, LOST, Model, of_classes
 from trueplumb.stress import judging
 from trueplumb.stress.claims import Claim, ruled
-from trueplumb.stress.suites import SUITES
+from trueplumb.stress.suites import SUITES, audits
 
 
 class Check(NamedTuple):
@@ -75,6 +76,12 @@ def one_suite(rng, typos):
     return given(judging.judged(study, ["robustness"]))
 
 
+def own_shuffles(rng, state):
+    """A run that has probes made its own shuffles, and reads them against the unchanged answer."""
+    study = replace(Model(rng, _truth(state)).study("topic"), probes=[None])
+    return _alone(audits._position_bias(study, study.every_sheet[0]))
+
+
 def by_class(rng, sizes, first, others=0.0, noise=0.0, hidden=False):
     shares = [first, *[others] * (len(sizes) - 1)]
     return given(judging.judged(of_classes(rng, sizes, shares, noise, hidden), ["robustness"]))
@@ -131,6 +138,16 @@ def _row(id_, check):
 
 ROWS = [
     *(_row(id_, check) for id_, check in CHECKS.items()),
+    Rate(
+        ("position_bias",),
+        "excess of the first place, in a run's own shuffles: 5%",
+        Simulation(own_shuffles, 500, ("limit",)),
+        "0% / 20%",
+        {
+            "HOLDS": Simulation(own_shuffles, 50, ("sound",)),
+            "FAILS": Simulation(own_shuffles, 50, ("beyond",)),
+        },
+    ),
     *_class_rows(),
     Rate(
         ("stress",),

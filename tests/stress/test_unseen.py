@@ -31,6 +31,7 @@ OF_A_LINE = {
     "kept": lambda line: [json.dumps(line)],
     "failed": lambda line: [json.dumps(line | {"error": "timeout"})],
     "no answer": lambda line: [json.dumps(line | {"argmax": None})],
+    "unpaired": lambda line: [json.dumps(line)],
     "deleted": lambda _: [],
     "torn": lambda line: [json.dumps(line)[:-9]],
     "unlabelled": lambda line: [json.dumps(line | {"ground_truth": None})],
@@ -55,7 +56,7 @@ def predictions_verdict(path, labels, hits, damage, *, bad):
         elif (way := damage()) == "wholly torn":
             lines += [json.dumps(own)[:-9] for own in (line, reworded)]
         else:
-            lines.append(json.dumps(line))
+            lines += [] if way == "unpaired" else [json.dumps(line)]
             lines += OF_A_LINE[way](reworded | {"argmax": OTHER[label] if bad else label})
     path.write_text("\n".join(lines))
     return stress.measure(path, suites="framing")["stress"].verdict
@@ -75,6 +76,29 @@ def test_no_damage_to_a_file_of_predictions_passes_a_bad_model(way, tmp_path):
     assert (
         predictions_verdict(path, labels, {rng.randrange(50, 1_200)}, damage, bad=False) == "HOLDS"
     )
+
+
+@pytest.mark.parametrize(
+    ("check", "changed"),
+    [
+        ("abstention", lambda line: {"task_id": f"{line['task_id']}-none_of_the_above"}),
+        ("position_bias", lambda _: {"permutation_id": "p1"}),
+    ],
+)
+def test_every_check_of_a_file_counts_the_lines_that_it_lacks(check, changed, tmp_path):
+    def verdict(kept):
+        lines = []
+        for at in range(400):
+            line = {"task_id": at, "question_key": "q", "primitive": "choice"}
+            line |= {"option_keys": ["a", "b"]} | dict.fromkeys(
+                ("argmax", "ground_truth"), "ab"[at % 2]
+            )
+            turned = {"option_keys": ["b", "a"]} if at % 4 < 2 else {}
+            lines += [line, line | turned | changed(line)] if at < kept else [line]
+        (path := tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        return stress.measure(path, suites="robustness,audits", tolerance=0.12)[check].verdict
+
+    assert (verdict(400), verdict(320)) == ("HOLDS", "INCONCLUSIVE")
 
 
 def run_of(labels, hits, way, *, bad):

@@ -16,6 +16,7 @@ from trueplumb.stats.paired import Bounds, excess, excess_by_chance, jensen_shan
 from trueplumb.stats.tails import Z95
 from trueplumb.stress.claims import Case, Claim
 from trueplumb.stress.class_cases import CaseOf, by_class, sharpened
+from trueplumb.stress.controls import abstain_key
 from trueplumb.stress.filler import KINDS
 from trueplumb.stress.sheets import Answers, Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
@@ -63,9 +64,10 @@ def steady(
     """
     if arms := _paired(sheet, arms):
         measure, limit = "the excess of changed answers", study.settings.tolerance
-        # A file owes every item's line, while a run skips the texts that a change leaves alone.
-        owed = sheet.main.asked & study.trusted & (not study.probes)
-        cases = [_flips(study, sheet, arm, how)(sheet.paired(arm) | owed, "") for arm in arms]
+        cases = [
+            _flips(study, sheet, arm, how)(sheet.paired(arm) | study.absent(sheet, arm), "")
+            for arm in arms
+        ]
         claim = Claim(id_, scope_of(sheet), title, measure, limit, cases)
         whole = sheet.with_extras
         ways = (_within(study, whole, a, _flips(study, whole, a, how), costly) for a in arms)
@@ -84,11 +86,12 @@ def as_accurate(
     """Claim that no arm loses more accuracy than the tolerance: for arms with other options."""
     if arms := _paired(sheet, arms):
         measure, limit = "the loss of accuracy", study.settings.tolerance
-        cases = [_loss(study, sheet, arm)(sheet.paired(arm), "") for arm in arms]
+        cases = [
+            _loss(study, sheet, arm)(sheet.paired(arm) | _owed(study, sheet, arm), "")
+            for arm in arms
+        ]
         claim = Claim(id_, scope_of(sheet), title, measure, limit, cases)
         whole = sheet.with_extras
-        # A file does not say why an item has no such line, so only those that have one count.
-        costly = costly if study.probes else arms
         ways = (_within(study, whole, arm, _loss(study, whole, arm), costly) for arm in arms)
         yield by_class(study, sheet, claim, ways)
         yield from (change(study, sheet, arm) for arm in arms)
@@ -167,12 +170,13 @@ def _within(
 def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Callable[[Bools, str], Case]:
     """Return the way to make an arm's case of some items, given the words that name them."""
     paired, own, main, again = sheet.paired(arm), sheet.arms[arm], sheet.main, sheet.again
+    absent = study.absent(sheet, arm)
     pairs = ((main, again or main), (main, own), (again or main, own))
     sides = np.array([how.marks(*pair) & paired for pair in pairs], np.float64)
     low = beyond = excess(*sides)
     # Where a pass is at stake, an answer that was not seen, or is to only a part of the changed
     # text, is taken to be the worst that it could be.
-    unknown = own.failed | own.truncated | (~own.asked & (not study.probes))
+    unknown = own.failed | own.truncated | absent
     first, second = (answers.failed & paired for answers in (main, again or main))
     high = np.select(
         [unknown | (first & second), first, second],
@@ -191,9 +195,7 @@ def _flips(study: Study, sheet: Sheet, arm: str, how: Break) -> Callable[[Bools,
             chance, noise = excess_by_chance(*sides[:, rows]), float(sides[0, rows].mean())
             floor = Floor(mean=chance.mean, p95=chance.p95)
         moved = float(sides[1:, rows].mean())
-        says = _changed(sheet.title + within, arm, how, moved, noise) + why(own, rows)
-        if not study.probes and (lacking := float((~own.asked)[rows].mean())):
-            says += f" {percent(lacking)} have no line in the file."
+        says = _changed(sheet.title + within, arm, how, moved, noise) + why(own, rows, absent)
         bounds = mean_bounds(low[rows], high[rows], study.cluster[rows], CHANGE)
         if within:
             bounds = sharpened(bounds, low[rows], study.cluster[rows], least)
@@ -233,19 +235,28 @@ def _unable_to_fail(bounds: Bounds) -> Bounds:
     return lambda alpha: (min(bounds(alpha)[0], 0.0), bounds(alpha)[1])
 
 
+def _owed(study: Study, sheet: Sheet, arm: str) -> Bools:
+    """Mark the lines that a file lacks. An item that no option fits has no true one to lose."""
+    absent = study.absent(sheet, arm) & (sheet.main.gold >= 0)
+    for item in np.flatnonzero(absent).tolist():
+        question = sheet.questions[sheet.main.question[item]]
+        absent[item] = question.options[sheet.main.gold[item]] != abstain_key(question)
+    return absent
+
+
 def _loss(study: Study, sheet: Sheet, arm: str) -> Callable[[Bools, str], Case]:
     paired, own, before = sheet.paired(arm), sheet.arms[arm], unchanged_accuracy(sheet)
-    lost = (before - own.right) * paired
+    lost, absent = (before - own.right) * paired, _owed(study, sheet, arm)
     # The answer to a text that was cut short is taken to be wrong, where a pass is at stake.
     high = np.where(
-        own.failed, 1.0, np.where(own.truncated, before, lost) + sheet.unanswered * paired
+        own.failed | absent, 1.0, np.where(own.truncated, before, lost) + sheet.unanswered * paired
     )
 
     def case(rows: Bools, within: str) -> Case:
         was, loss = float(before[rows].mean()), float(lost[rows].mean())
         says = (
             f"With {arm}, accuracy on {sheet.title}{within} goes from {percent(was)} to "
-            f"{percent(was - loss)}.{why(own, rows)}"
+            f"{percent(was - loss)}.{why(own, rows, absent)}"
         )
         # Noise alone: an item that was right once in two has a variance of a half each time.
         spread = float(np.sqrt(0.75 * (before[rows & paired] == 0.5).sum()) / rows.sum())
@@ -271,12 +282,14 @@ def _changed(title: str, arm: str, how: Break, share: float, noise: float | None
     return f"With {arm}, {percent(share)} of the answers to {title} {how.verb}, {beside}."
 
 
-def why(own: Answers, rows: Bools) -> str:
+def why(own: Answers, rows: Bools, absent: Bools | None = None) -> str:
     """Name the failures, the cut texts and the ties, which are often the whole cause."""
     said = ""
     if failed := float(own.failed[rows].mean()):
         commonest = WORDS[max(sorted(own.failures), key=own.failures.__getitem__)]
         said += f" {percent(failed)} got no answer ({commonest})."
+    if absent is not None and (lacking := float(absent[rows].mean())):
+        said += f" {percent(lacking)} have no line in the file."
     if cut := float(own.truncated[rows].mean()):
         said += f" {percent(cut)} were cut short to fit the model."
     if tied := float(own.tied[rows].mean()):

@@ -135,7 +135,7 @@ def _headline(
     rest += unseen
     if study.unread and verdict == "INCONCLUSIVE":
         rest.append(
-            f"Every check counts the {study.unread:,} that could not be used at their worst."
+            f"Every check takes the worst of {counted(study.unread, 'row')} that could not be used."
         )
     needs = sorted(finding.rows_needed for finding in verdicts if finding.rows_needed)
     needed = needs[(counts["open"] - 1) // 2] if 2 * len(needs) >= counts["open"] > 0 else None

@@ -49,7 +49,8 @@ def overview(claims: Sequence[Finding], tolerance: float) -> Iterator[Plot]:
         yield Plot(
             f"Checks: {shortened(question, 40)}",
             "How far each check moved, beyond noise. A range wholly right of the dashed tolerance "
-            "is FAILS, and one wholly left of it HOLDS. What is far below 0 is drawn at the edge.",
+            "is FAILS, and HOLDS needs it wholly left. Where one class decides, the range is that "
+            "class's. What is far below 0 is drawn at the edge.",
             "Points",
             "",
             layers,

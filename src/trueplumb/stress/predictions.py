@@ -105,12 +105,19 @@ class Given:
         """Return what the file says of its items."""
         places = range(len(self.items))
         wrong = [at in self.mislabelled for at in places]
+        # A changed answer cannot be read without the unchanged one.
+        unpaired = {
+            (model, item, name)
+            for model, own in self.rows.items()
+            for item, name, arm in own
+            if arm != calibration.UNKNOWABLE and (item, name, MAIN) not in own
+        }
         return Facts(
             ids=list(self.items),
             clusters=list(places),
             mislabelled=wrong,
             parts=self.parts,
-            unread=len(self.remarks.get(_OTHER_ANSWER, ())),
+            unread=len(self.remarks.get(_OTHER_ANSWER, ())) + len(unpaired),
         )
 
 

@@ -127,6 +127,13 @@ class Study:
             if own and sheet.main.asked.any() and (not types or sheet.type in types):
                 yield sheet
 
+    def absent(self, sheet: Sheet, arm: str) -> Bools:
+        """Mark the items for which a file of predictions lacks an arm's line.
+
+        A run of our own has none: it skips only what a change would leave as it is.
+        """
+        return sheet.main.asked & self.trusted & ~sheet.arms[arm].asked & (not self.probes)
+
     def interval(
         self, terms: Floats | Bools, rows: Bools, span: tuple[float, float] = SHARE
     ) -> tuple[float, float]:

@@ -120,11 +120,11 @@ def _position_bias(study: Study, sheet: Sheet) -> Iterator[Claim]:
     """Under a random order, a model that ignores order picks every place as often."""
     if not (arms := sheet.named(SHUFFLED)):
         return
-    if not (rows := np.all([sheet.arms[arm].asked for arm in arms], axis=0)).any():
+    if not np.all([sheet.arms[arm].asked for arm in arms], axis=0).any():
         return
     longest = int(sheet.sizes(sheet.arms[arms[0]]).max())
     ways, shares = _place_cases(study, sheet, arms, longest)
-    cases = [case for way in ways if (case := way(rows, "")) is not None]
+    cases = [case for way in ways if (case := way(study.asked, "")) is not None]
     limit, details = study.settings.tolerance, {"places": shares}
     claim = Claim(
         "position_bias", scope_of(sheet), "Position bias", "the excess", limit, cases, details
@@ -137,8 +137,9 @@ def _place_cases(
 ) -> tuple[list[CaseOf], dict[str, float]]:
     """Return the way to make each place's case, and the share of the picks that it gets."""
     shuffled, main = [sheet.arms[arm] for arm in arms], sheet.main
-    asked = np.all([own.asked for own in shuffled], axis=0)
-    sizes = np.maximum(sheet.sizes(shuffled[0]), 1)
+    # A line that a file lacks has no place, and so counts as a failure.
+    asked = np.all([sheet.arms[arm].asked | study.absent(sheet, arm) for arm in arms], axis=0)
+    sizes = np.maximum(sheet.sizes(shuffled[0]), sheet.sizes()).clip(1)
     places = np.array([own.place for own in shuffled])
     failed = (places < 0).mean(axis=0)
     # Our own shuffles put the usual answer at each place as often, so where it went is an even
