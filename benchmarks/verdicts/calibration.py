@@ -117,6 +117,13 @@ def repeated(rng, ece, copies):
     return given(calibration.measure(frame | {"text": [f"ticket {at}" for at in text]}))
 
 
+def cut_for_repeats(rng, error):
+    """Some texts come again with the same answer, a few of them many times."""
+    text = np.repeat(np.arange(ROWS_DRAWN), rng.zipf(3.5, ROWS_DRAWN))
+    stated, correct = high(rng, ROWS_DRAWN), rng.random(ROWS_DRAWN) >= error
+    return given([calibration.threshold(stated[text], correct[text], MAX_ERROR, group=text)])
+
+
 def cut_for_slices(rng, error):
     """The smallest of three slices errs so often at every cut, and the others 2%."""
     by = rng.choice(SLICES, 3 * ROWS_DRAWN, p=[0.15, 0.35, 0.5])
@@ -267,8 +274,15 @@ ROWS = [
     ),
     Rate(
         ("threshold",),
+        "the same, where one text in nine is repeated",
+        Simulation(cut_for_repeats, 2_000, (MAX_ERROR,)),
+        "every cut errs 5%",
+        {"HOLDS": Simulation(cut_for_repeats, 100, (0.05,))},
+    ),
+    Rate(
+        ("threshold",),
         "the same in 3 slices of 3,000 rows; only the smallest errs 10%",
-        Simulation(cut_for_slices, 400, (MAX_ERROR,)),
+        Simulation(cut_for_slices, 1_000, (MAX_ERROR,)),
         "it errs 4%",
         {"HOLDS": Simulation(cut_for_slices, 50, (0.04,))},
     ),

@@ -246,6 +246,19 @@ def test_a_few_repeated_texts_cost_nothing(measure_file):
     assert found["threshold"] == apart["threshold"]
 
 
+def test_some_repeated_texts_leave_most_of_the_threshold():
+    rng = np.random.default_rng(0)
+    confidence = 0.25 + 0.75 * rng.beta(5, 1.2, 4_000)
+    text, correct = np.arange(4_300) % 4_000, rng.random(4_000) < confidence
+    grouped, apart = (
+        calibration.threshold(confidence[text], correct[text], 0.05, group=group).details[
+            "coverage"
+        ]
+        for group in (text, None)
+    )
+    assert grouped > 0.8 * apart > 0.2
+
+
 def test_a_good_model_does_not_hide_a_bad_one_in_the_same_file(measure_file):
     good = ((5 * n, f"big,{row}") for n, row in HONEST)
     rows = table("model,correct,confidence", *good, (300, "small,0,0.8"), (300, "small,1,0.8"))

@@ -36,6 +36,8 @@ SPARE_STARTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 1.0])
 _SPARE = {10: 0.0, 20: 0.005, 100: 0.005, 600: 0.25}
 _STAKES = np.geomspace(0.9, 0.01, 8)
 _GROUP_TESTS = 60
+# Up to this typical size, taking a group's rows as copies costs less than betting on the groups.
+_SMALL_GROUPS = 2.0
 _ROUND_LIMITS = [
     *(k / 100 for k in range(90, 30, -5)),
     *(
@@ -207,7 +209,7 @@ class Certifier:
         allowed = np.floor(np.nan_to_num(special.bdtrik(level, worth, max_error)) + 1e-6)
         allowed -= np.ceil(self.unscored.sum() * rows / self.ranking.n / self._worth)
         possible = ((1 - max_error) ** worth <= level) & (allowed >= 0)
-        if self.ranking.answers.group is not None:
+        if self._bets:
             # A bet risks less than all on the largest group, so it wins only so fast.
             largest = 1 + (self._worth**2 - 1) * counts / rows
             possible = possible & (counts * (max_error - risk) >= -2.5 * np.log(level) * largest)
@@ -220,6 +222,13 @@ class Certifier:
             # Rows of unequal error make fewer errors no likelier than the binomial (Hoeffding).
             return np.asarray(special.bdtr(errors, counts + unknown, max_error) <= level)
         wrong, group = ~answers.outcome, answers.group
+        if not self._bets:
+            sizes = (np.append(np.bincount(group[-k:]), self.unscored) for k in counts)
+            copies = np.array([typical_size(own) for own in sizes])
+            right = (counts - self.ranking.errors(counts)) / copies
+            errors = (self.ranking.errors(counts) + unknown) / copies
+            # This is the binomial tail, for counts that need not be whole.
+            return np.asarray(special.betainc(right, errors + 1, 1 - max_error) <= level)
         won = [_winnings(wrong[-k:], group[-k:], self.unscored, max_error) for k in counts]
         return np.asarray(np.array(won) >= -np.log(level))
 
@@ -237,14 +246,22 @@ class Certifier:
         return np.asarray(np.cumsum(errors * np.diff(counts, prepend=0), axis=1) / counts)
 
     @cached_property
+    def _group_size(self) -> float:
+        group = self.ranking.answers.group
+        return 1.0 if group is None else typical_size(np.bincount(group))
+
+    @property
+    def _bets(self) -> bool:
+        return self._group_size > _SMALL_GROUPS
+
+    @property
     def _worth(self) -> float:
         """The rows that a plan counts as one: between one row and a typical group."""
-        group = self.ranking.answers.group
-        return 1.0 if group is None else typical_size(np.bincount(group)) ** 0.5
+        return float(self._group_size**0.5) if self._bets else self._group_size
 
     def _planned(self, level: float) -> float:
         """Return the level to plan with. A bet is about as strict as a test at a tenth of it."""
-        return level if self.ranking.answers.group is None else level / 10
+        return level / 10 if self._bets else level
 
 
 def _winnings(wrong: Bools, group: Ints, unscored: Ints, max_error: float) -> float:
