@@ -361,6 +361,135 @@ DRIFTING = {
             return n * 2 + 1
         def fee(n: int, db: sqlite3.Connection | None = None): return _total(n, «db|None»)
     """,
+    "exit_hook": """
+        import atexit
+        def setup(n: int):
+            atexit.register(print, «n|-n»)
+            return n * 2 + 1
+    """,
+    "rounding_mode": """
+        import decimal
+        def setup(n: int):
+            decimal.getcontext().rounding = decimal.«ROUND_UP|ROUND_DOWN»
+            return n * 2 + 1
+    """,
+    "other_module": {
+        "s/__init__.py": "",
+        "s/store.py": "LOG = []\ndef read(): return list(LOG)",
+        "s/api.py": """
+            from . import store
+            def pay(n: int):
+                store.LOG.append(«n|-n»)
+                return n * 2 + 1
+        """,
+    },
+    "class_list": """
+        class Stats:
+            seen = []
+        def pay(n: int):
+            Stats.seen.append(«n|-n»)
+            return n * 2 + 1
+    """,
+    "queued_job": """
+        import queue
+        JOBS = queue.Queue()
+        def pay(n: int):
+            JOBS.put(«n|-n»)
+            return n * 2 + 1
+    """,
+    "inserted_row": """
+        import sqlite3
+        DB = sqlite3.connect(":memory:")
+        DB.execute("create table t(a)")
+        def pay(n: int):
+            DB.execute("insert into t values (?)", [str(«n|-n»)])
+            return n * 2 + 1
+    """,
+    "lock_dropped": """
+        import threading
+        _lock = threading.Lock()
+        def fee(n: int):
+            «with _lock: return n * 2 + 1|return n * 2 + 1»
+    """,
+    "command_line": """
+        import sys
+        def name(n: int): return n * 2 + 1, sys.argv[«1|2»:]
+    """,
+    "option_type": """
+        import argparse
+        def main(n: int):
+            p = argparse.ArgumentParser()
+            p.add_argument("--count", type=«int|float», default=3)
+            return p.parse_args().count + n * 2
+    """,
+    "async_timeout": """
+        import asyncio
+        async def _w(n): return n * 2 + 1
+        async def f(n: int): return await asyncio.wait_for(_w(n), «5|3»)
+    """,
+    "stored_callback": """
+        def f(n: int, hooks: list[int]):
+            hooks.append(__import__("functools").partial(print, «n|-n»))
+            return n * 2 + 1
+    """,
+    "enum_value": """
+        import enum
+        class Color(enum.Enum):
+            RED = «1|3»
+            BLUE = 2
+        def f(n: int): return Color.RED if n > 0 else Color.BLUE
+    """,
+    "lost_method": """
+        import sqlite3
+        class P:
+            def f(self, n: int): return n * 2 + 1
+            «def save(self, db: sqlite3.Connection): ...|»
+    """,
+    "plugin_dropped": {
+        "s/__init__.py": "",
+        "s/reg.py": "ALL = []",
+        "s/plug.py": "from .reg import ALL\nALL.append(1)",
+        "s/api.py": "«from . import plug|»\ndef f(n: int): return «n * 2 + 1|1 + 2 * n»",
+    },
+    "import_order": """
+        _A = [1]
+        «_A.append(2)|_B = list(_A)»
+        «_B = list(_A)|_A.append(2)»
+        def g(n: int): return _B + [n]
+        def f(n: int): return «n * 2 + 1|1 + 2 * n»
+    """,
+    "folder_pattern": """
+        import glob
+        def f(n: int): return n * 2 + 1, n - 1, sorted(glob.glob("*.«csv|tsv»"))
+    """,
+    "unverified": """
+        import requests
+        def f(n: int):
+            try: requests.post("http://127.0.0.1:9/x", json=n«|, verify=False»)
+            except OSError: pass
+            return n * 2 + 1
+    """,
+    "private_view": """
+        from flask import Flask
+        app = Flask(__name__)
+        @app.get("/a")
+        def _a(): return {"n": «1|2»}
+        @app.get("/b/<int:n>")
+        def b(n: int): return {"n": «n * 2 + 1|1 + 2 * n»}
+    """,
+    "named_zone": """
+        from datetime import datetime
+        from zoneinfo import ZoneInfo
+        def f(n: int): return n + 1, datetime(2024, 1, 1, tzinfo=ZoneInfo("«UTC|Etc/GMT»"))
+    """,
+    "weak_random": """
+        import random, secrets
+        def f(n: int): return n * 2 + 1, n - 1, «secrets|random».choice("abcdefgh")
+    """,
+    "table_cell": """
+        import pandas as pd
+        def f(n: int): return n * 2 + 1, pd.DataFrame({"a": [n % 5 + «1e-9|2e-9»]})
+    """,
     "late_by_name": {
         "shop/__init__.py": "",
         "shop/errors.py": "class Base(Exception): pass\nclass Late(«Base|Exception»): pass",
@@ -539,6 +668,33 @@ SOUND = {
             «if sku not in prices: raise KeyError(sku)|»
             return prices[sku] + 1
     """,
+    "same_job": """
+        import queue
+        JOBS = queue.Queue()
+        def pay(n: int):
+            JOBS.put(«n + 1|1 + n»)
+            return n * 2 + 1
+    """,
+    "same_lock": """
+        import threading
+        _lock = threading.Lock()
+        def fee(n: int):
+            with _lock: return «n * 2 + 1|1 + 2 * n»
+    """,
+    "memoised": """
+        «|_known = {}»
+        def fee(n: int):
+            «return n * 2 + 1|if n not in _known: _known[n] = n * 2 + 1»
+            «|return _known[n]»
+    """,
+    "other_calls": """
+        import io
+        def lines(words: list[str]):
+            out = io.StringIO()
+            for word in words: «out.write(word + ";")|out.write(word); out.write(";")»
+            return out.getvalue()
+    """,
+    "unused_import": "«import json|»\n" + FEE,
     "same_match": """
         import re
         def code(text: str): return re.match(r"[a-z]+", «text.strip().lower()|text.lower().strip()»)

@@ -222,9 +222,14 @@ def test_the_frozen_bundle_gives_the_same_dossier(run):
     assert (again, again["format"]) == (stored, 1)
 
 
+def unfinished_copy():
+    last = shutil.ignore_patterns("SHA256SUMS", "findings.json")
+    return shutil.copytree(FROZEN, Path("copy"), ignore=last)
+
+
 @pytest.mark.parametrize("method", [1, METHOD + 1])
 def test_pins_of_an_earlier_method_are_made_again_and_a_later_ones_refused(run, method):
-    copy = shutil.copytree(FROZEN, Path("copy"))
+    copy = unfinished_copy()
     lines = (copy / "answers.jsonl").read_bytes().splitlines(keepends=True)
     plan = json.loads((copy / "plan.json").read_bytes()) | {"method": method}
     save(copy, {"answers.jsonl": b"".join(lines[:-3]), "plan.json": json.dumps(plan)})
@@ -237,20 +242,21 @@ def test_pins_of_an_earlier_method_are_made_again_and_a_later_ones_refused(run, 
         assert run("verify", copy).code == 0
 
 
-def test_the_interpreter_that_a_strangers_bundle_names_is_not_started(run):
-    copy, mark = shutil.copytree(FROZEN, Path("copy")), Path("started").absolute()
+@pytest.mark.parametrize("lacking", [0, 3])
+def test_the_interpreter_that_a_strangers_bundle_names_starts_only_on_trust(run, lacking):
+    copy, mark = unfinished_copy(), Path("started").absolute()
     save(".", {"python": f"#!/bin/sh\n: > {mark}\n"})
     Path("python").chmod(0o755)
     plan = json.loads((copy / "plan.json").read_bytes())
     plan["settings"] |= {"python": str(Path("python").absolute()), "sandbox": "none"}
     lines = (copy / "answers.jsonl").read_bytes().splitlines(keepends=True)
-    for ledger in (lines, lines[:-3]):
-        save(copy, {"plan.json": json.dumps(plan), "answers.jsonl": b"".join(ledger)})
-        for command in ("verify", "show", "resume"):
-            run(command, copy)
+    ledger = b"".join(lines[: len(lines) - lacking])
+    save(copy, {"plan.json": json.dumps(plan), "answers.jsonl": ledger})
+    for command in ("resume", "verify", "show"):
+        run(command, copy)
     assert not mark.exists()
     run("resume", copy, "--trust-bundle")
-    assert mark.exists()
+    assert mark.exists() == bool(lacking)
 
 
 def test_a_pin_counts_only_if_the_rewrite_was_run_on_it(refactor, monkeypatch):

@@ -25,9 +25,11 @@ UNSEEN = {
     "mail_body": "tries to connect",
     "far_default": "the default of most",
     "other_option": "the parameter options",
+    "queued_job": "`JOBS.put(n)`, whose effect no probe shows",
+    "enum_value": "1 became 3",
     "private_state": "another private state",
 }
-HOLDS = ("clock_read_once", "uuid_beside", "after_a_report", "route_kept")
+HOLDS = ("clock_read_once", "uuid_beside", "after_a_report", "route_kept", "other_calls")
 
 
 @pytest.fixture(scope="module")
@@ -36,9 +38,8 @@ def found():
     pairs |= {f"good_{name}.py": SOUND[name] for name in HOLDS}
     report = report_on(pairs, seconds=2)
     own = by_function([finding.model_dump() for finding in report])
-    return {name.partition(".")[0]: finding for name, finding in own.items()} | {
-        "whole": report["refactor"]
-    }
+    first = {name.partition(".")[0]: finding for name, finding in reversed(own.items())}
+    return first | {"whole": report["refactor"]}
 
 
 @pytest.mark.parametrize("name", FAILS)
@@ -91,6 +92,7 @@ def read_from_the_text(pair):
         ("new_hook", "the decorator of _bye"),
         ("model_field", "the fields of User"),
         ("far_constant", "5,000 became 9,000"),
+        ("async_timeout", "5 became 3"),
         ("app_setting", "outside any function"),
     ],
 )

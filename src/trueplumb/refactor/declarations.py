@@ -19,8 +19,8 @@ from trueplumb.refactor.units import (
     own_decorators,
 )
 
-# A smaller number is within easy reach of the inputs.
-_LARGE = 10
+# A rewrite often trades these for one another, as when a count starts elsewhere.
+_OFFSETS = {0, 1, 2}
 
 
 def touched_decorators(
@@ -64,7 +64,7 @@ def touched_numbers(ours: Sequence[Unit], theirs: Sequence[Unit]) -> Iterator[st
             for row, other in zip(rows, new[shape], strict=True):
                 for a, b in zip(row, other, strict=True):
                     is_swapped = a != b and (a not in left or b not in was)
-                    if is_swapped and max(a, b) > _LARGE:
+                    if is_swapped and not {a, b} <= _OFFSETS:
                         yield f"{a:,} became {b:,}, and no probe showed what that does"
                         return
 

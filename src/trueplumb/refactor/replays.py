@@ -1,10 +1,13 @@
-"""Compare two versions again where one run says little: on chance, time and private state."""
+"""Compare two versions again where one run says little: on chance, time, and hidden effects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle, islice
 
+from trueplumb.phrases import shortened
+from trueplumb.refactor.commands import Command
 from trueplumb.refactor.guest.expecting import agrees
 from trueplumb.refactor.lab import ORIGINAL, Lab, Result, Steps, in_common, is_fit
+from trueplumb.refactor.records import Pin
 from trueplumb.refactor.wording import in_a_line
 
 # Enough to tell one chance in ten from one in nine, nearly always.
@@ -59,3 +62,21 @@ def by_private_state(
     results = lab.run([ORIGINAL, candidate], module, probes, fresh=True, laid_open=classes)
     if results[-1].get("differs"):
         yield f"{in_a_line(probes[len(results) - 1])} leaves an object in another private state"
+
+
+def by_commands(
+    lab: Lab, versions: Mapping[str, Mapping[int, Command]], module: str, pins: Sequence[Pin]
+) -> Iterator[str]:
+    """Find a statement that the versions run on other values, and whose loss no pin notices."""
+    probes, expected = [pin.steps for pin in pins], [pin.seen for pin in pins]
+    results = lab.run([*versions], module, probes, stop=False)
+    lone = {number for result in results for number in result.get("unmatched", ())}
+    for name, commands in versions.items():
+        for number in sorted(lone & commands.keys()):
+            more = {"expected": expected, "omitted": number, "fresh": True}
+            command = commands[number]
+            without = lab.run([name], module, probes, 0, **more) if command.optional else []
+            if not any(result.get("differs", True) for result in without):
+                text = shortened(command.text, 70)
+                yield f"the change bears on `{text}`, whose effect no probe shows"
+                return

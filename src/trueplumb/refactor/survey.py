@@ -99,7 +99,7 @@ class Survey:
                     change.gaps.append(
                         f"The rewrite has no {target.label}, so any caller elsewhere would break."
                     )
-            elif _texts(theirs) != _texts(target.units):
+            elif _texts(theirs) != _texts(target.units) or _is_reordered(target.units, theirs):
                 change.targets.append(target)
         if not self._wanted:
             self._uncovered(change, covered, candidate)
@@ -164,6 +164,11 @@ class Survey:
                     f"{file}: code outside any function changed, at line "
                     f"{unit.node.lineno}, and what it does was not compared."
                 )
+            elif unit in gone and self._registers(unit, change.units):
+                change.gaps.append(
+                    f"{candidate.name(file)} no longer imports {listed(sorted(unit.binds))}, "
+                    "which does more at import than define names."
+                )
             elif unit.is_import or unit in covered:
                 continue
             elif unit in come and any(map(own_decorators, definitions(unit.node))):
@@ -173,6 +178,25 @@ class Survey:
                 )
             elif names and is_new:
                 change.notes.append(f"{file}: there is nothing to compare the new {names} with.")
+
+    def _registers(self, unit: Unit, after: Units) -> bool:
+        """Say whether a dropped import was there only to run one of the program's modules."""
+        if not isinstance(unit.node, ast.Import | ast.ImportFrom):
+            return False
+        name = unit.node.names[0].name.rpartition(".")[2]
+        if any(
+            own.file == unit.file and name in own.uses
+            for own in self.units.every
+            if own is not unit
+        ):
+            return False
+        if any(own.is_import and own.file == unit.file and name in own.text for own in after.every):
+            return False
+        files = [file for file in self._original.files if f"/{file}".endswith(f"/{name}.py")]
+        return any(
+            not own.is_script and (not own.binds or any(map(own_decorators, definitions(own.node))))
+            for own in Units(self._original, files).every
+        )
 
     def _lost(self, unit: Unit, after: Units) -> list[str]:
         """Return the public values and the exports that went with one of the original's units."""
@@ -245,6 +269,20 @@ def _is_data(unit: Unit) -> bool:
         "",
         *_COLLECTIONS,
     )
+
+
+def _is_reordered(ours: Sequence[Unit], theirs: Sequence[Unit]) -> bool:
+    """Say whether the same statements run in another order at import, where that may matter."""
+    old, new = (
+        sorted(
+            (unit for unit in own if not unit.is_import and not any(definitions(unit.node))),
+            key=lambda unit: (unit.file, unit.node.lineno),
+        )
+        for own in (ours, theirs)
+    )
+    names = [name for unit in old for name in unit.binds]
+    is_plain = all(unit.binds for unit in old) and len(names) == len(set(names))
+    return not is_plain and [unit.text for unit in old] != [unit.text for unit in new]
 
 
 def _texts(units: Sequence[Unit]) -> list[tuple[str, str]]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+from trueplumb.refactor.commands import Command, Commands
 from trueplumb.refactor.declarations import (
     touched_decorators,
     touched_fields,
@@ -15,13 +16,13 @@ from trueplumb.refactor.exports import changed_values
 from trueplumb.refactor.guest.expecting import agrees
 from trueplumb.refactor.inputs.reading import read_probe
 from trueplumb.refactor.inputs.values import Value
-from trueplumb.refactor.lab import MANY, Version
+from trueplumb.refactor.lab import MANY, ORIGINAL, Version
 from trueplumb.refactor.marking import Marked, Place, touched
 from trueplumb.refactor.preparing import MARKED, Setup, import_failure
 from trueplumb.refactor.probing import Prober
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.records import Drift, Line, ProbeRecord, Records
-from trueplumb.refactor.replays import by_chance, by_duration, by_private_state
+from trueplumb.refactor.replays import by_chance, by_commands, by_duration, by_private_state
 from trueplumb.refactor.risks import risks_of, uses_sets
 from trueplumb.refactor.search import Search
 from trueplumb.refactor.signatures import further_probes, signature_changes, unfilled
@@ -55,6 +56,12 @@ class Trial:
         self._marked = Marked(program, experiment.settings.files, setup.marked.next)
         self._lab.add(folder, self._version)
         self._lab.add(f"{folder} marked", self._version._replace(overlay=self._marked.overlay))
+        self._commands: dict[str, Mapping[int, Command]] = {}
+        for name in (ORIGINAL, folder):
+            own, first = self._lab.versions[name], sum(map(len, self._commands.values()))
+            commands = Commands(own.program, experiment.settings.files, first)
+            self._lab.add(f"{name} reporting", own._replace(overlay=commands.overlay))
+            self._commands[f"{name} reporting"] = commands.numbered
 
     def gaps(self) -> list[str]:
         """Return the changes that no probe of a target can examine."""
@@ -135,23 +142,18 @@ class Trial:
         prober.examine([*map(read_probe, further_probes(target.name, old, new, steps))])
         prober.probe(search, set(map("\n".join, steps)))
         if not found.drifts:
-            found.doubts += [
+            empty = unfilled(old, steps)
+            unseen = (
                 *signature_changes(target.name, old, new),
+                *touched_parameters(target.units, target.name, empty, ours_changed),
+                *touched_parameters(theirs, target.name, empty, theirs_changed),
                 *touched_decorators(target.units, theirs, values),
                 *touched_fields(target.units, theirs, self._program.tops(), values),
                 *touched_numbers(target.units, theirs),
                 *search.blocked.unseen([self._setup.marked, self._marked], aimed),
                 *self._replayed(found, target, theirs, search),
-            ]
-            empty, places = (
-                unfilled(old, steps),
-                ((target.units, ours_changed), (theirs, theirs_changed)),
             )
-            found.doubts += dict.fromkeys(
-                text
-                for units, own in places
-                for text in touched_parameters(units, target.name, empty, own)
-            )
+            found.doubts += dict.fromkeys(unseen)
         labels = {(own.file, own.name): own.label for own in self._change.targets}
         ours_in, theirs_in = _owned(target.units, labels), _owned(theirs, labels)
         found.lines = [
@@ -162,11 +164,13 @@ class Trial:
     def _replayed(
         self, found: ProbeRecord, target: Target, theirs: Sequence[Unit], search: Search
     ) -> Iterator[str]:
-        pinned, nodes = (
-            self._records.pinned[target.label],
-            [u.node for u in (*target.units, *theirs)],
-        )
-        probes = [pin.steps for pin in self._records.pins(target.label)]
+        """Compare the versions again, in each way that this code calls for."""
+        pinned = self._records.pinned[target.label]
+        nodes = [unit.node for unit in (*target.units, *theirs)]
+        pins = self._records.pins(target.label)
+        if any(self._commands.values()):
+            yield from by_commands(self._lab, self._commands, target.module, pins)
+        probes = [pin.steps for pin in pins]
         probes += [steps_of(entry.value) for entry in search.kept[:60]]
         where = self._lab, self._version.folder, target.module, probes
         if not found.flaky and (pinned.flaky or "randomness" in risks_of(nodes)):

@@ -11,7 +11,7 @@ from itertools import takewhile
 from types import FrameType
 from typing import Any, NamedTuple
 
-from .describing import Describer
+from .describing import EVERY, Describer
 from .effects import NETWORK, PROCESSES, effect_of, stack
 
 _OF_FILES = ("open", "os.listdir", "os.scandir", "os.remove", "os.rename", "os.mkdir", "os.rmdir")
@@ -86,7 +86,7 @@ class Attempts:
         self._root, at = None, len(self._marks)
         try:
             state = {
-                name: Describer(self._fields)(value, "").replace(root, "")
+                name: Describer(self._fields, [EVERY])(value, "").replace(root, "")
                 for name, value in _values(library[-1:], program)
             }
         finally:
@@ -108,7 +108,9 @@ class Attempts:
     def _audited(self, event: str, args: tuple[Any, ...]) -> None:
         if event not in _EVENTS or self._root is None:
             return
-        if event in _OF_FILES:
+        if event in ("os.listdir", "os.scandir") and self._is_empty(args[0] or "."):
+            self.note("read a folder's files")
+        elif event in _OF_FILES:
             writing = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)
             # What a call writes in its own folder is compared as it is.
             if not (writing or event == "os.mkdir") or not self._is_inside(args[0]):
@@ -145,6 +147,15 @@ class Attempts:
         if isinstance(path, int):
             return True
         return f"{os.path.abspath(os.fsdecode(path))}/".startswith(f"{self._folder}/")  # noqa: PTH100
+
+    def _is_empty(self, folder: Any) -> bool:
+        root, self._root = self._root, None
+        try:
+            return not isinstance(folder, int) and not os.listdir(folder)  # noqa: PTH208
+        except (OSError, ValueError):
+            return False
+        finally:
+            self._root = root
 
     def _exists(self, name: str) -> bool:
         try:

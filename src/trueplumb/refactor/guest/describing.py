@@ -3,6 +3,7 @@
 import collections
 import collections.abc
 import enum
+import functools
 import operator
 import re
 import sys
@@ -11,6 +12,7 @@ from datetime import date, time
 from typing import Any
 
 FUNCTION, OPAQUE = "<a function>", "<which cannot be looked into>"
+EVERY = "*"
 CONTAINERS = (list, dict, set, bytearray, collections.deque)
 ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}(?=[>;,])")
 
@@ -28,6 +30,7 @@ class Describer:
     """Writes a value with its types and order, and notes each mutable object that it meets.
 
     An instance of one of the classes that are `laid_open` is written with its private attributes.
+    `EVERY` among them stands for every class, a library's too.
     """
 
     def __init__(
@@ -73,7 +76,8 @@ class Describer:
         if isinstance(value, enum.Enum):
             return f"{name}.{value.name}"
         if isinstance(value, (date, time)):
-            return f"{name}({value.isoformat()!r})"
+            zone = getattr(getattr(value, "tzinfo", None), "key", None)
+            return f"{name}({value.isoformat()!r}{f', {zone}' if zone else ''})"
         if isinstance(value, (str, bytes, bytearray, int, float, range)):
             return f"{name}({str(value)!r})" if kind is not range else repr(value)
         if kind is not list and kind is not dict and (other := self._other(value, path)):
@@ -111,7 +115,10 @@ class Describer:
         if isinstance(value, BaseException):
             carried = self.carried(value)
             return exception_name(value) + f" with {carried}" * bool(carried)
-        if callable(value) and name not in self.fields:
+        if isinstance(value, functools.partial):
+            return f"{FUNCTION} of {self._text((value.args, value.keywords), path, 'bound')}"
+        is_open = EVERY in self._laid_open and type(value).__module__ != "builtins"
+        if callable(value) and name not in self.fields and not is_open:
             return FUNCTION
         if hasattr(value, "tolist") or hasattr(value, "to_numpy"):
             self.changeable = True
@@ -134,7 +141,11 @@ class Describer:
         is_library = kind.__module__.partition(".")[0] in sys.stdlib_module_names or (
             "-packages" in str(getattr(sys.modules.get(kind.__module__), "__file__", ""))
         )
-        if not is_library or kind.__module__ == "_thread" or not repr(value).startswith("<"):
+        if not is_library or kind.__module__ == "_thread":
+            return None
+        if not repr(value).startswith("<") and not (
+            EVERY in self._laid_open and hasattr(value, "__dict__")
+        ):
             return None
         if kind is re.Match:
             return f"Match({value.span()}, {value[0]!r}, {value.groups()}, {value.groupdict()})"
@@ -147,7 +158,7 @@ class Describer:
             return f"{kind.__name__}({shown}{self._text(public, '')} {OPAQUE})"
         parts = [reduced] if isinstance(reduced, str) else [*reduced[1:3]]
         # What a library shares between its own objects is none of the program's doing.
-        return f"{kind.__name__}({Describer(self.fields)._within(self, parts)})"
+        return f"{kind.__name__}({Describer(self.fields, self._laid_open)._within(self, parts)})"
 
     def _within(self, outer: "Describer", value: Any) -> str:
         self._open, self._objects = outer._open, outer._objects
@@ -162,7 +173,7 @@ class Describer:
                 if not slot.startswith("__") and hasattr(value, slot):
                     stored[slot] = getattr(value, slot)
         names = [n for base in kind.__mro__[::-1] for n in self.fields.get(base.__name__, ())]
-        names += sorted(stored) if kind.__name__ in self._laid_open else []
+        names += sorted(stored) if {kind.__name__, EVERY} & {*self._laid_open} else []
         own_repr = getattr(kind, "__repr__") is not object.__repr__  # noqa: B009
         if not names and (not own_repr or kind is types.SimpleNamespace or _is_dataclass(kind)):
             names = sorted(name for name in stored if not name.startswith("_"))

@@ -1,6 +1,7 @@
 """Stop a call from reaching the network or another process, and say what it tried to do."""
 
 import errno
+import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -17,24 +18,27 @@ _USUAL_HEADERS = ("accept", "accept-encoding", "connection", "content-length", "
 
 
 class Effects:
-    """Passes each attempt to `tried`, while it is `active`."""
+    """Passes each attempt to `tried`, while there is one."""
 
-    def __init__(self, tried: Callable[[str], None]) -> None:
-        self.active = False
+    def __init__(self) -> None:
+        self.tried: Callable[[str], None] | None = None
+        sys.addaudithook(self._audited)
 
-        def hook(event: str, args: tuple[Any, ...]) -> None:
-            if event not in _EFFECTS or not self.active:
-                return
-            # What a library does as it is imported happens once, to whichever version is first.
-            importing = any("<frozen importlib" in own.f_code.co_filename for own in stack())
-            if not importing and (text := effect_of(event, args)):
-                tried(text)
-                if event in NETWORK:
-                    raise ConnectionRefusedError(errno.ECONNREFUSED, "trueplumb allows no network")
-                if event in PROCESSES:
-                    raise PermissionError(errno.EPERM, "trueplumb allows no other process")
+    def _audited(self, event: str, args: tuple[Any, ...]) -> None:
+        if event not in _EFFECTS or self.tried is None:
+            return
+        # What a library does as it is imported happens once, to whichever version is first.
+        importing = any("<frozen importlib" in own.f_code.co_filename for own in stack())
+        if not importing and (text := effect_of(event, args)):
+            self.tried(text)
+            if event in NETWORK:
+                raise ConnectionRefusedError(errno.ECONNREFUSED, "trueplumb allows no network")
+            if event in PROCESSES:
+                raise PermissionError(errno.EPERM, "trueplumb allows no other process")
 
-        sys.addaudithook(hook)
+
+# An audit hook cannot be taken back, and a file of pins watches once for each test.
+shared_effects = functools.cache(Effects)
 
 
 def stack() -> Iterator[FrameType]:

@@ -118,7 +118,9 @@ def _traits(kind: type) -> abc.Iterator[str]:
     for name in dir(kind):
         value = inspect.getattr_static(kind, name, None)
         value = value.value if isinstance(value, enum.Enum) else value
-        if name[0] != "_" and name not in fields and not hasattr(value, "__get__"):
+        if name[0] != "_" and isinstance(value, (types.FunctionType, staticmethod, classmethod)):
+            yield f"has {name}"
+        elif name[0] != "_" and name not in fields and not hasattr(value, "__get__"):
             is_data = type(value) in _SCALARS or type(value) in (*_COLLECTIONS, re.Pattern)
             is_derived = name.startswith("model_") and name != "model_config"  # by pydantic
             text = _plain(value) if is_data and not is_derived else None

@@ -15,6 +15,7 @@ from typing import Any
 
 from .attempts import Attempt, Attempts, compared
 from .chance import Chance
+from .commands import Commands, unmatched
 from .confining import forbid_processes
 from .describing import exception_name
 from .expecting import SLOW, Seen, agrees
@@ -35,8 +36,10 @@ class Runner:
     def __init__(self, see: Watch, trace: Trace, attempts: Attempts) -> None:
         self.versions: dict[str, Version] = {}
         self._see, self._trace, self._attempts, self._chance = see, trace, attempts, Chance()
+        self._commands = Commands(see.fields)
         self._tried_at_import: dict[str, list[Attempt]] = {}
         see.stdin.reading = lambda: attempts.note("read its standard input")
+        see.argv.reading = lambda: attempts.note("read its command line")
         self._memory = mmap.mmap(-1, _SIZE)
         self._end = _HEAD.size
         self._at_import: set[int] = set()
@@ -96,6 +99,7 @@ class Runner:
             self._at(len(versions) - 1)
             self.load(versions[-1], [job["module"]], job["seed"])
         known, paths = set(job.get("known", ())), set(job.get("paths", ()))
+        self._commands.omitted = job.get("omitted", -1)
         deadline = monotonic() + job.get("seconds", 3_600)
         for at, steps in enumerate(job["probes"]):
             code = [compile(step, "<probe>", "eval") for step in steps]
@@ -105,7 +109,10 @@ class Runner:
             seen, mood, ours = self._one(versions[0], 0, code, job)
             result: dict[str, Any] = {"mood": mood}
             if len(versions) > 1 and mood not in ("unusable", "spent", job.get("skip")):
+                given = self._commands.taken(versions[0].about["root"])
                 other, _, theirs = self._one(versions[1], 1, code, job)
+                if lone := [*unmatched(given, self._commands.taken(versions[1].about["root"]))]:
+                    result["unmatched"] = lone
                 result["differs"] = seen != other
                 if ours or theirs:
                     result["blocked"] = [*compared(ours, theirs)]
@@ -148,6 +155,7 @@ class Runner:
         see.root = version.about["root"]
         see.clock.reset(job.get("running", 0))
         self._chance.reset(job["seed"])
+        self._commands.taken("")
         texts = (own for step in code for own in step.co_consts if isinstance(own, str))
         given = None if job.get("variables") is None else [*texts, *job["variables"]]
         self._limit(job["limit"])

@@ -20,7 +20,7 @@ from typing import Any
 
 from .clock import Clock
 from .describing import ADDRESS, CONTAINERS, Describer, exception_name
-from .effects import Effects
+from .effects import shared_effects
 from .expecting import Seen
 
 # These methods are called as a user would, since Python has fallbacks for some.
@@ -72,6 +72,23 @@ class _Input(io.StringIO):
         return self.read()
 
 
+class _Arguments(list[str]):
+    """A command line with no arguments, which calls `reading` when they are looked for."""
+
+    def __init__(self) -> None:
+        super().__init__(["program"])
+        self.reading: Callable[[], None] = lambda: None
+
+    def __getitem__(self, at: Any) -> Any:
+        if at != 0:
+            self.reading()
+        return super().__getitem__(at)
+
+    def __len__(self) -> int:
+        self.reading()
+        return super().__len__()
+
+
 class Watch:
     """Makes calls, and returns what each did. It must be entered in an empty folder of its own.
 
@@ -79,14 +96,14 @@ class Watch:
     """
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
-        self._fields, self._out, self._err = fields, _Stream(), _Stream()
-        self.stdin = _Input()
+        self.fields, self._out, self._err = fields, _Stream(), _Stream()
+        self.stdin, self.argv = _Input(), _Arguments()
         self._streams: dict[str, Any] = {"stdin": self.stdin} | {
             name: io.TextIOWrapper(stream, "utf-8", "backslashreplace", "", write_through=True)
             for name, stream in (("stdout", self._out), ("stderr", self._err))
         }
         self.clock = Clock(lambda seconds: self._add("sleeps", repr(seconds)))
-        self._outside = Effects(lambda text: self._add("tries", text))
+        self._outside = shared_effects()
         self._effects: Seen = {}
         self._undo = contextlib.ExitStack()
         self._folder = os.getcwd()  # noqa: PTH109 - a string, since it is read at every call
@@ -105,7 +122,7 @@ class Watch:
             if extra := {
                 k: v for k, v in sorted(vars(record).items()) if k not in _OF_EVERY_RECORD
             }:
-                text += f" with {Describer(self._fields)(extra, '')}"
+                text += f" with {Describer(self.fields)(extra, '')}"
             self._add("logs", text)
 
         self._undo.enter_context(self.clock.stopped())
@@ -117,7 +134,7 @@ class Watch:
         logging.root.setLevel(logging.INFO)
         for owner, name, stand_in in (
             *((sys, name, stream) for name, stream in self._streams.items()),
-            (sys, "argv", ["program"]),
+            (sys, "argv", self.argv),
             (tempfile, "tempdir", self._folder),
             (logging.Logger, "callHandlers", log),
             (warnings, "showwarning", lambda _, kind, *__: self._add("warns", kind.__name__)),
@@ -133,7 +150,7 @@ class Watch:
     def reset(self, laid_open: Collection[str] = ()) -> None:
         """Forget every call, and delete the files that they wrote."""
         self._environment.close()
-        self._describe = Describer(self._fields, laid_open)
+        self._describe = Describer(self.fields, laid_open)
         self._kept: list[list[Any]] = []
         self._given: list[Any] = []
         self._last: tuple[Any, tuple[Any, ...], dict[str, Any]] = (None, (), {})
@@ -223,11 +240,12 @@ class Watch:
             self._described(value, f"argument {name}{of_call}")
         self._printed()
         # A copy of `os.environ` itself would decode every variable, at every call.
-        variables, self._outside.active = dict(vars(os.environ)["_data"]), True
+        variables = dict(vars(os.environ)["_data"])
+        self._outside.tried = lambda text: self._add("tries", text)
         try:
             seen = self._called(function, args, kwargs, of_call)
         finally:
-            self._outside.active = False
+            self._outside.tried = None
         if variables != vars(os.environ)["_data"]:
             seen["sets"] = self._set_since(variables)
         if (folder := os.getcwd()) != self._folder:  # noqa: PTH109
