@@ -313,6 +313,11 @@ DRIFTING = {
             if sku not in prices: raise LookupError(«404|500», sku)
             return prices[sku]
     """,
+    "exception_word": """
+        def find(n: int):
+            if n < 0: raise ValueError("«NOT_FOUND|GONE»")
+            return n + 1
+    """,
     "exception_key": """
         def find(prices: dict[str, int], sku: str):
             if sku not in prices: raise KeyError(«sku|sku.upper()»)

@@ -16,6 +16,7 @@ DRIFTS = {
     "order": ("n: int", "return {'a': n, 'b': 1}", "return {'b': 1, 'a': n}", "{'b': 1, 'a': 0}"),
     "zero": ("n: int", "return 0.0 - n", "return -float(n)", "returns -0.0"),
     "exception": ("n: int", "raise KeyError(n)", "raise IndexError(n)", "raises IndexError"),
+    "code": ("", "raise ValueError('E404')", "raise ValueError('E500')", "('E500')"),
     "printing": ("n: int", "print(n)", "print(n, end='')", "prints '0'"),
     "argument": ("a: list[int]", "return [*a, 1][-1]", "a.append(1); return 1", "changes argument"),
     "sharing": ("a: list[int]", "return list(a)", "return a", "shares objects"),

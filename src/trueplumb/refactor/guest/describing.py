@@ -20,6 +20,7 @@ _PLAIN = frozenset({str, float, bool, bytes, complex, type(None)})
 _VIEWS = (collections.abc.MappingView, collections.abc.Sequence, collections.abc.Set)
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
 _MESSAGE = re.compile(r"message|msg|detail|description|text|reason|\(\)")
+_CODE = re.compile(r"[A-Z][A-Z0-9_-]{2,}|[0-9]{3,}")
 _STATUS = re.compile(r"(?!_).*(code|status)")
 # Python words these errors' arguments in its own way, which differs from one operator to the next.
 _WORDED = (ArithmeticError, UnicodeError, SyntaxError, SystemExit)
@@ -202,7 +203,7 @@ class Describer:
     def carried(self, error: BaseException, given: collections.abc.Sequence[Any] = ()) -> str:
         """Describe an exception's arguments and public fields, but for its message.
 
-        A lone text is a message, unless it is a missing key that the caller has `given`.
+        A lone text is a message, unless it is a code such as E404, or a key that was `given`.
         """
         names = [n for base in type(error).__mro__ for n in self.fields.get(base.__name__, ())]
         names += sorted(filter(_STATUS.match, vars(error)))
@@ -214,10 +215,10 @@ class Describer:
         elif built_in and isinstance(error, OSError) and type(error) is not OSError:
             args = ()  # Its type says what its number would.
         elif len(args) == 1 and isinstance(args[0], str):
-            is_key = type(error) in (KeyError, LookupError) and any(
-                type(own) is str and own == args[0] for own in given
-            )
-            args = args if is_key else ()
+            is_given = any(type(own) is str and own == args[0] for own in given)
+            is_key = type(error) in (KeyError, LookupError) and is_given
+            is_code = type(error) is not KeyError and not is_given and _CODE.fullmatch(args[0])
+            args = args if is_key or is_code else ()
         if not all(map(_is_message, args)):
             texts = ("a message" if _is_message(own) else self._text(own, "") for own in args)
             parts.append(f"the arguments ({', '.join(texts)})")
