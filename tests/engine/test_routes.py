@@ -177,8 +177,9 @@ def test_a_chain_that_skips_a_dead_model_does_not_open_a_router_on_it(server, as
 def test_answers_without_a_probability_keep_a_router_from_the_gate(server, ask, write):
     server.script = lambda seen: tiered(seen) if "questions" in seen.body else None
     router = write("two.yaml", ROUTER.replace("typesafe:large", "openai:m,read=text"))
-    assert ask(f"router:{router}", "--tolerance", 0.9, "--gate", rows=60).code == 4
-    assert ask("typesafe:small", "--tolerance", 0.9, "--gate", rows=60).code == 0
+    result = ask(f"router:{router}", "--tolerance", 0.5, "--gate", rows=60)
+    assert (result.code, result.anyway("calibration")["details"]["unscored"]) == (4, 30)
+    assert ask("typesafe:small", "--tolerance", 0.5, "--gate", rows=60).code == 0
 
 
 def test_a_slice_with_no_answers_is_named_and_does_not_pass(server, ask, write):
@@ -188,7 +189,7 @@ def test_a_slice_with_no_answers_is_named_and_does_not_pass(server, ask, write):
     flags = ("--tolerance", 0.9, "--gate", "--max-error", 0.9)
     assert "another 3 (3.0%)" in ask("typesafe:a", *flags, rows=file).anyway("threshold")["text"]
     result = ask("typesafe:a", *flags, "--by", "language", rows=file)
-    assert (result.code, 'language is "fr"' in result.anyway("answered")["text"]) == (4, True)
+    assert (result.code, 'language is "fr"' in result.anyway("slices")["text"]) == (4, True)
 
 
 def test_a_model_without_probabilities_takes_groups_and_refuses_cuts_unasked(server, ask, write):

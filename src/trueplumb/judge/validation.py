@@ -25,8 +25,7 @@ from trueplumb.phrases import counted, exact_percent, listed, p_value, percent
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.agreement import agreement
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.tables.context import GROUP
-from trueplumb.tables.predictions import Predictions
+from trueplumb.tables.predictions import GROUP, Predictions
 
 _FEWEST_BY_LENGTH = 10
 _SHARES = ("sensitivity", "specificity")
