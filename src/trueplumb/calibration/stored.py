@@ -93,7 +93,7 @@ def with_choices(plan: Plan, settings: MeasureSettings, asks: Asks) -> Plan:
     if asks.policy is not None:
         inputs[_POLICY_FILE] = json.dumps(asks.policy, indent=1).encode()
     plain = {name: value for name, value in vars(asks).items() if name not in ("matrix", "policy")}
-    record = plan.record.model_dump(exclude={"trueplumb"}) | {
+    record = plan.record.model_dump(exclude={"format", "trueplumb"}) | {
         "method": METHOD,
         "settings": plan.record.settings | {"measure": asdict(settings), "asks": plain},
         "sha256": hashes(inputs),

@@ -9,14 +9,13 @@ from pydantic import BaseModel
 
 from trueplumb import __version__
 
-# A plan states the oldest format that holds it. Format 2 has stress probes that enter no average.
 PLAN_FORMAT = 2
 
 
 class PlanRecord(BaseModel):
     """The content of plan.json. `method` rises when the same inputs would give other figures."""
 
-    format: int = 1
+    format: int = PLAN_FORMAT
     trueplumb: str = __version__
     instrument: str
     method: int

@@ -83,8 +83,8 @@ def on_its_floor(ece: Finding, tolerance: float) -> Plot:
     top = max(floor["edges"][-1], tolerance, value, *(ece.interval or ()))
     return Plot(
         "ECE on its floor",
-        "A perfect model's ECE is above 0 by luck alone. The crossbar bounds the true ECE: "
-        "wholly left of the tolerance is HOLDS, wholly right is FAILS.",
+        "A perfect model's ECE is above 0 by luck alone. The crossbar bounds the true ECE of "
+        "the scored rows. HOLDS needs it wholly left of the tolerance.",
         "ECE",
         "Share of perfect models",
         layers,

@@ -130,6 +130,9 @@ def summary_of(bundle: Bundle, *, running: bool) -> RunSummary:
     """Summarise one run. That of one which is `running` has no verdict yet."""
     try:
         record, findings = bundle.record(), None if running else bundle.findings()
+        if findings and gate_verdict(findings.findings) == "HOLDS":
+            # Reading the plan checks its inputs too.
+            bundle.plan()
         ended = findings and ("partial" if lacks_answers(findings) else "finished")
     except (InputError, OSError, LookupError, TypeError):
         return RunSummary(run=bundle.name, status="unreadable")

@@ -7,7 +7,7 @@ from typing import Any
 from trueplumb.calibration.revising import revised
 from trueplumb.calibration.stored import Wishes
 from trueplumb.errors import UsageError
-from trueplumb.evidence.plan import Plan
+from trueplumb.evidence.plan import PLAN_FORMAT, Plan
 from trueplumb.measures.settings import MeasureSettings
 
 # The settings that bear on each instrument's findings.
@@ -31,4 +31,6 @@ def with_settings(plan: Plan, measure: Mapping[str, Any], wishes: Wishes) -> Pla
         raise UsageError(f"Not all of these settings apply to a run of {plan.instrument}. {mend}")
     settings = MeasureSettings(**plan.record.settings["measure"]).changed(**measure)
     own = plan.record.settings | {"measure": asdict(settings)}
-    return Plan(plan.record.model_copy(update={"settings": own}), plan.inputs)
+    return Plan(
+        plan.record.model_copy(update={"format": PLAN_FORMAT, "settings": own}), plan.inputs
+    )

@@ -98,9 +98,7 @@ def make_plan(
     choices = {"models": list(lineup.routes), "alone": alone, "suites": suites, "limit": job.limit}
     # Runs with other probes share no cached reply: an old baseline would make drift look a break.
     series = zlib.crc32(repr((suites, job.settings.seed, own, written)).encode()) << 20
-    return stored.frozen(
-        files, facts, source.reading, job.settings, has_extras=extras > 0, series=series, **choices
-    )
+    return stored.frozen(files, facts, source.reading, job.settings, series=series, **choices)
 
 
 def _probes(subject: Subject, suites: Sequence[str]) -> Iterator[Probe]:

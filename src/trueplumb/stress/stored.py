@@ -74,7 +74,6 @@ def frozen(
     reading: Reading,
     settings: MeasureSettings,
     *,
-    has_extras: bool = False,
     **more: Any,
 ) -> Plan:
     """Freeze a plan."""
@@ -86,7 +85,6 @@ def frozen(
         _READING_FILE: reading.model_dump_json(indent=1).encode(),
     }
     record = PlanRecord(
-        format=2 if has_extras else 1,
         instrument="stress",
         method=METHOD,
         subject=reading.source,
