@@ -8,6 +8,7 @@ from typing import Any
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_of, worst_of
 from trueplumb.phrases import counted, listed, percent, quoted
+from trueplumb.refactor.experiment import METHOD
 from trueplumb.refactor.guest.clock import START
 from trueplumb.refactor.guest.describing import FUNCTION, OPAQUE
 from trueplumb.refactor.records import CandidateRecord, Drift, Pin, Planted, ProbeRecord, Records
@@ -15,6 +16,11 @@ from trueplumb.refactor.sandbox import is_isolated
 from trueplumb.refactor.wording import outcomes, plain
 
 _STARTED = f"{datetime.fromtimestamp(START, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+_EARLIER_METHOD = (
+    "An earlier release made these probes, and did not compare clocks, requests or routes. Run "
+    "the command again."
+)
 
 
 def findings_of(records: Records, candidates: Sequence[str], *, proposed: bool) -> list[Finding]:
@@ -26,6 +32,8 @@ def findings_of(records: Records, candidates: Sequence[str], *, proposed: bool) 
             name, CandidateRecord(candidate=name, problem="the run stopped before it was tried")
         )
         own = _of_targets(records, record, scope)
+        if records.survey is not None and records.survey.method < METHOD and all(own):
+            record = record.model_copy(update={"gaps": [*record.gaps, _EARLIER_METHOD]})
         found += [_of_candidate(record, own, scope), *own]
     scores = [
         _score(record.mutants, {"function": target}) for target, record in records.planted.items()

@@ -23,7 +23,7 @@ from trueplumb.phrases import counted, dollars, listed
 # These run no code but ours, read no key, and send nothing.
 _HARMLESS = ("embedded", "entailment", "keywords", "majority", "mock", "random")
 _SANDBOXES = {
-    "auto": "in this machine's sandbox",
+    "auto": "in this machine's sandbox, if it has one",
     "none": "with no sandbox and your own rights",
     "nebius": "at Nebius, with your NEBIUS_API_KEY",
 }

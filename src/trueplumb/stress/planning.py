@@ -63,14 +63,11 @@ def make_plan(
         )
         for at, item in enumerate(source.items)
     ]
-    extras = 0
 
     def probes() -> Iterator[tuple[int, Probe]]:
-        nonlocal extras
         for subject in subjects:
             for probe in _probes(subject, suites):
                 extra = probe.extra or subject.place >= source.sample
-                extras += extra
                 yield subject.place, probe._replace(extra=True) if extra else probe
 
     files = stored.probes_file(probes(), source.examples) | lineup.to_files()

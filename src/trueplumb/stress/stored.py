@@ -73,7 +73,6 @@ def frozen(
     facts: Facts,
     reading: Reading,
     settings: MeasureSettings,
-    *,
     **more: Any,
 ) -> Plan:
     """Freeze a plan."""
