@@ -42,6 +42,14 @@ def test_the_dossier_does_what_it_says(refactor, run):
     assert (run("verify").code, run("show", "--gate").code) == (0, 3)
 
 
+def test_a_pass_by_an_earlier_method_passes_no_gate(refactor, run, monkeypatch):
+    assert refactor(FEE, SOUND)["refactor"]["verdict"] == "HOLDS"
+    for module in ("instrument", "findings"):
+        monkeypatch.setattr(f"trueplumb.refactor.{module}.METHOD", METHOD + 1)
+    result = run("show", "--gate")
+    assert (result.code, "An earlier release made these probes" in result.words) == (4, True)
+
+
 def test_a_planted_bug_is_caught_just_when_the_pins_file_fails_on_it(refactor):
     source = "def sign(n: int) -> int:\n    unused = 41\n    return -1 if n < 0 else 1\n"
     result = refactor(source, "def sign(n: int) -> int:\n    return 1 if n >= 0 else -1\n")
