@@ -159,7 +159,7 @@ def _damaged_part(rules: Any) -> str | None:
     for number, rule in enumerate(rules, 1):
         for key, is_sound in _checks(rule, rules[: number - 1]).items():
             try:
-                sound = is_sound(rule[key])
+                sound = is_sound(({"by": []} | rule)[key])
             except (KeyError, TypeError, AttributeError):
                 sound = False
             if not sound:
@@ -183,6 +183,7 @@ def _checks(rule: dict[str, Any], earlier: list[Any]) -> dict[str, Callable[[Any
         "needs_distribution": lambda flag: isinstance(flag, bool),
         "least": lambda least: 0 < least < 1,
         "grid": lambda grid: grid is None or _FLOAT_NOISE < grid <= 1,
+        "by": lambda names: _is_list(names, lambda name: isinstance(name, str)),
         "rows": lambda rows: isinstance(rows, int),
         "fingerprint": lambda digest: isinstance(digest, str),
         "landmarks": lambda marks: _is_list(marks, lambda mark: _is_list(mark, _is_number, 2)),

@@ -132,6 +132,17 @@ def test_a_model_that_is_always_sure_passes_only_if_it_never_errs(rows, wrong, v
     assert found.verdict == verdict
 
 
+def test_more_flawless_rows_keep_the_pass():
+    assert measure(confidence=np.full(20_000, 0.9999), correct=np.ones(20_000, bool))
+
+
+def test_rounding_alone_fails_no_rare_outcome():
+    rng = np.random.default_rng(0)
+    p = np.where(rng.random(40_000) < 0.95, 0.004, rng.uniform(0.01, 0.05, 40_000))
+    assert measure(p.round(2), rng.random(40_000) < p)["calibration"].verdict == "INCONCLUSIVE"
+    assert measure(p.round(2), rng.random(40_000) < 3 * p)["calibration"].verdict == "FAILS"
+
+
 def test_show_keeps_the_rule_for_rare_outcomes_until_it_is_given_a_tolerance(run, write):
     run("calibration", write("rare.csv", table("outcome,p", (100, "1,0.004"), (2_400, "0,0.004"))))
     assert run("show", "--bins=5", "--gate").code == 3
@@ -161,7 +172,7 @@ def test_a_lean_to_one_of_two_classes_fails_in_every_layout(measure_file, header
 
 def test_a_stray_label_does_not_hide_a_lean(measure_file):
     blocks = [(n, f"{'ab'[y]},{1 - p},{p}") for n, y, p in LEANING]
-    assert measure_file(table("label,p_a,p_b", *blocks, (3, "c,0.25,0.75")), "--gate").code == 3
+    assert measure_file(table("label,p_a,p_b", *blocks, (90, "c,0.25,0.75")), "--gate").code == 3
 
 
 def test_the_threshold_keeps_its_promise_in_every_slice(measure_file):
@@ -184,6 +195,19 @@ def test_a_policy_is_checked_in_every_slice(measure_file):
     found = measure_file(ONE_BAD_SLICE, "--policy=policy.json", "--by=language")["threshold"]
     assert found["verdict"] == "FAILS"
     assert '"de", it errs on 150 of 900' in found["text"]
+
+
+def test_a_policy_for_slices_is_not_confirmed_without_them(measure_file):
+    measure_file(ONE_BAD_SLICE, "--max-error=0.05", "--by=language", "--save-policy=policy.json")
+    later = ONE_BAD_SLICE + "en,1,0.99\n"
+    assert "add --by language" in measure_file(later, "--policy=policy.json")["threshold"]["text"]
+    assert measure_file(later, "--policy=policy.json", "--gate").code == 4
+    assert measure_file(later, "--policy=policy.json", "--gate", "--by=language").code == 0
+
+
+def test_a_slice_that_is_too_small_for_any_cut_is_named(measure_file):
+    found = measure_file(ONE_BAD_SLICE + ",1,0.99\n", "--max-error=0.05", "--by=language")
+    assert '"(blank)", 1 row can promise nothing' in found["threshold"]["text"]
 
 
 def test_honest_slices_get_most_of_the_cut_that_all_the_rows_do():
@@ -210,7 +234,7 @@ def repeats(column, cell):
         repeats("text", lambda unit, at: f"{['Ticket ', 'ticket  '][at % 2]}{unit}"),
         repeats("id", lambda unit, _: unit),
         repeats("id,conversationId", lambda unit, at: f"{at},c{unit}"),
-        repeats("store_id", lambda unit, _: unit),
+        repeats("qid", lambda unit, _: unit),
         repeats("user_id,item_id", lambda unit, at: f"{unit},{at // 15}"),
     ],
     ids=lambda rows: rows.partition(",correct")[0],
@@ -229,6 +253,8 @@ def test_repeats_make_groups_unless_that_is_turned_off(measure_file, rows):
     [
         repeats("class_id", lambda unit, _: unit),
         repeats("region_id", lambda _, at: at % 4),
+        repeats("store_id", lambda unit, _: unit),
+        repeats("user_id", lambda _, at: at if at % 3 else "Anonymous"),
         repeats("task_id", lambda *_: "mmlu"),
         repeats("id,question", lambda _, at: f"{at},Is this spam?"),
         repeats("text", lambda _, at: f"ticket {at}" if at % 2 else ""),
@@ -240,10 +266,24 @@ def test_categories_instructions_and_blanks_make_no_groups(measure_file, rows):
     assert (result.code, "groups" in result.out) == (0, False)
 
 
-def test_a_few_repeated_texts_cost_nothing(measure_file):
+@pytest.mark.parametrize("column", ["store_id", "image_path", "ticket_text"])
+def test_other_columns_that_name_an_input_make_groups(measure_file, column):
+    assert "count as 40 groups" in measure_file(repeats(column, lambda _, at: f"a{at % 40}")).out
+
+
+def test_a_few_repeated_texts_cost_next_to_nothing(measure_file):
     rows = repeats("text", lambda _, at: f"ticket {at % 2_980}")
     found, apart = (measure_file(rows, "--max-error=0.22", *more) for more in ([], ["--no-group"]))
-    assert found["threshold"] == apart["threshold"]
+    assert found["threshold"]["value"] == apart["threshold"]["value"] == 0.8
+    assert found["departure"]["p_value"] == apart["departure"]["p_value"]
+
+
+def test_a_few_repeated_texts_among_many_others_carry_no_threshold():
+    text = np.append(np.arange(60_000), 60_000 + np.arange(210) % 15)
+    sure = text >= 60_000
+    rows = np.where(sure, 0.99, 0.6), sure | (text % 5 < 3), 0.05
+    assert calibration.threshold(*rows).value == 0.99
+    assert calibration.threshold(*rows, group=text).value is None
 
 
 def test_some_repeated_texts_leave_most_of_the_threshold():

@@ -26,6 +26,7 @@ def model(accuracy, stated=None, *, rows=range(N), language=lambda _: "en"):
     ("old", "new", "code"),
     [
         (model(0.8), model(0.8), 0),
+        (model(0.998), model(0.998), 0),
         (model(0.8), model(0.78), 0),
         (model(0.6, 0.95), model(0.8), 0),
         (model(0.8), model(0.7), 3),
@@ -37,7 +38,14 @@ def model(accuracy, stated=None, *, rows=range(N), language=lambda _: "en"):
         (model(0.8, rows=range(20)), model(0.8, rows=range(20)), 4),
     ],
     ids=[
-        *("same", "a little worse", "better than a dishonest one", "honestly worse", "dishonest"),
+        *(
+            "same",
+            "same, with few mistakes",
+            "a little worse",
+            "better than a dishonest one",
+            "honestly worse",
+            "dishonest",
+        ),
         *("four times the mistakes", "at the limit", "rows left out", "rows added", "few rows"),
     ],
 )
@@ -45,6 +53,22 @@ def test_compare_passes_only_a_new_model_that_is_shown_no_worse(run, write, old,
     result = run("compare", write("old.csv", old), write("new.csv", new), "--gate", "--no-save")
     assert result.code == code
     assert result.words.startswith({0: "HOLDS", 3: "FAILS", 4: "INCONCLUSIVE"}[code])
+
+
+def test_rows_that_the_old_model_failed_on_hide_no_loss():
+    at = np.arange(N)
+    old = {"id": at, "confidence": np.where(at % 2, 0.8, np.nan), "correct": at % 5 > 0}
+    new = {"id": at, "confidence": np.full(N, 0.8), "correct": (at % 5 > 0) & (at % 2 > 0)}
+    with pytest.warns(match="set aside"):
+        assert calibration.compare({"old": old, "new": new})["no_worse"].verdict == "INCONCLUSIVE"
+
+
+def test_a_new_model_that_ignores_a_rare_outcome_is_worse():
+    rng = np.random.default_rng(0)
+    p = rng.beta(0.5, 20, 10_000)
+    came = rng.random(10_000) < p
+    for new, verdict in ((np.full(10_000, 1e-5), "FAILS"), (p * 1.05, "HOLDS")):
+        assert calibration.compare({"old": p, "new": new}, came)["no_worse"].verdict == verdict
 
 
 def test_a_given_tolerance_rules_alone(run, write):

@@ -82,8 +82,7 @@ def _shared(sides: Mapping[str, Predictions], places: Mapping[str, Ints]) -> dic
         n: rows.take(np.setdiff1d(np.arange(len(rows)), places[n])) for n, rows in sides.items()
     }
     return {
-        name: rows.take(places[name]).with_unscored(others[name], unmatched=True)
-        for name, rows in sides.items()
+        name: rows.take(places[name]).with_unscored(others[name]) for name, rows in sides.items()
     }
 
 

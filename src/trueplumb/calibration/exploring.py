@@ -61,7 +61,10 @@ class Explorer:
                     "title": title,
                     "bins": ece.details["bins"],
                     "reliability": plots.reliability(ece),
-                    "plots": [plots.confidence_histogram(ece), plots.on_its_floor(ece, tolerance)],
+                    "plots": [
+                        plots.confidence_histogram(ece),
+                        plots.on_its_floor(parts.ruled_on(found), tolerance),
+                    ],
                     "figures": parts.screen_figures([found], [title]),
                 }
             )

@@ -98,12 +98,15 @@ def show(
     measure = {name: value for name, value in given.items() if value is not None}
     wishes = Wishes(max_error, escalation_cost, error_cost, cost_matrix, cut_after_map)
     bundle = find_run(run, results)
+    relied = output.gate or output.junit or output.summary or save_policy
     if measure or wishes != Wishes() or save:
+        if relied and bundle.findings() is not None:
+            bundle.require_whole()
         plan = with_settings(bundle.plan(), measure, wishes)
         outcome = derive_again(plan, bundle.ledger(), results if save else None)
         if not save:
             say(f"Derived from {bundle.name}, which is unchanged. For a report, add --save.")
-    elif output.gate or output.junit or output.summary or save_policy:
+    elif relied:
         outcome = relied_on(bundle)
     else:
         outcome = reopened(bundle)

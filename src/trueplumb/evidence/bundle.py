@@ -144,6 +144,11 @@ class Bundle:
         found = {name: file_sha256(here[name]) for name in sums if name in here}
         return [name for name, digest in sums.items() if found.get(name) != digest]
 
+    def require_whole(self) -> None:
+        """Refuse a finished run unless every file is as it left it."""
+        if changed := self.changed_files():
+            raise self.changed_error(changed)
+
     def changed_error(self, names: Iterable[str]) -> InputError:
         """Build the error for a run whose files are missing, or not as it left them."""
         return InputError(

@@ -128,8 +128,7 @@ def _checks(stated: Scope, mapped: Scope, asks: Asks, rule: shipping.Rule) -> li
     found = [selection.aurc(scope), shipping.map_checked(stated, mapped, rule)]
     if (max_error := asks.max_error or rule["max_error"]) is not None:
         caution = found[1].details.get("warning")
-        cut, promised = rule["threshold"], max_error == rule["max_error"]
-        found.append(selection.checked_threshold(scope, cut, max_error, caution, promised=promised))
+        found.append(selection.checked_threshold(scope, rule, max_error, caution))
     return [*found, *_priced(scope, asks, _mended(mapped, asks), given=(rule["threshold"],))]
 
 

@@ -22,23 +22,23 @@ FRESH_ROWS = "Check the policy on rows that did not make it."
 # A model that expects no mistake and makes none has no ratio. The rows must then show that it errs
 # less often than this.
 NEVER = 0.005
+_NEXT_TO_NONE = 0.001
 # The bounds on ECE leave about this share of alpha unspent, and the counts take it for FAILS.
 _ALPHA_FOR_COUNTS = 0.2
 
 
 class Count(NamedTuple):
-    """A rare outcome: how often it came and was expected, and bounds on its true count."""
+    """A rare outcome: how often it came and was expected, and bounds on its true count.
+
+    A model `is_flawless` if it made no mistake, and expected next to none.
+    """
 
     name: str
     observed: int
     expected: float
     bounds: tuple[float, float]
+    is_flawless: bool
     verdict: Verdict
-
-    @property
-    def is_flawless(self) -> bool:
-        """Whether no mistake was made, and none expected."""
-        return self.name == MISTAKES and not self.observed and self.expected < 1
 
 
 class Claim(NamedTuple):
@@ -83,26 +83,34 @@ def _counts(scope: Scope, part: Slice | None, unscored: Ints, alpha: float) -> l
     rows = slice(None) if part is None else part.rows
     group = None if scope.group is None else scope.group[rows]
     rare, unknown, counts = list(_rare_outcomes(scope, rows)), int(unscored.sum()), []
-    for name, happened, expected in rare:
+    for name, happened, stated in rare:
         # Rows of unequal chances make an extreme count no likelier than the binomial (Hoeffding).
-        n = happened.size + unknown
+        n, observed, expected = happened.size + unknown, int(happened.sum()), float(stated.sum())
         low, high, least, most = (
             n * end
             for level in (alpha, alpha * _ALPHA_FOR_COUNTS / len(rare))
             for end in share_bounds(happened, group, alpha=level, unscored=unscored)
         )
-        count = Count(name, int(np.count_nonzero(happened)), expected, (low, high), "INCONCLUSIVE")
         # An unscored row may have expected the outcome surely, or not at all.
         within = (expected + unknown) / factor <= low and high <= expected * factor
         # A slip or two at a stated 0 or 1 may be wrong labels, and is no infinite ratio.
-        beyond = least > max(expected + unknown, 1) * factor or most < expected / factor
-        never = count.is_flawless and high <= NEVER * n
-        counts.append(count._replace(verdict=verdict_of(holds=within or never, fails=beyond)))
+        allowed = max(expected + unknown + _rounded_away(stated, scope.grid), 1)
+        beyond = least > allowed * factor or most < expected / factor
+        flawless = name == MISTAKES and not observed and expected < max(_NEXT_TO_NONE * n, 1)
+        verdict = verdict_of(holds=within or (flawless and high <= NEVER * n), fails=beyond)
+        counts.append(Count(name, observed, expected, (low, high), flawless, verdict))
     return counts
 
 
-def _rare_outcomes(scope: Scope, rows: Ints | slice) -> Iterator[tuple[str, Bools, float]]:
-    """Yield each outcome that is rare in these rows, where it came, and the count expected."""
+def _rounded_away(stated: Floats, grid: float | None) -> float:
+    """Return what the rows at 0 may have expected before rounding. Hard labels were not rounded."""
+    if grid is None or not ((stated > 0) & (stated < 1)).any():
+        return 0.0
+    return np.count_nonzero(stated == 0) * min(grid, 0.01) / 2
+
+
+def _rare_outcomes(scope: Scope, rows: Ints | slice) -> Iterator[tuple[str, Bools, Floats]]:
+    """Yield each outcome that is rare in these rows, where it came, and its stated chances."""
     pairs: list[tuple[str, str, Bools, Floats | None]] = []
     if (classes := scope if scope.yes_no else scope.second_class) is not None:
         names = (classes.outcome_name(yes=yes) for yes in (True, False))
@@ -111,9 +119,5 @@ def _rare_outcomes(scope: Scope, rows: Ints | slice) -> Iterator[tuple[str, Bool
     for name, opposite, outcome, probability in pairs:
         came = outcome[rows]
         if not RARE <= (rate := np.count_nonzero(came) / came.size) <= 1 - RARE:
-            stated = scope.probability_of_answer if probability is None else probability
-            expected = float(stated[rows].sum())
-            if rate < RARE:
-                yield name, came, expected
-            else:
-                yield opposite, ~came, max(came.size - expected, 0.0)
+            stated = (scope.probability_of_answer if probability is None else probability)[rows]
+            yield (name, came, stated) if rate < RARE else (opposite, ~came, 1 - stated)

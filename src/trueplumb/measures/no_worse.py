@@ -12,13 +12,14 @@ from trueplumb.evidence.verdicts import Verdict, verdict_of, worst_of
 from trueplumb.measures.differences import NAMES, Terms, terms_of
 from trueplumb.measures.scope import Scope, Slice
 from trueplumb.measures.settings import FACTOR, RARE, MeasureSettings
-from trueplumb.phrases import at_least, at_most, counted, figure, quoted
+from trueplumb.phrases import at_least, at_most, counted, figure, percent_bound, quoted
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
+from trueplumb.stats.arrays import Floats
 from trueplumb.stats.paired import Bounds, mean_bounds
 from trueplumb.tables.predictions import Predictions, distinct
 
 _FIGURES_TOLD = 4
-_MISTAKES = "mistakes"
+_FACTORED = {"mistakes": "The share of mistakes", "nll": "NLL"}
 
 
 class _Loss(NamedTuple):
@@ -42,8 +43,8 @@ def _ruled(
     names: dict[str, str], old: Predictions, new: Predictions, settings: MeasureSettings
 ) -> Finding:
     """Every figure must hold, so only FAILS is corrected for their number."""
-    # A new model could otherwise pass by leaving its hard rows out.
-    new = replace(new, unscored=None if old.unscored is None else old.unscored.filter("unmatched"))
+    # These are the old model's rows that either model has no usable prediction for.
+    new = replace(new, unscored=old.unscored)
     losses, unseen = _losses(old, new, settings)
     alpha, who = settings.alpha, f"{names['new']} is"
     ends = [(loss.bounds(alpha / len(losses))[0], loss.bounds(alpha)[1]) for loss in losses]
@@ -63,9 +64,11 @@ def _ruled(
     sentences = [lead, *unseen, *telling[:_FIGURES_TOLD]]
     if lacking := 0 if new.unscored is None else new.unscored.height:
         sentences.append(
-            f"For a pass, the {counted(lacking, 'row')} of {names['old']} with no usable match "
+            f"For a pass, the {counted(lacking, 'row')} that either model has no prediction for "
             "must be taken as lost. Give each model the same rows."
         )
+    elif verdict == "INCONCLUSIVE" and not unseen:
+        sentences.append("More rows would settle it, or a wider tolerance if you can accept one.")
     return Finding(
         id="no_worse",
         scope=names,
@@ -114,12 +117,11 @@ def _losses(
 
 def _of_answers(a: Scope, b: Scope, part: Slice | None, where: dict[str, str]) -> Iterator[_Loss]:
     before, after = ((~own.rows.correct).astype(np.float64) for own in (a, b))
-    rates, tolerance = (float(before.mean()), float(after.mean())), a.settings.tolerance
     bounds = _bounds(b, part, Terms(after - before, after - before))
-    yield _Loss("accuracy", where, 1 - rates[0], 1 - rates[1], bounds, tolerance)
-    if (factor := a.settings.factor) and rates[0] < RARE and (rates[1] or b.unscored(part).size):
-        excess = after - factor * before
-        yield _Loss(_MISTAKES, where, *rates, _bounds(b, part, Terms(excess, excess)), 0.0)
+    accuracies = 1 - float(before.mean()), 1 - float(after.mean())
+    yield _Loss("accuracy", where, *accuracies, bounds, a.settings.tolerance)
+    if _needs_a_factor(a, b, part):
+        yield _by_factor("mistakes", before, after, b, part, where)
 
 
 def _of_probabilities(
@@ -128,18 +130,41 @@ def _of_probabilities(
     views = (a, b)
     if a.second_class is not None and b.second_class is not None:
         views = (a.second_class, b.second_class)
-    # The terms of ECE differ by their noise alone, and two equal models have the same noise.
-    same = np.array_equal(a.probability, b.probability) and np.array_equal(a.outcome, b.outcome)
     for name in ("ece", "brier"):
         before, after = (terms_of(view, name, whole=False) for view in views)
         change = Terms(after.low - before.high, after.high - before.low)
-        bounds = _bounds(b, part, Terms(*np.zeros((2, a.n))) if same else change)
-        values = float(before.high.mean()), float(after.high.mean())
+        # The terms of ECE differ by their noise too, and two equal models have the same noise.
+        bounds = _bounds(b, part, Terms(*np.zeros((2, a.n))) if _are_equal(a, b) else change)
+        values = abs(float(before.high.mean())), abs(float(after.high.mean()))
         yield _Loss(name, where, *values, bounds, a.settings.tolerance)
+    if _needs_a_factor(a, b, part):
+        old, new = (terms_of(view, "nll", whole=False).high for view in views)
+        yield _by_factor("nll", old, new, b, part, where)
+
+
+def _are_equal(a: Scope, b: Scope) -> bool:
+    same = np.array_equal(a.probability, b.probability, equal_nan=True)
+    return same and np.array_equal(a.rows.correct, b.rows.correct)
+
+
+def _needs_a_factor(a: Scope, b: Scope, part: Slice | None) -> bool:
+    """Where the old model seldom errs, a far worse one is still within five points of it."""
+    if a.settings.factor is None or (~a.rows.correct).mean() >= RARE:
+        return False
+    return bool(b.unscored(part).size) or not (b.rows.correct.all() or _are_equal(a, b))
+
+
+def _by_factor(
+    name: str, old: Floats, new: Floats, scope: Scope, part: Slice | None, where: dict[str, str]
+) -> _Loss:
+    """Bound the new loss less so many times the old, in units of the largest on any row."""
+    excess = (new - FACTOR * old) / max(float(new.max()), 1)
+    bounds = _bounds(scope, part, Terms(excess, excess))
+    return _Loss(name, where, float(old.mean()), float(new.mean()), bounds, 0.0)
 
 
 def _bounds(scope: Scope, part: Slice | None, terms: Terms) -> Bounds:
-    """Bound a mean loss. A row that the new model lacks may have lost all, or gained all."""
+    """Bound a mean loss. A row that either model lacks may have lost all, or gained all."""
     unscored = scope.unscored(part)
     group = np.arange(scope.n) if scope.group is None else scope.group
     group = np.append(group, scope.n + np.repeat(np.arange(unscored.size), unscored))
@@ -148,16 +173,17 @@ def _bounds(scope: Scope, part: Slice | None, terms: Terms) -> Bounds:
 
 
 def _in_words(loss: _Loss, bounds: tuple[float, float], verdict: Verdict) -> str:
-    write = figure if loss.figure in ("ece", "brier") else phrases.percent
-    change = f"from {write(loss.old)} to {write(loss.new)}"
-    if loss.figure == _MISTAKES:
+    is_share = loss.figure in ("accuracy", "mistakes")
+    write = phrases.percent if is_share else figure
+    said = f"{(NAMES | _FACTORED)[loss.figure]} goes from {write(loss.old)} to {write(loss.new)}"
+    if loss.figure in _FACTORED:
         shown = {"HOLDS": "", "FAILS": "not ", "INCONCLUSIVE": "not shown to be "}[verdict]
-        said = f"Mistakes go {change}, which is {shown}within a factor of {FACTOR:g}"
-    elif verdict == "FAILS":
-        said = f"{NAMES[loss.figure]} goes {change}, and is worse by at least {at_least(bounds[0])}"
+        said += f", which is {shown}within a factor of {FACTOR:g}"
     else:
-        most = at_most(max(bounds[1], 0))
-        said = f"{NAMES[loss.figure]} goes {change}, and is worse by at most {most}"
+        up = verdict != "FAILS"
+        bound = max(bounds[up], 0)
+        by = percent_bound(bound, up=up) if is_share else (at_most if up else at_least)(bound)
+        said += f", and is worse by {'at most' if up else 'at least'} {by.replace('%', ' points')}"
     if "by" in loss.where:
         return f"{said} where {loss.where['by']} is {quoted(loss.where['slice'])}."
     return f"{said}."

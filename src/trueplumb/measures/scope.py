@@ -16,17 +16,14 @@ from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.binning import equal_count_edges, equal_width_edges
 from trueplumb.stats.ece import Bins, fill_bins
 from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.groups import design_effect, renumbered, typical_size
+from trueplumb.stats.groups import ALL_BUT_ALONE, design_effect, renumbered, typical_size
 from trueplumb.stats.ranking import Ranking
 from trueplumb.stats.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.tails import Reference
 from trueplumb.tables.predictions import BY, GROUP, UNKNOWN, Predictions, constant, distinct
 
-# Groups of this typical size widen a standard error by 2.5% at most, which is less than the price
-# of the methods that allow for them.
-_ALL_BUT_ALONE = 1.05
-# Rows are of two classes if all other labels together are rarer than this.
-_STRAYS = 0.01
+# Rows are of two classes if other answers, and other true labels, are rarer than this.
+_STRAY_ANSWERS, _STRAY_LABELS = 0.01, 0.2
 
 
 class Slice(NamedTuple):
@@ -92,7 +89,7 @@ class Scope:
         if (named := self.rows.column(GROUP)) is None:
             return None
         group = renumbered(named.to_numpy())
-        return None if typical_size(np.bincount(group)) <= _ALL_BUT_ALONE else group
+        return None if group.max() == self.n - 1 else group
 
     @cached_property
     def outcome(self) -> Bools:
@@ -128,11 +125,11 @@ class Scope:
         (names, answer), gold = rows.names(rows.predicted), rows.names(rows.gold)[1]
         if len(names) < 2:
             return None
-        seen = sum(np.bincount(own + 1, minlength=len(names) + 1) for own in (answer, gold))
-        seen = np.asarray(seen)[1:]
-        first, second = sorted(np.argsort(-seen, kind="stable")[:2].tolist())
-        if seen[first] + seen[second] <= (1 - _STRAYS) * seen.sum():
-            return None
+        said, true = (np.bincount(own + 1, minlength=len(names) + 1)[1:] for own in (answer, gold))
+        two = first, second = sorted(np.argsort(-said - true, kind="stable")[:2].tolist())
+        for seen, strays in ((said, _STRAY_ANSWERS), (true, _STRAY_LABELS)):
+            if seen[two].sum() <= (1 - strays) * seen.sum():
+                return None
         if (named := answer != UNKNOWN).all():
             yes = answer == second
         else:
@@ -219,7 +216,7 @@ class Scope:
     @property
     def in_groups(self) -> str:
         """What to add to advice on rows, where it takes more groups and not larger ones."""
-        return "" if self.group is None else ", in more groups of this size,"
+        return "" if self.group_size <= ALL_BUT_ALONE else ", in more groups of this size,"
 
     def part(self, rows: Bools) -> "Scope":
         """Return the scope of the rows marked true."""
@@ -315,7 +312,7 @@ class Scope:
             floor = Floor(mean=reference.mean, p95=reference.p95)
             fields = {
                 "floor": floor,
-                "p_value": reference.p_value if self.group is None else None,
+                "p_value": reference.p_value if self.group_size <= ALL_BUT_ALONE else None,
             } | fields
         fields.setdefault("n", self.n)
         return Finding(id=id_, scope=self.labels, text=text, **fields)

@@ -141,7 +141,7 @@ def page_of_scope(
         plots.reliability(ece),
         *([plots.reliability(found["lean"])] if "lean" in found else []),
         plots.confidence_histogram(ece),
-        plots.on_its_floor(ece, found["calibration"].details["tolerance"]),
+        plots.on_its_floor(ruled_on(found), found["calibration"].details["tolerance"]),
     ]
     return [
         *([Heading(title)] if title else []),
@@ -158,6 +158,12 @@ def page_of_scope(
         Heading(f"Bins{suffix}"),
         _bin_table(ece),
     ]
+
+
+def ruled_on(found: ByName) -> Finding:
+    """Return the ECE that the verdict reports: that of one class, if only a lean fails."""
+    leans = "lean" in found and found["calibration"].value != found["ece"].value
+    return found["lean" if leans else "ece"]
 
 
 def _value(finding: Finding, number: float | None = None) -> str:

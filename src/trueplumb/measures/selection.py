@@ -7,8 +7,10 @@ import numpy as np
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.measures.claim import FRESH_ROWS
-from trueplumb.measures.claim_text import FILL_IN, unscored_rows
+from trueplumb.measures.claim_text import unscored_rows
+from trueplumb.measures.next_step import FILL_IN
 from trueplumb.measures.scope import Scope, Slice
+from trueplumb.measures.shipping import Rule
 from trueplumb.phrases import (
     counted,
     exact_percent,
@@ -90,6 +92,12 @@ def threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
     if isinstance(certifier, SlicedCertifier):
         at, rows = certifier.weakest(max_error)
         own = certifier.slices[at].ranking
+        if not is_left_alone(own.units, 1.0, max_error, alpha):
+            sentences.append(
+                f"{_where(scope.slices[at])}, {counted(own.n, 'row')} can promise nothing, "
+                "whatever the cut. Add rows to that slice, or merge it with another."
+            )
+            return _ruling(scope, "INCONCLUSIVE", lead, sentences, details)
         sentences.append(
             f"{_where(scope.slices[at])}, the likeliest cut acts on {rows:,} of "
             f"{counted(own.n, 'row')} and errs on {own.errors(np.array([rows]))[0]:,}."
@@ -135,10 +143,9 @@ class _Check(NamedTuple):
     fails: bool
 
 
-def checked_threshold(
-    scope: Scope, cut: float | None, max_error: float, caution: str | None, *, promised: bool
-) -> Finding:
-    """Rule on a policy's cut, against the limit that it `promised` or else another."""
+def checked_threshold(scope: Scope, rule: Rule, max_error: float, caution: str | None) -> Finding:
+    """Rule on a policy's cut, against the limit that it promised or else another."""
+    cut, promised = rule["threshold"], max_error == rule["max_error"]
     ranking, alpha, limit = scope.ranking, scope.settings.alpha, exact_percent(max_error)
     claim = f"{'its promise' if promised else 'the limit'} of at most {limit} error"
     claim += _in_each_slice(scope)
@@ -159,6 +166,8 @@ def checked_threshold(
     parts = [None, *(part for part in scope.slices if part.rows.size)]
     checks = [_check(scope, part, cut, max_error, len(parts)) for part in parts]
     unseen = scope.slices_unseen() + (("These rows made the policy.",) if scope.reused else ())
+    if unsliced := set(rule.get("by", ())) - {part.by for part in scope.slices}:
+        unseen += (f"Its promise is for each slice, so add --by {listed(sorted(unsliced))}.",)
     verdict = verdict_of(
         holds=all(c.holds for c in checks), fails=any(c.fails for c in checks), unseen=unseen
     )
@@ -177,9 +186,10 @@ def checked_threshold(
         sentences.append(FRESH_ROWS)
     else:
         lead = f"These rows cannot tell whether the policy keeps {claim}. This is not a pass."
+        sentences += unseen
         if unscored.size:
-            sentences += [*unseen, FILL_IN]
-        else:
+            sentences.append(FILL_IN)
+        elif not unseen:
             acted = max(worst.rows, 1)
             more = rows_to_settle(worst.errors / acted, max_error, acted, alpha=alpha) / acted
             needed = round_up(more * scope.design_effect * scope.n)

@@ -43,6 +43,8 @@ def rule_finding(scope: Scope, found: Sequence[Finding], *, mapped_cut: bool = F
         "least": mapped.get("least", 1e-15),
         "grid": scope.grid,
     } | traces(scope)
+    if scope.slices and max_error is not None:
+        rule["by"] = list(dict.fromkeys(part.by for part in scope.slices))
     has_map = f"a map ({name_of(rule['map'])})" if rule["map"] else "no map"
     kind = "yes/no" if scope.yes_no else rule["type"]
     return scope.finding(

@@ -8,6 +8,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import Verdict, verdict_of, worst_of
 from trueplumb.measures import claim_text
 from trueplumb.measures.claim import Claim, claim_of
+from trueplumb.measures.next_step import FILL_IN, next_step
 from trueplumb.measures.scope import Scope, Slice, slices_of
 from trueplumb.measures.verdicts import fault_in_words, stretch_in_words
 from trueplumb.phrases import at_least, at_most, counted, figure, listed, percent, quoted
@@ -88,7 +89,7 @@ def _findings(
     floor, interval = bins.floor()._replace(p_value=None), claim.interval
     departs, needed = p_value <= settings.alpha, None
     if claim.verdict == "INCONCLUSIVE" and settings.tolerance and gates and not claim.unseen:
-        needed = claim_text.next_step(scope, claim, settings.alpha / family, part).rows
+        needed = next_step(scope, claim, settings.alpha / family, part).rows
     details: dict[str, Any] = {
         "family": family,
         "direction": direction(forecasts, yes_no=scope.yes_no) if departs else None,
@@ -147,7 +148,7 @@ def _next_step(scope: Scope, slices: Sequence[Finding]) -> tuple[int | None, str
         f.verdict == "INCONCLUSIVE" and not f.rows_needed and "unscored" in f.details
         for f in slices
     ):
-        return None, f"{said} {claim_text.FILL_IN}"
+        return None, f"{said} {FILL_IN}"
     if not totals:
         return None, said
     return max(totals), f"{said} About {max(totals):,} rows like these would settle them."

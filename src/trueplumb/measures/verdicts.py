@@ -9,6 +9,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_of
 from trueplumb.measures import claim_text
 from trueplumb.measures.claim import MISTAKES, RIGHT_ANSWERS, claim_of
+from trueplumb.measures.next_step import next_step
 from trueplumb.measures.scope import Scope
 from trueplumb.measures.settings import RARE, TOLERANCE
 from trueplumb.phrases import at_least, at_most, counted, percent
@@ -131,7 +132,7 @@ def calibration(
         lead = "These rows cannot show that the probabilities are honest. This is not a pass."
         rest = list(claim.unseen)
     else:
-        plan = claim_text.next_step(scope, claim, alpha)
+        plan = next_step(scope, claim, alpha)
         needed, rest = plan.rows, [supported, plan.advice]
         details |= plan.details
         how = f"to within {points}" if high > tolerance else "about a rare outcome"

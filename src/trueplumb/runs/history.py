@@ -54,8 +54,7 @@ def doubts_about(bundle: Bundle) -> list[str]:
 def relied_on(bundle: Bundle) -> Outcome:
     """Open a finished run for a gate: whole, and ruled by today's method."""
     stored, record = finished_findings(bundle), bundle.record()
-    if changed := bundle.changed_files():
-        raise bundle.changed_error(changed)
+    bundle.require_whole()
     if record.method == (instrument := instrument_named(record.instrument)).METHOD:
         return reopened(bundle)
     found = instrument.derive(bundle.plan(), bundle.ledger())

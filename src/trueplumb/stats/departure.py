@@ -14,6 +14,7 @@ from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.forecasts import Cells, Forecasts
+from trueplumb.stats.groups import ALL_BUT_ALONE, typical_size
 from trueplumb.stats.tails import MANY_ROWS, TIE, rate_bounds
 
 _DISTANCE = 2.7  # standard errors between a perfect model and each fault
@@ -37,7 +38,7 @@ def departure_p_value(forecasts: Forecasts, *, alpha: float, rng: np.random.Gene
     The result is the 99.9% upper bound of the simulated tail, so the level holds for a fixed seed
     and not just on average over seeds.
     """
-    if forecasts.group is not None:
+    if forecasts.group is not None and typical_size(np.bincount(forecasts.group)) > ALL_BUT_ALONE:
         return _betting_on_groups(forecasts, forecasts.group)
     cells, p, outcome = forecasts.cells, forecasts.probability, forecasts.outcome
     mixture = _Mixture.against_faults(cells)

@@ -9,6 +9,10 @@ from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.forecasts import Cells, Forecasts
 from trueplumb.stats.tails import Moments, rate_bounds
 
+# Groups of this typical size widen a standard error by 2.5% at most. Bounds allow even for those,
+# and p-values, for which that would cost far more, do not.
+ALL_BUT_ALONE = 1.05
+
 
 class GroupedResiduals(NamedTuple):
     """The rows and the summed residual of each pair of a group and a cell that occurs."""

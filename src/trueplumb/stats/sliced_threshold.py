@@ -37,7 +37,11 @@ class SlicedCertifier(Certifier):
     def weakest(self, max_error: float) -> tuple[int, int]:
         """Return the slice that stands most in the way of the likeliest cut, and its rows there."""
         counts = np.array([self._starts(max_error, self.ranking.n)[0][0]])
-        at = int(self._slices_pass(counts, max_error, self.alpha * (1 - _SPARE))[:, 0].argmin())
+        passed = self._slices_pass(counts, max_error, self.alpha * (1 - _SPARE))[:, 0]
+        alone = [own.promise(max_error) is not None for own in self.slices]
+        at = min(
+            range(len(alone)), key=lambda at: (passed[at], alone[at], self.slices[at].ranking.n)
+        )
         return at, int(self._in_slices(counts)[at, 0])
 
     def rows_needed(self, max_error: float) -> int | None:
@@ -50,8 +54,9 @@ class SlicedCertifier(Certifier):
                 needed.append(rows * n / own.ranking.n)
         return round_up(max([*needed, 2 * n]))
 
-    def _worst_error(self) -> float:
-        return max(own._worst_error() for own in self.slices)
+    def worst_error(self) -> float:
+        """Return an error that acting on every row very surely stays under, in each slice."""
+        return max(own.worst_error() for own in self.slices)
 
     def _starts(self, max_error: float, rows: int) -> list[tuple[int, float]]:
         level = self.alpha * (1 - _SPARE)
@@ -68,13 +73,14 @@ class SlicedCertifier(Certifier):
         best_to_come = np.maximum.accumulate(chance[::-1])[::-1]
         return np.asarray(self._counts[chance >= 0.9 * best_to_come])
 
-    def _passes(self, counts: Ints, max_error: float, level: float) -> Bools:
+    def passes(self, counts: Ints, max_error: float, level: float) -> Bools:
+        """Say of each count whether every slice passes among its surest rows."""
         return np.asarray(self._slices_pass(counts, max_error, level).all(axis=0))
 
     def _slices_pass(self, counts: Ints, max_error: float, level: float) -> Bools:
         passed = self._left_alone(counts, max_error, level)
         for own, rows, result in zip(self.slices, self._in_slices(counts), passed, strict=True):
-            result[rows > 0] = own._passes(rows[rows > 0], max_error, level)
+            result[rows > 0] = own.passes(rows[rows > 0], max_error, level)
         return passed
 
     def _chances(self, max_error: float, level: float) -> Floats:
@@ -84,7 +90,7 @@ class SlicedCertifier(Certifier):
         for own, rows, passes in zip(
             self.slices, self._in_slices(self._counts), alone, strict=True
         ):
-            guessed = own._guessed_chances(rows.clip(1), max_error, own.ranking.n, level)
+            guessed = own.guessed_chances(rows.clip(1), max_error, own.ranking.n, level)
             chance *= np.where(rows > 0, guessed, passes)
         return chance
 

@@ -70,10 +70,10 @@ class Certifier:
         """Return the most rows that can be automated within `max_error`, if any can."""
         most, n = 0, self.ranking.n
         for start, level in self._starts(max_error, n):
-            if self._passes(np.array([start]), max_error, level)[0]:
+            if self.passes(np.array([start]), max_error, level)[0]:
                 counts = self._candidates(max_error, n, level)
                 counts = np.append(start, counts[counts > start])
-                passed = np.logical_and.accumulate(self._passes(counts, max_error, level))
+                passed = np.logical_and.accumulate(self.passes(counts, max_error, level))
                 most = max(most, int(counts[passed][-1]))
         return Promise(most, max_error) if most else None
 
@@ -82,7 +82,7 @@ class Certifier:
 
         The limits are tried from the top until one fails, which is a fixed sequence too.
         """
-        lowest, overall = None, self._worst_error()
+        lowest, overall = None, self.worst_error()
         limits = [limit for limit in _ROUND_LIMITS if limit > above]
         # Limits that all the rows together meet with ease need no test.
         easy = max(sum(limit > 1.2 * overall for limit in limits) - 1, 0)
@@ -90,12 +90,13 @@ class Certifier:
             lowest = promise
         return lowest or next(filter(None, map(self._first_promise, limits[:easy][::-1])), None)
 
-    def _worst_error(self) -> float:
+    def worst_error(self) -> float:
+        """Return an error that acting on every row very surely stays under."""
         return self.ranking.error_bounds(self.ranking.n, self.unscored, alpha=self.alpha / 100)[1]
 
     def _first_promise(self, limit: float) -> Promise | None:
         starts = self._starts(limit, self.ranking.n)
-        passing = (at for at, level in starts if self._passes(np.array([at]), limit, level)[0])
+        passing = (at for at, level in starts if self.passes(np.array([at]), limit, level)[0])
         return next((Promise(at, limit) for at in passing), None)
 
     def rows_needed(self, max_error: float) -> int | None:
@@ -190,11 +191,11 @@ class Certifier:
         """Choose the first test: an early one has too few rows, a late one too many errors."""
         tried = np.unique(np.geomspace(1, counts.size, _STARTS).round().astype(int)) - 1
         count = counts[tried]
-        chance = self._guessed_chances(count, max_error, rows, level)
+        chance = self.guessed_chances(count, max_error, rows, level)
         reach = np.maximum(count, (count * chance).max(axis=1, keepdims=True))
         return int(tried[(WEIGHTS @ (chance * reach)).argmax()])
 
-    def _guessed_chances(self, counts: Ints, max_error: float, rows: int, level: float) -> Floats:
+    def guessed_chances(self, counts: Ints, max_error: float, rows: int, level: float) -> Floats:
         """Return the chance that each count passes, under each guess at the truth."""
         share, mesh = counts / rows, self._mesh / self.ranking.n
         risks = [np.interp(share, mesh, risk) for risk in self._tempered_risks]
@@ -215,7 +216,8 @@ class Certifier:
             possible = possible & (counts * (max_error - risk) >= -2.5 * np.log(level) * largest)
         return np.asarray(special.bdtr(allowed.clip(0), worth, risk) * possible)
 
-    def _passes(self, counts: Ints, max_error: float, level: float) -> Bools:
+    def passes(self, counts: Ints, max_error: float, level: float) -> Bools:
+        """Say of each count whether its surest rows show an error within the limit."""
         answers, unknown = self.ranking.answers, int(self.unscored.sum())
         if answers.group is None:
             errors = self.ranking.errors(counts) + unknown

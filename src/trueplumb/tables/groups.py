@@ -11,6 +11,7 @@ from trueplumb.stats.arrays import Ints
 from trueplumb.stats.groups import renumbered, typical_size
 from trueplumb.tables import names
 from trueplumb.tables.column import Column
+from trueplumb.tables.labels import MISSING_WORDS
 from trueplumb.tables.table import Table
 
 # A column's name, None to find the groups, or False to take every row as independent.
@@ -18,6 +19,8 @@ Grouping = str | Literal[False] | None
 
 # Unless its name says otherwise, a column of fewer values holds categories, such as regions.
 _FEWEST_UNITS = 10
+# Rows that share one of these share only the lack of an id or a text.
+_NOBODY = sorted({"", "anonymous", "guest", "unknown", "[deleted]", "[removed]", *MISSING_WORDS})
 
 
 class Groups(NamedTuple):
@@ -86,18 +89,24 @@ def _candidates(
         elif column.name not in taken and (fewest := _fewest_values(column)):
             values = column.values if column.values.dtype.is_integer() else column.strings
             codes = _codes(values.gather(rows))
-            if codes.max() + 1 >= fewest:
+            # A few dozen values in many thousand rows are categories too.
+            if codes.max() + 1 >= (
+                fewest if fewest < _FEWEST_UNITS else max(fewest, rows.size**0.5 / 2)
+            ):
                 yield column, codes
 
 
 def fewest_groups(key: str) -> int | None:
     """Return how many values make a column of this name one of groups; None if none would."""
     *rest, last = key.split("_")
+    if not rest and last.endswith("id") and last[:-2] in names.UNITS | {"q", "u"}:
+        return 2
     if key in names.IDENTIFIER or (
         last in names.ID_WORDS and (not rest or rest[-1] in names.UNITS)
     ):
         return 2
-    if key in names.UNITS or (last in names.ID_WORDS and names.NO_UNITS.isdisjoint(rest)):
+    names_a_thing = last in names.ID_WORDS or last in names.SOURCES
+    if key in names.UNITS or (names_a_thing and names.NO_UNITS.isdisjoint(rest)):
         return _FEWEST_UNITS
     return None
 
@@ -112,7 +121,8 @@ def _codes(values: pl.Series) -> Ints:
     if values.n_unique() == len(values):
         return np.arange(len(values))
     if values.dtype == pl.String:
-        values = values.str.strip_chars().replace("", None)
+        values = values.str.strip_chars()
+        values = values.set(values.str.to_lowercase().is_in(_NOBODY).fill_null(True), None)
     return _with_blanks_apart(values.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy())
 
 

@@ -62,16 +62,18 @@ IDENTIFIER = _names("id ids row_id example_id item_id sample_id custom_id")
 MODEL = _names("model model_id model_name")
 INDEX = IDENTIFIER | _names("index idx row unnamed_0 index_level_0 task_id")
 ID_WORDS = _names("id uuid guid")
+# The last words of other columns that tell one input from another.
+SOURCES = _names("filename path text uri url")
 # Rows that share one of these share their luck, however few of them a file holds.
 UNITS = _names(
     "account article author call case chat client conv conversation customer dialog dialogue doc "
     "document episode example group household image interview item patient person problem prompt "
     "query question sample session speaker task thread ticket trace user video visit"
 )
-# An id of one of these names a label, a model or a part of the file.
+# An id of one of these names a label, a model, a category or a part of the file.
 NO_UNITS = _names(
-    "annotator batch dataset experiment fold intent lang language model option rater run seed "
-    "split token topic turn type version"
+    "annotator batch channel city country dataset department experiment fold intent lang language "
+    "model option queue rater region run seed shard source split team token topic turn type version"
 ).union(*GOLD, GOLD_WORDS, PREDICTED, CORRECT)
 
 PROBABILITY_WORDS = _names("p pr prob probs proba probas probability probabilities softmax phat")

@@ -30,8 +30,7 @@ class Predictions:
     `distribution`. `context` holds the columns that tables/context.py names.
 
     `unscored` has a row for each labelled row that has no usable prediction: its `line`, its `type`
-    or UNKNOWN, and its slices and group. One is `unmatched` if it was left out only because
-    another model lacks it. They all stay when rows are taken.
+    or UNKNOWN, and its slices and group. They stay when rows are taken.
     """
 
     option_sets: tuple[tuple[str, ...], ...]
@@ -64,11 +63,11 @@ class Predictions:
         }
         return replace(self, **cut, context=None if self.context is None else self.context[places])
 
-    def with_unscored(self, rows: "Predictions", *, unmatched: bool = False) -> Self:
+    def with_unscored(self, rows: "Predictions") -> Self:
         """Return these rows with others, which have the same context, counted as unscored."""
         if not len(rows):
             return self
-        more = unscored_frame(rows.line, rows.type, rows.context).with_columns(unmatched=unmatched)
+        more = unscored_frame(rows.line, rows.type, rows.context)
         frames = [more] if self.unscored is None else [self.unscored, more]
         return replace(self, unscored=pl.concat(frames, how="diagonal"))
 
@@ -156,7 +155,7 @@ def unscored_frame(line: Ints, type_: Ints, context: pl.DataFrame | None) -> pl.
     for column in [] if context is None else context.get_columns():
         if column.name == GROUP or column.name.startswith(BY):
             columns.append(column.cast(pl.Int64 if column.name == GROUP else pl.String))
-    return pl.DataFrame(columns).with_columns(unmatched=False)
+    return pl.DataFrame(columns)
 
 
 def as_parquet(frame: pl.DataFrame) -> bytes:

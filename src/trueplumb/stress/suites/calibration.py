@@ -12,8 +12,9 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import worst_of
 from trueplumb.measures import figures, selection
 from trueplumb.measures.claim import claim_of
-from trueplumb.measures.claim_text import count_in_words, next_step
+from trueplumb.measures.claim_text import count_in_words
 from trueplumb.measures.levels import level_figures
+from trueplumb.measures.next_step import next_step
 from trueplumb.measures.scope import Scope, scopes_of
 from trueplumb.phrases import counted, figure, percent
 from trueplumb.questions import QUESTION_TYPES
