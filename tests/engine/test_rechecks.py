@@ -210,6 +210,18 @@ def test_resume_refuses_a_python_model_whose_code_or_files_were_edited(
     assert run("resume", "--json")["answered"]["value"] == 1
 
 
+@pytest.mark.usefixtures("own")
+def test_resume_at_once_notices_a_change_that_no_file_shows(run, write, monkeypatch):
+    write("own.py", OWN.replace("[0.5, 0.3, 0.2]", "[0.5, 0.3, 0.2][:: int(os.environ['WAY'])]"))
+    monkeypatch.setenv("FAIL", "1")
+    monkeypatch.setenv("WAY", "1")
+    run("calibration", write("t.csv", tickets(60)), "--model=python:own:route")
+    monkeypatch.delenv("FAIL")
+    monkeypatch.setenv("WAY", "-1")
+    result = run("resume", "--gate")
+    assert (result.code, "has changed during this run" in result.err) == (1, True)
+
+
 VERSIONED = """
 import os
 from trueplumb.models import Answer, ModelCard

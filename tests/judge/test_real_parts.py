@@ -90,7 +90,8 @@ def test_a_real_model_converses_and_is_judged_across_a_kill(checkpoint, run, tmp
         process.kill()
     assert not (bundle / "findings.json").exists()
     resumed = run("resume", "--json")
-    assert set(Counter(entry["request"] for entry in entries(bundle, "answer")).values()) == {1}
+    kept = [entry["request"] for entry in entries(bundle, "answer") if "check" not in entry]
+    assert set(Counter(kept).values()) == {1}
     # Six tokens cut every reply short, so it can fail a check and cannot pass one.
     found = judgments(resumed)
     assert [j["verdict"] != "PASS" for j in found] == [True] * 7

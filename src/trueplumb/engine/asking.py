@@ -197,7 +197,9 @@ class Engine:
 
     def _checks(self, name: str, ledger: Ledger) -> Rechecks:
         if name not in self._rechecks:
-            self._rechecks[name] = Rechecks(name, ledger, vouched=self._vouched)
+            # The user's own code can change through a file or a variable that no digest covers.
+            vouched = self._vouched and self._lineup.specs[name].provider != "python"
+            self._rechecks[name] = Rechecks(name, ledger, vouched=vouched)
         return self._rechecks[name]
 
     def _by_route(self, requests: Sequence[Request]) -> list[_Route]:
