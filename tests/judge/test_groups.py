@@ -43,6 +43,30 @@ def test_what_every_conversation_shares_makes_no_group(judge, more):
     assert judge(chats, "--no-save")["check"]["interval"][1] == pytest.approx(BY_ROWS)
 
 
+@pytest.mark.parametrize("others", [1, 10, 11, 200])
+def test_other_conversations_do_not_hide_trials(write, others):
+    chats = [chat(at, f"Task {at // 10}", f"Reply {at}") for at in range(100)]
+    chats += [chat(-at, f"Order {at} is late", "Sorry") for at in range(1, others + 1)]
+    record = library.measure(chats, write("rude.yaml", RUDE), marked)["record"].details
+    assert record["groups"] == 10 + others
+    assert "turn this off with group=False." in record["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        lambda at: ["Hi", "Hello", f"Order {at} is late"],
+        lambda at: [["Hi", "Good morning!", "你好", f"Order {at} is late"][at % 4]],
+        lambda at: ["Tell me a story about the sea" if at else "Where is my order?"],
+    ],
+    ids=["an opening", "greetings", "one prompt"],
+)
+def test_a_stock_opening_makes_no_group(write, said):
+    chats = [chat(at, *said(at), f"Reply {at}", rude="pass") for at in range(100)]
+    report = library.measure(chats, write("rude.yaml", RUDE), marked, labels=chats)
+    assert (bool(report), report["record"].details["groups"]) == (True, None)
+
+
 def test_the_column_is_chosen_or_turned_off(judge, run):
     def high(result):
         return pytest.approx(result["check"]["interval"][1])
@@ -51,7 +75,7 @@ def test_the_column_is_chosen_or_turned_off(judge, run):
     assert high(judge(trials("shop"), "--group=Shop")) == BY_TASKS
     assert high(run("judge", "run", "latest", JUDGE, "--json")) == BY_TASKS
     assert 'no record has a value of "town"' in judge(trials("shop"), "--group=town").err
-    assert "contradict" in judge(trials("shop"), "--group=shop", "--no-group").err
+    assert "not both" in judge(trials("shop"), "--group=shop", "--no-group").err
     judge(trials("task_id"), command="validate")
     assert "--no-group" in run("show").words
     assert 'keeps no column "shop"' in run("judge", "validate", "--group=shop").err

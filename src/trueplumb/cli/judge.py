@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from trueplumb.cli import judge_reading
-from trueplumb.cli.groups import Keeping, Output, Placement, Terms, add_command
+from trueplumb.cli.groups import Grouping, Keeping, Output, Placement, Terms, add_command
 from trueplumb.cli.judge_options import Judging, Sources
 from trueplumb.cli.options import (
     Limit,
@@ -68,6 +68,7 @@ def plan(
     sources: Sources = None,
     *,
     judging: Judging,
+    grouping: Grouping,
     placement: Placement,
     terms: Terms,
     output: Output,
@@ -82,7 +83,7 @@ def plan(
     from trueplumb.cli.watcher import TerminalWatcher
     from trueplumb.runs.judging import freeze, plan_judging
 
-    order = judging.order(sources, placement, keeping.results)
+    order = judging.order(sources, grouping, placement, keeping.results)
     outcome = freeze(plan_judging(order), keeping.folder, TerminalWatcher(), terms.asking())
     finish(outcome, output)
     if outcome.bundle is not None:
@@ -93,6 +94,7 @@ def run(
     sources: Sources = None,
     *,
     judging: Judging,
+    grouping: Grouping,
     placement: Placement,
     terms: Terms,
     output: Output,
@@ -109,9 +111,9 @@ def run(
     from trueplumb.runs.asking import resume
     from trueplumb.runs.judging import plan_judging, plan_to_run, start
 
-    order, watcher = judging.order(sources, placement, keeping.results), TerminalWatcher()
+    order, watcher = judging.order(sources, grouping, placement, keeping.results), TerminalWatcher()
     changed = judging.asks_anew(placement) or bool(judging.measure)
-    changed = changed or judging.thresholds is not None or judging.grouping is not None
+    changed = changed or judging.thresholds is not None or grouping.choice is not None
     if not changed and (bundle := plan_to_run(order)):
         outcome = resume(bundle, watcher, terms.asking(), save=not keeping.no_save)
     else:
@@ -137,6 +139,7 @@ def validate(
         float | None, option("S", "The sensitivity and specificity that the judge needs (0.7).")
     ] = None,
     judging: Judging,
+    grouping: Grouping,
     placement: Placement,
     terms: Terms,
     output: Output,
@@ -155,7 +158,7 @@ def validate(
 
     marking = Marking(labels or (), Hints(gold or (), failed), trust, judging.measure)
     outcome = start_validation(
-        judging.order(sources, placement, keeping.results),
+        judging.order(sources, grouping, placement, keeping.results),
         marking,
         TerminalWatcher(),
         terms.asking(),

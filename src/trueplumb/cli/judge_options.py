@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trueplumb.cli.groups import Placement
+from trueplumb.cli.groups import Grouping, Placement
 from trueplumb.cli.options import Limit, Sheet, option
-from trueplumb.errors import UsageError
 
 if TYPE_CHECKING:
     from trueplumb.runs.judging import Order
@@ -66,19 +65,6 @@ class Judging:
         bool, typer.Option("--strict", help="Stop at a conversation that cannot be read.")
     ] = False
     limit: Limit = None
-    group: Annotated[
-        str | None, option("COL", "Conversations that share this value are not independent.")
-    ] = None
-    no_group: Annotated[
-        bool, typer.Option("--no-group", help="Take every conversation to be independent.")
-    ] = False
-
-    @property
-    def grouping(self) -> str | bool | None:
-        """The column that makes groups, False for none, or None for the default."""
-        if self.no_group and self.group:
-            raise UsageError("--group and --no-group contradict each other. Leave one out.")
-        return False if self.no_group else self.group
 
     @property
     def measure(self) -> dict[str, Any]:
@@ -91,7 +77,9 @@ class Judging:
         given = self.checks, self.model, self.context, self.limit, self.name, self.assistant
         return self.memory or any(v is not None for v in (*given, *placement.options.values()))
 
-    def order(self, sources: list[str] | None, placement: Placement, results: Path) -> "Order":
+    def order(
+        self, sources: list[str] | None, grouping: Grouping, placement: Placement, results: Path
+    ) -> "Order":
         """Return these as `runs` takes them."""
         from trueplumb.judge.planning import Job
         from trueplumb.judge.transcripts import Reading
@@ -104,12 +92,14 @@ class Judging:
             self.checks or (),
             self.model,
             placement.options,
-            Reading(self.name, self.assistant, self.memory, self.sheet, self.strict, self.group),
+            Reading(
+                self.name, self.assistant, self.memory, self.sheet, self.strict, grouping.group
+            ),
             Job(
                 MeasureSettings(**self.measure),
                 self.thresholds,
                 self.context,
                 self.limit,
-                self.grouping,
+                grouping.choice,
             ),
         )

@@ -20,7 +20,8 @@ _TO_THE_JUDGE = re.compile(
 
 def cautions(study: Study, hearing: Hearing) -> list[str]:
     """Return a note for each thing that the judge did not see, or that may have misled it."""
-    notes, conversations = [study.groups.note()] if study.groups else [], study.conversations
+    notes = [study.groups.note(keywords=study.settings.keywords)] if study.groups else []
+    conversations = study.conversations
     if left_out := study.settings.left_out:
         notes.append(
             f"{counted(len(left_out), 'conversation')} cannot be judged, and may have any verdict "

@@ -8,11 +8,13 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from trueplumb.judge.conversations import Conversation
 from trueplumb.judge.records import ID, MESSAGES, PROMPT, ROLE, TRIAL, name_in
 from trueplumb.phrases import counted
 from trueplumb.tables.column import name_key
-from trueplumb.tables.groups import fewest_groups
+from trueplumb.tables.groups import NOBODY, fewest_groups, joined_groups
 
 _TASKS = re.compile(
     r"(task|scenario|problem|question|test|test_case|instance)_(id|idx|index|name)"
@@ -20,8 +22,10 @@ _TASKS = re.compile(
 )
 # These hold what was said, or tell a task's trials apart.
 _NO_TIES = (*PROMPT, *MESSAGES, *ROLE, *TRIAL, "message_id")
-_NOBODY = ("none", "null", "nan", "n/a", "unknown", "anonymous", "-")
 _COPIES, _PROMPTS = "text", "user's words"
+_GREETING = re.compile(r"([^\d\s]+( [^\d\s]+)?)?")
+_LONGEST_GREETING = 24
+_NEARLY_ALL = 0.9
 
 
 class Groups(NamedTuple):
@@ -30,13 +34,16 @@ class Groups(NamedTuple):
     of: list[int]
     by: list[str]
 
-    def note(self) -> str:
-        """Say what the groups are, and how to have others."""
+    def note(self, *, keywords: bool = False) -> str:
+        """Say what the groups are, and how to have others: by flags, or by keywords."""
+        choose, undo = (
+            ('group="COLUMN"', "group=False") if keywords else ("--group COLUMN", "--no-group")
+        )
         return (
             f"Conversations with the same {' or '.join(self.by)} are not "
             f"independent, so the intervals count these {len(self.of):,} as "
-            f"{counted(len(set(self.of)), 'group')}. Choose the column with --group COLUMN, or "
-            "turn this off with --no-group."
+            f"{counted(len(set(self.of)), 'group')}. Choose the column with {choose}, or "
+            f"turn this off with {undo}."
         )
 
 
@@ -46,7 +53,7 @@ def ties_in(fields: Mapping[str, Any], column: str | None) -> dict[str, str]:
     return {
         key: tie(value)
         for key, value in values.items()
-        if value and (key == column or value.lower() not in _NOBODY)
+        if value and (key == column or value.lower() not in NOBODY)
     }
 
 
@@ -79,23 +86,36 @@ def groups_of(conversations: Sequence[Conversation], column: str | None) -> Grou
             n: own for n, own in columns.items() if len(set(own)) >= (_fewest(n) or math.inf)
         }
     columns[_COPIES] = [conversation.digest for conversation in conversations]
-    prompts = [tuple(m.content for m in c.messages if m.role == "user") for c in conversations]
-    # In real traffic some openings recur by chance. Only trials make every one recur.
-    if not column and len(counts := Counter(prompts)) > 1 and min(counts.values()) > 1:
-        columns[_PROMPTS] = list(prompts)
-    parent, by = list(range(len(conversations))), dict[str, None]()
-
-    def root(at: int) -> int:
-        while parent[at] != at:
-            parent[at] = parent[parent[at]]
-            at = parent[at]
-        return at
-
+    if not column:
+        columns[_PROMPTS] = _tasks(conversations)
+    codes, by = np.arange(len(conversations)), []
     for name, values in columns.items():
         first: dict[Hashable, int] = {}
-        for at, value in enumerate(values):
-            if value is not None:
-                low, high = sorted((root(first.setdefault(value, at)), root(at)))
-                parent[high] = low
-                by |= {name: None} if low != high else {}
-    return Groups([root(at) for at in range(len(parent))], list(by)) if by else None
+        places = [at if v is None else first.setdefault(v, at) for at, v in enumerate(values)]
+        if (codes[places] != codes).any():
+            codes = joined_groups([codes, np.array(places)])
+            by.append(name)
+    return Groups(np.unique(codes, return_index=True)[1][codes].tolist(), by) if by else None
+
+
+def _tasks(conversations: Sequence[Conversation]) -> list[Hashable]:
+    """Return all that each user said, or None where that sets no task.
+
+    A greeting sets none, nor do words that nearly all share, unless the run is mostly trials.
+    """
+    prompts = [
+        tuple(" ".join(m.content.lower().split()) for m in c.messages if m.role == "user")
+        for c in conversations
+    ]
+    counts = Counter(prompts)
+    if sum(n > 1 for n in counts.values()) >= max(len(counts) / 2, 2):
+        return list(prompts)
+    stock = {p for p, n in counts.items() if n >= _NEARLY_ALL * len(prompts) or _is_greeting(p)}
+    return [None if prompt in stock else prompt for prompt in prompts]
+
+
+def _is_greeting(prompt: Sequence[str]) -> bool:
+    """Take two short words with no number for one. Bytes measure a script with no spaces too."""
+    text = " ".join(prompt)
+    short = len(text.encode(errors="replace")) <= _LONGEST_GREETING
+    return short and bool(_GREETING.fullmatch(text))

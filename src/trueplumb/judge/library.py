@@ -12,7 +12,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.judge import instrument
 from trueplumb.judge.check_files import read_checks
 from trueplumb.judge.labels import Hints, read_labels
-from trueplumb.judge.planning import DEFAULT_JUDGE, Job, make_plan, with_labels
+from trueplumb.judge.planning import DEFAULT_JUDGE, Job, make_plan, revised, with_labels
 from trueplumb.judge.rate_findings import figures
 from trueplumb.judge.rates import Item, Sample
 from trueplumb.judge.records import Rows, read_rows, rows_from
@@ -66,6 +66,7 @@ def measure(
         lineup_of(DEFAULT_JUDGE if model is None else model),
         Job(MeasureSettings(tolerance, alpha, seed=seed), group=group),
     )
+    plan = revised(plan, {"keywords": True})
     if labels is not None:
         study, file = Study(plan), _rows(labels, "the labels")
         plan = with_labels(plan, read_labels(file, study.checks, study.conversations, Hints()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 from trueplumb.engine.recorded import Results, Use
 from trueplumb.evidence.findings import Finding
@@ -36,7 +36,8 @@ USUAL_TRUST = 0.7
 class Settings(BaseModel):
     """The settings of plan.json. `models` holds the judge; `played` how each model conversed.
 
-    `group` is the column that makes groups, or whether they are looked for.
+    `group` is the column that makes groups, or whether they are looked for. `keywords` is set by
+    the library alone, whose notes name no flags.
     """
 
     models: list[str]
@@ -52,6 +53,7 @@ class Settings(BaseModel):
     requests: int = 0
     estimated_usd: float | None = None
     group: str | bool = True
+    keywords: bool = Field(default=False, exclude=True)
 
 
 class Hearing(NamedTuple):

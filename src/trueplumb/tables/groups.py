@@ -1,6 +1,6 @@
 """Rows that are not independent: those that share a value of a named column, an id or a text."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ Grouping = str | Literal[False] | None
 # Unless its name says otherwise, a column of fewer values holds categories, such as regions.
 _FEWEST_UNITS = 10
 # Rows that share one of these share only the lack of an id or a text.
-_NOBODY = sorted({"", "anonymous", "guest", "unknown", "[deleted]", "[removed]", *MISSING_WORDS})
+NOBODY = sorted({"", "anonymous", "guest", "unknown", "[deleted]", "[removed]", *MISSING_WORDS})
 
 
 class Groups(NamedTuple):
@@ -122,12 +122,24 @@ def _codes(values: pl.Series) -> Ints:
         return np.arange(len(values))
     if values.dtype == pl.String:
         values = values.str.strip_chars()
-        values = values.set(values.str.to_lowercase().is_in(_NOBODY).fill_null(True), None)
+        values = values.set(values.str.to_lowercase().is_in(NOBODY).fill_null(True), None)
     return _with_blanks_apart(values.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy())
 
 
 def _with_blanks_apart(codes: Ints) -> Ints:
     return renumbered(np.where(codes < 0, codes.max() + 1 + np.arange(codes.size), codes))
+
+
+def joined_groups(sources: Sequence[Ints]) -> Ints:
+    """Number the groups of rows that share a code in any source, through any chain of others."""
+    from scipy import sparse
+
+    n = len(sources[0])
+    first_rows = [np.unique(codes, return_index=True)[1][renumbered(codes)] for codes in sources]
+    ends = np.tile(np.arange(n), len(sources)), np.concatenate(first_rows)
+    links = sparse.coo_array((np.ones(ends[0].size), ends), shape=(n, n))
+    joined: Ints = sparse.csgraph.connected_components(links, directed=False)[1].astype(np.int64)
+    return joined
 
 
 def _linked(sources: dict[str, Ints]) -> tuple[Ints, list[str]]:
@@ -138,13 +150,7 @@ def _linked(sources: dict[str, Ints]) -> tuple[Ints, list[str]]:
     sizes = {name: typical_size(np.bincount(codes)) for name, codes in sources.items()}
     coarsest = max(sizes, key=sizes.__getitem__)
     if len(sources) > 1:
-        from scipy import sparse
-
-        n = len(sources[coarsest])
-        first_rows = [np.unique(codes, return_index=True)[1][codes] for codes in sources.values()]
-        ends = np.tile(np.arange(n), len(sources)), np.concatenate(first_rows)
-        links = sparse.coo_array((np.ones(ends[0].size), ends), shape=(n, n))
-        joined = sparse.csgraph.connected_components(links, directed=False)[1].astype(np.int64)
+        joined = joined_groups(list(sources.values()))
         if typical_size(np.bincount(joined)) <= 2 * sizes[coarsest]:
             return joined, list(sources)
     return sources[coarsest], [coarsest]
