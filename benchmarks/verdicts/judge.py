@@ -13,6 +13,7 @@ from benchmarks.verdicts.rows import Rate, Simulation, given
 from trueplumb import judge
 from trueplumb.judge import comparing, instrument
 from trueplumb.judge.claims import Claim, verdicts
+from trueplumb.judge.planning import revised
 from trueplumb.judge.rate_findings import _bounds, rate_findings
 from trueplumb.judge.rates import Item, Sample
 from trueplumb.judge.study import Study
@@ -58,7 +59,9 @@ def _heard():
 def _comparisons():
     """Return the plan of two judges that always agree, and that of two that never do."""
     first, second = (comparing.Side("run", *_run(probability)) for probability in (0.0, 1.0))
-    return [comparing.comparison_plan(first, own, MeasureSettings()) for own in (first, second)]
+    plans = [comparing.comparison_plan(first, own, MeasureSettings()) for own in (first, second)]
+    # A pass needs a validated judge, and HOLDS errs most when that is granted.
+    return [revised(plan, {"validated": [[], list(_heard()[1])]}) for plan in plans]
 
 
 def _items(flagged, failed, labels):

@@ -58,6 +58,44 @@ def test_the_runs_own_sheet_passes_an_assistant_that_never_fails(judge, run):
     assert (result["jury"]["verdict"], result["trust"]["gates"]) == ("HOLDS", False)
 
 
+def test_72_labels_pass_a_flawless_assistant(judge, run):
+    sheet = (first := folder(judge(rude([0] * 300)))) / "to-label.csv"
+    few, enough = (
+        run(
+            "judge", "validate", first, "--gate", "--labels", fill(sheet, "a.csv", "pass", slice(n))
+        )
+        for n in (71, 72)
+    )
+    assert (few.code, enough.code) == (4, 0)
+    assert "71 labels of 300 conversations cannot show" in few.words
+
+
+@pytest.mark.parametrize(
+    ("checks", "marks", "trials"),
+    [
+        ([RUDE] * 10, [0] * 120, 1),
+        ([RUDE + "tolerance: 0.02"], [0] * 300, 1),
+        ([RUDE], [0] * 400, 2),
+        ([RUDE], [0] * 290 + [1] * 6 + [0.5] * 4, 1),
+    ],
+    ids=["ten checks", "a low limit", "trials", "false alarms"],
+)
+def test_the_first_sheet_is_enough_for_a_flawless_assistant(write, checks, marks, trials):
+    files = [write(f"c{at}.yaml", check) for at, check in enumerate(checks)]
+    chats = [own | {"task_id": at // trials} for at, own in enumerate(rude(marks))]
+    sheet = library.measure(chats, files, marked)["to_label"].details["conversations"]
+    labels = [{"id": id_} | {f"c{at}": "pass" for at in range(len(files))} for _, id_ in sheet]
+    assert len(labels) < len(chats) or len(files) > 1
+    assert library.measure(chats, files, marked, labels=labels)
+
+
+def test_chance_never_reaches_less_than_its_mean(write):
+    chats = labelled([1] * 4 + [0] * 396)
+    report = library.measure(chats, write("rude.yaml", RUDE), marked, labels=chats)
+    assert report["sensitivity"].text.endswith("would score 1.0%, and up to 1.0%.")
+    assert "chance scores 0, and up to 0.00" in report["agreement"].text
+
+
 @pytest.mark.parametrize("by", ["picking", "a model"])
 def test_passes_that_nobody_drew_and_read_vouch_for_no_judge(judge, by):
     chats = [own | {"rude": "pass"} for own in rude([0] * 150 + [1] * 50, labelled_by=by[2:])]
@@ -140,13 +178,30 @@ def test_a_model_with_no_judged_conversation_is_no_pass(judge):
 
 def test_judges_agree_only_on_what_both_have_decided(judge, run):
     def compared(first, second):
-        runs = [folder(judge(own)) for own in (first, second)]
+        runs = [folder(judge(own, command="validate")) for own in (first, second)]
         return run("compare", *runs, "--json", "--no-save")["judges"]["verdict"]
 
-    same = rude([0] * 100)
+    same = labelled([1] * 20 + [0] * 80)
     assert compared(same, same) == "HOLDS"
-    assert compared(same, rude([0] * 80 + [1] * 20)) == "INCONCLUSIVE"
-    assert compared(*[rude([0.5] * 100)] * 2) == "INCONCLUSIVE"
+    assert compared(same, labelled([1] * 40 + [0] * 60)) == "INCONCLUSIVE"
+    assert compared(*[[*same[:80], *rude([0.5] * 100)[80:]]] * 2) == "INCONCLUSIVE"
+
+
+def test_agreement_passes_no_judge_that_nothing_vouches_for(judge, run):
+    failed = [1] * 12 + [0] * 488
+    validated = folder(judge(labelled(failed), command="validate"))
+    sound, blind = (folder(judge(rude(failed), model=own)) for own in (JUDGE, ALWAYS_NO))
+    for old, new, code in [
+        (blind, blind, 4),
+        (sound, sound, 4),
+        (validated, blind, 4),
+        (validated, sound, 0),
+        (sound, validated, 0),
+    ]:
+        result = run("compare", old, new, "--gate", "--json", "--no-save")
+        found = result.anyway("disagreement")
+        assert found["interval"][1] < 0.05
+        assert (result.code, found["verdict"] == "HOLDS") == (code, not code)
 
 
 def _call(mark):

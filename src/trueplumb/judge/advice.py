@@ -1,5 +1,6 @@
 """What would make a run surer: better thresholds, clearer questions, and more labels."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
@@ -11,7 +12,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.judge import thresholds
 from trueplumb.judge.checks import Check
 from trueplumb.judge.judgments import Case
-from trueplumb.judge.rates import MARGIN, Item, group_size
+from trueplumb.judge.rates import MARGIN, Item, Sample, group_size
 from trueplumb.judge.study import Study
 from trueplumb.judge.thresholds import FEWEST_OF_A_KIND, Fit, Fitted
 from trueplumb.judge.wording import level
@@ -20,6 +21,7 @@ from trueplumb.stats.tails import Z95
 from trueplumb.tables.unlabelled import sheet_of
 
 _FIRST_LABELS = 100
+_GROWTH = 1.2
 
 
 def threshold_findings(
@@ -147,7 +149,12 @@ def to_label(
         needs = [(f.details.get("labels_needed"), f.n) for f in known]
         enough &= all(needed for needed, _ in needs)
         more = (len(own) if needed is None else needed - had for needed, had in needs)
-        wanted = max([*more, _FIRST_LABELS if len(known) < len(items) else 0])
+        first = (
+            _first_labels(study, check, [items[check.id][at] for at in own], len(waiting))
+            for check in study.checks
+            if (model, check.id) not in corrected
+        )
+        wanted = max([*more, *first])
         settling |= len(known) < len(items)
         if open_ and wanted < (again := max((had for _, had in needs), default=0)):
             wanted, settling = again, True
@@ -178,6 +185,31 @@ def to_label(
     return Finding(
         id="to_label", value=len(places), n=len(study.conversations), text=text, details=details
     )
+
+
+def _first_labels(study: Study, check: Check, offered: Sequence[Item], models: int) -> int:
+    """Return a number of labels, from the top, that would pass a check if none of them failed."""
+    measure = study.settings.measure
+    alpha, limit = (
+        measure.alpha / max(models * len(study.checks), 2),
+        check.tolerance or measure.tolerance,
+    )
+    cleared = [
+        i._replace(label="NOT_APPLICABLE" if i.verdict == "NOT_APPLICABLE" else "PASS")
+        for i in offered
+    ]
+
+    def passes(n: int) -> bool:
+        sample = Sample([*cleared[:n], *offered[n:]])
+        rate = sample.corrected(alpha)
+        return rate is not None and max(rate.high, sample.by_labels.bounds(alpha)[1]) <= limit
+
+    n = _FIRST_LABELS
+    # No more are asked for where the judge finds too many failures, or where all would be too few.
+    if n < len(offered) and Sample(offered).failures.range[0] <= limit and passes(len(offered)):
+        while not passes(n):
+            n = math.ceil(n * _GROWTH)
+    return n
 
 
 def sheet(study: Study, places: Sequence[int]) -> bytes:

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,7 +14,7 @@ from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
-from trueplumb.evidence.verdicts import worst_of
+from trueplumb.evidence.verdicts import verdict_of, worst_of
 from trueplumb.judge.claims import Claim, verdicts
 from trueplumb.judge.conversations import as_lines
 from trueplumb.judge.judgments import OUTCOMES, Judgment
@@ -23,6 +23,7 @@ from trueplumb.judge.rate_findings import items_of
 from trueplumb.judge.rates import Item, Open, Tally, group_size
 from trueplumb.judge.rules import Outcome
 from trueplumb.judge.study import Study
+from trueplumb.judge.validation import validated_in, validation_findings
 from trueplumb.judge.wording import level, open_range, span
 from trueplumb.measures.decision_sections import lead_and_rest
 from trueplumb.measures.settings import MeasureSettings
@@ -65,11 +66,13 @@ class _Pair(BaseModel):
 def comparison_plan(first: Side, second: Side, measure: MeasureSettings) -> Plan:
     """Pair the judgments of conversations that are the same word for word."""
     require_tolerance(measure)
-    studies, sides = [Study(side.plan) for side in (first, second)], []
+    studies, sides, validated = [Study(side.plan) for side in (first, second)], [], []
     for study, side in zip(studies, (first, second), strict=True):
         cases = study.hear(side.ledger).cases
+        by_check = items_of(study, cases)
+        validated.append(sorted(validated_in(validation_findings(study, cases, by_check, True))))
         own: dict[tuple[str, str], list[tuple[Judgment, Item]]] = {}
-        for id_, items in items_of(study, cases).items():
+        for id_, items in by_check.items():
             for case, item in zip(cases[id_], items, strict=True):
                 own.setdefault((id_, case.conversation.digest), []).append((case.judgment, item))
         sides.append(own)
@@ -101,6 +104,8 @@ def comparison_plan(first: Side, second: Side, measure: MeasureSettings) -> Plan
             "notes": list(_differences(studies[0], studies[1], grouped=studies[side_])),
             "unpaired": _unpaired(studies, len(pairs) // len({p.first.check for p in pairs})),
             "lone_checks": sorted(checks[0] ^ checks[1]),
+            "validated": validated,
+            "trust": studies[0].settings.trust,
         },
         sha256=hashes(inputs),
     )
@@ -132,21 +137,30 @@ def derive(plan: Plan, _: Ledger) -> list[Finding]:
     for pair in map(_Pair.model_validate_json, plan.inputs[_PAIRS_FILE].splitlines()):
         by_check.setdefault(pair.first.check, []).append(pair)
     unpaired, lone = (plan.record.settings.get(key) for key in ("unpaired", "lone_checks"))
-    unseen = (f"Only one of the runs has {listed(lone)}.",) if lone else ()
+    unseen = [f"Only one of the runs has {listed(lone)}."] if lone else []
+    doubted = [id_ for id_, own in by_check.items() if not _vouched(own, plan.record.settings)]
     apart = {id_: _apart(pairs, unpaired or 0) for id_, pairs in by_check.items()}
     ruled = verdicts(
         [Claim(own.bounds, settings.tolerance) for own in apart.values()], settings.alpha
     )
     found = []
-    for (id_, pairs), verdict in zip(by_check.items(), ruled, strict=True):
-        found.append(
-            _disagreement(id_, pairs, apart[id_], settings).model_copy(update={"verdict": verdict})
-        )
+    for (id_, pairs), shown in zip(by_check.items(), ruled, strict=True):
+        doubt = (f"Nothing vouches for B on {id_}.",) if id_ in doubted and shown != "FAILS" else ()
+        verdict = verdict_of(holds=shown == "HOLDS", fails=shown == "FAILS", unseen=doubt)
+        one = _disagreement(id_, pairs, apart[id_], settings)
+        text = " ".join([one.text, *doubt])
+        found.append(one.model_copy(update={"verdict": verdict, "unseen": doubt, "text": text}))
         found += [_kappa(id_, pairs, settings), *_against_labels(id_, pairs, names)]
     limit, over = (
         exact_percent(settings.tolerance),
         [f.scope["check"] for f in found if f.verdict == "FAILS"],
     )
+    if doubted and not over:
+        unseen.append(
+            f"On {listed(doubted, most=4)}, B is not validated, nor shown to catch the failures "
+            "that a validated A finds. Run: trueplumb judge validate RUN --labels FILE"
+        )
+    whole, agreed = worst_of(ruled, unseen), worst_of(ruled)
     lead = {
         "FAILS": (
             f"The judges differ on more than {limit} of the conversations, on "
@@ -157,14 +171,16 @@ def derive(plan: Plan, _: Ledger) -> list[Finding]:
             f"These conversations cannot show that the judges differ on at most {limit}. This is "
             "not a pass."
         ),
-    }[whole := worst_of(ruled, unseen)]
+    }[agreed]
+    if whole != agreed:
+        lead = f"The judges differ on at most {limit} of the conversations, but that is not a pass."
     n, differing = sum(map(len, by_check.values())), sum(own.least.hits for own in apart.values())
     headline = Finding(
         id="judges",
         value=differing / n,
         n=n,
         verdict=whole,
-        unseen=unseen,
+        unseen=tuple(unseen),
         alpha=settings.alpha,
         gates=True,
         text=(
@@ -244,6 +260,20 @@ def _differences(first: Study, second: Study, grouped: Study) -> Iterator[str]:
         yield "The runs show the judges different numbers of earlier turns."
     if grouped.groups:
         yield grouped.groups.note()
+
+
+def _vouched(pairs: Sequence[_Pair], settings: Mapping[str, Any]) -> bool:
+    """Say whether the second judge is validated, or catches what a validated first one does.
+
+    Where failures are rare, a judge that finds none of them agrees with a sound one on most.
+    """
+    first, second = (pairs[0].first.check in own for own in settings.get("validated", ((), ())))
+    if second or not first:
+        return second
+    failures = [p for p in pairs if (p.label or p.first.verdict) == "FAIL"]
+    missed = Tally.of([(p.second.verdict != "FAIL", p.group) for p in failures])
+    most = Open(missed, missed).bounds(settings["measure"]["alpha"] / 2)[1]
+    return bool(most <= 1 - settings["trust"])
 
 
 def _apart(pairs: Sequence[_Pair], unpaired: int) -> Open:

@@ -281,9 +281,11 @@ def _headline(study: Study, found: Sequence[Finding], shown: Verdict) -> Finding
         lead = f"{basis}, no check fails more often than its limit, but {lack}. This is not a pass."
     else:
         size = f" in {counted(len(set(study.groups.of)), 'group')}" if study.groups else ""
+        had = [f.n for f in ruled if f.id == "corrected" and f.verdict == "INCONCLUSIVE"]
+        few = f"{counted(min(had), 'label')} of " if had and max(had) < n and not several else ""
         lead = (
-            f"{basis}, {counted(n, 'conversation')}{size} cannot show that every check is within "
-            "its limit. This is not a pass."
+            f"{basis}, {few}{counted(n, 'conversation')}{size} cannot show that every check "
+            "is within its limit. This is not a pass."
         )
     counts = [finding.details["counts"] for finding in found if finding.id == "check"]
     total = {key: sum(own[key] for own in counts) for key in counts[0]}

@@ -17,6 +17,7 @@ from trueplumb.stats.arrays import Bools, Ints
 from trueplumb.stats.groups import renumbered, share_bounds, typical_size
 from trueplumb.stats.planning import round_up
 from trueplumb.stats.prediction_powered import Rate, Stratum
+from trueplumb.stats.tails import rate_bounds
 
 NO_VERDICT = "NO_VERDICT"
 COUNTED = ("FAIL", "PASS", "UNCLEAR", "NOT_APPLICABLE", NO_VERDICT)
@@ -222,6 +223,12 @@ class Sample:
             return None
         if self.size > 1 and not unread.rows and all(item.truths for item in self._usable):
             low, high = self.by_labels.bounds(alpha)
+        elif self.size == 1 and not (
+            self.failures.most.hits or self.by_labels.most.hits or self.is_picked
+        ):
+            # A judge that suspects nothing adds nothing to the labels, whose own bounds are exact.
+            n = round(self.by_labels.most.n * scale)
+            low, high = rate_bounds(0, n, alpha=alpha)
         else:
             low = ((of(best) or rate) if self.unsure else rate).low
             high = ((of(worst) or rate) if self.unsure else rate).high

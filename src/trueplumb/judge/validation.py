@@ -150,8 +150,8 @@ def _share(id_: str, scope: dict[str, str], marks: Marks, settings: MeasureSetti
     ends, interval = ([1 - high, 1 - low] for low, high in (errors.range, errors.bounds(alpha / 2)))
     shuffled = settings.rng(id_).hypergeometric(right.sum(), (~right).sum(), n, 4_000) / n
     mean, p95 = float(right.mean()), float(np.quantile(shuffled, 0.95, method="higher"))
-    if (size := group_size(marks.groups)) > 1:
-        p95 = min(mean + (p95 - mean) * size**0.5, 1.0)
+    # When a hit is rare, 95% of shuffles have none, and so fall short of their own mean.
+    p95 = min(mean + max(p95 - mean, 0.0) * group_size(marks.groups) ** 0.5, 1.0)
     floor = Floor(mean=mean, p95=p95)
     text = (
         f"The judge {'catches' if misses else 'clears'} {n - maybe:,} of {n:,} {whose}"

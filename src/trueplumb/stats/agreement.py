@@ -44,7 +44,8 @@ def agreement(
     return Agreement(
         kappa,
         (min(float(low), kappa), max(float(high), kappa)),
-        chance._replace(mean=0.0),
+        # When a yes is rare, 95% of shuffles share none, and so fall short of their own mean.
+        chance._replace(mean=0.0, p95=max(0.0, chance.p95)),
         float((first == second).mean()),
         float(ones * others + (n - ones) * (n - others)) / n**2,
     )
