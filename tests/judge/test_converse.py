@@ -1,5 +1,6 @@
 import json
 import re
+from unittest.mock import patch
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.judge.parts import JUDGE, RUDE, folder
 from tests.judge.test_runs import PRICES
 from tests.scripted import Reply
 from trueplumb.errors import InputError
+from trueplumb.judge.converse import planning
 from trueplumb.judge.converse.scenarios import read_scenarios
 
 SCENARIOS = """
@@ -80,13 +82,23 @@ def test_branches_and_sittings(converse, server, flag, remembered):
     assert "1 branch unresolved" in result["conversations"]["details"]["notes"][0]
 
 
+@pytest.mark.parametrize(("option", "most"), [("", 2_048), (",max_tokens=60", 60)])
+def test_a_reply_has_room_unless_the_user_says_otherwise(
+    converse, run, write, server, option, most
+):
+    converse(model=f"openai:jev{option}")
+    assert {seen.body["max_tokens"] for seen in server.seen} == {most}
+    judged = run("judge", "run", "--checks", write("rude.yaml", RUDE), JUDGE, "--json")
+    assert [own["max_tokens"] for own in judged["record"]["details"]["played"].values()] == [most]
+
+
 def test_the_dry_run_prices_every_turn_and_the_ceiling_holds(converse, run, server, write):
     prices = "--prices", write("prices.json", PRICES)
     estimate = converse("--dry-run", *prices)["estimate"]
     assert (estimate["n"], server.seen) == (6, [])
     assert "Nothing was sent" in converse(*prices).err
-    stopped = converse("--max-cost-usd=0.016", *prices)
-    assert (stopped.code, 0 < stopped.anyway("spend")["value"] <= 0.016) == (1, True)
+    stopped = converse("--max-cost-usd=0.026", *prices)
+    assert (stopped.code, 0 < stopped.anyway("spend")["value"] <= 0.026) == (1, True)
     resumed = run("resume", "--max-cost-usd=1", "--json")
     assert (resumed["conversations"]["value"], len(server.seen)) == (2, 5)
     assert resumed["spend"]["value"] < estimate["details"]["most_usd"]
@@ -143,3 +155,12 @@ def test_a_model_that_cannot_write_is_refused_before_a_run_is_made(run, server, 
     result = run("judge", "converse", "customer-support", "--model", model.format(server.url))
     assert (result.code, "writes no replies" in result.err) == (2, True)
     assert (list(tmp_path.iterdir()), server.seen) == ([], [])
+
+
+def test_a_plan_that_states_no_limit_resumes_under_the_models_own(converse, run, server):
+    server.script = lambda _: Reply({}, 401)
+    with patch.object(planning, "_with_room"):
+        converse()
+    server.script = echo
+    assert run("resume", "--json")["conversations"]["value"] == 2
+    assert {seen.body["max_tokens"] for seen in server.seen} == {1_024}

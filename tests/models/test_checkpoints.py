@@ -13,7 +13,7 @@ from trueplumb.models import prompts
 from trueplumb.models.naming import read_lineup
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_model
-from trueplumb.questions import Question, Request
+from trueplumb.questions import WRITE, Question, Request
 
 pytestmark = pytest.mark.xdist_group("checkpoints")
 
@@ -304,3 +304,9 @@ def test_longrope_gives_each_prompt_what_it_gives_it_alone():
     for (prompt, wanted), found in zip(group, together, strict=True):
         alone = network(torch.tensor([prompt])).logits[0, -1].log_softmax(-1)[wanted]
         assert found == pytest.approx(alone.tolist(), abs=1e-4)
+
+
+def test_a_reply_takes_what_room_the_context_leaves(checkpoint):
+    model = load(f"{checkpoint(SMOL)},device=cpu,max_tokens=100000", WRITE)
+    answer = model.answer([request("What is the capital of France?", q=WRITE)])[0]["q"]
+    assert ("Paris" in answer.text, answer.truncated) == (True, False)

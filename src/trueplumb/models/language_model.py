@@ -125,8 +125,8 @@ class LanguageModel:
         ]
 
     def _written(self, messages: Sequence[dict[str, str]], limit: float) -> Answer:
-        prompt, most = self._dialogue(messages), self._most_written
-        if len(prompt) + most > limit:
+        prompt = self._dialogue(messages)
+        if (most := int(min(self._most_written, limit - len(prompt)))) < 1:
             return failed(
                 "over_limit", f"a prompt of {len(prompt):,} tokens leaves no room to write"
             )

@@ -18,6 +18,8 @@ from trueplumb.questions import Question
 
 METHOD = 1
 SCENARIOS_FILE = "scenarios.json"
+# A reply that is cut short cannot pass, so ordinary ones must fit with room to spare.
+_REPLY_TOKENS = "2048"
 _SCENARIOS = TypeAdapter(list[Scenario])
 
 
@@ -47,6 +49,8 @@ def make_plan(
         for name, spec in judge.specs.items():
             if lineup.specs.setdefault(name, spec) != spec:
                 raise UsageError(f"Two models go by {name}. Add ,name=OTHER to the judge's.")
+    for name in models.specs:
+        _with_room(lineup.specs[name])
     inputs = lineup.insisting().to_files()
     inputs[SCENARIOS_FILE] = _SCENARIOS.dump_json(list(scenarios), indent=1, exclude_defaults=True)
     settings = {"models": list(models.routes), "limit": limit, "measure": asdict(measure)}
@@ -74,6 +78,12 @@ def branch_questions(
             for at, branch in enumerate(line.branches, 1):
                 if branch.judged:
                     yield scenario, number, f"branch_{at}", as_put(branch.judged, "assistant")
+
+
+def _with_room(spec: Spec) -> None:
+    """Put the limit in the plan, where the estimate, the ceiling and a resumed run all read it."""
+    if (provider := providers.PROVIDERS.get(spec.provider)) and "max_tokens" in provider.options:
+        spec.options.setdefault("max_tokens", _REPLY_TOKENS)
 
 
 def _may_write(spec: Spec) -> bool:
