@@ -36,6 +36,17 @@ def swapped(rng, share):
     return given(identity.score(_fitted(rng, RIVAL), archive, route="route"))
 
 
+def popular(rng, share):
+    """Ten of 160 items are asked five times, so they make up a quarter of the responses.
+
+    The rival takes those first. An item's draws are one cached reply.
+    """
+    draws = np.where(np.arange(160) < 10, 5, 1)
+    texts = written(rng, np.where(draws.cumsum() <= share * draws.sum(), RIVAL, ROUTE))
+    archive = [[text] * count for text, count in zip(texts, draws, strict=True)]
+    return given(identity.score(_fitted(rng, RIVAL), archive, route="route"))
+
+
 def _on_subjects(rng, habits, subjects):
     """Add to each response some of the words that only its prompt calls for."""
     texts = written(rng, habits)
@@ -83,6 +94,13 @@ ROWS = [
         Simulation(swapped, 600, (0.25,)),
         "it wrote none",
         {"HOLDS": TRUE_ARCHIVES},
+    ),
+    Rate(
+        ("identity",),
+        "the rival wrote 25% of the responses, all to 10 popular items of 160",
+        Simulation(popular, 200, (0.25,)),
+        "it wrote none",
+        {"HOLDS": Simulation(popular, 20, (0.0,))},
     ),
     Rate(
         ("identity",),

@@ -211,6 +211,11 @@ def test_json_lines_are_not_held_in_memory(write, monkeypatch):
         *[(day, 0) for day in ("June 3, 2026", "1780444800000", "2026-06-03T02:00+02:00")],
         *[(time, 9.5) for time in ("03.06.2026 09:30", "Wed, 03 Jun 2026 09:30:00 GMT")],
         ("3 Jun 2026 11:30 +0200", 9.5),
+        *[
+            (time, 249.5)
+            for time in ("06/13/2026 9:30", "13-6-2026 09:30:00", "6/13/2026, 9:30 AM")
+        ],
+        *[("6/6/2026 12:30 AM", 72.5), ("6/6/2026 12:30 PM", 84.5), ("6/6/2026 1:00:00 pm", 85)],
         *[(unclear, None) for unclear in ("03/06/2026", "31.6.2026", "3 Juin 2026", "46176")],
         *[(unread, None) for unread in ("3 Jun 2026 9:30 PM", "3 Jun 2026 09:30:00 CEST")],
     ],

@@ -26,6 +26,10 @@ CALL = {"id": "c1", "type": "function", "function": {"name": "find", "arguments"
 CALLING = {"role": "assistant", "content": None, "tool_calls": [CALL]}
 
 
+def dated(*times):
+    return [row | {"time": times[at % len(times)]} for at, row in enumerate(records()[:40])]
+
+
 def reasons(report):
     return report["identity"].details["ruling"]["reasons"][:-1]
 
@@ -91,6 +95,11 @@ def test_a_few_odd_rows_that_lean_to_a_rival_are_no_swap_but_the_rivals_own_are(
     [
         (JUNE, "2026-07-01/2026-07-31", "line 1: its time, 2026-06-01T00:00:00Z, is outside"),
         (JUNE, "2026-06-01/2026-06-29", "line 30: its time, 2026-06-30"),
+        (dated("03/14/2025 10:00"), "2026-07", "line 1: its time, 2025-03-14T10:00:00Z, is out"),
+        (dated("07/06/2026"), "2026-07", 'line 1: its time, "07/06/2026", cannot be read'),
+        (dated("07/20/2026", "20/07/2026", "07/06/2026"), "2026-07", 'line 3: its time, "07/06'),
+        (dated("2026-07-02", "Tuesday"), "2026-07", 'line 2: its time, "Tuesday", cannot be read'),
+        (dated(46176), "2026-07", "Write times as in 2026-06-01T09:30:00Z"),
         (JUNE, "2026-07", "outside the window 2026-07"),
         ([*JUNE, {"response": None, "time": "2026-07-01"}], "2026-06", "line 41"),
         (
@@ -110,6 +119,57 @@ def test_a_window_that_the_rows_contradict_files_nothing(score, tmp_path, rows, 
 @pytest.mark.parametrize("window", ["2026-06-01/2026-06-30", "2026-06", "summer"])
 def test_a_window_that_holds_the_rows_is_taken(score, window):
     assert score(JUNE, "--window", window)["identity"]["scope"]["window"] == window
+
+
+@pytest.mark.parametrize(
+    ("times", "window"),
+    [
+        (["06/03/2026", "06/30/2026 11:00 PM"], "2026-06"),
+        (["03/06/2026", "30/06/2026"], "2026-06"),
+        ([0.8, 2400], "2026-06"),
+        (["Tuesday"], "summer"),
+    ],
+)
+def test_dates_in_one_order_and_durations_do_not_bar_a_window(score, times, window):
+    assert score(dated(*times), "--window", window)["identity"]["scope"]["window"] == window
+
+
+@pytest.mark.parametrize("nobody", ["unknown", "N/A"])
+def test_a_placeholder_names_no_item(model, score, nobody):
+    rows = records()[:75] + [{"item": nobody, "response": text} for text in texts(OLDER)[75:]]
+    found = score(rows)["identity"]
+    assert (found["verdict"], found["n"]) == ("FAILS", 150)
+    items = [row["item"] for row in rows]
+    assert identity.score(model, swapped(75), route=ROUTE, items=items)["identity"].n == 150
+
+
+@pytest.mark.parametrize(("hot", "draws"), [(1, 150), (5, 60), (8, 7)])
+def test_a_pass_bounds_the_responses_however_uneven_the_draws(model, hot, draws):
+    archive = texts()[:-hot] + [[text] * draws for text in texts(OLDER)[-hot:]]
+    found = identity.score(model, archive, route=ROUTE)["identity"]
+    assert found.verdict != "HOLDS"
+    assert found.interval[0] <= hot * draws / (150 - hot + hot * draws) <= found.interval[1]
+
+
+def test_true_archives_pass_with_uneven_draws_but_not_with_one_items_many_failures(model):
+    once, thrice, uneven = (
+        identity.score(model, archive, route=ROUTE)["identity"]
+        for archive in (
+            texts(),
+            [[text] * 3 for text in texts()],
+            [[text] * (1 + 4 * (at < 10)) for at, text in enumerate(texts())],
+        )
+    )
+    assert thrice.interval == pytest.approx(once.interval)
+    assert (uneven.verdict, uneven.interval[1] >= once.interval[1]) == ("HOLDS", True)
+    failing = identity.score(model, [*texts(), [None] * 30], route=ROUTE)
+    assert reasons(failing) == ["FAILED_REQUESTS"]
+
+
+def test_routes_that_tie_are_named_as_often_as_by_chance():
+    same = essays(0, range(40))
+    found = identity.describe(identity.fit({"a": same, "b": same, "c": same}))["separation"]
+    assert found.value == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,8 @@ def test_a_first_method_model_of_unmatched_ids_rules_on_nothing(monkeypatch):
     for habit in (0, 0.3):
         found = identity.score(model, essays(2, range(100, 160), habit=habit), route="a")
         assert "LEAKY_MODEL" in found["identity"].details["ruling"]["reasons"]
+    separation = identity.describe(model)["separation"]
+    assert (separation.verdict, separation.value) == ("INCONCLUSIVE", None)
 
 
 def test_two_llamas_with_an_id_for_each_request_are_alike(run, write, data):

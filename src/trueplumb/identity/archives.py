@@ -10,12 +10,12 @@ from typing import Any
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, Bundle, file_sha256
 from trueplumb.identity import columns, tool_calls
-from trueplumb.identity.columns import Columns, Named, label_of
+from trueplumb.identity.columns import Columns, Named, id_of, label_of
 from trueplumb.identity.declaring import Read, declared
 from trueplumb.identity.failures import is_blank
 from trueplumb.identity.rows import Archive, Origin, Row, tidy
 from trueplumb.identity.sidecars import find_sidecar, task_and_route
-from trueplumb.identity.windows import WINDOW_MEND, given_window, seconds_of, window_of
+from trueplumb.identity.windows import TIME_MEND, WINDOW_MEND, given_window, seconds_of, window_of
 from trueplumb.phrases import counted, quoted
 from trueplumb.questions import Answer
 from trueplumb.tables import names
@@ -76,7 +76,7 @@ def open_archive(source: str, reading: Reading, routes: Collection[str] | None =
 def _rows(records: Records, found: Columns, notes: list[str]) -> Iterator[Row]:
     """Yield every record as a row. One that cannot be read is a failed request."""
     broken: list[SetAside] = []
-    untimed: list[tuple[int, object]] = []
+    untimed: list[tuple[int, str]] = []
     last = Row(0, ())
     for record in records.read():
         if isinstance(record, SetAside):
@@ -94,8 +94,8 @@ def _rows(records: Records, found: Columns, notes: list[str]) -> Iterator[Row]:
             ) from None
         if not last.line:
             yield from (Row(b.line, (None,), route=row.route, window=row.window) for b in broken)
-        if row.time is None and label_of(cells.get(found.time or "")):
-            untimed.append((line, cells[found.time or ""]))
+        if isinstance(row.time, str):
+            untimed.append((line, row.time))
         yield (last := row)
     if broken:
         first = broken[0]
@@ -106,8 +106,7 @@ def _rows(records: Records, found: Columns, notes: list[str]) -> Iterator[Row]:
     if untimed:
         notes.append(
             f"In {counted(len(untimed), 'row')}, `{found.time}` is not read as a time; the first "
-            f"is {quoted(untimed[0][1])} in {records.unit} {untimed[0][0]}. Write times as in "
-            "2026-06-01T09:30:00Z, or name their column with --time."
+            f"is {quoted(untimed[0][1])} in {records.unit} {untimed[0][0]}. {TIME_MEND}"
         )
 
 
@@ -122,14 +121,17 @@ def _row(line: int, cells: dict[str, Any], found: Columns) -> Row:
     if not any(draw and not is_blank(draw.strip()) for draw in draws):
         calls = tool_calls.spelt_calls({key: cells.get(key) for key in tool_calls.KEYS})
         draws = (calls,) if calls else draws
+    stamp = label(found.time)
+    time = seconds_of(stamp, day_first=found.day_first) if stamp else None
+    is_named = any(map(id_of, parts)) and not is_stub
     return Row(
         line=line,
         draws=draws,
-        item=None if is_stub or not any(parts) else " ".join(part or "-" for part in parts),
-        group=label(found.group),
+        item=" ".join(part or "-" for part in parts) if is_named else None,
+        group=id_of(label(found.group)),
         prompt=label(found.prompt),
         kinds=tuple(f"{key}={value}" for key in found.kinds if (value := label(key))),
-        time=seconds_of(time) if (time := label(found.time)) else None,
+        time=stamp if time is None else time,
         route=label(found.route),
         window=window_of(window) if (window := label(found.window)) else None,
     )

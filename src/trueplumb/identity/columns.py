@@ -9,9 +9,11 @@ from typing import Any
 from trueplumb.errors import InputError
 from trueplumb.identity import tool_calls
 from trueplumb.identity.rows import tidy
+from trueplumb.identity.windows import are_durations, is_day_first
 from trueplumb.phrases import listed, quoted
 from trueplumb.tables import names
 from trueplumb.tables.column import name_key, parsed
+from trueplumb.tables.groups import NOBODY
 
 _ITEM = ("item", "item_id", "question_id", "prompt_id", "task_id", "custom_id", "example_id")
 _ANY_ID = ("sample_id", "doc_id", "id", "uid", "row_id", "idx")
@@ -58,7 +60,7 @@ class Named:
 
 @dataclass(frozen=True)
 class Columns:
-    """Each role's column, by its key."""
+    """Each role's column, by its key. `day_first` is the order of dates such as 03/06/2026."""
 
     response: str
     item: tuple[str, ...]
@@ -68,6 +70,7 @@ class Columns:
     route: str | None
     window: str | None
     kinds: tuple[str, ...]
+    day_first: bool | None = None
 
     def describe(self) -> str:
         """Say what was taken for what."""
@@ -132,15 +135,18 @@ def find_columns(head: Sequence[Mapping[str, Any]], named: Named, source: str) -
     item = chosen(named.item, [*_ITEM, "sample", *filter(None, [prompt]), *_ANY_ID])
     naming = _PUNCHMARK_ITEM if item == "sample" and named.item is None else (item,)
     keys = tuple(key for key in naming if key and key in present)
+    time = chosen(named.time, _TIME)
+    stamps = [stamp for record in records if time and (stamp := label_of(record.get(time)))]
     return Columns(
         response=response,
         item=keys,
         group=chosen(named.group, (*_GROUP, "sample") if keys != ("sample",) else _GROUP),
         prompt=prompt,
-        time=chosen(named.time, _TIME),
+        time=None if time == "time" and not named.time and are_durations(stamps) else time,
         route=chosen(None, _ROUTE),
         window=chosen(None, ["window"]),
         kinds=tuple(sorted({chosen(named.kind, ()) or "", *_KINDS} & present)),
+        day_first=is_day_first(stamps),
     )
 
 
@@ -193,3 +199,8 @@ def label_of(cell: object) -> str | None:
     """Read a name or an id. A spreadsheet's 7.0 is 7."""
     text = tidy(text_of(cell) or "")
     return (text.removesuffix(".0") if text[:-2].isdecimal() else text) or None
+
+
+def id_of(label: str | None) -> str | None:
+    """Return an id, unless it only stands for the lack of one."""
+    return None if label is None or label.lower() in NOBODY else label

@@ -1,7 +1,7 @@
 """From the signs to one verdict, and the bounds on the share that go with it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -18,12 +18,14 @@ Obstacle = Literal[
     "NEW_KINDS_OF_ITEM",
     "TOO_FEW_ROWS",
     "LEAKY_MODEL",
+    "OUTDATED_SCORES",
     "OTHER_WORK",
     "ITEMS_UNLIKE",
     "PARTLY_UNLIKE",
     "SUSPECTS_UNLIKE",
     "ROUTES_ALIKE",
     "NO_CANDIDATES",
+    "UNEVEN_DRAWS",
     "BOUND_TOO_WIDE",
 ]
 MOST_FAILED = 0.05
@@ -90,8 +92,8 @@ def decide(scored: Scored, settings: Settings) -> Decision:
         and not (other_work or facts.leaky or (odd and name == "candidates"))
     ]
     fired.sort(key=lambda name: -found[name].low)
-    bounding, unknown = _bounding(scored, found, new, settings)
-    high = unknown + (1 - unknown) * max((sign.high for sign in bounding), default=1.0)
+    bounding, unknown = _bounding(scored, found, len(facts.items), facts.failed + new, settings)
+    high = _upper_bound(bounding, unknown)
     tested = 1 - facts.failed - new
     foreign = "unlike" in found and found["unlike"].low > _WORTH_A_DOUBT
     doubtful = "unlike" in found and found["unlike"].share > max(
@@ -103,10 +105,11 @@ def decide(scored: Scored, settings: Settings) -> Decision:
     familiar = responses.sample(responses.weights, ~responses.new)
     marks: dict[Obstacle, bool] = {
         "COPY_OF_REFERENCE": facts.is_copy,
-        "FAILED_REQUESTS": facts.failed > MOST_FAILED,
+        "FAILED_REQUESTS": facts.most_failed > MOST_FAILED,
         "NEW_KINDS_OF_ITEM": new > MOST_FAILED and high >= settings.fraction,
         "TOO_FEW_ROWS": not signs.enough(familiar),
         "LEAKY_MODEL": facts.leaky,
+        "OUTDATED_SCORES": facts.outdated,
         "OTHER_WORK": other_work and not shifted,
         "ITEMS_UNLIKE": shifted,
         "PARTLY_UNLIKE": doubtful and not (shifted or other_work),
@@ -117,9 +120,18 @@ def decide(scored: Scored, settings: Settings) -> Decision:
     obstacles = [] if fired else [name for name, marked in marks.items() if marked]
     if not fired and not obstacles and high >= settings.fraction:
         obstacles = ["BOUND_TOO_WIDE"]
+    low = 0.0 if lead is None else lead.low * tested
+    if facts.asked:
+        by_response = _bounds_by_response(
+            scored, fired[0] if fired else "candidates", low, settings
+        )
+        low, high = min(low, by_response[0]), max(high, by_response[1])
+        if not fired and not obstacles and high >= settings.fraction:
+            obstacles = ["UNEVEN_DRAWS"]
     # What the signs say of other work, or through a leaky model, is no share of anything.
     void = not fired and (shifted or other_work or facts.leaky)
-    if void or doubtful or shifted or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles:
+    unbounded = facts.outdated or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles
+    if void or doubtful or shifted or unbounded:
         high = 1.0
     least = found["candidates"].least if "candidates" in found else _least_of(found)
     if least is not None:
@@ -134,7 +146,7 @@ def decide(scored: Scored, settings: Settings) -> Decision:
         topic=topic,
         repeat_rates=rates,
         share=None if lead is None or void else lead.share * tested,
-        low=0.0 if lead is None or void or (odd and not fired) else lead.low * tested,
+        low=0.0 if void or (odd and not fired) else low,
         high=high,
         chance=None if lead is None else lead.chance,
         least=least if least is not None and least <= 1 and not untested else None,
@@ -188,19 +200,49 @@ def _signs(
 
 
 def _bounding(
-    scored: Scored, found: dict[Name, Sign], new: float, settings: Settings
+    scored: Scored, found: dict[Name, Sign], whole: float, untested: float, settings: Settings
 ) -> tuple[list[Sign], float]:
-    """Return the signs that bound the share from above, and the share of rows that they leave."""
+    """Return the signs that bound the share from above, and the share of rows that they leave.
+
+    `whole` is the weight of all rows, the failed ones too.
+    """
     facts, responses = scored.facts, scored.arrays.responses
     if facts.rivals:
         names: list[Name] = ["candidates", "repeats"] if "candidates" in found else []
-        return [found[name] for name in names if name in found], facts.failed + new
+        return [found[name] for name in names if name in found], untested
     # With no candidates, only a long response that is repeated to the letter speaks for the route.
     rows = responses.long & ~np.isnan(responses.repeats)
     again = signs.repeats_sign(responses, rows, np.nan_to_num(responses.base, nan=1), settings)
     if again is None or again[1] < 0.5:
-        return [], facts.failed + new
-    return [again[0]], 1 - float(responses.weights @ rows) / len(facts.items)
+        return [], untested
+    return [again[0]], 1 - float(responses.weights @ rows) / whole
+
+
+def _upper_bound(bounding: list[Sign], unknown: float) -> float:
+    return unknown + (1 - unknown) * max((sign.high for sign in bounding), default=1.0)
+
+
+def _bounds_by_response(
+    scored: Scored, name: Name, low_by_item: float, settings: Settings
+) -> tuple[float, float]:
+    """Bound the share again, with each item as heavy as it was asked often.
+
+    An item's draws may all rise and fall together, so the weights add up to Kish's effective
+    number of items. The lower bound is that of the sign `name`.
+    """
+    facts, responses, asked = scored.facts, scored.arrays.responses, np.array(scored.facts.asked)
+    familiar = asked[np.unique(responses.items[~responses.new])]
+    if not familiar.size:
+        return 0.0, 1.0
+    scale = familiar.sum() / (familiar @ familiar)
+    weights, whole = responses.weights * asked[responses.items] * scale, facts.requests * scale
+    weighed = Scored(facts, replace(scored.arrays, responses=replace(responses, weights=weights)))
+    found, tested = _signs(weighed, settings)[0], min(weights @ ~responses.new / whole, 1.0)
+    high = _upper_bound(*_bounding(weighed, found, whole, 1 - tested, settings))
+    # The sign "unlike" reads one response of each item, so it may have seen the rarest items.
+    at_least = low_by_item * asked.min() / asked.mean()
+    low = found[name].low * tested if name in found and name != "unlike" else 0.0
+    return float(max(low, at_least)), float(high)
 
 
 def _least_of(found: dict[Name, Sign]) -> float | None:

@@ -8,6 +8,7 @@ import numpy as np
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import verdict_of
 from trueplumb.identity import signs
+from trueplumb.identity.earlier import LEAKY
 from trueplumb.identity.model import Card, TaskCard
 from trueplumb.identity.scored import References
 from trueplumb.identity.settings import Settings
@@ -53,6 +54,28 @@ def task_findings(task: TaskCard, views: Sequence[References], settings: Setting
         _pair(task, sides, a, b, settings, scope) for a, b in combinations(range(len(views)), 2)
     ]
     return [_headline(task, sides, pairs, scope), *pairs, _curve(sides, scope)]
+
+
+def leaky_finding(task: TaskCard, views: Sequence[References]) -> Finding:
+    """Stand in for a task's findings, since a leak would flatter every figure."""
+    lead = "It is not known whether the model tells its routes apart."
+    return Finding(
+        id="separation",
+        scope={"task": task.name} if task.name else {},
+        n=round(views[0].weights.sum()),
+        verdict=verdict_of(holds=False, fails=False, unseen=[LEAKY]),
+        alpha=signs.APART_LEVEL,
+        gates=True,
+        unseen=(LEAKY,),
+        text=f"{lead} {LEAKY}",
+        details={"lead": lead, "notes": task.notes},
+    )
+
+
+def _named_right(own: Sample) -> float:
+    """Return the share of a route's responses that it is named for. A tie is settled by lot."""
+    credit = (own.values.max(axis=1) <= 0) / (1 + (own.values == 0).sum(axis=1))
+    return float(own.weights @ credit / own.size)
 
 
 def _against(
@@ -104,7 +127,7 @@ def _headline(
     scope: dict[str, str],
 ) -> Finding:
     owns = [side[0] for side in sides]
-    right = float(np.mean([own.weights @ (own.values.max(axis=1) < 0) / own.size for own in owns]))
+    right = float(np.mean([_named_right(own) for own in owns]))
     n, chance = round(sum(own.size for own in owns)), 1 / len(sides)
     alike = [
         f"{p.scope['route']} from {p.scope['rival']}" for p in pairs if not p.details["distinct"]

@@ -9,7 +9,8 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.identity import fit_document, score_document
-from trueplumb.identity.fit_findings import model_finding, task_findings
+from trueplumb.identity.earlier import is_leaky, reviewed
+from trueplumb.identity.fit_findings import leaky_finding, model_finding, task_findings
 from trueplumb.identity.model import METHOD as METHOD
 from trueplumb.identity.model import Card, Model, card_of, task_of
 from trueplumb.identity.packing import array_files, arrays_from, unzipped, zipped
@@ -64,7 +65,7 @@ def derive(plan: Plan, _: Ledger) -> list[Finding]:
         Scored(Facts.model_validate(facts), arrays_from(files, f"{at}/", Arrays))
         for at, facts in enumerate(json.loads(files["facts.json"]))
     ]
-    return score_findings(parts, settings)
+    return score_findings([reviewed(part, plan.record.method) for part in parts], settings)
 
 
 def fit_findings(model: Model, settings: Settings) -> list[Finding]:
@@ -121,5 +122,6 @@ def _of_fit(files: dict[str, bytes], settings: Settings) -> list[Finding]:
     card, found = Card.model_validate_json(files["card.json"]), []
     for at, task in enumerate(card.tasks):
         views = [arrays_from(files, f"{at}/{r}/", References) for r in range(len(task.routes))]
-        found += task_findings(task, views, settings)
+        leaky = is_leaky(card.method, views[0])
+        found += [leaky_finding(task, views)] if leaky else task_findings(task, views, settings)
     return [*found, model_finding(card, files["id"].decode())]

@@ -7,13 +7,13 @@ from typing import Any, cast
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.identity import instrument
-from trueplumb.identity.columns import draws_of, is_unknown_object, key_of, label_of
+from trueplumb.identity.columns import draws_of, id_of, is_unknown_object, key_of, label_of
 from trueplumb.identity.fitting import fit_model
 from trueplumb.identity.model import Model, card_of
 from trueplumb.identity.rows import Archive, Origin, Row, tidy
 from trueplumb.identity.scoring import score_archive
 from trueplumb.identity.settings import Settings
-from trueplumb.identity.windows import given_window, seconds_of
+from trueplumb.identity.windows import given_window, is_day_first, seconds_of
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.report.report import Report
@@ -143,10 +143,11 @@ def _rows(
 ) -> Iterator[Row]:
     """Yield the rows. The origin has its hash once they have all been read."""
     content, count = hashlib.sha256(), 0
+    day_first = is_day_first(map(str, columns.get("times", ())))
     for at, cell in enumerate(texts):
         count += 1
         own = {role: label_of(column[at]) for role, column in columns.items() if at < len(column)}
-        time = seconds_of(stamp) if (stamp := own.get("times")) else None
+        time = seconds_of(stamp, day_first=day_first) if (stamp := own.get("times")) else None
         if stamp and time is None:
             raise InputError(f"times, index {at}: {quoted(stamp)} is no time. Use ISO 8601.")
         if is_unknown_object(cell):
@@ -158,8 +159,8 @@ def _rows(
         draws = draws_of(plain() if plain else cell, several=False)
         kinds = (f"kind={own['kinds']}",) if own.get("kinds") else ()
         content.update(ascii((draws, own)).encode())
-        item, prompt = own.get("items") or own.get("prompts"), own.get("prompts")
-        yield Row(at, draws, item, own.get("groups"), prompt, kinds, time)
+        item, prompt = id_of(own.get("items")) or own.get("prompts"), own.get("prompts")
+        yield Row(at, draws, item, id_of(own.get("groups")), prompt, kinds, time)
     for role, column in columns.items():
         if len(column) != count:
             raise InputError(

@@ -11,7 +11,8 @@ from pydantic import BaseModel
 class Row(NamedTuple):
     """An item's responses, None for each that failed. Rows with one `item` are draws of it.
 
-    `kinds` says what kind of item it is, as "column=value". `time` counts seconds from 1970.
+    `kinds` says what kind of item it is, as "column=value". `time` counts seconds from 1970,
+    or is the text that was given, if that cannot be read.
     """
 
     line: int
@@ -20,7 +21,7 @@ class Row(NamedTuple):
     group: str | None = None
     prompt: str | None = None
     kinds: tuple[str, ...] = ()
-    time: float | None = None
+    time: float | str | None = None
     route: str | None = None
     window: str | None = None
 

@@ -16,7 +16,8 @@ class Facts(BaseModel):
     `failed` is the share of the items whose request failed. `repeated` is the share of the distinct
     responses that the reference holds too. `same_work` says that something shows the archive's work
     to be the reference's, and `leaky` that the model's folds may part the responses to one prompt.
-    `oddness` is that of `Contrasts`.
+    `oddness` is that of `Contrasts`. `asked` counts each item's requests, if they are not even.
+    `outdated` says that these scores were stored without something that a pass needs.
     """
 
     origin: Origin
@@ -28,6 +29,7 @@ class Facts(BaseModel):
     rivals: list[str]
     items: list[str]
     requests: int
+    asked: list[int] = []
     empty: int
     errors: int
     error_example: str | None
@@ -38,12 +40,18 @@ class Facts(BaseModel):
     by_prompts: bool
     same_work: bool = True
     leaky: bool = False
+    outdated: bool = False
     oddness: float | None = None
     templated: bool
     repeated: float
     is_copy: bool
     notes: list[str]
     excerpts: dict[int, str]
+
+    @property
+    def most_failed(self) -> float:
+        """The share that failed, of the items or of the requests, whichever is larger."""
+        return max(self.failed, round((self.empty + self.errors) / self.requests, 9))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Set an archive beside a model's reference, one route and window at a time."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
@@ -8,6 +9,7 @@ import numpy as np
 from trueplumb.errors import InputError, UsageError
 from trueplumb.identity import failures
 from trueplumb.identity.contrasts import contrasts
+from trueplumb.identity.earlier import is_leaky
 from trueplumb.identity.explaining import suspect_rows
 from trueplumb.identity.model import Model, Task, card_of, task_of
 from trueplumb.identity.pairing import pair_items
@@ -16,14 +18,12 @@ from trueplumb.identity.rows import Archive, Origin, Row
 from trueplumb.identity.scored import Arrays, Facts, References, Responses, Scored
 from trueplumb.identity.settings import LEAST_ITEMS
 from trueplumb.identity.tally import LONG, Tally
-from trueplumb.identity.windows import moment, period_of
+from trueplumb.identity.windows import TIME_MEND, moment, period_of
 from trueplumb.measures.settings import MeasureSettings
 from trueplumb.phrases import listed, quoted
 from trueplumb.stats.arrays import Bools, Ints
 
 _SAME_ITEMS = 0.9
-# The first method that kept one prompt's responses in one fold, whatever their ids.
-_TWINS_FROM = 2
 _MOST_PARTS, _MOST_KEPT = 200, 10_000
 
 
@@ -63,7 +63,13 @@ def score_archive(
 
 def _require_in_window(origin: Origin, row: Row, window: str | None) -> None:
     start, end = period_of(window)
-    if row.time is not None and not start <= row.time < end:
+    if isinstance(row.time, str) and math.isfinite(start):
+        raise InputError(
+            f"{origin.name}, {origin.unit} {row.line}: its time, {quoted(row.time)}, cannot "
+            f"be read or has two meanings. It may be outside the window {window}, so nothing was "
+            f"ruled. {TIME_MEND}"
+        )
+    if isinstance(row.time, int | float) and not start <= row.time < end:
         raise InputError(
             f"{origin.name}, {origin.unit} {row.line}: its time, {moment(row.time)}, is outside "
             f"the window {window}, so nothing was ruled. Give a window that holds every row, or "
@@ -133,6 +139,8 @@ def _scored(
     lines = [
         line for line in (tally.first_empty, *(e.line for e in faulty[:1])) if line is not None
     ]
+    asked = [item.requests for item in items]
+    whole = references_of(task, at, np.ones_like(task.learnt.draws.lone))
     facts = Facts(
         origin=origin,
         route=route,
@@ -142,7 +150,8 @@ def _scored(
         version=card_of(model).version,
         rivals=[other for other in task.card.routes if other != route],
         items=[item.name for item in items],
-        requests=sum(item.requests for item in items),
+        requests=sum(asked),
+        asked=asked if len(set(asked)) > 1 else [],
         empty=tally.empty,
         errors=sum(entry.draws for entry in faulty),
         error_example=Counter(e.excerpt for e in faulty).most_common(1)[0][0] if faulty else None,
@@ -153,7 +162,7 @@ def _scored(
         by_prompts=by_prompts,
         same_work=by_prompts or _is_same_work(origin, tally, known, borne_out=borne_out),
         oddness=oddness,
-        leaky=card_of(model).method < _TWINS_FROM and not _is_aligned(task),
+        leaky=is_leaky(card_of(model).method, whole),
         templated=bool(len(task.learnt.templates.sketches)),
         repeated=repeated_share(task, entries),
         is_copy=any(source.sha256 == origin.sha256 for source in card_of(model).sources)
@@ -212,14 +221,6 @@ def _is_same_work(origin: Origin, tally: Tally, known: Ints, *, borne_out: bool)
     if origin.task and tally.task.card.name:
         return origin.task == tally.task.card.name
     return borne_out
-
-
-def _is_aligned(task: Task) -> bool:
-    """Say whether most of the reference's clusters hold a response of every route."""
-    draws = task.learnt.draws
-    answered = np.unique([task.learnt.items.clusters[draws.items], draws.routes], axis=1)
-    routes = np.unique(answered[0], return_counts=True)[1]
-    return bool((routes == len(task.card.routes)).mean() >= 0.5)
 
 
 def references_of(task: Task, route: int, rows: Bools | None = None) -> References:

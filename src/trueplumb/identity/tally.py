@@ -104,7 +104,7 @@ class Tally:
                 self._numbers[key],
                 row.line,
                 count,
-                math.nan if row.time is None else row.time,
+                row.time if isinstance(row.time, int | float) else math.nan,
                 digest(text),
                 failures.look_at(text),
                 self.task.learnt.classifier.scores(patterns(text), item.fold),

@@ -3,6 +3,7 @@
 import math
 import re
 from calendar import monthrange
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -14,6 +15,8 @@ from trueplumb.phrases import quoted
 
 WINDOW_MEND = "Write it as in 2026-06-01/2026-06-30."
 _DOTTED = re.compile(r"^(\d\d?)\.(\d\d?)\.(\d{4})\b")
+TIME_MEND = "Write times as in 2026-06-01T09:30:00Z, or name their column with --time."
+_SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})(?:,? (\d\d?)(:.*?)(?: ?([AP])M)?)?", re.I)
 # The parser of HTTP dates would pass over a PM, and over a zone that it does not know.
 _NAMED_MONTH = re.compile(
     r"(?P<day>(?:\w+, )?(?:\d\d?[ -][a-z]+[ -]|[a-z]+ \d\d?,? )\d{4})"
@@ -26,8 +29,11 @@ _EARLIEST = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 
-def seconds_of(value: object) -> float | None:
-    """Read a time that has one meaning, or seconds or finer from 1970. No zone means UTC."""
+def seconds_of(value: object, *, day_first: bool | None = None) -> float | None:
+    """Read a time that has one meaning, or seconds or finer from 1970. No zone means UTC.
+
+    `day_first` gives 03/06/2026 its one meaning.
+    """
     text = str(value).strip()
     try:
         number = float(text)
@@ -36,6 +42,8 @@ def seconds_of(value: object) -> float | None:
     else:
         scaled = (number / 1000**power for power in range(4) if math.isfinite(number))
         return next((seconds for seconds in scaled if _EARLIEST <= seconds < _LATEST), None)
+    if slashed := _SLASHED.fullmatch(text):
+        text = _as_iso(slashed, is_day_first([text]) if day_first is None else day_first)
     spelt = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", text).removesuffix(" UTC")
     spelt = _DOTTED.sub(lambda date: f"{date[3]}-{date[2]:0>2}-{date[1]:0>2}", spelt)
     try:
@@ -48,6 +56,32 @@ def seconds_of(value: object) -> float | None:
     except (ValueError, OverflowError):
         return None
     return seconds if 0 <= seconds < _LATEST else None
+
+
+def is_day_first(times: Iterable[str]) -> bool | None:
+    """Say whether dates with the year last open with the day; None unless they show one order."""
+    dates = filter(None, map(_SLASHED.fullmatch, times))
+    orders = {at == 1 for date in dates for at in (1, 2) if int(date[at]) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def are_durations(values: Collection[str]) -> bool:
+    """Say whether a column holds only numbers, some too small even for a year."""
+    try:
+        return min(map(float, values)) < 1970
+    except ValueError:
+        return False
+
+
+def _as_iso(date: re.Match[str], day_first: bool | None) -> str:
+    """Respell a date with the year last. One with two meanings is left as it is."""
+    first, second, year, hour, rest, half = date.groups()
+    if day_first is None and int(first) != int(second):
+        return date[0]
+    day, month = (first, second) if day_first else (second, first)
+    if half:
+        hour = int(hour) % 12 + 12 * (half in "Pp")
+    return f"{year}-{month:0>2}-{day:0>2}" + (f" {hour:0>2}{rest}" if rest else "")
 
 
 def moment(seconds: float) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from trueplumb.identity.decision import MOST_FAILED, Decision, Obstacle
+from trueplumb.identity.earlier import LEAKY
 from trueplumb.identity.scored import Facts
 from trueplumb.identity.settings import LEAST_CLUSTERS, LEAST_ITEMS, Settings
 from trueplumb.identity.signs import Name
@@ -53,7 +54,9 @@ def support(facts: Facts, decision: Decision, settings: Settings) -> list[str]:
         ]
     # These were never tested, so what they could have shown is beside the point.
     untested = {"COPY_OF_REFERENCE", "LEAKY_MODEL", "OTHER_WORK"} & {*decision.obstacles}
-    return said if untested else [*said, detectable(facts, decision, settings)]
+    if untested or "UNEVEN_DRAWS" in decision.obstacles:
+        return said
+    return [*said, detectable(facts, decision, settings)]
 
 
 def detectable(facts: Facts, decision: Decision, settings: Settings) -> str:
@@ -134,7 +137,7 @@ def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settin
             )
         case "FAILED_REQUESTS":
             return (
-                f"{percent(facts.failed)} of its requests failed, and a pass allows "
+                f"{percent(facts.most_failed)} of its requests failed, and a pass allows "
                 f"{exact_percent(MOST_FAILED)}. Ask those items again."
             )
         case "NEW_KINDS_OF_ITEM":
@@ -150,9 +153,20 @@ def _obstacle(name: Obstacle, facts: Facts, decision: Decision, settings: Settin
                 f"{counted(items, 'item')} in {counted(clusters, 'cluster')}."
             )
         case "LEAKY_MODEL":
+            return LEAKY
+        case "OUTDATED_SCORES":
             return (
-                "The model was fitted by an earlier method on routes that share few ids, so its "
-                "scores of its own reference cannot be trusted. Fit it again."
+                "It was scored by an earlier method, which did not allow for its uneven draws or "
+                "check its times against the window. Score it again."
+            )
+        case "UNEVEN_DRAWS":
+            return (
+                f"Its items were asked unevenly: one has "
+                f"{max(facts.asked):,} of the {facts.requests:,} requests. Counted by response, up "
+                f"to {percent_bound(decision.high, up=True)} may be another's, and a pass needs "
+                f"under {exact_percent(settings.fraction)}. For a ruling on the items alone, "
+                "keep one response of each. If the ids are not the items', name the right column "
+                "with --item."
             )
         case "OTHER_WORK":
             return (
