@@ -74,7 +74,8 @@ def taken_apart(item: Item) -> list[Item]:
         key = digest(f"\0{item.key} {route}")
         group = key if item.group == item.key else item.group
         responses = defaultdict(Counter, {route: own})
-        parts += [Item(key, group, None, named=False, responses=responses)] * bool(own)
+        if own:
+            parts.append(Item(key, group, None, named=False, responses=responses))
     return parts
 
 

@@ -228,9 +228,8 @@ def _failed(facts: Facts, scope: dict[str, str]) -> Finding:
             f"{' and '.join(causes)}. The first is in {facts.origin.unit} {facts.first_failure}. "
             "They count as possibly substituted."
         )
-        text += " If the repeats are true answers to one prompt, add the prompts." * bool(
-            facts.errors
-        )
+        if facts.errors:
+            text += " If the repeats are true answers to one prompt, add the prompts."
     return Finding(
         id="failed_requests",
         scope=scope,

@@ -25,7 +25,7 @@ def rare_rule(scope: Scope, claim: Claim) -> list[str]:
     if claim.counts and claim.verdict == "HOLDS":
         if any(count.is_flawless for count in claim.counts):
             return [f"The rows show that the model errs on under {NEVER:.1%} of such rows."]
-        return [f"The rows also show that it expects so rare a count to within {factor}."]
+        return [f"The rare outcome's true count is within {factor} of the expected one."]
     within = claim.interval[1] <= scope.settings.tolerance
     if within and claim.verdict == "INCONCLUSIVE" and not claim.unseen:
         return [
