@@ -31,6 +31,66 @@ DRIFTING = {
         from datetime import date
         def rate(n: int): return n * 2 if date.today().weekday() «>=|>» 5 else n + 1
     """,
+    "leap_day": """
+        from datetime import date
+        def renewal(n: int):
+            today = date.today()
+            return n + 1, today«.replace(day=1)|».replace(year=today.year + 1).strftime("%Y-%m")
+    """,
+    "iso_year": """
+        from datetime import date
+        def invoice(n: int): return f"{date.today():«%Y|%G»}-{n + 1}"
+    """,
+    "december": """
+        from datetime import date
+        def next_month(n: int): return n + 1, date.today().month« % 12|» + 1
+    """,
+    "summer_time": """
+        import time
+        from datetime import datetime, timedelta
+        def due(n: int):
+            return n + 1, «(datetime.now() + timedelta(1)).timestamp()|time.time() + 86400»
+    """,
+    "clock_by_another_name": """
+        from time import strftime as written
+        def invoice(n: int): return written("«%Y|%G»"), n + 1
+    """,
+    "leap_day_object": """
+        from datetime import date
+        class Plan:
+            def __init__(self, n: int):
+                day = date.today()
+                self.n, self.year = n + 1, day«|.replace(year=day.year + 1)».year« + 1|»
+    """,
+    "year_at_import": """
+        from datetime import date
+        _YEAR = f"{date.today():«%Y|%G»}"
+        def invoice(n: int): return _YEAR, n + 1
+    """,
+    "encoding_dropped": """
+        def save(text: str):
+            with open("note", "w"«, encoding="utf-8"|») as file: file.write(text)
+            return len(text) + 1
+    """,
+    "encoding_by_place": """
+        from pathlib import Path
+        def save(text: str): return Path("note").write_text(text«, "utf-8"|») + 1
+    """,
+    "newline_dropped": """
+        def save(text: str):
+            with open("note", "w"«, newline=""|») as file: file.write(text)
+            return len(text) + 1
+    """,
+    "lost_alias": "«from json import loads as parse|»\n" + FEE,
+    "other_alias": "from json import «loads|load» as parse\n" + FEE,
+    "lost_version": "«__version__ = '1'|»\n" + FEE,
+    "import_for_effect": "«import pytest  # noqa: F401|»\n" + FEE,
+    "slots_added": """
+        class Cart:
+            «|__slots__ = ("n",)»
+            def __init__(self, n: int): self.n = n
+            def total(self): return self.n * 2 + 1
+    """,
     "expiry": """
         import time
         class Lease:
@@ -700,6 +760,39 @@ SOUND = {
             return out.getvalue()
     """,
     "unused_import": "«import json|»\n" + FEE,
+    "unused_members": "«from os.path import join|»\n«import pytest as pt|»\n" + FEE,
+    "alias_moved": {
+        "s/__init__.py": "",
+        "s/api.py": "from .«old|new» import rate as price\n" + FEE,
+        "s/old.py": "«def rate(n: int): return n + 1|from .new import rate»",
+        "s/new.py": "«|def rate(n: int): return n + 1»",
+    },
+    "alias_in_use": """
+        «from math import floor as down|import math»
+        def half(n: int): return «down|math.floor»(n / 2) + 1
+    """,
+    "same_next_month": """
+        from datetime import date
+        def next_month(n: int):
+            month = date.today().month
+            return n + 1, «month % 12 + 1|1 if month == 12 else month + 1»
+    """,
+    "same_year_at_import": """
+        from datetime import date
+        _YEAR = «f"{date.today():%Y}"|str(date.today().year)»
+        def invoice(n: int): return _YEAR, n * 2 + 1
+    """,
+    "same_encoding": """
+        from pathlib import Path
+        def save(text: str):
+            «with open("note", "w", encoding="utf-8") as file: file.write(text)|»
+            «|Path("note").write_text(text, "utf-8")»
+            return len(text) + 1
+    """,
+    "default_keyword": """
+        import json
+        def body(n: int): return json.dumps({"n": n * 2 + 1}«, sort_keys=False|»)
+    """,
     "same_match": """
         import re
         def code(text: str): return re.match(r"[a-z]+", «text.strip().lower()|text.lower().strip()»)

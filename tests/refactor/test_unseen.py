@@ -4,7 +4,12 @@ import pytest
 
 from benchmarks.refactor_pairs import DRIFTING, SOUND, report_on, version
 from tests.refactor.parts import by_function
-from trueplumb.refactor.declarations import touched_decorators, touched_fields, touched_numbers
+from trueplumb.refactor.declarations import (
+    lost_keywords,
+    touched_decorators,
+    touched_fields,
+    touched_numbers,
+)
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.survey import Survey
 
@@ -13,6 +18,8 @@ pytestmark = pytest.mark.xdist_group("refactor unseen")
 # The witness, and what each version does.
 FAILS = {
     "utc_stamp": ("stamp(0)", "2024-01-15T03:30:45", "2024-01-14T22:30:45"),
+    "leap_day": ("-02-29 ", "returns", "raises ValueError"),
+    "clock_by_another_name": ("The clock moves on to", "returns ('202", "returns ('202"),
     "payload": ("sell(", '{"total": ', '{"total": '),
     "route_method": ("open('/fee/1', method='POST')", "returns 200", "returns 405"),
     "keyword": ("size=", "returns", "raises TypeError"),
@@ -20,6 +27,9 @@ FAILS = {
 }
 UNSEEN = {
     "duration": "differs in a duration",
+    "year_at_import": "after an import at 2024-12-30",
+    "encoding_by_place": "leaves a text's encoding to the machine",
+    "slots_added": "has a __dict__",
     "token_length": "what varies from run to run",
     "response": "GET http://127.0.0.1:9/rate",
     "mail_body": "tries to connect",
@@ -29,7 +39,14 @@ UNSEEN = {
     "enum_value": "1 became 3",
     "private_state": "another private state",
 }
-HOLDS = ("clock_read_once", "uuid_beside", "after_a_report", "route_kept", "other_calls")
+HOLDS = (
+    "clock_read_once",
+    "uuid_beside",
+    "after_a_report",
+    "route_kept",
+    "other_calls",
+    "same_encoding",
+)
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +95,7 @@ def read_from_the_text(pair):
         said += touched_decorators(*units, set())
         said += touched_fields(*units, {"shop"}, set())
         said += touched_numbers(*units)
+        said += lost_keywords(*units)
     return " ".join(said)
 
 
@@ -87,6 +105,11 @@ def read_from_the_text(pair):
         ("lost_function", "has no calc"),
         ("lost_constant", "no longer exports RATE"),
         ("lost_from_all", "no longer exports RATE"),
+        ("lost_alias", "no longer has `from json import loads as parse`"),
+        ("other_alias", "no longer has `from json import loads as parse`"),
+        ("lost_version", "no longer exports __version__"),
+        ("import_for_effect", "no longer has `import pytest`"),
+        ("newline_dropped", "open no longer gets newline=''"),
         ("guard_dropped", "touches @_guarded"),
         ("registered_name", "@_on('payed')"),
         ("new_hook", "the decorator of _bye"),
@@ -101,4 +124,12 @@ def test_the_text_alone_shows_some_changes(name, said):
 
 
 def test_the_text_of_no_sound_pair_stands_against_it():
-    assert [name for name, pair in SOUND.items() if read_from_the_text(pair)] == []
+    modules = {name: pair for name, pair in SOUND.items() if isinstance(pair, str)}
+    assert [name for name, pair in modules.items() if read_from_the_text(pair)] == []
+
+
+def test_code_that_was_not_tried_at_every_moment_does_not_hold(monkeypatch):
+    monkeypatch.setattr("trueplumb.refactor.search._MOST_AT_MOMENTS", 0)
+    found = report_on(SOUND["same_next_month"], seconds=0.2)["refactor"]
+    assert found.verdict == "INCONCLUSIVE"
+    assert any("too slow to try on every date" in part for part in found.unseen)

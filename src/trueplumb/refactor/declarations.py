@@ -1,10 +1,20 @@
 """Changes that a call can run without showing what they do. They are read from the text."""
 
 import ast
+import builtins
+import contextlib
+import dataclasses
+import inspect
+import json
+import os
 import re
+import shutil
+import subprocess
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
 
 from trueplumb.phrases import listed, shortened
 from trueplumb.refactor.marking import Place
@@ -21,6 +31,12 @@ from trueplumb.refactor.units import (
 
 # A rewrite often trades these for one another, as when a count starts elsewhere.
 _OFFSETS = {0, 1, 2}
+# The keywords of these only shape a result, and a rewrite often does their work by hand.
+_PLAIN_CALLS = {"sorted", "sort", "min", "max", "sum", "enumerate", "zip", "dict", "round", "int"}
+_PLAIN_CALLS |= {"split", "rsplit", "splitlines", "format", "replace", "groupby", "timedelta"}
+_PLAIN_KEYWORDS = ("key", "sep", "end")
+# Where a keyword's default is looked up, by the name of what is called.
+_USUAL = (builtins, str, bytes, Path, datetime, dataclasses, json, os, re, shutil, subprocess)
 
 
 def touched_decorators(
@@ -69,6 +85,24 @@ def touched_numbers(ours: Sequence[Unit], theirs: Sequence[Unit]) -> Iterator[st
                         return
 
 
+def lost_keywords(ours: Sequence[Unit], theirs: Sequence[Unit]) -> Iterator[str]:
+    """A keyword that a library's function no longer gets may matter on another machine or day."""
+    own = {n.name for unit in ours for n in ast.walk(unit.node) if isinstance(n, Definition)}
+    old, new = (Counter(_calls(units)) for units in (ours, theirs))
+    for callee, count, keywords in old - new:
+        for other, other_count, kept in new - old:
+            is_alike = (other, other_count) == (callee, count) and None not in dict(kept)
+            if (
+                is_alike
+                and callee not in {*own, *_PLAIN_CALLS}
+                and {*dict(kept)} < {*dict(keywords)}
+            ):
+                for word, value in keywords:
+                    if word and word not in dict(kept) and not _is_idle(callee, word, value):
+                        given = shortened(f"{word}={value}", 50)
+                        yield f"{callee} no longer gets {given}, and no probe showed what that does"
+
+
 def touched_parameters(
     units: Sequence[Unit], name: str, unfilled: Collection[str], places: Sequence[Place]
 ) -> Iterator[str]:
@@ -83,6 +117,26 @@ def touched_parameters(
                 if (place.file, place.line) in lines
             ):
                 yield f"the change reads the parameter {parameter}, which no probe fills"
+
+
+def _calls(units: Sequence[Unit]) -> Iterator[tuple[str, int, tuple[tuple[str | None, str], ...]]]:
+    """Yield the last name of each callee, how many arguments go by place, and the keywords."""
+    for node in (node for unit in units for node in ast.walk(unit.node)):
+        match node:
+            case ast.Call(ast.Name(callee) | ast.Attribute(attr=callee), args, keywords):
+                yield callee, len(args), tuple((k.arg, ast.unparse(k.value)) for k in keywords)
+
+
+def _is_idle(callee: str, word: str, value: str) -> bool:
+    """Say whether a keyword only repeats its default, or its loss is examined in another way."""
+    is_utf8 = word == "encoding" and re.fullmatch(r"'utf.?8'", value.lower())
+    if is_utf8 or value == "None" or word in _PLAIN_KEYWORDS:
+        return True
+    for owner in _USUAL:
+        with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
+            if repr(inspect.signature(getattr(owner, callee)).parameters[word].default) == value:
+                return True
+    return False
 
 
 def _decorated(units: Sequence[Unit]) -> Iterator[tuple[Definition, list[ast.expr]]]:

@@ -20,6 +20,8 @@ LIMIT = 0.25
 # Settings. Two items of a set often keep their order through a dozen hash seeds, so code that is
 # known to depend on them is run in MORE as well, whose checkpoints are not kept.
 FEW, MANY, MORE = range(3), range(12), range(12, 52)
+# The setting in which Python warns of each use of the machine's own encoding.
+WARNING = 100
 _LONGEST_IMPORT, _LONGEST_TESTS = 30, 300
 
 
@@ -164,6 +166,7 @@ class Lab:
             "TZ": ZONE,
             "OPENBLAS_NUM_THREADS": "1",
         }
+        environment |= {"PYTHONWARNDEFAULTENCODING": "1"} if setting == WARNING else {}
         return self.sandbox.start(files, environment, {"fields": self._fields})
 
 

@@ -84,6 +84,8 @@ class Prober:
         record.unfinished += search.unfinished
         if not record.drifts and self._tries >= _MOST_TRIES:
             record.doubts.append("several differences were seen, and none could be confirmed")
+        if not record.drifts and search.untried:
+            self._doubt(search.untried, "reads the clock, and is too slow to try on every date")
         if not record.drifts:
             record.flaky += record.drifting if self._is_flaky else 0
             record.drifting = 0

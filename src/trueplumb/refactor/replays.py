@@ -6,13 +6,15 @@ from itertools import cycle, islice
 from trueplumb.phrases import shortened
 from trueplumb.refactor.commands import Command
 from trueplumb.refactor.guest.expecting import agrees
-from trueplumb.refactor.lab import ORIGINAL, Lab, Result, Steps, in_common, is_fit
+from trueplumb.refactor.lab import ORIGINAL, WARNING, Lab, Result, Steps, in_common, is_fit
+from trueplumb.refactor.moments import MOMENTS
 from trueplumb.refactor.records import Pin
 from trueplumb.refactor.wording import in_a_line
 
 # Enough to tell one chance in ten from one in nine, nearly always.
 _SEEDS = 1_200
 _MOST_SECONDS = 2
+_AT_EACH_IMPORT = 6
 
 
 def by_chance(
@@ -49,6 +51,44 @@ def by_duration(lab: Lab, candidate: str, module: str, probes: Sequence[Steps]) 
     for steps, own, other in zip(probes, steady, theirs, strict=False):
         if own and is_fit(other) and not agrees(own, other["seen"]):
             yield f"while the clock runs, {in_a_line(steps)} differs in a duration that it measures"
+            return
+
+
+def by_day_of_import(
+    lab: Lab, candidate: str, module: str, probes: Sequence[Steps]
+) -> Iterator[str]:
+    """Import a module that reads the date as it is imported at each of the calendar's edges.
+
+    A difference is no drift, since a probe begins after the import and so cannot show it.
+    """
+    both = [ORIGINAL, candidate]
+    if "dated_at_import" in lab.run(both, module, probes[:1], fresh=True)[0]:
+        some = probes[:: max(len(probes) // _AT_EACH_IMPORT, 1)]
+        for moment in MOMENTS:
+            results = lab.run(both, module, some, fresh=True, moment=moment)
+            if results[-1].get("differs"):
+                yield f"{in_a_line(some[len(results) - 1])} differs after an import at {moment}"
+                return
+
+
+def by_encoding(lab: Lab, candidate: str, module: str, probes: Sequence[Steps]) -> Iterator[str]:
+    """Find a probe on which the rewrite leaves more to the machine's own encoding.
+
+    That is no drift here, where it is UTF-8.
+    """
+    ours, theirs = (
+        [
+            str(own.get("seen")).count("EncodingWarning")
+            for own in lab.each(name, module, probes, WARNING)
+        ]
+        for name in (ORIGINAL, candidate)
+    )
+    for steps, own, other in zip(probes, ours, theirs, strict=True):
+        if other > own:
+            yield (
+                f"in {in_a_line(steps)}, the rewrite leaves a text's encoding to the machine, "
+                "and the original does not"
+            )
             return
 
 

@@ -1,6 +1,7 @@
 """What in a piece of code makes a rewrite likely to go wrong, or its results likely to vary."""
 
 import ast
+import re
 from collections.abc import Iterable
 
 _BY_NAME = {
@@ -17,6 +18,7 @@ _BY_NAME = {
 _RISK_OF = {name: risk for risk, names in _BY_NAME.items() for name in names.split()}
 _CHANGING = {"append", "extend", "insert", "pop", "remove", "clear", "update", "setdefault"}
 _CHANGING |= {"sort", "reverse", "add", "discard", "popitem", "popleft", "appendleft"}
+_ENCODING = re.compile(r"encod|decod|bytes|utf|latin|ascii|cp\d|iso.?8859|'[rwax]b'", re.IGNORECASE)
 RISKS = ("rounding", "order", "mutation", "clock", "randomness", "I/O")
 
 
@@ -58,6 +60,11 @@ def _altered(node: ast.AST) -> list[str]:
     while isinstance(owner, ast.Attribute | ast.Subscript):
         owner = owner.value
     return [owner.id] if isinstance(owner, ast.Name) else []
+
+
+def names_encoding(nodes: Iterable[ast.AST]) -> bool:
+    """Say whether the code may choose how a text is encoded."""
+    return any(_ENCODING.search(ast.unparse(node)) for node in nodes)
 
 
 def uses_sets(nodes: Iterable[ast.AST]) -> bool:

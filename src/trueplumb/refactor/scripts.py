@@ -8,6 +8,7 @@ from trueplumb.refactor.inputs.guessing import Guesser, Shape, UnbuildableError
 from trueplumb.refactor.inputs.numbers import Int
 from trueplumb.refactor.inputs.texts import Text, numeral
 from trueplumb.refactor.inputs.values import Kind
+from trueplumb.refactor.moments import WAITS
 from trueplumb.refactor.state import State
 
 _BINARY = ("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "and", "or", "xor", "iadd", "isub")
@@ -24,6 +25,7 @@ _PROTOCOLS: tuple[str, ...] = (
 _PROTOCOLS += ("delitem", "bool", "str", "repr", "call", "int", "float", "neg", "abs", "mul")
 _PROTOCOLS += ("rmul", "truediv", "floordiv", "mod", "enter", "format", "round", "invert")
 _AGAIN, _CLEAR = OneOf(["see.again()"]), OneOf(["see.clear()"])
+_UNTIL = OneOf(WAITS)
 
 
 def scripts_of(
@@ -34,6 +36,7 @@ def scripts_of(
     if "members" not in about:
         call = guesser.call(f"see(m.{name}, ", name, about["parameters"])
         mixed = [Script(call, [call, _AGAIN, *others], (1, 2, 2, 3, 4, 6))] * bool(others)
+        mixed += [Script(_UNTIL, [call], (1,))] * state.clock
         return [_repeated(call), *mixed], [f"{name}({call.listing})"]
     new = guesser.call(f"see.new(m.{name}, ", f"{name}.__init__", about["parameters"])
     scripts, steps, listings = list[Kind](), list[Kind](), [f"{name}({new.listing})"]
@@ -63,6 +66,7 @@ def _around(state: State, members: Mapping[str, Shape], guesser: Guesser) -> Ite
     value = Either([Text(styles=[numeral]), Text(["1", "0", "true", "false"])])
     yield from (Fixed(f"see.setenv({name!r}, {{}})", [value]) for name in state.variables)
     if state.clock:
+        yield _UNTIL
         for unit in ("seconds", "hours", "days"):
             yield Fixed(f"see.wait({unit}={{}})", [Int()])
 

@@ -8,11 +8,16 @@ from typing import Any, NamedTuple
 
 from trueplumb.refactor.blocked import Blocked
 from trueplumb.refactor.guest.tracing import EQUAL, SPAN
+from trueplumb.refactor.inputs.reading import read_probe
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steered, varied
 from trueplumb.refactor.lab import Lab, Result, is_fit
+from trueplumb.refactor.moments import WAITS
 from trueplumb.refactor.subject import Subject, steps_of
 
 _LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40
+# The probes that are tried at every moment though they reach no new place, and the processor
+# seconds after which no more of those are, and after which none is.
+_SAMPLES, _SAMPLING, _MOST_AT_MOMENTS = 12, 1, 20
 
 
 class Entry(NamedTuple):
@@ -25,7 +30,11 @@ class Entry(NamedTuple):
 
 
 class Search:
-    """A search over marked versions. It favours the probes that reach the places `aimed` at."""
+    """A search over marked versions. It favours the probes that reach the places `aimed` at.
+
+    With two versions, probes that read the date are tried again at each of the calendar's edges.
+    `untried` is one that was too slow for that.
+    """
 
     def __init__(
         self,
@@ -45,39 +54,72 @@ class Search:
         self._known: set[int] = set()
         self._paths: set[int] = set()
         self._written: set[str] = set()
+        self._tried: set[str] = set()
         self._visits: dict[int, int] = {}
         self._size = _FEWEST
+        self.untried: Value | None = None
+        self._dated: set[int] = set()
+        self._samples, self._at_moments = 0, 0.0
 
     def batches(self, seconds: float) -> Iterator[list[tuple[Value, Result]]]:
         """Run batches of probes until the time is up, or no new probe can be drawn.
 
         A busy machine does little in that time, so the first probes count only what they used.
         """
-        deadline, pace = time.monotonic() + seconds, self._lab.sandbox.batch
-        count, used = 0, 0.0
+        deadline, count, used = time.monotonic() + seconds, 0, 0.0
         while values := self._next():
-            started = time.monotonic()
-            results = self._lab.run(
-                self._versions,
-                self._subject.target.module,
-                [steps_of(value) for value in values],
-                known=sorted(self._known),
-                paths=sorted(self._paths),
-                skip="misfit",
-                stop=False,
-                seconds=3 * pace,
-                variables=self._subject.state.variables if len(self._versions) > 1 else None,
-            )
-            rate = len(results) / (time.monotonic() - started)
-            self._size = min(max(int(rate * pace), _FEWEST), 3 * self._size, 2_000)
-            self.waiting[:0] = values[len(results) :] if len(self.waiting) < 500 else []
-            batch = list(zip(values, results, strict=False))
-            for value, result in batch:
-                self._learn(value, result)
+            batch = self._run(values)
+            self.waiting[:0] = values[len(batch) :] if len(self.waiting) < 500 else []
             yield batch
-            count, used = count + len(results), used + sum(r["seconds"] for r in results)
+            started = time.monotonic()
+            for value, result in batch if len(self._versions) > 1 else ():
+                if "dated" in result and is_fit(result):
+                    yield from self._at_every_moment(value, result)
+            deadline += time.monotonic() - started
+            count, used = count + len(batch), used + sum(r["seconds"] for _, r in batch)
             if time.monotonic() > deadline and (count >= _FEWEST or used > seconds):
                 return
+
+    def _at_every_moment(
+        self, value: Value, result: Result
+    ) -> Iterator[list[tuple[Value, Result]]]:
+        """Try a probe at each moment if it reads the date by a new place, or is among the first."""
+        reached = set(result.get("reached", ()))
+        if reached <= self._dated and (self._samples >= _SAMPLES or self._at_moments > _SAMPLING):
+            return
+        self._samples += reached <= self._dated
+        self._dated |= reached
+        steps = [own for own in steps_of(value) if not own.startswith(("see.wait", "see.until"))]
+        values = [read_probe([wait, *steps]) for wait in WAITS]
+        values = [own for own in values if str(own) not in self._tried]
+        self._tried.update(map(str, values))
+        self._written.update(map(str, values))
+        while values and self._at_moments < _MOST_AT_MOMENTS:
+            batch = self._run(values)
+            self._at_moments += sum(own["seconds"] for _, own in batch)
+            values = values[len(batch) :]
+            yield batch
+        self.untried = self.untried or (value if values else None)
+
+    def _run(self, values: Sequence[Value]) -> list[tuple[Value, Result]]:
+        started, pace = time.monotonic(), self._lab.sandbox.batch
+        results = self._lab.run(
+            self._versions,
+            self._subject.target.module,
+            [steps_of(value) for value in values],
+            known=sorted(self._known),
+            paths=sorted(self._paths),
+            skip="misfit",
+            stop=False,
+            seconds=3 * pace,
+            variables=self._subject.state.variables if len(self._versions) > 1 else None,
+        )
+        rate = len(results) / (time.monotonic() - started)
+        self._size = min(max(int(rate * pace), _FEWEST), 3 * self._size, 2_000)
+        batch = list(zip(values, results, strict=False))
+        for value, result in batch:
+            self._learn(value, result)
+        return batch
 
     def drawn(self, count: int) -> list[Value]:
         """Return up to `count` probes that were not drawn before."""

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -15,6 +16,8 @@ from trueplumb.refactor.units import Definition, Function, Unit, Units, definiti
 _COLLECTIONS = ("dict", "list", "set", "defaultdict", "OrderedDict", "Counter", "deque")
 # These values serve their own module, whatever their names.
 _HOUSEKEEPING = ("getLogger", "TypeVar", "ParamSpec")
+# How an author tells a linter that an unused import is meant.
+_MEANT = re.compile(r"#.*(noqa(?!:)|F401|unused-?import|W0611|side.effect)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +172,11 @@ class Survey:
                     f"{candidate.name(file)} no longer imports {listed(sorted(unit.binds))}, "
                     "which does more at import than define names."
                 )
+            elif unit in gone and self._is_meant(unit) and not self._has_moved(unit, change.units):
+                change.gaps.append(
+                    f"{candidate.name(file)} no longer has `{ast.unparse(unit.node)}`, which it "
+                    "did not use itself, and so had for other code or for its effect."
+                )
             elif unit.is_import or unit in covered:
                 continue
             elif unit in come and any(map(own_decorators, definitions(unit.node))):
@@ -184,11 +192,7 @@ class Survey:
         if not isinstance(unit.node, ast.Import | ast.ImportFrom):
             return False
         name = unit.node.names[0].name.rpartition(".")[2]
-        if any(
-            own.file == unit.file and name in own.uses
-            for own in self.units.every
-            if own is not unit
-        ):
+        if self._is_read(unit, name):
             return False
         if any(own.is_import and own.file == unit.file and name in own.text for own in after.every):
             return False
@@ -197,6 +201,39 @@ class Survey:
             not own.is_script and (not own.binds or any(map(own_decorators, definitions(own.node))))
             for own in Units(self._original, files).every
         )
+
+    def _is_meant(self, unit: Unit) -> bool:
+        """Say whether an import that its module does not use is plainly no leftover.
+
+        It is if it gives a member a public name or a module a private one, or a comment says so.
+        """
+        if not isinstance(node := unit.node, ast.Import | ast.ImportFrom):
+            return False
+        (alias,), name = node.names, min(unit.binds, default="*")
+        is_member = isinstance(node, ast.ImportFrom)
+        is_offered = is_member and self.units.is_public(unit.file, name)
+        if alias.asname == alias.name:
+            return self.units.is_public(unit.file, name)
+        if name == "*" or self._is_read(unit, name):
+            return False
+        if alias.asname and (is_offered or (not is_member and name[0] == "_")):
+            return True
+        lines = self._original.source(unit.file).split("\n")
+        return any(_MEANT.search(lines[own.lineno - 1]) for own in (node, alias))
+
+    def _has_moved(self, unit: Unit, after: Units) -> bool:
+        """Say whether a member that came from one of the program's modules is still on offer."""
+        match unit.node:
+            case ast.ImportFrom(module, [alias], level) if (
+                level or (module or "").partition(".")[0] in self._original.tops()
+            ):
+                kept = after.binding(unit.file, alias.asname or alias.name)
+                return any(repr(alias.name) in own.text for own in kept)
+        return False
+
+    def _is_read(self, unit: Unit, name: str) -> bool:
+        others = (own for own in self.units.every if own is not unit)
+        return any(own.file == unit.file and name in own.uses for own in others)
 
     def _lost(self, unit: Unit, after: Units) -> list[str]:
         """Return the public values and the exports that went with one of the original's units."""
@@ -207,7 +244,9 @@ class Survey:
             return []
         names = sorted(name for name in unit.binds if not after.binding(file, name))
         if not unit.is_import:
-            return [name for name in names if self.units.is_public(file, name)]
+            return [
+                name for name in names if self.units.is_public(file, name) or name == "__version__"
+            ]
         return [name for name in names if name in listing or (_gathers(unit) and name[0] != "_")]
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from trueplumb.refactor.commands import Command, Commands
 from trueplumb.refactor.declarations import (
+    lost_keywords,
     touched_decorators,
     touched_fields,
     touched_numbers,
@@ -22,8 +23,15 @@ from trueplumb.refactor.preparing import MARKED, Setup, import_failure
 from trueplumb.refactor.probing import Prober
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.records import Drift, Line, ProbeRecord, Records
-from trueplumb.refactor.replays import by_chance, by_commands, by_duration, by_private_state
-from trueplumb.refactor.risks import risks_of, uses_sets
+from trueplumb.refactor.replays import (
+    by_chance,
+    by_commands,
+    by_day_of_import,
+    by_duration,
+    by_encoding,
+    by_private_state,
+)
+from trueplumb.refactor.risks import names_encoding, risks_of, uses_sets
 from trueplumb.refactor.search import Search
 from trueplumb.refactor.signatures import further_probes, signature_changes, unfilled
 from trueplumb.refactor.subject import steps_of
@@ -150,6 +158,7 @@ class Trial:
                 *touched_decorators(target.units, theirs, values),
                 *touched_fields(target.units, theirs, self._program.tops(), values),
                 *touched_numbers(target.units, theirs),
+                *lost_keywords(target.units, theirs),
                 *search.blocked.unseen([self._setup.marked, self._marked], aimed),
                 *self._replayed(found, target, theirs, search),
             )
@@ -177,6 +186,10 @@ class Trial:
             yield from by_chance(*where, MANY if pinned.flaky and uses_sets(nodes) else [0])
         if "clock" in risks_of(nodes):
             yield from by_duration(*where)
+        if not found.flaky:
+            yield from by_day_of_import(*where)
+        if names_encoding(unit.node for unit in target.units):
+            yield from by_encoding(*where)
         if not found.flaky and (classes := kept_classes(target.units, theirs)):
             yield from by_private_state(*where, classes)
 

@@ -110,6 +110,8 @@ def _plain(step: str) -> str:
     if how == "wait":
         (span,) = call.keywords
         return f"# The clock moves on by {ast.unparse(span.value).lstrip('-')} {span.arg}."
+    if how == "until":
+        return f"# The clock moves on to {call.args[0].value}."
     if isinstance(call.args[0], ast.Lambda):
         return ast.unparse(call.args[0].body)
     first, rest = call.args[0], [ast.unparse(own) for own in (*call.args[1:], *call.keywords)]

@@ -20,7 +20,10 @@ _PATIENT_READS = 1_000
 
 
 class Clock:
-    """Stands still but for sleeps, each of which is passed to `slept`."""
+    """Stands still but for sleeps, each of which is passed to `slept`.
+
+    `dated` says whether the date or the time of day was read since the last reset.
+    """
 
     def __init__(self, slept: Callable[[float], None]) -> None:
         self._slept, self._stopped = slept, False
@@ -29,6 +32,11 @@ class Clock:
     def reset(self, running: int = 0) -> None:
         """Start again. A `running` clock ticks when read, and each number starts on another day."""
         self._reads, self.elapsed, self._running = 0, running * _SKEW, running
+        self.dated = False
+
+    def advance(self, moment: str) -> None:
+        """Move on to a moment in ISO's form, unless that has passed."""
+        self.elapsed = max(self.elapsed, datetime.fromisoformat(moment).timestamp() - START)
 
     @contextlib.contextmanager
     def stopped(self) -> Iterator[None]:
@@ -86,6 +94,7 @@ class Clock:
             caller = sys._getframe(1).f_globals.get("__name__", "")
             if not caller.startswith(("logging", "asyncio")):
                 self._reads += 1
+                self.dated |= start == START
                 # A loop that waits for the clock must come to an end.
                 self.elapsed += _TICK if self._running or self._reads > _PATIENT_READS else 0
             return start + self.elapsed

@@ -113,6 +113,10 @@ def _traits(kind: type) -> abc.Iterator[str]:
         yield "can be hashed"
     frozen = is_frozen(kind) or issubclass(kind, tuple)
     yield "is frozen" if frozen else "has fields that can be set"
+    if kind.__dictoffset__:
+        yield "has a __dict__ for any attribute"
+    if kind.__weakrefoffset__:
+        yield "can be weakly referred to"
     yield from (f"is a kind of {b.__name__}" for b in kind.__mro__[1:] if b.__name__[0] != "_")
     fields = getattr(kind, "__dataclass_fields__", {})
     for name in dir(kind):

@@ -43,6 +43,7 @@ class Runner:
         self._memory = mmap.mmap(-1, _SIZE)
         self._end = _HEAD.size
         self._at_import: set[int] = set()
+        self._dated: set[str] = set()
 
     def add(self, name: str, version: Version, seed: int) -> None:
         """Import a version, and note the marked places that its import runs, and what it tries."""
@@ -53,11 +54,18 @@ class Runner:
         self._at_import |= self._trace.reached()
 
     def load(
-        self, version: Version, names: list[str] | None = None, seed: int = 0, running: int = 0
+        self,
+        version: Version,
+        names: list[str] | None = None,
+        seed: int = 0,
+        running: int = 0,
+        moment: str | None = None,
     ) -> None:
         """Import a version afresh, at the same time and with the same luck as any other."""
         self._see.reset()
         self._see.clock.reset(running)
+        if moment:
+            self._see.clock.advance(moment)
         self._chance.reset(-1 - seed & 0xFFFFFFFF)
         version.load(names)
 
@@ -105,6 +113,7 @@ class Runner:
             code = [compile(step, "<probe>", "eval") for step in steps]
             started = process_time()
             self._trace.clear()
+            self._dated.clear()
             job["seed"] += job.get("reseed", 0)
             seen, mood, ours = self._one(versions[0], 0, code, job)
             result: dict[str, Any] = {"mood": mood}
@@ -119,11 +128,13 @@ class Runner:
             elif "expected" in job:
                 result["differs"] = not agrees(job["expected"][at], seen)
             self._limit(0)
+            result |= dict.fromkeys(self._dated, True)
             if job.get("seen"):
                 result["seen"] = seen
             if "known" in job and mood != job.get("skip"):
                 reached, result["outcome"] = self._trace.reached(), _outcome(seen[-1])
-                new, path = self._trace.features() - known, hash((reached, result["outcome"]))
+                new = self._trace.features() - known
+                path = hash((reached, result["outcome"], "dated" in result))
                 if new or (path not in paths and len(paths) < _MOST_PATHS):
                     known |= new
                     paths.add(path)
@@ -145,7 +156,11 @@ class Runner:
         self._at(side)
         if job.get("fresh"):
             self._limit(job["limit"] + 1 + 3 * version.seconds)
-            self.load(version, [job["module"]], job["seed"], job.get("running", 0))
+            self.load(
+                version, [job["module"]], job["seed"], job.get("running", 0), job.get("moment")
+            )
+            if self._see.clock.dated:
+                self._dated.add("dated_at_import")
         version.enter()
         if error := version.failures.get(job["module"]):
             return [{"import": exception_name(error)}], "unusable", []
@@ -154,11 +169,14 @@ class Runner:
         see.reset(job.get("laid_open", ()))
         see.root = version.about["root"]
         see.clock.reset(job.get("running", 0))
+        if "moment" in job:
+            see.clock.advance(job["moment"])
         self._chance.reset(job["seed"])
         self._commands.taken("")
         texts = (own for step in code for own in step.co_consts if isinstance(own, str))
         given = None if job.get("variables") is None else [*texts, *job["variables"]]
         self._limit(job["limit"])
+        first = next((step for step in code if "until" not in step.co_names[:2]), None)
         for step in code:
             if given is not None:
                 self._attempts.begin(see.root, given)
@@ -168,11 +186,13 @@ class Runner:
                 return [*found, {"arguments": f"raise {exception_name(error)}"}], "unusable", []
             finally:
                 tried += self._attempts.end()
+            if see.clock.dated:
+                self._dated.add("dated")
             if isinstance(see.error, (MemoryError, RecursionError)):
                 return found, "spent", []
             if see.error is not None and mood != "misfit":
                 mood = "misfit" if _is_misfit(see.error) else "raised"
-            if "raises" in found[-1] and step is code[0] and "new" in step.co_names[:2]:
+            if "raises" in found[-1] and step is first and "new" in step.co_names[:2]:
                 break
         return found, mood, tried
 

@@ -221,6 +221,11 @@ class Watch:
         self.clock.elapsed = min(self.clock.elapsed + seconds, _LONGEST_WAIT)
         return {}
 
+    def until(self, moment: str) -> Seen:
+        """Let time pass until a moment, which is local unless it has an offset."""
+        self.clock.advance(moment)
+        return {}
+
     def file(self, content: str) -> str:
         """Write a file for a call to read, and return its name."""
         name = f"file{len(self._files) + 1}.txt"

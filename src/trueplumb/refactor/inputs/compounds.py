@@ -216,7 +216,7 @@ class Script(Kind):
 
 
 ABSENT = OneOf([""])
-OPENINGS = ("see(", "see.new(")
+OPENINGS = ("see(", "see.new(", "see.until(")
 
 
 def _cuts(data: Parts) -> Iterator[Parts]:

@@ -11,7 +11,7 @@ from trueplumb.refactor.inputs.times import Date
 from trueplumb.refactor.inputs.values import Kind, Value
 
 _LEAVES: dict[type, Kind] = {int: Int(), float: Float(), str: Text()}
-_NAMED = ("see.method", "see.attribute", "see.setenv", "load", "float")
+_NAMED = ("see.method", "see.attribute", "see.setenv", "see.until", "load", "float")
 
 
 def read_probe(steps: Sequence[str]) -> Value:
