@@ -128,6 +128,11 @@ def test_the_text_of_no_sound_pair_stands_against_it():
     assert [name for name, pair in modules.items() if read_from_the_text(pair)] == []
 
 
+def test_a_function_that_moves_and_is_still_offered_holds():
+    found = report_on(SOUND["alias_moved"], seconds=0.4)["refactor"]
+    assert found.verdict == "HOLDS", found.text
+
+
 def test_code_that_was_not_tried_at_every_moment_does_not_hold(monkeypatch):
     monkeypatch.setattr("trueplumb.refactor.search._MOST_AT_MOMENTS", 0)
     found = report_on(SOUND["same_next_month"], seconds=0.2)["refactor"]

@@ -49,7 +49,7 @@ def reflect(module: types.ModuleType, tops: frozenset[str]) -> dict[str, Any]:
     for name, value in vars(module).items():
         if isinstance(value, type) and reader.is_own(value):
             found[name] = reader.of_class(value)
-        elif callable(value) and getattr(value, "__module__", None) == module.__name__:
+        elif callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] in tops:
             found[name] = {"parameters": reader.parameters(value, 0)}
             found[name]["routes"] = [*_routes(module, value)]
     return found
