@@ -82,6 +82,8 @@ def test_a_loss_in_one_slice_fails_the_new_model(run, write):
         run("calibration", write("rows.csv", model(accuracy, language=language)), "--by=language")
     result = run("compare", *sorted(Path("results").glob("2*")), "--gate")
     assert (result.code, 'where language is "de"' in result.words) == (3, True)
+    result = run("compare", min(Path("results").glob("2*")), "rows.csv", "--gate")
+    assert (result.code, "not sliced alike by language" in result.words) == (4, True)
 
 
 def test_the_bound_on_lost_accuracy_is_the_paired_normal_one_on_many_rows():

@@ -41,17 +41,26 @@ def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSe
             sides[name] = side.rows
             readings[name] = reading.model_copy(update={"notes": [*said, *reading.notes]})
             incomplete += [name] if any(finding.gates for finding in side.about) else []
+    asked = _sliced_by(sides)
     sides, reading = joined(sides, readings, " and ".join(runs))
+    asks = Asks(no_worse=True, unsliced=sorted(asked - _sliced_by(sides)))
     context, files = next(iter(sides.values())).context, stored.side_files(sides)
     return stored.frozen(
         files,
         reading,
         context,
         settings,
-        Asks(no_worse=True),
+        asks,
         sides=list(sides),
         incomplete=incomplete,
     )
+
+
+def _sliced_by(sides: Mapping[str, Predictions]) -> set[str]:
+    """Name the columns that the first side is sliced by."""
+    context = next(iter(sides.values())).context
+    titles = [] if context is None else context.columns
+    return {title.removeprefix(BY) for title in titles if title.startswith(BY)}
 
 
 def joined(

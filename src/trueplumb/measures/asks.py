@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ class Asks:
     """Costs have no default. `policy` is the content of a policy file.
 
     With `no_worse`, the first of several models is the old one, and the others must match it.
+    `unsliced` names the columns that the old one was sliced by, and the comparison cannot be.
     """
 
     max_error: float | None = None
@@ -23,6 +25,7 @@ class Asks:
     per_class: bool = False
     cut_after_map: bool = False
     no_worse: bool = False
+    unsliced: Sequence[str] = ()
     matrix: CostMatrix | None = None
     policy: dict[str, Any] | None = None
 

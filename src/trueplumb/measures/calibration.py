@@ -66,7 +66,10 @@ def calibration_findings(
     if not asks.no_worse:
         return found
     # An old model's faults must not block a new one, nor its honesty pass a worse one.
-    return [*(f.model_copy(update={"gates": False}) for f in found), *no_worse(models, settings)]
+    return [
+        *(f.model_copy(update={"gates": False}) for f in found),
+        *no_worse(models, settings, asks.unsliced),
+    ]
 
 
 def _figures(scope: Scope, stated: Scope) -> list[Finding]:

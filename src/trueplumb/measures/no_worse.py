@@ -1,6 +1,6 @@
 """Is a new model no worse than an old one, on the same rows and within the tolerance?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from trueplumb.evidence.verdicts import Verdict, verdict_of, worst_of
 from trueplumb.measures.differences import NAMES, Terms, terms_of
 from trueplumb.measures.scope import Scope, Slice
 from trueplumb.measures.settings import FACTOR, RARE, MeasureSettings
-from trueplumb.phrases import at_least, at_most, counted, figure, percent_bound, quoted
+from trueplumb.phrases import at_least, at_most, counted, figure, listed, percent_bound, quoted
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.paired import Bounds, mean_bounds
@@ -33,19 +33,31 @@ class _Loss(NamedTuple):
     limit: float
 
 
-def no_worse(models: Mapping[str, Predictions], settings: MeasureSettings) -> list[Finding]:
+def no_worse(
+    models: Mapping[str, Predictions], settings: MeasureSettings, unsliced: Sequence[str]
+) -> list[Finding]:
     """Rule on each later model against the first. They hold the same rows in the same order."""
     (old, before), *later = models.items()
-    return [_ruled({"old": old, "new": new}, before, rows, settings) for new, rows in later]
+    return [
+        _ruled({"old": old, "new": new}, before, rows, settings, unsliced) for new, rows in later
+    ]
 
 
 def _ruled(
-    names: dict[str, str], old: Predictions, new: Predictions, settings: MeasureSettings
+    names: dict[str, str],
+    old: Predictions,
+    new: Predictions,
+    settings: MeasureSettings,
+    unsliced: Sequence[str],
 ) -> Finding:
     """Every figure must hold, so only FAILS is corrected for their number."""
     # These are the old model's rows that either model has no usable prediction for.
     new = replace(new, unscored=old.unscored)
     losses, unseen = _losses(old, new, settings)
+    if unsliced:
+        unseen += (
+            f"The runs are not sliced alike by {listed(unsliced)}. Give each the same --by.",
+        )
     alpha, who = settings.alpha, f"{names['new']} is"
     ends = [(loss.bounds(alpha / len(losses))[0], loss.bounds(alpha)[1]) for loss in losses]
     verdicts = [
