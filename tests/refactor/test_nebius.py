@@ -83,6 +83,8 @@ class Service(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def nebius(refactor, tmp_path, monkeypatch):
+    # The SDK uploads every file at once, and a full queue resets a connection.
+    monkeypatch.setattr(ThreadingHTTPServer, "request_queue_size", 256)
     with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
         server.kept, server.plain, server.folder = {}, str(uuid4()), tmp_path / "service"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
