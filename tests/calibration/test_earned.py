@@ -51,6 +51,14 @@ def test_rows_that_hide_little_or_nothing_block_no_pass(measure_file, extra):
     assert measure_file(table("correct,confidence", *HONEST, extra), "--gate").code == 0
 
 
+def test_a_row_of_units_or_of_totals_gives_the_clean_files_bounds(measure_file):
+    clean = measure_file(table("correct,confidence", *HONEST))["calibration"]
+    untidy = table("correct,confidence", (1, "(1 or 0),(share)"), *HONEST, (1, "1600,1600"))
+    assert measure_file(untidy)["calibration"] == clean
+    lost = table("correct,confidence", (1, "0,"), *HONEST, (1, "0,"))
+    assert measure_file(lost)["calibration"]["details"]["unscored"] == 2
+
+
 def test_lost_rows_cannot_fail_an_honest_model():
     correct = np.arange(2_000) >= 400
     found = measure(confidence=np.where(correct, 0.8, np.nan), correct=correct)["calibration"]

@@ -31,6 +31,7 @@ MOST_MODELS = 12
 # With no id, columns of unique values may pair the rows. Only their digests are kept.
 _KEYS = 2
 _MOST_HASHED = 1_000_000
+_TRUTH_ROLES = ("true label", "right or wrong")
 _BLANK = "(blank)"
 # A column of more different numbers than this is cut into ranges.
 _FEW_NUMBERS = 20
@@ -141,9 +142,23 @@ class Context:
 def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:
     """List the rows set aside for more than a missing label; a sample, if the scored ones are."""
     lines = np.array([row.line for row in reading.set_aside if not row.unlabelled], np.int64)
+    lines = np.setdiff1d(lines, _margins(table, reading)) if lines.size else lines
     usable = len(table) + len(table.unread) - len(reading.set_aside)
     count = math.ceil(lines.size * scored / max(usable, scored))
     return lines[np.linspace(0, lines.size - 1, count).astype(np.int64)]
+
+
+def _margins(table: Table, reading: Reading) -> list[int]:
+    """List the first and the last line, if no other shares its label: it may hold totals."""
+    truths = [c for c in table.columns if reading.roles.get(c.name) in _TRUTH_ROLES]
+    return [
+        int(table.lines[at])
+        for at in (0, -1)
+        if all(
+            (code := c.labels.codes[at]) < 0 or np.count_nonzero(c.labels.codes == code) == 1
+            for c in truths
+        )
+    ]
 
 
 def digests(values: pl.Series) -> list[int]:
