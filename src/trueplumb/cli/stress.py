@@ -7,14 +7,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from trueplumb.cli.groups import Keeping, Output, Placement, Terms
+from trueplumb.cli.groups import Grouping, Keeping, Output, Placement, Terms
 from trueplumb.cli.options import (
     Alpha,
     Bins,
     CostMatrix,
     Examples,
     Gold,
-    Group,
     Limit,
     Models,
     Ordered,
@@ -26,7 +25,6 @@ from trueplumb.cli.options import (
     class_names,
     option,
 )
-from trueplumb.errors import UsageError
 
 Tier = Literal["plain", "policy"]
 _TIER = "The policy tier has no surface shortcut."
@@ -70,10 +68,7 @@ def stress(
     text: Text = None,
     classes: Annotated[list[str] | None, option("A,B,C", "The options, in order.")] = None,
     ordered: Ordered = False,
-    group: Group = None,
-    no_group: Annotated[
-        bool, typer.Option("--no-group", help="Make no groups of repeated ids or texts.")
-    ] = False,
+    grouping: Grouping,
     sheet: Sheet = None,
     strict: Strict = False,
     placement: Placement,
@@ -98,8 +93,6 @@ def stress(
     from trueplumb.stress.job import Job
     from trueplumb.tables.hints import Hints
 
-    if no_group and group is not None:
-        raise UsageError("Give --group or --no-group, not both.")
     job = Job(
         MeasureSettings.of(tolerance, alpha, bins, seed=seed),
         suites=suite or (),
@@ -113,7 +106,7 @@ def stress(
         hints=Hints(gold=gold, text=text, classes=class_names(classes), ordered=ordered),
         question=question,
         examples=examples,
-        group=False if no_group else group,
+        group=grouping.choice,
         sheet=sheet,
         strict=strict,
     )

@@ -77,12 +77,11 @@ def comparison_plan(first: Side, second: Side, measure: MeasureSettings) -> Plan
                 own.setdefault((id_, case.conversation.digest), []).append((case.judgment, item))
         sides.append(own)
     # The groups are those of the run that has the fewer.
-    side_ = min((0, 1), key=lambda at: len(set(g.of)) if (g := studies[at].groups) else math.inf)
+    side_ = min((0, 1), key=lambda at: g.n if (g := studies[at].groups) else math.inf)
     pairs = [
-        _Pair(first=a, second=b, label=_one_label(*items), group=items[side_].group)
+        _Pair(first=a, second=b, label=_one_label(one, other), group=(one, other)[side_].group)
         for key, own in sides[0].items()
         for (a, one), (b, other) in zip(own, sides[1].get(key, []), strict=False)
-        for items in [(one, other)]
     ]
     if not pairs:
         raise InputError(

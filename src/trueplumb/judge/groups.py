@@ -14,7 +14,7 @@ from trueplumb.judge.conversations import Conversation
 from trueplumb.judge.records import ID, MESSAGES, PROMPT, ROLE, TRIAL, name_in
 from trueplumb.phrases import counted
 from trueplumb.tables.column import name_key
-from trueplumb.tables.groups import NOBODY, fewest_groups, joined_groups
+from trueplumb.tables.groups import NOBODY, fewest_groups, first_places, joined_groups
 
 _TASKS = re.compile(
     r"(task|scenario|problem|question|test|test_case|instance)_(id|idx|index|name)"
@@ -34,6 +34,11 @@ class Groups(NamedTuple):
     of: list[int]
     by: list[str]
 
+    @property
+    def n(self) -> int:
+        """The number of groups."""
+        return len(set(self.of))
+
     def note(self, *, keywords: bool = False) -> str:
         """Say what the groups are, and how to have others: by flags, or by keywords."""
         choose, undo = (
@@ -42,7 +47,7 @@ class Groups(NamedTuple):
         return (
             f"Conversations with the same {' or '.join(self.by)} are not "
             f"independent, so the intervals count these {len(self.of):,} as "
-            f"{counted(len(set(self.of)), 'group')}. Choose the column with {choose}, or "
+            f"{counted(self.n, 'group')}. Choose the column with {choose}, or "
             f"turn this off with {undo}."
         )
 
@@ -90,10 +95,9 @@ def groups_of(conversations: Sequence[Conversation], column: str | None) -> Grou
         columns[_PROMPTS] = _tasks(conversations)
     codes, by = np.arange(len(conversations)), []
     for name, values in columns.items():
-        first: dict[Hashable, int] = {}
-        places = [at if v is None else first.setdefault(v, at) for at, v in enumerate(values)]
+        places = first_places(values)
         if (codes[places] != codes).any():
-            codes = joined_groups([codes, np.array(places)])
+            codes = joined_groups([codes, places])
             by.append(name)
     return Groups(np.unique(codes, return_index=True)[1][codes].tolist(), by) if by else None
 

@@ -113,7 +113,7 @@ def _record(study: Study, hearing: Hearing, ledger: Ledger, judgments: bytes) ->
                 }
                 for check in study.checks
             ],
-            "groups": len(set(study.groups.of)) if study.groups else None,
+            "groups": study.groups.n if study.groups else None,
             "left_out": [out.why for out in settings.left_out],
             "notes": [*settings.notes, *study.labels.notes, *cautions(study, hearing)],
         },

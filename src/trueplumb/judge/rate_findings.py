@@ -280,7 +280,7 @@ def _headline(study: Study, found: Sequence[Finding], shown: Verdict) -> Finding
         lack = "a model is missing" if unseen else "the judge is not validated"
         lead = f"{basis}, no check fails more often than its limit, but {lack}. This is not a pass."
     else:
-        size = f" in {counted(len(set(study.groups.of)), 'group')}" if study.groups else ""
+        size = f" in {counted(study.groups.n, 'group')}" if study.groups else ""
         had = [f.n for f in ruled if f.id == "corrected" and f.verdict == "INCONCLUSIVE"]
         few = f"{counted(min(had), 'label')} of " if had and max(had) < n and not several else ""
         lead = (

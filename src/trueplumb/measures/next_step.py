@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 from trueplumb.measures.claim import NEVER, Claim, Count, claim_of
 from trueplumb.measures.scope import Scope, Slice
 from trueplumb.phrases import figure
-from trueplumb.stats.ece import fill_bins
 from trueplumb.stats.planning import RowsNeeded, expected_needed, round_up, rows_needed
 
 FILL_IN = "Give every labelled row a prediction, and run again."
-_SLICE_DRAWS = 1_000
 
 
 class NextStep(NamedTuple):
@@ -34,10 +32,7 @@ def next_step(scope: Scope, claim: Claim, alpha: float, part: Slice | None = Non
     steps = [_for_count(scope, c, n, alpha) for c in claim.counts if c.verdict != "HOLDS"]
     for view, bounds in ((scope, claim.ece), (scope.second_class, claim.lean)):
         if view is not None and bounds is not None and bounds[1] > tolerance:
-            bins = view.bins
-            if part is not None:
-                forecasts, rng = view.forecasts_of(part), scope.settings.rng("ece")
-                bins = fill_bins(forecasts, view.edges_of(forecasts), rng, draws=_SLICE_DRAWS)
+            bins = view.bins_of(part)
             needed = rows_needed(
                 bins, bounds, tolerance=tolerance - share, alpha=alpha, unit=scope.group_size
             )

@@ -24,6 +24,7 @@ from trueplumb.tables.predictions import BY, GROUP, UNKNOWN, Predictions, consta
 
 # Rows are of two classes if other answers, and other true labels, are rarer than this.
 _STRAY_ANSWERS, _STRAY_LABELS = 0.01, 0.2
+_SLICE_DRAWS = 1_000
 
 
 class Slice(NamedTuple):
@@ -234,6 +235,13 @@ class Scope:
             probability=None if self.probability is self.stated else self.probability[rows],
             group=self.group_of(part),
         )
+
+    def bins_of(self, part: Slice | None) -> Bins:
+        """Return the bins of all the rows or, with fewer draws, of one slice."""
+        if part is None:
+            return self.bins
+        forecasts, rng = self.forecasts_of(part), self.settings.rng("ece")
+        return fill_bins(forecasts, self.edges_of(forecasts), rng, draws=_SLICE_DRAWS)
 
     def ranking_of(self, part: Slice) -> Ranking:
         """Return one slice's rows by their stated confidence."""

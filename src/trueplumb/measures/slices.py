@@ -14,7 +14,6 @@ from trueplumb.measures.verdicts import fault_in_words, stretch_in_words
 from trueplumb.phrases import at_least, at_most, counted, figure, listed, percent, quoted
 from trueplumb.stats.departure import departure_p_value
 from trueplumb.stats.direction import clearest_stretch, direction
-from trueplumb.stats.ece import fill_bins
 from trueplumb.stats.ece_interval import ece_interval
 from trueplumb.stats.planning import round_up
 from trueplumb.stats.tails import holm
@@ -24,7 +23,6 @@ CLASS = "predicted class"
 _FEWEST_IN_CLASS = 20
 # Of more classes than this, only those with a fault get findings of their own.
 _CLASSES_LISTED = 100
-_DRAWS = 1_000
 
 
 class _Judged(NamedTuple):
@@ -84,8 +82,7 @@ def _family(parts: Sequence[tuple[Scope, Slice]], *, asked: bool) -> list[Findin
 def _findings(
     scope: Scope, part: Slice, claim: Claim, p_value: float, family: int, gates: bool
 ) -> list[Finding]:
-    settings, forecasts = scope.settings, scope.forecasts_of(part)
-    bins = fill_bins(forecasts, scope.edges_of(forecasts), settings.rng("ece"), draws=_DRAWS)
+    settings, forecasts, bins = scope.settings, scope.forecasts_of(part), scope.bins_of(part)
     floor, interval = bins.floor()._replace(p_value=None), claim.interval
     departs, needed = p_value <= settings.alpha, None
     if claim.verdict == "INCONCLUSIVE" and settings.tolerance and gates and not claim.unseen:

@@ -11,7 +11,15 @@ from trueplumb.errors import UsageError
 from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.program import Program
 from trueplumb.refactor.risks import risks_of
-from trueplumb.refactor.units import Definition, Function, Unit, Units, definitions, own_decorators
+from trueplumb.refactor.units import (
+    Definition,
+    Function,
+    Unit,
+    Units,
+    definitions,
+    names_in,
+    own_decorators,
+)
 
 _COLLECTIONS = ("dict", "list", "set", "defaultdict", "OrderedDict", "Counter", "deque")
 # These values serve their own module, whatever their names.
@@ -296,7 +304,7 @@ def _acts(unit: Unit, units: Units, *, is_covered: bool) -> bool:
             case ast.Expr(ast.Call(ast.Attribute(owner))) | (
                 ast.Attribute(owner, ctx=ast.Store()) | ast.Subscript(owner, ctx=ast.Store())
             ):
-                names = (name.id for name in ast.walk(owner) if isinstance(name, ast.Name))
+                names = names_in(owner)
                 if not all(_is_data(own) for n in names for own in units.binding(unit.file, n)[:1]):
                     return True
     return _callee(unit) not in _HOUSEKEEPING and "I/O" in risks_of([unit.node])

@@ -182,9 +182,10 @@ class Trial:
         probes = [pin.steps for pin in pins]
         probes += [steps_of(entry.value) for entry in search.kept[:60]]
         where = self._lab, self._version.folder, target.module, probes
-        if not found.flaky and (pinned.flaky or "randomness" in risks_of(nodes)):
+        risks = risks_of(nodes)
+        if not found.flaky and (pinned.flaky or "randomness" in risks):
             yield from by_chance(*where, MANY if pinned.flaky and uses_sets(nodes) else [0])
-        if "clock" in risks_of(nodes):
+        if "clock" in risks:
             yield from by_duration(*where)
         if not found.flaky:
             yield from by_day_of_import(*where)

@@ -49,6 +49,10 @@ class Ranking:
         last = confidence[self.n - counts.clip(1, self.n)]
         return np.asarray(self.n - np.searchsorted(confidence, last))
 
+    def mesh(self, points: int) -> Ints:
+        """Return up to so many evenly spaced counts that a cut can take, ending with every row."""
+        return np.unique(self.whole(-(-np.arange(1, points + 1) * self.n // points)))
+
     def at_or_above(self, cut: float) -> int:
         """Count the rows that a cut would automate."""
         return self.n - int(np.searchsorted(self.answers.probability, cut))

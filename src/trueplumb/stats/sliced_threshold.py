@@ -112,6 +112,4 @@ class SlicedCertifier(Certifier):
 
     @cached_property
     def _counts(self) -> Ints:
-        n = self.ranking.n
-        cuts = _CUTS if self.ranking.answers.group is None else _CUTS_FOR_GROUPS
-        return np.unique(self.ranking.whole(-(-np.arange(1, cuts + 1) * n // cuts)))
+        return self.ranking.mesh(_CUTS if self.ranking.answers.group is None else _CUTS_FOR_GROUPS)

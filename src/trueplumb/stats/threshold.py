@@ -219,25 +219,23 @@ class Certifier:
     def passes(self, counts: Ints, max_error: float, level: float) -> Bools:
         """Say of each count whether its surest rows show an error within the limit."""
         answers, unknown = self.ranking.answers, int(self.unscored.sum())
+        errors = self.ranking.errors(counts)
         if answers.group is None:
-            errors = self.ranking.errors(counts) + unknown
             # Rows of unequal error make fewer errors no likelier than the binomial (Hoeffding).
-            return np.asarray(special.bdtr(errors, counts + unknown, max_error) <= level)
+            return np.asarray(special.bdtr(errors + unknown, counts + unknown, max_error) <= level)
         wrong, group = ~answers.outcome, answers.group
         if not self._bets:
             sizes = (np.append(np.bincount(group[-k:]), self.unscored) for k in counts)
             copies = np.array([typical_size(own) for own in sizes])
-            right = (counts - self.ranking.errors(counts)) / copies
-            errors = (self.ranking.errors(counts) + unknown) / copies
+            right, not_right = (counts - errors) / copies, (errors + unknown) / copies
             # This is the binomial tail, for counts that need not be whole.
-            return np.asarray(special.betainc(right, errors + 1, 1 - max_error) <= level)
+            return np.asarray(special.betainc(right, not_right + 1, 1 - max_error) <= level)
         won = [_winnings(wrong[-k:], group[-k:], self.unscored, max_error) for k in counts]
         return np.asarray(np.array(won) >= -np.log(level))
 
     @cached_property
     def _mesh(self) -> Ints:
-        n = self.ranking.n
-        return np.unique(self.ranking.whole(-(-np.arange(1, _MESH + 1) * n // _MESH)))
+        return self.ranking.mesh(_MESH)
 
     @cached_property
     def _tempered_risks(self) -> Floats:

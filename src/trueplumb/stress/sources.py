@@ -28,7 +28,7 @@ from trueplumb.tables.cost_matrix import read_cost_matrix
 from trueplumb.tables.examples import read_examples
 from trueplumb.tables.files import STANDARD_INPUT, read_bytes, table_of_bytes
 from trueplumb.tables.gold_file import with_true_labels
-from trueplumb.tables.groups import groups_of
+from trueplumb.tables.groups import first_places, groups_of, joined_groups
 from trueplumb.tables.labelled import read_labelled, state_key
 from trueplumb.tables.question_file import QuestionFile, read_question_file
 from trueplumb.tables.roles import find_roles
@@ -187,20 +187,9 @@ def _sample_notes(job: Job, source: Source, extras: int) -> list[str]:
 
 def _clusters(items: list[Item], *, by_text: bool) -> list[int]:
     """Join the items that share a named cluster or, if asked, a text."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    first: dict[tuple[bool, str], int] = {}
-    links = [
-        (at, first.setdefault(key, at))
-        for at, item in enumerate(items)
-        for key in (
-            (True, item.cluster or f"\0{at}"),
-            (False, state_key(item.state) if by_text else str(at)),
-        )
-    ]
-    graph = coo_array((np.ones(len(links)), tuple(np.array(links).T)), (len(items), len(items)))
-    found: list[int] = connected_components(graph, directed=False)[1].tolist()
+    keys = [[item.cluster or None for item in items]]
+    keys += [[state_key(item.state) for item in items]] if by_text else []
+    found: list[int] = joined_groups([first_places(own) for own in keys]).tolist()
     return found
 
 

@@ -1,6 +1,6 @@
 """Rows that are not independent: those that share a value of a named column, an id or a text."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -128,6 +128,12 @@ def _codes(values: pl.Series) -> Ints:
 
 def _with_blanks_apart(codes: Ints) -> Ints:
     return renumbered(np.where(codes < 0, codes.max() + 1 + np.arange(codes.size), codes))
+
+
+def first_places(values: Iterable[Hashable]) -> Ints:
+    """Code each value by the place where it first stands. None is equal to nothing."""
+    first: dict[Hashable, int] = {}
+    return np.array([at if v is None else first.setdefault(v, at) for at, v in enumerate(values)])
 
 
 def joined_groups(sources: Sequence[Ints]) -> Ints:
