@@ -9,9 +9,9 @@ from scipy import special
 
 from benchmarks.scenarios import Draw, high, mid, tempered
 from benchmarks.tables import conclude, header, row
-from trueplumb.measures.settings import MeasureSettings
-from trueplumb.stats.departure import departure_p_value
-from trueplumb.stats.forecasts import Forecasts
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.stats.calibration.departure import departure_p_value
+from trueplumb.stats.calibration.forecasts import Forecasts
 
 POWER = 0.8
 MAIN = {

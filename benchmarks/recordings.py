@@ -11,7 +11,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from trueplumb.web.serving import RECORDINGS
+from trueplumb.web.server import RECORDINGS
 
 SUITES = ("--suite", "robustness", "--suite", "consistency")
 COMMANDS = [

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.binning import equal_width_edges
-from trueplumb.stats.departure import departure_p_value
-from trueplumb.stats.ece_interval import ece_interval
-from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.rounding import find_grid
+from trueplumb.stats.calibration.bins import equal_width_edges
+from trueplumb.stats.calibration.departure import departure_p_value
+from trueplumb.stats.calibration.ece_interval import ece_interval
+from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.calibration.rounding import find_grid
 
 Draw = Callable[[np.random.Generator, int], Floats]
 Fault = Callable[[Floats, float], Floats]

@@ -24,8 +24,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.stress_mocks import FAULTS, Mock
 from benchmarks.tables import conclude, print_table
 from trueplumb.evidence.findings import gate_verdict
-from trueplumb.measures.settings import MeasureSettings
-from trueplumb.models.naming import read_lineup
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.models.specs import read_lineup
 from trueplumb.questions import Answer
 from trueplumb.stress import stored, surface
 from trueplumb.stress.canary.checking import checked

@@ -11,10 +11,10 @@ from mapie.risk_control import BinaryClassificationController
 from benchmarks.real_files import real_files
 from benchmarks.scenarios import Population, Scenario, high, piled, tempered
 from benchmarks.tables import conclude, header, row, within_alpha
-from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.ranking import Ranking
-from trueplumb.stats.rounding import find_grid
-from trueplumb.stats.threshold import Certifier
+from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.calibration.rounding import find_grid
+from trueplumb.stats.decisions.risk_coverage import Ranking
+from trueplumb.stats.decisions.threshold import Certifier
 
 ALPHA = 0.05
 LIMIT = 0.1

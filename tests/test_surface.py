@@ -17,7 +17,7 @@ import trueplumb
 from trueplumb import cli
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.report.report import Report
-from trueplumb.web import api, orders
+from trueplumb.web import api, schemas
 
 LISTED = Path(__file__).with_name("surface.txt")
 
@@ -70,7 +70,7 @@ def commands(command, name):
 def routes():
     for route in api.api_routes(None, None, None, None).routes:
         yield f"{' '.join(sorted(route.methods))} {route.path}"
-    for body in (*typing.get_args(orders.Order), orders.Pair, orders.Consent, orders.Decisions):
+    for body in (*typing.get_args(schemas.Order), schemas.Pair, schemas.Consent, schemas.Decisions):
         yield f"a body of {body.__name__}: {', '.join(sorted(body.model_fields))}"
 
 

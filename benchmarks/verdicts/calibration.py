@@ -11,7 +11,7 @@ from benchmarks.scenarios import Scenario, high, mid, rare, true_ece
 from benchmarks.verdicts.rows import NoRate, Rate, Simulation, given
 from trueplumb import calibration
 from trueplumb.calibration.floor import floor_findings
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 
 ROWS_DRAWN, SLICES, MAX_ERROR = 1_000, 3, 0.1
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.stress import canary_verdict
 from benchmarks.verdicts.rows import Rate, Simulation, given
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Answer
 from trueplumb.stress.canary.checking import checked
 from trueplumb.stress.canary.reference import DRAWS, blank_reference

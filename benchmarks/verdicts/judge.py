@@ -18,7 +18,7 @@ from trueplumb.judge.rate_findings import _bounds, rate_findings
 from trueplumb.judge.rates import Item, Sample
 from trueplumb.judge.study import Study
 from trueplumb.judge.validation import validated_in, validation_findings
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 
 CONVERSATIONS, CHECKS = 300, 3
 LIMIT, TRUST = 0.05, 0.7

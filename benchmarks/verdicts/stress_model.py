@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from benchmarks.scenarios import Scenario, high
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import PROBABILITY_KINDS, Question
 from trueplumb.stress.probes import AGAIN, MAIN, Probe, Put
 from trueplumb.stress.sheets import NONE, Row, sheets_of

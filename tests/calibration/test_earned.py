@@ -381,12 +381,12 @@ DAMAGE = {
 def verdict_on(save, rows):
     from trueplumb.calibration import instrument
     from trueplumb.calibration.job import Job
-    from trueplumb.calibration.planning import make_plan
+    from trueplumb.calibration.plan import make_plan
     from trueplumb.calibration.stored import choices_of, with_choices
     from trueplumb.errors import InputError
     from trueplumb.evidence.findings import gate_verdict
     from trueplumb.evidence.ledger import Ledger
-    from trueplumb.measures.asks import Asks
+    from trueplumb.metrics.goals import Asks
 
     text = "\n".join(row if isinstance(row, str) else json.dumps(row) for row in rows)
     try:

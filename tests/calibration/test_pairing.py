@@ -9,17 +9,17 @@ import polars as pl
 import pytest
 
 from trueplumb.calibration import compare, instrument, stored
-from trueplumb.calibration.comparing import comparison_plan
+from trueplumb.calibration.comparison import comparison_plan
 from trueplumb.calibration.job import Job
-from trueplumb.calibration.planning import make_plan
+from trueplumb.calibration.plan import make_plan
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import gate_verdict
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.measures.settings import MeasureSettings
-from trueplumb.tables.context import Context
-from trueplumb.tables.hints import Hints
-from trueplumb.tables.pairing import paired
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.predictions.context import Context
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.pairs import paired
 
 P = np.linspace(0.51, 0.99, 12).round(3)
 ROWS = pl.DataFrame(

@@ -11,12 +11,12 @@ from contextlib import suppress
 import pytest
 
 from tests.scripted import DROP, Reply, ScriptedServer, jev, lasting, tickets
+from trueplumb.engine.backoff import backoff
 from trueplumb.engine.health import Attempts, Health
-from trueplumb.engine.pacing import backoff
-from trueplumb.engine.posting import Posted, Poster
+from trueplumb.engine.http import Posted, Poster
 from trueplumb.engine.statuses import asked_wait
-from trueplumb.models.keys import hidden
 from trueplumb.models.protocol import Endpoint
+from trueplumb.models.remote.keys import hidden
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 KEY = "sk-secret/0123456789abcdef"

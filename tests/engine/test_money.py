@@ -266,8 +266,8 @@ def test_a_cache_that_fails_late_does_not_turn_into_paid_work(server, ask, monke
     unwritable = lambda results, say, read_only=False: Cache(
         results if read_only else None, say, read_only=read_only
     )
-    monkeypatch.setattr("trueplumb.engine.asking.Cache", unwritable)
-    monkeypatch.setattr("trueplumb.engine.estimate.sample_size", lambda _: 0)
+    monkeypatch.setattr("trueplumb.engine.scheduler.Cache", unwritable)
+    monkeypatch.setattr("trueplumb.engine.money.estimate.sample_size", lambda _: 0)
     assert ("needs --yes" in ask("openai:gpt-4o-mini").err, len(server.seen)) == (True, 12)
 
 

@@ -14,12 +14,12 @@ from tests.identity.archives import OLDER, ROUTE, records, swapped, texts
 from tests.identity.mangling import mangled, outcome, reshaped
 from tests.scripted import tickets
 from trueplumb.errors import InputError
+from trueplumb.files import records as streaming
 from trueplumb.identity import demo
 from trueplumb.identity.archives import Reading, open_archive
 from trueplumb.identity.columns import Named
 from trueplumb.identity.features import plain
 from trueplumb.identity.windows import seconds_of
-from trueplumb.tables import streaming
 
 SOME = records(texts()[:12])
 

@@ -12,7 +12,7 @@ from tests import real_parts
 from tests.judge.parts import chat, folder, judgments
 from tests.scripted import entries
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models.entailment import CHECKPOINTS, EntailmentModel
+from trueplumb.models.local.entailment import CHECKPOINTS, EntailmentModel
 from trueplumb.models.protocol import Material, Spec
 from trueplumb.questions import Question, Request
 

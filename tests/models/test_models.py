@@ -10,7 +10,7 @@ import pytest
 
 from tests.real_parts import BUILT, lacking
 from trueplumb.calibration.demo import RECORDING
-from trueplumb.engine.recorded import recorded_card
+from trueplumb.engine.results import recorded_card
 from trueplumb.evidence.ledger import Ledger
 
 PETS = "text,label\nMy kitten purrs all night,1\nThe puppy barks at the postman,2\nA tabby chased a mouse,1\nOur spaniel fetches sticks,2\n"
@@ -44,7 +44,7 @@ def test_tokenizers_1_gives_the_same_vectors(minilm):
     if not (newer := BUILT / "tokenizers").is_dir():
         lacking("tokenizers 1 is installed by `make test`")
     texts = ["Où est ma carte [SEP]?", "word " * 400]
-    code = "import sys, tokenizers; from trueplumb.models.encoder import Encoder; print([tokenizers.__version__, Encoder(print).encode(sys.argv[1:]).vectors.tolist()])"
+    code = "import sys, tokenizers; from trueplumb.models.local.encoder import Encoder; print([tokenizers.__version__, Encoder(print).encode(sys.argv[1:]).vectors.tolist()])"
     out = subprocess.check_output(
         [sys.executable, "-c", code, *texts], env=os.environ | {"PYTHONPATH": str(newer)}, text=True
     )

@@ -12,9 +12,9 @@ from sklearn import metrics
 
 from benchmarks.scenarios import Scenario, high, mid, rare
 from trueplumb.calibration import measure
-from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.rounding import find_grid
-from trueplumb.stats.smooth_ece import smooth_ece
+from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.calibration.rounding import find_grid
+from trueplumb.stats.calibration.smooth_ece import smooth_ece
 from trueplumb.stats.tails import skewed_quantile
 
 

@@ -8,12 +8,12 @@ import pytest
 from trueplumb import stress
 from trueplumb.engine.unattended import ask_unattended, lineup_of
 from trueplumb.evidence.ledger import Ledger
+from trueplumb.predictions.hints import Hints
 from trueplumb.questions import Answer
 from trueplumb.stress import instrument
 from trueplumb.stress.job import Job
 from trueplumb.stress.planning import make_plan
 from trueplumb.stress.sources import file_source
-from trueplumb.tables.hints import Hints
 
 HINTS = Hints(classes=("ham", "spam"))
 WORDS = "example " * 20

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.stress import claims_of, planned, verdicts_on
 from benchmarks.stress_mocks import FAULTS
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Question
 from trueplumb.stress import changes
 from trueplumb.stress.claims import ruled, span_in_points

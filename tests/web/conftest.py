@@ -9,7 +9,7 @@ import uvicorn
 
 from trueplumb.web.app import make_app
 from trueplumb.web.jobs import Jobs
-from trueplumb.web.serving import RECORDINGS
+from trueplumb.web.server import RECORDINGS
 from trueplumb.web.site import Site
 
 

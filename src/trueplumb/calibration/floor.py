@@ -6,13 +6,13 @@ from scipy import special
 from trueplumb import phrases
 from trueplumb.errors import UsageError
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, figure, percent
 from trueplumb.report.sections import Notes, Paragraph, Ruling, ScreenSection
-from trueplumb.stats.binning import equal_width_edges
-from trueplumb.stats.ece import fill_bins
-from trueplumb.stats.forecasts import Forecasts
-from trueplumb.stats.planning import rows_for_perfect_model
+from trueplumb.stats.calibration.bins import equal_width_edges
+from trueplumb.stats.calibration.ece import fill_bins
+from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.calibration.sample_size import rows_for_perfect_model
 from trueplumb.stats.tails import reference_from_draws
 
 MOST_ROWS = 10_000_000

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from trueplumb.calibration import stored
-from trueplumb.calibration.document import sections
+from trueplumb.calibration.analysis.overview import calibration_findings
 from trueplumb.calibration.items import EXAMPLES_FILE, ROWS_FILE, UNLABELLED_FILE, items_from_files
+from trueplumb.calibration.sections.document import sections
 from trueplumb.calibration.sides import (
     QUESTION_NAME,
     Side,
@@ -20,13 +21,12 @@ from trueplumb.evidence.bundle import SHEET_FILE
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.measures import spending
-from trueplumb.measures.calibration import calibration_findings
-from trueplumb.measures.row_facts import rows_read
+from trueplumb.metrics import expenses
+from trueplumb.metrics.row_facts import rows_read
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import listed, percent
+from trueplumb.predictions.unlabelled import LINE, sheet_file
 from trueplumb.questions import Example, Request
-from trueplumb.tables.unlabelled import LINE, sheet_file
 
 __all__ = ["METHOD", "attachments", "derive", "material", "next_requests", "sections"]
 
@@ -76,7 +76,7 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     about = [finding for side in sides.values() for finding in side.about]
     found = [_of_all_rows(f, sides.get(f.scope.get("model", ""), first)) for f in found]
     asked = {name: (side.about[1], side.uses) for name, side in sides.items() if side.about}
-    return [*found, rows, *about, *spending.money_and_time(asked, ledger)]
+    return [*found, rows, *about, *expenses.money_and_time(asked, ledger)]
 
 
 def attachments(plan: Plan, _: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
+from trueplumb.predictions.texts import LabelledRow
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES, Answer, ProbabilityKind, Question
-from trueplumb.tables.labelled import LabelledRow
-from trueplumb.tables.predictions import UNKNOWN, Predictions, constant
 
 ROWS_FILE = "rows.jsonl"
 EXAMPLES_FILE = "examples.jsonl"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from trueplumb.calibration.stored import Wishes
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.files.table import Reading
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.predictions.context import Context
+from trueplumb.predictions.hints import Hints
 from trueplumb.stats.arrays import Bools
-from trueplumb.tables.context import Context
-from trueplumb.tables.hints import Hints
-from trueplumb.tables.table import Reading
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from trueplumb.calibration import items, stored
-from trueplumb.engine.recorded import Results, Use
+from trueplumb.calibration.analysis.traffic import Traffic
+from trueplumb.engine.results import Results, Use
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.measures.answering import Tally, model_finding
-from trueplumb.measures.traffic import Traffic
+from trueplumb.metrics.answers import Tally, model_finding
 from trueplumb.models.lineup import Lineup
+from trueplumb.predictions.rows import Predictions
+from trueplumb.predictions.texts import LabelledRow
+from trueplumb.predictions.unlabelled import LINE
 from trueplumb.questions import Answer, ProbabilityKind, Request
-from trueplumb.tables.labelled import LabelledRow
-from trueplumb.tables.predictions import Predictions
-from trueplumb.tables.unlabelled import LINE
 
 QUESTION_NAME = "label"
 

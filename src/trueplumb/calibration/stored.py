@@ -12,12 +12,12 @@ import polars as pl
 from trueplumb import policy
 from trueplumb.errors import InputError
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
-from trueplumb.measures.asks import Asks
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.files.table import Reading
+from trueplumb.metrics.goals import Asks
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.predictions.cost_matrix import CostMatrix, read_cost_matrix
+from trueplumb.predictions.rows import UNKNOWN, Predictions, as_parquet, constant, unscored_frame
 from trueplumb.stats.arrays import NO_ROWS
-from trueplumb.tables.cost_matrix import CostMatrix, read_cost_matrix
-from trueplumb.tables.predictions import UNKNOWN, Predictions, as_parquet, constant, unscored_frame
-from trueplumb.tables.table import Reading
 
 METHOD = 2
 UNLABELLED = "unlabelled-"

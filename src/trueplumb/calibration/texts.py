@@ -2,16 +2,16 @@
 
 from trueplumb.calibration.job import Job
 from trueplumb.errors import UsageError
+from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import quoted
-from trueplumb.tables.examples import read_examples
-from trueplumb.tables.hints import Hints
-from trueplumb.tables.labelled import LabelledRow, read_labelled
-from trueplumb.tables.question_file import QuestionFile
-from trueplumb.tables.read_predictions import holds_predictions
-from trueplumb.tables.roles import find_roles
-from trueplumb.tables.signs import sign_of_predictions
-from trueplumb.tables.table import Reading, Table
-from trueplumb.tables.weights import require_unweighted
+from trueplumb.predictions.examples import read_examples
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.layouts.signs import sign_of_predictions
+from trueplumb.predictions.question_file import QuestionFile
+from trueplumb.predictions.reader import holds_predictions
+from trueplumb.predictions.roles import find_roles
+from trueplumb.predictions.texts import LabelledRow, read_labelled
+from trueplumb.predictions.weights import require_unweighted
 
 
 def asks_a_model(job: Job, table: Table, hints: Hints) -> bool:

@@ -9,9 +9,14 @@ from typing import Annotated
 import typer
 from typer.core import TyperGroup
 
-from trueplumb.cli import calibration, demo, identity, judge, models, refactor, runs, serve, stress
+from trueplumb.calibration import old_cli
+from trueplumb.cli import demo, models, runs, serve
 from trueplumb.cli.groups import add_command
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError, told
+from trueplumb.identity import old_cli
+from trueplumb.judge import old_cli
+from trueplumb.refactor import old_cli
+from trueplumb.stress import old_cli
 
 # The instruments come first in --help, whether they are commands or groups of them.
 _FIRST = ("demo", "serve", "calibration", "stress", "identity", "judge", "refactor")
@@ -51,13 +56,13 @@ def _before_any(
 
 
 for command in (
-    calibration.calibration,
+    old_cli.calibration,
     demo.demo,
-    calibration.floor,
-    stress.stress,
-    stress.generate,
-    stress.canary,
-    refactor.refactor,
+    old_cli.floor,
+    old_cli.stress,
+    old_cli.generate,
+    old_cli.canary,
+    old_cli.refactor,
     models.models,
     runs.resume,
     runs.runs,
@@ -68,9 +73,9 @@ for command in (
     serve.serve,
     runs.version,
 ):
-    add_command(app, command, without=["no_cache"] if command is stress.canary else [])
-app.add_typer(identity.app, name="identity")
-app.add_typer(judge.app, name="judge")
+    add_command(app, command, without=["no_cache"] if command is old_cli.canary else [])
+app.add_typer(old_cli.app, name="identity")
+app.add_typer(old_cli.app, name="judge")
 
 
 def main(args: list[str] | None = None) -> None:

@@ -24,7 +24,7 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Show an instrument at work on packaged data, with no key."""
-    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.results import finish
     from trueplumb.cli.watcher import TerminalWatcher
     from trueplumb.runs.demos import run_demo
 

@@ -15,7 +15,7 @@ from trueplumb.cli.options import RESULTS, Gate, Group, Json, Results, option
 from trueplumb.errors import UsageError
 
 if TYPE_CHECKING:
-    from trueplumb.runs.asking import Asking
+    from trueplumb.runs.runner import Asking
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Output:
     def __post_init__(self) -> None:
         """Refuse a file that could not be written, before anything is spent."""
         if self.junit or self.summary:
-            from trueplumb.cli.saving import require_place_for_ci
+            from trueplumb.cli.ci_files import require_place_for_ci
 
             require_place_for_ci(self.junit, self.summary)
 
@@ -107,8 +107,8 @@ class Terms:
 
     def asking(self) -> "Asking":
         """Return these as `runs` takes them."""
-        from trueplumb.engine.terms import Changes
-        from trueplumb.runs.asking import Asking
+        from trueplumb.engine.limits import Changes
+        from trueplumb.runs.runner import Asking
 
         changes = Changes(**{name: getattr(self, name) for name in Changes._fields})
         return Asking(changes, self.dry_run, self.cluster)

@@ -86,12 +86,12 @@ def show(
     trueplumb show latest --escalation-cost 1 --error-cost 20
     """
     from trueplumb.calibration.stored import Wishes
-    from trueplumb.cli.finishing import finish
+    from trueplumb.cli.ci_files import require_place_for_policy
     from trueplumb.cli.output import say
-    from trueplumb.cli.saving import require_place_for_policy
+    from trueplumb.cli.results import finish
     from trueplumb.runs.history import doubts_about, find_run, relied_on, reopened
+    from trueplumb.runs.outcome import derive_again
     from trueplumb.runs.revising import with_settings
-    from trueplumb.runs.running import derive_again
 
     require_place_for_policy(save_policy)
     given = {"tolerance": tolerance, "alpha": alpha, "bins": bins, "equal_count": equal_count}
@@ -138,17 +138,17 @@ def resume(
     Your own run keeps its ceiling and its other terms, but for those that you give now. Any other
     run first lists what it would run and send.
     """
-    from trueplumb.cli.finishing import finish
-    from trueplumb.cli.saving import require_place_for_policy
+    from trueplumb.cli.ci_files import require_place_for_policy
+    from trueplumb.cli.results import finish
     from trueplumb.cli.watcher import TerminalWatcher
-    from trueplumb.runs import asking
+    from trueplumb.runs import runner
     from trueplumb.runs.history import find_run
 
     require_place_for_policy(save_policy)
     bundle = find_run(run, keeping.results)
-    asking.require_same_rows(bundle, seed=seed, limit=limit)
+    runner.require_same_rows(bundle, seed=seed, limit=limit)
     how = replace(terms.asking(), trust=trust_bundle or None)
-    outcome = asking.resume(bundle, TerminalWatcher(), how, save=not keeping.no_save)
+    outcome = runner.resume(bundle, TerminalWatcher(), how, save=not keeping.no_save)
     finish(outcome, output, save_policy)
 
 
@@ -156,10 +156,10 @@ def verify(run: Run = "latest", *, results: Results = RESULTS, as_json: Json = F
     """Derive a saved run again, and name what differs. Exits with 1 if anything does."""
     from trueplumb.cli.output import print_json, print_sections
     from trueplumb.report.sections import Notes, Paragraph
-    from trueplumb.runs import verifying
+    from trueplumb.runs import verification
     from trueplumb.runs.history import find_run
 
-    found = verifying.verify(find_run(run, results))
+    found = verification.verify(find_run(run, results))
     if as_json:
         print_json(found.model_dump())
     else:
@@ -195,13 +195,13 @@ def compare(
 
     --gate passes only if each later model is shown to be no worse than the first.
     """
-    from trueplumb.cli.finishing import finish
-    from trueplumb.cli.saving import write_own
+    from trueplumb.cli.ci_files import write_own
+    from trueplumb.cli.results import finish
     from trueplumb.evidence.ledger import Ledger
-    from trueplumb.measures.settings import MeasureSettings
+    from trueplumb.metrics.settings import MeasureSettings
     from trueplumb.report.pages import report_files
     from trueplumb.runs.comparing import plan_comparison
-    from trueplumb.runs.running import derive_again
+    from trueplumb.runs.outcome import derive_again
 
     page = Path(sources.pop() if html and sources[-1].endswith(".html") else "compare.html")
     plan = plan_comparison(
@@ -222,7 +222,7 @@ def archive(
 ) -> None:
     """File a finished run away. It leaves the list of runs, and still opens by its name."""
     from trueplumb.cli.output import say
-    from trueplumb.runs import archiving
+    from trueplumb.runs import archive as archiving
     from trueplumb.runs.history import find_run
 
     say(f"Archived: {archiving.archive(find_run(run, results), results, partial=partial)}")

@@ -33,7 +33,7 @@ def serve(
     trueplumb serve --model openai:llama3.2,base_url=http://127.0.0.1:11434/v1
     """
     from trueplumb.cli.output import say
-    from trueplumb.web.serving import serve as run
+    from trueplumb.web.server import serve as run
     from trueplumb.web.site import Site
 
     run(

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from trueplumb.cli.output import say
-from trueplumb.engine.watching import Advance
+from trueplumb.engine.watcher import Advance
 from trueplumb.phrases import counted, dollars, shortened
 from trueplumb.report.sections import visible
 

@@ -8,13 +8,13 @@ from functools import lru_cache
 from trueplumb import __version__
 from trueplumb.engine.cache import Cache, key_of, repeat_part
 from trueplumb.engine.lanes import ERRORS_IN_A_ROW, Done, ModelDownError, Shared
-from trueplumb.engine.watching import Advance
+from trueplumb.engine.watcher import Advance
 from trueplumb.engine.workers import Answered, Loaded
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import failed
+from trueplumb.models.local.sources import Files
 from trueplumb.models.protocol import Spec
 from trueplumb.models.providers import UNTIMED
-from trueplumb.models.sources import Files
 from trueplumb.questions import Answer, Question, Request
 
 _MOST_DEATHS = 3

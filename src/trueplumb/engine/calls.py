@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueplumb.engine.budget import Reservation
-from trueplumb.engine.consent import allows
 from trueplumb.engine.health import Attempts, Health
+from trueplumb.engine.http import Posted
 from trueplumb.engine.lanes import Shared
-from trueplumb.engine.posting import Posted
+from trueplumb.engine.money.budget import Reservation
+from trueplumb.engine.money.consent import allows
+from trueplumb.engine.money.pricing import Tariff
 from trueplumb.engine.statuses import Judged, judge
-from trueplumb.engine.tariff import Tariff
-from trueplumb.engine.watching import Advance
+from trueplumb.engine.watcher import Advance
 from trueplumb.engine.workers import Result
 from trueplumb.errors import ModelUnavailableError, StoppedError
 from trueplumb.models.answers import failed, word

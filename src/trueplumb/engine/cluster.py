@@ -22,13 +22,13 @@ import dask
 import distributed
 
 from trueplumb import __version__
-from trueplumb.engine.posting import Posted, Poster
+from trueplumb.engine.http import Posted, Poster
 from trueplumb.engine.workers import Loaded, Result, Senders, answered, drained, loaded
 from trueplumb.errors import ModelUnavailableError, StoppedError, TrueplumbError
-from trueplumb.models.checkpoints import first_line
+from trueplumb.models.local.checkpoints import first_line
+from trueplumb.models.local.sources import Files, require_unchanged
 from trueplumb.models.protocol import Endpoint, Material, Model, Say, Spec
 from trueplumb.models.providers import material_for, open_model
-from trueplumb.models.sources import Files, require_unchanged
 from trueplumb.phrases import listed
 from trueplumb.questions import Request
 

@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass
 
+from trueplumb.engine.backoff import LONGEST_WAIT, Pace, backoff
+from trueplumb.engine.http import Posted
 from trueplumb.engine.lanes import ERRORS_IN_A_ROW, MisreadError, ModelDownError
-from trueplumb.engine.pacing import LONGEST_WAIT, Pace, backoff
-from trueplumb.engine.posting import Posted
 from trueplumb.engine.statuses import Judged, asked_wait
 from trueplumb.errors import StoppedError
 from trueplumb.models.protocol import Endpoint

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from trueplumb.engine.budget import Budget
 from trueplumb.engine.cache import Cache
-from trueplumb.engine.terms import Terms
-from trueplumb.engine.watching import Advance, Watcher
+from trueplumb.engine.limits import Terms
+from trueplumb.engine.money.budget import Budget
+from trueplumb.engine.watcher import Advance, Watcher
 from trueplumb.engine.workers import Workers
 from trueplumb.errors import StoppedError
 from trueplumb.evidence.ledger import Ledger

@@ -7,7 +7,7 @@ import re
 import time
 from typing import Any, Literal, NamedTuple
 
-from trueplumb.engine.posting import Posted
+from trueplumb.engine.http import Posted
 from trueplumb.models.answers import dig
 from trueplumb.phrases import shortened
 

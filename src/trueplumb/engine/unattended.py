@@ -4,15 +4,15 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from trueplumb.engine.asking import Engine
-from trueplumb.engine.terms import Changes, Terms
-from trueplumb.engine.watching import Advance
+from trueplumb.engine.limits import Changes, Terms
+from trueplumb.engine.scheduler import Engine
+from trueplumb.engine.watcher import Advance
 from trueplumb.errors import StoppedError, UsageError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.lineup import Lineup, Step
-from trueplumb.models.naming import read_lineup
+from trueplumb.models.local.python import as_model
 from trueplumb.models.protocol import Material, Spec
-from trueplumb.models.python import as_model
+from trueplumb.models.specs import read_lineup
 from trueplumb.questions import Request
 
 

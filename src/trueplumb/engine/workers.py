@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from trueplumb.engine.posting import Posted, Poster
+from trueplumb.engine.http import Posted, Poster
 from trueplumb.errors import TrueplumbError
 from trueplumb.models.answers import failed
+from trueplumb.models.local.python import files_of
+from trueplumb.models.local.sources import Files, require_unchanged
 from trueplumb.models.protocol import Endpoint, Material, Model, ModelCard, Say, Spec
 from trueplumb.models.providers import open_model
-from trueplumb.models.python import files_of
-from trueplumb.models.sources import Files, require_unchanged
 from trueplumb.questions import Answer, Request
 
 

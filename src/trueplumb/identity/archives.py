@@ -9,6 +9,8 @@ from typing import Any
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, Bundle, file_sha256
+from trueplumb.files.records import Records, open_records
+from trueplumb.files.table import SetAside
 from trueplumb.identity import columns, tool_calls
 from trueplumb.identity.columns import Columns, Named, id_of, label_of
 from trueplumb.identity.declaring import Read, declared
@@ -17,10 +19,8 @@ from trueplumb.identity.rows import Archive, Origin, Row, tidy
 from trueplumb.identity.sidecars import find_sidecar, task_and_route
 from trueplumb.identity.windows import TIME_MEND, WINDOW_MEND, given_window, seconds_of, window_of
 from trueplumb.phrases import counted, quoted
+from trueplumb.predictions import names
 from trueplumb.questions import Answer
-from trueplumb.tables import names
-from trueplumb.tables.streaming import Records, open_records
-from trueplumb.tables.table import SetAside
 
 _HEAD = 1_000
 

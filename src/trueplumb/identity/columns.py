@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import Any
 
 from trueplumb.errors import InputError
+from trueplumb.files.column import name_key, parsed
 from trueplumb.identity import tool_calls
 from trueplumb.identity.rows import tidy
 from trueplumb.identity.windows import are_durations, is_day_first
 from trueplumb.phrases import listed, quoted
-from trueplumb.tables import names
-from trueplumb.tables.column import name_key, parsed
-from trueplumb.tables.groups import NOBODY
+from trueplumb.predictions import names
+from trueplumb.predictions.groups import NOBODY
 
 _ITEM = ("item", "item_id", "question_id", "prompt_id", "task_id", "custom_id", "example_id")
 _ANY_ID = ("sample_id", "doc_id", "id", "uid", "row_id", "idx")

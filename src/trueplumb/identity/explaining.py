@@ -10,8 +10,8 @@ from trueplumb.identity.signs import Name
 from trueplumb.identity.windows import moment
 from trueplumb.phrases import counted, percent, sureness
 from trueplumb.stats.arrays import Floats
-from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stats.onset import onset
+from trueplumb.stats.recalibration.logistic import log_odds_line
 
 _SUSPECTS, _STRETCHES = 10, 12
 # Even a foreign model sometimes repeats the reference, and the route itself sometimes does not.

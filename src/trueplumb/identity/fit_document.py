@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.identity.wording import share_or_none
-from trueplumb.measures.decision_sections import lead_and_rest
+from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.phrases import exact_percent, figure, short_name
 from trueplumb.report.sections import (
     Document,

@@ -26,11 +26,11 @@ from trueplumb.identity.rows import Archive, Origin
 from trueplumb.identity.settings import is_clustered
 from trueplumb.identity.shelf import Shelf, new_shelf
 from trueplumb.identity.templates import Templates
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Say
 from trueplumb.phrases import counted
 from trueplumb.stats.arrays import Floats, Ints
-from trueplumb.stats.logistic import log_odds_line
+from trueplumb.stats.recalibration.logistic import log_odds_line
 
 _FOLDS, _MOST_ROWS, _KEPT_TEXTS = 10, 12_000, 1_500
 

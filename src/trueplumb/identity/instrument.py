@@ -18,7 +18,7 @@ from trueplumb.identity.score_findings import findings_of
 from trueplumb.identity.scored import Arrays, Facts, References, Scored
 from trueplumb.identity.scoring import references_of
 from trueplumb.identity.settings import Settings
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, listed
 from trueplumb.questions import Request

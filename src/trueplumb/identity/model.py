@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import require_place, write_whole
+from trueplumb.files.reader import read_bytes
 from trueplumb.identity import tool_calls, twins
 from trueplumb.identity.features import Buckets, digest, patterns
 from trueplumb.identity.learning import Classifier, class_contrasts
@@ -21,7 +22,6 @@ from trueplumb.identity.stored import LaterVersionError, Stored
 from trueplumb.identity.templates import Templates
 from trueplumb.phrases import listed, quoted
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.tables.files import read_bytes
 
 MODEL_FORMAT = 1
 METHOD = 2

@@ -8,8 +8,8 @@ from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 
-from trueplumb.evidence import zipping
-from trueplumb.tables import limits
+from trueplumb.evidence import zips
+from trueplumb.files import limits
 
 _Arrays = TypeVar("_Arrays")
 
@@ -46,9 +46,9 @@ def content_hash(files: Mapping[str, bytes]) -> str:
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
     """Pack files small."""
-    return zipping.zipped(files, compress=True)
+    return zips.zipped(files, compress=True)
 
 
 def unzipped(content: bytes, name: str) -> dict[str, bytes]:
     """Undo `zipped`, within the limit on a file's size. Damage is a ValueError."""
-    return zipping.unzipped(content, lambda n: limits.check_bytes(name, n, limits.BINARY_BYTES))
+    return zips.unzipped(content, lambda n: limits.check_bytes(name, n, limits.BINARY_BYTES))

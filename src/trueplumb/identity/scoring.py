@@ -19,7 +19,7 @@ from trueplumb.identity.scored import Arrays, Facts, References, Responses, Scor
 from trueplumb.identity.settings import LEAST_ITEMS
 from trueplumb.identity.tally import LONG, Tally
 from trueplumb.identity.windows import TIME_MEND, moment, period_of
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import listed, quoted
 from trueplumb.stats.arrays import Bools, Ints
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from trueplumb.errors import UsageError
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 
 LEAST_ITEMS, LEAST_CLUSTERS = 25, 8
 _CLUSTERED = 1.5

@@ -13,11 +13,11 @@ from pydantic import NonNegativeInt
 
 from trueplumb.errors import InputError, TrueplumbError, UsageError
 from trueplumb.evidence.bundle import write_whole
+from trueplumb.files.decoding import decode
 from trueplumb.identity.rows import tidy
 from trueplumb.identity.ruling import RULING_FORMAT, Ruling, canonical, ruling_id, sha256_of
 from trueplumb.identity.stored import LaterVersionError, Stored
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.tables.decoding import decode
 
 RULINGS_FILE = "rulings.jsonl"
 _WAIT_SECONDS, _LEAST_PREFIX = 30, 4

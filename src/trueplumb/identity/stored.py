@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ValidationError
 
 from trueplumb.errors import InputError
+from trueplumb.files.decoding import decode
+from trueplumb.files.json_records import fault_in, load_json
+from trueplumb.files.reader import read_bytes
 from trueplumb.phrases import quoted
-from trueplumb.tables.decoding import decode
-from trueplumb.tables.files import read_bytes
-from trueplumb.tables.json_records import fault_in, load_json
 
 
 class LaterVersionError(InputError):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from trueplumb.tables.column import parsed
+from trueplumb.files.column import parsed
 
 MARK = "[tool call] "
 KIND = "tool calls"

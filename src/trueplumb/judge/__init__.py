@@ -1,5 +1,5 @@
 """Did these conversations meet my checks, and can I trust the judge?"""
 
-from trueplumb.judge.library import corrected_rate, measure
+from trueplumb.judge.api import corrected_rate, measure
 
 __all__ = ["corrected_rate", "measure"]

@@ -17,8 +17,8 @@ from trueplumb.judge.study import Study
 from trueplumb.judge.thresholds import FEWEST_OF_A_KIND, Fit, Fitted
 from trueplumb.judge.wording import level
 from trueplumb.phrases import counted, percent, points
+from trueplumb.predictions.unlabelled import sheet_of
 from trueplumb.stats.tails import Z95
-from trueplumb.tables.unlabelled import sheet_of
 
 _FIRST_LABELS = 100
 _GROWTH = 1.2

@@ -8,9 +8,9 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.judge import card_tables as tables
 from trueplumb.judge.rates import NO_VERDICT
 from trueplumb.judge.wording import level
-from trueplumb.measures import asking_sections as asking
-from trueplumb.measures import plots
-from trueplumb.measures.decision_sections import lead_and_rest
+from trueplumb.metrics.sections import answers as asking
+from trueplumb.metrics.sections import plots
+from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.phrases import counted, listed, short_name, shortened
 from trueplumb.report.sections import (
     Document,

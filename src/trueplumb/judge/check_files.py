@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from trueplumb.errors import InputError
+from trueplumb.files.documents import Place, as_record, read_located
 from trueplumb.judge.checks import YES, Asked, Check, Clause, Cue, Fact, Sees, Speaker, Window
 from trueplumb.judge.files import files_in
 from trueplumb.judge.rules import MOST_FACTS, impossible
 from trueplumb.phrases import listed, quoted
-from trueplumb.tables.documents import Place, as_record, read_located
 
 _WORD = r"\w[\w-]*"
 _CLAUSE = re.compile(rf"(not )?({_WORD})(?: is ({_WORD}))?(?: in first ([1-9]\d?))?")

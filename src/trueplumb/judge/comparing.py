@@ -25,8 +25,8 @@ from trueplumb.judge.rules import Outcome
 from trueplumb.judge.study import Study
 from trueplumb.judge.validation import validated_in, validation_findings
 from trueplumb.judge.wording import level, open_range, span
-from trueplumb.measures.decision_sections import lead_and_rest
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.sections.decisions import lead_and_rest
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, exact_percent, listed, p_value, shortened
 from trueplumb.questions import Request

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trueplumb.files.column import name_key
 from trueplumb.judge.conversations import Conversation
 from trueplumb.judge.records import ID, MESSAGES, PROMPT, ROLE, TRIAL, name_in
 from trueplumb.phrases import counted
-from trueplumb.tables.column import name_key
-from trueplumb.tables.groups import NOBODY, fewest_groups, first_places, joined_groups
+from trueplumb.predictions.groups import NOBODY, fewest_groups, first_places, joined_groups
 
 _TASKS = re.compile(
     r"(task|scenario|problem|question|test|test_case|instance)_(id|idx|index|name)"

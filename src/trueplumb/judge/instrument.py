@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from trueplumb.engine.recorded import days_asked
+from trueplumb.engine.results import days_asked
 from trueplumb.evidence.bundle import SHEET_FILE
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
@@ -19,8 +19,8 @@ from trueplumb.judge.study import CHECKS_FILE, CONVERSATIONS_FILE, METHOD, Heari
 from trueplumb.judge.thresholds import THRESHOLDS_FILE
 from trueplumb.judge.validation import beside, validated_in, validation_findings
 from trueplumb.judge.wording import period
-from trueplumb.measures.answering import model_finding
-from trueplumb.measures.spending import money_and_time
+from trueplumb.metrics.answers import model_finding
+from trueplumb.metrics.expenses import money_and_time
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, listed
 from trueplumb.questions import Request

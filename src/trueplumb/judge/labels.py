@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError, UsageError
+from trueplumb.files.column import name_key
 from trueplumb.judge.checks import Check
 from trueplumb.judge.conversations import CALL, RESULT, Conversation
 from trueplumb.judge.records import ID, MODEL, Row, Rows, keyed, name_in
 from trueplumb.judge.rules import Outcome
 from trueplumb.judge.transcripts import holds_conversations, places_of
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.tables.column import name_key
 
 LABELS_FILE = "labels.json"
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from trueplumb.files.column import name_key
 from trueplumb.judge.conversations import CALL, RESULT, Message, Role
 from trueplumb.judge.records import CONTENT, ROLE, is_blank, keyed, list_in, name_in
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.tables.column import name_key
 
 CALLS = (
     "tool_calls",

@@ -8,16 +8,16 @@ from typing import Any
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
+from trueplumb.files.column import name_key
 from trueplumb.judge.checks import Check, Thresholds
 from trueplumb.judge.conversations import as_lines
 from trueplumb.judge.labels import LABELS_FILE, Labels
 from trueplumb.judge.study import CHECKS, CHECKS_FILE, CONVERSATIONS_FILE, METHOD, Settings, Study
 from trueplumb.judge.thresholds import THRESHOLDS_FILE, Fitted, read_thresholds
 from trueplumb.judge.transcripts import LeftOut, Transcripts
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.tables.column import name_key
 
 DEFAULT_JUDGE = "entailment"
 

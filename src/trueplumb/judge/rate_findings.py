@@ -15,7 +15,7 @@ from trueplumb.judge.rates import NO_VERDICT, UNREAD, Item, Sample, together
 from trueplumb.judge.study import Study
 from trueplumb.judge.wording import level, open_range, span
 from trueplumb.phrases import counted, exact_percent, listed, percent, shortened
-from trueplumb.stats.planning import round_up, rows_to_settle
+from trueplumb.stats.calibration.sample_size import round_up, rows_to_settle
 
 _LONGEST_QUOTE = 600
 _SAYS: dict[Verdict, str] = {

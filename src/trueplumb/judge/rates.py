@@ -14,8 +14,8 @@ from trueplumb.judge.judgments import OUTCOMES
 from trueplumb.judge.rules import Outcome
 from trueplumb.stats import prediction_powered
 from trueplumb.stats.arrays import Bools, Ints
+from trueplumb.stats.calibration.sample_size import round_up
 from trueplumb.stats.groups import renumbered, share_bounds, typical_size
-from trueplumb.stats.planning import round_up
 from trueplumb.stats.prediction_powered import Rate, Stratum
 from trueplumb.stats.tails import rate_bounds
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 from trueplumb.errors import InputError
-from trueplumb.tables.column import name_key
-from trueplumb.tables.decoding import decode, unfenced
-from trueplumb.tables.files import read_bytes, table_of_bytes
-from trueplumb.tables.json_records import load_json, looks_like_json, values_by_line
-from trueplumb.tables.streaming import rows_of
-from trueplumb.tables.table import SetAside
+from trueplumb.files.column import name_key
+from trueplumb.files.decoding import decode, unfenced
+from trueplumb.files.json_records import load_json, looks_like_json, values_by_line
+from trueplumb.files.reader import read_bytes, table_of_bytes
+from trueplumb.files.records import rows_of
+from trueplumb.files.table import SetAside
 
 MESSAGES: tuple[str, ...] = (
     "messages",

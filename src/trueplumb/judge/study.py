@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from trueplumb.engine.recorded import Results, Use
+from trueplumb.engine.results import Results, Use
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -19,8 +19,8 @@ from trueplumb.judge.labels import LABELS_FILE, Labels
 from trueplumb.judge.probes import Questioner
 from trueplumb.judge.thresholds import THRESHOLDS_FILE, Fitted
 from trueplumb.judge.transcripts import LeftOut
-from trueplumb.measures.answering import Tally
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.answers import Tally
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted

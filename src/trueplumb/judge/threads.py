@@ -8,9 +8,9 @@ from itertools import product
 from typing import NamedTuple
 
 from trueplumb.errors import InputError
+from trueplumb.files.column import as_number
 from trueplumb.judge.records import MODEL, PROMPT, ROLE, THREAD, TRIAL, Row, Rows, name_in
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.tables.column import as_number
 
 _ORDER = ("turn", "turn_index", "turn_number", "turn_id", "message_index", "position", "order")
 _TIME = ("timestamp", "created_at", "sent_at", "datetime", "time", "date", "ts")

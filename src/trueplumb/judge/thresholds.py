@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from trueplumb.errors import InputError, UsageError
+from trueplumb.files.documents import as_record, read_document
 from trueplumb.judge import rules
 from trueplumb.judge.check_files import in_order
 from trueplumb.judge.checks import Check, Thresholds
@@ -15,7 +16,6 @@ from trueplumb.judge.conversations import Conversation
 from trueplumb.judge.files import refuse_newer
 from trueplumb.judge.judgments import Case
 from trueplumb.phrases import quoted
-from trueplumb.tables.documents import as_record, read_document
 
 THRESHOLDS_FILE = "thresholds.json"
 THRESHOLDS_FORMAT = 1

@@ -10,6 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError
+from trueplumb.files.column import name_key
+from trueplumb.files.table import SetAside
 from trueplumb.judge import promptfoo
 from trueplumb.judge.conversations import Conversation
 from trueplumb.judge.exchanges import exchange_in, with_reply
@@ -31,8 +33,6 @@ from trueplumb.judge.records import (
 )
 from trueplumb.judge.threads import threads_of
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.tables.column import name_key
-from trueplumb.tables.table import SetAside
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".gz")
 _TRUE = ("true", "yes", "1")

@@ -17,15 +17,15 @@ from trueplumb.judge.judgments import Case
 from trueplumb.judge.rates import Item, Open, Sample, Tally, group_size
 from trueplumb.judge.study import Study
 from trueplumb.judge.wording import level, open_range, span
-from trueplumb.measures import figures
-from trueplumb.measures.scope import Scope
-from trueplumb.measures.settings import MeasureSettings
-from trueplumb.measures.verdicts import departure
+from trueplumb.metrics import figures
+from trueplumb.metrics.scope import Scope
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.metrics.verdicts import departure
 from trueplumb.phrases import counted, exact_percent, listed, p_value, percent
+from trueplumb.predictions.rows import GROUP, Predictions
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.agreement import agreement
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.tables.predictions import GROUP, Predictions
 
 _FEWEST_BY_LENGTH = 10
 _SHARES = ("sensitivity", "specificity")

@@ -10,9 +10,9 @@ import numpy as np
 
 from trueplumb.models.protocol import Receipt, Tokens
 from trueplumb.phrases import quoted, shortened
+from trueplumb.predictions.labels import Options
 from trueplumb.questions import Answer, Failure, Question, Request
-from trueplumb.stats.rounding import sums_to_one
-from trueplumb.tables.labels import Options
+from trueplumb.stats.calibration.rounding import sums_to_one
 
 _NOISE = 1e-6
 _NUMBERS = (float, int, numbers.Real)

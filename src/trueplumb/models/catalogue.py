@@ -3,10 +3,10 @@
 from typing import Any
 
 from trueplumb.errors import UsageError
-from trueplumb.models.keys import setting
-from trueplumb.models.naming import ROUTES
 from trueplumb.models.packaged import examples
 from trueplumb.models.providers import PROVIDERS, Provider, missing_extra, plug_ins
+from trueplumb.models.remote.keys import setting
+from trueplumb.models.specs import ROUTES
 from trueplumb.phrases import listed, quoted
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from trueplumb.errors import UsageError
-from trueplumb.models.addresses import is_in_clear, same_origin
-from trueplumb.models.keys import exported, setting
 from trueplumb.models.protocol import Endpoint, Spec
+from trueplumb.models.remote.addresses import is_in_clear, same_origin
+from trueplumb.models.remote.keys import exported, setting
 from trueplumb.phrases import quoted
 
 # The tokens that a local language model may write, unless `max_tokens` says otherwise.

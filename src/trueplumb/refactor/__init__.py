@@ -1,5 +1,5 @@
 """Does this rewritten Python still behave as before?"""
 
-from trueplumb.refactor.library import measure
+from trueplumb.refactor.api import measure
 
 __all__ = ["measure"]

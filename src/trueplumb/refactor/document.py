@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.measures import asking_sections as asking
+from trueplumb.metrics.sections import answers as asking
 from trueplumb.phrases import counted, listed, percent
 from trueplumb.report.sections import (
     Code,

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from trueplumb.engine.recorded import Results
-from trueplumb.engine.watching import Watcher
+from trueplumb.engine.results import Results
+from trueplumb.engine.watcher import Watcher
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.measures.answering import Tally, model_finding
-from trueplumb.measures.spending import money_and_time
+from trueplumb.metrics.answers import Tally, model_finding
+from trueplumb.metrics.expenses import money_and_time
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import WRITE, Request

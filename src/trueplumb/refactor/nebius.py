@@ -13,7 +13,7 @@ from typing import Any
 from dotenv import dotenv_values
 
 from trueplumb.errors import StoppedError, UsageError
-from trueplumb.models.addresses import is_in_clear
+from trueplumb.models.remote.addresses import is_in_clear
 from trueplumb.refactor.sandbox import BOOT, GUEST, Checkpoint, Job, LostError
 
 IMAGE = "docker://docker.io/library/python:3.12-slim"

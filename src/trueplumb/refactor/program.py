@@ -14,7 +14,7 @@ from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
 from trueplumb.errors import InputError
-from trueplumb.evidence import zipping
+from trueplumb.evidence import zips
 
 _DEEPEST = 5_000
 
@@ -138,13 +138,13 @@ def deeply() -> Iterator[None]:
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
     """Return an archive, which has the same bytes for the same files in any order."""
-    return zipping.zipped(dict(sorted(files.items())))
+    return zips.zipped(dict(sorted(files.items())))
 
 
 def unzipped(content: bytes) -> dict[str, bytes]:
     """Return an archive's files. They are written out, so none may lead outside its folder."""
     try:
-        files = zipping.unzipped(content)
+        files = zips.unzipped(content)
     except ValueError:
         raise InputError("The run's copy of the program is damaged. Run it afresh.") from None
     for name in files:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from trueplumb.engine.watching import Watcher
+from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import CancelledError, UsageError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.phrases import counted, listed

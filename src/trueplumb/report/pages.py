@@ -7,7 +7,6 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from trueplumb.report.drawing import draw_svg
 from trueplumb.report.latex import as_latex
 from trueplumb.report.markdown import as_markdown
 from trueplumb.report.sections import (
@@ -16,6 +15,7 @@ from trueplumb.report.sections import (
     Plots,
     visible,
 )
+from trueplumb.report.svg import draw_svg
 
 
 def report_files(document: Document) -> dict[str, bytes]:

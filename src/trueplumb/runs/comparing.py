@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from trueplumb.calibration.comparing import comparison_plan
+from trueplumb.calibration.comparison import comparison_plan
 from trueplumb.calibration.job import Job
-from trueplumb.calibration.planning import make_plan
+from trueplumb.calibration.plan import make_plan
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.runs.history import find_run, finished_findings
 
 

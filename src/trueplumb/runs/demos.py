@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from trueplumb.engine.watching import Watcher
-from trueplumb.runs.asking import Asking, start
-from trueplumb.runs.running import Outcome
+from trueplumb.engine.watcher import Watcher
+from trueplumb.runs.outcome import Outcome
+from trueplumb.runs.runner import Asking, start
 
 # With fewer, not even a check that moves no answer can hold.
 _STRESSED_ITEMS = 200
@@ -24,18 +24,18 @@ def run_demo(
     """Run one demo. Only that instrument is imported."""
     kept = results if save else None
     if instrument == "stress":
-        from trueplumb.measures.settings import MeasureSettings
-        from trueplumb.runs.stressing import start_stress
+        from trueplumb.metrics.settings import MeasureSettings
         from trueplumb.stress.job import Job
+        from trueplumb.stress.start import start_stress
 
         job = Job(MeasureSettings(seed=seed), limit=limit or _STRESSED_ITEMS)
         return start_stress(["support_tickets"], job, kept, watcher, how)
     if instrument == "identity":
-        from trueplumb.runs.identity import demo_identity
+        from trueplumb.identity.start import demo_identity
 
         return demo_identity(seed, limit, kept)
     if instrument == "judge":
-        from trueplumb.runs.validating import demo_judge
+        from trueplumb.judge.start_validation import demo_judge
 
         return demo_judge(seed, limit, results, watcher, how, save=save)
     if instrument == "refactor":

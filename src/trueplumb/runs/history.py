@@ -12,7 +12,7 @@ from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.evidence.findings import Findings, gate_verdict, lacks_answers
 from trueplumb.phrases import listed
 from trueplumb.runs.instruments import instrument_named
-from trueplumb.runs.running import Outcome
+from trueplumb.runs.outcome import Outcome
 
 ARCHIVE = "archive"
 

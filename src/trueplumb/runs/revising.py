@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from trueplumb.calibration.revising import revised
+from trueplumb.calibration.revision import revised
 from trueplumb.calibration.stored import Wishes
 from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import PLAN_FORMAT, Plan
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 
 # The settings that bear on each instrument's findings.
 _TAKEN = {

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from trueplumb.engine.terms import Terms
+from trueplumb.engine.limits import Terms
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle, file_sha256, write_whole
 from trueplumb.evidence.plan import Plan
-from trueplumb.models import keys, providers
+from trueplumb.models import providers
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material, Say, Spec
+from trueplumb.models.remote import keys
 from trueplumb.phrases import counted, dollars, listed
 
 # These run no code but ours, read no key, and send nothing.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
-from trueplumb.stats.forecasts import Cells, Forecasts
+from trueplumb.stats.calibration.forecasts import Cells, Forecasts
 from trueplumb.stats.tails import Moments, rate_bounds
 
 # Groups of this typical size widen a standard error by 2.5% at most. Bounds allow even for those,

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from trueplumb.stress.library import generate, measure
+    from trueplumb.stress.api import generate, measure
 
 __all__ = ["generate", "measure"]
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.measures.answering import WORDS
+from trueplumb.metrics.answers import WORDS
 from trueplumb.phrases import figure, percent
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.binning import equal_width_edges
-from trueplumb.stats.ece import fill_bins
-from trueplumb.stats.forecasts import Forecasts
+from trueplumb.stats.calibration.bins import equal_width_edges
+from trueplumb.stats.calibration.ece import fill_bins
+from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.paired import Bounds, excess, excess_by_chance, jensen_shannon, mean_bounds
 from trueplumb.stats.tails import Z95
 from trueplumb.stress.claims import Case, Claim

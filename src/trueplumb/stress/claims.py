@@ -10,8 +10,8 @@ from scipy import special
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.stats.calibration.sample_size import POWER, round_up
 from trueplumb.stats.paired import Bounds, holm_level
-from trueplumb.stats.planning import POWER, round_up
 
 Witness = dict[str, Any]
 FEWEST_TO_FORESEE = 30

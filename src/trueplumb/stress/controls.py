@@ -4,10 +4,10 @@ import random
 from collections.abc import Sequence
 from functools import lru_cache
 
+from trueplumb.files.column import name_key
 from trueplumb.questions import Question
 from trueplumb.stress.items import Labelled
 from trueplumb.stress.probes import described, with_options
-from trueplumb.tables.column import name_key
 
 NONE_OF_THE_ABOVE = "none_of_the_above"
 _WAYS_OUT = (NONE_OF_THE_ABOVE, "none", "other", "oos", "out_of_scope", "none_of_these")

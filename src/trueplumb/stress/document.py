@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.measures import asking_sections as asking
-from trueplumb.measures.decision_sections import lead_and_rest
-from trueplumb.measures.row_sections import set_aside_notes, set_aside_table
+from trueplumb.metrics.sections import answers as asking
+from trueplumb.metrics.sections.decisions import lead_and_rest
+from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
 from trueplumb.phrases import counted, quoted
 from trueplumb.report.sections import (
     Document,

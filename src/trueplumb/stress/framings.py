@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from trueplumb.errors import InputError
+from trueplumb.files.documents import as_record, read_located
 from trueplumb.models.prompts import names
 from trueplumb.phrases import listed, quoted
 from trueplumb.stress import generators
 from trueplumb.stress.items import Item, Labelled, Wordings
 from trueplumb.stress.probes import ask_and_policy
 from trueplumb.stress.study import Worded
-from trueplumb.tables.documents import as_record, read_located
 
 _TEMPLATES = (
     "Please answer this about the text. {}",

@@ -5,13 +5,13 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from trueplumb.engine.recorded import Results, Use, recorded_card
+from trueplumb.engine.results import Results, Use, recorded_card
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.measures.answering import Tally, model_finding
-from trueplumb.measures.row_facts import rows_read
-from trueplumb.measures.spending import money_and_time
+from trueplumb.metrics.answers import Tally, model_finding
+from trueplumb.metrics.expenses import money_and_time
+from trueplumb.metrics.row_facts import rows_read
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import PROBABILITY_KINDS, Answer, Request

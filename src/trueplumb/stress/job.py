@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from trueplumb.errors import UsageError
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.predictions.groups import Grouping
+from trueplumb.predictions.hints import Hints
 from trueplumb.stress.suites import chosen_suites
-from trueplumb.tables.groups import Grouping
-from trueplumb.tables.hints import Hints
 
 
 @dataclass(frozen=True)

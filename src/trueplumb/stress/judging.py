@@ -10,8 +10,8 @@ import numpy as np
 from trueplumb.evidence.findings import Finding, gate_verdict
 from trueplumb.evidence.verdicts import worst_of
 from trueplumb.phrases import counted, listed, percent, quoted
+from trueplumb.stats.calibration.sample_size import round_up
 from trueplumb.stats.paired import mean_bounds
-from trueplumb.stats.planning import round_up
 from trueplumb.stats.tails import rate_bounds
 from trueplumb.stress import unchanged
 from trueplumb.stress.claims import (

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, JsonValue, StrictBool
 
 from trueplumb.errors import InputError
+from trueplumb.files.table import Reading
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions.labels import Options, tidy
+from trueplumb.predictions.question_file import QuestionError, build_question
 from trueplumb.questions import QuestionType
 from trueplumb.stress import controls
 from trueplumb.stress.items import Costs, Item, Labelled, Twin
 from trueplumb.stress.records import records, set_aside
-from trueplumb.tables.labels import Options, tidy
-from trueplumb.tables.question_file import QuestionError, build_question
-from trueplumb.tables.table import Reading
 
 # The format is sys1bench's. This numbers what `generate` adds under `metadata`, such as twins.
 FORMAT_KEY, MANIFEST_FORMAT = "trueplumb_format", 1

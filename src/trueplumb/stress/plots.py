@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.measures import plots
+from trueplumb.metrics.sections import plots
 from trueplumb.phrases import short_name, shortened
 from trueplumb.report.sections import Layer, Line, Plot, Reference, Spans, Tone
 from trueplumb.stress.probes import MAIN

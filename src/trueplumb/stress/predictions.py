@@ -11,7 +11,9 @@ from pydantic import BaseModel, ConfigDict
 from typing_extensions import TypedDict
 
 from trueplumb.errors import InputError
+from trueplumb.files.table import Reading
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions.labels import Options
 from trueplumb.questions import Question, QuestionType
 from trueplumb.stress.controls import NONE_OF_THE_ABOVE, chosen_by_abstaining
 from trueplumb.stress.probes import MAIN
@@ -19,8 +21,6 @@ from trueplumb.stress.records import records, set_aside
 from trueplumb.stress.sheets import NONE, Row
 from trueplumb.stress.study import Facts
 from trueplumb.stress.suites import audits, calibration, framing, robustness
-from trueplumb.tables.labels import Options
-from trueplumb.tables.table import Reading
 
 _ARMS = {"state_only": audits.NO_QUESTION, "options_only": calibration.NO_TEXT}
 _FRAMINGS = {

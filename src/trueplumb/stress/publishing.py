@@ -10,13 +10,13 @@ from typing import Any
 from trueplumb import __version__
 from trueplumb.errors import TrueplumbError, UsageError
 from trueplumb.evidence.bundle import write_whole
+from trueplumb.files.reader import read_bytes
 from trueplumb.models.prompts import as_text
 from trueplumb.questions import Question
 from trueplumb.stress import controls
 from trueplumb.stress.generators import Generated, generate
 from trueplumb.stress.items import Item, Labelled, Twin
 from trueplumb.stress.manifest import FORMAT_KEY, MANIFEST_FORMAT
-from trueplumb.tables.files import read_bytes
 
 
 def manifest_records(

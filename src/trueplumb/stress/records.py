@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar, cast
 from pydantic import BaseModel, ValidationError
 
 from trueplumb.errors import InputError
+from trueplumb.files.decoding import decode, unfenced
+from trueplumb.files.json_records import as_object, filled_lines, load_json, not_json, record_of
+from trueplumb.files.table import Reading, SetAside
 from trueplumb.phrases import quoted
-from trueplumb.tables.decoding import decode, unfenced
-from trueplumb.tables.json_records import as_object, filled_lines, load_json, not_json, record_of
-from trueplumb.tables.table import Reading, SetAside
 
 _Record = TypeVar("_Record", bound=BaseModel)
 _LOOKED_AT = 1_000_000

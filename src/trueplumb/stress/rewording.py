@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from trueplumb.engine.recorded import Results
+from trueplumb.engine.results import Results
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.lineup import Step
 from trueplumb.questions import WRITE, Request

@@ -8,7 +8,17 @@ import numpy as np
 import polars as pl
 
 from trueplumb.errors import InputError, UsageError
+from trueplumb.files.reader import STANDARD_INPUT, read_bytes, table_of_bytes
+from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted
+from trueplumb.predictions.context import Context
+from trueplumb.predictions.cost_matrix import read_cost_matrix
+from trueplumb.predictions.examples import read_examples
+from trueplumb.predictions.gold_file import with_true_labels
+from trueplumb.predictions.groups import first_places, groups_of, joined_groups
+from trueplumb.predictions.question_file import QuestionFile, read_question_file
+from trueplumb.predictions.roles import find_roles
+from trueplumb.predictions.texts import read_labelled, state_key
 from trueplumb.questions import Example
 from trueplumb.stress.filler import cue_words
 from trueplumb.stress.generators import TASKS, generate
@@ -23,16 +33,6 @@ from trueplumb.stress.sampling import (
     quota_filled,
     sample_and_extras,
 )
-from trueplumb.tables.context import Context
-from trueplumb.tables.cost_matrix import read_cost_matrix
-from trueplumb.tables.examples import read_examples
-from trueplumb.tables.files import STANDARD_INPUT, read_bytes, table_of_bytes
-from trueplumb.tables.gold_file import with_true_labels
-from trueplumb.tables.groups import first_places, groups_of, joined_groups
-from trueplumb.tables.labelled import read_labelled, state_key
-from trueplumb.tables.question_file import QuestionFile, read_question_file
-from trueplumb.tables.roles import find_roles
-from trueplumb.tables.table import Reading, Table
 
 
 @dataclass

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.files.table import Reading
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Example, Question
 from trueplumb.stress.probes import Probe, Put
 from trueplumb.stress.study import Facts
-from trueplumb.tables.table import Reading
 
 METHOD = 2
 GIVEN_FILE = "answers.json.gz"

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
 from trueplumb.stats.groups import renumbered

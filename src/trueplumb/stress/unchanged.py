@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.measures.answering import WORDS
+from trueplumb.metrics.answers import WORDS
 from trueplumb.phrases import percent
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.paired import mean_bounds

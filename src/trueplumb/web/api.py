@@ -10,10 +10,10 @@ from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from trueplumb.calibration import policy_of
 from trueplumb.phrases import quoted
 from trueplumb.runs.history import relied_on
-from trueplumb.web import events, offer, orders, uploads
+from trueplumb.web import events, offer, schemas, uploads
 from trueplumb.web.guard import UPLOAD_ROUTE
 from trueplumb.web.jobs import Jobs
-from trueplumb.web.shelf import Shelf, files_of, open_run, whole_run, zipped
+from trueplumb.web.results import Shelf, files_of, open_run, whole_run, zipped
 from trueplumb.web.site import RefusalError, Site
 
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
@@ -23,7 +23,7 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
     """Return the routes that start, follow and fetch runs."""
     routes = APIRouter()
 
-    def started(work: orders.Work) -> Response:
+    def started(work: schemas.Work) -> Response:
         run, is_new = jobs.start(work)
         return JSONResponse({"run": run}, 201 if is_new else 200)
 
@@ -41,17 +41,17 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
         return {"format": 1, "runs": found, "starting": jobs.starting()}
 
     @routes.post("/api/runs")
-    def start(order: Annotated[orders.Order, Body(discriminator="instrument")]) -> Response:
-        if isinstance(order, orders.Refactor):
+    def start(order: Annotated[schemas.Order, Body(discriminator="instrument")]) -> Response:
+        if isinstance(order, schemas.Refactor):
             offer.require_sandbox(site)
         return started(order)
 
     @routes.post("/api/demos/{instrument}")
-    def demo(instrument: orders.InstrumentName) -> Response:
-        return started(orders.Demo(demo=instrument))
+    def demo(instrument: schemas.InstrumentName) -> Response:
+        return started(schemas.Demo(demo=instrument))
 
     @routes.post("/api/comparisons")
-    def compare(pair: orders.Pair) -> Response:
+    def compare(pair: schemas.Pair) -> Response:
         for name in pair.compare:
             whole_run(site.results, name)
         return started(pair)
@@ -89,16 +89,16 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
         return {"run": run}
 
     @routes.post("/api/runs/{run}/resume")
-    def resume(run: str, consent: orders.Consent | None = None) -> Response:
+    def resume(run: str, consent: schemas.Consent | None = None) -> Response:
         if jobs.is_running(bundle := open_run(site.results, run)):
             return JSONResponse({"run": run})
         offer.require_offered(site, bundle)
-        return started(orders.Resume(resume=run, consent=consent or orders.Consent()))
+        return started(schemas.Resume(resume=run, consent=consent or schemas.Consent()))
 
     @routes.post("/api/runs/{run}/revise")
-    def revise(run: str, decisions: orders.Decisions) -> Response:
+    def revise(run: str, decisions: schemas.Decisions) -> Response:
         whole_run(site.results, run)
-        return started(orders.Revise(revise=run, decisions=decisions))
+        return started(schemas.Revise(revise=run, decisions=decisions))
 
     @routes.get("/api/runs/{run}/policy")
     def policy(run: str) -> Response:

@@ -16,11 +16,11 @@ from starlette.types import ASGIApp
 
 from trueplumb.errors import TrueplumbError, told
 from trueplumb.phrases import listed
-from trueplumb.web import guard, orders
+from trueplumb.web import guard, schemas
 from trueplumb.web.api import api_routes
 from trueplumb.web.jobs import Jobs
 from trueplumb.web.preview import preview, what_is_left
-from trueplumb.web.shelf import Shelf, changed_files, open_run
+from trueplumb.web.results import Shelf, changed_files, open_run
 from trueplumb.web.site import RefusalError, Site
 from trueplumb.web.views import view_routes
 
@@ -42,7 +42,7 @@ def make_app(
     one_file_at_a_time, door = threading.Lock(), None if token is None else guard.Door(token)
 
     @app.post("/api/page/preview")
-    def look(order: Annotated[orders.FileOrder, Body(discriminator="instrument")]) -> Any:
+    def look(order: Annotated[schemas.FileOrder, Body(discriminator="instrument")]) -> Any:
         with one_file_at_a_time:
             return preview(order, site)
 

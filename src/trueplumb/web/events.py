@@ -16,7 +16,7 @@ from trueplumb.evidence.bundle import LEDGER_FILE, Bundle
 from trueplumb.phrases import quoted, shortened
 from trueplumb.runs.history import summary_of
 from trueplumb.web.jobs import Jobs
-from trueplumb.web.shelf import changed_files, checked_summary
+from trueplumb.web.results import changed_files, checked_summary
 from trueplumb.web.site import RefusalError
 
 Event = dict[str, Any]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import IO, cast
 
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.web.orders import Work
+from trueplumb.web.schemas import Work
 from trueplumb.web.site import RefusalError, Site
 from trueplumb.web.worker import Task
 

@@ -10,11 +10,11 @@ from trueplumb import __version__
 from trueplumb.errors import TrueplumbError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.judge.files import packs
-from trueplumb.models.keys import setting
 from trueplumb.models.lineup import Lineup
-from trueplumb.models.naming import read_lineup
 from trueplumb.models.protocol import Spec
 from trueplumb.models.providers import PROVIDERS, Provider, missing_extra
+from trueplumb.models.remote.keys import setting
+from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.sandbox import is_isolated, local_means
 from trueplumb.stress.generators import TASKS

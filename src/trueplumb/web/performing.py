@@ -7,71 +7,71 @@ from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 
-from trueplumb.calibration.planning import make_plan
-from trueplumb.engine.watching import Watcher
+from trueplumb.calibration.plan import make_plan
+from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import UsageError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.identity.archives import open_archive
 from trueplumb.identity.fitting import fit_model
+from trueplumb.identity.ruling_commands import store_to_write
 from trueplumb.identity.settings import Settings
+from trueplumb.identity.start import keep_rulings, score_archives
+from trueplumb.judge import start as judging
+from trueplumb.judge.start_validation import start_validation
 from trueplumb.phrases import listed
 from trueplumb.refactor.planning import Job, plan_files
 from trueplumb.refactor.program import parsed
 from trueplumb.refactor.units import definitions
-from trueplumb.runs import judging
-from trueplumb.runs.asking import Asking, resume, start
 from trueplumb.runs.comparing import plan_comparison
 from trueplumb.runs.demos import run_demo
 from trueplumb.runs.history import finished_findings
-from trueplumb.runs.identity import keep_rulings, score_archives
+from trueplumb.runs.outcome import Outcome, derive_again
 from trueplumb.runs.revising import with_settings
-from trueplumb.runs.rulings import store_to_write
-from trueplumb.runs.running import Outcome, derive_again
-from trueplumb.runs.stressing import start_stress
-from trueplumb.runs.validating import start_validation
-from trueplumb.web import orders, placing
-from trueplumb.web.shelf import open_run
+from trueplumb.runs.runner import Asking, resume, start
+from trueplumb.stress.start import start_stress
+from trueplumb.web import placing, schemas
+from trueplumb.web.results import open_run
 from trueplumb.web.site import Site
 
 
-def perform(work: orders.Work, site: Site, watcher: Watcher, how: Asking) -> Outcome:
+def perform(work: schemas.Work, site: Site, watcher: Watcher, how: Asking) -> Outcome:
     """Run some work to its end, and keep it under the site's results."""
     results = site.results
-    if isinstance(work, orders.Consent):
+    if isinstance(work, schemas.Consent):
         how = replace(how, terms=placing.terms_of(work))
     match work:
-        case orders.Demo():
+        case schemas.Demo():
             return run_demo(work.demo, results, watcher, how)
-        case orders.Calibration():
+        case schemas.Calibration():
             return start(make_plan(placing.calibration_job(site, work)), results, watcher, how)
-        case orders.Stress():
+        case schemas.Stress():
             source, job = placing.stress_job(site, work)
             return start_stress([source], job, results, watcher, how)
-        case orders.Identity():
+        case schemas.Identity():
             return _identity(work, site, watcher)
-        case orders.Judge():
+        case schemas.Judge():
             order = placing.judge_order(site, work)
             if (marking := placing.judge_marking(site, work)) is None:
                 return judging.start(judging.plan_judging(order), results, watcher, how)
             return start_validation(order, marking, watcher, how, anew=True, save=True)
-        case orders.Refactor():
+        case schemas.Refactor():
             return start(_pasted(work, site), results, watcher, how)
-        case orders.Resume():
+        case schemas.Resume():
             how = replace(how, terms=placing.terms_of(work.consent), trust=False)
             return resume(open_run(results, work.resume), watcher, how)
-        case orders.Revise():
+        case schemas.Revise():
             finished_findings(bundle := open_run(results, work.revise))
             plan = with_settings(bundle.plan(), {}, placing.wishes_of(work.decisions))
             return derive_again(plan, bundle.ledger(), results)
-        case orders.Pair():
+        case schemas.Pair():
             runs = [open_run(results, name) for name in work.compare]
             settings = placing.comparison_settings(runs, work.tolerance)
             plan = plan_comparison([str(run.path) for run in runs], results, settings)
             return derive_again(plan, Ledger(), results)
 
 
-def _identity(order: orders.Identity, site: Site, watcher: Watcher) -> Outcome:
+def _identity(order: schemas.Identity, site: Site, watcher: Watcher) -> Outcome:
     if not order.against:
         raise UsageError(
             "Add the reference: archives whose producers you trust, or a fitted model."
@@ -94,7 +94,7 @@ def _identity(order: orders.Identity, site: Site, watcher: Watcher) -> Outcome:
     return outcome
 
 
-def _pasted(order: orders.Refactor, site: Site) -> Plan:
+def _pasted(order: schemas.Refactor, site: Site) -> Plan:
     """Plan the two versions as files, alone in a folder."""
     versions = {"original": order.before, "rewrite": order.after}
     with tempfile.TemporaryDirectory(".code", dir=site.uploads) as folder, chdir(folder):

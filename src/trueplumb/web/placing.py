@@ -5,26 +5,26 @@ from dataclasses import replace
 
 from trueplumb.calibration.job import Job as CalibrationJob
 from trueplumb.calibration.stored import Wishes
-from trueplumb.engine.terms import Changes
+from trueplumb.engine.limits import Changes
 from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import Bundle
+from trueplumb.files.reader import read_table
 from trueplumb.identity.archives import Reading as ArchiveReading
 from trueplumb.identity.columns import Named
+from trueplumb.judge import start
 from trueplumb.judge.files import packs
 from trueplumb.judge.labels import Hints as LabelHints
 from trueplumb.judge.planning import Job as JudgeJob
+from trueplumb.judge.start_validation import Marking
 from trueplumb.judge.transcripts import Reading as TranscriptReading
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import listed
-from trueplumb.runs import judging
-from trueplumb.runs.validating import Marking
+from trueplumb.predictions.context import Context
+from trueplumb.predictions.groups import Grouping
+from trueplumb.predictions.hints import Hints
 from trueplumb.stress.generators import TASKS
 from trueplumb.stress.job import Job as StressJob
-from trueplumb.tables.context import Context
-from trueplumb.tables.files import read_table
-from trueplumb.tables.groups import Grouping
-from trueplumb.tables.hints import Hints
-from trueplumb.web import orders
+from trueplumb.web import schemas
 from trueplumb.web.offer import allowed_model
 from trueplumb.web.site import Site
 from trueplumb.web.uploads import path_of
@@ -35,17 +35,17 @@ def placed(site: Site, id_: str) -> str:
     return str(path_of(site.uploads, id_))
 
 
-def terms_of(consent: orders.Consent) -> Changes:
+def terms_of(consent: schemas.Consent) -> Changes:
     """Return what the user agreed to spend."""
     return Changes(consent.max_cost_usd, consent.yes)
 
 
-def wishes_of(decisions: orders.Decisions) -> Wishes:
+def wishes_of(decisions: schemas.Decisions) -> Wishes:
     """Return the decisions that the user asks about."""
     return Wishes(decisions.max_error, decisions.escalation_cost, decisions.error_cost)
 
 
-def calibration_job(site: Site, order: orders.Calibration) -> CalibrationJob:
+def calibration_job(site: Site, order: schemas.Calibration) -> CalibrationJob:
     """Return the job of a calibration run."""
     hints = replace(
         _hints(site, order),
@@ -69,7 +69,7 @@ def calibration_job(site: Site, order: orders.Calibration) -> CalibrationJob:
     )
 
 
-def stress_job(site: Site, order: orders.Stress) -> tuple[str, StressJob]:
+def stress_job(site: Site, order: schemas.Stress) -> tuple[str, StressJob]:
     """Return the file or the task of a stress run, and its job."""
     if order.file is None and order.task not in TASKS:
         raise UsageError(f"Drop a file, or choose a task: {listed(TASKS, most=10)}.")
@@ -88,20 +88,20 @@ def stress_job(site: Site, order: orders.Stress) -> tuple[str, StressJob]:
     )
 
 
-def archive_reading(order: orders.Identity) -> ArchiveReading:
+def archive_reading(order: schemas.Identity) -> ArchiveReading:
     """Return how an archive is to be read."""
     named = Named(order.response, order.item, order.group)
     return ArchiveReading(order.route, order.window, named, sheet=order.sheet)
 
 
-def judge_order(site: Site, order: orders.Judge) -> judging.Order:
+def judge_order(site: Site, order: schemas.Judge) -> start.Order:
     """Return what is to be judged, by which checks and by whom."""
     if order.pack not in packs() and (order.pack or order.checks is None):
         raise UsageError(f"Choose the checks: a file of your own, or {listed(packs())}.")
     checks = [str(packs()[order.pack])] if order.pack else []
     if order.checks:
         checks.append(placed(site, order.checks))
-    return judging.Order(
+    return start.Order(
         [placed(site, order.file)],
         site.results,
         checks,
@@ -113,13 +113,15 @@ def judge_order(site: Site, order: orders.Judge) -> judging.Order:
     )
 
 
-def label_files(site: Site, order: orders.Calibration | orders.Stress | orders.Judge) -> list[str]:
+def label_files(
+    site: Site, order: schemas.Calibration | schemas.Stress | schemas.Judge
+) -> list[str]:
     """Return the paths of the files of labels, in the order that they were given."""
     ids = [order.labels] if isinstance(order.labels, str) else order.labels or []
     return [placed(site, id_) for id_ in ids]
 
 
-def judge_marking(site: Site, order: orders.Judge) -> Marking | None:
+def judge_marking(site: Site, order: schemas.Judge) -> Marking | None:
     """Return the labels to test the judge on, if the order says anything about labels."""
     files = label_files(site, order)
     if not (files or order.gold or order.failed):
@@ -137,7 +139,7 @@ def comparison_settings(runs: Sequence[Bundle], tolerance: float | None) -> Meas
     return MeasureSettings(**shared).changed(tolerance=tolerance, alpha=alpha)
 
 
-def _grouping(order: orders.Calibration | orders.Stress | orders.Judge) -> Grouping:
+def _grouping(order: schemas.Calibration | schemas.Stress | schemas.Judge) -> Grouping:
     if order.no_group and order.group is not None:
         raise UsageError("Give --group or --no-group, not both.")
     return False if order.no_group else order.group
@@ -147,7 +149,7 @@ def _models(site: Site, name: str | None) -> tuple[str, ...]:
     return (allowed_model(site, name),) if name else ()
 
 
-def _hints(site: Site, order: orders.Calibration | orders.Stress) -> Hints:
+def _hints(site: Site, order: schemas.Calibration | schemas.Stress) -> Hints:
     hints = Hints(order.gold, text=order.text, classes=tuple(order.classes), ordered=order.ordered)
     if order.labels is not None:
         return replace(hints, gold=placed(site, order.labels), gold_column=order.gold)

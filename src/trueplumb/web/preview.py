@@ -4,24 +4,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueplumb.calibration.planning import make_plan
+from trueplumb.calibration.plan import make_plan
 from trueplumb.calibration.stored import reading_of
 from trueplumb.engine.unattended import Quiet
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.bundle import Bundle
+from trueplumb.files.reader import read_bytes, read_table
+from trueplumb.files.table import Reading
 from trueplumb.identity.archives import open_archive
+from trueplumb.judge import start as judging
+from trueplumb.judge.start_validation import start_validation
 from trueplumb.judge.study import Study
 from trueplumb.phrases import counted, shortened
-from trueplumb.runs import judging, trust
-from trueplumb.runs.asking import Asking, resume, start
-from trueplumb.runs.running import Outcome
-from trueplumb.runs.stressing import start_stress
-from trueplumb.runs.validating import start_validation
+from trueplumb.runs import trust
+from trueplumb.runs.outcome import Outcome
+from trueplumb.runs.runner import Asking, resume, start
 from trueplumb.stress.records import kind_of
 from trueplumb.stress.sources import file_source
-from trueplumb.tables.files import read_bytes, read_table
-from trueplumb.tables.table import Reading
-from trueplumb.web import orders, placing
+from trueplumb.stress.start import start_stress
+from trueplumb.web import placing, schemas
 from trueplumb.web.site import Site
 
 _ROWS_SHOWN, _COLUMNS_SHOWN, _WIDEST_CELL, _SET_ASIDE_SHOWN = 4, 30, 70, 3
@@ -66,7 +67,7 @@ class Preview:
         ]
 
 
-def preview(order: orders.FileOrder, site: Site) -> Preview:
+def preview(order: schemas.FileOrder, site: Site) -> Preview:
     """Plan an order and price it, as far as that goes."""
     found = Preview()
     if order.file is not None:
@@ -79,7 +80,7 @@ def preview(order: orders.FileOrder, site: Site) -> Preview:
                 for row in range(min(len(table), _ROWS_SHOWN))
             ]
     try:
-        if not isinstance(order, orders.Identity) and (files := placing.label_files(site, order)):
+        if not isinstance(order, schemas.Identity) and (files := placing.label_files(site, order)):
             found.label_columns = []
             with suppress(InputError):
                 found.label_columns = [column.name for column in read_table(files[-1]).columns]
@@ -97,27 +98,27 @@ def what_is_left(bundle: Bundle) -> dict[str, Any]:
     return {"estimates": found.estimates, "ceiling": terms.max_cost_usd}
 
 
-def _plan(order: orders.FileOrder, site: Site, found: Preview) -> None:
+def _plan(order: schemas.FileOrder, site: Site, found: Preview) -> None:
     dry, results = Asking(dry_run=True), site.results
     match order:
-        case orders.Calibration():
+        case schemas.Calibration():
             found.asks = order.model is not None
             plan = make_plan(placing.calibration_job(site, order))
             found.take_reading(reading_of(plan))
             found.asks = bool(plan.record.settings["models"])
             found.take_estimates(start(plan, results, Quiet(), dry))
-        case orders.Stress():
+        case schemas.Stress():
             found.asks = True
             source, job = placing.stress_job(site, order)
             if order.file and kind_of((file := read_bytes(source))[0]) != "predictions":
                 found.take_reading(file_source(job, *file).reading)
             found.take_estimates(start_stress([source], job, results, Quiet(), dry))
-        case orders.Identity():
+        case schemas.Identity():
             origin = open_archive(
                 placing.placed(site, order.file), placing.archive_reading(order)
             ).origin
             found.read_as = f"Read as {origin.reading}."
-        case orders.Judge():
+        case schemas.Judge():
             found.asks = True
             plan = judging.plan_judging(judged := placing.judge_order(site, order))
             study = Study(plan)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query
 
-from trueplumb.calibration.exploring import Explorer as Rows
+from trueplumb.calibration.explorer import Explorer as Rows
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Finding
@@ -19,7 +19,7 @@ from trueplumb.judge.exploring import Explorer as Conversations
 from trueplumb.phrases import listed
 from trueplumb.runs.history import doubts_about, finished_findings, reopened
 from trueplumb.stress import instrument as stress
-from trueplumb.web.shelf import Shelf, Stamp, is_within, open_run, stamp_of, whole_run
+from trueplumb.web.results import Shelf, Stamp, is_within, open_run, stamp_of, whole_run
 from trueplumb.web.site import Site
 
 Start = Annotated[int, Query(ge=0)]

@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 
 from pydantic import BaseModel
 
-from trueplumb.engine.watching import Advance
+from trueplumb.engine.watcher import Advance
 from trueplumb.errors import CancelledError, TrueplumbError, told
-from trueplumb.web.orders import Work
+from trueplumb.web.schemas import Work
 from trueplumb.web.site import Site
 
 
@@ -63,7 +63,7 @@ def main() -> None:
     """Do the work that the server sends."""
     server, task = _Server(), Task.model_validate_json(sys.stdin.buffer.readline())
     threading.Thread(target=server.wait_for_its_end, daemon=True).start()
-    from trueplumb.runs.asking import Asking
+    from trueplumb.runs.runner import Asking
     from trueplumb.web.performing import perform
 
     try:

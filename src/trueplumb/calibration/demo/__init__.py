@@ -5,12 +5,12 @@ from pathlib import Path
 
 from trueplumb.calibration.instrument import material
 from trueplumb.calibration.job import Job
-from trueplumb.calibration.planning import make_plan
-from trueplumb.engine.recorded import recorded_card
+from trueplumb.calibration.plan import make_plan
+from trueplumb.engine.results import recorded_card
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Model, ModelCard, Say
 from trueplumb.models.providers import open_model

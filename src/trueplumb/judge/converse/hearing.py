@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from trueplumb.engine.recorded import Results, Use, days_asked
+from trueplumb.engine.results import Results, Use, days_asked
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.conversations import Conversation

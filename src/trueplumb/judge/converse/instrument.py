@@ -9,9 +9,9 @@ from trueplumb.judge.conversations import as_lines
 from trueplumb.judge.converse.hearing import canaries, hear, played, plays_of, transcripts
 from trueplumb.judge.converse.planning import METHOD, branch_questions, scenarios_of
 from trueplumb.judge.converse.playing import Play
-from trueplumb.measures import asking_sections as asking
-from trueplumb.measures.answering import Tally, model_finding
-from trueplumb.measures.spending import money_and_time
+from trueplumb.metrics.answers import Tally, model_finding
+from trueplumb.metrics.expenses import money_and_time
+from trueplumb.metrics.sections import answers as asking
 from trueplumb.models import options
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material

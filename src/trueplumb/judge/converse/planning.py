@@ -10,7 +10,7 @@ from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.judge.converse.playing import BRANCH_JUDGE
 from trueplumb.judge.converse.scenarios import Scenario
 from trueplumb.judge.probes import as_put
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models import providers
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material, Spec

@@ -9,7 +9,7 @@ import numpy as np
 from trueplumb import phrases
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import Verdict, verdict_of
-from trueplumb.measures.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, percent, shortened
 from trueplumb.questions import Answer, Question

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from trueplumb.engine.recorded import Results
+from trueplumb.engine.results import Results
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
-from trueplumb.measures import asking_sections as asking
-from trueplumb.measures.answering import MOST_UNANSWERED, Tally, model_finding
-from trueplumb.measures.decision_sections import lead_and_rest
-from trueplumb.measures.settings import MeasureSettings
-from trueplumb.measures.spending import money_and_time
+from trueplumb.metrics.answers import MOST_UNANSWERED, Tally, model_finding
+from trueplumb.metrics.expenses import money_and_time
+from trueplumb.metrics.sections import answers as asking
+from trueplumb.metrics.sections.decisions import lead_and_rest
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import listed, percent

@@ -8,11 +8,11 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from trueplumb import __version__
 from trueplumb.errors import InputError
+from trueplumb.files.decoding import decode
+from trueplumb.files.reader import read_bytes
 from trueplumb.phrases import listed
 from trueplumb.questions import Answer, Question
 from trueplumb.stress.generators import generate
-from trueplumb.tables.decoding import decode
-from trueplumb.tables.files import read_bytes
 
 REFERENCE_FORMAT = 1
 DRAWS = 3

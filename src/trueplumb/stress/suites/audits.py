@@ -9,6 +9,7 @@ import numpy as np
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, percent, shortened
+from trueplumb.predictions.texts import state_key
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
 from trueplumb.stats.paired import mean_bounds
@@ -24,7 +25,6 @@ from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
 from trueplumb.stress.suites.calibration import NO_TEXT, withheld
 from trueplumb.stress.suites.framing import SHUFFLED, shuffles
 from trueplumb.stress.witnesses import witnesses
-from trueplumb.tables.labelled import state_key
 
 NO_QUESTION = "the question withheld"
 # How far above the commonest label a shortcut may get. It is about the items, not the model.

@@ -10,13 +10,14 @@ import polars as pl
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import worst_of
-from trueplumb.measures import figures, selection
-from trueplumb.measures.claim import claim_of
-from trueplumb.measures.claim_text import count_in_words
-from trueplumb.measures.levels import level_figures
-from trueplumb.measures.next_step import next_step
-from trueplumb.measures.scope import Scope, scopes_of
+from trueplumb.metrics import figures, threshold
+from trueplumb.metrics.claim import claim_of
+from trueplumb.metrics.levels import level_figures
+from trueplumb.metrics.next_step import next_step
+from trueplumb.metrics.scope import Scope, scopes_of
+from trueplumb.metrics.sections.claim import count_in_words
 from trueplumb.phrases import counted, figure, percent
+from trueplumb.predictions.rows import GROUP, Predictions, constant, unscored_frame
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.paired import mean_bounds
@@ -26,7 +27,6 @@ from trueplumb.stress.probes import MAIN, Probe, Subject
 from trueplumb.stress.sheets import Sheet
 from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
 from trueplumb.stress.witnesses import witnesses
-from trueplumb.tables.predictions import GROUP, Predictions, constant, unscored_frame
 
 UNKNOWABLE, NO_TEXT = "the deciding fact removed", "the text withheld"
 _WITHHELD = "(The text is not available.)"
@@ -58,7 +58,7 @@ def results(study: Study) -> Iterator[Claim | Finding]:
             yield _honest(study, sheet, scope, ece, lean, rows)
             yield from () if lean is None else [lean]
             yield from (ece, figures.brier(scope), figures.nll(scope), figures.auroc(scope))
-            yield selection.aurc(scope)
+            yield threshold.aurc(scope)
             yield from level_figures(scope) if sheet.type == "score" else ()
         yield from _with_label_noise(study, sheet)
     sheets = [sheet for sheet in study.every_sheet if sheet.name not in study.facts.parts]

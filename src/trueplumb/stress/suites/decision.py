@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.measures.costs import PER
-from trueplumb.measures.spending import PER as PER_PRICE
+from trueplumb.metrics.costs import PER
+from trueplumb.metrics.expenses import PER as PER_PRICE
 from trueplumb.phrases import amount, percent
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.paired import mean_bounds

@@ -9,7 +9,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.models.prompts import spoken
 from trueplumb.phrases import percent
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.logistic import log_odds_line
+from trueplumb.stats.recalibration.logistic import log_odds_line
 from trueplumb.stress import changes
 from trueplumb.stress.claims import Claim
 from trueplumb.stress.items import Labelled

@@ -8,7 +8,7 @@ import numpy as np
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.phrases import figure, percent
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.binning import cuts_of, equal_width_edges
+from trueplumb.stats.calibration.bins import cuts_of, equal_width_edges
 from trueplumb.stats.tails import Z95
 from trueplumb.stress import changes, perturbing
 from trueplumb.stress.claims import Claim

@@ -1,0 +1,1 @@
+"""Predictions to the findings that only calibration has."""

@@ -1,0 +1,179 @@
+"""Whether a map would mend the probabilities, judged on rows that neither chose nor fitted it."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.metrics.scope import Scope
+from trueplumb.phrases import counted, figure, sureness
+from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.bootstrap import random_folds, resample
+from trueplumb.stats.calibration.ece import fill_bins
+from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.decisions.risk_coverage import Ranking
+from trueplumb.stats.groups import renumbered
+from trueplumb.stats.recalibration import maps
+from trueplumb.stats.recalibration.cross_fit import FOLDS, cross_fit, name_of
+
+_FEWEST_ROWS = 50
+_FEWEST_GROUPS = 20
+# A map has few parameters, so more rows than this would only cost time.
+_MOST_ROWS = 50_000
+_MOST_CELLS = 1_500_000
+_CLEARLY_LOWER = 0.9
+_LEAST = (1e-30, 1e-3)
+
+
+class Recalibration(NamedTuple):
+    """The finding and, if a map is advised, the rows that fitted it as mapped without them."""
+
+    finding: Finding
+    sample: Ints | None = None
+    held_out: Floats | None = None
+
+    def mended(self, scope: Scope) -> Floats | None:
+        """Return every row's probability of each class, by a map that the row did not fit."""
+        details = self.finding.details
+        whole = scope.yes_no or (scope.distribution is not None and scope.shares_options)
+        if self.held_out is None or not whole:
+            return None
+        log = maps.applied(details["map"], rows_to_map(scope, details["least"])).log
+        log[:, self.sample] = self.held_out
+        return np.exp(log.T)
+
+
+def least_probability(scope: Scope) -> float:
+    """Return what a stated 0 stands for: half a step of the grid, or of the least value seen."""
+    if scope.grid is not None:
+        return scope.grid / 2
+    stated = scope.stated if scope.yes_no or scope.distribution is None else scope.distribution
+    least = np.min(stated, where=stated > 0, initial=1.0)
+    if stated.ndim == 1:
+        least = min(least, 1 - np.max(stated, where=stated < 1, initial=0.0))
+    return float(np.clip(least / 2, *_LEAST))
+
+
+def rows_to_map(
+    scope: Scope, least: float, sample: Ints | slice = slice(None), *, lone: bool = False
+) -> maps.Rows:
+    """Put rows in the form that maps take: whole distributions if there are any, unless `lone`."""
+    rows = scope.rows
+    classes, label = rows.names(rows.predicted)
+    if lone or scope.yes_no or scope.distribution is None:
+        p = scope.stated[sample]
+        log = maps.normalised(np.log(np.maximum([1 - p, p], least)))
+        gold, focus = scope.outcome[sample].astype(np.int64), np.ones(p.size, np.int64)
+        return maps.Rows(log, gold, focus, label[sample], tuple(classes), shared=False)
+    width = max(len(rows.option_sets[at]) for at in set(rows.option_set[sample].tolist()))
+    stated = np.ascontiguousarray(scope.distribution[sample, :width].T)
+    log = maps.normalised(np.nan_to_num(np.log(np.maximum(stated, least)), nan=maps.ABSENT))
+    gold, focus = rows.gold[sample], rows.predicted[sample]
+    return maps.Rows(log, gold, focus, label[sample], tuple(classes), scope.shares_options)
+
+
+def recalibration(scope: Scope) -> Recalibration:
+    """Advise a map only if its gain in log loss is shown on rows that had no say in it."""
+    settings, rng = scope.settings, scope.settings.rng("recalibration")
+    width = 2 if scope.distribution is None else scope.distribution.shape[1]
+    most = min(_MOST_ROWS, max(_MOST_CELLS // width, 1_000))
+    sample = np.sort(rng.choice(scope.n, min(scope.n, most), replace=False))
+    group = None if scope.group is None else renumbered(scope.group[sample])
+    details: dict[str, Any] = {"recommended": False, "map": [], "ece_before": scope.bins.ece()}
+    if scope.n < _FEWEST_ROWS or (group is not None and group.max() + 1 < _FEWEST_GROUPS):
+        few = f"{_FEWEST_ROWS} rows" if scope.n < _FEWEST_ROWS else f"{_FEWEST_GROUPS} groups"
+        text = f"No map is advised: fitting one and judging it takes {few} or more."
+        return Recalibration(scope.finding("recalibration", text, details=details))
+    least = least_probability(scope)
+    rows = rows_to_map(scope, least, sample)
+    # These fits are small. Threads only slow them, and could change their last digits.
+    with threadpool_limits(1, "blas"):
+        fitted = cross_fit(rows, random_folds(len(rows), group, FOLDS, rng))
+    stated, mapped = _at_its_best(rows, least), fitted.held_out
+    before, after = -stated.of(rows.gold), -mapped.of(rows.gold)
+    gain = before - after
+    drawn = resample([gain], group, rng)
+    # A map that only sharpens gains on every right answer, and loses on the mistake not yet seen.
+    worst = min(float(gain.min()), float(np.median(mapped.log_rest() - stated.log_rest())), 0.0)
+    low = drawn.quantile(0, worst, settings.alpha)
+    high = drawn.quantile(0, max(float(gain.max()), 0.0), 1 - settings.alpha)
+    forecasts = Forecasts.rounded_to(
+        None, np.minimum(np.exp(mapped.of(rows.focus)), 1.0), rows.gold == rows.focus, group=group
+    )
+    bins = fill_bins(forecasts, scope.edges_of(forecasts), rng)
+    floor = bins.floor()._replace(p_value=None)
+    name = name_of(fitted.steps)
+    details |= {
+        "method": name,
+        "ece_after": bins.ece(),
+        "nll_before": float(before.mean()),
+        "nll_after": float(after.mean()),
+        "nll_gain_interval": [low, high],
+        "methods": fitted.losses,
+    }
+    change = f"from {figure(details['nll_before'])} to {figure(details['nll_after'])}"
+    if low <= 0 or gain.sum() < -math.log(settings.alpha):
+        text = f"No map is advised: {_why_not(details, change, len(rows))}"
+        return Recalibration(scope.finding("recalibration", text, n=len(rows), details=details))
+    lead = (
+        f"A map ({name}) takes ECE from {figure(scope.bins.ece())} to {figure(bins.ece())} on "
+        f"held-out rows, where a perfect model scores about {figure(floor.mean)}."
+    )
+    rest = f"Log loss falls {change}, and by at least {figure(low)} {sureness(settings.alpha)}."
+    if bins.ece() >= scope.bins.ece():
+        lead = f"A map ({name}) lowers the log loss on held-out rows, though not the ECE."
+    areas = [_aurc(scope, sample, side) for side in (rows, mapped)]
+    if areas[1] < _CLEARLY_LOWER * areas[0]:
+        details["hint"] = (
+            f"The map also ranks the answers better (AURC {figure(areas[0])} to "
+            f"{figure(areas[1])}), so a cut after it may automate more (--cut-after-map)."
+        )
+    details |= {
+        "aurc_before": areas[0],
+        "aurc_after": areas[1],
+        "recommended": True,
+        "map": fitted.steps,
+        "least": least,
+        "needs_distribution": not scope.yes_no and scope.distribution is not None,
+        "lead": lead,
+        "bins": [
+            {"rows": int(n), "stated": float(expected / n), "observed": float(events / n)}
+            for n, expected, events in zip(bins.rows, bins.expected, bins.events, strict=True)
+        ],
+    }
+    finding = scope.finding(
+        "recalibration",
+        f"{lead} {rest}",
+        floor,
+        value=bins.ece(),
+        n=len(rows),
+        alpha=settings.alpha,
+        details=details,
+    )
+    return Recalibration(finding, sample, mapped.log)
+
+
+def _aurc(scope: Scope, sample: Ints, rows: maps.Rows) -> float:
+    given = scope.rows.predicted[sample] if scope.yes_no else rows.focus
+    confidence = np.minimum(np.exp(rows.of(given)), 1.0)
+    return Ranking(Forecasts.rounded_to(None, confidence, scope.rows.correct[sample])).aurc().value
+
+
+def _at_its_best(rows: maps.Rows, least: float) -> maps.Rows:
+    """Let a stated 0 be whatever suits it best, up to `least`, so rounding alone earns no map."""
+    zero = (rows.log <= math.log(least) + 1e-9) & (rows.log > maps.ABSENT / 2)
+    came = float(np.count_nonzero(zero[rows.gold, np.arange(len(rows))]))
+    rate = min(max(came, 1e-3) / max(int(zero.sum()), 1), least)
+    return replace(rows, log=maps.normalised(np.where(zero, math.log(rate), rows.log)))
+
+
+def _why_not(details: dict[str, Any], change: str, rows: int) -> str:
+    if details["nll_after"] >= details["nll_before"]:
+        return f"the one chosen does not lower the log loss of held-out rows (it goes {change})."
+    return (
+        f"the best takes the log loss {change} on held-out rows, which "
+        f"{counted(rows, 'row')} cannot tell from luck."
+    )

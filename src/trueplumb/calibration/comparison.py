@@ -1,0 +1,221 @@
+"""Several models on the same rows: from runs, from files, or from one file that names them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from trueplumb.calibration import stored
+from trueplumb.calibration.sides import sides_of
+from trueplumb.errors import InputError
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
+from trueplumb.files.table import Reading, Table
+from trueplumb.metrics.goals import Asks
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions import names
+from trueplumb.predictions.context import MOST_MODELS, SECOND_ANSWER, SECOND_RIGHT, Context
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.pairs import DifferentTruthError, keyed, paired
+from trueplumb.predictions.reader import read_predictions
+from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions
+from trueplumb.stats.arrays import Ints
+
+
+def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSettings) -> Plan:
+    """Plan a comparison of finished runs. It keeps their predictions, and asks no model."""
+    sides: dict[str, Predictions] = {}
+    readings: dict[str, Reading] = {}
+    incomplete: list[str] = []
+    for title, (plan, ledger) in runs.items():
+        own, reading = sides_of(plan, ledger), stored.reading_of(plan)
+        reading.notes += reading.aside_notes()
+        if stored.choices_of(plan)[1].policy:
+            reading.notes.append("Its probabilities are compared as stated, without its policy.")
+        incomplete += stored.incomplete_of(plan)
+        for model, side in own.items():
+            name = title if len(own) == 1 else f"{title}: {model}"
+            said = [side.about[0].text, *side.about[1].details["notes"]] if side.about else []
+            sides[name] = side.rows
+            readings[name] = reading.model_copy(update={"notes": [*said, *reading.notes]})
+            incomplete += [name] if any(finding.gates for finding in side.about) else []
+    asked = _sliced_by(sides)
+    sides, reading = joined(sides, readings, " and ".join(runs))
+    asks = Asks(no_worse=True, unsliced=sorted(asked - _sliced_by(sides)))
+    context, files = next(iter(sides.values())).context, stored.side_files(sides)
+    return stored.frozen(
+        files,
+        reading,
+        context,
+        settings,
+        asks,
+        sides=list(sides),
+        incomplete=incomplete,
+    )
+
+
+def _sliced_by(sides: Mapping[str, Predictions]) -> set[str]:
+    """Name the columns that the first side is sliced by."""
+    context = next(iter(sides.values())).context
+    titles = [] if context is None else context.columns
+    return {title.removeprefix(BY) for title in titles if title.startswith(BY)}
+
+
+def joined(
+    sides: Mapping[str, Predictions], readings: Mapping[str, Reading], source: str
+) -> tuple[dict[str, Predictions], Reading]:
+    """Cut sides that were read apart down to their shared rows, and say how each was read."""
+    whose: dict[str, list[str]] = {}
+    for name, own in readings.items():
+        for note in dict.fromkeys(own.notes):
+            whose.setdefault(note, []).append(name)
+    notes = [n if len(at) == len(sides) else f"{', '.join(at)}: {n}" for n, at in whose.items()]
+    places, how = paired(sides, list(readings.values()))
+    notes.append(how)
+    shared = _shared(sides, places)
+    context = _one_context(shared, notes)
+
+    first, *others = readings.values()
+    description = first.description
+    if any(other.description != description for other in others):
+        description = " ".join(f"{name}: {own.description}" for name, own in readings.items())
+    reading = Reading(source=source, unit=first.unit, description=description, notes=notes)
+    return {name: replace(rows, context=context) for name, rows in shared.items()}, reading
+
+
+def _shared(sides: Mapping[str, Predictions], places: Mapping[str, Ints]) -> dict[str, Predictions]:
+    """Keep the rows that all sides have. A side's others may be its mistakes, so they count."""
+    others = {
+        n: rows.take(np.setdiff1d(np.arange(len(rows)), places[n])) for n, rows in sides.items()
+    }
+    return {
+        name: rows.take(places[name]).with_unscored(others[name]) for name, rows in sides.items()
+    }
+
+
+def _one_context(sides: Mapping[str, Predictions], notes: list[str]) -> pl.DataFrame | None:
+    """Keep of the paired rows' contexts only what is true of every side.
+
+    A slice may depend on the model, as one by its answer does, so it is never lent to another.
+    """
+    held: dict[str, dict[str, pl.Series]] = {}
+    for name, rows in sides.items():
+        for column in [] if rows.context is None else rows.context.get_columns():
+            held.setdefault(column.name, {})[name] = column
+    kept = []
+    for title, columns in held.items():
+        if title == GROUP:
+            kept.append(_one_grouping(columns, len(sides), notes))
+        elif title.startswith(BY):
+            if (why := _slices_differ(columns, sides)) is None:
+                kept.append(next(iter(columns.values())))
+            else:
+                notes.append(f"The slices by {quoted(title.removeprefix(BY))} are left out: {why}.")
+        elif title not in (SECOND_ANSWER, SECOND_RIGHT):
+            kept.append(next(iter(columns.values())))
+    return pl.DataFrame(kept) if kept else None
+
+
+def _slices_differ(columns: Mapping[str, pl.Series], sides: Iterable[str]) -> str | None:
+    if lacking := [name for name in sides if name not in columns]:
+        return f"{listed(lacking)} was not run with that --by"
+    (first, ours), *others = columns.items()
+    for other, theirs in others:
+        if differing := int((ours.cast(pl.String) != theirs.cast(pl.String)).sum()):
+            return f"{first} and {other} put {counted(differing, 'row')} in different ones"
+    return None
+
+
+def _one_grouping(groups: Mapping[str, pl.Series], sides: int, notes: list[str]) -> pl.Series:
+    """Rows that depend on one another do so for every model, so any side's groups bind them all."""
+    (first, ours), *others = groups.items()
+    for other, theirs in others:
+        pairs = pl.DataFrame({"ours": ours, "theirs": theirs}).n_unique()
+        if not pairs == ours.n_unique() == theirs.n_unique():
+            raise InputError(
+                f"{first} and {other} put the same rows into different groups, and a paired test "
+                "needs one grouping. Give both the same, or give it to only one."
+            )
+    if len(groups) < sides:
+        notes.append(f"The groups of {first} are used for every model.")
+    return ours
+
+
+def sides_in(
+    table: Table, whole: Table, hints: Hints, context: Context
+) -> tuple[dict[str, Predictions], Reading] | None:
+    """Read a table whose `model` column shows several models answering the same rows."""
+    column = next((c for c in table.columns if c.key in names.MODEL), None)
+    if column is None or not 1 < len(column.labels.names) <= MOST_MODELS:
+        return None
+    if (column.labels.codes < 0).any():
+        return None
+    sides, readings = {}, []
+    try:
+        for at, name in enumerate(column.labels.names):
+            own = np.flatnonzero(column.labels.codes == at)
+            rows, reading = read_predictions(table.take(own), hints)
+            # A column such as a file's name tells rows apart only within one model's.
+            sides[name] = context.attached(rows, whole.take(own), reading, hints)
+            readings.append(reading)
+        reading = readings[0].model_copy(
+            update={
+                "notes": list(dict.fromkeys(note for r in readings for note in r.notes)),
+                "set_aside": list({a.line: a for r in readings for a in r.set_aside}.values()),
+            }
+        )
+        reading.notes.append(f"Each model in {quoted(column.name)} is measured on its own.")
+        places, how = paired(sides)
+    except DifferentTruthError:
+        raise
+    except InputError:
+        return None
+    reading.notes.append(how)
+    shared = _shared(sides, places)
+    first = next(iter(shared.values()))
+    recognised = (first.gold != UNKNOWN).all() or keyed(sides)
+    if not recognised or 2 * len(first) < max(map(len, sides.values())):
+        return None
+    _require_one_context(shared, whole, context)
+    return {name: replace(rows, context=first.context) for name, rows in shared.items()}, reading
+
+
+def _require_one_context(sides: Mapping[str, Predictions], whole: Table, context: Context) -> None:
+    """Paired rows share their slices and groups, so every model's rows must state the same."""
+    for column in (whole.column(name) for name in (*context.by, context.group) if name):
+        places = {name: np.searchsorted(whole.lines, rows.line) for name, rows in sides.items()}
+        (first, ours), *others = places.items()
+        for other, theirs in others:
+            differ = column.labels.codes[ours] != column.labels.codes[theirs]
+            if differ.any():
+                one, two = ours[differ.argmax()], theirs[differ.argmax()]
+                raise whole.error(
+                    f"{quoted(column.name)} is {quoted(column.cell(one))} for {quoted(first)} on "
+                    f"{whole.unit} {whole.lines[one]}, and {quoted(column.cell(two))} for "
+                    f"{quoted(other)} on {whole.unit} {whole.lines[two]}, though these are paired "
+                    'as one row. If they are different rows, give each row an "id". If the column '
+                    "depends on the model, measure each model in a file of its own."
+                )
+
+
+def second_answers(
+    rows: Predictions, reading: Reading, second: Predictions, its_reading: Reading
+) -> list[pl.Series]:
+    """Return a second model's answer to each of the rows, as columns of their context."""
+    source = its_reading.source
+    sides = {"the measured file": rows, f"{source} (--escalate-to)": second}
+    places, how = paired(sides, [reading, its_reading])
+    ours, theirs = places.values()
+    if ours.size < len(rows):
+        line = np.setdiff1d(rows.line, rows.line[ours])[0]
+        raise InputError(
+            f"{source}: it has no usable answer to {counted(len(rows) - ours.size, 'row')} of the "
+            f"measured file, starting at {line}. Give the second model's answer to every row."
+        )
+    reading.notes.append(f"The second model's answers are from {source}. {how}")
+    second = second.take(theirs)
+    labels, given = second.names(second.predicted)
+    answers = pl.Series(SECOND_ANSWER, [*labels, None], pl.String).gather(given)
+    return [answers, pl.Series(SECOND_RIGHT, second.correct)]

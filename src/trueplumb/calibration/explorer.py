@@ -1,0 +1,175 @@
+"""Look into a finished run's rows: those of one bin, and what each cut would do with them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from trueplumb.calibration import stored
+from trueplumb.calibration.sections import verdicts as parts
+from trueplumb.calibration.sides import sides_of
+from trueplumb.errors import UsageError
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
+from trueplumb.metrics import policy as shipping
+from trueplumb.metrics.row_costs import prices_of
+from trueplumb.metrics.scope import Scope, scopes_of
+from trueplumb.metrics.sections import plots
+from trueplumb.metrics.threshold import cut_in_words
+from trueplumb.phrases import shortened
+from trueplumb.predictions.context import ID
+from trueplumb.stats.calibration.bins import cuts_of
+from trueplumb.stats.decisions.costs import cheapest_cut
+
+_QUANTILES, _ROUND_CUTS = 150, np.arange(101) / 100
+_ROWS_AT_ONCE, _LONGEST_TEXT = 50, 600
+
+
+class Explorer:
+    """A run's scopes that have probabilities, numbered in the order of its report."""
+
+    def __init__(self, plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> None:
+        self._settings, self._asks = stored.choices_of(plan)
+        self._findings, self._unit = findings, stored.reading_of(plan).unit
+        self._found = [found for found in parts.by_scope(findings) if "ece" in found]
+        self._plan, self._ledger = plan, ledger
+
+    @cached_property
+    def _scopes(self) -> list[Scope]:
+        """A long ledger takes seconds to read, and the overview does not need it."""
+        sides = sides_of(self._plan, self._ledger)
+        every = [
+            scope
+            for name, side in sides.items()
+            for scope in scopes_of(side.rows, self._settings, name if len(sides) > 1 else None)
+        ]
+        return [
+            next(scope for scope in every if scope.labels == found["ece"].scope)
+            for found in self._found
+        ]
+
+    def overview(self) -> dict[str, Any]:
+        """Return each scope's plots, figures and bins, and the decisions that the run was asked."""
+        asks, scopes = self._asks, []
+        for found in self._found:
+            ece, tolerance = found["ece"], found["calibration"].details["tolerance"]
+            title = parts.scope_title(ece.scope, self._findings)
+            scopes.append(
+                {
+                    "title": title,
+                    "bins": ece.details["bins"],
+                    "reliability": plots.reliability(ece),
+                    "plots": [
+                        plots.confidence_histogram(ece),
+                        plots.on_its_floor(parts.ruled_on(found), tolerance),
+                    ],
+                    "figures": parts.screen_figures([found], [title]),
+                }
+            )
+        return {
+            "scopes": scopes,
+            "unit": self._unit,
+            "max_error": asks.max_error,
+            "escalation_cost": asks.escalation_cost,
+            "error_cost": asks.error_cost,
+            "matrix": asks.matrix is not None,
+        }
+
+    def rows_in(self, at: int, bin_: int, start: int) -> dict[str, Any]:
+        """Return some of the rows of an occupied bin. The surest mistakes come first."""
+        scope = self._scope(at)
+        if policy := self._asks.policy:
+            scope = shipping.after_map(scope, shipping.rule_for(scope, policy))
+        if not 0 <= bin_ < len(scope.bins.number):
+            raise UsageError(f"There is no bin {bin_}.")
+        number = np.searchsorted(cuts_of(scope.edges), scope.probability)
+        inside, rows = np.flatnonzero(number == scope.bins.number[bin_]), scope.rows
+        sureness = scope.probability_of_answer[inside]
+        order = inside[np.lexsort((-sureness, rows.correct[inside]))]
+        ids = rows.column(ID)
+        shown = [
+            {
+                "line": int(rows.line[row]),
+                "id": None if ids is None else ids[row],
+                "probability": float(scope.probability[row]),
+                "predicted": rows.label(row, rows.predicted[row]),
+                "gold": rows.label(row, rows.gold[row]),
+                "right": bool(rows.correct[row]),
+                "text": None
+                if rows.text is None
+                else shortened(rows.text[row] or "", _LONGEST_TEXT),
+            }
+            for row in order[start : start + _ROWS_AT_ONCE].tolist()
+        ]
+        return {"total": int(inside.size), "items": shown}
+
+    def cuts(
+        self, at: int, escalation_cost: float, error_cost: float | None, own: float | None
+    ) -> dict[str, Any]:
+        """Return what each of a few hundred cuts does on these rows, from the lowest to none.
+
+        They are on the stated confidence, and include the user's `own` and the run's. With no
+        `error_cost`, the run's cost matrix prices the errors.
+        """
+        scope, matrix = self._scope(at), None if error_cost is not None else self._asks.matrix
+        asks = replace(
+            self._asks, escalation_cost=escalation_cost, error_cost=error_cost, matrix=matrix
+        )
+        prices, ranking, n = prices_of(scope, asks), scope.ranking, scope.n
+        escalated = escalation_cost + prices.second
+        cheapest = cheapest_cut(scope.confidence, prices.acted, escalated).cut
+        promised = self._found[at].get("threshold")
+        if promised is None or promised.verdict != "HOLDS" or promised.details["after_map"]:
+            promised = None
+        guaranteed = promised.value if promised else None
+        quantiles = ranking.whole(np.arange(1, _QUANTILES + 1) * n // _QUANTILES).tolist()
+        # Of the cuts that act on the same rows, a later one here takes the place of the others.
+        offered = [*map(ranking.cut, quantiles), *_ROUND_CUTS.tolist(), 0.0, cheapest, guaranteed]
+        by_count = {ranking.at_or_above(cut): cut for cut in offered if cut is not None}
+        chosen = {cut for count, cut in by_count.items() if count}
+        cuts = [*sorted(chosen if own is None else chosen | {own}), None]
+        surest_first = np.argsort(-scope.confidence, kind="stable")
+        extra = np.append(0.0, np.cumsum((prices.acted - escalated)[surest_first]))
+        cost = (escalated.sum() + extra) / n
+        every = []
+        for cut in cuts:
+            count = 0 if cut is None else ranking.at_or_above(cut)
+            every.append(
+                _acting(scope, cut, count)
+                | {
+                    "cost": float(cost[count]),
+                    "saving": float(min(cost[0], cost[n]) - cost[count]),
+                    "guaranteed": cut is not None and cut == guaranteed,
+                }
+            )
+        return {
+            "rows": n,
+            "cuts": every,
+            "cheapest": min(reversed(range(len(every))), key=lambda place: every[place]["cost"]),
+            "always_act": float(cost[n]),
+            "always_escalate": float(cost[0]),
+            "second_model": prices.second_right is not None,
+            "promise": None if promised is None else promised.text,
+        }
+
+    def _scope(self, at: int) -> Scope:
+        if not 0 <= at < len(self._scopes):
+            raise UsageError(f"There is no scope {at}.")
+        return self._scopes[at]
+
+
+def _acting(scope: Scope, cut: float | None, count: int) -> dict[str, Any]:
+    found: dict[str, Any] = {"cut": cut, "acted": count, "coverage": count / scope.n}
+    if cut is None or not count:
+        return found | {"errors": 0, "error": None, "stated": None, "words": None}
+    ranking, counts = scope.ranking, np.array([count])
+    errors = int(ranking.errors(counts)[0])
+    return found | {
+        "errors": errors,
+        "error": errors / count,
+        "stated": max(float(ranking.stated_error(counts)[0]), 0.0),
+        "words": cut_in_words(scope, cut),
+    }

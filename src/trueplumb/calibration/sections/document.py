@@ -1,0 +1,111 @@
+"""The calibration report: what goes on the screen, and what goes on the page."""
+
+from collections.abc import Sequence
+
+from trueplumb.calibration.sections import families as families
+from trueplumb.calibration.sections import verdicts as parts
+from trueplumb.evidence.findings import Finding
+from trueplumb.metrics.sections import answers as asking
+from trueplumb.metrics.sections import decisions as decisions
+from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
+from trueplumb.phrases import counted
+from trueplumb.report.sections import (
+    Document,
+    Heading,
+    Notes,
+    Ruling,
+    ScreenSection,
+    Section,
+)
+
+_KINDS = {
+    "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
+    "offered, and nobody has claimed that they are calibrated.",
+    "calibrated_claim": "The probabilities are a calibrated claim: their source says that they "
+    "are calibrated, and this report tests that.",
+}
+
+
+def sections(findings: Sequence[Finding]) -> Document:
+    """Lay out the findings of one calibration run."""
+    scopes = parts.by_scope(findings)
+    titles = [parts.scope_title(found["calibration"].scope, findings) for found in scopes]
+    titled = list(zip(scopes, titles, strict=True))
+    rows = next(finding for finding in findings if finding.id == "rows")
+    cautions = [
+        *asking.notes(findings),
+        *parts.warnings(scopes, titles),
+        *rows.details["notes"],
+    ]
+    unmapped = [
+        f"{title}: {note}" if title else note
+        for found, title in titled
+        if (note := decisions.map_note(found))
+    ]
+    scored = f"{_who_answered(findings, rows)}. {rows.details['read_as']}"
+    differences = [finding.text for finding in findings if finding.id == "difference"]
+    what = "Comparison" if differences else "Calibration"
+    name = f"{what} of {rows.details['source']}"
+    if not scopes:
+        nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
+        said: list[ScreenSection] = [nothing, Notes([*set_aside_notes(rows), *cautions])]
+        return Document(name, scored, said, [*said, *asking.page(findings)])
+    advice = [ruling for found, title in titled for ruling in decisions.rulings(found, title)]
+    advice += families.slice_rulings(findings)
+    # The screen is short: what was asked for takes the place of the figures and of unasked advice.
+    several = len(scopes) > 1
+    asked = any(ruling.verdict != "MAP" for ruling in advice)
+    short_map = [] if asked else [f"{r.lead} Keep it with --save-policy." for r in advice]
+    against_old = families.no_worse_rulings(findings)
+    screen: list[ScreenSection] = [
+        *against_old,
+        *(parts.ruling(found, title, brief=several) for found, title in titled),
+        *(advice if asked else []),
+        *([parts.screen_figures(scopes, titles)] if several or not asked else []),
+        *families.difference_table(findings),
+        *asking.screen_table(findings),
+        Notes(
+            [*([] if several else unmapped + short_map), scored, *set_aside_notes(rows), *cautions]
+        ),
+    ]
+    page: list[Section] = [*against_old, *(parts.ruling(*own) for own in titled), *advice]
+    if notes := [*unmapped, *set_aside_notes(rows, most=0), *cautions]:
+        page.append(Notes(notes))
+    page += families.comparison_page(findings)
+    for found, title in titled:
+        page += parts.page_of_scope(
+            found, rows.details["unit"], title, decisions.page(found, title)
+        )
+    page += [*families.slice_pages(findings), *asking.page(findings)]
+    page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
+    return Document(name, scored, screen, page, caveats=differences)
+
+
+def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:
+    count = counted(int(rows.value or 0), "row")
+    titles = [finding.details["title"] for finding in findings if finding.id == "model"]
+    by = (
+        " and by ".join(titles)
+        if len(titles) < 3
+        else f"{'; '.join(titles[:-1])}; and {titles[-1]}"
+    )
+    if any(finding.value != 1 for finding in findings if finding.id == "answered"):
+        return f"{count} were to be answered by {by}"
+    return f"{count} scored" + (f", answered by {by}" if titles else "")
+
+
+def _guide(scopes: Sequence[parts.ByName]) -> list[str]:
+    alpha = f"{100 * (scopes[0]['calibration'].alpha or 0):g}%"
+    kinds = {found["ece"].details["probability_kind"] for found in scopes if "ece" in found}
+    return [
+        f"HOLDS and FAILS are each wrong at most {alpha} of the time, and so is each end of a true "
+        "value's range. INCONCLUSIVE is not a pass.",
+        "A perfect model is one that states these same probabilities, and whose outcomes follow "
+        'them. "Up to" is what it, or chance, stays under 95% of the time.',
+        "The verdict is about rows like these, drawn independently or in the groups that the notes "
+        "name. It is an average: a model can be honest on the whole and wrong for one kind of "
+        "user, which --by COLUMN checks.",
+        "Choices and ordered levels are measured on the probability of the answer given, and "
+        "yes/no questions on the probability of yes. They are never pooled.",
+        *(text for kind, text in _KINDS.items() if kind in kinds),
+    ]

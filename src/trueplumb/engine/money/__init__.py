@@ -1,0 +1,1 @@
+"""Prices, estimates, consent and the ceiling."""

@@ -1,0 +1,1 @@
+"""A user's file, frame or arrays, to a table."""

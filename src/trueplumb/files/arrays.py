@@ -1,0 +1,135 @@
+"""NumPy files, Parquet files, arrays and data frames to a table."""
+
+import io
+import lzma
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trueplumb.errors import InputError
+from trueplumb.files import limits
+from trueplumb.files.column import Column, name_key, widened
+from trueplumb.files.table import Table
+from trueplumb.phrases import quoted
+from trueplumb.predictions import names
+
+# What zipfile and NumPy raise on damaged bytes. NumPy parses an array's header as Python.
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, tokenize.TokenError, SyntaxError),
+    *(ValueError, TypeError, EOFError, OSError, RuntimeError, MemoryError, OverflowError),
+)
+
+
+def column_of(name: str, values: Any, where: str) -> Column:
+    """Make a column from a list, an array, a tensor or a series. A matrix gives a list a row."""
+    if isinstance(values, pl.Series):
+        return Column(name, values)
+    if isinstance(values, list | tuple) and not all(isinstance(v, float) for v in values):
+        return Column.of(name, [_plain(value) for value in values])
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+    array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim not in (1, 2) or array.dtype.kind == "c" or 0 in array.shape[1:]:
+        raise InputError(
+            f"{where}: {quoted(name)} has the shape {array.shape} and type {array.dtype}. "
+            "Give one real value a row, or one a row and class."
+        )
+    limits.check_shape(where, len(array), array.shape[1] if array.ndim == 2 else 1)
+    if array.dtype.kind == "f":
+        return Column(name, pl.Series(widened(array)))
+    if array.dtype.kind in "biu":
+        return Column(name, pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False)))
+    return Column.of(name, [_plain(value) for value in array.tolist()])
+
+
+def is_frame(value: object) -> bool:
+    """Say whether a value is a data frame, or a dict of columns."""
+    return isinstance(value, Mapping) or hasattr(value, "columns")
+
+
+def columns_of_frame(frame: Any, where: str) -> list[Column]:
+    """Take the columns of a pandas, polars or Arrow table, or of a dict."""
+    if isinstance(frame, Mapping):
+        pairs = list(frame.items())
+    elif hasattr(frame, "iloc"):
+        pairs = [(title, frame.iloc[:, at]) for at, title in enumerate(frame.columns)]
+    else:
+        pairs = [(series.name, series) for series in pl.DataFrame(frame).get_columns()]
+    return [column_of(str(title), values, where) for title, values in pairs]
+
+
+def table_of(name: str, form: str, columns: list[Column], classes: tuple[str, ...] = ()) -> Table:
+    """Make a table whose rows are counted from 0, as arrays are."""
+    for column in columns[1:]:
+        if len(column) != len(columns[0]):
+            raise InputError(
+                f"{name}: {quoted(columns[0].name)} has {len(columns[0]):,} rows and "
+                f"{quoted(column.name)} has {len(column):,}. Give each one value a row."
+            )
+    height = len(columns[0]) if columns else 0
+    return Table(name, form, columns, np.arange(height), "index", classes=classes)
+
+
+def read_numpy(data: bytes, name: str) -> Table:
+    """Read an npy or npz file. Arrays of Python objects are pickles, and are refused."""
+    try:
+        loaded = np.load(io.BytesIO(data), allow_pickle=False)
+        arrays = None if isinstance(loaded, np.ndarray) else {key: loaded[key] for key in loaded}
+    except DAMAGE as error:
+        if "pickle" in str(error):
+            raise InputError(
+                f"{name}: it holds Python objects, which only unpickling could read, and that "
+                "can run code. Save it with plain types, such as labels.astype(str)."
+            ) from None
+        raise InputError(f"{name}: the array is damaged ({error}). Save it again.") from None
+    if arrays is not None:
+        return _read_archive({k: a for k, a in arrays.items() if np.ndim(a) > 0}, name)
+    if loaded.dtype.names:
+        return table_of(name, "npy", [column_of(f, loaded[f], name) for f in loaded.dtype.names])
+    return table_of(name, "npy", [column_of("scores", loaded, name)])
+
+
+def read_parquet(data: bytes, name: str) -> Table:
+    """Read a Parquet file, checking its size from its footer first."""
+    try:
+        scan = pl.scan_parquet(io.BytesIO(data))
+        limits.check_shape(name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        frame = scan.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{name}: the Parquet file is damaged ({cause}). Save it again.") from None
+    columns = [Column(series.name, series) for series in frame.get_columns()]
+    return Table(name, "Parquet", columns, np.arange(1, frame.height + 1), "row")
+
+
+def _read_archive(arrays: dict[str, np.ndarray], name: str) -> Table:
+    height = max(map(len, arrays.values()), default=0)
+    widths = {array.shape[1] for array in arrays.values() if array.ndim == 2}
+    classes: tuple[str, ...] = ()
+    columns = []
+    for key, array in arrays.items():
+        if name_key(key) in names.OPTIONS and len(array) in widths and len(array) < height:
+            classes = tuple(str(_plain(value)) for value in array.tolist())
+        elif (len(array) == height and array.ndim <= 2) or names.is_known(name_key(key)):
+            columns.append(column_of(key, array, name))
+    return table_of(name, "npz", columns, classes)
+
+
+def _plain(value: Any) -> Any:
+    """Turn NumPy and pandas values into Python's own."""
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, np.ndarray | np.generic):
+        value = (widened(np.asarray(value)) if value.dtype.kind == "f" else value).tolist()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

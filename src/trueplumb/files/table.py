@@ -1,0 +1,149 @@
+"""A user's table, whatever file it came from, and the record of how it was read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from trueplumb.errors import InputError
+from trueplumb.files.column import Column, name_key
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.stats.arrays import Bools, Ints
+
+
+class SetAside(BaseModel):
+    """A row that cannot be scored: where it is, why, and what would mend it.
+
+    An `unlabelled` row only lacks a label, and so hides no mistake. That is not stored.
+    """
+
+    line: int
+    cause: str
+    mend: str
+    unlabelled: bool = Field(default=False, exclude=True)
+
+
+class Reading(BaseModel):
+    """How a file was read. `unit` is what `line` counts: a line, a row, a record or an index.
+
+    `roles` says what each column that was used holds.
+    """
+
+    source: str
+    unit: str
+    description: str
+    roles: dict[str, str] = {}
+    notes: list[str] = []
+    set_aside: list[SetAside] = []
+
+    def refusal(self, row: SetAside) -> str:
+        """Write one set-aside row as a whole message."""
+        return f"{self.source}, {self.unit} {row.line}: {row.cause}. {row.mend}"
+
+    def aside_notes(self, noun: str = "row") -> list[str]:
+        """Count the rows that were set aside and give the first, if there are any."""
+        count = counted(len(self.set_aside), noun)
+        return [f"{count} set aside. First, {self.refusal(row)}" for row in self.set_aside[:1]]
+
+    def require_every_row(self, flag: str) -> None:
+        """Stop at the first row that was set aside; `flag` is what asked for that."""
+        if self.set_aside:
+            more = len(self.set_aside) - 1
+            rest = f" and {more:,} more" if more else ""
+            raise InputError(
+                f"{self.refusal(self.set_aside[0])}\nWithout {flag}, this row{rest} would be "
+                "set aside and counted."
+            )
+
+    def nothing_left(self) -> InputError:
+        """Build the error for a file whose every row was set aside."""
+        return InputError(
+            f"{self.refusal(self.set_aside[0])}\nNo row could be used. {self.description}"
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of one length. `form` says how the file was saved; `unread` holds broken lines.
+
+    `unanswered` stands for the rows that a file of labels has, and this table lacks.
+    """
+
+    name: str
+    form: str
+    columns: list[Column]
+    lines: Ints
+    unit: str = "line"
+    unread: list[SetAside] = field(default_factory=list)
+    classes: tuple[str, ...] = ()
+    unanswered: list[SetAside] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Ints) -> "Table":
+        """Return the table cut down to these rows."""
+        if len(rows) == len(self):
+            return self
+        return replace(self, columns=[c.take(rows) for c in self.columns], lines=self.lines[rows])
+
+    def find(self, name: str) -> Column | None:
+        """Find a column by its name, however it is cased, or by its number from 1."""
+        same = [c for c in self.columns if c.name == name]
+        same = same or [c for c in self.columns if name_key(c.name) == name_key(name) != ""]
+        if same:
+            return same[0]
+        if name.isdecimal() and len(name) < 7 and 1 <= int(name) <= len(self.columns):
+            return self.columns[int(name) - 1]
+        return None
+
+    def column(self, name: str) -> Column:
+        """Return the column that the user named."""
+        found = self.find(name)
+        if found is None:
+            raise self.error(f"there is no column {quoted(name)}. {self.listing()}")
+        return found
+
+    def listing(self) -> str:
+        """List the columns, for a message."""
+        titles = (quoted(c.name) + " (empty)" * (c.shape == "empty") for c in self.columns)
+        return f"Its columns are {listed(titles, most=12)}."
+
+    def error(self, message: str) -> InputError:
+        """Build an error about the whole table."""
+        return InputError(f"{self.name}: {message}")
+
+
+class Sieve:
+    """Sets rows aside, each for the first fault found in it. Any fault outranks a missing label."""
+
+    def __init__(self, table: Table) -> None:
+        self._lines = table.lines
+        self.kept: Bools = np.ones(len(table), dtype=bool)
+        self._sound: Bools = np.ones(len(table), dtype=bool)
+        self._records: dict[int, SetAside] = {}
+
+    @property
+    def set_aside(self) -> list[SetAside]:
+        """The rows that were set aside."""
+        return list(self._records.values())
+
+    def drop(self, faulty: Bools, cause: str | Callable[[int], str], mend: str) -> None:
+        """Set aside the rows marked in `faulty`. `cause` may be written from the row's number."""
+        for row in np.flatnonzero(faulty & self._sound).tolist():
+            self.drop_row(row, cause if isinstance(cause, str) else cause(row), mend)
+
+    def drop_row(self, row: int, cause: str, mend: str) -> None:
+        """Set one row aside."""
+        if self._sound[row]:
+            self.kept[row] = self._sound[row] = False
+            self._records[row] = SetAside(line=int(self._lines[row]), cause=cause, mend=mend)
+
+    def drop_unlabelled(self, rows: Bools, cause: str, *, final: bool = False) -> None:
+        """Set aside rows that lack a label. If that is `final`, no later fault replaces it."""
+        mend = "Fill it in, or delete the row."
+        for row in np.flatnonzero(rows & self.kept).tolist():
+            line = int(self._lines[row])
+            self.kept[row], self._sound[row] = False, not final
+            self._records[row] = SetAside(line=line, cause=cause, mend=mend, unlabelled=True)

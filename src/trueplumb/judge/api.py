@@ -1,0 +1,141 @@
+"""The judge from Python. It writes nothing."""
+
+import os
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from trueplumb.engine.unattended import ask_unattended, lineup_of
+from trueplumb.errors import InputError
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.files.arrays import is_frame
+from trueplumb.judge import instrument
+from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.labels import Hints, read_labels
+from trueplumb.judge.planning import DEFAULT_JUDGE, Job, make_plan, revised, with_labels
+from trueplumb.judge.rate_findings import figures
+from trueplumb.judge.rates import Item, Sample
+from trueplumb.judge.records import Rows, read_rows, rows_from
+from trueplumb.judge.rules import Outcome
+from trueplumb.judge.study import Study
+from trueplumb.judge.transcripts import Reading, combined, transcripts_of
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.models.lineup import Lineup
+from trueplumb.phrases import quoted
+from trueplumb.report.report import Report
+
+_Path = str | os.PathLike[str]
+
+
+def measure(
+    conversations: Any,
+    checks: _Path | Sequence[_Path],
+    model: Any = None,
+    *,
+    labels: Any = None,
+    group: str | Literal[False] | None = None,
+    tolerance: float = 0.05,
+    alpha: float = 0.05,
+    max_cost_usd: float | None = None,
+    seed: int = 0,
+) -> Report:
+    """Judge conversations against checks and, given labels, the judge against those.
+
+    Args:
+        conversations: A path, a data frame, or a list of records or of lists of messages.
+        checks: A pack's name, a file or a folder; or several.
+        model: The judge: a name as `--model` takes it, or a function of a text and its questions.
+        labels: A path, a data frame or records, with `id` and fail, pass or n/a under each check.
+        group: The column whose values make groups, or False for none. By default they are made by
+            repeated ids and texts, and by a column such as `task_id`.
+        tolerance: The failure rate allowed to a check that states none.
+        alpha: How often a verdict may be wrong.
+        max_cost_usd: The ceiling, which a paid judge needs.
+        seed: The seed of all that is random.
+
+    Raises:
+        TrueplumbError: The input, the judge or a setting cannot be used.
+    """
+    sources = [checks] if isinstance(checks, str | os.PathLike) else checks
+    rows = _rows(conversations, "the conversations")
+    column = group if isinstance(group, str) else None
+    plan = make_plan(
+        combined([transcripts_of([rows], Path(rows.name).name, Reading(group=column))]),
+        read_checks([os.fspath(source) for source in sources]),
+        lineup_of(DEFAULT_JUDGE if model is None else model),
+        Job(MeasureSettings(tolerance, alpha, seed=seed), group=group),
+    )
+    plan = revised(plan, {"keywords": True})
+    if labels is not None:
+        study, file = Study(plan), _rows(labels, "the labels")
+        plan = with_labels(plan, read_labels(file, study.checks, study.conversations, Hints()))
+    requests, ledger = instrument.next_requests(plan, Ledger()), Ledger()
+    ask_unattended(
+        model, Lineup.of(plan), instrument.material(plan), requests, ledger, max_cost_usd
+    )
+    return Report(instrument.derive(plan, ledger), instrument.sections)
+
+
+def corrected_rate(
+    judged: Iterable[Any],
+    labels: Iterable[Any],
+    *,
+    group: Iterable[Hashable] | None = None,
+    alpha: float = 0.05,
+) -> Finding:
+    """Return the true failure rate, from any judge's verdicts on all rows and labels on some.
+
+    Args:
+        judged: For each row, true where the judge found a failure, and None where it was unsure.
+        labels: For the same rows, true for a failure, and None or NaN where there is no label.
+            The labelled rows must be a random sample, of all rows or within each verdict.
+        group: For the same rows, a value that is shared by those that are not independent.
+        alpha: How often the two-sided interval may miss.
+
+    Raises:
+        TrueplumbError: The input cannot be used. It is also a ValueError.
+    """
+    verdicts, truths = _outcomes(judged, "judged"), _outcomes(labels, "labels")
+    if len(verdicts) != len(truths):
+        raise InputError(
+            f"There are {len(verdicts):,} verdicts and {len(truths):,} labels. Give a label for "
+            "each row, with None where it has none."
+        )
+    if not any(truths):
+        raise InputError("No row has a label, so nothing can be corrected. Label a random sample.")
+    either: frozenset[Outcome] = frozenset(("FAIL", "PASS"))
+    names, codes = list(range(len(truths)) if group is None else group), dict[Hashable, int]()
+    if len(names) != len(truths):
+        raise InputError(
+            f"There are {len(truths):,} rows and {len(names):,} groups. Name each row's group."
+        )
+    items = [
+        Item(frozenset([v]) if v else either, label=t, group=codes.setdefault(name, len(codes)))
+        for v, t, name in zip(verdicts, truths, names, strict=True)
+    ]
+    return figures({}, Sample(items), MeasureSettings(alpha=alpha).alpha)[1]
+
+
+def _rows(source: Any, name: str) -> Rows:
+    if isinstance(source, str | os.PathLike):
+        return read_rows(os.fspath(source))
+    if is_frame(source):
+        source = source.to_dicts() if hasattr(source, "to_dicts") else source.to_dict("records")
+    if not isinstance(source, list | tuple):
+        raise InputError(f"Give {name} as a path, a data frame or a list.")
+    return rows_from(source, name)
+
+
+def _outcomes(values: Iterable[Any], name: str) -> list[Outcome | None]:
+    found: list[Outcome | None] = []
+    for at, value in enumerate(values):
+        if value is None or str(value) in ("nan", "<NA>", "--"):
+            found.append(None)
+        elif not isinstance(value, Iterable) and value in (0, 1):
+            found.append("FAIL" if value else "PASS")
+        else:
+            raise InputError(
+                f"{name}[{at}] is {quoted(value)}. Give true for a failure, false, or None."
+            )
+    return found

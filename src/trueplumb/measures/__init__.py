@@ -1,1 +1,0 @@
-"""Predictions to findings and report sections, for every instrument that needs them."""

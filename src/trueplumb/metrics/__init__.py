@@ -1,0 +1,1 @@
+"""Rows to the findings that two or more instruments need."""

@@ -1,0 +1,123 @@
+"""The claim that probabilities are honest, tested on all the rows or on one slice of them.
+
+It has up to three parts, and holds only if each does: ECE is within the tolerance; with two
+classes, so is the ECE of one class's probability; and a rare outcome comes about as often as
+expected. Since all must pass, HOLDS needs no correction for their number.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from trueplumb.evidence.verdicts import Verdict, verdict_of, verdict_within, worst_of
+from trueplumb.metrics.scope import Scope, Slice
+from trueplumb.metrics.settings import RARE
+from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.calibration.ece_interval import ece_interval
+from trueplumb.stats.groups import share_bounds
+
+MISTAKES, RIGHT_ANSWERS = "mistakes", "right answers"
+FRESH_ROWS = "Check the policy on rows that did not make it."
+# A model that expects no mistake and makes none has no ratio. The rows must then show that it errs
+# less often than this.
+NEVER = 0.005
+_NEXT_TO_NONE = 0.001
+# The bounds on ECE leave about this share of alpha unspent, and the counts take it for FAILS.
+_ALPHA_FOR_COUNTS = 0.2
+
+
+class Count(NamedTuple):
+    """A rare outcome: how often it came and was expected, and bounds on its true count.
+
+    A model `is_flawless` if it made no mistake, and expected next to none.
+    """
+
+    name: str
+    observed: int
+    expected: float
+    bounds: tuple[float, float]
+    is_flawless: bool
+    verdict: Verdict
+
+
+class Claim(NamedTuple):
+    """Bounds on ECE, and on that of the second of two classes; the rare outcomes; the verdict."""
+
+    ece: tuple[float, float]
+    lean: tuple[float, float] | None
+    counts: list[Count]
+    unscored: int
+    unseen: tuple[str, ...]
+    verdict: Verdict
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Bounds on the larger ECE."""
+        lean = self.lean or self.ece
+        return max(self.ece[0], lean[0]), max(self.ece[1], lean[1])
+
+
+def claim_of(
+    scope: Scope, alpha: float, part: Slice | None = None, known: tuple[float, float] | None = None
+) -> Claim:
+    """Test the claim at `alpha`. `known` holds the bounds on the scored rows' ECE, if at hand."""
+    unscored = scope.unscored(part)
+
+    def bounds(view: Scope) -> tuple[float, float]:
+        forecasts = view.forecasts_of(part)
+        return ece_interval(forecasts, view.edges_of(forecasts), alpha=alpha, unscored=unscored)
+
+    ece = known if known and not unscored.size else bounds(scope)
+    lean = None if scope.second_class is None else bounds(scope.second_class)
+    counts = _counts(scope, part, unscored, alpha)
+    parts = [verdict_within(own, scope.settings.tolerance) for own in (ece, lean) if own]
+    unseen = (f"These rows fitted the policy's map. {FRESH_ROWS}",) if scope.fitted else ()
+    verdict = worst_of([*parts, *(count.verdict for count in counts)], unseen)
+    return Claim(ece, lean, counts, int(unscored.sum()), unseen, verdict)
+
+
+def _counts(scope: Scope, part: Slice | None, unscored: Ints, alpha: float) -> list[Count]:
+    if (factor := scope.settings.factor) is None:
+        return []
+    rows = slice(None) if part is None else part.rows
+    group = None if scope.group is None else scope.group[rows]
+    rare, unknown, counts = list(_rare_outcomes(scope, rows)), int(unscored.sum()), []
+    for name, happened, stated in rare:
+        # Rows of unequal chances make an extreme count no likelier than the binomial (Hoeffding).
+        n, observed, expected = happened.size + unknown, int(happened.sum()), float(stated.sum())
+        low, high, least, most = (
+            n * end
+            for level in (alpha, alpha * _ALPHA_FOR_COUNTS / len(rare))
+            for end in share_bounds(happened, group, alpha=level, unscored=unscored)
+        )
+        # An unscored row may have expected the outcome surely, or not at all.
+        within = (expected + unknown) / factor <= low and high <= expected * factor
+        # A slip or two at a stated 0 or 1 may be wrong labels, and is no infinite ratio.
+        allowed = max(expected + unknown + _rounded_away(stated, scope.grid), 1)
+        beyond = least > allowed * factor or most < expected / factor
+        flawless = name == MISTAKES and not observed and expected < max(_NEXT_TO_NONE * n, 1)
+        verdict = verdict_of(holds=within or (flawless and high <= NEVER * n), fails=beyond)
+        counts.append(Count(name, observed, expected, (low, high), flawless, verdict))
+    return counts
+
+
+def _rounded_away(stated: Floats, grid: float | None) -> float:
+    """Return what the rows at 0 may have expected before rounding. Hard labels were not rounded."""
+    if grid is None or not ((stated > 0) & (stated < 1)).any():
+        return 0.0
+    return np.count_nonzero(stated == 0) * min(grid, 0.01) / 2
+
+
+def _rare_outcomes(scope: Scope, rows: Ints | slice) -> Iterator[tuple[str, Bools, Floats]]:
+    """Yield each outcome that is rare in these rows, where it came, and its stated chances."""
+    pairs: list[tuple[str, str, Bools, Floats | None]] = []
+    if (classes := scope if scope.yes_no else scope.second_class) is not None:
+        names = (classes.outcome_name(yes=yes) for yes in (True, False))
+        pairs.append((next(names), next(names), classes.outcome, classes.probability))
+    pairs.append((RIGHT_ANSWERS, MISTAKES, scope.rows.correct, None))
+    for name, opposite, outcome, probability in pairs:
+        came = outcome[rows]
+        if not RARE <= (rate := np.count_nonzero(came) / came.size) <= 1 - RARE:
+            stated = (scope.probability_of_answer if probability is None else probability)[rows]
+            yield (name, came, stated) if rate < RARE else (opposite, ~came, 1 - stated)

@@ -1,0 +1,365 @@
+"""The rows of one question type and one kind of probability, which are never pooled with others."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.phrases import listed, quoted
+from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, distinct
+from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
+from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
+from trueplumb.stats.calibration.bins import equal_count_edges, equal_width_edges
+from trueplumb.stats.calibration.ece import Bins, fill_bins
+from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.calibration.rounding import EXACT_TOTAL, find_grid, snap
+from trueplumb.stats.decisions.risk_coverage import Ranking
+from trueplumb.stats.groups import ALL_BUT_ALONE, design_effect, renumbered, typical_size
+from trueplumb.stats.tails import Reference
+
+# Rows are of two classes if other answers, and other true labels, are rarer than this.
+_STRAY_ANSWERS, _STRAY_LABELS = 0.01, 0.2
+_SLICE_DRAWS = 1_000
+
+
+class Slice(NamedTuple):
+    """The places of a scope's rows that have one value of a column."""
+
+    by: str
+    name: str
+    rows: Ints
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Rows that are measured together, and what several findings about them share.
+
+    `mapped` rows hold what a map made of their probabilities. `reused` rows made the policy that
+    they check, and so flatter it: they can refute a claim about its map or cut, and never show one.
+    """
+
+    rows: Predictions
+    labels: dict[str, str]
+    kind: str | None
+    settings: MeasureSettings
+    mapped: bool = False
+    reused: bool = False
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return len(self.rows)
+
+    @property
+    def yes_no(self) -> bool:
+        """Whether the rows are measured on P(yes), not on the probability of the answer given."""
+        return self.labels["type"] == "noul"
+
+    @property
+    def fitted(self) -> bool:
+        """Whether the probabilities come from a map that these same rows fitted."""
+        return self.mapped and self.reused
+
+    @cached_property
+    def shares_options(self) -> bool:
+        """Whether every row offers the same options."""
+        return len(distinct(self.rows.option_set)) == 1
+
+    @cached_property
+    def grid(self) -> float | None:
+        """The step that the probabilities were rounded to."""
+        if self.mapped:
+            return None
+        stated = self.rows.distribution
+        return find_grid(self.rows.probability if stated is None or self.yes_no else stated)
+
+    @cached_property
+    def renormalised(self) -> Bools:
+        """Which rows' probabilities did not add up to 1."""
+        total = self.rows.total
+        return np.zeros(self.n, bool) if total is None else np.abs(total - 1) > EXACT_TOTAL
+
+    @cached_property
+    def group(self) -> Ints | None:
+        """Each row's group, numbered from 0; None if the rows are independent."""
+        if (named := self.rows.column(GROUP)) is None:
+            return None
+        group = renumbered(named.to_numpy())
+        return None if group.max() == self.n - 1 else group
+
+    @cached_property
+    def outcome(self) -> Bools:
+        """Whether each row was a yes or, for other questions, was answered rightly."""
+        return self.rows.gold == 1 if self.yes_no else self.rows.correct
+
+    @cached_property
+    def stated(self) -> Floats:
+        """Each row's probability of that outcome, as stated."""
+        return snap(self.rows.probability, self.grid)
+
+    @cached_property
+    def probability(self) -> Floats:
+        """The same, renormalised where the row's distribution did not add up to 1."""
+        if self.rows.total is None or not self.renormalised.any():
+            return self.stated
+        return np.minimum(self.stated / np.where(self.renormalised, self.rows.total, 1.0), 1.0)
+
+    @cached_property
+    def probability_of_answer(self) -> Floats:
+        """The same, of the answer given."""
+        return self.of_answer(self.probability)
+
+    @cached_property
+    def second_class(self) -> "Scope | None":
+        """Rows of two classes as a yes/no question about the second; None for any others.
+
+        On the answer given, too much for one class and too little for the other cancel out.
+        """
+        rows = self.rows
+        if self.yes_no or max(map(len, rows.option_sets)) < 2:
+            return None
+        (names, answer), gold = rows.names(rows.predicted), rows.names(rows.gold)[1]
+        if len(names) < 2:
+            return None
+        said, true = (np.bincount(own + 1, minlength=len(names) + 1)[1:] for own in (answer, gold))
+        two = first, second = sorted(np.argsort(-said - true, kind="stable")[:2].tolist())
+        for seen, strays in ((said, _STRAY_ANSWERS), (true, _STRAY_LABELS)):
+            if seen[two].sum() <= (1 - strays) * seen.sum():
+                return None
+        if (named := answer != UNKNOWN).all():
+            yes = answer == second
+        else:
+            yes = np.where(named, answer == second, (gold == second) == rows.correct)
+        as_yes_no = Predictions(
+            ((names[first], names[second]),),
+            rows.line,
+            constant(QUESTION_TYPES.index("noul"), self.n),
+            rows.kind,
+            constant(0, self.n),
+            gold=(yes == rows.correct).astype(np.int64),
+            predicted=yes.astype(np.int64),
+            correct=rows.correct,
+            probability=np.where(yes, self.probability, 1 - self.probability),
+            context=rows.context,
+        )
+        return replace(self, rows=as_yes_no, labels=self.labels | {"type": "noul"})
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """Each row's stated probability of the answer given, which is what a cut is set on."""
+        return snap(self.of_answer(self.stated), self.grid) if self.yes_no else self.stated
+
+    @cached_property
+    def distribution(self) -> Floats | None:
+        """Every row's stated distribution, if every row has one and its true label."""
+        stated = self.rows.distribution
+        if stated is None or np.isnan(stated[:, 0]).any():
+            return None
+        # Scoring only the rows whose label is known would score mostly the right answers.
+        return None if (self.rows.gold == UNKNOWN).any() else stated
+
+    @cached_property
+    def forecasts(self) -> Forecasts:
+        """The probabilities that are measured, beside their outcomes."""
+        exact = None if self.probability is self.stated else self.probability
+        return Forecasts.rounded_to(
+            self.grid, self.stated, self.outcome, probability=exact, group=self.group
+        )
+
+    @cached_property
+    def answers(self) -> Forecasts:
+        """The probability of each answer given, beside whether it was right."""
+        if not self.yes_no:
+            return self.forecasts
+        exact = None if self.probability is self.stated else self.probability_of_answer
+        return Forecasts.rounded_to(
+            self.grid, self.confidence, self.rows.correct, probability=exact, group=self.group
+        )
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """The rows by their stated confidence."""
+        if self.probability is self.stated:
+            return Ranking(self.answers)
+        correct = self.rows.correct
+        return Ranking(Forecasts.rounded_to(self.grid, self.confidence, correct, group=self.group))
+
+    @cached_property
+    def edges(self) -> Floats:
+        """The edges of the bins."""
+        return self.edges_of(self.forecasts)
+
+    @cached_property
+    def bins(self) -> Bins:
+        """The occupied bins, with a perfect model's draws."""
+        return fill_bins(self.forecasts, self.edges, self.settings.rng("ece"))
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many rows of these are worth one independent row."""
+        if self.group is None:
+            return 1.0
+        if self.kind != "none":
+            return design_effect(self.forecasts, np.empty(0))
+        even = Forecasts.rounded_to(None, np.full(self.n, 0.5), self.rows.correct, group=self.group)
+        return design_effect(even, np.empty(0))
+
+    @cached_property
+    def group_size(self) -> float:
+        """The size of the group that a typical row is in."""
+        return 1.0 if self.group is None else typical_size(np.bincount(self.group))
+
+    @property
+    def in_groups(self) -> str:
+        """What to add to advice on rows, where it takes more groups and not larger ones."""
+        return "" if self.group_size <= ALL_BUT_ALONE else ", in more groups of this size,"
+
+    def part(self, rows: Bools) -> "Scope":
+        """Return the scope of the rows marked true."""
+        return replace(self, rows=self.rows.take(rows))
+
+    def forecasts_of(self, part: Slice | None) -> Forecasts:
+        """Return the forecasts of one slice, or of all the rows."""
+        if part is None:
+            return self.forecasts
+        rows = part.rows
+        return Forecasts.rounded_to(
+            self.grid,
+            self.stated[rows],
+            self.outcome[rows],
+            probability=None if self.probability is self.stated else self.probability[rows],
+            group=self.group_of(part),
+        )
+
+    def bins_of(self, part: Slice | None) -> Bins:
+        """Return the bins of all the rows or, with fewer draws, of one slice."""
+        if part is None:
+            return self.bins
+        forecasts, rng = self.forecasts_of(part), self.settings.rng("ece")
+        return fill_bins(forecasts, self.edges_of(forecasts), rng, draws=_SLICE_DRAWS)
+
+    def ranking_of(self, part: Slice) -> Ranking:
+        """Return one slice's rows by their stated confidence."""
+        confidence, correct = self.confidence[part.rows], self.rows.correct[part.rows]
+        return Ranking(
+            Forecasts.rounded_to(self.grid, confidence, correct, group=self.group_of(part))
+        )
+
+    def group_of(self, part: Slice) -> Ints | None:
+        """Return the group of each of a slice's rows, numbered from 0."""
+        return None if self.group is None else renumbered(self.group[part.rows])
+
+    def unscored(self, part: Slice | None = None) -> Ints:
+        """Return the sizes of the groups of labelled rows that have no usable prediction.
+
+        A row whose slice is not known counts against every slice.
+        """
+        if (rows := self.rows.unscored) is None:
+            return NO_ROWS
+        if part is not None and BY + part.by in rows.columns:
+            rows = rows.filter((pl.col(BY + part.by) == part.name).fill_null(True))
+        if self.group is None or GROUP not in rows.columns:
+            return np.ones(rows.height, np.int64)
+        sizes = np.unique(rows[GROUP].drop_nulls().to_numpy(), return_counts=True)[1]
+        return np.append(sizes, np.ones(rows[GROUP].null_count(), np.int64))
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        """The slices of each column. One that has only unscored rows is empty."""
+        found: list[Slice] = []
+        context = self.rows.context
+        unscored = pl.DataFrame() if self.rows.unscored is None else self.rows.unscored
+        for column in [] if context is None else context.get_columns():
+            if column.name.startswith(BY):
+                names = list(column.dtype.categories)  # type: ignore[attr-defined]
+                lost = set(unscored.get_column(column.name, default=[]))
+                by = column.name.removeprefix(BY)
+                every = slices_of(by, names, column.to_physical().to_numpy())
+                found += [part for part in every if part.rows.size or part.name in lost]
+        return found
+
+    def slices_unseen(self, by: str | None = None) -> tuple[str, ...]:
+        """Name the slices, of one column or of all, in which no row has a usable prediction."""
+        empty = [p for p in self.slices if not p.rows.size and by in (None, p.by)]
+        where = listed(f"{part.by} is {quoted(part.name)}" for part in empty)
+        return (f"No row has a usable prediction where {where}.",) if empty else ()
+
+    def of_answer(self, probability: Floats) -> Floats:
+        """Turn each row's measured probability into that of the answer given."""
+        return np.abs((self.rows.predicted == 0) - probability) if self.yes_no else probability
+
+    def widened(self, reference: Reference) -> Reference:
+        """Widen the floor of a mean, which was found for independent rows, to allow for groups."""
+        if self.group is None:
+            return reference
+        mean = reference.mean
+        return Reference(mean, mean + self.design_effect**0.5 * (reference.p95 - mean))
+
+    def edges_of(self, forecasts: Forecasts) -> Floats:
+        """Return the edges that the settings ask for."""
+        if self.settings.equal_count:
+            return equal_count_edges(forecasts.probability, self.settings.bins)
+        return equal_width_edges(self.settings.bins)
+
+    def outcome_name(self, *, yes: bool) -> str:
+        """Name one outcome of the yes/no rows, as the file does where all rows agree on it."""
+        used = distinct(self.rows.option_set)
+        names = {self.rows.option_sets[at][int(yes)] for at in used}
+        return quoted(names.pop() if len(names) == 1 else "yes" if yes else "no")
+
+    def finding(
+        self, id_: str, text: str, reference: Reference | None = None, **fields: Any
+    ) -> Finding:
+        """Build a finding about these rows."""
+        if reference is not None:
+            floor = Floor(mean=reference.mean, p95=reference.p95)
+            fields = {
+                "floor": floor,
+                "p_value": reference.p_value if self.group_size <= ALL_BUT_ALONE else None,
+            } | fields
+        fields.setdefault("n", self.n)
+        return Finding(id=id_, scope=self.labels, text=text, **fields)
+
+
+def slices_of(by: str, names: list[str], codes: Ints) -> Iterator[Slice]:
+    """Split rows by their place among `names`. Those whose place is UNKNOWN are in no slice."""
+    small = (codes.astype(np.int32) + 1).astype(np.min_scalar_type(len(names)))
+    order = np.argsort(small, kind="stable")
+    ends = np.searchsorted(small[order], np.arange(1, len(names) + 2))
+    for name, start, stop in zip(names, ends[:-1], ends[1:], strict=True):
+        yield Slice(by, name, order[start:stop])
+
+
+def scopes_of(
+    predictions: Predictions, settings: MeasureSettings, model: str | None = None
+) -> Iterator[Scope]:
+    """Split rows by type and kind. A kind, or a model, is named only where there are several.
+
+    Rows with no probability count as unscored in the other scopes. An unscored row counts against
+    the scopes of its type, or against all if its type has none.
+    """
+    kinds, bare = distinct(predictions.kind), PROBABILITY_KINDS.index("none")
+    whole, measured = predictions, distinct(predictions.type)
+    if bare in kinds:
+        predictions = predictions.with_unscored(predictions.take(predictions.kind == bare))
+        measured = distinct(predictions.type[predictions.kind != bare])
+    for type_ in distinct(predictions.type):
+        for kind in kinds:
+            member = (predictions.type == type_) & (predictions.kind == kind)
+            if member.any():
+                name = None if kind == UNKNOWN else PROBABILITY_KINDS[kind]
+                labels = {"type": str(QUESTION_TYPES[type_])}
+                if len(kinds) > 1:
+                    labels["kind"] = name or "undeclared"
+                if model is not None:
+                    labels["model"] = model
+                rows = (whole if kind == bare else predictions).take(member)
+                if rows.unscored is not None:
+                    elsewhere = pl.col("type").is_in([at for at in measured if at != type_])
+                    rows = replace(rows, unscored=rows.unscored.filter(~elsewhere))
+                yield Scope(rows, labels, name, settings)

@@ -1,0 +1,159 @@
+"""The default model: it picks the option whose meaning is nearest to the text's.
+
+It is a sentence encoder, so it does not follow instructions or reason. Given examples, it learns a
+logistic head on the same vectors instead.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from trueplumb.models.local.encoder import MAX_TOKENS, REPOSITORY, REVISION, Encoder
+from trueplumb.models.prompts import as_text, has_words, meanings, spoken
+from trueplumb.models.protocol import Limits, Material, ModelCard, Say, Spec
+from trueplumb.phrases import counted
+from trueplumb.questions import Answer, Example, Question, Request
+from trueplumb.stats.arrays import Floats
+
+if TYPE_CHECKING:
+    from trueplumb.models.local.head import Head
+
+# The factor on cosines that the encoder was trained with.
+_SCALE = 20.0
+
+_Task = tuple[str, str | None]
+
+
+class EmbeddedModel:
+    """MiniLM on this machine."""
+
+    def __init__(self, _: Spec, material: Material, say: Say) -> None:
+        questions, examples, seed = material.questions, material.examples, material.seed
+        self._encoder = Encoder(say)
+        self._option_vectors: dict[tuple[str, ...], Floats] = {}
+        self._text_vectors: dict[str, Floats] = {}
+        if examples:
+            say(f"Learning from {counted(len(examples), 'example')}.")
+        self._heads = self._learn(questions, examples, seed)
+        untaught = [question for question in questions if self._head_for(question) is None]
+        notes = []
+        if examples and untaught:
+            notes.append(
+                f"No example asks {counted(len(untaught), 'question')} of this file, which the "
+                "model answered from the options' words alone."
+            )
+        if any(map(_is_wordless, untaught)):
+            notes.append(
+                "Some options are bare numbers or a bare yes and no, which tell this model "
+                "nothing. Describe them with --question FILE, or give --examples FILE."
+            )
+        taught = f", taught by {counted(len(examples), 'example')}" if self._heads else ""
+        self.card = ModelCard(
+            title=f"the embedded model (MiniLM{taught})",
+            probability_kind="restricted_softmax",
+            limits=Limits(tokens=MAX_TOKENS, batch=512),
+            version=f"{REVISION}, taught by {_digest(material)}" if examples else REVISION,
+            notes=notes,
+            details={
+                "repository": REPOSITORY,
+                "revision": REVISION,
+                "device": "cpu",
+                "head_c": [head.strength for head in self._heads.values()],
+            },
+        )
+
+    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+        """Encode each state once, and answer every question about it."""
+        places: dict[str, int] = {}
+        own = [places.setdefault(as_text(request.state), len(places)) for request in requests]
+        vectors, cut = self._encoder.encode(list(places))
+        self._encode_options({q for request in requests for q in request.questions.values()})
+        return [
+            {n: self._answer(q, vectors[at], cut=bool(cut[at])) for n, q in r.questions.items()}
+            for r, at in zip(requests, own, strict=True)
+        ]
+
+    def _answer(self, question: Question, vector: Floats, *, cut: bool) -> Answer:
+        if head := self._head_for(question):
+            logits = head.logits(vector, question.options)
+        else:
+            logits = _SCALE * self._option_vectors[_option_texts(question)] @ vector
+        probabilities = special.softmax(logits)
+        chosen = question.options[int(probabilities.argmax())]
+        return Answer(chosen=chosen, probabilities=tuple(probabilities.tolist()), truncated=cut)
+
+    def _head_for(self, question: Question) -> "Head | None":
+        """A head reads no instructions, so a lone one also serves its question in other words."""
+        head = self._heads.get(_task(question))
+        if head is None and len(self._heads) == 1 and question.type != "noul":
+            (head,) = self._heads.values()
+        return head if head and any(option in head.labels for option in question.options) else None
+
+    def _encode_options(self, questions: set[Question]) -> None:
+        lists = {_option_texts(q) for q in questions if self._head_for(q) is None}
+        if new := sorted({text for own in lists for text in own} - self._text_vectors.keys()):
+            self._text_vectors |= zip(new, self._encoder.encode(new).vectors, strict=True)
+        self._option_vectors = {
+            own: np.array([self._text_vectors[t] for t in own]) for own in lists
+        }
+
+    def _learn(
+        self, questions: Sequence[Question], examples: Sequence[Example], seed: int
+    ) -> "dict[_Task, Head]":
+        """Fit a head for each task. An option's own words, if it has any, are one more example."""
+        heads = {}
+        for task in dict.fromkeys(_task(example.question) for example in examples):
+            from trueplumb.models.local.head import fit_head
+
+            options = {
+                option: text
+                for question in questions
+                if _task(question) == task
+                for option, text in zip(question.options, _option_texts(question), strict=True)
+            }
+            if options:
+                taught = [example for example in examples if _task(example.question) == task]
+                shown = {example.gold for example in taught}
+                options = {o: t for o, t in options.items() if o not in shown or has_words(t)}
+                texts = [*(as_text(example.state) for example in taught), *options.values()]
+                labels = [*(example.gold for example in taught), *options]
+                heads[task] = fit_head(self._encoder.encode(texts).vectors, labels, seed=seed)
+        return heads
+
+
+open_model = EmbeddedModel
+
+
+def _task(question: Question) -> _Task:
+    return question.type, question.instructions
+
+
+def _digest(material: Material) -> str:
+    """Return what differs whenever the heads could."""
+    digest = hashlib.sha256(repr((material.seed, material.questions)).encode())
+    for example in material.examples:
+        digest.update(repr((example.state, _task(example.question), example.gold)).encode())
+    return digest.hexdigest()[:32]
+
+
+@lru_cache(maxsize=4_096)
+def _option_texts(question: Question) -> tuple[str, ...]:
+    if question.type == "noul":
+        no, yes = meanings(question)
+        yes = yes or question.instructions
+        return (no or "Something else.", yes) if yes else (no or "no", "yes")
+    texts = []
+    for option, description in zip(question.options, question.descriptions, strict=True):
+        name = spoken(option)
+        wordy = has_words(name)
+        texts.append(f"{name}: {description}" if description and wordy else description or name)
+    return tuple(texts)
+
+
+def _is_wordless(question: Question) -> bool:
+    texts = _option_texts(question)
+    return texts == ("no", "yes") or not all(map(has_words, texts))

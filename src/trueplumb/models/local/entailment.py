@@ -1,0 +1,83 @@
+"""The default judge: a small model that says whether a text bears a statement out.
+
+It is a classifier, so it has no way to obey an instruction, in a question or in a text.
+"""
+
+from collections.abc import Sequence
+
+from scipy import special
+
+from trueplumb.errors import ModelUnavailableError
+from trueplumb.models import answers, options, prompts
+from trueplumb.models.local.checkpoints import find_checkpoint, first_line
+from trueplumb.models.local.deberta import Deberta
+from trueplumb.models.local.encoder import plain_tokenizer
+from trueplumb.models.protocol import Limits, Material, ModelCard, Say, Spec
+from trueplumb.questions import Answer, Question, Request
+
+CHECKPOINTS = {
+    "base": (
+        "MoritzLaurer/deberta-v3-base-zeroshot-v2.0",
+        "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+        370,
+    ),
+    "small": (
+        "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
+        "262ae02f29173eec1c250f90804dc7edc677dcff",
+        150,
+    ),
+}
+# It was trained on up to 512 tokens, but knows only distances, and so can read further.
+MOST_TOKENS = 1_024
+_FILES = ("config.json", "model.safetensors", "tokenizer.json")
+
+
+class EntailmentModel:
+    """DeBERTa-v3 on this machine. It reads a text whole or not at all."""
+
+    def __init__(self, spec: Spec, _: Material, say: Say) -> None:
+        size = options.one_of(spec, "size", list(CHECKPOINTS))
+        repository, revision, megabytes = CHECKPOINTS[size]
+        folder, _revision = find_checkpoint(
+            spec.model_copy(update={"options": {"revision": revision}}),
+            repository,
+            lambda fetching: say(f"{fetching} It is {megabytes} MB, and is fetched once."),
+            _FILES,
+        )
+        try:
+            self._network = Deberta(folder)
+            self._tokenize = plain_tokenizer(str(folder / "tokenizer.json"))
+        except Exception as error:  # neither library has a root error of its own
+            raise ModelUnavailableError(
+                f"{repository} cannot be loaded ({first_line(error)}). Delete the folder "
+                f"{folder.parents[1]} so that it is downloaded again."
+            ) from None
+        self.card = ModelCard(
+            title=f"the entailment model (DeBERTa-v3, {size})",
+            probability_kind="restricted_softmax",
+            limits=Limits(tokens=MOST_TOKENS),
+            version=revision,
+            details={"repository": repository, "revision": revision, "device": "cpu"},
+        )
+
+    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+        """Weigh each question's statements against the state."""
+        return [
+            {name: self._answer(prompts.as_text(r.state), q) for name, q in r.questions.items()}
+            for r in requests
+        ]
+
+    def _answer(self, text: str, question: Question) -> Answer:
+        premise, *statements = self._tokenize([text, *prompts.hypotheses(question)])
+        # A pair has one opening token, which is the premise's.
+        pairs = [[*premise.ids, *statement.ids[1:]] for statement in statements]
+        if (longest := max(map(len, pairs))) > MOST_TOKENS:
+            cause = f"the text is {longest:,} tokens long, and this model reads {MOST_TOKENS:,}"
+            return answers.failed("over_limit", cause)
+        # The labels are "entailment", then "not entailment".
+        logits = [self._network.logits(pair).astype(float) for pair in pairs]
+        own = logits[0][::-1] if len(logits) == 1 else [row[0] for row in logits]
+        return answers.from_list(question, special.softmax(own).tolist())
+
+
+open_model = EntailmentModel

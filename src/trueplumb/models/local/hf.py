@@ -1,0 +1,91 @@
+"""Load a transformers checkpoint, and choose how it is read."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from trueplumb.errors import ModelUnavailableError
+from trueplumb.models import options
+from trueplumb.models.local.checkpoints import (
+    find_checkpoint,
+    find_device,
+    first_line,
+    off_the_device,
+)
+from trueplumb.models.local.classifier import Classifier, Entailment, entailment_label
+from trueplumb.models.local.language_model import LanguageModel
+from trueplumb.models.protocol import Material, Model, ModelCard, Say, Spec
+from trueplumb.phrases import listed
+
+_READ_AS = {
+    "letter": "by letter",
+    "token": "by option token",
+    "classifier": "as a classifier",
+    "nli": "by zero-shot NLI",
+}
+
+
+def open_model(spec: Spec, material: Material, say: Say) -> Model:
+    """Load the checkpoint. Code in its repository is never run."""
+    device = find_device(spec)
+    dtypes = ("float32", "auto") if device == "cpu" else ("auto", "float32")
+    dtype = options.one_of(spec, "dtype", (*dtypes, "bfloat16", "float16"))
+    folder, revision = find_checkpoint(spec, spec.target, say)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    safe: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder, **safe)
+        ways, loader = _ways(config)
+        network, report = loader.from_pretrained(
+            folder, dtype=dtype, use_safetensors=True, output_loading_info=True, **safe
+        )
+        network.to(device).eval()
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safe)
+    except Exception as error:  # transformers has no root error of its own
+        raise ModelUnavailableError(
+            f"{spec.name} cannot be loaded ({first_line(error)}). It must be a language model or "
+            "a sequence classifier, with its weights in safetensors."
+        ) from None
+    if report["missing_keys"]:
+        raise ModelUnavailableError(
+            f"{spec.name} has no weights for {listed(sorted(report['missing_keys']), most=3)}, so "
+            "its answers would be noise. Name a trained language model or classifier."
+        )
+    if network.device.type != torch.device(device).type:
+        raise off_the_device(spec, device)
+    read = options.one_of(spec, "read", ways)
+    exact = str(network.dtype).removeprefix("torch.")
+    card = ModelCard(
+        title=f"{spec.name}, read {_READ_AS[read]} on {device}",
+        probability_kind="restricted_softmax",
+        version=f"{revision}, {exact} on {network.device.type}",
+        details={
+            "repository": Path(spec.target).name if revision.startswith("sha256:") else spec.target,
+            "revision": revision,
+            "device": device,
+            "dtype": exact,
+            "read": read,
+        },
+    )
+    if read == "classifier":
+        return Classifier(spec, material, network, tokenizer, card)
+    if read == "nli":
+        return Entailment(material, network, tokenizer, card)
+    return LanguageModel(spec, material, network, tokenizer, card)
+
+
+def _ways(config: Any) -> tuple[tuple[str, ...], Any]:
+    """Return the ways to read a checkpoint, the usual one first, and the class that loads it."""
+    made_as = " ".join(config.architectures or [])
+    if "SequenceClassification" in made_as:
+        nli = entailment_label(config) is not None
+        ways = ("nli", "classifier") if nli else ("classifier",)
+        return ways, transformers.AutoModelForSequenceClassification
+    if config.is_encoder_decoder:
+        return ("letter", "token"), transformers.AutoModelForSeq2SeqLM
+    if not any(kind in made_as for kind in ("CausalLM", "LMHead", "ConditionalGeneration")):
+        raise ValueError(f"it is a {made_as or config.model_type}")
+    return ("letter", "token"), transformers.AutoModelForCausalLM

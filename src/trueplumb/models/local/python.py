@@ -1,0 +1,190 @@
+"""The user's own code: a function, a scikit-learn estimator, or a plug-in's model."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, redirect_stdout
+from functools import reduce
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from trueplumb.errors import ModelUnavailableError, TrueplumbError, UsageError
+from trueplumb.models import answers, options
+from trueplumb.models.local.sources import Files, Sources
+from trueplumb.models.prompts import as_text, written
+from trueplumb.models.protocol import Limits, Material, Model, ModelCard, Say, Spec
+from trueplumb.models.providers import plug_ins
+from trueplumb.phrases import listed, shortened
+from trueplumb.questions import PROBABILITY_KINDS, Answer, ProbabilityKind, Question, Request
+
+_Stated = list[Mapping[str, Any]]
+
+
+class _Checked:
+    """Holds whatever the user's code returns to the same checks as a vendor's reply."""
+
+    def __init__(self, card: ModelCard, ask: Callable[[Sequence[Request]], _Stated]) -> None:
+        self.card, self._ask = card, ask
+        self.sources: Sources | None = None
+
+    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+        # Standard output is for results, which may be JSON.
+        watched = self.sources.watched() if self.sources else nullcontext()
+        with redirect_stdout(sys.stderr), watched:
+            stated = self._ask(requests)
+        return [_read(request, found) for request, found in zip(requests, stated, strict=True)]
+
+
+def open_model(spec: Spec, material: Material, _: Say) -> Model:
+    """Import the model, and find how it is to be called."""
+    source, point = spec.target.rpartition(":")[0], plug_ins().get(spec.provider)
+    sources = Sources((point.module if point else source).partition(".")[0])
+    try:
+        with redirect_stdout(sys.stderr), sources.watched():
+            found = _imported(spec) if spec.provider == "python" else _plugged_in(spec)
+    except TrueplumbError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise ModelUnavailableError(
+            f"{spec.name} cannot be loaded: {type(error).__name__}: {shortened(str(error), 300)}"
+        ) from None
+    if point is None and source.endswith(".py"):
+        sources.add(Path(source).absolute())
+    model = as_model(found, spec, material)
+    model.sources = sources
+    return model
+
+
+def files_of(model: Model) -> Files:
+    """Return what has been learned of a model's own files since the last call."""
+    return model.sources.news() if isinstance(model, _Checked) and model.sources else {}
+
+
+def as_model(found: Any, spec: Spec, material: Material) -> _Checked:
+    """Find how a function, an estimator or a model of our protocol is to be called."""
+    if isinstance(getattr(found, "card", None), ModelCard) and hasattr(found, "answer"):
+        return _Checked(found.card, found.answer)
+    kind = options.one_of(spec, "kind", PROBABILITY_KINDS) if "kind" in spec.options else None
+    card = ModelCard(title=spec.name, probability_kind=cast("ProbabilityKind | None", kind))
+    if hasattr(found, "predict") and not inspect.isclass(found):
+        _require_shared_classes(spec, found, material.questions)
+        card.limits, card.text_only = Limits(batch=256), True
+        return _Checked(card, lambda requests: _predicted(found, requests))
+    if not callable(found) or inspect.isclass(found) or _arity(found) not in (1, 2):
+        raise ModelUnavailableError(
+            f"{spec.name} is not a model. Name a fitted estimator, a function of a text, or a "
+            "function of a state and its questions."
+        )
+    card.limits = Limits(writes=True)
+    if _arity(found) == 1:
+        card.text_only = True
+        return _Checked(
+            card, lambda asked: [dict.fromkeys(r.questions, found(r.state)) for r in asked]
+        )
+    return _Checked(card, lambda asked: [found(r.state, dict(r.questions)) for r in asked])
+
+
+def _imported(spec: Spec) -> Any:
+    source, _, name = spec.target.rpartition(":")
+    if not source or not name:
+        raise UsageError(f"{spec.name}: name it as python:MODULE:NAME, or python:FILE.py:NAME.")
+    path = Path(source).absolute() if source.endswith(".py") else None
+    folder = str(path.parent if path else Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    importlib.invalidate_caches()
+    if path is None:
+        module = importlib.import_module(source)
+    else:
+        found: Any = importlib.util.spec_from_file_location(path.stem, path)
+        module = importlib.util.module_from_spec(found)
+        sys.modules.setdefault(path.stem, module)
+        found.loader.exec_module(module)
+    return reduce(getattr, name.split("."), module)
+
+
+def _plugged_in(spec: Spec) -> Any:
+    if (point := plug_ins().get(spec.provider)) is None:
+        raise ModelUnavailableError(f"{spec.name}: its plug-in is not installed here. Install it.")
+    return point.load()(spec.target, **spec.options)
+
+
+def _arity(function: Callable[..., Any]) -> int:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return 1
+    needed = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+    return len(needed) or min(len(parameters), 1)
+
+
+def _require_shared_classes(spec: Spec, estimator: Any, questions: Sequence[Question]) -> None:
+    classes = list(getattr(estimator, "classes_", []))
+    if hasattr(estimator, "fit") and not classes:
+        raise ModelUnavailableError(f"{spec.name} has no `classes_`. Name a fitted classifier.")
+    if classes and all(answers.position(q, c) < 0 for q in questions for c in classes):
+        raise ModelUnavailableError(
+            f"{spec.name}: none of its classes ({listed(map(str, classes))}) is an option "
+            f"({listed(questions[0].options)}). Fit it on these labels."
+        )
+
+
+def _predicted(estimator: Any, requests: Sequence[Request]) -> _Stated:
+    states: Any = [request.state for request in requests]
+    if not all(isinstance(state, dict | list) for state in states):
+        states = list(map(as_text, states))
+    labels = list(estimator.predict(states))
+    stated: list[Any]
+    if hasattr(estimator, "predict_proba"):
+        # The estimator's own answer counts: it may have a tuned threshold.
+        stated = [
+            _Predicted(label, dict(zip(estimator.classes_, row, strict=True)))
+            for label, row in zip(labels, estimator.predict_proba(states), strict=True)
+        ]
+    else:
+        stated = list(map(str, labels))
+    return [dict.fromkeys(r.questions, found) for r, found in zip(requests, stated, strict=True)]
+
+
+class _Predicted(NamedTuple):
+    label: Any
+    probabilities: dict[Any, float]
+
+
+def _read(request: Request, stated: Any) -> dict[str, Answer]:
+    named = isinstance(stated, Mapping) and any(name in stated for name in request.questions)
+    if not named and len(request.questions) == 1:
+        stated = dict.fromkeys(request.questions, stated)
+    return answers.each(request, lambda name, question: _answer(question, stated[name]))
+
+
+def _answer(question: Question, stated: Any) -> Answer:
+    stated = stated.tolist() if hasattr(stated, "tolist") else stated
+    match stated:
+        case None:
+            return answers.failed("abstained", "it returned None")
+        case str() if question.type == "text":
+            return written(stated)
+        case Answer(failure=None, text=str(text)) if question.type == "text":
+            return written(text, cut=stated.truncated)
+        case Answer(failure=None):
+            if stated.probabilities is None:
+                checked = answers.from_label(question, stated.chosen)
+            else:
+                checked = answers.from_list(
+                    question, stated.probabilities, stated.chosen, stated.confidence
+                )
+            return checked.model_copy(update={"truncated": stated.truncated})
+        case Answer(failure=failure) if failure:
+            return answers.failed(failure, stated.cause or "the model gave no cause")
+        case _Predicted():
+            return answers.from_map(question, stated.probabilities, stated.label)
+        case Mapping():
+            return answers.from_map(question, stated)
+        case list() | tuple():
+            return answers.from_list(question, stated)
+        case float() if question.type == "noul":
+            return answers.from_yes(question, stated)
+    return answers.from_label(question, stated)

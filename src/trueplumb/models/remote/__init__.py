@@ -1,0 +1,1 @@
+"""Models behind an HTTP address: one file for each wire format."""

@@ -1,0 +1,1 @@
+"""A table to typed rows of predictions and true labels."""

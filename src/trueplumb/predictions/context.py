@@ -1,0 +1,238 @@
+"""Columns that describe the rows: an id, slices, groups, and a second model's answers."""
+
+import hashlib
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from trueplumb.errors import UsageError
+from trueplumb.files.column import Column
+from trueplumb.files.table import Reading, Sieve, Table
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions import names
+from trueplumb.predictions.declarations import declared_types, identifier, unique_columns
+from trueplumb.predictions.groups import Grouping, groups_of
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.labels import in_order, label_key, rightness
+from trueplumb.predictions.roles import find_roles, words
+from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
+from trueplumb.stats.arrays import Ints
+
+# The names of the context's columns.
+ID = "id"
+KEY = "key:"
+SECOND_ANSWER = "second_answer"
+SECOND_RIGHT = "second_right"
+
+MOST_SLICES = 200
+MOST_MODELS = 12
+# With no id, columns of unique values may pair the rows. Only their digests are kept.
+_KEYS = 2
+_MOST_HASHED = 1_000_000
+_TRUTH_ROLES = ("true label", "right or wrong")
+_BLANK = "(blank)"
+# A column of more different numbers than this is cut into ranges.
+_FEW_NUMBERS = 20
+_RANGES = 5
+
+
+@dataclass(frozen=True)
+class Context:
+    """The columns that the user named: to slice by, to group by, and to escalate to."""
+
+    by: tuple[str, ...] = ()
+    group: Grouping = None
+    second: str | None = None
+
+    def hidden_from(self, table: Table, hints: Hints) -> Table:
+        """Return the table without these columns, so that none is taken for a label."""
+        named = [table.column(n) for n in (*self.by, self.group, self.second) if n]
+        if not named:
+            return table
+        own = [table.find(n or "") for n in (hints.predicted, hints.text, *hints.probability)]
+        second = table.find(self.second or "")
+        needed = names.PREDICTED | names.TYPE | names.IDENTIFIER | names.CONFIDENCE_WORDS
+        needed = needed.union(*names.TEXT, names.PROBABILITY_WORDS)
+        hidden = [c for c in named if c is second or (c not in own and c.key not in needed)]
+        rest = replace(table, columns=[c for c in table.columns if c not in hidden])
+        for column in hidden:
+            if _holds_the_truth(column, table, rest, hints):
+                raise UsageError(
+                    f"{table.name}: {quoted(column.name)} holds the truth. Even a perfect model "
+                    "looks dishonest on rows that were picked by their outcome, so name a column "
+                    "that is known before the answer is. Each predicted class is checked anyway."
+                )
+        return rest
+
+    def hidden_where_present(self, table: Table) -> Table:
+        """Return another table of the same kind without the second model's answers."""
+        second = table.find(self.second or "")
+        return replace(table, columns=[column for column in table.columns if column is not second])
+
+    def attached(
+        self,
+        rows: Predictions,
+        table: Table,
+        reading: Reading,
+        hints: Hints,
+        *,
+        pairable: bool = True,
+    ) -> Predictions:
+        """Return rows of the table with their context, and with the rows that are unscored.
+
+        Rows that will never be paired with another model's need no digests.
+        """
+        unscored = _unscored_lines(table, reading, len(rows))
+        known = unscored[np.isin(unscored, table.lines)] if unscored.size else unscored
+        lines = np.append(rows.line, known) if known.size else rows.line
+        context = self._read(table, lines, reading, hints, pairable=pairable)
+        rows = replace(rows, context=None if context is None else context.head(len(rows)))
+        if not unscored.size:
+            return rows
+        # A line that could not be read at all may be of any type, slice and group.
+        broken = np.setdiff1d(unscored, known)
+        its_context = None if context is None else context.slice(len(rows))
+        types = declared_types(table, Sieve(table))[np.searchsorted(table.lines, known)]
+        frames = [
+            unscored_frame(known, types, its_context),
+            unscored_frame(broken, constant(UNKNOWN, broken.size), None),
+        ]
+        return replace(rows, unscored=pl.concat(frames, how="diagonal"))
+
+    def _read(
+        self, table: Table, lines: Ints, reading: Reading, hints: Hints, *, pairable: bool
+    ) -> pl.DataFrame | None:
+        notes, ids = reading.notes, identifier(table)
+        hashed = pairable and ids is None and len(table) <= _MOST_HASHED
+        keys = unique_columns(table)[:_KEYS] if hashed else []
+        free = [c for c in table.columns if reading.roles.get(c.name, "text") == "text"]
+        if not free and self == Context():
+            return None
+        rows = (
+            np.arange(len(table)) if lines is table.lines else np.searchsorted(table.lines, lines)
+        )
+
+        def own(column: Column) -> Column:
+            return column if lines is table.lines else column.take(rows)
+
+        found = [] if ids is None else [_identifiers(own(ids)).alias(ID)]
+        found += [
+            pl.Series(KEY + c.key, digests(own(c).strings), pl.UInt64)
+            for c in {c.key: c for c in keys}.values()
+        ]
+        by = [own(column) for column in dict.fromkeys(map(table.column, self.by))]
+        taken = {*reading.roles, *(column.name for column in by)}
+        taken |= {table.column(name).name for name in (self.group, self.second) if name}
+        by += _of_models(
+            [own(c) for c in free if c.key in names.MODEL and c.name not in taken], notes
+        )
+        found += [_slices(column, table, notes).alias(BY + column.name) for column in by]
+        text = next((c for c in free if reading.roles.get(c.name) == "text"), None)
+        undo = "group=False" if hints.keywords else "--no-group"
+        if groups := groups_of(table, self.group, rows, text=text, taken=taken, undo=undo):
+            notes.append(groups.note)
+            found.append(pl.Series(GROUP, groups.codes))
+        if self.second is not None:
+            found.append(_second(own(table.column(self.second)), notes))
+        return pl.DataFrame(found) if found else None
+
+
+def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:
+    """List the rows set aside for more than a missing label; a sample, if the scored ones are."""
+    lines = np.array([row.line for row in reading.set_aside if not row.unlabelled], np.int64)
+    lines = np.setdiff1d(lines, _margins(table, reading)) if lines.size else lines
+    usable = len(table) + len(table.unread) - len(reading.set_aside)
+    count = math.ceil(lines.size * scored / max(usable, scored))
+    return lines[np.linspace(0, lines.size - 1, count).astype(np.int64)]
+
+
+def _margins(table: Table, reading: Reading) -> list[int]:
+    """List the first and the last line, if no other shares its label: it may hold totals."""
+    truths = [c for c in table.columns if reading.roles.get(c.name) in _TRUTH_ROLES]
+    return [
+        int(table.lines[at])
+        for at in (0, -1)
+        if all(
+            (code := c.labels.codes[at]) < 0 or np.count_nonzero(c.labels.codes == code) == 1
+            for c in truths
+        )
+    ]
+
+
+def digests(values: pl.Series) -> list[int]:
+    """Return a number for each value that is the same in every version, and hides the value."""
+    texts = values.cast(pl.String).fill_null("").str.strip_chars()
+    return [int.from_bytes(hashlib.blake2b(t.encode(), digest_size=6).digest()) for t in texts]
+
+
+def _holds_the_truth(column: Column, table: Table, rest: Table, hints: Hints) -> bool:
+    if column in (table.find(hints.gold or ""), table.find(hints.correct or "")):
+        return True
+    if column.key in names.CORRECT | names.GOLD[0]:
+        return True
+    left = find_roles(rest, hints)
+    return left.gold is left.correct is None and any(column.key in tier for tier in names.GOLD)
+
+
+def _identifiers(column: Column) -> pl.Series:
+    values = column.values
+    return values if values.dtype.is_integer() else column.strings.str.strip_chars()
+
+
+def _slices(column: Column, table: Table, notes: list[str]) -> pl.Series:
+    few = _FEW_NUMBERS if column.fractional else MOST_SLICES // 4
+    if column.shape == "number" and column.values.n_unique() > few:
+        notes.append(f"{quoted(column.name)} holds many numbers, so its slices are ranges of them.")
+        return _ranges(column)
+    labels = column.labels
+    spelling: dict[str, str] = {}
+    for name, _ in labels.counts().most_common():
+        spelling.setdefault(label_key(name), name)
+    if len(spelling) > MOST_SLICES:
+        raise table.error(
+            f"{quoted(column.name)} has {len(spelling):,} different values, and the limit for "
+            f"slices is {MOST_SLICES}. Merge the rare ones, or use it as the group instead."
+        )
+    shown = [*(spelling[label_key(name)] for name in labels.names), _BLANK]
+    return _ordered(shown, labels.codes, [*in_order(spelling.values()), _BLANK])
+
+
+def _ranges(column: Column) -> pl.Series:
+    numbers = column.numbers
+    known = np.isfinite(numbers)
+    ends = np.unique(np.quantile(numbers[known], np.arange(1, _RANGES) / _RANGES, method="lower"))
+    shown = [f"up to {ends[0]:.10g}", *(f"over {end:.10g}" for end in ends)]
+    shown[1:-1] = [
+        f"{start}, up to {end:.10g}" for start, end in zip(shown[1:], ends[1:], strict=False)
+    ]
+    shown.append(_BLANK)
+    return _ordered(shown, np.where(known, np.searchsorted(ends, numbers), -1), shown)
+
+
+def _ordered(shown: list[str], codes: Ints, order: list[str]) -> pl.Series:
+    return pl.Series(shown, dtype=pl.Enum(list(dict.fromkeys(order)))).gather(codes)
+
+
+def _of_models(columns: list[Column], notes: list[str]) -> list[Column]:
+    """Slice by a column that names several models, since a good one could hide a bad one."""
+    several = [column for column in columns if 1 < len(column.labels.names) <= MOST_MODELS]
+    notes += [
+        f"The rows come from several models ({listed(column.labels.names, most=3)}), so each gets "
+        f"a verdict too. To pool them, take out the column {quoted(column.name)}."
+        for column in several
+    ]
+    return several
+
+
+def _second(column: Column, notes: list[str]) -> pl.Series:
+    labels = column.labels
+    if blank := int(np.count_nonzero(labels.codes < 0)):
+        notes.append(
+            f"{quoted(column.name)} is empty on {counted(blank, 'row')}; each counts as a mistake "
+            "of the second model."
+        )
+    if words(column) & names.CORRECT and all(rightness(n) is not None for n in labels.names):
+        return pl.Series(SECOND_RIGHT, labels.mapped(lambda name: int(bool(rightness(name)))) == 1)
+    return pl.Series(SECOND_ANSWER, [*labels.names, None], pl.String).gather(labels.codes)

@@ -1,0 +1,120 @@
+"""What each decision costs under each truth, from a table or a map of maps."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from trueplumb.errors import InputError
+from trueplumb.files.column import as_number, name_key
+from trueplumb.files.decoding import decode, unfenced
+from trueplumb.files.delimited import rows_of_cells
+from trueplumb.files.documents import parse_document
+from trueplumb.files.header import Row
+from trueplumb.files.reader import is_workbook, read_bytes
+from trueplumb.phrases import listed, quoted
+from trueplumb.predictions import names
+from trueplumb.predictions.labels import Options, tidy
+from trueplumb.stats.arrays import Floats
+
+_DECISION_WORDS = names.PREDICTED_WORDS | {"decision", "decided", "answer", "action"}
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_SHAPE = "Give a row for each true class and a column for each decision, with their names."
+
+
+class CostMatrix(BaseModel):
+    """`costs[i][j]` is the cost of `decisions[j]` when `truths[i]` is true."""
+
+    source: str
+    truths: list[str]
+    decisions: list[str]
+    costs: list[list[float]]
+
+    def for_classes(self, classes: Sequence[str]) -> tuple[Floats, list[str]]:
+        """Return the costs with the classes first and in their order, and the decisions' names."""
+        places = []
+        for own, where in ((self.truths, "row"), (self.decisions, "column")):
+            places.append(list(map(Options(own).find, classes)))
+            if missing := [c for c, at in zip(classes, places[-1], strict=True) if at < 0]:
+                raise InputError(
+                    f"{self.source}: it has no {where} for {listed(missing)}, only for "
+                    f"{listed(own)}. {_SHAPE}"
+                )
+        columns = [*places[1], *sorted(set(range(len(self.decisions))) - set(places[1]))]
+        return np.array(self.costs)[places[0]][:, columns], [self.decisions[at] for at in columns]
+
+
+def read_cost_matrix(source: str) -> CostMatrix:
+    """Read a cost matrix from a file."""
+    data, name = read_bytes(source)
+    if is_workbook(data, name):
+        from trueplumb.files.workbook import sheet_rows
+
+        return _from_grid(sheet_rows(data, name)[1], name, "row")
+    text = unfenced(decode(data, name)[0])
+    if text.lstrip().startswith("{") or name.lower().endswith((".json", ".yaml", ".yml")):
+        return cost_matrix_of(parse_document(text, name), name)
+    return _from_grid(rows_of_cells(text, name), name, "line")
+
+
+def _from_grid(grid: Iterable[Row], name: str, unit: str) -> CostMatrix:
+    rows = [row for row in grid if sum(bool(cell.strip()) for cell in row.cells) > 1]
+    if len(rows) < 2:
+        raise InputError(f"{name}: it is not a table of costs. {_SHAPE}")
+    margin = min(next(at for at, cell in enumerate(row.cells) if cell.strip()) for row in rows)
+    header, *body = (_trimmed(row.cells[margin:]) for row in rows)
+    decisions = header[1:] if len(header) == len(body[0]) else header
+    lines = [f", {unit} {row.line}" for row in rows[1:]]
+    found = _checked(name, decisions, [(c[0], c[1:]) for c in body], lines)
+    # The corner names the rows first, as in "predicted / true".
+    if decisions is not header and name_key(header[0]).partition("_")[0] in _DECISION_WORDS:
+        turned = np.transpose(found.costs).tolist()
+        return CostMatrix(source=name, truths=found.decisions, decisions=found.truths, costs=turned)
+    return found
+
+
+def cost_matrix_of(costs: Any, name: str) -> CostMatrix:
+    """Read a map from each true class to a map from each decision to its cost."""
+    maps = isinstance(costs, Mapping) and all(isinstance(r, Mapping) for r in costs.values())
+    if not (maps and any(costs.values())):
+        raise InputError(f"{name}: give a map from each true class to each decision's cost.")
+    decisions = list(dict.fromkeys(decision for row in costs.values() for decision in row))
+    rows = [(truth, [row.get(d, "") for d in decisions]) for truth, row in costs.items()]
+    return _checked(name, decisions, rows, [""] * len(rows))
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max(at for at, cell in enumerate(cells) if cell.strip()) + 1]
+
+
+def _checked(
+    name: str, decisions: list[Any], rows: list[tuple[Any, list[Any]]], lines: list[str]
+) -> CostMatrix:
+    costs, every = [], [str(cell) for _, cells in rows for cell in cells]
+    for (truth, cells), line in zip(rows, lines, strict=True):
+        if len(cells) != len(decisions):
+            raise InputError(
+                f"{name}{line}: it has {len(cells)} costs for {len(decisions)} decisions. {_SHAPE}"
+            )
+        costs.append([as_number(str(cell)) for cell in cells])
+        for decision, cell, cost in zip(decisions, cells, costs[-1], strict=True):
+            if not 0 <= cost < math.inf or _may_be_thousands(cell, every):
+                raise InputError(
+                    f"{name}{line}: deciding {quoted(decision)} when {quoted(truth)} is true costs "
+                    f"{quoted(cell)}. Give a plain number, 0 or more, with no thousands separator."
+                )
+    truths, decisions = [tidy(truth) for truth, _ in rows], list(map(tidy, decisions))
+    if len(set(truths)) < len(truths) or len(set(decisions)) < len(decisions):
+        raise InputError(f"{name}: it names a class twice. {_SHAPE}")
+    return CostMatrix(source=name, truths=truths, decisions=decisions, costs=costs)
+
+
+def _may_be_thousands(cell: object, every: Sequence[str]) -> bool:
+    """Doubt "1,200" always, and "1.200" beside a decimal comma or where it is oddly padded."""
+    if not isinstance(cell, str) or not (grouped := _GROUPED.fullmatch(cell.strip())):
+        return False
+    padded = grouped[0].endswith("0") and not all("." in other for other in every)
+    return padded or any("," in other for other in every)

@@ -1,0 +1,203 @@
+"""Labels that are kept in a file of their own: the true ones, or a second model's answers."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from trueplumb.errors import InputError
+from trueplumb.files.column import Column
+from trueplumb.files.reader import read_table
+from trueplumb.files.table import SetAside, Table
+from trueplumb.phrases import listed, quoted
+from trueplumb.predictions import names
+from trueplumb.predictions.declarations import identifier, repeats, unique_columns
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.labels import Options
+from trueplumb.predictions.missing_labels import without_ignored
+from trueplumb.predictions.roles import Roles, find_roles, holds_labels
+from trueplumb.predictions.weights import require_unweighted
+
+
+def with_true_labels(table: Table, hints: Hints) -> tuple[Table, Hints]:
+    """Join the file of true labels to a table, if `hints.gold` names one and not a column."""
+    if hints.gold is None or table.find(hints.gold) is not None:
+        return table, hints
+    source, column = _file_and_column(hints.gold)
+    require_file(table, "--gold", source)
+    table, name = with_gold_file(table, read_table(source), column or hints.gold_column)
+    scored = any(c.fractional or c.shape in ("number_list", "number_map") for c in table.columns)
+    if scored and _is_a_verdict(table.columns[-1]):
+        return table, replace(hints, gold=None, correct=name)
+    return table, replace(hints, gold=name)
+
+
+def names_a_file(given: str) -> bool:
+    """Say whether a flag's value is FILE or FILE:COLUMN."""
+    return Path(_file_and_column(given)[0]).is_file()
+
+
+def _is_a_verdict(joined: Column) -> bool:
+    """Say whether a file's column tells which answers were right, and not what the truth is."""
+    own = replace(joined, name=joined.name.rpartition(":")[2])
+    return find_roles(Table("", "", [own], np.arange(len(own))), Hints()).correct is not None
+
+
+def _file_and_column(given: str) -> tuple[str, str | None]:
+    """Split FILE:COLUMN, unless the whole is the name of a file."""
+    cuts = [at for at, character in enumerate(given) if character == ":"]
+    at = next((at for at in reversed(cuts) if Path(given[:at]).is_file()), None)
+    return (given, None) if at is None or Path(given).exists() else (given[:at], given[at + 1 :])
+
+
+def require_file(table: Table, flag: str, name: str) -> None:
+    """Refuse a flag's value that names neither a column nor a file."""
+    if not Path(name).exists():
+        raise table.error(
+            f"{flag} {quoted(name)} is neither a column nor a file. {table.listing()}"
+        )
+
+
+def with_gold_file(table: Table, labels: Table, column: str | None = None) -> tuple[Table, str]:
+    """Add the labels as a column, matched by id or else by position, and return its name."""
+    chosen = labels.column(column) if column else _label_column(labels)
+    require_unweighted(labels, [chosen.name])
+    name = f"{labels.name}:{chosen.name}" if chosen.named else labels.name
+    name = name if table.find(name) is None else f"labels of {name}"
+    table = _joined(table, labels, chosen, name)
+    if not column and (rivals := _rival_labels(labels, chosen)):
+        form = f"{table.form}, whose {listed(quoted(c.name) for c in rivals)} was not used"
+        table = replace(table, form=f"{form} (to use it, say {_flag(labels, rivals[0])})")
+    return replace(table, unanswered=_unanswered(table, labels, chosen)), name
+
+
+def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table, str]:
+    """Add a second model's answers in the same way, or else whether each of them was right."""
+    column = roles.predicted or roles.correct or _label_column(answers)
+    if column is roles.gold and column.key in names.GOLD[0]:
+        raise answers.error(
+            f'no answers were found. {answers.listing()} Name their column "predicted".'
+        )
+    name = "second model correct" if column is roles.correct else "second model's answer"
+    return _joined(table, answers, column, name), name
+
+
+def _joined(table: Table, labels: Table, column: Column, name: str) -> Table:
+    ours, theirs = _shared_key(table, labels)
+    if ours is not None and theirs is not None:
+        if (repeated := repeats(theirs)).any():
+            row = int(repeated.argmax())
+            raise labels.error(
+                f"the id {quoted(theirs.cell(row))} comes again on {labels.unit} "
+                f"{labels.lines[row]}. Give each id one label."
+            )
+        if broken := [row for row in labels.unread if not row.unlabelled]:
+            raise labels.error(
+                f"{labels.unit} {broken[0].line} cannot be read ({broken[0].cause}), so a row "
+                f"would lose its label. {broken[0].mend}"
+            )
+        label_of = dict(zip(_ids(theirs), column.values.to_list(), strict=True))
+        label_of.pop(None, None)
+        gold = Column.of(name, [label_of.get(key) for key in _ids(ours)])
+        table = replace(table, form=f"{table.form}, joined to {labels.name} by {quoted(ours.name)}")
+    else:
+        for side in (table, labels):
+            if side.unread:
+                first = side.unread[0]
+                raise side.error(
+                    f"{side.unit} {first.line} cannot be read ({first.cause}), so rows and labels "
+                    f"cannot be paired by position. {first.mend}"
+                )
+        if not column.named and len(labels) == len(table) + 1 and _has_own_header(column):
+            column = column.take(np.arange(1, len(labels)))
+        if len(column) != len(table):
+            raise table.error(
+                f"it has {len(table):,} rows, but {labels.name} has {len(column):,} labels. "
+                "Give one label a row, in the same order."
+            )
+        gold = Column(name, column.values)
+        if theirs is not None and table.find(theirs.name) is None:
+            # An array has no ids of its own, and these let its run be paired with another.
+            table = replace(table, columns=[*table.columns, theirs])
+        table = replace(table, form=f"{table.form}, joined to {labels.name} by position")
+    return replace(table, columns=[*table.columns, gold])
+
+
+def _unanswered(table: Table, labels: Table, column: Column) -> list[SetAside]:
+    """Stand in for the labelled rows that the table lacks, as if they followed its last line."""
+    ours, theirs = _shared_key(table, labels)
+    if ours is None or theirs is None or ours is theirs:
+        return []
+    present, labelled = set(_ids(ours)) - {None}, without_ignored(column).labels.codes >= 0
+    rows = [at for at, key in enumerate(_ids(theirs)) if labelled[at] and key not in present]
+    last = max([int(table.lines[-1]), *(row.line for row in table.unread)])
+    # A line that could not be read is counted already, and may be the row of one of these.
+    rows = rows[sum(not row.unlabelled for row in table.unread) :]
+    return [
+        SetAside(
+            line=last + number,
+            cause=f"the file ends with no row for the id {quoted(theirs.cell(row))}, which "
+            f"{labels.name} labels on {labels.unit} {labels.lines[row]}",
+            mend="Add its prediction or, if the model was never asked, delete the label.",
+        )
+        for number, row in enumerate(rows, 1)
+    ]
+
+
+def _shared_key(table: Table, labels: Table) -> tuple[Column | None, Column | None]:
+    ids = identifier(table), identifier(labels)
+    if None in ids and len(labels.columns) > 1:
+        for theirs in unique_columns(labels):
+            ours = table.find(theirs.name)
+            if ours is not None and 2 * len(set(_ids(ours)) & set(_ids(theirs))) >= len(table):
+                return ours, theirs
+    return ids
+
+
+def _label_column(labels: Table) -> Column:
+    if len(labels.columns) == 1:
+        return labels.columns[0]
+    try:
+        roles = find_roles(labels, Hints())
+    except InputError:
+        # Its advice would name a column of the wrong file.
+        found = [c for c in labels.columns if any(c.key in tier for tier in names.GOLD)]
+    else:
+        named = roles.gold or (roles.correct and labels.column(roles.correct.name))
+        found = [named] if named else roles.unnamed_labels()
+    if len(found) != 1:
+        example = found[0] if found else labels.columns[-1]
+        raise labels.error(
+            f"it is not clear where the labels are. {labels.listing()} "
+            f"Name their column, as in {_flag(labels, example)}."
+        )
+    return found[0]
+
+
+def _rival_labels(labels: Table, chosen: Column) -> list[Column]:
+    """List the other columns that agree with the chosen one on most rows, but not all."""
+    classes = Options(chosen.labels.names)
+    ours = chosen.labels.mapped(classes.find)
+    return [
+        c
+        for c in labels.columns
+        if holds_labels(c)
+        and c.key not in names.INDEX
+        and len(c.sample.labels.names) <= 2 * len(classes.names)
+        and 0.6 < np.mean(c.labels.mapped(classes.find) == ours) < 1
+    ]
+
+
+def _flag(labels: Table, column: Column) -> str:
+    return f"--gold {shlex.quote(f'{labels.name}:{column.name}')}"
+
+
+def _ids(column: Column) -> list[str | None]:
+    names = [*column.labels.names, None]
+    return [names[code] for code in column.labels.codes.tolist()]
+
+
+def _has_own_header(column: Column) -> bool:
+    codes = column.labels.codes
+    return column.shape == "text" and np.count_nonzero(codes == codes[0]) == 1

@@ -1,0 +1,162 @@
+"""Rows that are not independent: those that share a value of a named column, an id or a text."""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from trueplumb.files.column import Column
+from trueplumb.files.table import Table
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions import names
+from trueplumb.predictions.labels import MISSING_WORDS
+from trueplumb.stats.arrays import Ints
+from trueplumb.stats.groups import renumbered, typical_size
+
+# A column's name, None to find the groups, or False to take every row as independent.
+Grouping = str | Literal[False] | None
+
+# Unless its name says otherwise, a column of fewer values holds categories, such as regions.
+_FEWEST_UNITS = 10
+# Rows that share one of these share only the lack of an id or a text.
+NOBODY = sorted({"", "anonymous", "guest", "unknown", "[deleted]", "[removed]", *MISSING_WORDS})
+
+
+class Groups(NamedTuple):
+    """Each row's group, numbered from 0, and a sentence that says where they come from."""
+
+    codes: Ints
+    note: str
+
+
+def groups_of(
+    table: Table,
+    grouping: Grouping,
+    rows: Ints,
+    *,
+    text: Column | None,
+    taken: Collection[str] = (),
+    undo: str = "--no-group",
+) -> Groups | None:
+    """Return the groups of the rows at these places; None if each stands alone.
+
+    `taken` names the columns that have another role, and `undo` is how the user turns off the
+    groups that are found.
+    """
+    if grouping is False:
+        return None
+    if grouping is not None:
+        return _named(table.column(grouping).take(rows))
+    sources = {
+        column.name: codes
+        for column, codes in _candidates(table, rows, text, taken)
+        if codes.max() < len(codes) - 1
+    }
+    if not sources:
+        return None
+    codes, used = _linked(sources)
+    return Groups(
+        codes,
+        f"Rows that share their {listed(map(quoted, used))} are not taken as independent, so the "
+        f"{counted(len(codes), 'row')} count as {counted(int(codes.max()) + 1, 'group')}. If they "
+        f"are independent, say {undo}.",
+    )
+
+
+def _named(column: Column) -> Groups:
+    codes = _with_blanks_apart(column.labels.codes)
+    note = (
+        f"The rows form {counted(int(codes.max()) + 1, 'group')} by {quoted(column.name)}. Only "
+        "groups are taken as independent."
+    )
+    if blank := int(np.count_nonzero(column.labels.codes < 0)):
+        note = f"{note} It is empty on {counted(blank, 'row')}; each stands alone."
+    return Groups(codes, note)
+
+
+def _candidates(
+    table: Table, rows: Ints, text: Column | None, taken: Collection[str]
+) -> Iterator[tuple[Column, Ints]]:
+    for column in table.columns:
+        if column is text:
+            # Two copies of a text may differ in their case and their spaces.
+            plain = column.strings.gather(rows).str.to_lowercase().str.replace_all(r"\s+", " ")
+            codes = _codes(plain.str.strip_chars())
+            # A question or a prompt that every row has is the instruction.
+            if codes.any() or column.key in names.TEXT[0]:
+                yield column, codes
+        elif column.name not in taken and (fewest := _fewest_values(column)):
+            values = column.values if column.values.dtype.is_integer() else column.strings
+            codes = _codes(values.gather(rows))
+            # A few dozen values in many thousand rows are categories too.
+            if codes.max() + 1 >= (
+                fewest if fewest < _FEWEST_UNITS else max(fewest, rows.size**0.5 / 2)
+            ):
+                yield column, codes
+
+
+def fewest_groups(key: str) -> int | None:
+    """Return how many values make a column of this name one of groups; None if none would."""
+    *rest, last = key.split("_")
+    if not rest and last.endswith("id") and last[:-2] in names.UNITS | {"q", "u"}:
+        return 2
+    if key in names.IDENTIFIER or (
+        last in names.ID_WORDS and (not rest or rest[-1] in names.UNITS)
+    ):
+        return 2
+    names_a_thing = last in names.ID_WORDS or last in names.SOURCES
+    if key in names.UNITS or (names_a_thing and names.NO_UNITS.isdisjoint(rest)):
+        return _FEWEST_UNITS
+    return None
+
+
+def _fewest_values(column: Column) -> int | None:
+    if (fewest := fewest_groups(column.key)) is None:
+        return None
+    return fewest if column.shape in ("text", "number") and not column.fractional else None
+
+
+def _codes(values: pl.Series) -> Ints:
+    if values.n_unique() == len(values):
+        return np.arange(len(values))
+    if values.dtype == pl.String:
+        values = values.str.strip_chars()
+        values = values.set(values.str.to_lowercase().is_in(NOBODY).fill_null(True), None)
+    return _with_blanks_apart(values.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy())
+
+
+def _with_blanks_apart(codes: Ints) -> Ints:
+    return renumbered(np.where(codes < 0, codes.max() + 1 + np.arange(codes.size), codes))
+
+
+def first_places(values: Iterable[Hashable]) -> Ints:
+    """Code each value by the place where it first stands. None is equal to nothing."""
+    first: dict[Hashable, int] = {}
+    return np.array([at if v is None else first.setdefault(v, at) for at, v in enumerate(values)])
+
+
+def joined_groups(sources: Sequence[Ints]) -> Ints:
+    """Number the groups of rows that share a code in any source, through any chain of others."""
+    from scipy import sparse
+
+    n = len(sources[0])
+    first_rows = [np.unique(codes, return_index=True)[1][renumbered(codes)] for codes in sources]
+    ends = np.tile(np.arange(n), len(sources)), np.concatenate(first_rows)
+    links = sparse.coo_array((np.ones(ends[0].size), ends), shape=(n, n))
+    joined: Ints = sparse.csgraph.connected_components(links, directed=False)[1].astype(np.int64)
+    return joined
+
+
+def _linked(sources: dict[str, Ints]) -> tuple[Ints, list[str]]:
+    """Join the groups that share a row, or else take the column of the largest groups.
+
+    A text such as "thanks" stands in most conversations, and would chain them all into one.
+    """
+    sizes = {name: typical_size(np.bincount(codes)) for name, codes in sources.items()}
+    coarsest = max(sizes, key=sizes.__getitem__)
+    if len(sources) > 1:
+        joined = joined_groups(list(sources.values()))
+        if typical_size(np.bincount(joined)) <= 2 * sizes[coarsest]:
+            return joined, list(sources)
+    return sources[coarsest], [coarsest]

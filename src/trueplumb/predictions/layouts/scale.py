@@ -1,0 +1,138 @@
+"""Decide, once for a whole file, whether its numbers are probabilities, percentages or logits."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from trueplumb.files.table import Table
+from trueplumb.predictions import names
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.layouts.sources import Source
+from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.calibration.rounding import find_grid, sums_to_one
+
+FoundScale = Literal["probability", "percent", "logit", "log probability"]
+
+# fastText's 1.00001 and its like are rounding, not faults.
+OVERSHOOT = 1e-4
+
+
+def scale_of_column(table: Table, source: Source, hints: Hints) -> FoundScale:
+    """Return the scale of a single column, or ask for it where its values fit none."""
+    column = source.columns[0]
+    signed = column.values.dtype == pl.String and column.sample.values.str.contains("%").any()
+    if hints.scale is not None:
+        return "probability" if signed and hints.scale == "percent" else hints.scale
+    if (named := _named_scale(source)) is not None:
+        return named
+    if in_range(column.numbers).all():
+        return "probability"
+    numbers = column.numbers[np.isfinite(column.numbers)]
+    outside = int(np.count_nonzero(~in_range(numbers)))
+    if outside == 0 or signed:
+        return "probability"
+    if "%" in column.name or names.PERCENT_WORDS & set(source.key.split("_")):
+        return "percent"
+    if outside < max(0.2 * numbers.size, 5) and 2 * outside <= numbers.size:
+        return "probability"
+    # Ratings out of 5 or 10 are above 1 too, so percentages must reach further than they do.
+    percentages = np.mean((numbers >= 0) & (numbers <= 100)) >= 0.9 and np.mean(numbers > 20) > 0.05
+    shares = numbers[(numbers > 0.3) & (numbers <= 1)]
+    if percentages and shares.size > 4 * np.count_nonzero((numbers > 1) & (numbers <= 10)):
+        row = int(np.argmax(column.numbers == shares[0]))
+        raise table.error(
+            f"{source.title} seems to mix percentages, such as {numbers.max():g}, with shares, "
+            f"such as {shares[0]:g} on {table.unit} {table.lines[row]}. Write them all in one "
+            f"way, or say {hints.flag('scale', 'percent')} if they are all percentages."
+        )
+    if percentages and outside > 0.5 * numbers.size:
+        return "percent"
+    where = (
+        f"{outside:,} of the {numbers.size:,} values in {source.title} lie outside 0 to 1 "
+        f"(they run from {numbers.min():g} to {numbers.max():g})."
+    )
+    logit = f"If they are logits, say {hints.flag('scale', 'logit')}."
+    if numbers.max() <= 0:
+        mend = f'If they are log-probabilities, name their column "logprob". {logit}'
+    elif numbers.min() < 0:
+        mend = logit
+    else:
+        mend = (
+            f"If they are percentages, say {hints.flag('scale', 'percent')}. A rating, such as 1 "
+            "to 10, is no probability: write the one that each rating stands for."
+        )
+    raise table.error(
+        f"{where} {mend} If those rows are faulty, {hints.flag('scale', 'probability')} counts "
+        "them against a pass."
+    )
+
+
+def scale_of_matrix(
+    table: Table, source: Source, hints: Hints, rows: Floats, *, top_k: bool
+) -> FoundScale:
+    """Return the scale of distributions, given the rows that are complete (NaN pads).
+
+    `top_k` rows list only their likeliest classes, so they may add up to less than 1.
+    """
+    if hints.scale is not None:
+        return hints.scale
+    if source.tokens and (rows < 0).any() and not (rows > OVERSHOOT).any():
+        # The same few tokens in every row are options, which share out the whole.
+        as_stated = top_k or sums_to_one(np.exp(rows), None).all()
+        return "log probability" if as_stated else "logit"
+    if _named_scale(source) is not None:
+        return "logit"
+    if not len(rows):
+        return "probability"
+    rows = rows[:: max(rows.size // 2_000_000, 1)]
+    negative = (rows < -OVERSHOOT).any(axis=1)
+    outside = negative | (rows > 1 + OVERSHOOT).any(axis=1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        whole = sums_to_one(rows, find_grid(rows))
+        hundred = sums_to_one(rows / 100, find_grid(rows / 100)) & ~negative
+        whole |= top_k & ~outside & (np.nansum(rows, axis=1) < 1)
+    if np.mean(whole & ~outside) >= 0.25 or np.mean(whole) >= 0.5 >= np.mean(outside):
+        return "probability"
+    if np.mean(hundred) >= 0.5:
+        return "percent"
+    if np.mean(negative) >= 0.1 and names.PROBABILITY_WORDS.isdisjoint(source.key.split("_")):
+        return "logit"
+    logits = f"If they are logits, say {hints.flag('scale', 'logit')}. " if outside.any() else ""
+    raise table.error(
+        f"the numbers in {source.title} do not add up to 1 in most rows (the first adds up to "
+        f"{np.nansum(rows[0]):.4g}). {logits}If some classes are left out, or each is scored on "
+        "its own, give one column instead: the probability of the answer given, or of one class."
+    )
+
+
+def column_as_probability(numbers: Floats, scale: FoundScale) -> Floats:
+    """Convert one number a row."""
+    if scale == "logit":
+        return np.asarray(special.expit(numbers), dtype=np.float64)
+    if scale == "log probability":
+        return np.exp(np.minimum(numbers, 1.0))
+    return numbers / 100 if scale == "percent" else numbers
+
+
+def matrix_as_probability(matrix: Floats, scale: FoundScale) -> Floats:
+    """Convert whole distributions, keeping the NaN that pads short rows."""
+    if scale != "logit":
+        return column_as_probability(matrix, scale)
+    with np.errstate(invalid="ignore"):
+        weights = np.exp(matrix - np.fmax.reduce(matrix, axis=1, keepdims=True))
+        weights /= np.nansum(weights, axis=1, keepdims=True)
+    return weights
+
+
+def in_range(numbers: Floats) -> Bools:
+    """Say which numbers are probabilities, allowing for rounding."""
+    return (numbers >= -OVERSHOOT) & (numbers <= 1 + OVERSHOOT)
+
+
+def _named_scale(source: Source) -> FoundScale | None:
+    said = set(source.key.replace("log_", "log").split("_"))
+    if said & names.LOGIT_WORDS:
+        return "logit"
+    return "log probability" if said & (names.LOG_PROBABILITY_WORDS | {"logprobability"}) else None

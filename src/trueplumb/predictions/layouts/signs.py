@@ -1,0 +1,88 @@
+"""Tell a file that holds some model's predictions from one of texts that have yet to be asked."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from trueplumb.errors import InputError
+from trueplumb.files.column import Column, as_number, name_key
+from trueplumb.files.table import Table
+from trueplumb.predictions import names
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.labels import Options, all_yes_or_no
+from trueplumb.predictions.roles import find_roles, holds_labels, words
+from trueplumb.predictions.texts import text_and_gold
+
+# What describes the question or the text, in plumbline's and JevBench's rows among others.
+_OF_THE_QUESTION = names.DESCRIPTIONS | names.LABEL_TEXT | {"question", "provenance", "criteria"}
+_CELLS = 30
+
+
+def sign_of_predictions(table: Table, hints: Hints) -> Column | None:
+    """Return a column, beside the texts and their labels, that looks like a model's output."""
+    roles = find_roles(table, hints)
+    with suppress(InputError):
+        roles = text_and_gold(table, hints)[2]
+    if (known := roles.predicted or roles.correct) is not None:
+        return known
+    for column in roles.rest:
+        if name_key(column.name.partition(".")[0]) in _OF_THE_QUESTION:
+            continue
+        if _is_output(column) or (roles.gold is not None and _answers(column, roles.gold)):
+            return column
+    return None
+
+
+def _is_output(column: Column) -> bool:
+    said = words(column)
+    if column.key in names.PREDICTED:
+        return True
+    if column.shape == "text":
+        replies = said & names.REPLY_WORDS and not said & names.GOLD_WORDS
+        return bool(said & names.MODEL_WORDS or replies) and not said & names.ABOUT_WORDS
+    if column.shape == "number":
+        signed = column.fractional and bool((column.sample.numbers < 0).any())
+        scored = bool(said & (names.MODEL_WORDS | names.SCORING_WORDS))
+        return (scored or signed) and not said & names.NO_SCORES
+    if said & (names.MODEL_WORDS | names.SCORING_WORDS | names.REPLY_WORDS):
+        return True
+    cells = column.sample.nested[:_CELLS]
+    return not said & names.NO_SCORES and any(
+        _is_output_field(key, value) for cell in cells for key, value in _fields(cell, "")
+    )
+
+
+def _fields(value: object, key: str) -> Iterator[tuple[str, object]]:
+    """Yield each plain value of a nested one, with the keys that lead to it."""
+    if isinstance(value, dict):
+        for inner, part in value.items():
+            yield from _fields(part, f"{key} {inner}")
+    elif isinstance(value, list):
+        for part in value[:_CELLS]:
+            yield from _fields(part, key)
+    elif value is not None:
+        yield key, value
+
+
+def _is_output_field(key: str, value: object) -> bool:
+    said, number = set(name_key(key).split("_")), as_number(value)
+    if said & names.NO_SCORES:
+        return False
+    if np.isnan(number):
+        return bool(said & names.MODEL_WORDS)
+    share_or_logit = number < 1 and not number.is_integer()
+    return share_or_logit or bool(said & (names.MODEL_WORDS | names.SCORING_WORDS))
+
+
+def _answers(column: Column, gold: Column) -> bool:
+    """Say whether a column gives the true labels' own words, and not always the true one."""
+    classes = Options(gold.labels.names)
+    # Any feature may hold numbers, or yes and no.
+    common = gold.shape == "number" or all_yes_or_no(classes.names)
+    if not holds_labels(column) or (common and not words(column) & names.ANSWER_WORDS):
+        return False
+    if words(column) & names.GOLD_WORDS - {"label"}:
+        return False
+    given = column.labels.mapped(classes.find)
+    return bool(np.mean(given >= 0) > 0.5 and (given != gold.labels.mapped(classes.find)).any())

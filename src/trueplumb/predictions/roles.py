@@ -1,0 +1,228 @@
+"""Find the columns that hold the true label, the predicted label and the text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from trueplumb.errors import InputError
+from trueplumb.files.column import Column, as_number, name_key
+from trueplumb.files.table import Table
+from trueplumb.phrases import listed, quoted
+from trueplumb.predictions import names
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.labels import all_yes_or_no, label_key, rightness, truth
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that have a role, and those that are left."""
+
+    gold: Column | None
+    predicted: Column | None
+    correct: Column | None
+    text: Column | None
+    options: Column | None
+    rest: list[Column]
+
+    def with_gold(self, gold: Column) -> "Roles":
+        """Give one of the remaining columns the role of the true label."""
+        return replace(self, gold=gold, rest=[c for c in self.rest if c is not gold])
+
+    def with_predicted(self, predicted: Column) -> "Roles":
+        """Give one of the remaining columns the role of the model's answer."""
+        return replace(self, predicted=predicted, rest=[c for c in self.rest if c is not predicted])
+
+    def unnamed_labels(self) -> list[Column]:
+        """List the remaining columns that could be the true label under a name of their own."""
+        found = [
+            c for c in self.rest if holds_labels(c) and _repeats(c) and c.key not in names.TYPE
+        ]
+        found = [c for c in found if not words(c) & names.PREDICTED_WORDS]
+        hinted = [c for c in found if words(c) & names.GOLD_WORDS or "__label__" in c.cell(0)]
+        return hinted or found
+
+
+def words(column: Column) -> frozenset[str]:
+    """Return the words of a column's name."""
+    return frozenset(column.key.split("_"))
+
+
+def holds_labels(column: Column) -> bool:
+    """Say whether a column's cells could be labels."""
+    return column.shape in ("text", "number") and not column.fractional
+
+
+def says_wrong(column: Column) -> bool:
+    """Say whether a column's name is about being wrong, as `is_error` and `p_not_correct` are."""
+    said = set(name_key(column.name.rpartition(":")[2]).split("_"))
+    negated = bool(said & {"not", "no", "non", "free", "without"})
+    if said & names.RIGHT_WORDS:
+        return negated
+    return not negated and bool(said & (names.WRONG_WORDS | names.FAILURE_WORDS))
+
+
+def find_roles(table: Table, hints: Hints) -> Roles:
+    """Give each role to the column that the user named, or else to one whose name claims it."""
+    given = {
+        role: table.column(name)
+        for role in ("gold", "predicted", "correct", "text")
+        if (name := getattr(hints, role)) is not None
+    }
+    reserved = [*given.values(), *(table.find(name) for name in hints.probability)]
+    free = [c for c in table.columns if c not in reserved and c.shape != "empty"]
+    free = [c for c in free if not _is_index(c) and not _is_row_number(c, table)]
+
+    def claim(
+        role: str, tiers: Sequence[frozenset[str]], fits: Callable[[Column], bool]
+    ) -> Column | None:
+        if role in given:
+            return given[role]
+        for tier in tiers:
+            found = [c for c in free if (c.key in tier or _leaf(c) in tier) and fits(c)]
+            found = [c for c in found if c.key in tier] or found
+            if role in ("gold", "predicted", "correct"):
+                _require_one(table, hints, role, found)
+            if found:
+                free[:] = [c for c in free if c not in found]
+                return found[0]
+        return None
+
+    text = claim("text", names.TEXT[:1], lambda c: c.shape != "number")
+    correct = claim("correct", [names.CORRECT], _says_right_or_wrong)
+    correct = correct or claim("correct", [_names_for_wrong(free)], _says_right_or_wrong)
+    if correct is not None and says_wrong(correct):
+        correct = _inverted(correct)
+    predicted = claim("predicted", [names.PREDICTED], holds_labels)
+    # Beside a right-or-wrong column, a `category` or an `answer` is rarely the true label.
+    tiers = names.GOLD[:3] if correct else [*names.GOLD, frozenset({"correct"})]
+    gold = claim("gold", tiers, holds_labels) or claim("gold", tiers, _is_one_hot)
+    if gold is not None and gold.shape == "number_list" and _is_one_hot(gold):
+        gold = _positions(gold)
+    options = claim("options", [names.OPTIONS], lambda c: c.shape in ("text_list", "number_list"))
+    text = text or claim("text", names.TEXT[1:], lambda c: c.shape == "text")
+    if predicted is None and gold is not None:
+        predicted = _predicted_by_content(gold, free)
+    prose = [c for c in free if c.prose and c is not predicted]
+    text = text or (prose[0] if len(prose) == 1 else None)
+    rest = [c for c in free if c not in (predicted, text)]
+    return Roles(gold, predicted, correct, text, options, rest)
+
+
+def no_gold(table: Table, hints: Hints, candidates: Sequence[Column]) -> InputError:
+    """Build the error for a table whose true labels cannot be found."""
+    if len(candidates) > 1:
+        return table.error(
+            f"the true label could be any of {listed(quoted(c.name) for c in candidates)}. "
+            f"Name it, as in {hints.flag('gold', candidates[0].name)}."
+        )
+    if len(table.columns) == 1 and not hints.keywords:
+        return table.error("it holds no true labels. Give the file that does with --gold FILE.")
+    elsewhere = "" if hints.keywords else ", or the file that holds them with --gold FILE"
+    return table.error(
+        f"no true labels were found. {table.listing()} "
+        f"Name the one that holds them with {hints.flag('gold', 'COLUMN')}{elsewhere}."
+    )
+
+
+def _leaf(column: Column) -> str:
+    """Return the last part of a nested field's name: `result.predicted` is a `predicted`."""
+    parent, dot, leaf = column.name.rpartition(".")
+    plain = dot and not (names.GOLD_WORDS | names.PREDICTED_WORDS | {"question"}) & {parent.lower()}
+    return leaf.lower() if plain else ""
+
+
+def _require_one(table: Table, hints: Hints, role: str, found: Sequence[Column]) -> None:
+    for other in found[1:]:
+        if _keys(other) != _keys(found[0]):
+            meaning = {"gold": "the true label", "predicted": "the predicted label"}
+            raise table.error(
+                f"both {quoted(found[0].name)} and {quoted(other.name)} could be "
+                f"{meaning.get(role, 'whether the answer was right')}, and they differ. "
+                f"Choose with {hints.flag(role, found[0].name)} or {hints.flag(role, other.name)}."
+            )
+
+
+def _keys(column: Column) -> list[str]:
+    keys = [*map(label_key, column.labels.names), ""]
+    return [keys[code] for code in column.labels.codes.tolist()]
+
+
+def _predicted_by_content(gold: Column, free: Sequence[Column]) -> Column | None:
+    """Find a `model_prediction`, or a `label` beside a `true_label`, with the same labels."""
+    classes = {label_key(name) for name in gold.labels.names}
+    # Beside whole distributions, a second `label` is someone else's, and would flatter the model.
+    whole = any(c.shape in ("number_list", "number_map") for c in free)
+    whole = whole or sum(c.fractional for c in free) >= max(len(classes), 2)
+    loose = _LOOSE - {"label", "class"} if whole else _LOOSE
+    found = [
+        c
+        for c in free
+        if (words(c) & names.PREDICTED_WORDS or (gold.key in names.GOLD[0] and c.key in loose))
+        and holds_labels(c)
+        and (
+            classes & {label_key(name) for name in c.labels.names}
+            or all_yes_or_no([*classes, *c.labels.names])
+        )
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+_LOOSE = frozenset({"label", "class", "answer", "output", "response"})
+
+
+def _says_right_or_wrong(column: Column) -> bool:
+    if column.shape not in ("text", "number"):
+        return False
+    counts = column.sample.labels.counts()
+    return 2 * sum(n for name, n in counts.items() if rightness(name) is not None) > counts.total()
+
+
+def _names_for_wrong(columns: Sequence[Column]) -> frozenset[str]:
+    """Return the names that can only mean that the answer was wrong."""
+    plain = names.WRONG_WORDS | names.RIGHT_WORDS | names.VERDICT_FILLER
+    return frozenset(c.key for c in columns if words(c) <= plain and says_wrong(c))
+
+
+def _inverted(column: Column) -> Column:
+    """Turn "was it wrong?" into "was it right?". Cells that say "right" or "wrong" stay."""
+    flipped = {True: "false", False: "true", None: None}
+    cells = [flipped[truth(name)] or name for name in column.labels.names]
+    return Column(
+        column.name, pl.Series([*cells, None], dtype=pl.String).gather(column.labels.codes)
+    )
+
+
+def _repeats(column: Column) -> bool:
+    sample = column.sample
+    return not column.prose and len(sample.labels.names) <= max(0.9 * len(sample), 2)
+
+
+def _is_index(column: Column) -> bool:
+    """A column `id` of fractions is the probability of a class, such as Indonesian."""
+    return column.key in names.INDEX and not column.fractional
+
+
+def _is_row_number(column: Column, table: Table) -> bool:
+    if column.named or column is not table.columns[0] or len(table) < 3 or len(table.columns) < 3:
+        return False
+    return not column.fractional and not column.prose and column.values.n_unique() == len(table)
+
+
+def _is_one_hot(column: Column) -> bool:
+    cells = column.sample.nested if column.shape == "number_list" else []
+    return bool(cells) and all(_hot(cell) is not None for cell in cells)
+
+
+def _hot(cell: object) -> int | None:
+    numbers = np.array([as_number(value) for value in cell] if isinstance(cell, list) else [])
+    if numbers.size < 2 or np.count_nonzero(numbers) != 1 or numbers.sum() != 1:
+        return None
+    return int(numbers.argmax())
+
+
+def _positions(column: Column) -> Column:
+    """A cell that marks no class, or several, stays as it is: a label that no class matches."""
+    cells = [cell if (at := _hot(cell)) is None else at for cell in column.nested]
+    return Column.of(column.name, [None if cell is None else str(cell) for cell in cells])

@@ -1,0 +1,1 @@
+"""Statistics of how well probabilities match their outcomes."""

@@ -1,0 +1,193 @@
+"""A test of "these probabilities are perfectly calibrated".
+
+The statistic is a weighted average of likelihood ratios against the ways in which models go
+wrong, each scaled to the distance at which these rows could just detect it. Its null distribution
+is simulated. A rounded probability is held to whichever end of its interval suits each ratio
+least, and the simulation does the same, so the test keeps its level wherever the truth lies.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.calibration.forecasts import Cells, Forecasts
+from trueplumb.stats.groups import ALL_BUT_ALONE, typical_size
+from trueplumb.stats.tails import MANY_ROWS, TIE, rate_bounds
+
+_DISTANCE = 2.7  # standard errors between a perfect model and each fault
+_REGIONS = 10
+_REGION_DISTANCE = 1.2
+_REGIONS_WEIGHT = 0.06
+_DRAWS_IN_TAIL = 1_000  # simulated statistics beyond the critical value, in a close case
+_MOST_DRAWS = 100_000
+# Among many tests, each at a small alpha, a bound this far above alpha is not worth refining.
+_FINE_ALPHA = 0.002
+_MARKOV_SLACK = 100
+_STAKES = np.geomspace(3, 0.15, 6)
+_FIRST_BATCH = 500
+_LARGEST_BATCH = 8_000
+_EDGE = 1e-12
+
+
+def departure_p_value(forecasts: Forecasts, *, alpha: float, rng: np.random.Generator) -> float:
+    """Return the p-value. `alpha` only sets how finely it is simulated.
+
+    The result is the 99.9% upper bound of the simulated tail, so the level holds for a fixed seed
+    and not just on average over seeds.
+    """
+    if forecasts.group is not None and typical_size(np.bincount(forecasts.group)) > ALL_BUT_ALONE:
+        return _betting_on_groups(forecasts, forecasts.group)
+    cells, p, outcome = forecasts.cells, forecasts.probability, forecasts.outcome
+    mixture = _Mixture.against_faults(cells)
+    observed = mixture.observed(cells.events)
+
+    # A stated 0 or 1 is a rounded number, so a single miss there never decides the test.
+    at_zero = np.count_nonzero(outcome[: np.searchsorted(p, 0.0, "right")])
+    at_one = np.count_nonzero(~outcome[np.searchsorted(p, 1.0) :])
+    if at_zero + at_one == 1:
+        pardoned = cells.events.copy()
+        pardoned[-1 if at_one else 0] += 1 if at_one else -1
+        observed = min(observed, mixture.observed(pardoned))
+
+    # A likelihood ratio has mean 1 at most, so Markov's inequality bounds tails too far to draw.
+    markov = math.exp(-max(observed, 0.0))
+    in_tail = _DRAWS_IN_TAIL if forecasts.n <= MANY_ROWS else _DRAWS_IN_TAIL / 10
+    most = min(math.ceil(in_tail / alpha), _MOST_DRAWS)
+    if markov < alpha / 200 or (alpha < _FINE_ALPHA and markov > _MARKOV_SLACK * alpha):
+        return max(markov, 1e-300)
+    draws = as_large = 0
+    while draws < most:
+        batch = min(max(draws, _FIRST_BATCH), _LARGEST_BATCH, most - draws)
+        drawn = mixture.log_ratio(*cells.draw_both_ends(batch, rng))
+        draws, as_large = draws + batch, as_large + int(np.count_nonzero(drawn >= observed - TIE))
+        # Clear of alpha, more draws would only refine a p-value that has already decided.
+        low, high = rate_bounds(as_large, draws, alpha=1e-4)
+        if low > alpha or (high < alpha and draws >= most / 5):
+            break
+    return min(markov, rate_bounds(as_large, draws, alpha=0.001)[1])
+
+
+def _betting_on_groups(forecasts: Forecasts, group: Ints) -> float:
+    """Bet on each fault, group by group. However a group's rows depend, each bet is fair.
+
+    The winnings of a perfect model then have mean 1 at most, and Markov's inequality gives the
+    p-value. It is exact, and needs more rows than the test of independent ones.
+    """
+    cells, log_winnings, weights = forecasts.cells, [], []
+    noise = cells.probability * (1 - cells.probability)
+    for weight, additive, shape in _faults(cells):
+        lean = np.repeat(shape / (noise + 0.01) if additive else shape, cells.rows)
+        null = np.where(lean > 0, forecasts.high, forecasts.low)
+        gain = np.bincount(group, lean * (forecasts.outcome - null))
+        most_lost = np.bincount(group, np.where(lean > 0, lean * null, lean * (null - 1)))
+        # A group's one miss at a stated 0 or 1 must not win without limit.
+        sd = math.sqrt(float((lean**2 * null * (1 - null)).sum() + (lean**2).max())) + _EDGE
+        stakes = np.minimum(_STAKES[:, None] / sd, 0.9 / np.maximum(most_lost, _EDGE))
+        log_winnings.append(special.logsumexp(np.log1p(stakes * gain).sum(axis=1)))
+        weights.append(weight)
+    mean = special.logsumexp(log_winnings, b=np.array(weights) / sum(weights) / _STAKES.size)
+    return max(math.exp(-max(float(mean), 0.0)), 1e-300)
+
+
+@dataclass(frozen=True)
+class _Ratios:
+    """Log likelihood ratios, one a row, each linear in the cells' events."""
+
+    rising: Floats
+    falling: Floats
+    constant: Floats
+
+    @classmethod
+    def at_distance(
+        cls, cells: Cells, shapes: Floats, additive: Bools, distance: float
+    ) -> "_Ratios":
+        """Scale each shape, a change to the logit or to the probability, to the given distance."""
+        null = np.clip(np.where(shapes > 0, cells.high, cells.low), _EDGE, 1 - _EDGE)
+        null_logit = special.logit(null)
+
+        def fault(log_size: Floats) -> Floats:
+            change = np.exp(log_size) * shapes
+            moved = np.where(additive[:, None], null + change, special.expit(null_logit + change))
+            clipped: Floats = np.clip(moved, _EDGE, 1 - _EDGE)
+            return clipped
+
+        # Bisect on the Hellinger distance, which stays finite for probabilities near 0 and 1.
+        log_size, step = np.full((len(shapes), 1), -5.0), 4.0
+        null_angle = np.arcsin(np.sqrt(null))
+        for _ in range(10):
+            squared = 4 * (np.arcsin(np.sqrt(fault(log_size))) - null_angle) ** 2 @ cells.rows
+            log_size += np.where(squared < distance**2, step, -step)[:, None]
+            step /= 2
+        moved = fault(log_size)
+        slope = special.logit(moved) - null_logit
+        constant = (np.log1p(-moved) - np.log1p(-null)) @ cells.rows
+        return cls(np.maximum(slope, 0), np.minimum(slope, 0), constant[:, None])
+
+    def __call__(self, fewest: Floats, most: Floats) -> Floats:
+        if fewest is most:
+            return np.asarray((self.rising + self.falling) @ most + self.constant)
+        return np.asarray(self.rising @ most + self.falling @ fewest + self.constant)
+
+
+@dataclass(frozen=True)
+class _Mixture:
+    faults: _Ratios
+    log_weights: Floats
+    regions: _Ratios
+
+    @classmethod
+    def against_faults(cls, cells: Cells) -> "_Mixture":
+        weights, additive, shapes = map(np.array, zip(*_faults(cells), strict=True))
+        # To miss no shape, each tenth of the scale may also be off on its own, up or down.
+        region = np.minimum((cells.probability * _REGIONS).astype(int), _REGIONS - 1)
+        inside = (region == np.unique(region)[:, None]).astype(np.float64)
+        both = np.vstack([inside, -inside])
+        return cls(
+            _Ratios.at_distance(cells, shapes, additive, _DISTANCE),
+            np.log(weights / weights.sum() * (1 - _REGIONS_WEIGHT))[:, None],
+            _Ratios.at_distance(cells, both, np.zeros(len(both), bool), _REGION_DISTANCE),
+        )
+
+    def observed(self, events: Floats) -> float:
+        return float(self.log_ratio(events[:, None], events[:, None])[0])
+
+    def log_ratio(self, fewest: Floats, most: Floats) -> Floats:
+        up, down = np.split(self.regions(fewest, most), 2)
+        either = np.log(((1 + np.exp(-np.abs(up - down))) / 2).prod(axis=0))
+        patchy = np.maximum(up, down).sum(axis=0) + either + math.log(_REGIONS_WEIGHT)
+        terms = np.vstack([self.faults(fewest, most) + self.log_weights, patchy])
+        largest = terms.max(axis=0)
+        total: Floats = largest + np.log(np.exp(terms - largest).sum(axis=0))
+        return total
+
+
+def _faults(cells: Cells) -> list[tuple[float, bool, Floats]]:
+    """List each fault's weight, whether it adds to the probability or the logit, and its shape.
+
+    Overconfidence weighs most, since it is the commonest fault and the one that costs.
+    """
+    p = cells.probability
+    logit = special.logit(np.clip(p, 1e-4, 1 - 1e-4))
+    information = cells.rows * p * (1 - p) + _EDGE
+    centred = logit - np.average(logit, weights=information)
+    level = np.ones_like(p)
+    faults = [
+        (26.0, False, -logit),
+        (23.0, False, logit),
+        (22.0, False, -level),
+        (4.0, False, level),
+        (1.0, False, -centred),
+        (1.0, False, centred),
+        (1.5, True, 0.5 - p),
+        (7.0, True, -level * (p > 0.9)),
+        (1.5, True, level * (p < 0.1)),
+        (1.0, True, -level * (p > 0.98)),
+        (0.5, True, level * (p < 0.02)),
+    ]
+    for turns, weight in ((1, 0.3), (2, 1.2), (3, 0.3)):
+        for wave in (np.sin(2 * np.pi * turns * p), np.cos(2 * np.pi * turns * p)):
+            faults += [(weight, False, wave), (weight, False, -wave)]
+    return faults

@@ -1,0 +1,126 @@
+"""Brier score and log loss, with what a perfect model scores on the same rows.
+
+Each is a mean of independent terms, so its floor comes from three moments and needs no draws.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.tails import Reference, skewed_quantile
+
+# What a probability of 0 counts as when there is no grid, whatever the float type.
+SMALLEST = 1e-15
+_BATCH_CELLS = 65_536
+
+
+class Score(NamedTuple):
+    """A mean loss and its floor."""
+
+    value: float
+    floor: Reference
+
+
+def least_probability(grid: float | None) -> float:
+    """Return what a stated 0 counts as in the log loss: the most that it can stand for."""
+    return SMALLEST if grid is None else grid / 2
+
+
+def binary_brier(forecasts: Forecasts) -> Score:
+    """Return the mean squared gap between probability and outcome, from 0 to 1."""
+    return _binary(forecasts, lambda p: (1 - p) ** 2)
+
+
+def binary_log_loss(forecasts: Forecasts, grid: float | None) -> Score:
+    """Return the mean negative log probability of the outcome, in nats."""
+    return _binary(forecasts, lambda p: log_loss(p, grid))
+
+
+def multiclass_brier(distribution: Floats, gold: Ints, grid: float | None) -> Score:
+    """Return the squared distance from the one-hot truth, from 0 to 2. NaN pads short rows."""
+    return _multiclass(
+        distribution, gold, grid, lambda p, _: np.einsum("ij,ij->i", p, p)[:, None] + 1 - 2 * p
+    )
+
+
+def multiclass_log_loss(distribution: Floats, gold: Ints, grid: float | None) -> Score:
+    """Return the mean negative log probability of the true class. NaN pads short rows."""
+    return _multiclass(distribution, gold, grid, lambda p, _: log_loss(p, grid))
+
+
+def ranked_probability_score(distribution: Floats, gold: Ints, grid: float | None) -> Score:
+    """Return the mean squared gap of "level at most k", from 0 to 1. The columns are in order."""
+
+    def loss_of(p: Floats, offered: Bools) -> Floats:
+        below = np.cumsum(p, axis=1)
+        steps = offered.sum(axis=1, keepdims=True) - 1
+        counts = np.arange(p.shape[1]) < steps
+        # Where the truth is level j, the steps under j should have been 0, and the others 1.
+        change = counts * (2 * below - 1)
+        least = (counts * (1 - below) ** 2).sum(axis=1, keepdims=True)
+        loss: Floats = (least + np.cumsum(change, axis=1) - change) / steps
+        return loss
+
+    return _multiclass(distribution, gold, grid, loss_of)
+
+
+def unrounded(p: Floats, offered: Bools, grid: float | None) -> Floats:
+    """Return the least sure distributions that rounding allows: the top may have been raised."""
+    if grid is None:
+        return p
+    row, top = np.arange(len(p)), p.argmax(axis=1)
+    moved = np.minimum(grid / 2, p[row, top])
+    spread: Floats = p + offered * (moved / np.maximum(offered.sum(axis=1) - 1, 1))[:, None]
+    spread[row, top] = p[row, top] - moved
+    return spread
+
+
+def log_loss(probability: Floats, grid: float | None) -> Floats:
+    """Return the surprise, in nats, at outcomes that were given these probabilities."""
+    if probability.min(initial=1.0) < SMALLEST:
+        probability = np.where(probability < SMALLEST, least_probability(grid), probability)
+    return -np.log(probability)
+
+
+def _binary(forecasts: Forecasts, loss_of: Callable[[Floats], Floats]) -> Score:
+    """Score by `loss_of` the probability that was given to what happened."""
+    total, moments = 0.0, np.zeros(3)
+    for part in forecasts.batches():
+        half = np.searchsorted(part.probability, 0.5, "right")
+        rate = np.concatenate([part.high[:half], part.low[half:]])
+        if_event, otherwise = loss_of(part.probability), loss_of(1 - part.probability)
+        step = if_event - otherwise
+        total += float((otherwise + step * part.outcome).sum())
+        gain = rate * step
+        variance = gain * (step - gain)
+        moments += [(otherwise + gain).sum(), variance.sum(), (variance * (step - 2 * gain)).sum()]
+    return Score(total / forecasts.n + 0.0, _floor(moments, forecasts.n))
+
+
+def _multiclass(
+    distribution: Floats, gold: Ints, grid: float | None, loss_of: Callable[[Floats, Bools], Floats]
+) -> Score:
+    n, width = distribution.shape
+    batch = max(1, _BATCH_CELLS // width)
+    total, moments = 0.0, np.zeros(3)
+    for start in range(0, n, batch):
+        stated = distribution[start : start + batch]
+        offered = ~np.isnan(stated)
+        p = np.where(offered, stated, 0.0)
+        p /= np.einsum("ij->i", p)[:, None]
+        loss = loss_of(p, offered)
+        total += float(loss[np.arange(len(p)), gold[start : start + batch]].sum())
+        p = unrounded(p, offered, grid)
+        mean = np.einsum("ij,ij->i", p, loss)
+        loss -= mean[:, None]
+        spread = p * loss * loss
+        moments += [mean.sum(), spread.sum(), (spread * loss).sum()]
+    return Score(total / n + 0.0, _floor(moments, n))
+
+
+def _floor(sums: Floats, n: int) -> Reference:
+    mean, variance, third = (float(total) / n ** (k + 1) for k, total in enumerate(sums))
+    return Reference(mean, max(skewed_quantile(0.95, mean=mean, variance=variance, third=third), 0))

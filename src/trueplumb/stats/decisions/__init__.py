@@ -1,0 +1,1 @@
+"""Statistics of acting on an answer or escalating it."""

@@ -1,0 +1,35 @@
+"""What decisions cost: the cheapest cut of a cascade, and the decision of least expected cost."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.decisions.risk_coverage import short_cut
+
+
+class Cheapest(NamedTuple):
+    """A cut, which is None to escalate every row and 0 to escalate none, and its total cost."""
+
+    cut: float | None
+    cost: float
+
+
+def cheapest_cut(confidence: Floats, if_acted: Floats, if_escalated: Floats) -> Cheapest:
+    """Return the cut of least cost on these rows. Of equal ones, that which escalates most."""
+    values, member = np.unique(confidence, return_inverse=True)
+    extra = np.append(0.0, np.cumsum(np.bincount(member, if_acted - if_escalated)[::-1]))
+    acted = int(np.argmax(extra <= extra.min() + 1e-9 * np.abs(extra).max()))
+    cost = max(float(if_escalated.sum() + extra[acted]), 0.0)
+    if acted in (0, values.size):
+        return Cheapest(0.0 if acted else None, cost)
+    return Cheapest(short_cut(float(values[-acted]), float(values[-acted - 1])), cost)
+
+
+def least_expected_cost(distribution: Floats, matrix: Floats) -> tuple[Ints, Floats]:
+    """Return each row's cheapest decision and what it is expected to cost.
+
+    `matrix[i, j]` is the cost of deciding j when i is true.
+    """
+    expected = distribution @ matrix
+    return expected.argmin(axis=1), expected.min(axis=1)

@@ -1,0 +1,1 @@
+"""Functions that correct probabilities, and how one is chosen."""

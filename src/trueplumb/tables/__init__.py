@@ -1,1 +1,0 @@
-"""Users' files and arrays, read into typed rows."""
