@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from trueplumb.runs.instruments import _MODULES
 
 TESTS = Path(__file__).parent

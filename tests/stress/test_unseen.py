@@ -4,9 +4,9 @@ import json
 import random
 
 import pytest
+from trueplumb.engine.unattended import ask_unattended, lineup_of
 
 from trueplumb import stress
-from trueplumb.engine.unattended import ask_unattended, lineup_of
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.predictions.hints import Hints
 from trueplumb.questions import Answer

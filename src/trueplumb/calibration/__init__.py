@@ -1,6 +1,11 @@
-"""Are a model's probabilities honest on these labelled rows, and where should it be trusted?"""
+"""Are a model's probabilities honest on your rows?"""
 
-from trueplumb.calibration.api import compare, measure, threshold
-from trueplumb.calibration.revision import policy_of
+from typing import TYPE_CHECKING
+
+from trueplumb.lazy import lazy_api
+
+if TYPE_CHECKING:
+    from trueplumb.calibration.api import compare, measure, policy_of, threshold
 
 __all__ = ["compare", "measure", "policy_of", "threshold"]
+__getattr__, __dir__ = lazy_api(__name__)

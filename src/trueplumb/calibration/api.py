@@ -8,6 +8,7 @@ from typing import Any
 
 from trueplumb.calibration.analysis.overview import calibration_findings
 from trueplumb.calibration.comparison import joined
+from trueplumb.calibration.revision import policy_of
 from trueplumb.calibration.sections.document import sections
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
@@ -26,6 +27,7 @@ from trueplumb.predictions.reader import read_predictions
 from trueplumb.predictions.rows import Predictions
 from trueplumb.report.report import Report
 
+__all__ = ["compare", "measure", "policy_of", "threshold"]
 _SOURCE = "the input"
 
 

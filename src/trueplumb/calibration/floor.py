@@ -4,32 +4,34 @@ import numpy as np
 from scipy import special
 
 from trueplumb import phrases
-from trueplumb.errors import UsageError
-from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.calibration.commands import FloorOptions
+from trueplumb.engine.watcher import Watcher
+from trueplumb.evidence.findings import Finding, Findings, Floor
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, figure, percent
 from trueplumb.report.sections import Notes, Paragraph, Ruling, ScreenSection
+from trueplumb.runs.command import Reply
 from trueplumb.stats.calibration.bins import equal_width_edges
 from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.sample_size import rows_for_perfect_model
 from trueplumb.stats.tails import reference_from_draws
 
-MOST_ROWS = 10_000_000
 # The sum of the Beta law's parameters. At 80% accuracy, most confidences lie in 0.5 to 0.98.
 _CONCENTRATION = 6.0
+
+
+def floor(options: FloorOptions, _: Watcher) -> Reply:
+    """Do the command's work."""
+    settings = MeasureSettings.from_options(options)
+    found = floor_findings(options.rows, options.accuracy, options.ece, settings)
+    return Reply(floor_screen(found), Findings(run=None, findings=found))
 
 
 def floor_findings(
     rows: int, accuracy: float, ece: float | None, settings: MeasureSettings
 ) -> list[Finding]:
     """Return the floor for confidences spread around the accuracy, and read `ece` on it."""
-    if not 1 <= rows <= MOST_ROWS:
-        raise UsageError(f"--rows is {rows}; give a number from 1 to {MOST_ROWS:,}.")
-    if not 0 < accuracy < 1:
-        raise UsageError(f"--accuracy is {accuracy}; give a share between 0 and 1, such as 0.8.")
-    if ece is not None and not 0 <= ece <= 1:
-        raise UsageError(f"--ece is {ece}; give a number from 0 to 1, such as 0.074.")
     levels = np.linspace(0, 1, 20_001)
     quantiles = special.betaincinv(
         accuracy * _CONCENTRATION, (1 - accuracy) * _CONCENTRATION, levels

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.stored import Wishes
 from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings
@@ -23,7 +24,7 @@ class Job:
     wishes: Wishes = field(default_factory=Wishes)
     context: Context = field(default_factory=Context)
     sheet: str | None = None
-    models: tuple[str, ...] = ()
+    models: tuple[object, ...] = ()
     model_options: Mapping[str, str | None] = field(default_factory=dict)
     question: str | None = None
     examples: str | None = None
@@ -32,6 +33,38 @@ class Job:
     strict: bool = False
     makes_policy: bool = False
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, o: CalibrationOptions) -> "Job":
+        """Take the options."""
+        gold = o.gold.name if o.gold else None
+        columns = (o.labels or gold, o.probability, o.predicted, o.correct, o.text)
+        of_labels = gold if o.labels else None
+        return cls(
+            o.file,
+            Hints(
+                *columns, o.positive, o.classes, o.scale, ordered=o.ordered, gold_column=of_labels
+            ),
+            MeasureSettings.from_options(o),
+            Wishes(
+                o.max_error,
+                o.escalation_cost,
+                o.error_cost,
+                o.cost_matrix,
+                o.cut_after_map,
+                o.policy,
+            ),
+            Context(o.by, o.grouping, o.escalate_to.name if o.escalate_to else None),
+            sheet=o.sheet,
+            models=o.model,
+            model_options=o.placement,
+            question=o.question,
+            examples=o.examples,
+            unlabelled=o.unlabelled,
+            limit=o.limit,
+            strict=o.strict,
+            makes_policy=o.save_policy is not None,
+        )
 
     def sampled(self, n: int, reading: Reading) -> Bools:
         """Mark the rows that `limit` keeps."""

@@ -1,81 +1,12 @@
-"""The command line. Commands import what they need when they run, so that --help is instant."""
+"""The command line. A command's work is imported when it runs, so that --help is quick."""
 
 import atexit
 import gc
 import io
 import sys
-from typing import Annotated
 
-import typer
-from typer.core import TyperGroup
-
-from trueplumb.calibration import old_cli
-from trueplumb.cli import demo, models, runs, serve
-from trueplumb.cli.groups import add_command
+from trueplumb.cli.parser import command_line
 from trueplumb.errors import CancelledError, TrueplumbError, UsageError, told
-from trueplumb.identity import old_cli
-from trueplumb.judge import old_cli
-from trueplumb.refactor import old_cli
-from trueplumb.stress import old_cli
-
-# The instruments come first in --help, whether they are commands or groups of them.
-_FIRST = ("demo", "serve", "calibration", "stress", "identity", "judge", "refactor")
-
-
-class _Commands(TyperGroup):
-    def list_commands(self, _: object) -> list[str]:
-        return list(dict.fromkeys([*_FIRST, *self.commands]))
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        runs.version()
-        raise typer.Exit
-
-
-app = typer.Typer(
-    help="Evidence for claims about AI systems: no figure without its reference.\n\n"
-    "Start with: trueplumb demo",
-    cls=_Commands,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-
-@app.callback()
-def _before_any(
-    _: Annotated[
-        bool,
-        typer.Option("--version", help="Print the version.", is_eager=True, callback=_version),
-    ] = False,
-) -> None:
-    """Declare the options that come before a command."""
-
-
-for command in (
-    old_cli.calibration,
-    demo.demo,
-    old_cli.floor,
-    old_cli.stress,
-    old_cli.generate,
-    old_cli.canary,
-    old_cli.refactor,
-    models.models,
-    runs.resume,
-    runs.runs,
-    runs.show,
-    runs.compare,
-    runs.verify,
-    runs.archive,
-    serve.serve,
-    runs.version,
-):
-    add_command(app, command, without=["no_cache"] if command is old_cli.canary else [])
-app.add_typer(old_cli.app, name="identity")
-app.add_typer(old_cli.app, name="judge")
 
 
 def main(args: list[str] | None = None) -> None:
@@ -87,7 +18,7 @@ def main(args: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(args, prog_name="trueplumb")
+        command_line(args, prog_name="trueplumb")
     except (TrueplumbError, OSError, MemoryError) as error:
         from trueplumb.cli.output import say
 

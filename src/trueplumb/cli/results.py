@@ -1,81 +1,122 @@
-"""End a measuring command: its result, its files and its exit code."""
+"""Do a command's work, and end it: its result, its files and its exit code."""
 
+import json
+import pkgutil
 import sys
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
-
+from trueplumb import registry
 from trueplumb.cli import ci_files
-from trueplumb.cli.groups import Output
-from trueplumb.cli.output import GATE_CODES, print_sections, say
+from trueplumb.cli.commands import Borrowing
+from trueplumb.cli.output import print_sections, say
+from trueplumb.cli.watcher import TerminalWatcher
 from trueplumb.errors import StoppedError, TrueplumbError, told
 from trueplumb.evidence.card import CARD_FILE
-from trueplumb.evidence.findings import gate_verdict, lacks_answers
-from trueplumb.runs.outcome import Outcome
+from trueplumb.evidence.findings import Findings, gate_verdict
+from trueplumb.metrics.findings import lacks_answers
+from trueplumb.options import Options
+from trueplumb.runs.command import Command, Reply
+from trueplumb.runs.options import Gated, Printed, Reported
+from trueplumb.spelling import named
 
-_ANNOUNCED = {
-    "to-label.csv": "Rows to label",
-    "transcripts.jsonl": "Transcripts",
-    "thresholds.json": "Fitted thresholds",
-    "pins.py": "Pins, for pytest",
-    "drifts.py": "A failing test for each drift",
-    "pull-request.md": "Text for a pull request",
-    "conservative-change.patch": "The conservative rewrite",
-    "bold-change.patch": "The bold rewrite",
-}
+if TYPE_CHECKING:
+    from trueplumb.runs.outcome import Outcome
+
+_GATE_CODES = {"HOLDS": 0, "FAILS": 3, "INCONCLUSIVE": 4}
 
 
-def finish(outcome: Outcome, output: Output, save_policy: Path | None = None) -> None:
-    """Write a run's result and where its files are, and exit as `--gate` asks."""
-    # A run that stopped with nothing to measure gets its one message, and no report.
-    has_report = not outcome.stopped or any(
-        f.id == "answered" and f.value for f in outcome.findings.findings
+def perform(command: Command, instrument: str | None, given: dict[str, Any]) -> int:
+    """Run a command, and return its exit code."""
+    # First, so that the last run's pass cannot stand for one that does not start.
+    ci_files.require_place(
+        *(given.get(name) and Path(given[name]) for name in ("junit", "summary"))
     )
-    if output.as_json:
-        sys.stdout.write(outcome.findings.as_json())
-    elif has_report:
-        print_sections(outcome.document.screen)
+    with command.options.spelled_for("command"):
+        options = command.options(**given)
+        work = pkgutil.resolve_name(command.work) if command.work else None
+        result = (work or registry.instrument(str(instrument)).run)(options, TerminalWatcher())
+        if result is None:
+            return 0
+        reply = result if isinstance(result, Reply) else _reply_of(result)
+        _print(reply, as_json=isinstance(options, Printed) and options.as_json)
+        if not isinstance(result, Reply):
+            _finish(result, options)
+    gates = isinstance(options, Gated) and options.gate
+    return _GATE_CODES[reply.verdict] if gates and reply.verdict else reply.code
+
+
+def _reply_of(outcome: "Outcome") -> Reply:
+    screen = outcome.document.screen if _has_report(outcome) else ""
+    verdict = None if outcome.dry else gate_verdict(outcome.findings.findings)
+    return Reply(screen, outcome.findings, verdict)
+
+
+def _has_report(outcome: "Outcome") -> bool:
+    """A run that stopped with nothing to measure gets its one message, and no report."""
+    answered = (f.value for f in outcome.findings.findings if f.id == "answered")
+    return not outcome.stopped or any(answered)
+
+
+def _print(reply: Reply, *, as_json: bool) -> None:
+    shown = reply.json if as_json else reply.screen
+    if isinstance(shown, Findings):
+        sys.stdout.write(shown.as_json())
+    elif isinstance(shown, Mapping):
+        sys.stdout.write(json.dumps({"format": 1, **shown}, indent=1) + "\n")
+    elif isinstance(shown, str):
+        sys.stdout.write(shown)
+    else:
+        print_sections(shown)
     sys.stdout.flush()
+
+
+def _finish(outcome: "Outcome", options: Options) -> None:
+    for_ci = options if isinstance(options, Reported) else Reported()
     if outcome.dry:
-        if output.gate or output.junit or output.summary:
+        if for_ci.gate or for_ci.junit or for_ci.summary:
             say("A dry run has no verdict, so nothing was gated or written.")
         return
-    _announce_files(outcome, has_report=has_report)
+    _announce_files(outcome)
     try:
-        _conclude(outcome, save_policy)
+        _conclude(outcome, options)
     except (TrueplumbError, OSError) as error:
-        ci_files.save_for_ci(replace(outcome, stopped=told(error)), output.junit, output.summary)
+        ci_files.save(outcome, told(error), for_ci)
         raise
-    ci_files.save_for_ci(outcome, output.junit, output.summary)
-    if output.gate:
-        raise typer.Exit(GATE_CODES[gate_verdict(outcome.findings.findings)])
+    ci_files.save(outcome, None, for_ci)
 
 
-def _conclude(outcome: Outcome, save_policy: Path | None) -> None:
+def _conclude(outcome: "Outcome", options: Options) -> None:
+    if isinstance(options, Borrowing):
+        options = outcome.instrument.options(**options.handed_on)
+    wanted = options.given("finish")
     if outcome.stopped:
-        if save_policy is not None:
-            say(f"{save_policy} was not written. Give --save-policy again when you go on.")
+        for name, path in wanted.items():
+            say(f"{path} was not written. Give {named(name)} again when you go on.")
         raise StoppedError(outcome.stopped)
-    if outcome.bundle is not None and lacks_answers(outcome.findings):
+    if outcome.bundle is not None and lacks_answers(outcome.findings.findings):
         say(f"To ask again what is lacking: trueplumb resume {outcome.bundle.in_shell}")
-    if save_policy is not None:
-        ci_files.save_policy(outcome, save_policy)
+    if wanted:
+        outcome.instrument.finish(outcome, options, say)
 
 
-def _announce_files(outcome: Outcome, *, has_report: bool) -> None:
-    if outcome.bundle is not None and has_report:
-        say(f"Report: {outcome.bundle.path / 'report.html'}")
+def _announce_files(outcome: "Outcome") -> None:
+    announced = outcome.instrument.announced
+    names = sorted(outcome.attachments.keys() & announced)
+    if outcome.bundle is None:
+        if names:
+            say(f"This run is not saved, so it has no {' or '.join(names)}.")
+        return
+    folder = outcome.bundle.path
+    if _has_report(outcome):
+        say(f"Report: {folder / 'report.html'}")
         if outcome.document.seal:
-            say(f"Card, with room for your commentary: {outcome.bundle.path / CARD_FILE}")
-    if outcome.bundle is not None and outcome.kept_aside:
+            say(f"Card, with room for your commentary: {folder / CARD_FILE}")
+    if outcome.kept_aside:
         say(
             "The old card was about other answers, or was edited outside its commentary. It is "
-            f"kept whole as {outcome.bundle.path / outcome.kept_aside}"
+            f"kept whole as {folder / outcome.kept_aside}"
         )
-    names = sorted(outcome.attachments.keys() & _ANNOUNCED)
-    if outcome.bundle is not None:
-        for name in names:
-            say(f"{_ANNOUNCED[name]}: {outcome.bundle.path / name}")
-    elif names:
-        say(f"This run is not saved, so it has no {' or '.join(names)}.")
+    for name in names:
+        say(f"{announced[name]}: {folder / name}")

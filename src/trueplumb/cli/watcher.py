@@ -10,18 +10,17 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from trueplumb.cli.output import say
-from trueplumb.engine.watcher import Advance
+from trueplumb.engine.watcher import Advance, Watcher
 from trueplumb.phrases import counted, dollars, shortened
 from trueplumb.report.sections import visible
 
 
-class TerminalWatcher:
+class TerminalWatcher(Watcher):
     """Shows a bar in a terminal, and one line elsewhere."""
 
-    say = staticmethod(say)
-
-    def __init__(self) -> None:
-        self.cancelled = False
+    def say(self, message: str) -> None:
+        """Write a note."""
+        say(message)
 
     def confirm(self, question: str) -> bool | None:
         """Ask on the terminal, if there is one."""

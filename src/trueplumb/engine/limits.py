@@ -1,26 +1,11 @@
 """How a run may ask: its ceiling, its prices and its pace. A resumed run keeps them."""
 
-import math
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from trueplumb.engine.money.prices import Price, read_prices
-from trueplumb.errors import UsageError
 from trueplumb.evidence.ledger import Ledger
-
-MOST_CONCURRENCY = 512
-
-
-class Changes(NamedTuple):
-    """The terms that the user gives. `prices` names a file."""
-
-    max_cost_usd: float | None = None
-    yes: bool = False
-    prices: str | None = None
-    concurrency: int | None = None
-    timeout: float | None = None
-    no_cache: bool = False
 
 
 class Terms(BaseModel):
@@ -43,17 +28,17 @@ class Terms(BaseModel):
         """Write the terms down."""
         ledger.append("stage", [{"stage": "terms", "terms": self.model_dump(mode="json")}])
 
-    def changed(self, changes: Changes) -> Self:
-        """Return these terms with what the user gives now."""
-        max_cost_usd, yes, prices, concurrency, timeout, no_cache = changes
-        if max_cost_usd is not None and not 0 <= max_cost_usd < math.inf:
-            raise UsageError(
-                f"--max-cost-usd is {max_cost_usd}; give a sum in dollars, such as 2.50."
-            )
-        if timeout is not None and not 0 < timeout <= 86_400:
-            raise UsageError(f"--timeout is {timeout}; give seconds, above 0 and up to a day.")
-        if concurrency is not None and not 1 <= concurrency <= MOST_CONCURRENCY:
-            raise UsageError(f"--concurrency is {concurrency}; give 1 to {MOST_CONCURRENCY}.")
+    def changed(
+        self,
+        *,
+        max_cost_usd: float | None,
+        yes: bool,
+        prices: str | None,
+        concurrency: int | None,
+        timeout: float | None,
+        no_cache: bool,
+    ) -> Self:
+        """Return these terms with what the user gives now. `prices` names a file."""
         given: dict[str, Any] = {
             "max_cost_usd": max_cost_usd,
             "agreed": yes or self.agreed,

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import json
 import os
 import shlex
 import threading
@@ -11,15 +10,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
 
 from trueplumb.errors import InputError, TrueplumbError, UsageError
-from trueplumb.evidence.findings import FINDINGS_FORMAT, Findings
+from trueplumb.evidence.findings import Findings
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.evidence.plan import PLAN_FORMAT, Plan, PlanRecord, hashes
+from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.phrases import listed
 
 PLAN_FILE = "plan.json"
@@ -32,8 +29,6 @@ _LOCK_FILE, _STOP_FILE = ".lock", ".stop"
 # Looking at a lock takes it for a moment. A writer waits that out, and lookers take turns.
 _PATIENCE_SECONDS = 0.5
 _LOOKING = threading.Lock()
-
-_Record = TypeVar("_Record", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -85,7 +80,7 @@ class Bundle:
 
     def record(self) -> PlanRecord:
         """Read plan.json."""
-        return self._read(PLAN_FILE, PlanRecord, PLAN_FORMAT)
+        return PlanRecord.parse((path := self.path / PLAN_FILE).read_bytes(), path)
 
     def plan(self, *, checked: bool = True) -> Plan:
         """Read the plan with its inputs. They and the answers must be as the run left them."""
@@ -103,9 +98,9 @@ class Bundle:
 
     def findings(self, *, checked: bool = True) -> Findings | None:
         """Read findings.json, as the run left it; None if the run did not get that far."""
-        if not (self.path / FINDINGS_FILE).exists():
+        if not (path := self.path / FINDINGS_FILE).exists():
             return None
-        findings = self._read(FINDINGS_FILE, Findings, FINDINGS_FORMAT)
+        findings = Findings.parse(path.read_bytes(), path)
         if checked:
             self._require_unchanged(PLAN_FILE, LEDGER_FILE, FINDINGS_FILE)
         return findings
@@ -210,20 +205,6 @@ class Bundle:
         paths = {name: self.path / name for name in names if name in sums}
         if changed := [n for n, p in paths.items() if not p.is_file() or file_sha256(p) != sums[n]]:
             raise self.changed_error(changed)
-
-    def _read(self, name: str, model: type[_Record], newest: int) -> _Record:
-        path = self.path / name
-        try:
-            content = json.loads(path.read_bytes())
-            if (stated := content["format"]) <= newest:
-                return model.model_validate(content)
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise InputError(
-                f"{path}: it is damaged. Restore it from a copy, or run again."
-            ) from None
-        raise InputError(
-            f"{path}: it has format {stated}, and this trueplumb reads up to {newest}. Upgrade."
-        )
 
 
 def make_results(results: Path) -> None:

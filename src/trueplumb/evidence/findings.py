@@ -5,11 +5,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from trueplumb.evidence.formats import Stored
 from trueplumb.evidence.verdicts import Verdict, worst_of
-
-FINDINGS_FORMAT = 1
-
-_INSISTED_ON = ("refused", "abstained", "off_label", "unreadable")
 
 
 class Floor(BaseModel):
@@ -42,7 +39,7 @@ class Finding(BaseModel):
     alpha: float | None = None
     gates: bool = False
     rows_needed: int | None = None
-    text: str
+    text: str = ""
     details: dict[str, Any] = {}
     unseen: tuple[str, ...] = Field(default=(), exclude_if=lambda unseen: not unseen)
 
@@ -55,11 +52,51 @@ class Finding(BaseModel):
     def __bool__(self) -> bool:
         return self.verdict in (None, "HOLDS")
 
+    def worded(self, text: str, *, unseen: Iterable[str] | None = None, **sentences: Any) -> Self:
+        """Return the finding with its words, which `verify` does not compare.
 
-class Findings(BaseModel):
+        It was derived with a short key for each part that is `unseen`, and now gets a sentence for
+        each. `sentences` are the details that hold words, such as `lead` and `notes`.
+        """
+        said = self.unseen if unseen is None else tuple(unseen)
+        details = self.details | sentences
+        return self.model_copy(update={"text": text, "unseen": said, "details": details})
+
+
+class Details(BaseModel):
+    """The type of one kind of finding's `details`, or of a part of them.
+
+    Users get a plain dict. A field that an earlier release did not store needs a default, and so
+    does one that `Finding.worded` fills.
+    """
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        """Read a finding's details."""
+        return cls.model_validate(finding.details)
+
+    def dump(self) -> dict[str, Any]:
+        """Return the fields that were given, as a finding holds them."""
+        return self.model_dump(exclude_unset=True)
+
+
+class Captions(Details):
+    """The details that any finding may have, for a reader that knows no instrument."""
+
+    name: str | None = None
+    lead: str | None = None
+    witness: str | None = None
+    notes: list[str] = []
+
+
+class Findings(Stored):
     """The content of findings.json, and of `--json`. `run` is None when nothing was saved."""
 
-    format: int = FINDINGS_FORMAT
+    NOUN = "file of findings"
+
+    format: int = 1
     run: str | None
     findings: list[Finding]
 
@@ -72,13 +109,3 @@ def gate_verdict(findings: Iterable[Finding]) -> Verdict:
     """Return the worst verdict of the findings that gate. Having none is no pass."""
     gating = [finding for finding in findings if finding.gates]
     return worst_of((f.verdict for f in gating), [part for f in gating for part in f.unseen])
-
-
-def lacks_answers(findings: Findings) -> bool:
-    """Say whether resuming the run could get any more answers."""
-    return any(
-        f.details["counts"][cause]
-        for f in findings.findings
-        if f.id == "answered"
-        for cause in ("missing", "error", *(_INSISTED_ON if f.details.get("insists") else ()))
-    )

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
-
 from trueplumb import __version__
+from trueplumb.evidence.formats import Stored
 
 PLAN_FORMAT = 2
 
 
-class PlanRecord(BaseModel):
+class PlanRecord(Stored):
     """The content of plan.json. `method` rises when the same inputs would give other figures."""
+
+    NOUN = "plan"
 
     format: int = PLAN_FORMAT
     trueplumb: str = __version__

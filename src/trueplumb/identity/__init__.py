@@ -1,6 +1,11 @@
 """Did the model that an archive of responses is credited to write it?"""
 
-from trueplumb.identity.api import describe, fit, score
-from trueplumb.identity.model import Model, load
+from typing import TYPE_CHECKING
+
+from trueplumb.lazy import lazy_api
+
+if TYPE_CHECKING:
+    from trueplumb.identity.api import Model, describe, fit, load, score
 
 __all__ = ["Model", "describe", "fit", "load", "score"]
+__getattr__, __dir__ = lazy_api(__name__)

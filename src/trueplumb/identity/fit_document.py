@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.identity.wording import share_or_none
-from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.phrases import exact_percent, figure, short_name
 from trueplumb.report.sections import (
     Document,
@@ -18,6 +17,7 @@ from trueplumb.report.sections import (
     ScreenSection,
     Section,
     Table,
+    lead_and_rest,
 )
 
 _PAIRS_ON_SCREEN = 10

@@ -6,7 +6,6 @@ from itertools import pairwise
 from trueplumb.evidence.findings import Finding
 from trueplumb.identity.windows import moment
 from trueplumb.identity.wording import DOES_NOT_SHOW, share_or_none
-from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.phrases import counted, exact_percent, p_value, percent, short_name
 from trueplumb.report.sections import (
     Bars,
@@ -23,6 +22,7 @@ from trueplumb.report.sections import (
     ScreenSection,
     Section,
     Table,
+    lead_and_rest,
 )
 
 _SIGNS = ("like_rivals", "repeats", "unlike", "item_shift")

@@ -1,5 +1,11 @@
 """Did these conversations meet my checks, and can I trust the judge?"""
 
-from trueplumb.judge.api import corrected_rate, measure
+from typing import TYPE_CHECKING
+
+from trueplumb.lazy import lazy_api
+
+if TYPE_CHECKING:
+    from trueplumb.judge.api import corrected_rate, measure
 
 __all__ = ["corrected_rate", "measure"]
+__getattr__, __dir__ = lazy_api(__name__)

@@ -10,7 +10,6 @@ from trueplumb.judge.rates import NO_VERDICT
 from trueplumb.judge.wording import level
 from trueplumb.metrics.sections import answers as asking
 from trueplumb.metrics.sections import plots
-from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.phrases import counted, listed, short_name, shortened
 from trueplumb.report.sections import (
     Document,
@@ -25,6 +24,7 @@ from trueplumb.report.sections import (
     Section,
     Spans,
     Table,
+    lead_and_rest,
 )
 
 _SEALED = ("plan", "answers", "judgments")

@@ -25,7 +25,6 @@ from trueplumb.judge.rules import Outcome
 from trueplumb.judge.study import Study
 from trueplumb.judge.validation import validated_in, validation_findings
 from trueplumb.judge.wording import level, open_range, span
-from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, exact_percent, listed, p_value, shortened
@@ -38,6 +37,7 @@ from trueplumb.report.sections import (
     ScreenSection,
     Section,
     Table,
+    lead_and_rest,
 )
 from trueplumb.stats.agreement import agreement, sign_test
 

@@ -1,12 +1,13 @@
 """The choices that a calibration verdict depends on."""
 
 import numbers
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
 from trueplumb.errors import UsageError
+from trueplumb.options import Options
 
 MOST_BINS = 1_000
 TOLERANCE = 0.05
@@ -31,6 +32,11 @@ class MeasureSettings:
         """Take a user's settings, in which a tolerance of None is the default."""
         settings = cls(TOLERANCE, *others, **named)
         return settings.changed(tolerance=tolerance)
+
+    @classmethod
+    def from_options(cls, options: Options) -> Self:
+        """Take those of the settings that the options have."""
+        return cls().changed(**{own.name: getattr(options, own.name, None) for own in fields(cls)})
 
     def changed(self, **given: Any) -> Self:
         """Return these with the settings that a user gives now. None changes nothing."""

@@ -137,7 +137,7 @@ def material_for(spec: Spec, material: Material) -> Material:
 def open_service(spec: Spec, material: Material) -> Service:
     """Return a service. Nothing is sent, and no key is read."""
     name = "jev" if spec.provider == "laya" else PROVIDERS[spec.provider].module
-    module = importlib.import_module(f"trueplumb.models.{name}")
+    module = importlib.import_module(f"trueplumb.models.remote.{name}")
     return cast("Service", module.open_service(spec, material_for(spec, material)))
 
 
@@ -149,5 +149,5 @@ def open_model(spec: Spec, material: Material, say: Say) -> Model:
             f"{spec.name} needs trueplumb's `{extra}` extra. In the clone, run: "
             f"pip install '.[{extra}]'"
         )
-    module = importlib.import_module(f"trueplumb.models.{provider.module}")
+    module = importlib.import_module(f"trueplumb.models.local.{provider.module}")
     return cast("Model", module.open_model(spec, material_for(spec, material), say))

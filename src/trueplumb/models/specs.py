@@ -45,10 +45,24 @@ class _Chain(BaseModel):
     models: Annotated[list[str], Field(min_length=2, max_length=_MOST_STEPS)]
 
 
-def read_lineup(names: Sequence[str], flags: Mapping[str, str | None] = {}) -> Lineup:
-    """Read the named models. `flags` are options for every model that takes them and has none."""
+def name_of(model: object) -> str:
+    """Return what a function or an estimator is called in a lineup."""
+    return str(getattr(model, "__name__", type(model).__name__))
+
+
+def read_lineup(names: Sequence[object], flags: Mapping[str, str | None] = {}) -> Lineup:
+    """Read the named models. `flags` are options for every model that takes them and has none.
+
+    In place of a name, the library may give a function or an estimator.
+    """
     reader = _Reader({key: value for key, value in flags.items() if value is not None})
     for text in names:
+        if not isinstance(text, str):
+            if (name := name_of(text)) in reader.lineup.specs:
+                raise UsageError(f"Two models are called {name}. Give each its own __name__.")
+            reader.lineup.specs[name] = Spec(name=name, provider="python")
+            reader.lineup.routes[name] = [Step(model=name)]
+            continue
         name, steps = reader.route(text, Path())
         for step in steps:
             _check_keys(reader.lineup.specs[step.model], text)

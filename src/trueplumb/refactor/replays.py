@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle, islice
 
 from trueplumb.phrases import shortened
-from trueplumb.refactor.commands import Command
 from trueplumb.refactor.guest.expecting import agrees
 from trueplumb.refactor.lab import ORIGINAL, WARNING, Lab, Result, Steps, in_common, is_fit
 from trueplumb.refactor.moments import MOMENTS
+from trueplumb.refactor.old_commands import Command
 from trueplumb.refactor.records import Pin
 from trueplumb.refactor.wording import in_a_line
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from trueplumb.refactor.commands import Command, Commands
 from trueplumb.refactor.declarations import (
     lost_keywords,
     touched_decorators,
@@ -19,6 +18,7 @@ from trueplumb.refactor.inputs.reading import read_probe
 from trueplumb.refactor.inputs.values import Value
 from trueplumb.refactor.lab import MANY, ORIGINAL, Version
 from trueplumb.refactor.marking import Marked, Place, touched
+from trueplumb.refactor.old_commands import Command, Commands
 from trueplumb.refactor.preparing import MARKED, Setup, import_failure
 from trueplumb.refactor.probing import Prober
 from trueplumb.refactor.program import Program

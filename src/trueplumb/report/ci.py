@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from trueplumb.evidence.findings import Findings, gate_verdict
+from trueplumb.evidence.findings import Captions, Findings, gate_verdict
 from trueplumb.phrases import counted, shortened
 from trueplumb.report.markdown import escaped, fenced, markdown_of
 from trueplumb.report.sections import Code, Document, Notes, Table, visible
@@ -84,7 +84,7 @@ def _cases(findings: Findings, stopped: str | None) -> Iterator[_Case]:
         scope = ", ".join(f"{key}={value}" for key, value in finding.scope.items())
         name = f"{finding.id} ({scope})" if scope else finding.id
         seen[name] += 1
-        witness = finding.details.get("witness")
+        witness = Captions.of(finding).witness
         yield _Case(
             name if seen[name] == 1 else f"{name} {seen[name]}",
             finding.verdict or "INCONCLUSIVE",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from trueplumb.evidence.findings import Finding, gate_verdict
 from trueplumb.report.sections import Document
+from trueplumb.spelling import spelled_for
 
 
 class Report:
@@ -16,7 +17,7 @@ class Report:
         self, findings: Sequence[Finding], sections: Callable[[Sequence[Finding]], Document]
     ) -> None:
         self.findings = tuple(findings)
-        self._sections = sections
+        self._sections = spelled_for("library")(sections)
 
     def __getitem__(self, id_: str) -> Finding:
         for finding in self.findings:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from trueplumb.evidence.findings import Captions, Finding
 from trueplumb.evidence.verdicts import Verdict
 
 # A number picks the colour of one of several models.
@@ -20,6 +21,12 @@ _HIDDEN = re.compile(
 def visible(text: str) -> str:
     """Spell out the characters that would steer a terminal or reorder a page."""
     return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def lead_and_rest(finding: Finding) -> tuple[str, list[str]]:
+    """Split a finding's text after its first sentence."""
+    lead = Captions.of(finding).lead or finding.text.partition(". ")[0].removesuffix(".") + "."
+    return lead, [rest] if (rest := finding.text.removeprefix(lead).strip()) else []
 
 
 @dataclass(frozen=True)

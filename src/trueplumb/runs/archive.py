@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.evidence.findings import lacks_answers
+from trueplumb.metrics.findings import lacks_answers
 from trueplumb.phrases import listed
 from trueplumb.runs.history import ARCHIVE, finished_findings
 from trueplumb.runs.runner import how_to_resume
@@ -21,7 +21,7 @@ def archive(bundle: Bundle, results: Path, *, partial: bool) -> Path:
         raise InputError(f"{target}: another run has this name. Rename one.")
     with ExitStack() as lock:
         lock.enter_context(bundle.locked())
-        if lacks_answers(finished_findings(bundle)) and not partial:
+        if lacks_answers(finished_findings(bundle).findings) and not partial:
             raise InputError(
                 f"{bundle.path}: this run lacks answers. To archive it as it is, add --partial."
                 + how_to_resume(bundle, kept=False)

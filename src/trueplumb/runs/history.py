@@ -1,18 +1,21 @@
 """Find, list and reopen the runs in a results folder."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from trueplumb.errors import InputError
+from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
-from trueplumb.evidence.findings import Findings, gate_verdict, lacks_answers
+from trueplumb.evidence.findings import Findings, gate_verdict
+from trueplumb.metrics.findings import lacks_answers
 from trueplumb.phrases import listed
-from trueplumb.runs.instruments import instrument_named
-from trueplumb.runs.outcome import Outcome
+from trueplumb.runs.instrument import Instrument
+from trueplumb.runs.outcome import Outcome, derived, derived_as_run
+from trueplumb.spelling import named
 
 ARCHIVE = "archive"
 
@@ -38,12 +41,12 @@ def list_runs(results: Path) -> list[RunSummary]:
     return [summary_of(bundle, running=bundle.is_locked()) for bundle in bundles_in(results)]
 
 
-def doubts_about(bundle: Bundle) -> list[str]:
+def doubts_about(instrument: Instrument[Any], bundle: Bundle) -> list[str]:
     """Say why a finished run's verdicts may be shown, and yet not be relied on as they stand."""
     record, doubts = bundle.record(), []
     if changed := bundle.changed_files():
         doubts.append(f"Missing, or changed since the run: {listed(changed)}. It passes no gate.")
-    if record.method != instrument_named(record.instrument).METHOD:
+    if record.method != instrument.method:
         doubts.append(
             "These are the verdicts of another release's method. --gate, --save and any new "
             "setting derive them again by today's."
@@ -51,26 +54,50 @@ def doubts_about(bundle: Bundle) -> list[str]:
     return doubts
 
 
-def relied_on(bundle: Bundle) -> Outcome:
+def relied_on(instrument: Instrument[Any], bundle: Bundle) -> Outcome:
     """Open a finished run for a gate: whole, and ruled by today's method."""
-    stored, record = finished_findings(bundle), bundle.record()
+    finished_findings(bundle, checked=False)
     bundle.require_whole()
-    if record.method == (instrument := instrument_named(record.instrument)).METHOD:
-        return reopened(bundle)
-    found = instrument.derive(bundle.plan(), bundle.ledger())
-    return Outcome(Findings(run=stored.run, findings=found), instrument.sections(found), None)
+    if bundle.record().method == instrument.method:
+        return reopened(instrument, bundle, checked=False)
+    found = instrument.findings(bundle.plan(checked=False), bundle.ledger())
+    return Outcome(instrument, Findings(run=bundle.name, findings=found))
 
 
-def reopened(bundle: Bundle) -> Outcome:
+def reopened(instrument: Instrument[Any], bundle: Bundle, *, checked: bool = True) -> Outcome:
     """Lay out a finished run's findings."""
-    record, findings = bundle.record(), finished_findings(bundle)
+    outcome = Outcome(instrument, finished_findings(bundle, checked=checked), bundle)
     try:
-        document = instrument_named(record.instrument).sections(findings.findings)
-    except (LookupError, StopIteration, TypeError):
+        outcome.document  # noqa: B018
+    except (LookupError, StopIteration, TypeError, ValidationError):
         raise InputError(
             f"{bundle.path}: its findings are incomplete. Restore them, or run again."
         ) from None
-    return Outcome(findings, document, bundle)
+    return outcome
+
+
+def rewritten(instrument: Instrument[Any], bundle: Bundle) -> Outcome:
+    """Write a run's derived files again. Its plan and answers must be as they were."""
+    with bundle.locked():
+        return derived(instrument, bundle.plan(), bundle.ledger()).save(bundle)
+
+
+def revised(
+    instrument: Instrument[Any], bundle: Bundle, changes: Mapping[str, Any], results: Path | None
+) -> Outcome:
+    """Derive a run's findings again under other options, and keep that as a new run if asked."""
+    plan = instrument.revised(bundle.plan(), changes_to(instrument, changes))
+    return derived_as_run(instrument, plan, bundle.ledger(), results)
+
+
+def changes_to(instrument: Instrument[Any], changes: Mapping[str, Any]) -> Any:
+    """Check the options that are given for a run after it was planned."""
+    known = instrument.options.definitions()
+    taken = [name for name, own in known.items() if own.option.stage != "plan"]
+    if others := [named(name) for name in changes if name not in taken]:
+        only = f" It takes only another {' or '.join(map(named, taken))}." if taken else ""
+        raise UsageError(f"{listed(others)} cannot apply to a run of {instrument.name}.{only}")
+    return instrument.options(**changes)
 
 
 def finished_findings(bundle: Bundle, *, checked: bool = True) -> Findings:
@@ -132,18 +159,17 @@ def summary_of(bundle: Bundle, *, running: bool) -> RunSummary:
         if findings and gate_verdict(findings.findings) == "HOLDS":
             # Reading the plan checks its inputs too.
             bundle.plan()
-        ended = findings and ("partial" if lacks_answers(findings) else "finished")
+        ended = findings and ("partial" if lacks_answers(findings.findings) else "finished")
     except (InputError, OSError, LookupError, TypeError):
         return RunSummary(run=bundle.name, status="unreadable")
+    found = findings.findings if findings else []
     return RunSummary(
         run=bundle.name,
         status=ended or ("running" if running else "unfinished"),
         instrument=record.instrument,
         subject=record.subject,
         model=", ".join(record.settings.get("models", [])) or None,
-        verdict=gate_verdict(findings.findings)
-        if findings and record.instrument != "converse"
-        else None,
-        claims=sum(finding.gates for finding in findings.findings) if findings else 0,
+        verdict=gate_verdict(found) if any(own.verdict for own in found) else None,
+        claims=sum(own.gates for own in found),
         max_error=record.settings.get("asks", {}).get("max_error"),
     )

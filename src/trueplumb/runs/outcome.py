@@ -1,35 +1,60 @@
-"""Derive a plan's findings from its ledger, and keep them with their reports."""
+"""A run's result: its findings, their layout, and the bundle that keeps them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from trueplumb.errors import TrueplumbError
 from trueplumb.evidence import card
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.evidence.findings import Finding, Findings
+from trueplumb.evidence.findings import Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.report.sections import Document
-from trueplumb.runs.instruments import instrument_named
+from trueplumb.spelling import named, spelled_for_reports
+
+if TYPE_CHECKING:
+    from trueplumb.runs.instrument import Instrument
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    """A run's result. `bundle` is None if it was not saved; `attachments` are its extra files.
+    """A run's result. Its layout and its attachments are made when they are first wanted.
 
-    `stopped` says why it ended before every request was asked, if it did. A `dry` run has only
-    estimates. `kept_aside` names the copy of a card whose commentary or edits no longer apply.
+    Attributes:
+        bundle: None if it was not saved.
+        source: The plan and the ledger that it was just derived from.
+        stopped: Why it ended before every request was asked, and how to go on.
+        error: The error that stopped it, if one did.
+        dry: What a dry run shows. Its findings are only estimates.
+        kept_aside: The copy of a card whose commentary or edits no longer apply.
     """
 
+    instrument: "Instrument[Any]"
     findings: Findings
-    document: Document
-    bundle: Bundle | None
-    attachments: dict[str, bytes] = field(default_factory=dict)
+    bundle: Bundle | None = None
+    source: tuple[Plan, Ledger] | None = None
     stopped: str | None = None
-    dry: bool = False
+    error: TrueplumbError | None = None
+    dry: Document | None = None
     kept_aside: str | None = None
+
+    @cached_property
+    def document(self) -> Document:
+        """The findings, laid out."""
+        with spelled_for_reports():
+            return self.dry or self.instrument.sections(self.findings.findings)
+
+    @cached_property
+    def attachments(self) -> dict[str, bytes]:
+        """The instrument's own files."""
+        if self.source is None:
+            return {}
+        with spelled_for_reports():
+            return self.instrument.attachments(*self.source, self.findings.findings)
 
     def derived_files(self) -> dict[str, bytes]:
         """Return every file that follows from the findings, but for findings.json."""
@@ -37,29 +62,32 @@ class Outcome:
 
         return report_files(self.document) | self.attachments
 
+    def save(self, bundle: Bundle | None) -> "Outcome":
+        """Write the findings and their reports to a locked bundle, if there is one."""
+        if bundle is None:
+            return self
+        self.bundle, self.findings.run = bundle, bundle.name
+        files, seal = self.derived_files(), self.document.seal
+        commentary, self.kept_aside = card.kept_commentary(bundle, seal) if seal else ("", None)
+        bundle.finish(files, self.findings)
+        if seal:
+            card.write_card(bundle, files[card.REPORT_FILE], seal, commentary)
+        return self
 
-def derive_again(plan: Plan, ledger: Ledger, results: Path | None) -> Outcome:
-    """Derive a plan's findings from answers that are at hand, and keep both as a new run."""
-    found = instrument_named(plan.instrument).derive(plan, ledger)
+
+def derived(instrument: "Instrument[Any]", plan: Plan, ledger: Ledger) -> Outcome:
+    """Derive a plan's findings from the answers that are at hand."""
+    findings = Findings(run=None, findings=instrument.findings(plan, ledger))
+    return Outcome(instrument, findings, source=(plan, ledger))
+
+
+def derived_as_run(
+    instrument: "Instrument[Any]", plan: Plan, ledger: Ledger, results: Path | None
+) -> Outcome:
+    """Derive likewise, and keep the plan, the answers and the findings as a new run."""
+    outcome = derived(instrument, plan, ledger)
     with new_bundle(plan, results, ledger) as bundle:
-        return finished(plan, ledger, found, bundle)
-
-
-def replay(bundle: Bundle) -> Outcome:
-    """Write a run's derived files again. Its plan and answers must be as they were."""
-    with bundle.locked():
-        plan, ledger = bundle.plan(), bundle.ledger()
-        return finished(
-            plan, ledger, instrument_named(plan.instrument).derive(plan, ledger), bundle
-        )
-
-
-def outcome_of(plan: Plan, ledger: Ledger, findings: Findings, bundle: Bundle | None) -> Outcome:
-    """Lay out a plan's findings, and make what is attached to them."""
-    instrument, found = instrument_named(plan.instrument), findings.findings
-    return Outcome(
-        findings, instrument.sections(found), bundle, instrument.attachments(plan, ledger, found)
-    )
+        return outcome.save(bundle)
 
 
 @contextmanager
@@ -73,21 +101,6 @@ def new_bundle(plan: Plan, results: Path | None, ledger: Ledger) -> Iterator[Bun
             yield bundle
     except OSError as error:
         raise TrueplumbError(
-            f"{results}: the run cannot be saved there ({error.strerror}). "
-            "Choose another folder with --results DIR, or use --no-save."
+            f"{results}: the run cannot be saved there ({error.strerror}). Choose another folder "
+            f"with {named('results', 'DIR')}, or use {named('no_save', True)}."
         ) from None
-
-
-def finished(plan: Plan, ledger: Ledger, found: list[Finding], bundle: Bundle | None) -> Outcome:
-    """Lay findings out, and write them and their reports to the bundle."""
-    outcome = outcome_of(
-        plan, ledger, Findings(run=bundle.name if bundle else None, findings=found), bundle
-    )
-    if bundle is None:
-        return outcome
-    files, seal = outcome.derived_files(), outcome.document.seal
-    commentary, aside = card.kept_commentary(bundle, seal) if seal else ("", None)
-    bundle.finish(files, outcome.findings)
-    if seal:
-        card.write_card(bundle, files[card.REPORT_FILE], seal, commentary)
-    return replace(outcome, kept_aside=aside)

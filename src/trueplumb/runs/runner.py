@@ -3,12 +3,13 @@
 import json
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from trueplumb.engine.lanes import ChangedError, MisreadError
-from trueplumb.engine.limits import Changes, Terms
+from trueplumb.engine.limits import Terms
 from trueplumb.engine.money.budget import Account
 from trueplumb.engine.money.consent import too_low, unpriced
 from trueplumb.engine.money.estimate import Estimate
@@ -16,17 +17,25 @@ from trueplumb.engine.scheduler import Engine
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import CancelledError, StoppedError, TrueplumbError, UsageError
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.evidence.findings import Findings, lacks_answers
+from trueplumb.evidence.findings import Captions, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.expenses import estimate_finding
+from trueplumb.metrics.findings import EstimateDetails, lacks_answers
+from trueplumb.metrics.sections import worded
 from trueplumb.models.lineup import Lineup
+from trueplumb.models.local.python import as_model
 from trueplumb.models.protocol import Model
+from trueplumb.models.specs import name_of
 from trueplumb.phrases import shortened
 from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
 from trueplumb.runs import trust
-from trueplumb.runs.instruments import instrument_named
-from trueplumb.runs.outcome import Outcome, derive_again, finished, new_bundle
+from trueplumb.runs.options import Asking, Saved
+from trueplumb.runs.outcome import Outcome, derived, derived_as_run, new_bundle
+from trueplumb.spelling import named
+
+if TYPE_CHECKING:
+    from trueplumb.runs.instrument import Instrument
 
 # What to do after the errors that resuming would not get past.
 _MENDS: dict[type[Exception], str] = {
@@ -36,208 +45,192 @@ _MENDS: dict[type[Exception], str] = {
 _HEED_SECONDS = 0.1
 
 
-@dataclass(frozen=True)
-class Asking:
-    """How to ask. `ready` gives models that are to be used in place of the plan's own.
-
-    `began` is given the bundle once nothing stands in the way of asking. `trust` says whether to
-    resume a bundle that the user has not agreed to before; with None, the watcher is asked.
-    """
-
-    terms: Changes = field(default_factory=Changes)
-    dry_run: bool = False
-    cluster: str | None = None
-    ready: Callable[[], Mapping[str, Model]] = dict
-    began: Callable[[Bundle], None] = lambda _: None
-    trust: bool | None = None
-
-
 def start(
-    plan: Plan, results: Path | None, watcher: Watcher, asking: Asking, spent: Ledger | None = None
+    instrument: "Instrument[Any]",
+    plan: Plan,
+    options: Saved,
+    watcher: Watcher,
+    *,
+    spent: Ledger | None = None,
+    ready: Callable[[], Mapping[str, Model]] = dict,
 ) -> Outcome:
-    """Run a plan, and keep it under `results` unless that is None.
+    """Run a plan on the terms that the options give, and keep it where they say.
 
-    `spent` holds what was asked to make the plan, which counts against its ceiling.
+    `spent` holds what was asked to make the plan, which counts against its ceiling. `ready` gives
+    models that are to be used in place of the plan's own.
     """
-    ledger, terms = spent or Ledger(), Terms().changed(asking.terms)
-    if check := getattr(instrument_named(plan.instrument), "check", None):
-        check(plan)
+    asking = options if isinstance(options, Asking) else Asking()
+    ledger, terms = spent or Ledger(), terms_of(asking)
+    if work := instrument.own_work(plan):
+        work.check()
     elif not Lineup.of(plan).routes and not asking.dry_run:
-        return derive_again(plan, ledger, results)
-    with closing(_engine(plan, terms, watcher, results)) as engine:
-        # Before the bundle, so that a model which cannot be had leaves nothing behind.
-        if (dry := _prepare(engine, _estimates(engine, plan, ledger), ledger, asking)) is not None:
-            return dry
-        engine.terms.record(ledger)
-        with new_bundle(plan, results, ledger) as bundle:
-            own = bundle.ledger() if bundle else ledger
-            keep_consent(bundle, plan, engine.terms, watcher)
-            return _ask_and_derive(engine, plan, own, bundle, watcher, asking)
-
-
-def keep_consent(bundle: Bundle | None, plan: Plan, terms: Terms, watcher: Watcher) -> None:
-    """Note that the user has agreed to a run, so that it can be resumed without another word."""
-    if bundle is not None and trust.what_it_would_do(plan):
-        trust.remember(bundle, terms, watcher.say)
-        trust.remember_models(Lineup.of(plan))
-
-
-def resume(bundle: Bundle, watcher: Watcher, asking: Asking, *, save: bool = True) -> Outcome:
-    """Ask what a run lacks, under the terms that the user gave it but for those given now."""
-    plan = bundle.plan()
-    if asking.dry_run or not save:
-        return _resumed(plan, bundle, None, watcher, asking)
-    trust.require_no_links(bundle)
-    with bundle.locked():
-        return _resumed(plan, bundle, bundle, watcher, asking)
-
-
-def require_same_rows(bundle: Bundle, *, seed: int | None, limit: int | None) -> None:
-    """Refuse a seed or a limit that is not the run's own."""
-    settings = bundle.record().settings
-    for flag, given, own in (
-        ("seed", seed, settings["measure"]["seed"]),
-        ("limit", limit, settings["limit"]),
-    ):
-        if given is not None and given != own:
+        return derived_as_run(instrument, plan, ledger, options.folder)
+    material, specs = instrument.material(plan), Lineup.of(plan).specs
+    with closing(Engine(Lineup.of(plan), material, terms, watcher, options.folder)) as engine:
+        run = _Run(instrument, plan, engine, watcher)
+        estimates = run.estimates(ledger)
+        if asking.dry_run:
+            return run.dry(estimates, ledger)
+        own = {name_of(model): model for model in _functions_in(options)}
+        if own and asking.cluster:
             raise UsageError(
-                f"--{flag} {given} is not this run's, and a resumed run keeps its rows. "
-                "Leave it out, or start a new run: the cache holds what was answered."
+                "A function cannot go to a cluster. Name it, as in python:MODULE:NAME."
             )
+        models = {name: as_model(model, specs[name], material) for name, model in own.items()}
+        # Before the bundle, so that a model which cannot be had leaves nothing behind.
+        engine.prepare(
+            estimates, ledger, asking.cluster, {} if asking.cluster else {**models, **ready()}
+        )
+        engine.terms.record(ledger)
+        with new_bundle(plan, options.folder, ledger) as bundle:
+            keep_consent(instrument, bundle, plan, engine.terms, watcher)
+            return run.to_its_end(bundle.ledger() if bundle else ledger, bundle)
 
 
-def _resumed(
-    plan: Plan, source: Bundle, bundle: Bundle | None, watcher: Watcher, asking: Asking
+def resume(
+    instrument: "Instrument[Any]",
+    source: Bundle,
+    asking: Asking,
+    watcher: Watcher,
+    *,
+    save: bool = True,
+    trusted: bool | None = None,
 ) -> Outcome:
-    ledger, agreed = source.ledger(), trust.agreed_terms(source, plan)
-    terms = trust.standing_terms(source, agreed).changed(asking.terms)
-    unsaved = bundle is None and not asking.dry_run
-    if unsaved and terms.max_cost_usd is not None:
-        raise UsageError("A ceiling holds only if what is spent is saved. Leave out --no-save.")
-    if unsaved:
-        ledger = Ledger(lines=ledger.lines())
-    results = None if unsaved else source.path.absolute().parent
-    with closing(_engine(plan, terms, watcher, results, vouched=agreed is not None)) as engine:
-        estimates = _estimates(engine, plan, ledger)
-        left = bool(estimates) or _has_work(plan, ledger)
-        if left and agreed is None and (actions := trust.what_it_would_do(plan)):
-            _require_trust(source, actions, watcher, asking)
-        if (dry := _prepare(engine, estimates, ledger, asking)) is not None:
-            return dry
+    """Ask what a run lacks, under the terms that the user gave it but for those given now.
+
+    `trusted` says whether to go on with a bundle that the user has not agreed to before. With
+    None, the watcher is asked.
+    """
+    plan, bundle = source.plan(), source if save and not asking.dry_run else None
+    with ExitStack() as held:
+        if bundle is not None:
+            trust.require_no_links(bundle)
+            held.enter_context(bundle.locked())
+        ledger, agreed = source.ledger(), trust.agreed_terms(source, plan)
+        terms = terms_of(asking, trust.standing_terms(source, agreed))
+        results: Path | None = source.path.absolute().parent
+        if bundle is None and not asking.dry_run:
+            if terms.max_cost_usd is not None:
+                raise UsageError(
+                    "A ceiling holds only if what is spent is saved. Leave out "
+                    f"{named('no_save', True)}."
+                )
+            ledger, results = Ledger(lines=ledger.lines()), None
+        material, vouched = instrument.material(plan), agreed is not None
+        engine = Engine(Lineup.of(plan), material, terms, watcher, results, vouched=vouched)
+        run = _Run(instrument, plan, held.enter_context(closing(engine)), watcher)
+        estimates, work = run.estimates(ledger), instrument.own_work(plan)
+        left = bool(estimates) or (work is not None and not work.is_done(ledger))
+        if left and not vouched and (actions := trust.what_it_would_do(plan, work)):
+            trust.require_trust(source, actions, watcher, trusted=trusted, dry=asking.dry_run)
+        if asking.dry_run:
+            return run.dry(estimates, ledger)
+        engine.prepare(estimates, ledger, asking.cluster)
         if not left:
             watcher.say(f"{source.name} lacks no answer, so nothing is asked.")
-            return _ask_and_derive(None, plan, ledger, bundle, watcher, asking)
-        keep_consent(bundle, plan, engine.terms, watcher)
+            return run.to_its_end(ledger, bundle, asks=False)
+        keep_consent(instrument, bundle, plan, engine.terms, watcher)
         with _kept_on_failure(bundle):
             if bundle is not None:
                 bundle.unfinish()
             if engine.terms != Terms.of(ledger):
                 engine.terms.record(ledger)
-        return _ask_and_derive(engine, plan, ledger, bundle, watcher, asking)
+        return run.to_its_end(ledger, bundle)
 
 
-def _has_work(plan: Plan, ledger: Ledger) -> bool:
-    """Say whether an instrument has work of its own left. Its last stage is the dossier."""
-    if not hasattr(instrument_named(plan.instrument), "work"):
-        return False
-    stages = [entry.get("stage") for entry in ledger.entries("stage") if "terms" not in entry]
-    return stages[-1:] != ["dossier"]
-
-
-def _require_trust(source: Bundle, actions: str, watcher: Watcher, asking: Asking) -> None:
-    if asking.trust:
-        watcher.say(f"You trust {source.path} to:\n{actions}")
-        return
-    actions = trust.not_agreed(source, actions)
-    how = (
-        f"If you trust all that, go on with: trueplumb resume {source.in_shell} --trust-bundle\n"
-        "Its own ceiling, prices and --yes do not count, so give yours for any paid work."
-    )
-    if asking.dry_run:
-        watcher.say(f"{actions}\n{how}")
-    elif asking.trust is False or (answer := watcher.confirm(f"{actions}\nDo all that?")) is None:
-        raise trust.UntrustedError(f"{actions}\nNothing was run or sent. {how}")
-    elif not answer:
-        raise trust.UntrustedError("Nothing was run or sent.")
-
-
-def _engine(
-    plan: Plan, terms: Terms, watcher: Watcher, results: Path | None, *, vouched: bool = True
-) -> Engine:
-    material = instrument_named(plan.instrument).material(plan)
-    return Engine(Lineup.of(plan), material, terms, watcher, results, vouched=vouched)
-
-
-def _estimates(engine: Engine, plan: Plan, ledger: Ledger) -> list[Estimate]:
-    instrument = instrument_named(plan.instrument)
-    foreseen = getattr(instrument, "foreseen", instrument.next_requests)
-    return engine.estimates(foreseen(plan, ledger), ledger)
-
-
-def _prepare(
-    engine: Engine, estimates: Sequence[Estimate], ledger: Ledger, asking: Asking
-) -> Outcome | None:
-    """Get the engine ready or, for a dry run, return what it would do."""
-    if not asking.dry_run:
-        engine.prepare(estimates, ledger, asking.cluster, {} if asking.cluster else asking.ready())
-        return None
-    found = [estimate_finding(estimate) for estimate in estimates]
-    screen: list[ScreenSection] = []
-    for finding in found:
-        screen.append(Paragraph(finding.text))
-        if body := finding.details.get("body"):
-            spaced = json.dumps(json.loads(body), ensure_ascii=False)
-            screen.append(Notes([f"Its first request: {shortened(spaced, 900)}"]))
-    if (ceiling := engine.terms.max_cost_usd) is not None:
-        if refusal := unpriced(estimates):
-            screen.append(Paragraph(f"The run would be refused. {refusal}"))
-        elif warning := too_low(ceiling, estimates, Account(ledger)):
-            screen.append(Paragraph(warning))
-    ending = "This was a dry run: nothing was sent or written."
-    screen.append(Paragraph(ending if found else f"No model has anything to be asked. {ending}"))
-    return Outcome(
-        Findings(run=None, findings=found), Document("Dry run", "", screen, screen), None, dry=True
+def terms_of(asking: Asking, standing: Terms | None = None) -> Terms:
+    """Return the usual terms, or the standing ones, with what the user gives now."""
+    return (standing or Terms()).changed(
+        max_cost_usd=asking.max_cost_usd,
+        yes=asking.yes,
+        prices=asking.prices,
+        concurrency=asking.concurrency,
+        timeout=asking.timeout,
+        no_cache=asking.no_cache,
     )
 
 
-def _ask_and_derive(
-    engine: Engine | None,
-    plan: Plan,
-    ledger: Ledger,
-    bundle: Bundle | None,
-    watcher: Watcher,
-    asking: Asking,
-) -> Outcome:
-    """With no engine, nothing is asked and no code is run."""
-    instrument, stopped, mend = instrument_named(plan.instrument), None, None
-    if bundle is not None:
-        asking.began(bundle)
+def keep_consent(
+    instrument: "Instrument[Any]", bundle: Bundle | None, plan: Plan, terms: Terms, watcher: Watcher
+) -> None:
+    """Note that the user has agreed to a run, so that it can be resumed without another word."""
+    if bundle is not None and trust.what_it_would_do(plan, instrument.own_work(plan)):
+        trust.remember(bundle, terms, watcher.say)
+        trust.remember_models(Lineup.of(plan))
 
-    def ask() -> None:
-        while engine is not None and engine.ask(instrument.next_requests(plan, ledger), ledger):
-            pass
 
-    with _kept_on_failure(bundle):
+def _functions_in(options: Saved) -> Iterator[object]:
+    """Yield the models that the library was given as objects."""
+    for name, own in options.definitions().items():
+        if own.option.takes == "model" and (value := getattr(options, name)) is not None:
+            yield from (m for m in (value if own.several else [value]) if not isinstance(m, str))
+
+
+@dataclass(frozen=True)
+class _Run:
+    instrument: "Instrument[Any]"
+    plan: Plan
+    engine: Engine
+    watcher: Watcher
+
+    def estimates(self, ledger: Ledger) -> list[Estimate]:
+        return self.engine.estimates(self.instrument.foreseen(self.plan, ledger), ledger)
+
+    def dry(self, estimates: Sequence[Estimate], ledger: Ledger) -> Outcome:
+        """Return what the run would do."""
+        found = worded([estimate_finding(estimate) for estimate in estimates])
+        screen: list[ScreenSection] = []
+        for finding in found:
+            screen.append(Paragraph(finding.text))
+            if body := EstimateDetails.of(finding).body:
+                spaced = json.dumps(json.loads(body), ensure_ascii=False)
+                screen.append(Notes([f"Its first request: {shortened(spaced, 900)}"]))
+        if (ceiling := self.engine.terms.max_cost_usd) is not None:
+            if refusal := unpriced(estimates):
+                screen.append(Paragraph(f"The run would be refused. {refusal}"))
+            elif warning := too_low(ceiling, estimates, Account(ledger)):
+                screen.append(Paragraph(warning))
+        end = "This was a dry run: nothing was sent or written."
+        screen.append(Paragraph(end if found else f"No model has anything to be asked. {end}"))
+        document = Document("Dry run", "", screen, screen)
+        return Outcome(self.instrument, Findings(run=None, findings=found), dry=document)
+
+    def to_its_end(self, ledger: Ledger, bundle: Bundle | None, *, asks: bool = True) -> Outcome:
+        """Ask and work, unless told not to, and then derive and save."""
+        if bundle is not None:
+            self.watcher.began(bundle.name)
+        with _kept_on_failure(bundle):
+            error = self._work(ledger, bundle) if asks else None
+            outcome = derived(self.instrument, self.plan, ledger).save(bundle)
+        findings = outcome.findings.findings
+        answered = [finding for finding in findings if finding.id == "answered"]
+        kept = any(finding.value for finding in answered)
+        go_on = how_to_resume(bundle, kept=kept)
+        if error is not None:
+            outcome.error, outcome.stopped = error, f"{error}{_MENDS.get(type(error), go_on)}"
+        elif answered and not kept:
+            causes = " ".join(note for own in answered for note in Captions.of(own).notes)
+            outcome.stopped = causes + go_on if causes and lacks_answers(findings) else causes
+        return outcome
+
+    def _work(self, ledger: Ledger, bundle: Bundle | None) -> TrueplumbError | None:
+        """Return the error that stopped the work, after which there is still a report to make."""
+
+        def ask() -> None:
+            while self.engine.ask(self.instrument.next_requests(self.plan, ledger), ledger):
+                pass
+
         try:
-            if engine is not None:
-                with closing(ledger), closing(engine), _heeding(bundle, watcher):
-                    if work := getattr(instrument, "work", None):
-                        work(plan, ledger, watcher, ask)
-                    else:
-                        ask()
+            with closing(ledger), closing(self.engine), _heeding(bundle, self.watcher):
+                if work := self.instrument.own_work(self.plan):
+                    work.do(ledger, self.watcher, ask)
+                else:
+                    ask()
         except CancelledError:
             raise
         except TrueplumbError as error:
-            stopped, mend = str(error), _MENDS.get(type(error))
-        outcome = finished(plan, ledger, instrument.derive(plan, ledger), bundle)
-    answered = [finding for finding in outcome.findings.findings if finding.id == "answered"]
-    if stopped is None and answered and not any(finding.value for finding in answered):
-        stopped = " ".join(note for finding in answered for note in finding.details["notes"])
-        if not lacks_answers(outcome.findings):
-            return replace(outcome, stopped=stopped)
-    if mend is None:
-        mend = how_to_resume(bundle, kept=any(finding.value for finding in answered))
-    return replace(outcome, stopped=stopped and stopped + mend)
+            return error
+        return None
 
 
 @contextmanager

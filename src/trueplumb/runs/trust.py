@@ -8,10 +8,12 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from trueplumb.engine.limits import Terms
+from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle, file_sha256, write_whole
 from trueplumb.evidence.plan import Plan
@@ -19,15 +21,14 @@ from trueplumb.models import providers
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material, Say, Spec
 from trueplumb.models.remote import keys
-from trueplumb.phrases import counted, dollars, listed
+from trueplumb.phrases import dollars, listed
+from trueplumb.spelling import named
+
+if TYPE_CHECKING:
+    from trueplumb.runs.instrument import OwnWork
 
 # These run no code but ours, read no key, and send nothing.
 _HARMLESS = ("embedded", "entailment", "keywords", "majority", "mock", "random")
-_SANDBOXES = {
-    "auto": "in this machine's sandbox, if it has one",
-    "none": "with no sandbox and your own rights",
-    "nebius": "at Nebius, with your NEBIUS_API_KEY",
-}
 
 
 class UntrustedError(TrueplumbError):
@@ -112,13 +113,33 @@ def models_of(bundle: Bundle, plan: Plan) -> Lineup:
             return lineup
     if _weighty(lineup) and agreed_terms(bundle, plan) is None:
         raise UntrustedError(
-            f"{not_agreed(bundle, what_it_would_do(plan))}\nNothing was run or sent. Name the "
-            "model yourself, with --model."
+            f"{_not_agreed(bundle, what_it_would_do(plan))}\nNothing was run or sent. Name the "
+            f"model yourself, with {named('model')}."
         )
     return lineup
 
 
-def not_agreed(bundle: Bundle, actions: str) -> str:
+def require_trust(
+    source: Bundle, actions: str, watcher: Watcher, *, trusted: bool | None, dry: bool
+) -> None:
+    """Stop unless the user agrees to what a run that is not theirs would do."""
+    if trusted:
+        watcher.say(f"You trust {source.path} to:\n{actions}")
+        return
+    actions = _not_agreed(source, actions)
+    how = (
+        f"If you trust all that, go on with: trueplumb resume {source.in_shell} --trust-bundle\n"
+        "Its own ceiling, prices and --yes do not count, so give yours for any paid work."
+    )
+    if dry:
+        watcher.say(f"{actions}\n{how}")
+    elif trusted is False or (answer := watcher.confirm(f"{actions}\nDo all that?")) is None:
+        raise UntrustedError(f"{actions}\nNothing was run or sent. {how}")
+    elif not answer:
+        raise UntrustedError("Nothing was run or sent.")
+
+
+def _not_agreed(bundle: Bundle, actions: str) -> str:
     """Introduce the list of what a run would do."""
     return (
         f"{bundle.path}: you have not agreed to this run on this machine and in this folder. It "
@@ -126,11 +147,11 @@ def not_agreed(bundle: Bundle, actions: str) -> str:
     )
 
 
-def what_it_would_do(plan: Plan) -> str:
+def what_it_would_do(plan: Plan, work: "OwnWork | None" = None) -> str:
     """List the code that a run would run, and what it would send where, if anything."""
     actions = [_action(spec) for spec in _weighty(Lineup.of(plan))]
-    if plan.instrument == "refactor":
-        actions.append(_refactor_action(plan))
+    if work is not None:
+        actions.append(work.action())
     # One line each, whatever the bundle's texts hold.
     return "\n".join(f"  - {' '.join(action.split())}" for action in actions)
 
@@ -164,20 +185,6 @@ def _action(spec: Spec) -> str:
             "the Hugging Face hub, which gets any HF_TOKEN"
         )
     return f"run the installed plug-in {spec.provider}:{spec.target}{options}, with your rights"
-
-
-def _refactor_action(plan: Plan) -> str:
-    settings = plan.record.settings
-    archives = [f"inputs/{name}" for name in plan.inputs if name.endswith(".zip")]
-    where = _SANDBOXES.get(str(settings.get("sandbox")), _SANDBOXES["none"])
-    action = f"run the Python code in {listed(archives)}, {where}"
-    if models := len(Lineup.of(plan).routes):
-        action += f", and likewise what {counted(models, 'model')} may write"
-    if (python := settings.get("python")) and settings.get("sandbox") == "nebius":
-        action += f"; use the image {python}"
-    elif python:
-        action += f"; start the program {python} as its interpreter, first outside any sandbox"
-    return action
 
 
 def _weighty(lineup: Lineup) -> list[Spec]:

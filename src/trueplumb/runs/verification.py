@@ -1,6 +1,7 @@
 """Derive a run again from its plan and its ledger, and name what differs."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -10,14 +11,15 @@ from trueplumb import __version__
 from trueplumb.errors import TrueplumbError
 from trueplumb.evidence import card
 from trueplumb.evidence.bundle import CHECKSUMS_FILE, FINDINGS_FILE, SHEET_FILE, Bundle
-from trueplumb.evidence.findings import Finding, Findings
+from trueplumb.evidence.findings import Captions, Finding, Findings
 from trueplumb.phrases import listed, shortened
 from trueplumb.runs.history import finished_findings
-from trueplumb.runs.instruments import instrument_named
-from trueplumb.runs.outcome import outcome_of
+from trueplumb.runs.instrument import Instrument
+from trueplumb.runs.outcome import Outcome
 
 # Another processor may add in another order, or take a sine or a transform in single precision.
 _CLOSE = 1e-5
+_VERDICT_HEADING = re.compile(rb"^## (HOLDS|FAILS|INCONCLUSIVE)", re.MULTILINE)
 
 
 class Verification(BaseModel):
@@ -32,15 +34,18 @@ class Verification(BaseModel):
     differences: list[str]
 
 
-def verify(bundle: Bundle) -> Verification:
-    """Check every file against its checksum, and every finding and report against a fresh one."""
+def verify(instrument: Instrument[Any], bundle: Bundle) -> Verification:
+    """Check every file against its checksum, and every figure and verdict against a fresh one.
+
+    Sentences are not compared, since a later release may word the same finding otherwise.
+    """
     record = bundle.record()
     if not (bundle.path / CHECKSUMS_FILE).exists():
         finished_findings(bundle)
-    changed, method = bundle.changed_files(), instrument_named(record.instrument).METHOD
+    changed, method = bundle.changed_files(), instrument.method
     if (bundle.path / card.CARD_FILE).is_file() and not card.is_intact(bundle):
         changed.append(card.CARD_FILE)
-    differences, redrawn = _differences(bundle)
+    differences, redrawn = _differences(instrument, bundle)
     cause: Literal["changed_file", "changed_method", "unexplained"] | None = None
     if changed:
         cause = "changed_file"
@@ -51,11 +56,8 @@ def verify(bundle: Bundle) -> Verification:
             f"No file has changed, but the method has: the run used method {record.method} "
             f"(trueplumb {record.trueplumb}), and this is method {method} ({__version__})."
         )
-    elif differences or (record.trueplumb == __version__ and "report.md" in redrawn):
-        cause, differences = (
-            "unexplained",
-            differences or [f"{listed(redrawn)} would be written otherwise."],
-        )
+    elif differences:
+        cause = "unexplained"
         text = (
             "The checksums and the method agree, yet the results do not follow from the plan and "
             "the answers. Files were edited with their checksums, or a library computes otherwise."
@@ -63,7 +65,10 @@ def verify(bundle: Bundle) -> Verification:
     else:
         text = "Every file is as it was, and every finding follows from the plan and the answers."
         if redrawn:
-            text += f" Today's libraries or wording would write {listed(redrawn)} otherwise."
+            text += (
+                f" Today's libraries or wording would write {listed(redrawn)} otherwise, so only "
+                "the checksums vouch for those."
+            )
     return Verification(
         run=bundle.name,
         same=cause is None,
@@ -74,31 +79,37 @@ def verify(bundle: Bundle) -> Verification:
     )
 
 
-def _differences(bundle: Bundle) -> tuple[list[str], list[str]]:
+def _differences(instrument: Instrument[Any], bundle: Bundle) -> tuple[list[str], list[str]]:
     """Return how the findings differ from fresh ones, and the derived files whose bytes do."""
     try:
         plan, stored = bundle.plan(checked=False), finished_findings(bundle, checked=False)
-        fresh = instrument_named(plan.instrument).derive(plan, bundle.ledger())
+        numbers = instrument.derive(plan, ledger := bundle.ledger())
     except TrueplumbError as error:
         return [f"Nothing can be derived or compared. {error}"], []
     except (LookupError, TypeError, ValueError):
         return ["Nothing can be derived: the plan or an answer is damaged."], []
     # Through JSON, so that both sides hold the same types.
-    findings = Findings.model_validate_json(Findings(run=stored.run, findings=fresh).as_json())
-    files = outcome_of(plan, bundle.ledger(), findings, bundle).derived_files()
+    fresh, worded = (
+        Findings.model_validate_json(Findings(run=stored.run, findings=found).as_json())
+        for found in (numbers, instrument.worded(numbers))
+    )
+    files = Outcome(instrument, worded, source=(plan, ledger)).derived_files()
     paths = {name: bundle.path / name for name in files if name != SHEET_FILE}
-    redrawn = [
-        n for n, path in paths.items() if not path.is_file() or path.read_bytes() != files[n]
-    ]
-    return list(_of_findings(stored.findings, findings.findings)), redrawn
+    saved = {name: path.read_bytes() if path.is_file() else b"" for name, path in paths.items()}
+    differences = list(_of_findings(stored.findings, fresh.findings))
+    shown, due = (_VERDICT_HEADING.findall(own[card.REPORT_FILE]) for own in (saved, files))
+    if shown != due and not differences:
+        differences.append(f"{card.REPORT_FILE} shows other verdicts than the findings have.")
+    return differences, [name for name in saved if saved[name] != files[name]]
 
 
 def _of_findings(stored: Sequence[Finding], fresh: Sequence[Finding]) -> Iterator[str]:
     def by_name(findings: Sequence[Finding]) -> dict[str, dict[str, Any]]:
         named = {}
         for finding in findings:
-            where = [*finding.scope.values()] or [finding.details.get("name", "all rows")]
-            named[f"{finding.id} ({', '.join(where)})"] = finding.model_dump()
+            where = [*finding.scope.values()] or [Captions.of(finding).name or "all rows"]
+            figures = finding.model_dump(exclude={"text"}) | {"unseen": bool(finding.unseen)}
+            named[f"{finding.id} ({', '.join(where)})"] = figures
         return named
 
     old, new = by_name(stored), by_name(fresh)
@@ -113,8 +124,9 @@ def _of_findings(stored: Sequence[Finding], fresh: Sequence[Finding]) -> Iterato
 
 def _of_values(old: Any, new: Any, path: str) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
-        for key in dict.fromkeys([*old, *new]):
-            yield from _of_values(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
+        # Only the stored details have sentences, and only the fresh may have figures added since.
+        for key in filter(old.__contains__, new):
+            yield from _of_values(old[key], new[key], f"{path}.{key}".lstrip("."))
     elif isinstance(old, list | tuple) and isinstance(new, list | tuple) and len(old) == len(new):
         for at, pair in enumerate(zip(old, new, strict=True)):
             yield from _of_values(*pair, f"{path}[{at}]")

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.sections import answers as asking
-from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
 from trueplumb.phrases import counted, quoted
 from trueplumb.report.sections import (
@@ -19,6 +18,7 @@ from trueplumb.report.sections import (
     ScreenSection,
     Section,
     Table,
+    lead_and_rest,
 )
 from trueplumb.stress import plots, tables
 from trueplumb.stress.suites import SUITES

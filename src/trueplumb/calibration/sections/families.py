@@ -7,9 +7,16 @@ from trueplumb.calibration.analysis.slices import CLASS
 from trueplumb.calibration.sections.verdicts import scope_title
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.sections import plots
-from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.phrases import at_least, at_most, figure, percent, short_name
-from trueplumb.report.sections import Heading, Paragraph, Plots, Ruling, Section, Table
+from trueplumb.report.sections import (
+    Heading,
+    Paragraph,
+    Plots,
+    Ruling,
+    Section,
+    Table,
+    lead_and_rest,
+)
 
 
 def slice_rulings(findings: Sequence[Finding]) -> list[Ruling]:

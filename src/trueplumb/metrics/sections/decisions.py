@@ -4,7 +4,15 @@ from trueplumb.calibration.sections.verdicts import ByName
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.sections import plots
 from trueplumb.phrases import amount, exact_percent, percent
-from trueplumb.report.sections import Heading, Paragraph, Plots, Ruling, Section, Table
+from trueplumb.report.sections import (
+    Heading,
+    Paragraph,
+    Plots,
+    Ruling,
+    Section,
+    Table,
+    lead_and_rest,
+)
 
 _STRATEGIES = {
     "argmax": "The model's answer (argmax)",
@@ -35,12 +43,6 @@ def rulings(found: ByName, title: str | None) -> list[Ruling]:
     if "unlabelled" in found:
         shown.append(Ruling("NEXT", *lead_and_rest(found["unlabelled"]), title))
     return shown
-
-
-def lead_and_rest(finding: Finding) -> tuple[str, list[str]]:
-    """Split a finding's text after its first sentence."""
-    lead = finding.details.get("lead") or finding.text.partition(". ")[0].removesuffix(".") + "."
-    return lead, [rest] if (rest := finding.text.removeprefix(lead).strip()) else []
 
 
 def map_note(found: ByName) -> str | None:

@@ -135,7 +135,7 @@ def _is_the_users(path: Path) -> bool:
 @cache
 def _not_the_users() -> tuple[str, ...]:
     pythons = (sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "scripts"))
-    return tuple(f"{folder}{os.sep}" for folder in (*_SYSTEM, *pythons, Path(__file__).parents[1]))
+    return tuple(f"{folder}{os.sep}" for folder in (*_SYSTEM, *pythons, Path(__file__).parents[2]))
 
 
 @cache

@@ -10,13 +10,20 @@ from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.metrics.answers import MOST_UNANSWERED, Tally, model_finding
 from trueplumb.metrics.expenses import money_and_time
 from trueplumb.metrics.sections import answers as asking
-from trueplumb.metrics.sections.decisions import lead_and_rest
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import listed, percent
 from trueplumb.questions import Answer, Request
-from trueplumb.report.sections import Document, Heading, Notes, Ruling, ScreenSection, Section
+from trueplumb.report.sections import (
+    Document,
+    Heading,
+    Notes,
+    Ruling,
+    ScreenSection,
+    Section,
+    lead_and_rest,
+)
 from trueplumb.stress.canary.checking import checked, ruling
 from trueplumb.stress.canary.reference import DRAWS, ITEMS, Reference
 from trueplumb.stress.stored import settings_of

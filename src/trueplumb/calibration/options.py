@@ -1,0 +1,169 @@
+"""What a calibration run takes."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import model_validator
+
+from trueplumb import policy
+from trueplumb.errors import UsageError
+from trueplumb.options import COMMAND, ColumnOrFile, Option
+from trueplumb.runs import options as shared
+from trueplumb.spelling import named
+
+
+class CalibrationOptions(
+    shared.Tested,
+    shared.Binned,
+    shared.Labelled,
+    shared.Grouped,
+    shared.Answered,
+    shared.Measuring,
+):
+    """Are a model's probabilities honest on your labelled rows?
+
+    trueplumb calibration predictions.csv
+
+    trueplumb calibration predictions.csv --max-error 0.05 --save-policy policy.json
+
+    trueplumb calibration texts.csv --model openai:gpt-4o-mini --max-cost-usd 1
+
+    FILE is CSV, TSV, JSON, JSON Lines, Parquet, xlsx, npz or npy. Its layout is recognised,
+    and you are told how it was read. A file of texts and labels is put to a model first.
+    """
+
+    file: Annotated[
+        str,
+        Option(
+            "Predictions, or texts, with their true labels; - for standard input.",
+            "FILE",
+            takes="file",
+            argument=True,
+            required=True,
+        ),
+    ] = ""
+    tolerance: Annotated[
+        float | None,
+        shared.tolerance(
+            "The largest ECE that counts as honest (0.05, and a factor of 1.5 on a rare outcome)."
+        ),
+    ] = None
+    equal_count: Annotated[
+        bool,
+        Option(
+            "Give the bins equal rows, not equal widths.",
+            flags=("--equal-count/--equal-width",),
+            stage="derive",
+        ),
+    ] = False
+    max_error: Annotated[
+        float | None,
+        Option(
+            "Find the threshold that automates most rows within this share of errors.",
+            "E",
+            ge=1e-6,
+            lt=1,
+            stage="derive",
+            label="Largest error",
+        ),
+    ] = None
+    escalation_cost: Annotated[
+        float | None, Option("What it costs to escalate one row.", "X", ge=0, stage="derive")
+    ] = None
+    error_cost: Annotated[
+        float | None,
+        Option("What one wrong answer costs, in the same unit.", "Y", ge=0, stage="derive"),
+    ] = None
+    cost_matrix: Annotated[
+        str | None,
+        Option("The cost of each decision under each truth.", takes="file", stage="derive"),
+    ] = None
+    escalate_to: Annotated[
+        ColumnOrFile | None,
+        Option("A second model's answers, to count its real errors.", takes="column or file"),
+    ] = None
+    recalibrate: Annotated[bool, Option("Look for a recalibration of the probabilities.")] = True
+    cut_after_map: Annotated[
+        bool,
+        Option(
+            "Fit the recalibration on half of the rows, and set the threshold on the others.",
+            stage="derive",
+            label="Threshold after recalibration",
+        ),
+    ] = False
+    save_policy: Annotated[
+        Path | None,
+        Option(
+            "Write the recalibration and the threshold, for production.",
+            takes="file",
+            only=COMMAND,
+            stage="finish",
+        ),
+    ] = None
+    policy: Annotated[str | None, Option("Check a saved policy on these rows.", takes="file")] = (
+        None
+    )
+    unlabelled: Annotated[
+        str | None,
+        Option("Rows with no labels: what is automated, and what to label.", takes="file"),
+    ] = None
+    by: Annotated[
+        tuple[str, ...],
+        Option(
+            "Give each value of this column a verdict too.",
+            takes="column",
+            label="A verdict for each",
+        ),
+    ] = ()
+    per_class: Annotated[bool, Option("Give each predicted class a verdict too.")] = True
+    probability: Annotated[
+        tuple[str, ...],
+        Option("The column of probabilities; for one a class, A,B,C.", takes="column"),
+    ] = ()
+    predicted: Annotated[
+        str | None,
+        Option("The column of the model's answers.", takes="column", label="Model's answer"),
+    ] = None
+    correct: Annotated[
+        str | None,
+        Option(
+            "The column that says if the answer was right.", takes="column", label="Right or wrong"
+        ),
+    ] = None
+    positive: Annotated[
+        str | None,
+        Option(
+            "Measure the probability of this class, as yes or no.",
+            "CLASS",
+            label="The class that is yes",
+        ),
+    ] = None
+    scale: Annotated[
+        Literal["probability", "percent", "logit"] | None,
+        Option("What the numbers are.", label="The numbers are"),
+    ] = None
+    limit: Annotated[int | None, shared.sample_size("Measure a random sample of so many rows.")] = (
+        None
+    )
+
+    @model_validator(mode="after")
+    def _policy_has_a_place(self) -> Self:
+        """Stop before the run if its policy could not be saved, or would replace another file."""
+        if (path := self.save_policy) is None:
+            return self
+        from trueplumb.evidence.bundle import require_place
+
+        if self.policy is not None:
+            raise UsageError(
+                f"{named('policy')} checks a policy and {named('save_policy')} makes one. Give one "
+                "of them."
+            )
+        require_place(path, "policy")
+        try:
+            if path.exists() and path.stat().st_size:
+                policy.load(path)
+        except ValueError:
+            raise UsageError(
+                f"{path}: it exists, and is not a policy. Name another file."
+            ) from None
+        return self

@@ -1,0 +1,5 @@
+"""The commands of the identity instrument."""
+
+from trueplumb.runs.command import Command
+
+COMMANDS: list[Command] = []
