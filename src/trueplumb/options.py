@@ -31,6 +31,7 @@ class Option(GroupedMetadata):
         metavar: What stands for the value in `--help`.
         takes: What a text stands for. The page gives a file as an upload, and only the models
             that it offers. The library may give a model as a function or an estimator.
+        example: A value to suggest when another is refused.
         choices: The only values allowed, where they are too many or too late for a `Literal`.
         page_le: A lower limit for the page, whose work is done on the server's machine.
         only: The front ends that offer it.
@@ -53,6 +54,7 @@ class Option(GroupedMetadata):
     gt: float | None = None
     le: float | None = None
     lt: float | None = None
+    example: str | None = None
     choices: Collection[str] = ()
     page_le: float | None = None
     only: tuple[FrontEnd, ...] = ("command", "library", "page")
@@ -107,7 +109,8 @@ class Definition(NamedTuple):
         limits = {"at least": own.ge, "above": own.gt, "at most": own.le, "below": own.lt}
         said = " and ".join(f"{word} {at:,}" for word, at in limits.items() if at is not None)
         noun = "a whole number" if self.kind is int else "a number"
-        return f"{noun} that is {said}" if said else noun
+        limited = f"{noun} that is {said}" if said else noun
+        return f"{limited}, such as {own.example}" if own.example else limited
 
 
 class Options(BaseModel):

@@ -15,7 +15,9 @@ class FloorOptions(shared.Tested, shared.Binned, shared.Seeded, shared.Printed):
     """
 
     rows: Annotated[int, Option("The number of labelled rows.", ge=1, le=10**7, required=True)] = 1
-    accuracy: Annotated[float, Option("The model's accuracy.", "A", gt=0, lt=1)] = 0.8
+    accuracy: Annotated[float, Option("The model's accuracy.", "A", gt=0, lt=1, example="0.8")] = (
+        0.8
+    )
     ece: Annotated[
         float | None, Option("A measured ECE, to read against the floor.", "E", ge=0, le=1)
     ] = None

@@ -63,6 +63,7 @@ class CalibrationOptions(
             "E",
             ge=1e-6,
             lt=1,
+            example="0.05 for 5%",
             stage="derive",
             label="Largest error",
         ),

@@ -77,7 +77,7 @@ class Tested(Options):
 
 def tolerance(help: str) -> Option:
     """Define `tolerance`, whose meaning is each instrument's own."""
-    return Option(help, "T", ge=0, lt=1, stage="derive")
+    return Option(help, "T", ge=0, lt=1, example="0.05", stage="derive")
 
 
 def sample_size(help: str) -> Option:
@@ -181,7 +181,8 @@ class Asking(Options):
         bool, Option("Show the requests and their cost; send nothing.", only=LOCAL)
     ] = False
     max_cost_usd: Annotated[
-        float | None, Option("A ceiling on what the whole run may cost.", "USD", ge=0)
+        float | None,
+        Option("A ceiling on what the whole run may cost.", "USD", ge=0, example="2.50"),
     ] = None
     yes: Annotated[bool, Option("Agree to paid work with no ceiling.", flags=("--yes", "-y"))] = (
         False
