@@ -22,7 +22,7 @@ from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.policy import Policy
 from trueplumb.predictions.context import Context
 from trueplumb.predictions.cost_matrix import cost_matrix_of
-from trueplumb.predictions.hints import SCALES, Hints, Scale
+from trueplumb.predictions.hints import Hints, Scale
 from trueplumb.predictions.reader import read_predictions
 from trueplumb.predictions.rows import Predictions
 from trueplumb.report.report import Report
@@ -192,14 +192,11 @@ def _hints(
     *,
     ordered: bool = False,
 ) -> Hints:
-    if scale is not None and scale not in SCALES:
-        raise UsageError(f"scale is {scale!r}; give one of {', '.join(SCALES)}.")
     return Hints(
         classes=() if classes is None else tuple(map(str, classes)),
         positive=None if positive is None else str(positive),
         scale=scale,
         ordered=ordered,
-        keywords=True,
     )
 
 

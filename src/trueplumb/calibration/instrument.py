@@ -133,7 +133,7 @@ def _has_cut(content: str | bytes) -> bool:
 def _opened(side: Bundle | str) -> tuple[tuple[str, str, str], tuple[Plan, Ledger]]:
     """Return the names that a side could go by, from the plainest, and its plan and ledger."""
     if isinstance(side, str):
-        plan = make_plan(Job(side))
+        plan = make_plan(Job.of(CalibrationOptions(file=side)))
         if plan.record.settings["models"]:
             raise InputError(
                 f"{side}: it holds texts and no predictions. Run `trueplumb calibration` on it, "

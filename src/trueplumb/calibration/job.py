@@ -19,6 +19,7 @@ class Job:
     """`hints.gold` and `context.second` may each name a file instead of a column."""
 
     source: str
+    options: CalibrationOptions
     hints: Hints = field(default_factory=Hints)
     settings: MeasureSettings = field(default_factory=MeasureSettings)
     wishes: Wishes = field(default_factory=Wishes)
@@ -37,14 +38,10 @@ class Job:
     @classmethod
     def of(cls, o: CalibrationOptions) -> "Job":
         """Take the options."""
-        gold = o.gold.name if o.gold else None
-        columns = (o.labels or gold, o.probability, o.predicted, o.correct, o.text)
-        of_labels = gold if o.labels else None
         return cls(
             o.file,
-            Hints(
-                *columns, o.positive, o.classes, o.scale, ordered=o.ordered, gold_column=of_labels
-            ),
+            o,
+            Hints.of(o),
             MeasureSettings.from_options(o),
             Wishes(
                 o.max_error,

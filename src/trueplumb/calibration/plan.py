@@ -42,7 +42,7 @@ def make_plan(job: Job) -> Plan:
     if job.context.second is not None and asks.escalation_cost is None:
         raise UsageError("--escalate-to needs the costs: --escalation-cost and --error-cost.")
     lineup = _lineup(job)
-    whole, hints = with_true_labels(read_table(job.source, sheet=job.sheet), job.hints)
+    whole, hints = with_true_labels(read_table(job.source, sheet=job.sheet), job.options)
     _refuse_a_manifest(whole, hints, job.source)
     job, whole, second = _with_second_model(job, whole)
     table = job.context.hidden_from(whole, hints)
@@ -111,7 +111,8 @@ def _with_second_model(
     source = job.context.second
     if source is None or table.find(source) is not None:
         return job, table, None
-    require_file(table, "--escalate-to", source)
+    assert job.options.escalate_to
+    require_file(table, "escalate_to", job.options.escalate_to)
     apart = replace(job, context=replace(job.context, second=None))
     if (Path(source) / PLAN_FILE).is_file():
         bundle = Bundle(Path(source))
@@ -123,10 +124,10 @@ def _with_second_model(
         reading = stored.reading_of(plan).model_copy(update={"source": bundle.name})
         return apart, table, (side.rows, reading)
     other, hints = read_table(source), Hints(positive=job.hints.positive, classes=job.hints.classes)
-    if (gold := job.hints.gold) is not None and (other.find(gold) or names_a_file(gold)):
-        other, hints = with_true_labels(
-            other, replace(hints, gold=gold, gold_column=job.hints.gold_column)
-        )
+    gold = job.options.gold
+    if job.options.labels or (gold and (other.find(gold.name) or names_a_file(gold))):
+        other, found = with_true_labels(other, job.options)
+        hints = replace(hints, gold=found.gold)
     other = plain_columns(other, hints)
     roles = find_roles(other, hints)
     if (roles.gold or roles.correct) and find_source(other, roles, hints) is not None:

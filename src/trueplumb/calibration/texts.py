@@ -54,5 +54,5 @@ def read_texts(
     rows = [row for row, kept in zip(rows, job.sampled(len(rows), reading), strict=True) if kept]
     if job.examples is None:
         return rows, [], reading
-    examples = read_examples(job.examples, rows, job.hints, stated, reading, strict=job.strict)
+    examples = read_examples(job.examples, job.options, rows, stated, reading)
     return rows, examples, reading

@@ -48,14 +48,14 @@ class Context:
 
     def hidden_from(self, table: Table, hints: Hints) -> Table:
         """Return the table without these columns, so that none is taken for a label."""
-        named = [table.column(n) for n in (*self.by, self.group, self.second) if n]
-        if not named:
+        given = [table.column(n) for n in (*self.by, self.group, self.second) if n]
+        if not given:
             return table
         own = [table.find(n or "") for n in (hints.predicted, hints.text, *hints.probability)]
         second = table.find(self.second or "")
         needed = names.PREDICTED | names.TYPE | names.IDENTIFIER | names.CONFIDENCE_WORDS
         needed = needed.union(*names.TEXT, names.PROBABILITY_WORDS)
-        hidden = [c for c in named if c is second or (c not in own and c.key not in needed)]
+        hidden = [c for c in given if c is second or (c not in own and c.key not in needed)]
         rest = replace(table, columns=[c for c in table.columns if c not in hidden])
         for column in hidden:
             if _holds_the_truth(column, table, rest, hints):
@@ -130,8 +130,7 @@ class Context:
         )
         found += [_slices(column, table, notes).alias(BY + column.name) for column in by]
         text = next((c for c in free if reading.roles.get(c.name) == "text"), None)
-        undo = "group=False" if hints.keywords else "--no-group"
-        if groups := groups_of(table, self.group, rows, text=text, taken=taken, undo=undo):
+        if groups := groups_of(table, self.group, rows, text=text, taken=taken):
             notes.append(groups.note)
             found.append(pl.Series(GROUP, groups.codes))
         if self.second is not None:

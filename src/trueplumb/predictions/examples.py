@@ -6,35 +6,34 @@ from trueplumb.errors import InputError
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading
 from trueplumb.phrases import counted, listed
-from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.hints import Hints, LabelOptions
 from trueplumb.predictions.labels import Options
 from trueplumb.predictions.question_file import QuestionFile
 from trueplumb.predictions.texts import LabelledRow, read_labelled, state_key
+from trueplumb.spelling import named
 
 
 def read_examples(
     source: str,
+    given: LabelOptions,
     rows: list[LabelledRow],
-    given: Hints,
     stated: QuestionFile | None,
     reading: Reading,
-    *,
-    strict: bool,
 ) -> list[LabelledRow]:
     """Read examples, spelt as the measured rows spell their labels, and never one of those rows."""
-    table = read_table(source)
+    table, said = read_table(source), Hints.of(given)
     options = list(
         dict.fromkeys(o for q in dict.fromkeys(r.question for r in rows) for o in q.options)
     )
     hints = Hints(
-        gold=given.gold if table.find(given.gold or "") else None,
-        text=given.text if table.find(given.text or "") else None,
+        gold=said.gold if table.find(said.gold or "") else None,
+        text=said.text if table.find(said.text or "") else None,
         classes=tuple(options),
-        ordered=given.ordered,
+        ordered=said.ordered,
     )
     found, theirs = read_labelled(table, hints, stated)
-    if strict:
-        theirs.require_every_row("--strict")
+    if given.strict:
+        theirs.require_every_row(named("strict", True))
     reading.notes += theirs.aside_notes("example")
     measured = {state_key(row.state) for row in rows}
     unseen = [example for example in found if state_key(example.state) not in measured]

@@ -1,6 +1,5 @@
 """Labels that are kept in a file of their own: the true ones, or a second model's answers."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,32 +9,37 @@ from trueplumb.errors import InputError
 from trueplumb.files.column import Column
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import SetAside, Table
+from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.declarations import identifier, repeats, unique_columns
-from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.hints import Hints, LabelOptions
 from trueplumb.predictions.labels import Options
 from trueplumb.predictions.missing_labels import without_ignored
 from trueplumb.predictions.roles import Roles, find_roles, holds_labels
 from trueplumb.predictions.weights import require_unweighted
+from trueplumb.spelling import named
 
 
-def with_true_labels(table: Table, hints: Hints) -> tuple[Table, Hints]:
-    """Join the file of true labels to a table, if `hints.gold` names one and not a column."""
-    if hints.gold is None or table.find(hints.gold) is not None:
+def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]:
+    """Return a table, joined to any file of true labels, and the hints for reading it."""
+    hints, source = Hints.of(options), options.labels
+    column = hints.gold
+    if source is None and options.gold is not None and table.find(options.gold.name) is None:
+        source, column = _file_and_column(options.gold)
+        require_file(table, "gold", replace(options.gold, name=source))
+    if source is None:
         return table, hints
-    source, column = _file_and_column(hints.gold)
-    require_file(table, "--gold", source)
-    table, name = with_gold_file(table, read_table(source), column or hints.gold_column)
+    table, name = with_gold_file(table, read_table(source), column)
     scored = any(c.fractional or c.shape in ("number_list", "number_map") for c in table.columns)
     if scored and _is_a_verdict(table.columns[-1]):
         return table, replace(hints, gold=None, correct=name)
     return table, replace(hints, gold=name)
 
 
-def names_a_file(given: str) -> bool:
-    """Say whether a flag's value is FILE or FILE:COLUMN."""
-    return Path(_file_and_column(given)[0]).is_file()
+def names_a_file(given: ColumnOrFile) -> bool:
+    """Say whether an option's value is FILE or FILE:COLUMN."""
+    return given.may_be_file and Path(_file_and_column(given)[0]).is_file()
 
 
 def _is_a_verdict(joined: Column) -> bool:
@@ -44,18 +48,22 @@ def _is_a_verdict(joined: Column) -> bool:
     return find_roles(Table("", "", [own], np.arange(len(own))), Hints()).correct is not None
 
 
-def _file_and_column(given: str) -> tuple[str, str | None]:
+def _file_and_column(given: ColumnOrFile) -> tuple[str, str | None]:
     """Split FILE:COLUMN, unless the whole is the name of a file."""
-    cuts = [at for at, character in enumerate(given) if character == ":"]
-    at = next((at for at in reversed(cuts) if Path(given[:at]).is_file()), None)
-    return (given, None) if at is None or Path(given).exists() else (given[:at], given[at + 1 :])
+    name = given.name
+    colons = [at for at, character in enumerate(name) if character == ":" and given.may_be_file]
+    at = next((at for at in reversed(colons) if Path(name[:at]).is_file()), None)
+    return (name, None) if at is None or Path(name).exists() else (name[:at], name[at + 1 :])
 
 
-def require_file(table: Table, flag: str, name: str) -> None:
-    """Refuse a flag's value that names neither a column nor a file."""
-    if not Path(name).exists():
+def require_file(table: Table, option: str, given: ColumnOrFile) -> None:
+    """Refuse an option's value, which is no column, unless it may name a file and does."""
+    if not given.may_be_file:
+        raise table.error(f"there is no column {quoted(given.name)}. {table.listing()}")
+    if not Path(given.name).exists():
         raise table.error(
-            f"{flag} {quoted(name)} is neither a column nor a file. {table.listing()}"
+            f"{named(option).removesuffix('=')} {quoted(given.name)} is neither a column nor a "
+            f"file. {table.listing()}"
         )
 
 
@@ -164,8 +172,8 @@ def _label_column(labels: Table) -> Column:
         # Its advice would name a column of the wrong file.
         found = [c for c in labels.columns if any(c.key in tier for tier in names.GOLD)]
     else:
-        named = roles.gold or (roles.correct and labels.column(roles.correct.name))
-        found = [named] if named else roles.unnamed_labels()
+        known = roles.gold or (roles.correct and labels.column(roles.correct.name))
+        found = [known] if known else roles.unnamed_labels()
     if len(found) != 1:
         example = found[0] if found else labels.columns[-1]
         raise labels.error(
@@ -190,7 +198,7 @@ def _rival_labels(labels: Table, chosen: Column) -> list[Column]:
 
 
 def _flag(labels: Table, column: Column) -> str:
-    return f"--gold {shlex.quote(f'{labels.name}:{column.name}')}"
+    return named("gold", f"{labels.name}:{column.name}")
 
 
 def _ids(column: Column) -> list[str | None]:

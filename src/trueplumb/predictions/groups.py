@@ -11,6 +11,7 @@ from trueplumb.files.table import Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.labels import MISSING_WORDS
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 from trueplumb.stats.groups import renumbered, typical_size
 
@@ -37,12 +38,10 @@ def groups_of(
     *,
     text: Column | None,
     taken: Collection[str] = (),
-    undo: str = "--no-group",
 ) -> Groups | None:
     """Return the groups of the rows at these places; None if each stands alone.
 
-    `taken` names the columns that have another role, and `undo` is how the user turns off the
-    groups that are found.
+    `taken` names the columns that have another role.
     """
     if grouping is False:
         return None
@@ -60,7 +59,7 @@ def groups_of(
         codes,
         f"Rows that share their {listed(map(quoted, used))} are not taken as independent, so the "
         f"{counted(len(codes), 'row')} count as {counted(int(codes.max()) + 1, 'group')}. If they "
-        f"are independent, say {undo}.",
+        f"are independent, say {named('no_group', True)}.",
     )
 
 

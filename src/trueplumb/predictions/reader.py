@@ -22,6 +22,7 @@ from trueplumb.predictions.roles import Roles, find_roles, words
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant, distinct
 from trueplumb.predictions.weights import require_unweighted
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES, QuestionType
+from trueplumb.spelling import named
 
 _TYPE_WORDS = {"choice": "choice", "noul": "yes/no", "score": "score", None: "other"}
 _NO_PROBABILITY = PROBABILITY_KINDS.index("none")
@@ -122,19 +123,18 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
                 )
         raise table.error(
             f"no probabilities were found. {table.listing()} "
-            f"Name them with {hints.flag('probability', 'COLUMN')}{_or_ask(table, roles, hints)}."
+            f"Name them with {named('probability', 'COLUMN')}{_or_ask(table, roles, hints)}."
         )
     return replace(found, kind=constant(kind, len(table))).take(layout.sieve.kept), layout
 
 
 def _or_ask(table: Table, roles: Roles, hints: Hints) -> str:
-    if hints.keywords:
-        return ""
     if roles.text is None or (sign := sign_of_predictions(table, hints)) is None:
-        return ", or the texts to put to a model with --text COLUMN and --model NAME"
+        how = f"{named('text', 'COLUMN')} and {named('model', 'NAME')}"
+        return f", or the texts to put to a model with {how}"
     return (
         f". {quoted(sign.name)} looks like a model's output, so the texts are not put to another "
-        "model unless you name one, as in --model embedded"
+        f"model unless you name one, as in {named('model', 'embedded')}"
     )
 
 

@@ -13,6 +13,7 @@ from trueplumb.phrases import listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.labels import all_yes_or_no, label_key, rightness, truth
+from trueplumb.spelling import named
 
 
 @dataclass(frozen=True)
@@ -115,14 +116,15 @@ def no_gold(table: Table, hints: Hints, candidates: Sequence[Column]) -> InputEr
     if len(candidates) > 1:
         return table.error(
             f"the true label could be any of {listed(quoted(c.name) for c in candidates)}. "
-            f"Name it, as in {hints.flag('gold', candidates[0].name)}."
+            f"Name it, as in {named('gold', candidates[0].name)}."
         )
-    if len(table.columns) == 1 and not hints.keywords:
-        return table.error("it holds no true labels. Give the file that does with --gold FILE.")
-    elsewhere = "" if hints.keywords else ", or the file that holds them with --gold FILE"
+    in_file = named("gold", "FILE")
+    if len(table.columns) == 1:
+        return table.error(f"it holds no true labels. Give the file that does with {in_file}.")
     return table.error(
         f"no true labels were found. {table.listing()} "
-        f"Name the one that holds them with {hints.flag('gold', 'COLUMN')}{elsewhere}."
+        f"Name the one that holds them with {named('gold', 'COLUMN')}, or the file that holds "
+        f"them with {in_file}."
     )
 
 
@@ -140,7 +142,7 @@ def _require_one(table: Table, hints: Hints, role: str, found: Sequence[Column])
             raise table.error(
                 f"both {quoted(found[0].name)} and {quoted(other.name)} could be "
                 f"{meaning.get(role, 'whether the answer was right')}, and they differ. "
-                f"Choose with {hints.flag(role, found[0].name)} or {hints.flag(role, other.name)}."
+                f"Choose with {named(role, found[0].name)} or {named(role, other.name)}."
             )
 
 

@@ -30,6 +30,7 @@ from trueplumb.predictions.question_file import QuestionError, QuestionFile, bui
 from trueplumb.predictions.roles import Roles, find_roles, no_gold
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.questions import QUESTION_TYPES, Question, QuestionType
+from trueplumb.spelling import named
 
 JEVBENCH_NOTE = (
     "These are JevBench's rows, asked and scored in trueplumb's way: the figures are not "
@@ -72,7 +73,7 @@ def read_labelled(
         )
         question_of = lambda _: question  # noqa: E731
         parts.append(counted(len(question.options), "option"))
-        where = f"to {stated.name}" if stated and stated.described else "with --classes"
+        where = f"to {stated.name}" if stated and stated.described else f"with {named('classes')}"
         mend = f"Correct it, or add it {where}."
     rows = _rows(table, text, None if hints.unlabelled else gold, question_of, sieve)
     rows = _without_strangers(table, rows, sieve, mend, keep_choices=every_row)
@@ -115,7 +116,7 @@ def text_and_gold(table: Table, hints: Hints) -> tuple[Column, Column, Roles]:
     if roles.text is None or roles.gold is None:
         raise table.error(
             f"no texts were found to put to a model. {table.listing()} "
-            "Name them with --text COLUMN."
+            f"Name them with {named('text', 'COLUMN')}."
         )
     return roles.text, roles.gold, roles
 
@@ -136,14 +137,14 @@ def _shared_question(
     if len(options) > limits.OPTIONS:
         raise table.error(
             f"{quoted(gold.name)} holds {len(options):,} different labels, and the limit is "
-            f"{limits.OPTIONS:,}. Name the column of true labels with --gold COLUMN."
+            f"{limits.OPTIONS:,}. Name the column of true labels with {named('gold', 'COLUMN')}."
         )
     try:
         question = build_question(type_, stated and stated.instructions, options, described)
     except QuestionError as error:
         raise table.error(
             f"the question cannot be asked: {error} ({listed(options) or 'none'}). "
-            "List the options with --classes or in a --question file."
+            f"List the options with {named('classes')} or in a {named('question')} file."
         ) from None
     _note_recast(type_, question, notes)
     return question

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from trueplumb.calibration.instrument import material
 from trueplumb.calibration.job import Job
+from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import make_plan
 from trueplumb.engine.results import recorded_card
 from trueplumb.errors import ModelUnavailableError
@@ -29,6 +30,7 @@ def demo_plan(seed: int, limit: int | None = None) -> Plan:
     """Return the plan of the demo."""
     job = Job(
         str(FOLDER / "tickets.csv"),
+        CalibrationOptions(),
         settings=MeasureSettings(seed=seed),
         question=str(FOLDER / "question.yaml"),
         limit=limit,

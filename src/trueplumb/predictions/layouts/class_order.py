@@ -1,6 +1,5 @@
 """Stop where classes that are only numbered fit the true labels better in another order."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from trueplumb.files.column import Column
 from trueplumb.phrases import percent, quoted
 from trueplumb.predictions.labels import in_order
 from trueplumb.predictions.layouts.layout import Layout
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints
 
 _CLEARLY = 3.0  # standard errors
@@ -66,8 +66,6 @@ def _start(order: Sequence[str]) -> str:
 
 
 def _flag(layout: Layout, order: Sequence[str]) -> str:
-    if layout.hints.keywords:
-        return f"classes={[*order]}" if len(order) <= 12 else f"classes=[{_start(order)}]"
     if len(order) > _MOST_SPELT_OUT:
-        return f"--classes {','.join(order[:4])},... in full"
-    return f"--classes {shlex.quote(','.join(order))}"
+        return f"{named('classes', [*order[:4], '...'])} in full"
+    return named("classes", [*order])

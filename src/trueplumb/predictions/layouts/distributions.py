@@ -19,6 +19,7 @@ from trueplumb.predictions.layouts.spellings import merged_spellings
 from trueplumb.predictions.layouts.wrong_answers import require_true_labels
 from trueplumb.predictions.missing_labels import says_missing
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.calibration.rounding import find_grid, sums_to_one
 
@@ -220,11 +221,11 @@ def _named(layout: Layout, source: Source, matrix: _Matrix) -> _Matrix:
         if matrix.shuffled:
             raise layout.table.error(
                 f"{source.title} names its classes ({listed(matrix.option_sets[0])}). Give those "
-                f"names to {layout.hints.flag('classes')}, or write the labels as they are."
+                f"names to {named('classes')}, or write the labels as they are."
             )
         if len(matrix.option_sets) > 1 or len(given) != len(matrix.option_sets[0]):
             raise layout.table.error(
-                f"{layout.hints.flag('classes')} names {len(given):,}, but the rows of "
+                f"{named('classes')} names {len(given):,}, but the rows of "
                 f"{source.title} hold {matrix.numbers.shape[1]:,} numbers. Name each, in order."
             )
         return matrix._replace(option_sets=[given], named=True)
@@ -371,13 +372,13 @@ def _answers(layout: Layout, column: Column, matrix: _Matrix, options: Sequence[
 
 def _no_match(layout: Layout, column: Column, matrix: _Matrix, role: str) -> str:
     theirs = listed(matrix.option_sets[0]) if matrix.named else "which have no names"
-    mend = f"Name those in their order with {layout.hints.flag('classes', 'A,B,C')}."
+    mend = f"Name those in their order with {named('classes', [*'ABC'])}."
     if matrix.top_k or len(matrix.option_sets) > 1:
         mend = "Write both in the same terms."
     elif matrix.shuffled:
         mend = (
             "Write both in the same terms or, if the labels are positions, list those classes in "
-            f"the order that they count with {layout.hints.flag('classes', 'A,B,C')}."
+            f"the order that they count with {named('classes', [*'ABC'])}."
         )
     return (
         f"no {role} ({listed(column.labels.names)}) matches the probabilities' classes ({theirs}). "
@@ -393,7 +394,7 @@ def _require_same_start(layout: Layout, column: Column, options: Options) -> Non
         if options.names == _numbered(size, first) and seen == set(shifted):
             raise layout.table.error(
                 f"the classes count from {first} but {quoted(column.name)} counts from "
-                f"{1 - first}. Name the classes with {layout.hints.flag('classes', 'A,B,C')}."
+                f"{1 - first}. Name the classes with {named('classes', [*'ABC'])}."
             )
 
 
@@ -408,10 +409,10 @@ def _yes_positions(layout: Layout, options: Sequence[Options], option_set: Ints)
             return yes.clip(0)
         if positive is not None:
             stranger = options[int(yes.argmin())].stranger(positive, "positive class")
-            raise layout.table.error(f"{stranger}. Correct {layout.hints.flag('positive')}.")
+            raise layout.table.error(f"{stranger}. Correct {named('positive')}.")
         layout.notes.append(
             "The yes/no rows offer options other than yes and no, so they are measured as "
-            f"two-option choices. Name the one that means yes with {layout.hints.flag('positive')}."
+            f"two-option choices. Name the one that means yes with {named('positive')}."
         )
     return None
 

@@ -22,6 +22,7 @@ from trueplumb.predictions.missing_labels import drop_ignored, drop_unlabelled
 from trueplumb.predictions.roles import Roles, says_wrong
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES, QuestionType
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
 _STRAY_MARKS = " .,;:!?'\"`*\x00"
@@ -136,7 +137,7 @@ def require_known_order(table: Table, hints: Hints, levels: Sequence[str]) -> No
     if any(np.isnan(as_number(level)) for level in levels):
         raise table.error(
             f"the order of the levels ({listed(levels)}) is not known. "
-            f"List them from lowest to highest with {hints.flag('classes', 'A,B,C')}."
+            f"List them from lowest to highest with {named('classes', [*'ABC'])}."
         )
 
 

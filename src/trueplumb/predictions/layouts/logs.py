@@ -9,6 +9,7 @@ from trueplumb.errors import InputError
 from trueplumb.files.column import Column, as_number
 from trueplumb.files.table import Table
 from trueplumb.predictions.hints import Hints
+from trueplumb.spelling import named
 
 # The keys that mark a format which is not read, and where it keeps what is needed.
 _UNREAD = {
@@ -71,7 +72,7 @@ def _harness(table: Table, hints: Hints) -> Table:
     if hints.correct is not None and table.find(hints.correct) is not acc:
         raise table.error(
             'in lm-evaluation-harness\'s log, only "acc" is about the likeliest choice. '
-            f"Leave out {hints.flag('correct')}."
+            f"Leave out {named('correct')}."
         )
     truth = table.column(hints.gold) if hints.gold else acc
     columns = [Column.of("logits of filtered_resps", logits), truth]

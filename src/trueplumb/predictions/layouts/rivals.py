@@ -12,6 +12,7 @@ from trueplumb.predictions.labels import Options, all_yes_or_no, truth
 from trueplumb.predictions.layouts.layout import Layout
 from trueplumb.predictions.layouts.wrong_answers import require_true_labels
 from trueplumb.predictions.roles import holds_labels, words
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats
 
 # So many values with none below one half are no accident.
@@ -44,12 +45,12 @@ def unnamed_answers(
         return likely[0]
     if not twins or many:
         return None
-    other, flag = (likely or twins)[0].name, layout.hints.flag
+    other = (likely or twins)[0].name
     raise layout.table.error(
         f"{quoted(column.name)} is never below 0.5, so it seems to be the probability of the "
-        f"answer given. If the answers are in {quoted(other)}, say {flag('predicted', other)}. "
+        f"answer given. If the answers are in {quoted(other)}, say {named('predicted', other)}. "
         f"Only if it is that of {quoted(classes.names[-1])} on every row, say "
-        f"{flag('positive', classes.names[-1])}."
+        f"{named('positive', classes.names[-1])}."
     )
 
 
@@ -69,7 +70,7 @@ def _require_label_is_true(
     raise layout.table.error(
         f"beside {quoted(column.name)}, {quoted(gold.name)} seems to be the model's answer, and "
         "not the true label. Name the column of true labels, as in "
-        f"{layout.hints.flag('gold', other.name)}."
+        f"{named('gold', other.name)}."
     )
 
 
@@ -79,10 +80,10 @@ def require_no_confidence(
     """Stop where what is about to be read as P(yes) is named, and looks, like a confidence."""
     if layout.roles.predicted is not None or layout.hints.unlabelled:
         return
-    flag, confidence = layout.hints.flag, bool(words(column) & names.CONFIDENCE_WORDS)
+    confidence = bool(words(column) & names.CONFIDENCE_WORDS)
     otherwise = (
         f"Only if it is the probability that {quoted(gold.name)} is {quoted(positive)}, say "
-        f"{flag('positive', positive)}."
+        f"{named('positive', positive)}."
     )
     reversed_ = _separation(probability, _yes(gold), layout) < -_CLEARLY
     if confidence or reversed_ or words(column) & names.RIGHT_WORDS:
@@ -121,7 +122,7 @@ def require_clear_outcome(layout: Layout, gold: Column, probability: Floats) -> 
         if abs(_separation(probability, marked, layout)) > bar and not _is_a_cut(
             probability, marked, layout
         ):
-            flags = [layout.hints.flag("gold", c.name) for c in (other, gold)]
+            flags = [named("gold", c.name) for c in (other, gold)]
             raise layout.table.error(
                 f"the true label could be in {quoted(other.name)} or in {quoted(gold.name)}. "
                 f"Choose with {' or '.join(flags)}."
@@ -137,7 +138,7 @@ def require_same_class(
         return
     if _separation(probability, _yes(gold), layout) < -_CLEARLY:
         no, said_yes = classes.names[1 - classes.yes()], classes.names[classes.yes()]
-        flags = [layout.hints.flag("positive", name) for name in (no, said_yes)]
+        flags = [named("positive", name) for name in (no, said_yes)]
         raise layout.table.error(
             f"which class is {quoted(column.name)} the probability of? It is higher where "
             f"{quoted(gold.name)} is {quoted(no)}. Choose with {' or '.join(flags)}."

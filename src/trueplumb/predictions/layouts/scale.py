@@ -10,6 +10,7 @@ from trueplumb.files.table import Table
 from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.sources import Source
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration.rounding import find_grid, sums_to_one
 
@@ -25,8 +26,8 @@ def scale_of_column(table: Table, source: Source, hints: Hints) -> FoundScale:
     signed = column.values.dtype == pl.String and column.sample.values.str.contains("%").any()
     if hints.scale is not None:
         return "probability" if signed and hints.scale == "percent" else hints.scale
-    if (named := _named_scale(source)) is not None:
-        return named
+    if (said := _named_scale(source)) is not None:
+        return said
     if in_range(column.numbers).all():
         return "probability"
     numbers = column.numbers[np.isfinite(column.numbers)]
@@ -45,7 +46,7 @@ def scale_of_column(table: Table, source: Source, hints: Hints) -> FoundScale:
         raise table.error(
             f"{source.title} seems to mix percentages, such as {numbers.max():g}, with shares, "
             f"such as {shares[0]:g} on {table.unit} {table.lines[row]}. Write them all in one "
-            f"way, or say {hints.flag('scale', 'percent')} if they are all percentages."
+            f"way, or say {named('scale', 'percent')} if they are all percentages."
         )
     if percentages and outside > 0.5 * numbers.size:
         return "percent"
@@ -53,18 +54,18 @@ def scale_of_column(table: Table, source: Source, hints: Hints) -> FoundScale:
         f"{outside:,} of the {numbers.size:,} values in {source.title} lie outside 0 to 1 "
         f"(they run from {numbers.min():g} to {numbers.max():g})."
     )
-    logit = f"If they are logits, say {hints.flag('scale', 'logit')}."
+    logit = f"If they are logits, say {named('scale', 'logit')}."
     if numbers.max() <= 0:
         mend = f'If they are log-probabilities, name their column "logprob". {logit}'
     elif numbers.min() < 0:
         mend = logit
     else:
         mend = (
-            f"If they are percentages, say {hints.flag('scale', 'percent')}. A rating, such as 1 "
+            f"If they are percentages, say {named('scale', 'percent')}. A rating, such as 1 "
             "to 10, is no probability: write the one that each rating stands for."
         )
     raise table.error(
-        f"{where} {mend} If those rows are faulty, {hints.flag('scale', 'probability')} counts "
+        f"{where} {mend} If those rows are faulty, {named('scale', 'probability')} counts "
         "them against a pass."
     )
 
@@ -99,7 +100,7 @@ def scale_of_matrix(
         return "percent"
     if np.mean(negative) >= 0.1 and names.PROBABILITY_WORDS.isdisjoint(source.key.split("_")):
         return "logit"
-    logits = f"If they are logits, say {hints.flag('scale', 'logit')}. " if outside.any() else ""
+    logits = f"If they are logits, say {named('scale', 'logit')}. " if outside.any() else ""
     raise table.error(
         f"the numbers in {source.title} do not add up to 1 in most rows (the first adds up to "
         f"{np.nansum(rows[0]):.4g}). {logits}If some classes are left out, or each is scored on "

@@ -21,6 +21,7 @@ from trueplumb.predictions.layouts.wrong_answers import (
 from trueplumb.predictions.missing_labels import says_missing
 from trueplumb.predictions.roles import words
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
 _SCALES = {
@@ -101,8 +102,7 @@ def read_answers(layout: Layout, probability: Floats, classes: Options) -> Predi
             predicted = np.where(correct, gold, UNKNOWN)
     else:
         raise layout.table.error(
-            "no predicted labels were found. "
-            f"Name them with {layout.hints.flag('predicted', 'COLUMN')}."
+            f"no predicted labels were found. Name them with {named('predicted', 'COLUMN')}."
         )
     if (
         layout.declared == "noul"
@@ -144,7 +144,7 @@ def _with_strangers(classes: Options, columns: list[Column], layout: Layout) -> 
     strangers = [name for name in classes_of(known, []) if classes.find(name) < 0]
     if strangers:
         layout.notes.append(
-            f"Scored as classes too, though {layout.hints.flag('classes')} does not list them: "
+            f"Scored as classes too, though {named('classes')} does not list them: "
             f"{listed(map(quoted, strangers), most=3)}."
         )
     return Options([*classes.names, *strangers])
@@ -170,7 +170,7 @@ def _probabilities(layout: Layout, column: Column, values: Floats) -> Floats:
     layout.sieve.drop(
         ~in_range(values),
         lambda row: f"the probability {column.cell(row)[:30]} is outside 0 to 1",
-        f"Correct it, or say what these numbers are with {layout.hints.flag('scale')}.",
+        f"Correct it, or say what these numbers are with {named('scale')}.",
     )
     return layout.clipped(values)
 
@@ -207,17 +207,15 @@ def _means_yes(layout: Layout, column: Column, probability: Floats, classes: Opt
     raise layout.table.error(
         f"{quoted(column.name)} could be the probability of one class, or of the answer in "
         f"{quoted(roles.predicted.name)}. For the first, name the class, as in "
-        f"{hints.flag('positive', classes.names[-1])}. For the second, "
+        f"{named('positive', classes.names[-1])}. For the second, "
         f"{_say_answer(layout, roles.predicted, below_half=bool(below_half))}."
     )
 
 
 def _say_answer(layout: Layout, predicted: Column, *, below_half: bool) -> str:
-    if layout.hints.keywords:
-        return "pass it as confidence="
     if below_half:
-        return 'rename it "confidence"'
-    return f"say {layout.hints.flag('predicted', predicted.name)}"
+        return f'rename it "confidence", or give it as {named("confidence")}'
+    return f"say {named('predicted', predicted.name)}"
 
 
 def _share_ordered(lower: Floats, higher: Floats) -> float:
@@ -257,11 +255,11 @@ def _positive_class(layout: Layout, column: Column, classes: Options) -> str:
         if found < 0 and len(classes.names) > 1:
             raise layout.table.error(
                 f"{classes.stranger(hints.positive, 'positive class')}. "
-                f"Correct {hints.flag('positive')}."
+                f"Correct {named('positive')}."
             )
         return classes.names[found] if found >= 0 else tidy(hints.positive)
-    if (named := _class_in_name(column, classes)) is not None:
-        return named
+    if (in_name := _class_in_name(column, classes)) is not None:
+        return in_name
     meanings = {truth(name): name for name in classes.names}
     negated = words(column) & _NEGATIONS - (words(gold) if gold else frozenset())
     usual = _commonest(layout, classes, 2)
@@ -271,15 +269,15 @@ def _positive_class(layout: Layout, column: Column, classes: Options) -> str:
         raise layout.table.error(
             f"{quoted(gold.name)} seems to say whether each answer was right. If "
             f"{quoted(column.name)} is the probability of that, say "
-            f"{hints.flag('correct', gold.name)}."
+            f"{named('correct', gold.name)}."
         )
     answer = (
         " If it is the probability of the answer given, name the answers with "
-        f"{hints.flag('predicted', 'COLUMN')}."
+        f"{named('predicted', 'COLUMN')}."
     )
     raise layout.table.error(
         f"which class is {quoted(column.name)} the probability of? The true labels are "
-        f"{listed(classes.names)}. Name it, as in {hints.flag('positive', usual[-1])}.{answer}"
+        f"{listed(classes.names)}. Name it, as in {named('positive', usual[-1])}.{answer}"
     )
 
 

@@ -16,6 +16,7 @@ from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.labels import Options, tidy
 from trueplumb.predictions.roles import Roles, no_gold, words
+from trueplumb.spelling import named
 
 _SAMPLE = 200
 _BREAK = re.compile(r"[\W_]+|(?<=[^\W\d])(?=\d)|(?<=[a-z])(?=[A-Z])")
@@ -145,8 +146,8 @@ def _best(table: Table, roles: Roles, hints: Hints, wide: Sequence[Source]) -> S
         raise table.error(
             f"{plausible[0].title} could be a model's probability, or this could be a file of "
             "texts to put to a model. "
-            f"Choose with {hints.flag('probability', plausible[0].columns[0].name)}"
-            f"{'' if hints.keywords else ' or --model embedded'}."
+            f"Choose with {named('probability', plausible[0].columns[0].name)}"
+            f" or {named('model', 'embedded')}."
         )
     return _only(table, hints, plausible) if plausible else None
 
@@ -159,9 +160,7 @@ def _with_every_class(
     if source.layout != "wide" or source.key or not others or add_up_to_one(source.columns):
         return source
     every = [c for c in table.columns if c in source.columns or c in others]
-    flags = [hints.columns_flag([c.name for c in own]) for own in (every, source.columns)]
-    if hints.keywords:
-        flags = [f"{flag}, scale='logit'" for flag in flags]
+    flags = [named("probability", [c.name for c in own]) for own in (every, source.columns)]
     raise table.error(
         f"{quoted(others[0].name)} could be a class that is never the true label. If it is, say "
         f"{flags[0]}. If it is not a class, say {flags[1]}."
@@ -176,9 +175,9 @@ def _only(table: Table, hints: Hints, found: Sequence[Source]) -> Source:
 
 
 def _ambiguous(table: Table, hints: Hints, found: Sequence[Source]) -> InputError:
-    flags = [hints.columns_flag([c.name for c in s.columns], s.classes) for s in found[:2]]
+    flags = [named("probability", [c.name for c in s.columns]) for s in found[:2]]
     if max(len(s.columns) for s in found) > 8:
-        flags = [hints.flag("probability", "COLUMN,COLUMN,...")]
+        flags = [named("probability", "COLUMN,COLUMN,...")]
     others = f" (or {len(found) - 2} more)" if len(found) > 2 else ""
     return table.error(
         f"the probabilities could be in {found[0].title} or in {found[1].title}{others}. "
@@ -286,8 +285,8 @@ def _wide_by_stem(numeric: Sequence[Column], fractional: Sequence[Column]) -> It
     others = [c for c in fractional if _could_be_class(c, c.name)]
     for columns in (others, list(fractional)):
         if len(columns) > 1:
-            named = all(c.named for c in columns)
-            yield Source("wide", columns, tuple(tidy(c.name) for c in columns) if named else ())
+            titled = all(c.named for c in columns)
+            yield Source("wide", columns, tuple(tidy(c.name) for c in columns) if titled else ())
 
 
 def add_up_to_one(columns: Sequence[Column]) -> bool:

@@ -8,6 +8,7 @@ from trueplumb.predictions import names
 from trueplumb.predictions.labels import all_yes_or_no
 from trueplumb.predictions.layouts.layout import Layout
 from trueplumb.predictions.roles import Roles, says_wrong, words
+from trueplumb.spelling import named
 
 
 def with_mistakes_as_outcome(layout: Layout, column: Column) -> Roles:
@@ -22,8 +23,8 @@ def with_mistakes_as_outcome(layout: Layout, column: Column) -> Roles:
         return roles
     raise layout.table.error(
         f"is {quoted(column.name)} the probability that the answer is right? Then say "
-        f"{hints.flag('correct', wrong.name)}, which is read as true for a mistake. If it is that "
-        f"of a mistake, say {hints.flag('gold', wrong.name)}."
+        f"{named('correct', wrong.name)}, which is read as true for a mistake. If it is that "
+        f"of a mistake, say {named('gold', wrong.name)}."
     )
 
 
@@ -35,9 +36,9 @@ def require_true_labels(layout: Layout) -> None:
     if all_yes_or_no(gold.labels.names) and gold is layout.table.find(gold.name):
         raise layout.table.error(
             f"{quoted(gold.name)} seems to mark the wrong answers, and not to be the true label. "
-            f"If so, say {hints.flag('correct', gold.name)}, which is read as true for a mistake. "
+            f"If so, say {named('correct', gold.name)}, which is read as true for a mistake. "
             f"If it is the event that the model forecasts, say "
-            f"{hints.flag('positive', gold.labels.names[-1])}."
+            f"{named('positive', gold.labels.names[-1])}."
         )
 
 
