@@ -7,12 +7,14 @@ import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from trueplumb.errors import InputError
 from trueplumb.files import arrays, limits
 from trueplumb.files.decoding import decode, unfenced
-from trueplumb.files.delimited import read_delimited
+from trueplumb.files.delimited import read_delimited, rows_of_cells
+from trueplumb.files.file import File, read_file
+from trueplumb.files.header import Row
 from trueplumb.files.json_records import looks_like_json, read_json
 from trueplumb.files.table import Table
 
@@ -21,9 +23,21 @@ _ZIP, _OLD_EXCEL, _NPY, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUM
 _BLOCK = 2**24
 
 
-def read_table(source: str, *, sheet: str | None = None) -> Table:
-    """Read any supported file into a table that has at least one row."""
-    return table_of_bytes(*read_bytes(source), sheet=sheet)
+def read_table(source: Any, *, sheet: str | None = None, name: str = "the data frame") -> Table:
+    """Read a path, a `File` or a data frame. A file's table has at least one row."""
+    if arrays.is_frame(source):
+        return arrays.table_of(name, "a data frame", arrays.columns_of_frame(source, name))
+    file = source if isinstance(source, File) else read_file(source)
+    return table_of_bytes(file.data, file.name, sheet=sheet)
+
+
+def read_grid(file: File) -> tuple[list[Row], str]:
+    """Return a small table's cells with no guess at its header, and what their numbers count."""
+    if is_workbook(file.data, file.name):
+        from trueplumb.files.workbook import sheet_rows
+
+        return list(sheet_rows(file.data, file.name)[1]), "row"
+    return rows_of_cells(file.content, file.name), "line"
 
 
 def table_of_bytes(data: bytes, name: str, *, sheet: str | None = None) -> Table:

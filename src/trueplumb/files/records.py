@@ -6,22 +6,33 @@ import gzip
 import hashlib
 import io
 import json
+import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from trueplumb.errors import InputError
 from trueplumb.files import limits
+from trueplumb.files.arrays import is_frame
 from trueplumb.files.decoding import decode_lines
 from trueplumb.files.delimited import separator_of
-from trueplumb.files.json_records import filled_lines, record_of
-from trueplumb.files.reader import STANDARD_INPUT, name_of, table_of_bytes, unreadable
+from trueplumb.files.file import File, read_file
+from trueplumb.files.json_records import (
+    as_object,
+    filled_lines,
+    load_json,
+    record_of,
+    values_by_line,
+)
+from trueplumb.files.reader import STANDARD_INPUT, name_of, read_table, table_of_bytes, unreadable
 from trueplumb.files.table import SetAside, Table
 
 Record = tuple[int, dict[str, Any]] | SetAside
@@ -31,13 +42,59 @@ Opener = Callable[[], io.BufferedIOBase]
 _LARGE, _HEAD_LINES, _SLICE = 2**25, 200, 5_000
 
 
-class Records(NamedTuple):
-    """A file that can be read more than once. `unit` is what a record's number counts."""
+@dataclass(frozen=True)
+class Records:
+    """Records that can be read more than once. `unit` is what a record's number counts."""
 
     name: str
     sha256: str
     unit: str
-    read: Callable[[], Iterator[Record]]
+    read: Callable[[], Iterator[tuple[int, Any] | SetAside]]
+
+    def values(self) -> Iterator[tuple[int, Any] | SetAside]:
+        """Yield each record with its number, be it an object or not, or why it is set aside."""
+        return self.read()
+
+    def __iter__(self) -> Iterator[Record]:
+        return (v if isinstance(v, SetAside) else as_object(v[1], v[0]) for v in self.values())
+
+
+def read_records(
+    source: Any,
+    *,
+    sheet: str | None = None,
+    name: str = "the records",
+    unwrap: Callable[[dict[str, Any]], list[Any] | None] = lambda _: None,
+) -> Records:
+    """Read a path, a `File`, a data frame or a list."""
+    if isinstance(source, list | tuple):
+        return Records(name, "", "record", lambda: enumerate(source, 1))
+    if isinstance(source, str | os.PathLike):
+        stream = open_records(os.fspath(source), sheet=sheet) if Path(source).is_file() else None
+        source = read_file(source)
+        found = read_records(source, sheet=sheet, unwrap=unwrap)
+        return replace(found, sha256=stream.sha256 if stream else "")
+    if isinstance(source, File) and source.is_json and sheet is None:
+        name, text = source.name, source.content
+        if re.match(r"\s*\{\s*\n", text) and re.search(r"(?m)^\}\s*^\{", text):
+            text = "[" + re.sub(r"(?m)^\}(?=\s*^\{)", "},", text) + "]"
+        try:
+            document = load_json(text, name)
+        except InputError:
+            raise
+        except ValueError as error:
+            values, unread = values_by_line(text, name, error)
+            both = sorted(
+                [*values, *unread], key=lambda v: v[0] if isinstance(v, tuple) else v.line
+            )
+            return Records(name, "", "line", lambda: iter(both))
+        listed = unwrap(document) if isinstance(document, dict) else document
+        if isinstance(listed, list):
+            return read_records(listed, name=name)
+    if not (isinstance(source, File) or is_frame(source)):
+        raise InputError(f"Give {name} as a path, a data frame or a list.")
+    table = read_table(source, sheet=sheet, name=name)
+    return Records(table.name, "", table.unit, lambda: rows_of(table))
 
 
 def open_records(source: str, *, sheet: str | None = None) -> Records:
