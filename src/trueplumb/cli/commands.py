@@ -120,7 +120,7 @@ class Show(shared.OfRun, shared.Reported, Borrowing):
     save: Annotated[bool, Option("Keep the result as a new run, with its own report.")] = False
 
 
-class Compare(shared.Tested, shared.Binned, shared.Measuring):
+class Compare(shared.Compared, shared.Tested, shared.Binned, shared.Measuring):
     """Is a new model no worse than an old one on the same rows? Where do two judges differ?
 
     trueplumb compare old.csv new.csv
@@ -135,10 +135,6 @@ class Compare(shared.Tested, shared.Binned, shared.Measuring):
     html: Annotated[
         bool, Option("Write one page too: compare.html, or the FILE.html named last.")
     ] = False
-    tolerance: Annotated[
-        float | None,
-        shared.tolerance("How much worse NEW may be; of judges, the share that may differ (0.05)."),
-    ] = None
 
 
 class Verify(shared.OfRun, shared.Printed):

@@ -58,7 +58,7 @@ def show(options: commands.Show, watcher: Watcher) -> Outcome:
     if relied:
         return history.relied_on(instrument, bundle)
     outcome = history.reopened(instrument, bundle)
-    for doubt in history.doubts_about(instrument, bundle):
+    for doubt in history.doubts_about(instrument, bundle, bundle.changed_files()):
         watcher.say(doubt)
     return outcome
 

@@ -41,10 +41,10 @@ def list_runs(results: Path) -> list[RunSummary]:
     return [summary_of(bundle, running=bundle.is_locked()) for bundle in bundles_in(results)]
 
 
-def doubts_about(instrument: Instrument[Any], bundle: Bundle) -> list[str]:
+def doubts_about(instrument: Instrument[Any], bundle: Bundle, changed: list[str]) -> list[str]:
     """Say why a finished run's verdicts may be shown, and yet not be relied on as they stand."""
     record, doubts = bundle.record(), []
-    if changed := bundle.changed_files():
+    if changed:
         doubts.append(f"Missing, or changed since the run: {listed(changed)}. It passes no gate.")
     if record.method != instrument.method:
         doubts.append(
@@ -130,7 +130,7 @@ def find_run(run: str, results: Path, instruments: Collection[str] = ()) -> Bund
             return Bundle(folder)
     bundles = bundles_in(results)
     if run == "latest":
-        own = (b for b in reversed(bundles) if instruments and _instrument(b) in instruments)
+        own = (b for b in reversed(bundles) if instruments and instrument_name(b) in instruments)
         found = list(islice(own, 1)) or bundles[-1:]
     else:
         found = [b for b in (*bundles, *bundles_in(results / ARCHIVE)) if b.name.startswith(run)]
@@ -145,7 +145,8 @@ def find_run(run: str, results: Path, instruments: Collection[str] = ()) -> Bund
     return found[0]
 
 
-def _instrument(bundle: Bundle) -> str | None:
+def instrument_name(bundle: Bundle) -> str | None:
+    """Name the instrument of a run; None if its plan cannot be read."""
     try:
         return bundle.record().instrument
     except (InputError, OSError):

@@ -80,9 +80,21 @@ def tolerance(help: str) -> Option:
     return Option(help, "T", ge=0, lt=1, example="0.05", stage="derive")
 
 
+_tolerance = tolerance
+
+
 def sample_size(help: str) -> Option:
     """Define `limit`, the size of a random sample."""
     return Option(help, ge=1, page_le=1_000_000)
+
+
+class Compared(Options):
+    """How far two runs may differ."""
+
+    tolerance: Annotated[
+        float | None,
+        _tolerance("How much worse the new may be; of judges, the share that may differ (0.05)."),
+    ] = None
 
 
 class Binned(Options):

@@ -1,6 +1,6 @@
 """What an instrument adds to the page. Its page.py, if it has one, holds one as `PAGE`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -75,9 +75,11 @@ class Page:
     """With none of its own, an instrument gets a form of its options, a preview and its report.
 
     `views` are what its scripts may fetch of a run, by name. Each takes the `OpenRun`, and then
-    the query's parameters, which are checked against its annotations.
+    the query's parameters, which are checked against its annotations. `downloads` are JSON files
+    that follow from a run's findings, each at /api/runs/RUN/NAME.
     """
 
+    downloads: ClassVar[Mapping[str, Callable[[Sequence[Finding]], str]]] = {}
     views: ClassVar[Mapping[str, Callable[..., Any]]] = {}
 
     def preview(self, instrument: Instrument[Any], options: Any, found: Preview, /) -> None:

@@ -4,63 +4,79 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Body, Header, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
+from fastapi.sse import EventSourceResponse
 
-from trueplumb.calibration import policy_of
-from trueplumb.phrases import quoted
+from trueplumb import __version__, registry
+from trueplumb.evidence.plan import Plan
+from trueplumb.models.lineup import Lineup
+from trueplumb.phrases import listed, quoted
 from trueplumb.runs.history import relied_on
-from trueplumb.web import events, offer, schemas, uploads
-from trueplumb.web.guard import UPLOAD_ROUTE
+from trueplumb.web import events, guard, models, uploads
 from trueplumb.web.jobs import Jobs
-from trueplumb.web.results import Shelf, files_of, open_run, whole_run, zipped
+from trueplumb.web.results import Summaries, files_of, open_run, page_of, whole_run, zipped
+from trueplumb.web.schemas import Fields, Pair, Work, instrument_in, order_options
 from trueplumb.web.site import RefusalError, Site
 
 _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
 
 
-def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]) -> APIRouter:
+def api_routes(
+    site: Site, summaries: Summaries, jobs: Jobs, closing: Callable[[], bool]
+) -> APIRouter:
     """Return the routes that start, follow and fetch runs."""
     routes = APIRouter()
 
-    def started(work: schemas.Work) -> Response:
+    def started(work: Work) -> Response:
         run, is_new = jobs.start(work)
         return JSONResponse({"run": run}, 201 if is_new else 200)
 
     @routes.get("/api/health")
     def health() -> Any:
-        return offer.health(site)
+        found: dict[str, Any] = {"format": 1, "version": __version__}
+        # A server that only replays has no models, and starts no sandbox.
+        if site.replay_only:
+            return found | {"replay_only": True, "models": [], "sandbox": None}
+        for name in registry.PACKAGES:
+            found |= registry.page(name).health(_served(site, name))
+        offered = {"models": models.offered_models(site), "most_bytes": guard.MOST_UPLOADED}
+        return found | {"replay_only": False, **offered}
 
-    @routes.post(UPLOAD_ROUTE, status_code=201)
+    @routes.post(guard.UPLOAD_ROUTE, status_code=201)
     async def upload(name: str, request: Request) -> Any:
         return {"file": await uploads.keep(site.uploads, name, request.stream())}
 
     @routes.get("/api/runs")
     def runs() -> Any:
-        found = [shelf.summary(bundle).model_dump() for bundle in shelf.bundles()]
+        found = [summaries.summary(bundle).model_dump() for bundle in summaries.bundles()]
         return {"format": 1, "runs": found, "starting": jobs.starting()}
 
     @routes.post("/api/runs")
-    def start(order: Annotated[schemas.Order, Body(discriminator="instrument")]) -> Response:
-        if isinstance(order, schemas.Refactor):
-            offer.require_sandbox(site)
-        return started(order)
+    def start(order: Fields) -> Response:
+        name, fields = instrument_in(order)
+        order_options(name, fields, site)
+        _require_allowed(site, name, None)
+        return started(Work(kind="run", names=(name,), fields=fields))
 
     @routes.post("/api/demos/{instrument}")
-    def demo(instrument: schemas.InstrumentName) -> Response:
-        return started(schemas.Demo(demo=instrument))
+    def demo(instrument: str) -> Response:
+        name, _ = instrument_in({"instrument": instrument})
+        return started(Work(kind="demo", names=(name,)))
 
     @routes.post("/api/comparisons")
-    def compare(pair: schemas.Pair) -> Response:
+    def compare(pair: Pair) -> Response:
         for name in pair.compare:
             whole_run(site.results, name)
-        return started(pair)
+        return started(
+            Work(kind="compare", names=pair.compare, fields={"tolerance": pair.tolerance})
+        )
 
     @routes.get("/api/runs/{run}")
     def summary(run: str) -> Any:
         bundle = open_run(site.results, run)
         sizes = {name: path.stat().st_size for name, path in files_of(bundle).items()}
-        return shelf.summary(bundle).model_dump() | {"files": sizes}
+        return summaries.summary(bundle).model_dump() | {"files": sizes}
 
     @routes.get("/api/runs/{run}/events")
     def follow(
@@ -75,11 +91,8 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
         ):
             # This is the one answer that stops a browser from connecting again.
             return Response(status_code=204)
-        return StreamingResponse(
-            events.stream(bundle, tail, jobs, closing),
-            media_type="text/event-stream",
-            headers={"X-Accel-Buffering": "no"},
-        )
+        sent = events.stream(bundle, tail, jobs, closing)
+        return EventSourceResponse(sent, headers={"X-Accel-Buffering": "no"})
 
     @routes.post("/api/runs/{run}/cancel", status_code=202)
     def cancel(run: str) -> Any:
@@ -89,21 +102,23 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
         return {"run": run}
 
     @routes.post("/api/runs/{run}/resume")
-    def resume(run: str, consent: schemas.Consent | None = None) -> Response:
+    def resume(run: str, terms: Fields | None = None) -> Response:
         if jobs.is_running(bundle := open_run(site.results, run)):
             return JSONResponse({"run": run})
-        offer.require_offered(site, bundle)
-        return started(schemas.Resume(resume=run, consent=consent or schemas.Consent()))
+        plan = bundle.plan()
+        if beyond := models.not_offered(site, Lineup.of(plan)):
+            raise RefusalError(
+                403,
+                f"This run has the model {listed(map(quoted, beyond))}, which this server does not "
+                f"offer. Go on with it from the command line: trueplumb resume {bundle.name}",
+            )
+        _require_allowed(site, plan.instrument, plan)
+        return started(Work(kind="resume", names=(run,), fields=terms or {}))
 
     @routes.post("/api/runs/{run}/revise")
-    def revise(run: str, decisions: schemas.Decisions) -> Response:
+    def revise(run: str, changes: Fields) -> Response:
         whole_run(site.results, run)
-        return started(schemas.Revise(revise=run, decisions=decisions))
-
-    @routes.get("/api/runs/{run}/policy")
-    def policy(run: str) -> Response:
-        text = policy_of(relied_on(open_run(site.results, run)).findings.findings).to_json()
-        return Response(text, media_type="application/json", headers=_saved_as("policy.json"))
+        return started(Work(kind="revise", names=(run,), fields=changes))
 
     @routes.get("/api/runs/{run}/zip")
     def whole(run: str) -> Response:
@@ -123,7 +138,26 @@ def api_routes(site: Site, shelf: Shelf, jobs: Jobs, closing: Callable[[], bool]
             raise RefusalError(404, f"This run has no file {quoted(name)}.")
         return FileResponse(path, headers=_saved_as(path.name))
 
+    @routes.get("/api/runs/{run}/{download}")
+    def derived(run: str, download: str) -> Response:
+        if (make := page_of(bundle := open_run(site.results, run)).downloads.get(download)) is None:
+            raise RefusalError(404, f"This run has no {quoted(download)}.")
+        text = make(relied_on(registry.instrument_of(bundle), bundle).findings.findings)
+        return Response(text, media_type="application/json", headers=_saved_as(f"{download}.json"))
+
     return routes
+
+
+def _served(site: Site, name: str) -> Any:
+    options = registry.options(name)
+    return options(**site.options_for(options))
+
+
+def _require_allowed(site: Site, name: str, plan: Plan | None) -> None:
+    if name in registry.PACKAGES and (
+        why := registry.page(name).refusal(_served(site, name), plan)
+    ):
+        raise RefusalError(403, why)
 
 
 def _saved_as(name: str) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """The application: the page's files, the routes, and every error as one sentence of JSON."""
 
 import mimetypes
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,13 +13,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
+from trueplumb import registry
 from trueplumb.errors import TrueplumbError, told
 from trueplumb.phrases import listed
-from trueplumb.web import guard, schemas
+from trueplumb.web import guard
 from trueplumb.web.api import api_routes
 from trueplumb.web.jobs import Jobs
-from trueplumb.web.preview import preview, what_is_left
-from trueplumb.web.results import Shelf, changed_files, open_run
+from trueplumb.web.results import Summaries, changed_files, open_run
 from trueplumb.web.site import RefusalError, Site
 from trueplumb.web.views import view_routes
 
@@ -36,26 +35,16 @@ def make_app(
 ) -> ASGIApp:
     """Return the guarded application. Its streams break off once the server is `closing`."""
     # FastAPI's own pages of documentation load their scripts from another site.
-    app, shelf = FastAPI(openapi_url=None), Shelf(site.results, jobs.is_running)
-    app.include_router(api_routes(site, shelf, jobs, closing))
-    app.include_router(view_routes(site, shelf))
-    one_file_at_a_time, door = threading.Lock(), None if token is None else guard.Door(token)
-
-    @app.post("/api/page/preview")
-    def look(order: Annotated[schemas.FileOrder, Body(discriminator="instrument")]) -> Any:
-        with one_file_at_a_time:
-            return preview(order, site)
+    app, summaries = FastAPI(openapi_url=None), Summaries(site.results, jobs.is_running)
+    app.include_router(api_routes(site, summaries, jobs, closing))
+    app.include_router(view_routes(site, summaries))
+    door = None if token is None else guard.Door(token)
 
     @app.post(guard.SIGN_IN_ROUTE)
     def sign_in(given: Annotated[str, Body(embed=True, alias="token")]) -> Any:
         if door is None or (ticket := door.ticket_for(given)) is None:
             raise RefusalError(401, "That is not the token that this server was started with.")
         return {"ticket": ticket}
-
-    @app.post("/api/page/runs/{run}/estimate")
-    def estimate(run: str) -> Any:
-        with one_file_at_a_time:
-            return what_is_left(open_run(site.results, run))
 
     @app.post("/api/page/starting/{job}/cancel", status_code=204)
     def give_up(job: int) -> None:
@@ -85,6 +74,9 @@ def make_app(
         app.add_exception_handler(kind, explained)
     # Windows may have been told otherwise, and a browser then refuses every module.
     mimetypes.add_type("text/javascript", ".js")
+    for name in registry.PACKAGES:
+        if (scripts := registry.folder(name) / "static").is_dir():
+            app.mount(f"/instruments/{name}", StaticFiles(directory=scripts))
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return guard.Guard(app, host=host, door=door, replay_only=site.replay_only)
 
@@ -97,7 +89,7 @@ def _refusal(error: Exception, site: Site) -> RefusalError:
             return RefusalError(422, site.without_uploads(str(error)))
         case RequestValidationError():
             first = error.errors()[0]
-            names = [part for part in first["loc"] if isinstance(part, str)]
+            names = [part for part in first["loc"][:2] if isinstance(part, str)]
             return RefusalError(422, f"{names[-1]}: {first['msg']}.")
         case HTTPException():
             return RefusalError(error.status_code, f"{error.detail}.")

@@ -9,14 +9,17 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
+from fastapi.sse import format_sse_event
 from starlette.concurrency import run_in_threadpool
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import LEDGER_FILE, Bundle
+from trueplumb.evidence.findings import Captions
 from trueplumb.phrases import quoted, shortened
 from trueplumb.runs.history import summary_of
+from trueplumb.runs.page import Page
 from trueplumb.web.jobs import Jobs
-from trueplumb.web.results import changed_files, checked_summary
+from trueplumb.web.results import checked_summary, page_of
 from trueplumb.web.site import RefusalError
 
 Event = dict[str, Any]
@@ -34,8 +37,9 @@ class Tail:
         self.saw_the_end = bool(last_id and found and found[1])
         self.first = int(found[2]) + (not self.saw_the_end) if last_id and found else 0
         self._path, self._offset, self.lines = bundle.path / LEDGER_FILE, 0, 0
+        self.page = page_of(bundle)
 
-    def read(self) -> str | None:
+    def read(self) -> bytes | None:
         """Return the events of the next whole lines; None if there are none yet."""
         if not self._path.exists():
             return None
@@ -44,17 +48,18 @@ class Tail:
             lines = [line for line in file.readlines(_BYTES_AT_ONCE) if line.endswith(b"\n")]
         numbered = list(enumerate(lines, self.lines))
         self._offset, self.lines = self._offset + sum(map(len, lines)), self.lines + len(lines)
-        sent = (framed(_of_line(line, seq), seq) for seq, line in numbered if seq >= self.first)
-        return "".join(sent) if lines else None
+        new = ((seq, line) for seq, line in numbered if seq >= self.first)
+        sent = (_framed(_of_line(line, seq, self.page), str(seq)) for seq, line in new)
+        return b"".join(sent) if lines else None
 
 
 async def stream(
     bundle: Bundle, tail: Tail, jobs: Jobs, closing: Callable[[], bool]
-) -> AsyncIterator[str]:
+) -> AsyncIterator[bytes]:
     """Yield a run's events until nobody is writing it. It breaks off if the server is `closing`."""
     summary = await run_in_threadpool(summary_of, bundle, running=True)
     about = summary.model_dump(include={"run", "instrument", "subject", "model"})
-    yield "retry: 1000\n" + framed({"kind": "plan"} | about)
+    yield _framed({"kind": "plan"} | about, retry=1000)
     told, idle = list[str](), 0
     while not closing():
         # Asked first, so that the last lines are read after the writer has gone.
@@ -64,42 +69,39 @@ async def stream(
             yield events
         job = jobs.of(bundle.name)
         if running and job and job.notes != told and job.ended is None:
-            yield framed({"kind": "notes", "notes": (told := list(job.notes))})
+            yield _framed({"kind": "notes", "notes": (told := list(job.notes))})
         if not running and events is None:
-            ending = await run_in_threadpool(list, _ending(bundle, job.error if job else None))
-            yield "".join(map(framed, ending[:-1])) + framed(ending[-1], f"end-{tail.lines}")
+            error = job.error if job else None
+            *verdicts, end = await run_in_threadpool(list, _ending(bundle, tail.page, error))
+            yield b"".join(map(_framed, verdicts)) + _framed(end, f"end-{tail.lines}")
             return
         if (idle := idle + 1) % _POLLS_A_HEARTBEAT == 1:
-            yield framed({"kind": "live"})
+            yield _framed({"kind": "live"})
         await asyncio.sleep(_POLL_SECONDS)
 
 
-def framed(event: Event, id_: int | str | None = None) -> str:
-    """Write one event."""
-    head = "" if id_ is None else f"id: {id_}\n"
-    return f"{head}data: {json.dumps(event, separators=(',', ':'))}\n\n"
+def _framed(event: Event, id_: str | None = None, retry: int | None = None) -> bytes:
+    return format_sse_event(data_str=json.dumps(event, separators=(",", ":")), id=id_, retry=retry)
 
 
-def _ending(bundle: Bundle, error: str | None) -> Iterator[Event]:
-    summary = checked_summary(bundle)
+def _ending(bundle: Bundle, page: Page, error: str | None) -> Iterator[Event]:
+    summary, findings = checked_summary(bundle), None
     try:
-        findings = bundle.findings()
-        if changed := changed_files(bundle):
-            raise bundle.changed_error(changed)
+        findings = bundle.findings(checked=False)
+        if summary.status == "unreadable":
+            bundle.require_whole()
     except (InputError, OSError) as damage:
         findings, error = None, str(damage)
     for finding in findings.findings if findings else ():
-        if finding.verdict and (finding.gates or finding.id == "refactor"):
-            yield (
-                {"kind": "verdict"}
-                | finding.model_dump(include={"id", "scope", "verdict"})
-                | {"text": finding.details.get("lead", finding.text)}
-            )
+        if finding.verdict and page.is_watched(finding):
+            text = Captions.of(finding).lead or finding.text
+            ruled = finding.model_dump(include={"id", "scope", "verdict"})
+            yield {"kind": "verdict", **ruled, "text": text}
     error = None if summary.status == "finished" else error
     yield {"kind": "end", "status": summary.status, "verdict": summary.verdict, "error": error}
 
 
-def _of_line(line: bytes, seq: int) -> Event:
+def _of_line(line: bytes, seq: int, page: Page) -> Event:
     """Cut a ledger's entry down to what can be watched. The raw replies stay in the file."""
     try:
         entry = json.loads(line)
@@ -108,7 +110,7 @@ def _of_line(line: bytes, seq: int) -> Event:
         if entry["kind"] == "answer":
             answers = [_of_answer(name, answer) for name, answer in entry["answers"].items()]
             return event | {"answers": answers, "cached": "cached" in entry}
-        return event | (_of_stage(entry) if entry["kind"] == "stage" else {})
+        return event | (_of_stage(entry, page) if entry["kind"] == "stage" else {})
     except (ValueError, LookupError, TypeError, AttributeError):
         return {"kind": "damaged", "seq": seq}
 
@@ -121,28 +123,10 @@ def _of_answer(name: str, answer: dict[str, Any]) -> Event:
     return {"question": name, "answer": said, "top": top and round(top, 4)}
 
 
-def _of_stage(entry: dict[str, Any]) -> Event:
+def _of_stage(entry: dict[str, Any], page: Page) -> Event:
     event: Event = {k: entry[k] for k in ("stage", "target", "candidate", "problem") if k in entry}
-    match entry["stage"]:
-        case "terms":
-            event["max_cost_usd"] = entry["terms"]["max_cost_usd"]
-        case "model":
-            event |= {"title": entry["card"]["title"], "requests": entry.get("requests")}
-        case "survey":
-            event["targets"] = [own["label"] for own in entry["entries"] if own["examined"]]
-            event["isolation"] = entry["isolation"]
-        case "pin":
-            event["pins"] = len(entry["pins"])
-        case "plant":
-            held_out = [mutant["caught"] for mutant in entry["mutants"] if mutant["held_out"]]
-            event |= {
-                "pins": len(entry["pins"]),
-                "held_out": len(held_out),
-                "caught": sum(held_out),
-            }
-        case "candidate":
-            event["broken"] = {target: len(pins) for target, pins in entry["broken"].items()}
-        case "probe":
-            event |= {key: entry[key] for key in ("probes", "drifting")}
-            event["drifts"] = len(entry["drifts"])
-    return event
+    if entry["stage"] == "terms":
+        return event | {"max_cost_usd": entry["terms"]["max_cost_usd"]}
+    if entry["stage"] == "model":
+        return event | {"title": entry["card"]["title"], "requests": entry.get("requests")}
+    return event | page.stage_event(entry)

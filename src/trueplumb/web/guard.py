@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from trueplumb.spelling import spelled_for
 from trueplumb.web.site import RefusalError
 
 UPLOAD_ROUTE, SIGN_IN_ROUTE = "/api/files", "/api/page/token"
@@ -86,7 +87,8 @@ class Guard:
 
         try:
             self._check(request, most)
-            await self._app(scope, counted, unless_too_large)
+            with spelled_for("page"):
+                await self._app(scope, counted, unless_too_large)
             _require_size(received, most)
         except RefusalError as refusal:
             await refused(refusal)(scope, receive, marked)

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
+from trueplumb import registry
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import FINDINGS_FILE, PLAN_FILE, Bundle
 from trueplumb.phrases import quoted
 from trueplumb.runs.history import ARCHIVE, RunSummary, bundles_in, summary_of
+from trueplumb.runs.page import Page
 from trueplumb.web.site import RefusalError
 
 Stamp = tuple[tuple[str, int, int, int], ...] | None
@@ -67,6 +69,14 @@ def checked_summary(bundle: Bundle) -> RunSummary:
     return summary_of(bundle, running=False)
 
 
+def page_of(bundle: Bundle) -> Page:
+    """Return what a run's instrument adds to the page; nothing, if its plan cannot be read."""
+    try:
+        return registry.page(bundle.record().instrument)
+    except (InputError, OSError):
+        return Page()
+
+
 def files_of(bundle: Bundle) -> dict[str, Path]:
     """Return a run's files by their names in it."""
     found = (p for p in sorted(bundle.path.rglob("*")) if p.is_file() and p.name[0] != ".")
@@ -83,7 +93,7 @@ def zipped(bundle: Bundle) -> IO[bytes]:
     return file
 
 
-class Shelf:
+class Summaries:
     """Summaries of the runs, each read once for as long as its files stay the same."""
 
     def __init__(self, results: Path, is_running: Callable[[Bundle], bool]) -> None:

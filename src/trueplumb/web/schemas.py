@@ -1,146 +1,115 @@
-"""What a request may ask for. It names files by their uploads' ids, and never by a path."""
+"""A request's fields, from the definitions of the options. It names files by uploads' ids only."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from trueplumb.predictions.hints import Scale
-from trueplumb.web.uploads import ID_PATTERN
+from trueplumb import registry
+from trueplumb.errors import UsageError
+from trueplumb.options import ColumnOrFile, Definition, Options
+from trueplumb.phrases import listed, quoted
+from trueplumb.spelling import named
+from trueplumb.web import uploads
+from trueplumb.web.models import allowed_model
+from trueplumb.web.site import Site
 
-FileId = Annotated[str, Field(pattern=ID_PATTERN)]
-InstrumentName = Literal["calibration", "stress", "identity", "judge", "refactor"]
-_MOST_SECONDS, _MOST_ITEMS = 600, 1_000_000
-
-
-class _Body(BaseModel):
-    # With a limit on its length, a string is also checked to be Unicode.
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=2**20)
-
-
-class Consent(_Body):
-    """Paid work needs a ceiling, or `yes`."""
-
-    max_cost_usd: float | None = None
-    yes: bool = False
+# With a limit on its length, a string is also checked to be Unicode.
+_Text = Annotated[str, Field(max_length=2**20)]
+_Value = bool | int | Annotated[float, Field(allow_inf_nan=False)] | _Text
+Fields = dict[_Text, _Value | list[_Value] | None]
 
 
-class Decisions(_Body):
-    """A cut to guarantee, and a cascade to price."""
+class Work(BaseModel):
+    """What a worker is to do, with the instrument or the runs that it `names`."""
 
-    max_error: float | None = None
-    escalation_cost: float | None = None
-    error_cost: float | None = None
-
-
-class _Asked(Consent):
-    """With no `group`, repeated ids and texts make groups, unless there is `no_group`."""
-
-    group: str | None = None
-    no_group: bool = False
-    model: str | None = None
-    limit: Annotated[int, Field(ge=1, le=_MOST_ITEMS)] | None = None
-    tolerance: float | None = None
-    sheet: str | None = None
+    kind: Literal["run", "demo", "compare", "resume", "revise"]
+    names: tuple[str, ...]
+    fields: Fields = {}
 
 
-class _Labelled(_Asked):
-    """`labels` is a file of the true labels. With it, `gold` names one of that file's columns."""
-
-    labels: FileId | None = None
-    question: FileId | None = None
-    examples: FileId | None = None
-    gold: str | None = None
-    text: str | None = None
-    classes: list[str] = []
-    ordered: bool = False
-
-
-class Calibration(_Labelled, Decisions):
-    """The fields are named for the flags of `trueplumb calibration`."""
-
-    instrument: Literal["calibration"]
-    file: FileId
-    probability: list[str] = []
-    predicted: str | None = None
-    correct: str | None = None
-    positive: str | None = None
-    scale: Scale | None = None
-    by: list[str] = []
-
-
-class Stress(_Labelled):
-    """A file, or a generated `task`."""
-
-    instrument: Literal["stress"]
-    file: FileId | None = None
-    task: str | None = None
-    suite: list[str] = []
-
-
-class Identity(_Body):
-    """`against` is a fitted model, an earlier archive, or several archives to fit one on."""
-
-    instrument: Literal["identity"]
-    file: FileId
-    against: list[FileId] = []
-    route: str | None = None
-    window: str | None = None
-    task: str | None = None
-    response: str | None = None
-    item: str | None = None
-    group: str | None = None
-    sheet: str | None = None
-
-
-class Judge(_Asked):
-    """The checks are a shipped `pack`, a file of `checks`, or both. Files of `labels` add up."""
-
-    instrument: Literal["judge"]
-    file: FileId
-    pack: str | None = None
-    checks: FileId | None = None
-    labels: FileId | list[FileId] | None = None
-    gold: str | None = None
-    failed: str | None = None
-    assistant: str | None = None
-
-
-class Refactor(_Body):
-    """Two versions of some code."""
-
-    instrument: Literal["refactor"]
-    before: str
-    after: str
-    seconds: Annotated[float, Field(gt=0, le=_MOST_SECONDS)] | None = None
-
-
-class Demo(_Body):
-    """An instrument's demo."""
-
-    demo: InstrumentName
-
-
-class Pair(_Body):
+class Pair(BaseModel):
     """Two runs to compare on the rows that they share. With no `tolerance`, their own is used."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=2**20)
 
     compare: tuple[str, str]
     tolerance: float | None = None
 
 
-class Resume(_Body):
-    """A run to go on with."""
-
-    resume: str
-    consent: Consent
-
-
-class Revise(_Body):
-    """A finished run, to be measured again as a new one."""
-
-    revise: str
-    decisions: Decisions
+def instrument_in(order: Fields) -> tuple[str, Fields]:
+    """Return the instrument that an order names, and its other fields."""
+    if not isinstance(name := order.get("instrument"), str) or name not in registry.PACKAGES:
+        raise UsageError(f"Give `instrument` as one of {listed(registry.PACKAGES, most=20)}.")
+    return name, {field: value for field, value in order.items() if field != "instrument"}
 
 
-FileOrder = Calibration | Stress | Identity | Judge
-Order = FileOrder | Refactor
-Work = Order | Demo | Pair | Resume | Revise
+def order_options(name: str, fields: Fields, site: Site, **more: Any) -> Any:
+    """Return the options of a run that the page starts, with the server's own."""
+    options = registry.options(name)
+    with options.spelled_for("page"):
+        values = values_of(options, fields, site)
+        for own in options.definitions("page").values():
+            if own.option.required and not values.get(own.name):
+                raise UsageError(f"Give {named(own.name)}. {own.option.help}")
+        return options(**values, **site.options_for(options), results=site.results, **more)
+
+
+def values_of(options: type[Options], fields: Fields, site: Site) -> dict[str, Any]:
+    """Take the fields that the page offers, and put a path for each upload."""
+    offered = {own.name_in("page"): own for own in options.definitions("page").values()}
+    if unknown := [quoted(field) for field in fields if field not in offered]:
+        raise UsageError(f"There is no field {listed(unknown)} here. Leave it out.")
+    values: dict[str, Any] = {}
+    for field, given in fields.items():
+        own = offered[field]
+        if isinstance(given, list) and not own.several:
+            raise UsageError(f"{named(own.name)} takes one value. Give one.")
+        if isinstance(given, list):
+            values[own.name] = [_value(own, each, site) for each in given]
+        elif given is not None and (given != "" or own.option.takes != "model"):
+            values[own.name] = _value(own, given, site)
+    return values
+
+
+def _value(own: Definition, given: object, site: Site) -> object:
+    if (most := own.option.page_le) is not None and not (
+        isinstance(given, int | float) and given <= most
+    ):
+        raise UsageError(f"{named(own.name)} is at most {most:,} here. The command takes more.")
+    match own.option.takes:
+        case "file":
+            return str(uploads.path_of(site.uploads, str(given)))
+        case "model":
+            return allowed_model(site, str(given))
+        case "column or file" if uploads.is_kept(site.uploads, str(given)):
+            return ColumnOrFile(str(uploads.path_of(site.uploads, str(given))))
+        case "column or file":
+            return ColumnOrFile(str(given), may_be_file=False)
+    return given
+
+
+def form_of(name: str) -> dict[str, Any]:
+    """Describe an instrument and its fields, for the page to draw."""
+    return {
+        "name": name,
+        "question": registry.question(name),
+        "has_script": (registry.folder(name) / "static" / "page.js").is_file(),
+        "options": [_field(own) for own in registry.options(name).definitions("page").values()],
+    }
+
+
+def _field(own: Definition) -> dict[str, Any]:
+    option = own.option
+    return {
+        "name": own.name_in("page"),
+        "flag": own.name_in("command") if "command" in option.only else "",
+        "label": option.label or own.name.replace("_", " ").capitalize(),
+        "help": option.help,
+        "takes": option.takes,
+        "type": {bool: "switch", int: "integer", float: "number"}.get(own.kind, "text"),
+        "several": own.several,
+        "choices": own.choices,
+        "default": own.default,
+        "min": option.gt if option.ge is None else option.ge,
+        "max": option.page_le or option.le or option.lt,
+    }

@@ -1,21 +1,29 @@
 """What a server was started with, and how it refuses a request."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from pydantic import BaseModel
 
 from trueplumb.errors import TrueplumbError
+from trueplumb.options import Options
 
 
 class Site(BaseModel):
-    """`uploads` holds dropped files while the server runs. `own_models` are the operator's."""
+    """`uploads` holds dropped files while the server runs.
+
+    `own_models` are the operator's, and so are the `served` options, which hold for every run.
+    """
 
     results: Path
     uploads: Path = Path()
-    own_models: list[str] = []
-    sandbox: Literal["auto", "none"] = "auto"
+    own_models: tuple[str, ...] = ()
+    served: dict[str, str] = {}
     replay_only: bool = False
+
+    def options_for(self, options: type[Options]) -> dict[str, Any]:
+        """Return those of the served options that an instrument has."""
+        return {name: value for name, value in self.served.items() if name in options.model_fields}
 
     def without_uploads(self, message: str) -> str:
         """Call each dropped file in a message by its own name, as the user knows it."""

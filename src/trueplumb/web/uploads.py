@@ -11,7 +11,7 @@ from trueplumb.errors import InputError
 from trueplumb.phrases import quoted
 from trueplumb.web.site import RefusalError
 
-ID_PATTERN = r"^[0-9a-f]{32}$"
+_ID = re.compile("[0-9a-f]{32}")
 _MOST_KEPT, _LONGEST_NAME = 32, 200
 
 
@@ -47,8 +47,15 @@ async def keep(uploads: Path, name: str, chunks: AsyncIterable[bytes]) -> str:
     return place.name
 
 
+def is_kept(uploads: Path, id_: str) -> bool:
+    """Say whether a text is the id of a stored file."""
+    return bool(_ID.fullmatch(id_)) and (uploads / id_).is_dir()
+
+
 def path_of(uploads: Path, id_: str) -> Path:
-    """Find a stored file by an id that matches ID_PATTERN."""
+    """Find a stored file by its id."""
+    if not _ID.fullmatch(id_):
+        raise InputError(f"{quoted(id_)} is no file's id. Upload the file, and give its id.")
     for path in (uploads / id_).glob("*"):
         return path
     raise RefusalError(410, "The server no longer has that file. Drop it again.")

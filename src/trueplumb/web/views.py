@@ -1,31 +1,36 @@
 """The routes that only the page uses. They may change with it."""
 
 import dataclasses
+import inspect
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache
-from typing import Annotated, Any, TypeVar
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError, create_model
 
-from trueplumb.calibration.explorer import Explorer as Rows
-from trueplumb.errors import InputError, UsageError
+from trueplumb import registry
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.evidence.findings import Finding
-from trueplumb.identity.store import RULINGS_FILE, Store
-from trueplumb.identity.timeline import timeline
-from trueplumb.judge.exploring import Explorer as Conversations
-from trueplumb.phrases import listed
-from trueplumb.runs.history import doubts_about, finished_findings, reopened
-from trueplumb.stress import instrument as stress
-from trueplumb.web.results import Shelf, Stamp, is_within, open_run, stamp_of, whole_run
-from trueplumb.web.site import Site
+from trueplumb.phrases import quoted
+from trueplumb.runs import history
+from trueplumb.web.preview import preview, what_is_left
+from trueplumb.web.results import (
+    Stamp,
+    Summaries,
+    is_within,
+    open_run,
+    page_of,
+    stamp_of,
+    whole_run,
+)
+from trueplumb.web.schemas import Fields, form_of
+from trueplumb.web.site import RefusalError, Site
 
-Start = Annotated[int, Query(ge=0)]
-Cost = Annotated[float, Query(allow_inf_nan=False)]
 _Opened = TypeVar("_Opened")
-_MOST_PAIRS, _RUNS_KEPT_OPEN = 100, 3
+_RUNS_KEPT_OPEN = 3
 
 
 def plain(value: Any) -> Any:
@@ -39,96 +44,80 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def view_routes(site: Site, shelf: Shelf) -> APIRouter:
-    """Return the routes that lay a finished run out, and look into it."""
-    routes, opening = APIRouter(prefix="/api/page/runs/{run}"), threading.Lock()
+def view_routes(site: Site, summaries: Summaries) -> APIRouter:
+    """Return the routes that describe the forms, preview a run, and look into a finished one."""
+    routes, reading, opening = APIRouter(prefix="/api/page"), threading.Lock(), threading.Lock()
 
     @lru_cache(_RUNS_KEPT_OPEN)
-    def kept(make: Callable[[Bundle], Any], run: str, _: Stamp) -> Any:
-        finished_findings(bundle := whole_run(site.results, run))
+    def made(make: Callable[[Bundle], Any], run: str, _: Stamp) -> Any:
+        history.finished_findings(bundle := whole_run(site.results, run), checked=False)
         return make(bundle)
 
-    def opened(run: str, instrument: str, make: Callable[[Bundle], _Opened]) -> _Opened:
-        bundle = open_run(site.results, run)
-        if bundle.record().instrument != instrument:
-            raise UsageError(f"{run} is no {instrument} run.")
-        with opening:
-            found: _Opened = kept(make, run, stamp_of(bundle))
-        return found
+    class OpenRun:
+        results = site.results
 
-    @routes.get("/report")
+        def __init__(self, bundle: Bundle) -> None:
+            self.bundle = bundle
+
+        def kept(self, make: Callable[[Bundle], _Opened]) -> _Opened:
+            with opening:
+                opened: _Opened = made(make, self.bundle.name, stamp_of(self.bundle))
+            return opened
+
+        def others(self) -> list[tuple[Bundle, bool]]:
+            name = self.bundle.record().instrument
+            return [
+                (other, summaries.summary(other).status != "unreadable")
+                for other in summaries.bundles()
+                if other != self.bundle and history.instrument_name(other) == name
+            ]
+
+        def may_open(self, path: Path) -> bool:
+            return is_within(path, site.results)
+
+    @routes.get("/instruments")
+    def instruments() -> Any:
+        return [form_of(name) for name in registry.PACKAGES]
+
+    @routes.post("/preview")
+    def look(order: Fields) -> Any:
+        with reading:
+            return preview(order, site)
+
+    @routes.post("/runs/{run}/estimate")
+    def estimate(run: str) -> Any:
+        with reading:
+            return what_is_left(open_run(site.results, run))
+
+    @routes.get("/runs/{run}/report")
     def report(run: str) -> Any:
-        document = reopened(bundle := whole_run(site.results, run)).document
-        return dict(plain(document), doubts=doubts_about(bundle))
+        instrument = registry.instrument_of(bundle := whole_run(site.results, run))
+        document = history.reopened(instrument, bundle, checked=False).document
+        return dict(plain(document), doubts=history.doubts_about(instrument, bundle, changed=[]))
 
-    @routes.get("/scopes")
-    def scopes(run: str) -> Any:
-        return plain(opened(run, "calibration", _rows).overview())
-
-    @routes.get("/rows")
-    def rows(run: str, scope: int, bin: int, start: Start = 0) -> Any:
-        return opened(run, "calibration", _rows).rows_in(scope, bin, start)
-
-    @routes.get("/cuts")
-    def cuts(
-        run: str,
-        scope: int,
-        escalation_cost: Cost,
-        error_cost: Cost | None = None,
-        cut: Annotated[float | None, Query(ge=0, le=1)] = None,
-    ) -> Any:
-        return opened(run, "calibration", _rows).cuts(scope, escalation_cost, error_cost, cut)
-
-    @routes.get("/pairs")
-    def pairs(run: str, finding: Start) -> Any:
-        derived = opened(run, "stress", _with_more_pairs)
-        saved = finished_findings(open_run(site.results, run)).findings[finding : finding + 1]
-        for own in derived:
-            # An older release put the same case in other words.
-            if saved and (own.id, own.scope, own.details.get("worst")) == (
-                saved[0].id,
-                saved[0].scope,
-                saved[0].details.get("worst"),
-            ):
-                return {"items": own.details.get("witnesses", []), "most": _MOST_PAIRS}
-        raise InputError(
-            f"This finding does not follow from the answers. See: trueplumb verify {run}"
-        )
-
-    @routes.get("/conversations")
-    def conversations(
-        run: str, check: str | None = None, verdict: str | None = None, start: Start = 0
-    ) -> Any:
-        return opened(run, "judge", Conversations).conversations(check, verdict, start)
-
-    @routes.get("/rulings")
-    def rulings(run: str) -> Any:
-        bundle, store = whole_run(site.results, run), Store(site.results / RULINGS_FILE)
-        own = {f.scope["route"] for f in finished_findings(bundle).findings if f.id == "identity"}
-        found = [b for b in shelf.bundles() if b.name != run and _is_of_identity(b)]
-        damaged = [b.name for b in found if shelf.summary(b).status == "unreadable"]
-        whole = (b for b in (*found, bundle) if b.name not in damaged)
-        runs = [(b.name, findings.findings) for b in whole if (findings := b.findings())]
-        entries, problems = [], [f"Left out, as changed since: {listed(damaged)}."] * bool(damaged)
+    @routes.get("/runs/{run}/{name}")
+    def view(run: str, name: str, request: Request) -> Any:
+        bundle = open_run(site.results, run)
+        # The summary is kept, so that only a run that has changed is hashed again.
+        if summaries.summary(bundle).status == "unreadable":
+            bundle.require_whole()
+        if (show := page_of(bundle).views.get(name)) is None:
+            raise RefusalError(404, f"This run has no view {quoted(name)}.")
         try:
-            if all(is_within(path, site.results) for path in (store.path, store.head_path)):
-                entries = store.entries()
-        except InputError as error:
-            problems.append(str(error))
-        return {"rulings": timeline(runs, entries, own), "problem": " ".join(problems)}
+            query = _query_of(show).model_validate(dict(request.query_params))
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from None
+        return plain(show(OpenRun(bundle), **dict(query)))
 
     return routes
 
 
-def _is_of_identity(bundle: Bundle) -> bool:
-    with suppress(InputError, OSError):
-        return bundle.record().instrument == "identity"
-    return False
-
-
-def _rows(bundle: Bundle) -> Rows:
-    return Rows(bundle.plan(), bundle.ledger(), finished_findings(bundle).findings)
-
-
-def _with_more_pairs(bundle: Bundle) -> list[Finding]:
-    return stress.derive(bundle.plan(), bundle.ledger(), pairs=_MOST_PAIRS)
+@cache
+def _query_of(view: Callable[..., Any]) -> type[BaseModel]:
+    """Make a model of a view's parameters, after the run."""
+    _, *wanted = inspect.signature(view).parameters.values()
+    fields: dict[str, Any] = {
+        own.name: (own.annotation, ... if own.default is own.empty else own.default)
+        for own in wanted
+    }
+    return create_model("Query", __config__={"allow_inf_nan": False}, **fields)

@@ -9,14 +9,22 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 
 from pydantic import BaseModel
 
-from trueplumb.engine.watcher import Advance
-from trueplumb.errors import CancelledError, TrueplumbError, told
-from trueplumb.web.schemas import Work
+from trueplumb import registry
+from trueplumb.engine.watcher import Quiet
+from trueplumb.errors import CancelledError, TrueplumbError, UsageError, told
+from trueplumb.evidence.bundle import Bundle
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.runs import history, runner
+from trueplumb.runs.options import Asking, Compared, Demo
+from trueplumb.runs.outcome import Outcome
+from trueplumb.spelling import spelled_for
+from trueplumb.web.results import open_run
+from trueplumb.web.schemas import Work, order_options, values_of
 from trueplumb.web.site import Site
 
 
@@ -27,11 +35,10 @@ class Task(BaseModel):
     work: Work
 
 
-class _Server:
+class _Server(Quiet):
     """The server, as the watcher of a run."""
 
     def __init__(self) -> None:
-        self.cancelled = False
         # A model of the user's own may print, and must not be taken for news.
         self._news = os.fdopen(os.dup(1), "wb", buffering=0)
         os.dup2(2, 1)
@@ -43,15 +50,8 @@ class _Server:
     def say(self, message: str) -> None:
         self.tell(note=message)
 
-    def confirm(self, question: str) -> bool | None:
-        raise TrueplumbError(
-            f"{question.removesuffix(' Go on?')} Nothing was sent. Give a ceiling, or agree to go "
-            "without one."
-        )
-
-    @contextmanager
-    def progress(self, title: str, total: int) -> Iterator[Advance]:  # noqa: ARG002
-        yield lambda *_: None
+    def began(self, run: str) -> None:
+        self.tell(run=run)
 
     def wait_for_its_end(self) -> None:
         while os.read(0, 1):
@@ -63,12 +63,9 @@ def main() -> None:
     """Do the work that the server sends."""
     server, task = _Server(), Task.model_validate_json(sys.stdin.buffer.readline())
     threading.Thread(target=server.wait_for_its_end, daemon=True).start()
-    from trueplumb.runs.runner import Asking
-    from trueplumb.web.performing import perform
-
     try:
-        how = Asking(began=lambda bundle: server.tell(run=bundle.name))
-        outcome = perform(task.work, task.site, server, how)
+        with spelled_for("page"):
+            outcome = _perform(task.work, task.site, server)
         server.tell(
             run=outcome.findings.run, error=outcome.stopped, whole=not outcome.stopped, done=True
         )
@@ -76,6 +73,36 @@ def main() -> None:
         server.tell(done=True)
     except (TrueplumbError, OSError, MemoryError) as error:
         server.tell(error=told(error), status=getattr(error, "status", 422), done=True)
+
+
+def _perform(work: Work, site: Site, watcher: Quiet) -> Outcome:
+    """Run some work to its end, as the command line would."""
+    if work.kind == "demo":
+        return registry.instrument(*work.names).demo(Demo(results=site.results), watcher)
+    if work.kind == "run":
+        options = order_options(work.names[0], work.fields, site)
+        with options.spelled_for("page"):
+            return registry.instrument(*work.names).run(options, watcher)
+    runs = [open_run(site.results, name) for name in work.names]
+    instrument = registry.instrument_of(bundle := runs[0])
+    if work.kind == "resume":
+        asking = Asking(**values_of(Asking, work.fields, site))
+        return runner.resume(instrument, bundle, asking, watcher, trusted=False)
+    if work.kind == "revise":
+        history.finished_findings(bundle)
+        changes = values_of(instrument.options, work.fields, site)
+        return history.revised(instrument, bundle, changes, site.results)
+    return instrument.compare(runs, _shared_settings(runs, Compared(**work.fields)), site.results)
+
+
+def _shared_settings(runs: Sequence[Bundle], given: Compared) -> MeasureSettings:
+    """Return the settings that two runs share, at the lower of their error rates."""
+    first, second = (MeasureSettings(**run.record().settings.get("measure", {})) for run in runs)
+    shared = {name: own for name, own in vars(first).items() if own == vars(second)[name]}
+    if given.tolerance is None and "tolerance" not in shared:
+        raise UsageError("These runs have different tolerances. Give the one to compare them at.")
+    alpha = min(first.alpha, second.alpha)
+    return MeasureSettings(**shared).changed(tolerance=given.tolerance, alpha=alpha)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import { get, signIn } from "./api.js";
 import { compareView } from "./compare.js";
 import { errorBox, fill, h, labelled, pressing } from "./dom.js";
+import { INSTRUMENTS, loadInstruments } from "./instruments.js";
 import { runView } from "./run.js";
 import { runsView } from "./runs.js";
 import { startView } from "./start.js";
@@ -19,13 +20,14 @@ function showBadge(tone, summary, facts) {
   fill(badge, h("summary", summary), h("ul", facts.map((fact) => h("li", fact))));
 }
 
-function describe({ version, replay_only, models, sandbox }) {
+function describe() {
+  const { version, replay_only, models } = health;
   if (replay_only) return showBadge("plain", "Replay only", [`trueplumb ${version} shows saved runs here, and executes nothing.`]);
   const lacking = models.filter((model) => model.needs);
   const offered = models.filter((model) => !model.needs);
-  const unconfined = sandbox.asked === "none" ? "Pasted code runs with your own rights." : "Pasted code is refused, since it cannot be isolated here.";
-  showBadge(sandbox.isolated ? "good" : "open", `${counted(offered.length, "model")} · ${sandbox.isolated ? "sandbox on" : "no sandbox"}`, [
-    sandbox.isolated ? `Code is confined by ${sandbox.means.join(", ")}.` : sandbox.problem ?? unconfined,
+  const own = [...INSTRUMENTS.values()].flatMap(({ status }) => status?.(health) ?? []);
+  showBadge(own.every(({ good }) => good) ? "good" : "open", [counted(offered.length, "model"), ...own.map(({ summary }) => summary)].join(" · "), [
+    ...own.map(({ fact }) => fact),
     `On offer: ${offered.map((model) => model.model).join(", ")}. None is tried, or downloaded, until a run asks it.`,
     ...lacking.map((model) => `${model.model} needs ${model.needs}.`),
     `trueplumb ${version}`,
@@ -34,7 +36,9 @@ function describe({ version, replay_only, models, sandbox }) {
 
 async function checkHealth() {
   try {
-    describe((health = await get("api/health")));
+    const [found] = await Promise.all([get("api/health"), INSTRUMENTS.size || loadInstruments()]);
+    health = found;
+    describe();
   } catch (error) {
     showBadge("alert", error.status === 401 ? "Token needed" : "No answer", [error.message]);
     throw error;

@@ -1,16 +1,33 @@
-// The form of an instrument that takes a file: drop it, see how it was read and what it costs, run.
+// The form of an instrument's options: drop a file, see how it was read and what it costs, run.
+//
+// Its script's `layout` may give:
+//   drop      the invitation to drop a file, and a line under it
+//   instead   the option that can stand in for a file
+//   doubt     (preview) => how unlikely it is that a file was read with its own labels, if the two may be dropped together
+//   reading   the options that say how the file is read, shown first
+//   running   the options shown next; all the rest are under "More options"
+//   lacks     (order) => the next step, while an order cannot run yet
+//   lacking   how the server's message for that starts, which is then not shown too
+//   styles    for each option, what fields.js is to know besides its definition
 
 import { post, upload } from "./api.js";
 import { errorBox, fill, h, labelled, prose, showError } from "./dom.js";
-import { FORMS } from "./fields.js";
+import { fieldsOf } from "./fields.js";
 import { labelsLast } from "./pairs.js";
 import { numberIn, startingForm } from "./starter.js";
 import { count, counted } from "./words.js";
 
 const PAUSE_MS = 250;
+// The drop zone and the consent stand for these.
+const APART = ["file", "max_cost_usd", "yes"];
 
 export function fileForm(instrument, health) {
-  const { drop, takesLabels, instead } = FORMS[instrument](health);
+  const { name, options, layout = {} } = instrument;
+  const source = options.find((own) => own.name === "file");
+  const { drop = ["Drop a file", source?.help], doubt: takesLabels } = layout;
+  const fields = () => fieldsOf(instrument, health, layout.styles);
+  if (!source) return { element: choicesFor({ instrument: name }, null, fields(), layout).element, take() {} };
+  const instead = fields().get(layout.instead);
   const picker = h("input.unseen", { type: "file", multiple: !!takesLabels, oninput: () => take([...picker.files]) });
   const invitation = () => [h("strong", drop[0]), " or ", h("u", "choose one"), h("small", drop[1])];
   const zoneText = h("span", invitation());
@@ -31,8 +48,8 @@ export function fileForm(instrument, health) {
     return (turn = Symbol());
   }
 
-  function open(source, labels) {
-    choices = choicesFor({ instrument, ...source }, labels, FORMS[instrument](health));
+  function open(chosen, labels) {
+    choices = choicesFor({ instrument: name, ...chosen }, labels, fields(), layout);
     fill(place, choices.element);
   }
 
@@ -46,10 +63,7 @@ export function fileForm(instrument, health) {
 
   /** Of two files, the labels are the one that makes sense as labels. If both do, the names decide. */
   async function sensible(pair) {
-    const doubt = async ([file, labels]) => {
-      const { problem, asks } = await post("api/page/preview", { instrument, file: file.id, labels: labels.id });
-      return problem ? 2 : +(asks && instrument === "calibration");
-    };
+    const doubt = async ([file, labels]) => layout.doubt(await post("api/page/preview", { instrument: name, file: file.id, labels: labels.id }));
     const first = await doubt(pair);
     return first && (await doubt(pair.toReversed())) < first ? pair.toReversed() : pair;
   }
@@ -77,12 +91,14 @@ export function fileForm(instrument, health) {
 }
 
 /** How one `source` is read and run: its fields, their preview, and the button. */
-function choicesFor(source, labels, { lacks, reading, running, more }) {
-  const fields = [...reading, ...running, ...more];
-  const named = (name) => fields.find((field) => field.name === name);
+function choicesFor(source, labels, byName, layout) {
+  const named = (name) => byName.get(name);
+  const fields = [...byName.values()].filter(({ name }) => ![...APART, layout.instead].includes(name));
+  const [reading, running] = [layout.reading ?? [], layout.running ?? []].map((names) => names.map(named));
+  const more = fields.filter((field) => ![...reading, ...running].includes(field));
   const [seen, estimate, problem] = [h("div.seen"), h("div.estimate", { role: "status" }), errorBox()];
   const consent = consentFields();
-  const options = h("details.options", { open: !!labels }, h("summary", "More options"), grid(more));
+  const options = h("details.options", { open: !!labels || !layout.running }, h("summary", "More options"), grid(more));
   const button = h("button.primary", "Run");
   const readingFields = grid(reading);
   let timer, turn, looking, touched = false;
@@ -106,8 +122,7 @@ function choicesFor(source, labels, { lacks, reading, running, more }) {
   element.addEventListener("invalid", (event) => options.contains(event.target) && (options.open = true), true);
 
   function order() {
-    const given = fields.map((field) => [field.name, field.value()]).filter(([, value]) => value != null);
-    return { ...source, ...Object.fromEntries(given) };
+    return { ...source, ...valuesOf(fields) };
   }
 
   async function look() {
@@ -125,11 +140,11 @@ function choicesFor(source, labels, { lacks, reading, running, more }) {
       readingFields.hidden = !found.columns.length;
       fill(seen, howItWasRead(found));
     }
-    const next = lacks?.(order());
+    const next = layout.lacks?.(order());
     fill(estimate, next ? h("p", next) : !found.problem && costOf(found));
     consent.offer(found.estimates ?? []);
     fill(element.lastChild);
-    showError(problem, found.problem?.startsWith("Choose the checks") ? null : found.problem);
+    showError(problem, found.problem && !(next && found.problem.startsWith(layout.lacking)) && withLabels(found.problem));
     mark(found.problem ?? "");
   }
 
@@ -140,12 +155,14 @@ function choicesFor(source, labels, { lacks, reading, running, more }) {
     return !!field;
   }
 
-  /** Point at the fields that a message names by their flags. */
+  /** The server names an option by its field, and the form by its label. */
+  const withLabels = (message) => message.replace(/`(\w+)`/g, (whole, name) => (fields.includes(named(name)) ? `“${named(name).label}”` : whole));
+
+  /** Point at the fields that a message names. */
   function mark(message) {
-    for (const { flag, control } of fields) {
-      const named = !!flag && new RegExp(`${flag}(?![\\w-])`).test(message);
-      control.ariaInvalid = named;
-      if (named && options.contains(control)) options.open = true;
+    for (const { name, control } of fields) {
+      control.ariaInvalid = message.includes(`\`${name}\``);
+      if (control.ariaInvalid === "true" && options.contains(control)) options.open = true;
     }
   }
 
@@ -154,7 +171,8 @@ function choicesFor(source, labels, { lacks, reading, running, more }) {
   return { element, takeAt, touched: () => touched };
 }
 
-const grid = (fields) => h("div.fields", fields.map((field) => field.element));
+export const grid = (fields) => h("div.fields", fields.map((field) => field.element));
+export const valuesOf = (fields) => Object.fromEntries(fields.map((field) => [field.name, field.value()]).filter(([, value]) => value != null));
 
 function howItWasRead({ columns, cells, rows, roles, read_as, notes }) {
   const shown = columns.slice(0, cells[0]?.length ?? 0);

@@ -2,19 +2,14 @@
 
 import { filePath, get, post, runPath, signed, view } from "./api.js";
 import { errorBox, fill, folded, h, loading, pressing, section } from "./dom.js";
-import * as calibration from "./explore/calibration.js";
-import * as identity from "./explore/identity.js";
-import * as judge from "./explore/judge.js";
-import * as refactor from "./explore/refactor.js";
-import * as stress from "./explore/stress.js";
 import { consentFields } from "./form.js";
+import { INSTRUMENTS } from "./instruments.js";
 import { statusOf } from "./runs.js";
 import { doubts, sections } from "./sections.js";
 import { startingForm } from "./starter.js";
 import { watchView } from "./watch.js";
 import { bytes, capital, when } from "./words.js";
 
-const EXPLORERS = { calibration, stress, identity, judge, refactor };
 const STOPPED = {
   unfinished: "This run stopped before its end. Every answer so far is kept, and none is asked twice.",
   partial: "This run lacks some answers, and what follows rests on the others.",
@@ -24,10 +19,11 @@ const STOPPED = {
 export async function runView(run, autoplay, health, signal) {
   const summary = await get(runPath(run));
   const { instrument, subject } = summary;
+  const own = INSTRUMENTS.get(instrument) ?? {};
   const title = h("h1", instrument ? `${capital(instrument)} of ${subject}` : run);
   const [subtitle, status, actions] = [h("p.quiet", summary.model), h("span", { role: "status" }), h("div.actions")];
   const [notice, lead, explorer, rest] = [h("div"), h("div.verdicts"), h("div"), h("div")];
-  const watch = instrument && watchView(summary, autoplay, signal, async (end) => {
+  const watch = instrument && watchView(summary, own.stages?.(), autoplay, signal, async (end) => {
     // A run that was finished when it was opened is drawn already.
     if (end.status === summary.status) return showNotice(end.status, end.error);
     show(await get(runPath(run)).catch(() => ({ ...summary, ...end })), end.error);
@@ -47,21 +43,20 @@ export async function runView(run, autoplay, health, signal) {
     showNotice(now.status, error);
     if (hadFocus) actions.firstChild.focus();
     if (!["finished", "partial"].includes(now.status)) return;
-    const own = EXPLORERS[instrument];
     loading(lead, async () => {
       const report = await view(run, "report");
       fill(title, report.title);
       fill(subtitle, report.subtitle);
-      if (own) loading(explorer, () => own.explore({ ...now, report, health }));
-      fill(rest, h("section.card.report", folded(h("h2", instrument === "judge" ? "The whole Jury Card" : "The whole report"), () => sections(report.page), !own)), downloads(now));
-      return [doubts(report), sections(own?.lead?.(report) ?? report.screen)];
+      if (own.explore) loading(explorer, () => own.explore({ ...now, report, health }));
+      fill(rest, h("section.card.report", folded(h("h2", own.reportTitle ?? "The whole report"), () => sections(report.page), !own.explore)), downloads(now));
+      return [doubts(report), sections(own.lead?.(report) ?? report.screen)];
     });
   }
 
   show(summary);
   if (!watch) view(run, "report").catch((error) => showNotice(summary.status, error.message));
-  const header = h("header.title", h("div", h("p.crumb", status, h("span.quiet", instrument === "refactor" && `${subject} · `, when(run))), title, subtitle), actions);
-  const middle = autoplay ? [watch, lead, explorer] : instrument === "refactor" ? [lead, watch, explorer] : [lead, explorer, watch];
+  const header = h("header.title", h("div", h("p.crumb", status, h("span.quiet", own.stages && `${subject} · `, when(run))), title, subtitle), actions);
+  const middle = autoplay ? [watch, lead, explorer] : own.stages ? [lead, watch, explorer] : [lead, explorer, watch];
   return [header, notice, middle, rest];
 }
 

@@ -2,7 +2,6 @@
 
 import { errorBox, fill, h, stat, table, verdict } from "./dom.js";
 import { plot } from "./plot.js";
-import { stagesView } from "./stages.js";
 import { Timeline } from "./timeline.js";
 import { ORDER, count, counted, dollars, figure, shortened } from "./words.js";
 
@@ -10,9 +9,8 @@ const DRAW_EVERY_MS = 80;
 const [REPLAY_MS, LONGEST_STEP_MS] = [9000, 700];
 const VERDICTS_SHOWN = 4;
 
-/** `ended` is given the last event. */
-export function watchView({ run, instrument, status }, autoplay, signal, ended) {
-  const stages = instrument === "refactor" ? stagesView() : null;
+/** `stages` is the instrument's view of its own work, if any. `ended` is given the last event. */
+export function watchView({ run, status }, stages, autoplay, signal, ended) {
   const [title, body, box] = [h("h2", status === "running" ? "Live" : "Replay"), h("div"), errorBox()];
   const [said, place] = [h("p.quiet.note", { role: "status" }), h("span.quiet.place")];
   const slider = h("input", { type: "range", min: 1, max: 1, "aria-label": "Replay position", oninput: () => (pause(), seek(slider.valueAsNumber)) });
@@ -61,7 +59,7 @@ export function watchView({ run, instrument, status }, autoplay, signal, ended) 
     slider.value = at;
     fill(place, (slider.ariaValueText = `Event ${count(at)} of ${count(events.length)}`));
     stages?.update(state, connection === "live" && position === null);
-    fill(body, asking(state), !stages && verdicts(state), state.damaged > 0 && h("p.error", `${counted(state.damaged, "line")} of the ledger cannot be read.`));
+    fill(body, (!stages || state.models.length > 0) && asking(state), !stages && verdicts(state), state.damaged > 0 && h("p.error", `${counted(state.damaged, "line")} of the ledger cannot be read.`));
     if (connection !== "ended" || told) return;
     told = true;
     fill(title, "Replay");
@@ -74,7 +72,7 @@ export function watchView({ run, instrument, status }, autoplay, signal, ended) 
 function asking(state) {
   const { plan, models, answered, failures, cached, sent, retries, lastRetry, usd, ceiling, tops, latest } = state;
   if (!models.length) {
-    return plan.instrument !== "refactor" && h("p.quiet", plan.model ? "The plan is frozen, and nothing has been asked yet."
+    return h("p.quiet", plan.model ? "The plan is frozen, and nothing has been asked yet."
       : "The plan is frozen. This run asks no model, so it goes straight to its verdicts.");
   }
   const failed = failures.reduce((sum, { n }) => sum + n, 0);

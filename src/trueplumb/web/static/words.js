@@ -1,13 +1,5 @@
 // How figures are written, as trueplumb/phrases.py writes them.
 
-export const INSTRUMENTS = {
-  calibration: "Are its probabilities honest on my rows?",
-  stress: "Do its answers survive rewording and noise?",
-  identity: "Did the model I paid for write this?",
-  judge: "Did these conversations meet my checks?",
-  refactor: "Does the rewrite behave as before?",
-};
-
 export const ORDER = ["FAILS", "INCONCLUSIVE", "HOLDS"];
 
 const places = (value) =>

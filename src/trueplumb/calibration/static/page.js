@@ -1,11 +1,32 @@
 // Calibration: the plots, the rows of a bin, and the cut.
 
-import { view } from "../api.js";
-import { fill, h, labelled, loading, option, paged, section, svg, tableOf } from "../dom.js";
-import { plot } from "../plot.js";
-import { ofKinds, sections } from "../sections.js";
-import { capital, counted, figure, percent } from "../words.js";
-import { cutsView } from "./cuts.js";
+import { view } from "../../api.js";
+import { fill, h, labelled, loading, option, paged, section, svg, tableOf } from "../../dom.js";
+import { plot } from "../../plot.js";
+import { ofKinds, sections } from "../../sections.js";
+import { capital, counted, figure, percent } from "../../words.js";
+import { cutsView } from "./thresholds.js";
+
+export const demo = "A small model sorts 300 support messages. It downloads 90 MB, once.";
+export const comparison = "whether the new is no worse than the old";
+export const names = {
+  ece: "ECE", mce: "MCE", nll: "NLL", auroc: "AUROC", aurc: "AURC", smooth_ece: "Smooth ECE",
+  calibration: "Within the tolerance?", departure: "Perfectly calibrated?", events: "Outcomes", recalibration: "After recalibration",
+};
+export const layout = {
+  drop: ["Drop a file of predictions", "Each row needs a true label, and a probability or a text for a model to answer. CSV, JSON, Parquet, xlsx, npz and more."],
+  doubt: ({ problem, asks }) => (problem ? 2 : +asks),
+  reading: ["gold", "predicted", "probability", "text"],
+  running: ["model", "max_error"],
+  styles: {
+    model: { placeholder: "embedded — a small sentence encoder" },
+    max_error: { label: "Largest error, in %", min: 0.001, max: 99, unit: 100, placeholder: "Optional: finds a threshold", flag: "" },
+    predicted: { role: "predicted label" },
+    probability: { role: "probability" },
+    correct: { role: "right or wrong" },
+    scale: { shown: { probability: "Probabilities", percent: "Percentages", logit: "Logits" } },
+  },
+};
 
 export const lead = ({ page }) => page.slice(0, page.findIndex(({ kind }) => !["Ruling", "Notes"].includes(kind)) >>> 0);
 

@@ -1,7 +1,7 @@
 // A refactor run's six stages, and the plumb graph of its candidates.
 
-import { fill, h, svg, toneOf, verdict } from "./dom.js";
-import { count, counted, percent } from "./words.js";
+import { fill, h, svg, toneOf, verdict } from "../../dom.js";
+import { count, counted, percent } from "../../words.js";
 
 const STAGES = ["survey", "pin", "plant", "candidate", "probe", "dossier"];
 const [WIDTH, TOP, CABLE, WIDEST_DEGREES] = [170, 34, 132, 50];

@@ -1,10 +1,10 @@
 // The threshold: drag it, change the costs, and ask for a cut that keeps its word.
 
-import { findingsOf, runPath, signed, view } from "../api.js";
-import { errorBox, fill, h, labelled, section, stat, svg, verdict } from "../dom.js";
-import { plot } from "../plot.js";
-import { numberIn, startingForm } from "../starter.js";
-import { amount, count, counted, percent, wholePercent } from "../words.js";
+import { findingsOf, runPath, signed, view } from "../../api.js";
+import { errorBox, fill, h, labelled, section, stat, svg, verdict } from "../../dom.js";
+import { plot } from "../../plot.js";
+import { numberIn, startingForm } from "../../starter.js";
+import { amount, count, counted, percent, wholePercent } from "../../words.js";
 
 const EXAMPLE = { escalation_cost: 1, error_cost: 10 };
 const NO_GUARANTEE = "This cut was picked by looking at these rows, so new rows will often err more, and save less.";

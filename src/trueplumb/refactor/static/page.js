@@ -1,9 +1,20 @@
 // Refactor: each candidate's witnesses beside its diff.
 
-import { filePath, findingsOf, send } from "../api.js";
-import { h, inPages, section, table, verdict } from "../dom.js";
-import { ofKinds } from "../sections.js";
-import { ORDER } from "../words.js";
+import { filePath, findingsOf, send } from "../../api.js";
+import { h, inPages, section, table, verdict } from "../../dom.js";
+import { ofKinds } from "../../sections.js";
+import { ORDER } from "../../words.js";
+
+export { pasteForm as ownForm } from "./paste.js";
+export { stagesView as stages } from "./stages.js";
+export const demo = "Three rewritten functions, and only one of them is sound.";
+export const claims = (files) => files.every((file) => file.name.endsWith(".py"));
+
+export function status({ sandbox: { isolated, means, asked, problem } }) {
+  if (isolated) return { good: true, summary: "sandbox on", fact: `Code is confined by ${means.join(", ")}.` };
+  const unconfined = asked === "none" ? "Pasted code runs with your own rights." : "Pasted code is refused, since it cannot be isolated here.";
+  return { good: false, summary: "no sandbox", fact: problem ?? unconfined };
+}
 
 const LINES_AT_ONCE = 300;
 const KINDS = { "+": "ins", "-": "del", "@": "span.hunk" };

@@ -1,9 +1,27 @@
 // The judge: each conversation, with every verdict beside the turn that it rests on.
 
-import { view } from "../api.js";
-import { fill, folded, h, labelled, loading, option, paged, prose, section, table, toneOf, verdict } from "../dom.js";
-import { ofKinds, sections } from "../sections.js";
-import { count, figure } from "../words.js";
+import { view } from "../../api.js";
+import { fill, folded, h, labelled, loading, option, paged, prose, section, table, toneOf, verdict } from "../../dom.js";
+import { ofKinds, sections } from "../../sections.js";
+import { count, figure } from "../../words.js";
+
+export const demo = "A judge reads 26 conversations, and is judged itself. It downloads 370 MB, once.";
+export const reportTitle = "The whole Jury Card";
+export const comparison = "how often they differ";
+export const layout = {
+  drop: ["Drop a file of conversations", "Lists of messages, ShareGPT, or a table of turns."],
+  lacks: ({ pack, checks }) => !pack && !checks?.length && "Next, choose the checks.",
+  lacking: "Choose the checks",
+  running: ["pack", "model", "limit"],
+  styles: {
+    pack: { placeholder: "Choose a pack…" },
+    model: { placeholder: "entailment — a small model that runs here" },
+    checks: { hint: "They are added to those of any pack." },
+    labels: { governs: ["gold", "failed"], hint: "Sheets add up, and a later label corrects an earlier one." },
+    gold: { single: true, role: null },
+    failed: { placeholder: "Such as true" },
+  },
+};
 
 export const lead = ({ screen }) => ofKinds(screen, "Ruling");
 

@@ -1,9 +1,24 @@
 // Stress: every check by how far it moved, and the pairs of items behind each.
 
-import { findingsOf, view } from "../api.js";
-import { errorBox, fill, folded, h, inPages, pressing, section, table, toneOf, verdict } from "../dom.js";
-import { ofKinds, sections } from "../sections.js";
-import { ORDER, count, figure, points } from "../words.js";
+import { findingsOf, view } from "../../api.js";
+import { errorBox, fill, folded, h, inPages, pressing, section, table, toneOf, verdict } from "../../dom.js";
+import { ofKinds, sections } from "../../sections.js";
+import { ORDER, count, figure, points } from "../../words.js";
+
+export const demo = "The same model meets 200 tickets, changed in a hundred ways. It takes a minute or two.";
+export const layout = {
+  drop: ["Drop a file of texts and labels", "Each text is asked again, with one thing changed at a time."],
+  doubt: ({ problem }) => +!!problem,
+  instead: "task",
+  reading: ["gold", "text"],
+  running: ["model", "limit", "suite"],
+  styles: {
+    task: { placeholder: "Choose a task…" },
+    model: { placeholder: "embedded — a small sentence encoder" },
+    limit: { value: 200, placeholder: "500" },
+    suite: { placeholder: "All" },
+  },
+};
 
 const [CHECKS_AT_ONCE, PAIRS_AT_ONCE] = [25, 10];
 

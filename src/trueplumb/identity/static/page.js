@@ -1,9 +1,24 @@
 // Identity: every ruling on the run's routes, over time.
 
-import { runLink, view } from "../api.js";
-import { errorBox, fill, h, section, table, toneOf, verdict } from "../dom.js";
-import { plot } from "../plot.js";
-import { count, percent, shortened, wholePercent } from "../words.js";
+import { runLink, view } from "../../api.js";
+import { errorBox, fill, h, section, table, toneOf, verdict } from "../../dom.js";
+import { plot } from "../../plot.js";
+import { count, percent, shortened, wholePercent } from "../../words.js";
+
+export const demo = "Two months of responses, and in one of them another model stepped in.";
+export const layout = {
+  drop: ["Drop an archive of responses", "It is set against a reference, whose producers you trust."],
+  lacks: ({ against }) => !against.length && "Next, add the reference.",
+  reading: ["response", "item"],
+  running: ["against", "route", "window"],
+  styles: {
+    response: { role: "response" },
+    item: { role: "item" },
+    against: { hint: "An earlier archive, one archive for each candidate, or a fitted model. Files add up." },
+    route: { placeholder: "As the file says" },
+    window: { placeholder: "2026-06-01/2026-06-30" },
+  },
+};
 
 const WORDS = ["SAME-PRODUCER", "SUBSTITUTED", "UNDETERMINED"];
 const MOST_TICKS = 6;
