@@ -17,17 +17,23 @@ def named(option: str, value: object = None) -> str:
     """Name an option, and any value for it, as the reader would type them.
 
     `named("scale", "logit")` is `--scale logit` on the command line, `scale="logit"` in the
-    library, and the API's field on the page. The value of a switch is True.
+    library, and the API's field on the page. The value of a switch is True, and several are a list.
     """
     front_end, names = _READER.get()
     name = names.get(option, option)
     if front_end == "command" or name.startswith("--"):
         flag = names.get(option) or f"--{option.replace('_', '-')}"
-        return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
-    shown = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
+        word = ",".join(value) if isinstance(value, list) else str(value)
+        return flag if value is None or value is True else f"{flag} {shlex.quote(word)}"
+    shown = json.dumps(value, ensure_ascii=False) if isinstance(value, str | list) else value
     if front_end == "library":
         return f"{name}={'' if value is None else shown}"
     return f"`{name}`" if value is None or value is True else f"`{name}` set to {shown}"
+
+
+def reader() -> tuple[FrontEnd, Mapping[str, str]]:
+    """Return the arguments of `spelled_for` that are in force, for another process to use."""
+    return _READER.get()
 
 
 @contextmanager

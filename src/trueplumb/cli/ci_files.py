@@ -1,11 +1,11 @@
-"""Write the files that a user names. Only a file of the same kind is ever replaced."""
+"""The JUnit report and the summary for a pull request."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trueplumb.cli.output import say
 from trueplumb.errors import UsageError
-from trueplumb.evidence import bundle
+from trueplumb.evidence.writer import is_replaced, write_own
 from trueplumb.report import ci
 from trueplumb.runs.options import Reported
 
@@ -13,13 +13,6 @@ if TYPE_CHECKING:
     from trueplumb.runs.outcome import Outcome
 
 _JUNIT, _SUMMARY = ("JUnit report", ci.JUNIT_MARK.encode()), ("summary", ci.SUMMARY_MARK.encode())
-
-
-def write_own(path: Path, text: str, what: str, mark: bytes) -> None:
-    """Write a file. Only one of its own kind, which has `mark` near its start, is replaced."""
-    replaces = _is_replaced(path, what, mark)
-    bundle.write_whole(path, text.encode())
-    say(f"{what[0].upper()}{what[1:]}: {path}{' (replaced)' * replaces}")
 
 
 def require_place(junit: Path | None, summary: Path | None) -> None:
@@ -35,24 +28,15 @@ def require_place(junit: Path | None, summary: Path | None) -> None:
         if not path.parent.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
         # If this run cannot start, the last one's pass must not stand for it.
-        if _is_replaced(path, *kind):
+        if is_replaced(path, *kind):
             path.unlink()
 
 
 def save(outcome: "Outcome", stopped: str | None, options: Reported) -> None:
     """Write those of the two files that were asked for."""
     if options.junit is not None:
-        write_own(options.junit, ci.as_junit(outcome.findings, outcome.document, stopped), *_JUNIT)
+        text = ci.as_junit(outcome.findings, outcome.document, stopped)
+        say(write_own(options.junit, text, *_JUNIT))
     if options.summary is not None:
         text = ci.as_summary(outcome.findings, outcome.document, stopped)
-        write_own(options.summary, text, *_SUMMARY)
-
-
-def _is_replaced(path: Path, what: str, mark: bytes) -> bool:
-    bundle.require_place(path, what)
-    if not (path.exists() and path.stat().st_size):
-        return False
-    with path.open("rb") as file:
-        if mark not in file.read(500):
-            raise UsageError(f"{path}: it exists, and is not a {what}. Name another file.")
-    return True
+        say(write_own(options.summary, text, *_SUMMARY))

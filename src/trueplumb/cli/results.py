@@ -43,6 +43,8 @@ def perform(command: Command, instrument: str | None, given: dict[str, Any]) -> 
         _print(reply, as_json=isinstance(options, Printed) and options.as_json)
         if not isinstance(result, Reply):
             _finish(result, options)
+            if result.next_step:
+                say(result.next_step)
     gates = isinstance(options, Gated) and options.gate
     return _GATE_CODES[reply.verdict] if gates and reply.verdict else reply.code
 

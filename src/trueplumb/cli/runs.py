@@ -4,10 +4,10 @@ from pathlib import Path
 
 from trueplumb import registry
 from trueplumb.cli import commands
-from trueplumb.cli.ci_files import write_own
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import Bundle
+from trueplumb.evidence.writer import write_own
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.report.sections import Notes, Paragraph, Table
 from trueplumb.runs import history, runner, verification
@@ -90,7 +90,7 @@ def verify(options: commands.Verify, _: Watcher) -> Reply:
     return Reply([Paragraph(head), Notes(found.differences)], found.model_dump(), code=code)
 
 
-def compare(options: commands.Compare, _: Watcher) -> Outcome:
+def compare(options: commands.Compare, watcher: Watcher) -> Outcome:
     """Have the instrument of the first run compare the sides."""
     sources = list(options.sources)
     names_page = options.html and sources[-1].endswith(".html")
@@ -103,7 +103,7 @@ def compare(options: commands.Compare, _: Watcher) -> Outcome:
     outcome = instrument.compare(sides, MeasureSettings.from_options(options), options.folder)
     if options.html:
         text = _COMPARISON + outcome.derived_files()["report.html"].decode()
-        write_own(page, text, "comparison", _COMPARISON.encode())
+        watcher.say(write_own(page, text, "comparison", _COMPARISON.encode()))
     return outcome
 
 

@@ -31,6 +31,7 @@ class Outcome:
         error: The error that stopped it, if one did.
         dry: What a dry run shows. Its findings are only estimates.
         kept_aside: The copy of a card whose commentary or edits no longer apply.
+        next_step: What the command says last, unless the run stopped.
     """
 
     instrument: "Instrument[Any]"
@@ -41,6 +42,7 @@ class Outcome:
     error: TrueplumbError | None = None
     dry: Document | None = None
     kept_aside: str | None = None
+    next_step: str | None = None
 
     @cached_property
     def document(self) -> Document:

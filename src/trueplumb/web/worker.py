@@ -92,7 +92,11 @@ def _perform(work: Work, site: Site, watcher: Quiet) -> Outcome:
         history.finished_findings(bundle)
         changes = values_of(instrument.options, work.fields, site)
         return history.revised(instrument, bundle, changes, site.results)
-    return instrument.compare(runs, _shared_settings(runs, Compared(**work.fields)), site.results)
+    return instrument.compare(
+        runs,
+        _shared_settings(runs, Compared(**values_of(Compared, work.fields, site))),
+        site.results,
+    )
 
 
 def _shared_settings(runs: Sequence[Bundle], given: Compared) -> MeasureSettings:
