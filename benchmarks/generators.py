@@ -17,7 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import conclude, header, row
 from tests.stress.solvers import solve
-from trueplumb.stress.generators import TASKS, TIERS, generate
+from trueplumb.stress.generators import TASKS
+from trueplumb.stress.generators.sheets import TIERS
+from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.items import Item
 
 TRAIN, TEST, MARGIN = 1_200, 2_000, 0.05

@@ -25,18 +25,15 @@ from benchmarks.stress_mocks import FAULTS, Mock
 from benchmarks.tables import conclude, print_table
 from trueplumb.evidence.findings import gate_verdict
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.models.specs import read_lineup
 from trueplumb.questions import Answer
 from trueplumb.stress import stored, surface
 from trueplumb.stress.canary.checking import checked
 from trueplumb.stress.canary.reference import DRAWS, blank_reference
 from trueplumb.stress.claims import Claim, ruled
-from trueplumb.stress.instrument import row_of
-from trueplumb.stress.job import Job
+from trueplumb.stress.instrument import INSTRUMENT, row_of
 from trueplumb.stress.judging import results_of
-from trueplumb.stress.planning import make_plan
+from trueplumb.stress.options import StressOptions
 from trueplumb.stress.sheets import NONE, sheets_of
-from trueplumb.stress.sources import generated_source
 from trueplumb.stress.study import Study
 
 SHARES = (0.12, 0.2)
@@ -50,8 +47,10 @@ print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 
 def planned(seed, suites=(), tier="plain"):
-    job = Job(MeasureSettings(seed=seed), suites=suites, limit=500, tier=tier)
-    return make_plan(job, generated_source(job, "support_tickets"), read_lineup(["mock"]), {})
+    options = {"seed": seed, "suite": suites, "tier": tier}
+    return INSTRUMENT.plan(
+        StressOptions(task="support_tickets", model="mock", **options, limit=500)
+    )
 
 
 def claims_of(plan, *mock):

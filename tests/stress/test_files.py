@@ -7,9 +7,9 @@ import pytest
 
 from tests.stress import reader
 from trueplumb import TrueplumbError, stress
-from trueplumb.stress.generators import TASKS, generate
+from trueplumb.stress.generators import TASKS
+from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.manifest import read_manifest
-from trueplumb.stress.publishing import manifest_records
 
 QUIET = ("--json", "--no-save")
 
@@ -21,7 +21,7 @@ def lines_of(path):
 @pytest.mark.parametrize("tier", ["plain", "policy"])
 @pytest.mark.parametrize("task", TASKS)
 def test_a_manifest_gives_back_the_items_that_were_written(task, tier):
-    records = manifest_records(task, 8, 3, tier, with_controls=True)
+    records = stress.generate(task, 8, seed=3, tier=tier, controls=True)
     items, costs, claimed, reading = read_manifest(
         "\n".join(map(json.dumps, records)).encode(), "m"
     )

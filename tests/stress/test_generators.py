@@ -10,7 +10,8 @@ import pytest
 from benchmarks.generators import LEARNERS, accuracies, masked, names_only_its_answer, text
 from tests.stress.solvers import solve
 from trueplumb.errors import UsageError
-from trueplumb.stress.generators import TASKS, generate, wordings
+from trueplumb.stress.generators import TASKS
+from trueplumb.stress.generators.tasks import generate, wordings
 from trueplumb.stress.items import POLICY
 
 pytestmark = pytest.mark.xdist_group("generators")
@@ -138,7 +139,7 @@ def test_a_run_is_the_start_of_a_longer_one_and_shares_nothing_with_another_seed
 
 def test_items_are_the_same_everywhere():
     code = (
-        "import sys; from trueplumb.stress.generators import *\n"
+        "import sys; from trueplumb.stress.generators.tasks import *\n"
         "items = [i for t in TASKS for tier in TIERS for i in generate(t, 8, 7, tier).items]\n"
         "sys.stdout.buffer.write(''.join(i.model_dump_json(exclude_defaults=True)"
         " for i in items).encode())"

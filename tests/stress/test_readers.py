@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from trueplumb import TrueplumbError
 from trueplumb.stress.canary.reference import read_reference
 from trueplumb.stress.framings import read_framings
-from trueplumb.stress.generators import generate
+from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.manifest import read_manifest
 from trueplumb.stress.predictions import read_given
 from trueplumb.stress.records import kind_of

@@ -5,13 +5,13 @@ import random
 
 import pytest
 from trueplumb.engine.unattended import ask_unattended, lineup_of
+from trueplumb.stress.job import Job
 
 from trueplumb import stress
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.predictions.hints import Hints
 from trueplumb.questions import Answer
 from trueplumb.stress import instrument
-from trueplumb.stress.job import Job
 from trueplumb.stress.planning import make_plan
 from trueplumb.stress.sources import file_source
 

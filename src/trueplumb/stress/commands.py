@@ -1,5 +1,12 @@
 """The commands of the stress instrument."""
 
 from trueplumb.runs.command import Command
+from trueplumb.stress.options import CanaryOptions, GenerateOptions, StressOptions
 
-COMMANDS: list[Command] = []
+COMMANDS = [
+    Command("stress", StressOptions),
+    Command("generate", GenerateOptions, "trueplumb.stress.publishing:write_manifest"),
+    Command(
+        "canary", CanaryOptions, "trueplumb.stress.canary.instrument:INSTRUMENT.run", ["no_cache"]
+    ),
+]

@@ -9,7 +9,7 @@ from trueplumb.errors import InputError
 from trueplumb.files.documents import as_record, read_located
 from trueplumb.models.prompts import names
 from trueplumb.phrases import listed, quoted
-from trueplumb.stress import generators
+from trueplumb.stress.generators import tasks
 from trueplumb.stress.items import Item, Labelled, Wordings
 from trueplumb.stress.probes import ask_and_policy
 from trueplumb.stress.study import Worded
@@ -97,7 +97,7 @@ class Framings:
 
     def __init__(self, own: Mapping[str, Wordings], written: Mapping[str, Wordings]) -> None:
         self._own, self._written = own, written
-        self._generated = generators.wordings()
+        self._generated = tasks.wordings()
         self._known: dict[tuple[str, str | None, str, str | None], Wordings] = {}
         self.sources: dict[str, dict[str, Worded]] = {}
 

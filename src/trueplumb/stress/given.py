@@ -6,30 +6,34 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.spelling import named
 from trueplumb.stress import stored
-from trueplumb.stress.job import Job
+from trueplumb.stress.options import StressOptions
 from trueplumb.stress.predictions import Given, read_given
 from trueplumb.stress.sheets import Row
+from trueplumb.stress.sources import OF_A_TABLE
 from trueplumb.stress.suites import chosen_suites
 
 
-def given_plan(job: Job, files: Sequence[tuple[bytes, str]]) -> Plan:
+def given_plan(options: StressOptions, files: Sequence[tuple[bytes, str]]) -> Plan:
     """Plan the scoring of files of predictions, which asks nothing."""
-    job.refuse_file_flags("these are predictions")
-    for flag in ("models", "tier", "limit", "framings", "reword", "cost_matrix"):
-        if getattr(job, flag):
-            raise UsageError(
-                f"--{flag.replace('models', 'model').replace('_', '-')} does not apply to a file "
-                "of predictions, which is scored as it is. Leave it out, or give the manifest."
-            )
+    options.refuse(OF_A_TABLE, "describes a table of texts, but these are predictions")
+    options.refuse(
+        ("model", "tier", "limit", "framings", "reword", "cost_matrix"),
+        "does not apply to a file of predictions, which is scored as it is",
+    )
     given, reading = read_given(files)
-    if job.strict:
-        reading.require_every_row("--strict")
+    if options.strict:
+        reading.require_every_row(named("strict", True))
     inputs = stored.probes_file((), questions=given.table()) | {stored.GIVEN_FILE: _packed(given)}
     return stored.frozen(
-        inputs, given.facts(), reading, job.settings, suites=chosen_suites(job.suites)
+        inputs,
+        given.facts(),
+        reading,
+        MeasureSettings.from_options(options),
+        suites=chosen_suites(options.suite),
     )
 
 

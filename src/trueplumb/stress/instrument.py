@@ -6,20 +6,29 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from trueplumb.engine.results import Results, Use, recorded_card
+from trueplumb.engine.watcher import Watcher
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.answers import Tally, model_finding
 from trueplumb.metrics.expenses import money_and_time
 from trueplumb.metrics.row_facts import rows_read
+from trueplumb.metrics.sections import worded
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import PROBABILITY_KINDS, Answer, Request
+from trueplumb.report.sections import Document
+from trueplumb.runs.instrument import Instrument
+from trueplumb.runs.options import Demo
+from trueplumb.runs.outcome import Outcome
+from trueplumb.runs.runner import start
 from trueplumb.stress import stored
 from trueplumb.stress.controls import chosen_by_abstaining
 from trueplumb.stress.document import sections
 from trueplumb.stress.given import given_rows
 from trueplumb.stress.judging import judged
+from trueplumb.stress.options import StressOptions
+from trueplumb.stress.planning import planned
 from trueplumb.stress.probes import AGAIN, MAIN
 from trueplumb.stress.sheets import NONE, Row, sheets_of
 from trueplumb.stress.stored import METHOD
@@ -27,65 +36,94 @@ from trueplumb.stress.study import PAIRS_REPORTED, Study
 from trueplumb.stress.suites.audits import NO_QUESTION
 from trueplumb.stress.suites.calibration import NO_TEXT, UNKNOWABLE
 
-__all__ = ["METHOD", "attachments", "derive", "material", "next_requests", "sections"]
-
+# With fewer, not even a check that moves no answer can hold.
+_DEMO_ITEMS = 200
 # Not even the mock is told the truth where the item does not hold it.
 _BLINDED = (NO_TEXT, NO_QUESTION, UNKNOWABLE)
 
 
-def material(plan: Plan) -> Material:
-    """Return what the plan's models may know before they are asked."""
-    found, ids = stored.probes_of(plan), _request_ids(plan)
-    unchanged = (put for probe in found.probes if probe.arm == MAIN for put in probe.asked.values())
-    return Material(
-        questions=list(dict.fromkeys(put.question for put in unchanged)),
-        examples=found.examples,
-        truth={
-            (id_, name): gold
-            for id_, probe in zip(ids, found.probes, strict=True)
-            for name, (_, gold) in probe.asked.items()
-            if gold is not None and probe.arm not in _BLINDED
-        },
-        seed=stored.settings_of(plan).seed,
-    )
+class Stress(Instrument[StressOptions]):
+    """Where do a model's answers break?"""
+
+    name, method, options = "stress", METHOD, StressOptions
+
+    def run(self, options: StressOptions, watcher: Watcher) -> Outcome:
+        """What it costs to have wordings written counts against the run's ceiling."""
+        spent = Ledger()
+        return start(self, planned(options, watcher, spent), options, watcher, spent=spent)
+
+    def demo(self, options: Demo, watcher: Watcher) -> Outcome:
+        """Put generated support tickets to the embedded model."""
+        own = {"task": "support_tickets", "limit": options.limit or _DEMO_ITEMS}
+        return self.run(StressOptions(**dict(options) | own), watcher)
+
+    def plan(self, options: StressOptions) -> Plan:
+        """Read the items, and vary them."""
+        return planned(options, Watcher(), Ledger())
+
+    def material(self, plan: Plan) -> Material:
+        """Return what the plan's models may know before they are asked."""
+        found, ids = stored.probes_of(plan), _request_ids(plan)
+        unchanged = (
+            put for probe in found.probes if probe.arm == MAIN for put in probe.asked.values()
+        )
+        return Material(
+            questions=list(dict.fromkeys(put.question for put in unchanged)),
+            examples=found.examples,
+            truth={
+                (id_, name): gold
+                for id_, probe in zip(ids, found.probes, strict=True)
+                for name, (_, gold) in probe.asked.items()
+                if gold is not None and probe.arm not in _BLINDED
+            },
+            seed=stored.settings_of(plan).seed,
+        )
+
+    def next_requests(self, plan: Plan, ledger: Ledger) -> list[Request]:
+        """Return every request, item by item, so that a run which stops has a random sample."""
+        models = plan.record.settings["models"]
+        return [request for model in models for _, request in _requests(plan, ledger, model)]
+
+    def derive(self, plan: Plan, ledger: Ledger, pairs: int = PAIRS_REPORTED) -> list[Finding]:
+        """Return the findings, which depend on nothing but the plan and the ledger."""
+        facts, found, settings = (
+            stored.facts_of(plan),
+            stored.probes_of(plan),
+            stored.settings_of(plan),
+        )
+        n, sheets, about, routes = len(facts.ids), [], [], {}
+        given, lines = plan.inputs.get(stored.GIVEN_FILE), 0
+        for model, rows in given_rows(given) if given else ():
+            sheets += sheets_of(model, rows, found.questions, n)
+            lines += len(rows)
+        extra = {at for at, probe in enumerate(found.probes) if probe.extra}
+        for model in plan.record.settings["models"]:
+            rows, answered, uses = _recorded(plan, ledger, model)
+            sheets += sheets_of(model, rows, found.questions, n, extra)
+            about += [model_finding(model, uses, answered.n), answered]
+            routes[model] = answered, uses
+        text_only = [model for model in routes if _sees_only_text(plan, ledger, model)]
+        unasked = {model: own.details["counts"]["missing"] for model, (own, _) in routes.items()}
+        reading = stored.reading_of(plan)
+        unread = len(reading.set_aside) if facts.unread is None else facts.unread
+        study = Study(facts, found.probes, sheets, settings, text_only, pairs, unread, unasked)
+        return [
+            *judged(study, plan.record.settings["suites"]),
+            rows_read(reading, lines or n),
+            *about,
+            *money_and_time(routes, ledger),
+        ]
+
+    def worded(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Give the findings their sentences."""
+        return worded(findings)
+
+    def sections(self, findings: Sequence[Finding]) -> Document:
+        """Lay them out."""
+        return sections(findings)
 
 
-def next_requests(plan: Plan, ledger: Ledger) -> list[Request]:
-    """Return every request, item by item, so that a run which stops has a random sample."""
-    models = plan.record.settings["models"]
-    return [request for model in models for _, request in _requests(plan, ledger, model)]
-
-
-def derive(plan: Plan, ledger: Ledger, *, pairs: int = PAIRS_REPORTED) -> list[Finding]:
-    """Return the findings, which depend on nothing but the plan and the ledger."""
-    facts, found, settings = stored.facts_of(plan), stored.probes_of(plan), stored.settings_of(plan)
-    n, sheets, about, routes = len(facts.ids), [], [], {}
-    given, lines = plan.inputs.get(stored.GIVEN_FILE), 0
-    for model, rows in given_rows(given) if given else ():
-        sheets += sheets_of(model, rows, found.questions, n)
-        lines += len(rows)
-    extra = {at for at, probe in enumerate(found.probes) if probe.extra}
-    for model in plan.record.settings["models"]:
-        rows, answered, uses = _recorded(plan, ledger, model)
-        sheets += sheets_of(model, rows, found.questions, n, extra)
-        about += [model_finding(model, uses, answered.n), answered]
-        routes[model] = answered, uses
-    text_only = [model for model in routes if _sees_only_text(plan, ledger, model)]
-    unasked = {model: own.details["counts"]["missing"] for model, (own, _) in routes.items()}
-    reading = stored.reading_of(plan)
-    unread = len(reading.set_aside) if facts.unread is None else facts.unread
-    study = Study(facts, found.probes, sheets, settings, text_only, pairs, unread, unasked)
-    return [
-        *judged(study, plan.record.settings["suites"]),
-        rows_read(reading, lines or n),
-        *about,
-        *money_and_time(routes, ledger),
-    ]
-
-
-def attachments(_plan: Plan, _ledger: Ledger, _findings: Sequence[Finding]) -> dict[str, bytes]:
-    """A stress run has no derived files besides its reports."""
-    return {}
+INSTRUMENT = Stress()
 
 
 def _request_ids(plan: Plan) -> list[str]:

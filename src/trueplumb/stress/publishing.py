@@ -3,39 +3,46 @@
 import hashlib
 import json
 import random
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from trueplumb import __version__
+from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import TrueplumbError, UsageError
 from trueplumb.evidence.bundle import write_whole
 from trueplumb.files.reader import read_bytes
 from trueplumb.models.prompts import as_text
+from trueplumb.phrases import counted
 from trueplumb.questions import Question
 from trueplumb.stress import controls
-from trueplumb.stress.generators import Generated, generate
+from trueplumb.stress.generators.tasks import Generated, generate
 from trueplumb.stress.items import Item, Labelled, Twin
 from trueplumb.stress.manifest import FORMAT_KEY, MANIFEST_FORMAT
+from trueplumb.stress.options import GenerateOptions
 
 
-def manifest_records(
-    task: str, rows: int, seed: int, tier: str, *, with_controls: bool = False
-) -> Iterator[dict[str, Any]]:
+def manifest_records(options: GenerateOptions) -> Iterator[dict[str, Any]]:
     """Yield a generated task's records, each followed by its twins if they are wanted."""
-    made = generate(task, rows, seed, tier)
+    task, seed, tier = options.task, options.seed, options.tier
+    made = generate(task, options.rows, seed, tier)
     source = {"source": "generator", "generator": f"trueplumb.{task}@{__version__}", "seed": seed}
     for item in made.items:
         about = {FORMAT_KEY: MANIFEST_FORMAT, "tier": tier}
         about |= {"cluster": item.cluster} if item.cluster else {}
         yield _record(item, made, source, about)
-        for arm, twin in _twins(item) if with_controls else ():
+        for arm, twin in _twins(item) if options.controls else ():
             named = twin.model_copy(update={"id": f"{item.id}-{arm}"})
             yield _record(named, made, source, about | {"twin_of": item.id, "arm": arm})
 
 
-def write_manifest(path: Path, made: Iterable[dict[str, Any]]) -> None:
+def write_manifest(options: GenerateOptions, watcher: Watcher) -> None:
     """Write records whole or not at all, and over no file but one that was generated too."""
+    path, made = Path(options.out), manifest_records(options)
+    if options.out == "-":
+        sys.stdout.writelines(json.dumps(record) + "\n" for record in made)
+        return
     if path.is_file() and not _is_generated(read_bytes(str(path))[0]):
         raise UsageError(
             f"{path}: it exists, and holds more than generated items. Name another file."
@@ -47,6 +54,8 @@ def write_manifest(path: Path, made: Iterable[dict[str, Any]]) -> None:
         raise TrueplumbError(
             f"{path}: it cannot be written ({error.strerror}). Name another file."
         ) from None
+    twins = ", with their twins" if options.controls else ""
+    watcher.say(f"{path}: {counted(options.rows, 'item')} of {options.task}{twins}.")
 
 
 def _is_generated(data: bytes) -> bool:

@@ -10,21 +10,25 @@ import polars as pl
 from trueplumb.errors import InputError, UsageError
 from trueplumb.files.reader import STANDARD_INPUT, read_bytes, table_of_bytes
 from trueplumb.files.table import Reading, Table
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted
 from trueplumb.predictions.context import Context
 from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.predictions.examples import read_examples
 from trueplumb.predictions.gold_file import with_true_labels
 from trueplumb.predictions.groups import first_places, groups_of, joined_groups
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.question_file import QuestionFile, read_question_file
 from trueplumb.predictions.roles import find_roles
 from trueplumb.predictions.texts import read_labelled, state_key
 from trueplumb.questions import Example
+from trueplumb.spelling import named
 from trueplumb.stress.filler import cue_words
-from trueplumb.stress.generators import TASKS, generate
+from trueplumb.stress.generators import TASKS
+from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.items import Costs, Item, Labelled
-from trueplumb.stress.job import Job
 from trueplumb.stress.manifest import read_manifest
+from trueplumb.stress.options import StressOptions
 from trueplumb.stress.records import kind_of
 from trueplumb.stress.sampling import (
     USUAL_ITEMS,
@@ -32,6 +36,18 @@ from trueplumb.stress.sampling import (
     classes_of_items,
     quota_filled,
     sample_and_extras,
+)
+
+OF_A_TABLE = (
+    "gold",
+    "labels",
+    "text",
+    "classes",
+    "ordered",
+    "question",
+    "examples",
+    "group",
+    "sheet",
 )
 
 
@@ -71,34 +87,44 @@ def read_source(name: str) -> tuple[bytes, str]:
     return read_bytes(name)
 
 
-def generated_source(job: Job, task: str) -> Source:
+def generated_source(options: StressOptions, task: str) -> Source:
     """Generate a task's items."""
-    job.refuse_file_flags(f"{task} is generated")
-    tier = job.tier or "plain"
-    made = generate(task, job.limit or USUAL_ITEMS, job.settings.seed, tier)
-    description = f"Generated, in the {tier} tier, with seed {job.settings.seed}."
+    options.refuse(OF_A_TABLE, f"describes a table of texts, but {task} is generated")
+    tier = options.tier or "plain"
+    made = generate(task, options.limit or USUAL_ITEMS, options.seed, tier)
+    description = f"Generated, in the {tier} tier, with seed {options.seed}."
     for number, item in enumerate(made.items, 1):
         item.id = f"item {number}"
     reading = Reading(source=task, unit="item", description=description)
-    return _finished(job, Source(made.items, reading, made.costs, tier == "policy"))
+    return _finished(options, Source(made.items, reading, made.costs, tier == "policy"))
 
 
-def file_source(job: Job, data: bytes, name: str) -> Source:
+def file_source(options: StressOptions, data: bytes, name: str) -> Source:
     """Read a manifest, or a file of texts and labels."""
-    if job.tier is not None:
+    if options.tier is not None:
         raise UsageError(f"--tier is for generated tasks, and {name} is a file. Leave it out.")
     if kind_of(data) != "manifest":
-        stated = read_question_file(job.question) if job.question else None
-        return table_source(job, table_of_bytes(data, name, sheet=job.sheet), stated)
-    job.refuse_file_flags(f"{name} is a manifest")
+        stated = read_question_file(options.question) if options.question else None
+        return table_source(options, table_of_bytes(data, name, sheet=options.sheet), stated)
+    options.refuse(OF_A_TABLE, f"describes a table of texts, but {name} is a manifest")
     items, costs, without_shortcuts, reading = read_manifest(data, name)
-    return _finished(job, Source(items, reading, costs, without_shortcuts))
+    return _finished(options, Source(items, reading, costs, without_shortcuts))
 
 
-def table_source(job: Job, table: Table, stated: QuestionFile | None) -> Source:
+def table_source(options: StressOptions, table: Table, stated: QuestionFile | None) -> Source:
     """Make an item of each row of a table."""
-    whole, hints = with_true_labels(table, job.hints)
-    table = Context(group=job.group or None).hidden_from(whole, hints)
+    gold = options.gold and options.gold.name
+    if options.gold and not options.gold.may_be_file and not options.labels:
+        table.column(options.gold.name)
+    given = Hints(
+        options.labels or gold,
+        text=options.text,
+        classes=options.classes,
+        ordered=options.ordered,
+        gold_column=gold if options.labels else None,
+    )
+    whole, hints = with_true_labels(table, given)
+    table = Context(group=options.group or None).hidden_from(whole, hints)
     if (text := find_roles(table, hints).text) is None:
         raise InputError(
             f"{table.name}: it holds no texts to vary. {table.listing()} Name them with "
@@ -106,14 +132,14 @@ def table_source(job: Job, table: Table, stated: QuestionFile | None) -> Source:
         )
     rows, reading = read_labelled(table, hints, stated)
     # Groups that were found hold the repeated texts already, unless those are objects.
-    by_text = bool(job.group) or text.values.dtype == pl.Object
+    by_text = bool(options.group) or text.values.dtype == pl.Object
     found = groups_of(
         whole,
-        job.group,
+        options.grouping,
         np.searchsorted(whole.lines, [row.line for row in rows]),
         text=None if by_text else whole.column(text.name),
         taken=reading.roles,
-        undo=_undo(job),
+        undo=named("no_group", True),
     )
     groups = [None] * len(rows) if found is None else found.codes.tolist()
     reading.notes += [] if found is None else [found.note]
@@ -132,50 +158,48 @@ def table_source(job: Job, table: Table, stated: QuestionFile | None) -> Source:
         for row, group in zip(rows, groups, strict=True)
     ]
     source = Source(items, reading)
-    if job.examples is not None:
-        taught = read_examples(job.examples, rows, job.hints, stated, reading, strict=job.strict)
+    if options.examples is not None:
+        taught = read_examples(
+            options.examples, rows, given, stated, reading, strict=options.strict
+        )
         source.examples = [Example(state=e.state, question=e.question, gold=e.gold) for e in taught]
-    return _finished(job, source, by_text=by_text)
+    return _finished(options, source, by_text=by_text)
 
 
-def _undo(job: Job) -> str:
-    return "group=False" if job.hints.keywords else "--no-group"
-
-
-def _finished(job: Job, source: Source, *, by_text: bool = True) -> Source:
+def _finished(options: StressOptions, source: Source, *, by_text: bool = True) -> Source:
     """Keep whole clusters in a seeded order, so that any start of the run is a fair sample."""
-    if job.strict:
-        source.reading.require_every_row("--strict")
+    if options.strict:
+        source.reading.require_every_row(named("strict", True))
     stated = _clusters(source.items, by_text=False)
-    clusters = (
-        _clusters(source.items, by_text=True) if by_text and job.group is not False else stated
-    )
+    clusters = _clusters(source.items, by_text=True) if by_text and not options.no_group else stated
     if max(clusters) < max(stated):
         source.reading.notes.append(
             f"Items that share their text are not taken as independent, so the {len(clusters):,} "
             f"count as {counted(max(clusters) + 1, 'group')}. If they are independent, say "
-            f"{_undo(job)}."
+            f"{named('no_group', True)}."
         )
-    rank = job.settings.rng("limit").permutation(len(clusters))
+    rank = MeasureSettings.from_options(options).rng("limit").permutation(len(clusters))
     order = np.argsort(rank[clusters], kind="stable").tolist()
     items, clusters = [source.items[at] for at in order], [clusters[at] for at in order]
     source.usable, source.classes = len(items), classes_of_items(items)
-    filled = quota_filled(items, clusters, source.classes, job.settings.tolerance)
-    source.sample, extras = sample_and_extras(filled, job.limit)
+    filled = quota_filled(
+        items, clusters, source.classes, MeasureSettings.from_options(options).tolerance
+    )
+    source.sample, extras = sample_and_extras(filled, options.limit)
     if source.sample + extras.size == source.usable:
         source.sample, extras = source.usable, extras[:0]
     else:
-        source.reading.notes += _sample_notes(job, source, extras.size)
+        source.reading.notes += _sample_notes(options, source, extras.size)
     kept = [*range(source.sample), *extras.tolist()]
     source.items, source.clusters = [items[at] for at in kept], [clusters[at] for at in kept]
     source.cues = cue_words(source.items)
-    if job.cost_matrix is not None:
-        source.costs |= _own_costs(job.cost_matrix, source.items)
+    if options.cost_matrix is not None:
+        source.costs |= _own_costs(options.cost_matrix, source.items)
     return source
 
 
-def _sample_notes(job: Job, source: Source, extras: int) -> list[str]:
-    more = "" if job.limit else "; --limit N takes more"
+def _sample_notes(options: StressOptions, source: Source, extras: int) -> list[str]:
+    more = "" if options.limit else "; --limit N takes more"
     sample = f"a random sample of the {counted(source.usable, 'usable item')}{more}."
     if not extras:
         return [f"These are {sample}"]

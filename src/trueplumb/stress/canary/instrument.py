@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import UTC, datetime
 
 from trueplumb.engine.results import Results
+from trueplumb.engine.watcher import Watcher
+from trueplumb.errors import UsageError
+from trueplumb.evidence.bundle import write_whole
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.evidence.plan import Plan, PlanRecord, hashes
+from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.answers import MOST_UNANSWERED, Tally, model_finding
 from trueplumb.metrics.expenses import money_and_time
 from trueplumb.metrics.sections import answers as asking
+from trueplumb.metrics.sections import worded
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
+from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import listed, percent
 from trueplumb.questions import Answer, Request
 from trueplumb.report.sections import (
@@ -24,8 +30,19 @@ from trueplumb.report.sections import (
     Section,
     lead_and_rest,
 )
+from trueplumb.runs.instrument import Instrument
+from trueplumb.runs.outcome import Outcome
+from trueplumb.runs.runner import start
 from trueplumb.stress.canary.checking import checked, ruling
-from trueplumb.stress.canary.reference import DRAWS, ITEMS, Reference
+from trueplumb.stress.canary.reference import (
+    DRAWS,
+    ITEMS,
+    Reference,
+    blank_reference,
+    read_reference,
+    usual_path,
+)
+from trueplumb.stress.options import CanaryOptions
 from trueplumb.stress.stored import settings_of
 from trueplumb.stress.tables import witnesses
 
@@ -33,88 +50,139 @@ METHOD = 2
 REFERENCE_FILE = "reference.json"
 
 
-def canary_plan(reference: Reference, lineup: Lineup, settings: MeasureSettings) -> Plan:
-    """Plan a check of a reference or, if it has no answers yet, its making."""
-    inputs = {REFERENCE_FILE: reference.to_bytes()} | lineup.to_files()
-    record = PlanRecord(
-        instrument="canary",
-        method=METHOD,
-        subject=f"reference of {reference.day}",
-        settings={"models": list(lineup.routes), "limit": None, "measure": asdict(settings)},
-        sha256=hashes(inputs),
-    )
-    return Plan(record, inputs)
+class Canary(Instrument[CanaryOptions]):
+    """Has the model behind a name changed?"""
 
+    name, method, options = "canary", METHOD, CanaryOptions
 
-def material(plan: Plan) -> Material:
-    """Return what the plan's model may know before it is asked."""
-    reference = _reference(plan)
-    truth = {
-        (request.id, name): gold
-        for at, request in enumerate(next_requests(plan, Ledger()))
-        for name, gold in reference.items[at % len(reference.items)].gold.items()
-        if gold is not None
-    }
-    return Material(reference.questions, truth=truth, seed=settings_of(plan).seed)
+    def run(self, options: CanaryOptions, watcher: Watcher) -> Outcome:
+        """Ask afresh, and save any reference that the run makes."""
+        plan = self.plan(options)
+        path = options.reference or usual_path(options.results, *plan.record.settings["models"])
+        outcome = start(self, plan, options.model_copy(update={"no_cache": True}), watcher)
+        if (made := outcome.attachments.get(REFERENCE_FILE)) is not None:
+            replaced = " (replaced)" if path.exists() else ""
+            write_whole(path, made)
+            watcher.say(f"Reference: {path}{replaced}. It changes only with --update.")
+        elif not (_reference(plan).items[0].draws or outcome.dry or outcome.stopped):
+            outcome.stopped = f"{path} was not written. Mend the failures, and run again."
+        return outcome
 
-
-def next_requests(plan: Plan, _: Ledger) -> list[Request]:
-    """Return each item once for a check, and three times for a reference."""
-    reference, (model,) = _reference(plan), plan.record.settings["models"]
-    return [
-        Request(
-            id=f"{item.id}, draw {draw + 1}",
-            model=model,
-            state=item.state,
-            questions={name: reference.questions[at] for name, at in item.questions.items()},
-            repeat=draw,
+    def plan(self, options: CanaryOptions) -> Plan:
+        """Plan a check of the reference; or its making, if there is none or it is to be updated."""
+        lineup = read_lineup([options.model], options.placement)
+        settings, (model,) = MeasureSettings.from_options(options), lineup.routes
+        path = options.reference or usual_path(options.results, model)
+        # Even one that is to be replaced is read, so that no other file is overwritten.
+        is_read = path.exists() and (options.reference or not options.update)
+        reference = read_reference(path) if is_read else None
+        if reference is None or options.update:
+            _require_a_place(options)
+            reference = blank_reference(model, datetime.now(UTC).date().isoformat())
+        kept = settings.rng("limit").permutation(len(reference.items))[: options.limit]
+        reference.items = [reference.items[at] for at in sorted(kept)]
+        return self.frozen(
+            f"reference of {reference.day}",
+            {REFERENCE_FILE: reference.to_bytes()} | lineup.to_files(),
+            {"models": [model], "limit": None, "measure": asdict(settings)},
         )
-        for draw in ([DRAWS] if reference.items[0].draws else range(DRAWS))
-        for item in reference.items
-    ]
+
+    def material(self, plan: Plan) -> Material:
+        """Return what the plan's model may know before it is asked."""
+        reference = _reference(plan)
+        truth = {
+            (request.id, name): gold
+            for at, request in enumerate(self.next_requests(plan, Ledger()))
+            for name, gold in reference.items[at % len(reference.items)].gold.items()
+            if gold is not None
+        }
+        return Material(reference.questions, truth=truth, seed=settings_of(plan).seed)
+
+    def next_requests(self, plan: Plan, _: Ledger) -> list[Request]:
+        """Return each item once for a check, and three times for a reference."""
+        reference, (model,) = _reference(plan), plan.record.settings["models"]
+        return [
+            Request(
+                id=f"{item.id}, draw {draw + 1}",
+                model=model,
+                state=item.state,
+                questions={name: reference.questions[at] for name, at in item.questions.items()},
+                repeat=draw,
+            )
+            for draw in ([DRAWS] if reference.items[0].draws else range(DRAWS))
+            for item in reference.items
+        ]
+
+    def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
+        """Return the verdict, or the new reference."""
+        reference, settings, requests = (
+            _reference(plan),
+            settings_of(plan),
+            self.next_requests(plan, ledger),
+        )
+        ((model, route),) = Lineup.of(plan).routes.items()
+        places = [(at, name) for at, request in enumerate(requests) for name in request.questions]
+        results, tally = Results(ledger, route, requests), Tally(len(places))
+        answers: list[dict[str, Answer]] = [{} for _ in requests]
+        for place, answer, *_ in results:
+            at, name = places[place]
+            answers[at][name] = answer
+            tally.add(at, answer, measurable=answer.probabilities is not None)
+        answered = tally.of_questions(model, lambda at: requests[at].id, settings.alpha)
+        by = sorted({name for use in results.uses for name in use.answered_by})
+        if reference.items[0].draws:
+            found = checked(reference, answers, settings)
+            found[0].details["notes"] = _changed_names(reference, model, by)
+        else:
+            found = [_made(reference, answers, by, answered, settings.alpha)]
+        about = [model_finding(model, results.uses, answered.n), answered]
+        return [*found, *about, *money_and_time({model: (answered, results.uses)}, ledger)]
+
+    def sections(self, findings: Sequence[Finding]) -> Document:
+        """Lay the findings out."""
+        head, model = (next(f for f in findings if f.id == id_) for id_ in ("canary", "model"))
+        lead, rest = lead_and_rest(head)
+        rest += [finding.text for finding in findings if finding.id == "flips"]
+        notes = [*head.details.get("notes", []), *asking.notes(findings)]
+        screen: list[ScreenSection] = [
+            Ruling(head.verdict or "INCONCLUSIVE", lead, rest),
+            Notes(notes),
+        ]
+        page: list[Section] = [*screen]
+        if shown := head.details.get("witnesses"):
+            page += [Heading("The answers that moved most"), witnesses(shown)]
+        return Document(
+            f"Canary of {model.details['name']}",
+            model.text,
+            screen,
+            [*page, *asking.page(findings)],
+        )
+
+    def attachments(
+        self, _plan: Plan, _ledger: Ledger, findings: Sequence[Finding]
+    ) -> dict[str, bytes]:
+        """Return the reference that the run made, if it made one."""
+        made = next(finding for finding in findings if finding.id == "canary").details.get(
+            "reference"
+        )
+        return {REFERENCE_FILE: Reference.model_validate(made).to_bytes()} if made else {}
+
+    def worded(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Give the findings their sentences."""
+        return worded(findings)
 
 
-def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
-    """Return the verdict, or the new reference."""
-    reference, settings, requests = _reference(plan), settings_of(plan), next_requests(plan, ledger)
-    ((model, route),) = Lineup.of(plan).routes.items()
-    places = [(at, name) for at, request in enumerate(requests) for name in request.questions]
-    results, tally = Results(ledger, route, requests), Tally(len(places))
-    answers: list[dict[str, Answer]] = [{} for _ in requests]
-    for place, answer, *_ in results:
-        at, name = places[place]
-        answers[at][name] = answer
-        tally.add(at, answer, measurable=answer.probabilities is not None)
-    answered = tally.of_questions(model, lambda at: requests[at].id, settings.alpha)
-    by = sorted({name for use in results.uses for name in use.answered_by})
-    if reference.items[0].draws:
-        found = checked(reference, answers, settings)
-        found[0].details["notes"] = _changed_names(reference, model, by)
-    else:
-        found = [_made(reference, answers, by, answered, settings.alpha)]
-    about = [model_finding(model, results.uses, answered.n), answered]
-    return [*found, *about, *money_and_time({model: (answered, results.uses)}, ledger)]
+INSTRUMENT = Canary()
 
 
-def sections(findings: Sequence[Finding]) -> Document:
-    """Lay the findings out."""
-    head, model = (next(f for f in findings if f.id == id_) for id_ in ("canary", "model"))
-    lead, rest = lead_and_rest(head)
-    rest += [finding.text for finding in findings if finding.id == "flips"]
-    notes = [*head.details.get("notes", []), *asking.notes(findings)]
-    screen: list[ScreenSection] = [Ruling(head.verdict or "INCONCLUSIVE", lead, rest), Notes(notes)]
-    page: list[Section] = [*screen]
-    if shown := head.details.get("witnesses"):
-        page += [Heading("The answers that moved most"), witnesses(shown)]
-    return Document(
-        f"Canary of {model.details['name']}", model.text, screen, [*page, *asking.page(findings)]
-    )
-
-
-def attachments(_plan: Plan, _ledger: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
-    """Return the reference that the run made, if it made one."""
-    made = next(finding for finding in findings if finding.id == "canary").details.get("reference")
-    return {REFERENCE_FILE: Reference.model_validate(made).to_bytes()} if made else {}
+def _require_a_place(options: CanaryOptions) -> None:
+    if (path := options.reference) and not path.absolute().parent.is_dir():
+        raise UsageError(f"{path}: a reference cannot be saved there. Name a folder that exists.")
+    if options.no_save and not (path or options.dry_run):
+        raise UsageError(
+            "A reference is to be made, and --no-save would lose it. Leave that out, or name a "
+            "file with --reference."
+        )
 
 
 def _reference(plan: Plan) -> Reference:

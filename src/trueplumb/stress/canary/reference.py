@@ -12,7 +12,7 @@ from trueplumb.files.decoding import decode
 from trueplumb.files.reader import read_bytes
 from trueplumb.phrases import listed
 from trueplumb.questions import Answer, Question
-from trueplumb.stress.generators import generate
+from trueplumb.stress.generators.tasks import generate
 
 REFERENCE_FORMAT = 1
 DRAWS = 3

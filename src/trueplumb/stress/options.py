@@ -1,0 +1,129 @@
+"""What the commands of the stress instrument take."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from trueplumb.errors import UsageError
+from trueplumb.options import COMMAND, ColumnOrFile, Option
+from trueplumb.runs import options as shared
+from trueplumb.spelling import named
+from trueplumb.stress.generators import TASKS, Tier
+from trueplumb.stress.suites import chosen_suites
+
+_TIER = Option("Of a task. The policy tier has no surface shortcut.")
+
+
+class StressOptions(
+    shared.Tested, shared.Binned, shared.Labelled, shared.Grouped, shared.Answered, shared.Measuring
+):
+    """Where do a model's answers break: rewording, noise, scale or batching?
+
+    trueplumb stress support_tickets --limit 200
+
+    trueplumb stress texts.csv --model openai:gpt-4o-mini --suite framing --dry-run
+
+    The suites are calibration, framing, scaling, robustness, interference, ordinal, consistency,
+    decision and audits.
+    """
+
+    sources: Annotated[
+        tuple[object, ...],
+        Option(
+            "Labelled texts, a manifest, predictions, or a task.",
+            "FILE|TASK",
+            takes="file",
+            argument=True,
+            field="file",
+        ),
+    ] = ()
+    task: Annotated[
+        str | None, Option("Generate the items, in place of a file.", choices=TASKS)
+    ] = None
+    tier: Annotated[Tier | None, _TIER] = None
+    suite: Annotated[
+        tuple[str, ...], Option("The suites to run; all, if none.", "NAME", keyword="suites")
+    ] = ()
+    limit: Annotated[
+        int | None, shared.sample_size("The number of items (500, and more of a rare class).")
+    ] = None
+    tolerance: Annotated[
+        float | None, shared.tolerance("The share of answers that may change, beyond noise (0.05).")
+    ] = None
+    framings: Annotated[
+        str | None, Option("Your own wordings and negations, in YAML.", takes="file")
+    ] = None
+    reword: Annotated[str | None, Option("A chat model to write them.", takes="model")] = None
+    cost_matrix: Annotated[
+        str | None, Option("The cost of each decision under each truth.", takes="file")
+    ] = None
+    gold: Annotated[
+        ColumnOrFile | None,
+        Option(
+            "The column of true labels, their file, or FILE:COL.",
+            takes="column or file",
+            keyword="labels",
+            label="True label",
+        ),
+    ] = None
+    labels: Annotated[
+        str | None,
+        Option("The true labels, in a file of their own.", takes="file", only=("command", "page")),
+    ] = None
+
+    @model_validator(mode="after")
+    def _can_be_tested(self) -> Self:
+        chosen_suites(self.suite)
+        if self.tolerance == 0:
+            raise UsageError("No number of items can show a tolerance of 0. Give one such as 0.02.")
+        return self
+
+    def refuse(self, names: tuple[str, ...], why: str) -> None:
+        """Refuse options that do not apply to a source."""
+        for name in names:
+            if getattr(self, name):
+                raise UsageError(f"{named(name)} {why}. Leave it out.")
+
+
+class GenerateOptions(shared.Seeded):
+    """Write labelled items, as a sys1bench manifest.
+
+    trueplumb generate support_tickets tickets.jsonl --rows 500 --tier policy
+    """
+
+    task: Annotated[
+        str,
+        Option(f"One of {', '.join(TASKS)}.", "TASK", choices=TASKS, argument=True, required=True),
+    ] = ""
+    out: Annotated[
+        str,
+        Option(
+            "The file; - for standard output.", "OUT", only=COMMAND, argument=True, required=True
+        ),
+    ] = "-"
+    rows: Annotated[int, Option("The number of items.", ge=1)] = 500
+    tier: Annotated[Tier, _TIER] = "plain"
+    controls: Annotated[bool, Option("Follow each item with its control twins.")] = False
+
+
+class CanaryOptions(shared.Placed, shared.Asking, shared.Measuring):
+    """Has the model behind a name changed? Asks 200 fixed items, uncached.
+
+    trueplumb canary --model typesafe:jev-latest --max-cost-usd 1 --gate
+
+    The first run makes the reference, and later ones check against it.
+    """
+
+    model: Annotated[str, Option("The model to watch.", takes="model", required=True)] = ""
+    reference: Annotated[
+        Path | None, Option("Its earlier answers; by default, in the results folder.", takes="file")
+    ] = None
+    update: Annotated[bool, Option("Make today's answers the reference.")] = False
+    alpha: Annotated[
+        float, Option("The rate of false alarms.", "A", ge=1e-4, le=0.25, stage="derive")
+    ] = 0.01
+    tolerance: Annotated[
+        float | None, shared.tolerance("HOLDS says that any drift is under this (0.05).")
+    ] = None
+    limit: Annotated[int | None, shared.sample_size("Ask a random sample of so many items.")] = None
