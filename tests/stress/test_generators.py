@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.generators import LEARNERS, accuracies, masked, names_only_its_answer, text
 from tests.stress.solvers import solve
+from trueplumb import stress
 from trueplumb.errors import UsageError
 from trueplumb.stress.generators import TASKS
 from trueplumb.stress.generators.tasks import generate, wordings
@@ -51,7 +52,7 @@ def quads(task):
 
 
 def test_the_tasks_are_the_seven():
-    assert tuple(NAMES) == TASKS
+    assert list(NAMES) == list(TASKS)
 
 
 @each_task
@@ -140,7 +141,7 @@ def test_a_run_is_the_start_of_a_longer_one_and_shares_nothing_with_another_seed
 def test_items_are_the_same_everywhere():
     code = (
         "import sys; from trueplumb.stress.generators.tasks import *\n"
-        "items = [i for t in TASKS for tier in TIERS for i in generate(t, 8, 7, tier).items]\n"
+        "items = [i for t in TASKS for tier in ('plain', 'policy') for i in generate(t, 8, 7, tier).items]\n"
         "sys.stdout.buffer.write(''.join(i.model_dump_json(exclude_defaults=True)"
         " for i in items).encode())"
     )
@@ -241,11 +242,11 @@ def test_every_ask_is_fixed_and_has_its_wordings(task, tier):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("tickets", 1, 0, "plain"), 'no task "tickets". Choose one of support_tickets, '),
-        (("log_triage", 1, 0, "hard"), 'no tier "hard". Choose plain or policy'),
-        (("log_triage", 0, 0, "plain"), "Ask for 1 or more"),
+        ({"task": "tickets"}, 'task is "tickets"; give one of support_tickets, '),
+        ({"task": "log_triage", "tier": "hard"}, 'tier is "hard"; give one of plain, policy'),
+        ({"task": "log_triage", "rows": 0}, "give a whole number that is at least 1"),
     ],
 )
 def test_a_senseless_argument_is_refused_with_its_mend(arguments, message):
     with pytest.raises(UsageError, match=message):
-        generate(*arguments)
+        stress.generate(**arguments)

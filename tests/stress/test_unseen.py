@@ -4,18 +4,13 @@ import json
 import random
 
 import pytest
-from trueplumb.engine.unattended import ask_unattended, lineup_of
-from trueplumb.stress.job import Job
 
 from trueplumb import stress
-from trueplumb.evidence.ledger import Ledger
-from trueplumb.predictions.hints import Hints
 from trueplumb.questions import Answer
-from trueplumb.stress import instrument
-from trueplumb.stress.planning import make_plan
-from trueplumb.stress.sources import file_source
+from trueplumb.runs.library import report_of
+from trueplumb.stress.instrument import Stress
+from trueplumb.stress.options import StressOptions
 
-HINTS = Hints(classes=("ham", "spam"))
 WORDS = "example " * 20
 OTHER = {"spam": "ham", "ham": "spam"}
 
@@ -120,13 +115,17 @@ def run_of(labels, hits, way, *, bad):
             return Answer(chosen=labels[at], truncated=True)
         return OTHER[labels[at]] if bad and "X" in text else labels[at]
 
-    job, lineup = Job(suites=["robustness"], hints=HINTS), lineup_of(model)
-    plan = make_plan(job, file_source(job, "\n".join(lines).encode(), "t.csv"), lineup, {})
-    requests = instrument.next_requests(plan, ledger := Ledger())
-    if way == "stopped":
-        requests = [r for r in requests if int("".join(filter(str.isdigit, r.state))) not in hits]
-    ask_unattended(model, lineup, instrument.material(plan), requests, ledger, None)
-    return {finding.id: finding.verdict for finding in instrument.derive(plan, ledger)}
+    class Stopping(Stress):
+        def next_requests(self, plan, ledger):
+            requests = super().next_requests(plan, ledger)
+            lost = hits if way == "stopped" else ()
+            return [r for r in requests if int("".join(filter(str.isdigit, r.state))) not in lost]
+
+    file = ("\n".join(lines).encode(), "t.csv")
+    options = StressOptions(
+        sources=[file], model=model, suite="robustness", classes=("ham", "spam")
+    )
+    return {finding.id: finding.verdict for finding in report_of(Stopping(), options)}
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.predictions.examples import read_examples
 from trueplumb.predictions.gold_file import with_true_labels
 from trueplumb.predictions.groups import first_places, groups_of, joined_groups
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.question_file import QuestionFile, read_question_file
 from trueplumb.predictions.roles import find_roles
 from trueplumb.predictions.texts import read_labelled, state_key
@@ -113,22 +112,12 @@ def file_source(options: StressOptions, data: bytes, name: str) -> Source:
 
 def table_source(options: StressOptions, table: Table, stated: QuestionFile | None) -> Source:
     """Make an item of each row of a table."""
-    gold = options.gold and options.gold.name
-    if options.gold and not options.gold.may_be_file and not options.labels:
-        table.column(options.gold.name)
-    given = Hints(
-        options.labels or gold,
-        text=options.text,
-        classes=options.classes,
-        ordered=options.ordered,
-        gold_column=gold if options.labels else None,
-    )
-    whole, hints = with_true_labels(table, given)
+    whole, hints = with_true_labels(table, options)
     table = Context(group=options.group or None).hidden_from(whole, hints)
     if (text := find_roles(table, hints).text) is None:
         raise InputError(
             f"{table.name}: it holds no texts to vary. {table.listing()} Name them with "
-            f"{hints.flag('text', 'COLUMN')}, or measure predictions with `trueplumb calibration`."
+            f"{named('text', 'COLUMN')}, or measure predictions with `trueplumb calibration`."
         )
     rows, reading = read_labelled(table, hints, stated)
     # Groups that were found hold the repeated texts already, unless those are objects.
@@ -139,7 +128,6 @@ def table_source(options: StressOptions, table: Table, stated: QuestionFile | No
         np.searchsorted(whole.lines, [row.line for row in rows]),
         text=None if by_text else whole.column(text.name),
         taken=reading.roles,
-        undo=named("no_group", True),
     )
     groups = [None] * len(rows) if found is None else found.codes.tolist()
     reading.notes += [] if found is None else [found.note]
@@ -159,9 +147,7 @@ def table_source(options: StressOptions, table: Table, stated: QuestionFile | No
     ]
     source = Source(items, reading)
     if options.examples is not None:
-        taught = read_examples(
-            options.examples, rows, given, stated, reading, strict=options.strict
-        )
+        taught = read_examples(options.examples, options, rows, stated, reading)
         source.examples = [Example(state=e.state, question=e.question, gold=e.gold) for e in taught]
     return _finished(options, source, by_text=by_text)
 
