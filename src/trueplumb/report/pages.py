@@ -40,7 +40,7 @@ def _drawings(document: Document) -> dict[int, tuple[str, str]]:
     names = [
         f"{at}-{re.sub(r'[^a-z]+', '-', p.title.lower())[:60]}" for at, p in enumerate(plots, 1)
     ]
-    return {id(plot): (name, draw_svg(plot, name)) for plot, name in zip(plots, names, strict=True)}
+    return {id(plot): (name, draw_svg(plot)) for plot, name in zip(plots, names, strict=True)}
 
 
 @cache
@@ -57,7 +57,7 @@ def _templates() -> jinja2.Environment:
 
 def _html(document: Document, drawings: Mapping[int, tuple[str, str]], template: str) -> str:
     def svg(plot: Plot) -> Markup:
-        return Markup(drawings[id(plot)][1])  # noqa: S704 - matplotlib escapes the text it draws
+        return Markup(drawings[id(plot)][1])  # noqa: S704 - ElementTree has escaped its text
 
     page = _templates().get_template(template)
     return visible(page.render(document=document, svg=svg, kind=lambda s: type(s).__name__))
