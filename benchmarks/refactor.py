@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.tables import DATA, conclude, header, row
 from trueplumb import refactor
-from trueplumb.refactor.lab import ORIGINAL, Lab, Version
-from trueplumb.refactor.program import Program
-from trueplumb.refactor.sandbox import LocalSandbox
+from trueplumb.refactor.sandbox.lab import ORIGINAL, Lab, Version
+from trueplumb.refactor.sandbox.local import LocalSandbox
+from trueplumb.refactor.source.program import Program
 
 SECONDS = 8
 SPECIMEN = Path(refactor.__file__).parent / "demo/before/specimens.py"

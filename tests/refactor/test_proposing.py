@@ -6,7 +6,7 @@ from tests import scripted
 from tests.refactor.parts import DRIFTING, FEE, SOUND, bundle_of, save
 from tests.scripted import Reply
 from trueplumb.questions import Answer
-from trueplumb.refactor.proposing import UnusableError, rewrite_in
+from trueplumb.refactor.plan.proposals import UnusableError, rewrite_in
 
 
 def fenced(code):

@@ -14,14 +14,19 @@ from hypothesis import strategies as st
 from tests.refactor.parts import FEE, FROZEN, SOUND, git, save
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.refactor.experiment import Experiment
-from trueplumb.refactor.inputs.reading import read_probe
-from trueplumb.refactor.planning import Job, plan_files, plan_git
-from trueplumb.refactor.program import Program, encoded_like, parsed, unzipped, zipped
+from trueplumb.refactor.inputs.literals import read_probe
+from trueplumb.refactor.instrument import INSTRUMENT
+from trueplumb.refactor.options import RefactorOptions
+from trueplumb.refactor.plan.experiment import Experiment
 from trueplumb.refactor.records import Records
-from trueplumb.refactor.survey import Survey
+from trueplumb.refactor.source.program import Program, encoded_like, parsed, unzipped, zipped
+from trueplumb.refactor.source.survey import Survey
 
 CAFE = 'def name(short):\n    if short:\n        return "né"\n    return "café"\n'
+
+
+def planned(*files, **options):
+    return INSTRUMENT.plan(RefactorOptions(files=files, **options))
 
 
 @st.composite
@@ -153,7 +158,7 @@ def repository(tmp_path, monkeypatch):
 def test_a_commit_differs_from_the_working_tree_only_where_git_says_so():
     save(".", {"shop/fees.py": SOUND, "shop/new.py": SOUND, "tool.v2.py": SOUND})
     Path("shop/tarif été.py").unlink()
-    own = Experiment(plan_git("HEAD", [], Job()))
+    own = Experiment(planned(git="HEAD"))
     gone = ["shop/fees.py", "shop/old_fees.py", "shop/tarif été.py"]
     assert own.original.differing(own.given) == sorted([*gone, "shop/new.py"])
     assert {own.original.files[file] for file in gone} == {FEE.replace("\n", "\r\n").encode()}
@@ -165,22 +170,22 @@ def test_a_commit_differs_from_the_working_tree_only_where_git_says_so():
 def test_a_file_that_cannot_be_read_is_named_with_its_version():
     save(".", {"shop/fees.py": "def fee(:\n"})
     with pytest.raises(InputError, match=r"^shop.fees.py, line 1"):
-        plan_git("HEAD", [], Job())
+        planned(git="HEAD")
     git("commit", "-am", "Break it")
     save(".", {"shop/fees.py": SOUND})
     with pytest.raises(InputError, match=r"^HEAD:shop/fees.py, line 1"):
-        plan_git("HEAD", [], Job())
+        planned(git="HEAD")
     save(".", {os.fsdecode(b"shop/caf\xe9.txt"): ""})
     with pytest.raises(InputError, match="Rename it"):
-        plan_git("HEAD~", [], Job())
+        planned(git="HEAD~")
 
 
 def test_a_rewrite_and_its_neighbours_are_named_as_the_user_knows_them(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save(".", {"old.py": FEE, "new.py": SOUND + "print(1)\n"})
-    own = Experiment(plan_files(Path("old.py"), Path("new.py"), Job()))
+    own = Experiment(planned("old.py", "new.py"))
     (gap,) = Survey(own.original, ["old.py"], [], []).change(own.given).gaps
     assert gap.startswith("new.py: code outside any function changed, at line 3")
     save("b", {"old.py": "import rates\n", "rates.py": "(\n"})
     with pytest.raises(InputError, match=r"^b.rates.py, line 1"):
-        plan_files(Path("old.py"), Path("b/old.py"), Job())
+        planned("old.py", "b/old.py")

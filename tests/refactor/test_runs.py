@@ -22,9 +22,9 @@ from tests.refactor.parts import (
 )
 from tests.scripted import entries
 from trueplumb.errors import CancelledError
-from trueplumb.refactor.experiment import METHOD
-from trueplumb.refactor.lab import Lab
+from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.records import Records
+from trueplumb.refactor.sandbox.lab import Lab
 
 
 def test_the_dossier_does_what_it_says(refactor, run):
@@ -44,8 +44,8 @@ def test_the_dossier_does_what_it_says(refactor, run):
 
 def test_a_pass_by_an_earlier_method_passes_no_gate(refactor, run, monkeypatch):
     assert refactor(FEE, SOUND)["refactor"]["verdict"] == "HOLDS"
-    for module in ("instrument", "findings"):
-        monkeypatch.setattr(f"trueplumb.refactor.{module}.METHOD", METHOD + 1)
+    for name in ("instrument.Refactor.method", "verdicts.METHOD"):
+        monkeypatch.setattr(f"trueplumb.refactor.{name}", METHOD + 1)
     result = run("show", "--gate")
     assert (result.code, "An earlier release made these probes" in result.words) == (4, True)
 

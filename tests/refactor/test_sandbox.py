@@ -9,9 +9,9 @@ import pytest
 
 from tests.real_parts import lacking
 from tests.refactor.parts import FEE, SOUND, save
-from trueplumb.refactor.lab import ORIGINAL, Lab, Version
-from trueplumb.refactor.program import Program
-from trueplumb.refactor.sandbox import LocalSandbox, is_isolated
+from trueplumb.refactor.sandbox.lab import ORIGINAL, Lab, Version
+from trueplumb.refactor.sandbox.local import LocalSandbox, is_isolated
+from trueplumb.refactor.source.program import Program
 
 STRAYING = """\
 import os, socket, subprocess, sys
@@ -69,7 +69,7 @@ def test_the_code_is_kept_in(lab, tmp_path):
 
 
 def test_with_no_isolation_a_models_code_needs_the_flag(run, server, monkeypatch):
-    monkeypatch.setattr("trueplumb.refactor.sandbox._Process.means", lambda _: [])
+    monkeypatch.setattr("trueplumb.refactor.sandbox.local._Process.means", lambda _: [])
     save(".", {"fee.py": FEE})
     result = run("refactor", "fee.py", f"--propose=openai:m,base_url={server.url}")
     assert (result.code, server.seen) == (2, [])

@@ -4,14 +4,14 @@ import pytest
 
 from benchmarks.refactor_pairs import DRIFTING, SOUND, report_on, version
 from tests.refactor.parts import by_function
-from trueplumb.refactor.declarations import (
+from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.source.survey import Survey
+from trueplumb.refactor.unseen.declarations import (
     lost_keywords,
     touched_decorators,
     touched_fields,
     touched_numbers,
 )
-from trueplumb.refactor.program import Program
-from trueplumb.refactor.survey import Survey
 
 pytestmark = pytest.mark.xdist_group("refactor unseen")
 
@@ -134,7 +134,7 @@ def test_a_function_that_moves_and_is_still_offered_holds():
 
 
 def test_code_that_was_not_tried_at_every_moment_does_not_hold(monkeypatch):
-    monkeypatch.setattr("trueplumb.refactor.search._MOST_AT_MOMENTS", 0)
+    monkeypatch.setattr("trueplumb.refactor.search.fuzzer._MOST_AT_MOMENTS", 0)
     found = report_on(SOUND["same_next_month"], seconds=0.2)["refactor"]
     assert found.verdict == "INCONCLUSIVE"
     assert any("too slow to try on every date" in part for part in found.unseen)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.refactor.guest.expecting import Seen
+from trueplumb.refactor.guest.expectations import Seen
 
 STAGE = "stage"
 # The engine writes entries of that kind too.

@@ -11,7 +11,7 @@ from itertools import takewhile
 from types import FrameType
 from typing import Any, NamedTuple
 
-from .describing import EVERY, Describer
+from .descriptions import EVERY, Describer
 from .effects import NETWORK, PROCESSES, effect_of, stack
 
 _OF_FILES = ("open", "os.listdir", "os.scandir", "os.remove", "os.rename", "os.mkdir", "os.rmdir")

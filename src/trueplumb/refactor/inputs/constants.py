@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 from trueplumb.refactor.inputs.values import Pool
-from trueplumb.refactor.units import is_docstring
+from trueplumb.refactor.source.units import is_docstring
 
 _MOST = 200
 _LIKE_A_PATTERN = re.compile(r"\(\?[aimsxP:]|\\[dws]|[\])][*+?{]|^\^.|.\$$|\(.*\|.*\)")

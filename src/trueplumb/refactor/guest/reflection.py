@@ -1,0 +1,262 @@
+"""Signatures and annotations, as the interpreter has them, in JSON."""
+
+import collections
+import collections.abc as abc
+import dataclasses
+import enum
+import inspect
+import numbers
+import os
+import re
+import sys
+import types
+import typing
+from pathlib import PurePath
+from typing import Any
+
+from .descriptions import FUNCTION, OPAQUE, Describer, is_frozen
+from .versions import NAMES
+
+Shape = dict[str, Any]
+UNKNOWN: Shape = {"is": "unknown"}
+
+_SCALARS: dict[Any, str] = {kind: kind.__name__ for kind in (int, float, str, bool, bytes)}
+_SCALARS |= {
+    NAMES[name]: name
+    for name in ("Decimal", "Fraction", "UUID", "date", "datetime", "time", "timedelta")
+}
+_SCALARS |= {type(None): "None", None: "None", complex: "float"}
+_SCALARS |= dict.fromkeys((typing.SupportsInt, typing.SupportsIndex, numbers.Integral), "int")
+_SCALARS |= dict.fromkeys((typing.SupportsFloat, numbers.Real, numbers.Number), "float")
+_SCALARS |= {os.PathLike: "path", numbers.Rational: "Fraction"}
+_ANYTHING = (object, Any, inspect.Parameter.empty, abc.Hashable)
+_COLLECTIONS: dict[Any, str] = {
+    **dict.fromkeys((list, abc.MutableSequence), "list"),
+    **dict.fromkeys((abc.Sequence, abc.Collection, abc.Reversible, abc.Sized), "sequence"),
+    **dict.fromkeys((abc.Iterator, abc.Generator), "iterator"),
+    **dict.fromkeys((set, abc.Set, abc.MutableSet, abc.Container), "set"),
+    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping, collections.defaultdict), "dict"),
+    **{kind: kind.__name__ for kind in (frozenset, tuple, collections.deque)},
+    **{kind: kind.__name__ for kind in (collections.Counter, collections.OrderedDict)},
+    abc.Iterable: "iterable",
+}
+_DEEPEST = 4
+
+
+def reflect(module: types.ModuleType, tops: frozenset[str]) -> dict[str, Any]:
+    """Describe a module's functions, and its classes with their members."""
+    found, reader = {}, _Reader(module, tops)
+    for name, value in vars(module).items():
+        if isinstance(value, type) and reader.is_own(value):
+            found[name] = reader.of_class(value)
+        elif callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] in tops:
+            found[name] = {"parameters": reader.parameters(value, 0)}
+            found[name]["routes"] = [*_routes(module, value)]
+    return found
+
+
+def values_in(module: types.ModuleType, root: str) -> dict[str, str | None]:
+    """Describe what a module holds under each public name: None, if that is not plain data."""
+    return {name: _plain(own, root) for name, own in [*vars(module).items()] if name[0] != "_"}
+
+
+def _plain(value: Any, root: str = "\0") -> str | None:
+    if isinstance(value, (type, types.ModuleType)) or callable(value):
+        return None
+    text = Describer({})(value, "").replace(root, "<program>")
+    return None if FUNCTION in text or OPAQUE in text else text
+
+
+def _routes(module: types.ModuleType, view: Any) -> abc.Iterator[str]:
+    """Yield a probe's step for each request that a Flask app of the module routes to a view."""
+    for name, app in vars(module).items():
+        if any(base.__module__ == "flask.app" for base in type(app).__mro__):
+            for rule in app.url_map.iter_rules():
+                if app.view_functions.get(rule.endpoint) is view:
+                    url = re.sub(r"<[^>]*>", "1", rule.rule)
+                    for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
+                        request = f"m.{name}.test_client().open({url!r}, method={method!r})"
+                        yield f"see(lambda: {request}.status_code)"
+
+
+def patterns_in(tops: frozenset[str]) -> dict[str, list[str]]:
+    """Return the compiled regular expressions of the program's modules and classes, by name."""
+    found: dict[str, list[str]] = {}
+    for _, name, value in _named_in(tops):
+        if type(value) is re.Pattern and isinstance(value.pattern, str):
+            verbose = "(?x)" * bool(value.flags & re.VERBOSE)
+            found.setdefault(name, []).append(verbose + value.pattern)
+    return found
+
+
+def traits_in(tops: frozenset[str], root: str) -> dict[str, dict[str, list[str]]]:
+    """Return the traits of the classes in each of the program's modules that is imported."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for module, name, value in _named_in(tops):
+        if issubclass(type(value), type) and str(value.__module__).partition(".")[0] in tops:
+            traits = [trait.replace(root, "<program>") for trait in _traits(value)]
+            found.setdefault(module, {})[name] = traits
+    return found
+
+
+def _named_in(tops: frozenset[str]) -> abc.Iterator[tuple[str, str, Any]]:
+    """Yield the module, the name and the value of what the program's modules and classes hold."""
+    for module in [name for name in sys.modules if name.partition(".")[0] in tops]:
+        own = dict(getattr(sys.modules[module], "__dict__", {}))
+        for space in (*(vars(v) for v in own.values() if issubclass(type(v), type)), own):
+            yield from ((module, name, value) for name, value in list(space.items()))
+
+
+def _traits(kind: type) -> abc.Iterator[str]:
+    """Yield what callers may rely on, though no call of a method shows it."""
+    if kind.__hash__ is not None:
+        yield "can be hashed"
+    frozen = is_frozen(kind) or issubclass(kind, tuple)
+    yield "is frozen" if frozen else "has fields that can be set"
+    if kind.__dictoffset__:
+        yield "has a __dict__ for any attribute"
+    if kind.__weakrefoffset__:
+        yield "can be weakly referred to"
+    yield from (f"is a kind of {b.__name__}" for b in kind.__mro__[1:] if b.__name__[0] != "_")
+    fields = getattr(kind, "__dataclass_fields__", {})
+    for name in dir(kind):
+        value = inspect.getattr_static(kind, name, None)
+        value = value.value if isinstance(value, enum.Enum) else value
+        if name[0] != "_" and isinstance(value, (types.FunctionType, staticmethod, classmethod)):
+            yield f"has {name}"
+        elif name[0] != "_" and name not in fields and not hasattr(value, "__get__"):
+            is_data = type(value) in _SCALARS or type(value) in (*_COLLECTIONS, re.Pattern)
+            is_derived = name.startswith("model_") and name != "model_config"  # by pydantic
+            text = _plain(value) if is_data and not is_derived else None
+            yield f"has {name}" + (f" = {text}" if text else "")
+
+
+def source_of(kind: type, module: str) -> str:
+    """Name a class as a probe of `module` does."""
+    home = "m" if kind.__module__ == module else f"load({kind.__module__!r})"
+    return f"{home}.{kind.__qualname__}"
+
+
+class _Reader:
+    def __init__(self, module: types.ModuleType, tops: frozenset[str]) -> None:
+        self._module, self._tops = module.__name__, tops
+
+    def is_own(self, kind: type) -> bool:
+        return kind.__module__.partition(".")[0] in self._tops
+
+    def of_class(self, kind: type) -> dict[str, Any]:
+        members: dict[str, Any] = {}
+        for base in reversed([base for base in kind.__mro__ if self.is_own(base)]):
+            for name, member in vars(base).items():
+                if isinstance(member, (staticmethod, classmethod)):
+                    members[name] = {"static": True, "parameters": self._bound(kind, name, 0)}
+                elif isinstance(member, property) and member.fset is not None:
+                    members[name] = {"setter": self.parameters(member.fset, 0)[1:]}
+                elif callable(member) and inspect.isfunction(inspect.unwrap(member)):
+                    members[name] = {"parameters": self._bound(kind, name, 1)}
+        made = self.shape(kind, 0)
+        parameters = made.get("parameters", [])
+        if issubclass(kind, enum.Enum):
+            parameters = [
+                {"name": "value", "form": "plain", "optional": False, "named": False, "shape": made}
+            ]
+        return {"shape": made, "members": members, "parameters": parameters}
+
+    def parameters(self, function: Any, depth: int) -> list[dict[str, Any]]:
+        try:
+            signature = inspect.signature(function)
+        except (TypeError, ValueError):
+            return []
+        forms = ("plain", "plain", "many", "keyword", "keywords")
+        return [
+            {
+                "name": name,
+                "form": forms[parameter.kind],
+                "optional": parameter.default is not parameter.empty,
+                "named": parameter.kind is parameter.POSITIONAL_OR_KEYWORD,
+                "default": "" if depth else _default(parameter.default),
+                "shape": self.shape(_resolved(parameter.annotation, function), depth + 1, function),
+            }
+            for name, parameter in signature.parameters.items()
+        ]
+
+    def shape(self, hint: Any, depth: int, owner: Any = None) -> Shape:
+        hint = _resolved(hint, owner)
+        hint = getattr(hint, "__supertype__", None) or getattr(hint, "__value__", hint)
+        origin, args = typing.get_origin(hint) or hint, typing.get_args(hint)
+        if depth > 3 * _DEEPEST or not isinstance(origin, abc.Hashable):
+            return UNKNOWN
+        if origin is typing.Literal:
+            return {"is": "one_of", "sources": [self._literal(value) for value in args]}
+        if isinstance(hint, typing.TypeVar):
+            origin, args = typing.Union, hint.__constraints__ or (hint.__bound__ or Any,)
+        if origin is abc.Callable:
+            return {"is": "callable", "of": [self.shape(a, depth + 1, owner) for a in args[-1:]]}
+        inner = [self.shape(arg, depth + 1, owner) for arg in args if arg is not ...]
+        if origin is typing.Union or origin is types.UnionType:
+            return {"is": "union", "of": inner}
+        if origin in _SCALARS:
+            return {"is": _SCALARS[origin]}
+        if origin in _COLLECTIONS:
+            fixed = origin is tuple and bool(args) and args[-1] is not ...
+            return {"is": "row" if fixed else _COLLECTIONS[origin], "of": inner}
+        if args and getattr(origin, "__module__", "").startswith("typing"):
+            return inner[0]
+        if not isinstance(origin, type) or origin in _ANYTHING:
+            return UNKNOWN
+        return self._class(origin, depth)
+
+    def _class(self, kind: type, depth: int) -> Shape:
+        if issubclass(kind, PurePath):
+            return {"is": "path"}
+        if issubclass(kind, enum.Enum):
+            return {"is": "one_of", "sources": [self._literal(member) for member in kind]}
+        if depth > _DEEPEST:
+            return {"is": "beyond"}
+        if issubclass(kind, dict) and hasattr(kind, "__required_keys__"):
+            hints, needed = kind.__annotations__.items(), kind.__required_keys__
+            fields = {name: self.shape(hint, depth + 1, kind) for name, hint in hints}
+            lax = [n for n, hint in hints if n not in needed or "NotRequired" in str(hint)]
+            return {"is": "record", "fields": fields, "optional": lax}
+        if not self.is_own(kind) or getattr(kind, "_is_protocol", False):
+            return {"is": "foreign", "name": kind.__name__}
+        if inspect.isabstract(kind):
+            heirs = [self._class(heir, depth + 1) for heir in kind.__subclasses__()]
+            return {"is": "union", "of": heirs} if heirs else UNKNOWN
+        return {
+            "is": "made",
+            "name": kind.__name__,
+            "callee": source_of(kind, self._module),
+            "parameters": self.parameters(kind, depth),
+            "hashable": kind.__hash__ is not None and dataclasses.is_dataclass(kind),
+        }
+
+    def _bound(self, kind: type, name: str, skipped: int) -> list[dict[str, Any]]:
+        return self.parameters(getattr(kind, name), 0)[skipped:]
+
+    def _literal(self, value: Any) -> str:
+        if isinstance(value, enum.Enum):
+            return f"{source_of(type(value), self._module)}.{value.name}"
+        return repr(value)
+
+
+def _default(value: Any) -> str:
+    """Describe a default. Those that only stand for "nothing was given" are all alike."""
+    is_empty = type(value) in _COLLECTIONS and not value
+    if value is inspect.Parameter.empty or value is None or type(value) is object or is_empty:
+        return ""
+    return str(getattr(value, "__name__", "") if callable(value) else Describer({})(value, ""))
+
+
+def _resolved(hint: Any, owner: Any) -> Any:
+    """Evaluate an annotation that is kept as text. One that cannot be says nothing."""
+    for _ in range(3):
+        hint = getattr(hint, "__forward_arg__", hint)
+        if isinstance(hint, str):
+            module = sys.modules.get(getattr(owner, "__module__", ""))
+            names = {**vars(typing), **NAMES, **(vars(module) if module else {})}
+            try:
+                hint = eval(hint, names)  # noqa: S307 - this is the sandbox
+            except Exception:
+                return Any
+    return hint

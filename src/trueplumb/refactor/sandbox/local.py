@@ -1,0 +1,214 @@
+"""Start confined interpreters on this machine, and talk to them."""
+
+import contextlib
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from trueplumb.errors import TrueplumbError, UsageError
+
+Job = dict[str, Any]
+
+GUEST = Path(__file__).parent.with_name("guest")
+# The guest is imported under a name that no program has.
+BOOT = """\
+import importlib.util as u, sys
+del sys.path[0]
+spec = u.spec_from_file_location("_guest", sys.argv.pop() + "/__init__.py")
+sys.modules["_guest"] = u.module_from_spec(spec)
+from _guest.server import serve
+serve()
+"""
+_ABOUT = (
+    "import json, sys; print(json.dumps([sys.version_info[:3], sys.executable, sys.path[1:], "
+    "[sys.prefix, sys.base_prefix]]))"
+)
+_SYSTEM = ("/usr", "/lib", "/lib64", "/bin", "/nix/store", "/etc/alternatives", "/etc/ld.so.cache")
+_DEVICES = ("/dev/urandom", "/dev/zero")
+_PATIENCE = 600
+
+
+class LostError(TrueplumbError):
+    """A checkpoint died, or stopped answering."""
+
+
+class Checkpoint(Protocol):
+    """An interpreter that answers the jobs of `guest.server`. Its program lies under `root`."""
+
+    root: str
+
+    def means(self) -> list[str]:
+        """Name what confines it."""
+
+    def ask(self, job: Job) -> dict[str, Any]:
+        """Return the answer to a job."""
+
+    def close(self) -> None:
+        """End it."""
+
+
+class Sandbox(Protocol):
+    """Where checkpoints run. A job should hold about `batch` seconds of work."""
+
+    batch: float
+    python: str
+
+    def start(
+        self, files: Mapping[str, bytes], environment: Mapping[str, str], setting: Job
+    ) -> Checkpoint:
+        """Start a checkpoint that can read these files."""
+
+
+def is_isolated(means: list[str]) -> bool:
+    """Say whether the system itself keeps code from the network and from the user's files."""
+    return bool({"bubblewrap", "nebius"} & {*means}) or {"landlock", "seccomp"} <= {*means}
+
+
+class LocalSandbox:
+    """Uses every means that works here, or none if it is not `confined`."""
+
+    batch = 0.06
+
+    def __init__(self, python: str | None, *, confined: bool = True) -> None:
+        if not hasattr(os, "fork"):
+            raise UsageError(
+                "This system cannot fork a process, which the sandbox needs. Run it under WSL, "
+                "or with --sandbox nebius."
+            )
+        version, self._executable, path, prefixes = _interpreter(python)
+        self.python = ".".join(map(str, version))
+        # A project that is installed for editing has its keys beside its code.
+        self._path = [
+            own for own in path if not any(Path(own, n).exists() for n in (".env", ".git"))
+        ]
+        real = str(Path(self._executable).resolve().parent)
+        places = (
+            *_SYSTEM,
+            *(f"{p}/{n}" for p in prefixes for n in ("bin", "lib", "lib64", "pyvenv.cfg")),
+        )
+        self._readable = [
+            p for p in dict.fromkeys((*places, real, *self._path, str(GUEST))) if Path(p).exists()
+        ]
+        self._use = ["landlock", "seccomp"] * confined
+        self._bubblewrap = shutil.which("bwrap") if confined else None
+        if self._bubblewrap and not _succeeds([*self._wrapper(), self._executable, "-S", "-c", ""]):
+            self._bubblewrap = None
+
+    def start(
+        self, files: Mapping[str, bytes], environment: Mapping[str, str], setting: Job
+    ) -> Checkpoint:
+        """Start a checkpoint in a new folder. It gets ready while the caller goes on."""
+        folder = Path(tempfile.mkdtemp(prefix="trueplumb-")).resolve()
+        root, scratch = str(folder / "program"), str(folder / "scratch")
+        for own in (root, scratch):
+            Path(own).mkdir()
+        for name, content in files.items():
+            Path(root, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(root, name).write_bytes(content)
+        wrapper = self._wrapper(
+            "--ro-bind", root, root, "--bind", scratch, scratch, "--chdir", scratch
+        )
+        process = subprocess.Popen(  # noqa: S603
+            [*wrapper, self._executable, "-s", "-B", "-c", BOOT, str(GUEST)],
+            cwd=scratch,
+            env={"HOME": scratch, "TMPDIR": scratch, **environment},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        readable = [*self._readable, *_DEVICES, root]
+        own_setting = {
+            "path": self._path,
+            "readable": readable,
+            "scratch": scratch,
+            "use": self._use,
+        }
+        return _Process(process, root, setting | own_setting, ["bubblewrap"] * bool(wrapper))
+
+    def _wrapper(self, *more: str) -> list[str]:
+        if self._bubblewrap is None:
+            return []
+        mounts = [word for path in self._readable for word in ("--ro-bind", path, path)]
+        flags = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--dev", "/dev"]
+        closing = ["--remount-ro", "/dev", "--remount-ro", "/", "--"]
+        return [self._bubblewrap, *flags, *mounts, *more, *closing]
+
+
+class _Process:
+    def __init__(self, process: Any, root: str, setting: Job, means: list[str]) -> None:
+        self._process, self.root, self._means, self._ready = process, root, means, False
+        self._send(setting)
+
+    def means(self) -> list[str]:
+        if not self._ready:
+            self._means, self._ready = self._means + self._reply()["means"], True
+        return self._means
+
+    def ask(self, job: Job) -> dict[str, Any]:
+        self.means()
+        self._send(job)
+        return self._reply()
+
+    def close(self) -> None:
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            with contextlib.suppress(BrokenPipeError), self._process:
+                pass
+        shutil.rmtree(Path(self.root).parent, ignore_errors=True)
+
+    def _send(self, job: Job) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.write(json.dumps(job).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def _reply(self) -> dict[str, Any]:
+        answered = select.select([self._process.stdout], [], [], _PATIENCE)[0]
+        try:
+            return dict(json.loads(self._process.stdout.readline() if answered else b""))
+        except ValueError:
+            said = b"" if self._ready or not answered else self._process.stderr.read(2_000)
+            last = said.decode(errors="replace").strip().rpartition("\n")[2]
+            raise LostError(
+                f"The sandbox's interpreter ended{f' ({last})' * bool(last)}."
+            ) from None
+
+
+def _succeeds(command: list[str]) -> bool:
+    return not subprocess.run(command, env={}, capture_output=True, check=False).returncode  # noqa: S603
+
+
+def _interpreter(python: str | None) -> tuple[list[int], str, list[str], list[str]]:
+    """Return an interpreter's version, its file, its import path and its prefixes."""
+    if python is None:
+        own = [path for path in sys.path[1:] if Path(path).is_absolute()]
+        return [*sys.version_info[:3]], sys.executable, own, [sys.prefix, sys.base_prefix]
+    mend = "Give --python an interpreter, such as .venv/bin/python."
+    try:
+        with tempfile.TemporaryDirectory() as empty:
+            done = subprocess.run(  # noqa: S603
+                [python, "-c", _ABOUT],
+                cwd=empty,
+                capture_output=True,
+                stdin=subprocess.DEVNULL,
+                timeout=60,
+                check=True,
+            )
+        version, executable, path, prefixes = json.loads(done.stdout.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+        raise UsageError(f"{python}: it does not run as Python. {mend}") from None
+    if version < [3, 10]:
+        raise UsageError(
+            f"{python}: it is Python {version[0]}.{version[1]}, and the sandbox needs 3.10 or "
+            "later."
+        )
+    return version, executable, [own for own in path if Path(own).is_absolute()], prefixes

@@ -1,0 +1,131 @@
+"""Nebius sandboxes. This was written from contree-sdk's source, and has never met the service.
+
+The service keeps a file system and no process, so each job starts an interpreter and loads again.
+"""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from dotenv import dotenv_values
+
+from trueplumb.errors import StoppedError, UsageError
+from trueplumb.models.remote.addresses import is_in_clear
+from trueplumb.refactor.sandbox.local import BOOT, GUEST, Checkpoint, Job, LostError
+
+IMAGE = "docker://docker.io/library/python:3.12-slim"
+_HOME = "/trueplumb"
+
+
+class NebiusSandbox:
+    """Runs in the image that `python` names, or in a plain one of Python 3.12."""
+
+    batch = 3.0
+
+    def __init__(self, python: str | None) -> None:
+        try:
+            from contree_sdk import ContreeSync
+            from contree_sdk.auth import IAMAuth
+            from contree_sdk.config import ContreeConfig
+        except ImportError:
+            raise UsageError(
+                "--sandbox nebius needs trueplumb's `nebius` extra. In the clone, run: "
+                "pip install '.[nebius]'"
+            ) from None
+        known = {**dotenv_values(".env"), **os.environ}
+        # With no key, the SDK would send the variable's name as one.
+        key, project = (known.get(name) for name in ("NEBIUS_API_KEY", "NEBIUS_PROJECT_ID"))
+        if not key or not project:
+            raise UsageError(
+                "--sandbox nebius needs NEBIUS_API_KEY and NEBIUS_PROJECT_ID. Set both."
+            )
+        address = {"base_url": url} if (url := os.environ.get("CONTREE_BASE_URL")) else {}
+        if url and is_in_clear(url):
+            raise UsageError(
+                "CONTREE_BASE_URL would be sent NEBIUS_API_KEY in clear. Use an https:// address."
+            )
+        self.python, self._key = python or IMAGE, key
+        with self.calling():
+            client = ContreeSync(
+                ContreeConfig(auth=IAMAuth(token=key, project_id=project, **address))
+            )
+            self._image = client.images.oci(self.python)
+        self._images: dict[frozenset[tuple[str, bytes]], Any] = {}
+
+    def start(
+        self, files: Mapping[str, bytes], environment: Mapping[str, str], setting: Job
+    ) -> Checkpoint:
+        """Bake the files into an image, once, from which every job branches."""
+        if (key := frozenset(files.items())) not in self._images:
+            own = {f"{_HOME}/program/{name}": content for name, content in files.items()}
+            own |= {f"{_HOME}/guest/{path.name}": path.read_bytes() for path in GUEST.glob("*.py")}
+            with self.calling():
+                self._images[key] = self._image.apply_files(files=own)
+        places = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch"}
+        return _Branch(
+            self,
+            self._images[key],
+            environment,
+            setting | places | {"use": ["landlock", "seccomp"]},
+        )
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        """Turn a failure of the service into one message, with no key in it."""
+        from contree_sdk.sdk.exceptions import ContreeError
+
+        try:
+            yield
+        except ContreeError as error:
+            said = str(error).replace(self._key, "<key>")[:300]
+            raise StoppedError(
+                f"The Nebius sandbox failed: {type(error).__name__}: {said}"
+            ) from None
+
+
+class _Branch:
+    root = f"{_HOME}/program"
+
+    def __init__(
+        self, owner: NebiusSandbox, image: Any, environment: Mapping[str, str], setting: Job
+    ) -> None:
+        self._owner, self._image, self._environment, self._jobs = (
+            owner,
+            image,
+            environment,
+            [setting],
+        )
+
+    def means(self) -> list[str]:
+        return ["nebius", *self._run(self._jobs[:1])["means"]]
+
+    def ask(self, job: Job) -> dict[str, Any]:
+        if job["do"] != "load":
+            return self._run([*self._jobs, job])
+        self._jobs.append(job)
+        return {}
+
+    def close(self) -> None:
+        pass
+
+    def _run(self, jobs: list[Job]) -> dict[str, Any]:
+        # The service cuts standard output at 65,535 bytes, so the replies go through a file.
+        command = (
+            f"mkdir -p {_HOME}/scratch && python3 -s -B -c {shlex.quote(BOOT)} {_HOME}/guest "
+            f"<{_HOME}/jobs >{_HOME}/replies"
+        )
+        lines = "".join(json.dumps(job) + "\n" for job in jobs).encode()
+        with self._owner.calling():
+            done = self._image.run(
+                shell=command,
+                env=dict(self._environment),
+                files={f"{_HOME}/jobs": lines},
+                disposable=False,
+            ).wait()
+            replies = done.read(f"{_HOME}/replies").splitlines()
+        if len(replies) != len(jobs):
+            raise LostError(f"The sandbox's interpreter ended with the code {done.exit_code}.")
+        return dict(json.loads(replies[-1]))

@@ -1,0 +1,175 @@
+"""Small bugs to plant in the original, one at a time."""
+
+import ast
+import copy
+import random
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from trueplumb.phrases import shortened
+from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.source.units import Unit, is_docstring
+
+Lines = Collection[tuple[str, int]]
+
+_OPERATORS: dict[type, tuple[type, ...]] = {
+    ast.Lt: (ast.LtE, ast.GtE),
+    ast.LtE: (ast.Lt, ast.Gt),
+    ast.Gt: (ast.GtE, ast.LtE),
+    ast.GtE: (ast.Gt, ast.Lt),
+    ast.Eq: (ast.NotEq,),
+    ast.NotEq: (ast.Eq,),
+    ast.Is: (ast.IsNot,),
+    ast.IsNot: (ast.Is,),
+    ast.In: (ast.NotIn,),
+    ast.NotIn: (ast.In,),
+    ast.Add: (ast.Sub,),
+    ast.Sub: (ast.Add,),
+    ast.Mult: (ast.Add,),
+    ast.Div: (ast.FloorDiv, ast.Mult),
+    ast.FloorDiv: (ast.Div,),
+    ast.Mod: (ast.FloorDiv,),
+    ast.Pow: (ast.Mult,),
+    ast.LShift: (ast.RShift,),
+    ast.RShift: (ast.LShift,),
+    ast.BitAnd: (ast.BitOr,),
+    ast.BitOr: (ast.BitAnd,),
+    ast.BitXor: (ast.BitOr,),
+    ast.And: (ast.Or,),
+    ast.Or: (ast.And,),
+}
+_PAIRS = "min max, any all, lower upper, startswith endswith, floor ceil, find rfind, lstrip rstrip"
+_OPPOSITE = {a: b for pair in _PAIRS.split(", ") for a, b in (pair.split(), pair.split()[::-1])}
+_WRAPPERS = {
+    "abs",
+    "sorted",
+    "reversed",
+    "list",
+    "dict",
+    "set",
+    "int",
+    "float",
+    "round",
+    "deepcopy",
+}
+_TIDYING = {"strip", "lower", "upper", "casefold", "title", "copy", "replace", "quantize", "rstrip"}
+# What these hold is no behaviour that is compared, or has no reliable place in the text.
+_PASSED_OVER = (
+    "annotation",
+    "returns",
+    "exc",
+    "cause",
+    "msg",
+    "pattern",
+    "decorator_list",
+    "bases",
+)
+
+
+class Mutant(NamedTuple):
+    """A node of a file, and the text that replaces it."""
+
+    file: str
+    node: ast.stmt | ast.expr
+    now: str
+
+    @property
+    def was(self) -> str:
+        """The text that it replaces, in short."""
+        return shortened(ast.unparse(self.node), 70)
+
+    def planted(self, program: Program) -> str:
+        """Return the file's text with this bug in it."""
+        lines, node = program.source(self.file).encode().split(b"\n"), self.node
+        last = (node.end_lineno or node.lineno) - 1
+        new = f"({self.now})" if isinstance(node, ast.expr) else self.now
+        start, end = lines[node.lineno - 1][: node.col_offset], lines[last][node.end_col_offset :]
+        lines[node.lineno - 1 : last + 1] = [start + new.encode() + end]
+        return b"\n".join(lines).decode()
+
+
+def mutants_of(
+    units: Sequence[Unit], near: Lines, spared: Lines, most: int, rng: random.Random
+) -> list[Mutant]:
+    """Draw mutants in a random order. If there are too many, those on the lines `near` are kept."""
+    found = list(
+        dict.fromkeys(
+            Mutant(unit.file, node, ast.unparse(new))
+            for unit in units
+            for node in _sites(unit.node)
+            if (unit.file, node.lineno) not in spared
+            for new in _changes(node)
+        )
+    )
+    rng.shuffle(found)
+    found = sorted(found, key=lambda own: (own.file, own.node.lineno) not in near)[:most]
+    rng.shuffle(found)
+    return found
+
+
+def _sites(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
+    if is_docstring(node):
+        return
+    if isinstance(node, ast.stmt | ast.expr):
+        yield node
+    for field, value in () if isinstance(node, ast.JoinedStr) else ast.iter_fields(node):
+        for child in value if isinstance(value, list) else [value]:
+            if isinstance(child, ast.AST) and field not in _PASSED_OVER:
+                yield from _sites(child)
+
+
+def _changes(node: ast.stmt | ast.expr) -> Iterator[ast.AST]:
+    match node:
+        case ast.Compare(ops=operators):
+            for at, operator in enumerate(operators):
+                for other in _OPERATORS[type(operator)]:
+                    yield _but(node, ops=[*operators[:at], other(), *operators[at + 1 :]])
+        case ast.BinOp(op=op) | ast.BoolOp(op=op) | ast.AugAssign(op=op):
+            yield from (_but(node, op=other()) for other in _OPERATORS.get(type(op), ()))
+        case ast.UnaryOp(operand=operand):
+            yield operand
+        case ast.Constant(bool(value)):
+            yield ast.Constant(not value)
+        case ast.Constant(int(value) | float(value)):
+            yield ast.Constant(value + 1)
+        case ast.Constant(str(value)):
+            yield ast.Constant(value + "x")
+        case ast.JoinedStr():
+            yield ast.BinOp(node, ast.Add(), ast.Constant("x"))
+        case ast.IfExp(test, body, orelse):
+            yield ast.IfExp(test, orelse, body)
+        case ast.Call():
+            yield from _calls(node)
+        case ast.Break():
+            yield ast.Continue()
+        case ast.Continue():
+            yield ast.Break()
+        case (
+            ast.Expr()
+            | ast.Raise()
+            | ast.Delete()
+            | ast.Assign([ast.Subscript() | ast.Attribute()])
+        ):
+            yield ast.Pass()
+        case ast.Return(value) if value and not isinstance(value, ast.Constant):
+            yield ast.Return(ast.Constant(None))
+
+
+def _calls(node: ast.Call) -> Iterator[ast.AST]:
+    match node.func:
+        case ast.Name(name):
+            if name in _OPPOSITE:
+                yield _but(node, func=ast.Name(_OPPOSITE[name]))
+            if name in _WRAPPERS and node.args and not isinstance(node.args[0], ast.Starred):
+                yield node.args[0]
+        case ast.Attribute(owner, name):
+            if name in _OPPOSITE:
+                yield _but(node, func=ast.Attribute(owner, _OPPOSITE[name]))
+            if name in _TIDYING:
+                yield owner
+
+
+def _but(node: ast.AST, **fields: Any) -> ast.AST:
+    other = copy.copy(node)
+    vars(other).update(fields)
+    return other
