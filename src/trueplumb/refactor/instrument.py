@@ -82,7 +82,7 @@ class Refactor(Instrument[RefactorOptions]):
             answered.details["insists"] = True
             about = model_finding(model, results.uses, answered.n)
             spending = money_and_time({model: (answered, results.uses)}, ledger)
-            # What a card says of a model's probabilities has no bearing on its code, and neither has
+            # What a card says of a model's probabilities has no bearing on its code, nor has
             # the cost of many decisions. The notes on its price and on the cache do.
             notes = [note for f in spending if f.id == "cost" for note in f.details["notes"]]
             text = f"The rewrites come from {about.details['title']}."

@@ -107,7 +107,7 @@ def versions_of(options: RefactorOptions) -> Versions:
 
 
 def _pasted(before: str, after: str | None) -> Versions:
-    """Take the two versions as files that stand alone, and refuse what leaves nothing to compare."""
+    """Take the two versions as files that stand alone. They must leave something to compare."""
     file, folder = "original.py", Folder(Path())
     original = Program({file: _as_file(before, "original")}, ["."])
     if after is None:
