@@ -131,20 +131,41 @@ class EstimateDetails(Details):
     body: str | None = None
 
 
-class FigureDetails(Details):
+class Sparse(Details):
+    """Details that leave out each field that has its default, as one that does not apply."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    def dump(self) -> dict[str, Any]:
+        """Return the fields that apply."""
+        return self.model_dump(exclude_defaults=True)
+
+
+def _key(key: str, field: str, **default: Any) -> Any:
+    """Keep a field under a key that cannot be its name."""
+    return Field(validation_alias=AliasChoices(key, field), serialization_alias=key, **default)
+
+
+class FigureDetails(Sparse):
     """What any figure may have. Its floor is `against` chance or a perfect model.
 
-    `p05` is the floor's low end, for a figure that is better lower. `of` says what was measured.
+    `p05` is the floor's low end, for a figure that is better lower. `subject`, whose key is "of",
+    is what was measured. A figure with no value `lacks` something, perhaps in `partial_rows`.
     """
 
     against: Literal["chance", "perfect"] | None = None
     p05: float | None = None
-    of: str | None = None
+    subject: str = _key("of", "subject", default="")
+    commonest_label: float | None = None
+    levels: list[str] = []
+    worse_than_chance: bool = False
+    lacks: Literal["labels", "distribution"] | None = None
+    partial_rows: int = 0
     warning: str | None = None
     note: str | None = None
 
 
-class Point(Details):
+class Point(Sparse):
     """A bin's rows, their mean probability, and the share that came true."""
 
     rows: int
@@ -155,9 +176,7 @@ class Point(Details):
 class Bin(Point):
     """An occupied bin. A perfect model's share lies within `perfect` 95% of the time."""
 
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    from_: float = Field(validation_alias=AliasChoices("from", "from_"), serialization_alias="from")
+    start: float = _key("from", "start")
     to: float
     perfect: list[float]
 
@@ -178,7 +197,7 @@ class FloorHistogram(Details):
 
 
 class EceDetails(FigureDetails):
-    """Of `ece` and of `lean`, which is the ECE `of` one class's probability."""
+    """Of `ece` and of `lean`, which is the ECE of one class's probability."""
 
     binning: str
     bins_asked: int
@@ -186,8 +205,8 @@ class EceDetails(FigureDetails):
     bins: list[Bin]
     histogram: Histogram
     floor_histogram: FloorHistogram
-    mean_probability: float = 0.0
-    observed_rate: float = 0.0
+    mean_probability: float | None = None
+    observed_rate: float | None = None
 
 
 class BrierDetails(FigureDetails):
@@ -204,19 +223,6 @@ class NllDetails(FigureDetails):
 
     rows_at_zero: int
     zero_counts_as: float
-
-
-class AurocDetails(FigureDetails):
-    """It is `reversed` if it is below chance by more than luck."""
-
-    reversed: bool = False
-
-
-class MaeDetails(FigureDetails):
-    """It is `reversed` if the levels are further off than by luck."""
-
-    levels: list[str] = []
-    reversed: bool = False
 
 
 class Curve(Details):
@@ -244,14 +250,18 @@ class AurcDetails(FigureDetails):
     coverage_at_risk: list[CoverageAtRisk]
 
 
-class DepartureDetails(Details):
-    """How the model departs, and where most clearly. `outcome` names the yes of a yes/no view."""
+class DepartureDetails(Sparse):
+    """How the model departs, and where most clearly.
+
+    `outcome` names the yes of a yes/no view. A slice is one of a `family` of so many.
+    """
 
     direction: str | None
     mean_probability: float
     observed_rate: float
     clearest: Point | None = None
     outcome: str | None = None
+    family: int | None = None
 
 
 class Count(Details):
