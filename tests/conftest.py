@@ -148,16 +148,6 @@ def no_keys(monkeypatch):
             monkeypatch.delenv(name)
 
 
-@pytest.fixture(autouse=True)
-def plots_only_where_they_matter(request, monkeypatch):
-    """Drawing is an eighth of all test time, and most tests of asking never look."""
-    asking = request.path.parent.name in ("engine", "models", "judge")
-    if (
-        asking and "browser" not in request.fixturenames
-    ) or request.path.name == "test_decisions.py":
-        monkeypatch.setattr("trueplumb.report.pages.draw_svg", lambda *_: "<svg></svg>")
-
-
 @pytest.fixture
 def server():
     with ScriptedServer() as scripted:

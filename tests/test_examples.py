@@ -61,5 +61,5 @@ def test_the_example_report_is_what_its_command_writes(run, tmp_path):
     assert run(*shlex.split(re.findall("^trueplumb (.*)", page, re.MULTILINE)[0])).code == 0
     [made], kept = tmp_path.glob("results/2*"), ROOT / "examples" / "report"
     assert (made / "report.md").read_bytes() == (kept / "report.md").read_bytes()
-    # A drawing's bytes follow matplotlib's version.
+    # A drawing's last digits follow the processor.
     assert {p.name for p in made.glob("plots/*")} == {p.name for p in kept.glob("plots/*")}

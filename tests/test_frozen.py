@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from trueplumb.runs.instruments import _MODULES
+
+from trueplumb import registry
 
 TESTS = Path(__file__).parent
 BUNDLES = sorted(plan.parent for plan in TESTS.glob("*/frozen/*/plan.json"))
@@ -13,7 +14,7 @@ BUNDLES = sorted(plan.parent for plan in TESTS.glob("*/frozen/*/plan.json"))
 
 def test_every_kind_of_run_has_a_frozen_bundle():
     kinds = {json.loads((bundle / "plan.json").read_bytes())["instrument"] for bundle in BUNDLES}
-    assert kinds == _MODULES.keys()
+    assert kinds == {*registry.PACKAGES, *registry._subpackages()}
 
 
 @pytest.mark.parametrize("bundle", BUNDLES, ids=lambda path: f"{path.parts[-3]}-{path.name}")

@@ -2,19 +2,19 @@ import re
 import shlex
 from pathlib import Path
 
+import click
 import pytest
-import typer
 from click.testing import CliRunner
 from distributed.cli import dask_scheduler, dask_worker
 
 from tests.scripted import tickets
-from trueplumb import cli
+from trueplumb import TrueplumbError
+from trueplumb.cli.parser import command_line
 from trueplumb.judge.check_files import read_checks
 from trueplumb.judge.converse.scenarios import read_scenarios
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples" / "README.md"])
-COMMANDS = typer.main.get_command(cli.app)
 
 
 def test_the_librarys_examples_run(tmp_path, monkeypatch):
@@ -47,18 +47,19 @@ def typed_commands(text):
 
 def parse(words):
     """Check a command's name, flags and values as the command line does, and run nothing."""
-    command = COMMANDS
-    while hasattr(command, "commands"):
-        command, words = command.commands[words[0]], words[1:]
-    return command.make_context("trueplumb", words).params
+    command = command_line
+    while isinstance(command, click.Group):
+        command, words = command.get_command(None, words[0]), words[1:]
+    given = command.given(command.make_context("trueplumb", words))
+    return command.definition.options(**given)
 
 
 def test_a_wrong_command_does_not_parse():
     [right, wrong] = typed_commands(
         "```sh\ntrueplumb floor --rows 3 # a\ntrueplumb floor --rows x\n```"
     )
-    assert parse(right)["rows"] == 3
-    with pytest.raises(typer.BadParameter):
+    assert parse(right).rows == 3
+    with pytest.raises(TrueplumbError):
         parse(wrong)
 
 

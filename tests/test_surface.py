@@ -7,16 +7,17 @@ A line may be added there. None that was released may go, or change so that a ca
 import importlib
 import inspect
 import pkgutil
-import typing
 from pathlib import Path
 
-import typer
+import click
 from pydantic import BaseModel
 
 import trueplumb
-from trueplumb import cli
+from trueplumb import registry
+from trueplumb.cli.parser import command_line
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.report.report import Report
+from trueplumb.runs.options import Asking
 from trueplumb.web import api, schemas
 
 LISTED = Path(__file__).with_name("surface.txt")
@@ -59,23 +60,32 @@ def library():
 
 
 def commands(command, name):
-    for own, below in getattr(command, "commands", {}).items():
-        yield from commands(below, f"{name} {own}")
-    if not hasattr(command, "commands"):
-        words = [word for p in command.params for word in (*p.opts, *p.secondary_opts)]
-        flags = sorted(word for word in words if word[0] == "-")
-        yield " ".join([name, *(word.upper() for word in words if word[0] != "-"), *flags])
+    if isinstance(command, click.Group):
+        for own in command.list_commands(None):
+            yield from commands(command.get_command(None, own), f"{name} {own}")
+        return
+    words = [word for p in command.params for word in (*p.opts, *p.secondary_opts)]
+    flags = sorted(word for word in words if word[0] == "-")
+    yield " ".join([name, *(word.upper() for word in words if word[0] != "-"), *flags])
 
 
 def routes():
+    def fields(options, *stages):
+        offered = options.definitions("page").values()
+        return ", ".join(sorted(d.name_in("page") for d in offered if d.option.stage in stages))
+
     for route in api.api_routes(None, None, None, None).routes:
         yield f"{' '.join(sorted(route.methods))} {route.path}"
-    for body in (*typing.get_args(schemas.Order), schemas.Pair, schemas.Consent, schemas.Decisions):
-        yield f"a body of {body.__name__}: {', '.join(sorted(body.model_fields))}"
+    for name in registry.PACKAGES:
+        yield f"an order of {name}: {fields(registry.options(name), 'plan', 'derive')}"
+        yield f"a revision of {name}: {fields(registry.options(name), 'derive') or 'nothing'}"
+        yield from (f"a download of {name}: {own}" for own in registry.page(name).downloads)
+    yield f"a comparison: {', '.join(schemas.Pair.model_fields)}"
+    yield f"a resumption: {fields(Asking, 'plan')}"
 
 
 def surface():
-    return [*library(), *commands(typer.main.get_command(cli.app), "$ trueplumb"), *routes()]
+    return [*library(), *commands(command_line, "$ trueplumb"), *routes()]
 
 
 def test_the_public_surface_is_the_listed_one():

@@ -146,8 +146,10 @@ def test_standard_input():
 
 
 def test_the_command_line_loads_nothing_heavy_until_it_runs():
-    loaded = command("-c", "import sys, trueplumb.cli; print(*sys.modules)").decode().split()
-    assert not {"numpy", "polars", "pydantic", "matplotlib"} & set(loaded)
+    code = "import sys, trueplumb.cli as c; c.command_line(['-h'], standalone_mode=False); print(*sys.modules)"
+    loaded = set(command("-c", code).decode().split())
+    assert "trueplumb.judge.commands" in loaded
+    assert not {"numpy", "polars", "scipy"} & loaded
 
 
 def test_the_version_is_a_flag_too(run):

@@ -313,7 +313,7 @@ def test_verify_tells_a_changed_method_from_a_changed_file(run, saved_run, monke
     assert "is verified" in run("verify", moved).words
     monkeypatch.setattr("trueplumb.stats.chance._DRAWS", 10)
     assert json.loads(run("verify", moved, "--json").out)["cause"] == "unexplained"
-    monkeypatch.setattr(instrument, "METHOD", instrument.METHOD + 1)
+    monkeypatch.setattr(instrument.INSTRUMENT, "method", instrument.INSTRUMENT.method + 1)
     assert "No file has changed, but the method has" in run("verify", moved).words
 
 

@@ -28,7 +28,7 @@ class _Command(click.Command):
     def __init__(self, command: Command, instrument: str | None) -> None:
         super().__init__(command.name.split()[-1], help=inspect.getdoc(command.options))
         self.short_help = (self.help or "").partition("\n")[0]
-        self._command, self._instrument = command, instrument
+        self.definition, self._instrument = command, instrument
         own = command.options.definitions("command")
         self._definitions = {name: d for name, d in own.items() if name not in command.without}
         if issubclass(command.options, Borrowing):
@@ -53,16 +53,20 @@ class _Command(click.Command):
                 formatter.write_dl(arguments)
         super().format_options(ctx, formatter)
 
-    def invoke(self, ctx: click.Context) -> None:
-        """Run the command on the options that were given."""
-        from trueplumb.cli.results import perform
-
+    def given(self, ctx: click.Context) -> dict[str, Any]:
+        """Return the values that the user gave."""
         given = {}
         for name, value in ctx.params.items():
             if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
                 one_word = self._definitions[name].option.commas and len(value) == 1
                 given[name] = value[0].split(",") if one_word else value
-        ctx.exit(perform(self._command, self._instrument, given))
+        return given
+
+    def invoke(self, ctx: click.Context) -> None:
+        """Run the command."""
+        from trueplumb.cli.results import perform
+
+        ctx.exit(perform(self.definition, self._instrument, self.given(ctx)))
 
 
 def _parameter(own: Definition) -> click.Parameter:

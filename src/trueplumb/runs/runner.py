@@ -20,9 +20,8 @@ from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Captions, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.expenses import estimate_finding
+from trueplumb.metrics.sections.usage import estimate_finding
 from trueplumb.metrics.findings import EstimateDetails, lacks_answers
-from trueplumb.metrics.sections import worded
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.local.python import as_model
 from trueplumb.models.protocol import Model
@@ -178,7 +177,7 @@ class _Run:
 
     def dry(self, estimates: Sequence[Estimate], ledger: Ledger) -> Outcome:
         """Return what the run would do."""
-        found = worded([estimate_finding(estimate) for estimate in estimates])
+        found = [estimate_finding(estimate) for estimate in estimates]
         screen: list[ScreenSection] = []
         for finding in found:
             screen.append(Paragraph(finding.text))
