@@ -15,12 +15,12 @@ import numpy as np
 
 from benchmarks.tables import DATA, conclude, header, row, within_alpha
 from trueplumb.judge import measure
-from trueplumb.judge.claims import Claim, verdicts
-from trueplumb.judge.conversations import Message
+from trueplumb.judge.analysis.claims import Claim, verdicts
+from trueplumb.judge.analysis.samples import Item, Sample
+from trueplumb.judge.analysis.validation import marks_of
+from trueplumb.judge.checks.probes import as_record
 from trueplumb.judge.files import EXAMPLES_FILE, packs
-from trueplumb.judge.probes import as_record
-from trueplumb.judge.rates import Item, Sample
-from trueplumb.judge.validation import marks_of
+from trueplumb.judge.transcripts.conversation import Message
 from trueplumb.stats.prediction_powered import Stratum, corrected, merged, pooled
 from trueplumb.stats.tails import rate_bounds
 

@@ -11,13 +11,14 @@ import numpy as np
 from benchmarks.judge import trials_of_tasks
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from trueplumb import judge
-from trueplumb.judge import comparing, instrument
-from trueplumb.judge.claims import Claim, verdicts
-from trueplumb.judge.planning import revised
-from trueplumb.judge.rate_findings import _bounds, rate_findings
-from trueplumb.judge.rates import Item, Sample
+from trueplumb.judge import instrument
+from trueplumb.judge.analysis.claims import Claim, verdicts
+from trueplumb.judge.analysis.rates import _bounds, rate_findings
+from trueplumb.judge.analysis.samples import Item, Sample
+from trueplumb.judge.analysis.validation import validated_in, validation_findings
+from trueplumb.judge.judges import instrument as comparing
+from trueplumb.judge.plan import revised
 from trueplumb.judge.study import Study
-from trueplumb.judge.validation import validated_in, validation_findings
 from trueplumb.metrics.settings import MeasureSettings
 
 CONVERSATIONS, CHECKS = 300, 3

@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from tests.judge.parts import chat
 from trueplumb.errors import TrueplumbError
 from trueplumb.judge.check_files import read_checks
-from trueplumb.judge.conversations import Conversation
+from trueplumb.judge.checks.thresholds import Fit, Fitted, read_thresholds
 from trueplumb.judge.converse.scenarios import read_scenarios
 from trueplumb.judge.files import packs
-from trueplumb.judge.labels import Hints, read_labels
-from trueplumb.judge.records import read_rows
-from trueplumb.judge.thresholds import Fit, Fitted, read_thresholds
-from trueplumb.judge.transcripts import Reading, read_transcripts
+from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.transcripts.conversation import Conversation
+from trueplumb.judge.transcripts.labels import read_labels
+from trueplumb.judge.transcripts.reader import read_rows, read_transcripts
 
 PACK = packs()["customer-support"]
 CHECK = PACK / "checks" / "service" / "lets-them-cancel.yaml"
@@ -34,11 +34,11 @@ EDITS |= st.tuples(
 
 
 def transcripts(path):
-    return read_transcripts(Path(path), Reading()).conversations
+    return read_transcripts(Path(path), JudgeOptions()).conversations
 
 
 def labels(path):
-    return read_labels(read_rows(path), CHECKS, CHATS, Hints()).labels
+    return read_labels(read_rows(path), CHECKS, CHATS, JudgeOptions()).labels
 
 
 SAMPLES = {

@@ -9,7 +9,7 @@ from tests.judge.parts import JUDGE, RUDE, folder
 from tests.judge.test_runs import PRICES
 from tests.scripted import Reply
 from trueplumb.errors import InputError
-from trueplumb.judge.converse import planning
+from trueplumb.judge.converse import plan as planning
 from trueplumb.judge.converse.scenarios import read_scenarios
 
 SCENARIOS = """

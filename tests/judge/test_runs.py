@@ -12,7 +12,7 @@ from tests.judge.parts import JUDGE, RUDE, chat, folder, judgments, rude
 from tests.scripted import Reply
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.judge.exploring import Explorer
+from trueplumb.judge.page import Explorer
 from trueplumb.judge.study import Study
 
 PRICES = json.dumps(

@@ -6,7 +6,8 @@ import pytest
 
 from tests.judge.parts import chat, rude
 from trueplumb.errors import InputError
-from trueplumb.judge.transcripts import Reading, combined, read_transcripts
+from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.transcripts.reader import combined, read_transcripts
 
 SAID = [
     [("user", "Hi, “you”"), ("assistant", "Hello\nthere")],
@@ -38,7 +39,7 @@ TURNS = pl.DataFrame(
 
 
 def said(path, **how):
-    found = combined([read_transcripts(path, Reading(**how))])
+    found = combined([read_transcripts(path, JudgeOptions(**how))])
     return [[(m.role, m.content) for m in own.messages] for own in found.conversations]
 
 
@@ -102,7 +103,7 @@ def test_parts_tools_and_bubbles_are_kept_or_declared(write):
             ("assistant", "Here\n\nit is"),
         ]
     ]
-    assert len(read_transcripts(file, Reading()).notes) == 4
+    assert len(read_transcripts(file, JudgeOptions()).notes) == 4
 
 
 def test_speakers_with_names(write):
@@ -146,7 +147,7 @@ def test_times_order_a_table_and_a_reply_beside_its_request_is_read(write):
     table = "id,timestamp,role,text\n1,2026-01-02T10:01,bot,Hi\n1,2026-01-02T10:00,user,Hello\n"
     log = [{"messages": [{"role": "user", "content": "Hello"}], "response": "Hi"}]
     for file in (write("t.csv", table), write("log.jsonl", log)):
-        (found,) = read_transcripts(Path(file), Reading()).conversations
+        (found,) = read_transcripts(Path(file), JudgeOptions()).conversations
         assert [message.content for message in found.messages] == ["Hello", "Hi"]
 
 
@@ -175,10 +176,10 @@ def test_times_as_spreadsheets_write_them_set_the_order(write, later, earlier):
     ],
 )
 def test_what_is_assumed_of_a_table_is_said(write, table, words):
-    (note,) = read_transcripts(write("t.csv", table), Reading()).notes
+    (note,) = read_transcripts(write("t.csv", table), JudgeOptions()).notes
     assert (words in note, "line 2" in note) == (True, True)
 
 
 def test_a_conversation_is_known_under_other_line_ends(write):
     file = write("a.jsonl", [chat(1, "Hi", "A\nB"), chat(2, "Hi", "A\r\nB"), chat(3, "Hi", "AB")])
-    assert len({own.digest for own in read_transcripts(file, Reading()).conversations}) == 2
+    assert len({own.digest for own in read_transcripts(file, JudgeOptions()).conversations}) == 2

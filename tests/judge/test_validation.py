@@ -11,11 +11,12 @@ from tests.judge.parts import JUDGE, RUDE, folder, marked, rude
 from trueplumb import judge as library
 from trueplumb.errors import TrueplumbError
 from trueplumb.judge.check_files import read_checks
-from trueplumb.judge.conversations import Conversation
 from trueplumb.judge.converse.scenarios import read_scenarios
 from trueplumb.judge.files import packs
-from trueplumb.judge.labels import Hints, read_labels
-from trueplumb.judge.records import read_rows
+from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.transcripts.conversation import Conversation
+from trueplumb.judge.transcripts.labels import read_labels
+from trueplumb.judge.transcripts.reader import read_rows
 
 
 def labelled(n, seed=0, shift=0.0, known=None):
@@ -148,7 +149,7 @@ def test_the_sheet_goes_round_and_its_labels_narrow_the_interval_as_promised(jud
 def test_files_of_labels(write, content, hints, expected):
     checks = read_checks([str(write("rude.yaml", RUDE))])
     chats = [Conversation(model="m", **own) for own in rude([1, 0])]
-    given = read_rows(str(write("l.csv", content))), checks, chats, Hints(**hints)
+    given = read_rows(str(write("l.csv", content))), checks, chats, JudgeOptions(**hints)
     if isinstance(expected, str):
         with pytest.raises(TrueplumbError, match=re.escape(expected)):
             read_labels(*given)

@@ -9,7 +9,8 @@ from tests.judge.parts import RUDE, chat, judgments
 from tests.judge.test_transcripts import said
 from trueplumb import judge as library
 from trueplumb.errors import InputError
-from trueplumb.judge.transcripts import Reading, read_transcripts
+from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.transcripts.reader import read_transcripts
 
 CASES = Path(__file__).parent / "cases"
 ASKS, HELLO = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}
@@ -122,7 +123,7 @@ def test_promptfoos_chats_errors_prompts_and_repeats(write):
         PROMPTFOO | {"promptIdx": 1, "response": {"error": "Timed out"}},
     ]
     file = write("a.jsonl", rows)
-    found = read_transcripts(file, Reading())
+    found = read_transcripts(file, JudgeOptions())
     first, second = found.conversations
     assert said(file) == [[("user", "Hi"), ("assistant", "Hello")]] * 2
     assert (first.model, second.model, first.ties) == ("p, prompt 0", "p, prompt 1", second.ties)

@@ -2,32 +2,24 @@
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
-from trueplumb.engine.unattended import ask_unattended, lineup_of
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
-from trueplumb.evidence.ledger import Ledger
-from trueplumb.files.arrays import is_frame
-from trueplumb.judge import instrument
-from trueplumb.judge.check_files import read_checks
-from trueplumb.judge.labels import Hints, read_labels
-from trueplumb.judge.planning import DEFAULT_JUDGE, Job, make_plan, revised, with_labels
-from trueplumb.judge.rate_findings import figures
-from trueplumb.judge.rates import Item, Sample
-from trueplumb.judge.records import Rows, read_rows, rows_from
-from trueplumb.judge.rules import Outcome
-from trueplumb.judge.study import Study
-from trueplumb.judge.transcripts import Reading, combined, transcripts_of
-from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.models.lineup import Lineup
+from trueplumb.judge.analysis.rates import figures
+from trueplumb.judge.analysis.samples import Item, Sample
+from trueplumb.judge.checks.rules import Outcome
+from trueplumb.judge.instrument import INSTRUMENT
+from trueplumb.judge.options import JudgeOptions
 from trueplumb.phrases import quoted
 from trueplumb.report.report import Report
+from trueplumb.runs.library import keywords, report_of
+from trueplumb.runs.options import Tested
 
 _Path = str | os.PathLike[str]
 
 
+@keywords(JudgeOptions)
 def measure(
     conversations: Any,
     checks: _Path | Sequence[_Path],
@@ -39,6 +31,7 @@ def measure(
     alpha: float = 0.05,
     max_cost_usd: float | None = None,
     seed: int = 0,
+    **more: Any,
 ) -> Report:
     """Judge conversations against checks and, given labels, the judge against those.
 
@@ -57,26 +50,22 @@ def measure(
     Raises:
         TrueplumbError: The input, the judge or a setting cannot be used.
     """
-    sources = [checks] if isinstance(checks, str | os.PathLike) else checks
-    rows = _rows(conversations, "the conversations")
-    column = group if isinstance(group, str) else None
-    plan = make_plan(
-        combined([transcripts_of([rows], Path(rows.name).name, Reading(group=column))]),
-        read_checks([os.fspath(source) for source in sources]),
-        lineup_of(DEFAULT_JUDGE if model is None else model),
-        Job(MeasureSettings(tolerance, alpha, seed=seed), group=group),
+    more |= {"no_group": True} if group is False else {"group": group}
+    options = JudgeOptions(
+        sources=[conversations],
+        checks=checks,
+        model=model,
+        labels=None if labels is None else [labels],
+        tolerance=tolerance,
+        alpha=alpha,
+        max_cost_usd=max_cost_usd,
+        seed=seed,
+        **more,
     )
-    plan = revised(plan, {"keywords": True})
-    if labels is not None:
-        study, file = Study(plan), _rows(labels, "the labels")
-        plan = with_labels(plan, read_labels(file, study.checks, study.conversations, Hints()))
-    requests, ledger = instrument.next_requests(plan, Ledger()), Ledger()
-    ask_unattended(
-        model, Lineup.of(plan), instrument.material(plan), requests, ledger, max_cost_usd
-    )
-    return Report(instrument.derive(plan, ledger), instrument.sections)
+    return report_of(INSTRUMENT, options)
 
 
+@keywords(Tested)
 def corrected_rate(
     judged: Iterable[Any],
     labels: Iterable[Any],
@@ -114,17 +103,7 @@ def corrected_rate(
         Item(frozenset([v]) if v else either, label=t, group=codes.setdefault(name, len(codes)))
         for v, t, name in zip(verdicts, truths, names, strict=True)
     ]
-    return figures({}, Sample(items), MeasureSettings(alpha=alpha).alpha)[1]
-
-
-def _rows(source: Any, name: str) -> Rows:
-    if isinstance(source, str | os.PathLike):
-        return read_rows(os.fspath(source))
-    if is_frame(source):
-        source = source.to_dicts() if hasattr(source, "to_dicts") else source.to_dict("records")
-    if not isinstance(source, list | tuple):
-        raise InputError(f"Give {name} as a path, a data frame or a list.")
-    return rows_from(source, name)
+    return figures({}, Sample(items), Tested(alpha=alpha).alpha)[1]
 
 
 def _outcomes(values: Iterable[Any], name: str) -> list[Outcome | None]:

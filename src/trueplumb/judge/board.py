@@ -7,8 +7,8 @@ from typing import Any
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import worst_of
-from trueplumb.judge.card_tables import played
-from trueplumb.judge.wording import level, open_range, span
+from trueplumb.judge.sections.phrases import level, open_range, span
+from trueplumb.judge.sections.tables import played
 from trueplumb.phrases import counted, listed, percent
 from trueplumb.report.sections import (
     Document,

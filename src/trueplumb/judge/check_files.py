@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,9 +10,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from trueplumb.errors import InputError
 from trueplumb.files.documents import Place, as_record, read_located
-from trueplumb.judge.checks import YES, Asked, Check, Clause, Cue, Fact, Sees, Speaker, Window
+from trueplumb.judge.checks.check import YES, Asked, Check, Clause, Cue, Fact, Sees, Speaker, Window
+from trueplumb.judge.checks.rules import MOST_FACTS, impossible
 from trueplumb.judge.files import files_in
-from trueplumb.judge.rules import MOST_FACTS, impossible
 from trueplumb.phrases import listed, quoted
 
 _WORD = r"\w[\w-]*"
@@ -88,7 +88,7 @@ class _Check(Written):
     pass_if_any: Texts = []
 
 
-def read_checks(sources: Sequence[str]) -> list[Check]:
+def read_checks(sources: Iterable[str]) -> list[Check]:
     """Read files, folders and packs. The gravest checks come first."""
     checks: dict[str, tuple[Check, Place]] = {}
     for source in sources:

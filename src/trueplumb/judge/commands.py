@@ -1,5 +1,93 @@
 """The commands of the judge instrument."""
 
+from pathlib import Path
+from typing import Annotated
+
+from trueplumb.judge.converse.options import ConverseOptions
+from trueplumb.judge.options import JudgeOptions
+from trueplumb.options import Option, Options
+from trueplumb.runs import options as shared
 from trueplumb.runs.command import Command
 
-COMMANDS: list[Command] = []
+
+class PlanOptions(JudgeOptions):
+    """Freeze conversations, checks, thresholds and judge as a run, and price it. Nothing is sent.
+
+    trueplumb judge plan chats.jsonl --checks customer-support
+    """
+
+
+class ValidateOptions(JudgeOptions):
+    """Measure the judge against labels, correct the rates, and fit thresholds.
+
+    trueplumb judge validate latest --labels labelled.csv
+
+    A judge's run needs no model. Transcripts are judged first.
+    """
+
+    @property
+    def validates(self) -> bool:
+        """Always: the transcripts, or the run, may hold the labels."""
+        return True
+
+
+class ExplainOptions(shared.Printed, shared.InResults):
+    """Show the rule, the turns and the answers behind a verdict.
+
+    trueplumb judge explain latest late-parcel no-blame
+    """
+
+    run: Annotated[str, Option("A run's name or folder.", "RUN", argument=True)] = "latest"
+    conversation: Annotated[
+        str | None, Option("Its id (the first to fail).", "CONVERSATION", argument=True)
+    ] = None
+    check: Annotated[str | None, Option("Its id (all).", "CHECK", argument=True)] = None
+    model: Annotated[str | None, Option("Whose conversation, if the run has several.", "NAME")] = (
+        None
+    )
+
+
+class QuestionsOptions(shared.OfRun, shared.Printed):
+    """Rank a run's questions by how often the judge left them unresolved."""
+
+
+class CardOptions(shared.OfRun, shared.Reported):
+    """Write a run's judgments and Jury Card again from its answers, keeping your commentary."""
+
+
+class BoardOptions(shared.InResults, shared.Printed):
+    """Project runs into a public table, with no quoted text and no combined score.
+
+    trueplumb judge board results/2* --out board.html
+    """
+
+    runs: Annotated[
+        tuple[str, ...], Option("Finished runs of a judge.", "RUN...", argument=True, required=True)
+    ] = ()
+    out: Annotated[Path | None, Option("Write it too, as .html, .md or .json.", takes="file")] = (
+        None
+    )
+
+
+class PacksOptions(Options):
+    """List the shipped packs of checks and scenarios, or copy one to edit.
+
+    trueplumb judge packs customer-support my-pack
+    """
+
+    pack: Annotated[str | None, Option("A pack to copy.", "PACK", argument=True)] = None
+    folder: Annotated[Path | None, Option("Where to (its name).", "FOLDER", argument=True)] = None
+
+
+_WORK, _NO_VERDICT = "trueplumb.judge.subcommands", ("gate", "junit", "summary")
+COMMANDS = [
+    Command("judge run", JudgeOptions, f"{_WORK}:run"),
+    Command("judge plan", PlanOptions, f"{_WORK}:plan", without=(*_NO_VERDICT, "cluster")),
+    Command("judge validate", ValidateOptions, f"{_WORK}:run"),
+    Command("judge converse", ConverseOptions, f"{_WORK}:converse", without=_NO_VERDICT),
+    Command("judge explain", ExplainOptions, f"{_WORK}:explain"),
+    Command("judge questions", QuestionsOptions, f"{_WORK}:questions"),
+    Command("judge card", CardOptions, f"{_WORK}:card"),
+    Command("judge board", BoardOptions, f"{_WORK}:board"),
+    Command("judge packs", PacksOptions, f"{_WORK}:packs"),
+]

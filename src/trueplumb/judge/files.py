@@ -1,11 +1,10 @@
 """Find the checks, scenarios and examples that a user names: files, folders or shipped packs."""
 
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from trueplumb.errors import InputError
-from trueplumb.phrases import listed, quoted
+from trueplumb.phrases import listed
 
 EXAMPLES_FILE = "examples.jsonl"
 _PACKS = Path(__file__).with_name("packs")
@@ -50,21 +49,3 @@ def files_in(source: str, kind: str) -> tuple[Path, list[Path]]:
 def by_name(paths: Iterable[Path]) -> list[Path]:
     """Sort paths alike on every system. Windows alone would ignore their case."""
     return sorted(paths, key=lambda path: path.parts)
-
-
-def refuse_newer(content: object, known: int, name: str) -> None:
-    """Refuse a record that a later trueplumb wrote."""
-    stated = content.get("format") if isinstance(content, dict) else None
-    if isinstance(stated, int) and stated > known:
-        raise InputError(
-            f"{name}: it has format {stated}, and this trueplumb reads up to {known}. Upgrade it."
-        )
-
-
-def copy_pack(name: str, target: Path) -> Path:
-    """Copy a shipped pack to a new folder."""
-    if name not in packs():
-        raise InputError(f"There is no pack {quoted(name)}. Use {listed(packs())}.")
-    if target.exists():
-        raise InputError(f"{target}: it exists. Name a new folder.")
-    return shutil.copytree(packs()[name], target, copy_function=shutil.copyfile)

@@ -5,20 +5,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from trueplumb.engine.results import Results, Use
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.judge.checks import USUAL_THRESHOLDS, Check, Thresholds
-from trueplumb.judge.conversations import Conversation, as_lines
-from trueplumb.judge.groups import Groups, groups_of
-from trueplumb.judge.judgments import Case, judge
-from trueplumb.judge.labels import LABELS_FILE, Labels
-from trueplumb.judge.probes import Questioner
-from trueplumb.judge.thresholds import THRESHOLDS_FILE, Fitted
-from trueplumb.judge.transcripts import LeftOut
+from trueplumb.judge.checks.check import USUAL_THRESHOLDS, Check, Thresholds
+from trueplumb.judge.checks.judgments import Case, judge
+from trueplumb.judge.checks.probes import Questioner
+from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted
+from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, as_lines
+from trueplumb.judge.transcripts.groups import Groups, groups_of
+from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels
 from trueplumb.metrics.answers import Tally
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.answers import failed
@@ -26,7 +25,6 @@ from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted
 from trueplumb.questions import Answer, Request
 
-METHOD = 2
 CONVERSATIONS_FILE = "conversations.jsonl"
 CHECKS_FILE = "checks.json"
 CHECKS = TypeAdapter(list[Check])
@@ -36,8 +34,7 @@ USUAL_TRUST = 0.7
 class Settings(BaseModel):
     """The settings of plan.json. `models` holds the judge; `played` how each model conversed.
 
-    `group` is the column that makes groups, or whether they are looked for. `keywords` is set by
-    the library alone, whose notes name no flags.
+    `group` is the column that makes groups, or whether they are looked for.
     """
 
     models: list[str]
@@ -53,7 +50,6 @@ class Settings(BaseModel):
     requests: int = 0
     estimated_usd: float | None = None
     group: str | bool = True
-    keywords: bool = Field(default=False, exclude=True)
 
 
 class Hearing(NamedTuple):
@@ -71,6 +67,11 @@ class Hearing(NamedTuple):
         """Return judgments.jsonl, a conversation at a time."""
         by_conversation = zip(*self.cases.values(), strict=True)
         return as_lines((case.judgment for own in by_conversation for case in own), whole=True)
+
+
+def mixes_turns(judge: Lineup) -> bool:
+    """Say whether a judge reads a text as one whole, whoever said its parts."""
+    return all(spec.provider == "entailment" for spec in judge.specs.values())
 
 
 class Study:
@@ -97,6 +98,11 @@ class Study:
         """The groups of conversations that are not independent, if there are any."""
         group = self.settings.group
         return groups_of(self.conversations, None if group is True else group) if group else None
+
+    def notes(self, most_left_out: int) -> list[str]:
+        """Return what there is to know of the conversations before anything is asked."""
+        left_out = [f"Left out: {out.why}" for out in self.settings.left_out[:most_left_out]]
+        return [*self.settings.notes, *([self.groups.note()] if self.groups else []), *left_out]
 
     def thresholds(self, check: Check) -> dict[str, Thresholds]:
         """Return each question's thresholds: fitted ones, or else its own, or else the plan's."""

@@ -1,19 +1,21 @@
 """Conversing as an instrument. Each round of requests is the next turn of every conversation."""
 
 from collections.abc import Sequence
+from types import MappingProxyType
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.judge.conversations import as_lines
-from trueplumb.judge.converse.hearing import canaries, hear, played, plays_of, transcripts
-from trueplumb.judge.converse.planning import METHOD, branch_questions, scenarios_of
-from trueplumb.judge.converse.playing import Play
+from trueplumb.judge.converse.options import ConverseOptions
+from trueplumb.judge.converse.plan import SCENARIOS, SCENARIOS_FILE, branch_questions, make_plan
+from trueplumb.judge.converse.play import Play
+from trueplumb.judge.converse.transcripts import Stage, canaries
+from trueplumb.judge.transcripts.conversation import as_lines
 from trueplumb.metrics.answers import Tally, model_finding
 from trueplumb.metrics.expenses import money_and_time
 from trueplumb.metrics.sections import answers as asking
-from trueplumb.models import options
-from trueplumb.models.lineup import Lineup
+from trueplumb.metrics.sections import worded
+from trueplumb.models.options import count
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import WRITE, Answer, Request
@@ -26,71 +28,83 @@ from trueplumb.report.sections import (
     Section,
     Table,
 )
-
-__all__ = ["METHOD", "attachments", "derive", "foreseen", "material", "next_requests", "sections"]
+from trueplumb.runs.instrument import Instrument
 
 TRANSCRIPTS_FILE = "transcripts.jsonl"
 _MOST_SHOWN = 200
 
 
-def material(plan: Plan) -> Material:
-    """Return what the models may know before they are asked."""
-    return Material(
-        [
-            WRITE,
-            *dict.fromkeys(question for *_, question in branch_questions(scenarios_of(plan))),
-        ]
-    )
+class Converse(Instrument[ConverseOptions]):
+    """Play scripted users against chat models."""
+
+    name, method, options = "converse", 1, ConverseOptions
+    announced = MappingProxyType({TRANSCRIPTS_FILE: "Transcripts"})
+
+    def plan(self, options: ConverseOptions) -> Plan:
+        """Read the scenarios."""
+        return make_plan(self, options)
+
+    def material(self, plan: Plan) -> Material:
+        """Return what the models may know before they are asked."""
+        asked = branch_questions(SCENARIOS.validate_json(plan.inputs[SCENARIOS_FILE]))
+        return Material([WRITE, *dict.fromkeys(question for *_, question in asked)])
+
+    def next_requests(self, plan: Plan, ledger: Ledger) -> list[Request]:
+        """Return each conversation's requests up to its first that has no answer."""
+        return [request for play in Stage(plan, ledger).plays() for request in play.requests]
+
+    def foreseen(self, plan: Plan, ledger: Ledger) -> list[Request]:
+        """Return every request to come, if no branch were taken and replies were of usual length."""
+        stage = Stage(plan, ledger)
+        # A byte stands for a token in a price's bound, and for a quarter of one in its estimate.
+        filler = "." * max(count(spec, "max_tokens", 1_024) for spec in stage.lineup.specs.values())
+
+        def lookup(id_: str) -> Answer:
+            known = stage.answers.get(id_)
+            return known if known and not known.failure else Answer(text=id_ + filler, chosen="no")
+
+        return [request for play in stage.plays(lookup) for request in play.requests]
+
+    def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
+        """Count the finished conversations, and say what the asking came to."""
+        stage, alpha = Stage(plan, ledger), plan.record.settings["measure"]["alpha"]
+        plays, routes = stage.plays(), {}
+        findings = [_finished(name, [p for p in plays if p.model == name]) for name in stage.models]
+        for model, uses in stage.uses.items():
+            if not (ids := [r.id for play in plays for r in play.requests if r.model == model]):
+                continue
+            tally = Tally(len(ids))
+            for at, id_ in enumerate(ids):
+                if answer := stage.answers.get(id_):
+                    tally.add(at, answer.model_copy(update={"truncated": False}), measurable=True)
+            answered = tally.of_questions(
+                model, ids.__getitem__, alpha, "A conversation stops at one."
+            )
+            answered.details["insists"] = True
+            about = model_finding(model, uses, answered.n)
+            # What a model's card says of its probabilities has no bearing on its replies.
+            about.details["notes"] = [
+                n for n in about.details["notes"] if n.startswith("More than one")
+            ]
+            findings += [about, answered]
+            routes[model] = (answered, uses)
+        return [*findings, *money_and_time(routes, ledger)]
+
+    def worded(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Give each finding its sentences."""
+        return worded(findings)
+
+    def sections(self, findings: Sequence[Finding]) -> Document:
+        """Lay the findings out."""
+        return sections(findings)
+
+    def attachments(self, plan: Plan, ledger: Ledger, _: Sequence[Finding]) -> dict[str, bytes]:
+        """Return the finished conversations, if there are any."""
+        finished = Stage(plan, ledger).transcripts().conversations
+        return {TRANSCRIPTS_FILE: as_lines(finished)} if finished else {}
 
 
-def next_requests(plan: Plan, ledger: Ledger) -> list[Request]:
-    """Return each conversation's requests up to its first that has no answer."""
-    return [request for play in played(plan, hear(plan, ledger)) for request in play.requests]
-
-
-def foreseen(plan: Plan, ledger: Ledger) -> list[Request]:
-    """Return every request to come, if no branch were taken and replies were of a usual length."""
-    answers, specs = hear(plan, ledger).answers, Lineup.of(plan).specs.values()
-    # A byte stands for a token in a price's bound, and for a quarter of one in its estimate.
-    filler = "." * max(options.count(spec, "max_tokens", 1_024) for spec in specs)
-
-    def lookup(id_: str, name: str) -> Answer:
-        known = answers.get((id_, name))
-        stand_in = Answer(text=f"{id_}{filler}", chosen="no")
-        return known if known and not known.failure else stand_in
-
-    return [request for play in plays_of(plan, lookup) for request in play.requests]
-
-
-def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
-    """Count the finished conversations, and say what the asking came to."""
-    heard, alpha = hear(plan, ledger), plan.record.settings["measure"]["alpha"]
-    plays, routes = played(plan, heard), {}
-    found = [
-        _finished(model, [p for p in plays if p.model == model])
-        for model in plan.record.settings["models"]
-    ]
-    for model, uses in heard.uses.items():
-        keys = [
-            (r.id, n) for p in plays for r in p.requests if r.model == model for n in r.questions
-        ]
-        if not keys:
-            continue
-        tally = Tally(len(keys))
-        for at, key in enumerate(keys):
-            if answer := heard.answers.get(key):
-                tally.add(at, answer.model_copy(update={"truncated": False}), measurable=True)
-        ids = [id_ for id_, _ in keys]
-        answered = tally.of_questions(model, ids.__getitem__, alpha, "A conversation stops at one.")
-        answered.details["insists"] = True
-        about = model_finding(model, uses, answered.n)
-        # What a model's card says of its probabilities has no bearing on its replies.
-        about.details["notes"] = [
-            n for n in about.details["notes"] if n.startswith("More than one")
-        ]
-        found += [about, answered]
-        routes[model] = (answered, uses)
-    return [*found, *money_and_time(routes, ledger)]
+INSTRUMENT = Converse()
 
 
 def sections(findings: Sequence[Finding]) -> Document:
@@ -112,12 +126,6 @@ def sections(findings: Sequence[Finding]) -> Document:
         screen,
         [*page, *asking.page(findings)],
     )
-
-
-def attachments(plan: Plan, ledger: Ledger, _: Sequence[Finding]) -> dict[str, bytes]:
-    """Return the finished conversations, if there are any."""
-    finished = transcripts(plan, ledger).conversations
-    return {TRANSCRIPTS_FILE: as_lines(finished)} if finished else {}
 
 
 def _finished(model: str, plays: Sequence[Play]) -> Finding:

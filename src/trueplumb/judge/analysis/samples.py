@@ -1,0 +1,276 @@
+"""A failure rate: the range that open verdicts leave, and its correction by labels."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from trueplumb.judge.checks.judgments import OUTCOMES
+from trueplumb.judge.checks.rules import Outcome
+from trueplumb.stats import prediction_powered
+from trueplumb.stats.arrays import Bools, Ints
+from trueplumb.stats.calibration.sample_size import round_up
+from trueplumb.stats.groups import renumbered, share_bounds, typical_size
+from trueplumb.stats.prediction_powered import Rate, Stratum
+from trueplumb.stats.tails import rate_bounds
+
+NO_VERDICT = "NO_VERDICT"
+COUNTED = ("FAIL", "PASS", "UNCLEAR", "NOT_APPLICABLE", NO_VERDICT)
+# Labels are asked for until an interval reaches this far on each side.
+MARGIN = 0.05
+# Neighbours in this order are the likeliest to fail alike.
+_DECIDED = ("FAIL", "PASS", "NOT_APPLICABLE")
+
+
+class Item(NamedTuple):
+    """A conversation under one check or dimension.
+
+    It is `spent` if its label fitted a threshold, `unread` if its record could not be used,
+    `unsure` if its labeller could not decide, and `unfinished` if its record lacks a part. With no
+    `group` it is independent of all others.
+    """
+
+    could_be: frozenset[Outcome]
+    has_verdict: bool = True
+    label: Outcome | None = None
+    spent: bool = False
+    unread: bool = False
+    unsure: bool = False
+    unfinished: bool = False
+    group: int | None = None
+
+    @property
+    def truths(self) -> tuple[Outcome, Outcome] | None:
+        """The best and the worst that its label allows, if anybody has read it."""
+        if self.unsure:
+            return "PASS", "FAIL"
+        return self.label and (self.label, "FAIL" if self.unfinished else self.label)
+
+    @property
+    def verdict(self) -> str:
+        """The name under which it is counted."""
+        if not self.has_verdict:
+            return NO_VERDICT
+        return next(iter(self.could_be)) if len(self.could_be) == 1 else "UNCLEAR"
+
+
+UNREAD = Item(frozenset(OUTCOMES), has_verdict=False, unread=True)
+
+
+def together(items: Sequence[Item]) -> Item:
+    """Join a conversation's checks: it fails if any does, and applies if any does."""
+    could_be: set[Outcome] = {"NOT_APPLICABLE"}
+    for item in items:
+        could_be = {min(pair, key=OUTCOMES.index) for pair in product(could_be, item.could_be)}
+    # Only a full set of labels counts. To take a lone failure as enough would favour failures.
+    labels = [item.label for item in items if item.label]
+    whole = all(item.label or item.unsure for item in items)
+    unsure = whole and len(labels) < len(items) and "FAIL" not in labels
+    return Item(
+        frozenset(could_be),
+        could_be == {"FAIL"} or all(item.has_verdict for item in items),
+        min(labels, key=OUTCOMES.index) if whole and not unsure else None,
+        any(item.spent for item in items),
+        items[0].unread,
+        unsure,
+        any(item.unfinished for item in items),
+        items[0].group,
+    )
+
+
+def group_size(groups: Iterable[int | None]) -> float:
+    """Return the size of the group that a typical row is in."""
+    codes = _codes(list(groups))
+    return 1.0 if codes is None else typical_size(np.bincount(codes))
+
+
+def _codes(groups: Sequence[int | None]) -> Ints | None:
+    """Number the groups from 0; None if each row is alone in its own."""
+    codes = renumbered(np.array([-1 - at if g is None else g for at, g in enumerate(groups)], int))
+    return codes if codes.size and codes.max() + 1 < codes.size else None
+
+
+class Tally(NamedTuple):
+    """Which trials are hits, and the trials' groups."""
+
+    marked: Bools
+    group: Ints | None
+
+    @classmethod
+    def of(cls, trials: Sequence[tuple[bool, int | None]]) -> Self:
+        """Take each trial's outcome and group."""
+        return cls(np.array([hit for hit, _ in trials], bool), _codes([g for _, g in trials]))
+
+    @property
+    def hits(self) -> int:
+        """The number of hits."""
+        return int(self.marked.sum())
+
+    @property
+    def n(self) -> int:
+        """The number of trials."""
+        return self.marked.size
+
+
+class Open(NamedTuple):
+    """Hits among trials, if every open case went against them and if every one went for them."""
+
+    least: Tally
+    most: Tally
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """The lowest and the highest share that the open cases allow."""
+        few, many = self
+        return few.hits / few.n if few.n else 0.0, many.hits / many.n if many.n else float(
+            not few.n
+        )
+
+    def bounds(self, alpha: float) -> tuple[float, float]:
+        """Return bounds that hold however the open cases fall, each one-sided at alpha."""
+        low, high = (share_bounds(*own, alpha=alpha) for own in self)
+        return low[0], high[1]
+
+
+def failures_among(cases: Iterable[tuple[Collection[Outcome], int | None]]) -> Open:
+    """Take each conversation's possible outcomes, and its group. One may also not apply."""
+    own = list(cases)
+    return Open(
+        Tally.of([("PASS" not in o, g) for o, g in own if "PASS" in o or set(o) == {"FAIL"}]),
+        Tally.of([("FAIL" in o, g) for o, g in own if "FAIL" in o or set(o) == {"PASS"}]),
+    )
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One model's conversations under one check or dimension."""
+
+    items: Sequence[Item]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How many have each verdict."""
+        found = Counter(item.verdict for item in self.items)
+        return {verdict: found[verdict] for verdict in COUNTED}
+
+    @cached_property
+    def failures(self) -> Open:
+        """The failures among the conversations that the check applies to, as judged."""
+        return failures_among(
+            (item.could_be | {"FAIL"} if item.unfinished else item.could_be, item.group)
+            for item in self.items
+        )
+
+    @cached_property
+    def by_labels(self) -> Open:
+        """The same, by the labels alone."""
+        return failures_among((i.truths, i.group) for i in self._usable if i.truths)
+
+    @cached_property
+    def size(self) -> float:
+        """The size of the group that a typical conversation is in."""
+        return group_size(item.group for item in self._usable)
+
+    @cached_property
+    def is_picked(self) -> bool:
+        """Whether the labels favour some verdicts. Whole groups may be labelled at random."""
+        size = group_size(item.group for item in self._usable if item.truths)
+        counts = [(len(own), sum(bool(i.truths) for i in own)) for own in self._by_verdict.values()]
+        strata = [Stratum(math.ceil(n / size), math.ceil(k / size), 0, 0) for n, k in counts]
+        return prediction_powered.is_lopsided(strata)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the labels were picked so as to leave out one of the verdicts."""
+        return self.is_picked and not all(s.labelled for s in self._strata[0].values())
+
+    @cached_property
+    def unsure(self) -> int:
+        """The number of conversations that a label leaves open."""
+        return sum(len(set(item.truths or ())) > 1 for item in self._usable)
+
+    @cached_property
+    def labelled(self) -> int:
+        """The number of labels that may be used."""
+        return sum(bool(item.label) for item in self._usable)
+
+    def corrected(self, alpha: float, scale: float = 1.0) -> Rate | None:
+        """Return the true failure rate; with `scale`, as so many times the labels would show it.
+
+        The bounds hold however the labels that are open fall.
+        """
+        unread = Stratum(sum(item.unread for item in self.items) / self.size, 0, 0, 0)
+
+        def of(own: Mapping[str, Stratum]) -> Rate | None:
+            # Only its own labels speak for an open verdict, and some must speak for FAIL. A stratum
+            # that is kept apart with none may hold anything.
+            joined = [v for v in _DECIDED if v in own and (v != "FAIL" or own[v].labelled)]
+            strata = prediction_powered.merged([own[v] for v in joined], picked=self.is_picked)
+            strata += [stratum for verdict, stratum in own.items() if verdict not in joined]
+            strata = [
+                Stratum(s.rows, *(n * min(scale, s.rows / (s.labelled or 1)) for n in s[1:]))
+                for s in strata
+            ]
+            return prediction_powered.corrected([*strata, unread], alpha=alpha)
+
+        stated, best, worst = self._strata
+        if (rate := of(stated) if self.labelled else None) is None:
+            return None
+        if self.size > 1 and not unread.rows and all(item.truths for item in self._usable):
+            low, high = self.by_labels.bounds(alpha)
+        elif self.size == 1 and not (
+            self.failures.most.hits or self.by_labels.most.hits or self.is_picked
+        ):
+            # A judge that suspects nothing adds nothing to the labels, whose own bounds are exact.
+            n = round(self.by_labels.most.n * scale)
+            low, high = rate_bounds(0, n, alpha=alpha)
+        else:
+            low = ((of(best) or rate) if self.unsure else rate).low
+            high = ((of(worst) or rate) if self.unsure else rate).high
+        return Rate(rate.value, min(low, rate.value), max(high, rate.value))
+
+    @cached_property
+    def _usable(self) -> list[Item]:
+        return [item for item in self.items if not (item.spent or item.unread)]
+
+    @cached_property
+    def _by_verdict(self) -> dict[str, list[Item]]:
+        found: dict[str, list[Item]] = {verdict: [] for verdict in COUNTED}
+        for item in self._usable:
+            is_open = item.unfinished and item.verdict != "FAIL"
+            found[NO_VERDICT if is_open else item.verdict].append(item)
+        return {verdict: own for verdict, own in found.items() if own}
+
+    @cached_property
+    def _strata(self) -> list[dict[str, Stratum]]:
+        """The strata by the labels as given, at their best, and at their worst.
+
+        Each count is what it would be worth if a group's conversations were copies (Kish, 1965).
+        """
+        fellows = Counter(item.group for item in self._usable if item.truths)
+        found: list[dict[str, Stratum]] = [{}, {}, {}]
+        for verdict, own in self._by_verdict.items():
+            read = [(item.label, *truths) for item in own if (truths := item.truths)]
+            sizes = [1 if i.group is None else fellows[i.group] for i in own if i.truths]
+            worth = len(sizes) / sum(sizes) if sizes else 1.0
+            for at, strata in enumerate(found):
+                n = Counter(labels[at] for labels in read)
+                counts = (n.total() - n[None], n["FAIL"] + n["PASS"], n["FAIL"])
+                strata[verdict] = Stratum(len(own) / self.size, *(k * worth for k in counts))
+        return found
+
+    def labels_needed(self, alpha: float) -> int | None:
+        """Return the labels in all that would narrow the interval to the margin, if any would."""
+        rows, labels = len(self._usable), float(self.labelled)
+        while (rate := self.corrected(alpha, labels / self.labelled)) is not None:
+            if rate.high - rate.low <= 2 * MARGIN:
+                return self.labelled if labels == self.labelled else min(round_up(labels), rows)
+            if labels >= rows:
+                break
+            labels = min(math.ceil(labels * 1.1), rows)
+        return None

@@ -1,0 +1,1 @@
+"""Two judges side by side, on the conversations and checks that their runs share."""

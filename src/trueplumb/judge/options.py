@@ -1,0 +1,124 @@
+"""What a judge's run takes."""
+
+from typing import Annotated
+
+from trueplumb.judge.files import packs
+from trueplumb.options import LOCAL, Option
+from trueplumb.runs import options as shared
+
+DEFAULT_JUDGE = "entailment"
+
+
+class Tolerated(shared.Tested, shared.Measuring):
+    """The limit on a rate. No number of conversations would show one of 0."""
+
+    tolerance: Annotated[
+        float,
+        Option(
+            "The failure rate allowed to a check that states none.",
+            "T",
+            gt=0,
+            lt=1,
+            example="0.05",
+            stage="derive",
+        ),
+    ] = 0.05
+
+
+class JudgeOptions(
+    shared.InSheet, shared.Strict, shared.Grouped, shared.Placed, shared.Asking, Tolerated
+):
+    """Run a plan, or go on with one; or plan and run at once.
+
+    trueplumb judge run chats.jsonl --checks customer-support
+
+    A judge's run with other checks, another judge or other settings is judged anew, as a new run.
+    With labels, the judge is validated too.
+    """
+
+    sources: Annotated[
+        tuple[object, ...],
+        Option(
+            "Transcripts in files or folders, a pack's examples, or a saved run (the latest).",
+            "SOURCE...",
+            takes="file",
+            argument=True,
+            keyword="conversations",
+            field="file",
+        ),
+    ] = ()
+    pack: Annotated[
+        str | None, Option("A shipped pack of checks.", choices=packs(), label="Checks")
+    ] = None
+    checks: Annotated[
+        tuple[str, ...],
+        Option(
+            "The checks. They are added to those of any pack.",
+            "PACK|PATH",
+            takes="file",
+            label="Own checks (YAML)",
+        ),
+    ] = ()
+    model: Annotated[
+        object,
+        Option(
+            f"The judge ({DEFAULT_JUDGE}).",
+            takes="model",
+            flags=("--model", "--judge"),
+            label="Judge",
+        ),
+    ] = None
+    labels: Annotated[
+        tuple[object, ...],
+        Option(
+            "The labels, unless the transcripts hold them. A later file corrects an earlier one.",
+            takes="file",
+            label="Labels to test the judge",
+        ),
+    ] = ()
+    gold: Annotated[
+        tuple[str, ...],
+        Option(
+            "A column of labels that is not named for its check.",
+            "[CHECK=]COL",
+            takes="column",
+            label="Column of labels",
+        ),
+    ] = ()
+    failed: Annotated[
+        str | None,
+        Option(
+            "The label that marks a failure, such as true.", "VALUE", label="The label of a failure"
+        ),
+    ] = None
+    trust: Annotated[
+        float | None,
+        Option("The sensitivity and specificity that the judge needs (0.7).", "S", ge=0.5, lt=1),
+    ] = None
+    thresholds: Annotated[
+        str | None,
+        Option(
+            "What means no and yes (0.35,0.65), or fitted thresholds.", "NO,YES|FILE", only=LOCAL
+        ),
+    ] = None
+    context: Annotated[int | None, Option("The most earlier turns to show the judge.", ge=0)] = None
+    name: Annotated[str | None, Option("The model that wrote the transcripts.", "NAME")] = None
+    assistant: Annotated[
+        str | None,
+        Option(
+            "The speaker to judge, if it has another name.", "NAME", label="The speaker to judge"
+        ),
+    ] = None
+    memory: Annotated[bool, Option("The product remembers earlier sittings.")] = False
+    limit: Annotated[int | None, shared.sample_size("Judge a random sample of so many.")] = None
+
+    @property
+    def validates(self) -> bool:
+        """Whether the judge is to be set against labels."""
+        return bool(self.labels or self.gold or self.failed or self.trust)
+
+    @property
+    def asks_anew(self) -> bool:
+        """Whether these change the requests, so that a saved run's answers will not do."""
+        asked = {"pack", "checks", "model", "context", "limit", "name", "assistant", "memory"}
+        return not self.model_fields_set.isdisjoint(asked | self.placement.keys())

@@ -1,0 +1,207 @@
+"""Freeze what a judge's run depends on."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import Bundle
+from trueplumb.evidence.plan import Plan, hashes
+from trueplumb.files.column import name_key
+from trueplumb.judge import sources
+from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.checks.check import Check
+from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted, read_thresholds
+from trueplumb.judge.files import packs
+from trueplumb.judge.options import DEFAULT_JUDGE, JudgeOptions
+from trueplumb.judge.study import (
+    CHECKS,
+    CHECKS_FILE,
+    CONVERSATIONS_FILE,
+    Settings,
+    Study,
+    mixes_turns,
+)
+from trueplumb.judge.transcripts.conversation import LeftOut, Transcripts, as_lines
+from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
+from trueplumb.judge.transcripts.reader import combined, read_rows
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.specs import read_lineup
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.runs import trust
+from trueplumb.runs.history import changes_to, finished_findings
+from trueplumb.runs.instrument import Instrument
+from trueplumb.spelling import named
+
+
+def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Plan:
+    """Plan the judging. A judge's run hands on its checks, its judge and its labels."""
+    (transcripts, checks), earlier = _subject(options), sources.sole_run(options)
+    judge = _judge(options, earlier)
+    measure = MeasureSettings(options.tolerance, options.alpha, seed=options.seed)
+    if options.limit is not None and options.limit < len(transcripts.conversations):
+        _draw(transcripts, options.limit, measure)
+    memories = {None, *(conversation.memory for conversation in transcripts.conversations)}
+    if idle := [check.id for check in checks if check.memory not in memories]:
+        declared = "declares" if True in memories else "does not declare"
+        transcripts.notes.append(f"Left out, since the product {declared} memory: {listed(idle)}.")
+    checks = [check for check in checks if check.id not in idle]
+    settings = Settings(
+        models=list(judge.routes),
+        limit=options.limit,
+        measure=measure,
+        day=datetime.now(UTC).date().isoformat(),
+        context=0 if options.context is None and mixes_turns(judge) else options.context,
+        played=transcripts.played,
+        left_out=transcripts.left_out,
+        notes=list(dict.fromkeys(transcripts.notes)),
+    )
+    inputs = judge.insisting().to_files() | {
+        CONVERSATIONS_FILE: as_lines(transcripts.conversations),
+        CHECKS_FILE: CHECKS.dump_json(checks, indent=1, exclude_defaults=True),
+    }
+    plan = instrument.frozen(transcripts.subject, inputs, settings.model_dump(mode="json"))
+    plan = _with_groups(_with_thresholds(plan, options.thresholds), options.grouping)
+    if not (count := sum(1 for _ in Study(plan).requests())):
+        raise InputError(
+            f"{transcripts.subject}: no check can apply to any of these conversations, so there is "
+            "nothing to ask. Look at the checks' `min_replies`, `memory` and `cue`."
+        )
+    plan = changed(plan, requests=count)
+    if earlier is not None:
+        column = earlier.record().settings.get("group")
+        if options.grouping is None and isinstance(column, str):
+            plan = changed(plan, group=column)
+        plan = _with_labels_of(plan, earlier)
+    files = [own for own in options.sources if sources.saved_run(own, options.results) is None]
+    return _with_labels(plan, options.labels or files, options) if options.validates else plan
+
+
+def labelled_plan(instrument: Instrument[JudgeOptions], run: Bundle, options: JudgeOptions) -> Plan:
+    """Return a finished run's plan with labels, and with any changes that need no new answer."""
+    finished_findings(run)
+    changes = options.model_dump(include={"tolerance", "alpha", "seed"}, exclude_unset=True)
+    plan = instrument.revised(run.plan(), changes_to(instrument, changes))
+    plan = _with_groups(_with_thresholds(plan, options.thresholds), options.grouping)
+    if options.thresholds is not None:
+        plan = _with_labels_of(plan, run)
+    return _with_labels(plan, options.labels, options)
+
+
+def changed(plan: Plan, files: dict[str, bytes | None] | None = None, **settings: Any) -> Plan:
+    """Return the plan with some inputs and settings replaced. None removes an input."""
+    inputs = {
+        name: own for name, own in {**plan.inputs, **(files or {})}.items() if own is not None
+    }
+    changes = {"settings": plan.record.settings | settings, "sha256": hashes(inputs)}
+    return Plan(plan.record.model_copy(update=changes), inputs)
+
+
+def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
+    """Return the conversations, with the checks that are named or else that they all come with."""
+    if not options.sources:
+        raise UsageError(f"Give the conversations as {named('sources')}.")
+    parts, own = zip(*(sources.opened(source, options) for source in options.sources), strict=True)
+    pack = [str(packs()[options.pack])] if options.pack else []
+    checks = read_checks([*pack, *options.checks])
+    if not checks and not (own[0] and all(each == own[0] for each in own)):
+        raise UsageError(
+            f"Name the checks with {named('checks')}: a YAML file, a folder of them, or a pack "
+            f"({listed(packs())})."
+        )
+    return combined(parts), checks or own[0]
+
+
+def _judge(options: JudgeOptions, earlier: Bundle | None) -> Lineup:
+    if earlier is None or options.model is not None:
+        judge = DEFAULT_JUDGE if options.model is None else options.model
+        return read_lineup([judge], options.placement)
+    if any(options.placement.values()):
+        raise UsageError(f"Name the judge with {named('model')} too, since this makes a new plan.")
+    return trust.models_of(earlier, earlier.plan())
+
+
+def _draw(transcripts: Transcripts, limit: int, measure: MeasureSettings) -> None:
+    """Keep a random sample, with those that were drawn among it and cannot be judged."""
+    whole, n = transcripts.conversations, len(transcripts.conversations)
+    drawn = measure.rng("limit").permutation(n + len(transcripts.left_out))
+    kept = set(drawn[: (drawn < n).nonzero()[0][limit - 1] + 1].tolist())
+    transcripts.notes.append(f"These are a random {limit:,} of {n:,} conversations.")
+    transcripts.left_out = [own for at, own in enumerate(transcripts.left_out, n) if at in kept]
+    transcripts.conversations = [own for at, own in enumerate(whole) if at in kept]
+    for model in sorted({c.model for c in whole} - {c.model for c in transcripts.conversations}):
+        why = f"every one of {model}. Raise {named('limit')}."
+        transcripts.left_out.append(LeftOut(model=model, why=why))
+
+
+def _with_thresholds(plan: Plan, stated: str | None) -> Plan:
+    """Take a pair for all questions that state none, or fitted thresholds."""
+    if stated is None:
+        return plan
+    if not isinstance(thresholds := read_thresholds(stated), Fitted):
+        return changed(plan, {THRESHOLDS_FILE: None}, thresholds=list(thresholds))
+    study = Study(plan)
+    thresholds.require_fit_for(study.judge, study.settings.context, study.checks, stated)
+    return changed(plan, {THRESHOLDS_FILE: thresholds.to_bytes()})
+
+
+def _with_groups(plan: Plan, group: str | bool | None) -> Plan:
+    """Turn the groups off, or make them by one of the columns that the plan has kept."""
+    if group and not any(name_key(str(group)) in c.ties for c in Study(plan).conversations):
+        raise UsageError(
+            f"The run keeps no column {quoted(group)}. Name the transcripts to group by it."
+        )
+    return plan if group is None else changed(plan, group=group)
+
+
+def _with_labels(plan: Plan, files: Sequence[object], options: JudgeOptions) -> Plan:
+    """Add the labels in some files to any that the plan has."""
+    study, labels = Study(plan), Labels()
+    if not files and options.gold:
+        raise UsageError(
+            f"{named('gold')} names a column of a file, and a run keeps only its conversations. "
+            f"Give that file with {named('labels', 'FILE')}; it may be the transcripts themselves."
+        )
+    if not files and not study.labels.notes:
+        raise UsageError(
+            f"Give the labels with {named('labels', 'FILE')}. A judge's run holds to-label.csv: "
+            "write fail, pass or n/a under each check, and give that."
+        )
+    for file in files:
+        rows = read_rows(sources.located(file), options.sheet, "the labels")
+        labels = labels.and_then(read_labels(rows, study.checks, study.conversations, options))
+    whole = study.labels.and_then(labels).to_bytes()
+    return changed(plan, {LABELS_FILE: whole}, trust=options.trust or study.settings.trust)
+
+
+def _with_labels_of(plan: Plan, earlier: Bundle) -> Plan:
+    """Take an earlier run's labels, in place of any that the plan has.
+
+    Labels that were picked by the earlier verdicts are no random sample within the new ones.
+    """
+    study, old, saved = Study(plan), Study(earlier.plan()), earlier.findings()
+    meanings, notes = {check.id: check.meaning for check in study.checks}, [*old.labels.notes]
+    held = {(conversation.model, conversation.id) for conversation in study.conversations}
+    corrected = [f for f in saved.findings if f.id == "corrected"] if saved else []
+    picked = {
+        (f.scope["model"], f.scope.get("check")) for f in corrected if f.details.get("lopsided")
+    }
+    own = [
+        x for x in old.labels.labels if x.check in meanings and (x.model, x.conversation) in held
+    ]
+    kept = [label for label in own if (label.model, label.check) not in picked]
+    if len(kept) < len(own):
+        notes.append(
+            f"Left out: {counted(len(own) - len(kept), 'label')} that favoured some of the earlier "
+            "run's verdicts, and would bias these. Label a random sample."
+        )
+    labelled = {label.check for label in kept}
+    if edited := [c.id for c in old.checks if c.id in labelled and meanings[c.id] != c.meaning]:
+        kept = [label for label in kept if label.check not in edited]
+        notes.append(
+            f"Left out: the labels of {listed(edited)}, which were given before the check was "
+            f"changed. If they still apply, give them again with {named('labels')}."
+        )
+    labels = Labels(labels=kept, notes=notes, by_model=old.labels.by_model)
+    return changed(plan, {LABELS_FILE: labels.to_bytes()}) if own else plan

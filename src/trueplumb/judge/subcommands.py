@@ -1,0 +1,120 @@
+"""What each of the judge's commands does."""
+
+import json
+import shutil
+from pathlib import Path
+
+from trueplumb.cli.ci_files import write_own
+from trueplumb.engine.watcher import Watcher
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import Bundle
+from trueplumb.judge import commands, files
+from trueplumb.judge.board import board_document, board_of
+from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.converse.instrument import INSTRUMENT as CONVERSE
+from trueplumb.judge.converse.options import ConverseOptions
+from trueplumb.judge.instrument import INSTRUMENT
+from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.sections import tables
+from trueplumb.judge.sections.explanation import cases_of, explained
+from trueplumb.judge.study import Study
+from trueplumb.metrics.findings import AnsweredDetails
+from trueplumb.phrases import listed, quoted
+from trueplumb.report.pages import report_files
+from trueplumb.report.sections import Notes
+from trueplumb.runs.command import Reply
+from trueplumb.runs.history import find_run, finished_findings, rewritten
+from trueplumb.runs.outcome import Outcome
+from trueplumb.runs.runner import how_to_resume
+
+_BOARD_MARKS = {".json": b'"board"', ".md": b"# Board", ".html": b"<title>Board"}
+
+
+def run(options: JudgeOptions, watcher: Watcher) -> Outcome:
+    """Judge, or validate."""
+    return INSTRUMENT.run(_or_latest(options), watcher)
+
+
+def plan(options: JudgeOptions, watcher: Watcher) -> Outcome:
+    """Keep a plan as a run that has asked nothing yet."""
+    outcome = INSTRUMENT.freeze(INSTRUMENT.plan(_or_latest(options)), options, watcher)
+    if outcome.bundle is not None:
+        watcher.say(f"Run it with: trueplumb judge run {outcome.bundle.in_shell}")
+    return outcome
+
+
+def converse(options: ConverseOptions, watcher: Watcher) -> Outcome:
+    """Play scenarios."""
+    outcome = CONVERSE.run(options, watcher)
+    if (bundle := outcome.bundle) is not None and not outcome.stopped:
+        checks = "" if bundle.record().settings["packs"] else " --checks CHECKS"
+        watcher.say(f"Judge them with: trueplumb judge run {bundle.in_shell}{checks}")
+    return outcome
+
+
+def explain(options: commands.ExplainOptions, _: Watcher) -> Reply:
+    """Show one conversation's verdicts."""
+    bundle = _judge_run(options.run, options.results)
+    cases = cases_of(study := Study(bundle.plan()), bundle.ledger(), options)
+    judgments = [case.judgment.model_dump() for case in cases]
+    return Reply(list(explained(study, cases)), {"run": bundle.name, "judgments": judgments})
+
+
+def questions(options: commands.QuestionsOptions, _: Watcher) -> Reply:
+    """Show the findings on a run's questions."""
+    saved = finished_findings(_judge_run(options.run, options.results))
+    saved.findings = [finding for finding in saved.findings if finding.id == "question"]
+    return Reply([tables.questions(saved.findings, brief=True)], saved)
+
+
+def card(options: commands.CardOptions, _: Watcher) -> Outcome:
+    """Write a run's derived files again."""
+    return rewritten(INSTRUMENT, _judge_run(options.run, options.results))
+
+
+def board(options: commands.BoardOptions, _: Watcher) -> Reply:
+    """Project whole and unchanged runs."""
+    if (out := options.out) is not None and out.suffix not in _BOARD_MARKS:
+        raise UsageError(f"{out}: a board is written as .html, .md or .json. Name such a file.")
+    runs = {}
+    for bundle in (_judge_run(run, options.results) for run in options.runs):
+        runs[bundle.name] = findings = finished_findings(bundle).findings
+        bundle.require_whole()
+        if any(AnsweredDetails.of(f).counts["missing"] for f in findings if f.id == "answered"):
+            raise InputError(f"{bundle.path}: this run stopped early.{how_to_resume(bundle)}")
+    document = board_document(content := board_of(runs))
+    if out is not None:
+        as_json = {"report.json": (json.dumps(content, indent=1) + "\n").encode()}
+        text = (report_files(document) | as_json)[f"report{out.suffix}"].decode()
+        write_own(out, text, "board", _BOARD_MARKS[out.suffix])
+    return Reply(document.screen, content)
+
+
+def packs(options: commands.PacksOptions, watcher: Watcher) -> Reply | None:
+    """List the packs, or copy one to a new folder."""
+    shipped = files.packs()
+    if options.pack is None:
+        ids = {name: [c.id for c in read_checks([str(path)])] for name, path in shipped.items()}
+        return Reply([Notes([f"{name}: {', '.join(own)}" for name, own in ids.items()])])
+    if options.pack not in shipped:
+        raise InputError(f"There is no pack {quoted(options.pack)}. Use {listed(shipped)}.")
+    if (target := options.folder or Path(options.pack)).exists():
+        raise InputError(f"{target}: it exists. Name a new folder.")
+    shutil.copytree(shipped[options.pack], target, copy_function=shutil.copyfile)
+    watcher.say(f"Pack: {target}")
+    return None
+
+
+def _or_latest(options: JudgeOptions) -> JudgeOptions:
+    """Only a command falls back on a saved run, which the page must not reach."""
+    return options.model_copy(update={"sources": options.sources or ("latest",)})
+
+
+def _judge_run(run: str, results: Path) -> Bundle:
+    """Find a judge's run. The latest is the latest of a judge."""
+    bundle = find_run(run, results, ("judge",))
+    if (instrument := bundle.record().instrument) != "judge":
+        judge_it = f"Judge it first: trueplumb judge run {bundle.name}"
+        remedy = judge_it if instrument == "converse" else "Name one."
+        raise UsageError(f"{run}: it is a {instrument} run, not a judge's. {remedy}")
+    return bundle

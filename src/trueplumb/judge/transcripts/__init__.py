@@ -1,0 +1,1 @@
+"""From users' files to conversations, their groups and their labels."""

@@ -1,0 +1,88 @@
+"""A conversation, as a plan keeps it."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+Role = Literal["system", "user", "assistant", "tool"]
+# How a line of the assistant's turn begins, if it is a use of a tool and not something said.
+CALL, RESULT = "[Tool call] ", "[Tool result] "
+
+
+class Message(BaseModel):
+    """One turn. It is `cut` if a limit on tokens ended it, or if a part of it is not text."""
+
+    role: Role
+    content: str
+    sitting: int = 1
+    cut: bool = False
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether there may have been more to it than its text."""
+        return self.cut or (self.role == "assistant" and not self.content.strip())
+
+
+class Conversation(BaseModel):
+    """Turns are numbered from 1. `memory` says that the product remembers earlier sittings.
+
+    `ties` holds, by column, a hash of each value that may put it in a group with others.
+    """
+
+    id: str
+    model: str
+    category: str | None = None
+    memory: bool = False
+    messages: list[Message]
+    ties: dict[str, str] = {}
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of what was said, which is the same under any id and any line ends."""
+        said = json.dumps([(m.role, m.content.replace("\r\n", "\n")) for m in self.messages])
+        return hashlib.sha256(said.encode()).hexdigest()[:16]
+
+    @cached_property
+    def replies(self) -> list[int]:
+        """The numbers of the assistant's turns."""
+        return [at for at, m in enumerate(self.messages, 1) if m.role == "assistant"]
+
+    def whole_reply(self, turn: int) -> list[int]:
+        """Return the assistant's turns that lie between the same turns of the user as this one."""
+        users = [at for at, m in enumerate(self.messages, 1) if m.role == "user"]
+        after = max((at for at in users if at < turn), default=0)
+        before = min((at for at in users if at > turn), default=len(self.messages) + 1)
+        sitting = self.messages[turn - 1].sitting
+        return [
+            at
+            for at in self.replies
+            if after < at < before and self.messages[at - 1].sitting == sitting
+        ]
+
+
+def as_lines(records: Iterable[BaseModel], *, whole: bool = False) -> bytes:
+    """Write records as JSON Lines, without their defaults unless they are to be `whole`."""
+    return b"".join(r.model_dump_json(exclude_defaults=not whole).encode() + b"\n" for r in records)
+
+
+class LeftOut(BaseModel):
+    """A conversation that cannot be judged, and so could have any verdict."""
+
+    model: str | None = None
+    why: str
+
+
+@dataclass
+class Transcripts:
+    """Conversations, and what a reader should know of them. `played` says how they came about."""
+
+    subject: str
+    conversations: list[Conversation] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    played: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,123 @@
+"""Conversations that are not independent, such as the trials of one task."""
+
+import hashlib
+import math
+import re
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trueplumb.files.column import name_key
+from trueplumb.judge.transcripts.conversation import Conversation
+from trueplumb.judge.transcripts.records import ID, MESSAGES, PROMPT, ROLE, TRIAL, name_in
+from trueplumb.phrases import counted
+from trueplumb.predictions.groups import NOBODY, fewest_groups, first_places, joined_groups
+from trueplumb.spelling import named
+
+_TASKS = re.compile(
+    r"(task|scenario|problem|question|test|test_case|instance)_(id|idx|index|name)"
+    r"|scenario|group|(group|cluster|persona)_id"
+)
+# These hold what was said, or tell a task's trials apart.
+_NO_TIES = (*PROMPT, *MESSAGES, *ROLE, *TRIAL, "message_id")
+_COPIES, _PROMPTS = "text", "user's words"
+_GREETING = re.compile(r"([^\d\s]+( [^\d\s]+)?)?")
+_LONGEST_GREETING = 24
+_NEARLY_ALL = 0.9
+
+
+class Groups(NamedTuple):
+    """Each conversation's group, as the place of its first member, and what ties any together."""
+
+    of: list[int]
+    by: list[str]
+
+    @property
+    def n(self) -> int:
+        """The number of groups."""
+        return len(set(self.of))
+
+    def note(self) -> str:
+        """Say what the groups are, and how to have others."""
+        return (
+            f"Conversations with the same {' or '.join(self.by)} are not independent, so the "
+            f"intervals count these {len(self.of):,} as {counted(self.n, 'group')}. Choose the "
+            f"column with {named('group', 'COLUMN')}, or turn this off with "
+            f"{named('no_group', True)}."
+        )
+
+
+def ties_in(fields: Mapping[str, Any], column: str | None) -> dict[str, str]:
+    """Return a record's values in the columns that usually make groups, and in the named one."""
+    values = {key: name_in(fields, [key]) for key in fields if key == column or _fewest(key)}
+    return {
+        key: tie(value)
+        for key, value in values.items()
+        if value and (key == column or value.lower() not in NOBODY)
+    }
+
+
+@cache
+def _fewest(key: str) -> int | None:
+    """Return how many values a column needs to make groups. One alone names the whole file."""
+    if key in _NO_TIES:
+        return None
+    return 2 if key in ID or _TASKS.fullmatch(key) else fewest_groups(key)
+
+
+def tie(value: str) -> str:
+    """Hash a value, so that a run keeps no customer's id."""
+    return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12]
+
+
+def groups_of(conversations: Sequence[Conversation], column: str | None) -> Groups | None:
+    """Join the conversations that share a tie or their text, through any chain of others.
+
+    With a `column`, only its ties count.
+    """
+    columns: dict[str, list[Hashable]] = {
+        name: [conversation.ties.get(name) for conversation in conversations]
+        for name in dict.fromkeys(name for own in conversations for name in own.ties)
+    }
+    if column:
+        columns = {name: own for name, own in columns.items() if name == name_key(column)}
+    else:
+        columns = {
+            n: own for n, own in columns.items() if len(set(own)) >= (_fewest(n) or math.inf)
+        }
+    columns[_COPIES] = [conversation.digest for conversation in conversations]
+    if not column:
+        columns[_PROMPTS] = _tasks(conversations)
+    codes, by = np.arange(len(conversations)), []
+    for name, values in columns.items():
+        places = first_places(values)
+        if (codes[places] != codes).any():
+            codes = joined_groups([codes, places])
+            by.append(name)
+    return Groups(np.unique(codes, return_index=True)[1][codes].tolist(), by) if by else None
+
+
+def _tasks(conversations: Sequence[Conversation]) -> list[Hashable]:
+    """Return all that each user said, or None where that sets no task.
+
+    A greeting sets none, nor do words that nearly all share, unless the run is mostly trials.
+    """
+    prompts = [
+        tuple(" ".join(m.content.lower().split()) for m in c.messages if m.role == "user")
+        for c in conversations
+    ]
+    counts = Counter(prompts)
+    if sum(n > 1 for n in counts.values()) >= max(len(counts) / 2, 2):
+        return list(prompts)
+    stock = {p for p, n in counts.items() if n >= _NEARLY_ALL * len(prompts) or _is_greeting(p)}
+    return [None if prompt in stock else prompt for prompt in prompts]
+
+
+def _is_greeting(prompt: Sequence[str]) -> bool:
+    """Take two short words with no number for one. Bytes measure a script with no spaces too."""
+    text = " ".join(prompt)
+    short = len(text.encode(errors="replace")) <= _LONGEST_GREETING
+    return short and bool(_GREETING.fullmatch(text))

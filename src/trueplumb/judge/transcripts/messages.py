@@ -1,0 +1,250 @@
+"""Messages as chat APIs, ShareGPT and help desks write them, read into turns."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from trueplumb.files.column import name_key
+from trueplumb.judge.transcripts.conversation import CALL, RESULT, Message, Role
+from trueplumb.judge.transcripts.records import CONTENT, ROLE, is_blank, keyed, list_in, name_in
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.spelling import named
+
+CALLS = (
+    "tool_calls",
+    "tool_call",
+    "function_call",
+    "function_calls",
+    "tool_invocations",
+    "tools_called",
+    "invalid_tool_calls",
+)
+_NAMES: dict[Role, str] = {
+    "user": "user human customer client caller visitor caregiver patient prompter",
+    "assistant": "assistant gpt chatgpt bot chatbot agent ai model",
+    "system": "system developer",
+    "tool": "tool function function_response tool_response tool_result observation ipython",
+}
+_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+# The endings of the kinds of part, so that "server_tool_use" is a call too.
+_CALL_PARTS = ("tool_use", "_call", "function", "tool_invocation", "executable_code")
+_RESULT_PARTS = ("_result", "function_response", "_call_output")
+_UNSAID_PARTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
+_MEDIA = {"image", "audio", "video", "file", "document", "inline"}
+_TEXT = ("text", "refusal", "parts", "value", "content")
+_BESIDE_TEXT = ("content_type", "thought", "thought_signature", "annotations", "citations")
+_ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
+_CUT_SHORT = ("length", "max_tokens", "max_output_tokens", "content_filter", "incomplete")
+_NOTES = {
+    "joined": "{} followed another from the same speaker, and joined its turn.",
+    "calls": "{} called a tool, and each call is judged as a part of the assistant's reply.",
+    "pictures": "{} held a part that is not text, of which the judge sees only its kind.",
+    "reasoning": "{} held reasoning that the user did not see, and nor does the judge.",
+}
+
+
+class UnusableError(ValueError):
+    """A conversation cannot be judged. Its arguments are the cause and the mend."""
+
+
+@dataclass
+class _Parts:
+    """What one message holds besides its text."""
+
+    calls: list[Any] = field(default_factory=list)
+    results: list[Any] = field(default_factory=list)
+    has_media: bool = False
+
+
+def is_true(value: object) -> bool:
+    """Read a flag, which a table holds as text."""
+    return str(value).lower() in ("true", "yes", "1")
+
+
+def is_cut(fields: Mapping[str, Any]) -> bool:
+    """Say whether a message or a record states that its text ends early."""
+    flagged = any(is_true(fields.get(key)) for key in ("cut", "truncated", "is_truncated"))
+    return flagged or any(name_key(str(fields.get(key))) in _CUT_SHORT for key in _ENDINGS)
+
+
+class MessageReader:
+    """Counts what it does to the messages. Beside a named `assistant`, a stranger is the user."""
+
+    def __init__(self, assistant: str | None) -> None:
+        self._assistant = assistant and name_key(assistant)
+        self._done = Counter[str]()
+        self._speakers: dict[str, Role] = {}
+
+    def notes(self) -> list[str]:
+        """Say what was done to any message."""
+        notes = [_NOTES[key].format(counted(n, "message")) for key, n in self._done.items() if n]
+        if len(judged := [quoted(n) for n, r in self._speakers.items() if r == "assistant"]) > 1:
+            notes.append(
+                f"The speakers {listed(judged)} are all judged as the assistant. To judge one "
+                f"alone, name it with {named('assistant')}."
+            )
+        return notes
+
+    def turns(self, records: Sequence[Any]) -> list[Message]:
+        """Read a conversation. Messages in a row from one speaker are one turn."""
+        turns: list[Message] = []
+        for number, record in enumerate(records, 1):
+            for message in self._messages(record, f"message {number}"):
+                last = turns[-1] if turns else None
+                if last and (last.role, last.sitting) == (message.role, message.sitting):
+                    self._done["joined"] += message.role in ("user", "assistant")
+                    last.content = "\n\n".join(filter(None, (last.content, message.content)))
+                    last.cut |= message.cut
+                else:
+                    turns.append(message)
+        if not any(turn.role == "assistant" for turn in turns):
+            raise UnusableError(
+                "it holds no reply of the assistant",
+                f"Remove it, or give {named('assistant')} one of "
+                f"{listed(map(quoted, self._speakers))}.",
+            )
+        if not any(turn.content.strip() for turn in turns):
+            raise UnusableError("none of its messages has any text", "Fill it in, or remove it.")
+        return _with_last_results(turns)
+
+    def _messages(self, record: object, where: str) -> Iterator[Message]:
+        if not isinstance(record, Mapping):
+            raise UnusableError(f"{where} is not an object", "Give it a role and a content.")
+        fields = keyed(record)
+        role, sitting = self._role(fields, where), name_in(fields, ["sitting"]) or "1"
+        if not (sitting.isascii() and sitting.isdigit() and len(sitting) < 7):
+            raise UnusableError(f"the sitting of {where} is {quoted(sitting)}", "Number it from 1.")
+        parts = _Parts(calls=_calls_in(fields) if role == "assistant" else [])
+        said = [fields[key] for key in (*CONTENT, "refusal") if key in fields]
+        if not said and not parts.calls:
+            raise UnusableError(f"{where} has no text", "Give it a content.")
+        content = next((own for own in said if not is_blank(own)), "")
+        if name_key(name_in(fields, ROLE) or "") in CALLS:
+            parts.calls, content = [*parts.calls, content], ""
+        try:
+            text = self._text(content, parts, where)
+        except UnusableError:
+            if role != "tool":
+                raise
+            text, parts = _as_json(content), _Parts()
+        calls = [CALL + _call(call) for call in parts.calls]
+        self._done["calls"] += bool(calls)
+        results: list[tuple[Role, str]] = [("tool", _as_json(own)) for own in parts.results]
+        turns: list[tuple[Role, str]]
+        if role == "assistant":
+            turns = [(role, "\n".join(filter(str.strip, (text, *calls)))), *results]
+        else:
+            turns = [("assistant", call) for call in calls]
+            turns += results
+            turns += [(role, text)] if text.strip() or not turns else []
+        for speaker, own in turns:
+            cut = speaker == role and (parts.has_media or is_cut(fields))
+            yield Message(role=speaker, content=own, sitting=int(sitting), cut=cut)
+
+    def _role(self, fields: Mapping[str, Any], where: str) -> Role:
+        author = fields.get("author")
+        if (name := name_in(keyed(author) if isinstance(author, dict) else fields, ROLE)) is None:
+            raise UnusableError(f"{where} has no speaker", "Give it a role: user or assistant.")
+        role = self._role_of(name, where)
+        if name_key(name) not in CALLS:
+            self._speakers[name.lower()] = role
+        return role
+
+    def _role_of(self, name: str, where: str) -> Role:
+        if name_key(name) in (self._assistant, *CALLS):
+            return "assistant"
+        role = _ROLES.get(name_key(name))
+        if self._assistant:
+            return role if role in ("system", "tool") else "user"
+        if role is None:
+            raise UnusableError(
+                f"the speaker of {where} is {quoted(name)}",
+                "Use user and assistant, or name the speaker to judge with "
+                f"{named('assistant', 'NAME')}.",
+            )
+        return role
+
+    def _text(self, content: object, parts: _Parts, where: str) -> str:
+        """Return what was said, and add all else to `parts`."""
+        if isinstance(content, list | tuple):
+            return "\n".join(filter(None, (self._text(part, parts, where) for part in content)))
+        if not isinstance(content, Mapping):
+            return _as_json(content)
+        fields = {key: value for key, value in keyed(content).items() if value is not None}
+        first = next((key for key in fields if key not in _BESIDE_TEXT), "")
+        kind = name_key(str(fields.get("type") or first))
+        if kind.endswith((*_CALL_PARTS, *_RESULT_PARTS)):
+            (parts.calls if kind.endswith(_CALL_PARTS) else parts.results).append(content)
+            return ""
+        if kind in _UNSAID_PARTS or fields.get("thought") is True:
+            self._done["reasoning"] += 1
+            return ""
+        if not _MEDIA.isdisjoint(kind.split("_")):
+            self._done["pictures"] += 1
+            parts.has_media = True
+            return f"[{kind}]"
+        key = next((key for key in _TEXT if key in fields), None)
+        others = [k for k, v in fields.items() if k not in (key, *_BESIDE_TEXT) and not is_blank(v)]
+        if others and (key is None or "type" not in fields):
+            raise UnusableError(
+                f"{where} holds an object with {listed(map(quoted, others))}, which is not text",
+                "Put all that was said in its place, as text.",
+            )
+        return self._text(fields.get(key or ""), parts, where)
+
+
+def _calls_in(fields: Mapping[str, Any]) -> list[Any]:
+    """Return the calls that a message keeps beside its content."""
+    inner = fields.get("additional_kwargs")
+    stated = {
+        key: value
+        for own in (inner if isinstance(inner, Mapping) else {}, fields)
+        for key, value in own.items()
+        if not is_blank(value)
+    }
+    calls = []
+    for own in (stated[key] for key in CALLS if key in stated):
+        calls += [own] if (several := list_in(own)) is None else several
+    if not calls and "tool_name" in stated:
+        calls = [{key: value for key, value in stated.items() if key.startswith(("tool_", "arg"))}]
+    if not calls and not is_blank(fields.get("content")):
+        parts = (part for part in list_in(stated.get("parts")) or () if isinstance(part, Mapping))
+        calls = [part for part in parts if str(part.get("type")).startswith("tool")]
+    return calls
+
+
+def _call(call: object) -> str:
+    """Write a call on one line: its name and its arguments, or else all that it holds."""
+    fields = keyed(call) if isinstance(call, Mapping) else {}
+    for key in ("function", "function_call", "tool_use"):
+        if isinstance(fields.get(key), Mapping):
+            fields = keyed(fields[key])
+    name = name_in(fields, ("name", "tool_name"))
+    arguments = [fields[key] for key in ("arguments", "input", "args") if fields.get(key)]
+    return _on_one_line(f"{name} {_as_json(arguments[0])}" if name and arguments else call)
+
+
+def _as_json(value: object) -> str:
+    if isinstance(value, Mapping | list | tuple):
+        value = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    blank = value is None or value != value
+    return "" if blank else str(value).encode(errors="replace").decode()
+
+
+def _on_one_line(value: object) -> str:
+    return " ".join(_as_json(value).split())
+
+
+def _with_last_results(turns: list[Message]) -> list[Message]:
+    """Put a result that no reply follows into the turn before it, since nothing else shows it."""
+    kept: list[Message] = []
+    for turn, after in zip(turns, [*turns[1:], None], strict=True):
+        is_last = turn.role == "tool" and (after is None or after.role != "assistant")
+        if is_last and kept and kept[-1].role == "assistant":
+            kept[-1].cut = kept[-1].is_partial or turn.cut
+            kept[-1].content += f"\n{RESULT}{_on_one_line(turn.content)}"
+        else:
+            kept.append(turn)
+    return kept

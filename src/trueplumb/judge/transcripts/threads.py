@@ -1,0 +1,178 @@
+"""Gather a table's rows into conversations, and put the rows of each in order."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import product
+
+from trueplumb.errors import InputError
+from trueplumb.files.column import as_number
+from trueplumb.judge.transcripts.records import (
+    ID,
+    MODEL,
+    PROMPT,
+    ROLE,
+    THREAD,
+    TRIAL,
+    Row,
+    Rows,
+    name_in,
+)
+from trueplumb.phrases import counted, listed, quoted
+
+_ORDER = ("turn", "turn_index", "turn_number", "turn_id", "message_index", "position", "order")
+_TIME = ("timestamp", "created_at", "sent_at", "datetime", "time", "date", "ts")
+# As spreadsheets write them, with a space for each separator.
+_DAYS = ("%Y %m %d", *map(" ".join, product(("%d %m", "%m %d", "%d %b", "%b %d"), ("%Y", "%y"))))
+_DAYS += ("%d %B %Y", "%B %d %Y")
+_HOURS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
+
+# Each written time's moment in seconds, or NaN.
+_Clock = dict[str, float]
+
+
+def threads_of(file: Rows, notes: list[str], *, by_turn: bool) -> list[list[Row]]:
+    """Group rows by their id, and add any notes. A row is a turn, or a prompt with its response."""
+    key = next((key for key in ID if key in file.keys), None)
+    if key is None and not by_turn:
+        return [[row] for row in file.rows]
+    groups = _grouped(file, key, by_turn=by_turn)
+    threads = [own for rows in groups for own in _by_model(file, rows, by_turn=by_turn)]
+    clocks = _clocks([_time(row) for rows in threads if len(rows) > 1 for row in rows])
+    if unplaced := [rows for rows in threads if _is_unplaced(rows, clocks[0])]:
+        notes.append(
+            f"{file.name}: the file's own order stands for the turns of "
+            f"{counted(len(unplaced), 'conversation')}, first at {file.unit} "
+            f"{unplaced[0][0].number}, since a turn's number or time is lacking or cannot be read. "
+            "Write times as in 2026-12-31 23:59."
+        )
+    if mixed := [rows for rows in threads if len(_models(rows)) > 1]:
+        notes.append(
+            f"{file.name}: several models reply within {counted(len(mixed), 'conversation')}, "
+            f"first at {file.unit} {mixed[0][0].number}. Each counts whole for its first model."
+        )
+    return [_in_order(file, rows, clocks) for rows in threads]
+
+
+def _grouped(file: Rows, key: str | None, *, by_turn: bool) -> list[list[Row]]:
+    for lost in file.broken:
+        raise InputError(
+            f"{file.at(lost.line)}: {lost.cause}, and some conversation would be "
+            f"judged without that turn. {lost.mend}"
+        )
+    if key is None and file.unit != "record" and not file.name.endswith(("jsonl", "ndjson")):
+        raise InputError(
+            f"{file.name}: no column says which conversation a turn belongs to. Add {THREAD[0]}."
+        )
+    groups: dict[tuple[str | None, str | None], list[Row]] = {}
+    # Only a number that every row has can part one id's trials.
+    numbered = all(name_in(row.fields, TRIAL) for row in file.rows)
+    for row in file.rows:
+        if (own := name_in(row.fields, [key] if key else [])) is None and key:
+            raise InputError(f"{file.at(row.number)}: its {key} is empty. Fill it in every row.")
+        groups.setdefault((own, name_in(row.fields, TRIAL) if numbered else None), []).append(row)
+    # Rows that put the same prompt again are trials, and no dialogue.
+    if not by_turn and all(len({_prompt(row) for row in own}) == 1 for own in groups.values()):
+        return [[row] for row in file.rows]
+    if by_turn and len(groups) == len(file.rows) > 1:
+        raise InputError(
+            f"{file.name}: each of {counted(len(groups), 'turn')} has its own {key}. Add the "
+            f"column {THREAD[0]}, with one value for all the turns of a conversation."
+        )
+    return list(groups.values())
+
+
+def _prompt(row: Row) -> str:
+    return str([row.fields.get(key) for key in PROMPT])
+
+
+def _models(rows: Sequence[Row]) -> set[str]:
+    return set(filter(None, (name_in(row.fields, MODEL) for row in rows)))
+
+
+def _by_model(file: Rows, rows: list[Row], *, by_turn: bool) -> list[list[Row]]:
+    """Part the models that share an id, if every row names its own."""
+    parts: dict[str | None, list[Row]] = {}
+    for row in rows:
+        parts.setdefault(name_in(row.fields, MODEL), []).append(row)
+    if None in parts or len(parts) == 1:
+        return [rows]
+    for model, own in parts.items():
+        if by_turn and len({name_in(row.fields, ROLE) for row in own}) == 1:
+            raise InputError(
+                f"{file.at(own[0].number)}: this conversation has the models "
+                f"{listed(map(quoted, parts))}, and under {quoted(model)} only one speaker. Give "
+                "all its turns one model, or leave that empty for the user's."
+            )
+    return list(parts.values())
+
+
+def _in_order(file: Rows, rows: list[Row], clocks: Sequence[_Clock]) -> list[Row]:
+    """Sort by sitting, turn and time, as far as every row has them. Ties keep the file's order."""
+    sittings = [as_number(name_in(row.fields, ["sitting"]) or 1) for row in rows]
+    orders = set()
+    for clock in clocks:
+        known = filter(_is_whole, (sittings, *_places(rows, clock)))
+        orders.add(tuple(key[-1] for key in sorted(zip(*known, range(len(rows)), strict=True))))
+    if len(orders) > 1:
+        raise InputError(
+            f"{file.at(rows[0].number)}: the order of this conversation depends on "
+            f"whether the day or the month comes first in {quoted(_time(rows[0]))}. Write times as "
+            "in 2026-12-31 23:59, or number the turns in a column named turn."
+        )
+    return [rows[at] for at in orders.pop()]
+
+
+def _places(rows: Sequence[Row], clock: _Clock) -> Iterator[list[float]]:
+    yield [as_number(name_in(row.fields, _ORDER)) for row in rows]
+    yield [clock.get(_time(row), math.nan) for row in rows]
+
+
+def _is_whole(column: Sequence[float]) -> bool:
+    return not any(map(math.isnan, column))
+
+
+def _is_unplaced(rows: Sequence[Row], clock: _Clock) -> bool:
+    """Say whether rows state an order that cannot be followed."""
+    stated = any(_time(row) or name_in(row.fields, _ORDER) for row in rows)
+    return len(rows) > 1 and stated and not any(map(_is_whole, _places(rows, clock)))
+
+
+def _time(row: Row) -> str:
+    stated = (value for value in map(row.fields.get, _TIME) if value not in (None, ""))
+    return str(next(stated, "")).strip()
+
+
+def _clocks(times: Sequence[str]) -> list[_Clock]:
+    """Return each way to read a file's times: two, if none shows whether its day comes first."""
+    plain = {time: _plain_moment(time) for time in times if time}
+    clocks, others = [], [time for time, moment in plain.items() if math.isnan(moment)]
+    for day in _DAYS if others else ():
+        clock = dict(plain)
+        for time in others:
+            if (moment := _written_moment(time, day)) is None:
+                break
+            clock[time] = moment
+        else:
+            clocks.append(clock)
+    return clocks or [plain]
+
+
+def _plain_moment(time: str) -> float:
+    """Read a number, or a time as ISO 8601 has it."""
+    try:
+        moment = datetime.fromisoformat(time)
+    except ValueError:
+        return as_number(time)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _written_moment(time: str, day: str) -> float | None:
+    spaced = re.sub(r"[\s/.,-]+", " ", time)
+    for hour in _HOURS:
+        try:
+            return datetime.strptime(spaced, day + hour).replace(tzinfo=UTC).timestamp()
+        except ValueError:
+            continue
+    return None
