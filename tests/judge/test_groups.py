@@ -49,7 +49,7 @@ def test_other_conversations_do_not_hide_trials(write, others):
     chats += [chat(-at, f"Order {at} is late", "Sorry") for at in range(1, others + 1)]
     record = library.measure(chats, write("rude.yaml", RUDE), marked)["record"].details
     assert record["groups"] == 10 + others
-    assert "turn this off with group=False." in record["notes"][0]
+    assert "turn this off with no_group=True." in record["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ def measure(
         alpha: How often a verdict may be wrong.
         max_cost_usd: The ceiling, which a paid judge needs.
         seed: The seed of all that is random.
+        **more: The other options of `trueplumb judge run`.
 
     Raises:
         TrueplumbError: The input, the judge or a setting cannot be used.

@@ -28,10 +28,10 @@ from trueplumb.judge.sections.cautions import cautions
 from trueplumb.judge.sections.phrases import period
 from trueplumb.judge.sources import sole_run
 from trueplumb.judge.study import CHECKS_FILE, CONVERSATIONS_FILE, Hearing, Study
-from trueplumb.metrics.answers import model_finding
-from trueplumb.metrics.expenses import money_and_time
+from trueplumb.metrics.findings import EstimateDetails
 from trueplumb.metrics.sections import worded
 from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.metrics.usage import usage_findings
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, listed
 from trueplumb.questions import Request
@@ -97,7 +97,7 @@ class Judge(Instrument[JudgeOptions]):
     def _priced(self, plan: Plan, options: JudgeOptions, watcher: Watcher) -> tuple[Plan, Outcome]:
         """Return the plan with its estimated cost, and its dry run."""
         dry = runner.start(self, plan, options.model_copy(update={"dry_run": True}), watcher)
-        costs = [f.value for f in dry.findings.findings if not f.details["conditional"]]
+        costs = [f.value for f in dry.findings.findings if not EstimateDetails.of(f).conditional]
         return changed(plan, estimated_usd=None if None in costs else sum(filter(None, costs))), dry
 
     def material(self, plan: Plan) -> Material:
@@ -112,7 +112,7 @@ class Judge(Instrument[JudgeOptions]):
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Return the verdicts on the checks and on the judge, then the advice and the record."""
         study = Study(plan)
-        cases, answered, uses, bare = hearing = study.hear(ledger)
+        cases, tally, bare = hearing = study.hear(ledger)
         judgments = _JUDGMENTS[ledger] = hearing.judgments()
         items = items_of(study, cases)
         trust, *figures = validation_findings(study, cases, items, bool(bare))
@@ -120,11 +120,8 @@ class Judge(Instrument[JudgeOptions]):
         found += [beside(trust, found[0]), *figures]
         found += [] if bare else advice.threshold_findings(study, cases, items)
         found += [advice.to_label(study, items, found), *advice.question_findings(study, cases)]
-        found += [
-            _record(study, hearing, ledger, judgments),
-            model_finding(study.judge, uses, answered.n),
-        ]
-        return [*found, answered, *money_and_time({study.judge: (answered, uses)}, ledger)]
+        found.append(_record(study, hearing, ledger, judgments))
+        return found + usage_findings([tally], ledger, study.settings.measure.alpha)
 
     def worded(self, findings: Sequence[Finding]) -> list[Finding]:
         """Give each finding its sentences."""

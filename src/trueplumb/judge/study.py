@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 
-from trueplumb.engine.results import Results, Use
-from trueplumb.evidence.findings import Finding
+from trueplumb.engine.results import Results
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.checks.check import USUAL_THRESHOLDS, Check, Thresholds
@@ -18,8 +17,8 @@ from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, as_lines
 from trueplumb.judge.transcripts.groups import Groups, groups_of
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels
-from trueplumb.metrics.answers import Tally
 from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.metrics.tally import Tally
 from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted
@@ -59,8 +58,7 @@ class Hearing(NamedTuple):
     """
 
     cases: dict[str, list[Case]]
-    answered: Finding
-    uses: list[Use]
+    tally: Tally
     bare: int
 
     def judgments(self) -> bytes:
@@ -127,7 +125,10 @@ class Study:
         requests = list(self.requests())
         keys = [(request.id, name) for request in requests for name in request.questions]
         results = Results(ledger, Lineup.of(self.plan).routes[self.judge], requests)
-        tally, answers, bare = Tally(len(keys)), dict[tuple[str, str], Answer](), 0
+        tally = Tally(
+            self.judge, len(keys), results.uses, lambda at: self._where(keys[at][0]), "judgments"
+        )
+        answers, bare = dict[tuple[str, str], Answer](), 0
         for at, given, *_ in results:
             cut = given.truncated and given.failure is None
             answer = (
@@ -135,16 +136,9 @@ class Study:
             )
             answers[keys[at]] = answer
             bare += answer.failure is None and answer.probabilities is None
-            tally.add(at, answer, measurable=answer.probabilities is not None)
-        answered = tally.of_questions(
-            self.judge,
-            lambda at: self._where(keys[at][0]),
-            self.settings.measure.alpha,
-            "A missing answer is never a verdict.",
-        )
-        answered.details["insists"] = True
+            tally.add(at, answer)
         cases = {check.id: list(self._cases(check, answers)) for check in self.checks}
-        return Hearing(cases, answered, results.uses, bare)
+        return Hearing(cases, tally, bare)
 
     def _cases(self, check: Check, answers: dict[tuple[str, str], Answer]) -> Iterator[Case]:
         thresholds = self.thresholds(check)

@@ -4,10 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
-from trueplumb.cli.ci_files import write_own
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import Bundle
+from trueplumb.evidence.writer import write_own
 from trueplumb.judge import commands, files
 from trueplumb.judge.board import board_document, board_of
 from trueplumb.judge.check_files import read_checks
@@ -39,16 +39,16 @@ def plan(options: JudgeOptions, watcher: Watcher) -> Outcome:
     """Keep a plan as a run that has asked nothing yet."""
     outcome = INSTRUMENT.freeze(INSTRUMENT.plan(_or_latest(options)), options, watcher)
     if outcome.bundle is not None:
-        watcher.say(f"Run it with: trueplumb judge run {outcome.bundle.in_shell}")
+        outcome.next_step = f"Run it with: trueplumb judge run {outcome.bundle.in_shell}"
     return outcome
 
 
 def converse(options: ConverseOptions, watcher: Watcher) -> Outcome:
     """Play scenarios."""
     outcome = CONVERSE.run(options, watcher)
-    if (bundle := outcome.bundle) is not None and not outcome.stopped:
+    if (bundle := outcome.bundle) is not None:
         checks = "" if bundle.record().settings["packs"] else " --checks CHECKS"
-        watcher.say(f"Judge them with: trueplumb judge run {bundle.in_shell}{checks}")
+        outcome.next_step = f"Judge them with: trueplumb judge run {bundle.in_shell}{checks}"
     return outcome
 
 
@@ -72,7 +72,7 @@ def card(options: commands.CardOptions, _: Watcher) -> Outcome:
     return rewritten(INSTRUMENT, _judge_run(options.run, options.results))
 
 
-def board(options: commands.BoardOptions, _: Watcher) -> Reply:
+def board(options: commands.BoardOptions, watcher: Watcher) -> Reply:
     """Project whole and unchanged runs."""
     if (out := options.out) is not None and out.suffix not in _BOARD_MARKS:
         raise UsageError(f"{out}: a board is written as .html, .md or .json. Name such a file.")
@@ -86,7 +86,7 @@ def board(options: commands.BoardOptions, _: Watcher) -> Reply:
     if out is not None:
         as_json = {"report.json": (json.dumps(content, indent=1) + "\n").encode()}
         text = (report_files(document) | as_json)[f"report{out.suffix}"].decode()
-        write_own(out, text, "board", _BOARD_MARKS[out.suffix])
+        watcher.say(write_own(out, text, "board", _BOARD_MARKS[out.suffix]))
     return Reply(document.screen, content)
 
 

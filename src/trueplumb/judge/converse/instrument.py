@@ -11,10 +11,10 @@ from trueplumb.judge.converse.plan import SCENARIOS, SCENARIOS_FILE, branch_ques
 from trueplumb.judge.converse.play import Play
 from trueplumb.judge.converse.transcripts import Stage, canaries
 from trueplumb.judge.transcripts.conversation import as_lines
-from trueplumb.metrics.answers import Tally, model_finding
-from trueplumb.metrics.expenses import money_and_time
 from trueplumb.metrics.sections import answers as asking
 from trueplumb.metrics.sections import worded
+from trueplumb.metrics.tally import Tally
+from trueplumb.metrics.usage import usage_findings
 from trueplumb.models.options import count
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, listed, quoted
@@ -54,7 +54,7 @@ class Converse(Instrument[ConverseOptions]):
         return [request for play in Stage(plan, ledger).plays() for request in play.requests]
 
     def foreseen(self, plan: Plan, ledger: Ledger) -> list[Request]:
-        """Return every request to come, if no branch were taken and replies were of usual length."""
+        """Return the requests to come, if no branch were taken and replies were of usual length."""
         stage = Stage(plan, ledger)
         # A byte stands for a token in a price's bound, and for a quarter of one in its estimate.
         filler = "." * max(count(spec, "max_tokens", 1_024) for spec in stage.lineup.specs.values())
@@ -68,27 +68,14 @@ class Converse(Instrument[ConverseOptions]):
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Count the finished conversations, and say what the asking came to."""
         stage, alpha = Stage(plan, ledger), plan.record.settings["measure"]["alpha"]
-        plays, routes = stage.plays(), {}
+        plays, tallies = stage.plays(), []
         findings = [_finished(name, [p for p in plays if p.model == name]) for name in stage.models]
         for model, uses in stage.uses.items():
-            if not (ids := [r.id for play in plays for r in play.requests if r.model == model]):
-                continue
-            tally = Tally(len(ids))
-            for at, id_ in enumerate(ids):
-                if answer := stage.answers.get(id_):
-                    tally.add(at, answer.model_copy(update={"truncated": False}), measurable=True)
-            answered = tally.of_questions(
-                model, ids.__getitem__, alpha, "A conversation stops at one."
-            )
-            answered.details["insists"] = True
-            about = model_finding(model, uses, answered.n)
-            # What a model's card says of its probabilities has no bearing on its replies.
-            about.details["notes"] = [
-                n for n in about.details["notes"] if n.startswith("More than one")
-            ]
-            findings += [about, answered]
-            routes[model] = (answered, uses)
-        return [*findings, *money_and_time(routes, ledger)]
+            if ids := [r.id for play in plays for r in play.requests if r.model == model]:
+                tallies.append(tally := Tally(model, len(ids), uses, ids.__getitem__, "replies"))
+                for at in (at for at, id_ in enumerate(ids) if id_ in stage.answers):
+                    tally.add(at, stage.answers[ids[at]])
+        return findings + usage_findings(tallies, ledger, alpha)
 
     def worded(self, findings: Sequence[Finding]) -> list[Finding]:
         """Give each finding its sentences."""

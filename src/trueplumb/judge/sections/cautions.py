@@ -26,7 +26,7 @@ def cautions(study: Study, hearing: Hearing) -> list[str]:
             f"{counted(len(left_out), 'conversation')} cannot be judged, and may have any verdict "
             f"in every rate. The first is {left_out[0].why}"
         )
-    if hearing.answered.details["counts"]["over_limit"]:
+    if hearing.tally.finding(0.05).details["counts"]["over_limit"]:
         notes.append(
             "A text that is too long for the judge is not cut: it gets no verdict. Use a judge "
             "that reads more, or show it fewer earlier turns with --context N."
@@ -72,7 +72,7 @@ def cautions(study: Study, hearing: Hearing) -> list[str]:
             f"{counted(hearing.bare, 'answer')} came with no probability, and count as certain. "
             "So they are never UNCLEAR, and no calibration or threshold is measured."
         )
-    if any(use.card and use.card.text_only for use in hearing.uses):
+    if any(use.card and use.card.text_only for use in hearing.tally.uses):
         notes.append("This judge reads the text alone, and was not shown any question.")
     if study.fits:
         notes.append(

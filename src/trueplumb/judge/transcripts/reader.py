@@ -7,6 +7,7 @@ from typing import Any
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import name_key
+from trueplumb.files.file import read_file
 from trueplumb.files.records import read_records
 from trueplumb.files.table import SetAside
 from trueplumb.judge.files import by_name
@@ -34,7 +35,8 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", 
 
 def read_rows(source: object, sheet: str | None = None, name: str = "the conversations") -> Rows:
     """Read a file, a data frame or a list. A bare list of messages is one conversation."""
-    records = read_records(source, sheet=sheet, name=name, unwrap=_unwrap)
+    file = read_file(source) if isinstance(source, str | Path) else source
+    records = read_records(file, sheet=sheet, name=name, unwrap=_unwrap)
     rows, broken = [], []
     for record in records.values():
         if isinstance(record, SetAside):
