@@ -22,7 +22,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks import identity_sets as sets
 from benchmarks.tables import conclude, header, row
 from trueplumb import identity
-from trueplumb.identity import contrasts, features, fitting, model, tally
+from trueplumb.identity.reference import model
+from trueplumb.identity.reference import trainer as fitting
+from trueplumb.identity.scores import contrasts, tally
+from trueplumb.identity.text import features
 
 PEER, ONLY = os.environ.get("PUNCHMARK"), os.environ.get("SET", "")
 PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = 8, 4, 2

@@ -4,7 +4,8 @@ import pytest
 
 from tests.identity.archives import ROUTE, records
 from trueplumb import identity
-from trueplumb.identity import demo, features, subjects
+from trueplumb.identity import demo
+from trueplumb.identity.text import features, subjects
 
 PATTERNS, WORDS = lru_cache(4_000)(features.patterns), lru_cache(4_000)(subjects.words_of)
 
@@ -12,9 +13,9 @@ PATTERNS, WORDS = lru_cache(4_000)(features.patterns), lru_cache(4_000)(subjects
 @pytest.fixture(autouse=True)
 def nothing_done_twice_or_unseen(request, monkeypatch):
     """The tests read the same 1,200 responses many times, and few of them look at a plot."""
-    for module in ("contrasts", "fitting", "model", "tally"):
+    for module in ("scores.contrasts", "reference.trainer", "reference.model", "scores.tally"):
         monkeypatch.setattr(f"trueplumb.identity.{module}.patterns", PATTERNS)
-    for module in ("subjects", "templates"):
+    for module in ("text.subjects", "text.templates"):
         monkeypatch.setattr(f"trueplumb.identity.{module}.words_of", WORDS)
     if "browser" not in request.fixturenames:
         monkeypatch.setattr("trueplumb.report.pages.draw_svg", lambda *_: "<svg></svg>")

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trueplumb.errors import InputError, TrueplumbError
-from trueplumb.identity.store import Store, successor, successors
+from trueplumb.identity.rulings.store import Store
 
 FROZEN = Store(Path(__file__).with_name("frozen") / "published" / "rulings.jsonl")
 DIES_BEFORE_THE_HEAD = """
 import os, pathlib, sys
-from trueplumb.identity.store import Store
+from trueplumb.identity.rulings.store import Store
 replace = pathlib.Path.replace
 pathlib.Path.replace = lambda old, new: os._exit(9) if new.suffix == ".head" else replace(old, new)
 Store(pathlib.Path(sys.argv[1])).supersede("latest", None, "Wrong file.")
@@ -25,12 +25,12 @@ Store(pathlib.Path(sys.argv[1])).supersede("latest", None, "Wrong file.")
 
 
 def rulings(*seeds):
-    content = FROZEN.entries()[0].content
+    content = FROZEN.chain()[0].content
     return [("a.jsonl", content | {"seed": seed}) for seed in seeds]
 
 
 def seeds_in(store):
-    return [entry.ruling.seed for entry in store.entries()]
+    return [entry.ruling.seed for entry in store.chain()]
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_writer_that_dies_with_the_lock_keeps_nobody_out(store):
     died = subprocess.run([sys.executable, "-c", DIES_BEFORE_THE_HEAD, store.path], check=False)
     assert died.returncode == 9
     store.add(rulings(2))
-    assert [entry.ruling.why for entry in store.entries()] == [None, "Wrong file.", None]
+    assert [entry.ruling.why for entry in store.chain()] == [None, "Wrong file.", None]
     assert not list(store.path.parent.glob(".*.partial"))
 
 
@@ -88,24 +88,29 @@ def test_a_ruling_that_could_not_be_read_again_is_not_written(store):
 def test_a_reason_in_another_encoding_leaves_the_chain_open(store):
     store.add(rulings(1))
     store.supersede("latest", None, b"Caf\xe9 closed.".decode(errors="surrogateescape"))
-    assert store.entries()[1].ruling.why == "Caf? closed."
+    assert store.chain()[1].ruling.why == "Caf? closed."
 
 
 def test_an_empty_file_is_a_place_for_rulings(store):
     store.path.touch()
-    assert store.add(rulings(1, 1))[1] == [True, False]
+    assert [len(chain) for chain in store.add(rulings(1, 1))] == [0, 1]
     assert seeds_in(store) == [1]
+
+
+def successor(entries, entry):
+    own = {entry.id, entry.ruling.restates or entry.id}
+    return next((e for e in entries if e.ruling.supersedes in own and e is not entry), None)
 
 
 @settings(max_examples=15)
 @given(steps=st.lists(st.tuples(st.integers(0, 9), st.none() | st.integers(0, 9)), max_size=5))
 def test_every_successor_at_once_is_each_one_alone(tmp_path_factory, steps):
     store = Store(tmp_path_factory.mktemp("chain") / "rulings.jsonl")
-    entries, _ = store.add(rulings(1, 2, 3))
+    _, entries = store.add(rulings(1, 2, 3))
     for first, second in steps:
         ids = [entry.id for entry in entries if not successor(entries, entry)]
         old, new = ids[first % len(ids)], None if second is None else ids[second % len(ids)]
         store.supersede(old, None if new == old else new, "Why not.")
-        entries = store.entries()
+        entries = store.chain()
     alone = {entry.id: successor(entries, entry) for entry in entries}
-    assert successors(entries) == {id_: later for id_, later in alone.items() if later}
+    assert entries.successors == {id_: later for id_, later in alone.items() if later}

@@ -16,10 +16,10 @@ from tests.scripted import tickets
 from trueplumb.errors import InputError
 from trueplumb.files import records as streaming
 from trueplumb.identity import demo
-from trueplumb.identity.archives import Reading, open_archive
-from trueplumb.identity.columns import Named
-from trueplumb.identity.features import plain
-from trueplumb.identity.windows import seconds_of
+from trueplumb.identity.archives.reader import open_archive
+from trueplumb.identity.archives.windows import seconds_of
+from trueplumb.identity.options import Reading
+from trueplumb.identity.text.features import plain
 
 SOME = records(texts()[:12])
 
@@ -144,7 +144,7 @@ def test_an_unclear_column_is_asked_for(write):
     path = write("a.jsonl", [{"response": "a", "completion": "b", "when": "2026-01-01"}] * 2)
     with pytest.raises(InputError, match="could each be the responses"):
         read(path)
-    row = read(path, named=Named(response="Completion", time="when"))[0][0]
+    row = read(path, response="Completion", time="when")[0][0]
     assert (row.draws, row.time) == (("b",), 1767225600)
     with pytest.raises(InputError, match=r"name a part \(response.said\)"):
         read(write("a.jsonl", [{"response": {"said": "a"}}] * 2))

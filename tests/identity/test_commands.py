@@ -7,7 +7,7 @@ import pytest
 from tests.identity.archives import OLDER, ROUTE, SEEN, SIBLING, records, swapped, texts
 from trueplumb import identity
 from trueplumb.identity import demo
-from trueplumb.identity.gate import baseline_of
+from trueplumb.identity.reference.gate import baseline_of
 
 FROZEN = Path(__file__).with_name("frozen")
 

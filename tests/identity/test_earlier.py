@@ -5,7 +5,11 @@ import json
 import pytest
 
 from tests.identity.archives import OLDER, ROUTE, SEEN, texts
-from trueplumb.identity import earlier, instrument, model, scoring, twins
+from trueplumb.identity import instrument
+from trueplumb.identity.reference import model
+from trueplumb.identity.scores import arrays
+from trueplumb.identity.scores import scorer as scoring
+from trueplumb.identity.text import twins
 
 ROUTES = {"a": texts(ROUTE, SEEN[:100]), "b": texts(OLDER, SEEN[:100])}
 LATER = [{"id": f"q{at}", "response": text} for at, text in enumerate(texts()[:80])]
@@ -28,9 +32,9 @@ def gated(run, write, monkeypatch):
         ]
         card, facts = model.Card.__init__, scoring.Facts
         with monkeypatch.context() as then:
-            then.setattr(instrument, "METHOD", 1)
+            then.setattr(instrument.Identity, "method", 1)
             then.setattr(model.Card, "__init__", lambda own, **kw: card(own, **kw | {"method": 1}))
-            then.setattr(earlier, "_FIRST_METHOD", 0)
+            then.setattr(arrays, "_FIRST_METHOD", 0)
             then.setattr(twins, "by_links", lambda clusters, *_: clusters)
             then.setattr(scoring, "_require_in_window", lambda *_: None)
             then.setattr(scoring, "Facts", lambda **kw: facts(**kw | {"asked": []}))

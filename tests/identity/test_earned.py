@@ -19,7 +19,8 @@ from tests.identity.archives import (
     texts,
 )
 from trueplumb import identity
-from trueplumb.identity.archives import Reading, open_archive
+from trueplumb.identity.archives.reader import open_archive
+from trueplumb.identity.options import Reading
 
 JUNE = [row | {"time": f"2026-06-{at % 30 + 1:02}"} for at, row in enumerate(records()[:40])]
 CALL = {"id": "c1", "type": "function", "function": {"name": "find", "arguments": '{"q": "x"}'}}

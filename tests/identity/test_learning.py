@@ -1,6 +1,7 @@
 import errno
 import tempfile
 import tracemalloc
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,10 +12,11 @@ from sklearn.linear_model import Ridge
 from tests.identity.archives import OLDER, ROUTE, SEEN, texts
 from trueplumb import identity
 from trueplumb.errors import TrueplumbError
-from trueplumb.identity import learning, shelf
-from trueplumb.identity.features import BUCKETS, patterns, plain, tokens_of
-from trueplumb.identity.reference import Reference
-from trueplumb.identity.rows import Row
+from trueplumb.identity.archives.rows import Row
+from trueplumb.identity.reference import responses
+from trueplumb.identity.reference.responses import Reference
+from trueplumb.identity.text import classifier as learning
+from trueplumb.identity.text.features import BUCKETS, patterns, plain, tokens_of
 
 ROWS = [patterns(text) for route in (ROUTE, OLDER) for text in texts(route, SEEN[:40])]
 CLASSES, FOLDS = np.repeat([0, 1], 40), np.arange(80) % 4
@@ -54,9 +56,9 @@ def test_the_solver_finds_scikit_learns_ridge(monkeypatch):
 
 
 def test_a_large_reference_waits_on_disk(monkeypatch):
-    monkeypatch.setattr(shelf, "_IN_MEMORY", 1_000)
+    monkeypatch.setattr(responses, "_IN_MEMORY", 1_000)
     tracemalloc.start()
-    with shelf.new_shelf() as own:
+    with closing(responses.Spool()) as own:
         reference = Reference("", own)
         for at in range(200):
             text = f"{at} {'word ' * 2_000}"
@@ -73,7 +75,7 @@ def test_a_model_is_the_same_if_its_texts_waited_on_disk_and_a_full_one_is_named
 
     given = {route: texts(route, SEEN[:30]) for route in (ROUTE, OLDER)}
     held = identity.fit(given, prompts=SEEN[:30])
-    monkeypatch.setattr(shelf, "_IN_MEMORY", 1_000)
+    monkeypatch.setattr(responses, "_IN_MEMORY", 1_000)
     assert identity.fit(given, prompts=SEEN[:30]).id == held.id
     monkeypatch.setattr(tempfile, "TemporaryFile", full)
     with pytest.raises(TrueplumbError, match=r"No space left on device\).* TMPDIR"):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.identity.archives import records, swapped
 from tests.scripted import tickets
-from trueplumb.identity.store import Store
+from trueplumb.identity.rulings.store import Store
 
 FROZEN = Path(__file__).with_name("frozen")
 
@@ -56,7 +56,7 @@ def test_rulings_are_byte_stable_and_their_certificates_outlive_a_move(run, scor
             lambda lines: [*lines[:2], lines[2].replace('"archive":"', '"archive":"x')],
             "is not the one",
         ),
-        (lambda lines: [*lines, "{"], "line 4: this is not a usable ruling"),
+        (lambda lines: [*lines, "{"], "line 4: it is damaged, or is no ruling"),
     ],
 )
 def test_an_edited_or_removed_ruling_is_detected(run, score, store, change, message):
@@ -73,7 +73,7 @@ def test_an_edited_or_removed_ruling_is_detected(run, score, store, change, mess
 
 def test_a_lost_head_is_detected_but_one_left_behind_by_a_kill_is_not(run, store):
     before = store.head_path.read_bytes()
-    assert run("identity", "supersede", store.entries()[1].id, "--reason", "Wrong file.").code == 0
+    assert run("identity", "supersede", store.chain()[1].id, "--reason", "Wrong file.").code == 0
     store.head_path.write_bytes(before)
     assert run("identity", "rulings").code == 0
     store.head_path.unlink()
@@ -81,7 +81,7 @@ def test_a_lost_head_is_detected_but_one_left_behind_by_a_kill_is_not(run, store
 
 
 def test_supersede_adds_a_ruling_and_edits_none(run, store):
-    before, (passed, swap, withdrawn) = store.path.read_bytes(), store.entries()
+    before, (passed, swap, withdrawn) = store.path.read_bytes(), store.chain()
     assert run("identity", "verify", "results/swap.json").code == 0
     assert "was superseded" in run("identity", "certify", passed.id).err
     assert run("identity", "supersede", swap.id, swap.id, "--reason", "x").code == 2
@@ -113,8 +113,8 @@ def test_a_certificate_replaces_no_other_file(run, write):
 
 
 def test_withdrawing_a_ruling_withdraws_what_restates_it(run, store):
-    _, swap, withdrawn = store.entries()
-    restated = store.supersede(withdrawn.id, swap.id, "It was this one.")
+    _, swap, withdrawn = store.chain()
+    _, restated = store.supersede(withdrawn.id, swap.id, "It was this one.")
     assert f"which supersedes {withdrawn.id}" in run("identity", "certify", restated.id).out
     store.supersede(swap.id, None, "Not this one either.")
     assert "was superseded" in run("identity", "certify", restated.id).err

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from tests.identity.mangling import mangled, outcome, reshaped
 from trueplumb import identity
 from trueplumb.errors import InputError
-from trueplumb.identity.certificates import certificate_of, fault_of, read_certificate
-from trueplumb.identity.corpus import Manifest, Pinned, check, read_manifest
-from trueplumb.identity.gate import Baseline, read_baseline, run_gate
-from trueplumb.identity.packing import unzipped, zipped
-from trueplumb.identity.sidecars import find_sidecar
-from trueplumb.identity.store import BrokenChainError, Store
+from trueplumb.identity.archives.sidecars import find_sidecar
+from trueplumb.identity.formats import unzipped, zipped
+from trueplumb.identity.reference.corpus import Manifest, Pinned
+from trueplumb.identity.reference.gate import Baseline
+from trueplumb.identity.rulings.certificates import Certificate, certificate_of, fault_of
+from trueplumb.identity.rulings.store import BrokenChainError, Chain, Store
 
 FROZEN = Path(__file__).with_name("frozen")
 SIDECAR = {
@@ -30,13 +30,13 @@ SIDECAR = {
 
 
 def chain(path):
-    return [entry.link for entry in Store(path.with_name("rulings.jsonl")).entries()]
+    return [entry.link for entry in Store(path.with_name("rulings.jsonl")).chain()]
 
 
 READERS = {
-    "baseline.json": lambda path: read_baseline(str(path)),
-    "corpus.json": lambda path: read_manifest(str(path)),
-    "swap.json": lambda path: read_certificate(str(path)),
+    "baseline.json": lambda path: Baseline.read(str(path)),
+    "corpus.json": lambda path: Manifest.read(str(path)),
+    "swap.json": lambda path: Certificate.read(str(path)),
     "rulings.jsonl": chain,
     "rulings.jsonl.head": chain,
     "a.window.json": lambda path: find_sidecar(path.with_name("a"), "ab", None),
@@ -145,26 +145,26 @@ def test_a_manifest_that_was_typed_on_windows_finds_its_files(read):
         content = content.replace(pinned["sha256"].encode(), pinned["sha256"].upper().encode())
         return content.replace(b'"big.jsonl"', b'"frozen\\\\big.jsonl"')
 
-    found = check(read("corpus.json", typed), FROZEN.parent)
-    assert [checked.file for checked in found] == [FROZEN / "big.jsonl", FROZEN / "old.jsonl"]
+    found = read("corpus.json", typed).find(FROZEN.parent)
+    assert found == ([FROZEN / "big.jsonl", FROZEN / "old.jsonl"], {})
 
 
-def test_a_baseline_without_its_points_passes_no_model(write):
-    now = read_baseline(str(FROZEN / "baseline.json"))
+def test_a_baseline_without_its_points_passes_no_model(run, write):
+    now = Baseline.read(str(FROZEN / "baseline.json"))
     bare = write("bare.json", now.model_copy(update={"points": {}}).as_json())
-    assert run_gate(now, bare, None, renewing=False).verdict == "FAILS"
+    assert run("identity", "gate", FROZEN / "routes.model", "--baseline", bare).code == 3
 
 
 def test_the_frozen_certificate_of_each_verdict_is_written_as_it_was():
-    entries = Store(FROZEN / "published" / "rulings.jsonl").entries()
+    entries = Store(FROZEN / "published" / "rulings.jsonl").chain()
     for at, name in enumerate(("pass", "swap", "withdrawn")):
-        path, so_far = FROZEN / "published" / f"{name}.json", entries[: at + 1]
-        assert certificate_of(so_far, entries[at], 1).as_json().encode() == path.read_bytes()
-        assert fault_of(read_certificate(str(path)), so_far) is None
+        path, so_far = FROZEN / "published" / f"{name}.json", Chain(entries[: at + 1])
+        assert certificate_of(entries[at], 1).as_json().encode() == path.read_bytes()
+        assert fault_of(Certificate.read(str(path)), so_far) is None
 
 
 def test_the_frozen_certificate_that_names_its_candidates_is_written_as_it_was():
-    entries = Store(FROZEN / "published" / "rulings.jsonl").entries()[:1]
+    entries = Chain(Store(FROZEN / "published" / "rulings.jsonl").chain()[:1])
     path = FROZEN / "pass-2.json"
-    assert certificate_of(entries, entries[0], 2).as_json().encode() == path.read_bytes()
-    assert fault_of(read_certificate(str(path)), entries) is None
+    assert certificate_of(entries[0], 2).as_json().encode() == path.read_bytes()
+    assert fault_of(Certificate.read(str(path)), entries) is None

@@ -11,8 +11,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from tests.identity.archives import OLDER, ROUTE, SEEN, essays, texts
 from trueplumb import identity
-from trueplumb.identity import twins
-from trueplumb.identity.model import Model, card_of, task_of
+from trueplumb.identity.reference.model import Model
+from trueplumb.identity.text import twins
 
 pytestmark = pytest.mark.filterwarnings("ignore:The routes share few ids", "ignore:In \\d+ of")
 ITEMS = range(60)
@@ -47,7 +47,7 @@ def test_nearness_is_the_cosine_of_tf_idf_vectors():
 )
 def test_two_routes_that_write_alike_are_not_told_apart_by_their_prompts(order, columns):
     model = identity.fit({"a": essays(0, ITEMS), "b": essays(1, order)}, **columns)
-    clusters = task_of(model, None).learnt.items.clusters
+    clusters = model.tasks[""].learnt.items.clusters
     assert len(set(clusters.tolist())) in (60, 61)
     assert identity.describe(model)["pair"].value < 0.65
     found = identity.score(model, essays(2, range(100, 160)), route="a")["identity"]
@@ -58,7 +58,7 @@ def test_reworded_prompts_that_every_route_answers_are_one_cluster():
     items = [*range(40)] * 3
     given = {"a": essays(0, items), "b": essays(1, items)}
     model = identity.fit(given, prompts=essays(2, items, words=8))
-    assert len(set(task_of(model, None).learnt.items.clusters.tolist())) == 40
+    assert len(set(model.tasks[""].learnt.items.clusters.tolist())) == 40
 
 
 def test_ids_of_requests_cost_a_model_none_of_its_power():
@@ -79,10 +79,10 @@ def test_a_swap_is_not_taken_for_other_topics_where_the_ids_are_of_requests():
 
 def test_a_line_that_is_upside_down_is_no_evidence_even_in_a_saved_model():
     model = identity.fit({route: texts(route, SEEN[:40]) for route in (ROUTE, OLDER)})
-    task = task_of(model, None)
+    task = model.tasks[""]
     draws = dataclasses.replace(task.learnt.draws, scores=-task.learnt.draws.scores)
     learnt = dataclasses.replace(task.learnt, draws=draws, lines=-task.learnt.lines)
-    upside_down = Model(card_of(model), {"": dataclasses.replace(task, learnt=learnt)})
+    upside_down = Model(model.card, {"": dataclasses.replace(task, learnt=learnt)})
     assert identity.describe(upside_down)["pair"].value == pytest.approx(0.5)
     found = identity.score(upside_down, texts()[:40], route=ROUTE)["identity"]
     assert found.verdict == "INCONCLUSIVE"
@@ -102,7 +102,7 @@ def test_prompts_that_an_archive_repeats_under_new_ids_count_once(apart):
 
 
 def test_a_reference_prompt_under_a_new_id_is_scored_by_a_model_that_never_saw_it(apart):
-    task = task_of(apart, None)
+    task = apart.tasks[""]
     for item, text in enumerate(essays(2, range(10))):
         assert task.excerpt.responses[0][task.twin_of(None, text)] == essays(0, range(100))[item]
     assert task.twin_of(None, essays(2, [500])[0]) is None
@@ -112,7 +112,7 @@ def test_a_reference_prompt_under_a_new_id_is_scored_by_a_model_that_never_saw_i
 def test_a_first_method_model_of_unmatched_ids_rules_on_nothing(monkeypatch):
     monkeypatch.setattr(twins, "by_links", lambda clusters, *_: clusters)
     model = identity.fit({"a": essays(0, ITEMS), "b": essays(1, ITEMS, habit=0.3)}, items=REQUESTS)
-    card_of(model).method = 1
+    model.card.method = 1
     for habit in (0, 0.3):
         found = identity.score(model, essays(2, range(100, 160), habit=habit), route="a")
         assert "LEAKY_MODEL" in found["identity"].details["ruling"]["reasons"]

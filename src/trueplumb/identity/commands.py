@@ -1,5 +1,134 @@
 """The commands of the identity instrument."""
 
+from pathlib import Path
+from typing import Annotated
+
+from trueplumb.identity.options import Archives, IdentityOptions, InRulings, Limits
+from trueplumb.options import Option, Options
+from trueplumb.runs import options as shared
 from trueplumb.runs.command import Command
 
-COMMANDS: list[Command] = []
+
+class NewModel(Limits, shared.Measuring):
+    """A model that is to be fitted."""
+
+    out: Annotated[Path, Option("The file to write the model to.", "MODEL", required=True)] = Path()
+    version: Annotated[int, Option("The model's version, which `gate` reads.", ge=1)] = 1
+
+
+class Fit(Archives, NewModel):
+    """Learn a set of routes from archives whose producers you trust.
+
+    trueplumb identity fit big=big.jsonl small=small.jsonl --out routes.model
+    """
+
+
+class Certify(InRulings, shared.Gated):
+    """Give one line to attach to a published score.
+
+    trueplumb identity certify june.jsonl --out june.certificate.json
+    """
+
+    ruling: Annotated[
+        str, Option("Its id, the start of that, or its archive.", "RULING", argument=True)
+    ] = "latest"
+    out: Annotated[Path | None, Option("Write the certificate as JSON too.", takes="file")] = None
+
+
+class Verify(InRulings, shared.Printed):
+    """Check certificates against the rulings. Exits with 1 if one is not borne out."""
+
+    certificates: Annotated[
+        tuple[str, ...],
+        Option("Files from `certify --out`.", "CERTIFICATE...", argument=True, required=True),
+    ] = ()
+    archive: Annotated[
+        tuple[Path, ...], Option("Check too that each is about such a file.", takes="file")
+    ] = ()
+
+
+class Rulings(InRulings, shared.Printed):
+    """List the rulings, oldest first. Exits with 1 if one was edited or removed."""
+
+
+class Supersede(InRulings, shared.Printed):
+    """Add a ruling that replaces an earlier one. None is edited.
+
+    trueplumb identity supersede tp-r-1a2b tp-r-3c4d --reason "The window was wrong."
+    """
+
+    old: Annotated[str, Option("The ruling to replace.", "OLD", argument=True, required=True)] = ""
+    new: Annotated[
+        str | None, Option("Its replacement; none withdraws it.", "NEW", argument=True)
+    ] = None
+    reason: Annotated[str, Option("Why. It is kept in the new ruling.", required=True)] = ""
+
+
+class Gate(shared.Gated):
+    """Pass a model only if its calibration is as the baseline has it.
+
+    trueplumb identity gate routes.model --baseline baseline.json
+    """
+
+    model: Annotated[str, Option("A fitted model.", "MODEL", argument=True, required=True)] = ""
+    baseline: Annotated[Path, Option("The agreed calibration.", "FILE", required=True)] = Path()
+    write_baseline: Annotated[bool, Option("Make or renew the baseline.")] = False
+    rulings: Annotated[Path | None, Option("Fail too if this chain is broken.", "FILE")] = None
+    gate: Annotated[bool, Option("The exit code is always the verdict's.")] = True
+
+
+class InCheckout(Options):
+    """Where the archives of a corpus are."""
+
+    checkout: Annotated[Path, Option("The folder that holds the archives.", "DIR")] = Path()
+
+
+class OfCorpus(InCheckout):
+    """A pinned corpus."""
+
+    manifest: Annotated[
+        str,
+        Option(
+            "A file, or `spaghetti` for the shipped one.", "MANIFEST", argument=True, required=True
+        ),
+    ] = ""
+
+
+class Pin(InCheckout, Archives):
+    """Write a manifest: each archive's path, hash, route, task and window.
+
+    trueplumb identity corpus pin reference/*.jsonl --out corpus.json
+    """
+
+    out: Annotated[Path, Option("The file to write.", "MANIFEST", required=True)] = Path()
+    source: Annotated[str | None, Option("Where others can get the archives.")] = None
+
+
+class VerifyCorpus(OfCorpus, shared.Printed):
+    """Check a checkout against a manifest. Exits with 1 if an archive is missing or changed.
+
+    trueplumb identity corpus verify spaghetti --checkout Spaghetti-Architect
+    """
+
+
+class Build(OfCorpus, NewModel):
+    """Verify a checkout, and fit a model on it.
+
+    trueplumb identity corpus build spaghetti --checkout Spaghetti-Architect --out four.model
+    """
+
+
+_REFERENCE, _RULINGS = "trueplumb.identity.reference", "trueplumb.identity.rulings.commands"
+_ONLY_TO_SCORE = ("route", "window", "time", "fraction", "drift", "alpha")
+COMMANDS = [
+    Command("identity score", IdentityOptions),
+    Command("identity fit", Fit, "trueplumb.identity.instrument:fit", _ONLY_TO_SCORE),
+    Command("identity certify", Certify, f"{_RULINGS}:certify"),
+    Command("identity verify", Verify, f"{_RULINGS}:verify"),
+    Command("identity rulings", Rulings, f"{_RULINGS}:list_rulings"),
+    Command("identity supersede", Supersede, f"{_RULINGS}:supersede"),
+    Command("identity gate", Gate, f"{_REFERENCE}.gate:gate", ["gate"]),
+    Command("identity corpus pin", Pin, f"{_REFERENCE}.corpus:pin", [*_ONLY_TO_SCORE, "sheet"]),
+    Command("identity corpus verify", VerifyCorpus, f"{_REFERENCE}.corpus:verify"),
+    Command("identity corpus build", Build, "trueplumb.identity.instrument:fit", _ONLY_TO_SCORE),
+]

@@ -1,127 +1,162 @@
 """Identity as an instrument. It asks no model: a plan holds scores, of a fit or of archives."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 
+from trueplumb.engine.watcher import Watcher
+from trueplumb.errors import UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.evidence.plan import Plan, PlanRecord, hashes
-from trueplumb.identity import fit_document, score_document
-from trueplumb.identity.earlier import is_leaky, reviewed
-from trueplumb.identity.fit_findings import leaky_finding, model_finding, task_findings
-from trueplumb.identity.model import METHOD as METHOD
-from trueplumb.identity.model import Card, Model, card_of, task_of
-from trueplumb.identity.packing import array_files, arrays_from, unzipped, zipped
-from trueplumb.identity.score_findings import findings_of
-from trueplumb.identity.scored import Arrays, Facts, References, Scored
-from trueplumb.identity.scoring import references_of
-from trueplumb.identity.settings import Settings
+from trueplumb.evidence.plan import Plan
+from trueplumb.identity import demo
+from trueplumb.identity.analysis.rulings import score_findings
+from trueplumb.identity.analysis.separation import fit_findings
+from trueplumb.identity.archives.reader import open_archive, open_references
+from trueplumb.identity.commands import Build, Fit
+from trueplumb.identity.formats import array_files, arrays_from, unzipped, zipped
+from trueplumb.identity.options import IdentityOptions, Limits
+from trueplumb.identity.reference import corpus
+from trueplumb.identity.reference.model import (
+    METHOD,
+    Card,
+    Model,
+    load,
+    looks_like_model,
+    require_place_for_model,
+)
+from trueplumb.identity.reference.trainer import fit_model
+from trueplumb.identity.rulings.commands import keep_rulings, store_to_write
+from trueplumb.identity.scores.arrays import Arrays, Facts, References, Scored, reviewed
+from trueplumb.identity.scores.scorer import references_of, score_archive
+from trueplumb.identity.sections import fit as of_fit
+from trueplumb.identity.sections import score, sentences
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted, listed
-from trueplumb.questions import Request
 from trueplumb.report.sections import Document
+from trueplumb.runs.instrument import Instrument
+from trueplumb.runs.options import Demo
+from trueplumb.runs.outcome import Outcome, derived_as_run
+from trueplumb.spelling import named
 
 _FIT, _SCORES = "reference.zip", "scores.zip"
+_NOBODY = Watcher()
 
 
-def fit_plan(model: Model, settings: Settings) -> Plan:
-    """Freeze a model's cross-fitted scores of its own reference."""
-    subject = f"fit of {counted(len(model.routes), 'route')}"
-    return _plan({_FIT: zipped(_fit_files(model))}, subject, settings)
+class Identity(Instrument[IdentityOptions]):
+    """Rules on archives, or says what a model can tell apart."""
 
+    name, method, options = "identity", METHOD, IdentityOptions
 
-def score_plan(parts: Sequence[Scored], settings: Settings) -> Plan:
-    """Freeze the scores of each route and window."""
-    files = {"facts.json": json.dumps([part.facts.model_dump() for part in parts]).encode()}
-    for at, part in enumerate(parts):
-        files |= array_files(f"{at}/", part.arrays)
-    names = dict.fromkeys(part.facts.origin.name for part in parts)
-    return _plan({_SCORES: zipped(files)}, listed(names, most=2), settings)
+    def run(self, options: IdentityOptions, watcher: Watcher) -> Outcome:
+        """Score the archives, and keep their rulings."""
+        store = store_to_write(options)
+        outcome = derived_as_run(self, self.plan(options, watcher), Ledger(), options.folder)
+        if store is not None:
+            keep_rulings(outcome.findings.findings, store, watcher.say)
+        return outcome
 
+    def plan(self, options: IdentityOptions, watcher: Watcher = _NOBODY) -> Plan:
+        """Score the archives against their reference."""
+        (model, only, notes), parts = _reference(options, watcher), list[Scored]()
+        for source in options.archives:
+            archive = open_archive(source, options, model.routes, only)
+            archive.origin.notes += notes
+            parts += score_archive(model, archive, options.task, options.seed, watcher)
+        return self.score_plan(parts, options)
 
-def material(_: Plan) -> Material:
-    """Return nothing to know, since no model is asked."""
-    return Material()
+    def demo(self, options: Demo, watcher: Watcher) -> Outcome:
+        """Score the demo's two months against the packaged model."""
+        model, months, seed = load(demo.MODEL), demo.demo_archives(options.limit), options.seed
+        parts = [p for month in months for p in score_archive(model, month, None, seed, watcher)]
+        plan = self.score_plan(parts, Limits(seed=seed))
+        return derived_as_run(self, plan, Ledger(), options.folder)
 
+    def score_plan(self, parts: Sequence[Scored], limits: Limits) -> Plan:
+        """Freeze the scores of each route and window."""
+        files = {"facts.json": json.dumps([part.facts.model_dump() for part in parts]).encode()}
+        for at, part in enumerate(parts):
+            files |= array_files(f"{at}/", part.arrays)
+        names = dict.fromkeys(part.facts.origin.name for part in parts)
+        return self._plan(listed(names, most=2), {_SCORES: zipped(files)}, limits)
 
-def next_requests(_plan: Plan, _ledger: Ledger) -> list[Request]:
-    """Return no request."""
-    return []
+    def fit_plan(self, model: Model, limits: Limits) -> Plan:
+        """Freeze a model's cross-fitted scores of its own reference."""
+        files = {"card.json": model.card.model_dump_json().encode(), "id": model.id.encode()}
+        for at, task in enumerate(model.tasks.values()):
+            for route in range(len(task.card.routes)):
+                files |= array_files(f"{at}/{route}/", references_of(task, route))
+        subject = f"fit of {counted(len(model.routes), 'route')}"
+        return self._plan(subject, {_FIT: zipped(files)}, limits)
 
-
-def derive(plan: Plan, _: Ledger) -> list[Finding]:
-    """Return what a model can tell apart, or the rulings."""
-    own = plan.record.settings
-    settings = Settings(
-        own["far"], own["fraction"], own["drift"], MeasureSettings(**own["measure"])
-    )
-    if _FIT in plan.inputs:
-        return _of_fit(unzipped(plan.inputs[_FIT], _FIT), settings)
-    files = unzipped(plan.inputs[_SCORES], _SCORES)
-    parts = [
-        Scored(Facts.model_validate(facts), arrays_from(files, f"{at}/", Arrays))
-        for at, facts in enumerate(json.loads(files["facts.json"]))
-    ]
-    return score_findings([reviewed(part, plan.record.method) for part in parts], settings)
-
-
-def fit_findings(model: Model, settings: Settings) -> list[Finding]:
-    """Return what a model can tell apart."""
-    return _of_fit(_fit_files(model), settings)
-
-
-def score_findings(parts: Sequence[Scored], settings: Settings) -> list[Finding]:
-    """Rule on each part alone, so that a ruling does not depend on what was scored beside it."""
-    seen: Counter[tuple[str, str | None]] = Counter()
-    found = []
-    for part in parts:
-        key = part.facts.route, part.facts.window
-        seen[key] += 1
-        scope = {"route": key[0], "window": key[1], "archive": str(seen[key]) * (seen[key] > 1)}
-        found += findings_of(
-            part, settings, {name: value for name, value in scope.items() if value}
+    def _plan(self, subject: str, inputs: dict[str, bytes], limits: Limits) -> Plan:
+        measure = asdict(MeasureSettings.from_options(limits))
+        shares = limits.model_dump(include={"far", "fraction", "drift"})
+        return self.frozen(
+            subject, inputs, {"models": [], "limit": None, **shares, "measure": measure}
         )
-    return found
+
+    def derive(self, plan: Plan, _: Ledger) -> list[Finding]:
+        """Return what a model can tell apart, or the rulings."""
+        settings = plan.record.settings | plan.record.settings["measure"]
+        limits = Limits(**{name: settings[name] for name in Limits.model_fields})
+        if _FIT in plan.inputs:
+            files = unzipped(plan.inputs[_FIT], _FIT)
+            card = Card.parse(files["card.json"], _FIT)
+            views = [
+                [arrays_from(files, f"{at}/{r}/", References) for r in range(len(task.routes))]
+                for at, task in enumerate(card.tasks)
+            ]
+            return list(fit_findings(card, files["id"].decode(), views, limits.far))
+        files = unzipped(plan.inputs[_SCORES], _SCORES)
+        parts = (
+            Scored(Facts.model_validate(facts), arrays_from(files, f"{at}/", Arrays))
+            for at, facts in enumerate(json.loads(files["facts.json"]))
+        )
+        return list(score_findings((reviewed(part, plan.record.method) for part in parts), limits))
+
+    def worded(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Give each finding its sentences."""
+        return (of_fit if findings[0].id == "separation" else sentences).worded(findings)
+
+    def sections(self, findings: Sequence[Finding]) -> Document:
+        """Lay the findings out."""
+        return (of_fit if findings[0].id == "separation" else score).document(findings)
 
 
-def sections(findings: Sequence[Finding]) -> Document:
-    """Lay the findings out."""
-    is_fit = any(finding.id == "separation" for finding in findings)
-    return fit_document.document(findings) if is_fit else score_document.document(findings)
+INSTRUMENT = Identity()
 
 
-def attachments(_plan: Plan, _ledger: Ledger, _findings: Sequence[Finding]) -> dict[str, bytes]:
-    """Return no further file."""
-    return {}
+def fit(options: Fit | Build, watcher: Watcher) -> Outcome:
+    """Fit a model on archives or on a pinned corpus, save it, and report what it tells apart."""
+    require_place_for_model(options.out)
+    if isinstance(options, Build):
+        archives = corpus.open_pinned(options)
+    else:
+        archives = open_references(options.archives, options)
+    model = fit_model(archives, options.version, options.seed, watcher)
+    replaced = " (replaced)" if options.out.exists() else ""
+    model.save(options.out)
+    watcher.say(f"Model: {options.out}{replaced}, {model.id}")
+    return derived_as_run(INSTRUMENT, INSTRUMENT.fit_plan(model, options), Ledger(), options.folder)
 
 
-def _plan(inputs: dict[str, bytes], subject: str, settings: Settings) -> Plan:
-    record = PlanRecord(
-        instrument="identity",
-        method=METHOD,
-        subject=subject,
-        settings={"models": [], "limit": None, **asdict(settings)},
-        sha256=hashes(inputs),
-    )
-    return Plan(record, inputs)
-
-
-def _fit_files(model: Model) -> dict[str, bytes]:
-    card = card_of(model)
-    files = {"card.json": card.model_dump_json().encode(), "id": model.id.encode()}
-    for at, task in enumerate(card.tasks):
-        for route in range(len(task.routes)):
-            files |= array_files(f"{at}/{route}/", references_of(task_of(model, task.name), route))
-    return files
-
-
-def _of_fit(files: dict[str, bytes], settings: Settings) -> list[Finding]:
-    card, found = Card.model_validate_json(files["card.json"]), []
-    for at, task in enumerate(card.tasks):
-        views = [arrays_from(files, f"{at}/{r}/", References) for r in range(len(task.routes))]
-        leaky = is_leaky(card.method, views[0])
-        found += [leaky_finding(task, views)] if leaky else task_findings(task, views, settings)
-    return [*found, model_finding(card, files["id"].decode())]
+def _reference(options: IdentityOptions, watcher: Watcher) -> tuple[Model, str | None, list[str]]:
+    """Open the model, or fit one on archives. Of such a one, add its only route and its notes."""
+    if not (sources := list(dict.fromkeys(options.against))):
+        raise UsageError(
+            "Add the reference: archives whose producers you trust, or a fitted model "
+            f"({named('against')})."
+        )
+    if len(sources) == 1 and looks_like_model(Path(sources[0])):
+        return load(sources[0]), None, []
+    route = options.route if len(sources) == 1 else None
+    reading = options.model_copy(update={"route": route, "window": None, "task": None})
+    model = fit_model(open_references(sources, reading), 1, options.seed, watcher)
+    only = model.routes[0] if len(model.routes) == 1 else None
+    notes = [f"{source.name}: {note}" for source in model.card.sources for note in source.notes]
+    if not notes and (route or only):
+        names = listed(source.name for source in model.card.sources)
+        notes = [f"{names} was the reference of {route or only}."]
+    return model, only, notes

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from trueplumb.identity.features import digest
-from trueplumb.identity.fitting import fit_model
-from trueplumb.identity.model import Model
-from trueplumb.identity.rows import Archive, Origin, Row
-from trueplumb.identity.windows import window_of
+from trueplumb.engine.watcher import Watcher
+from trueplumb.identity.archives.rows import Archive, Origin, Row
+from trueplumb.identity.archives.windows import window_of
+from trueplumb.identity.reference.model import Model
+from trueplumb.identity.reference.trainer import fit_model
+from trueplumb.identity.text.features import digest
 
 FOLDER = Path(__file__).parent
 MODEL = FOLDER / "smol.model"
@@ -51,7 +52,7 @@ def fit_demo_model() -> Model:
         _archive("demo-reference", route, [Row(n, (own[p],), p, prompt=p) for n, p in prompts])
         for route, own in written.items()
     ]
-    return fit_model(archives, version=1, seed=0, say=lambda _: None)
+    return fit_model(archives, 1, 0, Watcher())
 
 
 def _responses() -> dict[str, dict[str, str]]:

@@ -1,0 +1,1 @@
+"""From frozen scores to figures and verdicts."""

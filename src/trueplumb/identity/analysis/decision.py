@@ -1,0 +1,226 @@
+"""From the signs to one verdict, and the bounds on the share that go with it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trueplumb.evidence.findings import Floor
+from trueplumb.evidence.verdicts import Verdict, verdict_of
+from trueplumb.identity.analysis import signs
+from trueplumb.identity.analysis.signs import Name, Rival, Sign
+from trueplumb.identity.archives.rows import LEAST_ITEMS
+from trueplumb.identity.options import Limits
+from trueplumb.identity.scores.arrays import Scored
+from trueplumb.stats.mixture import Sample
+
+MOST_FAILED = 0.05
+# The topics show only a part of a shift in the items: a smaller part in prose than in templates.
+_REACH_IN_PROSE, _REACH_IN_TEMPLATES = 2.0, 1.25
+# New items scatter the responses among the candidates. They do not give so many to the rivals.
+_ALL_A_RIVALS = 0.75
+_SMALL_SWAP, _ODD = 0.2, 0.45
+_WHOLLY, _A_TRACE = 0.85, 0.02
+_WORTH_A_DOUBT, _WELL_PAST_CHANCE = 0.1, 1.25
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A verdict with all that it rests on. `fired` names the signs behind a FAILS, best first.
+
+    `unknown` is the share of the rows that no bound covers, and `new` the part in new kinds.
+    `rival` is the likeliest substitute if the candidates' test showed one, and `explained` says
+    that it accounts for the change.
+    """
+
+    verdict: Verdict
+    fired: list[Name]
+    obstacles: list[str]
+    signs: dict[Name, Sign]
+    rivals: Sequence[Rival]
+    topic: Sign | None
+    share: float | None
+    low: float
+    high: float
+    chance: Floor | None
+    least: float | None
+    unknown: float
+    new: float
+    rival: int | None
+    explained: bool
+    tested: Sample
+    rows_needed: int | None
+
+
+def decide(scored: Scored, limits: Limits) -> Decision:
+    """Rule on one route's responses in one window. Only other items can hold a FAILS back."""
+    facts, responses = scored.facts, scored.arrays.responses
+    tests, topic = _signs(scored, limits), signs.topic_sign(scored.arrays.topic)
+    candidates, unlike = tests.get("candidates"), tests.get("unlike")
+    rivals = candidates.rivals if candidates else ()
+    shifted = topic is not None and topic.fires
+    # Other items can pass for another producer, in as large a share as they make up.
+    reach = _REACH_IN_TEMPLATES if facts.templated else _REACH_IN_PROSE
+    by_items = reach * topic.share if topic and shifted else -1.0
+    new = float(responses.weights @ responses.new) / len(facts.items)
+    other_work = _is_other_work(scored, tests, topic, new)
+    # A small swap may show only in rows that are not like the rival's own either.
+    small = candidates and candidates.fires and candidates.share <= _SMALL_SWAP
+    odd = small and (facts.oddness or 0) > _ODD
+    fired = [
+        name
+        for name, sign in tests.items()
+        if sign.fires
+        and sign.low > min(by_items, _ALL_A_RIVALS if name == "candidates" else 1)
+        and not (other_work or facts.leaky or (odd and name == "candidates"))
+    ]
+    fired.sort(key=lambda name: -tests[name].low)
+    bounding, unknown = _bounding(scored, tests, len(facts.items), facts.failed + new, limits)
+    high = _upper_bound(bounding, unknown)
+    tested = 1 - facts.failed - new
+    foreign = "unlike" in fired or (unlike and unlike.low > _WORTH_A_DOUBT)
+    doubtful = unlike and unlike.share > max(_WORTH_A_DOUBT, _WELL_PAST_CHANCE * unlike.chance.p95)
+    # The share that a ruling gives is that of the sign that decided it.
+    deciding = [tests[name] for name in fired] or ([tests["unlike"]] if doubtful else bounding)
+    lead = next(iter(deciding or tests.values()), None)
+    familiar = responses.familiar()
+    marks = {
+        "COPY_OF_REFERENCE": facts.is_copy,
+        "FAILED_REQUESTS": facts.most_failed > MOST_FAILED,
+        "NEW_KINDS_OF_ITEM": new > MOST_FAILED and high >= limits.fraction,
+        "TOO_FEW_ROWS": not signs.enough(familiar),
+        "LEAKY_MODEL": facts.leaky,
+        "OUTDATED_SCORES": facts.outdated,
+        "OTHER_WORK": other_work and not shifted,
+        "ITEMS_UNLIKE": shifted,
+        "PARTLY_UNLIKE": doubtful and not (shifted or other_work),
+        "SUSPECTS_UNLIKE": odd and not (shifted or other_work),
+        "ROUTES_ALIKE": not all(rival.distinct for rival in rivals),
+        "NO_CANDIDATES": not (facts.rivals or bounding or shifted or doubtful) and bool(tests),
+    }
+    obstacles = [] if fired else [name for name, marked in marks.items() if marked]
+    if not fired and not obstacles and high >= limits.fraction:
+        obstacles = ["BOUND_TOO_WIDE"]
+    low = 0.0 if lead is None else lead.low * tested
+    if facts.asked:
+        by_response = _bounds_by_response(scored, next(iter(fired), "candidates"), low, limits)
+        low, high = min(low, by_response[0]), max(high, by_response[1])
+        if not fired and not obstacles and high >= limits.fraction:
+            obstacles = ["UNEVEN_DRAWS"]
+    # What the signs say of other work, or through a leaky model, is no share of anything.
+    void = not fired and (shifted or other_work or facts.leaky)
+    unbounded = facts.outdated or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles
+    if void or doubtful or shifted or unbounded:
+        high = 1.0
+    leasts = (sign.least for sign in tests.values() if sign.least is not None)
+    least = candidates.least if candidates else min(leasts, default=None)
+    if least is not None:
+        least = math.ceil(round(100 * (least + max(by_items, 0)), 6)) / 100
+    untested = other_work or facts.leaky or (facts.is_copy and not fired)
+    rival = (
+        max(range(len(rivals)), key=lambda at: rivals[at][:2]) if "candidates" in fired else None
+    )
+    return Decision(
+        verdict=verdict_of(holds=high < limits.fraction, fails=bool(fired), unseen=obstacles),
+        fired=fired,
+        obstacles=obstacles,
+        signs=tests,
+        rivals=rivals,
+        topic=topic,
+        share=None if lead is None or void else lead.share * tested,
+        low=0.0 if void or (odd and not fired) else low,
+        high=high,
+        chance=None if lead is None else lead.chance,
+        least=least if least is not None and least <= 1 and not untested else None,
+        unknown=unknown,
+        new=new,
+        rival=rival,
+        explained=rival is not None and not foreign,
+        tested=familiar,
+        rows_needed=_rows_needed(scored, lead, unknown, obstacles, limits),
+    )
+
+
+def _is_other_work(scored: Scored, tests: dict[Name, Sign], topic: Sign | None, new: float) -> bool:
+    """Say whether the archive has too little in common with the reference to be set beside it."""
+    if topic is not None and topic.fires and topic.share > _WHOLLY:
+        return True
+    unlike = "unlike" in tests and tests["unlike"].share > _WHOLLY
+    # Where items were not paired, the topics were tested, and that shows the work to be alike.
+    tested = topic is not None and scored.arrays.topic.scores.std() > 0
+    alike = scored.facts.same_work or tested or scored.facts.repeated > _A_TRACE
+    return unlike and (new > 0.5 or not alike)
+
+
+def _signs(scored: Scored, limits: Limits) -> dict[Name, Sign]:
+    arrays, responses = scored.arrays, scored.arrays.responses
+    tried: dict[Name, Sign | None] = {
+        "candidates": signs.candidates_sign(responses.familiar(), arrays.references, limits),
+        "repeats": signs.repeats_sign(responses, ~np.isnan(responses.base), responses.base, limits),
+        "unlike": signs.unlike_sign(arrays.style, limits, same_items=scored.facts.same_items),
+    }
+    return {name: sign for name, sign in tried.items() if sign}
+
+
+def _bounding(
+    scored: Scored, tests: dict[Name, Sign], whole: float, untested: float, limits: Limits
+) -> tuple[list[Sign], float]:
+    """Return the signs that bound the share from above, and the share of rows that they leave.
+
+    `whole` is the weight of all rows, the failed ones too.
+    """
+    facts, responses = scored.facts, scored.arrays.responses
+    if facts.rivals:
+        names: list[Name] = ["candidates", "repeats"] if "candidates" in tests else []
+        return [tests[name] for name in names if name in tests], untested
+    # With no candidates, only a long response that is repeated to the letter speaks for the route.
+    rows = responses.long & ~np.isnan(responses.repeats)
+    again = signs.repeats_sign(responses, rows, np.nan_to_num(responses.base, nan=1), limits)
+    if again is None or again.rates[0] < 0.5:
+        return [], untested
+    return [again], 1 - float(responses.weights @ rows) / whole
+
+
+def _upper_bound(bounding: list[Sign], unknown: float) -> float:
+    return unknown + (1 - unknown) * max((sign.high for sign in bounding), default=1.0)
+
+
+def _bounds_by_response(
+    scored: Scored, name: Name, low_by_item: float, limits: Limits
+) -> tuple[float, float]:
+    """Bound the share again, with each item as heavy as it was asked often.
+
+    An item's draws may all rise and fall together, so the weights add up to Kish's effective
+    number of items. The lower bound is that of the sign `name`.
+    """
+    facts, responses, asked = scored.facts, scored.arrays.responses, np.array(scored.facts.asked)
+    familiar = asked[np.unique(responses.items[~responses.new])]
+    if not familiar.size:
+        return 0.0, 1.0
+    scale = familiar.sum() / (familiar @ familiar)
+    weights, whole = responses.weights * asked[responses.items] * scale, facts.requests * scale
+    weighed = Scored(facts, replace(scored.arrays, responses=replace(responses, weights=weights)))
+    tests, tested = _signs(weighed, limits), min(weights @ ~responses.new / whole, 1.0)
+    high = _upper_bound(*_bounding(weighed, tests, whole, 1 - tested, limits))
+    # The sign "unlike" reads one response of each item, so it may have seen the rarest items.
+    at_least = low_by_item * asked.min() / asked.mean()
+    low = tests[name].low * tested if name in tests and name != "unlike" else 0.0
+    return float(max(low, at_least)), float(high)
+
+
+def _rows_needed(
+    scored: Scored, lead: Sign | None, unknown: float, obstacles: list[str], limits: Limits
+) -> int | None:
+    """Estimate the rows that would bring the bound under the fraction, four times in five."""
+    if obstacles == ["TOO_FEW_ROWS"] and len(scored.facts.items) < LEAST_ITEMS:
+        return 150
+    if obstacles != ["BOUND_TOO_WIDE"] or lead is None or not scored.facts.rivals:
+        return None
+    room = (limits.fraction - unknown) / (1 - unknown) - lead.share
+    margin, reference = 1.5 * (lead.high - lead.share), scored.arrays.references.samples()[0].size
+    if room <= 0 or margin <= 0:
+        return None
+    # The squared margin goes as 1/rows + 1/reference, and only the first part can shrink.
+    left = (room / margin) ** 2 * (1 / lead.rows + 1 / reference) - 1 / reference
+    return max(math.ceil(1 / left / 10) * 10, lead.rows + 10) if left > 0 else None

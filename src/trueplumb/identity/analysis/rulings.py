@@ -1,0 +1,162 @@
+"""The findings of each route's responses in each window."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.identity.analysis.decision import Decision, decide
+from trueplumb.identity.analysis.signs import Name, Sign
+from trueplumb.identity.analysis.suspects import onset_finding, suspects_finding
+from trueplumb.identity.findings import FailureDetails, IdentityDetails, RivalDetails, SignDetails
+from trueplumb.identity.options import Limits
+from trueplumb.identity.reference.model import METHOD
+from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORDS, Ruling, ruling_id
+from trueplumb.identity.scores.arrays import Facts, Scored
+
+_EDGES = np.linspace(-8, 6, 15)
+# Each sign's finding, and the reason that a ruling gives for it.
+_SIGNS: dict[Name, tuple[str, str]] = {
+    "candidates": ("like_rivals", "LIKE_A_RIVAL"),
+    "repeats": ("repeats", "REPEATS_FELL"),
+    "unlike": ("unlike", "UNLIKE_THE_REFERENCE"),
+}
+
+
+def score_findings(parts: Iterable[Scored], limits: Limits) -> Iterator[Finding]:
+    """Rule on each part alone, so that a ruling does not depend on what was scored beside it."""
+    seen: Counter[tuple[str, str | None]] = Counter()
+    for part in parts:
+        seen[key := (part.facts.route, part.facts.window)] += 1
+        names = {"route": key[0], "window": key[1], "archive": seen[key] > 1 and seen[key]}
+        scope = {name: str(value) for name, value in names.items() if value}
+        yield from (
+            own.model_copy(update={"scope": scope | own.scope}) for own in _of(part, limits)
+        )
+
+
+def _of(scored: Scored, limits: Limits) -> Iterator[Finding]:
+    """Yield the verdict, then each sign and what explains it."""
+    facts, decision = scored.facts, decide(scored, limits)
+    # Each of the three signs has a part of the rate, so its p-value is raised to match.
+    p = {name: min(s.p_value * limits.far / s.level, 1) for name, s in decision.signs.items()}
+    yield _verdict(facts, decision, limits, min(p.values(), default=None))
+    yield Finding(id="least_share", value=decision.least, n=round(decision.tested.size))
+    for name, sign in decision.signs.items():
+        rates = {"now": sign.rates[0], "before": sign.rates[1]} if name == "repeats" else {}
+        yield _sign(_SIGNS[name][0], sign, p[name], **rates)
+    if topic := decision.topic:
+        yield _sign("item_shift", topic, topic.p_value, by_prompts=facts.by_prompts)
+    yield from _rivals(scored, decision)
+    failures = FailureDetails(
+        empty=facts.empty,
+        errors=facts.errors,
+        most=facts.most_failed,
+        example=facts.error_example,
+        unit=facts.origin.unit,
+        first=facts.first_failure,
+    )
+    yield Finding(
+        id="failed_requests", value=facts.failed, n=facts.requests, details=failures.dump()
+    )
+    # Candidates rank the rows more finely, so they do where they explain the change.
+    ranking = "candidates" if decision.explained or not decision.fired else decision.fired[0]
+    yield from suspects_finding(scored, ranking)
+    if decision.fired:
+        yield from onset_finding(scored, ranking, decision.rival, limits.alpha)
+
+
+def _verdict(facts: Facts, decision: Decision, limits: Limits, p_value: float | None) -> Finding:
+    """Round the ruling's figures, outwards where they are bounds, so the last bits have no say."""
+    nearest = None if decision.rival is None else facts.rivals[decision.rival]
+    reasons = [*(_SIGNS[name][1] for name in decision.fired), *decision.obstacles]
+    ruling = Ruling(
+        verdict=WORDS[decision.verdict],
+        reasons=reasons if facts.window else [*reasons, "NO_WINDOW"],
+        route=facts.route,
+        window=facts.window,
+        task=facts.origin.task,
+        scored_as=facts.task or None,
+        archive_sha256=facts.origin.sha256,
+        reading=facts.origin.reading,
+        model=facts.model,
+        model_version=facts.version,
+        method=METHOD,
+        candidates=sorted([facts.route, *facts.rivals]),
+        items=len(facts.items),
+        requests=facts.requests,
+        failed_requests=facts.empty + facts.errors,
+        rows_left_out=facts.origin.left_out,
+        share=None if decision.share is None else round(decision.share, 3),
+        share_at_least=math.floor(round(decision.low * 1000, 6)) / 1000,
+        share_at_most=math.ceil(round(decision.high * 1000, 6)) / 1000,
+        least_share=decision.least,
+        repeated=round(facts.repeated, 3),
+        substitute=nearest if decision.explained else None,
+        does_not_show=list(DOES_NOT_SHOW),
+        **limits.model_dump(),
+    )
+    details = IdentityDetails(
+        ruling_id=ruling_id(ruling.model_dump()),
+        ruling=ruling,
+        archive=facts.origin.name,
+        far=limits.far,
+        least_share=decision.least,
+        substitute=ruling.substitute,
+        remarks=[*facts.origin.notes, *facts.notes],
+        is_copy=facts.is_copy,
+        new=decision.new,
+        new_kinds=facts.new_kinds,
+        unknown=decision.unknown,
+        clusters=decision.tested.groups,
+        most_asked=max(facts.asked, default=facts.requests // len(facts.items)),
+        nearest=nearest,
+    )
+    return Finding(
+        id="identity",
+        value=ruling.share,
+        n=len(facts.items),
+        interval=(decision.low, decision.high),
+        floor=decision.chance,
+        p_value=p_value,
+        verdict=decision.verdict,
+        alpha=max(limits.alpha, limits.far),
+        gates=True,
+        unseen=tuple(name for name in decision.obstacles if name != "BOUND_TOO_WIDE"),
+        rows_needed=decision.rows_needed,
+        details=details.dump() | {"ruling": ruling.model_dump()},
+    )
+
+
+def _sign(id_: str, sign: Sign, p: float, **more: Any) -> Finding:
+    own = SignDetails(fires=sign.fires, allowed=sign.allowed, **more).dump()
+    return Finding(id=id_, value=sign.share, n=sign.rows, floor=sign.chance, p_value=p, details=own)
+
+
+def _rivals(scored: Scored, decision: Decision) -> Iterator[Finding]:
+    own, *others = scored.arrays.references.samples()
+    for at, rival in enumerate(decision.rivals):
+        sides = {"archive": decision.tested, "route": own, "rival": others[at]}
+        counts = [
+            np.histogram(s.values[:, at], _EDGES, weights=s.weights)[0] for s in sides.values()
+        ]
+        details = RivalDetails(
+            t=rival.t,
+            least_share=rival.least,
+            looks_like={k: s.weights @ (s.values[:, at] > 0) / s.size for k, s in sides.items()},
+            edges=_EDGES.tolist(),
+            histograms=[
+                [round(count / side.size, 5) for count in row.tolist()]
+                for row, side in zip(counts, sides.values(), strict=True)
+            ],
+        )
+        yield Finding(
+            id="rival",
+            scope={"rival": scored.facts.rivals[at]},
+            value=rival.share if rival.distinct else None,
+            n=round(decision.tested.size),
+            details=details.dump(),
+        )

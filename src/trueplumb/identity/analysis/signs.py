@@ -1,0 +1,199 @@
+"""The three signs of another producer, and the sign of other items.
+
+Each of the three gets a part of the false-alarm rate, so that together they keep to it.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from trueplumb.evidence.findings import Floor
+from trueplumb.identity.archives.rows import LEAST_CLUSTERS, LEAST_ITEMS
+from trueplumb.identity.options import Limits
+from trueplumb.identity.scores.arrays import Contrast, References, Responses
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.stats import mixture
+from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.mixture import Sample
+
+Name = Literal["candidates", "repeats", "unlike"]
+PART_OF_FAR: dict[Name, float] = {"candidates": 0.6, "repeats": 0.2, "unlike": 0.2}
+# On other items, this share of the responses may differ because the items do.
+_NEW_ITEMS_ALLOWED = 0.2
+_TUNED_SHARE, _DOUBT = 0.08, 1.5
+_LEAST_BASE = 0.3
+# Cross-fitted scores are not independent, which widens their error by up to this factor.
+_CROSS_FITTING = math.sqrt(2)
+_TOPIC_LEVEL, APART_LEVEL = 0.005, 0.01
+
+
+class Rival(NamedTuple):
+    """What the archive shows of one other candidate."""
+
+    share: float
+    t: float
+    least: float | None
+    distinct: bool
+
+
+class Sign(NamedTuple):
+    """A test, and the share of foreign responses that it points to.
+
+    `level` is its part of the false-alarm rate, `chance` the share when nothing changed, and
+    `least` the share that it finds four times in five. The sign of candidates has `rivals`, and
+    that of repeats has their `rates`, now and in the reference.
+    """
+
+    p_value: float
+    level: float
+    share: float
+    low: float
+    high: float
+    chance: Floor
+    least: float | None
+    rows: int
+    allowed: float = 0.0
+    rivals: Sequence[Rival] = ()
+    rates: Sequence[float] = ()
+
+    @property
+    def fires(self) -> bool:
+        """Whether it shows another producer."""
+        return self.p_value <= self.level
+
+
+def enough(sample: Sample) -> bool:
+    """Say whether there are rows and clusters enough for a test."""
+    return sample.size > LEAST_ITEMS - 0.5 and sample.groups >= LEAST_CLUSTERS
+
+
+def gains(side: Sample) -> Sample:
+    """Turn odds into each row's gain in log likelihood, if a rival wrote a small share."""
+    return side.of(np.log1p(_TUNED_SHARE * np.expm1(side.values)))
+
+
+def beliefs(side: Sample) -> Sample:
+    """Turn odds into the chance that each rival wrote a row, with the benefit of the doubt."""
+    return side.of(special.softmax(np.insert(side.values, 0, _DOUBT, axis=1), axis=1)[:, 1:])
+
+
+def is_distinct(own: Sample, other: Sample, column: int) -> bool:
+    """Say whether the reference itself shows that two routes differ."""
+    step, error = mixture.difference(*(s.of(s.values[:, column]) for s in (other, own)))
+    # The scores' line was fitted to these rows, in any direction, so this is Scheffé's bound.
+    ways = own.values.shape[1]
+    critical = math.sqrt(ways * special.fdtri(ways, max(own.groups - 1, 1), 1 - APART_LEVEL))
+    return step > critical * _CROSS_FITTING * error
+
+
+def rival_shares(archive: Sample, references: References) -> Floats:
+    """Estimate each rival's share of the rows. One that cannot be told apart gets none."""
+    own, *others = references.samples()
+    shares = np.zeros(len(others))
+    if distinct := [at for at, other in enumerate(others) if is_distinct(own, other, at)]:
+        sample, own, *told = _beliefs_among(distinct, archive, own, others)
+        shares[distinct] = mixture.mixed_shares(sample, own, told)
+    return shares
+
+
+def candidates_sign(archive: Sample, references: References, limits: Limits) -> Sign | None:
+    """Do more rows look like another candidate's than in the route's own reference?"""
+    own, *others = references.samples()
+    if not others or not enough(archive):
+        return None
+    level, rng = (
+        limits.far * PART_OF_FAR["candidates"],
+        MeasureSettings(seed=limits.seed).rng("identity"),
+    )
+    test = mixture.excess_test(gains(archive), gains(own), level=level, rng=rng)
+    rivals = []
+    for at, share in enumerate(rival_shares(archive, references).tolist()):
+        power = mixture.power(archive, gains(own), gains(others[at]), at, test.critical)
+        is_apart = is_distinct(own, others[at], at)
+        rivals.append(Rival(share, float(test.t[at]), mixture.least_share(power), is_apart))
+    low, high, chance = 0.0, 1.0, Floor(mean=0, p95=0)
+    if distinct := [at for at, rival in enumerate(rivals) if rival.distinct]:
+        sample, own, *told = _beliefs_among(distinct, archive, own, others)
+        low, high = mixture.share_bounds(sample, own, told, alpha=limits.alpha)
+        shares = mixture.chance_shares(sample, own, told, rng)
+        chance = Floor(mean=shares.mean(), p95=np.quantile(shares, 0.95))
+    share = min(sum(rival.share for rival in rivals), 1.0)
+    high = max(high, share) if len(distinct) == len(rivals) else 1.0
+    leasts = [rival.least for rival in rivals if rival.least is not None]
+    least = max(leasts) if len(leasts) == len(rivals) else None
+    low, rows = min(low, share), round(archive.size)
+    return Sign(test.p_value, level, share, low, high, chance, least, rows, rivals=rivals)
+
+
+def repeats_sign(responses: Responses, rows: Bools, base: Floats, limits: Limits) -> Sign | None:
+    """Do fewer responses repeat the reference's than `base`?"""
+    both = responses.sample(np.column_stack([responses.repeats, base]), rows)
+    if not enough(both) or both.mean[1] < _LEAST_BASE:
+        return None
+    now, before = both.mean.tolist()
+    level, kept = limits.far * PART_OF_FAR["repeats"], 1 - mixture.SHARES
+    pulls = both.pulls()
+    clustered = ((pulls[:, :1] - kept * pulls[:, 1:]) ** 2).sum(axis=0)
+    error = np.sqrt(np.maximum(clustered, kept * before * (1 - kept * before) / both.size) + 1e-12)
+    t = (kept * before - now) / error
+    bound, drift = mixture.t_quantile(limits.alpha, both), round(limits.drift * 1000)
+    p_value = float(special.stdtr(both.groups - 1, -t[drift]))
+    share = min(max(1 - now / before, 0.0), 1.0)
+    low = float(mixture.SHARES[t <= bound].min(initial=share))
+    high = float(mixture.SHARES[t >= -bound].max(initial=share))
+    noise = float(error[round(share * 1000)]) / before
+    least = _least(limits.drift, float(error[drift]) / before, mixture.t_quantile(level, both))
+    sign = Sign(p_value, level, share, low, high, _chance(noise), least, round(both.size))
+    return sign._replace(allowed=limits.drift, rates=(now, before))
+
+
+def unlike_sign(style: Contrast, limits: Limits, *, same_items: bool) -> Sign | None:
+    """Can more than the allowed share of the responses be told from the reference's?
+
+    The gap between the two sides' rates is a lower estimate of the share that is foreign.
+    """
+    if not style.scores.size:
+        return None
+    allowed = limits.drift if same_items else max(_NEW_ITEMS_ALLOWED, limits.drift)
+    archive, reference = style.sides((style.scores > 0).astype(np.float64))
+    share, error = mixture.difference(archive, reference)
+    error = max(error, 1 / archive.size) * _CROSS_FITTING
+    level, groups = limits.far * PART_OF_FAR["unlike"], min(archive.groups, reference.groups)
+    p_value = float(special.stdtr(groups - 1, (allowed - share) / error))
+    low = share - mixture.t_quantile(limits.alpha, archive, reference) * error
+    least = _least(allowed, error, mixture.t_quantile(level, archive, reference))
+    share, low, rows = max(share, 0), max(low, 0), round(archive.size)
+    return Sign(p_value, level, share, low, 1.0, _chance(error), least, rows, allowed)
+
+
+def topic_sign(topic: Contrast) -> Sign | None:
+    """Are the items about other things? The share is twice the AUROC's lead over a coin."""
+    if not topic.scores.size:
+        return None
+    archive, reference = topic.sides(topic.scores)
+    share, error = mixture.rank_lead(archive, reference)
+    error = max(error, 1 / archive.size) * _CROSS_FITTING
+    p_value = float(special.stdtr(min(archive.groups, reference.groups) - 1, -share / error))
+    share, rows = max(share, 0), round(archive.size)
+    return Sign(p_value, _TOPIC_LEVEL, share, 0.0, 1.0, _chance(error), None, rows)
+
+
+def _beliefs_among(
+    rivals: Sequence[int], archive: Sample, own: Sample, others: Sequence[Sample]
+) -> list[Sample]:
+    sides = (archive, own, *(others[at] for at in rivals))
+    return [beliefs(side.of(side.values[:, rivals])) for side in sides]
+
+
+def _least(allowed: float, error: float, critical: float) -> float | None:
+    share = math.ceil(100 * (allowed + (critical + float(special.ndtri(0.8))) * error)) / 100
+    return share if share <= 1 else None
+
+
+def _chance(error: float) -> Floor:
+    """Return the mean and the 95th percentile of a normal error that is cut off at zero."""
+    mean, p95 = error / math.sqrt(2 * math.pi), error * special.ndtri(0.95)
+    return Floor(mean=min(mean, 1), p95=min(p95, 1))

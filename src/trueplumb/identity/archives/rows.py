@@ -1,0 +1,89 @@
+"""An archive's rows, whatever they were read from, and how many of them a test needs."""
+
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+LEAST_ITEMS, LEAST_CLUSTERS = 25, 8
+_CLUSTERED = 1.5
+
+
+class Row(NamedTuple):
+    """An item's responses, None for each that failed. Rows with one `item` are draws of it.
+
+    `kinds` says what kind of item it is, as "column=value". `time` counts seconds from 1970,
+    or is the text that was given, if that cannot be read.
+    """
+
+    line: int
+    draws: tuple[str | None, ...]
+    item: str | None = None
+    group: str | None = None
+    prompt: str | None = None
+    kinds: tuple[str, ...] = ()
+    time: float | str | None = None
+    route: str | None = None
+    window: str | None = None
+
+
+class Origin(BaseModel):
+    """Where rows came from, and what the user declared of them.
+
+    `unit` is what a line counts, and `reading` says which column was taken for what. `left_out`
+    counts the rows of other routes or windows than the one that was picked.
+    """
+
+    name: str
+    sha256: str
+    unit: str = "line"
+    reading: str = ""
+    route: str | None = None
+    task: str | None = None
+    window: str | None = None
+    left_out: int = 0
+    notes: list[str] = []
+
+    def place(self, line: int) -> str:
+        """Name a row for a message."""
+        return f"{self.name}, {self.unit} {line}"
+
+
+class Archive(NamedTuple):
+    """Rows that can be read once. Reading them may add to the origin's notes."""
+
+    origin: Origin
+    rows: Iterable[Row]
+
+
+class Source(NamedTuple):
+    """What a layout finds. `declared` has "route" and "window", if the rows themselves name them.
+
+    `read` yields the rows from the start, and adds its notes to the list that it is given.
+    """
+
+    origin: Origin
+    read: Callable[[list[str]], Iterator[Row]]
+    declared: Collection[str]
+
+
+def tidy(text: str) -> str:
+    """Undo what saving does to a text: its line endings, outer spaces and form of accents."""
+    text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").strip())
+    return text.encode(errors="replace").decode()
+
+
+def as_in_file_name(route: str) -> str:
+    """Spell a route as the name of a file must."""
+    return route.replace("/", "-")
+
+
+def is_enough(clusters: Collection[int]) -> bool:
+    """Say whether items, each given by its cluster, are enough for a test."""
+    return len(clusters) >= LEAST_ITEMS and len(set(clusters)) >= LEAST_CLUSTERS
+
+
+def is_clustered(groups: Collection[int]) -> bool:
+    """Say whether items' groups are real clusters, and not one more name for each item."""
+    return len(groups) >= _CLUSTERED * len(set(groups))

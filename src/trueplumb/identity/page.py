@@ -1,0 +1,59 @@
+"""What identity adds to the page: how an archive is read, and the timeline of its routes."""
+
+from typing import Any
+
+from trueplumb.errors import InputError
+from trueplumb.identity.archives.reader import open_archive
+from trueplumb.identity.archives.windows import span_of
+from trueplumb.identity.findings import IdentityDetails
+from trueplumb.identity.options import IdentityOptions
+from trueplumb.identity.rulings.store import RULINGS_FILE, Store
+from trueplumb.phrases import listed
+from trueplumb.runs.history import finished_findings
+from trueplumb.runs.page import OpenRun, Page, Preview
+
+
+def timeline(run: OpenRun) -> dict[str, Any]:
+    """Return every ruling on a run's routes, from the file of rulings and from the other runs.
+
+    Those whose windows are dates come first, by their start. The others keep the order of their
+    making, since a name says nothing of time.
+    """
+    others, store = run.others(), Store(run.results / RULINGS_FILE)
+    damaged = [bundle.name for bundle, whole in others if not whole]
+    problems = [f"Left out, as changed since: {listed(damaged)}."] if damaged else []
+    rulings = {}
+    try:
+        if run.may_open(store.path) and run.may_open(store.head_path):
+            rulings = {ruling["id"]: ruling for ruling in store.chain().as_dicts()}
+    except InputError as error:
+        problems.append(str(error))
+    for bundle in [*(bundle for bundle, whole in others if whole), run.bundle]:
+        for head in saved.findings if (saved := bundle.findings()) else ():
+            if head.id == "identity":
+                own = IdentityDetails.of(head)
+                ruling = {"id": own.ruling_id, "archive": own.archive, **own.ruling.model_dump()}
+                chance = head.floor and head.floor.p95
+                rulings.setdefault(own.ruling_id, ruling).update(run=bundle.name, chance=chance)
+    routes = {
+        f.scope["route"] for f in finished_findings(run.bundle).findings if f.id == "identity"
+    }
+    dated = [
+        ruling | {"start": (span_of(ruling["window"] or "") or (None,))[0]}
+        for ruling in rulings.values()
+        if ruling["route"] in routes
+    ]
+    dated.sort(key=lambda ruling: (ruling["start"] is None, ruling["start"] or 0))
+    return {"rulings": dated, "problem": " ".join(problems)}
+
+
+class _Page(Page):
+    views = {"rulings": timeline}
+
+    def preview(self, _: object, options: IdentityOptions, preview: Preview, /) -> None:
+        """Say which column is taken for what. Scoring would take as long as the run."""
+        for source in options.archives:
+            preview.read_as = f"Read as {open_archive(source, options).origin.reading}."
+
+
+PAGE = _Page()

@@ -1,0 +1,310 @@
+"""What `fit` learns of a set of routes, and the file that keeps it."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, TypeAdapter
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import require_place, write_whole
+from trueplumb.evidence.formats import Stored
+from trueplumb.files.file import read_file
+from trueplumb.identity.archives.cells import CALL_MARK
+from trueplumb.identity.archives.rows import Origin
+from trueplumb.identity.formats import array_files, arrays_from, unzipped, zipped
+from trueplumb.identity.text import twins
+from trueplumb.identity.text.classifier import Classifier, class_contrasts
+from trueplumb.identity.text.features import Buckets, digest, patterns
+from trueplumb.identity.text.templates import Templates
+from trueplumb.phrases import listed
+from trueplumb.stats.arrays import Bools, Floats, Ints
+
+METHOD = 2
+_CARD, _ID, _NAMES = "model.json", "id", "names.json"
+_ZIP_HEADER, _HEAD = 30, 200
+# The most that one response can count, as a log of odds, since any classifier is sometimes fooled.
+_MOST_EVIDENCE, _LEAST_EVIDENCE = 6.0, -8.0
+
+
+class TaskCard(BaseModel):
+    """A task's routes, and the kinds of item in it. `repetitive` says that answers often repeat.
+
+    `clustered` says that its items were given in clusters.
+    """
+
+    name: str
+    routes: list[str]
+    kinds: list[str]
+    repetitive: bool
+    clustered: bool
+    notes: list[str]
+
+
+class Card(Stored):
+    """The content of model.json. `version` is the user's own, for `gate`."""
+
+    NOUN, REMEDY = "model", "Restore it, or fit again."
+
+    format: int = 1
+    method: int = METHOD
+    version: int
+    seed: int
+    sources: list[Origin]
+    tasks: list[TaskCard]
+
+    @property
+    def routes(self) -> list[str]:
+        """The routes of all tasks."""
+        return sorted({route for task in self.tasks for route in task.routes})
+
+
+@dataclass(frozen=True)
+class Items:
+    """The reference's items and clusters, by the digests of their names. 0 is no digest."""
+
+    keys: Ints
+    prompts: Ints
+    anchors: NDArray[np.uint32]
+    clusters: Ints
+    cluster_keys: Ints
+    cluster_folds: Ints
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Each distinct response of a route to an item, scored by a model that never saw the item."""
+
+    routes: Ints
+    items: Ints
+    counts: Ints
+    weights: Floats
+    digests: Ints
+    scores: Floats
+    lone: Bools
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """A task's arrays. `lines[a, b]` turns scores into the log odds of route b against route a.
+
+    `digests` and `forms` cover every response that was given, also those past the size limit.
+    """
+
+    classifier: Classifier
+    lines: Floats
+    templates: Templates
+    items: Items
+    draws: Draws
+    digests: Ints
+    forms: Ints
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """One response of each route to some items, and those items' prompts, by item number."""
+
+    responses: list[dict[int, str]]
+    prompts: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that is known of the routes on one task."""
+
+    card: TaskCard
+    learnt: Learnt
+    excerpt: Excerpt
+
+    def evidence(self, scores: Floats, route: int) -> Floats:
+        """Return the log odds of each other route against this one, for each row of scores."""
+        lines = np.delete(self._upright_lines[route], route, axis=0)
+        odds: Floats = scores @ lines[:, :-1].T + lines[:, -1]
+        return np.clip(odds, _LEAST_EVIDENCE, _MOST_EVIDENCE).round(4)
+
+    @cached_property
+    def _upright_lines(self) -> Floats:
+        """The lines, but none that falls as the classifier grows surer of the rival.
+
+        Unseen rows that score as the wrong route show a leak between folds, which no later
+        archive shares. They are no evidence, however well they separate once they are reversed.
+        """
+        lines, corners = self.learnt.lines, class_contrasts(len(self.card.routes))
+        slopes = (lines[:, :, :-1] * (corners - corners[:, None])).sum(axis=2, keepdims=True)
+        return np.where(slopes > 0, lines, 0.0)
+
+    def twin_of(self, prompt: str | None, text: str) -> int | None:
+        """Return the item that a row seems to answer, by its prompt or else by its response."""
+        if prompt and (same := self._prompted.get(digest(prompt))) is not None:
+            return same
+        # Within named clusters, near texts in different folds are the reference's own lot too.
+        if self.card.clustered:
+            return None
+        least = twins.SAME_SUBJECT
+        if prompt and self.excerpt.prompts:
+            (index, items), least = self._prompt_index, twins.REWORDED
+            if (at := index.nearest(prompt, twins.SAME_PROMPT)) is not None:
+                return items[at]
+        index, items = self._response_index
+        return None if (at := index.nearest(text, least)) is None else items[at]
+
+    @cached_property
+    def _prompted(self) -> dict[int, int]:
+        return _numbered(self.learnt.items.prompts)
+
+    @cached_property
+    def _prompt_index(self) -> tuple[twins.WordIndex, list[int]]:
+        prompts = self.excerpt.prompts
+        return twins.WordIndex([*prompts.values()], len(self.card.routes)), [*prompts]
+
+    @cached_property
+    def _response_index(self) -> tuple[twins.WordIndex, list[int]]:
+        sides = self.excerpt.responses
+        index = twins.WordIndex([text for own in sides for text in own.values()], len(sides))
+        return index, [item for own in sides for item in own]
+
+    @cached_property
+    def calls_tools(self) -> bool:
+        """Whether any of the reference's responses is a tool call."""
+        return any(t.startswith(CALL_MARK) for own in self.excerpt.responses for t in own.values())
+
+    @cached_property
+    def kinds(self) -> dict[str, set[str]]:
+        """The kinds of item that the reference has, by their column."""
+        columns: dict[str, set[str]] = {}
+        for kind in self.card.kinds:
+            columns.setdefault(kind.partition("=")[0], set()).add(kind)
+        return columns
+
+    @cached_property
+    def places(self) -> tuple[dict[int, int], dict[int, int], dict[int, int]]:
+        """The number of each item and of each cluster, and an item with each response."""
+        items, draws = self.learnt.items, self.learnt.draws
+        writers = dict(zip(draws.digests.tolist(), draws.items.tolist(), strict=True))
+        return _numbered(items.keys), _numbered(items.cluster_keys), writers
+
+    def response_to(self, item: int, writer: int, route: int) -> str:
+        """Return a writer's kept response to this item or to a twin of it, or else the route's."""
+        twin = self._kept_by_cluster[writer].get(int(self.learnt.items.clusters[item]))
+        return self.excerpt.responses[writer].get(item, twin) or self.excerpt.responses[route][item]
+
+    @cached_property
+    def _kept_by_cluster(self) -> list[dict[int, str]]:
+        clusters = self.learnt.items.clusters.tolist()
+        return [{clusters[at]: text for at, text in own.items()} for own in self.excerpt.responses]
+
+    @cached_property
+    def patterns_of(self) -> Callable[[str], Buckets]:
+        """The patterns of a kept response, which every route and window would find again."""
+        return cache(patterns)
+
+
+class Model:
+    """What a set of routes' responses look like. Make one with `fit`, or open one with `load`."""
+
+    def __init__(self, card: Card, tasks: dict[str, Task]) -> None:
+        self.card, self.tasks = card, tasks
+
+    def __repr__(self) -> str:
+        return f"<identity model {self.id} of {listed(self.routes)}>"
+
+    @property
+    def routes(self) -> tuple[str, ...]:
+        """The candidate routes."""
+        return tuple(self.card.routes)
+
+    @cached_property
+    def id(self) -> str:
+        """A name that follows from the content alone."""
+        return _id_of(self._files())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file. It holds a sample of the reference's responses."""
+        require_place_for_model(Path(path))
+        names = json.dumps([source.name for source in self.card.sources]).encode()
+        write_whole(Path(path), zipped({**self._files(), _ID: self.id.encode(), _NAMES: names}))
+
+    def _files(self) -> dict[str, bytes]:
+        """Return what the id covers, which is not what the reference's files were called."""
+        unnamed = [source.model_copy(update={"name": ""}) for source in self.card.sources]
+        card = self.card.model_copy(update={"sources": unnamed})
+        files = {_CARD: card.model_dump_json(indent=1).encode()}
+        for at, task in enumerate(self.tasks.values()):
+            files |= array_files(f"{at}/", task.learnt)
+            files[f"{at}/excerpt.json"] = json.dumps(vars(task.excerpt)).encode()
+        return files
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a saved identity model."""
+    content, where = read_file(path).data, os.fspath(path)
+    if not _is_model(content):
+        theirs = _is_punchmarks(content)
+        what = "punchmark's own model, which cannot be converted" if theirs else "no identity model"
+        raise InputError(f"{where}: this is {what}. Make one with: trueplumb identity fit")
+    try:
+        files = unzipped(content, where)
+        card = Card.parse(files[_CARD], where)
+        if card.method > METHOD:
+            raise InputError(
+                f"{where}: it was fitted by method {card.method}, and this trueplumb has method "
+                f"{METHOD}. Upgrade, or fit again."
+            )
+        names = json.loads(files.pop(_NAMES))
+        if (name := files.pop(_ID).decode()) != _id_of(files):
+            raise InputError(f"{where}: it was changed after the fit. {Card.REMEDY}")
+        for source, called in zip(card.sources, names, strict=True):
+            source.name = str(called)
+        model = Model(card, {})
+        for at, task in enumerate(card.tasks):
+            excerpt = TypeAdapter(Excerpt).validate_json(files[f"{at}/excerpt.json"])
+            model.tasks[task.name] = Task(task, arrays_from(files, f"{at}/", Learnt), excerpt)
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"{where}: the model is damaged. {Card.REMEDY}") from None
+    model.id = name
+    return model
+
+
+def looks_like_model(path: Path) -> bool:
+    """Say whether a file begins as our models or punchmark's do, even if the rest is damaged."""
+    return _is_model(head := _head(path)) or _is_punchmarks(head)
+
+
+def require_place_for_model(path: Path) -> None:
+    """Refuse a path where a model cannot be saved, or would replace some other file."""
+    require_place(path, "model")
+    if path.exists() and path.stat().st_size and not _is_model(_head(path)):
+        raise UsageError(f"{path}: it exists, and is not an identity model. Name another file.")
+
+
+def _is_model(content: bytes) -> bool:
+    return content.startswith(b"PK") and content.startswith(_CARD.encode(), _ZIP_HEADER)
+
+
+def _is_punchmarks(content: bytes) -> bool:
+    return b'"corpus_sha256":' in content[:_HEAD]
+
+
+def _head(path: Path) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(_HEAD)
+
+
+def _id_of(files: dict[str, bytes]) -> str:
+    """Hash files by their names and content, so that no compressor has a say."""
+    lines = (f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n" for name in sorted(files))
+    return f"tp-m-{hashlib.sha256(''.join(lines).encode()).hexdigest()[:24]}"
+
+
+def _numbered(keys: Ints) -> dict[int, int]:
+    return {key: at for at, key in enumerate(keys.tolist())}

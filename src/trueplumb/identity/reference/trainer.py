@@ -1,0 +1,186 @@
+"""Learn a model from reference archives."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from trueplumb.engine.watcher import Watcher
+from trueplumb.errors import InputError
+from trueplumb.identity.archives.rows import Archive, is_clustered
+from trueplumb.identity.reference import alignment
+from trueplumb.identity.reference.model import (
+    Card,
+    Draws,
+    Excerpt,
+    Items,
+    Learnt,
+    Model,
+    Task,
+    TaskCard,
+)
+from trueplumb.identity.reference.responses import Item, Reference, Spool
+from trueplumb.identity.text import subjects
+from trueplumb.identity.text.classifier import Classifier, learn
+from trueplumb.identity.text.features import digest, patterns, plain
+from trueplumb.identity.text.templates import Templates
+from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.phrases import counted
+from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.recalibration.logistic import log_odds_line
+
+_FOLDS, _MOST_ROWS, _KEPT_TEXTS = 10, 12_000, 1_500
+
+
+def fit_model(archives: Iterable[Archive], version: int, seed: int, watcher: Watcher) -> Model:
+    """Learn each task's routes. Every archive or row must name its route."""
+    references, sources, tasks = dict[str, Reference](), [], {}
+    with closing(Spool()) as spool:
+        for origin, rows in archives:
+            name = origin.task or ""
+            reference = references.setdefault(name, Reference(name, spool))
+            for row in rows:
+                if (route := row.route or origin.route) is None:
+                    raise InputError(f"{origin.place(row.line)}: it names no route. Fill that in.")
+                reference.add(route, row)
+            sources.append(origin)
+        for name, reference in sorted(references.items()):
+            routes, of = counted(len(reference.given), "route"), f" of {name}" if name else ""
+            watcher.say(f"Learning {routes} from {counted(len(reference.items), 'item')}{of}.")
+            # More threads gain little here, and would add in another order.
+            with threadpool_limits(1, "blas"):
+                tasks[name] = _task(reference, MeasureSettings(seed=seed).rng("folds"))
+    sources.sort(key=lambda origin: (origin.task or "", origin.route or "", origin.sha256))
+    card = Card(version=version, seed=seed, sources=sources, tasks=[t.card for t in tasks.values()])
+    return Model(card, tasks)
+
+
+def _task(reference: Reference, rng: np.random.Generator) -> Task:
+    routes, every = reference.routes, reference.cleaned()
+    usable = reference.lined_up(every, rng)
+    items = usable[: _MOST_ROWS // len(routes)]
+    if len(items) < len(usable):
+        items = reference.lined_up(items, rng)
+        reference.notes.append(
+            f"A sample of {len(items):,} of the {len(usable):,} items was learnt."
+        )
+    text_at = cache(reference.spool.get)
+    layout = alignment.layout_of(items, routes, text_at)
+    if misplaced := alignment.misplaced(layout):
+        reference.notes.append(
+            f"In {misplaced:,} of {len(items):,} items, the routes' responses seem to be to "
+            "different prompts. So the ids, or the order of the rows, were not used."
+        )
+        items = [part for item in items for part in alignment.taken_apart(item)]
+        layout = alignment.layout_of(items, routes, text_at)
+    asked = {at: plain(text_at(i.prompt)) for at, i in enumerate(items) if i.prompt is not None}
+    index = _index(items, routes, asked, layout, text_at, rng)
+    rows = [
+        (r, at, {text_at(one.place): count for one, count in item.responses[route].items()})
+        for r, route in enumerate(routes)
+        for at, item in enumerate(items)
+        if item.responses[route]
+    ]
+    classes, numbers = (np.array([row[part] for row in rows], np.int64) for part in (0, 1))
+    folds = index.cluster_folds[index.clusters[numbers]]
+    classifier, scores = _cross_fitted([list(texts) for *_, texts in rows], classes, folds)
+    firsts = [next(iter(texts)) for *_, texts in rows]
+    templates, lone = Templates.of(firsts, index.clusters[numbers], folds)
+    sizes = [len(texts) for *_, texts in rows]
+    draws = Draws(
+        routes=classes.repeat(sizes),
+        items=numbers.repeat(sizes),
+        counts=np.array([count for *_, texts in rows for count in texts.values()], np.int64),
+        weights=np.array([n / sum(t.values()) for *_, t in rows for n in t.values()]),
+        digests=np.array([digest(text) for *_, texts in rows for text in texts], np.int64),
+        scores=scores,
+        lone=lone.repeat(sizes),
+    )
+    digests = {one.digest for item in every for own in item.responses.values() for one in own}
+    learnt = Learnt(
+        classifier,
+        _lines(draws, len(routes)),
+        templates,
+        index,
+        draws,
+        np.array(sorted(digests), np.int64),
+        np.array(sorted(reference.forms), np.int64),
+    )
+    kept: list[dict[int, str]] = [{} for _ in routes]
+    for (r, at, _), text in zip(rows, firsts, strict=True):
+        if len(kept[r]) < _KEPT_TEXTS:
+            kept[r][at] = text
+    prompts = {at: asked[at] for at in sorted(set().union(*kept)) if at in asked}
+    card = TaskCard(
+        name=reference.task,
+        routes=routes,
+        kinds=sorted(reference.kinds),
+        repetitive=reference.repetitive,
+        clustered=is_clustered([item.group for item in items]),
+        notes=list(dict.fromkeys(reference.notes)),
+    )
+    return Task(card, learnt, Excerpt(kept, prompts))
+
+
+def _index(
+    items: Sequence[Item],
+    routes: Sequence[str],
+    prompts: Mapping[int, str],
+    layout: alignment.Layout,
+    text_at: Callable[[int], str],
+    rng: np.random.Generator,
+) -> Items:
+    keys, named = np.unique([item.group for item in items], return_inverse=True)
+    clusters = alignment.clusters_of(items, named, layout, text_at)
+    # The largest clusters are dealt out first, so that the folds are of like size.
+    order = np.lexsort((rng.random(len(keys)), -np.bincount(clusters, minlength=len(keys))))
+    folds = np.empty(len(keys), np.int64)
+    folds[order] = np.arange(len(keys)) % _FOLDS
+    # A cluster that was joined to another keeps its name, and has the other's fold.
+    folds[named] = folds[clusters]
+    firsts = [
+        [text_at(next(iter(own)).place) for route in routes if (own := item.responses[route])]
+        for item in items
+    ]
+    return Items(
+        keys=np.array([item.key if item.named else 0 for item in items], np.int64),
+        prompts=np.array(
+            [digest(prompts[at]) if at in prompts else 0 for at in range(len(items))], np.int64
+        ),
+        anchors=subjects.anchors(firsts),
+        clusters=clusters.astype(np.int64),
+        cluster_keys=keys,
+        cluster_folds=folds,
+    )
+
+
+def _cross_fitted(
+    rows: Sequence[Sequence[str]], classes: Ints, folds: Ints
+) -> tuple[Classifier, Floats]:
+    if not classes.any():
+        nothing = np.zeros((int(folds.max()) + 1, 0))
+        roots = np.zeros((len(nothing), 0, 0), np.int8)
+        blank = Classifier(np.zeros(0, np.uint32), roots, nothing, nothing)
+        return blank, np.zeros((sum(map(len, rows)), 0))
+    found = {text: patterns(text) for text in {text for texts in rows for text in texts}}
+    classifier = learn([[found[text] for text in texts] for texts in rows], classes, folds)
+    scores = [
+        classifier.scores(found[text], fold)
+        for texts, fold in zip(rows, folds.tolist(), strict=True)
+        for text in texts
+    ]
+    return classifier, np.array(scores)
+
+
+def _lines(draws: Draws, routes: int) -> Floats:
+    lines = np.zeros((routes, routes, routes))
+    weights = draws.weights * np.where(draws.lone, 0.01, 1)
+    for a, b in combinations(range(routes), 2):
+        pair = (draws.routes == a) | (draws.routes == b)
+        labels = (draws.routes[pair] == b).astype(np.float64)
+        lines[a, b] = log_odds_line(draws.scores[pair], labels, weights[pair]).round(6)
+        lines[b, a] = -lines[a, b]
+    return lines

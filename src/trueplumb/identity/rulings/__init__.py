@@ -1,0 +1,1 @@
+"""Rulings, the chain that keeps them, and their certificates."""

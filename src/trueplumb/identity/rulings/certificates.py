@@ -1,0 +1,142 @@
+"""One line to attach to a published score, and the JSON by which others can check it.
+
+Its words belong to its format and to no report, since `fault_of` writes them again.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from trueplumb.errors import InputError
+from trueplumb.identity.formats import JsonFile
+from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORTH_SAYING, Ruling, sha256_of
+from trueplumb.identity.rulings.store import Chain, Entry
+from trueplumb.phrases import counted, exact_percent, listed, percent, sureness
+
+CERTIFICATE_FORMAT = 2
+
+
+class Certificate(JsonFile):
+    """A ruling, in words and whole. `link` ties it to its place among the rulings."""
+
+    NOUN, MARK = "certificate", b'"tp-c-'
+    REMEDY = "Make one with: trueplumb identity certify --out FILE"
+
+    format: int = CERTIFICATE_FORMAT
+    id: str
+    line: str
+    verdict: str
+    does_not_show: dict[str, str]
+    ruling_id: str
+    link: str
+    ruling: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path | str) -> Self:
+        """Open a certificate, which must be as it was made."""
+        certificate = cls.of(content := cls.content_of(path), path)
+        if content.pop("id") != _id_of(content):
+            raise InputError(f"{path}: it was edited after it was made. Certify the ruling again.")
+        return certificate
+
+
+def certificate_of(entry: Entry, format_: int = CERTIFICATE_FORMAT) -> Certificate:
+    """Certify a ruling."""
+    content = {
+        "format": format_,
+        "line": _line(entry.ruling, entry.id, format_),
+        "verdict": entry.ruling.verdict,
+        "does_not_show": {key: DOES_NOT_SHOW.get(key, key) for key in entry.ruling.does_not_show},
+        "ruling_id": entry.id,
+        "link": entry.link,
+        "ruling": entry.content,
+    }
+    return Certificate.model_validate(content | {"id": _id_of(content)})
+
+
+def fault_of(certificate: Certificate, chain: Chain) -> str | None:
+    """Say why the rulings do not bear a certificate out, if they do not."""
+    entry = next((entry for entry in chain if entry.id == certificate.ruling_id), None)
+    if entry is None:
+        return f"Its ruling, {certificate.ruling_id}, is not among the rulings."
+    if entry.link != certificate.link:
+        return "A ruling before its own was edited, removed or added since it was made."
+    if later := chain.successors.get(entry.id):
+        return f"Its ruling was superseded by {later.id}: {later.ruling.why}"
+    if certificate != certificate_of(entry, certificate.format):
+        return "It does not say what its ruling says."
+    return contradiction(chain, entry.ruling)
+
+
+def contradiction(chain: Chain, ruling: Ruling) -> str | None:
+    """Name the standing rulings that found a swap in the very rows that this one passes."""
+    swaps = [
+        other.id
+        for other in _dissenting(chain, ruling)
+        if (ruling.verdict, other.ruling.verdict) == ("SAME-PRODUCER", "SUBSTITUTED")
+        and len({ruling.window, other.ruling.window} - {None}) < 2
+    ]
+    if not swaps:
+        return None
+    return (
+        f"It is no pass while the same responses stand ruled SUBSTITUTED, by {listed(swaps)}. If "
+        "that was a mistake, withdraw it with: trueplumb identity supersede"
+    )
+
+
+def dissent(chain: Chain, ruling: Ruling) -> str:
+    """Name the standing rulings that say otherwise of the same archive and route, in any window."""
+    others = [f"{other.id} ({other.ruling.verdict})" for other in _dissenting(chain, ruling)]
+    return f"Other rulings on this archive say otherwise: {listed(others)}." if others else ""
+
+
+def rivals_named(rivals: Sequence[str]) -> str:
+    """Name every candidate in full, since a pass covers just those."""
+    return " or ".join(filter(None, [", ".join(rivals[:-1]), rivals[-1]]))
+
+
+def _dissenting(chain: Chain, own: Ruling) -> list[Entry]:
+    return [
+        other
+        for other in chain
+        if (other.ruling.archive_sha256, other.ruling.route) == (own.archive_sha256, own.route)
+        and other.ruling.verdict != own.verdict
+        and other.id not in chain.successors
+    ]
+
+
+def _id_of(content: dict[str, Any]) -> str:
+    return f"tp-c-{sha256_of(content)[:24]}"
+
+
+def _line(ruling: Ruling, name: str, format_: int) -> str:
+    sure, most = sureness(ruling.alpha), percent(ruling.share_at_most)
+    if ruling.verdict == "SUBSTITUTED":
+        said = f"at least {percent(ruling.share_at_least)} by another producer, {sure}"
+        said += f", likeliest {ruling.substitute}" if ruling.substitute else ""
+    elif ruling.verdict == "UNDETERMINED":
+        reasons = (r.lower().replace("_", " ") for r in ruling.reasons if r != "NO_WINDOW")
+        said = f"no pass ({', '.join(reasons)})"
+    elif not ruling.rivals:
+        said = f"at most {most} changed, {sure}"
+    elif format_ == 1:
+        said = f"at most {most} by the other candidates, {sure}"
+    else:
+        said = (
+            f"at most {most} by {rivals_named(ruling.rivals)}, {sure}; no other model is ruled out"
+        )
+    task = f" on {ruling.task}" if ruling.task else ""
+    window = f"window {ruling.window}" if ruling.window else "no declared window"
+    least = exact_percent(ruling.least_share) if ruling.least_share else "none"
+    line = (
+        f"{ruling.verdict}: {ruling.route}{task}, {window}; {said}; "
+        f"{counted(ruling.items, 'item')}, {counted(len(ruling.candidates), 'candidate')}, "
+        f"false-alarm rate {exact_percent(ruling.far)}, smallest detectable swap {least}"
+    )
+    if ruling.repeated > WORTH_SAYING:
+        line += f"; {percent(ruling.repeated)} of its distinct responses are in the reference"
+    if ruling.rows_left_out:
+        line += f"; {counted(ruling.rows_left_out, 'row')} of other routes or windows left out"
+    line += f"; about the route as served, never about weights; ruling {name}"
+    line += f", which supersedes {ruling.supersedes}" if ruling.supersedes else ""
+    return " ".join(line.split())

@@ -1,0 +1,101 @@
+"""A ruling: one verdict with all that it depends on, named by its content."""
+
+import hashlib
+import json
+from typing import Any, Literal
+
+from pydantic import ConfigDict
+
+from trueplumb.evidence.verdicts import Verdict
+from trueplumb.identity.formats import JsonFile
+
+RULING_FORMAT = 1
+Word = Literal["SAME-PRODUCER", "SUBSTITUTED", "UNDETERMINED"]
+WORDS: dict[Verdict, Word] = {
+    "HOLDS": "SAME-PRODUCER",
+    "FAILS": "SUBSTITUTED",
+    "INCONCLUSIVE": "UNDETERMINED",
+}
+# The share of responses that may repeat the reference without a word on it.
+WORTH_SAYING = 0.2
+# A certificate holds these sentences, so other words need a new format of certificates.
+DOES_NOT_SHOW = {
+    "NO_WEIGHTS_CLAIM": "It is about the route as served, never about weights.",
+    "NO_CAUSE_CLAIM": "It names no cause: a new system prompt, sampler or quantisation is a change "
+    "of producer too.",
+    "CLOSED_SET": "Its bound covers the named candidates. A model outside them can pass if it "
+    "writes much as the route does.",
+    "RANDOM_ROWS": "Its shares take swapped rows to be like the rest. A swap of only the easy "
+    "items, whose answers are short, is harder to see.",
+    "DECLARED_INPUTS": "The route, the window and the reference are taken as declared. Text that "
+    "was made to imitate the route can pass.",
+}
+
+
+class Ruling(JsonFile):
+    """What was ruled of one route's responses in one window. It holds no time and no path."""
+
+    NOUN, REMEDY = "ruling", "Restore the file from a copy."
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    format: int = RULING_FORMAT
+    verdict: Word
+    reasons: list[str]
+    route: str
+    window: str | None
+    task: str | None
+    scored_as: str | None
+    archive_sha256: str
+    reading: str
+    model: str
+    model_version: int
+    method: int
+    candidates: list[str]
+    far: float
+    fraction: float
+    alpha: float
+    drift: float
+    seed: int
+    items: int
+    requests: int
+    failed_requests: int
+    rows_left_out: int
+    share: float | None
+    share_at_least: float
+    share_at_most: float
+    least_share: float | None
+    repeated: float
+    substitute: str | None
+    does_not_show: list[str]
+    supersedes: str | None = None
+    restates: str | None = None
+    why: str | None = None
+
+    @property
+    def rivals(self) -> list[str]:
+        """The other candidates."""
+        return [name for name in self.candidates if name != self.route]
+
+
+def canonical(content: Any) -> str:
+    """Write JSON in one way only: sorted, compact, in ASCII, and with 1 for 1.0."""
+    return json.dumps(_whole(content), sort_keys=True, separators=(",", ":"))
+
+
+def sha256_of(content: Any) -> str:
+    """Hash JSON by its canonical form."""
+    return hashlib.sha256(canonical(content).encode()).hexdigest()
+
+
+def ruling_id(content: dict[str, Any]) -> str:
+    """Name a ruling by its content as it was stored, which a later format must not rewrite."""
+    return f"tp-r-{sha256_of(content)[:24]}"
+
+
+def _whole(content: Any) -> Any:
+    """JavaScript and jq drop the point from whole numbers, and that is no edit."""
+    if isinstance(content, dict):
+        return {key: _whole(value) for key, value in content.items()}
+    if isinstance(content, list):
+        return [_whole(value) for value in content]
+    return int(content) if isinstance(content, float) and content.is_integer() else content

@@ -1,0 +1,237 @@
+"""The file of rulings: each line linked to the one before, and the last link kept beside it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import NonNegativeInt
+
+from trueplumb.errors import InputError, TrueplumbError, UsageError
+from trueplumb.evidence.bundle import write_whole
+from trueplumb.evidence.formats import LaterFormatError
+from trueplumb.files.file import File
+from trueplumb.identity.archives.rows import tidy
+from trueplumb.identity.formats import JsonFile
+from trueplumb.identity.rulings.ruling import RULING_FORMAT, Ruling, canonical, ruling_id, sha256_of
+from trueplumb.phrases import counted, listed, quoted
+
+RULINGS_FILE = "rulings.jsonl"
+_WAIT_SECONDS, _LEAST_PREFIX = 30, 4
+_RESTORE = Ruling.REMEDY
+_BREAK = re.compile(r"\r\n?|\n")
+_KEYS: dict[str, Any] = {"id": str, "previous": str | None, "archive": str, "content": dict}
+
+
+class BrokenChainError(InputError):
+    """A ruling was edited, removed or moved."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line. `content` is the ruling as it was stored; `archive` is only a name to read.
+
+    `link` is the hash that the next line holds, and that covers every line up to this one.
+    """
+
+    id: str
+    previous: str | None
+    archive: str
+    content: dict[str, Any]
+    ruling: Ruling
+    link: str
+
+
+class Chain(tuple[Entry, ...]):
+    """Rulings in the order of their making."""
+
+    @cached_property
+    def successors(self) -> dict[str, Entry]:
+        """By id, the first ruling that supersedes each one or the one that it restates."""
+        naming: defaultdict[str | None, set[int]] = defaultdict(set)
+        for at, entry in enumerate(self):
+            naming[entry.ruling.supersedes].add(at)
+        return {
+            entry.id: self[min(later)]
+            for at, entry in enumerate(self)
+            if (later := (naming[entry.id] | naming[entry.ruling.restates or entry.id]) - {at})
+        }
+
+    def find(self, wanted: str) -> Entry:
+        """Find a ruling by its id, by the start of that, or as "latest"."""
+        start = f"tp-r-{wanted.removeprefix('tp-r-')}"
+        matches = [e for e in self if e.id.startswith(start) and len(wanted) >= _LEAST_PREFIX]
+        if wanted == "latest" or len(matches) == 1:
+            return (matches or self)[-1]
+        ids = listed(entry.id for entry in matches)
+        cause = f"several start so ({ids})" if matches else "there is no such ruling"
+        raise InputError(f"{quoted(wanted)}: {cause}. List them with: trueplumb identity rulings")
+
+    def standing(self, entry: Entry) -> Entry:
+        """Return a ruling, unless it was superseded."""
+        if later := self.successors.get(entry.id):
+            why = quoted(later.ruling.why)
+            raise InputError(f"{entry.id} was superseded by {later.id}: {why}. Use that one.")
+        return entry
+
+    def as_dicts(self) -> list[dict[str, Any]]:
+        """Return each ruling with its id, its archive and its successor's id."""
+        later = {name: entry.id for name, entry in self.successors.items()}
+        return [
+            {"id": e.id, "archive": e.archive, "superseded_by": later.get(e.id), **e.content}
+            for e in self
+        ]
+
+
+class _Head(JsonFile):
+    NOUN, REMEDY = "head of a chain", "Restore it from a copy."
+
+    format: int = RULING_FORMAT
+    rulings: NonNegativeInt
+    link: str | None
+
+
+@dataclass(frozen=True)
+class Store:
+    """The file of a chain. Nothing in it names its own path."""
+
+    path: Path
+
+    @property
+    def head_path(self) -> Path:
+        """The file without which the removal of the last lines would not show."""
+        return self.path.with_name(f"{self.path.name}.head")
+
+    def exists(self) -> bool:
+        """Say whether a ruling was ever kept here. An empty file is only a place for them."""
+        return self.head_path.exists() or (self.path.exists() and self.path.stat().st_size > 0)
+
+    def chain(self) -> Chain:
+        """Read every ruling, having checked each id, each link and the head."""
+        try:
+            return self._read() if self.exists() else Chain()
+        except LaterFormatError:
+            raise
+        except InputError as error:
+            raise BrokenChainError(str(error)) from None
+
+    def filled_chain(self) -> Chain:
+        """Read every ruling likewise, of which there must be one."""
+        if not (chain := self.chain()):
+            raise InputError(
+                f"{self.path}: there are no rulings. Make one with `trueplumb identity score`, or "
+                "name their file with --rulings."
+            )
+        return chain
+
+    def add(self, rulings: Sequence[tuple[str, dict[str, Any]]]) -> tuple[Chain, Chain]:
+        """Append the new ones of some rulings, each with its archive. Return before and after."""
+        with self._writing():
+            return (chain := self.chain()), self._append(chain, rulings)
+
+    def supersede(self, old: str, new: str | None, why: str) -> tuple[Entry, Entry]:
+        """Replace `old` with what `new` says, or withdraw it. Return it and its successor."""
+        if not (reason := tidy(why)):
+            raise UsageError("Say why with --reason. It is kept in the new ruling.")
+        # Before the lock, which would leave a file where there are no rulings.
+        self.filled_chain()
+        with self._writing():
+            chain = self.chain()
+            former, source = (chain.standing(chain.find(name)) for name in (old, new or old))
+            if new is not None and (source is former or source.ruling.route != former.ruling.route):
+                raise UsageError(
+                    f"{source.id} cannot replace {former.id}: name another ruling on "
+                    f"{former.ruling.route}, or none to withdraw it."
+                )
+            content = source.content | {"supersedes": former.id, "why": reason}
+            content["restates"] = None if new is None else source.ruling.restates or source.id
+            if new is None:
+                content |= {"verdict": "UNDETERMINED", "reasons": ["WITHDRAWN"], "share": None}
+                content |= {"share_at_least": 0.0, "share_at_most": 1.0, "substitute": None}
+            return former, self._append(chain, [(source.archive, content)])[-1]
+
+    def _append(self, chain: Chain, rulings: Sequence[tuple[str, dict[str, Any]]]) -> Chain:
+        """Replace the lines whole, then the head. A stop at any point leaves a chain that opens."""
+        entries, known = list(chain), {entry.id for entry in chain}
+        for archive, content in rulings:
+            name, previous = ruling_id(content), entries[-1].link if entries else None
+            if name not in known:
+                line = {"id": name, "previous": previous, "archive": archive, "content": content}
+                # Read back first, since one line that cannot be read would close the whole chain.
+                entries.append(_entry(canonical(line), f"The ruling on {archive}", previous))
+                known.add(name)
+        if not self.exists():
+            self._write_head([])
+        if len(entries) > len(chain):
+            lines = (canonical({key: getattr(entry, key) for key in _KEYS}) for entry in entries)
+            write_whole(self.path, (f"{line}\n".encode() for line in lines))
+        self._write_head(entries)
+        return Chain(entries)
+
+    def _write_head(self, entries: Sequence[Entry]) -> None:
+        head = _Head(rulings=len(entries), link=entries[-1].link if entries else None)
+        write_whole(self.head_path, f"{canonical(head.model_dump())}\n".encode())
+
+    def _read(self) -> Chain:
+        """The head is read first, so that a writer at work can only leave it behind the lines."""
+        if not self.head_path.exists():
+            raise InputError(
+                f"{self.head_path}: it is missing, so {self.path.name} is no file of trueplumb's "
+                "rulings, or may have lost some. Restore both, or name another file."
+            )
+        head, entries, links = _Head.read(self.head_path), [], list[str | None]([None])
+        file = File(str(self.path), self.path.read_bytes() if self.path.exists() else b"")
+        for number, line in enumerate(_BREAK.split(file.text), 1):
+            if line.strip():
+                entries.append(_entry(line, f"{self.path}, line {number}", links[-1]))
+                links.append(entries[-1].link)
+        if len(entries) < head.rulings:
+            raise InputError(
+                f"{self.path}: it holds {counted(len(entries), 'ruling')}, and "
+                f"{self.head_path.name} records {head.rulings:,}. The last were removed. {_RESTORE}"
+            )
+        if head.link != links[head.rulings]:
+            raise InputError(
+                f"{self.path}: ruling {head.rulings:,} is not the one that {self.head_path.name} "
+                f"records. {_RESTORE}"
+            )
+        return Chain(entries)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Keep other writers out, and clear up after any that was killed. Its lock died with it."""
+        unfinished = re.compile(rf"\.{re.escape(self.path.name)}(\.head)?\.\d+\.partial")
+        try:
+            with FileLock(self.path.with_name(f".{self.path.name}.lock"), timeout=_WAIT_SECONDS):
+                for path in self.path.parent.iterdir():
+                    if unfinished.fullmatch(path.name):
+                        path.unlink()
+                yield
+        except Timeout:
+            raise TrueplumbError(
+                f"{self.path}: another process is writing it. Wait for that to end."
+            ) from None
+        except OSError as error:
+            raise TrueplumbError(
+                f"{self.path}: it cannot be written ({error.strerror}). No earlier ruling was "
+                "lost. Mend that, and run the command again."
+            ) from None
+
+
+def _entry(line: str, where: str, previous: str | None) -> Entry:
+    stored = Ruling.content_of(where, line)
+    ruling = Ruling.of(stored.get("content", {}) if isinstance(stored, dict) else stored, where)
+    if stored.keys() != _KEYS.keys() or not all(isinstance(stored[k], _KEYS[k]) for k in _KEYS):
+        raise Ruling.damaged(where, f"a line holds just {listed(_KEYS)}")
+    if stored["id"] != ruling_id(stored["content"]):
+        raise InputError(f"{where}: the ruling {quoted(stored['id'])} was edited. {_RESTORE}")
+    if stored["previous"] != previous:
+        raise InputError(
+            f"{where}: the ruling before this one was edited, removed or moved. {_RESTORE}"
+        )
+    return Entry(**stored, ruling=ruling, link=sha256_of(stored))

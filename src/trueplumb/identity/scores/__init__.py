@@ -1,0 +1,1 @@
+"""From an archive and a model to the scores that a plan freezes."""

@@ -1,0 +1,316 @@
+"""A ruling in words: the answer first, then the figures, then the next step."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.identity import findings as typed
+from trueplumb.identity.analysis.decision import MOST_FAILED
+from trueplumb.identity.archives.rows import LEAST_CLUSTERS, LEAST_ITEMS
+from trueplumb.identity.rulings.certificates import rivals_named
+from trueplumb.identity.rulings.ruling import WORTH_SAYING
+from trueplumb.phrases import (
+    counted,
+    exact_percent,
+    listed,
+    p_value,
+    percent,
+    percent_bound,
+    quoted,
+    sureness,
+)
+from trueplumb.spelling import named
+
+SIGNS = ("like_rivals", "repeats", "unlike", "item_shift")
+LEAKY = (
+    "The model was fitted by an earlier method on routes that share few ids, so its scores of its "
+    "own reference cannot be trusted. Fit it again."
+)
+# After these, what the archive could have shown is beside the point.
+_UNTESTED = {"COPY_OF_REFERENCE", "LEAKY_MODEL", "OTHER_WORK", "UNEVEN_DRAWS"}
+
+
+class Part:
+    """The findings of one ruling."""
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        self.findings, self.head = findings, findings[0]
+        self.details = typed.IdentityDetails.of(self.head)
+        self.ruling = self.details.ruling
+
+    def all(self, *ids: str) -> list[Finding]:
+        """Return those with some ids."""
+        return [finding for finding in self.findings if finding.id in ids]
+
+
+def parts_of(findings: Sequence[Finding]) -> list[Part]:
+    """Split a run's findings by ruling."""
+    starts = [at for at, finding in enumerate(findings) if finding.id == "identity"]
+    return [Part(findings[a:b]) for a, b in pairwise([*starts, len(findings)])]
+
+
+def share_or_none(share: float | None) -> str:
+    """Write a smallest detectable swap."""
+    return "none" if share is None else exact_percent(share)
+
+
+def chance_of(finding: Finding) -> float:
+    """Return the most that chance alone gives."""
+    return finding.floor.p95 if finding.floor else 0
+
+
+def worded(findings: Sequence[Finding]) -> list[Finding]:
+    """Give each finding of some rulings its sentences."""
+    return [_worded(finding, part) for part in parts_of(findings) for finding in part.findings]
+
+
+def _worded(finding: Finding, part: Part) -> Finding:
+    match finding.id:
+        case "identity":
+            lead, *rest = _ruling(part)
+            unseen, notes = [_reason(key, part) for key in finding.unseen], list(_notes(part))
+            return finding.worded(" ".join([lead, *rest]), unseen=unseen, lead=lead, notes=notes)
+        case "least_share":
+            return finding.worded(_detectable(part))
+        case "failed_requests":
+            return finding.worded(_failures(finding))
+        case "onset":
+            return finding.worded(_onset(finding))
+        case "suspects":
+            return finding.worded(
+                f"The {counted(finding.n, 'row')} that look least like the route. A single row "
+                "proves nothing: beside each is the share of the reference that looks as foreign."
+            )
+        case "rival":
+            rival = typed.RivalDetails.of(finding)
+            here, usual, theirs = map(percent, rival.looks_like.values())
+            return finding.worded(
+                f"{here} of the responses look more like {finding.scope['rival']}'s, as do {usual} "
+                f"of the route's own reference and {theirs} of that rival's. The smallest "
+                f"detectable swap to it is {share_or_none(rival.least_share)}."
+            )
+    texts = "prompts" if typed.SignDetails.of(finding).by_prompts else "responses"
+    name = {
+        "like_rivals": "Written like other candidates",
+        "repeats": "Exact repeats that were lost",
+        "unlike": "Unlike every candidate" if part.ruling.rivals else "Unlike the reference",
+        "item_shift": f"Other topics, by the {texts}",
+    }[finding.id]
+    text = (
+        f"{name}: {percent(finding.value or 0)}, where chance alone gives up to "
+        f"{percent(chance_of(finding))} ({p_value(finding.p_value or 0)})."
+    )
+    return finding.worded(text, name=name)
+
+
+def _ruling(part: Part) -> Iterator[str]:
+    head, ruling = part.head, part.ruling
+    word, route, where = (
+        ruling.verdict,
+        ruling.route,
+        f" in {ruling.window}" if ruling.window else "",
+    )
+    (low, high), sure = _bounds(head), sureness(ruling.alpha)
+    estimate = f"The estimate is {head.value or 0:.1%}"
+    estimate += f", where chance alone gives up to {head.floor.p95:.1%}." if head.floor else "."
+    if head.verdict == "INCONCLUSIVE":
+        yield f"{word}: this archive cannot show whether {route} wrote it{where}. This is not a pass."
+    elif head.verdict == "FAILS":
+        yield f"{word}: another producer answered for {route}{where}."
+        if head.interval and head.interval[1] == 1:
+            yield f"At least {low} of the responses are another producer's, {sure}. {estimate}"
+        else:
+            like = ruling.reasons[0] == "LIKE_A_RIVAL"
+            whose = "read like another candidate's" if like else "have changed"
+            yield f"Between {low} and {high} of the responses {whose}, each bound {sure}. {estimate}"
+    else:
+        rivals = ruling.rivals and rivals_named(ruling.rivals)
+        change, changed = (
+            (f"swap to {rivals}", f"are by {rivals}") if rivals else ("change", "have changed")
+        )
+        yield f"{word}: the responses credited to {route}{where} show no {change}."
+        limit = exact_percent(ruling.fraction)
+        yield f"At most {high} of them {changed}, {sure}; a pass needs under {limit}. {estimate}"
+        if rivals:
+            yield "No other model is ruled out."
+    yield from (_reason(key, part) for key in ruling.reasons if key != "NO_WINDOW")
+    if _UNTESTED.isdisjoint(ruling.reasons):
+        yield _detectable(part)
+
+
+def _bounds(head: Finding) -> tuple[str, str]:
+    low, high = head.interval or (0, 1)
+    return percent_bound(low, up=False), percent_bound(high, up=True)
+
+
+def _detectable(part: Part) -> str:
+    """Say how small a swap the archive could have shown."""
+    rate = f"at a false-alarm rate of {exact_percent(part.ruling.far)}"
+    if part.ruling.least_share is None:
+        return f"No swap of any size would be reliably caught here, {rate}."
+    rows = "tested responses" if part.details.unknown > 0.005 else "responses"
+    share = f"{exact_percent(part.ruling.least_share)} of the {rows}"
+    swap = f"Swapping {share} for any other candidate's"
+    change = swap if part.ruling.rivals else f"A plain change in {share}"
+    return f"{change} would be caught about four times in five, {rate}."
+
+
+def _reason(key: str, part: Part) -> str:
+    """Say what showed another producer, or what keeps the archive from a pass."""
+    head, details, ruling = part.head, part.details, part.ruling
+    share = percent(head.value or 0)
+    high, limit = _bounds(head)[1], exact_percent(ruling.fraction)
+    match key:
+        case "LIKE_A_RIVAL" if ruling.substitute:
+            return (
+                f"The likeliest substitute is {ruling.substitute}, or a model that writes like it."
+            )
+        case "LIKE_A_RIVAL":
+            return f"The nearest candidate is {details.nearest}, which does not explain all of the change."
+        case "REPEATS_FELL":
+            rates = typed.SignDetails.of(*part.all("repeats"))
+            return (
+                f"On the same items, {percent(rates.now)} of the responses repeat the reference's to "
+                f"the letter, where its own draws repeat each other {percent(rates.before)} of the time."
+            )
+        case "UNLIKE_THE_REFERENCE" if ruling.rivals:
+            return "No mix of the candidates writes like this, so the substitute seems to be none of them."
+        case "UNLIKE_THE_REFERENCE":
+            return "Its responses can be told from the reference's by their wording."
+        case "COPY_OF_REFERENCE":
+            how = ", on other items if the route never varies" if ruling.rivals else ""
+            return (
+                f"It cannot be told from a copy of the reference, which holds "
+                f"{ruling.repeated:.1%} of its distinct responses. Score a later collection{how}."
+            )
+        case "FAILED_REQUESTS":
+            failed = typed.FailureDetails.of(*part.all("failed_requests")).most
+            return (
+                f"{percent(failed)} of its requests failed, and a pass allows "
+                f"{exact_percent(MOST_FAILED)}. Ask those items again."
+            )
+        case "NEW_KINDS_OF_ITEM":
+            return (
+                f"{percent(details.new)} of its items are of kinds that the reference lacks, and "
+                "nothing is known of those. Add such work to the reference, or leave it out."
+            )
+        case "TOO_FEW_ROWS":
+            items = counted(part.all("least_share")[0].n, "item")
+            return (
+                f"A test needs usable responses to {LEAST_ITEMS} familiar items in "
+                f"{LEAST_CLUSTERS} clusters, and does well with 150. This has {items} in "
+                f"{counted(details.clusters, 'cluster')}."
+            )
+        case "LEAKY_MODEL":
+            return LEAKY
+        case "OUTDATED_SCORES":
+            return (
+                "It was scored by an earlier method, which did not allow for its uneven draws or "
+                "check its times against the window. Score it again."
+            )
+        case "UNEVEN_DRAWS":
+            return (
+                f"Its items were asked unevenly: one has {details.most_asked:,} of the "
+                f"{ruling.requests:,} requests. Counted by response, up to {high} may be another's, "
+                f"and a pass needs under {limit}. For a ruling on the items alone, keep one response "
+                f"of each. If the ids are not the items', name the right column with {named('item')}."
+            )
+        case "OTHER_WORK":
+            return (
+                "Nearly all of its responses are unlike the reference's, and nothing shows that "
+                "the same was asked. That can be other work or a new producer. Give both sides "
+                "their prompts, or fit on work like this."
+            )
+        case "ITEMS_UNLIKE" if typed.SignDetails.of(*part.all("item_shift")).by_prompts:
+            return (
+                "Its prompts are about other things than the reference's, and new items can look "
+                "like a new producer. Score responses to the reference's items, or fit on items "
+                "like these."
+            )
+        case "ITEMS_UNLIKE":
+            return (
+                "Its responses are about other things than the reference's, or put them in other "
+                "words. That can be new items or a new producer. Give both sides their prompts, "
+                "score the reference's items under their ids, or fit on items like these."
+            )
+        case "PARTLY_UNLIKE":
+            return (
+                f"About {share} of its responses are unlike the reference's: too many for a pass, "
+                "and too few to rule out drift or other items."
+            )
+        case "SUSPECTS_UNLIKE":
+            return (
+                f"About {share} of its responses lean towards another candidate, but they are not "
+                "like that candidate's own. That can be a few items of a new kind, or a model that "
+                "is no candidate. Look at the most suspect rows."
+            )
+        case "ROUTES_ALIKE":
+            alike = listed(own.scope["rival"] for own in part.all("rival") if own.value is None)
+            return (
+                f"The model cannot tell this route from {alike}. Fit on more items, or without "
+                "that candidate."
+            )
+        case "NO_CANDIDATES":
+            return (
+                "No change was found. But with no other candidate, only long responses that repeat "
+                "the reference's to the letter, as on the same items at temperature 0, can rule "
+                "one out. Fit with rivals."
+            )
+        case "BOUND_TOO_WIDE":
+            n = head.rows_needed
+            more = f"About {n:,} items would" if n else "More items here and in the reference may"
+            return (
+                f"No substitution was shown. The estimate is {share}, but up to {high} is possible, "
+                f"and a pass needs under {limit}. {more} settle it."
+            )
+    raise KeyError(key)
+
+
+def _notes(part: Part) -> Iterator[str]:
+    details, ruling, option = part.details, part.ruling, named("window")
+    yield from details.remarks
+    if ruling.window is None:
+        yield f"No window was declared, so the ruling is about no period. Give one with {option}."
+    if ruling.scored_as and ruling.task not in (None, ruling.scored_as):
+        yield f"The task {quoted(ruling.task)} was scored as {quoted(ruling.scored_as)}."
+    if ruling.repeated > WORTH_SAYING and not (details.is_copy or part.all("repeats")):
+        yield (
+            f"{ruling.repeated:.1%} of the distinct responses are in the reference too. That is "
+            "right at temperature 0; otherwise they may be copies."
+        )
+    if details.new:
+        kinds = f" ({listed(details.new_kinds, most=4)})" if details.new_kinds else ""
+        yield (
+            f"{percent(details.new)} of the items are of new kinds{kinds}. They were not tested, "
+            "and count as possibly substituted."
+        )
+
+
+def _failures(finding: Finding) -> str:
+    own, requests = typed.FailureDetails.of(finding), counted(finding.n, "request")
+    if not own.empty + own.errors:
+        return f"None of the {requests} failed."
+    causes, remedy = [f"{own.empty:,} empty or missing"] if own.empty else [], ""
+    if own.errors:
+        causes.append(f"{counted(own.errors, 'repeated error')}, such as {quoted(own.example)}")
+        remedy = " If the repeats are true answers to one prompt, add the prompts."
+    return (
+        f"{own.empty + own.errors:,} of {requests} failed: {' and '.join(causes)}. The first is in "
+        f"{own.unit} {own.first}. They count as possibly substituted.{remedy}"
+    )
+
+
+def _onset(finding: Finding) -> str:
+    own, sure = typed.OnsetDetails.of(finding), sureness(finding.alpha or 0)
+    first, last = own.earliest, own.latest
+    if first == last:
+        text = f"The change is there from the first row, {first}."
+    elif own.from_the_first_row:
+        text = f"The change may be as old as the first row, {first}, and had begun by {last}."
+    else:
+        text = f"The change began about {own.start}: between {first} and {last}, {sure}."
+    if own.end:
+        text += f" It seems to have ended about {own.end}."
+    if own.untimed > 0.005:
+        text += f" This leaves out {percent(own.untimed)} of the rows."
+    return text

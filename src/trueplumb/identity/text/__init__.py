@@ -1,0 +1,1 @@
+"""What is read from a text: its style, its subject, its twins, and whether it is an error."""

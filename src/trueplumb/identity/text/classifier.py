@@ -1,0 +1,158 @@
+"""Learn to tell classes of responses apart, once for each fold that is left out.
+
+It is ridge regression on the presence of patterns, each scaled by how unevenly the classes use it.
+All folds are solved together by conjugate gradients, so the cost grows only with the text.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from trueplumb.identity.text.features import BUCKETS, VIEW_BITS, Buckets
+from trueplumb.stats.arrays import Floats, Ints
+
+_VIEW_WEIGHTS = (1.0, 1.0, 1.0, 0.3)
+_RIDGE, _MOST_STEPS, _SETTLED = 1.0, 40, 0.015
+_LEAST_SHARE, _MOST_PATTERNS = 0.002, 200_000
+# A pattern that this share of the rows have is multiplied faster in a dense table.
+_DENSE_SHARE, _DENSE_CELLS = 0.04, 50_000_000
+_SMOOTHING, _LEAST_SCALE = 2.0, 0.05
+Singles = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Weights by fold, pattern and contrast. One is `roots * abs(roots) * scale`.
+
+    So a score is a sum of whole numbers, and the same on every processor.
+    """
+
+    buckets: Buckets
+    roots: NDArray[np.int8]
+    scale: Floats
+    offset: Floats
+
+    @cached_property
+    def _place(self) -> NDArray[np.int32]:
+        return _places(self.buckets)
+
+    def scores(self, found: Buckets, fold: int) -> Floats:
+        """Score one response with the model that never saw `fold`."""
+        places = self._place.take(found)
+        roots = self.roots[fold].take(places.compress(places >= 0), axis=0).astype(np.int16)
+        sums = np.ones(len(roots)) @ (roots * np.abs(roots))
+        return np.asarray(sums * self.scale[fold] + self.offset[fold])
+
+
+def learn(
+    rows: Sequence[Sequence[Buckets]], classes: Ints, folds: Ints, *, least: int = 4
+) -> Classifier:
+    """Fit on rows of one or more draws, from the patterns that `least` rows have.
+
+    With two classes, the second one scores higher.
+    """
+    buckets, common, rare = _presence(rows, least)
+    kinds, count = int(classes.max()) + 1, int(folds.max()) + 1
+    seen = (folds[:, None] != np.arange(count)).astype(np.float32)[:, :, None]
+    members, size = np.eye(kinds, dtype=np.float32)[classes][:, None, :], seen.sum(axis=0)
+
+    def by_pattern(by_row: Singles) -> Singles:
+        flat = by_row.reshape(len(rows), -1)
+        found: Singles = np.vstack([common.T @ flat, rare.T @ flat])
+        return found.reshape(len(buckets), *by_row.shape[1:])
+
+    def centred(by_row: Singles) -> Singles:
+        return np.asarray((by_row - (by_row * seen).sum(axis=0) / np.maximum(size, 1)) * seen)
+
+    uses = by_pattern(seen * members)
+    scales = _scales(uses, buckets, size[:, 0], least)[:, :, None]
+    residual = centred(members @ class_contrasts(kinds))
+    dual, direction, length = np.zeros_like(residual), residual.copy(), (residual**2).sum(axis=0)
+    settled = _SETTLED * length.sum()
+    for _ in range(_MOST_STEPS):
+        if length.sum() <= settled:
+            break
+        weights = (scales * by_pattern(direction)).reshape(len(buckets), dual[0].size)
+        image = common @ weights[: common.shape[1]] + rare @ weights[common.shape[1] :]
+        image = centred(image.reshape(dual.shape)) + _RIDGE * direction
+        step = length / ((direction * image).sum(axis=0) + 1e-20)
+        dual += step * direction
+        residual -= step * image
+        length, before = (residual**2).sum(axis=0), length
+        direction = residual + length / (before + 1e-20) * direction
+
+    weights = scales * by_pattern(dual)
+    scale = np.abs(weights).max(axis=0, initial=1e-20).astype(np.float64) / 127**2
+    roots = np.rint(np.sign(weights) * np.sqrt(np.abs(weights) / scale))
+    usual = uses.sum(axis=2, keepdims=True) / np.maximum(size, 1)
+    offset = -(usual * roots * np.abs(roots)).sum(axis=0) * scale
+    return Classifier(buckets, np.ascontiguousarray(roots.swapaxes(0, 1), np.int8), scale, offset)
+
+
+def _presence(
+    rows: Sequence[Sequence[Buckets]], least: int
+) -> tuple[Buckets, Singles, sparse.csr_array]:
+    """Return the patterns to learn from, commonest first, and each row's share of draws with them.
+
+    The shares come in two parts: those of the commonest patterns, and the rest.
+    """
+    uses = np.zeros(BUCKETS, np.int16)
+    for draws in rows:
+        uses[draws[0]] += 1
+    enough = np.flatnonzero(uses >= math.ceil(max(least, _LEAST_SHARE * len(rows))))
+    buckets = enough[np.argsort(-uses[enough], kind="stable")[:_MOST_PATTERNS]].astype(np.uint32)
+    width = min(int((uses[buckets] > _DENSE_SHARE * len(rows)).sum()), _DENSE_CELLS // len(rows))
+    common, place, columns, values = (
+        np.zeros((len(rows), width), np.float32),
+        _places(buckets),
+        [],
+        [],
+    )
+    for at, draws in enumerate(rows):
+        found = place.take(np.concatenate(draws))
+        shares = np.ones(len(found), np.float32)
+        if len(draws) > 1:
+            found, counts = np.unique(found, return_counts=True)
+            shares = (counts / len(draws)).astype(np.float32)
+        dense, others = ((found >= 0) & (found < width)).nonzero()[0], (found >= width).nonzero()[0]
+        common[at, found[dense]] = shares[dense]
+        columns.append(found[others] - width)
+        values.append(shares[others])
+    starts = np.cumsum([0, *map(len, columns)]).astype(np.int32)
+    parts = (np.concatenate(values), np.concatenate(columns), starts)
+    return buckets, common, sparse.csr_array(parts, shape=(len(rows), len(buckets) - width))
+
+
+def _places(buckets: Buckets) -> NDArray[np.int32]:
+    place = np.full(BUCKETS, -1, np.int32)
+    place[buckets] = np.arange(len(buckets))
+    return place
+
+
+def _scales(uses: Singles, buckets: Buckets, rows: Singles, least: int) -> Singles:
+    """Weigh patterns by the spread of their log rates over the classes (Wang and Manning, 2012).
+
+    Each view is then scaled to its weight, so that a row has length one on average.
+    """
+    scales, views = np.zeros(uses.shape[:2], np.float32), buckets >> VIEW_BITS
+    present = [view for view in range(len(_VIEW_WEIGHTS)) if (views == view).any()]
+    for view in present:
+        own = uses[views == view]
+        rates = np.log((own + _SMOOTHING) / (own + _SMOOTHING).sum(axis=0))
+        total = own.sum(axis=2)
+        scale = (rates.std(axis=2) + _LEAST_SCALE) ** 2 * (total >= least - 0.5)
+        weight = _VIEW_WEIGHTS[view] / sum(_VIEW_WEIGHTS[other] for other in present)
+        scales[views == view] = scale * weight * rows / ((scale * total).sum(axis=0) + 1e-9)
+    return scales
+
+
+def class_contrasts(kinds: int) -> Singles:
+    """Return Helmert's orthonormal contrasts, which hold all classes in one column fewer."""
+    ranks = np.arange(1, kinds)
+    contrasts = np.eye(kinds, kinds - 1, -1) * ranks - (np.arange(kinds)[:, None] < ranks)
+    return np.asarray(contrasts / np.sqrt(ranks * (ranks + 1)), np.float32)

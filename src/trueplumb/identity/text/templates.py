@@ -1,0 +1,96 @@
+"""Notice a new kind of item where the reference is made from a few templates."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trueplumb.identity.text.features import Buckets
+from trueplumb.identity.text.subjects import words_of
+from trueplumb.stats.arrays import Bools, Floats, Ints
+
+# A reference is made from templates if its typical response has a neighbour this close.
+_TEMPLATED, _NEAR = 0.6, 0.7
+_AS_NEAR, _SKETCH = 0.03, 256
+
+
+@dataclass(frozen=True)
+class Templates:
+    """Sketches of the reference's wording, for items that are made from a few templates.
+
+    There a classifier learns each template by heart, and a new one looks like a new producer.
+    Free prose has no sketches, since none of its responses is near another.
+    """
+
+    words: Buckets
+    rarity: NDArray[np.uint8]
+    sketches: NDArray[np.int8]
+    clusters: Ints
+    folds: Ints
+    cut: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, texts: Sequence[str], clusters: Ints, folds: Ints) -> tuple["Templates", Bools]:
+        """Sketch responses, and mark those that have no neighbour outside their own fold."""
+        counts = list(map(cache(words_of), texts))
+        users = Counter(chain(*counts))
+        words = np.array(sorted(users), np.uint32)
+        rarity = np.array(
+            [8 * math.log(len(texts) / users[w]) + 1 for w in words.tolist()], np.uint8
+        )
+        weights = dict(zip(words.tolist(), rarity.tolist(), strict=True))
+        sketches = np.array([_sketch(own, weights, 0) for own in counts])
+        unit, nearest = sketches.astype(np.float32), np.zeros(len(texts))
+        for fold in np.unique(folds):
+            near = unit[folds == fold] @ unit[folds != fold].T
+            nearest[folds == fold] = near.max(axis=1, initial=0) / 127**2
+        typical = float(np.median(nearest))
+        cut = _NEAR * typical if typical >= _TEMPLATED else 0.0
+        distinct = np.unique(np.column_stack([clusters, sketches]), axis=0, return_index=True)[1]
+        kept, known = (distinct, slice(None)) if cut else (distinct[:0], slice(0))
+        rows = sketches[kept], clusters[kept], folds[kept]
+        return cls(words[known], rarity[known], *rows, np.array([cut])), (
+            nearest < cut
+        ) & sketches.any(axis=1)
+
+    @cached_property
+    def _weights(self) -> dict[int, int]:
+        return dict(zip(self.words.tolist(), self.rarity.tolist(), strict=True))
+
+    @cached_property
+    def _unit(self) -> NDArray[np.float32]:
+        return self.sketches.astype(np.float32)
+
+    def nearness(self, text: str) -> Floats | None:
+        """Return a response's cosine with each sketch; None if either side has no words."""
+        if not len(self.sketches) or not (words := words_of(text)):
+            return None
+        sketch = _sketch(words, self._weights, self._usual_rarity)
+        return np.asarray(self._unit @ sketch.astype(np.float32), np.float64) / 127**2
+
+    def is_new(self, near: Floats | None, cluster: int, fold: int) -> bool:
+        """Say whether a response is far from its own cluster, and from all that its fold learnt."""
+        allowed = (self.folds != fold) | (self.clusters == cluster)
+        return near is not None and bool(near[allowed].max(initial=0) < self.cut[0])
+
+    def cluster_like(self, near: Floats, lot: int) -> int:
+        """Pick, by lot, one of the clusters that a response is nearest to."""
+        nearest = np.unique(self.clusters[near >= near.max() - _AS_NEAR])
+        return int(nearest[lot % len(nearest)])
+
+    @cached_property
+    def _usual_rarity(self) -> int:
+        return int(np.median(self.rarity))
+
+
+def _sketch(words: Counter[int], weights: dict[int, int], unseen: int) -> NDArray[np.int8]:
+    """Hash weighted words into a vector of length 127, whose cosines are nearly theirs."""
+    hashes = np.array([*words], np.int64)
+    signed = np.array([weights.get(word, unseen) for word in words]) * (1 - 2 * (hashes >> 31))
+    vector = np.bincount(hashes % _SKETCH, signed, _SKETCH)
+    return np.rint(127 * vector / (np.linalg.norm(vector) or 1)).astype(np.int8)

@@ -1,0 +1,182 @@
+"""Find the rows that answer one prompt, whatever their ids say.
+
+Cross-fitting needs such twins in one fold. A model that saw one route's response to a prompt takes
+that prompt's words for the route's style, and so gives another route's response the wrong label
+with confidence. Twins of one route flatter the model instead, and are not independent rows.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from trueplumb.identity.archives.rows import LEAST_CLUSTERS
+from trueplumb.identity.text.subjects import words_of
+from trueplumb.stats.arrays import Bools, Floats, Ints
+
+# On AlpacaEval, nine in ten pairs of responses to one prompt are this near, and one in fifty
+# responses is this near to a response to another prompt.
+SAME_SUBJECT = 0.25
+# Where the prompts differ, the responses must be nearer to show that one rewords the other.
+REWORDED = 0.4
+SAME_PROMPT = 0.85
+_FAINT = 0.08
+# Texts that make up more than this share have a template in common, and not a prompt.
+_FEW, _FEWEST = 0.05, 6
+_WRAPPER = 0.4
+_ROWS_AT_ONCE = 500
+
+
+class Links(NamedTuple):
+    """Pairs of rows, each pair both ways round and the nearest first."""
+
+    a: Ints
+    b: Ints
+    nearness: Floats
+
+    def only(self, kept: Bools) -> "Links":
+        """Return some of the pairs."""
+        return Links(self.a[kept], self.b[kept], self.nearness[kept])
+
+    def among(self, rows: Ints) -> "Links":
+        """Number the pairs as `rows` does, where they were found in those rows alone."""
+        return Links(rows[self.a], rows[self.b], self.nearness)
+
+
+class WordIndex:
+    """Texts by their rare words. Nearness is those words' part of the cosine of TF-IDF vectors."""
+
+    def __init__(self, texts: Sequence[str], writers: int = 1) -> None:
+        counts = [words_of(text) for text in texts]
+        self._users, self._size = Counter(chain(*counts)), len(texts)
+        most = _few(len(texts), writers)
+        rare = (word for word, users in self._users.items() if users <= most)
+        self._columns = {word: at for at, word in enumerate(rare)}
+        columns, weights = zip(*map(self._vector, counts), strict=True) if texts else ((), ())
+        parts = [*chain(*weights)], [*chain(*columns)], np.cumsum([0, *map(len, columns)])
+        self._table = sparse.csr_array(parts, (len(texts), len(self._columns)), np.float64)
+        self._by_word = self._table.T.tocsr()
+
+    def links(self) -> Links:
+        """Return every pair that shares more than a trace."""
+        found = [np.zeros((3, 0))]
+        for start in range(0, self._size, _ROWS_AT_ONCE):
+            near = (self._table[start : start + _ROWS_AT_ONCE] @ self._by_word).tocoo()
+            kept = (near.data >= _FAINT) & (near.row + start != near.col)
+            found.append(np.vstack([near.row[kept] + start, near.col[kept], near.data[kept]]))
+        a, b, nearness = np.hstack(found).round(9)
+        order = np.lexsort((b, a, -nearness))
+        return Links(a[order].astype(np.int64), b[order].astype(np.int64), nearness[order])
+
+    def nearest(self, text: str, least: float) -> int | None:
+        """Return the place of the nearest text, if it is as near as `least`."""
+        columns, weights = self._vector(words_of(text))
+        if not columns:
+            return None
+        near = (np.array(weights) @ self._by_word[columns]).round(9)
+        return int(near.argmax()) if near.max() >= least else None
+
+    def _vector(self, words: Counter[int]) -> tuple[list[int], list[float]]:
+        weights = {
+            word: math.sqrt(count) * math.log((self._size + 1) / self._users.get(word, 1))
+            for word, count in words.items()
+        }
+        length = math.hypot(*weights.values())
+        rare = [word for word in weights if word in self._columns]
+        return [self._columns[word] for word in rare], [weights[word] / length for word in rare]
+
+
+def prompt_links(prompts: Sequence[str | None]) -> Links:
+    """Link the first rows of prompts that are nearly the same."""
+    firsts: dict[str, int] = {}
+    for at, prompt in enumerate(prompts):
+        if prompt:
+            firsts.setdefault(prompt, at)
+    near = WordIndex([*firsts]).links()
+    near = near.only(near.nearness >= SAME_PROMPT)
+    a, b = np.array([*_rewrapped([*firsts])], np.int64).reshape(-1, 2).T
+    links = Links(
+        np.r_[a, b, near.a], np.r_[b, a, near.b], np.r_[[1.0] * 2 * len(a), near.nearness]
+    )
+    return links.among(np.array([*firsts.values()], np.int64))
+
+
+def _rewrapped(prompts: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Pair the prompts that differ only in marks, numbers, and words that many prompts have."""
+    words = [words_of(prompt) for prompt in prompts]
+    users, most = Counter(chain(*words)), max(_WRAPPER * len(prompts), _FEWEST)
+    places: defaultdict[frozenset[int], list[int]] = defaultdict(list)
+    for at, own in enumerate(words):
+        places[frozenset(word for word in own if users[word] <= most)].append(at)
+    for key, own_places in places.items():
+        if key and len(own_places) <= _few(len(prompts), 1):
+            yield from pairwise(own_places)
+
+
+def by_keys(clusters: Ints, keys: Sequence[Hashable | None]) -> Ints:
+    """Join the clusters of rows with one key. A common one, as "Go on", marks no twins."""
+    firsts: dict[Hashable, int] = {}
+    pairs = ((at, firsts.setdefault(key, at)) for at, key in enumerate(keys) if key is not None)
+    return _joined(clusters, pairs, len(clusters) / LEAST_CLUSTERS)
+
+
+def by_links(clusters: Ints, links: Links, writers: int = 1) -> Ints:
+    """Join the clusters of linked rows, while they stay few enough to be one prompt's."""
+    links = links.only(clusters[links.a] != clusters[links.b])
+    pairs = zip(links.a.tolist(), links.b.tolist(), strict=True)
+    return _joined(clusters, pairs, _few(len(clusters), writers))
+
+
+def by_prompts(clusters: Ints, prompts: Sequence[str | None]) -> Ints:
+    """Join the clusters of rows whose prompts are the same, or nearly so."""
+    return by_links(by_keys(clusters, prompts), prompt_links(prompts))
+
+
+def crossing_share(texts: Sequence[str], sides: Bools) -> float:
+    """Return the share of the texts whose nearest one is on the other side."""
+    links = WordIndex(texts, 2).links()
+    nearest = np.unique(links.a, return_index=True)[1]
+    return float((sides[links.a] != sides[links.b])[nearest].sum() / len(texts))
+
+
+def across(clusters: Ints, texts: Sequence[str], sides: Bools) -> Ints:
+    """Join the clusters of texts on two sides that are about one thing."""
+    links = WordIndex(texts, 2).links()
+    links = links.only(sides[links.a] != sides[links.b])
+    return by_links(clusters, links.only(links.nearness >= SAME_SUBJECT), 2)
+
+
+def are_mutual(links: Links, writers: Ints) -> Bools:
+    """Mark the pairs in which each row is the other's nearest among its own writer's rows."""
+    keys = links.a * (int(writers.max()) + 1) + writers[links.b]
+    best = np.zeros(len(keys), bool)
+    best[np.unique(keys, return_index=True)[1]] = True
+    there, back = links.a * len(writers) + links.b, links.b * len(writers) + links.a
+    return best & np.isin(back, there[best])
+
+
+def _few(rows: int, writers: int) -> float:
+    return max(_FEW * rows, _FEWEST, writers)
+
+
+def _joined(clusters: Ints, pairs: Iterable[tuple[int, int]], most: float) -> Ints:
+    """Join pairs' clusters in turn, up to `most` rows each. The lower number names the two."""
+    numbers, parents = clusters.tolist(), dict[int, int]()
+    sizes = Counter(numbers)
+
+    def root(number: int) -> int:
+        while number in parents:
+            parents[number] = parents.get(parents[number], parents[number])
+            number = parents[number]
+        return number
+
+    for a, b in pairs:
+        low, high = sorted((root(numbers[a]), root(numbers[b])))
+        if low != high and sizes[low] + sizes[high] <= most:
+            parents[high] = low
+            sizes[low] += sizes[high]
+    return np.array([root(number) for number in numbers], np.int64)
