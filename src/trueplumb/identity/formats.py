@@ -12,9 +12,9 @@ from typing import Any, ClassVar, Self, TypeVar, get_type_hints
 
 import numpy as np
 
-from trueplumb.cli.ci_files import write_own
 from trueplumb.evidence import zips
 from trueplumb.evidence.formats import Stored
+from trueplumb.evidence.writer import write_own
 from trueplumb.files import limits
 from trueplumb.files.file import read_file
 from trueplumb.files.json_values import JsonError, load_json
@@ -44,9 +44,9 @@ class JsonFile(Stored):
         """Return the same text for the same record."""
         return json.dumps(self.model_dump(mode="json"), indent=1) + "\n"
 
-    def save(self, path: Path, say: Any) -> None:
-        """Write a file, which may replace only one of its own kind."""
-        write_own(path, self.as_json(), self.NOUN, self.MARK)
+    def save(self, path: Path) -> str:
+        """Write a file, which may replace only one of its own kind, and say so."""
+        return write_own(path, self.as_json(), self.NOUN, self.MARK)
 
 
 def array_files(prefix: str, arrays: Any) -> dict[str, bytes]:

@@ -108,7 +108,7 @@ def pin(options: Pin, watcher: Watcher) -> None:
         pinned.append(Pinned(path=path.relative_to(root).as_posix(), **declared))
     pinned.sort(key=lambda own: own.path)
     columns: Any = options.model_dump(include=set(ROLES), exclude_none=True)
-    Manifest(source=options.source, columns=columns, archives=pinned).save(options.out, watcher.say)
+    watcher.say(Manifest(source=options.source, columns=columns, archives=pinned).save(options.out))
 
 
 def verify(options: OfCorpus, _: Watcher) -> Reply:

@@ -57,7 +57,7 @@ def gate(options: Gate, watcher: Watcher) -> Reply:
     """Pass a model that has not moved from its baseline, if the rulings are whole."""
     verdict, text, moved = _compared(now := baseline_of(load(options.model)), options)
     if options.write_baseline and verdict != "FAILS":
-        now.save(options.baseline, watcher.say)
+        watcher.say(now.save(options.baseline))
     screen = Ruling(verdict, text, []) if verdict else Paragraph(text), Notes(moved[:12])
     return Reply(screen, {"verdict": verdict, "text": text, "moved": moved}, verdict)
 

@@ -55,7 +55,7 @@ def certify(options: Certify, watcher: Watcher) -> Reply:
         return Reply("", verdict="FAILS", code=1)
     certificate = certificates.certificate_of(entry)
     if options.out is not None:
-        certificate.save(options.out, watcher.say)
+        watcher.say(certificate.save(options.out))
     if others := certificates.dissent(chain, entry.ruling):
         watcher.say(others)
     verdict = next(verdict for verdict, word in WORDS.items() if word == certificate.verdict)
