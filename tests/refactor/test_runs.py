@@ -225,8 +225,8 @@ def test_the_frozen_bundle_gives_the_same_dossier(run):
     assert run("resume", copy, "--gate").code == 3
     assert (copy / "change.patch").read_bytes() == (FROZEN / "change.patch").read_bytes()
     stored, again = (json.loads((own / "evidence.json").read_bytes()) for own in (FROZEN, copy))
-    for finding in (*stored["findings"], *again["findings"]):
-        del finding["text"]
+    for old, new in zip(stored["findings"], again["findings"], strict=True):
+        new["details"] = {key: new["details"][key] for key in old["details"]}
     assert (again, again["format"]) == (stored, 1)
 
 

@@ -8,12 +8,12 @@ from trueplumb.engine.watcher import Watcher
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.answers import Tally, model_finding
-from trueplumb.metrics.expenses import money_and_time
-from trueplumb.metrics.sections import worded
+from trueplumb.metrics.tally import Tally
+from trueplumb.metrics.usage import usage_findings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import WRITE, Request
+from trueplumb.refactor.dossier.files import dossier_of
 from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan.experiment import METHOD, settings_of
 from trueplumb.refactor.plan.planner import versions_of
@@ -21,6 +21,7 @@ from trueplumb.refactor.plan.proposals import STYLES, requests_of
 from trueplumb.refactor.records import Records
 from trueplumb.refactor.search.stages import Work
 from trueplumb.refactor.sections.document import document_of
+from trueplumb.refactor.sections.sentences import worded
 from trueplumb.refactor.source.program import deeply
 from trueplumb.refactor.verdicts import findings_of
 from trueplumb.report.sections import Document
@@ -66,31 +67,14 @@ class Refactor(Instrument[RefactorOptions]):
 
     def derive(self, plan: Plan, ledger: Ledger, /) -> list[Finding]:
         """Return the verdicts and, if a model proposed, what the asking came to."""
-        given = settings_of(plan).candidate
-        found = findings_of(Records(ledger), [given] if given else list(STYLES), proposed=not given)
+        findings = [*findings_of(Records(ledger), settings_of(plan).candidate)]
         for model, route in Lineup.of(plan).routes.items():
-            requests = self.next_requests(plan, ledger)
-            results, tally = Results(ledger, route, requests, in_order=False), Tally(len(requests))
+            results = Results(ledger, route, requests_of(plan), in_order=False)
+            tally = Tally(model, len(STYLES), results.uses, [*STYLES].__getitem__, "rewrites")
             for at, answer, *_ in results:
-                tally.add(at, answer.model_copy(update={"truncated": False}), measurable=True)
-            answered = tally.of_questions(
-                model,
-                [r.id for r in requests].__getitem__,
-                0.05,
-                "Those rewrites were not examined.",
-            )
-            answered.details["insists"] = True
-            about = model_finding(model, results.uses, answered.n)
-            spending = money_and_time({model: (answered, results.uses)}, ledger)
-            # What a card says of a model's probabilities has no bearing on its code, nor has
-            # the cost of many decisions. The notes on its price and on the cache do.
-            notes = [note for f in spending if f.id == "cost" for note in f.details["notes"]]
-            text = f"The rewrites come from {about.details['title']}."
-            about = about.model_copy(
-                update={"text": text, "details": about.details | {"notes": notes}}
-            )
-            found += [about, answered, *(f for f in spending if f.id != "cost")]
-        return found
+                tally.add(at, answer)
+            findings += usage_findings([tally], ledger, alpha=0.05)
+        return findings
 
     def worded(self, findings: Sequence[Finding], /) -> list[Finding]:
         """Give each finding its sentences."""
@@ -104,18 +88,13 @@ class Refactor(Instrument[RefactorOptions]):
         self, plan: Plan, ledger: Ledger, findings: Sequence[Finding], /
     ) -> dict[str, bytes]:
         """Return the dossier."""
-        # It brings in matplotlib, which a call from Python does not need.
-        from trueplumb.refactor.dossier.files import dossier_of
-
         return dossier_of(plan, Records(ledger), findings)
 
     def demo(self, options: Demo, watcher: Watcher, /) -> Outcome:
         """Examine three specimens."""
         files = [Path(__file__).parent / f"demo/{own}/specimens.py" for own in ("before", "after")]
-        plan = self.plan(
-            RefactorOptions(files=files, seconds=9, seed=options.seed), "three specimens"
-        )
-        return start(self, plan, options, watcher)
+        specimens = RefactorOptions(files=files, seconds=9, seed=options.seed)
+        return start(self, self.plan(specimens, "three specimens"), options, watcher)
 
 
 INSTRUMENT = Refactor()

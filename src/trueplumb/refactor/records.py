@@ -64,14 +64,19 @@ class PinRecord(BaseModel):
     problem: str | None = None
 
 
-class Planted(BaseModel):
-    """A mutant that was run. One that is `held_out` never served to strengthen the pins."""
+class Bug(BaseModel):
+    """A mutant. One that is `held_out` never served to strengthen the pins."""
 
     file: str
     line: int
     was: str
     now: str
     held_out: bool
+
+
+class Planted(Bug):
+    """A mutant that was run."""
+
     caught: bool
     strengthened: bool = False
 
@@ -115,12 +120,17 @@ class Drift(BaseModel):
 
 
 class Line(BaseModel):
-    """A changed line of one version. `owner` is another target, if it lies in one."""
+    """A changed line of one version."""
 
     version: Literal["original", "candidate"]
     file: str
     line: int
     text: str
+
+
+class ProbedLine(Line):
+    """`owner` is another target, if it lies in one."""
+
     reached: bool
     owner: str | None = None
 
@@ -143,7 +153,7 @@ class ProbeRecord(BaseModel):
     drifts: list[Drift] = []
     doubts: list[str] = []
     stray: Drift | None = None
-    lines: list[Line] = []
+    lines: list[ProbedLine] = []
     seconds: float = 0
 
 

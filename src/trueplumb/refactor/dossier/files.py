@@ -1,20 +1,21 @@
 """The files that a run hands over. Each follows from the plan and the ledger alone."""
 
 import difflib
+import io
 import json
 from collections.abc import Iterator, Sequence
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.plan import Plan
-from trueplumb.refactor.dossier.pytest_file import Case, pytest_file
+from trueplumb.refactor.dossier.pytest_file import pytest_file
+from trueplumb.refactor.findings import CandidateDetails, candidates_in
 from trueplumb.refactor.plan.experiment import Experiment
-from trueplumb.refactor.records import Records
-from trueplumb.refactor.sections.document import not_proved, verdict
+from trueplumb.refactor.records import Pin, Records
+from trueplumb.refactor.sections.document import pull_request
 from trueplumb.refactor.source.program import Program, zipped
 from trueplumb.report.markdown import as_markdown
-from trueplumb.report.sections import Document, Paragraph, Section
 
-EVIDENCE_FORMAT = 1
+_EVIDENCE_FORMAT = 1
 _PINS = (
     "What the original does, pinned by trueplumb. These pass for as long as that stays the same."
 )
@@ -23,67 +24,46 @@ _DRIFTS = "Where a rewrite drifts, found by trueplumb. These pass on the origina
 
 def dossier_of(plan: Plan, records: Records, findings: Sequence[Finding]) -> dict[str, bytes]:
     """Return the evidence and the pins, and each candidate's patch, tests and pull request."""
-    if records.survey is None:
+    if (survey := records.survey) is None:
         return {}
-    experiment, fields = Experiment(plan), records.survey.fields
-    original, files = (
-        experiment.original,
-        {entry.label: entry.file for entry in records.survey.entries},
-    )
+    experiment, subject = Experiment(plan), plan.record.subject
+    original = experiment.original
     evidence = {
-        "format": EVIDENCE_FORMAT,
-        "subject": plan.record.subject,
+        "format": _EVIDENCE_FORMAT,
+        "subject": subject,
         "sha256": plan.record.sha256,
         "findings": [finding.model_dump(mode="json") for finding in findings],
         "stages": [record.model_dump() for record in records.every],
     }
-    found = {"evidence.json": json.dumps(evidence, indent=1).encode() + b"\n"}
-    if cases := [
-        Case(t, files[t], pin.steps, pin.seen) for t in records.pinned for pin in records.pins(t)
-    ]:
+    files = {"evidence.json": json.dumps(evidence, indent=1).encode() + b"\n"}
+    if pins := {target: own for target in records.pinned if (own := records.pins(target))}:
         # Not under a test's name, or the user's own pytest would collect it from the results.
-        found["pins.py"] = pytest_file(_PINS, cases, original, fields)
-        own = {**original.files, "test_pins.py": found["pins.py"]}
-        found["pins.zip"] = zipped({f"pins/{name}": content for name, content in own.items()})
-    for whole in (finding for finding in findings if finding.id == "refactor" and finding.gates):
-        record = records.candidates.get(whole.details["candidate"])
-        if record is None or record.problem:
+        files["pins.py"] = pytest_file(_PINS, pins, original, survey)
+        packed = {**original.files, "test_pins.py": files["pins.py"]}
+        files["pins.zip"] = zipped({f"pins/{name}": content for name, content in packed.items()})
+    for whole in candidates_in(findings):
+        name = CandidateDetails.of(whole).candidate
+        if (record := records.candidates.get(name)) is None or record.problem:
             continue
-        start = f"{record.candidate}-" if whole.scope else ""
-        if patch := b"".join(
-            _patch(original, experiment.candidate(record.text), experiment.settings.files)
-        ):
-            found[f"{start}change.patch"] = patch
-        probed = (probe for probe in records.probed.values() if probe.candidate == record.candidate)
-        if cases := [
-            Case(p.target, files[p.target], d.steps, d.original) for p in probed for d in p.drifts
-        ]:
-            found[f"{start}drifts.py"] = pytest_file(_DRIFTS, cases, original, fields)
-        found[f"{start}pull-request.md"] = _pull_request(plan, whole, findings).encode()
-    return found
-
-
-def _pull_request(plan: Plan, whole: Finding, findings: Sequence[Finding]) -> str:
-    said = [f.text for f in findings if f.id in ("mutation_score", "survey") and not f.scope]
-    page: list[Section] = [
-        *verdict(whole, findings, short=False),
-        Paragraph(" ".join(said)),
-        *not_proved(findings),
-    ]
-    return as_markdown(
-        Document(f"Refactor: {plan.record.subject}", "Checked with trueplumb refactor.", [], page)
-    )
+        start, candidate = f"{name}-" if whole.scope else "", experiment.candidate(record.text)
+        if patch := b"".join(_patch(original, candidate, experiment.settings.files)):
+            files[f"{start}change.patch"] = patch
+        if drifts := {
+            probe.target: [Pin(steps=drift.steps, seen=drift.original) for drift in probe.drifts]
+            for probe in records.probed.values()
+            if probe.candidate == name and probe.drifts
+        }:
+            files[f"{start}drifts.py"] = pytest_file(_DRIFTS, drifts, original, survey)
+        text = as_markdown(pull_request(subject, whole, findings))
+        files[f"{start}pull-request.md"] = text.encode()
+    return files
 
 
 def _patch(original: Program, candidate: Program, examined: Sequence[str]) -> Iterator[bytes]:
     """Yield a plain unified diff, which `git apply` reads from the folder that it is run in."""
     for file in (file for file in original.differing(candidate) if file in examined):
-        texts, names = [], []
-        for side, program in (("a", original), ("b", candidate)):
-            *lines, last = program.files.get(file, b"").split(b"\n")
-            texts.append(
-                [line + b"\n" for line in lines]
-                + [last + b"\n\\ No newline at end of file\n"] * bool(last)
-            )
-            names.append(f"{side}/{file}\t".encode() if file in program.files else b"/dev/null")
-        yield from difflib.diff_bytes(difflib.unified_diff, texts[0], texts[1], names[0], names[1])
+        sides = ("a", original.files), ("b", candidate.files)
+        old, new = (io.BytesIO(files.get(file, b"")).readlines() for _, files in sides)
+        a, b = (f"{side}/{file}\t" if file in files else "/dev/null" for side, files in sides)
+        for line in difflib.diff_bytes(difflib.unified_diff, old, new, a.encode(), b.encode()):
+            yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"

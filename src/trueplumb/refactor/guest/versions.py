@@ -1,38 +1,19 @@
 """Several versions of one program in one process, each with its own modules."""
 
 import builtins
-import collections
-import datetime
 import decimal
-import fractions
 import importlib
 import sys
 import types
-import uuid
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from time import process_time
 from typing import Any
 
-# What a probe may name, besides the program. A file of pins imports the same.
-NAMES = {
-    "Counter": collections.Counter,
-    "Decimal": decimal.Decimal,
-    "Fraction": fractions.Fraction,
-    "OrderedDict": collections.OrderedDict,
-    "Path": Path,
-    "PurePosixPath": PurePosixPath,
-    "SimpleNamespace": types.SimpleNamespace,
-    "UUID": uuid.UUID,
-    "date": datetime.date,
-    "datetime": datetime.datetime,
-    "defaultdict": collections.defaultdict,
-    "deque": collections.deque,
-    "time": datetime.time,
-    "timedelta": datetime.timedelta,
-    "timezone": datetime.timezone,
-}
+from . import names
+
+NAMES = {name: value for name, value in vars(names).items() if name[0] != "_"}
 
 _compiled: dict[tuple[str, str | None], types.CodeType] = {}
 

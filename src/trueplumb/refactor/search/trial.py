@@ -8,7 +8,7 @@ from trueplumb.refactor.guest.expectations import agrees
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.values import Value
 from trueplumb.refactor.plan.experiment import Experiment
-from trueplumb.refactor.records import Drift, Line, ProbeRecord, Records
+from trueplumb.refactor.records import Drift, ProbedLine, ProbeRecord, Records
 from trueplumb.refactor.sandbox.lab import MANY, ORIGINAL, Version
 from trueplumb.refactor.search.drifts import Prober
 from trueplumb.refactor.search.fuzzer import Search
@@ -222,7 +222,7 @@ def _lines(
     search: Search,
     owners: Mapping[tuple[str, int], str],
     label: str,
-) -> Iterator[Line]:
+) -> Iterator[ProbedLine]:
     """A line is reached only if every part of it is. Outside any target, an import may do that."""
     missed = {
         (place.file, place.line)
@@ -232,7 +232,7 @@ def _lines(
     }
     sources = {file: program.source(file).split("\n") for file in {place.file for place in places}}
     for file, line in sorted({(place.file, place.line) for place in places}):
-        yield Line(
+        yield ProbedLine(
             version=version,
             file=program.name(file),
             line=line,

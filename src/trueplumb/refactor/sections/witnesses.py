@@ -2,14 +2,20 @@
 
 import ast
 import unicodedata
+from datetime import UTC, datetime
 from itertools import takewhile
 
 from trueplumb.phrases import shortened
+from trueplumb.refactor.findings import Witness
+from trueplumb.refactor.guest.clock import START
 from trueplumb.refactor.guest.expectations import Seen
 from trueplumb.refactor.guest.watch import BUILT_IN
 from trueplumb.refactor.records import Drift
 from trueplumb.refactor.sandbox.masks import first_difference
 
+_STARTED, _LONGEST = f"{datetime.fromtimestamp(START, UTC):%Y-%m-%d %H:%M:%S} UTC", 300
+# That a call does not end in one of these ways goes without saying.
+_ENDINGS = ("returns", "raises", "ends", "yields", "import", "arguments")
 _SAID = {
     "awaited": "must be awaited",
     "shares": "shares objects: {}",
@@ -23,6 +29,7 @@ _SAID = {
 }
 _NOT_DONE = {
     "awaited": "is not awaited",
+    "prints to stderr": "prints nothing to stderr",
     "sleeps": "does not sleep",
     "tries": "tries no such thing",
     "sets": "sets no environment variable",
@@ -58,36 +65,32 @@ def in_a_line(steps: list[str]) -> str:
     return shortened("; ".join(lines), 120)
 
 
-def outcomes(drift: Drift, longest: int = 300) -> tuple[str, str]:
+def witness_of(drift: Drift) -> Witness:
     """Say what the original and the candidate do, at the first step where they differ."""
     at, own, other, aspects = first_difference(drift.original, drift.candidate)
     # A process that ends takes with it what its earlier steps did.
     if "ends" in other and len(drift.candidate) == 1 and len(drift.steps) > 1:
-        return "runs to the end", _said(other, ["ends"], longest)
-    for aspect in own.keys() & other.keys():
-        same = sum(takewhile(bool, map(str.__eq__, own[aspect], other[aspect])))
-        if same > longest // 2:
-            own, other = (s | {aspect: "…" + s[aspect][same - 60 :]} for s in (own, other))
-    step = f" at line {at + 1}" if len(drift.steps) > 1 else ""
-    return _said(own, aspects, longest) + step, _said(other, aspects, longest) + step
+        ours, theirs = "runs to the end", _said(other, ["ends"])
+    else:
+        for aspect in own.keys() & other.keys():
+            same = sum(takewhile(bool, map(str.__eq__, own[aspect], other[aspect])))
+            if same > _LONGEST // 2:
+                own, other = (s | {aspect: "…" + s[aspect][same - 60 :]} for s in (own, other))
+        step = f" at line {at + 1}" if len(drift.steps) > 1 else ""
+        ours, theirs = _said(own, aspects) + step, _said(other, aspects) + step
+    said = Witness(
+        witness=plain(drift.steps), original=ours, candidate=theirs, unsteady=drift.unsteady
+    )
+    return said.model_copy(update={"clock": _STARTED}) if drift.clock else said
 
 
-def _said(seen: Seen, aspects: list[str], longest: int) -> str:
-    def cut(text: str) -> str:
-        return text if len(text) <= longest else text[: longest - 1] + "…"
-
-    said = [_SAID.get(a, f"{a} {{}}").format(cut(seen[a])) for a in aspects if a in seen]
-    lacking = [
-        a
-        for a in aspects
-        if a not in seen
-        and a not in ("returns", "raises", "ends", "yields", "import", "arguments")
-        and not (a == "carries" and said)
-    ]
-    said += [
-        _NOT_DONE.get(a, f"{a.replace(' to ', ' nothing to ')}{' nothing' * (' to ' not in a)}")
-        for a in lacking
-    ]
+def _said(seen: Seen, aspects: list[str]) -> str:
+    cut = {
+        a: text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…" for a, text in seen.items()
+    }
+    said = [_SAID.get(a, f"{a} {{}}").format(cut[a]) for a in aspects if a in seen]
+    unsaid = {*seen, *_ENDINGS, "carries" if said else ""}
+    said += [_NOT_DONE.get(a, f"{a} nothing") for a in aspects if a not in unsaid]
     text = " and ".join(said).replace("works at import", "can be imported")
     return _unmistakable(text) or "does not get there"
 
@@ -124,4 +127,4 @@ def _plain(step: str) -> str:
     if how == "attribute":
         return " = ".join([f"it.{first.value}", *rest])
     callee = f"it.{first.value}" if how == "method" else ast.unparse(first)
-    return f"{'it = ' * (how == 'new')}{callee}({', '.join(rest)})"
+    return f"{'it = ' if how == 'new' else ''}{callee}({', '.join(rest)})"
