@@ -379,8 +379,8 @@ DAMAGE = {
 
 
 def verdict_on(save, rows):
-    from trueplumb.calibration import instrument
-    from trueplumb.calibration.job import Job
+    from trueplumb.calibration.instrument import INSTRUMENT
+    from trueplumb.calibration.options import CalibrationOptions
     from trueplumb.calibration.plan import make_plan
     from trueplumb.calibration.stored import choices_of, with_choices
     from trueplumb.errors import InputError
@@ -390,11 +390,11 @@ def verdict_on(save, rows):
 
     text = "\n".join(row if isinstance(row, str) else json.dumps(row) for row in rows)
     try:
-        plan = make_plan(Job(save("rows.jsonl", text)))
+        plan = make_plan(CalibrationOptions(file=save("rows.jsonl", text)))
     except InputError:
         return "refused"
     return gate_verdict(
-        instrument.derive(with_choices(plan, choices_of(plan)[0], Asks()), Ledger())
+        INSTRUMENT.findings(with_choices(plan, choices_of(plan)[0], Asks()), Ledger())
     )
 
 

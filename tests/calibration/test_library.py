@@ -7,6 +7,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from trueplumb import TrueplumbError, calibration
+from trueplumb.calibration.options import CalibrationOptions
+from trueplumb.calibration.plan import make_plan
+from trueplumb.options import ColumnOrFile
 
 COLUMNS = {"gold": ["a", "b", "b"], "a": [0.9, 0.3, 0.6], "b": [0.1, 0.7, 0.4]}
 BRIER = (0.01 + 0.09 + 0.36) / 3
@@ -85,3 +88,71 @@ def test_a_report_prints_draws_and_writes_nothing(tmp_path, monkeypatch):
         report["ecee"]
     assert not list(tmp_path.iterdir())
     assert p[0] == 1.000001
+
+
+def test_a_path_gives_what_the_command_gives(write, measure_file):
+    rows = pl.DataFrame(COLUMNS)
+    path, gold = write("p.csv", rows.drop("gold").write_csv()), write("y.txt", "a\nb\nb\n")
+    report = calibration.measure(path, gold, per_class=True, recalibrate=True)
+    said = measure_file(path, "--gold", gold).findings
+    assert [(f.id, f.value) for f in report] == [(f["id"], f["value"]) for f in said]
+    assert calibration.measure(path, COLUMNS["gold"])["brier"].value == pytest.approx(BRIER)
+    workbook = write("w.xlsx", b"")
+    rows.write_excel(workbook, worksheet="mine")
+    assert calibration.measure(workbook, sheet="mine")["brier"].value == pytest.approx(BRIER)
+
+
+def test_the_commands_options_are_keywords():
+    frame = {"id": [1, 1, 2], "truth": [1, 0, 1], "u": [0.9, 0.3, 0.4], "v": [0.5] * 3}
+    with pytest.raises(TrueplumbError, match='Choose with probability="u" or probability="v"'):
+        calibration.measure(frame)
+    report = calibration.measure(frame, gold="truth", probability="u")
+    assert report["brier"].value == pytest.approx(BRIER)
+    assert "say no_group=True" in str(report)
+    assert "no_group" not in str(calibration.measure(frame, probability="u", no_group=True))
+    assert calibration.measure(np.full(50, 0.5), np.arange(50) % 2, limit=20)["brier"].n == 20
+
+
+def test_several_columns_are_sliced_by_name():
+    frame = {"p": [0.5] * 40, "y": [0, 1] * 20, "site": [*"aabb"] * 10, "tier": [*"xxxxyyyy"] * 5}
+    scopes = {
+        key for f in calibration.measure(frame, by=["site", "tier"]) for key in f.scope.values()
+    }
+    assert {"site", "tier"} <= scopes
+
+
+def test_texts_are_put_to_a_function():
+    frame = {
+        "text": [f"about a {label}, {at}" for at, label in enumerate("xyxy")],
+        "label": [*"xyxx"],
+    }
+
+    def model(text):
+        return {"x": 0.8, "y": 0.2} if " x," in text else {"x": 0.2, "y": 0.8}
+
+    assert calibration.measure(frame, model=model)["accuracy"].value == 0.75
+
+
+def test_unlabelled_rows_go_with_arrays_too(write):
+    p = np.linspace(0.01, 0.99, 300)
+    others = write("new.csv", "probabilities\n" + "0.99\n" * 7)
+    report = calibration.measure(p, p > 0.5, max_error=0.1, unlabelled=others)
+    assert report["unlabelled"].n == 7
+
+
+def test_the_command_takes_a_confidence_and_the_librarys_switches(measure_file):
+    rows = "u,v\n0.9,true\n0.7,true\n0.6,false\n"
+    flags = "--confidence", "u", "--correct", "v"
+    assert measure_file(rows, *flags)["brier"]["value"] == pytest.approx(BRIER)
+    assert measure_file(rows, *flags).all("recalibration")
+    assert not measure_file(rows, *flags, "--no-recalibrate").all("recalibration")
+
+
+@pytest.mark.parametrize("option", ["gold", "escalate_to"])
+def test_a_name_from_the_page_is_never_a_file(write, option):
+    path = write("rows.csv", pl.DataFrame(COLUMNS).write_csv())
+    other = str(write("y.txt", "a\nb\nb\n"))
+    costs = {"file": path, "escalation_cost": 1, "error_cost": 5}
+    assert make_plan(CalibrationOptions(**costs, **{option: other}))
+    with pytest.raises(TrueplumbError, match="there is no column"):
+        make_plan(CalibrationOptions(**costs, **{option: ColumnOrFile(other, may_be_file=False)}))

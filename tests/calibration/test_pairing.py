@@ -8,17 +8,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from trueplumb.calibration import compare, instrument, stored
+from trueplumb.calibration import compare, stored
 from trueplumb.calibration.comparison import comparison_plan
-from trueplumb.calibration.job import Job
+from trueplumb.calibration.instrument import INSTRUMENT
+from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import make_plan
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import gate_verdict
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.predictions.context import Context
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.pairs import paired
 
 P = np.linspace(0.51, 0.99, 12).round(3)
@@ -32,22 +31,22 @@ def both(first, second):
     return pl.concat(sides).write_csv()
 
 
-def sides_of(path, **job):
-    return stored.given_sides(make_plan(Job(str(path), **job)))
+def sides_of(path, **options):
+    return stored.given_sides(make_plan(CalibrationOptions(file=path, **options)))
 
 
-@pytest.mark.parametrize("context", [Context(), Context(by=("site",)), Context(group="site")])
+@pytest.mark.parametrize("context", [{}, {"by": ("site",)}, {"group": "site"}])
 def test_a_column_that_is_unique_for_each_model_pairs_their_rows(write, context):
-    sides = sides_of(write("both.csv", both(ROWS, ROWS.reverse())), context=context)
+    sides = sides_of(write("both.csv", both(ROWS, ROWS.reverse())), **context)
     assert sides["a"].probability.tolist() == sides["b"].probability.tolist() == P.tolist()
 
 
-@pytest.mark.parametrize("context", [Context(by=("site",)), Context(group="site")])
+@pytest.mark.parametrize("context", [{"by": ("site",)}, {"group": "site"}])
 def test_one_models_slices_are_never_lent_to_other_rows(write, context):
     rows = ROWS.drop("file")
-    assert len(sides_of(write("same.csv", both(rows, rows)), context=context)) == 2
+    assert len(sides_of(write("same.csv", both(rows, rows)), **context)) == 2
     with pytest.raises(InputError, match='"n" for "a" on line 2, and "s" for "b" on line 14'):
-        sides_of(write("both.csv", both(rows, rows.reverse())), context=context)
+        sides_of(write("both.csv", both(rows, rows.reverse())), **context)
 
 
 def test_arrays_are_paired_by_their_ids_or_those_of_their_labels(write):
@@ -61,7 +60,7 @@ def test_arrays_are_paired_by_their_ids_or_those_of_their_labels(write):
     )
     npy = write("b.npy", saved(np.save, P))
     gold = write("gold.csv", ROWS.select("y", id="file").write_csv())
-    sides = sides_of(npz) | sides_of(npy, hints=Hints(gold=str(gold)))
+    sides = sides_of(npz) | sides_of(npy, gold=gold)
     places, how = paired(sides)
     assert how == "The rows are paired by id."
     assert (sides["a.npz"].probability == P[places["b.npy"]]).all()
@@ -74,25 +73,25 @@ def compared(write, **contexts):
     runs = {}
     for at, (name, context) in enumerate(contexts.items()):
         path = write(f"{name}.csv", ROWS.with_columns(mine=ROWS["site"].shift(at)).write_csv())
-        runs[name] = make_plan(Job(str(path), context=context)), Ledger()
+        runs[name] = make_plan(CalibrationOptions(file=path, **context)), Ledger()
     plan = comparison_plan(runs, MeasureSettings())
     return stored.context_of(plan).columns, " ".join(stored.reading_of(plan).notes)
 
 
 def test_a_comparison_keeps_only_the_slices_that_every_run_states_alike(write):
-    columns, notes = compared(write, a=Context(("site", "mine", "p")), b=Context(("mine", "site")))
+    columns, notes = compared(write, a={"by": ("site", "mine", "p")}, b={"by": ("mine", "site")})
     assert [name for name in columns if name.startswith("by:")] == ["by:site"]
     assert 'by "mine" are left out: a and b put 2 rows in different ones' in notes
     assert 'by "p" are left out: b was not run with that --by' in notes
 
 
 def test_a_comparison_has_one_grouping_or_is_refused(write):
-    columns, notes = compared(write, a=Context(("site",)), b=Context(("site",), group="mine"))
+    columns, notes = compared(write, a={"by": ("site",)}, b={"by": ("site",), "group": "mine"})
     assert {"group", "by:site"} <= set(columns)
     assert "The groups of b are used for every model" in notes
-    assert "every model" not in compared(write, a=Context(group="mine"), b=Context(group="site"))[1]
+    assert "every model" not in compared(write, a={"group": "mine"}, b={"group": "site"})[1]
     with pytest.raises(InputError, match="a and b put the same rows into different groups"):
-        compared(write, a=Context(group="site"), b=Context(group="mine"))
+        compared(write, a={"group": "site"}, b={"group": "mine"})
 
 
 def test_a_comparison_passes_no_gate_that_a_run_lacked_the_answers_for(run, write):
@@ -104,7 +103,7 @@ def test_a_comparison_passes_no_gate_that_a_run_lacked_the_answers_for(run, writ
     runs = {"whole": (saved.plan(), saved.ledger()), "stopped": (saved.plan(), Ledger(None, early))}
     once = comparison_plan(runs, MeasureSettings(tolerance=0.99))
     again = comparison_plan({"once": (once, Ledger()), "whole": runs["whole"]}, MeasureSettings())
-    found = instrument.derive(once, Ledger())
+    found = INSTRUMENT.findings(once, Ledger())
     assert {f.verdict for f in found if f.id == "calibration"} == {"HOLDS"}
     assert gate_verdict(found) == "INCONCLUSIVE"
     assert stored.incomplete_of(again) == ["stopped"]
@@ -132,7 +131,7 @@ def test_a_comparison_of_arrays_says_how_each_was_read():
 def test_the_keys_of_a_json_map_are_the_ids_of_its_rows(write):
     path = write("p.json", '{"t1": {"p": 0.9}, "t2": {"p": 0.2}, "t3": {"p": 0.1}}')
     gold = write("gold.csv", "id,y\nt3,0\nt2,0\nt1,1\n")
-    assert sides_of(path, hints=Hints(gold=str(gold)))["p.json"].gold.tolist() == [1, 0, 0]
+    assert sides_of(path, gold=gold)["p.json"].gold.tolist() == [1, 0, 0]
 
 
 def test_names_that_differ_only_at_the_end_can_be_told_apart_in_the_differences():

@@ -7,7 +7,8 @@ import pytest
 
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure
-from trueplumb.files.reader import table_of_bytes
+from trueplumb.files.file import File
+from trueplumb.files.reader import read_table
 from trueplumb.predictions.gold_file import with_gold_file
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.reader import read_predictions
@@ -23,7 +24,7 @@ RIGHT = np.mean(P.argmax(axis=1) == Y)
 
 
 def table(content, name="rows.csv"):
-    return table_of_bytes(content.encode(), name)
+    return read_table(File(name, content.encode()))
 
 
 def test_a_class_that_is_never_true_stays_a_class(measure_file):
@@ -56,8 +57,9 @@ def test_whatever_that_class_is_called(label, titles, numbers):
 
 def test_bare_logits_beside_a_possible_class_stop_and_the_advice_works():
     frame = {"label": NAMED} | dict(zip(["cat", "dog", "bird"], LOGITS.T, strict=True))
-    with pytest.raises(TrueplumbError, match=r"classes=\['cat', 'dog', 'bird'\], scale='logit'"):
+    with pytest.raises(TrueplumbError, match=r'say probability=\["cat", "dog", "bird"\]'):
         measure(frame)
+    assert measure(frame, probability=["cat", "dog", "bird"])["accuracy"].value == RIGHT
     assert (
         measure(LOGITS, NAMED, classes=["cat", "dog", "bird"], scale="logit")["accuracy"].value
         == RIGHT

@@ -3,10 +3,14 @@
 import io
 import json
 import math
+import pkgutil
 
 import numpy as np
 import polars as pl
 import pytest
+
+from trueplumb.predictions import layouts
+from trueplumb.predictions.layouts import logs
 
 CLASSES = ["cat", "dog", "fox"]
 ROWS = [
@@ -352,3 +356,11 @@ def test_a_second_file_is_matched_by_id_and_never_misaligned(measure_file, write
     assert result["rows"]["details"]["set_aside_rows"][0]["line"] == 4
     refused = measure_file("p\n0.9\n0.2\n0.5\n", "--gold", write("y.txt", "1\n0\n"))
     assert "3 rows, but y.txt has 2 labels" in refused.err
+
+
+def test_every_file_among_the_layouts_is_tried():
+    def names(package):
+        return {module.name for module in pkgutil.iter_modules(package.__path__)}
+
+    assert names(layouts) == {*layouts.LAYOUTS, "one_hot", "logs"}
+    assert names(logs) == set(layouts.LOGS)

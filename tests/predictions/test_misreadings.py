@@ -10,9 +10,8 @@ import pytest
 
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure
-from trueplumb.calibration.job import Job
+from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import make_plan
-from trueplumb.files.decoding import decode, decode_lines
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -228,19 +227,21 @@ def test_spellings_that_the_labels_tell_apart_stay_apart():
 def test_texts_beside_a_models_output_go_to_no_other_model_unasked(write, fields):
     path = str(write("rows.jsonl", [row | fields for row in TEXTS]))
     with pytest.raises(TrueplumbError, match="--model embedded"):
-        make_plan(Job(path))
-    assert make_plan(Job(path, models=("embedded",))).record.settings["models"] == ["embedded"]
+        make_plan(CalibrationOptions(file=path))
+    assert make_plan(CalibrationOptions(file=path, model="embedded")).record.settings["models"] == [
+        "embedded"
+    ]
 
 
 def test_nor_does_a_question_file_send_them_there(write):
     question = str(write("q.yaml", "instructions: Which animal?\n"))
     with pytest.raises(TrueplumbError, match="--question is for texts"):
-        make_plan(Job(str(SAMPLES / "text-beside-tokens.jsonl"), question=question))
+        make_plan(CalibrationOptions(file=SAMPLES / "text-beside-tokens.jsonl", question=question))
 
 
 def test_what_only_describes_the_texts_stops_nothing(write):
     about = {"meta": {"year": 2020}, "response_time": 1.3, "lon": -3.2, "embedding": [0.1, -0.2]}
-    plan = make_plan(Job(str(write("rows.jsonl", [row | about for row in TEXTS]))))
+    plan = make_plan(CalibrationOptions(file=write("rows.jsonl", [row | about for row in TEXTS])))
     assert plan.record.settings["models"] == ["embedded"]
 
 
@@ -254,32 +255,6 @@ def test_a_file_of_labels_has_its_column_named_and_the_choice_obeyed(measure_fil
     assert measure_file(rows, "--gold", "y.csv:reviewed")["brier"]["value"] == pytest.approx(BRIER)
     write("marks.csv", csv({"id": ids, "is_wrong": WRONG}))
     assert measure_file(rows, "--gold", "marks.csv")["brier"]["value"] == pytest.approx(BRIER)
-
-
-@pytest.mark.parametrize(
-    ("encoding", "labels"),
-    [
-        ("cp1250", "zwrot płatność wysyłka"),
-        ("cp1251", "возврат доставка оплата"),
-        ("cp1252", "crème thé Größe"),
-        ("cp1253", "επιστροφή παράδοση πληρωμή"),
-        ("shift_jis", "返品 配送 支払い"),
-        ("gbk", "退货 配送 付款"),
-    ],
-)
-def test_labels_are_kept_as_written(encoding, labels):
-    text = (
-        "true_label,predicted,confidence\n" + "".join(f"{x},{x},0.9\n" for x in labels.split()) * 40
-    )
-    data = text.encode(encoding)
-    assert decode(data, "rows.csv")[0] == text
-    assert "".join(decode_lines(data.splitlines(keepends=True))) == text
-
-
-def test_one_damaged_line_leaves_the_rest_of_utf8_alone():
-    lines = [f"{at},退货和付款\n".encode() for at in range(30)]
-    text = decode(b"".join([*lines, lines[0][:-2]]), "rows.csv")[0]
-    assert text.startswith(b"".join(lines).decode())
 
 
 @pytest.mark.filterwarnings("ignore:1 row set aside")

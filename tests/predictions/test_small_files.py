@@ -15,8 +15,8 @@ from trueplumb.errors import InputError
 from trueplumb.files.reader import read_table
 from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.predictions.gold_file import with_true_labels
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.question_file import read_question_file
+from trueplumb.runs.options import Labelled
 
 WORD = st.text("abé猫,;:'\"#", max_size=4).map("x{}z".format)
 LABELS = st.lists(WORD, min_size=2, max_size=4, unique=True)
@@ -115,5 +115,5 @@ def test_true_labels_find_their_rows_in_any_order(save, labels, random):
     pairs = [[f"r{at}", label] for at, label in enumerate(labels)]
     table = read_table(save("rows.csv", as_csv([["id", "p"], *([id_, 0.5] for id_, _ in pairs)])))
     gold = save("gold.csv", as_csv([["id", "label"], *random.sample(pairs, len(pairs))]))
-    joined, hints = with_true_labels(table, Hints(gold=gold))
+    joined, hints = with_true_labels(table, Labelled(gold=gold))
     assert joined.column(hints.gold).values.to_list() == labels

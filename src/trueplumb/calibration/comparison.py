@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from trueplumb.calibration import stored
+from trueplumb.calibration.inputs import Inputs
 from trueplumb.calibration.sides import sides_of
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
@@ -17,10 +18,10 @@ from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.context import MOST_MODELS, SECOND_ANSWER, SECOND_RIGHT, Context
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.pairs import DifferentTruthError, keyed, paired
 from trueplumb.predictions.reader import read_predictions
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 
 
@@ -44,16 +45,9 @@ def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSe
     asked = _sliced_by(sides)
     sides, reading = joined(sides, readings, " and ".join(runs))
     asks = Asks(no_worse=True, unsliced=sorted(asked - _sliced_by(sides)))
-    context, files = next(iter(sides.values())).context, stored.side_files(sides)
-    return stored.frozen(
-        files,
-        reading,
-        context,
-        settings,
-        asks,
-        sides=list(sides),
-        incomplete=incomplete,
-    )
+    first, files = next(iter(sides.values())), stored.side_files(sides)
+    choices = {"sides": list(sides), "incomplete": incomplete}
+    return stored.frozen(files, first, reading, settings, asks, **choices)
 
 
 def _sliced_by(sides: Mapping[str, Predictions]) -> set[str]:
@@ -87,11 +81,11 @@ def joined(
 
 def _shared(sides: Mapping[str, Predictions], places: Mapping[str, Ints]) -> dict[str, Predictions]:
     """Keep the rows that all sides have. A side's others may be its mistakes, so they count."""
-    others = {
-        n: rows.take(np.setdiff1d(np.arange(len(rows)), places[n])) for n, rows in sides.items()
-    }
     return {
-        name: rows.take(places[name]).with_unscored(others[name]) for name, rows in sides.items()
+        name: rows.take(places[name]).with_unscored(
+            rows.take(np.setdiff1d(np.arange(len(rows)), places[name]))
+        )
+        for name, rows in sides.items()
     }
 
 
@@ -120,7 +114,7 @@ def _one_context(sides: Mapping[str, Predictions], notes: list[str]) -> pl.DataF
 
 def _slices_differ(columns: Mapping[str, pl.Series], sides: Iterable[str]) -> str | None:
     if lacking := [name for name in sides if name not in columns]:
-        return f"{listed(lacking)} was not run with that --by"
+        return f"{listed(lacking)} was not run with that {named('by')}"
     (first, ours), *others = columns.items()
     for other, theirs in others:
         if differing := int((ours.cast(pl.String) != theirs.cast(pl.String)).sum()):
@@ -143,43 +137,37 @@ def _one_grouping(groups: Mapping[str, pl.Series], sides: int, notes: list[str])
     return ours
 
 
-def sides_in(
-    table: Table, whole: Table, hints: Hints, context: Context
-) -> tuple[dict[str, Predictions], Reading] | None:
+def sides_in(inputs: Inputs) -> tuple[dict[str, Predictions], Reading] | None:
     """Read a table whose `model` column shows several models answering the same rows."""
+    table, whole, context = inputs.table, inputs.whole, inputs.context
     column = next((c for c in table.columns if c.key in names.MODEL), None)
-    if column is None or not 1 < len(column.labels.names) <= MOST_MODELS:
-        return None
-    if (column.labels.codes < 0).any():
+    if not column or not 1 < len(column.labels.names) <= MOST_MODELS or -1 in column.labels.codes:
         return None
     sides, readings = {}, []
     try:
         for at, name in enumerate(column.labels.names):
             own = np.flatnonzero(column.labels.codes == at)
-            rows, reading = read_predictions(table.take(own), hints)
+            rows, reading = read_predictions(table.take(own), inputs.hints)
             # A column such as a file's name tells rows apart only within one model's.
-            sides[name] = context.attached(rows, whole.take(own), reading, hints)
+            sides[name] = context.attached(rows, whole.take(own), reading)
             readings.append(reading)
-        reading = readings[0].model_copy(
-            update={
-                "notes": list(dict.fromkeys(note for r in readings for note in r.notes)),
-                "set_aside": list({a.line: a for r in readings for a in r.set_aside}.values()),
-            }
-        )
-        reading.notes.append(f"Each model in {quoted(column.name)} is measured on its own.")
         places, how = paired(sides)
     except DifferentTruthError:
         raise
     except InputError:
         return None
-    reading.notes.append(how)
     shared = _shared(sides, places)
     first = next(iter(shared.values()))
     recognised = (first.gold != UNKNOWN).all() or keyed(sides)
     if not recognised or 2 * len(first) < max(map(len, sides.values())):
         return None
     _require_one_context(shared, whole, context)
-    return {name: replace(rows, context=first.context) for name, rows in shared.items()}, reading
+    notes = dict.fromkeys(note for own in readings for note in own.notes)
+    reading = readings[0]
+    reading.notes = [*notes, f"Each model in {quoted(column.name)} is measured on its own.", how]
+    reading.set_aside = list({row.line: row for own in readings for row in own.set_aside}.values())
+    kept = inputs.sampled(len(first), reading)
+    return {n: replace(s, context=first.context).take(kept) for n, s in shared.items()}, reading
 
 
 def _require_one_context(sides: Mapping[str, Predictions], whole: Table, context: Context) -> None:
@@ -198,24 +186,3 @@ def _require_one_context(sides: Mapping[str, Predictions], whole: Table, context
                     'as one row. If they are different rows, give each row an "id". If the column '
                     "depends on the model, measure each model in a file of its own."
                 )
-
-
-def second_answers(
-    rows: Predictions, reading: Reading, second: Predictions, its_reading: Reading
-) -> list[pl.Series]:
-    """Return a second model's answer to each of the rows, as columns of their context."""
-    source = its_reading.source
-    sides = {"the measured file": rows, f"{source} (--escalate-to)": second}
-    places, how = paired(sides, [reading, its_reading])
-    ours, theirs = places.values()
-    if ours.size < len(rows):
-        line = np.setdiff1d(rows.line, rows.line[ours])[0]
-        raise InputError(
-            f"{source}: it has no usable answer to {counted(len(rows) - ours.size, 'row')} of the "
-            f"measured file, starting at {line}. Give the second model's answer to every row."
-        )
-    reading.notes.append(f"The second model's answers are from {source}. {how}")
-    second = second.take(theirs)
-    labels, given = second.names(second.predicted)
-    answers = pl.Series(SECOND_ANSWER, [*labels, None], pl.String).gather(given)
-    return [answers, pl.Series(SECOND_RIGHT, second.correct)]

@@ -1,7 +1,7 @@
 """The calibration instrument: what to ask, and what the answers show."""
 
-import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,10 +11,9 @@ from trueplumb.calibration import stored
 from trueplumb.calibration.analysis.overview import calibration_findings
 from trueplumb.calibration.comparison import comparison_plan
 from trueplumb.calibration.items import EXAMPLES_FILE, ROWS_FILE, UNLABELLED_FILE, items_from_files
-from trueplumb.calibration.job import Job
 from trueplumb.calibration.options import CalibrationOptions
-from trueplumb.calibration.plan import make_plan
-from trueplumb.calibration.revision import policy_of, revised
+from trueplumb.calibration.plan import make_plan, revised
+from trueplumb.calibration.policy_file import save_policy
 from trueplumb.calibration.sections.document import sections
 from trueplumb.calibration.sides import (
     QUESTION_NAME,
@@ -26,8 +25,8 @@ from trueplumb.calibration.sides import (
 )
 from trueplumb.calibration.stored import METHOD
 from trueplumb.engine.watcher import Watcher
-from trueplumb.errors import InputError, TrueplumbError, UsageError
-from trueplumb.evidence.bundle import SHEET_FILE, Bundle, write_whole
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import SHEET_FILE, Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -37,7 +36,8 @@ from trueplumb.metrics.sections import worded
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material, Say
 from trueplumb.phrases import listed, percent
-from trueplumb.predictions.unlabelled import LINE, sheet_file
+from trueplumb.predictions.texts import LabelledRow
+from trueplumb.predictions.unlabelled import LINE, sheet_of
 from trueplumb.questions import Example, Request
 from trueplumb.report.sections import Document
 from trueplumb.runs.history import finished_findings
@@ -55,15 +55,33 @@ class Calibration(Instrument[CalibrationOptions]):
 
     def plan(self, options: CalibrationOptions) -> Plan:
         """Read a file of predictions, or of texts for models to answer."""
-        return make_plan(Job.of(options))
+        return make_plan(options)
 
     def material(self, plan: Plan) -> Material:
-        """Return the questions and the examples."""
-        return material(plan)
+        """Return the questions, the examples, and the true labels for the mock."""
+        rows, mock = _to_ask(plan), plan.record.settings["models"] == ["mock"]
+        examples = items_from_files(plan.inputs, EXAMPLES_FILE)
+        return Material(
+            questions=list(dict.fromkeys(row.question for own in rows.values() for row in own)),
+            examples=[Example(state=e.state, question=e.question, gold=e.gold) for e in examples],
+            truth={
+                (request_for(row, file, "").id, QUESTION_NAME): row.gold
+                # An unlabelled row has a stand-in for its label, which only the mock needs.
+                for file in (rows if mock else [ROWS_FILE])
+                for row in rows[file]
+            },
+            seed=plan.record.settings["measure"]["seed"],
+        )
 
-    def next_requests(self, plan: Plan, ledger: Ledger) -> list[Request]:
-        """Return every request."""
-        return next_requests(plan, ledger)
+    def next_requests(self, plan: Plan, _: Ledger) -> list[Request]:
+        """Return every request in a seeded order, so that a run which stops has a random sample."""
+        rows = _to_ask(plan)
+        return [
+            request_for(rows[file][at], file, model)
+            for model in plan.record.settings["models"]
+            for file in (ROWS_FILE, UNLABELLED_FILE)
+            for at in asking_order(plan, len(rows[file]))
+        ]
 
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Return the findings."""
@@ -77,29 +95,22 @@ class Calibration(Instrument[CalibrationOptions]):
         """Lay them out."""
         return sections(findings)
 
-    def attachments(self, plan: Plan, ledger: Ledger, found: Sequence[Finding]) -> dict[str, bytes]:
-        """Return the sheet of rows to label."""
-        return attachments(plan, ledger, found)
+    def attachments(self, plan: Plan, _: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
+        """Return the sheet of rows to label, if more labels are needed."""
+        lines = [line for f in findings if f.id == "unlabelled" for line in f.details["lines"]]
+        if not lines or (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
+            return {}
+        sheet = pool.filter(pl.col(LINE).is_in(lines)).drop(LINE)
+        return {SHEET_FILE: sheet_of([sheet.columns, *sheet.rows()])}
 
     def finish(self, outcome: Outcome, options: CalibrationOptions, say: Say) -> None:
-        """Write a run's policy, unless that would take a threshold out of production."""
-        if (path := options.save_policy) is None:
-            return
-        text, replaces = policy_of(outcome.findings.findings).to_json(), path.exists()
-        if replaces and path.stat().st_size and _has_cut(path.read_bytes()) and not _has_cut(text):
-            raise TrueplumbError(
-                f"{path}: it holds a cut and the new policy holds none, so it was left as it is. "
-                "Delete it first, or name another file."
-            )
-        write_whole(path, text.encode())
-        holds = " ".join(f.text for f in outcome.findings.findings if f.id == "policy")
-        say(f"Policy: {path}{' (replaced)' if replaces else ''}. {holds}")
+        """Write the policy, if the user asked for one."""
+        if options.save_policy is not None:
+            say(save_policy(outcome.findings.findings, options.save_policy))
 
     def revised(self, plan: Plan, changes: CalibrationOptions) -> Plan:
         """Return the plan with other settings, a threshold or costs."""
-        given = changes.given("derive")
-        measure = {k: given[k] for k in ("tolerance", "alpha", "bins", "equal_count") if k in given}
-        return revised(plan, measure, Job.of(changes).wishes)
+        return revised(plan, changes)
 
     def compare(
         self, sides: Sequence[Bundle | str], settings: MeasureSettings, results: Path | None
@@ -119,21 +130,22 @@ class Calibration(Instrument[CalibrationOptions]):
         """Put 300 support messages to the embedded model."""
         from trueplumb.calibration.demo import demo_models, demo_plan
 
-        plan = demo_plan(options.seed, options.limit)
-        return start(self, plan, options, watcher, ready=lambda: demo_models(plan, watcher.say))
+        plan = demo_plan(options)
+        ready = partial(demo_models, plan, self.material(plan), watcher.say)
+        return start(self, plan, options, watcher, ready=ready)
 
 
 INSTRUMENT = Calibration()
 
 
-def _has_cut(content: str | bytes) -> bool:
-    return any(rule["threshold"] is not None for rule in json.loads(content)["rules"])
+def _to_ask(plan: Plan) -> dict[str, list[LabelledRow]]:
+    return {file: items_from_files(plan.inputs, file) for file in (UNLABELLED_FILE, ROWS_FILE)}
 
 
 def _opened(side: Bundle | str) -> tuple[tuple[str, str, str], tuple[Plan, Ledger]]:
     """Return the names that a side could go by, from the plainest, and its plan and ledger."""
     if isinstance(side, str):
-        plan = make_plan(Job.of(CalibrationOptions(file=side)))
+        plan = make_plan(CalibrationOptions(file=side))
         if plan.record.settings["models"]:
             raise InputError(
                 f"{side}: it holds texts and no predictions. Run `trueplumb calibration` on it, "
@@ -149,36 +161,6 @@ def _opened(side: Bundle | str) -> tuple[tuple[str, str, str], tuple[Plan, Ledge
         )
     model = " and ".join(plan.record.settings["models"]) or plan.record.subject
     return (model, plan.record.subject, side.name), (plan, side.ledger())
-
-
-def material(plan: Plan) -> Material:
-    """Return what the plan's models may know before they are asked."""
-    rows = {file: items_from_files(plan.inputs, file) for file in (UNLABELLED_FILE, ROWS_FILE)}
-    # An unlabelled row has a stand-in for its label, which only the mock needs.
-    labelled = rows if plan.record.settings["models"] == ["mock"] else {ROWS_FILE: rows[ROWS_FILE]}
-    return Material(
-        questions=list(dict.fromkeys(row.question for own in rows.values() for row in own)),
-        examples=[
-            Example(state=row.state, question=row.question, gold=row.gold)
-            for row in items_from_files(plan.inputs, EXAMPLES_FILE)
-        ],
-        truth={
-            (request_for(row, file, "").id, QUESTION_NAME): row.gold
-            for file, own in labelled.items()
-            for row in own
-        },
-        seed=plan.record.settings["measure"]["seed"],
-    )
-
-
-def next_requests(plan: Plan, _: Ledger) -> list[Request]:
-    """Return every request, in a seeded order, so that a run which stops has a random sample."""
-    asked = []
-    for file in (ROWS_FILE, UNLABELLED_FILE):
-        rows = items_from_files(plan.inputs, file)
-        asked += [(rows[at], file) for at in asking_order(plan, len(rows))]
-    models = plan.record.settings["models"]
-    return [request_for(row, file, model) for model in models for row, file in asked]
 
 
 def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
@@ -197,14 +179,6 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     found = [_of_all_rows(f, sides.get(f.scope.get("model", ""), first)) for f in found]
     asked = {name: (side.about[1], side.uses) for name, side in sides.items() if side.about}
     return [*found, rows, *about, *expenses.money_and_time(asked, ledger)]
-
-
-def attachments(plan: Plan, _: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
-    """Return the sheet of rows to label, if more labels are needed."""
-    lines = [line for f in findings if f.id == "unlabelled" for line in f.details["lines"]]
-    if not lines or (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
-        return {}
-    return {SHEET_FILE: sheet_file(pool.filter(pl.col(LINE).is_in(lines)))}
 
 
 def _passing_no_gate(rows: Finding, incomplete: Sequence[str]) -> Finding:

@@ -32,8 +32,9 @@ class CalibrationOptions(
     and you are told how it was read. A file of texts and labels is put to a model first.
     """
 
+    # The library may give a table for the file, a map for the costs and a Policy for the policy.
     file: Annotated[
-        str,
+        str | object,
         Option(
             "Predictions, or texts, with their true labels; - for standard input.",
             "FILE",
@@ -76,7 +77,7 @@ class CalibrationOptions(
         Option("What one wrong answer costs, in the same unit.", "Y", ge=0, stage="derive"),
     ] = None
     cost_matrix: Annotated[
-        str | None,
+        str | object | None,
         Option("The cost of each decision under each truth.", takes="file", stage="derive"),
     ] = None
     escalate_to: Annotated[
@@ -101,9 +102,9 @@ class CalibrationOptions(
             stage="finish",
         ),
     ] = None
-    policy: Annotated[str | None, Option("Check a saved policy on these rows.", takes="file")] = (
-        None
-    )
+    policy: Annotated[
+        str | object | None, Option("Check a saved policy on these rows.", takes="file")
+    ] = None
     unlabelled: Annotated[
         str | None,
         Option("Rows with no labels: what is automated, and what to label.", takes="file"),
@@ -121,6 +122,9 @@ class CalibrationOptions(
         tuple[str, ...],
         Option("The column of probabilities; for one a class, A,B,C.", takes="column"),
     ] = ()
+    confidence: Annotated[
+        str | None, Option("The column of the probability of each answer given.", takes="column")
+    ] = None
     predicted: Annotated[
         str | None,
         Option("The column of the model's answers.", takes="column", label="Model's answer"),
@@ -146,6 +150,12 @@ class CalibrationOptions(
     limit: Annotated[int | None, shared.sample_size("Measure a random sample of so many rows.")] = (
         None
     )
+
+    @model_validator(mode="after")
+    def _one_column_of_numbers(self) -> Self:
+        if self.probability and self.confidence is not None:
+            raise UsageError(f"Give {named('probability')} or {named('confidence')}, not both.")
+        return self
 
     @model_validator(mode="after")
     def _policy_has_a_place(self) -> Self:

@@ -1,163 +1,168 @@
 """Read the user's files and freeze them in a plan."""
 
+import json
 import shlex
 from dataclasses import replace
-from pathlib import Path
+from itertools import compress
 
-import polars as pl
-
-from trueplumb.calibration import comparison, items, stored, unlabelled
-from trueplumb.calibration.job import Job
-from trueplumb.calibration.sides import sides_of
-from trueplumb.calibration.stored import Wishes
-from trueplumb.calibration.texts import asks_a_model, read_texts
+from trueplumb.calibration import items, stored, unlabelled
+from trueplumb.calibration.comparison import sides_in
+from trueplumb.calibration.inputs import Inputs
+from trueplumb.calibration.options import CalibrationOptions
+from trueplumb.calibration.policy_file import read_policy
 from trueplumb.errors import UsageError
-from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.evidence.plan import Plan
-from trueplumb.files.reader import read_table
-from trueplumb.files.table import Reading, Table
+from trueplumb.files.table import Reading
+from trueplumb.metrics.goals import Asks
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import gives_probabilities
 from trueplumb.models.specs import read_lineup
-from trueplumb.phrases import listed
-from trueplumb.predictions.context import Context
-from trueplumb.predictions.gold_file import (
-    names_a_file,
-    require_file,
-    with_answers_file,
-    with_true_labels,
-)
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.layouts.logs import plain_columns
-from trueplumb.predictions.layouts.sources import find_source
+from trueplumb.phrases import listed, quoted
+from trueplumb.predictions.cost_matrix import read_cost_matrix
+from trueplumb.predictions.declarations import require_unweighted
+from trueplumb.predictions.examples import read_examples
 from trueplumb.predictions.question_file import read_question_file
-from trueplumb.predictions.reader import read_predictions
+from trueplumb.predictions.reader import holds_predictions
 from trueplumb.predictions.roles import find_roles
 from trueplumb.predictions.rows import Predictions
+from trueplumb.predictions.signs import sign_of_predictions
+from trueplumb.predictions.texts import read_labelled
+from trueplumb.spelling import named
+
+FOR_TEXTS = ("question", "examples", "base_url", "device")
+_FOR_PREDICTIONS = ("probability", "confidence", "predicted", "correct", "scale", "positive")
+_GOALS = ("max_error", "escalation_cost", "error_cost", "cut_after_map")
 
 
-def make_plan(job: Job) -> Plan:
+def asks_of(options: CalibrationOptions) -> Asks:
+    """Read what the user wants beyond the verdict."""
+    asks = Asks(
+        **{name: getattr(options, name) for name in (*_GOALS, "recalibrate", "per_class")},
+        policy=None
+        if options.policy is None
+        else json.loads(read_policy(options.policy).to_json()),
+        matrix=None if options.cost_matrix is None else read_cost_matrix(options.cost_matrix),
+    )
+    if options.escalate_to is not None and asks.escalation_cost is None:
+        costs = f"{named('escalation_cost')} and {named('error_cost')}"
+        raise UsageError(f"{named('escalate_to')} needs the costs: {costs}.")
+    return asks
+
+
+def revised(plan: Plan, changes: CalibrationOptions) -> Plan:
+    """Return a plan with the settings, threshold and costs that are given in place of its own."""
+    (settings, asks), given = stored.choices_of(plan), changes.given("derive")
+    goals = {name: given.pop(name) for name in _GOALS if name in given}
+    goals["cut_after_map"] = changes.cut_after_map or asks.cut_after_map
+    # The cost of an error and a cost matrix each take the place of the other.
+    if (matrix := given.pop("cost_matrix", None)) is not None:
+        goals = {"error_cost": None, "matrix": read_cost_matrix(matrix)} | goals
+    elif "error_cost" in goals:
+        goals["matrix"] = None
+    return stored.with_choices(plan, settings.changed(**given), replace(asks, **goals))
+
+
+def make_plan(options: CalibrationOptions, *notes: str) -> Plan:
     """Read a file of predictions, or of texts for models to answer, into a plan."""
-    asks = job.wishes.read()
-    if job.context.second is not None and asks.escalation_cost is None:
-        raise UsageError("--escalate-to needs the costs: --escalation-cost and --error-cost.")
-    lineup = _lineup(job)
-    whole, hints = with_true_labels(read_table(job.source, sheet=job.sheet), job.options)
-    _refuse_a_manifest(whole, hints, job.source)
-    job, whole, second = _with_second_model(job, whole)
-    table = job.context.hidden_from(whole, hints)
-    if asks_a_model(job, table, hints):
+    asks = asks_of(options)
+    lineup, inputs = _lineup(options, asks), Inputs(options)
+    _refuse_a_manifest(inputs)
+    if _asks_a_model(inputs):
         lineup = lineup or read_lineup(["embedded"])
-        choices = {"models": list(lineup.routes)}
-        files, rows, reading = _texts(job, table, whole, hints)
-        files |= lineup.to_files()
+        files, rows, reading = _texts(inputs)
+        choices, files = {"models": list(lineup.routes)}, files | lineup.to_files()
     else:
-        sides, reading = _predictions(job, table, whole, hints)
+        if (several := sides_in(inputs)) is None:
+            rows, reading = inputs.predictions()
+        sides, reading = several or ({inputs.table.name: rows}, reading)
         choices, rows = {"sides": list(sides)}, next(iter(sides.values()))
-        files = stored.side_files(sides)
-        if job.unlabelled is not None:
-            files |= unlabelled.unlabelled_predictions(job, table, hints, rows, reading)
-    reading.notes += job.notes
-    if job.strict:
-        reading.require_every_row("--strict")
-    if (job.unlabelled or asks.policy) and max(map(len, choices.values())) > 1:
-        raise UsageError("--unlabelled and --policy are about one model. Measure one at a time.")
+        files = stored.side_files(sides) | unlabelled.prediction_files(inputs, rows, reading)
+    reading.notes += notes
+    rows = inputs.finished(rows, reading)
+    if (options.unlabelled or asks.policy) and max(map(len, choices.values())) > 1:
+        both = f"{named('unlabelled')} and {named('policy')}"
+        raise UsageError(f"{both} are about one model. Measure one at a time.")
     if asks.matrix is not None:
         asks.matrix.for_classes(rows.names(rows.gold)[0])
-    context = rows.context
-    if second is not None:
-        answers = comparison.second_answers(rows, reading, *second)
-        context = pl.DataFrame(answers) if context is None else context.with_columns(answers)
-    return stored.frozen(files, reading, context, job.settings, asks, limit=job.limit, **choices)
+    return stored.frozen(
+        files, rows, reading, inputs.settings, asks, limit=options.limit, **choices
+    )
 
 
-def _lineup(job: Job) -> Lineup | None:
+def _lineup(options: CalibrationOptions, asks: Asks) -> Lineup | None:
     """Read the models that the user named, if any."""
-    if not job.models and not any(job.model_options.values()):
+    if not options.model and not any(options.placement.values()):
         return None
-    lineup = read_lineup(job.models or ["embedded"], job.model_options)
-    if job.examples:
+    lineup = read_lineup(options.model or ["embedded"], options.placement)
+    if options.examples:
         lineup.require_a_learner()
-    if job.makes_policy and len(lineup.routes) > 1:
-        raise UsageError("--save-policy is for one model. Measure one at a time.")
-    decides = job.makes_policy or job.wishes != Wishes() or job.context.by
-    if decides and not any(map(gives_probabilities, lineup.specs.values())):
+    if options.save_policy and len(lineup.routes) > 1:
+        raise UsageError(f"{named('save_policy')} is for one model. Measure one at a time.")
+    decides = replace(asks, recalibrate=False, per_class=False) != Asks()
+    has_probabilities = any(map(gives_probabilities, lineup.specs.values()))
+    if (decides or options.save_policy or options.by) and not has_probabilities:
         raise UsageError(
             "Thresholds, costs, slices and policies need probabilities, and "
-            f"{listed(lineup.routes)} gives none. Leave those flags out, or use another model."
+            f"{listed(lineup.routes)} gives none. Leave those options out, or use another model."
         )
     return lineup
 
 
-def _refuse_a_manifest(table: Table, hints: Hints, source: str) -> None:
+def _refuse_a_manifest(inputs: Inputs) -> None:
     """A manifest has several questions an item, each with its own truth, and no label a row."""
+    table, file = inputs.whole, inputs.options.file
     questions = table.find("questions")
     if questions is None or questions.shape != "map" or table.find("state") is None:
         return
     asked = (q for cell in questions.sample.nested if isinstance(cell, dict) for q in cell.values())
     typed = any(isinstance(question, dict) and "type" in question for question in asked)
-    if typed and hints.gold is hints.correct is None:
+    if typed and inputs.hints.gold is inputs.hints.correct is None:
         raise table.error(
             "this is a manifest in sys1bench's format, whose items hold their own questions. To "
-            f"measure calibration on it, run: trueplumb stress {shlex.quote(source)} "
-            "--suite calibration"
+            "measure calibration on it, run: trueplumb stress "
+            f"{shlex.quote(file) if isinstance(file, str) else 'FILE'} --suite calibration"
         )
 
 
-def _with_second_model(
-    job: Job, table: Table
-) -> tuple[Job, Table, tuple[Predictions, Reading] | None]:
-    """Find the second model's answers: in a column, a run, a file of predictions or of labels."""
-    source = job.context.second
-    if source is None or table.find(source) is not None:
-        return job, table, None
-    assert job.options.escalate_to
-    require_file(table, "escalate_to", job.options.escalate_to)
-    apart = replace(job, context=replace(job.context, second=None))
-    if (Path(source) / PLAN_FILE).is_file():
-        bundle = Bundle(Path(source))
-        if (plan := bundle.plan()).instrument != "calibration":
-            raise UsageError(f"{source}: it is a {plan.instrument} run. Name one of calibration.")
-        side, *others = sides_of(plan, bundle.ledger()).values()
-        if others:
-            raise UsageError(f"{source}: this run holds several models. Name a run of one.")
-        reading = stored.reading_of(plan).model_copy(update={"source": bundle.name})
-        return apart, table, (side.rows, reading)
-    other, hints = read_table(source), Hints(positive=job.hints.positive, classes=job.hints.classes)
-    gold = job.options.gold
-    if job.options.labels or (gold and (other.find(gold.name) or names_a_file(gold))):
-        other, found = with_true_labels(other, job.options)
-        hints = replace(hints, gold=found.gold)
-    other = plain_columns(other, hints)
-    roles = find_roles(other, hints)
-    if (roles.gold or roles.correct) and find_source(other, roles, hints) is not None:
-        rows, reading = read_predictions(other, hints)
-        return apart, table, (Context(group=False).attached(rows, other, reading, hints), reading)
-    table, name = with_answers_file(table, other, roles)
-    return replace(job, context=replace(job.context, second=name)), table, None
+def _asks_a_model(inputs: Inputs) -> bool:
+    """Only a model that is named sets a file's own predictions aside."""
+    table, hints = inputs.table, inputs.hints
+    if inputs.options.model or not holds_predictions(table, hints):
+        return True
+    for option in (named(name) for name in FOR_TEXTS if getattr(inputs.options, name)):
+        if find_roles(table, hints).text is None:
+            raise table.error(
+                f"{option} is for texts that are put to a model, and none were found. "
+                f"{table.listing()} Leave it out, or name them with {named('text', 'COLUMN')}."
+            )
+        raise table.error(
+            f"it seems to hold a model's predictions, and {option} is for texts that are put to a "
+            "model. To measure the predictions, leave it out. To measure another model on the "
+            f"texts, name it, as in {named('model', 'embedded')}."
+        )
+    return False
 
 
-def _predictions(
-    job: Job, table: Table, whole: Table, hints: Hints
-) -> tuple[dict[str, Predictions], Reading]:
-    if (several := comparison.sides_in(table, whole, hints, job.context)) is not None:
-        sides, reading = several
-        kept = job.sampled(len(next(iter(sides.values()))), reading)
-        return {name: rows.take(kept) for name, rows in sides.items()}, reading
-    rows, reading = read_predictions(table, hints)
-    rows = rows.take(job.sampled(len(rows), reading))
-    return {table.name: job.context.attached(rows, whole, reading, hints)}, reading
-
-
-def _texts(
-    job: Job, table: Table, whole: Table, hints: Hints
-) -> tuple[dict[str, bytes], Predictions, Reading]:
-    stated = read_question_file(job.question) if job.question else None
-    texts, examples, reading = read_texts(job, table, hints, stated)
-    rows = job.context.attached(items.unanswered(texts), whole, reading, hints)
-    to_ask = {items.ROWS_FILE: texts, items.EXAMPLES_FILE: examples}
-    files: dict[str, bytes] = {}
-    if job.unlabelled is not None:
-        found, files = unlabelled.unlabelled_texts(job, table, hints, stated, rows, reading)
-        to_ask[items.UNLABELLED_FILE] = list(found)
+def _texts(inputs: Inputs) -> tuple[dict[str, bytes], Predictions, Reading]:
+    """Return the files of the texts to ask and the examples, and all that is known of the rows."""
+    options, table, hints = inputs.options, inputs.table, inputs.hints
+    for name in (name for name in _FOR_PREDICTIONS if getattr(options, name)):
+        in_question = f"Name yes and no in a {named('question')} file."
+        raise UsageError(
+            f"{named(name)} describes a file of predictions, but these texts are to be put to a "
+            f"model. {in_question if name == 'positive' else 'Leave it out.'}"
+        )
+    stated = read_question_file(options.question) if options.question else None
+    texts, reading = read_labelled(table, hints, stated, every_row=True)
+    require_unweighted(table, reading.roles)
+    if (sign := sign_of_predictions(table, hints)) is not None:
+        reading.notes.append(f"{quoted(sign.name)} is not measured: the texts were asked anew.")
+    texts = list(compress(texts, inputs.sampled(len(texts), reading)))
+    to_ask, files = {items.ROWS_FILE: texts}, dict[str, bytes]()
+    if options.examples is not None:
+        examples = read_examples(options.examples, options, texts, stated, reading)
+        to_ask[items.EXAMPLES_FILE] = examples
+    rows = inputs.context.attached(items.unanswered(texts), inputs.whole, reading)
+    if options.unlabelled is not None:
+        to_ask[items.UNLABELLED_FILE], files = unlabelled.texts(inputs, stated, rows, reading)
     return items.items_to_files(to_ask) | stored.unscored_file(rows) | files, rows, reading

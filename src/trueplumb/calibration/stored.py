@@ -3,19 +3,17 @@
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from trueplumb import policy
-from trueplumb.errors import InputError
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.files.table import Reading
 from trueplumb.metrics.goals import Asks
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.predictions.cost_matrix import CostMatrix, read_cost_matrix
+from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.predictions.rows import UNKNOWN, Predictions, as_parquet, constant, unscored_frame
 from trueplumb.stats.arrays import NO_ROWS
 
@@ -29,76 +27,44 @@ _COSTS_FILE = "costs.json"
 _POLICY_FILE = "policy.json"
 
 
-@dataclass(frozen=True)
-class Wishes:
-    """The decisions that the user asks about. `cost_matrix` and `policy` name files."""
-
-    max_error: float | None = None
-    escalation_cost: float | None = None
-    error_cost: float | None = None
-    cost_matrix: str | None = None
-    cut_after_map: bool = False
-    policy: str | None = None
-
-    def read(self) -> Asks:
-        """Read the files, and check that the wishes go together."""
-        try:
-            shipped = self.policy and json.loads(policy.load(self.policy).to_json())
-        except OSError as error:
-            raise InputError(
-                f"{self.policy}: it cannot be read ({error.strerror}). Check the path."
-            ) from None
-        except ValueError as error:
-            raise InputError(str(error)) from None
-        matrix = read_cost_matrix(self.cost_matrix) if self.cost_matrix else None
-        return Asks(
-            self.max_error,
-            self.escalation_cost,
-            self.error_cost,
-            recalibrate=True,
-            per_class=True,
-            cut_after_map=self.cut_after_map,
-            matrix=matrix,
-            policy=shipped or None,
-        )
-
-
 def frozen(
     files: Mapping[str, bytes],
+    rows: Predictions,
     reading: Reading,
-    context: pl.DataFrame | None,
     settings: MeasureSettings,
     asks: Asks,
     **choices: Any,
 ) -> Plan:
     """Freeze a plan. Its `models` are to be asked, and its `sides` have their predictions."""
     inputs = {**files, _READING_FILE: reading.model_dump_json(indent=1).encode()}
-    if context is not None:
-        inputs[_CONTEXT_FILE] = as_parquet(context)
-    record = PlanRecord(
-        instrument="calibration",
-        method=METHOD,
-        subject=reading.source,
-        settings={"models": [], "sides": [], "limit": None} | choices,
-        sha256={},
-    )
-    return with_choices(Plan(record, inputs), settings, asks)
+    if rows.context is not None:
+        inputs[_CONTEXT_FILE] = as_parquet(rows.context)
+    choices = {"models": [], "sides": [], "limit": None} | choices
+    return _plan(reading.source, inputs, choices, settings, asks)
 
 
 def with_choices(plan: Plan, settings: MeasureSettings, asks: Asks) -> Plan:
     """Return a plan for the same rows and answers, measured in another way."""
     inputs = {n: data for n, data in plan.inputs.items() if n not in (_COSTS_FILE, _POLICY_FILE)}
+    return _plan(plan.record.subject, inputs, plan.record.settings, settings, asks)
+
+
+def _plan(
+    subject: str, inputs: dict[str, bytes], rest: dict[str, Any], own: MeasureSettings, asks: Asks
+) -> Plan:
     if asks.matrix is not None:
         inputs[_COSTS_FILE] = asks.matrix.model_dump_json(indent=1).encode()
     if asks.policy is not None:
         inputs[_POLICY_FILE] = json.dumps(asks.policy, indent=1).encode()
     plain = {name: value for name, value in vars(asks).items() if name not in ("matrix", "policy")}
-    record = plan.record.model_dump(exclude={"format", "trueplumb"}) | {
-        "method": METHOD,
-        "settings": plan.record.settings | {"measure": asdict(settings), "asks": plain},
-        "sha256": hashes(inputs),
-    }
-    return Plan(PlanRecord.model_validate(record), inputs)
+    record = PlanRecord(
+        instrument="calibration",
+        method=METHOD,
+        subject=subject,
+        settings=rest | {"measure": asdict(own), "asks": plain},
+        sha256=hashes(inputs),
+    )
+    return Plan(record, inputs)
 
 
 def choices_of(plan: Plan) -> tuple[MeasureSettings, Asks]:

@@ -16,7 +16,7 @@ from trueplumb.predictions.declarations import declared_types, identifier, uniqu
 from trueplumb.predictions.groups import Grouping, groups_of
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.labels import in_order, label_key, rightness
-from trueplumb.predictions.roles import find_roles, words
+from trueplumb.predictions.roles import find_roles, relabelled, words
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
 from trueplumb.stats.arrays import Ints
 
@@ -66,19 +66,8 @@ class Context:
                 )
         return rest
 
-    def hidden_where_present(self, table: Table) -> Table:
-        """Return another table of the same kind without the second model's answers."""
-        second = table.find(self.second or "")
-        return replace(table, columns=[column for column in table.columns if column is not second])
-
     def attached(
-        self,
-        rows: Predictions,
-        table: Table,
-        reading: Reading,
-        hints: Hints,
-        *,
-        pairable: bool = True,
+        self, rows: Predictions, table: Table, reading: Reading, *, pairable: bool = True
     ) -> Predictions:
         """Return rows of the table with their context, and with the rows that are unscored.
 
@@ -87,7 +76,7 @@ class Context:
         unscored = _unscored_lines(table, reading, len(rows))
         known = unscored[np.isin(unscored, table.lines)] if unscored.size else unscored
         lines = np.append(rows.line, known) if known.size else rows.line
-        context = self._read(table, lines, reading, hints, pairable=pairable)
+        context = self._read(table, lines, reading, pairable=pairable)
         rows = replace(rows, context=None if context is None else context.head(len(rows)))
         if not unscored.size:
             return rows
@@ -102,7 +91,7 @@ class Context:
         return replace(rows, unscored=pl.concat(frames, how="diagonal"))
 
     def _read(
-        self, table: Table, lines: Ints, reading: Reading, hints: Hints, *, pairable: bool
+        self, table: Table, lines: Ints, reading: Reading, *, pairable: bool
     ) -> pl.DataFrame | None:
         notes, ids = reading.notes, identifier(table)
         hashed = pairable and ids is None and len(table) <= _MOST_HASHED
@@ -234,4 +223,4 @@ def _second(column: Column, notes: list[str]) -> pl.Series:
         )
     if words(column) & names.CORRECT and all(rightness(n) is not None for n in labels.names):
         return pl.Series(SECOND_RIGHT, labels.mapped(lambda name: int(bool(rightness(name)))) == 1)
-    return pl.Series(SECOND_ANSWER, [*labels.names, None], pl.String).gather(labels.codes)
+    return relabelled(column).alias(SECOND_ANSWER)

@@ -10,11 +10,10 @@ from pydantic import BaseModel
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import as_number, name_key
-from trueplumb.files.decoding import decode, unfenced
-from trueplumb.files.delimited import rows_of_cells
 from trueplumb.files.documents import parse_document
+from trueplumb.files.file import read_file
 from trueplumb.files.header import Row
-from trueplumb.files.reader import is_workbook, read_bytes
+from trueplumb.files.reader import read_grid
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.labels import Options, tidy
@@ -47,20 +46,17 @@ class CostMatrix(BaseModel):
         return np.array(self.costs)[places[0]][:, columns], [self.decisions[at] for at in columns]
 
 
-def read_cost_matrix(source: str) -> CostMatrix:
-    """Read a cost matrix from a file."""
-    data, name = read_bytes(source)
-    if is_workbook(data, name):
-        from trueplumb.files.workbook import sheet_rows
-
-        return _from_grid(sheet_rows(data, name)[1], name, "row")
-    text = unfenced(decode(data, name)[0])
-    if text.lstrip().startswith("{") or name.lower().endswith((".json", ".yaml", ".yml")):
-        return cost_matrix_of(parse_document(text, name), name)
-    return _from_grid(rows_of_cells(text, name), name, "line")
+def read_cost_matrix(source: object) -> CostMatrix:
+    """Read a cost matrix from a file, or from the map that the library was given."""
+    if not isinstance(source, str):
+        return _from_map(source, "cost_matrix")
+    file = read_file(source)
+    if file.is_json or file.name.lower().endswith((".json", ".yaml", ".yml")):
+        return _from_map(parse_document(file.content, file.name), file.name)
+    return _from_grid(file.name, *read_grid(file))
 
 
-def _from_grid(grid: Iterable[Row], name: str, unit: str) -> CostMatrix:
+def _from_grid(name: str, grid: Iterable[Row], unit: str) -> CostMatrix:
     rows = [row for row in grid if sum(bool(cell.strip()) for cell in row.cells) > 1]
     if len(rows) < 2:
         raise InputError(f"{name}: it is not a table of costs. {_SHAPE}")
@@ -76,7 +72,7 @@ def _from_grid(grid: Iterable[Row], name: str, unit: str) -> CostMatrix:
     return found
 
 
-def cost_matrix_of(costs: Any, name: str) -> CostMatrix:
+def _from_map(costs: Any, name: str) -> CostMatrix:
     """Read a map from each true class to a map from each decision to its cost."""
     maps = isinstance(costs, Mapping) and all(isinstance(r, Mapping) for r in costs.values())
     if not (maps and any(costs.values())):

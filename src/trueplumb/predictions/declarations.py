@@ -1,6 +1,6 @@
-"""What rows declare about themselves: their type of question, kind of probability and id."""
+"""What rows declare about themselves: their type, kind of probability, id and weight."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from trueplumb.files.column import Column, name_key
 from trueplumb.files.table import Sieve, Table
 from trueplumb.phrases import quoted
 from trueplumb.predictions import names
+from trueplumb.predictions.roles import share_of, words
 from trueplumb.predictions.rows import UNKNOWN, constant
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
-from trueplumb.stats.arrays import Bools, Ints
+from trueplumb.stats.arrays import Ints
 
 _TELLING_ROWS = 10
 
@@ -59,15 +60,8 @@ def unique_columns(table: Table) -> list[Column]:
     return sorted(found, key=lambda column: "id" not in column.key.split("_"))
 
 
-def repeats(column: Column) -> Bools:
-    """Mark the rows whose value an earlier row has."""
-    first: Bools = column.strings.str.strip_chars().is_first_distinct().to_numpy()
-    return ~first & ~column.blank
-
-
 def _mostly(column: Column, codes: Mapping[str, int]) -> bool:
-    counts = column.sample.labels.counts()
-    return 2 * sum(n for name, n in counts.items() if name_key(name) in codes) > counts.total()
+    return share_of(column, lambda label: name_key(label) in codes) > 0.5
 
 
 def _codes(column: Column, codes: Mapping[str, int], sieve: Sieve, what: str) -> Ints:
@@ -79,3 +73,32 @@ def _codes(column: Column, codes: Mapping[str, int], sieve: Sieve, what: str) ->
         "Correct it.",
     )
     return found
+
+
+def require_unweighted(table: Table, used: Collection[str]) -> None:
+    """Rows cannot be weighted, so stop at unequal weights in a column that was not `used`."""
+    spare = [
+        c for c in table.columns if c.name not in used and c.key not in names.INDEX and c.named
+    ]
+    for column in spare:
+        if not _named_as_weights(column, spare) or column.shape != "number":
+            continue
+        values = column.numbers[np.isfinite(column.numbers)]
+        if values.size and 0 <= values.min() < values.max():
+            raise table.error(
+                f"{quoted(column.name)} seems to weight the rows, and weights cannot be read yet. "
+                "If it counts rows that are alike, write each row that many times. If it holds "
+                "sampling weights, keep each row with a chance of its weight over "
+                f"{values.max():g}. Then take the column out. If it is no weight of the rows, "
+                f"rename it, as in {quoted('item_' + name_key(column.name).split('_')[-1])}."
+            )
+
+
+def _named_as_weights(column: Column, spare: list[Column]) -> bool:
+    key = name_key(column.name.rpartition(".")[2])
+    said = set(key.split("_"))
+    if said & names.WEIGHT_WORDS and said <= names.WEIGHT_WORDS | names.WEIGHTING_WORDS:
+        # Beside a height, a bare `weight` is that of a person or a thing.
+        return key != "weight" or not any(words(other) & names.SIZES for other in spare)
+    # Among other features, a `count` is one of them.
+    return key in names.COUNTS and all(c is column or c.shape != "number" for c in spare)

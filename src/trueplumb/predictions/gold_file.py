@@ -12,12 +12,11 @@ from trueplumb.files.table import SetAside, Table
 from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions import names
-from trueplumb.predictions.declarations import identifier, repeats, unique_columns
+from trueplumb.predictions.declarations import identifier, require_unweighted, unique_columns
 from trueplumb.predictions.hints import Hints, LabelOptions
 from trueplumb.predictions.labels import Options
 from trueplumb.predictions.missing_labels import without_ignored
-from trueplumb.predictions.roles import Roles, find_roles, holds_labels
-from trueplumb.predictions.weights import require_unweighted
+from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled
 from trueplumb.spelling import named
 
 
@@ -73,11 +72,11 @@ def with_gold_file(table: Table, labels: Table, column: str | None = None) -> tu
     require_unweighted(labels, [chosen.name])
     name = f"{labels.name}:{chosen.name}" if chosen.named else labels.name
     name = name if table.find(name) is None else f"labels of {name}"
-    table = _joined(table, labels, chosen, name)
+    table, unanswered = _joined(table, labels, chosen, name)
     if not column and (rivals := _rival_labels(labels, chosen)):
         form = f"{table.form}, whose {listed(quoted(c.name) for c in rivals)} was not used"
-        table = replace(table, form=f"{form} (to use it, say {_flag(labels, rivals[0])})")
-    return replace(table, unanswered=_unanswered(table, labels, chosen)), name
+        table = replace(table, form=f"{form} (to use it, say {_option(labels, rivals[0])})")
+    return replace(table, unanswered=unanswered), name
 
 
 def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table, str]:
@@ -88,57 +87,65 @@ def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table
             f'no answers were found. {answers.listing()} Name their column "predicted".'
         )
     name = "second model correct" if column is roles.correct else "second model's answer"
-    return _joined(table, answers, column, name), name
+    return _joined(table, answers, column, name)[0], name
 
 
-def _joined(table: Table, labels: Table, column: Column, name: str) -> Table:
+def _joined(table: Table, labels: Table, column: Column, name: str) -> tuple[Table, list[SetAside]]:
+    """Return the table with the column, and the labelled rows that it lacks."""
     ours, theirs = _shared_key(table, labels)
     if ours is not None and theirs is not None:
-        if (repeated := repeats(theirs)).any():
-            row = int(repeated.argmax())
-            raise labels.error(
-                f"the id {quoted(theirs.cell(row))} comes again on {labels.unit} "
-                f"{labels.lines[row]}. Give each id one label."
-            )
-        if broken := [row for row in labels.unread if not row.unlabelled]:
-            raise labels.error(
-                f"{labels.unit} {broken[0].line} cannot be read ({broken[0].cause}), so a row "
-                f"would lose its label. {broken[0].mend}"
-            )
-        label_of = dict(zip(_ids(theirs), column.values.to_list(), strict=True))
-        label_of.pop(None, None)
-        gold = Column.of(name, [label_of.get(key) for key in _ids(ours)])
-        table = replace(table, form=f"{table.form}, joined to {labels.name} by {quoted(ours.name)}")
+        added, how = [_by_id(labels, column, name, ours, theirs)], quoted(ours.name)
+        lacking = _unanswered(table, labels, column, ours, theirs)
     else:
-        for side in (table, labels):
-            if side.unread:
-                first = side.unread[0]
-                raise side.error(
-                    f"{side.unit} {first.line} cannot be read ({first.cause}), so rows and labels "
-                    f"cannot be paired by position. {first.mend}"
-                )
-        if not column.named and len(labels) == len(table) + 1 and _has_own_header(column):
-            column = column.take(np.arange(1, len(labels)))
-        if len(column) != len(table):
-            raise table.error(
-                f"it has {len(table):,} rows, but {labels.name} has {len(column):,} labels. "
-                "Give one label a row, in the same order."
-            )
-        gold = Column(name, column.values)
+        added, how, lacking = [_by_position(table, labels, column, name)], "position", []
         if theirs is not None and table.find(theirs.name) is None:
             # An array has no ids of its own, and these let its run be paired with another.
-            table = replace(table, columns=[*table.columns, theirs])
-        table = replace(table, form=f"{table.form}, joined to {labels.name} by position")
-    return replace(table, columns=[*table.columns, gold])
+            added.insert(0, theirs)
+    form = f"{table.form}, joined to {labels.name} by {how}"
+    return replace(table, columns=[*table.columns, *added], form=form), lacking
 
 
-def _unanswered(table: Table, labels: Table, column: Column) -> list[SetAside]:
+def _by_id(labels: Table, column: Column, name: str, ours: Column, theirs: Column) -> Column:
+    first = theirs.strings.str.strip_chars().is_first_distinct().to_numpy()
+    for row in np.flatnonzero(~first & ~theirs.blank).tolist():
+        raise labels.error(
+            f"the id {quoted(theirs.cell(row))} comes again on {labels.unit} "
+            f"{labels.lines[row]}. Give each id one label."
+        )
+    for broken in (row for row in labels.unread if not row.unlabelled):
+        raise labels.error(
+            f"{labels.unit} {broken.line} cannot be read ({broken.cause}), so a row would lose its "
+            f"label. {broken.mend}"
+        )
+    label_of = dict(zip(relabelled(theirs), column.values.to_list(), strict=True)) | {None: None}
+    return Column.of(name, [label_of.get(key) for key in relabelled(ours)])
+
+
+def _by_position(table: Table, labels: Table, column: Column, name: str) -> Column:
+    if side := next((own for own in (table, labels) if own.unread), None):
+        broken = side.unread[0]
+        raise side.error(
+            f"{side.unit} {broken.line} cannot be read ({broken.cause}), so rows and labels cannot "
+            f"be paired by position. {broken.mend}"
+        )
+    one_over = not column.named and len(labels) == len(table) + 1 and column.shape == "text"
+    # A first label that never comes again is the column's title.
+    if one_over and np.count_nonzero(column.labels.codes == column.labels.codes[0]) == 1:
+        column = column.take(np.arange(1, len(labels)))
+    if len(column) != len(table):
+        raise table.error(
+            f"it has {len(table):,} rows, but {labels.name} has {len(column):,} labels. "
+            "Give one label a row, in the same order."
+        )
+    return Column(name, column.values)
+
+
+def _unanswered(
+    table: Table, labels: Table, column: Column, ours: Column, theirs: Column
+) -> list[SetAside]:
     """Stand in for the labelled rows that the table lacks, as if they followed its last line."""
-    ours, theirs = _shared_key(table, labels)
-    if ours is None or theirs is None or ours is theirs:
-        return []
-    present, labelled = set(_ids(ours)) - {None}, without_ignored(column).labels.codes >= 0
-    rows = [at for at, key in enumerate(_ids(theirs)) if labelled[at] and key not in present]
+    present, labelled = set(ours.labels.names), without_ignored(column).labels.codes >= 0
+    rows = [at for at, key in enumerate(relabelled(theirs)) if labelled[at] and key not in present]
     last = max([int(table.lines[-1]), *(row.line for row in table.unread)])
     # A line that could not be read is counted already, and may be the row of one of these.
     rows = rows[sum(not row.unlabelled for row in table.unread) :]
@@ -158,7 +165,7 @@ def _shared_key(table: Table, labels: Table) -> tuple[Column | None, Column | No
     if None in ids and len(labels.columns) > 1:
         for theirs in unique_columns(labels):
             ours = table.find(theirs.name)
-            if ours is not None and 2 * len(set(_ids(ours)) & set(_ids(theirs))) >= len(table):
+            if ours and 2 * len({*ours.labels.names} & {*theirs.labels.names}) >= len(table):
                 return ours, theirs
     return ids
 
@@ -178,7 +185,7 @@ def _label_column(labels: Table) -> Column:
         example = found[0] if found else labels.columns[-1]
         raise labels.error(
             f"it is not clear where the labels are. {labels.listing()} "
-            f"Name their column, as in {_flag(labels, example)}."
+            f"Name their column, as in {_option(labels, example)}."
         )
     return found[0]
 
@@ -197,15 +204,5 @@ def _rival_labels(labels: Table, chosen: Column) -> list[Column]:
     ]
 
 
-def _flag(labels: Table, column: Column) -> str:
+def _option(labels: Table, column: Column) -> str:
     return named("gold", f"{labels.name}:{column.name}")
-
-
-def _ids(column: Column) -> list[str | None]:
-    names = [*column.labels.names, None]
-    return [names[code] for code in column.labels.codes.tolist()]
-
-
-def _has_own_header(column: Column) -> bool:
-    codes = column.labels.codes
-    return column.shape == "text" and np.count_nonzero(codes == codes[0]) == 1

@@ -42,4 +42,5 @@ class Hints:
         given: dict[str, Any] = {f.name: getattr(options, f.name, f.default) for f in fields(cls)}
         if column := getattr(options, "confidence", None):
             given |= {"probability": (column,), "of_answer": True}
-        return cls(**given | {"gold": options.gold and options.gold.name, "unlabelled": False})
+        given |= {"gold": options.gold and options.gold.name, "unlabelled": False}
+        return cls(**given)

@@ -80,13 +80,12 @@ PROBABILITY_WORDS = _names("p pr prob probs proba probas probability probabiliti
 CONFIDENCE_WORDS = _names("confidence confidences conf certainty")
 LOGIT_WORDS = _names("logit logits logodds")
 LOG_PROBABILITY_WORDS = _names("logprob logprobs logp")
+LOG_WORDS = LOGIT_WORDS | LOG_PROBABILITY_WORDS
 SCORE_WORDS = _names("score scores risk forecast distribution output outputs") | PREDICTED_WORDS
 PERCENT_WORDS = _names("percent percentage pct")
 LARGEST_WORDS = _names("top max top1")
 TOP_WORDS = CONFIDENCE_WORDS | LARGEST_WORDS
-NUMBER_WORDS = (
-    PROBABILITY_WORDS | CONFIDENCE_WORDS | LOGIT_WORDS | LOG_PROBABILITY_WORDS | SCORE_WORDS
-)
+NUMBER_WORDS = PROBABILITY_WORDS | CONFIDENCE_WORDS | LOG_WORDS | SCORE_WORDS
 # Numbers between 0 and 1 that are not anyone's probability.
 OTHER_MEASURES = _names("latency cost usd time seconds ms s weight weights duration loss price ts")
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trueplumb.errors import InputError
 from trueplumb.files import limits
@@ -24,10 +24,10 @@ class QuestionError(ValueError):
 class QuestionFile:
     """What a question file states. `described` maps each option to its description, in order."""
 
-    name: str
-    type: QuestionType | None
-    instructions: str | None
-    described: dict[str, str | None]
+    name: str = ""
+    type: QuestionType | None = None
+    instructions: str | None = None
+    described: dict[str, str | None] = field(default_factory=dict)
 
 
 def read_question_file(source: str) -> QuestionFile:

@@ -55,6 +55,23 @@ def holds_labels(column: Column) -> bool:
     return column.shape in ("text", "number") and not column.fractional
 
 
+def may_be_scores(column: Column) -> bool:
+    """Say whether a column holds fractions that are not, by its name, a latency or the like."""
+    return column.fractional and not words(column) & names.OTHER_MEASURES
+
+
+def share_of(column: Column, holds: Callable[[str], object]) -> float:
+    """Return the share of a sample of a column's labels for which something holds."""
+    counts = column.sample.labels.counts()
+    return sum(n for label, n in counts.items() if holds(label)) / (counts.total() or 1)
+
+
+def relabelled(column: Column, rename: Callable[[str], str] = str) -> pl.Series:
+    """Return each row's label, renamed, and null where it is blank."""
+    labels = column.labels
+    return pl.Series([*map(rename, labels.names), None], dtype=pl.String).gather(labels.codes)
+
+
 def says_wrong(column: Column) -> bool:
     """Say whether a column's name is about being wrong, as `is_error` and `p_not_correct` are."""
     said = set(name_key(column.name.rpartition(":")[2]).split("_"))
@@ -84,7 +101,7 @@ def find_roles(table: Table, hints: Hints) -> Roles:
             found = [c for c in free if (c.key in tier or _leaf(c) in tier) and fits(c)]
             found = [c for c in found if c.key in tier] or found
             if role in ("gold", "predicted", "correct"):
-                _require_one(table, hints, role, found)
+                _require_one(table, role, found)
             if found:
                 free[:] = [c for c in free if c not in found]
                 return found[0]
@@ -111,7 +128,7 @@ def find_roles(table: Table, hints: Hints) -> Roles:
     return Roles(gold, predicted, correct, text, options, rest)
 
 
-def no_gold(table: Table, hints: Hints, candidates: Sequence[Column]) -> InputError:
+def no_gold(table: Table, candidates: Sequence[Column]) -> InputError:
     """Build the error for a table whose true labels cannot be found."""
     if len(candidates) > 1:
         return table.error(
@@ -135,9 +152,9 @@ def _leaf(column: Column) -> str:
     return leaf.lower() if plain else ""
 
 
-def _require_one(table: Table, hints: Hints, role: str, found: Sequence[Column]) -> None:
+def _require_one(table: Table, role: str, found: Sequence[Column]) -> None:
     for other in found[1:]:
-        if _keys(other) != _keys(found[0]):
+        if not relabelled(other, label_key).equals(relabelled(found[0], label_key)):
             meaning = {"gold": "the true label", "predicted": "the predicted label"}
             raise table.error(
                 f"both {quoted(found[0].name)} and {quoted(other.name)} could be "
@@ -146,39 +163,26 @@ def _require_one(table: Table, hints: Hints, role: str, found: Sequence[Column])
             )
 
 
-def _keys(column: Column) -> list[str]:
-    keys = [*map(label_key, column.labels.names), ""]
-    return [keys[code] for code in column.labels.codes.tolist()]
-
-
 def _predicted_by_content(gold: Column, free: Sequence[Column]) -> Column | None:
     """Find a `model_prediction`, or a `label` beside a `true_label`, with the same labels."""
     classes = {label_key(name) for name in gold.labels.names}
     # Beside whole distributions, a second `label` is someone else's, and would flatter the model.
     whole = any(c.shape in ("number_list", "number_map") for c in free)
     whole = whole or sum(c.fractional for c in free) >= max(len(classes), 2)
-    loose = _LOOSE - {"label", "class"} if whole else _LOOSE
+    loose = {"answer", "output", "response", *(() if whole else ("label", "class"))}
     found = [
         c
         for c in free
         if (words(c) & names.PREDICTED_WORDS or (gold.key in names.GOLD[0] and c.key in loose))
         and holds_labels(c)
-        and (
-            classes & {label_key(name) for name in c.labels.names}
-            or all_yes_or_no([*classes, *c.labels.names])
-        )
+        and (classes & (own := {*map(label_key, c.labels.names)}) or all_yes_or_no(classes | own))
     ]
     return found[0] if len(found) == 1 else None
 
 
-_LOOSE = frozenset({"label", "class", "answer", "output", "response"})
-
-
 def _says_right_or_wrong(column: Column) -> bool:
-    if column.shape not in ("text", "number"):
-        return False
-    counts = column.sample.labels.counts()
-    return 2 * sum(n for name, n in counts.items() if rightness(name) is not None) > counts.total()
+    plain = column.shape in ("text", "number")
+    return plain and share_of(column, lambda label: rightness(label) is not None) > 0.5
 
 
 def _names_for_wrong(columns: Sequence[Column]) -> frozenset[str]:
@@ -189,11 +193,8 @@ def _names_for_wrong(columns: Sequence[Column]) -> frozenset[str]:
 
 def _inverted(column: Column) -> Column:
     """Turn "was it wrong?" into "was it right?". Cells that say "right" or "wrong" stay."""
-    flipped = {True: "false", False: "true", None: None}
-    cells = [flipped[truth(name)] or name for name in column.labels.names]
-    return Column(
-        column.name, pl.Series([*cells, None], dtype=pl.String).gather(column.labels.codes)
-    )
+    flipped = {True: "false", False: "true", None: ""}
+    return Column(column.name, relabelled(column, lambda label: flipped[truth(label)] or label))
 
 
 def _repeats(column: Column) -> bool:
@@ -209,7 +210,7 @@ def _is_index(column: Column) -> bool:
 def _is_row_number(column: Column, table: Table) -> bool:
     if column.named or column is not table.columns[0] or len(table) < 3 or len(table.columns) < 3:
         return False
-    return not column.fractional and not column.prose and column.values.n_unique() == len(table)
+    return holds_labels(column) and not column.prose and column.strings.n_unique() == len(table)
 
 
 def _is_one_hot(column: Column) -> bool:

@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from trueplumb.calibration.instrument import material
-from trueplumb.calibration.job import Job
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import make_plan
 from trueplumb.engine.results import recorded_card
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
-from trueplumb.models.protocol import Model, ModelCard, Say
+from trueplumb.models.protocol import Material, Model, ModelCard, Say
 from trueplumb.models.providers import open_model
 from trueplumb.questions import Answer, Request
+from trueplumb.runs.options import Demo
 
 FOLDER = Path(__file__).parent
 RECORDING = FOLDER / "recorded.jsonl"
@@ -26,23 +24,17 @@ _OFFLINE = (
 )
 
 
-def demo_plan(seed: int, limit: int | None = None) -> Plan:
+def demo_plan(given: Demo) -> Plan:
     """Return the plan of the demo."""
-    job = Job(
-        str(FOLDER / "tickets.csv"),
-        CalibrationOptions(),
-        settings=MeasureSettings(seed=seed),
-        question=str(FOLDER / "question.yaml"),
-        limit=limit,
-        notes=(_CREDIT,),
-    )
-    return make_plan(job)
+    file, question = str(FOLDER / "tickets.csv"), str(FOLDER / "question.yaml")
+    options = CalibrationOptions(file=file, question=question, seed=given.seed, limit=given.limit)
+    return make_plan(options, _CREDIT)
 
 
-def demo_models(plan: Plan, say: Say) -> dict[str, Model]:
+def demo_models(plan: Plan, material: Material, say: Say) -> dict[str, Model]:
     """Return the embedded model or, where it cannot be had, its recorded answers."""
     try:
-        return {"embedded": open_model(Lineup.of(plan).specs["embedded"], material(plan), say)}
+        return {"embedded": open_model(Lineup.of(plan).specs["embedded"], material, say)}
     except ModelUnavailableError as error:
         say(f"{error}\n{_OFFLINE}")
         return {"embedded": _Recording()}

@@ -9,14 +9,14 @@ from trueplumb.files.table import SetAside, Table
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.layouts.sources import add_up_to_one
+from trueplumb.predictions.probabilities.source import add_up_to_one
 from trueplumb.predictions.roles import words
 
 _OUTCOME_WORDS = names.GOLD_WORDS | {"y", "is"}
 
 
-def with_one_label(table: Table, hints: Hints) -> tuple[Table, Hints]:
-    """Turn `p_cat, y_cat, p_dog, y_dog` into one column of labels; leave other tables alone."""
+def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
+    """Turn `p_cat, y_cat, p_dog, y_dog` into one column of labels."""
     numeric = [column for column in table.columns if column.shape == "number"]
     outcomes = {_class_of(c): c for c in numeric if words(c) & _OUTCOME_WORDS}
     pairs = {
@@ -26,20 +26,18 @@ def with_one_label(table: Table, hints: Hints) -> tuple[Table, Hints]:
     }
     one_class = len(hints.probability) == 1 and table.find(hints.probability[0]) is not None
     if len(pairs) < 2 or hints.gold or hints.correct or one_class or not add_up_to_one([*pairs]):
-        return table, hints
+        return None
     marks = np.column_stack([column.numbers for column in pairs.values()])
     blank = np.isnan(marks).all(axis=1)
     marks = np.nan_to_num(marks)
     clear = ((marks == 0) | (marks == 1)).all(axis=1) & (marks.sum(axis=1) <= 1)
     if clear.mean() < 0.5:
-        return table, hints
+        return None
     title = listed((column.name for column in pairs.values()), most=3)
     classes = np.array([*(column.name for column in pairs), "(none of them)", ""])
     places = np.where(blank, -1, np.where(marks.any(axis=1), marks.argmax(axis=1), -2))
     gold = Column.of(title, classes[places].tolist())
-    cause = (
-        f"{listed(map(quoted, (c.name for c in pairs.values())))} mark no one class, as in a tie"
-    )
+    cause = f"{listed(quoted(c.name) for c in pairs.values())} mark no one class, as in a tie"
     unclear = [
         SetAside(line=line, cause=cause, mend="Mark one class with 1.")
         for line in table.lines[~clear].tolist()

@@ -1,12 +1,13 @@
-"""What the readers of each layout of predictions share: the table's roles, faults and notes."""
+"""A table in the course of being read: its roles, the rows set aside, and notes on how."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from trueplumb.files.column import Column, as_number
-from trueplumb.files.table import Sieve, Table
+from trueplumb.files.table import Reading, SetAside, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.labels import (
@@ -25,29 +26,46 @@ from trueplumb.questions import QUESTION_TYPES, QuestionType
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
+_TYPE_WORDS = {"choice": "choice", "noul": "yes/no", "score": "score", None: "other"}
 _STRAY_MARKS = " .,;:!?'\"`*\x00"
 
 
-class Layout:
-    """A table in the course of being read. `parts` becomes the line that says how."""
+class Draft:
+    """`parts` becomes the line that says how it was read, and `used` has each column's role.
+
+    `declared` is the type of question that its rows state. `kept` marks those not yet set aside.
+    """
 
     def __init__(
-        self, table: Table, roles: Roles, hints: Hints, type_: QuestionType | None
+        self, table: Table, roles: Roles, hints: Hints, declared: QuestionType | None = None
     ) -> None:
-        self.table, self.hints, self.declared = table, hints, type_
+        self.table, self.hints, self.declared = table, hints, declared
         self.sieve = Sieve(table)
         self.roles = drop_ignored(self.sieve, roles, hints)
+        self.kept, self.error = self.sieve.kept, table.error
         self.notes: list[str] = []
         self.parts: list[str] = []
         self.used = {} if roles.text is None else {roles.text.name: "text"}
+
+    def drop(self, rows: Any, cause: str | Callable[[int], str], mend: str = "Correct it.") -> None:
+        """Set aside the rows that are marked true."""
+        self.sieve.drop(rows, cause, mend)
+
+    def of_kept(self, values: Floats) -> Floats:
+        """Return the values of the rows that are kept, with no copy if all are."""
+        return values if self.kept.all() else values[self.kept]
+
+    def classes(self, given: Sequence[str] = ()) -> Options:
+        """Return the classes that are given, or else those of the true and predicted labels."""
+        labelled = [column for column in (self.roles.gold, self.roles.predicted) if column]
+        return Options(given or classes_of(labelled, self.notes))
 
     def use(self, column: Column, role: str, blank: Bools) -> None:
         """Record that a column of labels is used, and set aside the rows where it has none."""
         self.parts.append(f"{role} in {quoted(column.name)}")
         self.used[column.name] = role
         if column is self.roles.predicted:
-            cause = f"there is no {role} in {quoted(column.name)}"
-            self.sieve.drop(blank, cause, "Fill it in.")
+            self.sieve.drop(blank, f"there is no {role} in {quoted(column.name)}", "Fill it in.")
         else:
             drop_unlabelled(self.sieve, column, blank, role, self.roles)
 
@@ -58,11 +76,7 @@ class Layout:
             found = np.maximum(found, 0)
         blank = (found < 0) & _empty_or_missing(column)
         self.use(column, role, blank)
-        self.sieve.drop(
-            (found < 0) & ~blank,
-            lambda row: options.stranger(column.cell(row), role),
-            "Correct it.",
-        )
+        self.drop((found < 0) & ~blank, lambda row: options.stranger(column.cell(row), role))
         return found
 
     def stated_rightness(self, column: Column) -> Bools:
@@ -71,21 +85,15 @@ class Layout:
         self.use(column, "right or wrong", blank)
         if says_wrong(column):
             self.parts[-1] += " (true means wrong)"
-        self.sieve.drop(
-            (said < 0) & ~blank,
-            lambda row: f"{quoted(column.cell(row))} in {quoted(column.name)} is not true or false",
-            "Correct it.",
-        )
-        right: Bools = said == 1
-        return right
+        neither = f"in {quoted(column.name)} is not true or false"
+        self.drop((said < 0) & ~blank, lambda row: f"{quoted(column.cell(row))} {neither}")
+        return np.equal(said, 1)
 
     def cross_check(self, correct: Bools) -> None:
         """Note where a right-or-wrong column disagrees with the labels, which win."""
         if (column := self.roles.correct) is not None and not self.hints.unlabelled:
             said = _rightness(column)
-            if differing := int(
-                np.count_nonzero((said >= 0) & (said != correct) & self.sieve.kept)
-            ):
+            if differing := int(np.count_nonzero((said >= 0) & (said != correct) & self.kept)):
                 self.notes.append(
                     f"{quoted(column.name)} disagrees with the labels on "
                     f"{counted(differing, 'row')}; the labels were used."
@@ -94,45 +102,56 @@ class Layout:
     def clipped(self, probabilities: Floats) -> Floats:
         """Take values that rounding pushed just past 0 or 1 as 0 or 1, and note it."""
         past = (probabilities > 1) | (probabilities < 0)
-        rows = int(np.count_nonzero(past.reshape(len(past), -1).any(axis=1) & self.sieve.kept))
-        if rows:
+        if rows := int(np.count_nonzero(past.reshape(len(past), -1).any(axis=1) & self.kept)):
             self.notes.append(
                 f"In {counted(rows, 'row')}, rounding put a probability just past 0 or 1; "
                 "it was taken as 0 or 1."
             )
         return np.clip(probabilities, 0, 1) if past.any() else probabilities
 
-    def type_codes(self, type_: QuestionType) -> Ints:
-        """Mark every row as one type of question."""
-        return constant(QUESTION_TYPES.index(type_), len(self.table))
-
-    def result(
-        self,
-        type_: QuestionType,
-        option_sets: Sequence[tuple[str, ...]],
-        *,
-        gold: Ints,
-        predicted: Ints,
-        correct: Bools,
-        probability: Floats,
-    ) -> Predictions:
-        """Gather rows that share the first option set, before any is set aside."""
+    def choices(self, option_sets: Sequence[tuple[str, ...]], **arrays: Any) -> Predictions:
+        """Gather all rows, as choices or the levels that they were declared to be."""
         n, text = len(self.table), self.roles.text
+        type_ = QUESTION_TYPES.index("score" if self.declared == "score" else "choice")
+        usual: dict[str, Any] = {"type": constant(type_, n), "option_set": constant(0, n)}
         return Predictions(
             tuple(option_sets),
             line=self.table.lines,
-            type=self.type_codes(type_),
             kind=constant(UNKNOWN, n),
-            option_set=constant(0, n),
-            gold=gold,
-            predicted=predicted,
-            correct=correct,
-            probability=probability,
             text=None if text is None else text.strings,
+            **usual | arrays,
         )
 
+    def yes_or_no(
+        self, pairs: Sequence[tuple[str, ...]], outcome: Bools, said: Bools, **arrays: Any
+    ) -> Predictions:
+        """Gather all rows as yes/no questions, from whether each was, and was `said` to be, yes."""
+        type_ = constant(QUESTION_TYPES.index("noul"), len(self.table))
+        labels = {"gold": outcome.astype(np.int64), "predicted": said.astype(np.int64)}
+        return self.choices(pairs, type=type_, correct=outcome == said, **labels, **arrays)
 
-def require_known_order(table: Table, hints: Hints, levels: Sequence[str]) -> None:
+
+def reading_of(table: Table, drafts: Sequence[Draft], others: list[SetAside]) -> Reading:
+    """Say how a table was read: what its groups of rows share once, and then each one's own."""
+    shared = [p for first in drafts[:1] for p in first.parts if all(p in d.parts for d in drafts)]
+    own = [
+        f"{_TYPE_WORDS[draft.declared]} rows: {', '.join(parts)}"
+        for draft in drafts
+        if (parts := [part for part in draft.parts if part not in shared])
+    ]
+    how = "; ".join(dict.fromkeys(filter(None, [", ".join(shared), *own]))) or "nothing usable"
+    aside = [*table.unread, *others, *(row for draft in drafts for row in draft.sieve.set_aside)]
+    return Reading(
+        source=table.name,
+        unit=table.unit,
+        description=f"Read as {table.form}: {how}.",
+        roles={name: role for draft in drafts for name, role in draft.used.items()},
+        notes=list(dict.fromkeys(note for draft in drafts for note in draft.notes)),
+        set_aside=sorted(aside, key=lambda row: row.line),
+    )
+
+
+def require_known_order(table: Table, levels: Sequence[str]) -> None:
     """Stop where levels are words, and nothing says how they are ordered."""
     if any(np.isnan(as_number(level)) for level in levels):
         raise table.error(
@@ -163,7 +182,6 @@ def outside_note(labels: Sequence[str], mend: str) -> str:
 def classes_of(columns: Sequence[Column], notes: list[str]) -> list[str]:
     """List the classes in columns of labels, each under its commonest spelling."""
     counts: Counter[str] = sum((column.labels.counts() for column in columns), Counter())
-    counts = +counts
     said = [name for name in counts if label_key(name) not in MISSING_WORDS]
     # Beside yes and no, "NA" is a missing value; among other labels it is a class.
     if all_yes_or_no(said) and len({truth(name) for name in said}) == 2:

@@ -6,23 +6,30 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from trueplumb.files.table import Table
 from trueplumb.predictions import names
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.layouts.sources import Source
+from trueplumb.predictions.draft import Draft
+from trueplumb.predictions.probabilities.matrix import Matrix
+from trueplumb.predictions.probabilities.source import Source, shared_words
+from trueplumb.predictions.roles import words
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration.rounding import find_grid, sums_to_one
 
 FoundScale = Literal["probability", "percent", "logit", "log probability"]
+PLURALS = {
+    "probability": "probabilities",
+    "percent": "percentages",
+    "logit": "logits",
+    "log probability": "log-probabilities",
+}
 
 # fastText's 1.00001 and its like are rounding, not faults.
 OVERSHOOT = 1e-4
 
 
-def scale_of_column(table: Table, source: Source, hints: Hints) -> FoundScale:
+def scale_of_column(draft: Draft, source: Source) -> FoundScale:
     """Return the scale of a single column, or ask for it where its values fit none."""
-    column = source.columns[0]
+    table, hints, column = draft.table, draft.hints, source.columns[0]
     signed = column.values.dtype == pl.String and column.sample.values.str.contains("%").any()
     if hints.scale is not None:
         return "probability" if signed and hints.scale == "percent" else hints.scale
@@ -34,7 +41,7 @@ def scale_of_column(table: Table, source: Source, hints: Hints) -> FoundScale:
     outside = int(np.count_nonzero(~in_range(numbers)))
     if outside == 0 or signed:
         return "probability"
-    if "%" in column.name or names.PERCENT_WORDS & set(source.key.split("_")):
+    if "%" in column.name or names.PERCENT_WORDS & words(column):
         return "percent"
     if outside < max(0.2 * numbers.size, 5) and 2 * outside <= numbers.size:
         return "probability"
@@ -70,18 +77,14 @@ def scale_of_column(table: Table, source: Source, hints: Hints) -> FoundScale:
     )
 
 
-def scale_of_matrix(
-    table: Table, source: Source, hints: Hints, rows: Floats, *, top_k: bool
-) -> FoundScale:
-    """Return the scale of distributions, given the rows that are complete (NaN pads).
-
-    `top_k` rows list only their likeliest classes, so they may add up to less than 1.
-    """
-    if hints.scale is not None:
-        return hints.scale
-    if source.tokens and (rows < 0).any() and not (rows > OVERSHOOT).any():
+def scale_of_matrix(draft: Draft, matrix: Matrix) -> FoundScale:
+    """Return the scale of distributions, from the rows that are complete."""
+    if draft.hints.scale is not None:
+        return draft.hints.scale
+    source, rows = matrix.source, draft.of_kept(matrix.numbers)
+    if matrix.tokens and (rows < 0).any() and not (rows > OVERSHOOT).any():
         # The same few tokens in every row are options, which share out the whole.
-        as_stated = top_k or sums_to_one(np.exp(rows), None).all()
+        as_stated = matrix.top_k or sums_to_one(np.exp(rows), None).all()
         return "log probability" if as_stated else "logit"
     if _named_scale(source) is not None:
         return "logit"
@@ -93,36 +96,33 @@ def scale_of_matrix(
     with np.errstate(invalid="ignore", over="ignore"):
         whole = sums_to_one(rows, find_grid(rows))
         hundred = sums_to_one(rows / 100, find_grid(rows / 100)) & ~negative
-        whole |= top_k & ~outside & (np.nansum(rows, axis=1) < 1)
+        whole |= matrix.top_k & ~outside & (np.nansum(rows, axis=1) < 1)
     if np.mean(whole & ~outside) >= 0.25 or np.mean(whole) >= 0.5 >= np.mean(outside):
         return "probability"
     if np.mean(hundred) >= 0.5:
         return "percent"
-    if np.mean(negative) >= 0.1 and names.PROBABILITY_WORDS.isdisjoint(source.key.split("_")):
+    if np.mean(negative) >= 0.1 and names.PROBABILITY_WORDS.isdisjoint(
+        shared_words(source.columns)
+    ):
         return "logit"
     logits = f"If they are logits, say {named('scale', 'logit')}. " if outside.any() else ""
-    raise table.error(
+    raise draft.error(
         f"the numbers in {source.title} do not add up to 1 in most rows (the first adds up to "
         f"{np.nansum(rows[0]):.4g}). {logits}If some classes are left out, or each is scored on "
         "its own, give one column instead: the probability of the answer given, or of one class."
     )
 
 
-def column_as_probability(numbers: Floats, scale: FoundScale) -> Floats:
-    """Convert one number a row."""
-    if scale == "logit":
-        return np.asarray(special.expit(numbers), dtype=np.float64)
+def as_probabilities(numbers: Floats, scale: FoundScale) -> Floats:
+    """Convert one number a row, or whole distributions with the NaN that pads short rows."""
     if scale == "log probability":
         return np.exp(np.minimum(numbers, 1.0))
-    return numbers / 100 if scale == "percent" else numbers
-
-
-def matrix_as_probability(matrix: Floats, scale: FoundScale) -> Floats:
-    """Convert whole distributions, keeping the NaN that pads short rows."""
     if scale != "logit":
-        return column_as_probability(matrix, scale)
+        return numbers / 100 if scale == "percent" else numbers
+    if numbers.ndim == 1:
+        return np.asarray(special.expit(numbers))
     with np.errstate(invalid="ignore"):
-        weights = np.exp(matrix - np.fmax.reduce(matrix, axis=1, keepdims=True))
+        weights = np.exp(numbers - np.fmax.reduce(numbers, axis=1, keepdims=True))
         weights /= np.nansum(weights, axis=1, keepdims=True)
     return weights
 
@@ -133,7 +133,7 @@ def in_range(numbers: Floats) -> Bools:
 
 
 def _named_scale(source: Source) -> FoundScale | None:
-    said = set(source.key.replace("log_", "log").split("_"))
+    said = set("_".join(shared_words(source.columns)).replace("log_", "log").split("_"))
     if said & names.LOGIT_WORDS:
         return "logit"
     return "log probability" if said & (names.LOG_PROBABILITY_WORDS | {"logprobability"}) else None

@@ -1,0 +1,115 @@
+"""One number a row: the probability of the answer given, beside that answer or its rightness."""
+
+import numpy as np
+
+from trueplumb.files.column import Column
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions import names
+from trueplumb.predictions.draft import Draft, classes_of, require_known_order
+from trueplumb.predictions.labels import Options
+from trueplumb.predictions.missing_labels import says_missing
+from trueplumb.predictions.probabilities.lone_number import LoneNumber, lone_columns
+from trueplumb.predictions.probabilities.rivals import require_true_labels
+from trueplumb.predictions.probabilities.source import Source
+from trueplumb.predictions.roles import says_wrong, words
+from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
+from trueplumb.spelling import named
+from trueplumb.stats.arrays import Floats, Ints
+
+fits = lone_columns
+
+
+def read(draft: Draft, source: Source) -> Predictions | None:
+    """Read the rows, if the number is the probability that the answer is right, or is wrong."""
+    if (number := LoneNumber(draft, source)).is_of_one_class():
+        return None
+    said = words(number.column)
+    # `p_bad` and `confidence_bad` are as likely to be the worse of two models.
+    if not number.of_answer and not said & (names.CONFIDENCE_WORDS | {"bad"}):
+        if says_wrong(number.column):
+            draft.parts.append(f"the probability that the answer is wrong in {number.where}")
+            return read_answers(draft, 1 - number.probability, number.classes)
+        if said & names.DOUBT_WORDS:
+            raise draft.error(
+                f"{source.title} does not seem to be the probability that the answer is right. If "
+                'it is, rename it "confidence". If it is that of a mistake, rename it "p_wrong".'
+            )
+    draft.parts.append(f"the probability of the answer given in {number.where}")
+    return read_answers(draft, number.probability, number.classes)
+
+
+def read_answers(draft: Draft, probability: Floats, classes: Options) -> Predictions:
+    """Read rows that hold the answer given, or whether it was right."""
+    roles, hints, options = draft.roles, draft.hints, classes.names
+    gold = predicted = constant(UNKNOWN, len(draft.table))
+    if roles.gold is not None and roles.predicted is not None:
+        every = _with_strangers(draft, classes, [roles.gold, roles.predicted])
+        gold = draft.positions(roles.gold, every, "true label")
+        predicted = draft.positions(roles.predicted, every, "predicted label")
+        if not hints.unlabelled:
+            _require_shared_labels(draft, every, gold, predicted)
+        draft.cross_check(correct := gold == predicted)
+        if draft.declared == "score":
+            # A label outside the levels has no place in their order.
+            gold, predicted = (np.where(at < len(options), at, UNKNOWN) for at in (gold, predicted))
+        else:
+            options = every.names
+    elif roles.correct is not None:
+        correct = draft.stated_rightness(roles.correct)
+        if roles.predicted is not None:
+            predicted = roles.predicted.labels.mapped(classes.find)
+            gold = np.where(correct, predicted, UNKNOWN)
+        elif roles.gold is not None:
+            gold = roles.gold.labels.mapped(classes.find)
+            predicted = np.where(correct, gold, UNKNOWN)
+    else:
+        how = named("predicted", "COLUMN")
+        raise draft.error(f"no predicted labels were found. Name them with {how}.")
+    if draft.declared == "noul":
+        if Options(options).yes() == 1 and (predicted[draft.kept] >= 0).all():
+            said = predicted == 1
+            of_yes = np.where(said, probability, 1 - probability)
+            return draft.yes_or_no([options], said == correct, said, probability=of_yes)
+        draft.notes.append(
+            "The yes/no rows do not say which answer is yes, so they are measured as choices."
+        )
+    if hints.ordered and not hints.classes:
+        require_known_order(draft.table, options)
+    if not hints.classes and not draft.kept.all():
+        # Some classes show only in rows that were set aside, such as the "Total" of a last line.
+        seen = np.setdiff1d(np.union1d(gold[draft.kept], predicted[draft.kept]), [UNKNOWN])
+        place = np.full(len(options) + 1, UNKNOWN)
+        place[seen] = np.arange(seen.size)
+        options, gold, predicted = tuple(options[at] for at in seen), place[gold], place[predicted]
+    return draft.choices(
+        [options], gold=gold, predicted=predicted, correct=correct, probability=probability
+    )
+
+
+def _with_strangers(draft: Draft, classes: Options, columns: list[Column]) -> Options:
+    """Add the labels that the user's list of classes lacks: their rows are scored all the same."""
+    if not draft.hints.classes or draft.hints.unlabelled:
+        return classes
+    known = [c.take(np.flatnonzero(~says_missing(c) & draft.kept)) for c in columns]
+    if strangers := [name for name in classes_of(known, []) if classes.find(name) < 0]:
+        draft.notes.append(
+            f"Scored as classes too, though {named('classes')} does not list them: "
+            f"{listed(map(quoted, strangers), most=3)}."
+        )
+    return Options([*classes.names, *strangers])
+
+
+def _require_shared_labels(draft: Draft, classes: Options, gold: Ints, predicted: Ints) -> None:
+    labels, kept = np.array(classes.names), draft.kept
+    true, given = (np.bincount(at[kept], minlength=len(labels)) > 0 for at in (gold, predicted))
+    if min(true.sum(), given.sum()) > 1 and not (true & given).any():
+        require_true_labels(draft)
+        raise draft.error(
+            f"the true labels ({listed(labels[true])}) and the predicted ones "
+            f"({listed(labels[given])}) have none in common. Write both columns in the same terms."
+        )
+    if strangers := int(np.count_nonzero(~true[predicted[kept]])):
+        draft.notes.append(
+            f"In {counted(strangers, 'row')} the answer is a label that is never true "
+            f"({listed(labels[given & ~true], most=3)}); each counts as wrong."
+        )

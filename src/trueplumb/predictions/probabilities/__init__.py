@@ -1,0 +1,1 @@
+"""What the layouts share: where probabilities are, their scale, and their classes."""
