@@ -68,8 +68,8 @@ class SignDetails(Details):
     """A test. `now` and `before` are the rates of repeats, and `by_prompts` is of the topics."""
 
     name: str = ""
-    fires: bool
-    allowed: float
+    fires: bool = False
+    allowed: float = 0
     now: float = 0
     before: float = 0
     by_prompts: bool = False

@@ -10,6 +10,7 @@ from trueplumb.errors import UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
+from trueplumb.evidence.writer import is_replaced
 from trueplumb.identity import demo
 from trueplumb.identity.analysis.rulings import score_findings
 from trueplumb.identity.analysis.separation import fit_findings
@@ -18,14 +19,7 @@ from trueplumb.identity.commands import Build, Fit
 from trueplumb.identity.formats import array_files, arrays_from, unzipped, zipped
 from trueplumb.identity.options import IdentityOptions, Limits
 from trueplumb.identity.reference import corpus
-from trueplumb.identity.reference.model import (
-    METHOD,
-    Card,
-    Model,
-    load,
-    looks_like_model,
-    require_place_for_model,
-)
+from trueplumb.identity.reference.model import MARK, METHOD, Card, Model, load, looks_like_model
 from trueplumb.identity.reference.trainer import fit_model
 from trueplumb.identity.rulings.commands import keep_rulings, store_to_write
 from trueplumb.identity.scores.arrays import Arrays, Facts, References, Scored, reviewed
@@ -118,11 +112,11 @@ class Identity(Instrument[IdentityOptions]):
 
     def worded(self, findings: Sequence[Finding]) -> list[Finding]:
         """Give each finding its sentences."""
-        return (of_fit if findings[0].id == "separation" else sentences).worded(findings)
+        return (of_fit.worded if findings[0].id == "separation" else sentences.worded)(findings)
 
     def sections(self, findings: Sequence[Finding]) -> Document:
         """Lay the findings out."""
-        return (of_fit if findings[0].id == "separation" else score).document(findings)
+        return (of_fit.document if findings[0].id == "separation" else score.document)(findings)
 
 
 INSTRUMENT = Identity()
@@ -130,13 +124,12 @@ INSTRUMENT = Identity()
 
 def fit(options: Fit | Build, watcher: Watcher) -> Outcome:
     """Fit a model on archives or on a pinned corpus, save it, and report what it tells apart."""
-    require_place_for_model(options.out)
+    replaced = " (replaced)" if is_replaced(options.out, "model", MARK) else ""
     if isinstance(options, Build):
         archives = corpus.open_pinned(options)
     else:
         archives = open_references(options.archives, options)
     model = fit_model(archives, options.version, options.seed, watcher)
-    replaced = " (replaced)" if options.out.exists() else ""
     model.save(options.out)
     watcher.say(f"Model: {options.out}{replaced}, {model.id}")
     return derived_as_run(INSTRUMENT, INSTRUMENT.fit_plan(model, options), Ledger(), options.folder)

@@ -17,7 +17,7 @@ from trueplumb.identity.reference.model import METHOD
 from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORDS, Ruling, ruling_id
 from trueplumb.identity.scores.arrays import Facts, Scored
 
-_EDGES = np.linspace(-8, 6, 15)
+_EDGES = [float(edge) for edge in range(-8, 7)]
 # Each sign's finding, and the reason that a ruling gives for it.
 _SIGNS: dict[Name, tuple[str, str]] = {
     "candidates": ("like_rivals", "LIKE_A_RIVAL"),
@@ -139,19 +139,13 @@ def _sign(id_: str, sign: Sign, p: float, **more: Any) -> Finding:
 def _rivals(scored: Scored, decision: Decision) -> Iterator[Finding]:
     own, *others = scored.arrays.references.samples()
     for at, rival in enumerate(decision.rivals):
-        sides = {"archive": decision.tested, "route": own, "rival": others[at]}
-        counts = [
-            np.histogram(s.values[:, at], _EDGES, weights=s.weights)[0] for s in sides.values()
-        ]
+        like, histograms = {}, []
+        for name, side in {"archive": decision.tested, "route": own, "rival": others[at]}.items():
+            like[name] = float(side.weights @ (side.values[:, at] > 0)) / side.size
+            counts = np.histogram(side.values[:, at], _EDGES, weights=side.weights)[0]
+            histograms.append([round(count / side.size, 5) for count in counts.tolist()])
         details = RivalDetails(
-            t=rival.t,
-            least_share=rival.least,
-            looks_like={k: s.weights @ (s.values[:, at] > 0) / s.size for k, s in sides.items()},
-            edges=_EDGES.tolist(),
-            histograms=[
-                [round(count / side.size, 5) for count in row.tolist()]
-                for row, side in zip(counts, sides.values(), strict=True)
-            ],
+            t=rival.t, least_share=rival.least, looks_like=like, edges=_EDGES, histograms=histograms
         )
         yield Finding(
             id="rival",

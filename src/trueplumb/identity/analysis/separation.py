@@ -42,7 +42,7 @@ def _of_task(
     """Return a task's headline, its pairs and its curve. A leak would flatter every figure."""
     details = SeparationDetails(notes=task.notes, routes=task.routes).dump()
     head = Finding(id="separation", n=round(views[0].weights.sum()), details=details)
-    claim = {"alpha": signs.APART_LEVEL, "gates": True}
+    claim: dict[str, object] = {"alpha": signs.APART_LEVEL, "gates": True}
     if leaky:
         claim |= {"verdict": verdict_of(holds=False, fails=False), "unseen": ("LEAKY_MODEL",)}
         return [head.model_copy(update=claim)]

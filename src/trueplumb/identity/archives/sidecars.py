@@ -31,11 +31,6 @@ class Sidecar(JsonFile):
     task: str
     window: _Window
 
-    @property
-    def span(self) -> str:
-        """The window, as START/END."""
-        return window_of(f"{self.window.start_utc}/{self.window.end_utc}")
-
 
 def task_and_route(name: str) -> tuple[str | None, str]:
     """Split `<task>__<route>.jsonl.gz`. Any other name is all route."""
@@ -43,15 +38,16 @@ def task_and_route(name: str) -> tuple[str | None, str]:
     return (task, route) if task and route else (None, stem)
 
 
-def find_sidecar(archive: Path, sha256: str, folder: Path | None) -> Sidecar | None:
-    """Read an archive's sidecar from `folder` or from beside it, if it has one."""
+def find_sidecar(archive: Path, sha256: str, folder: Path | None) -> tuple[str, str, str] | None:
+    """Return the route, task and window of any sidecar in `folder` or beside the archive."""
     places = (place / f"{archive.name}.window.json" for place in (folder, archive.parent) if place)
     if (path := next((path for path in places if path.is_file()), None)) is None:
         return None
     content = Sidecar.content_of(path)
     sidecar = Sidecar.of({"format": 1, **content} if isinstance(content, dict) else {}, path)
+    window = f"{sidecar.window.start_utc}/{sidecar.window.end_utc}"
     try:
-        if span_of(sidecar.span) is None:
+        if span_of(window) is None:
             raise ValueError("its two ends are not both ISO 8601 dates or times")
     except ValueError as error:
         raise Sidecar.damaged(path, f"`window` is wrong, since {error}") from None
@@ -60,4 +56,4 @@ def find_sidecar(archive: Path, sha256: str, folder: Path | None) -> Sidecar | N
             f"{path}: its archive_sha256 is not that of {archive.name}, so it describes another "
             f"file. Restore the archive or, if the change was meant, write sha256:{sha256} there."
         )
-    return sidecar
+    return sidecar.route, sidecar.task, window_of(window)

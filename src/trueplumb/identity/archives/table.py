@@ -1,9 +1,8 @@
 """The layout of a table of items and responses, punchmark's among them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -30,57 +29,26 @@ _ROUTE = ("route", "model", "model_name", "model_id", "generator")
 _KINDS = ("profile", "language", "tier", "family", "kind")
 _PUNCHMARK_ITEM = ("sample", "variant", "profile", "language")
 _HEAD, _LEAST_PROMPTS = 1_000, 8
-
-
-@dataclass(frozen=True)
-class _Columns:
-    """Each role's column, by its key. `day_first` is the order of dates such as 03/06/2026."""
-
-    response: str
-    item: tuple[str, ...]
-    group: str | None
-    prompt: str | None
-    time: str | None
-    route: str | None
-    window: str | None
-    kinds: tuple[str, ...]
-    day_first: bool | None
-
-    def describe(self) -> str:
-        """Say what was taken for what. A ruling's id covers these words."""
-        roles = {
-            "responses": [self.response],
-            "items": self.item,
-            "clusters": [self.group],
-            "prompts": [self.prompt],
-            "kinds": self.kinds,
-            "times": [self.time],
-            "routes": [self.route],
-            "windows": [self.window],
-        }
-        found = {role: " + ".join(filter(None, keys)) for role, keys in roles.items()}
-        return ", ".join(f"{role} in `{keys}`" for role, keys in found.items() if keys)
+# Each role's columns, by their keys. Only an item and its kinds can have several.
+_Columns = dict[str, list[str]]
 
 
 def source_of(path: str, reading: Reading, routes: Collection[str] | None) -> Source:
     """Open a file. A plain name declares a route if it is one of `routes`, or if those are None."""
     records = read_records(path, sheet=reading.sheet)
     head = [record[1] for record in islice(records, _HEAD) if isinstance(record, tuple)]
-    columns = _find_columns(head, reading, records.name)
+    columns, day_first = _find_columns(head, reading, records.name)
     task, stem = task_and_route(records.name)
     plausible = task or routes is None or stem in map(as_in_file_name, routes)
-    origin = Origin(
-        name=records.name,
-        sha256=records.sha256,
-        unit=records.unit,
-        reading=columns.describe(),
-        route=stem if plausible and not columns.route else None,
-        task=task,
-    )
+    origin = Origin(name=records.name, sha256=records.sha256, unit=records.unit, task=task)
+    # A ruling's id covers these words.
+    roles = (f"{role}s in `{' + '.join(keys)}`" for role, keys in columns.items() if keys)
+    origin.reading = ", ".join(roles)
+    origin.route = stem if plausible and not columns["route"] else None
     if sidecar := find_sidecar(Path(path), records.sha256, reading.sidecars):
-        origin.route, origin.task, origin.window = sidecar.route, sidecar.task, sidecar.span
-    declared = [role for role in ("route", "window") if getattr(columns, role) and not sidecar]
-    return Source(origin, partial(_rows, records, columns), declared)
+        origin.route, origin.task, origin.window = sidecar
+    declared = [role for role in ("route", "window") if columns[role] and not sidecar]
+    return Source(origin, partial(_rows, records, columns, day_first), declared)
 
 
 @lru_cache(maxsize=4096)
@@ -100,60 +68,61 @@ def _by_key(record: Mapping[str, Any]) -> dict[str, Any]:
     return inner | {key_of(name): value for name, value in record.items()}
 
 
-def _find_columns(head: Sequence[Mapping[str, Any]], reading: Reading, source: str) -> _Columns:
-    """Tell the columns from a file's first records."""
-    spelt = list(dict.fromkeys(name for record in head for name in record))
-    records = [_by_key(record) for record in head]
-    present = {key for record in records for key in record}
-    option, listing = named("response"), f"Its columns are {listed(map(quoted, spelt), most=12)}."
+def _find_columns(
+    head: Sequence[Mapping[str, Any]], reading: Reading, source: str
+) -> tuple[_Columns, bool | None]:
+    """Tell the columns from a file's first records, and the order of dates such as 03/06/2026."""
+    spelt, records = dict.fromkeys(chain(*head)), list(map(_by_key, head))
+    present, option = set(chain(*records)), named("response")
+    listing = f"Its columns are {listed(map(quoted, spelt), most=12)}."
 
-    def chosen(given: str | None, usual: Iterable[str]) -> str | None:
+    def chosen(given: str | None, *usual: str) -> list[str]:
         if given is not None and key_of(given) not in present:
             raise InputError(f"{source}: there is no column {quoted(given)}. {listing}")
-        return key_of(given) if given else next((key for key in usual if key in present), None)
+        return [key_of(given)] if given else [key for key in usual if key in present][:1]
+
+    def values(keys: list[str]) -> list[Any]:
+        return [record.get(key) for key in keys for record in records]
 
     # A file that opens with punchmark's stubs shows no response in its first rows.
     stubs = ["raw_outputs"] if {"sample", "profile", "language"} == present else []
     rivals = next(filter(None, (sorted(tier & present) for tier in names.RESPONSE)), stubs)
-    if reading.response is None and len(rivals) != 1:
-        cause = (
-            f"{listed(map(quoted, rivals))} could each be" if rivals else "no column seems to be"
-        )
-        raise InputError(f"{source}: {cause} the responses. Name one with {option}. {listing}")
-    response, prompt = chosen(reading.response, ()) or rivals[0], chosen(None, _PROMPT)
-    replies = (record.get(response) for record in records if reading.response is None)
-    if (inner := next(filter(cells.is_unknown_object, replies), None)) is not None:
-        parts = listed(f"{response}.{key}" for key in inner)
+    if len(response := chosen(reading.response) or rivals) != 1:
+        cause = f"{listed(map(quoted, rivals))} could each" if rivals else "no column seems to"
+        raise InputError(f"{source}: {cause} be the responses. Name one with {option}. {listing}")
+    for inner in filter(cells.is_unknown_object, [] if reading.response else values(response)):
+        parts = listed(f"{response[0]}.{key}" for key in inner)
         raise InputError(
-            f"{source}: `{response}` holds objects, not texts. With {option}, name a part "
-            f"({parts}), or `{response}` itself to read them whole."
+            f"{source}: `{response[0]}` holds objects, not texts. With {option}, name a part "
+            f"({parts}), or `{response[0]}` itself to read them whole."
         )
-    prompts = {cells.text_of(record.get(prompt or "")) for record in records}
+    prompts = set(map(cells.text_of, values(prompt := chosen(None, *_PROMPT))))
     if prompt == response or len(prompts) < min(_LEAST_PROMPTS, len(head)):
-        prompt = None
+        prompt = []
     # A bare id may name the request, which differs for each route, and not the item.
-    item = chosen(reading.item, [*_ITEM, "sample", *filter(None, [prompt]), *_ANY_ID])
-    naming = _PUNCHMARK_ITEM if item == "sample" and reading.item is None else (item,)
-    keys = tuple(key for key in naming if key and key in present)
-    time = chosen(reading.time, _TIME)
-    stamps = [stamp for record in records if time and (stamp := cells.label_of(record.get(time)))]
-    return _Columns(
-        response=response,
-        item=keys,
-        group=chosen(reading.group, (*_GROUP, "sample") if keys != ("sample",) else _GROUP),
-        prompt=prompt,
-        time=None
-        if time == "time" and not reading.time and windows.are_durations(stamps)
-        else time,
-        route=chosen(None, _ROUTE),
-        window=chosen(None, ["window"]),
-        kinds=tuple(sorted({chosen(reading.kind, ()) or "", *_KINDS} & present)),
-        day_first=windows.is_day_first(stamps),
-    )
+    item = chosen(reading.item, *_ITEM, "sample", *prompt, *_ANY_ID)
+    if item == ["sample"] and reading.item is None:
+        item = [key for key in _PUNCHMARK_ITEM if key in present]
+    stamps = list(filter(None, map(cells.label_of, values(time := chosen(reading.time, *_TIME)))))
+    if time == ["time"] and not reading.time and windows.are_durations(stamps):
+        time = []
+    columns = {
+        "response": response,
+        "item": item,
+        "cluster": chosen(reading.group, *(_GROUP if item == ["sample"] else (*_GROUP, "sample"))),
+        "prompt": prompt,
+        "kind": sorted({*chosen(reading.kind), *_KINDS} & present),
+        "time": time,
+        "route": chosen(None, *_ROUTE),
+        "window": chosen(None, "window"),
+    }
+    return columns, windows.is_day_first(stamps)
 
 
-def _rows(records: Records, columns: _Columns, notes: list[str]) -> Iterator[Row]:
-    """Yield every record as a row. One that cannot be read is a failed request of its neighbour's."""
+def _rows(
+    records: Records, columns: _Columns, day_first: bool | None, notes: list[str]
+) -> Iterator[Row]:
+    """Yield every record as a row. One that cannot be read is a failed request."""
     broken: list[SetAside] = []
     untimed: list[tuple[int, str]] = []
     last = None
@@ -164,7 +133,7 @@ def _rows(records: Records, columns: _Columns, notes: list[str]) -> Iterator[Row
                 yield Row(record.line, (None,), route=last.route, window=last.window)
             continue
         try:
-            row = _row(record[0], _by_key(record[1]), columns)
+            row = _row(record[0], _by_key(record[1]), columns, day_first)
         except ValueError as error:
             raise InputError(
                 f"{records.name}, {records.unit} {record[0]}: the window cannot be used: {error}. "
@@ -183,36 +152,27 @@ def _rows(records: Records, columns: _Columns, notes: list[str]) -> Iterator[Row
     # A model's id covers these notes, so they are the same whoever makes it.
     with spelled_for("command"):
         notes += (
-            f"In {counted(len(untimed), 'row')}, `{columns.time}` is not read as a time; the first "
-            f"is {quoted(time)} in {records.unit} {line}. {windows.time_remedy()}"
+            f"In {counted(len(untimed), 'row')}, `{columns['time'][0]}` is not read as a time; the "
+            f"first is {quoted(time)} in {records.unit} {line}. {windows.time_remedy()}"
             for line, time in untimed[:1]
         )
 
 
-def _row(line: int, record: dict[str, Any], columns: _Columns) -> Row:
-    def label(key: str | None) -> str | None:
-        return cells.label_of(record.get(key)) if key else None
-
-    parts = [label(key) for key in columns.item]
-    # punchmark's stub of a failed request lacks a part of its item's name.
-    is_stub = columns.response not in record and not all(parts)
-    draws = cells.draws_of(
-        record.get(columns.response), several=columns.response in names.RESPONSES
-    )
+def _row(line: int, record: dict[str, Any], columns: _Columns, day_first: bool | None) -> Row:
+    response = columns["response"][0]
+    parts = [cells.label_of(record.get(key)) for key in columns["item"]]
+    draws = cells.draws_of(record.get(response), several=response in names.RESPONSES)
     if not any(draw and not cells.is_blank(draw.strip()) for draw in draws):
         calls = cells.spelt_calls({key: record.get(key) for key in cells.CALL_KEYS})
         draws = (calls,) if calls else draws
-    stamp = label(columns.time)
-    time = windows.seconds_of(stamp, day_first=columns.day_first) if stamp else None
-    is_named = any(map(cells.id_of, parts)) and not is_stub
-    return Row(
-        line=line,
-        draws=draws,
-        item=" ".join(part or "-" for part in parts) if is_named else None,
-        group=cells.id_of(label(columns.group)),
-        prompt=label(columns.prompt),
-        kinds=tuple(f"{key}={value}" for key in columns.kinds if (value := label(key))),
-        time=stamp if time is None else time,
-        route=label(columns.route),
-        window=windows.window_of(window) if (window := label(columns.window)) else None,
+    # punchmark's stub of a failed request lacks a part of its item's name.
+    is_named = any(map(cells.id_of, parts)) and (response in record or all(parts))
+    item = " ".join(part or "-" for part in parts) if is_named else None
+    kinds = tuple(f"{k}={v}" for k in columns["kind"] if (v := cells.label_of(record.get(k))))
+    group, prompt, stamp, route, window = (
+        cells.label_of(record.get(columns[role][0])) if columns[role] else None
+        for role in ("cluster", "prompt", "time", "route", "window")
     )
+    seconds = windows.seconds_of(stamp, day_first=day_first) if stamp else None
+    time, window = stamp if seconds is None else seconds, window and windows.window_of(window)
+    return Row(line, draws, item, cells.id_of(group), prompt, kinds, time, route, window)

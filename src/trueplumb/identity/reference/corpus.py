@@ -43,7 +43,7 @@ class Manifest(JsonFile, extra="forbid"):
 
     trueplumb_corpus: int = 1
     source: str | None = None
-    columns: dict[Literal["response", "item", "group", "time", "kind"], str | None] = {}
+    columns: dict[Literal["response", "item", "group", "time", "kind"], Any] = {}
     archives: list[Pinned]
 
     @classmethod

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, TypeAdapter
 
-from trueplumb.errors import InputError, UsageError
-from trueplumb.evidence.bundle import require_place, write_whole
+from trueplumb.errors import InputError
+from trueplumb.evidence.bundle import write_whole
 from trueplumb.evidence.formats import Stored
+from trueplumb.evidence.writer import is_replaced
 from trueplumb.files.file import read_file
 from trueplumb.identity.archives.cells import CALL_MARK
 from trueplumb.identity.archives.rows import Origin
@@ -28,7 +29,8 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 
 METHOD = 2
 _CARD, _ID, _NAMES = "model.json", "id", "names.json"
-_ZIP_HEADER, _HEAD = 30, 200
+# How a zip file's header ends if its first member is the card, and how punchmark's models begin.
+MARK, _PUNCHMARKS, _HEAD = b"\n\0\0\0model.json", b'"corpus_sha256":', 200
 # The most that one response can count, as a log of odds, since any classifier is sometimes fooled.
 _MOST_EVIDENCE, _LEAST_EVIDENCE = 6.0, -8.0
 
@@ -226,7 +228,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file. It holds a sample of the reference's responses."""
-        require_place_for_model(Path(path))
+        is_replaced(Path(path), "model", MARK)
         names = json.dumps([source.name for source in self.card.sources]).encode()
         write_whole(Path(path), zipped({**self._files(), _ID: self.id.encode(), _NAMES: names}))
 
@@ -244,8 +246,8 @@ class Model:
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved identity model."""
     content, where = read_file(path).data, os.fspath(path)
-    if not _is_model(content):
-        theirs = _is_punchmarks(content)
+    if MARK not in content[:_HEAD]:
+        theirs = _PUNCHMARKS in content[:_HEAD]
         what = "punchmark's own model, which cannot be converted" if theirs else "no identity model"
         raise InputError(f"{where}: this is {what}. Make one with: trueplumb identity fit")
     try:
@@ -275,29 +277,10 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def looks_like_model(path: Path) -> bool:
     """Say whether a file begins as our models or punchmark's do, even if the rest is damaged."""
-    return _is_model(head := _head(path)) or _is_punchmarks(head)
-
-
-def require_place_for_model(path: Path) -> None:
-    """Refuse a path where a model cannot be saved, or would replace some other file."""
-    require_place(path, "model")
-    if path.exists() and path.stat().st_size and not _is_model(_head(path)):
-        raise UsageError(f"{path}: it exists, and is not an identity model. Name another file.")
-
-
-def _is_model(content: bytes) -> bool:
-    return content.startswith(b"PK") and content.startswith(_CARD.encode(), _ZIP_HEADER)
-
-
-def _is_punchmarks(content: bytes) -> bool:
-    return b'"corpus_sha256":' in content[:_HEAD]
-
-
-def _head(path: Path) -> bytes:
     if not path.is_file():
-        return b""
+        return False
     with path.open("rb") as file:
-        return file.read(_HEAD)
+        return MARK in (head := file.read(_HEAD)) or _PUNCHMARKS in head
 
 
 def _id_of(files: dict[str, bytes]) -> str:

@@ -153,10 +153,10 @@ class Reference:
                 task = f" of the task {quoted(self.task)}" if self.task else ""
                 raise InputError(
                     f"The route {quoted(route)} has usable responses to "
-                    f"{counted(len(groups), 'item')} in {counted(len(set(groups)), 'cluster')}{task}. "
-                    f"A reference needs {LEAST_ITEMS} items in {LEAST_CLUSTERS} clusters, and does "
-                    "well with 200. Empty responses and repeated errors do not count. Give more, "
-                    "or leave it out."
+                    f"{counted(len(groups), 'item')} in {counted(len(set(groups)), 'cluster')}"
+                    f"{task}. A reference needs {LEAST_ITEMS} items in {LEAST_CLUSTERS} clusters, "
+                    "and does well with 200. Empty responses and repeated errors do not count. "
+                    "Give more, or leave it out."
                 )
         shared = [item for item in items if all(item.responses[route] for route in own)]
         if len(shared) >= _ALIGNED * len(items):

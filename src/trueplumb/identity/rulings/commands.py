@@ -131,7 +131,7 @@ def _ruling_for(chain: Chain, wanted: str) -> Entry:
 
 
 def _verified(file: str, options: Verify) -> tuple[str, str | None]:
-    """Say what the rulings, sought beside it too, make of a certificate. Add its line if it holds."""
+    """Judge a certificate by its rulings, sought beside it too. Add its line if it is verified."""
     beside, scored = Path(file).parent, set(map(_sha256, options.archive))
     places = beside, beside / options.results.name, options.results
     usual = [Store(place / RULINGS_FILE) for place in places]

@@ -58,7 +58,8 @@ def _require_in_window(origin: Origin, row: Row, window: str | None) -> None:
     if isinstance(row.time, str) and math.isfinite(start):
         raise InputError(
             f"{origin.place(row.line)}: its time, {quoted(row.time)}, cannot be read or has two "
-            f"meanings. It may be outside the window {window}, so nothing was ruled. {time_remedy()}"
+            f"meanings. It may be outside the window {window}, so nothing was ruled. "
+            + time_remedy()
         )
     if isinstance(row.time, int | float) and not start <= row.time < end:
         raise InputError(
@@ -84,8 +85,8 @@ def _task_named(model: Model, chosen: str | None, declared: str | None) -> Task:
 def _route_named(routes: Sequence[str], source: str, declared: str | None) -> str:
     """Find a declared route among a model's. The only one will do, if none is declared."""
     alike = [r for r in routes if not declared or as_in_file_name(r) == as_in_file_name(declared)]
-    if declared in routes or len(alike) == 1:
-        return declared if declared in routes else alike[0]
+    if len(alike := [r for r in alike if r == declared] or alike) == 1:
+        return alike[0]
     cause = f"the model has no route {quoted(declared)}" if declared else "it declares no route"
     raise UsageError(
         f"{source}: {cause}. Name the one that it is credited to with {named('route')}: "
@@ -132,7 +133,8 @@ def _scored(
         with spelled_for_reports():
             notes.append(
                 "The reference came in clusters and this archive names none, so they were guessed "
-                f"where its items or their wording allow. For the stated error rates, use {named('group')}."
+                "where its items or their wording allow. For the stated error rates, use "
+                f"{named('group')}."
             )
     asked = [item.requests for item in items]
     facts = Facts(

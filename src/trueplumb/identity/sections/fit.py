@@ -116,12 +116,12 @@ def _pairs(pairs: Sequence[Finding], most: int, width: int) -> tuple[Table, Para
         ]
         for pair in pairs[:most]
     ]
-    own = PairDetails.of(pairs[0])
+    far = exact_percent((own := PairDetails.of(pairs[0])).far)
     which = f" These are the hardest {most} of {len(pairs)} pairs." if len(pairs) > most else ""
     legend = Paragraph(
         f"AUROC is how often one of B's responses looks more like B than one of A's does. "
         f'"B in A" is the smallest share of B that would be caught four times in five among '
-        f"{own.rows} responses credited to A, at a false-alarm rate of {exact_percent(own.far)}.{which}"
+        f"{own.rows} responses credited to A, at a false-alarm rate of {far}.{which}"
     )
     return Table(
         ["A", "B", "AUROC", "By chance", "B in A", "A in B", ""], rows, range(2, 6)

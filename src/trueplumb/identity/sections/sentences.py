@@ -42,6 +42,10 @@ class Part:
         """Return those with some ids."""
         return [finding for finding in self.findings if finding.id in ids]
 
+    def sign(self, id_: str) -> typed.SignDetails:
+        """Return a sign's details, which are blank if it was not tested."""
+        return next(map(typed.SignDetails.of, self.all(id_)), typed.SignDetails())
+
 
 def parts_of(findings: Sequence[Finding]) -> list[Part]:
     """Split a run's findings by ruling."""
@@ -67,9 +71,7 @@ def worded(findings: Sequence[Finding]) -> list[Finding]:
 def _worded(finding: Finding, part: Part) -> Finding:
     match finding.id:
         case "identity":
-            lead, *rest = _ruling(part)
-            unseen, notes = [_reason(key, part) for key in finding.unseen], list(_notes(part))
-            return finding.worded(" ".join([lead, *rest]), unseen=unseen, lead=lead, notes=notes)
+            return _verdict(part)
         case "least_share":
             return finding.worded(_detectable(part))
         case "failed_requests":
@@ -89,7 +91,7 @@ def _worded(finding: Finding, part: Part) -> Finding:
                 f"of the route's own reference and {theirs} of that rival's. The smallest "
                 f"detectable swap to it is {share_or_none(rival.least_share)}."
             )
-    texts = "prompts" if typed.SignDetails.of(finding).by_prompts else "responses"
+    texts = "prompts" if part.sign(finding.id).by_prompts else "responses"
     name = {
         "like_rivals": "Written like other candidates",
         "repeats": "Exact repeats that were lost",
@@ -103,39 +105,36 @@ def _worded(finding: Finding, part: Part) -> Finding:
     return finding.worded(text, name=name)
 
 
-def _ruling(part: Part) -> Iterator[str]:
-    head, ruling = part.head, part.ruling
-    word, route, where = (
-        ruling.verdict,
-        ruling.route,
-        f" in {ruling.window}" if ruling.window else "",
-    )
-    (low, high), sure = _bounds(head), sureness(ruling.alpha)
+def _verdict(part: Part) -> Finding:
+    head, ruling, reasons = part.head, part.ruling, _reasons(part)
+    where, sure = f" in {ruling.window}" if ruling.window else "", sureness(ruling.alpha)
+    route, (low, high) = ruling.route, _bounds(head)
     estimate = f"The estimate is {head.value or 0:.1%}"
     estimate += f", where chance alone gives up to {head.floor.p95:.1%}." if head.floor else "."
     if head.verdict == "INCONCLUSIVE":
-        yield f"{word}: this archive cannot show whether {route} wrote it{where}. This is not a pass."
+        lead = f"this archive cannot show whether {route} wrote it{where}. This is not a pass."
+        said = []
     elif head.verdict == "FAILS":
-        yield f"{word}: another producer answered for {route}{where}."
+        lead = f"another producer answered for {route}{where}."
+        like = ruling.reasons[0] == "LIKE_A_RIVAL"
+        whose = "read like another candidate's" if like else "have changed"
+        said = [f"Between {low} and {high} of the responses {whose}, each bound {sure}.", estimate]
         if head.interval and head.interval[1] == 1:
-            yield f"At least {low} of the responses are another producer's, {sure}. {estimate}"
-        else:
-            like = ruling.reasons[0] == "LIKE_A_RIVAL"
-            whose = "read like another candidate's" if like else "have changed"
-            yield f"Between {low} and {high} of the responses {whose}, each bound {sure}. {estimate}"
+            said[0] = f"At least {low} of the responses are another producer's, {sure}."
     else:
         rivals = ruling.rivals and rivals_named(ruling.rivals)
-        change, changed = (
-            (f"swap to {rivals}", f"are by {rivals}") if rivals else ("change", "have changed")
-        )
-        yield f"{word}: the responses credited to {route}{where} show no {change}."
+        change = f"swap to {rivals}" if rivals else "change"
+        lead = f"the responses credited to {route}{where} show no {change}."
+        whose = f"are by {rivals}" if rivals else "have changed"
         limit = exact_percent(ruling.fraction)
-        yield f"At most {high} of them {changed}, {sure}; a pass needs under {limit}. {estimate}"
+        said = [f"At most {high} of them {whose}, {sure}; a pass needs under {limit}.", estimate]
         if rivals:
-            yield "No other model is ruled out."
-    yield from (_reason(key, part) for key in ruling.reasons if key != "NO_WINDOW")
+            said.append("No other model is ruled out.")
+    said += (reasons[key] for key in ruling.reasons if key != "NO_WINDOW")
     if _UNTESTED.isdisjoint(ruling.reasons):
-        yield _detectable(part)
+        said.append(_detectable(part))
+    lead, unseen = f"{ruling.verdict}: {lead}", [reasons[key] for key in head.unseen]
+    return head.worded(" ".join([lead, *said]), unseen=unseen, lead=lead, notes=[*_notes(part)])
 
 
 def _bounds(head: Finding) -> tuple[str, str]:
@@ -155,115 +154,66 @@ def _detectable(part: Part) -> str:
     return f"{change} would be caught about four times in five, {rate}."
 
 
-def _reason(key: str, part: Part) -> str:
-    """Say what showed another producer, or what keeps the archive from a pass."""
-    head, details, ruling = part.head, part.details, part.ruling
-    share = percent(head.value or 0)
-    high, limit = _bounds(head)[1], exact_percent(ruling.fraction)
-    match key:
-        case "LIKE_A_RIVAL" if ruling.substitute:
-            return (
-                f"The likeliest substitute is {ruling.substitute}, or a model that writes like it."
-            )
-        case "LIKE_A_RIVAL":
-            return f"The nearest candidate is {details.nearest}, which does not explain all of the change."
-        case "REPEATS_FELL":
-            rates = typed.SignDetails.of(*part.all("repeats"))
-            return (
-                f"On the same items, {percent(rates.now)} of the responses repeat the reference's to "
-                f"the letter, where its own draws repeat each other {percent(rates.before)} of the time."
-            )
-        case "UNLIKE_THE_REFERENCE" if ruling.rivals:
-            return "No mix of the candidates writes like this, so the substitute seems to be none of them."
-        case "UNLIKE_THE_REFERENCE":
-            return "Its responses can be told from the reference's by their wording."
-        case "COPY_OF_REFERENCE":
-            how = ", on other items if the route never varies" if ruling.rivals else ""
-            return (
-                f"It cannot be told from a copy of the reference, which holds "
-                f"{ruling.repeated:.1%} of its distinct responses. Score a later collection{how}."
-            )
-        case "FAILED_REQUESTS":
-            failed = typed.FailureDetails.of(*part.all("failed_requests")).most
-            return (
-                f"{percent(failed)} of its requests failed, and a pass allows "
-                f"{exact_percent(MOST_FAILED)}. Ask those items again."
-            )
-        case "NEW_KINDS_OF_ITEM":
-            return (
-                f"{percent(details.new)} of its items are of kinds that the reference lacks, and "
-                "nothing is known of those. Add such work to the reference, or leave it out."
-            )
-        case "TOO_FEW_ROWS":
-            items = counted(part.all("least_share")[0].n, "item")
-            return (
-                f"A test needs usable responses to {LEAST_ITEMS} familiar items in "
-                f"{LEAST_CLUSTERS} clusters, and does well with 150. This has {items} in "
-                f"{counted(details.clusters, 'cluster')}."
-            )
-        case "LEAKY_MODEL":
-            return LEAKY
-        case "OUTDATED_SCORES":
-            return (
-                "It was scored by an earlier method, which did not allow for its uneven draws or "
-                "check its times against the window. Score it again."
-            )
-        case "UNEVEN_DRAWS":
-            return (
-                f"Its items were asked unevenly: one has {details.most_asked:,} of the "
-                f"{ruling.requests:,} requests. Counted by response, up to {high} may be another's, "
-                f"and a pass needs under {limit}. For a ruling on the items alone, keep one response "
-                f"of each. If the ids are not the items', name the right column with {named('item')}."
-            )
-        case "OTHER_WORK":
-            return (
-                "Nearly all of its responses are unlike the reference's, and nothing shows that "
-                "the same was asked. That can be other work or a new producer. Give both sides "
-                "their prompts, or fit on work like this."
-            )
-        case "ITEMS_UNLIKE" if typed.SignDetails.of(*part.all("item_shift")).by_prompts:
-            return (
-                "Its prompts are about other things than the reference's, and new items can look "
-                "like a new producer. Score responses to the reference's items, or fit on items "
-                "like these."
-            )
-        case "ITEMS_UNLIKE":
-            return (
-                "Its responses are about other things than the reference's, or put them in other "
-                "words. That can be new items or a new producer. Give both sides their prompts, "
-                "score the reference's items under their ids, or fit on items like these."
-            )
-        case "PARTLY_UNLIKE":
-            return (
-                f"About {share} of its responses are unlike the reference's: too many for a pass, "
-                "and too few to rule out drift or other items."
-            )
-        case "SUSPECTS_UNLIKE":
-            return (
-                f"About {share} of its responses lean towards another candidate, but they are not "
-                "like that candidate's own. That can be a few items of a new kind, or a model that "
-                "is no candidate. Look at the most suspect rows."
-            )
-        case "ROUTES_ALIKE":
-            alike = listed(own.scope["rival"] for own in part.all("rival") if own.value is None)
-            return (
-                f"The model cannot tell this route from {alike}. Fit on more items, or without "
-                "that candidate."
-            )
-        case "NO_CANDIDATES":
-            return (
-                "No change was found. But with no other candidate, only long responses that repeat "
-                "the reference's to the letter, as on the same items at temperature 0, can rule "
-                "one out. Fit with rivals."
-            )
-        case "BOUND_TOO_WIDE":
-            n = head.rows_needed
-            more = f"About {n:,} items would" if n else "More items here and in the reference may"
-            return (
-                f"No substitution was shown. The estimate is {share}, but up to {high} is possible, "
-                f"and a pass needs under {limit}. {more} settle it."
-            )
-    raise KeyError(key)
+def _reasons(part: Part) -> dict[str, str]:
+    """Word all that can show another producer, or keep an archive from a pass."""
+    head, own, ruling = part.head, part.details, part.ruling
+    share, high, limit = percent(head.value or 0), _bounds(head)[1], exact_percent(ruling.fraction)
+    repeats, topics = part.sign("repeats"), part.sign("item_shift")
+    failed = typed.FailureDetails.of(*part.all("failed_requests")).most
+    alike = listed(rival.scope["rival"] for rival in part.all("rival") if rival.value is None)
+    needed, rival = head.rows_needed, own.nearest
+    more = f"About {needed:,} items would" if needed else "More items here and in the reference may"
+    later = ", on other items if the route never varies" if ruling.rivals else ""
+    return {
+        "LIKE_A_RIVAL": f"The likeliest substitute is {rival}, or a model that writes like it."
+        if ruling.substitute
+        else f"The nearest candidate is {rival}, which does not explain all of the change.",
+        "REPEATS_FELL": f"On the same items, {percent(repeats.now)} of the responses repeat the "
+        "reference's to the letter, where its own draws repeat each other "
+        f"{percent(repeats.before)} of the time.",
+        "UNLIKE_THE_REFERENCE": "No mix of the candidates writes like this, so the substitute "
+        "seems to be none of them."
+        if ruling.rivals
+        else "Its responses can be told from the reference's by their wording.",
+        "COPY_OF_REFERENCE": "It cannot be told from a copy of the reference, which holds "
+        f"{ruling.repeated:.1%} of its distinct responses. Score a later collection{later}.",
+        "FAILED_REQUESTS": f"{percent(failed)} of its requests failed, and a pass allows "
+        f"{exact_percent(MOST_FAILED)}. Ask those items again.",
+        "NEW_KINDS_OF_ITEM": f"{percent(own.new)} of its items are of kinds that the reference "
+        "lacks, and nothing is known of those. Add such work to the reference, or leave it out.",
+        "TOO_FEW_ROWS": f"A test needs usable responses to {LEAST_ITEMS} familiar items in "
+        f"{LEAST_CLUSTERS} clusters, and does well with 150. This has "
+        f"{counted(part.all('least_share')[0].n, 'item')} in {counted(own.clusters, 'cluster')}.",
+        "LEAKY_MODEL": LEAKY,
+        "OUTDATED_SCORES": "It was scored by an earlier method, which did not allow for its uneven "
+        "draws or check its times against the window. Score it again.",
+        "UNEVEN_DRAWS": f"Its items were asked unevenly: one has {own.most_asked:,} of the "
+        f"{ruling.requests:,} requests. Counted by response, up to {high} may be another's, and a "
+        f"pass needs under {limit}. For a ruling on the items alone, keep one response of each. If "
+        f"the ids are not the items', name the right column with {named('item')}.",
+        "OTHER_WORK": "Nearly all of its responses are unlike the reference's, and nothing shows "
+        "that the same was asked. That can be other work or a new producer. Give both sides their "
+        "prompts, or fit on work like this.",
+        "ITEMS_UNLIKE": "Its prompts are about other things than the reference's, and new items "
+        "can look like a new producer. Score responses to the reference's items, or fit on items "
+        "like these."
+        if topics.by_prompts
+        else "Its responses are about other things than the reference's, or put them in other "
+        "words. That can be new items or a new producer. Give both sides their prompts, score the "
+        "reference's items under their ids, or fit on items like these.",
+        "PARTLY_UNLIKE": f"About {share} of its responses are unlike the reference's: too many for "
+        "a pass, and too few to rule out drift or other items.",
+        "SUSPECTS_UNLIKE": f"About {share} of its responses lean towards another candidate, but "
+        "they are not like that candidate's own. That can be a few items of a new kind, or a model "
+        "that is no candidate. Look at the most suspect rows.",
+        "ROUTES_ALIKE": f"The model cannot tell this route from {alike}. Fit on more items, or "
+        "without that candidate.",
+        "NO_CANDIDATES": "No change was found. But with no other candidate, only long responses "
+        "that repeat the reference's to the letter, as on the same items at temperature 0, can "
+        "rule one out. Fit with rivals.",
+        "BOUND_TOO_WIDE": f"No substitution was shown. The estimate is {share}, but up to {high} "
+        f"is possible, and a pass needs under {limit}. {more} settle it.",
+    }
 
 
 def _notes(part: Part) -> Iterator[str]:
