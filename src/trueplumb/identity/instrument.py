@@ -85,11 +85,9 @@ class Identity(Instrument[IdentityOptions]):
         return self._plan(subject, {_FIT: zipped(files)}, limits)
 
     def _plan(self, subject: str, inputs: dict[str, bytes], limits: Limits) -> Plan:
-        measure = asdict(MeasureSettings.from_options(limits))
+        measure = {"measure": asdict(MeasureSettings.from_options(limits))}
         shares = limits.model_dump(include={"far", "fraction", "drift"})
-        return self.frozen(
-            subject, inputs, {"models": [], "limit": None, **shares, "measure": measure}
-        )
+        return self.frozen(subject, inputs, {"models": [], "limit": None} | shares | measure)
 
     def derive(self, plan: Plan, _: Ledger) -> list[Finding]:
         """Return what a model can tell apart, or the rulings."""

@@ -118,9 +118,8 @@ def decide(scored: Scored, limits: Limits) -> Decision:
     if least is not None:
         least = math.ceil(round(100 * (least + max(by_items, 0)), 6)) / 100
     untested = other_work or facts.leaky or (facts.is_copy and not fired)
-    rival = (
-        max(range(len(rivals)), key=lambda at: rivals[at][:2]) if "candidates" in fired else None
-    )
+    standings = [(rival.share, rival.t) for rival in rivals]
+    rival = standings.index(max(standings)) if "candidates" in fired else None
     return Decision(
         verdict=verdict_of(holds=high < limits.fraction, fails=bool(fired), unseen=obstacles),
         fired=fired,

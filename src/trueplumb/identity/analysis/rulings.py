@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from trueplumb.evidence.findings import Finding
+from trueplumb.identity import findings as typed
 from trueplumb.identity.analysis.decision import Decision, decide
-from trueplumb.identity.analysis.signs import Name, Sign
-from trueplumb.identity.analysis.suspects import onset_finding, suspects_finding
-from trueplumb.identity.findings import FailureDetails, IdentityDetails, RivalDetails, SignDetails
+from trueplumb.identity.analysis.signs import Name, Sign, log_odds, suspect_rows
+from trueplumb.identity.archives.windows import moment
 from trueplumb.identity.options import Limits
 from trueplumb.identity.reference.model import METHOD
 from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORDS, Ruling, ruling_id
 from trueplumb.identity.scores.arrays import Facts, Scored
+from trueplumb.stats.arrays import Bools
+from trueplumb.stats.onset import onset
 
-_EDGES = [float(edge) for edge in range(-8, 7)]
+_STRETCHES, _EDGES = 12, [float(edge) for edge in range(-8, 7)]
 # Each sign's finding, and the reason that a ruling gives for it.
 _SIGNS: dict[Name, tuple[str, str]] = {
     "candidates": ("like_rivals", "LIKE_A_RIVAL"),
@@ -33,9 +35,8 @@ def score_findings(parts: Iterable[Scored], limits: Limits) -> Iterator[Finding]
         seen[key := (part.facts.route, part.facts.window)] += 1
         names = {"route": key[0], "window": key[1], "archive": seen[key] > 1 and seen[key]}
         scope = {name: str(value) for name, value in names.items() if value}
-        yield from (
-            own.model_copy(update={"scope": scope | own.scope}) for own in _of(part, limits)
-        )
+        for finding in _of(part, limits):
+            yield finding.model_copy(update={"scope": scope | finding.scope})
 
 
 def _of(scored: Scored, limits: Limits) -> Iterator[Finding]:
@@ -51,22 +52,20 @@ def _of(scored: Scored, limits: Limits) -> Iterator[Finding]:
     if topic := decision.topic:
         yield _sign("item_shift", topic, topic.p_value, by_prompts=facts.by_prompts)
     yield from _rivals(scored, decision)
-    failures = FailureDetails(
+    failures = typed.FailureDetails(
         empty=facts.empty,
         errors=facts.errors,
         most=facts.most_failed,
         example=facts.error_example,
         unit=facts.origin.unit,
         first=facts.first_failure,
-    )
-    yield Finding(
-        id="failed_requests", value=facts.failed, n=facts.requests, details=failures.dump()
-    )
+    ).dump()
+    yield Finding(id="failed_requests", value=facts.failed, n=facts.requests, details=failures)
     # Candidates rank the rows more finely, so they do where they explain the change.
     ranking = "candidates" if decision.explained or not decision.fired else decision.fired[0]
-    yield from suspects_finding(scored, ranking)
+    yield from _suspects(scored, ranking)
     if decision.fired:
-        yield from onset_finding(scored, ranking, decision.rival, limits.alpha)
+        yield from _onset(scored, ranking, decision.rival, limits.alpha)
 
 
 def _verdict(facts: Facts, decision: Decision, limits: Limits, p_value: float | None) -> Finding:
@@ -99,7 +98,7 @@ def _verdict(facts: Facts, decision: Decision, limits: Limits, p_value: float | 
         does_not_show=list(DOES_NOT_SHOW),
         **limits.model_dump(),
     )
-    details = IdentityDetails(
+    details = typed.IdentityDetails(
         ruling_id=ruling_id(ruling.model_dump()),
         ruling=ruling,
         archive=facts.origin.name,
@@ -132,7 +131,7 @@ def _verdict(facts: Facts, decision: Decision, limits: Limits, p_value: float | 
 
 
 def _sign(id_: str, sign: Sign, p: float, **more: Any) -> Finding:
-    own = SignDetails(fires=sign.fires, allowed=sign.allowed, **more).dump()
+    own = typed.SignDetails(fires=sign.fires, allowed=sign.allowed, **more).dump()
     return Finding(id=id_, value=sign.share, n=sign.rows, floor=sign.chance, p_value=p, details=own)
 
 
@@ -144,7 +143,7 @@ def _rivals(scored: Scored, decision: Decision) -> Iterator[Finding]:
             like[name] = float(side.weights @ (side.values[:, at] > 0)) / side.size
             counts = np.histogram(side.values[:, at], _EDGES, weights=side.weights)[0]
             histograms.append([round(count / side.size, 5) for count in counts.tolist()])
-        details = RivalDetails(
+        details = typed.RivalDetails(
             t=rival.t, least_share=rival.least, looks_like=like, edges=_EDGES, histograms=histograms
         )
         yield Finding(
@@ -154,3 +153,67 @@ def _rivals(scored: Scored, decision: Decision) -> Iterator[Finding]:
             n=round(decision.tested.size),
             details=details.dump(),
         )
+
+
+def _suspects(scored: Scored, sign: Name) -> Iterator[Finding]:
+    """List any suspect rows, beside how often the route's own reference looks as bad."""
+    facts, responses, style = scored.facts, scored.arrays.responses, scored.arrays.style
+    odds, own, rows = log_odds(scored.arrays, sign), scored.arrays.references.samples()[0], []
+    for row in suspect_rows(scored.arrays, sign):
+        if sign == "candidates":
+            usual = own.weights @ (own.values.max(axis=1) >= odds[row]) / own.size
+        elif sign == "repeats":
+            usual = 1 - responses.base[row]
+        else:
+            usual = (style.scores[style.rows < 0] >= style.scores[style.rows == row]).mean()
+        suspect = typed.Suspect(
+            line=responses.lines[row],
+            item=facts.items[responses.items[row]],
+            like=facts.rivals[responses.odds[row].argmax()] if sign == "candidates" else None,
+            log_odds=odds[row],
+            in_reference=usual,
+            excerpt=facts.excerpts.get(row, ""),
+        )
+        rows.append(suspect)
+    if rows:
+        details = typed.SuspectDetails(rows=rows, unit=facts.origin.unit)
+        yield Finding(id="suspects", n=len(rows), details=details.dump())
+
+
+def _onset(scored: Scored, sign: Name, rival: int | None, alpha: float) -> Iterator[Finding]:
+    """Say when the foreign responses began, if the rows carry times."""
+    responses, odds = scored.arrays.responses, log_odds(scored.arrays, sign, rival)
+    timed = ~np.isnan(odds + responses.times)
+    times, odds, weights = responses.times[timed], odds[timed], responses.weights[timed]
+    if len(np.unique(times)) < 2:
+        return
+
+    def foreign(rows: Bools) -> float:
+        return float(np.average(odds[rows] > 0, weights=weights[rows]))
+
+    start, earliest, latest, end = onset(times, odds, weights, alpha=alpha)
+    rate, after = foreign((times >= start) & (times <= end)), times > end
+    # Had it gone on, this many of the later rows would look foreign.
+    ended = rate * weights[after].sum() - 2 * weights @ (after & (odds > 0)) > 8
+    edges = np.unique(np.quantile(times, np.linspace(0, 1, _STRETCHES + 1)[1:], method="lower"))
+    stretches = [
+        typed.Stretch(
+            time=np.median(times[own]), rows=round(weights[own].sum()), foreign=foreign(own)
+        )
+        for own in np.searchsorted(edges, times) == np.arange(len(edges))[:, None]
+    ]
+    details = typed.OnsetDetails(
+        start=moment(start),
+        earliest=moment(earliest),
+        latest=moment(latest),
+        end=moment(end) if ended else None,
+        from_the_first_row=float(times.min()) in (start, earliest),
+        first=times.min(),
+        last=times.max(),
+        stretches=stretches,
+        untimed=1 - weights.sum() / responses.weights.sum(),
+    )
+    n, bounds = round(weights.sum()), (earliest, latest)
+    yield Finding(
+        id="onset", value=start, n=n, interval=bounds, alpha=alpha, details=details.dump()
+    )

@@ -13,11 +13,12 @@ from scipy import special
 from trueplumb.evidence.findings import Floor
 from trueplumb.identity.archives.rows import LEAST_CLUSTERS, LEAST_ITEMS
 from trueplumb.identity.options import Limits
-from trueplumb.identity.scores.arrays import Contrast, References, Responses
+from trueplumb.identity.scores.arrays import Arrays, Contrast, References, Responses
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats import mixture
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.mixture import Sample
+from trueplumb.stats.recalibration.logistic import log_odds_line
 
 Name = Literal["candidates", "repeats", "unlike"]
 PART_OF_FAR: dict[Name, float] = {"candidates": 0.6, "repeats": 0.2, "unlike": 0.2}
@@ -28,6 +29,10 @@ _LEAST_BASE = 0.3
 # Cross-fitted scores are not independent, which widens their error by up to this factor.
 _CROSS_FITTING = math.sqrt(2)
 _TOPIC_LEVEL, APART_LEVEL = 0.005, 0.01
+_SUSPECTS = 10
+# Even a foreign model sometimes repeats the reference, and the route itself sometimes does not.
+_FOREIGN_REPEATS, _MOST_REPEATS = 0.05, 0.95
+_MOST_EVIDENCE = 3.0
 
 
 class Rival(NamedTuple):
@@ -179,6 +184,34 @@ def topic_sign(topic: Contrast) -> Sign | None:
     p_value = float(special.stdtr(min(archive.groups, reference.groups) - 1, -share / error))
     share, rows = max(share, 0), round(archive.size)
     return Sign(p_value, _TOPIC_LEVEL, share, 0.0, 1.0, _chance(error), None, rows)
+
+
+def log_odds(arrays: Arrays, sign: Name, rival: int | None = None) -> Floats:
+    """Return each response's log odds of being foreign by one sign; NaN where it says nothing."""
+    responses, style = arrays.responses, arrays.style
+    odds = np.full(len(responses.items), np.nan)
+    if sign == "candidates" and responses.odds.shape[1]:
+        own = responses.odds.max(axis=1) if rival is None else responses.odds[:, rival]
+        odds = np.where(responses.new, np.nan, own)
+    elif sign == "repeats":
+        base = np.clip(responses.base, _FOREIGN_REPEATS, _MOST_REPEATS)
+        repeated, foreign = responses.repeats > 0, _FOREIGN_REPEATS
+        odds = np.log(np.where(repeated, foreign / base, (1 - foreign) / (1 - base)))
+    elif sign == "unlike" and style.scores.size:
+        ours = style.rows >= 0
+        slope, level = log_odds_line(style.scores, ours.astype(np.float64), np.ones(len(ours)))
+        fitted = slope * style.scores[ours] + level
+        odds[style.rows[ours]] = np.clip(fitted, -_MOST_EVIDENCE, _MOST_EVIDENCE)
+    return odds
+
+
+def suspect_rows(arrays: Arrays, sign: Name) -> list[int]:
+    """Return the responses with the highest odds of being foreign, one to an item."""
+    odds = log_odds(arrays, sign)
+    rows = np.flatnonzero(odds > 0)
+    rows = rows[np.argsort(-odds[rows], kind="stable")]
+    firsts = np.unique(arrays.responses.items[rows], return_index=True)[1]
+    return [int(row) for row in rows[np.sort(firsts)[:_SUSPECTS]]]
 
 
 def _beliefs_among(

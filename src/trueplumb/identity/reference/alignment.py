@@ -16,11 +16,13 @@ _MOST_MISPLACED, _FAR_WEAKER = 0.15, 0.2
 
 
 class Layout(NamedTuple):
-    """A row for each route's first response to each item, and the links among the rows."""
+    """A row for each route's first response to each item, their links, and the items' prompts."""
 
     items: Ints
     routes: Ints
     links: twins.Links
+    texts: list[str]
+    prompts: list[str | None]
 
 
 def layout_of(
@@ -35,13 +37,15 @@ def layout_of(
         if (own := item.responses[route])
     ]
     numbers, writers, places = np.array(rows, np.int64).T
+    texts = list(map(text_at, places.tolist()))
+    prompts = [None if item.prompt is None else plain(text_at(item.prompt)) for item in items]
     shared = np.bincount(numbers) >= min(len(routes), 2)
     prompted = shared & [item.prompt is not None and not item.disputed for item in items]
     least = np.where(shared & clustered, np.inf, np.where(prompted, twins.REWORDED, 0))[numbers]
-    texts = [] if np.isinf(least).all() else [text_at(place) for place in places.tolist()]
-    links = twins.WordIndex(texts, len(routes)).links()
+    links = twins.WordIndex([] if np.isinf(least).all() else texts, len(routes)).links()
     kept = links.nearness >= np.minimum(least[links.a], least[links.b])
-    return Layout(numbers, writers, links.only(kept | (numbers[links.a] == numbers[links.b])))
+    links = links.only(kept | (numbers[links.a] == numbers[links.b]))
+    return Layout(numbers, writers, links, texts, prompts)
 
 
 def misplaced(layout: Layout) -> int:
@@ -49,7 +53,7 @@ def misplaced(layout: Layout) -> int:
 
     That is so where ids only count the rows, and the files are in different orders.
     """
-    items, routes, links = layout
+    items, routes, links, *_ = layout
     width = int(routes.max()) + 1
     partner = np.full((len(items), width), np.inf)
     answered = np.zeros((int(items.max()) + 1, width), bool)
@@ -79,19 +83,15 @@ def taken_apart(item: Item) -> list[Item]:
     return parts
 
 
-def clusters_of(
-    items: Sequence[Item], named: Ints, layout: Layout, text_at: Callable[[int], str]
-) -> Ints:
+def clusters_of(named: Ints, layout: Layout) -> Ints:
     """Join the `named` clusters of the items that are twins."""
-    prompts = [None if item.prompt is None else plain(text_at(item.prompt)) for item in items]
-    clusters = twins.by_prompts(named, prompts)
-    numbers, routes, links = layout
+    numbers, routes, links, *_ = layout
+    clusters = twins.by_prompts(named, layout.prompts)
     width = int(routes.max()) + 1
     answered = np.zeros((int(clusters.max()) + 1, width), bool)
     answered[clusters[numbers], routes] = True
     # A faint link is the best clue that there is to a response that the cluster lacks.
     lacking = ~answered[clusters[numbers[links.a]], routes[links.b]]
     kept = (links.nearness >= twins.SAME_SUBJECT) | (lacking & twins.are_mutual(links, routes))
-    joined = twins.by_links(clusters[numbers], links.only(kept), width)
-    clusters[numbers] = joined
+    clusters[numbers] = twins.by_links(clusters[numbers], links.only(kept), width)
     return clusters

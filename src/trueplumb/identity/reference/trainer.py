@@ -1,9 +1,9 @@
 """Learn a model from reference archives."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import cache
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,8 +24,8 @@ from trueplumb.identity.reference.model import (
 )
 from trueplumb.identity.reference.responses import Item, Reference, Spool
 from trueplumb.identity.text import subjects
-from trueplumb.identity.text.classifier import Classifier, learn
-from trueplumb.identity.text.features import digest, patterns, plain
+from trueplumb.identity.text.classifier import Classifier, cross_fitted
+from trueplumb.identity.text.features import digest, patterns
 from trueplumb.identity.text.templates import Templates
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted
@@ -50,7 +50,7 @@ def fit_model(archives: Iterable[Archive], version: int, seed: int, watcher: Wat
         for name, reference in sorted(references.items()):
             routes, of = counted(len(reference.given), "route"), f" of {name}" if name else ""
             watcher.say(f"Learning {routes} from {counted(len(reference.items), 'item')}{of}.")
-            # More threads gain little here, and would add in another order.
+            # Sums in another order would give the model another id.
             with threadpool_limits(1, "blas"):
                 tasks[name] = _task(reference, MeasureSettings(seed=seed).rng("folds"))
     sources.sort(key=lambda origin: (origin.task or "", origin.route or "", origin.sha256))
@@ -76,44 +76,32 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
         )
         items = [part for item in items for part in alignment.taken_apart(item)]
         layout = alignment.layout_of(items, routes, text_at)
-    asked = {at: plain(text_at(i.prompt)) for at, i in enumerate(items) if i.prompt is not None}
-    index = _index(items, routes, asked, layout, text_at, rng)
-    rows = [
-        (r, at, {text_at(one.place): count for one, count in item.responses[route].items()})
-        for r, route in enumerate(routes)
-        for at, item in enumerate(items)
-        if item.responses[route]
-    ]
-    classes, numbers = (np.array([row[part] for row in rows], np.int64) for part in (0, 1))
-    folds = index.cluster_folds[index.clusters[numbers]]
-    classifier, scores = _cross_fitted([list(texts) for *_, texts in rows], classes, folds)
-    firsts = [next(iter(texts)) for *_, texts in rows]
+    # From here on there is a row for each route and item, the routes one after another.
+    index, order = _index(items, layout, rng), np.argsort(layout.routes, kind="stable")
+    classes, numbers = layout.routes[order], layout.items[order]
+    rows = [items[at].responses[routes[r]] for r, at in zip(classes, numbers, strict=True)]
+    firsts, folds = [layout.texts[at] for at in order], index.cluster_folds[index.clusters[numbers]]
+    texts = [[text_at(one.place) for one in row] for row in rows]
+    classifier, scores = _learnt(texts, classes, folds)
     templates, lone = Templates.of(firsts, index.clusters[numbers], folds)
-    sizes = [len(texts) for *_, texts in rows]
+    sizes = list(map(len, rows))
     draws = Draws(
         routes=classes.repeat(sizes),
         items=numbers.repeat(sizes),
-        counts=np.array([count for *_, texts in rows for count in texts.values()], np.int64),
-        weights=np.array([n / sum(t.values()) for *_, t in rows for n in t.values()]),
-        digests=np.array([digest(text) for *_, texts in rows for text in texts], np.int64),
+        counts=np.array([count for row in rows for count in row.values()], np.int64),
+        weights=np.array([count / row.total() for row in rows for count in row.values()]),
+        digests=np.array([one.digest for row in rows for one in row], np.int64),
         scores=scores,
         lone=lone.repeat(sizes),
     )
     digests = {one.digest for item in every for own in item.responses.values() for one in own}
-    learnt = Learnt(
-        classifier,
-        _lines(draws, len(routes)),
-        templates,
-        index,
-        draws,
-        np.array(sorted(digests), np.int64),
-        np.array(sorted(reference.forms), np.int64),
-    )
-    kept: list[dict[int, str]] = [{} for _ in routes]
-    for (r, at, _), text in zip(rows, firsts, strict=True):
-        if len(kept[r]) < _KEPT_TEXTS:
-            kept[r][at] = text
-    prompts = {at: asked[at] for at in sorted(set().union(*kept)) if at in asked}
+    seen = (np.array(sorted(own), np.int64) for own in (digests, reference.forms))
+    learnt = Learnt(classifier, _lines(draws, len(routes)), templates, index, draws, *seen)
+    kept = [
+        {int(numbers[at]): firsts[at] for at in np.flatnonzero(classes == r)[:_KEPT_TEXTS]}
+        for r in range(len(routes))
+    ]
+    prompts = {at: p for at in sorted(set().union(*kept)) if (p := layout.prompts[at]) is not None}
     card = TaskCard(
         name=reference.task,
         routes=routes,
@@ -125,54 +113,34 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
     return Task(card, learnt, Excerpt(kept, prompts))
 
 
-def _index(
-    items: Sequence[Item],
-    routes: Sequence[str],
-    prompts: Mapping[int, str],
-    layout: alignment.Layout,
-    text_at: Callable[[int], str],
-    rng: np.random.Generator,
-) -> Items:
+def _index(items: Sequence[Item], layout: alignment.Layout, rng: np.random.Generator) -> Items:
     keys, named = np.unique([item.group for item in items], return_inverse=True)
-    clusters = alignment.clusters_of(items, named, layout, text_at)
+    clusters = alignment.clusters_of(named, layout)
     # The largest clusters are dealt out first, so that the folds are of like size.
     order = np.lexsort((rng.random(len(keys)), -np.bincount(clusters, minlength=len(keys))))
     folds = np.empty(len(keys), np.int64)
     folds[order] = np.arange(len(keys)) % _FOLDS
     # A cluster that was joined to another keeps its name, and has the other's fold.
     folds[named] = folds[clusters]
-    firsts = [
-        [text_at(next(iter(own)).place) for route in routes if (own := item.responses[route])]
-        for item in items
-    ]
+    ends = pairwise(np.searchsorted(layout.items, range(len(items) + 1)))
     return Items(
         keys=np.array([item.key if item.named else 0 for item in items], np.int64),
-        prompts=np.array(
-            [digest(prompts[at]) if at in prompts else 0 for at in range(len(items))], np.int64
-        ),
-        anchors=subjects.anchors(firsts),
+        prompts=np.array([0 if p is None else digest(p) for p in layout.prompts], np.int64),
+        anchors=subjects.anchors([layout.texts[start:end] for start, end in ends]),
         clusters=clusters.astype(np.int64),
         cluster_keys=keys,
         cluster_folds=folds,
     )
 
 
-def _cross_fitted(
-    rows: Sequence[Sequence[str]], classes: Ints, folds: Ints
-) -> tuple[Classifier, Floats]:
+def _learnt(rows: list[list[str]], classes: Ints, folds: Ints) -> tuple[Classifier, Floats]:
     if not classes.any():
         nothing = np.zeros((int(folds.max()) + 1, 0))
         roots = np.zeros((len(nothing), 0, 0), np.int8)
         blank = Classifier(np.zeros(0, np.uint32), roots, nothing, nothing)
         return blank, np.zeros((sum(map(len, rows)), 0))
-    found = {text: patterns(text) for text in {text for texts in rows for text in texts}}
-    classifier = learn([[found[text] for text in texts] for texts in rows], classes, folds)
-    scores = [
-        classifier.scores(found[text], fold)
-        for texts, fold in zip(rows, folds.tolist(), strict=True)
-        for text in texts
-    ]
-    return classifier, np.array(scores)
+    once = cache(patterns)
+    return cross_fitted([list(map(once, texts)) for texts in rows], classes, folds, least=4)
 
 
 def _lines(draws: Draws, routes: int) -> Floats:

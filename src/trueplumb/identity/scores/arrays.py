@@ -20,7 +20,7 @@ class Facts(BaseModel):
     `failed` is the share of the items whose request failed. `repeated` is the share of the distinct
     responses that the reference holds too. `same_work` says that something shows the archive's work
     to be the reference's, and `leaky` that the model's folds may part the responses to one prompt.
-    `oddness` is that of `Contrasts`. `asked` counts each item's requests, if they are not even.
+    See `with_contrasts` for `oddness`. `asked` counts each item's requests, if they are not even.
     `outdated` says that these scores were stored without something that a pass needs.
     """
 
@@ -126,14 +126,17 @@ class Contrast:
         return archive, reference
 
 
+_UNTESTED = Contrast(np.zeros(0), np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
 @dataclass(frozen=True)
 class Arrays:
     """`style` sets the two sides apart by all patterns; `topic` by subject words alone."""
 
     responses: Responses
     references: References
-    style: Contrast
-    topic: Contrast
+    style: Contrast = _UNTESTED
+    topic: Contrast = _UNTESTED
 
 
 @dataclass(frozen=True)

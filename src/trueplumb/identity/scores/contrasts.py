@@ -1,17 +1,17 @@
 """Learn afresh to tell an archive from its reference, which needs no candidate for the cause."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from numpy.random import Generator
 
 from trueplumb.identity.analysis.signs import gains, rival_shares, topic_sign
 from trueplumb.identity.archives.rows import is_enough
-from trueplumb.identity.scores.arrays import Contrast, References, Responses
+from trueplumb.identity.scores.arrays import Arrays, Contrast, References, Responses
 from trueplumb.identity.scores.tally import MOST_A_SIDE, Tally
 from trueplumb.identity.text import twins
-from trueplumb.identity.text.classifier import learn
+from trueplumb.identity.text.classifier import cross_fitted
 from trueplumb.identity.text.features import Buckets, patterns
 from trueplumb.identity.text.subjects import topics
 from trueplumb.stats.arrays import Floats, Ints
@@ -20,39 +20,25 @@ from trueplumb.stats.mixture import Sample, difference
 _FOLDS, _LEAST_MIXED, _PLAIN_LEAD = 5, 0.1, 0.3
 _SAME_PROMPTS, _INTERMINGLED = 0.8, 0.42
 _WORTH_A_LOOK = 1.0
-_NOTHING = Contrast(np.zeros(0), np.zeros(0, np.int64), np.zeros(0, np.int64))
+_Texts = Sequence[tuple[int, str]]
 
 
-class Contrasts(NamedTuple):
-    """The contrasts of style and of topic, and whether the topics are those of the prompts.
-
-    `oddness` is the mean rank of the rows that look like a rival's, by how unlike they are to an
-    even mix of route and rival. The rival's own rows rank low, since the mix has more of those than
-    the archive has. Rows on new subjects are like neither, and rank high.
-    """
-
-    style: Contrast = _NOTHING
-    topic: Contrast = _NOTHING
-    by_prompts: bool = False
-    oddness: float | None = None
-
-
-def contrasts(
-    tally: Tally,
-    route: int,
-    responses: Responses,
-    references: References,
-    places: Ints,
-    known: Ints | None,
-    rng: np.random.Generator,
-) -> Contrasts:
-    """Set the archive's kept responses against the reference's.
+def with_contrasts(
+    arrays: Arrays, tally: Tally, route: int, places: Ints, known: Ints | None, rng: Generator
+) -> tuple[Arrays, bool, float | None]:
+    """Set the archive's kept responses against the reference's, by style and by topic.
 
     `places` gives each entry's row among the responses. `known` gives each item's number in the
     reference, if the items are the same. The reference's side is mixed from the routes as the
     archive seems to be, so that what is left to find is what no candidate explains.
+
+    Also return whether the topics are those of the prompts, and the oddness: the mean rank of the
+    rows that look like a rival's, by how unlike they are to an even mix of route and rival. The
+    rival's own rows rank low, since the mix has more of those than the archive has. Rows on new
+    subjects are like neither, and rank high.
     """
-    task, excerpt = tally.task, tally.task.excerpt
+    task, responses, references = tally.task, arrays.responses, arrays.references
+    excerpt = task.excerpt
     ours = [
         kept
         for kept in sorted(tally.kept, reverse=True)
@@ -70,14 +56,12 @@ def contrasts(
     rows = places[[kept.entry for kept in ours]]
     sides = (responses.clusters[rows], task.learnt.items.clusters[theirs])
     if not all(is_enough(side.tolist()) for side in sides):
-        return Contrasts()
+        return arrays, False, None
     if known is not None:
         sides = (sides[1], sides[1])
     mixed = _mixture(route, responses.sample(responses.odds, rows), references)
-    drawn = rng.choice(len(task.card.routes), len(theirs), p=mixed)
-    mix = [
-        task.response_to(item, writer, route) for item, writer in zip(theirs, drawn, strict=True)
-    ]
+    drawn = rng.choice(len(mixed), len(theirs), p=mixed)
+    mix = [task.response_to(item, drawn[at], route) for at, item in enumerate(theirs)]
     rows, clusters = np.append(rows, [-1] * len(theirs)), np.concatenate(sides)
     texts = [kept.text for kept in ours] + mix
     asked = [*(kept.prompt for kept in ours), *map(excerpt.prompts.get, theirs)]
@@ -86,13 +70,12 @@ def contrasts(
         clusters = twins.by_prompts(clusters, prompts)
     elif known is None and not task.card.clustered:
         clusters = twins.across(clusters, texts, rows >= 0)
-    style = _NOTHING
     # Where the clusters are guessed, the classifier could learn each by heart.
     if known is not None or tally.grouped or not task.card.clustered:
         features = [patterns(kept.text) for kept in ours] + [*map(task.patterns_of, mix)]
-        style = _contrast(features, rows, clusters, rng)
+        arrays = replace(arrays, style=_contrast(features, rows, clusters, rng))
     if known is not None:
-        return Contrasts(style)
+        return arrays, False, None
     within = None if task.card.clustered else clusters.tolist()
     topic = _contrast(topics(prompts or texts, within), rows, clusters, rng, least=1)
     oddness = None
@@ -102,7 +85,7 @@ def contrasts(
         features[len(ours) :] = map(task.patterns_of, halves)
         weights = gains(responses.sample(responses.odds, rows[: len(ours)])).values[:, rival]
         oddness = _mean_rank(_contrast(features, rows, clusters, rng).scores[: len(ours)], weights)
-    return Contrasts(style, topic, bool(prompts), oddness)
+    return replace(arrays, topic=topic), bool(prompts), oddness
 
 
 def _accused(responses: Responses, references: References) -> int | None:
@@ -126,13 +109,7 @@ def _mean_rank(scores: Floats, weights: Floats) -> float | None:
     return round(float(weights @ ranks / weights.sum()), 4) if weights.any() else None
 
 
-def topics_differ(
-    a: Sequence[tuple[int, str]],
-    b: Sequence[tuple[int, str]],
-    rng: np.random.Generator,
-    *,
-    are_prompts: bool,
-) -> bool:
+def topics_differ(a: _Texts, b: _Texts, rng: Generator, *, are_prompts: bool) -> bool:
     """Say whether two sets of texts, each with its cluster, are plainly on other topics."""
     clusters = np.unique([group for group, _ in (*a, *b)], return_inverse=True)[1]
     rows, texts = np.append(np.arange(len(a)), [-1] * len(b)), [text for _, text in (*a, *b)]
@@ -159,7 +136,7 @@ def _contrast(
     features: Sequence[Buckets],
     rows: Ints,
     clusters: Ints,
-    rng: np.random.Generator,
+    rng: Generator,
     least: int = 4,
 ) -> Contrast:
     classes, numbers = (rows >= 0).astype(np.int64), np.unique(clusters, return_inverse=True)[1]
@@ -167,7 +144,5 @@ def _contrast(
     leaning = np.bincount(numbers, classes) / np.bincount(numbers)
     dealt = np.argsort(np.lexsort((rng.random(len(leaning)), np.ceil(leaning) + np.floor(leaning))))
     folds = (dealt % _FOLDS)[numbers]
-    with threadpool_limits(1, "blas"):
-        classifier = learn([[own] for own in features], classes, folds, least=least)
-    scores = [classifier.scores(own, f)[0] for own, f in zip(features, folds.tolist(), strict=True)]
-    return Contrast(np.array(scores).round(6), rows, clusters)
+    _, scores = cross_fitted([[own] for own in features], classes, folds, least)
+    return Contrast(scores[:, 0].round(6), rows, clusters)

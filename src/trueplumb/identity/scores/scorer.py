@@ -9,12 +9,12 @@ import numpy as np
 
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, UsageError
-from trueplumb.identity.analysis.suspects import suspect_rows
+from trueplumb.identity.analysis.signs import PART_OF_FAR, suspect_rows
 from trueplumb.identity.archives.rows import LEAST_ITEMS, Archive, Origin, Row, as_in_file_name
 from trueplumb.identity.archives.windows import moment, period_of, time_remedy
 from trueplumb.identity.reference.model import Model, Task
 from trueplumb.identity.scores.arrays import Arrays, Facts, References, Responses, Scored
-from trueplumb.identity.scores.contrasts import contrasts
+from trueplumb.identity.scores.contrasts import with_contrasts
 from trueplumb.identity.scores.overlap import item_repeats, looks_copied, pair_items, repeated_share
 from trueplumb.identity.scores.tally import LONG, Tally
 from trueplumb.identity.text import failures
@@ -103,6 +103,7 @@ def _scored(
     faulty = [entry for entry, error in zip(tally.entries, errors, strict=True) if error]
     numbers = np.array([entry.item for entry in entries], np.int64)
     known, exact, notes, borne_out = pair_items(tally, at, set(numbers.tolist()))
+    vouched = (known >= 0) & [item.by_prompt for item in items]
     weights = np.array([entry.draws / items[entry.item].requests for entry in entries])
     same_items = bool(weights @ (known[numbers] >= 0) >= _SAME_ITEMS * weights.sum() > 0)
     repeats, base = item_repeats(task, at, entries, exact)
@@ -114,7 +115,7 @@ def _scored(
         weights=weights,
         times=np.array([entry.time for entry in entries]),
         odds=task.evidence(scores.reshape(len(entries), len(task.card.routes) - 1), at),
-        new=_new_items(tally, known)[numbers],
+        new=_new_items(tally, known, vouched)[numbers],
         long=np.array([entry.look.length >= LONG for entry in entries], bool),
         repeats=repeats,
         base=base,
@@ -125,10 +126,8 @@ def _scored(
     matching = np.isin(draws.items, known[numbers]) if same_items else familiar
     references, rng = references_of(task, at, matching), MeasureSettings(seed=seed).rng("contrasts")
     places = np.where(errors, -1, np.cumsum(~errors) - 1)
-    style, topic, by_prompts, oddness = contrasts(
-        tally, at, responses, references, places, known if same_items else None, rng
-    )
-    arrays = Arrays(responses, references, style, topic)
+    arrays, paired = Arrays(responses, references), known if same_items else None
+    arrays, by_prompts, oddness = with_contrasts(arrays, tally, at, places, paired, rng)
     if task.card.clustered and not tally.grouped:
         with spelled_for_reports():
             notes.append(
@@ -137,6 +136,10 @@ def _scored(
                 f"{named('group')}."
             )
     asked = [item.requests for item in items]
+    suspects = (row for sign in PART_OF_FAR for row in suspect_rows(arrays, sign))
+    first_failures = [*tally.first_empty, *(entry.line for entry in faulty[:1])]
+    # The prompts, the task's name or the responses' subjects may show that the work is the same.
+    same_task = origin.task == task.card.name if origin.task and task.card.name else borne_out
     facts = Facts(
         origin=origin,
         route=route,
@@ -152,13 +155,11 @@ def _scored(
         errors=sum(entry.draws for entry in faulty),
         error_example=Counter(e.excerpt for e in faulty).most_common(1)[0][0] if faulty else None,
         failed=round(1 - float(weights.sum()) / len(items), 9) + 0.0,
-        first_failure=min(
-            [*tally.first_empty, *(entry.line for entry in faulty[:1])], default=None
-        ),
+        first_failure=min(first_failures, default=None),
         new_kinds=[kind for kind, _ in tally.new_kinds.most_common(20)],
         same_items=same_items,
         by_prompts=by_prompts,
-        same_work=by_prompts or _is_same_work(origin, tally, known, borne_out=borne_out),
+        same_work=by_prompts or bool(vouched.mean() > 0.5) or same_task,
         oddness=oddness,
         leaky=references_of(task, at, np.ones_like(draws.lone)).is_leaky(model.card.method),
         templated=bool(len(task.learnt.templates.sketches)),
@@ -166,11 +167,7 @@ def _scored(
         is_copy=any(source.sha256 == origin.sha256 for source in model.card.sources)
         or looks_copied(task, at, entries, same_items=same_items),
         notes=notes,
-        excerpts={
-            row: entries[row].excerpt
-            for sign in ("candidates", "repeats", "unlike")
-            for row in suspect_rows(arrays, sign)
-        },
+        excerpts={row: entries[row].excerpt for row in suspects},
     )
     return Scored(facts, arrays)
 
@@ -194,31 +191,18 @@ def _errors(tally: Tally) -> Bools:
     )
 
 
-def _new_items(tally: Tally, known: Ints) -> Bools:
+def _new_items(tally: Tally, known: Ints, vouched: Bools) -> Bools:
     """Mark the items of new kinds. A cluster that is mostly in new wording is new as a whole.
 
     An id of the reference's does not make such an item familiar, since other work can be done on
-    the same items. Its prompt does.
+    the same items. Its prompt does, and then it is `vouched` for.
     """
     clusters = np.array([item.cluster for item in tally.items])
     wording = np.array([bool(item.new_wording) for item in tally.items])
     mostly = 2 * np.bincount(clusters, wording) > np.bincount(clusters)
-    kinds, calls, prompted = np.array(
-        [(item.new_kind, item.new_call, item.by_prompt) for item in tally.items]
-    ).T
-    vouched = (known >= 0) & prompted
+    kinds, calls = np.array([(item.new_kind, item.new_call) for item in tally.items]).T
     new: Bools = ((wording | mostly[clusters]) & ~vouched) | (kinds & (known < 0)) | calls
     return new
-
-
-def _is_same_work(origin: Origin, tally: Tally, known: Ints, *, borne_out: bool) -> bool:
-    """Say whether the prompts, the task's name or the responses' subjects show the same work."""
-    prompted = (known >= 0) & [item.by_prompt for item in tally.items]
-    if prompted.mean() > 0.5:
-        return True
-    if origin.task and tally.task.card.name:
-        return origin.task == tally.task.card.name
-    return borne_out
 
 
 def references_of(task: Task, route: int, rows: Bools | None = None) -> References:

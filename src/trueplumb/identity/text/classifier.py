@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from trueplumb.identity.text.features import BUCKETS, VIEW_BITS, Buckets
 from trueplumb.stats.arrays import Floats, Ints
@@ -23,6 +24,8 @@ _LEAST_SHARE, _MOST_PATTERNS = 0.002, 200_000
 _DENSE_SHARE, _DENSE_CELLS = 0.04, 50_000_000
 _SMOOTHING, _LEAST_SCALE = 2.0, 0.05
 Singles = NDArray[np.float32]
+# The patterns of each row's draws.
+Rows = Sequence[Sequence[Buckets]]
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,16 @@ class Classifier:
         return np.asarray(sums * self.scale[fold] + self.offset[fold])
 
 
-def learn(
-    rows: Sequence[Sequence[Buckets]], classes: Ints, folds: Ints, *, least: int = 4
-) -> Classifier:
+def cross_fitted(rows: Rows, classes: Ints, folds: Ints, least: int) -> tuple[Classifier, Floats]:
+    """Learn, and score every draw with the model that never saw its fold."""
+    # More threads gain little here, and would add in another order.
+    with threadpool_limits(1, "blas"):
+        classifier = learn(rows, classes, folds, least)
+    draws = ((draw, fold) for row, fold in zip(rows, folds.tolist(), strict=True) for draw in row)
+    return classifier, np.array([classifier.scores(*draw) for draw in draws])
+
+
+def learn(rows: Rows, classes: Ints, folds: Ints, least: int = 4) -> Classifier:
     """Fit on rows of one or more draws, from the patterns that `least` rows have.
 
     With two classes, the second one scores higher.
@@ -94,9 +104,7 @@ def learn(
     return Classifier(buckets, np.ascontiguousarray(roots.swapaxes(0, 1), np.int8), scale, offset)
 
 
-def _presence(
-    rows: Sequence[Sequence[Buckets]], least: int
-) -> tuple[Buckets, Singles, sparse.csr_array]:
+def _presence(rows: Rows, least: int) -> tuple[Buckets, Singles, sparse.csr_array]:
     """Return the patterns to learn from, commonest first, and each row's share of draws with them.
 
     The shares come in two parts: those of the commonest patterns, and the rest.
@@ -107,12 +115,8 @@ def _presence(
     enough = np.flatnonzero(uses >= math.ceil(max(least, _LEAST_SHARE * len(rows))))
     buckets = enough[np.argsort(-uses[enough], kind="stable")[:_MOST_PATTERNS]].astype(np.uint32)
     width = min(int((uses[buckets] > _DENSE_SHARE * len(rows)).sum()), _DENSE_CELLS // len(rows))
-    common, place, columns, values = (
-        np.zeros((len(rows), width), np.float32),
-        _places(buckets),
-        [],
-        [],
-    )
+    common, place = np.zeros((len(rows), width), np.float32), _places(buckets)
+    columns, values = [], []
     for at, draws in enumerate(rows):
         found = place.take(np.concatenate(draws))
         shares = np.ones(len(found), np.float32)
