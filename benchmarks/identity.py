@@ -22,8 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import identity_sets as sets
 from benchmarks.tables import conclude, header, row
 from trueplumb import identity
-from trueplumb.identity.reference import model
-from trueplumb.identity.reference import trainer as fitting
+from trueplumb.identity.reference import model, trainer
 from trueplumb.identity.scores import contrasts, tally
 from trueplumb.identity.text import features
 
@@ -41,7 +40,7 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, code)
 def remember_patterns():
     """Read each text once, though many trials share it."""
     remembered = functools.cache(features.patterns)
-    for module in (contrasts, fitting, model, tally):
+    for module in (contrasts, trainer, model, tally):
         module.patterns = remembered
 
 

@@ -2,7 +2,7 @@ from functools import lru_cache
 
 import pytest
 
-from tests.identity.archives import ROUTE, records
+from tests.identity.responses import ROUTE, records
 from trueplumb import identity
 from trueplumb.identity import demo
 from trueplumb.identity.text import features, subjects

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.identity.archives import OLDER, ROUTE, SEEN, SIBLING, records, swapped, texts
+from tests.identity.responses import OLDER, ROUTE, SEEN, SIBLING, records, swapped, texts
 from trueplumb import identity
 from trueplumb.identity import demo
 from trueplumb.identity.reference.gate import baseline_of
+from trueplumb.identity.sections import sentences
 
 FROZEN = Path(__file__).with_name("frozen")
 
@@ -61,6 +62,39 @@ def test_an_earlier_archive_serves_in_place_of_a_model(run, write):
         write(f"{n}.jsonl", records(texts(r))) for n, r in (("june", ROUTE), ("july", OLDER))
     )
     assert run("identity", "score", july, "--against", june, "--gate", "--no-save").code == 3
+
+
+def test_several_archives_are_fitted_as_fit_would(run, write, reference):
+    later = f"big={write('later.jsonl', records(swapped(60)))}"
+    run("identity", "fit", *reference, "--out", "m", "--no-save")
+    fitted, at_once = (
+        run("identity", "score", later, *against, "--json", "--no-save")["identity"]["details"]
+        for against in (["--against", "m"], ["--against", reference[0], "--against", reference[1]])
+    )
+    assert (at_once["ruling_id"], at_once["substitute"]) == (fitted["ruling_id"], "old")
+    assert "Add the reference" in run("identity", "score", later).err
+
+
+def test_the_library_rules_on_a_file_as_the_command_does(model, score, write):
+    rows = [{"q": row["item"], "said": row["response"]} for row in records(swapped(60))]
+    command = score(rows, "--response", "said", "--item", "q")["identity"]["details"]
+    path = write("same.jsonl", rows)
+    for given in (path, str(path)):
+        found = identity.score(model, given, route=ROUTE, response="said", item="q")["identity"]
+        assert found.details["ruling_id"] == command["ruling_id"]
+    with pytest.raises(ValueError, match="Name one with response="):
+        identity.score(model, path, route=ROUTE)
+    with pytest.raises(ValueError, match="groups= does not go with"):
+        identity.score(model, path, route=ROUTE, response="said", groups=range(150))
+    with pytest.raises(ValueError, match="group= does not go with"):
+        identity.score(model, texts(), route=ROUTE, group="q")
+
+
+def test_other_words_fail_neither_a_run_nor_its_certificate(run, score, monkeypatch):
+    score(records(swapped(60)), save=True)
+    run("identity", "certify", "--out", "c.json")
+    monkeypatch.setattr(sentences, "_worded", lambda finding, _: finding.worded("Other words."))
+    assert (run("verify").code, run("identity", "verify", "c.json").code) == (0, 0)
 
 
 @pytest.mark.parametrize(

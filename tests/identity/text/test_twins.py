@@ -9,7 +9,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
-from tests.identity.archives import OLDER, ROUTE, SEEN, essays, texts
+from tests.identity.responses import OLDER, ROUTE, SEEN, essays, texts
 from trueplumb import identity
 from trueplumb.identity.reference.model import Model
 from trueplumb.identity.text import twins

@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tests.identity.archives import OLDER, ROUTE, SEEN, SIBLING, UNSEEN, programs, swapped, texts
+from tests.identity.responses import OLDER, ROUTE, SEEN, SIBLING, UNSEEN, programs, swapped, texts
 from trueplumb import identity
 from trueplumb.errors import TrueplumbError
 

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.identity.archives import records, swapped
+from tests.identity.responses import records, swapped
 from tests.scripted import tickets
+from trueplumb.identity.rulings.ruling import sha256_of
 from trueplumb.identity.rulings.store import Store
 
-FROZEN = Path(__file__).with_name("frozen")
+FROZEN = Path(__file__).parents[1] / "frozen"
 
 
 @pytest.fixture
@@ -103,6 +104,15 @@ def test_an_edited_certificate_or_one_without_its_rulings_is_not_verified(run, s
     assert "was edited" in run("identity", "verify", edited).words
     shutil.rmtree(store.path.parent)
     assert run("identity", "verify", write("alone.json", text)).code == 1
+
+
+def test_a_certificate_with_another_line_and_a_matching_id_is_not_verified(run, store, write):
+    content = json.loads(store.path.with_name("swap.json").read_bytes())
+    del content["id"]
+    content["line"] = content["line"].replace("SUBSTITUTED", "SAME-PRODUCER")
+    path = write("c.json", json.dumps(content | {"id": f"tp-c-{sha256_of(content)[:24]}"}))
+    result = run("identity", "verify", path)
+    assert (result.code, "does not say what its ruling says" in result.words) == (1, True)
 
 
 @pytest.mark.usefixtures("store")

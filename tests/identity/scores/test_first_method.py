@@ -4,11 +4,10 @@ import json
 
 import pytest
 
-from tests.identity.archives import OLDER, ROUTE, SEEN, texts
+from tests.identity.responses import OLDER, ROUTE, SEEN, texts
 from trueplumb.identity import instrument
 from trueplumb.identity.reference import model
-from trueplumb.identity.scores import arrays
-from trueplumb.identity.scores import scorer as scoring
+from trueplumb.identity.scores import arrays, scorer
 from trueplumb.identity.text import twins
 
 ROUTES = {"a": texts(ROUTE, SEEN[:100]), "b": texts(OLDER, SEEN[:100])}
@@ -30,14 +29,14 @@ def gated(run, write, monkeypatch):
             )
             for route, own in ROUTES.items()
         ]
-        card, facts = model.Card.__init__, scoring.Facts
+        card, facts = model.Card.__init__, scorer.Facts
         with monkeypatch.context() as then:
             then.setattr(instrument.Identity, "method", 1)
             then.setattr(model.Card, "__init__", lambda own, **kw: card(own, **kw | {"method": 1}))
             then.setattr(arrays, "_FIRST_METHOD", 0)
             then.setattr(twins, "by_links", lambda clusters, *_: clusters)
-            then.setattr(scoring, "_require_in_window", lambda *_: None)
-            then.setattr(scoring, "Facts", lambda **kw: facts(**kw | {"asked": []}))
+            then.setattr(scorer, "_require_in_window", lambda *_: None)
+            then.setattr(scorer, "Facts", lambda **kw: facts(**kw | {"asked": []}))
             file = write("later.jsonl", archive)
             runs = [
                 run("identity", *words, "--results", words[0], "--gate")

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.identity.archives import OLDER, ROUTE, records, swapped, texts
-from tests.identity.mangling import mangled, outcome, reshaped
+from tests.identity.damage import mangled, outcome, reshaped
+from tests.identity.responses import OLDER, ROUTE, records, swapped, texts
 from tests.scripted import tickets
 from trueplumb.errors import InputError
 from trueplumb.files import records as streaming

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.identity.archives import (
+from tests.identity.responses import (
     OLDER,
     ROUTE,
     SEEN,

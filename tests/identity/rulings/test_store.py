@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.identity.rulings.store import Store
 
-FROZEN = Store(Path(__file__).with_name("frozen") / "published" / "rulings.jsonl")
+FROZEN = Store(Path(__file__).parents[1] / "frozen" / "published" / "rulings.jsonl")
 DIES_BEFORE_THE_HEAD = """
 import os, pathlib, sys
 from trueplumb.identity.rulings.store import Store

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.identity.mangling import mangled, outcome, reshaped
+from tests.identity.damage import mangled, outcome, reshaped
 from trueplumb import identity
 from trueplumb.errors import InputError
 from trueplumb.identity.archives.sidecars import find_sidecar
