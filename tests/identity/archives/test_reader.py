@@ -6,6 +6,7 @@ import json
 import tracemalloc
 
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +15,6 @@ from tests.identity.damage import mangled, outcome, reshaped
 from tests.identity.responses import OLDER, ROUTE, records, swapped, texts
 from tests.scripted import tickets
 from trueplumb.errors import InputError
-from trueplumb.files import records as streaming
 from trueplumb.identity import demo
 from trueplumb.identity.archives.reader import open_archive
 from trueplumb.identity.archives.windows import seconds_of
@@ -29,7 +29,6 @@ def read(path, **reading):
     return list(archive.rows), archive.origin
 
 
-@pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize(
     ("name", "save"),
     [
@@ -45,14 +44,12 @@ def read(path, **reading):
         ("a.json", lambda frame, path: frame.to_json(path, orient="records", indent=1)),
         (
             "a.parquet",
-            lambda frame, path: streaming.pl.DataFrame(frame.to_dict("list")).write_parquet(path),
+            lambda frame, path: pl.DataFrame(frame.to_dict("list")).write_parquet(path),
         ),
         ("a.xlsx", lambda frame, path: frame.to_excel(path, index=False)),
     ],
 )
-def test_every_format_gives_the_same_rows(tmp_path, monkeypatch, name, save, large):
-    if large:
-        monkeypatch.setattr(streaming, "_LARGE", 1_000)
+def test_every_format_gives_the_same_rows(tmp_path, name, save):
     save(pd.DataFrame(SOME).rename(columns=str.title), tmp_path / name)
     rows, _ = read(tmp_path / name)
     assert [(row.item, plain(row.draws[0])) for row in rows] == [
@@ -193,8 +190,7 @@ def test_a_saved_run_is_an_archive(run, write, tmp_path):
     assert origin.route == "mock"
 
 
-def test_json_lines_are_not_held_in_memory(write, monkeypatch):
-    monkeypatch.setattr(streaming, "_LARGE", 100_000)
+def test_json_lines_are_not_held_in_memory(write):
     path = write("a.jsonl", [{"response": "word " * 400}] * 6_000)
     tracemalloc.start()
     count = sum(1 for _ in open_archive(str(path), Reading()).rows)

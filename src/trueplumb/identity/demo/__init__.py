@@ -28,7 +28,7 @@ _NOTE = (
 
 def demo_archives(limit: int | None = None) -> list[Archive]:
     """Return a month of the route's own responses, and a month in which it is swapped."""
-    written, found = _responses(), []
+    written, months = _responses(), []
     prompts = _prompts(written)[:ITEMS][:limit]
     for month, swapped_from in ((1, 1.0), (2, _SWAPPED_FROM)):
         start, rows = datetime(2026, month, 1, tzinfo=UTC).timestamp(), []
@@ -40,8 +40,8 @@ def demo_archives(limit: int | None = None) -> list[Archive]:
         archive = _archive(f"demo-month-{month}", ROUTE, rows)
         archive.origin.window = window_of(f"2026-{month:02}-01/2026-{month:02}-25")
         archive.origin.notes.append(_NOTE)
-        found.append(archive)
-    return found
+        months.append(archive)
+    return months
 
 
 def fit_demo_model() -> Model:

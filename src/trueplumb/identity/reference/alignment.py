@@ -67,8 +67,8 @@ def misplaced(layout: Layout) -> int:
         & (links.nearness >= twins.SAME_SUBJECT)
         & (partner[links.a, routes[links.b]] < _FAR_WEAKER * links.nearness)
     )
-    found = len(np.unique(items[links.a[elsewhere]]))
-    return found if found > _MOST_MISPLACED * len(answered) else 0
+    count = len(np.unique(items[links.a[elsewhere]]))
+    return count if count > _MOST_MISPLACED * len(answered) else 0
 
 
 def taken_apart(item: Item) -> list[Item]:

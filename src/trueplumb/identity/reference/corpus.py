@@ -97,11 +97,11 @@ def pin(options: Pin, watcher: Watcher) -> None:
     """Write a manifest."""
     root, pinned = Path(os.path.abspath(options.checkout)), []  # noqa: PTH100
     archives = open_references(options.archives, options)
-    for (_, given), archive in zip(map(route_and_path, options.archives), archives, strict=True):
-        path = Path(os.path.abspath(given))  # noqa: PTH100
+    for (_, file), archive in zip(map(route_and_path, options.archives), archives, strict=True):
+        path = Path(os.path.abspath(file))  # noqa: PTH100
         if not path.is_file() or not path.is_relative_to(root):
             raise UsageError(
-                f"{given}: it is not a file under {options.checkout}. Name the folder that holds "
+                f"{file}: it is not a file under {options.checkout}. Name the folder that holds "
                 "every archive with --checkout."
             )
         declared = archive.origin.model_dump(include={"sha256", "route", "task", "window"})

@@ -92,7 +92,7 @@ class Reference:
     spool: Spool
     items: dict[int, Item] = field(default_factory=dict)
     kinds: set[str] = field(default_factory=set)
-    given: Counter[str] = field(default_factory=Counter)
+    asked: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     forms: set[int] = field(default_factory=set)
     repetitive: bool = False
@@ -103,7 +103,7 @@ class Reference:
     @property
     def routes(self) -> list[str]:
         """The routes, in order."""
-        return sorted(self.given)
+        return sorted(self.asked)
 
     def add(self, route: str, row: Row) -> None:
         """Take a row in."""
@@ -118,7 +118,7 @@ class Reference:
             self.items[key].disputed |= row.prompt != self.spool.get(prompt)
         own = self.items[key].responses[route]
         draws = row.draws[: _MOST_DRAWS - own.total()] if row.draws else (None,)
-        self.given[route] += len(draws)
+        self.asked[route] += len(draws)
         self._spare += max(len(row.draws) - len(draws), 0)
         texts = (plain(draw) for draw in draws if draw is not None)
         own.update(self._response(text) for text in texts if not is_blank(text))
@@ -131,15 +131,17 @@ class Reference:
                 f"{counted(self._spare, 'draw')} past the first {_MOST_DRAWS} of an item were "
                 "left out."
             )
-        found = {
+        written = {
             route: [(i, response) for i in self.items.values() for response in i.responses[route]]
             for route in self.routes
         }
-        writers = Counter(form for own in found.values() for form in {r.look.form for _, r in own})
+        writers = Counter(
+            form for own in written.values() for form in {r.look.form for _, r in own}
+        )
         # A form that several routes share is an answer. A lone route's can only be taken on trust.
-        shared = {form for form, count in writers.items() if count > 1 or len(found) == 1}
+        shared = {form for form, count in writers.items() if count > 1 or len(written) == 1}
         repeats = [
-            mark for route, own in found.items() for mark in self._drop_errors(route, own, shared)
+            mark for route, own in written.items() for mark in self._drop_errors(route, own, shared)
         ]
         self.repetitive = sum(repeats) > _REPETITIVE * len(repeats)
         answered = (item for item in self.items.values() if any(item.responses.values()))
@@ -197,15 +199,15 @@ class Reference:
         return self._responses[key]
 
     def _drop_errors(
-        self, route: str, found: Sequence[tuple[Item, Response]], shared: set[int]
+        self, route: str, written: Sequence[tuple[Item, Response]], shared: set[int]
     ) -> list[bool]:
         """Take a route's repeated errors out, and say which of the rest recur in other items."""
-        looks, clusters = [r.look for _, r in found], [item.group for item, _ in found]
+        looks, clusters = [r.look for _, r in written], [item.group for item, _ in written]
         errors = failures.errors_among(
             looks, clusters, shared, repetitive=True, shortest=_SHORTEST_ERROR
         )
         spread, example, repeats = Counter(look.form for look in looks), "", []
-        for (item, response), error in zip(found, errors, strict=True):
+        for (item, response), error in zip(written, errors, strict=True):
             if error:
                 example = f", such as {quoted(shortened(self.spool.get(response.place), 60))}"
                 del item.responses[route][response]
@@ -213,9 +215,9 @@ class Reference:
                 self.forms.add(response.look.form)
                 repeats.append(spread[response.look.form] >= 3)
         left = sum(item.responses[route].total() for item in self.items.values())
-        if failed := self.given[route] - left:
+        if failed := self.asked[route] - left:
             self.notes.append(
-                f"{route}: {percent(failed / self.given[route])} of the requests ({failed:,}) were "
+                f"{route}: {percent(failed / self.asked[route])} of the requests ({failed:,}) were "
                 f"left out as empty responses or repeated errors{example}."
             )
         return repeats

@@ -48,7 +48,7 @@ def fit_model(archives: Iterable[Archive], version: int, seed: int, watcher: Wat
                 reference.add(route, row)
             sources.append(origin)
         for name, reference in sorted(references.items()):
-            routes, of = counted(len(reference.given), "route"), f" of {name}" if name else ""
+            routes, of = counted(len(reference.asked), "route"), f" of {name}" if name else ""
             watcher.say(f"Learning {routes} from {counted(len(reference.items), 'item')}{of}.")
             # Sums in another order would give the model another id.
             with threadpool_limits(1, "blas"):

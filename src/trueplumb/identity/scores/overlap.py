@@ -96,8 +96,8 @@ def item_repeats(
     for at, entry in enumerate(entries):
         if not (counts := earlier.get(int(known[entry.item]))):
             continue
-        total, found = counts.total(), counts[entry.digest]
-        repeats[at] = 1 - 1 / total if found == 1 < total else min(found, 1)
+        total, times = counts.total(), counts[entry.digest]
+        repeats[at] = 1 - 1 / total if times == 1 < total else min(times, 1)
         if total > 1:
             base[at] = sum(count for count in counts.values() if count > 1) / total
     return repeats, base
@@ -116,9 +116,9 @@ def looks_copied(task: Task, route: int, entries: Sequence[Entry], *, same_items
         return False
     if task.card.repetitive and not same_items:
         pairs = np.unique([draws.digests, task.learnt.items.clusters[draws.items]], axis=1)
-        found, clusters = np.unique(pairs[0], return_counts=True)
+        digests, clusters = np.unique(pairs[0], return_counts=True)
         # An answer that several clusters share would come again on new items too.
-        if np.isin(distinct, found[clusters == 1]).mean() <= 0.5:
+        if np.isin(distinct, digests[clusters == 1]).mean() <= 0.5:
             return False
     several = (draws.routes == route) & (
         np.bincount(draws.items, draws.counts * (draws.routes == route))[draws.items] > 1

@@ -83,8 +83,8 @@ class Tally:
 
     def add(self, row: Row) -> None:
         """Score a row's responses."""
-        given = (plain(draw) for draw in row.draws if draw is not None)
-        texts = Counter(text for text in given if not is_blank(text))
+        draws = (plain(draw) for draw in row.draws if draw is not None)
+        texts = Counter(text for text in draws if not is_blank(text))
         first, key = next(iter(texts), ""), digest(row.item or f"\0\0{len(self.items)}")
         if key not in self._numbers:
             self._numbers[key] = len(self.items)

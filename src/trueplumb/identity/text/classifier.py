@@ -44,9 +44,9 @@ class Classifier:
     def _place(self) -> NDArray[np.int32]:
         return _places(self.buckets)
 
-    def scores(self, found: Buckets, fold: int) -> Floats:
+    def scores(self, patterns: Buckets, fold: int) -> Floats:
         """Score one response with the model that never saw `fold`."""
-        places = self._place.take(found)
+        places = self._place.take(patterns)
         roots = self.roots[fold].take(places.compress(places >= 0), axis=0).astype(np.int16)
         sums = np.ones(len(roots)) @ (roots * np.abs(roots))
         return np.asarray(sums * self.scale[fold] + self.offset[fold])
@@ -73,8 +73,8 @@ def learn(rows: Rows, classes: Ints, folds: Ints, least: int = 4) -> Classifier:
 
     def by_pattern(by_row: Singles) -> Singles:
         flat = by_row.reshape(len(rows), -1)
-        found: Singles = np.vstack([common.T @ flat, rare.T @ flat])
-        return found.reshape(len(buckets), *by_row.shape[1:])
+        sums: Singles = np.vstack([common.T @ flat, rare.T @ flat])
+        return sums.reshape(len(buckets), *by_row.shape[1:])
 
     def centred(by_row: Singles) -> Singles:
         return np.asarray((by_row - (by_row * seen).sum(axis=0) / np.maximum(size, 1)) * seen)
@@ -118,14 +118,17 @@ def _presence(rows: Rows, least: int) -> tuple[Buckets, Singles, sparse.csr_arra
     common, place = np.zeros((len(rows), width), np.float32), _places(buckets)
     columns, values = [], []
     for at, draws in enumerate(rows):
-        found = place.take(np.concatenate(draws))
-        shares = np.ones(len(found), np.float32)
+        places = place.take(np.concatenate(draws))
+        shares = np.ones(len(places), np.float32)
         if len(draws) > 1:
-            found, counts = np.unique(found, return_counts=True)
+            places, counts = np.unique(places, return_counts=True)
             shares = (counts / len(draws)).astype(np.float32)
-        dense, others = ((found >= 0) & (found < width)).nonzero()[0], (found >= width).nonzero()[0]
-        common[at, found[dense]] = shares[dense]
-        columns.append(found[others] - width)
+        dense, others = (
+            ((places >= 0) & (places < width)).nonzero()[0],
+            (places >= width).nonzero()[0],
+        )
+        common[at, places[dense]] = shares[dense]
+        columns.append(places[others] - width)
         values.append(shares[others])
     starts = np.cumsum([0, *map(len, columns)]).astype(np.int32)
     parts = (np.concatenate(values), np.concatenate(columns), starts)

@@ -92,20 +92,20 @@ def patterns(text: str) -> Buckets:
         _grams(np.where(tokens.longer_words(_SHORT_WORD), outline, tokens.codes), 2, 5),
         _grams(_edges(raw, tokens), 1, 1),
     )
-    found = np.concatenate([view | np.uint32(at << VIEW_BITS) for at, view in enumerate(views)])
-    found.sort()
-    return np.compress(np.append(True, found[1:] != found[:-1]), found)
+    buckets = np.concatenate([view | np.uint32(at << VIEW_BITS) for at, view in enumerate(views)])
+    buckets.sort()
+    return np.compress(np.append(True, buckets[1:] != buckets[:-1]), buckets)
 
 
 def _grams(codes: Codes, shortest: int, longest: int) -> Buckets:
-    state, found = np.zeros(len(codes) + 1, np.uint64), []
+    state, grams = np.zeros(len(codes) + 1, np.uint64), []
     for length in range(1, longest + 1):
         state = state[:-1] + codes[length - 1 :]
         state ^= (state >> np.uint64(29)) + np.uint64(length)
         state *= _GOLDEN
         if length >= shortest:
-            found.append(state)
-    return (np.concatenate(found) >> np.uint64(64 - VIEW_BITS)).astype(np.uint32)
+            grams.append(state)
+    return (np.concatenate(grams) >> np.uint64(64 - VIEW_BITS)).astype(np.uint32)
 
 
 def _edges(text: bytes, tokens: Tokens) -> Codes:

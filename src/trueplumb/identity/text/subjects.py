@@ -45,13 +45,13 @@ def topics(texts: Sequence[str], twins: Sequence[int] | None = None) -> list[Buc
     counts = [words_of(text) for text in texts]
     uses = zip(twins or range(len(texts)), counts, strict=True)
     users = Counter(word for _, word in {(twin, word) for twin, own in uses for word in own})
-    found = []
+    marked = []
     for own in counts:
         shared = (w for w in own if users[w] > 1)
         ranked = sorted(((0.5 - own[w]) * math.log(len(texts) / users[w]), w) for w in shared)
         buckets = {word >> (32 - VIEW_BITS) for _, word in ranked[:_TOPIC_WORDS]}
-        found.append(np.array(sorted(buckets), np.uint32))
-    return found
+        marked.append(np.array(sorted(buckets), np.uint32))
+    return marked
 
 
 def partner_ranks(pairs: Sequence[tuple[str, str]]) -> Floats:
@@ -94,12 +94,12 @@ def anchors(items: Sequence[Sequence[str]]) -> NDArray[np.uint32]:
         votes = marks[0] if len(marks) == 1 else Counter(chain(*marks))
         shared.append([m for m, count in votes.items() if count >= max(2, 0.75 * len(marks))])
     users = Counter(chain(*shared))
-    found = np.zeros((len(items), ANCHORS), np.uint32)
+    table = np.zeros((len(items), ANCHORS), np.uint32)
     for at, own in enumerate(shared):
         ranked = sorted((users[mark], mark) for mark in own)[:ANCHORS]
         rarest = [mark for n, mark in ranked if n <= min(2 * ranked[0][0], len(items) / 5)]
-        found[at, : len(rarest)] = rarest
-    return found
+        table[at, : len(rarest)] = rarest
+    return table
 
 
 def is_anchored(text: str, own: NDArray[np.uint32]) -> bool | None:

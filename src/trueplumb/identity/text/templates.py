@@ -24,7 +24,8 @@ class Templates:
     """Sketches of the reference's wording, for items that are made from a few templates.
 
     There a classifier learns each template by heart, and a new one looks like a new producer.
-    Free prose has no sketches, since none of its responses is near another.
+    Free prose has no sketches, since none of its responses is near another. `cut` is the
+    nearness below which wording is new.
     """
 
     words: Buckets
@@ -50,13 +51,12 @@ class Templates:
             near = unit[folds == fold] @ unit[folds != fold].T
             nearest[folds == fold] = near.max(axis=1, initial=0) / 127**2
         typical = float(np.median(nearest))
-        cut = _NEAR * typical if typical >= _TEMPLATED else 0.0
+        threshold = _NEAR * typical if typical >= _TEMPLATED else 0.0
         distinct = np.unique(np.column_stack([clusters, sketches]), axis=0, return_index=True)[1]
-        kept, known = (distinct, slice(None)) if cut else (distinct[:0], slice(0))
+        kept, known = (distinct, slice(None)) if threshold else (distinct[:0], slice(0))
         rows = sketches[kept], clusters[kept], folds[kept]
-        return cls(words[known], rarity[known], *rows, np.array([cut])), (
-            nearest < cut
-        ) & sketches.any(axis=1)
+        lone = (nearest < threshold) & sketches.any(axis=1)
+        return cls(words[known], rarity[known], *rows, np.array([threshold])), lone
 
     @cached_property
     def _weights(self) -> dict[int, int]:

@@ -63,12 +63,12 @@ class WordIndex:
 
     def links(self) -> Links:
         """Return every pair that shares more than a trace."""
-        found = [np.zeros((3, 0))]
+        pairs = [np.zeros((3, 0))]
         for start in range(0, self._size, _ROWS_AT_ONCE):
             near = (self._table[start : start + _ROWS_AT_ONCE] @ self._by_word).tocoo()
             kept = (near.data >= _FAINT) & (near.row + start != near.col)
-            found.append(np.vstack([near.row[kept] + start, near.col[kept], near.data[kept]]))
-        a, b, nearness = np.hstack(found).round(9)
+            pairs.append(np.vstack([near.row[kept] + start, near.col[kept], near.data[kept]]))
+        a, b, nearness = np.hstack(pairs).round(9)
         order = np.lexsort((b, a, -nearness))
         return Links(a[order].astype(np.int64), b[order].astype(np.int64), nearness[order])
 
