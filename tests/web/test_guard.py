@@ -11,7 +11,7 @@ import pytest
 
 from tests.scripted import tickets
 from tests.web.parts import HALF, TRUNCATED, events_of, until
-from trueplumb.web import guard, offer
+from trueplumb.web import guard
 
 TOKEN = "a-token-of-some-length"
 
@@ -163,8 +163,7 @@ def test_code_is_refused_where_it_would_not_be_isolated(site, monkeypatch, run, 
         "run"
     ]
     assert site.http.post(f"/api/runs/{name}/resume").status_code == 403
-    monkeypatch.setattr(offer, "_sandbox", offer._sandbox.__wrapped__)
-    monkeypatch.setattr(offer, "local_means", lambda: ["seccomp"])
+    monkeypatch.setattr("trueplumb.refactor.page._confinement", lambda: (["seccomp"], None))
     assert site.http.get("/api/health").json()["sandbox"]["isolated"] is False
     answer = site.http.post(
         "/api/runs", json={"instrument": "refactor", "before": HALF, "after": TRUNCATED}

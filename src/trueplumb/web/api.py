@@ -39,7 +39,7 @@ def api_routes(
         if site.replay_only:
             return found | {"replay_only": True, "models": [], "sandbox": None}
         for name in registry.PACKAGES:
-            found |= registry.page(name).health(_served(site, name))
+            found |= registry.page(name).health(site.served_options(name))
         offered = {"models": models.offered_models(site), "most_bytes": guard.MOST_UPLOADED}
         return found | {"replay_only": False, **offered}
 
@@ -148,14 +148,9 @@ def api_routes(
     return routes
 
 
-def _served(site: Site, name: str) -> Any:
-    options = registry.options(name)
-    return options(**site.options_for(options))
-
-
 def _require_allowed(site: Site, name: str, plan: Plan | None) -> None:
     if name in registry.PACKAGES and (
-        why := registry.page(name).refusal(_served(site, name), plan)
+        why := registry.page(name).refusal(site.served_options(name), plan)
     ):
         raise RefusalError(403, why)
 

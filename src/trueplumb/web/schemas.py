@@ -51,7 +51,7 @@ def order_options(name: str, fields: Fields, site: Site, **more: Any) -> Any:
         for own in options.definitions("page").values():
             if own.option.required and not values.get(own.name):
                 raise UsageError(f"Give {named(own.name)}. {own.option.help}")
-        return options(**values, **site.options_for(options), results=site.results, **more)
+        return site.served_options(name, **values, **more)
 
 
 def values_of(options: type[Options], fields: Fields, site: Site) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import uvicorn
 
+from trueplumb import registry
 from trueplumb.errors import TrueplumbError, UsageError
 from trueplumb.models.protocol import Say
 from trueplumb.models.specs import read_lineup
@@ -28,6 +29,8 @@ _MAKE_ONE = "python -c 'import secrets; print(secrets.token_urlsafe())'"
 def serve(site: Site, host: str, port: int, token: str | None, say: Say) -> None:
     """Serve the page."""
     _check(site, token)
+    for name in registry.PACKAGES:
+        site.served_options(name)
     # Nothing that this server starts has any use for it.
     os.environ.pop("TRUEPLUMB_TOKEN", None)
     with (

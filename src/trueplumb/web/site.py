@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from trueplumb import registry
 from trueplumb.errors import TrueplumbError
-from trueplumb.options import Options
 
 
 class Site(BaseModel):
@@ -21,9 +21,11 @@ class Site(BaseModel):
     served: dict[str, str] = {}
     replay_only: bool = False
 
-    def options_for(self, options: type[Options]) -> dict[str, Any]:
-        """Return those of the served options that an instrument has."""
-        return {name: value for name, value in self.served.items() if name in options.model_fields}
+    def served_options(self, instrument: str, **given: Any) -> Any:
+        """Return an instrument's options: those given, and those of the served that it has."""
+        options = registry.options(instrument)
+        served = {name: own for name, own in self.served.items() if name in options.model_fields}
+        return options(**given, **served, results=self.results)
 
     def without_uploads(self, message: str) -> str:
         """Call each dropped file in a message by its own name, as the user knows it."""
