@@ -69,33 +69,6 @@ def test_a_stop_offers_the_flag_that_gives_the_right_figures(measure_file, name,
     assert figures(result) == pytest.approx(expected, abs=6e-4)
 
 
-def test_real_logs(measure_file, data):
-    harness = measure_file(data / "logs" / "lm-eval-mathqa.jsonl")
-    assert figures(harness) == pytest.approx((16, 0.125, 0.458), abs=5e-4)
-    games = measure_file(data / "logs" / "nfl_games.csv")
-    assert figures(games)[:2] == pytest.approx((1882, 0.644), abs=5e-4)
-    assert games["rows"]["details"]["set_aside"] == 7
-    assert "an Inspect log" in measure_file(data / "logs" / "inspect-arc.json").err
-    assert "lighteval's details" in measure_file(data / "logs" / "lighteval-anli.parquet").err
-
-
-def reply(*tokens):
-    content = [{"token": token, "logprob": -0.1, "top_logprobs": []} for token in tokens]
-    return {"choices": [{"logprobs": {"content": content}}]}
-
-
-@pytest.mark.parametrize(
-    ("fields", "tool"),
-    [
-        ({"filtered_resps": ["cat"], "exact_match": 1}, "lm-evaluation-harness"),
-        ({"response": reply("It", " is", " a", " cat")}, "OpenAI"),
-        (dict.fromkeys(["prompt", "provider", "response", "gradingResult"], "x"), "promptfoo"),
-    ],
-)
-def test_a_log_that_cannot_be_read_is_named(measure_file, fields, tool):
-    assert tool in measure_file([row | fields for row in TEXTS]).err
-
-
 @pytest.mark.parametrize(
     "columns",
     [

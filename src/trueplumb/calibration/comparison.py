@@ -18,7 +18,7 @@ from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.context import MOST_MODELS, SECOND_ANSWER, SECOND_RIGHT, Context
-from trueplumb.predictions.pairs import DifferentTruthError, keyed, paired
+from trueplumb.predictions.pairs import DifferentTruthError, paired, shared_keys
 from trueplumb.predictions.reader import read_predictions
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions
 from trueplumb.spelling import named
@@ -158,7 +158,7 @@ def sides_in(inputs: Inputs) -> tuple[dict[str, Predictions], Reading] | None:
         return None
     shared = _shared(sides, places)
     first = next(iter(shared.values()))
-    recognised = (first.gold != UNKNOWN).all() or keyed(sides)
+    recognised = (first.gold != UNKNOWN).all() or shared_keys([*sides.values()])
     if not recognised or 2 * len(first) < max(map(len, sides.values())):
         return None
     _require_one_context(shared, whole, context)

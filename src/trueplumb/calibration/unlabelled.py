@@ -14,10 +14,9 @@ from trueplumb.predictions import layouts
 from trueplumb.predictions.context import ID
 from trueplumb.predictions.declarations import identifier
 from trueplumb.predictions.layouts import one_hot
-from trueplumb.predictions.missing_labels import without_ignored
 from trueplumb.predictions.question_file import QuestionFile
 from trueplumb.predictions.reader import read_predictions
-from trueplumb.predictions.roles import find_roles
+from trueplumb.predictions.roles import find_roles, without_ignored
 from trueplumb.predictions.rows import Predictions, as_parquet, distinct
 from trueplumb.predictions.texts import LabelledRow, read_labelled, text_and_gold
 from trueplumb.predictions.unlabelled import LINE

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -48,8 +49,7 @@ class Context:
 
     def hidden_from(self, table: Table, hints: Hints) -> Table:
         """Return the table without these columns, so that none is taken for a label."""
-        given = [table.column(n) for n in (*self.by, self.group, self.second) if n]
-        if not given:
+        if not (given := self._columns(table)):
             return table
         own = [table.find(n or "") for n in (hints.predicted, hints.text, *hints.probability)]
         second = table.find(self.second or "")
@@ -82,71 +82,64 @@ class Context:
             return rows
         # A line that could not be read at all may be of any type, slice and group.
         broken = np.setdiff1d(unscored, known)
-        its_context = None if context is None else context.slice(len(rows))
         types = declared_types(table, Sieve(table))[np.searchsorted(table.lines, known)]
         frames = [
-            unscored_frame(known, types, its_context),
+            unscored_frame(known, types, None if context is None else context.slice(len(rows))),
             unscored_frame(broken, constant(UNKNOWN, broken.size), None),
         ]
         return replace(rows, unscored=pl.concat(frames, how="diagonal"))
 
     def _read(
-        self, table: Table, lines: Ints, reading: Reading, *, pairable: bool
+        self, whole: Table, lines: Ints, reading: Reading, *, pairable: bool
     ) -> pl.DataFrame | None:
-        notes, ids = reading.notes, identifier(table)
-        hashed = pairable and ids is None and len(table) <= _MOST_HASHED
-        keys = unique_columns(table)[:_KEYS] if hashed else []
-        free = [c for c in table.columns if reading.roles.get(c.name, "text") == "text"]
+        notes, ids = reading.notes, identifier(whole)
+        hashed = pairable and ids is None and len(whole) <= _MOST_HASHED
+        keys = {c.key: c for c in unique_columns(whole)[:_KEYS]} if hashed else {}
+        free = [c for c in whole.columns if reading.roles.get(c.name, "text") == "text"]
         if not free and self == Context():
             return None
-        rows = (
-            np.arange(len(table)) if lines is table.lines else np.searchsorted(table.lines, lines)
-        )
+        every = lines is whole.lines
+        rows = np.arange(len(whole)) if every else np.searchsorted(whole.lines, lines)
 
         def own(column: Column) -> Column:
-            return column if lines is table.lines else column.take(rows)
+            return column if every else column.take(rows)
 
         found = [] if ids is None else [_identifiers(own(ids)).alias(ID)]
-        found += [
-            pl.Series(KEY + c.key, digests(own(c).strings), pl.UInt64)
-            for c in {c.key: c for c in keys}.values()
-        ]
-        by = [own(column) for column in dict.fromkeys(map(table.column, self.by))]
-        taken = {*reading.roles, *(column.name for column in by)}
-        taken |= {table.column(name).name for name in (self.group, self.second) if name}
-        by += _of_models(
-            [own(c) for c in free if c.key in names.MODEL and c.name not in taken], notes
-        )
-        found += [_slices(column, table, notes).alias(BY + column.name) for column in by]
+        found += [pl.Series(KEY + k, digests(own(c).strings), pl.UInt64) for k, c in keys.items()]
+        taken = {*reading.roles, *(column.name for column in self._columns(whole))}
+        by = [own(column) for column in dict.fromkeys(map(whole.column, self.by))]
+        for column in (own(c) for c in free if c.key in names.MODEL and c.name not in taken):
+            # A good model could hide a bad one.
+            if 1 < len(models := column.labels.names) <= MOST_MODELS:
+                by.append(column)
+                notes.append(
+                    f"The rows come from several models ({listed(models, most=3)}), so each gets a "
+                    f"verdict too. To pool them, take out the column {quoted(column.name)}."
+                )
+        found += [_slices(column, whole, notes).alias(BY + column.name) for column in by]
         text = next((c for c in free if reading.roles.get(c.name) == "text"), None)
-        if groups := groups_of(table, self.group, rows, text=text, taken=taken):
+        if groups := groups_of(whole, self.group, rows, text=text, taken=taken):
             notes.append(groups.note)
             found.append(pl.Series(GROUP, groups.codes))
         if self.second is not None:
-            found.append(_second(own(table.column(self.second)), notes))
+            found.append(_second(own(whole.column(self.second)), notes))
         return pl.DataFrame(found) if found else None
+
+    def _columns(self, table: Table) -> list[Column]:
+        return [table.column(name) for name in (*self.by, self.group, self.second) if name]
 
 
 def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:
     """List the rows set aside for more than a missing label; a sample, if the scored ones are."""
     lines = np.array([row.line for row in reading.set_aside if not row.unlabelled], np.int64)
-    lines = np.setdiff1d(lines, _margins(table, reading)) if lines.size else lines
+    truths = [c.labels.codes for c in table.columns if reading.roles.get(c.name) in _TRUTH_ROLES]
+    for at in (0, -1) if lines.size else ():
+        # The first or the last line may hold totals, if no other shares its label.
+        alone = all(own[at] < 0 or np.count_nonzero(own == own[at]) == 1 for own in truths)
+        lines = np.setdiff1d(lines, [table.lines[at]] if alone else [])
     usable = len(table) + len(table.unread) - len(reading.set_aside)
     count = math.ceil(lines.size * scored / max(usable, scored))
     return lines[np.linspace(0, lines.size - 1, count).astype(np.int64)]
-
-
-def _margins(table: Table, reading: Reading) -> list[int]:
-    """List the first and the last line, if no other shares its label: it may hold totals."""
-    truths = [c for c in table.columns if reading.roles.get(c.name) in _TRUTH_ROLES]
-    return [
-        int(table.lines[at])
-        for at in (0, -1)
-        if all(
-            (code := c.labels.codes[at]) < 0 or np.count_nonzero(c.labels.codes == code) == 1
-            for c in truths
-        )
-    ]
 
 
 def digests(values: pl.Series) -> list[int]:
@@ -191,27 +184,14 @@ def _ranges(column: Column) -> pl.Series:
     numbers = column.numbers
     known = np.isfinite(numbers)
     ends = np.unique(np.quantile(numbers[known], np.arange(1, _RANGES) / _RANGES, method="lower"))
-    shown = [f"up to {ends[0]:.10g}", *(f"over {end:.10g}" for end in ends)]
-    shown[1:-1] = [
-        f"{start}, up to {end:.10g}" for start, end in zip(shown[1:], ends[1:], strict=False)
-    ]
-    shown.append(_BLANK)
+    at = [f"{end:.10g}" for end in ends]
+    between = (f"over {low}, up to {high}" for low, high in pairwise(at))
+    shown = [f"up to {at[0]}", *between, f"over {at[-1]}", _BLANK]
     return _ordered(shown, np.where(known, np.searchsorted(ends, numbers), -1), shown)
 
 
 def _ordered(shown: list[str], codes: Ints, order: list[str]) -> pl.Series:
     return pl.Series(shown, dtype=pl.Enum(list(dict.fromkeys(order)))).gather(codes)
-
-
-def _of_models(columns: list[Column], notes: list[str]) -> list[Column]:
-    """Slice by a column that names several models, since a good one could hide a bad one."""
-    several = [column for column in columns if 1 < len(column.labels.names) <= MOST_MODELS]
-    notes += [
-        f"The rows come from several models ({listed(column.labels.names, most=3)}), so each gets "
-        f"a verdict too. To pool them, take out the column {quoted(column.name)}."
-        for column in several
-    ]
-    return several
 
 
 def _second(column: Column, notes: list[str]) -> pl.Series:

@@ -1,6 +1,6 @@
 """What rows declare about themselves: their type, kind of probability, id and weight."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from trueplumb.files.column import Column, name_key
 from trueplumb.files.table import Sieve, Table
 from trueplumb.phrases import quoted
 from trueplumb.predictions import names
-from trueplumb.predictions.roles import share_of, words
+from trueplumb.predictions.roles import holds_labels, share_of, words
 from trueplumb.predictions.rows import UNKNOWN, constant
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.arrays import Ints
@@ -25,26 +25,36 @@ def declared_types(table: Table, sieve: Sieve, *, surely: bool = False) -> Ints:
 
     `surely` says that a `question_type` column holds these types whatever its values are.
     """
-    for column in table.columns:
-        named = column.key in names.TYPE and column.shape == "text"
-        if named and (_mostly(column, TYPE_CODES) or (surely and column.key == "question_type")):
-            return _codes(column, TYPE_CODES, sieve, "question type")
-    return constant(UNKNOWN, len(table))
+    columns = [column for column in table.columns if column.key in names.TYPE]
+    sure = "question_type" if surely else None
+    return _declared(sieve, columns, TYPE_CODES, "question type", sure)
 
 
 def declared_kinds(table: Table, sieve: Sieve) -> Ints:
     """Return each row's declared kind of probability, or UNKNOWN."""
-    for column in table.columns:
-        named = {"kind", "semantics"} & set(column.key.split("_")) and column.shape == "text"
-        if named and _mostly(column, _KIND_CODES):
-            return _codes(column, _KIND_CODES, sieve, "kind of probability")
-    return constant(UNKNOWN, len(table))
+    columns = [column for column in table.columns if words(column) & {"kind", "semantics"}]
+    return _declared(sieve, columns, _KIND_CODES, "kind of probability")
+
+
+def _declared(
+    sieve: Sieve, columns: list[Column], codes: dict[str, int], what: str, sure: str | None = None
+) -> Ints:
+    def code(label: str) -> int:
+        return codes.get(name_key(label), UNKNOWN)
+
+    for column in (c for c in columns if c.shape == "text"):
+        if column.key == sure or share_of(column, lambda label: code(label) >= 0) > 0.5:
+            found, known = column.labels.mapped(code), ", ".join(list(codes)[:3])
+            for row in np.flatnonzero((found < 0) & (column.labels.codes >= 0)).tolist():
+                cause = f"the {what} {quoted(column.cell(row))} is not one of {known}"
+                sieve.drop_row(row, cause, "Correct it.")
+            return found
+    return constant(UNKNOWN, len(sieve.kept))
 
 
 def identifier(table: Table) -> Column | None:
     """Return the column that identifies the rows, if there is one."""
-    found = (c for c in table.columns if c.key in names.IDENTIFIER and not c.fractional)
-    return next((c for c in found if c.shape in ("text", "number")), None)
+    return next((c for c in table.columns if c.key in names.IDENTIFIER and holds_labels(c)), None)
 
 
 def unique_columns(table: Table) -> list[Column]:
@@ -53,26 +63,11 @@ def unique_columns(table: Table) -> list[Column]:
         c
         for c in table.columns
         if c.named
-        and (c.shape == "text" or (c.shape == "number" and not c.fractional))
+        and holds_labels(c)
         and len(c.sample) == c.sample.values.n_unique() >= _TELLING_ROWS
         and c.values.n_unique() == len(table)
     ]
-    return sorted(found, key=lambda column: "id" not in column.key.split("_"))
-
-
-def _mostly(column: Column, codes: Mapping[str, int]) -> bool:
-    return share_of(column, lambda label: name_key(label) in codes) > 0.5
-
-
-def _codes(column: Column, codes: Mapping[str, int], sieve: Sieve, what: str) -> Ints:
-    found = column.labels.mapped(lambda name: codes.get(name_key(name), UNKNOWN))
-    known = ", ".join(list(codes)[:3])
-    sieve.drop(
-        np.asarray((found < 0) & (column.labels.codes >= 0)),
-        lambda row: f"the {what} {quoted(column.cell(row))} is not one of {known}",
-        "Correct it.",
-    )
-    return found
+    return sorted(found, key=lambda column: "id" not in words(column))
 
 
 def require_unweighted(table: Table, used: Collection[str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from trueplumb.files.column import Column, as_number
 from trueplumb.files.table import Reading, SetAside, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.labels import (
     MISSING_WORDS,
@@ -19,8 +21,7 @@ from trueplumb.predictions.labels import (
     rightness,
     truth,
 )
-from trueplumb.predictions.missing_labels import drop_ignored, drop_unlabelled
-from trueplumb.predictions.roles import Roles, says_wrong
+from trueplumb.predictions.roles import IGNORED, Roles, says_missing, says_wrong, without_ignored
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES, QuestionType
 from trueplumb.spelling import named
@@ -40,12 +41,18 @@ class Draft:
         self, table: Table, roles: Roles, hints: Hints, declared: QuestionType | None = None
     ) -> None:
         self.table, self.hints, self.declared = table, hints, declared
-        self.sieve = Sieve(table)
-        self.roles = drop_ignored(self.sieve, roles, hints)
+        self.roles, self.sieve = roles, Sieve(table)
         self.kept, self.error = self.sieve.kept, table.error
         self.notes: list[str] = []
         self.parts: list[str] = []
         self.used = {} if roles.text is None else {roles.text.name: "text"}
+        gold, answers = roles.gold, roles.predicted
+        if gold and IGNORED not in hints.classes and (masked := without_ignored(gold)) is not gold:
+            # Padding fills every column, so nothing else in these rows is a fault.
+            why = f"there is no true label in {quoted(gold.name)}, since {IGNORED} stands for none"
+            padding = gold.labels.codes == gold.labels.names.index(IGNORED)
+            self.sieve.drop_unlabelled(padding, why, final=True)
+            self.roles = replace(roles, gold=masked, predicted=answers and without_ignored(answers))
 
     def drop(self, rows: Any, cause: str | Callable[[int], str], mend: str = "Correct it.") -> None:
         """Set aside the rows that are marked true."""
@@ -61,33 +68,60 @@ class Draft:
         return Options(given or classes_of(labelled, self.notes))
 
     def use(self, column: Column, role: str, blank: Bools) -> None:
-        """Record that a column of labels is used, and set aside the rows where it has none."""
+        """Record that a column of labels is used, and set aside the rows where it is blank.
+
+        Only those that cannot be a hidden mistake are called unlabelled.
+        """
         self.parts.append(f"{role} in {quoted(column.name)}")
-        self.used[column.name] = role
-        if column is self.roles.predicted:
-            self.sieve.drop(blank, f"there is no {role} in {quoted(column.name)}", "Fill it in.")
-        else:
-            drop_unlabelled(self.sieve, column, blank, role, self.roles)
+        self.used[column.name], roles = role, self.roles
+        cause, mend = f"there is no {role} in {quoted(column.name)}", "Fill it in."
+        if column is roles.predicted or not blank.any():
+            self.drop(blank, cause, mend)
+            return
+        # The truth may be in another column, on just the rows that lack it in this one.
+        titled = [c for c in roles.rest if any(c.key in tier for tier in names.GOLD[:3])]
+        complements = [c for c in titled if (c.labels.codes[~blank] < 0).all()]
+        truths = [roles.gold, roles.correct, *complements]
+        for other in (c for c in truths if c and c is not column):
+            filled = (other.labels.codes >= 0) & ~says_missing(other)
+            self.drop(blank & filled, f"{cause}, though {quoted(other.name)} is filled", mend)
+        if len(column.take(np.flatnonzero(~blank)).labels.names) == 1:
+            alike = "whose other cells are all alike, so an empty one may mean the opposite"
+            self.drop(blank, f"{cause}, {alike}", mend)
+        self.sieve.drop_unlabelled(blank, cause)
 
     def positions(self, column: Column, options: Options, role: str) -> Ints:
         """Find a column's labels among the options, setting aside those that are not."""
         found = column.labels.mapped(options.find)
         if self.hints.unlabelled and column is self.roles.gold:
             found = np.maximum(found, 0)
-        blank = (found < 0) & _empty_or_missing(column)
+        blank = (found < 0) & _is_missing(column)
         self.use(column, role, blank)
         self.drop((found < 0) & ~blank, lambda row: options.stranger(column.cell(row), role))
         return found
 
     def stated_rightness(self, column: Column) -> Bools:
         """Read a right-or-wrong column, setting aside the rows where it says neither."""
-        said, blank = _rightness(column), _empty_or_missing(column)
+        said, blank = _rightness(column), _is_missing(column)
         self.use(column, "right or wrong", blank)
         if says_wrong(column):
             self.parts[-1] += " (true means wrong)"
         neither = f"in {quoted(column.name)} is not true or false"
         self.drop((said < 0) & ~blank, lambda row: f"{quoted(column.cell(row))} {neither}")
         return np.equal(said, 1)
+
+    def require_true_labels(self) -> None:
+        """Stop if the true label is a column such as `is_error`, which the numbers do not fit."""
+        gold, hints = self.roles.gold, self.hints
+        if gold is None or hints.positive or hints.unlabelled or not says_wrong(gold):
+            return
+        if all_yes_or_no(gold.labels.names) and gold is self.table.find(gold.name):
+            raise self.error(
+                f"{quoted(gold.name)} seems to mark the wrong answers, and not to be the true "
+                f"label. If so, say {named('correct', gold.name)}, which is read as true for a "
+                "mistake. If it is the event that the model forecasts, say "
+                f"{named('positive', gold.labels.names[-1])}."
+            )
 
     def cross_check(self, correct: Bools) -> None:
         """Note where a right-or-wrong column disagrees with the labels, which win."""
@@ -160,10 +194,8 @@ def require_known_order(table: Table, levels: Sequence[str]) -> None:
         )
 
 
-def _empty_or_missing(column: Column) -> Bools:
-    missing = [label_key(name) in MISSING_WORDS for name in column.labels.names]
-    empty: Bools = np.array([*missing, True])[column.labels.codes]
-    return empty
+def _is_missing(column: Column) -> Bools:
+    return says_missing(column, MISSING_WORDS) | (column.labels.codes < 0)
 
 
 def _rightness(column: Column) -> Ints:

@@ -15,8 +15,7 @@ from trueplumb.predictions import names
 from trueplumb.predictions.declarations import identifier, require_unweighted, unique_columns
 from trueplumb.predictions.hints import Hints, LabelOptions
 from trueplumb.predictions.labels import Options
-from trueplumb.predictions.missing_labels import without_ignored
-from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled
+from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled, without_ignored
 from trueplumb.spelling import named
 
 
@@ -31,7 +30,9 @@ def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]
         return table, hints
     table, name = with_gold_file(table, read_table(source), column)
     scored = any(c.fractional or c.shape in ("number_list", "number_map") for c in table.columns)
-    if scored and _is_a_verdict(table.columns[-1]):
+    # The file may tell which answers were right, and not what the truth is.
+    own = replace(table.columns[-1], name=name.rpartition(":")[2])
+    if scored and find_roles(replace(table, columns=[own]), Hints()).correct is not None:
         return table, replace(hints, gold=None, correct=name)
     return table, replace(hints, gold=name)
 
@@ -39,12 +40,6 @@ def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]
 def names_a_file(given: ColumnOrFile) -> bool:
     """Say whether an option's value is FILE or FILE:COLUMN."""
     return given.may_be_file and Path(_file_and_column(given)[0]).is_file()
-
-
-def _is_a_verdict(joined: Column) -> bool:
-    """Say whether a file's column tells which answers were right, and not what the truth is."""
-    own = replace(joined, name=joined.name.rpartition(":")[2])
-    return find_roles(Table("", "", [own], np.arange(len(own))), Hints()).correct is not None
 
 
 def _file_and_column(given: ColumnOrFile) -> tuple[str, str | None]:

@@ -11,6 +11,7 @@ from trueplumb.files.table import Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.labels import MISSING_WORDS
+from trueplumb.predictions.roles import holds_labels
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 from trueplumb.stats.groups import renumbered, typical_size
@@ -46,12 +47,17 @@ def groups_of(
     if grouping is False:
         return None
     if grouping is not None:
-        return _named(table.column(grouping).take(rows))
-    sources = {
-        column.name: codes
-        for column, codes in _candidates(table, rows, text, taken)
-        if codes.max() < len(codes) - 1
-    }
+        labels = (column := table.column(grouping)).take(rows).labels
+        codes = _with_blanks_apart(labels.codes)
+        note = (
+            f"The rows form {counted(int(codes.max()) + 1, 'group')} by {quoted(column.name)}. "
+            "Only groups are taken as independent."
+        )
+        if blank := int(np.count_nonzero(labels.codes < 0)):
+            note += f" It is empty on {counted(blank, 'row')}; each stands alone."
+        return Groups(codes, note)
+    found = _candidates(table, rows, text, taken)
+    sources = {column.name: codes for column, codes in found if codes.max() < len(codes) - 1}
     if not sources:
         return None
     codes, used = _linked(sources)
@@ -63,21 +69,11 @@ def groups_of(
     )
 
 
-def _named(column: Column) -> Groups:
-    codes = _with_blanks_apart(column.labels.codes)
-    note = (
-        f"The rows form {counted(int(codes.max()) + 1, 'group')} by {quoted(column.name)}. Only "
-        "groups are taken as independent."
-    )
-    if blank := int(np.count_nonzero(column.labels.codes < 0)):
-        note = f"{note} It is empty on {counted(blank, 'row')}; each stands alone."
-    return Groups(codes, note)
-
-
 def _candidates(
     table: Table, rows: Ints, text: Column | None, taken: Collection[str]
 ) -> Iterator[tuple[Column, Ints]]:
     for column in table.columns:
+        few = fewest_groups(column.key)
         if column is text:
             # Two copies of a text may differ in their case and their spaces.
             plain = column.strings.gather(rows).str.to_lowercase().str.replace_all(r"\s+", " ")
@@ -85,13 +81,11 @@ def _candidates(
             # A question or a prompt that every row has is the instruction.
             if codes.any() or column.key in names.TEXT[0]:
                 yield column, codes
-        elif column.name not in taken and (fewest := _fewest_values(column)):
+        elif few and column.name not in taken and holds_labels(column):
             values = column.values if column.values.dtype.is_integer() else column.strings
             codes = _codes(values.gather(rows))
             # A few dozen values in many thousand rows are categories too.
-            if codes.max() + 1 >= (
-                fewest if fewest < _FEWEST_UNITS else max(fewest, rows.size**0.5 / 2)
-            ):
+            if codes.max() + 1 >= (few if few < _FEWEST_UNITS else max(few, rows.size**0.5 / 2)):
                 yield column, codes
 
 
@@ -108,12 +102,6 @@ def fewest_groups(key: str) -> int | None:
     if key in names.UNITS or (names_a_thing and names.NO_UNITS.isdisjoint(rest)):
         return _FEWEST_UNITS
     return None
-
-
-def _fewest_values(column: Column) -> int | None:
-    if (fewest := fewest_groups(column.key)) is None:
-        return None
-    return fewest if column.shape in ("text", "number") and not column.fractional else None
 
 
 def _codes(values: pl.Series) -> Ints:

@@ -48,12 +48,8 @@ def paired(
     return places, f"The rows are paired by {by}.{unmatched}"
 
 
-def keyed(sides: Mapping[str, Predictions]) -> bool:
-    """Say whether anything but their order tells which rows are the same."""
-    return _shared_keys(list(sides.values())) is not None
-
-
-def _shared_keys(every: list[Predictions]) -> tuple[str, list[pl.Series]] | None:
+def shared_keys(every: list[Predictions]) -> tuple[str, list[pl.Series]] | None:
+    """Return what tells the same rows, and its values; None if only their order does."""
     for by, found in (("id", [s.column(ID) for s in every]), ("text", [s.text for s in every])):
         given = [series.cast(pl.String).fill_null("") for series in found if series is not None]
         if len(given) == len(every):
@@ -72,7 +68,7 @@ def _keys(
     sides: Mapping[str, Predictions], readings: Sequence[Reading]
 ) -> tuple[str, list[pl.Series]]:
     every = list(sides.values())
-    if (shared := _shared_keys(every)) is not None:
+    if (shared := shared_keys(every)) is not None:
         return shared
     # One side that lost its first row and another that lost its last are equally long, and shifted.
     lost_at_top = {

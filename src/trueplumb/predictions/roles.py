@@ -12,8 +12,12 @@ from trueplumb.files.table import Table
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.labels import all_yes_or_no, label_key, rightness, truth
+from trueplumb.predictions.labels import SURELY_MISSING, all_yes_or_no, label_key, rightness, truth
 from trueplumb.spelling import named
+from trueplumb.stats.arrays import Bools
+
+# PyTorch's `ignore_index`.
+IGNORED = "-100"
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,23 @@ def says_wrong(column: Column) -> bool:
     return not negated and bool(said & (names.WRONG_WORDS | names.FAILURE_WORDS))
 
 
+def without_ignored(column: Column) -> Column:
+    """Return a column in which -100 is blank, unless it is one step of a scale."""
+    labels = column.labels.names
+    if IGNORED not in labels:
+        return column
+    negative = [name for name in labels if name[0] == "-" and name not in (IGNORED, "-1")]
+    if negative or ("100" in labels and len(labels) <= 10):
+        return column
+    return replace(column, no_label=IGNORED)
+
+
+def says_missing(column: Column, missing: frozenset[str] = SURELY_MISSING) -> Bools:
+    """Mark the cells that hold a word such as "NaN"."""
+    said = [label_key(name) in missing for name in column.labels.names]
+    return np.array([*said, False])[column.labels.codes]
+
+
 def find_roles(table: Table, hints: Hints) -> Roles:
     """Give each role to the column that the user named, or else to one whose name claims it."""
     given = {
@@ -90,7 +111,7 @@ def find_roles(table: Table, hints: Hints) -> Roles:
     }
     reserved = [*given.values(), *(table.find(name) for name in hints.probability)]
     free = [c for c in table.columns if c not in reserved and c.shape != "empty"]
-    free = [c for c in free if not _is_index(c) and not _is_row_number(c, table)]
+    free = [c for c in free if not _is_index(c, table)]
 
     def claim(
         role: str, tiers: Sequence[frozenset[str]], fits: Callable[[Column], bool]
@@ -116,7 +137,7 @@ def find_roles(table: Table, hints: Hints) -> Roles:
     # Beside a right-or-wrong column, a `category` or an `answer` is rarely the true label.
     tiers = names.GOLD[:3] if correct else [*names.GOLD, frozenset({"correct"})]
     gold = claim("gold", tiers, holds_labels) or claim("gold", tiers, _is_one_hot)
-    if gold is not None and gold.shape == "number_list" and _is_one_hot(gold):
+    if gold is not None and _is_one_hot(gold):
         gold = _positions(gold)
     options = claim("options", [names.OPTIONS], lambda c: c.shape in ("text_list", "number_list"))
     text = text or claim("text", names.TEXT[1:], lambda c: c.shape == "text")
@@ -202,27 +223,21 @@ def _repeats(column: Column) -> bool:
     return not column.prose and len(sample.labels.names) <= max(0.9 * len(sample), 2)
 
 
-def _is_index(column: Column) -> bool:
+def _is_index(column: Column, table: Table) -> bool:
     """A column `id` of fractions is the probability of a class, such as Indonesian."""
-    return column.key in names.INDEX and not column.fractional
-
-
-def _is_row_number(column: Column, table: Table) -> bool:
     if column.named or column is not table.columns[0] or len(table) < 3 or len(table.columns) < 3:
-        return False
+        return column.key in names.INDEX and not column.fractional
     return holds_labels(column) and not column.prose and column.strings.n_unique() == len(table)
 
 
 def _is_one_hot(column: Column) -> bool:
-    cells = column.sample.nested if column.shape == "number_list" else []
-    return bool(cells) and all(_hot(cell) is not None for cell in cells)
+    return column.shape == "number_list" and None not in map(_hot, column.sample.nested)
 
 
 def _hot(cell: object) -> int | None:
     numbers = np.array([as_number(value) for value in cell] if isinstance(cell, list) else [])
-    if numbers.size < 2 or np.count_nonzero(numbers) != 1 or numbers.sum() != 1:
-        return None
-    return int(numbers.argmax())
+    is_hot = numbers.size > 1 and np.count_nonzero(numbers) == numbers.sum() == 1
+    return int(numbers.argmax()) if is_hot else None
 
 
 def _positions(column: Column) -> Column:

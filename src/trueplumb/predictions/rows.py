@@ -27,7 +27,7 @@ class Predictions:
     three but `type` may be UNKNOWN. `probability` is as stated, before any renormalising: that of
     the answer given, or of yes on a yes/no row. `total` is the sum of the row's stated
     distribution. `signal` is a vendor's confidence. NaN is an absent number, and pads
-    `distribution`. `context` holds the columns that tables/context.py names.
+    `distribution`. `context` holds the columns that context.py names.
 
     `unscored` has a row for each labelled row that has no usable prediction: its `line`, its `type`
     or UNKNOWN, and its slices and group. They stay when rows are taken.
@@ -135,14 +135,11 @@ class Predictions:
         return pl.DataFrame(varying).with_columns(**fixed).select(list(arrays))
 
     @classmethod
-    def _from_frame(
-        cls, frame: pl.DataFrame, option_sets: Sequence[Sequence[str]]
-    ) -> "Predictions":
+    def _from_frame(cls, frame: pl.DataFrame, option_sets: Sequence[Sequence[str]]) -> Self:
         arrays: dict[str, Any] = {}
         for name in frame.columns:
             series = frame.drop_in_place(name)
-            same = series.dtype.is_integer() and len(series) > 0 and series.min() == series.max()
-            if same:
+            if series.dtype.is_integer() and len(series) and series.min() == series.max():
                 arrays[name] = constant(series[0], len(series))
             else:
                 arrays[name] = series if name == "text" else series.to_numpy()

@@ -1,6 +1,5 @@
 """Tell a file that holds some model's predictions from one of texts that have yet to be asked."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -47,27 +46,17 @@ def _is_output(column: Column) -> bool:
         return (scored or signed) and not said & names.NO_SCORES
     if said & (names.MODEL_WORDS | names.SCORING_WORDS | names.REPLY_WORDS):
         return True
-    cells = column.sample.nested[:_CELLS]
-    return not said & names.NO_SCORES and any(
-        _is_output_field(key, value) for cell in cells for key, value in _fields(cell, "")
-    )
+    return not said & names.NO_SCORES and _holds_output(column.sample.nested, "")
 
 
-def _fields(value: object, key: str) -> Iterator[tuple[str, object]]:
-    """Yield each plain value of a nested one, with the keys that lead to it."""
+def _holds_output(value: object, keys: str) -> bool:
+    """Look at each plain value of a nested one, with the keys that lead to it."""
     if isinstance(value, dict):
-        for inner, part in value.items():
-            yield from _fields(part, f"{key} {inner}")
-    elif isinstance(value, list):
-        for part in value[:_CELLS]:
-            yield from _fields(part, key)
-    elif value is not None:
-        yield key, value
-
-
-def _is_output_field(key: str, value: object) -> bool:
-    said, number = set(name_key(key).split("_")), as_number(value)
-    if said & names.NO_SCORES:
+        return any(_holds_output(part, f"{keys} {key}") for key, part in value.items())
+    if isinstance(value, list):
+        return any(_holds_output(part, keys) for part in value[:_CELLS])
+    said, number = set(name_key(keys).split("_")), as_number(value)
+    if value is None or said & names.NO_SCORES:
         return False
     if np.isnan(number):
         return bool(said & names.MODEL_WORDS)

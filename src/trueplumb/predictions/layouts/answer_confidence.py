@@ -7,11 +7,9 @@ from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.draft import Draft, classes_of, require_known_order
 from trueplumb.predictions.labels import Options
-from trueplumb.predictions.missing_labels import says_missing
 from trueplumb.predictions.probabilities.lone_number import LoneNumber, lone_columns
-from trueplumb.predictions.probabilities.rivals import require_true_labels
 from trueplumb.predictions.probabilities.source import Source
-from trueplumb.predictions.roles import says_wrong, words
+from trueplumb.predictions.roles import says_missing, says_wrong, words
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
@@ -103,7 +101,7 @@ def _require_shared_labels(draft: Draft, classes: Options, gold: Ints, predicted
     labels, kept = np.array(classes.names), draft.kept
     true, given = (np.bincount(at[kept], minlength=len(labels)) > 0 for at in (gold, predicted))
     if min(true.sum(), given.sum()) > 1 and not (true & given).any():
-        require_true_labels(draft)
+        draft.require_true_labels()
         raise draft.error(
             f"the true labels ({listed(labels[true])}) and the predicted ones "
             f"({listed(labels[given])}) have none in common. Write both columns in the same terms."

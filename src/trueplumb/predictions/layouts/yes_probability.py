@@ -32,7 +32,7 @@ def read(draft: Draft, source: Source) -> Predictions | None:
     if number.undecided:
         rivals.require_no_confidence(number, gold, positive)
         rivals.require_same_class(number, gold)
-        if draft.roles.predicted is None and rivals.never_below_half(number):
+        if draft.roles.predicted is None and number.never_below_half:
             draft.notes.append(
                 f"{source.title} is never below 0.5. To read it as the probability of whichever "
                 "answer was given, add a column of those answers."

@@ -8,10 +8,9 @@ from trueplumb.files.column import Column, labelled_numbers
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.draft import Draft, outside_note
 from trueplumb.predictions.labels import Options
-from trueplumb.predictions.missing_labels import says_missing
 from trueplumb.predictions.probabilities import class_order, scale
 from trueplumb.predictions.probabilities.matrix import Matrix
-from trueplumb.predictions.probabilities.rivals import require_true_labels
+from trueplumb.predictions.roles import says_missing
 from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
@@ -69,7 +68,7 @@ def rows_of(draft: Draft, matrix: Matrix) -> Predictions:
     predicted = _most_probable(matrix, options)
     if roles.gold is not None:
         if options[0].yes() < 0 and draft.hints.gold is None and not matrix.tokens:
-            require_true_labels(draft)
+            draft.require_true_labels()
         gold = _positions(draft, matrix, options, roles.gold, "true label")
         if len(options) == 1:
             class_order.require_fitting_order(draft, roles.gold, matrix, predicted)

@@ -1,6 +1,7 @@
 """One number a row, and which it is: the probability of one class, or of the answer given."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,12 +9,22 @@ from trueplumb.files.column import Column, name_key
 from trueplumb.phrases import quoted
 from trueplumb.predictions import names
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.labels import Options, truth
-from trueplumb.predictions.probabilities import rivals, scale
+from trueplumb.predictions.labels import Options, all_yes_or_no, truth
+from trueplumb.predictions.probabilities import scale
 from trueplumb.predictions.probabilities.source import NESTED, Evidence, Search, Source, surest
-from trueplumb.predictions.roles import may_be_scores, words
+from trueplumb.predictions.roles import (
+    Roles,
+    holds_labels,
+    may_be_scores,
+    says_wrong,
+    share_of,
+    words,
+)
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats
+
+# So many values with none below one half are no accident.
+_TELLING_ROWS = 20
 
 
 def lone_columns(search: Search) -> Iterator[Source]:
@@ -41,15 +52,18 @@ class LoneNumber:
 
     def __init__(self, draft: Draft, source: Source) -> None:
         self.draft, self.column = draft, source.columns[0]
-        draft.roles = roles = rivals.with_mistakes_as_outcome(draft, self.column)
+        draft.roles = roles = _with_mistakes_as_outcome(draft, self.column)
         unit = scale.scale_of_column(draft, source)
         self.where = source.title + ("" if unit == "probability" else f" ({scale.PLURALS[unit]})")
         self.probability = self._checked(scale.as_probabilities(self.column.numbers, unit))
         self.classes, self.of_answer = draft.classes(draft.hints.classes), draft.hints.of_answer
         self.in_name = _class_in_name(self.column, self.classes)
         self.undecided = draft.hints.positive is None and self.in_name is None
+        # PyCaret and Hugging Face's pipelines call the model's answer `label`, beside its `score`.
+        guessed = roles.gold.key if roles.gold and draft.hints.gold is None else None
+        self.is_a_pipeline = (guessed, self.column.key) == ("label", "score")
         alone = self.undecided and roles.gold and roles.predicted is roles.correct is None
-        if alone and (answers := rivals.unnamed_answers(self)):
+        if alone and (answers := self._unnamed_answers()):
             draft.roles = roles.with_predicted(answers)
             self.classes, self.of_answer = draft.classes(draft.hints.classes), True
 
@@ -66,6 +80,45 @@ class LoneNumber:
             f"Correct it, or say what these numbers are with {named('scale')}.",
         )
         return self.draft.clipped(values)
+
+    @property
+    def never_below_half(self) -> bool:
+        """Whether the values look like the confidence of whichever of two answers was given."""
+        values = self.draft.of_kept(self.probability)
+        telling = values.size >= (1 if words(self.column) & names.TOP_WORDS else _TELLING_ROWS)
+        return bool(telling and np.count_nonzero(values < 0.5 - 1e-6) <= 0.02 * values.size)
+
+    def _unnamed_answers(self) -> Column | None:
+        """Find the model's answers under a name of their own, by their holding the true labels."""
+        roles, classes, title = self.draft.roles, self.classes, quoted(self.column.name)
+        many = len(classes.names) > 2
+        if not (many or self.never_below_half):
+            return None
+        others = [c for c in roles.rest if c is not self.column and holds_labels(c)]
+        varied = [c for c in others if len(c.sample.labels.names) > 1]
+        twins = [c for c in varied if share_of(c, lambda label: classes.find(label) >= 0) >= 0.9]
+        likely = [c for c in twins if words(c) & names.ANSWER_WORDS]
+        if twins and not likely and roles.gold and self.is_a_pipeline:
+            given = roles.gold.labels.mapped(classes.find)
+            best = max(twins, key=lambda c: np.sum(c.labels.mapped(classes.find) == given))
+            raise self.draft.error(
+                f"beside {title}, {quoted(roles.gold.name)} seems to be the model's answer, and "
+                "not the true label. Name the column of true labels, as in "
+                f"{named('gold', best.name)}."
+            )
+        # Any feature may hold numbers, or yes and no, so such a column needs a telling name too.
+        if not (all_yes_or_no(classes.names) or all(map(str.isdecimal, classes.names))):
+            likely = likely or twins
+        if len(likely) == 1:
+            return likely[0]
+        if not twins or many:
+            return None
+        other, last = (likely or twins)[0].name, classes.names[-1]
+        raise self.draft.error(
+            f"{title} is never below 0.5, so it seems to be the probability of the answer given. "
+            f"If the answers are in {quoted(other)}, say {named('predicted', other)}. Only if it "
+            f"is that of {quoted(last)} on every row, say {named('positive', last)}."
+        )
 
     def is_of_one_class(self) -> bool:
         """Tell the probability of one class from that of whichever answer was given, or ask."""
@@ -98,6 +151,23 @@ class LoneNumber:
             f"in {quoted(roles.predicted.name)}. For the first, name the class, as in "
             f"{named('positive', self.classes.names[-1])}. For the second, {second_way}."
         )
+
+
+def _with_mistakes_as_outcome(draft: Draft, column: Column) -> Roles:
+    """Beside `is_wrong`, tell the probability of a mistake from that of the answer given."""
+    roles, hints = draft.roles, draft.hints
+    if roles.correct is None or roles.gold or hints.of_answer or not says_wrong(roles.correct):
+        return roles
+    wrong = draft.table.column(roles.correct.name)
+    if says_wrong(column) or words(column) & names.DOUBT_WORDS or hints.positive is not None:
+        return replace(roles, gold=wrong, correct=None, predicted=None)
+    if hints.correct or words(column) & (names.TOP_WORDS | names.RIGHT_WORDS):
+        return roles
+    raise draft.error(
+        f"is {quoted(column.name)} the probability that the answer is right? Then say "
+        f"{named('correct', wrong.name)}, which is read as true for a mistake. If it is that "
+        f"of a mistake, say {named('gold', wrong.name)}."
+    )
 
 
 def _share_ordered(lower: Floats, higher: Floats) -> float:
