@@ -160,7 +160,8 @@ def _is_path(value: object) -> bool:
 def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOptions:
     """Gather the arrays as the columns of one table, and name each in the option that it was."""
     given = {name: value for name, value in given.items() if value is not None}
-    if _is_path(source) or is_frame(source):
+    is_array = not (source is None or _is_path(source) or is_frame(source))
+    if source is not None and not is_array:
         path = os.fspath(source) if _is_path(source) else source
         table = read_table(path, sheet=given.get("sheet"), name=_SOURCE)
     elif source is None and "confidence" not in given:
@@ -176,7 +177,7 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
             columns.append(column_of(f"{title}=" if table.find(title) else title, value, _SOURCE))
         return value if _is_path(value) else columns[-1].name
 
-    if source is not None and not table.columns:
+    if is_array:
         given["probability"] = name_of("probabilities", source)
     if labels is not None:
         given["labels" if "gold" in given else "gold"] = name_of("labels", labels)
@@ -185,11 +186,13 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
     for name in ("predicted", "confidence", "correct", "group", "escalate_to"):
         if name in given:
             given[name] = name_of(name, given[name])
-    if source is not None and not table.columns:
+    if is_array:
         # Beside the probabilities, a confidence is a ranking signal, and is found as one.
         given.pop("confidence", None)
     by = given.get("by", {})
-    if not (isinstance(by, list | tuple) and len(by) < len(table) and all(map(_is_path, by))):
+    # A list that is shorter than the table names its columns.
+    short = isinstance(by, list | tuple) and len(by) < max(len(table), 1)
+    if not (short and all(isinstance(name, str) for name in by)):
         slices = by if isinstance(by, Mapping) else {getattr(by, "name", None) or "by": by}
         given["by"] = [name_of(str(title), values) for title, values in slices.items()]
     if "classes" in given:

@@ -22,19 +22,11 @@ def items_to_files(items_of: Mapping[str, Sequence[LabelledRow]]) -> dict[str, b
     """Return the files that keep the rows to ask and the examples to learn from."""
     numbers: dict[Question, int] = {}
 
-    def lines(items: Sequence[LabelledRow]) -> bytes:
-        records = (
-            {
-                "line": item.line,
-                "state": item.state,
-                "question": numbers.setdefault(item.question, len(numbers)),
-                "gold": item.gold,
-            }
-            for item in items
-        )
-        return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
+    def line(item: LabelledRow) -> bytes:
+        record = vars(item) | {"question": numbers.setdefault(item.question, len(numbers))}
+        return f"{json.dumps(record, ensure_ascii=False)}\n".encode()
 
-    files = {name: lines(items) for name, items in items_of.items() if items}
+    files = {name: b"".join(map(line, items)) for name, items in items_of.items() if items}
     questions = json.dumps([q.model_dump() for q in numbers], ensure_ascii=False, indent=1)
     return files | {_QUESTIONS_FILE: questions.encode()}
 
@@ -44,10 +36,8 @@ def items_from_files(files: Mapping[str, bytes], name: str) -> list[LabelledRow]
     if name not in files:
         return []
     questions = [Question.model_validate(q) for q in json.loads(files[_QUESTIONS_FILE])]
-    return [
-        LabelledRow(record["line"], record["state"], questions[record["question"]], record["gold"])
-        for record in map(json.loads, files[name].splitlines())
-    ]
+    records = map(json.loads, files[name].splitlines())
+    return [LabelledRow(**own | {"question": questions[own["question"]]}) for own in records]
 
 
 def unanswered(rows: Sequence[LabelledRow]) -> Predictions:
