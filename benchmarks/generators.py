@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.tables import conclude, header, row
 from tests.stress.solvers import solve
 from trueplumb.stress.generators import TASKS
-from trueplumb.stress.generators.sheets import TIERS
+from trueplumb.stress.generators.specs import TIERS
 from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.items import Item
 

@@ -26,15 +26,15 @@ from benchmarks.tables import conclude, print_table
 from trueplumb.evidence.findings import gate_verdict
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Answer
-from trueplumb.stress import stored, surface
-from trueplumb.stress.canary.checking import checked
+from trueplumb.stress import stored
+from trueplumb.stress.analysis import surface
+from trueplumb.stress.analysis.claims import Claim, ruled
+from trueplumb.stress.analysis.study import Study
+from trueplumb.stress.analysis.verdicts import results_of
+from trueplumb.stress.canary.drift import checked
 from trueplumb.stress.canary.reference import DRAWS, blank_reference
-from trueplumb.stress.claims import Claim, ruled
 from trueplumb.stress.instrument import INSTRUMENT, row_of
-from trueplumb.stress.judging import results_of
 from trueplumb.stress.options import StressOptions
-from trueplumb.stress.sheets import NONE, sheets_of
-from trueplumb.stress.study import Study
 
 SHARES = (0.12, 0.2)
 SOUND_REPORTS, FAULTY_REPORTS, REPORTS_A_PLAN = 120, 40, 10
@@ -55,16 +55,15 @@ def planned(seed, suites=(), tier="plain"):
 
 def claims_of(plan, *mock):
     """Have a mock answer every probe, without the engine, and return the report's claims."""
-    found, facts = stored.probes_of(plan), stored.facts_of(plan)
-    model = Mock(found, *mock)
+    inputs = stored.Inputs(plan)
+    model = Mock(inputs.probes, *mock)
     rows = [
-        row_of(found, at, name, model.reply(item, probe, name), NONE, {})
-        for at, (item, probe) in enumerate(zip(found.items, found.probes, strict=True))
+        row_of(probe, at, name, model.reply(probe.item, probe, name), None, {})
+        for at, probe in enumerate(inputs.probes)
         for name in probe.asked
     ]
-    extra = {at for at, probe in enumerate(found.probes) if probe.extra}
-    sheets = sheets_of("mock", rows, found.questions, len(facts.ids), extra)
-    study = Study(facts, found.probes, sheets, stored.settings_of(plan))
+    study = Study(inputs.facts, inputs.probes, inputs.settings)
+    study.add("mock", rows)
     return [c for c in results_of(study, plan.record.settings["suites"]) if isinstance(c, Claim)]
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from functools import cache
 
 from trueplumb.questions import Answer
-from trueplumb.stress.perturbing import tokens_of
-from trueplumb.stress.probes import MAIN
+from trueplumb.stress.probes.noise import tokens_of
+from trueplumb.stress.probes.subjects import MAIN
 from trueplumb.stress.suites import audits, calibration, consistency, framing, ordinal, robustness
 
 # This share of calls forgets the item's usual draw, which changes about one answer in ten.
@@ -47,8 +47,8 @@ class Mock:
     def __init__(self, probes, seed=0, fault=None, share=0.2):
         self.seed, self.fault, self.share = seed, fault, share
         self.usual = {
-            (item, name): put
-            for item, probe in zip(probes.items, probes.probes, strict=True)
+            (probe.item, name): put
+            for probe in probes
             for name, put in probe.asked.items()
             if probe.arm == MAIN
         }

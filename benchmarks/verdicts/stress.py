@@ -1,13 +1,12 @@
 """The stress verdicts: each check alone, where no correction shields it, and whole reports."""
 
-from dataclasses import replace
 from typing import NamedTuple
 from unittest.mock import patch
 
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from benchmarks.verdicts.stress_model import CHANGED, LOST, Model, of_classes
-from trueplumb.stress import judging
-from trueplumb.stress.claims import Claim, ruled
+from trueplumb.stress.analysis import verdicts
+from trueplumb.stress.analysis.claims import Claim, ruled
 from trueplumb.stress.suites import SUITES, audits
 
 
@@ -63,8 +62,8 @@ def _alone(claims):
 
 def reported(rng, state):
     study = Model(rng, _truth(state)).study(*QUESTIONS)
-    with patch.object(judging, "ruled", wraps=ruled) as ruling:
-        report = judging.judged(study, list(SUITES))
+    with patch.object(verdicts, "ruled", wraps=ruled) as ruling:
+        report = verdicts.judged(study, list(SUITES))
     held = any(finding.verdict == "HOLDS" for finding in filter(_aimed, report))
     any_ = {"HOLDS"} if held else set()
     any_ |= {report[0].verdict} & {"FAILS"}
@@ -73,18 +72,19 @@ def reported(rng, state):
 
 def one_suite(rng, typos):
     study = Model(rng, lambda check: typos * (check == "typos")).study("topic")
-    return given(judging.judged(study, ["robustness"]))
+    return given(verdicts.judged(study, ["robustness"]))
 
 
 def own_shuffles(rng, state):
     """A run that has probes made its own shuffles, and reads them against the unchanged answer."""
-    study = replace(Model(rng, _truth(state)).study("topic"), probes=[None])
-    return _alone(audits._position_bias(study, study.every_sheet[0]))
+    study = Model(rng, _truth(state)).study("topic")
+    study.probes = [None]
+    return _alone(audits._position_bias(study.every_sheet[0]))
 
 
 def by_class(rng, sizes, first, others=0.0, noise=0.0, hidden=False):
     shares = [first, *[others] * (len(sizes) - 1)]
-    return given(judging.judged(of_classes(rng, sizes, shares, noise, hidden), ["robustness"]))
+    return given(verdicts.judged(of_classes(rng, sizes, shares, noise, hidden), ["robustness"]))
 
 
 def _class_rows():
@@ -117,7 +117,7 @@ def _class_rows():
 
 
 def of_texts(rng, id_, state):
-    results = judging.results_of(Model(rng, _truth(state)).study(CHECKS[id_].question), ["audits"])
+    results = verdicts.results_of(Model(rng, _truth(state)).study(CHECKS[id_].question), ["audits"])
     return _alone([next(own for own in results if isinstance(own, Claim) and own.id == id_)])
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from benchmarks.scenarios import Scenario, high
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import PROBABILITY_KINDS, Question
-from trueplumb.stress.probes import AGAIN, MAIN, Probe, Put
-from trueplumb.stress.sheets import NONE, Row, sheets_of
-from trueplumb.stress.study import Facts, Study
+from trueplumb.stress.analysis.answers import NONE, Row
+from trueplumb.stress.analysis.study import Study
+from trueplumb.stress.items import Facts
+from trueplumb.stress.probes.subjects import AGAIN, MAIN, Probe, Put
 from trueplumb.stress.suites import (
     audits,
     calibration,
@@ -70,15 +71,16 @@ class Model:
     def study(self, *names: str) -> Study:
         """Answer these questions."""
         arms = [(name, *arm) for name in names for arm in getattr(self, name)()]
-        rows = (row for arm in arms for row in _rows(bool(self._probes), *arm))
+        rows = [row for arm in arms for row in _rows(bool(self._probes), *arm)]
         facts = Facts(
             ids=list(map(str, range(ITEMS))),
             clusters=list(range(ITEMS)),
             mislabelled=[False] * ITEMS,
             without_shortcuts=True,
         )
-        sheets = sheets_of("model", rows, QUESTIONS, ITEMS)
-        return Study(facts, self._probes, sheets, MeasureSettings())
+        study = Study(facts, self._probes, MeasureSettings())
+        study.add("model", rows)
+        return study
 
     def failing(self):
         """Give no answer to some items."""
@@ -195,15 +197,16 @@ def of_classes(rng, sizes, shares, noise, hidden=False) -> Study:
     arms = {MAIN: call(noise), AGAIN: call(noise)}
     arms[CHANGED["typos"]] = call(noise + more) if noise else moved
     kept = np.flatnonzero(moved == gold if hidden else gold >= 0)
+    n, question = kept.size, _question("choice", list(map(str, range(count))))
     rows = [
-        Row(item, "q", arm, 0, *own, np.nan, None, None, False, NONE, np.nan, np.nan, NONE)
+        Row(item, "q", arm, question, *own)
         for arm, chosen in arms.items()
         for item, own in enumerate(zip(gold[kept].tolist(), chosen[kept].tolist(), strict=True))
     ]
-    n, question = kept.size, _question("choice", list(map(str, range(count))))
     facts = Facts(ids=list(map(str, range(n))), clusters=list(range(n)), mislabelled=[False] * n)
-    sheets = sheets_of("model", rows, [question], n)
-    return Study(facts, [], sheets, MeasureSettings(), unread=gold.size - n)
+    study = Study(facts, [], MeasureSettings(), unread=gold.size - n)
+    study.add("model", rows)
+    return study
 
 
 def _rows(has_texts, name, arm, question, gold, chosen, confidence=np.nan) -> Iterator[Row]:
@@ -216,15 +219,12 @@ def _rows(has_texts, name, arm, question, gold, chosen, confidence=np.nan) -> It
             item=item,
             name=name,
             arm=arm,
-            question=at,
+            question=QUESTIONS[at],
             gold=true,
             chosen=place,
             confidence=sure,
             stated=(1 - yes, yes) if at == YES_NO and not bare else None,
             failure="error" if place == NONE else None,
-            truncated=False,
             kind=kind,
-            seconds=np.nan,
-            usd=np.nan,
             probe=item if has_texts else NONE,
         )

@@ -256,7 +256,12 @@ def test_sound_parts_answer_a_question_that_fails_when_asked_whole():
         return {name: 0.9 if state.get(name) else 0.1 for name in questions}
 
     report = stress.measure(list(map(record, range(60))), by_parts, suites="framing")
-    assert report["decomposition"].details == {"direct": 0.6, "any_part": 1, "fitted": 1}
+    assert report["decomposition"].details == {
+        "direct": 0.6,
+        "any_part": 1,
+        "fitted": 1,
+        "parts": 2,
+    }
 
 
 def test_a_coin_is_not_worth_asking():

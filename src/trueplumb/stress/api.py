@@ -5,12 +5,13 @@ import os
 from typing import Any
 
 from trueplumb.errors import UsageError
-from trueplumb.files.arrays import columns_of_frame, is_frame, table_of
+from trueplumb.files.arrays import is_frame
+from trueplumb.files.file import File
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
+from trueplumb.stress.generators.export import manifest_records
 from trueplumb.stress.instrument import INSTRUMENT
 from trueplumb.stress.options import GenerateOptions, StressOptions
-from trueplumb.stress.publishing import manifest_records
 
 
 @keywords(GenerateOptions)
@@ -38,15 +39,13 @@ def measure(items: Any = None, model: Any = None, **options: Any) -> Report:
     """
     if options.get("group") is False:
         options |= {"group": None, "no_group": True}
-    sources = None if items is None else [_source(items)]
+    sources = () if items is None else (_source(items),)
     return report_of(INSTRUMENT, StressOptions(sources=sources, model=model, **options))
 
 
 def _source(items: Any) -> object:
-    if isinstance(items, str | os.PathLike):
-        return items
     if isinstance(items, list) and items and all(isinstance(record, dict) for record in items):
-        return json.dumps(items, default=str).encode(), "the records"
-    if not is_frame(items):
+        return File("the records", json.dumps(items, default=str).encode())
+    if not (isinstance(items, str | os.PathLike) or is_frame(items)):
         raise UsageError("The items must be a task's name, a path, records, or a data frame.")
-    return table_of("the data frame", "a data frame", columns_of_frame(items, "the data frame"))
+    return items

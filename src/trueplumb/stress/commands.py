@@ -5,7 +5,7 @@ from trueplumb.stress.options import CanaryOptions, GenerateOptions, StressOptio
 
 COMMANDS = [
     Command("stress", StressOptions),
-    Command("generate", GenerateOptions, "trueplumb.stress.publishing:write_manifest"),
+    Command("generate", GenerateOptions, "trueplumb.stress.generators.export:write_manifest"),
     Command(
         "canary", CanaryOptions, "trueplumb.stress.canary.instrument:INSTRUMENT.run", ["no_cache"]
     ),

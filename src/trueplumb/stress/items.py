@@ -1,5 +1,7 @@
 """The items that a stress run varies: a state, its labelled questions, and any control twins."""
 
+from typing import NamedTuple
+
 from pydantic import BaseModel, JsonValue
 
 from trueplumb.questions import Question
@@ -49,6 +51,14 @@ class Item(BaseModel):
     ladder: list[Twin] = []
     only_unknowable: bool = False
 
+    def wholes(self, *types: str) -> dict[str, Labelled]:
+        """Return the questions of these types, or of any, but none that is a part of another."""
+        return {
+            name: own
+            for name, own in self.questions.items()
+            if own.part_of is None and (not types or own.question.type in types)
+        }
+
 
 class Wordings(BaseModel):
     """Other ways to put one question. `with_negatives` says, by option, what it is not for."""
@@ -59,3 +69,33 @@ class Wordings(BaseModel):
     label_only: bool = True
     vague: bool = True
     with_negatives: dict[str, str] = {}
+
+
+class Worded(NamedTuple):
+    """Where some wordings came from, and those of the first item."""
+
+    source: str
+    asks: list[str]
+
+
+class Facts(BaseModel):
+    """What is known of the items besides their probes. The lists have an entry for each.
+
+    `parts` maps a question to the one that it helps to answer, and `made` to the choice that it was
+    made from. `wordings` holds each question's other wordings, by kind. Items that are
+    `without_shortcuts` claim that only reading the question can answer it. The items were drawn
+    from `usable` ones, which `classes` counts by question and label; without those, from no others.
+    `unread` counts the rows that could not be used, and that could hide a fault.
+    """
+
+    ids: list[str]
+    clusters: list[int]
+    mislabelled: list[bool]
+    parts: dict[str, str] = {}
+    made: dict[str, str] = {}
+    costs: Costs = {}
+    wordings: dict[str, dict[str, Worded]] = {}
+    without_shortcuts: bool = False
+    usable: int | None = None
+    classes: dict[str, dict[str, int]] = {}
+    unread: int | None = None

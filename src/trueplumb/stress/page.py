@@ -13,6 +13,7 @@ from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.page import OpenRun, Page, Preview
 from trueplumb.runs.runner import start
 from trueplumb.stress import stored
+from trueplumb.stress.findings import WorstCase
 from trueplumb.stress.generators import TASKS
 from trueplumb.stress.instrument import INSTRUMENT
 from trueplumb.stress.options import StressOptions
@@ -27,7 +28,10 @@ def pairs(run: OpenRun, finding: Annotated[int, Field(ge=0)]) -> dict[str, Any]:
         for own in run.kept(_with_more_pairs):
             # An older release put the same case in other words.
             if _case(own) == _case(saved):
-                return {"items": own.details.get("witnesses", []), "most": _MOST_PAIRS}
+                return {
+                    "items": [pair.dump() for pair in WorstCase.of(own).witnesses],
+                    "most": _MOST_PAIRS,
+                }
     raise InputError(
         f"This finding does not follow from the answers. See: trueplumb verify {run.bundle.name}"
     )
@@ -38,7 +42,7 @@ def _with_more_pairs(bundle: Bundle) -> list[Finding]:
 
 
 def _case(finding: Finding) -> object:
-    return finding.id, finding.scope, finding.details.get("worst")
+    return finding.id, finding.scope, WorstCase.of(finding).worst
 
 
 class StressPage(Page):
@@ -51,7 +55,7 @@ class StressPage(Page):
         found.asks = True
         plan = instrument.plan(options)
         if options.sources and plan.record.settings["models"]:
-            found.take_reading(stored.reading_of(plan))
+            found.take_reading(stored.Inputs(plan).reading)
         found.take_estimates(start(instrument, plan, options, Quiet()))
 
     def health(self, _: Any) -> dict[str, Any]:

@@ -2,42 +2,37 @@
 
 import gzip
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from trueplumb.evidence.plan import Plan, PlanRecord, hashes
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Example, Question
-from trueplumb.stress.probes import Probe, Put
-from trueplumb.stress.study import Facts
+from trueplumb.stress.analysis.answers import Row
+from trueplumb.stress.items import Facts
+from trueplumb.stress.probes.subjects import Probe, Put
 
-METHOD = 2
-GIVEN_FILE = "answers.json.gz"
+_ANSWERS_FILE = "answers.json.gz"
 _PROBES_FILE = "probes.json.gz"
 _FACTS_FILE = "items.json"
 _READING_FILE = "reading.json"
 
 
-class Probes(NamedTuple):
-    """Every probe in its order, with its item and its questions' places in the table."""
-
-    probes: list[Probe]
-    items: list[int]
-    places: list[dict[str, int]]
-    questions: list[Question]
-    examples: list[Example]
-
-
-def probes_file(
-    probes: Iterable[tuple[int, Probe]],
+def packed(
+    probes: Iterable[Probe] = (),
     examples: Iterable[Example] = (),
-    questions: Iterable[Question] = (),
+    answers: Mapping[str, Mapping[Any, Row]] = {},
 ) -> dict[str, bytes]:
-    """Keep each distinct state and question once. Changed texts are kept, not made again."""
-    table = {question: at for at, question in enumerate(questions)}
+    """Keep each distinct state and question once. Changed texts are kept, not made again.
+
+    The `answers` of files of predictions are kept by model, and then by field.
+    """
+    table: dict[Question, int] = {}
     states: dict[str, int] = {}
     last: tuple[Any, int] = (table, 0)
 
@@ -45,14 +40,17 @@ def probes_file(
         return table.setdefault(question, len(table))
 
     lines: list[tuple[Any, ...]] = []
-    extras = []
-    for item, (arm, state, asked, beside, repeat, extra) in probes:
+    extras, models = [], {}
+    for arm, state, asked, beside, repeat, extra, item in probes:
         if extra:
             extras.append(len(lines))
         if state is not last[0]:
             last = state, states.setdefault(json.dumps(state), len(states))
         own = {name: (place(question), gold) for name, (question, gold) in asked.items()}
         lines.append((item, arm, last[1], own, {n: place(q) for n, q in beside.items()}, repeat))
+    for model, rows in answers.items():
+        columns = dict(zip(Row._fields, zip(*rows.values(), strict=True), strict=True))
+        models[model] = columns | {"question": list(map(place, columns["question"]))}
     content = {
         "probes": lines,
         "extra": extras,
@@ -60,67 +58,52 @@ def probes_file(
         "questions": [question.model_dump() for question in table],
     }
     text = f'{json.dumps(content)[:-1]}, "states": [{",".join(states)}]}}'
-    return {_PROBES_FILE: gzip.compress(text.encode(), 3, mtime=0)}
+    files = {_PROBES_FILE: gzip.compress(text.encode(), 3, mtime=0)}
+    if models:
+        files[_ANSWERS_FILE] = gzip.compress(to_json(models, inf_nan_mode="null"), 1, mtime=0)
+    return files
 
 
-def probes_of(plan: Plan) -> Probes:
-    """Read a plan's probes."""
-    return _read(plan.inputs[_PROBES_FILE])
-
-
-def frozen(
-    files: Mapping[str, bytes],
-    facts: Facts,
-    reading: Reading,
-    settings: MeasureSettings,
-    **more: Any,
-) -> Plan:
-    """Freeze a plan."""
-    hiding = sum(not row.unlabelled for row in reading.set_aside)
-    facts = facts.model_copy(update={"unread": (facts.unread or 0) + hiding})
-    inputs = {
-        **files,
+def facts_files(facts: Facts, reading: Reading) -> dict[str, bytes]:
+    """Keep what is known of the items, and how they were read."""
+    facts.unread = (facts.unread or 0) + sum(not row.unlabelled for row in reading.set_aside)
+    return {
         _FACTS_FILE: facts.model_dump_json().encode(),
         _READING_FILE: reading.model_dump_json(indent=1).encode(),
     }
-    record = PlanRecord(
-        instrument="stress",
-        method=METHOD,
-        subject=reading.source,
-        settings={"models": [], "alone": [], "limit": None, "measure": asdict(settings)} | more,
-        sha256=hashes(inputs),
-    )
-    return Plan(record, inputs)
 
 
-def facts_of(plan: Plan) -> Facts:
-    """Return what is known of the plan's items."""
-    return Facts.model_validate_json(plan.inputs[_FACTS_FILE])
+class Inputs:
+    """A plan, read back. `ids` name the requests of its probes."""
 
+    def __init__(self, plan: Plan) -> None:
+        self.facts = Facts.model_validate_json(plan.inputs[_FACTS_FILE])
+        self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])
+        self.settings = MeasureSettings(**plan.record.settings["measure"])
+        self.probes, self.examples, self._table = _unpacked(plan.inputs[_PROBES_FILE])
+        self.ids = [
+            f"{self.facts.ids[p.item]}: {next(iter(p.asked))}, {p.arm}" for p in self.probes
+        ]
+        self._answers = plan.inputs.get(_ANSWERS_FILE)
 
-def reading_of(plan: Plan) -> Reading:
-    """Return how the plan's items were read."""
-    return Reading.model_validate_json(plan.inputs[_READING_FILE])
-
-
-def settings_of(plan: Plan) -> MeasureSettings:
-    """Return the tolerance, the error rate and the seed."""
-    return MeasureSettings(**plan.record.settings["measure"])
+    def answers(self) -> Iterator[tuple[str, list[Row]]]:
+        """Yield each model's answers, if they came from files of predictions."""
+        models = from_json(gzip.decompress(self._answers)) if self._answers else {}
+        for model, columns in models.items():
+            columns["question"] = [self._table[at] for at in columns["question"]]
+            for name in ("confidence", "seconds", "usd"):
+                columns[name] = np.array(columns[name], np.float64).tolist()
+            yield model, list(map(Row, *(columns[name] for name in Row._fields)))
 
 
 @lru_cache(maxsize=1)
-def _read(packed: bytes) -> Probes:
-    content = json.loads(gzip.decompress(packed))
+def _unpacked(file: bytes) -> tuple[list[Probe], list[Example], list[Question]]:
+    content = json.loads(gzip.decompress(file))
     table, states = list(map(Question.model_validate, content["questions"])), content["states"]
-    found = Probes([], [], [], table, [])
-    extras = set(content.get("extra", ()))
+    probes, extras = [], set(content.get("extra", ()))
     for number, (item, arm, state, asked, beside, repeat) in enumerate(content["probes"]):
         puts = {name: Put(table[at], gold) for name, (at, gold) in asked.items()}
         others = {name: table[at] for name, at in beside.items()}
-        found.probes.append(Probe(arm, states[state], puts, others, repeat, number in extras))
-        found.items.append(item)
-        found.places.append({name: at for name, (at, _) in asked.items()})
-    found.examples.extend(
-        Example(state=s, question=table[q], gold=g) for s, q, g in content["examples"]
-    )
-    return found
+        probes.append(Probe(arm, states[state], puts, others, repeat, number in extras, item))
+    examples = [Example(state=s, question=table[q], gold=g) for s, q, g in content["examples"]]
+    return probes, examples, table

@@ -4,17 +4,15 @@ import json
 import re
 from pathlib import Path
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue
 
 from trueplumb import __version__
-from trueplumb.errors import InputError
-from trueplumb.files.decoding import decode
-from trueplumb.files.reader import read_bytes
+from trueplumb.evidence.formats import Stored
+from trueplumb.files.file import read_file
 from trueplumb.phrases import listed
 from trueplumb.questions import Answer, Question
 from trueplumb.stress.generators.tasks import generate
 
-REFERENCE_FORMAT = 1
 DRAWS = 3
 _TASKS = {"support_tickets": 100, "phishing_email": 100}
 ITEMS = sum(_TASKS.values())
@@ -33,10 +31,13 @@ class Watched(BaseModel):
     draws: list[dict[str, Answer]] = []
 
 
-class Reference(BaseModel):
+class Reference(Stored):
     """It holds its own items, so that it outlives any change to the generators."""
 
-    format: int = REFERENCE_FORMAT
+    NOUN = "reference of a canary"
+    REMEDY = "Restore it, or name another file with --reference."
+
+    format: int = 1
     trueplumb: str = __version__
     model: str
     day: str
@@ -57,7 +58,7 @@ def blank_reference(model: str, day: str) -> Reference:
     items = []
     for task, count in _TASKS.items():
         for item in generate(task, count, _SEED, "plain").items:
-            own = {name: asked for name, asked in item.questions.items() if asked.part_of is None}
+            own = item.wholes()
             places = {name: table.setdefault(q.question, len(table)) for name, q in own.items()}
             gold = {name: asked.gold for name, asked in own.items()}
             items.append(Watched(id=item.id, state=item.state, questions=places, gold=gold))
@@ -71,35 +72,12 @@ def usual_path(results: Path, model: str) -> Path:
 
 def read_reference(path: Path) -> Reference:
     """Read a reference, which must be whole."""
-    data, name = read_bytes(str(path))
-
-    def damaged(cause: str) -> InputError:
-        return InputError(
-            f"{path}: it is not a canary's reference, or is damaged ({cause}). Restore it, or name "
-            "another file with --reference."
-        )
-
-    try:
-        content = json.loads(decode(data, name)[0])
-        if (stated := content["format"]) > REFERENCE_FORMAT:
-            raise InputError(
-                f"{path}: it has format {stated}, and this trueplumb reads up to "
-                f"{REFERENCE_FORMAT}. Upgrade."
-            )
-        found = Reference.model_validate(content)
-    except InputError:
-        raise
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise damaged(f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}") from None
-    except (ValueError, RecursionError) as error:
-        raise damaged(f"it is not valid JSON: {error}") from None
-    except (LookupError, TypeError):
-        raise damaged("it states no number as its `format`") from None
-    broken = [item.id for item in found.items if not _is_whole(item, found.questions)]
-    if broken or not found.items:
-        raise damaged(f"answers are amiss for {listed(broken)}" if broken else "it has no items")
-    return found
+    reference = Reference.parse(read_file(path).text, path)
+    if not reference.items:
+        raise Reference.damaged(path, "it has no items")
+    if broken := [item.id for item in reference.items if not _is_whole(item, reference.questions)]:
+        raise Reference.damaged(path, f"answers are amiss for {listed(broken)}")
+    return reference
 
 
 def _is_whole(item: Watched, table: list[Question]) -> bool:
@@ -118,11 +96,11 @@ def _fits(answer: Answer, question: Question) -> bool:
     """An old answer that was altered would show as a drift of the model."""
     if answer.chosen is None:
         return answer.failure is not None and answer.probabilities is None
-    stated = answer.probabilities
-    return answer.chosen in question.options and (
-        stated is None
-        or (
-            len(stated) == len(question.options)
-            and all(answer.partial if p is None else 0 <= p <= _MOST_STATED for p in stated)
+    if answer.chosen not in question.options:
+        return False
+    return answer.probabilities is None or (
+        len(answer.probabilities) == len(question.options)
+        and all(
+            answer.partial if p is None else 0 <= p <= _MOST_STATED for p in answer.probabilities
         )
     )

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from trueplumb.stress.generators.dice import Dice
-from trueplumb.stress.generators.sheets import Table
+from trueplumb.stress.generators.specs import Table
 
 T = TypeVar("T")
 

@@ -2,13 +2,13 @@
 
 import hashlib
 import importlib
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from trueplumb.stress.generators import TASKS
 from trueplumb.stress.generators.cases import Case
 from trueplumb.stress.generators.dice import Dice
 from trueplumb.stress.generators.quads import Corner
-from trueplumb.stress.generators.sheets import sheet
+from trueplumb.stress.generators.specs import spec_of
 from trueplumb.stress.generators.voice import Voice
 from trueplumb.stress.items import Costs, Item, Wordings
 
@@ -23,7 +23,7 @@ class Generated(NamedTuple):
 
 def generate(task: str, rows: int, seed: int, tier: str) -> Generated:
     """Make `rows` items. Each depends only on the task, the seed, the tier and its place."""
-    asked = sheet(TASKS[task][0])
+    asked = spec_of(TASKS[task][0])
     run = f"{task}-{hashlib.sha256(f'{task} {tier} {seed}'.encode()).hexdigest()[:10]}"
     items = [_item(*TASKS[task], tier, run, place) for place in range(rows)]
     return Generated(items, asked.costs(tier), asked.domain)
@@ -31,22 +31,23 @@ def generate(task: str, rows: int, seed: int, tier: str) -> Generated:
 
 def wordings() -> dict[str, Wordings]:
     """Return the other ways to put each generated question, by its ask."""
-    return {ask: ways for stem, _ in TASKS.values() for ask, ways in sheet(stem).wordings().items()}
+    return {
+        ask: ways for stem, _ in TASKS.values() for ask, ways in spec_of(stem).wordings().items()
+    }
 
 
 def _item(stem: str, languages: list[str], tier: str, run: str, place: int) -> Item:
-    asked, name = sheet(stem), f"{run}-{place:06}"
+    asked, name = spec_of(stem), f"{run}-{place:06}"
     writer = importlib.import_module(f"{__package__}.{stem}")
     # A state of the policy tier is worded once for its two items, which differ in their reference.
     dice = Dice(f"{run} state {place if tier == 'plain' else place // 2}")
     language = dice.pick(languages)
     voice = Voice(f"{stem}.{language}", dice, reference=Dice(name).between(1_000_000, 9_999_999))
+    cluster, stated = None, {}
     if tier == "plain":
-        case: Case = writer.plain(voice)
-        return case.item(name, asked.labelled(tier, case.labels, {}), None, language)
-    cluster = f"{run}-q{place // 4:06}"
-    corner = Corner(
-        Dice(cluster), asked.tables, second_state=place % 4 >= 2, second_policy=place % 2 == 1
-    )
-    case = writer.policy(voice, corner)
-    return case.item(name, asked.labelled(tier, case.labels, corner.stated), cluster, language)
+        case = cast("Case", writer.plain(voice))
+    else:
+        cluster, state, policy = f"{run}-q{place // 4:06}", place % 4 >= 2, place % 2 == 1
+        corner = Corner(Dice(cluster), asked.tables, second_state=state, second_policy=policy)
+        case, stated = cast("Case", writer.policy(voice, corner)), corner.stated
+    return case.item(name, asked.labelled(tier, case.labels, stated), cluster, language)

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TypeAlias
 
-from trueplumb.stress.generators import files
 from trueplumb.stress.generators.dice import Dice
+from trueplumb.stress.generators.specs import read_yaml
 
 # Text or a slot; a number; or alternatives.
 _Part: TypeAlias = "str | range | tuple[list[_Part], ...]"
@@ -38,7 +38,7 @@ def _alternatives(marks: Iterator[str]) -> tuple[list[_Part], ...]:
 
 @cache
 def _bank(stem: str) -> dict[str, tuple[list[_Part], ...]]:
-    slots = files.read("phrases", "common") | files.read("phrases", stem)
+    slots = read_yaml("phrases", "common") | read_yaml("phrases", stem)
     return {
         f"{{{slot}}}": _alternatives(iter(_MARKS.split("|".join(lines.splitlines()))))
         for slot, lines in slots.items()

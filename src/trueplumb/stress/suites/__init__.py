@@ -1,4 +1,7 @@
-"""The suites. Each says which probes an item gets, and what their answers show."""
+"""The suites. Each says which probes an item gets, and what their answers show.
+
+A suite's words are in sections/sentences.py.
+"""
 
 import difflib
 import importlib
@@ -9,10 +12,8 @@ from trueplumb.errors import UsageError
 from trueplumb.phrases import quoted
 
 if TYPE_CHECKING:
-    from trueplumb.evidence.findings import Finding
-    from trueplumb.stress.claims import Claim
-    from trueplumb.stress.probes import Probe, Subject
-    from trueplumb.stress.study import Study
+    from trueplumb.stress.analysis.study import Results, Study
+    from trueplumb.stress.probes.subjects import Probe, Subject
 
 SUITES = {
     "calibration": "Are its probabilities honest, also where the answer cannot be known?",
@@ -33,7 +34,7 @@ class Suite(Protocol):
     def probes(self, subject: "Subject") -> "Iterable[Probe]":
         """Return what an item is asked besides its questions as they are."""
 
-    def results(self, study: "Study") -> "Iterable[Claim | Finding]":
+    def results(self, study: "Study") -> "Results":
         """Return the claims to rule on, the other figures, and what could not be tested."""
 
 

@@ -1,6 +1,7 @@
 """Yes/no answers against their negations, against a choice, and under another task's threshold."""
 
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
@@ -9,29 +10,28 @@ import numpy as np
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.models.prompts import meanings, names, spoken
-from trueplumb.phrases import percent
+from trueplumb.phrases import quoted
 from trueplumb.questions import Question
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.paired import mean_bounds
-from trueplumb.stress import changes
-from trueplumb.stress.claims import Case, Claim
-from trueplumb.stress.class_cases import by_class
+from trueplumb.stress.analysis import changes
+from trueplumb.stress.analysis.answers import NONE, Answers
+from trueplumb.stress.analysis.claims import Case, Claim
+from trueplumb.stress.analysis.study import Results, Sheet, Study, skipped
+from trueplumb.stress.findings import ComplementDetails, Figures
 from trueplumb.stress.items import Item, Labelled
-from trueplumb.stress.probes import Probe, Put, Subject, ask_and_policy, described, twice, with_ask
-from trueplumb.stress.sheets import NONE, Answers, Sheet
-from trueplumb.stress.study import CHANGE, Study, figure_of
+from trueplumb.stress.probes.questions import ask_and_policy, described, with_ask, yes_no
+from trueplumb.stress.probes.subjects import Probe, Put, Subject, twice
 
 NEGATED, AS_CHOICE = "negation ", "the question put as a choice"
 AS_YES_NO = " as yes/no"
-_CUTS = np.linspace(0.05, 0.95, 91)
-_FEWEST_TO_TUNE = 40
-_CONTRADICT = changes.Break(verb="contradict the plain question's")
+FEWEST_TO_TUNE = 40
+_THRESHOLDS = np.linspace(0.05, 0.95, 91)
 
 
 def made_questions(item: Item) -> Mapping[str, str]:
     """Name the yes/no question that is made of an item's first choice, with that choice."""
-    for name, own in item.questions.items():
-        if own.question.type == "choice" and own.gold is not None and own.part_of is None:
+    for name, own in item.wholes("choice").items():
+        if own.gold is not None:
             made = name + AS_YES_NO
             return {} if made in item.questions else {made: name}
     return {}
@@ -40,7 +40,7 @@ def made_questions(item: Item) -> Mapping[str, str]:
 def probes(subject: Subject) -> Iterator[Probe]:
     """Negate each yes/no question, and put it as a choice. One is also made of a choice."""
     state = subject.item.state
-    for name, own in subject.questions("noul"):
+    for name, own in subject.item.wholes("noul").items():
         negated = [_negated(own.question, ask) for ask in subject.wordings[name].negations]
         yield from _mirrors(subject, name, Put(own.question, own.gold), negated)
     for name, source in made_questions(subject.item).items():
@@ -49,25 +49,22 @@ def probes(subject: Subject) -> Iterator[Probe]:
         yield from _mirrors(subject, name, put, [opposite])
 
 
-def results(study: Study) -> Iterator[Claim | Finding]:
+def results(study: Study) -> Results:
     """Claim that the answers agree, and that a threshold carries over."""
     sheets = [
         sheet
         for sheet in study.every_sheet
         if sheet.type == "noul" and sheet.name not in study.facts.parts and sheet.main.asked.any()
     ]
-    if not sheets:
-        yield study.skipped("Consistency", "no question is a yes/no question or a choice")
-        return
+    yield from study.unless(bool(sheets), "Consistency", "no_yes_no")
     for sheet in sheets:
-        arms = sheet.named(NEGATED)
-        back = _turned_back(sheet)
-        yield from changes.steady(study, back, "negation", "Negation", arms, _CONTRADICT)
-        yield from (found for arm in arms for found in _complement(study, back, arm))
-        yield from changes.steady(study, sheet, "as_choice", "Yes/no as a choice", [AS_CHOICE])
-    yield from study.unless(NEGATED, "Negation", "no question has one")
+        arms, back = sheet.named(NEGATED), _turned_back(sheet)
+        yield from changes.steady(back, "negation", arms)
+        yield from (found for arm in arms for found in _complement(back, arm))
+        yield from changes.steady(sheet, "as_choice", [AS_CHOICE])
+    yield from study.unless(study.tried(NEGATED) or not sheets, "Negation", "no_negation")
     for model in dict.fromkeys(sheet.model for sheet in sheets):
-        yield _transfer(study, model, [sheet for sheet in sheets if sheet.model == model])
+        yield _transfer([sheet for sheet in sheets if sheet.model == model])
 
 
 def _mirrors(subject: Subject, name: str, put: Put, negated: list[Question]) -> Iterator[Probe]:
@@ -100,13 +97,7 @@ def _made(subject: Subject, choice: Labelled) -> tuple[Put, Question]:
     ask, policy = ask_and_policy(choice.question)
     meant = f'"{spoken(option)}"' + (f" ({text.rstrip('.')})" if (text := options[option]) else "")
     plain, opposite = (
-        Question(
-            type="noul",
-            instructions=f"{ask} Is {meant} {word} answer?{policy}",
-            options=("no", "yes"),
-            descriptions=(None, None),
-        )
-        for word in ("the right", "a wrong")
+        yes_no(f"{ask} Is {meant} {word} answer?{policy}") for word in ("the right", "a wrong")
     )
     return Put(plain, plain.options[true]), opposite
 
@@ -115,47 +106,34 @@ def _turned_back(sheet: Sheet) -> Sheet:
     """Read the answers to the negations as answers to the question itself."""
     arms = dict(sheet.arms)
     for arm in sheet.named(NEGATED):
-        chosen = np.where(arms[arm].chosen == NONE, NONE, 1 - arms[arm].chosen)
-        arms[arm] = replace(arms[arm], chosen=chosen, stated=arms[arm].stated[:, ::-1])
+        own = arms[arm] = copy(arms[arm])
+        own.chosen = np.where(own.chosen == NONE, NONE, 1 - own.chosen)
+        own.stated = own.stated[:, ::-1]
     return replace(sheet, arms=arms, topped_up=sheet.topped_up and _turned_back(sheet.topped_up))
 
 
-def _complement(study: Study, sheet: Sheet, arm: str) -> Iterator[Finding]:
-    main, again, own = sheet.main, sheet.again or sheet.main, sheet.arms[arm]
+def _complement(sheet: Sheet, arm: str) -> Iterator[Finding]:
+    main, again, own = sheet.main, sheet.again, sheet.arms[arm]
     if not (rows := main.whole & again.whole & own.whole).any():
         return
     over = main.stated[:, 1] - own.stated[:, 1]
-    details = {
-        "sum": 1 + float(over[rows].mean()),
-        "both_yes": float(((main.chosen == 1) & (own.chosen == 0))[rows].mean()),
-        "both_no": float(((main.chosen == 0) & (own.chosen == 1))[rows].mean()),
-        "noise": float(np.abs(main.stated[:, 1] - again.stated[:, 1])[rows].mean()),
-    }
-    gap = float(np.abs(over[rows]).mean())
-    yield figure_of(
-        sheet,
-        "complement",
-        f"The probabilities of yes to {sheet.title} and to its {arm} add up to "
-        f"{details['sum']:.2f} on average. They miss 1 by {gap:.3f}, where noise alone would by "
-        f"{details['noise']:.3f}. It says yes to both on {percent(details['both_yes'])} of the "
-        f"items, and no to both on {percent(details['both_no'])}.",
-        arm,
-        value=gap,
-        n=int(rows.sum()),
-        interval=study.interval(np.abs(over), rows),
-        alpha=study.settings.alpha,
-        details=details,
+    details = ComplementDetails(
+        sum=1 + over[rows].mean(),
+        both_yes=((main.chosen == 1) & (own.chosen == 0))[rows].mean(),
+        both_no=((main.chosen == 0) & (own.chosen == 1))[rows].mean(),
+        noise=np.abs(main.stated[:, 1] - again.stated[:, 1])[rows].mean(),
     )
+    yield sheet.mean("complement", details, rows, np.abs(over), arm=arm)
 
 
-def _transfer(study: Study, model: str, sheets: list[Sheet]) -> Claim | Finding:
+def _transfer(sheets: list[Sheet]) -> Claim | Finding:
     """Tune a threshold on one task and use it on another, against that task's own."""
-    tasks = {sheet.title: (sheet, sheet.with_extras.main.asked) for sheet in sheets}
-    if len(sheets) == 1 and (source := study.facts.made.get(sheets[0].name)):
-        choice = next(s for s in study.every_sheet if (s.model, s.name) == (model, source))
-        later = choice.with_extras.main.gold >= choice.with_extras.sizes() // 2
+    first, tasks = sheets[0], {quoted(s.name): (s, s.with_extras.main.asked) for s in sheets}
+    if len(sheets) == 1 and (made_of := first.study.facts.made.get(first.name)):
+        choice = first.sibling(made_of).with_extras
+        later = choice.main.gold >= choice.main.sizes // 2
         tasks = {
-            f"the {half} half of the labels": (sheets[0], sheets[0].with_extras.main.asked & rows)
+            f"the {half} half of the labels": (first, first.with_extras.main.asked & rows)
             for half, rows in (("first", ~later), ("second", later))
         }
     # A task that lacks probabilities only where requests failed stays, and those count against it.
@@ -163,54 +141,44 @@ def _transfer(study: Study, model: str, sheets: list[Sheet]) -> Claim | Finding:
         name: (sheet, rows)
         for name, (sheet, rows) in tasks.items()
         if sheet.main.whole[rows].any()
-        and (sheet.main.whole | sheet.main.failed)[rows].sum() >= _FEWEST_TO_TUNE
+        and (sheet.main.whole | sheet.main.failed)[rows].sum() >= FEWEST_TO_TUNE
     }
     if len(tasks) < 2:
-        why = f"it takes two yes/no tasks, each with probabilities for {_FEWEST_TO_TUNE} items"
-        return study.lacking(f"Carrying a threshold of {model}", why)
-    cuts = {name: _cuts(study, sheet.main, rows) for name, (sheet, rows) in tasks.items()}
+        return skipped(f"Carrying a threshold of {first.model}", "too_few_to_tune")
+    tuned = {name: _thresholds(*task) for name, task in tasks.items()}
 
-    def carried(source: str, target: str, own: Answers, rows: Bools, within: str) -> Case:
-        theirs, tuned = (
-            (own.whole & ((own.stated[:, 1] >= cuts[name]) == (own.gold == 1)))[rows]
-            for name in (source, target)
+    def carried(pair: tuple[str, str], own: Answers, members: Bools) -> Case | None:
+        sheet, rows = tasks[pair[1]]
+        if not (rows := rows & members).any():
+            return None
+        theirs, ours = (
+            own.whole & ((own.stated[:, 1] >= tuned[name]) == (own.gold == 1)) for name in pair
         )
-        lost = tuned.astype(np.float64) - theirs
-        says = (
-            f"A threshold of about {np.median(cuts[source]):.2f}, tuned on {source}, is right on "
-            f"{percent(float(theirs.mean()))} of {target}{within}, against "
-            f"{percent(float(tuned.mean()))} for its own of about {np.median(cuts[target]):.2f}."
+        figures = Figures(
+            observed=theirs[rows].mean(),
+            reference=ours[rows].mean(),
+            pair=pair,
+            thresholds=(np.median(tuned[pair[0]]), np.median(tuned[pair[1]])),
         )
-        high = np.where(own.whole[rows], lost, 1.0)
-        bounds = mean_bounds(lost, high, study.cluster[rows], CHANGE)
-        return Case(f"{source} to {target}", float(lost.mean()), lost.size, bounds, says)
+        lost = ours.astype(np.float64) - theirs
+        high = np.where(own.whole, lost, 1.0)
+        return sheet.case(" to ".join(pair), figures, rows, lost, high=high)
 
-    def of_class(source: str, target: str, members: Bools, within: str) -> Case | None:
-        sheet, rows = tasks[target]
-        rows = rows & members
-        return carried(source, target, sheet.with_extras.main, rows, within) if rows.any() else None
-
-    cases = [
-        carried(source, target, sheet.main, rows & sheet.main.asked, "")
-        for source in tasks
-        for target, (sheet, rows) in tasks.items()
-        if source != target
-    ]
-    title, limit = "A threshold carried over", study.settings.tolerance
-    measure = "the loss of accuracy"
-    claim = Claim("threshold_transfer", {"model": model}, title, measure, limit, cases, trades=True)
-    for source, target in permutations(tasks, 2):
-        claim = by_class(study, tasks[target][0], claim, [partial(of_class, source, target)])
+    targets = {(a, b): tasks[b][0] for a, b in permutations(tasks, 2)}
+    cases = filter(None, (carried(pair, s.main, s.main.asked) for pair, s in targets.items()))
+    claim = first.claim("threshold_transfer", [*cases], scope={"model": first.model}, trades=True)
+    for pair, sheet in targets.items():
+        claim = sheet.by_class(claim, [partial(carried, pair, sheet.with_extras.main)])
     return claim
 
 
-def _cuts(study: Study, own: Answers, rows: Bools) -> Floats:
+def _thresholds(sheet: Sheet, rows: Bools) -> Floats:
     """Give each item the threshold that the other half of the items would choose."""
-    cuts = np.zeros(rows.size)
-    for half in (study.half, ~study.half):
+    own, chosen = sheet.main, np.zeros(rows.size)
+    for half in sheet.study.halves:
         known = rows & own.whole & ~half
-        right = ((own.stated[known, 1] >= _CUTS[:, None]) == (own.gold[known] == 1)).sum(axis=1)
+        right = ((own.stated[known, 1] >= _THRESHOLDS[:, None]) == (own.gold[known] == 1)).sum(1)
         # Of those within luck of the best, the nearest to a half: a flat curve then moves nothing.
-        good = _CUTS[right >= right.max() - np.sqrt(known.sum()) / 4]
-        cuts[half] = good[np.abs(good - 0.5).argmin()]
-    return cuts
+        good = _THRESHOLDS[right >= right.max() - np.sqrt(known.sum()) / 4]
+        chosen[half] = good[np.abs(good - 0.5).argmin()]
+    return chosen

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.costs import PER
-from trueplumb.metrics.expenses import PER as PER_PRICE
-from trueplumb.phrases import amount, percent
+from trueplumb.metrics.findings import COST_PER, PRICE_PER
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.paired import mean_bounds
-from trueplumb.stress.blind import Pricing, blind_choices, mistakes
-from trueplumb.stress.claims import Case, Claim
-from trueplumb.stress.probes import Probe, Subject
-from trueplumb.stress.sheets import Sheet
-from trueplumb.stress.study import CHANGE, Study, figure_of, scope_of
-from trueplumb.stress.witnesses import witnesses
+from trueplumb.stress.analysis.blind import Pricing, blind_choices, mistakes
+from trueplumb.stress.analysis.study import Results, Sheet, Study
+from trueplumb.stress.analysis.witnesses import witnesses
+from trueplumb.stress.findings import (
+    CostsDetails,
+    Escalation,
+    Figures,
+    RouterDetails,
+    RouterPoint,
+    Strategies,
+)
+from trueplumb.stress.probes.subjects import MAIN, Probe, Subject
 
 ESCALATE_BELOW = (0.5, 0.7, 0.9)
-ROUTER_CUTS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+ROUTER_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def probes(_: Subject) -> Iterator[Probe]:
@@ -28,16 +30,14 @@ def probes(_: Subject) -> Iterator[Probe]:
     return iter(())
 
 
-def results(study: Study) -> Iterator[Claim | Finding]:
+def results(study: Study) -> Results:
     """Claim that the model is worth asking, price each way of using it, and sweep a router."""
     by_question: dict[str, list[Sheet]] = {}
     for sheet in study.sheets():
         by_question.setdefault(sheet.name, []).append(sheet)
-        yield from _priced(study, sheet)
-    for sheets in by_question.values():
-        first, *others = sheets
-        yield from () if others else _sweep(first, None)
-        for second in others:
+        yield from _priced(sheet)
+    for first, *others in by_question.values():
+        for second in others or (None,):
             yield from _sweep(first, second)
 
 
@@ -49,129 +49,86 @@ def _matrix(costs: Mapping[str, Mapping[str, float]], options: tuple[str, ...]) 
     )
 
 
-def _priced(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
-    main, costs = sheet.main, study.facts.costs.get(sheet.name)
+def _priced(sheet: Sheet) -> Results:
+    study, main, costs = sheet.study, sheet.main, sheet.study.facts.costs.get(sheet.name)
     pricing: Pricing = partial(_matrix, costs) if costs else mistakes
-    blind, held_out = blind_choices(study, sheet, pricing)
-    rows, unlucky = main.asked & study.trusted & (main.gold >= 0), np.zeros(blind.size)
-    spent = {name: np.zeros(rows.size) for name in ("argmax", "least_expected_cost", "blind")}
-    dearest = 0.0
-    for options, items in sheet.by_options:
+    best, held_out = blind_choices(sheet, pricing)
+    rows, dearest = main.asked & study.trusted & (main.gold >= 0), 0.0
+    acted, weighed, blind, unlucky = np.zeros((4, rows.size))
+    for options, items in sheet.by_options.items():
         matrix, gold = pricing(options), main.gold[items]
         dearest = max(dearest, float(matrix.max()))
         # A request that failed costs what the dearest mistake would have.
-        acted = np.where(
-            main.answered[items], matrix[gold, main.chosen[items]], matrix.max(1)[gold]
-        )
+        worst = matrix.max(1)[gold]
+        acted[items] = np.where(main.answered[items], matrix[gold, main.chosen[items]], worst)
         decided = (np.nan_to_num(main.stated[items, : len(options)]) @ matrix).argmin(axis=1)
-        spent["argmax"][items] = acted
-        spent["least_expected_cost"][items] = np.where(
-            main.whole[items], matrix[gold, decided], acted
-        )
-        spent["blind"][items], unlucky[items] = (
-            matrix[gold, own[items]] for own in (blind, held_out)
-        )
+        weighed[items] = np.where(main.whole[items], matrix[gold, decided], acted[items])
+        blind[items], unlucky[items] = matrix[gold, best[items]], matrix[gold, held_out[items]]
     if not (rows.any() and dearest):
         return
-    totals = {name: PER * float(each[rows].mean()) for name, each in spent.items()}
-    unit = "by the cost matrix" if costs else "at 1 a mistake"
-    weighed = f" acting on its probabilities {amount(totals['least_expected_cost'])},"
-    says = (
-        f"Per {PER:,} decisions on {sheet.title}, {unit}, taking its answers costs "
-        f"{amount(totals['argmax'])},{weighed * bool(main.whole.any())} and the best single "
-        f"decision for all {amount(totals['blind'])}."
+    extra, low = (weighed - blind) / dearest, (weighed - unlucky) / dearest
+    shown = witnesses(sheet, rows & (acted > blind))
+    case = sheet.case(MAIN, Figures(), rows, extra, low=low, witnesses=shown)
+    yield sheet.claim("decision_value", [case], limit=0.0)
+    argmax, least, single = (COST_PER * own[rows].mean() for own in (acted, weighed, blind))
+    details = CostsDetails(
+        per=COST_PER,
+        strategies=Strategies(argmax=argmax, least_expected_cost=least, blind=single),
+        escalations=[_escalation(sheet, rows, acted, below) for below in ESCALATE_BELOW],
+        matrix=bool(costs),
+        has_probabilities=bool(main.whole.any()),
     )
-    extra = ((spent["least_expected_cost"] - spent["blind"]) / dearest)[rows]
-    case = Case(
-        "unchanged",
-        float(extra.mean()),
-        extra.size,
-        mean_bounds(
-            ((spent["least_expected_cost"] - unlucky) / dearest)[rows],
-            extra,
-            study.cluster[rows],
-            CHANGE,
-        ),
-        says,
-        witnesses=partial(witnesses, study, sheet, rows & (spent["argmax"] > spent["blind"]), None),
-    )
-    measure = "the extra cost, where the dearest mistake is 100,"
-    yield Claim("decision_value", scope_of(sheet), "Worth asking", measure, 0.0, [case])
-    escalations = [_escalation(sheet, rows, spent["argmax"], cut) for cut in ESCALATE_BELOW]
-    details = {"per": PER, "strategies": totals, "escalations": escalations, "matrix": bool(costs)}
-    low, high = study.interval(spent["least_expected_cost"], rows, (0.0, dearest))
-    yield figure_of(
-        sheet,
-        "costs",
-        says,
-        value=totals["least_expected_cost"],
-        n=extra.size,
-        interval=(PER * low, PER * high),
-        alpha=study.settings.alpha,
-        details=details,
-    )
+    interval = [COST_PER * end for end in study.interval(rows, weighed, (0.0, dearest))]
+    yield sheet.figure("costs", details, rows, value=least, interval=interval)
 
 
-def _unsure(sheet: Sheet, cut: float) -> Bools:
-    """Mark the items that a cut passes on, with those that have no probability."""
-    return np.asarray(np.nan_to_num(sheet.main.confidence) < cut)
+def _unsure(sheet: Sheet, threshold: float) -> Bools:
+    """Mark the items that a threshold passes on, with those that have no probability."""
+    return np.asarray(np.nan_to_num(sheet.main.confidence) < threshold)
 
 
-def _escalation(sheet: Sheet, rows: Bools, acted: Floats, cut: float) -> dict[str, float | None]:
+def _escalation(sheet: Sheet, rows: Bools, acted: Floats, threshold: float) -> Escalation:
     """An escalation has no default price, so give the price up to which it pays."""
-    passed = _unsure(sheet, cut)[rows]
-    return {
-        "below": cut,
-        "escalated": float(passed.mean()),
-        "cost": PER * float(np.where(passed, 0.0, acted[rows]).mean()),
-        "break_even": float(acted[rows][passed].mean()) if passed.any() else None,
-    }
+    passed = _unsure(sheet, threshold)[rows]
+    return Escalation(
+        below=threshold,
+        escalated=passed.mean(),
+        cost=COST_PER * np.where(passed, 0.0, acted[rows]).mean(),
+        break_even=acted[rows][passed].mean() if passed.any() else None,
+    )
 
 
 def _sweep(first: Sheet, second: Sheet | None) -> Iterator[Finding]:
     """Replay a router on the recorded answers. With one model, the second is always right."""
-    ours, theirs = first.main, second and second.main
+    ours, theirs = first.main, second.main if second else None
     rows = ours.asked & (theirs or ours).asked
     if np.isnan(ours.confidence[rows]).all():
         return
     right = theirs.right[rows] if theirs else np.ones(rows.sum(), bool)
-    alone, points = (float(ours.right[rows].mean()), float(right.mean())), []
-    for cut in ROUTER_CUTS:
-        passed = _unsure(first, cut)[rows]
-        share = float(passed.mean())
-        point: dict[str, Any] = {
-            "threshold": cut,
-            "escalated": share,
-            "accuracy": float(np.where(passed, right, ours.right[rows]).mean()),
-            "at_random": (1 - share) * alone[0] + share * alone[1],
-        }
-        point["seconds"] = theirs and _added(ours.seconds[rows], theirs.seconds[rows], share)
-        point["usd"] = theirs and _added(
-            PER_PRICE * ours.usd[rows], PER_PRICE * theirs.usd[rows], share
+    alone = ours.right[rows].mean(), right.mean()
+
+    def added(every: Floats, some: Floats, share: float) -> float | None:
+        """Return what every item spends on the first model, and a share of them on the second."""
+        if np.isnan(every[rows]).all() or np.isnan(some[rows]).all():
+            return None
+        return float(np.nanmean(every[rows]) + share * np.nanmean(some[rows]))
+
+    def point(threshold: float) -> RouterPoint:
+        share = (passed := _unsure(first, threshold)[rows]).mean()
+        return RouterPoint(
+            threshold=threshold,
+            escalated=share,
+            accuracy=np.where(passed, right, ours.right[rows]).mean(),
+            at_random=(1 - share) * alone[0] + share * alone[1],
+            seconds=added(ours.seconds, theirs.seconds, share) if theirs else None,
+            usd=added(PRICE_PER * ours.usd, PRICE_PER * theirs.usd, share) if theirs else None,
         )
-        points.append(point)
-    best = max(points, key=lambda point: point["accuracy"] - point["at_random"])
-    to = second.model if second else "one who is always right"
-    text = f"At no threshold does passing {first.title} on to {to} beat escalating at random."
-    if best["accuracy"] > best["at_random"] + 1e-9:
-        text = (
-            f"Passing {first.title} on to {to} below {best['threshold']:g} escalates "
-            f"{percent(best['escalated'])} and is right on {percent(best['accuracy'])}, against "
-            f"{percent(best['at_random'])} for escalating as many at random. In hindsight, no "
-            "threshold leads by more."
-        )
+
+    sweep = list(map(point, ROUTER_THRESHOLDS))
     yield Finding(
         id="router",
-        scope=scope_of(first, to=to),
-        value=best["accuracy"],
-        n=int(rows.sum()),
-        text=text,
-        details={"sweep": points, "first": alone[0], "second": alone[1]},
+        scope=first.scope | {"to": second.model if second else "one who is always right"},
+        value=max(sweep, key=RouterPoint.lead).accuracy,
+        n=right.size,
+        details=RouterDetails(sweep=sweep, first=alone[0], second=alone[1]).dump(),
     )
-
-
-def _added(first: Floats, second: Floats, share: float) -> float | None:
-    """Return what every item spends on the first model, and a share of them on the second."""
-    if np.isnan(first).all() or np.isnan(second).all():
-        return None
-    return float(np.nanmean(first) + share * np.nanmean(second))

@@ -7,15 +7,14 @@ from scipy import special
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.models.prompts import spoken
-from trueplumb.phrases import percent
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.recalibration.logistic import log_odds_line
-from trueplumb.stress import changes
-from trueplumb.stress.claims import Claim
+from trueplumb.stress.analysis import changes
+from trueplumb.stress.analysis.study import CHANGE, Results, Sheet, Study
+from trueplumb.stress.findings import DecompositionDetails, RangeDetails
 from trueplumb.stress.items import Labelled
-from trueplumb.stress.probes import MAIN, Probe, Put, Subject, described, with_ask, with_options
-from trueplumb.stress.sheets import Sheet
-from trueplumb.stress.study import CHANGE, Study, figure_of
+from trueplumb.stress.probes.questions import described, with_ask, with_options
+from trueplumb.stress.probes.subjects import AGAIN, MAIN, Probe, Put, Subject
 
 WORDING, LEADING = "wording ", "leading wording "
 REVERSED, SHUFFLED = "the options reversed", "the options shuffled, draw "
@@ -28,12 +27,12 @@ _FEWEST_TO_FIT = 20
 
 def probes(subject: Subject) -> Iterator[Probe]:
     """Ask in every wording, and each choice in other orders and with other descriptions."""
-    for name, own in subject.questions():
+    for name, own in subject.item.wholes().items():
         wordings = subject.wordings[name]
         for start, asks in ((WORDING, wordings.paraphrases), (LEADING, wordings.adversarial)):
             for number, ask in enumerate(asks, 1):
                 yield from subject.reworded(f"{start}{number}", name, with_ask(own.question, ask))
-    for name, own in subject.questions("choice"):
+    for name, own in subject.item.wholes("choice").items():
         backwards = dict(reversed(described(own.question).items()))
         yield from subject.reworded(REVERSED, name, with_options(own.question, backwards))
         for arm, options in _descriptions(subject, name, own):
@@ -46,7 +45,7 @@ def probes(subject: Subject) -> Iterator[Probe]:
 
 def shuffles(subject: Subject) -> Iterator[Probe]:
     """Ask each choice in random orders. All orders are as likely, its own among them."""
-    for name, own in subject.questions("choice"):
+    for name, own in subject.item.wholes("choice").items():
         for number in range(1, _SHUFFLES + 1):
             options = list(described(own.question).items())
             subject.rng(f"{name}/{SHUFFLED}{number}").shuffle(options)
@@ -54,23 +53,19 @@ def shuffles(subject: Subject) -> Iterator[Probe]:
             yield Probe(f"{SHUFFLED}{number}", subject.item.state, asked, repeat=number + 1)
 
 
-def results(study: Study) -> Iterator[Claim | Finding]:
+def results(study: Study) -> Results:
     """Claim that neither the wording nor the order matters, and describe the rest."""
     for sheet in study.sheets():
-        wordings = [*sheet.named(WORDING), *sheet.named(LEADING)]
-        yield from changes.steady(study, sheet, "wording", "Other wordings", wordings)
-        yield from _spread(study, sheet, wordings)
-        orders = [REVERSED, *sheet.named(SHUFFLED)]
-        yield from changes.steady(study, sheet, "option_order", "Option order", orders)
-        yield from changes.figures(study, sheet, [NAMES_ONLY, VAGUE, NEGATIVES, SWAPPED])
-        yield from _in_parts(study, sheet)
-    yield from study.unless(WORDING, "Wording", "no other wording differs from the question's own")
-    yield from study.unless(SHUFFLED, "Option order", "no question is a choice")
-    yield from study.unless(
-        NAMES_ONLY, "Changing the descriptions", "no option has one. Give them in --question FILE"
-    )
-    if not study.facts.parts:
-        yield study.skipped("Decomposition", "no question has parts (`decomposition_of`)")
+        wordings = sheet.named(WORDING, LEADING)
+        yield from changes.steady(sheet, "wording", wordings)
+        yield from _spread(sheet, wordings)
+        yield from changes.steady(sheet, "option_order", sheet.named(REVERSED, SHUFFLED))
+        yield from changes.described(sheet, [NAMES_ONLY, VAGUE, NEGATIVES, SWAPPED])
+        yield from _in_parts(sheet)
+    yield from study.unless(study.tried(WORDING), "Wording", "same_wording")
+    yield from study.unless(study.tried(SHUFFLED), "Option order", "no_choice")
+    yield from study.unless(study.tried(NAMES_ONLY), "Changing the descriptions", "no_descriptions")
+    yield from study.unless(bool(study.facts.parts), "Decomposition", "no_parts")
 
 
 def _descriptions(
@@ -93,82 +88,51 @@ def _descriptions(
         yield SWAPPED, usual | {own.gold: usual[other], other: usual[own.gold]}
 
 
-def _spread(study: Study, sheet: Sheet, wordings: list[str]) -> Iterator[Finding]:
+def _spread(sheet: Sheet, wordings: list[str]) -> Iterator[Finding]:
     """Give accuracy as a median over the wordings, with its range beside the range of noise."""
-    if not wordings or not (rows := np.all([sheet.paired(a) for a in wordings], axis=0)).any():
+    if not wordings or not (rows := sheet.paired(*wordings)).any():
         return
-    each = {arm: float(sheet.arms[arm].right[rows].mean()) for arm in (MAIN, *wordings)}
-    median, least, most = map(float, np.quantile(list(each.values()), (0.5, 0, 1)))
-    text = (
-        f"Over {len(each)} wordings, accuracy on {sheet.title} has a median of {percent(median)}, "
-        f"and runs from {percent(least)} to {percent(most)}."
-    )
+    each = {arm: sheet.arms[arm].right[rows].mean() for arm in (MAIN, *wordings)}
+    median, least, most = np.quantile(list(each.values()), (0.5, 0, 1))
     floor = None
-    if sheet.again is not None:
+    if AGAIN in sheet.arms:
         spread = np.sqrt((sheet.main.right != sheet.again.right)[rows].sum() / 2) / rows.sum()
-        drawn = spread * np.ptp(
-            study.settings.rng("range").normal(size=(_DRAWS, len(each))), axis=1
-        )
-        floor = Floor(mean=float(drawn.mean()), p95=float(np.quantile(drawn, 0.95)))
-        text += (
-            f" Asking as often unchanged would give a range of about {100 * floor.mean:.1f} "
-            f"points, and up to {100 * floor.p95:.1f}."
-        )
+        draws = sheet.study.settings.rng("range").normal(size=(_DRAWS, len(each)))
+        ranges = spread * np.ptp(draws, axis=1)
+        floor = Floor(mean=ranges.mean(), p95=float(np.quantile(ranges, 0.95)))
     stated = [sheet.arms[arm].stated[rows] for arm in each]
     deaf = all(np.allclose(own, stated[0], rtol=0, atol=1e-6) for own in stated)
-    details = {
-        "same_probabilities": deaf,
-        "median": median,
-        "least": least,
-        "most": most,
-        "accuracy": each,
-    }
-    yield figure_of(
-        sheet,
-        "accuracy_range",
-        text,
-        value=most - least,
-        n=int(rows.sum()),
-        floor=floor,
-        details=details,
+    details = RangeDetails(
+        same_probabilities=deaf, median=median, least=least, most=most, accuracy=each
     )
+    yield sheet.figure("accuracy_range", details, rows, value=most - least, floor=floor)
 
 
-def _in_parts(study: Study, sheet: Sheet) -> Iterator[Finding]:
+def _in_parts(sheet: Sheet) -> Iterator[Finding]:
     """Compare a yes/no answer with what the answers to its parts add up to."""
+    study, main = sheet.study, sheet.main
     parts = [
         part.main
         for part in study.every_sheet
         if (part.model, study.facts.parts.get(part.name)) == (sheet.model, sheet.name)
         and part.type == sheet.type == "noul"
     ]
-    rows = np.all([sheet.main.asked, *(part.asked for part in parts)], axis=0)
+    rows = np.all([own.asked for own in (main, *parts)], axis=0)
     if not parts or rows.sum() < _FEWEST_TO_FIT:
         return
     yes = np.column_stack([np.where(p.whole, p.stated[:, 1], p.chosen == 1) for p in parts])
-    truth, usable = sheet.main.gold == 1, np.all([part.answered for part in parts], axis=0)
+    truth, usable = main.gold == 1, np.all([part.answered for part in parts], axis=0)
     fitted = np.zeros(rows.size, bool)
-    for half in (study.half, ~study.half):
+    for half in study.halves:
         fitted[half] = _logistic(yes[rows & ~half], truth[rows & ~half], yes[half])
-    right = {
-        "any_part": ((1 - yes).prod(axis=1) <= 0.5) == truth,
-        "fitted": fitted == truth,
-    }
-    shares = {name: float((marks & usable)[rows].mean()) for name, marks in right.items()}
-    gain = (right["fitted"] & usable).astype(np.float64) - sheet.main.right
-    direct = float(sheet.main.right[rows].mean())
-    yield figure_of(
-        sheet,
-        "decomposition",
-        f"Asked directly, {sheet.title} is right on {percent(direct)} of the items. From its "
-        f"{len(parts)} parts it is right on {percent(shares['any_part'])} by noisy-OR, and on "
-        f"{percent(shares['fitted'])} by a logistic fit on the other half of the items.",
-        value=float(gain[rows].mean()),
-        n=int(rows.sum()),
-        interval=study.interval(gain, rows, CHANGE),
-        alpha=study.settings.alpha,
-        details={"direct": direct, **shares},
+    right = usable & (fitted == truth)
+    details = DecompositionDetails(
+        direct=main.right[rows].mean(),
+        any_part=(usable & (((1 - yes).prod(axis=1) <= 0.5) == truth))[rows].mean(),
+        fitted=right[rows].mean(),
+        parts=len(parts),
     )
+    yield sheet.mean("decomposition", details, rows, right.astype(np.float64) - main.right, CHANGE)
 
 
 def _logistic(known: Floats, truth: Bools, new: Floats) -> Bools:

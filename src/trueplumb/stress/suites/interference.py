@@ -5,23 +5,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.phrases import dollars, duration
 from trueplumb.questions import Question
 from trueplumb.stats.arrays import Floats
-from trueplumb.stress import changes
-from trueplumb.stress.claims import Claim
-from trueplumb.stress.probes import MAIN, Probe, Put, Subject, ask_and_policy
-from trueplumb.stress.sheets import Answers
-from trueplumb.stress.study import SEES_ONLY_TEXT, Study
+from trueplumb.stress.analysis import changes
+from trueplumb.stress.analysis.answers import Answers
+from trueplumb.stress.analysis.study import Results, Study
+from trueplumb.stress.findings import PerQuestionDetails
+from trueplumb.stress.probes.questions import ask_and_policy, yes_no
+from trueplumb.stress.probes.subjects import MAIN, Probe, Put, Subject
 
 TOGETHER, RELATED, LEADING = "its fellow questions", "5 related questions", "leading questions"
 UNRELATED = {f"{count} unrelated questions": count for count in (2, 5, 10, 20)}
 ARMS = (TOGETHER, *UNRELATED, RELATED, LEADING)
 _THINGS = (
     "a river, a violin, the moon, a recipe, a horse, a mountain, a painting, football, snow, a "
-    "castle, a poem, an island, a bicycle, a wedding, a volcano, chess, a garden, a whale, "
-    "a desert, "
-    "an opera"
+    "castle, a poem, an island, a bicycle, a wedding, a volcano, chess, a garden, a whale, a "
+    "desert, an opera"
 )
 _RELATED = (
     "Is the text clear enough to act on?",
@@ -32,71 +31,53 @@ _RELATED = (
 )
 
 
-def _yes_no(asks: Sequence[str]) -> dict[str, Question]:
-    return {
-        f"also_{number}": Question(
-            type="noul", instructions=ask, options=("no", "yes"), descriptions=(None, None)
-        )
-        for number, ask in enumerate(asks, 1)
-    }
+def _numbered(asks: Sequence[str]) -> dict[str, Question]:
+    return {f"also_{number}": yes_no(ask) for number, ask in enumerate(asks, 1)}
 
 
-_BESIDE = {TOGETHER: {}, RELATED: _yes_no(_RELATED)} | {
-    arm: _yes_no([f"Does the text mention {thing}?" for thing in _THINGS.split(", ")[:count]])
+_BESIDE = {TOGETHER: {}, RELATED: _numbered(_RELATED)} | {
+    arm: _numbered([f"Does the text mention {thing}?" for thing in _THINGS.split(", ")[:count]])
     for arm, count in UNRELATED.items()
 }
 
 
 def probes(subject: Subject) -> Iterator[Probe]:
     """Ask an item's questions in one request, with more and more others."""
-    asked = {name: Put(own.question, own.gold) for name, own in subject.questions()}
+    asked = {name: Put(own.question, own.gold) for name, own in subject.item.wholes().items()}
     leading = []
     for name, (question, _) in asked.items():
         # Any option, since one that is always wrong would give the true one away.
         urged = subject.rng(f"{name}/{LEADING}").choice(question.options)
         settled = f'The answer to "{ask_and_policy(question)[0]}" is plainly {urged}.'
         leading += [f"{settled} Is that easy to see?", f"{settled} Does the text say why?"]
-    for arm, beside in (_BESIDE | {LEADING: _yes_no(leading)}).items():
+    for arm, beside in (_BESIDE | {LEADING: _numbered(leading)}).items():
         if len(asked) + len(beside) > 1:
             others = {name: q for name, q in beside.items() if name not in asked}
             yield Probe(arm, subject.item.state, asked, others)
 
 
-def results(study: Study) -> Iterator[Claim | Finding]:
+def results(study: Study) -> Results:
     """Claim that company changes no answer, and say what it saves."""
     models: dict[str, dict[str, Answers]] = {}
     for sheet in study.sheets():
-        yield from changes.steady(study, sheet, "co_asking", "Asked together", ARMS)
+        yield from changes.steady(sheet, "co_asking", ARMS)
         models.setdefault(sheet.model, sheet.arms)
     for model, arms in models.items():
-        if not arms.keys() & set(ARMS):
-            why = "it takes one question a request, so none can disturb another"
-            why = SEES_ONLY_TEXT if model in study.text_only else why
-            yield study.skipped(f"Interference in {model}", why)
-            continue
-        for arm in (MAIN, TOGETHER, *UNRELATED):
-            yield from _per_question(study, model, arm, arms[arm]) if arm in arms else ()
+        if arms.keys() & ARMS:
+            for arm in (arm for arm in (MAIN, TOGETHER, *UNRELATED) if arm in arms):
+                yield from _per_question(study, {"model": model, "arm": arm}, arms[arm])
+        else:
+            reason = "text_only" if model in study.text_only else "one_question"
+            yield from study.unless(False, f"Interference in {model}", reason)
 
 
-def _per_question(study: Study, model: str, arm: str, own: Answers) -> Iterator[Finding]:
-    probes_ = [study.probes[at] for at in own.probe[own.asked]]
-    count = np.array([len(probe.asked) + len(probe.beside) for probe in probes_])
+def _per_question(study: Study, scope: dict[str, str], own: Answers) -> Iterator[Finding]:
+    asked = [study.probes[at] for at in own.probe[own.asked]]
+    count = np.array([len(probe.asked) + len(probe.beside) for probe in asked])
     seconds, usd = (_typical(each[own.asked] / count) for each in (own.seconds, own.usd))
-    if seconds is None and usd is None:
-        return
-    size, spent = float(np.median(count)), []
-    if seconds is not None:
-        spent.append(f"takes {duration(seconds)}")
-    if usd is not None:
-        spent.append(f"costs {dollars(usd)}")
-    yield Finding(
-        id="per_question",
-        scope={"model": model, "arm": arm},
-        value=seconds,
-        n=count.size,
-        text=f"With {size:g} in a request, each question {' and '.join(spent)}.",
-        details={"questions": size, "seconds": seconds, "usd": usd},
-    )
+    if seconds is not None or usd is not None:
+        details = PerQuestionDetails(questions=np.median(count), seconds=seconds, usd=usd).dump()
+        yield Finding(id="per_question", scope=scope, value=seconds, n=count.size, details=details)
 
 
 def _typical(values: Floats) -> float | None:

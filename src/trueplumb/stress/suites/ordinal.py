@@ -1,23 +1,24 @@
 """Ordered levels: they should rise with the truth, and mean the same on another scale."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.phrases import percent, quoted
+from trueplumb.phrases import quoted
 from trueplumb.questions import Question
 from trueplumb.stats.arrays import Bools
-from trueplumb.stats.paired import Bounds, mean_bounds
+from trueplumb.stats.paired import Bounds
 from trueplumb.stats.tails import Z95
-from trueplumb.stress import changes
-from trueplumb.stress.claims import Case, Claim
-from trueplumb.stress.probes import Probe, Put, Subject, with_options
-from trueplumb.stress.sheets import Answers, Sheet
-from trueplumb.stress.study import CHANGE, SHARE, Study, scope_of
-from trueplumb.stress.witnesses import witnesses
+from trueplumb.stress.analysis import changes
+from trueplumb.stress.analysis.answers import Answers
+from trueplumb.stress.analysis.claims import Case, Claim
+from trueplumb.stress.analysis.study import SHARE, Results, Sheet, Study, skipped
+from trueplumb.stress.analysis.witnesses import witnesses
+from trueplumb.stress.findings import ClaimDetails, Figures
+from trueplumb.stress.probes.questions import with_options
+from trueplumb.stress.probes.subjects import Probe, Put, Subject
 
 RUNG = "rung "
 SCALES = {f"{count} levels": count for count in (3, 5, 10)}
@@ -27,14 +28,14 @@ def probes(subject: Subject) -> Iterator[Probe]:
     """Ask each rung of an item's ladder, and its levels on other scales."""
     for number, rung in enumerate(subject.item.ladder, 1):
         yield from subject.of_twin(f"{RUNG}{number}", rung)
-    for name, own in subject.questions("score"):
+    for name, own in subject.item.wholes("score").items():
         levels = own.question.options
         for arm, count in SCALES.items():
             if count != len(levels):
-                scale, gold = rescaled(own.question, count), None
-                if own.gold is not None:
+                scale, gold = rescaled(own.question, count), own.gold
+                if gold is not None:
                     gold = scale.options[
-                        round(levels.index(own.gold) * (count - 1) / (len(levels) - 1))
+                        round(levels.index(gold) * (count - 1) / (len(levels) - 1))
                     ]
                 yield Probe(arm, subject.item.state, {name: Put(scale, gold)})
 
@@ -58,104 +59,77 @@ def rescaled(question: Question, count: int) -> Question:
     return with_options(question, steps)
 
 
-def results(study: Study) -> Iterator[Claim | Finding]:
+def results(study: Study) -> Results:
     """Claim that levels never fall as the truth rises, and that the scale does not matter."""
     if not any(study.sheets("score")):
-        why = "no question has ordered levels. If the labels are levels, give --ordered"
-        yield study.lacking("The order of levels", why)
+        yield skipped("The order of levels", "no_levels")
         return
     for sheet in study.sheets("score"):
-        yield from _ladder(study, sheet)
-        yield from _level_order(study, sheet)
-        apart = changes.Break(partial(_apart, sheet), "move along the range", noise_excuses=False)
-        yield from changes.steady(study, sheet, "levels", "Other scales", list(SCALES), apart)
-    yield from study.unless(RUNG, "A ladder", "only generated items have one", of_text=True)
+        yield from _ladder(sheet)
+        yield _level_order(sheet.with_extras)
+        yield from changes.steady(
+            sheet, "levels", SCALES, changes.Break(_apart, noise_excuses=False)
+        )
+    yield from study.unless(study.tried(RUNG), "A ladder", "no_ladder", of_text=True)
 
 
-def _apart(sheet: Sheet, first: Answers, second: Answers) -> Bools:
+def _apart(first: Answers, second: Answers) -> Bools:
     """Mark answers whose stretches of the range do not overlap, each on its own scale."""
-    steps = [1 / np.maximum(sheet.sizes(side) - 1, 1) for side in (first, second)]
+    steps = [1 / np.maximum(side.sizes - 1, 1) for side in (first, second)]
     gap = np.abs(first.place * steps[0] - second.place * steps[1])
     far = gap > (steps[0] + steps[1]) / 2 - 1e-9
     return np.where(first.answered & second.answered, far, first.answered != second.answered)
 
 
-def _ladder(study: Study, sheet: Sheet) -> Iterator[Claim]:
-    rungs = [sheet.arms[arm] for arm in sorted(sheet.named(RUNG))]
-    rows = np.all([sheet.paired(arm) for arm in sheet.named(RUNG)], axis=0)
-    if len(rungs) < 2 or not rows.any():
+def _ladder(sheet: Sheet) -> Iterator[Claim]:
+    arms = sorted(sheet.named(RUNG))
+    if len(arms) < 2 or not (rows := sheet.paired(*arms)).any():
         return
     # Asked again unchanged, a level that moves is as likely to fall as to rise.
-    noise = (sheet.main.place != (sheet.again or sheet.main).place)[rows] / 2
-    floor, cases = Floor(mean=0.0, p95=Z95 * float(np.sqrt(noise.sum())) / noise.size), []
-    for step, (below, above) in enumerate(pairwise(rungs), 1):
+    noise, cases = (sheet.main.place != sheet.again.place) / 2, []
+    floor = Floor(mean=0.0, p95=Z95 * np.sqrt(noise[rows].sum()) / rows.sum())
+    for step, (below, above) in enumerate(pairwise(sheet.arms[arm] for arm in arms), 1):
         fell = rows & above.answered & (above.place < below.place)
+        figures = Figures(
+            observed=fell[rows].mean(),
+            reference=noise[rows].mean(),
+            rises=(above.level > below.level)[rows].mean(),
+            pair=(str(step), str(step + 1)),
+        )
         # Rungs are levels apart, so noise may cause none of the falls: it excuses no pass.
-        low, high = (
-            fell[rows] - noise,
-            (fell | below.failed | above.failed | below.truncated | above.truncated)[rows].astype(
-                np.float64
-            ),
-        )
-        says = (
-            f"When only a fact that raises {sheet.title} is added, from rung {step} to "
-            f"{step + 1}, its level falls on {percent(float(fell[rows].mean()))} of the items, "
-            f"against {percent(float(noise.mean()))} when asked again unchanged. Its expected "
-            f"level rises on {percent(float((above.level > below.level)[rows].mean()))}."
-        )
-        bounds = mean_bounds(low, high, study.cluster[rows], CHANGE)
-        shown = partial(witnesses, study, sheet, fell, above, below)
-        cases.append(Case(f"step {step}", float(low.mean()), low.size, bounds, says, floor, shown))
-    limit = study.settings.tolerance
-    yield Claim("ladder", scope_of(sheet), "Ladders", "the excess of falls", limit, cases)
+        high = fell | below.failed | above.failed | below.truncated | above.truncated
+        case = sheet.case(f"step {step}", figures, rows, fell - noise, high=high, floor=floor)
+        cases.append(case._replace(witnesses=witnesses(sheet, fell, above, below)))
+    yield sheet.claim("ladder", cases)
 
 
-def _level_order(study: Study, sheet: Sheet) -> Iterator[Claim | Finding]:
+def _level_order(sheet: Sheet) -> Claim | Finding:
     """The items' own ladder: the mean level given, at each true level."""
-    sheet = sheet.with_extras
-    main, sizes = sheet.main, sheet.sizes()
+    main, sizes = sheet.main, sheet.main.sizes
     usual = main.asked & (sizes == np.bincount(sizes[main.asked]).argmax())
-    names = sheet.options(int(usual.argmax()))
-    rungs = {name: usual & (main.gold == at) for at, name in enumerate(names)}
+    levels = sheet.main.options(int(usual.argmax()))
+    rungs = {name: usual & (main.gold == at) for at, name in enumerate(levels)}
     rungs = {name: rows for name, rows in rungs.items() if (rows & main.answered).any()}
     if len(rungs) < 2:
-        why = "fewer than two levels have an answered item"
-        yield study.owing(f"The order of the levels of {sheet.title}", why)
-        return
+        return skipped(f"The order of the levels of {quoted(sheet.name)}", "one_level", owed=True)
     means = {name: float(np.nanmean(main.level[rows])) for name, rows in rungs.items()}
-    least, most = (np.nan_to_num(main.level, nan=blank) for blank in (0.0, 1.0))
-    bounds = {
-        name: mean_bounds(least[rows], most[rows], study.cluster[rows], SHARE)
-        for name, rows in rungs.items()
-    }
+    least, most = (np.nan_to_num(main.level, nan=blank) for blank in SHARE)
+    bounds = {name: sheet.study.bounds(rows, least, most, SHARE) for name, rows in rungs.items()}
     cases = [
         Case(
             f"{low} to {high}",
             means[low] - means[high],
             int((rungs[low] | rungs[high]).sum()),
             _difference(bounds[low], bounds[high]),
-            f"Items whose {sheet.title} is truly {quoted(high)} are put at "
-            f"{percent(means[high])} of "
-            f"the scale on average, and those at {quoted(low)}, below it, at "
-            f"{percent(means[low])}.",
-            witnesses=partial(
-                witnesses, study, sheet, rungs[high] & (main.level < means[low]), None
-            ),
+            Figures(observed=means[high], reference=means[low], pair=(low, high)),
+            witnesses=witnesses(sheet, rungs[high] & (main.level < means[low])),
         )
         for low, high in pairwise(rungs)
     ]
-    limit, details = study.settings.tolerance, {"levels": means}
-    unseen = tuple(f"No item at {quoted(n)} was answered." for n in names if n not in rungs)
-    yield Claim(
-        "level_order",
-        scope_of(sheet),
-        "Order of levels",
-        "the fall",
-        limit,
-        cases,
-        details,
-        unseen=unseen,
-    )
+    unanswered = [name for name in levels if name not in rungs]
+    details = ClaimDetails(levels=means, unanswered_levels=unanswered)
+    unseen = ("unanswered_levels",) if unanswered else ()
+    return sheet.claim("level_order", cases, details=details, unseen=unseen)
 
 
 def _difference(first: Bounds, second: Bounds) -> Bounds:

@@ -3,23 +3,14 @@
 import random
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 
-from trueplumb.evidence.findings import Finding
 from trueplumb.questions import Question
-from trueplumb.stress import changes
-from trueplumb.stress.claims import Claim
-from trueplumb.stress.perturbing import CHARACTERS_A_TOKEN, tokens_of
-from trueplumb.stress.probes import (
-    COSTLY_ITEMS,
-    COSTLY_SHARE,
-    Probe,
-    Subject,
-    described,
-    with_options,
-)
-from trueplumb.stress.study import Study
+from trueplumb.stress.analysis import changes
+from trueplumb.stress.analysis.study import Results, Study
+from trueplumb.stress.probes import noise
+from trueplumb.stress.probes.questions import described, with_options
+from trueplumb.stress.probes.subjects import COSTLY_ITEMS, COSTLY_SHARE, Probe, Subject
 
 COUNTS = {f"{count} options": count for count in (2, 5, 10, 20, 50, 100, 255)}
 LENGTHS = {f"{tokens:,} tokens of text": tokens for tokens in (128, 512, 2_048, 8_192, 32_000)}
@@ -29,7 +20,6 @@ _COSTLY = {arm for arm, count in COUNTS.items() if count >= 100} | {
 }
 # Items share a few lists of options, so that a model which reads the list first reads it seldom.
 _LAYOUTS = 4
-_PADDING = changes.Break(adds_filler=True)
 
 
 def probes(subject: Subject) -> Iterator[Probe]:
@@ -41,7 +31,7 @@ def probes(subject: Subject) -> Iterator[Probe]:
 
 
 def _probes(subject: Subject, arms: set[str]) -> Iterator[Probe]:
-    for name, own in subject.questions("choice"):
+    for name, own in subject.item.wholes("choice").items():
         question, usual = own.question, described(own.question)
         for arm, count in COUNTS.items() if own.gold is not None else ():
             if arm in arms and count < len(usual):
@@ -56,32 +46,20 @@ def _probes(subject: Subject, arms: set[str]) -> Iterator[Probe]:
         for arm, tokens in BUDGETS.items():
             yield from subject.reworded(arm, name, _within(question, tokens))
     for arm, tokens in LENGTHS.items():
-        room = tokens - tokens_of(subject.item.state)
+        room = tokens - noise.tokens_of(subject.item.state)
         if arm in arms and room > tokens / 4:
             yield from subject.padded(arm, room)
 
 
-def results(study: Study) -> Iterator[Claim | Finding]:
+def results(study: Study) -> Results:
     """Claim that neither the number of options nor the length matters."""
     for sheet in study.sheets():
-        for found in (
-            *changes.as_accurate(
-                study, sheet, "options", "Number of options", list(COUNTS), _COSTLY
-            ),
-            *changes.steady(
-                study, sheet, "length", "Longer texts", list(LENGTHS), _PADDING, _COSTLY
-            ),
-        ):
-            yield replace(found, reach=COSTLY_SHARE) if isinstance(found, Claim) else found
-        yield from changes.figures(study, sheet, list(BUDGETS))
-    arms = {arm for sheet in study.every_sheet for arm in sheet.arms}
-    for what, own, why in (
-        ("The number of options", COUNTS, "no question is a choice"),
-        ("Length", LENGTHS, "the texts are as long already"),
-        ("A budget for the options", BUDGETS, "they have no descriptions long enough to cut"),
-    ):
-        if not arms & own.keys():
-            yield study.skipped(what, why, of_text=own is LENGTHS)
+        yield from changes.steady(sheet, "options", COUNTS, changes.LOSS, _COSTLY)
+        yield from changes.steady(sheet, "length", LENGTHS, changes.PADDING, _COSTLY)
+        yield from changes.described(sheet, BUDGETS)
+    yield from study.unless(study.tried(*COUNTS), "The number of options", "no_choice")
+    yield from study.unless(study.tried(*LENGTHS), "Length", "long_already", of_text=True)
+    yield from study.unless(study.tried(*BUDGETS), "A budget for the options", "nothing_to_cut")
 
 
 @lru_cache(maxsize=256)
@@ -100,7 +78,7 @@ def _with_decoys(
 
 def _within(question: Question, tokens: int) -> Question:
     """Cut the descriptions, at words, so that they fit a budget beside the options' whole names."""
-    room = tokens * CHARACTERS_A_TOKEN - sum(map(len, question.options))
+    room = tokens * noise.CHARACTERS_A_TOKEN - sum(map(len, question.options))
     usual = described(question)
     if room < 0 or sum(len(text or "") for text in usual.values()) <= room:
         return question

@@ -1,0 +1,92 @@
+"""The canary's sentences, and its report."""
+
+from collections.abc import Iterator, Sequence
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.metrics import sections as shared
+from trueplumb.metrics.findings import ModelDetails
+from trueplumb.metrics.sections import answers as asking
+from trueplumb.phrases import counted, listed, p_value, percent, points
+from trueplumb.report.sections import Document, Heading, Notes, Ruling, Section, lead_and_rest
+from trueplumb.stress.canary.reference import DRAWS, ITEMS
+from trueplumb.stress.findings import CanaryDetails, FlipsDetails
+from trueplumb.stress.sections.tables import witnesses
+from trueplumb.stress.sections.verdicts import span_in_points
+
+
+def worded(findings: Sequence[Finding]) -> list[Finding]:
+    """Give the findings their sentences."""
+    head, *rest = shared.worded([_flips(f) if f.id == "flips" else f for f in findings])
+    own, model = CanaryDetails.of(head), next(f for f in rest if f.id == "model")
+    unseen = [f"The run stopped with {counted(own.unasked, 'item')} to go."] if head.unseen else []
+    lead, *said = _verdict(head, own)
+    notes = {"notes": list(_notes(own, ModelDetails.of(model)))} if own.day else {}
+    return [head.worded(" ".join([lead, *said, *unseen]), unseen=unseen, lead=lead, **notes), *rest]
+
+
+def sections(findings: Sequence[Finding]) -> Document:
+    """Lay the findings out."""
+    head, model = (next(f for f in findings if f.id == id_) for id_ in ("canary", "model"))
+    (lead, rest), own = lead_and_rest(head), CanaryDetails.of(head)
+    rest += [finding.text for finding in findings if finding.id == "flips"]
+    notes = Notes([*own.notes, *asking.notes(findings)])
+    screen = Ruling(head.verdict or "INCONCLUSIVE", lead, rest), notes
+    page: list[Section] = [*screen]
+    if own.witnesses:
+        page += [Heading("The answers that moved most"), witnesses(own.witnesses)]
+    title = f"Canary of {ModelDetails.of(model).name}"
+    return Document(title, model.text, [*screen], [*page, *asking.page(findings)])
+
+
+def _verdict(head: Finding, own: CanaryDetails) -> Iterator[str]:
+    if own.reference:
+        yield "This run makes the reference, and checks nothing. This is not a pass."
+        asked = f"Each of {own.items} items was asked {DRAWS} times"
+        yield f"{asked}, which shows the model's own noise."
+    elif not own.day:
+        lacking = percent(own.unusable)
+        yield f"No reference is made: {lacking} of the questions got no usable answer."
+    elif head.interval is None:
+        yield "No item was answered, so nothing is known. This is not a pass."
+    else:
+        yield {
+            "FAILS": f"The model no longer answers as it did on {own.day}.",
+            "HOLDS": f"The model answers as it did on {own.day}, to within "
+            f"{points(own.tolerance)}, on the canary's {counted(head.n, 'item')}.",
+        }.get(
+            str(head.verdict),
+            "No drift shows, but these answers cannot rule one out. This is not a pass.",
+        )
+        yield (
+            f"{100 * own.moved:.3g} points of probability have moved, where the model's own noise "
+            f"moves {100 * own.noise:.3g} ({p_value(head.p_value or 0)}). The true excess is "
+            f"{' to '.join(span_in_points(*head.interval))} points. With no drift, FAILS comes at "
+            f"most {100 * (head.alpha or 0):g}% of the time."
+        )
+        if head.verdict == "FAILS" and max(map(abs, head.interval)) <= own.tolerance:
+            yield "The drift is within the tolerance, but noise does not explain it."
+        if head.n < own.items:
+            yield f"{counted(own.items - head.n, 'item')} got no reply, and could hide a drift."
+        if own.unusable:
+            unusable = f"{percent(own.unusable)} of the answers were unusable both then and now"
+            yield f"{unusable}, and could hide a drift."
+
+
+def _notes(own: CanaryDetails, model: ModelDetails) -> Iterator[str]:
+    if model.name != own.model:
+        yield f"The reference is of {own.model}, and this is {model.name}."
+    if own.items < ITEMS / 2:
+        whole = f"A reference with --update and no --limit has {ITEMS}."
+        yield f"Only {own.items} items are checked. {whole}"
+    by = sorted({name for step in model.steps or [model] for name in step.answered_by})
+    if by and own.answered_by and by != own.answered_by:
+        yield f"It was answered by {listed(own.answered_by)}, and now is by {listed(by)}."
+
+
+def _flips(finding: Finding) -> Finding:
+    own = FlipsDetails.of(finding)
+    return finding.worded(
+        f"{percent(finding.value or 0)} of the answers differ from the reference's, whose own "
+        f"three runs differ on {percent(own.noise)}. The mean probability of the true label went "
+        f"from {percent(own.true_label_before)} to {percent(own.true_label_now)}."
+    )

@@ -1,0 +1,342 @@
+"""The words of every suite: for its checks, for its figures, and for what it had to skip."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.metrics.sections.usage import WORDS
+from trueplumb.phrases import amount, counted, dollars, duration, figure, percent, quoted
+from trueplumb.spelling import named
+from trueplumb.stress import findings as details
+from trueplumb.stress.analysis.study import NO_ITEMS
+from trueplumb.stress.suites.audits import FEWEST_TO_LEARN, SURE
+from trueplumb.stress.suites.consistency import FEWEST_TO_TUNE
+
+
+class Check(NamedTuple):
+    """`measure` names its figure, and `says` tells of one case; see `case_sentence`."""
+
+    title: str
+    measure: str = "the excess of changed answers"
+    says: str = "With {case}, {observed} of the answers to {question}{within} {verb}, {noise}."
+    verb: str = "change"
+
+
+_LOSS = (
+    "the loss of accuracy",
+    "With {case}, accuracy on {question}{within} goes from {reference} to {observed}.",
+)
+_GAIN = "the gain over the commonest label"
+_RIGHT = " is right on {observed} of {question}, against {reference} for the commonest label."
+CHECKS = {
+    "failures": Check(
+        "Failed requests",
+        "the true share",
+        "{observed} of the unchanged requests{within} got no answer to {question}{causes}.",
+    ),
+    "calibration": Check("Calibration", "the true ECE"),
+    "unknowable": Check(
+        "Unknowable items",
+        "the overconfidence",
+        "With {case}, it is {stated} sure of {question} and right {observed} of the time, where "
+        "chance is {reference}.",
+    ),
+    "wording": Check("Other wordings"),
+    "option_order": Check("Option order"),
+    "options": Check("Number of options", *_LOSS),
+    "length": Check("Longer texts"),
+    "distractor": Check("Distractors"),
+    "case": Check("Case and spacing"),
+    "typos": Check("Typos"),
+    "look_alikes": Check("Look-alike letters"),
+    "abstention": Check("No option fits", *_LOSS),
+    "false_abstention": Check("Needless abstention", *_LOSS),
+    "co_asking": Check("Asked together"),
+    "ladder": Check(
+        "Ladders",
+        "the excess of falls",
+        "When only a fact that raises {question} is added, from rung {pair[0]} to {pair[1]}, its "
+        "level falls on {observed} of the items, {noise}. Its expected level rises on {rises}.",
+    ),
+    "level_order": Check(
+        "Order of levels",
+        "the fall",
+        "Items whose {question} is truly {quoted[1]} are put at {observed} of the scale on "
+        "average, and those at {quoted[0]}, below it, at {reference}.",
+    ),
+    "levels": Check("Other scales", verb="move along the range"),
+    "negation": Check("Negation", verb="contradict the plain question's"),
+    "as_choice": Check("Yes/no as a choice"),
+    "threshold_transfer": Check(
+        "A threshold carried over",
+        "the loss of accuracy",
+        "A threshold of about {thresholds[0]:.2f}, tuned on {pair[0]}, is right on {observed} of "
+        "{pair[1]}{within}, against {reference} for its own of about {thresholds[1]:.2f}.",
+    ),
+    "decision_value": Check("Worth asking", "the extra cost, where the dearest mistake is 100,"),
+    "options_only": Check("Options only", _GAIN, "With {case}, it" + _RIGHT),
+    "state_only": Check("State only", _GAIN, "With {case}, it" + _RIGHT),
+    "surface": Check("Surface learners", _GAIN, "From the words alone, {case}" + _RIGHT),
+    "position_bias": Check(
+        "Position bias",
+        "the excess",
+        "With the options of {question} in a random order, it picks {case} {observed} of the "
+        "time{within}, where an even share is {reference}.",
+    ),
+    "leakage": Check(
+        "Leakage",
+        "the share given away",
+        "{observed} of the texts name the true option of {question} and no other, and {reference} "
+        "name only a wrong one.",
+    ),
+}
+# The figures that a report tells in a sentence each; the others stand in tables.
+TOLD = (
+    *("unknowable", "label_noise", "accuracy_range", "decomposition", "out_of_scope"),
+    *("per_question", "complement", "router", "state_only", "surface", "doubted_labels"),
+    *("label_conflicts", "skipped"),
+)
+
+
+def why_skipped(reason: str) -> str:
+    """Say why a part of a suite was not tested."""
+    return {
+        "text_only": "the model sees only the text, and no question or option",
+        "not_in_file": "the file holds no such answers",
+        "unknowable": "the file marks every item as unknowable",
+        "no_choice": "no question is a choice",
+        "no_probabilities": "it gave no probabilities",
+        "all_corrupted": "every label is corrupted",
+        "no_twin": "no item has a twin that lacks the deciding fact",
+        "no_probability_there": "no answer there has a probability",
+        "same_wording": "no other wording differs from the question's own",
+        "no_descriptions": f"no option has one. Give them in {named('question', 'FILE')}",
+        "no_parts": "no question has parts (`decomposition_of`)",
+        "long_already": "the texts are as long already",
+        "nothing_to_cut": "they have no descriptions long enough to cut",
+        "same_text": "it changes none of these texts",
+        "has_way_out": "an option already says that none fits",
+        "one_question": "it takes one question a request, so none can disturb another",
+        "no_levels": "no question has ordered levels. If the labels are levels, give "
+        + named("ordered", True),
+        "no_ladder": "only generated items have one",
+        "one_level": "fewer than two levels have an answered item",
+        "no_yes_no": "no question is a yes/no question or a choice",
+        "no_negation": "no question has one",
+        "too_few_to_tune": "it takes two yes/no tasks, each with probabilities for "
+        f"{FEWEST_TO_TUNE} items",
+        "no_text": "the items have no text",
+        "no_instructions": "there are no instructions to withhold",
+        "no_texts_in_file": "a file of predictions holds no texts",
+        "too_few_to_learn": f"learning takes {FEWEST_TO_LEARN} items",
+    }[reason]
+
+
+def case_sentence(finding: Finding, siblings: Mapping[str, Finding] = {}) -> str:
+    """Tell of a check's worst case. `siblings` are the worded figures of its scope, by id."""
+    check, case = CHECKS[finding.id], details.WorstCase.of(finding)
+    own, question = case.figures, quoted(finding.scope.get("question"))
+    within = "" if case.worst_class is None else f" in the class {quoted(case.worst_class)}"
+    if case.worst == NO_ITEMS:
+        return f"No item of the class {quoted(case.worst_class)} was asked."
+    if finding.id == "calibration":
+        return _calibration(finding, own, siblings["ece"], siblings.get("lean"))
+    if finding.id == "decision_value":
+        return siblings["costs"].text
+    causes = ", ".join(f"{n:,} {WORDS[key]}" for key, n in sorted(own.failures.items()))
+    said = check.says.format(
+        case=case.worst,
+        question=question,
+        within=within,
+        verb=check.verb,
+        observed=percent(own.observed),
+        reference=percent(own.reference or 0),
+        noise=_against(own.reference),
+        stated=percent(own.stated),
+        rises=percent(own.rises),
+        pair=own.pair,
+        quoted=list(map(quoted, own.pair)),
+        thresholds=own.thresholds,
+        causes=f" ({causes})" if causes and not within else "",
+    )
+    commonest = max(sorted(own.failures), key=own.failures.__getitem__, default="error")
+    for share, what in (
+        (own.failed, f"got no answer ({WORDS[commonest]})"),
+        (own.absent, "have no line in the file"),
+        (own.truncated, "were cut short to fit the model"),
+        (own.tied, "are ties, which the order of the options breaks"),
+    ):
+        said += f" {percent(share)} {what}." if share else ""
+    if own.one_filler:
+        said += " Only one of two kinds of filler does this, so its words may be the cause."
+    return said
+
+
+def figure_sentence(finding: Finding) -> str:
+    """Tell of a figure with no verdict. One that another package words gets no text."""
+    scope, value, n = finding.scope, finding.value or 0.0, finding.n
+    question, floor = quoted(scope.get("question")), finding.floor or Floor(mean=0, p95=0)
+    match finding.id:
+        case "accuracy":
+            return (
+                f"It is right on {percent(value)} of {question}. Guessing gets "
+                f"{percent(floor.mean)}, and always giving the commonest label "
+                f"{percent(details.AccuracyDetails.of(finding).commonest_label)}."
+            )
+        case "noise":
+            return f"Asked again unchanged, {percent(value)} of the answers to {question} change."
+        case "difference":
+            low, high = finding.interval or (0, 0)
+            return (
+                f"On {question}, the accuracy of {scope['a']} less that of {scope['b']} is "
+                f"{100 * value:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})."
+            )
+        case "wordings":
+            what = scope["kind"].replace("adversarial", "leading wordings")
+            source = details.WordingsDetails.of(finding).source
+            return f"The {what} of {scope['question']} come from {source}."
+        case "text_only":
+            tried = "no change to a question or its options is tried"
+            return f"{scope['model']} sees only the text, so {tried}."
+        case "change":
+            return _change(finding, question, value)
+        case "unknowable":
+            why = "That is its answer to one placeholder, so it gets no verdict."
+            return f"{case_sentence(finding)} {why}"
+        case "state_only" | "surface":
+            return case_sentence(finding)
+        case "label_noise":
+            noise = details.LabelNoiseDetails.of(finding)
+            return (
+                f"With {percent(floor.mean)} of the labels of {question} corrupted"
+                f"{' in the file' if noise.in_file else ''}, accuracy reads "
+                f"{percent(noise.accuracy)}. Of the {counted(noise.corrupted, 'label')} that the "
+                f"model doubts most, the share corrupted is {percent(value)}; chance would find "
+                f"{percent(floor.mean)}."
+            )
+        case "accuracy_range":
+            span = details.RangeDetails.of(finding)
+            by_noise = (
+                f" Asking as often unchanged would give a range of about {100 * floor.mean:.1f} "
+                f"points, and up to {100 * floor.p95:.1f}."
+            )
+            return (
+                f"Over {len(span.accuracy)} wordings, accuracy on {question} has a median of "
+                f"{percent(span.median)}, and runs from {percent(span.least)} to "
+                f"{percent(span.most)}.{by_noise if finding.floor else ''}"
+            )
+        case "decomposition":
+            ways = details.DecompositionDetails.of(finding)
+            return (
+                f"Asked directly, {question} is right on {percent(ways.direct)} of the items. From "
+                f"its {ways.parts} parts it is right on {percent(ways.any_part)} by noisy-OR, and "
+                f"on {percent(ways.fitted)} by a logistic fit on the other half of the items."
+            )
+        case "out_of_scope":
+            sure = details.OutOfScopeDetails.of(finding)
+            return (
+                f"With the true option of {question} gone and no way to say so, it is "
+                f"{percent(sure.confidence)} sure, against {percent(sure.confidence_unchanged)} "
+                f"with it. Its confidence tells the two apart with an AUROC of {figure(value)}, "
+                "where chance gets 0.5."
+            )
+        case "prior_shift":
+            shift = details.ShiftDetails.of(finding)
+            ece = (
+                f" ECE would be {figure(value)}; a model that is perfect on today's mix would "
+                f"score about {figure(floor.mean)}."
+            )
+            return (
+                f"If {shifted_labels(finding)} made up {scope['arm']} of {question}, not "
+                f"{percent(shift.share_unchanged)}, accuracy would be {percent(shift.accuracy)}."
+                f"{ece if finding.floor else ''}"
+            )
+        case "per_question":
+            each = details.PerQuestionDetails.of(finding)
+            spent = [] if each.seconds is None else [f"takes {duration(each.seconds)}"]
+            spent += [] if each.usd is None else [f"costs {dollars(each.usd)}"]
+            return f"With {each.questions:g} in a request, each question {' and '.join(spent)}."
+        case "complement":
+            both = details.ComplementDetails.of(finding)
+            return (
+                f"The probabilities of yes to {question} and to its {scope['arm']} add up to "
+                f"{both.sum:.2f} on average. They miss 1 by {value:.3f}, where noise alone would "
+                f"by {both.noise:.3f}. It says yes to both on {percent(both.both_yes)} of the "
+                f"items, and no to both on {percent(both.both_no)}."
+            )
+        case "costs":
+            costs = details.CostsDetails.of(finding)
+            weighed = f" acting on its probabilities {amount(value)},"
+            return (
+                f"Per {costs.per:,} decisions on {question}, "
+                f"{'by the cost matrix' if costs.matrix else 'at 1 a mistake'}, taking its answers "
+                f"costs {amount(costs.strategies.argmax)},"
+                f"{weighed if costs.has_probabilities else ''} and the best single decision for "
+                f"all {amount(costs.strategies.blind)}."
+            )
+        case "router":
+            best = max(details.RouterDetails.of(finding).sweep, key=details.RouterPoint.lead)
+            passing = f"{question} on to {scope['to']}"
+            if best.lead() <= 1e-9:
+                return f"At no threshold does passing {passing} beat escalating at random."
+            return (
+                f"Passing {passing} below {best.threshold:g} escalates {percent(best.escalated)} "
+                f"and is right on {percent(best.accuracy)}, against {percent(best.at_random)} for "
+                "escalating as many at random. In hindsight, no threshold leads by more."
+            )
+        case "doubted_labels":
+            return (
+                f"It contradicts {counted(round(value * n), 'label')} of {question} while at least "
+                f"{SURE:.0%} sure, where its own probabilities allow about {floor.mean * n:.1f}. "
+                "Each is a wrong label or an overconfident answer."
+            )
+        case "label_conflicts":
+            same = details.ConflictDetails.of(finding)
+            return (
+                f"{same.repeats:,} of {counted(n, 'item')} repeat another, and {same.conflicts:,} "
+                f"of those give {question} a different label."
+            )
+    return ""
+
+
+def shifted_labels(finding: Finding) -> str:
+    """Name the labels whose share a `prior_shift` changes."""
+    return "yes" if finding.scope["type"] == "noul" else "the later half of the options"
+
+
+def _against(noise: float | None) -> str:
+    if noise is None:
+        return "and nothing was asked twice to show how much of that is noise"
+    return f"against {percent(noise)} when asked again unchanged"
+
+
+def _change(finding: Finding, question: str, share: float) -> str:
+    own = details.ChangeDetails.of(finding)
+    said = (
+        f"With {finding.scope['arm']}, {percent(share)} of the answers to {question} "
+        f"{CHECKS[own.check].verb if own.check else 'change'}, "
+        f"{_against(finding.floor.mean if finding.floor else None)}. Accuracy goes from "
+        f"{percent(own.accuracy_unchanged)} to {percent(own.accuracy)}."
+    )
+    if own.divergence is not None:
+        said += f" The probabilities diverge by {figure(own.divergence)} bits."
+    return said
+
+
+def _calibration(finding: Finding, own: details.Figures, ece: Finding, lean: Finding | None) -> str:
+    question = quoted(finding.scope["question"])
+    stated, observed = percent(own.stated), percent(own.observed)
+    came = f"is {stated} sure of {question} on average, and right {observed} of the time"
+    if finding.scope["type"] == "noul":
+        came = f"gives {question} {stated} on average, and {observed} are true"
+    said = (
+        f"It {came}. ECE is {figure(ece.value or 0)}, where a perfect model would score about "
+        f"{figure(ece.floor.mean if ece.floor else 0)}."
+    )
+    if lean is not None and (lean.value or 0) > (ece.value or 0):
+        said += f" {lean.text}"
+    if own.failed:
+        said += f" {percent(own.failed)} of the items got no probability."
+    if own.corrupted:
+        said += f" That leaves out {counted(own.corrupted, 'item')} with a corrupted label."
+    return said
