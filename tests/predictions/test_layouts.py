@@ -364,3 +364,14 @@ def test_every_file_among_the_layouts_is_tried():
 
     assert names(layouts) == {*layouts.LAYOUTS, "one_hot", "logs"}
     assert names(logs) == set(layouts.LOGS)
+
+
+def test_the_confidence_of_a_declared_yes_or_no_becomes_the_probability_of_yes(measure_file):
+    def line(p, y):
+        return ["noul", ["no", "yes"][y], ["no", "yes"][p > 0.5], max(p, 1 - p)]
+
+    result = measure_file(table("type,gold,predicted,confidence", line, YES))
+    assert result["brier"]["scope"] == {"type": "noul"}
+    assert result["brier"]["value"] == pytest.approx(YES_BRIER)
+    mean = result["departure"]["details"]["mean_probability"]
+    assert mean == pytest.approx(np.mean([p for p, _ in YES]))
