@@ -80,9 +80,9 @@ def test_nothing_chosen_for_one_file_is_sent_with_the_next(site, tab, instrument
         expect(picker.locator("..").locator("li")).to_have_count(1)
     page.evaluate("""() => {
         for (const own of document.querySelectorAll("form :is(select, input:not([type=file]))")) {
-            if (own.type === "checkbox") own.checked = true;
+            if (own.type === "checkbox") own.checked = !own.checked;
             else if (own.options) own.selectedIndex = 1;
-            else own.value = own.step === "1" ? 7 : 0.5;
+            else own.value = own.step === "1" ? 7 : Math.min(0.5, own.max || 1);
         }
     }""")
     chosen = order_sent(page)
@@ -266,9 +266,9 @@ def test_default_groups_are_told_of_and_can_be_turned_off(site, tab, instrument)
     more_options(page)
     if instrument == "judge":
         field(page, "Checks").select_option("customer-support")
-    expect(page.locator(".seen")).to_contain_text("--no-group")
+    expect(page.locator(".seen")).to_contain_text("“Make no groups”")
     field(page, "Make no groups").check()
-    expect(page.locator(".seen")).not_to_contain_text("--no-group")
+    expect(page.locator(".seen")).not_to_contain_text("“Make no groups”")
     expect(page.locator(".estimate")).to_contain_text("would answer")
     field(page, "Rows that go together").select_option("task_id")
     expect(alert(page)).to_contain_text("not both")

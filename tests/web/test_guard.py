@@ -110,10 +110,7 @@ def test_an_order_names_no_path(site, write):
         {"instrument": "stress", "task": str(labels)},
         {"instrument": "judge", "file": file, "pack": str(labels)},
     ):
-        assert re.search(
-            "hoose (a task|the checks)",
-            site.http.post("/api/page/preview", json=other).json()["problem"],
-        )
+        assert "give one of" in site.http.post("/api/page/preview", json=other).json()["problem"]
 
 
 def test_a_request_cannot_choose_where_a_key_goes(site, server, monkeypatch, write, tmp_path):

@@ -83,9 +83,9 @@ def tolerance(help: str) -> Option:
 _tolerance = tolerance
 
 
-def sample_size(help: str) -> Option:
+def sample_size(help: str, label: str | None = None) -> Option:
     """Define `limit`, the size of a random sample."""
-    return Option(help, ge=1, page_le=1_000_000)
+    return Option(help, ge=1, page_le=1_000_000, label=label)
 
 
 class Compared(Options):

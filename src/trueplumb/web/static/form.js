@@ -106,7 +106,7 @@ function choicesFor(source, labels, byName, layout) {
   async function request() {
     fill(problem);
     await Promise.all(fields.map((field) => field.ready?.()));
-    return ["api/runs", { ...order(), ...consent.value() }];
+    return ["api/runs", { ...order(), ...consent.value() }, withLabels];
   }
   const element = startingForm(button, request, seen, readingFields, grid(running), options, estimate, consent.element, problem, h("div.row", button));
 
@@ -138,7 +138,7 @@ function choicesFor(source, labels, byName, layout) {
     if (found.columns) {
       for (const field of fields) field.update?.(found);
       readingFields.hidden = !found.columns.length;
-      fill(seen, howItWasRead(found));
+      fill(seen, howItWasRead({ ...found, notes: found.notes.map(withLabels) }));
     }
     const next = layout.lacks?.(order());
     fill(estimate, next ? h("p", next) : !found.problem && costOf(found));

@@ -5,11 +5,12 @@ import { errorBox, fill, h, pressing } from "./dom.js";
 
 const NOTE_EVERY_MS = 1500;
 
+/** `request` gives the path and the body, and may give a function that rewords a refusal. */
 export function starter(button, request) {
   const box = errorBox();
   const note = h("p.quiet.note", { role: "status" });
   const start = () => pressing(button, box, async () => {
-    const [path, body] = await request();
+    const [path, body, reworded = (message) => message] = await request();
     let waiting = true;
     const poll = setInterval(async () => {
       const said = await get("api/runs").then(({ starting }) => starting.at(-1)?.note, () => null);
@@ -17,7 +18,7 @@ export function starter(button, request) {
     }, NOTE_EVERY_MS);
     fill(note, "Starting…");
     try {
-      const { run } = await post(path, body);
+      const { run } = await post(path, body).catch((error) => Promise.reject(reworded(error.message)));
       // Someone who has gone elsewhere meanwhile finds it under Runs.
       if (!button.isConnected) return;
       if (location.hash === runLink(run)) dispatchEvent(new Event("hashchange"));
