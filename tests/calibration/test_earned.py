@@ -386,7 +386,7 @@ def verdict_on(save, rows):
     from trueplumb.errors import InputError
     from trueplumb.evidence.findings import gate_verdict
     from trueplumb.evidence.ledger import Ledger
-    from trueplumb.metrics.goals import Asks
+    from trueplumb.calibration.analysis.goals import Asks
 
     text = "\n".join(row if isinstance(row, str) else json.dumps(row) for row in rows)
     try:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from trueplumb.calibration.analysis import threshold as selection
+from trueplumb.calibration.analysis.goals import Asks
 from trueplumb.calibration.analysis.overview import calibration_findings
 from trueplumb.calibration.comparison import joined
 from trueplumb.calibration.inputs import Inputs
@@ -13,15 +15,14 @@ from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import FOR_TEXTS, asks_of
 from trueplumb.calibration.policy_file import policy_of
 from trueplumb.calibration.sections.document import sections
+from trueplumb.calibration.sections.sentences import worded
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.arrays import column_of, is_frame, table_of
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading
-from trueplumb.metrics import threshold as selection
 from trueplumb.metrics.findings import RowsDetails
-from trueplumb.metrics.goals import Asks
-from trueplumb.metrics.row_facts import rows_read
+from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.scope import scopes_of
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.predictions.rows import Predictions
@@ -106,7 +107,7 @@ def threshold(
     if given.max_error is None:
         raise UsageError("Give max_error, such as 0.05.")
     scope = next(scopes_of(_read(given)[0], MeasureSettings.from_options(given)))
-    return selection.threshold(scope, given.max_error)
+    return worded([selection.threshold(scope, given.max_error)])[0]
 
 
 @keywords(CalibrationOptions, only=[*_OF_VERDICTS, *_OF_COLUMNS])
@@ -150,7 +151,9 @@ def _report(
     sides: Mapping[str, Predictions], reading: Reading, options: CalibrationOptions, asks: Asks
 ) -> Report:
     findings = calibration_findings(sides, MeasureSettings.from_options(options), asks)
-    return Report([*findings, rows_read(reading, len(next(iter(sides.values()))))], sections)
+    return Report(
+        worded([*findings, rows_read(reading, len(next(iter(sides.values()))))]), sections
+    )
 
 
 def _is_path(value: object) -> bool:

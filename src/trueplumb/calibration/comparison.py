@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from trueplumb.calibration import stored
+from trueplumb.calibration.analysis.goals import Asks
 from trueplumb.calibration.inputs import Inputs
 from trueplumb.calibration.sides import sides_of
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading, Table
-from trueplumb.metrics.goals import Asks
+from trueplumb.metrics.sections.usage import about
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions import names
@@ -38,10 +39,10 @@ def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSe
         incomplete += stored.incomplete_of(plan)
         for model, side in own.items():
             name = title if len(own) == 1 else f"{title}: {model}"
-            said = [side.about[0].text, *side.about[1].details["notes"]] if side.about else []
+            said = about(side.tally, settings.alpha) if side.tally else []
             sides[name] = side.rows
             readings[name] = reading.model_copy(update={"notes": [*said, *reading.notes]})
-            incomplete += [name] if any(finding.gates for finding in side.about) else []
+            incomplete += [name] if side.tally and side.tally.gates else []
     asked = _sliced_by(sides)
     sides, reading = joined(sides, readings, " and ".join(runs))
     asks = Asks(no_worse=True, unsliced=sorted(asked - _sliced_by(sides)))

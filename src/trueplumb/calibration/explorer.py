@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 
 from trueplumb.calibration import stored
-from trueplumb.calibration.sections import verdicts as parts
+from trueplumb.calibration.analysis.figures import mistake
+from trueplumb.calibration.analysis.policy import after_map, rule_for
+from trueplumb.calibration.analysis.row_costs import prices_of
+from trueplumb.calibration.findings import ThresholdDetails
+from trueplumb.calibration.sections.figures import histograms, screen_figures
+from trueplumb.calibration.sections.phrases import acted_on, by_scope, scope_title
 from trueplumb.calibration.sides import sides_of
 from trueplumb.errors import UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics import policy as shipping
-from trueplumb.metrics.row_costs import prices_of
+from trueplumb.metrics.findings import EceDetails
 from trueplumb.metrics.scope import Scope, scopes_of
-from trueplumb.metrics.sections import plots
-from trueplumb.metrics.threshold import cut_in_words
-from trueplumb.phrases import shortened
+from trueplumb.metrics.sections.plots import reliability
 from trueplumb.predictions.context import ID
 from trueplumb.stats.calibration.bins import cuts_of
 from trueplumb.stats.decisions.costs import cheapest_cut
@@ -34,7 +36,7 @@ class Explorer:
     def __init__(self, plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> None:
         self._settings, self._asks = stored.choices_of(plan)
         self._findings, self._unit = findings, stored.reading_of(plan).unit
-        self._found = [found for found in parts.by_scope(findings) if "ece" in found]
+        self._reported = [own for own in by_scope(findings) if "ece" in own]
         self._plan, self._ledger = plan, ledger
 
     @cached_property
@@ -47,26 +49,22 @@ class Explorer:
             for scope in scopes_of(side.rows, self._settings, name if len(sides) > 1 else None)
         ]
         return [
-            next(scope for scope in every if scope.labels == found["ece"].scope)
-            for found in self._found
+            next(scope for scope in every if scope.labels == own["ece"].scope)
+            for own in self._reported
         ]
 
     def overview(self) -> dict[str, Any]:
         """Return each scope's plots, figures and bins, and the decisions that the run was asked."""
         asks, scopes = self._asks, []
-        for found in self._found:
-            ece, tolerance = found["ece"], found["calibration"].details["tolerance"]
-            title = parts.scope_title(ece.scope, self._findings)
+        for own in self._reported:
+            title = scope_title(own["ece"].scope, self._findings)
             scopes.append(
                 {
                     "title": title,
-                    "bins": ece.details["bins"],
-                    "reliability": plots.reliability(ece),
-                    "plots": [
-                        plots.confidence_histogram(ece),
-                        plots.on_its_floor(parts.ruled_on(found), tolerance),
-                    ],
-                    "figures": parts.screen_figures([found], [title]),
+                    "bins": [bin_.dump() for bin_ in EceDetails.of(own["ece"]).bins],
+                    "reliability": reliability(own["ece"]),
+                    "plots": histograms(own),
+                    "figures": screen_figures([own], [title]),
                 }
             )
         return {
@@ -82,7 +80,7 @@ class Explorer:
         """Return some of the rows of an occupied bin. The surest mistakes come first."""
         scope = self._scope(at)
         if policy := self._asks.policy:
-            scope = shipping.after_map(scope, shipping.rule_for(scope, policy))
+            scope = after_map(scope, rule_for(scope, policy))
         if not 0 <= bin_ < len(scope.bins.number):
             raise UsageError(f"There is no bin {bin_}.")
         number = np.searchsorted(cuts_of(scope.edges), scope.probability)
@@ -91,17 +89,8 @@ class Explorer:
         order = inside[np.lexsort((-sureness, rows.correct[inside]))]
         ids = rows.column(ID)
         shown = [
-            {
-                "line": int(rows.line[row]),
-                "id": None if ids is None else ids[row],
-                "probability": float(scope.probability[row]),
-                "predicted": rows.label(row, rows.predicted[row]),
-                "gold": rows.label(row, rows.gold[row]),
-                "right": bool(rows.correct[row]),
-                "text": None
-                if rows.text is None
-                else shortened(rows.text[row] or "", _LONGEST_TEXT),
-            }
+            mistake(scope, row, scope.probability[row], _LONGEST_TEXT).dump()
+            | {"id": None if ids is None else ids[row], "right": bool(rows.correct[row])}
             for row in order[start : start + _ROWS_AT_ONCE].tolist()
         ]
         return {"total": int(inside.size), "items": shown}
@@ -121,8 +110,12 @@ class Explorer:
         prices, ranking, n = prices_of(scope, asks), scope.ranking, scope.n
         escalated = escalation_cost + prices.second
         cheapest = cheapest_cut(scope.confidence, prices.acted, escalated).cut
-        promised = self._found[at].get("threshold")
-        if promised is None or promised.verdict != "HOLDS" or promised.details["after_map"]:
+        promised = self._reported[at].get("threshold")
+        if (
+            promised is None
+            or promised.verdict != "HOLDS"
+            or ThresholdDetails.of(promised).after_map
+        ):
             promised = None
         guaranteed = promised.value if promised else None
         quantiles = ranking.whole(np.arange(1, _QUANTILES + 1) * n // _QUANTILES).tolist()
@@ -162,14 +155,13 @@ class Explorer:
 
 
 def _acting(scope: Scope, cut: float | None, count: int) -> dict[str, Any]:
-    found: dict[str, Any] = {"cut": cut, "acted": count, "coverage": count / scope.n}
+    acting: dict[str, Any] = {"cut": cut, "acted": count, "coverage": count / scope.n}
     if cut is None or not count:
-        return found | {"errors": 0, "error": None, "stated": None, "words": None}
-    ranking, counts = scope.ranking, np.array([count])
-    errors = int(ranking.errors(counts)[0])
-    return found | {
+        return acting | {"errors": 0, "error": None, "stated": None, "words": None}
+    errors = scope.ranking.errors_in(count)
+    return acting | {
         "errors": errors,
         "error": errors / count,
-        "stated": max(float(ranking.stated_error(counts)[0]), 0.0),
-        "words": cut_in_words(scope, cut),
+        "stated": max(float(scope.ranking.stated_error(np.array([count]))[0]), 0.0),
+        "words": acted_on(scope.labels, cut),
     }

@@ -5,6 +5,7 @@ from scipy import special
 
 from trueplumb import phrases
 from trueplumb.calibration.commands import FloorOptions
+from trueplumb.calibration.findings import FloorDetails
 from trueplumb.engine.watcher import Watcher
 from trueplumb.evidence.findings import Finding, Findings, Floor
 from trueplumb.metrics.settings import MeasureSettings
@@ -24,8 +25,8 @@ _CONCENTRATION = 6.0
 def floor(options: FloorOptions, _: Watcher) -> Reply:
     """Do the command's work."""
     settings = MeasureSettings.from_options(options)
-    found = floor_findings(options.rows, options.accuracy, options.ece, settings)
-    return Reply(floor_screen(found), Findings(run=None, findings=found))
+    findings = floor_findings(options.rows, options.accuracy, options.ece, settings)
+    return Reply(_screen(findings, settings.bins), Findings(run=None, findings=findings))
 
 
 def floor_findings(
@@ -49,7 +50,9 @@ def floor_findings(
     if settings.tolerance:
         needed = rows_for_perfect_model(bins, tolerance=settings.tolerance, alpha=settings.alpha)
         text += f" It needs about {needed:,} rows to show that it is within {settings.tolerance:g}."
-    details = {"accuracy": accuracy, "bins_asked": settings.bins, "tolerance": settings.tolerance}
+    details = FloorDetails(
+        accuracy=accuracy, bins_asked=settings.bins, tolerance=settings.tolerance
+    )
     p_value = None if ece is None else reference.p_value
     figures = Finding(
         id="ece",
@@ -60,7 +63,7 @@ def floor_findings(
         p_value=p_value,
         rows_needed=needed,
         text=text,
-        details=details,
+        details=details.dump(),
     )
     if ece is None or p_value is None:
         return [figures]
@@ -76,11 +79,10 @@ def floor_findings(
     return [figures, figures.model_copy(update=reading)]
 
 
-def floor_screen(findings: list[Finding]) -> list[ScreenSection]:
-    """Lay out what `floor_findings` found."""
+def _screen(findings: list[Finding], bins: int) -> list[ScreenSection]:
     ece, last = findings[0], findings[-1]
     assumed = (
-        f"This assumes {ece.details['bins_asked']} equal-width bins and a usual spread of "
+        f"This assumes {bins} equal-width bins and a usual spread of "
         "confidences. For the floor of your own rows, run: trueplumb calibration FILE"
     )
     head = Ruling(last.verdict, last.text, [ece.text]) if last.verdict else Paragraph(ece.text)

@@ -8,21 +8,16 @@ from typing import ClassVar
 import polars as pl
 
 from trueplumb.calibration import stored
-from trueplumb.calibration.analysis.overview import calibration_findings
+from trueplumb.calibration.analysis.overview import derive
 from trueplumb.calibration.comparison import comparison_plan
+from trueplumb.calibration.findings import UnlabelledDetails
 from trueplumb.calibration.items import EXAMPLES_FILE, ROWS_FILE, UNLABELLED_FILE, items_from_files
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import make_plan, revised
 from trueplumb.calibration.policy_file import save_policy
 from trueplumb.calibration.sections.document import sections
-from trueplumb.calibration.sides import (
-    QUESTION_NAME,
-    Side,
-    asking_order,
-    request_for,
-    sides_of,
-    traffic_of,
-)
+from trueplumb.calibration.sections.sentences import worded
+from trueplumb.calibration.sides import QUESTION_NAME, asking_order, request_for
 from trueplumb.calibration.stored import METHOD
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, UsageError
@@ -30,12 +25,8 @@ from trueplumb.evidence.bundle import SHEET_FILE, Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics import expenses
-from trueplumb.metrics.row_facts import rows_read
-from trueplumb.metrics.sections import worded
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material, Say
-from trueplumb.phrases import listed, percent
 from trueplumb.predictions.texts import LabelledRow
 from trueplumb.predictions.unlabelled import LINE, sheet_of
 from trueplumb.questions import Example, Request
@@ -97,7 +88,8 @@ class Calibration(Instrument[CalibrationOptions]):
 
     def attachments(self, plan: Plan, _: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
         """Return the sheet of rows to label, if more labels are needed."""
-        lines = [line for f in findings if f.id == "unlabelled" for line in f.details["lines"]]
+        asked = (UnlabelledDetails.of(f) for f in findings if f.id == "unlabelled")
+        lines = [line for own in asked for line in own.lines]
         if not lines or (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
             return {}
         sheet = pool.filter(pl.col(LINE).is_in(lines)).drop(LINE)
@@ -161,48 +153,3 @@ def _opened(side: Bundle | str) -> tuple[tuple[str, str, str], tuple[Plan, Ledge
         )
     model = " and ".join(plan.record.settings["models"]) or plan.record.subject
     return (model, plan.record.subject, side.name), (plan, side.ledger())
-
-
-def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
-    """Return the findings, which depend on nothing but the plan and the ledger."""
-    sides, (traffic, notes) = sides_of(plan, ledger), traffic_of(plan, ledger)
-    models, first = {name: side.rows for name, side in sides.items()}, next(iter(sides.values()))
-    found = calibration_findings(
-        models, *stored.choices_of(plan), traffic, by_line=bool(first.about)
-    )
-    rows = rows_read(
-        stored.reading_of(plan), first.about[0].n if first.about else len(first.rows), notes
-    )
-    if incomplete := stored.incomplete_of(plan):
-        rows = _passing_no_gate(rows, incomplete)
-    about = [finding for side in sides.values() for finding in side.about]
-    found = [_of_all_rows(f, sides.get(f.scope.get("model", ""), first)) for f in found]
-    asked = {name: (side.about[1], side.uses) for name, side in sides.items() if side.about}
-    return [*found, rows, *about, *expenses.money_and_time(asked, ledger)]
-
-
-def _passing_no_gate(rows: Finding, incomplete: Sequence[str]) -> Finding:
-    """A comparison holds only the answered rows, which must not launder a run that lacks many."""
-    note = f"Too many answers of {listed(incomplete)} are lacking for this to pass --gate."
-    return rows.model_copy(
-        update={
-            "verdict": "INCONCLUSIVE",
-            "gates": True,
-            "text": f"{rows.text} {note}",
-            "details": rows.details | {"notes": [*rows.details["notes"], note]},
-        }
-    )
-
-
-def _of_all_rows(finding: Finding, side: Side) -> Finding:
-    """Say that a share or a saving leaves out the rows that failed, which someone must handle."""
-    if finding.id not in ("threshold", "cascade", "costs") or not side.about:
-        return finding
-    asked = side.about[1].n - side.about[1].details["counts"]["missing"]
-    if not (failed := asked - len(side.rows)):
-        return finding
-    more = (
-        f" That is of the answered rows: another {failed:,} ({percent(failed / asked)}) got no "
-        "usable answer, and cannot be automated."
-    )
-    return finding.model_copy(update={"text": finding.text + more})

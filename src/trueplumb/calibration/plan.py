@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import compress
 
 from trueplumb.calibration import items, stored, unlabelled
+from trueplumb.calibration.analysis.goals import Asks
 from trueplumb.calibration.comparison import sides_in
 from trueplumb.calibration.inputs import Inputs
 from trueplumb.calibration.options import CalibrationOptions
@@ -13,7 +14,6 @@ from trueplumb.calibration.policy_file import read_policy
 from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading
-from trueplumb.metrics.goals import Asks
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import gives_probabilities
 from trueplumb.models.specs import read_lineup

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from trueplumb import __version__, policy
+from trueplumb.calibration.findings import PolicyDetails
 from trueplumb.errors import InputError, TrueplumbError, UsageError
 from trueplumb.evidence.bundle import write_whole
 from trueplumb.evidence.findings import Finding
@@ -17,7 +18,7 @@ def policy_of(report: Iterable[Finding]) -> policy.Policy:
     Raises:
         TrueplumbError: The report holds no advice, or is about several models.
     """
-    rules = [finding.details["rule"] for finding in report if finding.id == "policy"]
+    rules = [PolicyDetails.of(finding).rule for finding in report if finding.id == "policy"]
     if not rules:
         raise UsageError(
             "There is no policy to make. It comes from one model's probabilities, measured with "

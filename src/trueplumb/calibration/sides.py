@@ -1,6 +1,6 @@
 """Each model's predictions on a plan's rows, whether they were given or asked for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,11 +8,10 @@ import numpy as np
 
 from trueplumb.calibration import items, stored
 from trueplumb.calibration.analysis.traffic import Traffic
-from trueplumb.engine.results import Results, Use
-from trueplumb.evidence.findings import Finding
+from trueplumb.engine.results import Results
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.answers import Tally, model_finding
+from trueplumb.metrics.tally import Tally
 from trueplumb.models.lineup import Lineup
 from trueplumb.predictions.rows import Predictions
 from trueplumb.predictions.texts import LabelledRow
@@ -23,11 +22,10 @@ QUESTION_NAME = "label"
 
 
 class Side(NamedTuple):
-    """The rows that have an answer. A model that was asked has the findings `about` it too."""
+    """The rows that have an answer. A model that was asked has its `tally` too."""
 
     rows: Predictions
-    about: Sequence[Finding] = ()
-    uses: Sequence[Use] = ()
+    tally: Tally | None = None
 
 
 def request_for(row: LabelledRow, file: str, model: str) -> Request:
@@ -42,20 +40,16 @@ def sides_of(plan: Plan, ledger: Ledger) -> dict[str, Side]:
     return asked | {name: Side(rows) for name, rows in stored.given_sides(plan).items()}
 
 
-def traffic_of(plan: Plan, ledger: Ledger) -> tuple[Traffic | None, list[str]]:
-    """Return the predictions on any unlabelled rows, and a note on those that have none."""
+def traffic_of(plan: Plan, ledger: Ledger) -> Traffic | None:
+    """Return the predictions on any unlabelled rows."""
     if (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
-        return None, []
+        return None
     if not (models := plan.record.settings["models"]):
-        rows = Predictions.from_files(plan.inputs, stored.UNLABELLED)
-        return Traffic(rows, pool[LINE].to_numpy()), []
-    rows, (_, answered), _ = _asked(plan, ledger, models[0], items.UNLABELLED_FILE)
-    lacking = answered.n - len(rows)
-    notes = [
-        f"Unlabelled rows with no usable answer: {lacking:,}. They cannot be automated, and the "
-        "share that can is of the others."
-    ]
-    return Traffic(rows, pool[LINE].to_numpy()), notes * bool(lacking)
+        return Traffic(
+            Predictions.from_files(plan.inputs, stored.UNLABELLED), pool[LINE].to_numpy()
+        )
+    rows, tally = _asked(plan, ledger, models[0], items.UNLABELLED_FILE)
+    return Traffic(rows, pool[LINE].to_numpy(), tally.lacking if tally else 0)
 
 
 def asking_order(plan: Plan, count: int) -> list[int]:
@@ -66,27 +60,23 @@ def asking_order(plan: Plan, count: int) -> list[int]:
 
 def _asked(plan: Plan, ledger: Ledger, name: str, file: str) -> Side:
     rows = items.items_from_files(plan.inputs, file)
-    order, tally = asking_order(plan, len(rows)), Tally(len(rows))
+    order, unit = asking_order(plan, len(rows)), stored.reading_of(plan).unit
     requests = [request_for(rows[at], file, name) for at in order]
     results = Results(ledger, Lineup.of(plan).routes[name], requests)
+    tally = Tally(name, len(rows), results.uses, lambda line: f"{unit} {line}", "rows")
     failed = np.zeros(len(rows), bool)
 
     def answers() -> Iterator[tuple[int, Answer, ProbabilityKind | None]]:
         for place, answer, use, _ in results:
             at, kind = order[place], use.card.probability_kind if use.card else None
             failed[at] = answer.chosen is None
-            measurable = kind != "none" and answer.probabilities is not None
-            tally.add(rows[at].line, answer, measurable=measurable)
+            tally.add(rows[at].line, answer, kind)
             yield at, answer, kind
 
     context = stored.context_of(plan) if file == items.ROWS_FILE else None
     unscored = stored.unscored_of(plan) if file == items.ROWS_FILE else None
     known = replace(items.unanswered(rows), context=context, unscored=unscored)
     # The rows that a stopped run never asked are a random sample, and `answered` gates on them.
-    found = items.answered(known, answers()).with_unscored(known.take(failed))
-    unit, alpha = stored.reading_of(plan).unit, stored.choices_of(plan)[0].alpha
-    about = [
-        model_finding(name, results.uses, len(rows)),
-        tally.finding(name, int(found.correct.sum()), unit, alpha),
-    ]
-    return Side(found, about, results.uses)
+    answered = items.answered(known, answers()).with_unscored(known.take(failed))
+    tally.right = int(answered.correct.sum())
+    return Side(answered, tally)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trueplumb.calibration.analysis.goals import Asks
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.files.table import Reading
-from trueplumb.metrics.goals import Asks
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.predictions.rows import UNKNOWN, Predictions, as_parquet, constant, unscored_frame

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trueplumb.evidence.verdicts import Verdict, verdict_of, verdict_within, worst_of
+from trueplumb.metrics.findings import Count
 from trueplumb.metrics.scope import Scope, Slice
 from trueplumb.metrics.settings import RARE
 from trueplumb.stats.arrays import Bools, Floats, Ints
@@ -18,27 +19,12 @@ from trueplumb.stats.calibration.ece_interval import ece_interval
 from trueplumb.stats.groups import share_bounds
 
 MISTAKES, RIGHT_ANSWERS = "mistakes", "right answers"
-FRESH_ROWS = "Check the policy on rows that did not make it."
 # A model that expects no mistake and makes none has no ratio. The rows must then show that it errs
 # less often than this.
 NEVER = 0.005
 _NEXT_TO_NONE = 0.001
 # The bounds on ECE leave about this share of alpha unspent, and the counts take it for FAILS.
 _ALPHA_FOR_COUNTS = 0.2
-
-
-class Count(NamedTuple):
-    """A rare outcome: how often it came and was expected, and bounds on its true count.
-
-    A model `is_flawless` if it made no mistake, and expected next to none.
-    """
-
-    name: str
-    observed: int
-    expected: float
-    bounds: tuple[float, float]
-    is_flawless: bool
-    verdict: Verdict
 
 
 class Claim(NamedTuple):
@@ -58,31 +44,31 @@ class Claim(NamedTuple):
         return max(self.ece[0], lean[0]), max(self.ece[1], lean[1])
 
 
-def claim_of(
-    scope: Scope, alpha: float, part: Slice | None = None, known: tuple[float, float] | None = None
-) -> Claim:
-    """Test the claim at `alpha`. `known` holds the bounds on the scored rows' ECE, if at hand."""
+def claim_of(scope: Scope, alpha: float, part: Slice | None = None) -> Claim:
+    """Test the claim at `alpha`."""
     unscored = scope.unscored(part)
 
     def bounds(view: Scope) -> tuple[float, float]:
+        if part is None and not unscored.size and alpha == scope.settings.alpha:
+            return view.ece_bounds
         forecasts = view.forecasts_of(part)
         return ece_interval(forecasts, view.edges_of(forecasts), alpha=alpha, unscored=unscored)
 
-    ece = known if known and not unscored.size else bounds(scope)
+    ece = bounds(scope)
     lean = None if scope.second_class is None else bounds(scope.second_class)
-    counts = _counts(scope, part, unscored, alpha)
+    counts = list(_counts(scope, part, unscored, alpha))
     parts = [verdict_within(own, scope.settings.tolerance) for own in (ece, lean) if own]
-    unseen = (f"These rows fitted the policy's map. {FRESH_ROWS}",) if scope.fitted else ()
+    unseen = ("fitted",) if scope.mapped and scope.reused else ()
     verdict = worst_of([*parts, *(count.verdict for count in counts)], unseen)
     return Claim(ece, lean, counts, int(unscored.sum()), unseen, verdict)
 
 
-def _counts(scope: Scope, part: Slice | None, unscored: Ints, alpha: float) -> list[Count]:
+def _counts(scope: Scope, part: Slice | None, unscored: Ints, alpha: float) -> Iterator[Count]:
     if (factor := scope.settings.factor) is None:
-        return []
+        return
     rows = slice(None) if part is None else part.rows
     group = None if scope.group is None else scope.group[rows]
-    rare, unknown, counts = list(_rare_outcomes(scope, rows)), int(unscored.sum()), []
+    rare, unknown = list(_rare_outcomes(scope, rows)), int(unscored.sum())
     for name, happened, stated in rare:
         # Rows of unequal chances make an extreme count no likelier than the binomial (Hoeffding).
         n, observed, expected = happened.size + unknown, int(happened.sum()), float(stated.sum())
@@ -98,8 +84,14 @@ def _counts(scope: Scope, part: Slice | None, unscored: Ints, alpha: float) -> l
         beyond = least > allowed * factor or most < expected / factor
         flawless = name == MISTAKES and not observed and expected < max(_NEXT_TO_NONE * n, 1)
         verdict = verdict_of(holds=within or (flawless and high <= NEVER * n), fails=beyond)
-        counts.append(Count(name, observed, expected, (low, high), flawless, verdict))
-    return counts
+        yield Count(
+            name=name,
+            observed=observed,
+            expected=expected,
+            bounds=(low, high),
+            is_flawless=flawless,
+            verdict=verdict,
+        )
 
 
 def _rounded_away(stated: Floats, grid: float | None) -> float:

@@ -1,7 +1,7 @@
 """The typed details of the findings that several instruments share."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, ConfigDict, Field
 
@@ -140,6 +140,10 @@ class Sparse(Details):
         """Return the fields that apply."""
         return self.model_dump(exclude_defaults=True)
 
+    def changed(self, **fields: Any) -> Self:
+        """Return these details with more, or other, fields."""
+        return self.model_validate(dict(self) | fields)
+
 
 def _key(key: str, field: str, **default: Any) -> Any:
     """Keep a field under a key that cannot be its name."""
@@ -163,6 +167,9 @@ class FigureDetails(Sparse):
     partial_rows: int = 0
     warning: str | None = None
     note: str | None = None
+
+
+PERFECT = FigureDetails(against="perfect")
 
 
 class Point(Sparse):

@@ -1,14 +1,11 @@
 """The figures of ordered levels, each with its own reference."""
 
-from typing import Any
-
 import numpy as np
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.column import as_number
-from trueplumb.metrics.figures import against_perfect
+from trueplumb.metrics.findings import PERFECT, FigureDetails
 from trueplumb.metrics.scope import Scope
-from trueplumb.phrases import figure, listed
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.calibration.bins import cuts_of, equal_count_edges
@@ -21,15 +18,15 @@ def level_figures(scope: Scope) -> list[Finding]:
     """Return the mean absolute error, the ranked probability score and the cumulative ECE."""
     rows, row = scope.rows, np.arange(scope.n)
     if (rows.gold == UNKNOWN).any() or (rows.predicted == UNKNOWN).any():
-        text = "The figures of ordered levels need each row's true and predicted level."
-        return [scope.finding(id_, text) for id_ in ("mae", "rps", "cumulative_ece")]
+        lacking = FigureDetails(lacks="labels")
+        return [scope.finding(id_, lacking) for id_ in ("mae", "rps", "cumulative_ece")]
     width = max(map(len, rows.option_sets))
     value_of = np.array([_values(options, width) for options in rows.option_sets])
     values = value_of[rows.option_set]
     if scope.distribution is None:
-        text = "This figure needs each row's probability of every level."
+        lacking = FigureDetails(lacks="distribution")
         error = _absolute_error(scope, values[row, rows.predicted], values[row, rows.gold], "given")
-        return [error, scope.finding("rps", text), scope.finding("cumulative_ece", text)]
+        return [error, scope.finding("rps", lacking), scope.finding("cumulative_ece", lacking)]
     stated = scope.distribution[:, :width]
     stated, values = stated / np.nansum(stated, axis=1, keepdims=True), values[:, : stated.shape[1]]
     expected = np.nansum(stated * values, axis=1)
@@ -46,10 +43,8 @@ def level_figures(scope: Scope) -> list[Finding]:
     floor = reference_from_draws(drawn * scope.design_effect**0.5, gap)
     return [
         _absolute_error(scope, expected, values[row, rows.gold], "expected"),
-        against_perfect(
-            scope, "rps", "The ranked probability score", score.value, scope.widened(score.floor)
-        ),
-        against_perfect(scope, "cumulative_ece", 'ECE of "level at most k"', gap, floor),
+        scope.finding("rps", PERFECT, scope.widened(score.floor), value=score.value),
+        scope.finding("cumulative_ece", PERFECT, floor, value=gap),
     ]
 
 
@@ -61,24 +56,16 @@ def _values(options: tuple[str, ...], width: int) -> list[float]:
 
 
 def _absolute_error(scope: Scope, answered: Floats, true: Floats, which: str) -> Finding:
-    found = absolute_error(answered, true, scope.settings.rng("mae"))
-    chance, options = scope.widened(found.chance), scope.rows.option_sets[scope.rows.option_set[0]]
-    low = chance.mean - scope.design_effect**0.5 * (chance.mean - found.chance_p05)
+    error = absolute_error(answered, true, scope.settings.rng("mae"))
+    chance, options = scope.widened(error.chance), scope.rows.option_sets[scope.rows.option_set[0]]
+    low = chance.mean - scope.design_effect**0.5 * (chance.mean - error.chance_p05)
     levels = [options[at] for at in np.argsort(_values(options, len(options)))]
-    details: dict[str, Any] = {"against": "chance", "p05": max(low, 0.0), "of": which}
-    text = (
-        f"The {which} level is off by {figure(found.value)} on average; the same answers, "
-        f"shuffled, are off by {figure(chance.mean)}, and down to {figure(details['p05'])}."
+    is_clear = (chance.p_value or 1) <= scope.settings.alpha
+    details = FigureDetails(
+        against="chance",
+        p05=max(low, 0.0),
+        subject=which,
+        levels=levels if scope.shares_options else [],
+        worse_than_chance=error.value > chance.mean and is_clear,
     )
-    if scope.shares_options:
-        details["levels"] = levels
-        order = f"The levels are taken in this order: {listed(levels, most=12)}."
-        text += f" {order}"
-        if np.isnan(list(map(as_number, levels))).any():
-            details["note"] = f"{order} For another, give --classes."
-    if found.value > chance.mean and (chance.p_value or 1) <= scope.settings.alpha:
-        details["warning"] = (
-            "The levels are further off than by chance, which usually means that the scale is "
-            "reversed."
-        )
-    return scope.finding("mae", text, chance, value=found.value, details=details)
+    return scope.finding("mae", details, chance, value=error.value)

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.evidence.findings import Details, Finding, Floor
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.phrases import listed, quoted
+from trueplumb.phrases import quoted
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.calibration.bins import equal_count_edges, equal_width_edges
 from trueplumb.stats.calibration.ece import Bins, fill_bins
+from trueplumb.stats.calibration.ece_interval import ece_interval
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.decisions.risk_coverage import Ranking
@@ -59,11 +60,6 @@ class Scope:
     def yes_no(self) -> bool:
         """Whether the rows are measured on P(yes), not on the probability of the answer given."""
         return self.labels["type"] == "noul"
-
-    @property
-    def fitted(self) -> bool:
-        """Whether the probabilities come from a map that these same rows fitted."""
-        return self.mapped and self.reused
 
     @cached_property
     def shares_options(self) -> bool:
@@ -166,28 +162,21 @@ class Scope:
     @cached_property
     def forecasts(self) -> Forecasts:
         """The probabilities that are measured, beside their outcomes."""
-        exact = None if self.probability is self.stated else self.probability
-        return Forecasts.rounded_to(
-            self.grid, self.stated, self.outcome, probability=exact, group=self.group
-        )
+        return self._forecasts(self.stated, self.outcome, None, self.probability)
 
     @cached_property
     def answers(self) -> Forecasts:
         """The probability of each answer given, beside whether it was right."""
         if not self.yes_no:
             return self.forecasts
-        exact = None if self.probability is self.stated else self.probability_of_answer
-        return Forecasts.rounded_to(
-            self.grid, self.confidence, self.rows.correct, probability=exact, group=self.group
-        )
+        return self._forecasts(self.confidence, self.rows.correct, None, self.probability_of_answer)
 
     @cached_property
     def ranking(self) -> Ranking:
         """The rows by their stated confidence."""
         if self.probability is self.stated:
             return Ranking(self.answers)
-        correct = self.rows.correct
-        return Ranking(Forecasts.rounded_to(self.grid, self.confidence, correct, group=self.group))
+        return Ranking(self._forecasts(self.confidence, self.rows.correct, None))
 
     @cached_property
     def edges(self) -> Floats:
@@ -198,6 +187,11 @@ class Scope:
     def bins(self) -> Bins:
         """The occupied bins, with a perfect model's draws."""
         return fill_bins(self.forecasts, self.edges, self.settings.rng("ece"))
+
+    @cached_property
+    def ece_bounds(self) -> tuple[float, float]:
+        """Bounds on the true ECE of the scored rows."""
+        return ece_interval(self.forecasts, self.edges, alpha=self.settings.alpha)
 
     @cached_property
     def design_effect(self) -> float:
@@ -215,9 +209,9 @@ class Scope:
         return 1.0 if self.group is None else typical_size(np.bincount(self.group))
 
     @property
-    def in_groups(self) -> str:
-        """What to add to advice on rows, where it takes more groups and not larger ones."""
-        return "" if self.group_size <= ALL_BUT_ALONE else ", in more groups of this size,"
+    def is_grouped(self) -> bool:
+        """Whether more evidence takes more groups, and not larger ones."""
+        return self.group_size > ALL_BUT_ALONE
 
     def part(self, rows: Bools) -> "Scope":
         """Return the scope of the rows marked true."""
@@ -227,14 +221,7 @@ class Scope:
         """Return the forecasts of one slice, or of all the rows."""
         if part is None:
             return self.forecasts
-        rows = part.rows
-        return Forecasts.rounded_to(
-            self.grid,
-            self.stated[rows],
-            self.outcome[rows],
-            probability=None if self.probability is self.stated else self.probability[rows],
-            group=self.group_of(part),
-        )
+        return self._forecasts(self.stated, self.outcome, part, self.probability)
 
     def bins_of(self, part: Slice | None) -> Bins:
         """Return the bins of all the rows or, with fewer draws, of one slice."""
@@ -243,16 +230,23 @@ class Scope:
         forecasts, rng = self.forecasts_of(part), self.settings.rng("ece")
         return fill_bins(forecasts, self.edges_of(forecasts), rng, draws=_SLICE_DRAWS)
 
-    def ranking_of(self, part: Slice) -> Ranking:
-        """Return one slice's rows by their stated confidence."""
-        confidence, correct = self.confidence[part.rows], self.rows.correct[part.rows]
-        return Ranking(
-            Forecasts.rounded_to(self.grid, confidence, correct, group=self.group_of(part))
-        )
+    def ranking_of(self, part: Slice | None) -> Ranking:
+        """Return one slice's rows, or all of them, by their stated confidence."""
+        if part is None:
+            return self.ranking
+        return Ranking(self._forecasts(self.confidence, self.rows.correct, part))
 
-    def group_of(self, part: Slice) -> Ints | None:
-        """Return the group of each of a slice's rows, numbered from 0."""
-        return None if self.group is None else renumbered(self.group[part.rows])
+    def _forecasts(
+        self, stated: Floats, outcome: Bools, part: Slice | None, exact: Floats | None = None
+    ) -> Forecasts:
+        """`exact` is `stated` after any renormalising."""
+        rows, group = slice(None) if part is None else part.rows, self.group
+        if group is not None and part is not None:
+            group = renumbered(group[rows])
+        exact = None if exact is None or self.probability is self.stated else exact[rows]
+        return Forecasts.rounded_to(
+            self.grid, stated[rows], outcome[rows], probability=exact, group=group
+        )
 
     def unscored(self, part: Slice | None = None) -> Ints:
         """Return the sizes of the groups of labelled rows that have no usable prediction.
@@ -283,12 +277,6 @@ class Scope:
                 found += [part for part in every if part.rows.size or part.name in lost]
         return found
 
-    def slices_unseen(self, by: str | None = None) -> tuple[str, ...]:
-        """Name the slices, of one column or of all, in which no row has a usable prediction."""
-        empty = [p for p in self.slices if not p.rows.size and by in (None, p.by)]
-        where = listed(f"{part.by} is {quoted(part.name)}" for part in empty)
-        return (f"No row has a usable prediction where {where}.",) if empty else ()
-
     def of_answer(self, probability: Floats) -> Floats:
         """Turn each row's measured probability into that of the answer given."""
         return np.abs((self.rows.predicted == 0) - probability) if self.yes_no else probability
@@ -313,17 +301,14 @@ class Scope:
         return quoted(names.pop() if len(names) == 1 else "yes" if yes else "no")
 
     def finding(
-        self, id_: str, text: str, reference: Reference | None = None, **fields: Any
+        self, id_: str, details: Details, reference: Reference | None = None, **fields: Any
     ) -> Finding:
         """Build a finding about these rows."""
+        usual: dict[str, Any] = {"scope": self.labels, "n": self.n}
         if reference is not None:
-            floor = Floor(mean=reference.mean, p95=reference.p95)
-            fields = {
-                "floor": floor,
-                "p_value": reference.p_value if self.group_size <= ALL_BUT_ALONE else None,
-            } | fields
-        fields.setdefault("n", self.n)
-        return Finding(id=id_, scope=self.labels, text=text, **fields)
+            usual["floor"] = Floor(mean=reference.mean, p95=reference.p95)
+            usual["p_value"] = None if self.is_grouped else reference.p_value
+        return Finding(id=id_, details=details.dump(), **usual | fields)
 
 
 def slices_of(by: str, names: list[str], codes: Ints) -> Iterator[Slice]:

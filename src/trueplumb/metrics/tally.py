@@ -50,6 +50,12 @@ class Tally:
         """The questions that have no usable answer, asked or not."""
         return sum(self._counts[key] for key in UNUSABLE)
 
+    @property
+    def gates(self) -> bool:
+        """Whether so many rows lack an answer that a verdict on the others must pass no gate."""
+        lacks_many = bool(self.missing) or self.lacking > MOST_UNANSWERED * self.n
+        return self.purpose == "rows" and lacks_many
+
     def add(self, line: int, answer: Answer, kind: str | None = None) -> None:
         """Count the answer on this line, from a model with this kind of probability."""
         counts = self._counts
@@ -84,9 +90,8 @@ class Tally:
             mean_slack=math.fsum(self._slack) / max(len(self._slack), 1),
             purpose=self.purpose,
         )
-        asked, gates = self.n - self.missing, False
+        asked = self.n - self.missing
         if self.purpose == "rows":
-            gates = bool(self.missing) or self.lacking > MOST_UNANSWERED * asked
             details = details.model_copy(
                 update={"accuracy_of_all_rows": self.right / asked if asked else None}
             )
@@ -99,7 +104,7 @@ class Tally:
             n=self.n,
             interval=rate_bounds(self.n - self.lacking, self.n, alpha=alpha),
             alpha=alpha,
-            verdict="INCONCLUSIVE" if gates else None,
-            gates=gates,
+            verdict="INCONCLUSIVE" if self.gates else None,
+            gates=self.gates,
             details=details.dump(),
         )

@@ -33,14 +33,15 @@ def usage_findings(tallies: Sequence[Tally], ledger: Ledger, alpha: float) -> li
     fullest = {use.step.model: use for use in uses if use.seconds and use.card}
     account = Account(ledger)
     return [
-        *(finding for tally in tallies for finding in (_model(tally), tally.finding(alpha))),
+        *(finding for tally in tallies for finding in (model_finding(tally), tally.finding(alpha))),
         *([_spend(account, Terms.of(ledger))] if account.sent else []),
         *(_cost(tally) for tally in tallies if tally.purpose != "rewrites"),
         *(_latency(fullest[name]) for name in sorted(fullest)),
     ]
 
 
-def _model(tally: Tally) -> Finding:
+def model_finding(tally: Tally) -> Finding:
+    """Return which model was asked for, and which answered."""
     steps = [_step(use) for use in tally.uses]
     details = steps[0].dump() if len(steps) == 1 else {"steps": steps}
     details.pop("notes", None)

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb import phrases
+from trueplumb.calibration.findings import DifferenceDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.phrases import figure
 from trueplumb.predictions.rows import Predictions, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.agreement import sign_test
@@ -21,7 +20,7 @@ from trueplumb.stats.calibration.ece_interval import soft_signs
 from trueplumb.stats.calibration.scores import log_loss
 from trueplumb.stats.tails import holm
 
-NAMES = {"accuracy": "Accuracy", "ece": "ECE", "brier": "Brier", "nll": "NLL"}
+_FIGURES = ("accuracy", "ece", "brier", "nll")
 _MOST_DRAWS = 100_000
 
 
@@ -32,16 +31,6 @@ class Terms(NamedTuple):
     high: Floats
 
 
-class _Difference(NamedTuple):
-    scope: dict[str, str]
-    n: int
-    values: tuple[float, float]
-    interval: tuple[float, float]
-    p_value: float
-    test: str
-    whole: bool
-
-
 def differences(
     models: Mapping[str, Predictions], settings: MeasureSettings, *, by_line: bool = False
 ) -> list[Finding]:
@@ -50,9 +39,9 @@ def differences(
     With `by_line`, a model may lack rows, and each pair is compared on those that both have.
     """
     types = sorted({type_ for rows in models.values() for type_ in distinct(rows.type)})
-    tests = len(types) * len(NAMES) * len(models) * (len(models) - 1) // 2
+    tests = len(types) * len(_FIGURES) * len(models) * (len(models) - 1) // 2
     draws = int(np.clip(100 * tests / settings.alpha, DRAWS, _MOST_DRAWS))
-    found: list[_Difference] = []
+    tested: list[Finding] = []
     for type_, (a, b) in product(types, combinations(models, 2)):
         labels: dict[str, str] = {"type": QUESTION_TYPES[type_]}
         pair = [models[name].take(models[name].type == type_) for name in (a, b)]
@@ -61,28 +50,27 @@ def differences(
             pair = [rows.take(np.isin(rows.line, shared)) for rows in pair]
         if len(pair[0]):
             ours, theirs = (Scope(rows, labels, None, settings) for rows in pair)
-            found += _of_pair(ours, theirs, labels | {"a": a, "b": b}, draws)
-    corrected = holm([difference.p_value for difference in found])
-    made = [_finding(d, p, settings.alpha) for d, p in zip(found, corrected, strict=True)]
-    return [_fair(finding, d.whole, made) for finding, d in zip(made, found, strict=True)]
+            tested += _of_pair(ours, theirs, labels | {"a": a, "b": b}, draws)
+    findings, more_accurate = [], None
+    for finding, p_value in zip(tested, holm([f.p_value or 0 for f in tested]), strict=True):
+        own, scope, better = DifferenceDetails.of(finding), finding.scope, None
+        is_accuracy = scope["figure"] == "accuracy"
+        if p_value <= settings.alpha:
+            better = scope["a"] if (own.a > own.b) == is_accuracy else scope["b"]
+        # Each pair's accuracy comes first. A model that is nearly always wrong, and says so, wins
+        # on a score of its answer alone.
+        more_accurate = better if is_accuracy else more_accurate
+        unfair = own.of_answer and better is not None and more_accurate not in (None, better)
+        details = own.changed(better=better, less_accurate=unfair).dump()
+        findings.append(finding.model_copy(update={"p_value": p_value, "details": details}))
+    return findings
 
 
-def _fair(finding: Finding, whole: bool, every: list[Finding]) -> Finding:
-    """A model that is nearly always wrong, and says so, wins on a score of its answer alone."""
-    name, better = finding.scope["figure"], finding.details["better"]
-    alone = (name == "brier" and finding.scope["type"] != "noul") or (name == "nll" and not whole)
-    accuracy = next(f for f in every if f.scope == finding.scope | {"figure": "accuracy"})
-    if not (alone and better) or accuracy.details["better"] in (None, better):
-        return finding
-    more = " But it is the less accurate, and this score of its answer alone can reward that."
-    details = finding.details | {"less_accurate": True}
-    return finding.model_copy(update={"text": finding.text + more, "details": details})
-
-
-def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator[_Difference]:
+def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator[Finding]:
+    """Test each figure, with no correction."""
     alpha, whole = a.settings.alpha, a.distribution is not None and b.distribution is not None
     none = PROBABILITY_KINDS.index("none")
-    names = ["accuracy"] if none in {*distinct(a.rows.kind), *distinct(b.rows.kind)} else NAMES
+    names = _FIGURES[:1] if none in {*distinct(a.rows.kind), *distinct(b.rows.kind)} else _FIGURES
     pairs = [(terms_of(a, name, whole=whole), terms_of(b, name, whole=whole)) for name in names]
     terms = [t for ours, theirs in pairs for t in (ours.low - theirs.high, ours.high - theirs.low)]
     drawn = resample(terms, a.group, a.settings.rng("difference"), draws=draws)
@@ -95,14 +83,23 @@ def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator
         if name == "accuracy" and a.group is None:
             wins, losses = (int(np.count_nonzero(terms[0] == side)) for side in (1, -1))
             p_value, test = sign_test(wins, losses), "McNemar"
-        yield _Difference(
-            labels | {"figure": name},
-            a.n,
-            (float(ours.high.mean()), float(theirs.high.mean())),
-            (float(np.quantile(low, alpha)), float(np.quantile(high, 1 - alpha))),
-            p_value,
-            test,
-            whole or a.yes_no,
+        details = DifferenceDetails(
+            a=ours.high.mean(),
+            b=theirs.high.mean(),
+            better=None,
+            test=test,
+            uncorrected_p_value=p_value,
+            # Without both whole distributions, only the answer given can be scored.
+            of_answer=not a.yes_no and (name == "brier" or (name == "nll" and not whole)),
+        )
+        yield a.finding(
+            "difference",
+            details,
+            scope=labels | {"figure": name},
+            value=details.a - details.b,
+            interval=(np.quantile(low, alpha), np.quantile(high, 1 - alpha)),
+            p_value=p_value,
+            alpha=alpha,
         )
 
 
@@ -126,40 +123,3 @@ def terms_of(scope: Scope, name: str, *, whole: bool) -> Terms:
     first, second = (np.bincount(bin_, power).astype(np.float64) for power in (summed, summed**2))
     soft = soft_signs(summed, first[bin_], second[bin_])[member]
     return Terms(soft * residual, np.sign(first)[number] * residual)
-
-
-def _finding(found: _Difference, p_value: float, alpha: float) -> Finding:
-    scope, (ours, theirs) = found.scope, found.values
-    higher_is_better = scope["figure"] == "accuracy"
-    better = None
-    if p_value <= alpha:
-        better = scope["a"] if (ours > theirs) == higher_is_better else scope["b"]
-    write = phrases.percent if higher_is_better else figure
-    # Without both whole distributions, only the probability of the answer given can be scored.
-    name = NAMES[scope["figure"]] + " of the answer" * (
-        scope["figure"] == "nll" and not found.whole
-    )
-    ruling = f"{better} is better" if better else "these rows cannot tell which is better"
-    text = (
-        f"{name} is {write(ours)} for {scope['a']} and {write(theirs)} for "
-        f"{scope['b']}: {ruling} "
-        f"({found.test}, {phrases.p_value(p_value)} after Holm's correction)."
-    )
-    return Finding(
-        id="difference",
-        scope=scope,
-        value=ours - theirs,
-        n=found.n,
-        interval=found.interval,
-        p_value=p_value,
-        alpha=alpha,
-        text=text,
-        details={
-            "a": ours,
-            "b": theirs,
-            "better": better,
-            "test": found.test,
-            "title": name,
-            "uncorrected_p_value": found.p_value,
-        },
-    )

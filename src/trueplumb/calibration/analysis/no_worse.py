@@ -6,20 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb import phrases
-from trueplumb.calibration.analysis.differences import NAMES, Terms, terms_of
+from trueplumb.calibration.analysis.differences import Terms, terms_of
+from trueplumb.calibration.analysis.slices import empty_slices
+from trueplumb.calibration.findings import Loss, NoWorseDetails
 from trueplumb.evidence.findings import Finding
-from trueplumb.evidence.verdicts import Verdict, verdict_of, worst_of
+from trueplumb.evidence.verdicts import verdict_within, worst_of
 from trueplumb.metrics.scope import Scope, Slice
 from trueplumb.metrics.settings import FACTOR, RARE, MeasureSettings
-from trueplumb.phrases import at_least, at_most, counted, figure, listed, percent_bound, quoted
 from trueplumb.predictions.rows import Predictions, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.paired import Bounds, mean_bounds
 
-_FIGURES_TOLD = 4
-_FACTORED = {"mistakes": "The share of mistakes", "nll": "NLL"}
+_BARE = PROBABILITY_KINDS.index("none")
 
 
 class _Loss(NamedTuple):
@@ -53,78 +52,62 @@ def _ruled(
     """Every figure must hold, so only FAILS is corrected for their number."""
     # These are the old model's rows that either model has no usable prediction for.
     new = replace(new, unscored=old.unscored)
-    losses, unseen = _losses(old, new, settings)
-    if unsliced:
-        unseen += (
-            f"The runs are not sliced alike by {listed(unsliced)}. Give each the same --by.",
-        )
-    alpha, who = settings.alpha, f"{names['new']} is"
-    ends = [(loss.bounds(alpha / len(losses))[0], loss.bounds(alpha)[1]) for loss in losses]
-    verdicts = [
-        verdict_of(holds=high <= loss.limit, fails=low > loss.limit)
-        for loss, (low, high) in zip(losses, ends, strict=True)
+    scopes = [
+        [
+            Scope(own.take(own.type == at), {"type": QUESTION_TYPES[at]}, None, settings)
+            for own in (old, new)
+        ]
+        for at in distinct(new.type)
     ]
-    verdict, points = worst_of(verdicts, unseen), phrases.points(settings.tolerance)
-    lead = {
-        "HOLDS": f"{who} no worse than {names['old']}, to within {points}.",
-        "FAILS": f"{who} worse than {names['old']}.",
-        "INCONCLUSIVE": f"{counted(len(new), 'row')} cannot show that {who} no worse than "
-        f"{names['old']}, to within {points}. This is not a pass.",
-    }[verdict]
-    ruled = list(zip(losses, ends, verdicts, strict=True))
-    telling = [_in_words(*own) for own in ruled if own[2] == verdict]
-    sentences = [lead, *unseen, *telling[:_FIGURES_TOLD]]
-    if lacking := 0 if new.unscored is None else new.unscored.height:
-        sentences.append(
-            f"For a pass, the {counted(lacking, 'row')} that either model has no prediction for "
-            "must be taken as lost. Give each model the same rows."
+    losses = [loss for a, b in scopes for loss in _losses(a, b, several=len(scopes) > 1)]
+    figures, alpha = [], settings.alpha
+    for name, where, before, after, bounds, limit in losses:
+        ends = bounds(alpha / len(losses))[0], bounds(alpha)[1]
+        verdict = verdict_within(ends, limit)
+        figures.append(
+            Loss(
+                figure=name,
+                old=before,
+                new=after,
+                verdict=verdict,
+                scope=where,
+                loss=list(ends),
+                limit=limit,
+            )
         )
-    elif verdict == "INCONCLUSIVE" and not unseen:
-        sentences.append("More rows would settle it, or a wider tolerance if you can accept one.")
+    details = NoWorseDetails(
+        tolerance=settings.tolerance,
+        figures=figures,
+        unscored=0 if new.unscored is None else new.unscored.height,
+        empty=[name for _, b in scopes for name in empty_slices(b)],
+        unsliced=list(unsliced),
+    )
+    silent = (new.kind == _BARE)[old.kind != _BARE].any()
+    gaps = {"empty": details.empty, "no_probability": silent, "unsliced": unsliced}
+    unseen = tuple(key for key, gap in gaps.items() if gap)
     return Finding(
         id="no_worse",
         scope=names,
         n=len(new),
-        verdict=verdict,
+        verdict=worst_of((own.verdict for own in figures), unseen),
         alpha=alpha,
         gates=True,
-        text=" ".join(sentences),
         unseen=unseen,
-        details={
-            "lead": lead,
-            "tolerance": settings.tolerance,
-            "figures": [
-                {"figure": loss.figure, "old": loss.old, "new": loss.new, "verdict": own}
-                | {"scope": loss.where, "loss": list(bounds), "limit": loss.limit}
-                for loss, bounds, own in ruled
-            ],
-        },
+        details=details.dump(),
     )
 
 
-def _losses(
-    old: Predictions, new: Predictions, settings: MeasureSettings
-) -> tuple[list[_Loss], tuple[str, ...]]:
-    losses: list[_Loss] = []
-    unseen: list[str] = []
-    bare, types = PROBABILITY_KINDS.index("none"), distinct(new.type)
-    for type_ in types:
-        labels = {"type": str(QUESTION_TYPES[type_])}
-        a, b = (Scope(rows.take(rows.type == type_), labels, None, settings) for rows in (old, new))
-        unseen += b.slices_unseen()
-        stated = a.rows.kind != bare
-        if (b.rows.kind == bare)[stated].any():
-            unseen.append("The new model gives no probability on rows where the old one does.")
-        stated &= b.rows.kind != bare
-        for part in (None, *(part for part in b.slices if part.rows.size)):
-            member = np.full(a.n, part is None)
-            member[[] if part is None else part.rows] = True
-            where = labels if len(types) > 1 else {}
-            where = where if part is None else where | {"by": part.by, "slice": part.name}
-            losses += _of_answers(a.part(member), b.part(member), part, where)
-            if (member := member & stated).any():
-                losses += _of_probabilities(a.part(member), b.part(member), part, where)
-    return losses, tuple(dict.fromkeys(unseen))
+def _losses(a: Scope, b: Scope, *, several: bool) -> Iterator[_Loss]:
+    """Compare all the rows of one type, and each slice of them."""
+    stated = (a.rows.kind != _BARE) & (b.rows.kind != _BARE)
+    for part in (None, *(part for part in b.slices if part.rows.size)):
+        member = np.full(a.n, part is None)
+        member[[] if part is None else part.rows] = True
+        where = a.labels if several else {}
+        where = where if part is None else where | {"by": part.by, "slice": part.name}
+        yield from _of_answers(a.part(member), b.part(member), part, where)
+        if (member := member & stated).any():
+            yield from _of_probabilities(a.part(member), b.part(member), part, where)
 
 
 def _of_answers(a: Scope, b: Scope, part: Slice | None, where: dict[str, str]) -> Iterator[_Loss]:
@@ -182,20 +165,3 @@ def _bounds(scope: Scope, part: Slice | None, terms: Terms) -> Bounds:
     group = np.append(group, scope.n + np.repeat(np.arange(unscored.size), unscored))
     worst = np.ones(unscored.sum())
     return mean_bounds(np.append(terms.low, -worst), np.append(terms.high, worst), group, (-1, 1))
-
-
-def _in_words(loss: _Loss, bounds: tuple[float, float], verdict: Verdict) -> str:
-    is_share = loss.figure in ("accuracy", "mistakes")
-    write = phrases.percent if is_share else figure
-    said = f"{(NAMES | _FACTORED)[loss.figure]} goes from {write(loss.old)} to {write(loss.new)}"
-    if loss.figure in _FACTORED:
-        shown = {"HOLDS": "", "FAILS": "not ", "INCONCLUSIVE": "not shown to be "}[verdict]
-        said += f", which is {shown}within a factor of {FACTOR:g}"
-    else:
-        up = verdict != "FAILS"
-        bound = max(bounds[up], 0)
-        by = percent_bound(bound, up=up) if is_share else (at_most if up else at_least)(bound)
-        said += f", and is worse by {'at most' if up else 'at least'} {by.replace('%', ' points')}"
-    if "by" in loss.where:
-        return f"{said} where {loss.where['by']} is {quoted(loss.where['slice'])}."
-    return f"{said}."

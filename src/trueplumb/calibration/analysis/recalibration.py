@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from trueplumb.calibration.findings import RecalibrationDetails
 from trueplumb.evidence.findings import Finding
+from trueplumb.metrics.findings import Point
 from trueplumb.metrics.scope import Scope
-from trueplumb.phrases import counted, figure, sureness
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample
 from trueplumb.stats.calibration.ece import fill_bins
@@ -19,12 +20,10 @@ from trueplumb.stats.groups import renumbered
 from trueplumb.stats.recalibration import maps
 from trueplumb.stats.recalibration.cross_fit import FOLDS, cross_fit, name_of
 
-_FEWEST_ROWS = 50
-_FEWEST_GROUPS = 20
+FEWEST = {"rows": 50, "groups": 20}
 # A map has few parameters, so more rows than this would only cost time.
 _MOST_ROWS = 50_000
 _MOST_CELLS = 1_500_000
-_CLEARLY_LOWER = 0.9
 _LEAST = (1e-30, 1e-3)
 
 
@@ -37,11 +36,11 @@ class Recalibration(NamedTuple):
 
     def mended(self, scope: Scope) -> Floats | None:
         """Return every row's probability of each class, by a map that the row did not fit."""
-        details = self.finding.details
+        details = RecalibrationDetails.of(self.finding)
         whole = scope.yes_no or (scope.distribution is not None and scope.shares_options)
-        if self.held_out is None or not whole:
+        if details.least is None or not whole:
             return None
-        log = maps.applied(details["map"], rows_to_map(scope, details["least"])).log
+        log = maps.applied(details.map, rows_to_map(scope, details.least)).log
         log[:, self.sample] = self.held_out
         return np.exp(log.T)
 
@@ -82,11 +81,10 @@ def recalibration(scope: Scope) -> Recalibration:
     most = min(_MOST_ROWS, max(_MOST_CELLS // width, 1_000))
     sample = np.sort(rng.choice(scope.n, min(scope.n, most), replace=False))
     group = None if scope.group is None else renumbered(scope.group[sample])
-    details: dict[str, Any] = {"recommended": False, "map": [], "ece_before": scope.bins.ece()}
-    if scope.n < _FEWEST_ROWS or (group is not None and group.max() + 1 < _FEWEST_GROUPS):
-        few = f"{_FEWEST_ROWS} rows" if scope.n < _FEWEST_ROWS else f"{_FEWEST_GROUPS} groups"
-        text = f"No map is advised: fitting one and judging it takes {few} or more."
-        return Recalibration(scope.finding("recalibration", text, details=details))
+    details = RecalibrationDetails(recommended=False, map=[], ece_before=scope.bins.ece())
+    if scope.n < FEWEST["rows"] or (group is not None and group.max() + 1 < FEWEST["groups"]):
+        details = details.changed(too_few="rows" if scope.n < FEWEST["rows"] else "groups")
+        return Recalibration(scope.finding("recalibration", details))
     least = least_probability(scope)
     rows = rows_to_map(scope, least, sample)
     # These fits are small. Threads only slow them, and could change their last digits.
@@ -104,54 +102,31 @@ def recalibration(scope: Scope) -> Recalibration:
         None, np.minimum(np.exp(mapped.of(rows.focus)), 1.0), rows.gold == rows.focus, group=group
     )
     bins = fill_bins(forecasts, scope.edges_of(forecasts), rng)
-    floor = bins.floor()._replace(p_value=None)
-    name = name_of(fitted.steps)
-    details |= {
-        "method": name,
-        "ece_after": bins.ece(),
-        "nll_before": float(before.mean()),
-        "nll_after": float(after.mean()),
-        "nll_gain_interval": [low, high],
-        "methods": fitted.losses,
-    }
-    change = f"from {figure(details['nll_before'])} to {figure(details['nll_after'])}"
-    if low <= 0 or gain.sum() < -math.log(settings.alpha):
-        text = f"No map is advised: {_why_not(details, change, len(rows))}"
-        return Recalibration(scope.finding("recalibration", text, n=len(rows), details=details))
-    lead = (
-        f"A map ({name}) takes ECE from {figure(scope.bins.ece())} to {figure(bins.ece())} on "
-        f"held-out rows, where a perfect model scores about {figure(floor.mean)}."
+    details = details.changed(
+        method=name_of(fitted.steps),
+        ece_after=bins.ece(),
+        nll_before=before.mean(),
+        nll_after=after.mean(),
+        nll_gain_interval=[low, high],
+        methods=fitted.losses,
     )
-    rest = f"Log loss falls {change}, and by at least {figure(low)} {sureness(settings.alpha)}."
-    if bins.ece() >= scope.bins.ece():
-        lead = f"A map ({name}) lowers the log loss on held-out rows, though not the ECE."
-    areas = [_aurc(scope, sample, side) for side in (rows, mapped)]
-    if areas[1] < _CLEARLY_LOWER * areas[0]:
-        details["hint"] = (
-            f"The map also ranks the answers better (AURC {figure(areas[0])} to "
-            f"{figure(areas[1])}), so a cut after it may automate more (--cut-after-map)."
-        )
-    details |= {
-        "aurc_before": areas[0],
-        "aurc_after": areas[1],
-        "recommended": True,
-        "map": fitted.steps,
-        "least": least,
-        "needs_distribution": not scope.yes_no and scope.distribution is not None,
-        "lead": lead,
-        "bins": [
-            {"rows": int(n), "stated": float(expected / n), "observed": float(events / n)}
+    if low <= 0 or gain.sum() < -math.log(settings.alpha):
+        return Recalibration(scope.finding("recalibration", details, n=len(rows)))
+    details = details.changed(
+        aurc_before=_aurc(scope, sample, rows),
+        aurc_after=_aurc(scope, sample, mapped),
+        recommended=True,
+        map=fitted.steps,
+        least=least,
+        needs_distribution=not scope.yes_no and scope.distribution is not None,
+        bins=[
+            Point(rows=n, stated=expected / n, observed=events / n)
             for n, expected, events in zip(bins.rows, bins.expected, bins.events, strict=True)
         ],
-    }
+    )
+    floor = bins.floor()._replace(p_value=None)
     finding = scope.finding(
-        "recalibration",
-        f"{lead} {rest}",
-        floor,
-        value=bins.ece(),
-        n=len(rows),
-        alpha=settings.alpha,
-        details=details,
+        "recalibration", details, floor, value=bins.ece(), n=len(rows), alpha=settings.alpha
     )
     return Recalibration(finding, sample, mapped.log)
 
@@ -168,12 +143,3 @@ def _at_its_best(rows: maps.Rows, least: float) -> maps.Rows:
     came = float(np.count_nonzero(zero[rows.gold, np.arange(len(rows))]))
     rate = min(max(came, 1e-3) / max(int(zero.sum()), 1), least)
     return replace(rows, log=maps.normalised(np.where(zero, math.log(rate), rows.log)))
-
-
-def _why_not(details: dict[str, Any], change: str, rows: int) -> str:
-    if details["nll_after"] >= details["nll_before"]:
-        return f"the one chosen does not lower the log loss of held-out rows (it goes {change})."
-    return (
-        f"the best takes the log loss {change} on held-out rows, which "
-        f"{counted(rows, 'row')} cannot tell from luck."
-    )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trueplumb.calibration.findings import Overlap, Rule
 from trueplumb.metrics.scope import Scope
 from trueplumb.predictions.context import ID, digests
 from trueplumb.stats.arrays import Floats, Ints
@@ -22,19 +23,14 @@ def traces(scope: Scope) -> dict[str, Any]:
     }
 
 
-def reuse_warning(scope: Scope, rule: dict[str, Any]) -> str | None:
-    """Warn if the rows that made a policy are among those that check it."""
+def overlap_with(scope: Scope, rule: Rule) -> Overlap:
+    """Return the share of the rows that made a policy that are among these; None if few are."""
     if _fingerprint(scope) == rule["fingerprint"]:
-        return "Beware: these are the very rows that made the policy, so this is no fresh check."
+        return "all"
     marks = {tuple(mark) for mark in rule["landmarks"]}
     rounded = _landmark_values(scope)
-    found = marks & set(_landmarks(scope, np.flatnonzero(np.isin(rounded, [p for p, _ in marks]))))
-    if len(found) < max(3, len(marks) / 4):
-        return None
-    return (
-        f"Beware: about {len(found) / len(marks):.0%} of the rows that made the policy are among "
-        "these, so this is no fresh check. Leave them out."
-    )
+    seen = marks & set(_landmarks(scope, np.flatnonzero(np.isin(rounded, [p for p, _ in marks]))))
+    return len(seen) / len(marks) if len(seen) >= max(3, len(marks) / 4) else None
 
 
 def _fingerprint(scope: Scope) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from trueplumb.calibration.sections import families as families
-from trueplumb.calibration.sections import verdicts as parts
+from trueplumb.calibration.sections import comparison, decisions, figures, slices
+from trueplumb.calibration.sections.phrases import ByName, by_scope, scope_title
+from trueplumb.calibration.sections.verdicts import ruling
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.sections import answers as asking
-from trueplumb.metrics.sections import decisions as decisions
+from trueplumb.metrics.findings import EceDetails, ModelDetails, RowsDetails
+from trueplumb.metrics.sections import answers
 from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
 from trueplumb.phrases import counted
 from trueplumb.report.sections import (
@@ -16,7 +17,9 @@ from trueplumb.report.sections import (
     Ruling,
     ScreenSection,
     Section,
+    lead_and_rest,
 )
+from trueplumb.spelling import named
 
 _KINDS = {
     "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
@@ -28,62 +31,61 @@ _KINDS = {
 
 def sections(findings: Sequence[Finding]) -> Document:
     """Lay out the findings of one calibration run."""
-    scopes = parts.by_scope(findings)
-    titles = [parts.scope_title(found["calibration"].scope, findings) for found in scopes]
+    scopes = by_scope(findings)
+    titles = [scope_title(scope["calibration"].scope, findings) for scope in scopes]
     titled = list(zip(scopes, titles, strict=True))
     rows = next(finding for finding in findings if finding.id == "rows")
-    cautions = [
-        *asking.notes(findings),
-        *parts.warnings(scopes, titles),
-        *rows.details["notes"],
-    ]
+    read = RowsDetails.of(rows)
+    cautions = [*answers.notes(findings), *figures.warnings(scopes, titles), *read.notes]
     unmapped = [
         f"{title}: {note}" if title else note
-        for found, title in titled
-        if (note := decisions.map_note(found))
+        for scope, title in titled
+        if (note := decisions.map_note(scope))
     ]
-    scored = f"{_who_answered(findings, rows)}. {rows.details['read_as']}"
+    scored = f"{_who_answered(findings, rows)}. {read.read_as}"
     differences = [finding.text for finding in findings if finding.id == "difference"]
     what = "Comparison" if differences else "Calibration"
-    name = f"{what} of {rows.details['source']}"
+    name = f"{what} of {read.source}"
     if not scopes:
         nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
         said: list[ScreenSection] = [nothing, Notes([*set_aside_notes(rows), *cautions])]
-        return Document(name, scored, said, [*said, *asking.page(findings)])
-    advice = [ruling for found, title in titled for ruling in decisions.rulings(found, title)]
-    advice += families.slice_rulings(findings)
+        return Document(name, scored, said, [*said, *answers.page(findings)])
+    advice = [own for scope, title in titled for own in decisions.rulings(scope, title)]
+    advice += slices.rulings(findings)
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
     several = len(scopes) > 1
-    asked = any(ruling.verdict != "MAP" for ruling in advice)
-    short_map = [] if asked else [f"{r.lead} Keep it with --save-policy." for r in advice]
-    against_old = families.no_worse_rulings(findings)
+    asked = any(own.verdict != "MAP" for own in advice)
+    short_map = [] if asked else [f"{r.lead} Keep it with {named('save_policy')}." for r in advice]
+    against_old = [
+        Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f))
+        for f in findings
+        if f.id == "no_worse"
+    ]
     screen: list[ScreenSection] = [
         *against_old,
-        *(parts.ruling(found, title, brief=several) for found, title in titled),
+        *(ruling(scope, title, brief=several) for scope, title in titled),
         *(advice if asked else []),
-        *([parts.screen_figures(scopes, titles)] if several or not asked else []),
-        *families.difference_table(findings),
-        *asking.screen_table(findings),
+        *([figures.screen_figures(scopes, titles)] if several or not asked else []),
+        *comparison.table(findings),
+        *answers.screen_table(findings),
         Notes(
             [*([] if several else unmapped + short_map), scored, *set_aside_notes(rows), *cautions]
         ),
     ]
-    page: list[Section] = [*against_old, *(parts.ruling(*own) for own in titled), *advice]
+    page: list[Section] = [*against_old, *(ruling(*own) for own in titled), *advice]
     if notes := [*unmapped, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
-    page += families.comparison_page(findings)
-    for found, title in titled:
-        page += parts.page_of_scope(
-            found, rows.details["unit"], title, decisions.page(found, title)
-        )
-    page += [*families.slice_pages(findings), *asking.page(findings)]
+    page += comparison.page(findings)
+    for scope, title in titled:
+        page += figures.page(scope, read.unit, title, decisions.page(scope, title))
+    page += [*slices.page(findings), *answers.page(findings)]
     page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
     return Document(name, scored, screen, page, caveats=differences)
 
 
 def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:
     count = counted(int(rows.value or 0), "row")
-    titles = [finding.details["title"] for finding in findings if finding.id == "model"]
+    titles = [ModelDetails.of(finding).title for finding in findings if finding.id == "model"]
     by = (
         " and by ".join(titles)
         if len(titles) < 3
@@ -94,9 +96,9 @@ def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:
     return f"{count} scored" + (f", answered by {by}" if titles else "")
 
 
-def _guide(scopes: Sequence[parts.ByName]) -> list[str]:
+def _guide(scopes: Sequence[ByName]) -> list[str]:
     alpha = f"{100 * (scopes[0]['calibration'].alpha or 0):g}%"
-    kinds = {found["ece"].details["probability_kind"] for found in scopes if "ece" in found}
+    kinds = {EceDetails.of(scope["ece"]).probability_kind for scope in scopes if "ece" in scope}
     return [
         f"HOLDS and FAILS are each wrong at most {alpha} of the time, and so is each end of a true "
         "value's range. INCONCLUSIVE is not a pass.",
@@ -104,7 +106,7 @@ def _guide(scopes: Sequence[parts.ByName]) -> list[str]:
         'them. "Up to" is what it, or chance, stays under 95% of the time.',
         "The verdict is about rows like these, drawn independently or in the groups that the notes "
         "name. It is an average: a model can be honest on the whole and wrong for one kind of "
-        "user, which --by COLUMN checks.",
+        f"user, which {named('by', 'COLUMN')} checks.",
         "Choices and ordered levels are measured on the probability of the answer given, and "
         "yes/no questions on the probability of yes. They are never pooled.",
         *(text for kind, text in _KINDS.items() if kind in kinds),

@@ -3,9 +3,17 @@
 from collections.abc import Callable, Iterable
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.sections import usage
+from trueplumb.metrics.sections import figures, rows, usage
 
 _WORDING: dict[str, Callable[[Finding], Finding]] = {
+    **dict.fromkeys(figures.NAMES, figures.plain),
+    "lean": figures.lean,
+    "nll": figures.nll,
+    "auroc": figures.auroc,
+    "aurc": figures.aurc,
+    "mae": figures.mae,
+    "departure": figures.departure,
+    "rows": rows.rows,
     "answered": usage.answered,
     "model": usage.model,
     "spend": usage.spend,

@@ -15,7 +15,8 @@ from trueplumb.metrics.findings import (
     Price,
     SpendDetails,
 )
-from trueplumb.metrics.tally import MOST_UNANSWERED, UNUSABLE
+from trueplumb.metrics.tally import MOST_UNANSWERED, UNUSABLE, Tally
+from trueplumb.metrics.usage import model_finding
 from trueplumb.phrases import counted, dollars, duration, figure, listed, percent, shortened
 from trueplumb.spelling import named
 
@@ -127,6 +128,12 @@ def model(finding: Finding) -> Finding:
         notes = list(dict.fromkeys(notes))
         text = " ".join([f"The answers come from {title}.", *notes])
     return finding.worded(text, title=title, notes=notes)
+
+
+def about(tally: Tally, alpha: float) -> list[str]:
+    """Say who answered and what went amiss, for a report that holds only the answers."""
+    notes = AnsweredDetails.of(answered(tally.finding(alpha))).notes
+    return [model(model_finding(tally)).text, *notes]
 
 
 def spend(finding: Finding) -> Finding:

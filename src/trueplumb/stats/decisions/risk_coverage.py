@@ -62,14 +62,17 @@ class Ranking:
         right = self.answers.events_before
         return np.asarray(counts - (right[-1] - right[self.n - counts]))
 
+    def errors_in(self, count: int) -> int:
+        """Count them for one number of rows."""
+        return int(self.errors(np.array([count]))[0])
+
     def error_bounds(
         self, count: int, unscored: Ints = NO_ROWS, *, alpha: float
     ) -> tuple[float, float]:
         """Bound the true error among the surest rows and any unscored, each end at alpha."""
         group, unknown = self.answers.group, int(unscored.sum())
         if group is None:
-            errors = int(self.errors(np.array([count]))[0])
-            return rate_bounds(errors, count + unknown, alpha=alpha, unknown=unknown)
+            return rate_bounds(self.errors_in(count), count + unknown, alpha=alpha, unknown=unknown)
         wrong = ~self.answers.outcome[-count:]
         return share_bounds(wrong, group[-count:], alpha=alpha, unscored=unscored)
 

@@ -1,13 +1,12 @@
-"""What the user wants beyond the verdict: a cut, a price, a map, or a check of a policy."""
+"""What the user wants beyond the verdict: a threshold, a price, a recalibration or a check."""
 
-import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from trueplumb.errors import UsageError
 from trueplumb.predictions.cost_matrix import CostMatrix
+from trueplumb.spelling import named
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,6 @@ class Asks:
     policy: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        limit = self.max_error
-        if limit is not None and not (isinstance(limit, numbers.Real) and 1e-6 <= limit < 1):
-            raise UsageError(
-                f"The largest error is {limit}; give a share between 0 and 1, such as 0.05 for 5%. "
-                "No number of rows can promise 0."
-            )
-        for name, cost in (("an escalation", self.escalation_cost), ("an error", self.error_cost)):
-            if cost is not None and not (isinstance(cost, numbers.Real) and 0 <= cost < math.inf):
-                raise UsageError(f"The cost of {name} is {cost}; give a number, 0 or more.")
         if self.cut_after_map and (self.policy or self.max_error is self.escalation_cost is None):
             raise UsageError(
                 "A cut after the map needs a largest error or costs, and no policy to check."
@@ -51,5 +41,6 @@ class Asks:
         ):
             raise UsageError(
                 "A cascade needs both costs, in one unit, and neither has a default: that of an "
-                "escalation (--escalation-cost) and that of an error (--error-cost)."
+                f"escalation ({named('escalation_cost')}) and that of an error "
+                f"({named('error_cost')})."
             )

@@ -7,51 +7,53 @@ from typing import Any
 import numpy as np
 
 from trueplumb.calibration.analysis.recalibration import rows_to_map
-from trueplumb.calibration.analysis.reuse import reuse_warning, traces
+from trueplumb.calibration.analysis.reuse import traces
+from trueplumb.calibration.findings import (
+    CascadeDetails,
+    Overlap,
+    PolicyDetails,
+    RecalibrationDetails,
+    Rule,
+    ThresholdDetails,
+)
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.scope import Scope
-from trueplumb.phrases import figure, listed, quoted
+from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.labels import Options
+from trueplumb.spelling import named
+from trueplumb.stats.calibration.scores import SMALLEST
 from trueplumb.stats.recalibration import maps
-from trueplumb.stats.recalibration.cross_fit import name_of
-
-Rule = dict[str, Any]
 
 
-def rule_finding(scope: Scope, found: Sequence[Finding], *, mapped_cut: bool = False) -> Finding:
-    """Gather a policy's map and cut. A guaranteed cut outranks a cheap one."""
-    by_id = {finding.id: finding for finding in found}
-    mapped = by_id["recalibration"].details if "recalibration" in by_id else {}
-    cut, max_error, said = None, None, "no cut, so it never says to act"
+def rule_finding(scope: Scope, findings: Sequence[Finding], *, mapped_cut: bool) -> Finding:
+    """Gather a policy's recalibration and threshold. A guaranteed one outranks a cheap one."""
+    by_id = {finding.id: finding for finding in findings}
+    threshold, max_error, advice = None, None, RecalibrationDetails(map=[], ece_before=0)
+    if "recalibration" in by_id:
+        advice = RecalibrationDetails.of(by_id["recalibration"])
     if "threshold" in by_id:
-        cut, max_error = by_id["threshold"].value, by_id["threshold"].details["max_error"]
-        said = said if cut is None else "the guaranteed cut"
-    elif "cascade" in by_id and (cut := by_id["cascade"].details["cut"]) is not None:
-        said = "the cascade's cut, which promises no error rate"
+        threshold = by_id["threshold"].value
+        max_error = ThresholdDetails.of(by_id["threshold"]).max_error
+    elif "cascade" in by_id:
+        threshold = CascadeDetails.of(by_id["cascade"]).cut
     options = scope.rows.option_sets[scope.rows.option_set[0]]
-    named = scope.shares_options and (scope.yes_no or scope.rows.distribution is not None)
+    is_named = scope.shares_options and (scope.yes_no or scope.rows.distribution is not None)
     rule = {
         "type": scope.labels["type"],
-        "classes": list(options) if named else ["no", "yes"] if scope.yes_no else [],
-        "threshold": cut,
+        "classes": list(options) if is_named else ["no", "yes"] if scope.yes_no else [],
+        "threshold": threshold,
         "after_map": mapped_cut,
         "max_error": max_error,
         "alpha": scope.settings.alpha,
-        "map": mapped.get("map", []),
-        "needs_distribution": mapped.get("needs_distribution", False),
-        "least": mapped.get("least", 1e-15),
+        "map": advice.map,
+        "needs_distribution": bool(advice.needs_distribution),
+        "least": advice.least or SMALLEST,
         "grid": scope.grid,
     } | traces(scope)
     if scope.slices and max_error is not None:
         rule["by"] = list(dict.fromkeys(part.by for part in scope.slices))
-    has_map = f"a map ({name_of(rule['map'])})" if rule["map"] else "no map"
-    kind = "yes/no" if scope.yes_no else rule["type"]
-    return scope.finding(
-        "policy",
-        f"For {kind} questions it holds {has_map} and {said}.",
-        details={"rule": rule},
-    )
+    return scope.finding("policy", PolicyDetails(rule=rule))
 
 
 def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
@@ -60,7 +62,7 @@ def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
     if not rules:
         raise InputError(
             f"The policy is for {listed(rule['type'] for rule in policy['rules'])} questions, and "
-            f"these rows are read as {scope.labels['type']}. Give the flags that made the policy."
+            f"these rows are read as {scope.labels['type']}. Give the options that made the policy."
         )
     rule: Rule = rules[0]
     classes = scope.rows.names(scope.rows.gold)[0]
@@ -75,7 +77,7 @@ def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
     if scope.yes_no and scope.shares_options and known.find(classes[1]) != 1:
         raise InputError(
             f"The policy is for the probability of {quoted(rule['classes'][1])}, and these rows "
-            f"give that of {quoted(classes[1])}. Name the class with --positive."
+            f"give that of {quoted(classes[1])}. Name the class with {named('positive')}."
         )
     return rule | {"map": [_in_these_terms(step, rule, scope, classes) for step in rule["map"]]}
 
@@ -94,28 +96,19 @@ def after_map(scope: Scope, rule: Rule) -> Scope:
     return replace(scope, rows=rows, mapped=True)
 
 
-def map_checked(stated: Scope, mapped: Scope, rule: Rule) -> Finding:
-    """Say what the policy's map does to ECE on these rows, and whether they are its own."""
-    before = stated.bins.ece()
-    details: dict[str, Any] = {"of_policy": True, "map": rule["map"], "ece_before": before}
-    if (reused := reuse_warning(stated, rule)) is not None:
-        details["warning"] = reused
-    if rule["max_error"] is None or rule["threshold"] is None:
-        details["note"] = (
-            "The policy has no cut, so it never says to act."
-            if rule["threshold"] is None
-            else "The policy's cut is a cascade's, and promises no error rate. Only --max-error "
-            "checks it against one."
-        )
-    if not rule["map"]:
-        text = "The policy holds no map, so the probabilities are measured as stated."
-        return stated.finding("recalibration", text, details=details)
-    text = (
-        f"The figures are of the probabilities after the policy's map ({name_of(rule['map'])}), "
-        f"which takes ECE from {figure(before)} to {figure(mapped.bins.ece())} here."
+def map_checked(stated: Scope, mapped: Scope, rule: Rule, overlap: Overlap) -> Finding:
+    """Return what the policy's recalibration does to ECE on these rows."""
+    acts, promises = rule["threshold"] is not None, rule["max_error"] is not None
+    details = RecalibrationDetails(
+        of_policy=True,
+        map=rule["map"],
+        ece_before=stated.bins.ece(),
+        overlap=overlap,
+        unpromised="no_cut" if not acts else None if promises else "cascade",
     )
-    floor = mapped.bins.floor()
-    return stated.finding("recalibration", text, floor, value=mapped.bins.ece(), details=details)
+    if not rule["map"]:
+        return stated.finding("recalibration", details)
+    return stated.finding("recalibration", details, mapped.bins.floor(), value=mapped.bins.ece())
 
 
 def _in_these_terms(step: maps.Step, rule: Rule, scope: Scope, classes: list[str]) -> maps.Step:

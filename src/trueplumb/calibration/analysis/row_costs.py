@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trueplumb.calibration.analysis.goals import Asks
 from trueplumb.errors import InputError
-from trueplumb.metrics.goals import Asks
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import listed
 from trueplumb.predictions.context import SECOND_ANSWER, SECOND_RIGHT

@@ -1,0 +1,138 @@
+"""The figures that only calibration gives, and the facts of rounding and of the worst mistakes."""
+
+import numpy as np
+
+from trueplumb.calibration.findings import (
+    AccuracyDetails,
+    Mistake,
+    MistakesDetails,
+    RoundingDetails,
+)
+from trueplumb.evidence.findings import Finding
+from trueplumb.metrics.figures import auroc_of
+from trueplumb.metrics.findings import PERFECT, FigureDetails
+from trueplumb.metrics.scope import Scope
+from trueplumb.phrases import shortened
+from trueplumb.predictions.rows import UNKNOWN
+from trueplumb.stats import chance
+from trueplumb.stats.calibration.ece import fill_bins
+from trueplumb.stats.calibration.scores import multiclass_brier
+from trueplumb.stats.calibration.smooth_ece import perfect_smooth_ece, smooth_ece
+from trueplumb.stats.groups import share_bounds
+from trueplumb.stats.tails import Reference, reference_from_draws
+
+_MISTAKES_SHOWN = 10
+
+
+def accuracy(scope: Scope) -> Finding:
+    """Return accuracy against guessing, or against its own promise if no options are known."""
+    rows, alpha, rng = scope.rows, scope.settings.alpha, scope.settings.rng("accuracy")
+    right, options = int(np.count_nonzero(rows.correct)), rows.rows_by_option_count()
+    value, labelled, floor, below = right / scope.n, (rows.gold != UNKNOWN).all(), None, False
+    # Labels of one column alone, such as free-text answers, do not show what was on offer.
+    both_labels = labelled and (rows.predicted != UNKNOWN).all()
+    if guesses := not options[:2].any() and (rows.distribution is not None or both_labels):
+        floor = scope.widened(chance.guessing(right, options, rng))
+        below = value < floor.mean and (floor.p_value or 1) <= alpha
+    elif scope.kind != "none":
+        cells, stated = scope.answers.cells, float(scope.answers.probability.mean())
+        drawn = cells.draw_total(cells.high, 4_000, rng) / scope.n
+        floor = scope.widened(
+            Reference(stated, max(reference_from_draws(drawn, value).p95, stated))
+        )
+    one_set = labelled and len(rows.option_sets) == 1
+    details = AccuracyDetails(
+        right=right,
+        against="chance" if guesses else "perfect" if floor else None,
+        worse_than_chance=below,
+        commonest_label=np.bincount(rows.gold).max() / scope.n if one_set else None,
+    )
+    interval = share_bounds(rows.correct, scope.group, alpha=alpha)
+    return scope.finding("accuracy", details, floor, value=value, interval=interval, alpha=alpha)
+
+
+def ece_top_label(scope: Scope) -> Finding:
+    """Return a yes/no question's ECE with P(yes) folded onto the answer given."""
+    answers = scope.answers
+    bins = fill_bins(answers, scope.edges_of(answers), scope.settings.rng("ece_top_label"))
+    return scope.finding("ece_top_label", PERFECT, bins.floor(), value=bins.ece())
+
+
+def mce(scope: Scope) -> Finding:
+    """Return the largest gap in any well-filled bin."""
+    if (largest := scope.bins.mce()) is None:
+        return scope.finding("mce", FigureDetails())
+    value, drawn = largest
+    return scope.finding("mce", PERFECT, reference_from_draws(drawn, value), value=value)
+
+
+def smooth(scope: Scope) -> Finding:
+    """Return smooth ECE."""
+    value = smooth_ece(scope.forecasts)
+    drawn = perfect_smooth_ece(scope.forecasts, scope.settings.rng("smooth_ece"))
+    # The floor's coarser mesh is good for its quantiles, and too rough for a p-value.
+    floor = reference_from_draws(drawn, value)
+    return scope.finding("smooth_ece", PERFECT, floor, value=value, p_value=None)
+
+
+def brier_multiclass(scope: Scope) -> Finding:
+    """Return the Brier score over all classes, which needs whole distributions and true labels."""
+    if scope.distribution is None:
+        stated = scope.rows.distribution
+        partial = 0 if stated is None else int(np.isnan(stated[:, 0]).sum())
+        return scope.finding("brier_multiclass", FigureDetails(partial_rows=partial))
+    score = multiclass_brier(scope.distribution, scope.rows.gold, scope.grid)
+    return scope.finding("brier_multiclass", PERFECT, scope.widened(score.floor), value=score.value)
+
+
+def auroc_confidence(scope: Scope) -> Finding | None:
+    """Return how well a vendor's confidence, if any, ranks right answers above wrong ones."""
+    signal = scope.rows.signal
+    if signal is None or not (known := np.isfinite(signal)).any():
+        return None
+    order = np.flatnonzero(known)[np.argsort(signal[known])]
+    return auroc_of(scope, "auroc_confidence", signal[order], scope.rows.correct[order])
+
+
+def rounding(scope: Scope) -> Finding:
+    """Return the grid, and count the rows that are certain, tied, renormalised or overruled."""
+    probability, tied, overruled = scope.forecasts.probability, np.False_, np.False_
+    if scope.yes_no:
+        tied, overruled = probability == 0.5, scope.answers.probability < 0.5
+    elif (stated := scope.rows.distribution) is not None:
+        top = np.fmax.reduce(stated, axis=1) - 1e-9
+        tied = np.count_nonzero(stated >= top[:, None], axis=1) > 1
+        overruled = scope.rows.probability < top
+    details = RoundingDetails(
+        grid=scope.grid,
+        certain=int(np.count_nonzero((probability == 0) | (probability == 1))),
+        ties=int(np.count_nonzero(tied)),
+        renormalised=int(np.count_nonzero(scope.renormalised)),
+        not_most_probable=int(np.count_nonzero(overruled)),
+    )
+    return scope.finding("rounding", details, value=scope.grid)
+
+
+def mistakes(scope: Scope) -> Finding:
+    """Return the number of wrong answers, and the most confident of them."""
+    rows, confidence = scope.rows, scope.probability_of_answer
+    wrong = np.flatnonzero(~rows.correct)
+    sure = confidence[wrong]
+    surest = wrong[sure >= np.sort(sure)[-_MISTAKES_SHOWN:].min(initial=1.0)]
+    surest = surest[np.argsort(-confidence[surest], kind="stable")[:_MISTAKES_SHOWN]]
+    shown = [mistake(scope, row, confidence[row], 300) for row in surest.tolist()]
+    details = MistakesDetails(expected=scope.n - confidence.sum(), rows=shown)
+    return scope.finding("mistakes", details, value=wrong.size)
+
+
+def mistake(scope: Scope, row: int, probability: float, longest: int) -> Mistake:
+    """Describe one row, with at most so many characters of its text."""
+    rows = scope.rows
+    text = None if rows.text is None else rows.text[row]
+    return Mistake(
+        line=rows.line[row],
+        probability=probability,
+        predicted=rows.label(row, rows.predicted[row]),
+        gold=rows.label(row, rows.gold[row]),
+        text=text and shortened(text, longest),
+    )

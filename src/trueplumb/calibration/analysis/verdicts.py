@@ -1,0 +1,108 @@
+"""The verdicts: is the model perfectly calibrated, and is it within the tolerance?"""
+
+from typing import Any
+
+import numpy as np
+
+from trueplumb.calibration.findings import ClaimDetails, EventsDetails, MeasuredClaim
+from trueplumb.evidence.findings import Finding
+from trueplumb.metrics import figures
+from trueplumb.metrics.claim import MISTAKES, RIGHT_ANSWERS, Claim, claim_of
+from trueplumb.metrics.findings import DepartureDetails
+from trueplumb.metrics.next_step import NextStep, next_step
+from trueplumb.metrics.scope import Scope
+from trueplumb.metrics.settings import RARE, TOLERANCE
+from trueplumb.stats.tails import Reference
+
+_DRAWS = 4_000
+
+
+def verdicts(scope: Scope, ece: Finding, lean: Finding | None) -> list[Finding]:
+    """Return `calibration`, `departure` and `events`. At a tolerance of 0, the second rules."""
+    tolerance, alpha = scope.settings.tolerance, scope.settings.alpha
+    departure, events = _departure(scope, ece, lean), _events(scope)
+    claim, step = claim_of(scope, alpha), NextStep()
+    verdict = claim.verdict if tolerance else departure.verdict
+    if tolerance and verdict == "INCONCLUSIVE" and not claim.unseen:
+        step = next_step(scope, claim, alpha)
+    is_lax = not claim.counts and 0 < tolerance >= EventsDetails.of(events).base_rate
+    details = claim_details(
+        scope,
+        claim,
+        tightest_tolerance=claim.interval[1],
+        direction=DepartureDetails.of(departure).direction,
+        tolerance_above_base_rate=is_lax,
+        grid=scope.grid,
+        grouped=scope.is_grouped,
+        **step._asdict(),
+    )
+    shown, low = (lean, claim.interval[0]) if lean and details.leans else (ece, claim.ece[0])
+    calibration = scope.finding(
+        "calibration",
+        details,
+        value=shown.value,
+        interval=(low, claim.interval[1]),
+        floor=shown.floor,
+        p_value=None if tolerance else departure.p_value,
+        verdict=verdict,
+        alpha=alpha,
+        gates=True,
+        rows_needed=step.rows,
+        unseen=claim.unseen,
+    )
+    return [calibration, departure, events]
+
+
+def claim_details(scope: Scope, claim: Claim, **more: Any) -> MeasuredClaim:
+    """Return the numbers of a claim about all the rows, or about a slice."""
+    return MeasuredClaim(
+        tolerance=scope.settings.tolerance,
+        ece_interval=claim.ece,
+        lean_interval=claim.lean or (0.0, 0.0),
+        unscored=claim.unscored,
+        factor=scope.settings.factor if claim.counts else None,
+        rare_outcomes=claim.counts,
+        **more,
+    )
+
+
+def no_probability(scope: Scope, *, gates: bool) -> Finding:
+    """Leave open the calibration of rows that have no probability."""
+    details, alpha = ClaimDetails(tolerance=scope.settings.tolerance), scope.settings.alpha
+    return scope.finding("calibration", details, verdict="INCONCLUSIVE", alpha=alpha, gates=gates)
+
+
+def _departure(scope: Scope, ece: Finding, lean: Finding | None) -> Finding:
+    """Test one class's probability instead, where only that is shown to be off."""
+    second, tolerance = scope.second_class, scope.settings.tolerance or TOLERANCE
+    if lean and second and scope.ece_bounds[0] <= tolerance < second.ece_bounds[0]:
+        return figures.departure(second, lean)
+    return figures.departure(scope, ece)
+
+
+def _events(scope: Scope) -> Finding:
+    """Return how often the rarer outcome came, against how often the model expected it."""
+    cells, rng = scope.forecasts.cells, scope.settings.rng("events")
+    observed, expected = int(cells.events.sum()), float(cells.rows @ cells.probability)
+    rarer_is_event = 2 * observed <= scope.n
+    fewest = cells.draw_total(cells.low, _DRAWS, rng)
+    most = fewest if cells.low is cells.high else cells.draw_total(cells.high, _DRAWS, rng)
+    if scope.group is not None:
+        fewest, most = (
+            np.clip(d.mean() + scope.design_effect**0.5 * (d - d.mean()), 0, scope.n).round()
+            for d in (fewest, most)
+        )
+    if not rarer_is_event:
+        observed, expected = scope.n - observed, scope.n - expected
+        fewest, most = scope.n - most, scope.n - fewest
+    low = int(np.quantile(fewest, 0.025, method="inverted_cdf"))
+    p95, high = np.quantile(most, [0.95, 0.975], method="inverted_cdf")
+    name = RIGHT_ANSWERS if rarer_is_event else MISTAKES
+    details = EventsDetails(
+        subject=scope.outcome_name(yes=rarer_is_event) if scope.yes_no else name,
+        expected=expected,
+        perfect=[low, int(high)],
+        base_rate=observed / scope.n,
+        rare=observed / scope.n < RARE,
+    )
+    return scope.finding("events", details, Reference(expected, p95), value=observed)

@@ -1,0 +1,323 @@
+"""One scope's figures: their sentences, their tables and their plots."""
+
+from collections.abc import Mapping, Sequence
+
+from trueplumb.calibration.findings import (
+    ClaimDetails,
+    MistakesDetails,
+    RoundingDetails,
+)
+from trueplumb.calibration.sections.phrases import ByName, titled
+from trueplumb.evidence.findings import Finding
+from trueplumb.metrics.findings import BrierDetails, EceDetails, FigureDetails, NllDetails
+from trueplumb.metrics.sections import plots
+from trueplumb.metrics.sections.figures import beside_floor, floor_of
+from trueplumb.phrases import at_least, at_most, counted, figure, percent
+from trueplumb.report.sections import (
+    Bars,
+    Heading,
+    Layer,
+    Mark,
+    Paragraph,
+    Plot,
+    Plots,
+    Section,
+    Table,
+)
+from trueplumb.stats.calibration.ece import MCE_MIN_ROWS
+
+NAMES = {
+    "ece_top_label": "ECE of the answer given",
+    "mce": "MCE",
+    "smooth_ece": "Smooth ECE",
+    "brier_multiclass": "The multiclass Brier score",
+}
+_FIGURES = {
+    "accuracy": ("Accuracy", "The share of answers that are right."),
+    "ece": (
+        "ECE (mean gap)",
+        "The mean gap between stated probability and what happened, over bins.",
+    ),
+    "ece_top_label": (
+        "ECE, answer given",
+        "ECE with yes and no folded together, which hides a lean.",
+    ),
+    "lean": ("ECE, one class", "ECE of the probability of {of}, which shows a lean."),
+    "mce": ("MCE (worst gap)", "The largest gap in a bin of ten rows or more. It is noisy."),
+    "smooth_ece": ("Smooth ECE", "The mean gap, smoothed so that no choice of bins matters."),
+    "brier": ("Brier", "The mean squared error of the probability, from 0 to 1."),
+    "brier_multiclass": ("Brier, all classes", "The squared error over all classes, from 0 to 2."),
+    "nll": ("NLL (log loss)", "Surprise at the {of}, in nats. Sure mistakes cost most."),
+    "auroc": ("AUROC (ranking)", "How well the probability sorts the outcomes; 1 is flawless."),
+    "auroc_confidence": (
+        "AUROC of confidence",
+        "How well the vendor's confidence sorts right from wrong.",
+    ),
+    "aurc": ("AURC (mean risk)", "The error among the surest rows, averaged over every coverage."),
+}
+_LEVELS = {
+    "mae": ("Levels off", "The mean distance of the {of} level from the true one."),
+    "rps": ("Ranked probability", "A Brier score that counts near misses less, from 0 to 1."),
+    "cumulative_ece": ("Cumulative ECE", 'ECE over the events "the level is at most k".'),
+}
+_ON_SCREEN = ("accuracy", "ece", "lean", "brier", "nll", "auroc", *_LEVELS)
+
+
+def plain(finding: Finding) -> Finding:
+    """Word one of the figures that have `NAMES`."""
+    if finding.value is not None:
+        return finding.worded(beside_floor(NAMES[finding.id], finding))
+    if finding.id == "mce":
+        return finding.worded(f"MCE needs a bin of {MCE_MIN_ROWS} rows or more.")
+    text = "The multiclass Brier score needs each row's whole distribution and true label."
+    if partial := FigureDetails.of(finding).partial_rows:
+        text += f" The distribution is not whole in {counted(partial, 'row')}."
+    return finding.worded(text)
+
+
+def accuracy(finding: Finding) -> Finding:
+    """Set accuracy beside guessing, or beside the model's own promise."""
+    own, floor = FigureDetails.of(finding), floor_of(finding)
+    text = f"The answer is right on {percent(finding.value or 0)} of rows"
+    if own.against == "chance":
+        text += f"; guessing gets {percent(floor.mean)}, and up to {percent(floor.p95)}"
+    elif own.against == "perfect":
+        promise = percent(floor.mean)
+        text += f"; the options are not known, but its own probabilities promise {promise}"
+    if own.commonest_label is not None:
+        text += f". Always giving the commonest label gets {percent(own.commonest_label)}"
+    if not own.worse_than_chance:
+        return finding.worded(f"{text}.")
+    warning = (
+        "Accuracy is below chance. Either the labels do not match the model's classes, or the "
+        "model favours a wrong one."
+    )
+    return finding.worded(f"{text}.", warning=warning)
+
+
+def rounding(finding: Finding) -> Finding:
+    """Give the grid, and count the rows that are out of the ordinary."""
+    own = RoundingDetails.of(finding)
+    counts = {
+        "at exactly 0 or 1": own.certain,
+        "with a tie for first place": own.ties,
+        "renormalised to add up to 1": own.renormalised,
+        "answering other than the most probable (the answer counts)": own.not_most_probable,
+    }
+    facts = [f"{counted(n, 'row')} {what}" for what, n in counts.items() if n]
+    grid = "show no rounding" if own.grid is None else f"lie on a grid of {own.grid:g}"
+    return finding.worded("; ".join([f"The probabilities {grid}", *facts]) + ".")
+
+
+def mistakes(finding: Finding) -> Finding:
+    """Count the mistakes."""
+    made, expected = (
+        counted(int(finding.value or 0), "mistake"),
+        MistakesDetails.of(finding).expected,
+    )
+    return finding.worded(f"The model made {made}, against {expected:,.1f} expected.")
+
+
+def warnings(scopes: Sequence[ByName], titles: Sequence[str | None]) -> list[str]:
+    """List what a reader must know about the figures, such as rounding or accuracy below chance."""
+    whose: dict[str, list[str]] = {}
+    for scope, title in zip(scopes, titles, strict=True):
+        told = scope["threshold"].text if "threshold" in scope else ""
+        each = map(FigureDetails.of, scope.values())
+        notes = [
+            note for own in each for note in (own.warning, own.note) if note and note not in told
+        ]
+        if "rounding" in scope:
+            own = RoundingDetails.of(scope["rounding"])
+            if own.grid or own.ties or own.renormalised or own.not_most_probable:
+                notes.append(scope["rounding"].text)
+        for note in notes:
+            whose.setdefault(note, []).append(title or "")
+    return [n if len(at) == len(scopes) else f"{'; '.join(at)}: {n}" for n, at in whose.items()]
+
+
+def screen_figures(scopes: Sequence[ByName], titles: Sequence[str | None]) -> Table:
+    """Return the main figures of one scope, or a line for each of several."""
+    if len(scopes) == 1:
+        known = [scopes[0][id_] for id_ in _ON_SCREEN if id_ in scopes[0]]
+        shown = [f for f in known if f.value is not None]
+        rows = [[(_FIGURES | _LEVELS)[f.id][0], _value(f), _reference(f)] for f in shown]
+        return Table(["", "Here", "Reference, on the same rows"], rows, numeric={1})
+    header = ["", "Rows", "Accuracy (chance)", "ECE (perfect)", "At most", "Rows needed"]
+    return Table(header, list(map(_summary_row, scopes, titles)), numeric={1, 2, 3, 4, 5})
+
+
+def _summary_row(scope: ByName, title: str | None) -> list[str]:
+    head = scope["calibration"]
+    return [
+        title or "",
+        f"{head.n:,}",
+        _with_floor(scope["accuracy"]),
+        _with_floor(scope.get("ece")),
+        at_most(head.interval[1]) if head.interval else "",
+        f"{head.rows_needed:,}" if head.rows_needed else "",
+    ]
+
+
+def page(scope: ByName, unit: str, title: str | None, decisions: list[Section]) -> list[Section]:
+    """Return one scope's plots, figures, decisions, most confident mistakes and bins."""
+    figures = _figure_table(scope, titled("Figures", title), _FIGURES)
+    levels = []
+    if "mae" in scope:
+        levels = _figure_table(scope, titled("Near and far misses", title), _LEVELS)
+    if "ece" not in scope:
+        return [*figures, *levels]
+    reliabilities = [plots.reliability(scope[id_]) for id_ in ("ece", "lean") if id_ in scope]
+    return [
+        *([Heading(title)] if title else []),
+        Plots([*reliabilities, *histograms(scope)]),
+        *figures,
+        *map(Paragraph, _small_print(scope)),
+        *levels,
+        *decisions,
+        Heading(titled("The most confident mistakes", title)),
+        Paragraph(
+            f"{scope['mistakes'].text} A sure mistake may be a wrong label, so read these first."
+        ),
+        *_mistake_table(scope["mistakes"], unit),
+        Heading(titled("Bins", title)),
+        _bin_table(scope["ece"]),
+    ]
+
+
+def histograms(scope: ByName) -> list[Plot]:
+    """Plot the rows by probability, and the verdict's ECE on those of perfect models."""
+    head, yes_no = scope["calibration"], scope["ece"].scope["type"] == "noul"
+    counts = EceDetails.of(scope["ece"]).histogram
+    others = Bars(
+        "No" if yes_no else "Wrong", "soft" if yes_no else "alert", counts.edges, counts.others
+    )
+    events = Bars("Yes" if yes_no else "Right", "main", counts.edges, counts.events, counts.others)
+    ece = scope["lean" if "lean" in scope and head.value != scope["ece"].value else "ece"]
+    floor, value = EceDetails.of(ece).floor_histogram, ece.value or 0.0
+    layers: list[Layer] = [
+        Bars("Perfect models", "soft", floor.edges, floor.share),
+        Mark(f"This model: {figure(value)}", "main", value, ece.interval),
+    ]
+    if tolerance := ClaimDetails.of(head).tolerance:
+        layers.append(Mark(f"Tolerance: {tolerance:g}", "plain", tolerance))
+    return [
+        Plot(
+            "Confidence",
+            "Where the rows lie. The verdict says little about ranges that hold few of them.",
+            "Stated probability of yes" if yes_no else "Stated probability of the answer",
+            "Rows",
+            [others, events],
+            x_range=(0, counts.edges[-1]),
+        ),
+        Plot(
+            "ECE on its floor",
+            "A perfect model's ECE is above 0 by luck alone. The crossbar bounds the true ECE of "
+            "the scored rows. HOLDS needs it wholly left of the tolerance.",
+            "ECE",
+            "Share of perfect models",
+            layers,
+            x_range=(0, 1.08 * max(floor.edges[-1], tolerance, value, *(ece.interval or ()))),
+        ),
+    ]
+
+
+def _value(finding: Finding, number: float | None = None) -> str:
+    number = finding.value if number is None else number
+    return "none" if number is None else (percent if finding.id == "accuracy" else figure)(number)
+
+
+def _reference(finding: Finding) -> str:
+    if (floor := finding.floor) is None:
+        return ""
+    own, mean = FigureDetails.of(finding), _value(finding, floor.mean)
+    if own.against == "chance" and own.commonest_label and own.commonest_label > floor.p95:
+        return f"chance {mean}; the commonest label {percent(own.commonest_label)}"
+    if own.p05 is not None:
+        return f"chance {mean}, down to {figure(own.p05)}"
+    who = "chance" if own.against == "chance" else "perfect model"
+    return f"{who} {mean}, up to {_value(finding, floor.p95)}"
+
+
+def _with_floor(finding: Finding | None) -> str:
+    if finding is None:
+        return "none"
+    if finding.id == "accuracy" and FigureDetails.of(finding).against != "chance":
+        return _value(finding)
+    return f"{_value(finding)} ({_value(finding, floor_of(finding).mean)})"
+
+
+def _figure_table(
+    scope: ByName, heading: str, names: Mapping[str, tuple[str, str]]
+) -> list[Section]:
+    """Tabulate figures, and give the sentence of the first."""
+    rows = []
+    for id_, (name, meaning) in names.items():
+        if (finding := scope.get(id_)) is not None:
+            what = meaning.format(of=FigureDetails.of(finding).subject)
+            what = finding.text if finding.value is None else what
+            rows.append([name, _value(finding), _bounds(finding), _reference(finding), what])
+    table = Table(["Figure", "Here", "True value", "Reference", "Meaning"], rows, numeric={1, 2})
+    return [Heading(heading), table, Paragraph(scope[next(iter(names))].text)]
+
+
+def _bounds(finding: Finding) -> str:
+    if finding.interval is None:
+        return ""
+    low, high = finding.interval
+    if finding.id == "accuracy":
+        return f"{percent(low)} to {percent(high)}"
+    return f"{at_least(low)} to {at_most(high)}"
+
+
+def _small_print(scope: ByName) -> list[str]:
+    brier, nll = BrierDetails.of(scope["brier"]), NllDetails.of(scope["nll"])
+    texts = [
+        f"Brier = reliability {brier.reliability:.4f} (lower is more honest) - resolution "
+        f"{brier.resolution:.4f} (higher tells rows apart better) + uncertainty "
+        f"{brier.uncertainty:.4f} (the score of always stating the base rate) "
+        f"{'-' if brier.within_bins < 0 else '+'} {abs(brier.within_bins):.4f} within bins.",
+        scope["rounding"].text,
+    ]
+    if nll.rows_at_zero:
+        texts[-1] += (
+            " In the log loss, the 0 given to what happened on "
+            f"{counted(nll.rows_at_zero, 'row')} counts as {nll.zero_counts_as:g}."
+        )
+    if rows := ClaimDetails.of(scope["calibration"]).rows_if_perfect:
+        texts.append(
+            f"A perfect model with these probabilities would need about {rows:,} rows to pass four "
+            "times in five. Choose the number of rows first: testing again after every few labels "
+            "makes a wrong verdict likelier."
+        )
+    return texts
+
+
+def _mistake_table(finding: Finding, unit: str) -> list[Section]:
+    rows = MistakesDetails.of(finding).rows
+    columns = {
+        unit.capitalize(): [str(row.line) for row in rows],
+        "Stated": [percent(row.probability) for row in rows],
+        "Answer": [row.predicted or "" for row in rows],
+        "True label": [row.gold or "" for row in rows],
+        "Text": [row.text or "" for row in rows],
+    }
+    filled = {title: cells for title, cells in columns.items() if any(cells)}
+    cells = list(map(list, zip(*filled.values(), strict=True)))
+    return [Table(list(filled), cells, numeric={0, 1})] if rows else []
+
+
+def _bin_table(ece: Finding) -> Table:
+    own = EceDetails.of(ece)
+    rows = [
+        [
+            f"{b.start:.4g} to {b.to:.4g}",
+            f"{b.rows:,}",
+            percent(b.stated),
+            percent(b.observed),
+            " to ".join(map(percent, b.perfect)),
+        ]
+        for b in own.bins
+    ]
+    header = [f"Bin ({own.binning})", "Rows", "Stated", "Observed", "A perfect model"]
+    return Table(header, rows, numeric={1, 2, 3, 4})

@@ -1,0 +1,146 @@
+"""The sentences of the figures that several instruments give."""
+
+from math import isnan
+
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.files.column import as_number
+from trueplumb.metrics.findings import (
+    AurcDetails,
+    DepartureDetails,
+    EceDetails,
+    FigureDetails,
+    Point,
+)
+from trueplumb.phrases import counted, figure, listed, p_value, percent
+from trueplumb.spelling import named
+
+_NO_FLOOR = Floor(mean=0, p95=0)
+NAMES = {
+    "ece": "The mean gap (ECE)",
+    "brier": "The Brier score",
+    "rps": "The ranked probability score",
+    "cumulative_ece": 'ECE of "level at most k"',
+}
+_LACKING = {
+    "labels": "The figures of ordered levels need each row's true and predicted level.",
+    "distribution": "This figure needs each row's probability of every level.",
+}
+
+
+def floor_of(finding: Finding) -> Floor:
+    """Return the floor of a figure that has one."""
+    return finding.floor or _NO_FLOOR
+
+
+def beside_floor(name: str, finding: Finding) -> str:
+    """Write a figure beside a perfect model's."""
+    floor = floor_of(finding)
+    return (
+        f"{name} is {figure(finding.value or 0)}; a perfect model would score about "
+        f"{figure(floor.mean)} here, and up to {figure(floor.p95)}."
+    )
+
+
+def plain(finding: Finding) -> Finding:
+    """Word one of the figures that have `NAMES`."""
+    if finding.value is None:
+        return finding.worded(_LACKING[FigureDetails.of(finding).lacks or "labels"])
+    return finding.worded(beside_floor(NAMES[finding.id], finding))
+
+
+def nll(finding: Finding) -> Finding:
+    """Say what the log loss is of."""
+    subject = FigureDetails.of(finding).subject
+    return finding.worded(beside_floor(f"The log loss of the {subject}", finding))
+
+
+def lean(finding: Finding) -> Finding:
+    """Say how much one class was given, and how much of it came."""
+    own = EceDetails.of(finding)
+    return finding.worded(
+        f"The model gives {own.subject} {percent(own.mean_probability or 0)} on average, and "
+        f"{percent(own.observed_rate or 0)} came true. "
+        + beside_floor("The ECE of that probability", finding)
+    )
+
+
+def auroc(finding: Finding, score: str = "the probability") -> Finding:
+    """Say what ranks what, and warn if it does so backwards."""
+    yes_no = finding.scope["type"] == "noul" and finding.id == "auroc"
+    pair = "a yes above a no" if yes_no else "a right answer above a wrong one"
+    if finding.value is None:
+        return finding.worded(f"AUROC ranks {pair}, and these rows hold only one of the two.")
+    text = (
+        f"AUROC is {figure(finding.value)}: so often does {score} rank {pair}. "
+        f"Chance scores 0.5, and up to {figure(floor_of(finding).p95)}."
+    )
+    if not FigureDetails.of(finding).worse_than_chance:
+        return finding.worded(text)
+    warning = (
+        f"AUROC is below chance ({p_value(finding.p_value or 0)}), which usually means that "
+        f"{score} belongs to another class or label."
+    )
+    return finding.worded(text, warning=warning)
+
+
+def aurc(finding: Finding) -> Finding:
+    """Set the area between that of a random order and that of a flawless one."""
+    own = AurcDetails.of(finding)
+    return finding.worded(
+        f"AURC, the mean error over all coverages, is {figure(finding.value or 0)}. A random order "
+        f"scores {figure(floor_of(finding).mean)}, and down to {figure(own.p05 or 0)}; a flawless "
+        f"one {figure(own.flawless)}."
+    )
+
+
+def mae(finding: Finding) -> Finding:
+    """Say how many levels off the answers are, and in what order the levels were taken."""
+    if finding.value is None:
+        return plain(finding)
+    own, cautions = FigureDetails.of(finding), {}
+    text = (
+        f"The {own.subject} level is off by {figure(finding.value)} on average; the same answers, "
+        f"shuffled, are off by {figure(floor_of(finding).mean)}, and down to "
+        f"{figure(own.p05 or 0)}."
+    )
+    if own.levels:
+        order = f"The levels are taken in this order: {listed(own.levels, most=12)}."
+        text += f" {order}"
+        if any(map(isnan, map(as_number, own.levels))):
+            cautions["note"] = f"{order} For another, give {named('classes')}."
+    if own.worse_than_chance:
+        cautions["warning"] = (
+            "The levels are further off than by chance, which usually means that the scale is "
+            "reversed."
+        )
+    return finding.worded(text, unseen=None, **cautions)
+
+
+def departure(finding: Finding) -> Finding:
+    """Say whether the model is shown not to be perfect, and how."""
+    own, p = DepartureDetails.of(finding), p_value(finding.p_value or 0)
+    stretch = stretch_in_words(own, finding.n)
+    if own.direction is None:
+        return finding.worded(f"No departure from perfect calibration shows yet ({p}): {stretch}.")
+    return finding.worded(
+        f"The model is not perfectly calibrated ({p}). It {fault_in_words(own)}: {stretch}."
+    )
+
+
+def fault_in_words(own: DepartureDetails) -> str:
+    """Say what a model does wrong, as in "is overconfident"."""
+    return {
+        "too_high": f"overestimates {own.outcome}",
+        "too_low": f"underestimates {own.outcome}",
+        "mixed": "is too high in some ranges and too low in others",
+    }.get(own.direction or "", f"is {own.direction}")
+
+
+def stretch_in_words(own: DepartureDetails, rows: int) -> str:
+    """Say what was stated and what came: where the fault is clearest, or else on all the rows."""
+    part = own.clearest or Point(rows=rows, stated=own.mean_probability, observed=own.observed_rate)
+    where = "on average" if part.rows == rows else f"on {counted(part.rows, 'row')}"
+    stated, observed = percent(part.stated), percent(part.observed)
+    if own.outcome is not None:
+        return f"{where} it gives {own.outcome} {stated}, and {observed} came true"
+    return f"{where} it says {stated} and is right {observed} of the time"
