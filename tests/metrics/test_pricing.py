@@ -84,8 +84,8 @@ def test_a_map_lowers_the_cost_of_a_leaning_model():
     [
         ({"error_cost": 1}, "neither has a default"),
         ({"escalation_cost": 1}, "neither has a default"),
-        ({"escalation_cost": -1, "error_cost": 1}, "0 or more"),
-        ({"escalation_cost": 1, "error_cost": float("inf")}, "0 or more"),
+        ({"escalation_cost": -1, "error_cost": 1}, "at least 0"),
+        ({"escalation_cost": 1, "error_cost": float("inf")}, "at least 0"),
         ({"cost_matrix": {0: {0: 0, 1: 1}}}, "no row for 1"),
         ({"escalate_to": ["cat", "dog"], **COSTS}, "None of the second model's answers"),
     ],

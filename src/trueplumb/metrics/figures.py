@@ -102,7 +102,7 @@ def how_it_departs(
     cells = forecasts.cells
     return DepartureDetails(
         direction=way,
-        mean_probability=cells.rows @ cells.probability / forecasts.n,
+        mean_probability=float(cells.rows @ cells.probability / forecasts.n),
         observed_rate=cells.events.sum() / forecasts.n,
         clearest=clearest,
         outcome=scope.outcome_name(yes=True) if scope.yes_no else None,

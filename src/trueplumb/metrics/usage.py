@@ -6,6 +6,7 @@ Money and time alone differ between a resumed run and an unbroken one.
 import math
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def usage_findings(tallies: Sequence[Tally], ledger: Ledger, alpha: float) -> li
 def model_finding(tally: Tally) -> Finding:
     """Return which model was asked for, and which answered."""
     steps = [_step(use) for use in tally.uses]
-    details = steps[0].dump() if len(steps) == 1 else {"steps": steps}
+    details: dict[str, Any] = steps[0].dump() if len(steps) == 1 else {"steps": steps}
     details.pop("notes", None)
     # What a card says of a model's probabilities has no bearing on the text that it writes.
     if tally.purpose == "rewrites":

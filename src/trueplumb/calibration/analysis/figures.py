@@ -96,7 +96,8 @@ def auroc_confidence(scope: Scope) -> Finding | None:
 
 def rounding(scope: Scope) -> Finding:
     """Return the grid, and count the rows that are certain, tied, renormalised or overruled."""
-    probability, tied, overruled = scope.forecasts.probability, np.False_, np.False_
+    probability = scope.forecasts.probability
+    tied = overruled = np.zeros(0, bool)
     if scope.yes_no:
         tied, overruled = probability == 0.5, scope.answers.probability < 0.5
     elif (stated := scope.rows.distribution) is not None:

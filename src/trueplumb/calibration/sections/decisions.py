@@ -1,5 +1,7 @@
 """The recalibration, the policy and what to label in sentences, and all the advice laid out."""
 
+from collections.abc import Sequence
+
 from trueplumb.calibration.analysis.recalibration import FEWEST
 from trueplumb.calibration.findings import (
     PolicyDetails,
@@ -10,7 +12,7 @@ from trueplumb.calibration.findings import (
 from trueplumb.calibration.sections import costs
 from trueplumb.calibration.sections.phrases import FRESH_ROWS, ByName, reuse_warning, titled
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.findings import AurcDetails, EceDetails
+from trueplumb.metrics.findings import AurcDetails, EceDetails, Point
 from trueplumb.metrics.sections import plots
 from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.phrases import counted, exact_percent, figure, percent, sureness
@@ -169,7 +171,7 @@ def page(scope: ByName, title: str | None) -> list[Section]:
         acted = None if own.observed_error is None else (own.coverage, own.observed_error)
     drawn = [plots.risk_and_coverage(aurc, limit, acted)]
     if advice and advice.bins:
-        sides = [
+        sides: list[tuple[str, Sequence[Point]]] = [
             ("As stated", EceDetails.of(scope["ece"]).bins),
             ("After the map, held out", advice.bins),
         ]
