@@ -36,8 +36,8 @@ def test_a_log_that_cannot_be_read_is_named(measure_file, fields, tool):
     assert tool in measure_file([row | fields for row in TEXTS]).err
 
 
-def test_fasttexts_likeliest_labels_are_a_map(measure_file, write):
-    lines = "__label__a 0.7 __label__b 0.2\n__label__c 0.6 __label__a 0.3\n" * 3
-    gold = write("y.txt", "__label__a\n" * 6)
-    result = measure_file(lines, "--gold", gold, name="p.txt")
-    assert result["brier"]["value"] == pytest.approx((0.3**2 + 0.6**2) / 2)
+def test_fasttexts_likeliest_labels_are_a_map_and_never_texts_to_ask(measure_file, write):
+    sure, labels = [0.7, 0.6, 0.8, 0.5], [f"__label__{name}" for name in "abab"]
+    lines = "".join(f"{label} {p} __label__c 0.1\n" for label, p in zip(labels, sure, strict=True))
+    result = measure_file(lines, "--gold", write("y.txt", "\n".join(labels)), name="p.txt")
+    assert result["brier"]["value"] == pytest.approx(sum((1 - p) ** 2 for p in sure) / 4)

@@ -24,7 +24,9 @@ def holds_predictions(table: Table, hints: Hints) -> bool:
     roles = find_roles(table, hints)
     if roles.text is None or hints.probability or sign_of_predictions(table, hints):
         return True
-    return layouts.pick(table, roles, hints) is not None
+    # A log's lines, such as fastText's with several labels each, may pass for sentences.
+    is_recast = layouts.recast(table, hints)[0] is not table
+    return is_recast or layouts.pick(table, roles, hints) is not None
 
 
 def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
