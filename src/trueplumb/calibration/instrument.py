@@ -30,7 +30,6 @@ from trueplumb.models.protocol import Material, Say
 from trueplumb.predictions.texts import LabelledRow
 from trueplumb.predictions.unlabelled import LINE, sheet_of
 from trueplumb.questions import Example, Request
-from trueplumb.report.sections import Document
 from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
@@ -44,9 +43,11 @@ class Calibration(Instrument[CalibrationOptions]):
     name, method, options = "calibration", METHOD, CalibrationOptions
     announced: ClassVar = {SHEET_FILE: "Rows to label"}
 
-    def plan(self, options: CalibrationOptions) -> Plan:
-        """Read a file of predictions, or of texts for models to answer."""
-        return make_plan(options)
+    plan = staticmethod(make_plan)
+    revised = staticmethod(revised)
+    derive = staticmethod(derive)
+    worded = staticmethod(worded)
+    sections = staticmethod(sections)
 
     def material(self, plan: Plan) -> Material:
         """Return the questions, the examples, and the true labels for the mock."""
@@ -74,18 +75,6 @@ class Calibration(Instrument[CalibrationOptions]):
             for at in asking_order(plan, len(rows[file]))
         ]
 
-    def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
-        """Return the findings."""
-        return derive(plan, ledger)
-
-    def worded(self, findings: Sequence[Finding]) -> list[Finding]:
-        """Give them their sentences."""
-        return worded(findings)
-
-    def sections(self, findings: Sequence[Finding]) -> Document:
-        """Lay them out."""
-        return sections(findings)
-
     def attachments(self, plan: Plan, _: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
         """Return the sheet of rows to label, if more labels are needed."""
         asked = (UnlabelledDetails.of(f) for f in findings if f.id == "unlabelled")
@@ -99,10 +88,6 @@ class Calibration(Instrument[CalibrationOptions]):
         """Write the policy, if the user asked for one."""
         if options.save_policy is not None:
             say(save_policy(outcome.findings.findings, options.save_policy))
-
-    def revised(self, plan: Plan, changes: CalibrationOptions) -> Plan:
-        """Return the plan with other settings, a threshold or costs."""
-        return revised(plan, changes)
 
     def compare(
         self, sides: Sequence[Bundle | str], settings: MeasureSettings, results: Path | None
