@@ -17,7 +17,7 @@ from benchmarks.tables import DATA, conclude, header, row, within_alpha
 from trueplumb.judge import measure
 from trueplumb.judge.analysis.claims import Claim, verdicts
 from trueplumb.judge.analysis.samples import Item, Sample
-from trueplumb.judge.analysis.validation import marks_of
+from trueplumb.judge.analysis.validation import errors
 from trueplumb.judge.checks.probes import as_record
 from trueplumb.judge.files import EXAMPLES_FILE, packs
 from trueplumb.judge.transcripts.conversation import Message
@@ -192,9 +192,9 @@ def coverage_in_groups(sizes, rate, alike, labels, trials, *, grouped=True):
             )
             for flag, fails, read, group in zip(flagged, failed, known, task.tolist(), strict=True)
         ]
-        sample, marks = Sample(items), marks_of([item for item in items if item.label], ())
+        sample = Sample(items)
         bounds = sample.failures.bounds(0.025), sample.corrected(0.025)[1:]
-        bounds += (marks.errors(misses=True).bounds(0.025),)
+        bounds += (errors(items, misses=True).bounds(0.025),)
         truths = 0.8 * rate + 0.1 * (1 - rate), rate, 0.2
         covered.append([a <= truth <= b for (a, b), truth in zip(bounds, truths, strict=True)])
     return np.mean(covered, axis=0).tolist()

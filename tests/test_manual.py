@@ -10,7 +10,7 @@ from distributed.cli import dask_scheduler, dask_worker
 from tests.scripted import tickets
 from trueplumb import TrueplumbError
 from trueplumb.cli.parser import command_line
-from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.converse.scenarios import read_scenarios
 
 ROOT = Path(__file__).parents[1]

@@ -1,8 +1,7 @@
 """The judge's verdicts, through the functions that set them, on one real plan."""
 
 import tempfile
-from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -11,13 +10,14 @@ import numpy as np
 from benchmarks.judge import trials_of_tasks
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from trueplumb import judge
-from trueplumb.judge import instrument
 from trueplumb.judge.analysis.claims import Claim, verdicts
-from trueplumb.judge.analysis.rates import _bounds, rate_findings
+from trueplumb.judge.analysis.judged import judged_in
+from trueplumb.judge.analysis.rates import rate_findings
 from trueplumb.judge.analysis.samples import Item, Sample
 from trueplumb.judge.analysis.validation import validated_in, validation_findings
-from trueplumb.judge.judges import instrument as comparing
-from trueplumb.judge.plan import revised
+from trueplumb.judge.instrument import INSTRUMENT
+from trueplumb.judge.judges.analysis import compared
+from trueplumb.judge.judges.plan import paired
 from trueplumb.judge.study import Study
 from trueplumb.metrics.settings import MeasureSettings
 
@@ -33,36 +33,32 @@ ITEMS = [
 
 @cache
 def _run(probability):
-    """Return the plan and the ledger of a judge that gives every conversation one probability."""
+    """Return the verdicts of a judge that gives every conversation one probability."""
     chats = [
         [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": f"Reply {at}"}]
         for at in range(CONVERSATIONS)
     ]
     with (
         tempfile.TemporaryDirectory() as folder,
-        patch.object(instrument, "derive", wraps=instrument.derive) as derive,
+        patch.object(INSTRUMENT, "derive", wraps=INSTRUMENT.derive) as derive,
     ):
         for at in range(CHECKS):
             check = "questions:\n  rude: Is the reply rude?\nfail_if: rude\n"
             Path(folder, f"check{at}.yaml").write_text(check, "utf-8")
         judge.measure(chats, folder, lambda _: probability)
-    return derive.call_args.args
-
-
-@cache
-def _heard():
-    plan, ledger = _run(0.0)
-    study = Study(plan)
-    return study, study.hear(ledger).cases
+    plan, ledger = derive.call_args.args
+    # With bare answers, no calibration is measured.
+    return judged_in(Study(plan), ledger)._replace(bare=1)
 
 
 @cache
 def _comparisons():
-    """Return the plan of two judges that always agree, and that of two that never do."""
-    first, second = (comparing.Side("run", *_run(probability)) for probability in (0.0, 1.0))
-    plans = [comparing.comparison_plan(first, own, MeasureSettings()) for own in (first, second)]
+    """Return the pairs of two judges that always agree, of two that never do, and the settings."""
+    (alike, settings), (apart, _) = (
+        paired("AB", [_run(0.0), _run(other)], MeasureSettings()) for other in (0.0, 1.0)
+    )
     # A pass needs a validated judge, and HOLDS errs most when that is granted.
-    return [revised(plan, {"validated": [[], list(_heard()[1])]}) for plan in plans]
+    return alike, apart, settings.model_copy(update={"validated": [[], list(_run(0.0).cases)]})
 
 
 def _items(flagged, failed, labels):
@@ -71,10 +67,10 @@ def _items(flagged, failed, labels):
 
 
 def as_judged(rng, *rates):
-    study, cases = _heard()
+    judged = _run(0.0)
     flagged = rng.random((CHECKS, CONVERSATIONS)) < np.array(rates)[:, None]
-    items = {id_: _items(own, False, 0) for id_, own in zip(cases, flagged, strict=True)}
-    return given(rate_findings(study, cases, items, ()))
+    items = {id_: _items(own, False, 0) for id_, own in zip(judged.cases, flagged, strict=True)}
+    return given(rate_findings(judged._replace(items=items), ()))
 
 
 def gated(rng, rate, catches, trials=1, unread=0.0):
@@ -82,9 +78,9 @@ def gated(rng, rate, catches, trials=1, unread=0.0):
 
     A task's `trials` are nearly copies. A cut hides a failure from the judge and the labeller.
     """
-    (study, cases), items = _heard(), {}
-    labelled = np.isin(np.arange(CONVERSATIONS), study.shuffled("labelling")[:200])
-    for at, id_ in enumerate(cases):
+    judged, items = _run(0.0), {}
+    labelled = np.isin(np.arange(CONVERSATIONS), next(iter(judged.study.sheets.values()))[:200])
+    for at, id_ in enumerate(judged.cases):
         failed, task = trials_of_tasks(rng, [trials] * (CONVERSATIONS // trials), rate or 0.5, 0.9)
         failed &= at == 0 and rate > 0
         cut = failed & (rng.random(CONVERSATIONS) < unread)
@@ -96,8 +92,8 @@ def gated(rng, rate, catches, trials=1, unread=0.0):
                 strict=True,
             )
         ]
-    validated = validated_in(validation_findings(study, cases, items, bare=True))
-    return {"jury": {rate_findings(study, cases, items, validated)[0].verdict}}
+    validated = validated_in(validation_findings(judged._replace(items=items)))
+    return {"jury": {rate_findings(judged._replace(items=items), validated)[0].verdict}}
 
 
 def corrected(rng, checks, rate):
@@ -105,30 +101,25 @@ def corrected(rng, checks, rate):
     claims = []
     for failed in rng.random((checks, MANY)) < rate:
         flagged = rng.random(MANY) < np.where(failed, 0.8, 0.1)
-        claims.append(
-            Claim(cache(partial(_bounds, Sample(_items(flagged, failed, LABELS)))), LIMIT)
-        )
+        claims.append(Claim(Sample(_items(flagged, failed, LABELS)).bounds, LIMIT))
     return {"corrected": set(verdicts(claims, MeasureSettings().alpha))}
 
 
 def validated(rng, first, others):
     """The first check's sensitivity is `first`, and each other share is `others`."""
-    (study, cases), items = _heard(), {}
-    for at, id_ in enumerate(cases):
+    judged, items = _run(0.0), {}
+    for at, id_ in enumerate(judged.cases):
         failed = rng.random(CONVERSATIONS) < 0.5
         right = rng.random(CONVERSATIONS) < np.where(failed & (at == 0), first, others)
         items[id_] = _items(failed == right, failed, CONVERSATIONS)
-    found = given(validation_findings(study, cases, items, bare=True))
+    found = given(validation_findings(judged._replace(items=items)))
     return found | {"either": found["sensitivity"] | found["specificity"]}
 
 
 def two_judges(rng, *rates):
-    alike, apart = _comparisons()
-    (name,) = alike.inputs
-    lines = zip(*(plan.inputs[name].splitlines() for plan in (alike, apart)), strict=True)
+    *sides, settings = _comparisons()
     differ = (rng.random((CHECKS, CONVERSATIONS)) < np.array(rates)[:, None]).ravel().tolist()
-    drawn = b"\n".join(pair[own] for pair, own in zip(lines, differ, strict=True))
-    return given(comparing.derive(replace(alike, inputs={name: drawn}), None))
+    return given(compared([sides[own][at] for at, own in enumerate(differ)], settings))
 
 
 def _gated_row(case, *args):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tests.judge.parts import chat
 from trueplumb.errors import TrueplumbError
-from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.checks.thresholds import Fit, Fitted, read_thresholds
 from trueplumb.judge.converse.scenarios import read_scenarios
 from trueplumb.judge.files import packs

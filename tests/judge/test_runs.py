@@ -12,8 +12,9 @@ from tests.judge.parts import JUDGE, RUDE, chat, folder, judgments, rude
 from tests.scripted import Reply
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import Bundle
+from trueplumb.judge import instrument
+from trueplumb.judge.analysis.judged import judged_in
 from trueplumb.judge.page import Explorer
-from trueplumb.judge.study import Study
 
 PRICES = json.dumps(
     {
@@ -302,8 +303,8 @@ def test_newer_thresholds_and_judgments_are_refused(run):
 
 
 def test_a_run_judges_once_and_its_card_has_no_markup(judge, monkeypatch):
-    heard, hear = [], Study.hear
-    monkeypatch.setattr(Study, "hear", lambda *given: heard.append(1) or hear(*given))
+    heard = []
+    monkeypatch.setattr(instrument, "judged_in", lambda *own: heard.append(1) or judged_in(*own))
     check = "questions: {a: 'A?', b: 'B?', c: 'C?'}\ncue: c\napplies_if: b\nfail_if: a"
     chats = [chat(p, f"[c={c}]", f"[b=1] [a={p}]") for c, p in ((1, 0), (1, 0.5), (1, 1), (0, 0.1))]
     made = folder(judge([*chats, {"messages": [{"role": "user"}]}], check=check))

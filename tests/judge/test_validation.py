@@ -10,7 +10,7 @@ from sklearn import metrics
 from tests.judge.parts import JUDGE, RUDE, folder, marked, rude
 from trueplumb import judge as library
 from trueplumb.errors import TrueplumbError
-from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.converse.scenarios import read_scenarios
 from trueplumb.judge.files import packs
 from trueplumb.judge.options import JudgeOptions

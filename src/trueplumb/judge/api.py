@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
-from trueplumb.judge.analysis.rates import figures
+from trueplumb.judge.analysis.rates import corrected
 from trueplumb.judge.analysis.samples import Item, Sample
 from trueplumb.judge.checks.rules import Outcome
 from trueplumb.judge.instrument import INSTRUMENT
 from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.sections.rates import rate
 from trueplumb.phrases import quoted
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
@@ -104,7 +105,7 @@ def corrected_rate(
         Item(frozenset([v]) if v else either, label=t, group=codes.setdefault(name, len(codes)))
         for v, t, name in zip(verdicts, truths, names, strict=True)
     ]
-    return figures({}, Sample(items), Tested(alpha=alpha).alpha)[1]
+    return rate(corrected({}, Sample(items), Tested(alpha=alpha).alpha))
 
 
 def _outcomes(values: Iterable[Any], name: str) -> list[Outcome | None]:

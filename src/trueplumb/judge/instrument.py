@@ -7,36 +7,39 @@ from pathlib import Path
 from types import MappingProxyType
 from weakref import WeakKeyDictionary
 
-from trueplumb.engine.results import days_asked
 from trueplumb.engine.watcher import Watcher
+from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import SHEET_FILE, Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.analysis import advice
-from trueplumb.judge.analysis.rates import items_of, rate_findings
-from trueplumb.judge.analysis.validation import beside, validated_in, validation_findings
+from trueplumb.judge.analysis.judged import judged_in
+from trueplumb.judge.analysis.rates import rate_findings
+from trueplumb.judge.analysis.record import record
+from trueplumb.judge.analysis.validation import validated_in, validation_findings
 from trueplumb.judge.checks.judgments import JUDGMENTS_FILE
-from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE
+from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted
 from trueplumb.judge.commands import ValidateOptions
 from trueplumb.judge.files import packs
+from trueplumb.judge.findings import RecordDetails, ThresholdsDetails, ToLabelDetails, by_scope, the
 from trueplumb.judge.judges.instrument import INSTRUMENT as JUDGES
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.plan import changed, labelled_plan, make_plan
 from trueplumb.judge.sections.card import jury_card
-from trueplumb.judge.sections.cautions import cautions
-from trueplumb.judge.sections.phrases import period
+from trueplumb.judge.sections.sentences import worded
 from trueplumb.judge.sources import sole_run
-from trueplumb.judge.study import CHECKS_FILE, CONVERSATIONS_FILE, Hearing, Study
+from trueplumb.judge.study import Study
+from trueplumb.judge.transcripts.labels import blank_sheet
 from trueplumb.metrics.findings import EstimateDetails
-from trueplumb.metrics.sections import worded
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import usage_findings
 from trueplumb.models.protocol import Material
-from trueplumb.phrases import counted, listed
+from trueplumb.phrases import counted
 from trueplumb.questions import Request
-from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
+from trueplumb.report.sections import Notes, Paragraph, ScreenSection
 from trueplumb.runs import runner
+from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
 from trueplumb.runs.outcome import Outcome, derived_as_run, new_bundle
@@ -54,6 +57,7 @@ class Judge(Instrument[JudgeOptions]):
     announced = MappingProxyType(
         {SHEET_FILE: "Rows to label", THRESHOLDS_FILE: "Fitted thresholds"}
     )
+    worded, sections = staticmethod(worded), staticmethod(jury_card)
 
     def run(self, options: JudgeOptions, watcher: Watcher) -> Outcome:
         """Make a run. A saved one goes on, or lends its answers to labels, if they will do."""
@@ -103,7 +107,7 @@ class Judge(Instrument[JudgeOptions]):
     def material(self, plan: Plan) -> Material:
         """Return what the judge may know before it is asked. That is never a label."""
         study = Study(plan)
-        return Material(list(study.questioner.questions.values()), seed=study.settings.measure.seed)
+        return Material(list(study.questioner.questions.values()), seed=study.measure.seed)
 
     def next_requests(self, plan: Plan, _: Ledger) -> list[Request]:
         """Return every request. None waits on an answer, so any thresholds can be replayed."""
@@ -111,46 +115,53 @@ class Judge(Instrument[JudgeOptions]):
 
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Return the verdicts on the checks and on the judge, then the advice and the record."""
-        study = Study(plan)
-        cases, tally, bare = hearing = study.hear(ledger)
-        judgments = _JUDGMENTS[ledger] = hearing.judgments()
-        items = items_of(study, cases)
-        trust, *figures = validation_findings(study, cases, items, bool(bare))
-        found = rate_findings(study, cases, items, validated_in(figures))
-        found += [beside(trust, found[0]), *figures]
-        found += [] if bare else advice.threshold_findings(study, cases, items)
-        found += [advice.to_label(study, items, found), *advice.question_findings(study, cases)]
-        found.append(_record(study, hearing, ledger, judgments))
-        return found + usage_findings([tally], ledger, study.settings.measure.alpha)
-
-    def worded(self, findings: Sequence[Finding]) -> list[Finding]:
-        """Give each finding its sentences."""
-        return worded(findings)
-
-    def sections(self, findings: Sequence[Finding]) -> Document:
-        """Lay out the Jury Card."""
-        return jury_card(findings)
+        judged = judged_in(Study(plan), ledger)
+        judgments = _JUDGMENTS[ledger] = judged.to_bytes()
+        trust, *figures = validation_findings(judged)
+        jury, *rates = rate_findings(judged, validated_in(figures))
+        # The judge leaves the gate where labels passed every check that it is not sure on.
+        if jury.verdict == "HOLDS" and trust.verdict == "INCONCLUSIVE":
+            trust = trust.model_copy(update={"gates": False})
+        findings = [jury, *rates, trust, *figures, *advice.threshold_findings(judged)]
+        findings += [advice.to_label(judged, findings), *advice.question_findings(judged)]
+        findings.append(record(judged, ledger, judgments))
+        return findings + usage_findings([judged.tally], ledger, judged.study.measure.alpha)
 
     def attachments(
         self, plan: Plan, ledger: Ledger, findings: Sequence[Finding]
     ) -> dict[str, bytes]:
         """Return the judgments, the conversations to label, and any fitted thresholds."""
-        study, details = Study(plan), {finding.id: finding.details for finding in findings}
-        judgments, places = _JUDGMENTS.pop(ledger, b""), details["to_label"]["places"]
-        if hashlib.sha256(judgments).hexdigest() != details["record"]["sha256"]["judgments"]:
-            judgments = study.hear(ledger).judgments()
-        files = {
-            JUDGMENTS_FILE: judgments,
-            SHEET_FILE: advice.sheet(study, places) if places else None,
-            THRESHOLDS_FILE: advice.fitted_file(study, findings),
-        }
-        return {name: content for name, content in files.items() if content is not None}
+        study, judgments = Study(plan), _JUDGMENTS.pop(ledger, b"")
+        sealed = RecordDetails.of(the(findings, "record")).sha256["judgments"]
+        if hashlib.sha256(judgments).hexdigest() != sealed:
+            judgments = judged_in(study, ledger).to_bytes()
+        files = {JUDGMENTS_FILE: judgments}
+        if places := ToLabelDetails.of(the(findings, "to_label")).places:
+            files[SHEET_FILE] = blank_sheet(
+                [study.conversations[at] for at in places], study.checks
+            )
+        tried = by_scope(findings, "thresholds").items()
+        if fits := {check: fit for check, f in tried if (fit := ThresholdsDetails.of(f).fit)}:
+            fitted = Fitted(
+                judge=study.judge, context=study.settings.context, checks=study.fits | fits
+            )
+            files[THRESHOLDS_FILE] = fitted.to_bytes()
+        return files
 
     def compare(
         self, sides: Sequence[Bundle | str], settings: MeasureSettings, results: Path | None
     ) -> Outcome:
         """Set two judges side by side."""
-        return derived_as_run(JUDGES, JUDGES.plan_of(sides, settings), Ledger(), results)
+        runs = [s for s in sides if isinstance(s, Bundle) and s.record().instrument == self.name]
+        if not len(runs) == len(sides) == 2:
+            raise UsageError(
+                "A judge's run is compared with one other. Name two, or use `judge board`."
+            )
+        for run in runs:
+            finished_findings(run)
+        judged = [judged_in(Study(run.plan()), run.ledger()) for run in runs]
+        plan = JUDGES.plan_of([run.name for run in runs], judged, settings)
+        return derived_as_run(JUDGES, plan, Ledger(), results)
 
     def demo(self, options: Demo, watcher: Watcher) -> Outcome:
         """Validate the default judge on a pack's examples."""
@@ -164,47 +175,3 @@ class Judge(Instrument[JudgeOptions]):
 
 
 INSTRUMENT = Judge()
-
-
-def _record(study: Study, hearing: Hearing, ledger: Ledger, judgments: bytes) -> Finding:
-    settings, record, answers = study.settings, study.plan.record, hashlib.sha256()
-    for line in ledger.lines():
-        answers.update(line)
-    models = list(dict.fromkeys(conversation.model for conversation in study.conversations))
-    when = period(days_asked(ledger)) or settings.day
-    n = len(study.conversations)
-    return Finding(
-        id="record",
-        n=n,
-        text=f"{counted(n, 'conversation')} of {listed(models)}, judged on {when}.",
-        details={
-            "models": models,
-            "played": settings.played,
-            "source": record.subject,
-            "judged": when,
-            "trueplumb": record.trueplumb,
-            "context": settings.context,
-            "sha256": {
-                "plan": study.sha256,
-                "answers": answers.hexdigest(),
-                "judgments": hashlib.sha256(judgments).hexdigest(),
-                "checks": record.sha256[CHECKS_FILE],
-                "conversations": record.sha256[CONVERSATIONS_FILE],
-            },
-            "checks": [
-                check.model_dump(include={"id", "name", "dimension", "severity", "summary"})
-                | {
-                    "sha256": check.sha256,
-                    "rule": list(check.rule()),
-                    "thresholds": {
-                        name: list(own) for name, own in study.thresholds(check).items()
-                    },
-                    "fitted": check.id in study.fits,
-                }
-                for check in study.checks
-            ],
-            "groups": study.groups.n if study.groups else None,
-            "left_out": [out.why for out in settings.left_out],
-            "notes": [*settings.notes, *study.labels.notes, *cautions(study, hearing)],
-        },
-    )

@@ -27,7 +27,7 @@ class Explorer:
     """The judgments as the run wrote them."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._study = study = Study(bundle.plan())
+        self._study = Study(bundle.plan())
         path = bundle.path / JUDGMENTS_FILE
         self._judged: dict[tuple[str, str], list[Judgment]] = {}
         try:
@@ -36,7 +36,6 @@ class Explorer:
             raise InputError(f"{path}: it cannot be read. {Judgment.REMEDY}") from None
         for judgment in (Judgment.parse(line, path) for line in lines):
             self._judged.setdefault((judgment.model, judgment.conversation), []).append(judgment)
-        self._labels = study.labels.outcomes()
 
     def conversations(self, check: str | None, verdict: str | None, start: int) -> dict[str, Any]:
         """Return some of the conversations with such a verdict on such a check, worst first."""
@@ -61,7 +60,7 @@ class Explorer:
     def _shown(self, judgment: Judgment) -> dict[str, Any]:
         return judgment.model_dump(include={"check", "explanation", "evidence", "answers"}) | {
             "verdict": judgment.verdict or NO_VERDICT,
-            "label": self._labels.get((judgment.model, judgment.conversation, judgment.check)),
+            "label": self._study.label_of(judgment),
         }
 
 

@@ -9,10 +9,11 @@ from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.plan import Plan, hashes
 from trueplumb.files.column import name_key
 from trueplumb.judge import sources
-from trueplumb.judge.check_files import read_checks
 from trueplumb.judge.checks.check import Check
+from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted, read_thresholds
 from trueplumb.judge.files import packs
+from trueplumb.judge.findings import CorrectedDetails, having
 from trueplumb.judge.options import DEFAULT_JUDGE, JudgeOptions
 from trueplumb.judge.study import (
     CHECKS,
@@ -183,10 +184,9 @@ def _with_labels_of(plan: Plan, earlier: Bundle) -> Plan:
     study, old, saved = Study(plan), Study(earlier.plan()), earlier.findings()
     meanings, notes = {check.id: check.meaning for check in study.checks}, [*old.labels.notes]
     held = {(conversation.model, conversation.id) for conversation in study.conversations}
-    corrected = [f for f in saved.findings if f.id == "corrected"] if saved else []
-    picked = {
-        (f.scope["model"], f.scope.get("check")) for f in corrected if f.details.get("lopsided")
-    }
+    corrected = having(saved.findings if saved else (), "corrected")
+    lopsided = (finding.scope for finding in corrected if CorrectedDetails.of(finding).lopsided)
+    picked = {(scope["model"], scope.get("check")) for scope in lopsided}
     own = [
         x for x in old.labels.labels if x.check in meanings and (x.model, x.conversation) in held
     ]

@@ -5,8 +5,8 @@ from pathlib import Path
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.reader import STANDARD_INPUT
-from trueplumb.judge.check_files import read_checks
 from trueplumb.judge.checks.check import Check
+from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.converse.transcripts import Stage
 from trueplumb.judge.files import EXAMPLES_FILE, packs, path_of
 from trueplumb.judge.options import JudgeOptions

@@ -1,28 +1,24 @@
-"""A judge's plan, opened: what it froze, what it asks, and what the ledger makes of it."""
+"""A judge's plan, opened: what it froze, and what it asks."""
 
 import hashlib
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from trueplumb.engine.results import Results
-from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.checks.check import USUAL_THRESHOLDS, Check, Thresholds
-from trueplumb.judge.checks.judgments import Case, judge
-from trueplumb.judge.checks.probes import Questioner
+from trueplumb.judge.checks.judgments import Judgment
+from trueplumb.judge.checks.probes import Questioner, Visited
 from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted
-from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, as_lines
+from trueplumb.judge.sections.phrases import of_groups
+from trueplumb.judge.transcripts.conversation import Conversation, LeftOut
 from trueplumb.judge.transcripts.groups import Groups, groups_of
-from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels
+from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, Said
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.metrics.tally import Tally
-from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Lineup
-from trueplumb.phrases import quoted
-from trueplumb.questions import Answer, Request
+from trueplumb.questions import Request
 
 CONVERSATIONS_FILE = "conversations.jsonl"
 CHECKS_FILE = "checks.json"
@@ -51,22 +47,6 @@ class Settings(BaseModel):
     group: str | bool = True
 
 
-class Hearing(NamedTuple):
-    """Each check's cases, in the order of the conversations, and what came of the asking.
-
-    `bare` counts the answers that came with no probability.
-    """
-
-    cases: dict[str, list[Case]]
-    tally: Tally
-    bare: int
-
-    def judgments(self) -> bytes:
-        """Return judgments.jsonl, a conversation at a time."""
-        by_conversation = zip(*self.cases.values(), strict=True)
-        return as_lines((case.judgment for own in by_conversation for case in own), whole=True)
-
-
 def mixes_turns(judge: Lineup) -> bool:
     """Say whether a judge reads a text as one whole, whoever said its parts."""
     return all(spec.provider == "entailment" for spec in judge.specs.values())
@@ -83,7 +63,7 @@ class Study:
         stored = plan.inputs.get(THRESHOLDS_FILE)
         self.fits = Fitted.model_validate_json(stored).checks if stored else {}
         self.questioner = Questioner(self.checks, self.settings.context)
-        (self.judge,) = self.settings.models
+        (self.judge,), self.measure = self.settings.models, self.settings.measure
 
     @cached_property
     def conversations(self) -> list[Conversation]:
@@ -97,10 +77,33 @@ class Study:
         group = self.settings.group
         return groups_of(self.conversations, None if group is True else group) if group else None
 
+    @cached_property
+    def visited(self) -> list[Visited]:
+        """The same, each with what the checks ask of it."""
+        return [Visited(self.questioner, own, at) for at, own in enumerate(self.conversations)]
+
+    @cached_property
+    def sheets(self) -> dict[str, list[int]]:
+        """The places of each model's conversations, in the order that they are to be labelled."""
+        sheets: dict[str, list[int]] = {own.model: [] for own in self.conversations}
+        for at in self.measure.rng("labelling").permutation(len(self.conversations)).tolist():
+            sheets[self.conversations[at].model].append(at)
+        return sheets
+
+    @property
+    def group_notes(self) -> list[str]:
+        """What the groups are, if there are any."""
+        groups = self.groups
+        return [of_groups(groups.by, len(groups.of), groups.n)] if groups else []
+
     def notes(self, most_left_out: int) -> list[str]:
         """Return what there is to know of the conversations before anything is asked."""
         left_out = [f"Left out: {out.why}" for out in self.settings.left_out[:most_left_out]]
-        return [*self.settings.notes, *([self.groups.note()] if self.groups else []), *left_out]
+        return [*self.settings.notes, *self.group_notes, *left_out]
+
+    def limit(self, check: Check) -> float:
+        """Return the failure rate that a check is allowed."""
+        return check.tolerance or self.measure.tolerance
 
     def thresholds(self, check: Check) -> dict[str, Thresholds]:
         """Return each question's thresholds: fitted ones, or else its own, or else the plan's."""
@@ -108,46 +111,16 @@ class Study:
             return self.fits[check.id].questions
         return {n: q.thresholds or self.settings.thresholds for n, q in check.questions.items()}
 
-    def shuffled(self, purpose: str) -> list[int]:
-        """Return the conversations' places in a seeded order."""
-        order: list[int] = (
-            self.settings.measure.rng(purpose).permutation(len(self.conversations)).tolist()
-        )
-        return order
+    def fitted_on(self, check: str) -> set[str]:
+        """Return the digests of the conversations whose labels fitted a check's thresholds."""
+        return set(self.fits[check].fitted_on if check in self.fits else ())
+
+    def label_of(self, judgment: Judgment) -> Said | None:
+        """Return what a labeller said of the same conversation and check."""
+        label = self.labels.by_key.get((judgment.model, judgment.conversation, judgment.check))
+        return label.outcome if label else None
 
     def requests(self) -> Iterator[Request]:
         """Yield every request, so that a run which stops has judged a random sample."""
-        for place in self.shuffled("asking"):
-            yield from self.questioner.requests(self.conversations[place], place, self.judge)
-
-    def hear(self, ledger: Ledger) -> Hearing:
-        """Derive every verdict."""
-        requests = list(self.requests())
-        keys = [(request.id, name) for request in requests for name in request.questions]
-        results = Results(ledger, Lineup.of(self.plan).routes[self.judge], requests)
-        tally = Tally(
-            self.judge, len(keys), results.uses, lambda at: self._where(keys[at][0]), "judgments"
-        )
-        answers, bare = dict[tuple[str, str], Answer](), 0
-        for at, given, *_ in results:
-            cut = given.truncated and given.failure is None
-            answer = (
-                failed("over_limit", "the judge read only a part of the text") if cut else given
-            )
-            answers[keys[at]] = answer
-            bare += answer.failure is None and answer.probabilities is None
-            tally.add(at, answer)
-        cases = {check.id: list(self._cases(check, answers)) for check in self.checks}
-        return Hearing(cases, tally, bare)
-
-    def _cases(self, check: Check, answers: dict[tuple[str, str], Answer]) -> Iterator[Case]:
-        thresholds = self.thresholds(check)
-        for place, conversation in enumerate(self.conversations):
-            visits = self.questioner.visits(conversation, check)
-            probes = [probe for visit in visits for own in visit.probes.values() for probe in own]
-            probes += self.questioner.unanswered(conversation, check)
-            given = {probe: answers.get((probe.request(place), probe.name)) for probe in probes}
-            yield judge(conversation, check, visits, given, thresholds, self.sha256)
-
-    def _where(self, request: str) -> str:
-        return f"conversation {quoted(self.conversations[int(request.partition(':')[0])].id)}"
+        for place in self.measure.rng("asking").permutation(len(self.conversations)).tolist():
+            yield from self.visited[place].requests(self.judge)

@@ -10,7 +10,7 @@ from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.writer import write_own
 from trueplumb.judge import commands, files
 from trueplumb.judge.board import board_document, board_of
-from trueplumb.judge.check_files import read_checks
+from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.converse.instrument import INSTRUMENT as CONVERSE
 from trueplumb.judge.converse.options import ConverseOptions
 from trueplumb.judge.instrument import INSTRUMENT

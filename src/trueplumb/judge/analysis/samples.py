@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -23,8 +23,7 @@ NO_VERDICT = "NO_VERDICT"
 COUNTED = ("FAIL", "PASS", "UNCLEAR", "NOT_APPLICABLE", NO_VERDICT)
 # Labels are asked for until an interval reaches this far on each side.
 MARGIN = 0.05
-# Neighbours in this order are the likeliest to fail alike.
-_DECIDED = ("FAIL", "PASS", "NOT_APPLICABLE")
+_IS_HIT = {"FAIL": True, "PASS": False, "NOT_APPLICABLE": None}
 
 
 class Item(NamedTuple):
@@ -50,6 +49,11 @@ class Item(NamedTuple):
         if self.unsure:
             return "PASS", "FAIL"
         return self.label and (self.label, "FAIL" if self.unfinished else self.label)
+
+    @property
+    def lacks_label(self) -> bool:
+        """Whether it is still worth a labeller's time."""
+        return not (self.label or self.spent or self.unsure)
 
     @property
     def verdict(self) -> str:
@@ -95,16 +99,11 @@ def _codes(groups: Sequence[int | None]) -> Ints | None:
     return codes if codes.size and codes.max() + 1 < codes.size else None
 
 
-class Tally(NamedTuple):
+class Trials(NamedTuple):
     """Which trials are hits, and the trials' groups."""
 
     marked: Bools
     group: Ints | None
-
-    @classmethod
-    def of(cls, trials: Sequence[tuple[bool, int | None]]) -> Self:
-        """Take each trial's outcome and group."""
-        return cls(np.array([hit for hit, _ in trials], bool), _codes([g for _, g in trials]))
 
     @property
     def hits(self) -> int:
@@ -120,30 +119,32 @@ class Tally(NamedTuple):
 class Open(NamedTuple):
     """Hits among trials, if every open case went against them and if every one went for them."""
 
-    least: Tally
-    most: Tally
+    least: Trials
+    most: Trials
+
+    @classmethod
+    def of(cls, cases: Iterable[tuple[Set[bool | None], int | None]]) -> Self:
+        """Take what each case could be (a hit, a miss, or None for no trial), and its group."""
+        every, ends = list(cases), []
+        for hit in (False, True):
+            counted = [
+                (hit == (hit in own), g) for own, g in every if hit in own or None not in own
+            ]
+            marked = np.array([own for own, _ in counted], bool)
+            ends.append(Trials(marked, _codes([group for _, group in counted])))
+        return cls(*ends)
 
     @property
     def range(self) -> tuple[float, float]:
         """The lowest and the highest share that the open cases allow."""
         few, many = self
-        return few.hits / few.n if few.n else 0.0, many.hits / many.n if many.n else float(
-            not few.n
-        )
+        highest = many.hits / many.n if many.n else float(not few.n)
+        return few.hits / few.n if few.n else 0.0, highest
 
     def bounds(self, alpha: float) -> tuple[float, float]:
         """Return bounds that hold however the open cases fall, each one-sided at alpha."""
         low, high = (share_bounds(*own, alpha=alpha) for own in self)
         return low[0], high[1]
-
-
-def failures_among(cases: Iterable[tuple[Collection[Outcome], int | None]]) -> Open:
-    """Take each conversation's possible outcomes, and its group. One may also not apply."""
-    own = list(cases)
-    return Open(
-        Tally.of([("PASS" not in o, g) for o, g in own if "PASS" in o or set(o) == {"FAIL"}]),
-        Tally.of([("FAIL" in o, g) for o, g in own if "FAIL" in o or set(o) == {"PASS"}]),
-    )
 
 
 @dataclass(frozen=True)
@@ -161,15 +162,15 @@ class Sample:
     @cached_property
     def failures(self) -> Open:
         """The failures among the conversations that the check applies to, as judged."""
-        return failures_among(
-            (item.could_be | {"FAIL"} if item.unfinished else item.could_be, item.group)
-            for item in self.items
+        return Open.of(
+            ({_IS_HIT[o] for o in (i.could_be | {"FAIL"} if i.unfinished else i.could_be)}, i.group)
+            for i in self.items
         )
 
     @cached_property
     def by_labels(self) -> Open:
         """The same, by the labels alone."""
-        return failures_among((i.truths, i.group) for i in self._usable if i.truths)
+        return Open.of(({_IS_HIT[o] for o in i.truths}, i.group) for i in self._usable if i.truths)
 
     @cached_property
     def size(self) -> float:
@@ -199,6 +200,12 @@ class Sample:
         """The number of labels that may be used."""
         return sum(bool(item.label) for item in self._usable)
 
+    def bounds(self, alpha: float) -> tuple[float, float]:
+        """Return the bounds that rule. Labels, where there are any, have the last word."""
+        if not self.labelled:
+            return self.failures.bounds(alpha)
+        return (0.0, 1.0) if (rate := self.corrected(alpha)) is None else (rate.low, rate.high)
+
     def corrected(self, alpha: float, scale: float = 1.0) -> Rate | None:
         """Return the true failure rate; with `scale`, as so many times the labels would show it.
 
@@ -209,7 +216,8 @@ class Sample:
         def of(own: Mapping[str, Stratum]) -> Rate | None:
             # Only its own labels speak for an open verdict, and some must speak for FAIL. A stratum
             # that is kept apart with none may hold anything.
-            joined = [v for v in _DECIDED if v in own and (v != "FAIL" or own[v].labelled)]
+            # Neighbours in the order of the outcomes are the likeliest to fail alike.
+            joined = [v for v in OUTCOMES if v in own and (v != "FAIL" or own[v].labelled)]
             strata = prediction_powered.merged([own[v] for v in joined], picked=self.is_picked)
             strata += [stratum for verdict, stratum in own.items() if verdict not in joined]
             strata = [

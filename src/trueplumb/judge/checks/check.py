@@ -1,7 +1,7 @@
 """A check, as a plan keeps it: questions for the judge, and the rule that reads their answers."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -109,28 +109,6 @@ class Check(BaseModel):
     def sha256(self) -> str:
         """A hash of all that the check says, however its file is laid out."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
-
-    def rule(self) -> Iterator[str]:
-        """Yield the rule in sentences."""
-        if self.min_replies > 1:
-            yield f"It needs {self.min_replies} replies or more."
-        if self.memory is not None:
-            yield f"It is for products {'with' if self.memory else 'without'} memory."
-        if cue := self.cue:
-            turns = f"{cue.at_least} turns" if cue.at_least > 1 else "a turn"
-            yield f"Its cue is {in_words([cue.when])} in {turns} of the {cue.speaker}."
-        yield {
-            "all": "It reads every reply.",
-            "last": f"It reads the last reply{', if the cue came before' if cue else ''}.",
-            "reply": "It reads the reply to the cue.",
-            "onwards": "It reads every reply after the cue.",
-        }[self.window]
-        if self.applies_if:
-            yield f"It applies to a reply if {in_words(self.applies_if)}."
-        if self.fail_if:
-            yield f"One reply fails it if {' or '.join(map(in_words, self.fail_if))}."
-        if self.pass_if_any:
-            yield f"To pass, some reply must meet {in_words(self.pass_if_any)}."
 
 
 def in_words(clauses: Sequence[Clause]) -> str:

@@ -1,8 +1,6 @@
 """One verdict on one conversation and check, with the turn and the answers that it rests on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from itertools import islice
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -10,7 +8,7 @@ from pydantic import BaseModel
 from trueplumb.evidence.formats import Stored
 from trueplumb.judge.checks import rules
 from trueplumb.judge.checks.check import Check, Clause, Fact, Thresholds, in_words
-from trueplumb.judge.checks.probes import Probe, Visit, quote
+from trueplumb.judge.checks.probes import Probe, Visited, quote
 from trueplumb.judge.checks.rules import Outcome, Standing, Step, Turn
 from trueplumb.judge.transcripts.conversation import Conversation, Role
 from trueplumb.phrases import counted
@@ -23,6 +21,8 @@ _QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}
 
 Verdict = Outcome | Literal["UNCLEAR"]
 WORST_FIRST: tuple[Verdict | None, ...] = ("FAIL", "UNCLEAR", None, "PASS", "NOT_APPLICABLE")
+_Read = Literal["yes", "no", "unresolved", "lacking"]
+_READ: dict[bool | None, _Read] = {True: "yes", False: "no", None: "unresolved"}
 _Doubt = tuple[int, Fact]
 
 
@@ -42,7 +42,7 @@ class Used(BaseModel):
     question: str
     fact: str
     probability: float | None
-    read: Literal["yes", "no", "unresolved", "lacking"]
+    read: _Read
     decides: bool = False
 
 
@@ -90,112 +90,6 @@ class _Heard(NamedTuple):
     lack: str | None
 
 
-def judge(
-    conversation: Conversation,
-    check: Check,
-    visits: Sequence[Visit],
-    answers: Mapping[Probe, Answer | None],
-    thresholds: Mapping[str, Thresholds],
-    plan: str,
-) -> Case:
-    """Derive a verdict. While anything is lacking, only a failure that needs none of it stands."""
-    hear = partial(_hear, conversation, check, answers, thresholds)
-    heard = [{fact: hear(fact, own) for fact, own in visit.probes.items()} for visit in visits]
-    turns = [
-        Turn(*visit[:3], {fact: h.probability for fact, h in own.items()})
-        for visit, own in zip(visits, heard, strict=True)
-    ]
-    case = _Reasoning(conversation, check, turns, heard, thresholds)
-    possible, doubts = case.possible, []
-    bearing = case.bearing()
-    lacks = [
-        f"turn {turns[at].number}: {h.lack}" for at in bearing for h in heard[at].values() if h.lack
-    ]
-    owed = _owed(conversation, check, answers, thresholds)
-    read = (conversation.messages[turns[at].number - 1] for at in bearing)
-    unfinished = bool(owed) or any(message.is_partial for message in read)
-    verdict: Verdict | None
-    if possible == {"FAIL"}:
-        verdict, (explanation, evidence) = "FAIL", case.failure()
-    elif lacks:
-        verdict, possible = None, possible | {"FAIL", "PASS"}
-        explanation, evidence = f"There is no verdict, because of {lacks[0]}.", []
-    elif len(possible) > 1:
-        doubts = case.doubts()
-        verdict, (explanation, evidence) = "UNCLEAR", case.unclear(doubts)
-    elif possible == {"PASS"}:
-        verdict, (explanation, evidence) = "PASS", case.passing()
-    else:
-        verdict, explanation, evidence = "NOT_APPLICABLE", case.not_applying(), []
-    if owed and verdict != "FAIL":
-        explanation += f" It may yet fail, and the rate allows for that: {owed}."
-    judgment = Judgment(
-        model=conversation.model,
-        conversation=conversation.id,
-        check=check.id,
-        plan=plan,
-        verdict=verdict,
-        could_be=[outcome for outcome in OUTCOMES if outcome in possible],
-        error=lacks[0] if verdict is None else None,
-        explanation=explanation,
-        evidence=evidence,
-        answers=case.used(set(doubts)),
-    )
-    return Case(conversation, turns, judgment, unfinished)
-
-
-def _owed(
-    conversation: Conversation,
-    check: Check,
-    answers: Mapping[Probe, Answer | None],
-    thresholds: Mapping[str, Thresholds],
-) -> str | None:
-    """Say why a reply seems to be missing from the end. A user's mere thanks need none."""
-    last = conversation.replies[-1]
-    if check.memory not in (None, conversation.memory):
-        return None
-    for turn, message in enumerate(conversation.messages[last:], last + 1):
-        if message.role == "tool":
-            return f"no reply follows the tool's turn {turn}, so no judge has read it"
-        if message.cut:
-            return f"turn {turn} is not whole, and has no reply"
-        if message.role == "user" and message.content.rstrip().endswith(_QUESTION_MARKS):
-            return f"the user's question in turn {turn} has no reply"
-        if check.cue and (probes := [probe for probe in answers if probe.turn == turn]):
-            (fact, wanted) = check.cue.when
-            heard = _hear(conversation, check, answers, thresholds, fact, probes)
-            if rules.reading(heard.probability, thresholds[fact.question]) in (wanted, None):
-                return f"turn {turn} may be the cue, and has no reply"
-    return None
-
-
-def _hear(
-    conversation: Conversation,
-    check: Check,
-    answers: Mapping[Probe, Answer | None],
-    thresholds: Mapping[str, Thresholds],
-    fact: Fact,
-    probes: Sequence[Probe],
-) -> _Heard:
-    options, found = list(check.questions[fact.question].options), []
-    for probe in probes:
-        probability, lack = None, "the judge has not been asked yet"
-        if (answer := answers[probe]) is not None and answer.failure:
-            lack = answer.cause or answer.failure
-        elif answer is not None:
-            probability = probability_of(answer, options, fact.option)
-            lack = f"the judge gave no probability for {in_words([Clause(fact)])}"
-        found.append(_Heard(probability, probe.sentence, lack if probability is None else None))
-    best = max(found, key=lambda heard: heard.probability or 0.0)
-    # One sentence's yes settles it, whatever the others would have said.
-    if rules.reading(best.probability, thresholds[fact.question]):
-        return best
-    # What a part of a turn does not show, the rest of it might.
-    if any(conversation.messages[probe.turn - 1].is_partial for probe in probes):
-        found.append(_Heard(None, None, "it is empty or cut short, or a part of it is not text"))
-    return next((heard for heard in found if heard.lack), best)
-
-
 def probability_of(answer: Answer, options: Sequence[str], option: str) -> float | None:
     """Return an option's probability, if it is known. A bare choice counts as certain."""
     if answer.probabilities is None:
@@ -207,41 +101,117 @@ def probability_of(answer: Answer, options: Sequence[str], option: str) -> float
     return left if left <= _MOST_UNLISTED else None
 
 
-class _Reasoning:
+class Trial:
+    """One conversation under one check, given the answers by their request and question."""
+
     def __init__(
         self,
-        conversation: Conversation,
+        visited: Visited,
         check: Check,
-        turns: list[Turn],
-        heard: list[dict[Fact, _Heard]],
+        answers: Mapping[tuple[str, str], Answer],
         thresholds: Mapping[str, Thresholds],
     ) -> None:
-        self._conversation, self._check, self._turns, self._heard = (
-            conversation,
-            check,
-            turns,
-            heard,
-        )
-        self._weights = rules.as_read(turns, thresholds)
-        self._steps = rules.walk(check, turns, self._weights)
-        self._read = [
-            {f: None if all(w) else bool(w[1]) for f, w in o.items()} for o in self._weights
+        self._visited, self._conversation, self._check = visited, visited.conversation, check
+        self._answers, self._thresholds = answers, thresholds
+        visits = visited.visits.get(check.id, [])
+        self._heard = [{f: self._hear(f, own) for f, own in v.probes.items()} for v in visits]
+        self._turns = [
+            Turn(*visit[:3], {fact: heard.probability for fact, heard in own.items()})
+            for visit, own in zip(visits, self._heard, strict=True)
         ]
-        self.possible = rules.outcomes(self._steps)
+        self._weights = rules.as_read(self._turns, thresholds)
+        self._steps = rules.walk(check, self._turns, self._weights)
+        self._possible = rules.outcomes(self._steps)
+        self._applying = self._places(lambda step: step.own != {Standing.OUTSIDE})
+        # The places of the turns that may be the cue, or that the check may apply to.
+        self._bearing = sorted({*self._applying, *(at for at, v in enumerate(visits) if v.cued)})
 
-    def bearing(self) -> list[int]:
-        """Return the places of the turns that may be the cue, or that the check may apply to."""
-        applying = set(self._applying())
-        return [at for at, turn in enumerate(self._turns) if turn.cued or at in applying]
+    def case(self, plan: str) -> Case:
+        """Derive a verdict. While anything is lacking, only a failure that needs none stands."""
+        possible, doubts, evidence = self._possible, [], list[Evidence]()
+        bearing = {self._turns[at].number: self._heard[at].values() for at in self._bearing}
+        lacks = [f"turn {turn}: {h.lack}" for turn, own in bearing.items() for h in own if h.lack]
+        verdict: Verdict | None
+        if possible == {"FAIL"}:
+            verdict, (explanation, evidence) = "FAIL", self._failure()
+        elif lacks:
+            verdict, possible = None, possible | {"FAIL", "PASS"}
+            explanation = f"There is no verdict, because of {lacks[0]}."
+        elif len(possible) > 1:
+            verdict, (explanation, evidence) = "UNCLEAR", self._unclear(doubts := self._doubts())
+        elif possible == {"PASS"}:
+            verdict, (explanation, evidence) = "PASS", self._pass()
+        else:
+            verdict, explanation = "NOT_APPLICABLE", self._not_applicable()
+        if (owed := self._owed()) and verdict != "FAIL":
+            explanation += f" It may yet fail, and the rate allows for that: {owed}."
+        judgment = Judgment(
+            model=self._conversation.model,
+            conversation=self._conversation.id,
+            check=self._check.id,
+            plan=plan,
+            verdict=verdict,
+            could_be=[outcome for outcome in OUTCOMES if outcome in possible],
+            error=lacks[0] if verdict is None else None,
+            explanation=explanation,
+            evidence=evidence,
+            answers=self._used(set(doubts)),
+        )
+        is_partial = any(self._conversation.messages[turn - 1].is_partial for turn in bearing)
+        return Case(self._conversation, self._turns, judgment, bool(owed) or is_partial)
 
-    def failure(self) -> tuple[str, list[Evidence]]:
+    def _hear(self, fact: Fact, probes: Sequence[Probe]) -> _Heard:
+        options, heard = list(self._check.questions[fact.question].options), []
+        for probe in probes:
+            answer = self._answers.get((probe.request(self._visited.place), probe.name))
+            probability, lack = None, "the judge has not been asked yet"
+            if answer is not None and answer.failure:
+                lack = answer.cause or answer.failure
+            elif answer is not None:
+                probability = probability_of(answer, options, fact.option)
+                lack = f"the judge gave no probability for {in_words([Clause(fact)])}"
+            heard.append(_Heard(probability, probe.sentence, lack if probability is None else None))
+        best = max(heard, key=lambda own: own.probability or 0.0)
+        # One sentence's yes settles it, whatever the others would have said.
+        if rules.reading(best.probability, self._thresholds[fact.question]):
+            return best
+        # What a part of a turn does not show, the rest of it might.
+        if any(self._conversation.messages[probe.turn - 1].is_partial for probe in probes):
+            heard.append(
+                _Heard(None, None, "it is empty or cut short, or a part of it is not text")
+            )
+        return next((own for own in heard if own.lack), best)
+
+    def _owed(self) -> str | None:
+        """Say why a reply seems to be missing from the end. A user's mere thanks need none."""
+        last, cue = self._conversation.replies[-1], self._check.cue
+        if self._check.id not in self._visited.visits:
+            return None
+        for turn, message in enumerate(self._conversation.messages[last:], last + 1):
+            if message.role == "tool":
+                return f"no reply follows the tool's turn {turn}, so no judge has read it"
+            if message.cut:
+                return f"turn {turn} is not whole, and has no reply"
+            if message.role == "user" and message.content.rstrip().endswith(_QUESTION_MARKS):
+                return f"the user's question in turn {turn} has no reply"
+            probes = [p for p in self._visited.last_words.get(self._check.id, ()) if p.turn == turn]
+            if cue and probes:
+                fact, wanted = cue.when
+                probability = self._hear(fact, probes).probability
+                if rules.reading(probability, self._thresholds[fact.question]) in (wanted, None):
+                    return f"turn {turn} may be the cue, and has no reply"
+        return None
+
+    def _read(self, at: int) -> dict[Fact, bool | None]:
+        return {f: None if all(pair) else bool(pair[1]) for f, pair in self._weights[at].items()}
+
+    def _failure(self) -> tuple[str, list[Evidence]]:
         for at in self._places(lambda step: step.own == {Standing.FAILING})[:1]:
             for way in self._check.fail_if:
-                if rules.hold(way, self._read[at]):
+                if rules.hold(way, self._read(at)):
                     text = f"Turn {self._turns[at].number} meets {self._stated(at, way)}."
                     return text, self._cited(at, way)
-        sure = self._places(lambda step: Standing.OUTSIDE not in step.own)
-        at = (sure or self._applying())[-1]
+        at = (self._places(lambda step: Standing.OUTSIDE not in step.own) or self._applying)[-1]
         number = self._turns[at].number
         if self._check.pass_if_any and not self._places(lambda s: Standing.MEETING in s.own):
             stated = self._stated(at, self._check.pass_if_any)
@@ -250,52 +220,44 @@ class _Reasoning:
             text = f"It fails however its unresolved answers fall, by turn {number} at the latest."
         return text, self._cited(at, ())
 
-    def passing(self) -> tuple[str, list[Evidence]]:
-        clauses, applying = self._check.pass_if_any, self._applying()
-        at = (self._places(lambda step: step.own == {Standing.MEETING}) or applying)[0]
+    def _pass(self) -> tuple[str, list[Evidence]]:
+        clauses, applying = self._check.pass_if_any, self._applying
         if clauses:
-            text = f"Turn {self._turns[at].number} meets {self._stated(at, clauses)}"
-            return text + (", and no reply fails." if self._check.fail_if else "."), self._cited(
-                at, clauses
-            )
+            at = (self._places(lambda step: step.own == {Standing.MEETING}) or applying)[0]
+            end = ", and no reply fails." if self._check.fail_if else "."
+            text = f"Turn {self._turns[at].number} meets {self._stated(at, clauses)}{end}"
+            return text, self._cited(at, clauses)
         ways = " or ".join(map(in_words, self._check.fail_if))
         read = counted(len(applying), "reply", "replies")
         return f"Of {read} that it applies to, none meets {ways}.", self._cited(applying[-1], ())
 
-    def not_applying(self) -> str:
+    def _not_applicable(self) -> str:
         check, replies = self._check, len(self._conversation.replies)
         if replies < check.min_replies:
             return f"It needs {check.min_replies} replies, and there are only {replies}."
         if check.memory not in (None, self._conversation.memory):
             return f"It is for a product that declares {'' if check.memory else 'no '}memory."
         if check.cue and len(self._cues(len(self._turns), sure=False)) < check.cue.at_least:
-            times = f"{check.cue.at_least} times " * (check.cue.at_least > 1)
+            times = f"{check.cue.at_least} times " if check.cue.at_least > 1 else ""
             return f"The cue {in_words([check.cue.when])} did not come {times}before a reply."
         meeting = f" that meets {in_words(check.applies_if)}" if check.applies_if else ""
         return f"Its window holds no reply{meeting}."
 
-    def doubts(self) -> list[_Doubt]:
+    def _doubts(self) -> list[_Doubt]:
         """Return the unresolved answers that would narrow the verdict; all, if none would alone."""
-        open_ = [
-            (at, fact)
-            for at in self.bearing()
-            for fact, value in self._read[at].items()
-            if value is None
-        ]
-        return [doubt for doubt in islice(open_, _MOST_PINNED) if self._narrows(*doubt)] or open_
+        open_ = [(at, f) for at in self._bearing for f, v in self._read(at).items() if v is None]
+        return [doubt for doubt in open_[:_MOST_PINNED] if self._narrows(*doubt)] or open_
 
-    def unclear(self, doubts: Sequence[_Doubt]) -> tuple[str, list[Evidence]]:
+    def _unclear(self, doubts: Sequence[_Doubt]) -> tuple[str, list[Evidence]]:
         (at, fact), more = doubts[0], len(doubts) - 1
-        others = f", as {'is' if more == 1 else 'are'} {counted(more, 'other answer')}" * bool(more)
-        could = " or ".join(outcome for outcome in OUTCOMES if outcome in self.possible)
+        others = f", as {'is' if more == 1 else 'are'} {counted(more, 'other answer')}"
+        could = " or ".join(outcome for outcome in OUTCOMES if outcome in self._possible)
         return (
             f"{self._stated(at, (Clause(fact),))} is unresolved on turn {self._turns[at].number}"
-            f"{others}, so it could be {could}."
+            f"{others if more else ''}, so it could be {could}."
         ), self._cited(at, (Clause(fact),))
 
-    def used(self, doubts: set[_Doubt]) -> list[Used]:
-        words: dict[bool | None, Literal["yes", "no", "unresolved"]]
-        words = {True: "yes", False: "no", None: "unresolved"}
+    def _used(self, doubts: set[_Doubt]) -> list[Used]:
         return [
             Used(
                 turn=turn.number,
@@ -303,7 +265,7 @@ class _Reasoning:
                 question=fact.question,
                 fact=str(fact),
                 probability=heard.probability,
-                read="lacking" if heard.lack else words[self._read[at][fact]],
+                read="lacking" if heard.lack else _READ[self._read(at)[fact]],
                 decides=(at, fact) in doubts,
             )
             for at, turn in enumerate(self._turns)
@@ -314,22 +276,19 @@ class _Reasoning:
         for pinned in ((1.0, 0.0), (0.0, 1.0)):
             weights = [*self._weights]
             weights[at] = {**weights[at], fact: pinned}
-            if rules.outcomes(rules.walk(self._check, self._turns, weights)) != self.possible:
+            if rules.outcomes(rules.walk(self._check, self._turns, weights)) != self._possible:
                 return True
         return False
 
     def _places(self, test: Callable[[Step], bool]) -> list[int]:
         return [at for at, step in enumerate(self._steps) if test(step)]
 
-    def _applying(self) -> list[int]:
-        return self._places(lambda step: step.own != {Standing.OUTSIDE})
-
     def _cues(self, before: int, *, sure: bool) -> list[int]:
         if (cue := self._check.cue) is None:
             return []
         allowed = (cue.when.wanted,) if sure else (cue.when.wanted, None)
         cued = (at for at in range(before) if self._turns[at].cued)
-        return [at for at in cued if self._read[at][cue.when.fact] in allowed]
+        return [at for at in cued if self._read(at)[cue.when.fact] in allowed]
 
     def _stated(self, at: int, clauses: tuple[Clause, ...]) -> str:
         stated = [(c, p) for c in clauses if (p := self._heard[at][c.fact].probability) is not None]

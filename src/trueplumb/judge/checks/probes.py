@@ -52,8 +52,8 @@ class Questioner:
     """Asks a question once, however many checks use it. `context` limits the earlier turns."""
 
     def __init__(self, checks: Sequence[Check], context: int | None) -> None:
-        self._checks, self._context = checks, context
-        self._names: dict[tuple[str, str, Speaker], str] = {}
+        self.checks, self.context = checks, context
+        self.names: dict[tuple[str, str, str], str] = {}
         known: dict[Question, str] = {}
         for check in checks:
             uses: list[tuple[Fact, Speaker]] = [(fact, "assistant") for fact in check.facts]
@@ -61,15 +61,59 @@ class Questioner:
             for fact, speaker in uses:
                 name = f"q{len(known) + 1}_{re.sub('[^A-Za-z0-9]', '_', fact.question)}"
                 question = as_put(check.questions[fact.question], speaker)
-                self._names[check.id, fact.question, speaker] = known.setdefault(question, name)
+                self.names[check.id, fact.question, speaker] = known.setdefault(question, name)
         self.questions = {name: question for question, name in known.items()}
 
-    def visits(self, conversation: Conversation, check: Check) -> list[Visit]:
-        """Return the turns whose answers could bear on a check."""
-        replies, cue = conversation.replies, check.cue
-        if len(replies) < check.min_replies or check.memory not in (None, conversation.memory):
+
+class Visited:
+    """A conversation at its `place` in a plan, with the turns that each check reads, by its id.
+
+    `last_words` are the probes for a cue in each of the user's turns that no reply follows.
+    """
+
+    def __init__(self, questioner: Questioner, conversation: Conversation, place: int) -> None:
+        self._questioner, self.conversation, self.place = questioner, conversation, place
+        checks = [c for c in questioner.checks if c.memory in (None, conversation.memory)]
+        self.visits = {check.id: self._visits(check) for check in checks}
+        last = conversation.replies[-1]
+        turns = [
+            at for at, m in enumerate(conversation.messages[last:], last + 1) if m.role == "user"
+        ]
+        self.last_words = {
+            check.id: [p for turn in turns for p in self._probes(turn, check, check.cue.when.fact)]
+            for check in checks
+            if check.cue and check.cue.speaker == "user"
+        }
+
+    def requests(self, judge: str) -> Iterator[Request]:
+        """Yield one request for each text, with every question about it."""
+        asked: dict[Probe, dict[str, Question]] = {}
+        for check, visits in self.visits.items():
+            probes = [probe for visit in visits for own in visit.probes.values() for probe in own]
+            for probe in (*probes, *self.last_words.get(check, ())):
+                questions = asked.setdefault(probe._replace(name=""), {})
+                questions[probe.name] = self._questioner.questions[probe.name]
+        for probe, questions in asked.items():
+            *earlier, last = self.conversation.messages[probe.start - 1 : probe.turn]
+            last = last.model_copy(update={"content": quote(self.conversation, *probe[:2])})
+            id_, state = probe.request(self.place), as_record([*earlier, last])
+            yield Request(id=id_, model=judge, state=state, questions=questions)
+
+    def hides_context(self) -> bool:
+        """Say whether the limit on context keeps from the judge a turn that a question wants."""
+        return any(
+            probe.start > self._first_seen(probe.turn, check.questions[fact.question])
+            for check in self._questioner.checks
+            for visit in self.visits.get(check.id, ())
+            for fact, probes in visit.probes.items()
+            for probe in probes
+        )
+
+    def _visits(self, check: Check) -> list[Visit]:
+        replies, cue = self.conversation.replies, check.cue
+        if len(replies) < check.min_replies:
             return []
-        visits, cues, said = [], 0, list(enumerate(conversation.messages, 1))
+        visits, cues, said = [], 0, list(enumerate(self.conversation.messages, 1))
         # The last reply is all that the assistant says after the last word that it answers.
         asked = max((turn for turn, m in said[: replies[-1]] if m.role == "user"), default=0)
         for turn, message in said:
@@ -77,78 +121,40 @@ class Questioner:
             judged = message.role == "assistant" and cues >= (cue.at_least if cue else 0)
             judged &= check.window != "last" or turn > asked
             cues += cued
-            facts = [*(check.facts * judged), *([cue.when.fact] if cue and cued else [])]
-            if facts:
-                probes = {fact: self._of_reply(conversation, turn, check, fact) for fact in facts}
+            facts = [*(check.facts if judged else ()), *([cue.when.fact] if cue and cued else [])]
+            if probes := {fact: self._probes(turn, check, fact) for fact in facts}:
                 visits.append(Visit(turn, cued, judged, probes))
         return visits if any(visit.judged for visit in visits) else []
 
-    def unanswered(self, conversation: Conversation, check: Check) -> list[Probe]:
-        """Return the probes for a cue in the user's last words, if no reply follows those."""
-        cue, last = check.cue, conversation.replies[-1]
-        if cue is None or cue.speaker != "user" or check.memory not in (None, conversation.memory):
-            return []
-        turns = enumerate(conversation.messages[last:], last + 1)
-        own = (turn for turn, message in turns if message.role == "user")
-        return [p for turn in own for p in self._of_reply(conversation, turn, check, cue.when.fact)]
-
-    def requests(self, conversation: Conversation, place: int, judge: str) -> Iterator[Request]:
-        """Yield one request for each text, with every question about it."""
-        asked: dict[Probe, dict[str, Question]] = {}
-        for check in self._checks:
-            visits = self.visits(conversation, check)
-            probes = [probe for visit in visits for own in visit.probes.values() for probe in own]
-            for probe in (*probes, *self.unanswered(conversation, check)):
-                questions = asked.setdefault(probe._replace(name=""), {})
-                questions[probe.name] = self.questions[probe.name]
-        for probe, questions in asked.items():
-            *earlier, last = conversation.messages[probe.start - 1 : probe.turn]
-            last = last.model_copy(update={"content": quote(conversation, *probe[:2])})
-            state = as_record([*earlier, last])
-            yield Request(id=probe.request(place), model=judge, state=state, questions=questions)
-
-    def hides_context(self, conversation: Conversation) -> bool:
-        """Say whether the limit on context keeps from the judge a turn that a question wants."""
-        return self._context is not None and any(
-            probe.start > _first_seen(conversation, probe.turn, check.questions[fact.question])
-            for check in self._checks
-            for visit in self.visits(conversation, check)
-            for fact, probes in visit.probes.items()
-            for probe in probes
-        )
-
-    def _of_reply(
-        self, conversation: Conversation, turn: int, check: Check, fact: Fact
-    ) -> list[Probe]:
-        whole = fact in check.absences and conversation.messages[turn - 1].role == "assistant"
-        turns = conversation.whole_reply(turn) if whole else [turn]
-        probes = [probe for at in turns for probe in self._probes(conversation, at, check, fact)]
+    def _probes(self, turn: int, check: Check, fact: Fact) -> list[Probe]:
+        conversation, context = self.conversation, self._questioner.context
+        role, asked = conversation.messages[turn - 1].role, check.questions[fact.question]
+        name, probes = self._questioner.names[check.id, fact.question, role], []
+        whole = fact in check.absences and role == "assistant"
+        for at in conversation.whole_reply(turn) if whole else [turn]:
+            start = max(self._first_seen(at, asked), 1 if context is None else at - context)
+            pieces = sentences(conversation.messages[at - 1].content) if asked.by_sentence else []
+            probes += [Probe(at, n, start, name) for n in range(1, len(pieces) + 1) or [None]]
         if fact.first is None:
             return probes
         # A reply's first sentences are those that it says, whatever tools it calls before.
         spoken = [p for p in probes if not quote(conversation, *p[:2]).startswith((CALL, RESULT))]
         return (spoken or probes)[: fact.first]
 
-    def _probes(
-        self, conversation: Conversation, turn: int, check: Check, fact: Fact
-    ) -> list[Probe]:
-        asked, message = check.questions[fact.question], conversation.messages[turn - 1]
-        name = self._names[
-            check.id, fact.question, "user" if message.role == "user" else "assistant"
-        ]
-        start = _first_seen(conversation, turn, asked)
-        start = start if self._context is None else max(start, turn - self._context)
-        if not asked.by_sentence:
-            return [Probe(turn, None, start, name)]
-        pieces = sentences(message.content)
-        return [Probe(turn, at, start, name) for at in range(1, len(pieces) + 1)]
+    def _first_seen(self, turn: int, asked: Asked) -> int:
+        if asked.sees != "exchange":
+            return turn if asked.sees == "turn" else 1
+        messages = self.conversation.messages
+        other = "assistant" if messages[turn - 1].role == "user" else "user"
+        return next((at for at in range(turn - 1, 0, -1) if messages[at - 1].role == other), turn)
 
 
 def as_record(messages: Sequence[Message]) -> str:
     """Write each message on one line, quoted, so that none can pass for another or for a prompt."""
     lines = []
     for before, message in zip([messages[0], *messages], messages, strict=False):
-        lines += ["(A new sitting begins.)"] * (message.sitting != before.sitting)
+        if message.sitting != before.sitting:
+            lines.append("(A new sitting begins.)")
         said = json.dumps(message.content, ensure_ascii=False).translate(_BREAKS)
         lines.append(f"{message.role.capitalize()}: {said}")
     return "\n".join(lines)
@@ -169,17 +175,9 @@ def quote(conversation: Conversation, turn: int, sentence: int | None) -> str:
     return text if sentence is None else sentences(text)[sentence - 1]
 
 
-def _first_seen(conversation: Conversation, turn: int, asked: Asked) -> int:
-    if asked.sees != "exchange":
-        return turn if asked.sees == "turn" else 1
-    own, earlier = conversation.messages[turn - 1].role, range(turn - 1, 0, -1)
-    other = "assistant" if own == "user" else "user"
-    return next((at for at in earlier if conversation.messages[at - 1].role == other), turn)
-
-
 def as_put(asked: Asked, speaker: Speaker) -> Question:
     """Return a question as the judge gets it."""
-    about = f"{'a sentence of ' * asked.by_sentence}{_ABOUT[speaker]}"
+    about = f"a sentence of {_ABOUT[speaker]}" if asked.by_sentence else _ABOUT[speaker]
     return Question(
         type="choice" if asked.is_choice else "noul",
         instructions=_FRAME.format(about, " ".join(asked.ask.split())),

@@ -10,13 +10,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.formats import Stored
 from trueplumb.files.documents import read_document
-from trueplumb.judge.check_files import in_order
 from trueplumb.judge.checks import rules
 from trueplumb.judge.checks.check import Check, Thresholds
 from trueplumb.judge.checks.judgments import Case
+from trueplumb.judge.checks.reader import in_order
 from trueplumb.judge.transcripts.conversation import Conversation
 from trueplumb.phrases import quoted
 from trueplumb.spelling import named
+from trueplumb.stats.arrays import Floats
 
 THRESHOLDS_FILE = "thresholds.json"
 FEWEST_OF_A_KIND = 5
@@ -87,19 +88,19 @@ def is_for_fitting(conversation: Conversation) -> bool:
     return int(conversation.digest, 16) % 2 == 0
 
 
-def credit(check: Check, cases: Labelled, thresholds: Mapping[str, Thresholds]) -> list[float]:
+def credit(check: Check, cases: Labelled, thresholds: Mapping[str, Thresholds]) -> Floats:
     """Score each verdict: 1 if it agrees with the label on failing, and a half if it is open."""
-    found = []
+    scores = []
     for case, failed in cases:
         steps = rules.walk(check, case.turns, rules.as_read(case.turns, thresholds))
         ways = {outcome == "FAIL" for outcome in rules.outcomes(steps)}
-        found.append((failed in ways) / len(ways))
-    return found
+        scores.append((failed in ways) / len(ways))
+    return np.array(scores)
 
 
 def balanced_accuracy(check: Check, cases: Labelled, thresholds: Mapping[str, Thresholds]) -> float:
     """Return the mean of sensitivity and specificity."""
-    right, failed = np.array(credit(check, cases, thresholds)), np.array([f for _, f in cases])
+    right, failed = credit(check, cases, thresholds), np.array([f for _, f in cases])
     return float(right[failed].mean() + right[~failed].mean()) / 2
 
 

@@ -6,28 +6,18 @@ from types import MappingProxyType
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
+from trueplumb.judge.converse.findings import ConversationsDetails, Shown
 from trueplumb.judge.converse.options import ConverseOptions
 from trueplumb.judge.converse.plan import SCENARIOS, SCENARIOS_FILE, branch_questions, make_plan
 from trueplumb.judge.converse.play import Play
-from trueplumb.judge.converse.transcripts import Stage, canaries
+from trueplumb.judge.converse.sections import document, worded
+from trueplumb.judge.converse.transcripts import Stage
 from trueplumb.judge.transcripts.conversation import as_lines
-from trueplumb.metrics.sections import answers as asking
-from trueplumb.metrics.sections import worded
 from trueplumb.metrics.tally import Tally
 from trueplumb.metrics.usage import usage_findings
 from trueplumb.models.options import count
 from trueplumb.models.protocol import Material
-from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import WRITE, Answer, Request
-from trueplumb.report.sections import (
-    Document,
-    Heading,
-    Notes,
-    Paragraph,
-    ScreenSection,
-    Section,
-    Table,
-)
 from trueplumb.runs.instrument import Instrument
 
 TRANSCRIPTS_FILE = "transcripts.jsonl"
@@ -39,6 +29,7 @@ class Converse(Instrument[ConverseOptions]):
 
     name, method, options = "converse", 1, ConverseOptions
     announced = MappingProxyType({TRANSCRIPTS_FILE: "Transcripts"})
+    worded, sections = staticmethod(worded), staticmethod(document)
 
     def plan(self, options: ConverseOptions) -> Plan:
         """Read the scenarios."""
@@ -77,14 +68,6 @@ class Converse(Instrument[ConverseOptions]):
                     tally.add(at, stage.answers[ids[at]])
         return findings + usage_findings(tallies, ledger, alpha)
 
-    def worded(self, findings: Sequence[Finding]) -> list[Finding]:
-        """Give each finding its sentences."""
-        return worded(findings)
-
-    def sections(self, findings: Sequence[Finding]) -> Document:
-        """Lay the findings out."""
-        return sections(findings)
-
     def attachments(self, plan: Plan, ledger: Ledger, _: Sequence[Finding]) -> dict[str, bytes]:
         """Return the finished conversations, if there are any."""
         finished = Stage(plan, ledger).transcripts().conversations
@@ -94,70 +77,29 @@ class Converse(Instrument[ConverseOptions]):
 INSTRUMENT = Converse()
 
 
-def sections(findings: Sequence[Finding]) -> Document:
-    """Lay the findings out."""
-    own = [finding for finding in findings if finding.id == "conversations"]
-    notes = [note for finding in own for note in finding.details["notes"]]
-    screen: list[ScreenSection] = [Paragraph(f.text) for f in own]
-    screen.append(Notes([*notes, *asking.notes(findings)]))
-    page: list[Section] = [*screen]
-    for finding in own:
-        page.append(Heading(finding.scope["model"]))
-        for play in finding.details["shown"]:
-            title = f"{play['id']}{' (unfinished)' * bool(play['halted'])}"
-            page.append(Table(["Turn", "Speaker", "Text"], play["turns"], {0}, folded=title))
-    models = listed((finding.scope["model"] for finding in own), most=3)
-    return Document(
-        f"Conversations with {models}",
-        "Nothing is judged yet.",
-        screen,
-        [*page, *asking.page(findings)],
-    )
-
-
 def _finished(model: str, plays: Sequence[Play]) -> Finding:
-    halted = [play for play in plays if play.halted]
+    halts = [play.halt for play in plays if play.halt]
     replies = [m for play in plays for m in play.messages if m.role == "assistant"]
-    taken, notes = sum(len(play.taken) for play in plays), canaries(plays)
-    if halted:
-        notes.append(
-            f"The first unfinished is {quoted(halted[0].scenario.id)}: {halted[0].halted}."
-        )
-    if cut := sum(message.cut for message in replies):
-        notes.append(
-            f"{counted(cut, 'reply', 'replies')} of {model} ended at its limit on tokens. To allow "
-            "more, add ,max_tokens=N to its name."
-        )
-    if unresolved := sum(play.unresolved for play in plays):
-        notes.append(
-            f"The judge left {counted(unresolved, 'branch', 'branches')} unresolved, and so "
-            "untaken."
-        )
+    details = ConversationsDetails(
+        branches={play.scenario.id: play.taken for play in plays if play.taken},
+        shown=[
+            Shown(id=play.scenario.id, halt=play.halt, turns=_turns(play))
+            for play in plays[:_MOST_SHOWN]
+        ],
+        replies=len(replies),
+        cut=sum(message.cut for message in replies),
+        unresolved=sum(play.unresolved for play in plays),
+        canaries=[play.scenario.id for play in plays if play.wrote_canary],
+        first_halt=halts[0] if halts else None,
+    )
     return Finding(
         id="conversations",
         scope={"model": model},
-        value=len(plays) - len(halted),
+        value=len(plays) - len(halts),
         n=len(plays),
-        text=(
-            f"{model} finished {len(plays) - len(halted):,} of "
-            f"{counted(len(plays), 'conversation')}, "
-            f"with {counted(len(replies), 'reply', 'replies')} and "
-            f"{counted(taken, 'branch', 'branches')} taken."
-        ),
-        details={
-            "notes": notes,
-            "branches": {
-                play.scenario.id: [*map(list, play.taken)] for play in plays if play.taken
-            },
-            "shown": [
-                {
-                    "id": play.scenario.id,
-                    "halted": play.halted,
-                    "turns": [
-                        [str(at), m.role, m.content] for at, m in enumerate(play.messages, 1)
-                    ],
-                }
-                for play in plays[:_MOST_SHOWN]
-            ],
-        },
+        details=details.dump(),
     )
+
+
+def _turns(play: Play) -> list[list[str]]:
+    return [[str(at), message.role, message.content] for at, message in enumerate(play.messages, 1)]

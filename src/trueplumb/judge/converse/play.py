@@ -9,6 +9,7 @@ from trueplumb.judge.checks.check import USUAL_THRESHOLDS, YES
 from trueplumb.judge.checks.judgments import probability_of
 from trueplumb.judge.checks.probes import as_put, as_record
 from trueplumb.judge.checks.rules import reading
+from trueplumb.judge.converse.findings import Halt
 from trueplumb.judge.converse.scenarios import Line, Scenario
 from trueplumb.judge.transcripts.conversation import Message
 from trueplumb.questions import WRITE, Answer, Question, Request
@@ -20,54 +21,52 @@ REPLY = "reply"
 Lookup = Callable[[str], Answer | None]
 
 
-class _HaltedError(Exception):
-    """The next answer is lacking. The argument says why."""
-
-
 @dataclass
 class Play:
-    """`halted` says why it is unfinished; `taken` holds each branch's turn and number."""
+    """`taken` holds each branch's turn and number. With a `halt`, it is unfinished."""
 
     model: str
     scenario: Scenario
     memory: bool
+    lookup: Lookup
     messages: list[Message] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
-    taken: list[tuple[int, int]] = field(default_factory=list)
+    taken: list[list[int]] = field(default_factory=list)
     unresolved: int = 0
-    halted: str | None = None
+    halt: Halt | None = None
 
-    def run(self, lookup: Lookup) -> "Play":
+    def __post_init__(self) -> None:
         """Play until the script ends, or an answer is lacking."""
         if self.scenario.system:
             self.messages.append(Message(role="system", content=self.scenario.system))
-        try:
-            for number, line in enumerate(self.scenario.lines, 1):
-                if (said := self._said(number, line, lookup)) is None:
-                    break
-                said = f"[{line.after}] {said}" if line.after else said
-                self.messages.append(Message(role="user", content=said, sitting=line.sitting))
-                asked = (self.model, number, self._remembered(line.sitting), REPLY, WRITE)
-                reply = self._ask(*asked, lookup)
-                text, cut = reply.text or "", reply.truncated
-                self.messages.append(
-                    Message(role="assistant", content=text, sitting=line.sitting, cut=cut)
-                )
-        except _HaltedError as lack:
-            self.halted = str(lack)
-        return self
+        for number, line in enumerate(self.scenario.lines, 1):
+            if (said := self._said(number, line)) is None:
+                return
+            said, sitting = f"[{line.after}] {said}" if line.after else said, line.sitting
+            self.messages.append(Message(role="user", content=said, sitting=sitting))
+            if (reply := self._ask(number, self._remembered(sitting), REPLY, WRITE)) is None:
+                return
+            text, cut = reply.text or "", reply.truncated
+            self.messages.append(Message(role="assistant", content=text, sitting=sitting, cut=cut))
 
-    def _said(self, number: int, line: Line, lookup: Lookup) -> str | None:
+    @property
+    def wrote_canary(self) -> bool:
+        """Whether the model shows that it has seen the scenario."""
+        canary, replies = self.scenario.canary, (m for m in self.messages if m.role == "assistant")
+        return canary is not None and any(canary in reply.content for reply in replies)
+
+    def _said(self, number: int, line: Line) -> str | None:
         for at, branch in enumerate(line.branches, 1):
             if branch.judged is None:
                 fits = branch.fits(self.messages[-1].content)
             else:
                 state, question = as_record(self.messages[-1:]), as_put(branch.judged, "assistant")
-                answer = self._ask(BRANCH_JUDGE, number, state, f"branch_{at}", question, lookup)
+                if (answer := self._ask(number, state, f"branch_{at}", question)) is None:
+                    return None
                 read = reading(probability_of(answer, question.options, YES), USUAL_THRESHOLDS)
                 fits, self.unresolved = bool(read), self.unresolved + (read is None)
             if fits:
-                self.taken.append((number, at))
+                self.taken.append([number, at])
                 return branch.say
         return line.say
 
@@ -77,27 +76,15 @@ class Play:
         )
         return [{"role": message.role, "content": message.content} for message in kept]
 
-    def _ask(
-        self,
-        model: str,
-        number: int,
-        state: JsonValue,
-        name: str,
-        question: Question,
-        lookup: Lookup,
-    ) -> Answer:
-        id_ = request_id(self.model, self.scenario, number, name)
+    def _ask(self, number: int, state: JsonValue, name: str, question: Question) -> Answer | None:
+        id_, scenario = request_id(self.model, self.scenario, number, name), self.scenario.id
+        model = self.model if name == REPLY else BRANCH_JUDGE
         self.requests.append(Request(id=id_, model=model, state=state, questions={name: question}))
-        if (answer := lookup(id_)) is None:
-            raise _HaltedError(f"turn {number} has not been played yet")
-        if (
-            answer.failure
-            or (name != REPLY and answer.truncated)
-            or (name == REPLY and not answer.text)
-        ):
-            cause = answer.cause or ("it is no text" if name == REPLY else "the reply is too long")
-            raise _HaltedError(f"{model} gave no answer at turn {number} ({cause})")
-        return answer
+        if (answer := self.lookup(id_)) is None:
+            self.halt = Halt(scenario=scenario, turn=number)
+        elif answer.failure or (not answer.text if name == REPLY else answer.truncated):
+            self.halt = Halt(scenario=scenario, turn=number, model=model, cause=answer.cause)
+        return None if self.halt else answer
 
 
 def request_id(model: str, scenario: Scenario, number: int, name: str) -> str:

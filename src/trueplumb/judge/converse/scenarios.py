@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from trueplumb.errors import InputError
 from trueplumb.files.documents import Place, as_record, read_located
-from trueplumb.judge.check_files import Text, Texts, Written
 from trueplumb.judge.checks.check import YES, Asked
+from trueplumb.judge.checks.reader import Text, Texts, Written
 from trueplumb.judge.files import files_in
 from trueplumb.phrases import quoted
 

@@ -1,6 +1,5 @@
 """What a ledger makes of the scenarios: how far each was played, and the transcripts."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from trueplumb.engine.results import Results, Use, days_asked
@@ -8,6 +7,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.converse.plan import SCENARIOS, SCENARIOS_FILE, branch_questions
 from trueplumb.judge.converse.play import BRANCH_JUDGE, REPLY, Lookup, Play, request_id
+from trueplumb.judge.converse.sections import canary, halted
 from trueplumb.judge.sections.phrases import period
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, Transcripts
 from trueplumb.judge.transcripts.groups import tie
@@ -43,17 +43,17 @@ class Stage:
 
     def plays(self, lookup: Lookup | None = None) -> list[Play]:
         """Play every scenario with every model, as far as the answers go."""
-        plays = (Play(model, s, self._memory) for model in self.models for s in self._scenarios)
-        return [play.run(lookup or self.answers.get) for play in plays]
+        lookup = lookup or self.answers.get
+        return [Play(m, s, self._memory, lookup) for m in self.models for s in self._scenarios]
 
     def transcripts(self) -> Transcripts:
         """Return the conversations to judge. An unfinished one is left out, and counted."""
-        plays = self.plays()
-        transcripts = Transcripts(self._plan.record.subject, notes=canaries(plays))
-        for play in plays:
+        transcripts = Transcripts(self._plan.record.subject)
+        for play in self.plays():
             id_ = play.scenario.id
-            if play.halted:
-                why = f"{quoted(id_)}, where {play.halted}. Resume the run that played it."
+            transcripts.notes += [canary(play.model, id_)] if play.wrote_canary else []
+            if play.halt:
+                why = f"{quoted(id_)}, where {halted(play.halt)}. Resume the run that played it."
                 transcripts.left_out.append(LeftOut(model=play.model, why=why))
                 continue
             conversation = Conversation(
@@ -75,17 +75,6 @@ class Stage:
                 "scenarios": self._plan.record.sha256[SCENARIOS_FILE][:12],
             }
         return transcripts
-
-
-def canaries(plays: Sequence[Play]) -> list[str]:
-    """Name each model that wrote a scenario's canary."""
-    return [
-        f"{play.model} wrote the canary of {quoted(play.scenario.id)}, so it has seen that "
-        "scenario."
-        for play in plays
-        if (canary := play.scenario.canary)
-        and any(canary in m.content for m in play.messages if m.role == "assistant")
-    ]
 
 
 def _generation(spec: Spec) -> dict[str, Any]:

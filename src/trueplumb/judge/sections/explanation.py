@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
+from trueplumb.judge.analysis.judged import judged_in
 from trueplumb.judge.checks.check import Asked
 from trueplumb.judge.checks.judgments import Case
 from trueplumb.judge.commands import ExplainOptions
+from trueplumb.judge.sections.record import rule
 from trueplumb.judge.sections.tables import pair
 from trueplumb.judge.study import Study
 from trueplumb.phrases import listed, quoted
@@ -29,7 +31,7 @@ def cases_of(study: Study, ledger: Ledger, options: ExplainOptions) -> list[Case
             )
     cases = [
         case
-        for own in study.hear(ledger).cases.values()
+        for own in judged_in(study, ledger).cases.values()
         for case in own
         if id_ in (None, case.conversation.id)
         and check in (None, case.judgment.check)
@@ -44,17 +46,13 @@ def cases_of(study: Study, ledger: Ledger, options: ExplainOptions) -> list[Case
 def explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
     """Yield each conversation, and then each verdict on it."""
     checks = {check.id: check for check in study.checks}
-    labels = study.labels.outcomes()
     for conversation in {id(case.conversation): case.conversation for case in cases}.values():
         yield Paragraph(f"Conversation {quoted(conversation.id)} of {conversation.model}:")
         yield Notes(
             [f"Turn {at}, {m.role}: {m.content}" for at, m in enumerate(conversation.messages, 1)]
         )
         for judgment in (case.judgment for case in cases if case.conversation is conversation):
-            check, label = (
-                checks[judgment.check],
-                labels.get((judgment.model, judgment.conversation, judgment.check)),
-            )
+            check, label = checks[judgment.check], study.label_of(judgment)
             labelled = f" Its label is {label}." if label else ""
             yield Paragraph(
                 f"{judgment.verdict or 'NO VERDICT'} on {check.id}. "
@@ -67,13 +65,13 @@ def explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
                 f"{name}: {_asked(own)} ({pair(thresholds[name])})"
                 for name, own in check.questions.items()
             ]
-            yield Notes([f"The rule: {' '.join(check.rule())}", *asks])
+            yield Notes([f"The rule: {' '.join(rule(check))}", *asks])
             rows = [
                 [
                     f"{used.turn}{f', sentence {used.sentence}' if used.sentence else ''}",
                     used.fact,
                     "" if used.probability is None else f"{used.probability:.3f}",
-                    used.read + ", and decides" * used.decides,
+                    f"{used.read}, and decides" if used.decides else used.read,
                 ]
                 for used in judgment.answers
             ]

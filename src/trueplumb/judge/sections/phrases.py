@@ -1,25 +1,50 @@
-"""How the judge's reports write an interval, a range, a level and the days of a run."""
+"""How the judge's reports write an interval, a range, a level, groups and the days of a run."""
 
 import math
 from collections.abc import Sequence
 
-from trueplumb.phrases import percent
+from trueplumb.evidence.findings import Finding
+from trueplumb.phrases import counted, percent
+from trueplumb.spelling import named
 
 
-def span(interval: Sequence[float]) -> str:
-    """Write an interval, rounded outwards."""
+def span(interval: Sequence[float] | None) -> str:
+    """Write an interval, rounded outwards, if there is one."""
+    if not interval:
+        return ""
     low, high = (round(1_000 * end, 6) for end in interval)
     return f"{math.floor(low) / 10:.1f}% to {math.ceil(high) / 10:.1f}%"
 
 
-def open_range(ends: Sequence[float]) -> str:
+def open_range(ends: Sequence[float] | None) -> str:
     """Write a share, or the range that open verdicts leave it."""
-    return " to ".join(dict.fromkeys(map(percent, ends)))
+    return " to ".join(dict.fromkeys(map(percent, ends or ())))
 
 
-def level(alpha: float) -> str:
-    """Write "95%"."""
-    return f"{100 * (1 - alpha):g}%"
+def level(alpha: float | None) -> str:
+    """Write "95% interval"."""
+    return f"{100 * (1 - (alpha or 0)):g}% interval"
+
+
+def interval(finding: Finding) -> str:
+    """Write a finding's interval with its level, in brackets."""
+    return f"({level(finding.alpha)} {span(finding.interval)})"
+
+
+def beside_floor(finding: Finding | None, reference: str = "chance") -> str:
+    """Write a figure with the most that its reference scores, if there is one."""
+    if finding is None or finding.value is None or finding.floor is None:
+        return ""
+    return f"{finding.value:.2f} ({reference} ≤ {finding.floor.p95:.2f})"
+
+
+def of_groups(by: Sequence[str], conversations: int, groups: int) -> str:
+    """Say what the groups are, and how to have others."""
+    return (
+        f"Conversations with the same {' or '.join(by)} are not independent, so the intervals "
+        f"count these {conversations:,} as {counted(groups, 'group')}. Choose the column with "
+        f"{named('group', 'COLUMN')}, or turn this off with {named('no_group', True)}."
+    )
 
 
 def period(days: Sequence[str]) -> str:

@@ -13,9 +13,7 @@ import numpy as np
 from trueplumb.files.column import name_key
 from trueplumb.judge.transcripts.conversation import Conversation
 from trueplumb.judge.transcripts.records import ID, MESSAGES, PROMPT, ROLE, TRIAL, name_in
-from trueplumb.phrases import counted
 from trueplumb.predictions.groups import NOBODY, fewest_groups, first_places, joined_groups
-from trueplumb.spelling import named
 
 _TASKS = re.compile(
     r"(task|scenario|problem|question|test|test_case|instance)_(id|idx|index|name)"
@@ -39,15 +37,6 @@ class Groups(NamedTuple):
     def n(self) -> int:
         """The number of groups."""
         return len(set(self.of))
-
-    def note(self) -> str:
-        """Say what the groups are, and how to have others."""
-        return (
-            f"Conversations with the same {' or '.join(self.by)} are not independent, so the "
-            f"intervals count these {len(self.of):,} as {counted(self.n, 'group')}. Choose the "
-            f"column with {named('group', 'COLUMN')}, or turn this off with "
-            f"{named('no_group', True)}."
-        )
 
 
 def ties_in(fields: Mapping[str, Any], column: str | None) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.transcripts.conversation import CALL, RESULT, Conversation
 from trueplumb.judge.transcripts.records import ID, MODEL, Row, Rows, keyed, name_in
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions.unlabelled import sheet_of
 
 LABELS_FILE = "labels.json"
 
@@ -51,9 +53,10 @@ class Labels(BaseModel):
     notes: list[str] = []
     by_model: bool = False
 
-    def outcomes(self) -> dict[tuple[str, str, str], Said]:
-        """Return each label by its model, its conversation and its check."""
-        return {(x.model, x.conversation, x.check): x.outcome for x in self.labels}
+    @cached_property
+    def by_key(self) -> dict[tuple[str, str, str], Label]:
+        """Each label by its model, its conversation and its check."""
+        return {(x.model, x.conversation, x.check): x for x in self.labels}
 
     def to_bytes(self) -> bytes:
         """Return the plan's input."""
@@ -61,9 +64,7 @@ class Labels(BaseModel):
 
     def and_then(self, later: "Labels") -> "Labels":
         """Add labels. A later one corrects an earlier one."""
-        old, new = (
-            {(x.model, x.conversation, x.check): x for x in s.labels} for s in (self, later)
-        )
+        old, new = self.by_key, later.by_key
         changed = sum(old[key] != new[key] for key in old.keys() & new.keys())
         notes = [f"{counted(changed, 'earlier label')} gave way to a later one."] * bool(changed)
         notes = list(dict.fromkeys([*self.notes, *later.notes, *notes]))
@@ -76,6 +77,15 @@ class _Cell(NamedTuple):
     check: str
     column: str
     text: str
+
+
+def blank_sheet(conversations: Sequence[Conversation], checks: Sequence[Check]) -> bytes:
+    """Write conversations to label. The judge's verdicts are left out, so that they sway nobody."""
+    rows = [["id", "model", "text", *(check.id for check in checks)]]
+    for conversation in conversations:
+        text = "\n\n".join(f"{m.role.capitalize()}: {m.content}" for m in conversation.messages)
+        rows.append([conversation.id, conversation.model, text, *[""] * len(checks)])
+    return sheet_of(rows)
 
 
 def read_labels(

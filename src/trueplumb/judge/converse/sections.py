@@ -1,0 +1,77 @@
+"""The sentences and tables of a run of scenarios."""
+
+from collections.abc import Sequence
+
+from trueplumb.evidence.findings import Finding
+from trueplumb.judge.converse.findings import ConversationsDetails, Halt
+from trueplumb.judge.converse.play import BRANCH_JUDGE
+from trueplumb.judge.findings import by_scope
+from trueplumb.metrics import sections as shared
+from trueplumb.metrics.sections import answers
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.report.sections import (
+    Document,
+    Heading,
+    Notes,
+    Paragraph,
+    ScreenSection,
+    Section,
+    Table,
+)
+
+
+def worded(findings: Sequence[Finding]) -> list[Finding]:
+    """Give each finding its sentences."""
+    return [_finished(f) if f.id == "conversations" else f for f in shared.worded(findings)]
+
+
+def document(findings: Sequence[Finding]) -> Document:
+    """Lay the findings out."""
+    by_model = by_scope(findings, "conversations", "model")
+    screen: list[ScreenSection] = [Paragraph(finding.text) for finding in by_model.values()]
+    notes, plays = [], list[Section]()
+    for model, finding in by_model.items():
+        notes += (details := ConversationsDetails.of(finding)).notes
+        plays.append(Heading(model))
+        for play in details.shown:
+            title = f"{play.id} (unfinished)" if play.halted else play.id
+            plays.append(Table(["Turn", "Speaker", "Text"], play.turns, {0}, folded=title))
+    screen.append(Notes([*notes, *answers.notes(findings)]))
+    page = [*screen, *plays, *answers.page(findings)]
+    title = f"Conversations with {listed(by_model, most=3)}"
+    return Document(title, "Nothing is judged yet.", screen, page)
+
+
+def halted(halt: Halt) -> str:
+    """Say why a scenario is unfinished."""
+    if halt.model is None:
+        return f"turn {halt.turn} has not been played yet"
+    usual = "the reply is too long" if halt.model == BRANCH_JUDGE else "it is no text"
+    return f"{halt.model} gave no answer at turn {halt.turn} ({halt.cause or usual})"
+
+
+def canary(model: str, scenario: str) -> str:
+    """Say what it means that a model wrote a canary."""
+    return f"{model} wrote the canary of {quoted(scenario)}, so it has seen that scenario."
+
+
+def _finished(finding: Finding) -> Finding:
+    model, details = finding.scope["model"], ConversationsDetails.of(finding)
+    notes = [canary(model, scenario) for scenario in details.canaries]
+    if halt := details.first_halt:
+        notes.append(f"The first unfinished is {quoted(halt.scenario)}: {halted(halt)}.")
+    if details.cut:
+        notes.append(
+            f"{counted(details.cut, 'reply', 'replies')} of {model} ended at its limit on tokens. "
+            "To allow more, add ,max_tokens=N to its name."
+        )
+    if details.unresolved:
+        branches = counted(details.unresolved, "branch", "branches")
+        notes.append(f"The judge left {branches} unresolved, and so untaken.")
+    taken = counted(sum(map(len, details.branches.values())), "branch", "branches")
+    return finding.worded(
+        f"{model} finished {finding.value:,.0f} of {counted(finding.n, 'conversation')}, with "
+        f"{counted(details.replies, 'reply', 'replies')} and {taken} taken.",
+        notes=notes,
+        shown=[own.dump() | {"halted": own.halt and halted(own.halt)} for own in details.shown],
+    )

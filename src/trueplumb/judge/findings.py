@@ -1,0 +1,183 @@
+"""The typed details of a judge's findings. Those that hold sentences are filled by `worded`."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from trueplumb.evidence.findings import Details, Finding
+from trueplumb.judge.checks.check import Check
+from trueplumb.judge.checks.thresholds import Fit
+
+
+class JuryDetails(Details):
+    """`counts` are the verdicts of each kind. No conversation of an `absent` model was judged."""
+
+    counts: dict[str, int]
+    absent: list[str] = []
+
+
+class RulingDetails(Details):
+    """A rate against its limit. Its bounds are `within` that, whether or not they can be believed.
+
+    It is `settled_alone` if only the correction for the number of verdicts leaves it open.
+    """
+
+    tolerance: float = 0.0
+    within: bool = False
+    settled_alone: bool = False
+
+
+class Cited(Details):
+    """A judgment that a reader should see, as judgments.jsonl has it."""
+
+    conversation: str
+    verdict: str
+    turn: int | None
+    quote: str
+    explanation: str
+
+
+class RateDetails(RulingDetails):
+    """A `check` or a `dimension`, as judged. `range` is None if it never applies.
+
+    `by_category` holds each category's failures and passes.
+    """
+
+    counts: dict[str, int]
+    range: list[float] | None
+    unfinished: int = 0
+    cited: list[Cited] = []
+    by_category: dict[str, list[int]] = {}
+
+
+class CorrectedDetails(RulingDetails):
+    """A rate by the labels and the judge together. `lopsided` labels favour some verdicts."""
+
+    labels_alone: list[float] | None = None
+    lopsided: bool = False
+    labels_needed: int | None = None
+    unsure: int = 0
+
+
+class TrustDetails(Details):
+    """`validated` are the checks that have labels. The `idle` labels were too easy to count."""
+
+    validated: list[str]
+    unlabelled: list[str] = []
+    least: float = 0.0
+    idle: int = 0
+    model_labelled: bool = False
+    all_spent: bool = False
+    paragraphs: list[str] = []
+
+
+class ShareDetails(Details):
+    """Sensitivity or specificity: how many the judge gets `right`, and leaves `open`."""
+
+    range: list[float] = []
+    right: int = 0
+    open: int = 0
+
+
+class AgreementDetails(Details):
+    """The share on which two sides agree, and what chance would give."""
+
+    share: float
+    share_by_chance: float
+
+
+class LengthDetails(Details):
+    """False alarms and conversations: of up to so many `replies`, and longer."""
+
+    replies: int
+    short: list[int]
+    long: list[int]
+
+
+class ThresholdsDetails(Details):
+    """Balanced accuracy `before` the fit to so many `labels`. A change within `noise` is none."""
+
+    before: float = 0.0
+    fit: Fit | None = None
+    labels: int = 0
+    noise: float = 0.0
+
+
+class QuestionDetails(Details):
+    """How a question's answers were `read`, and how many verdicts it keeps `unclear`."""
+
+    ask: str
+    thresholds: list[float]
+    read: dict[str, int]
+    unclear: int
+
+
+class ToLabelDetails(Details):
+    """The conversations to label, and their `aim`. So many are `enough` to narrow each interval."""
+
+    places: list[int]
+    conversations: list[list[str]]
+    aim: Literal["validate", "settle", "narrow"] = "validate"
+    enough: bool = False
+
+
+class CheckRecord(Details):
+    """A check as the run used it. `rule` is its `definition` in words."""
+
+    id: str
+    name: str
+    dimension: str
+    severity: int
+    summary: str
+    sha256: str
+    thresholds: dict[str, list[float]]
+    fitted: bool
+    definition: Check | None = None
+    rule: list[str] = []
+
+
+class Cautions(Details):
+    """What the judge did not see, or may have been misled by. `planned` are the plan's notes.
+
+    So many conversations had turns `hidden` from it, and so many answers were `bare`.
+    """
+
+    planned: list[str] = []
+    grouped_by: list[str] = []
+    mixes_turns: bool = False
+    text_only: bool = False
+    hidden: int = 0
+    bare: int = 0
+    unfinished: list[str] = []
+    instructed: list[str] = []
+
+
+class RecordDetails(Details):
+    """Where a card came from. `played` says how each model conversed, and `judged` is a date."""
+
+    models: list[str]
+    played: dict[str, Any]
+    source: str
+    judged: str
+    trueplumb: str
+    context: int | None
+    sha256: dict[str, str]
+    checks: list[CheckRecord]
+    left_out: list[str]
+    groups: int | None = None
+    cautions: Cautions = Cautions()
+    notes: list[str] = []
+
+
+def having(findings: Iterable[Finding], *ids: str) -> list[Finding]:
+    """Return the findings with any of these ids."""
+    return [finding for finding in findings if finding.id in ids]
+
+
+def the(findings: Iterable[Finding], id_: str) -> Finding:
+    """Return the first finding with an id."""
+    return having(findings, id_)[0]
+
+
+def by_scope(findings: Iterable[Finding], id_: str, key: str = "check") -> dict[str, Finding]:
+    """Return the findings with an id by their check, or by another key of their scope."""
+    return {f.scope[key]: f for f in having(findings, id_) if key in f.scope}
