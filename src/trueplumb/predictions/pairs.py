@@ -12,6 +12,7 @@ from trueplumb.predictions.context import ID, KEY
 from trueplumb.predictions.labels import label_key, truth
 from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.questions import QUESTION_TYPES
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 
 _MEND = 'Give every row the same "id" in each.'
@@ -94,7 +95,7 @@ def _require_same_truth(sides: Mapping[str, Predictions], by: str) -> None:
         raise InputError(
             f"{name} is read as {QUESTION_TYPES[one.type[row]]} questions and {other_name} as "
             f"{QUESTION_TYPES[other.type[row]]}, which are not measured alike. For yes/no, run "
-            "each with --positive CLASS, and compare those runs."
+            f"each with {named('positive', 'CLASS')}, and compare those runs."
         )
     meanings: dict[object, int] = {}
     codes = []
