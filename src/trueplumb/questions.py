@@ -1,26 +1,25 @@
 """What a model is asked, and what it answers."""
 
-from typing import Literal, Self
+from collections.abc import Collection
+from typing import Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
+from pydantic import BaseModel, JsonValue, model_validator
 
 QuestionType = Literal["choice", "noul", "score"]
 ProbabilityKind = Literal["calibrated_claim", "restricted_softmax", "none"]
 # Only an "error" is always asked again. The others are the model's own last word.
 Failure = Literal["refused", "abstained", "over_limit", "off_label", "unreadable", "error"]
 
-QUESTION_TYPES: tuple[QuestionType, ...] = ("choice", "noul", "score")
-PROBABILITY_KINDS: tuple[ProbabilityKind, ...] = ("calibrated_claim", "restricted_softmax", "none")
+QUESTION_TYPES: tuple[QuestionType, ...] = get_args(QuestionType)
+PROBABILITY_KINDS: tuple[ProbabilityKind, ...] = get_args(ProbabilityKind)
 
 
-class Question(BaseModel):
+class Question(BaseModel, frozen=True, defer_build=True):
     """One choice, yes/no (`noul`) or ordered-level (`score`) question.
 
     The options of a yes/no question are no, then yes; those of a score run from lowest to highest.
     `descriptions` follows `options`. A `text` question has none, and asks for a written reply.
     """
-
-    model_config = ConfigDict(frozen=True)
 
     type: QuestionType | Literal["text"]
     instructions: str | None = None
@@ -29,23 +28,20 @@ class Question(BaseModel):
 
     @model_validator(mode="after")
     def _offers_a_choice(self) -> Self:
-        if (len(self.options) < 2 and self.type != "text") or len(self.options) != len(
-            self.descriptions
-        ):
+        count = len(self.options)
+        if (count < 2 and self.type != "text") or count != len(self.descriptions):
             raise ValueError("a question needs two or more options, each with its description")
         return self
 
 
-WRITE = Question(type="text", options=(), descriptions=())
+WRITE = Question.model_construct(type="text", options=(), descriptions=())
 
 
-class Request(BaseModel):
+class Request(BaseModel, frozen=True, defer_build=True):
     """A state and the questions about it, for one model. It never holds a gold label.
 
     Requests that differ in `repeat` alone are each sent, and cached apart.
     """
-
-    model_config = ConfigDict(frozen=True)
 
     id: str
     model: str
@@ -53,8 +49,15 @@ class Request(BaseModel):
     questions: dict[str, Question]
     repeat: int = 0
 
+    def only(self, names: Collection[str], model: str | None = None) -> Self:
+        """Return the request with these of its questions, perhaps for another model."""
+        if len(names) == len(self.questions) and model in (None, self.model):
+            return self
+        questions = {name: own for name, own in self.questions.items() if name in names}
+        return self.model_copy(update={"model": model or self.model, "questions": questions})
 
-class Answer(BaseModel):
+
+class Answer(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     """A model's answer to one question or, with `failure` and its `cause`, the lack of one.
 
     `probabilities` follows the question's options, as the model stated them; one that is not known
@@ -63,8 +66,6 @@ class Answer(BaseModel):
     next token that went to the options, and `slack` is how far options that were not seen could
     raise the probability of the answer. `text` is the reply to a `text` question.
     """
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     chosen: str | None = None
     probabilities: tuple[float | None, ...] | None = None
@@ -78,10 +79,8 @@ class Answer(BaseModel):
     cause: str | None = None
 
 
-class Example(BaseModel):
+class Example(BaseModel, frozen=True, defer_build=True):
     """A labelled row that a model may learn from."""
-
-    model_config = ConfigDict(frozen=True)
 
     state: JsonValue
     question: Question

@@ -11,10 +11,9 @@ from contextlib import suppress
 import pytest
 
 from tests.scripted import DROP, Reply, ScriptedServer, jev, lasting, tickets
-from trueplumb.engine.backoff import backoff
-from trueplumb.engine.health import Attempts, Health
-from trueplumb.engine.http import Posted, Poster
-from trueplumb.engine.statuses import asked_wait
+from trueplumb.engine.health import Attempts, Health, backoff
+from trueplumb.engine.http import Poster
+from trueplumb.engine.statuses import Posted, asked_wait
 from trueplumb.models.protocol import Endpoint
 from trueplumb.models.remote.keys import hidden
 
@@ -309,7 +308,7 @@ def test_a_server_that_asks_for_no_wait_is_not_flooded(server, ask, monkeypatch)
 
 
 def test_a_slow_paid_reply_is_waited_for_when_the_run_stops(server, ask, monkeypatch):
-    monkeypatch.setattr("trueplumb.engine.calls._LAST_REPLIES_SECONDS", 0.01)
+    monkeypatch.setattr("trueplumb.engine.dispatcher._LAST_REPLIES_SECONDS", 0.01)
     server.script = lambda s: Reply({}, 402) if s.number > 1 else time.sleep(0.7 * s.number)
     assert ask("typesafe:jev").anyway("accuracy")["n"] == 2
 

@@ -77,9 +77,8 @@ def distance(
     questions: Mapping[str, Question], one: Mapping[str, Answer], other: Mapping[str, Answer]
 ) -> float:
     """Return how far two replies lie apart, on average over their questions."""
-    return sum(_distance(q, one[name], other[name]) for name, q in questions.items()) / len(
-        questions
-    )
+    apart = [_distance(question, one[name], other[name]) for name, question in questions.items()]
+    return sum(apart) / len(apart)
 
 
 def _distance(question: Question, one: Answer, other: Answer) -> float:

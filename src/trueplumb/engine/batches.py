@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from trueplumb import __version__
-from trueplumb.engine.cache import Cache, key_of, repeat_part
-from trueplumb.engine.lanes import ERRORS_IN_A_ROW, Done, ModelDownError, Shared
-from trueplumb.engine.watcher import Advance
-from trueplumb.engine.workers import Answered, Loaded
+from trueplumb.engine.cache import Cache, key_of
+from trueplumb.engine.results import recorded_card
+from trueplumb.engine.session import ERRORS_IN_A_ROW, ModelDownError, Reply, Session
+from trueplumb.engine.workers import Answered, Workers
+from trueplumb.errors import ModelUnavailableError
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.models.answers import failed
+from trueplumb.models.answers import all_failed
 from trueplumb.models.local.sources import Files
-from trueplumb.models.protocol import Spec
+from trueplumb.models.protocol import Material, Spec
 from trueplumb.models.providers import UNTIMED
 from trueplumb.questions import Answer, Question, Request
 
@@ -21,118 +22,98 @@ _MOST_DEATHS = 3
 
 
 class LocalModel:
-    """A local model has no raw reply, so its answers are cached under this version of trueplumb."""
+    """A model loaded on the workers, which must be as the ledger last saw it.
 
-    def __init__(self, spec: Spec, loaded: Loaded) -> None:
-        self.spec, self.card = spec, loaded.card
+    It has no raw reply, so its answers are cached under this version of trueplumb.
+    """
+
+    def __init__(self, spec: Spec, material: Material, ledger: Ledger, workers: Workers) -> None:
+        self._spec, before = spec, recorded_card(ledger, spec.name)
+        if before and before.origin.revision and spec.provider in ("hf", "laya"):
+            pinned = spec.options | {"revision": before.origin.revision}
+            spec = spec.model_copy(update={"options": pinned})
+        self.card, self._unrecorded = workers.load(spec, material, self._recorded_files(ledger))
+        if before and before.version != self.card.version:
+            raise ModelUnavailableError(
+                f"{spec.name} has changed since this run began: it was {before.version}, and is "
+                f"now {self.card.version}. Put it back as it was, or start a new run."
+            )
         # Where a checkpoint came from and went to is in its version already.
         options = {k: v for k, v in spec.options.items() if k not in ("revision", "device")}
         about = (__version__, spec.provider, spec.target, options, self.card.version)
-        files = sorted(filter(None, loaded.files.values()))
-        self._model = repr((*about, *files)).encode()
+        self._model = repr((*about, *sorted(filter(None, self._unrecorded.values())))).encode()
         self.model_key = key_of(b"model", self._model)
 
     def key(self, request: Request) -> bytes:
         """Return a request's key in the cache."""
         asked = [part for n, q in request.questions.items() for part in (n.encode(), _digest(q))]
-        return key_of(
-            self._model, json.dumps(request.state).encode(), *asked, *repeat_part(request)
-        )
+        state = json.dumps(request.state).encode()
+        return key_of(self._model, state, *asked, repeat=request.repeat)
 
-    def cached(self, request: Request, cache: Cache) -> tuple[dict[str, Answer], str] | None:
-        """Return the answers that the cache holds, with their day."""
-        if not cache.on or self.card.version is None:
+    def cached(self, request: Request, cache: Cache) -> Reply | None:
+        """Return the answers that the cache holds."""
+        if not (self._is_kept_by(cache) and (kept := cache.get(self.key(request), self.model_key))):
             return None
-        if (kept := cache.get(self.key(request), self.model_key)) is None:
-            return None
-        return {name: Answer(**a) for name, a in json.loads(kept.raw).items()}, kept.day
+        answers = {name: Answer(**answer) for name, answer in json.loads(kept.raw).items()}
+        return Reply(request, answers, {"cached": kept.day})
 
+    def record_files(self, ledger: Ledger, files: Files) -> None:
+        """Write down the files that it was seen to use, now or on loading."""
+        if files := {**self._unrecorded, **files}:
+            ledger.append("stage", [{"stage": "files", "of": self._spec.name, "files": files}])
+            self._unrecorded = {}
 
-def record_files(ledger: Ledger, name: str, files: Files) -> None:
-    """Write down the files that a model was seen to use."""
-    if files:
-        ledger.append("stage", [{"stage": "files", "of": name, "files": files}])
-
-
-def recorded_files(ledger: Ledger, name: str) -> Files:
-    """Return each file's digest as it was first seen, or None if the model itself changes it."""
-    found: dict[str, str | None] = {}
-    for entry in ledger.entries("stage"):
-        if entry.get("of") == name:
-            for file, digest in entry.get("files", {}).items():
-                found[file] = digest and found.get(file, digest)
-    return found
-
-
-class BatchLane:
-    """Keeps each worker busy with one batch."""
-
-    def __init__(self, model: LocalModel, shared: Shared, advance: Advance) -> None:
-        self._model, self._spec, self._card = model, model.spec, model.card
-        self._shared, self._advance = shared, advance
-        self._caches = shared.cache.on and model.card.version is not None
-        self._errors = 0
-        self._cause: str | None = None
-
-    def run(self, requests: Sequence[Request]) -> None:
-        """Answer and record the requests, until they end or the user cancels."""
-        shared, size = self._shared, self._card.limits.batch
+    def ask(self, session: Session, requests: Sequence[Request]) -> None:
+        """Keep each worker busy with one batch, until the requests end or the user cancels."""
+        workers, watcher, size = session.workers, session.watcher, self.card.limits.batch
         waiting = deque((requests[at : at + size], 0) for at in range(0, len(requests), size))
         open_: dict[int, tuple[Sequence[Request], int]] = {}
-        while open_ or (waiting and not shared.watcher.cancelled):
-            if waiting and len(open_) < shared.workers.width() and not shared.watcher.cancelled:
+        errors, cause = 0, None
+        while open_ or (waiting and not watcher.cancelled):
+            if waiting and len(open_) < workers.width and not watcher.cancelled:
                 batch, deaths = waiting.popleft()
-                if batch := self._uncached(batch):
-                    open_[ticket := next(shared.tickets)] = batch, deaths
-                    shared.workers.answer(ticket, self._spec.name, batch)
+                kept = [self.cached(request, session.cache) for request in batch]
+                session.record(filter(None, kept))
+                if batch := [r for r, reply in zip(batch, kept, strict=True) if not reply]:
+                    open_[ticket := next(session.tickets)] = batch, deaths
+                    workers.answer(ticket, self._spec.name, batch)
                 continue
-            for ticket, result in shared.workers.collect(0.2):
-                if ticket not in open_:
-                    continue
+            for ticket, result in (done for done in workers.collect(0.2) if done[0] in open_):
                 batch, deaths = open_.pop(ticket)
-                if isinstance(result, Answered):
-                    self._record(batch, result)
-                elif deaths + 1 < _MOST_DEATHS:
+                if result is None and deaths + 1 < _MOST_DEATHS:
                     waiting.appendleft((batch, deaths + 1))
-                else:
-                    lost = failed("error", f"{_MOST_DEATHS} workers died answering its batch")
-                    self._record(
-                        batch, Answered([dict.fromkeys(r.questions, lost) for r in batch], 0, {})
-                    )
-            if self._errors >= ERRORS_IN_A_ROW and waiting:
+                    continue
+                for reply in self._record(session, batch, result):
+                    errors, cause = (errors + 1, reply.errors[0]) if reply.errors else (0, None)
+            if errors >= ERRORS_IN_A_ROW and waiting:
                 raise ModelDownError(
-                    f"{self._spec.name} failed {self._errors:,} requests in a row. "
-                    f"The last: {self._cause}."
+                    f"{self._spec.name} failed {errors:,} requests in a row. The last: {cause}."
                 )
 
-    def _uncached(self, batch: Sequence[Request]) -> Sequence[Request]:
-        if not self._caches:
-            return batch
-        kept = [self._model.cached(request, self._shared.cache) for request in batch]
-        done: list[Done] = [
-            (request, found[0], {"cached": found[1]})
-            for request, found in zip(batch, kept, strict=True)
-            if found
-        ]
-        self._shared.record(done, self._advance)
-        return [request for request, found in zip(batch, kept, strict=True) if not found]
-
-    def _record(self, batch: Sequence[Request], result: Answered) -> None:
+    def _record(self, session: Session, batch: Sequence[Request], result: object) -> list[Reply]:
+        if not isinstance(result, Answered):
+            cause = f"{_MOST_DEATHS} workers died answering its batch"
+            result = Answered([all_failed(request, "error", cause) for request in batch], 0, {})
         seconds = None if self._spec.provider in UNTIMED else round(result.seconds / len(batch), 7)
-        done: list[Done] = []
-        keep = []
-        for request, answers in zip(batch, result.answers, strict=True):
-            errors = [answer.cause for answer in answers.values() if answer.failure == "error"]
-            self._errors, self._cause = (self._errors + 1, errors[0]) if errors else (0, None)
-            done.append((request, answers, {"seconds": None if errors else seconds}))
-            if self._caches and not errors:
-                raw = json.dumps(
-                    {n: a.model_dump(exclude_defaults=True) for n, a in answers.items()}
-                )
-                keep.append((self._model.key(request), raw, None))
-        record_files(self._shared.ledger, self._spec.name, result.files)
-        self._shared.cache.put(keep)
-        self._shared.record(done, self._advance)
+        replies = [Reply(*pair) for pair in zip(batch, result.answers, strict=True)]
+        self.record_files(session.ledger, result.files)
+        if self._is_kept_by(session.cache):
+            whole = (reply for reply in replies if not reply.errors)
+            session.cache.put((self.key(r.request), json.dumps(r.stated()), None) for r in whole)
+        session.record(r if r.errors else r._replace(facts={"seconds": seconds}) for r in replies)
+        return replies
+
+    def _is_kept_by(self, cache: Cache) -> bool:
+        return cache.on and self.card.version is not None
+
+    def _recorded_files(self, ledger: Ledger) -> Files:
+        """Return each file's digest as it was first seen; None if the model itself changes it."""
+        files: dict[str, str | None] = {}
+        for entry in ledger.entries("stage"):
+            if entry.get("of") == self._spec.name:
+                for file, digest in entry.get("files", {}).items():
+                    files[file] = digest and files.get(file, digest)
+        return files
 
 
 @lru_cache(maxsize=1_024)

@@ -1,17 +1,17 @@
 """Raw replies by the digest of what was asked, shared by the runs of one results folder."""
 
 import hashlib
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trueplumb.questions import Request
+from trueplumb.evidence.formats import LaterFormatError, require_format
 
 CACHE_FILE = ".replies.sqlite"
 CACHE_FORMAT = 1
+_SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, raw TEXT, day TEXT, id TEXT);
     PRAGMA user_version = {CACHE_FORMAT};
@@ -30,14 +30,10 @@ class Kept(NamedTuple):
     id: str | None
 
 
-def key_of(*parts: bytes) -> bytes:
-    """Return the digest of everything that decides a reply."""
+def key_of(*parts: bytes, repeat: int = 0) -> bytes:
+    """Return the digest of everything that decides a reply. A deliberate repeat has its own."""
+    parts += (b"%d" % repeat,) if repeat else ()
     return hashlib.sha256(b"".join(len(part).to_bytes(8) + part for part in parts)).digest()
-
-
-def repeat_part(request: Request) -> list[bytes]:
-    """Return what keeps a deliberate repeat from being answered by the cache."""
-    return [b"%d" % request.repeat] if request.repeat else []
 
 
 class Cache:
@@ -50,27 +46,24 @@ class Cache:
     def __init__(
         self, results: Path | None, say: Callable[[str], None], *, read_only: bool = False
     ) -> None:
+        import sqlite3
+
         self._say, self._path = say, results and results / CACHE_FILE
         self._database: sqlite3.Connection | None = None
         self.wanted, self._after = results is not None, 0
         if self._path is None or (read_only and not self._path.is_file()):
             return
+        # Even a reader would make files beside it, unless told that nothing will change.
+        address = f"{self._path.absolute().as_uri()}?{'immutable=1' if read_only else 'mode=rwc'}"
         try:
-            # Even a reader would make files beside it, unless told that nothing will change.
-            mode = "immutable=1" if read_only else "mode=rwc"
-            self._database = sqlite3.connect(
-                f"{self._path.absolute().as_uri()}?{mode}", timeout=30, uri=True
-            )
+            self._database = sqlite3.connect(address, timeout=30, uri=True)
             (stated,) = self._database.execute("PRAGMA user_version").fetchone()
-            if stated > CACHE_FORMAT:
-                raise sqlite3.DatabaseError(f"it has format {stated}, from a later trueplumb")
+            require_format(stated, CACHE_FORMAT, self._path)
             if not read_only:
-                self._database.executescript(
-                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                )
-                self._database.executescript("" if stated else _SCHEMA)
-            elif not stated:
-                self.close()
+                self._database.executescript(_SETTINGS if stated else _SETTINGS + _SCHEMA)
+        except LaterFormatError as error:
+            self.close()
+            say(f"{error} This run goes without the cache.")
         except sqlite3.Error as error:
             self._give_up(error)
 
@@ -79,18 +72,18 @@ class Cache:
         """Whether replies are kept."""
         return self._database is not None
 
-    def get(self, key: bytes, model: bytes = b"") -> Kept | None:
+    def get(self, key: bytes, model: bytes) -> Kept | None:
         """Return the reply to a request that was made of a model before."""
-        found = self._one(_GET, key, self._after, model)
+        found = self._run(_GET, (key, self._after, model))
         return Kept(*found) if found else None
 
     def newest(self) -> int:
         """Return the number of the last row."""
-        return int((self._one("SELECT max(rowid) FROM replies") or [0])[0] or 0)
+        return int((self._run("SELECT max(rowid) FROM replies", ()) or [0])[0] or 0)
 
     def is_after(self, key: bytes, row: int | None) -> bool:
         """Say whether a reply was written after this row; never, if there is no such row."""
-        return bool(self._one("SELECT 1 FROM replies WHERE key = ? AND rowid > ?", key, row))
+        return bool(self._run("SELECT 1 FROM replies WHERE key = ? AND rowid > ?", (key, row)))
 
     @contextmanager
     def only_after(self, row: int) -> Iterator[None]:
@@ -109,9 +102,7 @@ class Cache:
         """Keep replies, each with its key and its id."""
         day = datetime.now(UTC).date().isoformat()
         rows = [(key, raw, day, id_) for key, raw, id_ in replies]
-        self._run(
-            lambda db: db.executemany("INSERT OR REPLACE INTO replies VALUES (?,?,?,?)", rows)
-        )
+        self._run("INSERT OR REPLACE INTO replies VALUES (?,?,?,?)", *rows)
 
     def close(self) -> None:
         """Let go of the file."""
@@ -119,19 +110,17 @@ class Cache:
             self._database.close()
             self._database = None
 
-    def _one(self, query: str, *values: object) -> Any:
-        return self._run(lambda db: db.execute(query, values).fetchone())
-
-    def _run(self, statement: Callable[[sqlite3.Connection], Any]) -> Any:
-        if self._database is None:
+    def _run(self, statement: str, *rows: tuple[object, ...]) -> Any:
+        """Run a statement for each row of values, in one transaction, and return what it finds."""
+        if (database := self._database) is None or not rows:
             return None
         try:
-            with self._database:
-                return statement(self._database)
-        except sqlite3.Error as error:
+            with database:
+                return [database.execute(statement, values).fetchone() for values in rows][-1]
+        except database.Error as error:
             self._give_up(error)
             return None
 
-    def _give_up(self, error: sqlite3.Error) -> None:
+    def _give_up(self, error: Exception) -> None:
         self.close()
         self._say(f"{self._path}: the cache cannot be used ({error}), so this run goes without it.")

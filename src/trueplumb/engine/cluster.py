@@ -7,13 +7,12 @@ aside for. So each task is tied to one worker, and what that worker did not fini
 import logging
 import math
 import os
-import queue
 import signal
 import time
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -22,15 +21,17 @@ import dask
 import distributed
 
 from trueplumb import __version__
-from trueplumb.engine.http import Posted, Poster
-from trueplumb.engine.workers import Loaded, Result, Senders, answered, drained, loaded
+from trueplumb.engine.http import Poster
+from trueplumb.engine.statuses import Posted
+from trueplumb.engine.workers import Result, Workers, answered
 from trueplumb.errors import ModelUnavailableError, StoppedError, TrueplumbError
 from trueplumb.models.local.checkpoints import first_line
-from trueplumb.models.local.sources import Files, require_unchanged
-from trueplumb.models.protocol import Endpoint, Material, Model, Say, Spec
+from trueplumb.models.local.sources import Files, files_of, require_unchanged
+from trueplumb.models.protocol import Endpoint, Material, Model, ModelCard, Say, Spec
 from trueplumb.models.providers import material_for, open_model
 from trueplumb.phrases import listed
 from trueplumb.questions import Request
+from trueplumb.spelling import named, reader, spelled_for
 
 _MOST_LOCAL_WORKERS = 4
 _LOOK_SECONDS = 0.5
@@ -39,66 +40,53 @@ _PATIENCE_SECONDS = 30.0
 _GATHER_SECONDS = 0.01
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """A wait for a dead worker leaves Dask's own signal unread, which asyncio would print."""
-    return not (record.exc_info and type(record.exc_info[1]).__name__ == "AllExit")
-
-
-class Cluster:
+class Cluster(Workers):
     """The cluster at an address or, for "local", a new one on 127.0.0.1."""
 
     def __init__(self, address: str, say: Say) -> None:
-        self._address, self._say, self._topic = address, say, f"trueplumb-{uuid.uuid4().hex}"
-        self._results: queue.SimpleQueue[Result] = queue.SimpleQueue()
+        super().__init__(say)
+        self._address, self._topic = address, f"trueplumb-{uuid.uuid4().hex}"
         self._workers: dict[str, str] = {}
         self._openers: dict[str, Callable[[], Any]] = {}
         self._opened: dict[tuple[str, str], Any] = {}
         self._tickets: dict[int, str] = {}
-        self._tasks: list[tuple[Any, str, list[int], float]] = []
+        self._tasks: dict[Any, tuple[str, list[int], float]] = {}
         self._longest: dict[str, float] = {}
         self._unsent: list[tuple[int, str, bytes]] = []
-        self._looked = self._gathering = 0.0
-        self._own, self._doubt = None, False
+        self._looked, self._send_at, self._doubt = 0.0, math.inf, False
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         logging.getLogger("asyncio").addFilter(_is_news)
         try:
-            self._own = _local_cluster() if address == "local" else None
-            self._client: Any = distributed.Client(
-                self._own or address, timeout=10, set_as_default=False
-            )
+            where = _local_cluster() if address == "local" else address
+            self._client: Any = distributed.Client(where, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise TrueplumbError(
                 f"No Dask scheduler answers at {address} ({first_line(error)}). Give its address, "
-                "as in tcp://10.0.0.5:8786, or use --cluster local."
+                f"as in tcp://10.0.0.5:8786, or use {named('cluster', 'local')}."
             ) from None
-        if self._own is not None:
+        if address == "local":
             # Ctrl-C reaches the workers too, and they must finish what is open.
             self._client.run(_ignore_ctrl_c)
         self._client.subscribe_topic(self._topic, self._heard)
 
-    def width(self) -> int:
-        """Each worker has one batch at a time, so its death costs no more."""
-        return max(len(self._workers), 1)
-
-    def load(self, spec: Spec, material: Material, files: Files) -> Loaded:
+    def load(self, spec: Spec, material: Material, files: Files) -> tuple[ModelCard, Files]:
         """Load a local model on every worker, if these files of its are unchanged there."""
         opener = partial(_load, spec, material_for(spec, material), files=files)
-        found: list[Loaded] = self._on_every_worker(spec.name, opener, loaded)
-        cards, own = [card for card, _ in found], found[0].files
-        if differing := {n for _, other in found for n in own if other.get(n, own[n]) != own[n]}:
+        loaded = self._on_every_worker(spec.name, opener, lambda own: (own.card, files_of(own)))
+        card, own = loaded[0]
+        if differing := {n for _, other in loaded for n in own if other.get(n, own[n]) != own[n]}:
             raise ModelUnavailableError(
                 f"{spec.name} differs between the workers: see {listed(sorted(differing))}. Give "
                 "them the same files."
             )
-        if len({card.version for card in cards}) > 1:
-            versions = " and ".join(sorted({str(card.version) for card in cards}))
+        if len(versions := {str(other.version) for other, _ in loaded}) > 1:
             raise ModelUnavailableError(
-                f"{spec.name} differs between the workers: {versions}. Give them the same "
-                "checkpoint, and name the --device."
+                f"{spec.name} differs between the workers: {' and '.join(sorted(versions))}. Give "
+                f"them the same checkpoint, and name the {named('device')}."
             )
         # A worker that joins later must have the same model.
-        self._openers[spec.name] = partial(opener, files={**files, **own}, version=cards[0].version)
-        return found[0]
+        self._openers[spec.name] = partial(opener, files={**files, **own}, version=card.version)
+        return card, own
 
     def connect(self, name: str, endpoint: Endpoint) -> None:
         """Have every worker read the key from its own environment. No key travels."""
@@ -107,92 +95,83 @@ class Cluster:
         self._on_every_worker(name, partial(Poster, endpoint), bool)
 
     def answer(self, ticket: int, name: str, requests: Sequence[Request]) -> None:
-        """Send a batch to the least busy worker."""
+        """Send a batch to the least busy worker. Each has one, so its death costs no more."""
         self._wait_for_a_worker()
-        self._submit(self._least_busy(), name, _answer, [(ticket, list(requests))])
+        self._submit(self._assign(ticket), name, [ticket], partial(_answer, ticket, requests))
 
     def post(self, ticket: int, name: str, body: bytes) -> None:
         """Add a body to the next batch."""
-        self._gathering = self._gathering if self._unsent else time.monotonic()
+        self._send_at = min(self._send_at, time.monotonic() + _GATHER_SECONDS)
         self._unsent.append((ticket, name, body))
 
     def collect(self, timeout: float) -> list[Result]:
         """Return what is done, and what was lost with a worker."""
-        if self._unsent and time.monotonic() - self._gathering >= _GATHER_SECONDS:
+        if time.monotonic() >= self._send_at:
             self._send()
-        wait = min(timeout, _GATHER_SECONDS if self._unsent or self._tasks else timeout)
-        found = drained(self._results, wait) + self._ended()
+        busy = self._unsent or self._tasks
+        results = super().collect(min(timeout, _GATHER_SECONDS) if busy else timeout)
+        self._look()
+        for future, (worker, tickets, due) in list(self._tasks.items()):
+            if future.done() or worker not in self._workers or time.monotonic() > due:
+                del self._tasks[future]
+                results += (self._result(future, worker) if future.done() else None) or []
+                results += super().collect(0) + [(ticket, None) for ticket in tickets]
         # A reply is heard once as it comes, and again with its batch.
-        return [result for result in found if self._tickets.pop(result[0], None) is not None]
+        return [result for result in results if self._tickets.pop(result[0], None) is not None]
 
     def close(self) -> None:
         """Let go of the models, and end a cluster that we started."""
         self._opened.clear()
-        with suppress(OSError):
-            self._client.close(timeout=5)
-        if self._own is not None:
+        for held in filter(None, [self._client, self._client.cluster]):
             with suppress(OSError):
-                self._own.close(timeout=5)
+                held.close(timeout=5)
 
     def _heard(self, event: tuple[float, Any]) -> None:
         ticket, *posted = event[1]
         self._results.put((ticket, Posted(*posted)))
 
     def _send(self) -> None:
-        batches: dict[tuple[str, str], list[tuple[int, bytes]]] = {}
+        batches: dict[tuple[str, str], dict[int, bytes]] = defaultdict(dict)
         self._wait_for_a_worker()
         for ticket, name, body in self._unsent:
-            self._tickets[ticket] = worker = self._least_busy()
-            batches.setdefault((worker, name), []).append((ticket, body))
-        self._unsent = []
-        for (worker, name), batch in batches.items():
-            self._submit(worker, name, partial(_post, self._topic), batch)
+            batches[self._assign(ticket), name][ticket] = body
+        self._unsent, self._send_at = [], math.inf
+        for (worker, name), bodies in batches.items():
+            self._submit(worker, name, list(bodies), partial(_post, self._topic, bodies))
 
-    def _submit(self, worker: str, name: str, task: Any, batch: list[tuple[int, Any]]) -> None:
-        tickets = [ticket for ticket, _ in batch]
-        self._tickets |= dict.fromkeys(tickets, worker)
-        future = self._run_on(worker, partial(task, batch), self._opened_on(worker, name))
+    def _assign(self, ticket: int) -> str:
+        self._tickets[ticket] = min(self._workers, key=Counter(self._tickets.values()).__getitem__)
+        return self._tickets[ticket]
+
+    def _submit(self, worker: str, name: str, tickets: list[int], task: Any) -> None:
         due = time.monotonic() + self._longest.get(name, math.inf)
-        self._tasks.append((future, worker, tickets, due))
+        self._tasks[self._run_with(name, worker, task)] = worker, tickets, due
 
-    def _opened_on(self, worker: str, name: str) -> Any:
+    def _run_with(self, name: str, worker: str, task: Callable[[Any], Any]) -> Any:
+        """Run a task on a worker's own copy of a model, which is opened when it is first wanted."""
+        place = [self._workers[worker]]
+
+        def submit(task: Callable[..., Any], *held: Any) -> Any:
+            tied = partial(_only_on, worker, reader(), task)
+            return self._client.submit(tied, *held, key=f"trueplumb-{uuid.uuid4()}", workers=place)
+
         if (worker, name) not in self._opened:
-            self._opened[worker, name] = self._run_on(worker, self._openers[name])
-        return self._opened[worker, name]
-
-    def _run_on(self, worker: str, task: Callable[..., Any], *held: Any) -> Any:
-        key = f"trueplumb-{uuid.uuid4().hex}"
-        return self._client.submit(
-            partial(_only_on, worker, task), *held, key=key, workers=[self._workers[worker]]
-        )
+            self._opened[worker, name] = submit(self._openers[name])
+        return submit(task, self._opened[worker, name])
 
     def _on_every_worker(self, name: str, opener: Any, check: Callable[[Any], Any]) -> list[Any]:
         self._openers[name] = opener
         self._wait_for_a_worker()
-        asked = {w: self._run_on(w, check, self._opened_on(w, name)) for w in self._workers}
-        while any(w in self._workers and not future.done() for w, future in asked.items()):
-            time.sleep(0.02)
-            self._look()
-        if not (found := list(filter(None, (self._result(f, w) for w, f in asked.items())))):
+        asked = {worker: self._run_with(name, worker, check) for worker in self._workers}
+        if not (results := list(filter(None, map(self._result, asked.values(), asked)))):
             raise StoppedError(f"Every worker died while loading {name}. Give them more memory.")
-        return found
-
-    def _ended(self) -> list[Result]:
-        self._look()
-        found: list[Result] = []
-        for task in list(self._tasks):
-            future, worker, tickets, due = task
-            if future.done() or worker not in self._workers or time.monotonic() > due:
-                self._tasks.remove(task)
-                found += (self._result(future, worker) if future.done() else None) or []
-                found += drained(self._results, 0) + [(ticket, None) for ticket in tickets]
-        return found
+        return results
 
     def _result(self, future: Any, worker: str) -> Any:
-        """Return a task's result; None if it went with its worker."""
+        """Wait for a task's result; None if it went with its worker."""
         while worker in self._workers:
             try:
-                return future.result(timeout=1)
+                return future.result(timeout=_LOOK_SECONDS)
             except TimeoutError:
                 self._look()
             except TrueplumbError as error:
@@ -208,34 +187,25 @@ class Cluster:
         return None
 
     def _look(self) -> None:
+        """Learn which workers there are, each by its id."""
+        client, workers = self._client, self._workers
         if time.monotonic() - self._looked < _LOOK_SECONDS:
             return
         try:
-            if self._client.status != "running":
-                raise OSError(self._client.status)
-            known = self._client.sync(
-                self._client.scheduler.identity, n_workers=-1, callback_timeout=_PATIENCE_SECONDS
-            )
+            if client.status != "running":
+                raise OSError(client.status)
+            ask = client.scheduler.identity
+            alive = [*client.sync(ask, n_workers=-1, callback_timeout=_PATIENCE_SECONDS)["workers"]]
         except OSError:
             raise StoppedError(f"The Dask scheduler at {self._address} is gone.") from None
-        addresses = list(known["workers"])
         # A worker that restarts may keep its address, but not its id.
-        if set(addresses) != set(self._workers.values()) or self._doubt:
-            ids = (
-                self._client.run(_worker_id, workers=addresses, on_error="ignore")
-                if addresses
-                else {}
-            )
-            now = {id_: address for address, id_ in ids.items()}
-        else:
-            now = self._workers
-        self._doubt = False
-        for worker in self._workers.keys() - now.keys():
-            self._say(
-                f"The worker at {self._workers[worker]} is gone. Its open requests go to another."
-            )
-        self._opened = {key: future for key, future in self._opened.items() if key[0] in now}
-        self._workers, self._looked = now, time.monotonic()
+        if set(alive) != set(workers.values()) or self._doubt:
+            ids = client.run(_worker_id, workers=alive, on_error="ignore") if alive else {}
+            self._workers = {id_: address for address, id_ in ids.items()}
+        for worker in workers.keys() - self._workers.keys():
+            self._say(f"The worker at {workers[worker]} is gone. Its open requests go to another.")
+        self._opened = {key: held for key, held in self._opened.items() if key[0] in self._workers}
+        self.width, self._doubt, self._looked = max(len(self._workers), 1), False, time.monotonic()
 
     def _wait_for_a_worker(self) -> None:
         began = time.monotonic()
@@ -249,13 +219,14 @@ class Cluster:
             time.sleep(0.1)
             self._look()
 
-    def _least_busy(self) -> str:
-        busy = Counter(self._tickets.values())
-        return min(self._workers, key=busy.__getitem__)
-
 
 class _MovedError(Exception):
     """A task woke on a worker other than its own."""
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A wait for a dead worker leaves Dask's own signal unread, which asyncio would print."""
+    return not (record.exc_info and type(record.exc_info[1]).__name__ == "AllExit")
 
 
 def _local_cluster() -> Any:
@@ -283,10 +254,11 @@ def _ignore_ctrl_c() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _only_on(worker: str, task: Callable[..., Any], *held: Any) -> Any:
+def _only_on(worker: str, spelling: Any, task: Callable[..., Any], *held: Any) -> Any:
     if distributed.get_worker().id != worker:
         raise _MovedError
-    return task(*held)
+    with spelled_for(*spelling):
+        return task(*held)
 
 
 def _load(spec: Spec, material: Material, files: Files, version: str | None = None) -> Model:
@@ -297,22 +269,19 @@ def _load(spec: Spec, material: Material, files: Files, version: str | None = No
     return model
 
 
-def _answer(batch: list[tuple[int, list[Request]]], model: Model) -> list[Result]:
-    return [(ticket, answered(model, requests)) for ticket, requests in batch]
+def _answer(ticket: int, requests: Sequence[Request], model: Model) -> list[Result]:
+    return [(ticket, answered(model, requests))]
 
 
-def _post(topic: str, batch: list[tuple[int, bytes]], poster: Poster) -> list[Result]:
+def _post(topic: str, bodies: dict[int, bytes], poster: Poster) -> list[Result]:
     """Post a batch at once, and report each reply as it comes."""
-    worker, senders = distributed.get_worker(), Senders()
-    replies: queue.SimpleQueue[tuple[int, Posted]] = queue.SimpleQueue()
+    worker = distributed.get_worker()
+
+    def post(ticket: int) -> Result:
+        worker.log_event(topic, [ticket, *(posted := poster.post(bodies[ticket]))])
+        return ticket, posted
+
     # Waiting takes no processor, so the worker may start its next task.
     distributed.secede()
-    for ticket, body in batch:
-        senders.post(poster, body, partial(lambda t, posted: replies.put((t, posted)), ticket))
-    found: list[Result] = []
-    for _ in batch:
-        ticket, posted = replies.get()
-        worker.log_event(topic, [ticket, *posted])
-        found.append((ticket, posted))
-    senders.close()
-    return found
+    with ThreadPoolExecutor(len(bodies)) as threads:
+        return list(threads.map(post, bodies))

@@ -1,20 +1,50 @@
-"""Whether a failure is one request's or the whole service's, and so what to do about it."""
+"""The retry rules: whether a failure is one request's or the service's, and how long to wait."""
 
+import random
 import time
 from dataclasses import dataclass
 
-from trueplumb.engine.backoff import LONGEST_WAIT, Pace, backoff
-from trueplumb.engine.http import Posted
-from trueplumb.engine.lanes import ERRORS_IN_A_ROW, MisreadError, ModelDownError
-from trueplumb.engine.statuses import Judged, asked_wait
+from trueplumb.engine.session import ERRORS_IN_A_ROW, MisreadError, ModelDownError
+from trueplumb.engine.statuses import Judged, Posted, asked_wait
 from trueplumb.errors import StoppedError
 from trueplumb.models.protocol import Endpoint
 
+_LONGEST_WAIT = 60.0
+_MOST_CALM = 400
 # A limit by the minute can throttle every request for that long.
 _THROTTLED_SECONDS = 70.0
 _MOST_PASSED_OVER = 10
 # By how many the requests that were passed over may outnumber the answers since.
 _MOST_CROWDED = 4
+
+
+class Pace:
+    """Halves on being throttled, and grows again by one at a time, more warily after each cut."""
+
+    def __init__(self, most: int) -> None:
+        self.limit = self._most = most
+        self.paused_until = 0.0
+        self._cut_after = -1
+        self._calm = 0
+        self._calm_needed = 8
+
+    def answered(self) -> None:
+        """Count a request that went through."""
+        self._calm += 1
+        if self._calm >= max(self._calm_needed, self.limit):
+            self.limit, self._calm = min(self.limit + 1, self._most), 0
+
+    def throttled(self, ticket: int, newest: int, wait: float | None) -> None:
+        """Slow down, but only once for the requests that were open together."""
+        if ticket > self._cut_after:
+            self.limit, self._cut_after, self._calm = max(self.limit // 2, 1), newest, 0
+            self._calm_needed = min(2 * self._calm_needed, _MOST_CALM)
+        self.paused_until = max(self.paused_until, time.monotonic() + (wait or 0.0))
+
+
+def backoff(tries: int) -> float:
+    """Return the wait after so many failures: doubling from 0.5 s to 5 s, less up to a quarter."""
+    return min(0.5 * 2.0 ** min(tries - 1, 8), 5.0) * random.uniform(0.75, 1)  # noqa: S311
 
 
 @dataclass
@@ -77,7 +107,7 @@ class Health:
             self.stop = self.stop or self._without_access(cause)
             # A forbidden row goes last on resume, in case it is its text that is forbidden.
             return 0.0 if meaning == "no_access" else None
-        if again and wait is not None and wait > LONGEST_WAIT:
+        if again and wait is not None and wait > _LONGEST_WAIT:
             self.stop = ModelDownError(f"{self._name} asks for a wait of {wait:,.0f} s ({cause}).")
         elif not works and not again and (meaning == "unusable" or posted.status is None):
             self.stop = ModelDownError(
@@ -97,7 +127,7 @@ class Health:
         self._crowd += passed_over
         # A few such requests may be refused for what they hold. Many are refused for the pace.
         if not passed_over or self._crowd > _MOST_CROWDED:
-            self.pace.throttled(*tickets, min(wait, LONGEST_WAIT))
+            self.pace.throttled(*tickets, min(wait, _LONGEST_WAIT))
         attempts.throttled_at = now
         return now - answered_at < _THROTTLED_SECONDS
 

@@ -1,209 +1,97 @@
-"""One HTTP request, on a connection that is kept for the next.
+"""Post to a service. Connections, proxies, TLS and compression are left to httpx2."""
 
-The standard library connects and httptools parses. A whole client, such as httpx2, takes several
-times the processor time, and at 600 requests a second would set the pace in place of the server.
-"""
-
-import base64
-import http.client
-import os
-import select
-import socket
-import ssl
+import logging
+import threading
 import time
-import urllib.request
-from contextlib import suppress
-from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import Any
 
-import httptools
+import httpx2
 
 from trueplumb import __version__
+from trueplumb.engine.statuses import READ_HEADERS, Posted
 from trueplumb.errors import InputError
 from trueplumb.models.protocol import Endpoint
 from trueplumb.models.remote.addresses import is_loopback
 from trueplumb.models.remote.keys import credentials, hidden
+from trueplumb.phrases import shortened
 
 _MOST_BYTES = 16_000_000
-_WAITS = (b"retry-after", b"retry-after-ms", b"x-should-retry", b"location")
-_KEPT_HEADERS = frozenset((*_WAITS, b"x-typesafe-request-id", b"x-request-id", b"request-id"))
-_FAULTS = (
-    OSError,
-    ValueError,
-    http.client.HTTPException,
-    httptools.HttpParserError,
-    httptools.HttpParserUpgrade,
-)
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json",
+    "User-Agent": f"trueplumb/{__version__}",
+}
 
-
-class Posted(NamedTuple):
-    """A reply with any key hidden or, with no `status`, why none came and whether it was `sent`."""
-
-    status: int | None
-    text: str
-    headers: dict[str, str]
-    seconds: float
-    sent: bool = True
+# Of the request that this thread is making: its `deadline`, and whether it may have been `sent`.
+_attempt = threading.local()
+# httpx2 would log each of our addresses, which may hold a key.
+logging.getLogger("httpx2").addFilter(lambda _: not hasattr(_attempt, "deadline"))
 
 
 class Poster:
     """Posts to one endpoint from any number of threads. It follows no redirect."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        url, given, self._secrets = credentials(endpoint)
-        self._url, self._timeout = urlsplit(url), endpoint.timeout
-        self._tls = _tls() if self._url.scheme == "https" else None
-        proxy = urllib.request.getproxies().get(self._url.scheme)
-        if is_loopback(url) or urllib.request.proxy_bypass(self._url.netloc):
-            proxy = None
-        self._proxy = urlsplit(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
-        if self._proxy and self._proxy.scheme != "http":
-            raise InputError(
-                f"{self._url.scheme.upper()}_PROXY names a proxy of the kind "
-                f"{self._proxy.scheme}://, and only http:// ones can be used. Name one of those, "
-                "or put the model's host in NO_PROXY."
+        url, headers, secrets = credentials(endpoint)
+        self._timeout, self._hidden = endpoint.timeout, partial(hidden, secrets=secrets)
+        try:
+            self._url = httpx2.URL(url)
+            self._client = httpx2.Client(
+                headers=_HEADERS,
+                verify=httpx2.create_ssl_context(),
+                # A key may go in clear to this machine, and so never by way of a proxy.
+                trust_env=not is_loopback(url),
+                timeout=endpoint.timeout,
+                limits=httpx2.Limits(),
             )
-        self._proxy_login = {}
-        if self._proxy and self._proxy.username:
-            login = unquote(f"{self._proxy.username}:{self._proxy.password or ''}").encode()
-            self._proxy_login["Proxy-Authorization"] = f"Basic {base64.b64encode(login).decode()}"
-        headers = {
-            "Host": self._url.netloc,
-            "Content-Type": "application/json",
-            "Accept": "application/json",
-            "User-Agent": f"trueplumb/{__version__}",
-            **{name.title(): value for name, value in given.items()},
-            "Accept-Encoding": "identity",
-        }
-        target = (self._url.path or "/") + (f"?{self._url.query}" if self._url.query else "")
-        if self._proxy and self._tls is None:
-            target, headers = url, headers | self._proxy_login
-        lines = [f"POST {target} HTTP/1.1", *(f"{n}: {value}" for n, value in headers.items())]
-        if not all(line.isascii() and line.isprintable() for line in lines):
+            self._client.headers.update(headers)
+        except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
             raise InputError(
-                f"{endpoint.url}: the address or a header is not one line of ASCII. Correct it."
-            )
-        self._head = "\r\n".join([*lines, "Content-Length: "]).encode()
-        self._idle: list[socket.socket] = []
+                f"{endpoint.url} cannot be asked ({self._hidden(str(error)).rstrip('.')}). Check "
+                "the address, SSL_CERT_FILE, and any proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY."
+            ) from None
 
     def post(self, body: bytes) -> Posted:
         """Send a body, and return what came of it. It raises nothing."""
-        began = time.perf_counter()
+        began, content = time.perf_counter(), bytearray()
+        _attempt.deadline, _attempt.sent = began + self._timeout, False
+        # Built apart from the client, it takes none of the cookies that replies have set.
+        request = httpx2.Request("POST", self._url, headers=self._client.headers, content=body)
+        request.extensions["trace"] = _trace
         try:
-            connection = self._connection()
-        except _FAULTS as error:
-            return Posted(None, self._cause(error), {}, time.perf_counter() - began, sent=False)
-        try:
-            # A server may refuse a large body, and say why, before it has read it all.
-            with suppress(BrokenPipeError, ConnectionResetError):
-                connection.sendall(b"%s%d\r\n\r\n%s" % (self._head, len(body), body))
-            reply = _Reply(connection, began + self._timeout)
-        except _FAULTS as error:
-            connection.close()
-            return Posted(None, self._cause(error), {}, time.perf_counter() - began)
+            with closing(self._client.send(request, stream=True)) as reply:
+                for piece in reply.iter_bytes():
+                    content += piece
+                    if len(content) > _MOST_BYTES:
+                        raise ValueError("the reply is over 16 MB")
+        except Exception as error:  # a request that is never reported would hold up the run
+            cause = shortened(self._hidden(str(error)), 200).rstrip(".") or type(error).__name__
+            if isinstance(error, httpx2.TimeoutException):
+                cause = f"no reply in {self._timeout:g} s"
+            return Posted(None, cause, {}, time.perf_counter() - began, _attempt.sent)
         seconds = time.perf_counter() - began
-        if reply.keep_alive:
-            self._idle.append(connection)
-        else:
-            connection.close()
-        headers = {name: self._hidden(value) for name, value in reply.headers.items()}
-        text = self._hidden(reply.content.decode(errors="replace").removeprefix("\ufeff"))
-        return Posted(reply.status, text, headers, seconds)
+        headers = {n: self._hidden(v) for n, v in reply.headers.items() if n in READ_HEADERS}
+        text = self._hidden(content.decode("utf-8-sig", "replace"))
+        return Posted(reply.status_code, text, headers, seconds)
 
     def close(self) -> None:
-        """Close the idle connections."""
-        while self._idle:
-            self._idle.pop().close()
-
-    def _connection(self) -> socket.socket:
-        with suppress(IndexError):
-            while _is_closed(idle := self._idle.pop()):
-                idle.close()
-            return idle
-        first = self._proxy or self._url
-        host, port = first.hostname or "", first.port or (443 if first.scheme == "https" else 80)
-        if self._tls is None:
-            opener = http.client.HTTPConnection(host, port, self._timeout)
-        else:
-            opener = http.client.HTTPSConnection(
-                host, port, timeout=self._timeout, context=self._tls
-            )
-            if self._proxy:
-                opener.set_tunnel(
-                    self._url.hostname or "", self._url.port or 443, self._proxy_login
-                )
-        try:
-            opener.connect()
-        except BaseException:
-            opener.close()
-            raise
-        connection: socket.socket = opener.sock
-        return connection
-
-    def _cause(self, error: Exception) -> str:
-        if isinstance(error, TimeoutError):
-            return f"no reply in {self._timeout:g} s"
-        if isinstance(error, httptools.HttpParserError):
-            return "the reply is not HTTP"
-        return self._hidden(str(getattr(error, "strerror", None) or error) or type(error).__name__)
-
-    def _hidden(self, text: str) -> str:
-        return hidden(text, self._secrets)
+        """Close the connections."""
+        self._client.close()
 
 
-class _Reply:
-    """Reads one reply from a connection. The `on_` methods are called by the parser."""
-
-    def __init__(self, connection: socket.socket, deadline: float) -> None:
-        self.status, self.keep_alive = 0, False
-        self.headers: dict[str, str] = {}
-        self.content = bytearray()
-        self._framed = self._whole = False
-        self._parser, size = httptools.HttpResponseParser(self), 0
-        try:
-            while not self._whole and (piece := connection.recv(65_536)):
-                if (size := size + len(piece)) > _MOST_BYTES:
-                    raise ValueError("the reply is over 16 MB")
-                self._parser.feed_data(piece)
-                if not self._whole and time.perf_counter() > deadline:
-                    raise TimeoutError
-        finally:
-            del self._parser
-        # A reply that states no length ends with its connection.
-        if not self._whole and (self._framed or self.status < 200):
-            raise ConnectionError("the connection was dropped")
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        name = name.lower()
-        if name in _KEPT_HEADERS:
-            self.headers[name.decode()] = value.decode("latin-1")
-        elif name in (b"content-length", b"transfer-encoding"):
-            self._framed = True
-
-    def on_headers_complete(self) -> None:
-        self.status = self._parser.get_status_code()
-        self.keep_alive = self._parser.should_keep_alive()
-
-    def on_body(self, piece: bytes) -> None:
-        self.content += piece
-
-    def on_message_complete(self) -> None:
-        self._whole = self.status >= 200
+def _trace(event: str, info: dict[str, Any]) -> None:
+    if event == "http11.send_request_headers.started":
+        _attempt.sent |= info["request"].method != b"CONNECT"
+    elif event.endswith((".connect_tcp.complete", ".start_tls.complete")):
+        stream = info["return_value"]
+        stream.read = partial(_read_by_deadline, stream.read)
 
 
-def _is_closed(idle: socket.socket) -> bool:
-    """An idle connection that has something to read was closed by the server."""
-    if not hasattr(select, "poll"):
-        return bool(select.select([idle], [], [], 0)[0])
-    poll = select.poll()
-    poll.register(idle, select.POLLIN)
-    return bool(poll.poll(0))
-
-
-def _tls() -> ssl.SSLContext:
-    """Trust what the operating system trusts, or the file that SSL_CERT_FILE names."""
-    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
-        return ssl.create_default_context()
-    import truststore
-
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+def _read_by_deadline(read: Callable[[int, float], bytes], most: int, timeout: float) -> bytes:
+    """httpx2 times each read alone, so a server that trickles would never time out."""
+    if (left := _attempt.deadline - time.perf_counter()) <= 0:
+        raise httpx2.ReadTimeout("")
+    return read(most, min(left, timeout))

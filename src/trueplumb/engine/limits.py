@@ -8,7 +8,7 @@ from trueplumb.engine.money.prices import Price, read_prices
 from trueplumb.evidence.ledger import Ledger
 
 
-class Terms(BaseModel):
+class Terms(BaseModel, defer_build=True):
     """`agreed` says that the user has accepted paid work with no ceiling."""
 
     max_cost_usd: float | None = None
@@ -28,23 +28,8 @@ class Terms(BaseModel):
         """Write the terms down."""
         ledger.append("stage", [{"stage": "terms", "terms": self.model_dump(mode="json")}])
 
-    def changed(
-        self,
-        *,
-        max_cost_usd: float | None,
-        yes: bool,
-        prices: str | None,
-        concurrency: int | None,
-        timeout: float | None,
-        no_cache: bool,
-    ) -> Self:
+    def changed(self, *, yes: bool, prices: str | None, no_cache: bool, **given: Any) -> Self:
         """Return these terms with what the user gives now. `prices` names a file."""
-        given: dict[str, Any] = {
-            "max_cost_usd": max_cost_usd,
-            "agreed": yes or self.agreed,
-            "prices": None if prices is None else self.prices | read_prices(prices),
-            "concurrency": concurrency,
-            "timeout": timeout,
-            "cache": self.cache and not no_cache,
-        }
+        given |= {"agreed": yes or self.agreed, "cache": self.cache and not no_cache}
+        given["prices"] = None if prices is None else self.prices | read_prices(prices)
         return self.model_copy(update={k: v for k, v in given.items() if v is not None})

@@ -7,25 +7,26 @@ of it is all in the ledger.
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from trueplumb.engine.agreement import Agreement, agreement, distance, drawn, sample_size
+from trueplumb.engine.batches import LocalModel
 from trueplumb.engine.cache import Cache
-from trueplumb.engine.lanes import ChangedError, ModelDownError, Reply, Shared
-from trueplumb.errors import CancelledError, StoppedError
+from trueplumb.engine.money.costs import Tariff
+from trueplumb.engine.session import ChangedError, ModelDownError, Reply, Session
+from trueplumb.errors import StoppedError
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.models.answers import failed
+from trueplumb.models.answers import all_failed
 from trueplumb.phrases import counted, listed
 from trueplumb.questions import Answer, Request
 from trueplumb.stats.replicates import all_so_late, same_shares
 
 # Asks requests of the model under a title, and records what comes.
-Send = Callable[[Shared, Sequence[Request], str], None]
+_Send = Callable[[Session, Sequence[Request], str], None]
 # A request's id and questions, since a long one is sent in parts.
 _Part = tuple[str, tuple[str, ...]]
 
@@ -34,6 +35,11 @@ _SHORT_BREAK_SECONDS = 15 * 60
 _SUSPICIOUS = 0.002
 _FEWEST_TO_COMPARE = 10
 _SET_ASIDE = "the model may have changed during the run, so this answer is set aside"
+_NOT_USED = {
+    "changed": "no longer answers as the cache says",
+    "noisy": "varies too much for its cached replies to be checked",
+    "unanswered": "failed part of the fresh sample that checks the cache",
+}
 
 
 class _Trace(NamedTuple):
@@ -50,10 +56,14 @@ class _UnansweredError(Exception):
 
 
 class Rechecks:
-    """One model's checks in one sitting. A ledger that is not `vouched` for is always checked."""
+    """One model's checks in one sitting. A ledger that is not `vouched` for is always checked.
 
-    def __init__(self, name: str, ledger: Ledger, *, vouched: bool) -> None:
-        self._name, self._rng = name, np.random.default_rng()
+    `requests` holds, by id, those whose earlier answers may be asked for again.
+    """
+
+    def __init__(self, name: str, ledger: Ledger, send: _Send, *, vouched: bool) -> None:
+        self._name, self._send, self._rng = name, send, np.random.default_rng()
+        self.requests: Mapping[str, Request] = {}
         stages = list(ledger.entries("stage"))
         asked = [entry for entry in stages if entry.get("model") == name]
         checks = [e for e in stages if e.get("of") == name and e.get("against") == "run"]
@@ -64,120 +74,109 @@ class Rechecks:
         self.due = bool(asked) and not recent
         # Replies that the cache took after this row are as new as the run's own.
         self.cache_row: int | None = last.get("cache_row") if recent else None
-        self._breaks = {entry.get("sitting", 0) for entry in asked}
-        self._breaks -= {min(self._breaks, default=0)}
-        self._turns: set[int] = set()
-        self._cleared: set[int] = set()
+        self._breaks = set(sorted({entry.get("sitting", 0) for entry in asked})[1:])
+        self._turns, self._cleared = set[int](), set[int]()
         self._resumed, self._took_from_cache = bool(asked), False
 
-    def sample_due(self, ledger: Ledger, requests: Mapping[str, Request]) -> list[Request]:
+    def sample_due(self, ledger: Ledger) -> list[Request]:
         """Return a sample like the one that is to come before anything else is asked."""
-        traces = self._traces(ledger, requests) if self.due else {}
-        return [self._request(requests, part) for part in list(traces)[: self._size(len(traces))]]
+        parts = list(self._traces(ledger)) if self.due else []
+        return [self._request(part) for part in parts[: self._size(len(parts))]]
 
-    def before(self, shared: Shared, requests: Mapping[str, Request], send: Send) -> None:
+    def before(self, session: Session) -> None:
         """Stop if the run's earlier answers are due a check, and fail it."""
-        self._breaks |= {shared.since} if self._resumed else set()
+        if self._resumed:
+            self._breaks.add(session.since)
         if self.due:
-            self._require_same(shared, requests, shared.ledger.next_seq(), send)
-            self._cleared.add(shared.since)
+            self._require_same(session, session.ledger.next_seq())
+            self._cleared.add(session.since)
             self.due = False
 
-    def after(self, shared: Shared, requests: Mapping[str, Request], send: Send) -> None:
+    def after(self, session: Session) -> None:
         """Check the earlier answers if the later ones look like another model's."""
-        if (self._breaks | self._turns) <= self._cleared and len(shared.names[self._name]) < 2:
+        names = session.budget.answered_by[self._name]
+        if (self._breaks | self._turns) <= self._cleared and len(names) < 2:
             return
-        traces = list(self._traces(shared.ledger, requests).values())
-        turns = {*self._turns, *self._new_names(traces), *self._shifts(traces)}
+        traces = list(self._traces(session.ledger).values())
+        turns = {*self._turns, *_new_names(traces), *self._shifts(traces)}
         for turn in sorted(turns - self._cleared):
-            self._require_same(shared, requests, turn, send)
+            self._require_same(session, turn)
             self._cleared.add(turn)
 
     @contextmanager
-    def cache(
-        self,
-        shared: Shared,
-        requests: Sequence[Request],
-        model: bytes,
-        stored: Callable[[Request], tuple[bytes, Reply] | None],
-        send: Send,
-    ) -> Iterator[set[int]]:
-        """Ask a sample of what the cache holds, and yield the `id` of each request in it.
+    def of_cache(
+        self, session: Session, model: Tariff | LocalModel, requests: list[Request]
+    ) -> Iterator[list[Request]]:
+        """Ask a sample of the requests that the cache holds, and yield the others.
 
         Unless the sample agrees, the cache's old replies are out of sight meanwhile.
         """
-        cache, old, names = shared.cache, dict[bytes, tuple[Request, Hashable]](), set[str | None]()
-        for request in requests:
-            if (found := stored(request)) and not cache.is_after(found[0], self.cache_row):
-                old.setdefault(found[0], (request, _said(found[1].answers)))
-                names.add(found[1].by)
+        cache, old, names = session.cache, dict[bytes, tuple[Request, Hashable]](), set()
+        for request in requests if cache.on else ():
+            reply = model.cached(request, cache)
+            if reply and not cache.is_after(key := model.key(request), self.cache_row):
+                old.setdefault(key, (request, _said(reply)))
+                names.add(reply.by)
         if not old:
-            yield set()
+            yield requests
             return
-        newest, began = cache.newest(), shared.ledger.next_seq()
+        newest, began = cache.newest(), session.ledger.next_seq()
         held, answers = zip(*old.values(), strict=True)
         sample = [held[at] for at in drawn(answers, sample_size(len(old)), self._rng)]
-        kept = [(r, found[1]) for r in sample if (found := stored(r))]
-        outcome: str = "unanswered"
-        try:
-            with cache.only_after(newest):
-                fresh = self._heard(shared, sample, send, aside=False)
-            if len(sample) == len(old):
-                outcome = "replaced"
-            elif len(fresh) == len(kept) == len(sample):
+        kept = [reply for request in sample if (reply := model.cached(request, cache))]
+        with cache.only_after(newest):
+            fresh = self._heard(session, sample)
+        outcome = "replaced" if len(sample) == len(old) else "unanswered"
+        if len(old) > len(sample) == len(fresh) == len(kept):
+            with suppress(_UnansweredError):
                 renamed = {reply.by for reply in fresh.values()} != names
-                outcome = "changed" if renamed else self._compare(shared, kept, fresh, send)
-        except _UnansweredError:
-            pass
-        self._note(shared, "cache", outcome, len(sample), len(old))
+                outcome = "changed" if renamed else self._compare(session, kept, fresh)
+        self._note(session, "cache", outcome, len(sample), len(old))
         if outcome == "changed":
-            cache.forget(model, newest)
+            cache.forget(model.model_key, newest)
             # What the run holds from the cache, or from another sitting, is as doubtful.
-            self._turns |= {began} if self._resumed or self._took_from_cache else set()
+            if self._resumed or self._took_from_cache:
+                self._turns.add(began)
         self._took_from_cache |= outcome == "same"
         if why := _NOT_USED.get(outcome):
             others = counted(len(old) - len(sample), "cached reply", "cached replies")
-            shared.watcher.say(f"{self._name} {why}, so it is asked again in place of {others}.")
-        hidden = newest if self.cache_row is None else self.cache_row
+            session.watcher.say(f"{self._name} {why}, so it is asked again in place of {others}.")
+        hidden, asked = newest if self.cache_row is None else self.cache_row, set(map(id, sample))
         with cache.only_after(0 if outcome == "same" else hidden):
-            yield set(map(id, sample))
+            yield [request for request in requests if id(request) not in asked]
 
-    def _require_same(
-        self, shared: Shared, requests: Mapping[str, Request], turn: int, send: Send
-    ) -> None:
+    def _require_same(self, session: Session, turn: int) -> None:
         """Check the answers before entry `turn`. Unless they pass, set the later ones aside."""
-        traces = self._traces(shared.ledger, requests)
-        earlier = [part for part, trace in traces.items() if trace.seq < turn]
-        if not earlier:
+        traces = self._traces(session.ledger)
+        if not (earlier := [part for part, trace in traces.items() if trace.seq < turn]):
             return
         places = drawn([traces[p].said for p in earlier], self._size(len(earlier)), self._rng)
-        chosen = {traces[earlier[at]].seq: earlier[at] for at in places}
+        chosen = {traces[earlier[at]].seq: self._request(earlier[at]) for at in places}
         kept = [
-            (self._request(requests, chosen[entry["seq"]]), _reply(entry))
-            for entry in shared.ledger.entries("answer", models=[self._name])
+            Reply(chosen[entry["seq"]], {n: Answer(**a) for n, a in entry["answers"].items()})
+            for entry in session.ledger.entries("answer", models=[self._name])
             if entry["seq"] in chosen
         ]
-        later = [part for part, trace in traces.items() if trace.seq >= turn]
+        later = (self._request(part) for part, trace in traces.items() if trace.seq >= turn)
+        set_aside = [Reply(request, all_failed(request, "error", _SET_ASIDE)) for request in later]
         try:
-            fresh = self._heard(shared, [request for request, _ in kept], send, aside=True)
-            if 2 * len(fresh) < len(kept):
-                raise _UnansweredError
+            fresh = self._asked_again(session, kept)
             names = {r.by for r in fresh.values() if r.by} - {traces[p].by for p in earlier}
-            outcome = "changed" if names else self._compare(shared, kept, fresh, send)
+            outcome = "changed" if names else self._compare(session, kept, fresh)
         except (_UnansweredError, StoppedError) as error:
-            if later:
-                self._set_aside(shared, later)
-                self._note(shared, "run", "unanswered", len(kept), len(earlier))
+            if set_aside:
+                session.record(set_aside)
+                self._note(session, "run", "unanswered", len(kept), len(earlier))
             if isinstance(error, StoppedError):
                 raise
             raise ModelDownError(
                 f"{self._name} failed most of a fresh sample, so it is not known to answer as it "
                 "did earlier in this run."
             ) from None
-        self._note(shared, "run", outcome.replace("noisy", "same"), len(kept), len(earlier))
+        self._note(session, "run", outcome.replace("noisy", "same"), len(kept), len(earlier))
         if outcome == "changed":
-            self._set_aside(shared, later)
-            now = f"is now answered by {listed(sorted(filter(None, names)))}"
+            session.record(set_aside)
+            now = f"is now answered by {listed(sorted(names))}"
             raise ChangedError(
                 f"{self._name} has changed during this run: it "
                 f"{now if names else 'gives other answers to the same requests'}. Answers from "
@@ -185,121 +184,84 @@ class Rechecks:
                 "resume."
             )
 
-    def _compare(
-        self,
-        shared: Shared,
-        kept: Sequence[tuple[Request, Reply]],
-        fresh: Mapping[_Part, Reply],
-        send: Send,
-    ) -> Agreement:
-        rows = [(r, old.answers, fresh[_part(r)].answers) for r, old in kept if _part(r) in fresh]
+    def _compare(self, session: Session, kept: list[Reply], fresh: dict[_Part, Reply]) -> Agreement:
+        olds = [old for old in kept if _part(old.request) in fresh]
+        news = [fresh[_part(old.request)] for old in olds]
 
         def again() -> dict[int, tuple[float, float, float]]:
-            second = self._heard(shared, [request for request, *_ in rows], send, aside=True)
-            if 2 * len(second) < len(rows):
-                raise _UnansweredError
-            found = {}
-            for at, (request, old, new) in enumerate(rows):
-                if last := second.get(_part(request)):
-                    apart = partial(distance, request.questions)
-                    found[at] = moved[at], apart(old, last.answers), apart(new, last.answers)
-            return found
+            second = self._asked_again(session, olds)
+            return {
+                at: (moved[at], _apart(old, last), _apart(news[at], last))
+                for at, old in enumerate(olds)
+                if (last := second.get(_part(old.request)))
+            }
 
-        moved = [distance(request.questions, old, new) for request, old, new in rows]
-        return agreement([_said(old) for _, old, _ in rows], moved, again, self._rng)
+        moved = list(map(_apart, olds, news))
+        return agreement(list(map(_said, olds)), moved, again, self._rng)
 
-    def _heard(
-        self, shared: Shared, requests: Sequence[Request], send: Send, *, aside: bool
-    ) -> dict[_Part, Reply]:
-        """Ask afresh, and return the replies that came. Those kept `aside` are no row's answer."""
-        heard: dict[_Part, Reply] = {}
+    def _asked_again(self, session: Session, kept: list[Reply]) -> dict[_Part, Reply]:
+        """Ask past the cache, for replies that are no row's answer. Half of them must come."""
+        aside = replace(session, aside=True, cache=Cache(None, session.watcher.say))
+        if 2 * len(fresh := self._heard(aside, [reply.request for reply in kept])) < len(kept):
+            raise _UnansweredError
+        return fresh
 
-        def hear(request: Request, reply: Reply) -> None:
-            if all(answer.failure != "error" for answer in reply.answers.values()):
-                heard[_part(request)] = reply
+    def _heard(self, session: Session, requests: Sequence[Request]) -> dict[_Part, Reply]:
+        heard: list[Reply] = []
+        self._send(replace(session, hear=heard.append), requests, "Checking")
+        return {_part(reply.request): reply for reply in heard if not reply.errors}
 
-        cache = Cache(None, shared.watcher.say) if aside else shared.cache
-        send(replace(shared, hear=hear, aside=aside, cache=cache), requests, "Checking")
-        if shared.watcher.cancelled:
-            raise CancelledError("Stopped.")
-        return heard
-
-    def _traces(self, ledger: Ledger, requests: Mapping[str, Request]) -> dict[_Part, _Trace]:
+    def _traces(self, ledger: Ledger) -> dict[_Part, _Trace]:
         """Return the answers that stand, in the order in which they came."""
         traces: dict[_Part, _Trace] = {}
         for entry in ledger.entries("answer", models=[self._name]):
-            part, answers = (
-                (entry["request"], tuple(sorted(entry["answers"]))),
-                entry["answers"].values(),
-            )
-            traces.pop(part, None)
-            if (
-                answers
-                and part[0] in requests
-                and requests[part[0]].questions.keys() >= set(part[1])
-                and all(answer.get("failure") not in ("error", "over_limit") for answer in answers)
-            ):
+            answers, request = entry["answers"], self.requests.get(entry["request"])
+            traces.pop(part := (entry["request"], tuple(sorted(answers))), None)
+            stands = all(a.get("failure") not in ("error", "over_limit") for a in answers.values())
+            if answers and stands and request and request.questions.keys() >= answers.keys():
                 traces[part] = _trace(entry)
         return traces
-
-    def _new_names(self, traces: Sequence[_Trace]) -> Iterator[int]:
-        """Yield where a name began to answer, if that is too late for one of a steady mixture."""
-        traces, first = [trace for trace in traces if trace.by], dict[str | None, int]()
-        for at, trace in enumerate(traces):
-            first.setdefault(trace.by, at)
-        for name, count in Counter(trace.by for trace in traces).items():
-            if all_so_late(count, len(traces) - first[name], len(traces)) < _SUSPICIOUS:
-                yield traces[first[name]].seq
 
     def _shifts(self, traces: Sequence[_Trace]) -> Iterator[int]:
         """Yield the breaks at which the kinds of answer shift, though rows go in a random order."""
         for turn in self._breaks:
-            sides = [
-                [(t.said, t.sureness) for t in traces if (t.seq < turn) == early]
-                for early in (True, False)
-            ]
-            if min(map(len, sides)) >= _FEWEST_TO_COMPARE and same_shares(*sides) < _SUSPICIOUS:
+            early = [(trace.said, trace.sureness) for trace in traces if trace.seq < turn]
+            late = [(trace.said, trace.sureness) for trace in traces if trace.seq >= turn]
+            enough = min(len(early), len(late)) >= _FEWEST_TO_COMPARE
+            if enough and same_shares(early, late) < _SUSPICIOUS:
                 yield turn
 
     def _size(self, answers: int) -> int:
         """Each failed check doubles the sample, so that trying again is no way past it."""
         return min(answers, sample_size(answers) << min(self._failures, 20))
 
-    def _request(self, requests: Mapping[str, Request], part: _Part) -> Request:
-        questions = {n: q for n, q in requests[part[0]].questions.items() if n in part[1]}
-        return requests[part[0]].model_copy(update={"model": self._name, "questions": questions})
+    def _request(self, part: _Part) -> Request:
+        return self.requests[part[0]].only(part[1], self._name)
 
-    def _set_aside(self, shared: Shared, parts: Sequence[_Part]) -> None:
-        error = failed("error", _SET_ASIDE).model_dump(exclude_defaults=True)
-        entries = [
-            {"model": self._name, "request": id_, "answers": dict.fromkeys(names, error)}
-            for id_, names in parts
-        ]
-        shared.ledger.append("answer", entries)
-
-    def _note(self, shared: Shared, against: str, outcome: str, sampled: int, of: int) -> None:
+    def _note(self, session: Session, against: str, outcome: str, sampled: int, of: int) -> None:
         entry = {"stage": "check", "of": self._name, "against": against, "outcome": outcome}
-        shared.ledger.append("stage", [entry | {"sampled": sampled, "replies": of}])
+        session.ledger.append("stage", [entry | {"sampled": sampled, "replies": of}])
 
 
-_NOT_USED = {
-    "changed": "no longer answers as the cache says",
-    "noisy": "varies too much for its cached replies to be checked",
-    "unanswered": "failed part of the fresh sample that checks the cache",
-}
+def _new_names(traces: Sequence[_Trace]) -> Iterator[int]:
+    """Yield where a name began to answer, if that is too late for one of a steady mixture."""
+    traces = [trace for trace in traces if trace.by]
+    names = [trace.by for trace in traces]
+    for name, count in Counter(names).items():
+        if all_so_late(count, len(names) - (first := names.index(name)), len(names)) < _SUSPICIOUS:
+            yield traces[first].seq
 
 
 def _part(request: Request) -> _Part:
     return request.id, tuple(sorted(request.questions))
 
 
-def _said(answers: Mapping[str, Answer]) -> Hashable:
-    return tuple(answer.failure or answer.chosen for answer in answers.values())
+def _said(reply: Reply) -> Hashable:
+    return tuple(answer.failure or answer.chosen for answer in reply.answers.values())
 
 
-def _reply(entry: Mapping[str, Any]) -> Reply:
-    answers = {name: Answer.model_validate(answer) for name, answer in entry["answers"].items()}
-    return Reply(answers, entry.get("answered_by"))
+def _apart(one: Reply, other: Reply) -> float:
+    return distance(one.request.questions, one.answers, other.answers)
 
 
 def _trace(entry: Mapping[str, Any]) -> _Trace:

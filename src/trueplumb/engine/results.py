@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trueplumb.engine.standing import NO_ENTRY, Standing
+from trueplumb.engine.progress import NO_ENTRY, Progress
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.lineup import Step
 from trueplumb.models.protocol import ModelCard
@@ -73,8 +73,8 @@ class Results:
         *,
         in_order: bool = True,
     ) -> None:
+        self._ledger, self._progress = ledger, Progress(ledger, route, requests)
         self._in_order = in_order
-        self._ledger, self._standing = ledger, Standing(ledger, route, requests)
         self.uses = [Use(step, recorded_card(ledger, step.model)) for step in route]
         for entry in ledger.entries("stage"):
             if (entry.get("against"), entry.get("outcome")) == ("cache", "same"):
@@ -83,20 +83,16 @@ class Results:
 
     def __iter__(self) -> Iterator[tuple[int, Answer, Use, dict[str, Any]]]:
         """Yield each question's place among them all, its answer, by whom, and its entry."""
-        standing, steps = self._standing, {use.step.model: at for at, use in enumerate(self.uses)}
-        used, last = np.where(standing.reached(), standing.seq, NO_ENTRY), standing.last_steps()
+        progress, steps = self._progress, {use.step.model: at for at, use in enumerate(self.uses)}
+        used, last = np.where(progress.reached(), progress.seq, NO_ENTRY), progress.last_steps()
         if len(self.uses) > 1 and self._in_order:
-            used[standing.finished() :] = NO_ENTRY
+            used[progress.finished() :] = NO_ENTRY
         for entry in self._ledger.entries("answer", models=steps):
             use = self.uses[step := steps[entry["model"]]]
             if "price" in entry and entry["price"] not in use.prices:
                 use.prices.append(entry["price"])
-            places = {n: standing.places.get((entry["request"], n)) for n in entry["answers"]}
-            own = {
-                n: at
-                for n, at in places.items()
-                if at is not None and used[at, step] == entry["seq"]
-            }
+            places = ((n, progress.places.get((entry["request"], n))) for n in entry["answers"])
+            own = {n: at for n, at in places if at is not None and used[at, step] == entry["seq"]}
             if own:
                 use.add(entry, len(own))
             for name, at in own.items():

@@ -1,13 +1,12 @@
 """What a reply's status means: an answer, a wait, a failure of one request, or of them all."""
 
-import email.utils
 import json
 import math
 import re
 import time
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from trueplumb.engine.http import Posted
 from trueplumb.models.answers import dig
 from trueplumb.phrases import shortened
 
@@ -25,6 +24,8 @@ Meaning = Literal[
     "no_access",
 ]
 
+ID_HEADERS = ("x-typesafe-request-id", "x-request-id", "request-id")
+READ_HEADERS = {*ID_HEADERS, "retry-after", "retry-after-ms", "x-should-retry", "location"}
 _RETRIED = (408, 409, 425)
 _TOO_LONG = re.compile(
     r"max_tokens_exceeded|exceed_context_size|context_length_exceeded|maximum context length"
@@ -34,6 +35,16 @@ _TOO_LONG = re.compile(
 )
 _FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt|flagged", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+
+
+class Posted(NamedTuple):
+    """A reply with any key hidden or, with no `status`, why none came and whether it was `sent`."""
+
+    status: int | None
+    text: str
+    headers: dict[str, str]
+    seconds: float
+    sent: bool = True
 
 
 class Judged(NamedTuple):
@@ -74,12 +85,12 @@ def judge(posted: Posted) -> Judged:
 
 def asked_wait(posted: Posted) -> float | None:
     """Return the seconds that the server asks for: in milliseconds, in seconds, or as a date."""
+    import email.utils
+
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        try:
+        with suppress(ValueError):
             if 0 <= (wait := float(posted.headers.get(name, "")) * unit) < math.inf:
                 return wait
-        except ValueError:
-            continue
     date = email.utils.parsedate_tz(posted.headers.get("retry-after"))
     try:
         return date and max(email.utils.mktime_tz(date) - time.time(), 0.0)

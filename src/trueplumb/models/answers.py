@@ -3,12 +3,13 @@
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from trueplumb.models.protocol import Receipt, Tokens
+from trueplumb.models.protocol import Answers
 from trueplumb.phrases import quoted, shortened
 from trueplumb.predictions.labels import Options
 from trueplumb.questions import Answer, Failure, Question, Request
@@ -16,6 +17,7 @@ from trueplumb.stats.calibration.rounding import sums_to_one
 
 _NOISE = 1e-6
 _NUMBERS = (float, int, numbers.Real)
+_finder = lru_cache(maxsize=256)(Options)
 _WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 
 
@@ -24,7 +26,12 @@ def failed(failure: Failure, cause: str) -> Answer:
     return Answer(failure=failure, cause=_storable(cause, 300).rstrip("."))
 
 
-def each(request: Request, read: Callable[[str, Question], Answer]) -> dict[str, Answer]:
+def all_failed(request: Request, failure: Failure, cause: str) -> Answers:
+    """Return the lack of an answer to every question."""
+    return dict.fromkeys(request.questions, failed(failure, cause))
+
+
+def each(request: Request, read: Callable[[str, Question], Answer]) -> Answers:
     """Read every question's answer. One of the wrong shape fails, and its siblings stand."""
     answers = {}
     for name, question in request.questions.items():
@@ -34,11 +41,6 @@ def each(request: Request, read: Callable[[str, Question], Answer]) -> dict[str,
             lacks = f"it has no {error}" if isinstance(error, KeyError) else str(error)
             answers[name] = failed("unreadable", f"the reply is not as expected ({lacks})")
     return answers
-
-
-def longest_reply(request: Request) -> int:
-    """Return the tokens of a reply that holds a name and a number for every option."""
-    return sum(16 + 8 * len(question.options) for question in request.questions.values())
 
 
 def position(question: Question, label: object) -> int:
@@ -112,22 +114,10 @@ def from_list(
 
 def number(value: object) -> float | None:
     """Return a finite number as a float, and None for anything else."""
-    if value is None or isinstance(value, bool) or not isinstance(value, _NUMBERS):
-        return None
-    try:
-        return float(value) if math.isfinite(value) else None
-    except OverflowError:
-        return None
-
-
-def usual_receipt(reply: Any) -> Receipt:
-    """Read the model, id and usage from where OpenAI, Anthropic and Jev put them."""
-    if not isinstance(reply, dict):
-        return Receipt()
-    usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
-    billed = number(usage.get("cost"))
-    usd = billed if billed is not None and 0 <= billed < 1e6 else None
-    return Receipt(word(reply.get("model")), word(reply.get("id")), _tokens(usage), usd)
+    with suppress(OverflowError):
+        if isinstance(value, _NUMBERS) and not isinstance(value, bool) and math.isfinite(value):
+            return float(value)
+    return None
 
 
 def dig(value: Any, *path: str | int) -> Any:
@@ -142,34 +132,9 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
-def whole(value: object) -> int | None:
-    """Return a count of tokens, and None for anything else."""
-    count = number(value)
-    return int(count) if count is not None and 0 <= count < 1e12 else None
-
-
 def word(value: object) -> str | None:
     """Return a name or an id from a reply, as text that any file can hold."""
-    if not isinstance(value, str) or not value.strip():
-        return None
-    return _storable(value, 200)
-
-
-def _tokens(usage: dict[str, Any]) -> Tokens | None:
-    read = whole(usage.get("input_tokens", usage.get("prompt_tokens")))
-    written = whole(usage.get("output_tokens", usage.get("completion_tokens")))
-    if read is None or written is None:
-        return None
-    details = usage.get("input_tokens_details") or usage.get("prompt_tokens_details")
-    if isinstance(details, dict):
-        hit = min(whole(details.get("cached_tokens")) or 0, read)
-        return Tokens(
-            read, written, hit, min(whole(details.get("cache_write_tokens")) or 0, read - hit)
-        )
-    # Anthropic alone counts cached tokens apart from the input.
-    hit = whole(usage.get("cache_read_input_tokens")) or 0
-    new = whole(usage.get("cache_creation_input_tokens")) or 0
-    return Tokens(read + hit + new, written, hit, new)
+    return _storable(value, 200) if isinstance(value, str) and value.strip() else None
 
 
 def _storable(text: str, limit: int) -> str:
@@ -189,8 +154,3 @@ def _is_rounding(known: list[float], total: float) -> bool:
         s for s in (0.01, 0.001, 0.0001) if all(abs(p / s - round(p / s)) < 1e-4 for p in known)
     )
     return bool(sums_to_one(np.array([known]), next(steps, None))[0])
-
-
-@lru_cache(maxsize=256)
-def _finder(options: tuple[str, ...]) -> Options:
-    return Options(options)

@@ -7,11 +7,12 @@ from pydantic import BaseModel
 from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.models.protocol import Spec
+from trueplumb.spelling import named
 
 LINEUP_FILE = "models.json"
 
 
-class Step(BaseModel):
+class Step(BaseModel, defer_build=True):
     """A model to ask. Its answer is passed on if it failed, or is less sure than `threshold`.
 
     Where a step `insists`, a resumed run asks afresh after any failure, not only after an error.
@@ -22,7 +23,7 @@ class Step(BaseModel):
     insists: bool = False
 
 
-class Lineup(BaseModel):
+class Lineup(BaseModel, defer_build=True):
     """Each measured model is a route of one or more steps. `specs` holds every step's model."""
 
     routes: dict[str, list[Step]] = {}
@@ -31,13 +32,15 @@ class Lineup(BaseModel):
     @classmethod
     def of(cls, plan: Plan) -> Self:
         """Read a plan's models; there are none for a file of predictions."""
-        return cls.model_validate_json(plan.inputs.get(LINEUP_FILE, b"{}"))
+        stored = plan.inputs.get(LINEUP_FILE)
+        return cls.model_construct() if stored is None else cls.model_validate_json(stored)
 
     def require_a_learner(self) -> None:
         """Refuse examples that no model could use."""
         if not {"embedded", "majority"} & {spec.provider for spec in self.specs.values()}:
             raise UsageError(
-                "None of these models can learn from --examples. Use --model embedded or majority."
+                f"None of these models can learn from {named('examples')}. Use "
+                f"{named('model', 'embedded')} or majority."
             )
 
     def insisting(self) -> Self:

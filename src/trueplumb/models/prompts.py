@@ -3,17 +3,17 @@
 import json
 import re
 import string
-from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from collections.abc import Sequence
 from typing import cast
 
 from pydantic import JsonValue
 
 from trueplumb.models.answers import failed, from_label, position
 from trueplumb.questions import Answer, Question
+from trueplumb.spelling import named, spelled_for_reports
 
 LETTERS = string.ascii_uppercase
-MOST_LETTERED = len(LETTERS) ** 2
+LETTER_PAIRS = [first + second for first in LETTERS for second in LETTERS]
 _BARE_YES = ("yes", "y", "true", "t", "1", "+1")
 _ASKED = {
     "choice": "Which option fits the text best?",
@@ -46,12 +46,7 @@ def spoken(option: str) -> str:
 
 def letters(count: int) -> list[str]:
     """Return A, B, C or, for more than 26 options, AA, AB, AC."""
-    return list(LETTERS[:count] if count <= len(LETTERS) else islice(letter_pairs(), count))
-
-
-def letter_pairs() -> Iterator[str]:
-    """Yield every pair of capitals."""
-    return map("".join, product(LETTERS, repeat=2))
+    return list(LETTERS if count <= len(LETTERS) else LETTER_PAIRS)[:count]
 
 
 def is_bare(question: Question) -> bool:
@@ -67,9 +62,9 @@ def names(question: Question) -> Sequence[str]:
 def meanings(question: Question) -> tuple[str | None, str | None]:
     """Return what no and yes mean: their descriptions, or names that say more than no and yes."""
     no, yes = question.descriptions
-    return (
-        (no, yes) if is_bare(question) else (no or question.options[0], yes or question.options[1])
-    )
+    if is_bare(question):
+        return no, yes
+    return no or question.options[0], yes or question.options[1]
 
 
 def hypotheses(question: Question) -> list[str]:
@@ -91,10 +86,7 @@ def prompt(state: JsonValue, question: Question, marks: Sequence[str] | None = N
     That is the state, so that many questions about it read it once. But a list of more than 26
     options comes first, since it is the same for every state and is usually the longer.
     """
-    lines = [
-        f"{name}: {description}" if description else name
-        for name, description in zip(names(question), question.descriptions, strict=True)
-    ]
+    lines = _option_lines(question)
     heads = [f"{mark}." for mark in marks] if marks else ["-"] * len(lines)
     order = "Levels, from lowest to highest" if question.type == "score" else "Options"
     listing = "".join(f"{head} {line}\n" for head, line in zip(heads, lines, strict=True))
@@ -132,10 +124,7 @@ def written_answer(question: Question, text: str) -> Answer:
         if position(question, label) >= 0:
             return from_label(question, label)
     # A model may repeat the option's whole line.
-    lines = [
-        f"{n}: {d}".casefold().strip(". ")
-        for n, d in zip(names(question), question.descriptions, strict=True)
-    ]
+    lines = [line.casefold().strip(". ") for line in _option_lines(question)]
     if bare.casefold() in lines:
         return Answer(chosen=question.options[lines.index(bare.casefold())])
     return from_label(question, said)
@@ -148,5 +137,16 @@ def notes_on(questions: Sequence[Question], *, natively: bool = False) -> list[s
     if yes_no and not natively:
         notes.append("Yes/no questions were asked as choices between two options.")
     if any(not q.instructions and not any(meanings(q)) for q in yes_no):
-        notes.append("The model was not told what yes means. Say so with --question FILE.")
+        notes.append(f"The model was not told what yes means. Say so with {in_a_note('question')}.")
     return notes
+
+
+def in_a_note(option: str) -> str:
+    """Name an option that takes a file in a card's note, which every report of the run repeats."""
+    with spelled_for_reports():
+        return named(option, "FILE")
+
+
+def _option_lines(question: Question) -> list[str]:
+    described = zip(names(question), question.descriptions, strict=True)
+    return [f"{name}: {description}" if description else name for name, description in described]

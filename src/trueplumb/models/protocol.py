@@ -1,21 +1,19 @@
-"""What every model offers: a state and typed questions in, a distribution per question out.
-
-A `Model` answers in this process. A `Service` only writes requests and reads replies, so that the
-engine can price, send, retry and cache them.
-"""
+"""What every model offers: a state and typed questions in, a distribution per question out."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt
 
 from trueplumb.questions import Answer, Example, ProbabilityKind, Question, Request
 
 Say = Callable[[str], None]
+# A request's answers, by the names of its questions.
+Answers = dict[str, Answer]
 
 
-class Limits(BaseModel):
+class Limits(BaseModel, frozen=True, extra="forbid", defer_build=True):
     """The most that a model takes; None where no limit is known.
 
     A question with more `options` or `levels` is not sent, and counts as over the limit. A request
@@ -24,8 +22,6 @@ class Limits(BaseModel):
     `writes` takes `text` questions too.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
     options: PositiveInt | None = None
     levels: PositiveInt | None = None
     questions: PositiveInt | None = None
@@ -33,19 +29,27 @@ class Limits(BaseModel):
     batch: PositiveInt = 1
     writes: bool = False
 
+    def passed_by(self, question: Question) -> str | None:
+        """Say which limit a question is over, if any."""
+        if question.type == "text":
+            return None if self.writes else "this model only chooses, and writes no text"
+        most = self.levels if question.type == "score" and self.levels else self.options
+        if most is None or len(question.options) <= most:
+            return None
+        what = "levels" if question.type == "score" else "options"
+        return f"the question has {len(question.options):,} {what}, and the limit is {most:,}"
 
-def limit_passed(limits: Limits, question: Question) -> str | None:
-    """Say which limit a question is over, if any."""
-    if question.type == "text":
-        return None if limits.writes else "this model only chooses, and writes no text"
-    most = limits.levels if question.type == "score" and limits.levels else limits.options
-    if most is None or len(question.options) <= most:
-        return None
-    what = "levels" if question.type == "score" else "options"
-    return f"the question has {len(question.options):,} {what}, and the limit is {most:,}"
+
+class Origin(NamedTuple):
+    """A service's address and the name that it is `asked` by, or a checkpoint's revision."""
+
+    endpoint: str | None = None
+    local: bool = True
+    asked: str | None = None
+    revision: str | None = None
 
 
-class ModelCard(BaseModel):
+class ModelCard(BaseModel, defer_build=True):
     """What a report says about a model. `notes` are shown in every report.
 
     `version` must change whenever the answers could. A model that has one is cached, and a run is
@@ -54,11 +58,16 @@ class ModelCard(BaseModel):
 
     title: str
     probability_kind: ProbabilityKind | None = None
-    limits: Limits = Limits()
+    limits: Limits = Field(default_factory=Limits)
     version: str | None = None
     text_only: bool = False
     notes: list[str] = []
     details: dict[str, Any] = {}
+
+    @property
+    def origin(self) -> Origin:
+        """What its `details` say of where it is."""
+        return Origin(**{key: self.details[key] for key in Origin._fields if key in self.details})
 
 
 class Model(Protocol):
@@ -68,8 +77,19 @@ class Model(Protocol):
     def card(self) -> ModelCard:
         """What to record about this model."""
 
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
-        """Return each request's answers by question name, in the order of the requests."""
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
+        """Return each request's answers, in the order of the requests."""
+
+
+class OneByOne(NamedTuple):
+    """A model that answers each question apart, given the request and the question's name."""
+
+    card: ModelCard
+    answer_one: Callable[[Request, str, Question], Answer]
+
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
+        """Answer every question."""
+        return [{n: self.answer_one(r, n, q) for n, q in r.questions.items()} for r in requests]
 
 
 class Endpoint(NamedTuple):
@@ -92,45 +112,7 @@ class Endpoint(NamedTuple):
     dotenv_keys: bool = False
 
 
-class Tokens(NamedTuple):
-    """A reply's token counts. `input` includes those read from and written to a vendor's cache."""
-
-    input: int
-    output: int
-    cache_read: int = 0
-    cache_write: int = 0
-
-
-class Receipt(NamedTuple):
-    """What a reply says about itself: who answered, its id, its tokens, and what was billed."""
-
-    model: str | None = None
-    id: str | None = None
-    tokens: Tokens | None = None
-    usd: float | None = None
-
-
-class Service(Protocol):
-    """A model behind an HTTP endpoint. `asked` is the name that it goes by there."""
-
-    card: ModelCard
-    endpoint: Endpoint
-    asked: str
-
-    def body(self, request: Request) -> Any:
-        """Return the JSON to send."""
-
-    def output_tokens(self, request: Request) -> int:
-        """Return the most tokens that the reply can be billed for."""
-
-    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
-        """Read a reply. One that shows that no request can succeed raises ModelUnavailableError."""
-
-    def receipt(self, reply: Any) -> Receipt:
-        """Read what a reply says about itself."""
-
-
-class Spec(BaseModel):
+class Spec(BaseModel, defer_build=True):
     """A model as the user named it, with the content of any file that describes it."""
 
     name: str

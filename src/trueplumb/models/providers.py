@@ -1,21 +1,26 @@
 """The table of providers, and how one is opened. Each is imported on first use."""
 
-import importlib
 import importlib.util
+import pkgutil
 from dataclasses import replace
-from importlib.metadata import EntryPoint, entry_points
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models.protocol import Material, Model, Say, Service, Spec
+from trueplumb.models.protocol import Material, Model, Say, Spec
+
+if TYPE_CHECKING:
+    from trueplumb.models.remote.service import Service
 
 PLUG_IN_GROUP = "trueplumb.models"
 
 
 class Provider(NamedTuple):
-    """What is known of a provider before it is imported. `target` is what follows its colon."""
+    """What is known of a provider before it is imported. `target` is what follows its colon.
 
-    module: str
+    `opener` names its class or function, in `remote` for a service and otherwise in `local`.
+    """
+
+    opener: str
     target: str
     what: str
     options: tuple[str, ...] = ()
@@ -25,70 +30,64 @@ class Provider(NamedTuple):
     needs: tuple[str, ...] = ()
 
 
-def _hosted(module: str, what: str, prefix: str, url: str, *options: str) -> Provider:
-    own = ("base_url", "key_env", *options)
-    return Provider(module, "MODEL", what, own, url, f"{prefix}_BASE_URL", f"{prefix}_API_KEY")
+def _hosted(opener: str, what: str, vendor: str, *options: str) -> Provider:
+    variables = f"{vendor}_BASE_URL", f"{vendor}_API_KEY"
+    return Provider(opener, "MODEL", what, (*_SERVER, *options), _URLS[vendor], *variables)
 
 
+_URLS = {
+    "ANTHROPIC": "https://api.anthropic.com",
+    "NEBIUS": "https://api.tokenfactory.nebius.com/v1",
+    "OPENAI": "https://api.openai.com/v1",
+    "OPENROUTER": "https://openrouter.ai",
+    "TYPESAFE": "https://api.typesafe.ai",
+}
+_SERVER = ("base_url", "key_env")
 _CHAT = ("read", "top", "max_tokens")
-_OPENAI = "https://api.openai.com/v1"
 _CHECKPOINT = ("revision", "device")
 
 PROVIDERS = {
-    "embedded": Provider("embedded", "", "a small sentence encoder, taught by any --examples"),
-    "entailment": Provider("entailment", "", "a small NLI model: the default judge", ("size",)),
-    "typesafe": _hosted(
-        "jev", "Jev, or any server of its format", "TYPESAFE", "https://api.typesafe.ai"
+    "embedded": Provider(
+        "embedded:Embedded", "", "a small sentence encoder, taught by any --examples"
     ),
-    "openrouter": _hosted(
-        "jev", "decision models on OpenRouter", "OPENROUTER", "https://openrouter.ai"
+    "entailment": Provider(
+        "entailment:EntailmentModel", "", "a small NLI model: the default judge", ("size",)
     ),
-    "openai-decisions": _hosted("openai_decisions", "OpenAI's decisions route", "OPENAI", _OPENAI),
+    "typesafe": _hosted("jev:Jev", "Jev, or any server of its format", "TYPESAFE"),
+    "openrouter": _hosted("jev:Jev", "decision models on OpenRouter", "OPENROUTER"),
+    "openai-decisions": _hosted("openai_decisions:Decisions", "OpenAI's decisions route", "OPENAI"),
     "openai": _hosted(
-        "openai_chat", "chat: OpenAI, vLLM, llama.cpp, Ollama", "OPENAI", _OPENAI, *_CHAT
+        "openai_chat:Chat", "chat: OpenAI, vLLM, llama.cpp, Ollama", "OPENAI", *_CHAT
     ),
-    "nebius": _hosted(
-        "openai_chat",
-        "chat on Nebius Token Factory",
-        "NEBIUS",
-        "https://api.tokenfactory.nebius.com/v1",
-        *_CHAT,
-    ),
+    "nebius": _hosted("openai_chat:Chat", "chat on Nebius Token Factory", "NEBIUS", *_CHAT),
     "anthropic": _hosted(
-        "anthropic",
-        "Claude: answers with no probability",
-        "ANTHROPIC",
-        "https://api.anthropic.com",
-        "max_tokens",
+        "anthropic:Messages", "Claude: answers with no probability", "ANTHROPIC", "max_tokens"
     ),
     "hf": Provider(
-        "hf",
+        "hf:load",
         "REPO|FOLDER",
         "a local language model, classifier or NLI model",
         ("read", "labels", "dtype", "max_tokens", *_CHECKPOINT),
         needs=("torch", "transformers"),
     ),
     "laya": Provider(
-        "laya",
+        "laya:Laya",
         "REPO|FOLDER",
         "Laya, here or at --base-url",
-        ("subfolder", "max_len", "head_max_len", "base_url", "key_env", *_CHECKPOINT),
+        ("subfolder", "max_len", "head_max_len", *_SERVER, *_CHECKPOINT),
         key_env="LAYA_API_KEY",
         needs=("laya",),
     ),
     "http": Provider(
-        "http",
-        "FILE",
-        "any JSON service that a file describes",
-        ("base_url", "key_env", "model_id"),
+        "http:Http", "FILE", "any JSON service that a file describes", (*_SERVER, "model_id")
     ),
     "python": Provider(
-        "python", "MODULE:NAME", "a function, or a scikit-learn estimator", ("kind",)
+        "python:load", "MODULE:NAME", "a function, or a scikit-learn estimator", ("kind",)
     ),
-    "majority": Provider("baselines", "", "baseline: the commonest label"),
-    "random": Provider("baselines", "", "baseline: a guess"),
-    "keywords": Provider("keywords", "FILE", "baseline: rules of words"),
-    "mock": Provider("mock", "", "a mock with a known skew"),
+    "majority": Provider("baselines:majority", "", "baseline: the commonest label"),
+    "random": Provider("baselines:guess", "", "baseline: a guess"),
+    "keywords": Provider("keywords:load", "FILE", "baseline: rules of words"),
+    "mock": Provider("mock:Mock", "", "a mock with a known skew"),
 }
 # Each vendor's key, with the vendor's address and the variable that can name another.
 VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.url} | {
@@ -101,8 +100,10 @@ FIXED = (*UNTIMED, "keywords")
 _GIVEN_THE_TRUTH = ("mock", "majority")
 
 
-def plug_ins() -> dict[str, EntryPoint]:
+def plug_ins() -> dict[str, Any]:
     """Find the installed plug-ins, without importing them. None replaces a provider of ours."""
+    from importlib.metadata import entry_points
+
     return {p.name: p for p in entry_points(group=PLUG_IN_GROUP) if p.name not in PROVIDERS}
 
 
@@ -129,25 +130,29 @@ def missing_extra(provider: Provider) -> str | None:
     return None if installed else provider.needs[0]
 
 
+def needs_extra(who: str, extra: str) -> ModelUnavailableError:
+    """Return the error for an extra that is not installed."""
+    return ModelUnavailableError(
+        f"{who} needs trueplumb's `{extra}` extra. In the clone, run: pip install '.[{extra}]'"
+    )
+
+
 def material_for(spec: Spec, material: Material) -> Material:
     """Return the material without the true labels, unless this model is built on them."""
     return material if spec.provider in _GIVEN_THE_TRUTH else replace(material, truth={})
 
 
-def open_service(spec: Spec, material: Material) -> Service:
+def open_service(spec: Spec, material: Material) -> "Service":
     """Return a service. Nothing is sent, and no key is read."""
-    name = "jev" if spec.provider == "laya" else PROVIDERS[spec.provider].module
-    module = importlib.import_module(f"trueplumb.models.remote.{name}")
-    return cast("Service", module.open_service(spec, material_for(spec, material)))
+    provider = PROVIDERS["typesafe" if spec.provider == "laya" else spec.provider]
+    opener = pkgutil.resolve_name(f"trueplumb.models.remote.{provider.opener}")
+    return cast("Service", opener(spec, material_for(spec, material)))
 
 
 def open_model(spec: Spec, material: Material, say: Say) -> Model:
     """Load a model into this process."""
     provider = PROVIDERS.get(spec.provider, PROVIDERS["python"])
     if extra := missing_extra(provider):
-        raise ModelUnavailableError(
-            f"{spec.name} needs trueplumb's `{extra}` extra. In the clone, run: "
-            f"pip install '.[{extra}]'"
-        )
-    module = importlib.import_module(f"trueplumb.models.local.{provider.module}")
-    return cast("Model", module.open_model(spec, material_for(spec, material), say))
+        raise needs_extra(spec.name, extra)
+    opener = pkgutil.resolve_name(f"trueplumb.models.local.{provider.opener}")
+    return cast("Model", opener(spec, material_for(spec, material), say))

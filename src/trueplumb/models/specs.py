@@ -7,19 +7,17 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from trueplumb.errors import InputError, UsageError
-from trueplumb.files.documents import as_record, read_document
 from trueplumb.models import packaged
 from trueplumb.models.lineup import Lineup, Step
-from trueplumb.models.local import keywords
 from trueplumb.models.protocol import Material, Spec
 from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS, is_service, open_service, plug_ins
-from trueplumb.models.remote import http
 from trueplumb.models.remote.addresses import same_origin
 from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE, exported, setting, variables
 from trueplumb.phrases import listed, quoted
+from trueplumb.spelling import named
 
 ROUTES = {
     "router": "one model, and a second when it is unsure",
@@ -31,17 +29,13 @@ _MOST_STEPS = 12
 _ON_THE_HUB = re.compile(r"https://([\w.-]+\.)?huggingface\.co/")
 
 
-class _Router(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _Router(BaseModel, extra="forbid", defer_build=True):
     primary: str
     fallback: str
     threshold: Annotated[float, Field(gt=0, le=1)]
 
 
-class _Chain(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _Chain(BaseModel, extra="forbid", defer_build=True):
     models: Annotated[list[str], Field(min_length=2, max_length=_MOST_STEPS)]
 
 
@@ -72,8 +66,8 @@ def read_lineup(names: Sequence[object], flags: Mapping[str, str | None] = {}) -
     for key in sorted(reader.flags.keys() - reader.used):
         takers = [f"{name}:" for name, provider in PROVIDERS.items() if key in provider.options]
         raise UsageError(
-            f"--{key.replace('_', '-')} applies to none of these models. It is for "
-            f"{listed(takers, most=10)} models, as in --model {takers[0]}NAME."
+            f"{named(key)} applies to none of these models. It is for "
+            f"{listed(takers, most=10)} models, as in {named('model', takers[0] + 'NAME')}."
         )
     return reader.lineup
 
@@ -92,6 +86,8 @@ class _Reader:
         _check_options(provider, options, ("key_env",))
         if within and (within, provider) != ("router's fallback", "fallback"):
             raise UsageError(f"{text}: a {provider} cannot be a {within}. Name one model there.")
+        from trueplumb.files.documents import as_record, read_document
+
         source = _file(provider, target, folder)
         content, where = read_document(str(source), typed=True)
         if provider == "fallback":
@@ -133,8 +129,11 @@ class _Reader:
             raise UsageError(f"{title}: key_env is a variable's name, in capitals, not the key.")
         content: dict[str, Any] = {}
         if provider.target == "FILE":
+            from trueplumb.models.local.keywords import read_rules
+            from trueplumb.models.remote.http import read_description
+
             source = _file(name, target, folder)
-            content = (http if name == "http" else keywords).read_file(str(source))
+            content = (read_description if name == "http" else read_rules)(str(source))
             target = source.name
         if name == "http":
             _check_url(content["url"], target)
@@ -208,7 +207,8 @@ def _require_plug_in(name: str, target: str) -> None:
     close = difflib.get_close_matches(name.lower(), [*PROVIDERS, *ROUTES], n=1)
     mend = "Name it as provider:name, such as openai:gpt-4o-mini or hf:ORG/MODEL."
     if name in ("ollama", "vllm", "llamacpp", "llama.cpp"):
-        mend = f"Use --model openai:{target or 'NAME'} with the server's --base-url."
+        served = named("model", f"openai:{target or 'NAME'}")
+        mend = f"Use {served} with the server's {named('base_url')}."
     elif close:
         mend = f"Did you mean {close[0]}?"
     raise UsageError(f"There is no model {quoted(name)}. {mend} `trueplumb models` lists them.")

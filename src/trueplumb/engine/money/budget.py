@@ -29,7 +29,8 @@ class Account:
         self.known, self.doubtful = array("d"), array("d")
         self.unpriced: Counter[str] = Counter()
         self.answered_by: dict[str, set[str]] = defaultdict(set)
-        self.overruns: list[dict[str, Any]] = []
+        # By model: how far a bill has passed its bound, and the largest bill that did.
+        self._overruns: dict[str, tuple[float, float]] = defaultdict(lambda: (1.0, 0.0))
         unsettled: dict[int, float | None] = {}
         for entry in ledger.entries("reservation", "answer", "retry"):
             if entry["kind"] == "reservation":
@@ -51,7 +52,11 @@ class Account:
         if "answered_by" in entry:
             self.answered_by[entry["model"]].add(entry["answered_by"])
         if "overrun" in entry:
-            self.overruns.append({key: entry[key] for key in ("model", "overrun", "charged")})
+            self._overran(entry["model"], entry["overrun"], entry["charged"])
+
+    def _overran(self, model: str, overrun: float, charged: float) -> None:
+        stretch, worst = self._overruns[model]
+        self._overruns[model] = max(stretch, overrun), max(worst, charged)
 
 
 def _charge(usd: float | None) -> float | None:
@@ -59,37 +64,26 @@ def _charge(usd: float | None) -> float | None:
     return usd if usd is None or usd > 0 else 0.0
 
 
-class Budget:
+class Budget(Account):
     """A reservation that was never settled counts in full, since its request may have been sent."""
 
-    def __init__(self, account: Account, ceiling: float | None) -> None:
-        self.ceiling, self.spent = ceiling, account.most
+    def __init__(self, ledger: Ledger, ceiling: float | None) -> None:
+        super().__init__(ledger)
+        self._ledger, self.ceiling, self.spent = ledger, ceiling, self.most
         self._held: dict[int, float] = {}
-        # By model: how far a bill has passed its bound, and the largest bill that did.
-        self._overruns: dict[str, tuple[float, float]] = {}
-        for entry in account.overruns:
-            self._overran(**entry)
 
     def needed(self, model: str, bound: float | None) -> float:
         """Return what must be set aside for a request that should cost at most `bound`."""
-        stretch, worst = self._overruns.get(model, (1.0, 0.0))
+        stretch, worst = self._overruns[model]
         return max((bound or 0.0) * stretch, worst)
 
-    def reserve(self, ledger: Ledger, request: Request, bound: float | None) -> Reservation | None:
+    def reserve(self, request: Request, bound: float | None) -> Reservation | None:
         """Set a request's cost aside; None if that would pass the ceiling."""
-        usd = self.needed(request.model, bound)
-        if (
-            self.ceiling is not None
-            and usd
-            and self.spent + sum(self._held.values()) + usd > self.ceiling
-        ):
+        usd, ceiling = self.needed(request.model, bound), self.ceiling
+        if ceiling is not None and usd and self.spent + sum(self._held.values()) + usd > ceiling:
             return None
-        entry = {
-            "model": request.model,
-            "request": request.id,
-            "usd": None if bound is None else usd,
-        }
-        seq = ledger.append("reservation", [entry])
+        entry = {"model": request.model, "request": request.id}
+        seq = self._ledger.append("reservation", [entry | {"usd": None if bound is None else usd}])
         self._held[seq] = usd
         return Reservation(seq, usd, bound)
 
@@ -102,7 +96,3 @@ class Budget:
             entry["overrun"] = usd / bound if bound else 1.0
             self._overran(model, entry["overrun"], usd)
         return entry
-
-    def _overran(self, model: str, overrun: float, charged: float) -> None:
-        stretch, worst = self._overruns.get(model, (1.0, 0.0))
-        self._overruns[model] = max(stretch, overrun), max(worst, charged)

@@ -1,13 +1,12 @@
 """What a round of requests would cost, before anything is sent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from trueplumb.engine.agreement import sample_size
 from trueplumb.engine.cache import Cache
-from trueplumb.engine.lanes import within_limits
-from trueplumb.engine.money.pricing import Tariff
+from trueplumb.engine.money.costs import Tariff
+from trueplumb.engine.session import within_limits
 from trueplumb.questions import Request
 
 
@@ -38,12 +37,10 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    name: str,
-    tariff: Tariff | None,
+    share: Estimate,
+    tariff: Tariff,
     requests: Sequence[Request],
     cache: Cache,
-    *,
-    conditional: bool,
     cache_row: int | None,
     rechecked: Sequence[Request],
 ) -> Estimate:
@@ -51,52 +48,35 @@ def estimate(
 
     Replies after `cache_row` need no check, and `rechecked` is a sample of the run's own.
     """
-    if tariff is None:
-        return Estimate(name, len(requests), conditional)
-    to_send, over = within_limits(requests, tariff.service.card.limits)
-    seen: set[bytes] = set()
-    new, old, earlier, first = _Cost(tariff), _Cost(tariff), _Cost(tariff), None
+
+    def costs(request: Request, body: bytes) -> tuple[float, float]:
+        return tariff.expected(request, body) or 0.0, tariff.bound(request, body) or 0.0
+
+    to_send, over = within_limits(requests, tariff.card.limits)
+    new, old, seen = [], [], set()
     for request in to_send:
-        body, key = tariff.body_and_key(request)
-        first = first or body.decode()
-        if key in seen:
+        key = tariff.key(request, body := tariff.body(request))
+        if key in seen and cache.wanted:
             continue
-        seen |= {key} if cache.wanted else set()
-        if tariff.cached(request, key, cache) is None:
-            new.add(request, body)
+        seen.add(key)
+        if tariff.cached(request, cache, key) is None:
+            new.append(costs(request, body))
         elif not cache.is_after(key, cache_row):
-            old.add(request, body)
-    for request in rechecked:
-        earlier.add(request, tariff.body_and_key(request)[0])
-    sample = sample_size(old.count)
+            old.append(costs(request, body))
+    earlier = [costs(request, tariff.body(request)) for request in rechecked]
+    sample = sample_size(len(old))
     # A sample that differs is asked a second time, to learn the model's own noise.
-    second = sample if sample < old.count else 0
-    found = Estimate(
-        name,
-        new.count + sample + earlier.count,
-        conditional,
-        tariff,
-        len(to_send) - new.count - sample,
-        len(over),
-        first_body=first,
-        checks=sample + earlier.count,
-        if_changed=old.count - sample + second + earlier.count,
+    second = sample if sample < len(old) else 0
+    usd = sum(e for e, _ in new + earlier) + sum(e for e, _ in old) * sample / max(len(old), 1)
+    most = sum(b for _, b in new + old + 2 * earlier) + second * max((b for _, b in old), default=0)
+    return share._replace(
+        requests=len(new) + sample + len(earlier),
+        tariff=tariff,
+        cached=len(to_send) - len(new) - sample,
+        over_limit=len(over),
+        usd=tariff.rate and usd,
+        most_usd=tariff.rate and float(most),
+        first_body=tariff.body(to_send[0]).decode() if to_send else None,
+        checks=sample + len(earlier),
+        if_changed=len(old) - sample + second + len(earlier),
     )
-    usd = new.usd + old.usd * sample / max(old.count, 1) + earlier.usd
-    most = new.most + old.most + second * old.dearest + 2 * earlier.most
-    return found if tariff.rate is None else found._replace(usd=usd, most_usd=most)
-
-
-@dataclass
-class _Cost:
-    tariff: Tariff
-    count: int = 0
-    usd: float = 0.0
-    most: float = 0.0
-    dearest: float = 0.0
-
-    def add(self, request: Request, body: bytes) -> None:
-        bound = self.tariff.bound(request, body) or 0.0
-        self.count, self.most = self.count + 1, self.most + bound
-        self.usd += self.tariff.expected(request, body) or 0.0
-        self.dearest = max(self.dearest, bound)

@@ -10,9 +10,9 @@ from trueplumb.errors import ModelUnavailableError, UsageError
 from trueplumb.models import answers, prompts
 from trueplumb.models.local.batches import by_length
 from trueplumb.models.local.next_token import batch_tokens, context_length
-from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
+from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
 from trueplumb.phrases import listed
-from trueplumb.questions import Answer, Request
+from trueplumb.questions import Request
 
 
 def entailment_label(config: Any) -> int | None:
@@ -50,12 +50,12 @@ class Classifier:
             update={"limits": limits, "probability_kind": None, "text_only": True}
         )
 
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Classify each state once."""
         logits, cut = self._scorer.logits([(prompts.as_text(r.state),) for r in requests])
         return list(map(self._answers, requests, logits.softmax(-1).tolist(), cut))
 
-    def _answers(self, request: Request, row: list[float], cut: bool) -> dict[str, Answer]:
+    def _answers(self, request: Request, row: list[float], cut: bool) -> Answers:
         stated = dict(zip(self._labels, row, strict=True))
         found = answers.each(request, lambda _, question: answers.from_map(question, stated))
         return {name: a.model_copy(update={"truncated": cut}) for name, a in found.items()}
@@ -74,7 +74,7 @@ class Entailment:
         notes = prompts.notes_on(material.questions, natively=True)
         self.card = card.model_copy(update={"limits": limits, "notes": notes})
 
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Score every pair of a state and a hypothesis."""
         asked = [
             (r, name, prompts.hypotheses(q)) for r in requests for name, q in r.questions.items()

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import special
 
 from trueplumb.models.local.encoder import MAX_TOKENS, REPOSITORY, REVISION, Encoder
-from trueplumb.models.prompts import as_text, has_words, meanings, spoken
-from trueplumb.models.protocol import Limits, Material, ModelCard, Say, Spec
+from trueplumb.models.prompts import as_text, has_words, in_a_note, meanings, spoken
+from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Say, Spec
 from trueplumb.phrases import counted
 from trueplumb.questions import Answer, Example, Question, Request
 from trueplumb.stats.arrays import Floats
@@ -28,7 +28,7 @@ _SCALE = 20.0
 _Task = tuple[str, str | None]
 
 
-class EmbeddedModel:
+class Embedded:
     """MiniLM on this machine."""
 
     def __init__(self, _: Spec, material: Material, say: Say) -> None:
@@ -49,7 +49,8 @@ class EmbeddedModel:
         if any(map(_is_wordless, untaught)):
             notes.append(
                 "Some options are bare numbers or a bare yes and no, which tell this model "
-                "nothing. Describe them with --question FILE, or give --examples FILE."
+                f"nothing. Describe them with {in_a_note('question')}, or give "
+                f"{in_a_note('examples')}."
             )
         taught = f", taught by {counted(len(examples), 'example')}" if self._heads else ""
         self.card = ModelCard(
@@ -66,7 +67,7 @@ class EmbeddedModel:
             },
         )
 
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Encode each state once, and answer every question about it."""
         places: dict[str, int] = {}
         own = [places.setdefault(as_text(request.state), len(places)) for request in requests]
@@ -97,9 +98,7 @@ class EmbeddedModel:
         lists = {_option_texts(q) for q in questions if self._head_for(q) is None}
         if new := sorted({text for own in lists for text in own} - self._text_vectors.keys()):
             self._text_vectors |= zip(new, self._encoder.encode(new).vectors, strict=True)
-        self._option_vectors = {
-            own: np.array([self._text_vectors[t] for t in own]) for own in lists
-        }
+        self._option_vectors = {o: np.array([self._text_vectors[t] for t in o]) for o in lists}
 
     def _learn(
         self, questions: Sequence[Question], examples: Sequence[Example], seed: int
@@ -123,9 +122,6 @@ class EmbeddedModel:
                 labels = [*(example.gold for example in taught), *options]
                 heads[task] = fit_head(self._encoder.encode(texts).vectors, labels, seed=seed)
         return heads
-
-
-open_model = EmbeddedModel
 
 
 def _task(question: Question) -> _Task:

@@ -1,16 +1,18 @@
 """MiniLM sentence vectors through ONNX Runtime, downloaded once."""
 
-import logging
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models.local.batches import by_length
+from trueplumb.models.local.checkpoints import our_checkpoint
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -40,24 +42,20 @@ class Encoder:
         except ImportError as error:
             raise ModelUnavailableError(
                 f"The embedded model needs ONNX Runtime ({error}). Run `pip install onnxruntime`; "
-                "if that has no build for this Python, use Python 3.14 or name another --model."
+                "if that has no build for this Python, use Python 3.14 or name another "
+                f"{named('model')}."
             ) from None
 
         onnxruntime.disable_telemetry_events()
-        weights, vocabulary = _files(say)
         options = onnxruntime.SessionOptions()
         # A small batch on each core is faster than all cores on one batch.
         options.intra_op_num_threads = 1
-        try:
-            self._tokenize = plain_tokenizer(vocabulary)
+        files = _WEIGHTS, "tokenizer.json"
+        with our_checkpoint("embedded", REPOSITORY, REVISION, 90, files, say) as folder:
+            self._tokenize = plain_tokenizer(folder)
             self._session = onnxruntime.InferenceSession(
-                weights, options, providers=["CPUExecutionProvider"]
+                folder / _WEIGHTS, options, providers=["CPUExecutionProvider"]
             )
-        except Exception as error:  # neither library has a root error of its own
-            raise ModelUnavailableError(
-                f"The embedded model's files cannot be loaded ({error}). Delete the folder "
-                f"{weights.partition('snapshots')[0]} so that they are downloaded again."
-            ) from None
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         """Encode texts, in batches of like length so that little is padded."""
@@ -85,11 +83,11 @@ class Encoder:
         return means
 
 
-def plain_tokenizer(vocabulary: str) -> Callable[[list[str]], Any]:
+def plain_tokenizer(folder: Path) -> Callable[[list[str]], Any]:
     """Tokenise with tokenizers 1, or with the 0.x that transformers still asks for."""
     import tokenizers
 
-    loaded: Any = tokenizers.Tokenizer.from_file(vocabulary)
+    loaded: Any = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
     if hasattr(loaded, "compile"):
         plain = {"padding": None, "truncation": None, "encode_special_tokens": True}
         return partial(loaded.compile().encode_batch, **plain)
@@ -97,32 +95,3 @@ def plain_tokenizer(vocabulary: str) -> Callable[[list[str]], Any]:
     loaded.no_truncation()
     loaded.encode_special_tokens = True
     return partial(loaded.encode_batch_fast)
-
-
-def _files(say: Callable[[str], None]) -> list[str]:
-    """Return the weights and the tokenizer, going to the network only if they are not here yet."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub
-
-    names = (_WEIGHTS, "tokenizer.json")
-    cached = [
-        huggingface_hub.try_to_load_from_cache(REPOSITORY, n, revision=REVISION) for n in names
-    ]
-    if all(isinstance(path, str) for path in cached):
-        return [str(path) for path in cached]
-    say(f"Downloading the embedded model, once: {REPOSITORY}, 90 MB.")
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        # One quick question first, since a download retries for long before it gives up.
-        url = huggingface_hub.hf_hub_url(REPOSITORY, _WEIGHTS, revision=REVISION)
-        huggingface_hub.get_hf_file_metadata(url, token=False, timeout=15)
-        return [
-            str(huggingface_hub.hf_hub_download(REPOSITORY, name, revision=REVISION, token=False))
-            for name in names
-        ]
-    except Exception as error:  # the hub's client passes on its HTTP library's errors too
-        cause = str(error).strip().partition("\n")[0][:120] or type(error).__name__
-        raise ModelUnavailableError(
-            f"The embedded model could not be downloaded from the Hugging Face hub ({cause}). "
-            "It needs the network once. A file of predictions needs no model."
-        ) from None

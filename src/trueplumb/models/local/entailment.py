@@ -7,12 +7,11 @@ from collections.abc import Sequence
 
 from scipy import special
 
-from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import answers, options, prompts
-from trueplumb.models.local.checkpoints import find_checkpoint, first_line
+from trueplumb.models.local.checkpoints import our_checkpoint
 from trueplumb.models.local.deberta import Deberta
 from trueplumb.models.local.encoder import plain_tokenizer
-from trueplumb.models.protocol import Limits, Material, ModelCard, Say, Spec
+from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Say, Spec
 from trueplumb.questions import Answer, Question, Request
 
 CHECKPOINTS = {
@@ -38,20 +37,8 @@ class EntailmentModel:
     def __init__(self, spec: Spec, _: Material, say: Say) -> None:
         size = options.one_of(spec, "size", list(CHECKPOINTS))
         repository, revision, megabytes = CHECKPOINTS[size]
-        folder, _revision = find_checkpoint(
-            spec.model_copy(update={"options": {"revision": revision}}),
-            repository,
-            lambda fetching: say(f"{fetching} It is {megabytes} MB, and is fetched once."),
-            _FILES,
-        )
-        try:
-            self._network = Deberta(folder)
-            self._tokenize = plain_tokenizer(str(folder / "tokenizer.json"))
-        except Exception as error:  # neither library has a root error of its own
-            raise ModelUnavailableError(
-                f"{repository} cannot be loaded ({first_line(error)}). Delete the folder "
-                f"{folder.parents[1]} so that it is downloaded again."
-            ) from None
+        with our_checkpoint("entailment", repository, revision, megabytes, _FILES, say) as folder:
+            self._network, self._tokenize = Deberta(folder), plain_tokenizer(folder)
         self.card = ModelCard(
             title=f"the entailment model (DeBERTa-v3, {size})",
             probability_kind="restricted_softmax",
@@ -60,7 +47,7 @@ class EntailmentModel:
             details={"repository": repository, "revision": revision, "device": "cpu"},
         )
 
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Weigh each question's statements against the state."""
         return [
             {name: self._answer(prompts.as_text(r.state), q) for name, q in r.questions.items()}
@@ -78,6 +65,3 @@ class EntailmentModel:
         logits = [self._network.logits(pair).astype(float) for pair in pairs]
         own = logits[0][::-1] if len(logits) == 1 else [row[0] for row in logits]
         return answers.from_list(question, special.softmax(own).tolist())
-
-
-open_model = EntailmentModel

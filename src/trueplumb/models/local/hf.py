@@ -1,6 +1,5 @@
 """Load a transformers checkpoint, and choose how it is read."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,12 +7,7 @@ import transformers
 
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import options
-from trueplumb.models.local.checkpoints import (
-    find_checkpoint,
-    find_device,
-    first_line,
-    off_the_device,
-)
+from trueplumb.models.local import checkpoints
 from trueplumb.models.local.classifier import Classifier, Entailment, entailment_label
 from trueplumb.models.local.language_model import LanguageModel
 from trueplumb.models.protocol import Material, Model, ModelCard, Say, Spec
@@ -27,16 +21,19 @@ _READ_AS = {
 }
 
 
-def open_model(spec: Spec, material: Material, say: Say) -> Model:
+def load(spec: Spec, material: Material, say: Say) -> Model:
     """Load the checkpoint. Code in its repository is never run."""
-    device = find_device(spec)
+    device = checkpoints.find_device(spec)
     dtypes = ("float32", "auto") if device == "cpu" else ("auto", "float32")
     dtype = options.one_of(spec, "dtype", (*dtypes, "bfloat16", "float16"))
-    folder, revision = find_checkpoint(spec, spec.target, say)
+    folder, origin = checkpoints.find_checkpoint(spec, spec.target, say)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     safe: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
-    try:
+    with checkpoints.unavailable(
+        f"{spec.name} cannot be loaded",
+        "It must be a language model or a sequence classifier, with its weights in safetensors.",
+    ):
         config = transformers.AutoConfig.from_pretrained(folder, **safe)
         ways, loader = _ways(config)
         network, report = loader.from_pretrained(
@@ -44,31 +41,20 @@ def open_model(spec: Spec, material: Material, say: Say) -> Model:
         )
         network.to(device).eval()
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safe)
-    except Exception as error:  # transformers has no root error of its own
-        raise ModelUnavailableError(
-            f"{spec.name} cannot be loaded ({first_line(error)}). It must be a language model or "
-            "a sequence classifier, with its weights in safetensors."
-        ) from None
     if report["missing_keys"]:
         raise ModelUnavailableError(
             f"{spec.name} has no weights for {listed(sorted(report['missing_keys']), most=3)}, so "
             "its answers would be noise. Name a trained language model or classifier."
         )
     if network.device.type != torch.device(device).type:
-        raise off_the_device(spec, device)
+        raise checkpoints.off_the_device(spec, device)
     read = options.one_of(spec, "read", ways)
     exact = str(network.dtype).removeprefix("torch.")
     card = ModelCard(
         title=f"{spec.name}, read {_READ_AS[read]} on {device}",
         probability_kind="restricted_softmax",
-        version=f"{revision}, {exact} on {network.device.type}",
-        details={
-            "repository": Path(spec.target).name if revision.startswith("sha256:") else spec.target,
-            "revision": revision,
-            "device": device,
-            "dtype": exact,
-            "read": read,
-        },
+        version=f"{origin['revision']}, {exact} on {network.device.type}",
+        details=origin | {"device": device, "dtype": exact, "read": read},
     )
     if read == "classifier":
         return Classifier(spec, material, network, tokenizer, card)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,17 +14,18 @@ from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import options, prompts
 from trueplumb.models.answers import failed, from_list
 from trueplumb.models.local.next_token import NextToken, Tokens, context_length
-from trueplumb.models.protocol import Limits, Material, ModelCard, Spec, limit_passed
+from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import WRITE, Answer, Question, Request
 
 _SLOT = "TRUEPLUMB0PROMPT"
+_BY_LETTER = "Options were offered by letter, and read from the letters' probabilities."
 
 
 class _Reading(NamedTuple):
     """The marks that a prompt shows, if any; what the reply starts with; each option's tokens."""
 
-    marks: list[str] | None
+    marks: Sequence[str] | None
     lead: str
     tokens: list[Tokens]
 
@@ -36,7 +38,7 @@ class LanguageModel:
     ) -> None:
         self._name, self._tokenizer, self._next = spec.name, tokenizer, NextToken(network)
         self._network = network
-        self._by_letter = card.details["read"] == "letter"
+        self._by_letter = spec.options.get("read", "letter") == "letter"
         self._continues = not (network.config.is_encoder_decoder or tokenizer.chat_template)
         self._can_lead = not network.config.is_encoder_decoder
         self._most_written = options.count(spec, "max_tokens", options.MOST_WRITTEN)
@@ -44,32 +46,29 @@ class LanguageModel:
             self._framed([_SLOT], ["user"]).split(_SLOT) if tokenizer.chat_template else None
         )
         self._special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
-        self._pairs = [pair for pair in prompts.letter_pairs() if self._token(pair) is not None]
+        self._pairs = [pair for pair in prompts.LETTER_PAIRS if self._token(pair) is not None]
         most = max(len(self._pairs), len(prompts.LETTERS)) if self._by_letter else None
         # Replies are written one at a time, and slowly, so each is recorded as it comes.
         batch = 1 if WRITE in material.questions else 16
         limits = Limits(
             options=most, tokens=context_length(network.config, tokenizer), batch=batch, writes=True
         )
-        self._readings: dict[int | tuple[str, ...], _Reading] = {}
+        self._read_once = cache(self._read_from)
         for question in material.questions:
-            if not limit_passed(limits, question):
+            if not limits.passed_by(question):
                 self._reading(question)
-        notes = ["Options were offered by letter, and read from the letters' probabilities."]
-        notes = notes * self._by_letter + prompts.notes_on(material.questions)
+        notes = [*([_BY_LETTER] if self._by_letter else []), *prompts.notes_on(material.questions)]
         self.card = card.model_copy(update={"limits": limits, "notes": notes})
 
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Answer every question. Prompts that start with the same part read it once."""
-        found: list[dict[str, Answer]] = [{} for _ in requests]
+        found: list[Answers] = [{} for _ in requests]
         groups: dict[str, list[tuple[int, str, Tokens, Tokens]]] = defaultdict(list)
         limit = self.card.limits.tokens or math.inf
         for at, request in enumerate(requests):
             for name, question in request.questions.items():
                 if question.type == "text":
-                    found[at][name] = self._written(
-                        prompts.conversation(request.state, WRITE), limit
-                    )
+                    found[at][name] = self._written(request, limit)
                     continue
                 try:
                     reading = self._reading(question)
@@ -124,12 +123,11 @@ class LanguageModel:
             )
         ]
 
-    def _written(self, messages: Sequence[dict[str, str]], limit: float) -> Answer:
-        prompt = self._dialogue(messages)
+    def _written(self, request: Request, limit: float) -> Answer:
+        prompt = self._dialogue(prompts.conversation(request.state, WRITE))
         if (most := int(min(self._most_written, limit - len(prompt)))) < 1:
-            return failed(
-                "over_limit", f"a prompt of {len(prompt):,} tokens leaves no room to write"
-            )
+            cause = f"a prompt of {len(prompt):,} tokens leaves no room to write"
+            return failed("over_limit", cause)
         ids = torch.tensor([prompt], device=self._network.device)
         (whole,) = self._network.generate(
             ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=most
@@ -157,17 +155,11 @@ class LanguageModel:
         return [t for part, how in parts for t in encode(part, add_special_tokens=False, **how)]
 
     def _reading(self, question: Question) -> _Reading:
-        count, marks = len(question.options), None
-        key = count if self._by_letter else tuple(prompts.names(question))
-        if key not in self._readings:
-            if self._by_letter:
-                marks = (
-                    prompts.letters(count) if count <= len(prompts.LETTERS) else self._pairs[:count]
-                )
-            self._readings[key] = self._read_from(marks or prompts.names(question), marks)
-        return self._readings[key]
+        count = len(question.options)
+        marks = prompts.letters(count) if count <= len(prompts.LETTERS) else self._pairs[:count]
+        return self._read_once(tuple(marks if self._by_letter else prompts.names(question)))
 
-    def _read_from(self, words: Sequence[str], marks: list[str] | None) -> _Reading:
+    def _read_from(self, words: Sequence[str]) -> _Reading:
         """Find where in the reply every word is one token: at its start, or after a lead."""
         leads = {"": "Answer:\n" if self._continues else ""}
         if self._can_lead:
@@ -186,11 +178,11 @@ class LanguageModel:
             )
         tokens, taken = [], set(own)
         for word, first in zip(words, own, strict=True):
-            forms = [word] if marks else [word, word.capitalize()]
+            forms = [word] if self._by_letter else [word, word.capitalize()]
             others = {self._token(gap + form) for form in forms for gap in ("", " ")} - taken
             taken |= others
             tokens.append(sorted(t for t in (first, *others) if t is not None))
-        return _Reading(marks, leads[space], tokens)
+        return _Reading(words if self._by_letter else None, leads[space], tokens)
 
     def _token(self, word: str) -> int | None:
         ids = self._tokenizer.encode(word, add_special_tokens=False)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trueplumb.models.protocol import Limits, Material, ModelCard, Say, Spec
+from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Say, Spec
 from trueplumb.questions import Answer, Question, Request
 
 SKEW = 0.1
 
 
-class MockModel:
+class Mock:
     """Says c, and is right with probability c - SKEW. Where it has no truth, it guesses."""
 
     def __init__(self, _: Spec, material: Material, __: Say) -> None:
@@ -27,21 +27,14 @@ class MockModel:
             details={"seed": self._seed, "skew": SKEW},
         )
 
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Answer each request from a stream of its own, so that batching does not matter."""
-        answers = []
-        for request in requests:
-            rng = np.random.default_rng([self._seed, *hashlib.sha256(request.id.encode()).digest()])
-            answers.append(
-                {
-                    name: _draw(question, self._truth.get((request.id, name)), rng)
-                    for name, question in request.questions.items()
-                }
-            )
-        return answers
+        return list(map(self._answers, requests))
 
-
-open_model = MockModel
+    def _answers(self, request: Request) -> Answers:
+        rng = np.random.default_rng([self._seed, *hashlib.sha256(request.id.encode()).digest()])
+        asked = request.questions.items()
+        return {name: _draw(q, self._truth.get((request.id, name)), rng) for name, q in asked}
 
 
 def _draw(question: Question, gold: str | None, rng: np.random.Generator) -> Answer:

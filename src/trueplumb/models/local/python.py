@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, cast
 
 from trueplumb.errors import ModelUnavailableError, TrueplumbError, UsageError
 from trueplumb.models import answers, options
-from trueplumb.models.local.sources import Files, Sources
+from trueplumb.models.local.sources import Sources
 from trueplumb.models.prompts import as_text, written
-from trueplumb.models.protocol import Limits, Material, Model, ModelCard, Say, Spec
+from trueplumb.models.protocol import Answers, Limits, Material, Model, ModelCard, Say, Spec
 from trueplumb.models.providers import plug_ins
 from trueplumb.phrases import listed, shortened
 from trueplumb.questions import PROBABILITY_KINDS, Answer, ProbabilityKind, Question, Request
@@ -29,7 +29,7 @@ class _Checked:
         self.card, self._ask = card, ask
         self.sources: Sources | None = None
 
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
         # Standard output is for results, which may be JSON.
         watched = self.sources.watched() if self.sources else nullcontext()
         with redirect_stdout(sys.stderr), watched:
@@ -37,7 +37,7 @@ class _Checked:
         return [_read(request, found) for request, found in zip(requests, stated, strict=True)]
 
 
-def open_model(spec: Spec, material: Material, _: Say) -> Model:
+def load(spec: Spec, material: Material, _: Say) -> Model:
     """Import the model, and find how it is to be called."""
     source, point = spec.target.rpartition(":")[0], plug_ins().get(spec.provider)
     sources = Sources((point.module if point else source).partition(".")[0])
@@ -55,11 +55,6 @@ def open_model(spec: Spec, material: Material, _: Say) -> Model:
     model = as_model(found, spec, material)
     model.sources = sources
     return model
-
-
-def files_of(model: Model) -> Files:
-    """Return what has been learned of a model's own files since the last call."""
-    return model.sources.news() if isinstance(model, _Checked) and model.sources else {}
 
 
 def as_model(found: Any, spec: Spec, material: Material) -> _Checked:
@@ -153,7 +148,7 @@ class _Predicted(NamedTuple):
     probabilities: dict[Any, float]
 
 
-def _read(request: Request, stated: Any) -> dict[str, Answer]:
+def _read(request: Request, stated: Any) -> Answers:
     named = isinstance(stated, Mapping) and any(name in stated for name in request.questions)
     if not named and len(request.questions) == 1:
         stated = dict.fromkeys(request.questions, stated)

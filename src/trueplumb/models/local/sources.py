@@ -1,6 +1,5 @@
 """The files that a user's own model is made of, as far as Python can see them being used."""
 
-import hashlib
 import os
 import re
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import ModelUnavailableError
+from trueplumb.evidence.bundle import file_sha256
 from trueplumb.phrases import listed
 
 # Each file's digest by its name; None for one that changes as the model works, such as its log.
@@ -101,6 +101,11 @@ class Sources:
         return (path.relative_to(self._folder) if inside else path).as_posix()
 
 
+def files_of(model: object) -> Files:
+    """Return what has been learned of a model's own files since the last call."""
+    return sources.news() if isinstance(sources := getattr(model, "sources", None), Sources) else {}
+
+
 def require_unchanged(model: str, files: Files) -> None:
     """Refuse a model whose files are not as a run noted them."""
     if changed := [name for name, was in files.items() if was and was != _digest(Path(name))]:
@@ -113,9 +118,7 @@ def require_unchanged(model: str, files: Files) -> None:
 
 def _digest(path: Path) -> str | None:
     with suppress(OSError, ValueError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_sha256(path) if path.is_file() else None
     return None
 
 

@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from trueplumb.models import options, prompts
-from trueplumb.models.answers import each, failed, from_label, usual_receipt
-from trueplumb.models.protocol import Limits, Material, ModelCard, Receipt, Spec
-from trueplumb.questions import Answer, Failure, Question, Request
+from trueplumb.models.answers import failed, from_label
+from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
+from trueplumb.models.remote.service import Service, vendor_endpoint
+from trueplumb.questions import Answer, Failure, Request
 
 _VERSION = "2026-10-21"
 _STOPS: dict[str, Failure] = {
@@ -17,12 +18,12 @@ _STOPS: dict[str, Failure] = {
 }
 
 
-class AnthropicService:
+class Messages(Service):
     """Asks one question a request, and holds the answer to the options by a schema."""
 
     def __init__(self, spec: Spec, material: Material) -> None:
         self.asked = spec.target
-        endpoint = options.endpoint(spec, "/v1/messages", "anthropic")
+        endpoint = vendor_endpoint(spec, "/v1/messages", "anthropic")
         self.endpoint = endpoint._replace(headers={"anthropic-version": _VERSION})
         self._most_tokens = options.count(spec, "max_tokens", 1_024)
         self.card = ModelCard(
@@ -52,28 +53,17 @@ class AnthropicService:
         """Return the limit that the request sets."""
         return self._most_tokens
 
-    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
-        """Read a reply."""
-        return each(request, lambda _, question: _answer(question, reply))
-
-    def receipt(self, reply: Any) -> Receipt:
-        """Read what a reply says about itself."""
-        return usual_receipt(reply)
-
-
-open_service = AnthropicService
-
-
-def _answer(question: Question, reply: Any) -> Answer:
-    stop = reply.get("stop_reason")
-    cut = question.type == "text" and stop == "max_tokens"
-    if stop in _STOPS and not cut:
-        return failed(_STOPS[stop], f"it stopped for {stop}")
-    text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
-    if question.type == "text":
-        return prompts.written(text, cut=cut)
-    try:
-        return from_label(question, json.loads(text)["answer"])
-    except (ValueError, LookupError, TypeError):
-        # A compatible server may ignore the schema.
-        return prompts.written_answer(question, text)
+    def _answer(self, request: Request, name: str, reply: Any) -> Answer:
+        question = request.questions[name]
+        stop = reply.get("stop_reason")
+        cut = question.type == "text" and stop == "max_tokens"
+        if stop in _STOPS and not cut:
+            return failed(_STOPS[stop], f"it stopped for {stop}")
+        text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+        if question.type == "text":
+            return prompts.written(text, cut=cut)
+        try:
+            return from_label(question, json.loads(text)["answer"])
+        except (ValueError, LookupError, TypeError):
+            # A compatible server may ignore the schema.
+            return prompts.written_answer(question, text)

@@ -4,29 +4,30 @@ import re
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.files.documents import as_record, read_document
 from trueplumb.models import answers, prompts
 from trueplumb.models.answers import dig
-from trueplumb.models.protocol import Endpoint, Limits, Material, ModelCard, Receipt, Spec, Tokens
+from trueplumb.models.protocol import Endpoint, Limits, Material, ModelCard, Spec
 from trueplumb.models.remote.addresses import same_origin
 from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE, key_names
+from trueplumb.models.remote.service import Receipt, Service, Tokens, token_count
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import Answer, ProbabilityKind, Question, QuestionType, Request
+from trueplumb.spelling import named
 
 _PLACEHOLDER = re.compile(r"\{(state|model_id|questions|instructions|options|descriptions|type)\}")
 _LABEL_KEYS = ("label", "value", "key", "name", "class", "option")
 _SCORE_KEYS = ("probability", "score", "prob", "p", "confidence")
+_SECRET_FIELD = re.compile(r"api.?key|(access|auth|api).?token|secret|password")
 
 # Alternatives, each a key or a path of keys and positions. The first that leads somewhere wins.
 _Paths = list[str | list[str | int]] | str
 
 
-class _Fields(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _Fields(BaseModel, extra="forbid"):
     probs: _Paths = ["probabilities", "distribution"]
     labels: _Paths = []
     p_true: _Paths = ["probability", "p_true"]
@@ -38,9 +39,7 @@ class _Fields(BaseModel):
     output_tokens: _Paths = [["usage", "completion_tokens"], ["usage", "output_tokens"]]
 
 
-class _Description(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
-
+class _Description(BaseModel, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False):
     url: str
     model_id: str = "default"
     auth_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
@@ -61,12 +60,10 @@ class _Description(BaseModel):
     deployment: str | None = None
 
 
-def read_file(source: str) -> dict[str, Any]:
+def read_description(source: str) -> dict[str, Any]:
     """Read a service's file, which a bundle will keep and so must hold no key."""
     content, name = read_document(source, typed=True)
-    if isinstance(content, dict) and not re.fullmatch(
-        r"[A-Z0-9_]*", str(content.get("auth_env") or "")
-    ):
+    if not re.fullmatch(r"[A-Z0-9_]*", str(dig(content, "auth_env") or "")):
         raise InputError(f"{name}: `auth_env` is the name of a variable, in capitals, not the key.")
     described = as_record(content, _Description, name)
     query = parse_qsl(described.url.partition("?")[2])
@@ -79,10 +76,7 @@ def read_file(source: str) -> dict[str, Any]:
             )
         if not (value.isascii() and value.isprintable()) and key in described.headers:
             raise InputError(f"{name}: the header `{key}` is not one line of ASCII. Correct it.")
-    for key in filter(
-        re.compile(r"api.?key|(access|auth|api).?token|secret|password").search,
-        map(str.lower, body),
-    ):
+    for key in filter(_SECRET_FIELD.search, map(str.lower, body)):
         raise InputError(
             f"{name}: `{key}` looks like a key, and a body is kept with the run. "
             "Send it by `auth_env`, a header or the URL."
@@ -94,7 +88,7 @@ def read_file(source: str) -> dict[str, Any]:
     return described.model_dump(exclude_defaults=True)
 
 
-class HttpService:
+class Http(Service):
     """Fills in a body, and finds the answers in the reply by their paths."""
 
     def __init__(self, spec: Spec, material: Material) -> None:
@@ -126,14 +120,12 @@ class HttpService:
             timeout=file.timeout_s,
             retries=file.max_retries,
         )
-        unsaid = [name for name in key_names(self.endpoint) if name != spec.options.get("key_env")]
-        if moved and (
-            unsaid := [name for name in unsaid if name in VARIABLE.findall(str(spec.file))]
-        ):
+        in_file = set(VARIABLE.findall(str(spec.file))) - {spec.options.get("key_env")}
+        if moved and (unsaid := [name for name in key_names(self.endpoint) if name in in_file]):
             raise UsageError(
                 f"{spec.name}: its file sends {listed(unsaid)} to another address than "
-                f"--base-url. To send it there, add ,key_env={unsaid[0]} to the model's name, or "
-                "change the file's `url`."
+                f"{named('base_url')}. To send it there, add ,key_env={unsaid[0]} to the model's "
+                "name, or change the file's `url`."
             )
         self.card = ModelCard(
             title=spec.name,
@@ -160,29 +152,11 @@ class HttpService:
         }
         return _filled(self._file.body_template, values)
 
-    def output_tokens(self, request: Request) -> int:
-        """Allow for a number and a name for every option."""
-        return answers.longest_reply(request)
-
-    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
-        """Read a reply."""
-        path = self._file.answers_path
-        if path is None:
-            path = ["answers"] if self._several else []
-        found = _first(reply, [path])
-
-        def read(name: str, question: Question) -> Answer:
-            if (own := dig(found, name) if self._several else found) is None:
-                raise ValueError(f"nothing is at `answers_path`, {path}; {_holds(reply)}")
-            return self._answer(question, own)
-
-        return answers.each(request, read)
-
     def receipt(self, reply: Any) -> Receipt:
         """Read what a reply says about itself. A service that counts no output bills none."""
         fields = self._file.fields
-        read = answers.whole(_first(reply, fields.input_tokens))
-        written = answers.whole(_first(reply, fields.output_tokens)) or 0
+        read = token_count(_first(reply, fields.input_tokens))
+        written = token_count(_first(reply, fields.output_tokens)) or 0
         return Receipt(
             answers.word(_first(reply, fields.model_returned)),
             answers.word(_first(reply, fields.generation_id)),
@@ -194,30 +168,28 @@ class HttpService:
             "type": self._file.type_map.get(question.type, question.type),
             "instructions": prompts.instructions(question),
         }
-        texts = [d or o for o, d in zip(question.options, question.descriptions, strict=True)]
         if question.type != "noul":
-            field, keys = (
-                ("key", question.options)
-                if question.type == "choice"
-                else ("level", _levels(question))
-            )
-            asked["criteria"] = [
-                {field: k, "description": t} for k, t in zip(keys, texts, strict=True)
-            ]
+            field = "key" if question.type == "choice" else "level"
+            keys = question.options if field == "key" else _levels(question)
+            described = zip(keys, question.options, question.descriptions, strict=True)
+            asked["criteria"] = [{field: key, "description": d or o} for key, o, d in described]
         return asked
 
-    def _answer(self, question: Question, found: Any) -> Answer:
+    def _answer(self, request: Request, name: str, reply: Any) -> Answer:
+        question, path = request.questions[name], self._file.answers_path
+        if path is None:
+            path = ["answers"] if self._several else []
+        found = dig(_first(reply, [path]), name) if self._several else _first(reply, [path])
+        if found is None:
+            raise ValueError(f"nothing is at `answers_path`, {path}; {_holds(reply)}")
         fields, renamed = self._file.fields, dict(self._file.label_map)
         if question.type == "score" and self._several:
             renamed |= dict(zip(map(str, _levels(question)), question.options, strict=True))
         confidence, chosen = _first(found, fields.confidence), _first(found, fields.choice)
         chosen = found if isinstance(found, str) else chosen
         chosen = renamed.get(str(chosen), chosen)
-        stated = (
-            _first(found, fields.probs)
-            if isinstance(found, dict) or fields.probs != _Fields().probs
-            else found
-        )
+        by_path = isinstance(found, dict) or fields.probs != _Fields().probs
+        stated = _first(found, fields.probs) if by_path else found
         yes = found if answers.number(found) is not None else _first(found, fields.p_true)
         if question.type == "noul" and yes is not None:
             return answers.from_yes(question, yes, confidence)
@@ -233,14 +205,11 @@ class HttpService:
         if (labels := _first(found, fields.labels)) is not None:
             stated = dict(zip(labels, stated, strict=True))
         if isinstance(stated, list) and isinstance(stated[0], dict):
-            stated = {_first(e, list(_LABEL_KEYS)): _first(e, list(_SCORE_KEYS)) for e in stated}
+            stated = {_first(e, _LABEL_KEYS): _first(e, _SCORE_KEYS) for e in stated}
         if isinstance(stated, list):
             return answers.from_list(question, stated, chosen, confidence)
         by_option = {renamed.get(str(label), label): p for label, p in stated.items()}
         return answers.from_map(question, by_option, chosen, confidence)
-
-
-open_service = HttpService
 
 
 def _holds(found: Any) -> str:

@@ -2,19 +2,10 @@
 
 from typing import Any
 
-from trueplumb.models import options, prompts
-from trueplumb.models.answers import (
-    dig,
-    each,
-    failed,
-    from_label,
-    from_map,
-    from_yes,
-    longest_reply,
-    usual_receipt,
-)
-from trueplumb.models.prompts import as_text
-from trueplumb.models.protocol import Limits, Material, ModelCard, Receipt, Spec
+from trueplumb.models import prompts
+from trueplumb.models.answers import dig, failed, from_label, from_map, from_yes
+from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
+from trueplumb.models.remote.service import Service, vendor_endpoint
 from trueplumb.questions import Answer, Question, Request
 
 # Each provider's route, its name in genai-prices, and its limits.
@@ -26,13 +17,13 @@ _SERVERS = {
 }
 
 
-class JevService:
+class Jev(Service):
     """Asks choice, score and yes/no questions natively, several in a request."""
 
     def __init__(self, spec: Spec, material: Material) -> None:
         route, vendor, limits = _SERVERS[spec.provider]
         self.asked = spec.target
-        self.endpoint = options.endpoint(spec, route, vendor)
+        self.endpoint = vendor_endpoint(spec, route, vendor)
         self._no_nulls = spec.provider == "openrouter"
         self.card = ModelCard(
             title=spec.name,
@@ -46,25 +37,13 @@ class JevService:
         questions = wire_questions(request, no_nulls=self._no_nulls)
         return {"model": self.asked, "state": wire_state(request), "questions": questions}
 
-    def output_tokens(self, request: Request) -> int:
-        """Allow for a number and a name for every option, though vendors bill far fewer."""
-        return longest_reply(request)
-
-    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
-        """Read a reply."""
-        return wire_answers(request, reply)
-
-    def receipt(self, reply: Any) -> Receipt:
-        """Read what a reply says about itself."""
-        return usual_receipt(reply)
-
-
-open_service = JevService
+    def _answer(self, request: Request, name: str, reply: Any) -> Answer:
+        return wire_answer(reply, name, request.questions[name])
 
 
 def wire_state(request: Request) -> Any:
     """Return the state, which the format takes as a string, an object or an array."""
-    return request.state if isinstance(request.state, dict | list) else as_text(request.state)
+    return state if isinstance(state := request.state, dict | list) else prompts.as_text(state)
 
 
 def wire_questions(request: Request, *, no_nulls: bool = False) -> dict[str, Any]:
@@ -72,19 +51,14 @@ def wire_questions(request: Request, *, no_nulls: bool = False) -> dict[str, Any
     return {name: _question(q, no_nulls) for name, q in request.questions.items()}
 
 
-def wire_answers(request: Request, reply: Any) -> dict[str, Answer]:
-    """Read the answers. Laya alone says in `usage` what it cut, and which options it merged."""
-    cut = dig(reply, "usage", "truncated_questions")
-    merged = dig(reply, "usage", "options")
-
-    def read(name: str, question: Question) -> Answer:
-        if isinstance(merged, dict) and name in merged:
-            return failed("over_limit", "the options were cut until some read the same")
-        answer = _answer(question, reply["answers"][name])
-        truncated = name in cut if isinstance(cut, list) else dig(reply, "usage", "truncated")
-        return answer.model_copy(update={"truncated": True}) if truncated is True else answer
-
-    return each(request, read)
+def wire_answer(reply: Any, name: str, question: Question) -> Answer:
+    """Read an answer. Laya alone says in `usage` what it cut, and which options it merged."""
+    cut, merged = dig(reply, "usage", "truncated_questions"), dig(reply, "usage", "options")
+    if isinstance(merged, dict) and name in merged:
+        return failed("over_limit", "the options were cut until some read the same")
+    answer = _answer(question, reply["answers"][name])
+    truncated = name in cut if isinstance(cut, list) else dig(reply, "usage", "truncated")
+    return answer.model_copy(update={"truncated": True}) if truncated is True else answer
 
 
 def _question(question: Question, no_nulls: bool) -> dict[str, Any]:
@@ -113,9 +87,8 @@ def _answer(question: Question, found: Any) -> Answer:
         levels = dict(enumerate(question.options))
         if stated is None:
             return from_label(question, levels[round(found["score"])])
-        return from_map(
-            question, {levels[int(at)]: p for at, p in stated.items()}, None, confidence
-        )
+        by_level = {levels[int(at)]: probability for at, probability in stated.items()}
+        return from_map(question, by_level, None, confidence)
     if found["choice"] is None:
         return failed("abstained", "the model chose no option")
     if stated is None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from trueplumb.errors import InputError, ModelUnavailableError
-from trueplumb.files.decoding import decode
+from trueplumb.files.file import read_file
 from trueplumb.models.protocol import Endpoint
 from trueplumb.models.remote.addresses import is_in_clear
 from trueplumb.phrases import listed
@@ -49,15 +49,9 @@ def _from_dotenv(name: str) -> str | None:
     from dotenv import dotenv_values
     from dotenv.variables import Variable, parse_variables
 
-    try:
-        text = decode(Path(".env").read_bytes(), ".env")[0]
-    except OSError as error:
-        raise InputError(f".env: it cannot be read ({error.strerror}).") from None
-    values: dict[str, str] = {}
-    outside: dict[str, str] = {}
-    for own, raw in dotenv_values(
-        stream=io.StringIO(text, newline=None), interpolate=False
-    ).items():
+    stream = io.StringIO(read_file(".env").text, newline=None)
+    values, outside = dict[str, str](), dict[str, str]()
+    for own, raw in dotenv_values(stream=stream, interpolate=False).items():
         atoms = list(parse_variables(raw or ""))
         for used in (atom.name for atom in atoms if isinstance(atom, Variable)):
             if used in outside or (used not in values and exported(used)):

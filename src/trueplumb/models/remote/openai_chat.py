@@ -5,10 +5,11 @@ from typing import Any
 
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import options, prompts
-from trueplumb.models.answers import dig, each, failed, usual_receipt
-from trueplumb.models.protocol import Limits, Material, ModelCard, Receipt, Spec
+from trueplumb.models.answers import all_failed, dig, failed
+from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
 from trueplumb.models.remote.logprobs import answer_from_tokens
-from trueplumb.questions import Answer, Question, Request
+from trueplumb.models.remote.service import Service, vendor_endpoint
+from trueplumb.questions import Answer, Request
 
 # OpenAI's own models. The newer ones refuse `max_tokens`, which alone Ollama obeys.
 _OPENAIS = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt)")
@@ -18,27 +19,23 @@ _BY_LETTER = "Options were offered by letter, and read from the letters' log-pro
 _BY_TEXT = "The model wrote its answers as text, which comes with no probability."
 
 
-class ChatService:
+class Chat(Service):
     """Asks one question a request, and reads log-probabilities or, with `read=text`, the text."""
 
     def __init__(self, spec: Spec, material: Material) -> None:
         self.asked = spec.target
         vendor = "openai" if spec.provider == "openai" else None
-        self.endpoint = options.endpoint(spec, "/chat/completions", vendor)
+        self.endpoint = vendor_endpoint(spec, "/chat/completions", vendor)
         self._by_text = options.one_of(spec, "read", ("logprobs", "text")) == "text"
         self._top = options.count(spec, "top", 20)
         self._most_tokens = options.count(spec, "max_tokens", 1_024)
         self._openais = bool(_OPENAIS.match(self.asked)) or "//api.openai.com/" in self.endpoint.url
+        note, most = (_BY_TEXT, None) if self._by_text else (_BY_LETTER, len(prompts.LETTER_PAIRS))
         self.card = ModelCard(
             title=spec.name,
             probability_kind="none" if self._by_text else "restricted_softmax",
-            limits=Limits(
-                questions=1, options=None if self._by_text else prompts.MOST_LETTERED, writes=True
-            ),
-            notes=[
-                _BY_TEXT if self._by_text else _BY_LETTER,
-                *prompts.notes_on(material.questions),
-            ],
+            limits=Limits(questions=1, options=most, writes=True),
+            notes=[note, *prompts.notes_on(material.questions)],
             details={"read": "text"} if self._by_text else {"read": "logprobs", "top": self._top},
         )
 
@@ -65,21 +62,18 @@ class ChatService:
             return self._most_tokens
         return 1 if len(question.options) <= len(prompts.LETTERS) else 2
 
-    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
+    def answers(self, request: Request, reply: Any) -> Answers:
         """Read a reply. One to a prompt that the server cut short is no answer."""
         # Ollama cuts a prompt to its context without a word. No tokenizer has fewer tokens than
         # the text has words, and no context is shorter than this.
-        words, tokens = len(prompts.as_text(request.state).split()), usual_receipt(reply).tokens
+        words, tokens = len(prompts.as_text(request.state).split()), self.receipt(reply).tokens
         if tokens is not None and _SHORTEST_CONTEXT <= tokens.input < words:
             cause = f"the server read {tokens.input:,} tokens of a text of {words:,} words"
-            return dict.fromkeys(request.questions, failed("over_limit", cause))
-        return each(request, lambda _, question: self._answer(question, reply["choices"][0]))
+            return all_failed(request, "over_limit", cause)
+        return super().answers(request, reply)
 
-    def receipt(self, reply: Any) -> Receipt:
-        """Read what a reply says about itself."""
-        return usual_receipt(reply)
-
-    def _answer(self, question: Question, choice: Any) -> Answer:
+    def _answer(self, request: Request, name: str, reply: Any) -> Answer:
+        question, choice = request.questions[name], reply["choices"][0]
         refusal, ended = dig(choice, "message", "refusal"), choice.get("finish_reason")
         if ended == "error" or choice.get("error"):
             return failed("error", "the service failed while it answered")
@@ -107,6 +101,3 @@ class ChatService:
                 "answers alone"
             )
         return answer_from_tokens(question, prompts.letters(len(question.options)), content)
-
-
-open_service = ChatService

@@ -2,18 +2,19 @@
 
 from typing import Any
 
-from trueplumb.models import options, prompts
-from trueplumb.models.answers import each, failed, from_map, from_yes, longest_reply, usual_receipt
-from trueplumb.models.protocol import Limits, Material, ModelCard, Receipt, Spec
+from trueplumb.models import prompts
+from trueplumb.models.answers import failed, from_map, from_yes
+from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
+from trueplumb.models.remote.service import Service, vendor_endpoint
 from trueplumb.questions import Answer, Question, Request
 
 
-class DecisionsService:
+class Decisions(Service):
     """Asks choice, score and predicate questions natively, up to 400 in a request."""
 
     def __init__(self, spec: Spec, material: Material) -> None:
         self.asked = spec.target
-        self.endpoint = options.endpoint(spec, "/decisions", "openai-decisions")
+        self.endpoint = vendor_endpoint(spec, "/decisions", "openai-decisions")
         self.card = ModelCard(
             title=spec.name,
             limits=Limits(options=255, questions=400),
@@ -29,30 +30,23 @@ class DecisionsService:
         questions = [_question(name, question) for name, question in request.questions.items()]
         return {"model": self.asked, "input": state, "questions": questions}
 
-    def output_tokens(self, request: Request) -> int:
-        """Allow for a number and a name for every option."""
-        return longest_reply(request)
-
-    def answers(self, request: Request, reply: Any) -> dict[str, Answer]:
-        """Read a reply, whose answers come in the order of the questions."""
-        places = {name: at for at, name in enumerate(request.questions)}
-
-        def read(name: str, question: Question) -> Answer:
-            if len(reply["answers"]) != len(places):
-                raise ValueError(f"{len(reply['answers'])} answers to {len(places)} questions")
-            found = reply["answers"][places[name]]
-            if found.get("name") not in (None, name):
-                raise ValueError("the answers are out of order")
-            return _answer(question, found)
-
-        return each(request, read)
-
-    def receipt(self, reply: Any) -> Receipt:
-        """Read what a reply says about itself."""
-        return usual_receipt(reply)
-
-
-open_service = DecisionsService
+    def _answer(self, request: Request, name: str, reply: Any) -> Answer:
+        """The answers come in the order of the questions."""
+        if len(reply["answers"]) != len(names := list(request.questions)):
+            raise ValueError(f"{len(reply['answers'])} answers to {len(names)} questions")
+        question, found = request.questions[name], reply["answers"][names.index(name)]
+        if found.get("name") not in (None, name):
+            raise ValueError("the answers are out of order")
+        if found["type"] == "refusal":
+            return failed("refused", "the model refused")
+        if question.type == "noul":
+            return from_yes(question, found["probability"])
+        stated = {entry["value"]: entry["probability"] for entry in found["probabilities"]}
+        if question.type == "choice":
+            return from_map(question, stated, found["choice"], found.get("confidence"))
+        levels = dict(enumerate(question.options))
+        by_level = {levels[at]: probability for at, probability in stated.items()}
+        return from_map(question, by_level, None, found.get("confidence"))
 
 
 def _question(name: str, question: Question) -> dict[str, Any]:
@@ -67,16 +61,3 @@ def _question(name: str, question: Question) -> dict[str, Any]:
         for option, description in zip(question.options, question.descriptions, strict=True)
     ]
     return {"type": question.type, "name": name, "instructions": asked, field: listed}
-
-
-def _answer(question: Question, found: Any) -> Answer:
-    if found["type"] == "refusal":
-        return failed("refused", "the model refused")
-    if question.type == "noul":
-        return from_yes(question, found["probability"])
-    stated = {entry["value"]: entry["probability"] for entry in found["probabilities"]}
-    if question.type == "choice":
-        return from_map(question, stated, found["choice"], found.get("confidence"))
-    levels = dict(enumerate(question.options))
-    by_level = {levels[at]: probability for at, probability in stated.items()}
-    return from_map(question, by_level, None, found.get("confidence"))

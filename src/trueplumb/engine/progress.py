@@ -1,6 +1,6 @@
 """Where each question stands on a route, read from the ledger into arrays of a fixed size."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ NO_ENTRY = -1
 SKIPPED = "not asked, since the model was failing"
 
 
-class Standing:
+class Progress:
     """For each question and step: its last entry, and whether that ended the question's way.
 
     An error is asked again when a run is resumed; one from entry `since` onwards is not.
@@ -66,24 +66,23 @@ class Standing:
         reached = self.reached()
         ended = (reached & (self._code == _ACCEPTED)).any(axis=1)
         code = np.where(reached[:, step] & ~ended, self._code[:, step], _ACCEPTED)
-        failed = list(self._only(code == _ERROR, step))
+        failed = self._only(code == _ERROR, step)
         if self._route[step].insists:
             failed = [self._past_the_cache(request, step) for request in failed]
-        return list(self._only(code == _UNASKED, step)), failed
+        return self._only(code == _UNASKED, step), failed
 
     def _past_the_cache(self, request: Request, step: int) -> Request:
         """The cache holds the reply that failed, so the request becomes a repeat of its own."""
         seq = max(self.seq[self.places[request.id, name], step] for name in request.questions)
         return request.model_copy(update={"repeat": int(seq) + 1})
 
-    def _only(self, wanted: Bools, step: int) -> Iterable[Request]:
-        model, marks = self._route[step].model, iter(wanted.tolist())
-        for request in self._requests if wanted.any() else ():
-            kept = {name: q for name, q in request.questions.items() if next(marks)}
-            if len(kept) == len(request.questions) and request.model == model:
-                yield request
-            elif kept:
-                yield request.model_copy(update={"model": model, "questions": kept})
+    def _only(self, wanted: Bools, step: int) -> list[Request]:
+        marks = iter(wanted.tolist())
+        return [
+            request.only(names, self._route[step].model)
+            for request in (self._requests if wanted.any() else ())
+            if (names := [name for name in request.questions if next(marks)])
+        ]
 
 
 def _code(answer: dict[str, Any], question: Question, step: Step, *, may_repeat: bool) -> int:
