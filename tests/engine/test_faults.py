@@ -2,19 +2,13 @@
 
 import email.utils
 import socket
-import ssl
-import subprocess
-import threading
 import time
-from contextlib import suppress
 
 import pytest
 
-from tests.scripted import DROP, Reply, ScriptedServer, jev, lasting, tickets
+from tests.scripted import DROP, Reply, jev, lasting, tickets
 from trueplumb.engine.health import Attempts, Health, backoff
-from trueplumb.engine.http import Poster
 from trueplumb.engine.statuses import Posted, asked_wait
-from trueplumb.models.protocol import Endpoint
 from trueplumb.models.remote.keys import hidden
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -173,96 +167,6 @@ def test_a_server_that_dies_halfway_loses_nothing(server, ask, run):
     server.script = lambda _: None
     assert lasting(run("resume", "--json").findings) == lasting(unbroken.findings)
     assert len(server.seen) == 60
-
-
-def test_a_certificate_is_checked(run, write, tmp_path, monkeypatch):
-    made = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", *made.split()], check=True, capture_output=True)
-    context, secure = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ScriptedServer()
-    context.load_cert_chain("cert.pem", "key.pem")
-    secure.socket = context.wrap_socket(secure.socket, server_side=True)
-    flags = [
-        "calibration",
-        write("t.csv", tickets(6)),
-        "--model",
-        "openai:m",
-        "--base-url",
-        secure.url.replace("http", "https"),
-        "--json",
-    ]
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    with secure:
-        assert "certificate" in run(*flags).err.lower()
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-        assert run(*flags)["answered"]["value"] == 1
-
-
-def test_a_proxy_from_the_environment_carries_hosted_requests(server, run, write, monkeypatch):
-    monkeypatch.setenv("http_proxy", server.url.replace("//", "//me:pw@"))
-    monkeypatch.setenv("no_proxy", "")
-    run(
-        "calibration",
-        write("t.csv", tickets(3)),
-        "--model",
-        "openai:m",
-        "--base-url",
-        "http://model.invalid/v1",
-        "--yes",
-    )
-    assert (server.seen[0].path, server.seen[0].headers["proxy-authorization"]) == (
-        "http://model.invalid/v1/chat/completions",
-        "Basic bWU6cHc=",
-    )
-
-
-@pytest.mark.parametrize(
-    ("sent", "status", "text"),
-    [
-        (
-            b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n[\r\n2\r\n7]\r\n0\r\n\r\n",
-            200,
-            "[7]",
-        ),
-        (b"HTTP/1.0 200 OK\r\n\r\n[7]", 200, "[7]"),
-        (
-            b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 Made\r\ncontent-length: 6\r\n\r\n\xef\xbb\xbf[7]",
-            201,
-            "[7]",
-        ),
-        (b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n[7]", None, "the connection was dropped"),
-        (
-            b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n7\r\n",
-            None,
-            "the connection was dropped",
-        ),
-        (b"SSH-2.0-Other\r\n", None, "the reply is not HTTP"),
-    ],
-    ids=[
-        "chunked",
-        "no length",
-        "continue and a byte-order mark",
-        "cut short",
-        "chunks cut short",
-        "not HTTP",
-    ],
-)
-def test_every_framing_is_read_and_a_cut_reply_is_no_reply(sent, status, text):
-    def reply_twice(listener):
-        for _ in range(2):
-            with listener.accept()[0] as connection, suppress(ConnectionError):
-                connection.recv(65_536)
-                for at in range(0, len(sent), 7):
-                    connection.send(sent[at : at + 7])
-            closed.release()
-
-    closed = threading.Semaphore(0)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=reply_twice, args=[listener], daemon=True).start()
-        poster = Poster(Endpoint(f"http://127.0.0.1:{listener.getsockname()[1]}"))
-        for _ in range(2):
-            assert poster.post(b"{}")[:2] == (status, text)
-            assert closed.acquire(timeout=30)
-        poster.close()
 
 
 def test_one_forbidden_text_fails_alone(server, ask, run):

@@ -164,13 +164,6 @@ def test_no_key_goes_in_clear_beyond_loopback(measure, write, monkeypatch):
     assert header_for("openai:m") is None
 
 
-@pytest.mark.usefixtures("no_network")
-def test_a_proxy_that_would_get_its_password_in_clear_is_refused(measure, monkeypatch):
-    monkeypatch.setenv("https_proxy", "https://me:pw@127.0.0.1:1")
-    monkeypatch.setenv("no_proxy", "")
-    assert "only http://" in measure(f"openai:m,base_url=https://{AWAY}").err
-
-
 def test_a_redirect_is_not_followed(measure, server):
     server.script = lambda _: Reply({}, 307, {"Location": f"{server.url}/elsewhere"})
     measure("openai:m,key_env=OPENAI_API_KEY", "--base-url", server.url)

@@ -45,8 +45,9 @@ def test_tokenizers_1_gives_the_same_vectors(minilm):
         lacking("tokenizers 1 is installed by `make test`")
     texts = ["Où est ma carte [SEP]?", "word " * 400]
     code = "import sys, tokenizers; from trueplumb.models.local.encoder import Encoder; print([tokenizers.__version__, Encoder(print).encode(sys.argv[1:]).vectors.tolist()])"
+    path = os.pathsep.join([str(newer), *sys.path])
     out = subprocess.check_output(
-        [sys.executable, "-c", code, *texts], env=os.environ | {"PYTHONPATH": str(newer)}, text=True
+        [sys.executable, "-c", code, *texts], env=os.environ | {"PYTHONPATH": path}, text=True
     )
     version, vectors = ast.literal_eval(out)
     assert not version.startswith("0.")

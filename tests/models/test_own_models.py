@@ -162,7 +162,7 @@ def test_keyword_rules_match_whole_words_and_abstain(measure_file, write):
         (["--model", "mock", "--model", "mock"], "named twice"),
         (["--device", "cuda"], "applies to none"),
         (["--model", "openai:x", "--base-url", "localhost:8080"], "not a web address"),
-        (["--model", "mock", "--max-cost-usd", "nan"], "a sum in dollars"),
+        (["--model", "mock", "--max-cost-usd", "nan"], "such as 2.50"),
     ],
 )
 def test_a_wrong_name_or_option_is_wrong_usage(measure_file, flags, said):

@@ -8,7 +8,7 @@ from functools import lru_cache
 from trueplumb import __version__
 from trueplumb.engine.cache import Cache, key_of
 from trueplumb.engine.results import recorded_card
-from trueplumb.engine.session import ERRORS_IN_A_ROW, ModelDownError, Reply, Session
+from trueplumb.engine.context import ERRORS_IN_A_ROW, ModelDownError, Reply, Context
 from trueplumb.engine.workers import Answered, Workers
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.evidence.ledger import Ledger
@@ -63,19 +63,19 @@ class LocalModel:
             ledger.append("stage", [{"stage": "files", "of": self._spec.name, "files": files}])
             self._unrecorded = {}
 
-    def ask(self, session: Session, requests: Sequence[Request]) -> None:
+    def ask(self, context: Context, requests: Sequence[Request]) -> None:
         """Keep each worker busy with one batch, until the requests end or the user cancels."""
-        workers, watcher, size = session.workers, session.watcher, self.card.limits.batch
+        workers, watcher, size = context.workers, context.watcher, self.card.limits.batch
         waiting = deque((requests[at : at + size], 0) for at in range(0, len(requests), size))
         open_: dict[int, tuple[Sequence[Request], int]] = {}
         errors, cause = 0, None
         while open_ or (waiting and not watcher.cancelled):
             if waiting and len(open_) < workers.width and not watcher.cancelled:
                 batch, deaths = waiting.popleft()
-                kept = [self.cached(request, session.cache) for request in batch]
-                session.record(filter(None, kept))
+                kept = [self.cached(request, context.cache) for request in batch]
+                context.record(filter(None, kept))
                 if batch := [r for r, reply in zip(batch, kept, strict=True) if not reply]:
-                    open_[ticket := next(session.tickets)] = batch, deaths
+                    open_[ticket := next(context.tickets)] = batch, deaths
                     workers.answer(ticket, self._spec.name, batch)
                 continue
             for ticket, result in (done for done in workers.collect(0.2) if done[0] in open_):
@@ -83,24 +83,24 @@ class LocalModel:
                 if result is None and deaths + 1 < _MOST_DEATHS:
                     waiting.appendleft((batch, deaths + 1))
                     continue
-                for reply in self._record(session, batch, result):
+                for reply in self._record(context, batch, result):
                     errors, cause = (errors + 1, reply.errors[0]) if reply.errors else (0, None)
             if errors >= ERRORS_IN_A_ROW and waiting:
                 raise ModelDownError(
                     f"{self._spec.name} failed {errors:,} requests in a row. The last: {cause}."
                 )
 
-    def _record(self, session: Session, batch: Sequence[Request], result: object) -> list[Reply]:
+    def _record(self, context: Context, batch: Sequence[Request], result: object) -> list[Reply]:
         if not isinstance(result, Answered):
             cause = f"{_MOST_DEATHS} workers died answering its batch"
             result = Answered([all_failed(request, "error", cause) for request in batch], 0, {})
         seconds = None if self._spec.provider in UNTIMED else round(result.seconds / len(batch), 7)
         replies = [Reply(*pair) for pair in zip(batch, result.answers, strict=True)]
-        self.record_files(session.ledger, result.files)
-        if self._is_kept_by(session.cache):
+        self.record_files(context.ledger, result.files)
+        if self._is_kept_by(context.cache):
             whole = (reply for reply in replies if not reply.errors)
-            session.cache.put((self.key(r.request), json.dumps(r.stated()), None) for r in whole)
-        session.record(r if r.errors else r._replace(facts={"seconds": seconds}) for r in replies)
+            context.cache.put((self.key(r.request), json.dumps(r.stated()), None) for r in whole)
+        context.record(r if r.errors else r._replace(facts={"seconds": seconds}) for r in replies)
         return replies
 
     def _is_kept_by(self, cache: Cache) -> bool:

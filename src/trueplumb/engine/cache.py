@@ -72,7 +72,7 @@ class Cache:
         """Whether replies are kept."""
         return self._database is not None
 
-    def get(self, key: bytes, model: bytes) -> Kept | None:
+    def get(self, key: bytes, model: bytes = b"") -> Kept | None:
         """Return the reply to a request that was made of a model before."""
         found = self._run(_GET, (key, self._after, model))
         return Kept(*found) if found else None

@@ -11,7 +11,7 @@ from trueplumb.engine.health import Attempts, Health
 from trueplumb.engine.money.budget import Reservation
 from trueplumb.engine.money.consent import allows
 from trueplumb.engine.money.costs import Tariff
-from trueplumb.engine.session import Reply, Session
+from trueplumb.engine.context import Reply, Context
 from trueplumb.engine.statuses import ID_HEADERS, Judged, Posted, judge
 from trueplumb.engine.workers import Result
 from trueplumb.errors import ModelUnavailableError, StoppedError
@@ -40,11 +40,11 @@ class _Call:
 class Dispatcher:
     """The first request goes alone, so a bad key or address costs one request and one message."""
 
-    def __init__(self, name: str, tariff: Tariff, session: Session, requests: Iterable[Request]):
-        self._name, self._tariff, self._session = name, tariff, session
+    def __init__(self, name: str, tariff: Tariff, context: Context, requests: Iterable[Request]):
+        self._name, self._tariff, self._context = name, tariff, context
         self._service, self._requests = tariff.service, deque(requests)
-        concurrency = session.terms.concurrency
-        self._health = Health(name, self._service.endpoint, concurrency, trusted=session.again)
+        concurrency = context.terms.concurrency
+        self._health = Health(name, self._service.endpoint, concurrency, trusted=context.again)
         self._open: dict[int, tuple[_Call, Reservation]] = {}
         self._waiting: list[tuple[float, int, _Call]] = []
         self._in_hand: deque[Result] = deque()
@@ -69,16 +69,16 @@ class Dispatcher:
         return bool(self._requests or self._open or self._waiting)
 
     def _stopped(self) -> bool:
-        return self._health.stop is not None or self._session.watcher.cancelled
+        return self._health.stop is not None or self._context.watcher.cancelled
 
     def _launch(self, landed: int = 0) -> float:
         """Send what may go now, and return how long nothing else is likely to.
 
         `landed` of the open requests have their replies, which are yet to be read.
         """
-        session, health, pace = self._session, self._health, self._health.pace
+        context, health, pace = self._context, self._health, self._health.pace
         # Until a reply has shown that the server bills within the bound, one request is at risk.
-        unproven = session.budget.ceiling is not None and health.answered_at is None
+        unproven = context.budget.ceiling is not None and health.answered_at is None
         limit = 1 if self._alone or unproven else pace.limit
         limit += min(landed, limit // 2)
         while len(self._open) < limit and not self._stopped():
@@ -91,13 +91,13 @@ class Dispatcher:
             if not (call := self._next_call() if wait > 0 else heapq.heappop(self._waiting)[2]):
                 continue
             bound = self._tariff.bound(call.request, call.body)
-            if (reservation := session.budget.reserve(call.request, bound)) is None:
+            if (reservation := context.budget.reserve(call.request, bound)) is None:
                 self._wait(call, 0.0)
                 health.stop = None if self._open else self._at_the_ceiling(bound)
                 break
-            self._newest = next(session.tickets)
+            self._newest = next(context.tickets)
             self._open[self._newest] = call, reservation
-            session.workers.post(self._newest, self._name, call.body)
+            context.workers.post(self._newest, self._name, call.body)
         return _POLL_SECONDS
 
     def _next_call(self) -> _Call | None:
@@ -108,25 +108,25 @@ class Dispatcher:
             return None
         if self._from_cache(request, key):
             return None
-        if not allows(self._session.terms, self._tariff):
+        if not allows(self._context.terms, self._tariff):
             self._health.stop = StoppedError(
                 f"The cache was to answer for {self._name}, and does not. Sending would be paid "
                 f"work, which needs {named('yes', True)}, or {named('max_cost_usd')} and a price."
             )
             return None
         call = _Call(request, body, key)
-        if self._session.cache.on:
+        if self._context.cache.on:
             self._by_key[key] = call
         return call
 
     def _from_cache(self, request: Request, key: bytes) -> bool:
-        if reply := self._tariff.cached(request, self._session.cache, key):
-            self._session.record([reply])
+        if reply := self._tariff.cached(request, self._context.cache, key):
+            self._context.record([reply])
         return reply is not None
 
     def _settle(self, timeout: float) -> None:
         """Take in the replies. Each one's place is filled before it is read, which takes longer."""
-        workers = self._session.workers
+        workers = self._context.workers
         self._in_hand += workers.collect(timeout if self._unfinished() else 0)
         while self._in_hand:
             if all(isinstance(own, Posted) and own.status == 200 for _, own in self._in_hand):
@@ -143,7 +143,7 @@ class Dispatcher:
 
     def _answered(self, ticket: int, posted: Posted, content: Any) -> None:
         call, reservation = self._open.pop(ticket)
-        budget, receipt = self._session.budget, self._service.receipt(content)
+        budget, receipt = self._context.budget, self._service.receipt(content)
         id_ = word(next(filter(None, map(posted.headers.get, ID_HEADERS)), None))
         usd, blank = self._tariff.cost(receipt)
         facts = budget.settle(self._name, reservation, usd) | {
@@ -165,7 +165,7 @@ class Dispatcher:
             self._give_up(call, "error", str(error), facts)
             return
         # The cache first: a reply that a kill keeps out of the ledger is then not bought again.
-        self._session.cache.put([(call.key, posted.text, id_)])
+        self._context.cache.put([(call.key, posted.text, id_)])
         self._finish(call, Reply(call.request, answers, facts))
         unread = [a.cause for a in answers.values() if a.failure == "unreadable"]
         self._health.answered(unread[0] if len(unread) == len(answers) else None)
@@ -178,11 +178,11 @@ class Dispatcher:
     def _failed(self, ticket: int, posted: Posted, judged: Judged) -> None:
         call, reservation = self._open.pop(ticket)
         meaning, _, cause, billable = judged
-        facts = self._session.budget.settle(self._name, reservation, None if billable else 0.0)
+        facts = self._context.budget.settle(self._name, reservation, None if billable else 0.0)
         wait = self._health.failed(call.attempts, (ticket, self._newest), posted, judged)
         if wait is not None:
             entry = {"model": self._name, "request": call.request.id, "cause": cause, **facts}
-            self._session.ledger.append("retry", [entry])
+            self._context.ledger.append("retry", [entry])
             self._wait(call, wait)
         else:
             final = meaning if meaning in ("refused", "over_limit") else "error"
@@ -197,17 +197,17 @@ class Dispatcher:
     def _finish(self, call: _Call, reply: Reply) -> None:
         self._alone = False
         self._by_key.pop(call.key, None)
-        self._session.record([reply])
+        self._context.record([reply])
         if unserved := [twin for twin in call.twins if not self._from_cache(twin, call.key)]:
             self._by_key[call.key] = _Call(unserved[0], call.body, call.key, twins=unserved[1:])
             self._wait(self._by_key[call.key], 0.0)
 
     def _wait(self, call: _Call, seconds: float) -> None:
         due = time.monotonic() + seconds if seconds else 0.0
-        heapq.heappush(self._waiting, (due, next(self._session.tickets), call))
+        heapq.heappush(self._waiting, (due, next(self._context.tickets), call))
 
     def _take_last_replies(self, take: Callable[[float], None]) -> None:
-        watcher = self._session.watcher
+        watcher = self._context.watcher
         if self._open and watcher.cancelled:
             waiting = counted(len(self._open), "open request")
             watcher.say(f"Waiting for {waiting}. Press Ctrl-C again to leave at once.")
@@ -218,13 +218,13 @@ class Dispatcher:
             take(_POLL_SECONDS)
 
     def _only_cache(self, timeout: float) -> None:
-        for ticket, posted in (*self._in_hand, *self._session.workers.collect(timeout)):
+        for ticket, posted in (*self._in_hand, *self._context.workers.collect(timeout)):
             call, _ = self._open.pop(ticket, (None, None))
             if call and isinstance(posted, Posted) and judge(posted).meaning == "answer":
-                self._session.cache.put([(call.key, posted.text, None)])
+                self._context.cache.put([(call.key, posted.text, None)])
 
     def _at_the_ceiling(self, bound: float | None) -> StoppedError:
-        budget = self._session.budget
+        budget = self._context.budget
         return StoppedError(
             f"Stopped at the ceiling of {dollars(budget.ceiling or 0)}: {dollars(budget.spent)} is "
             f"spent, and the next request could cost {dollars(budget.needed(self._name, bound))}. "

@@ -4,7 +4,7 @@ import random
 import time
 from dataclasses import dataclass
 
-from trueplumb.engine.session import ERRORS_IN_A_ROW, MisreadError, ModelDownError
+from trueplumb.engine.context import ERRORS_IN_A_ROW, MisreadError, ModelDownError
 from trueplumb.engine.statuses import Judged, Posted, asked_wait
 from trueplumb.errors import StoppedError
 from trueplumb.models.protocol import Endpoint

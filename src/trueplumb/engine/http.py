@@ -27,8 +27,9 @@ _HEADERS = {
 
 # Of the request that this thread is making: its `deadline`, and whether it may have been `sent`.
 _attempt = threading.local()
-# httpx2 would log each of our addresses, which may hold a key.
-logging.getLogger("httpx2").addFilter(lambda _: not hasattr(_attempt, "deadline"))
+# These would log our addresses and the replies' headers, which may hold a key.
+for _logger in ("httpx2", "httpcore2.http11"):
+    logging.getLogger(_logger).addFilter(lambda _: not hasattr(_attempt, "deadline"))
 
 
 class Poster:
@@ -48,10 +49,11 @@ class Poster:
                 limits=httpx2.Limits(),
             )
             self._client.headers.update(headers)
-        except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
+        except (httpx2.InvalidURL, ImportError, OSError, ValueError):
+            # The library's own words may quote a proxy's password.
             raise InputError(
-                f"{endpoint.url} cannot be asked ({self._hidden(str(error)).rstrip('.')}). Check "
-                "the address, SSL_CERT_FILE, and any proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY."
+                f"{endpoint.url} cannot be asked. Check the address, SSL_CERT_FILE, and any proxy "
+                "in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY. A SOCKS one needs `pip install socksio`."
             ) from None
 
     def post(self, body: bytes) -> Posted:

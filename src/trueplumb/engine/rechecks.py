@@ -17,7 +17,7 @@ from trueplumb.engine.agreement import Agreement, agreement, distance, drawn, sa
 from trueplumb.engine.batches import LocalModel
 from trueplumb.engine.cache import Cache
 from trueplumb.engine.money.costs import Tariff
-from trueplumb.engine.session import ChangedError, ModelDownError, Reply, Session
+from trueplumb.engine.context import ChangedError, ModelDownError, Reply, Context
 from trueplumb.errors import StoppedError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import all_failed
@@ -26,7 +26,7 @@ from trueplumb.questions import Answer, Request
 from trueplumb.stats.replicates import all_so_late, same_shares
 
 # Asks requests of the model under a title, and records what comes.
-_Send = Callable[[Session, Sequence[Request], str], None]
+_Send = Callable[[Context, Sequence[Request], str], None]
 # A request's id and questions, since a long one is sent in parts.
 _Part = tuple[str, tuple[str, ...]]
 
@@ -83,35 +83,35 @@ class Rechecks:
         parts = list(self._traces(ledger)) if self.due else []
         return [self._request(part) for part in parts[: self._size(len(parts))]]
 
-    def before(self, session: Session) -> None:
+    def before(self, context: Context) -> None:
         """Stop if the run's earlier answers are due a check, and fail it."""
         if self._resumed:
-            self._breaks.add(session.since)
+            self._breaks.add(context.since)
         if self.due:
-            self._require_same(session, session.ledger.next_seq())
-            self._cleared.add(session.since)
+            self._require_same(context, context.ledger.next_seq())
+            self._cleared.add(context.since)
             self.due = False
 
-    def after(self, session: Session) -> None:
+    def after(self, context: Context) -> None:
         """Check the earlier answers if the later ones look like another model's."""
-        names = session.budget.answered_by[self._name]
+        names = context.budget.answered_by[self._name]
         if (self._breaks | self._turns) <= self._cleared and len(names) < 2:
             return
-        traces = list(self._traces(session.ledger).values())
+        traces = list(self._traces(context.ledger).values())
         turns = {*self._turns, *_new_names(traces), *self._shifts(traces)}
         for turn in sorted(turns - self._cleared):
-            self._require_same(session, turn)
+            self._require_same(context, turn)
             self._cleared.add(turn)
 
     @contextmanager
     def of_cache(
-        self, session: Session, model: Tariff | LocalModel, requests: list[Request]
+        self, context: Context, model: Tariff | LocalModel, requests: list[Request]
     ) -> Iterator[list[Request]]:
         """Ask a sample of the requests that the cache holds, and yield the others.
 
         Unless the sample agrees, the cache's old replies are out of sight meanwhile.
         """
-        cache, old, names = session.cache, dict[bytes, tuple[Request, Hashable]](), set()
+        cache, old, names = context.cache, dict[bytes, tuple[Request, Hashable]](), set()
         for request in requests if cache.on else ():
             reply = model.cached(request, cache)
             if reply and not cache.is_after(key := model.key(request), self.cache_row):
@@ -120,18 +120,18 @@ class Rechecks:
         if not old:
             yield requests
             return
-        newest, began = cache.newest(), session.ledger.next_seq()
+        newest, began = cache.newest(), context.ledger.next_seq()
         held, answers = zip(*old.values(), strict=True)
         sample = [held[at] for at in drawn(answers, sample_size(len(old)), self._rng)]
         kept = [reply for request in sample if (reply := model.cached(request, cache))]
         with cache.only_after(newest):
-            fresh = self._heard(session, sample)
+            fresh = self._heard(context, sample)
         outcome = "replaced" if len(sample) == len(old) else "unanswered"
         if len(old) > len(sample) == len(fresh) == len(kept):
             with suppress(_UnansweredError):
                 renamed = {reply.by for reply in fresh.values()} != names
-                outcome = "changed" if renamed else self._compare(session, kept, fresh)
-        self._note(session, "cache", outcome, len(sample), len(old))
+                outcome = "changed" if renamed else self._compare(context, kept, fresh)
+        self._note(context, "cache", outcome, len(sample), len(old))
         if outcome == "changed":
             cache.forget(model.model_key, newest)
             # What the run holds from the cache, or from another sitting, is as doubtful.
@@ -140,42 +140,42 @@ class Rechecks:
         self._took_from_cache |= outcome == "same"
         if why := _NOT_USED.get(outcome):
             others = counted(len(old) - len(sample), "cached reply", "cached replies")
-            session.watcher.say(f"{self._name} {why}, so it is asked again in place of {others}.")
+            context.watcher.say(f"{self._name} {why}, so it is asked again in place of {others}.")
         hidden, asked = newest if self.cache_row is None else self.cache_row, set(map(id, sample))
         with cache.only_after(0 if outcome == "same" else hidden):
             yield [request for request in requests if id(request) not in asked]
 
-    def _require_same(self, session: Session, turn: int) -> None:
+    def _require_same(self, context: Context, turn: int) -> None:
         """Check the answers before entry `turn`. Unless they pass, set the later ones aside."""
-        traces = self._traces(session.ledger)
+        traces = self._traces(context.ledger)
         if not (earlier := [part for part, trace in traces.items() if trace.seq < turn]):
             return
         places = drawn([traces[p].said for p in earlier], self._size(len(earlier)), self._rng)
         chosen = {traces[earlier[at]].seq: self._request(earlier[at]) for at in places}
         kept = [
             Reply(chosen[entry["seq"]], {n: Answer(**a) for n, a in entry["answers"].items()})
-            for entry in session.ledger.entries("answer", models=[self._name])
+            for entry in context.ledger.entries("answer", models=[self._name])
             if entry["seq"] in chosen
         ]
         later = (self._request(part) for part, trace in traces.items() if trace.seq >= turn)
         set_aside = [Reply(request, all_failed(request, "error", _SET_ASIDE)) for request in later]
         try:
-            fresh = self._asked_again(session, kept)
+            fresh = self._asked_again(context, kept)
             names = {r.by for r in fresh.values() if r.by} - {traces[p].by for p in earlier}
-            outcome = "changed" if names else self._compare(session, kept, fresh)
+            outcome = "changed" if names else self._compare(context, kept, fresh)
         except (_UnansweredError, StoppedError) as error:
             if set_aside:
-                session.record(set_aside)
-                self._note(session, "run", "unanswered", len(kept), len(earlier))
+                context.record(set_aside)
+                self._note(context, "run", "unanswered", len(kept), len(earlier))
             if isinstance(error, StoppedError):
                 raise
             raise ModelDownError(
                 f"{self._name} failed most of a fresh sample, so it is not known to answer as it "
                 "did earlier in this run."
             ) from None
-        self._note(session, "run", outcome.replace("noisy", "same"), len(kept), len(earlier))
+        self._note(context, "run", outcome.replace("noisy", "same"), len(kept), len(earlier))
         if outcome == "changed":
-            session.record(set_aside)
+            context.record(set_aside)
             now = f"is now answered by {listed(sorted(names))}"
             raise ChangedError(
                 f"{self._name} has changed during this run: it "
@@ -184,12 +184,12 @@ class Rechecks:
                 "resume."
             )
 
-    def _compare(self, session: Session, kept: list[Reply], fresh: dict[_Part, Reply]) -> Agreement:
+    def _compare(self, context: Context, kept: list[Reply], fresh: dict[_Part, Reply]) -> Agreement:
         olds = [old for old in kept if _part(old.request) in fresh]
         news = [fresh[_part(old.request)] for old in olds]
 
         def again() -> dict[int, tuple[float, float, float]]:
-            second = self._asked_again(session, olds)
+            second = self._asked_again(context, olds)
             return {
                 at: (moved[at], _apart(old, last), _apart(news[at], last))
                 for at, old in enumerate(olds)
@@ -199,16 +199,16 @@ class Rechecks:
         moved = list(map(_apart, olds, news))
         return agreement(list(map(_said, olds)), moved, again, self._rng)
 
-    def _asked_again(self, session: Session, kept: list[Reply]) -> dict[_Part, Reply]:
+    def _asked_again(self, context: Context, kept: list[Reply]) -> dict[_Part, Reply]:
         """Ask past the cache, for replies that are no row's answer. Half of them must come."""
-        aside = replace(session, aside=True, cache=Cache(None, session.watcher.say))
+        aside = replace(context, aside=True, cache=Cache(None, context.watcher.say))
         if 2 * len(fresh := self._heard(aside, [reply.request for reply in kept])) < len(kept):
             raise _UnansweredError
         return fresh
 
-    def _heard(self, session: Session, requests: Sequence[Request]) -> dict[_Part, Reply]:
+    def _heard(self, context: Context, requests: Sequence[Request]) -> dict[_Part, Reply]:
         heard: list[Reply] = []
-        self._send(replace(session, hear=heard.append), requests, "Checking")
+        self._send(replace(context, hear=heard.append), requests, "Checking")
         return {_part(reply.request): reply for reply in heard if not reply.errors}
 
     def _traces(self, ledger: Ledger) -> dict[_Part, _Trace]:
@@ -238,9 +238,9 @@ class Rechecks:
     def _request(self, part: _Part) -> Request:
         return self.requests[part[0]].only(part[1], self._name)
 
-    def _note(self, session: Session, against: str, outcome: str, sampled: int, of: int) -> None:
+    def _note(self, context: Context, against: str, outcome: str, sampled: int, of: int) -> None:
         entry = {"stage": "check", "of": self._name, "against": against, "outcome": outcome}
-        session.ledger.append("stage", [entry | {"sampled": sampled, "replies": of}])
+        context.ledger.append("stage", [entry | {"sampled": sampled, "replies": of}])
 
 
 def _new_names(traces: Sequence[_Trace]) -> Iterator[int]:

@@ -18,7 +18,7 @@ from trueplumb.engine.money.costs import Tariff
 from trueplumb.engine.money.estimate import Estimate, estimate
 from trueplumb.engine.progress import SKIPPED, Progress
 from trueplumb.engine.rechecks import Rechecks
-from trueplumb.engine.session import MisreadError, ModelDownError, Reply, Session, within_limits
+from trueplumb.engine.context import MisreadError, ModelDownError, Reply, Context, within_limits
 from trueplumb.engine.watcher import Watcher
 from trueplumb.engine.workers import Workers
 from trueplumb.errors import CancelledError, StoppedError
@@ -63,12 +63,12 @@ class Engine:
         self._down: dict[str, ModelDownError] = {}
         self._estimates: Sequence[Estimate] = ()
         self._workers = Workers(watcher.say)
-        self._session: Session | None = None
+        self._context: Context | None = None
 
     def estimates(self, requests: Sequence[Request], ledger: Ledger) -> list[Estimate]:
         """Return what each model would be asked. A later step is taken to get all that is open."""
         sure, maybe = (defaultdict[str, dict[str, Request]](dict) for _ in range(2))
-        since = self._session.since if self._session else ledger.next_seq()
+        since = self._context.since if self._context else ledger.next_seq()
         for route, own in (routes := self._by_route(requests)):
             progress, earlier = Progress(ledger, route, own, since), dict[str, Request]()
             for at, step in enumerate(route):
@@ -78,8 +78,8 @@ class Engine:
                 earlier |= pending
         estimates = []
         with (
-            nullcontext(self._session.cache)
-            if self._session
+            nullcontext(self._context.cache)
+            if self._context
             else closing(Cache(self._results, lambda _: None, read_only=True))
         ) as cache:
             for name in filter(lambda name: sure[name] or maybe[name], sure):
@@ -111,15 +111,15 @@ class Engine:
 
     def ask(self, requests: Sequence[Request], ledger: Ledger) -> bool:
         """Ask whatever the ledger lacks, and say whether there was any."""
-        if self._session:
+        if self._context:
             self._make_ready(self.estimates(requests, ledger), ledger)
-            if self.terms != self._session.terms:
+            if self.terms != self._context.terms:
                 self.terms.record(ledger)
-                self._session = replace(self._session, terms=self.terms)
+                self._context = replace(self._context, terms=self.terms)
         if not self._estimates:
             return False
         routes, before = self._by_route(requests), ledger.next_seq()
-        session = self._session = self._session or Session(
+        context = self._context = self._context or Context(
             ledger,
             self.terms,
             Budget(ledger, self.terms.max_cost_usd),
@@ -131,11 +131,11 @@ class Engine:
         for name in self._ready:
             self._checks(name, ledger, routes)
         stopped: dict[int, ModelDownError] = {}
-        for end in self._stretches(session, routes):
+        for end in self._stretches(context, routes):
             for at, (route, own) in enumerate(routes):
                 try:
                     if at not in stopped:
-                        self._follow(session, route, own[: end if self._is_paid(route) else None])
+                        self._follow(context, route, own[: end if self._is_paid(route) else None])
                 except ModelDownError as error:
                     stopped[at] = error
         if errors := stopped.values():
@@ -146,10 +146,10 @@ class Engine:
 
     def close(self) -> None:
         """Let go of the workers, with their models, and of the cache."""
-        if self._session:
-            self._session.cache.close()
+        if self._context:
+            self._context.cache.close()
         self._workers.close()
-        self._workers, self._session = Workers(self._watcher.say), None
+        self._workers, self._context = Workers(self._watcher.say), None
 
     def _make_ready(self, estimates: Sequence[Estimate], ledger: Ledger) -> None:
         self._estimates = estimates
@@ -187,13 +187,13 @@ class Engine:
     def _is_paid(self, route: Sequence[Step]) -> bool:
         return any(self._tariffs[s.model].paid for s in route if s.model in self._tariffs)
 
-    def _stretches(self, session: Session, routes: Sequence[_Route]) -> Iterator[int | None]:
+    def _stretches(self, context: Context, routes: Sequence[_Route]) -> Iterator[int | None]:
         """Yield how far every route is to go before any goes further; None for all the way.
 
         Each stretch takes about half of the money left, so that models which share a ceiling stop
         at nearly the same row, and a router's second step is not left with nothing.
         """
-        ledger, budget = session.ledger, session.budget
+        ledger, budget = context.ledger, context.budget
         usd_each = sum((share.usd or 0) / share.requests for share in self._estimates if share.paid)
         if budget.ceiling is not None and usd_each and len(self._estimates) > 1:
             paid = [(route, own) for route, own in routes if self._is_paid(route)]
@@ -208,12 +208,12 @@ class Engine:
                 yield end
         yield None
 
-    def _follow(self, session: Session, route: Sequence[Step], requests: Sequence[Request]) -> None:
-        progress = partial(Progress, session.ledger, route, requests, session.since)
+    def _follow(self, context: Context, route: Sequence[Step], requests: Sequence[Request]) -> None:
+        progress = partial(Progress, context.ledger, route, requests, context.since)
         for at, step in enumerate(route):
             new, failed_before = progress().pending(at)
             try:
-                self._ask(session, step.model, new)
+                self._ask(context, step.model, new)
             except ModelDownError as error:
                 self._down[step.model] = error
                 # A router whose first model is down would send everything to its dearer second.
@@ -221,55 +221,55 @@ class Engine:
                     raise
                 self._watcher.say(f"{error} Going on with {route[at + 1].model}.")
                 left, _ = progress().pending(at)
-                session.record(Reply(r, all_failed(r, "error", SKIPPED)) for r in left)
+                context.record(Reply(r, all_failed(r, "error", SKIPPED)) for r in left)
                 continue
             try:
-                self._ask(replace(session, again=True), step.model, failed_before)
+                self._ask(replace(context, again=True), step.model, failed_before)
             except ModelDownError as error:
                 # These rows may fail for reasons of their own, which must not hold the others up.
                 self._watcher.say(f"{error} The rows that failed before are left as they are.")
 
-    def _ask(self, session: Session, name: str, requests: Sequence[Request]) -> None:
+    def _ask(self, context: Context, name: str, requests: Sequence[Request]) -> None:
         if not requests:
             return
         if name in self._down:
             raise self._down[name]
         model, checks = self._ready[name], self._rechecks[name]
-        if checks.cache_row is None and session.cache.on:
-            checks.cache_row = session.cache.newest()
+        if checks.cache_row is None and context.cache.on:
+            checks.cache_row = context.cache.newest()
         to_send, over = within_limits(requests, model.card.limits)
         if self._lineup.specs[name].provider in providers.FIXED:
-            self._send(name, session, to_send, "Asking", over)
+            self._send(name, context, to_send, "Asking", over)
             return
-        checks.before(session)
-        with checks.of_cache(session, model, to_send) as rest:
+        checks.before(context)
+        with checks.of_cache(context, model, to_send) as rest:
             if rest or over:
-                self._send(name, session, rest, "Asking", over)
-        checks.after(session)
+                self._send(name, context, rest, "Asking", over)
+        checks.after(context)
 
     def _send(
         self,
         name: str,
-        session: Session,
+        context: Context,
         requests: Sequence[Request],
         doing: str,
         over: Sequence[Reply] = (),
     ) -> None:
         model, total, now = self._ready[name], len(requests) + len(over), datetime.now(UTC)
         stage = {"stage": "model", "model": name, "card": model.card.model_dump(mode="json")}
-        when = {"day": now.date().isoformat(), "sitting": session.since}
+        when = {"day": now.date().isoformat(), "sitting": context.since}
         # A check that is cut short must leave the next sitting as due as this one.
         if not (checks := self._rechecks[name]).due:
             when |= {"time": int(now.timestamp()), "cache_row": checks.cache_row}
         if isinstance(model, LocalModel):
-            model.record_files(session.ledger, {})
-        session.ledger.append("stage", [stage | when | {"requests": total}])
+            model.record_files(context.ledger, {})
+        context.ledger.append("stage", [stage | when | {"requests": total}])
         with self._watcher.progress(f"{doing} {model.card.title}", total) as advance:
-            session = replace(session, advance=advance)
-            session.record(over)
+            context = replace(context, advance=advance)
+            context.record(over)
             if isinstance(model, LocalModel):
-                model.ask(session, requests)
+                model.ask(context, requests)
             else:
-                Dispatcher(name, model, session, requests).run()
+                Dispatcher(name, model, context, requests).run()
         if self._watcher.cancelled:
             raise CancelledError("Stopped.")

@@ -55,7 +55,7 @@ class Reply(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Session:
+class Context:
     """One sitting of a run, which began at the entry `since`. The last fields are one job's.
 
     `advance` and `hear` are told of replies. Those that are kept `aside` only check others, and
