@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from trueplumb.engine.context import Context, Reply
 from trueplumb.engine.health import Attempts, Health
 from trueplumb.engine.money.budget import Reservation
 from trueplumb.engine.money.consent import allows
 from trueplumb.engine.money.costs import Tariff
-from trueplumb.engine.context import Reply, Context
 from trueplumb.engine.statuses import ID_HEADERS, Judged, Posted, judge
 from trueplumb.engine.workers import Result
 from trueplumb.errors import ModelUnavailableError, StoppedError

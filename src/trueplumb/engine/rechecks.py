@@ -16,8 +16,8 @@ import numpy as np
 from trueplumb.engine.agreement import Agreement, agreement, distance, drawn, sample_size
 from trueplumb.engine.batches import LocalModel
 from trueplumb.engine.cache import Cache
+from trueplumb.engine.context import ChangedError, Context, ModelDownError, Reply
 from trueplumb.engine.money.costs import Tariff
-from trueplumb.engine.context import ChangedError, ModelDownError, Reply, Context
 from trueplumb.errors import StoppedError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import all_failed

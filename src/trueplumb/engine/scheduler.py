@@ -10,6 +10,7 @@ from pathlib import Path
 
 from trueplumb.engine.batches import LocalModel
 from trueplumb.engine.cache import Cache
+from trueplumb.engine.context import Context, MisreadError, ModelDownError, Reply, within_limits
 from trueplumb.engine.dispatcher import Dispatcher
 from trueplumb.engine.limits import Terms
 from trueplumb.engine.money.budget import Account, Budget
@@ -18,7 +19,6 @@ from trueplumb.engine.money.costs import Tariff
 from trueplumb.engine.money.estimate import Estimate, estimate
 from trueplumb.engine.progress import SKIPPED, Progress
 from trueplumb.engine.rechecks import Rechecks
-from trueplumb.engine.context import MisreadError, ModelDownError, Reply, Context, within_limits
 from trueplumb.engine.watcher import Watcher
 from trueplumb.engine.workers import Workers
 from trueplumb.errors import CancelledError, StoppedError

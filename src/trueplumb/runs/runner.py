@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trueplumb.engine.lanes import ChangedError, MisreadError
+from trueplumb.engine.context import ChangedError, MisreadError
 from trueplumb.engine.limits import Terms
 from trueplumb.engine.money.budget import Account
 from trueplumb.engine.money.consent import too_low, unpriced
@@ -20,8 +20,8 @@ from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Captions, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.sections.usage import estimate_finding
 from trueplumb.metrics.findings import EstimateDetails, lacks_answers
+from trueplumb.metrics.sections.usage import estimate_finding
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.local.python import as_model
 from trueplumb.models.protocol import Model

@@ -4,9 +4,9 @@ import json
 from functools import lru_cache, partial
 
 from trueplumb.engine.cache import Cache, key_of
+from trueplumb.engine.context import Reply
 from trueplumb.engine.limits import Terms
 from trueplumb.engine.money.prices import Rate, find_rate
-from trueplumb.engine.context import Reply
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models.remote.addresses import is_loopback
 from trueplumb.models.remote.keys import plain_settings

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from trueplumb.engine.agreement import sample_size
 from trueplumb.engine.cache import Cache
-from trueplumb.engine.money.costs import Tariff
 from trueplumb.engine.context import within_limits
+from trueplumb.engine.money.costs import Tariff
 from trueplumb.questions import Request
 
 
