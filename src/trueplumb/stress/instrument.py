@@ -10,7 +10,7 @@ from trueplumb.engine.watcher import Watcher
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.row_facts import rows_read
+from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.tally import Tally
 from trueplumb.metrics.usage import usage_findings

@@ -26,7 +26,6 @@ from trueplumb.judge.study import Study
 from trueplumb.metrics import figures
 from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.metrics.verdicts import departure
 from trueplumb.predictions.rows import GROUP, Predictions
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.agreement import agreement
@@ -176,7 +175,7 @@ def _calibration(
     )
     scope = Scope(rows, {"type": "noul", "check": check.id}, "restricted_softmax", measure)
     ece = figures.ece(scope)
-    return [figures.auroc(scope), ece, figures.brier(scope), departure(scope, ece)]
+    return [figures.auroc(scope), ece, figures.brier(scope), figures.departure(scope, ece)]
 
 
 def _trust(study: Study, shares: Sequence[Finding], idle: int) -> Finding:

@@ -128,7 +128,7 @@ def _scores(findings: Sequence[Finding]) -> Sequence[Plot]:
         return plots.overlaid(eces, aurcs)
     return [
         *map(plots.reliability, eces.values()),
-        *(plots.risk_and_coverage(a, None) for a in aurcs.values()),
+        *map(plots.risk_and_coverage, aurcs.values()),
     ]
 
 

@@ -87,7 +87,7 @@ def _claim(finding: Finding, siblings: Mapping[str, Finding]) -> Finding:
 
 
 def _rare(finding: Finding, own: ClaimDetails) -> Iterator[str]:
-    yield from map(count_in_words, own.rare_outcomes)  # type: ignore[arg-type]
+    yield from map(count_in_words, own.rare_outcomes)
     factor = f"a factor of {own.figures.factor or 1:g}"
     if own.rare_outcomes and finding.verdict == "FAILS":
         yield f"That is off by more than {factor}."

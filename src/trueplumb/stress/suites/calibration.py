@@ -10,9 +10,8 @@ import polars as pl
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import worst_of
-from trueplumb.metrics import figures, threshold
+from trueplumb.metrics import figures
 from trueplumb.metrics.claim import claim_of
-from trueplumb.metrics.findings import Count
 from trueplumb.metrics.levels import level_figures
 from trueplumb.metrics.next_step import next_step
 from trueplumb.metrics.scope import Scope, scopes_of
@@ -57,7 +56,7 @@ def results(study: Study) -> Results:
             yield _honest(sheet, scope, shown, rows)
             yield from () if lean is None else [lean]
             yield from (ece, figures.brier(scope), figures.nll(scope), figures.auroc(scope))
-            yield threshold.aurc(scope)
+            yield figures.aurc(scope)
             yield from level_figures(scope) if sheet.type == "score" else ()
         yield from _with_label_noise(sheet)
     sheets = [sheet for sheet in study.every_sheet if sheet.name not in study.facts.parts]
@@ -114,7 +113,7 @@ def _honest(sheet: Sheet, scope: Scope, shown: Finding, rows: Bools) -> Claim:
         verdict = worst_of(count.verdict for count in amiss)
         return Rider(
             verdict,
-            [Count(**c._asdict()) for c in amiss if c.verdict == verdict],
+            [c for c in amiss if c.verdict == verdict],
             partial(needed, alpha),
         )
 

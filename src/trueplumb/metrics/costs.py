@@ -1,3 +1,0 @@
-"""Going: see the board."""
-
-PER = 10_000

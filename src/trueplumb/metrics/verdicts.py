@@ -1,3 +1,0 @@
-"""Going: see the board."""
-
-from trueplumb.metrics.figures import departure as departure
