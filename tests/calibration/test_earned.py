@@ -379,6 +379,7 @@ DAMAGE = {
 
 
 def verdict_on(save, rows):
+    from trueplumb.calibration.analysis.goals import Asks
     from trueplumb.calibration.instrument import INSTRUMENT
     from trueplumb.calibration.options import CalibrationOptions
     from trueplumb.calibration.plan import make_plan
@@ -386,7 +387,6 @@ def verdict_on(save, rows):
     from trueplumb.errors import InputError
     from trueplumb.evidence.findings import gate_verdict
     from trueplumb.evidence.ledger import Ledger
-    from trueplumb.calibration.analysis.goals import Asks
 
     text = "\n".join(row if isinstance(row, str) else json.dumps(row) for row in rows)
     try:
