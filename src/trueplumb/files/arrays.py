@@ -5,7 +5,8 @@ import lzma
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import polars as pl
 from trueplumb.errors import InputError
 from trueplumb.files import limits
 from trueplumb.files.column import Column, name_key, widened
+from trueplumb.files.file import File
 from trueplumb.files.table import Table
 from trueplumb.phrases import quoted
 from trueplumb.predictions import names
@@ -51,18 +53,22 @@ def column_of(name: str, values: Any, where: str) -> Column:
 
 def is_frame(value: object) -> bool:
     """Say whether a value is a data frame, or a dict of columns."""
-    return isinstance(value, Mapping) or hasattr(value, "columns")
+    return isinstance(value, Mapping) or hasattr(type(value), "columns")
 
 
 def columns_of_frame(frame: Any, where: str) -> list[Column]:
-    """Take the columns of a pandas, polars or Arrow table, or of a dict."""
-    if isinstance(frame, Mapping):
-        pairs = list(frame.items())
-    elif hasattr(frame, "iloc"):
-        pairs = [(title, frame.iloc[:, at]) for at, title in enumerate(frame.columns)]
-    else:
-        pairs = [(series.name, series) for series in pl.DataFrame(frame).get_columns()]
-    return [column_of(str(title), values, where) for title, values in pairs]
+    """Take the columns of a dict, or of any library's data frame."""
+    if not isinstance(frame, Mapping):
+        import narwhals as nw
+
+        try:
+            whole = nw.from_native(frame)
+        except (TypeError, nw.exceptions.NarwhalsError) as error:
+            raise InputError(f"{where}: it cannot be read. {error}") from None
+        whole = whole.collect() if isinstance(whole, nw.LazyFrame) else whole
+        native = whole.implementation.is_polars()
+        frame = {s.name: s.to_native() if native else s.to_numpy() for s in whole.iter_columns()}
+    return [column_of(str(title), values, where) for title, values in frame.items()]
 
 
 def table_of(name: str, form: str, columns: list[Column], classes: tuple[str, ...] = ()) -> Table:
@@ -77,8 +83,9 @@ def table_of(name: str, form: str, columns: list[Column], classes: tuple[str, ..
     return Table(name, form, columns, np.arange(height), "index", classes=classes)
 
 
-def read_numpy(data: bytes, name: str) -> Table:
+def read_numpy(file: File) -> Table:
     """Read an npy or npz file. Arrays of Python objects are pickles, and are refused."""
+    name, data = file.name, file.data
     try:
         loaded = np.load(io.BytesIO(data), allow_pickle=False)
         arrays = None if isinstance(loaded, np.ndarray) else {key: loaded[key] for key in loaded}
@@ -96,17 +103,26 @@ def read_numpy(data: bytes, name: str) -> Table:
     return table_of(name, "npy", [column_of("scores", loaded, name)])
 
 
-def read_parquet(data: bytes, name: str) -> Table:
+def read_parquet(file: File) -> Table:
     """Read a Parquet file, checking its size from its footer first."""
-    try:
-        scan = pl.scan_parquet(io.BytesIO(data))
-        limits.check_shape(name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        frame = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{name}: the Parquet file is damaged ({cause}). Save it again.") from None
-    columns = [Column(series.name, series) for series in frame.get_columns()]
-    return Table(name, "Parquet", columns, np.arange(1, frame.height + 1), "row")
+    with scanned_parquet(file) as scan:
+        height = scan.select(pl.len()).collect().item()
+        limits.check_shape(file.name, height, len(scan.collect_schema()))
+        columns = [Column(series.name, series) for series in scan.collect().get_columns()]
+    return Table(file.name, "Parquet", columns, np.arange(1, height + 1), "row")
+
+
+@contextmanager
+def scanned_parquet(file: File) -> Iterator[pl.LazyFrame]:
+    """Scan a Parquet file. Damage shows only when its rows are collected."""
+    with file.open() as stream:
+        try:
+            yield pl.scan_parquet(stream if isinstance(stream, io.BufferedReader) else file.data)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(
+                f"{file.name}: the Parquet file is damaged ({cause}). Save it again."
+            ) from None
 
 
 def _read_archive(arrays: dict[str, np.ndarray], name: str) -> Table:

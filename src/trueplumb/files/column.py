@@ -13,6 +13,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from trueplumb.errors import InputError
+from trueplumb.files.json_values import load_json
 from trueplumb.predictions.labels import MISSING_WORDS, label_key, tidy
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
@@ -31,10 +33,7 @@ class Labels(NamedTuple):
 
     def mapped(self, position: Callable[[str], int]) -> Ints:
         """Return `position(label)` for each row, and -1 for a blank one."""
-        positions = [*map(position, self.names)]
-        if positions == list(range(len(positions))):
-            return self.codes
-        return np.array([*positions, -1], dtype=np.int64)[self.codes]
+        return np.array([*map(position, self.names), -1], dtype=np.int64)[self.codes]
 
     def counts(self) -> Counter[str]:
         """Count the rows of each spelling."""
@@ -144,9 +143,7 @@ class Column:
     @cached_property
     def fractional(self) -> bool:
         """Whether the column holds numbers that are not all whole."""
-        if self.shape != "number":
-            return False
-        if self.values.dtype.is_integer():
+        if self.shape != "number" or self.values.dtype.is_integer():
             return False
         if len(self) > _SAMPLE and self.sample.fractional:
             return True
@@ -167,9 +164,7 @@ class Column:
     @cached_property
     def numbers(self) -> Floats:
         """The cells as numbers, NaN where there is none. Takes "0,93" and "93 %"."""
-        if self.values.dtype.is_numeric():
-            if self.values.dtype.is_decimal():
-                return self.values.cast(pl.Float64).to_numpy()
+        if self.values.dtype.is_numeric() and not self.values.dtype.is_decimal():
             return widened(self.values.to_numpy())
         if self.values.dtype == pl.Boolean or self.values.dtype.is_nested():
             return np.full(len(self), np.nan)
@@ -288,8 +283,8 @@ def parsed(cell: str) -> object:
     if text[:1] + text[-1:] not in ("[]", "{}", "()"):
         return cell
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return load_json(text, "a cell")
+    except InputError:
         text = _NUMPY_SCALAR.sub(r"\1", text)
     if text[0] == "[" and "," not in text:
         numbers = [as_number(part) for part in text[1:-1].replace(";", " ").split()]

@@ -1,124 +1,109 @@
 """Text with separators to rows of cells, each with the line that it starts on."""
 
 import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count, islice
+from statistics import mode
 
 from trueplumb.errors import InputError
 from trueplumb.files import limits
-from trueplumb.files.header import Row, table_from_grid
-from trueplumb.files.table import Table
+from trueplumb.files.file import File
+from trueplumb.files.header import Grid, Row
 
 # In order of preference: a file of decimal commas splits evenly at commas too.
 _FORMS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "text with bars"}
 _NO_SEPARATOR = "\x1f"
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t]*[\r\n]')
 _SNIFFED_LINES = 200
 
 
-def read_delimited(text: str, name: str) -> Table:
-    """Read CSV, TSV and their kin, finding the separator from the lines themselves."""
-    lines, separator = _lines(text, name)
-    if separator is None:
-        return table_from_grid(_unseparated(lines), name, "plain text")
-    form = _FORMS.get(separator, "CSV")
-    if separator == "\t" and '"' in text and _quotes_are_text(lines):
-        table = table_from_grid(_literal(lines, separator), name, form)
-        return replace(table, form=f"{table.form}, quotes as text")
-    return table_from_grid(_quoted(lines, separator), name, form)
-
-
-def rows_of_cells(text: str, name: str) -> list[Row]:
-    """Split a small table into cells, with no guess at which row is its header."""
-    lines, separator = _lines(text, name) if text.strip() else ([], None)
-    return [] if separator is None else list(_quoted(lines, separator))
-
-
-def _lines(text: str, name: str) -> tuple[list[str], str | None]:
-    """Return the lines, and the separator that Excel's first line declares or that they show."""
-    lines = io.StringIO(text, newline="").readlines()
-    longest = max(range(len(lines)), key=lambda at: len(lines[at]))
-    if len(lines[longest]) > limits.CELL_CHARACTERS:
-        raise InputError(
-            f"{name}, line {longest + 1}: the line is longer than the limit of "
-            f"{limits.CELL_CHARACTERS:,} characters. Shorten it, or save the file as JSON Lines."
-        )
+def read_delimited(file: File) -> Grid:
+    """Read CSV, TSV and their kin, fastText's lines, or numbers between spaces."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', lines[0]):
-        lines[0] = ""
-    return lines, declared[1] if declared else separator_of(lines)
+    head = list(islice(filter(str.strip, _lines(file)), _SNIFFED_LINES)) or [""]
+    if head[0].startswith("__label__") and "\t" not in head[0]:
+        return _split(file, "plain text", lambda line: line.strip().split(None, 1))
+    declared = _DECLARED.match(next(file.lines(), ""))
+    separator = declared[1] if declared else _separator(head)
+    if separator is None and re.fullmatch(r"[-+\d.eE\s]+", head[-1]):
+        return _split(file, "plain text", lambda line: line.removeprefix("#").split())
+    if separator == "\t" and _quotes_are_text(file):
+        return _split(file, "TSV, quotes as text", lambda line: line.rstrip("\r\n").split("\t"))
+    form = _FORMS.get(separator, "CSV") if separator else "plain text"
+    return Grid(file.name, form, "line", lambda: _rows(_lines(file), separator or _NO_SEPARATOR))
 
 
-def separator_of(lines: Sequence[str]) -> str | None:
-    """Pick the separator that splits the most lines into one number of cells."""
-    head = list(islice((line for line in lines if line.strip()), _SNIFFED_LINES))
+def _lines(file: File) -> Iterator[str]:
+    for number, line in enumerate(file.lines(), 1):
+        if len(line) > limits.CELL_CHARACTERS:
+            raise InputError(
+                f"{file.name}, line {number}: the line is longer than the limit of "
+                f"{limits.CELL_CHARACTERS:,} characters. Shorten it, or save it as JSON Lines."
+            )
+        yield "" if number == 1 and _DECLARED.match(line) else line
 
-    def evenness(separator: str) -> float:
-        widths = [len(row.cells) for row in _quoted(head, separator)]
-        split = Counter(width for width in widths if width > 1)
-        if not split:
-            return 0.0
-        # Ragged lines count for half: they are faults, but they do hold the separator.
-        return (split.most_common(1)[0][1] + split.total()) / 2 / len(widths)
 
-    scores = {separator: evenness(separator) for separator in _FORMS}
-    best = max(scores.values())
-    if best < 0.4 or (head[0].startswith("__label__") and "\t" not in head[0]):
+def _separator(head: list[str]) -> str | None:
+    """Sniff the commonest kind of line and the one above its first, which is often the header.
+
+    Titles, ragged rows and quoted text would each make the sniffer give up, or mislead it.
+    """
+    lines = re.split("[\r\n]+", re.sub(r'(?<!\w)"[^"]*"?', "x", "".join(head)).strip("\r\n"))
+    shapes = [shape for line in lines if (shape := re.sub(r"[^\t;,|]+", "", line))]
+    if 2 * len(shapes) < len(lines):
         return None
-    return next(separator for separator, score in scores.items() if score >= best - 0.02)
+    usual = mode(reversed(shapes))
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_FORMS)
+    sample = [shapes[max(shapes.index(usual) - 1, 0)], *[usual] * 40]
+    return sniffer.sniff("\n".join(sample), "".join(_FORMS)).delimiter
 
 
-def _unseparated(lines: Sequence[str]) -> Iterator[Row]:
-    """Read fastText's lines, numbers between spaces as NumPy saves them, or one cell a line."""
-    last = next(line for line in reversed(lines) if line.strip())
-    numeric = re.fullmatch(r"[-+\d.eE\s]+", last) is not None
-    if not (numeric or last.startswith("__label__")):
-        yield from _quoted(lines, _NO_SEPARATOR)
-        return
-    for number, line in enumerate(lines, 1):
-        yield Row(
-            number, line.removeprefix("#").split() if numeric else line.strip().split(None, 1)
-        )
+def _split(file: File, form: str, cells: Callable[[str], list[str]]) -> Grid:
+    return Grid(file.name, form, "line", lambda: map(Row, count(1), map(cells, _lines(file))))
 
 
-def _literal(lines: Sequence[str], separator: str) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
-        yield Row(number, line.rstrip("\r\n").split(separator))
-
-
-def _quotes_are_text(lines: Sequence[str]) -> bool:
+def _quotes_are_text(file: File) -> bool:
     """Tell a TSV file that never quotes, in which quoting rules would swallow or change rows."""
-    widths = Counter(line.count("\t") for line in lines if line.strip())
-    if widths.most_common(1)[0][1] < 0.98 * widths.total():
+    if not any('"' in line for line in file.lines()):
+        return False
+    widths = Counter(line.count("\t") for line in _lines(file) if line.strip())
+    if max(widths.values()) < 0.98 * widths.total():
         return False
     try:
-        rows = sum(bool("".join(r).strip()) for r in csv.reader(lines, delimiter="\t", strict=True))
+        reader = csv.reader(_lines(file), delimiter="\t", strict=True)
+        rows = sum(bool("".join(cells).strip()) for cells in reader)
     except csv.Error:
         return True
-    return len(widths) == 1 and rows < sum(bool(line.strip('\t\r\n "')) for line in lines)
+    return len(widths) == 1 and rows < sum(bool(line.strip('\t\r\n "')) for line in _lines(file))
 
 
-def _quoted(lines: Sequence[str], separator: str) -> Iterator[Row]:
+def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
     """Follow quoting rules. A stray quote costs its own line at most, never the lines after it."""
-    start = 0
-    while start < len(lines):
-        rest = (lines[at] for at in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
-        done = 0
+    reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    number, taken, again = 1, list[str](), deque[str]()
+
+    def feed() -> Iterator[str]:
+        while (line := again.popleft() if again else next(lines, None)) is not None:
+            taken.append(line)
+            yield line
+
+    while True:
         try:
-            for cells in reader:
-                yield Row(start + done + 1, cells)
-                done = reader.line_num
+            for cells in reader(feed(), strict=True):
+                yield Row(number, cells)
+                number += len(taken)
+                taken.clear()
         except csv.Error:
-            line = lines[start + done].rstrip("\r\n")
-            if line.count('"') % 2:
-                yield Row(start + done + 1, line.split(separator))
-            else:
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                yield Row(start + done + 1, cells)
-            start += done + 1
+            line = taken[0].rstrip("\r\n")
+            yield Row(
+                number, line.split(separator) if line.count('"') % 2 else next(reader([line]))
+            )
+            number += 1
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
         else:
             return

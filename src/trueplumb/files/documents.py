@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,9 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from trueplumb.errors import InputError
 from trueplumb.files import limits
-from trueplumb.files.decoding import decode, unfenced
-from trueplumb.files.json_records import fault_in, load_json
-from trueplumb.files.reader import read_bytes
+from trueplumb.files.file import File, read_file
+from trueplumb.files.json_values import JsonError, load_json
 from trueplumb.phrases import listed, quoted
 
 _MOST_BYTES = 1_000_000
@@ -27,25 +25,6 @@ _MENDS = {
 }
 
 _Record = TypeVar("_Record", bound=BaseModel)
-
-
-def read_document(source: str, *, typed: bool = False) -> tuple[Any, str]:
-    """Return a file's content and its name. YAML's values stay text unless they are `typed`."""
-    text, name = _read_text(source)
-    return parse_document(text, name, typed=typed), name
-
-
-def read_located(source: str) -> "tuple[Any, Place]":
-    """Return a file's content, with YAML's values as text, and the place of its top."""
-    text, name = _read_text(source)
-    content = parse_document(text, name)
-    try:
-        node = yaml.compose(_tidied(text), yaml.BaseLoader)
-    except yaml.YAMLError:  # JSON that YAML does not allow, such as a surrogate pair
-        node = None
-    else:
-        _require_whole_texts(_tidied(text), name)
-    return content, Place(name, node, node.start_mark.line + 1 if node else 1)
 
 
 @dataclass(frozen=True)
@@ -70,28 +49,36 @@ class Place:
         return self
 
 
-def _require_whole_texts(text: str, name: str) -> None:
-    """Refuse "order #4471", whose end YAML would drop as a comment."""
+def read_document(source: str, *, typed: bool = False) -> tuple[Any, str]:
+    """Return a file's content and its name. YAML's values stay text unless they are `typed`."""
+    file = _small_file(source)
+    return parse_document(file.content, file.name, typed=typed), file.name
+
+
+def read_located(source: str) -> tuple[Any, Place]:
+    """Return a file's content, with YAML's values as text, and the place of its top."""
+    file = _small_file(source)
+    content, text = parse_document(file.content, file.name), _tidied(file.content)
+    try:
+        node = yaml.compose(text, yaml.BaseLoader)
+    except yaml.YAMLError:  # JSON that YAML does not allow, such as a surrogate pair
+        return content, Place(file.name)
+    # YAML would drop the end of "order #4471" as a comment.
     for event in yaml.parse(text, yaml.BaseLoader):
         end = event.end_mark
         if isinstance(event, yaml.ScalarEvent) and end and re.match(r" #\w", text[end.index :]):
             raise InputError(
-                f"{name}, line {end.line + 1}: the # would end this text. Put quotes around the "
-                "text or, for a comment, a space after the #."
+                f"{file.name}, line {end.line + 1}: the # would end this text. Put quotes around "
+                "the text or, for a comment, a space after the #."
             )
+    return content, Place(file.name, node, node.start_mark.line + 1 if node else 1)
 
 
-def _read_text(source: str) -> tuple[str, str]:
-    data, name = read_bytes(source)
-    if len(data) > _MOST_BYTES:
-        raise InputError(f"{name}: a file of this kind may hold 1 MB at most. Check the path.")
-    return unfenced(decode(data, name)[0]), name
-
-
-def as_record(content: object, model: type[_Record], where: "str | Place") -> _Record:
+def as_record(content: object, model: type[_Record], where: str | Place) -> _Record:
     """Check a map against a record's fields, and name the first that is wrong."""
+    keys = listed(model.model_fields, most=20)
     if not isinstance(content, dict):
-        raise InputError(f"{where}: it is not a map. Give it {_keys(model.model_fields)}.")
+        raise InputError(f"{where}: it is not a map. Give it {keys}.")
     try:
         return model.model_validate(content)
     except ValidationError as error:
@@ -99,7 +86,7 @@ def as_record(content: object, model: type[_Record], where: "str | Place") -> _R
     key = ".".join(map(str, fault["loc"]))
     where = where.at(*fault["loc"]) if isinstance(where, Place) else where
     if fault["type"] == "extra_forbidden":
-        mend = f"Use {_keys(model.model_fields)}" if len(fault["loc"]) == 1 else "Remove it"
+        mend = f"Use {keys}" if len(fault["loc"]) == 1 else "Remove it"
         raise InputError(f"{where}: `{key}` is not known. {mend}.")
     if fault["type"] == "missing":
         raise InputError(f"{where}: `{key}` is missing. Add it.")
@@ -108,23 +95,13 @@ def as_record(content: object, model: type[_Record], where: "str | Place") -> _R
     raise InputError(f"{where}: `{key}` is {given}. {mend.removeprefix('Value error, ')}.")
 
 
-def _keys(names: Collection[str]) -> str:
-    return listed(names, most=20)
-
-
 def parse_document(text: str, name: str, *, typed: bool = False) -> Any:
     """Parse JSON or, unless the file's name says JSON, YAML."""
     try:
         return load_json(text, name)
-    except InputError:
-        raise
-    except json.JSONDecodeError as error:
-        if name.lower().endswith(".json"):
-            raise InputError(
-                f"{name}, line {error.lineno}: it is not valid JSON ({error.msg}). Correct it."
-            ) from None
-    except ValueError as error:
-        raise InputError(f"{name}: {fault_in(error)}. Correct it.") from None
+    except JsonError as error:
+        if name.lower().endswith(".json") or not error.cause.startswith("it is not valid"):
+            raise
     text = _tidied(text)
     try:
         _check_structure(text, name)
@@ -138,15 +115,20 @@ def parse_document(text: str, name: str, *, typed: bool = False) -> Any:
         raise InputError(f"{name}, line {line}: it holds a control character. Remove it.") from None
     except (yaml.YAMLError, ValueError, TypeError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}" if mark else ""
+        where = f"{name}, line {mark.line + 1}" if mark else name
         if "another document" in str(error):
-            raise InputError(
-                f"{name}{where}: a second document starts. Give it its own file."
-            ) from None
+            raise InputError(f"{where}: a second document starts. Give it its own file.") from None
         raise InputError(
-            f"{name}{where}: it is not valid YAML ({getattr(error, 'problem', error)}). "
+            f"{where}: it is not valid YAML ({getattr(error, 'problem', error)}). "
             "Put quotes around a text that holds a colon or a question mark."
         ) from None
+
+
+def _small_file(source: str) -> File:
+    file = read_file(source)
+    if len(file.data) > _MOST_BYTES:
+        raise InputError(f"{file.name}: a file of this kind may hold 1 MB at most. Check the path.")
+    return file
 
 
 def _tidied(text: str) -> str:
@@ -156,27 +138,22 @@ def _tidied(text: str) -> str:
 
 def _check_structure(text: str, name: str) -> None:
     """Refuse what YAML allows and these files never need: aliases, deep nesting, repeated keys."""
-    open_nodes: list[list[str | None] | None] = []
+    # The keys and values so far of each map that is open, and None for each list.
+    nests: list[list[str | None] | None] = []
     for event in yaml.parse(text, yaml.BaseLoader):
         where = f"{name}, line {event.start_mark.line + 1 if event.start_mark else 1}"
+        value = getattr(event, "value", None)
         if isinstance(event, yaml.AliasEvent):
             raise InputError(f"{where}: aliases are not read. Write the value out, in quotes.")
-        if isinstance(event, yaml.ScalarEvent) and re.search("[\ud800-\udfff]", event.value):
+        if re.search("[\ud800-\udfff]", value or ""):
             raise InputError(f"{where}: it holds half of a Unicode character. Type the character.")
-        if (
-            isinstance(event, yaml.NodeEvent)
-            and open_nodes
-            and (seen := open_nodes[-1]) is not None
-        ):
-            value = event.value if isinstance(event, yaml.ScalarEvent) else None
+        if isinstance(event, yaml.NodeEvent) and nests and (seen := nests[-1]) is not None:
             if len(seen) % 2 == 0 and value in seen[::2]:
                 raise InputError(f"{where}: {quoted(value)} is given twice. Keep one.")
             seen.append(value)
         if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append([] if isinstance(event, yaml.MappingStartEvent) else None)
+            nests.append([] if isinstance(event, yaml.MappingStartEvent) else None)
         elif isinstance(event, yaml.CollectionEndEvent):
-            open_nodes.pop()
-        if len(open_nodes) > limits.NESTING:
-            raise InputError(
-                f"{where}: it is nested over {limits.NESTING} levels deep. Flatten it."
-            )
+            nests.pop()
+        if len(nests) > limits.NESTING:
+            raise InputError(f"{where}: it is nested over {limits.NESTING} levels. Flatten it.")

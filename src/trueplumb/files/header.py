@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from trueplumb.predictions.labels import MISSING_WORDS, label_key, truth
 
 _HEAD_ROWS = 1_000
 _TITLE_ROWS = 30
-_BATCH_CELLS = 1_000_000
+_BATCH_CELLS = 20_000
 
 
 class Row(NamedTuple):
@@ -29,48 +30,73 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def table_from_grid(rows: Iterable[Row], name: str, form: str, unit: str = "line") -> Table:
-    """Build a table. Empty rows are passed over; rows with too many cells are set aside."""
-    filled = (row for row in rows if any(map(str.strip, row.cells)))
+class Grid(NamedTuple):
+    """Rows of cells that can be read more than once. `form` says how the file was saved."""
+
+    name: str
+    form: str
+    unit: str
+    rows: Callable[[], Iterator[Row]]
+
+
+def grid_table(grid: Grid) -> Table:
+    """Gather the rows below the header into columns of text."""
+    header, form, rows = below_header(grid)
+    schema = {str(at): pl.String for at in range(len(header))}
+    frames, lines, unread = [pl.DataFrame(schema=schema)], list[int](), list[SetAside]()
+    while batch := list(islice(rows, max(_BATCH_CELLS // len(header), 1_000))):
+        unread += [row for row in batch if not isinstance(row, Row)]
+        if whole := [row for row in batch if isinstance(row, Row)]:
+            numbers, cells = zip(*whole, strict=True)
+            lines += numbers
+            limits.check_shape(grid.name, len(lines), len(header))
+            frames.append(pl.DataFrame(list(zip(*cells, strict=True)), schema, orient="col"))
+    series = pl.concat(frames, rechunk=True).get_columns()
+    columns = list(map(Column, titles(header), series, map(bool, header)))
+    return Table(grid.name, form, columns, np.array(lines, dtype=np.int64), grid.unit, unread)
+
+
+def below_header(grid: Grid) -> tuple[list[str], str, Iterator[Row | SetAside]]:
+    """Return the header, the form with where that was, and the rows that are not empty."""
+    filled = (row for row in grid.rows() if any(map(str.strip, row.cells)))
     head = list(islice(filled, _HEAD_ROWS))
     if not head:
-        raise InputError(f"{name}: there is nothing in it. Check that it was saved in full.")
-    limits.check_shape(name, 1, max(len(row.cells) for row in head))
+        raise InputError(f"{grid.name}: there is nothing in it. Check that it was saved in full.")
+    limits.check_shape(grid.name, 1, max(len(row.cells) for row in head))
     start, has_header = _find_start(head)
-    body = head[start + has_header :]
+    body, place = head[start + has_header :], f"{grid.unit} {head[start].line}"
     if has_header:
         header = _header(head[start].cells, body)
-        form += f", header on {unit} {head[start].line}" if start else ""
+        where = f", header on {place}" if start else ""
     else:
-        header = [""] * Counter(len(row.cells) for row in body).most_common(1)[0][0]
-        form += f", no header, from {unit} {head[start].line}" if start else ", no header"
-    unread: list[SetAside] = []
-    lines, frame = _collect(name, _fitting(chain(body, filled), header, unread), len(header))
-    columns = [
-        Column(title, values, named=bool(cell))
-        for title, cell, values in zip(_titles(header), header, frame.get_columns(), strict=True)
-    ]
-    return Table(name, form, columns, np.array(lines, dtype=np.int64), unit, unread)
+        header = [""] * mode(len(row.cells) for row in body)
+        where = f", no header, from {place}" if start else ", no header"
+    return header, grid.form + where, _fitted(chain(body, filled), header)
+
+
+def titles(header: Sequence[str]) -> Iterator[str]:
+    """Give each column a name of its own."""
+    seen: Counter[str] = Counter()
+    for at, cell in enumerate(header, 1):
+        seen[cell] += 1
+        yield f"column {at}" if not cell else cell if seen[cell] == 1 else f"{cell} ({seen[cell]})"
 
 
 def _find_start(head: Sequence[Row]) -> tuple[int, bool]:
     """Return the position of the first row below any titles, and whether it is a header."""
-    usual = Counter(_filled(row) for row in reversed(head)).most_common(1)[0][0]
-    known = []
-    for at, row in enumerate(head[:_TITLE_ROWS]):
-        # One cell short is a header above an unnamed index column.
-        if _filled(row) >= max(usual - 1, min(usual, 2)) and not _is_comment(row):
-            known.append((_known_names(row, head[at + 1 :]), at))
-    most = max((count for count, _ in known), default=0)
-    for count, at in known:
+    usual = mode(map(_filled, reversed(head)))
+    # One cell short is a header above an unnamed index column.
+    full = [at for at, row in enumerate(head) if _filled(row) >= max(usual - 1, min(usual, 2))]
+    early = [at for at in full if at < _TITLE_ROWS and not _is_comment(head[at])]
+    known = {at: _known_names(head[at], head[at + 1 :]) for at in early}
+    most = max(known.values(), default=0)
+    for at, count in known.items():
         if count == most > 0 and not any(_is_data(r, head[at + 1 :], usual) for r in head[:at]):
             return at, True
-    start = next(at for at, row in enumerate(head) if _filled(row) >= max(usual - 1, min(usual, 2)))
-    if _looks_like_header(head[start], head[start + 1 :]):
-        return start, True
+    if _looks_like_header(head[full[0]], head[full[0] + 1 :]):
+        return full[0], True
     # With no header to mark the start, only a lone cell is surely a title.
-    start = next(at for at, row in enumerate(head) if _filled(row) >= min(usual, 2))
-    return start, False
+    return next(at for at, row in enumerate(head) if _filled(row) >= min(usual, 2)), False
 
 
 def _filled(row: Row) -> int:
@@ -137,38 +163,19 @@ def _header(cells: Sequence[str], body: Sequence[Row]) -> list[str]:
     return header
 
 
-def _titles(header: Sequence[str]) -> Iterator[str]:
-    seen: Counter[str] = Counter()
-    for at, cell in enumerate(header, 1):
-        seen[cell] += 1
-        yield f"column {at}" if not cell else cell if seen[cell] == 1 else f"{cell} ({seen[cell]})"
-
-
-def _fitting(rows: Iterable[Row], header: list[str], unread: list[SetAside]) -> Iterator[Row]:
+def _fitted(rows: Iterable[Row], header: list[str]) -> Iterator[Row | SetAside]:
+    """Pad the rows that are short, and set aside those with too many cells."""
     width = len(header)
     for row in rows:
-        cells = row.cells
+        line, cells = row
         if cells == header:
             cause = "it repeats the header"
-            unread.append(SetAside(line=row.line, cause=cause, mend="Delete it.", unlabelled=True))
+            yield SetAside(line=line, cause=cause, mend="Delete it.", unlabelled=True)
         elif len(cells) == width:
             yield row
         elif not any(map(str.strip, cells[width:])):
-            yield Row(row.line, (cells + [""] * width)[:width])
+            yield Row(line, (cells + [""] * width)[:width])
         else:
             cause = f"it has {counted(len(cells), 'cell')} where the table has {width:,}"
             mend = "Put quotes around a cell that holds the separator."
-            unread.append(SetAside(line=row.line, cause=cause, mend=mend))
-
-
-def _collect(name: str, rows: Iterator[Row], width: int) -> tuple[list[int], pl.DataFrame]:
-    schema = {str(at): pl.String for at in range(width)}
-    lines: list[int] = []
-    frames = [pl.DataFrame(schema=schema)]
-    while batch := list(islice(rows, max(_BATCH_CELLS // width, 1))):
-        lines += [row.line for row in batch]
-        limits.check_shape(name, len(lines), width)
-        frames.append(
-            pl.DataFrame(list(zip(*(r.cells for r in batch), strict=True)), schema, orient="col")
-        )
-    return lines, pl.concat(frames, rechunk=True)
+            yield SetAside(line=line, cause=cause, mend=mend)

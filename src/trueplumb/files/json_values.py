@@ -19,53 +19,45 @@ class JsonError(InputError):
         self.where, self.cause = where, cause
 
 
-class _RepeatedKeyError(Exception):
-    """An object gives one key two values."""
-
-
 def load_json(text: str, where: str) -> Any:
     """Parse JSON. A tab in a text is forgiven, and so is a key that is said twice alike."""
     try:
         value = _DECODER.decode(text)
-        if _SURROGATE.search(text):
+        if "\\u" in text and _SURROGATE.search(text):
             json.dumps(value, ensure_ascii=False).encode()
-        too_deep = text.count("[") + text.count("{") > limits.NESTING and _too_deep(value)
+        if text.count("[") + text.count("{") > limits.NESTING and _is_too_deep(value):
+            raise RecursionError
     except json.JSONDecodeError as error:
         where += f", line {error.lineno}" if "\n" in text else ""
-        fault = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        raise JsonError(where, f"it is not valid JSON ({fault})") from None
-    except _RepeatedKeyError as error:
-        raise JsonError(where, f"the key {quoted(error)} is given twice, with two values") from None
+        cause = f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+    except KeyError as error:
+        cause = f"the key {quoted(error.args[0])} is given twice, with two values"
     except UnicodeEncodeError:
-        raise JsonError(where, "it holds half of a Unicode character (a lone \\ud…)") from None
+        cause = "it holds half of a Unicode character (a lone \\ud…)"
     except ValueError:
-        raise JsonError(where, "it holds a number too long to read") from None
+        cause = "it holds a number too long to read"
     except RecursionError:
-        too_deep = True
-    if too_deep:
         raise InputError(
             f"{where}: the JSON is nested more than {limits.NESTING} levels deep, which is the "
             "limit. Flatten it, or keep only the fields that are needed."
-        )
-    return value
+        ) from None
+    else:
+        return value
+    raise JsonError(where, cause)
 
 
-def _too_deep(value: object) -> bool:
+def _is_too_deep(value: object) -> bool:
     level = [value]
-    for _ in range(limits.NESTING + 1):
-        nests = [item for item in level if isinstance(item, dict | list)]
-        if not nests:
-            return False
+    for _ in range(limits.NESTING):
+        nests = (item for item in level if isinstance(item, dict | list))
         level = [x for nest in nests for x in (nest.values() if isinstance(nest, dict) else nest)]
-    return True
+    return any(isinstance(item, dict | list) for item in level)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
-    if len(record) < len(pairs):
-        for key, value in pairs:
-            if value != record[key]:
-                raise _RepeatedKeyError(key)
+    if len(record) < len(pairs) and (keys := [k for k, value in pairs if value != record[k]]):
+        raise KeyError(keys[0])
     return record
 
 

@@ -12,27 +12,20 @@ CELL_CHARACTERS = 4_000_000
 NESTING = 32
 OPTIONS = 1_000
 
-
-def too_large(name: str, what: str, limit: str) -> InputError:
-    """Build the refusal for input past a limit."""
-    return InputError(
-        f"{name}: {what}, and the limit is {limit}. "
-        "Keep only the columns that are needed, or a random sample of the rows."
-    )
+_MEND = "Keep only the columns that are needed, or a random sample of the rows."
 
 
 def check_bytes(name: str, size: int, limit: int) -> None:
     """Refuse a file that holds, or unpacks to, more than `limit` bytes."""
     if size > limit:
-        raise too_large(name, f"it holds {size / 2**30:.1f} GiB or more", f"{limit // 2**30} GiB")
+        held = f"it holds {size / 2**30:.1f} GiB or more"
+        raise InputError(f"{name}: {held}, and the limit is {limit // 2**30} GiB. {_MEND}")
 
 
 def check_shape(name: str, rows: int, columns: int, *, cells: int = CELLS) -> None:
     """Refuse a table with too many rows, columns or cells."""
-    for size, limit, noun in (
-        (rows, ROWS, "rows"),
-        (columns, COLUMNS, "columns"),
-        (rows * columns, cells, "cells"),
-    ):
+    sizes = {"rows": (rows, ROWS), "columns": (columns, COLUMNS), "cells": (rows * columns, cells)}
+    for noun, (size, limit) in sizes.items():
         if size > limit:
-            raise too_large(name, f"it has {size:,} {noun} or more", f"{limit:,}")
+            held = f"it has {size:,} {noun} or more"
+            raise InputError(f"{name}: {held}, and the limit is {limit:,}. {_MEND}")

@@ -1,4 +1,4 @@
-"""Spreadsheet workbooks to a table."""
+"""Spreadsheet workbooks to rows of cells."""
 
 import io
 import re
@@ -10,62 +10,86 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from trueplumb.errors import InputError
 from trueplumb.files import limits
+from trueplumb.files.arrays import DAMAGE
 from trueplumb.files.column import name_key
-from trueplumb.files.header import Row, table_from_grid
-from trueplumb.files.table import Table
+from trueplumb.files.file import OLD_EXCEL, ZIP, File
+from trueplumb.files.header import Grid, Row
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions import names
+from trueplumb.spelling import named
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
 
 
-def check_extent(archive: zipfile.ZipFile, name: str) -> None:
-    """Refuse a sheet whose cells lie so far apart that its grid would not fit in memory."""
-    for member in archive.namelist():
-        if member.startswith("xl/worksheets/"):
-            last_row, last_column = 0, b""
-            for cell in _FILLED_CELL.finditer(archive.read(member)):
-                last_row = max(last_row, int(cell[2]))
-                last_column = max(last_column, cell[1].rjust(3, b"@"))
-            width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(last_column)))
-            limits.check_shape(name, last_row, width, cells=limits.SHEET_CELLS)
-
-
-def read_workbook(data: bytes, name: str, sheet: str | None) -> Table:
-    """Read the sheet named, or the only one that holds a table."""
-    title, rows = sheet_rows(data, name, sheet)
-    return table_from_grid(rows, name, f"a workbook, sheet {quoted(title)}", unit="row")
-
-
-def sheet_rows(data: bytes, name: str, sheet: str | None = None) -> tuple[str, Iterator[Row]]:
-    """Return that sheet's title and its cells, with no guess at which row is its header."""
+def is_workbook(file: File) -> bool:
+    """Say whether this is a workbook. A zip archive must be that or an npz file, within limits."""
+    if not file.head.startswith(ZIP):
+        return file.head.startswith(OLD_EXCEL)
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        chosen = _named_sheet(book, name, sheet) if sheet else _only_sheet(book, name)
-        return chosen.name, _rows(chosen)
+        with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
+            return _holds_workbook(archive, file.name)
+    except InputError:
+        raise
+    except DAMAGE:
+        raise InputError(f"{file.name}: the file is damaged or cut short. Save it again.") from None
+
+
+def read_workbook(file: File, sheet: str | None) -> Grid:
+    """Read the sheet named, or the only one that holds a table."""
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
+        chosen = _named_sheet(book, file.name, sheet) if sheet else _only_sheet(book, file.name)
     except CalamineError as error:
+        mend = "Save it again, with no password."
+        raise InputError(f"{file.name}: the workbook cannot be opened ({error}). {mend}") from None
+    return Grid(file.name, f"a workbook, sheet {quoted(chosen.name)}", "row", lambda: _rows(chosen))
+
+
+def _holds_workbook(archive: zipfile.ZipFile, name: str) -> bool:
+    members = archive.namelist()
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if all(member.endswith(".npy") for member in members):
+        limits.check_bytes(name, unpacked, limits.BINARY_BYTES)
+        return False
+    if "header.json" in members or "_journal/start.json" in members:
         raise InputError(
-            f"{name}: the workbook cannot be opened ({error}). Save it again, with no password."
-        ) from None
+            f"{name}: this is an Inspect log in its packed form, which cannot be read yet. "
+            "Save its samples as a table, with a row for each."
+        )
+    if not any(member.startswith("xl/") or member == "content.xml" for member in members):
+        raise InputError(
+            f"{name}: this zip archive is neither a workbook nor an npz file. "
+            "Unpack it, or save its table as CSV."
+        )
+    limits.check_bytes(name, unpacked, limits.TEXT_BYTES)
+    # A few cells may lie so far apart that the grid around them would not fit in memory.
+    for member in (member for member in members if member.startswith("xl/worksheets/")):
+        last_row, last_column = 0, b""
+        for cell in _FILLED_CELL.finditer(archive.read(member)):
+            last_row = max(last_row, int(cell[2]))
+            last_column = max(last_column, cell[1].rjust(3, b"@"))
+        width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(last_column)))
+        limits.check_shape(name, last_row, width, cells=limits.SHEET_CELLS)
+    return True
 
 
 def _named_sheet(book: CalamineWorkbook, name: str, sheet: str) -> CalamineSheet:
     for title in book.sheet_names:
         if title.strip().casefold() == sheet.strip().casefold():
-            return book.get_sheet_by_name(title)
+            return book.get_sheet_by_name(title, load_merged_cells=False)
     sheets = listed(map(quoted, book.sheet_names), most=12)
     raise InputError(f"{name}: there is no sheet {quoted(sheet)}. Its sheets are {sheets}.")
 
 
 def _only_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(title) for title in shown]
+    sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in shown]
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets[:1]
     tables = [sheet for sheet in tables if _has_known_header(sheet)] or tables
     if len(tables) != 1:
         raise InputError(
             f"{name}: the sheets {listed(quoted(sheet.name) for sheet in tables)} each hold a "
-            "table. Choose one with --sheet NAME."
+            f"table. Choose one with {named('sheet', 'NAME')}."
         )
     return tables[0]
 

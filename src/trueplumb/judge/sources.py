@@ -4,7 +4,7 @@ from pathlib import Path
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
-from trueplumb.files.reader import STANDARD_INPUT
+from trueplumb.files.file import STANDARD_INPUT
 from trueplumb.judge.checks.check import Check
 from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.converse.transcripts import Stage

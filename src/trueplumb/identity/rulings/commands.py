@@ -7,7 +7,7 @@ from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import LEDGER_FILE, file_sha256, make_results
 from trueplumb.evidence.findings import Finding
-from trueplumb.files.reader import unreadable
+from trueplumb.files.file import unreadable
 from trueplumb.identity.archives import ledger
 from trueplumb.identity.commands import Certify, Rulings, Supersede, Verify
 from trueplumb.identity.findings import IdentityDetails

@@ -4,8 +4,8 @@ import difflib
 from pathlib import Path
 
 from trueplumb.errors import InputError, UsageError
-from trueplumb.files.file import File, read_file
-from trueplumb.files.reader import STANDARD_INPUT, read_table
+from trueplumb.files.file import STANDARD_INPUT, File, read_file
+from trueplumb.files.reader import read_table
 from trueplumb.files.records import Records, read_records
 from trueplumb.files.table import Reading
 from trueplumb.stress.generators import TASKS

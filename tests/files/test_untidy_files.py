@@ -12,11 +12,12 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from trueplumb.calibration.job import Job
+from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import make_plan
 from trueplumb.errors import TrueplumbError
 from trueplumb.files import limits
-from trueplumb.files.delimited import read_delimited
+from trueplumb.files.file import File
+from trueplumb.files.reader import read_table
 
 CLEAN = (
     "gold,predicted,confidence\n"
@@ -39,7 +40,6 @@ FORMS = {
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
     "Windows-1252": CLEAN.replace("\n", "\r\n").encode("cp1252"),
-    "two encodings": CLEAN[:50].encode() + CLEAN[50:].encode("cp1252"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "title": "Model results, March\n\n" + CLEAN,
     "padded title": "Confidence report;;\nExported;2026-03-01;\n;;\n" + EUROPEAN,
@@ -179,6 +179,7 @@ def zipped():
 
 REFUSED = {
     "empty.csv": (b"", "nothing in it"),
+    "mixed.csv": (CLEAN[:50].encode() + CLEAN[50:].encode("cp1252"), "line 7: this is not UTF-8"),
     "header.csv": ("p,y\n", "no rows"),
     "unusable.csv": ("p,y\n,1\n0.5,\n", "line 2"),
     "nothing-to-measure.csv": ("gold,predicted\na,b\nb,b\n", "--probability"),
@@ -227,7 +228,7 @@ def test_whatever_a_csv_writer_saves_is_read_back(texts, separator):
     csv.writer(buffer, delimiter=separator).writerows(
         [["label", "text", "p"], *(["a", f"x{t}", 0.5] for t in texts)]
     )
-    table = read_delimited(buffer.getvalue(), "a.csv")
+    table = read_table(File("a.csv", buffer.getvalue().encode()))
     assert table.column("text").values.to_list() == [f"x{t}" for t in texts]
 
 
@@ -281,7 +282,7 @@ def test_any_table_gets_a_result_or_a_message(measure_file, write, header, rows)
     models = ("mock",) if "a b c" in buffer.getvalue() else ()
     file, refusal = write("rows.csv", buffer.getvalue()), None
     try:
-        make_plan(Job(str(file), models=models))
+        make_plan(CalibrationOptions(file=file, model=models))
     except TrueplumbError as error:
         refusal = str(error)
     if refusal is None:

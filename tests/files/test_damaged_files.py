@@ -20,6 +20,7 @@ from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.question_file import read_question_file
 from trueplumb.predictions.reader import read_predictions
 from trueplumb.predictions.texts import read_labelled
+from trueplumb.runs.options import Labelled
 
 FRAME = pl.DataFrame({"id": [*"abcd"], "y": [1, 0, 1, 0], "p": [0.9, 0.25, 0.6, 0.5]})
 ROW = {"id": "a", "gold": "x", "options": ["x", "z"], "probs": [0.75, 0.25]}
@@ -49,7 +50,7 @@ def texts(path):
 
 def gold(path):
     table = read_table(path.replace("gold.csv", "unlabelled.csv"))
-    return read_predictions(*with_true_labels(table, Hints(gold=path)))
+    return read_predictions(*with_true_labels(table, Labelled(gold=path)))
 
 
 def costs(path):

@@ -1,0 +1,61 @@
+"""The encoding of a text file."""
+
+import codecs
+import re
+from collections.abc import Iterable
+
+from trueplumb.errors import InputError
+
+UTF8 = "utf-8-sig"
+_CONTROL = re.compile(rb"[^\t\n\r\f\x1b -\xff]")
+_KEPT_LINES = 500
+_BINARY = (
+    "this is a binary file of a kind that is not read (pickles never are). "
+    "Save it as CSV, JSON, JSON Lines, Parquet, xlsx, npz or npy."
+)
+
+
+def encoding_of(head: bytes, lines: Iterable[bytes], name: str) -> str:
+    """Return UTF-8 for valid UTF-8, and otherwise what chardet finds."""
+    marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    wide = marked or head.count(0) > len(head) / 4
+    if not wide and len(_CONTROL.findall(head)) > max(2, len(head) / 50):
+        raise InputError(f"{name}: {_BINARY}")
+    valid, invalid = dict[int, bytes](), dict[int, bytes]()
+    for number, line in enumerate(() if wide else lines, 1):
+        if not line.isascii() and len(kept := valid if _is_utf8(line) else invalid) < _KEPT_LINES:
+            kept[number] = line
+    if not (wide or invalid):
+        return UTF8
+    import chardet
+
+    # chardet weighs only the start of its input, and labels said over and over are no language.
+    parts = re.split(rb'[,;\t\r\n"]', b"".join([*invalid.values(), *valid.values()]))
+    cells = list(dict.fromkeys(part + b"\n" for part in parts if not part.isascii()))
+    sample, era = head if wide else b"".join(cells), chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+    if encoding is None or (wide and not encoding.upper().startswith(("UTF-16", "UTF-32"))):
+        raise InputError(f"{name}: {_BINARY}")
+    if invalid and (head.startswith(codecs.BOM_UTF8) or _is_partly_utf8(cells, encoding)):
+        raise InputError(
+            f"{name}, line {min(invalid)}: this is not UTF-8, though other text in the file is. "
+            "Correct the line, or save each part of the file again as UTF-8."
+        )
+    return encoding
+
+
+def _is_utf8(line: bytes) -> bool:
+    """Say whether a line is UTF-8. The last of a file may be cut short within a character."""
+    try:
+        codecs.utf_8_decode(line)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _is_partly_utf8(cells: list[bytes], encoding: str) -> bool:
+    """A word in GBK may be UTF-8 by chance, but neither most letters nor a word's twin would be."""
+    utf8 = {cell.decode() for cell in cells if _is_utf8(cell)}
+    others = {cell.decode(encoding, "replace") for cell in cells if not _is_utf8(cell)}
+    letters = re.sub("[\0-\x7f]", "", b"".join(cells).decode(errors="replace"))
+    return bool(utf8 & others) or 2 * letters.count("\ufffd") <= len(letters)

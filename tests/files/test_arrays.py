@@ -1,0 +1,40 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from trueplumb.errors import InputError
+from trueplumb.files.reader import read_table
+
+COLUMNS = {"y": ["a", None, "b"], "p": [0.5, None, 0.25], "probs": [[0.5, 0.5], [1.0, 0.0], None]}
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [dict, pl.DataFrame, pl.LazyFrame, pd.DataFrame, lambda c: pd.DataFrame(c).convert_dtypes()],
+)
+def test_any_librarys_frame_gives_the_same_columns(kind):
+    y, p, probs = read_table(kind(COLUMNS)).columns
+    assert (y.labels.names, y.labels.codes.tolist()) == (("a", "b"), [0, -1, 1])
+    np.testing.assert_array_equal(p.numbers, [0.5, np.nan, 0.25])
+    assert probs.nested == COLUMNS["probs"]
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "names"),
+    [
+        ([1, None, 2], "Int64", ("1", "2")),
+        ([False, None, True], "boolean", ("False", "True")),
+        (["a", None, "b"], "category", ("a", "b")),
+        (["a", None, "b"], "string", ("a", "b")),
+    ],
+)
+def test_the_blanks_of_pandas_are_no_labels(values, dtype, names):
+    (column,) = read_table(pd.DataFrame({0: pd.Series(values, dtype=dtype)})).columns
+    assert (column.name, column.labels.names) == ("0", names)
+    assert column.labels.codes.tolist() == [0, -1, 1]
+
+
+def test_a_frame_that_names_a_column_twice_is_refused():
+    with pytest.raises(InputError, match="'p' 2 times"):
+        read_table(pd.DataFrame([[0.1, 0.9]], columns=["p", "p"]))
