@@ -83,8 +83,11 @@ class InCheckout(Options):
     checkout: Annotated[Path, Option("The folder that holds the archives.", "DIR")] = Path()
 
 
-class OfCorpus(InCheckout):
-    """A pinned corpus."""
+class OfCorpus(InCheckout, shared.Printed):
+    """Check a checkout against a manifest. Exits with 1 if an archive is missing or changed.
+
+    trueplumb identity corpus verify spaghetti --checkout Spaghetti-Architect
+    """
 
     manifest: Annotated[
         str,
@@ -104,14 +107,7 @@ class Pin(InCheckout, Archives):
     source: Annotated[str | None, Option("Where others can get the archives.")] = None
 
 
-class VerifyCorpus(OfCorpus, shared.Printed):
-    """Check a checkout against a manifest. Exits with 1 if an archive is missing or changed.
-
-    trueplumb identity corpus verify spaghetti --checkout Spaghetti-Architect
-    """
-
-
-class Build(OfCorpus, NewModel):
+class Build(NewModel, OfCorpus):
     """Verify a checkout, and fit a model on it.
 
     trueplumb identity corpus build spaghetti --checkout Spaghetti-Architect --out four.model
@@ -129,6 +125,6 @@ COMMANDS = [
     Command("identity supersede", Supersede, f"{_RULINGS}:supersede"),
     Command("identity gate", Gate, f"{_REFERENCE}.gate:gate", ["gate"]),
     Command("identity corpus pin", Pin, f"{_REFERENCE}.corpus:pin", [*_ONLY_TO_SCORE, "sheet"]),
-    Command("identity corpus verify", VerifyCorpus, f"{_REFERENCE}.corpus:verify"),
+    Command("identity corpus verify", OfCorpus, f"{_REFERENCE}.corpus:verify"),
     Command("identity corpus build", Build, "trueplumb.identity.instrument:fit", _ONLY_TO_SCORE),
 ]

@@ -13,7 +13,7 @@ from trueplumb.phrases import quoted
 from trueplumb.runs import options as shared
 
 
-class Limits(shared.Tested, shared.Seeded):
+class Limits(shared.Seeded):
     """The choices that a verdict depends on."""
 
     far: Annotated[
@@ -26,6 +26,10 @@ class Limits(shared.Tested, shared.Seeded):
     drift: Annotated[
         float, Option("On the same items, the share that may change.", "D", ge=0, le=0.9)
     ] = 0.1
+    alpha: Annotated[
+        float,
+        Option("How often a pass or a bound may be wrong.", "A", ge=1e-4, le=0.25, stage="derive"),
+    ] = 0.05
 
 
 class Reading(shared.InSheet):
@@ -38,7 +42,8 @@ class Reading(shared.InSheet):
         str | None, Option("When it was collected, or a name.", "START/END", label="Collected in")
     ] = None
     task: Annotated[
-        str | None, Option("The task of every archive.", "NAME", label="The reference's task")
+        str | None,
+        Option("Take every archive as of this task.", "NAME", label="The reference's task"),
     ] = None
     response: Annotated[
         str | None, Option("The column of responses.", takes="column", label="Responses")
