@@ -11,14 +11,12 @@ PATTERNS, WORDS = lru_cache(4_000)(features.patterns), lru_cache(4_000)(subjects
 
 
 @pytest.fixture(autouse=True)
-def nothing_done_twice_or_unseen(request, monkeypatch):
-    """The tests read the same 1,200 responses many times, and few of them look at a plot."""
+def nothing_done_twice(monkeypatch):
+    """The tests read the same 1,200 responses many times."""
     for module in ("scores.contrasts", "reference.trainer", "reference.model", "scores.tally"):
         monkeypatch.setattr(f"trueplumb.identity.{module}.patterns", PATTERNS)
     for module in ("text.subjects", "text.templates"):
         monkeypatch.setattr(f"trueplumb.identity.{module}.words_of", WORDS)
-    if "browser" not in request.fixturenames:
-        monkeypatch.setattr("trueplumb.report.pages.draw_svg", lambda *_: "<svg></svg>")
 
 
 @pytest.fixture(scope="session")

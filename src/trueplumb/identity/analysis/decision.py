@@ -1,19 +1,16 @@
 """From the signs to one verdict, and the bounds on the share that go with it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from trueplumb.evidence.findings import Floor
-from trueplumb.evidence.verdicts import Verdict, verdict_of
+from trueplumb.evidence.verdicts import verdict_of
 from trueplumb.identity.analysis import signs
-from trueplumb.identity.analysis.signs import Name, Rival, Sign
+from trueplumb.identity.analysis.signs import Name, Sign
 from trueplumb.identity.archives.rows import LEAST_ITEMS
 from trueplumb.identity.options import Limits
 from trueplumb.identity.scores.arrays import Scored
-from trueplumb.stats.mixture import Sample
 
 MOST_FAILED = 0.05
 # The topics show only a part of a shift in the items: a smaller part in prose than in templates.
@@ -22,134 +19,99 @@ _REACH_IN_PROSE, _REACH_IN_TEMPLATES = 2.0, 1.25
 _ALL_A_RIVALS = 0.75
 _SMALL_SWAP, _ODD = 0.2, 0.45
 _WHOLLY, _A_TRACE = 0.85, 0.02
-_WORTH_A_DOUBT, _WELL_PAST_CHANCE = 0.1, 1.25
+_WORTH_A_DOUBT, _PAST_CHANCE = 0.1, 1.25
 
 
-@dataclass(frozen=True)
 class Decision:
-    """A verdict with all that it rests on. `fired` names the signs behind a FAILS, best first.
+    """A verdict with all that it rests on. Only other items can hold a FAILS back.
 
+    `fired` names the signs behind a FAILS, best first, and `lead` is the one whose share is given.
     `unknown` is the share of the rows that no bound covers, and `new` the part in new kinds.
     `rival` is the likeliest substitute if the candidates' test showed one, and `explained` says
     that it accounts for the change.
     """
 
-    verdict: Verdict
-    fired: list[Name]
-    obstacles: list[str]
-    signs: dict[Name, Sign]
-    rivals: Sequence[Rival]
-    topic: Sign | None
-    share: float | None
-    low: float
-    high: float
-    chance: Floor | None
-    least: float | None
-    unknown: float
-    new: float
-    rival: int | None
-    explained: bool
-    tested: Sample
-    rows_needed: int | None
+    def __init__(self, scored: Scored, limits: Limits) -> None:
+        facts, responses = scored.facts, scored.arrays.responses
+        self.signs = tests = _signs(scored, limits)
+        self.topic = topic = signs.topic_sign(scored.arrays.topic)
+        self.new = new = float(responses.weights @ responses.new) / len(facts.items)
+        candidates, unlike = tests.get("candidates"), tests.get("unlike")
+        self.rivals, self.familiar = candidates.rivals if candidates else (), responses.familiar()
+        shifted = topic is not None and topic.fires
+        # Other items can pass for another producer, in as large a share as they make up.
+        reach = _REACH_IN_TEMPLATES if facts.templated else _REACH_IN_PROSE
+        by_items = reach * topic.share if topic and shifted else -1.0
+        other_work = _is_other_work(scored, unlike, topic, new)
+        # A small swap may show only in rows that are not like the rival's own either.
+        small = candidates and candidates.fires and candidates.share <= _SMALL_SWAP
+        odd = small and (facts.oddness or 0) > _ODD
+        self.fired = fired = [
+            name
+            for name, sign in sorted(tests.items(), key=lambda test: -test[1].low)
+            if sign.fires
+            and sign.low > min(by_items, _ALL_A_RIVALS if name == "candidates" else 1)
+            and not (other_work or facts.leaky or (odd and name == "candidates"))
+        ]
+        standings = [(rival.share, rival.t) for rival in self.rivals]
+        self.rival = standings.index(max(standings)) if "candidates" in fired else None
+        foreign = "unlike" in fired or (unlike and unlike.low > _WORTH_A_DOUBT)
+        self.explained = self.rival is not None and not foreign
 
-
-def decide(scored: Scored, limits: Limits) -> Decision:
-    """Rule on one route's responses in one window. Only other items can hold a FAILS back."""
-    facts, responses = scored.facts, scored.arrays.responses
-    tests, topic = _signs(scored, limits), signs.topic_sign(scored.arrays.topic)
-    candidates, unlike = tests.get("candidates"), tests.get("unlike")
-    rivals = candidates.rivals if candidates else ()
-    shifted = topic is not None and topic.fires
-    # Other items can pass for another producer, in as large a share as they make up.
-    reach = _REACH_IN_TEMPLATES if facts.templated else _REACH_IN_PROSE
-    by_items = reach * topic.share if topic and shifted else -1.0
-    new = float(responses.weights @ responses.new) / len(facts.items)
-    other_work = _is_other_work(scored, tests, topic, new)
-    # A small swap may show only in rows that are not like the rival's own either.
-    small = candidates and candidates.fires and candidates.share <= _SMALL_SWAP
-    odd = small and (facts.oddness or 0) > _ODD
-    fired = [
-        name
-        for name, sign in tests.items()
-        if sign.fires
-        and sign.low > min(by_items, _ALL_A_RIVALS if name == "candidates" else 1)
-        and not (other_work or facts.leaky or (odd and name == "candidates"))
-    ]
-    fired.sort(key=lambda name: -tests[name].low)
-    bounding, unknown = _bounding(scored, tests, len(facts.items), facts.failed + new, limits)
-    high = _upper_bound(bounding, unknown)
-    tested = 1 - facts.failed - new
-    foreign = "unlike" in fired or (unlike and unlike.low > _WORTH_A_DOUBT)
-    doubtful = unlike and unlike.share > max(_WORTH_A_DOUBT, _WELL_PAST_CHANCE * unlike.chance.p95)
-    # The share that a ruling gives is that of the sign that decided it.
-    deciding = [tests[name] for name in fired] or ([tests["unlike"]] if doubtful else bounding)
-    lead = next(iter(deciding or tests.values()), None)
-    familiar = responses.familiar()
-    marks = {
-        "COPY_OF_REFERENCE": facts.is_copy,
-        "FAILED_REQUESTS": facts.most_failed > MOST_FAILED,
-        "NEW_KINDS_OF_ITEM": new > MOST_FAILED and high >= limits.fraction,
-        "TOO_FEW_ROWS": not signs.enough(familiar),
-        "LEAKY_MODEL": facts.leaky,
-        "OUTDATED_SCORES": facts.outdated,
-        "OTHER_WORK": other_work and not shifted,
-        "ITEMS_UNLIKE": shifted,
-        "PARTLY_UNLIKE": doubtful and not (shifted or other_work),
-        "SUSPECTS_UNLIKE": odd and not (shifted or other_work),
-        "ROUTES_ALIKE": not all(rival.distinct for rival in rivals),
-        "NO_CANDIDATES": not (facts.rivals or bounding or shifted or doubtful) and bool(tests),
-    }
-    obstacles = [] if fired else [name for name, marked in marks.items() if marked]
-    if not fired and not obstacles and high >= limits.fraction:
-        obstacles = ["BOUND_TOO_WIDE"]
-    low = 0.0 if lead is None else lead.low * tested
-    if facts.asked:
-        by_response = _bounds_by_response(scored, next(iter(fired), "candidates"), low, limits)
-        low, high = min(low, by_response[0]), max(high, by_response[1])
+        untested, tested = facts.failed + new, 1 - facts.failed - new
+        bounding, self.unknown = _bounding(scored, tests, len(facts.items), untested, limits)
+        high = _upper_bound(bounding, self.unknown)
+        doubtful = unlike and unlike.share > max(_WORTH_A_DOUBT, _PAST_CHANCE * unlike.chance.p95)
+        deciding = [tests[name] for name in fired] or ([tests["unlike"]] if doubtful else bounding)
+        self.lead = lead = next(iter(deciding or tests.values()), None)
+        marks = {
+            "COPY_OF_REFERENCE": facts.is_copy,
+            "FAILED_REQUESTS": facts.most_failed > MOST_FAILED,
+            "NEW_KINDS_OF_ITEM": new > MOST_FAILED and high >= limits.fraction,
+            "TOO_FEW_ROWS": not signs.enough(self.familiar),
+            "LEAKY_MODEL": facts.leaky,
+            "OUTDATED_SCORES": facts.outdated,
+            "OTHER_WORK": other_work and not shifted,
+            "ITEMS_UNLIKE": shifted,
+            "PARTLY_UNLIKE": doubtful and not (shifted or other_work),
+            "SUSPECTS_UNLIKE": odd and not (shifted or other_work),
+            "ROUTES_ALIKE": not all(rival.distinct for rival in self.rivals),
+            "NO_CANDIDATES": tests and not (facts.rivals or bounding or shifted or doubtful),
+        }
+        self.obstacles = obstacles = [name for name, mark in marks.items() if mark and not fired]
         if not fired and not obstacles and high >= limits.fraction:
-            obstacles = ["UNEVEN_DRAWS"]
-    # What the signs say of other work, or through a leaky model, is no share of anything.
-    void = not fired and (shifted or other_work or facts.leaky)
-    unbounded = facts.outdated or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles
-    if void or doubtful or shifted or unbounded:
-        high = 1.0
-    leasts = (sign.least for sign in tests.values() if sign.least is not None)
-    least = candidates.least if candidates else min(leasts, default=None)
-    if least is not None:
-        least = math.ceil(round(100 * (least + max(by_items, 0)), 6)) / 100
-    untested = other_work or facts.leaky or (facts.is_copy and not fired)
-    standings = [(rival.share, rival.t) for rival in rivals]
-    rival = standings.index(max(standings)) if "candidates" in fired else None
-    return Decision(
-        verdict=verdict_of(holds=high < limits.fraction, fails=bool(fired), unseen=obstacles),
-        fired=fired,
-        obstacles=obstacles,
-        signs=tests,
-        rivals=rivals,
-        topic=topic,
-        share=None if lead is None or void else lead.share * tested,
-        low=0.0 if void or (odd and not fired) else low,
-        high=high,
-        chance=None if lead is None else lead.chance,
-        least=least if least is not None and least <= 1 and not untested else None,
-        unknown=unknown,
-        new=new,
-        rival=rival,
-        explained=rival is not None and not foreign,
-        tested=familiar,
-        rows_needed=_rows_needed(scored, lead, unknown, obstacles, limits),
-    )
+            obstacles.append("BOUND_TOO_WIDE")
+        low = lead.low * tested if lead else 0.0
+        if facts.asked:
+            by_response = _bounds_by_response(scored, next(iter(fired), "candidates"), low, limits)
+            low, high = min(low, by_response[0]), max(high, by_response[1])
+            if not fired and not obstacles and high >= limits.fraction:
+                obstacles.append("UNEVEN_DRAWS")
+
+        # What the signs say of other work, or through a leaky model, is no share of anything.
+        void = not fired and (shifted or other_work or facts.leaky)
+        unbounded = facts.outdated or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles
+        self.share = lead.share * tested if lead and not void else None
+        self.low = 0.0 if void or (odd and not fired) else low
+        self.high = 1.0 if void or doubtful or shifted or unbounded else high
+        holds = self.high < limits.fraction
+        self.verdict = verdict_of(holds=holds, fails=bool(fired), unseen=obstacles)
+        leasts = (sign.least for sign in tests.values() if sign.least is not None)
+        least = candidates.least if candidates else min(leasts, default=None)
+        if least is not None:
+            least = math.ceil(round(100 * (least + max(by_items, 0)), 6)) / 100
+        blind = other_work or facts.leaky or "COPY_OF_REFERENCE" in obstacles
+        self.least = least if least is not None and least <= 1 and not blind else None
 
 
-def _is_other_work(scored: Scored, tests: dict[Name, Sign], topic: Sign | None, new: float) -> bool:
+def _is_other_work(scored: Scored, unlike: Sign | None, topic: Sign | None, new: float) -> bool:
     """Say whether the archive has too little in common with the reference to be set beside it."""
     if topic is not None and topic.fires and topic.share > _WHOLLY:
         return True
-    unlike = "unlike" in tests and tests["unlike"].share > _WHOLLY
     # Where items were not paired, the topics were tested, and that shows the work to be alike.
     tested = topic is not None and scored.arrays.topic.scores.std() > 0
     alike = scored.facts.same_work or tested or scored.facts.repeated > _A_TRACE
-    return unlike and (new > 0.5 or not alike)
+    return unlike is not None and unlike.share > _WHOLLY and (new > 0.5 or not alike)
 
 
 def _signs(scored: Scored, limits: Limits) -> dict[Name, Sign]:
@@ -208,10 +170,9 @@ def _bounds_by_response(
     return float(max(low, at_least)), float(high)
 
 
-def _rows_needed(
-    scored: Scored, lead: Sign | None, unknown: float, obstacles: list[str], limits: Limits
-) -> int | None:
+def rows_needed(scored: Scored, decision: Decision, limits: Limits) -> int | None:
     """Estimate the rows that would bring the bound under the fraction, four times in five."""
+    lead, unknown, obstacles = decision.lead, decision.unknown, decision.obstacles
     if obstacles == ["TOO_FEW_ROWS"] and len(scored.facts.items) < LEAST_ITEMS:
         return 150
     if obstacles != ["BOUND_TOO_WIDE"] or lead is None or not scored.facts.rivals:

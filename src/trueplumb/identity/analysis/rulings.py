@@ -9,13 +9,13 @@ import numpy as np
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.identity import findings as typed
-from trueplumb.identity.analysis.decision import Decision, decide
+from trueplumb.identity.analysis.decision import Decision, rows_needed
 from trueplumb.identity.analysis.signs import Name, Sign, log_odds, suspect_rows
 from trueplumb.identity.archives.windows import moment
 from trueplumb.identity.options import Limits
 from trueplumb.identity.reference.model import METHOD
 from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORDS, Ruling, ruling_id
-from trueplumb.identity.scores.arrays import Facts, Scored
+from trueplumb.identity.scores.arrays import Scored
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.onset import onset
 
@@ -41,11 +41,11 @@ def score_findings(parts: Iterable[Scored], limits: Limits) -> Iterator[Finding]
 
 def _of(scored: Scored, limits: Limits) -> Iterator[Finding]:
     """Yield the verdict, then each sign and what explains it."""
-    facts, decision = scored.facts, decide(scored, limits)
+    facts, decision = scored.facts, Decision(scored, limits)
     # Each of the three signs has a part of the rate, so its p-value is raised to match.
     p = {name: min(s.p_value * limits.far / s.level, 1) for name, s in decision.signs.items()}
-    yield _verdict(facts, decision, limits, min(p.values(), default=None))
-    yield Finding(id="least_share", value=decision.least, n=round(decision.tested.size))
+    yield _verdict(scored, decision, limits, min(p.values(), default=None))
+    yield Finding(id="least_share", value=decision.least, n=round(decision.familiar.size))
     for name, sign in decision.signs.items():
         rates = {"now": sign.rates[0], "before": sign.rates[1]} if name == "repeats" else {}
         yield _sign(_SIGNS[name][0], sign, p[name], **rates)
@@ -68,8 +68,9 @@ def _of(scored: Scored, limits: Limits) -> Iterator[Finding]:
         yield from _onset(scored, ranking, decision.rival, limits.alpha)
 
 
-def _verdict(facts: Facts, decision: Decision, limits: Limits, p_value: float | None) -> Finding:
+def _verdict(scored: Scored, decision: Decision, limits: Limits, p_value: float | None) -> Finding:
     """Round the ruling's figures, outwards where they are bounds, so the last bits have no say."""
+    facts = scored.facts
     nearest = None if decision.rival is None else facts.rivals[decision.rival]
     reasons = [*(_SIGNS[name][1] for name in decision.fired), *decision.obstacles]
     ruling = Ruling(
@@ -110,7 +111,7 @@ def _verdict(facts: Facts, decision: Decision, limits: Limits, p_value: float | 
         new=decision.new,
         new_kinds=facts.new_kinds,
         unknown=decision.unknown,
-        clusters=decision.tested.groups,
+        clusters=decision.familiar.groups,
         most_asked=max(facts.asked, default=facts.requests // len(facts.items)),
         nearest=nearest,
     )
@@ -119,13 +120,13 @@ def _verdict(facts: Facts, decision: Decision, limits: Limits, p_value: float | 
         value=ruling.share,
         n=len(facts.items),
         interval=(decision.low, decision.high),
-        floor=decision.chance,
+        floor=decision.lead and decision.lead.chance,
         p_value=p_value,
         verdict=decision.verdict,
         alpha=max(limits.alpha, limits.far),
         gates=True,
         unseen=tuple(name for name in decision.obstacles if name != "BOUND_TOO_WIDE"),
-        rows_needed=decision.rows_needed,
+        rows_needed=rows_needed(scored, decision, limits),
         details=details.dump() | {"ruling": ruling.model_dump()},
     )
 
@@ -139,7 +140,7 @@ def _rivals(scored: Scored, decision: Decision) -> Iterator[Finding]:
     own, *others = scored.arrays.references.samples()
     for at, rival in enumerate(decision.rivals):
         like, histograms = {}, []
-        for name, side in {"archive": decision.tested, "route": own, "rival": others[at]}.items():
+        for name, side in {"archive": decision.familiar, "route": own, "rival": others[at]}.items():
             like[name] = float(side.weights @ (side.values[:, at] > 0)) / side.size
             counts = np.histogram(side.values[:, at], _EDGES, weights=side.weights)[0]
             histograms.append([round(count / side.size, 5) for count in counts.tolist()])
@@ -150,7 +151,7 @@ def _rivals(scored: Scored, decision: Decision) -> Iterator[Finding]:
             id="rival",
             scope={"rival": scored.facts.rivals[at]},
             value=rival.share if rival.distinct else None,
-            n=round(decision.tested.size),
+            n=round(decision.familiar.size),
             details=details.dump(),
         )
 

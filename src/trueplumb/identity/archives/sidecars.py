@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import AliasPath, Field
 
 from trueplumb.errors import InputError
 from trueplumb.identity.archives.rows import tidy
@@ -12,11 +12,6 @@ from trueplumb.identity.archives.windows import span_of, window_of
 from trueplumb.identity.formats import JsonFile
 
 _ENDINGS = re.compile(r"(\.(jsonl|ndjson|json|csv|tsv|txt|parquet|xlsx?|ods|gz))+$", re.IGNORECASE)
-
-
-class _Window(BaseModel):
-    start_utc: str
-    end_utc: str
 
 
 class Sidecar(JsonFile):
@@ -29,7 +24,8 @@ class Sidecar(JsonFile):
     archive_sha256: str
     route: str
     task: str
-    window: _Window
+    start: str = Field(validation_alias=AliasPath("window", "start_utc"))
+    end: str = Field(validation_alias=AliasPath("window", "end_utc"))
 
 
 def task_and_route(name: str) -> tuple[str | None, str]:
@@ -45,9 +41,8 @@ def find_sidecar(archive: Path, sha256: str, folder: Path | None) -> tuple[str, 
         return None
     content = Sidecar.content_of(path)
     sidecar = Sidecar.of({"format": 1, **content} if isinstance(content, dict) else {}, path)
-    window = f"{sidecar.window.start_utc}/{sidecar.window.end_utc}"
     try:
-        if span_of(window) is None:
+        if span_of(window := f"{sidecar.start}/{sidecar.end}") is None:
             raise ValueError("its two ends are not both ISO 8601 dates or times")
     except ValueError as error:
         raise Sidecar.damaged(path, f"`window` is wrong, since {error}") from None

@@ -1,7 +1,6 @@
 """A manifest pins reference archives by hash, so that anyone can build the same model."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -82,10 +81,11 @@ class Manifest(JsonFile, extra="forbid"):
             raise UsageError(
                 f"{checkout}: there is no such folder. Name the checkout with --checkout."
             )
-        matches, faults, by_name = [], {}, cache(_files_by_name)
+        matches, faults, below = [], {}, cache(lambda: sorted(checkout.rglob("*")))
         for pinned in self.archives:
             place = checkout / pinned.path
-            files = [place] if place.is_file() else by_name(checkout)[place.name]
+            sought = [place] if place.is_file() else below()
+            files = [file for file in sought if file.name == place.name and file.is_file()]
             if file := next((file for file in files if file_sha256(file) == pinned.sha256), None):
                 matches.append(file)
             else:
@@ -152,11 +152,3 @@ def _from_punchmark(content: dict[str, Any]) -> dict[str, Any]:
     checkout = content.get("checkout")
     source = " at ".join([checkout["repo"], checkout["commit"]]) if checkout else None
     return {"trueplumb_corpus": 1, "source": source, "archives": archives}
-
-
-def _files_by_name(folder: Path) -> defaultdict[str, list[Path]]:
-    files = defaultdict(list)
-    for place, _, names in sorted(os.walk(folder)):
-        for name in names:
-            files[name].append(Path(place, name))
-    return files

@@ -58,11 +58,8 @@ def pair_items(tally: Tally, route: int, answered: Collection[int]) -> Pairing:
         return Pairing(nothing, nothing, [note])
     known[strangers] = -1
     related = bool(ranked.any() and ranks[ranked].mean() >= _BEYOND_CHANCE)
-    if checked.sum() >= _LEAST_CHECKED * named.sum():
-        borne_out = differs.sum() <= _MOST_STRANGERS * checked.sum()
-    else:
-        borne_out = related
-    if borne_out:
+    agree = differs.sum() <= _MOST_STRANGERS * checked.sum()
+    if agree if checked.sum() >= _LEAST_CHECKED * named.sum() else related:
         return Pairing(known, np.where(differs, -1, known), [], borne_out=True)
     note = (
         "The responses do not show that the items are the reference's in every detail, so exact "
@@ -103,27 +100,24 @@ def item_repeats(
     return repeats, base
 
 
-def repeated_share(task: Task, entries: Sequence[Entry]) -> float:
+def repeated_share(task: Task, distinct: Ints) -> float:
     """Return the share of the distinct responses that the reference holds."""
-    distinct = np.unique([entry.digest for entry in entries])
-    return float(np.isin(distinct, task.learnt.digests).mean()) if entries else 0.0
+    return float(np.isin(distinct, task.learnt.digests).mean()) if distinct.size else 0.0
 
 
-def looks_copied(task: Task, route: int, entries: Sequence[Entry], *, same_items: bool) -> bool:
+def looks_copied(task: Task, route: int, distinct: Ints, *, same_items: bool) -> bool:
     """Say whether more responses repeat the reference than asking again would explain."""
-    distinct, draws = np.unique([entry.digest for entry in entries]), task.learnt.draws
     if len(distinct) < _LEAST_RESPONSES:
         return False
+    draws, least = task.learnt.draws, _COPY
     if task.card.repetitive and not same_items:
         pairs = np.unique([draws.digests, task.learnt.items.clusters[draws.items]], axis=1)
         digests, clusters = np.unique(pairs[0], return_counts=True)
         # An answer that several clusters share would come again on new items too.
         if np.isin(distinct, digests[clusters == 1]).mean() <= 0.5:
             return False
-    several = (draws.routes == route) & (
-        np.bincount(draws.items, draws.counts * (draws.routes == route))[draws.items] > 1
-    )
-    if not several.any():
-        return repeated_share(task, entries) >= _COPY
-    base = float(np.average(draws.counts[several] > 1, weights=draws.weights[several]))
-    return repeated_share(task, entries) >= min(base + _PAST_BASE, _SURE_COPY)
+    own = draws.routes == route
+    if (several := own & (np.bincount(draws.items, draws.counts * own)[draws.items] > 1)).any():
+        base = float(np.average(draws.counts[several] > 1, weights=draws.weights[several]))
+        least = min(base + _PAST_BASE, _SURE_COPY)
+    return repeated_share(task, distinct) >= least

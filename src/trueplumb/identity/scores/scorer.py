@@ -135,7 +135,7 @@ def _scored(
                 "where its items or their wording allow. For the stated error rates, use "
                 f"{named('group')}."
             )
-    asked = [item.requests for item in items]
+    asked, distinct = [item.requests for item in items], np.unique([e.digest for e in entries])
     suspects = (row for sign in PART_OF_FAR for row in suspect_rows(arrays, sign))
     first_failures = [*tally.first_empty, *(entry.line for entry in faulty[:1])]
     # The prompts, the task's name or the responses' subjects may show that the work is the same.
@@ -163,9 +163,9 @@ def _scored(
         oddness=oddness,
         leaky=references_of(task, at, np.ones_like(draws.lone)).is_leaky(model.card.method),
         templated=bool(len(task.learnt.templates.sketches)),
-        repeated=repeated_share(task, entries),
+        repeated=repeated_share(task, distinct),
         is_copy=any(source.sha256 == origin.sha256 for source in model.card.sources)
-        or looks_copied(task, at, entries, same_items=same_items),
+        or looks_copied(task, at, distinct, same_items=same_items),
         notes=notes,
         excerpts={row: entries[row].excerpt for row in suspects},
     )
