@@ -38,7 +38,7 @@ def test_every_format_gives_the_same_records_twice(write, name, pack):
 
 @pytest.mark.parametrize("kind", [list, pl.DataFrame, pl.LazyFrame, pd.DataFrame])
 def test_records_in_memory_are_read(kind):
-    assert [fields for _, fields in read_records(kind(ROWS))] == ROWS
+    assert list(read_records(kind(ROWS))) == list(enumerate(ROWS, 1))
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])

@@ -56,8 +56,8 @@ def is_frame(value: object) -> bool:
     return isinstance(value, Mapping) or hasattr(type(value), "columns")
 
 
-def columns_of_frame(frame: Any, where: str) -> list[Column]:
-    """Take the columns of a dict, or of any library's data frame."""
+def read_frame(frame: Any, where: str) -> Table:
+    """Read a dict of columns, or any library's data frame."""
     if not isinstance(frame, Mapping):
         import narwhals as nw
 
@@ -68,7 +68,7 @@ def columns_of_frame(frame: Any, where: str) -> list[Column]:
         whole = whole.collect() if isinstance(whole, nw.LazyFrame) else whole
         native = whole.implementation.is_polars()
         frame = {s.name: s.to_native() if native else s.to_numpy() for s in whole.iter_columns()}
-    return [column_of(str(title), values, where) for title, values in frame.items()]
+    return table_of(where, "a data frame", [column_of(str(k), v, where) for k, v in frame.items()])
 
 
 def table_of(name: str, form: str, columns: list[Column], classes: tuple[str, ...] = ()) -> Table:

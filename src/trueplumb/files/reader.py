@@ -18,7 +18,7 @@ from trueplumb.spelling import named
 def read_table(source: Any, *, sheet: str | None = None, name: str = "the data frame") -> Table:
     """Read a path, a `File` or a data frame. A file's table has at least one row."""
     if arrays.is_frame(source):
-        return arrays.table_of(name, "a data frame", arrays.columns_of_frame(source, name))
+        return arrays.read_frame(source, name)
     file = source if isinstance(source, File) else read_file(source)
     table = parse(file, sheet)
     if not isinstance(table, Table):

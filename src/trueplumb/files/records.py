@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 
 from trueplumb.errors import InputError
-from trueplumb.files.arrays import is_frame, scanned_parquet
+from trueplumb.files.arrays import is_frame, read_frame, scanned_parquet
 from trueplumb.files.file import PARQUET, File, open_file
 from trueplumb.files.header import Grid, Row, below_header, titles
 from trueplumb.files.json_records import Record, Records, Unwrap, listed_records
-from trueplumb.files.reader import no_rows, parse, read_table
+from trueplumb.files.reader import no_rows, parse
 from trueplumb.files.table import SetAside, Table
 
 __all__ = ["Records", "read_records"]
@@ -34,7 +34,7 @@ def read_records(
     if isinstance(source, list | tuple):
         return listed_records(name, source)
     if is_frame(source):
-        return _as_records(read_table(source, name=name))
+        return listed_records(name, [row for _, row in _table_rows(read_frame(source, name))])
     if not isinstance(source, str | os.PathLike | File):
         raise InputError(f"Give {name} as a path, a data frame or a list.")
     file = source if isinstance(source, File) else open_file(source)
@@ -68,7 +68,7 @@ def _grid_rows(grid: Grid) -> Iterator[Record]:
         yield (row.line, dict(zip(keys, row.cells, strict=True))) if isinstance(row, Row) else row
 
 
-def _table_rows(table: Table) -> Iterator[Record]:
+def _table_rows(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
     keys = [column.name for column in table.columns]
     columns = (column.values.to_list() for column in table.columns)
     for line, *cells in zip(table.lines.tolist(), *columns, strict=True):
