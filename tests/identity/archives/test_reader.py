@@ -147,6 +147,13 @@ def test_an_unclear_column_is_asked_for(write):
         read(write("a.jsonl", [{"response": {"said": "a"}}] * 2))
 
 
+def test_a_column_is_named_however_deep_it_lies(write):
+    rows = [{"meta": {"q": {"id": 7}}, "out": {"a": {"b": "Yes."}}}] * 2
+    for path in (write("a.jsonl", rows), write("a.json", json.dumps(rows, indent=1))):
+        row = read(path, response="out.a.b", item="meta.q.id")[0][0]
+        assert (row.item, row.draws) == ("7", ("Yes.",))
+
+
 def test_one_file_gets_a_ruling_for_each_route_and_window(run, write):
     parts = [(ROUTE, "may", texts()), (ROUTE, "june", swapped(75)), (OLDER, "may", texts(OLDER))]
     rows = [

@@ -57,15 +57,13 @@ def key_of(name: str) -> str:
     return name_key(name) or name
 
 
-def _by_key(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Spell a record's keys in one way, and add those of the maps inside it."""
-    inner = {
-        key_of(f"{name}.{part}"): cell
-        for name, value in record.items()
-        if isinstance(value, dict)
-        for part, cell in value.items()
-    }
-    return inner | {key_of(name): value for name, value in record.items()}
+def _by_key(record: Mapping[str, Any], outer: str = "") -> dict[str, Any]:
+    """Spell a record's keys in one way, and add those of the maps inside it, however deep."""
+    inner: dict[str, Any] = {}
+    for name, value in record.items():
+        if isinstance(value, dict):
+            inner |= _by_key(value, f"{outer}{name}.")
+    return inner | {key_of(f"{outer}{name}"): value for name, value in record.items()}
 
 
 def _find_columns(
