@@ -33,12 +33,12 @@ from trueplumb.stress.plan import varied
 from trueplumb.stress.probes.questions import NONE_OF_THE_ABOVE
 from trueplumb.stress.probes.subjects import AGAIN, MAIN, Probe
 from trueplumb.stress.sections import document, verdicts
-from trueplumb.stress.suites import chosen_suites
 from trueplumb.stress.suites.audits import NO_QUESTION
 from trueplumb.stress.suites.calibration import NO_TEXT, UNKNOWABLE
 
 # With fewer, not even a check that moves no answer can hold.
 _DEMO_ITEMS = 200
+_NOT_ASKED: dict[str, Any] = {"models": [], "alone": []}
 # Not even the mock is told the truth where the item does not hold it.
 _BLINDED = (NO_TEXT, NO_QUESTION, UNKNOWABLE)
 
@@ -67,15 +67,12 @@ class Stress(Instrument[StressOptions]):
         if options.strict:
             source.reading.require_every_row(named("strict", True))
         if isinstance(source, Source):
-            files, facts, settings = varied(
-                source, options, watcher or Watcher(), spent or Ledger()
-            )
+            files, facts, asked = varied(source, options, watcher or Watcher(), spent or Ledger())
         else:
-            files, facts = stored.packed(answers=source.rows), source.facts()
-            settings = {"models": [], "alone": []}
+            files, facts, asked = stored.packed(answers=source.rows), source.facts(), _NOT_ASKED
         files |= stored.facts_files(facts, source.reading)
-        settings |= {"measure": measure, "suites": chosen_suites(options.suite)}
-        return self.frozen(source.reading.source, files, settings | {"limit": options.limit})
+        chosen = {"limit": options.limit, "measure": measure, "suites": list(options.suite)}
+        return self.frozen(source.reading.source, files, asked | chosen)
 
     def material(self, plan: Plan) -> Material:
         """Return what the plan's models may know before they are asked."""
@@ -99,7 +96,8 @@ class Stress(Instrument[StressOptions]):
         inputs = stored.Inputs(plan)
         facts, reading, lines, tallies = inputs.facts, inputs.reading, 0, []
         unread = len(reading.set_aside) if facts.unread is None else facts.unread
-        study = Study(facts, inputs.probes, inputs.settings, pairs, unread)
+        study = Study(facts, inputs.probes, inputs.settings, unread)
+        study.pairs = pairs
         for model, rows in inputs.answers():
             study.add(model, rows)
             lines += len(rows)
@@ -167,16 +165,13 @@ def row_of(
     probe: Probe, at: int, name: str, answer: Answer, kind: str | None, entry: dict[str, Any]
 ) -> Row:
     """Return the answer to one question of the probe at a place, given its ledger entry."""
-    question, truth = probe.asked[name]
-    gold, chosen = (
-        NONE if o is None else question.options.index(o) for o in (truth, answer.chosen)
-    )
-    sure, whole = math.nan, None
+    (question, truth), sure, whole = probe.asked[name], math.nan, None
+    gold = NONE if truth is None else question.options.index(truth)
+    chosen = NONE if answer.chosen is None else question.options.index(answer.chosen)
     if answer.probabilities is not None and kind != "none":
         stated = [p or 0.0 for p in answer.probabilities]
-        sure, whole = (
-            (stated[chosen], None) if answer.partial else (stated[chosen] / sum(stated), stated)
-        )
+        sure = stated[chosen] if answer.partial else stated[chosen] / sum(stated)
+        whole = None if answer.partial else stated
     said = gold, chosen, sure, whole, answer.failure, answer.truncated
     spent = entry.get("seconds", math.nan), entry.get("usd", math.nan)
     code = PROBABILITY_KINDS.index(kind) if kind else NONE

@@ -1,17 +1,20 @@
 """What the commands of the stress instrument take."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
 from trueplumb.errors import UsageError
-from trueplumb.options import COMMAND, ColumnOrFile, Option
+from trueplumb.options import ColumnOrFile, Option
 from trueplumb.runs import options as shared
 from trueplumb.spelling import named
 from trueplumb.stress.generators import TASKS, Tier
-from trueplumb.stress.suites import chosen_suites
+from trueplumb.stress.suites import SUITES, chosen_suites
 
+_SOURCES = "Labelled texts, a manifest, predictions, or a task."
+_LIMIT = "The number of items (500, and more of a rare class)."
 _TIER = Option("Of a task. The policy tier has no surface shortcut.")
 
 
@@ -29,25 +32,24 @@ class StressOptions(
     """
 
     sources: Annotated[
-        tuple[object, ...],
-        Option(
-            "Labelled texts, a manifest, predictions, or a task.",
-            "FILE|TASK",
-            takes="file",
-            argument=True,
-            field="file",
-        ),
+        tuple[object, ...], Option(_SOURCES, "FILE|TASK", takes="file", argument=True, field="file")
     ] = ()
     task: Annotated[
-        str | None, Option("Generate the items, in place of a file.", choices=TASKS)
+        str | None,
+        Option("A task, in place of a file.", choices=TASKS, label="Or generate the items"),
     ] = None
     tier: Annotated[Tier | None, _TIER] = None
     suite: Annotated[
-        tuple[str, ...], Option("The suites to run; all, if none.", "NAME", keyword="suites")
+        tuple[str, ...],
+        Option(
+            "The suites to run; all, if none.",
+            "NAME",
+            choices=SUITES,
+            keyword="suites",
+            label="Suites",
+        ),
     ] = ()
-    limit: Annotated[
-        int | None, shared.sample_size("The number of items (500, and more of a rare class).")
-    ] = None
+    limit: Annotated[int | None, shared.sample_size(_LIMIT, label="Items to sample")] = None
     tolerance: Annotated[
         float | None, shared.tolerance("The share of answers that may change, beyond noise (0.05).")
     ] = None
@@ -69,17 +71,21 @@ class StressOptions(
     ] = None
     labels: Annotated[
         str | None,
-        Option("The true labels, in a file of their own.", takes="file", only=("command", "page")),
+        Option(
+            "A file of them.", takes="file", only=("command", "page"), label="File of true labels"
+        ),
     ] = None
+
+    def __init__(self, suite: str | Iterable[str] | None = None, **given: Any) -> None:
+        super().__init__(suite=chosen_suites(() if suite is None else suite), **given)
 
     @model_validator(mode="after")
     def _can_be_tested(self) -> Self:
-        chosen_suites(self.suite)
         if self.tolerance == 0:
             raise UsageError("No number of items can show a tolerance of 0. Give one such as 0.02.")
         return self
 
-    def refuse(self, names: tuple[str, ...], why: str) -> None:
+    def refuse(self, names: Iterable[str], why: str) -> None:
         """Refuse options that do not apply to a source."""
         for name in names:
             if getattr(self, name):
@@ -97,10 +103,7 @@ class GenerateOptions(shared.Seeded):
         Option(f"One of {', '.join(TASKS)}.", "TASK", choices=TASKS, argument=True, required=True),
     ] = ""
     out: Annotated[
-        str,
-        Option(
-            "The file; - for standard output.", "OUT", only=COMMAND, argument=True, required=True
-        ),
+        str, Option("The file; - for standard output.", "OUT", argument=True, required=True)
     ] = "-"
     rows: Annotated[int, Option("The number of items.", ge=1)] = 500
     tier: Annotated[Tier, _TIER] = "plain"

@@ -21,7 +21,7 @@ from trueplumb.stress.options import StressOptions
 from trueplumb.stress.probes.filler import Filler
 from trueplumb.stress.probes.subjects import Probe, Put, Subject, twice
 from trueplumb.stress.probes.wordings import Framings, read_framings
-from trueplumb.stress.suites import calibration, chosen_suites, consistency, suite_named
+from trueplumb.stress.suites import calibration, consistency, suite_named
 
 # These read no answer against its noise, so alone they need nothing asked again.
 _WITHOUT_NOISE = {"calibration", "decision", "audits"}
@@ -32,7 +32,7 @@ def varied(
     source: Source, options: StressOptions, watcher: Watcher, ledger: Ledger
 ) -> tuple[dict[str, bytes], Facts, dict[str, Any]]:
     """Return a plan's files, facts and settings. Any wordings are first written, in `ledger`."""
-    suites, sample = chosen_suites(options.suite), Sample(source, options)
+    suites, sample = list(options.suite), Sample(source, options)
     items, notes = sample.items, source.reading.notes
     kinds = [kind for suite in suites for kind in _WORDED.get(suite, ())]
     if (options.framings or options.reword) and not kinds:

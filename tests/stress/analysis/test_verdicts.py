@@ -61,7 +61,7 @@ def test_noise_does_not_excuse_a_fault_in_the_levels(fault, monkeypatch):
     assert found.interval[1] > 0.08
 
 
-def verdict_on(arms, check=changes.ANY_CHANGE, cluster=None):
+def verdict_on(arms, check=changes.FLIPS, cluster=None):
     """Rule on some arms' answers, where the first option is right and NONE is a failure."""
     n = len(arms[MAIN])
     rows = [
@@ -87,12 +87,12 @@ def noisy(rng, n, noise):
     return (rng.random(n) < noise).astype(int)
 
 
-@pytest.mark.parametrize("check", [changes.ANY_CHANGE, changes.LOSS])
+@pytest.mark.parametrize("check", [changes.FLIPS, changes.LOSS])
 @pytest.mark.parametrize(("noise", "size"), [(0, 1), (0.1, 1), (0, 4)])
 def test_at_the_tolerance_each_verdict_is_as_rare_as_stated(check, noise, size):
     rng, cluster, found = np.random.default_rng(0), np.arange(300) // size, Counter()
     # A broken item always gets the third option, which no sound answer is.
-    share = 0.05 / (1 - noise * (1 - noise) if check is changes.ANY_CHANGE else 1 - noise)
+    share = 0.05 / (1 - noise * (1 - noise) if check is changes.FLIPS else 1 - noise)
     for _ in range(300):
         main, again, same = (noisy(rng, 300, noise) for _ in range(3))
         changed = np.where((rng.random(300) < share)[cluster], 2, same)
@@ -120,7 +120,7 @@ def test_the_items_needed_settle_a_check_about_four_times_in_five(share, verdict
     assert sum(of(noisy(rng, needed // 8, share)).verdict == verdict for _ in range(40)) < 30
 
 
-@pytest.mark.parametrize("check", [changes.ANY_CHANGE, changes.LOSS])
+@pytest.mark.parametrize("check", [changes.FLIPS, changes.LOSS])
 @pytest.mark.parametrize("size", [1, 4])
 def test_where_no_answer_moves_the_items_needed_are_just_enough(check, size):
     def of(n):
@@ -136,7 +136,7 @@ def test_printed_bounds_are_rounded_outwards():
     assert span_in_points(0.07, 0.07) == ("7.0", "7.0")
 
 
-@pytest.mark.parametrize("check", [changes.ANY_CHANGE, changes.LOSS])
+@pytest.mark.parametrize("check", [changes.FLIPS, changes.LOSS])
 def test_failing_on_the_hard_items_never_helps(check):
     steady = np.zeros(600, int)
     hiding = np.where(np.arange(600) < 120, NONE, 0)

@@ -1,20 +1,26 @@
-"""What every stress run reports, whichever suites it has: failures, accuracy and noise."""
+"""What every suite is read against: failures, accuracy, noise, and deciding without reading."""
 
+from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from operator import getitem
 
 import numpy as np
 
-from trueplumb.evidence.findings import Details, Finding, Floor
-from trueplumb.stats.arrays import Bools
+from trueplumb.evidence.findings import Details, Finding
+from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.paired import mean_bounds
-from trueplumb.stats.tails import Z95
-from trueplumb.stress.analysis.blind import blind_accuracy
+from trueplumb.stress.analysis.answers import NONE
 from trueplumb.stress.analysis.claims import Case
-from trueplumb.stress.analysis.study import CHANGE, SHARE, Results, Sheet, Study
+from trueplumb.stress.analysis.study import CHANGE, SHARE, Results, Sheet, Study, by_chance, means
 from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import AccuracyDetails, Figures, WordingsDetails
-from trueplumb.stress.probes.subjects import AGAIN, MAIN
+from trueplumb.stress.probes.subjects import MAIN
+
+# From some options to the cost of each decision (column) under each truth (row).
+Pricing = Callable[[tuple[str, ...]], Floats]
+# With fewer items to a list of options, hindsight would be reading the labels.
+_FEWEST_IN_HINDSIGHT = 20
 
 
 def results(study: Study) -> Results:
@@ -23,7 +29,7 @@ def results(study: Study) -> Results:
         claim = sheet.claim("failures", [_failed(sheet, sheet.main.asked)])
         yield sheet.by_class(claim, [partial(_failed, sheet.with_extras)])
         yield _accuracy(sheet)
-        if AGAIN in sheet.arms and (rows := sheet.paired()).any():
+        if sheet.twice and (rows := sheet.paired()).any():
             yield sheet.mean("noise", Details(), rows, sheet.main.chosen != sheet.again.chosen)
     firsts: dict[str, Sheet] = {}
     for sheet in study.sheets():
@@ -31,16 +37,12 @@ def results(study: Study) -> Results:
         if first is not sheet and (rows := first.main.asked & sheet.main.asked).any():
             gain = first.main.right.astype(np.float64) - sheet.main.right
             scope = {"question": sheet.name, "a": first.model, "b": sheet.model}
-            difference = sheet.mean("difference", Details(), rows, gain, CHANGE)
-            yield difference.model_copy(update={"scope": scope})
+            yield sheet.mean("difference", Details(), rows, gain, CHANGE, scope=scope)
     if any(sheet.model not in study.text_only for sheet in study.every_sheet):
         for name, kinds in study.facts.wordings.items():
-            for kind, (source, asks) in kinds.items():
-                scope, own = (
-                    {"question": name, "kind": kind},
-                    WordingsDetails(source=source, asks=asks),
-                )
-                yield Finding(id="wordings", scope=scope, n=len(asks), details=own.dump())
+            for kind, worded in kinds.items():
+                scope, own = {"question": name, "kind": kind}, WordingsDetails(**worded._asdict())
+                yield Finding(id="wordings", scope=scope, n=len(own.asks), details=own.dump())
     yield from (Finding(id="text_only", scope={"model": model}, n=0) for model in study.text_only)
 
 
@@ -65,9 +67,40 @@ def reads_the_items(sheet: Sheet) -> bool:
     return True
 
 
+def mistakes(options: tuple[str, ...]) -> Floats:
+    """Price every mistake at 1."""
+    return 1 - np.eye(len(options))
+
+
+def blind_choices(sheet: Sheet, pricing: Pricing = mistakes) -> tuple[Ints, Ints]:
+    """Give each item the one decision that is cheapest: in hindsight, and on the other half.
+
+    The first does better than the truly best decision would, and the second worse.
+    """
+    held_out = np.full(sheet.main.asked.size, NONE)
+    for half in sheet.study.halves:
+        counts = Counter(map(sheet.main.truth, np.flatnonzero(sheet.main.asked & ~half).tolist()))
+        for options, items in sheet.by_options.items():
+            prior = np.array([counts[option] + 0.5 for option in options])
+            held_out[items[half[items]]] = (prior @ pricing(options)).argmin()
+    best = held_out.copy()
+    for options, items in sheet.by_options.items():
+        if items.size >= _FEWEST_IN_HINDSIGHT or len(sheet.by_options) == 1:
+            gold = sheet.main.gold[items]
+            prior = np.bincount(gold[gold >= 0], minlength=len(options))
+            best[items] = (prior @ pricing(options)).argmin()
+    return best, held_out
+
+
+def blind_accuracy(sheet: Sheet) -> list[Floats]:
+    """Return 1 for each item whose true label is the commonest, in those two ways."""
+    gold = sheet.main.gold
+    return [((own == gold) & (gold >= 0)).astype(np.float64) for own in blind_choices(sheet)]
+
+
 def _failed(sheet: Sheet, rows: Bools) -> Case:
     main, failed = sheet.main, sheet.unanswered
-    causes = main.failures + sheet.again.failures if AGAIN in sheet.arms else main.failures
+    causes = main.failures + sheet.again.failures if sheet.twice else main.failures
     figures = Figures(observed=failed[rows].mean(), failures=causes)
     shown, spotless = witnesses(sheet, rows & main.failed), not failed[rows].any()
     return sheet.case(MAIN, figures, rows, failed, span=SHARE, witnesses=shown, spotless=spotless)
@@ -76,9 +109,8 @@ def _failed(sheet: Sheet, rows: Bools) -> Case:
 def _accuracy(sheet: Sheet) -> Finding:
     """Give accuracy, with failures as wrong, beside that of guessing."""
     main, rows = sheet.main, sheet.main.asked
-    guess = (main.gold >= 0)[rows] / sheet.main.sizes[rows]
-    spread = np.sqrt((guess * (1 - guess)).sum()) / guess.size
-    floor = Floor(mean=guess.mean(), p95=min(guess.mean() + Z95 * spread, 1.0))
-    commonest = blind_accuracy(sheet)[0][rows].mean()
-    details = AccuracyDetails(commonest_label=commonest, failed=main.failed[rows].mean())
-    return sheet.mean("accuracy", details, rows, main.right, floor=floor)
+    guess = (main.gold >= 0)[rows] / main.sizes[rows]
+    floor = by_chance((guess * (1 - guess)).sum(), guess.size, guess.mean())
+    floor = floor.model_copy(update={"p95": min(floor.p95, 1.0)})
+    shares = means(rows, commonest_label=blind_accuracy(sheet)[0], failed=main.failed)
+    return sheet.mean("accuracy", AccuracyDetails(**shares), rows, main.right, floor=floor)

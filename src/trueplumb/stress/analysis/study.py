@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from trueplumb.evidence.findings import Details, Finding
+from trueplumb.evidence.findings import Details, Finding, Floor
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
 from trueplumb.stats.groups import renumbered
 from trueplumb.stats.paired import Bounds, mean_bounds
+from trueplumb.stats.tails import Z95
 from trueplumb.stress.analysis.answers import Answers, Row
 from trueplumb.stress.analysis.claims import Case, Claim
 from trueplumb.stress.classes import class_sizes, class_tolerance
@@ -29,63 +30,39 @@ Results = Iterator[Claim | Finding]
 CaseOf = Callable[[Bools], Case | None]
 
 
-@dataclass
 class Study:
-    """`probes` is empty if the answers came from a file.
+    """`probes` is empty if the answers came from a file. `unread` is as in the facts.
 
-    `pairs` is the most items that are shown for what broke a check. `unread` is as in the facts.
-    `text_only` models see no question, and `stopped` ones were not sent all of theirs.
+    Attributes:
+        pairs: The most items that are shown for what broke a check.
+        text_only: The models that see no question.
+        stopped: The models that were not sent all of theirs.
+        asked: The items that any model was asked about: all of them, unless a run stopped.
+        trusted: The items whose labels their file does not mark as corrupted.
+        halves: Two halves of the clusters. What is fitted on one is judged on the other.
     """
 
-    facts: Facts
-    probes: Sequence[Probe]
-    settings: MeasureSettings
-    pairs: int = PAIRS_REPORTED
-    unread: int = 0
-    text_only: list[str] = field(default_factory=list)
-    stopped: list[str] = field(default_factory=list)
-    every_sheet: list["Sheet"] = field(default_factory=list)
+    def __init__(
+        self, facts: Facts, probes: Sequence[Probe], settings: MeasureSettings, unread: int = 0
+    ) -> None:
+        self.facts, self.probes, self.settings, self.unread = facts, probes, settings, unread
+        self.pairs, self.text_only, self.stopped = PAIRS_REPORTED, list[str](), list[str]()
+        self.every_sheet: list[Sheet] = []
+        self.asked, self.trusted = np.zeros(len(facts.ids), bool), ~np.array(facts.mislabelled)
+        self.cluster = renumbered(np.array(facts.clusters))
+        folds = random_folds(self.cluster.size, self.cluster, 2, settings.rng("halves"))
+        self.halves = folds == 1, folds != 1
 
     def add(self, model: str, rows: Sequence[Row]) -> None:
         """Take a model's answers. All must be added before any is read."""
-        sample = [row for row in rows if not (self.probes and self.probes[row.probe].extra)]
-        whole = self._sheets(model, rows) if len(sample) < len(rows) else {}
-        for name, sheet in self._sheets(model, sample).items():
-            self.every_sheet.append(replace(sheet, topped_up=whole.get(name)))
-
-    def _sheets(self, model: str, rows: Sequence[Row]) -> dict[str, "Sheet"]:
-        by_name: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+        by_name = defaultdict(list)
         for row in rows:
-            by_name[row.name][row.arm].append(row)
-        sheets, items = {}, len(self.facts.ids)
-        for name, arms in by_name.items():
-            usual = {row.item: row.question for row in arms[MAIN]}
-            first = next(row for own in (arms[MAIN], *arms.values()) for row in own)
-            answers = {arm: Answers(own, usual, items) for arm, own in arms.items()}
-            sheets[name] = Sheet(self, model, name, first.question.type, answers)
-        return sheets
-
-    @cached_property
-    def asked(self) -> Bools:
-        """The items that any model was asked about, which are all of them unless a run stopped."""
-        arms = (own.asked for sheet in self.every_sheet for own in sheet.with_extras.arms.values())
-        return reduce(np.logical_or, arms, np.zeros(len(self.facts.ids), bool))
-
-    @cached_property
-    def cluster(self) -> Ints:
-        """Each item's cluster, numbered from 0."""
-        return renumbered(np.array(self.facts.clusters))
-
-    @cached_property
-    def trusted(self) -> Bools:
-        """The items whose labels their file does not mark as corrupted."""
-        return ~np.array(self.facts.mislabelled, bool)
-
-    @cached_property
-    def halves(self) -> tuple[Bools, Bools]:
-        """Two halves of the clusters: what is fitted on one is judged on the other."""
-        folds = random_folds(self.cluster.size, self.cluster, 2, self.settings.rng("halves"))
-        return folds == 1, folds != 1
+            by_name[row.name].append(row)
+        for own in by_name.values():
+            if sample := [r for r in own if not (self.probes and self.probes[r.probe].extra)]:
+                self.every_sheet.append(sheet := Sheet(self, model, sample))
+                sheet.with_extras = Sheet(self, model, own) if len(sample) < len(own) else sheet
+                self.asked[[row.item for row in own]] = True
 
     def sheets(self, *types: str) -> Iterator["Sheet"]:
         """Yield the sheets of the items' own questions, of these types or of any."""
@@ -117,52 +94,46 @@ class Study:
             yield skipped(what, reason if self.probes else "not_in_file")
 
 
+def means(rows: Bools, **terms: Floats | Bools | None) -> dict[str, Any]:
+    """Return each one's mean over some items."""
+    return {name: None if own is None else own[rows].mean() for name, own in terms.items()}
+
+
+def by_chance(variance: float, n: float, mean: float = 0.0) -> Floor:
+    """Return the floor of a mean of so many terms, given the variance of their sum."""
+    return Floor(mean=mean, p95=mean + Z95 * variance**0.5 / n)
+
+
 def skipped(what: str, reason: str, *, owed: bool = False) -> Finding:
     """Say that a part of a suite was not tested. One that is `owed` rules a pass out."""
     details, unseen = SkippedDetails(reason=reason).dump(), (reason,) if owed else ()
     return Finding(id="skipped", scope={"what": what}, n=0, details=details, unseen=unseen)
 
 
-@dataclass(frozen=True)
 class Sheet:
-    """One model's arms of one question, on the random sample."""
+    """One model's arms of one question, on the random sample.
 
-    study: Study
-    model: str
-    name: str
-    type: str
-    arms: dict[str, Answers]
-    topped_up: "Sheet | None" = None
+    Attributes:
+        main: The answers to the unchanged items.
+        again: Those to the same requests if they were sent `twice`, or else the first ones.
+        accuracy: How often each item was rightly answered unchanged: 0, a half or 1.
+        unanswered: How often it got no answer, likewise.
+        with_extras: The same with the extra items of rare classes: fair within a class, and to no
+            average.
+    """
 
-    @property
-    def with_extras(self) -> "Sheet":
-        """The same with the extra items of rare classes: fair within a class, and to no average."""
-        return self.topped_up or self
-
-    @property
-    def scope(self) -> dict[str, str]:
-        """The scope of a finding about it."""
-        return {"model": self.model, "question": self.name, "type": self.type}
-
-    @property
-    def main(self) -> Answers:
-        """The answers to the unchanged items."""
-        return self.arms[MAIN]
-
-    @property
-    def again(self) -> Answers:
-        """The answers to the same requests sent a second time or, if none was, the first."""
-        return self.arms.get(AGAIN, self.main)
-
-    @cached_property
-    def unanswered(self) -> Floats:
-        """How often each item got no answer unchanged: 0, a half or 1."""
-        return (self.main.failed.astype(np.float64) + self.again.failed) / 2
-
-    @cached_property
-    def accuracy(self) -> Floats:
-        """How often each item was rightly answered unchanged."""
-        return (self.main.right.astype(np.float64) + self.again.right) / 2
+    def __init__(self, study: Study, model: str, rows: Sequence[Row]) -> None:
+        arms = defaultdict(list)
+        for row in rows:
+            arms[row.arm].append(row)
+        usual, first = {row.item: row.question for row in arms[MAIN]}, (arms[MAIN] or rows)[0]
+        self.study, self.model, self.name, self.type = study, model, first.name, first.question.type
+        self.scope = {"model": model, "question": self.name, "type": self.type}
+        self.arms = {arm: Answers(own, usual, study.asked.size) for arm, own in arms.items()}
+        self.main, self.twice, self.with_extras = self.arms[MAIN], AGAIN in arms, self
+        self.again = self.arms.get(AGAIN, self.main)
+        self.accuracy = np.mean([self.main.right, self.again.right], axis=0)
+        self.unanswered = np.mean([self.main.failed, self.again.failed], axis=0)
 
     @cached_property
     def by_options(self) -> dict[tuple[str, ...], Ints]:
@@ -178,20 +149,20 @@ class Sheet:
 
         A question that was made from a choice has the classes of that choice.
         """
-        if (choice := self.study.facts.made.get(self.name)) is not None:
-            return self.sibling(choice).classes
-        whole = self.with_extras
-        asked = sorted(whole.main.questions.items())
-        labelled = [(question, whole.main.truth(item)) for item, question in asked]
-        if (sizes := self.study.facts.classes.get(self.name)) is None:
-            sizes = class_sizes(labelled)
-        labels = np.full(whole.main.asked.size, None)
-        labels[whole.main.asked] = [gold for _, gold in labelled]
+        if self.name in self.study.facts.made:
+            return choice.classes if (choice := self.made_of()) else {}
+        main = self.with_extras.main
+        labelled = [(main.questions[item], main.truth(item)) for item in sorted(main.questions)]
+        sizes = self.study.facts.classes.get(self.name)
+        labels = np.full(main.asked.size, None)
+        labels[main.asked] = [gold for _, gold in labelled]
+        sizes = class_sizes(labelled) if sizes is None else sizes
         return {label: (labels == label, size) for label, size in sizes.items()}
 
-    def sibling(self, name: str) -> "Sheet":
-        """Return the same model's sheet of another question."""
-        return next(s for s in self.study.every_sheet if (s.model, s.name) == (self.model, name))
+    def made_of(self) -> "Sheet | None":
+        """Return the sheet of the choice that this question was made from, if that was answered."""
+        key = self.model, self.study.facts.made.get(self.name)
+        return next((own for own in self.study.every_sheet if (own.model, own.name) == key), None)
 
     def named(self, *starts: str) -> list[str]:
         """List the arms whose names start in each of these ways."""
@@ -214,19 +185,16 @@ class Sheet:
         self, id_: str, details: Details, rows: Bools, arm: str | None = None, **fields: Any
     ) -> Finding:
         """Build a finding with no verdict, about some items."""
-        scope = self.scope if arm is None else self.scope | {"arm": arm}
         alpha = self.study.settings.alpha if "interval" in fields else None
-        n = int(rows.sum())
-        return Finding(id=id_, scope=scope, n=n, alpha=alpha, details=details.dump(), **fields)
+        fields.setdefault("scope", self.scope | ({"arm": arm} if arm else {}))
+        return Finding(id=id_, n=int(rows.sum()), alpha=alpha, details=details.dump(), **fields)
 
     def mean(
         self, id_: str, details: Details, rows: Bools, terms: Any, span: Any = SHARE, **fields: Any
     ) -> Finding:
         """Build one whose value is the mean of their terms, with its interval."""
-        interval = self.study.interval(rows, terms, span)
-        return self.figure(
-            id_, details, rows, value=terms[rows].mean(), interval=interval, **fields
-        )
+        value, interval = terms[rows].mean(), self.study.interval(rows, terms, span)
+        return self.figure(id_, details, rows, value=value, interval=interval, **fields)
 
     def case(self, name: str, figures: Figures, rows: Bools, terms: Floats, **fields: Any) -> Case:
         """Build the case of a mean. Where a term is not known, it lies from `low` to `high`."""

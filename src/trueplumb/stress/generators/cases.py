@@ -1,7 +1,7 @@
 """What a task's generator makes: a state, its labels and its control twins."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
@@ -23,27 +23,18 @@ class Case(NamedTuple):
     distracted: JsonValue
     ladder: Mapping[int, JsonValue]
 
-    @property
-    def labels(self) -> dict[str, str]:
-        """The gold labels as option names."""
-        return {
-            name: str(label).lower() if isinstance(label, bool) else str(label)
-            for name, label in self.gold.items()
+    def item(self, asked: Callable[[dict[str, str]], dict[str, Labelled]], **more: Any) -> Item:
+        """Join the case to its questions, which are written given the labels as option names."""
+        labels = {
+            n: str(g).lower() if isinstance(g, bool) else str(g) for n, g in self.gold.items()
         }
-
-    def item(
-        self, name: str, questions: dict[str, Labelled], cluster: str | None, language: str
-    ) -> Item:
-        """Join the case to its questions."""
-        labels = self.labels
-        score = next(key for key, asked in questions.items() if asked.question.type == "score")
+        questions = asked(labels)
+        score = next(name for name, own in questions.items() if own.question.type == "score")
         return Item(
-            id=name,
             state=self.state,
             questions=questions,
-            cluster=cluster,
-            language=language,
             unknowable=Twin(state=self.unknowable, gold={key: labels[key] for key in self.unknown}),
             distracted=Twin(state=self.distracted, gold=labels),
             ladder=[Twin(state=rung, gold={score: str(at)}) for at, rung in self.ladder.items()],
+            **more,
         )

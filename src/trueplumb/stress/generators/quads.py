@@ -18,25 +18,16 @@ NO_YES = ("false", "true")
 
 
 class Lookup(NamedTuple):
-    """Names with their outcomes under one item's policy. The item's state holds the first."""
+    """Names with their outcomes under one item's policy.
 
+    The item's state holds `name`, which has this `outcome`. The `decoy` would have another.
+    """
+
+    name: str
+    outcome: str
+    decoy: str
     names: list[str]
     outcomes: list[str]
-
-    @property
-    def name(self) -> str:
-        """The name that the state holds."""
-        return self.names[0]
-
-    @property
-    def outcome(self) -> str:
-        """What the policy makes of that name."""
-        return self.outcomes[0]
-
-    @property
-    def decoy(self) -> str:
-        """A name that would have another outcome."""
-        return self.names[1]
 
     def name_for(self, outcome: object) -> str:
         """Return a name that has this outcome."""
@@ -93,4 +84,5 @@ class Corner:
         lines = self.dice.shuffled(rows) + self.dice.shuffled(rules)
         self.stated[table] = "".join(f"\n- {line}" for line in lines)
         other = alternates and self._second_state
-        return Lookup(_exchanged(names, other), _exchanged(ruled, other))
+        names, ruled = _exchanged(names, other), _exchanged(ruled, other)
+        return Lookup(names[0], ruled[0], names[1], names, ruled)

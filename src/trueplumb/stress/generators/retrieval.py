@@ -28,7 +28,9 @@ def _gold(grades: Sequence[int], graded: int) -> dict[str, str | int]:
 
 
 def _passage(say: Voice, product: str, topic: str) -> str:
-    return say.afresh("passage", fact=say.afresh(f"fact.{topic}", item=f"the {product}"))
+    return say(
+        "passage", afresh=True, fact=say(f"fact.{topic}", afresh=True, item=f"the {product}")
+    )
 
 
 def plain(say: Voice) -> Case:

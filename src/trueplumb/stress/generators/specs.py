@@ -63,7 +63,7 @@ class Spec(BaseModel):
     tables: dict[str, Table]
 
     def labelled(
-        self, tier: str, gold: Mapping[str, str], lookups: Mapping[str, str]
+        self, tier: str, lookups: Mapping[str, str], gold: Mapping[str, str]
     ) -> dict[str, Labelled]:
         """Write an item's questions, given its labels and the text of its look-ups."""
         return {

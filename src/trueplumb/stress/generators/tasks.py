@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+from functools import partial
 from typing import NamedTuple, cast
 
 from trueplumb.stress.generators import TASKS
@@ -50,4 +51,6 @@ def _item(stem: str, languages: list[str], tier: str, run: str, place: int) -> I
         cluster, state, policy = f"{run}-q{place // 4:06}", place % 4 >= 2, place % 2 == 1
         corner = Corner(Dice(cluster), asked.tables, second_state=state, second_policy=policy)
         case, stated = cast("Case", writer.policy(voice, corner)), corner.stated
-    return case.item(name, asked.labelled(tier, case.labels, stated), cluster, language)
+    return case.item(
+        partial(asked.labelled, tier, stated), id=name, cluster=cluster, language=language
+    )

@@ -54,17 +54,12 @@ class Voice:
         self._bank = _bank(bank)
         self._said: dict[str, str] = {}
 
-    def __call__(self, slot: str, /, **facts: object) -> str:
-        """Word a slot, and put the facts in its holes. An empty fact leaves no gap."""
-        return self._filled(self._word(f"{{{slot}}}"), facts)
+    def __call__(self, slot: str, /, *, afresh: bool = False, **facts: object) -> str:
+        """Word a slot, and put the facts in its holes. An empty fact leaves no gap.
 
-    def afresh(self, slot: str, /, **facts: object) -> str:
-        """Word a slot anew, as for each of several passages."""
-        return self._filled(self._word(self._bank[f"{{{slot}}}"]), facts)
-
-    @staticmethod
-    def _filled(text: str, facts: dict[str, object]) -> str:
-        text = text.format_map(facts)
+        It is worded `afresh` for each of several passages.
+        """
+        text = self._word(self._bank[f"{{{slot}}}"] if afresh else f"{{{slot}}}").format_map(facts)
         if "  " in text or " \n" in text or "\n " in text:
             text = _LOOSE_SPACES.sub("", text)
         return text.strip()

@@ -8,23 +8,14 @@ from trueplumb.files.file import STANDARD_INPUT, File, read_file
 from trueplumb.files.reader import read_table
 from trueplumb.files.records import Records, read_records
 from trueplumb.files.table import Reading
+from trueplumb.runs.options import Labelled
 from trueplumb.stress.generators import TASKS
 from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.inputs import manifest, predictions, table
 from trueplumb.stress.inputs.sample import USUAL_ITEMS, Source
 from trueplumb.stress.options import StressOptions
 
-_OF_A_TABLE = (
-    "gold",
-    "labels",
-    "text",
-    "classes",
-    "ordered",
-    "question",
-    "examples",
-    "group",
-    "sheet",
-)
+_OF_A_TABLE = (*sorted(Labelled.model_fields.keys() - {"strict"}), "question", "examples", "group")
 _OF_ASKING = ("model", "tier", "limit", "framings", "reword", "cost_matrix")
 
 

@@ -8,8 +8,8 @@ turn. A break that only one kind causes is put down to its words.
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import product
+from collections.abc import Sequence
+from itertools import chain, product
 
 from pydantic import JsonValue
 
@@ -98,22 +98,16 @@ def _cues(items: Sequence[Item]) -> tuple[str, ...]:
             texts[name][own.gold].append(words)
     cues = _words(" ".join(f"{option} {text or ''}" for option, text in options))
     for by_label in texts.values():
-        cues.update(_favoured(list(by_label.values())))
+        counts = [(len(own), Counter(chain(*own))) for own in by_label.values()]
+        everywhere, n = Counter(chain(*chain(*by_label.values()))), sum(size for size, _ in counts)
+        for size, own in counts:
+            for word, count in own.items():
+                elsewhere = (everywhere[word] - count) / (n - size or 1)
+                least = max(_LEAST_SHARE, _LEAST_LIFT * elsewhere)
+                if count >= _FEWEST_TEXTS and count / size >= least:
+                    cues.add(word)
     # "Gardens" is to be found in "gardening".
     return tuple(word.removesuffix("s") if len(word) > 4 else word for word in cues)
-
-
-def _favoured(classes: Sequence[Sequence[set[str]]]) -> Iterable[str]:
-    counts = [Counter(word for words in texts for word in words) for texts in classes]
-    everywhere, n = Counter[str](), sum(map(len, classes))
-    for own in counts:
-        everywhere.update(own)
-    for texts, own in zip(classes, counts, strict=True):
-        for word, count in own.items():
-            share = count / len(texts)
-            elsewhere = (everywhere[word] - count) / (n - len(texts) or 1)
-            if count >= _FEWEST_TEXTS and share >= max(_LEAST_SHARE, _LEAST_LIFT * elsewhere):
-                yield word
 
 
 def _words(text: str) -> set[str]:

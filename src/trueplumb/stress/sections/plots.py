@@ -126,10 +126,7 @@ def _scores(findings: Sequence[Finding]) -> Sequence[Plot]:
     eces, aurcs = _by_model(findings, "ece"), _by_model(findings, "aurc")
     if len(eces) > 1:
         return plots.overlaid(eces, aurcs)
-    return [
-        *map(plots.reliability, eces.values()),
-        *map(plots.risk_and_coverage, aurcs.values()),
-    ]
+    return [*map(plots.reliability, eces.values()), *map(plots.risk_and_coverage, aurcs.values())]
 
 
 def _wordings(findings: Sequence[Finding]) -> Iterator[Plot]:

@@ -5,7 +5,7 @@ A suite's words are in sections/sentences.py.
 
 import difflib
 import importlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Protocol, cast
 
 from trueplumb.errors import UsageError
@@ -43,9 +43,10 @@ def suite_named(name: str) -> Suite:
     return cast("Suite", importlib.import_module(f"{__name__}.{name}"))
 
 
-def chosen_suites(names: Sequence[str]) -> list[str]:
+def chosen_suites(names: str | Iterable[str]) -> list[str]:
     """Return the suites that a user names, in their usual order; all of them if none."""
-    given = [part.strip().lower() for name in names for part in name.split(",")]
+    words = map(str, [names] if isinstance(names, str) else names)
+    given = [part.strip().lower() for word in words for part in word.split(",")]
     for name in (name for name in given if name not in (*SUITES, "all")):
         close = difflib.get_close_matches(name, SUITES, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""

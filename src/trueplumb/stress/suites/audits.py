@@ -6,19 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.evidence.findings import Finding
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import shortened
 from trueplumb.predictions.texts import state_key
 from trueplumb.questions import Question
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
-from trueplumb.stats.tails import Z95
 from trueplumb.stress.analysis import changes, surface
 from trueplumb.stress.analysis.answers import NONE, Answers
-from trueplumb.stress.analysis.blind import blind_accuracy
+from trueplumb.stress.analysis.baseline import blind_accuracy
 from trueplumb.stress.analysis.claims import Case, Claim
-from trueplumb.stress.analysis.study import CaseOf, Results, Sheet, Study, skipped
+from trueplumb.stress.analysis.study import CaseOf, Results, Sheet, Study, by_chance, means, skipped
 from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import ClaimDetails, ConflictDetails, Figures, WorstCase
 from trueplumb.stress.probes.subjects import MAIN, Probe, Subject
@@ -64,7 +63,7 @@ def results(study: Study) -> Results:
 
 def _gain(sheet: Sheet, name: str, right: Floats, rows: Bools, unknown: Bools | int = 0) -> Case:
     blind, held_out = blind_accuracy(sheet)
-    figures = Figures(observed=right[rows].mean(), reference=blind[rows].mean())
+    figures = Figures(**means(rows, observed=right, reference=blind))
     return sheet.case(name, figures, rows, right - blind, high=right + unknown - held_out)
 
 
@@ -90,7 +89,7 @@ def _withheld(sheet: Sheet, arm: str, id_: str) -> Iterator[Claim]:
     # A model that declines to answer without the text shows no shortcut, but a lost request might.
     unknown = own.no_reply & (sheet.model not in sheet.study.text_only)
     case = _gain(sheet, arm, own.right.astype(np.float64), rows, unknown)
-    figures = changes.with_causes(own, rows, **case.figures.dump())
+    figures = case.figures.model_copy(update=changes.causes(own, rows))
     case = case._replace(figures=figures, witnesses=witnesses(sheet, rows & own.right, own))
     yield sheet.claim(id_, [case], limit=MARGIN)
 
@@ -124,18 +123,11 @@ def _place_cases(
     def case(name: str, picks: Bools, fair: Floats, even: Floats, rows: Bools) -> Case | None:
         if not (rows := rows & asked).any():
             return None
-        picked = picks.mean(axis=0)
-        spread = np.sqrt((fair * (1 - fair))[rows].sum() / len(arms)) / rows.sum()
-        shares = {"observed": picked[rows].mean(), "reference": fair[rows].mean()}
-        return sheet.case(
-            name,
-            changes.with_causes(first, rows, **shares),
-            rows,
-            picked - even,
-            high=picked - even + failed,
-            floor=Floor(mean=0.0, p95=Z95 * spread),
-            witnesses=witnesses(sheet, rows & picks[0] & moved, first),
-        )
+        picked, shown = picks.mean(axis=0), witnesses(sheet, rows & picks[0] & moved, first)
+        shares = means(rows, observed=picked, reference=fair) | changes.causes(first, rows)
+        floor = by_chance((fair * (1 - fair))[rows].sum() / len(arms), rows.sum())
+        case = sheet.case(name, Figures(**shares), rows, picked - even, high=picked - even + failed)
+        return case._replace(floor=floor, witnesses=shown)
 
     ways: list[CaseOf] = []
     shares = {}
@@ -176,7 +168,7 @@ def _leakage(sheet: Sheet) -> Claim:
     named[rows] = [surface.named_alone(sheet.study.probes[p], sheet.name) for p in main.probe[rows]]
     true, wrong = (named != NONE) & (named == main.gold), (named != NONE) & (named != main.gold)
     over, shown = true - wrong / (sheet.main.sizes - 1), witnesses(sheet, true)
-    figures = Figures(observed=true[rows].mean(), reference=wrong[rows].mean())
+    figures = Figures(**means(rows, observed=true, reference=wrong))
     case = sheet.case(MAIN, figures, rows, over, witnesses=shown, spotless=not over.any())
     return Claim("leakage", _of_items(sheet), MARGIN, [case])
 
@@ -202,8 +194,7 @@ def _doubted_labels(sheet: Sheet) -> Iterator[Finding]:
     if not (sure := np.nan_to_num(main.confidence) >= SURE).any():
         return
     doubted, chances = sure & ~main.right, 1 - main.confidence[sure]
-    expected, spread = chances.sum(), np.sqrt((chances * (1 - chances)).sum())
-    floor = Floor(mean=expected / n, p95=(expected + Z95 * spread) / n)
+    floor = by_chance((chances * (1 - chances)).sum(), n, chances.sum() / n)
     shown = WorstCase(witnesses=witnesses(sheet, doubted & (main.chosen == sheet.again.chosen))())
     yield sheet.figure("doubted_labels", shown, main.asked, value=doubted.sum() / n, floor=floor)
 
@@ -211,14 +202,12 @@ def _doubted_labels(sheet: Sheet) -> Iterator[Finding]:
 def _conflicts(sheet: Sheet) -> Finding:
     """Count the items that repeat another, and those whose label then differs."""
     labels: dict[tuple[str, Question], Counter[str | None]] = defaultdict(Counter)
-    texts, n = {}, int(sheet.main.asked.sum())
-    for item in np.flatnonzero(sheet.main.asked).tolist():
-        state = sheet.study.probes[sheet.main.probe[item]].state
-        key = state_key(state), sheet.main.questions[item]
-        labels[key][sheet.main.truth(item)] += 1
+    main, texts = sheet.main, {}
+    for item, question in sorted(main.questions.items()):
+        state = sheet.study.probes[main.probe[item]].state
+        labels[key := (state_key(state), question)][main.truth(item)] += 1
         texts[key] = state
-    wrong = sum(own.total() - max(own.values()) for own in labels.values())
+    wrong, n = sum(own.total() - max(own.values()) for own in labels.values()), len(main.questions)
     split = [shortened(as_text(texts[key]), 200) for key, own in labels.items() if len(own) > 1]
-    details = ConflictDetails(repeats=n - len(labels), conflicts=wrong, texts=split[:3]).dump()
-    scope = _of_items(sheet)
-    return Finding(id="label_conflicts", scope=scope, value=wrong / n, n=n, details=details)
+    own = ConflictDetails(repeats=n - len(labels), conflicts=wrong, texts=split[:3])
+    return sheet.figure("label_conflicts", own, main.asked, value=wrong / n, scope=_of_items(sheet))

@@ -18,9 +18,8 @@ from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.predictions.rows import GROUP, Predictions, constant, unscored_frame
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools
-from trueplumb.stats.tails import Z95
 from trueplumb.stress.analysis.claims import Case, Claim, Rider
-from trueplumb.stress.analysis.study import Results, Sheet, Study, skipped
+from trueplumb.stress.analysis.study import Results, Sheet, Study, by_chance, means, skipped
 from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import Figures, LabelNoiseDetails, WorstCase
 from trueplumb.stress.probes.subjects import MAIN, Probe, Subject
@@ -70,9 +69,7 @@ def _predictions(sheet: Sheet, rows: Bools) -> Predictions:
     study, main, option_set = sheet.study, sheet.main, np.zeros(rows.size, np.int64)
     for number, items in enumerate(sheet.by_options.values()):
         option_set[items] = number
-    stated = np.where(
-        np.arange(main.stated.shape[1]) < sheet.main.sizes[:, None], main.stated, np.nan
-    )
+    stated = np.where(np.arange(main.stated.shape[1]) < main.sizes[:, None], main.stated, np.nan)
     probability = main.confidence
     if sheet.type == "noul":
         folded = np.where(main.chosen == 1, main.confidence, 1 - main.confidence)
@@ -124,16 +121,8 @@ def _honest(sheet: Sheet, scope: Scope, shown: Finding, rows: Bools) -> Claim:
         failed=(~rows)[main.asked & trusted].mean(),
         corrupted=int((main.asked & ~trusted).sum()),
     )
-    case = Case(
-        MAIN,
-        shown.value or 0.0,
-        scope.n,
-        lambda alpha: claim_at(alpha).interval,
-        own,
-        shown.floor,
-        witnesses(sheet, rows & ~main.right),
-        needed,
-    )
+    case = Case(MAIN, shown.value or 0.0, scope.n, lambda a: claim_at(a).interval, own, shown.floor)
+    case = case._replace(witnesses=witnesses(sheet, rows & ~main.right), needed=needed)
     return sheet.claim("calibration", [case], scope=scope.labels, rider=rare_outcomes)
 
 
@@ -171,8 +160,8 @@ def _overconfidence(sheet: Sheet, arm: str) -> Case:
         min(float(over[own.asked].mean()) for over in overs),
         n,
         lambda alpha: (min(of(alpha)[0] for of in each), min(of(alpha / 2)[1] for of in each)),
-        Figures(observed=own.right[known].mean(), reference=even[known].mean(), stated=sure.mean()),
-        Floor(mean=0.0, p95=Z95 * (np.sqrt((sure * (1 - sure)).sum()) / n)),
+        Figures(**means(known, observed=own.right, reference=even, stated=own.confidence)),
+        by_chance((sure * (1 - sure)).sum(), n),
         witnesses(sheet, known & ~own.right, before=own),
     )
 
@@ -188,8 +177,8 @@ def _with_label_noise(sheet: Sheet) -> Iterator[Finding]:
     if not (count := int(corrupt.sum())):
         return
     doubted = np.lexsort((rng.random(n), main.stated[rows, label]))[:count]
-    by_chance = rng.hypergeometric(count, n - count, count, 2_000) / count
-    floor = Floor(mean=count / n, p95=float(np.quantile(by_chance, 0.95)))
+    drawn = rng.hypergeometric(count, n - count, count, 2_000) / count
+    floor = Floor(mean=count / n, p95=float(np.quantile(drawn, 0.95)))
     accuracy = (main.chosen[rows] == label).mean()
     details = LabelNoiseDetails(corrupted=count, accuracy=accuracy, in_file=in_file)
     yield sheet.figure("label_noise", details, rows, value=corrupt[doubted].mean(), floor=floor)

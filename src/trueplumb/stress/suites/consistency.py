@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from itertools import permutations
 
@@ -16,7 +15,7 @@ from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.answers import NONE, Answers
 from trueplumb.stress.analysis.claims import Case, Claim
-from trueplumb.stress.analysis.study import Results, Sheet, Study, skipped
+from trueplumb.stress.analysis.study import Results, Sheet, Study, means, skipped
 from trueplumb.stress.findings import ComplementDetails, Figures
 from trueplumb.stress.items import Item, Labelled
 from trueplumb.stress.probes.questions import ask_and_policy, described, with_ask, yes_no
@@ -104,12 +103,14 @@ def _made(subject: Subject, choice: Labelled) -> tuple[Put, Question]:
 
 def _turned_back(sheet: Sheet) -> Sheet:
     """Read the answers to the negations as answers to the question itself."""
-    arms = dict(sheet.arms)
+    back = copy(sheet)
+    back.arms = dict(sheet.arms)
     for arm in sheet.named(NEGATED):
-        own = arms[arm] = copy(arms[arm])
+        own = back.arms[arm] = copy(back.arms[arm])
         own.chosen = np.where(own.chosen == NONE, NONE, 1 - own.chosen)
         own.stated = own.stated[:, ::-1]
-    return replace(sheet, arms=arms, topped_up=sheet.topped_up and _turned_back(sheet.topped_up))
+    back.with_extras = back if sheet.with_extras is sheet else _turned_back(sheet.with_extras)
+    return back
 
 
 def _complement(sheet: Sheet, arm: str) -> Iterator[Finding]:
@@ -129,9 +130,8 @@ def _complement(sheet: Sheet, arm: str) -> Iterator[Finding]:
 def _transfer(sheets: list[Sheet]) -> Claim | Finding:
     """Tune a threshold on one task and use it on another, against that task's own."""
     first, tasks = sheets[0], {quoted(s.name): (s, s.with_extras.main.asked) for s in sheets}
-    if len(sheets) == 1 and (made_of := first.study.facts.made.get(first.name)):
-        choice = first.sibling(made_of).with_extras
-        later = choice.main.gold >= choice.main.sizes // 2
+    if len(sheets) == 1 and (choice := first.made_of()):
+        later = choice.with_extras.main.gold >= choice.with_extras.main.sizes // 2
         tasks = {
             f"the {half} half of the labels": (first, first.with_extras.main.asked & rows)
             for half, rows in (("first", ~later), ("second", later))
@@ -154,15 +154,10 @@ def _transfer(sheets: list[Sheet]) -> Claim | Finding:
         theirs, ours = (
             own.whole & ((own.stated[:, 1] >= tuned[name]) == (own.gold == 1)) for name in pair
         )
-        figures = Figures(
-            observed=theirs[rows].mean(),
-            reference=ours[rows].mean(),
-            pair=pair,
-            thresholds=(np.median(tuned[pair[0]]), np.median(tuned[pair[1]])),
-        )
-        lost = ours.astype(np.float64) - theirs
-        high = np.where(own.whole, lost, 1.0)
-        return sheet.case(" to ".join(pair), figures, rows, lost, high=high)
+        shares, lost = means(rows, observed=theirs, reference=ours), 1.0 * ours - theirs
+        medians = np.median(tuned[pair[0]]), np.median(tuned[pair[1]])
+        figures = Figures(**shares, pair=pair, thresholds=medians)
+        return sheet.case(" to ".join(pair), figures, rows, lost, high=np.where(own.whole, lost, 1))
 
     targets = {(a, b): tasks[b][0] for a, b in permutations(tasks, 2)}
     cases = filter(None, (carried(pair, s.main, s.main.asked) for pair, s in targets.items()))

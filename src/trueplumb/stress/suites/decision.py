@@ -8,7 +8,7 @@ import numpy as np
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import COST_PER, PRICE_PER
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stress.analysis.blind import Pricing, blind_choices, mistakes
+from trueplumb.stress.analysis.baseline import Pricing, blind_choices, mistakes
 from trueplumb.stress.analysis.study import Results, Sheet, Study
 from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import (

@@ -10,11 +10,11 @@ from trueplumb.models.prompts import spoken
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.recalibration.logistic import log_odds_line
 from trueplumb.stress.analysis import changes
-from trueplumb.stress.analysis.study import CHANGE, Results, Sheet, Study
+from trueplumb.stress.analysis.study import CHANGE, Results, Sheet, Study, means
 from trueplumb.stress.findings import DecompositionDetails, RangeDetails
 from trueplumb.stress.items import Labelled
 from trueplumb.stress.probes.questions import described, with_ask, with_options
-from trueplumb.stress.probes.subjects import AGAIN, MAIN, Probe, Put, Subject
+from trueplumb.stress.probes.subjects import MAIN, Probe, Put, Subject
 
 WORDING, LEADING = "wording ", "leading wording "
 REVERSED, SHUFFLED = "the options reversed", "the options shuffled, draw "
@@ -95,7 +95,7 @@ def _spread(sheet: Sheet, wordings: list[str]) -> Iterator[Finding]:
     each = {arm: sheet.arms[arm].right[rows].mean() for arm in (MAIN, *wordings)}
     median, least, most = np.quantile(list(each.values()), (0.5, 0, 1))
     floor = None
-    if AGAIN in sheet.arms:
+    if sheet.twice:
         spread = np.sqrt((sheet.main.right != sheet.again.right)[rows].sum() / 2) / rows.sum()
         draws = sheet.study.settings.rng("range").normal(size=(_DRAWS, len(each)))
         ranges = spread * np.ptp(draws, axis=1)
@@ -125,13 +125,9 @@ def _in_parts(sheet: Sheet) -> Iterator[Finding]:
     fitted = np.zeros(rows.size, bool)
     for half in study.halves:
         fitted[half] = _logistic(yes[rows & ~half], truth[rows & ~half], yes[half])
-    right = usable & (fitted == truth)
-    details = DecompositionDetails(
-        direct=main.right[rows].mean(),
-        any_part=(usable & (((1 - yes).prod(axis=1) <= 0.5) == truth))[rows].mean(),
-        fitted=right[rows].mean(),
-        parts=len(parts),
-    )
+    right, any_part = (usable & (own == truth) for own in (fitted, (1 - yes).prod(axis=1) <= 0.5))
+    shares = means(rows, direct=main.right, any_part=any_part, fitted=right)
+    details = DecompositionDetails(**shares, parts=len(parts))
     yield sheet.mean("decomposition", details, rows, right.astype(np.float64) - main.right, CHANGE)
 
 

@@ -5,16 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.evidence.findings import Finding
 from trueplumb.phrases import quoted
 from trueplumb.questions import Question
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.paired import Bounds
-from trueplumb.stats.tails import Z95
 from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.answers import Answers
 from trueplumb.stress.analysis.claims import Case, Claim
-from trueplumb.stress.analysis.study import SHARE, Results, Sheet, Study, skipped
+from trueplumb.stress.analysis.study import SHARE, Results, Sheet, Study, by_chance, means, skipped
 from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import ClaimDetails, Figures
 from trueplumb.stress.probes.questions import with_options
@@ -32,11 +31,9 @@ def probes(subject: Subject) -> Iterator[Probe]:
         levels = own.question.options
         for arm, count in SCALES.items():
             if count != len(levels):
-                scale, gold = rescaled(own.question, count), own.gold
-                if gold is not None:
-                    gold = scale.options[
-                        round(levels.index(gold) * (count - 1) / (len(levels) - 1))
-                    ]
+                scale = rescaled(own.question, count)
+                steps = [round(at * (count - 1) / (len(levels) - 1)) for at in range(len(levels))]
+                gold = own.gold and scale.options[steps[levels.index(own.gold)]]
                 yield Probe(arm, subject.item.state, {name: Put(scale, gold)})
 
 
@@ -67,9 +64,8 @@ def results(study: Study) -> Results:
     for sheet in study.sheets("score"):
         yield from _ladder(sheet)
         yield _level_order(sheet.with_extras)
-        yield from changes.steady(
-            sheet, "levels", SCALES, changes.Break(_apart, noise_excuses=False)
-        )
+        apart = changes.Break(_apart, noise_excuses=False)
+        yield from changes.steady(sheet, "levels", SCALES, apart)
     yield from study.unless(study.tried(RUNG), "A ladder", "no_ladder", of_text=True)
 
 
@@ -87,15 +83,11 @@ def _ladder(sheet: Sheet) -> Iterator[Claim]:
         return
     # Asked again unchanged, a level that moves is as likely to fall as to rise.
     noise, cases = (sheet.main.place != sheet.again.place) / 2, []
-    floor = Floor(mean=0.0, p95=Z95 * np.sqrt(noise[rows].sum()) / rows.sum())
+    floor = by_chance(noise[rows].sum(), rows.sum())
     for step, (below, above) in enumerate(pairwise(sheet.arms[arm] for arm in arms), 1):
         fell = rows & above.answered & (above.place < below.place)
-        figures = Figures(
-            observed=fell[rows].mean(),
-            reference=noise[rows].mean(),
-            rises=(above.level > below.level)[rows].mean(),
-            pair=(str(step), str(step + 1)),
-        )
+        shares = means(rows, observed=fell, reference=noise, rises=above.level > below.level)
+        figures = Figures(**shares, pair=(str(step), str(step + 1)))
         # Rungs are levels apart, so noise may cause none of the falls: it excuses no pass.
         high = fell | below.failed | above.failed | below.truncated | above.truncated
         case = sheet.case(f"step {step}", figures, rows, fell - noise, high=high, floor=floor)
@@ -112,22 +104,22 @@ def _level_order(sheet: Sheet) -> Claim | Finding:
     rungs = {name: rows for name, rows in rungs.items() if (rows & main.answered).any()}
     if len(rungs) < 2:
         return skipped(f"The order of the levels of {quoted(sheet.name)}", "one_level", owed=True)
-    means = {name: float(np.nanmean(main.level[rows])) for name, rows in rungs.items()}
+    level = {name: float(np.nanmean(main.level[rows])) for name, rows in rungs.items()}
     least, most = (np.nan_to_num(main.level, nan=blank) for blank in SHARE)
     bounds = {name: sheet.study.bounds(rows, least, most, SHARE) for name, rows in rungs.items()}
     cases = [
         Case(
             f"{low} to {high}",
-            means[low] - means[high],
+            level[low] - level[high],
             int((rungs[low] | rungs[high]).sum()),
             _difference(bounds[low], bounds[high]),
-            Figures(observed=means[high], reference=means[low], pair=(low, high)),
-            witnesses=witnesses(sheet, rungs[high] & (main.level < means[low])),
+            Figures(observed=level[high], reference=level[low], pair=(low, high)),
+            witnesses=witnesses(sheet, rungs[high] & (main.level < level[low])),
         )
         for low, high in pairwise(rungs)
     ]
     unanswered = [name for name in levels if name not in rungs]
-    details = ClaimDetails(levels=means, unanswered_levels=unanswered)
+    details = ClaimDetails(levels=level, unanswered_levels=unanswered)
     unseen = ("unanswered_levels",) if unanswered else ()
     return sheet.claim("level_order", cases, details=details, unseen=unseen)
 

@@ -10,7 +10,7 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.calibration.bins import cuts_of, equal_width_edges
 from trueplumb.stats.tails import Z95
 from trueplumb.stress.analysis import changes
-from trueplumb.stress.analysis.study import Results, Sheet, Study
+from trueplumb.stress.analysis.study import Results, Sheet, Study, means
 from trueplumb.stress.findings import OutOfScopeDetails, ShiftDetails
 from trueplumb.stress.probes import noise
 from trueplumb.stress.probes.questions import abstain_key, with_way_out, without_truth
@@ -63,17 +63,15 @@ def results(study: Study) -> Results:
     """Claim that the noise changes nothing, and that it abstains just when it should."""
     for sheet in study.sheets():
         for id_, (_, arms) in _CHECKS.items():
-            yield from changes.steady(
-                sheet, id_, arms, changes.Break(adds_filler=DISTRACTED in arms)
-            )
+            how = changes.PADDING if DISTRACTED in arms else changes.FLIPS
+            yield from changes.steady(sheet, id_, arms, how)
         yield from changes.steady(sheet, "abstention", [NONE_FITS], changes.LOSS)
         yield from changes.steady(sheet, "false_abstention", [WAY_OUT], changes.LOSS)
         yield from _forced(sheet)
         yield from _shifted(sheet)
     for what, arms in _CHECKS.values():
-        yield from study.unless(
-            study.tried(*arms), f"The effect of {what}", "same_text", of_text=True
-        )
+        tried = study.tried(*arms)
+        yield from study.unless(tried, f"The effect of {what}", "same_text", of_text=True)
     yield from study.unless(study.tried(NONE_FITS), "Out-of-scope input", "no_choice")
     if study.tried(NONE_FITS):
         yield from study.unless(study.tried(WAY_OUT), "Needless abstention", "has_way_out")
@@ -112,17 +110,14 @@ def _shifted(sheet: Sheet) -> Iterator[Finding]:
         gaps = _weights(gold >= upper[scored], share) * ((gold == focus) - p)
         return float(np.abs(np.bincount(bin_, gaps)).sum())
 
+    unchanged = means(rows, share_unchanged=side, accuracy_unchanged=main.right)
     for share in _SHARES:
         ece = floor = None
         if scored.size >= 2 * _FEWEST_OF_A_SIDE:
             ece, *perfect = (ece_of(gold, share) for gold in (main.gold[scored], *drawn))
             floor = Floor(mean=float(np.mean(perfect)), p95=float(np.quantile(perfect, 0.95)))
-        details = ShiftDetails(
-            share=share,
-            share_unchanged=side[rows].mean(),
-            accuracy=float(_weights(side[rows], share) @ main.right[rows]),
-            accuracy_unchanged=main.right[rows].mean(),
-        )
+        accuracy = float(_weights(side[rows], share) @ main.right[rows])
+        details = ShiftDetails(share=share, accuracy=accuracy, **unchanged)
         yield sheet.figure("prior_shift", details, rows, f"{share:.0%}", value=ece, floor=floor)
 
 

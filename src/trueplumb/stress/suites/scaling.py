@@ -2,8 +2,9 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
+from itertools import chain
 
 from trueplumb.questions import Question
 from trueplumb.stress.analysis import changes
@@ -25,29 +26,31 @@ _LAYOUTS = 4
 def probes(subject: Subject) -> Iterator[Probe]:
     """Take wrong options away or add unrelated ones, pad the text, and cut the descriptions."""
     sampled = subject.place < max(COSTLY_ITEMS, COSTLY_SHARE * subject.among)
-    arms = {*COUNTS, *LENGTHS} - (set() if sampled or subject.scarce else _COSTLY)
-    for probe in _probes(subject, arms):
+    left_out = () if sampled or subject.scarce else _COSTLY
+    for probe in chain(_other_options(subject, left_out), _longer_texts(subject, left_out)):
         yield probe._replace(extra=probe.arm in _COSTLY and not sampled)
 
 
-def _probes(subject: Subject, arms: set[str]) -> Iterator[Probe]:
+def _other_options(subject: Subject, left_out: Container[str]) -> Iterator[Probe]:
+    layout = f"{subject.seed}/{subject.place % _LAYOUTS}"
     for name, own in subject.item.wholes("choice").items():
-        question, usual = own.question, described(own.question)
-        for arm, count in COUNTS.items() if own.gold is not None else ():
-            if arm in arms and count < len(usual):
+        usual = described(own.question)
+        for arm in (arm for arm in COUNTS if arm not in left_out and own.gold is not None):
+            if (count := COUNTS[arm]) < len(usual):
                 wrong = [option for option in usual if option != own.gold]
                 kept = {own.gold, *subject.rng(f"{name}/{arm}").sample(wrong, count - 1)}
-                fewer = {option: text for option, text in usual.items() if option in kept}
-                yield from subject.reworded(arm, name, with_options(question, fewer))
-            elif arm in arms:
-                layout = f"{subject.seed}/{subject.place % _LAYOUTS}"
-                more = _with_decoys(tuple(usual.items()), count, layout, subject.filler.decoys)
-                yield from subject.reworded(arm, name, with_options(question, more))
+                options = {option: text for option, text in usual.items() if option in kept}
+            else:
+                options = _with_decoys(tuple(usual.items()), count, layout, subject.filler.decoys)
+            yield from subject.reworded(arm, name, with_options(own.question, options))
         for arm, tokens in BUDGETS.items():
-            yield from subject.reworded(arm, name, _within(question, tokens))
+            yield from subject.reworded(arm, name, _within(own.question, tokens))
+
+
+def _longer_texts(subject: Subject, left_out: Container[str]) -> Iterator[Probe]:
     for arm, tokens in LENGTHS.items():
         room = tokens - noise.tokens_of(subject.item.state)
-        if arm in arms and room > tokens / 4:
+        if arm not in left_out and room > tokens / 4:
             yield from subject.padded(arm, room)
 
 
@@ -83,10 +86,7 @@ def _within(question: Question, tokens: int) -> Question:
     if room < 0 or sum(len(text or "") for text in usual.values()) <= room:
         return question
     each = room // len(usual)
-    cut = {
-        option: re.sub(r"\s*\S*$", "", text[: each + 1]) or None
-        if text and len(text) > each
-        else text
-        for option, text in usual.items()
-    }
-    return with_options(question, cut)
+    for option, text in usual.items():
+        if text and len(text) > each:
+            usual[option] = re.sub(r"\s*\S*$", "", text[: each + 1]) or None
+    return with_options(question, usual)
