@@ -178,7 +178,7 @@ def test_a_task_that_never_runs_is_given_up(server, cluster, monkeypatch):
         ]
         while not all(other.call_stack().get(address) for address in other.nthreads()):
             time.sleep(0.02)
-        workers.post(7, "m", b"{}")
+        workers.submit(7, "m", b"{}")
         found = next(filter(None, (workers.collect(0.1) for _ in range(3000))), None)
         free.set()
         assert all(other.gather(hogs))

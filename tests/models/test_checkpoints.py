@@ -282,7 +282,7 @@ def test_longrope_gives_each_prompt_what_it_gives_it_alone():
     import torch
     from transformers import Phi3Config, Phi3ForCausalLM
 
-    from trueplumb.models.local.next_token import NextToken
+    from trueplumb.models.local.next_token import NextToken, Prompt
 
     torch.manual_seed(0)
     rope = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [8.0] * 8}
@@ -299,11 +299,11 @@ def test_longrope_gives_each_prompt_what_it_gives_it_alone():
         rope_parameters=rope,
     )
     network, start = Phi3ForCausalLM(config).eval(), torch.randint(50, (55,)).tolist()
-    group = [(start + [7] * more, [3, 4]) for more in (2, 5, 30)]
-    (together,) = NextToken(network).log_probabilities([group])
-    for (prompt, wanted), found in zip(group, together, strict=True):
-        alone = network(torch.tensor([prompt])).logits[0, -1].log_softmax(-1)[wanted]
-        assert found == pytest.approx(alone.tolist(), abs=1e-4)
+    group = [Prompt((*start, *[7] * more), (3, 4)) for more in (2, 5, 30)]
+    together = NextToken(network).log_probabilities([group])
+    for prompt in group:
+        alone = network(torch.tensor([prompt.tokens])).logits[0, -1].log_softmax(-1)[3:5]
+        assert together[prompt] == pytest.approx(alone.tolist(), abs=1e-4)
 
 
 def test_a_reply_takes_what_room_the_context_leaves(checkpoint):

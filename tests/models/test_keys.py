@@ -44,7 +44,7 @@ def bearer(server):
 
 def header_for(model):
     (spec,) = read_lineup([model]).specs.values()
-    return credentials(open_service(spec, Material()).endpoint).headers.get("Authorization")
+    return credentials(open_service(spec, Material()).endpoint)[1].get("Authorization")
 
 
 @pytest.mark.parametrize(("options", "sent"), [("", None), (",key_env=OPENAI_API_KEY", KEY)])

@@ -76,7 +76,7 @@ class LocalModel:
                 context.record(filter(None, kept))
                 if batch := [r for r, reply in zip(batch, kept, strict=True) if not reply]:
                     open_[ticket := next(context.tickets)] = batch, deaths
-                    workers.answer(ticket, self._spec.name, batch)
+                    workers.submit(ticket, self._spec.name, batch)
                 continue
             for ticket, result in (done for done in workers.collect(0.2) if done[0] in open_):
                 batch, deaths = open_.pop(ticket)

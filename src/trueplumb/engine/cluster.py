@@ -11,7 +11,7 @@ import signal
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -23,14 +23,13 @@ import distributed
 from trueplumb import __version__
 from trueplumb.engine.http import Poster
 from trueplumb.engine.statuses import Posted
-from trueplumb.engine.workers import Result, Workers, answered
+from trueplumb.engine.workers import Result, Work, Workers, answered
 from trueplumb.errors import ModelUnavailableError, StoppedError, TrueplumbError
 from trueplumb.models.local.checkpoints import first_line
 from trueplumb.models.local.sources import Files, files_of, require_unchanged
 from trueplumb.models.protocol import Endpoint, Material, Model, ModelCard, Say, Spec
 from trueplumb.models.providers import material_for, open_model
 from trueplumb.phrases import listed
-from trueplumb.questions import Request
 from trueplumb.spelling import named, reader, spelled_for
 
 _MOST_LOCAL_WORKERS = 4
@@ -52,7 +51,7 @@ class Cluster(Workers):
         self._tickets: dict[int, str] = {}
         self._tasks: dict[Any, tuple[str, list[int], float]] = {}
         self._longest: dict[str, float] = {}
-        self._unsent: list[tuple[int, str, bytes]] = []
+        self._unsent: list[tuple[int, str, Work]] = []
         self._looked, self._send_at, self._doubt = 0.0, math.inf, False
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         logging.getLogger("asyncio").addFilter(_is_news)
@@ -94,15 +93,11 @@ class Cluster(Workers):
         self._longest[name] = 2 * endpoint.timeout + _PATIENCE_SECONDS
         self._on_every_worker(name, partial(Poster, endpoint), bool)
 
-    def answer(self, ticket: int, name: str, requests: Sequence[Request]) -> None:
-        """Send a batch to the least busy worker. Each has one, so its death costs no more."""
-        self._wait_for_a_worker()
-        self._submit(self._assign(ticket), name, [ticket], partial(_answer, ticket, requests))
-
-    def post(self, ticket: int, name: str, body: bytes) -> None:
-        """Add a body to the next batch."""
-        self._send_at = min(self._send_at, time.monotonic() + _GATHER_SECONDS)
-        self._unsent.append((ticket, name, body))
+    def submit(self, ticket: int, name: str, work: Work) -> None:
+        """Add work to what is sent next, each to the least busy worker."""
+        wait = _GATHER_SECONDS if isinstance(work, bytes) else 0.0
+        self._send_at = min(self._send_at, time.monotonic() + wait)
+        self._unsent.append((ticket, name, work))
 
     def collect(self, timeout: float) -> list[Result]:
         """Return what is done, and what was lost with a worker."""
@@ -131,21 +126,17 @@ class Cluster(Workers):
         self._results.put((ticket, Posted(*posted)))
 
     def _send(self) -> None:
-        batches: dict[tuple[str, str], dict[int, bytes]] = defaultdict(dict)
+        shares: dict[tuple[str, str], dict[int, Work]] = defaultdict(dict)
         self._wait_for_a_worker()
-        for ticket, name, body in self._unsent:
-            batches[self._assign(ticket), name][ticket] = body
+        for ticket, name, work in self._unsent:
+            busy = Counter(self._tickets.values())
+            self._tickets[ticket] = worker = min(self._workers, key=busy.__getitem__)
+            shares[worker, name][ticket] = work
         self._unsent, self._send_at = [], math.inf
-        for (worker, name), bodies in batches.items():
-            self._submit(worker, name, list(bodies), partial(_post, self._topic, bodies))
-
-    def _assign(self, ticket: int) -> str:
-        self._tickets[ticket] = min(self._workers, key=Counter(self._tickets.values()).__getitem__)
-        return self._tickets[ticket]
-
-    def _submit(self, worker: str, name: str, tickets: list[int], task: Any) -> None:
-        due = time.monotonic() + self._longest.get(name, math.inf)
-        self._tasks[self._run_with(name, worker, task)] = worker, tickets, due
+        for (worker, name), share in shares.items():
+            future = self._run_with(name, worker, partial(_do, self._topic, share))
+            due = time.monotonic() + self._longest.get(name, math.inf)
+            self._tasks[future] = worker, list(share), due
 
     def _run_with(self, name: str, worker: str, task: Callable[[Any], Any]) -> Any:
         """Run a task on a worker's own copy of a model, which is opened when it is first wanted."""
@@ -205,6 +196,7 @@ class Cluster(Workers):
         for worker in workers.keys() - self._workers.keys():
             self._say(f"The worker at {workers[worker]} is gone. Its open requests go to another.")
         self._opened = {key: held for key, held in self._opened.items() if key[0] in self._workers}
+        # With one batch each, a worker's death costs no more.
         self.width, self._doubt, self._looked = max(len(self._workers), 1), False, time.monotonic()
 
     def _wait_for_a_worker(self) -> None:
@@ -269,19 +261,17 @@ def _load(spec: Spec, material: Material, files: Files, version: str | None = No
     return model
 
 
-def _answer(ticket: int, requests: Sequence[Request], model: Model) -> list[Result]:
-    return [(ticket, answered(model, requests))]
-
-
-def _post(topic: str, bodies: dict[int, bytes], poster: Poster) -> list[Result]:
-    """Post a batch at once, and report each reply as it comes."""
+def _do(topic: str, share: dict[int, Any], held: Poster | Model) -> list[Result]:
+    """Answer batches in turn, or post bodies all at once and report each reply as it comes."""
+    if not isinstance(held, Poster):
+        return [(ticket, answered(held, batch)) for ticket, batch in share.items()]
     worker = distributed.get_worker()
 
     def post(ticket: int) -> Result:
-        worker.log_event(topic, [ticket, *(posted := poster.post(bodies[ticket]))])
+        worker.log_event(topic, [ticket, *(posted := held.post(share[ticket]))])
         return ticket, posted
 
     # Waiting takes no processor, so the worker may start its next task.
     distributed.secede()
-    with ThreadPoolExecutor(len(bodies)) as threads:
-        return list(threads.map(post, bodies))
+    with ThreadPoolExecutor(len(share)) as threads:
+        return list(threads.map(post, share))

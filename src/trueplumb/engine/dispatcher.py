@@ -9,7 +9,6 @@ from typing import Any
 
 from trueplumb.engine.context import Context, Reply
 from trueplumb.engine.health import Attempts, Health
-from trueplumb.engine.money.budget import Reservation
 from trueplumb.engine.money.consent import allows
 from trueplumb.engine.money.costs import Tariff
 from trueplumb.engine.statuses import ID_HEADERS, Judged, Posted, judge
@@ -45,7 +44,7 @@ class Dispatcher:
         self._service, self._requests = tariff.service, deque(requests)
         concurrency = context.terms.concurrency
         self._health = Health(name, self._service.endpoint, concurrency, trusted=context.again)
-        self._open: dict[int, tuple[_Call, Reservation]] = {}
+        self._open: dict[int, tuple[_Call, int]] = {}
         self._waiting: list[tuple[float, int, _Call]] = []
         self._in_hand: deque[Result] = deque()
         self._by_key: dict[bytes, _Call] = {}
@@ -97,7 +96,7 @@ class Dispatcher:
                 break
             self._newest = next(context.tickets)
             self._open[self._newest] = call, reservation
-            context.workers.post(self._newest, self._name, call.body)
+            context.workers.submit(self._newest, self._name, call.body)
         return _POLL_SECONDS
 
     def _next_call(self) -> _Call | None:
@@ -146,7 +145,7 @@ class Dispatcher:
         budget, receipt = self._context.budget, self._service.receipt(content)
         id_ = word(next(filter(None, map(posted.headers.get, ID_HEADERS)), None))
         usd, blank = self._tariff.cost(receipt)
-        facts = budget.settle(self._name, reservation, usd) | {
+        facts = budget.settle(reservation, usd) | {
             "usd": usd,
             "blank": blank,
             "tokens": receipt.tokens,
@@ -178,7 +177,7 @@ class Dispatcher:
     def _failed(self, ticket: int, posted: Posted, judged: Judged) -> None:
         call, reservation = self._open.pop(ticket)
         meaning, _, cause, billable = judged
-        facts = self._context.budget.settle(self._name, reservation, None if billable else 0.0)
+        facts = self._context.budget.settle(reservation, None if billable else 0.0)
         wait = self._health.failed(call.attempts, (ticket, self._newest), posted, judged)
         if wait is not None:
             entry = {"model": self._name, "request": call.request.id, "cause": cause, **facts}

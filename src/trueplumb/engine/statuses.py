@@ -79,8 +79,8 @@ def judge(posted: Posted) -> Judged:
     cause = f"status {status}: {_said(content, posted)}".rstrip(": .")
     if 300 <= status < 400:
         cause = f"status {status}, a redirect to {posted.headers.get('location', 'nowhere')}"
-    meaning = _meaning(status, posted, _own_words(content, posted))
-    return Judged(meaning, content, cause, status >= 500 or posted.status < 300)
+    billable = status >= 500 or posted.status < 300
+    return Judged(_meaning(status, posted, content), content, cause, billable)
 
 
 def asked_wait(posted: Posted) -> float | None:
@@ -98,14 +98,11 @@ def asked_wait(posted: Posted) -> float | None:
         return None
 
 
-def _own_words(content: Any, posted: Posted) -> str:
-    """Return an error's codes and message, without any copy of the request that comes with them."""
+def _meaning(status: int, posted: Posted, content: Any) -> Meaning:
+    # An error's codes and message, without any copy of the request that comes with them.
     holders = (content, dig(content, "error"), dig(content, "detail"))
     codes = (dig(holder, key) for holder in holders for key in ("code", "type", "error"))
-    return " ".join([*(code for code in codes if isinstance(code, str)), _said(content, posted)])
-
-
-def _meaning(status: int, posted: Posted, words: str) -> Meaning:
+    words = " ".join([*(code for code in codes if isinstance(code, str)), _said(content, posted)])
     if status in (401, 402) or _NO_CREDIT.search(words):
         return "no_access"
     if status == 413 or (status != 429 and _TOO_LONG.search(words)):

@@ -27,6 +27,8 @@ class Answered(NamedTuple):
     files: Files
 
 
+# A body for a service, or a batch for a local model.
+Work = bytes | list[Request]
 # None stands for work whose worker died.
 Result = tuple[int, Posted | Answered | None]
 
@@ -58,13 +60,12 @@ class Workers:
 
         self._posters[name] = Poster(endpoint)
 
-    def answer(self, ticket: int, name: str, requests: Sequence[Request]) -> None:
-        """Have a loaded model answer a batch. If it raises, only the requests at fault fail."""
-        self._results.put((ticket, answered(self._models[name], requests)))
-
-    def post(self, ticket: int, name: str, body: bytes) -> None:
-        """Post a body in the background, on a thread that cannot keep the process from ending."""
-        self._posts.put((ticket, name, body))
+    def submit(self, ticket: int, name: str, work: Work) -> None:
+        """Answer a batch now, or post a body on a thread that cannot keep the process alive."""
+        if not isinstance(work, bytes):
+            self._results.put((ticket, answered(self._models[name], work)))
+            return
+        self._posts.put((ticket, name, work))
         if not self._idle_threads.acquire(blocking=False):
             threading.Thread(target=self._keep_posting, daemon=True).start()
 
@@ -90,7 +91,7 @@ class Workers:
 
 
 def answered(model: Model, requests: Sequence[Request]) -> Answered:
-    """Have a model answer, and time it."""
+    """Have a model answer. If it raises an error, only the requests that cause it fail."""
     began = time.perf_counter()
     return Answered(_answers(model, requests), time.perf_counter() - began, files_of(model))
 

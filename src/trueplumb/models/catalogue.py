@@ -3,10 +3,9 @@
 from typing import Any
 
 from trueplumb.errors import UsageError
-from trueplumb.models.packaged import examples
 from trueplumb.models.providers import PROVIDERS, Provider, missing_extra, plug_ins
 from trueplumb.models.remote.keys import setting
-from trueplumb.models.specs import ROUTES
+from trueplumb.models.specs import ROUTES, examples
 from trueplumb.phrases import listed, quoted
 
 
@@ -36,9 +35,8 @@ def example_text(name: str) -> str:
 
 
 def _summary(text: str) -> str:
-    return (
-        text.partition("\n")[0][2:] if text.startswith("#") else "A table for --prices, to fill in"
-    )
+    title = text.partition("\n")[0]
+    return title[2:] if title.startswith("#") else "A table for --prices, to fill in"
 
 
 def _needs(provider: Provider) -> str | None:

@@ -14,6 +14,8 @@ from trueplumb.spelling import named, spelled_for_reports
 
 LETTERS = string.ascii_uppercase
 LETTER_PAIRS = [first + second for first in LETTERS for second in LETTERS]
+# The tokens that a local language model may write, unless `max_tokens` says otherwise.
+MOST_WRITTEN = 256
 _BARE_YES = ("yes", "y", "true", "t", "1", "+1")
 _ASKED = {
     "choice": "Which option fits the text best?",

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from pydantic import BaseModel, Field, PositiveInt
 
+from trueplumb.errors import UsageError
+from trueplumb.phrases import quoted
 from trueplumb.questions import Answer, Example, ProbabilityKind, Question, Request
 
 Say = Callable[[str], None]
@@ -113,13 +115,26 @@ class Endpoint(NamedTuple):
 
 
 class Spec(BaseModel, defer_build=True):
-    """A model as the user named it, with the content of any file that describes it."""
+    """A model as the user named it, with its `,key=value` options and any file's content."""
 
     name: str
     provider: str
     target: str = ""
     options: dict[str, str] = {}
     file: dict[str, Any] = {}
+
+    def one_of(self, key: str, *allowed: str) -> str:
+        """Return an option that has a few values, of which the first is the default."""
+        if (value := self.options.get(key, allowed[0])) not in allowed:
+            raise UsageError(f"{self.name}: {key} is {quoted(value)}. Use {' or '.join(allowed)}.")
+        return value
+
+    def count(self, key: str, default: int) -> int:
+        """Return an option that is a whole number."""
+        value = self.options.get(key, str(default))
+        if not (value.isascii() and value.isdigit() and len(value) < 10 and int(value) > 0):
+            raise UsageError(f"{self.name}: {key} is {quoted(value)}. Give a whole number above 0.")
+        return int(value)
 
 
 @dataclass(frozen=True)

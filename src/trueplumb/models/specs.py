@@ -10,7 +10,6 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import BaseModel, Field
 
 from trueplumb.errors import InputError, UsageError
-from trueplumb.models import packaged
 from trueplumb.models.lineup import Lineup, Step
 from trueplumb.models.protocol import Material, Spec
 from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS, is_service, open_service, plug_ins
@@ -39,6 +38,12 @@ class _Chain(BaseModel, extra="forbid", defer_build=True):
     models: Annotated[list[str], Field(min_length=2, max_length=_MOST_STEPS)]
 
 
+def examples() -> dict[str, Path]:
+    """Return the packaged files by the names that stand for them, such as `fallback:nemotron`."""
+    files = sorted(Path(__file__).with_name("packaged").glob("*.*"))
+    return {path.stem.replace("-", ":", 1): path for path in files}
+
+
 def name_of(model: object) -> str:
     """Return what a function or an estimator is called in a lineup."""
     return str(getattr(model, "__name__", type(model).__name__))
@@ -63,7 +68,7 @@ def read_lineup(names: Sequence[object], flags: Mapping[str, str | None] = {}) -
         if steps in reader.lineup.routes.values():
             raise UsageError(f"The model {name} is named twice. Name each once.")
         reader.lineup.routes[_unused(name, reader.lineup.routes)] = steps
-    for key in sorted(reader.flags.keys() - reader.used):
+    for key in sorted(reader.unused):
         takers = [f"{name}:" for name, provider in PROVIDERS.items() if key in provider.options]
         raise UsageError(
             f"{named(key)} applies to none of these models. It is for "
@@ -74,9 +79,7 @@ def read_lineup(names: Sequence[object], flags: Mapping[str, str | None] = {}) -
 
 class _Reader:
     def __init__(self, flags: dict[str, str]) -> None:
-        self.flags = flags
-        self.used: set[str] = set()
-        self.lineup = Lineup()
+        self.flags, self.unused, self.lineup = flags, set(flags), Lineup()
 
     def route(self, text: str, folder: Path, within: str = "") -> tuple[str, list[Step]]:
         provider, target, options = _parts(text)
@@ -120,7 +123,7 @@ class _Reader:
         for key, value in self.flags.items():
             if key in provider.options and key not in options:
                 options[key] = value
-                self.used.add(key)
+                self.unused.discard(key)
         if provider.url and provider.url_env:
             options.setdefault("base_url", _usual_url(provider.url_env) or provider.url)
         if "base_url" in options:
@@ -159,7 +162,7 @@ def _file(provider: str, target: str, folder: Path) -> Path:
     if not target:
         raise UsageError(f"Name this model as {provider}:FILE. See `trueplumb models`.")
     path = folder / Path(target).expanduser()
-    return path if path.exists() else packaged.examples().get(f"{provider}:{target}", path)
+    return path if path.exists() else examples().get(f"{provider}:{target}", path)
 
 
 def _usual_url(name: str) -> str | None:
@@ -186,15 +189,15 @@ def _check_keys(spec: Spec, typed: str) -> None:
     if not is_service(spec):
         return
     endpoint, said = open_service(spec, Material()).endpoint, _parts(typed)[2].get("key_env")
-    for name in variables(endpoint):
-        if name not in VENDOR_KEYS or name == said or f"${{{name}}}" in typed:
-            continue
+    for name in filter(VENDOR_KEYS.__contains__, variables(endpoint)):
         own, url_env = VENDOR_KEYS[name]
-        if endpoint.dotenv_keys and name == endpoint.key_env:
-            continue
-        if not any(same_origin(endpoint.url, url) for url in (own, exported(url_env or ""))):
-            if name == "HF_TOKEN" and _ON_THE_HUB.match(endpoint.url):
-                continue
+        if not (
+            name == said
+            or f"${{{name}}}" in typed
+            or (endpoint.dotenv_keys and name == endpoint.key_env)
+            or any(same_origin(endpoint.url, url) for url in (own, exported(url_env or "")))
+            or (name == "HF_TOKEN" and _ON_THE_HUB.match(endpoint.url))
+        ):
             raise UsageError(
                 f"{typed}: it would send your {name} to {endpoint.url}, which is not that "
                 f"vendor's address. If you want that, add ,key_env={name} to this name."

@@ -3,18 +3,10 @@
 import math
 from array import array
 from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.questions import Request
-
-
-class Reservation(NamedTuple):
-    """A reservation's `seq`, the sum that it holds, and the bound that the sum came from."""
-
-    seq: int
-    usd: float
-    bound: float | None
 
 
 class Account:
@@ -71,28 +63,29 @@ class Budget(Account):
         super().__init__(ledger)
         self._ledger, self.ceiling, self.spent = ledger, ceiling, self.most
         self._held: dict[int, float] = {}
+        self._bounds: dict[int, tuple[str, float | None]] = {}
 
     def needed(self, model: str, bound: float | None) -> float:
         """Return what must be set aside for a request that should cost at most `bound`."""
         stretch, worst = self._overruns[model]
         return max((bound or 0.0) * stretch, worst)
 
-    def reserve(self, request: Request, bound: float | None) -> Reservation | None:
-        """Set a request's cost aside; None if that would pass the ceiling."""
+    def reserve(self, request: Request, bound: float | None) -> int | None:
+        """Set a request's cost aside, and return that entry; None if it would pass the ceiling."""
         usd, ceiling = self.needed(request.model, bound), self.ceiling
         if ceiling is not None and usd and self.spent + sum(self._held.values()) + usd > ceiling:
             return None
         entry = {"model": request.model, "request": request.id}
         seq = self._ledger.append("reservation", [entry | {"usd": None if bound is None else usd}])
-        self._held[seq] = usd
-        return Reservation(seq, usd, bound)
+        self._held[seq], self._bounds[seq] = usd, (request.model, bound)
+        return seq
 
-    def settle(self, model: str, reservation: Reservation, usd: float | None) -> dict[str, Any]:
+    def settle(self, seq: int, usd: float | None) -> dict[str, Any]:
         """Release a reservation, and return what the ledger is to say. None charges it in full."""
-        del self._held[reservation.seq]
-        entry = {"reservation": reservation.seq, "charged": reservation.usd if usd is None else usd}
+        held, (model, bound) = self._held.pop(seq), self._bounds.pop(seq)
+        entry = {"reservation": seq, "charged": held if usd is None else usd}
         self.spent += entry["charged"]
-        if usd is not None and (bound := reservation.bound) is not None and usd > bound:
+        if usd is not None and bound is not None and usd > bound:
             entry["overrun"] = usd / bound if bound else 1.0
             self._overran(model, entry["overrun"], usd)
         return entry

@@ -6,6 +6,11 @@ from collections.abc import Iterator, Sequence
 _HELD_PER_TOKEN = 16
 
 
+def batch_tokens(device: str) -> int:
+    """Return the tokens of one forward pass."""
+    return 1_024 if device == "cpu" else 8_192
+
+
 def by_length(lengths: Sequence[int], most: int, shared: int = 0) -> Iterator[list[int]]:
     """Yield the places of batches of at most so many tokens. A longer text is a batch alone.
 

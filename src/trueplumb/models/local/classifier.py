@@ -8,16 +8,17 @@ import torch
 
 from trueplumb.errors import ModelUnavailableError, UsageError
 from trueplumb.models import answers, prompts
-from trueplumb.models.local.batches import by_length
-from trueplumb.models.local.next_token import batch_tokens, context_length
+from trueplumb.models.local.batches import batch_tokens, by_length
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
 from trueplumb.phrases import listed
-from trueplumb.questions import Request
+from trueplumb.questions import Answer, Question, Request
 
 
-def entailment_label(config: Any) -> int | None:
-    """Return the place of the label that says a hypothesis follows, if there is one."""
-    return next((at for at, n in config.id2label.items() if n.lower().startswith("entail")), None)
+def label_starting(config: Any, start: str) -> int | None:
+    """Return the place of the label that starts with this word, if there is one."""
+    return next(
+        (at for at, name in config.id2label.items() if name.lower().startswith(start)), None
+    )
 
 
 class Classifier:
@@ -26,16 +27,13 @@ class Classifier:
     def __init__(
         self, spec: Spec, material: Material, network: Any, tokenizer: Any, card: ModelCard
     ) -> None:
-        self._scorer, config = _Scorer(network, tokenizer), network.config
-        if (
-            config.problem_type in ("multi_label_classification", "regression")
-            or config.num_labels < 2
-        ):
+        self._network, self._tokenizer, self.card, config = network, tokenizer, card, network.config
+        own = [config.id2label[at] for at in range(config.num_labels)]
+        if config.problem_type in ("multi_label_classification", "regression") or len(own) < 2:
             raise ModelUnavailableError(
                 f"{spec.name} gives no distribution over classes. Wrap it in a function that "
                 "does, and name that as python:MODULE:NAME."
             )
-        own = [config.id2label[at] for at in range(config.num_labels)]
         self._labels = spec.options["labels"].split("/") if "labels" in spec.options else own
         if len(set(self._labels)) != len(own):
             raise UsageError(f"{spec.name}: give labels=A/B a name for each of {listed(own)}.")
@@ -45,79 +43,69 @@ class Classifier:
                     f"{spec.name}: its labels ({listed(self._labels)}) are not the options "
                     f"({listed(question.options)}). Name them in its order, with ,labels=A/B."
                 )
-        limits = Limits(tokens=self._scorer.limit, batch=128)
-        self.card = card.model_copy(
-            update={"limits": limits, "probability_kind": None, "text_only": True}
-        )
+        card.limits = Limits(tokens=card.limits.tokens, batch=128)
+        card.probability_kind, card.text_only = None, True
 
     def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Classify each state once."""
-        logits, cut = self._scorer.logits([(prompts.as_text(r.state),) for r in requests])
+        texts = [(prompts.as_text(request.state),) for request in requests]
+        logits, cut = _logits(self._network, self._tokenizer, self.card.limits.tokens, texts)
         return list(map(self._answers, requests, logits.softmax(-1).tolist(), cut))
 
     def _answers(self, request: Request, row: list[float], cut: bool) -> Answers:
         stated = dict(zip(self._labels, row, strict=True))
-        found = answers.each(request, lambda _, question: answers.from_map(question, stated))
-        return {name: a.model_copy(update={"truncated": cut}) for name, a in found.items()}
+        read = answers.each(request, lambda _, question: answers.from_map(question, stated))
+        return {name: answer.model_copy(update={"truncated": cut}) for name, answer in read.items()}
 
 
 class Entailment:
     """Makes each option a hypothesis about the state, and takes a softmax of their entailment."""
 
     def __init__(self, material: Material, network: Any, tokenizer: Any, card: ModelCard) -> None:
-        self._scorer, labels = _Scorer(network, tokenizer), network.config.id2label
-        self._yes = entailment_label(network.config)
-        others = [at for at in labels if at != self._yes]
-        self._no = next((at for at in others if labels[at].lower().startswith("contra")), others[0])
+        self._network, self._tokenizer, self.card, config = network, tokenizer, card, network.config
+        self._yes, contrary = label_starting(config, "entail"), label_starting(config, "contra")
+        self._no = next(at for at in (contrary, *config.id2label) if at not in (None, self._yes))
         widest = max((len(question.options) for question in material.questions), default=2)
-        limits = Limits(tokens=self._scorer.limit, batch=max(256 // widest, 1))
-        notes = prompts.notes_on(material.questions, natively=True)
-        self.card = card.model_copy(update={"limits": limits, "notes": notes})
+        card.limits = Limits(tokens=card.limits.tokens, batch=max(256 // widest, 1))
+        card.notes = prompts.notes_on(material.questions, natively=True)
 
     def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Score every pair of a state and a hypothesis."""
-        asked = [
-            (r, name, prompts.hypotheses(q)) for r in requests for name, q in r.questions.items()
+        asked = ((prompts.as_text(r.state), q) for r in requests for q in r.questions.values())
+        pairs = [
+            (text, claim) for text, question in asked for claim in prompts.hypotheses(question)
         ]
-        pairs = [(prompts.as_text(r.state), text) for r, _, texts in asked for text in texts]
-        logits, cut = self._scorer.logits(pairs)
-        scored, found = zip(logits, cut, strict=True), []
-        for request, name, texts in asked:
-            rows, cuts = zip(*islice(scored, len(texts)), strict=True)
-            own = (
-                rows[0][[self._no, self._yes]]
-                if len(rows) == 1
-                else torch.stack(rows)[:, self._yes]
-            )
-            answer = answers.from_list(request.questions[name], own.softmax(-1).tolist())
-            found.append(answer.model_copy(update={"truncated": any(cuts)}))
-        each = iter(found)
-        return [{name: next(each) for name in request.questions} for request in requests]
+        logits, cut = _logits(self._network, self._tokenizer, self.card.limits.tokens, pairs)
+        scored = zip(logits[:, [self._no, self._yes]], cut, strict=True)
+
+        def answer(question: Question) -> Answer:
+            rows, cuts = zip(*islice(scored, len(prompts.hypotheses(question))), strict=True)
+            own = rows[0] if len(rows) == 1 else torch.stack(rows)[:, 1]
+            read = answers.from_list(question, own.softmax(-1).tolist())
+            return read.model_copy(update={"truncated": any(cuts)})
+
+        return [{name: answer(q) for name, q in request.questions.items()} for request in requests]
 
 
-class _Scorer:
-    def __init__(self, network: Any, tokenizer: Any) -> None:
-        self._network, self._tokenizer = network, tokenizer
-        self.limit = context_length(network.config, tokenizer)
-
-    def logits(self, texts: Sequence[tuple[str, ...]]) -> tuple[Any, list[bool]]:
-        """Return the logits of each text or pair, and whether it was too long to be read whole."""
-        columns = [list(column) for column in zip(*texts, strict=True)]
-        whole = self._tokenizer(*columns, split_special_tokens=True)["input_ids"]
-        lengths = [min(len(ids), self.limit or len(ids)) for ids in whole]
-        logits = torch.empty(len(texts), self._network.config.num_labels, dtype=torch.float64)
-        padded = self._tokenizer.pad_token is not None
-        batches = by_length(lengths, batch_tokens(self._network.device.type))
-        for batch in batches if padded else ([at] for at in range(len(texts))):
-            feed = self._tokenizer(
-                *([column[at] for at in batch] for column in columns),
-                split_special_tokens=True,
-                truncation=self.limit is not None,
-                max_length=self.limit,
-                padding=padded,
-                return_tensors="pt",
-            )
-            with torch.no_grad():
-                found = self._network(**feed.to(self._network.device))
-            logits[batch] = found.logits.cpu().double()
-        return logits, [len(ids) > length for ids, length in zip(whole, lengths, strict=True)]
+def _logits(
+    network: Any, tokenizer: Any, limit: int | None, texts: Sequence[tuple[str, ...]]
+) -> tuple[Any, list[bool]]:
+    """Return the logits of each text or pair, and whether it was too long to be read whole."""
+    columns = [list(column) for column in zip(*texts, strict=True)]
+    whole = tokenizer(*columns, split_special_tokens=True)["input_ids"]
+    lengths = [min(len(ids), limit or len(ids)) for ids in whole]
+    logits = torch.empty(len(texts), network.config.num_labels, dtype=torch.float64)
+    padded = tokenizer.pad_token is not None
+    batches = by_length(lengths, batch_tokens(network.device.type))
+    for batch in batches if padded else ([at] for at in range(len(texts))):
+        feed = tokenizer(
+            *([column[at] for at in batch] for column in columns),
+            split_special_tokens=True,
+            truncation=limit is not None,
+            max_length=limit,
+            padding=padded,
+            return_tensors="pt",
+        )
+        with torch.no_grad():
+            logits[batch] = network(**feed.to(network.device)).logits.cpu().double()
+    return logits, [len(ids) > length for ids, length in zip(whole, lengths, strict=True)]

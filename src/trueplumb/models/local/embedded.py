@@ -34,8 +34,7 @@ class Embedded:
     def __init__(self, _: Spec, material: Material, say: Say) -> None:
         questions, examples, seed = material.questions, material.examples, material.seed
         self._encoder = Encoder(say)
-        self._option_vectors: dict[tuple[str, ...], Floats] = {}
-        self._text_vectors: dict[str, Floats] = {}
+        self._option_vectors: dict[str, Floats] = {}
         if examples:
             say(f"Learning from {counted(len(examples), 'example')}.")
         self._heads = self._learn(questions, examples, seed)
@@ -72,7 +71,10 @@ class Embedded:
         places: dict[str, int] = {}
         own = [places.setdefault(as_text(request.state), len(places)) for request in requests]
         vectors, cut = self._encoder.encode(list(places))
-        self._encode_options({q for request in requests for q in request.questions.values()})
+        asked = {question for request in requests for question in request.questions.values()}
+        texts = {text for q in asked if self._head_for(q) is None for text in _option_texts(q)}
+        if new := sorted(texts - self._option_vectors.keys()):
+            self._option_vectors |= zip(new, self._encoder.encode(new).vectors, strict=True)
         return [
             {n: self._answer(q, vectors[at], cut=bool(cut[at])) for n, q in r.questions.items()}
             for r, at in zip(requests, own, strict=True)
@@ -82,7 +84,8 @@ class Embedded:
         if head := self._head_for(question):
             logits = head.logits(vector, question.options)
         else:
-            logits = _SCALE * self._option_vectors[_option_texts(question)] @ vector
+            options = np.array([self._option_vectors[text] for text in _option_texts(question)])
+            logits = _SCALE * options @ vector
         probabilities = special.softmax(logits)
         chosen = question.options[int(probabilities.argmax())]
         return Answer(chosen=chosen, probabilities=tuple(probabilities.tolist()), truncated=cut)
@@ -93,12 +96,6 @@ class Embedded:
         if head is None and len(self._heads) == 1 and question.type != "noul":
             (head,) = self._heads.values()
         return head if head and any(option in head.labels for option in question.options) else None
-
-    def _encode_options(self, questions: set[Question]) -> None:
-        lists = {_option_texts(q) for q in questions if self._head_for(q) is None}
-        if new := sorted({text for own in lists for text in own} - self._text_vectors.keys()):
-            self._text_vectors |= zip(new, self._encoder.encode(new).vectors, strict=True)
-        self._option_vectors = {o: np.array([self._text_vectors[t] for t in o]) for o in lists}
 
     def _learn(
         self, questions: Sequence[Question], examples: Sequence[Example], seed: int

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from scipy import special
 
-from trueplumb.models import answers, options, prompts
+from trueplumb.models import answers, prompts
 from trueplumb.models.local.checkpoints import our_checkpoint
 from trueplumb.models.local.deberta import Deberta
 from trueplumb.models.local.encoder import plain_tokenizer
@@ -35,7 +35,7 @@ class EntailmentModel:
     """DeBERTa-v3 on this machine. It reads a text whole or not at all."""
 
     def __init__(self, spec: Spec, _: Material, say: Say) -> None:
-        size = options.one_of(spec, "size", list(CHECKPOINTS))
+        size = spec.one_of("size", *CHECKPOINTS)
         repository, revision, megabytes = CHECKPOINTS[size]
         with our_checkpoint("entailment", repository, revision, megabytes, _FILES, say) as folder:
             self._network, self._tokenize = Deberta(folder), plain_tokenizer(folder)

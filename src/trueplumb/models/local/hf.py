@@ -6,11 +6,10 @@ import torch
 import transformers
 
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models import options
 from trueplumb.models.local import checkpoints
-from trueplumb.models.local.classifier import Classifier, Entailment, entailment_label
+from trueplumb.models.local.classifier import Classifier, Entailment, label_starting
 from trueplumb.models.local.language_model import LanguageModel
-from trueplumb.models.protocol import Material, Model, ModelCard, Say, Spec
+from trueplumb.models.protocol import Limits, Material, Model, ModelCard, Say, Spec
 from trueplumb.phrases import listed
 
 _READ_AS = {
@@ -25,7 +24,7 @@ def load(spec: Spec, material: Material, say: Say) -> Model:
     """Load the checkpoint. Code in its repository is never run."""
     device = checkpoints.find_device(spec)
     dtypes = ("float32", "auto") if device == "cpu" else ("auto", "float32")
-    dtype = options.one_of(spec, "dtype", (*dtypes, "bfloat16", "float16"))
+    dtype = spec.one_of("dtype", *dtypes, "bfloat16", "float16")
     folder, origin = checkpoints.find_checkpoint(spec, spec.target, say)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -48,11 +47,14 @@ def load(spec: Spec, material: Material, say: Say) -> Model:
         )
     if network.device.type != torch.device(device).type:
         raise checkpoints.off_the_device(spec, device)
-    read = options.one_of(spec, "read", ways)
+    read = spec.one_of("read", *ways)
     exact = str(network.dtype).removeprefix("torch.")
+    positions = getattr(config.get_text_config(), "max_position_embeddings", None)
+    contexts = [n for n in (positions, tokenizer.model_max_length) if n and 0 < n < 10**9]
     card = ModelCard(
         title=f"{spec.name}, read {_READ_AS[read]} on {device}",
         probability_kind="restricted_softmax",
+        limits=Limits(tokens=min(contexts, default=None)),
         version=f"{origin['revision']}, {exact} on {network.device.type}",
         details=origin | {"device": device, "dtype": exact, "read": read},
     )
@@ -67,7 +69,7 @@ def _ways(config: Any) -> tuple[tuple[str, ...], Any]:
     """Return the ways to read a checkpoint, the usual one first, and the class that loads it."""
     made_as = " ".join(config.architectures or [])
     if "SequenceClassification" in made_as:
-        nli = entailment_label(config) is not None
+        nli = label_starting(config, "entail") is not None
         ways = ("nli", "classifier") if nli else ("classifier",)
         return ways, transformers.AutoModelForSequenceClassification
     if config.is_encoder_decoder:

@@ -4,16 +4,16 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from itertools import islice
+from functools import cache, partial
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import torch
 
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models import options, prompts
+from trueplumb.models import prompts
 from trueplumb.models.answers import failed, from_list
-from trueplumb.models.local.next_token import NextToken, Tokens, context_length
+from trueplumb.models.local.next_token import NextToken, Prompt, Tokens
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import WRITE, Answer, Question, Request
@@ -27,7 +27,7 @@ class _Reading(NamedTuple):
 
     marks: Sequence[str] | None
     lead: str
-    tokens: list[Tokens]
+    tokens: list[list[int]]
 
 
 class LanguageModel:
@@ -36,59 +36,56 @@ class LanguageModel:
     def __init__(
         self, spec: Spec, material: Material, network: Any, tokenizer: Any, card: ModelCard
     ) -> None:
-        self._name, self._tokenizer, self._next = spec.name, tokenizer, NextToken(network)
-        self._network = network
+        self._name, self._network, self._tokenizer, self.card = spec.name, network, tokenizer, card
+        self._next, self._context = NextToken(network), card.limits.tokens or math.inf
         self._by_letter = spec.options.get("read", "letter") == "letter"
-        self._continues = not (network.config.is_encoder_decoder or tokenizer.chat_template)
-        self._can_lead = not network.config.is_encoder_decoder
-        self._most_written = options.count(spec, "max_tokens", options.MOST_WRITTEN)
-        self._frame = (
-            self._framed([_SLOT], ["user"]).split(_SLOT) if tokenizer.chat_template else None
-        )
+        self._can_lead, chats = not network.config.is_encoder_decoder, tokenizer.chat_template
+        self._most_written = spec.count("max_tokens", prompts.MOST_WRITTEN)
+        self._frame = self._framed([_SLOT], ["user"]).split(_SLOT) if chats else None
         self._special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         self._pairs = [pair for pair in prompts.LETTER_PAIRS if self._token(pair) is not None]
         most = max(len(self._pairs), len(prompts.LETTERS)) if self._by_letter else None
         # Replies are written one at a time, and slowly, so each is recorded as it comes.
         batch = 1 if WRITE in material.questions else 16
-        limits = Limits(
-            options=most, tokens=context_length(network.config, tokenizer), batch=batch, writes=True
-        )
+        card.limits = Limits(options=most, tokens=card.limits.tokens, batch=batch, writes=True)
+        card.notes = [_BY_LETTER] if self._by_letter else []
+        card.notes += prompts.notes_on(material.questions)
         self._read_once = cache(self._read_from)
         for question in material.questions:
-            if not limits.passed_by(question):
+            if not card.limits.passed_by(question):
                 self._reading(question)
-        notes = [*([_BY_LETTER] if self._by_letter else []), *prompts.notes_on(material.questions)]
-        self.card = card.model_copy(update={"limits": limits, "notes": notes})
 
     def answer(self, requests: Sequence[Request]) -> list[Answers]:
         """Answer every question. Prompts that start with the same part read it once."""
-        found: list[Answers] = [{} for _ in requests]
-        groups: dict[str, list[tuple[int, str, Tokens, Tokens]]] = defaultdict(list)
-        limit = self.card.limits.tokens or math.inf
-        for at, request in enumerate(requests):
+        answers: list[Answers] = [{} for _ in requests]
+        groups: dict[str, list[Prompt]] = defaultdict(list)
+        waiting = []
+        for own, request in zip(answers, requests, strict=True):
             for name, question in request.questions.items():
-                if question.type == "text":
-                    found[at][name] = self._written(request, limit)
-                    continue
-                try:
-                    reading = self._reading(question)
-                except ModelUnavailableError as error:
-                    # The run's own questions were checked on loading, so this is a varied one.
-                    found[at][name] = failed("over_limit", str(error))
-                    continue
-                parts = prompts.prompt(request.state, question, reading.marks)
-                prompt = self._encoded("".join(parts), reading.lead)
-                if len(prompt) > limit:
-                    cause = f"the prompt has {len(prompt):,} tokens, and the limit is {limit:,}"
-                    found[at][name] = failed("over_limit", cause)
+                if isinstance(begun := self._begin(request, question), Answer):
+                    own[name] = begun
                 else:
-                    wanted = [token for spellings in reading.tokens for token in spellings]
-                    groups[parts[0]].append((at, name, prompt, wanted))
-        asked = [[(prompt, wanted) for *_, prompt, wanted in group] for group in groups.values()]
-        for group, rows in zip(groups.values(), self._next.log_probabilities(asked), strict=True):
-            for (at, name, *_), row in zip(group, rows, strict=True):
-                found[at][name] = self._answer(requests[at].questions[name], row)
-        return found
+                    groups[begun[0]].append(begun[1])
+                    waiting.append((own, name, question, begun[1]))
+        read = self._next.log_probabilities(groups.values())
+        for own, name, question, prompt in waiting:
+            own[name] = self._answer(question, read[prompt])
+        return answers
+
+    def _begin(self, request: Request, question: Question) -> tuple[str, Prompt] | Answer:
+        """Return a prompt with the part that others may share, or an answer that needs none."""
+        if question.type == "text":
+            return self._written(request)
+        try:
+            marks, lead, spellings = self._reading(question)
+        except ModelUnavailableError as error:
+            # The run's own questions were checked on loading, so this is a varied one.
+            return failed("over_limit", str(error))
+        parts = prompts.prompt(request.state, question, marks)
+        if len(tokens := self._encoded("".join(parts), lead)) > self._context:
+            cause = f"the prompt has {len(tokens):,} tokens, and the limit is {self._context:,}"
+            return failed("over_limit", cause)
+        return parts[0], Prompt(tokens, tuple(chain(*spellings)))
 
     def _framed(self, texts: Sequence[str], roles: Sequence[str]) -> str:
         framed: str = self._tokenizer.apply_chat_template(
@@ -107,25 +104,16 @@ class LanguageModel:
         if self._frame is None:
             lines = (f"{m['role'].capitalize()}: {m['content']}" for m in messages)
             return self._encoded("\n".join(lines), "Assistant:")
-        encode = self._tokenizer.encode
-        if not any(special in text for special in self._special for text in texts):
-            return list(encode(self._framed(texts, roles), add_special_tokens=False))
-        # A special token's name in a message stays text, so each is encoded apart from its frame.
+        if not any(map(self._names_a_special, texts)):
+            return self._joined([self._framed(texts, roles)])
         slots = [f"{_SLOT}{at}E" for at in range(len(texts))]
         parts = re.split(rf"{_SLOT}(\d+)E", self._framed(slots, roles))
-        return [
-            token
-            for at, part in enumerate(parts)
-            for token in encode(
-                texts[int(part)] if at % 2 else part,
-                add_special_tokens=False,
-                split_special_tokens=bool(at % 2),
-            )
-        ]
+        parts[1::2] = [texts[int(slot)] for slot in parts[1::2]]
+        return self._joined(parts)
 
-    def _written(self, request: Request, limit: float) -> Answer:
+    def _written(self, request: Request) -> Answer:
         prompt = self._dialogue(prompts.conversation(request.state, WRITE))
-        if (most := int(min(self._most_written, limit - len(prompt)))) < 1:
+        if (most := int(min(self._most_written, self._context - len(prompt)))) < 1:
             cause = f"a prompt of {len(prompt):,} tokens leaves no room to write"
             return failed("over_limit", cause)
         ids = torch.tensor([prompt], device=self._network.device)
@@ -145,14 +133,21 @@ class LanguageModel:
         return answer.model_copy(update={"covered": min(covered, 1.0)})
 
     def _encoded(self, text: str, lead: str) -> Tokens:
-        encode = self._tokenizer.encode
-        # A special token's name in a user's text stays text.
-        plain = {"split_special_tokens": True} if any(s in text for s in self._special) else {}
+        special = self._names_a_special(text)
         if self._frame is None:
-            return list(encode(f"{text}\n{lead}" if lead else text, **plain))
-        head, tail = self._frame[0], self._frame[-1] + lead
-        parts = [(head, {}), (text, plain), (tail, {})] if plain else [(head + text + tail, {})]
-        return [t for part, how in parts for t in encode(part, add_special_tokens=False, **how)]
+            plain = {"split_special_tokens": True} if special else {}
+            return tuple(self._tokenizer.encode(f"{text}\n{lead}" if lead else text, **plain))
+        parts = [self._frame[0], text, self._frame[-1] + lead]
+        return self._joined(parts if special else ["".join(parts)])
+
+    def _names_a_special(self, text: str) -> bool:
+        return any(special in text for special in self._special)
+
+    def _joined(self, parts: Sequence[str]) -> Tokens:
+        """Encode a frame and users' texts in turn. A special token's name in a text stays text."""
+        encode = partial(self._tokenizer.encode, add_special_tokens=False)
+        ids = (encode(part, split_special_tokens=bool(at % 2)) for at, part in enumerate(parts))
+        return tuple(chain(*ids))
 
     def _reading(self, question: Question) -> _Reading:
         count = len(question.options)
@@ -161,9 +156,10 @@ class LanguageModel:
 
     def _read_from(self, words: Sequence[str]) -> _Reading:
         """Find where in the reply every word is one token: at its start, or after a lead."""
-        leads = {"": "Answer:\n" if self._continues else ""}
+        continues = self._can_lead and self._frame is None
+        leads = {"": "Answer:\n" if continues else ""}
         if self._can_lead:
-            leads = {" ": "Answer:", **leads} if self._continues else {**leads, " ": "Answer:"}
+            leads = {" ": "Answer:", **leads} if continues else {**leads, " ": "Answer:"}
         unfit = {space: [w for w in words if self._token(space + w) is None] for space in leads}
         space = min(unfit, key=lambda space: len(unfit[space]))
         if unfit[space]:

@@ -11,7 +11,7 @@ import laya
 import transformers
 from laya.router import resolve_model_spec
 
-from trueplumb.models import options, prompts
+from trueplumb.models import prompts
 from trueplumb.models.answers import all_failed, each
 from trueplumb.models.local import checkpoints
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Say, Spec
@@ -40,7 +40,7 @@ class Laya:
             self._agent = laya.load(str(folder.absolute()), self._device, subfolder=subfolder)
         self._require_device()
         self._budgets = {
-            key: options.count(spec, key, self._agent.cfg.get(key, default))
+            key: spec.count(key, self._agent.cfg.get(key, default))
             for key, default in (("max_len", 512), ("head_max_len", 192))
         }
         said = [str(c.message) for c in cautions if c.category is RuntimeWarning]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from trueplumb.errors import ModelUnavailableError, TrueplumbError, UsageError
-from trueplumb.models import answers, options
+from trueplumb.models import answers
 from trueplumb.models.local.sources import Sources
 from trueplumb.models.prompts import as_text, written
 from trueplumb.models.protocol import Answers, Limits, Material, Model, ModelCard, Say, Spec
@@ -40,10 +40,12 @@ class _Checked:
 def load(spec: Spec, material: Material, _: Say) -> Model:
     """Import the model, and find how it is to be called."""
     source, point = spec.target.rpartition(":")[0], plug_ins().get(spec.provider)
+    if point is None and spec.provider != "python":
+        raise ModelUnavailableError(f"{spec.name}: its plug-in is not installed here. Install it.")
     sources = Sources((point.module if point else source).partition(".")[0])
     try:
         with redirect_stdout(sys.stderr), sources.watched():
-            found = _imported(spec) if spec.provider == "python" else _plugged_in(spec)
+            found = point.load()(spec.target, **spec.options) if point else _imported(spec)
     except TrueplumbError:
         raise
     except (Exception, SystemExit) as error:
@@ -61,7 +63,7 @@ def as_model(found: Any, spec: Spec, material: Material) -> _Checked:
     """Find how a function, an estimator or a model of our protocol is to be called."""
     if isinstance(getattr(found, "card", None), ModelCard) and hasattr(found, "answer"):
         return _Checked(found.card, found.answer)
-    kind = options.one_of(spec, "kind", PROBABILITY_KINDS) if "kind" in spec.options else None
+    kind = spec.one_of("kind", *PROBABILITY_KINDS) if "kind" in spec.options else None
     card = ModelCard(title=spec.name, probability_kind=cast("ProbabilityKind | None", kind))
     if hasattr(found, "predict") and not inspect.isclass(found):
         _require_shared_classes(spec, found, material.questions)
@@ -75,9 +77,7 @@ def as_model(found: Any, spec: Spec, material: Material) -> _Checked:
     card.limits = Limits(writes=True)
     if _arity(found) == 1:
         card.text_only = True
-        return _Checked(
-            card, lambda asked: [dict.fromkeys(r.questions, found(r.state)) for r in asked]
-        )
+        return _Checked(card, lambda rs: [dict.fromkeys(r.questions, found(r.state)) for r in rs])
     return _Checked(card, lambda asked: [found(r.state, dict(r.questions)) for r in asked])
 
 
@@ -98,12 +98,6 @@ def _imported(spec: Spec) -> Any:
         sys.modules.setdefault(path.stem, module)
         found.loader.exec_module(module)
     return reduce(getattr, name.split("."), module)
-
-
-def _plugged_in(spec: Spec) -> Any:
-    if (point := plug_ins().get(spec.provider)) is None:
-        raise ModelUnavailableError(f"{spec.name}: its plug-in is not installed here. Install it.")
-    return point.load()(spec.target, **spec.options)
 
 
 def _arity(function: Callable[..., Any]) -> int:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from trueplumb.models import options, prompts
+from trueplumb.models import prompts
 from trueplumb.models.answers import failed, from_label
 from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
 from trueplumb.models.remote.service import Service, vendor_endpoint
@@ -25,7 +25,7 @@ class Messages(Service):
         self.asked = spec.target
         endpoint = vendor_endpoint(spec, "/v1/messages", "anthropic")
         self.endpoint = endpoint._replace(headers={"anthropic-version": _VERSION})
-        self._most_tokens = options.count(spec, "max_tokens", 1_024)
+        self._most_tokens = spec.count("max_tokens", 1_024)
         self.card = ModelCard(
             title=spec.name,
             probability_kind="none",

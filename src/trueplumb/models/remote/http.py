@@ -1,6 +1,7 @@
 """Any JSON-over-HTTP service, described in a file. sys1bench's `generic_http` files fit."""
 
 import re
+from collections import defaultdict
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
@@ -81,7 +82,7 @@ def read_description(source: str) -> dict[str, Any]:
             f"{name}: `{key}` looks like a key, and a body is kept with the run. "
             "Send it by `auth_env`, a header or the URL."
         )
-    if not _placeholders(described.body_template) >= {"state"}:
+    if "state" not in _placeholders(described.body_template):
         raise InputError(
             f'{name}: `body_template` never sends the text. Put "{{state}}" in it, with the quotes.'
         )
@@ -228,10 +229,8 @@ def _first(reply: Any, paths: Any) -> Any:
 
 
 def _placeholders(template: Any) -> set[str]:
-    if isinstance(template, str):
-        return set(_PLACEHOLDER.findall(template))
-    parts = template.values() if isinstance(template, dict) else template
-    return set().union(*map(_placeholders, parts)) if isinstance(template, dict | list) else set()
+    _filled(template, wanted := defaultdict[str, Any](str))
+    return set(wanted)
 
 
 def _filled(template: Any, values: dict[str, Any]) -> Any:

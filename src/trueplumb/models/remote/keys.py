@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from trueplumb.errors import InputError, ModelUnavailableError
@@ -19,17 +18,6 @@ VARIABLE = re.compile(r"\$\{(\w+)\}")
 SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|signature", re.IGNORECASE)
 # A shorter key is a stand-in such as "none", and hiding it would garble ordinary replies.
 _SHORTEST_SECRET = 8
-
-
-class Credentials(NamedTuple):
-    """An endpoint's address and headers with the keys filled in, and the keys to hide."""
-
-    url: str
-    headers: dict[str, str]
-    secrets: list[str]
-
-    def __repr__(self) -> str:
-        return "Credentials(...)"
 
 
 def setting(name: str) -> str | None:
@@ -100,8 +88,11 @@ def _spellings(secret: str) -> re.Pattern[str]:
     return re.compile("".join(map(ways, secret)))
 
 
-def credentials(endpoint: Endpoint) -> Credentials:
-    """Fill in an endpoint's keys. None is given for an address that others could read it at."""
+def credentials(endpoint: Endpoint) -> tuple[str, dict[str, str], list[str]]:
+    """Return an endpoint's address and headers with the keys filled in, and the keys to hide.
+
+    None is given for an address that others could read it at.
+    """
     in_host = VARIABLE.findall(urlsplit(endpoint.url).netloc)
     dotenv_only = endpoint.dotenv_keys or not all(map(exported, in_host))
     values: dict[str, str] = {}
@@ -138,4 +129,4 @@ def credentials(endpoint: Endpoint) -> Credentials:
             "sent. Use an https:// address, or a tunnel to 127.0.0.1, as with `ssh -L`. For a "
             "server that needs no key, add ,key_env= to the model's name."
         )
-    return Credentials(url, headers, [v for v in values.values() if len(v) >= _SHORTEST_SECRET])
+    return url, headers, [value for value in values.values() if len(value) >= _SHORTEST_SECRET]

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models import options, prompts
+from trueplumb.models import prompts
 from trueplumb.models.answers import all_failed, dig, failed
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
 from trueplumb.models.remote.logprobs import answer_from_tokens
@@ -26,9 +26,9 @@ class Chat(Service):
         self.asked = spec.target
         vendor = "openai" if spec.provider == "openai" else None
         self.endpoint = vendor_endpoint(spec, "/chat/completions", vendor)
-        self._by_text = options.one_of(spec, "read", ("logprobs", "text")) == "text"
-        self._top = options.count(spec, "top", 20)
-        self._most_tokens = options.count(spec, "max_tokens", 1_024)
+        self._by_text = spec.one_of("read", "logprobs", "text") == "text"
+        self._top = spec.count("top", 20)
+        self._most_tokens = spec.count("max_tokens", 1_024)
         self._openais = bool(_OPENAIS.match(self.asked)) or "//api.openai.com/" in self.endpoint.url
         note, most = (_BY_TEXT, None) if self._by_text else (_BY_LETTER, len(prompts.LETTER_PAIRS))
         self.card = ModelCard(
