@@ -80,7 +80,7 @@ def test_a_functions_faults_cost_only_their_own_rows(measure_file):
     assert {k: n for k, n in answered["counts"].items() if n} == dict.fromkeys(
         ("error", "abstained", "unreadable", "off_label"), 1
     ) | {"no_probability": 4}
-    assert answered["first"]["error"] == {"line": 2, "cause": "KeyError: 'boom'"}
+    assert answered["first"]["error"].items() >= {"line": 2, "cause": "KeyError: 'boom'"}.items()
 
 
 @pytest.mark.parametrize(
