@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.tables import DATA, conclude, header, row
 from trueplumb import refactor
-from trueplumb.refactor.sandbox.lab import ORIGINAL, Lab, Version
+from trueplumb.refactor.sandbox.lab import Harness, Lab, Version
 from trueplumb.refactor.sandbox.local import LocalSandbox
 from trueplumb.refactor.source.program import Program
 
@@ -90,10 +90,12 @@ def warm_and_cold() -> bool:
     steps, times = ["see(m.shelf_ranges, [1, 2, 4])"], {}
     with closing(Lab(LocalSandbox(None), {}, lambda: None)) as lab:
         program = Program({SPECIMEN.name: SPECIMEN.read_bytes()}, ["."])
-        lab.add(ORIGINAL, Version(program, ORIGINAL, [SPECIMEN.stem]))
+        version = Version(program, "original", [SPECIMEN.stem])
+        lab.add(version.folder, program.files)
+        harness = Harness(lab, version, SPECIMEN.stem)
         for name, run in (
-            ("warm", lambda: lab.run([ORIGINAL], SPECIMEN.stem, [steps])),
-            ("cold", lambda: lab.alone([ORIGINAL], SPECIMEN.stem, steps, 1)),
+            ("warm", lambda: harness.run([version], [steps])),
+            ("cold", lambda: harness.alone([version], steps, 1)),
         ):
             for _ in range(100):
                 started = time.perf_counter()
@@ -101,7 +103,8 @@ def warm_and_cold() -> bool:
                 times.setdefault(name, []).append(1_000 * (time.perf_counter() - started))
         header("One probe, the median of 100", ["Warm", "Cold", "Ratio"])
         warm, cold = median(times["warm"]), median(times["cold"])
-        row(", ".join(lab.means()), [f"{warm:.1f} ms", f"{cold:.0f} ms", f"{cold / warm:.0f}"])
+        means = ", ".join(lab.checkpoint().means())
+        row(means, [f"{warm:.1f} ms", f"{cold:.0f} ms", f"{cold / warm:.0f}"])
     return cold >= 11 * warm
 
 

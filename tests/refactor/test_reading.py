@@ -19,6 +19,7 @@ from trueplumb.refactor.instrument import INSTRUMENT
 from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan.experiment import Experiment
 from trueplumb.refactor.records import Records
+from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program, encoded_like, parsed, unzipped, zipped
 from trueplumb.refactor.source.survey import Survey
 
@@ -59,8 +60,8 @@ def mangled(draw, contents):
 def test_how_a_file_is_saved_is_no_change(before, after):
     assert ast.dump(parsed(before, "old.py")) == ast.dump(ast.parse(CAFE))
     original, candidate = (Program({"old.py": own}, ["."]) for own in (before, after))
-    change = Survey(original, ["old.py"], [], []).change(candidate)
-    assert (change.targets, change.gaps, change.notes) == ([], [], [])
+    change = Change(Survey(original, ["old.py"], []), candidate, [])
+    assert (change.targets, change.gaps, change.notes) == ({}, [], [])
 
 
 @given(saved())
@@ -184,7 +185,7 @@ def test_a_rewrite_and_its_neighbours_are_named_as_the_user_knows_them(tmp_path,
     monkeypatch.chdir(tmp_path)
     save(".", {"old.py": FEE, "new.py": SOUND + "print(1)\n"})
     own = Experiment(planned("old.py", "new.py"))
-    (gap,) = Survey(own.original, ["old.py"], [], []).change(own.given).gaps
+    (gap,) = Change(Survey(own.original, ["old.py"], []), own.given, []).gaps
     assert gap.startswith("new.py: code outside any function changed, at line 3")
     save("b", {"old.py": "import rates\n", "rates.py": "(\n"})
     with pytest.raises(InputError, match=r"^b.rates.py, line 1"):

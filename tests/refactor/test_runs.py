@@ -24,7 +24,7 @@ from tests.scripted import entries
 from trueplumb.errors import CancelledError
 from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.records import Records
-from trueplumb.refactor.sandbox.lab import Lab
+from trueplumb.refactor.sandbox.lab import Harness
 
 
 def test_the_dossier_does_what_it_says(refactor, run):
@@ -268,13 +268,13 @@ def test_the_interpreter_that_a_strangers_bundle_names_starts_only_on_trust(run,
 
 
 def test_a_pin_counts_only_if_the_rewrite_was_run_on_it(refactor, monkeypatch):
-    each, ran = Lab.each, set()
+    each, ran = Harness.each, set()
 
-    def short_of_time(self, name, module, probes, *more):
-        if name != "candidate":
-            return each(self, name, module, probes, *more)
+    def short_of_time(self, version, probes, *more):
+        if version.folder != "candidate":
+            return each(self, version, probes, *more)
         ran.update(map(tuple, probes[:9]))
-        return each(self, name, module, probes[:9], *more) + [{"mood": "left"}] * len(probes[9:])
+        return each(self, version, probes[:9], *more) + [{"mood": "left"}] * len(probes[9:])
 
-    monkeypatch.setattr(Lab, "each", short_of_time)
+    monkeypatch.setattr(Harness, "each", short_of_time)
     assert refactor(FEE, SOUND, "--no-save")["pins"]["n"] == len(ran) > 9

@@ -9,7 +9,7 @@ import pytest
 
 from tests.real_parts import lacking
 from tests.refactor.parts import FEE, SOUND, save
-from trueplumb.refactor.sandbox.lab import ORIGINAL, Lab, Version
+from trueplumb.refactor.sandbox.lab import Harness, Lab, Version
 from trueplumb.refactor.sandbox.local import LocalSandbox, is_isolated
 from trueplumb.refactor.source.program import Program
 
@@ -26,6 +26,7 @@ def flood():
     while True: print("x" * 999)
 def count(calls=[]): calls.append(1); return len(calls)
 """
+VERSION = Version(Program({"straying.py": STRAYING.encode()}, ["."]), "original", ["straying"])
 
 
 @pytest.fixture(params=["bubblewrap", "landlock", "none"])
@@ -34,10 +35,9 @@ def lab(request, monkeypatch):
     if request.param == "landlock":
         monkeypatch.setattr(shutil, "which", lambda _: None)
     lab = Lab(LocalSandbox(None, confined=request.param != "none"), {}, lambda: None)
-    program = Program({"straying.py": STRAYING.encode()}, ["."])
-    lab.add(ORIGINAL, Version(program, ORIGINAL, ["straying"]))
+    lab.add(VERSION.folder, VERSION.program.files)
     try:
-        if request.param not in [*lab.means(), "none"]:
+        if request.param not in [*lab.checkpoint().means(), "none"]:
             lacking(f"{request.param} does not work on this machine")
         yield lab
     finally:
@@ -45,20 +45,22 @@ def lab(request, monkeypatch):
 
 
 def test_the_code_is_kept_in(lab, tmp_path):
+    harness = Harness(lab, VERSION, "straying")
+
     def did(call):
-        return lab.run([ORIGINAL], "straying", [[f"see(m.{call})"]], seen=True)[0]["seen"][0]
+        return harness.run([VERSION], [[f"see(m.{call})"]], seen=True)[0]["seen"][0]
 
     def is_stopped(call):
         """A watched call is stopped in Python, so this one goes straight to the means."""
         probe = [f"{{'returns': repr(m.{call})}}"]
-        return "returns" not in lab.run([ORIGINAL], "straying", [probe], seen=True)[0]["seen"][0]
+        return "returns" not in harness.run([VERSION], [probe], seen=True)[0]["seen"][0]
 
     own = tmp_path / "own.txt"
     own.write_text("mine")
     assert did("write, 'scratch.txt'")["returns"] == "1"
     assert "raises" in did(f"write, {str(own)!r}")
     assert own.read_text() == "mine"
-    assert ("raises" in did(f"read, {str(own)!r}")) == is_isolated(lab.means())
+    assert ("raises" in did(f"read, {str(own)!r}")) == is_isolated(lab.checkpoint().means())
     with socket.create_server(("127.0.0.1", 0)) as server:
         assert is_stopped(f"connect({server.getsockname()[1]})")
     assert (is_stopped("start()"), is_stopped("environment()")) == (True, False)

@@ -4,14 +4,10 @@ import pytest
 
 from benchmarks.refactor_pairs import DRIFTING, SOUND, report_on, version
 from tests.refactor.parts import by_function
+from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Survey
-from trueplumb.refactor.unseen.declarations import (
-    lost_keywords,
-    touched_decorators,
-    touched_fields,
-    touched_numbers,
-)
+from trueplumb.refactor.unseen.declarations import touched
 
 pytestmark = pytest.mark.xdist_group("refactor unseen")
 
@@ -88,14 +84,10 @@ def test_a_public_value_is_compared(found):
 
 def read_from_the_text(pair):
     old, new = (Program({"shop.py": version(pair, side).encode()}, ["."]) for side in (1, 2))
-    change = Survey(old, ["shop.py"], [], []).change(new)
+    change = Change(Survey(old, ["shop.py"], []), new, [])
     said = change.gaps
-    for target in change.targets:
-        units = target.units, change.units.needed(target.file, target.name)
-        said += touched_decorators(*units, set())
-        said += touched_fields(*units, {"shop"}, set())
-        said += touched_numbers(*units)
-        said += lost_keywords(*units)
+    for target, theirs in change.targets.items():
+        said += touched(target.units, theirs, {"shop"})
     return " ".join(said)
 
 

@@ -24,5 +24,5 @@ def measure(before: _Path = None, after: _Path = None, **options: Any) -> Report
     Returns:
         A report, in which `report["refactor"]` has the verdict and `details["witness"]`.
     """
-    files = [path for path in (before, after) if path is not None]
+    files = tuple(os.fspath(path) for path in (before, after) if path is not None)
     return report_of(Refactor(checks_first=False), RefactorOptions(files=files, **options))

@@ -92,7 +92,9 @@ class Refactor(Instrument[RefactorOptions]):
 
     def demo(self, options: Demo, watcher: Watcher, /) -> Outcome:
         """Examine three specimens."""
-        files = [Path(__file__).parent / f"demo/{own}/specimens.py" for own in ("before", "after")]
+        files = tuple(
+            f"{Path(__file__).parent}/demo/{own}/specimens.py" for own in ("before", "after")
+        )
         specimens = RefactorOptions(files=files, seconds=9, seed=options.seed)
         return start(self, self.plan(specimens, "three specimens"), options, watcher)
 

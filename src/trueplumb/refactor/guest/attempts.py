@@ -17,20 +17,10 @@ from .effects import NETWORK, PROCESSES, effect_of, stack
 _OF_FILES = ("open", "os.listdir", "os.scandir", "os.remove", "os.rename", "os.mkdir", "os.rmdir")
 _OF_THREADS = ("_thread.start_new_thread", "_thread.start_joinable_thread")
 _EVENTS = frozenset({*NETWORK, *PROCESSES, *_OF_FILES, *_OF_THREADS, "sqlite3.connect"})
+_IMPORTING = ("importlib", "_frozen_importlib")
 # These look for files of their own, and most of them only once in a process.
-_HOUSEKEEPING = (
-    "importlib",
-    "_frozen_importlib",
-    "linecache",
-    "gettext",
-    "zoneinfo",
-    "mimetypes",
-    "tempfile",
-    "sysconfig",
-    "platform",
-    "inspect",
-    "requests.utils",
-)
+_HOUSEKEEPING: tuple[str, ...] = (*_IMPORTING, "linecache", "gettext", "zoneinfo", "mimetypes")
+_HOUSEKEEPING += ("tempfile", "sysconfig", "platform", "inspect", "requests.utils")
 _GUEST, _MOST = __name__.rpartition(".")[0], 20
 
 
@@ -79,7 +69,7 @@ class Attempts:
         library = [*takewhile(lambda own: not own.f_code.co_filename.startswith(root), frames)]
         program = [own for own in frames if own.f_code.co_filename.startswith(root)]
         is_remote = not what.startswith(("use", "read"))
-        ignored = ("importlib", "_frozen_importlib") if is_remote else _HOUSEKEEPING
+        ignored = _IMPORTING if is_remote else _HOUSEKEEPING
         if any(_module(own).startswith(ignored) for own in library) or not (program or is_remote):
             return
         # Describing a value may run the program's getters.

@@ -23,13 +23,8 @@ class Chance:
         def seeded(generator: random.Random, a: Any = None, version: int = 2) -> None:
             seed(generator, urandom(16) if a is None else a, version)
 
-        stand_ins: list[tuple[object, str, Any]] = [
-            (os, "urandom", urandom),
-            (random, "_urandom", urandom),
-            (random.Random, "seed", seeded),
-        ]
-        for stand_in in stand_ins:
-            setattr(*stand_in)
+        vars(os)["urandom"] = vars(random)["_urandom"] = urandom
+        random.Random.seed = seeded  # type: ignore[method-assign, assignment]
 
     def reset(self, seed: int) -> None:
         """Start every stream again."""

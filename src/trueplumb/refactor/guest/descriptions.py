@@ -85,10 +85,8 @@ class Describer:
             return other
         if isinstance(value, collections.abc.Mapping):
             keys = [self._text(key, path, "key") for key in value]
-            items = [
-                f"{key}: {self._text(item, path, key)}"
-                for key, item in zip(keys, value.values(), strict=False)
-            ]
+            pairs = zip(keys, value.values(), strict=False)
+            items = [f"{key}: {self._text(item, path, key)}" for key, item in pairs]
         elif isinstance(value, (set, frozenset)):
             items = sorted(self._text(item, path, "item") for item in value)
         else:
@@ -106,16 +104,17 @@ class Describer:
         if isinstance(value, (*_VIEWS, collections.abc.Mapping)):
             return None
         if isinstance(value, collections.abc.Iterator):
-            self.changeable, given = True, path.startswith("argument")
+            self.changeable = True
             self.iterators.append(value)
-            return (
-                f"an iterator with {operator.length_hint(value)} left" if given else "an iterator"
+            left = (
+                f" with {operator.length_hint(value)} left" if path.startswith("argument") else ""
             )
+            return f"an iterator{left}"
         if isinstance(value, (type, types.ModuleType)):
             return f"the {name} {value.__name__.rpartition('.')[2]}"
         if isinstance(value, BaseException):
             carried = self.carried(value)
-            return exception_name(value) + f" with {carried}" * bool(carried)
+            return exception_name(value) + (f" with {carried}" if carried else "")
         if isinstance(value, functools.partial):
             return f"{FUNCTION} of {self._text((value.args, value.keywords), path, 'bound')}"
         is_open = EVERY in self._laid_open and type(value).__module__ != "builtins"
@@ -159,12 +158,10 @@ class Describer:
             return f"{kind.__name__}({shown}{self._text(public, '')} {OPAQUE})"
         parts = [reduced] if isinstance(reduced, str) else [*reduced[1:3]]
         # What a library shares between its own objects is none of the program's doing.
-        return f"{kind.__name__}({Describer(self.fields, self._laid_open)._within(self, parts)})"
-
-    def _within(self, outer: "Describer", value: Any) -> str:
-        self._open, self._objects = outer._open, outer._objects
-        text, outer._objects = self._text(value, ""), self._objects
-        return text
+        inner = Describer(self.fields, self._laid_open)
+        inner._open, inner._objects = self._open, self._objects
+        text, self._objects = inner._text(parts, ""), inner._objects
+        return f"{kind.__name__}({text})"
 
     def _instance(self, value: Any, path: str) -> str:
         kind, stored = type(value), dict(getattr(value, "__dict__", {}))
@@ -176,7 +173,8 @@ class Describer:
         names = [n for base in kind.__mro__[::-1] for n in self.fields.get(base.__name__, ())]
         names += sorted(stored) if {kind.__name__, EVERY} & {*self._laid_open} else []
         own_repr = getattr(kind, "__repr__") is not object.__repr__  # noqa: B009
-        if not names and (not own_repr or kind is types.SimpleNamespace or _is_dataclass(kind)):
+        is_record = kind is types.SimpleNamespace or hasattr(kind, "__dataclass_fields__")
+        if not names and (not own_repr or is_record):
             names = sorted(name for name in stored if not name.startswith("_"))
             if stored and not names:
                 self.changeable = True
@@ -188,14 +186,10 @@ class Describer:
         if not is_frozen(kind) and any(not name.startswith("_") for name in stored):
             self._note(value, path)
         # A property may make another instance, whose own properties would never end.
-        names = [
-            name
-            for name in dict.fromkeys(names)
-            if name in stored or self._instances < (1 if name.endswith("()") else 2)
-        ]
+        names = [n for n in names if n in stored or self._instances < (1 if "(" in n else 2)]
         self._instances += 1
         try:
-            fields = (f"{name}={self._field(value, name, path)}" for name in names)
+            fields = (f"{name}={self._field(value, name, path)}" for name in dict.fromkeys(names))
             return f"{kind.__name__}({', '.join(fields)})"
         finally:
             self._instances -= 1
@@ -251,10 +245,6 @@ def _settings(collection: Any) -> list[str]:
         made = collection.default_factory()
         return [f"default={repr(made) if type(made) in {*_PLAIN, int} else type(made).__name__}"]
     return []
-
-
-def _is_dataclass(kind: type) -> bool:
-    return hasattr(kind, "__dataclass_fields__")
 
 
 def is_frozen(kind: type) -> bool:

@@ -54,7 +54,8 @@ class _Recorder:
 
     def _keep(self, target: str, steps: list[str]) -> None:
         own = self.probes[target]
-        if len(own) < _MOST_EACH and len(steps[0]) < _LONGEST and (steps not in own or _new(steps)):
+        is_new = steps not in own or steps[0].startswith("see.new(")
+        if is_new and len(own) < _MOST_EACH and len(steps[0]) < _LONGEST:
             own.append(steps)
 
     def _source(self, value: Any, module: str) -> str:
@@ -88,10 +89,6 @@ class _Recorder:
                 fields = ", ".join(f"{name}={each([getattr(value, name)])}" for name in names)
                 return f"{source_of(kind, module)}({fields})"
         raise TypeError(kind)
-
-
-def _new(steps: list[str]) -> bool:
-    return steps[0].startswith("see.new(")
 
 
 def record(version: Version, tests: list[str]) -> dict[str, Any]:

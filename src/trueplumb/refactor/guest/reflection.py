@@ -2,7 +2,6 @@
 
 import collections
 import collections.abc as abc
-import dataclasses
 import enum
 import inspect
 import numbers
@@ -20,11 +19,9 @@ from .versions import NAMES
 Shape = dict[str, Any]
 UNKNOWN: Shape = {"is": "unknown"}
 
+_WRITTEN = ("Decimal", "Fraction", "UUID", "date", "datetime", "time", "timedelta")
 _SCALARS: dict[Any, str] = {kind: kind.__name__ for kind in (int, float, str, bool, bytes)}
-_SCALARS |= {
-    NAMES[name]: name
-    for name in ("Decimal", "Fraction", "UUID", "date", "datetime", "time", "timedelta")
-}
+_SCALARS |= {NAMES[name]: name for name in _WRITTEN}
 _SCALARS |= {type(None): "None", None: "None", complex: "float"}
 _SCALARS |= dict.fromkeys((typing.SupportsInt, typing.SupportsIndex, numbers.Integral), "int")
 _SCALARS |= dict.fromkeys((typing.SupportsFloat, numbers.Real, numbers.Number), "float")
@@ -43,15 +40,18 @@ _COLLECTIONS: dict[Any, str] = {
 _DEEPEST = 4
 
 
-def reflect(module: types.ModuleType, tops: frozenset[str]) -> dict[str, Any]:
-    """Describe a module's functions, and its classes with their members."""
+def reflect(module: types.ModuleType, tops: frozenset[str], fields: dict[str, list[str]]) -> Shape:
+    """Describe a module's functions, and its classes with their members and stored `fields`."""
     found, reader = {}, _Reader(module, tops)
     for name, value in vars(module).items():
-        if isinstance(value, type) and reader.is_own(value):
+        if isinstance(value, type) and _is_own(value, tops):
             found[name] = reader.of_class(value)
-        elif callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] in tops:
-            found[name] = {"parameters": reader.parameters(value, 0)}
-            found[name]["routes"] = [*_routes(module, value)]
+            found[name]["fields"] = [own for own in fields.get(name, ()) if own[-1] != ")"]
+        elif callable(value) and _is_own(value, tops):
+            found[name] = {
+                "parameters": reader.parameters(value),
+                "routes": [*_routes(module, value)],
+            }
     return found
 
 
@@ -84,7 +84,7 @@ def patterns_in(tops: frozenset[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for _, name, value in _named_in(tops):
         if type(value) is re.Pattern and isinstance(value.pattern, str):
-            verbose = "(?x)" * bool(value.flags & re.VERBOSE)
+            verbose = "(?x)" if value.flags & re.VERBOSE else ""
             found.setdefault(name, []).append(verbose + value.pattern)
     return found
 
@@ -93,7 +93,7 @@ def traits_in(tops: frozenset[str], root: str) -> dict[str, dict[str, list[str]]
     """Return the traits of the classes in each of the program's modules that is imported."""
     found: dict[str, dict[str, list[str]]] = {}
     for module, name, value in _named_in(tops):
-        if issubclass(type(value), type) and str(value.__module__).partition(".")[0] in tops:
+        if issubclass(type(value), type) and _is_own(value, tops):
             traits = [trait.replace(root, "<program>") for trait in _traits(value)]
             found.setdefault(module, {})[name] = traits
     return found
@@ -141,28 +141,25 @@ class _Reader:
     def __init__(self, module: types.ModuleType, tops: frozenset[str]) -> None:
         self._module, self._tops = module.__name__, tops
 
-    def is_own(self, kind: type) -> bool:
-        return kind.__module__.partition(".")[0] in self._tops
-
     def of_class(self, kind: type) -> dict[str, Any]:
         members: dict[str, Any] = {}
-        for base in reversed([base for base in kind.__mro__ if self.is_own(base)]):
+        for base in reversed([base for base in kind.__mro__ if _is_own(base, self._tops)]):
             for name, member in vars(base).items():
                 if isinstance(member, (staticmethod, classmethod)):
-                    members[name] = {"static": True, "parameters": self._bound(kind, name, 0)}
+                    members[name] = {
+                        "static": True,
+                        "parameters": self.parameters(getattr(kind, name)),
+                    }
                 elif isinstance(member, property) and member.fset is not None:
-                    members[name] = {"setter": self.parameters(member.fset, 0)[1:]}
+                    members[name] = {"setter": self.parameters(member.fset)[1:]}
                 elif callable(member) and inspect.isfunction(inspect.unwrap(member)):
-                    members[name] = {"parameters": self._bound(kind, name, 1)}
+                    members[name] = {"parameters": self.parameters(getattr(kind, name))[1:]}
         made = self.shape(kind, 0)
-        parameters = made.get("parameters", [])
-        if issubclass(kind, enum.Enum):
-            parameters = [
-                {"name": "value", "form": "plain", "optional": False, "named": False, "shape": made}
-            ]
+        value = {"name": "value", "form": "plain", "optional": False, "named": False, "shape": made}
+        parameters = [value] if issubclass(kind, enum.Enum) else made.get("parameters", [])
         return {"shape": made, "members": members, "parameters": parameters}
 
-    def parameters(self, function: Any, depth: int) -> list[dict[str, Any]]:
+    def parameters(self, function: Any, depth: int = 0) -> list[dict[str, Any]]:
         try:
             signature = inspect.signature(function)
         except (TypeError, ValueError):
@@ -175,7 +172,7 @@ class _Reader:
                 "optional": parameter.default is not parameter.empty,
                 "named": parameter.kind is parameter.POSITIONAL_OR_KEYWORD,
                 "default": "" if depth else _default(parameter.default),
-                "shape": self.shape(_resolved(parameter.annotation, function), depth + 1, function),
+                "shape": self.shape(parameter.annotation, depth + 1, function),
             }
             for name, parameter in signature.parameters.items()
         ]
@@ -218,7 +215,7 @@ class _Reader:
             fields = {name: self.shape(hint, depth + 1, kind) for name, hint in hints}
             lax = [n for n, hint in hints if n not in needed or "NotRequired" in str(hint)]
             return {"is": "record", "fields": fields, "optional": lax}
-        if not self.is_own(kind) or getattr(kind, "_is_protocol", False):
+        if not _is_own(kind, self._tops) or getattr(kind, "_is_protocol", False):
             return {"is": "foreign", "name": kind.__name__}
         if inspect.isabstract(kind):
             heirs = [self._class(heir, depth + 1) for heir in kind.__subclasses__()]
@@ -228,16 +225,16 @@ class _Reader:
             "name": kind.__name__,
             "callee": source_of(kind, self._module),
             "parameters": self.parameters(kind, depth),
-            "hashable": kind.__hash__ is not None and dataclasses.is_dataclass(kind),
         }
-
-    def _bound(self, kind: type, name: str, skipped: int) -> list[dict[str, Any]]:
-        return self.parameters(getattr(kind, name), 0)[skipped:]
 
     def _literal(self, value: Any) -> str:
         if isinstance(value, enum.Enum):
             return f"{source_of(type(value), self._module)}.{value.name}"
         return repr(value)
+
+
+def _is_own(value: Any, tops: frozenset[str]) -> bool:
+    return str(getattr(value, "__module__", "")).partition(".")[0] in tops
 
 
 def _default(value: Any) -> str:

@@ -18,7 +18,7 @@ from .chance import Chance
 from .confinement import forbid_processes
 from .descriptions import exception_name
 from .expectations import SLOW, Seen, agrees
-from .statements import Commands, unmatched
+from .statements import Statements, unmatched
 from .trace import Trace
 from .versions import Version
 from .watch import Watch
@@ -36,7 +36,7 @@ class Runner:
     def __init__(self, see: Watch, trace: Trace, attempts: Attempts) -> None:
         self.versions: dict[str, Version] = {}
         self._see, self._trace, self._attempts, self._chance = see, trace, attempts, Chance()
-        self._commands = Commands(see.fields)
+        self.fields, self._statements = see.fields, Statements(see.fields)
         self._tried_at_import: dict[str, list[Attempt]] = {}
         see.stdin.reading = lambda: attempts.note("read its standard input")
         see.argv.reading = lambda: attempts.note("read its command line")
@@ -107,7 +107,7 @@ class Runner:
             self._at(len(versions) - 1)
             self.load(versions[-1], [job["module"]], job["seed"])
         known, paths = set(job.get("known", ())), set(job.get("paths", ()))
-        self._commands.omitted = job.get("omitted", -1)
+        self._statements.omitted = job.get("omitted", -1)
         deadline = monotonic() + job.get("seconds", 3_600)
         for at, steps in enumerate(job["probes"]):
             code = [compile(step, "<probe>", "eval") for step in steps]
@@ -118,9 +118,9 @@ class Runner:
             seen, mood, ours = self._one(versions[0], 0, code, job)
             result: dict[str, Any] = {"mood": mood}
             if len(versions) > 1 and mood not in ("unusable", "spent", job.get("skip")):
-                given = self._commands.taken(versions[0].about["root"])
+                given = self._statements.taken(versions[0].about["root"])
                 other, _, theirs = self._one(versions[1], 1, code, job)
-                if lone := [*unmatched(given, self._commands.taken(versions[1].about["root"]))]:
+                if lone := [*unmatched(given, self._statements.taken(versions[1].about["root"]))]:
                     result["unmatched"] = lone
                 result["differs"] = seen != other
                 if ours or theirs:
@@ -172,7 +172,7 @@ class Runner:
         if "moment" in job:
             see.clock.advance(job["moment"])
         self._chance.reset(job["seed"])
-        self._commands.taken("")
+        self._statements.taken("")
         texts = (own for step in code for own in step.co_consts if isinstance(own, str))
         given = None if job.get("variables") is None else [*texts, *job["variables"]]
         self._limit(job["limit"])

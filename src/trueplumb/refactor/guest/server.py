@@ -52,10 +52,10 @@ def _answer(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
         return runner.forked(lambda: runner.run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4)
     version = Version(job["version"])
     if job["do"] == "load":
-        runner.add(job["name"], version, job.get("seed", 0))
+        runner.add(job["name"], version, job["seed"])
         # A fork then copies no page just because the collector looked at it.
         gc.freeze()
-        return {"seconds": version.seconds}
+        return {}
     if job["do"] == "record":
         return runner.forked(lambda: _recorded(version, job["tests"]), job["limit"])
     return runner.forked(lambda: _tried(runner, version), job["limit"])
@@ -76,7 +76,7 @@ def _tried(runner: Runner, version: Version) -> Iterator[dict[str, Any]]:
         runner.load(version, [name])
         if (error := version.failures.get(name)) is None:
             yield {
-                "members": reflect(sys.modules[name], tops),
+                "members": reflect(sys.modules[name], tops, runner.fields),
                 "patterns": patterns_in(tops),
                 "traits": traits_in(tops, root),
                 "values": values_in(sys.modules[name], root),

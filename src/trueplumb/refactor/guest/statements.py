@@ -1,4 +1,4 @@
-"""What code reports of the statements that it runs for their effect alone. See `commands`."""
+"""What code reports of the statements that it runs for their effect alone."""
 
 import builtins
 import collections
@@ -17,7 +17,7 @@ _LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log")
 _MOST = 200
 
 
-class Commands:
+class Statements:
     """Keeps what each statement was given, by its number. The one that is `omitted` is not run."""
 
     def __init__(self, fields: dict[str, list[str]]) -> None:

@@ -9,6 +9,7 @@ import decimal
 import fractions
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 MARK, LEFT, RIGHT, CALLED = "__mark__", "__left__", "__right__", "__called__"
@@ -40,27 +41,27 @@ class Trace:
         """Return how often each place was run, and how far apart each pair of operands was."""
         counts = Counter(self.marks).items()
         found = {place * SPAN + min(count.bit_length(), EQUAL - 1) for place, count in counts}
-        for place, left, right in self._compared:
-            if (pair := _as_numbers(left, right)) is not None:
-                found.add(place * SPAN + _bucket(pair[0] - pair[1]))
-            elif type(left) is str and type(right) is str:
-                found.add(place * SPAN + EQUAL + (left != right) * (1 + _unlike(left, right)))
+        for place, left, right, gap in self._gaps():
+            bucket = EQUAL + (left != right) * (1 + int(gap)) if type(left) is str else _bucket(gap)
+            found.add(place * SPAN + bucket)
         return found
 
     def operands(self) -> list[list[Any]]:
-        """Return the closest pair of operands at each place, as numbers or as texts."""
+        """Return the closest pair of operands at each place, as numbers or as short texts."""
         best: dict[int, tuple[float, list[Any]]] = {}
-        found: tuple[float, list[Any]]
-        for place, left, right in self._compared:
-            if (pair := _as_numbers(left, right)) is not None:
-                found = (abs(pair[0] - pair[1]), [place, *pair])
-            elif type(left) is str and type(right) is str and len(left) + len(right) < 200:
-                found = (_unlike(left, right), [place, left, right])
-            else:
-                continue
-            if place not in best or found[0] < best[place][0]:
-                best[place] = found
+        for place, left, right, gap in self._gaps():
+            is_long = type(left) is str and len(left) + len(right) >= 200
+            if not is_long and (place not in best or abs(gap) < best[place][0]):
+                best[place] = abs(gap), [place, left, right]
         return [pair for _, pair in best.values()]
+
+    def _gaps(self) -> Iterator[tuple[int, Any, Any, float]]:
+        for place, left, right in self._compared:
+            if type(left) is str and type(right) is str:
+                wrong = sum(map(str.__ne__, left, right)) + abs(len(left) - len(right))
+                yield place, left, right, min(wrong, 6)
+            elif (a := _as_number(left)) is not None and (b := _as_number(right)) is not None:
+                yield place, a, b, a - b
 
     def _left(self, place: int, value: Any) -> Any:
         self._lefts[place] = value
@@ -70,11 +71,6 @@ class Trace:
         if len(self._compared) < _MOST_COMPARED:
             self._compared.append((place, self._lefts.get(place), value))
         return value
-
-
-def _as_numbers(left: Any, right: Any) -> tuple[float, float] | None:
-    pair = _as_number(left), _as_number(right)
-    return None if pair[0] is None or pair[1] is None else (pair[0], pair[1])
 
 
 def _as_number(value: Any) -> float | None:
@@ -101,8 +97,3 @@ def _bucket(gap: float) -> int:
         return EQUAL
     size = min(max(math.frexp(gap)[1], -12), 24) + 12
     return EQUAL + 1 + 2 * (size // 2) + (gap < 0)
-
-
-def _unlike(left: str, right: str) -> int:
-    wrong = sum(a != b for a, b in zip(left, right, strict=False)) + abs(len(left) - len(right))
-    return min(wrong, 6)

@@ -21,13 +21,11 @@ _compiled: dict[tuple[str, str | None], types.CodeType] = {}
 class _Loader(SourceFileLoader):
     source: str | None = None
 
-    def get_code(self, fullname: str) -> types.CodeType:  # noqa: ARG002
-        if (self.path, self.source) not in _compiled:
+    def get_code(self, _: str) -> types.CodeType:
+        if (key := (self.path, self.source)) not in _compiled:
             source = self.get_data(self.path) if self.source is None else self.source
-            _compiled[self.path, self.source] = compile(
-                source, self.path, "exec", dont_inherit=True
-            )
-        return _compiled[self.path, self.source]
+            _compiled[key] = compile(source, self.path, "exec", dont_inherit=True)
+        return _compiled[key]
 
 
 class Version:
@@ -46,17 +44,17 @@ class Version:
         self.failures: dict[str, BaseException] = {}
         self.seconds = 0.0
         self._modules: dict[str, types.ModuleType] = {}
-        self._context = decimal.Context(**_usual_context())
+        self._context = decimal.Context()
         self._count = 0
 
-    def load(self, names: list[str] | None = None) -> None:
+    def load(self, modules: list[str] | None = None) -> None:
         """Import the modules afresh. One that cannot be is kept in `failures`."""
         self.enter()
         for name in self._own():
             del sys.modules[name]
-        decimal.setcontext(decimal.Context(**_usual_context()))
+        decimal.setcontext(decimal.Context())
         self.failures, started = {}, process_time()
-        for name in names or self.about["modules"]:
+        for name in modules or self.about["modules"]:
             try:
                 importlib.import_module(name)
             except BaseException as error:
@@ -87,11 +85,6 @@ class Version:
 
     def _own(self) -> list[str]:
         return [name for name in sys.modules if name.partition(".")[0] in self.tops]
-
-
-def _usual_context() -> dict[str, Any]:
-    usual = decimal.DefaultContext
-    return {"prec": usual.prec, "rounding": usual.rounding}
 
 
 class _Finder:

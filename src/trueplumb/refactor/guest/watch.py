@@ -60,9 +60,7 @@ class _Stream(io.BytesIO):
 class _Input(io.StringIO):
     """An empty standard input, which calls `reading` when it is read."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.reading: Callable[[], None] = lambda: None
+    reading: Callable[[], None] = staticmethod(lambda: None)
 
     def read(self, _: Any = None, /) -> str:
         self.reading()
@@ -75,9 +73,7 @@ class _Input(io.StringIO):
 class _Arguments(list[str]):
     """A command line with no arguments, which calls `reading` when they are looked for."""
 
-    def __init__(self) -> None:
-        super().__init__(["program"])
-        self.reading: Callable[[], None] = lambda: None
+    reading: Callable[[], None] = staticmethod(lambda: None)
 
     def __getitem__(self, at: Any) -> Any:
         if at != 0:
@@ -97,7 +93,7 @@ class Watch:
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
         self.fields, self._out, self._err = fields, _Stream(), _Stream()
-        self.stdin, self.argv = _Input(), _Arguments()
+        self.stdin, self.argv = _Input(), _Arguments(["program"])
         self._streams: dict[str, Any] = {"stdin": self.stdin} | {
             name: io.TextIOWrapper(stream, "utf-8", "backslashreplace", "", write_through=True)
             for name, stream in (("stdout", self._out), ("stderr", self._err))
@@ -114,13 +110,13 @@ class Watch:
 
     def __enter__(self) -> "Watch":
         def log(_: object, record: logging.LogRecord) -> None:
-            traceback = " with a traceback" * bool(record.exc_info)
+            traceback = " with a traceback" if record.exc_info else ""
             text = f"{record.levelname} {record.getMessage()!r}{traceback}"
             # A logger that is named for its module moves with its code.
             if record.name != "root" and record.name not in sys.modules:
                 text += f" to {record.name}"
             if extra := {
-                k: v for k, v in sorted(vars(record).items()) if k not in _OF_EVERY_RECORD
+                k: vars(record)[k] for k in sorted(vars(record).keys() - _OF_EVERY_RECORD)
             }:
                 text += f" with {Describer(self.fields)(extra, '')}"
             self._add("logs", text)

@@ -1,7 +1,7 @@
 """What a call of the standard library says of its arguments' types, and what it returns."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from trueplumb.refactor.inputs.uses import Use
 
@@ -84,11 +84,11 @@ def _of_collection(owner: Use, name: str, args: Sequence[Use]) -> Use | None:
 
 
 def call_of_function(
-    name: str, args: Sequence[Use], named: Mapping[str, Use], node: ast.Call
+    name: str, args: Sequence[Use], named: Sequence[Use], node: ast.Call
 ) -> Use | None:
     """Return the use of a function's result; None if it is not known."""
     if name in ("date", "datetime", "timedelta", "today", "now"):
-        for arg in (*args, *named.values()):
+        for arg in (*args, *named):
             arg.vote("int", 2.5)
         return Use({"today": "date", "now": "datetime"}.get(name, name), weight=3)
     if not args:

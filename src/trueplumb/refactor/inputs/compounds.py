@@ -98,12 +98,10 @@ class Many(Kind):
         """Write it, with each key of a mapping or a set once."""
         items = [str(item) for item in data]
         if self._form in _KEYED:
-            items = list(
-                {str(pair.data[0]): text for pair, text in zip(data, items, strict=True)}.values()
-            )
+            items = [*{str(pair.data[0]): str(pair) for pair in data}.values()]
         inner = ", ".join(dict.fromkeys(items) if self._form == "set" else items)
         if self._form == "tuple":
-            return f"({inner}{',' * (len(items) == 1)})"
+            return f"({inner},)" if len(items) == 1 else f"({inner})"
         if self._form == "set" and not items:
             return "set()"
         return _FORMS.get(self._form, f"{self._form}([{{}}])").format(inner)
@@ -136,22 +134,14 @@ class Slot(NamedTuple):
     optional: bool = False
 
 
-class Slots(Kind):
+class Slots(Fixed):
     """A call's arguments or a record's fields, of which some may be left out."""
-
-    compound = True
 
     def __init__(self, head: str, slots: Sequence[Slot], tail: str, name: str = "") -> None:
         self._head, self._slots, self._tail = head, slots, tail
-        self._kinds = [
-            Either([slot.kind] * 2 + [ABSENT]) if slot.optional else slot.kind for slot in slots
-        ]
         self.listing = ", ".join(f"{slot.name}: {slot.kind.name}" for slot in slots)
-        self.name = name or f"{{{self.listing}}}"
-
-    def draw(self, draw: Draw) -> Parts:
-        """Draw each slot."""
-        return tuple(map(draw.value, self._kinds))
+        kinds = [Either([s.kind, s.kind, ABSENT]) if s.optional else s.kind for s in slots]
+        super().__init__("", kinds, name or f"{{{self.listing}}}")
 
     def write(self, data: Parts) -> str:
         """Write it. Once an argument by position is left out, so are those after it."""
@@ -163,18 +153,11 @@ class Slots(Kind):
                 written.append(slot.label + text)
         return (self._head + ", ".join(written)).removesuffix(", ") + self._tail
 
-    def nudge(self, data: Parts, draw: Draw) -> Parts:
-        """Draw one slot again, so that the others tie."""
-        if not data:
-            return data
-        at = draw.between(0, len(data) - 1)
-        return (*data[:at], draw.value(self._kinds[at]), *data[at + 1 :])
-
     def simpler(self, data: Parts) -> Iterator[Parts]:
         """Yield it without each optional slot."""
         for at, slot in enumerate(self._slots):
             if slot.optional:
-                absent = Value(self._kinds[at], (Value(ABSENT, ""),))
+                absent = Value(self._parts[at], (Value(ABSENT, ""),))
                 yield (*data[:at], absent, *data[at + 1 :])
 
 

@@ -4,25 +4,23 @@ import ast
 import contextlib
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 from trueplumb.refactor.inputs.values import Pool
-from trueplumb.refactor.source.units import is_docstring
+from trueplumb.refactor.source.units import Unit, is_docstring
 
+_Patterns = Mapping[str, list[str]]
 _MOST = 200
 _LIKE_A_PATTERN = re.compile(r"\(\?[aimsxP:]|\\[dws]|[\])][*+?{]|^\^.|.\$$|\(.*\|.*\)")
 
 
-def pool_of(
-    original: Sequence[ast.AST], candidate: Sequence[ast.AST], compiled: Mapping[str, list[str]]
-) -> Pool:
+def pool_of(original: Sequence[Unit], candidate: Sequence[Unit], compiled: _Patterns) -> Pool:
     """Return the constants of both versions. Those that only one has make up a third or more.
 
     `compiled` has the patterns that names hold once the original is imported.
     """
-    pools, before = [], _read(original, compiled)
-    after = _read(candidate, compiled) if candidate else before
+    pools, before, after = [], _read(original, compiled), _read(candidate or original, compiled)
     for ours, theirs in zip(vars(before).values(), vars(after).values(), strict=True):
         common = {*ours} & {*theirs}
         same = [own for own in dict.fromkeys(ours) if own in common][:_MOST]
@@ -31,36 +29,36 @@ def pool_of(
     return Pool(*pools)
 
 
-def _read(nodes: Iterable[ast.AST], compiled: Mapping[str, list[str]]) -> Pool:
+def day_in(node: ast.AST) -> int | None:
+    """Return the ordinal of the day that a call's first three arguments spell, if they do."""
+    match node:
+        case ast.Call(_, [ast.Constant(int(y)), ast.Constant(int(m)), ast.Constant(int(d)), *_]):
+            with contextlib.suppress(ValueError, OverflowError):
+                return date(y, m, d).toordinal() if y > 1_000 else None
+    return None
+
+
+def _read(units: Sequence[Unit], compiled: _Patterns) -> Pool:
     """What is only said in a message is left out."""
-    pool, waiting = Pool(), list(nodes)
+    pool, waiting = Pool(), list[ast.AST](unit.node for unit in units)
     for node in waiting:
         match node:
-            case ast.Constant(bool()):
-                pass
-            case ast.Constant(int(number) | float(number)) if abs(number) < 1e18:
-                pool.numbers.append(number)
+            case ast.Constant(int(n) | float(n)) if abs(n) < 1e18 and not isinstance(n, bool):
+                pool.numbers.append(n)
             case ast.Constant(str(text)) if len(text) <= 200:
-                _add_text(text, pool)
+                pool.texts.append(text)
+                if re.fullmatch(r"-?\d*\.\d+|\d{1,15}", text):
+                    pool.numbers.append(float(text))
+                if _LIKE_A_PATTERN.search(text):
+                    pool.patterns.append(text)
             case ast.Name(name) | ast.Attribute(attr=name):
                 pool.patterns += compiled.get(name, ())
-            case ast.Call(ast.Attribute(ast.Name("re")), [ast.Constant(str(pattern)), *_]):
+            case ast.Call(ast.Attribute(ast.Name("re")), [ast.Constant(str(pattern)), *others]):
                 pool.patterns.append(pattern)
-                waiting += node.args[1:]
+                waiting += others
                 continue
-            case ast.Call(
-                _, [ast.Constant(int(y)), ast.Constant(int(m)), ast.Constant(int(d)), *_]
-            ) if y > 1_000:
-                with contextlib.suppress(ValueError, OverflowError):
-                    pool.dates.append(date(y, m, d).toordinal())
+            case ast.Call() if day := day_in(node):
+                pool.dates.append(day)
         if not is_docstring(node) and not isinstance(node, ast.Raise):
             waiting += ast.iter_child_nodes(node)
     return pool
-
-
-def _add_text(text: str, pool: Pool) -> None:
-    if re.fullmatch(r"-?\d*\.\d+|\d{1,15}", text) and math.isfinite(float(text)):
-        pool.numbers.append(float(text))
-    if _LIKE_A_PATTERN.search(text):
-        pool.patterns.append(text)
-    pool.texts.append(text)

@@ -30,6 +30,7 @@ _SCALARS = (
     "callable",
     "bytes",
 )
+_MANY = ("list", "tuple", "set", "frozenset", "deque", "sequence", "iterable", "iterator")
 _FUNCTIONS = {
     "bool": ["lambda *a: len(str(a)) % 2 == 0", "lambda *a: True", "lambda *a: False"],
     "str": ["lambda *a: str(a)[1:4]", "lambda *a: ''"],
@@ -51,9 +52,9 @@ class Guesser:
     """
 
     def __init__(
-        self, uses: Uses, classes: Mapping[str, Shape], manner: Manner, choices: Mapping[Use, int]
+        self, uses: Uses, members: Mapping[str, Shape], manner: Manner, choices: Mapping[Use, int]
     ) -> None:
-        self._uses, self._classes, self._manner, self._choices = uses, classes, manner, choices
+        self._uses, self.members, self._manner, self._choices = uses, members, manner, choices
         self.doubts: dict[Use, int] = {}
         self._made: dict[tuple[Use, str, int], Kind] = {}
         self._open: list[Use] = []
@@ -104,19 +105,9 @@ class Guesser:
     def _stated(self, shape: Shape, use: Use) -> Kind:
         form, inner = shape["is"], [*shape.get("of", ()), UNKNOWN, UNKNOWN]
         if form in ("dict", "Counter", "OrderedDict"):
-            return self._mapping(
-                form, inner[0], {"is": "int"} if form == "Counter" else inner[1], use
-            )
-        if form in (
-            "list",
-            "tuple",
-            "set",
-            "frozenset",
-            "deque",
-            "sequence",
-            "iterable",
-            "iterator",
-        ):
+            values = {"is": "int"} if form == "Counter" else inner[1]
+            return self._mapping(form, inner[0], values, use)
+        if form in _MANY:
             return self._many(form, inner[0], use)
         if form == "row":
             parts = [self.kind(own, use.part(("field", at))) for at, own in enumerate(shape["of"])]
@@ -124,12 +115,8 @@ class Guesser:
         if form == "record":
             return self._record(shape["fields"], shape["optional"], use)
         if form == "made":
-            return self.call(
-                f"{shape['callee']}(",
-                f"{shape['name']}.__init__",
-                shape["parameters"],
-                shape["name"],
-            )
+            name = shape["name"]
+            return self.call(f"{shape['callee']}(", f"{name}.__init__", shape["parameters"], name)
         if form == "union":
             kinds = [kind for own in shape["of"] for kind in self._if_possible(own, use)]
             if kinds:
@@ -143,20 +130,18 @@ class Guesser:
         return self._scalar(form, use, shape)
 
     def _scalar(self, form: str, use: Use, shape: Shape) -> Kind:
-        numbers = [
-            float(c) for c in _constants(use) if isinstance(c, int | float) and abs(c) < 1e18
-        ]
+        constants = (c for own in (use, *use.around()) for c in own.constants)
+        numbers = [float(c) for c in constants if isinstance(c, int | float) and abs(c) < 1e18]
         words = [singular(word) for name in use.names[:3] for word in words_of(name)]
         if self._manner == "stray" and form in ("int", "float"):
             return Either([Int(numbers), Float(numbers, extreme=True)])
         extreme = "guessed" not in shape or bool(use.votes["extreme"])
+        fraction = [Int(numbers), OneOf("12348")]
         makers: dict[str, Callable[[], Kind]] = {
             "int": lambda: Int(numbers, words),
             "float": lambda: Float(numbers, extreme=extreme),
             "Decimal": lambda: Exact(numbers),
-            "Fraction": lambda: Fixed(
-                "Fraction({}, {})", [Int(numbers), OneOf("12348")], "Fraction"
-            ),
+            "Fraction": lambda: Fixed("Fraction({}, {})", fraction, "Fraction"),
             "str": lambda: _file(use, "{}") if use.votes["file"] else _text(use),
             "path": lambda: _file(use, "Path({})"),
             "bytes": lambda: Fixed("{}.encode()", [_text(use)], "bytes"),
@@ -183,15 +168,13 @@ class Guesser:
         for own in (use.parts.get("value"), *use.named("field").values()):
             item = item.same(own) if own else item
         item.names += [singular(name) for name in use.names[:1]]
-        if item.parts and not _tested_for(item) and self._is_too_deep(shape, item):
+        is_endless = item.parts and not _tested_for(item) and self._is_too_deep(shape, item)
+        if is_endless or shape["is"] == "beyond":
             return OneOf(["[]"])
-        if not (kinds := self._if_possible(shape, item)) and shape["is"] == "beyond":
-            return OneOf(["[]"])
+        kind = self.kind(shape, item)
         forms = {"sequence": ["list", "list", "tuple"], "iterable": ["list", "iterator"]}
         forms |= {"list": ["list", "tuple", "iterator"]} if self._manner == "stray" else {}
-        many = [
-            Many(kinds[0] if kinds else self.kind(shape, item), f) for f in forms.get(form, [form])
-        ]
+        many = [Many(kind, own) for own in forms.get(form, [form])]
         return Either(many) if many[1:] else many[0]
 
     def _mapping(self, form: str, keys: Shape, values: Shape, use: Use) -> Kind:
@@ -236,14 +219,11 @@ class Guesser:
 
     def _object(self, use: Use) -> Kind:
         wanted = use.named("attribute")
-        for about in self._classes.values():
-            known = {*about.get("members", ()), *about.get("fields", ())}
-            if "members" in about and known >= wanted.keys():
+        for about in self.members.values():
+            if "members" in about and {*about["members"], *about["fields"]} >= wanted.keys():
                 for kind in self._if_possible(about["shape"], use):
                     return kind
-        slots = [
-            Slot(str(name), f"{name}=", self.kind(UNKNOWN, own)) for name, own in wanted.items()
-        ]
+        slots = [Slot(str(n), f"{n}=", self.kind(UNKNOWN, own)) for n, own in wanted.items()]
         return Slots("SimpleNamespace(", slots, ")")
 
 
@@ -256,9 +236,8 @@ def _ranked(use: Use) -> list[str]:
     score["number"] += max(votes["int"], votes["float"], votes["bits"] / 2, votes["ordered"] / 4)
     score["Decimal"] += 5 * any(own.votes["Decimal"] for own in use.around())
     score["datetime"] += score["date"] * bool(votes["datetime"])
-    score["bool"] += (
-        votes["tested"] * ({*+Counter(votes)} <= {"tested", "None", "absent"} and not parts) * 0.9
-    )
+    if {*+Counter(votes)} <= {"tested", "None", "absent"} and not parts:
+        score["bool"] += 0.9 * votes["tested"]
     name, item = next(iter(use.names), ""), parts.get("item", Use()).root
     last = (words_of(name) or [""])[-1]
     plural = singular(last) != last and singular(last) not in _COUNTED
@@ -309,10 +288,6 @@ def _may_be_fractional(use: Use) -> bool:
     if any(own.votes["int"] >= 2.5 for own in use.around()) and not use.votes["float"]:
         return False
     return hint == "float" or any(own.votes["float"] for own in (use, *use.around()))
-
-
-def _constants(use: Use) -> list[object]:
-    return [constant for own in (use, *use.around()) for constant in own.constants]
 
 
 def _text(use: Use, depth: int = 0) -> Kind:

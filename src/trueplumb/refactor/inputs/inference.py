@@ -4,12 +4,14 @@ import ast
 import contextlib
 import doctest
 from collections import ChainMap, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from trueplumb.refactor.inputs.calls import call_of_function, call_of_method
+from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.inputs.operators import OF_DATES, arithmetic, of_constant, of_time, tested
 from trueplumb.refactor.inputs.uses import Use, read_docstring
-from trueplumb.refactor.source.units import Function
+from trueplumb.refactor.source.units import Function, members_of
 
 _ANNOTATIONS = ("int", "float", "str", "bool", "date", "datetime", "Decimal", "list", "dict", "set")
 
@@ -32,11 +34,10 @@ class Uses:
         """Return the use of an attribute of the original's class."""
         return self._walks[0].instances[owner].part(("attribute", name))
 
-    def add_call(self, function: str, step: str) -> None:
+    def add_call(self, target: str, step: str) -> None:
         """Take a recorded step's arguments as evidence."""
-        call = ast.parse(step, mode="eval").body
-        if isinstance(call, ast.Call) and call.args:
-            self._walks[0].called(function, call.args[1:], call.keywords)
+        call, name = call_of(step), f"{target}.__init__" if step.startswith("see.new") else target
+        self._walks[0].called(name, call.args[1:], call.keywords)
 
 
 class _Walk:
@@ -48,9 +49,10 @@ class _Walk:
         self._current = ""
         self._sums: list[tuple[Use, ...]] = []
         for node in tree.body:
-            own = node.body if isinstance(node, ast.ClassDef) else [node]
             owner = f"{node.name}." if isinstance(node, ast.ClassDef) else ""
-            self._functions |= {owner + f.name: f for f in own if isinstance(f, Function)}
+            self._functions |= {
+                owner + f.name: f for f in members_of(node) if isinstance(f, Function)
+            }
         self._block([node for node in tree.body if not isinstance(node, Function | ast.ClassDef)])
         for name, function in self._functions.items():
             self._function(name, function)
@@ -69,7 +71,7 @@ class _Walk:
 
     def _given(self, node: ast.expr | None) -> Use:
         """A None that is passed is intended. One that the code makes only marks an absence."""
-        return Use(*["None"] * self._original) if _is_none(node) else self.value(node)
+        return Use("None", weight=2 * self._original) if _is_none(node) else self.value(node)
 
     def value(self, node: ast.expr | None) -> Use:
         match node:
@@ -84,10 +86,8 @@ class _Walk:
             case ast.Call():
                 return self._call(node)
             case ast.Compare(left, operators, rights):
-                for first, operator, second in zip(
-                    [left, *rights], operators, rights, strict=False
-                ):
-                    self._compare(first, operator, second)
+                for operator, pair in zip(operators, pairwise([left, *rights]), strict=True):
+                    self._compare(operator, *pair)
                 return Use("bool")
             case ast.BinOp(left, operator, right):
                 return self._combined(self.value(left), operator, self.value(right))
@@ -109,13 +109,16 @@ class _Walk:
                     kind = form and {"f": "float", "d": "int"}.get(ast.unparse(form)[-2])
                     own.vote(kind or "shown", 1.5)
                 return Use("str")
-            case ast.Starred(value) | ast.Await(value):
-                return self.value(value).part("item") if isinstance(node, ast.Starred) else Use()
+            case ast.Starred(value):
+                return self.value(value).part("item")
+            case ast.Await():
+                return Use()
         return self._collection(node)
 
     def _combined(self, left: Use, operator: ast.operator, right: Use) -> Use:
         made = arithmetic(left, operator, right)
-        self._sums += [(left, right, made)] * isinstance(operator, ast.Add)
+        if isinstance(operator, ast.Add):
+            self._sums.append((left, right, made))
         return made
 
     def _join_texts(self) -> None:
@@ -128,10 +131,7 @@ class _Walk:
     def _collection(self, node: ast.expr | None) -> Use:
         made = Use()
         match node:
-            case ast.Tuple(items) if not all(isinstance(item, ast.Constant) for item in items):
-                for at, item in enumerate(items):
-                    made.part(("field", at)).same(self.value(item))
-            case ast.Tuple(items) if len({type(getattr(i, "value", 0)) for i in items}) > 1:
+            case ast.Tuple(items) if _is_row(items):
                 for at, item in enumerate(items):
                     made.part(("field", at)).same(self.value(item))
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
@@ -174,11 +174,8 @@ class _Walk:
 
     def _function(self, name: str, function: Function) -> None:
         parameters, args = self._parameters(name), function.args
-        self._names, outer, self._current = (
-            self._names.new_child({**parameters}),
-            self._current,
-            name,
-        )
+        outer, self._current = self._current, name
+        self._names = self._names.new_child({**parameters})
         placed = [*args.posonlyargs, *args.args]
         if placed and placed[0].arg not in parameters:
             self._names[placed[0].arg] = self.instances[name.partition(".")[0]]
@@ -193,7 +190,7 @@ class _Walk:
         self._block(function.body)
         self._names, self._current = self._names.parents, outer
 
-    def _block(self, statements: Sequence[ast.AST]) -> None:
+    def _block(self, statements: Iterable[ast.AST]) -> None:
         for node in statements:
             match node:
                 case ast.Assign(targets, value):
@@ -214,20 +211,15 @@ class _Walk:
                 case ast.Return(value) if not _is_none(value):
                     self._results[self._current].same(self.value(value))
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
-                    self._functions = {**self._functions, node.name: node}
+                    self._functions = self._functions | {node.name: node}
                     self._function(node.name, node)
-                case ast.Expr(ast.Call(ast.Name() | ast.Attribute() as function) as call):
+                case ast.Expr(ast.Call(ast.Name() | ast.Attribute(ast.Name("self"))) as call):
                     self.value(call)
-                    self._called_for_effect(function)
+                    self.value(call.func).vote("called for effect")
                 case ast.expr():
                     self.value(node)
                 case _:
-                    self._block(list(ast.iter_child_nodes(node)))
-
-    def _called_for_effect(self, function: ast.expr) -> None:
-        match function:
-            case ast.Name() | ast.Attribute(ast.Name("self")):
-                self.value(function).vote("called for effect")
+                    self._block(ast.iter_child_nodes(node))
 
     def _bind(self, target: ast.expr, use: Use) -> Use:
         if isinstance(target, ast.Name):
@@ -270,14 +262,13 @@ class _Walk:
         owner.part("key").same(self.value(key))
         return owner.part("value")
 
-    def _compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> None:
+    def _compare(self, operator: ast.cmpop, left: ast.expr, right: ast.expr) -> None:
         first, second = self.value(left), self.value(right)
         if _is_none(right):
             first.vote("None", 2 * (self._original and not first.votes["absent"]))
         elif not isinstance(operator, ast.In | ast.NotIn):
-            first.same(second).vote(
-                "equal" if isinstance(operator, ast.Eq | ast.NotEq) else "ordered"
-            )
+            kind = "equal" if isinstance(operator, ast.Eq | ast.NotEq) else "ordered"
+            first.same(second).vote(kind)
         elif isinstance(left, ast.Constant) and isinstance(left.value, str):
             second.optional.add(left.value)
             second.vote("searched").constants.append(left.value)
@@ -305,19 +296,16 @@ class _Walk:
             self._names[name].vote("callable", 4)
         elif name == "isinstance" and not self._original:
             return Use("bool")
-        lambdas = [
-            n for n in (*node.args, *(k.value for k in node.keywords)) if isinstance(n, ast.Lambda)
-        ]
-        args = [self.value(arg) for arg in node.args if not isinstance(arg, ast.Lambda)]
+        given = (*node.args, *(word.value for word in node.keywords))
+        lambdas = [own for own in given if isinstance(own, ast.Lambda)]
+        args = [self.value(arg) for arg in node.args if arg not in lambdas]
         for own in lambdas:
             self._names = self._names.new_child()
             for arg, source in zip(own.args.args[-1:], args[-1:] or [owner or Use()], strict=False):
                 self._bind(ast.Name(arg.arg), source.part("item"))
             self.value(own.body)
             self._names = self._names.parents
-        named = {
-            k.arg: self.value(k.value) for k in node.keywords if k.arg and k.value not in lambdas
-        }
+        named = [self.value(k.value) for k in node.keywords if k.arg and k.value not in lambdas]
         found = call_of_method(owner, name, args, node) if owner else None
         found = found or call_of_function(name, args, named, node)
         if found is None and owner:
@@ -325,15 +313,16 @@ class _Walk:
         return (found or Use()).root
 
 
-def _examples_in(docstring: str) -> list[ast.stmt]:
-    """Return the statements of a docstring's examples."""
-    found = []
+def _examples_in(docstring: str) -> Iterator[ast.stmt]:
     with contextlib.suppress(ValueError, SyntaxError):
-        for example in (
-            doctest.DocTestParser().get_examples(docstring) if ">>>" in docstring else ()
-        ):
-            found += ast.parse(example.source).body
-    return found
+        for example in doctest.DocTestParser().get_examples(docstring):
+            yield from ast.parse(example.source).body
+
+
+def _is_row(items: Sequence[ast.expr]) -> bool:
+    """A tuple is a row of fields, unless it holds constants of one type."""
+    kinds = {type(item.value) if isinstance(item, ast.Constant) else None for item in items}
+    return None in kinds or len(kinds) > 1
 
 
 def _is_none(node: ast.expr | None) -> bool:

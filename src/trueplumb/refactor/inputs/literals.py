@@ -2,9 +2,10 @@
 
 import ast
 from collections.abc import Sequence
-from datetime import date
+from typing import cast
 
 from trueplumb.refactor.inputs.compounds import Fixed, Many, OneOf, Script
+from trueplumb.refactor.inputs.constants import day_in
 from trueplumb.refactor.inputs.numbers import Exact, Float, Int
 from trueplumb.refactor.inputs.texts import Text
 from trueplumb.refactor.inputs.times import Date
@@ -14,19 +15,24 @@ _LEAVES: dict[type, Kind] = {int: Int(), float: Float(), str: Text()}
 _NAMED = ("see.method", "see.attribute", "see.setenv", "see.until", "load", "float")
 
 
+def call_of(step: str) -> ast.Call:
+    """Parse a step of a probe, which is always a call."""
+    return cast(ast.Call, ast.parse(step, mode="eval").body)
+
+
 def read_probe(steps: Sequence[str]) -> Value:
     """Each part takes the kind of its own literal. What is no literal stays as it is."""
-    values = tuple(_read(ast.parse(step, mode="eval").body) for step in steps)
+    values = tuple(_read(call_of(step)) for step in steps)
     return Value(Script(values[0].kind, [value.kind for value in values[1:]], (8,)), values)
 
 
 def _read(node: ast.expr) -> Value:
     match node:
-        case ast.Constant(value=value) if type(value) in _LEAVES:
+        case ast.Constant(value) if type(value) in _LEAVES:
             return Value(_LEAVES[type(value)], value)
-        case ast.Constant(value=bool(value)):
+        case ast.Constant(bool(value)):
             return Value(OneOf(["False", "True"]), str(value))
-        case ast.UnaryOp(ast.USub(), ast.Constant(value=int(value) | float(value))):
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(value) | float(value))):
             return Value(Int() if isinstance(value, int) else Float(), -value)
         case ast.List(items) | ast.Set(items) if items:
             parts = tuple(map(_read, items))
@@ -38,30 +44,20 @@ def _read(node: ast.expr) -> Value:
             return _fixed("{", list(zip(labels, values, strict=True)), "}")
         case ast.Call(ast.Name("Decimal"), [ast.Constant(str(text))]) if text[-1:].isdigit():
             return Value(Exact(), text)
-        case ast.Call(
-            ast.Name("date"), [ast.Constant(int(y)), ast.Constant(int(m)), ast.Constant(int(d))]
-        ):
-            return Value(Date(), date(y, m, d).toordinal())
+        case ast.Call(ast.Name("date"), [_, _, _]) if day := day_in(node):
+            return Value(Date(), day)
         case ast.Call(function, args, keywords):
             head = f"{ast.unparse(function)}("
             if head[:-1] in _NAMED and args:
-                head, args = (
-                    f"{head}{ast.unparse(args[0])}{', ' * bool(args[1:] or keywords)}",
-                    args[1:],
-                )
-            named = [
-                (f"{keyword.arg}=" if keyword.arg else "**", keyword.value) for keyword in keywords
-            ]
+                head += ast.unparse(args[0]) + (", " if args[1:] or keywords else "")
+                args = args[1:]
+            named = [(f"{word.arg}=" if word.arg else "**", word.value) for word in keywords]
             return _fixed(head, [*(("", arg) for arg in args), *named], ")")
     return Value(OneOf([source := ast.unparse(node)]), source)
 
 
 def _fixed(head: str, parts: Sequence[tuple[str, ast.expr]], tail: str) -> Value:
-    def literal(text: str) -> str:
-        return text.replace("{", "{{").replace("}", "}}")
-
     values = tuple(_read(node) for _, node in parts)
-    template = (
-        literal(head) + ", ".join(literal(label) + "{}" for label, _ in parts) + literal(tail)
-    )
+    text = head + ", ".join(f"{label}\0" for label, _ in parts) + tail
+    template = text.replace("{", "{{").replace("}", "}}").replace("\0", "{}")
     return Value(Fixed(template, [value.kind for value in values]), values)

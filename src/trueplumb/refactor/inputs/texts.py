@@ -5,7 +5,7 @@ import re
 import string
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -107,7 +107,7 @@ def dated(form: str) -> Style:
     """Return the style of a date that the code reads in this form."""
 
     def style(draw: Draw) -> str:
-        midnight = datetime.combine(date.fromordinal(Date().draw(draw)), datetime.min.time())
+        midnight = datetime.fromordinal(Date().draw(draw))
         return (midnight + timedelta(minutes=draw.between(0, 1_439))).strftime(form)
 
     return style

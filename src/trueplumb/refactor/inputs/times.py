@@ -2,20 +2,33 @@
 
 import calendar
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime, timedelta
 
 from trueplumb.refactor.inputs.numbers import Int
 from trueplumb.refactor.inputs.values import Draw, Kind
 
-_FIRST, _LAST = date(1896, 1, 1).toordinal(), date(2104, 12, 31).toordinal()
 _YEARS = (2020, 2023, 2024, 2024, 2025, 2026, 2028, 2000, 1900, 2100)
 _DAY = 86_400
 
 
-class Date(Kind):
+class _Days(Kind):
+    """Data that count so many units a day. On the number line, they lie in days."""
+
+    # Far from the ends of the calendar, where any arithmetic overflows.
+    low, high, units = date(1896, 1, 1).toordinal(), date(2104, 12, 31).toordinal(), _DAY
+
+    def number(self, data: int) -> float:
+        return data / self.units
+
+    def nearest(self, number: float) -> int:
+        return round(min(max(number, self.low), self.high) * self.units)
+
+
+class Date(_Days):
     """A day, kept as its ordinal."""
 
     name = family = "date"
+    units = 1
 
     def draw(self, draw: Draw) -> int:
         """Draw a leap day, an end of a month or a year, one of the code's own, or any."""
@@ -50,16 +63,8 @@ class Date(Kind):
         yield from (other.toordinal() for other in own)
         yield from (data - step for step in (56, 28, 7, 1) if step < day.timetuple().tm_yday)
 
-    def number(self, data: int) -> float:
-        """Return its ordinal."""
-        return data
 
-    def nearest(self, number: float) -> int:
-        """Stay far from the ends of the calendar, where any arithmetic overflows."""
-        return min(max(round(number), _FIRST), _LAST)
-
-
-class Moment(Kind):
+class Moment(_Days):
     """A date and time with no zone, or a time of day alone, kept in seconds."""
 
     def __init__(self, *, dated: bool = True) -> None:
@@ -74,9 +79,8 @@ class Moment(Kind):
 
     def write(self, data: int) -> str:
         """Write the call that makes it."""
-        day, (hour, rest) = date.fromordinal(data // _DAY), divmod(data % _DAY, 3_600)
-        parts = [day.year, day.month, day.day] * (self.name == "datetime") + [hour, rest // 60]
-        return f"{self.name}({', '.join(map(str, parts + [rest % 60] * bool(rest % 60)))})"
+        moment = datetime.fromordinal(data // _DAY) + timedelta(seconds=data % _DAY)
+        return repr(moment if self.name == "datetime" else moment.time()).removeprefix("datetime.")
 
     def nudge(self, data: int, draw: Draw) -> int:
         """Step as a duration is drawn."""
@@ -87,19 +91,12 @@ class Moment(Kind):
         yield from (data - data % unit for unit in (_DAY, 3_600, 60))
         yield from (day * _DAY + data % _DAY for day in Date().simpler(data // _DAY))
 
-    def number(self, data: int) -> float:
-        """Return it in days."""
-        return data / _DAY
 
-    def nearest(self, number: float) -> int:
-        """Round to a second."""
-        return round(min(max(number, _FIRST), _LAST) * _DAY)
-
-
-class Duration(Kind):
+class Duration(_Days):
     """A timedelta, kept in seconds."""
 
     name = family = "timedelta"
+    low, high = -40_000, 40_000
 
     def draw(self, draw: Draw) -> int:
         """Draw a number of seconds, minutes, hours or days."""
@@ -119,11 +116,3 @@ class Duration(Kind):
         """Yield shorter ones."""
         for size in (_DAY, 3_600, 60, 1):
             yield from (count * size for count in Int().simpler(data // size))
-
-    def number(self, data: int) -> float:
-        """Return it in days."""
-        return data / _DAY
-
-    def nearest(self, number: float) -> int:
-        """Round to a second."""
-        return round(min(max(number, -40_000), 40_000) * _DAY)

@@ -4,9 +4,9 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple
 
-LARGEST = 10**20
 _Path = tuple[int, ...]
 
 
@@ -18,6 +18,11 @@ class Value(NamedTuple):
 
     def __str__(self) -> str:
         return self.kind.write(self.data)
+
+    @property
+    def steps(self) -> list[str]:
+        """A probe, as it is run."""
+        return str(self).split("\n")
 
 
 @dataclass
@@ -33,9 +38,9 @@ class Pool:
 class Draw:
     """The source of chance. No number is drawn above `most`, which falls if the code is slow."""
 
-    def __init__(self, rng: random.Random, pool: Pool) -> None:
-        self.rng, self.pool = rng, pool
-        self.most: float = LARGEST
+    def __init__(self, seed: int | str, pool: Pool) -> None:
+        self.rng, self.pool = random.Random(seed), pool  # noqa: S311
+        self.most: float = 10**20
         self.size, self.depth = 1.0, 0
         self._ties = 0.0
         self._earlier: dict[object, list[Any]] = defaultdict(list)
@@ -46,6 +51,11 @@ class Draw:
         self._earlier.clear()
         for value in around:
             self._remember(value)
+
+    def probe(self, scripts: Sequence["Kind"]) -> Value:
+        """Draw a new probe."""
+        self.begin()
+        return self.value(self.pick(scripts))
 
     def value(self, kind: "Kind") -> Value:
         """Draw a value, which is often a repeat or a near miss of an earlier one."""
@@ -110,9 +120,9 @@ class Kind:
         raise NotImplementedError
 
 
-def nodes(value: Value, path: _Path = ()) -> list[tuple[_Path, Value]]:
+def nodes(value: Value) -> list[tuple[_Path, Value]]:
     """Return every node of a value with its path, the outer ones first."""
-    found = [(path, value)]
+    found: list[tuple[_Path, Value]] = [((), value)]
     for own, node in found:
         if node.kind.compound:
             found += [((*own, at), part) for at, part in enumerate(node.data)]
@@ -170,34 +180,32 @@ def simplifications(value: Value) -> Iterator[Value]:
     """Yield values that are one step simpler. Equal parts also change together, to keep a tie."""
     found = nodes(value)
     for path, (kind, data) in found:
-        twins = [
-            p for p, n in found if kind.family and (n.kind.family, n.data) == (kind.family, data)
-        ]
+        twins = [p for p, n in found if (n.kind.family, n.data) == (kind.family or None, data)]
         for simple in kind.simpler(data):
             if twins[1:] and twins[0] == path:
-                whole = value
-                for twin in twins:
-                    whole = replaced(whole, twin, simple)
-                yield whole
+                yield _changed(value, dict.fromkeys(twins, simple))
             yield replaced(value, path, simple)
     # Texts that are nearly equal stay so only if a character goes from all of them.
-    texts = [(path, node.data) for path, node in found if node.kind.family == "str"]
-    for character in dict.fromkeys("".join(text for _, text in texts)) if texts[1:] else ():
-        whole = value
-        for path, text in texts:
-            whole = replaced(whole, path, text.replace(character, ""))
-        yield whole
+    texts = {path: node.data for path, node in found if node.kind.family == "str"}
+    for character in dict.fromkeys("".join(texts.values())) if len(texts) > 1 else ():
+        yield _changed(value, {path: text.replace(character, "") for path, text in texts.items()})
 
 
 def scaled(value: Value, factor: float) -> Value:
     """Return a value with each of its numbers multiplied."""
-    for path, (kind, data) in nodes(value):
-        if kind.family in ("int", "float") and (number := kind.number(data)) is not None:
-            value = replaced(value, path, kind.nearest(number * factor))
-    return value
+    return _changed(value, {path: kind.nearest(at * factor) for path, kind, at in _numbers(value)})
 
 
 def largest_number(value: Value) -> float:
     """Return the size of the largest number in a value."""
-    own = (n.kind.number(n.data) for _, n in nodes(value) if n.kind.family in ("int", "float"))
-    return max((abs(number) for number in own if number is not None), default=0)
+    return max((abs(at) for _, _, at in _numbers(value)), default=0)
+
+
+def _numbers(value: Value) -> Iterator[tuple[_Path, Kind, float]]:
+    for path, (kind, data) in nodes(value):
+        if kind.family in ("int", "float") and (number := kind.number(data)) is not None:
+            yield path, kind, number
+
+
+def _changed(value: Value, changes: dict[_Path, Any]) -> Value:
+    return reduce(lambda whole, change: replaced(whole, *change), changes.items(), value)

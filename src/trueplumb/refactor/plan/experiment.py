@@ -49,6 +49,15 @@ class Experiment:
             names = {own.files[0]: own.candidate} if own.renamed else {}
             self.given = Program(unzipped(plan.inputs[CANDIDATE_FILE]), own.paths, own.loose, names)
 
+    @property
+    def source(self) -> str:
+        """The text of the file that a model is to rewrite."""
+        return self.original.source(self.settings.files[0])
+
+    def seed(self, stage: str, target: str) -> str:
+        """Return the seed of one stage's work on one target."""
+        return f"{self.settings.measure['seed']} {stage} {target}"
+
     def candidate(self, text: str | None) -> Program:
         """Return the user's candidate, or the program with a model's text in its file."""
         if text is None:

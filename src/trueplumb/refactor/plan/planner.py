@@ -142,7 +142,7 @@ def _as_file(code: str, version: str) -> bytes:
 
 
 def _defined(tree: ast.Module) -> dict[str, str]:
-    return {own.name: ast.dump(own) for node in tree.body for own in definitions(node)}
+    return {own.name: ast.dump(own) for own in definitions(tree)}
 
 
 def _files(before: Path, after: Path | None, options: RefactorOptions) -> Versions:
@@ -249,7 +249,7 @@ def _surveyed(
             program.tree(file, folder.name(file))
     if only and not options.function:
         return files
-    return files + importers(original, candidate, files, named=bool(options.function))
+    return importers(original, candidate, files, named=bool(options.function))
 
 
 def _lineup(options: RefactorOptions) -> Lineup:

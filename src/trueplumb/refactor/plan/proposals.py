@@ -32,7 +32,7 @@ def requests_of(plan: Plan) -> list[Request]:
     """Return a request for each style. If functions are named, only those are to be rewritten."""
     if not (settings := settings_of(plan)).models:
         return []
-    source, names = Experiment(plan).original.source(settings.files[0]), settings.functions
+    source, names = Experiment(plan).source, settings.functions
     what = f"{', '.join(names)} in this Python file" if names else "this Python file"
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", source)))
     return [
@@ -49,9 +49,10 @@ def requests_of(plan: Plan) -> list[Request]:
     ]
 
 
-def proposed(plan: Plan, ledger: Ledger, source: str) -> list[CandidateRecord]:
+def proposed(plan: Plan, ledger: Ledger) -> list[CandidateRecord]:
     """Return the candidate of each style that the model's replies hold."""
     requests, (route,) = requests_of(plan), Lineup.of(plan).routes.values()
+    source = Experiment(plan).source
     records = [CandidateRecord(candidate=r.id, problem="the model was not asked") for r in requests]
     for at, answer, use, _ in Results(ledger, route, requests, in_order=False):
         records[at] = CandidateRecord(candidate=requests[at].id, by=use.step.model)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import quoted, shortened
 from trueplumb.refactor.plan.folders import Folder
+from trueplumb.spelling import named
 
 
 class Revision(Folder):
@@ -21,7 +22,7 @@ class Revision(Folder):
         top = _git(
             Path.cwd(),
             ["rev-parse", "--show-toplevel"],
-            "This folder is in no git repository. Run --git from inside one.",
+            f"This folder is in no git repository. Use {named('git')} from inside one.",
         )
         super().__init__(Path(os.fsdecode(top.rstrip(b"\r\n"))).resolve())
         commit = _git(
@@ -83,10 +84,10 @@ def _git(folder: Path, args: Sequence[str], refusal: str | None = None) -> bytes
     try:
         done = subprocess.run(["git", *args], cwd=folder, capture_output=True, check=False)  # noqa: S603, S607
     except FileNotFoundError:
-        raise UsageError("--git needs git, which is not installed. Install it.") from None
+        raise UsageError("git is not installed. Install it, or give two folders.") from None
     if not done.returncode:
         return done.stdout
     said = shortened(done.stderr.decode(errors="replace"), 300)
     if refusal:
-        raise UsageError(refusal + f" (git says: {said})" * bool(said))
+        raise UsageError(f"{refusal} (git says: {said})" if said else refusal)
     raise InputError(f"{folder}: git cannot read this repository. It says: {said}")

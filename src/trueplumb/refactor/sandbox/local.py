@@ -14,10 +14,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from trueplumb.errors import TrueplumbError, UsageError
+from trueplumb.spelling import named
 
 Job = dict[str, Any]
 
 GUEST = Path(__file__).parent.with_name("guest")
+# What the guest can confine itself by.
+MEANS = ["landlock", "seccomp"]
 # The guest is imported under a name that no program has.
 BOOT = """\
 import importlib.util as u, sys
@@ -55,25 +58,16 @@ class Checkpoint(Protocol):
         """End it."""
 
 
-class Sandbox(Protocol):
-    """Where checkpoints run. A job should hold about `batch` seconds of work."""
-
-    batch: float
-    python: str
-
-    def start(
-        self, files: Mapping[str, bytes], environment: Mapping[str, str], setting: Job
-    ) -> Checkpoint:
-        """Start a checkpoint that can read these files."""
-
-
 def is_isolated(means: list[str]) -> bool:
     """Say whether the system itself keeps code from the network and from the user's files."""
-    return bool({"bubblewrap", "nebius"} & {*means}) or {"landlock", "seccomp"} <= {*means}
+    return bool({"bubblewrap", "nebius"} & {*means}) or {*MEANS} <= {*means}
 
 
 class LocalSandbox:
-    """Uses every means that works here, or none if it is not `confined`."""
+    """Uses every means that works here, or none if it is not `confined`.
+
+    A job should hold about `batch` seconds of work.
+    """
 
     batch = 0.06
 
@@ -81,26 +75,22 @@ class LocalSandbox:
         if not hasattr(os, "fork"):
             raise UsageError(
                 "This system cannot fork a process, which the sandbox needs. Run it under WSL, "
-                "or with --sandbox nebius."
+                f"or with {named('sandbox', 'nebius')}."
             )
         version, self._executable, path, prefixes = _interpreter(python)
         self.python = ".".join(map(str, version))
         # A project that is installed for editing has its keys beside its code.
-        self._path = [
-            own for own in path if not any(Path(own, n).exists() for n in (".env", ".git"))
-        ]
+        self._path = [p for p in path if not any(Path(p, n).exists() for n in (".env", ".git"))]
+        own = (f"{p}/{name}" for p in prefixes for name in ("bin", "lib", "lib64", "pyvenv.cfg"))
         real = str(Path(self._executable).resolve().parent)
-        places = (
-            *_SYSTEM,
-            *(f"{p}/{n}" for p in prefixes for n in ("bin", "lib", "lib64", "pyvenv.cfg")),
-        )
-        self._readable = [
-            p for p in dict.fromkeys((*places, real, *self._path, str(GUEST))) if Path(p).exists()
-        ]
-        self._use = ["landlock", "seccomp"] * confined
+        places = dict.fromkeys((*_SYSTEM, *own, real, *self._path, str(GUEST)))
+        self._readable = [place for place in places if Path(place).exists()]
+        self._use = MEANS if confined else []
         self._bubblewrap = shutil.which("bwrap") if confined else None
-        if self._bubblewrap and not _succeeds([*self._wrapper(), self._executable, "-S", "-c", ""]):
-            self._bubblewrap = None
+        if self._bubblewrap:
+            trial = [*self._wrapper(), self._executable, "-S", "-c", ""]
+            if subprocess.run(trial, env={}, capture_output=True, check=False).returncode:  # noqa: S603
+                self._bubblewrap = None
 
     def start(
         self, files: Mapping[str, bytes], environment: Mapping[str, str], setting: Job
@@ -108,16 +98,14 @@ class LocalSandbox:
         """Start a checkpoint in a new folder. It gets ready while the caller goes on."""
         folder = Path(tempfile.mkdtemp(prefix="trueplumb-")).resolve()
         root, scratch = str(folder / "program"), str(folder / "scratch")
-        for own in (root, scratch):
-            Path(own).mkdir()
+        for place in (root, scratch):
+            Path(place).mkdir()
         for name, content in files.items():
             Path(root, name).parent.mkdir(parents=True, exist_ok=True)
             Path(root, name).write_bytes(content)
-        wrapper = self._wrapper(
-            "--ro-bind", root, root, "--bind", scratch, scratch, "--chdir", scratch
-        )
+        mounts = "--ro-bind", root, root, "--bind", scratch, scratch, "--chdir", scratch
         process = subprocess.Popen(  # noqa: S603
-            [*wrapper, self._executable, "-s", "-B", "-c", BOOT, str(GUEST)],
+            [*self._wrapper(*mounts), self._executable, "-s", "-B", "-c", BOOT, str(GUEST)],
             cwd=scratch,
             env={"HOME": scratch, "TMPDIR": scratch, **environment},
             stdin=subprocess.PIPE,
@@ -126,13 +114,8 @@ class LocalSandbox:
             start_new_session=True,
         )
         readable = [*self._readable, *_DEVICES, root]
-        own_setting = {
-            "path": self._path,
-            "readable": readable,
-            "scratch": scratch,
-            "use": self._use,
-        }
-        return _Process(process, root, setting | own_setting, ["bubblewrap"] * bool(wrapper))
+        own = {"path": self._path, "readable": readable, "scratch": scratch, "use": self._use}
+        return _Process(process, root, setting | own, ["bubblewrap"] if self._bubblewrap else [])
 
     def _wrapper(self, *more: str) -> list[str]:
         if self._bubblewrap is None:
@@ -178,13 +161,8 @@ class _Process:
         except ValueError:
             said = b"" if self._ready or not answered else self._process.stderr.read(2_000)
             last = said.decode(errors="replace").strip().rpartition("\n")[2]
-            raise LostError(
-                f"The sandbox's interpreter ended{f' ({last})' * bool(last)}."
-            ) from None
-
-
-def _succeeds(command: list[str]) -> bool:
-    return not subprocess.run(command, env={}, capture_output=True, check=False).returncode  # noqa: S603
+            cause = f" ({last})" if last else ""
+            raise LostError(f"The sandbox's interpreter ended{cause}.") from None
 
 
 def _interpreter(python: str | None) -> tuple[list[int], str, list[str], list[str]]:
@@ -192,7 +170,7 @@ def _interpreter(python: str | None) -> tuple[list[int], str, list[str], list[st
     if python is None:
         own = [path for path in sys.path[1:] if Path(path).is_absolute()]
         return [*sys.version_info[:3]], sys.executable, own, [sys.prefix, sys.base_prefix]
-    mend = "Give --python an interpreter, such as .venv/bin/python."
+    mend = f"Name an interpreter, as in {named('python', '.venv/bin/python')}."
     try:
         with tempfile.TemporaryDirectory() as empty:
             done = subprocess.run(  # noqa: S603

@@ -33,9 +33,9 @@ def first_difference(
     return at, own, other, aspects
 
 
-def varies(seen: list[Seen]) -> bool:
-    """Say whether any part was blanked out."""
-    return any(VARIES in text for step in seen for text in step.values())
+def varies(seen: list[Seen] | None) -> bool:
+    """Say whether any part was blanked out, or all."""
+    return seen is None or any(VARIES in text for step in seen for text in step.values())
 
 
 def _common(texts: Sequence[str]) -> str:

@@ -8,13 +8,14 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
-from dotenv import dotenv_values
-
 from trueplumb.errors import StoppedError, UsageError
+from trueplumb.models.remote import keys
 from trueplumb.models.remote.addresses import is_in_clear
-from trueplumb.refactor.sandbox.local import BOOT, GUEST, Checkpoint, Job, LostError
+from trueplumb.refactor.sandbox.local import BOOT, GUEST, MEANS, Checkpoint, Job, LostError
+from trueplumb.spelling import named
 
 IMAGE = "docker://docker.io/library/python:3.12-slim"
 _HOME = "/trueplumb"
@@ -32,16 +33,13 @@ class NebiusSandbox:
             from contree_sdk.config import ContreeConfig
         except ImportError:
             raise UsageError(
-                "--sandbox nebius needs trueplumb's `nebius` extra. In the clone, run: "
-                "pip install '.[nebius]'"
+                f"{named('sandbox', 'nebius')} needs trueplumb's `nebius` extra. In the clone, "
+                "run: pip install '.[nebius]'"
             ) from None
-        known = {**dotenv_values(".env"), **os.environ}
+        key, project = keys.setting("NEBIUS_API_KEY"), keys.setting("NEBIUS_PROJECT_ID")
         # With no key, the SDK would send the variable's name as one.
-        key, project = (known.get(name) for name in ("NEBIUS_API_KEY", "NEBIUS_PROJECT_ID"))
         if not key or not project:
-            raise UsageError(
-                "--sandbox nebius needs NEBIUS_API_KEY and NEBIUS_PROJECT_ID. Set both."
-            )
+            raise UsageError("Nebius needs NEBIUS_API_KEY and NEBIUS_PROJECT_ID. Set both.")
         address = {"base_url": url} if (url := os.environ.get("CONTREE_BASE_URL")) else {}
         if url and is_in_clear(url):
             raise UsageError(
@@ -49,10 +47,8 @@ class NebiusSandbox:
             )
         self.python, self._key = python or IMAGE, key
         with self.calling():
-            client = ContreeSync(
-                ContreeConfig(auth=IAMAuth(token=key, project_id=project, **address))
-            )
-            self._image = client.images.oci(self.python)
+            auth = IAMAuth(token=key, project_id=project, **address)
+            self._image = ContreeSync(ContreeConfig(auth=auth)).images.oci(self.python)
         self._images: dict[frozenset[tuple[str, bytes]], Any] = {}
 
     def start(
@@ -64,13 +60,8 @@ class NebiusSandbox:
             own |= {f"{_HOME}/guest/{path.name}": path.read_bytes() for path in GUEST.glob("*.py")}
             with self.calling():
                 self._images[key] = self._image.apply_files(files=own)
-        places = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch"}
-        return _Branch(
-            self,
-            self._images[key],
-            environment,
-            setting | places | {"use": ["landlock", "seccomp"]},
-        )
+        own_setting = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch", "use": MEANS}
+        return _Branch(self, self._images[key], environment, [setting | own_setting])
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -86,26 +77,21 @@ class NebiusSandbox:
             ) from None
 
 
+@dataclass
 class _Branch:
-    root = f"{_HOME}/program"
-
-    def __init__(
-        self, owner: NebiusSandbox, image: Any, environment: Mapping[str, str], setting: Job
-    ) -> None:
-        self._owner, self._image, self._environment, self._jobs = (
-            owner,
-            image,
-            environment,
-            [setting],
-        )
+    owner: NebiusSandbox
+    image: Any
+    environment: Mapping[str, str]
+    jobs: list[Job]
+    root: str = f"{_HOME}/program"
 
     def means(self) -> list[str]:
-        return ["nebius", *self._run(self._jobs[:1])["means"]]
+        return ["nebius", *self._run(self.jobs[:1])["means"]]
 
     def ask(self, job: Job) -> dict[str, Any]:
         if job["do"] != "load":
-            return self._run([*self._jobs, job])
-        self._jobs.append(job)
+            return self._run([*self.jobs, job])
+        self.jobs.append(job)
         return {}
 
     def close(self) -> None:
@@ -118,10 +104,10 @@ class _Branch:
             f"<{_HOME}/jobs >{_HOME}/replies"
         )
         lines = "".join(json.dumps(job) + "\n" for job in jobs).encode()
-        with self._owner.calling():
-            done = self._image.run(
+        with self.owner.calling():
+            done = self.image.run(
                 shell=command,
-                env=dict(self._environment),
+                env=dict(self.environment),
                 files={f"{_HOME}/jobs": lines},
                 disposable=False,
             ).wait()

@@ -1,8 +1,7 @@
 """Choose the next probes: new ones, and changes to those that found something new."""
 
-import random
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,10 +9,11 @@ from trueplumb.refactor.guest.trace import EQUAL, SPAN
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.moments import WAITS
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steered, varied
-from trueplumb.refactor.sandbox.lab import Lab, Result, is_fit
-from trueplumb.refactor.search.subject import Subject, steps_of
-from trueplumb.refactor.unseen.attempts import Blocked
+from trueplumb.refactor.sandbox.lab import Result, is_fit
+from trueplumb.refactor.sandbox.side import Side
+from trueplumb.refactor.search.subject import Subject
 
+Batch = list[tuple[Value, Result]]
 _LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40
 # The probes that are tried at every moment though they reach no new place, and the processor
 # seconds after which no more of those are, and after which none is.
@@ -29,39 +29,34 @@ class Entry(NamedTuple):
     outcome: int
 
 
-class Search:
-    """A search over marked versions. It favours the probes that reach the places `aimed` at.
+class Fuzzer:
+    """A search over the marked original. It favours the probes that reach the places `aimed` at.
 
-    With two versions, probes that read the date are tried again at each of the calendar's edges.
-    `untried` is one that was too slow for that.
+    Beside a `candidate`, probes that read the date are tried again at each of the calendar's edges,
+    and `untried` is one that was too slow for that. `blocked` is the first thing that the code
+    asked for, that the sandbox lacks, and that the change may bear on.
     """
 
     def __init__(
         self,
         subject: Subject,
-        lab: Lab,
-        versions: Sequence[str],
         seed: str,
+        candidate: Side | None = None,
         aimed: frozenset[int] = frozenset(),
     ) -> None:
-        self.kept: list[Entry] = []
-        self.reached: set[int] = set()
-        self.at_import: set[int] = set()
-        self.unfinished, self.blocked = 0, Blocked()
-        self.draw = Draw(random.Random(seed), subject.pool)  # noqa: S311
-        self.waiting = list(subject.recorded)
-        self._subject, self._lab, self._versions, self._aimed = subject, lab, versions, aimed
-        self._known: set[int] = set()
-        self._paths: set[int] = set()
-        self._written: set[str] = set()
-        self._tried: set[str] = set()
-        self._visits: dict[int, int] = {}
-        self._size = _FEWEST
+        self.subject, self._candidate, self._aimed = subject, candidate, aimed
+        self._sides = [subject.original, *filter(None, [candidate])]
+        self.draw = Draw(seed, subject.pool(candidate.units[subject.target] if candidate else ()))
+        self.waiting, self.kept = [*subject.recorded], list[Entry]()
+        self.reached, self.at_import, self.unfinished = set[int](), set[int](), 0
         self.untried: Value | None = None
-        self._dated: set[int] = set()
+        self.blocked: str | None = None
+        self._known, self._paths, self._visits = set[int](), set[int](), Counter[int]()
+        self._written, self._size = set[str](), _FEWEST
+        self._dated, self._tried_at_moments = set[int](), set[str]()
         self._samples, self._at_moments = 0, 0.0
 
-    def batches(self, seconds: float) -> Iterator[list[tuple[Value, Result]]]:
+    def batches(self, seconds: float) -> Iterator[Batch]:
         """Run batches of probes until the time is up, or no new probe can be drawn.
 
         A busy machine does little in that time, so the first probes count only what they used.
@@ -72,7 +67,7 @@ class Search:
             self.waiting[:0] = values[len(batch) :] if len(self.waiting) < 500 else []
             yield batch
             started = time.monotonic()
-            for value, result in batch if len(self._versions) > 1 else ():
+            for value, result in batch if self._candidate else ():
                 if "dated" in result and is_fit(result):
                     yield from self._at_every_moment(value, result)
             deadline += time.monotonic() - started
@@ -80,19 +75,17 @@ class Search:
             if time.monotonic() > deadline and (count >= _FEWEST or used > seconds):
                 return
 
-    def _at_every_moment(
-        self, value: Value, result: Result
-    ) -> Iterator[list[tuple[Value, Result]]]:
+    def _at_every_moment(self, value: Value, result: Result) -> Iterator[Batch]:
         """Try a probe at each moment if it reads the date by a new place, or is among the first."""
         reached = set(result.get("reached", ()))
         if reached <= self._dated and (self._samples >= _SAMPLES or self._at_moments > _SAMPLING):
             return
         self._samples += reached <= self._dated
         self._dated |= reached
-        steps = [own for own in steps_of(value) if not own.startswith(("see.wait", "see.until"))]
+        steps = [own for own in value.steps if not own.startswith(("see.wait", "see.until"))]
         values = [read_probe([wait, *steps]) for wait in WAITS]
-        values = [own for own in values if str(own) not in self._tried]
-        self._tried.update(map(str, values))
+        values = [own for own in values if str(own) not in self._tried_at_moments]
+        self._tried_at_moments.update(map(str, values))
         self._written.update(map(str, values))
         while values and self._at_moments < _MOST_AT_MOMENTS:
             batch = self._run(values)
@@ -101,18 +94,17 @@ class Search:
             yield batch
         self.untried = self.untried or (value if values else None)
 
-    def _run(self, values: Sequence[Value]) -> list[tuple[Value, Result]]:
-        started, pace = time.monotonic(), self._lab.sandbox.batch
-        results = self._lab.run(
-            self._versions,
-            self._subject.target.module,
-            [steps_of(value) for value in values],
+    def _run(self, values: Sequence[Value]) -> Batch:
+        started, pace = time.monotonic(), self.subject.harness.lab.sandbox.batch
+        results = self.subject.harness.run(
+            [side.marked for side in self._sides],
+            [value.steps for value in values],
             known=sorted(self._known),
             paths=sorted(self._paths),
             skip="misfit",
             stop=False,
             seconds=3 * pace,
-            variables=self._subject.state.variables if len(self._versions) > 1 else None,
+            variables=self.subject.state.variables if self._candidate else None,
         )
         rate = len(results) / (time.monotonic() - started)
         self._size = min(max(int(rate * pace), _FEWEST), 3 * self._size, 2_000)
@@ -123,33 +115,26 @@ class Search:
 
     def drawn(self, count: int) -> list[Value]:
         """Return up to `count` probes that were not drawn before."""
-        found, draw, parents = list[Value](), self.draw, self._parents()
+        values, draw, parents = list[Value](), self.draw, self._parents()
         for _ in range(3 * count):
             draw.size = 1.0 if len(self._written) > 60 and draw.chance(0.7) else 0.5
-            if parents and draw.chance(0.6):
-                value = self._changed(draw.pick(parents))
-            else:
-                draw.begin()
-                value = draw.value(draw.pick(self._subject.scripts or self._recorded_kinds()))
+            is_changed = parents and draw.chance(0.6)
+            value = (
+                self._changed(draw.pick(parents))
+                if is_changed
+                else draw.probe(self.subject.scripts)
+            )
             if (text := str(value)) not in self._written and len(text) < _LONGEST:
                 self._written.add(text)
-                found.append(value)
-            if len(found) == count:
+                values.append(value)
+            if len(values) == count:
                 break
-        return found
-
-    def _recorded_kinds(self) -> Sequence[Any]:
-        return [value.kind for value in self._subject.recorded]
+        return values
 
     def _next(self) -> list[Value]:
         given, self.waiting = self.waiting[: self._size], self.waiting[self._size :]
-        given = [
-            v
-            for v in given
-            if self.draw.most > 1e15
-            or v in self._subject.recorded
-            or largest_number(v) <= self.draw.most
-        ]
+        if (most := self.draw.most) <= 1e15:
+            given = [v for v in given if v in self.subject.recorded or largest_number(v) <= most]
         self._written.update(map(str, given))
         return given + self.drawn(self._size - len(given))
 
@@ -176,16 +161,17 @@ class Search:
         if not entry.operands or self.draw.chance(0.6):
             return varied(entry.value, self.draw)
         unmet = [own for own in entry.operands if own[0] * SPAN + EQUAL not in self._known]
-        _, left, right = self.draw.pick(
-            unmet if unmet and self.draw.chance(0.7) else entry.operands
-        )
+        operands = unmet if unmet and self.draw.chance(0.7) else entry.operands
+        _, left, right = self.draw.pick(operands)
         self.draw.begin()
         return steered(entry.value, left, right, self.draw)
 
     def _learn(self, value: Value, result: Result) -> None:
         self.at_import.update(result.get("at_import", ()))
-        self.blocked.take(result.get("blocked_at_import", ()))
-        self.blocked.take(result.get("blocked", ()) if is_fit(result) else ())
+        attempts = result.get("blocked", []) if is_fit(result) else []
+        for own in [*result.get("blocked_at_import", ()), *attempts] if self._candidate else ():
+            if not self.blocked and self._sides[own["side"]].marks.bears_on(own, self._aimed):
+                self.blocked = own["what"]
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
         slow = result["seconds"] > _SLOW or result["mood"] == "spent"
         if slow and (largest := largest_number(value)) > 100:
@@ -193,12 +179,7 @@ class Search:
         if "new" in result and is_fit(result):
             self._known.update(result["new"])
             self._paths.add(result["path"])
-            self.reached.update(result["reached"])
-            for place in result["reached"]:
-                self._visits[place] = self._visits.get(place, 0) + 1
+            self.reached |= (reached := frozenset(result["reached"]))
+            self._visits.update(reached)
             if result["seconds"] < _SLOW or len(self.kept) < 20:
-                self.kept.append(
-                    Entry(
-                        value, frozenset(result["reached"]), result["operands"], result["outcome"]
-                    )
-                )
+                self.kept.append(Entry(value, reached, result["operands"], result["outcome"]))

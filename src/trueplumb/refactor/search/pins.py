@@ -1,200 +1,192 @@
 """Pin what the original does, and test the pins on planted bugs."""
 
+import ast
 import math
-import random
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from trueplumb.phrases import shortened
+from trueplumb.refactor.guest.expectations import Seen
+from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.records import Pin, PinRecord, Planted, PlantRecord
 from trueplumb.refactor.sandbox.lab import (
     FEW,
     LIMIT,
     MANY,
     MORE,
-    ORIGINAL,
-    Lab,
     Result,
     Steps,
     in_common,
     is_fit,
+    length,
 )
 from trueplumb.refactor.sandbox.masks import varies
-from trueplumb.refactor.search.fuzzer import Search
-from trueplumb.refactor.search.subject import Subject, steps_of
-from trueplumb.refactor.source.mutants import Lines, Mutant, mutants_of
-from trueplumb.refactor.source.risks import risks_of, uses_sets
-from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.search.fuzzer import Fuzzer
+from trueplumb.refactor.search.subject import Subject
+from trueplumb.refactor.source.mutants import Mutant, mutants_of
+from trueplumb.refactor.source.units import Unit, risks_of
+from trueplumb.spelling import named
 
-_USUAL, _MOST_PINS, _MOST_MUTANTS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 48, 8, 1_500
+_USUAL, _MOST_PINS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 8, 1_500
 
 
-def pin(subject: Subject, search: Search, lab: Lab, seconds: float) -> PinRecord:
+def pin(fuzzer: Fuzzer, seconds: float) -> PinRecord:
     """Search the original for a short probe of each thing that it does, and run each again."""
-    target, fitting = subject.target, defaultdict[int, list[Steps]](list)
-    for batch in search.batches(seconds):
+    subject, fitting = fuzzer.subject, defaultdict[int, list[Steps]](list)
+    record = PinRecord(target=subject.target.label, signatures=subject.signatures)
+    if subject.problem:
+        return record.model_copy(update={"problem": subject.problem})
+    for batch in fuzzer.batches(seconds):
         for value, result in batch:
             if result["mood"] == "ran" and len(own := fitting[result["outcome"]]) < 4 * _USUAL:
-                own.append(steps_of(value))
+                own.append(value.steps)
     # The shortest probes are mostly zeros and empty texts, which hide a bug in arithmetic.
     usual = [
-        steps for own in fitting.values() for steps in _spread(own, 2 * _USUAL // len(fitting))
+        steps
+        for own in fitting.values()
+        for steps in sorted(own, key=length)[:: math.ceil(len(own) / (2 * _USUAL // len(fitting)))]
     ]
-    entries = sorted(search.kept, key=lambda entry: len(str(entry.value)))
+    entries = sorted(fuzzer.kept, key=lambda entry: len(str(entry.value)))
     covering, reached = list[Steps](), set[int]()
     for entry in entries:
-        covering += [steps_of(entry.value)] * (not entry.reached <= reached)
+        if not entry.reached <= reached:
+            covering.append(entry.value.steps)
         reached |= entry.reached
-    generated = _distinct([*covering, *usual, *(steps_of(e.value) for e in entries)])
-    recorded = [steps_of(value) for value in subject.recorded]
+    generated = _distinct([*covering, *usual, *(entry.value.steps for entry in entries)])
+    recorded = [value.steps for value in subject.recorded]
     probes = _distinct([*recorded, *generated[: max(_MOST_PINS, len(covering))]])
-    probes, runs = _repeated(target, probes, lab)
-    pairs = list(zip(probes, in_common(runs), strict=True))
-    flaky = [steps for steps, seen in pairs if seen is None or varies(seen)]
-    pins = [Pin(steps=steps, seen=seen) for steps, seen in pairs if seen is not None]
-    return PinRecord(
-        target=target.label,
-        signatures=list(subject.signatures),
-        pins=pins,
-        recorded=sum(own.steps in recorded for own in pins),
-        runs=len(runs),
-        flaky=len(flaky),
-        example=min(flaky, key=lambda steps: len(str(steps)), default=[]),
-        problem=None if pins else _why_none(flaky, search),
+    probes, runs = _repeated(subject, probes)
+    steady = in_common(runs)
+    flaky = [steps for steps, seen in zip(probes, steady, strict=True) if varies(seen)]
+    record.pins, record.runs = _pins(probes, steady), len(runs)
+    record.recorded = sum(own.steps in recorded for own in record.pins)
+    record.flaky, record.example = len(flaky), min(flaky, key=length, default=[])
+    record.problem = None if record.pins else _why_none(flaky, fuzzer)
+    return record
+
+
+def plant(
+    fuzzer: Fuzzer, pinned: PinRecord, theirs: Sequence[Unit], seed: str, seconds: float
+) -> PlantRecord:
+    """Plant bugs in what the pins run, by choice where it differs from `theirs`."""
+    subject = fuzzer.subject
+    if not pinned.pins or subject.problem:
+        return PlantRecord(target=pinned.target)
+    if not fuzzer.reached:
+        fuzzer.waiting = [read_probe(own.steps) for own in pinned.pins]
+        list(fuzzer.batches(0.4 * seconds))
+    reached = fuzzer.reached | fuzzer.at_import
+    entered = {(p.file, p.line) for p in subject.original.marks.places if p.number in reached}
+    return _Planter(fuzzer, pinned).plant(
+        mutants_of(subject.target, theirs, entered, seed), seconds
     )
 
 
-class Planter:
+class _Planter:
     """Runs mutants against pins. Half of them strengthen the pins, and the others score them."""
 
-    def __init__(self, subject: Subject, pinned: PinRecord, search: Search, lab: Lab) -> None:
-        self._target, self._search, self._lab = subject.target, search, lab
-        self._pins, self._settings = list(pinned.pins), MANY[: pinned.runs]
-        self._runs = pinned.runs
-        self._added: list[Pin] = []
+    def __init__(self, fuzzer: Fuzzer, pinned: PinRecord) -> None:
+        self._fuzzer, self._harness = fuzzer, fuzzer.subject.harness
+        self._pins, self._runs = pinned.pins, range(pinned.runs)
+        self._record = PlantRecord(target=pinned.target)
         # Code that keeps no state passes its pins without a new import for each, which is quicker.
-        control = self._run(self._pins, {}, fresh=False, limit=LIMIT)
+        control = self._run(self._pins, {}, fresh=False)
         self._fresh = any(result.get("differs", True) for result in control)
         self._limit = min(0.03 + 20 * max(result["seconds"] for result in control), LIMIT)
 
-    def plant(self, near: Lines, spared: Lines, seed: str, seconds: float) -> PlantRecord:
-        """Plant bugs, by choice on the lines `near` the change, and on none that is `spared`."""
-        started = time.monotonic()
-        rng = random.Random(seed)  # noqa: S311
-        mutants = mutants_of(self._target.units, near, spared, _MOST_MUTANTS, rng)
-        found: list[Planted] = []
-        survivors: list[Mutant] = []
+    def plant(self, mutants: Sequence[Mutant], seconds: float) -> PlantRecord:
+        """Plant as many bugs as there is time for, and a few that are held out in any case."""
+        started, record, survivors = time.monotonic(), self._record, []
         for mutant in mutants[1::2]:
             if time.monotonic() - started > 0.3 * seconds:
                 break
             if self._catcher(mutant, self._pins):
-                found.append(_planted(mutant, held_out=False, caught=True))
+                self._note(mutant, held_out=False, caught=True)
             else:
                 survivors.append(mutant)
         reserve = self._reserve(0.2 * seconds) if survivors else []
         for mutant in survivors:
             own = reserve if time.monotonic() - started < 0.8 * seconds else []
-            catcher = self._catcher(mutant, self._added + own)
+            catcher = self._catcher(mutant, record.pins + own)
             caught = catcher is not None and self._strengthen(mutant, catcher)
-            found.append(_planted(mutant, held_out=False, caught=caught, strengthened=caught))
-        self._settle()
+            self._note(mutant, held_out=False, caught=caught, strengthened=caught)
+        # The added pins are run as often as the others were, which is too slow to do for each.
+        if len(self._runs) > len(MANY):
+            record.pins = self._steady([own.steps for own in record.pins], self._runs)
         for at, mutant in enumerate(mutants[::2]):
             if at >= _FEWEST_HELD_OUT and time.monotonic() - started > seconds:
                 break
-            caught = self._catcher(mutant, self._pins + self._added) is not None
-            found.append(_planted(mutant, held_out=True, caught=caught))
-        found.sort(key=lambda own: (own.file, own.line))
-        return PlantRecord(target=self._target.label, mutants=found, pins=self._added)
+            caught = self._catcher(mutant, self._pins + record.pins) is not None
+            self._note(mutant, held_out=True, caught=caught)
+        record.mutants.sort(key=lambda own: (own.file, own.line))
+        return record
+
+    def _note(self, mutant: Mutant, **outcome: bool) -> None:
+        was, now = shortened(ast.unparse(mutant.node), 70), shortened(mutant.now, 70)
+        planted = Planted(file=mutant.file, line=mutant.node.lineno, was=was, now=now, **outcome)
+        self._record.mutants.append(planted)
 
     def _reserve(self, seconds: float) -> list[Pin]:
         """Return more probes that could be pins, the short ones first."""
-        deadline, found = time.monotonic() + seconds, list[Pin]()
-        values = [entry.value for entry in self._search.kept]
-        while (values := values or self._search.drawn(100)) and len(found) < _RESERVE:
-            probes, values = [steps_of(value) for value in values[:100]], values[100:]
-            steady = self._lab.steady(self._target.module, probes, self._settings[:2], seconds)
-            found += [
-                Pin(steps=p, seen=seen) for p, seen in zip(probes, steady, strict=True) if seen
-            ]
+        deadline, pins = time.monotonic() + seconds, list[Pin]()
+        values = [entry.value for entry in self._fuzzer.kept]
+        while (values := values or self._fuzzer.drawn(100)) and len(pins) < _RESERVE:
+            probes, values = [value.steps for value in values[:100]], values[100:]
+            pins += self._steady(probes, self._runs[:2], seconds)
             if time.monotonic() > deadline:
                 break
-        return sorted(found, key=lambda own: len(str(own.steps)))
+        return sorted(pins, key=lambda own: length(own.steps))
 
     def _strengthen(self, mutant: Mutant, catcher: Pin) -> bool:
-        if catcher in self._added:
-            return True
-        (seen,) = self._lab.steady(self._target.module, [catcher.steps], self._settings)
-        if seen is None or not self._catcher(mutant, [own := Pin(steps=catcher.steps, seen=seen)]):
-            return False
-        self._added.append(own)
+        if catcher not in self._record.pins:
+            if not self._catcher(
+                mutant, own := self._steady([catcher.steps], self._runs[: len(MANY)])
+            ):
+                return False
+            self._record.pins += own
         return True
 
-    def _settle(self) -> None:
-        """Run the added pins as often as the others were, which is too slow to do for each."""
-        if self._added and self._runs > len(self._settings):
-            probes = [own.steps for own in self._added]
-            steady = self._lab.steady(self._target.module, probes, range(self._runs))
-            pairs = zip(probes, steady, strict=True)
-            self._added = [Pin(steps=steps, seen=seen) for steps, seen in pairs if seen]
+    def _steady(self, probes: list[Steps], settings: range, seconds: float = 60) -> list[Pin]:
+        return _pins(probes, self._harness.steady(probes, settings, seconds))
 
     def _catcher(self, mutant: Mutant, pins: Sequence[Pin]) -> Pin | None:
         """Return the first pin that a mutant fails."""
-        overlay = {mutant.file: mutant.planted(self._lab.versions[ORIGINAL].program)}
-        results = (
-            self._run(pins, overlay, fresh=self._fresh, limit=self._limit)
-            if pins
-            else [{"differs": False}]
-        )
-        return pins[len(results) - 1] if results[-1].get("differs", True) else None
+        overlay = {mutant.file: mutant.planted(self._harness.original.program)}
+        results = self._run(pins, overlay, fresh=self._fresh, limit=self._limit) if pins else []
+        return pins[len(results) - 1] if pins and results[-1].get("differs", True) else None
 
-    def _run(self, pins: Sequence[Pin], overlay: dict[str, str], **more: object) -> list[Result]:
+    def _run(self, pins: Sequence[Pin], overlay: dict[str, str], **more: Any) -> list[Result]:
         probes, expected = [own.steps for own in pins], [own.seen for own in pins]
-        return self._lab.run(
-            [ORIGINAL], self._target.module, probes, 0, expected=expected, overlay=overlay, **more
-        )
+        original = [self._harness.original]
+        return self._harness.run(original, probes, expected=expected, overlay=overlay, **more)
 
 
-def _repeated(
-    target: Target, probes: Sequence[Steps], lab: Lab
-) -> tuple[list[Steps], list[list[Result]]]:
+def _repeated(subject: Subject, probes: Sequence[Steps]) -> tuple[list[Steps], list[list[Result]]]:
     """Return the probes that fit, and their runs: the more, the likelier they are to vary."""
-    first, nodes = lab.each(ORIGINAL, target.module, probes), [unit.node for unit in target.units]
+    harness, risks = subject.harness, risks_of(subject.target.units)
+    first = harness.each(harness.original, probes)
     fit = [steps for steps, result in zip(probes, first, strict=True) if is_fit(result)]
-    runs = [[*filter(is_fit, first)], *lab.repeated(target.module, fit, FEW[1:])]
-    if uses_sets(nodes) or "randomness" in risks_of(nodes) or _any_varies(runs):
-        runs += lab.repeated(target.module, fit, MANY[len(runs) :])
-    if uses_sets(nodes) and _any_varies(runs):
-        runs += lab.repeated(target.module, fit, MORE)
+    runs = [[*filter(is_fit, first)], *harness.repeated(fit, FEW[1:])]
+    if risks & {"hash seed", "randomness"} or any(map(varies, in_common(runs))):
+        runs += harness.repeated(fit, MANY[len(runs) :])
+    if "hash seed" in risks and any(map(varies, in_common(runs))):
+        runs += harness.repeated(fit, MORE)
     return fit, runs
 
 
-def _any_varies(runs: Sequence[Sequence[Result]]) -> bool:
-    return any(seen is None or varies(seen) for seen in in_common(runs))
-
-
-def _planted(mutant: Mutant, **outcome: bool) -> Planted:
-    return Planted(
-        file=mutant.file,
-        line=mutant.node.lineno,
-        was=mutant.was,
-        now=shortened(mutant.now, 70),
-        **outcome,
-    )
-
-
-def _spread(probes: Sequence[Steps], count: int) -> list[Steps]:
-    """Choose probes of every length."""
-    return sorted(probes, key=lambda steps: len(str(steps)))[:: math.ceil(len(probes) / count)]
+def _pins(probes: Sequence[Steps], steady: Sequence[list[Seen] | None]) -> list[Pin]:
+    return [Pin(steps=steps, seen=seen) for steps, seen in zip(probes, steady, strict=True) if seen]
 
 
 def _distinct(probes: Sequence[Steps]) -> list[Steps]:
     return list({"\n".join(steps): steps for steps in probes}.values())
 
 
-def _why_none(flaky: Sequence[Steps], search: Search) -> str:
+def _why_none(flaky: Sequence[Steps], fuzzer: Fuzzer) -> str:
     if flaky:
         return "the original does something else on every run"
-    if search.unfinished:
+    if fuzzer.unfinished:
         return "the original ran out of time or memory, or ended its process, on the inputs tried"
-    return "no input that was tried suited it. Annotate its parameters, or give --tests"
+    return f"no input that was tried suited it. Annotate its parameters, or give {named('tests')}"

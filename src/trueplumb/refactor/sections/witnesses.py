@@ -10,6 +10,7 @@ from trueplumb.refactor.findings import Witness
 from trueplumb.refactor.guest.clock import START
 from trueplumb.refactor.guest.expectations import Seen
 from trueplumb.refactor.guest.watch import BUILT_IN
+from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.records import Drift
 from trueplumb.refactor.sandbox.masks import first_difference
 
@@ -106,7 +107,7 @@ def _unmistakable(text: str) -> str:
 
 
 def _plain(step: str) -> str:
-    call = _Unprefixed().visit(ast.parse(step, mode="eval").body)
+    call = _Unprefixed().visit(call_of(step))
     how = getattr(call.func, "attr", "")
     if how in _COMMENTS:
         return _COMMENTS[how]

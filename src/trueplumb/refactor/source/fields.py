@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from trueplumb.errors import InputError
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.risks import risks_of
+from trueplumb.refactor.source.risks import risks_in
 from trueplumb.refactor.source.units import Function, definitions
 
 _IMPURE = {"mutation", "clock", "randomness", "I/O"}
@@ -17,17 +17,16 @@ def fields_of(program: Program, examined: Sequence[str]) -> dict[str, list[str]]
 
     Of classes with one name, that in an `examined` file counts.
     """
-    found: dict[str, list[str]] = {}
+    fields: dict[str, list[str]] = {}
     for file in sorted(filter(program.is_code, program.files), key=examined.__contains__):
         # A file that cannot be parsed matters only if it is imported, and the sandbox reports that.
         with contextlib.suppress(InputError):
-            found |= {
+            fields |= {
                 node.name: [name for name in dict.fromkeys(_fields(node)) if name[0] != "_"]
-                for top in program.tree(file).body
-                for node in definitions(top)
+                for node in definitions(program.tree(file))
                 if isinstance(node, ast.ClassDef)
             }
-    return {name: own for name, own in found.items() if own}
+    return {name: own for name, own in fields.items() if own}
 
 
 def _fields(node: ast.ClassDef) -> Iterator[str]:
@@ -61,4 +60,4 @@ def _only_reads(method: Function) -> bool:
             case ast.Call(ast.Attribute(ast.Name("self") | ast.Call(ast.Name("super")))):
                 return False
     returns = any(isinstance(node, ast.Return) and node.value for node in ast.walk(method))
-    return returns and len(args.args) == 1 and _IMPURE.isdisjoint(risks_of([method]))
+    return returns and len(args.args) == 1 and _IMPURE.isdisjoint(risks_in(method))

@@ -1,16 +1,22 @@
 """Small bugs to plant in the original, one at a time."""
 
 import ast
-import copy
 import random
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from trueplumb.phrases import shortened
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.units import Unit, is_docstring
-
-Lines = Collection[tuple[str, int]]
+from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.source.units import (
+    Function,
+    Lines,
+    Unit,
+    but,
+    is_docstring,
+    lines_of,
+    members_of,
+)
 
 _OPERATORS: dict[type, tuple[type, ...]] = {
     ast.Lt: (ast.LtE, ast.GtE),
@@ -40,7 +46,7 @@ _OPERATORS: dict[type, tuple[type, ...]] = {
 }
 _PAIRS = "min max, any all, lower upper, startswith endswith, floor ceil, find rfind, lstrip rstrip"
 _OPPOSITE = {a: b for pair in _PAIRS.split(", ") for a, b in (pair.split(), pair.split()[::-1])}
-_WRAPPERS = {
+_WRAPPERS = (
     "abs",
     "sorted",
     "reversed",
@@ -51,19 +57,11 @@ _WRAPPERS = {
     "float",
     "round",
     "deepcopy",
-}
+)
 _TIDYING = {"strip", "lower", "upper", "casefold", "title", "copy", "replace", "quantize", "rstrip"}
 # What these hold is no behaviour that is compared, or has no reliable place in the text.
-_PASSED_OVER = (
-    "annotation",
-    "returns",
-    "exc",
-    "cause",
-    "msg",
-    "pattern",
-    "decorator_list",
-    "bases",
-)
+_PASSED_OVER = re.compile("annotation|returns|exc|cause|msg|pattern|decorator_list|bases")
+_MOST = 48
 
 
 class Mutant(NamedTuple):
@@ -72,11 +70,6 @@ class Mutant(NamedTuple):
     file: str
     node: ast.stmt | ast.expr
     now: str
-
-    @property
-    def was(self) -> str:
-        """The text that it replaces, in short."""
-        return shortened(ast.unparse(self.node), 70)
 
     def planted(self, program: Program) -> str:
         """Return the file's text with this bug in it."""
@@ -88,23 +81,31 @@ class Mutant(NamedTuple):
         return b"\n".join(lines).decode()
 
 
-def mutants_of(
-    units: Sequence[Unit], near: Lines, spared: Lines, most: int, rng: random.Random
-) -> list[Mutant]:
-    """Draw mutants in a random order. If there are too many, those on the lines `near` are kept."""
-    found = list(
-        dict.fromkeys(
-            Mutant(unit.file, node, ast.unparse(new))
-            for unit in units
-            for node in _sites(unit.node)
-            if (unit.file, node.lineno) not in spared
-            for new in _changes(node)
-        )
+def mutants_of(target: Target, theirs: Sequence[Unit], entered: Lines, seed: str) -> list[Mutant]:
+    """Draw mutants in a random order, by choice in the functions that differ from `theirs`.
+
+    None lies in another function or method of which no line was `entered`.
+    """
+    same = {ast.dump(node) for unit in theirs for node in members_of(unit.node)}
+    near, spared = Lines(), Lines()
+    for unit, node in ((own, part) for own in target.units for part in members_of(own.node)):
+        lines, is_other = lines_of(unit.file, node), target.node not in unit.definitions
+        if ast.dump(node) not in same:
+            near |= lines
+        if is_other and isinstance(node, Function) and lines.isdisjoint(entered):
+            spared |= lines
+    every = (
+        Mutant(unit.file, node, ast.unparse(new))
+        for unit in target.units
+        for node in _sites(unit.node)
+        if (unit.file, node.lineno) not in spared
+        for new in _changes(node)
     )
-    rng.shuffle(found)
-    found = sorted(found, key=lambda own: (own.file, own.node.lineno) not in near)[:most]
-    rng.shuffle(found)
-    return found
+    rng = random.Random(seed)  # noqa: S311
+    rng.shuffle(mutants := [*dict.fromkeys(every)])
+    mutants = sorted(mutants, key=lambda own: (own.file, own.node.lineno) not in near)[:_MOST]
+    rng.shuffle(mutants)
+    return mutants
 
 
 def _sites(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
@@ -114,7 +115,7 @@ def _sites(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
         yield node
     for field, value in () if isinstance(node, ast.JoinedStr) else ast.iter_fields(node):
         for child in value if isinstance(value, list) else [value]:
-            if isinstance(child, ast.AST) and field not in _PASSED_OVER:
+            if isinstance(child, ast.AST) and not _PASSED_OVER.fullmatch(field):
                 yield from _sites(child)
 
 
@@ -123,9 +124,9 @@ def _changes(node: ast.stmt | ast.expr) -> Iterator[ast.AST]:
         case ast.Compare(ops=operators):
             for at, operator in enumerate(operators):
                 for other in _OPERATORS[type(operator)]:
-                    yield _but(node, ops=[*operators[:at], other(), *operators[at + 1 :]])
+                    yield but(node, ops=[*operators[:at], other(), *operators[at + 1 :]])
         case ast.BinOp(op=op) | ast.BoolOp(op=op) | ast.AugAssign(op=op):
-            yield from (_but(node, op=other()) for other in _OPERATORS.get(type(op), ()))
+            yield from (but(node, op=other()) for other in _OPERATORS.get(type(op), ()))
         case ast.UnaryOp(operand=operand):
             yield operand
         case ast.Constant(bool(value)):
@@ -138,38 +139,22 @@ def _changes(node: ast.stmt | ast.expr) -> Iterator[ast.AST]:
             yield ast.BinOp(node, ast.Add(), ast.Constant("x"))
         case ast.IfExp(test, body, orelse):
             yield ast.IfExp(test, orelse, body)
-        case ast.Call():
-            yield from _calls(node)
+        case ast.Call(ast.Name(name)) if name in _OPPOSITE:
+            yield but(node, func=ast.Name(_OPPOSITE[name]))
+        case ast.Call(ast.Name(name), [first, *_]) if name in _WRAPPERS:
+            yield from () if isinstance(first, ast.Starred) else [first]
+        case ast.Call(ast.Attribute(owner, name)):
+            if name in _OPPOSITE:
+                yield but(node, func=ast.Attribute(owner, _OPPOSITE[name]))
+            if name in _TIDYING:
+                yield owner
         case ast.Break():
             yield ast.Continue()
         case ast.Continue():
             yield ast.Break()
-        case (
-            ast.Expr()
-            | ast.Raise()
-            | ast.Delete()
-            | ast.Assign([ast.Subscript() | ast.Attribute()])
-        ):
+        case ast.Expr() | ast.Raise() | ast.Delete():
+            yield ast.Pass()
+        case ast.Assign([ast.Subscript() | ast.Attribute()]):
             yield ast.Pass()
         case ast.Return(value) if value and not isinstance(value, ast.Constant):
             yield ast.Return(ast.Constant(None))
-
-
-def _calls(node: ast.Call) -> Iterator[ast.AST]:
-    match node.func:
-        case ast.Name(name):
-            if name in _OPPOSITE:
-                yield _but(node, func=ast.Name(_OPPOSITE[name]))
-            if name in _WRAPPERS and node.args and not isinstance(node.args[0], ast.Starred):
-                yield node.args[0]
-        case ast.Attribute(owner, name):
-            if name in _OPPOSITE:
-                yield _but(node, func=ast.Attribute(owner, _OPPOSITE[name]))
-            if name in _TIDYING:
-                yield owner
-
-
-def _but(node: ast.AST, **fields: Any) -> ast.AST:
-    other = copy.copy(node)
-    vars(other).update(fields)
-    return other

@@ -1,8 +1,6 @@
 """What in a piece of code makes a rewrite likely to go wrong, or its results likely to vary."""
 
 import ast
-import re
-from collections.abc import Iterable
 
 _BY_NAME = {
     "rounding": "round quantize floor ceil trunc float Decimal divmod fsum",
@@ -18,32 +16,31 @@ _BY_NAME = {
 _RISK_OF = {name: risk for risk, names in _BY_NAME.items() for name in names.split()}
 _CHANGING = {"append", "extend", "insert", "pop", "remove", "clear", "update", "setdefault"}
 _CHANGING |= {"sort", "reverse", "add", "discard", "popitem", "popleft", "appendleft"}
-_ENCODING = re.compile(r"encod|decod|bytes|utf|latin|ascii|cp\d|iso.?8859|'[rwax]b'", re.IGNORECASE)
 RISKS = ("rounding", "order", "mutation", "clock", "randomness", "I/O")
 
 
-def risks_of(nodes: Iterable[ast.AST]) -> list[str]:
-    """Name the risks that the code shows. They are read from names, so some may be missed."""
-    found: set[str | None] = set()
-    for top in nodes:
-        given = {node.arg for node in ast.walk(top) if isinstance(node, ast.arg)}
-        for node in ast.walk(top):
-            match node:
-                case ast.Attribute(ast.Name("time"), "time" | "strftime") | ast.Call(
-                    ast.Name("time"), [], []
-                ):
-                    found.add("clock")
-                case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name) if (
-                    name in _RISK_OF
-                ):
-                    found.add(_RISK_OF[name])
-                case ast.Div() | ast.FloorDiv() | ast.Constant(float()):
-                    found.add("rounding")
-                case ast.Set() | ast.SetComp():
-                    found.add("order")
-            if isinstance(node, ast.Global | ast.Nonlocal) or given & {*_altered(node)}:
-                found.add("mutation")
-    return [risk for risk in RISKS if risk in found]
+def risks_in(top: ast.AST) -> set[str]:
+    """Name the risks that code shows. They are read from names, so some may be missed.
+
+    Besides `RISKS`, which a report lists, there is "hash seed".
+    """
+    risks, nodes = set[str](), [*ast.walk(top)]
+    given = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    for node in nodes:
+        match node:
+            case ast.Attribute(ast.Name("time"), "time" | "strftime") | ast.Call(
+                ast.Name("time"), [], []
+            ):
+                risks.add("clock")
+            case ast.Set() | ast.SetComp() | ast.Name("set" | "frozenset" | "hash"):
+                risks |= {"order", "hash seed"}
+            case ast.Name(name) | ast.Attribute(attr=name) | ast.alias(name) if name in _RISK_OF:
+                risks.add(_RISK_OF[name])
+            case ast.Div() | ast.FloorDiv() | ast.Constant(float()):
+                risks.add("rounding")
+        if isinstance(node, ast.Global | ast.Nonlocal) or given & {*_altered(node)}:
+            risks.add("mutation")
+    return risks
 
 
 def altered_by(top: ast.AST) -> set[str]:
@@ -60,18 +57,3 @@ def _altered(node: ast.AST) -> list[str]:
     while isinstance(owner, ast.Attribute | ast.Subscript):
         owner = owner.value
     return [owner.id] if isinstance(owner, ast.Name) else []
-
-
-def names_encoding(nodes: Iterable[ast.AST]) -> bool:
-    """Say whether the code may choose how a text is encoded."""
-    return any(_ENCODING.search(ast.unparse(node)) for node in nodes)
-
-
-def uses_sets(nodes: Iterable[ast.AST]) -> bool:
-    """Say whether the code may depend on the hash seed."""
-    return any(
-        isinstance(node, ast.Set | ast.SetComp)
-        or getattr(node, "id", "") in ("set", "frozenset", "hash")
-        for top in nodes
-        for node in ast.walk(top)
-    )

@@ -6,28 +6,22 @@ the same values, or if the pins notice when it is left out.
 
 import ast
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from trueplumb.refactor.guest.statements import CALLS, ENTERS, REPORTS, RUNS, STORES
+from trueplumb.refactor.source.marks import hook
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.units import Function
 
 
-class Command(NamedTuple):
-    """A statement. One that is not `optional`, as the head of a `with`, cannot be left out."""
-
-    text: str
-    optional: bool
-
-
-class Commands(ast.NodeTransformer):
+class Statements(ast.NodeTransformer):
     """The text of some files in which such statements report, in `overlay`.
 
-    They are numbered from `first`.
+    They are numbered from `first`. The head of a `with` is one too, but cannot be left out.
     """
 
-    def __init__(self, program: Program, files: Sequence[str], first: int = 0) -> None:
-        self.numbered: dict[int, Command] = {}
+    def __init__(self, program: Program, files: Sequence[str], first: int) -> None:
+        self.numbered: dict[int, str] = {}
         self.overlay: dict[str, str] = {}
         self._first, self._locals = first, list[set[str]]()
         for file in (file for file in files if file in program.files):
@@ -49,24 +43,23 @@ class Commands(ast.NodeTransformer):
         match node:
             case ast.Expr(ast.Call() as call) | ast.Expr(ast.Await(ast.Call() as call)):
                 number, is_own = self._add(node), ast.Constant(self._is_own(call.func))
-                call.func = _call(CALLS, number, is_own, call.func)
+                call.func = hook(CALLS, number, is_own, call.func)
             case ast.Assign([target]) | ast.AugAssign(target) if isinstance(
                 target, ast.Attribute | ast.Subscript
             ) and not self._is_own(target):
                 number, name = self._add(node), ast.Constant(getattr(target, "attr", "item"))
-                node.value = _call(STORES, number, name, node.value)
+                node.value = hook(STORES, number, name, node.value)
                 if isinstance(target, ast.Subscript) and ":" not in ast.unparse(target.slice):
-                    target.slice = _call(STORES, number, ast.Constant("key"), target.slice)
+                    target.slice = hook(STORES, number, ast.Constant("key"), target.slice)
             case ast.withitem(context, None):
-                node.context_expr = _call(ENTERS, self._add(node, optional=False), context)
+                node.context_expr = hook(ENTERS, self._add(node, "with "), context)
                 return node
             case _:
                 return node
-        return ast.If(_call(RUNS, number), [node], [])
+        return ast.If(hook(RUNS, number), [node], [])
 
-    def _add(self, node: ast.AST, *, optional: bool = True) -> int:
-        number = self._first + len(self.numbered)
-        self.numbered[number] = Command("with " * (not optional) + ast.unparse(node), optional)
+    def _add(self, node: ast.AST, head: str = "") -> int:
+        self.numbered[number := self._first + len(self.numbered)] = head + ast.unparse(node)
         return number
 
     def _is_own(self, node: ast.expr) -> bool:
@@ -77,15 +70,7 @@ class Commands(ast.NodeTransformer):
 
 
 def _locals_of(function: Function) -> set[str]:
-    found, declared = set(), set[str]()
-    for node in ast.walk(function):
-        match node:
-            case ast.arg(name) | ast.Name(name, ast.Store()):
-                found.add(name)
-            case ast.Global(names):
-                declared.update(names)
-    return found - declared
-
-
-def _call(name: str, number: int, *args: ast.expr) -> ast.expr:
-    return ast.Call(ast.Name(name, ast.Load()), [ast.Constant(number), *args], [])
+    nodes = [*ast.walk(function)]
+    names = {n.arg for n in nodes if isinstance(n, ast.arg)}
+    names |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return names.difference(*(n.names for n in nodes if isinstance(n, ast.Global)))

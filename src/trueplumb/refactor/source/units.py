@@ -4,18 +4,21 @@ import ast
 import contextlib
 import copy
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import Any, TypeVar
 
 from trueplumb.errors import InputError
 from trueplumb.refactor.source.program import Program, is_examined
-from trueplumb.refactor.source.risks import altered_by
+from trueplumb.refactor.source.risks import altered_by, risks_in
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
-_FAR_REACHING = (ast.Import, ast.ImportFrom, ast.Global)
+Import = ast.Import | ast.ImportFrom
+Lines = set[tuple[str, int]]
+_Item = TypeVar("_Item")
 _DYNAMIC = ("globals", "vars", "locals", "exec", "eval", "__import__")
 _LOOKING_UP = ("importlib", "import_module", "__import__", "getattr", "globals")
 # Whatever these decorators do, calls of the function show.
@@ -26,50 +29,70 @@ _EVIDENT = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
 class Unit:
-    """A top-level statement. `text` is the same for any comments, docstrings and layout."""
+    """A top-level statement. `text` is the same for any comments, docstrings and layout.
 
-    file: str
-    node: ast.stmt
-    binds: frozenset[str]
-    uses: frozenset[str]
-    text: str
+    One that `is_script` runs only when its file is run as a script.
+    """
+
+    def __init__(self, file: str, node: ast.stmt, imported: set[str]) -> None:
+        self.file, self.node, self.text = file, node, _text(node)
+        self.nodes, self.definitions = [*ast.walk(node)], [*definitions(node)]
+        self.classes = [own.name for own in self.definitions if isinstance(own, ast.ClassDef)]
+        self.is_import = isinstance(node, Import)
+        self.is_script = isinstance(node, ast.If) and "__name__" in names_in(node.test)
+        # A decorator may register a function, as singledispatch does, under what it names.
+        registries = (
+            own for own in map(_callee, _decorators(node)) if isinstance(own, ast.Attribute)
+        )
+        self.binds = _bound(node) | names_in(*registries) - imported
+        self.uses = names_in(node)
+        modules = imported.union(*(_bound(own) for own in self.nodes if isinstance(own, Import)))
+        # A module or a member that is looked up by a text may be any.
+        looks_up = not self.uses.isdisjoint(_LOOKING_UP)
+        for own in self.nodes:
+            match own:
+                case ast.Attribute(owner, name) if looks_up or names_in(owner) & modules:
+                    self.uses.add(f".{name}")
+                case ast.Constant(str(name)) if looks_up and name.isidentifier():
+                    self.uses.add(name)
+                case ast.ImportFrom(names=aliases):
+                    self.uses |= {f".{alias.name}" for alias in aliases}
 
     @cached_property
     def alters(self) -> set[str]:
         """The names whose values it alters, or that it declares global."""
         return altered_by(self.node)
 
-    @property
-    def is_import(self) -> bool:
-        """Whether it only imports."""
-        return _is_import(self.node)
-
-    @property
-    def is_script(self) -> bool:
-        """Whether it runs only when its file is run as a script."""
-        return isinstance(self.node, ast.If) and "__name__" in names_in(self.node.test)
+    @cached_property
+    def risks(self) -> set[str]:
+        """What makes a rewrite of it likely to go wrong, or its results likely to vary."""
+        return risks_in(self.node)
 
 
 class Units:
-    """The units of some of a program's files."""
+    """The units of some of a program's files. An import has one for each name."""
 
     def __init__(self, program: Program, files: Sequence[str]) -> None:
         self.every = [unit for file in files for unit in _units(file, program.tree(file))]
-        self._binding: dict[str, list[Unit]] = {}
+        self._binding = defaultdict[str, list[Unit]](list)
         for unit in self.every:
             for name in () if unit.is_script else unit.binds or [""]:
-                self._binding.setdefault(name, []).append(unit)
-        self._altering = {unit: self._altered(unit) for unit in self._binding.get("", ())}
+                self._binding[name].append(unit)
+        self._altering = {unit: self._altered(unit) for unit in self._binding[""]}
 
     def binding(self, file: str, name: str) -> list[Unit]:
         """Return the units that bind a name in a file."""
-        return [unit for unit in self._binding.get(name, ()) if unit.file == file]
+        return [unit for unit in self._binding[name] if unit.file == file]
+
+    def missing_from(self, other: "Units") -> list[Unit]:
+        """Return the units that another version lacks."""
+        kept = {(unit.file, unit.text) for unit in other.every}
+        return [unit for unit in self.every if (unit.file, unit.text) not in kept]
 
     def listed_in_all(self, file: str) -> set[str]:
         """Return the names in a file's `__all__`."""
-        nodes = (node for unit in self.binding(file, "__all__") for node in ast.walk(unit.node))
+        nodes = nodes_in(self.binding(file, "__all__"))
         return {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
 
     def is_public(self, file: str, name: str) -> bool:
@@ -80,39 +103,28 @@ class Units:
 
     def used_by(self, file: str, name: str) -> list[Unit]:
         """Return a name's units and all that they use. An import is followed by name alone."""
-        return self._with_used(self.binding(file, name))
+        return closure(self.binding(file, name), self._used)
 
     def needed(self, file: str, name: str) -> list[Unit]:
         """Return the units that a name uses, and the statements that may alter them at import."""
-        found = self.used_by(file, name)
+        units = self.used_by(file, name)
         while more := [
             unit
             for unit in self.binding(file, "")
-            if unit not in found
-            and ((altered := self._altering[unit]) is None or not altered.isdisjoint(found))
+            if unit not in units
+            and ((altered := self._altering[unit]) is None or not altered.isdisjoint(units))
         ]:
-            found = self._with_used([*found, *more])
-        return found
+            units = closure([*units, *more], self._used)
+        return units
 
-    def reached_by(self, changed: set[tuple[str, str]]) -> set[Unit]:
-        """Return the units with these files and texts, and all that use them."""
-        reached = {unit for unit in self.every if (unit.file, unit.text) in changed}
+    def users_of(self, units: Sequence[Unit]) -> list[Unit]:
+        """Return some units, and all that use them."""
         used = {unit: set(self._used(unit)) for unit in self.every}
-        while more := {unit for unit in used.keys() - reached if used[unit] & reached}:
-            reached |= more
-        return reached
-
-    def _with_used(self, units: Sequence[Unit]) -> list[Unit]:
-        found = dict.fromkeys(units)
-        for unit in (waiting := list(found)):
-            new = dict.fromkeys(own for own in self._used(unit) if own not in found)
-            waiting += new
-            found |= new
-        return list(found)
+        return closure(units, lambda unit: (user for user in used if unit in used[user]))
 
     def _used(self, unit: Unit) -> Iterator[Unit]:
         for used in sorted(unit.uses):
-            others = self._binding.get(used.removeprefix("."), ())
+            others = self._binding[used.removeprefix(".")]
             yield from self.binding(unit.file, used) or (
                 own for own in others if own.file != unit.file and not own.is_import
             )
@@ -121,9 +133,10 @@ class Units:
         """Return what a statement that binds no name can alter, or None if that may be anything."""
         if not isinstance(unit.node, ast.Expr | ast.Assign | ast.AugAssign):
             return None
-        used = self._with_used([unit])
-        nodes = [node for own in used for node in ast.walk(own.node)]
-        if any(isinstance(n, _FAR_REACHING) or getattr(n, "id", "") in _DYNAMIC for n in nodes):
+        nodes = nodes_in(used := closure([unit], self._used))
+        if any(
+            isinstance(n, Import | ast.Global) or getattr(n, "id", "") in _DYNAMIC for n in nodes
+        ):
             return None
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         handled = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
@@ -133,68 +146,67 @@ class Units:
 def importers(
     original: Program, candidate: Program, files: Sequence[str], *, named: bool
 ) -> list[str]:
-    """Return the other files that import a changed name which gets no verdict of its own.
+    """Return `files`, and the others that import a changed name which gets no verdict of its own.
 
     When only `named` functions get one, that is any name which a change reaches, however far.
     """
-    before, after = Units(original, files), Units(candidate, files)
-    texts = {(unit.file, unit.text) for unit in after.every}
-    changed = {(unit.file, unit.text) for unit in before.every} - texts
-    others = [f for f in original.files if is_examined(f) and f in candidate.files]
-
-    def home(unit: Unit) -> str:
-        return original.module(unit.file).rpartition(".")[2]
-
-    if not named:
-        wanted = {
-            (home(unit), name)
-            for unit in before.every
-            if (unit.file, unit.text) in changed
-            for name in unit.binds
-            if name[0] == "_"
-            or not any(definitions(unit.node))
-            or not after.binding(unit.file, name)
-        }
-        return _importing(original, others, wanted, but=set(files))
-    found: list[str] = []
+    after, surveyed = Units(candidate, files), [*files]
     while True:
-        wanted = {(home(unit), name) for unit in before.reached_by(changed) for name in unit.binds}
-        if not (more := _importing(original, others, wanted, but={*files, *found})):
-            return found
-        found += more
-        before = Units(original, [*files, *found])
-
-
-def _importing(
-    program: Program, files: Sequence[str], names: set[tuple[str, str]], but: set[str]
-) -> list[str]:
-    found = []
-    for file in files:
-        if names and file not in but:
-            with contextlib.suppress(InputError):
-                found += [file] * (not names.isdisjoint(_imports(program, file)))
-    return found
+        before = Units(original, surveyed)
+        changed = [unit for unit in before.missing_from(after) if unit.file in files]
+        names = {
+            (original.module(unit.file).rpartition(".")[2], name)
+            for unit in (before.users_of(changed) if named else changed)
+            for name in unit.binds
+            if named or name[0] == "_" or not unit.definitions or not after.binding(unit.file, name)
+        }
+        others = (f for f in original.files if f in candidate.files and f not in surveyed)
+        more = [f for f in others if names and is_examined(f) and names & {*_imports(original, f)}]
+        surveyed += more
+        if not (more and named):
+            return surveyed
 
 
 def _imports(program: Program, file: str) -> Iterator[tuple[str, str]]:
     """Yield each name that a file takes from a module, after the last part of that one's name."""
-    for node in ast.walk(program.tree(file)):
-        match node:
-            case ast.ImportFrom(module, names):
-                source = (module or PurePosixPath(file).parent.name).rpartition(".")[2]
-                yield from ((source, alias.name) for alias in names)
-            case ast.Attribute(ast.Name(source) | ast.Attribute(attr=source), name):
-                yield source, name
+    with contextlib.suppress(InputError):
+        for node in ast.walk(program.tree(file)):
+            match node:
+                case ast.ImportFrom(module, names):
+                    source = (module or PurePosixPath(file).parent.name).rpartition(".")[2]
+                    yield from ((source, alias.name) for alias in names)
+                case ast.Attribute(ast.Name(source) | ast.Attribute(attr=source), name):
+                    yield source, name
 
 
-def lines_of(file: str, node: ast.stmt) -> set[tuple[str, int]]:
+def closure(items: Iterable[_Item], following: Callable[[_Item], Iterable[_Item]]) -> list[_Item]:
+    """Return some items and all that follow from them, each once, the nearest first."""
+    seen = dict.fromkeys(items)
+    for item in (waiting := [*seen]):
+        new = dict.fromkeys(own for own in following(item) if own not in seen)
+        waiting += new
+        seen |= new
+    return waiting
+
+
+def nodes_in(units: Iterable[Unit]) -> list[ast.AST]:
+    """Return every node of some units."""
+    return [node for unit in units for node in unit.nodes]
+
+
+def risks_of(units: Iterable[Unit]) -> set[str]:
+    """Return the risks of any of some units."""
+    return {risk for unit in units for risk in unit.risks}
+
+
+def lines_of(file: str, node: ast.stmt) -> Lines:
     """Return the lines that a statement spans, each with its file."""
     return {(file, line) for line in range(node.lineno, (node.end_lineno or 0) + 1)}
 
 
-def names_in(node: ast.AST) -> set[str]:
-    """Return the names that a node mentions."""
-    return {own.id for own in ast.walk(node) if isinstance(own, ast.Name)}
+def names_in(*nodes: ast.AST) -> set[str]:
+    """Return the names that some nodes mention."""
+    return {own.id for node in nodes for own in ast.walk(node) if isinstance(own, ast.Name)}
 
 
 def is_docstring(node: ast.AST) -> bool:
@@ -202,64 +214,47 @@ def is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def definitions(node: ast.stmt) -> Iterator[Definition]:
-    """Yield what a statement defines, even under an `if` or a `try`."""
-    if isinstance(node, Definition):
-        yield node
-    else:
-        for child in ast.iter_child_nodes(node):
-            own = child.body if isinstance(child, ast.ExceptHandler) else [child]
-            yield from (d for part in own if isinstance(part, ast.stmt) for d in definitions(part))
+def definitions(node: ast.AST) -> Iterator[Definition]:
+    """Yield what a module or a statement defines, even under an `if` or a `try`."""
+    for own in [node] if isinstance(node, Definition) else ast.iter_child_nodes(node):
+        if isinstance(own, Definition):
+            yield own
+        elif isinstance(own, ast.stmt | ast.ExceptHandler):
+            yield from definitions(own)
+
+
+def members_of(node: ast.stmt) -> list[ast.stmt]:
+    """Return the statements of a class, or else the statement itself."""
+    return node.body if isinstance(node, ast.ClassDef) else [node]
 
 
 def own_decorators(node: ast.AST) -> list[ast.expr]:
     """Return a definition's decorators, but for Python's own that hide nothing from a call."""
-    return [
-        own
-        for own in getattr(node, "decorator_list", ())
-        if not _EVIDENT.fullmatch(ast.unparse(own.func if isinstance(own, ast.Call) else own))
-    ]
+    return [own for own in _decorators(node) if not _EVIDENT.fullmatch(ast.unparse(_callee(own)))]
 
 
-def _is_import(node: ast.AST) -> bool:
-    return isinstance(node, ast.Import | ast.ImportFrom)
+def but(node: _Item, **fields: Any) -> _Item:
+    """Return a copy of a node, with other values in some fields."""
+    other = copy.copy(node)
+    vars(other).update(fields)
+    return other
+
+
+def _decorators(node: ast.AST) -> list[ast.expr]:
+    return getattr(node, "decorator_list", [])
+
+
+def _callee(node: ast.expr) -> ast.expr:
+    return node.func if isinstance(node, ast.Call) else node
 
 
 def _units(file: str, tree: ast.Module) -> Iterator[Unit]:
-    imported = {name for node in tree.body if _is_import(node) for name in _bound(node)}
-    for whole in tree.body:
-        for node in _one_name_each(whole):
-            if is_docstring(node):
-                continue
-            uses, inner = names_in(node), list(ast.walk(node))
-            modules = imported.union(*map(_bound, filter(_is_import, inner)))
-            # A module or a member that is looked up by a text may be any.
-            looks_up = not uses.isdisjoint(_LOOKING_UP)
-            for own in inner:
-                if isinstance(own, ast.Attribute) and (looks_up or names_in(own.value) & modules):
-                    uses.add(f".{own.attr}")
-                elif looks_up and isinstance(own, ast.Constant) and isinstance(own.value, str):
-                    uses |= {own.value} if own.value.isidentifier() else set()
-                elif isinstance(own, ast.ImportFrom):
-                    uses |= {f".{alias.name}" for alias in own.names}
-            # A decorator may register a function, as singledispatch does, under what it names.
-            registry = (
-                d.func if isinstance(d, ast.Call) else d
-                for d in getattr(node, "decorator_list", ())
-            )
-            owners = {n for d in registry if isinstance(d, ast.Attribute) for n in names_in(d)}
-            binds = frozenset({*_bound(node), *(owners - imported)})
-            yield Unit(file, node, binds, frozenset(uses), _text(node))
-
-
-def _one_name_each(node: ast.stmt) -> Iterator[ast.stmt]:
-    if not isinstance(node, ast.Import | ast.ImportFrom):
-        yield node
-        return
-    for alias in node.names:
-        own = copy.copy(node)
-        own.names = [alias]
-        yield own
+    imported = {name for node in tree.body if isinstance(node, Import) for name in _bound(node)}
+    for node in tree.body:
+        if isinstance(node, Import):
+            yield from (Unit(file, but(node, names=[alias]), imported) for alias in node.names)
+        elif not is_docstring(node):
+            yield Unit(file, node, imported)
 
 
 def _bound(node: ast.AST) -> set[str]:

@@ -1,122 +1,134 @@
 """Compare two versions again where one run says little: on chance, time, and hidden effects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import cycle, islice
+from typing import Any
 
 from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.expectations import agrees
 from trueplumb.refactor.inputs.moments import MOMENTS
 from trueplumb.refactor.records import Pin
-from trueplumb.refactor.sandbox.lab import ORIGINAL, WARNING, Lab, Result, Steps, in_common, is_fit
+from trueplumb.refactor.sandbox.lab import MANY, WARNING, Harness, Steps, in_common, is_fit
+from trueplumb.refactor.sandbox.side import Side
 from trueplumb.refactor.sections.witnesses import in_a_line
-from trueplumb.refactor.source.statements import Command
+from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.source.units import risks_of
 
 # Enough to tell one chance in ten from one in nine, nearly always.
 _SEEDS = 1_200
-_MOST_SECONDS = 2
-_AT_EACH_IMPORT = 6
+_MOST_SECONDS, _AT_EACH_IMPORT = 2, 6
+_ENCODING = re.compile(r"encod|decod|bytes|utf|latin|ascii|cp\d|iso.?8859|'[rwax]b'", re.IGNORECASE)
 
 
-def by_chance(
-    lab: Lab, candidate: str, module: str, probes: Sequence[Steps], settings: Sequence[int]
-) -> Iterator[str]:
-    """Run both versions on many random seeds, the same for each, and in each setting's hash seed.
+class Replays:
+    """Runs some probes of a target on both `sides`, in each way that its code calls for."""
 
-    A difference is no drift, since two ways to draw may give the same distribution.
-    """
-    for setting in settings:
-        own = [*probes] if setting else [*islice(cycle(probes), _SEEDS)]
-        seconds = _MOST_SECONDS / (len(settings) if setting else 1) + lab.sandbox.batch
-        results = lab.run([ORIGINAL, candidate], module, own, setting, reseed=1, seconds=seconds)
-        if results[-1].get("differs"):
-            yield (
-                f"with the same seeds, {in_a_line(own[len(results) - 1])} differs in what varies "
-                "from run to run"
+    def __init__(
+        self, harness: Harness, sides: Sequence[Side], target: Target, probes: Sequence[Steps]
+    ) -> None:
+        self._harness, self._sides, self._probes = harness, sides, probes
+        self._original, self._candidate = (side.plain for side in sides)
+        self._ours, self._theirs = (side.units[target] for side in sides)
+
+    def doubts(self, pins: Sequence[Pin], flaky_pins: int, flaky_probes: int) -> Iterator[str]:
+        """Yield the first difference of each kind. None is a drift."""
+        risks, checks = risks_of([*self._ours, *self._theirs]), []
+        if any(side.statements for side in self._sides):
+            checks.append(self._by_statements(pins))
+        if not flaky_probes and (flaky_pins or "randomness" in risks):
+            checks.append(self._by_chance(MANY if flaky_pins and "hash seed" in risks else [0]))
+        if "clock" in risks:
+            checks.append(self._by_duration())
+        if not flaky_probes:
+            checks += [self._by_day_of_import(), self._by_private_state()]
+        if any(_ENCODING.search(ast.unparse(unit.node)) for unit in self._ours):
+            checks.append(self._by_encoding())
+        return (doubt for check in checks for doubt in islice(check, 1))
+
+    def _by_statements(self, pins: Sequence[Pin]) -> Iterator[str]:
+        """Find a statement that the versions run on other values, and whose loss no pin notices."""
+        probes, run = [pin.steps for pin in pins], self._harness.run
+        results = run([side.reporting for side in self._sides], probes, stop=False)
+        lone = {number for result in results for number in result.get("unmatched", ())}
+        for side in self._sides:
+            for number in sorted(lone & side.statements.keys()):
+                text, more = (
+                    side.statements[number],
+                    {"expected": [pin.seen for pin in pins], "fresh": True},
+                )
+                without = (
+                    []
+                    if text.startswith("with ")
+                    else run([side.reporting], probes, 0, omitted=number, **more)
+                )
+                if not any(result.get("differs", True) for result in without):
+                    shown = shortened(text, 70)
+                    yield f"the change bears on `{shown}`, whose effect no probe shows"
+
+    def _by_chance(self, settings: Sequence[int]) -> Iterator[str]:
+        """Run both on many random seeds, the same for each, and in each setting's hash seed.
+
+        Two ways to draw may differ, and yet give the same distribution.
+        """
+        for setting in settings:
+            probes = self._probes if setting else [*islice(cycle(self._probes), _SEEDS)]
+            seconds = (
+                _MOST_SECONDS / (len(settings) if setting else 1) + self._harness.lab.sandbox.batch
             )
-            return
+            for probe in self._differing(probes, setting=setting, reseed=1, seconds=seconds):
+                yield f"with the same seeds, {probe} differs in what varies from run to run"
 
+    def _by_duration(self) -> Iterator[str]:
+        """On a clock that stands still, whatever is timed takes no time. So let it run.
 
-def by_duration(lab: Lab, candidate: str, module: str, probes: Sequence[Steps]) -> Iterator[str]:
-    """On a clock that stands still, whatever is timed takes no time. So let it run.
+        A moment differs between the original's runs and is masked, while a duration stays.
+        """
+        run = partial(self._harness.run, probes=self._probes, fresh=True, seen=True)
+        runs = [run([self._original], running=running) for running in (1, 2, 3, 5)]
+        steady = in_common([own[: min(map(len, runs))] for own in runs])
+        for steps, own, other in zip(
+            self._probes, steady, run([self._candidate], running=1), strict=False
+        ):
+            if own and is_fit(other) and not agrees(own, other["seen"]):
+                probe = in_a_line(steps)
+                yield f"while the clock runs, {probe} differs in a duration that it measures"
 
-    A moment differs between the original's runs and is masked, while a duration stays.
-    """
+    def _by_day_of_import(self) -> Iterator[str]:
+        """Import a module that reads the date as it is imported at each of the calendar's edges.
 
-    def run(name: str, running: int) -> list[Result]:
-        return lab.run([name], module, probes, fresh=True, seen=True, running=running)
+        A probe begins after the import, and so cannot show such a difference.
+        """
+        (first,) = self._harness.run(
+            [self._original, self._candidate], self._probes[:1], fresh=True
+        )
+        some = self._probes[:: max(len(self._probes) // _AT_EACH_IMPORT, 1)]
+        for moment in MOMENTS if "dated_at_import" in first else ():
+            for probe in self._differing(some, fresh=True, moment=moment):
+                yield f"{probe} differs after an import at {moment}"
 
-    runs, theirs = [run(ORIGINAL, running) for running in (1, 2, 3, 5)], run(candidate, 1)
-    count = min(map(len, runs))
-    steady = in_common([own[:count] for own in runs])
-    for steps, own, other in zip(probes, steady, theirs, strict=False):
-        if own and is_fit(other) and not agrees(own, other["seen"]):
-            yield f"while the clock runs, {in_a_line(steps)} differs in a duration that it measures"
-            return
+    def _by_private_state(self) -> Iterator[str]:
+        """Compare the private attributes, which no method may ever read, of unedited classes."""
+        kept = {unit.text for unit in self._theirs}
+        edited = {name for unit in self._ours if unit.text not in kept for name in unit.classes}
+        alike = (unit for unit in self._ours if unit.text in kept and unit.uses.isdisjoint(edited))
+        if classes := sorted({name for unit in alike for name in unit.classes}):
+            for probe in self._differing(self._probes, fresh=True, laid_open=classes):
+                yield f"{probe} leaves an object in another private state"
 
+    def _by_encoding(self) -> Iterator[str]:
+        """Find a probe on which the rewrite leaves more to the machine's encoding, here UTF-8."""
+        runs = (self._harness.each(side.plain, self._probes, WARNING) for side in self._sides)
+        for steps, *results in zip(self._probes, *runs, strict=True):
+            own, other = (str(result.get("seen")).count("EncodingWarning") for result in results)
+            if other > own:
+                yield (
+                    f"in {in_a_line(steps)}, the rewrite leaves a text's encoding to the machine, "
+                    "and the original does not"
+                )
 
-def by_day_of_import(
-    lab: Lab, candidate: str, module: str, probes: Sequence[Steps]
-) -> Iterator[str]:
-    """Import a module that reads the date as it is imported at each of the calendar's edges.
-
-    A difference is no drift, since a probe begins after the import and so cannot show it.
-    """
-    both = [ORIGINAL, candidate]
-    if "dated_at_import" in lab.run(both, module, probes[:1], fresh=True)[0]:
-        some = probes[:: max(len(probes) // _AT_EACH_IMPORT, 1)]
-        for moment in MOMENTS:
-            results = lab.run(both, module, some, fresh=True, moment=moment)
-            if results[-1].get("differs"):
-                yield f"{in_a_line(some[len(results) - 1])} differs after an import at {moment}"
-                return
-
-
-def by_encoding(lab: Lab, candidate: str, module: str, probes: Sequence[Steps]) -> Iterator[str]:
-    """Find a probe on which the rewrite leaves more to the machine's own encoding.
-
-    That is no drift here, where it is UTF-8.
-    """
-    ours, theirs = (
-        [
-            str(own.get("seen")).count("EncodingWarning")
-            for own in lab.each(name, module, probes, WARNING)
-        ]
-        for name in (ORIGINAL, candidate)
-    )
-    for steps, own, other in zip(probes, ours, theirs, strict=True):
-        if other > own:
-            yield (
-                f"in {in_a_line(steps)}, the rewrite leaves a text's encoding to the machine, "
-                "and the original does not"
-            )
-            return
-
-
-def by_private_state(
-    lab: Lab, candidate: str, module: str, probes: Sequence[Steps], classes: Sequence[str]
-) -> Iterator[str]:
-    """Compare the private attributes of the `classes` that both versions define alike.
-
-    A difference is no drift, since no method may ever read it.
-    """
-    results = lab.run([ORIGINAL, candidate], module, probes, fresh=True, laid_open=classes)
-    if results[-1].get("differs"):
-        yield f"{in_a_line(probes[len(results) - 1])} leaves an object in another private state"
-
-
-def by_commands(
-    lab: Lab, versions: Mapping[str, Mapping[int, Command]], module: str, pins: Sequence[Pin]
-) -> Iterator[str]:
-    """Find a statement that the versions run on other values, and whose loss no pin notices."""
-    probes, expected = [pin.steps for pin in pins], [pin.seen for pin in pins]
-    results = lab.run([*versions], module, probes, stop=False)
-    lone = {number for result in results for number in result.get("unmatched", ())}
-    for name, commands in versions.items():
-        for number in sorted(lone & commands.keys()):
-            more = {"expected": expected, "omitted": number, "fresh": True}
-            command = commands[number]
-            without = lab.run([name], module, probes, 0, **more) if command.optional else []
-            if not any(result.get("differs", True) for result in without):
-                text = shortened(command.text, 70)
-                yield f"the change bears on `{text}`, whose effect no probe shows"
-                return
+    def _differing(self, probes: Sequence[Steps], **more: Any) -> Iterator[str]:
+        if steps := self._harness.first_differing(self._candidate, probes, **more):
+            yield in_a_line(steps)

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from trueplumb.refactor.sandbox.lab import Steps
+from trueplumb.refactor.inputs.literals import call_of
+from trueplumb.refactor.sandbox.lab import Steps, length
 
 # A function or a class, as `guest.reflection` describes it.
 About = Mapping[str, Any]
@@ -22,11 +23,11 @@ def further_probes(name: str, ours: About, theirs: About, pins: Sequence[Steps])
             is_kept = kept.get("name") == parameter["name"] and kept["named"]
             if parameter["named"] and not is_kept and not parameter["name"].startswith("_"):
                 named = (_by_name(steps, name, callee, old, at) for steps in pins)
-                found += sorted(filter(None, named), key=lambda own: len(str(own)))[:_MOST_BY_NAME]
+                found += sorted(filter(None, named), key=length)[:_MOST_BY_NAME]
     return found
 
 
-def signature_changes(name: str, ours: About, theirs: About) -> Iterator[str]:
+def changes(name: str, ours: About, theirs: About) -> Iterator[str]:
     """Say what a caller could write for the original, and not with the same meaning now."""
     for callee, (old, new) in _signatures(name, ours, theirs).items():
         by_name, forms = {own["name"]: own for own in new}, {own["form"] for own in new}
@@ -51,7 +52,7 @@ def unfilled(about: About, pins: Sequence[Steps]) -> set[str]:
     """Return the optional parameters that cannot be built, and `**kwargs` if no test fills it."""
     callables = (about, *about.get("members", {}).values())
     parameters = [own for callee in callables for own in callee.get("parameters", ())]
-    calls = (_call(step) for steps in pins for step in steps if not step.startswith("see.wait"))
+    calls = (call_of(step) for steps in pins for step in steps if not step.startswith("see.wait"))
     others = {own.arg for call in calls for own in call.keywords} - {p["name"] for p in parameters}
     return {
         own["name"]
@@ -79,7 +80,7 @@ def _signatures(name: str, ours: About, theirs: About) -> dict[str, tuple[Parame
 def _by_name(steps: Steps, name: str, callee: str, parameters: Parameters, first: int) -> Steps:
     """Cut a probe at its first call that can name its arguments from `first` on, and name them."""
     for at, step in enumerate(steps):
-        call = _call(step)
+        call = call_of(step)
         match call:
             case ast.Call(ast.Attribute(attr="method"), [ast.Constant(method), *_]):
                 called = f"{name}.{method!s}"
@@ -92,9 +93,3 @@ def _by_name(steps: Steps, name: str, callee: str, parameters: Parameters, first
             call.keywords[:0] = map(ast.keyword, names, given)
             return [*steps[:at], ast.unparse(call)]
     return []
-
-
-def _call(step: str) -> ast.Call:
-    call = ast.parse(step, mode="eval").body
-    assert isinstance(call, ast.Call)  # noqa: S101 - every step is one
-    return call
