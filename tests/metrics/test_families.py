@@ -154,7 +154,7 @@ def test_holm():
 def test_the_bootstrap_matches_students_interval(n):
     values = np.sort(np.random.default_rng(0).normal(size=n))
     drawn = resample([values], None, np.random.default_rng(1))
-    bounds = [drawn.quantile(0, 0, level) for level in (0.05, 0.95)]
+    bounds = drawn.bounds(0, 0, 0, 0.05)
     assert bounds == pytest.approx(
         stats.ttest_1samp(values, 0).confidence_interval(0.9), abs=0.2 / n**0.5
     )

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from trueplumb.calibration import stored
+from trueplumb.calibration.analysis.costs import prices_of
 from trueplumb.calibration.analysis.figures import mistake
 from trueplumb.calibration.analysis.policy import after_map, rule_for
-from trueplumb.calibration.analysis.row_costs import prices_of
 from trueplumb.calibration.findings import ThresholdDetails
 from trueplumb.calibration.sections.figures import histograms, screen_figures
-from trueplumb.calibration.sections.phrases import acted_on, by_scope, scope_title
+from trueplumb.calibration.sections.phrases import acted_on, by_scope
 from trueplumb.calibration.sides import sides_of
 from trueplumb.errors import UsageError
 from trueplumb.evidence.findings import Finding
@@ -35,7 +35,7 @@ class Explorer:
 
     def __init__(self, plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> None:
         self._settings, self._asks = stored.choices_of(plan)
-        self._findings, self._unit = findings, stored.reading_of(plan).unit
+        self._unit = stored.reading_of(plan).unit
         self._reported = [own for own in by_scope(findings) if "ece" in own]
         self._plan, self._ledger = plan, ledger
 
@@ -43,30 +43,26 @@ class Explorer:
     def _scopes(self) -> list[Scope]:
         """A long ledger takes seconds to read, and the overview does not need it."""
         sides = sides_of(self._plan, self._ledger)
-        every = [
+        return [
             scope
             for name, side in sides.items()
             for scope in scopes_of(side.rows, self._settings, name if len(sides) > 1 else None)
-        ]
-        return [
-            next(scope for scope in every if scope.labels == own["ece"].scope)
-            for own in self._reported
+            if scope.kind != "none"
         ]
 
     def overview(self) -> dict[str, Any]:
         """Return each scope's plots, figures and bins, and the decisions that the run was asked."""
-        asks, scopes = self._asks, []
-        for own in self._reported:
-            title = scope_title(own["ece"].scope, self._findings)
-            scopes.append(
-                {
-                    "title": title,
-                    "bins": [bin_.dump() for bin_ in EceDetails.of(own["ece"]).bins],
-                    "reliability": reliability(own["ece"]),
-                    "plots": histograms(own),
-                    "figures": screen_figures([own], [title]),
-                }
-            )
+        asks = self._asks
+        scopes = [
+            {
+                "title": own.title,
+                "bins": [bin_.dump() for bin_ in EceDetails.of(own["ece"]).bins],
+                "reliability": reliability(own["ece"]),
+                "plots": histograms(own),
+                "figures": screen_figures([own]),
+            }
+            for own in self._reported
+        ]
         return {
             "scopes": scopes,
             "unit": self._unit,
@@ -111,14 +107,11 @@ class Explorer:
         escalated = escalation_cost + prices.second
         cheapest = cheapest_cut(scope.confidence, prices.acted, escalated).cut
         promised = self._reported[at].get("threshold")
-        if (
-            promised is None
-            or promised.verdict != "HOLDS"
-            or ThresholdDetails.of(promised).after_map
-        ):
+        if promised and ThresholdDetails.of(promised).after_map:
             promised = None
+        # A finding is true only if it HOLDS.
         guaranteed = promised.value if promised else None
-        quantiles = ranking.whole(np.arange(1, _QUANTILES + 1) * n // _QUANTILES).tolist()
+        quantiles = ranking.quantiles(_QUANTILES).tolist()
         # Of the cuts that act on the same rows, a later one here takes the place of the others.
         offered = [*map(ranking.cut, quantiles), *_ROUND_CUTS.tolist(), 0.0, cheapest, guaranteed]
         by_count = {ranking.at_or_above(cut): cut for cut in offered if cut is not None}
@@ -127,12 +120,20 @@ class Explorer:
         surest_first = np.argsort(-scope.confidence, kind="stable")
         extra = np.append(0.0, np.cumsum((prices.acted - escalated)[surest_first]))
         cost = (escalated.sum() + extra) / n
-        every = []
+        every: list[dict[str, Any]] = []
         for cut in cuts:
             count = 0 if cut is None else ranking.at_or_above(cut)
+            errors = ranking.errors_in(count)
+            stated = float(ranking.stated_error(np.array([count])).clip(0)[0]) if count else None
             every.append(
-                _acting(scope, cut, count)
-                | {
+                {
+                    "cut": cut,
+                    "acted": count,
+                    "coverage": count / n,
+                    "errors": errors,
+                    "error": errors / count if count else None,
+                    "stated": stated,
+                    "words": acted_on(scope.labels, cut or 0.0) if count else None,
                     "cost": float(cost[count]),
                     "saving": float(min(cost[0], cost[n]) - cost[count]),
                     "guaranteed": cut is not None and cut == guaranteed,
@@ -145,23 +146,10 @@ class Explorer:
             "always_act": float(cost[n]),
             "always_escalate": float(cost[0]),
             "second_model": prices.second_right is not None,
-            "promise": None if promised is None else promised.text,
+            "promise": promised.text if promised else None,
         }
 
     def _scope(self, at: int) -> Scope:
         if not 0 <= at < len(self._scopes):
             raise UsageError(f"There is no scope {at}.")
         return self._scopes[at]
-
-
-def _acting(scope: Scope, cut: float | None, count: int) -> dict[str, Any]:
-    acting: dict[str, Any] = {"cut": cut, "acted": count, "coverage": count / scope.n}
-    if cut is None or not count:
-        return acting | {"errors": 0, "error": None, "stated": None, "words": None}
-    errors = scope.ranking.errors_in(count)
-    return acting | {
-        "errors": errors,
-        "error": errors / count,
-        "stated": max(float(scope.ranking.stated_error(np.array([count]))[0]), 0.0),
-        "words": acted_on(scope.labels, cut),
-    }

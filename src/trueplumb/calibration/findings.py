@@ -3,13 +3,11 @@
 from typing import Any, Literal
 
 from trueplumb.evidence.verdicts import Verdict
-from trueplumb.metrics.findings import Count, FigureDetails, Point, RowsDetails, Sparse
+from trueplumb.metrics.findings import Count, FigureDetails, Overlap, Point, RowsDetails, Sparse
 
 Ends = tuple[float, float]
 # A policy's rule for one type of question, as its file keeps it.
 Rule = dict[str, Any]
-# The share of the rows that made a policy that are among those which check it.
-Overlap = Literal["all"] | float | None
 
 
 class InputDetails(RowsDetails):
@@ -203,12 +201,16 @@ class Priced(Sparse):
     total_cost: float | None = None
 
 
-class Baseline(Sparse):
-    """The cost a row of always doing one thing, and what the cascade saves against that."""
+class Cost(Sparse):
+    """One way of deciding: what a cascade saves against it, or the share that it escalates.
+
+    `interval` bounds the saving if there is one, and otherwise the cost.
+    """
 
     cost: float
-    saving: float
+    saving: float | None = None
     interval: list[float]
+    escalated: float | None = None
 
 
 class CascadeDetails(Sparse):
@@ -220,8 +222,8 @@ class CascadeDetails(Sparse):
     cut: float | None
     escalated: float | None = None
     cost: float | None = None
-    always_act: Baseline | None = None
-    always_escalate: Baseline | None = None
+    always_act: Cost | None = None
+    always_escalate: Cost | None = None
     guaranteed_cut: Priced | None = None
     groups: int | None = None
     after_map: bool = False
@@ -229,19 +231,11 @@ class CascadeDetails(Sparse):
     reused: bool = False
 
 
-class Strategy(Sparse):
-    """One way of deciding: its cost, and the share of rows that it escalates."""
-
-    cost: float
-    interval: list[float]
-    escalated: float
-
-
 class CostsDetails(Sparse):
     """`dearest` is the decision, the truth and the cost of the worst mistake in the `source`."""
 
     per: int
-    strategies: dict[str, Strategy]
+    strategies: dict[str, Cost]
     best_single_decision: str
     after_map: bool = False
     source: str = ""

@@ -44,12 +44,11 @@ def traffic_of(plan: Plan, ledger: Ledger) -> Traffic | None:
     """Return the predictions on any unlabelled rows."""
     if (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
         return None
+    lines = pool[LINE].to_numpy()
     if not (models := plan.record.settings["models"]):
-        return Traffic(
-            Predictions.from_files(plan.inputs, stored.UNLABELLED), pool[LINE].to_numpy()
-        )
+        return Traffic(Predictions.from_files(plan.inputs, stored.UNLABELLED), lines)
     rows, tally = _asked(plan, ledger, models[0], items.UNLABELLED_FILE)
-    return Traffic(rows, pool[LINE].to_numpy(), tally.lacking if tally else 0)
+    return Traffic(rows, lines, tally.lacking if tally else 0)
 
 
 def asking_order(plan: Plan, count: int) -> list[int]:

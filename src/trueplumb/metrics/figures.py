@@ -13,7 +13,6 @@ from trueplumb.metrics.findings import (
     DepartureDetails,
     EceDetails,
     FigureDetails,
-    FloorHistogram,
     Histogram,
     NllDetails,
     Point,
@@ -31,7 +30,7 @@ from trueplumb.stats.tails import reference_from_draws
 _HISTOGRAM_BARS = 20
 _FLOOR_BARS = 30
 _RISKS = (0.01, 0.02, 0.05, 0.1, 0.2)
-_BAND = 0.025
+_CURVE_POINTS, _BAND = 60, 0.025
 
 
 def ece(scope: Scope, *, of_class: bool = False) -> Finding:
@@ -114,7 +113,7 @@ def brier(scope: Scope) -> Finding:
     """Return the Brier score of the measured probability, with its decomposition."""
     score = scores.binary_brier(scope.forecasts)
     details = BrierDetails(against="perfect", **scope.bins.brier_parts(score.value)._asdict())
-    return scope.finding("brier", details, scope.widened(score.floor), value=score.value)
+    return scope.figure("brier", score, details)
 
 
 def nll(scope: Scope) -> Finding:
@@ -135,7 +134,7 @@ def nll(scope: Scope) -> Finding:
         rows_at_zero=int(zeros),
         zero_counts_as=scores.least_probability(scope.grid),
     )
-    return scope.finding("nll", details, scope.widened(score.floor), value=score.value)
+    return scope.figure("nll", score, details)
 
 
 def auroc(scope: Scope) -> Finding:
@@ -148,7 +147,7 @@ def auroc_of(scope: Scope, id_: str, score: Floats, positive: Bools) -> Finding:
     area = chance.auroc(score, positive, scope.settings.rng(id_))
     if area is None:
         return scope.finding(id_, FigureDetails(), n=score.size)
-    floor = scope.widened(area.chance)
+    floor = scope.widened(area.floor)
     below = area.value < 0.5 and floor.p_value is not None and floor.p_value <= scope.settings.alpha
     details = FigureDetails(against="chance", worse_than_chance=below)
     return scope.finding(id_, details, floor, value=area.value, n=score.size)
@@ -157,11 +156,11 @@ def auroc_of(scope: Scope, id_: str, score: Floats, positive: Bools) -> Finding:
 def aurc(scope: Scope) -> Finding:
     """Return the area under the risk-coverage curve, the curve, and the coverage at some risks."""
     ranking = scope.ranking
-    area, counts = ranking.aurc(scope.design_effect), ranking.curve_counts()
+    (area, flawless), counts = ranking.aurc(scope.design_effect), ranking.quantiles(_CURVE_POINTS)
     details = AurcDetails(
         against="chance",
-        p05=area.chance_p05,
-        flawless=area.flawless,
+        p05=area.floor.p05,
+        flawless=flawless,
         curve=Curve(
             coverage=(counts / scope.n).tolist(),
             risk=(ranking.errors(counts) / counts).tolist(),
@@ -173,7 +172,7 @@ def aurc(scope: Scope) -> Finding:
             for risk, k in zip(_RISKS, ranking.hindsight(_RISKS), strict=True)
         ],
     )
-    return scope.finding("aurc", details, area.chance, value=area.value)
+    return scope.finding("aurc", details, area.floor, value=area.value)
 
 
 def _histogram(forecasts: Forecasts) -> Histogram:
@@ -186,7 +185,7 @@ def _histogram(forecasts: Forecasts) -> Histogram:
     return Histogram(edges=edges.tolist(), events=counts[0].tolist(), others=counts[1].tolist())
 
 
-def _floor_histogram(drawn: Floats) -> FloorHistogram:
+def _floor_histogram(drawn: Floats) -> Histogram:
     top = float(drawn.max()) * 1.001 + 1e-9
     counts, edges = np.histogram(drawn, _FLOOR_BARS, (min(float(drawn.min()), 0.9 * top), top))
-    return FloorHistogram(edges=edges.tolist(), share=(counts / drawn.size).tolist())
+    return Histogram(edges=edges.tolist(), share=(counts / drawn.size).tolist())

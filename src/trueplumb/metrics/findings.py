@@ -12,6 +12,8 @@ from trueplumb.evidence.verdicts import Verdict
 PRICE_PER, COST_PER = 100_000, 10_000
 # What a model was asked for. Each of a calibration's "rows" is one question.
 Purpose = Literal["rows", "questions", "judgments", "replies", "rewrites"]
+# The share of the rows that made a policy that are among those which check it.
+Overlap = Literal["all"] | float | None
 _INSISTED_ON = ("refused", "abstained", "off_label", "unreadable")
 
 
@@ -188,19 +190,13 @@ class Bin(Point):
     perfect: list[float]
 
 
-class Histogram(Details):
-    """The rows by probability: those that came true, and the others."""
+class Histogram(Sparse):
+    """The rows that came true and the `others`, or the `share` of perfect models at each ECE."""
 
     edges: list[float]
-    events: list[int]
-    others: list[int]
-
-
-class FloorHistogram(Details):
-    """The ECEs of simulated perfect models."""
-
-    edges: list[float]
-    share: list[float]
+    events: list[int] = []
+    others: list[int] = []
+    share: list[float] = []
 
 
 class EceDetails(FigureDetails):
@@ -211,7 +207,7 @@ class EceDetails(FigureDetails):
     probability_kind: str | None
     bins: list[Bin]
     histogram: Histogram
-    floor_histogram: FloorHistogram
+    floor_histogram: Histogram
     mean_probability: float | None = None
     observed_rate: float | None = None
 

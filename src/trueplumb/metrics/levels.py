@@ -43,7 +43,7 @@ def level_figures(scope: Scope) -> list[Finding]:
     floor = reference_from_draws(drawn * scope.design_effect**0.5, gap)
     return [
         _absolute_error(scope, expected, values[row, rows.gold], "expected"),
-        scope.finding("rps", PERFECT, scope.widened(score.floor), value=score.value),
+        scope.figure("rps", score),
         scope.finding("cumulative_ece", PERFECT, floor, value=gap),
     ]
 
@@ -57,13 +57,12 @@ def _values(options: tuple[str, ...], width: int) -> list[float]:
 
 def _absolute_error(scope: Scope, answered: Floats, true: Floats, which: str) -> Finding:
     error = absolute_error(answered, true, scope.settings.rng("mae"))
-    chance, options = scope.widened(error.chance), scope.rows.option_sets[scope.rows.option_set[0]]
-    low = chance.mean - scope.design_effect**0.5 * (chance.mean - error.chance_p05)
+    chance, options = scope.widened(error.floor), scope.rows.option_sets[scope.rows.option_set[0]]
     levels = [options[at] for at in np.argsort(_values(options, len(options)))]
     is_clear = (chance.p_value or 1) <= scope.settings.alpha
     details = FigureDetails(
         against="chance",
-        p05=max(low, 0.0),
+        p05=max(chance.p05 or 0.0, 0.0),
         subject=which,
         levels=levels if scope.shares_options else [],
         worse_than_chance=error.value > chance.mean and is_clear,

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from trueplumb.evidence.findings import Details, Finding, Floor
+from trueplumb.metrics.findings import PERFECT, Overlap
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import quoted
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, distinct
@@ -21,7 +22,7 @@ from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.decisions.risk_coverage import Ranking
 from trueplumb.stats.groups import ALL_BUT_ALONE, design_effect, renumbered, typical_size
-from trueplumb.stats.tails import Reference
+from trueplumb.stats.tails import Reference, Score
 
 # Rows are of two classes if other answers, and other true labels, are rarer than this.
 _STRAY_ANSWERS, _STRAY_LABELS = 0.01, 0.2
@@ -49,7 +50,7 @@ class Scope:
     kind: str | None
     settings: MeasureSettings
     mapped: bool = False
-    reused: bool = False
+    reused: Overlap = None
 
     @property
     def n(self) -> int:
@@ -285,8 +286,10 @@ class Scope:
         """Widen the floor of a mean, which was found for independent rows, to allow for groups."""
         if self.group is None:
             return reference
-        mean = reference.mean
-        return Reference(mean, mean + self.design_effect**0.5 * (reference.p95 - mean))
+        mean, p95, _, p05 = reference
+        widening = self.design_effect**0.5
+        low = None if p05 is None else mean - widening * (mean - p05)
+        return Reference(mean, mean + widening * (p95 - mean), p05=low)
 
     def edges_of(self, forecasts: Forecasts) -> Floats:
         """Return the edges that the settings ask for."""
@@ -299,6 +302,10 @@ class Scope:
         used = distinct(self.rows.option_set)
         names = {self.rows.option_sets[at][int(yes)] for at in used}
         return quoted(names.pop() if len(names) == 1 else "yes" if yes else "no")
+
+    def figure(self, id_: str, score: Score, details: Details = PERFECT) -> Finding:
+        """Build the finding of a mean over rows, whose floor is that of independent ones."""
+        return self.finding(id_, details, self.widened(score.floor), value=score.value)
 
     def finding(
         self, id_: str, details: Details, reference: Reference | None = None, **fields: Any

@@ -29,9 +29,10 @@ class Resampled:
         means: Floats = (self.sums[term] + self.imagined * worst) / (self.weight + self.imagined)
         return means
 
-    def quantile(self, term: int, worst: float, level: float) -> float:
-        """Return a bound: lower, with the least possible `worst`, or upper, with the greatest."""
-        return float(np.quantile(self.means(term, worst), level))
+    def bounds(self, term: int, least: float, most: float, alpha: float) -> list[float]:
+        """Bound the mean of a term that lies from `least` to `most`, each end at alpha."""
+        low, high = self.means(term, least), self.means(term, most)
+        return [float(np.quantile(low, alpha)), float(np.quantile(high, 1 - alpha))]
 
 
 def resample(

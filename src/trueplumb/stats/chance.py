@@ -1,13 +1,11 @@
 """Accuracy and AUROC against chance. Both are read in both directions."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.tails import TIE, Z95, Reference
+from trueplumb.stats.tails import Reference, Score, against_normal, reference_from_draws, two_sided
 
 _DRAWS = 4_000
 # With fewer rows than this in the rarer class, the rank sum is not yet normal.
@@ -15,23 +13,19 @@ _NORMAL_FROM = 20
 _SHUFFLE_UP_TO = 500
 
 
-class Auroc(NamedTuple):
-    """The chance that a positive row outranks a negative one, ties counting half."""
-
-    value: float
-    chance: Reference
-
-
-def guessing(right: int, rows: Ints, rng: np.random.Generator) -> Reference:
-    """Return the accuracy of guessing evenly, where `rows[k]` rows each offer k options."""
+def guessing(right: int, rows: Ints, rng: np.random.Generator) -> Score:
+    """Return accuracy beside guessing evenly, where `rows[k]` rows each offer k options."""
     sizes, n = np.flatnonzero(rows), int(rows.sum())
     drawn = rng.binomial(rows[sizes, None], 1 / sizes[:, None], (sizes.size, _DRAWS)).sum(axis=0)
     mean = float((rows[sizes] / sizes).sum() / n)
-    return _two_sided(drawn / n, right / n, mean)
+    return _beside(drawn / n, right / n, mean)
 
 
-def auroc(score: Floats, positive: Bools, rng: np.random.Generator) -> Auroc | None:
-    """Return AUROC of sorted scores, against a permutation; None if only one outcome occurs."""
+def auroc(score: Floats, positive: Bools, rng: np.random.Generator) -> Score | None:
+    """Return the chance that a positive row outranks a negative one, ties counting half.
+
+    The scores are sorted, and chance is their permutation. With only one outcome there is none.
+    """
     n, hits = score.size, int(positive.sum())
     if hits in (0, n):
         return None
@@ -52,13 +46,11 @@ def auroc(score: Floats, positive: Bools, rng: np.random.Generator) -> Auroc | N
         else:
             # So few of so many are drawn that replacing them changes nothing that shows.
             picked = rng.choice(ranks, (_DRAWS, rarer))
-        return Auroc(value, _two_sided(0.5 + picked.sum(axis=1) / pairs, value, 0.5))
+        return _beside(0.5 + picked.sum(axis=1) / pairs, value, 0.5)
     sd = math.sqrt(float(np.einsum("i,i", ranks, ranks)) / (n * (n - 1)) / pairs)
-    p_value = 2 * float(special.ndtr(-abs(value - 0.5) / sd)) if sd > 0 else 1.0
-    return Auroc(value, Reference(0.5, 0.5 + Z95 * sd, p_value))
+    return against_normal(value, 0.5, sd)
 
 
-def _two_sided(drawn: Floats, observed: float, mean: float) -> Reference:
-    tail = min(np.count_nonzero(drawn >= observed - TIE), np.count_nonzero(drawn <= observed + TIE))
-    p95 = float(np.quantile(drawn, 0.95, method="inverted_cdf"))
-    return Reference(mean, p95, min(1.0, 2 * (int(tail) + 1) / (drawn.size + 1)))
+def _beside(draws: Floats, value: float, mean: float) -> Score:
+    p95 = reference_from_draws(draws, value).p95
+    return Score(value, Reference(mean, p95, two_sided(draws, value)))

@@ -24,13 +24,13 @@ def mean_bounds(low: Floats, high: Floats, cluster: Ints, span: tuple[float, flo
     """
     cluster = renumbered(cluster)
     sizes = np.bincount(cluster)
-    below = weighted_ratio(np.bincount(cluster, low), sizes, worst=span[0])._asdict()
-    above = weighted_ratio(np.bincount(cluster, high), sizes, worst=span[1])._asdict()
+    below = weighted_ratio(np.bincount(cluster, low), sizes, worst=span[0])
+    above = weighted_ratio(np.bincount(cluster, high), sizes, worst=span[1])
     least, most = float(low.mean()), float(high.mean())
 
     def bounds(alpha: float) -> tuple[float, float]:
         alpha *= _ALPHA_SPENT
-        lower, upper = skewed_quantile(alpha, **below), skewed_quantile(1 - alpha, **above)
+        lower, upper = skewed_quantile(alpha, *below), skewed_quantile(1 - alpha, *above)
         return min(max(lower, span[0]), least), max(min(upper, span[1]), most)
 
     return bounds

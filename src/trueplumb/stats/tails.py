@@ -11,26 +11,25 @@ from trueplumb.stats.arrays import Floats
 
 # Simulated and observed statistics are summed in different orders, so equal ones can differ.
 TIE = 1e-9
-
-
+Z95 = float(special.ndtri(0.95))
 # Above this many rows, sampling error is tiny in any case, and time matters more than a last digit.
 MANY_ROWS = 20_000
 
 
-def draws_for(rows: int) -> int:
-    """Return how many perfect models to simulate for a floor."""
-    return 4_000 if rows <= MANY_ROWS else 2_000
-
-
-Z95 = float(special.ndtri(0.95))
-
-
 class Reference(NamedTuple):
-    """What chance, or a perfect model, scores on the same rows."""
+    """What chance, or a perfect model, scores on the same rows. Some have a low end too."""
 
     mean: float
     p95: float
     p_value: float | None = None
+    p05: float | None = None
+
+
+class Score(NamedTuple):
+    """A figure beside its reference."""
+
+    value: float
+    floor: Reference
 
 
 class Moments(NamedTuple):
@@ -51,7 +50,19 @@ def reference_from_draws(draws: Floats, observed: float) -> Reference:
     )
 
 
-def skewed_quantile(level: float, *, mean: float, variance: float, third: float) -> float:
+def two_sided(draws: Floats, observed: float) -> float:
+    """Return the add-one p-value of a figure this far out among simulated ones, at either end."""
+    tail = min(np.count_nonzero(draws >= observed - TIE), np.count_nonzero(draws <= observed + TIE))
+    return min(2 * (int(tail) + 1) / (draws.size + 1), 1.0)
+
+
+def against_normal(value: float, mean: float, sd: float) -> Score:
+    """Set a figure beside a normal law, with its two-sided p-value."""
+    p_value = 2 * float(special.ndtr(-abs(value - mean) / sd)) if sd > TIE else 1.0
+    return Score(value, Reference(mean, mean + Z95 * sd, p_value, mean - Z95 * sd))
+
+
+def skewed_quantile(level: float, mean: float, variance: float, third: float) -> float:
     """Return a quantile of the shifted gamma law (Pearson III) with these central moments."""
     if variance <= 1e-100:
         return mean

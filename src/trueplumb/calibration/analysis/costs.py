@@ -1,59 +1,197 @@
-"""What each way of deciding costs under a cost matrix."""
+"""What decisions cost: each row's prices, the cheapest cascade, and each way of deciding."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.calibration.analysis.row_costs import Prices
-from trueplumb.calibration.findings import CostsDetails, Strategy
+from trueplumb.calibration.analysis.goals import Asks
+from trueplumb.calibration.findings import CascadeDetails, Cost, CostsDetails, Priced, Rule
+from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import COST_PER
 from trueplumb.metrics.scope import Scope
+from trueplumb.phrases import listed
+from trueplumb.predictions.context import SECOND_ANSWER, SECOND_RIGHT
 from trueplumb.predictions.cost_matrix import CostMatrix
-from trueplumb.stats.arrays import Floats
-from trueplumb.stats.bootstrap import resample
-from trueplumb.stats.decisions.costs import least_expected_cost
+from trueplumb.predictions.labels import Options
+from trueplumb.predictions.rows import UNKNOWN
+from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.bootstrap import random_folds, resample
+from trueplumb.stats.decisions.costs import cheapest_cut
+
+FEWEST_ROWS = 20
 
 
-def strategy_costs(
-    scope: Scope, prices: Prices, costs: CostMatrix, mended: Floats | None
-) -> Finding:
+class Prices(NamedTuple):
+    """Each row's cost if the answer is acted on, and what the second model's answer would cost.
+
+    `worst` is the dearest that an answer can be. `second_right` is None where that is assumed.
+    """
+
+    acted: Floats
+    second: Floats
+    second_right: float | None
+    escalation: float | None
+    worst: float
+
+
+def priced(
+    scope: Scope, asks: Asks, mended: Floats | None, rule: Rule | None, guaranteed: float | None
+) -> list[Finding]:
+    """Return `cascade` and `costs`, if they are asked for."""
+    if asks.escalation_cost is None and asks.matrix is None:
+        return []
+    prices = prices_of(scope, asks)
+    findings = [] if asks.escalation_cost is None else [_cascade(scope, prices, rule, guaranteed)]
+    if asks.matrix is not None:
+        findings.append(_strategies(scope, prices, asks.matrix, mended))
+    return findings
+
+
+def prices_of(scope: Scope, asks: Asks) -> Prices:
+    """Price every row."""
+    rows = scope.rows
+    classes, gold = rows.names(rows.gold)
+    stated, answers = rows.column(SECOND_RIGHT), _second_answers(scope, classes)
+    right = None if stated is None else stated.to_numpy()
+    if right is None and answers is not None:
+        _require_labels(scope, "a second model's answers", gold)
+        right = answers == gold
+    share_right = None if right is None else float(right.mean())
+    if asks.matrix is None:
+        cost = asks.error_cost or 0.0
+        second = np.zeros(scope.n) if right is None else cost * ~right
+        return Prices(
+            np.where(rows.correct, 0.0, cost), second, share_right, asks.escalation_cost, cost
+        )
+    predicted = rows.names(rows.predicted)[1]
+    _require_labels(scope, "a cost matrix", np.minimum(gold, predicted))
+    matrix = asks.matrix.for_classes(classes)[0]
+    second = matrix[gold, gold]
+    if right is not None:
+        # A wrong answer that is not known, or is no class, costs what the dearest one does.
+        known = np.full(scope.n, UNKNOWN) if answers is None else answers
+        mistaken = np.where(known == UNKNOWN, matrix.max(axis=1)[gold], matrix[gold, known])
+        second = np.where(right, second, mistaken)
+    worst = float(matrix.max())
+    return Prices(matrix[gold, predicted], second, share_right, asks.escalation_cost, worst)
+
+
+def _second_answers(scope: Scope, classes: list[str]) -> Ints | None:
+    if (answers := scope.rows.column(SECOND_ANSWER)) is None:
+        return None
+    options, said = Options(classes), answers.drop_nulls().unique().sort().to_list()
+    places = [options.find(answer) for answer in said]
+    if scope.rows.column(SECOND_RIGHT) is None and max(places, default=UNKNOWN) == UNKNOWN:
+        raise InputError(
+            f"None of the second model's answers ({listed(said)}) is one of {listed(classes)}. "
+            'Give its labels, or a true/false column with "correct" in its name.'
+        )
+    return answers.replace_strict(said, places, default=UNKNOWN).to_numpy()
+
+
+def _require_labels(scope: Scope, what: str, positions: Ints) -> None:
+    if (positions == UNKNOWN).any():
+        line = scope.rows.line[(positions == UNKNOWN).argmax()]
+        raise InputError(
+            f"To use {what}, each row needs its true and its predicted label, and the row at "
+            f"{line} lacks one, or has one that is none of the model's classes. Correct that."
+        )
+
+
+def _cascade(scope: Scope, prices: Prices, rule: Rule | None, guaranteed: float | None) -> Finding:
+    """Choose the cheapest threshold on half of the rows, and find its saving on the other half.
+
+    All the rows judge the threshold of a policy's `rule`. One that is `guaranteed` is priced
+    beside the cheapest.
+    """
+    fee, confidence, alpha = prices.escalation or 0.0, scope.confidence, scope.settings.alpha
+    escalated = fee + prices.second
+    best = cheapest_cut(confidence, prices.acted, escalated)
+    details = CascadeDetails(
+        escalation_cost=fee,
+        second_model_accuracy=prices.second_right,
+        hindsight=Priced(cut=best.cut, cost=best.cost / scope.n, total_cost=best.cost),
+        cut=None,
+        groups=None if scope.group is None else scope.ranking.units,
+        after_map=scope.mapped,
+        of_policy=rule is not None,
+        reused=bool(scope.reused),
+    )
+    rng = scope.settings.rng("cascade")
+    if rule is not None:
+        judged, cut = np.ones(scope.n, bool), rule["threshold"]
+    elif scope.ranking.units >= FEWEST_ROWS:
+        judged = random_folds(scope.n, scope.group, 2, rng) == 0
+        cut = cheapest_cut(confidence[~judged], prices.acted[~judged], escalated[~judged]).cut
+    else:
+        return scope.finding("cascade", details)
+    acts = confidence[judged] >= (np.inf if cut is None else cut)
+    always = prices.acted[judged], escalated[judged]
+    cost = np.where(acts, *always)
+    group = None if scope.group is None else scope.group[judged]
+    drawn = resample([baseline - cost for baseline in always], group, rng)
+    # The most that escalating a row can gain, and lose. A threshold that changes none does neither.
+    gain, loss = prices.worst - fee, fee + (0 if prices.second_right is None else prices.worst)
+    reach = [(-loss, gain) if cut != 0 else (0, 0), (-gain, loss) if cut is not None else (0, 0)]
+    sides, uppers = [], []
+    for at, baseline in enumerate(always):
+        least, most = min(reach[at][0], 0), max(reach[at][1], 0)
+        ends = drawn.bounds(at, least, most, alpha)
+        sides.append(Cost(cost=baseline.mean(), saving=(baseline - cost).mean(), interval=ends))
+        uppers.append(drawn.bounds(at, least, most, alpha / 2)[1])
+    kept = None
+    if guaranteed is not None:
+        kept = Priced(
+            cut=guaranteed, cost=np.where(confidence[judged] >= guaranteed, *always).mean()
+        )
+    details = details.changed(
+        cut=cut,
+        escalated=1 - acts.mean(),
+        cost=cost.mean(),
+        always_act=sides[0],
+        always_escalate=sides[1],
+        guaranteed_cut=kept,
+    )
+    return scope.finding(
+        "cascade",
+        details,
+        value=min(side.saving or 0.0 for side in sides),
+        n=int(judged.sum()),
+        interval=(min(side.interval[0] for side in sides), min(uppers)),
+        alpha=alpha,
+    )
+
+
+def _strategies(scope: Scope, prices: Prices, costs: CostMatrix, mended: Floats | None) -> Finding:
     """Price each way of deciding under a cost matrix, per 10,000 decisions.
 
     `mended` holds recalibrated probabilities.
     """
     classes, gold = scope.rows.names(scope.rows.gold)
     matrix, decisions = costs.for_classes(classes)
-    fee, spent = prices.escalation, {"argmax": prices.acted}
-    shares: dict[str, float] = {}
-    for suffix, distribution in (
-        ("", None if scope.mapped else by_class(scope)),
-        ("_mended", mended),
-    ):
+    fee, stated = prices.escalation, None if scope.mapped else by_class(scope)
+    # Each way's cost on each row, and the share that it escalates.
+    ways = {"argmax": (prices.acted, 0.0)}
+    for suffix, distribution in (("", stated), ("_mended", mended)):
         if distribution is None:
             continue
-        decided, expected = least_expected_cost(distribution, matrix)
-        spent[f"least_expected_cost{suffix}"] = matrix[gold, decided]
+        expected = distribution @ matrix
+        decided = matrix[gold, expected.argmin(axis=1)]
+        ways[f"least_expected_cost{suffix}"] = decided, 0.0
         if fee is not None:
-            unsure = expected > fee + prices.second.mean()
-            spent[f"escalation{suffix}"] = np.where(
-                unsure, fee + prices.second, matrix[gold, decided]
-            )
-            shares[f"escalation{suffix}"] = float(unsure.mean())
+            unsure = expected.min(axis=1) > fee + prices.second.mean()
+            spent = np.where(unsure, fee + prices.second, decided)
+            ways[f"escalation{suffix}"] = spent, unsure.mean()
     if fee is not None:
-        spent["always_escalate"], shares["always_escalate"] = fee + prices.second, 1.0
+        ways["always_escalate"] = fee + prices.second, 1.0
     blind = int((np.bincount(gold, minlength=len(classes)) @ matrix).argmin())
-    spent["best_single_decision"] = matrix[gold, blind]
-    drawn = resample(list(spent.values()), scope.group, scope.settings.rng("costs"))
-    alpha, dearest = scope.settings.alpha, prices.worst + (fee or 0)
-    strategies = {
-        name: Strategy(
-            cost=COST_PER * cost.mean(),
-            interval=[
-                COST_PER * drawn.quantile(at, w, q) for w, q in ((0, alpha), (dearest, 1 - alpha))
-            ],
-            escalated=shares.get(name, 0.0),
-        )
-        for at, (name, cost) in enumerate(spent.items())
-    }
+    ways["best_single_decision"] = matrix[gold, blind], 0.0
+    drawn = resample([cost for cost, _ in ways.values()], scope.group, scope.settings.rng("costs"))
+    alpha, strategies = scope.settings.alpha, {}
+    for at, (name, (cost, share)) in enumerate(ways.items()):
+        ends = [COST_PER * end for end in drawn.bounds(at, 0, prices.worst + (fee or 0), alpha)]
+        strategies[name] = Cost(cost=COST_PER * cost.mean(), interval=ends, escalated=share)
     true, chosen = np.unravel_index(matrix.argmax(), matrix.shape)
     details = CostsDetails(
         per=COST_PER,

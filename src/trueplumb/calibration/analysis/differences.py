@@ -30,6 +30,10 @@ class Terms(NamedTuple):
     low: Floats
     high: Floats
 
+    def less(self, other: "Terms") -> "Terms":
+        """Return the terms of a difference."""
+        return Terms(self.low - other.high, self.high - other.low)
+
 
 def differences(
     models: Mapping[str, Predictions], settings: MeasureSettings, *, by_line: bool = False
@@ -72,7 +76,7 @@ def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator
     none = PROBABILITY_KINDS.index("none")
     names = _FIGURES[:1] if none in {*distinct(a.rows.kind), *distinct(b.rows.kind)} else _FIGURES
     pairs = [(terms_of(a, name, whole=whole), terms_of(b, name, whole=whole)) for name in names]
-    terms = [t for ours, theirs in pairs for t in (ours.low - theirs.high, ours.high - theirs.low)]
+    terms = [t for ours, theirs in pairs for t in ours.less(theirs)]
     drawn = resample(terms, a.group, a.settings.rng("difference"), draws=draws)
     for at, (name, (ours, theirs)) in enumerate(zip(names, pairs, strict=True)):
         worst = max(float(np.abs(terms[2 * at]).max()), float(np.abs(terms[2 * at + 1]).max()))

@@ -32,7 +32,7 @@ def accuracy(scope: Scope) -> Finding:
     # Labels of one column alone, such as free-text answers, do not show what was on offer.
     both_labels = labelled and (rows.predicted != UNKNOWN).all()
     if guesses := not options[:2].any() and (rows.distribution is not None or both_labels):
-        floor = scope.widened(chance.guessing(right, options, rng))
+        floor = scope.widened(chance.guessing(right, options, rng).floor)
         below = value < floor.mean and (floor.p_value or 1) <= alpha
     elif scope.kind != "none":
         cells, stated = scope.answers.cells, float(scope.answers.probability.mean())
@@ -62,8 +62,7 @@ def mce(scope: Scope) -> Finding:
     """Return the largest gap in any well-filled bin."""
     if (largest := scope.bins.mce()) is None:
         return scope.finding("mce", FigureDetails())
-    value, drawn = largest
-    return scope.finding("mce", PERFECT, reference_from_draws(drawn, value), value=value)
+    return scope.finding("mce", PERFECT, largest.floor, value=largest.value)
 
 
 def smooth(scope: Scope) -> Finding:
@@ -82,7 +81,7 @@ def brier_multiclass(scope: Scope) -> Finding:
         partial = 0 if stated is None else int(np.isnan(stated[:, 0]).sum())
         return scope.finding("brier_multiclass", FigureDetails(partial_rows=partial))
     score = multiclass_brier(scope.distribution, scope.rows.gold, scope.grid)
-    return scope.finding("brier_multiclass", PERFECT, scope.widened(score.floor), value=score.value)
+    return scope.figure("brier_multiclass", score)
 
 
 def auroc_confidence(scope: Scope) -> Finding | None:

@@ -22,13 +22,12 @@ _BARE = PROBABILITY_KINDS.index("none")
 
 
 class _Loss(NamedTuple):
-    """How much worse the new model is on one figure, and how much worse it may be."""
+    """One figure of both models, each row's loss on it, and how large their mean may be."""
 
     figure: str
-    where: dict[str, str]
     old: float
     new: float
-    bounds: Bounds
+    terms: Terms
     limit: float
 
 
@@ -61,7 +60,7 @@ def _ruled(
     ]
     losses = [loss for a, b in scopes for loss in _losses(a, b, several=len(scopes) > 1)]
     figures, alpha = [], settings.alpha
-    for name, where, before, after, bounds, limit in losses:
+    for (name, before, after, _, limit), bounds, where in losses:
         ends = bounds(alpha / len(losses))[0], bounds(alpha)[1]
         verdict = verdict_within(ends, limit)
         figures.append(
@@ -97,44 +96,39 @@ def _ruled(
     )
 
 
-def _losses(a: Scope, b: Scope, *, several: bool) -> Iterator[_Loss]:
+def _losses(a: Scope, b: Scope, *, several: bool) -> Iterator[tuple[_Loss, Bounds, dict[str, str]]]:
     """Compare all the rows of one type, and each slice of them."""
     stated = (a.rows.kind != _BARE) & (b.rows.kind != _BARE)
     for part in (None, *(part for part in b.slices if part.rows.size)):
         member = np.full(a.n, part is None)
         member[[] if part is None else part.rows] = True
-        where = a.labels if several else {}
-        where = where if part is None else where | {"by": part.by, "slice": part.name}
-        yield from _of_answers(a.part(member), b.part(member), part, where)
-        if (member := member & stated).any():
-            yield from _of_probabilities(a.part(member), b.part(member), part, where)
+        where = (a.labels if several else {}) | (
+            {"by": part.by, "slice": part.name} if part else {}
+        )
+        for compare, rows in ((_of_answers, member), (_of_probabilities, member & stated)):
+            if rows.any():
+                old, new = a.part(rows), b.part(rows)
+                for loss in compare(old, new, _needs_a_factor(old, new, part)):
+                    yield loss, _bounds(new, part, loss.terms), where
 
 
-def _of_answers(a: Scope, b: Scope, part: Slice | None, where: dict[str, str]) -> Iterator[_Loss]:
-    before, after = ((~own.rows.correct).astype(np.float64) for own in (a, b))
-    bounds = _bounds(b, part, Terms(after - before, after - before))
-    accuracies = 1 - float(before.mean()), 1 - float(after.mean())
-    yield _Loss("accuracy", where, *accuracies, bounds, a.settings.tolerance)
-    if _needs_a_factor(a, b, part):
-        yield _by_factor("mistakes", before, after, b, part, where)
+def _of_answers(a: Scope, b: Scope, by_factor: bool) -> Iterator[_Loss]:
+    old, new = ((~own.rows.correct).astype(np.float64) for own in (a, b))
+    lost = Terms(new - old, new - old)
+    yield _Loss("accuracy", 1 - old.mean(), 1 - new.mean(), lost, a.settings.tolerance)
+    if by_factor:
+        yield _by_factor("mistakes", old, new)
 
 
-def _of_probabilities(
-    a: Scope, b: Scope, part: Slice | None, where: dict[str, str]
-) -> Iterator[_Loss]:
-    views = (a, b)
-    if a.second_class is not None and b.second_class is not None:
-        views = (a.second_class, b.second_class)
+def _of_probabilities(a: Scope, b: Scope, by_factor: bool) -> Iterator[_Loss]:
+    views = (a.second_class, b.second_class) if a.second_class and b.second_class else (a, b)
     for name in ("ece", "brier"):
-        before, after = (terms_of(view, name, whole=False) for view in views)
-        change = Terms(after.low - before.high, after.high - before.low)
+        old, new = (terms_of(view, name, whole=False) for view in views)
         # The terms of ECE differ by their noise too, and two equal models have the same noise.
-        bounds = _bounds(b, part, Terms(*np.zeros((2, a.n))) if _are_equal(a, b) else change)
-        values = abs(float(before.high.mean())), abs(float(after.high.mean()))
-        yield _Loss(name, where, *values, bounds, a.settings.tolerance)
-    if _needs_a_factor(a, b, part):
-        old, new = (terms_of(view, "nll", whole=False).high for view in views)
-        yield _by_factor("nll", old, new, b, part, where)
+        lost = Terms(*np.zeros((2, a.n))) if _are_equal(a, b) else new.less(old)
+        yield _Loss(name, abs(old.high.mean()), abs(new.high.mean()), lost, a.settings.tolerance)
+    if by_factor:
+        yield _by_factor("nll", *(terms_of(view, "nll", whole=False).high for view in views))
 
 
 def _are_equal(a: Scope, b: Scope) -> bool:
@@ -149,13 +143,10 @@ def _needs_a_factor(a: Scope, b: Scope, part: Slice | None) -> bool:
     return bool(b.unscored(part).size) or not (b.rows.correct.all() or _are_equal(a, b))
 
 
-def _by_factor(
-    name: str, old: Floats, new: Floats, scope: Scope, part: Slice | None, where: dict[str, str]
-) -> _Loss:
-    """Bound the new loss less so many times the old, in units of the largest on any row."""
+def _by_factor(name: str, old: Floats, new: Floats) -> _Loss:
+    """Take the new loss less so many times the old, in units of the largest on any row."""
     excess = (new - FACTOR * old) / max(float(new.max()), 1)
-    bounds = _bounds(scope, part, Terms(excess, excess))
-    return _Loss(name, where, float(old.mean()), float(new.mean()), bounds, 0.0)
+    return _Loss(name, old.mean(), new.mean(), Terms(excess, excess), 0.0)
 
 
 def _bounds(scope: Scope, part: Slice | None, terms: Terms) -> Bounds:

@@ -5,24 +5,16 @@ from dataclasses import replace
 
 from trueplumb.calibration import stored
 from trueplumb.calibration.analysis import figures, policy, slices
-from trueplumb.calibration.analysis.cascade import cascade
-from trueplumb.calibration.analysis.costs import by_class, strategy_costs
+from trueplumb.calibration.analysis.costs import by_class, priced
 from trueplumb.calibration.analysis.differences import differences
 from trueplumb.calibration.analysis.goals import Asks
 from trueplumb.calibration.analysis.no_worse import no_worse
 from trueplumb.calibration.analysis.recalibration import recalibration
 from trueplumb.calibration.analysis.reuse import overlap_with
-from trueplumb.calibration.analysis.row_costs import prices_of
 from trueplumb.calibration.analysis.threshold import checked_threshold, threshold
 from trueplumb.calibration.analysis.traffic import Traffic, unlabelled
 from trueplumb.calibration.analysis.verdicts import no_probability, verdicts
-from trueplumb.calibration.findings import (
-    InputDetails,
-    Overlap,
-    PolicyDetails,
-    RecalibrationDetails,
-    Rule,
-)
+from trueplumb.calibration.findings import InputDetails, PolicyDetails, RecalibrationDetails, Rule
 from trueplumb.calibration.sides import sides_of, traffic_of
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
@@ -81,13 +73,9 @@ def calibration_findings(
                 findings += _levels(scope)
             elif asks.policy:
                 rule = policy.rule_for(scope, asks.policy)
-                overlap = overlap_with(scope, rule)
-                stated = replace(scope, reused=True) if overlap else scope
+                stated = replace(scope, reused=overlap_with(scope, rule))
                 mapped = policy.after_map(stated, rule)
-                findings += [
-                    *_figures(mapped, stated),
-                    *_checks(stated, mapped, asks, rule, overlap),
-                ]
+                findings += [*_figures(mapped, stated), *_checks(stated, mapped, asks, rule)]
                 measured.append((stated, mapped, rule))
             else:
                 findings += [*_figures(scope, scope), *_decisions(scope, asks)]
@@ -97,9 +85,7 @@ def calibration_findings(
     findings += slices.by_columns(scopes)
     if traffic is not None:
         for stated, _, shipped in measured:
-            own = [
-                finding for finding in findings if finding.scope.items() >= stated.labels.items()
-            ]
+            own = [f for f in findings if f.scope.items() >= stated.labels.items()]
             findings += unlabelled(stated, traffic, own, shipped)
     findings += slices.by_class(scopes) if asks.per_class else []
     findings += differences(models, settings, by_line=by_line) if several else []
@@ -157,33 +143,19 @@ def _decisions(scope: Scope, asks: Asks) -> list[Finding]:
     if asks.max_error is not None:
         findings.append(threshold(judged, asks.max_error, judged.n / scope.n))
         guaranteed = findings[0].value
-    findings += [*advice, *_priced(judged, asks, mended, None, guaranteed)]
+    findings += [*advice, *priced(judged, asks, mended, None, guaranteed)]
     if findings:
         findings.append(policy.rule_finding(scope, findings, mapped_cut=judged.mapped))
     return [shared.aurc(judged), *findings]
 
 
-def _checks(
-    stated: Scope, mapped: Scope, asks: Asks, rule: Rule, overlap: Overlap
-) -> list[Finding]:
+def _checks(stated: Scope, mapped: Scope, asks: Asks, rule: Rule) -> list[Finding]:
     scope = mapped if rule["after_map"] else stated
-    findings = [shared.aurc(scope), policy.map_checked(stated, mapped, rule, overlap)]
+    findings = [shared.aurc(scope), policy.map_checked(stated, mapped, rule)]
     if (max_error := asks.max_error or rule["max_error"]) is not None:
-        findings.append(checked_threshold(scope, rule, max_error, overlap))
-    return [*findings, *_priced(scope, asks, _mended(mapped, asks), rule, None)]
+        findings.append(checked_threshold(scope, rule, max_error))
+    return [*findings, *priced(scope, asks, _mended(mapped, asks), rule, None)]
 
 
 def _mended(scope: Scope, asks: Asks) -> Floats | None:
     return by_class(scope) if asks.matrix and scope.mapped else None
-
-
-def _priced(
-    scope: Scope, asks: Asks, mended: Floats | None, rule: Rule | None, guaranteed: float | None
-) -> list[Finding]:
-    if asks.escalation_cost is None and asks.matrix is None:
-        return []
-    prices = prices_of(scope, asks)
-    findings = [] if asks.escalation_cost is None else [cascade(scope, prices, rule, guaranteed)]
-    if asks.matrix is not None:
-        findings.append(strategy_costs(scope, prices, asks.matrix, mended))
-    return findings

@@ -10,7 +10,6 @@ from trueplumb.calibration.analysis.recalibration import rows_to_map
 from trueplumb.calibration.analysis.reuse import traces
 from trueplumb.calibration.findings import (
     CascadeDetails,
-    Overlap,
     PolicyDetails,
     RecalibrationDetails,
     Rule,
@@ -96,14 +95,14 @@ def after_map(scope: Scope, rule: Rule) -> Scope:
     return replace(scope, rows=rows, mapped=True)
 
 
-def map_checked(stated: Scope, mapped: Scope, rule: Rule, overlap: Overlap) -> Finding:
+def map_checked(stated: Scope, mapped: Scope, rule: Rule) -> Finding:
     """Return what the policy's recalibration does to ECE on these rows."""
     acts, promises = rule["threshold"] is not None, rule["max_error"] is not None
     details = RecalibrationDetails(
         of_policy=True,
         map=rule["map"],
         ece_before=stated.bins.ece(),
-        overlap=overlap,
+        overlap=stated.reused,
         unpromised="no_cut" if not acts else None if promises else "cascade",
     )
     if not rule["map"]:

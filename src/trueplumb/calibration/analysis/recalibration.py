@@ -93,11 +93,9 @@ def recalibration(scope: Scope) -> Recalibration:
     stated, mapped = _at_its_best(rows, least), fitted.held_out
     before, after = -stated.of(rows.gold), -mapped.of(rows.gold)
     gain = before - after
-    drawn = resample([gain], group, rng)
     # A map that only sharpens gains on every right answer, and loses on the mistake not yet seen.
     worst = min(float(gain.min()), float(np.median(mapped.log_rest() - stated.log_rest())), 0.0)
-    low = drawn.quantile(0, worst, settings.alpha)
-    high = drawn.quantile(0, max(float(gain.max()), 0.0), 1 - settings.alpha)
+    ends = resample([gain], group, rng).bounds(0, worst, max(gain.max(), 0.0), settings.alpha)
     forecasts = Forecasts.rounded_to(
         None, np.minimum(np.exp(mapped.of(rows.focus)), 1.0), rows.gold == rows.focus, group=group
     )
@@ -107,10 +105,10 @@ def recalibration(scope: Scope) -> Recalibration:
         ece_after=bins.ece(),
         nll_before=before.mean(),
         nll_after=after.mean(),
-        nll_gain_interval=[low, high],
+        nll_gain_interval=ends,
         methods=fitted.losses,
     )
-    if low <= 0 or gain.sum() < -math.log(settings.alpha):
+    if ends[0] <= 0 or gain.sum() < -math.log(settings.alpha):
         return Recalibration(scope.finding("recalibration", details, n=len(rows)))
     details = details.changed(
         aurc_before=_aurc(scope, sample, rows),
@@ -134,7 +132,8 @@ def recalibration(scope: Scope) -> Recalibration:
 def _aurc(scope: Scope, sample: Ints, rows: maps.Rows) -> float:
     given = scope.rows.predicted[sample] if scope.yes_no else rows.focus
     confidence = np.minimum(np.exp(rows.of(given)), 1.0)
-    return Ranking(Forecasts.rounded_to(None, confidence, scope.rows.correct[sample])).aurc().value
+    answers = Forecasts.rounded_to(None, confidence, scope.rows.correct[sample])
+    return Ranking(answers).aurc()[0].value
 
 
 def _at_its_best(rows: maps.Rows, least: float) -> maps.Rows:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trueplumb.calibration.findings import Overlap, Rule
+from trueplumb.calibration.findings import Rule
+from trueplumb.metrics.findings import Overlap
 from trueplumb.metrics.scope import Scope
 from trueplumb.predictions.context import ID, digests
 from trueplumb.stats.arrays import Floats, Ints
@@ -16,11 +17,7 @@ _LANDMARKS = 12
 
 def traces(scope: Scope) -> dict[str, Any]:
     """Return what a policy keeps of its rows: a digest of them all, and of a few on their own."""
-    return {
-        "rows": scope.n,
-        "fingerprint": _fingerprint(scope),
-        "landmarks": _chosen_landmarks(scope),
-    }
+    return {"rows": scope.n, "fingerprint": _fingerprint(scope), "landmarks": _chosen(scope)}
 
 
 def overlap_with(scope: Scope, rule: Rule) -> Overlap:
@@ -56,7 +53,7 @@ def _landmarks(scope: Scope, rows: Ints) -> list[tuple[float, int]]:
     return list(zip(_landmark_values(scope)[rows].tolist(), hashed, strict=True))
 
 
-def _chosen_landmarks(scope: Scope) -> list[list[float]]:
+def _chosen(scope: Scope) -> list[list[float]]:
     """Pick a few rows that another file would hardly hold by chance: those of rare probability."""
     if _tags(scope) is None and scope.grid is not None:
         return []

@@ -7,7 +7,6 @@ import numpy as np
 from trueplumb.calibration.analysis.slices import empty_slices
 from trueplumb.calibration.findings import (
     CheckDetails,
-    Overlap,
     PromiseDetails,
     Rule,
     SliceErrors,
@@ -101,7 +100,7 @@ class _Test(NamedTuple):
     fails: bool
 
 
-def checked_threshold(scope: Scope, rule: Rule, max_error: float, overlap: Overlap) -> Finding:
+def checked_threshold(scope: Scope, rule: Rule, max_error: float) -> Finding:
     """Rule on a policy's threshold, against the limit that it promised or else another."""
     value, alpha, unscored = rule["threshold"], scope.settings.alpha, scope.unscored()
     rows = 0 if value is None else scope.ranking.at_or_above(value)
@@ -129,7 +128,7 @@ def checked_threshold(scope: Scope, rule: Rule, max_error: float, overlap: Overl
         needed = round_up(more * scope.design_effect * scope.n)
     bounds = list(scope.ranking.error_bounds(rows, unscored, alpha=alpha))
     details = CheckDetails(
-        **acting, error_bounds=bounds, overlap=overlap, unsliced=unsliced, weakest=weakest
+        **acting, error_bounds=bounds, overlap=scope.reused, unsliced=unsliced, weakest=weakest
     )
     return _ruling(scope, verdict, details, value=value, rows_needed=needed, unseen=unseen)
 

@@ -53,7 +53,7 @@ def unlabelled(
         lines=pool[:wanted].tolist(),
         shifted=shifted,
         waits=any(f.gates and f.verdict == "INCONCLUSIVE" for f in findings),
-        reused=scope.reused,
+        reused=bool(scope.reused),
     )
     value, interval, (cut, cut_of) = None, None, _threshold(findings, rule)
     if cut is not None:

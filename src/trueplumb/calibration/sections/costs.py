@@ -1,11 +1,11 @@
 """What a cascade saves, and what each way of deciding costs: sentences and tables."""
 
-from trueplumb.calibration.analysis.cascade import FEWEST_ROWS
+from trueplumb.calibration.analysis.costs import FEWEST_ROWS
 from trueplumb.calibration.findings import CascadeDetails, CostsDetails
-from trueplumb.calibration.sections.phrases import ByName, acted_on, titled
+from trueplumb.calibration.sections.phrases import Group, acted_on
 from trueplumb.evidence.findings import Finding
 from trueplumb.phrases import amount, counted, listed, percent, quoted, sureness
-from trueplumb.report.sections import Heading, Section, Table
+from trueplumb.report.sections import Section, Table
 
 _STRATEGIES = {
     "argmax": "The model's answer (argmax)",
@@ -41,7 +41,7 @@ def cascade(finding: Finding) -> Finding:
         ", which flatter the policy that they made" if own.reused else " that did not choose this"
     )
     against = [
-        f"{amount(side.saving)} ({_range(side.interval)}) against always {doing}"
+        f"{amount(side.saving or 0)} ({_range(side.interval)}) against always {doing}"
         for side, doing, same in ((act, "acting", 0), (escalate, "escalating", None))
         if own.cut != same
     ]
@@ -80,7 +80,7 @@ def costs(finding: Finding) -> Finding:
     else:
         text += " (the least expected cost needs every class's probability)"
     if "escalation" in said:
-        share = percent(ways["escalation"].escalated)
+        share = percent(ways["escalation"].escalated or 0)
         text += f", or {said['escalation']} if {share} are escalated"
     blind = listed([own.best_single_decision])
     text += f". Always deciding {blind} costs {said['best_single_decision']}."
@@ -94,28 +94,25 @@ def costs(finding: Finding) -> Finding:
     return finding.worded(text, note=note)
 
 
-def tables(scope: ByName, title: str | None) -> list[Section]:
+def tables(scope: Group) -> list[Section]:
     """Tabulate a scope's cascade and its costs."""
     sections: list[Section] = []
     if "cascade" in scope and (own := CascadeDetails.of(scope["cascade"])).cost is not None:
         rows = [["The cascade", percent(own.escalated or 0), amount(own.cost), "", ""]]
         for name, share, side in (("act", 0, own.always_act), ("escalate", 1, own.always_escalate)):
             if side is not None:
-                figures = [amount(side.cost), amount(side.saving), _range(side.interval)]
+                figures = [amount(side.cost), amount(side.saving or 0), _range(side.interval)]
                 rows.append([f"Always {name}", percent(share), *figures])
         header = ["", "Escalated", "Cost a row", "The cascade saves", "True saving"]
-        sections += [
-            Heading(titled("The cascade", title)),
-            Table(header, rows, numeric={1, 2, 3, 4}),
-        ]
+        sections += [scope.heading("The cascade"), Table(header, rows, numeric={1, 2, 3, 4})]
     if "costs" in scope:
         priced = CostsDetails.of(scope["costs"])
         rows = [
-            [_STRATEGIES[name], percent(way.escalated), amount(way.cost), _range(way.interval)]
+            [_STRATEGIES[name], percent(way.escalated or 0), amount(way.cost), _range(way.interval)]
             for name, way in priced.strategies.items()
         ]
         header = ["Strategy", "Escalated", f"Cost per {priced.per:,}", "True cost"]
-        sections += [Heading(titled("Costs", title)), Table(header, rows, numeric={1, 2, 3})]
+        sections += [scope.heading("Costs"), Table(header, rows, numeric={1, 2, 3})]
     return sections
 
 

@@ -1,7 +1,5 @@
 """The recalibration, the policy and what to label in sentences, and all the advice laid out."""
 
-from collections.abc import Sequence
-
 from trueplumb.calibration.analysis.recalibration import FEWEST
 from trueplumb.calibration.findings import (
     PolicyDetails,
@@ -10,21 +8,13 @@ from trueplumb.calibration.findings import (
     UnlabelledDetails,
 )
 from trueplumb.calibration.sections import costs
-from trueplumb.calibration.sections.phrases import FRESH_ROWS, ByName, reuse_warning, titled
+from trueplumb.calibration.sections.phrases import FRESH_ROWS, Group, reuse_warning
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.findings import AurcDetails, EceDetails, Point
+from trueplumb.metrics.findings import AurcDetails, EceDetails
 from trueplumb.metrics.sections import plots
 from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.phrases import counted, exact_percent, figure, percent, sureness
-from trueplumb.report.sections import (
-    Heading,
-    Paragraph,
-    Plots,
-    Ruling,
-    Section,
-    Table,
-    lead_and_rest,
-)
+from trueplumb.report.sections import Paragraph, Plots, Ruling, Section, Table, lead_and_rest
 from trueplumb.spelling import named
 from trueplumb.stats.recalibration.cross_fit import name_of
 
@@ -134,33 +124,37 @@ def unlabelled(finding: Finding) -> Finding:
     return finding.worded(f"{text} {advice}", warning=warning)
 
 
-def rulings(scope: ByName, title: str | None) -> list[Ruling]:
+def rulings(scope: Group) -> list[Ruling]:
     """Return what was asked for, and a recalibration if one is advised."""
     shown = []
     if (threshold := scope.get("threshold")) is not None:
-        shown.append(Ruling(threshold.verdict or "INCONCLUSIVE", *lead_and_rest(threshold), title))
+        shown.append(
+            Ruling(threshold.verdict or "INCONCLUSIVE", *lead_and_rest(threshold), scope.title)
+        )
     if (advice := _advice(scope)) and advice.recommended:
         lead, rest = lead_and_rest(scope["recalibration"])
         on_stated = "policy" in scope and not PolicyDetails.of(scope["policy"]).rule["after_map"]
         if advice.hint and on_stated and scope.keys() & {"threshold", "cascade"}:
             rest.append(advice.hint)
-        shown.append(Ruling("MAP", lead, rest, title))
+        shown.append(Ruling("MAP", lead, rest, scope.title))
     if "cascade" in scope:
-        shown.append(Ruling("SAVING", *lead_and_rest(scope["cascade"]), title))
+        shown.append(Ruling("SAVING", *lead_and_rest(scope["cascade"]), scope.title))
     if "costs" in scope:
-        shown.append(Ruling("COSTS", *lead_and_rest(scope["costs"]), title))
+        shown.append(Ruling("COSTS", *lead_and_rest(scope["costs"]), scope.title))
     if "unlabelled" in scope:
-        shown.append(Ruling("NEXT", *lead_and_rest(scope["unlabelled"]), title))
+        shown.append(Ruling("NEXT", *lead_and_rest(scope["unlabelled"]), scope.title))
     return shown
 
 
-def map_note(scope: ByName) -> str | None:
+def map_note(scope: Group) -> str | None:
     """Say why no recalibration is advised, or that a policy's was applied."""
-    advice = _advice(scope)
-    return None if advice is None or advice.recommended else scope["recalibration"].text
+    if (advice := _advice(scope)) is None or advice.recommended:
+        return None
+    text = scope["recalibration"].text
+    return f"{scope.title}: {text}" if scope.title else text
 
 
-def page(scope: ByName, title: str | None) -> list[Section]:
+def page(scope: Group) -> list[Section]:
     """Return the plots and tables behind the decisions."""
     if (aurc := scope.get("aurc")) is None:
         return []
@@ -171,34 +165,29 @@ def page(scope: ByName, title: str | None) -> list[Section]:
         acted = None if own.observed_error is None else (own.coverage, own.observed_error)
     drawn = [plots.risk_and_coverage(aurc, limit, acted)]
     if advice and advice.bins:
-        sides: list[tuple[str, Sequence[Point]]] = [
-            ("As stated", EceDetails.of(scope["ece"]).bins),
-            ("After the map, held out", advice.bins),
-        ]
-        caption, yes_no = (
-            "The map should bring the line to the diagonal.",
-            aurc.scope["type"] == "noul",
-        )
-        drawn.append(plots.overlaid_reliability("The map", caption, sides, yes_no=yes_no))
+        stated, mapped = EceDetails.of(scope["ece"]).bins, advice.bins
+        caption = "The map should bring the line to the diagonal."
+        sides = ("As stated", stated), ("After the map, held out", mapped)
+        drawn.append(plots.overlaid_reliability("The map", caption, sides, aurc))
     rows = [
         [exact_percent(at.risk), percent(at.coverage), f"{at.cut}" if at.coverage else "none"]
         for at in AurcDetails.of(aurc).coverage_at_risk
     ]
     sections: list[Section] = [
-        Heading(titled("Acting on sure answers", title)),
+        scope.heading("Acting on sure answers"),
         Plots(drawn),
         Paragraph(
             f"{aurc.text} The cuts below are the best in hindsight, and new rows will often err "
             f"more. For a cut that keeps its word, give a largest error ({named('max_error')})."
         ),
         Table(["Observed error", "Rows acted on", "Cut"], rows, numeric={0, 1, 2}),
-        *costs.tables(scope, title),
+        *costs.tables(scope),
     ]
     if advice and advice.nll_before is not None:
         losses = {"none": advice.nll_before} | advice.methods
         rows = [[name[0].upper() + name[1:], f"{loss:.4f}"] for name, loss in losses.items()]
         sections += [
-            Heading(titled("Maps that were tried", title)),
+            scope.heading("Maps that were tried"),
             Paragraph(
                 "Each was judged on rows that did not fit it. The best of several flatters itself, "
                 "so the gain above is judged on rows that had no say in the choice either."
@@ -208,5 +197,5 @@ def page(scope: ByName, title: str | None) -> list[Section]:
     return sections
 
 
-def _advice(scope: ByName) -> RecalibrationDetails | None:
+def _advice(scope: Group) -> RecalibrationDetails | None:
     return RecalibrationDetails.of(scope["recalibration"]) if "recalibration" in scope else None

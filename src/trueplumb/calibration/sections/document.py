@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trueplumb.calibration.sections import comparison, decisions, figures, slices
-from trueplumb.calibration.sections.phrases import ByName, by_scope, scope_title
+from trueplumb.calibration.sections.phrases import Group, by_scope
 from trueplumb.calibration.sections.verdicts import ruling
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import EceDetails, ModelDetails, RowsDetails
@@ -31,17 +31,10 @@ _KINDS = {
 
 def sections(findings: Sequence[Finding]) -> Document:
     """Lay out the findings of one calibration run."""
-    scopes = by_scope(findings)
-    titles = [scope_title(scope["calibration"].scope, findings) for scope in scopes]
-    titled = list(zip(scopes, titles, strict=True))
-    rows = next(finding for finding in findings if finding.id == "rows")
+    scopes, rows = by_scope(findings), next(f for f in findings if f.id == "rows")
     read = RowsDetails.of(rows)
-    cautions = [*answers.notes(findings), *figures.warnings(scopes, titles), *read.notes]
-    unmapped = [
-        f"{title}: {note}" if title else note
-        for scope, title in titled
-        if (note := decisions.map_note(scope))
-    ]
+    cautions = [*answers.notes(findings), *figures.warnings(scopes), *read.notes]
+    unmapped = list(filter(None, map(decisions.map_note, scopes)))
     scored = f"{_who_answered(findings, rows)}. {read.read_as}"
     differences = [finding.text for finding in findings if finding.id == "difference"]
     what = "Comparison" if differences else "Calibration"
@@ -50,7 +43,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
         said: list[ScreenSection] = [nothing, Notes([*set_aside_notes(rows), *cautions])]
         return Document(name, scored, said, [*said, *answers.page(findings)])
-    advice = [own for scope, title in titled for own in decisions.rulings(scope, title)]
+    advice = [own for scope in scopes for own in decisions.rulings(scope)]
     advice += slices.rulings(findings)
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
     several = len(scopes) > 1
@@ -63,21 +56,21 @@ def sections(findings: Sequence[Finding]) -> Document:
     ]
     screen: list[ScreenSection] = [
         *against_old,
-        *(ruling(scope, title, brief=several) for scope, title in titled),
+        *(ruling(scope, brief=several) for scope in scopes),
         *(advice if asked else []),
-        *([figures.screen_figures(scopes, titles)] if several or not asked else []),
+        *([figures.screen_figures(scopes)] if several or not asked else []),
         *comparison.table(findings),
         *answers.screen_table(findings),
         Notes(
             [*([] if several else unmapped + short_map), scored, *set_aside_notes(rows), *cautions]
         ),
     ]
-    page: list[Section] = [*against_old, *(ruling(*own) for own in titled), *advice]
+    page: list[Section] = [*against_old, *map(ruling, scopes), *advice]
     if notes := [*unmapped, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
     page += comparison.page(findings)
-    for scope, title in titled:
-        page += figures.page(scope, read.unit, title, decisions.page(scope, title))
+    for scope in scopes:
+        page += figures.page(scope, read.unit, decisions.page(scope))
     page += [*slices.page(findings), *answers.page(findings)]
     page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
     return Document(name, scored, screen, page, caveats=differences)
@@ -86,17 +79,15 @@ def sections(findings: Sequence[Finding]) -> Document:
 def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:
     count = counted(int(rows.value or 0), "row")
     titles = [ModelDetails.of(finding).title for finding in findings if finding.id == "model"]
-    by = (
-        " and by ".join(titles)
-        if len(titles) < 3
-        else f"{'; '.join(titles[:-1])}; and {titles[-1]}"
-    )
+    by = " and by ".join(titles)
+    if len(titles) > 2:
+        by = f"{'; '.join(titles[:-1])}; and {titles[-1]}"
     if any(finding.value != 1 for finding in findings if finding.id == "answered"):
         return f"{count} were to be answered by {by}"
     return f"{count} scored" + (f", answered by {by}" if titles else "")
 
 
-def _guide(scopes: Sequence[ByName]) -> list[str]:
+def _guide(scopes: Sequence[Group]) -> list[str]:
     alpha = f"{100 * (scopes[0]['calibration'].alpha or 0):g}%"
     kinds = {EceDetails.of(scope["ece"]).probability_kind for scope in scopes if "ece" in scope}
     return [

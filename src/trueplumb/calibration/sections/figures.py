@@ -2,12 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from trueplumb.calibration.findings import (
-    ClaimDetails,
-    MistakesDetails,
-    RoundingDetails,
-)
-from trueplumb.calibration.sections.phrases import ByName, titled
+from trueplumb.calibration.findings import ClaimDetails, MistakesDetails, RoundingDetails
+from trueplumb.calibration.sections.phrases import Group
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import BrierDetails, EceDetails, FigureDetails, NllDetails
 from trueplumb.metrics.sections import plots
@@ -118,10 +114,10 @@ def mistakes(finding: Finding) -> Finding:
     return finding.worded(f"The model made {made}, against {expected:,.1f} expected.")
 
 
-def warnings(scopes: Sequence[ByName], titles: Sequence[str | None]) -> list[str]:
+def warnings(scopes: Sequence[Group]) -> list[str]:
     """List what a reader must know about the figures, such as rounding or accuracy below chance."""
     whose: dict[str, list[str]] = {}
-    for scope, title in zip(scopes, titles, strict=True):
+    for scope in scopes:
         told = scope["threshold"].text if "threshold" in scope else ""
         each = map(FigureDetails.of, scope.values())
         notes = [
@@ -132,11 +128,11 @@ def warnings(scopes: Sequence[ByName], titles: Sequence[str | None]) -> list[str
             if own.grid or own.ties or own.renormalised or own.not_most_probable:
                 notes.append(scope["rounding"].text)
         for note in notes:
-            whose.setdefault(note, []).append(title or "")
+            whose.setdefault(note, []).append(scope.title or "")
     return [n if len(at) == len(scopes) else f"{'; '.join(at)}: {n}" for n, at in whose.items()]
 
 
-def screen_figures(scopes: Sequence[ByName], titles: Sequence[str | None]) -> Table:
+def screen_figures(scopes: Sequence[Group]) -> Table:
     """Return the main figures of one scope, or a line for each of several."""
     if len(scopes) == 1:
         known = [scopes[0][id_] for id_ in _ON_SCREEN if id_ in scopes[0]]
@@ -144,13 +140,13 @@ def screen_figures(scopes: Sequence[ByName], titles: Sequence[str | None]) -> Ta
         rows = [[(_FIGURES | _LEVELS)[f.id][0], _value(f), _reference(f)] for f in shown]
         return Table(["", "Here", "Reference, on the same rows"], rows, numeric={1})
     header = ["", "Rows", "Accuracy (chance)", "ECE (perfect)", "At most", "Rows needed"]
-    return Table(header, list(map(_summary_row, scopes, titles)), numeric={1, 2, 3, 4, 5})
+    return Table(header, list(map(_summary_row, scopes)), numeric={1, 2, 3, 4, 5})
 
 
-def _summary_row(scope: ByName, title: str | None) -> list[str]:
+def _summary_row(scope: Group) -> list[str]:
     head = scope["calibration"]
     return [
-        title or "",
+        scope.title or "",
         f"{head.n:,}",
         _with_floor(scope["accuracy"]),
         _with_floor(scope.get("ece")),
@@ -159,33 +155,33 @@ def _summary_row(scope: ByName, title: str | None) -> list[str]:
     ]
 
 
-def page(scope: ByName, unit: str, title: str | None, decisions: list[Section]) -> list[Section]:
+def page(scope: Group, unit: str, decisions: list[Section]) -> list[Section]:
     """Return one scope's plots, figures, decisions, most confident mistakes and bins."""
-    figures = _figure_table(scope, titled("Figures", title), _FIGURES)
+    figures = _figure_table(scope, "Figures", _FIGURES)
     levels = []
     if "mae" in scope:
-        levels = _figure_table(scope, titled("Near and far misses", title), _LEVELS)
+        levels = _figure_table(scope, "Near and far misses", _LEVELS)
     if "ece" not in scope:
         return [*figures, *levels]
     reliabilities = [plots.reliability(scope[id_]) for id_ in ("ece", "lean") if id_ in scope]
     return [
-        *([Heading(title)] if title else []),
+        *([Heading(scope.title)] if scope.title else []),
         Plots([*reliabilities, *histograms(scope)]),
         *figures,
         *map(Paragraph, _small_print(scope)),
         *levels,
         *decisions,
-        Heading(titled("The most confident mistakes", title)),
+        scope.heading("The most confident mistakes"),
         Paragraph(
             f"{scope['mistakes'].text} A sure mistake may be a wrong label, so read these first."
         ),
         *_mistake_table(scope["mistakes"], unit),
-        Heading(titled("Bins", title)),
+        scope.heading("Bins"),
         _bin_table(scope["ece"]),
     ]
 
 
-def histograms(scope: ByName) -> list[Plot]:
+def histograms(scope: Group) -> list[Plot]:
     """Plot the rows by probability, and the verdict's ECE on those of perfect models."""
     head, yes_no = scope["calibration"], scope["ece"].scope["type"] == "noul"
     counts = EceDetails.of(scope["ece"]).histogram
@@ -248,7 +244,7 @@ def _with_floor(finding: Finding | None) -> str:
 
 
 def _figure_table(
-    scope: ByName, heading: str, names: Mapping[str, tuple[str, str]]
+    scope: Group, heading: str, names: Mapping[str, tuple[str, str]]
 ) -> list[Section]:
     """Tabulate figures, and give the sentence of the first."""
     rows = []
@@ -258,7 +254,7 @@ def _figure_table(
             what = finding.text if finding.value is None else what
             rows.append([name, _value(finding), _bounds(finding), _reference(finding), what])
     table = Table(["Figure", "Here", "True value", "Reference", "Meaning"], rows, numeric={1, 2})
-    return [Heading(heading), table, Paragraph(scope[next(iter(names))].text)]
+    return [scope.heading(heading), table, Paragraph(scope[next(iter(names))].text)]
 
 
 def _bounds(finding: Finding) -> str:
@@ -270,7 +266,7 @@ def _bounds(finding: Finding) -> str:
     return f"{at_least(low)} to {at_most(high)}"
 
 
-def _small_print(scope: ByName) -> list[str]:
+def _small_print(scope: Group) -> list[str]:
     brier, nll = BrierDetails.of(scope["brier"]), NllDetails.of(scope["nll"])
     texts = [
         f"Brier = reliability {brier.reliability:.4f} (lower is more honest) - resolution "

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from trueplumb.calibration.findings import Overlap, SliceName
+from trueplumb.calibration.findings import SliceName
 from trueplumb.evidence.findings import Finding
+from trueplumb.metrics.findings import Overlap
 from trueplumb.phrases import counted, listed, quoted, short_name
-
-ByName = dict[str, Finding]
+from trueplumb.report.sections import Heading
 
 FILL_IN = "Give every labelled row a prediction, and run again."
 FRESH_ROWS = "Check the policy on rows that did not make it."
@@ -16,12 +16,24 @@ FITTED = f"These rows fitted the policy's map. {FRESH_ROWS}"
 _TYPES = {"choice": "Choice", "noul": "Yes/no", "score": "Ordered levels"}
 
 
-def by_scope(findings: Sequence[Finding]) -> list[ByName]:
-    """Group the findings of each model, question type and kind by their id."""
-    groups: dict[tuple[str, ...], ByName] = {}
+class Group(dict[str, Finding]):
+    """The findings of one model, question type and kind, by their id."""
+
+    title: str | None = None
+
+    def heading(self, text: str) -> Heading:
+        """Return a heading that says whose it is."""
+        return Heading(f"{text}: {self.title}" if self.title else text)
+
+
+def by_scope(findings: Sequence[Finding]) -> list[Group]:
+    """Group the findings that are about all the rows of a scope."""
+    groups: dict[tuple[str, ...], Group] = {}
     for finding in findings:
         if "type" in finding.scope and finding.scope.keys() <= {"type", "kind", "model"}:
-            groups.setdefault(tuple(finding.scope.values()), {})[finding.id] = finding
+            groups.setdefault(tuple(finding.scope.values()), Group())[finding.id] = finding
+    for group in groups.values():
+        group.title = scope_title(group["calibration"].scope, findings)
     return list(groups.values())
 
 
@@ -32,11 +44,6 @@ def scope_title(scope: Mapping[str, str], findings: Sequence[Finding]) -> str | 
         kind = f" ({scope['kind'].replace('_', ' ')})" if "kind" in scope else ""
         parts.append(_TYPES[scope["type"]] + kind)
     return ", ".join(parts) or None
-
-
-def titled(text: str, title: str | None) -> str:
-    """Add a scope's title to a heading."""
-    return f"{text}: {title}" if title else text
 
 
 def about_rows(rows: int, *, grouped: bool) -> str:

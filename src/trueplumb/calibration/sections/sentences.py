@@ -43,9 +43,8 @@ def worded(findings: Iterable[Finding]) -> list[Finding]:
 
 def _with_others(finding: Finding, findings: Sequence[Finding]) -> Finding:
     if finding.id == "calibration" and "slice" not in finding.scope:
-        return verdicts.calibration(
-            finding, {f.id: f for f in findings if f.scope == finding.scope}
-        )
+        others = {f.id: f for f in findings if f.scope == finding.scope}
+        return verdicts.calibration(finding, others)
     if finding.id == "slices":
         return slices.summary(finding, findings)
     if finding.id in ("threshold", "cascade", "costs"):
@@ -55,18 +54,15 @@ def _with_others(finding: Finding, findings: Sequence[Finding]) -> Finding:
 
 def _of_all_rows(finding: Finding, findings: Sequence[Finding]) -> Finding:
     """Say that a share or a saving leaves out the rows that failed, which someone must handle."""
-    for answered in findings:
-        if answered.id == "answered" and finding.scope.get("model") in (
-            None,
-            answered.scope["model"],
-        ):
-            counts = AnsweredDetails.of(answered).counts
-            if failed := sum(counts[key] for key in UNUSABLE) - counts["missing"]:
-                share = percent(failed / (answered.n - counts["missing"]))
-                return finding.worded(
-                    f"{finding.text} That is of the answered rows: another {failed:,} ({share}) "
-                    "got no usable answer, and cannot be automated."
-                )
+    for answered in (f for f in findings if f.id == "answered"):
+        counts, model = AnsweredDetails.of(answered).counts, answered.scope["model"]
+        failed = sum(counts[key] for key in UNUSABLE) - counts["missing"]
+        if failed and finding.scope.get("model", model) == model:
+            share = percent(failed / (answered.n - counts["missing"]))
+            return finding.worded(
+                f"{finding.text} That is of the answered rows: another {failed:,} ({share}) got no "
+                "usable answer, and cannot be automated."
+            )
     return finding
 
 

@@ -9,7 +9,6 @@ from trueplumb.calibration.sections.phrases import (
     FITTED,
     no_rows,
     scope_title,
-    titled,
     unscored_rows,
 )
 from trueplumb.evidence.findings import Finding
@@ -120,9 +119,9 @@ def page(findings: Sequence[Finding]) -> list[Section]:
     sections: list[Section] = []
     for column in (f for f in findings if f.id == "slices"):
         own, rows = SlicesDetails.of(column), list(map(_row, *_slices(column, findings)))
-        unlisted = own.slices - len(rows)
+        unlisted, title = own.slices - len(rows), scope_title(column.scope, findings)
         sections += [
-            Heading(titled(f"By {column.scope['by']}", scope_title(column.scope, findings))),
+            Heading(f"By {column.scope['by']}{f': {title}' if title else ''}"),
             Paragraph(
                 f"{own.lead} Ranges and p-values allow for all {own.family:,} slices being tested."
                 + (f" The {unlisted:,} that show no fault are not listed." if unlisted else "")

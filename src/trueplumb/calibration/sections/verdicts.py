@@ -1,15 +1,9 @@
 """The verdict on calibration, in sentences and as the head of a report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from trueplumb.calibration.findings import ClaimDetails, EventsDetails
-from trueplumb.calibration.sections.phrases import (
-    FILL_IN,
-    FITTED,
-    ByName,
-    about_rows,
-    unscored_rows,
-)
+from trueplumb.calibration.sections.phrases import FILL_IN, FITTED, Group, about_rows, unscored_rows
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.claim import NEVER, RIGHT_ANSWERS
 from trueplumb.metrics.sections.claim import count_in_words, observed
@@ -26,7 +20,7 @@ def events(finding: Finding) -> Finding:
     )
 
 
-def calibration(finding: Finding, others: ByName) -> Finding:
+def calibration(finding: Finding, others: Mapping[str, Finding]) -> Finding:
     """Give the verdict on all the rows, with the sentences of the `others` that it rests on."""
     if "ece" not in others:
         lead = "These rows come with no probability, so their calibration cannot be judged."
@@ -51,7 +45,7 @@ def calibration(finding: Finding, others: ByName) -> Finding:
     return finding.worded(" ".join(sentences), unseen=unseen, lead=sentences[0], cautions=cautions)
 
 
-def ruling(scope: ByName, title: str | None, *, brief: bool = False) -> Ruling:
+def ruling(scope: Group, *, brief: bool = False) -> Ruling:
     """Return the verdict and the test of perfect calibration; if brief, only what went wrong."""
     head, departure = scope["calibration"], scope.get("departure")
     own = ClaimDetails.of(head)
@@ -65,7 +59,7 @@ def ruling(scope: ByName, title: str | None, *, brief: bool = False) -> Ruling:
             rest.append(departure.text.partition(". ")[2])
     elif departure is not None:
         rest.append(departure.text)
-    return Ruling(head.verdict or "INCONCLUSIVE", own.lead, rest, title)
+    return Ruling(head.verdict or "INCONCLUSIVE", own.lead, rest, scope.title)
 
 
 def _lead_and_advice(finding: Finding, own: ClaimDetails) -> Iterator[str]:

@@ -66,7 +66,7 @@ def overlaid(eces: Mapping[str, Finding], aurcs: Mapping[str, Finding]) -> list[
             "Reliability",
             "Nearer the diagonal is more honest, though chance moves every line.",
             [(short_name(name, width), EceDetails.of(ece).bins) for name, ece in eces.items()],
-            yes_no=next(iter(eces.values())).scope["type"] == "noul",
+            next(iter(eces.values())),
         ),
         _risk_plot(
             "Lower is better: fewer errors among the same share of surest rows.",
@@ -77,9 +77,10 @@ def overlaid(eces: Mapping[str, Finding], aurcs: Mapping[str, Finding]) -> list[
 
 
 def overlaid_reliability(
-    title: str, caption: str, sides: Sequence[tuple[str, Sequence[Point]]], *, yes_no: bool
+    title: str, caption: str, sides: Sequence[tuple[str, Sequence[Point]]], like: Finding
 ) -> Plot:
-    """Plot a line through each side's bins."""
+    """Plot a line through each side's bins. They are of the type that a finding is `like`."""
+    yes_no = like.scope["type"] == "noul"
     lines = [
         Line(name, at, *_xy([b for b in bins if b.rows >= 10] or bins))
         for at, (name, bins) in enumerate(sides)

@@ -9,7 +9,7 @@ from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.calibration.bins import cuts_of
 from trueplumb.stats.calibration.forecasts import ARC_CUTS, Forecasts
 from trueplumb.stats.groups import design_effect
-from trueplumb.stats.tails import Reference, draws_for, reference_from_draws
+from trueplumb.stats.tails import MANY_ROWS, Reference, Score, reference_from_draws
 
 MCE_MIN_ROWS = 10
 
@@ -46,14 +46,14 @@ class Bins:
         """Return what the simulated perfect models score, with the p-value of this ECE."""
         return reference_from_draws(self.perfect_ece(), self.ece())
 
-    def mce(self) -> tuple[float, Floats] | None:
-        """Return the largest gap of a well-filled bin and its simulated values, if there is one."""
+    def mce(self) -> Score | None:
+        """Return the largest gap of a well-filled bin, if there is one."""
         full = self.rows >= MCE_MIN_ROWS
         if not full.any():
             return None
-        observed = np.abs(self.events - self.expected)[full] / self.rows[full]
+        gap = float((np.abs(self.events - self.expected)[full] / self.rows[full]).max())
         drawn = np.abs(self.perfect[full] - self.expected[full, None]) / self.rows[full, None]
-        return float(observed.max()), drawn.max(axis=0)
+        return Score(gap, reference_from_draws(drawn.max(axis=0), gap))
 
     def brier_parts(self, brier: float) -> BrierParts:
         """Split a Brier score. The last part is what binning leaves out, so the sum is exact."""
@@ -82,7 +82,8 @@ def fill_bins(
     rows = np.add.reduceat(cells.rows, first)
     expected = np.add.reduceat(cells.rows * cells.probability, first)
     rate = np.where((expected > rows / 2)[member], cells.low, cells.high)
-    perfect = cells.draw(rate, draws or draws_for(forecasts.n), rng, first)
+    draws = draws or (4_000 if forecasts.n <= MANY_ROWS else 2_000)
+    perfect = cells.draw(rate, draws, rng, first)
     if (effect := design_effect(forecasts, bin_cuts)) > 1:
         centre = perfect.mean(axis=1, keepdims=True)
         perfect = np.clip(centre + effect**0.5 * (perfect - centre), 0, rows[:, None])

@@ -91,10 +91,10 @@ def _over_groups(pairs: GroupedResiduals, unscored: Ints, alpha: float) -> tuple
     top, bottom = (weighted_ratio(np.append(totals, w * unscored), sizes, worst=w) for w in (1, -1))
     # The bins of a group may all err together, so they count as one bin.
     bottom = bottom._replace(third=bottom.third - SIGN_SKEW * bottom.variance**1.5)
-    margin = totals.sum() / sizes.sum() - skewed_quantile(alpha, **bottom._asdict())
+    margin = totals.sum() / sizes.sum() - skewed_quantile(alpha, *bottom)
     signs = soft_signs(pairs.residual, first[pairs.cell], second[pairs.cell])
     lower = float(signs @ pairs.residual / sizes.sum() - margin)
-    return lower, skewed_quantile(1 - alpha, **top._asdict())
+    return lower, skewed_quantile(1 - alpha, *top)
 
 
 def _upper(sums: _Powers, n: int, alpha: float) -> float:
@@ -103,12 +103,8 @@ def _upper(sums: _Powers, n: int, alpha: float) -> float:
     Those are the observed signs, except in a bin whose small gap is outweighed by its skew.
     """
     skew_weight = n / (sums.second.sum() + 1)
-    return max(
-        skewed_quantile(1 - alpha, **_weighted_mean(sums, signs, n, worst=1.0)._asdict())
-        for signs in (
-            _signs(sums.first + share * skew_weight * sums.third) for share in (0, 0.3, 1)
-        )
-    )
+    choices = (_signs(sums.first + share * skew_weight * sums.third) for share in (0, 0.3, 1))
+    return max(skewed_quantile(1 - alpha, *_weighted_mean(sums, s, n, worst=1.0)) for s in choices)
 
 
 def _lower_margin(sums: _Powers, n: int, alpha: float) -> float:

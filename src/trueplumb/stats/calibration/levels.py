@@ -1,14 +1,12 @@
 """Figures for ordered levels, where a near miss is less wrong than a far one."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.calibration.scores import unrounded
-from trueplumb.stats.tails import TIE, Z95, Reference
+from trueplumb.stats.tails import Reference, Score, against_normal, two_sided
 
 _DRAWS = 2_000
 # Beyond this many rows, sums over them are as good as normal.
@@ -16,32 +14,20 @@ _NORMAL_FROM = 1_000
 _BATCH_CELLS = 2_000_000
 
 
-class AbsoluteError(NamedTuple):
-    """The mean distance from the true level, and what the same answers score when shuffled."""
-
-    value: float
-    chance: Reference
-    chance_p05: float
-
-
-def absolute_error(expected: Floats, true: Floats, rng: np.random.Generator) -> AbsoluteError:
-    """Return the mean absolute error. Its p-value is two-sided: worse than chance counts too."""
+def absolute_error(expected: Floats, true: Floats, rng: np.random.Generator) -> Score:
+    """Return the mean distance from the true level, beside that of the same answers shuffled."""
     n, value = true.size, float(np.abs(expected - true).mean())
     levels, rows = np.unique(true, return_counts=True)
     distance, share = np.abs(expected[:, None] - levels), rows / n
     mean = float(distance.mean(axis=0) @ share)
     if n < _NORMAL_FROM:
         drawn = np.abs(rng.permuted(np.tile(expected, (_DRAWS, 1)), axis=1) - true).mean(axis=1)
-        tail = min(np.count_nonzero(drawn <= value + TIE), np.count_nonzero(drawn >= value - TIE))
         low, high = np.quantile(drawn, [0.05, 0.95]).tolist()
-        p_value = min(2 * (int(tail) + 1) / (_DRAWS + 1), 1.0)
-        return AbsoluteError(value, Reference(mean, high, p_value), low)
+        return Score(value, Reference(mean, high, two_sided(drawn, value), low))
     # The variance of a sum over a random permutation (Hoeffding's combinatorial formula).
     distance += mean - distance.mean(axis=0) - (distance @ share)[:, None]
     sd = math.sqrt(float((distance**2).mean(axis=0) @ share) / (n - 1))
-    p_value = 2 * float(special.ndtr(-abs(value - mean) / sd)) if sd > TIE else 1.0
-    reach = Z95 * sd
-    return AbsoluteError(value, Reference(mean, mean + reach, p_value), mean - reach)
+    return against_normal(value, mean, sd)
 
 
 def steps_of(distribution: Floats) -> tuple[Floats, Bools]:
@@ -83,9 +69,8 @@ def cumulative_ece(
 def _gaps_by_true_level(distribution: Floats, cuts: Floats) -> Floats:
     """Return what each row adds to each bin's gap, were each level true: (rows, levels, bins)."""
     below, counts = steps_of(distribution)
-    inside = (np.searchsorted(cuts, below)[:, :, None] == np.arange(cuts.size + 1)) & counts[
-        ..., None
-    ]
+    inside = np.searchsorted(cuts, below)[:, :, None] == np.arange(cuts.size + 1)
+    inside &= counts[..., None]
     came = np.pad(np.cumsum(inside[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1), (0, 0)))
     gaps: Floats = came - np.einsum("ik,ikb->ib", below, inside)[:, None]
     return gaps

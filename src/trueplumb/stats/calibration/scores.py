@@ -4,24 +4,16 @@ Each is a mean of independent terms, so its floor comes from three moments and n
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.calibration.forecasts import Forecasts
-from trueplumb.stats.tails import Reference, skewed_quantile
+from trueplumb.stats.tails import Reference, Score, skewed_quantile
 
 # What a probability of 0 counts as when there is no grid, whatever the float type.
 SMALLEST = 1e-15
 _BATCH_CELLS = 65_536
-
-
-class Score(NamedTuple):
-    """A mean loss and its floor."""
-
-    value: float
-    floor: Reference
 
 
 def least_probability(grid: float | None) -> float:
@@ -97,7 +89,7 @@ def _binary(forecasts: Forecasts, loss_of: Callable[[Floats], Floats]) -> Score:
         gain = rate * step
         variance = gain * (step - gain)
         moments += [(otherwise + gain).sum(), variance.sum(), (variance * (step - 2 * gain)).sum()]
-    return Score(total / forecasts.n + 0.0, _floor(moments, forecasts.n))
+    return _score(total, moments, forecasts.n)
 
 
 def _multiclass(
@@ -118,9 +110,9 @@ def _multiclass(
         loss -= mean[:, None]
         spread = p * loss * loss
         moments += [mean.sum(), spread.sum(), (spread * loss).sum()]
-    return Score(total / n + 0.0, _floor(moments, n))
+    return _score(total, moments, n)
 
 
-def _floor(sums: Floats, n: int) -> Reference:
-    mean, variance, third = (float(total) / n ** (k + 1) for k, total in enumerate(sums))
-    return Reference(mean, max(skewed_quantile(0.95, mean=mean, variance=variance, third=third), 0))
+def _score(total: float, sums: Floats, n: int) -> Score:
+    moments = [float(own) / n ** (k + 1) for k, own in enumerate(sums)]
+    return Score(total / n + 0.0, Reference(moments[0], max(skewed_quantile(0.95, *moments), 0)))

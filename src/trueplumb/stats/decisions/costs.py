@@ -1,10 +1,10 @@
-"""What decisions cost: the cheapest cut of a cascade, and the decision of least expected cost."""
+"""The cheapest threshold of a cascade."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.arrays import Floats
 from trueplumb.stats.decisions.risk_coverage import short_cut
 
 
@@ -24,12 +24,3 @@ def cheapest_cut(confidence: Floats, if_acted: Floats, if_escalated: Floats) -> 
     if acted in (0, values.size):
         return Cheapest(0.0 if acted else None, cost)
     return Cheapest(short_cut(float(values[-acted]), float(values[-acted - 1])), cost)
-
-
-def least_expected_cost(distribution: Floats, matrix: Floats) -> tuple[Ints, Floats]:
-    """Return each row's cheapest decision and what it is expected to cost.
-
-    `matrix[i, j]` is the cost of deciding j when i is true.
-    """
-    expected = distribution @ matrix
-    return expected.argmin(axis=1), expected.min(axis=1)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -12,19 +11,9 @@ from scipy import special
 from trueplumb.stats.arrays import NO_ROWS, Floats, Ints
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.groups import share_bounds
-from trueplumb.stats.tails import Z95, Reference, rate_bounds
+from trueplumb.stats.tails import Z95, Reference, Score, rate_bounds
 
-_CURVE_POINTS = 60
 _NARROW_GAP = 0.002
-
-
-class Aurc(NamedTuple):
-    """The area under the curve, that of rows in a random order, and the least possible."""
-
-    value: float
-    chance: Reference
-    chance_p05: float
-    flawless: float
 
 
 @dataclass(frozen=True)
@@ -91,9 +80,9 @@ class Ranking:
             last = max(below + (last - below) / 3, math.nextafter(below, 1))
         return short_cut(last, below)
 
-    def curve_counts(self) -> Ints:
-        """Return the counts of rows at which to draw the curve."""
-        return np.unique(self.whole(np.arange(1, _CURVE_POINTS + 1) * self.n // _CURVE_POINTS))
+    def quantiles(self, points: int) -> Ints:
+        """Return counts like those of `mesh`, rounded down, at which to draw the curve."""
+        return np.unique(self.whole(np.arange(1, points + 1) * self.n // points))
 
     def hindsight(self, risks: Sequence[float]) -> list[int]:
         """Return the most rows whose observed error is within each risk, which promises nothing."""
@@ -102,8 +91,11 @@ class Ranking:
         within = np.searchsorted(least_from_here_on, np.add(risks, 1e-12))
         return [int(counts[at - 1]) if at else 0 for at in within]
 
-    def aurc(self, effect: float = 1.0) -> Aurc:
-        """Return the mean error over all coverages. Tied rows share their errors evenly."""
+    def aurc(self, effect: float = 1.0) -> tuple[Score, float]:
+        """Return the mean error over all coverages, beside a random order's; and the least.
+
+        Tied rows share their errors evenly.
+        """
         n, (counts, errors) = self.n, self._corners
         every = np.arange(1.0, n + 1)
         tied = counts.size < n
@@ -114,8 +106,8 @@ class Ranking:
         sd = math.sqrt(effect * rate * (1 - rate) * max(n - harmonic[0], 0) / (n * max(n - 1, 1)))
         reach = Z95 * sd
         flawless = max(float(wrong - (n - wrong) * (harmonic[0] - harmonic[1])) / n, 0.0)
-        chance = Reference(rate, min(rate + reach, 1.0))
-        return Aurc(float((spread / every).mean()), chance, max(rate - reach, flawless), flawless)
+        chance = Reference(rate, min(rate + reach, 1.0), p05=max(rate - reach, flawless))
+        return Score(float((spread / every).mean()), chance), flawless
 
     @cached_property
     def _corners(self) -> tuple[Ints, Ints]:

@@ -69,10 +69,7 @@ def _fit_all(rows: Rows, in_all: int) -> list[list[Step]]:
         vector = fits.fit_vector(rows, temperature)
         found += [[vector], [vector, fits.fit_beta(maps.applied([vector], rows))]]
     if rows.shared and 2 < width <= _FEW_CLASSES and in_all >= _ROWS_A_CLASS * width**2:
-        found += [
-            [fits.fit_matrix(rows, temperature)],
-            [fits.fit_isotonic_per_class(rows)],
-        ]
+        found += [[fits.fit_matrix(rows, temperature)], [fits.fit_isotonic_per_class(rows)]]
     return found
 
 

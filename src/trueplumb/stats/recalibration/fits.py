@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # It loads `optimize`, which is slow to import, only when a fit needs it.
+from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.recalibration.maps import Rows, Step, logits_of, normalised
@@ -84,7 +85,7 @@ def _rising_curve(logit: Floats, came: Bools) -> dict[str, list[float]]:
     sums = np.array([np.bincount(cell, weights) for weights in (None, came, logit)], np.float64)
     for imagined in (0.0, 0.5):
         rate = (sums[1] + imagined) / (sums[0] + 2 * imagined)
-        fitted = optimize.isotonic_regression(rate, weights=sums[0])
+        fitted = scipy.optimize.isotonic_regression(rate, weights=sums[0])
         sums = np.add.reduceat(sums, fitted.blocks[:-1], axis=1)
     mapped = special.logit(fitted.x[fitted.blocks[:-1]])
     return {"from": (sums[2] / sums[0]).tolist(), "to": mapped.tolist()}
@@ -118,7 +119,7 @@ def _multinomial(start: Floats, gold: Ints, features: list[Floats]) -> Floats:
         return float(value), ((summed(excess, 1) + _PULL * change) * unit).ravel()
 
     options: Any = {"gtol": 0.05, "maxiter": 60}
-    found = optimize.minimize(
+    found = scipy.optimize.minimize(
         loss, np.zeros(unit.size), jac=True, method="L-BFGS-B", options=options
     )
     return np.asarray(found.x.reshape(unit.shape) * unit)
@@ -162,7 +163,7 @@ def _logistic(features: list[Floats], came: Bools) -> list[float]:
         return float(value + 0.05 * away @ away), (x @ excess + 0.1 * away) * unit
 
     bounds = [*[(0.0, np.inf)] * len(features), (-np.inf, np.inf)]
-    found = optimize.minimize(
+    found = scipy.optimize.minimize(
         loss, same / unit, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-3}
     )
     return [float(weight) for weight in found.x * unit]
