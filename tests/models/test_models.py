@@ -36,22 +36,22 @@ def test_the_mock_is_called_a_mock_in_every_report(run, write, tmp_path):
 def test_a_texts_vector_does_not_depend_on_its_batch(minilm):
     alone = minilm.encode(["Where is my card?"])
     together = minilm.encode(["word " * 400, "Where is my card?", "?"])
-    np.testing.assert_allclose(together.vectors[1], alone.vectors[0], atol=1e-5)
-    assert together.truncated.tolist() == [True, False, False]
+    np.testing.assert_allclose(together[0][1], alone[0][0], atol=1e-5)
+    assert together[1] == [True, False, False]
 
 
 def test_tokenizers_1_gives_the_same_vectors(minilm):
     if not (newer := BUILT / "tokenizers").is_dir():
         lacking("tokenizers 1 is installed by `make test`")
     texts = ["Où est ma carte [SEP]?", "word " * 400]
-    code = "import sys, tokenizers; from trueplumb.models.local.encoder import Encoder; print([tokenizers.__version__, Encoder(print).encode(sys.argv[1:]).vectors.tolist()])"
+    code = "import sys, tokenizers; from trueplumb.models.local.encoder import Encoder; print([tokenizers.__version__, Encoder(print).encode(sys.argv[1:])[0].tolist()])"
     path = os.pathsep.join([str(newer), *sys.path])
     out = subprocess.check_output(
         [sys.executable, "-c", code, *texts], env=os.environ | {"PYTHONPATH": path}, text=True
     )
     version, vectors = ast.literal_eval(out)
     assert not version.startswith("0.")
-    np.testing.assert_allclose(vectors, minilm.encode(texts).vectors, atol=1e-6)
+    np.testing.assert_allclose(vectors, minilm.encode(texts)[0], atol=1e-6)
 
 
 @pytest.mark.usefixtures("minilm")

@@ -23,12 +23,12 @@ import distributed
 from trueplumb import __version__
 from trueplumb.engine.http import Poster
 from trueplumb.engine.statuses import Posted
-from trueplumb.engine.workers import Result, Work, Workers, answered
+from trueplumb.engine.workers import Result, Work, Workers, answered, opened
 from trueplumb.errors import ModelUnavailableError, StoppedError, TrueplumbError
 from trueplumb.models.local.checkpoints import first_line
-from trueplumb.models.local.sources import Files, files_of, require_unchanged
+from trueplumb.models.local.sources import Files, files_of
 from trueplumb.models.protocol import Endpoint, Material, Model, ModelCard, Say, Spec
-from trueplumb.models.providers import material_for, open_model
+from trueplumb.models.providers import material_for
 from trueplumb.phrases import listed
 from trueplumb.spelling import named, reader, spelled_for
 
@@ -65,12 +65,12 @@ class Cluster(Workers):
             ) from None
         if address == "local":
             # Ctrl-C reaches the workers too, and they must finish what is open.
-            self._client.run(_ignore_ctrl_c)
+            self._client.run(lambda: bool(signal.signal(signal.SIGINT, signal.SIG_IGN)))
         self._client.subscribe_topic(self._topic, self._heard)
 
     def load(self, spec: Spec, material: Material, files: Files) -> tuple[ModelCard, Files]:
         """Load a local model on every worker, if these files of its are unchanged there."""
-        opener = partial(_load, spec, material_for(spec, material), files=files)
+        opener = partial(opened, spec, material_for(spec, material), lambda _: None, files=files)
         loaded = self._on_every_worker(spec.name, opener, lambda own: (own.card, files_of(own)))
         card, own = loaded[0]
         if differing := {n for _, other in loaded for n in own if other.get(n, own[n]) != own[n]}:
@@ -191,7 +191,7 @@ class Cluster(Workers):
             raise StoppedError(f"The Dask scheduler at {self._address} is gone.") from None
         # A worker that restarts may keep its address, but not its id.
         if set(alive) != set(workers.values()) or self._doubt:
-            ids = client.run(_worker_id, workers=alive, on_error="ignore") if alive else {}
+            ids = client.run(lambda dask_worker: dask_worker.id, workers=alive, on_error="ignore")
             self._workers = {id_: address for address, id_ in ids.items()}
         for worker in workers.keys() - self._workers.keys():
             self._say(f"The worker at {workers[worker]} is gone. Its open requests go to another.")
@@ -238,27 +238,11 @@ def _local_cluster() -> Any:
         )
 
 
-def _worker_id(dask_worker: Any) -> str:
-    return str(dask_worker.id)
-
-
-def _ignore_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
 def _only_on(worker: str, spelling: Any, task: Callable[..., Any], *held: Any) -> Any:
     if distributed.get_worker().id != worker:
         raise _MovedError
     with spelled_for(*spelling):
         return task(*held)
-
-
-def _load(spec: Spec, material: Material, files: Files, version: str | None = None) -> Model:
-    require_unchanged(spec.name, files)
-    model = open_model(spec, material, lambda _: None)
-    if version is not None and model.card.version != version:
-        raise ModelUnavailableError(f"{spec.name} is {model.card.version}, not {version}.")
-    return model
 
 
 def _do(topic: str, share: dict[int, Any], held: Poster | Model) -> list[Result]:

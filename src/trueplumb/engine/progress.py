@@ -8,7 +8,7 @@ import numpy as np
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.lineup import Step
 from trueplumb.questions import Question, Request
-from trueplumb.stats.arrays import Bools, Ints
+from trueplumb.stats.arrays import Bools
 
 _UNASKED, _ERROR, _PASSED_ON, _ACCEPTED = range(4)
 NO_ENTRY = -1
@@ -50,11 +50,6 @@ class Progress:
         reached = np.ones(passes.shape, bool)
         reached[:, 1:] = np.logical_and.accumulate(passes[:, :-1], axis=1)
         return reached
-
-    def last_steps(self) -> Ints:
-        """Return the step whose answer, or lack of one, is each question's result."""
-        steps: Ints = self.reached().sum(axis=1) - 1
-        return steps
 
     def finished(self) -> int:
         """Return how many questions, from the first on, have all come to the end of their way."""

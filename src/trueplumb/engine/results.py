@@ -84,7 +84,8 @@ class Results:
     def __iter__(self) -> Iterator[tuple[int, Answer, Use, dict[str, Any]]]:
         """Yield each question's place among them all, its answer, by whom, and its entry."""
         progress, steps = self._progress, {use.step.model: at for at, use in enumerate(self.uses)}
-        used, last = np.where(progress.reached(), progress.seq, NO_ENTRY), progress.last_steps()
+        reached = progress.reached()
+        used, last = np.where(reached, progress.seq, NO_ENTRY), reached.sum(axis=1) - 1
         if len(self.uses) > 1 and self._in_order:
             used[progress.finished() :] = NO_ENTRY
         for entry in self._ledger.entries("answer", models=steps):

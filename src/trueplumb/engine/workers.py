@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from trueplumb.engine.statuses import Posted
-from trueplumb.errors import TrueplumbError
+from trueplumb.errors import ModelUnavailableError, TrueplumbError
 from trueplumb.models.answers import all_failed
 from trueplumb.models.local.sources import Files, files_of, require_unchanged
 from trueplumb.models.protocol import Answers, Endpoint, Material, Model, ModelCard, Say, Spec
@@ -50,8 +50,7 @@ class Workers:
     def load(self, spec: Spec, material: Material, files: Files) -> tuple[ModelCard, Files]:
         """Load a local model, if these files are unchanged. Return its card and its own files."""
         if spec.name not in self._models:
-            require_unchanged(spec.name, files)
-            self._models[spec.name] = open_model(spec, material, self._say)
+            self._models[spec.name] = opened(spec, material, self._say, files)
         return self._models[spec.name].card, files_of(self._models[spec.name])
 
     def connect(self, name: str, endpoint: Endpoint) -> None:
@@ -88,6 +87,15 @@ class Workers:
             self._idle_threads.release()
             self._results.put((ticket, posted))
         self._posts.put(None)  # for the next thread
+
+
+def opened(spec: Spec, material: Material, say: Say, files: Files, version: object = None) -> Model:
+    """Load a model, which must have these files, and this version if one is given."""
+    require_unchanged(spec.name, files)
+    model = open_model(spec, material, say)
+    if version not in (None, model.card.version):
+        raise ModelUnavailableError(f"{spec.name} is {model.card.version}, not {version}.")
+    return model
 
 
 def answered(model: Model, requests: Sequence[Request]) -> Answered:

@@ -16,7 +16,7 @@ from trueplumb.models.local.encoder import MAX_TOKENS, REPOSITORY, REVISION, Enc
 from trueplumb.models.prompts import as_text, has_words, in_a_note, meanings, spoken
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Say, Spec
 from trueplumb.phrases import counted
-from trueplumb.questions import Answer, Example, Question, Request
+from trueplumb.questions import Answer, Question, Request
 from trueplumb.stats.arrays import Floats
 
 if TYPE_CHECKING:
@@ -32,12 +32,14 @@ class Embedded:
     """MiniLM on this machine."""
 
     def __init__(self, _: Spec, material: Material, say: Say) -> None:
-        questions, examples, seed = material.questions, material.examples, material.seed
+        questions, examples = material.questions, material.examples
         self._encoder = Encoder(say)
         self._option_vectors: dict[str, Floats] = {}
         if examples:
             say(f"Learning from {counted(len(examples), 'example')}.")
-        self._heads = self._learn(questions, examples, seed)
+        tasks = dict.fromkeys(_task(example.question) for example in examples)
+        asked = set(map(_task, questions))
+        self._heads = {task: self._learn(task, material) for task in tasks if task in asked}
         untaught = [question for question in questions if self._head_for(question) is None]
         notes = []
         if examples and untaught:
@@ -74,9 +76,9 @@ class Embedded:
         asked = {question for request in requests for question in request.questions.values()}
         texts = {text for q in asked if self._head_for(q) is None for text in _option_texts(q)}
         if new := sorted(texts - self._option_vectors.keys()):
-            self._option_vectors |= zip(new, self._encoder.encode(new).vectors, strict=True)
+            self._option_vectors |= zip(new, self._encoder.encode(new)[0], strict=True)
         return [
-            {n: self._answer(q, vectors[at], cut=bool(cut[at])) for n, q in r.questions.items()}
+            {n: self._answer(q, vectors[at], cut=cut[at]) for n, q in r.questions.items()}
             for r, at in zip(requests, own, strict=True)
         ]
 
@@ -97,28 +99,18 @@ class Embedded:
             (head,) = self._heads.values()
         return head if head and any(option in head.labels for option in question.options) else None
 
-    def _learn(
-        self, questions: Sequence[Question], examples: Sequence[Example], seed: int
-    ) -> "dict[_Task, Head]":
-        """Fit a head for each task. An option's own words, if it has any, are one more example."""
-        heads = {}
-        for task in dict.fromkeys(_task(example.question) for example in examples):
-            from trueplumb.models.local.head import fit_head
+    def _learn(self, task: _Task, material: Material) -> "Head":
+        """Fit a task's head. An option's own words, if it has any, are one more example."""
+        from trueplumb.models.local.head import fit_head
 
-            options = {
-                option: text
-                for question in questions
-                if _task(question) == task
-                for option, text in zip(question.options, _option_texts(question), strict=True)
-            }
-            if options:
-                taught = [example for example in examples if _task(example.question) == task]
-                shown = {example.gold for example in taught}
-                options = {o: t for o, t in options.items() if o not in shown or has_words(t)}
-                texts = [*(as_text(example.state) for example in taught), *options.values()]
-                labels = [*(example.gold for example in taught), *options]
-                heads[task] = fit_head(self._encoder.encode(texts).vectors, labels, seed=seed)
-        return heads
+        questions = (question for question in material.questions if _task(question) == task)
+        options = dict(p for q in questions for p in zip(q.options, _option_texts(q), strict=True))
+        taught = [example for example in material.examples if _task(example.question) == task]
+        shown = {example.gold for example in taught}
+        options = {o: text for o, text in options.items() if o not in shown or has_words(text)}
+        texts = [*(as_text(example.state) for example in taught), *options.values()]
+        labels = [*(example.gold for example in taught), *options]
+        return fit_head(self._encoder.encode(texts)[0], labels, seed=material.seed)
 
 
 def _task(question: Question) -> _Task:

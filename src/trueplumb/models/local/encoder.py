@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from trueplumb.errors import ModelUnavailableError
 from trueplumb.models.local.batches import by_length
 from trueplumb.models.local.checkpoints import our_checkpoint
 from trueplumb.spelling import named
-from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.arrays import Floats
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -22,13 +22,6 @@ MAX_TOKENS = 256
 _WEIGHTS = "onnx/model.onnx"
 _WIDTH = 384
 _BATCH_TOKENS = 192
-
-
-class Encoded(NamedTuple):
-    """A unit vector for each text, and whether the text was too long to be read whole."""
-
-    vectors: Floats
-    truncated: Bools
 
 
 class Encoder:
@@ -57,12 +50,10 @@ class Encoder:
                 folder / _WEIGHTS, options, providers=["CPUExecutionProvider"]
             )
 
-    def encode(self, texts: Sequence[str]) -> Encoded:
-        """Encode texts, in batches of like length so that little is padded."""
+    def encode(self, texts: Sequence[str]) -> tuple[Floats, list[bool]]:
+        """Return a unit vector for each text, and whether it was too long to be read whole."""
         whole = [encoding.ids for encoding in self._tokenize(list(texts))]
-        tokens = [
-            ids if len(ids) <= MAX_TOKENS else [*ids[: MAX_TOKENS - 1], ids[-1]] for ids in whole
-        ]
+        tokens = [[*ids[:-1][: MAX_TOKENS - 1], ids[-1]] for ids in whole]
         batches = list(by_length([len(ids) for ids in tokens], _BATCH_TOKENS))
         vectors = np.empty((len(texts), _WIDTH))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -70,7 +61,7 @@ class Encoder:
             for batch, means in zip(batches, found, strict=True):
                 vectors[batch] = means
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return Encoded(vectors, np.array([len(ids) > MAX_TOKENS for ids in whole], dtype=bool))
+        return vectors, [len(ids) > MAX_TOKENS for ids in whole]
 
     def _mean_vectors(self, tokens: Sequence[list[int]]) -> Floats:
         ids = np.zeros((len(tokens), max(map(len, tokens))), dtype=np.int64)

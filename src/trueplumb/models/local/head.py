@@ -1,7 +1,7 @@
 """A logistic head on sentence vectors, with its penalty chosen by cross-validation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -16,8 +16,7 @@ _FOLDS = 3
 _FEWEST_TO_TUNE = 30
 
 
-@dataclass(frozen=True)
-class Head:
+class Head(NamedTuple):
     """One weight vector and one offset for each label."""
 
     labels: dict[str, int]

@@ -26,7 +26,8 @@ _QUOTED = re.compile(r"""["']([\w./\\:~ -]{1,200})["']""")
 _SYSTEM = ("/dev", "/etc", "/proc", "/run", "/sys", "/usr/lib", "/usr/share", "/var/run")
 _WRITING = os.O_WRONLY | os.O_RDWR
 
-_watching: list["Sources"] = []
+# For each model at work, the files that it has opened, and whether for writing.
+_watching: dict["Sources", dict[str, bool]] = {}
 
 
 class Sources:
@@ -34,7 +35,6 @@ class Sources:
 
     def __init__(self, package: str) -> None:
         self._package, self._folder = package, Path.cwd()
-        self._opened: dict[str, bool] = {}
         self._modules: set[str] = set()
         self._stamps: dict[Path, tuple[int, int] | None] = {}
         self._news: dict[str, str | None] = {}
@@ -43,16 +43,11 @@ class Sources:
     def watched(self) -> Iterator[None]:
         """Note the files that are opened and the modules that are imported meanwhile."""
         _listen()
-        _watching.append(self)
+        _watching[self] = {}
         try:
             yield
         finally:
-            _watching.remove(self)
-            self._take_stock()
-
-    def opened(self, path: str, *, writing: bool) -> None:
-        """Note that a file is being opened."""
-        self._opened[path] = writing or self._opened.get(path, False)
+            self._take_stock(_watching.pop(self))
 
     def add(self, path: Path) -> None:
         """Count a file of code, with the weights that it names."""
@@ -68,7 +63,7 @@ class Sources:
         news, self._news = self._news, {}
         return news
 
-    def _take_stock(self) -> None:
+    def _take_stock(self, opened: Mapping[str, bool]) -> None:
         if len(sys.modules) != len(self._modules):
             modules = dict(sys.modules)
             for name in modules.keys() - self._modules:
@@ -77,7 +72,6 @@ class Sources:
                 if isinstance(file, str) and (own or _is_the_users(Path(file))):
                     self.add(Path(file).absolute())
             self._modules = set(modules)
-        opened, self._opened = self._opened, {}
         for name, writing in opened.items():
             path = Path(name).absolute()
             # Hidden files hold keys and caches, which may change without the model's changing.
@@ -147,6 +141,7 @@ def _listen() -> None:
 
     def hook(event: str, args: tuple[Any, ...]) -> None:
         if _watching and event == "open" and not isinstance(args[0], int):
-            _watching[-1].opened(os.fsdecode(args[0]), writing=bool(args[2] & _WRITING))
+            opened, path = [*_watching.values()][-1], os.fsdecode(args[0])
+            opened[path] = bool(args[2] & _WRITING) or opened.get(path, False)
 
     sys.addaudithook(hook)
