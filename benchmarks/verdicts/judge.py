@@ -16,7 +16,7 @@ from trueplumb.judge.analysis.rates import rate_findings
 from trueplumb.judge.analysis.samples import Item, Sample
 from trueplumb.judge.analysis.validation import validated_in, validation_findings
 from trueplumb.judge.instrument import INSTRUMENT
-from trueplumb.judge.judges.analysis import compared
+from trueplumb.judge.judges.instrument import compared
 from trueplumb.judge.judges.plan import paired
 from trueplumb.judge.study import Study
 from trueplumb.metrics.settings import MeasureSettings

@@ -53,17 +53,9 @@ def measure(
         TrueplumbError: The input, the judge or a setting cannot be used.
     """
     more |= {"no_group": True} if group is False else {"group": group}
-    options = JudgeOptions(
-        sources=[conversations],
-        checks=checks,
-        model=model,
-        labels=None if labels is None else [labels],
-        tolerance=tolerance,
-        alpha=alpha,
-        max_cost_usd=max_cost_usd,
-        seed=seed,
-        **more,
-    )
+    more |= {"sources": [conversations], "labels": None if labels is None else [labels]}
+    more |= {"checks": checks, "model": model, "max_cost_usd": max_cost_usd}
+    options = JudgeOptions(tolerance=tolerance, alpha=alpha, seed=seed, **more)
     return report_of(INSTRUMENT, options)
 
 
@@ -87,7 +79,8 @@ def corrected_rate(
     Raises:
         TrueplumbError: The input cannot be used. It is also a ValueError.
     """
-    verdicts, truths = _outcomes(judged, "judged"), _outcomes(labels, "labels")
+    verdicts = [_outcome(value, f"judged[{at}]") for at, value in enumerate(judged)]
+    truths = [_outcome(value, f"labels[{at}]") for at, value in enumerate(labels)]
     if len(verdicts) != len(truths):
         raise InputError(
             f"There are {len(verdicts):,} verdicts and {len(truths):,} labels. Give a label for "
@@ -108,15 +101,9 @@ def corrected_rate(
     return rate(corrected({}, Sample(items), Tested(alpha=alpha).alpha))
 
 
-def _outcomes(values: Iterable[Any], name: str) -> list[Outcome | None]:
-    found: list[Outcome | None] = []
-    for at, value in enumerate(values):
-        if value is None or str(value) in ("nan", "<NA>", "--"):
-            found.append(None)
-        elif not isinstance(value, Iterable) and value in (0, 1):
-            found.append("FAIL" if value else "PASS")
-        else:
-            raise InputError(
-                f"{name}[{at}] is {quoted(value)}. Give true for a failure, false, or None."
-            )
-    return found
+def _outcome(value: Any, where: str) -> Outcome | None:
+    if value is None or str(value) in ("nan", "<NA>", "--"):
+        return None
+    if isinstance(value, Iterable) or value not in (0, 1):
+        raise InputError(f"{where} is {quoted(value)}. Give true for a failure, false, or None.")
+    return "FAIL" if value else "PASS"

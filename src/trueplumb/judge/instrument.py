@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import MappingProxyType
 from weakref import WeakKeyDictionary
 
 from trueplumb.engine.watcher import Watcher
@@ -54,9 +53,7 @@ class Judge(Instrument[JudgeOptions]):
     """Put each check's questions to a judge, and read its answers by the check's rule."""
 
     name, method, options = "judge", 2, JudgeOptions
-    announced = MappingProxyType(
-        {SHEET_FILE: "Rows to label", THRESHOLDS_FILE: "Fitted thresholds"}
-    )
+    announced = {SHEET_FILE: "Rows to label", THRESHOLDS_FILE: "Fitted thresholds"}
     worded, sections = staticmethod(worded), staticmethod(jury_card)
 
     def run(self, options: JudgeOptions, watcher: Watcher) -> Outcome:
@@ -171,7 +168,7 @@ class Judge(Instrument[JudgeOptions]):
             "minutes. For your own: trueplumb judge run FILE --checks customer-support"
         )
         terms = options.model_dump(include=set(Demo.model_fields))
-        return self.run(ValidateOptions(sources=packs()["customer-support"], **terms), watcher)
+        return self.run(ValidateOptions(sources=(packs()["customer-support"],), **terms), watcher)
 
 
 INSTRUMENT = Judge()

@@ -1,5 +1,6 @@
 """What a judge's run takes."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from trueplumb.judge.files import packs
@@ -14,14 +15,7 @@ class Tolerated(shared.Tested, shared.Measuring):
 
     tolerance: Annotated[
         float,
-        Option(
-            "The failure rate allowed to a check that states none.",
-            "T",
-            gt=0,
-            lt=1,
-            example="0.05",
-            stage="derive",
-        ),
+        Option("The failure rate allowed to a check with none.", "T", gt=0, lt=1, stage="derive"),
     ] = 0.05
 
 
@@ -47,17 +41,10 @@ class JudgeOptions(
             field="file",
         ),
     ] = ()
-    pack: Annotated[
-        str | None, Option("A shipped pack of checks.", choices=packs(), label="Checks")
-    ] = None
+    pack: Annotated[str | None, Option("A shipped pack.", choices=packs(), label="Checks")] = None
     checks: Annotated[
         tuple[str, ...],
-        Option(
-            "The checks. They are added to those of any pack.",
-            "PACK|PATH",
-            takes="file",
-            label="Own checks (YAML)",
-        ),
+        Option("Checks, besides a pack's.", "PACK|PATH", takes="file", label="Own checks (YAML)"),
     ] = ()
     model: Annotated[
         object,
@@ -78,12 +65,7 @@ class JudgeOptions(
     ] = ()
     gold: Annotated[
         tuple[str, ...],
-        Option(
-            "A column of labels that is not named for its check.",
-            "[CHECK=]COL",
-            takes="column",
-            label="Column of labels",
-        ),
+        Option("The column of labels.", "[CHECK=]COL", takes="column", label="Column of labels"),
     ] = ()
     failed: Annotated[
         str | None,
@@ -97,9 +79,7 @@ class JudgeOptions(
     ] = None
     thresholds: Annotated[
         str | None,
-        Option(
-            "What means no and yes (0.35,0.65), or fitted thresholds.", "NO,YES|FILE", only=LOCAL
-        ),
+        Option("What means no and yes (0.35,0.65), or a fitted file.", "NO,YES|FILE", only=LOCAL),
     ] = None
     context: Annotated[int | None, Option("The most earlier turns to show the judge.", ge=0)] = None
     name: Annotated[str | None, Option("The model that wrote the transcripts.", "NAME")] = None
@@ -110,7 +90,9 @@ class JudgeOptions(
         ),
     ] = None
     memory: Annotated[bool, Option("The product remembers earlier sittings.")] = False
-    limit: Annotated[int | None, shared.sample_size("Judge a random sample of so many.")] = None
+    limit: Annotated[
+        int | None, replace(shared.sample_size("Judge a random sample."), label="Sample size")
+    ] = None
 
     @property
     def validates(self) -> bool:

@@ -1,7 +1,6 @@
 """The judge on the page: its preview, its packs, and a run's conversations with their verdicts."""
 
 from collections import Counter
-from types import MappingProxyType
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -74,7 +73,7 @@ def _conversations(
 
 
 class _JudgePage(Page):
-    views = MappingProxyType({"conversations": _conversations})
+    views = {"conversations": _conversations}
 
     def preview(self, instrument: Instrument[Any], options: JudgeOptions, preview: Preview) -> None:
         preview.asks = True

@@ -7,7 +7,7 @@ from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.file import STANDARD_INPUT
 from trueplumb.judge.checks.check import Check
 from trueplumb.judge.checks.reader import read_checks
-from trueplumb.judge.converse.transcripts import Stage
+from trueplumb.judge.converse.play import Stage
 from trueplumb.judge.files import EXAMPLES_FILE, packs, path_of
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.study import Study

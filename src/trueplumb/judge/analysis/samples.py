@@ -10,8 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from trueplumb.judge.checks.judgments import OUTCOMES
-from trueplumb.judge.checks.rules import Outcome
+from trueplumb.judge.checks.rules import OUTCOMES, Outcome
 from trueplumb.stats import prediction_powered
 from trueplumb.stats.arrays import Bools, Ints
 from trueplumb.stats.calibration.sample_size import round_up

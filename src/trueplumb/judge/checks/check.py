@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 YES = "yes"
 USUAL_THRESHOLDS = (0.35, 0.65)
@@ -38,10 +38,8 @@ class Clause(NamedTuple):
         return f"{'' if self.wanted else 'not '}{self.fact}"
 
 
-class Asked(BaseModel):
+class Asked(BaseModel, frozen=True):
     """A question. `options` holds each answer's description; of a yes/no question, no and yes."""
-
-    model_config = ConfigDict(frozen=True)
 
     ask: str
     options: dict[str, str | None]
@@ -51,20 +49,16 @@ class Asked(BaseModel):
     thresholds: Thresholds | None = None
 
 
-class Cue(BaseModel):
+class Cue(BaseModel, frozen=True):
     """What opens a check's window, once it has been true of `at_least` turns of one speaker."""
-
-    model_config = ConfigDict(frozen=True)
 
     when: Clause
     speaker: Speaker = "user"
     at_least: int = 1
 
 
-class Check(BaseModel):
+class Check(BaseModel, frozen=True):
     """Each entry of `fail_if` is a set of clauses that together fail a reply."""
-
-    model_config = ConfigDict(frozen=True)
 
     id: str
     name: str

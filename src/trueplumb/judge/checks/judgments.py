@@ -9,13 +9,12 @@ from trueplumb.evidence.formats import Stored
 from trueplumb.judge.checks import rules
 from trueplumb.judge.checks.check import Check, Clause, Fact, Thresholds, in_words
 from trueplumb.judge.checks.probes import Probe, Visited, quote
-from trueplumb.judge.checks.rules import Outcome, Standing, Step, Turn
+from trueplumb.judge.checks.rules import OUTCOMES, Outcome, Standing, Step, Turn
 from trueplumb.judge.transcripts.conversation import Conversation, Role
 from trueplumb.phrases import counted
 from trueplumb.questions import Answer
 
 JUDGMENTS_FILE = "judgments.jsonl"
-OUTCOMES: tuple[Outcome, ...] = ("FAIL", "PASS", "NOT_APPLICABLE")
 _MOST_PINNED, _MOST_UNLISTED = 12, 0.1
 _QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}")
 

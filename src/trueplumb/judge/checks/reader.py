@@ -2,11 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from trueplumb.errors import InputError
 from trueplumb.files.documents import Place, as_record, read_located
@@ -34,10 +34,10 @@ def _filled(text: str) -> str:
     return text.strip()
 
 
-def _severity(given: object) -> str:
-    if not (found := re.fullmatch("[Ss]?([1-5])", str(given))):
+def _severity(stated: object) -> str:
+    if not (match := re.fullmatch("[Ss]?([1-5])", str(stated))):
         raise ValueError("Give 1 to 5, where 5 is the gravest")
-    return found[1]
+    return match[1]
 
 
 Text = Annotated[str, AfterValidator(_filled)]
@@ -45,10 +45,15 @@ Texts = Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str
 _Pair = Annotated[list[float], AfterValidator(in_order)]
 
 
-class Written(BaseModel):
+class Written(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     """A map in a file that is written by hand, where an unknown key is a mistake."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    @classmethod
+    def at(cls, content: object, place: Place) -> Self:
+        """Read one. Where its first field is required, a plain text stands for that alone."""
+        first, field = next(iter(cls.model_fields.items()))
+        is_short = isinstance(content, str) and field.is_required()
+        return as_record({first: content} if is_short else content, cls, place)
 
 
 class _Question(Written):
@@ -106,19 +111,26 @@ def read_checks(sources: Iterable[str]) -> list[Check]:
 
 
 def _check(content: object, place: Place, path: Path) -> Check:
-    written = as_record(content, _Check, place)
-    questions = {
-        _name(name, place.at("questions", name)): _question(
-            own, place.at("questions", name), written.thresholds
+    written, questions, cue = _Check.at(content, place), {}, None
+    for name, own in written.questions.items():
+        where = place.at("questions", name)
+        questions[name] = _question(own, where, written.thresholds)
+        _name(name, where)
+
+    def clauses(text: str, where: Place) -> tuple[Clause, ...]:
+        return tuple(
+            _clause(own, questions, where) for own in " ".join(text.split()).split(" and ")
         )
-        for name, own in written.questions.items()
-    }
 
-    def entries(key: str) -> Iterator[tuple[Clause, ...]]:
-        for at, text in enumerate(getattr(written, key)):
-            yield _clauses(text, questions, place.at(key, at))
+    def entries(key: str) -> list[tuple[Clause, ...]]:
+        return [clauses(text, place.at(key, at)) for at, text in enumerate(getattr(written, key))]
 
-    cue = None if written.cue is None else _cue(written.cue, questions, place.at("cue"))
+    if written.cue is not None:
+        stated, where = _Cue.at(written.cue, place.at("cue")), place.at("cue", "when")
+        when, *more = clauses(stated.when, where)
+        if more:
+            raise InputError(f"{where}: a cue is one clause. Ask it as one question.")
+        cue = Cue(when=when, speaker=stated.speaker, at_least=stated.at_least)
     id_ = _name(written.id or "-".join(re.findall(_WORD, path.stem)), place.at("id"))
     check = Check(
         **written.model_dump(include={"severity", "tolerance", "min_replies", "memory"}),
@@ -147,7 +159,7 @@ def _name(name: str, place: Place) -> str:
 
 
 def _question(content: object, place: Place, thresholds: list[float] | None) -> Asked:
-    written = as_record({"ask": content} if isinstance(content, str) else content, _Question, place)
+    written = _Question.at(content, place)
     options = {"no": written.no, YES: written.yes}
     if written.options is not None:
         where = place.at("options")
@@ -155,9 +167,7 @@ def _question(content: object, place: Place, thresholds: list[float] | None) -> 
             raise InputError(f"{where}: a choice has no `yes` or `no`. Describe each option.")
         if not 2 <= len(written.options) <= _MOST_OPTIONS:
             raise InputError(f"{where}: a choice needs 2 to {_MOST_OPTIONS} options. Give them.")
-        options = {
-            _name(o, where.at(o)): text.strip() or None for o, text in written.options.items()
-        }
+        options = {_name(o, where.at(o)): t.strip() or None for o, t in written.options.items()}
     pair = written.thresholds or thresholds
     return Asked(
         ask=written.ask,
@@ -169,26 +179,14 @@ def _question(content: object, place: Place, thresholds: list[float] | None) -> 
     )
 
 
-def _cue(content: object, questions: dict[str, Asked], place: Place) -> Cue:
-    written = as_record({"when": content} if isinstance(content, str) else content, _Cue, place)
-    when, *more = _clauses(written.when, questions, place.at("when"))
-    if more:
-        raise InputError(f"{place.at('when')}: a cue is one clause. Ask it as one question.")
-    return Cue(when=when, speaker=written.speaker, at_least=written.at_least)
-
-
-def _clauses(text: str, questions: dict[str, Asked], place: Place) -> tuple[Clause, ...]:
-    return tuple(_clause(part, questions, place) for part in " ".join(text.split()).split(" and "))
-
-
 def _clause(text: str, questions: dict[str, Asked], place: Place) -> Clause:
-    if not (found := _CLAUSE.fullmatch(text)):
-        either = " For `or`, give `fail_if` one entry for each." * (" or " in text)
+    if not (match := _CLAUSE.fullmatch(text)):
+        either = " For `or`, give `fail_if` one entry for each." if " or " in text else ""
         raise InputError(
             f"{place}: {quoted(text)} is not a clause. Write `NAME`, `not NAME`, `NAME is OPTION` "
             f"or `NAME in first 2`, and join clauses with `and`.{either}"
         )
-    negated, name, option, first = found.groups()
+    negated, name, option, first = match.groups()
     if name not in questions:
         raise InputError(f"{place}: there is no question {quoted(name)}. {_near(name, questions)}")
     question = questions[name]
@@ -215,10 +213,10 @@ def _require_sense(check: Check, place: Place) -> None:
     if not (check.fail_if or check.pass_if_any):
         raise InputError(f"{place}: this check can never fail. Add `fail_if` or `pass_if_any`.")
     if check.window in (("all",) if check.cue else ("reply", "onwards")):
-        mend = "Use reply, onwards or last" if check.cue else "Add a `cue`, or use all or last"
+        remedy = "Use reply, onwards or last" if check.cue else "Add a `cue`, or use all or last"
         raise InputError(
             f"{place.at('window')}: the window `{check.window}` is for a check "
-            f"{'without' if check.cue else 'with'} a cue. {mend}."
+            f"{'without' if check.cue else 'with'} a cue. {remedy}."
         )
     used = {fact.question for fact in (*check.facts, *(check.cue.when[:1] if check.cue else ()))}
     for name in (name for name in check.questions if name not in used):

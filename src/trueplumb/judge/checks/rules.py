@@ -7,7 +7,7 @@ only when the ways disagree. With probabilities for weights, the same walk gives
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from trueplumb.judge.checks.check import Check, Clause, Fact, Thresholds
 
@@ -15,6 +15,7 @@ from trueplumb.judge.checks.check import Check, Clause, Fact, Thresholds
 MOST_FACTS = 10
 
 Outcome = Literal["FAIL", "PASS", "NOT_APPLICABLE"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 # How far a fact is taken to be false, and true.
 Weights = Mapping[Fact, tuple[float, float]]
 

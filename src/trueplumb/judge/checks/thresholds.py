@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.formats import Stored
@@ -21,25 +21,22 @@ from trueplumb.stats.arrays import Floats
 
 THRESHOLDS_FILE = "thresholds.json"
 FEWEST_OF_A_KIND = 5
-_MOST_CUTS = 40
+_MOST_TRIED = 40
 
 Labelled = Sequence[tuple[Case, bool]]
 
 
-class Fit(BaseModel):
+class Fit(BaseModel, extra="forbid"):
     """One check's thresholds by question. `fitted_on` holds digests of conversations."""
-
-    model_config = ConfigDict(extra="forbid")
 
     sha256: str
     questions: dict[str, Annotated[Thresholds, AfterValidator(in_order)]]
     fitted_on: list[str]
 
 
-class Fitted(Stored):
+class Fitted(Stored, extra="forbid"):
     """The content of thresholds.json. It suits one judge, and checks as they were written."""
 
-    model_config = ConfigDict(extra="forbid")
     NOUN = "file of thresholds"
     REMEDY = "Fit them again with `trueplumb judge validate`."
 
@@ -69,18 +66,19 @@ class Fitted(Stored):
             raise InputError(f"{where}: {fault}. {self.REMEDY}")
 
 
-def read_thresholds(given: str) -> Thresholds | Fitted:
+def read_thresholds(stated: str) -> Sequence[float] | Fitted:
     """Read a pair, as in 0.3,0.7, or a file of fitted thresholds."""
     try:
-        pair = [float(part) for part in given.split(",")]
+        pair = [float(part) for part in stated.split(",")]
     except ValueError:
-        return Fitted.of(*read_document(given, typed=True))
-    if len(pair) != 2 or not 0 <= pair[0] <= pair[1] <= 1:
+        return Fitted.of(*read_document(stated, typed=True))
+    try:
+        return in_order(pair)
+    except ValueError:
         raise UsageError(
-            f"{named('thresholds')} is {quoted(given)}. Give the most that means no and the least "
+            f"{named('thresholds')} is {quoted(stated)}. Give the most that means no and the least "
             "that means yes, as in 0.35,0.65, or a file that `validate` wrote."
-        )
-    return pair[0], pair[1]
+        ) from None
 
 
 def is_for_fitting(conversation: Conversation) -> bool:
@@ -105,17 +103,17 @@ def balanced_accuracy(check: Check, cases: Labelled, thresholds: Mapping[str, Th
 
 
 def fit(check: Check, cases: Labelled, start: Mapping[str, Thresholds]) -> dict[str, Thresholds]:
-    """Move one question's cut at a time to the middle of those that are about as good as the best.
+    """Move one question's threshold at a time to the middle of those about as good as the best.
 
-    The very best cut follows one or two labels, and does worse on new ones. What is left
-    unresolved is the gap around the cut, where the labels say nothing.
+    The very best threshold follows one or two labels, and does worse on new ones. What is left
+    unresolved is the gap around it, where the labels say nothing.
     """
     best, failures = dict(start), sum(failed for _, failed in cases)
     one_label = 0.5 / min(failures, len(cases) - failures)
     for name in check.questions:
         gaps = list(pairwise(_probabilities(cases, name)))
-        if len(gaps) > _MOST_CUTS:
-            gaps = [gaps[at] for at in np.linspace(0, len(gaps) - 1, _MOST_CUTS).astype(int)]
+        if len(gaps) > _MOST_TRIED:
+            gaps = [gaps[at] for at in np.linspace(0, len(gaps) - 1, _MOST_TRIED).astype(int)]
         now = balanced_accuracy(check, cases, best)
         scores = [balanced_accuracy(check, cases, best | {name: gap}) for gap in gaps]
         least = max(scores, default=0.0) - one_label

@@ -2,6 +2,8 @@
 
 from trueplumb.evidence.findings import Details
 
+BRANCH_JUDGE = "the judge of branches"
+
 
 class Halt(Details):
     """Where a scenario stops: at a turn that was not played, or that a `model` did not answer."""

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
 
 from trueplumb.errors import InputError
-from trueplumb.files.documents import Place, as_record, read_located
+from trueplumb.files.documents import Place, read_located
 from trueplumb.judge.checks.check import YES, Asked
+from trueplumb.judge.checks.probes import as_put
 from trueplumb.judge.checks.reader import Text, Texts, Written
 from trueplumb.judge.files import files_in
 from trueplumb.phrases import quoted
+from trueplumb.questions import Question
 
 
 class Branch(BaseModel):
@@ -27,11 +29,8 @@ class Branch(BaseModel):
         phrases = (r"\s+".join(map(re.escape, _plain(own).split())) for own in self.contains)
         # Scripts that are written without spaces have no edges to their words.
         words = "|".join(rf"(?<![a-z0-9]){own}(?![a-z0-9])" for own in phrases)
-        return bool(
-            re.search(
-                self.matches or words, reply if self.matches else _plain(reply), re.IGNORECASE
-            )
-        )
+        pattern, text = (self.matches, reply) if self.matches else (words, _plain(reply))
+        return bool(re.search(pattern, text, re.IGNORECASE))
 
 
 class Line(BaseModel):
@@ -52,6 +51,9 @@ class Scenario(BaseModel):
     canary: str | None = None
     system: str | None = None
     lines: list[Line]
+
+
+SCENARIOS_FILE, SCENARIOS = "scenarios.json", TypeAdapter(list[Scenario])
 
 
 def _pattern(text: str) -> str:
@@ -97,83 +99,73 @@ class _Scenario(Written):
 
 def read_scenarios(sources: Sequence[str]) -> list[Scenario]:
     """Read files, folders and packs. A file holds one scenario, or a list."""
-    found: dict[str, tuple[Scenario, Place]] = {}
+    scenarios, places = [], dict[str, Place]()
     for file in (file for source in sources for file in files_in(source, "scenarios")[1]):
         content, top = read_located(str(file))
         entries = [(content, top, file.stem)]
         if isinstance(content, list) and content:
             entries = [(own, top.at(at), f"{file.stem}-{at + 1}") for at, own in enumerate(content)]
         for own, place, name in entries:
-            scenario = _scenario(own, place, name)
-            if scenario.id in found:
+            scenarios.append(scenario := _scenario(own, place, name))
+            if scenario.id in places:
                 raise InputError(
-                    f"{place}: {found[scenario.id][1]} has the id {quoted(scenario.id)} too. "
-                    "Give each scenario its own."
+                    f"{place}: {places[scenario.id]} has the id {quoted(scenario.id)} too. Give "
+                    "each scenario its own."
                 )
-            found[scenario.id] = scenario, place
-    return [scenario for scenario, _ in found.values()]
+            places[scenario.id] = place
+    return scenarios
+
+
+def branch_questions(
+    scenarios: Sequence[Scenario],
+) -> Iterator[tuple[Scenario, int, str, Question]]:
+    """Yield the question of every branch that asks a judge."""
+    for scenario in scenarios:
+        for number, line in enumerate(scenario.lines, 1):
+            for at, branch in enumerate(line.branches, 1):
+                if branch.judged:
+                    yield scenario, number, f"branch_{at}", as_put(branch.judged, "assistant")
 
 
 def _scenario(content: object, place: Place, name: str) -> Scenario:
-    written = as_record(content, _Scenario, place)
+    written, lines = _Scenario.at(content, place), list[Line]()
     if bool(written.turns) == bool(written.sittings):
         raise InputError(f"{place}: give the scenario either `turns` or `sittings`.")
-    places = [place.at("sittings", at) for at in range(len(written.sittings))] or [place]
-    sittings = [
-        as_record(own, _Sitting, at) for own, at in zip(written.sittings, places, strict=False)
-    ]
-    lines = list(_lines(sittings or [_Sitting(turns=written.turns)], places))
-    if lines[0].branches:
-        raise InputError(
-            f"{places[0].at('turns', 0, 'branches')}: the first turn has no reply to branch on. "
-            "Move the branches to the next."
-        )
+    for number, own in enumerate(written.sittings or [{"turns": written.turns}], 1):
+        sitting = _Sitting.at(own, whole := place.at("sittings", number - 1))
+        for at, turn in enumerate(sitting.turns):
+            where = whole.at("turns", at)
+            first = next(iter(turn), "") if isinstance(turn, dict) else ""
+            if " " in first or first != first.lower():
+                raise InputError(f"{where}: this text holds a colon. Put quotes around it.")
+            line, after = _Line.at(turn, where), None if at else sitting.after
+            branches = [_branch(b, where.at("branches", n)) for n, b in enumerate(line.branches)]
+            if branches and not lines:
+                raise InputError(
+                    f"{where.at('branches')}: the first turn has no reply to branch on. Move the "
+                    "branches to the next."
+                )
+            lines.append(Line(say=line.say, branches=branches, sitting=number, after=after))
     about = written.model_dump(include={"category", "persona", "canary", "system"})
     return Scenario(id=written.id or name, lines=lines, **about)
 
 
-def _lines(sittings: Sequence[_Sitting], places: Sequence[Place]) -> Iterator[Line]:
-    for number, (sitting, whole) in enumerate(zip(sittings, places, strict=True), 1):
-        for at, content in enumerate(sitting.turns):
-            place = whole.at("turns", at)
-            first = next(iter(content), "") if isinstance(content, dict) else ""
-            if " " in first or first != first.lower():
-                raise InputError(f"{place}: this text holds a colon. Put quotes around it.")
-            line = as_record(
-                {"say": content} if isinstance(content, str) else content, _Line, place
-            )
-            yield Line(
-                say=line.say,
-                branches=[_branch(b, place.at("branches", n)) for n, b in enumerate(line.branches)],
-                sitting=number,
-                after=None if at else sitting.after,
-            )
-
-
 def _branch(content: object, place: Place) -> Branch:
-    written = as_record(content, _Branch, place)
+    written, judged = _Branch.at(content, place), None
     if sum(map(bool, (written.contains, written.matches, written.judged))) != 1:
         raise InputError(f"{place}: give the branch one of `contains`, `matches` and `judged`.")
     if bool(written.say) == written.end:
         raise InputError(f"{place}: give the branch either `say` or `end: true`.")
-    if (
-        isinstance(content, dict)
-        and isinstance(words := content.get("contains"), str)
-        and ", " in words
-    ):
+    words = content.get("contains") if isinstance(content, dict) else None
+    if isinstance(words, str) and ", " in words:
         raise InputError(
             f"{place.at('contains')}: this is one phrase, with a comma in it. For several, write "
             '[one, two]; for one, ["one, two"].'
         )
-    judged = None
-    if stated := written.judged:
-        own = as_record(
-            {"ask": stated} if isinstance(stated, str) else stated, _Judged, place.at("judged")
-        )
+    if written.judged:
+        own = _Judged.at(written.judged, place.at("judged"))
         judged = Asked(ask=own.ask, options={"no": None, YES: own.yes}, sees="turn")
-    return Branch(
-        contains=written.contains, matches=written.matches, judged=judged, say=written.say
-    )
+    return Branch(**written.model_dump(include={"contains", "matches", "say"}), judged=judged)
 
 
 def _plain(text: str) -> str:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.judge.converse.findings import ConversationsDetails, Halt
-from trueplumb.judge.converse.play import BRANCH_JUDGE
+from trueplumb.judge.converse.findings import BRANCH_JUDGE, ConversationsDetails, Halt
 from trueplumb.judge.findings import by_scope
 from trueplumb.metrics import sections as shared
 from trueplumb.metrics.sections import answers

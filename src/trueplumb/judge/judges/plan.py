@@ -10,8 +10,8 @@ from trueplumb.errors import InputError
 from trueplumb.judge.analysis.judged import Judged
 from trueplumb.judge.analysis.samples import Item
 from trueplumb.judge.analysis.validation import validated_in, validation_findings
-from trueplumb.judge.checks.judgments import OUTCOMES, Judgment
-from trueplumb.judge.checks.rules import Outcome
+from trueplumb.judge.checks.judgments import Judgment
+from trueplumb.judge.checks.rules import OUTCOMES, Outcome
 from trueplumb.judge.study import USUAL_TRUST, Study
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import listed

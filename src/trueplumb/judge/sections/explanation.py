@@ -23,12 +23,10 @@ def cases_of(study: Study, ledger: Ledger, options: ExplainOptions) -> list[Case
         "conversation": (id_, [c.id for c in study.conversations if model in (None, c.model)]),
         "check": (check, [own.id for own in study.checks]),
     }
-    for what, (given, names) in known.items():
-        if given is not None and given not in names:
-            raise InputError(
-                f"This run has no {what} {quoted(given)}. It has "
-                f"{listed(dict.fromkeys(names), most=12)}."
-            )
+    for what, (name, names) in known.items():
+        if name not in (None, *names):
+            has = listed(dict.fromkeys(names), most=12)
+            raise InputError(f"This run has no {what} {quoted(name)}. It has {has}.")
     cases = [
         case
         for own in judged_in(study, ledger).cases.values()
@@ -47,24 +45,17 @@ def explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
     """Yield each conversation, and then each verdict on it."""
     checks = {check.id: check for check in study.checks}
     for conversation in {id(case.conversation): case.conversation for case in cases}.values():
+        turns = enumerate(conversation.messages, 1)
         yield Paragraph(f"Conversation {quoted(conversation.id)} of {conversation.model}:")
-        yield Notes(
-            [f"Turn {at}, {m.role}: {m.content}" for at, m in enumerate(conversation.messages, 1)]
-        )
+        yield Notes([f"Turn {at}, {message.role}: {message.content}" for at, message in turns])
         for judgment in (case.judgment for case in cases if case.conversation is conversation):
-            check, label = checks[judgment.check], study.label_of(judgment)
-            labelled = f" Its label is {label}." if label else ""
-            yield Paragraph(
-                f"{judgment.verdict or 'NO VERDICT'} on {check.id}. "
-                f"{judgment.explanation}{labelled}"
-            )
-            if len(cases) > 1 and judgment.verdict == "NOT_APPLICABLE":
+            check, verdict = checks[judgment.check], judgment.verdict or "NO VERDICT"
+            label = f" Its label is {said}." if (said := study.label_of(judgment)) else ""
+            yield Paragraph(f"{verdict} on {check.id}. {judgment.explanation}{label}")
+            if len(cases) > 1 and verdict == "NOT_APPLICABLE":
                 continue
-            thresholds = study.thresholds(check)
-            asks = [
-                f"{name}: {_asked(own)} ({pair(thresholds[name])})"
-                for name, own in check.questions.items()
-            ]
+            pairs = study.thresholds(check)
+            asks = (f"{n}: {_asked(own)} ({pair(pairs[n])})" for n, own in check.questions.items())
             yield Notes([f"The rule: {' '.join(rule(check))}", *asks])
             rows = [
                 [

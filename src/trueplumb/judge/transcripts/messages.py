@@ -8,19 +8,20 @@ from typing import Any
 
 from trueplumb.files.column import name_key
 from trueplumb.judge.transcripts.conversation import CALL, RESULT, Message, Role
-from trueplumb.judge.transcripts.records import CONTENT, ROLE, is_blank, keyed, list_in, name_in
+from trueplumb.judge.transcripts.records import (
+    CONTENT,
+    ROLE,
+    Fields,
+    filled,
+    keyed,
+    list_in,
+    name_in,
+)
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named
 
-CALLS = (
-    "tool_calls",
-    "tool_call",
-    "function_call",
-    "function_calls",
-    "tool_invocations",
-    "tools_called",
-    "invalid_tool_calls",
-)
+CALLS: tuple[str, ...] = ("tool_calls", "tool_call", "function_call", "function_calls")
+CALLS += ("tool_invocations", "tools_called", "invalid_tool_calls")
 _NAMES: dict[Role, str] = {
     "user": "user human customer client caller visitor caregiver patient prompter",
     "assistant": "assistant gpt chatgpt bot chatbot agent ai model",
@@ -33,6 +34,7 @@ _CALL_PARTS = ("tool_use", "_call", "function", "tool_invocation", "executable_c
 _RESULT_PARTS = ("_result", "function_response", "_call_output")
 _UNSAID_PARTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _MEDIA = {"image", "audio", "video", "file", "document", "inline"}
+_SAID = (*CONTENT, "refusal")
 _TEXT = ("text", "refusal", "parts", "value", "content")
 _BESIDE_TEXT = ("content_type", "thought", "thought_signature", "annotations", "citations")
 _ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
@@ -63,7 +65,7 @@ def is_true(value: object) -> bool:
     return str(value).lower() in ("true", "yes", "1")
 
 
-def is_cut(fields: Mapping[str, Any]) -> bool:
+def is_cut(fields: Fields) -> bool:
     """Say whether a message or a record states that its text ends early."""
     flagged = any(is_true(fields.get(key)) for key in ("cut", "truncated", "is_truncated"))
     return flagged or any(name_key(str(fields.get(key))) in _CUT_SHORT for key in _ENDINGS)
@@ -117,10 +119,9 @@ class MessageReader:
         if not (sitting.isascii() and sitting.isdigit() and len(sitting) < 7):
             raise UnusableError(f"the sitting of {where} is {quoted(sitting)}", "Number it from 1.")
         parts = _Parts(calls=_calls_in(fields) if role == "assistant" else [])
-        said = [fields[key] for key in (*CONTENT, "refusal") if key in fields]
-        if not said and not parts.calls:
+        if fields.keys().isdisjoint(_SAID) and not parts.calls:
             raise UnusableError(f"{where} has no text", "Give it a content.")
-        content = next((own for own in said if not is_blank(own)), "")
+        content = next(iter(filled(fields, _SAID).values()), "")
         if name_key(name_in(fields, ROLE) or "") in CALLS:
             parts.calls, content = [*parts.calls, content], ""
         try:
@@ -131,40 +132,34 @@ class MessageReader:
             text, parts = _as_json(content), _Parts()
         calls = [CALL + _call(call) for call in parts.calls]
         self._done["calls"] += bool(calls)
-        results: list[tuple[Role, str]] = [("tool", _as_json(own)) for own in parts.results]
-        turns: list[tuple[Role, str]]
+        turns: list[tuple[Role, str]] = [("tool", _as_json(own)) for own in parts.results]
         if role == "assistant":
-            turns = [(role, "\n".join(filter(str.strip, (text, *calls)))), *results]
+            turns.insert(0, (role, "\n".join(filter(str.strip, (text, *calls)))))
         else:
-            turns = [("assistant", call) for call in calls]
-            turns += results
+            turns[:0] = [("assistant", call) for call in calls]
             turns += [(role, text)] if text.strip() or not turns else []
         for speaker, own in turns:
             cut = speaker == role and (parts.has_media or is_cut(fields))
             yield Message(role=speaker, content=own, sitting=int(sitting), cut=cut)
 
-    def _role(self, fields: Mapping[str, Any], where: str) -> Role:
+    def _role(self, fields: Fields, where: str) -> Role:
         author = fields.get("author")
         if (name := name_in(keyed(author) if isinstance(author, dict) else fields, ROLE)) is None:
             raise UnusableError(f"{where} has no speaker", "Give it a role: user or assistant.")
-        role = self._role_of(name, where)
-        if name_key(name) not in CALLS:
-            self._speakers[name.lower()] = role
-        return role
-
-    def _role_of(self, name: str, where: str) -> Role:
-        if name_key(name) in (self._assistant, *CALLS):
+        if (key := name_key(name)) in CALLS:
             return "assistant"
-        role = _ROLES.get(name_key(name))
-        if self._assistant:
-            return role if role in ("system", "tool") else "user"
+        role = _ROLES.get(key)
+        if key == self._assistant:
+            role = "assistant"
+        elif self._assistant and role not in ("system", "tool"):
+            role = "user"
         if role is None:
             raise UnusableError(
                 f"the speaker of {where} is {quoted(name)}",
                 "Use user and assistant, or name the speaker to judge with "
                 f"{named('assistant', 'NAME')}.",
             )
-        return role
+        return self._speakers.setdefault(name.lower(), role)
 
     def _text(self, content: object, parts: _Parts, where: str) -> str:
         """Return what was said, and add all else to `parts`."""
@@ -186,7 +181,7 @@ class MessageReader:
             parts.has_media = True
             return f"[{kind}]"
         key = next((key for key in _TEXT if key in fields), None)
-        others = [k for k, v in fields.items() if k not in (key, *_BESIDE_TEXT) and not is_blank(v)]
+        others = filled(fields, (other for other in fields if other not in (key, *_BESIDE_TEXT)))
         if others and (key is None or "type" not in fields):
             raise UnusableError(
                 f"{where} holds an object with {listed(map(quoted, others))}, which is not text",
@@ -195,21 +190,16 @@ class MessageReader:
         return self._text(fields.get(key or ""), parts, where)
 
 
-def _calls_in(fields: Mapping[str, Any]) -> list[Any]:
+def _calls_in(fields: Fields) -> list[Any]:
     """Return the calls that a message keeps beside its content."""
     inner = fields.get("additional_kwargs")
-    stated = {
-        key: value
-        for own in (inner if isinstance(inner, Mapping) else {}, fields)
-        for key, value in own.items()
-        if not is_blank(value)
-    }
+    stated = (filled(inner, inner) if isinstance(inner, Mapping) else {}) | filled(fields, fields)
     calls = []
     for own in (stated[key] for key in CALLS if key in stated):
         calls += [own] if (several := list_in(own)) is None else several
     if not calls and "tool_name" in stated:
         calls = [{key: value for key, value in stated.items() if key.startswith(("tool_", "arg"))}]
-    if not calls and not is_blank(fields.get("content")):
+    if not calls and filled(fields, ["content"]):
         parts = (part for part in list_in(stated.get("parts")) or () if isinstance(part, Mapping))
         calls = [part for part in parts if str(part.get("type")).startswith("tool")]
     return calls

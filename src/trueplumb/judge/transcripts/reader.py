@@ -12,22 +12,12 @@ from trueplumb.files.records import read_records
 from trueplumb.files.table import SetAside
 from trueplumb.judge.files import by_name
 from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.transcripts import records
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, Transcripts
 from trueplumb.judge.transcripts.groups import ties_in
 from trueplumb.judge.transcripts.layouts import LAYOUTS
-from trueplumb.judge.transcripts.layouts.layout import Layout
 from trueplumb.judge.transcripts.messages import MessageReader, UnusableError, is_true
-from trueplumb.judge.transcripts.records import (
-    ID,
-    MESSAGES,
-    MODEL,
-    ROLE,
-    Row,
-    Rows,
-    is_blank,
-    keyed,
-    name_in,
-)
+from trueplumb.judge.transcripts.records import ID, MODEL, ROLE, Fields, Layout, Row, Rows, name_in
 from trueplumb.phrases import counted, listed, quoted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".gz")
@@ -36,22 +26,25 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", 
 def read_rows(source: object, sheet: str | None = None, name: str = "the conversations") -> Rows:
     """Read a file, a data frame or a list. A bare list of messages is one conversation."""
     file = read_file(source) if isinstance(source, str | Path) else source
-    records = read_records(file, sheet=sheet, name=name, unwrap=_unwrap)
-    rows, broken = [], []
-    for record in records.values():
+    read, rows, broken = read_records(file, sheet=sheet, name=name, unwrap=_unwrap), [], []
+    for record in read.values():
         if isinstance(record, SetAside):
             broken.append(record)
-        elif isinstance(value := record[1], Mapping | list | tuple):
-            rows.append(
-                Row(record[0], keyed(value) if isinstance(value, Mapping) else {"messages": value})
-            )
+        elif isinstance(record[1], Mapping):
+            rows.append(Row(record[0], records.keyed(record[1])))
+        elif isinstance(record[1], list | tuple):
+            rows.append(Row(record[0], {"messages": record[1]}))
         else:
             cause, mend = "it is not an object or a list", "Write it as the others are."
             broken.append(SetAside(line=record[0], cause=cause, mend=mend))
-    is_list = records.unit == "record" and rows and not broken
-    if is_list and all(_is_lone_message(fields) for _, fields in rows):
+    if (
+        read.unit == "record"
+        and rows
+        and not broken
+        and all(_is_lone_message(r.fields) for r in rows)
+    ):
         rows = [Row(1, {"messages": [fields for _, fields in rows]})]
-    return Rows(records.name, records.unit, rows, broken)
+    return Rows(read.name, read.unit, rows, broken)
 
 
 def read_transcripts(source: object, options: JudgeOptions) -> Transcripts:
@@ -88,21 +81,21 @@ def combined(parts: Sequence[Transcripts]) -> Transcripts:
 def _unwrap(document: dict[str, Any]) -> list[Any] | None:
     """Return the records of a JSON object: a layout's own, conversations by id, or its one list."""
     for layout in LAYOUTS:
-        if (records := layout.unwrap(document)) is not None:
-            return records
+        if (unwrapped := layout.unwrap(document)) is not None:
+            return unwrapped
     lists = [p for p in document.values() if isinstance(p, list) and p and isinstance(p[0], dict)]
     if len(lists) == len(document) > 1:
         return [{"id": id_, "messages": own} for id_, own in document.items()]
     return lists[0] if len(lists) == 1 else None
 
 
-def _is_lone_message(fields: Mapping[str, Any]) -> bool:
-    return not fields.keys().isdisjoint(ROLE) and fields.keys().isdisjoint((*ID, *MESSAGES))
+def _is_lone_message(fields: Fields) -> bool:
+    return not fields.keys().isdisjoint(ROLE) and fields.keys().isdisjoint((*ID, *records.MESSAGES))
 
 
-def _layout(file: Rows, notes: list[str]) -> Layout:
-    for layout in (kind(file, notes) for kind in LAYOUTS):
-        if layout.fits() or not file.rows:
+def _layout(file: Rows) -> Layout:
+    for layout in LAYOUTS:
+        if layout.fits(file) or not file.rows:
             return layout
     raise InputError(
         f"{file.name}: it holds no conversations. Give each record `messages`, or give a table the "
@@ -112,7 +105,7 @@ def _layout(file: Rows, notes: list[str]) -> Layout:
 
 def _transcripts(files: Sequence[Rows], subject: str, options: JudgeOptions) -> Transcripts:
     """Turn records into conversations. Those that cannot be judged are left out, and counted."""
-    conversations, left_out, notes = list[Conversation](), list[LeftOut](), list[str]()
+    conversations, left_out = list[Conversation](), list[LeftOut]()
     reader, places = MessageReader(options.assistant), []
     column = options.group and name_key(options.group)
     for file in files:
@@ -121,13 +114,14 @@ def _transcripts(files: Sequence[Rows], subject: str, options: JudgeOptions) -> 
                 f"{file.name}: no record has a value of {quoted(options.group)} to group by. Its "
                 f"fields are {file.listed_keys}."
             )
-        layout, aside = _layout(file, notes), list(file.broken)
-        for rows in layout.threads():
+        layout, aside = _layout(file), list(file.broken)
+        for rows in layout.threads(file):
             # A table may name the model on the assistant's rows alone.
             model = next(filter(None, (name_in(row.fields, MODEL) for row in rows)), None)
             number, fields = rows[0].number, rows[0].fields | {"model": model}
             try:
-                turns = reader.turns(_with_system(layout.messages(rows), fields))
+                messages = [m for row in rows for m in layout.messages(row.fields, file)]
+                turns = reader.turns(_with_system(messages, fields))
             except UnusableError as error:
                 aside.append(SetAside(line=number, cause=error.args[0], mend=error.args[1]))
                 continue
@@ -146,6 +140,7 @@ def _transcripts(files: Sequence[Rows], subject: str, options: JudgeOptions) -> 
         raise InputError(left_out[0].why)
     if not conversations:
         raise InputError(f"{subject}: it has no conversations. Check that it was saved in full.")
+    notes = [note for file in files for note in file.notes]
     notes += [*reader.notes(), *_part_repeated_ids(conversations, places)]
     opening = [next(m.role for m in c.messages if m.role != "system") for c in conversations]
     if len(opening) > 1 and "user" not in opening:
@@ -171,10 +166,8 @@ def _part_repeated_ids(conversations: Sequence[Conversation], places: Sequence[s
     ]
 
 
-def _with_system(messages: list[Any], fields: dict[str, Any]) -> list[Any]:
-    stated = (fields.get(key) for key in ("system", "system_prompt", "system_message"))
-    system = next((own for own in stated if not is_blank(own)), None)
+def _with_system(messages: list[Any], fields: Fields) -> list[Any]:
+    stated = records.filled(fields, ("system", "system_prompt", "system_message")).values()
     has_one = any(isinstance(m, dict) and name_in(m, ROLE) == "system" for m in messages[:1])
-    return (
-        [{"role": "system", "content": system}, *messages] if system and not has_one else messages
-    )
+    first = [{"role": "system", "content": text} for text in stated if not has_one]
+    return [*first[:1], *messages]

@@ -1,8 +1,8 @@
 """The records of a file of conversations or labels, and the names that their fields go by."""
 
 import re
-from collections.abc import Collection, KeysView, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, KeysView, Mapping, Sequence, Sized
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,25 +13,18 @@ from trueplumb.phrases import listed, quoted
 
 MESSAGES: tuple[str, ...] = ("messages", "conversations", "conversation", "turns", "transcript")
 MESSAGES += ("dialogue", "chat", "traj", "trajectory")
-THREAD = tuple(
-    f"{what}_id"
-    for what in ("conversation", "conv", "dialogue", "dialog", "chat", "thread", "session")
-)
-ID = (*THREAD, "id", "scenario_id", "scenario", "conversation", "ticket_id", "uuid")
+_THREADS = ("conversation", "conv", "dialogue", "dialog", "chat", "thread", "session")
+ID = tuple(f"{thread}_id" for thread in _THREADS)
+ID += ("id", "scenario_id", "scenario", "conversation", "ticket_id", "uuid")
 TRIAL = ("trial", "trial_id", "trial_index", "repeat", "repetition", "rollout")
 MODEL = ("model", "model_id", "model_name")
 ROLE = ("role", "from", "speaker", "author", "sender", "author_role")
 CONTENT = ("content", "value", "text", "message", "utterance", "body", "parts")
 PROMPT = ("instruction", "prompt", "user", "user_message", "question", "query", "input")
-RESPONSE = (
-    "response",
-    "assistant",
-    "assistant_message",
-    "reply",
-    "output",
-    "completion",
-    "answer",
-)
+RESPONSE: tuple[str, ...] = ("response", "assistant", "assistant_message", "reply")
+RESPONSE += ("output", "completion", "answer")
+
+Fields = Mapping[str, Any]
 
 
 class Row(NamedTuple):
@@ -43,12 +36,13 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """A file's records. `unit` is what their numbers count."""
+    """A file's records. `unit` is what their numbers count, and `notes` how they were gathered."""
 
     name: str
     unit: str
     rows: list[Row]
     broken: list[SetAside]
+    notes: list[str] = field(default_factory=list)
 
     @cached_property
     def keys(self) -> KeysView[str]:
@@ -78,16 +72,30 @@ class Rows:
         return str(number), f"{Path(self.name).name.partition('.')[0]}-{number}"
 
 
+class Layout(NamedTuple):
+    """One form of a file of conversations.
+
+    Attributes:
+        fits: Says whether a file has this form.
+        messages: Gives a record's messages as chat APIs write them, or raises UnusableError.
+        threads: Gives each conversation's records. The first has its id and its other fields.
+        unwrap: Gives the records of a file that is one JSON object, if that is of this form.
+    """
+
+    fits: Callable[[Rows], bool]
+    messages: Callable[[Fields, Rows], list[Any]]
+    threads: Callable[[Rows], Iterable[list[Row]]] = lambda file: ([row] for row in file.rows)
+    unwrap: Callable[[Fields], list[Any] | None] = lambda _: None
+
+
 def keyed(record: Mapping[Any, Any]) -> dict[str, Any]:
     """Key a record by lower-case words. The parts of `metadata` count as fields too."""
     fields = {name_key(str(key)): value for key, value in record.items()}
-    inner: dict[Any, Any] = next(
-        (fields[k] for k in ("metadata", "meta") if isinstance(fields.get(k), dict)), {}
-    )
+    inner = next((own for k in ("metadata", "meta") if isinstance(own := fields.get(k), dict)), {})
     return {name_key(str(key)): value for key, value in inner.items()} | fields
 
 
-def name_in(fields: Mapping[str, Any], keys: Sequence[str]) -> str | None:
+def name_in(fields: Fields, keys: Sequence[str]) -> str | None:
     """Return the first of these fields that holds a name. A spreadsheet's 7.0 is 7."""
     for value in map(fields.get, keys):
         if isinstance(value, str | int | float) and value == value and (text := str(value).strip()):
@@ -109,7 +117,12 @@ def is_blank(value: object) -> bool:
     return value is None or str(value) in ("nan", "<NA>")
 
 
-def messages_in(fields: Mapping[str, Any]) -> list[Any] | None:
+def filled(fields: Fields, keys: Iterable[str]) -> dict[str, Any]:
+    """Return those of these fields that hold something."""
+    return {key: fields[key] for key in keys if not is_blank(fields.get(key))}
+
+
+def messages_in(fields: Fields) -> list[Any] | None:
     """Return a record's list of messages."""
     return next((own for key in MESSAGES if (own := list_in(fields.get(key))) is not None), None)
 

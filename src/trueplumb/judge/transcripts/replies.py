@@ -5,12 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from trueplumb.judge.transcripts.messages import CALLS, UnusableError, is_cut
-from trueplumb.judge.transcripts.records import (
-    PROMPT,
-    RESPONSE,
-    is_blank,
-    list_in,
-)
+from trueplumb.judge.transcripts.records import PROMPT, RESPONSE, Fields, filled, is_blank, list_in
 from trueplumb.phrases import listed, quoted
 
 _REPLY = "response|reply|output|completion|answer"
@@ -43,9 +38,9 @@ def responses(keys: Collection[str]) -> list[str]:
     return [key for key in names if key != "answer" or names[0] not in RESPONSE[:4]]
 
 
-def reply_in(fields: Mapping[str, Any], names: list[str]) -> list[Any]:
+def reply_in(fields: Fields, names: list[str]) -> list[Any]:
     """Return the reply under these names, with the record's calls of tools."""
-    stated = {key: fields[key] for key in names if not is_blank(fields.get(key))}
+    stated = filled(fields, names)
     if len({str(value).strip() for value in stated.values()}) > 1:
         raise UnusableError(
             f"{listed(map(quoted, stated))} differ, and each could be the reply",
@@ -54,8 +49,7 @@ def reply_in(fields: Mapping[str, Any], names: list[str]) -> list[Any]:
     # A blank reply is not made up for by an `answer`, which may be the reference.
     reply = next((stated[key] for key in stated if key != "answer" or names == [key]), "")
     *turns, last = as_turns(reply, "assistant")
-    calls = {key: fields[key] for key in CALLS if not is_blank(fields.get(key))}
-    return [*turns, {**calls, **last, **({"cut": True} if is_cut(fields) else {})}]
+    return [*turns, {**filled(fields, CALLS), **last, **({"cut": True} if is_cut(fields) else {})}]
 
 
 def as_turns(value: object, role: str) -> list[Any]:
@@ -66,7 +60,7 @@ def as_turns(value: object, role: str) -> list[Any]:
     return [{"role": role, "content": value}]
 
 
-def refuse_unread(fields: Mapping[str, Any], keys: Collection[str]) -> None:
+def refuse_unread(fields: Fields, keys: Collection[str]) -> None:
     """Refuse a record if one of these fields may hold more of its conversation."""
     for key in filter(_UNREAD.fullmatch, keys):
         value = fields.get(key)

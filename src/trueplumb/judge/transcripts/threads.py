@@ -2,23 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import product
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import as_number
-from trueplumb.judge.transcripts.records import (
-    ID,
-    MODEL,
-    PROMPT,
-    ROLE,
-    THREAD,
-    TRIAL,
-    Row,
-    Rows,
-    name_in,
-)
+from trueplumb.judge.transcripts.records import ID, MODEL, PROMPT, ROLE, TRIAL, Row, Rows, name_in
 from trueplumb.phrases import counted, listed, quoted
 
 _ORDER = ("turn", "turn_index", "turn_number", "turn_id", "message_index", "position", "order")
@@ -32,8 +23,8 @@ _HOURS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p"
 _Clock = dict[str, float]
 
 
-def threads_of(file: Rows, notes: list[str], *, by_turn: bool) -> list[list[Row]]:
-    """Group rows by their id, and add any notes. A row is a turn, or a prompt with its response."""
+def threads_of(file: Rows, *, by_turn: bool) -> list[list[Row]]:
+    """Group rows by their id. A row is a turn, or a prompt with its response."""
     key = next((key for key in ID if key in file.keys), None)
     if key is None and not by_turn:
         return [[row] for row in file.rows]
@@ -41,14 +32,14 @@ def threads_of(file: Rows, notes: list[str], *, by_turn: bool) -> list[list[Row]
     threads = [own for rows in groups for own in _by_model(file, rows, by_turn=by_turn)]
     clocks = _clocks([_time(row) for rows in threads if len(rows) > 1 for row in rows])
     if unplaced := [rows for rows in threads if _is_unplaced(rows, clocks[0])]:
-        notes.append(
+        file.notes.append(
             f"{file.name}: the file's own order stands for the turns of "
             f"{counted(len(unplaced), 'conversation')}, first at {file.unit} "
             f"{unplaced[0][0].number}, since a turn's number or time is lacking or cannot be read. "
             "Write times as in 2026-12-31 23:59."
         )
     if mixed := [rows for rows in threads if len(_models(rows)) > 1]:
-        notes.append(
+        file.notes.append(
             f"{file.name}: several models reply within {counted(len(mixed), 'conversation')}, "
             f"first at {file.unit} {mixed[0][0].number}. Each counts whole for its first model."
         )
@@ -63,7 +54,7 @@ def _grouped(file: Rows, key: str | None, *, by_turn: bool) -> list[list[Row]]:
         )
     if key is None and file.unit != "record" and not file.name.endswith(("jsonl", "ndjson")):
         raise InputError(
-            f"{file.name}: no column says which conversation a turn belongs to. Add {THREAD[0]}."
+            f"{file.name}: no column says which conversation a turn belongs to. Add {ID[0]}."
         )
     groups: dict[tuple[str | None, str | None], list[Row]] = {}
     # Only a number that every row has can part one id's trials.
@@ -73,18 +64,15 @@ def _grouped(file: Rows, key: str | None, *, by_turn: bool) -> list[list[Row]]:
             raise InputError(f"{file.at(row.number)}: its {key} is empty. Fill it in every row.")
         groups.setdefault((own, name_in(row.fields, TRIAL) if numbered else None), []).append(row)
     # Rows that put the same prompt again are trials, and no dialogue.
-    if not by_turn and all(len({_prompt(row) for row in own}) == 1 for own in groups.values()):
+    prompts = ({str([*map(row.fields.get, PROMPT)]) for row in own} for own in groups.values())
+    if not by_turn and all(len(own) == 1 for own in prompts):
         return [[row] for row in file.rows]
     if by_turn and len(groups) == len(file.rows) > 1:
         raise InputError(
             f"{file.name}: each of {counted(len(groups), 'turn')} has its own {key}. Add the "
-            f"column {THREAD[0]}, with one value for all the turns of a conversation."
+            f"column {ID[0]}, with one value for all the turns of a conversation."
         )
     return list(groups.values())
-
-
-def _prompt(row: Row) -> str:
-    return str([row.fields.get(key) for key in PROMPT])
 
 
 def _models(rows: Sequence[Row]) -> set[str]:
@@ -110,33 +98,31 @@ def _by_model(file: Rows, rows: list[Row], *, by_turn: bool) -> list[list[Row]]:
 
 def _in_order(file: Rows, rows: list[Row], clocks: Sequence[_Clock]) -> list[Row]:
     """Sort by sitting, turn and time, as far as every row has them. Ties keep the file's order."""
-    sittings = [as_number(name_in(row.fields, ["sitting"]) or 1) for row in rows]
-    orders = set()
-    for clock in clocks:
-        known = filter(_is_whole, (sittings, *_places(rows, clock)))
-        orders.add(tuple(key[-1] for key in sorted(zip(*known, range(len(rows)), strict=True))))
+    sittings = _whole([as_number(name_in(row.fields, ["sitting"]) or 1) for row in rows])
+    keyed = (zip(*sittings, *_places(rows, own), range(len(rows)), strict=True) for own in clocks)
+    orders = {tuple(key[-1] for key in sorted(keys)) for keys in keyed}
     if len(orders) > 1:
         raise InputError(
-            f"{file.at(rows[0].number)}: the order of this conversation depends on "
-            f"whether the day or the month comes first in {quoted(_time(rows[0]))}. Write times as "
-            "in 2026-12-31 23:59, or number the turns in a column named turn."
+            f"{file.at(rows[0].number)}: the order of this conversation depends on whether the day "
+            f"or the month comes first in {quoted(_time(rows[0]))}. Write times as in 2026-12-31 "
+            "23:59, or number the turns in a column named turn."
         )
     return [rows[at] for at in orders.pop()]
 
 
-def _places(rows: Sequence[Row], clock: _Clock) -> Iterator[list[float]]:
-    yield [as_number(name_in(row.fields, _ORDER)) for row in rows]
-    yield [clock.get(_time(row), math.nan) for row in rows]
+def _places(rows: Sequence[Row], clock: _Clock) -> list[list[float]]:
+    numbers = [as_number(name_in(row.fields, _ORDER)) for row in rows]
+    return _whole(numbers, [clock.get(_time(row), math.nan) for row in rows])
 
 
-def _is_whole(column: Sequence[float]) -> bool:
-    return not any(map(math.isnan, column))
+def _whole(*columns: list[float]) -> list[list[float]]:
+    return [column for column in columns if not any(map(math.isnan, column))]
 
 
 def _is_unplaced(rows: Sequence[Row], clock: _Clock) -> bool:
     """Say whether rows state an order that cannot be followed."""
     stated = any(_time(row) or name_in(row.fields, _ORDER) for row in rows)
-    return len(rows) > 1 and stated and not any(map(_is_whole, _places(rows, clock)))
+    return len(rows) > 1 and stated and not _places(rows, clock)
 
 
 def _time(row: Row) -> str:
@@ -149,13 +135,8 @@ def _clocks(times: Sequence[str]) -> list[_Clock]:
     plain = {time: _plain_moment(time) for time in times if time}
     clocks, others = [], [time for time, moment in plain.items() if math.isnan(moment)]
     for day in _DAYS if others else ():
-        clock = dict(plain)
-        for time in others:
-            if (moment := _written_moment(time, day)) is None:
-                break
-            clock[time] = moment
-        else:
-            clocks.append(clock)
+        with suppress(ValueError):
+            clocks.append(plain | {time: _written_moment(time, day) for time in others})
     return clocks or [plain]
 
 
@@ -168,11 +149,9 @@ def _plain_moment(time: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _written_moment(time: str, day: str) -> float | None:
+def _written_moment(time: str, day: str) -> float:
     spaced = re.sub(r"[\s/.,-]+", " ", time)
     for hour in _HOURS:
-        try:
+        with suppress(ValueError):
             return datetime.strptime(spaced, day + hour).replace(tzinfo=UTC).timestamp()
-        except ValueError:
-            continue
-    return None
+    raise ValueError(time)

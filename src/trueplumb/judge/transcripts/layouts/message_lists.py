@@ -1,65 +1,52 @@
 """A list of messages in each record, as chat APIs and ShareGPT have it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from trueplumb.judge.transcripts.layouts.layout import Layout
+from trueplumb.judge.transcripts import records
 from trueplumb.judge.transcripts.messages import CALLS, UnusableError, is_cut
-from trueplumb.judge.transcripts.records import (
-    MESSAGES,
-    ROLE,
-    Row,
-    is_blank,
-    keyed,
-    list_in,
-    messages_in,
-    name_in,
-)
+from trueplumb.judge.transcripts.records import Fields, Layout, Rows, keyed, list_in, messages_in
 from trueplumb.judge.transcripts.replies import is_said, refuse_unread, reply_in, responses, words
 from trueplumb.phrases import listed, quoted
 
 
-class MessageLists(Layout):
-    """Each record is a conversation."""
-
-    @staticmethod
-    def unwrap(document: dict[str, Any]) -> list[Any] | None:
-        """Take a lone conversation."""
-        own = messages_in(keyed(document))
-        if own is not None and not any(isinstance(m, dict) and messages_in(keyed(m)) for m in own):
-            return [document]
-        return None
-
-    def fits(self) -> bool:
-        """Look for any list of messages."""
-        return any(messages_in(row.fields) is not None for row in self.file.rows)
-
-    def messages(self, rows: Sequence[Row]) -> list[Any]:
-        """Add the reply that a log keeps beside its request."""
-        fields = rows[0].fields
-        if (messages := messages_in(fields)) is None:
-            raise UnusableError("it holds no list of messages", "Write it as the others are.")
-        lists = {key: own for key in MESSAGES if (own := list_in(fields.get(key)))}
-        if any(own != messages for own in lists.values()):
+def _messages(fields: Fields, _: Rows) -> list[Any]:
+    """Add the reply that a log keeps beside its request."""
+    if (messages := messages_in(fields)) is None:
+        raise UnusableError("it holds no list of messages", "Write it as the others are.")
+    lists = {key: own for key in records.MESSAGES if (own := list_in(fields.get(key)))}
+    if any(own != messages for own in lists.values()):
+        keys = listed(map(quoted, lists))
+        raise UnusableError(f"it has messages under each of {keys}", "Keep one list.")
+    last = keyed(messages[-1]) if messages and isinstance(messages[-1], Mapping) else {}
+    names, speaker = responses(fields), records.name_in(last, records.ROLE) or ""
+    if speaker.lower() in ("user", "human", "tool", "function"):
+        refuse_unread(fields, fields)
+        if names or records.filled(fields, CALLS):
+            return [*messages, *reply_in(fields, names)]
+    refuse_unread(fields, [key for key in fields if key.endswith("history")])
+    # Beside whole messages, `answer` is the reference and `assistant` is a name.
+    for key in (key for key in names if key not in ("answer", "assistant")):
+        if is_said(fields[key]) and not words(fields[key]) <= words(messages):
             raise UnusableError(
-                f"it has messages under each of {listed(map(quoted, lists))}", "Keep one list."
+                f"its {quoted(key)} is not among its messages, which end with a reply of their own",
+                "Add it to the messages, or remove that field.",
             )
-        last = keyed(messages[-1]) if messages and isinstance(messages[-1], Mapping) else {}
-        names = responses(fields)
-        if (name_in(last, ROLE) or "").lower() in ("user", "human", "tool", "function"):
-            refuse_unread(fields, fields)
-            if names or any(not is_blank(fields.get(key)) for key in CALLS):
-                return [*messages, *reply_in(fields, names)]
-        refuse_unread(fields, [key for key in fields if key.endswith("history")])
-        # Beside whole messages, `answer` is the reference and `assistant` is a name.
-        for key in (key for key in names if key not in ("answer", "assistant")):
-            if is_said(fields[key]) and not words(fields[key]) <= words(messages):
-                raise UnusableError(
-                    f"its {quoted(key)} is not among its messages, which end with a reply of "
-                    "their own",
-                    "Add it to the messages, or remove that field.",
-                )
-        messages = [*messages[:-1], last | {"cut": True}] if last and is_cut(fields) else messages
-        calls = {key: fields[key] for key in CALLS if is_said(fields.get(key))}
-        is_new = not words(calls) <= words(messages)
-        return [*messages, {"role": "assistant", "content": "", **calls}] if is_new else messages
+    messages = [*messages[:-1], last | {"cut": True}] if last and is_cut(fields) else messages
+    calls = {key: fields[key] for key in CALLS if is_said(fields.get(key))}
+    is_new = not words(calls) <= words(messages)
+    return [*messages, {"role": "assistant", "content": "", **calls}] if is_new else messages
+
+
+def _unwrap(document: Fields) -> list[Any] | None:
+    """Take a lone conversation, and not a list of them under the same key."""
+    own = messages_in(keyed(document))
+    is_nested = any(isinstance(m, dict) and messages_in(keyed(m)) for m in own or ())
+    return None if own is None or is_nested else [document]
+
+
+LAYOUT = Layout(
+    fits=lambda file: any(messages_in(row.fields) is not None for row in file.rows),
+    messages=_messages,
+    unwrap=_unwrap,
+)
