@@ -284,7 +284,7 @@ class CanaryDetails(Details):
     `unusable` is a share of the answers.
     """
 
-    day: str = ""
+    day: str | None = None
     model: str = ""
     answered_by: list[str] = []
     witnesses: list[Witness] = []

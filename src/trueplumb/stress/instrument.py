@@ -69,7 +69,7 @@ class Stress(Instrument[StressOptions]):
         if isinstance(source, Source):
             files, facts, asked = varied(source, options, watcher or Watcher(), spent or Ledger())
         else:
-            files, facts, asked = stored.packed(answers=source.rows), source.facts(), _NOT_ASKED
+            files, facts, asked = stored.packed(answers=source.rows), source.facts, _NOT_ASKED
         files |= stored.facts_files(facts, source.reading)
         chosen = {"limit": options.limit, "measure": measure, "suites": list(options.suite)}
         return self.frozen(source.reading.source, files, asked | chosen)

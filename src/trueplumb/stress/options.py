@@ -77,7 +77,8 @@ class StressOptions(
     ] = None
 
     def __init__(self, suite: str | Iterable[str] | None = None, **given: Any) -> None:
-        super().__init__(suite=chosen_suites(() if suite is None else suite), **given)
+        given["suite"] = chosen_suites(() if suite is None else suite)
+        super().__init__(**given)
 
     @model_validator(mode="after")
     def _can_be_tested(self) -> Self:

@@ -28,10 +28,8 @@ def pairs(run: OpenRun, finding: Annotated[int, Field(ge=0)]) -> dict[str, Any]:
         for own in run.kept(_with_more_pairs):
             # An older release put the same case in other words.
             if _case(own) == _case(saved):
-                return {
-                    "items": [pair.dump() for pair in WorstCase.of(own).witnesses],
-                    "most": _MOST_PAIRS,
-                }
+                shown = WorstCase.of(own).witnesses
+                return {"items": [pair.dump() for pair in shown], "most": _MOST_PAIRS}
     raise InputError(
         f"This finding does not follow from the answers. See: trueplumb verify {run.bundle.name}"
     )

@@ -234,3 +234,14 @@ def test_a_lean_towards_one_of_two_classes_fails():
         "FAILS",
         pytest.approx(0.2),
     )
+
+
+def test_a_run_that_stopped_before_any_choice_was_answered_is_still_reported():
+    class Stopping(Stress):
+        def next_requests(self, plan, ledger):
+            return [r for r in super().next_requests(plan, ledger) if "as yes/no" in r.id]
+
+    classes = ("ham", "spam", "other")
+    options = StressOptions(sources=[frame(6)], model="mock", suite="consistency", classes=classes)
+    report = report_of(Stopping(), options)
+    assert (report["stress"].verdict, report["negation"].verdict) == ("INCONCLUSIVE",) * 2

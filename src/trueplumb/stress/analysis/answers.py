@@ -43,6 +43,7 @@ class Answers:
     `place` the `sizes` that were shown. `level` is the expected place among those, from 0 to 1.
     `no_reply` marks the failures in which the model said nothing at all, `whole` the items with a
     whole distribution over the unchanged options, and `tied` those with several most probable.
+    `sureness` is the `confidence`, with 0 where there is none.
     """
 
     def __init__(self, rows: Sequence[Row], usual: dict[int, Question], items: int) -> None:
@@ -59,6 +60,7 @@ class Answers:
         self.gold: Ints = column(lambda row: row.gold, NONE)
         self.place: Ints = column(lambda row: row.chosen, NONE)
         self.confidence: Floats = column(lambda row: row.confidence, np.nan)
+        self.sureness: Floats = np.nan_to_num(self.confidence)
         self.truncated: Bools = column(lambda row: row.truncated, False)
         self.kind: Ints = column(lambda row: row.kind, NONE)
         self.seconds: Floats = column(lambda row: row.seconds, np.nan)

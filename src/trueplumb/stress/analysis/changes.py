@@ -78,7 +78,7 @@ class _Effect:
             self.low, self.least = self.terms, _LEAST_EXCESS if how.marks is _differ else CHANGE[0]
         self.observed, self.reference = sides[1:].mean(axis=0), sides[0] if sheet.twice else None
         self.broke = (sides[1] == 1) & (sides[0] == 0)
-        self.p95 = lambda rows: excess_by_chance(*sides[:, rows]).p95
+        self.p95: Callable[[Bools], float] = lambda rows: excess_by_chance(*sides[:, rows]).p95
 
     def _lose_accuracy(self, sheet: Sheet, own: Answers, paired: Bools) -> None:
         main, before = sheet.main, sheet.accuracy

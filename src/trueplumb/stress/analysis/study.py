@@ -178,7 +178,7 @@ class Sheet:
 
         A run of our own has none: it skips only what a change would leave as it is.
         """
-        lacking = self.main.asked & self.study.trusted & ~self.arms[arm].asked
+        lacking: Bools = self.main.asked & self.study.trusted & ~self.arms[arm].asked
         return lacking & (not self.study.probes)
 
     def figure(

@@ -10,11 +10,12 @@ import numpy as np
 from trueplumb.models.prompts import as_text, spoken
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stress.analysis.answers import NONE
+from trueplumb.stress.probes.questions import described
 from trueplumb.stress.probes.subjects import Probe
 
 FOLDS = 3
 _TREES = 40
-_MOST_FEATURES = 5_000
+_FEATURES = 5_000
 _MOST_CHARACTERS = 4_000
 
 
@@ -31,10 +32,8 @@ def surface_scores(probes: Sequence[Probe], name: str, folds: Ints, seed: int) -
         f"{as_text(probe.state)[:_MOST_CHARACTERS]}\n{put.question.instructions or ''}\nitem"
         for probe, put in zip(probes, puts, strict=True)
     ]
-    words = TfidfVectorizer(
-        ngram_range=(1, 2), min_df=2, max_features=_MOST_FEATURES, sublinear_tf=True
-    )
-    features = words.fit_transform(texts)
+    tfidf = TfidfVectorizer(ngram_range=(1, 2), min_df=2, max_features=_FEATURES, sublinear_tf=True)
+    features = tfidf.fit_transform(texts)
     learners = {
         "logistic regression": LogisticRegression(C=10, max_iter=100, tol=1e-3),
         "a forest": RandomForestClassifier(_TREES, random_state=seed % 2**32),
@@ -80,12 +79,10 @@ def _spaced(text: str) -> str:
 def _overlap(probe: Probe, name: str) -> float:
     """Pick the option that shares most words with the state; a tie is shared out."""
     (question, gold), own = probe.asked[name], _words(as_text(probe.state))
-    shared = [
-        len(own & _words(f"{spoken(option)} {text or ''}"))
-        for option, text in zip(question.options, question.descriptions, strict=True)
-    ]
-    best = [o for o, count in zip(question.options, shared, strict=True) if count == max(shared)]
-    return (gold in best) / len(best)
+    texts = described(question).items()
+    shared = {option: len(own & _words(f"{spoken(option)} {text or ''}")) for option, text in texts}
+    counts = list(shared.values())
+    return (shared.get(gold or "") == max(counts)) / counts.count(max(counts))
 
 
 def _words(text: str) -> set[str]:

@@ -27,7 +27,7 @@ def witnesses(
 
     def shown() -> list[Witness]:
         items = np.flatnonzero(broke)
-        order = np.lexsort((-np.nan_to_num(first.confidence[items]), ~first.right[items]))
+        order = np.lexsort((-first.sureness[items], ~first.right[items]))
         return [_pair(sheet, item, first, after) for item in items[order[: sheet.study.pairs]]]
 
     return shown

@@ -32,16 +32,13 @@ def checked(
 ) -> list[Finding]:
     """Rule on "the model answers as it did". Only a request that did not arrive is left out."""
     every = ((item, [*item.draws, now]) for item, now in zip(reference.items, today, strict=True))
-    kept = [(item, draws) for item, draws in every if arrived(item, draws)]
-    table, alpha, n, lost = reference.questions, settings.alpha, len(kept), len(today) - len(kept)
+    kept = [_Compared(*own, reference.questions) for own in every if arrived(*own)]
+    alpha, n, lost = settings.alpha, len(kept), len(today) - len(kept)
     of = reference.model_dump(include={"day", "model", "answered_by"})
     if not kept:
         return [ruling("INCONCLUSIVE", CanaryDetails(**of, items=len(today)), alpha=alpha, n=0)]
-    parts = [_measured(item, draws, table) for item, draws in kept]
-    moved, flipped, scores = (np.array(part) for part in zip(*parts, strict=True))
+    moved, flipped, scores, unread = map(np.array, zip(*(own.means for own in kept), strict=True))
     test = drift(moved, scores, alpha=alpha, rng=settings.rng("canary"))
-    # Two replies that cannot be read are not known to be alike.
-    unread = np.array([_unread(item, draws) for item, draws in kept])
     low = np.append(test.excess, [CHANGE[0]] * lost)
     high = np.append(np.minimum(test.excess + unread, 1), [CHANGE[1]] * lost)
     interval = mean_bounds(low, high, np.arange(low.size), CHANGE)(alpha)
@@ -49,13 +46,11 @@ def checked(
     unseen = ("stopped",) if unasked else ()
     verdict = verdict_of(holds=within, fails=test.p_value <= alpha, unseen=unseen)
     (now, noise), (flips, flip_noise) = _now_and_noise(moved), _now_and_noise(flipped)
-    worst: list[int] = np.argsort(-test.excess, kind="stable")[
-        : _SHOWN if verdict == "FAILS" else 0
-    ].tolist()
+    worst = np.argsort(-test.excess, kind="stable")[: _SHOWN if verdict == "FAILS" else 0]
     details = CanaryDetails(
         **of,
         items=len(today),
-        witnesses=[_witness(*kept[at], table) for at in worst if test.excess[at] > 0],
+        witnesses=[kept[at].witness() for at in worst if test.excess[at] > 0],
         moved=now,
         noise=noise,
         tolerance=settings.tolerance,
@@ -82,59 +77,52 @@ def arrived(item: Watched, draws: Sequence[Mapping[str, Answer]]) -> bool:
     return all(n in draw and draw[n].failure != "error" for draw in draws for n in item.questions)
 
 
-def _unread(item: Watched, draws: Sequence[Mapping[str, Answer]]) -> float:
-    """Return the share of an item's comparisons in which neither answer is usable."""
-    unusable = np.array([[d[name].failure in _UNUSABLE for name in item.questions] for d in draws])
-    return float((unusable[:DRAWS] & unusable[DRAWS]).mean())
+class _Compared:
+    """An item's old answers and today's.
+
+    Its `means` over its questions are how far each two answers are apart, how often they differ,
+    each one's scores, and the share of comparisons in which neither answer is usable.
+    """
+
+    def __init__(
+        self, item: Watched, draws: Sequence[Mapping[str, Answer]], table: Sequence[Question]
+    ) -> None:
+        self.item, self.draws, self.table, self.moved, parts = item, draws, table, {}, []
+        for name, at in item.questions.items():
+            answers, options = [draw[name] for draw in draws], table[at].options
+            chosen = np.array([answer.chosen or "" for answer in answers])
+            spreads = np.array([_spread(answer, options) for answer in answers])
+            apart = total_variation(spreads[:, None], spreads[None])
+            self.moved[name] = apart[0, -1]
+            if apart.max() < _ROUNDING:
+                spreads, apart = np.tile(spreads.mean(axis=0), (len(draws), 1)), 0 * apart
+            true = [option == item.gold[name] for option in (*options, "")]
+            scores = np.column_stack([spreads @ true, spreads[:, :-1].max(axis=1)])
+            # Two replies that cannot be read are not known to be alike.
+            *old, new = (answer.failure in _UNUSABLE for answer in answers)
+            parts.append((apart, chosen[:, None] != chosen[None], scores, new * np.mean(old)))
+        self.means = [np.mean(part, axis=0) for part in zip(*parts, strict=True)]
+
+    def witness(self) -> Witness:
+        """Show the question whose answer moved most."""
+        item, name = self.item, max(self.moved, key=self.moved.__getitem__)
+        options = self.table[item.questions[name]].options
+
+        def shown(answer: Answer) -> ShownAnswer:
+            stated = dict(zip(options, answer.probabilities or (), strict=False))
+            return ShownAnswer(answer=answer.chosen, probability=stated.get(answer.chosen or ""))
+
+        before, after = shown(self.draws[0][name]), shown(self.draws[-1][name])
+        text, id_ = shortened(as_text(item.state), WIDTH), f"{item.id}, {name}"
+        return Witness(item=id_, text=text, gold=item.gold[name], before=before, after=after)
 
 
-def _spread(answer: Answer, question: Question) -> Floats:
+def _spread(answer: Answer, options: Sequence[str]) -> list[float]:
     """Return an answer's probabilities, then what went to no option: all of it, if it failed."""
-    stated = [
-        p or 0.0 for p in answer.probabilities or [o == answer.chosen for o in question.options]
-    ]
-    return np.array([*stated, max(1 - sum(stated), 0.0)], np.float64)
-
-
-def _measured(
-    item: Watched, draws: Sequence[Mapping[str, Answer]], table: Sequence[Question]
-) -> tuple[Floats, Floats, Floats]:
-    """Return how far each two answers are apart, how often they differ, and each one's scores."""
-    moved, flipped, scores = [], [], []
-    for name, at in item.questions.items():
-        question, chosen = table[at], np.array([draw[name].chosen or "" for draw in draws])
-        spreads = np.array([_spread(draw[name], question) for draw in draws])
-        apart = total_variation(spreads[:, None], spreads[None])
-        if apart.max() < _ROUNDING:
-            spreads, apart = np.tile(spreads.mean(axis=0), (len(draws), 1)), np.zeros_like(apart)
-        true = [option == item.gold[name] for option in (*question.options, "")]
-        moved.append(apart)
-        flipped.append(chosen[:, None] != chosen[None])
-        scores.append(np.column_stack([spreads @ true, spreads[:, :-1].max(axis=1)]))
-    return np.mean(moved, axis=0), np.mean(flipped, axis=0), np.mean(scores, axis=0)
+    stated = [float(p or 0) for p in answer.probabilities or [o == answer.chosen for o in options]]
+    return [*stated, max(1 - sum(stated), 0.0)]
 
 
 def _now_and_noise(apart: Floats) -> tuple[float, float]:
     among = [apart[:, a, b] for a, b in combinations(range(DRAWS), 2)]
     return float(apart[:, DRAWS, :DRAWS].mean()), float(np.mean(among))
-
-
-def _witness(
-    item: Watched, draws: Sequence[Mapping[str, Answer]], table: Sequence[Question]
-) -> Witness:
-    def moved(name: str) -> float:
-        old, new = (_spread(draws[at][name], table[item.questions[name]]) for at in (0, -1))
-        return float(total_variation(old, new))
-
-    def shown(answer: Answer) -> ShownAnswer:
-        stated = zip(table[item.questions[name]].options, answer.probabilities or (), strict=False)
-        return ShownAnswer(answer=answer.chosen, probability=dict(stated).get(answer.chosen or ""))
-
-    name = max(item.questions, key=moved)
-    return Witness(
-        item=f"{item.id}, {name}",
-        text=shortened(as_text(item.state), WIDTH),
-        gold=item.gold[name],
-        before=shown(draws[0][name]),
-        after=shown(draws[-1][name]),
-    )

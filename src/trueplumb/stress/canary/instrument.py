@@ -83,9 +83,7 @@ class Canary(Instrument[CanaryOptions]):
             for name, gold in reference.items[at % len(reference.items)].gold.items()
             if gold is not None
         }
-        return Material(
-            reference.questions, truth=truth, seed=plan.record.settings["measure"]["seed"]
-        )
+        return Material(reference.questions, (), truth, plan.record.settings["measure"]["seed"])
 
     def next_requests(self, plan: Plan, _: Ledger) -> list[Request]:
         """Return each item once for a check, and three times for a reference."""

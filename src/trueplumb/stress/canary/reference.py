@@ -96,11 +96,7 @@ def _fits(answer: Answer, question: Question) -> bool:
     """An old answer that was altered would show as a drift of the model."""
     if answer.chosen is None:
         return answer.failure is not None and answer.probabilities is None
-    if answer.chosen not in question.options:
-        return False
-    return answer.probabilities is None or (
-        len(answer.probabilities) == len(question.options)
-        and all(
-            answer.partial if p is None else 0 <= p <= _MOST_STATED for p in answer.probabilities
-        )
-    )
+    stated = answer.probabilities
+    sound = all(answer.partial if p is None else 0 <= p <= _MOST_STATED for p in stated or ())
+    whole = stated is None or len(stated) == len(question.options)
+    return answer.chosen in question.options and sound and whole

@@ -13,6 +13,8 @@ from trueplumb.stress.findings import CanaryDetails, FlipsDetails
 from trueplumb.stress.sections.tables import witnesses
 from trueplumb.stress.sections.verdicts import span_in_points
 
+_OPEN = "This is not a pass."
+
 
 def worded(findings: Sequence[Finding]) -> list[Finding]:
     """Give the findings their sentences."""
@@ -20,7 +22,7 @@ def worded(findings: Sequence[Finding]) -> list[Finding]:
     own, model = CanaryDetails.of(head), next(f for f in rest if f.id == "model")
     unseen = [f"The run stopped with {counted(own.unasked, 'item')} to go."] if head.unseen else []
     lead, *said = _verdict(head, own)
-    notes = {"notes": list(_notes(own, ModelDetails.of(model)))} if own.day else {}
+    notes = {"notes": list(_notes(own, ModelDetails.of(model)))} if own.day is not None else {}
     return [head.worded(" ".join([lead, *said, *unseen]), unseen=unseen, lead=lead, **notes), *rest]
 
 
@@ -40,23 +42,21 @@ def sections(findings: Sequence[Finding]) -> Document:
 
 def _verdict(head: Finding, own: CanaryDetails) -> Iterator[str]:
     if own.reference:
-        yield "This run makes the reference, and checks nothing. This is not a pass."
+        yield f"This run makes the reference, and checks nothing. {_OPEN}"
         asked = f"Each of {own.items} items was asked {DRAWS} times"
         yield f"{asked}, which shows the model's own noise."
-    elif not own.day:
+    elif own.day is None:
         lacking = percent(own.unusable)
         yield f"No reference is made: {lacking} of the questions got no usable answer."
     elif head.interval is None:
-        yield "No item was answered, so nothing is known. This is not a pass."
+        yield f"No item was answered, so nothing is known. {_OPEN}"
     else:
         yield {
             "FAILS": f"The model no longer answers as it did on {own.day}.",
             "HOLDS": f"The model answers as it did on {own.day}, to within "
             f"{points(own.tolerance)}, on the canary's {counted(head.n, 'item')}.",
-        }.get(
-            str(head.verdict),
-            "No drift shows, but these answers cannot rule one out. This is not a pass.",
-        )
+            "INCONCLUSIVE": f"No drift shows, but these answers cannot rule one out. {_OPEN}",
+        }[str(head.verdict)]
         yield (
             f"{100 * own.moved:.3g} points of probability have moved, where the model's own noise "
             f"moves {100 * own.noise:.3g} ({p_value(head.p_value or 0)}). The true excess is "

@@ -62,9 +62,7 @@ def _twins(item: Item) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield the name of each control twin, and the fields in which it differs from its item."""
 
     def labelled(labels: dict[str, str]) -> dict[str, Labelled]:
-        return {
-            n: item.questions[n].model_copy(update={"gold": gold}) for n, gold in labels.items()
-        }
+        return {n: item.questions[n].model_copy(update={"gold": labels[n]}) for n in labels}
 
     def of(twin: Twin) -> dict[str, Any]:
         return {"state": twin.state, "questions": labelled(twin.gold)}

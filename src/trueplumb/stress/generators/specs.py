@@ -84,12 +84,9 @@ class Spec(BaseModel):
     def costs(self, tier: str) -> Costs:
         """Return the cost matrix of each main question."""
         return {
-            name: {
-                truth: {decision: entry.cost(truth, decision) for decision in entry.options}
-                for truth in entry.options
-            }
-            for name, entry in self.entries[tier].items()
-            if entry.part_of is None
+            name: {truth: {d: own.cost(truth, d) for d in own.options} for truth in own.options}
+            for name, own in self.entries[tier].items()
+            if own.part_of is None
         }
 
     def wordings(self) -> dict[str, Wordings]:

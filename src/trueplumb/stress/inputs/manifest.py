@@ -88,9 +88,8 @@ def read(records: Records) -> Source:
         if about.twin_of is not None:
             twins.append((line, about, item))
         elif items.setdefault(item.id, item) is not item:
-            set_aside(
-                reading, line, f"the id {quoted(item.id)} was used before", "Give it its own."
-            )
+            cause = f"the id {quoted(item.id)} was used before"
+            set_aside(reading, line, cause, "Give it its own.")
         else:
             tiers.add(str(about.tier))
             uneven |= _merge(costs, entry.cost_matrix or {}, item)

@@ -82,10 +82,9 @@ class Predictions:
 
     def __init__(self, files: Sequence[Records]) -> None:
         self.rows: dict[str, dict[tuple[int, str, str], Row]] = {}
+        self.facts = Facts(ids=[], clusters=[], mislabelled=[])
         self._items: dict[str, int] = {}
         self._types: dict[str, str] = {}
-        self._parts: dict[str, str] = {}
-        self._mislabelled: set[int] = set()
         self._truths: dict[tuple[int, str], str | None] = {}
         self._remarks: dict[str, list[int]] = defaultdict(list)
         readings = [Reading(source=file.name, unit=file.unit, description="") for file in files]
@@ -104,10 +103,6 @@ class Predictions:
             if whole.set_aside:
                 raise whole.nothing_left()
             raise InputError(f"{whole.source}: no line can be used. {' '.join(whole.notes)}")
-
-    def facts(self) -> Facts:
-        """Return what the files say of their items."""
-        places = range(len(self._items))
         # A changed answer cannot be read without the unchanged one.
         unpaired = {
             (model, item, name)
@@ -115,13 +110,8 @@ class Predictions:
             for item, name, arm in own
             if arm != calibration.UNKNOWABLE and (item, name, MAIN) not in own
         }
-        return Facts(
-            ids=list(self._items),
-            clusters=list(places),
-            mislabelled=[at in self._mislabelled for at in places],
-            parts=self._parts,
-            unread=len(self._remarks.get(_OTHER_ANSWER, ())) + len(unpaired),
-        )
+        self.facts.ids, self.facts.clusters = list(self._items), list(self._items.values())
+        self.facts.unread = len(self._remarks.get(_OTHER_ANSWER, ())) + len(unpaired)
 
     def _as_one(self, readings: Sequence[Reading]) -> Reading:
         unit = readings[0].unit if len(readings) == 1 else "line"
@@ -154,11 +144,9 @@ class Predictions:
             self._remarks[f"{why} (not used)"].append(line)
             return None
         keys, stated = _as_asked(record)
-        item, gold = (
-            self._items.setdefault(id_, len(self._items)),
-            _place(keys, record.ground_truth),
-        )
-        truth = _label(keys, gold)
+        if (item := self._items.setdefault(id_, len(self._items))) == len(self.facts.mislabelled):
+            self.facts.mislabelled.append(False)
+        truth = _label(keys, gold := _place(keys, record.ground_truth))
         if arm == MAIN and self._truths.setdefault((item, name), truth) != truth:
             return f"the id {quoted(record.task_id)} was used before, with another true label"
         chosen, sure, whole, failure = _answer(record, keys, stated)
@@ -179,9 +167,8 @@ class Predictions:
             self._remarks[remark].append(line)
         about = record.metadata or {}
         if part_of := about.get("decomposition_of"):
-            self._parts[name] = part_of
-        if about.get("noise_injected"):
-            self._mislabelled.add(item)
+            self.facts.parts[name] = part_of
+        self.facts.mislabelled[item] |= bool(about.get("noise_injected"))
         return None
 
 
@@ -209,10 +196,8 @@ def _as_asked(record: _Prediction) -> tuple[tuple[str, ...], list[float | None] 
         return (keys[::-1], stated and stated[::-1]) if keys[0] == "true" else (keys, stated)
     if record.ground_truth == NONE_OF_THE_ABOVE not in keys:
         # Abstaining is right here, and sys1bench lists no option for it.
-        return (*keys, NONE_OF_THE_ABOVE), [
-            *stated,
-            0.0,
-        ] if stated and not record.abstained else None
+        stated = [*stated, 0.0] if stated and not record.abstained else None
+        return (*keys, NONE_OF_THE_ABOVE), stated
     return keys, stated
 
 

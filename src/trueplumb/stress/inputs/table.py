@@ -42,8 +42,7 @@ def read(table: Table, options: StressOptions) -> Source:
         reading.notes.append(groups.note)
         for item, group in zip(items, groups.codes, strict=True):
             item.cluster = str(group)
-    taught = (
-        read_examples(options.examples, options, rows, stated, reading) if options.examples else ()
-    )
+    file = options.examples
+    taught = read_examples(file, options, rows, stated, reading) if file else ()
     examples = [Example(state=row.state, question=row.question, gold=row.gold) for row in taught]
     return Source(items, reading, examples=examples, by_text=by_text)

@@ -100,8 +100,8 @@ def _cues(items: Sequence[Item]) -> tuple[str, ...]:
     for by_label in texts.values():
         counts = [(len(own), Counter(chain(*own))) for own in by_label.values()]
         everywhere, n = Counter(chain(*chain(*by_label.values()))), sum(size for size, _ in counts)
-        for size, own in counts:
-            for word, count in own.items():
+        for size, favoured in counts:
+            for word, count in favoured.items():
                 elsewhere = (everywhere[word] - count) / (n - size or 1)
                 least = max(_LEAST_SHARE, _LEAST_LIFT * elsewhere)
                 if count >= _FEWEST_TEXTS and count / size >= least:

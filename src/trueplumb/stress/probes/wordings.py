@@ -1,7 +1,7 @@
 """Other wordings of each question: from the user's file, a model, the generator, or templates."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Annotated
 
@@ -46,48 +46,44 @@ def read_framings(source: str, items: Sequence[Item], notes: list[str]) -> dict[
     if not isinstance(content, dict) or not content:
         raise InputError(f"{name}: it is not a map. Give it `paraphrases:`, with a list under it.")
     content = {_ANY: content} if content.keys() & _Entry.model_fields.keys() else content
-    found = {}
-    for key, given in content.items():
-        entry = as_record(given, _Entry, top if key == _ANY else top.at(key))
+    framings = {}
+    for key, stated in content.items():
+        entry = as_record(stated, _Entry, top if key == _ANY else top.at(key))
         own = entry.model_dump()
-        found[key] = Wordings(**own.pop("criteria_variants"), **own)
+        framings[key] = Wordings(**own.pop("criteria_variants"), **own)
     asked = dict.fromkeys((n, own.group) for item in items for n, own in item.questions.items())
     known = [key for pair in asked for key in pair if key]
-    if _ANY in found and len(asked) > 1:
+    keys = listed(known, most=12)
+    if _ANY in framings and len(asked) > 1:
+        mend = f"Put each list under one of {keys}."
+        raise InputError(f"{name}: it does not say which question it is for. {mend}")
+    if len(asked) == len(framings) == 1:
+        framings = dict.fromkeys(known, *framings.values())
+    if not framings.keys() & known:
         raise InputError(
-            f"{name}: it does not say which question it is for. Put each list under one of "
-            f"{listed(known, most=12)}."
+            f"{name}: none of its keys ({listed(framings)}) is a question. Use {keys}."
         )
-    if len(asked) == len(found) == 1:
-        found = dict.fromkeys(known, *found.values())
-    if not found.keys() & known:
-        raise InputError(
-            f"{name}: none of its keys ({listed(found)}) names a question. Use "
-            f"{listed(known, most=12)}."
-        )
-    if strangers := [key for key in found if key not in known]:
+    if strangers := [key for key in framings if key not in known]:
         notes.append(f"In {name}, no question is named {listed(strangers)}.")
-    for key in (key for key in found if key in known):
+    for key in (key for key in framings if key in known):
         meant = [q for item in items for n, q in item.questions.items() if key in (n, q.group)]
-        notes += _unused(f"In {name}, {quoted(key)}", found[key], meant)
-    return found
+        notes += _unused(f"In {name}, {quoted(key)}", framings[key], meant)
+    return framings
 
 
-def _unused(where: str, given: Wordings, asked: Sequence[Labelled]) -> list[str]:
+def _unused(where: str, stated: Wordings, asked: Sequence[Labelled]) -> Iterator[str]:
     """Refuse wordings that would stand for several questions, and name those that fit none."""
     asks = dict.fromkeys(ask_and_policy(own.question)[0] for own in asked if own.group is None)
-    if len(asks) > 1 and (given.paraphrases or given.adversarial or given.negations):
+    if len(asks) > 1 and (stated.paraphrases or stated.adversarial or stated.negations):
         raise InputError(
             f"{where} stands for {len(asks):,} different questions, which no one wording can "
             f"replace. Use {named('reword', 'MODEL')}, or stress one question at a time."
         )
     options = {option for own in asked for option in own.question.options}
-    notes = []
-    if given.negations and all(own.question.type != "noul" for own in asked):
-        notes.append(f"{where} is no yes/no question, so its negations are not used.")
-    if strangers := [option for option in given.with_negatives if option not in options]:
-        notes.append(f"{where} has no option {listed(strangers)}, so that entry is not used.")
-    return notes
+    if stated.negations and all(own.question.type != "noul" for own in asked):
+        yield f"{where} is no yes/no question, so its negations are not used."
+    if strangers := [option for option in stated.with_negatives if option not in options]:
+        yield f"{where} has no option {listed(strangers)}, so that entry is not used."
 
 
 class Framings:

@@ -98,9 +98,8 @@ def _ruling(alike: Sequence[Finding], *, several: bool) -> Ruling:
         also = "; ".join(tables.whose(other, several=several) for other in others)
         rest = [" ".join([*rest, f"The same check fails for {also}."])]
     model = f", {first.scope['model']}" if several and "model" in first.scope else ""
-    return Ruling(
-        "FAILS", lead, [*rest, *map(tables.example, own.witnesses[:1])], own.title + model
-    )
+    rest += map(tables.example, own.witnesses[:1])
+    return Ruling("FAILS", lead, rest, own.title + model)
 
 
 def _notes(findings: Sequence[Finding], *, several: bool) -> Iterator[str]:
@@ -157,11 +156,9 @@ def _suite_page(
 
 def _wordings(findings: Sequence[Finding]) -> Iterator[Section]:
     arms = {"paraphrases": "wording", "adversarial": "leading wording", "negations": "negation"}
-    if rows := [
-        [scope["question"], f"{arms[scope['kind']]} {number}", ask, own.source]
-        for scope, own in (
-            (f.scope, details.WordingsDetails.of(f)) for f in findings if f.id == "wordings"
-        )
-        for number, ask in enumerate(own.asks, 1)
-    ]:
+    rows = []
+    for finding in (finding for finding in findings if finding.id == "wordings"):
+        own, (name, kind) = details.WordingsDetails.of(finding), finding.scope.values()
+        rows += [[name, f"{arms[kind]} {n}", ask, own.source] for n, ask in enumerate(own.asks, 1)]
+    if rows:
         yield from (Heading("The wordings"), Table(["Question", "Arm", "Asked as", "From"], rows))

@@ -12,6 +12,8 @@ from trueplumb.stress.sections.verdicts import span_in_points
 
 # A row's cells, by their headings.
 _Row = dict[str, str]
+_Rows = Callable[[Finding], Iterable[_Row]]
+_COUNTED = ("FAILS", "INCONCLUSIVE", "HOLDS")
 _SCORES = {
     "ece": "ECE",
     "brier": "Brier",
@@ -60,11 +62,8 @@ def suites(names: Sequence[str], claims: Sequence[Finding]) -> Table:
     for name in [*names, None] if names else ():
         if not (own := [claim for claim in claims if claim.scope.get("suite") == name]):
             continue
-        ruled = [claim.verdict for claim in own]
-        cells = [
-            gate_verdict(own),
-            *(str(ruled.count(v)) for v in ("FAILS", "INCONCLUSIVE", "HOLDS")),
-        ]
+        ruled = [str(claim.verdict) for claim in own]
+        cells = [gate_verdict(own), *(str(ruled.count(verdict)) for verdict in _COUNTED)]
         if len(models) > 1:
             each = ([c for c in own if c.scope.get("model", model) == model] for model in models)
             cells = [gate_verdict(checks) if checks else "" for checks in each]
@@ -121,16 +120,10 @@ def example(shown: details.Witness) -> str:
 def figures(findings: Sequence[Finding], *, several: bool) -> Iterator[Section]:
     """Return the tables of one suite's figures."""
 
-    def table(
-        id_: str,
-        rows: Callable[[Finding], Iterable[_Row]],
-        words: int = 1,
-        folded: str | None = None,
-    ) -> list[Table]:
-        own = [
-            {"": whose(f, several=several)} | r for f in findings if f.id == id_ for r in rows(f)
-        ]
-        return [_table(own, words, folded)] if own else []
+    def table(id_: str, rows_of: _Rows, words: int = 1, folded: str | None = None) -> list[Table]:
+        own = (finding for finding in findings if finding.id == id_)
+        rows = [{"": whose(f, several=several)} | row for f in own for row in rows_of(f)]
+        return [_table(rows, words, folded)] if rows else []
 
     def scores(ece: Finding) -> Iterator[_Row]:
         alike = {finding.id: finding for finding in findings if finding.scope == ece.scope}

@@ -125,10 +125,8 @@ def _hold(own: SuiteDetails) -> str:
 
 def _suite(finding: Finding, skipped: Sequence[Finding]) -> Finding:
     if finding.n:
-        own = SuiteDetails.of(finding)
-        return finding.worded(
-            f"Of {counted(finding.n, 'check')}, {own.fails} broke and {_hold(own)}."
-        )
+        own, checks = SuiteDetails.of(finding), counted(finding.n, "check")
+        return finding.worded(f"Of {checks}, {own.fails} broke and {_hold(own)}.")
     whys = (SkippedDetails.of(f).why for f in skipped if f.scope["suite"] == finding.scope["suite"])
     why = "; ".join(dict.fromkeys(whys)) or "none of its probes was answered"
     return finding.worded(f"It does not apply: {why}.", why=why)

@@ -191,7 +191,7 @@ def _surface(sheet: Sheet) -> Claim | Finding:
 def _doubted_labels(sheet: Sheet) -> Iterator[Finding]:
     """Count the labels that the model surely contradicts, beside what its own doubt explains."""
     main, n = sheet.main, sheet.main.asked.sum()
-    if not (sure := np.nan_to_num(main.confidence) >= SURE).any():
+    if not (sure := main.sureness >= SURE).any():
         return
     doubted, chances = sure & ~main.right, 1 - main.confidence[sure]
     floor = by_chance((chances * (1 - chances)).sum(), n, chances.sum() / n)

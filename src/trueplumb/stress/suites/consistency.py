@@ -118,12 +118,9 @@ def _complement(sheet: Sheet, arm: str) -> Iterator[Finding]:
     if not (rows := main.whole & again.whole & own.whole).any():
         return
     over = main.stated[:, 1] - own.stated[:, 1]
-    details = ComplementDetails(
-        sum=1 + over[rows].mean(),
-        both_yes=((main.chosen == 1) & (own.chosen == 0))[rows].mean(),
-        both_no=((main.chosen == 0) & (own.chosen == 1))[rows].mean(),
-        noise=np.abs(main.stated[:, 1] - again.stated[:, 1])[rows].mean(),
-    )
+    yes, no = (main.chosen == 1) & (own.chosen == 0), (main.chosen == 0) & (own.chosen == 1)
+    shares = means(rows, both_yes=yes, both_no=no, noise=abs(main.stated - again.stated)[:, 1])
+    details = ComplementDetails(sum=1 + over[rows].mean(), **shares)
     yield sheet.mean("complement", details, rows, np.abs(over), arm=arm)
 
 

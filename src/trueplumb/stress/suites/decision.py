@@ -82,14 +82,9 @@ def _priced(sheet: Sheet) -> Results:
     yield sheet.figure("costs", details, rows, value=least, interval=interval)
 
 
-def _unsure(sheet: Sheet, threshold: float) -> Bools:
-    """Mark the items that a threshold passes on, with those that have no probability."""
-    return np.asarray(np.nan_to_num(sheet.main.confidence) < threshold)
-
-
 def _escalation(sheet: Sheet, rows: Bools, acted: Floats, threshold: float) -> Escalation:
     """An escalation has no default price, so give the price up to which it pays."""
-    passed = _unsure(sheet, threshold)[rows]
+    passed = sheet.main.sureness[rows] < threshold
     return Escalation(
         below=threshold,
         escalated=passed.mean(),
@@ -114,7 +109,7 @@ def _sweep(first: Sheet, second: Sheet | None) -> Iterator[Finding]:
         return float(np.nanmean(every[rows]) + share * np.nanmean(some[rows]))
 
     def point(threshold: float) -> RouterPoint:
-        share = (passed := _unsure(first, threshold)[rows]).mean()
+        share = (passed := ours.sureness[rows] < threshold).mean()
         return RouterPoint(
             threshold=threshold,
             escalated=share,
@@ -125,10 +120,7 @@ def _sweep(first: Sheet, second: Sheet | None) -> Iterator[Finding]:
         )
 
     sweep = list(map(point, ROUTER_THRESHOLDS))
-    yield Finding(
-        id="router",
-        scope=first.scope | {"to": second.model if second else "one who is always right"},
-        value=max(sweep, key=RouterPoint.lead).accuracy,
-        n=right.size,
-        details=RouterDetails(sweep=sweep, first=alone[0], second=alone[1]).dump(),
-    )
+    scope = first.scope | {"to": second.model if second else "one who is always right"}
+    details = RouterDetails(sweep=sweep, first=alone[0], second=alone[1])
+    best = max(sweep, key=RouterPoint.lead)
+    yield first.figure("router", details, rows, value=best.accuracy, scope=scope)

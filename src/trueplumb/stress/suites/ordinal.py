@@ -16,7 +16,7 @@ from trueplumb.stress.analysis.claims import Case, Claim
 from trueplumb.stress.analysis.study import SHARE, Results, Sheet, Study, by_chance, means, skipped
 from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import ClaimDetails, Figures
-from trueplumb.stress.probes.questions import with_options
+from trueplumb.stress.probes.questions import described, with_options
 from trueplumb.stress.probes.subjects import Probe, Put, Subject
 
 RUNG = "rung "
@@ -41,7 +41,7 @@ def rescaled(question: Question, count: int) -> Question:
     """Return a question whose levels are spread evenly over the same range, and described by it."""
     old = [
         f"{quoted(option)} ({text.rstrip('.')})" if text else quoted(option)
-        for option, text in zip(question.options, question.descriptions, strict=True)
+        for option, text in described(question).items()
     ]
     steps: dict[str, str | None] = {}
     for step, at in enumerate(np.linspace(0, len(old) - 1, count).tolist(), 1):
