@@ -68,3 +68,8 @@ def test_the_page_shows_more_pairs_than_a_finding_holds(run, write, tmp_path):
     opened = SimpleNamespace(bundle=bundle, kept=lambda make: make(bundle))
     shown = PAGE.views["pairs"](opened, result.findings.index(result["case"]))["items"]
     assert (len(shown), shown[:3]) == (20, result["case"]["details"]["witnesses"])
+
+
+def test_the_demo_takes_the_terms_of_its_command(run, tmp_path):
+    result = run("demo", "stress", "--limit=2", "--dry-run")
+    assert (result.code, "dry run" in result.words, list(tmp_path.iterdir())) == (0, True, [])

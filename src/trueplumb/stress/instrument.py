@@ -56,8 +56,9 @@ class Stress(Instrument[StressOptions]):
 
     def demo(self, options: Demo, watcher: Watcher) -> Outcome:
         """Put generated support tickets to the embedded model."""
-        own: dict[str, Any] = {"task": "support_tickets", "limit": options.limit or _DEMO_ITEMS}
-        return self.run(StressOptions(**dict(options) | own), watcher)
+        terms = options.model_dump(include=Demo.model_fields.keys() - {"limit"})
+        limit = options.limit or _DEMO_ITEMS
+        return self.run(StressOptions(task="support_tickets", limit=limit, **terms), watcher)
 
     def plan(
         self, options: StressOptions, watcher: Watcher | None = None, spent: Ledger | None = None

@@ -28,7 +28,7 @@ class StressOptions(
     trueplumb stress texts.csv --model openai:gpt-4o-mini --suite framing --dry-run
 
     The suites are calibration, framing, scaling, robustness, interference, ordinal, consistency,
-    decision and audits.
+    decision and audits. For the tasks, see `trueplumb generate --help`.
     """
 
     sources: Annotated[
@@ -36,7 +36,7 @@ class StressOptions(
     ] = ()
     task: Annotated[
         str | None,
-        Option("A task, in place of a file.", choices=TASKS, label="Or generate the items"),
+        Option("In place of a file.", "TASK", choices=TASKS, label="Or generate the items"),
     ] = None
     tier: Annotated[Tier | None, _TIER] = None
     suite: Annotated[

@@ -243,5 +243,4 @@ def test_a_run_that_stopped_before_any_choice_was_answered_is_still_reported():
 
     classes = ("ham", "spam", "other")
     options = StressOptions(sources=[frame(6)], model="mock", suite="consistency", classes=classes)
-    report = report_of(Stopping(), options)
-    assert (report["stress"].verdict, report["negation"].verdict) == ("INCONCLUSIVE",) * 2
+    assert "stopped early" in report_of(Stopping(), options)["stress"].unseen[0]

@@ -43,8 +43,8 @@ def _pair(sheet: Sheet, item: int, before: Answers, after: Answers | None) -> Wi
         )
 
     texts: dict[str, Any] = {}
-    if probes := sheet.study.probes:
-        first = probes[before.probe[item]]
+    if before.probe[item] != NONE:
+        first = (probes := sheet.study.probes)[before.probe[item]]
         texts["text"] = shortened(as_text(first.state), WIDTH)
         texts |= _change(sheet.name, first, probes[after.probe[item]]) if after else {}
     return Witness(

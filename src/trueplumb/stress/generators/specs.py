@@ -15,7 +15,7 @@ from trueplumb.stress.items import POLICY, Costs, Labelled, Wordings
 TIERS = get_args(Tier)
 
 
-class Entry(BaseModel, extra="forbid"):
+class Entry(Wordings, extra="forbid"):
     """One question in one tier. Braces in `rule` name the look-ups that it states.
 
     A wrong choice costs what it costs to have `missed` the truth plus what the decision `wasted`.
@@ -27,10 +27,6 @@ class Entry(BaseModel, extra="forbid"):
     rule: str
     options: dict[str, str | None] = {"false": None, "true": None}
     part_of: str | None = None
-    paraphrases: list[str]
-    adversarial: list[str] = []
-    negations: list[str] = []
-    with_negatives: dict[str, str] = {}
     missed: dict[str, float] = {}
     wasted: dict[str, float] = {}
     under: float = 0
@@ -87,14 +83,6 @@ class Spec(BaseModel):
             name: {truth: {d: own.cost(truth, d) for d in own.options} for truth in own.options}
             for name, own in self.entries[tier].items()
             if own.part_of is None
-        }
-
-    def wordings(self) -> dict[str, Wordings]:
-        """Return the rewordings of each ask."""
-        return {
-            entry.ask: Wordings(**entry.model_dump(include=set(Wordings.model_fields)))
-            for entries in self.entries.values()
-            for entry in entries.values()
         }
 
 

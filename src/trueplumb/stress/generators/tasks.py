@@ -32,9 +32,8 @@ def generate(task: str, rows: int, seed: int, tier: str) -> Generated:
 
 def wordings() -> dict[str, Wordings]:
     """Return the other ways to put each generated question, by its ask."""
-    return {
-        ask: ways for stem, _ in TASKS.values() for ask, ways in spec_of(stem).wordings().items()
-    }
+    tiers = (tier for stem, _ in TASKS.values() for tier in spec_of(stem).entries.values())
+    return {entry.ask: entry for tier in tiers for entry in tier.values()}
 
 
 def _item(stem: str, languages: list[str], tier: str, run: str, place: int) -> Item:
