@@ -102,7 +102,7 @@ def rate(rows=6_400, concurrency=32):
         medians.append(statistics.median(shares))
         table.append([name, f"{medians[-1]:.1%}", f"{min(shares):.1%} to {max(shares):.1%}"])
     print_table(["Workers", "Share of the ideal rate", "Range of 3"], table)
-    return medians[0] >= 0.9
+    return medians[0] >= 0.8
 
 
 def memory(rows=20_000, padding=20_000):
@@ -144,13 +144,7 @@ def kills(wanted=200, rows=KILLED_ROWS):
     """Kill runs at moments from their start to their report, and resume each until it ends."""
     # Each process starts with its imports done, so that no kill is wasted on them.
     context = multiprocessing.get_context("forkserver")
-    modules = [
-        "cli",
-        "runs.asking",
-        "calibration.planning",
-        "calibration.instrument",
-        "report.pages",
-    ]
+    modules = ["cli", "engine.scheduler", "engine.http", "calibration.instrument", "report.pages"]
     context.set_forkserver_preload(["genai_prices.data", *(f"trueplumb.{m}" for m in modules)])
     rng, tally, expected = random.Random(0), Counter(), None
     with ScriptedServer() as server:

@@ -258,3 +258,19 @@ def test_banking77_goes_through_three_real_models_across_a_kill(
     assert [f["details"]["counts"]["missing"] for f in result.all("answered")] == [0, 0, 0]
     assert len({(f["scope"]["a"], f["scope"]["b"]) for f in result.all("difference")}) == 3
     assert run("verify").code == 0
+
+
+def test_a_workers_message_is_spelled_for_its_reader(write, cluster):
+    from trueplumb.engine.cluster import Cluster
+    from trueplumb.errors import UsageError
+    from trueplumb.models.protocol import Material, Spec
+    from trueplumb.spelling import spelled_for
+
+    code = "from trueplumb.errors import UsageError\nfrom trueplumb.spelling import named\nraise UsageError(named('device', 'cpu'))"
+    spec = Spec(name="m", provider="python", target=f"{write('refuses.py', code)}:model")
+    with (
+        closing(Cluster(cluster.scheduler_address, print)) as workers,
+        spelled_for("library"),
+        pytest.raises(UsageError, match='device="cpu"'),
+    ):
+        workers.load(spec, Material(), {})

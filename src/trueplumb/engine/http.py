@@ -22,6 +22,7 @@ _MOST_BYTES = 16_000_000
 _HEADERS = {
     "Content-Type": "application/json",
     "Accept": "application/json",
+    "Accept-Encoding": "gzip, deflate",
     "User-Agent": f"trueplumb/{__version__}",
 }
 
@@ -40,15 +41,17 @@ class Poster:
         self._timeout, self._hidden = endpoint.timeout, partial(hidden, secrets=secrets)
         try:
             self._url = httpx2.URL(url)
-            self._client = httpx2.Client(
-                headers=_HEADERS,
+            self._new_client = partial(
+                httpx2.Client,
                 verify=httpx2.create_ssl_context(),
                 # A key may go in clear to this machine, and so never by way of a proxy.
                 trust_env=not is_loopback(url),
                 timeout=endpoint.timeout,
-                limits=httpx2.Limits(),
             )
-            self._client.headers.update(headers)
+            # One for each open request, since a shared pool's time grows with its connections.
+            self._idle = [self._new_client()]
+            self._headers = httpx2.Headers(_HEADERS)
+            self._headers.update(headers)
         except (httpx2.InvalidURL, ImportError, OSError, ValueError):
             # The library's own words may quote a proxy's password.
             raise InputError(
@@ -61,10 +64,14 @@ class Poster:
         began, content = time.perf_counter(), bytearray()
         _attempt.deadline, _attempt.sent = began + self._timeout, False
         # Built apart from the client, it takes none of the cookies that replies have set.
-        request = httpx2.Request("POST", self._url, headers=self._client.headers, content=body)
+        request = httpx2.Request("POST", self._url, headers=self._headers, content=body)
         request.extensions["trace"] = _trace
         try:
-            with closing(self._client.send(request, stream=True)) as reply:
+            client = self._idle.pop()
+        except IndexError:
+            client = self._new_client()
+        try:
+            with closing(client.send(request, stream=True)) as reply:
                 for piece in reply.iter_bytes():
                     content += piece
                     if len(content) > _MOST_BYTES:
@@ -74,14 +81,17 @@ class Poster:
             if isinstance(error, httpx2.TimeoutException):
                 cause = f"no reply in {self._timeout:g} s"
             return Posted(None, cause, {}, time.perf_counter() - began, _attempt.sent)
+        finally:
+            self._idle.append(client)
         seconds = time.perf_counter() - began
         headers = {n: self._hidden(v) for n, v in reply.headers.items() if n in READ_HEADERS}
         text = self._hidden(content.decode("utf-8-sig", "replace"))
         return Posted(reply.status_code, text, headers, seconds)
 
     def close(self) -> None:
-        """Close the connections."""
-        self._client.close()
+        """Close the idle connections."""
+        for client in self._idle:
+            client.close()
 
 
 def _trace(event: str, info: dict[str, Any]) -> None:

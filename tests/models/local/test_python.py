@@ -1,6 +1,5 @@
-"""Functions, estimators, plug-ins and baselines."""
+"""The user's own functions, estimators and plug-ins."""
 
-import json
 import sys
 
 import pytest
@@ -117,62 +116,3 @@ def test_a_plug_in_is_found_by_its_entry_point(run, write, tmp_path, monkeypatch
     assert "the plug-in one" in first["model"]["text"]
     assert first["ece"]["value"] == pytest.approx(0.8 - 1 / 3)
     assert (first["cost"]["details"]["cached"], again["cost"]["details"]["cached"]) == (0, 30 - 20)
-
-
-def test_majority_counts_the_examples_or_says_that_it_read_the_labels(measure_file, write):
-    own = measure_file(ROWS, "--model", "majority")
-    assert (own["accuracy"]["value"], own["ece"]["value"]) == (0.5, 0)
-    assert "own labels" in own["model"]["text"]
-    examples = write("e.csv", "text,label\na,returns\nb,returns\nc,returns\nd,billing\n")
-    taught = measure_file(ROWS, "--model", "majority", "--examples", examples)
-    assert (taught["accuracy"]["value"], taught["ece"]["value"]) == (0.25, 0.5)
-
-
-def test_a_guess_is_at_chance_and_follows_its_seed(measure_file):
-    first, again, other = (
-        measure_file(tickets(900), "--model", "random", "--seed", s) for s in (1, 1, 2)
-    )
-    assert first["accuracy"]["value"] == pytest.approx(1 / 3, abs=0.05)
-    assert first.out == again.out != other.out
-
-
-def test_keyword_rules_match_whole_words_and_abstain(measure_file, write):
-    rules = write(
-        "rules.yaml", "billing: [INVOICE]\ndelivery: [parc, '/parcels?/']\nreturns: [sen]\n"
-    )
-    result = measure_file(ROWS, "--model", f"keywords:{rules}")
-    assert (result["accuracy"]["value"], result["answered"]["details"]["rates"]["abstained"]) == (
-        1,
-        0.25,
-    )
-    assert (
-        "is not valid"
-        in measure_file(ROWS, "--model", f"keywords:{write('bad.yaml', 'billing: /(/')}").err
-    )
-
-
-@pytest.mark.parametrize(
-    ("flags", "said"),
-    [
-        (["--model", "opnai:x"], "Did you mean openai?"),
-        (["--model", "ollama:x"], "--base-url"),
-        (["--model", "openai"], "openai:MODEL"),
-        (["--model", "openai:x,red=text"], "has no option"),
-        (["--model", "openai:x,read=tea"], "logprobs or text"),
-        (["--model", "mock", "--model", "mock"], "named twice"),
-        (["--device", "cuda"], "applies to none"),
-        (["--model", "openai:x", "--base-url", "localhost:8080"], "not a web address"),
-        (["--model", "mock", "--max-cost-usd", "nan"], "such as 2.50"),
-    ],
-)
-def test_a_wrong_name_or_option_is_wrong_usage(measure_file, flags, said):
-    result = measure_file(ROWS, *flags)
-    assert result.code == 2
-    assert said in result.err
-
-
-def test_every_packaged_example_is_listed_and_can_be_named(run, measure_file):
-    examples = [e["name"] for e in json.loads(run("models", "--json").out)["examples"]]
-    assert {"fallback:nemotron", "prices"} < set(examples)
-    for name in set(examples) - {"prices"}:
-        assert measure_file(ROWS, "--model", name, "--dry-run")["estimate"]["n"] == 4

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -211,3 +213,11 @@ def test_a_lower_brier_from_being_surely_wrong_is_flagged(server, ask):
     server.script = script
     found = ask("typesafe:good", "--model", "typesafe:bad", rows=150).all("difference")
     assert [f["scope"]["figure"] for f in found if "less accurate" in f["text"]] == ["brier"]
+
+
+def test_nothing_that_only_asking_needs_is_imported_before_a_model_is_asked():
+    modules = ["engine.scheduler", "engine.results", "models.specs", "models.local.python"]
+    code = f"import sys, {', '.join('trueplumb.' + name for name in modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    heavy = {"asyncio", "dotenv", "genai_prices", "httpx2", "sqlite3", "ssl", "yaml"}
+    assert not heavy.intersection(loaded)
