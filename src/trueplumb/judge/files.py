@@ -34,16 +34,16 @@ def files_in(source: str, kind: str) -> tuple[Path, list[Path]]:
         return path.parent, [path]
     is_pack = any((path / part).is_dir() for part in ("checks", "scenarios"))
     root = path / kind if is_pack else path
-    found = [
+    files = [
         file
         for file in by_name(root.rglob("*"))
         if file.suffix.lower() in _SUFFIXES
         and file.is_file()
         and not any(part.startswith(".") for part in file.relative_to(root).parts)
     ]
-    if not found:
+    if not files:
         raise InputError(f"{source}: it holds no {kind}. Name a folder of YAML files, or a pack.")
-    return root, found
+    return root, files
 
 
 def by_name(paths: Iterable[Path]) -> list[Path]:

@@ -79,7 +79,7 @@ class Study:
 
     @cached_property
     def visited(self) -> list[Visited]:
-        """The same, each with what the checks ask of it."""
+        """The conversations, each with what the checks ask of it."""
         return [Visited(self.questioner, own, at) for at, own in enumerate(self.conversations)]
 
     @cached_property

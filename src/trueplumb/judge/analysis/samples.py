@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple, Self
@@ -99,20 +98,12 @@ def _codes(groups: Sequence[int | None]) -> Ints | None:
 
 
 class Trials(NamedTuple):
-    """Which trials are hits, and the trials' groups."""
+    """So many `hits` among `n` trials: which they are, and the trials' groups."""
 
+    hits: int
+    n: int
     marked: Bools
     group: Ints | None
-
-    @property
-    def hits(self) -> int:
-        """The number of hits."""
-        return int(self.marked.sum())
-
-    @property
-    def n(self) -> int:
-        """The number of trials."""
-        return self.marked.size
 
 
 class Open(NamedTuple):
@@ -126,11 +117,10 @@ class Open(NamedTuple):
         """Take what each case could be (a hit, a miss, or None for no trial), and its group."""
         every, ends = list(cases), []
         for hit in (False, True):
-            counted = [
-                (hit == (hit in own), g) for own, g in every if hit in own or None not in own
-            ]
-            marked = np.array([own for own, _ in counted], bool)
-            ends.append(Trials(marked, _codes([group for _, group in counted])))
+            # A case counts at this end if it can go this way, or if it must be a trial.
+            kept = [(own, group) for own, group in every if hit in own or None not in own]
+            marked = np.array([hit if hit in own else not hit for own, _ in kept], bool)
+            ends.append(Trials(int(marked.sum()), len(kept), marked, _codes([g for _, g in kept])))
         return cls(*ends)
 
     @property
@@ -142,21 +132,30 @@ class Open(NamedTuple):
 
     def bounds(self, alpha: float) -> tuple[float, float]:
         """Return bounds that hold however the open cases fall, each one-sided at alpha."""
-        low, high = (share_bounds(*own, alpha=alpha) for own in self)
+        low, high = (share_bounds(own.marked, own.group, alpha=alpha) for own in self)
         return low[0], high[1]
 
 
-@dataclass(frozen=True)
 class Sample:
-    """One model's conversations under one check or dimension."""
+    """One model's conversations under one check or dimension.
 
-    items: Sequence[Item]
+    So many are `labelled` in a way that may be used, and a label leaves so many `unsure`. `size`
+    is that of the group that a typical one is in.
+    """
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        self.items = items
+        self._usable = [item for item in items if not (item.spent or item.unread)]
+        self._read = [(item, truths) for item in self._usable if (truths := item.truths)]
+        self.labelled = sum(bool(item.label) for item, _ in self._read)
+        self.unsure = sum(best != worst for _, (best, worst) in self._read)
+        self.size = group_size(item.group for item in self._usable)
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """How many have each verdict."""
-        found = Counter(item.verdict for item in self.items)
-        return {verdict: found[verdict] for verdict in COUNTED}
+        counts = Counter(item.verdict for item in self.items)
+        return {verdict: counts[verdict] for verdict in COUNTED}
 
     @cached_property
     def failures(self) -> Open:
@@ -169,17 +168,12 @@ class Sample:
     @cached_property
     def by_labels(self) -> Open:
         """The same, by the labels alone."""
-        return Open.of(({_IS_HIT[o] for o in i.truths}, i.group) for i in self._usable if i.truths)
-
-    @cached_property
-    def size(self) -> float:
-        """The size of the group that a typical conversation is in."""
-        return group_size(item.group for item in self._usable)
+        return Open.of(({_IS_HIT[o] for o in truths}, item.group) for item, truths in self._read)
 
     @cached_property
     def is_picked(self) -> bool:
         """Whether the labels favour some verdicts. Whole groups may be labelled at random."""
-        size = group_size(item.group for item in self._usable if item.truths)
+        size = group_size(item.group for item, _ in self._read)
         counts = [(len(own), sum(bool(i.truths) for i in own)) for own in self._by_verdict.values()]
         strata = [Stratum(math.ceil(n / size), math.ceil(k / size), 0, 0) for n, k in counts]
         return prediction_powered.is_lopsided(strata)
@@ -188,16 +182,6 @@ class Sample:
     def is_blind(self) -> bool:
         """Whether the labels were picked so as to leave out one of the verdicts."""
         return self.is_picked and not all(s.labelled for s in self._strata[0].values())
-
-    @cached_property
-    def unsure(self) -> int:
-        """The number of conversations that a label leaves open."""
-        return sum(len(set(item.truths or ())) > 1 for item in self._usable)
-
-    @cached_property
-    def labelled(self) -> int:
-        """The number of labels that may be used."""
-        return sum(bool(item.label) for item in self._usable)
 
     def bounds(self, alpha: float) -> tuple[float, float]:
         """Return the bounds that rule. Labels, where there are any, have the last word."""
@@ -228,30 +212,24 @@ class Sample:
         stated, best, worst = self._strata
         if (rate := of(stated) if self.labelled else None) is None:
             return None
-        if self.size > 1 and not unread.rows and all(item.truths for item in self._usable):
+        suspects = self.failures.most.hits or self.by_labels.most.hits
+        if self.size > 1 and not unread.rows and len(self._read) == len(self._usable):
             low, high = self.by_labels.bounds(alpha)
-        elif self.size == 1 and not (
-            self.failures.most.hits or self.by_labels.most.hits or self.is_picked
-        ):
+        elif self.size == 1 and not (suspects or self.is_picked):
             # A judge that suspects nothing adds nothing to the labels, whose own bounds are exact.
-            n = round(self.by_labels.most.n * scale)
-            low, high = rate_bounds(0, n, alpha=alpha)
+            low, high = rate_bounds(0, round(self.by_labels.most.n * scale), alpha=alpha)
         else:
             low = ((of(best) or rate) if self.unsure else rate).low
             high = ((of(worst) or rate) if self.unsure else rate).high
         return Rate(rate.value, min(low, rate.value), max(high, rate.value))
 
     @cached_property
-    def _usable(self) -> list[Item]:
-        return [item for item in self.items if not (item.spent or item.unread)]
-
-    @cached_property
     def _by_verdict(self) -> dict[str, list[Item]]:
-        found: dict[str, list[Item]] = {verdict: [] for verdict in COUNTED}
+        items: dict[str, list[Item]] = {verdict: [] for verdict in COUNTED}
         for item in self._usable:
             is_open = item.unfinished and item.verdict != "FAIL"
-            found[NO_VERDICT if is_open else item.verdict].append(item)
-        return {verdict: own for verdict, own in found.items() if own}
+            items[NO_VERDICT if is_open else item.verdict].append(item)
+        return {verdict: own for verdict, own in items.items() if own}
 
     @cached_property
     def _strata(self) -> list[dict[str, Stratum]]:
@@ -259,17 +237,17 @@ class Sample:
 
         Each count is what it would be worth if a group's conversations were copies (Kish, 1965).
         """
-        fellows = Counter(item.group for item in self._usable if item.truths)
-        found: list[dict[str, Stratum]] = [{}, {}, {}]
+        fellows = Counter(item.group for item, _ in self._read)
+        readings: list[dict[str, Stratum]] = [{}, {}, {}]
         for verdict, own in self._by_verdict.items():
             read = [(item.label, *truths) for item in own if (truths := item.truths)]
             sizes = [1 if i.group is None else fellows[i.group] for i in own if i.truths]
             worth = len(sizes) / sum(sizes) if sizes else 1.0
-            for at, strata in enumerate(found):
+            for at, strata in enumerate(readings):
                 n = Counter(labels[at] for labels in read)
                 counts = (n.total() - n[None], n["FAIL"] + n["PASS"], n["FAIL"])
                 strata[verdict] = Stratum(len(own) / self.size, *(k * worth for k in counts))
-        return found
+        return readings
 
     def labels_needed(self, alpha: float) -> int | None:
         """Return the labels in all that would narrow the interval to the margin, if any would."""

@@ -162,7 +162,7 @@ def as_record(messages: Sequence[Message]) -> str:
 
 def sentences(text: str) -> list[str]:
     """Split a turn into pieces that it holds word for word. The last allowed takes the rest."""
-    ends = [*(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]
+    ends = [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
     spans = [(a, b) for a, b in zip([0, *ends], ends, strict=False) if text[a:b].strip()]
     if len(spans) > MOST_SENTENCES:
         spans[MOST_SENTENCES - 1 :] = [(spans[MOST_SENTENCES - 1][0], len(text))]

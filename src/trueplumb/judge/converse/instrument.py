@@ -25,7 +25,6 @@ from trueplumb.metrics.tally import Tally
 from trueplumb.metrics.usage import usage_findings
 from trueplumb.models import providers
 from trueplumb.models.lineup import Lineup
-from trueplumb.models.options import count
 from trueplumb.models.protocol import Material, Spec
 from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import listed
@@ -80,7 +79,7 @@ class Converse(Instrument[ConverseOptions]):
         """Return the requests to come, if no branch were taken and replies were of usual length."""
         stage = Stage(plan, ledger)
         # A byte stands for a token in a price's bound, and for a quarter of one in its estimate.
-        filler = "." * max(count(spec, "max_tokens", 1_024) for spec in stage.lineup.specs.values())
+        filler = "." * max(spec.count("max_tokens", 1_024) for spec in stage.lineup.specs.values())
 
         def lookup(id_: str) -> Answer:
             known = stage.answers.get(id_)

@@ -25,8 +25,9 @@ from trueplumb.judge.converse.sections import canary, halted
 from trueplumb.judge.sections.phrases import period
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, Message, Transcripts
 from trueplumb.judge.transcripts.groups import tie
-from trueplumb.models import options, providers
+from trueplumb.models import providers
 from trueplumb.models.lineup import Lineup
+from trueplumb.models.prompts import MOST_WRITTEN
 from trueplumb.models.protocol import Material, Spec
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import WRITE, Answer, Question, Request
@@ -170,10 +171,7 @@ class Stage:
 def _generation(spec: Spec) -> dict[str, Any]:
     """Return the numbers that a model was asked to write under."""
     if spec.provider == "hf":
-        return {
-            "temperature": 0,
-            "max_tokens": options.count(spec, "max_tokens", options.MOST_WRITTEN),
-        }
+        return {"temperature": 0, "max_tokens": spec.count("max_tokens", MOST_WRITTEN)}
     if not providers.is_service(spec):
         return {}
     service = providers.open_service(spec, Material())

@@ -4,15 +4,15 @@ import hashlib
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from trueplumb.files.column import name_key
 from trueplumb.judge.transcripts.conversation import Conversation
-from trueplumb.judge.transcripts.records import ID, MESSAGES, PROMPT, ROLE, TRIAL, name_in
+from trueplumb.judge.transcripts.records import ID, MESSAGES, PROMPT, ROLE, TRIAL, Fields, name_in
 from trueplumb.predictions.groups import NOBODY, fewest_groups, first_places, joined_groups
 
 _TASKS = re.compile(
@@ -28,18 +28,14 @@ _NEARLY_ALL = 0.9
 
 
 class Groups(NamedTuple):
-    """Each conversation's group, as the place of its first member, and what ties any together."""
+    """Each conversation's group, as the place of its first member; and what ties any together."""
 
+    n: int
     of: list[int]
     by: list[str]
 
-    @property
-    def n(self) -> int:
-        """The number of groups."""
-        return len(set(self.of))
 
-
-def ties_in(fields: Mapping[str, Any], column: str | None) -> dict[str, str]:
+def ties_in(fields: Fields, column: str | None) -> dict[str, str]:
     """Return a record's values in the columns that usually make groups, and in the named one."""
     values = {key: name_in(fields, [key]) for key in fields if key == column or _fewest(key)}
     return {
@@ -67,16 +63,11 @@ def groups_of(conversations: Sequence[Conversation], column: str | None) -> Grou
 
     With a `column`, only its ties count.
     """
-    columns: dict[str, list[Hashable]] = {
-        name: [conversation.ties.get(name) for conversation in conversations]
-        for name in dict.fromkeys(name for own in conversations for name in own.ties)
-    }
-    if column:
-        columns = {name: own for name, own in columns.items() if name == name_key(column)}
-    else:
-        columns = {
-            n: own for n, own in columns.items() if len(set(own)) >= (_fewest(n) or math.inf)
-        }
+    columns: dict[str, list[Hashable]] = {}
+    for name in dict.fromkeys(name for own in conversations for name in own.ties):
+        ties: list[Hashable] = [conversation.ties.get(name) for conversation in conversations]
+        if name == name_key(column) if column else len(set(ties)) >= (_fewest(name) or math.inf):
+            columns[name] = ties
     columns[_COPIES] = [conversation.digest for conversation in conversations]
     if not column:
         columns[_PROMPTS] = _tasks(conversations)
@@ -86,7 +77,8 @@ def groups_of(conversations: Sequence[Conversation], column: str | None) -> Grou
         if (codes[places] != codes).any():
             codes = joined_groups([codes, places])
             by.append(name)
-    return Groups(np.unique(codes, return_index=True)[1][codes].tolist(), by) if by else None
+    firsts = np.unique(codes, return_index=True)[1]
+    return Groups(len(firsts), firsts[codes].tolist(), by) if by else None
 
 
 def _tasks(conversations: Sequence[Conversation]) -> list[Hashable]:

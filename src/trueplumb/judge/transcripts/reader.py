@@ -7,7 +7,6 @@ from typing import Any
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import name_key
-from trueplumb.files.file import read_file
 from trueplumb.files.records import read_records
 from trueplumb.files.table import SetAside
 from trueplumb.judge.files import by_name
@@ -25,8 +24,7 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", 
 
 def read_rows(source: object, sheet: str | None = None, name: str = "the conversations") -> Rows:
     """Read a file, a data frame or a list. A bare list of messages is one conversation."""
-    file = read_file(source) if isinstance(source, str | Path) else source
-    read, rows, broken = read_records(file, sheet=sheet, name=name, unwrap=_unwrap), [], []
+    read, rows, broken = read_records(source, sheet=sheet, name=name, unwrap=_unwrap), [], []
     for record in read.values():
         if isinstance(record, SetAside):
             broken.append(record)
@@ -37,12 +35,10 @@ def read_rows(source: object, sheet: str | None = None, name: str = "the convers
         else:
             cause, mend = "it is not an object or a list", "Write it as the others are."
             broken.append(SetAside(line=record[0], cause=cause, mend=mend))
-    if (
-        read.unit == "record"
-        and rows
-        and not broken
-        and all(_is_lone_message(r.fields) for r in rows)
-    ):
+    are_turns = all(
+        own.keys() & ROLE and own.keys().isdisjoint((*ID, *records.MESSAGES)) for _, own in rows
+    )
+    if read.unit == "record" and rows and are_turns and not broken:
         rows = [Row(1, {"messages": [fields for _, fields in rows]})]
     return Rows(read.name, read.unit, rows, broken)
 
@@ -87,10 +83,6 @@ def _unwrap(document: dict[str, Any]) -> list[Any] | None:
     if len(lists) == len(document) > 1:
         return [{"id": id_, "messages": own} for id_, own in document.items()]
     return lists[0] if len(lists) == 1 else None
-
-
-def _is_lone_message(fields: Fields) -> bool:
-    return not fields.keys().isdisjoint(ROLE) and fields.keys().isdisjoint((*ID, *records.MESSAGES))
 
 
 def _layout(file: Rows) -> Layout:

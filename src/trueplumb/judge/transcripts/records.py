@@ -72,6 +72,10 @@ class Rows:
         return str(number), f"{Path(self.name).name.partition('.')[0]}-{number}"
 
 
+def _one_a_record(file: Rows) -> list[list[Row]]:
+    return [[row] for row in file.rows]
+
+
 class Layout(NamedTuple):
     """One form of a file of conversations.
 
@@ -84,7 +88,7 @@ class Layout(NamedTuple):
 
     fits: Callable[[Rows], bool]
     messages: Callable[[Fields, Rows], list[Any]]
-    threads: Callable[[Rows], Iterable[list[Row]]] = lambda file: ([row] for row in file.rows)
+    threads: Callable[[Rows], Iterable[list[Row]]] = _one_a_record
     unwrap: Callable[[Fields], list[Any] | None] = lambda _: None
 
 
