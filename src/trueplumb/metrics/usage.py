@@ -24,6 +24,7 @@ from trueplumb.metrics.findings import (
     SpendDetails,
 )
 from trueplumb.metrics.tally import Tally
+from trueplumb.models.protocol import Origin
 from trueplumb.phrases import listed
 
 
@@ -57,8 +58,7 @@ def model_finding(tally: Tally) -> Finding:
 
 def _step(use: Use) -> ModelDetails:
     card = use.card.model_dump() if use.card else {"title": use.step.model}
-    asked = use.card.details.get("asked") if use.card else None
-    if use.answered_by and set(use.answered_by) != {asked}:
+    if use.answered_by and set(use.answered_by) != {_origin(use).asked}:
         card["title"] += f" as {listed(sorted(use.answered_by), most=3)}"
     return ModelDetails(
         **card,
@@ -83,16 +83,17 @@ def _spend(account: Account, terms: Terms) -> Finding:
 def _cost(tally: Tally) -> Finding:
     """Return the cost of 100,000 decisions like these, or what leaves it blank."""
     uses, n = tally.uses, tally.n - tally.missing
-    services = [use for use in uses if _is_served(use) and use.decisions]
+    served = [use for use in uses if _origin(use).endpoint]
+    services = [use for use in served if use.decisions]
     # A local server with no price adds nothing that is known, but does not blank a route's cost.
-    billed = [use for use in services if use.priced_decisions or not _is_local(use)]
+    billed = [use for use in services if use.priced_decisions or not _origin(use).local]
     blanks = sum((use.blanks for use in services), Counter[str]())
     value, cause = None, None
     if billed and all(use.priced_decisions for use in billed):
         # Replies from the cache, or with no counts, are taken to cost what the others did.
         value = PRICE_PER * sum(u.usd / u.priced_decisions * u.decisions for u in billed) / n
     else:
-        usual = "none_came_back" if any(map(_is_served, uses)) else "no_tokens"
+        usual = "none_came_back" if served else "no_tokens"
         cause = max(sorted(blanks), key=blanks.__getitem__, default=usual if n else "not_asked")
     details = CostDetails(
         blank=cause,
@@ -111,19 +112,15 @@ def _cost(tally: Tally) -> Finding:
 def _latency(use: Use) -> Finding:
     """Return percentiles of the time that a request took, without the cached and the failed."""
     p50, p90, p99 = np.percentile(use.seconds, (50, 90, 99)).tolist()
-    batched = not _is_served(use) and use.card is not None and use.card.limits.batch > 1
+    batched = not _origin(use).endpoint and use.card is not None and use.card.limits.batch > 1
     return Finding(
         id="latency",
-        scope={"model": use.step.model, "where": "local" if _is_local(use) else "hosted"},
+        scope={"model": use.step.model, "where": "local" if _origin(use).local else "hosted"},
         value=p50,
         n=len(use.seconds),
         details=LatencyDetails(p50=p50, p90=p90, p99=p99, unit="seconds", batched=batched).dump(),
     )
 
 
-def _is_served(use: Use) -> bool:
-    return use.card is not None and "endpoint" in use.card.details
-
-
-def _is_local(use: Use) -> bool:
-    return use.card is None or bool(use.card.details.get("local", True))
+def _origin(use: Use) -> Origin:
+    return use.card.origin if use.card else Origin()

@@ -88,7 +88,7 @@ def test_copies_of_few_rows_promise_no_more_than_the_few():
 
 @pytest.mark.parametrize("limit", [0, 1, 5, -0.1, float("nan"), "5%"])
 def test_a_limit_that_is_no_share_is_refused(limit):
-    with pytest.raises(TrueplumbError, match="below 1, such as 0.05"):
+    with pytest.raises(TrueplumbError, match="and below 1"):
         threshold([0.9], [1], limit)
 
 

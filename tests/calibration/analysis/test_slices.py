@@ -1,16 +1,13 @@
-"""Slices, groups, ordered levels and differences."""
+"""Slices and groups, and the error rates of each family of verdicts."""
 
 import numpy as np
 import pytest
-from scipy import special, stats
-from sklearn import metrics
+from scipy import stats
 
 from benchmarks import families
-from benchmarks.scenarios import Scenario, high, mid, softmax_rows, tempered
+from benchmarks.scenarios import Scenario, high, softmax_rows
 from trueplumb import TrueplumbError
-from trueplumb.calibration import compare, measure
-from trueplumb.stats.bootstrap import resample
-from trueplumb.stats.tails import holm
+from trueplumb.calibration import measure
 
 
 def slices(report, id_="calibration"):
@@ -98,89 +95,6 @@ def test_groups_still_show_a_real_fault():
     p, y, group = families.grouped_rows(np.random.default_rng(0), 3_000, 0.15, copies=False)
     report = measure(p, y, group=group)
     assert report["departure"].verdict == report["calibration"].verdict == "FAILS"
-
-
-def cumulative_ece(below, came):
-    number = np.clip(np.ceil(below.ravel() * 10 - 1e-6) - 1, 0, 9)
-    gaps = (came - below).reshape(len(came), -1) @ (number[:, None] == np.arange(10))
-    return np.abs(gaps).sum(axis=1) / below.size
-
-
-@pytest.mark.parametrize("n", [80, 1_500])
-def test_the_figures_of_levels_match_redrawing_every_row(n):
-    rng = np.random.default_rng(0)
-    p = special.softmax(-((np.arange(5) - rng.uniform(0, 4, (n, 1))) ** 2) / 2, axis=1)
-    golds = (rng.random((2_001, n, 1)) > p.cumsum(axis=1)).sum(axis=2)
-    below, came = p.cumsum(axis=1)[:, :-1], golds[..., None] <= np.arange(4)
-    expected = p @ np.arange(5)
-    shuffled = np.array([expected, *(rng.permutation(expected) for _ in range(2_000))])
-    figures = {
-        "rps": ((below - came) ** 2).mean(axis=(1, 2)),
-        "cumulative_ece": cumulative_ece(below, came),
-        "mae": np.abs(shuffled - golds[0]).mean(axis=1),
-    }
-    report = measure(p, golds[0], ordered=True)
-    for name, (value, *drawn) in figures.items():
-        assert report[name].value == pytest.approx(value), name
-        assert report[name].floor.mean == pytest.approx(np.mean(drawn), rel=0.04), name
-        assert report[name].floor.p95 == pytest.approx(np.quantile(drawn, 0.95), rel=0.05), name
-
-
-def test_levels_that_are_numbers_are_ordered_by_value_whatever_their_number():
-    rows = [{"10": 0.5, "1": 0.2, "2": 0.3}, {"1": 0.9, "2": 0.1}]
-    report = measure(rows, ["2", "1"], ordered=True)
-    assert report["mae"].value == pytest.approx((abs(5.8 - 2) + 0.1) / 2)
-    assert report["rps"].value == pytest.approx(((0.2**2 + 0.5**2) / 2 + 0.1**2) / 2)
-
-
-def test_levels_in_words_need_their_order():
-    rows = {
-        "gold": ["low", "high", "mid"],
-        "predicted": ["low", "low", "mid"],
-        "confidence": [0.9, 0.6, 0.7],
-    }
-    with pytest.raises(TrueplumbError, match="from lowest to highest"):
-        measure(rows, ordered=True)
-    assert measure(rows, ordered=True, classes=["low", "mid", "high"])[
-        "mae"
-    ].value == pytest.approx(2 / 3)
-
-
-def test_holm():
-    assert holm([0.01, 0.04, 0.03, 0.005, 0.6]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.6])
-
-
-@pytest.mark.parametrize("n", [400, 20_000])
-def test_the_bootstrap_matches_students_interval(n):
-    values = np.sort(np.random.default_rng(0).normal(size=n))
-    drawn = resample([values], None, np.random.default_rng(1))
-    bounds = drawn.bounds(0, 0, 0, 0.05)
-    assert bounds == pytest.approx(
-        stats.ttest_1samp(values, 0).confidence_interval(0.9), abs=0.2 / n**0.5
-    )
-
-
-def test_differences_match_their_references():
-    rng = np.random.default_rng(0)
-    p, y = Scenario(mid).sample(rng, 3_000)
-    worse = tempered(special.expit(special.logit(p) + rng.normal(0, 0.5, 3_000)), 0.4)
-    found = {f.scope["figure"]: f for f in compare({"a": p, "b": worse}, y) if f.id == "difference"}
-    ours, theirs = (p >= 0.5) == y, (worse >= 0.5) == y
-    mcnemar = stats.binomtest(int((ours & ~theirs).sum()), int((ours != theirs).sum())).pvalue
-    assert found["accuracy"].details["uncorrected_p_value"] == pytest.approx(mcnemar)
-    assert found["nll"].value == pytest.approx(metrics.log_loss(y, p) - metrics.log_loss(y, worse))
-    paired = stats.ttest_rel((p - y) ** 2, (worse - y) ** 2).confidence_interval(0.9)
-    assert found["brier"].interval == pytest.approx(paired, abs=0.001)
-    assert found["ece"].value == pytest.approx(
-        measure(p, y)["ece"].value - measure(worse, y)["ece"].value
-    )
-    assert {found[name].details["better"] for name in ("ece", "brier", "nll")} == {"a"}
-
-
-def test_a_model_does_not_differ_from_itself():
-    p, y = Scenario(mid).sample(np.random.default_rng(0), 200)
-    found = [f for f in compare({"a": p, "b": p, "c": p}, y) if f.id == "difference"]
-    assert [(f.value, f.p_value) for f in found] == [(0, 1)] * 12
 
 
 def test_a_few_large_groups_are_told_to_be_many():

@@ -118,3 +118,11 @@ def test_the_most_confident_mistakes_come_first():
         (3, 0.9),
         (0, 0.6),
     ]
+
+
+def test_the_rows_named_for_a_perfect_model_settle_its_rare_mistakes_too():
+    def judged(n, wrong):
+        return measure(confidence=[0.97] * n, correct=np.arange(n) >= wrong)["calibration"]
+
+    rows = int(re.search(r"\(([\d,]+) if it is 0\)", judged(40, 3).text)[1].replace(",", ""))
+    assert judged(rows, round(0.03 * rows)).verdict == "HOLDS"
