@@ -16,7 +16,7 @@ from trueplumb.questions import Answer
 
 def findings(purpose, refused, unasked=0):
     card = ModelCard(title="A model", notes=["Its probabilities are rough."])
-    tally = Tally("m", 100, [Use(Step("m"), card)], "item {}".format, purpose)
+    tally = Tally("m", 100, [Use(Step(model="m"), card)], "item {}".format, purpose)
     for line in range(100 - unasked):
         tally.add(line, failed("refused", "no") if line < refused else Answer(chosen="a"))
     return {f.id: f for f in worded(usage_findings([tally], Ledger(), 0.05))}
@@ -28,7 +28,7 @@ def findings(purpose, refused, unasked=0):
 def test_rows_that_lack_many_answers_pass_no_gate(refused, unasked, gates):
     answered = findings("rows", refused, unasked)["answered"]
     assert (answered.gates, answered.verdict) == (gates, "INCONCLUSIVE" if gates else None)
-    assert ("does not pass" in answered.text) == gates
+    assert ("passes no gate" in answered.text) == gates
 
 
 @pytest.mark.parametrize(

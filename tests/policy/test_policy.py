@@ -194,7 +194,7 @@ def test_a_cut_after_the_map_automates_more_where_the_map_ranks_better():
         return p, np.where((p.argmax(axis=1) == 0) & (rng.random(n) < 0.7), 1, gold)
 
     plain = measure(*rows(0, 6_000), max_error=0.25, recalibrate=True)
-    assert "--cut-after-map" in repr(plain)
+    assert "cut_after_map=True" in repr(plain)
     report = measure(*rows(0, 6_000), max_error=0.25, cut_after_map=True)
     assert report["threshold"].n + report["recalibration"].n == 6_000
     shipped, (p, gold) = policy_of(report), rows(1, 10_000)

@@ -19,7 +19,7 @@ from trueplumb.report.sections import (
     Section,
     lead_and_rest,
 )
-from trueplumb.spelling import named
+from trueplumb.spelling import named, reader
 
 _KINDS = {
     "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
@@ -48,7 +48,8 @@ def sections(findings: Sequence[Finding]) -> Document:
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
     several = len(scopes) > 1
     asked = any(own.verdict != "MAP" for own in advice)
-    short_map = [] if asked else [f"{r.lead} Keep it with {named('save_policy')}." for r in advice]
+    keeper = "policy_of(report)" if reader()[0] == "library" else named("save_policy")
+    short_map = [] if asked else [f"{own.lead} Keep it with {keeper}." for own in advice]
     against_old = [
         Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f))
         for f in findings

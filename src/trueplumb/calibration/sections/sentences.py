@@ -12,7 +12,6 @@ from trueplumb.metrics.findings import AnsweredDetails
 from trueplumb.metrics.sections.figures import auroc
 from trueplumb.metrics.tally import UNUSABLE
 from trueplumb.phrases import listed, percent
-from trueplumb.spelling import named
 
 _WORDING: dict[str, Callable[[Finding], Finding]] = {
     **dict.fromkeys(figures.NAMES, figures.plain),
@@ -75,7 +74,6 @@ def _rows(finding: Finding) -> Finding:
             "automated, and the share that can is of the others."
         )
     if own.incomplete:
-        whose, gate = listed(own.incomplete), named("gate", True)
-        notes.append(f"Too many answers of {whose} are lacking for this to pass {gate}.")
+        notes.append(f"Too many answers of {listed(own.incomplete)} are lacking to pass a gate.")
         text += f" {notes[-1]}"
     return finding.worded(text, notes=notes)

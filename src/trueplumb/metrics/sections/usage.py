@@ -18,7 +18,6 @@ from trueplumb.metrics.findings import (
 from trueplumb.metrics.tally import MOST_UNANSWERED, UNUSABLE, Tally
 from trueplumb.metrics.usage import model_finding
 from trueplumb.phrases import counted, dollars, duration, figure, listed, percent, shortened
-from trueplumb.spelling import named
 
 WORDS = {
     "refused": "refused",
@@ -66,17 +65,16 @@ def answered(finding: Finding) -> Finding:
     elif lacking:
         text += f" The others count against a pass: {others}."
     if own.accuracy_of_all_rows is not None and lacking < n:
-        gate = named("gate", True)
         if missing < lacking:
             accuracy = percent(own.accuracy_of_all_rows)
             text += f" With failures counted as wrong, accuracy is {accuracy}."
         if missing:
             text += (
                 " The run stopped early. The rows that it measures are a random sample, but it "
-                f"does not pass {gate} until it is resumed."
+                "passes no gate until it is resumed."
             )
         if lacking - missing > MOST_UNANSWERED * (n - missing):
-            text += f" So many failed that the run does not pass {gate}."
+            text += " So many failed that the run passes no gate."
     firsts = (
         f"{WORDS[key].capitalize()}, first at {first.where}: {shortened(first.cause, 200)}."
         for key, first in own.first.items()
