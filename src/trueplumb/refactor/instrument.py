@@ -16,7 +16,7 @@ from trueplumb.questions import WRITE, Request
 from trueplumb.refactor.dossier.files import dossier_of
 from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan.experiment import METHOD, settings_of
-from trueplumb.refactor.plan.planner import versions_of
+from trueplumb.refactor.plan.planner import Planner
 from trueplumb.refactor.plan.proposals import STYLES, requests_of
 from trueplumb.refactor.records import Records
 from trueplumb.refactor.search.stages import Work
@@ -50,8 +50,8 @@ class Refactor(Instrument[RefactorOptions]):
     def plan(self, options: RefactorOptions, subject: str | None = None) -> Plan:
         """Freeze each version of the program."""
         with deeply():
-            versions = versions_of(options)
-            return self.frozen(subject or versions.subject, *versions.frozen(options))
+            read = Planner(options)
+        return self.frozen(subject or read.subject, read.inputs, read.settings.model_dump())
 
     def material(self, _: Plan, /) -> Material:
         """A model is only asked to write."""
@@ -92,9 +92,8 @@ class Refactor(Instrument[RefactorOptions]):
 
     def demo(self, options: Demo, watcher: Watcher, /) -> Outcome:
         """Examine three specimens."""
-        files = tuple(
-            f"{Path(__file__).parent}/demo/{own}/specimens.py" for own in ("before", "after")
-        )
+        demo = Path(__file__).with_name("demo")
+        files = f"{demo}/before/specimens.py", f"{demo}/after/specimens.py"
         specimens = RefactorOptions(files=files, seconds=9, seed=options.seed)
         return start(self, self.plan(specimens, "three specimens"), options, watcher)
 

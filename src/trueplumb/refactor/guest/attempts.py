@@ -34,7 +34,7 @@ class Attempt(NamedTuple):
     sites: list[tuple[str, int]]
     callee: str
     state: dict[str, str]
-    after: set[int]
+    after: list[int]
 
 
 class Attempts:
@@ -59,7 +59,8 @@ class Attempts:
     def end(self) -> list[Attempt]:
         """Stop listening, and return what was asked for in vain."""
         self._root, found, self._found = None, self._found, []
-        return [own._replace(after=set(self._marks[at:])) for own, at, stands in found if stands()]
+        standing = ((own, at) for own, at, stands in found if stands())
+        return [own._replace(after=[*set(self._marks[at:])]) for own, at in standing]
 
     def note(self, what: str, stands: Callable[[], bool] = lambda: True) -> None:
         """Take an attempt, which counts if it still `stands` when the call ends."""
@@ -85,7 +86,7 @@ class Attempts:
         sites = [(own.f_code.co_filename[len(root) + 1 :], own.f_lineno) for own in program]
         callee = library[-1].f_code.co_name if library else ""
         what = what.replace(root, "<program>")
-        self._found.append((Attempt(what, sites, callee, state, set()), at, stands))
+        self._found.append((Attempt(what, sites, callee, state, []), at, stands))
 
     def _heard(self, function: Any, listener: Callable[..., None]) -> Any:
         def stand_in(*args: Any, **kwargs: Any) -> Any:
@@ -160,18 +161,10 @@ def compared(ours: Sequence[Attempt], theirs: Sequence[Attempt]) -> Iterator[dic
     for side, (own, others) in enumerate(((ours, theirs), (theirs, ours))):
         for attempt in own:
             states = (other.state for other in others if other.what == attempt.what)
-            alike = any(
-                all(state.get(name, text) == text for name, text in attempt.state.items())
-                for state in states
-            )
-            yield {
-                "side": side,
-                "what": attempt.what,
-                "sites": attempt.sites,
-                "callee": attempt.callee,
-                "after": sorted(attempt.after),
-                "apart": not (alike and attempt.sites),
-            }
+            named = attempt.state.items()
+            alike = any(all(state.get(n, text) == text for n, text in named) for state in states)
+            apart = not (alike and attempt.sites)
+            yield attempt._replace(state={})._asdict() | {"side": side, "apart": apart}
 
 
 def _module(frame: FrameType) -> str:

@@ -48,10 +48,8 @@ def reflect(module: types.ModuleType, tops: frozenset[str], fields: dict[str, li
             found[name] = reader.of_class(value)
             found[name]["fields"] = [own for own in fields.get(name, ()) if own[-1] != ")"]
         elif callable(value) and _is_own(value, tops):
-            found[name] = {
-                "parameters": reader.parameters(value),
-                "routes": [*_routes(module, value)],
-            }
+            routes = [*_routes(module, value)]
+            found[name] = {"parameters": reader.parameters(value), "routes": routes}
     return found
 
 
@@ -146,10 +144,8 @@ class _Reader:
         for base in reversed([base for base in kind.__mro__ if _is_own(base, self._tops)]):
             for name, member in vars(base).items():
                 if isinstance(member, (staticmethod, classmethod)):
-                    members[name] = {
-                        "static": True,
-                        "parameters": self.parameters(getattr(kind, name)),
-                    }
+                    parameters = self.parameters(getattr(kind, name))
+                    members[name] = {"static": True, "parameters": parameters}
                 elif isinstance(member, property) and member.fset is not None:
                     members[name] = {"setter": self.parameters(member.fset)[1:]}
                 elif callable(member) and inspect.isfunction(inspect.unwrap(member)):
@@ -220,12 +216,8 @@ class _Reader:
         if inspect.isabstract(kind):
             heirs = [self._class(heir, depth + 1) for heir in kind.__subclasses__()]
             return {"is": "union", "of": heirs} if heirs else UNKNOWN
-        return {
-            "is": "made",
-            "name": kind.__name__,
-            "callee": source_of(kind, self._module),
-            "parameters": self.parameters(kind, depth),
-        }
+        callee, parameters = source_of(kind, self._module), self.parameters(kind, depth)
+        return {"is": "made", "name": kind.__name__, "callee": callee, "parameters": parameters}
 
     def _literal(self, value: Any) -> str:
         if isinstance(value, enum.Enum):

@@ -34,10 +34,9 @@ class Runner:
     """Runs jobs. A fork reports through shared memory, which outlives its sudden death."""
 
     def __init__(self, see: Watch, trace: Trace, attempts: Attempts) -> None:
-        self.versions: dict[str, Version] = {}
+        self._versions: dict[int, Version] = {}
         self._see, self._trace, self._attempts, self._chance = see, trace, attempts, Chance()
         self.fields, self._statements = see.fields, Statements(see.fields)
-        self._tried_at_import: dict[str, list[Attempt]] = {}
         see.stdin.reading = lambda: attempts.note("read its standard input")
         see.argv.reading = lambda: attempts.note("read its command line")
         self._memory = mmap.mmap(-1, _SIZE)
@@ -45,29 +44,25 @@ class Runner:
         self._at_import: set[int] = set()
         self._dated: set[str] = set()
 
-    def add(self, name: str, version: Version, seed: int) -> None:
+    def add(self, version: Version, job: dict[str, Any]) -> None:
         """Import a version, and note the marked places that its import runs, and what it tries."""
         self._trace.clear()
         self._attempts.begin(version.about["root"])
-        self.load(version, seed=seed)
-        self.versions[name], self._tried_at_import[name] = version, self._attempts.end()
+        self.load(version, job)
+        self._versions[job["name"]], version.attempts = version, self._attempts.end()
         self._at_import |= self._trace.reached()
 
-    def load(
-        self,
-        version: Version,
-        names: list[str] | None = None,
-        seed: int = 0,
-        running: int = 0,
-        moment: str | None = None,
-    ) -> None:
+    def load(self, version: Version, job: dict[str, Any]) -> None:
         """Import a version afresh, at the same time and with the same luck as any other."""
-        self._see.reset()
-        self._see.clock.reset(running)
-        if moment:
-            self._see.clock.advance(moment)
-        self._chance.reset(-1 - seed & 0xFFFFFFFF)
-        version.load(names)
+        self._rewind(job, -1 - job["seed"] & 0xFFFFFFFF)
+        version.load(job.get("module"))
+
+    def _rewind(self, job: dict[str, Any], seed: int) -> None:
+        self._see.reset(job.get("laid_open", ()))
+        self._see.clock.reset(job.get("running", 0))
+        if "moment" in job:
+            self._see.clock.advance(job["moment"])
+        self._chance.reset(seed)
 
     def forked(self, work: Callable[[], Iterator[Any]], seconds: float) -> dict[str, Any]:
         """Return what `work` yields in a fork, and how that ended if it was early.
@@ -100,12 +95,12 @@ class Runner:
         A result holds what was `seen` if the job asks for that. It stops at the first probe that
         `differs`, from the other version or from what is `expected`.
         """
-        versions = [self.versions[name] for name in job["versions"]]
+        versions = [self._versions[name] for name in job["versions"]]
         if "overlay" in job:
             self._limit(job["limit"] + 1 + 3 * versions[-1].seconds)
             versions[-1] = Version(versions[-1].about | {"overlay": job["overlay"]})
             self._at(len(versions) - 1)
-            self.load(versions[-1], [job["module"]], job["seed"])
+            self.load(versions[-1], job)
         known, paths = set(job.get("known", ())), set(job.get("paths", ()))
         self._statements.omitted = job.get("omitted", -1)
         deadline = monotonic() + job.get("seconds", 3_600)
@@ -142,8 +137,8 @@ class Runner:
                     result["operands"] = self._trace.operands()
             if "known" in job and not at:
                 result["at_import"] = sorted(self._at_import)
-                tried = [self._tried_at_import[name] for name in job["versions"]]
-                result["blocked_at_import"] = [*compared(tried[0], tried[-1])]
+                tried = compared(versions[0].attempts, versions[-1].attempts)
+                result["blocked_at_import"] = [*tried]
             result["seconds"] = round(process_time() - started, 6)
             yield result
             if (result.get("differs") and job.get("stop", True)) or monotonic() > deadline:
@@ -156,9 +151,7 @@ class Runner:
         self._at(side)
         if job.get("fresh"):
             self._limit(job["limit"] + 1 + 3 * version.seconds)
-            self.load(
-                version, [job["module"]], job["seed"], job.get("running", 0), job.get("moment")
-            )
+            self.load(version, job)
             if self._see.clock.dated:
                 self._dated.add("dated_at_import")
         version.enter()
@@ -166,12 +159,8 @@ class Runner:
             return [{"import": exception_name(error)}], "unusable", []
         see, found, mood, tried = self._see, [], "ran", list[Attempt]()
         names = version.namespace(job["module"], see)
-        see.reset(job.get("laid_open", ()))
         see.root = version.about["root"]
-        see.clock.reset(job.get("running", 0))
-        if "moment" in job:
-            see.clock.advance(job["moment"])
-        self._chance.reset(job["seed"])
+        self._rewind(job, job["seed"])
         self._statements.taken("")
         texts = (own for step in code for own in step.co_consts if isinstance(own, str))
         given = None if job.get("variables") is None else [*texts, *job["variables"]]

@@ -52,7 +52,7 @@ def _answer(runner: Runner, job: dict[str, Any]) -> dict[str, Any]:
         return runner.forked(lambda: runner.run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4)
     version = Version(job["version"])
     if job["do"] == "load":
-        runner.add(job["name"], version, job["seed"])
+        runner.add(version, job)
         # A fork then copies no page just because the collector looked at it.
         gc.freeze()
         return {}
@@ -73,7 +73,7 @@ def _tried(runner: Runner, version: Version) -> Iterator[dict[str, Any]]:
 
     root, tops = version.about["root"], version.tops
     for name in version.about["modules"]:
-        runner.load(version, [name])
+        runner.load(version, {"module": name, "seed": 0})
         if (error := version.failures.get(name)) is None:
             yield {
                 "members": reflect(sys.modules[name], tops, runner.fields),

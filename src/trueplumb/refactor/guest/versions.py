@@ -32,7 +32,7 @@ class Version:
     """The files under `root`, but for those whose text is in `overlay`.
 
     `tops` are the program's top-level names, and `paths` the folders that hold them. `loose`
-    gives the file of any that an import would not find.
+    gives the file of any that an import would not find. `attempts` are those of its import.
     """
 
     current: "Version | None" = None
@@ -42,19 +42,19 @@ class Version:
         self.paths = [str(Path(about["root"], path)) for path in about["paths"]]
         self.overlay = {str(Path(about["root"], p)): s for p, s in about["overlay"].items()}
         self.failures: dict[str, BaseException] = {}
-        self.seconds = 0.0
+        self.seconds, self.attempts = 0.0, list[Any]()
         self._modules: dict[str, types.ModuleType] = {}
         self._context = decimal.Context()
         self._count = 0
 
-    def load(self, modules: list[str] | None = None) -> None:
+    def load(self, only: str | None = None) -> None:
         """Import the modules afresh. One that cannot be is kept in `failures`."""
         self.enter()
         for name in self._own():
             del sys.modules[name]
         decimal.setcontext(decimal.Context())
         self.failures, started = {}, process_time()
-        for name in modules or self.about["modules"]:
+        for name in [only] if only else self.about["modules"]:
             try:
                 importlib.import_module(name)
             except BaseException as error:

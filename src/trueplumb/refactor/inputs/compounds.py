@@ -16,6 +16,8 @@ _KEYED = ("dict", "Counter", "OrderedDict")
 class OneOf(Kind):
     """One of a few fixed expressions."""
 
+    template = "{}"
+
     def __init__(self, sources: Sequence[str], name: str = "") -> None:
         self._sources = sources
         self.name = name or " | ".join(source.removeprefix("m.") for source in sources[:6])
@@ -23,10 +25,6 @@ class OneOf(Kind):
     def draw(self, draw: Draw) -> str:
         """Choose one."""
         return str(draw.pick(self._sources))
-
-    def write(self, data: str) -> str:
-        """Return it."""
-        return data
 
     def simpler(self, data: str) -> Iterator[str]:  # noqa: ARG002
         """Yield the first few."""
@@ -39,7 +37,7 @@ class Fixed(Kind):
     compound = True
 
     def __init__(self, template: str, parts: Sequence[Kind], name: str = "") -> None:
-        self._template, self._parts = template, parts
+        self.template, self._parts = template, parts
         self.name = name or template.format(*(part.name for part in parts))
 
     def draw(self, draw: Draw) -> Parts:
@@ -48,7 +46,7 @@ class Fixed(Kind):
 
     def write(self, data: Parts) -> str:
         """Fill the template."""
-        return self._template.format(*data)
+        return self.template.format(*data)
 
     def nudge(self, data: Parts, draw: Draw) -> Parts:
         """Draw one part again, so that the others tie."""
@@ -61,7 +59,7 @@ class Fixed(Kind):
 class Either(Kind):
     """One of several kinds. To list one twice makes it likelier."""
 
-    compound = True
+    compound, template = True, "{0[0]}"
 
     def __init__(self, kinds: Sequence[Kind]) -> None:
         self._kinds, self.name = kinds, " | ".join(dict.fromkeys(kind.name for kind in kinds))
@@ -69,10 +67,6 @@ class Either(Kind):
     def draw(self, draw: Draw) -> Parts:
         """Choose a kind, and draw from it."""
         return (draw.value(draw.pick(self._kinds)),)
-
-    def write(self, data: Parts) -> str:
-        """Write what was chosen."""
-        return str(data[0])
 
 
 class Many(Kind):

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from trueplumb.refactor.inputs.values import Pool
-from trueplumb.refactor.source.units import Unit, is_docstring
+from trueplumb.refactor.source.syntax import is_docstring
+from trueplumb.refactor.source.units import Unit
 
 _Patterns = Mapping[str, list[str]]
 _MOST = 200

@@ -19,17 +19,7 @@ Manner = Literal["whole", "fractional", "stray"]
 UNKNOWN: Shape = {"is": "unknown"}
 _NONE, _BOOL = OneOf(["None"]), OneOf(["False", "True"], "bool")
 _LEFT_OUT = OneOf([""], "left out")
-_SCALARS = (
-    "number",
-    "str",
-    "date",
-    "datetime",
-    "timedelta",
-    "Decimal",
-    "bool",
-    "callable",
-    "bytes",
-)
+_SCALARS = ("number", "str", "date", "datetime", "timedelta", "Decimal", "bool", "callable")
 _MANY = ("list", "tuple", "set", "frozenset", "deque", "sequence", "iterable", "iterator")
 _FUNCTIONS = {
     "bool": ["lambda *a: len(str(a)) % 2 == 0", "lambda *a: True", "lambda *a: False"],
@@ -81,17 +71,17 @@ class Guesser:
 
     def kind(self, shape: Shape, use: Use) -> Kind:
         """Return the kind of one value. Its annotation decides, as far as that goes."""
-        use = use.root
-        nested = self._open.count(use) if shape["is"] == "unknown" else 0
+        use, is_guessed = use.root, shape["is"] == "unknown"
+        nested = self._open.count(use) if is_guessed else 0
         if (key := (use, repr(shape), nested)) in self._made:
             return self._made[key]
         if self._is_too_deep(shape, use):
             return _leaf(use)
-        self._open += [use] * (shape["is"] == "unknown")
+        outer, self._open = self._open, [*self._open, use] if is_guessed else self._open
         try:
-            kind = self._guessed(use) if shape["is"] == "unknown" else self._stated(shape, use)
+            kind = self._guessed(use) if is_guessed else self._stated(shape, use)
         finally:
-            del self._open[len(self._open) - (shape["is"] == "unknown") :]
+            self._open = outer
         if nested and _tested_for(use):
             kind = Either([kind, *[_leaf(use)] * 2])
         if self._manner == "stray" and not kind.compound:
@@ -231,7 +221,7 @@ def _ranked(use: Use) -> list[str]:
     """Return the types that a value may have, the likeliest first."""
     votes, fields, parts = use.votes, use.named("field"), use.parts
     score: dict[str, float] = Counter({"number": 0.2, "str": 0.1})  # type: ignore[assignment]
-    for kind in (*_SCALARS, "list", "dict", "set", "row"):
+    for kind in (*_SCALARS, "bytes", "list", "dict", "set", "row"):
         score[kind] += votes[kind]
     score["number"] += max(votes["int"], votes["float"], votes["bits"] / 2, votes["ordered"] / 4)
     score["Decimal"] += 5 * any(own.votes["Decimal"] for own in use.around())
@@ -274,9 +264,10 @@ def _tested_for(use: Use) -> list[str]:
 
 def _leaf(use: Use) -> Kind:
     """Return what ends a value that holds its own kind, such as a tree."""
-    ends: list[Kind] = [_NONE] * (use.votes["None"] >= 2 or bool(use.parts and use.votes["tested"]))
+    may_be_none = use.votes["None"] >= 2 or (use.parts and use.votes["tested"])
+    ends: list[Kind] = [_NONE] if may_be_none else []
     if _tested_for(use) or not ends:
-        ends += [Int(), Int(), *[_text(use)] * bool(use.votes["may be str"])]
+        ends += [Int(), Int(), *([_text(use)] if use.votes["may be str"] else [])]
     return Either(ends)
 
 
@@ -292,7 +283,7 @@ def _may_be_fractional(use: Use) -> bool:
 
 def _text(use: Use, depth: int = 0) -> Kind:
     styles = [texts.numeral if form == "number" else texts.dated(form) for form in use.forms]
-    styles += [texts.address] * any("mail" in name for name in use.names)
+    styles += [texts.address] if any("mail" in name for name in use.names) else []
     for separator, pieces in use.splits if depth < 3 else ():
         placed = {at: own for at, own in pieces.named("field").items() if isinstance(at, int)}
         if pieces.root.votes["parted"]:

@@ -7,11 +7,11 @@ from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from trueplumb.refactor.inputs.calls import call_of_function, call_of_method
+from trueplumb.refactor.inputs import idioms
+from trueplumb.refactor.inputs.idioms import tested
 from trueplumb.refactor.inputs.literals import call_of
-from trueplumb.refactor.inputs.operators import OF_DATES, arithmetic, of_constant, of_time, tested
 from trueplumb.refactor.inputs.uses import Use, read_docstring
-from trueplumb.refactor.source.units import Function, members_of
+from trueplumb.refactor.source.syntax import Function, members_of
 
 _ANNOTATIONS = ("int", "float", "str", "bool", "date", "datetime", "Decimal", "list", "dict", "set")
 
@@ -76,7 +76,7 @@ class _Walk:
     def value(self, node: ast.expr | None) -> Use:
         match node:
             case ast.Constant(value):
-                return of_constant(value)
+                return idioms.of_constant(value)
             case ast.Name(name):
                 return self._names.get(name, Use()).root
             case ast.Attribute(owner, name):
@@ -116,7 +116,7 @@ class _Walk:
         return self._collection(node)
 
     def _combined(self, left: Use, operator: ast.operator, right: Use) -> Use:
-        made = arithmetic(left, operator, right)
+        made = idioms.arithmetic(left, operator, right)
         if isinstance(operator, ast.Add):
             self._sums.append((left, right, made))
         return made
@@ -241,8 +241,8 @@ class _Walk:
         return use.root
 
     def _attribute(self, owner: Use, name: str) -> Use:
-        if name in OF_DATES and all(owner is not own.root for own in self.instances.values()):
-            of_time(owner, OF_DATES[name])
+        if name in idioms.ATTRIBUTES and all(owner is not o.root for o in self.instances.values()):
+            idioms.has_member(owner, name)
             return Use("int")
         own = owner.part(("attribute", name))
         own.names.append(name)
@@ -306,8 +306,8 @@ class _Walk:
             self.value(own.body)
             self._names = self._names.parents
         named = [self.value(k.value) for k in node.keywords if k.arg and k.value not in lambdas]
-        found = call_of_method(owner, name, args, node) if owner else None
-        found = found or call_of_function(name, args, named, node)
+        found = idioms.call_of_method(owner, name, args, node) if owner else None
+        found = found or idioms.call_of_function(name, args, named, node)
         if found is None and owner:
             owner.part(("attribute", name)).vote("callable")
         return (found or Use()).root

@@ -55,11 +55,10 @@ class Int(Kind):
         """Step by one, by a constant, or by a share."""
         step = abs(round(draw.pick(draw.pool.numbers or [10])))
         share = draw.between(1, max(abs(data) >> draw.between(0, 6), 2))
-        moved: int = draw.pick(
-            (data + 1, data - 1, data + 1, data - 1, data + step, data - step, -data, data * 2)
-            if draw.chance(0.6)
-            else (data + share, data - share)
+        steps = (
+            (1, -1, 1, -1, step, -step, -2 * data, data) if draw.chance(0.6) else (share, -share)
         )
+        moved: int = data + draw.pick(steps)
         return moved if abs(moved) <= draw.most else data - 1
 
     def simpler(self, data: int) -> Iterator[int]:
@@ -140,6 +139,7 @@ class Exact(Kind):
     """A Decimal, kept as its text so that its trailing zeros count."""
 
     name = family = "Decimal"
+    template = "Decimal({!r})"
 
     def __init__(self, own: Sequence[float] = ()) -> None:
         self._float = Float(own)
@@ -148,10 +148,6 @@ class Exact(Kind):
         """Draw a sum, mostly with two places."""
         number = round(self._float.draw(draw), 6) + 0.0
         return f"{number:.2f}" if round(number, 2) == number and draw.chance(0.7) else _text(number)
-
-    def write(self, data: str) -> str:
-        """Write the call that makes it."""
-        return f"Decimal({data!r})"
 
     def nudge(self, data: str, draw: Draw) -> str:
         """Step by a unit of some size."""

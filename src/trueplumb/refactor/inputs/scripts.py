@@ -58,13 +58,10 @@ class Scripts:
         return [*[Script(new, steps, (1, 2, 3, 4, 6, 8, 12))] * max(len(static), 1), *static]
 
     def _member(self, member: str, about: Shape, operand: Shape | None) -> Slots:
-        parameters, name = (
-            [*about.get("setter", about.get("parameters", ()))],
-            f"{self._name}.{member}",
-        )
+        parameters = [*about.get("setter", about.get("parameters", ()))]
         if operand and parameters and parameters[0]["shape"]["is"] == "unknown":
             parameters[0] = parameters[0] | {"shape": operand}
-        how = "attribute" if "setter" in about else "method"
+        name, how = f"{self._name}.{member}", "attribute" if "setter" in about else "method"
         head = f"see(m.{name}, " if about.get("static") else f"see.{how}({member!r}, "
         return self.guesser.call(head, name, parameters)
 

@@ -89,10 +89,9 @@ class Draw:
 
 
 class Kind:
-    """A type of input. Kinds of one `family` can share their data."""
+    """A type of input. Kinds of one `family` can share their data, which fill the `template`."""
 
-    name = "anything"
-    family = ""
+    name, family, template = "anything", "", "{!r}"
     compound = False
 
     def draw(self, draw: Draw) -> Any:
@@ -101,7 +100,7 @@ class Kind:
 
     def write(self, data: Any) -> str:
         """Return data as a Python expression."""
-        return repr(data)
+        return self.template.format(data)
 
     def nudge(self, data: Any, draw: Draw) -> Any:  # noqa: ARG002
         """Return data that is close to this."""

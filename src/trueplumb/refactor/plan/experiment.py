@@ -54,10 +54,6 @@ class Experiment:
         """The text of the file that a model is to rewrite."""
         return self.original.source(self.settings.files[0])
 
-    def seed(self, stage: str, target: str) -> str:
-        """Return the seed of one stage's work on one target."""
-        return f"{self.settings.measure['seed']} {stage} {target}"
-
     def candidate(self, text: str | None) -> Program:
         """Return the user's candidate, or the program with a model's text in its file."""
         if text is None:

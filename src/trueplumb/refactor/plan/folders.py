@@ -1,13 +1,16 @@
-"""Gather a version of a program from a folder: its own files, and what they import."""
+"""Gather a version of a program from a folder or a commit: its own files, and what they import."""
 
 import ast
 import contextlib
 import os
 import re
+import subprocess
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from trueplumb.errors import InputError, UsageError
+from trueplumb.phrases import quoted, shortened
 from trueplumb.refactor.source.program import PASSED_OVER, Program, parsed
 from trueplumb.spelling import named
 
@@ -43,13 +46,8 @@ class Folder:
     def under(self, folder: str) -> Iterator[str]:
         """Yield the files in a folder, at any depth."""
         for parent, folders, names in os.walk(self.base / folder):
-            folders[:] = [
-                name
-                for name in folders
-                if name[0] != "."
-                and name not in _NOT_THE_PROGRAM
-                and not Path(parent, name, "pyvenv.cfg").exists()
-            ]
+            own = (name for name in folders if name[0] != "." and name not in _NOT_THE_PROGRAM)
+            folders[:] = [name for name in own if not Path(parent, name, "pyvenv.cfg").exists()]
             paths = (Path(parent, name) for name in names)
             yield from (path.relative_to(self.base).as_posix() for path in paths if path.is_file())
 
@@ -59,6 +57,69 @@ class Folder:
             return (self.base / file).read_bytes()
         except OSError as error:
             raise InputError(f"{self.name(file)}: it cannot be read ({error.strerror}).") from None
+
+
+class Revision(Folder):
+    """The working tree, with its changes since a commit undone.
+
+    What has not changed is read from the disk. So both versions have the same line endings, links
+    and submodules, and the same ignored files, such as a generated module.
+    """
+
+    def __init__(self, revision: str) -> None:
+        outside = f"This folder is in no git repository. Use {named('git')} from inside one."
+        top = _git(Path.cwd(), "rev-parse", "--show-toplevel", refusal=outside)
+        super().__init__(Path(os.fsdecode(top.rstrip(b"\r\n"))).resolve())
+        unknown = (
+            f"This repository has no commit {quoted(revision)}. Give a branch, a tag or a hash, "
+            "such as HEAD or main. If the clone is shallow, fetch it first."
+        )
+        wanted = "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"
+        commit = _git(self.base, "rev-parse", *wanted, refusal=unknown)
+        self._revision, self._commit = revision, commit.decode().strip()
+        self._changed = set(self.changed([]))
+        entries = (entry.partition("\t") for entry in self._listed("ls-tree", "-r", self._commit))
+        # The plain files. A link or a submodule that has changed is taken to be new.
+        self._kept = {name for mode, _, name in entries if mode.startswith("100")} & self._changed
+        self._checked_out = cache(partial(_git, self.base, "cat-file", "--filters"))
+
+    def changed(self, within: Sequence[str]) -> list[str]:
+        """Return the files that have changed or are untracked: all, or those `within` paths."""
+        tracked = self._listed("diff", "--name-only", "--no-renames", self._commit, "--", *within)
+        return tracked + self._listed("ls-files", "-o", "--exclude-standard", "--", *within)
+
+    def name(self, file: str) -> str:
+        """Name a file as git does."""
+        return f"{self._revision}:{file}"
+
+    def has(self, file: str) -> bool:
+        """Say whether there was such a file."""
+        own = self._followed(file)
+        is_new = any(str(path) in self._changed for path in (own, *PurePosixPath(own).parents))
+        return own in self._kept or (super().has(file) and not is_new)
+
+    def under(self, folder: str) -> Iterator[str]:
+        """Yield the files that were in a folder."""
+        gone = (file for file in self._kept if PurePosixPath(file).is_relative_to(folder))
+        return filter(self.has, sorted({*super().under(folder), *gone}))
+
+    def read(self, file: str) -> bytes:
+        """Return what a file held, as git would check it out."""
+        own = self._followed(file)
+        return (
+            self._checked_out(f"{self._commit}:{own}") if own in self._kept else super().read(file)
+        )
+
+    def _followed(self, file: str) -> str:
+        """Return the file that a path leads to, through any link that has not changed."""
+        real = Path(os.path.realpath(self.base / file))
+        if file in self._changed or not real.is_relative_to(self.base):
+            return file
+        return real.relative_to(self.base).as_posix()
+
+    def _listed(self, command: str, *args: str) -> list[str]:
+        names = _git(self.base, "--literal-pathspecs", command, "-z", *args).split(b"\0")
+        return [os.fsdecode(name) for name in names if name]
 
 
 def placed(path: Path) -> tuple[Folder, str]:
@@ -78,8 +139,7 @@ def import_root(folders: Sequence[Folder], file: str) -> str:
 
 def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
     """Return `seeds` with each neighbour that they import. A package comes whole."""
-    files, waiting, size = dict[str, bytes](), list(seeds), 0
-    tops: set[str] = set()
+    files, waiting, tops, size = dict[str, bytes](), list(seeds), set[str](), 0
     for file in waiting:
         if file in files or not folder.has(file):
             continue
@@ -97,44 +157,28 @@ def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
         own = {layout.module(file).partition(".")[0], *imported(content)} if code else set()
         for top in sorted(own - tops):
             for start in layout.paths:
-                waiting.append(place := f"{PurePosixPath(start, top)}.py")
-                waiting += _of_package(folder, place.removesuffix(".py"))
+                place = str(PurePosixPath(start, top))
+                held = [f for f in folder.under(place) if not PASSED_OVER.search(f[len(place) :])]
+                waiting += [f"{place}.py", *(held if any(f.endswith(".py") for f in held) else ())]
         tops |= own
     return layout.with_files(files)
 
 
 def tests_of(folder: Folder, places: Sequence[str], original: Program) -> dict[str, bytes]:
-    """Return the tests at some paths, with whatever they import that the program lacks."""
-    found: dict[str, bytes] = {}
+    """Return the tests at some paths, with their data, conftest files and further imports."""
+    tests: dict[str, bytes] = {}
     for place in places:
-        if not (names := _tests_in(folder, place)):
+        under = (file for file in folder.under(place) if not PASSED_OVER.search(file))
+        if not (names := [place] if folder.has(place) else [*under]):
             raise InputError(
                 f"{place}: there are no tests there. Give {named('tests')} a pytest file or folder."
             )
-        found |= {name: folder.read(name) for name in names}
-    seeds = [n for n in found if any(map(PurePosixPath(n).is_relative_to, original.paths))]
-    every = {**gathered(folder, original, seeds).files, **found}
+        parents = PurePosixPath(place).parents
+        above = (str(own / name) for own in parents for name in ("conftest.py", "__init__.py"))
+        tests |= {name: folder.read(name) for name in (*names, *filter(folder.has, above))}
+    seeds = [n for n in tests if any(map(PurePosixPath(n).is_relative_to, original.paths))]
+    every = {**gathered(folder, original, seeds).files, **tests}
     return {name: content for name, content in every.items() if name not in original.files}
-
-
-def _tests_in(folder: Folder, place: str) -> list[str]:
-    """Return the tests at a path, with their data and the conftest files above them."""
-    own = (
-        [place]
-        if folder.has(place)
-        else [f for f in folder.under(place) if not PASSED_OVER.search(f)]
-    )
-    above = (
-        f"{p / name}"
-        for p in PurePosixPath(place).parents
-        for name in ("conftest.py", "__init__.py")
-    )
-    return own and [*own, *filter(folder.has, above)]
-
-
-def _of_package(folder: Folder, place: str) -> list[str]:
-    own = [file for file in folder.under(place) if not PASSED_OVER.search(file[len(place) :])]
-    return own if any(file.endswith(".py") for file in own) else []
 
 
 def imported(content: bytes) -> Iterator[str]:
@@ -146,3 +190,17 @@ def imported(content: bytes) -> Iterator[str]:
                 yield from (alias.name.partition(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 yield node.module.partition(".")[0]
+
+
+def _git(folder: Path, *args: str, refusal: str | None = None) -> bytes:
+    """Return what a git command writes. `refusal` says what its failure usually means."""
+    try:
+        done = subprocess.run(["git", *args], cwd=folder, capture_output=True, check=False)  # noqa: S603, S607
+    except FileNotFoundError:
+        raise UsageError("git is not installed. Install it, or give two folders.") from None
+    if not done.returncode:
+        return done.stdout
+    said = shortened(done.stderr.decode(errors="replace"), 300)
+    if refusal:
+        raise UsageError(f"{refusal} (git says: {said})" if said else refusal)
+    raise InputError(f"{folder}: git cannot read this repository. It says: {said}")

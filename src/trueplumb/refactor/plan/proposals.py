@@ -12,7 +12,7 @@ from trueplumb.questions import WRITE, Answer, Request
 from trueplumb.refactor.plan.experiment import Experiment, settings_of
 from trueplumb.refactor.records import CandidateRecord
 from trueplumb.refactor.source.program import encoded_like, parsed
-from trueplumb.refactor.source.units import Definition
+from trueplumb.refactor.source.syntax import Definition
 
 REPLY = "reply"
 STYLES = {

@@ -83,10 +83,8 @@ class Lab:
             environment = _ENVIRONMENT | {"PYTHONHASHSEED": str(setting)}
             if setting == WARNING:
                 environment["PYTHONWARNDEFAULTENCODING"] = "1"
-            self._warm[setting] = (
-                self.sandbox.start(files, environment, {"fields": self.fields}),
-                set(),
-            )
+            started = self.sandbox.start(files, environment, {"fields": self.fields})
+            self._warm[setting] = started, set()
         checkpoint, loaded = self._warm[setting]
         for version in (version for version in versions if version not in loaded):
             job = {"do": "load", "name": id(version), "version": version.about(checkpoint)}

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from trueplumb.refactor.sandbox.lab import Lab, Version
-from trueplumb.refactor.source.marks import Marks
+from trueplumb.refactor.source.change import changed_names
+from trueplumb.refactor.source.marks import Marks, Place, touched
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.statements import Statements
 from trueplumb.refactor.source.survey import Survey, Target
@@ -15,7 +16,8 @@ from trueplumb.refactor.source.units import Unit
 class Side:
     """It runs `plain`, `marked` to report where it goes, or `reporting` on its statements.
 
-    `units` are its own for each target. A candidate's numbers go on from the `original`'s.
+    `units` are its own for each target, and `traits` those of each module's classes.
+    A candidate's numbers go on from the `original`'s.
     """
 
     def __init__(
@@ -34,6 +36,8 @@ class Side:
         files |= survey.original.files.keys() & survey.files
         lab.add(folder, program.files)
         self.imports = lab.imports(program, folder, wanted | {*map(program.module, files)})
+        traits = (result.get("traits", {}) for result in self.imports.values())
+        self.traits = {module: classes for own in traits for module, classes in own.items()}
         sides = [self, original or self]
         modules = sorted(own for own in wanted if not any(side.failure(own) for side in sides))
         self.plain = Version(program, folder, modules)
@@ -46,6 +50,12 @@ class Side:
     def about(self, target: Target) -> dict[str, Any]:
         """Return a function or a class, as `guest.reflection` describes it."""
         return dict(self.imports[target.module]["members"].get(target.name, {}))
+
+    def changed(self, original: "Side", target: Target) -> tuple[list[Place], list[Place]]:
+        """Return the places of a target that a candidate touches, in the original and in itself."""
+        ours, theirs = original.units[target], self.units[target]
+        names = changed_names(ours, theirs)
+        return touched(original.marks.within(ours), self.marks.within(theirs), names)
 
     def failure(self, module: str) -> str | None:
         """Say how the import of a module failed, if it did."""

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from trueplumb.refactor.guest.expectations import SLOW, Seen, agrees
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
 from trueplumb.refactor.records import Drift, PinRecord, ProbeRecord
-from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, Version, is_fit
+from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, is_fit
 from trueplumb.refactor.sandbox.masks import first_difference, masked
 from trueplumb.refactor.search.fuzzer import Fuzzer
-from trueplumb.refactor.search.subject import Subject
 from trueplumb.refactor.sections.witnesses import in_a_line
 from trueplumb.refactor.source.units import risks_of
 
@@ -30,18 +29,14 @@ class _Difference(NamedTuple):
 
 
 class Prober:
-    """Probes one target of one candidate until the `deadline`, and fills in its `record`."""
+    """Probes one target of one candidate for some `seconds`, and fills in its `record`."""
 
     def __init__(
-        self,
-        record: ProbeRecord,
-        subject: Subject,
-        candidate: Version,
-        pinned: PinRecord,
-        deadline: float,
+        self, record: ProbeRecord, fuzzer: Fuzzer, pinned: PinRecord, seconds: float
     ) -> None:
-        self.record, self._deadline, self._candidate = record, deadline, candidate
-        self._subject, self._harness = subject, subject.harness
+        self.record, self._fuzzer, self._deadline = record, fuzzer, time.monotonic() + seconds
+        self._subject, self._harness = fuzzer.subject, fuzzer.subject.harness
+        self._candidate = fuzzer.sides[1].plain
         self._settings, self._is_flaky = MANY[: pinned.runs], bool(pinned.flaky)
         self._modest = _MODEST
         self._sorts: set[tuple[str, ...]] = set()
@@ -51,9 +46,9 @@ class Prober:
         """Take pins that the candidate fails. They are no part of its drifting share."""
         self._pursue(self._compared(values))
 
-    def probe(self, fuzzer: Fuzzer, pinned: set[str]) -> None:
+    def probe(self, pinned: set[str]) -> None:
         """Search until the time is up, or until a drift's share is known well enough."""
-        record, started = self.record, time.monotonic()
+        record, fuzzer, started = self.record, self._fuzzer, time.monotonic()
         seconds = self._deadline - started
         for batch in fuzzer.batches(0.93 * seconds):
             fit = [(v, r) for v, r in batch if is_fit(r) or r.get("side") == 1]

@@ -30,23 +30,20 @@ class Entry(NamedTuple):
 
 
 class Fuzzer:
-    """A search over the marked original. It favours the probes that reach the places `aimed` at.
+    """A search over the marked original. It favours the probes that reach `changed` places.
 
     Beside a `candidate`, probes that read the date are tried again at each of the calendar's edges,
     and `untried` is one that was too slow for that. `blocked` is the first thing that the code
     asked for, that the sandbox lacks, and that the change may bear on.
     """
 
-    def __init__(
-        self,
-        subject: Subject,
-        seed: str,
-        candidate: Side | None = None,
-        aimed: frozenset[int] = frozenset(),
-    ) -> None:
-        self.subject, self._candidate, self._aimed = subject, candidate, aimed
-        self._sides = [subject.original, *filter(None, [candidate])]
-        self.draw = Draw(seed, subject.pool(candidate.units[subject.target] if candidate else ()))
+    def __init__(self, subject: Subject, candidate: Side | None = None) -> None:
+        self.subject, self._candidate = subject, candidate
+        self.sides, target = [subject.original, *filter(None, [candidate])], subject.target
+        theirs = candidate.units[target] if candidate else []
+        self.draw = Draw(subject.seed("probe" if candidate else "pin"), subject.pool(theirs))
+        self.changed = candidate.changed(subject.original, target) if candidate else ([], [])
+        self._aimed = frozenset(place.number for places in self.changed for place in places)
         self.waiting, self.kept = [*subject.recorded], list[Entry]()
         self.reached, self.at_import, self.unfinished = set[int](), set[int](), 0
         self.untried: Value | None = None
@@ -97,7 +94,7 @@ class Fuzzer:
     def _run(self, values: Sequence[Value]) -> Batch:
         started, pace = time.monotonic(), self.subject.harness.lab.sandbox.batch
         results = self.subject.harness.run(
-            [side.marked for side in self._sides],
+            [side.marked for side in self.sides],
             [value.steps for value in values],
             known=sorted(self._known),
             paths=sorted(self._paths),
@@ -118,12 +115,10 @@ class Fuzzer:
         values, draw, parents = list[Value](), self.draw, self._parents()
         for _ in range(3 * count):
             draw.size = 1.0 if len(self._written) > 60 and draw.chance(0.7) else 0.5
-            is_changed = parents and draw.chance(0.6)
-            value = (
-                self._changed(draw.pick(parents))
-                if is_changed
-                else draw.probe(self.subject.scripts)
-            )
+            if parents and draw.chance(0.6):
+                value = self._changed(draw.pick(parents))
+            else:
+                value = draw.probe(self.subject.scripts)
             if (text := str(value)) not in self._written and len(text) < _LONGEST:
                 self._written.add(text)
                 values.append(value)
@@ -170,7 +165,7 @@ class Fuzzer:
         self.at_import.update(result.get("at_import", ()))
         attempts = result.get("blocked", []) if is_fit(result) else []
         for own in [*result.get("blocked_at_import", ()), *attempts] if self._candidate else ():
-            if not self.blocked and self._sides[own["side"]].marks.bears_on(own, self._aimed):
+            if not self.blocked and self.sides[own["side"]].marks.bears_on(own, self._aimed):
                 self.blocked = own["what"]
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
         slow = result["seconds"] > _SLOW or result["mood"] == "spent"

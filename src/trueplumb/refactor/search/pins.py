@@ -11,22 +11,13 @@ from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.expectations import Seen
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.records import Pin, PinRecord, Planted, PlantRecord
-from trueplumb.refactor.sandbox.lab import (
-    FEW,
-    LIMIT,
-    MANY,
-    MORE,
-    Result,
-    Steps,
-    in_common,
-    is_fit,
-    length,
-)
+from trueplumb.refactor.sandbox import lab
+from trueplumb.refactor.sandbox.lab import MANY, Result, Steps, in_common, is_fit, length
 from trueplumb.refactor.sandbox.masks import varies
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.subject import Subject
 from trueplumb.refactor.source.mutants import Mutant, mutants_of
-from trueplumb.refactor.source.units import Unit, risks_of
+from trueplumb.refactor.source.units import risks_of
 from trueplumb.spelling import named
 
 _USUAL, _MOST_PINS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 8, 1_500
@@ -67,38 +58,32 @@ def pin(fuzzer: Fuzzer, seconds: float) -> PinRecord:
     return record
 
 
-def plant(
-    fuzzer: Fuzzer, pinned: PinRecord, theirs: Sequence[Unit], seed: str, seconds: float
-) -> PlantRecord:
-    """Plant bugs in what the pins run, by choice where it differs from `theirs`."""
-    subject = fuzzer.subject
-    if not pinned.pins or subject.problem:
-        return PlantRecord(target=pinned.target)
-    if not fuzzer.reached:
-        fuzzer.waiting = [read_probe(own.steps) for own in pinned.pins]
-        list(fuzzer.batches(0.4 * seconds))
-    reached = fuzzer.reached | fuzzer.at_import
-    entered = {(p.file, p.line) for p in subject.original.marks.places if p.number in reached}
-    return _Planter(fuzzer, pinned).plant(
-        mutants_of(subject.target, theirs, entered, seed), seconds
-    )
-
-
-class _Planter:
+class Planter:
     """Runs mutants against pins. Half of them strengthen the pins, and the others score them."""
 
     def __init__(self, fuzzer: Fuzzer, pinned: PinRecord) -> None:
         self._fuzzer, self._harness = fuzzer, fuzzer.subject.harness
         self._pins, self._runs = pinned.pins, range(pinned.runs)
         self._record = PlantRecord(target=pinned.target)
+
+    def plant(self, to_search: float, seconds: float) -> PlantRecord:
+        """Plant as many bugs as there is time for, and a few that are held out in any case.
+
+        A run that was resumed first takes some time `to_search` again from the pins.
+        """
+        fuzzer, subject, record = self._fuzzer, self._fuzzer.subject, self._record
+        if not self._pins or subject.problem:
+            return record
+        if not fuzzer.reached:
+            fuzzer.waiting = [read_probe(own.steps) for own in self._pins]
+            list(fuzzer.batches(to_search))
         # Code that keeps no state passes its pins without a new import for each, which is quicker.
         control = self._run(self._pins, {}, fresh=False)
         self._fresh = any(result.get("differs", True) for result in control)
-        self._limit = min(0.03 + 20 * max(result["seconds"] for result in control), LIMIT)
-
-    def plant(self, mutants: Sequence[Mutant], seconds: float) -> PlantRecord:
-        """Plant as many bugs as there is time for, and a few that are held out in any case."""
-        started, record, survivors = time.monotonic(), self._record, []
+        self._limit = min(0.03 + 20 * max(result["seconds"] for result in control), lab.LIMIT)
+        started, reached, survivors = time.monotonic(), fuzzer.reached | fuzzer.at_import, []
+        entered = {(p.file, p.line) for p in subject.original.marks.places if p.number in reached}
+        mutants = mutants_of(subject.target, subject.change, entered, subject.seed("plant"))
         for mutant in mutants[1::2]:
             if time.monotonic() - started > 0.3 * seconds:
                 break
@@ -140,13 +125,12 @@ class _Planter:
         return sorted(pins, key=lambda own: length(own.steps))
 
     def _strengthen(self, mutant: Mutant, catcher: Pin) -> bool:
-        if catcher not in self._record.pins:
-            if not self._catcher(
-                mutant, own := self._steady([catcher.steps], self._runs[: len(MANY)])
-            ):
-                return False
-            self._record.pins += own
-        return True
+        if catcher in self._record.pins:
+            return True
+        steady = self._steady([catcher.steps], self._runs[: len(MANY)])
+        if caught := self._catcher(mutant, steady):
+            self._record.pins.append(caught)
+        return caught is not None
 
     def _steady(self, probes: list[Steps], settings: range, seconds: float = 60) -> list[Pin]:
         return _pins(probes, self._harness.steady(probes, settings, seconds))
@@ -168,11 +152,11 @@ def _repeated(subject: Subject, probes: Sequence[Steps]) -> tuple[list[Steps], l
     harness, risks = subject.harness, risks_of(subject.target.units)
     first = harness.each(harness.original, probes)
     fit = [steps for steps, result in zip(probes, first, strict=True) if is_fit(result)]
-    runs = [[*filter(is_fit, first)], *harness.repeated(fit, FEW[1:])]
+    runs = [[*filter(is_fit, first)], *harness.repeated(fit, lab.FEW[1:])]
     if risks & {"hash seed", "randomness"} or any(map(varies, in_common(runs))):
         runs += harness.repeated(fit, MANY[len(runs) :])
     if "hash seed" in risks and any(map(varies, in_common(runs))):
-        runs += harness.repeated(fit, MORE)
+        runs += harness.repeated(fit, lab.MORE)
     return fit, runs
 
 

@@ -16,7 +16,7 @@ from trueplumb.refactor.plan.experiment import METHOD, Experiment, settings_of
 from trueplumb.refactor.plan.proposals import proposed
 from trueplumb.refactor.records import STAGE, CandidateRecord, DossierRecord, Records
 from trueplumb.refactor.search.fuzzer import Fuzzer
-from trueplumb.refactor.search.pins import pin, plant
+from trueplumb.refactor.search.pins import Planter, pin
 from trueplumb.refactor.search.setup import Setup, set_up
 from trueplumb.refactor.search.subject import Subject
 from trueplumb.refactor.search.trial import Trial
@@ -96,9 +96,7 @@ class _Stages:
         self._setup, self._records, self._say = setup, records, say
         seconds = setup.experiment.settings.seconds
         self._each = seconds / max(len(setup.targets), 1) if seconds else _SECONDS_EACH
-        self._fuzzer = cache(
-            lambda t: Fuzzer(Subject(t, setup), setup.experiment.seed("pin", t.label))
-        )
+        self._fuzzer = cache(lambda target: Fuzzer(Subject(target, setup)))
 
     def pin(self) -> None:
         records, setup = self._records, self._setup
@@ -113,12 +111,8 @@ class _Stages:
         for target in (target for target in left if target.label not in records.pinned):
             records.add(pin(self._fuzzer(target), _PINNING * self._each))
         for target in left:
-            theirs = setup.change.targets[target] if setup.change else target.units
-            pinned, seed = (
-                records.pinned[target.label],
-                setup.experiment.seed("plant", target.label),
-            )
-            records.add(plant(self._fuzzer(target), pinned, theirs, seed, _PLANTING * self._each))
+            planter = Planter(self._fuzzer(target), records.pinned[target.label])
+            records.add(planter.plant(_PINNING * self._each, _PLANTING * self._each))
 
     def probe(self, record: CandidateRecord, folder: str, sharing: int) -> None:
         """Run a candidate against the pins, and probe it. So many candidates share the time."""
@@ -132,7 +126,7 @@ class _Stages:
         is_recorded = name in records.candidates and not records.candidates[name].problem
         if is_recorded and not left:
             return
-        trial = Trial(setup, records, name, change, folder)
+        trial = Trial(setup, records, change, folder)
         if not is_recorded:
             record.broken = {target.label: trial.broken(target, self._each) for target in left}
             record.gaps, record.notes = trial.gaps(), change.notes
@@ -142,4 +136,4 @@ class _Stages:
             about = math.ceil(seconds * len(left))
             self._say(f"Probing {counted(len(left), 'function')} of {name}: about {about} s.")
         for target in left:
-            records.add(trial.probed(self._fuzzer(target), seconds))
+            records.add(trial.probed(name, self._fuzzer(target), seconds))

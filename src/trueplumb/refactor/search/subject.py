@@ -27,7 +27,8 @@ class Subject:
     """
 
     def __init__(self, target: Target, setup: Setup) -> None:
-        self.target, self.original = target, setup.original
+        self.target, self.original, self.change = target, setup.original, setup.change
+        self._seed = setup.experiment.settings.measure["seed"]
         self.harness = Harness(setup.lab, setup.original.plain, target.module)
         self.state = State(target, setup.survey, setup.change)
         calls = setup.recorded[0].get(f"{target.module}:{target.name}", [])
@@ -49,6 +50,10 @@ class Subject:
             except UnbuildableError as error:
                 self.scripts = [call.kind for call in self.recorded]
                 self.problem = None if calls else f"no value of the type {error} can be made for it"
+
+    def seed(self, stage: str) -> str:
+        """Return the seed of one stage's work on it."""
+        return f"{self._seed} {stage} {self.target.label}"
 
     def pool(self, theirs: Sequence[Unit] = ()) -> Pool:
         """Return its constants, with those of a candidate."""

@@ -1,35 +1,36 @@
 """One candidate in the sandbox, beside the original: the pins that it fails, and its drifts."""
 
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
 from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.expectations import agrees
 from trueplumb.refactor.inputs.literals import read_probe
-from trueplumb.refactor.records import Drift, ProbedLine, ProbeRecord, Records
+from trueplumb.refactor.inputs.values import Value
+from trueplumb.refactor.records import Drift, Pin, ProbedLine, ProbeRecord, Records
 from trueplumb.refactor.sandbox.lab import Harness
 from trueplumb.refactor.sandbox.side import Side
 from trueplumb.refactor.search.drifts import Prober
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.setup import Setup
-from trueplumb.refactor.source.change import Change, changed_names
-from trueplumb.refactor.source.marks import Place, touched
+from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.survey import Target
-from trueplumb.refactor.source.units import lines_of
+from trueplumb.refactor.source.syntax import lines_of
 from trueplumb.refactor.unseen import declarations, exports, signatures
 from trueplumb.refactor.unseen.replays import Replays
 
 
 class Trial:
-    """Puts the candidate of that `name` into the lab, in a `folder`."""
+    """Puts a candidate into the lab, in a `folder`."""
 
-    def __init__(
-        self, setup: Setup, records: Records, name: str, change: Change, folder: str
-    ) -> None:
-        self._setup, self._records, self._name, self._change = setup, records, name, change
-        self._ours = setup.original
+    def __init__(self, setup: Setup, records: Records, change: Change, folder: str) -> None:
+        self._setup, self._records, self._change, self._ours = (
+            setup,
+            records,
+            change,
+            setup.original,
+        )
         self._theirs = Side(
             setup.lab, folder, change.program, setup.survey, change.targets, self._ours
         )
@@ -51,84 +52,79 @@ class Trial:
             waiting = waiting[len(ran) :]
         return failed
 
-    def probed(self, earlier: Fuzzer, seconds: float) -> ProbeRecord:
-        """Probe a target, starting from what the search for its pins kept."""
-        target, lab = earlier.subject.target, self._setup.lab
-        record, module = ProbeRecord(candidate=self._name, target=target.label), target.module
-        pins, problem = self._records.pins(target.label), earlier.subject.problem
-        if not self._ours.failure(module) and (failure := self._theirs.failure(module)):
-            lab.close()
-            alone = lab.imports(self._theirs.program, self._theirs.plain.folder, {module})[module]
-            # A module that lacks a library or a file may do well elsewhere, so that is no drift.
-            if self._theirs.imports[module].get("lacking") or "members" in alone:
-                record.doubts.append(f"importing the rewrite {failure}")
-            else:
-                record.drifts.append(
-                    Drift(steps=[], original=[{"import": "works"}], candidate=[{"import": failure}])
-                )
+    def probed(self, name: str, earlier: Fuzzer, seconds: float) -> ProbeRecord:
+        """Probe a target of a candidate, starting from what the search for its pins kept."""
+        target, problem = earlier.subject.target, earlier.subject.problem
+        record, pins = (
+            ProbeRecord(candidate=name, target=target.label),
+            self._records.pins(target.label),
+        )
+        if not self._ours.failure(target.module) and self._theirs.failure(target.module):
+            self._unimportable(record, target.module)
         elif pins and problem:
             record.doubts.append(problem)
         elif pins:
-            self._search(record, earlier, seconds)
+            fuzzer = Fuzzer(earlier.subject, self._theirs)
+            self._search(record, fuzzer, [entry.value for entry in earlier.kept], seconds)
+            if not record.drifts:
+                record.doubts += dict.fromkeys(self._doubts(fuzzer, pins, record.flaky))
             record.doubts += exports.lost_traits(target, pins, self._ours, self._theirs)
+            record.lines = [*self._lines(fuzzer, "original"), *self._lines(fuzzer, "candidate")]
         return record
 
-    def _search(self, record: ProbeRecord, earlier: Fuzzer, seconds: float) -> None:
-        deadline, subject, sides = (
-            time.monotonic() + seconds,
-            earlier.subject,
-            (self._ours, self._theirs),
-        )
-        target, label, theirs = subject.target, record.target, self._change.targets[subject.target]
-        names = changed_names(target.units, theirs)
-        before, after = (side.marks.within(side.units[target]) for side in sides)
-        changed = touched(before, after, names)
-        aimed = frozenset(place.number for places in changed for place in places)
-        fuzzer = Fuzzer(subject, self._setup.experiment.seed("probe", label), self._theirs, aimed)
-        pins, pinned = self._records.pins(label), self._records.pinned[label]
-        steps, kept = [pin.steps for pin in pins], [entry.value for entry in earlier.kept]
+    def _unimportable(self, record: ProbeRecord, module: str) -> None:
+        """A module that lacks a library or a file may do well elsewhere, so that is no drift."""
+        lab, side, failure = self._setup.lab, self._theirs, str(self._theirs.failure(module))
+        lab.close()
+        is_lacking = side.imports[module].get("lacking")
+        if (
+            is_lacking
+            or "members" in lab.imports(side.program, side.plain.folder, {module})[module]
+        ):
+            record.doubts.append(f"importing the rewrite {failure}")
+        else:
+            works, fails = [{"import": "works"}], [{"import": failure}]
+            record.drifts.append(Drift(steps=[], original=works, candidate=fails))
+
+    def _search(
+        self, record: ProbeRecord, fuzzer: Fuzzer, kept: list[Value], seconds: float
+    ) -> None:
+        target, records = fuzzer.subject.target, self._records
+        prober = Prober(record, fuzzer, records.pinned[target.label], seconds)
+        steps = [pin.steps for pin in records.pins(target.label)]
         read = [*map(read_probe, steps)]
         fuzzer.waiting = [*fuzzer.waiting, *kept] if kept else read
-        prober = Prober(record, subject, self._theirs.plain, pinned, deadline)
         # A value that was drawn knows its kind, and so shrinks better than one that was read.
         drawn = {str(value): value for value in (*read, *kept)}
-        broken = self._records.candidates[self._name].broken[label]
+        broken = records.candidates[record.candidate].broken[target.label]
         prober.examine([drawn.get("\n".join(steps[at]), read[at]) for at in broken])
-        old, new = (side.about(target) for side in sides)
+        old, new = (side.about(target) for side in fuzzer.sides)
         prober.examine([*map(read_probe, signatures.further_probes(target.name, old, new, steps))])
-        prober.probe(fuzzer, set(map("\n".join, steps)))
-        if not record.drifts:
-            doubts, unfilled = (
-                [*signatures.changes(target.name, old, new)],
-                signatures.unfilled(old, steps),
+        prober.probe(set(map("\n".join, steps)))
+
+    def _doubts(self, fuzzer: Fuzzer, pins: list[Pin], flaky: int) -> Iterator[str]:
+        """Say what a search with no drift left unseen. So many of its probes were `flaky`."""
+        target, steps = fuzzer.subject.target, [pin.steps for pin in pins]
+        old, new = (side.about(target) for side in fuzzer.sides)
+        ours, theirs = (side.units[target] for side in fuzzer.sides)
+        yield from signatures.changes(target.name, old, new)
+        unfilled = signatures.unfilled(old, steps)
+        for units, places in zip((ours, theirs), fuzzer.changed, strict=True):
+            yield from declarations.touched_parameters(units, target.name, unfilled, places)
+        yield from declarations.touched(ours, theirs, fuzzer.sides[1].program.tops())
+        if fuzzer.blocked:
+            yield (
+                f"it tries to {shortened(fuzzer.blocked, 100)}, which cannot succeed in the "
+                "sandbox, and the change may bear on that"
             )
-            for side, places in zip(sides, changed, strict=True):
-                doubts += declarations.touched_parameters(
-                    side.units[target], target.name, unfilled, places
-                )
-            doubts += declarations.touched(target.units, theirs, self._change.program.tops())
-            if fuzzer.blocked:
-                doubts.append(
-                    f"it tries to {shortened(fuzzer.blocked, 100)}, which cannot succeed in the "
-                    "sandbox, and the change may bear on that"
-                )
-            probes = [*steps, *(entry.value.steps for entry in fuzzer.kept[:60])]
-            doubts += Replays(subject.harness, sides, target, probes).doubts(
-                pins, pinned.flaky, record.flaky
-            )
-            record.doubts += dict.fromkeys(doubts)
-        record.lines += self._lines("original", self._ours, target, changed[0], fuzzer)
-        record.lines += self._lines("candidate", self._theirs, target, changed[1], fuzzer)
+        yield from Replays(fuzzer, pins).doubts(self._records.pinned[target.label].flaky, flaky)
 
     def _lines(
-        self,
-        version: Literal["original", "candidate"],
-        side: Side,
-        target: Target,
-        places: Sequence[Place],
-        fuzzer: Fuzzer,
+        self, fuzzer: Fuzzer, version: Literal["original", "candidate"]
     ) -> Iterator[ProbedLine]:
         """A line is reached if every part of it is. Outside any target, an import may do that."""
+        at, target = version == "candidate", fuzzer.subject.target
+        side, places = fuzzer.sides[at], fuzzer.changed[at]
         labels = {(own.file, own.name): own.label for own in self._change.targets}
         owners = {
             line: labels[unit.file, node.name]

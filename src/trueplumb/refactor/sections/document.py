@@ -58,10 +58,8 @@ def _verdict(
     whole: Finding, findings: Sequence[Finding], short: bool = False
 ) -> Iterator[ScreenSection]:
     """Yield a candidate's verdict, with each function's counts, witnesses and unreached lines."""
-    details, functions = (
-        typed.CandidateDetails.of(whole),
-        typed.by_function(findings, whole.id, whole),
-    )
+    details = typed.CandidateDetails.of(whole)
+    functions = typed.by_function(findings, whole.id, whole)
     failing, thin, sound = (
         [name for name in functions if functions[name].verdict == verdict]
         for verdict in ("FAILS", "INCONCLUSIVE", "HOLDS")

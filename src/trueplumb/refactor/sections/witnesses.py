@@ -15,27 +15,19 @@ from trueplumb.refactor.records import Drift
 from trueplumb.refactor.sandbox.masks import first_difference
 
 _STARTED, _LONGEST = f"{datetime.fromtimestamp(START, UTC):%Y-%m-%d %H:%M:%S} UTC", 300
-# That a call does not end in one of these ways goes without saying.
-_ENDINGS = ("returns", "raises", "ends", "yields", "import", "arguments")
+# What a call does, and that it does not. For any other aspect, its name is the verb.
 _SAID = {
-    "awaited": "must be awaited",
-    "shares": "shares objects: {}",
-    "import": "{} at import",
-    "arguments": "cannot be called, since its arguments {}",
-    "sleeps": "sleeps for {} s",
-    "tries": "tries to {}",
-    "sets": "sets the environment variables {}",
-    "moves": "moves to the folder {}",
-    "carries": "raises an exception with {}",
-}
-_NOT_DONE = {
-    "awaited": "is not awaited",
-    "prints to stderr": "prints nothing to stderr",
-    "sleeps": "does not sleep",
-    "tries": "tries no such thing",
-    "sets": "sets no environment variable",
-    "moves": "stays in its folder",
-    "carries": "raises an exception with nothing but a message",
+    "awaited": ("must be awaited", "is not awaited"),
+    "shares": ("shares objects: {}", "shares nothing"),
+    "prints to stderr": ("prints to stderr {}", "prints nothing to stderr"),
+    "sleeps": ("sleeps for {} s", "does not sleep"),
+    "tries": ("tries to {}", "tries no such thing"),
+    "sets": ("sets the environment variables {}", "sets no environment variable"),
+    "moves": ("moves to the folder {}", "stays in its folder"),
+    "carries": ("raises an exception with {}", "raises an exception with nothing but a message"),
+    "import": ("{} at import", ""),
+    "arguments": ("cannot be called, since its arguments {}", ""),
+    **{ending: (f"{ending} {{}}", "") for ending in ("returns", "raises", "ends", "yields")},
 }
 _COMMENTS = {
     "again": "# The same call again, with the very same objects.",
@@ -57,7 +49,7 @@ class _Unprefixed(ast.NodeTransformer):
 
 def plain(steps: list[str]) -> str:
     """Write a probe as a user would type it. An instance is named `it`."""
-    return _unmistakable("\n".join(map(_plain, steps))) or "# Import the module."
+    return "".join(map(_unmistakable, "\n".join(map(_plain, steps)))) or "# Import the module."
 
 
 def in_a_line(steps: list[str]) -> str:
@@ -86,24 +78,20 @@ def witness_of(drift: Drift) -> Witness:
 
 
 def _said(seen: Seen, aspects: list[str]) -> str:
-    cut = {
-        a: text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…" for a, text in seen.items()
+    words = {
+        aspect: _SAID.get(aspect, (f"{aspect} {{}}", f"{aspect} nothing")) for aspect in aspects
     }
-    said = [_SAID.get(a, f"{a} {{}}").format(cut[a]) for a in aspects if a in seen]
-    unsaid = {*seen, *_ENDINGS, "carries" if said else ""}
-    said += [_NOT_DONE.get(a, f"{a} nothing") for a in aspects if a not in unsaid]
-    text = " and ".join(said).replace("works at import", "can be imported")
-    return _unmistakable(text) or "does not get there"
+    cut = {a: t if len(t) <= _LONGEST else t[: _LONGEST - 1] + "…" for a, t in seen.items()}
+    said = [words[aspect][0].format(cut[aspect]) for aspect in aspects if aspect in seen]
+    said += [words[a][1] for a in aspects if a not in seen and not (a == "carries" and said)]
+    text = " and ".join(filter(None, said)).replace("works at import", "can be imported")
+    return "".join(map(_unmistakable, text)) or "does not get there"
 
 
-def _unmistakable(text: str) -> str:
+def _unmistakable(character: str) -> str:
     """Escape what looks like another character, as the Kelvin sign does a K."""
-    return "".join(
-        ascii(own)[1:-1]
-        if own != "…" and (unicodedata.combining(own) or unicodedata.normalize("NFKC", own) != own)
-        else own
-        for own in text
-    )
+    is_odd = unicodedata.combining(character) or not unicodedata.is_normalized("NFKC", character)
+    return ascii(character)[1:-1] if is_odd and character != "…" else character
 
 
 def _plain(step: str) -> str:

@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 from trueplumb.phrases import listed
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Survey, Target
-from trueplumb.refactor.source.units import Import, Unit, Units, names_in, own_decorators
+from trueplumb.refactor.source.syntax import Import, names_in, own_decorators
+from trueplumb.refactor.source.units import Unit, Units
 
 # Assignments that call one of these, or nothing, make data whose contents can be compared.
 _PLAIN = ("", "dict", "list", "set", "defaultdict", "OrderedDict", "Counter", "deque")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from trueplumb.errors import InputError
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.risks import risks_in
-from trueplumb.refactor.source.units import Function, definitions
+from trueplumb.refactor.source.syntax import Function, definitions
 
 _IMPURE = {"mutation", "clock", "randomness", "I/O"}
 

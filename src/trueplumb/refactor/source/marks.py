@@ -7,17 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from trueplumb.refactor.guest.trace import CALLED, LEFT, MARK, RIGHT
+from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.units import (
-    Function,
-    Unit,
-    but,
-    definitions,
-    is_docstring,
-    lines_of,
-    members_of,
-    names_in,
-)
+from trueplumb.refactor.source.syntax import Function, is_docstring, lines_of, members_of
+from trueplumb.refactor.source.units import Unit
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _UNMARKED = ("annotation", "returns", "pattern", "type_params")
@@ -82,26 +75,22 @@ class Marks:
                     is_tried = field == "body" and isinstance(node, ast.Try)
                     own += self._statement(child, deeper, is_elif, is_tried)
                     continue
+                mark = None
                 if within and isinstance(child, ast.expr) and _may_be_skipped(node, field, at):
-                    own.append(
-                        ast.BoolOp(ast.Or(), [self._mark(child, (*key, ast.unparse(child))), child])
-                    )
-                else:
-                    own.append(child)
+                    mark = self._mark(child, (*key, ast.unparse(child)))
                 if isinstance(child, ast.AST):
                     self._walk(child, deeper, inside=within)
+                own.append(ast.BoolOp(ast.Or(), [mark, child]) if mark else child)
             setattr(node, field, own if isinstance(value, list) else own[0])
         if callee:
             self._reports[first, callee] = range(starts["handlers"], self.next)
-        match node:
-            case ast.Compare(left, operators, rights) if inside and not isinstance(
-                operators[0], ast.Is | ast.IsNot
-            ):
-                node.left, *node.comparators = self._compared([left, *rights])
-            case ast.Call(ast.Name("min" | "max"), [_, _] as both) if inside and not any(
-                isinstance(a, ast.Starred) for a in both
-            ):
-                node.args = self._compared(both)
+        match node if inside else None:
+            case ast.Compare(left, [first_operator, *_], rights) as compare:
+                if not isinstance(first_operator, ast.Is | ast.IsNot):
+                    compare.left, *compare.comparators = self._compared([left, *rights])
+            case ast.Call(ast.Name("min" | "max"), [_, _] as both):
+                if not any(isinstance(own, ast.Starred) for own in both):
+                    self._compared(both)
 
     def _statement(
         self, node: ast.stmt, key: tuple[str, ...], is_elif: bool, is_tried: bool
@@ -115,7 +104,7 @@ class Marks:
         match node:
             # A statement before an `elif` would nest it, and Python allows 100 levels.
             case ast.If(test) if is_elif:
-                return [but(node, test=ast.BoolOp(ast.Or(), [mark, test]))]
+                return [syntax.but(node, test=ast.BoolOp(ast.Or(), [mark, test]))]
             case ast.Return(ast.expr() as value) if is_tried:
                 both = ast.Tuple([value, self._mark(node, end)], ast.Load())
                 node.value = ast.Subscript(both, ast.Constant(0), ast.Load())
@@ -124,9 +113,8 @@ class Marks:
         return [ast.Expr(mark), node]
 
     def _mark(self, node: ast.stmt | ast.expr, key: tuple[str, ...]) -> ast.expr:
-        self.places.append(
-            Place(self.next, self._file, node.lineno, key, frozenset(names_in(node)))
-        )
+        names = frozenset(syntax.names_in(node))
+        self.places.append(Place(self.next, self._file, node.lineno, key, names))
         self.next += 1
         return hook(MARK, self.next - 1)
 
@@ -149,10 +137,8 @@ def touched(
     same: set[Place] = set()
     for a, b, size in difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
         same |= {*before[a : a + size], *after[b : b + size]}
-    heads = [f"id={name!r}" for name in names]
-    same = {
-        p for p in same if not (p.names & names or any(h in " ".join(p.key[:-1]) for h in heads))
-    }
+    under = {p for p in same for head in p.key[:-1] if any(f"id={n!r}" in head for n in names)}
+    same = {place for place in same - under if place.names.isdisjoint(names)}
     ours, theirs = ([place for place in own if place not in same] for own in (before, after))
     return (ours, theirs) if ours or theirs else ([*before], [*after])
 
@@ -160,7 +146,7 @@ def touched(
 def reporting_calls(program: Program, file: str) -> str:
     """Return a file's text, in which each function and public method reports its arguments."""
     tree = ast.parse(program.source(file))
-    for top, node in [(own, part) for own in definitions(tree) for part in members_of(own)]:
+    for top, node in [(own, part) for own in syntax.definitions(tree) for part in members_of(own)]:
         if not isinstance(node, Function):
             continue
         marks = {ast.unparse(own).rpartition(".")[2] for own in node.decorator_list}
@@ -199,9 +185,8 @@ def _header(node: ast.AST) -> str:
         return " ".join([node.name, *map(ast.unparse, [*node.args.defaults, *node.decorator_list])])
     parts = (value for field, value in ast.iter_fields(node) if field not in _BLOCKS)
     flat = (own for part in parts for own in (part if isinstance(part, list) else [part]))
-    return " ".join(
-        [type(node).__name__, *(ast.dump(p) if isinstance(p, ast.AST) else str(p) for p in flat)]
-    )
+    texts = (ast.dump(own) if isinstance(own, ast.AST) else str(own) for own in flat)
+    return " ".join([type(node).__name__, *texts])
 
 
 def _may_be_skipped(parent: ast.AST, field: str, at: int) -> bool:

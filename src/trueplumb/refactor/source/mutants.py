@@ -3,61 +3,34 @@
 import ast
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import permutations
 from typing import NamedTuple
 
+from trueplumb.refactor.source import syntax
+from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Target
-from trueplumb.refactor.source.units import (
-    Function,
-    Lines,
-    Unit,
-    but,
-    is_docstring,
-    lines_of,
-    members_of,
-)
+from trueplumb.refactor.source.syntax import Function, Lines, but, lines_of, members_of
 
+_MUTUAL = ((ast.Eq, ast.NotEq), (ast.Is, ast.IsNot), (ast.In, ast.NotIn), (ast.Add, ast.Sub))
+_OF_BITS = ((ast.LShift, ast.RShift), (ast.BitAnd, ast.BitOr), (ast.And, ast.Or))
 _OPERATORS: dict[type, tuple[type, ...]] = {
+    **{a: (b,) for pair in (*_MUTUAL, *_OF_BITS) for a, b in permutations(pair)},
     ast.Lt: (ast.LtE, ast.GtE),
     ast.LtE: (ast.Lt, ast.Gt),
     ast.Gt: (ast.GtE, ast.LtE),
     ast.GtE: (ast.Gt, ast.Lt),
-    ast.Eq: (ast.NotEq,),
-    ast.NotEq: (ast.Eq,),
-    ast.Is: (ast.IsNot,),
-    ast.IsNot: (ast.Is,),
-    ast.In: (ast.NotIn,),
-    ast.NotIn: (ast.In,),
-    ast.Add: (ast.Sub,),
-    ast.Sub: (ast.Add,),
     ast.Mult: (ast.Add,),
     ast.Div: (ast.FloorDiv, ast.Mult),
     ast.FloorDiv: (ast.Div,),
     ast.Mod: (ast.FloorDiv,),
     ast.Pow: (ast.Mult,),
-    ast.LShift: (ast.RShift,),
-    ast.RShift: (ast.LShift,),
-    ast.BitAnd: (ast.BitOr,),
-    ast.BitOr: (ast.BitAnd,),
     ast.BitXor: (ast.BitOr,),
-    ast.And: (ast.Or,),
-    ast.Or: (ast.And,),
 }
 _PAIRS = "min max, any all, lower upper, startswith endswith, floor ceil, find rfind, lstrip rstrip"
-_OPPOSITE = {a: b for pair in _PAIRS.split(", ") for a, b in (pair.split(), pair.split()[::-1])}
-_WRAPPERS = (
-    "abs",
-    "sorted",
-    "reversed",
-    "list",
-    "dict",
-    "set",
-    "int",
-    "float",
-    "round",
-    "deepcopy",
-)
+_OPPOSITE = {a: b for pair in _PAIRS.split(", ") for a, b in permutations(pair.split())}
+_WRAPPERS = re.compile("abs|sorted|reversed|list|dict|set|int|float|round|deepcopy")
 _TIDYING = {"strip", "lower", "upper", "casefold", "title", "copy", "replace", "quantize", "rstrip"}
 # What these hold is no behaviour that is compared, or has no reliable place in the text.
 _PASSED_OVER = re.compile("annotation|returns|exc|cause|msg|pattern|decorator_list|bases")
@@ -81,11 +54,12 @@ class Mutant(NamedTuple):
         return b"\n".join(lines).decode()
 
 
-def mutants_of(target: Target, theirs: Sequence[Unit], entered: Lines, seed: str) -> list[Mutant]:
-    """Draw mutants in a random order, by choice in the functions that differ from `theirs`.
+def mutants_of(target: Target, change: Change | None, entered: Lines, seed: str) -> list[Mutant]:
+    """Draw mutants in a random order, by choice in the functions that the user's candidate changes.
 
     None lies in another function or method of which no line was `entered`.
     """
+    theirs = change.targets[target] if change else target.units
     same = {ast.dump(node) for unit in theirs for node in members_of(unit.node)}
     near, spared = Lines(), Lines()
     for unit, node in ((own, part) for own in target.units for part in members_of(own.node)):
@@ -109,7 +83,7 @@ def mutants_of(target: Target, theirs: Sequence[Unit], entered: Lines, seed: str
 
 
 def _sites(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
-    if is_docstring(node):
+    if syntax.is_docstring(node):
         return
     if isinstance(node, ast.stmt | ast.expr):
         yield node
@@ -141,7 +115,7 @@ def _changes(node: ast.stmt | ast.expr) -> Iterator[ast.AST]:
             yield ast.IfExp(test, orelse, body)
         case ast.Call(ast.Name(name)) if name in _OPPOSITE:
             yield but(node, func=ast.Name(_OPPOSITE[name]))
-        case ast.Call(ast.Name(name), [first, *_]) if name in _WRAPPERS:
+        case ast.Call(ast.Name(name), [first, *_]) if _WRAPPERS.fullmatch(name):
             yield from () if isinstance(first, ast.Starred) else [first]
         case ast.Call(ast.Attribute(owner, name)):
             if name in _OPPOSITE:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.survey import Survey, Target
-from trueplumb.refactor.source.units import Function, Unit, nodes_in, risks_of
+from trueplumb.refactor.source.syntax import Function
+from trueplumb.refactor.source.units import Unit, nodes_in, risks_of
 
 
 class State:
@@ -24,8 +25,8 @@ class State:
 
         kept = [own for own in survey.every if own.file == target.file and is_kept(own.name)]
         altered = {name for own in kept for name in alters(own)}
-        assigning = (u for u in target.units if isinstance(u.node, ast.Assign | ast.AnnAssign))
-        shared = {unit for unit in assigning if unit.file == target.file and unit.binds & altered}
+        own_values = (unit for unit in _assignments(target.units) if unit.file == target.file)
+        shared = {unit for unit in own_values if unit.binds & altered}
         sharing = (own for own in kept if own is not target and not shared.isdisjoint(own.units))
         self.functions = [own.name for own in sharing if isinstance(own.node, Function)]
         names = {name for unit in shared for name in unit.binds if is_kept(name)}
@@ -34,14 +35,13 @@ class State:
         self.variables, self.clock = sorted({*_variables_in(both)}), "clock" in risks_of(both)
 
 
+def _assignments(units: Sequence[Unit]) -> dict[Unit, ast.expr | None]:
+    return {u: u.node.value for u in units if isinstance(u.node, ast.Assign | ast.AnnAssign)}
+
+
 def _variables_in(units: Sequence[Unit]) -> Iterator[str]:
     """Yield the environment variables that some code reads, by name or through a constant."""
-    constants = {
-        name: unit.node.value
-        for unit in units
-        for name in unit.binds
-        if isinstance(unit.node, ast.Assign | ast.AnnAssign)
-    }
+    constants = {name: value for u, value in _assignments(units).items() for name in u.binds}
     for node in nodes_in(units):
         match node:
             case (

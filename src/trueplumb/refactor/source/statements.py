@@ -11,7 +11,7 @@ from typing import Any
 from trueplumb.refactor.guest.statements import CALLS, ENTERS, REPORTS, RUNS, STORES
 from trueplumb.refactor.source.marks import hook
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.units import Function
+from trueplumb.refactor.source.syntax import Function
 
 
 class Statements(ast.NodeTransformer):

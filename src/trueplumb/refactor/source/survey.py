@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from trueplumb.errors import UsageError
 from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.units import Definition, Function, Unit, Units, members_of
+from trueplumb.refactor.source.syntax import Definition, Function, members_of
+from trueplumb.refactor.source.units import Unit, Units
 
 
 class Target:

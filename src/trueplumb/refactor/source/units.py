@@ -2,31 +2,22 @@
 
 import ast
 import contextlib
-import copy
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from trueplumb.errors import InputError
+from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.program import Program, is_examined
 from trueplumb.refactor.source.risks import altered_by, risks_in
+from trueplumb.refactor.source.syntax import Definition, Function, Import, definitions, names_in
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
-Import = ast.Import | ast.ImportFrom
-Lines = set[tuple[str, int]]
 _Item = TypeVar("_Item")
 _DYNAMIC = ("globals", "vars", "locals", "exec", "eval", "__import__")
 _LOOKING_UP = ("importlib", "import_module", "__import__", "getattr", "globals")
-# Whatever these decorators do, calls of the function show.
-_EVIDENT = re.compile(
-    r"((functools|dataclasses|typing|abc|enum)\.)?(property|staticmethod|classmethod|dataclass|wraps"
-    r"|cache|lru_cache|cached_property|total_ordering|overload|override|final|abstractmethod|unique)"
-    r"|\w+\.(setter|getter|deleter)"
-)
 
 
 class Unit:
@@ -42,9 +33,7 @@ class Unit:
         self.is_import = isinstance(node, Import)
         self.is_script = isinstance(node, ast.If) and "__name__" in names_in(node.test)
         # A decorator may register a function, as singledispatch does, under what it names.
-        registries = (
-            own for own in map(_callee, _decorators(node)) if isinstance(own, ast.Attribute)
-        )
+        registries = (own for _, own in syntax.decorators(node) if isinstance(own, ast.Attribute))
         self.binds = _bound(node) | names_in(*registries) - imported
         self.uses = names_in(node)
         modules = imported.union(*(_bound(own) for own in self.nodes if isinstance(own, Import)))
@@ -199,61 +188,14 @@ def risks_of(units: Iterable[Unit]) -> set[str]:
     return {risk for unit in units for risk in unit.risks}
 
 
-def lines_of(file: str, node: ast.stmt) -> Lines:
-    """Return the lines that a statement spans, each with its file."""
-    return {(file, line) for line in range(node.lineno, (node.end_lineno or 0) + 1)}
-
-
-def names_in(*nodes: ast.AST) -> set[str]:
-    """Return the names that some nodes mention."""
-    return {own.id for node in nodes for own in ast.walk(node) if isinstance(own, ast.Name)}
-
-
-def is_docstring(node: ast.AST) -> bool:
-    """Say whether a statement is a bare constant, which does nothing."""
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def definitions(node: ast.AST) -> Iterator[Definition]:
-    """Yield what a module or a statement defines, even under an `if` or a `try`."""
-    for own in [node] if isinstance(node, Definition) else ast.iter_child_nodes(node):
-        if isinstance(own, Definition):
-            yield own
-        elif isinstance(own, ast.stmt | ast.ExceptHandler):
-            yield from definitions(own)
-
-
-def members_of(node: ast.stmt) -> list[ast.stmt]:
-    """Return the statements of a class, or else the statement itself."""
-    return node.body if isinstance(node, ast.ClassDef) else [node]
-
-
-def own_decorators(node: ast.AST) -> list[ast.expr]:
-    """Return a definition's decorators, but for Python's own that hide nothing from a call."""
-    return [own for own in _decorators(node) if not _EVIDENT.fullmatch(ast.unparse(_callee(own)))]
-
-
-def but(node: _Item, **fields: Any) -> _Item:
-    """Return a copy of a node, with other values in some fields."""
-    other = copy.copy(node)
-    vars(other).update(fields)
-    return other
-
-
-def _decorators(node: ast.AST) -> list[ast.expr]:
-    return getattr(node, "decorator_list", [])
-
-
-def _callee(node: ast.expr) -> ast.expr:
-    return node.func if isinstance(node, ast.Call) else node
-
-
 def _units(file: str, tree: ast.Module) -> Iterator[Unit]:
     imported = {name for node in tree.body if isinstance(node, Import) for name in _bound(node)}
     for node in tree.body:
         if isinstance(node, Import):
-            yield from (Unit(file, but(node, names=[alias]), imported) for alias in node.names)
-        elif not is_docstring(node):
+            yield from (
+                Unit(file, syntax.but(node, names=[alias]), imported) for alias in node.names
+            )
+        elif not syntax.is_docstring(node):
             yield Unit(file, node, imported)
 
 
@@ -272,7 +214,7 @@ def _bound(node: ast.AST) -> set[str]:
 
 def _text(node: object) -> str:
     if isinstance(node, list):
-        return f"[{','.join(_text(own) for own in node if not is_docstring(own))}]"
+        return f"[{','.join(_text(own) for own in node if not syntax.is_docstring(own))}]"
     if isinstance(node, ast.AST):
         fields = (_text(value) for name, value in ast.iter_fields(node) if name != "kind")
         return f"{type(node).__name__}({','.join(fields)})"

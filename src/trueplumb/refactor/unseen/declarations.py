@@ -19,18 +19,11 @@ from pathlib import Path
 from typing import Any
 
 from trueplumb.phrases import listed, shortened
+from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.change import changed_names
 from trueplumb.refactor.source.marks import Place
-from trueplumb.refactor.source.units import (
-    Definition,
-    Function,
-    Unit,
-    is_docstring,
-    lines_of,
-    names_in,
-    nodes_in,
-    own_decorators,
-)
+from trueplumb.refactor.source.syntax import Definition, Function, is_docstring, lines_of, names_in
+from trueplumb.refactor.source.units import Unit, nodes_in
 
 _Nodes = Sequence[ast.AST]
 _Numbers = dict[str, list[float]]
@@ -141,7 +134,7 @@ def _decorations(nodes: _Nodes) -> tuple[Counter[Any], dict[tuple[str, str], tup
     """
     counts, hints = Counter[Any](), {}
     for node in nodes:
-        if isinstance(node, Definition) and (decorators := own_decorators(node)):
+        if isinstance(node, Definition) and (decorators := syntax.own_decorators(node)):
             texts = [f"@{ast.unparse(own)}" for own in decorators]
             public = "" if node.name[0] == "_" else node.name
             counts[public, " ".join(texts), frozenset(names_in(*decorators))] += 1

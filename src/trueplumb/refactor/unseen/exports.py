@@ -40,14 +40,7 @@ def lost_traits(target: Target, pins: Sequence[Pin], ours: Side, theirs: Side) -
 
     Those are the public classes that it uses, and any whose instances the pins show.
     """
-    old, new = (
-        {
-            m: classes
-            for own in side.imports.values()
-            for m, classes in own.get("traits", {}).items()
-        }
-        for side in (ours, theirs)
-    )
+    old, new = ours.traits, theirs.traits
     texts = " ".join(text for pin in pins for seen in pin.seen for text in seen.values())
     met = {target.name, *re.findall(r"(\w+)[(.]", texts)}
     met |= {name for unit in target.units for name in unit.classes if not name.startswith("_")}

@@ -11,10 +11,9 @@ from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.expectations import agrees
 from trueplumb.refactor.inputs.moments import MOMENTS
 from trueplumb.refactor.records import Pin
-from trueplumb.refactor.sandbox.lab import MANY, WARNING, Harness, Steps, in_common, is_fit
-from trueplumb.refactor.sandbox.side import Side
+from trueplumb.refactor.sandbox.lab import MANY, WARNING, Steps, in_common, is_fit
+from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.sections.witnesses import in_a_line
-from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.source.units import risks_of
 
 # Enough to tell one chance in ten from one in nine, nearly always.
@@ -24,20 +23,19 @@ _ENCODING = re.compile(r"encod|decod|bytes|utf|latin|ascii|cp\d|iso.?8859|'[rwax
 
 
 class Replays:
-    """Runs some probes of a target on both `sides`, in each way that its code calls for."""
+    """Runs a target's pins and some probes on both sides, in each way that its code calls for."""
 
-    def __init__(
-        self, harness: Harness, sides: Sequence[Side], target: Target, probes: Sequence[Steps]
-    ) -> None:
-        self._harness, self._sides, self._probes = harness, sides, probes
-        self._original, self._candidate = (side.plain for side in sides)
-        self._ours, self._theirs = (side.units[target] for side in sides)
+    def __init__(self, fuzzer: Fuzzer, pins: Sequence[Pin]) -> None:
+        self._harness, self._sides, self._pins = fuzzer.subject.harness, fuzzer.sides, pins
+        self._probes = [pin.steps for pin in pins] + [own.value.steps for own in fuzzer.kept[:60]]
+        self._original, self._candidate = (side.plain for side in self._sides)
+        self._ours, self._theirs = (side.units[fuzzer.subject.target] for side in self._sides)
 
-    def doubts(self, pins: Sequence[Pin], flaky_pins: int, flaky_probes: int) -> Iterator[str]:
+    def doubts(self, flaky_pins: int, flaky_probes: int) -> Iterator[str]:
         """Yield the first difference of each kind. None is a drift."""
         risks, checks = risks_of([*self._ours, *self._theirs]), []
         if any(side.statements for side in self._sides):
-            checks.append(self._by_statements(pins))
+            checks.append(self._by_statements())
         if not flaky_probes and (flaky_pins or "randomness" in risks):
             checks.append(self._by_chance(MANY if flaky_pins and "hash seed" in risks else [0]))
         if "clock" in risks:
@@ -48,25 +46,18 @@ class Replays:
             checks.append(self._by_encoding())
         return (doubt for check in checks for doubt in islice(check, 1))
 
-    def _by_statements(self, pins: Sequence[Pin]) -> Iterator[str]:
+    def _by_statements(self) -> Iterator[str]:
         """Find a statement that the versions run on other values, and whose loss no pin notices."""
-        probes, run = [pin.steps for pin in pins], self._harness.run
-        results = run([side.reporting for side in self._sides], probes, stop=False)
+        run = partial(self._harness.run, probes=[pin.steps for pin in self._pins])
+        results = run([side.reporting for side in self._sides], stop=False)
         lone = {number for result in results for number in result.get("unmatched", ())}
+        without = partial(run, expected=[pin.seen for pin in self._pins], fresh=True)
         for side in self._sides:
             for number in sorted(lone & side.statements.keys()):
-                text, more = (
-                    side.statements[number],
-                    {"expected": [pin.seen for pin in pins], "fresh": True},
-                )
-                without = (
-                    []
-                    if text.startswith("with ")
-                    else run([side.reporting], probes, 0, omitted=number, **more)
-                )
-                if not any(result.get("differs", True) for result in without):
-                    shown = shortened(text, 70)
-                    yield f"the change bears on `{shown}`, whose effect no probe shows"
+                text = shortened(side.statements[number], 70)
+                runs = [] if text.startswith("with ") else without([side.reporting], omitted=number)
+                if not any(result.get("differs", True) for result in runs):
+                    yield f"the change bears on `{text}`, whose effect no probe shows"
 
     def _by_chance(self, settings: Sequence[int]) -> Iterator[str]:
         """Run both on many random seeds, the same for each, and in each setting's hash seed.

@@ -1,4 +1,4 @@
-"""What a call of the standard library says of its arguments' types, and what it returns."""
+"""What a constant, an operator or a call of the standard library says of the types around it."""
 
 import ast
 from collections.abc import Sequence
@@ -10,15 +10,68 @@ _SAME_TEXT += "ljust rjust center removeprefix removesuffix translate expandtabs
 _OF_TEXT = "startswith endswith isdigit isalpha isalnum isspace isupper islower isdecimal "
 _OF_TEXT += "isnumeric isascii istitle isidentifier find rfind encode"
 _SPLITS = ("split", "rsplit", "partition", "rpartition", "splitlines")
-_OF_TIME = dict.fromkeys(("weekday", "isoweekday", "isocalendar", "toordinal"), "date")
-_OF_TIME |= dict.fromkeys(("isoformat", "strftime", "timetuple"), "date")
-_OF_TIME |= {"timestamp": "datetime", "astimezone": "datetime", "total_seconds": "timedelta"}
+# The members that only one type has.
+ATTRIBUTES = dict.fromkeys(("year", "month", "day"), "date")
+ATTRIBUTES |= dict.fromkeys(("hour", "minute", "tzinfo"), "datetime")
+ATTRIBUTES |= dict.fromkeys(("days", "seconds"), "timedelta")
+_METHODS = dict.fromkeys(("weekday", "isoweekday", "isocalendar", "toordinal"), "date")
+_METHODS |= dict.fromkeys(("isoformat", "strftime", "timetuple"), "date")
+_METHODS |= {"timestamp": "datetime", "astimezone": "datetime", "total_seconds": "timedelta"}
+_METHODS["quantize"] = "Decimal"
 _SAME_ITEMS = "list tuple sorted reversed set frozenset deque filter chain islice takewhile "
 _SAME_ITEMS += "dropwhile nlargest nsmallest accumulate cycle"
 _OF_NUMBERS = "sum fsum prod mean median fmean stdev pstdev variance"
 _OF_A_NUMBER = "abs round floor ceil trunc sqrt log log2 log10 exp pow copysign isclose fabs"
 _OF_WHOLE = "range divmod chr bin hex gcd factorial isqrt comb monthrange isleap"
 _SEARCHES = ("match", "fullmatch", "search", "findall", "finditer", "sub", "subn", "normalize")
+
+
+def of_constant(value: object) -> Use:
+    """Return the use of a literal."""
+    kind = type(value).__name__
+    kind = {"int": "number", "NoneType": "absent"}.get(kind, kind)
+    use = Use(kind, weight=3 if kind == "str" else 2)
+    use.constants.append(value)
+    return use
+
+
+def tested(use: Use) -> Use:
+    """Note that a value's truth is tested, and return the use of that truth."""
+    use.vote("tested", 1)
+    return Use("bool")
+
+
+def has_member(use: Use, name: str) -> None:
+    """Note that a value has such a member. A span is the difference of two dates."""
+    use.vote(kind := ATTRIBUTES.get(name) or _METHODS[name], 3)
+    for operand in use.root.operands if kind == "timedelta" else ():
+        operand.vote(*(("datetime", 4) if name == "total_seconds" else ("date", 3)))
+
+
+def arithmetic(left: Use, operator: ast.operator, right: Use) -> Use:
+    """Note what an operator needs of its operands, and return the use of its result."""
+    made, pairs = Use(), ((left.root, right.root), (right.root, left.root))
+    if left.root.votes["str"] >= 2 and isinstance(operator, ast.Mod):
+        return Use("str")
+    for own, other in pairs:
+        if isinstance(operator, ast.Mult) and (own.votes["str"] or own.votes["list"]):
+            other.vote("int", 3)
+            return own
+        if isinstance(operator, ast.Add | ast.Sub) and own.votes["timedelta"]:
+            return other.vote("date", 1 if other.votes["timedelta"] else 3)
+        if isinstance(operator, ast.Add) and (own.votes["str"] >= 2 or own.votes["list"]):
+            return own.same(other)
+    if isinstance(operator, ast.BitOr | ast.BitAnd | ast.BitXor):
+        return left.same(right).vote("bits")
+    whole = isinstance(operator, ast.FloorDiv | ast.Mod | ast.LShift | ast.RShift)
+    made.operands += [left, right] if isinstance(operator, ast.Sub) else []
+    for own, _ in pairs:
+        own.vote("int" if whole else "number", 2.5 if whole else 1.6)
+        own.near.append(made)
+        # What is added is of one kind with the sum. A factor need not be.
+        if isinstance(operator, ast.Add | ast.Sub) or own.constants:
+            made.near.append(own)
+    return made.vote("number")
 
 
 def call_of_method(owner: Use, name: str, args: Sequence[Use], node: ast.Call) -> Use | None:
@@ -29,7 +82,7 @@ def call_of_method(owner: Use, name: str, args: Sequence[Use], node: ast.Call) -
     if name in _SAME_TEXT.split():
         return owner.vote("str", 3)
     if name in _OF_TEXT.split():
-        owner.vote("str", 3).forms += ["number"] * (name in ("isdigit", "isdecimal"))
+        owner.vote("str", 3).forms += ["number"] if name in ("isdigit", "isdecimal") else []
         if args and name.endswith(("with", "find")):
             owner.same(args[0].part("item") if args[0].votes["list"] else args[0])
         return Use()
@@ -44,10 +97,8 @@ def call_of_method(owner: Use, name: str, args: Sequence[Use], node: ast.Call) -
         owner.vote("str", 3)
         args[0].part("item").vote("str", 3)
         return Use("str")
-    if name in _OF_TIME or name == "quantize":
-        owner.vote(_OF_TIME.get(name, "Decimal"), 3)
-        for operand in owner.operands if name == "total_seconds" else ():
-            operand.vote("datetime", 4)
+    if name in _METHODS:
+        has_member(owner, name)
         return Use()
     if name in ("get", "setdefault", "pop") and isinstance(first, str):
         owner.vote("dict", 3).optional.add(first)
@@ -110,11 +161,8 @@ def call_of_function(
         return (first if args[1:] else first.part("item")).vote("ordered")
     elif name in ("int", "float", "Decimal", "Fraction"):
         first.vote("converted").forms.append("number")
-        made.vote(name, 3 if name == "Decimal" else 2).constants += [
-            float(str(text))
-            for text in first.root.constants
-            if str(text).replace(".", "", 1).isdecimal()
-        ]
+        texts = (t for t in map(str, first.root.constants) if t.replace(".", "", 1).isdecimal())
+        made.vote(name, 3 if name == "Decimal" else 2).constants += map(float, texts)
     elif name in ("fromisoformat", "strptime"):
         form = next(iter(last.constants), None) if name == "strptime" else "%Y-%m-%d"
         first.vote("str", 4).forms += [form] if isinstance(form, str) else []

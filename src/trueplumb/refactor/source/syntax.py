@@ -1,0 +1,66 @@
+"""Small questions about a syntax tree."""
+
+import ast
+import copy
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+Lines = set[tuple[str, int]]
+_Node = TypeVar("_Node", bound=ast.AST)
+# Whatever these decorators do, calls of the function show.
+_EVIDENT = re.compile(
+    r"((functools|dataclasses|typing|abc|enum)\.)?(property|staticmethod|classmethod|dataclass|wraps"
+    r"|cache|lru_cache|cached_property|total_ordering|overload|override|final|abstractmethod|unique)"
+    r"|\w+\.(setter|getter|deleter)"
+)
+
+
+def lines_of(file: str, node: ast.stmt) -> Lines:
+    """Return the lines that a statement spans, each with its file."""
+    return {(file, line) for line in range(node.lineno, (node.end_lineno or 0) + 1)}
+
+
+def names_in(*nodes: ast.AST) -> set[str]:
+    """Return the names that some nodes mention."""
+    return {own.id for node in nodes for own in ast.walk(node) if isinstance(own, ast.Name)}
+
+
+def is_docstring(node: ast.AST) -> bool:
+    """Say whether a statement is a bare constant, which does nothing."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def definitions(node: ast.AST) -> Iterator[Definition]:
+    """Yield what a module or a statement defines, even under an `if` or a `try`."""
+    for own in [node] if isinstance(node, Definition) else ast.iter_child_nodes(node):
+        if isinstance(own, Definition):
+            yield own
+        elif isinstance(own, ast.stmt | ast.ExceptHandler):
+            yield from definitions(own)
+
+
+def members_of(node: ast.stmt) -> list[ast.stmt]:
+    """Return the statements of a class, or else the statement itself."""
+    return node.body if isinstance(node, ast.ClassDef) else [node]
+
+
+def decorators(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
+    """Return each decorator of a definition, and the same without its arguments."""
+    every = getattr(node, "decorator_list", ())
+    return [(own, own.func if isinstance(own, ast.Call) else own) for own in every]
+
+
+def own_decorators(node: ast.AST) -> list[ast.expr]:
+    """Return a definition's decorators, but for Python's own that hide nothing from a call."""
+    return [own for own, name in decorators(node) if not _EVIDENT.fullmatch(ast.unparse(name))]
+
+
+def but(node: _Node, **fields: Any) -> _Node:
+    """Return a copy of a node, with other values in some fields."""
+    other = copy.copy(node)
+    vars(other).update(fields)
+    return other
