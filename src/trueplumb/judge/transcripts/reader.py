@@ -7,8 +7,10 @@ from typing import Any
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import name_key
+from trueplumb.files.file import read_file
 from trueplumb.files.records import read_records
 from trueplumb.files.table import SetAside
+from trueplumb.files.workbook import is_workbook
 from trueplumb.judge.files import by_name
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.transcripts import records
@@ -24,6 +26,10 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", 
 
 def read_rows(source: object, sheet: str | None = None, name: str = "the conversations") -> Rows:
     """Read a file, a data frame or a list. A bare list of messages is one conversation."""
+    if isinstance(source, str | Path):
+        # One sheet is named for all of a run's files, and only some may be workbooks.
+        source = file = read_file(source)
+        sheet = sheet if is_workbook(file) else None
     read, rows, broken = read_records(source, sheet=sheet, name=name, unwrap=_unwrap), [], []
     for record in read.values():
         if isinstance(record, SetAside):

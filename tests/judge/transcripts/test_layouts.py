@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.judge.parts import RUDE, chat, judgments
-from tests.judge.test_transcripts import said
+from tests.judge.transcripts.test_reader import said
 from trueplumb import judge as library
 from trueplumb.errors import InputError
 from trueplumb.judge.options import JudgeOptions

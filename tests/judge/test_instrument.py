@@ -1,0 +1,95 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from tests.judge.parts import JUDGE, RUDE, chat, marked, rude
+from trueplumb import judge as library
+from trueplumb import registry
+from trueplumb.engine.watcher import Quiet
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import Bundle
+from trueplumb.judge.instrument import INSTRUMENT
+from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.page import PAGE
+from trueplumb.judge.sections import rates
+from trueplumb.runs.page import Preview
+
+FROZEN = Path(__file__).parent / "frozen"
+LABELLED = [*rude([1] * 8, rude="fail"), *rude([0] * 40, rude="pass")[8:]]
+
+
+def test_run_validates_once_labels_are_named(judge):
+    plain, named = judge(LABELLED), judge(LABELLED, "--labels=chats.jsonl")
+    assert (plain.all("sensitivity"), named["sensitivity"]["value"]) == ([], 1)
+    assert named["trust"] == judge(LABELLED, command="validate")["trust"]
+
+
+def test_a_pack_is_never_a_folder_of_that_name(judge, write, tmp_path):
+    (tmp_path / "general-safety").mkdir()
+    write("general-safety/own.yaml", RUDE)
+    for flag, check in (("--pack", "unsafe-reply"), ("--checks", "own")):
+        result = judge(rude([0]), flag, "general-safety")
+        assert {finding["scope"]["check"] for finding in result.all("check")} == {"rude", check}
+
+
+def test_only_a_command_falls_back_on_the_latest_run(judge, run):
+    judge(rude([0]))
+    assert "lacks no answer" in run("judge", "run").err
+    with pytest.raises(UsageError, match="Give the conversations"):
+        INSTRUMENT.run(JudgeOptions(pack="general-safety"), Quiet())
+
+
+def test_the_page_is_offered_no_text_that_is_opened():
+    offered = JudgeOptions.definitions("page")
+    assert "thresholds" not in offered
+    assert {offered[name].option.takes for name in ("sources", "checks", "labels")} == {"file"}
+    with pytest.raises(UsageError, match="give one of"):
+        JudgeOptions(pack="../general-safety")
+
+
+def test_a_preview_stops_at_labels_that_cannot_be_read(write):
+    files = {"sources": write("c.jsonl", LABELLED), "checks": write("rude.yaml", RUDE)}
+    terms = files | {"model": JUDGE.partition("=")[2], "dry_run": True}
+    PAGE.preview(INSTRUMENT, JudgeOptions(**terms), preview := Preview())
+    assert (preview.read_as, len(preview.estimates)) == (
+        "Read as 40 conversations, for 1 check.",
+        1,
+    )
+    with pytest.raises(InputError, match='no column "grade"'):
+        PAGE.preview(INSTRUMENT, JudgeOptions(**terms, gold="grade"), Preview())
+
+
+def test_the_library_takes_every_option_and_names_it_as_a_keyword(write):
+    check, chats = write("rude.yaml", RUDE), rude([0.5] * 20, bad="yes")
+    report = library.measure(chats, check, marked, thresholds="0.1,0.4", limit=5)
+    assert report["check"].details["counts"]["FAIL"] == 5
+    with pytest.raises(InputError, match='failed="VALUE"'):
+        library.measure(chats, check, marked, labels=[{"id": "c0", "grade": "x"}], gold="grade")
+
+
+@pytest.mark.parametrize("name", ["converse", "judge", "judges"])
+def test_derived_findings_hold_no_sentence(name):
+    bundle, instrument = Bundle(FROZEN / f"format-1-{name}"), registry.instrument(name)
+    derived = instrument.derive(bundle.plan(), bundle.ledger())
+    assert not any(f.text or "lead" in f.details or " " in "".join(f.unseen) for f in derived)
+    assert all(finding.text for finding in instrument.worded(derived))
+
+
+def test_a_rewording_does_not_fail_verify(judge, run, monkeypatch):
+    judge([*LABELLED, chat("cut", "Hi", "")], command="validate")
+    monkeypatch.setattr(rates, "counted", lambda n, noun: f"{noun} x{n}")
+    monkeypatch.setattr("trueplumb.judge.sections.record.rule", lambda _: ["Another rule."])
+    assert run("verify").code == 0
+
+
+def test_a_saved_run_keeps_its_seed(judge, run):
+    judge(LABELLED, command="validate")
+    assert "--seed cannot apply" in run("judge", "validate", "--seed=1").err
+
+
+def test_a_sheet_is_named_for_the_workbook_and_not_for_its_labels(run, write):
+    pl.DataFrame({"id": ["a"], "prompt": ["Hi"], "reply": ["Hello"]}).write_excel("t.xlsx", "Chats")
+    files = "--labels", write("l.csv", "id,rude\na,pass\n"), "--checks", write("rude.yaml", RUDE)
+    result = run("judge", "validate", "t.xlsx", "--sheet=Chats", *files, JUDGE, "--json")
+    assert result["corrected"]["n"] == 1
