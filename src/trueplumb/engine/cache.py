@@ -74,8 +74,8 @@ class Cache:
 
     def get(self, key: bytes, model: bytes = b"") -> Kept | None:
         """Return the reply to a request that was made of a model before."""
-        found = self._run(_GET, (key, self._after, model))
-        return Kept(*found) if found else None
+        row = self._run(_GET, (key, self._after, model))
+        return Kept(*row) if row else None
 
     def newest(self) -> int:
         """Return the number of the last row."""

@@ -123,11 +123,11 @@ def _meaning(status: int, posted: Posted, content: Any) -> Meaning:
 def _said(content: Any, posted: Posted) -> str:
     """Find the server's own words, wherever its framework puts them."""
     paths = (("error", "message"), ("error",), ("message",), ("detail", "message"), ("detail",))
-    found = next((said for path in paths if (said := dig(content, *path))), None)
-    if isinstance(found, list) and all(isinstance(dig(item, "msg"), str) for item in found):
-        found = "; ".join(f"{item['msg']} at {item.get('loc')}" for item in found)
-    if found is None:
-        found = re.sub(r"<[^>]*>", " ", posted.text[:2_000])
-    said = shortened(found if isinstance(found, str) else json.dumps(found), 240)
+    words = next((said for path in paths if (said := dig(content, *path))), None)
+    if isinstance(words, list) and all(isinstance(dig(item, "msg"), str) for item in words):
+        words = "; ".join(f"{item['msg']} at {item.get('loc')}" for item in words)
+    if words is None:
+        words = re.sub(r"<[^>]*>", " ", posted.text[:2_000])
+    said = shortened(words if isinstance(words, str) else json.dumps(words), 240)
     # A vendor may quote the ends of a key that it refuses.
     return re.sub(r"[\w-]*\*{4,}[\w-]*", "[key]", said.encode(errors="replace").decode())

@@ -1,4 +1,7 @@
-"""Models that can be asked questions. These names are what a plug-in needs."""
+"""Models that can be asked questions: their names and routes, their prompts and their answers.
+
+The providers are in `remote` and `local`. The names here are what a plug-in needs.
+"""
 
 from trueplumb.models.protocol import Limits, ModelCard
 from trueplumb.questions import Answer, Question, Request

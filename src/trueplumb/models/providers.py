@@ -47,9 +47,7 @@ _CHAT = ("read", "top", "max_tokens")
 _CHECKPOINT = ("revision", "device")
 
 PROVIDERS = {
-    "embedded": Provider(
-        "embedded:Embedded", "", "a small sentence encoder, taught by any --examples"
-    ),
+    "embedded": Provider("embedded:Embedded", "", "a small sentence encoder, taught by examples"),
     "entailment": Provider(
         "entailment:EntailmentModel", "", "a small NLI model: the default judge", ("size",)
     ),
@@ -73,7 +71,7 @@ PROVIDERS = {
     "laya": Provider(
         "laya:Laya",
         "REPO|FOLDER",
-        "Laya, here or at --base-url",
+        "Laya, here or on its server",
         ("subfolder", "max_len", "head_max_len", *_SERVER, *_CHECKPOINT),
         key_env="LAYA_API_KEY",
         needs=("laya",),

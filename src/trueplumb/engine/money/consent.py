@@ -1,4 +1,4 @@
-"""Paid work needs a ceiling, `--yes` or a confirmation; and a ceiling needs prices."""
+"""Paid work needs a ceiling or the user's agreement, and a ceiling needs prices."""
 
 from collections.abc import Mapping, Sequence
 

@@ -32,15 +32,15 @@ def read_rules(source: str) -> dict[str, Any]:
     content, name = read_document(source)
     if isinstance(content, dict) and not isinstance(content.get("rules"), dict):
         content = {"rules": content}
-    found = as_record(content, _Rules, name)
-    for option, words in found.rules.items():
+    file = as_record(content, _Rules, name)
+    for option, words in file.rules.items():
         try:
             _patterns(words)
         except re.error as error:
             raise InputError(
                 f"{name}: a pattern for {quoted(option)} is not valid ({error}). Correct it."
             ) from None
-    return found.model_dump()
+    return file.model_dump()
 
 
 def load(spec: Spec, material: Material, _: Say) -> Model:

@@ -58,11 +58,11 @@ class Laya:
         alike = defaultdict(list)
         for at, request in enumerate(requests):
             alike[tuple(request.questions.items())].append(at)
-        found: dict[int, Answers] = {}
+        answers: dict[int, Answers] = {}
         for places in alike.values():
-            found |= zip(places, self._answer_alike([requests[at] for at in places]), strict=True)
+            answers |= zip(places, self._answer_alike([requests[at] for at in places]), strict=True)
         self._require_device()
-        return [found[at] for at in range(len(requests))]
+        return [answers[at] for at in range(len(requests))]
 
     def _answer_alike(self, requests: Sequence[Request]) -> list[Answers]:
         states, questions = list(map(jev.wire_state, requests)), jev.wire_questions(requests[0])

@@ -34,7 +34,7 @@ class _Checked:
         watched = self.sources.watched() if self.sources else nullcontext()
         with redirect_stdout(sys.stderr), watched:
             stated = self._ask(requests)
-        return [_read(request, found) for request, found in zip(requests, stated, strict=True)]
+        return [_read(request, own) for request, own in zip(requests, stated, strict=True)]
 
 
 def load(spec: Spec, material: Material, _: Say) -> Model:
@@ -45,7 +45,7 @@ def load(spec: Spec, material: Material, _: Say) -> Model:
     sources = Sources((point.module if point else source).partition(".")[0])
     try:
         with redirect_stdout(sys.stderr), sources.watched():
-            found = point.load()(spec.target, **spec.options) if point else _imported(spec)
+            code = point.load()(spec.target, **spec.options) if point else _imported(spec)
     except TrueplumbError:
         raise
     except (Exception, SystemExit) as error:
@@ -54,31 +54,31 @@ def load(spec: Spec, material: Material, _: Say) -> Model:
         ) from None
     if point is None and source.endswith(".py"):
         sources.add(Path(source).absolute())
-    model = as_model(found, spec, material)
+    model = as_model(code, spec, material)
     model.sources = sources
     return model
 
 
-def as_model(found: Any, spec: Spec, material: Material) -> _Checked:
+def as_model(code: Any, spec: Spec, material: Material) -> _Checked:
     """Find how a function, an estimator or a model of our protocol is to be called."""
-    if isinstance(getattr(found, "card", None), ModelCard) and hasattr(found, "answer"):
-        return _Checked(found.card, found.answer)
+    if isinstance(getattr(code, "card", None), ModelCard) and hasattr(code, "answer"):
+        return _Checked(code.card, code.answer)
     kind = spec.one_of("kind", *PROBABILITY_KINDS) if "kind" in spec.options else None
     card = ModelCard(title=spec.name, probability_kind=cast("ProbabilityKind | None", kind))
-    if hasattr(found, "predict") and not inspect.isclass(found):
-        _require_shared_classes(spec, found, material.questions)
+    if hasattr(code, "predict") and not inspect.isclass(code):
+        _require_shared_classes(spec, code, material.questions)
         card.limits, card.text_only = Limits(batch=256), True
-        return _Checked(card, lambda requests: _predicted(found, requests))
-    if not callable(found) or inspect.isclass(found) or _arity(found) not in (1, 2):
+        return _Checked(card, lambda requests: _predicted(code, requests))
+    if not callable(code) or inspect.isclass(code) or _arity(code) not in (1, 2):
         raise ModelUnavailableError(
             f"{spec.name} is not a model. Name a fitted estimator, a function of a text, or a "
             "function of a state and its questions."
         )
     card.limits = Limits(writes=True)
-    if _arity(found) == 1:
+    if _arity(code) == 1:
         card.text_only = True
-        return _Checked(card, lambda rs: [dict.fromkeys(r.questions, found(r.state)) for r in rs])
-    return _Checked(card, lambda asked: [found(r.state, dict(r.questions)) for r in asked])
+        return _Checked(card, lambda rs: [dict.fromkeys(r.questions, code(r.state)) for r in rs])
+    return _Checked(card, lambda asked: [code(r.state, dict(r.questions)) for r in asked])
 
 
 def _imported(spec: Spec) -> Any:
@@ -93,10 +93,10 @@ def _imported(spec: Spec) -> Any:
     if path is None:
         module = importlib.import_module(source)
     else:
-        found: Any = importlib.util.spec_from_file_location(path.stem, path)
-        module = importlib.util.module_from_spec(found)
+        place: Any = importlib.util.spec_from_file_location(path.stem, path)
+        module = importlib.util.module_from_spec(place)
         sys.modules.setdefault(path.stem, module)
-        found.loader.exec_module(module)
+        place.loader.exec_module(module)
     return reduce(getattr, name.split("."), module)
 
 
@@ -124,20 +124,19 @@ def _predicted(estimator: Any, requests: Sequence[Request]) -> _Stated:
     states: Any = [request.state for request in requests]
     if not all(isinstance(state, dict | list) for state in states):
         states = list(map(as_text, states))
-    labels = list(estimator.predict(states))
-    stated: list[Any]
+    labels = estimator.predict(states)
     if hasattr(estimator, "predict_proba"):
-        # The estimator's own answer counts: it may have a tuned threshold.
-        stated = [
-            _Predicted(label, dict(zip(estimator.classes_, row, strict=True)))
-            for label, row in zip(labels, estimator.predict_proba(states), strict=True)
-        ]
+        rows = estimator.predict_proba(states)
+        shares = (dict(zip(estimator.classes_, row, strict=True)) for row in rows)
+        labels = list(map(_Predicted, labels, shares))
     else:
-        stated = list(map(str, labels))
-    return [dict.fromkeys(r.questions, found) for r, found in zip(requests, stated, strict=True)]
+        labels = list(map(str, labels))
+    return [dict.fromkeys(r.questions, own) for r, own in zip(requests, labels, strict=True)]
 
 
 class _Predicted(NamedTuple):
+    """An estimator's own answer counts, since it may have a tuned threshold."""
+
     label: Any
     probabilities: dict[Any, float]
 

@@ -180,30 +180,30 @@ class Http(Service):
         question, path = request.questions[name], self._file.answers_path
         if path is None:
             path = ["answers"] if self._several else []
-        found = dig(_first(reply, [path]), name) if self._several else _first(reply, [path])
-        if found is None:
+        entry = dig(_first(reply, [path]), name) if self._several else _first(reply, [path])
+        if entry is None:
             raise ValueError(f"nothing is at `answers_path`, {path}; {_holds(reply)}")
         fields, renamed = self._file.fields, dict(self._file.label_map)
         if question.type == "score" and self._several:
             renamed |= dict(zip(map(str, _levels(question)), question.options, strict=True))
-        confidence, chosen = _first(found, fields.confidence), _first(found, fields.choice)
-        chosen = found if isinstance(found, str) else chosen
+        confidence, chosen = _first(entry, fields.confidence), _first(entry, fields.choice)
+        chosen = entry if isinstance(entry, str) else chosen
         chosen = renamed.get(str(chosen), chosen)
-        by_path = isinstance(found, dict) or fields.probs != _Fields().probs
-        stated = _first(found, fields.probs) if by_path else found
-        yes = found if answers.number(found) is not None else _first(found, fields.p_true)
+        by_path = isinstance(entry, dict) or fields.probs != _Fields().probs
+        stated = _first(entry, fields.probs) if by_path else entry
+        yes = entry if answers.number(entry) is not None else _first(entry, fields.p_true)
         if question.type == "noul" and yes is not None:
             return answers.from_yes(question, yes, confidence)
         if not isinstance(stated, dict | list):
             if chosen is None:
                 raise ValueError(
                     "nothing is at `fields.probs`, `fields.p_true` or `fields.choice`; "
-                    f"{_holds(found)}"
+                    f"{_holds(entry)}"
                 )
             return answers.from_label(question, chosen)
         if isinstance(stated, list) and len(stated) == 1 and isinstance(stated[0], list):
             stated = stated[0]
-        if (labels := _first(found, fields.labels)) is not None:
+        if (labels := _first(entry, fields.labels)) is not None:
             stated = dict(zip(labels, stated, strict=True))
         if isinstance(stated, list) and isinstance(stated[0], dict):
             stated = {_first(e, _LABEL_KEYS): _first(e, _SCORE_KEYS) for e in stated}
@@ -213,8 +213,8 @@ class Http(Service):
         return answers.from_map(question, by_option, chosen, confidence)
 
 
-def _holds(found: Any) -> str:
-    return f"it holds {listed(found) if isinstance(found, dict) and found else quoted(found)}"
+def _holds(entry: Any) -> str:
+    return f"it holds {listed(entry) if isinstance(entry, dict) and entry else quoted(entry)}"
 
 
 def _levels(question: Question) -> list[int]:
@@ -224,8 +224,8 @@ def _levels(question: Question) -> list[int]:
 
 def _first(reply: Any, paths: Any) -> Any:
     every = [paths] if isinstance(paths, str) else paths
-    found = (dig(reply, *([path] if isinstance(path, str) else path)) for path in every)
-    return next((value for value in found if value is not None), None)
+    values = (dig(reply, *([path] if isinstance(path, str) else path)) for path in every)
+    return next((value for value in values if value is not None), None)
 
 
 def _placeholders(template: Any) -> set[str]:
@@ -243,4 +243,4 @@ def _filled(template: Any, values: dict[str, Any]) -> Any:
         return template
     if alone := _PLACEHOLDER.fullmatch(template):
         return values[alone[1]]
-    return _PLACEHOLDER.sub(lambda found: prompts.as_text(values[found[1]]), template)
+    return _PLACEHOLDER.sub(lambda match: prompts.as_text(values[match[1]]), template)

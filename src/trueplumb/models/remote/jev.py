@@ -75,22 +75,22 @@ def _question(question: Question, no_nulls: bool) -> dict[str, Any]:
     return asked | ({"criteria": criteria} if criteria else {})
 
 
-def _answer(question: Question, found: Any) -> Answer:
-    if found.get("type") == "refusal":
+def _answer(question: Question, entry: Any) -> Answer:
+    if entry.get("type") == "refusal":
         return failed("refused", "the model refused")
-    if found.get("abstention") == "abstained":
+    if entry.get("abstention") == "abstained":
         return failed("abstained", "the model abstained")
-    confidence, stated = found.get("confidence"), found.get("probabilities")
+    confidence, stated = entry.get("confidence"), entry.get("probabilities")
     if question.type == "noul":
-        return from_yes(question, found["noul"], confidence)
+        return from_yes(question, entry["noul"], confidence)
     if question.type == "score":
         levels = dict(enumerate(question.options))
         if stated is None:
-            return from_label(question, levels[round(found["score"])])
+            return from_label(question, levels[round(entry["score"])])
         by_level = {levels[int(at)]: probability for at, probability in stated.items()}
         return from_map(question, by_level, None, confidence)
-    if found["choice"] is None:
+    if entry["choice"] is None:
         return failed("abstained", "the model chose no option")
     if stated is None:
-        return from_label(question, found["choice"])
-    return from_map(question, stated, found["choice"], confidence)
+        return from_label(question, entry["choice"])
+    return from_map(question, stated, entry["choice"], confidence)

@@ -34,19 +34,19 @@ class Decisions(Service):
         """The answers come in the order of the questions."""
         if len(reply["answers"]) != len(names := list(request.questions)):
             raise ValueError(f"{len(reply['answers'])} answers to {len(names)} questions")
-        question, found = request.questions[name], reply["answers"][names.index(name)]
-        if found.get("name") not in (None, name):
+        question, said = request.questions[name], reply["answers"][names.index(name)]
+        if said.get("name") not in (None, name):
             raise ValueError("the answers are out of order")
-        if found["type"] == "refusal":
+        if said["type"] == "refusal":
             return failed("refused", "the model refused")
         if question.type == "noul":
-            return from_yes(question, found["probability"])
-        stated = {entry["value"]: entry["probability"] for entry in found["probabilities"]}
+            return from_yes(question, said["probability"])
+        stated = {entry["value"]: entry["probability"] for entry in said["probabilities"]}
         if question.type == "choice":
-            return from_map(question, stated, found["choice"], found.get("confidence"))
+            return from_map(question, stated, said["choice"], said.get("confidence"))
         levels = dict(enumerate(question.options))
         by_level = {levels[at]: probability for at, probability in stated.items()}
-        return from_map(question, by_level, None, found.get("confidence"))
+        return from_map(question, by_level, None, said.get("confidence"))
 
 
 def _question(name: str, question: Question) -> dict[str, Any]:
