@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+from hypothesis import strategies as st
+
 FROZEN = Path(__file__).parent / "frozen" / "format-1"
 FEE = """\
 def fee(days: int) -> int:
@@ -24,6 +26,13 @@ def save(folder, files):
     for name, text in files.items():
         Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
         Path(folder, name).write_bytes(text if isinstance(text, bytes) else dedent(text).encode())
+
+
+@st.composite
+def mangled(draw, contents):
+    content = draw(contents)
+    at = draw(st.integers(0, len(content)))
+    return content[:at] + draw(st.binary(max_size=4)) + content[at + draw(st.integers(0, 9)) :]
 
 
 def bundle_of():

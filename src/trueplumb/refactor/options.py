@@ -34,7 +34,13 @@ class RefactorOptions(shared.Placed, shared.Asking, shared.Measuring):
     ] = ()
     seconds: Annotated[
         float | None,
-        Option("The time for the search (8 for each function).", "S", gt=0, page_le=600),
+        Option(
+            "The time in all (8 for each function).",
+            "S",
+            gt=0,
+            page_le=600,
+            label="Seconds to search",
+        ),
     ] = None
     git: Annotated[
         str | None, Option("Compare the working tree with this commit.", "REV", only=LOCAL)

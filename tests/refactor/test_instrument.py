@@ -6,6 +6,7 @@ import venv
 import zipfile
 import zlib
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -25,6 +26,8 @@ from trueplumb.errors import CancelledError
 from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.records import Records
 from trueplumb.refactor.sandbox.lab import Harness
+from trueplumb.refactor.search.trial import Trial
+from trueplumb.refactor.sections import sentences, witnesses
 
 
 def test_the_dossier_does_what_it_says(refactor, run):
@@ -80,6 +83,27 @@ def test_a_stopped_run_goes_on_from_its_last_stage(refactor, run, monkeypatch):
     assert len({e["stage"] for e in entries(bundle_of(), "stage")}) == len(
         entries(bundle_of(), "stage")
     )
+
+
+def test_pins_whose_original_no_longer_imports_do_not_hold_unprobed(run, monkeypatch):
+    venv.create("env", symlinks=True)
+    library = next(Path("env").glob("lib/*/site-packages")) / "only_there.py"
+    library.touch()
+    for side, code in (("a", FEE), ("b", SOUND)):
+        save(side, {"plain.py": code, "needy.py": f"import only_there\n{code}"})
+    with monkeypatch.context() as patch:
+        patch.setattr(Trial, "probed", Mock(side_effect=CancelledError("Stopped.")))
+        run("refactor", "a", "b", "--seconds=0.4", "--python=env/bin/python")
+    library.unlink()
+    needy = by_function(run("resume", "--json").findings)["needy.fee"]
+    assert (needy["verdict"], "importing the original" in needy["text"]) == ("INCONCLUSIVE", True)
+
+
+def test_other_words_for_a_verdict_or_a_drift_do_not_fail_verify(refactor, run, monkeypatch):
+    refactor(FEE, DRIFTING)
+    monkeypatch.setitem(witnesses._SAID, "returns", ("gives back {}", ""))
+    monkeypatch.setattr(sentences, "counted", lambda n, noun: f"{noun} x {n}")
+    assert run("verify").code == 0
 
 
 def test_git_examines_a_package_under_its_own_interpreter(run):

@@ -1,0 +1,69 @@
+"""Files and git trees, with no sandbox."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.refactor.parts import FEE, SOUND, git, save
+from trueplumb.errors import InputError
+from trueplumb.refactor.instrument import INSTRUMENT
+from trueplumb.refactor.options import RefactorOptions
+from trueplumb.refactor.plan.experiment import Experiment
+from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.survey import Survey
+
+
+def planned(*files, **options):
+    return INSTRUMENT.plan(RefactorOptions(files=files, **options))
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    """A package as it is checked out on Windows, with a generated module and a link."""
+    monkeypatch.chdir(tmp_path)
+    package = {"__init__.py": "", "tarif été.py": FEE, "fees.py": FEE, "rates.csv": "a\nb\n"}
+    save("shop", {name: text.replace("\n", "\r\n").encode() for name, text in package.items()})
+    save(".", {".gitattributes": "* text eol=crlf\n", ".gitignore": "_version.py\n"})
+    save(".", {"shop/_version.py": "VERSION = 1\n", "tool.v2.py": FEE})
+    Path("shop/old_fees.py").symlink_to("fees.py")
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+
+
+@pytest.mark.usefixtures("repository")
+def test_a_commit_differs_from_the_working_tree_only_where_git_says_so():
+    save(".", {"shop/fees.py": SOUND, "shop/new.py": SOUND, "tool.v2.py": SOUND})
+    Path("shop/tarif été.py").unlink()
+    own = Experiment(planned(git="HEAD"))
+    gone = ["shop/fees.py", "shop/old_fees.py", "shop/tarif été.py"]
+    assert own.original.differing(own.given) == sorted([*gone, "shop/new.py"])
+    assert {own.original.files[file] for file in gone} == {FEE.replace("\n", "\r\n").encode()}
+    assert "shop/_version.py" in own.original.files
+    assert own.settings.data == ["tool.v2.py"]
+
+
+@pytest.mark.usefixtures("repository")
+def test_a_file_that_cannot_be_read_is_named_with_its_version():
+    save(".", {"shop/fees.py": "def fee(:\n"})
+    with pytest.raises(InputError, match=r"^shop.fees.py, line 1"):
+        planned(git="HEAD")
+    git("commit", "-am", "Break it")
+    save(".", {"shop/fees.py": SOUND})
+    with pytest.raises(InputError, match=r"^HEAD:shop/fees.py, line 1"):
+        planned(git="HEAD")
+    save(".", {os.fsdecode(b"shop/caf\xe9.txt"): ""})
+    with pytest.raises(InputError, match="Rename it"):
+        planned(git="HEAD~")
+
+
+def test_a_rewrite_and_its_neighbours_are_named_as_the_user_knows_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(".", {"old.py": FEE, "new.py": SOUND + "print(1)\n"})
+    own = Experiment(planned("old.py", "new.py"))
+    (gap,) = Change(Survey(own.original, ["old.py"], []), own.given, []).gaps
+    assert gap.startswith("new.py: code outside any function changed, at line 3")
+    save("b", {"old.py": "import rates\n", "rates.py": "(\n"})
+    with pytest.raises(InputError, match=r"^b.rates.py, line 1"):
+        planned("old.py", "b/old.py")
