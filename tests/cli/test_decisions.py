@@ -274,7 +274,7 @@ def test_show_takes_new_settings_without_asking_or_changing_anything(
 ):
     flags = ("--bins", 5, "--tolerance", 0.2, "--max-error", 0.3, *COSTS)
     direct = measure_file(TEXTS, "--model", "mock", *flags, name="t.csv")
-    monkeypatch.delattr(instrument, "material")
+    monkeypatch.setattr(instrument.INSTRUMENT, "material", None)
     assert run("show", "--json", *flags).findings == direct.findings
     assert run("verify", saved_run).code == 0
     assert run("show", *flags, "--save", "--save-policy", "p.json").code == 0

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from trueplumb.calibration import instrument
+from trueplumb.calibration.instrument import INSTRUMENT
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Findings
@@ -26,8 +26,8 @@ def bundle(request, run, write, tmp_path):
 def test_a_moved_bundle_derives_the_same_bytes_without_its_source(bundle, tmp_path):
     (tmp_path / "rows.csv").unlink()
     moved = Bundle(Path(shutil.move(bundle.path, tmp_path / bundle.name)))
-    found = instrument.derive(moved.plan(), moved.ledger())
-    derived = report_files(instrument.sections(found))
+    found = INSTRUMENT.findings(moved.plan(), moved.ledger())
+    derived = report_files(INSTRUMENT.sections(found))
     derived["findings.json"] = Findings(run=moved.name, findings=found).as_json().encode()
     assert len(derived) >= 7
     for name, content in derived.items():
@@ -87,7 +87,7 @@ def test_frozen_bundles_open_whole(run, name):
     stored = {finding.id: finding for finding in frozen.findings().findings[::-1]}
     assert run("show", frozen.path).out.startswith(stored["calibration"].verdict)
     derived = {
-        finding.id: finding for finding in instrument.derive(frozen.plan(), frozen.ledger())[::-1]
+        finding.id: finding for finding in INSTRUMENT.findings(frozen.plan(), frozen.ledger())[::-1]
     }
     for id_ in ("rows", "accuracy", "ece", "brier", "brier_multiclass", "nll"):
         assert derived[id_].value == pytest.approx(stored[id_].value)

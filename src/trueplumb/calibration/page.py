@@ -6,6 +6,7 @@ from pydantic import Field, FiniteFloat, NonNegativeInt
 
 from trueplumb.calibration.explorer import Explorer
 from trueplumb.calibration.options import CalibrationOptions
+from trueplumb.calibration.policy_file import policy_of
 from trueplumb.calibration.stored import reading_of
 from trueplumb.engine.watcher import Quiet
 from trueplumb.evidence.bundle import Bundle
@@ -44,6 +45,7 @@ class CalibrationPage(Page):
     """Only the file tells whether a model is to be asked."""
 
     views: ClassVar = {"scopes": scopes, "rows": rows, "cuts": cuts}
+    downloads: ClassVar = {"policy": lambda findings: policy_of(findings).to_json()}
 
     def preview(
         self, instrument: Instrument[Any], options: CalibrationOptions, found: Preview, /
@@ -53,8 +55,7 @@ class CalibrationPage(Page):
         plan = instrument.plan(options)
         found.take_reading(reading_of(plan))
         found.asks = bool(plan.record.settings["models"])
-        dry = options.model_copy(update={"dry_run": True})
-        found.take_estimates(start(instrument, plan, dry, Quiet()))
+        found.take_estimates(start(instrument, plan, options, Quiet()))
 
 
 PAGE = CalibrationPage()
