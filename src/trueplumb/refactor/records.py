@@ -1,16 +1,14 @@
 """What each stage writes to the ledger. Every figure of a run is derived from these."""
 
-from typing import Annotated, Literal
+from typing import Literal, get_args
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.refactor.guest.expectations import Seen
 
 STAGE = "stage"
-# The engine writes entries of that kind too.
-_STAGES = ("survey", "pin", "plant", "candidate", "probe", "dossier")
 
 
 class Surveyed(BaseModel):
@@ -165,7 +163,8 @@ class DossierRecord(BaseModel):
 
 
 Record = SurveyRecord | PinRecord | PlantRecord | CandidateRecord | ProbeRecord | DossierRecord
-_RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="stage")])
+# The engine writes entries of the same kind, with other stages.
+_BY_STAGE = {model.model_fields["stage"].default: model for model in get_args(Record)}
 
 
 class Records:
@@ -181,8 +180,8 @@ class Records:
         self._ledger = ledger
         for entry in ledger.entries(STAGE):
             try:
-                if entry.get("stage") in _STAGES:
-                    self._take(_RECORD.validate_python(entry))
+                if model := _BY_STAGE.get(str(entry.get("stage"))):
+                    self._take(model.model_validate(entry))
             except ValidationError:
                 raise InputError(
                     f"answers.jsonl: entry {entry.get('seq')}, of the {entry['stage']} stage, is "

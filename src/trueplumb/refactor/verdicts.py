@@ -28,9 +28,8 @@ def findings_of(records: Records, given: str | None) -> Iterator[Finding]:
     for name, pinned in records.pinned.items():
         fields = pinned.model_dump(include={"signatures", "recorded", "runs", "flaky", "problem"})
         details = typed.PinsDetails(**fields, example_steps=pinned.example).dump()
-        yield Finding(
-            id="pins", scope={"function": name}, n=len(records.pins(name)), details=details
-        )
+        scope = {"function": name}
+        yield Finding(id="pins", scope=scope, n=len(records.pins(name)), details=details)
 
 
 def _of_candidate(records: Records, name: str, scope: dict[str, str]) -> list[Finding]:
@@ -127,7 +126,5 @@ def _score(mutants: Sequence[Planted], scope: dict[str, str]) -> Finding:
         survivors=[mutant for mutant in mutants if scope and not mutant.caught],
         at_once=sum(m.caught and not (m.held_out or m.strengthened) for m in mutants),
     )
-    value = details.caught / len(held_out) if held_out else None
-    return Finding(
-        id="mutation_score", scope=scope, value=value, n=len(held_out), details=details.dump()
-    )
+    n, value = len(held_out), details.caught / len(held_out) if held_out else None
+    return Finding(id="mutation_score", scope=scope, value=value, n=n, details=details.dump())

@@ -2,5 +2,5 @@
 
 It needs Python 3.10 and the standard library alone, and imports nothing from outside this folder.
 trueplumb itself imports only the modules that work on every system: `descriptions`, `expectations`,
-`trace`, and `watch` with what that imports.
+`trace`, `statements`, and `watch` with what that imports.
 """

@@ -94,7 +94,7 @@ class Describer:
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             items = [f"{n}={item}" for n, item in zip(value._fields, items, strict=False)]
         items += _settings(value)
-        inner = ", ".join(items) + "," * (kind is tuple and len(items) == 1)
+        inner = f"{items[0]}," if kind is tuple and len(items) == 1 else ", ".join(items)
         plain = kind in _BRACKETS and (items or kind is not set)
         return _BRACKETS[kind].format(inner) if plain else f"{name}({inner})"
 
@@ -143,9 +143,8 @@ class Describer:
         )
         if not is_library or kind.__module__ == "_thread":
             return None
-        if not repr(value).startswith("<") and not (
-            EVERY in self._laid_open and hasattr(value, "__dict__")
-        ):
+        is_open = EVERY in self._laid_open and hasattr(value, "__dict__")
+        if not repr(value).startswith("<") and not is_open:
             return None
         if kind is re.Match:
             return f"Match({value.span()}, {value[0]!r}, {value.groups()}, {value.groupdict()})"

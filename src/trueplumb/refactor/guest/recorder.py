@@ -72,7 +72,7 @@ class _Recorder:
         if kind is list:
             return f"[{each(value)}]"
         if kind is tuple:
-            return f"({each(value)}{',' * (len(value) == 1)})"
+            return f"({each(value)},)" if len(value) == 1 else f"({each(value)})"
         if kind in (set, frozenset, collections.deque):
             return f"{kind.__name__}([{each(value)}])"
         if kind is dict:

@@ -115,10 +115,9 @@ class Watch:
             # A logger that is named for its module moves with its code.
             if record.name != "root" and record.name not in sys.modules:
                 text += f" to {record.name}"
-            if extra := {
-                k: vars(record)[k] for k in sorted(vars(record).keys() - _OF_EVERY_RECORD)
-            }:
-                text += f" with {Describer(self.fields)(extra, '')}"
+            extra = sorted(vars(record).keys() - _OF_EVERY_RECORD)
+            if fields := {name: vars(record)[name] for name in extra}:
+                text += f" with {Describer(self.fields)(fields, '')}"
             self._add("logs", text)
 
         self._undo.enter_context(self.clock.stopped())
@@ -149,7 +148,7 @@ class Watch:
         self._describe = Describer(self.fields, laid_open)
         self._kept: list[list[Any]] = []
         self._given: list[Any] = []
-        self._last: tuple[Any, tuple[Any, ...], dict[str, Any]] = (None, (), {})
+        self._last: Any = None
         self._calls = 0
         self.error: BaseException | None = None
         if self._files:
@@ -166,11 +165,33 @@ class Watch:
 
     def __call__(self, function: Any, /, *args: Any, **kwargs: Any) -> Seen:
         """Call a function."""
-        return self._watched(function, args, kwargs)
+        self._last = lambda: function(*args, **kwargs)
+        for name, value in (*enumerate(args, 1), *kwargs.items()):
+            self._given.append(value)
+            self._described(value, f"argument {name} of call {self._calls + 1}")
+        return self.again()
 
     def again(self) -> Seen:
-        """Repeat the last call, with the very same objects."""
-        return self._watched(*self._last, known=True)
+        """Make the last call, with the very same objects."""
+        # pytest puts its own streams back between a fixture and its test.
+        vars(sys).update(self._streams)
+        self._calls += 1
+        self._printed()
+        # A copy of `os.environ` itself would decode every variable, at every call.
+        variables = dict(vars(os.environ)["_data"])
+        self._outside.tried = lambda text: self._add("tries", text)
+        try:
+            seen = self._called()
+        finally:
+            self._outside.tried = None
+        if variables != vars(os.environ)["_data"]:
+            seen["sets"] = self._set_since(variables)
+        if (folder := os.getcwd()) != self._folder:  # noqa: PTH109
+            seen["moves"] = repr(folder)
+            os.chdir(self._folder)
+        if self._files or os.listdir(self._folder):  # noqa: PTH208
+            seen.update(self._written())
+        return {aspect: self._shortened(text) for aspect, text in seen.items()}
 
     def new(self, kind: Any, /, *args: Any, **kwargs: Any) -> Seen:
         """Make the object that later steps are about."""
@@ -179,7 +200,7 @@ class Watch:
             self._describe.receiver = kind(*args, **kwargs)
             return self._describe.receiver
 
-        return self._watched(make, args, kwargs)
+        return self(make, *args, **kwargs)
 
     def method(self, name: str, /, *args: Any, **kwargs: Any) -> Seen:
         """Call one of the object's methods."""
@@ -192,17 +213,17 @@ class Watch:
                 return getattr(operator, name)(it, *args)
             return getattr(it, name)(*args, **kwargs)
 
-        return self._watched(call, args, kwargs)
+        return self(call, *args, **kwargs)
 
     def attribute(self, name: str, /, *value: Any) -> Seen:
         """Read one of the object's attributes or, given a value, set it."""
         it = self._describe.receiver
-        return self._watched(lambda *v: (setattr if v else getattr)(it, name, *v), value, {})
+        return self(lambda *v: (setattr if v else getattr)(it, name, *v), *value)
 
     def clear(self) -> Seen:
         """Empty the collections that were passed so far, as their owner might."""
         given = [value for value in self._given if isinstance(value, CONTAINERS)]
-        return self._watched(lambda: [value.clear() for value in given] and None, (), {})
+        return self(lambda: [value.clear() for value in given] and None)
 
     def setenv(self, name: str, value: str) -> Seen:
         """Set an environment variable, for the rest of the probe."""
@@ -229,39 +250,10 @@ class Watch:
         Path(self._folder, name).write_bytes(self._files[name])
         return name
 
-    def _watched(
-        self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], known: bool = False
-    ) -> Seen:
-        # pytest puts its own streams back between a fixture and its test.
-        vars(sys).update(self._streams)
-        self._calls += 1
-        self._last, of_call = (function, args, kwargs), f" of call {self._calls}"
-        for name, value in () if known else (*enumerate(args, 1), *kwargs.items()):
-            self._given.append(value)
-            self._described(value, f"argument {name}{of_call}")
-        self._printed()
-        # A copy of `os.environ` itself would decode every variable, at every call.
-        variables = dict(vars(os.environ)["_data"])
-        self._outside.tried = lambda text: self._add("tries", text)
+    def _called(self) -> Seen:
+        self._effects, seen, result, of_call = {}, Seen(), None, f" of call {self._calls}"
         try:
-            seen = self._called(function, args, kwargs, of_call)
-        finally:
-            self._outside.tried = None
-        if variables != vars(os.environ)["_data"]:
-            seen["sets"] = self._set_since(variables)
-        if (folder := os.getcwd()) != self._folder:  # noqa: PTH109
-            seen["moves"] = repr(folder)
-            os.chdir(self._folder)
-        if self._files or os.listdir(self._folder):  # noqa: PTH208
-            seen.update(self._written())
-        return {aspect: self._shortened(text) for aspect, text in seen.items()}
-
-    def _called(
-        self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], of_call: str
-    ) -> Seen:
-        self._effects, seen, result = {}, Seen(), None
-        try:
-            result = function(*args, **kwargs)
+            result = self._last()
             if isinstance(result, types.CoroutineType):
                 import asyncio
 

@@ -101,7 +101,9 @@ class Guesser:
             return self._many(form, inner[0], use)
         if form == "row":
             parts = [self.kind(own, use.part(("field", at))) for at, own in enumerate(shape["of"])]
-            return Fixed(f"({', '.join(['{}'] * len(parts))}{',' * (len(parts) == 1)})", parts)
+            return Fixed(
+                "({},)" if len(parts) == 1 else f"({', '.join('{}' for _ in parts)})", parts
+            )
         if form == "record":
             return self._record(shape["fields"], shape["optional"], use)
         if form == "made":

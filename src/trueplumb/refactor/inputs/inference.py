@@ -50,9 +50,8 @@ class _Walk:
         self._sums: list[tuple[Use, ...]] = []
         for node in tree.body:
             owner = f"{node.name}." if isinstance(node, ast.ClassDef) else ""
-            self._functions |= {
-                owner + f.name: f for f in members_of(node) if isinstance(f, Function)
-            }
+            functions = (own for own in members_of(node) if isinstance(own, Function))
+            self._functions |= {owner + own.name: own for own in functions}
         self._block([node for node in tree.body if not isinstance(node, Function | ast.ClassDef)])
         for name, function in self._functions.items():
             self._function(name, function)

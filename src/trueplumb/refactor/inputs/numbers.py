@@ -55,10 +55,8 @@ class Int(Kind):
         """Step by one, by a constant, or by a share."""
         step = abs(round(draw.pick(draw.pool.numbers or [10])))
         share = draw.between(1, max(abs(data) >> draw.between(0, 6), 2))
-        steps = (
-            (1, -1, 1, -1, step, -step, -2 * data, data) if draw.chance(0.6) else (share, -share)
-        )
-        moved: int = data + draw.pick(steps)
+        steps = (1, -1, 1, -1, step, -step, -2 * data, data)
+        moved: int = data + draw.pick(steps if draw.chance(0.6) else (share, -share))
         return moved if abs(moved) <= draw.most else data - 1
 
     def simpler(self, data: int) -> Iterator[int]:

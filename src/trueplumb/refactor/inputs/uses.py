@@ -97,9 +97,8 @@ class Use:
         """Yield the uses that arithmetic ties to it, up to three steps away."""
         seen, edge = {self.root: None}, [self.root]
         for _ in range(3):
-            edge = list(
-                dict.fromkeys(n.root for use in edge for n in use.near if n.root not in seen)
-            )
+            near = dict.fromkeys(own.root for use in edge for own in use.near)
+            edge = [use for use in near if use not in seen]
             seen |= dict.fromkeys(edge)
             yield from edge
 

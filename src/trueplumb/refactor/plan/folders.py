@@ -105,10 +105,9 @@ class Revision(Folder):
 
     def read(self, file: str) -> bytes:
         """Return what a file held, as git would check it out."""
-        own = self._followed(file)
-        return (
-            self._checked_out(f"{self._commit}:{own}") if own in self._kept else super().read(file)
-        )
+        if (own := self._followed(file)) in self._kept:
+            return self._checked_out(f"{self._commit}:{own}")
+        return super().read(file)
 
     def _followed(self, file: str) -> str:
         """Return the file that a path leads to, through any link that has not changed."""

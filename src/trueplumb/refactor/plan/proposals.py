@@ -17,9 +17,8 @@ from trueplumb.refactor.source.syntax import Definition
 REPLY = "reply"
 STYLES = {
     "conservative": "Make small, safe improvements to names and structure, and keep its algorithm.",
-    "bold": (
-        "Restructure it freely, into the clearest and most idiomatic Python that you can write."
-    ),
+    "bold": "Restructure it freely, into the clearest and most idiomatic Python that you can "
+    "write.",
 }
 _FENCED = re.compile(r"^ *(`{3,})[^\n`]*\n(.*?)^ *\1`*[ \t]*$", re.DOTALL | re.MULTILINE)
 

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from trueplumb.refactor.guest.expectations import Seen
@@ -94,10 +94,8 @@ class Lab:
 
     def ask(self, do: str, version: Version, limit: float, **more: Any) -> list[Result]:
         """Return the results of a job on a version. If it ends early, the last one says how."""
-        checkpoint = self.checkpoint()
-        reply = checkpoint.ask(
-            {"do": do, "version": version.about(checkpoint), "limit": limit, **more}
-        )
+        job = {"do": do, "version": version.about(self.checkpoint()), "limit": limit}
+        reply = self.checkpoint().ask(job | more)
         return [*reply["results"], reply] if "ends" in reply else reply["results"]
 
     def imports(self, program: Program, folder: str, modules: set[str]) -> dict[str, Result]:
@@ -166,18 +164,14 @@ class Harness:
 
     def alone(self, versions: Sequence[Version], steps: Steps, limit: float) -> list[Result]:
         """Run a probe on each version, in a new interpreter that holds nothing else."""
+        labs = {own: Lab(self.lab.sandbox, self.lab.fields, self.lab.check) for own in versions}
         with ExitStack() as stack:
-            own = []
-            for version in versions:
-                lab = stack.enter_context(
-                    closing(Lab(self.lab.sandbox, self.lab.fields, self.lab.check))
-                )
+            for version, lab in labs.items():
+                stack.callback(lab.close)
                 lab.add(version.folder, version.program.files)
                 lab.checkpoint()
-                own.append(Harness(lab, version, self.module))
-            return [
-                h.run([h.original], [steps], seen=True, fresh=True, limit=limit)[0] for h in own
-            ]
+            more: Job = {"seen": True, "fresh": True, "limit": limit}
+            return [replace(self, lab=labs[own]).run([own], [steps], **more)[0] for own in versions]
 
 
 def length(steps: Steps) -> int:

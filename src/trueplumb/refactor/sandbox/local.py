@@ -39,10 +39,6 @@ _DEVICES = ("/dev/urandom", "/dev/zero")
 _PATIENCE = 600
 
 
-class LostError(TrueplumbError):
-    """A checkpoint died, or stopped answering."""
-
-
 class Checkpoint(Protocol):
     """An interpreter that answers the jobs of `guest.server`. Its program lies under `root`."""
 
@@ -162,7 +158,7 @@ class _Process:
             said = b"" if self._ready or not answered else self._process.stderr.read(2_000)
             last = said.decode(errors="replace").strip().rpartition("\n")[2]
             cause = f" ({last})" if last else ""
-            raise LostError(f"The sandbox's interpreter ended{cause}.") from None
+            raise TrueplumbError(f"The sandbox's interpreter ended{cause}.") from None
 
 
 def _interpreter(python: str | None) -> tuple[list[int], str, list[str], list[str]]:

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from trueplumb.errors import StoppedError, UsageError
+from trueplumb.errors import StoppedError, TrueplumbError, UsageError
 from trueplumb.models.remote import keys
 from trueplumb.models.remote.addresses import is_in_clear
-from trueplumb.refactor.sandbox.local import BOOT, GUEST, MEANS, Checkpoint, Job, LostError
+from trueplumb.refactor.sandbox.local import BOOT, GUEST, MEANS, Checkpoint, Job
 from trueplumb.spelling import named
 
 IMAGE = "docker://docker.io/library/python:3.12-slim"
@@ -113,5 +113,5 @@ class _Branch:
             ).wait()
             replies = done.read(f"{_HOME}/replies").splitlines()
         if len(replies) != len(jobs):
-            raise LostError(f"The sandbox's interpreter ended with the code {done.exit_code}.")
+            raise TrueplumbError(f"The sandbox's interpreter ended with the code {done.exit_code}.")
         return dict(json.loads(replies[-1]))

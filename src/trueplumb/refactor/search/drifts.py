@@ -6,13 +6,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from trueplumb.refactor.guest.expectations import SLOW, Seen, agrees
+from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
 from trueplumb.refactor.records import Drift, PinRecord, ProbeRecord
-from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, is_fit
+from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, Steps, is_fit
 from trueplumb.refactor.sandbox.masks import first_difference, masked
-from trueplumb.refactor.search.fuzzer import Fuzzer
+from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
 from trueplumb.refactor.sections.witnesses import in_a_line
 from trueplumb.refactor.source.units import risks_of
+from trueplumb.refactor.unseen.signatures import further_probes
 
 # To run out of time on a larger number than this is a matter of speed, which is not compared. The
 # second holds for code that has been seen to take `_NOTICEABLE` seconds and still finish.
@@ -31,9 +33,7 @@ class _Difference(NamedTuple):
 class Prober:
     """Probes one target of one candidate for some `seconds`, and fills in its `record`."""
 
-    def __init__(
-        self, record: ProbeRecord, fuzzer: Fuzzer, pinned: PinRecord, seconds: float
-    ) -> None:
+    def __init__(self, record: ProbeRecord, fuzzer: Fuzzer, pinned: PinRecord, seconds: float):
         self.record, self._fuzzer, self._deadline = record, fuzzer, time.monotonic() + seconds
         self._subject, self._harness = fuzzer.subject, fuzzer.subject.harness
         self._candidate = fuzzer.sides[1].plain
@@ -42,12 +42,21 @@ class Prober:
         self._sorts: set[tuple[str, ...]] = set()
         self._tries = self._histories = 0
 
-    def examine(self, values: Sequence[Value]) -> None:
-        """Take pins that the candidate fails. They are no part of its drifting share."""
-        self._pursue(self._compared(values))
+    def probe(self, pins: list[Steps], broken: Sequence[int], kept: Sequence[Entry]) -> None:
+        """Pursue the `broken` pins, and search on from what the search for the pins `kept`."""
+        fuzzer, target = self._fuzzer, self._subject.target
+        read, values = [*map(read_probe, pins)], [entry.value for entry in kept]
+        fuzzer.waiting = [*fuzzer.waiting, *values] if values else read
+        # A value that was drawn knows its kind, and so shrinks better than one that was read.
+        drawn = {str(value): value for value in (*read, *values)}
+        self._pursue(self._compared([drawn.get("\n".join(pins[at]), read[at]) for at in broken]))
+        old, new = (side.about(target) for side in fuzzer.sides)
+        further = further_probes(target.name, old, new, pins)
+        self._pursue(self._compared([*map(read_probe, further)]))
+        self._search(set(map("\n".join, pins)))
 
-    def probe(self, pinned: set[str]) -> None:
-        """Search until the time is up, or until a drift's share is known well enough."""
+    def _search(self, pinned: set[str]) -> None:
+        """Search until the time is up, or a drift's share is known. Pins are no part of that."""
         record, fuzzer, started = self.record, self._fuzzer, time.monotonic()
         seconds = self._deadline - started
         for batch in fuzzer.batches(0.93 * seconds):
@@ -185,10 +194,8 @@ class Prober:
         """Note one difference on inputs of other types."""
         harness, stray = self._harness, self._subject.stray
         values = sorted((draw.probe(stray) for _ in range(200 if stray else 0)), key=_size)
-        probes = [value.steps for value in values]
-        if steps := harness.first_differing(
-            self._candidate, probes, skip="misfit", seconds=seconds
-        ):
+        probes, more = [value.steps for value in values], {"skip": "misfit", "seconds": seconds}
+        if steps := harness.first_differing(self._candidate, probes, **more):
             (own,) = harness.steady([steps], self._settings)
             (other,) = harness.each(self._candidate, [steps])
             if own and not agrees(own, other["seen"]):

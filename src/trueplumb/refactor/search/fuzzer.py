@@ -45,10 +45,10 @@ class Fuzzer:
         self.changed = candidate.changed(subject.original, target) if candidate else ([], [])
         self._aimed = frozenset(place.number for places in self.changed for place in places)
         self.waiting, self.kept = [*subject.recorded], list[Entry]()
-        self.reached, self.at_import, self.unfinished = set[int](), set[int](), 0
+        self.reached, self.at_import, self.unfinished = Counter[int](), set[int](), 0
         self.untried: Value | None = None
         self.blocked: str | None = None
-        self._known, self._paths, self._visits = set[int](), set[int](), Counter[int]()
+        self._known, self._paths = set[int](), set[int]()
         self._written, self._size = set[str](), _FEWEST
         self._dated, self._tried_at_moments = set[int](), set[str]()
         self._samples, self._at_moments = 0, 0.0
@@ -138,7 +138,7 @@ class Fuzzer:
 
         Each outcome has an equal part besides, however rare it is.
         """
-        rare = {place for place, visits in self._visits.items() if visits <= 2}
+        rare = {place for place, visits in self.reached.items() if visits <= 2}
         aimed = [entry for entry in self.kept if entry.reached & self._aimed]
         outcomes = defaultdict[int, list[Entry]](list)
         for entry in self.kept:
@@ -174,7 +174,6 @@ class Fuzzer:
         if "new" in result and is_fit(result):
             self._known.update(result["new"])
             self._paths.add(result["path"])
-            self.reached |= (reached := frozenset(result["reached"]))
-            self._visits.update(reached)
+            self.reached.update(reached := frozenset(result["reached"]))
             if result["seconds"] < _SLOW or len(self.kept) < 20:
                 self.kept.append(Entry(value, reached, result["operands"], result["outcome"]))

@@ -81,7 +81,7 @@ class Planter:
         control = self._run(self._pins, {}, fresh=False)
         self._fresh = any(result.get("differs", True) for result in control)
         self._limit = min(0.03 + 20 * max(result["seconds"] for result in control), lab.LIMIT)
-        started, reached, survivors = time.monotonic(), fuzzer.reached | fuzzer.at_import, []
+        started, reached, survivors = time.monotonic(), {*fuzzer.reached, *fuzzer.at_import}, []
         entered = {(p.file, p.line) for p in subject.original.marks.places if p.number in reached}
         mutants = mutants_of(subject.target, subject.change, entered, subject.seed("plant"))
         for mutant in mutants[1::2]:

@@ -2,12 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal
 
 from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.expectations import agrees
-from trueplumb.refactor.inputs.literals import read_probe
-from trueplumb.refactor.inputs.values import Value
 from trueplumb.refactor.records import Drift, Pin, ProbedLine, ProbeRecord, Records
 from trueplumb.refactor.sandbox.lab import Harness
 from trueplumb.refactor.sandbox.side import Side
@@ -25,15 +22,9 @@ class Trial:
     """Puts a candidate into the lab, in a `folder`."""
 
     def __init__(self, setup: Setup, records: Records, change: Change, folder: str) -> None:
-        self._setup, self._records, self._change, self._ours = (
-            setup,
-            records,
-            change,
-            setup.original,
-        )
-        self._theirs = Side(
-            setup.lab, folder, change.program, setup.survey, change.targets, self._ours
-        )
+        self._setup, self._records, self._change = setup, records, change
+        self._ours = ours = setup.original
+        self._theirs = Side(setup.lab, folder, change.program, setup.survey, change.targets, ours)
 
     def gaps(self) -> list[str]:
         """Return the changes that no probe of a target can examine."""
@@ -54,53 +45,32 @@ class Trial:
 
     def probed(self, name: str, earlier: Fuzzer, seconds: float) -> ProbeRecord:
         """Probe a target of a candidate, starting from what the search for its pins kept."""
-        target, problem = earlier.subject.target, earlier.subject.problem
-        record, pins = (
-            ProbeRecord(candidate=name, target=target.label),
-            self._records.pins(target.label),
-        )
+        target, problem, records = earlier.subject.target, earlier.subject.problem, self._records
+        record, pins = ProbeRecord(candidate=name, target=target.label), records.pins(target.label)
         if not self._ours.failure(target.module) and self._theirs.failure(target.module):
             self._unimportable(record, target.module)
         elif pins and problem:
             record.doubts.append(problem)
         elif pins:
-            fuzzer = Fuzzer(earlier.subject, self._theirs)
-            self._search(record, fuzzer, [entry.value for entry in earlier.kept], seconds)
+            fuzzer, broken = Fuzzer(earlier.subject, self._theirs), records.candidates[name].broken
+            prober = Prober(record, fuzzer, records.pinned[target.label], seconds)
+            prober.probe([pin.steps for pin in pins], broken[target.label], earlier.kept)
             if not record.drifts:
                 record.doubts += dict.fromkeys(self._doubts(fuzzer, pins, record.flaky))
             record.doubts += exports.lost_traits(target, pins, self._ours, self._theirs)
-            record.lines = [*self._lines(fuzzer, "original"), *self._lines(fuzzer, "candidate")]
+            record.lines = [*self._lines(fuzzer, 0), *self._lines(fuzzer, 1)]
         return record
 
     def _unimportable(self, record: ProbeRecord, module: str) -> None:
         """A module that lacks a library or a file may do well elsewhere, so that is no drift."""
         lab, side, failure = self._setup.lab, self._theirs, str(self._theirs.failure(module))
         lab.close()
-        is_lacking = side.imports[module].get("lacking")
-        if (
-            is_lacking
-            or "members" in lab.imports(side.program, side.plain.folder, {module})[module]
-        ):
+        alone = lab.imports(side.program, side.plain.folder, {module})[module]
+        if side.imports[module].get("lacking") or "members" in alone:
             record.doubts.append(f"importing the rewrite {failure}")
         else:
             works, fails = [{"import": "works"}], [{"import": failure}]
             record.drifts.append(Drift(steps=[], original=works, candidate=fails))
-
-    def _search(
-        self, record: ProbeRecord, fuzzer: Fuzzer, kept: list[Value], seconds: float
-    ) -> None:
-        target, records = fuzzer.subject.target, self._records
-        prober = Prober(record, fuzzer, records.pinned[target.label], seconds)
-        steps = [pin.steps for pin in records.pins(target.label)]
-        read = [*map(read_probe, steps)]
-        fuzzer.waiting = [*fuzzer.waiting, *kept] if kept else read
-        # A value that was drawn knows its kind, and so shrinks better than one that was read.
-        drawn = {str(value): value for value in (*read, *kept)}
-        broken = records.candidates[record.candidate].broken[target.label]
-        prober.examine([drawn.get("\n".join(steps[at]), read[at]) for at in broken])
-        old, new = (side.about(target) for side in fuzzer.sides)
-        prober.examine([*map(read_probe, signatures.further_probes(target.name, old, new, steps))])
-        prober.probe(set(map("\n".join, steps)))
 
     def _doubts(self, fuzzer: Fuzzer, pins: list[Pin], flaky: int) -> Iterator[str]:
         """Say what a search with no drift left unseen. So many of its probes were `flaky`."""
@@ -119,12 +89,9 @@ class Trial:
             )
         yield from Replays(fuzzer, pins).doubts(self._records.pinned[target.label].flaky, flaky)
 
-    def _lines(
-        self, fuzzer: Fuzzer, version: Literal["original", "candidate"]
-    ) -> Iterator[ProbedLine]:
+    def _lines(self, fuzzer: Fuzzer, at: int) -> Iterator[ProbedLine]:
         """A line is reached if every part of it is. Outside any target, an import may do that."""
-        at, target = version == "candidate", fuzzer.subject.target
-        side, places = fuzzer.sides[at], fuzzer.changed[at]
+        target, side, places = fuzzer.subject.target, fuzzer.sides[at], fuzzer.changed[at]
         labels = {(own.file, own.name): own.label for own in self._change.targets}
         owners = {
             line: labels[unit.file, node.name]
@@ -140,10 +107,10 @@ class Trial:
         for (file, line), own in sorted(numbers.items()):
             owner = owners.get((file, line))
             yield ProbedLine(
-                version=version,
+                version="candidate" if at else "original",
                 file=side.program.name(file),
                 line=line,
                 text=sources[file][line - 1].strip(),
-                reached=own - fuzzer.reached <= (set() if owner else fuzzer.at_import),
+                reached=own - fuzzer.reached.keys() <= (set() if owner else fuzzer.at_import),
                 owner=None if owner == target.label else owner,
             )

@@ -17,9 +17,8 @@ _EARLIER_METHOD = (
 def worded(findings: Sequence[Finding]) -> list[Finding]:
     """Give each finding its words. A candidate's repeat those of its functions."""
     wording = {"refactor": _function, "mutation_score": _score, "survey": _survey, "pins": _pins}
-    parts = [
-        wording[f.id](f) if f.id in wording and not f.gates else f for f in shared.worded(findings)
-    ]
+    own = shared.worded(findings)
+    parts = [wording[f.id](f) if f.id in wording and not f.gates else f for f in own]
     return [_candidate(f, typed.by_function(parts, f.id, f)) if f.gates else f for f in parts]
 
 

@@ -71,16 +71,14 @@ def witness_of(drift: Drift) -> Witness:
                 own, other = (s | {aspect: "…" + s[aspect][same - 60 :]} for s in (own, other))
         step = f" at line {at + 1}" if len(drift.steps) > 1 else ""
         ours, theirs = _said(own, aspects) + step, _said(other, aspects) + step
-    said = Witness(
-        witness=plain(drift.steps), original=ours, candidate=theirs, unsteady=drift.unsteady
+    witness, clock = plain(drift.steps), {"clock": _STARTED} if drift.clock else {}
+    return Witness(
+        witness=witness, original=ours, candidate=theirs, unsteady=drift.unsteady, **clock
     )
-    return said.model_copy(update={"clock": _STARTED}) if drift.clock else said
 
 
 def _said(seen: Seen, aspects: list[str]) -> str:
-    words = {
-        aspect: _SAID.get(aspect, (f"{aspect} {{}}", f"{aspect} nothing")) for aspect in aspects
-    }
+    words = {a: _SAID.get(a, (f"{a} {{}}", f"{a} nothing")) for a in aspects}
     cut = {a: t if len(t) <= _LONGEST else t[: _LONGEST - 1] + "…" for a, t in seen.items()}
     said = [words[aspect][0].format(cut[aspect]) for aspect in aspects if aspect in seen]
     said += [words[a][1] for a in aspects if a not in seen and not (a == "carries" and said)]

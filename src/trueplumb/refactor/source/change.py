@@ -117,10 +117,8 @@ class Change:
         A member that came from one of the program's modules may have moved, and still be on offer.
         """
         (alias,), name = node.names, min(unit.binds, default="*")
-        kept = self.units.binding(unit.file, name)
-        if _is_from(node, [*self._original.tops()]) and any(
-            repr(alias.name) in u.text for u in kept
-        ):
+        is_kept = any(repr(alias.name) in own.text for own in self.units.binding(unit.file, name))
+        if is_kept and _is_from(node, [*self._original.tops()]):
             return False
         is_public = self._before.is_public(unit.file, name)
         if alias.asname == alias.name:
@@ -153,9 +151,8 @@ def _outside(file: str, unit: Unit) -> str:
 
 def _is_from(node: ast.stmt, packages: Sequence[str]) -> bool:
     """Say whether a statement imports a member of its own package, or of one of some others."""
-    return isinstance(node, ast.ImportFrom) and (
-        node.level > 0 or str(node.module).partition(".")[0] in packages
-    )
+    top = str(getattr(node, "module", "")).partition(".")[0]
+    return isinstance(node, ast.ImportFrom) and (node.level > 0 or top in packages)
 
 
 def _callee(unit: Unit) -> str | None:
@@ -187,10 +184,8 @@ def _acts(unit: Unit, units: Units, covered: set[Unit]) -> bool:
 
 def _is_reordered(ours: Sequence[Unit], theirs: Sequence[Unit]) -> bool:
     """Say whether the same statements run in another order at import, where that may matter."""
-    run = (
-        (unit for unit in own if not (unit.is_import or unit.definitions)) for own in (ours, theirs)
-    )
-    old, new = (sorted(own, key=lambda unit: (unit.file, unit.node.lineno)) for own in run)
+    ordered = (sorted(own, key=lambda u: (u.file, u.node.lineno)) for own in (ours, theirs))
+    old, new = ([u for u in own if not (u.is_import or u.definitions)] for own in ordered)
     names = [name for unit in old for name in unit.binds]
     is_plain = all(unit.binds for unit in old) and len(names) == len(set(names))
     return not is_plain and [unit.text for unit in old] != [unit.text for unit in new]

@@ -28,9 +28,9 @@ def risks_in(top: ast.AST) -> set[str]:
     given = {node.arg for node in nodes if isinstance(node, ast.arg)}
     for node in nodes:
         match node:
-            case ast.Attribute(ast.Name("time"), "time" | "strftime") | ast.Call(
-                ast.Name("time"), [], []
-            ):
+            case ast.Attribute(ast.Name("time"), "time" | "strftime"):
+                risks.add("clock")
+            case ast.Call(ast.Name("time"), [], []):
                 risks.add("clock")
             case ast.Set() | ast.SetComp() | ast.Name("set" | "frozenset" | "hash"):
                 risks |= {"order", "hash seed"}

@@ -44,9 +44,7 @@ class Statements(ast.NodeTransformer):
             case ast.Expr(ast.Call() as call) | ast.Expr(ast.Await(ast.Call() as call)):
                 number, is_own = self._add(node), ast.Constant(self._is_own(call.func))
                 call.func = hook(CALLS, number, is_own, call.func)
-            case ast.Assign([target]) | ast.AugAssign(target) if isinstance(
-                target, ast.Attribute | ast.Subscript
-            ) and not self._is_own(target):
+            case ast.Assign([target]) | ast.AugAssign(target) if self._is_outer(target):
                 number, name = self._add(node), ast.Constant(getattr(target, "attr", "item"))
                 node.value = hook(STORES, number, name, node.value)
                 if isinstance(target, ast.Subscript) and ":" not in ast.unparse(target.slice):
@@ -61,6 +59,9 @@ class Statements(ast.NodeTransformer):
     def _add(self, node: ast.AST, head: str = "") -> int:
         self.numbered[number := self._first + len(self.numbered)] = head + ast.unparse(node)
         return number
+
+    def _is_outer(self, node: ast.expr) -> bool:
+        return isinstance(node, ast.Attribute | ast.Subscript) and not self._is_own(node)
 
     def _is_own(self, node: ast.expr) -> bool:
         """Say whether an expression starts from a variable, or from a private global."""

@@ -14,7 +14,7 @@ from trueplumb.refactor.source.units import Unit, Units
 class Target:
     """A function or a class of the original, with the `units` that it depends on."""
 
-    def __init__(self, survey: "Survey", file: str, node: Definition, *, qualified: bool) -> None:
+    def __init__(self, survey: "Survey", file: str, node: Definition, qualified: bool) -> None:
         self.file, self.node, self.name = file, node, node.name
         self.module, self.units = survey.original.module(file), survey.units.needed(file, node.name)
         self.label = f"{self.module}.{node.name}" if qualified else node.name
@@ -33,10 +33,8 @@ class Survey:
         self.units = Units(original, files)
         units = (unit for unit in self.units.every if not unit.is_script)
         nodes = {(unit.file, node.name): node for unit in units for node in unit.definitions}
-        several = len({file for file, _ in nodes}) > 1
-        self.every = [
-            Target(self, file, own, qualified=several) for (file, _), own in nodes.items()
-        ]
+        qualified = len({file for file, _ in nodes}) > 1
+        self.every = [Target(self, file, node, qualified) for (file, _), node in nodes.items()]
         self.targets = list(dict.fromkeys(t for name in wanted for t in self._named(name)))
         if not wanted:
             public = [target for target in self.every if not target.name.startswith("_")]

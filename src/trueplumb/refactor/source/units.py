@@ -113,19 +113,16 @@ class Units:
 
     def _used(self, unit: Unit) -> Iterator[Unit]:
         for used in sorted(unit.uses):
-            others = self._binding[used.removeprefix(".")]
-            yield from self.binding(unit.file, used) or (
-                own for own in others if own.file != unit.file and not own.is_import
-            )
+            others = (own for own in self._binding[used.removeprefix(".")] if not own.is_import)
+            yield from self.binding(unit.file, used) or (o for o in others if o.file != unit.file)
 
     def _altered(self, unit: Unit) -> set[Unit] | None:
         """Return what a statement that binds no name can alter, or None if that may be anything."""
         if not isinstance(unit.node, ast.Expr | ast.Assign | ast.AugAssign):
             return None
         nodes = nodes_in(used := closure([unit], self._used))
-        if any(
-            isinstance(n, Import | ast.Global) or getattr(n, "id", "") in _DYNAMIC for n in nodes
-        ):
+        is_dynamic = any(getattr(node, "id", "") in _DYNAMIC for node in nodes)
+        if is_dynamic or any(isinstance(node, Import | ast.Global) for node in nodes):
             return None
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         handled = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
@@ -192,9 +189,8 @@ def _units(file: str, tree: ast.Module) -> Iterator[Unit]:
     imported = {name for node in tree.body if isinstance(node, Import) for name in _bound(node)}
     for node in tree.body:
         if isinstance(node, Import):
-            yield from (
-                Unit(file, syntax.but(node, names=[alias]), imported) for alias in node.names
-            )
+            for alias in node.names:
+                yield Unit(file, syntax.but(node, names=[alias]), imported)
         elif not syntax.is_docstring(node):
             yield Unit(file, node, imported)
 

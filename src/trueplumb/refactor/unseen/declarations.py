@@ -78,17 +78,12 @@ def _lost_keywords(ours: _Nodes, theirs: _Nodes) -> Iterator[str]:
     passed = _PLAIN_CALLS | {node.name for node in ours if isinstance(node, Definition)}
     old, new = Counter(_calls(ours)), Counter(_calls(theirs))
     for (callee, count, keywords), other in product(old - new, new - old):
-        given, kept = dict(keywords), dict(other[2]).keys()
-        if (
-            (callee, count) == other[:2]
-            and callee not in passed
-            and None not in kept
-            and kept < given.keys()
-        ):
-            for word, value in keywords:
-                if word and word not in kept and not _is_idle(callee, word, value):
-                    lost = shortened(f"{word}={value}", 50)
-                    yield f"{callee} no longer gets {lost}, and no probe showed what that does"
+        kept = dict(other[2]).keys()
+        is_alike = (callee, count) == other[:2] and callee not in passed and None not in kept
+        for word, value in keywords if is_alike and kept < dict(keywords).keys() else ():
+            if word and word not in kept and not _is_idle(callee, word, value):
+                lost = shortened(f"{word}={value}", 50)
+                yield f"{callee} no longer gets {lost}, and no probe showed what that does"
 
 
 def touched_parameters(
@@ -97,14 +92,10 @@ def touched_parameters(
     """A changed place of `name` that may read a parameter which no probe fills ran on nothing."""
     for unit, node in ((u, d) for u in units for d in u.definitions if d.name == name):
         lines = lines_of(unit.file, node)
-        for parameter in sorted(unfilled):
-            fed = _fed_by(node, parameter)
-            if any(
-                place.names & fed or any(f"attr={word!r}" in place.key[-1] for word in fed)
-                for place in places
-                if (place.file, place.line) in lines
-            ):
-                yield f"the change reads the parameter {parameter}, which no probe fills"
+        inside = [place for place in places if (place.file, place.line) in lines]
+        read = {w for p in inside for w in (*p.names, *re.findall(r"attr='(\w+)'", p.key[-1]))}
+        for parameter in (own for own in sorted(unfilled) if read & _fed_by(node, own)):
+            yield f"the change reads the parameter {parameter}, which no probe fills"
 
 
 def _calls(nodes: _Nodes) -> Iterator[tuple[str, int, tuple[tuple[str | None, str], ...]]]:
@@ -157,11 +148,9 @@ def _fields(units: Sequence[Unit], libraries: Collection[str]) -> dict[str, list
     while count != (count := len(heirs)):
         for unit in units:
             match unit.node:
-                case ast.ClassDef(name, bases, keywords, body) if (
-                    names_in(*bases, *keywords) & heirs
-                ):
+                case ast.ClassDef(name, bases, words, body) if names_in(*bases, *words) & heirs:
                     own = (s for s in body if not isinstance(s, Function) and not is_docstring(s))
-                    fields[name] = [*bases, *keywords, *own]
+                    fields[name] = [*bases, *words, *own]
                     heirs.add(name)
                 case ast.Assign(value=ast.Call(maker)) if names_in(maker) & heirs:
                     heirs |= unit.binds

@@ -18,10 +18,8 @@ def changed_values(survey: Survey, change: Change, ours: Side, theirs: Side) -> 
     for file in () if survey.wanted else survey.files:
         module, different, unknown = survey.original.module(file), [], []
         old, new = (side.imports.get(module, {}).get("values", {}) for side in (ours, theirs))
-        units = (
-            u for u in survey.units.every if u.file == file and not (u.is_import or u.is_script)
-        )
-        for name in sorted({name for unit in units for name in unit.binds}):
+        units = (unit for unit in survey.units.every if not (unit.is_import or unit.is_script))
+        for name in sorted({name for unit in units if unit.file == file for name in unit.binds}):
             was, now = survey.units.binding(file, name)[0], change.units.binding(file, name)
             if was.definitions or not now or not survey.units.is_public(file, name):
                 continue

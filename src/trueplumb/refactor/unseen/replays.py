@@ -66,9 +66,8 @@ class Replays:
         """
         for setting in settings:
             probes = self._probes if setting else [*islice(cycle(self._probes), _SEEDS)]
-            seconds = (
-                _MOST_SECONDS / (len(settings) if setting else 1) + self._harness.lab.sandbox.batch
-            )
+            share = _MOST_SECONDS / len(settings) if setting else _MOST_SECONDS
+            seconds = share + self._harness.lab.sandbox.batch
             for probe in self._differing(probes, setting=setting, reseed=1, seconds=seconds):
                 yield f"with the same seeds, {probe} differs in what varies from run to run"
 
@@ -79,10 +78,9 @@ class Replays:
         """
         run = partial(self._harness.run, probes=self._probes, fresh=True, seen=True)
         runs = [run([self._original], running=running) for running in (1, 2, 3, 5)]
+        theirs = run([self._candidate], running=1)
         steady = in_common([own[: min(map(len, runs))] for own in runs])
-        for steps, own, other in zip(
-            self._probes, steady, run([self._candidate], running=1), strict=False
-        ):
+        for steps, own, other in zip(self._probes, steady, theirs, strict=False):
             if own and is_fit(other) and not agrees(own, other["seen"]):
                 probe = in_a_line(steps)
                 yield f"while the clock runs, {probe} differs in a duration that it measures"
@@ -92,9 +90,8 @@ class Replays:
 
         A probe begins after the import, and so cannot show such a difference.
         """
-        (first,) = self._harness.run(
-            [self._original, self._candidate], self._probes[:1], fresh=True
-        )
+        both = [self._original, self._candidate]
+        (first,) = self._harness.run(both, self._probes[:1], fresh=True)
         some = self._probes[:: max(len(self._probes) // _AT_EACH_IMPORT, 1)]
         for moment in MOMENTS if "dated_at_import" in first else ():
             for probe in self._differing(some, fresh=True, moment=moment):
