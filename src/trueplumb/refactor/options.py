@@ -35,7 +35,7 @@ class RefactorOptions(shared.Placed, shared.Asking, shared.Measuring):
     seconds: Annotated[
         float | None,
         Option(
-            "The time in all (8 for each function).",
+            "The time for the search (8 for each function), besides starting up.",
             "S",
             gt=0,
             page_le=600,

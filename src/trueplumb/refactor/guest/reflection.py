@@ -14,7 +14,7 @@ from pathlib import PurePath
 from typing import Any
 
 from .descriptions import FUNCTION, OPAQUE, Describer, is_frozen
-from .versions import NAMES
+from .versions import NAMES, Version
 
 Shape = dict[str, Any]
 UNKNOWN: Shape = {"is": "unknown"}
@@ -40,22 +40,30 @@ _COLLECTIONS: dict[Any, str] = {
 _DEEPEST = 4
 
 
-def reflect(module: types.ModuleType, tops: frozenset[str], fields: dict[str, list[str]]) -> Shape:
-    """Describe a module's functions, and its classes with their members and stored `fields`."""
-    found, reader = {}, _Reader(module, tops)
+def reflect(module: types.ModuleType, version: Version, fields: dict[str, list[str]]) -> Shape:
+    """Describe a module that was imported, and what the program's other modules hold by then.
+
+    `members` are its functions and classes, and `values` what it has under each public name: None,
+    if that is no plain data. `patterns` are by name, and `traits` by module and then by class.
+    """
+    tops, root, reader = version.tops, version.about["root"], _Reader(module, version.tops)
+    members, patterns, traits = Shape(), Shape(), Shape()
     for name, value in vars(module).items():
         if isinstance(value, type) and _is_own(value, tops):
-            found[name] = reader.of_class(value)
-            found[name]["fields"] = [own for own in fields.get(name, ()) if own[-1] != ")"]
+            stored = [own for own in fields.get(name, ()) if own[-1] != ")"]
+            members[name] = reader.of_class(value) | {"fields": stored}
         elif callable(value) and _is_own(value, tops):
             routes = [*_routes(module, value)]
-            found[name] = {"parameters": reader.parameters(value), "routes": routes}
-    return found
-
-
-def values_in(module: types.ModuleType, root: str) -> dict[str, str | None]:
-    """Describe what a module holds under each public name: None, if that is not plain data."""
-    return {name: _plain(own, root) for name, own in [*vars(module).items()] if name[0] != "_"}
+            members[name] = {"parameters": reader.parameters(value), "routes": routes}
+    for home, name, value in _named_in(tops):
+        if type(value) is re.Pattern and isinstance(value.pattern, str):
+            verbose = "(?x)" if value.flags & re.VERBOSE else ""
+            patterns.setdefault(name, []).append(verbose + value.pattern)
+        elif issubclass(type(value), type) and _is_own(value, tops):
+            own = [trait.replace(root, "<program>") for trait in _traits(value)]
+            traits.setdefault(home, {})[name] = own
+    values = {name: _plain(own, root) for name, own in [*vars(module).items()] if name[0] != "_"}
+    return {"members": members, "patterns": patterns, "traits": traits, "values": values}
 
 
 def _plain(value: Any, root: str = "\0") -> str | None:
@@ -75,26 +83,6 @@ def _routes(module: types.ModuleType, view: Any) -> abc.Iterator[str]:
                     for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
                         request = f"m.{name}.test_client().open({url!r}, method={method!r})"
                         yield f"see(lambda: {request}.status_code)"
-
-
-def patterns_in(tops: frozenset[str]) -> dict[str, list[str]]:
-    """Return the compiled regular expressions of the program's modules and classes, by name."""
-    found: dict[str, list[str]] = {}
-    for _, name, value in _named_in(tops):
-        if type(value) is re.Pattern and isinstance(value.pattern, str):
-            verbose = "(?x)" if value.flags & re.VERBOSE else ""
-            found.setdefault(name, []).append(verbose + value.pattern)
-    return found
-
-
-def traits_in(tops: frozenset[str], root: str) -> dict[str, dict[str, list[str]]]:
-    """Return the traits of the classes in each of the program's modules that is imported."""
-    found: dict[str, dict[str, list[str]]] = {}
-    for module, name, value in _named_in(tops):
-        if issubclass(type(value), type) and _is_own(value, tops):
-            traits = [trait.replace(root, "<program>") for trait in _traits(value)]
-            found.setdefault(module, {})[name] = traits
-    return found
 
 
 def _named_in(tops: frozenset[str]) -> abc.Iterator[tuple[str, str, Any]]:

@@ -69,18 +69,13 @@ def _recorded(version: Version, tests: list[str]) -> Iterator[dict[str, Any]]:
 
 def _tried(runner: Runner, version: Version) -> Iterator[dict[str, Any]]:
     """Import each module in a fork, where one that hangs or exits does no harm, and describe it."""
-    from .reflection import patterns_in, reflect, traits_in, values_in
+    from .reflection import reflect
 
-    root, tops = version.about["root"], version.tops
+    root = version.about["root"]
     for name in version.about["modules"]:
         runner.load(version, {"module": name, "seed": 0})
         if (error := version.failures.get(name)) is None:
-            yield {
-                "members": reflect(sys.modules[name], tops, runner.fields),
-                "patterns": patterns_in(tops),
-                "traits": traits_in(tops, root),
-                "values": values_in(sys.modules[name], root),
-            }
+            yield reflect(sys.modules[name], version, runner.fields)
             continue
         own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(root)]
         yield {
