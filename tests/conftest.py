@@ -169,7 +169,7 @@ def ask(run, write, server):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("trueplumb.engine.health.backoff", lambda _: 0.01)
+    monkeypatch.setattr("trueplumb.engine.retries.backoff", lambda _: 0.01)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.scripted import DROP, Reply, jev, lasting, tickets
-from trueplumb.engine.health import Attempts, Health, backoff
+from trueplumb.engine.retries import Attempts, Health, backoff
 from trueplumb.engine.statuses import Posted, asked_wait
 from trueplumb.models.remote.keys import hidden
 
@@ -205,7 +205,7 @@ def test_a_row_that_is_always_throttled_does_not_slow_the_others(server, ask):
 
 
 def test_a_server_that_asks_for_no_wait_is_not_flooded(server, ask, monkeypatch):
-    monkeypatch.setattr("trueplumb.engine.health.backoff", lambda _: 0.1)
+    monkeypatch.setattr("trueplumb.engine.retries.backoff", lambda _: 0.1)
     server.script = lambda s: Reply({}, 429, {"Retry-After": 0}) if s.number < 3 else None
     ask("typesafe:jev", rows=3)
     assert server.seen[3].time - server.seen[0].time >= 0.3

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from trueplumb.errors import InputError
 from trueplumb.files.reader import read_table
 from trueplumb.predictions.cost_matrix import read_cost_matrix
-from trueplumb.predictions.gold_file import with_true_labels
+from trueplumb.predictions.label_file import with_true_labels
 from trueplumb.predictions.question_file import read_question_file
 from trueplumb.runs.options import Labelled
 

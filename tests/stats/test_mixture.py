@@ -5,9 +5,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from trueplumb.stats import mixture
+from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stats.mixture import Sample
 from trueplumb.stats.onset import onset
-from trueplumb.stats.recalibration.logistic import log_odds_line
 
 
 def sample(values, size=1, first=0):

@@ -13,11 +13,11 @@ from trueplumb.calibration.sides import sides_of
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
+from trueplumb.files import names
 from trueplumb.files.table import Reading, Table
 from trueplumb.metrics.sections.usage import about
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.context import MOST_MODELS, SECOND_ANSWER, SECOND_RIGHT, Context
 from trueplumb.predictions.pairs import DifferentTruthError, paired, shared_keys
 from trueplumb.predictions.reader import read_predictions

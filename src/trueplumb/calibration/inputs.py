@@ -16,7 +16,7 @@ from trueplumb.files.table import Reading, Table
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import counted
-from trueplumb.predictions import gold_file, layouts
+from trueplumb.predictions import label_file, layouts
 from trueplumb.predictions.context import SECOND_ANSWER, SECOND_RIGHT, Context
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.pairs import paired
@@ -34,7 +34,7 @@ class Inputs:
         self.options, self.settings = options, MeasureSettings.from_options(options)
         file, second = options.file, options.escalate_to
         table = file if isinstance(file, Table) else read_table(file, sheet=options.sheet)
-        self.whole, self.hints = gold_file.with_true_labels(table, options)
+        self.whole, self.hints = label_file.with_true_labels(table, options)
         self._second: tuple[Predictions, Reading] | None = None
         column = None if second is None else self._column_of(second)
         self.context = Context(options.by, options.grouping, column)
@@ -86,14 +86,14 @@ class Inputs:
         options, gold = self.options, self.options.gold
         if self.whole.find(second.name) is not None:
             return second.name
-        gold_file.require_file(self.whole, "escalate_to", second)
+        label_file.require_file(self.whole, "escalate_to", second)
         if (Path(second.name) / PLAN_FILE).is_file():
             self._second = _of_run(second.name)
             return None
         other = read_table(second.name)
         hints = Hints(positive=options.positive, classes=options.classes)
-        if options.labels or (gold and (other.find(gold.name) or gold_file.names_a_file(gold))):
-            other, found = gold_file.with_true_labels(other, options)
+        if options.labels or (gold and (other.find(gold.name) or label_file.names_a_file(gold))):
+            other, found = label_file.with_true_labels(other, options)
             hints = replace(hints, gold=found.gold, correct=None if found.gold else found.correct)
         other, hints = layouts.recast(other, hints)
         roles = find_roles(other, hints)
@@ -101,7 +101,7 @@ class Inputs:
             rows, reading = read_predictions(other, hints)
             self._second = Context(group=False).attached(rows, other, reading), reading
             return None
-        self.whole, name = gold_file.with_answers_file(self.whole, other, roles)
+        self.whole, name = label_file.with_answers_file(self.whole, other, roles)
         return name
 
 

@@ -27,8 +27,8 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material, Say
+from trueplumb.predictions.sheets import LINE, sheet_of
 from trueplumb.predictions.texts import LabelledRow
-from trueplumb.predictions.unlabelled import LINE, sheet_of
 from trueplumb.questions import Example, Request
 from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument

@@ -14,8 +14,8 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.tally import Tally
 from trueplumb.models.lineup import Lineup
 from trueplumb.predictions.rows import Predictions
+from trueplumb.predictions.sheets import LINE
 from trueplumb.predictions.texts import LabelledRow
-from trueplumb.predictions.unlabelled import LINE
 from trueplumb.questions import Answer, ProbabilityKind, Request
 
 QUESTION_NAME = "label"

@@ -18,8 +18,8 @@ from trueplumb.predictions.question_file import QuestionFile
 from trueplumb.predictions.reader import read_predictions
 from trueplumb.predictions.roles import find_roles, without_ignored
 from trueplumb.predictions.rows import Predictions, as_parquet, distinct
+from trueplumb.predictions.sheets import LINE
 from trueplumb.predictions.texts import LabelledRow, read_labelled, text_and_gold
-from trueplumb.predictions.unlabelled import LINE
 from trueplumb.stats.arrays import Ints
 
 _MOST_SHEET_ROWS = 20_000

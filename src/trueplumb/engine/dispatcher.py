@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueplumb.engine.context import Context, Reply
-from trueplumb.engine.health import Attempts, Health
 from trueplumb.engine.money.consent import allows
 from trueplumb.engine.money.costs import Tariff
+from trueplumb.engine.retries import Attempts, Health
 from trueplumb.engine.statuses import ID_HEADERS, Judged, Posted, judge
 from trueplumb.engine.workers import Result
 from trueplumb.errors import ModelUnavailableError, StoppedError

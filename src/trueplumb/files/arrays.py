@@ -13,12 +13,11 @@ import numpy as np
 import polars as pl
 
 from trueplumb.errors import InputError
-from trueplumb.files import limits
+from trueplumb.files import limits, names
 from trueplumb.files.column import Column, name_key, widened
 from trueplumb.files.file import File
 from trueplumb.files.table import Table
 from trueplumb.phrases import quoted
-from trueplumb.predictions import names
 
 # What zipfile and NumPy raise on damaged bytes. NumPy parses an array's header as Python.
 DAMAGE = (

@@ -15,7 +15,7 @@ import polars as pl
 
 from trueplumb.errors import InputError
 from trueplumb.files.json_values import load_json
-from trueplumb.predictions.labels import MISSING_WORDS, label_key, tidy
+from trueplumb.files.labels import MISSING_WORDS, label_key, tidy
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
 Shape = Literal["empty", "number", "text", "number_list", "text_list", "number_map", "map"]

@@ -11,12 +11,11 @@ import numpy as np
 import polars as pl
 
 from trueplumb.errors import InputError
-from trueplumb.files import limits
+from trueplumb.files import limits, names
 from trueplumb.files.column import Column, as_number, name_key
+from trueplumb.files.labels import MISSING_WORDS, label_key, truth
 from trueplumb.files.table import SetAside, Table
 from trueplumb.phrases import counted
-from trueplumb.predictions import names
-from trueplumb.predictions.labels import MISSING_WORDS, label_key, truth
 
 _HEAD_ROWS = 1_000
 _TITLE_ROWS = 30

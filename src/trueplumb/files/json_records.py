@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from trueplumb.errors import InputError
-from trueplumb.files import limits
+from trueplumb.files import limits, names
 from trueplumb.files.column import Column, name_key
 from trueplumb.files.file import File
 from trueplumb.files.json_values import JsonError, load_json
 from trueplumb.files.table import SetAside, Table
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions import names
 
 Value = tuple[int, Any] | SetAside
 Record = tuple[int, dict[str, Any]] | SetAside

@@ -9,13 +9,12 @@ from itertools import islice
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from trueplumb.errors import InputError
-from trueplumb.files import limits
+from trueplumb.files import limits, names
 from trueplumb.files.arrays import DAMAGE
 from trueplumb.files.column import name_key
 from trueplumb.files.file import OLD_EXCEL, ZIP, File
 from trueplumb.files.header import Grid, Row
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions import names
 from trueplumb.spelling import named
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')

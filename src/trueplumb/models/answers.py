@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from trueplumb.files.labels import Options
 from trueplumb.models.protocol import Answers
 from trueplumb.phrases import quoted, shortened
-from trueplumb.predictions.labels import Options
 from trueplumb.questions import Answer, Failure, Question, Request
 from trueplumb.stats.calibration.rounding import sums_to_one
 

@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from trueplumb.errors import UsageError
+from trueplumb.files import names
 from trueplumb.files.column import Column
+from trueplumb.files.labels import in_order, label_key, rightness
 from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.declarations import declared_types, identifier, unique_columns
 from trueplumb.predictions.groups import Grouping, groups_of
 from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.labels import in_order, label_key, rightness
 from trueplumb.predictions.roles import find_roles, relabelled, words
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
 from trueplumb.stats.arrays import Ints

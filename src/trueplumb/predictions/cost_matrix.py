@@ -9,14 +9,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError
+from trueplumb.files import names
 from trueplumb.files.column import as_number, name_key
 from trueplumb.files.documents import parse_document
 from trueplumb.files.file import read_file
 from trueplumb.files.header import Row
+from trueplumb.files.labels import Options, tidy
 from trueplumb.files.reader import read_grid
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions import names
-from trueplumb.predictions.labels import Options, tidy
 from trueplumb.stats.arrays import Floats
 
 _DECISION_WORDS = names.PREDICTED_WORDS | {"decision", "decided", "answer", "action"}

@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 
+from trueplumb.files import names
 from trueplumb.files.column import Column, name_key
 from trueplumb.files.table import Sieve, Table
 from trueplumb.phrases import quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.roles import holds_labels, share_of, words
 from trueplumb.predictions.rows import UNKNOWN, constant
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES

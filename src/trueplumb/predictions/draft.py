@@ -7,12 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from trueplumb.files import names
 from trueplumb.files.column import Column, as_number
-from trueplumb.files.table import Reading, SetAside, Sieve, Table
-from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions import names
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.labels import (
+from trueplumb.files.labels import (
     MISSING_WORDS,
     Options,
     all_yes_or_no,
@@ -21,6 +18,9 @@ from trueplumb.predictions.labels import (
     rightness,
     truth,
 )
+from trueplumb.files.table import Reading, SetAside, Sieve, Table
+from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.roles import IGNORED, Roles, says_missing, says_wrong, without_ignored
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES, QuestionType

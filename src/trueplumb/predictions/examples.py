@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from trueplumb.errors import InputError
+from trueplumb.files.labels import Options
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading
 from trueplumb.phrases import counted, listed
 from trueplumb.predictions.hints import Hints, LabelOptions
-from trueplumb.predictions.labels import Options
 from trueplumb.predictions.question_file import QuestionFile
 from trueplumb.predictions.texts import LabelledRow, read_labelled, state_key
 from trueplumb.spelling import named

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from trueplumb.files import names
 from trueplumb.files.column import Column
+from trueplumb.files.labels import MISSING_WORDS
 from trueplumb.files.table import Table
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions import names
-from trueplumb.predictions.labels import MISSING_WORDS
 from trueplumb.predictions.roles import holds_labels
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints

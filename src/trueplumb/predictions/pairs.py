@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from trueplumb.errors import InputError
+from trueplumb.files.labels import label_key, truth
 from trueplumb.files.table import Reading
 from trueplumb.phrases import counted, quoted
 from trueplumb.predictions.context import ID, KEY
-from trueplumb.predictions.labels import label_key, truth
 from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.spelling import named

@@ -8,9 +8,9 @@ from trueplumb.errors import InputError
 from trueplumb.files import limits
 from trueplumb.files.column import name_key
 from trueplumb.files.documents import read_document
+from trueplumb.files.labels import Options, tidy
 from trueplumb.phrases import quoted
 from trueplumb.predictions.declarations import TYPE_CODES
-from trueplumb.predictions.labels import Options, tidy
 from trueplumb.questions import QUESTION_TYPES, Question, QuestionType
 
 _OPTION_KEYS = ("options", "criteria", "labels", "label_descriptions")

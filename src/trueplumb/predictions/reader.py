@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from trueplumb.errors import InputError
+from trueplumb.files import names
 from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.phrases import quoted
-from trueplumb.predictions import layouts, names
+from trueplumb.predictions import layouts
 from trueplumb.predictions.declarations import declared_kinds, declared_types, require_unweighted
 from trueplumb.predictions.draft import Draft, reading_of
 from trueplumb.predictions.hints import Hints

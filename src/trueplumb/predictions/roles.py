@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from trueplumb.errors import InputError
+from trueplumb.files import names
 from trueplumb.files.column import Column, as_number, name_key
+from trueplumb.files.labels import SURELY_MISSING, all_yes_or_no, label_key, rightness, truth
 from trueplumb.files.table import Table
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.labels import SURELY_MISSING, all_yes_or_no, label_key, rightness, truth
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 import numpy as np
 
 from trueplumb.errors import InputError
+from trueplumb.files import names
 from trueplumb.files.column import Column, as_number, name_key
+from trueplumb.files.labels import Options, all_yes_or_no
 from trueplumb.files.table import Table
-from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.labels import Options, all_yes_or_no
 from trueplumb.predictions.roles import find_roles, holds_labels, words
 from trueplumb.predictions.texts import text_and_gold
 

@@ -10,11 +10,18 @@ import numpy as np
 import polars as pl
 from pydantic import JsonValue
 
-from trueplumb.files import limits
+from trueplumb.files import limits, names
 from trueplumb.files.column import Column
+from trueplumb.files.labels import (
+    MISSING_WORDS,
+    SURELY_MISSING,
+    Options,
+    in_order,
+    label_key,
+    truth,
+)
 from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.declarations import declared_types
 from trueplumb.predictions.draft import (
     Draft,
@@ -24,14 +31,6 @@ from trueplumb.predictions.draft import (
     require_known_order,
 )
 from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.labels import (
-    MISSING_WORDS,
-    SURELY_MISSING,
-    Options,
-    in_order,
-    label_key,
-    truth,
-)
 from trueplumb.predictions.question_file import QuestionError, QuestionFile, build_question
 from trueplumb.predictions.roles import Roles, find_roles, no_gold, relabelled
 from trueplumb.predictions.rows import UNKNOWN

@@ -8,12 +8,12 @@ from trueplumb.calibration.analysis.goals import Asks
 from trueplumb.calibration.findings import CascadeDetails, Cost, CostsDetails, Priced, Rule
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
+from trueplumb.files.labels import Options
 from trueplumb.metrics.findings import COST_PER
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import listed
 from trueplumb.predictions.context import SECOND_ANSWER, SECOND_RIGHT
 from trueplumb.predictions.cost_matrix import CostMatrix
-from trueplumb.predictions.labels import Options
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample

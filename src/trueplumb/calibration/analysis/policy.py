@@ -17,9 +17,9 @@ from trueplumb.calibration.findings import (
 )
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
+from trueplumb.files.labels import Options
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions.labels import Options
 from trueplumb.spelling import named
 from trueplumb.stats.calibration.scores import SMALLEST
 from trueplumb.stats.recalibration import maps

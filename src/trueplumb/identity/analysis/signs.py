@@ -17,8 +17,8 @@ from trueplumb.identity.scores.arrays import Arrays, Contrast, References, Respo
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats import mixture
 from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stats.mixture import Sample
-from trueplumb.stats.recalibration.logistic import log_odds_line
 
 Name = Literal["candidates", "repeats", "unlike"]
 PART_OF_FAR: dict[Name, float] = {"candidates": 0.6, "repeats": 0.2, "unlike": 0.2}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import InputError
+from trueplumb.files import names
 from trueplumb.files.column import name_key
 from trueplumb.files.records import Records, read_records
 from trueplumb.files.table import SetAside
@@ -15,7 +16,6 @@ from trueplumb.identity.archives.rows import Origin, Row, Source, as_in_file_nam
 from trueplumb.identity.archives.sidecars import find_sidecar, task_and_route
 from trueplumb.identity.options import Reading
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions import names
 from trueplumb.spelling import named, spelled_for
 
 # The options that name a column.

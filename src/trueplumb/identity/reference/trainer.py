@@ -30,7 +30,7 @@ from trueplumb.identity.text.templates import Templates
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted
 from trueplumb.stats.arrays import Floats, Ints
-from trueplumb.stats.recalibration.logistic import log_odds_line
+from trueplumb.stats.logistic import log_odds_line
 
 _FOLDS, _MOST_ROWS, _KEPT_TEXTS = 10, 12_000, 1_500
 

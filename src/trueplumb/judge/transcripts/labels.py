@@ -17,7 +17,7 @@ from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.transcripts.conversation import CALL, RESULT, Conversation
 from trueplumb.judge.transcripts.records import ID, MODEL, Row, Rows, keyed, name_in
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.unlabelled import sheet_of
+from trueplumb.predictions.sheets import sheet_of
 from trueplumb.spelling import named
 
 LABELS_FILE = "labels.json"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from trueplumb.files import names
 from trueplumb.files.column import Column
+from trueplumb.files.labels import Options
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.draft import Draft, classes_of, require_known_order
-from trueplumb.predictions.labels import Options
 from trueplumb.predictions.probabilities.lone_number import LoneNumber, lone_columns
 from trueplumb.predictions.probabilities.source import Source
 from trueplumb.predictions.roles import says_missing, says_wrong, words

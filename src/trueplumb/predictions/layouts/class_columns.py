@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from trueplumb.files import names
 from trueplumb.files.column import Column, name_key
+from trueplumb.files.labels import Options, tidy
 from trueplumb.phrases import quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.labels import Options, tidy
 from trueplumb.predictions.probabilities.distributions import rows_of, to_probabilities
 from trueplumb.predictions.probabilities.matrix import Matrix
 from trueplumb.predictions.probabilities.source import (

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueplumb.files import names
 from trueplumb.files.column import Column
 from trueplumb.files.table import SetAside, Table
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.probabilities.source import add_up_to_one
 from trueplumb.predictions.roles import words

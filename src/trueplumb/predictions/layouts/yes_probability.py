@@ -5,9 +5,9 @@ import difflib
 import numpy as np
 
 from trueplumb.files.column import Column
+from trueplumb.files.labels import MISSING_WORDS, Options, label_key, rightness, tidy, truth
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.labels import MISSING_WORDS, Options, label_key, rightness, tidy, truth
 from trueplumb.predictions.probabilities import rivals
 from trueplumb.predictions.probabilities.lone_number import LoneNumber, lone_columns
 from trueplumb.predictions.probabilities.source import Source

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from trueplumb.files.column import Column
+from trueplumb.files.labels import Options, in_order, label_key, tidy
 from trueplumb.phrases import listed, percent, quoted
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.labels import Options, in_order, label_key, tidy
 from trueplumb.predictions.probabilities.matrix import Matrix, numbered
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints

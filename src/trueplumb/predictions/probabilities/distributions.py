@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from trueplumb.files.column import Column, labelled_numbers
+from trueplumb.files.labels import Options
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.draft import Draft, outside_note
-from trueplumb.predictions.labels import Options
 from trueplumb.predictions.probabilities import class_order, scale
 from trueplumb.predictions.probabilities.matrix import Matrix
 from trueplumb.predictions.roles import says_missing

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from trueplumb.files import names
 from trueplumb.files.column import Column, name_key
+from trueplumb.files.labels import Options, all_yes_or_no, truth
 from trueplumb.phrases import quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.labels import Options, all_yes_or_no, truth
 from trueplumb.predictions.probabilities import scale
 from trueplumb.predictions.probabilities.source import NESTED, Evidence, Search, Source, surest
 from trueplumb.predictions.roles import (

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from trueplumb.files import limits
+from trueplumb.files import limits, names
 from trueplumb.files.column import Column, as_number, labelled_numbers
+from trueplumb.files.labels import tidy
 from trueplumb.phrases import counted, quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.labels import tidy
 from trueplumb.predictions.probabilities.source import Evidence, Search, Source, are_whole, surest
 from trueplumb.predictions.roles import words
 from trueplumb.predictions.rows import constant

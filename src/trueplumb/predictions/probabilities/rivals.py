@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from trueplumb.files import names
 from trueplumb.files.column import Column
+from trueplumb.files.labels import truth
 from trueplumb.phrases import quoted
-from trueplumb.predictions import names
-from trueplumb.predictions.labels import truth
 from trueplumb.predictions.probabilities.lone_number import LoneNumber
 from trueplumb.predictions.roles import holds_labels, words
 from trueplumb.spelling import named

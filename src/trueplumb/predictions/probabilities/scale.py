@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from trueplumb.predictions import names
+from trueplumb.files import names
 from trueplumb.predictions.draft import Draft
 from trueplumb.predictions.probabilities.matrix import Matrix
 from trueplumb.predictions.probabilities.source import Source, shared_words

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from trueplumb.files.labels import Options, label_key, tidy, truth
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.labels import Options, label_key, tidy, truth
 from trueplumb.predictions.probabilities.matrix import Matrix
 
 # How byte-level BPE and SentencePiece write the space before a word.

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, JsonValue, StrictBool
 
 from trueplumb.evidence.formats import require_format
+from trueplumb.files.labels import Options, tidy
 from trueplumb.files.records import Records
 from trueplumb.files.table import Reading, SetAside
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.labels import Options, tidy
 from trueplumb.predictions.question_file import QuestionError, build_question
 from trueplumb.questions import QuestionType
 from trueplumb.stress.inputs.records import checked, has_keys, set_aside

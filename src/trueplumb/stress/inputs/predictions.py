@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from typing_extensions import TypedDict
 
 from trueplumb.errors import InputError
+from trueplumb.files.labels import Options
 from trueplumb.files.records import Records
 from trueplumb.files.table import Reading
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.labels import Options
 from trueplumb.questions import Question, QuestionType
 from trueplumb.stress.analysis.answers import NONE, Row
 from trueplumb.stress.inputs.records import checked, has_keys, set_aside

@@ -8,7 +8,7 @@ from scipy import special
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.models.prompts import spoken
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.recalibration.logistic import log_odds_line
+from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.study import CHANGE, Results, Sheet, Study, means
 from trueplumb.stress.findings import DecompositionDetails, RangeDetails

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from trueplumb.errors import InputError
+from trueplumb.files import names
 from trueplumb.files.column import Column
+from trueplumb.files.labels import Options
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import SetAside, Table
 from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions import names
 from trueplumb.predictions.declarations import identifier, require_unweighted, unique_columns
 from trueplumb.predictions.hints import Hints, LabelOptions
-from trueplumb.predictions.labels import Options
 from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled, without_ignored
 from trueplumb.spelling import named
 
