@@ -9,16 +9,22 @@ SOURCE, TESTS = Path(trueplumb.__file__).parent, Path(__file__).parent
 MOST_FILES = 20
 
 
+def reads_by_key(node):
+    match node:
+        case ast.Subscript(value=ast.Attribute(attr="details", value=owner)):
+            # A model's card has details too.
+            return ast.unparse(owner) != "self"
+        case ast.Attribute(value=ast.Attribute(attr="details"), attr="get" | "items" | "keys"):
+            return True
+    return False
+
+
 def test_no_source_reads_a_findings_details_by_key():
-    readers = {
-        path.relative_to(SOURCE).as_posix()
-        for path in SOURCE.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.Subscript | ast.Attribute)
-        and isinstance(node.value, ast.Attribute)
-        and node.value.attr == "details"
-    }
-    assert readers == set()
+    def reads(code):
+        return any(map(reads_by_key, ast.walk(ast.parse(code))))
+
+    assert all(map(reads, ["finding.details['n']", "found[0].details.get('n')"]))
+    assert [path for path in SOURCE.rglob("*.py") if reads(path.read_bytes())] == []
 
 
 def test_no_folder_holds_too_many_files():

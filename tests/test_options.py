@@ -26,6 +26,13 @@ OF_THE_COMMAND = {
 }
 # A page is given no address, device or path of the server's machine, and previews for a dry run.
 NOT_ON_THE_PAGE = {"base_url", "device", "cluster", "dry_run"}
+PATHS = {
+    "identity": {"sidecars"},
+    "judge": {"thresholds"},
+    "refactor": {"files", "git", "python", "tests", "sandbox"},
+}
+# The library's `labels` is a column or a file, and its reference is the first argument of `score`.
+TAKEN_OTHERWISE = {"stress": {"labels"}, "identity": {"against"}}
 
 
 @pytest.mark.parametrize("name", registry.PACKAGES)
@@ -39,12 +46,10 @@ def test_every_front_end_offers_the_same_options(name):
     keywords = inspect.signature(getattr(package, "measure", None) or package.score).parameters
     fields = {own["name"] for own in form_of(name)["options"]}
     named_only = {own for own in flags if not defined[own].option.argument}
-    assert {defined[own].name_in("library") for own in named_only} <= keywords.keys()
+    lacking = {own for own in named_only if defined[own].name_in("library") not in keywords}
+    assert lacking == TAKEN_OTHERWISE.get(name, set())
     lacking = {own for own in flags - NOT_ON_THE_PAGE if defined[own].name_in("page") not in fields}
     assert lacking == PATHS.get(name, set())
-
-
-PATHS = {"refactor": {"files", "git", "python", "tests", "sandbox"}, "identity": {"sidecars"}}
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from trueplumb.runs.page import Preview
 )
 def test_a_preview_reads_the_file_and_saves_nothing(write, tmp_path, content, model, roles):
     file, found = write("rows.csv", content), Preview()
-    PAGE.preview(INSTRUMENT, CalibrationOptions(file=file, model=model, results=tmp_path), found)
+    options = CalibrationOptions(file=file, model=model, results=tmp_path, dry_run=True)
+    PAGE.preview(INSTRUMENT, options, found)
     assert (found.roles, found.asks, len(found.estimates)) == (roles, bool(model), int(bool(model)))
     assert list(tmp_path.iterdir()) == [file]

@@ -319,8 +319,8 @@ def test_one_archive_against_one_other_has_one_share(site, tab):
 def test_an_order_with_a_part_that_would_be_ignored_is_refused(site):
     file, health = site.upload("t.csv", tickets(9)), site.http.get("/api/health").json()
     for order, said in (
-        ({"instrument": "stress", "task": next(iter(health["tasks"]))}, "not both"),
-        ({"instrument": "judge", "pack": "nothing", "checks": file}, "Choose the checks"),
+        ({"instrument": "stress", "task": next(iter(health["tasks"]))}, "one task or one file"),
+        ({"instrument": "judge", "pack": "nothing", "checks": file}, "give one of"),
         ({"instrument": "calibration", "labels": file, "gold": "nothing"}, "no column"),
     ):
         assert said in site.http.post("/api/page/preview", json=order | {"file": file}).text

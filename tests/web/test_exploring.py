@@ -86,7 +86,7 @@ def test_the_scrubber_gives_the_state_of_a_pure_reducer(recorded, tab):
     expect(stat(page, "Answers")).not_to_have_text(f"{answers:,}")
     assert (
         page.evaluate("""async () => {
-        const {NOTHING, reduce} = await import("./reducer.js");
+        const {NOTHING, reduce} = await import("./run/reducer.js");
         const frozen = (value) => (Object.values(value ?? {}).forEach((own) => typeof own === "object" && frozen(own)), Object.freeze(value));
         const text = await (await fetch(`api${location.hash.slice(1)}/events`)).text();
         const events = text.match(/^data: .*/gm).slice(0, 300).map((line) => frozen(JSON.parse(line.slice(6))));

@@ -94,11 +94,11 @@ def _drawn(layer: Layer, x: Scale, y: Scale, top: float, bottom: float) -> Itera
 
     match layer:
         case Band():
-            low, high = points(layer.x, layer.low), points(layer.x, layer.high)
-            yield _shape([*low, *high[::-1]], _BAND)
+            below, above = points(layer.x, layer.low), points(layer.x, layer.high)
+            yield _shape([*below, *above[::-1]], _BAND)
             if len(layer.x) <= _FEW_POINTS:
                 yield from (
-                    _line(post, _COLOURS["soft"], 3) for post in zip(low, high, strict=True)
+                    _line(post, _COLOURS["soft"], 3) for post in zip(below, above, strict=True)
                 )
         case Reference():
             yield _stroke(points(layer.x, layer.y), "plain")

@@ -1,9 +1,9 @@
 // The form of the refactor instrument: two versions of some code.
 
 import { fill, h, labelled } from "../../dom.js";
-import { fieldsOf } from "../../fields.js";
-import { grid, valuesOf } from "../../form.js";
-import { sideBy } from "../../pairs.js";
+import { fieldsOf } from "../../start/fields.js";
+import { grid, valuesOf } from "../../start/form.js";
+import { sideBy } from "../../start/pairs.js";
 import { startingForm } from "../../starter.js";
 
 const EXAMPLES = ["def half(n: int) -> int:\n    return n // 2", "def half(n: int) -> int:\n    return int(n / 2)"];

@@ -4,9 +4,9 @@ import { get, signIn } from "./api.js";
 import { compareView } from "./compare.js";
 import { errorBox, fill, h, labelled, pressing } from "./dom.js";
 import { INSTRUMENTS, loadInstruments } from "./instruments.js";
-import { runView } from "./run.js";
+import { runView } from "./run/run.js";
 import { runsView } from "./runs.js";
-import { startView } from "./start.js";
+import { startView } from "./start/start.js";
 import { counted } from "./words.js";
 
 const HEALTH_EVERY_MS = 15_000;

@@ -1,11 +1,11 @@
 // The first view: a form for each instrument, and the demos.
 
-import { get, runLink } from "./api.js";
-import { fill, h } from "./dom.js";
+import { get, runLink } from "../api.js";
+import { fill, h } from "../dom.js";
 import { fileForm } from "./form.js";
-import { INSTRUMENTS } from "./instruments.js";
-import { starter } from "./starter.js";
-import { capital } from "./words.js";
+import { INSTRUMENTS } from "../instruments.js";
+import { starter } from "../starter.js";
+import { capital } from "../words.js";
 
 // Forms are kept, so that what was dropped or typed outlasts a look at another view.
 const forms = {};

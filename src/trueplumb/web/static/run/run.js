@@ -1,14 +1,14 @@
 // One run: live while it goes, and then its verdicts, its explorer, its replay and its files.
 
-import { filePath, get, post, runPath, signed, view } from "./api.js";
-import { errorBox, fill, folded, h, loading, pressing, section } from "./dom.js";
-import { consentFields } from "./form.js";
-import { INSTRUMENTS } from "./instruments.js";
-import { statusOf } from "./runs.js";
-import { doubts, sections } from "./sections.js";
-import { startingForm } from "./starter.js";
+import { filePath, get, post, runPath, signed, view } from "../api.js";
+import { errorBox, fill, folded, h, loading, pressing, section } from "../dom.js";
+import { consentFields } from "../start/form.js";
+import { INSTRUMENTS } from "../instruments.js";
+import { statusOf } from "../runs.js";
+import { doubts, sections } from "../sections.js";
+import { startingForm } from "../starter.js";
 import { watchView } from "./watch.js";
-import { bytes, capital, when } from "./words.js";
+import { bytes, capital, when } from "../words.js";
 
 const STOPPED = {
   unfinished: "This run stopped before its end. Every answer so far is kept, and none is asked twice.",

@@ -1,6 +1,6 @@
 // A run's events as they arrive, and its state after any number of them.
 
-import { get, kept, runPath, signed } from "./api.js";
+import { get, kept, runPath, signed } from "../api.js";
 import { NOTHING, reduce } from "./reducer.js";
 
 const SNAPSHOT_EVERY = 500;

@@ -1,8 +1,8 @@
 // A field for each option, from its definition. A field is an element, and the value that it stands for.
 
-import { upload } from "./api.js";
-import { errorBox, fill, h, labelled, newId, option, showError } from "./dom.js";
-import { numberIn } from "./starter.js";
+import { upload } from "../api.js";
+import { errorBox, fill, h, labelled, newId, option, showError } from "../dom.js";
+import { numberIn } from "../starter.js";
 
 // How the options that instruments share are shown.
 const USUAL = {

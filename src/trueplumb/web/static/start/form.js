@@ -10,12 +10,12 @@
 //   lacking   how the server's message for that starts, which is then not shown too
 //   styles    for each option, what fields.js is to know besides its definition
 
-import { post, upload } from "./api.js";
-import { errorBox, fill, h, labelled, prose, showError } from "./dom.js";
+import { post, upload } from "../api.js";
+import { errorBox, fill, h, labelled, prose, showError } from "../dom.js";
 import { fieldsOf } from "./fields.js";
 import { labelsLast } from "./pairs.js";
-import { numberIn, startingForm } from "./starter.js";
-import { count, counted } from "./words.js";
+import { numberIn, startingForm } from "../starter.js";
+import { count, counted } from "../words.js";
 
 const PAUSE_MS = 250;
 // The drop zone and the consent stand for these.

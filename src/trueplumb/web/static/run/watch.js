@@ -1,9 +1,9 @@
 // A run as it goes, or went: the state after some of its events, and the scrubber that picks them.
 
-import { errorBox, fill, h, stat, table, verdict } from "./dom.js";
-import { plot } from "./plot.js";
+import { errorBox, fill, h, stat, table, verdict } from "../dom.js";
+import { plot } from "../plot.js";
 import { Timeline } from "./timeline.js";
-import { ORDER, count, counted, dollars, figure, shortened } from "./words.js";
+import { ORDER, count, counted, dollars, figure, shortened } from "../words.js";
 
 const DRAW_EVERY_MS = 80;
 const [REPLAY_MS, LONGEST_STEP_MS] = [9000, 700];
