@@ -33,6 +33,6 @@ def told(error: TrueplumbError | OSError | MemoryError) -> str:
         return "There is not enough memory for this input. Measure a sample of its rows."
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
-        mend = "Make room" if error.errno == errno.ENOSPC else "Mend that"
-        return f"{where}{error.strerror}. {mend}, and run the command again."
+        remedy = "Make room" if error.errno == errno.ENOSPC else "Fix that"
+        return f"{where}{error.strerror}. {remedy}, and run the command again."
     return str(error)

@@ -147,9 +147,9 @@ def _plot(plot: Plot) -> str:
     ]
     if plot.y_range is not None:
         low, high = sorted(plot.y_range)
-        options.append(
-            f"ymin={low:.5f}, ymax={high:.5f}" + ", y dir=reverse" * (low != plot.y_range[0])
-        )
+        options.append(f"ymin={low:.5f}, ymax={high:.5f}")
+        if low != plot.y_range[0]:
+            options.append("y dir=reverse")
     for axis, names in (("x", plot.x_ticks), ("y", plot.y_ticks)):
         if names:
             labels = ",".join(f"{{{_text(name)}}}" for name in names)

@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from trueplumb.runs.instrument import Instrument
 
 # What to do after the errors that resuming would not get past.
-_MENDS: dict[type[Exception], str] = {
-    MisreadError: " Once that is mended, run the command again.",
+_REMEDIES: dict[type[Exception], str] = {
+    MisreadError: " Once that is fixed, run the command again.",
     ChangedError: "",
 }
 _HEED_SECONDS = 0.1
@@ -206,7 +206,7 @@ class _Run:
         kept = any(finding.value for finding in answered)
         go_on = how_to_resume(bundle, kept=kept)
         if error is not None:
-            outcome.error, outcome.stopped = error, f"{error}{_MENDS.get(type(error), go_on)}"
+            outcome.error, outcome.stopped = error, f"{error}{_REMEDIES.get(type(error), go_on)}"
         elif answered and not kept:
             causes = " ".join(note for own in answered for note in Captions.of(own).notes)
             outcome.stopped = causes + go_on if causes and lacks_answers(findings) else causes
@@ -269,5 +269,5 @@ def how_to_resume(bundle: Bundle | None, *, kept: bool = True) -> str:
     """Return the sentence that tells how to go on with a run, after a space."""
     if bundle is None:
         return ""
-    safe = " Every answer so far is kept." * kept
+    safe = " Every answer so far is kept." if kept else ""
     return f"{safe} Go on with: trueplumb resume {bundle.in_shell}"
