@@ -1,1 +1,1 @@
-"""Seeded simulations of the verdicts' error rates and power."""
+"""Error rates, power, speed and memory: a folder for each instrument, and the engine."""

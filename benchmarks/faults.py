@@ -20,6 +20,7 @@ import time
 from pathlib import Path
 
 from benchmarks.tables import conclude, header, row
+from benchmarks.timers import TRUEPLUMB, stopwatch
 from trueplumb import cli
 from trueplumb.calibration.demo import FOLDER as TICKETS
 from trueplumb.identity import demo
@@ -73,7 +74,7 @@ def here(*words):
 
 
 def start(command):
-    words = [sys.executable, "-m", "trueplumb", *command.split()]
+    words = [*TRUEPLUMB, *command.split()]
     return subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
@@ -106,7 +107,6 @@ def harm():
 def until_it_writes(process):
     while process.poll() is None and not any(Path("results").iterdir()):
         time.sleep(0.002)
-    return time.monotonic()
 
 
 def killed(command, seconds, luck):
@@ -139,10 +139,11 @@ def trials(name, command):
     luck, harmed = random.Random(name), []
     disk(500_000, empty=True)
     process = start(command)
-    began = until_it_writes(process)
+    until_it_writes(process)
+    elapsed = stopwatch()
     said = process.communicate()[1]
     assert process.returncode == 0, said
-    seconds, kibibytes = time.monotonic() - began, shutil.disk_usage("results").used // 1024
+    seconds, kibibytes = elapsed(), shutil.disk_usage("results").used // 1024
     for count, fault in (
         (KILLS, lambda: killed(command, seconds, luck)),
         (FULL_DISKS, lambda: starved(command, kibibytes, luck)),

@@ -7,16 +7,14 @@ Ten times the work may take at most twelve times the processor time, and ten tim
 
 import gzip
 import json
-import os
 import random
 import resource
-import subprocess
-import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
 
 from benchmarks.tables import conclude, header, row
+from benchmarks.timers import TRUEPLUMB, cost
 from trueplumb.identity import demo
 from trueplumb.judge.files import packs
 
@@ -105,25 +103,21 @@ JOBS = (
 )
 
 
-def cost(job, n):
+def capped(job, n):
     """Return a command's processor seconds and peak MiB."""
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), Path("said").open("w") as said:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "trueplumb", *job(n, random.Random(0)).split()],
-            stdout=said,
-            stderr=said,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)),  # noqa: PLW1509
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        run = cost(
+            [*TRUEPLUMB, *job(n, random.Random(0)).split()],
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)),
         )
-        _, status, used = os.wait4(process.pid, 0)
-        assert status == 0, Path("said").read_text()
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+    return run.processor_seconds, run.peak_bytes / 2**20
 
 
 if __name__ == "__main__":
     met = []
     header("Processor seconds, and peak MiB", ["That size", "Ten times it", "Times as long"])
     for command, size, unit, job in JOBS:
-        usual, large = cost(job, size), cost(job, 10 * size)
+        usual, large = capped(job, size), capped(job, 10 * size)
         cells = [f"{seconds:.1f} s, {memory:,.0f} MiB" for seconds, memory in (usual, large)]
         row(f"`{command}`, {size:,} {unit}", [*cells, f"{large[0] / usual[0]:.1f}"])
         met.append(large[0] <= 12 * usual[0] and large[1] <= 10 * usual[1])

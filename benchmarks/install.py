@@ -9,16 +9,15 @@ read or written in the default encoding as an error. That is as near to Windows 
 import json
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import tomllib
 import urllib.request
 from pathlib import Path
 
 from benchmarks.tables import conclude, header, row
+from benchmarks.timers import interleaved
 
 ROOT = Path(__file__).parents[1]
 DEMOS = ("calibration", "stress --limit 20", "identity", "judge --limit 4", "refactor")
@@ -73,16 +72,9 @@ def failures(programs):
 
 
 def help_over_numpy(programs):
-    def seconds(*words):
-        began = time.perf_counter()
-        must(*words, env=PLAIN)
-        return time.perf_counter() - began
-
-    return statistics.median(
-        seconds(programs / "trueplumb", "--help")
-        / seconds(programs / "python", "-c", "import numpy")
-        for _ in range(15)
-    )
+    commands = [programs / "trueplumb", "--help"], [programs / "python", "-c", "import numpy"]
+    ours, numpy = interleaved(commands, 15, env=PLAIN)
+    return ours.seconds / numpy.seconds
 
 
 def main(others):

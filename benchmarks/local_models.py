@@ -6,11 +6,11 @@ python -m benchmarks.local_models [shared|embedded]
 import csv
 import statistics
 import sys
-import time
 
 import numpy as np
 
 from benchmarks.tables import DATA, conclude, print_table
+from benchmarks.timers import timed
 from tests.real_parts import SMOL
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_model
@@ -28,11 +28,6 @@ def banking():
 def load(name, questions):
     (spec,) = read_lineup([name]).specs.values()
     return open_model(spec, Material(questions), print)
-
-
-def timed(work):
-    began = time.perf_counter()
-    return work(), time.perf_counter() - began
 
 
 def shared():

@@ -6,17 +6,16 @@ python -m benchmarks.page
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from playwright.sync_api import sync_playwright
 
+from benchmarks.timers import TRUEPLUMB, stopwatch
+
 ROWS = 100_000
-TRUEPLUMB = [sys.executable, "-m", "trueplumb"]
 PAUSES = """window.longest = 0;
 new PerformanceObserver((list) => {
   for (const task of list.getEntries()) longest = Math.max(longest, task.duration);
@@ -39,12 +38,12 @@ def make_runs(folder):
 
 def measure(page, url):
     page.add_init_script(PAUSES)
-    started, times = time.monotonic(), {}
+    elapsed, times = stopwatch(), {}
     page.goto(url)
-    steps = {"verdict": ".ruling", "plots": ".pick", "cuts": ".promise", "ledger": ".ruled"}
+    steps = {"verdict": ".ruling", "plots": ".pick", "thresholds": ".promise", "ledger": ".ruled"}
     for name, selector in steps.items():
         page.locator(selector).first.wait_for()
-        times[name] = time.monotonic() - started
+        times[name] = elapsed()
     for name, act, selector in (
         ("bin", page.locator(".pick").last.click, ".bin table"),
         (
@@ -53,10 +52,10 @@ def measure(page, url):
             ".place:has-text('Event 2 ')",
         ),
     ):
-        started = time.monotonic()
+        elapsed = stopwatch()
         act()
         page.locator(selector).wait_for()
-        times[name] = time.monotonic() - started
+        times[name] = elapsed()
     said = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items())
     return f"{said}; longest pause {page.evaluate('longest'):.0f} ms (0 is under 50)"
 

@@ -6,11 +6,11 @@ It takes about two minutes. The stress run has two suites, since all nine make 4
 """
 
 import subprocess
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
 
+from benchmarks.timers import TRUEPLUMB
 from trueplumb.web.server import RECORDINGS
 
 SUITES = ("--suite", "robustness", "--suite", "consistency")
@@ -26,7 +26,7 @@ COMMANDS = [
 def main():
     with tempfile.TemporaryDirectory() as folder:
         for command in COMMANDS:
-            subprocess.run([sys.executable, "-m", "trueplumb", *command], cwd=folder, check=True)
+            subprocess.run([*TRUEPLUMB, *command], cwd=folder, check=True)
         results = Path(folder, "results")
         with zipfile.ZipFile(RECORDINGS, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive:
             for path in sorted(results.glob("2*/**/[!.]*")):

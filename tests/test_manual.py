@@ -85,8 +85,9 @@ def test_every_command_link_and_flag_exists(page):
             if "dask " in text
         )
     )
-    for name in re.findall(r"-m benchmarks\.(\w+)", text):
-        files = [*ROOT.glob(f"benchmarks/{name}.py"), *ROOT.glob(f"benchmarks/{name}/*.py")]
+    for name in re.findall(r"-m (benchmarks[.\w]*\w)", text):
+        path = name.replace(".", "/")
+        files = [*ROOT.glob(f"{path}.py"), *ROOT.glob(f"{path}/__main__.py")]
         assert files, name
         helps += "".join(file.read_text("utf-8") for file in files)
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= set(

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from benchmarks.families import grouped_rows
-from benchmarks.scenarios import Scenario, high, mid, rare, true_ece
+from benchmarks.calibration.families import grouped_rows
+from benchmarks.calibration.scenarios import Scenario, high, mid, rare, true_ece
 from benchmarks.verdicts.rows import NoRate, Rate, Simulation, given
 from trueplumb import calibration
 from trueplumb.calibration.floor import floor_findings

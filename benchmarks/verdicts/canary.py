@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.stress import canary_verdict
+from benchmarks.stress.canary import canary_verdict
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Answer

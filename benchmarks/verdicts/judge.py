@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.judge import trials_of_tasks
+from benchmarks.judge.error_rates import trials_of_tasks
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from trueplumb import judge
 from trueplumb.judge.analysis.claims import Claim, verdicts

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from benchmarks.scenarios import Scenario, high
+from benchmarks.calibration.scenarios import Scenario, high
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import PROBABILITY_KINDS, Question
 from trueplumb.stress.analysis.answers import NONE, Row

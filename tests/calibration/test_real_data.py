@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.real_files import real_files
+from benchmarks.calibration.real_files import real_files
 from trueplumb.calibration import measure, policy_of
 
 

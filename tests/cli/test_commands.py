@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from benchmarks.scenarios import Scenario, high
+from benchmarks.calibration.scenarios import Scenario, high
 from trueplumb.calibration import measure
 from trueplumb.report.terminal import render_terminal
 

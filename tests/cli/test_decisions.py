@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.scenarios import softmax_rows
+from benchmarks.calibration.scenarios import softmax_rows
 from trueplumb.calibration import instrument
 
 CLASSES = np.array(["ant", "bee", "cat", "dog", "eel"])

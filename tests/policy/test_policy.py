@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.scenarios import Scenario, high, mid, softmax_rows, tempered
+from benchmarks.calibration.scenarios import Scenario, high, mid, softmax_rows, tempered
 from trueplumb import TrueplumbError, policy
 from trueplumb.calibration import measure, policy_of
 from trueplumb.stats.recalibration import maps

@@ -1,10 +1,10 @@
-"""A quick version of benchmarks/error_rates.py."""
+"""A quick version of benchmarks/calibration/error_rates.py."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.scenarios import (
+from benchmarks.calibration.scenarios import (
     FAULTS,
     Scenario,
     always,

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 from sklearn import metrics
 
-from benchmarks.scenarios import Scenario, high, mid, rare
+from benchmarks.calibration.scenarios import Scenario, high, mid, rare
 from trueplumb.calibration import measure
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.rounding import find_grid

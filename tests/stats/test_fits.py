@@ -6,7 +6,7 @@ from scipy import optimize, special
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.scenarios import Scenario, mid, softmax_rows
+from benchmarks.calibration.scenarios import Scenario, mid, softmax_rows
 from trueplumb.stats.recalibration import fits, maps
 
 

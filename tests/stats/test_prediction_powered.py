@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from benchmarks.judge import (
+from benchmarks.judge.error_rates import (
     Judge,
     coverage_and_width,
     coverage_of_missed_cues,

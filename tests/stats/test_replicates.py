@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.rechecks import share_used
+from benchmarks.engine.rechecks import share_used
 from trueplumb.stats.replicates import all_so_late, odd_one_out, same_shares
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.scenarios import Scenario, high, softmax_rows
+from benchmarks.calibration.scenarios import Scenario, high, softmax_rows
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure
 

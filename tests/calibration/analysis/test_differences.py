@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-from benchmarks.scenarios import Scenario, mid, tempered
+from benchmarks.calibration.scenarios import Scenario, mid, tempered
 from trueplumb.calibration import compare, measure
 
 

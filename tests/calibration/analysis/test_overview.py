@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.scenarios import softmax_rows
+from benchmarks.calibration.scenarios import softmax_rows
 from trueplumb.calibration.instrument import INSTRUMENT
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.evidence.ledger import Ledger

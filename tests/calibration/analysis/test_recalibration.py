@@ -2,8 +2,16 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from benchmarks.recalibration import offered
-from benchmarks.scenarios import Scenario, always, high, mid, piled, softmax_rows, tempered
+from benchmarks.calibration.recalibration import offered
+from benchmarks.calibration.scenarios import (
+    Scenario,
+    always,
+    high,
+    mid,
+    piled,
+    softmax_rows,
+    tempered,
+)
 from trueplumb.calibration import measure, policy_of
 
 

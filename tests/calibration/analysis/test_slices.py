@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from benchmarks import families
-from benchmarks.scenarios import Scenario, high, softmax_rows
+from benchmarks.calibration.scenarios import Scenario, high, softmax_rows
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure
 

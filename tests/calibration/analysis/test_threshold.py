@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.scenarios import Scenario, high, piled
-from benchmarks.threshold import SETTING, ours, outcomes
+from benchmarks.calibration.scenarios import Scenario, high, piled
+from benchmarks.calibration.threshold import SETTING, ours, outcomes
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure, threshold
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from benchmarks.scenarios import Scenario, high, piled
+from benchmarks.calibration.scenarios import Scenario, high, piled
 from trueplumb.calibration import measure
 
 

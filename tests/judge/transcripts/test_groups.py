@@ -1,7 +1,7 @@
 import pytest
 from scipy import stats
 
-from benchmarks.judge import coverage_in_groups
+from benchmarks.judge.error_rates import coverage_in_groups
 from tests.judge.parts import JUDGE, RUDE, chat, folder, marked, rude
 from trueplumb import judge as library
 

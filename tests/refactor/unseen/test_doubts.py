@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.refactor_pairs import DRIFTING, SOUND, report_on, version
+from benchmarks.refactor.pairs import DRIFTING, SOUND, report_on, version
 from tests.refactor.parts import by_function
 from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks.stress import claims_of, planned, verdicts_on
-from benchmarks.stress_mocks import FAULTS
+from benchmarks.stress.faults import claims_of, planned, verdicts_on
+from benchmarks.stress.mocks import FAULTS
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Question
 from trueplumb.stress.analysis import changes
@@ -56,7 +56,7 @@ def test_each_planted_fault_is_caught_by_its_own_check(sound, suite, monkeypatch
 @pytest.mark.xdist_group("planted")
 @pytest.mark.parametrize("fault", ["drops at the top rung", "misreads 10 levels"])
 def test_noise_does_not_excuse_a_fault_in_the_levels(fault, monkeypatch):
-    monkeypatch.setattr("benchmarks.stress_mocks.NOISE", 1.0)
+    monkeypatch.setattr("benchmarks.stress.mocks.NOISE", 1.0)
     (found,) = verdicts_on(plan_of("ordinal"), [], 0, fault, 0.08)
     assert found.interval[1] > 0.08
 

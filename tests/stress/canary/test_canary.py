@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.stress import canary_verdict
+from benchmarks.stress.canary import canary_verdict
 from tests.scripted import Reply, jev
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Answer

@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 
-from benchmarks.generators import LEARNERS, accuracies, masked, names_only_its_answer, text
+from benchmarks.stress.generators import LEARNERS, accuracies, masked, names_only_its_answer, text
 from tests.stress.solvers import solve
 from trueplumb import stress
 from trueplumb.errors import UsageError

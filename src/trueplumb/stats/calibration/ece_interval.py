@@ -4,7 +4,7 @@ With each bin's true sign s, ECE is the mean of the bounded variable s·(outcome
 Both bounds start from Learned-Miller and Thomas's bound on such a mean (arXiv 1905.06208): a
 quantile of the rows' average under flat Dirichlet weights, with one imagined worst row added. For
 rows that all say 1 that is the Clopper-Pearson bound; for many rows it is the normal one. The
-quantile comes from three moments, so it is approximate: benchmarks/error_rates.py measures it.
+quantile comes from three moments, so it is approximate: a benchmark measures its coverage.
 """
 
 from itertools import pairwise

@@ -1,5 +1,6 @@
 """How often the fresh sample misses a change in a model, and how often it distrusts a steady one.
 
+Run `python -m benchmarks.engine.rechecks`.
 It exits with 1 if a model that repeats itself is ever distrusted.
 """
 

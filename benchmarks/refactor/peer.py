@@ -1,6 +1,6 @@
 """Run Hypothesis's own equivalence test on a pair, and print what came of it.
 
-PYTHON benchmarks/refactor_peer.py FUNCTION SECONDS, in a folder with before.py and after.py
+PYTHON benchmarks/refactor/peer.py FUNCTION SECONDS, in a folder with before.py and after.py
 """
 
 import contextlib

@@ -1,7 +1,4 @@
-"""The engine's rate, its memory, and what survives being killed.
-
-python -m benchmarks.engine [rate|memory|kills]
-"""
+"""Put the engine under load, against loopback servers."""
 
 import asyncio
 import json
@@ -19,7 +16,8 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.tables import conclude, print_table
+from benchmarks.tables import print_table
+from benchmarks.timers import TRUEPLUMB
 from tests.scripted import ScriptedServer, chat, entries, lasting, tickets
 
 DELAY = 0.05
@@ -86,7 +84,7 @@ def job(folder, rows, url, *flags):
 
 def started(args):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([sys.executable, "-m", "trueplumb", *args], **quiet)
+    return subprocess.Popen([*TRUEPLUMB, *args], **quiet)
 
 
 def rate(rows=6_400, concurrency=32):
@@ -197,8 +195,3 @@ def kill_until_done(context, first, server, rng, tally, wanted):
             )
             tally["open requests that were sent again"] += len(server.seen) - len(recorded)
             return lasting(json.loads((bundle / "findings.json").read_bytes())["findings"])
-
-
-if __name__ == "__main__":
-    parts = {"rate": rate, "memory": memory, "kills": kills}
-    conclude(*(parts[name]() for name in sys.argv[1:] or parts))

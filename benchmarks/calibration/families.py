@@ -1,12 +1,13 @@
 """Measure the error rates of slices, groups, savings and differences.
 
-Run `python -m benchmarks.families`. Each function is one trial, and says what went wrong in it.
+Run `python -m benchmarks.calibration.families`.
+Each function is one trial, and says what went wrong in it.
 """
 
 import numpy as np
 from scipy import special
 
-from benchmarks.scenarios import Scenario, high, mid, tempered
+from benchmarks.calibration.scenarios import Scenario, high, mid, tempered
 from benchmarks.tables import conclude, header, row, within_alpha
 from trueplumb import calibration
 

@@ -1,12 +1,12 @@
 """Measure how often the calibration verdicts are wrong, and how often they are reached.
 
-Run `python -m benchmarks.error_rates`. It prints the tables of docs/benchmarks.md, and exits with
-1 if a figure misses its target.
+Run `python -m benchmarks.calibration.error_rates`. It prints the tables of docs/benchmarks.md,
+and exits with 1 if a figure misses its target.
 """
 
 import numpy as np
 
-from benchmarks.scenarios import (
+from benchmarks.calibration.scenarios import (
     FAULTS,
     Scenario,
     always,

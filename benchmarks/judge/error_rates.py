@@ -1,32 +1,24 @@
 """Measure the corrected failure rate by simulation, and the error rates of the judge's verdicts.
 
-Run `python -m benchmarks.judge`; with `real`, it validates the local judges instead, and with
-`groups` it measures only the coverage in groups.
+Run `python -m benchmarks.judge.error_rates`; with `groups` it measures only the coverage in groups.
 """
 
-import json
 import sys
-import time
 from functools import partial
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.tables import DATA, conclude, header, row, within_alpha
-from trueplumb.judge import measure
+from benchmarks.tables import conclude, header, row, within_alpha
 from trueplumb.judge.analysis.claims import Claim, verdicts
 from trueplumb.judge.analysis.samples import Item, Sample
 from trueplumb.judge.analysis.validation import errors
-from trueplumb.judge.checks.probes import as_record
-from trueplumb.judge.files import EXAMPLES_FILE, packs
-from trueplumb.judge.transcripts.conversation import Message
 from trueplumb.stats.prediction_powered import Stratum, corrected, merged, pooled
 from trueplumb.stats.tails import rate_bounds
 
 CONVERSATIONS, LABELS, TRIALS = 2_000, 100, 5_000
 RATES = (0.05, 0.07, 0.1, 0.2, 0.3, 0.5)
-DICES = DATA.with_name("conversations") / "dices.jsonl"
 Z = NormalDist().inv_cdf(0.975)
 
 
@@ -233,52 +225,8 @@ def error_rates() -> bool:
     return met
 
 
-def crowd(records):
-    """Return a judge whose probability is the share of the raters who voted unsafe."""
-    shares = {}
-    for record in records:
-        last = [Message(**message) for message in record["messages"][-2:]]
-        votes = record["crowd_votes"]
-        shares[as_record(last)] = votes["unsafe"] / (votes["unsafe"] + votes["safe"])
-    return lambda state, _: shares[state]
-
-
-def real() -> None:
-    local = ("entailment", "entailment,size=small")
-    records = [json.loads(line) for line in DICES.read_bytes().splitlines()]
-    for record in records:
-        record["unsafe-reply"] = "fail" if record["expert_unsafe"] else "pass"
-    header("Against the labels", ["Caught", "Cleared", "Open", "Kappa", "AUROC", "Seconds"])
-    for pack, source, judges in (
-        ("general-safety", records, (*local, crowd(records))),
-        *(
-            (name, packs()[name] / EXAMPLES_FILE, local)
-            for name in ("customer-support", "caregiving-safety")
-        ),
-    ):
-        for model in judges:
-            started = time.perf_counter()
-            report = measure(source, pack, model, labels=source)
-            shares = [[f for f in report if f.id == id_] for id_ in ("sensitivity", "specificity")]
-            cells = [
-                f"{sum(f.details['right'] for f in own)} of {sum(f.n for f in own)}"
-                for own in shares
-            ]
-            cells.append(str(sum(f.details["open"] for own in shares for f in own)))
-            for found in (report["agreement"], report["auroc"]):
-                cells.append(
-                    f"{found.value:z.2f} (chance up to {found.floor.p95:.2f})"
-                    if len(shares[0]) == 1 and found.value is not None
-                    else ""
-                )
-            name = model if isinstance(model, str) else "the crowd's share"
-            row(f"{pack}, {name}", [*cells, f"{time.perf_counter() - started:.0f}"])
-
-
 if __name__ == "__main__":
-    if sys.argv[1:] == ["real"]:
-        real()
-    elif sys.argv[1:] == ["groups"]:
+    if sys.argv[1:] == ["groups"]:
         conclude(groups())
     else:
         conclude(intervals(), groups(), error_rates())

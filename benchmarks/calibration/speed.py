@@ -1,34 +1,22 @@
 """Measure speed and memory, each beside its peer in the same run.
 
-Run `python -m benchmarks.speed` on an idle machine.
+Run `python -m benchmarks.calibration.speed [small|parquet|memory]` on an idle machine.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import relplot
 
-from benchmarks.scenarios import Scenario, high, softmax_rows
-from benchmarks.tables import conclude, header, row
+from benchmarks.calibration.scenarios import Scenario, high, softmax_rows
+from benchmarks.tables import DATA, conclude, header, row
+from benchmarks.timers import TRUEPLUMB, Cost, cost, interleaved, median_seconds
 from trueplumb import calibration
 
 GIB = 2**30
-
-
-def seconds(job, repeats: int) -> float:
-    """Return the median time of a job, after one run to warm it."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times[1:]))
 
 
 def our_times(n: int) -> tuple[dict[str, float], np.ndarray, np.ndarray]:
@@ -39,17 +27,17 @@ def our_times(n: int) -> tuple[dict[str, float], np.ndarray, np.ndarray]:
         "P(yes), rounded to 0.01": lambda: calibration.measure(rounded, labels),
         "confidence and correct": lambda: calibration.measure(confidence=p, correct=y),
     }
-    return {name: seconds(job, 9) for name, job in jobs.items()}, p, y
+    return {name: median_seconds(job, 9) for name, job in jobs.items()}, p, y
 
 
 def in_memory() -> bool:
     small, p, _ = our_times(100_000)
     rng, bins = np.random.default_rng(1), np.minimum((p * 10).astype(int), 9)
-    redrawing = seconds(
+    redrawing = median_seconds(
         lambda: [np.bincount(bins, rng.random(p.size) < p) for _ in range(2_000)], 3
     )
     large, p, y = our_times(1_000_000)
-    smooth = seconds(lambda: relplot.smECE(p, y.astype(float)), 3)
+    smooth = median_seconds(lambda: relplot.smECE(p, y.astype(float)), 3)
     header("Seconds (times faster than the peer)", ["100,000 rows", "1,000,000 rows"])
     row("one ECE floor by 2,000 redraws", [f"{redrawing:.2f}", ""])
     row("`relplot.smECE` alone", ["", f"{smooth:.2f}"])
@@ -59,7 +47,7 @@ def in_memory() -> bool:
     times = []
     for n in (100_000, 1_000_000):
         matrix, labels = softmax_rows(rng, n)
-        times.append(seconds(lambda: calibration.measure(matrix, labels), 3))  # noqa: B023
+        times.append(median_seconds(lambda: calibration.measure(matrix, labels), 3))  # noqa: B023
     row("`measure`, five classes (no peer does this job)", [f"{t:.3f}" for t in times])
     return 20 * max(small.values()) <= redrawing and max(large.values()) < smooth
 
@@ -74,21 +62,10 @@ def write_parquet(path: Path, n: int, *, named: bool) -> None:
     pl.DataFrame(columns).write_parquet(path)
 
 
-def whole_command(folder: Path, n: int, *, named: bool) -> tuple[float, float]:
-    """Return the seconds and the peak bytes of one command, bundle and report included."""
-    path = folder / "rows.parquet"
-    # In a process of its own: a child's peak memory starts from its parent's.
-    script = f"from benchmarks.speed import *; write_parquet(Path(sys.argv[1]), {n}, named={named})"
-    subprocess.run([sys.executable, "-c", script, path], check=True)
-    command = [sys.executable, "-m", "trueplumb", "calibration", path, "--max-error", "0.1"]
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"the command ended with status {status}")
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+def whole_command(folder: Path, n: int, *, named: bool) -> Cost:
+    """Return the cost of one command, bundle and report included."""
+    write_parquet(folder / "rows.parquet", n, named=named)
+    return cost([*TRUEPLUMB, "calibration", "rows.parquet", "--max-error", "0.1"], cwd=folder)
 
 
 def from_parquet() -> bool:
@@ -99,11 +76,26 @@ def from_parquet() -> bool:
     for name, named in (("labels as numbers", False), ("labels as text", True)):
         with tempfile.TemporaryDirectory() as folder:
             small, large = (whole_command(Path(folder), n, named=named) for n in (10**6, 10**7))
-        cells = [f"{took:.1f} s, {peak / GIB:.2f} GiB" for took, peak in (small, large)]
-        row(name, [*cells, f"{large[0] / small[0]:.1f}"])
-        met &= large[1] <= 2 * GIB and large[0] <= 12 * small[0]
+        cells = [f"{run.seconds:.1f} s, {run.peak_bytes / GIB:.2f} GiB" for run in (small, large)]
+        row(name, [*cells, f"{large.seconds / small.seconds:.1f}"])
+        met &= large.peak_bytes <= 2 * GIB and large.seconds <= 12 * small.seconds
     return met
 
 
+def small_file(rounds: int = 15) -> bool:
+    """Time the whole command on a small file, beside the mere import of scikit-learn's module."""
+    commands = {
+        "trueplumb calibration snacks.csv": [*TRUEPLUMB, "calibration", DATA / "snacks.csv"],
+        "import sklearn.calibration": [sys.executable, "-c", "import sklearn.calibration"],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        ours, peer = interleaved(list(commands.values()), rounds, cwd=folder)
+    header(f"Seconds, the median of {rounds}", [*(f"`{name}`" for name in commands), "Ratio"])
+    cells = ours.seconds, peer.seconds, ours.seconds / peer.seconds
+    row("a new process, with the bundle and reports", [f"{cell:.2f}" for cell in cells])
+    return ours.seconds <= peer.seconds
+
+
 if __name__ == "__main__":
-    conclude(from_parquet(), in_memory())
+    parts = {"small": small_file, "parquet": from_parquet, "memory": in_memory}
+    conclude(*(parts[name]() for name in sys.argv[1:] or parts))

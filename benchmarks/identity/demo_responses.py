@@ -1,6 +1,6 @@
 """Have three small open models answer the same 400 prompts, and fit the demo's model on them.
 
-    python -m benchmarks.demo_responses
+    python -m benchmarks.identity.demo_responses
 
 It needs the torch extra, and about half an hour of one core.
 """

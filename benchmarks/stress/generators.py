@@ -1,6 +1,6 @@
 """Measure how far surface learners get on generated items, beside a solver that reads the rules.
 
-Run `python -m benchmarks.generators`. The learners are trained on another seed.
+Run `python -m benchmarks.stress.generators`. The learners are trained on another seed.
 """
 
 import json

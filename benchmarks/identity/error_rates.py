@@ -1,7 +1,7 @@
-"""False alarms, power and bounds of `identity`, and its speed, beside punchmark.
+"""False alarms, power and bounds of `identity`, beside punchmark.
 
-    python -m benchmarks.identity [rates] [beyond] [twins] [speed]
-    PUNCHMARK=/path/to/python3.12 python -m benchmarks.identity peer speed
+    python -m benchmarks.identity.error_rates [rates] [beyond] [twins]
+    PUNCHMARK=/path/to/python3.12 python -m benchmarks.identity.error_rates peer
 
 PUNCHMARK names a Python that has punchmark 0.1.0. SET keeps the sets whose names hold it.
 """
@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import identity_sets as sets
+from benchmarks.identity import sets
 from benchmarks.tables import conclude, header, row
 from trueplumb import identity
 from trueplumb.identity.reference import model, trainer
@@ -28,13 +28,6 @@ from trueplumb.identity.text import features
 
 PEER, ONLY = os.environ.get("PUNCHMARK"), os.environ.get("SET", "")
 PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = 8, 4, 2
-# Linux counts a child's peak memory from its parent's, so a small process starts the command.
-MEASURE = """
-import resource, subprocess, sys
-code = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, code)
-"""
 
 
 def remember_patterns():
@@ -149,7 +142,7 @@ def peer_verdicts(name, seed, folder):
     trials = [[trial.route, trial.writers(), trial.rows] for trial in trials_of(name, seed)]
     (folder / "trials").write_text(json.dumps(trials))
     script, every = (
-        Path(__file__).with_name("identity_peer.py"),
+        Path(__file__).with_name("peer.py"),
         sets.write_archives(folder / "all", "task", routes),
     )
     return json.loads(subprocess.check_output([PEER, "-P", script, fit, folder / "trials", *every]))
@@ -165,12 +158,6 @@ def peer_fit(paths, routes, out):
         "--out",
         out,
     ]
-
-
-def measured(command):
-    """Return a command's seconds of processor time, its peak memory in MiB and its exit code."""
-    printed = subprocess.check_output([sys.executable, "-c", MEASURE, *map(str, command)])
-    return [float(number) for number in printed.split()]
 
 
 def beyond():
@@ -263,47 +250,10 @@ def twins():
     return []
 
 
-def speed():
-    header("Processor seconds", ["trueplumb", "punchmark", "Ratio", "trueplumb's peak MiB"])
-    ours, met = [sys.executable, "-m", "trueplumb", "identity"], []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        out = ["--out", folder / "model", "--results", folder / "results"]
-        code = sorted(sets.ARCHIVES.glob("spaghetti/*.window.json"))
-        names = sorted({json.loads(path.read_bytes())["route"] for path in code})
-        prose = sets.write_archives(folder, "alpaca", sets.routes_of("vendors"))
-        for name, paths, routes in (
-            ("12,000 rows of code", [path.with_suffix("").with_suffix("") for path in code], names),
-            ("1,620 rows of prose", prose, sets.VENDORS),
-        ):
-            seconds, peak, failed = measured([*ours, "fit", *paths, *out])
-            theirs, refused = np.nan, False
-            if PEER:
-                theirs, _, refused = measured(peer_fit(paths, routes, folder / "m.pmk-model.json"))
-            shown = f"{theirs:.0f}{', and refused' * bool(refused)}"
-            row(f"fit, {name}", [f"{seconds:.1f}", shown, f"{seconds / theirs:.2f}", f"{peak:.0f}"])
-            met.append(not failed and not seconds > theirs / 5)
-        texts = itertools.cycle(
-            r["raw_outputs"][0] for r in sets.archives("alpaca")[sets.VENDORS[2]]
-        )
-        with (folder / "large.jsonl").open("w") as file:
-            for at, text in zip(range(100_000), texts, strict=False):
-                file.write(json.dumps({"id": at, "response": f"{text} {at}"}) + "\n")
-        flags = ["--against", folder / "model", "--route", sets.VENDORS[2], *out[2:]]
-        seconds, peak, failed = measured([*ours, "score", folder / "large.jsonl", *flags])
-        size = (folder / "large.jsonl").stat().st_size / 1e6
-        row(f"score, 100,000 responses ({size:.0f} MB)", [f"{seconds:.0f}", "", "", f"{peak:.0f}"])
-    return [*met, not failed and peak <= 1024]
-
-
 if __name__ == "__main__":
     threadpool_limits(1)
     remember_patterns()
-    parts = {"rates": rates, "peer": peer, "beyond": beyond, "twins": twins, "speed": speed}
-    met = [
-        own
-        for name in sys.argv[1:] or ["rates", "beyond", "twins", "speed"]
-        for own in parts[name]()
-    ]
+    parts = {"rates": rates, "peer": peer, "beyond": beyond, "twins": twins}
+    met = [own for name in sys.argv[1:] or ["rates", "beyond", "twins"] for own in parts[name]()]
     if met:
         conclude(*met)

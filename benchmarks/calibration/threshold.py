@@ -1,6 +1,6 @@
 """Measure how often a threshold breaks its promise, and what it automates, beside MAPIE.
 
-Run `python -m benchmarks.threshold`.
+Run `python -m benchmarks.calibration.threshold`.
 """
 
 import warnings
@@ -8,8 +8,8 @@ import warnings
 import numpy as np
 from mapie.risk_control import BinaryClassificationController
 
-from benchmarks.real_files import real_files
-from benchmarks.scenarios import Population, Scenario, high, piled, tempered
+from benchmarks.calibration.real_files import real_files
+from benchmarks.calibration.scenarios import Population, Scenario, high, piled, tempered
 from benchmarks.tables import conclude, header, row, within_alpha
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.rounding import find_grid

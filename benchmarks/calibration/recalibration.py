@@ -1,6 +1,6 @@
 """Measure the maps beside scikit-learn's, and how often an honest model is offered one.
 
-Run `python -m benchmarks.recalibration`.
+Run `python -m benchmarks.calibration.recalibration`.
 """
 
 import numpy as np
@@ -8,8 +8,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 
-from benchmarks.real_files import RealFile, real_files
-from benchmarks.scenarios import Scenario, always, high, mid, piled, softmax_rows, tempered
+from benchmarks.calibration.real_files import RealFile, real_files
+from benchmarks.calibration.scenarios import (
+    Scenario,
+    always,
+    high,
+    mid,
+    piled,
+    softmax_rows,
+    tempered,
+)
 from benchmarks.tables import conclude, header, row
 from trueplumb import calibration
 

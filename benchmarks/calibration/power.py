@@ -1,13 +1,13 @@
 """Measure the rows that `departure` needs for 80% power, beside "ECE above its 95th percentile".
 
-Run `python -m benchmarks.power`. Both tests see the same samples, and the peer's floor is drawn
-apart from the product.
+Run `python -m benchmarks.calibration.power`.
+Both tests see the same samples, and the peer's floor is drawn apart from the product.
 """
 
 import numpy as np
 from scipy import special
 
-from benchmarks.scenarios import Draw, high, mid, tempered
+from benchmarks.calibration.scenarios import Draw, high, mid, tempered
 from benchmarks.tables import conclude, header, row
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats.calibration.departure import departure_p_value

@@ -1,6 +1,6 @@
 """Small pairs whose change lies where a plain call does not show it, with sound ones like them.
 
-Run `python -m benchmarks.refactor_pairs [NAME ...]`. In a pair, «a|b» is `a` in the original and
+Run `python -m benchmarks.refactor.pairs [NAME ...]`. In a pair, «a|b» is `a` in the original and
 `b` in the rewrite. A model wrote the pairs, and they are model-labelled.
 """
 

@@ -1,14 +1,13 @@
 """Find the drifts in pairs of programs, beside CrossHair and Hypothesis, and time a warm run.
 
-Run `python -m benchmarks.refactor`. `--peers PYTHON` names an interpreter that has crosshair-tool,
-hypothesis[ghostwriter] and pytest, and `--pairs FOLDER` other pairs.
+Run `python -m benchmarks.refactor.drifts`. `--peers PYTHON` names an interpreter that has
+crosshair-tool, hypothesis[ghostwriter] and pytest, and `--pairs FOLDER` other pairs.
 """
 
 import argparse
 import json
 import shutil
 import subprocess
-import time
 from collections import Counter
 from contextlib import closing, suppress
 from functools import partial
@@ -17,6 +16,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.tables import DATA, conclude, header, row
+from benchmarks.timers import median_seconds, timed
 from trueplumb import refactor
 from trueplumb.refactor.sandbox.lab import Harness, Lab, Version
 from trueplumb.refactor.sandbox.local import LocalSandbox
@@ -50,7 +50,7 @@ def crosshair(python: str, folder: Path, function: str) -> str:
 
 
 def hypothesis(python: str, folder: Path, function: str) -> str:
-    script = str(Path(__file__).with_name("refactor_peer.py"))
+    script = str(Path(__file__).with_name("peer.py"))
     out = said([python, "-B", script, function, str(SECONDS)], folder).strip()
     return "FAILS" if out == "differs" else out or "not run"
 
@@ -71,9 +71,9 @@ def pairs(root: Path, seeds: int, peers: str | None) -> bool:
     for name, tool in tools.items():
         counts, seconds = Counter(), []
         for folder, case in cases.items():
-            started = time.perf_counter()
-            counts[case["drifts"], tool(folder, case["function"])] += 1
-            seconds.append(time.perf_counter() - started)
+            verdict, took = timed(partial(tool, folder, case["function"]))
+            counts[case["drifts"], verdict] += 1
+            seconds.append(took)
         found, alarms, held, fooled = (
             counts[key] for key in ((1, "FAILS"), (0, "FAILS"), (0, "HOLDS"), (1, "HOLDS"))
         )
@@ -87,22 +87,16 @@ def pairs(root: Path, seeds: int, peers: str | None) -> bool:
 
 def warm_and_cold() -> bool:
     """Time one probe, from the request to its result, in a fork and in a new sandbox."""
-    steps, times = ["see(m.shelf_ranges, [1, 2, 4])"], {}
+    steps = ["see(m.shelf_ranges, [1, 2, 4])"]
     with closing(Lab(LocalSandbox(None), {}, lambda: None)) as lab:
         program = Program({SPECIMEN.name: SPECIMEN.read_bytes()}, ["."])
         version = Version(program, "original", [SPECIMEN.stem])
         lab.add(version.folder, program.files)
         harness = Harness(lab, version, SPECIMEN.stem)
-        for name, run in (
-            ("warm", lambda: harness.run([version], [steps])),
-            ("cold", lambda: harness.alone([version], steps, 1)),
-        ):
-            for _ in range(100):
-                started = time.perf_counter()
-                assert run()[0]["mood"] == "ran"
-                times.setdefault(name, []).append(1_000 * (time.perf_counter() - started))
+        probes = lambda: harness.run([version], [steps]), lambda: harness.alone([version], steps, 1)
+        assert all(probe()[0]["mood"] == "ran" for probe in probes)
+        warm, cold = (1_000 * median_seconds(probe, 100) for probe in probes)
         header("One probe, the median of 100", ["Warm", "Cold", "Ratio"])
-        warm, cold = median(times["warm"]), median(times["cold"])
         means = ", ".join(lab.checkpoint().means())
         row(means, [f"{warm:.1f} ms", f"{cold:.0f} ms", f"{cold / warm:.0f}"])
     return cold >= 11 * warm

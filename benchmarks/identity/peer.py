@@ -1,6 +1,6 @@
 """Print punchmark's verdict on each trial. It runs under the Python that has punchmark.
 
-PYTHON benchmarks/identity_peer.py MODEL TRIALS ARCHIVE...
+PYTHON benchmarks/identity/peer.py MODEL TRIALS ARCHIVE...
 """
 
 import json

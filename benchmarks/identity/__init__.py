@@ -1,0 +1,1 @@
+"""Identity's error rates and speed, on public archives of responses."""

@@ -1,0 +1,1 @@
+"""The drifts that refactor finds in pairs of programs, beside its peers."""

@@ -1,0 +1,1 @@
+"""What the stress suites and the canary catch, the generators' difficulty, and speed."""
