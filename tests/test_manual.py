@@ -14,7 +14,7 @@ from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.converse.scenarios import read_scenarios
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples" / "README.md"])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "examples" / "README.md"])
 
 
 def test_the_librarys_examples_run(tmp_path, monkeypatch):
@@ -29,7 +29,7 @@ def test_the_librarys_examples_run(tmp_path, monkeypatch):
 
 def test_the_manuals_check_and_scenario_are_read(write):
     def example(page):
-        text = (ROOT / "docs" / page).read_text("utf-8")
+        text = (ROOT / "docs" / "judge" / page).read_text("utf-8")
         return [str(write("example.yaml", re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)[0]))]
 
     assert read_checks(example("checks.md"))[0].window == "onwards"
@@ -63,7 +63,7 @@ def test_a_wrong_command_does_not_parse():
         parse(wrong)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_every_command_link_and_flag_exists(page):
     text = page.read_text("utf-8")
     for words in typed_commands(text):
@@ -96,7 +96,7 @@ def test_every_command_link_and_flag_exists(page):
 
 
 def test_the_examples_of_own_models_run(measure_file, write):
-    page = (ROOT / "docs" / "own-models.md").read_text("utf-8")
+    page = (ROOT / "docs" / "models" / "own-models.md").read_text("utf-8")
     code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     file = write("from_the_manual.py", f"{code}\nacme = Acme('large')")
     result = measure_file(
