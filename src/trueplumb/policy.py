@@ -1,4 +1,4 @@
-"""Apply a saved policy in production: mend a probability, and say whether to act on the answer.
+"""Apply a saved policy in production: recalibrate a probability, and say whether to act on it.
 
 This module needs the standard library alone, so it can also be copied into another project.
 
@@ -44,8 +44,8 @@ Probabilities = SupportsFloat | Mapping[Any, SupportsFloat] | Iterable[SupportsF
 class Decision:
     """What a policy makes of one prediction.
 
-    `answer` is the model's own. `probability` is the mended probability of that answer or, for a
-    yes/no question, of yes. `probabilities` holds every option's, if every option's was given.
+    `answer` is the model's own. `probability` is the recalibrated probability of that answer or,
+    for a yes/no question, of yes. `probabilities` holds every option's, if they were all given.
     """
 
     answer: str | None
@@ -55,7 +55,7 @@ class Decision:
 
 
 class Policy:
-    """A map and a cut for each type of question. Get one from `load`."""
+    """A recalibration and a threshold for each type of question. Get one from `load`."""
 
     def __init__(self, content: Any) -> None:
         stated = content.get("format") if isinstance(content, dict) else None
@@ -114,11 +114,11 @@ class Policy:
         else:
             given = _answer(rule, names, stated, answer)
             said, focus = names[given], (1 if rule["type"] == "noul" else given)
-        mended = _mapped(rule, stated, focus, said)
-        confidence = (mended if rule["after_map"] else stated)[given]
+        recalibrated = _recalibrated(rule, stated, focus, said)
+        confidence = (recalibrated if rule["after_map"] else stated)[given]
         act = rule["threshold"] is not None and confidence >= rule["threshold"]
-        whole = None if names is None else dict(zip(names, mended, strict=True))
-        return Decision(said, act, mended[focus], whole)
+        whole = None if names is None else dict(zip(names, recalibrated, strict=True))
+        return Decision(said, act, recalibrated[focus], whole)
 
     def _rule(self, type_: str | None) -> dict[str, Any]:
         rules: list[dict[str, Any]] = self._content["rules"]
@@ -175,7 +175,7 @@ def _checks(rule: dict[str, Any], earlier: list[Any]) -> dict[str, Callable[[Any
             _is_list(names, lambda name: isinstance(name, str))
             and (rule["type"] != "noul" or len(names) == 2)
         ),
-        "threshold": lambda cut: cut is None or (_is_number(cut) and 0 <= cut <= 1),
+        "threshold": lambda level: level is None or (_is_number(level) and 0 <= level <= 1),
         "after_map": lambda flag: isinstance(flag, bool),
         "max_error": lambda limit: limit is None or 0 < limit < 1,
         "alpha": lambda alpha: 0 < alpha < 1,
@@ -303,12 +303,14 @@ def _answer(rule: dict[str, Any], names: list[str], stated: list[float], answer:
     return given
 
 
-def _mapped(rule: dict[str, Any], stated: list[float], focus: int, said: str | None) -> list[float]:
+def _recalibrated(
+    rule: dict[str, Any], stated: list[float], focus: int, said: str | None
+) -> list[float]:
     if not rule["map"]:
         return stated
     if not rule["needs_distribution"] and len(stated) > 2:
-        # The map was fitted on the answer's probability alone; the others share what is left.
-        own = _mapped(rule, [1 - stated[focus], stated[focus]], 1, said)[1]
+        # It was fitted on the answer's probability alone; the others share what is left.
+        own = _recalibrated(rule, [1 - stated[focus], stated[focus]], 1, said)[1]
         others = [0.0 if at == focus else max(p, rule["least"]) for at, p in enumerate(stated)]
         return [own if at == focus else (1 - own) * p / sum(others) for at, p in enumerate(others)]
     log = _normalised([math.log(max(p, rule["least"])) for p in stated])

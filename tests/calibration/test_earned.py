@@ -190,11 +190,11 @@ def test_the_threshold_keeps_its_promise_in_every_slice(measure_file):
     assert [s["automated"] for s in found["details"]["slices"]] == [0, 5_000]
 
 
-def test_no_cut_is_given_where_a_bad_slice_is_as_sure_as_the_rest(measure_file):
+def test_no_threshold_is_given_where_a_bad_slice_is_as_sure_as_the_rest(measure_file):
     rows = ONE_BAD_SLICE.replace("0.83", "0.99")
     found = measure_file(rows, "--max-error=0.05", "--by=language")["threshold"]
     assert (found["verdict"], found["value"]) == ("INCONCLUSIVE", None)
-    assert '"de", the likeliest cut acts on 900 of 900 rows and errs on 150' in found["text"]
+    assert '"de", the likeliest threshold acts on 900 of 900 rows and errs on 150' in found["text"]
 
 
 def test_a_policy_is_checked_in_every_slice(measure_file):
@@ -213,12 +213,12 @@ def test_a_policy_for_slices_is_not_confirmed_without_them(measure_file):
     assert measure_file(later, "--policy=policy.json", "--gate", "--by=language").code == 0
 
 
-def test_a_slice_that_is_too_small_for_any_cut_is_named(measure_file):
+def test_a_slice_that_is_too_small_for_any_threshold_is_named(measure_file):
     found = measure_file(ONE_BAD_SLICE + ",1,0.99\n", "--max-error=0.05", "--by=language")
     assert '"(blank)", 1 row can promise nothing' in found["threshold"]["text"]
 
 
-def test_honest_slices_get_most_of_the_cut_that_all_the_rows_do():
+def test_honest_slices_get_most_of_the_threshold_that_all_the_rows_do():
     rng = np.random.default_rng(0)
     confidence = 0.25 + 0.75 * rng.beta(5, 1.2, 9_000)
     rows = {"confidence": confidence, "correct": rng.random(9_000) < confidence, "max_error": 0.1}

@@ -35,7 +35,7 @@ def saved_run(run, write, tmp_path):
     return tmp_path / "results" / name
 
 
-def test_one_command_gives_a_verdict_a_map_a_cut_and_a_saving(run, save, tmp_path):
+def test_one_command_gives_a_verdict_a_recalibration_a_threshold_and_a_saving(run, save, tmp_path):
     made = run(
         "calibration",
         save("a.csv", frame()),
@@ -48,7 +48,7 @@ def test_one_command_gives_a_verdict_a_map_a_cut_and_a_saving(run, save, tmp_pat
     heads = [line.split()[0] for line in made.out.splitlines() if line[:1].isupper()]
     assert heads[:4] == ["FAILS", "HOLDS", "MAP", "SAVING"]
     assert "Keep it with --save-policy" in run("calibration", "a.csv", "--no-save").words
-    assert "a map (temperature) and the guaranteed cut" in made.err
+    assert "a recalibration (temperature) and the guaranteed threshold" in made.err
     assert (tmp_path / "p.json").stat().st_size < 1_500
     kept = run("calibration", save("b.csv", frame(20_000, 1)), "--policy", "p.json", "--gate")
     assert (kept.code, "keeps its promise" in kept.words) == (0, True)
@@ -63,7 +63,7 @@ def test_a_policy_never_replaces_another_kind_of_file(run, save):
     assert rows.read_text().startswith("id,gold")
 
 
-def test_a_cut_that_cannot_be_promised_is_no_pass(run, save):
+def test_a_threshold_that_cannot_be_promised_is_no_pass(run, save):
     flags = ("calibration", save("a.csv", frame(3_000, temperature=1)), "--gate", "--no-save")
     assert (run(*flags).code, run(*flags, "--max-error", 0.001).code) == (0, 4)
 

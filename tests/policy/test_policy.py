@@ -143,7 +143,7 @@ def test_a_check_follows_the_classes_into_another_order():
         measure(*Scenario(mid).sample(rng, 50), policy=shipped)
 
 
-def test_with_no_cut_a_policy_never_acts():
+def test_with_no_threshold_a_policy_never_acts():
     shipped = policy_of(measure(confidence=[1.0] * 10, correct=[1] * 10, max_error=0.01))
     assert shipped.apply(1.0).act is False
 
@@ -188,7 +188,7 @@ def test_a_file_that_is_no_sound_policy_is_named(write, content, says):
         policy.load(write("bad.json", content))
 
 
-def test_a_cut_after_the_map_automates_more_where_the_map_ranks_better():
+def test_a_threshold_after_the_recalibration_automates_more_where_the_recalibration_ranks_better():
     def rows(seed, n):
         p, gold = softmax_rows(rng := np.random.default_rng(seed), n)
         return p, np.where((p.argmax(axis=1) == 0) & (rng.random(n) < 0.7), 1, gold)

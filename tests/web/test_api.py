@@ -127,7 +127,7 @@ def test_a_worker_that_dies_is_told_of_and_its_run_can_go_on(serve, server, gate
 
 
 @pytest.mark.parametrize("flags", [(), ("--equal-count",), ("--bins", 7)])
-def test_cuts_and_bins_agree_with_a_count_of_the_rows(site, run, write, flags):
+def test_thresholds_and_bins_agree_with_a_count_of_the_rows(site, run, write, flags):
     confidence, right = predictions(700, power=1.5)
     confidence = confidence.round(2)
     found = run(
@@ -139,16 +139,18 @@ def test_cuts_and_bins_agree_with_a_count_of_the_rows(site, run, write, flags):
         *flags,
     )
     views = f"/api/page/runs/{json.loads(found.out)['run']}"
-    cuts = site.http.get(f"{views}/cuts?scope=0&escalation_cost=2&error_cost=7&cut=0.855").json()[
-        "cuts"
-    ]
-    for cut in cuts:
-        acts = confidence >= (2 if cut["cut"] is None else cut["cut"])
+    points = site.http.get(
+        f"{views}/thresholds?scope=0&escalation_cost=2&error_cost=7&threshold=0.855"
+    ).json()["points"]
+    for point in points:
+        acts = confidence >= (2 if point["threshold"] is None else point["threshold"])
         cost = np.where(acts, 7 * ~right, 2).mean()
-        assert (cut["acted"], cut["errors"]) == (acts.sum(), (acts & ~right).sum())
-        assert cut["saving"] == pytest.approx(min(2, 7 * (~right).mean()) - cost)
-    assert [cut["cut"] for cut in cuts if cut["guaranteed"]] == [found["threshold"]["value"]]
-    assert 0.855 in [cut["cut"] for cut in cuts]
+        assert (point["acted"], point["errors"]) == (acts.sum(), (acts & ~right).sum())
+        assert point["saving"] == pytest.approx(min(2, 7 * (~right).mean()) - cost)
+    assert [point["threshold"] for point in points if point["guaranteed"]] == [
+        found["threshold"]["value"]
+    ]
+    assert 0.855 in [point["threshold"] for point in points]
     for at, bin_ in enumerate(found["ece"]["details"]["bins"]):
         rows = site.http.get(f"{views}/rows?scope=0&bin={at}").json()
         assert rows["total"] == bin_["rows"]
@@ -157,17 +159,19 @@ def test_cuts_and_bins_agree_with_a_count_of_the_rows(site, run, write, flags):
         )
 
 
-def test_a_cut_after_the_map_is_not_shown_as_guaranteed_on_the_stated_scale(site, run, write):
+def test_a_threshold_after_recalibration_is_not_shown_as_guaranteed_on_the_stated_scale(
+    site, run, write
+):
     file = write("p.csv", as_csv(*predictions(3000, power=3)))
     found = run("calibration", file, "--max-error", 0.2, "--cut-after-map", "--json")
     assert (found["threshold"]["verdict"], found["threshold"]["details"]["after_map"]) == (
         "HOLDS",
         True,
     )
-    cuts = site.http.get(
-        f"/api/page/runs/{json.loads(found.out)['run']}/cuts?scope=0&escalation_cost=1&error_cost=5"
+    points = site.http.get(
+        f"/api/page/runs/{json.loads(found.out)['run']}/thresholds?scope=0&escalation_cost=1&error_cost=5"
     )
-    assert not any(cut["guaranteed"] for cut in cuts.json()["cuts"])
+    assert not any(point["guaranteed"] for point in points.json()["points"])
 
 
 def test_identity_fits_several_references_and_keeps_its_rulings(site, data, run):

@@ -38,13 +38,13 @@ def test_a_dragged_cut_moves_the_figures_and_only_the_runs_own_is_guaranteed(sit
     expect(stat(page, "Saving a row, in hindsight")).to_have_text(f"{saving:.3g}")
 
     page.get_by_label("Largest error").fill("10")
-    page.get_by_role("button", name="Find a guaranteed cut").click()
+    page.get_by_role("button", name="Find a guaranteed threshold").click()
     expect(page.locator(".promise")).to_contain_text("HOLDS")
     cut = next(f for f in site.findings(site.runs()[-1]["run"]) if f["id"] == "threshold")
     expect(stat(page, "Coverage")).to_have_text(f"{cut['details']['coverage']:.1%}")
     page.get_by_label("Threshold", exact=True).press("ArrowLeft")
     expect(page.locator(".promise")).to_contain_text("No guarantee")
-    page.get_by_role("button", name="The guaranteed cut").click()
+    page.get_by_role("button", name="The guaranteed threshold").click()
     expect(page.locator(".promise")).to_contain_text("HOLDS")
     (plot := page.locator(".draggable").first).hover()
     page.mouse.down()
@@ -234,7 +234,7 @@ def test_a_run_that_was_edited_or_cut_short_shows_no_verdict(site, run, write, t
         assert [event["kind"] for _, event in events_of(site, name)] == ["plan", "end"]
         for answer in (
             site.http.get(f"/api/runs/{name}/policy"),
-            site.http.get(f"/api/page/runs/{name}/cuts?scope=0&escalation_cost=1&error_cost=5"),
+            site.http.get(f"/api/page/runs/{name}/thresholds?scope=0&escalation_cost=1&error_cost=5"),
             site.http.post(f"/api/runs/{name}/revise", json={"max_error": 0.2}),
             site.http.post("/api/comparisons", json={"compare": [name, name]}),
         ):
@@ -254,4 +254,4 @@ def test_the_threshold_of_a_policy_that_fails_its_check_is_not_guaranteed(site, 
     page.keyboard.press("Enter")
     expect(stat(page, "Coverage")).to_have_text(f"{found['details']['coverage']:.1%}")
     expect(page.locator(".promise")).to_contain_text("No guarantee")
-    expect(page.get_by_role("button", name="The guaranteed cut")).to_be_hidden()
+    expect(page.get_by_role("button", name="The guaranteed threshold")).to_be_hidden()

@@ -1,4 +1,4 @@
-"""Look into a finished run's rows: those of one bin, and what each cut would do with them."""
+"""Look into a finished run's rows: those of one bin, and what each threshold would do with them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 from trueplumb.calibration import stored
 from trueplumb.calibration.analysis.costs import prices_of
 from trueplumb.calibration.analysis.figures import mistake
-from trueplumb.calibration.analysis.policy import after_map, rule_for
+from trueplumb.calibration.analysis.policy import rule_for, under_rule
 from trueplumb.calibration.findings import ThresholdDetails
 from trueplumb.calibration.sections.figures import histograms, screen_figures
 from trueplumb.calibration.sections.phrases import acted_on, by_scope
@@ -26,7 +26,7 @@ from trueplumb.predictions.context import ID
 from trueplumb.stats.calibration.bins import cuts_of
 from trueplumb.stats.decisions.costs import cheapest_cut
 
-_QUANTILES, _ROUND_CUTS = 150, np.arange(101) / 100
+_QUANTILES, _ROUND_THRESHOLDS = 150, np.arange(101) / 100
 _ROWS_AT_ONCE, _LONGEST_TEXT = 50, 600
 
 
@@ -76,7 +76,7 @@ class Explorer:
         """Return some of the rows of an occupied bin. The surest mistakes come first."""
         scope = self._scope(at)
         if policy := self._asks.policy:
-            scope = after_map(scope, rule_for(scope, policy))
+            scope = under_rule(scope, rule_for(scope, policy))
         if not 0 <= bin_ < len(scope.bins.number):
             raise UsageError(f"There is no bin {bin_}.")
         number = np.searchsorted(cuts_of(scope.edges), scope.probability)
@@ -91,10 +91,10 @@ class Explorer:
         ]
         return {"total": int(inside.size), "items": shown}
 
-    def cuts(
+    def thresholds(
         self, at: int, escalation_cost: float, error_cost: float | None, own: float | None
     ) -> dict[str, Any]:
-        """Return what each of a few hundred cuts does on these rows, from the lowest to none.
+        """Return what each of a few hundred thresholds does on these rows, from the lowest to none.
 
         They are on the stated confidence, and include the user's `own` and the run's. With no
         `error_cost`, the run's cost matrix prices the errors.
@@ -112,36 +112,46 @@ class Explorer:
         # A finding is true only if it HOLDS.
         guaranteed = promised.value if promised else None
         quantiles = ranking.quantiles(_QUANTILES).tolist()
-        # Of the cuts that act on the same rows, a later one here takes the place of the others.
-        offered = [*map(ranking.cut, quantiles), *_ROUND_CUTS.tolist(), 0.0, cheapest, guaranteed]
-        by_count = {ranking.at_or_above(cut): cut for cut in offered if cut is not None}
-        chosen = {cut for count, cut in by_count.items() if count}
-        cuts = [*sorted(chosen if own is None else chosen | {own}), None]
+        # Of those that act on the same rows, a later one here takes the place of the others.
+        offered = [
+            *map(ranking.cut, quantiles),
+            *_ROUND_THRESHOLDS.tolist(),
+            0.0,
+            cheapest,
+            guaranteed,
+        ]
+        by_count = {
+            ranking.at_or_above(threshold): threshold
+            for threshold in offered
+            if threshold is not None
+        }
+        chosen = {threshold for count, threshold in by_count.items() if count}
+        thresholds = [*sorted(chosen if own is None else chosen | {own}), None]
         surest_first = np.argsort(-scope.confidence, kind="stable")
         extra = np.append(0.0, np.cumsum((prices.acted - escalated)[surest_first]))
         cost = (escalated.sum() + extra) / n
         every: list[dict[str, Any]] = []
-        for cut in cuts:
-            count = 0 if cut is None else ranking.at_or_above(cut)
+        for threshold in thresholds:
+            count = 0 if threshold is None else ranking.at_or_above(threshold)
             errors = ranking.errors_in(count)
             stated = float(ranking.stated_error(np.array([count])).clip(0)[0]) if count else None
             every.append(
                 {
-                    "cut": cut,
+                    "threshold": threshold,
                     "acted": count,
                     "coverage": count / n,
                     "errors": errors,
                     "error": errors / count if count else None,
                     "stated": stated,
-                    "words": acted_on(scope.labels, cut or 0.0) if count else None,
+                    "words": acted_on(scope.labels, threshold or 0.0) if count else None,
                     "cost": float(cost[count]),
                     "saving": float(min(cost[0], cost[n]) - cost[count]),
-                    "guaranteed": cut is not None and cut == guaranteed,
+                    "guaranteed": threshold is not None and threshold == guaranteed,
                 }
             )
         return {
             "rows": n,
-            "cuts": every,
+            "points": every,
             "cheapest": min(reversed(range(len(every))), key=lambda place: every[place]["cost"]),
             "always_act": float(cost[n]),
             "always_escalate": float(cost[0]),

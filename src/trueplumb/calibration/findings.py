@@ -183,7 +183,7 @@ class RecalibrationDetails(Sparse):
     bins: list[Point] = []
     of_policy: bool = False
     overlap: Overlap = None
-    unpromised: Literal["no_cut", "cascade"] | None = None
+    unpromised: Literal["no_threshold", "cascade"] | None = None
     hint: str | None = None
 
 

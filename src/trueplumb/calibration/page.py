@@ -26,15 +26,15 @@ def rows(run: OpenRun, scope: int, bin: int, start: NonNegativeInt = 0) -> Any:
     return run.kept(_explorer).rows_in(scope, bin, start)
 
 
-def cuts(
+def thresholds(
     run: OpenRun,
     scope: int,
     escalation_cost: FiniteFloat,
     error_cost: FiniteFloat | None = None,
-    cut: Annotated[float | None, Field(ge=0, le=1)] = None,
+    threshold: Annotated[float | None, Field(ge=0, le=1)] = None,
 ) -> Any:
     """Return what each threshold would automate, and at what cost."""
-    return run.kept(_explorer).cuts(scope, escalation_cost, error_cost, cut)
+    return run.kept(_explorer).thresholds(scope, escalation_cost, error_cost, threshold)
 
 
 def _explorer(bundle: Bundle) -> Explorer:
@@ -44,7 +44,7 @@ def _explorer(bundle: Bundle) -> Explorer:
 class CalibrationPage(Page):
     """Only the file tells whether a model is to be asked."""
 
-    views: ClassVar = {"scopes": scopes, "rows": rows, "cuts": cuts}
+    views: ClassVar = {"scopes": scopes, "rows": rows, "thresholds": thresholds}
     downloads: ClassVar = {"policy": lambda findings: policy_of(findings).to_json()}
 
     def preview(

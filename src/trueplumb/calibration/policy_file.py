@@ -36,7 +36,7 @@ def save_policy(findings: Sequence[Finding], path: Path) -> str:
     text, replaces = policy_of(findings).to_json(), path.exists()
     if replaces and _has_threshold(path.read_bytes()) and not _has_threshold(text):
         raise TrueplumbError(
-            f"{path}: it holds a cut and the new policy holds none, so it was left as it is. "
+            f"{path}: it holds a threshold and the new policy holds none, so it was left as it is. "
             "Delete it first, or name another file."
         )
     write_whole(path, text.encode())

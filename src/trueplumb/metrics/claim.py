@@ -58,7 +58,7 @@ def claim_of(scope: Scope, alpha: float, part: Slice | None = None) -> Claim:
     lean = None if scope.second_class is None else bounds(scope.second_class)
     counts = list(_counts(scope, part, unscored, alpha))
     parts = [verdict_within(own, scope.settings.tolerance) for own in (ece, lean) if own]
-    unseen = ("fitted",) if scope.mapped and scope.reused else ()
+    unseen = ("fitted",) if scope.recalibrated and scope.reused else ()
     verdict = worst_of([*parts, *(count.verdict for count in counts)], unseen)
     return Claim(ece, lean, counts, int(unscored.sum()), unseen, verdict)
 

@@ -41,15 +41,15 @@ class Slice(NamedTuple):
 class Scope:
     """Rows that are measured together, and what several findings about them share.
 
-    `mapped` rows hold what a map made of their probabilities. `reused` rows made the policy that
-    they check, and so flatter it: they can refute a claim about its map or cut, and never show one.
+    `reused` rows made the policy that they check, and so flatter it: they can refute a claim about
+    its recalibration or its threshold, and never show one.
     """
 
     rows: Predictions
     labels: dict[str, str]
     kind: str | None
     settings: MeasureSettings
-    mapped: bool = False
+    recalibrated: bool = False
     reused: Overlap = None
 
     @property
@@ -70,7 +70,7 @@ class Scope:
     @cached_property
     def grid(self) -> float | None:
         """The step that the probabilities were rounded to."""
-        if self.mapped:
+        if self.recalibrated:
             return None
         stated = self.rows.distribution
         return find_grid(self.rows.probability if stated is None or self.yes_no else stated)
@@ -148,7 +148,7 @@ class Scope:
 
     @cached_property
     def confidence(self) -> Floats:
-        """Each row's stated probability of the answer given, which is what a cut is set on."""
+        """Each row's stated probability of the answer given, on which a threshold is set."""
         return snap(self.of_answer(self.stated), self.grid) if self.yes_no else self.stated
 
     @cached_property

@@ -14,7 +14,7 @@ def test_escalating_everything_is_tried():
     assert found.value is None
 
 
-def test_the_cut_and_saving_of_an_honest_model_are_near_the_theorys():
+def test_the_threshold_and_saving_of_an_honest_model_are_near_the_theorys():
     p, y = Scenario(high).sample(np.random.default_rng(0), 40_000)
     found = measure(confidence=p, correct=y, **COSTS)["cascade"]
     least = np.minimum(10 * (1 - p), 1).mean()
@@ -66,7 +66,7 @@ def test_a_cost_matrix_prices_each_strategy():
     assert cost["best_single_decision"] == pytest.approx(3 * 2 + 2)
 
 
-def test_a_map_lowers_the_cost_of_a_leaning_model():
+def test_a_recalibration_lowers_the_cost_of_a_leaning_model():
     p, y = Scenario(lambda rng, n: rng.random(n), lambda p, _: p**4).sample(
         np.random.default_rng(0), 4_000
     )

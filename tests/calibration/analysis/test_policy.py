@@ -42,7 +42,7 @@ def test_its_own_rows_can_refute_a_limit_which_is_not_called_its_promise(shipped
     assert found.details["lead"] == "The policy breaks the limit of at most 5% error."
 
 
-def test_a_policy_with_no_cut_is_not_said_to_have_tried_any():
+def test_a_policy_with_no_threshold_is_not_said_to_have_tried_any():
     mapped = policy_of(measure(**overconfident(0), recalibrate=True))
     found = measure(**overconfident(1), policy=mapped, escalation_cost=1, error_cost=1.5)
     assert found["cascade"].details["lead"] == "Escalate every row, as the policy does."

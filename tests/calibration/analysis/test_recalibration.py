@@ -31,7 +31,7 @@ def faulty(kind, rng, n):
 @pytest.mark.parametrize(
     "kind", ["temperature", "temperature per label", "vector scaling", "matrix scaling"]
 )
-def test_each_fault_is_mended_and_the_gain_is_what_new_rows_see(kind):
+def test_each_fault_is_recalibrated_and_the_gain_is_what_new_rows_see(kind):
     rng = np.random.default_rng(1)
     stated, _, gold = faulty(kind, rng, 5_000)
     report = measure(stated, gold, recalibrate=True)
@@ -61,11 +61,11 @@ def test_a_lone_top_probability_is_brought_to_the_floor():
         (Scenario(piled, decimals=2), 1_000),
     ],
 )
-def test_a_calibrated_model_is_seldom_offered_a_map(scenario, n):
+def test_a_calibrated_model_is_seldom_offered_a_recalibration(scenario, n):
     assert offered(scenario.sample, n, 25) <= stats.binom.ppf(0.95, 25, 0.05) / 25
 
 
-def test_too_few_rows_get_the_reason_and_no_map():
+def test_too_few_rows_get_the_reason_and_no_recalibration():
     p, y = Scenario(high, tempered, 3).sample(np.random.default_rng(0), 49)
     found = measure(p, y, recalibrate=True)["recalibration"]
     assert (found.value, found.details["map"]) == (None, [])
@@ -79,7 +79,7 @@ def test_copies_of_a_row_never_both_fit_and_judge():
     assert measure(**copies, group=np.repeat(np.arange(60), 40))["recalibration"].value is None
 
 
-def test_the_cut_owes_nothing_to_the_map():
+def test_the_threshold_owes_nothing_to_the_recalibration():
     p, gold = softmax_rows(np.random.default_rng(0), 2_000, 1.5)
     mapped, plain = (measure(p, gold, max_error=0.25, recalibrate=mend) for mend in (True, False))
     assert mapped["recalibration"].value is not None

@@ -16,7 +16,7 @@ def test_the_promise_is_kept_and_most_of_what_can_be_is_automated():
     assert broken <= stats.binom.ppf(0.99, 300, 0.05) / 300
 
 
-def test_no_cut_is_given_often_where_every_cut_is_past_the_limit():
+def test_no_threshold_is_given_often_where_every_threshold_is_past_the_limit():
     flat = Scenario(high, lambda p, _: 0 * p + 0.899)
     assert outcomes(ours, flat, 600, 200)[1] <= stats.binom.ppf(0.99, 200, 0.05) / 200
 
@@ -29,7 +29,7 @@ def test_flawless_rows_suffice_exactly_when_the_binomial_says(limit, rows):
     assert (short.value, short.verdict) == (None, "INCONCLUSIVE")
 
 
-def test_a_cut_stays_on_the_grid_and_splits_no_tie():
+def test_a_threshold_stays_on_the_grid_and_splits_no_tie():
     p, y = Scenario(piled, size=0.01, decimals=2).sample(np.random.default_rng(0), 3_000)
     found = threshold(p.astype(np.float32), y, 0.05)
     assert found.value == round(found.value, 2) == threshold(p, y, 0.05).value
@@ -37,7 +37,7 @@ def test_a_cut_stays_on_the_grid_and_splits_no_tie():
 
 
 @given(st.integers(1, 400), st.sampled_from([0.02, 0.1, 0.4]), st.sampled_from([1, 2, 9]))
-def test_any_cut_passes_the_exact_test_on_the_rows_that_it_automates(n, limit, decimals):
+def test_any_threshold_passes_the_exact_test_on_the_rows_that_it_automates(n, limit, decimals):
     p, y = Scenario(high, decimals=decimals).sample(np.random.default_rng(n), n)
     found = threshold(p, y, limit)
     assert found.value == threshold(p[::-1], y[::-1], limit).value == ours(p, y, limit)
@@ -50,7 +50,7 @@ def test_any_cut_passes_the_exact_test_on_the_rows_that_it_automates(n, limit, d
         assert stats.binom.cdf((~y[acted]).sum(), acted.sum(), limit) <= 0.05
 
 
-def test_with_too_few_rows_the_lowest_error_on_offer_does_get_a_cut():
+def test_with_too_few_rows_the_lowest_error_on_offer_does_get_a_threshold():
     p, y = SETTING.sample(np.random.default_rng(1), 300)
     found = threshold(p, y, 0.02)
     assert found.value is None
@@ -72,7 +72,7 @@ def test_more_rows_are_not_advised_where_the_surest_answers_err_too_much():
     assert "unlikely to help" in found.text
 
 
-def test_bad_labels_among_the_very_surest_rows_do_not_cost_the_cut():
+def test_bad_labels_among_the_very_surest_rows_do_not_cost_the_threshold():
     noisy = Scenario(high, lambda p, _: np.where(p > 0.98, 0.9, 0.985))
     found = threshold(*noisy.sample(np.random.default_rng(0), 20_000), 0.05)
     assert found.details["coverage"] == 1

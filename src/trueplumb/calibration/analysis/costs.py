@@ -36,7 +36,11 @@ class Prices(NamedTuple):
 
 
 def priced(
-    scope: Scope, asks: Asks, mended: Floats | None, rule: Rule | None, guaranteed: float | None
+    scope: Scope,
+    asks: Asks,
+    recalibrated: Floats | None,
+    rule: Rule | None,
+    guaranteed: float | None,
 ) -> list[Finding]:
     """Return `cascade` and `costs`, if they are asked for."""
     if asks.escalation_cost is None and asks.matrix is None:
@@ -44,7 +48,7 @@ def priced(
     prices = prices_of(scope, asks)
     findings = [] if asks.escalation_cost is None else [_cascade(scope, prices, rule, guaranteed)]
     if asks.matrix is not None:
-        findings.append(_strategies(scope, prices, asks.matrix, mended))
+        findings.append(_strategies(scope, prices, asks.matrix, recalibrated))
     return findings
 
 
@@ -114,7 +118,7 @@ def _cascade(scope: Scope, prices: Prices, rule: Rule | None, guaranteed: float 
         hindsight=Priced(cut=best.cut, cost=best.cost / scope.n, total_cost=best.cost),
         cut=None,
         groups=None if scope.group is None else scope.ranking.units,
-        after_map=scope.mapped,
+        after_map=scope.recalibrated,
         of_policy=rule is not None,
         reused=bool(scope.reused),
     )
@@ -163,17 +167,19 @@ def _cascade(scope: Scope, prices: Prices, rule: Rule | None, guaranteed: float 
     )
 
 
-def _strategies(scope: Scope, prices: Prices, costs: CostMatrix, mended: Floats | None) -> Finding:
+def _strategies(
+    scope: Scope, prices: Prices, costs: CostMatrix, recalibrated: Floats | None
+) -> Finding:
     """Price each way of deciding under a cost matrix, per 10,000 decisions.
 
-    `mended` holds recalibrated probabilities.
+    `recalibrated` holds recalibrated probabilities.
     """
     classes, gold = scope.rows.names(scope.rows.gold)
     matrix, decisions = costs.for_classes(classes)
-    fee, stated = prices.escalation, None if scope.mapped else by_class(scope)
+    fee, stated = prices.escalation, None if scope.recalibrated else by_class(scope)
     # Each way's cost on each row, and the share that it escalates.
     ways = {"argmax": (prices.acted, 0.0)}
-    for suffix, distribution in (("", stated), ("_mended", mended)):
+    for suffix, distribution in (("", stated), ("_mended", recalibrated)):
         if distribution is None:
             continue
         expected = distribution @ matrix
@@ -197,11 +203,11 @@ def _strategies(scope: Scope, prices: Prices, costs: CostMatrix, mended: Floats 
         per=COST_PER,
         strategies=strategies,
         best_single_decision=decisions[blind],
-        after_map=scope.mapped,
+        after_map=scope.recalibrated,
         source=costs.source,
         dearest=(decisions[chosen], classes[true], matrix.max()),
     )
-    least = "least_expected_cost_mended" if scope.mapped else "least_expected_cost"
+    least = "least_expected_cost_mended" if scope.recalibrated else "least_expected_cost"
     main = strategies.get(least, strategies["argmax"])
     return scope.finding("costs", details, value=main.cost, interval=main.interval, alpha=alpha)
 

@@ -31,7 +31,7 @@ class Asks:
     def __post_init__(self) -> None:
         if self.cut_after_map and (self.policy or self.max_error is self.escalation_cost is None):
             raise UsageError(
-                "A cut after the map needs a largest error or costs, and no policy to check."
+                "A threshold after recalibration needs a largest error or costs, and no policy."
             )
         if self.error_cost is not None and self.matrix is not None:
             raise UsageError("Give the cost of an error or a cost matrix, not both.")

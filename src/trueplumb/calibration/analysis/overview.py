@@ -74,14 +74,17 @@ def calibration_findings(
             elif asks.policy:
                 rule = policy.rule_for(scope, asks.policy)
                 stated = replace(scope, reused=overlap_with(scope, rule))
-                mapped = policy.after_map(stated, rule)
-                findings += [*_figures(mapped, stated), *_checks(stated, mapped, asks, rule)]
-                measured.append((stated, mapped, rule))
+                recalibrated = policy.under_rule(stated, rule)
+                findings += [
+                    *_figures(recalibrated, stated),
+                    *_checks(stated, recalibrated, asks, rule),
+                ]
+                measured.append((stated, recalibrated, rule))
             else:
                 findings += [*_figures(scope, scope), *_decisions(scope, asks)]
                 made = PolicyDetails.of(findings[-1]).rule if findings[-1].id == "policy" else None
                 measured.append((scope, scope, made))
-    scopes = [mapped for _, mapped, _ in measured]
+    scopes = [recalibrated for _, recalibrated, _ in measured]
     findings += slices.by_columns(scopes)
     if traffic is not None:
         for stated, _, shipped in measured:
@@ -130,32 +133,34 @@ def _decisions(scope: Scope, asks: Asks) -> list[Finding]:
     With `cut_after_map`, fit the recalibration on half of the rows, and set them on what it makes
     of the other half.
     """
-    judged, advice, mended = scope, [], None
+    judged, advice, recalibrated = scope, [], None
     halves = scope.n, scope.group, 2, scope.settings.rng("halves")
     if asks.cut_after_map and (fitting := random_folds(*halves) == 1).any():
         advice, judged = [recalibration(scope.part(fitting)).finding], scope.part(~fitting)
-        judged = policy.after_map(judged, RecalibrationDetails.of(advice[0]).dump())
-        mended = _mended(judged, asks)
+        judged = policy.under_rule(judged, RecalibrationDetails.of(advice[0]).dump())
+        recalibrated = _recalibrated(judged, asks)
     elif asks.recalibrate:
         fitted = recalibration(scope)
-        advice, mended = [fitted.finding], fitted.mended(scope) if asks.matrix else None
+        advice, recalibrated = [fitted.finding], fitted.recalibrated(scope) if asks.matrix else None
     findings, guaranteed = [], None
     if asks.max_error is not None:
         findings.append(threshold(judged, asks.max_error, judged.n / scope.n))
         guaranteed = findings[0].value
-    findings += [*advice, *priced(judged, asks, mended, None, guaranteed)]
+    findings += [*advice, *priced(judged, asks, recalibrated, None, guaranteed)]
     if findings:
-        findings.append(policy.rule_finding(scope, findings, mapped_cut=judged.mapped))
+        findings.append(
+            policy.rule_finding(scope, findings, after_recalibration=judged.recalibrated)
+        )
     return [shared.aurc(judged), *findings]
 
 
-def _checks(stated: Scope, mapped: Scope, asks: Asks, rule: Rule) -> list[Finding]:
-    scope = mapped if rule["after_map"] else stated
-    findings = [shared.aurc(scope), policy.map_checked(stated, mapped, rule)]
+def _checks(stated: Scope, recalibrated: Scope, asks: Asks, rule: Rule) -> list[Finding]:
+    scope = recalibrated if rule["after_map"] else stated
+    findings = [shared.aurc(scope), policy.checked_recalibration(stated, recalibrated, rule)]
     if (max_error := asks.max_error or rule["max_error"]) is not None:
         findings.append(checked_threshold(scope, rule, max_error))
-    return [*findings, *priced(scope, asks, _mended(mapped, asks), rule, None)]
+    return [*findings, *priced(scope, asks, _recalibrated(recalibrated, asks), rule, None)]
 
 
-def _mended(scope: Scope, asks: Asks) -> Floats | None:
-    return by_class(scope) if asks.matrix and scope.mapped else None
+def _recalibrated(scope: Scope, asks: Asks) -> Floats | None:
+    return by_class(scope) if asks.matrix and scope.recalibrated else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trueplumb.calibration.analysis.recalibration import rows_to_map
+from trueplumb.calibration.analysis.recalibration import rows_to_fit
 from trueplumb.calibration.analysis.reuse import traces
 from trueplumb.calibration.findings import (
     CascadeDetails,
@@ -25,7 +25,9 @@ from trueplumb.stats.calibration.scores import SMALLEST
 from trueplumb.stats.recalibration import maps
 
 
-def rule_finding(scope: Scope, findings: Sequence[Finding], *, mapped_cut: bool) -> Finding:
+def rule_finding(
+    scope: Scope, findings: Sequence[Finding], *, after_recalibration: bool
+) -> Finding:
     """Gather a policy's recalibration and threshold. A guaranteed one outranks a cheap one."""
     by_id = {finding.id: finding for finding in findings}
     threshold, max_error, advice = None, None, RecalibrationDetails(map=[], ece_before=0)
@@ -42,7 +44,7 @@ def rule_finding(scope: Scope, findings: Sequence[Finding], *, mapped_cut: bool)
         "type": scope.labels["type"],
         "classes": list(options) if is_named else ["no", "yes"] if scope.yes_no else [],
         "threshold": threshold,
-        "after_map": mapped_cut,
+        "after_map": after_recalibration,
         "max_error": max_error,
         "alpha": scope.settings.alpha,
         "map": advice.map,
@@ -66,7 +68,9 @@ def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
     rule: Rule = rules[0]
     classes = scope.rows.names(scope.rows.gold)[0]
     if rule["needs_distribution"] and scope.distribution is None:
-        raise InputError("The policy's map needs every class's probability. Add those columns.")
+        raise InputError(
+            "The policy's recalibration needs every class's probability. Add those columns."
+        )
     known = Options(rule["classes"])
     if known.names and classes and not scope.yes_no and max(map(known.find, classes)) < 0:
         raise InputError(
@@ -81,21 +85,21 @@ def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
     return rule | {"map": [_in_these_terms(step, rule, scope, classes) for step in rule["map"]]}
 
 
-def after_map(scope: Scope, rule: Rule) -> Scope:
+def under_rule(scope: Scope, rule: Rule) -> Scope:
     """Return the rows with the probabilities that the rule gives them."""
     if not rule["map"]:
         return scope
     lone = not rule["needs_distribution"]
-    mapped = maps.applied(rule["map"], rows_to_map(scope, rule["least"], lone=lone))
-    whole = np.where(mapped.log > maps.ABSENT / 1e3, np.exp(mapped.log), np.nan).T
-    probability = np.minimum(np.exp(mapped.of(mapped.focus)), 1.0)
+    recalibrated = maps.applied(rule["map"], rows_to_fit(scope, rule["least"], lone=lone))
+    whole = np.where(recalibrated.log > maps.ABSENT / 1e3, np.exp(recalibrated.log), np.nan).T
+    probability = np.minimum(np.exp(recalibrated.of(recalibrated.focus)), 1.0)
     rows = replace(
         scope.rows, probability=probability, total=None, distribution=None if lone else whole
     )
-    return replace(scope, rows=rows, mapped=True)
+    return replace(scope, rows=rows, recalibrated=True)
 
 
-def map_checked(stated: Scope, mapped: Scope, rule: Rule) -> Finding:
+def checked_recalibration(stated: Scope, recalibrated: Scope, rule: Rule) -> Finding:
     """Return what the policy's recalibration does to ECE on these rows."""
     acts, promises = rule["threshold"] is not None, rule["max_error"] is not None
     details = RecalibrationDetails(
@@ -103,11 +107,13 @@ def map_checked(stated: Scope, mapped: Scope, rule: Rule) -> Finding:
         map=rule["map"],
         ece_before=stated.bins.ece(),
         overlap=stated.reused,
-        unpromised="no_cut" if not acts else None if promises else "cascade",
+        unpromised="no_threshold" if not acts else None if promises else "cascade",
     )
     if not rule["map"]:
         return stated.finding("recalibration", details)
-    return stated.finding("recalibration", details, mapped.bins.floor(), value=mapped.bins.ece())
+    return stated.finding(
+        "recalibration", details, recalibrated.bins.floor(), value=recalibrated.bins.ece()
+    )
 
 
 def _in_these_terms(step: maps.Step, rule: Rule, scope: Scope, classes: list[str]) -> maps.Step:
@@ -115,14 +121,16 @@ def _in_these_terms(step: maps.Step, rule: Rule, scope: Scope, classes: list[str
     if step["method"] == "temperature_per_label":
         known, values = Options(list(step["labels"])), list(step["labels"].values())
         if step["labels"] and (scope.rows.predicted < 0).any():
-            raise InputError("The policy's map needs each row's predicted label. Add that column.")
+            raise InputError(
+                "The policy's recalibration needs each row's predicted label. Add that column."
+            )
         return step | {"labels": {c: values[at] for c in classes if (at := known.find(c)) >= 0}}
     if step.keys().isdisjoint(maps.BY_CLASS):
         return step
     places = list(map(Options(rule["classes"]).find, classes))
     if not scope.shares_options or sorted(places) != list(range(len(rule["classes"]))):
         raise InputError(
-            f"The policy's map is for the classes {listed(rule['classes'])}, and these rows have "
-            f"{listed(classes)}. Name them alike, or make a new policy."
+            f"The policy's recalibration is for the classes {listed(rule['classes'])}, and these "
+            f"rows have {listed(classes)}. Name them alike, or make a new policy."
         )
     return maps.reordered(step, places)

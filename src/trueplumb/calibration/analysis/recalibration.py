@@ -1,4 +1,4 @@
-"""Whether a map would mend the probabilities, judged on rows that neither chose nor fitted it."""
+"""Whether recalibration would help, judged on rows that neither chose nor fitted it."""
 
 import math
 from dataclasses import replace
@@ -21,26 +21,26 @@ from trueplumb.stats.recalibration import maps
 from trueplumb.stats.recalibration.cross_fit import FOLDS, cross_fit, name_of
 
 FEWEST = {"rows": 50, "groups": 20}
-# A map has few parameters, so more rows than this would only cost time.
+# A recalibration has few parameters, so more rows than this would only cost time.
 _MOST_ROWS = 50_000
 _MOST_CELLS = 1_500_000
 _LEAST = (1e-30, 1e-3)
 
 
 class Recalibration(NamedTuple):
-    """The finding and, if a map is advised, the rows that fitted it as mapped without them."""
+    """The finding and, if a recalibration is advised, its sample as recalibrated when held out."""
 
     finding: Finding
     sample: Ints | None = None
     held_out: Floats | None = None
 
-    def mended(self, scope: Scope) -> Floats | None:
-        """Return every row's probability of each class, by a map that the row did not fit."""
+    def recalibrated(self, scope: Scope) -> Floats | None:
+        """Return every row's probability of each class, by a fit that the row had no part in."""
         details = RecalibrationDetails.of(self.finding)
         whole = scope.yes_no or (scope.distribution is not None and scope.shares_options)
         if details.least is None or not whole:
             return None
-        log = maps.applied(details.map, rows_to_map(scope, details.least)).log
+        log = maps.applied(details.map, rows_to_fit(scope, details.least)).log
         log[:, self.sample] = self.held_out
         return np.exp(log.T)
 
@@ -56,10 +56,10 @@ def least_probability(scope: Scope) -> float:
     return float(np.clip(least / 2, *_LEAST))
 
 
-def rows_to_map(
+def rows_to_fit(
     scope: Scope, least: float, sample: Ints | slice = slice(None), *, lone: bool = False
 ) -> maps.Rows:
-    """Put rows in the form that maps take: whole distributions if there are any, unless `lone`."""
+    """Put rows in the form that is fitted: whole distributions if there are any, unless `lone`."""
     rows = scope.rows
     classes, label = rows.names(rows.predicted)
     if lone or scope.yes_no or scope.distribution is None:
@@ -75,7 +75,7 @@ def rows_to_map(
 
 
 def recalibration(scope: Scope) -> Recalibration:
-    """Advise a map only if its gain in log loss is shown on rows that had no say in it."""
+    """Advise one only if its gain in log loss is shown on rows that had no say in it."""
     settings, rng = scope.settings, scope.settings.rng("recalibration")
     width = 2 if scope.distribution is None else scope.distribution.shape[1]
     most = min(_MOST_ROWS, max(_MOST_CELLS // width, 1_000))
@@ -86,18 +86,23 @@ def recalibration(scope: Scope) -> Recalibration:
         details = details.changed(too_few="rows" if scope.n < FEWEST["rows"] else "groups")
         return Recalibration(scope.finding("recalibration", details))
     least = least_probability(scope)
-    rows = rows_to_map(scope, least, sample)
+    rows = rows_to_fit(scope, least, sample)
     # These fits are small. Threads only slow them, and could change their last digits.
     with threadpool_limits(1, "blas"):
         fitted = cross_fit(rows, random_folds(len(rows), group, FOLDS, rng))
-    stated, mapped = _at_its_best(rows, least), fitted.held_out
-    before, after = -stated.of(rows.gold), -mapped.of(rows.gold)
+    stated, recalibrated = _at_its_best(rows, least), fitted.held_out
+    before, after = -stated.of(rows.gold), -recalibrated.of(rows.gold)
     gain = before - after
-    # A map that only sharpens gains on every right answer, and loses on the mistake not yet seen.
-    worst = min(float(gain.min()), float(np.median(mapped.log_rest() - stated.log_rest())), 0.0)
+    # Mere sharpening gains on every right answer, and loses on the mistake not yet seen.
+    worst = min(
+        float(gain.min()), float(np.median(recalibrated.log_rest() - stated.log_rest())), 0.0
+    )
     ends = resample([gain], group, rng).bounds(0, worst, max(gain.max(), 0.0), settings.alpha)
     forecasts = Forecasts.rounded_to(
-        None, np.minimum(np.exp(mapped.of(rows.focus)), 1.0), rows.gold == rows.focus, group=group
+        None,
+        np.minimum(np.exp(recalibrated.of(rows.focus)), 1.0),
+        rows.gold == rows.focus,
+        group=group,
     )
     bins = fill_bins(forecasts, scope.edges_of(forecasts), rng)
     details = details.changed(
@@ -112,7 +117,7 @@ def recalibration(scope: Scope) -> Recalibration:
         return Recalibration(scope.finding("recalibration", details, n=len(rows)))
     details = details.changed(
         aurc_before=_aurc(scope, sample, rows),
-        aurc_after=_aurc(scope, sample, mapped),
+        aurc_after=_aurc(scope, sample, recalibrated),
         recommended=True,
         map=fitted.steps,
         least=least,
@@ -126,7 +131,7 @@ def recalibration(scope: Scope) -> Recalibration:
     finding = scope.finding(
         "recalibration", details, floor, value=bins.ece(), n=len(rows), alpha=settings.alpha
     )
-    return Recalibration(finding, sample, mapped.log)
+    return Recalibration(finding, sample, recalibrated.log)
 
 
 def _aurc(scope: Scope, sample: Ints, rows: maps.Rows) -> float:
@@ -137,7 +142,7 @@ def _aurc(scope: Scope, sample: Ints, rows: maps.Rows) -> float:
 
 
 def _at_its_best(rows: maps.Rows, least: float) -> maps.Rows:
-    """Let a stated 0 be whatever suits it best, up to `least`, so rounding alone earns no map."""
+    """Let a stated 0 be whatever suits it best, up to `least`, so that rounding is no fault."""
     zero = (rows.log <= math.log(least) + 1e-9) & (rows.log > maps.ABSENT / 2)
     came = float(np.count_nonzero(zero[rows.gold, np.arange(len(rows))]))
     rate = min(max(came, 1e-3) / max(int(zero.sum()), 1), least)

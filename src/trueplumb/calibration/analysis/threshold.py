@@ -157,7 +157,7 @@ def _acting(scope: Scope, rows: int, max_error: float) -> dict[str, Any]:
         ]
     return ThresholdDetails(
         max_error=max_error,
-        after_map=scope.mapped,
+        after_map=scope.recalibrated,
         coverage=rows / scope.n,
         automated=rows,
         errors=errors,

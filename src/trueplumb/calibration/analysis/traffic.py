@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.calibration.analysis.policy import after_map, rule_for
+from trueplumb.calibration.analysis.policy import rule_for, under_rule
 from trueplumb.calibration.findings import Rule, ThresholdDetails, UnlabelledDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.scope import Scope
@@ -38,7 +38,7 @@ def unlabelled(
     other = replace(scope, rows=rows.take(alike))
     shifted = _shifted(scope, other)
     if rule and rule["after_map"]:
-        scope, other = (after_map(own, rule_for(own, {"rules": [rule]})) for own in (scope, other))
+        scope, other = (under_rule(own, rule_for(own, {"rules": [rule]})) for own in (scope, other))
     pool = traffic.pool[np.isin(traffic.pool, other.rows.line)]
     # A slice gets only its share of a random sample.
     totals = [

@@ -11,8 +11,8 @@ _STRATEGIES = {
     "argmax": "The model's answer (argmax)",
     "least_expected_cost": "Least expected cost",
     "escalation": "Least expected cost, or escalate",
-    "least_expected_cost_mended": "Least expected cost, after the map",
-    "escalation_mended": "The same or escalate, after the map",
+    "least_expected_cost_mended": "Least expected cost, recalibrated",
+    "escalation_mended": "The same or escalate, recalibrated",
     "always_escalate": "Always escalate",
     "best_single_decision": "One decision for every row",
 }
@@ -25,17 +25,17 @@ def cascade(finding: Finding) -> Finding:
     def rule(threshold: float | None) -> str:
         if not threshold:
             return "escalate every row" if threshold is None else "act on every row"
-        sure = acted_on(finding.scope, threshold, mapped=own.after_map)
+        sure = acted_on(finding.scope, threshold, recalibrated=own.after_map)
         return f"act where {sure}, and escalate the rest"
 
     if (act := own.always_act) is None or (escalate := own.always_escalate) is None:
         units = counted(own.groups, "group") if own.groups else counted(finding.n, "row")
         return finding.worded(
-            f"{units} cannot both choose a cut and judge it; that takes {FEWEST_ROWS}. In "
+            f"{units} cannot both choose a threshold and judge it; that takes {FEWEST_ROWS}. In "
             f"hindsight the least cost here is {amount(own.hindsight.total_cost or 0)}: "
             f"{rule(own.hindsight.cut)}."
         )
-    why = ", as the policy does." if own.of_policy else ": no cut did better."
+    why = ", as the policy does." if own.of_policy else ": no threshold did better."
     lead = rule(own.cut) + (f" ({percent(own.escalated or 0)} of rows)." if own.cut else why)
     whose = (
         ", which flatter the policy that they made" if own.reused else " that did not choose this"
@@ -58,9 +58,9 @@ def cascade(finding: Finding) -> Finding:
     if own.guaranteed_cut is not None:
         lead = f"For least cost and no promise, {lead}"
         rest.append(
-            f"The guaranteed cut, which a policy holds, costs {amount(own.guaranteed_cut.cost)} a "
-            f"row there, against {amount(act.cost)} to always act and {amount(escalate.cost)} to "
-            "always escalate."
+            f"The guaranteed threshold, which a policy holds, costs "
+            f"{amount(own.guaranteed_cut.cost)} a row there, against {amount(act.cost)} to always "
+            f"act and {amount(escalate.cost)} to always escalate."
         )
     lead = lead[0].upper() + lead[1:]
     return finding.worded(" ".join([lead, *rest]), lead=lead)
@@ -71,7 +71,7 @@ def costs(finding: Finding) -> Finding:
     own = CostsDetails.of(finding)
     ways = own.strategies
     if own.after_map:
-        # The probabilities as stated are out of use, so the summary speaks of the mended ones.
+        # The probabilities as stated are out of use, so the summary is of the recalibrated ones.
         ways = {name.removesuffix("_mended"): way for name, way in ways.items()}
     said = {name: amount(way.cost) for name, way in ways.items()}
     text = f"Per {own.per:,} decisions, the model's answers cost {said['argmax']}"
@@ -85,7 +85,7 @@ def costs(finding: Finding) -> Finding:
     blind = listed([own.best_single_decision])
     text += f". Always deciding {blind} costs {said['best_single_decision']}."
     if "least_expected_cost_mended" in said:
-        text += f" After the map, the least expected cost is {said['least_expected_cost_mended']}."
+        text += f" Recalibrated, the least expected cost is {said['least_expected_cost_mended']}."
     decision, truth, cost = own.dearest
     note = (
         f"In {own.source} as it was read, the dearest mistake is deciding {quoted(decision)} when "

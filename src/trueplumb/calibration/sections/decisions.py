@@ -20,9 +20,9 @@ from trueplumb.stats.recalibration.cross_fit import name_of
 
 _CLEARLY_LOWER = 0.9
 _THRESHOLDS = {
-    "threshold": "The cut",
-    "cascade": "The cascade's cut",
-    "lowest_error": "The cut for the lowest error that can be promised",
+    "threshold": "The threshold",
+    "cascade": "The cascade's threshold",
+    "lowest_error": "The threshold for the lowest error that can be promised",
 }
 
 
@@ -33,7 +33,9 @@ def recalibration(finding: Finding) -> Finding:
         return _of_policy(finding, own)
     if own.too_few:
         few = f"{FEWEST[own.too_few]} {own.too_few}"
-        return finding.worded(f"No map is advised: fitting one and judging it takes {few} or more.")
+        return finding.worded(
+            f"No recalibration is advised: fitting one and judging it takes {few} or more."
+        )
     before, after, ece = own.nll_before or 0, own.nll_after or 0, own.ece_after or 0
     change = f"from {figure(before)} to {figure(after)}"
     if not own.recommended:
@@ -43,41 +45,42 @@ def recalibration(finding: Finding) -> Finding:
                 f"the best takes the log loss {change} on held-out rows, which "
                 f"{counted(finding.n, 'row')} cannot tell from luck"
             )
-        return finding.worded(f"No map is advised: {why}.")
-    lead = f"A map ({own.method}) lowers the log loss on held-out rows, though not the ECE."
+        return finding.worded(f"No recalibration is advised: {why}.")
+    lead = f"Recalibration ({own.method}) lowers the log loss on held-out rows, though not the ECE."
     if ece < own.ece_before:
+        floor = figure(floor_of(finding).mean)
         lead = (
-            f"A map ({own.method}) takes ECE from {figure(own.ece_before)} to {figure(ece)} on "
-            f"held-out rows, where a perfect model scores about {figure(floor_of(finding).mean)}."
+            f"Recalibration ({own.method}) takes ECE from {figure(own.ece_before)} to "
+            f"{figure(ece)} on held-out rows, where a perfect model scores about {floor}."
         )
     text = (
         f"{lead} Log loss falls {change}, and by at least {figure(own.nll_gain_interval[0])} "
         f"{sureness(finding.alpha or 0)}."
     )
-    stated, mapped = own.aurc_before or 0, own.aurc_after or 0
-    if mapped >= _CLEARLY_LOWER * stated:
+    stated, recalibrated = own.aurc_before or 0, own.aurc_after or 0
+    if recalibrated >= _CLEARLY_LOWER * stated:
         return finding.worded(text, lead=lead)
     hint = (
-        f"The map also ranks the answers better (AURC {figure(stated)} to {figure(mapped)}), so a "
-        f"cut after it may automate more ({named('cut_after_map', True)})."
+        f"It also ranks the answers better (AURC {figure(stated)} to {figure(recalibrated)}), so "
+        f"a threshold after it may automate more ({named('cut_after_map', True)})."
     )
     return finding.worded(text, lead=lead, hint=hint)
 
 
 def _of_policy(finding: Finding, own: RecalibrationDetails) -> Finding:
     cautions = {"warning": reuse_warning(own.overlap)} if own.overlap else {}
-    if own.unpromised == "no_cut":
-        cautions["note"] = "The policy has no cut, so it never says to act."
+    if own.unpromised == "no_threshold":
+        cautions["note"] = "The policy has no threshold, so it never says to act."
     elif own.unpromised:
         cautions["note"] = (
-            "The policy's cut is a cascade's, and promises no error rate. Only "
+            "The policy's threshold is a cascade's, and promises no error rate. Only "
             f"{named('max_error')} checks it against one."
         )
-    text = "The policy holds no map, so the probabilities are measured as stated."
+    text = "The policy holds no recalibration, so the probabilities are measured as stated."
     if finding.value is not None:
         text = (
-            f"The figures are of the probabilities after the policy's map ({name_of(own.map)}), "
-            f"which takes ECE from {figure(own.ece_before)} to {figure(finding.value)} here."
+            f"The figures are after the policy's recalibration ({name_of(own.map)}), which "
+            f"takes ECE from {figure(own.ece_before)} to {figure(finding.value)} here."
         )
     return finding.worded(text, unseen=None, **cautions)
 
@@ -86,19 +89,19 @@ def policy(finding: Finding) -> Finding:
     """Say what a policy would hold."""
     rule = PolicyDetails.of(finding).rule
     kind = "yes/no" if rule["type"] == "noul" else rule["type"]
-    steps = f"a map ({name_of(rule['map'])})" if rule["map"] else "no map"
-    threshold = "the guaranteed cut"
+    steps = f"a recalibration ({name_of(rule['map'])})" if rule["map"] else "no recalibration"
+    threshold = "the guaranteed threshold"
     if rule["threshold"] is None:
-        threshold = "no cut, so it never says to act"
+        threshold = "no threshold, so it never says to act"
     elif rule["max_error"] is None:
-        threshold = "the cascade's cut, which promises no error rate"
+        threshold = "the cascade's threshold, which promises no error rate"
     return finding.worded(f"For {kind} questions it holds {steps} and {threshold}.")
 
 
 def unlabelled(finding: Finding) -> Finding:
     """Say how much of the traffic is automated, and how much of it to label."""
     own, rows = UnlabelledDetails.of(finding), counted(finding.n, "unlabelled row")
-    text = f"With no cut, none of the {rows} is automated."
+    text = f"With no threshold, none of the {rows} is automated."
     if own.cut_of is not None:
         text = (
             f"{_THRESHOLDS[own.cut_of]} would automate {percent(finding.value or 0)} of the "
@@ -146,7 +149,7 @@ def rulings(scope: Group) -> list[Ruling]:
     return shown
 
 
-def map_note(scope: Group) -> str | None:
+def recalibration_note(scope: Group) -> str | None:
     """Say why no recalibration is advised, or that a policy's was applied."""
     if (advice := _advice(scope)) is None or advice.recommended:
         return None
@@ -165,10 +168,10 @@ def page(scope: Group) -> list[Section]:
         acted = None if own.observed_error is None else (own.coverage, own.observed_error)
     drawn = [plots.risk_and_coverage(aurc, limit, acted)]
     if advice and advice.bins:
-        stated, mapped = EceDetails.of(scope["ece"]).bins, advice.bins
-        caption = "The map should bring the line to the diagonal."
-        sides = ("As stated", stated), ("After the map, held out", mapped)
-        drawn.append(plots.overlaid_reliability("The map", caption, sides, aurc))
+        stated, recalibrated = EceDetails.of(scope["ece"]).bins, advice.bins
+        caption = "The recalibration should bring the line to the diagonal."
+        sides = ("As stated", stated), ("Recalibrated, held out", recalibrated)
+        drawn.append(plots.overlaid_reliability("The recalibration", caption, sides, aurc))
     rows = [
         [exact_percent(at.risk), percent(at.coverage), f"{at.cut}" if at.coverage else "none"]
         for at in AurcDetails.of(aurc).coverage_at_risk
@@ -177,22 +180,22 @@ def page(scope: Group) -> list[Section]:
         scope.heading("Acting on sure answers"),
         Plots(drawn),
         Paragraph(
-            f"{aurc.text} The cuts below are the best in hindsight, and new rows will often err "
-            f"more. For a cut that keeps its word, give a largest error ({named('max_error')})."
+            f"{aurc.text} The thresholds below are the best in hindsight, and new rows will often "
+            f"err more. For one that keeps its word, give a largest error ({named('max_error')})."
         ),
-        Table(["Observed error", "Rows acted on", "Cut"], rows, numeric={0, 1, 2}),
+        Table(["Observed error", "Rows acted on", "Threshold"], rows, numeric={0, 1, 2}),
         *costs.tables(scope),
     ]
     if advice and advice.nll_before is not None:
         losses = {"none": advice.nll_before} | advice.methods
         rows = [[name[0].upper() + name[1:], f"{loss:.4f}"] for name, loss in losses.items()]
         sections += [
-            scope.heading("Maps that were tried"),
+            scope.heading("Recalibrations that were tried"),
             Paragraph(
                 "Each was judged on rows that did not fit it. The best of several flatters itself, "
                 "so the gain above is judged on rows that had no say in the choice either."
             ),
-            Table(["Map", "Held-out log loss"], rows, numeric={1}),
+            Table(["Recalibration", "Held-out log loss"], rows, numeric={1}),
         ]
     return sections
 

@@ -34,7 +34,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     scopes, rows = by_scope(findings), next(f for f in findings if f.id == "rows")
     read = RowsDetails.of(rows)
     cautions = [*answers.notes(findings), *figures.warnings(scopes), *read.notes]
-    unmapped = list(filter(None, map(decisions.map_note, scopes)))
+    unadvised = list(filter(None, map(decisions.recalibration_note, scopes)))
     scored = f"{_who_answered(findings, rows)}. {read.read_as}"
     differences = [finding.text for finding in findings if finding.id == "difference"]
     what = "Comparison" if differences else "Calibration"
@@ -49,7 +49,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     several = len(scopes) > 1
     asked = any(own.verdict != "MAP" for own in advice)
     keeper = "policy_of(report)" if reader()[0] == "library" else named("save_policy")
-    short_map = [] if asked else [f"{own.lead} Keep it with {keeper}." for own in advice]
+    short_advice = [] if asked else [f"{own.lead} Keep it with {keeper}." for own in advice]
     against_old = [
         Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f))
         for f in findings
@@ -63,11 +63,16 @@ def sections(findings: Sequence[Finding]) -> Document:
         *comparison.table(findings),
         *answers.screen_table(findings),
         Notes(
-            [*([] if several else unmapped + short_map), scored, *set_aside_notes(rows), *cautions]
+            [
+                *([] if several else unadvised + short_advice),
+                scored,
+                *set_aside_notes(rows),
+                *cautions,
+            ]
         ),
     ]
     page: list[Section] = [*against_old, *map(ruling, scopes), *advice]
-    if notes := [*unmapped, *set_aside_notes(rows, most=0), *cautions]:
+    if notes := [*unadvised, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
     page += comparison.page(findings)
     for scope in scopes:

@@ -12,7 +12,7 @@ from trueplumb.report.sections import Heading
 
 FILL_IN = "Give every labelled row a prediction, and run again."
 FRESH_ROWS = "Check the policy on rows that did not make it."
-FITTED = f"These rows fitted the policy's map. {FRESH_ROWS}"
+FITTED = f"These rows fitted the policy's recalibration. {FRESH_ROWS}"
 _TYPES = {"choice": "Choice", "noul": "Yes/no", "score": "Ordered levels"}
 
 
@@ -78,8 +78,8 @@ def reuse_warning(overlap: Overlap) -> str:
     )
 
 
-def acted_on(scope: Mapping[str, str], threshold: float, *, mapped: bool = False) -> str:
+def acted_on(scope: Mapping[str, str], threshold: float, recalibrated: bool = False) -> str:
     """Say which rows a threshold acts on."""
     whose = "the stated P(yes) or P(no)" if scope["type"] == "noul" else "the stated confidence"
-    whose = "the answer's probability after the map" if mapped else whose
+    whose = "the answer's recalibrated probability" if recalibrated else whose
     return f"{whose} is {np.format_float_positional(threshold, trim='-')} or more"

@@ -48,7 +48,7 @@ def threshold(finding: Finding) -> Finding:
 
 def _promised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
     yield (
-        f"Act where {acted_on(finding.scope, finding.value or 0, mapped=own.after_map)}: that "
+        f"Act where {acted_on(finding.scope, finding.value or 0, own.after_map)}: that "
         f"automates {percent(own.coverage)} of rows and errs on at most "
         f"{exact_percent(own.max_error)} of them{_in_each_slice(own)}."
     )
@@ -66,7 +66,7 @@ def _promised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
 
 def _unpromised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
     limit, sliced = exact_percent(own.max_error), _in_each_slice(own)
-    yield f"On {_rows(finding, own)}, no cut can promise at most {limit} error{sliced}."
+    yield f"On {_rows(finding, own)}, no threshold can promise at most {limit} error{sliced}."
     yield "This is not a pass."
     if own.empty:
         yield no_rows(own.empty)
@@ -76,11 +76,11 @@ def _unpromised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
     if (weakest := own.weakest) is not None:
         place, rows = f"Where {where([weakest])}", counted(weakest.rows or 0, "row")
         if weakest.too_small:
-            yield f"{place}, {rows} can promise nothing, whatever the cut."
+            yield f"{place}, {rows} can promise nothing, whatever the threshold."
             yield "Add rows to that slice, or merge it with another."
             return
         yield (
-            f"{place}, the likeliest cut acts on {weakest.automated:,} of {rows} and errs on "
+            f"{place}, the likeliest threshold acts on {weakest.automated:,} of {rows} and errs on "
             f"{weakest.errors:,}."
         )
     if own.lowest_error is not None:
@@ -94,7 +94,7 @@ def _unpromised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
     elif own.unscored:
         yield FILL_IN
     else:
-        yield "More rows are unlikely to help: nothing here suggests that any cut errs so seldom."
+        yield "More rows are unlikely to help: no threshold here seems to err so seldom."
 
 
 def _checked(finding: Finding, own: CheckDetails, unseen: list[str]) -> Iterator[str]:
@@ -107,7 +107,7 @@ def _checked(finding: Finding, own: CheckDetails, unseen: list[str]) -> Iterator
     if finding.verdict == "HOLDS":
         lead, advice = f"The policy keeps {claim}.", _left_alone(own)
     elif finding.verdict == "FAILS":
-        lead, advice = f"The policy breaks {claim}.", ["Set a new cut on rows like these."]
+        lead, advice = f"The policy breaks {claim}.", ["Set a new threshold on rows like these."]
     elif own.overlap:
         lead = f"Rows that made the policy cannot show that it keeps {claim}. This is not a pass."
         advice = [FRESH_ROWS]
@@ -119,7 +119,7 @@ def _checked(finding: Finding, own: CheckDetails, unseen: list[str]) -> Iterator
         yield reuse_warning(own.overlap)
     low, high = own.error_bounds
     yield (
-        f"It acts where {acted_on(finding.scope, finding.value or 0, mapped=own.after_map)}, which "
+        f"It acts where {acted_on(finding.scope, finding.value or 0, own.after_map)}, which "
         f"is {percent(own.coverage)} of rows. {_observed(own)} Its true error is "
         f"{percent_bound(low, up=False)} to {percent_bound(high, up=True)}, each end "
         f"{sureness(finding.alpha or 0)}."
@@ -133,7 +133,9 @@ def _checked(finding: Finding, own: CheckDetails, unseen: list[str]) -> Iterator
 
 
 def _rows(finding: Finding, own: PromiseDetails) -> str:
-    return counted(finding.n, "row") + (" that did not fit the map" if own.held_out else "")
+    return counted(finding.n, "row") + (
+        " that did not fit the recalibration" if own.held_out else ""
+    )
 
 
 def _in_each_slice(own: ThresholdDetails) -> str:

@@ -125,13 +125,13 @@ def _rare_rule(finding: Finding, own: ClaimDetails) -> Iterator[str]:
 def _cautions(finding: Finding, own: ClaimDetails, rarer: EventsDetails) -> Iterator[str]:
     if own.tolerance_above_base_rate:
         rate, yes_no = rarer.base_rate, finding.scope["type"] == "noul"
-        mend = f"; try a tolerance of {rate / 4:.1g}, with equal-count bins" if rate >= 4e-4 else ""
+        fix = f"; try a tolerance of {rate / 4:.1g}, with equal-count bins" if rate >= 4e-4 else ""
         blind = "that rules it out every time" if yes_no else "that is always certain"
         if rarer.subject == RIGHT_ANSWERS:
             blind = "that always says 0"
         yield (
             f"Beware: the tolerance is above the base rate of {rarer.subject} ({percent(rate)}), "
-            f"so a model {blind} would be within it too{mend}."
+            f"so a model {blind} would be within it too{fix}."
         )
     if own.grid is not None and own.grid / 2 >= 0.4 * own.tolerance and own.grid >= 0.05:
         yield (

@@ -1,11 +1,11 @@
-// Calibration: the plots, the rows of a bin, and the cut.
+// Calibration: the plots, the rows of a bin, and the threshold.
 
 import { view } from "../../api.js";
 import { fill, h, labelled, loading, option, paged, section, svg, tableOf } from "../../dom.js";
 import { plot } from "../../plot.js";
 import { ofKinds, sections } from "../../sections.js";
 import { capital, counted, figure, percent } from "../../words.js";
-import { cutsView } from "./thresholds.js";
+import { thresholdsView } from "./thresholds.js";
 
 export const demo = "A small model sorts 300 support messages. It downloads 90 MB, once.";
 export const comparison = "whether the new is no worse than the old";
@@ -36,7 +36,7 @@ export async function explore(context) {
   const tables = ofKinds(context.report.screen, "Table");
   if (!scopes.length) return tables.length > 0 && section("The figures", sections(tables));
   const body = h("div");
-  const show = (at) => fill(body, bins(context.run, overview, at), cutsView(context, overview, at));
+  const show = (at) => fill(body, bins(context.run, overview, at), thresholdsView(context, overview, at));
   const select = h("select", { oninput: () => show(+select.value) }, scopes.map(({ title }, at) => option(at, title)));
   show(0);
   return [

@@ -48,11 +48,11 @@ def risk_and_coverage(
     if limit is not None:
         layers.append(Line(f"Limit: {exact_percent(limit)}", "plain", [0, 1], [limit, limit]))
     if acted is not None:
-        layers.append(Dots("The cut", "alert", [acted[0]], [acted[1]], [0.4]))
+        layers.append(Dots("The threshold", "alert", [acted[0]], [acted[1]], [0.4]))
     top = max(*curve.risk, curve.stated[-1], curve.band[-1][1], limit or 0)
     caption = (
         "Acting on the surest rows first, how often is the answer wrong? The bounds hold for each "
-        "point alone, so a cut read off this plot promises nothing."
+        "point alone, so a threshold read off this plot promises nothing."
     )
     return _risk_plot(caption, layers, min(1.15 * top, 1.0))
 

@@ -39,7 +39,7 @@ def set_aside_table(rows: Finding) -> list[Section]:
     cells = [[str(row.line), row.cause, row.mend] for row in own.set_aside_rows]
     sections: list[Section] = [
         Heading("Rows set aside"),
-        Table([own.unit.capitalize(), "Cause", "Mend"], cells, numeric={0}),
+        Table([own.unit.capitalize(), "Cause", "Fix"], cells, numeric={0}),
     ]
     if own.set_aside > len(cells):
         sections.append(
