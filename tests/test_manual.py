@@ -21,10 +21,10 @@ def test_the_librarys_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page, names = (ROOT / "docs" / "library.md").read_text("utf-8"), {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["cut"].value > 0.5
+    assert names["threshold"].value > 0.5
     assert names["ruling"].details["substitute"] == "small"
     assert names["rate"].value == pytest.approx(0.5)
-    assert names["found"].details["witness"] == "half(-1)"
+    assert names["finding"].details["witness"] == "half(-1)"
 
 
 def test_the_manuals_check_and_scenario_are_read(write):

@@ -52,9 +52,9 @@ def groups(rng, n):
         edge = calibration.measure(p, y, group=group)["calibration"].verdict
         found[f"{name}: FAILS at the tolerance"] = edge == "FAILS"
         found[f"{name}: HOLDS at the tolerance"] = edge == "HOLDS"
-    # Every cut errs 10.1%, so any cut is a broken promise.
+    # Every threshold errs 10.1%, so any threshold is a broken promise.
     cut = calibration.threshold(p, rng.random(n)[group] < 0.899, 0.1, group=group).value
-    found["copies: a cut breaks its promise"] = cut is not None
+    found["copies: a threshold breaks its promise"] = cut is not None
     return found
 
 

@@ -1,4 +1,4 @@
-"""Measure the maps beside scikit-learn's, and how often an honest model is offered one.
+"""Measure recalibrations beside scikit-learn's, and how often an honest model is offered one.
 
 Run `python -m benchmarks.calibration.recalibration`.
 """
@@ -23,7 +23,7 @@ from trueplumb import calibration
 
 METHODS = ("sigmoid", "isotonic", "temperature")
 SPLITS = 5
-# scikit-learn's isotonic map can say 0. Its loss is capped there, which is in its favour.
+# scikit-learn's isotonic regression can say 0. Its loss is capped there, which is in its favour.
 LEAST = 1e-4
 
 
@@ -102,7 +102,7 @@ def beside_scikit_learn() -> bool:
 
 
 def offered(sample, n: int, trials: int) -> float:
-    """Return the share of trials in which a map is advised."""
+    """Return the share of trials in which a recalibration is advised."""
     rng = np.random.default_rng([4, n])
     reports = (calibration.measure(*sample(rng, n), recalibrate=True) for _ in range(trials))
     return float(np.mean([report["recalibration"].value is not None for report in reports]))
@@ -117,7 +117,7 @@ def false_offers() -> bool:
         "all 0.99": Scenario(always(0.99)).sample,
         "five classes": softmax_rows,
     }
-    header("A map is offered", [f"{n:,} rows" for n in sizes])
+    header("A recalibration is offered", [f"{n:,} rows" for n in sizes])
     worst = 0.0
     for name, sample in honest.items():
         rates = [offered(sample, n, trials) for n, trials in sizes.items()]

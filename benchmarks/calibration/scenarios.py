@@ -99,7 +99,7 @@ class Scenario:
 
 
 class Population:
-    """The true coverage and error of every cut, given each row's chance of being right."""
+    """The true coverage and error of every threshold, given each row's chance of being right."""
 
     def __init__(self, confidence: Floats, right: Floats) -> None:
         order = np.argsort(-confidence)
@@ -107,7 +107,7 @@ class Population:
         self._risk = np.cumsum(1 - right[order]) / np.arange(1, order.size + 1)
 
     def at(self, cut: float | None) -> tuple[float, float]:
-        """Return the share of rows at or above a cut, and their error."""
+        """Return the share of rows at or above a threshold, and their error."""
         rows = 0 if cut is None else int(np.searchsorted(self._falling, -cut, "right"))
         return rows / self._risk.size, float(self._risk[rows - 1]) if rows else 0.0
 

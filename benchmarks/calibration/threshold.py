@@ -63,7 +63,7 @@ def beside_mapie() -> bool:
         "trueplumb": (ours, 5 * TRIALS),
         "MAPIE, defaults": (mapie(), 500),
         "MAPIE, fixed sequence": (mapie(fwer_method="fixed_sequence"), 500),
-        "the best cut in hindsight": (in_hindsight, TRIALS),
+        "the best threshold in hindsight": (in_hindsight, TRIALS),
     }
     found = {}
     for name, (method, trials) in methods.items():
@@ -87,7 +87,7 @@ def awkward_models() -> bool:
         found = [outcomes(ours, scenario, n, TRIALS) for n in TARGETS]
         row(name, [f"{coverage:.3f} / {broken:.1%}" for coverage, broken in found])
         worst = max(worst, *(broken for _, broken in found))
-    # Where every cut is just past the limit the true rate is near alpha, so allow for noise.
+    # Where every threshold is just past the limit the true rate is near alpha, so allow for noise.
     return within_alpha(worst, TRIALS)
 
 

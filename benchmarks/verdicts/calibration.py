@@ -125,7 +125,7 @@ def cut_for_repeats(rng, error):
 
 
 def cut_for_slices(rng, error):
-    """The smallest of three slices errs so often at every cut, and the others 2%."""
+    """The smallest of three slices errs so often at every threshold, and the others 2%."""
     by = rng.choice(SLICES, 3 * ROWS_DRAWN, p=[0.15, 0.35, 0.5])
     correct = rng.random(by.size) >= np.where(by == 0, error, 0.02)
     report = calibration.measure(
@@ -267,16 +267,16 @@ ROWS = [
     ),
     Rate(
         ("threshold",),
-        "a cut is sought for 10% error; every cut errs 10%",
+        "a threshold is sought for 10% error; every threshold errs 10%",
         Simulation(cut_found, 5_000, (MAX_ERROR,)),
-        "every cut errs 5%",
+        "every threshold errs 5%",
         {"HOLDS": Simulation(cut_found, 100, (0.05,))},
     ),
     Rate(
         ("threshold",),
         "the same, where one text in nine is repeated",
         Simulation(cut_for_repeats, 2_000, (MAX_ERROR,)),
-        "every cut errs 5%",
+        "every threshold errs 5%",
         {"HOLDS": Simulation(cut_for_repeats, 100, (0.05,))},
     ),
     Rate(
@@ -288,7 +288,7 @@ ROWS = [
     ),
     Rate(
         ("threshold",),
-        "a policy for 10% error is checked; its cut errs 10%",
+        "a policy for 10% error is checked; its threshold errs 10%",
         Simulation(cut_checked, 400, (MAX_ERROR,)),
         "it errs 5% / 15%",
         {
