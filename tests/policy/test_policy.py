@@ -13,7 +13,7 @@ from benchmarks.calibration.scenarios import Scenario, high, mid, softmax_rows, 
 from trueplumb import TrueplumbError, policy
 from trueplumb.calibration import measure, policy_of
 from trueplumb.stats.recalibration import maps
-from trueplumb.stats.recalibration.cross_fit import _fit_all
+from trueplumb.stats.recalibration.fits import _fit_all
 
 FROZEN = Path(__file__).parent / "frozen" / "format-1.json"
 EVERY_METHOD = FROZEN.with_name("format-1-every-method.json")

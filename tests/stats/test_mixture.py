@@ -6,8 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from trueplumb.stats import mixture
 from trueplumb.stats.logistic import log_odds_line
-from trueplumb.stats.mixture import Sample
-from trueplumb.stats.onset import onset
+from trueplumb.stats.mixture import Sample, onset
 
 
 def sample(values, size=1, first=0):

@@ -10,7 +10,7 @@ from benchmarks.judge.error_rates import (
     wrong_verdicts,
 )
 from trueplumb.stats import prediction_powered
-from trueplumb.stats.agreement import agreement
+from trueplumb.stats.chance import agreement
 from trueplumb.stats.prediction_powered import Stratum, corrected
 
 

@@ -23,8 +23,8 @@ from trueplumb.metrics.findings import EceDetails
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.metrics.sections.plots import reliability
 from trueplumb.predictions.context import ID
-from trueplumb.stats.calibration.bins import cuts_of
-from trueplumb.stats.decisions.costs import cheapest_cut
+from trueplumb.stats.calibration.ece import cuts_of
+from trueplumb.stats.decisions.risk_coverage import cheapest_cut
 
 _QUANTILES, _ROUND_THRESHOLDS = 150, np.arange(101) / 100
 _ROWS_AT_ONCE, _LONGEST_TEXT = 50, 600

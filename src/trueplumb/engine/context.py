@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from trueplumb.engine.cache import Cache
-from trueplumb.engine.limits import Terms
-from trueplumb.engine.money.budget import Budget
+from trueplumb.engine.money.budget import Budget, Terms
 from trueplumb.engine.watcher import Advance, Watcher
 from trueplumb.engine.workers import Workers
 from trueplumb.errors import StoppedError

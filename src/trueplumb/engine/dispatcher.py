@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueplumb.engine.context import Context, Reply
-from trueplumb.engine.money.consent import allows
 from trueplumb.engine.money.costs import Tariff
 from trueplumb.engine.retries import Attempts, Health
 from trueplumb.engine.statuses import ID_HEADERS, Judged, Posted, judge
@@ -107,7 +106,7 @@ class Dispatcher:
             return None
         if self._from_cache(request, key):
             return None
-        if not allows(self._context.terms, self._tariff):
+        if not self._tariff.is_allowed_by(self._context.terms):
             self._health.stop = StoppedError(
                 f"The cache was to answer for {self._name}, and does not. Sending would be paid "
                 f"work, which needs {named('yes', True)}, or {named('max_cost_usd')} and a price."

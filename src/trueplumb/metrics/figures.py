@@ -21,9 +21,8 @@ from trueplumb.metrics.scope import Scope
 from trueplumb.stats import chance
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration import scores
-from trueplumb.stats.calibration.bins import cuts_of, equal_width_edges
-from trueplumb.stats.calibration.departure import departure_p_value
-from trueplumb.stats.calibration.direction import clearest_stretch, direction
+from trueplumb.stats.calibration.departure import clearest_stretch, departure_p_value, direction
+from trueplumb.stats.calibration.ece import cuts_of, equal_width_edges
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.tails import reference_from_draws
 

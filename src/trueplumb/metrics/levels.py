@@ -8,7 +8,7 @@ from trueplumb.metrics.findings import PERFECT, FigureDetails
 from trueplumb.metrics.scope import Scope
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats
-from trueplumb.stats.calibration.bins import cuts_of, equal_count_edges
+from trueplumb.stats.calibration.ece import cuts_of, equal_count_edges
 from trueplumb.stats.calibration.levels import absolute_error, cumulative_ece, steps_of
 from trueplumb.stats.calibration.scores import ranked_probability_score
 from trueplumb.stats.tails import reference_from_draws

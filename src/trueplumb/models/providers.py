@@ -84,8 +84,8 @@ PROVIDERS = {
     ),
     "majority": Provider("baselines:majority", "", "baseline: the commonest label"),
     "random": Provider("baselines:guess", "", "baseline: a guess"),
-    "keywords": Provider("keywords:load", "FILE", "baseline: rules of words"),
-    "mock": Provider("mock:Mock", "", "a mock with a known skew"),
+    "keywords": Provider("baselines:keywords", "FILE", "baseline: rules of words"),
+    "mock": Provider("baselines:Mock", "", "a mock with a known skew"),
 }
 # Each vendor's key, with the vendor's address and the variable that can name another.
 VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.url} | {

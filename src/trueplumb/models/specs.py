@@ -1,4 +1,4 @@
-"""Read `provider:name,key=value`, and the files that such a name points to."""
+"""Read `provider:name,key=value` and the files that it points to, and list what can be named."""
 
 import difflib
 import re
@@ -12,9 +12,23 @@ from pydantic import BaseModel, Field
 from trueplumb.errors import InputError, UsageError
 from trueplumb.models.lineup import Lineup, Step
 from trueplumb.models.protocol import Material, Spec
-from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS, is_service, open_service, plug_ins
-from trueplumb.models.remote.addresses import same_origin
-from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE, exported, setting, variables
+from trueplumb.models.providers import (
+    PROVIDERS,
+    VENDOR_KEYS,
+    Provider,
+    is_service,
+    missing_extra,
+    open_service,
+    plug_ins,
+)
+from trueplumb.models.remote.keys import (
+    SECRET_NAME,
+    VARIABLE,
+    exported,
+    same_origin,
+    setting,
+    variables,
+)
 from trueplumb.phrases import listed, quoted
 from trueplumb.spelling import named
 
@@ -132,7 +146,7 @@ class _Reader:
             raise UsageError(f"{title}: key_env is a variable's name, in capitals, not the key.")
         content: dict[str, Any] = {}
         if provider.target == "FILE":
-            from trueplumb.models.local.keywords import read_rules
+            from trueplumb.models.local.baselines import read_rules
             from trueplumb.models.remote.http import read_description
 
             source = _file(name, target, folder)
@@ -237,3 +251,41 @@ def _check_url(url: str, where: str) -> None:
             f"{where}: {quoted(url.rpartition('@')[2].partition('?')[0])} is not a web address. "
             "Write it as http://127.0.0.1:8080/v1."
         )
+
+
+def catalogue() -> dict[str, list[dict[str, Any]]]:
+    """Describe everything that can be named, without importing it."""
+    providers: list[dict[str, Any]] = [
+        {
+            "model": f"{name}:{provider.target}".rstrip(":"),
+            "what": provider.what,
+            "options": list(provider.options),
+            "needs": _needs(provider),
+        }
+        for name, provider in PROVIDERS.items()
+    ]
+    others = {f"{name}:FILE": what for name, what in ROUTES.items()}
+    others |= {f"{name}:NAME": f"a plug-in, in {p.module}" for name, p in plug_ins().items()}
+    providers += [{"model": m, "what": w, "options": [], "needs": None} for m, w in others.items()]
+    packaged = [{"name": name, "what": _summary(example_text(name))} for name in examples()]
+    return {"providers": providers, "examples": packaged}
+
+
+def example_text(name: str) -> str:
+    """Return a packaged file."""
+    if name not in examples():
+        raise UsageError(f"There is no example {quoted(name)}. Use {listed(examples(), most=20)}.")
+    return examples()[name].read_text("utf-8")
+
+
+def _summary(text: str) -> str:
+    title = text.partition("\n")[0]
+    return title[2:] if title.startswith("#") else "A table for --prices, to fill in"
+
+
+def _needs(provider: Provider) -> str | None:
+    if extra := missing_extra(provider):
+        return f"the {extra} extra"
+    if provider.url and provider.key_env:
+        return provider.key_env + (" (set)" if setting(provider.key_env) else "")
+    return None

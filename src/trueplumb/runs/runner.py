@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trueplumb.engine.context import ChangedError, MisreadError
-from trueplumb.engine.limits import Terms
-from trueplumb.engine.money.budget import Account
-from trueplumb.engine.money.consent import too_low, unpriced
-from trueplumb.engine.money.estimate import Estimate
+from trueplumb.engine.money.budget import Account, Terms
+from trueplumb.engine.money.estimate import Estimate, too_low, unpriced
 from trueplumb.engine.scheduler import Engine
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import CancelledError, StoppedError, TrueplumbError, UsageError

@@ -76,3 +76,8 @@ def jensen_shannon(first: Floats, second: Floats) -> Floats:
     nats = (special.rel_entr(first, middle) + special.rel_entr(second, middle)).sum(axis=-1) / 2
     bits: Floats = np.clip(nats / np.log(2), 0, 1)
     return bits
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """Return McNemar's exact two-sided p-value, from the rows on which only one side is right."""
+    return min(2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)

@@ -282,7 +282,7 @@ def test_longrope_gives_each_prompt_what_it_gives_it_alone():
     import torch
     from transformers import Phi3Config, Phi3ForCausalLM
 
-    from trueplumb.models.local.next_token import NextToken, Prompt
+    from trueplumb.models.local.language_model import NextToken, Prompt
 
     torch.manual_seed(0)
     rope = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [8.0] * 8}

@@ -12,12 +12,11 @@ from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.predictions.rows import Predictions, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
-from trueplumb.stats.agreement import sign_test
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.bootstrap import DRAWS, resample
-from trueplumb.stats.calibration.bins import cuts_of
-from trueplumb.stats.calibration.ece_interval import soft_signs
+from trueplumb.stats.calibration.ece import cuts_of, soft_signs
 from trueplumb.stats.calibration.scores import log_loss
+from trueplumb.stats.paired import sign_test
 from trueplumb.stats.tails import holm
 
 _FIGURES = ("accuracy", "ece", "brier", "nll")

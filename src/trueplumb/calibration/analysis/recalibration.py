@@ -18,7 +18,7 @@ from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.decisions.risk_coverage import Ranking
 from trueplumb.stats.groups import renumbered
 from trueplumb.stats.recalibration import maps
-from trueplumb.stats.recalibration.cross_fit import FOLDS, cross_fit, name_of
+from trueplumb.stats.recalibration.fits import FOLDS, cross_fit, name_of
 
 FEWEST = {"rows": 50, "groups": 20}
 # A recalibration has few parameters, so more rows than this would only cost time.

@@ -16,8 +16,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.metrics.scope import Scope, Slice
 from trueplumb.stats.calibration.sample_size import round_up, rows_to_settle
-from trueplumb.stats.decisions.sliced_threshold import SlicedCertifier, is_left_alone
-from trueplumb.stats.decisions.threshold import Certifier
+from trueplumb.stats.decisions.threshold import Certifier, SlicedCertifier, is_left_alone
 
 
 def threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:

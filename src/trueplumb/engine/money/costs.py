@@ -5,11 +5,10 @@ from functools import lru_cache, partial
 
 from trueplumb.engine.cache import Cache, key_of
 from trueplumb.engine.context import Reply
-from trueplumb.engine.limits import Terms
+from trueplumb.engine.money.budget import Terms
 from trueplumb.engine.money.prices import Rate, find_rate
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models.remote.addresses import is_loopback
-from trueplumb.models.remote.keys import plain_settings
+from trueplumb.models.remote.keys import is_loopback, plain_settings
 from trueplumb.models.remote.service import Receipt, Service, Tokens
 from trueplumb.questions import WRITE, Request
 
@@ -39,6 +38,11 @@ class Tariff:
         where = [endpoint.url, sorted(endpoint.headers.items()), *plain_settings(endpoint)]
         self._where = json.dumps(where).encode()
         self.model_key = key_of(b"model", self._where, service.asked.encode(errors="replace"))
+
+    def is_allowed_by(self, terms: Terms) -> bool:
+        """Say whether the terms let a request be sent."""
+        covered = terms.agreed if terms.max_cost_usd is None else self.rate is not None
+        return covered or not self.paid
 
     def body(self, request: Request) -> bytes:
         """Return what is sent."""

@@ -20,7 +20,7 @@ from trueplumb.judge.transcripts.conversation import as_lines
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import shortened
 from trueplumb.runs.instrument import Instrument
-from trueplumb.stats.agreement import sign_test
+from trueplumb.stats.paired import sign_test
 
 _PAIRS_FILE = "pairs.jsonl"
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from trueplumb.engine.money.consent import in_words
-from trueplumb.engine.money.estimate import Estimate
+from trueplumb.engine.money.estimate import Estimate, in_words
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import (
     PRICE_PER,

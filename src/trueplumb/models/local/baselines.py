@@ -1,11 +1,32 @@
-"""Two baselines that never read the text: the commonest label, and a guess."""
+"""Models that follow from the plan alone: the commonest label, a guess, rules, and a mock."""
 
 import hashlib
+import re
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
-from trueplumb.models.prompts import in_a_note
-from trueplumb.models.protocol import Limits, Material, Model, ModelCard, OneByOne, Say, Spec
+import numpy as np
+from pydantic import BaseModel
+
+from trueplumb.errors import InputError
+from trueplumb.files.documents import as_record, read_document
+from trueplumb.models.answers import failed, from_label, position
+from trueplumb.models.prompts import as_text, in_a_note
+from trueplumb.models.protocol import (
+    Answers,
+    Limits,
+    Material,
+    Model,
+    ModelCard,
+    OneByOne,
+    Say,
+    Spec,
+)
+from trueplumb.phrases import listed, quoted
 from trueplumb.questions import Answer, Question, Request
+
+SKEW = 0.1
 
 
 def majority(_: Spec, material: Material, __: Say) -> Model:
@@ -39,3 +60,107 @@ def guess(_: Spec, material: Material, __: Say) -> Model:
 
     limits, seed = Limits(batch=512), {"seed": material.seed}
     return OneByOne(ModelCard(title="the random baseline", limits=limits, details=seed), answer)
+
+
+class _Rules(BaseModel, extra="forbid"):
+    rules: dict[str, list[str] | str]
+    default: str | None = None
+
+
+def read_rules(source: str) -> dict[str, Any]:
+    """Read a file of rules, with or without its `rules:` line."""
+    content, name = read_document(source)
+    if isinstance(content, dict) and not isinstance(content.get("rules"), dict):
+        content = {"rules": content}
+    file = as_record(content, _Rules, name)
+    for option, words in file.rules.items():
+        try:
+            _patterns(words)
+        except re.error as error:
+            raise InputError(
+                f"{name}: a pattern for {quoted(option)} is not valid ({error}). Correct it."
+            ) from None
+    return file.model_dump()
+
+
+def keywords(spec: Spec, material: Material, _: Say) -> Model:
+    """Answer with no probability. Of options that tie, the first in the file wins."""
+    file = _Rules.model_validate(spec.file)
+    rules = {option: _patterns(words) for option, words in file.rules.items()}
+    named = [*rules, *filter(None, [file.default])]
+    unasked = [n for n in named if all(position(q, n) < 0 for q in material.questions)]
+    if len(unasked) == len(named) or file.default in unasked:
+        raise InputError(
+            f"{spec.target}: its rules are for {listed(unasked) or 'nothing'}, and the options "
+            f"are {listed(material.questions[0].options)}. Name those in the rules."
+        )
+
+    def answer(request: Request, _: str, question: Question) -> Answer:
+        text, offered = as_text(request.state), (o for o in rules if position(question, o) >= 0)
+        hits = {o: sum(bool(pattern.search(text)) for pattern in rules[o]) for o in offered}
+        label = max(hits, key=hits.__getitem__) if any(hits.values()) else file.default
+        if label is None:
+            return failed("abstained", "no rule matched")
+        return from_label(question, label)
+
+    title, limits = f"the keyword rules in {spec.target}", Limits(batch=512)
+    card = ModelCard(title=title, probability_kind="none", limits=limits, text_only=True)
+    if unasked:
+        card.notes.append(f"These rules name no option, and were not used: {listed(unasked)}.")
+    return OneByOne(card, answer)
+
+
+def _patterns(words: list[str] | str) -> list[re.Pattern[str]]:
+    if isinstance(words, str):
+        words = [words] if words.startswith("/") else words.split(",")
+    return [_pattern(word.strip()) for word in words if word.strip()]
+
+
+def _pattern(word: str) -> re.Pattern[str]:
+    if len(word) > 2 and word[0] == word[-1] == "/":
+        return re.compile(word[1:-1], re.IGNORECASE)
+    phrase = r"\s+".join(map(re.escape, word.split()))
+    # Scripts from Thai onwards are mostly written without spaces, so they have no word edges.
+    spaced = max(word) < "\u0e00"
+    return re.compile(rf"(?<!\w){phrase}(?!\w)" if spaced else phrase, re.IGNORECASE)
+
+
+class Mock:
+    """Says c, and is right with probability c - SKEW. Where it has no truth, it guesses."""
+
+    def __init__(self, _: Spec, material: Material, __: Say) -> None:
+        self._truth, self._seed = material.truth, material.seed
+        self.card = ModelCard(
+            title="a mock model",
+            probability_kind="calibrated_claim",
+            limits=Limits(batch=512),
+            notes=[
+                f"This is a mock, overconfident by {SKEW:g} by design. It reads any true labels, "
+                "so its figures say nothing about any real model."
+            ],
+            details={"seed": self._seed, "skew": SKEW},
+        )
+
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
+        """Answer each request from a stream of its own, so that batching does not matter."""
+        return list(map(self._answers, requests))
+
+    def _answers(self, request: Request) -> Answers:
+        rng = np.random.default_rng([self._seed, *hashlib.sha256(request.id.encode()).digest()])
+        asked = request.questions.items()
+        return {name: _draw(q, self._truth.get((request.id, name)), rng) for name, q in asked}
+
+
+def _draw(question: Question, gold: str | None, rng: np.random.Generator) -> Answer:
+    count = len(question.options)
+    if gold is None or gold not in question.options:
+        guess = question.options[rng.integers(count)]
+        return Answer(chosen=guess, probabilities=(1 / count,) * count)
+    true = question.options.index(gold)
+    least = max(1 / count, SKEW)
+    confidence = least + (1 - least) * rng.beta(5, 1.2)
+    right = rng.random() < confidence - SKEW
+    chosen = true if right else (true + int(rng.integers(1, count))) % count
+    probabilities = [(1 - confidence) / (count - 1)] * count
+    probabilities[chosen] = confidence
+    return Answer(chosen=question.options[chosen], probabilities=tuple(probabilities))

@@ -7,7 +7,7 @@ logistic head on the same vectors instead.
 import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -17,15 +17,71 @@ from trueplumb.models.prompts import as_text, has_words, in_a_note, meanings, sp
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Say, Spec
 from trueplumb.phrases import counted
 from trueplumb.questions import Answer, Question, Request
-from trueplumb.stats.arrays import Floats
+from trueplumb.stats.arrays import Floats, Ints
 
-if TYPE_CHECKING:
-    from trueplumb.models.local.head import Head
-
+# Unit vectors have small coordinates, so useful values of C are far above scikit-learn's 1.
+_STRENGTHS = (3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+_USUAL_STRENGTH = 100.0
+_FOLDS = 3
+_FEWEST_TO_TUNE = 30
 # The factor on cosines that the encoder was trained with.
 _SCALE = 20.0
 
 _Task = tuple[str, str | None]
+
+
+class Head(NamedTuple):
+    """One weight vector and one offset for each label."""
+
+    labels: dict[str, int]
+    weights: Floats
+    offsets: Floats
+    strength: float
+
+    def logits(self, vector: Floats, options: Sequence[str]) -> Floats:
+        """Return the logits of the options offered. One that it never learnt gets the lowest."""
+        every = self.weights @ vector + self.offsets
+        return np.append(every, every.min())[[self.labels.get(option, -1) for option in options]]
+
+
+def fit_head(vectors: Floats, labels: Sequence[str], *, seed: int) -> Head:
+    """Fit a head on two or more labels."""
+    from sklearn.linear_model import LogisticRegression
+
+    position = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+    codes = np.array([position[label] for label in labels])
+    strength = _best_strength(vectors, codes, seed)
+    fitted = LogisticRegression(C=strength, max_iter=2_000).fit(vectors, codes)
+    weights, offsets = fitted.coef_, fitted.intercept_
+    if len(position) == 2:
+        weights, offsets = np.vstack([np.zeros_like(weights), weights]), np.append(0.0, offsets)
+    return Head(position, weights, offsets, strength)
+
+
+def _best_strength(vectors: Floats, codes: Ints, seed: int) -> float:
+    """Weaken the penalty for as long as held-out log loss falls."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedKFold
+
+    common = np.bincount(codes)[codes] >= _FOLDS
+    if np.unique(codes[common]).size < 2 or common.sum() < _FEWEST_TO_TUNE:
+        return _USUAL_STRENGTH
+    vectors, codes = vectors[common], np.unique(codes[common], return_inverse=True)[1]
+    splitter = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed % 2**32)
+    folds = [
+        (LogisticRegression(max_iter=2_000, warm_start=True), *split)
+        for split in splitter.split(vectors, codes)
+    ]
+    best, least = _STRENGTHS[0], np.inf
+    for strength in _STRENGTHS:
+        loss = 0.0
+        for model, train, test in folds:
+            model.set_params(C=strength).fit(vectors[train], codes[train])
+            loss -= model.predict_log_proba(vectors[test])[np.arange(len(test)), codes[test]].sum()
+        if loss >= least:
+            break
+        best, least = strength, loss
+    return best
 
 
 class Embedded:
@@ -92,17 +148,15 @@ class Embedded:
         chosen = question.options[int(probabilities.argmax())]
         return Answer(chosen=chosen, probabilities=tuple(probabilities.tolist()), truncated=cut)
 
-    def _head_for(self, question: Question) -> "Head | None":
+    def _head_for(self, question: Question) -> Head | None:
         """A head reads no instructions, so a lone one also serves its question in other words."""
         head = self._heads.get(_task(question))
         if head is None and len(self._heads) == 1 and question.type != "noul":
             (head,) = self._heads.values()
         return head if head and any(option in head.labels for option in question.options) else None
 
-    def _learn(self, task: _Task, material: Material) -> "Head":
+    def _learn(self, task: _Task, material: Material) -> Head:
         """Fit a task's head. An option's own words, if it has any, are one more example."""
-        from trueplumb.models.local.head import fit_head
-
         questions = (question for question in material.questions if _task(question) == task)
         options = dict(p for q in questions for p in zip(q.options, _option_texts(q), strict=True))
         taught = [example for example in material.examples if _task(example.question) == task]

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models.local.batches import by_length
-from trueplumb.models.local.checkpoints import our_checkpoint
+from trueplumb.models.local.checkpoints import by_length, our_checkpoint
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats
 

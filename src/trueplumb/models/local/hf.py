@@ -1,16 +1,20 @@
-"""Load a transformers checkpoint, and choose how it is read."""
+"""Load a transformers checkpoint, and read it as a language model, a classifier or by NLI."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import torch
 import transformers
 
-from trueplumb.errors import ModelUnavailableError
+from trueplumb.errors import ModelUnavailableError, UsageError
+from trueplumb.models import answers, prompts
 from trueplumb.models.local import checkpoints
-from trueplumb.models.local.classifier import Classifier, Entailment, label_starting
+from trueplumb.models.local.checkpoints import batch_tokens, by_length
 from trueplumb.models.local.language_model import LanguageModel
-from trueplumb.models.protocol import Limits, Material, Model, ModelCard, Say, Spec
+from trueplumb.models.protocol import Answers, Limits, Material, Model, ModelCard, Say, Spec
 from trueplumb.phrases import listed
+from trueplumb.questions import Answer, Question, Request
 
 _READ_AS = {
     "letter": "by letter",
@@ -77,3 +81,100 @@ def _ways(config: Any) -> tuple[tuple[str, ...], Any]:
     if not any(kind in made_as for kind in ("CausalLM", "LMHead", "ConditionalGeneration")):
         raise ValueError(f"it is a {made_as or config.model_type}")
     return ("letter", "token"), transformers.AutoModelForCausalLM
+
+
+def label_starting(config: Any, start: str) -> int | None:
+    """Return the place of the label that starts with this word, if there is one."""
+    return next(
+        (at for at, name in config.id2label.items() if name.lower().startswith(start)), None
+    )
+
+
+class Classifier:
+    """Matches the checkpoint's labels to the options by name. It does not read the question."""
+
+    def __init__(
+        self, spec: Spec, material: Material, network: Any, tokenizer: Any, card: ModelCard
+    ) -> None:
+        self._network, self._tokenizer, self.card, config = network, tokenizer, card, network.config
+        own = [config.id2label[at] for at in range(config.num_labels)]
+        if config.problem_type in ("multi_label_classification", "regression") or len(own) < 2:
+            raise ModelUnavailableError(
+                f"{spec.name} gives no distribution over classes. Wrap it in a function that "
+                "does, and name that as python:MODULE:NAME."
+            )
+        self._labels = spec.options["labels"].split("/") if "labels" in spec.options else own
+        if len(set(self._labels)) != len(own):
+            raise UsageError(f"{spec.name}: give labels=A/B a name for each of {listed(own)}.")
+        for question in material.questions:
+            if sum(answers.position(question, label) >= 0 for label in self._labels) < 2:
+                raise ModelUnavailableError(
+                    f"{spec.name}: its labels ({listed(self._labels)}) are not the options "
+                    f"({listed(question.options)}). Name them in its order, with ,labels=A/B."
+                )
+        card.limits = Limits(tokens=card.limits.tokens, batch=128)
+        card.probability_kind, card.text_only = None, True
+
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
+        """Classify each state once."""
+        texts = [(prompts.as_text(request.state),) for request in requests]
+        logits, cut = _logits(self._network, self._tokenizer, self.card.limits.tokens, texts)
+        return list(map(self._answers, requests, logits.softmax(-1).tolist(), cut))
+
+    def _answers(self, request: Request, row: list[float], cut: bool) -> Answers:
+        stated = dict(zip(self._labels, row, strict=True))
+        read = answers.each(request, lambda _, question: answers.from_map(question, stated))
+        return {name: answer.model_copy(update={"truncated": cut}) for name, answer in read.items()}
+
+
+class Entailment:
+    """Makes each option a hypothesis about the state, and takes a softmax of their entailment."""
+
+    def __init__(self, material: Material, network: Any, tokenizer: Any, card: ModelCard) -> None:
+        self._network, self._tokenizer, self.card, config = network, tokenizer, card, network.config
+        self._yes, contrary = label_starting(config, "entail"), label_starting(config, "contra")
+        self._no = next(at for at in (contrary, *config.id2label) if at not in (None, self._yes))
+        widest = max((len(question.options) for question in material.questions), default=2)
+        card.limits = Limits(tokens=card.limits.tokens, batch=max(256 // widest, 1))
+        card.notes = prompts.notes_on(material.questions, natively=True)
+
+    def answer(self, requests: Sequence[Request]) -> list[Answers]:
+        """Score every pair of a state and a hypothesis."""
+        asked = ((prompts.as_text(r.state), q) for r in requests for q in r.questions.values())
+        pairs = [
+            (text, claim) for text, question in asked for claim in prompts.hypotheses(question)
+        ]
+        logits, cut = _logits(self._network, self._tokenizer, self.card.limits.tokens, pairs)
+        scored = zip(logits[:, [self._no, self._yes]], cut, strict=True)
+
+        def answer(question: Question) -> Answer:
+            rows, cuts = zip(*islice(scored, len(prompts.hypotheses(question))), strict=True)
+            own = rows[0] if len(rows) == 1 else torch.stack(rows)[:, 1]
+            read = answers.from_list(question, own.softmax(-1).tolist())
+            return read.model_copy(update={"truncated": any(cuts)})
+
+        return [{name: answer(q) for name, q in request.questions.items()} for request in requests]
+
+
+def _logits(
+    network: Any, tokenizer: Any, limit: int | None, texts: Sequence[tuple[str, ...]]
+) -> tuple[Any, list[bool]]:
+    """Return the logits of each text or pair, and whether it was too long to be read whole."""
+    columns = [list(column) for column in zip(*texts, strict=True)]
+    whole = tokenizer(*columns, split_special_tokens=True)["input_ids"]
+    lengths = [min(len(ids), limit or len(ids)) for ids in whole]
+    logits = torch.empty(len(texts), network.config.num_labels, dtype=torch.float64)
+    padded = tokenizer.pad_token is not None
+    batches = by_length(lengths, batch_tokens(network.device.type))
+    for batch in batches if padded else ([at] for at in range(len(texts))):
+        feed = tokenizer(
+            *([column[at] for at in batch] for column in columns),
+            split_special_tokens=True,
+            truncation=limit is not None,
+            max_length=limit,
+            padding=padded,
+            return_tensors="pt",
+        )
+        with torch.no_grad():
+            logits[batch] = network(**feed.to(network.device)).logits.cpu().double()
+    return logits, [len(ids) > length for ids, length in zip(whole, lengths, strict=True)]

@@ -1,4 +1,4 @@
-"""A test of "these probabilities are perfectly calibrated".
+"""A test of "these probabilities are perfectly calibrated", and the direction of a departure.
 
 The statistic is a weighted average of likelihood ratios against the ways in which models go
 wrong, each scaled to the distance at which these rows could just detect it. Its null distribution
@@ -8,12 +8,13 @@ least, and the simulation does the same, so the test keeps its level wherever th
 
 import math
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.calibration.forecasts import Cells, Forecasts
+from trueplumb.stats.calibration.forecasts import ARC_CUTS, Cells, Forecasts
 from trueplumb.stats.groups import ALL_BUT_ALONE, typical_size
 from trueplumb.stats.tails import MANY_ROWS, TIE, rate_bounds
 
@@ -30,6 +31,7 @@ _STAKES = np.geomspace(3, 0.15, 6)
 _FIRST_BATCH = 500
 _LARGEST_BATCH = 8_000
 _EDGE = 1e-12
+Direction = Literal["overconfident", "underconfident", "too_high", "too_low", "mixed"]
 
 
 def departure_p_value(forecasts: Forecasts, *, alpha: float, rng: np.random.Generator) -> float:
@@ -191,3 +193,51 @@ def _faults(cells: Cells) -> list[tuple[float, bool, Floats]]:
         for wave in (np.sin(2 * np.pi * turns * p), np.cos(2 * np.pi * turns * p)):
             faults += [(weight, False, wave), (weight, False, -wave)]
     return faults
+
+
+class Stretch(NamedTuple):
+    """A run of neighbouring probabilities: its rows, their mean probability, and what came."""
+
+    rows: int
+    stated: float
+    observed: float
+
+
+def direction(forecasts: Forecasts, *, yes_no: bool) -> Direction:
+    """Name the pattern that accounts for most of the evidence against a perfect model."""
+    cells = forecasts.pool(ARC_CUTS[3::4])
+    excess = cells.rows * cells.probability - cells.events
+    z = excess / np.sqrt(cells.rows * cells.probability * (1 - cells.probability) + 0.25)
+    # A gap within one standard error is noise, and says nothing about the direction.
+    clear = np.sign(z) * np.maximum(z * z - 1, 0)
+    evidence = clear if clear.any() else z
+    lean = float(evidence.sum())
+    outward = float(evidence @ np.sign(cells.probability - 0.5)) if yes_no else lean
+    if max(abs(lean), abs(outward)) <= 0.5 * np.abs(evidence).sum():
+        return "mixed"
+    if yes_no and abs(lean) >= abs(outward) - TIE:
+        return "too_high" if lean > 0 else "too_low"
+    return "overconfident" if outward > 0 else "underconfident"
+
+
+def clearest_stretch(forecasts: Forecasts, way: Direction, *, yes_no: bool) -> Stretch:
+    """Return the rows that show the fault best: all of them, if their mean shows it plainly."""
+    rows, stated, events, variance = _runs(forecasts.cells)
+    z = (stated - events) / np.sqrt(variance + 0.25)
+    side = np.sign(stated / rows - 0.5) if yes_no else 1.0
+    signs = {"overconfident": side, "underconfident": -side, "too_high": 1.0, "too_low": -1.0}
+    evidence = z * signs.get(way, np.sign(z))
+    whole = int(rows.argmax())
+    is_lean = way in ("too_high", "too_low") or (way != "mixed" and not yes_no)
+    best = whole if is_lean and evidence[whole] >= 2 else int(evidence.argmax())
+    return Stretch(int(rows[best]), stated[best] / rows[best], events[best] / rows[best])
+
+
+def _runs(cells: Cells) -> np.ndarray:
+    """Sum rows, probability, events and variance over every run of neighbouring cells."""
+    expected = cells.rows * cells.probability
+    parts = [cells.rows, expected, cells.events, expected * (1 - cells.probability)]
+    running = np.pad(np.cumsum(parts, axis=1), ((0, 0), (1, 0)))
+    first, last = np.triu_indices(running.shape[1], 1)
+    sums: np.ndarray = running[:, last] - running[:, first]
+    return sums

@@ -1,17 +1,60 @@
-"""Binned calibration error, and what a perfect model scores on the same rows."""
+"""Binned calibration error: what a perfect model scores, and bounds on its true value.
+
+Bins are closed on the right, with 0 in the first.
+With each bin's true sign s, ECE is the mean of the bounded variable s·(outcome - probability).
+Both bounds start from Learned-Miller and Thomas's bound on such a mean (arXiv 1905.06208): a
+quantile of the rows' average under flat Dirichlet weights, with one imagined worst row added. For
+rows that all say 1 that is the Clopper-Pearson bound; for many rows it is the normal one. The
+quantile comes from three moments, so it is approximate: a benchmark measures its coverage.
+"""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.stats.arrays import Floats, Ints
-from trueplumb.stats.calibration.bins import cuts_of
+from trueplumb.stats.arrays import NO_ROWS, Floats, Ints
 from trueplumb.stats.calibration.forecasts import ARC_CUTS, Forecasts
-from trueplumb.stats.groups import design_effect
-from trueplumb.stats.tails import MANY_ROWS, Reference, Score, reference_from_draws
+from trueplumb.stats.calibration.rounding import FLOAT_NOISE
+from trueplumb.stats.groups import (
+    GroupedResiduals,
+    by_group_and_cell,
+    design_effect,
+    weighted_ratio,
+)
+from trueplumb.stats.tails import (
+    MANY_ROWS,
+    Moments,
+    Reference,
+    Score,
+    reference_from_draws,
+    skewed_quantile,
+)
 
 MCE_MIN_ROWS = 10
+# A bin with no true gap adds a right-skewed term to the lower bound's estimate. At this skewness
+# the 95% point of a lone such bin is 1.96 standard errors, as that of |noise| is.
+SIGN_SKEW = 1.5
+# The share of alpha that the bounds aim at. The rest covers their approximations.
+ALPHA_SPENT = 0.85
+
+
+def equal_width_edges(bins: int) -> Floats:
+    """Return the edges of equal-width bins from 0 to 1."""
+    return np.arange(bins + 1) / bins
+
+
+def equal_count_edges(ordered: Floats, bins: int) -> Floats:
+    """Return edges at the quantiles of sorted values. A tie is never split, so some may merge."""
+    last_rows = -(-np.arange(1, bins) * ordered.size // bins) - 1
+    inner = np.unique(ordered[last_rows])
+    return np.concatenate([[0.0], inner[inner < ordered[-1] - FLOAT_NOISE], [1.0]])
+
+
+def cuts_of(edges: Floats) -> Floats:
+    """Return where bins end. A value within floating-point noise of an edge is on that edge."""
+    return edges[1:-1] + FLOAT_NOISE
 
 
 class BrierParts(NamedTuple):
@@ -88,3 +131,106 @@ def fill_bins(
         centre = perfect.mean(axis=1, keepdims=True)
         perfect = np.clip(centre + effect**0.5 * (perfect - centre), 0, rows[:, None])
     return Bins(number, rows, expected, np.add.reduceat(cells.events, first), perfect)
+
+
+class _Powers(NamedTuple):
+    """Each bin's sum of the residuals, of their squares and of their cubes."""
+
+    first: Floats
+    second: Floats
+    third: Floats
+    unknown: int
+
+
+def ece_interval(
+    forecasts: Forecasts, edges: Floats, *, alpha: float, unscored: Ints = NO_ROWS
+) -> tuple[float, float]:
+    """Return a lower and an upper bound on the true ECE, each one-sided at alpha.
+
+    `unscored` holds the sizes of the groups of further rows, whose residuals are not known. In
+    each bound they are as bad as the imagined row is.
+    """
+    n, alpha, unknown = forecasts.n, alpha * ALPHA_SPENT, int(unscored.sum())
+    bins = forecasts.pool(cuts_of(edges))
+    ece = float(np.abs(bins.events - bins.rows * bins.probability).sum() / n)
+    if forecasts.group is not None:
+        pairs = by_group_and_cell(forecasts, forecasts.group, bins)
+        lower, upper = _over_groups(pairs, unscored, alpha)
+    else:
+        stops = np.cumsum(bins.rows).tolist()
+        parts = [slice(start, stop) for start, stop in pairwise([0, *stops])]
+        found = np.array([_sums(forecasts.outcome[p] - forecasts.probability[p]) for p in parts])
+        sums = _Powers(found[:, 0], found[:, 1], found[:, 2], unknown)
+        lower = float(found[:, 3].sum()) / (n + unknown) - _lower_margin(sums, n + unknown, alpha)
+        upper = _upper(sums, n + unknown, alpha)
+    return min(max(lower, 0.0), ece), max(min(upper, 1.0), ece)
+
+
+def soft_signs(residual: Floats, first: Floats | float, second: Floats | float) -> Floats:
+    """Learn each residual's sign from the others in its bin, whose powers sum as given.
+
+    A row's own noise cannot choose its sign, so the mean of sign times residual is at most the
+    true ECE. The sign is softened to a quarter sine wave of the others' z-score: as
+    sin² + cos² = 1, Stein's identity then leaves the error with the variance that it would have
+    under known signs.
+    """
+    others = first - residual
+    others /= np.sqrt(np.maximum(second - residual * residual, 0) + 1)
+    np.clip(others, -np.pi / 2, np.pi / 2, out=others)
+    # Single precision is ten times faster here, and any sign from -1 to 1 is valid.
+    return np.sin(others, dtype=np.float32).astype(np.float64)
+
+
+def _sums(residual: Floats) -> tuple[float, float, float, float]:
+    """Sum one bin's residuals, their squares, their cubes, and them under their soft signs."""
+    square = residual * residual
+    first, second = float(residual.sum()), float(square.sum())
+    beyond_doubt = abs(first) - 1 >= np.pi / 2 * (second + 1) ** 0.5
+    signed = abs(first) if beyond_doubt else (soft_signs(residual, first, second) * residual).sum()
+    return first, second, float((square * residual).sum()), float(signed)
+
+
+def _over_groups(pairs: GroupedResiduals, unscored: Ints, alpha: float) -> tuple[float, float]:
+    """Take both bounds with a Dirichlet weight for each group, and one imagined worst group."""
+    first = np.bincount(pairs.cell, pairs.residual).astype(np.float64)
+    second = np.bincount(pairs.cell, pairs.residual**2).astype(np.float64)
+    sizes = np.append(np.bincount(pairs.group, pairs.rows), unscored)
+    totals = np.bincount(pairs.group, _signs(first)[pairs.cell] * pairs.residual)
+    top, bottom = (weighted_ratio(np.append(totals, w * unscored), sizes, worst=w) for w in (1, -1))
+    # The bins of a group may all err together, so they count as one bin.
+    bottom = bottom._replace(third=bottom.third - SIGN_SKEW * bottom.variance**1.5)
+    margin = totals.sum() / sizes.sum() - skewed_quantile(alpha, *bottom)
+    signs = soft_signs(pairs.residual, first[pairs.cell], second[pairs.cell])
+    lower = float(signs @ pairs.residual / sizes.sum() - margin)
+    return lower, skewed_quantile(1 - alpha, *top)
+
+
+def _upper(sums: _Powers, n: int, alpha: float) -> float:
+    """Take the bound under the signs that make it largest, since the true signs are unknown.
+
+    Those are the observed signs, except in a bin whose small gap is outweighed by its skew.
+    """
+    skew_weight = n / (sums.second.sum() + 1)
+    choices = (_signs(sums.first + share * skew_weight * sums.third) for share in (0, 0.3, 1))
+    return max(skewed_quantile(1 - alpha, *_weighted_mean(sums, s, n, worst=1.0)) for s in choices)
+
+
+def _lower_margin(sums: _Powers, n: int, alpha: float) -> float:
+    moments = _weighted_mean(sums, _signs(sums.first), n, worst=-1.0)
+    third = moments.third - SIGN_SKEW * float((sums.second**1.5).sum()) / n**3
+    bound = skewed_quantile(alpha, mean=moments.mean, variance=moments.variance, third=third)
+    return float(np.abs(sums.first).sum() / n) - bound
+
+
+def _signs(values: Floats) -> Floats:
+    return np.where(values < 0, -1.0, 1.0)
+
+
+def _weighted_mean(sums: _Powers, signs: Floats, n: int, *, worst: float) -> Moments:
+    """Return the moments of the Dirichlet-weighted mean of the signed residuals and `worst`."""
+    size, at_worst = n + 1, sums.unknown + 1
+    mean = float(signs @ sums.first + at_worst * worst) / size
+    second = float(sums.second.sum() + at_worst * worst**2) / size
+    third = float(signs @ sums.third + at_worst * worst**3) / size
+    central = third - 3 * mean * second + 2 * mean**3
+    return Moments(mean, (second - mean**2) / (size + 1), 2 * central / ((size + 1) * (size + 2)))

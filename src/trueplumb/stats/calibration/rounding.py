@@ -3,8 +3,9 @@
 import numpy as np
 
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.calibration.bins import FLOAT_NOISE
 
+# Single precision puts 0.3 at 0.30000001, and 1 - 0.7 is off by up to 6e-8.
+FLOAT_NOISE = 1e-7
 # Two-decimal values land on a coarse grid by luck, so one needs this many distinct values.
 _COARSE_STEPS = {0.1: 3, 0.05: 4}
 _FINE_STEPS = (0.01, 0.001, 0.0001)

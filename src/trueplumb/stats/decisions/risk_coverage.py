@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -126,3 +127,21 @@ def short_cut(last: float, below: float) -> float:
         if below < cut <= last:
             return cut
     return last
+
+
+class Cheapest(NamedTuple):
+    """A cut, which is None to escalate every row and 0 to escalate none, and its total cost."""
+
+    cut: float | None
+    cost: float
+
+
+def cheapest_cut(confidence: Floats, if_acted: Floats, if_escalated: Floats) -> Cheapest:
+    """Return the cut of least cost on these rows. Of equal ones, that which escalates most."""
+    values, member = np.unique(confidence, return_inverse=True)
+    extra = np.append(0.0, np.cumsum(np.bincount(member, if_acted - if_escalated)[::-1]))
+    acted = int(np.argmax(extra <= extra.min() + 1e-9 * np.abs(extra).max()))
+    cost = max(float(if_escalated.sum() + extra[acted]), 0.0)
+    if acted in (0, values.size):
+        return Cheapest(0.0 if acted else None, cost)
+    return Cheapest(short_cut(float(values[-acted]), float(values[-acted - 1])), cost)

@@ -8,8 +8,7 @@ import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.calibration.bins import equal_width_edges
-from trueplumb.stats.calibration.ece import fill_bins
+from trueplumb.stats.calibration.ece import equal_width_edges, fill_bins
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.groups import renumbered
 from trueplumb.stats.paired import Bounds, excess, excess_by_chance, jensen_shannon

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import closing
 
-from trueplumb.engine.money.consent import in_words
+from trueplumb.engine.money.estimate import in_words
 from trueplumb.engine.results import Results
 from trueplumb.engine.scheduler import Engine
 from trueplumb.engine.watcher import Watcher
