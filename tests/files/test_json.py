@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from trueplumb.errors import InputError
 from trueplumb.files.file import File
 from trueplumb.files.json_values import JsonError, load_json
-from trueplumb.files.reader import read_table
-from trueplumb.files.records import read_records
+from trueplumb.files.reader import read_records, read_table
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(),

@@ -9,7 +9,7 @@ import pytest
 
 from trueplumb.errors import InputError
 from trueplumb.files.file import File
-from trueplumb.files.records import read_records
+from trueplumb.files.reader import read_records
 
 ROWS = [{"id": "a", "text": 'Café, "now"\nplease'}, {"id": "b", "text": "No"}]
 WRITERS = {

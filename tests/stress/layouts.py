@@ -1,7 +1,7 @@
 """Each of sys1bench's layouts, read from bytes."""
 
 from trueplumb.files.file import File
-from trueplumb.files.records import read_records
+from trueplumb.files.reader import read_records
 from trueplumb.stress.inputs import manifest
 from trueplumb.stress.inputs.predictions import Predictions
 

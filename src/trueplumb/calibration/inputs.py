@@ -18,10 +18,9 @@ from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import counted
 from trueplumb.predictions import label_file, layouts
 from trueplumb.predictions.context import SECOND_ANSWER, SECOND_RIGHT, Context
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.pairs import paired
 from trueplumb.predictions.reader import read_predictions
-from trueplumb.predictions.roles import find_roles
+from trueplumb.predictions.roles import Hints, find_roles
 from trueplumb.predictions.rows import Predictions
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools

@@ -16,8 +16,7 @@ from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.declarations import declared_types, identifier, unique_columns
 from trueplumb.predictions.groups import Grouping, groups_of
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.roles import find_roles, relabelled, words
+from trueplumb.predictions.roles import Hints, find_roles, relabelled, words
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
 from trueplumb.stats.arrays import Ints
 

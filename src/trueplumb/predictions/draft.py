@@ -20,8 +20,14 @@ from trueplumb.files.labels import (
 )
 from trueplumb.files.table import Reading, SetAside, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.roles import IGNORED, Roles, says_missing, says_wrong, without_ignored
+from trueplumb.predictions.roles import (
+    IGNORED,
+    Hints,
+    Roles,
+    says_missing,
+    says_wrong,
+    without_ignored,
+)
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES, QuestionType
 from trueplumb.spelling import named

@@ -14,8 +14,15 @@ from trueplumb.files.table import SetAside, Table
 from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.declarations import identifier, require_unweighted, unique_columns
-from trueplumb.predictions.hints import Hints, LabelOptions
-from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled, without_ignored
+from trueplumb.predictions.roles import (
+    Hints,
+    LabelOptions,
+    Roles,
+    find_roles,
+    holds_labels,
+    relabelled,
+    without_ignored,
+)
 from trueplumb.spelling import named
 
 

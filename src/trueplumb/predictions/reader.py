@@ -1,23 +1,29 @@
-"""Read a table of predictions: recast it, pick its layout, and read its rows."""
+"""Tell a table of predictions from one of texts, and read it: recast, pick a layout, read rows."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from trueplumb.errors import InputError
 from trueplumb.files import names
+from trueplumb.files.column import Column, as_number, name_key
+from trueplumb.files.labels import Options, all_yes_or_no
 from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.phrases import quoted
 from trueplumb.predictions import layouts
 from trueplumb.predictions.declarations import declared_kinds, declared_types, require_unweighted
 from trueplumb.predictions.draft import Draft, reading_of
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.answer_confidence import read_answers
-from trueplumb.predictions.roles import Roles, find_roles, words
+from trueplumb.predictions.roles import Hints, Roles, find_roles, holds_labels, words
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant, distinct
-from trueplumb.predictions.signs import sign_of_predictions
+from trueplumb.predictions.texts import text_and_gold
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES, QuestionType
 from trueplumb.spelling import named
+
+# What describes the question or the text, in plumbline's and JevBench's rows among others.
+_OF_THE_QUESTION = names.DESCRIPTIONS | names.LABEL_TEXT | {"question", "provenance", "criteria"}
+_CELLS = 30
 
 
 def holds_predictions(table: Table, hints: Hints) -> bool:
@@ -105,3 +111,62 @@ def _no_probabilities(table: Table, roles: Roles, hints: Hints) -> InputError:
         f"no probabilities were found. {table.listing()} "
         f"Name them with {named('probability', 'COLUMN')}{other_way}."
     )
+
+
+def sign_of_predictions(table: Table, hints: Hints) -> Column | None:
+    """Return a column, beside the texts and their labels, that looks like a model's output."""
+    roles = find_roles(table, hints)
+    with suppress(InputError):
+        roles = text_and_gold(table, hints)[2]
+    if (known := roles.predicted or roles.correct) is not None:
+        return known
+    for column in roles.rest:
+        if name_key(column.name.partition(".")[0]) in _OF_THE_QUESTION:
+            continue
+        if _is_output(column) or (roles.gold is not None and _answers(column, roles.gold)):
+            return column
+    return None
+
+
+def _is_output(column: Column) -> bool:
+    said = words(column)
+    if column.key in names.PREDICTED:
+        return True
+    if column.shape == "text":
+        replies = said & names.REPLY_WORDS and not said & names.GOLD_WORDS
+        return bool(said & names.MODEL_WORDS or replies) and not said & names.ABOUT_WORDS
+    if column.shape == "number":
+        signed = column.fractional and bool((column.sample.numbers < 0).any())
+        scored = bool(said & (names.MODEL_WORDS | names.SCORING_WORDS))
+        return (scored or signed) and not said & names.NO_SCORES
+    if said & (names.MODEL_WORDS | names.SCORING_WORDS | names.REPLY_WORDS):
+        return True
+    return not said & names.NO_SCORES and _holds_output(column.sample.nested, "")
+
+
+def _holds_output(value: object, keys: str) -> bool:
+    """Look at each plain value of a nested one, with the keys that lead to it."""
+    if isinstance(value, dict):
+        return any(_holds_output(part, f"{keys} {key}") for key, part in value.items())
+    if isinstance(value, list):
+        return any(_holds_output(part, keys) for part in value[:_CELLS])
+    said, number = set(name_key(keys).split("_")), as_number(value)
+    if value is None or said & names.NO_SCORES:
+        return False
+    if np.isnan(number):
+        return bool(said & names.MODEL_WORDS)
+    share_or_logit = number < 1 and not number.is_integer()
+    return share_or_logit or bool(said & (names.MODEL_WORDS | names.SCORING_WORDS))
+
+
+def _answers(column: Column, gold: Column) -> bool:
+    """Say whether a column gives the true labels' own words, and not always the true one."""
+    classes = Options(gold.labels.names)
+    # Any feature may hold numbers, or yes and no.
+    common = gold.shape == "number" or all_yes_or_no(classes.names)
+    if not holds_labels(column) or (common and not words(column) & names.ANSWER_WORDS):
+        return False
+    if words(column) & names.GOLD_WORDS - {"label"}:
+        return False
+    given = column.labels.mapped(classes.find)
+    return bool(np.mean(given >= 0) > 0.5 and (given != gold.labels.mapped(classes.find)).any())

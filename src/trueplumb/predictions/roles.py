@@ -1,7 +1,8 @@
-"""Find the columns that hold the true label, the predicted label and the text."""
+"""Which columns hold the true label, the answer and the text: as the user says, or by name."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -11,13 +12,52 @@ from trueplumb.files import names
 from trueplumb.files.column import Column, as_number, name_key
 from trueplumb.files.labels import SURELY_MISSING, all_yes_or_no, label_key, rightness, truth
 from trueplumb.files.table import Table
+from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions.hints import Hints
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools
 
 # PyTorch's `ignore_index`.
 IGNORED = "-100"
+Scale = Literal["probability", "percent", "logit"]
+
+
+class LabelOptions(Protocol):
+    """Options that say where the true labels are, as `runs.options.Labelled` does."""
+
+    gold: ColumnOrFile | None
+    labels: str | None
+    strict: bool
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Columns by role, and how to read them.
+
+    `of_answer` says that a lone probability is that of the answer given, and `unlabelled` that the
+    true labels are stand-ins.
+    """
+
+    gold: str | None = None
+    probability: tuple[str, ...] = ()
+    predicted: str | None = None
+    correct: str | None = None
+    text: str | None = None
+    positive: str | None = None
+    classes: tuple[str, ...] = ()
+    scale: Scale | None = None
+    ordered: bool = False
+    of_answer: bool = False
+    unlabelled: bool = False
+
+    @classmethod
+    def of(cls, options: LabelOptions) -> Self:
+        """Take those of the hints that the options have."""
+        given: dict[str, Any] = {f.name: getattr(options, f.name, f.default) for f in fields(cls)}
+        if column := getattr(options, "confidence", None):
+            given |= {"probability": (column,), "of_answer": True}
+        given |= {"gold": options.gold and options.gold.name, "unlabelled": False}
+        return cls(**given)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-"""Texts with their true labels, ready to be put to a model: a plain table, or rows with options."""
+"""Texts with their true labels, for a model to answer or to learn from."""
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from pydantic import JsonValue
 
+from trueplumb.errors import InputError
 from trueplumb.files import limits, names
 from trueplumb.files.column import Column
 from trueplumb.files.labels import (
@@ -20,6 +21,7 @@ from trueplumb.files.labels import (
     label_key,
     truth,
 )
+from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.declarations import declared_types
@@ -30,9 +32,8 @@ from trueplumb.predictions.draft import (
     reading_of,
     require_known_order,
 )
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.question_file import QuestionError, QuestionFile, build_question
-from trueplumb.predictions.roles import Roles, find_roles, no_gold, relabelled
+from trueplumb.predictions.roles import Hints, LabelOptions, Roles, find_roles, no_gold, relabelled
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.questions import QUESTION_TYPES, Question, QuestionType
 from trueplumb.spelling import named
@@ -205,3 +206,47 @@ def _rows(
             rows.append(LabelledRow(int(draft.table.lines[row]), state, question, label))
     draft.sieve.drop_unlabelled(missing, "its true label is marked as missing")
     return rows
+
+
+def read_examples(
+    source: str,
+    given: LabelOptions,
+    rows: list[LabelledRow],
+    stated: QuestionFile | None,
+    reading: Reading,
+) -> list[LabelledRow]:
+    """Read examples, spelt as the measured rows spell their labels, and never one of those rows."""
+    table, said = read_table(source), Hints.of(given)
+    options = list(
+        dict.fromkeys(o for q in dict.fromkeys(r.question for r in rows) for o in q.options)
+    )
+    hints = Hints(
+        gold=said.gold if table.find(said.gold or "") else None,
+        text=said.text if table.find(said.text or "") else None,
+        classes=tuple(options),
+        ordered=said.ordered,
+    )
+    found, theirs = read_labelled(table, hints, stated)
+    if given.strict:
+        theirs.require_every_row(named("strict", True))
+    reading.notes += theirs.aside_notes("example")
+    measured = {state_key(row.state) for row in rows}
+    unseen = [example for example in found if state_key(example.state) not in measured]
+    if not unseen:
+        raise InputError(
+            f"{table.name}: every example is also a row to be measured, so the result would "
+            "flatter the model. Give examples that are not in that file."
+        )
+    if shared := len(found) - len(unseen):
+        reading.notes.append(
+            f"Left out of learning: {counted(shared, 'example')} whose text is also a measured row."
+        )
+    finder = Options(options)
+    unseen = [
+        replace(e, gold=options[at]) if (at := finder.find(e.gold)) >= 0 else e for e in unseen
+    ]
+    if untaught := sorted(set(options) - {example.gold for example in unseen}):
+        reading.notes.append(
+            f"No example shows {listed(untaught)}, so the model will seldom say so."
+        )
+    return unseen

@@ -9,7 +9,8 @@ from typing import Any
 from trueplumb.errors import InputError
 from trueplumb.files import names
 from trueplumb.files.column import name_key
-from trueplumb.files.records import Records, read_records
+from trueplumb.files.json_records import Records
+from trueplumb.files.reader import read_records
 from trueplumb.files.table import SetAside
 from trueplumb.identity.archives import cells, windows
 from trueplumb.identity.archives.rows import Origin, Row, Source, as_in_file_name

@@ -8,7 +8,7 @@ from typing import Any
 from trueplumb.errors import InputError
 from trueplumb.files.column import name_key
 from trueplumb.files.file import read_file
-from trueplumb.files.records import read_records
+from trueplumb.files.reader import read_records
 from trueplumb.files.table import SetAside
 from trueplumb.files.workbook import is_workbook
 from trueplumb.judge.files import by_name

@@ -16,9 +16,8 @@ from typing import NamedTuple
 from trueplumb.files.column import Column
 from trueplumb.files.table import Table
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.probabilities.source import NESTED, Evidence, Search, Source
-from trueplumb.predictions.roles import Roles, no_gold, words
+from trueplumb.predictions.roles import Hints, Roles, no_gold, words
 from trueplumb.predictions.rows import Predictions
 from trueplumb.questions import QuestionType
 from trueplumb.spelling import named

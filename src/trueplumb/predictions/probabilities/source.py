@@ -9,8 +9,7 @@ import numpy as np
 from trueplumb.files.column import Column
 from trueplumb.files.table import Table
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.roles import Roles, words
+from trueplumb.predictions.roles import Hints, Roles, words
 from trueplumb.spelling import named
 
 NESTED = ("number_list", "number_map")

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, JsonValue, StrictBool
 
 from trueplumb.evidence.formats import require_format
+from trueplumb.files.json_records import Records
 from trueplumb.files.labels import Options, tidy
-from trueplumb.files.records import Records
 from trueplumb.files.table import Reading, SetAside
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, listed, quoted

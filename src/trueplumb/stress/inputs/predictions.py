@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from typing_extensions import TypedDict
 
 from trueplumb.errors import InputError
+from trueplumb.files.json_records import Records
 from trueplumb.files.labels import Options
-from trueplumb.files.records import Records
 from trueplumb.files.table import Reading
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import Question, QuestionType

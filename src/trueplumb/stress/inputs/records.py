@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from trueplumb.files.records import Records
+from trueplumb.files.json_records import Records
 from trueplumb.files.table import Reading, SetAside
 from trueplumb.phrases import quoted
 

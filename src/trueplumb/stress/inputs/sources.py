@@ -5,8 +5,8 @@ from pathlib import Path
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.files.file import STANDARD_INPUT, File, read_file
-from trueplumb.files.reader import read_table
-from trueplumb.files.records import Records, read_records
+from trueplumb.files.json_records import Records
+from trueplumb.files.reader import read_records, read_table
 from trueplumb.files.table import Reading
 from trueplumb.runs.options import Labelled
 from trueplumb.stress.generators import TASKS

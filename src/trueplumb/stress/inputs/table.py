@@ -5,12 +5,11 @@ import polars as pl
 
 from trueplumb.files.table import Table
 from trueplumb.predictions.context import Context
-from trueplumb.predictions.examples import read_examples
 from trueplumb.predictions.groups import groups_of
 from trueplumb.predictions.label_file import with_true_labels
 from trueplumb.predictions.question_file import read_question_file
 from trueplumb.predictions.roles import find_roles
-from trueplumb.predictions.texts import read_labelled
+from trueplumb.predictions.texts import read_examples, read_labelled
 from trueplumb.questions import Example
 from trueplumb.spelling import named
 from trueplumb.stress.inputs.sample import Source

@@ -6,8 +6,8 @@ from typing import Any
 
 from trueplumb.files.column import Column
 from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs import as_log, unread
+from trueplumb.predictions.roles import Hints
 
 # What may follow an answer of one token: punctuation, and marks such as <|eot_id|>.
 _NO_WORD = re.compile(r"\W*|<[^<>]*>")

@@ -4,8 +4,8 @@ import re
 
 from trueplumb.files.column import Column
 from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs import as_log
+from trueplumb.predictions.roles import Hints
 
 _PAIRS = re.compile(r"(?:__label__\S+\s+[-+\d.eE]+\s*)+")
 

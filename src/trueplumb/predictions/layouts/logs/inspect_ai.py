@@ -1,8 +1,8 @@
 """The samples of an Inspect log."""
 
 from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs import has_keys, unread
+from trueplumb.predictions.roles import Hints
 
 _FIELDS = (
     '"correct" from whether the score is "C", and "confidence" from output.choices[].logprobs, '

@@ -1,8 +1,8 @@
 """lighteval's details."""
 
 from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs import has_keys, unread
+from trueplumb.predictions.roles import Hints
 
 
 def recast(table: Table, _: Hints) -> None:

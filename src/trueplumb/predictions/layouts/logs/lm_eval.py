@@ -2,8 +2,8 @@
 
 from trueplumb.files.column import Column, as_number
 from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs import as_log, has_keys, unread
+from trueplumb.predictions.roles import Hints
 from trueplumb.spelling import named
 
 

@@ -1,8 +1,8 @@
 """promptfoo's output, whole or as its rows."""
 
 from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs import has_keys, unread
+from trueplumb.predictions.roles import Hints
 
 _KEYS = ("eval_id", "results"), ("prompt", "provider", "response", "grading_result")
 _FIELDS = (
