@@ -6,8 +6,7 @@ from trueplumb.engine.results import Use
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.metrics.findings import lacks_answers
 from trueplumb.metrics.sections import worded
-from trueplumb.metrics.tally import Tally
-from trueplumb.metrics.usage import usage_findings
+from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Step
 from trueplumb.models.protocol import ModelCard

@@ -15,7 +15,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.files import names
 from trueplumb.files.table import Reading, Table
-from trueplumb.metrics.sections.usage import about
+from trueplumb.metrics.sections.answers import about
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.context import MOST_MODELS, SECOND_ANSWER, SECOND_RIGHT, Context

@@ -11,7 +11,7 @@ from trueplumb.calibration.analysis.traffic import Traffic
 from trueplumb.engine.results import Results
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.tally import Tally
+from trueplumb.metrics.usage import Tally
 from trueplumb.models.lineup import Lineup
 from trueplumb.predictions.rows import Predictions
 from trueplumb.predictions.sheets import LINE

@@ -8,8 +8,7 @@ from trueplumb.engine.watcher import Watcher
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.tally import Tally
-from trueplumb.metrics.usage import usage_findings
+from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import WRITE, Request

@@ -19,7 +19,7 @@ from trueplumb.evidence.findings import Captions, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.findings import EstimateDetails, lacks_answers
-from trueplumb.metrics.sections.usage import estimate_finding
+from trueplumb.metrics.sections.answers import estimate_finding
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.local.python import as_model
 from trueplumb.models.protocol import Model

@@ -12,8 +12,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.metrics.tally import Tally
-from trueplumb.metrics.usage import usage_findings
+from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import PROBABILITY_KINDS, Answer, Request

@@ -20,7 +20,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics import figures as shared
-from trueplumb.metrics.levels import level_figures
+from trueplumb.metrics.figures import level_figures
 from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.metrics.settings import MeasureSettings

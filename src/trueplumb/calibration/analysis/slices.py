@@ -8,9 +8,8 @@ from trueplumb.calibration.analysis.verdicts import claim_details
 from trueplumb.calibration.findings import SliceName, SlicesDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_of, worst_of
-from trueplumb.metrics.claim import Claim, claim_of
+from trueplumb.metrics.claim import Claim, claim_of, next_step
 from trueplumb.metrics.figures import how_it_departs
-from trueplumb.metrics.next_step import next_step
 from trueplumb.metrics.scope import Scope, Slice, slices_of
 from trueplumb.predictions.rows import BY
 from trueplumb.stats.calibration.departure import departure_p_value

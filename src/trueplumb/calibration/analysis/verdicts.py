@@ -7,9 +7,8 @@ import numpy as np
 from trueplumb.calibration.findings import ClaimDetails, EventsDetails, MeasuredClaim
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import figures
-from trueplumb.metrics.claim import MISTAKES, RIGHT_ANSWERS, Claim, claim_of
+from trueplumb.metrics.claim import MISTAKES, RIGHT_ANSWERS, Claim, NextStep, claim_of, next_step
 from trueplumb.metrics.findings import DepartureDetails
-from trueplumb.metrics.next_step import NextStep, next_step
 from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import RARE, TOLERANCE
 from trueplumb.stats.tails import Reference

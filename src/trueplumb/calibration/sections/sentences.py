@@ -10,7 +10,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import sections as shared
 from trueplumb.metrics.findings import AnsweredDetails
 from trueplumb.metrics.sections.figures import auroc
-from trueplumb.metrics.tally import UNUSABLE
+from trueplumb.metrics.usage import UNUSABLE
 from trueplumb.phrases import listed, percent
 
 _WORDING: dict[str, Callable[[Finding], Finding]] = {

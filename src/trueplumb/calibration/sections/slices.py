@@ -13,8 +13,12 @@ from trueplumb.calibration.sections.phrases import (
 )
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import DepartureDetails
-from trueplumb.metrics.sections.claim import count_in_words
-from trueplumb.metrics.sections.figures import fault_in_words, floor_of, stretch_in_words
+from trueplumb.metrics.sections.figures import (
+    count_in_words,
+    fault_in_words,
+    floor_of,
+    stretch_in_words,
+)
 from trueplumb.phrases import (
     at_least,
     at_most,

@@ -6,7 +6,7 @@ from trueplumb.calibration.findings import ClaimDetails, EventsDetails
 from trueplumb.calibration.sections.phrases import FILL_IN, FITTED, Group, about_rows, unscored_rows
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.claim import NEVER, RIGHT_ANSWERS
-from trueplumb.metrics.sections.claim import count_in_words, observed
+from trueplumb.metrics.sections.figures import count_in_words, observed
 from trueplumb.phrases import at_least, at_most, counted, figure, percent, points, sureness
 from trueplumb.report.sections import Ruling
 

@@ -9,7 +9,7 @@ from trueplumb.judge.analysis.samples import Item
 from trueplumb.judge.checks.judgments import Case, Trial
 from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts.conversation import as_lines
-from trueplumb.metrics.tally import Tally
+from trueplumb.metrics.usage import Tally
 from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted

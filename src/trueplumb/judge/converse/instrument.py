@@ -21,8 +21,7 @@ from trueplumb.judge.converse.sections import document, worded
 from trueplumb.judge.files import packs, path_of
 from trueplumb.judge.transcripts.conversation import as_lines
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.metrics.tally import Tally
-from trueplumb.metrics.usage import usage_findings
+from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models import providers
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material, Spec

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.sections import figures, rows, usage
+from trueplumb.metrics.sections import answers, figures, rows
 
 _WORDING: dict[str, Callable[[Finding], Finding]] = {
     **dict.fromkeys(figures.NAMES, figures.plain),
@@ -14,11 +14,11 @@ _WORDING: dict[str, Callable[[Finding], Finding]] = {
     "mae": figures.mae,
     "departure": figures.departure,
     "rows": rows.rows,
-    "answered": usage.answered,
-    "model": usage.model,
-    "spend": usage.spend,
-    "cost": usage.cost,
-    "latency": usage.latency,
+    "answered": answers.answered,
+    "model": answers.model,
+    "spend": answers.spend,
+    "cost": answers.cost,
+    "latency": answers.latency,
 }
 
 

@@ -1,18 +1,234 @@
-"""The findings about asking models, as sections: what came back, what it cost, how long it took."""
+"""The asking of models, in sentences and tables: what came back, its cost and its time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from trueplumb.engine.money.estimate import Estimate, in_words
 from trueplumb.evidence.findings import Captions, Finding
 from trueplumb.metrics.findings import (
+    PRICE_PER,
     AnsweredDetails,
     CostDetails,
+    EstimateDetails,
     LatencyDetails,
     ModelDetails,
+    Price,
     SpendDetails,
 )
-from trueplumb.metrics.sections.usage import BLANKS, WORDS, price_source
-from trueplumb.phrases import dollars, duration, percent, shortened
+from trueplumb.metrics.usage import MOST_UNANSWERED, UNUSABLE, Tally, model_finding
+from trueplumb.phrases import counted, dollars, duration, figure, listed, percent, shortened
 from trueplumb.report.sections import Heading, Paragraph, Section, Table
+
+WORDS = {
+    "refused": "refused",
+    "abstained": "abstained",
+    "over_limit": "over a limit",
+    "off_label": "off the list of options",
+    "unreadable": "unreadable",
+    "error": "failed",
+    "missing": "not asked",
+    "truncated": "cut short",
+    "renormalised": "renormalised",
+    "partial": "without every option's probability",
+    "off_target": "with the options under half of the next token",
+    "no_probability": "with no probability",
+}
+BLANKS = {
+    "no_tokens": "no tokens are billed",
+    "none_came_back": "no token counts came back",
+    "no_price": "no price is known",
+    "cache_hit": "from the cache",
+    "not_asked": "not asked",
+}
+_A_FAILURE = {
+    "questions": "A failure counts as a wrong answer.",
+    "judgments": "A missing answer is never a verdict.",
+    "replies": "A conversation stops at one.",
+    "rewrites": "Those rewrites were not examined.",
+}
+_SLACK_WORTH_SAYING = 0.001
+
+
+def answered(finding: Finding) -> Finding:
+    """Say how many got a usable answer, what became of the others, and where they began."""
+    own, n = AnsweredDetails.of(finding), finding.n
+    lacking, missing = sum(own.counts[key] for key in UNUSABLE), own.counts["missing"]
+    noun = "row" if own.purpose == "rows" else "question"
+    others = ", ".join(
+        f"{own.counts[key]:,} {WORDS[key]} ({percent(own.rates[key])})"
+        for key in UNUSABLE
+        if own.counts[key]
+    )
+    text = f"{n - lacking:,} of {counted(n, noun)} got a usable answer."
+    if lacking and own.purpose != "rows":
+        text += f" The others: {others}. {_A_FAILURE[own.purpose]}"
+    elif lacking:
+        text += f" The others count against a pass: {others}."
+    if own.accuracy_of_all_rows is not None and lacking < n:
+        if missing < lacking:
+            accuracy = percent(own.accuracy_of_all_rows)
+            text += f" With failures counted as wrong, accuracy is {accuracy}."
+        if missing:
+            text += (
+                " The run stopped early. The rows that it measures are a random sample, but it "
+                "passes no gate until it is resumed."
+            )
+        if lacking - missing > MOST_UNANSWERED * (n - missing):
+            text += " So many failed that the run passes no gate."
+    firsts = (
+        f"{WORDS[key].capitalize()}, first at {first.where}: {shortened(first.cause, 200)}."
+        for key, first in own.first.items()
+    )
+    return finding.worded(text, notes=[*([text] if lacking else []), *firsts, *_flaws(own, noun)])
+
+
+def _flaws(own: AnsweredDetails, noun: str) -> Iterator[str]:
+    def share(key: str, noun: str) -> str:
+        return f"{counted(own.counts[key], noun)} ({percent(own.rates[key])})"
+
+    if own.counts["truncated"]:
+        yield f"The model read only part of {share('truncated', 'long text')}."
+    if own.counts["partial"]:
+        note = (
+            f"On {share('partial', noun)} the probabilities do not cover exactly these options. "
+            "What is missing is unknown, not zero, so only the answer's own probability is "
+            "measured."
+        )
+        if own.mean_slack > _SLACK_WORTH_SAYING:
+            note += (
+                " That is taken at the least it can be, and so is the verdict; it could be "
+                f"{figure(own.mean_slack)} higher on average. A longer list (,top=N) narrows this."
+            )
+        yield note
+    if own.counts["off_target"]:
+        yield (
+            f"On {share('off_target', noun)} the options held under half of the next token's "
+            "probability, so the model wanted to write something else. They are measured as if it "
+            "had to choose."
+        )
+
+
+def model(finding: Finding) -> Finding:
+    """Say which model was asked for, and which answered."""
+    own = ModelDetails.of(finding)
+    title, notes, ways = own.title, list(own.card_notes), []
+    for step in own.steps or [own]:
+        sure = "" if step.threshold is None else f", when at least {step.threshold:g} sure"
+        ways.append(f"{step.title} ({percent(step.results / finding.n)}{sure})")
+        if len(step.answered_by) > 1:
+            shares = listed(f"{by} ({count:,})" for by, count in step.answered_by.items())
+            notes.append(f"More than one model answered for {step.name}: {shares}.")
+    if own.steps:
+        title = f"{own.name}: {', then '.join(ways)}"
+    if own.cost is not None:
+        text, notes = f"The rewrites come from {title}.", list(_cost_notes(own.cost))
+    else:
+        notes = list(dict.fromkeys(notes))
+        text = " ".join([f"The answers come from {title}.", *notes])
+    return finding.worded(text, title=title, notes=notes)
+
+
+def about(tally: Tally, alpha: float) -> list[str]:
+    """Say who answered and what went amiss, for a report that holds only the answers."""
+    notes = AnsweredDetails.of(answered(tally.finding(alpha))).notes
+    return [model(model_finding(tally)).text, *notes]
+
+
+def spend(finding: Finding) -> Finding:
+    """Say what the whole run cost, with what may have been billed besides."""
+    own, usd = SpendDetails.of(finding), finding.value
+    text = f"{counted(finding.n, 'request')} sent"
+    if own.retries:
+        text += f", {own.retries:,} of them in vain"
+    if usd is not None:
+        text += f", for {dollars(usd)}"
+        if own.max_cost_usd is not None:
+            text += f" of a ceiling of {dollars(own.max_cost_usd)}"
+    text += "."
+    if own.unconfirmed_usd:
+        more = dollars(own.unconfirmed_usd)
+        text += f" Up to {more} more may have been billed for requests with no counted reply."
+    if own.unpriced and usd is not None:
+        text += f" That leaves out {counted(own.unpriced, 'reply', 'replies')} with no known price."
+    if own.max_cost_usd is not None and (usd or 0) > own.max_cost_usd:
+        text += (
+            " That is over the ceiling: either it was lowered after the money was spent, or a "
+            "server billed more than its price could explain."
+        )
+    return finding.worded(text)
+
+
+def cost(finding: Finding) -> Finding:
+    """Say what many decisions would cost, or why that is blank."""
+    own = CostDetails.of(finding)
+    if own.blank is not None:
+        text = f"The cost is blank: {BLANKS[own.blank]}."
+    else:
+        text = f"{PRICE_PER:,} decisions would cost {dollars(finding.value or 0)}."
+        if own.hosted_part:
+            text += " That is the hosted part alone."
+    return finding.worded(text, notes=list(_cost_notes(own)))
+
+
+def _cost_notes(own: CostDetails) -> Iterator[str]:
+    for price in own.prices:
+        if price.stale:
+            age = f"of {price.as_of}, over 90 days old" if price.as_of else "undated"
+            yield f"The price from {price.source} is {age}."
+    if own.cached:
+        agreed = f" A fresh sample of {own.sampled:,} agreed with it." if own.sampled else ""
+        yield (
+            f"The cache answered {counted(own.cached, 'request')} made before, in this run or "
+            f"since {own.cached_since}.{agreed}"
+        )
+
+
+def latency(finding: Finding) -> Finding:
+    """Say how long the requests took."""
+    own = LatencyDetails.of(finding)
+    shared = ", each as its share of a batch" if own.batched else ""
+    return finding.worded(
+        f"Half of its {finding.scope['where']} requests took up to {duration(own.p50)}, 90% up to "
+        f"{duration(own.p90)} and 99% up to {duration(own.p99)}{shared}."
+    )
+
+
+def estimate_finding(estimate: Estimate) -> Finding:
+    """Return what a dry run shows of one model. It is never stored, so it comes with its words."""
+    text = in_words(estimate)
+    details = EstimateDetails(conditional=estimate.conditional, paid=estimate.paid)
+    if (tariff := estimate.tariff) is not None:
+        price = Price(**tariff.rate.about) if tariff.rate else None
+        details = EstimateDetails(
+            **details.dump(),
+            endpoint=tariff.service.endpoint.url,
+            most_usd=estimate.most_usd,
+            price=price,
+            cached=estimate.cached,
+            checks=estimate.checks,
+            over_limit=estimate.over_limit,
+            body=estimate.first_body,
+        )
+        if price is not None:
+            text += f" The price is from {price_source(price)}."
+            if price.stale:
+                text += " It may be out of date."
+        if estimate.cached:
+            text += f" Another {estimate.cached:,} are in the cache, or repeat one of these."
+        if estimate.over_limit:
+            text += f" Over its limits, and not sent: {estimate.over_limit:,}."
+    return Finding(
+        id="estimate",
+        scope={"model": estimate.model},
+        value=estimate.usd,
+        n=estimate.requests,
+        text=text,
+        details=details.dump(),
+    )
+
+
+def price_source(price: Price) -> str:
+    """Say where a price is from, and of when."""
+    return f"{price.source}, as of {price.as_of or 'no stated date'}"
 
 
 def notes(findings: Sequence[Finding]) -> list[str]:

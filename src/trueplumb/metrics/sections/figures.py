@@ -4,8 +4,10 @@ from math import isnan
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.files.column import as_number
+from trueplumb.metrics.claim import MISTAKES, RIGHT_ANSWERS
 from trueplumb.metrics.findings import (
     AurcDetails,
+    Count,
     DepartureDetails,
     EceDetails,
     FigureDetails,
@@ -144,3 +146,15 @@ def stretch_in_words(own: DepartureDetails, rows: int) -> str:
     if own.outcome is not None:
         return f"{where} it gives {own.outcome} {stated}, and {observed} came true"
     return f"{where} it says {stated} and is right {observed} of the time"
+
+
+def observed(name: str, times: int) -> str:
+    """Say how often an outcome came."""
+    if name in (MISTAKES, RIGHT_ANSWERS):
+        return f"The model made {counted(times, name.removesuffix('s'))}"
+    return f"The outcome {name} was observed {counted(times, 'time')}"
+
+
+def count_in_words(count: Count) -> str:
+    """Set a rare outcome's count beside the one that was expected."""
+    return f"{observed(count.name, count.observed)}, against {count.expected:,.1f} expected."

@@ -12,8 +12,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.metrics.tally import MOST_UNANSWERED, Tally
-from trueplumb.metrics.usage import usage_findings
+from trueplumb.metrics.usage import MOST_UNANSWERED, Tally, usage_findings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.models.specs import read_lineup

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.metrics.sections.usage import WORDS
+from trueplumb.metrics.sections.answers import WORDS
 from trueplumb.phrases import amount, counted, dollars, duration, figure, percent, quoted
 from trueplumb.spelling import named
 from trueplumb.stress import findings as details

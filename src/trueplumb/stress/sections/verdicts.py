@@ -7,7 +7,7 @@ from typing import Any
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import sections as shared
-from trueplumb.metrics.sections.claim import count_in_words
+from trueplumb.metrics.sections.figures import count_in_words
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.stress.classes import class_quota
 from trueplumb.stress.findings import (

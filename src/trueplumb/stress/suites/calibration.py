@@ -11,9 +11,8 @@ import polars as pl
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import worst_of
 from trueplumb.metrics import figures
-from trueplumb.metrics.claim import claim_of
-from trueplumb.metrics.levels import level_figures
-from trueplumb.metrics.next_step import next_step
+from trueplumb.metrics.claim import claim_of, next_step
+from trueplumb.metrics.figures import level_figures
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.predictions.rows import GROUP, Predictions, constant, unscored_frame
 from trueplumb.questions import QUESTION_TYPES
