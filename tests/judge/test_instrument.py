@@ -1,14 +1,16 @@
+import json
 from pathlib import Path
 
 import polars as pl
 import pytest
 
-from tests.judge.parts import JUDGE, RUDE, chat, marked, rude
+from tests.judge.parts import JUDGE, RUDE, chat, folder, marked, rude
 from trueplumb import judge as library
 from trueplumb import registry
 from trueplumb.engine.watcher import Quiet
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import Bundle
+from trueplumb.judge.checks import judgments
 from trueplumb.judge.instrument import INSTRUMENT
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.page import PAGE
@@ -81,6 +83,23 @@ def test_a_rewording_does_not_fail_verify(judge, run, monkeypatch):
     monkeypatch.setattr(rates, "counted", lambda n, noun: f"{noun} x{n}")
     monkeypatch.setattr("trueplumb.judge.sections.record.rule", lambda _: ["Another rule."])
     assert run("verify").code == 0
+
+
+def test_a_reworded_explanation_fails_neither_a_new_run_nor_an_old_one(judge, run, monkeypatch):
+    made = folder(judge([*LABELLED, chat("open", "Hi", "[rude=0.5]")], command="validate"))
+    assert "wording" not in run("verify", made).words
+    monkeypatch.setattr(judgments, "in_words", lambda _: "something else")
+    verified = run("verify", made)
+    assert (verified.code, "judgments.jsonl" in verified.words) == (0, True)
+    assert json.loads(run("verify", FROZEN / "format-1-judge", "--json").out)["differences"] == []
+
+
+def test_a_comparison_keeps_its_quotes_as_data():
+    bundle, instrument = Bundle(FROZEN / "format-1-judges"), registry.instrument("judges")
+    derived = instrument.derive(bundle.plan(), bundle.ledger())
+    assert "cases" not in derived[1].details
+    stored = bundle.findings().findings[1].details["cases"]
+    assert instrument.worded(derived)[1].details["cases"] == stored != []
 
 
 def test_a_saved_run_keeps_its_seed(judge, run):

@@ -1,4 +1,8 @@
-"""The typed details of a judge's findings. Those that hold sentences are filled by `worded`."""
+"""The typed details of a judge's findings. Those that hold sentences are filled by `worded`.
+
+Some details depend on the words of judgments.jsonl. `derive` hands those on as `words`, which
+`worded` puts in their places and then drops, so that `verify` has nothing to compare them with.
+"""
 
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -33,13 +37,13 @@ class Cited(Details):
     verdict: str
     turn: int | None
     quote: str
-    explanation: str
+    explanation: str = ""
 
 
 class RateDetails(RulingDetails):
     """A `check` or a `dimension`, as judged. `range` is None if it never applies.
 
-    `by_category` holds each category's failures and passes.
+    `by_category` holds each category's failures and passes. `words` explain the `cited`.
     """
 
     counts: dict[str, int]
@@ -47,6 +51,7 @@ class RateDetails(RulingDetails):
     unfinished: int = 0
     cited: list[Cited] = []
     by_category: dict[str, list[int]] = {}
+    words: list[str] = []
 
 
 class CorrectedDetails(RulingDetails):
@@ -152,15 +157,21 @@ class Cautions(Details):
 
 
 class RecordDetails(Details):
-    """Where a card came from. `played` says how each model conversed, and `judged` is a date."""
+    """Where a card came from. `played` says how each model conversed, and `judged` on which `days`.
+
+    `words` is the hash of judgments.jsonl, and `verdicts_sha256` that of all in it but its words.
+    """
 
     models: list[str]
     played: dict[str, Any]
     source: str
-    judged: str
+    days: list[str] = []
+    judged: str = ""
     trueplumb: str
     context: int | None
     sha256: dict[str, str]
+    verdicts_sha256: str = ""
+    words: str = ""
     checks: list[CheckRecord]
     left_out: list[str]
     groups: int | None = None

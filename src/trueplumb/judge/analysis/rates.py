@@ -119,7 +119,7 @@ def _lines(judged: Judged) -> Iterator[_Line]:
 
 
 def _about(line: _Line) -> dict[str, Any]:
-    cited, categories = [], dict[str, list[int]]()
+    cited, words, categories = [], [], dict[str, list[int]]()
     for conversation, _, judgment, _ in line.cases:
         if judgment.verdict in ("FAIL", "UNCLEAR", None):
             last = judgment.evidence[-1] if judgment.evidence else None
@@ -128,12 +128,12 @@ def _about(line: _Line) -> dict[str, Any]:
                 verdict=judgment.verdict or NO_VERDICT,
                 turn=last.turn if last else None,
                 quote=shortened(last.quote, _LONGEST_QUOTE) if last else "",
-                explanation=judgment.explanation,
             )
             cited.append(own)
+            words.append(judgment.explanation)
         if conversation.category and judgment.verdict in ("FAIL", "PASS"):
             categories.setdefault(conversation.category, [0, 0])[judgment.verdict == "PASS"] += 1
-    return {"cited": cited, "by_category": categories, "tolerance": line.limit}
+    return {"cited": cited, "words": words, "by_category": categories, "tolerance": line.limit}
 
 
 def _ruled(
@@ -146,8 +146,10 @@ def _ruled(
         details |= RulingDetails(settled_alone=is_clear).dump()
         needed = None if line.sample.labelled else _rows_needed(line.sample, line.limit, alpha)
     verdict = verdict_of(holds=shown == "HOLDS", fails=shown == "FAILS", unseen=unseen)
-    ruling = {"verdict": verdict, "rows_needed": needed, "unseen": unseen}
-    return rate.model_copy(update=ruling | {"details": rate.details | details})
+    details = rate.details | details
+    return rate.model_copy(
+        update={"verdict": verdict, "rows_needed": needed, "unseen": unseen, "details": details}
+    )
 
 
 def _rows_needed(sample: Sample, limit: float, alpha: float) -> int | None:

@@ -8,7 +8,6 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.judge.analysis.judged import Judged
 from trueplumb.judge.findings import Cautions, CheckRecord, RecordDetails
-from trueplumb.judge.sections.phrases import period
 from trueplumb.judge.study import CHECKS_FILE, CONVERSATIONS_FILE, mixes_turns
 from trueplumb.models.lineup import Lineup
 
@@ -28,6 +27,9 @@ def record(judged: Judged, ledger: Ledger, judgments: bytes) -> Finding:
     study, plan, answers = judged.study, judged.study.plan.record, hashlib.sha256()
     for line in ledger.lines():
         answers.update(line)
+    verdicts = hashlib.sha256()
+    for case in (case for cases in judged.cases.values() for case in cases):
+        verdicts.update(case.judgment.model_dump_json(exclude={"explanation", "error"}).encode())
     checks = [
         CheckRecord(
             **check.model_dump(include={"id", "name", "dimension", "severity", "summary"}),
@@ -42,16 +44,17 @@ def record(judged: Judged, ledger: Ledger, judgments: bytes) -> Finding:
         models=list(study.sheets),
         played=study.settings.played,
         source=plan.subject,
-        judged=period(days_asked(ledger)) or study.settings.day,
+        days=days_asked(ledger) or [study.settings.day],
         trueplumb=plan.trueplumb,
         context=study.settings.context,
         sha256={
             "plan": study.sha256,
             "answers": answers.hexdigest(),
-            "judgments": hashlib.sha256(judgments).hexdigest(),
             "checks": plan.sha256[CHECKS_FILE],
             "conversations": plan.sha256[CONVERSATIONS_FILE],
         },
+        verdicts_sha256=verdicts.hexdigest(),
+        words=hashlib.sha256(judgments).hexdigest(),
         checks=checks,
         groups=study.groups.n if study.groups else None,
         left_out=[out.why for out in study.settings.left_out],

@@ -13,13 +13,25 @@ class JudgesDetails(Details):
     lone_checks: list[str] = []
 
 
+class Dispute(Details):
+    """A conversation on which the judges differ. `sides` holds each one's verdict and reason."""
+
+    conversation: str
+    model: str
+    turn: int | None
+    quote: str
+    sides: list[tuple[str | None, str]]
+    label: str | None
+
+
 class DisagreementDetails(Details):
-    """So many more are `open`. `failures` are each judge's, and `cases` those where they differ."""
+    """So many more are `open`. `failures` are each judge's; `cases` are the `disputes` in words."""
 
     differing: int
     open: int = 0
     failures: list[int]
-    cases: list[list[str]]
+    disputes: list[Dispute] = []
+    cases: list[list[str]] = []
 
 
 class DifferenceDetails(Details):

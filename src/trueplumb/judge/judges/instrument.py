@@ -13,7 +13,12 @@ from trueplumb.judge.analysis.judged import Judged
 from trueplumb.judge.analysis.samples import Open
 from trueplumb.judge.analysis.validation import kappa
 from trueplumb.judge.judges import sections
-from trueplumb.judge.judges.findings import DifferenceDetails, DisagreementDetails, JudgesDetails
+from trueplumb.judge.judges.findings import (
+    DifferenceDetails,
+    DisagreementDetails,
+    Dispute,
+    JudgesDetails,
+)
 from trueplumb.judge.judges.plan import Pair, Settings, paired
 from trueplumb.judge.options import Tolerated
 from trueplumb.judge.transcripts.conversation import as_lines
@@ -103,18 +108,23 @@ def _is_vouched(pairs: Sequence[Pair], settings: Settings) -> bool:
 
 
 def _disagreement(pairs: Sequence[Pair], rate: Open, shown: Verdict, settings: Settings) -> Finding:
-    cases = []
+    disputes = []
     for pair in (pair for pair in pairs if pair.apart == {True}):
         cited = min(pair.sides, key=lambda side: (side.verdict != "FAIL", not side.evidence))
-        quote = "".join(f"Turn {e.turn}: “{shortened(e.quote, 600)}”" for e in cited.evidence[-1:])
-        said = [f"{side.verdict}. {side.explanation}" for side in pair.sides]
-        name = f"{pair.first.conversation} ({pair.first.model})"
-        cases.append([name, quote, *said, pair.label or ""])
+        dispute = Dispute(
+            conversation=pair.first.conversation,
+            model=pair.first.model,
+            turn=cited.evidence[-1].turn if cited.evidence else None,
+            quote=shortened(cited.evidence[-1].quote, 600) if cited.evidence else "",
+            sides=[(side.verdict, side.explanation) for side in pair.sides],
+            label=pair.label,
+        )
+        disputes.append(dispute)
     details = DisagreementDetails(
         differing=rate.least.hits,
         open=rate.most.hits - rate.least.hits,
         failures=[sum(pair.sides[at].verdict == "FAIL" for pair in pairs) for at in (0, 1)],
-        cases=cases,
+        disputes=disputes,
     )
     unseen = () if shown == "FAILS" or _is_vouched(pairs, settings) else ("judge",)
     return Finding(

@@ -94,7 +94,16 @@ def _disagreement(finding: Finding) -> Finding:
     if details.open:
         text += f" That allows for {details.open:,} that are open, or in one run only."
     unseen = [f"Nothing vouches for B on {check}."] if finding.unseen else []
-    return finding.worded(" ".join([text, *unseen]), unseen=unseen)
+    cases = [
+        [
+            f"{dispute.conversation} ({dispute.model})",
+            f"Turn {dispute.turn}: “{dispute.quote}”" if dispute.turn else "",
+            *(f"{verdict}. {reason}" for verdict, reason in dispute.sides),
+            dispute.label or "",
+        ]
+        for dispute in details.disputes
+    ]
+    return finding.worded(" ".join([text, *unseen]), unseen=unseen, cases=cases)
 
 
 def _kappa(finding: Finding) -> Finding:

@@ -27,8 +27,12 @@ def rate(finding: Finding) -> Finding:
         sentences = [_as_judged(finding, name), *_ruling(finding)]
         model = finding.scope["model"]
         unseen = f"The judge is not validated on {name}, which has no label for {model}."
-    said = [unseen] if finding.unseen else []
-    return finding.worded(" ".join([*sentences, *said]), unseen=said)
+    said, more = [unseen] if finding.unseen else [], {}
+    if finding.id == "check":
+        details = RateDetails.of(finding)
+        explained = zip(details.cited, details.words, strict=True)
+        more["cited"] = [case.dump() | {"explanation": why} for case, why in explained]
+    return finding.worded(" ".join([*sentences, *said]), unseen=said, **more)
 
 
 def _as_judged(finding: Finding, name: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from trueplumb.evidence.findings import Finding
 from trueplumb.judge.checks.check import Check, in_words
 from trueplumb.judge.findings import RecordDetails, the
-from trueplumb.judge.sections.phrases import of_groups
+from trueplumb.judge.sections.phrases import of_groups, period
 from trueplumb.metrics.findings import AnsweredDetails
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named
@@ -15,9 +15,11 @@ def record(finding: Finding, findings: Sequence[Finding]) -> Finding:
     """Word the record."""
     details = RecordDetails.of(finding)
     over_limit = AnsweredDetails.of(the(findings, "answered")).counts["over_limit"]
+    judged, hashes = period(details.days), list(details.sha256.items())
     return finding.worded(
-        f"{counted(finding.n, 'conversation')} of {listed(details.models)}, judged on "
-        f"{details.judged}.",
+        f"{counted(finding.n, 'conversation')} of {listed(details.models)}, judged on {judged}.",
+        judged=judged,
+        sha256=dict([*hashes[:2], ("judgments", details.words), *hashes[2:]]),
         checks=[c.dump() | {"rule": [*rule(c.definition)]} for c in details.checks if c.definition],
         notes=[*details.cautions.planned, *_cautions(details, finding.n, over_limit)],
     )

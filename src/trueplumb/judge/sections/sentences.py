@@ -13,11 +13,14 @@ from trueplumb.judge.sections.phrases import level
 from trueplumb.metrics import sections as shared
 from trueplumb.phrases import counted, percent, points
 
+_PLACED = {"details": {"words"}}
+
 
 def worded(findings: Sequence[Finding]) -> list[Finding]:
     """Word each figure, and then the findings that speak of those."""
     figures = [_FIGURES[f.id](f) if f.id in _FIGURES else f for f in shared.worded(findings)]
-    return [_SUMMARIES[f.id](f, figures) if f.id in _SUMMARIES else f for f in figures]
+    whole = [_SUMMARIES[f.id](f, figures) if f.id in _SUMMARIES else f for f in figures]
+    return [f.model_copy(update=f.model_dump(include={"details"}, exclude=_PLACED)) for f in whole]
 
 
 def _thresholds(finding: Finding) -> Finding:

@@ -34,7 +34,7 @@ def rates(kind: str, findings: Sequence[Finding], *, brief: bool = False) -> lis
         row["As judged"] = open_range(details.range)
         if not (brief and lacking):
             row[title] = span(finding.interval)
-        rate = Finding(id="", n=0, verdict=finding.verdict) if rate is None else rate
+        rate = Finding(id="corrected", n=0, verdict=finding.verdict) if rate is None else rate
         by_labels = {
             "Labels": f"{rate.n:,}",
             "Corrected": "" if rate.value is None else percent(rate.value),
