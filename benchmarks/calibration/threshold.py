@@ -27,7 +27,7 @@ def ours(confidence, correct, limit=LIMIT):
     """Return `calibration.threshold(...).value`, without the slower advice where there is none."""
     ranking = Ranking(Forecasts.rounded_to(find_grid(confidence), confidence, correct))
     promise = Certifier(ranking, ALPHA).promise(limit)
-    return promise and ranking.cut(promise.rows)
+    return promise and ranking.threshold(promise.rows)
 
 
 def mapie(**options):

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from benchmarks.calibration.scenarios import Scenario, high, mid, softmax_rows, tempered
 from trueplumb import TrueplumbError, policy
 from trueplumb.calibration import measure, policy_of
-from trueplumb.stats.recalibration import maps
-from trueplumb.stats.recalibration.fits import _fit_all
+from trueplumb.stats.recalibration import Rows, _fit_all, applied, normalised
 
 FROZEN = Path(__file__).parent / "frozen" / "format-1.json"
 EVERY_METHOD = FROZEN.with_name("format-1-every-method.json")
@@ -83,14 +82,14 @@ def test_every_method_gives_in_production_what_it_gave_when_judged():
     p, gold = softmax_rows(np.random.default_rng(0), 600, 2)
     p[0] = [1, 0, 0, 0, 0]
     top, classes = p.argmax(axis=1), tuple("abcde")
-    rows = maps.Rows(maps.normalised(np.log(p.T.clip(1e-6))), gold, top, top, classes, shared=True)
+    rows = Rows(normalised(np.log(p.T.clip(1e-6))), gold, top, top, classes, shared=True)
     fitted = _fit_all(rows, 600)
     assert len({step["method"] for steps in fitted for step in steps}) == 8
     for steps in fitted:
         shipped = policy.Policy(with_rule(map=steps, classes=list(classes), least=1e-6, grid=None))
         backwards = [dict(zip(classes[::-1], row[::-1], strict=True)) for row in p[:50]]
         found = [[shipped.apply(row).probabilities[c] for c in classes] for row in backwards]
-        np.testing.assert_allclose(found, np.exp(maps.applied(steps, rows).log.T[:50]), atol=1e-9)
+        np.testing.assert_allclose(found, np.exp(applied(steps, rows).log.T[:50]), atol=1e-9)
 
 
 @pytest.mark.parametrize("yes_no", [False, True])

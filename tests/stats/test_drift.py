@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.engine.rechecks import share_used
-from trueplumb.stats.drift import all_so_late, odd_one_out, same_shares
+from trueplumb.stats.paired import all_so_late, odd_one_out, same_shares
 
 
 def test_odd_one_out_is_the_permutation_test_of_the_energy_distance():

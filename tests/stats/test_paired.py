@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cityblock, jensenshannon
 
-from trueplumb.stats.drift import drift
 from trueplumb.stats.paired import (
+    drift,
     excess,
     excess_by_chance,
     holm_level,

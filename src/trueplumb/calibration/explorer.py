@@ -24,7 +24,7 @@ from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.metrics.sections.plots import reliability
 from trueplumb.predictions.context import ID
 from trueplumb.stats.calibration.ece import cuts_of
-from trueplumb.stats.decisions.risk_coverage import cheapest_cut
+from trueplumb.stats.decisions.risk_coverage import cheapest_threshold
 
 _QUANTILES, _ROUND_THRESHOLDS = 150, np.arange(101) / 100
 _ROWS_AT_ONCE, _LONGEST_TEXT = 50, 600
@@ -105,7 +105,7 @@ class Explorer:
         )
         prices, ranking, n = prices_of(scope, asks), scope.ranking, scope.n
         escalated = escalation_cost + prices.second
-        cheapest = cheapest_cut(scope.confidence, prices.acted, escalated).cut
+        cheapest = cheapest_threshold(scope.confidence, prices.acted, escalated).threshold
         promised = self._reported[at].get("threshold")
         if promised and ThresholdDetails.of(promised).after_map:
             promised = None

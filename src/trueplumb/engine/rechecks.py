@@ -23,7 +23,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import all_failed
 from trueplumb.phrases import counted, listed
 from trueplumb.questions import Answer, Question, Request
-from trueplumb.stats.drift import all_so_late, odd_one_out, same_shares
+from trueplumb.stats.paired import all_so_late, odd_one_out, same_shares
 
 # Asks requests of the model under a title, and records what comes.
 _Send = Callable[[Context, Sequence[Request], str], None]

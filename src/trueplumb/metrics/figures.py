@@ -27,8 +27,12 @@ from trueplumb.stats.calibration import scores
 from trueplumb.stats.calibration.departure import clearest_stretch, departure_p_value, direction
 from trueplumb.stats.calibration.ece import cuts_of, equal_count_edges, equal_width_edges
 from trueplumb.stats.calibration.forecasts import Forecasts
-from trueplumb.stats.calibration.levels import absolute_error, cumulative_ece, steps_of
-from trueplumb.stats.calibration.scores import ranked_probability_score
+from trueplumb.stats.calibration.scores import (
+    absolute_error,
+    cumulative_ece,
+    ranked_probability_score,
+    steps_of,
+)
 from trueplumb.stats.tails import reference_from_draws
 
 _HISTOGRAM_BARS = 20
@@ -172,7 +176,7 @@ def aurc(scope: Scope) -> Finding:
             stated=ranking.stated_error(counts).clip(0).tolist(),
         ),
         coverage_at_risk=[
-            CoverageAtRisk(risk=risk, coverage=k / scope.n, cut=ranking.cut(k) if k else None)
+            CoverageAtRisk(risk=risk, coverage=k / scope.n, cut=ranking.threshold(k) if k else None)
             for risk, k in zip(_RISKS, ranking.hindsight(_RISKS), strict=True)
         ],
     )

@@ -17,7 +17,7 @@ from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample
-from trueplumb.stats.decisions.risk_coverage import cheapest_cut
+from trueplumb.stats.decisions.risk_coverage import cheapest_threshold
 
 FEWEST_ROWS = 20
 
@@ -111,11 +111,11 @@ def _cascade(scope: Scope, prices: Prices, rule: Rule | None, guaranteed: float 
     """
     fee, confidence, alpha = prices.escalation or 0.0, scope.confidence, scope.settings.alpha
     escalated = fee + prices.second
-    best = cheapest_cut(confidence, prices.acted, escalated)
+    best = cheapest_threshold(confidence, prices.acted, escalated)
     details = CascadeDetails(
         escalation_cost=fee,
         second_model_accuracy=prices.second_right,
-        hindsight=Priced(cut=best.cut, cost=best.cost / scope.n, total_cost=best.cost),
+        hindsight=Priced(cut=best.threshold, cost=best.cost / scope.n, total_cost=best.cost),
         cut=None,
         groups=None if scope.group is None else scope.ranking.units,
         after_map=scope.recalibrated,
@@ -127,7 +127,9 @@ def _cascade(scope: Scope, prices: Prices, rule: Rule | None, guaranteed: float 
         judged, cut = np.ones(scope.n, bool), rule["threshold"]
     elif scope.ranking.units >= FEWEST_ROWS:
         judged = random_folds(scope.n, scope.group, 2, rng) == 0
-        cut = cheapest_cut(confidence[~judged], prices.acted[~judged], escalated[~judged]).cut
+        cut = cheapest_threshold(
+            confidence[~judged], prices.acted[~judged], escalated[~judged]
+        ).threshold
     else:
         return scope.finding("cascade", details)
     acts = confidence[judged] >= (np.inf if cut is None else cut)

@@ -22,7 +22,7 @@ from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import listed, quoted
 from trueplumb.spelling import named
 from trueplumb.stats.calibration.scores import SMALLEST
-from trueplumb.stats.recalibration import maps
+from trueplumb.stats.recalibration import ABSENT, BY_CLASS, Step, applied, reordered
 
 
 def rule_finding(
@@ -90,8 +90,8 @@ def under_rule(scope: Scope, rule: Rule) -> Scope:
     if not rule["map"]:
         return scope
     lone = not rule["needs_distribution"]
-    recalibrated = maps.applied(rule["map"], rows_to_fit(scope, rule["least"], lone=lone))
-    whole = np.where(recalibrated.log > maps.ABSENT / 1e3, np.exp(recalibrated.log), np.nan).T
+    recalibrated = applied(rule["map"], rows_to_fit(scope, rule["least"], lone=lone))
+    whole = np.where(recalibrated.log > ABSENT / 1e3, np.exp(recalibrated.log), np.nan).T
     probability = np.minimum(np.exp(recalibrated.of(recalibrated.focus)), 1.0)
     rows = replace(
         scope.rows, probability=probability, total=None, distribution=None if lone else whole
@@ -116,7 +116,7 @@ def checked_recalibration(stated: Scope, recalibrated: Scope, rule: Rule) -> Fin
     )
 
 
-def _in_these_terms(step: maps.Step, rule: Rule, scope: Scope, classes: list[str]) -> maps.Step:
+def _in_these_terms(step: Step, rule: Rule, scope: Scope, classes: list[str]) -> Step:
     """Spell and order a step's classes as these rows do."""
     if step["method"] == "temperature_per_label":
         known, values = Options(list(step["labels"])), list(step["labels"].values())
@@ -125,7 +125,7 @@ def _in_these_terms(step: maps.Step, rule: Rule, scope: Scope, classes: list[str
                 "The policy's recalibration needs each row's predicted label. Add that column."
             )
         return step | {"labels": {c: values[at] for c in classes if (at := known.find(c)) >= 0}}
-    if step.keys().isdisjoint(maps.BY_CLASS):
+    if step.keys().isdisjoint(BY_CLASS):
         return step
     places = list(map(Options(rule["classes"]).find, classes))
     if not scope.shares_options or sorted(places) != list(range(len(rule["classes"]))):
@@ -133,4 +133,4 @@ def _in_these_terms(step: maps.Step, rule: Rule, scope: Scope, classes: list[str
             f"The policy's recalibration is for the classes {listed(rule['classes'])}, and these "
             f"rows have {listed(classes)}. Name them alike, or make a new policy."
         )
-    return maps.reordered(step, places)
+    return reordered(step, places)

@@ -39,7 +39,7 @@ def threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
         **_acting(scope, promise.rows if promise else 0, max_error),
         hindsight_coverage=ranking.hindsight([max_error])[0] / scope.n,
         lowest_error=lowest.max_error if lowest else None,
-        lowest_cut=ranking.cut(lowest.rows) if lowest else None,
+        lowest_cut=ranking.threshold(lowest.rows) if lowest else None,
         lowest_coverage=lowest.rows / scope.n if lowest else None,
         weakest=weakest,
         held_out=share < 1,
@@ -48,7 +48,7 @@ def threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
         blind_error=blind_error,
     )
     if promise:
-        return _ruling(scope, "HOLDS", details, value=ranking.cut(promise.rows))
+        return _ruling(scope, "HOLDS", details, value=ranking.threshold(promise.rows))
     needed = round_up(needed / share) if needed else None
     return _ruling(scope, "INCONCLUSIVE", details, unseen=unseen, rows_needed=needed)
 

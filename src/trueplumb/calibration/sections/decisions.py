@@ -16,7 +16,7 @@ from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.phrases import counted, exact_percent, figure, percent, sureness
 from trueplumb.report.sections import Paragraph, Plots, Ruling, Section, Table, lead_and_rest
 from trueplumb.spelling import named
-from trueplumb.stats.recalibration.fits import name_of
+from trueplumb.stats.recalibration import name_of
 
 _CLEARLY_LOWER = 0.9
 _THRESHOLDS = {

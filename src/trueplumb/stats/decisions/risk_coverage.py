@@ -34,18 +34,18 @@ class Ranking:
         return self.n if self.answers.group is None else int(self.answers.group.max()) + 1
 
     def whole(self, counts: Ints) -> Ints:
-        """Raise counts of surest rows until they split no tie, as no cut can."""
+        """Raise counts of surest rows until they split no tie, as no threshold can."""
         confidence = self.answers.probability
         last = confidence[self.n - counts.clip(1, self.n)]
         return np.asarray(self.n - np.searchsorted(confidence, last))
 
     def mesh(self, points: int) -> Ints:
-        """Return up to so many evenly spaced counts that a cut can take, ending with every row."""
+        """Return up to so many evenly spaced counts that split no tie, ending with every row."""
         return np.unique(self.whole(-(-np.arange(1, points + 1) * self.n // points)))
 
-    def at_or_above(self, cut: float) -> int:
-        """Count the rows that a cut would automate."""
-        return self.n - int(np.searchsorted(self.answers.probability, cut))
+    def at_or_above(self, threshold: float) -> int:
+        """Count the rows that a threshold would automate."""
+        return self.n - int(np.searchsorted(self.answers.probability, threshold))
 
     def errors(self, counts: Ints) -> Ints:
         """Count the errors among the surest so many rows."""
@@ -71,15 +71,15 @@ class Ranking:
         parts = np.add.reduceat(self.answers.probability[::-1][: counts[-1]], [0, *counts[:-1]])
         return np.asarray(1 - np.cumsum(parts) / counts)
 
-    def cut(self, count: int) -> float:
-        """Return the cut that automates exactly the surest `count` rows."""
+    def threshold(self, count: int) -> float:
+        """Return the threshold that automates exactly the surest `count` rows."""
         confidence = self.answers.probability
         last = float(confidence[self.n - count])
         below = float(confidence[self.n - count - 1]) if count < self.n else -1.0
-        # Any cut in the gap automates the same rows here, and a lower one more of the rows to come.
+        # Any threshold in the gap automates these same rows, and a lower one more of those to come.
         if self.answers.low is confidence and last - below < _NARROW_GAP:
             last = max(below + (last - below) / 3, math.nextafter(below, 1))
-        return short_cut(last, below)
+        return _shortened(last, below)
 
     def quantiles(self, points: int) -> Ints:
         """Return counts like those of `mesh`, rounded down, at which to draw the curve."""
@@ -112,36 +112,36 @@ class Ranking:
 
     @cached_property
     def _corners(self) -> tuple[Ints, Ints]:
-        """Every count of rows that a cut can automate, and its errors."""
+        """Every count of rows that a threshold can automate, and its errors."""
         confidence, right = self.answers.probability[::-1], self.answers.events_before[::-1]
         counts = np.flatnonzero(np.append(confidence[1:] != confidence[:-1], True)) + 1
         before = right[1:] if counts.size == self.n else right[counts]
         return counts, counts - (right[0] - before)
 
 
-def short_cut(last: float, below: float) -> float:
+def _shortened(last: float, below: float) -> float:
     """Return a number of few digits, above `below` and at most `last`, that can be typed whole."""
     for places in range(3, 16):
         nearest = round(last, places)
-        cut = nearest if nearest <= last else round(nearest - 10.0**-places, places)
-        if below < cut <= last:
-            return cut
+        threshold = nearest if nearest <= last else round(nearest - 10.0**-places, places)
+        if below < threshold <= last:
+            return threshold
     return last
 
 
 class Cheapest(NamedTuple):
-    """A cut, which is None to escalate every row and 0 to escalate none, and its total cost."""
+    """A threshold (None to escalate every row, 0 to escalate none) and its total cost."""
 
-    cut: float | None
+    threshold: float | None
     cost: float
 
 
-def cheapest_cut(confidence: Floats, if_acted: Floats, if_escalated: Floats) -> Cheapest:
-    """Return the cut of least cost on these rows. Of equal ones, that which escalates most."""
+def cheapest_threshold(confidence: Floats, if_acted: Floats, if_escalated: Floats) -> Cheapest:
+    """Return the threshold of least cost on these rows. Of equals, that which escalates most."""
     values, member = np.unique(confidence, return_inverse=True)
     extra = np.append(0.0, np.cumsum(np.bincount(member, if_acted - if_escalated)[::-1]))
     acted = int(np.argmax(extra <= extra.min() + 1e-9 * np.abs(extra).max()))
     cost = max(float(if_escalated.sum() + extra[acted]), 0.0)
     if acted in (0, values.size):
         return Cheapest(0.0 if acted else None, cost)
-    return Cheapest(short_cut(float(values[-acted]), float(values[-acted - 1])), cost)
+    return Cheapest(_shortened(float(values[-acted]), float(values[-acted - 1])), cost)

@@ -1,6 +1,6 @@
-"""The cut that automates the most rows while their error stays within a limit.
+"""The threshold that automates the most rows while their error stays within a limit.
 
-This is Learn then Test (Angelopoulos et al., arXiv 2110.01052): exact tests of "this cut errs too
+This is Learn then Test (Angelopoulos et al., arXiv 2110.01052): exact tests of "these rows err too
 often", in an order that is fixed before any outcome is seen, stopping at the first that fails. A
 broken promise needs a sequence's first true hypothesis to be rejected, and the sequences' levels
 add up to alpha. The order uses the confidences, never the outcomes: see docs/methods.md.
@@ -47,7 +47,7 @@ _ROUND_LIMITS = [
         for k in (*range(300, 100, -20), *range(100, 30, -5))
     ),
 ]
-_CUTS, _CUTS_FOR_GROUPS = 200, 50
+_THRESHOLDS, _THRESHOLDS_FOR_GROUPS = 200, 50
 _SLICED_SPARE = 0.1
 
 
@@ -103,7 +103,7 @@ class Certifier:
         return next((Promise(at, limit) for at in passing), None)
 
     def rows_needed(self, max_error: float) -> int | None:
-        """Return the rows in all that would give a cut four times in five; None if none would.
+        """Return the rows in all that give a threshold four times in five; None if none would.
 
         The true error is taken to be the observed one, with one error's weight on the stated one.
         Where that leaves no hope, a few unlucky errors get the benefit of the doubt.
@@ -281,17 +281,17 @@ def _winnings(wrong: Bools, group: Ints, unscored: Ints, max_error: float) -> fl
 
 
 def is_left_alone(rows: int, coverage: Floats | float, max_error: float, level: float) -> Bools:
-    """Say whether a slice's rows, all below a cut, show that the cut leaves that slice alone.
+    """Say whether a slice's rows, all below a threshold, show that it leaves that slice alone.
 
     They must show that it acts on less of the slice than may be wrong, and they must be too many
-    to have missed by chance a cut that covers so much of the other rows.
+    to have missed by chance a threshold that covers so much of the other rows.
     """
     return np.asarray(((1 - coverage) ** rows <= level / 100) & ((1 - max_error) ** rows <= level))
 
 
 @dataclass(frozen=True, kw_only=True)
 class SlicedCertifier(Certifier):
-    """Finds one cut that keeps its promise in each of `slices`, by each one's own exact test.
+    """Finds one threshold that keeps its promise in each of `slices`, by each one's own exact test.
 
     A broken promise needs one bad slice to pass, so the slices need no correction for their number
     (Berger's intersection-union test, 1982). `ranking` holds all the rows.
@@ -300,7 +300,7 @@ class SlicedCertifier(Certifier):
     slices: Sequence[Certifier]
 
     def weakest(self, max_error: float) -> tuple[int, int]:
-        """Return the slice that stands most in the way of the likeliest cut, and its rows there."""
+        """Return the slice that most hinders the likeliest threshold, and its rows there."""
         counts = np.array([self._starts(max_error, self.ranking.n)[0][0]])
         passed = self._slices_pass(counts, max_error, self.alpha * (1 - _SLICED_SPARE))[:, 0]
         alone = [own.promise(max_error) is not None for own in self.slices]
@@ -310,7 +310,7 @@ class SlicedCertifier(Certifier):
         return at, int(self._in_slices(counts)[at, 0])
 
     def rows_needed(self, max_error: float) -> int | None:
-        """Return the rows in all that would give each slice a cut; None if one never has any."""
+        """Return the rows in all that give each slice a threshold; None if one never has any."""
         n, needed = self.ranking.n, []
         for own in self.slices:
             if own.promise(max_error) is None:
@@ -333,7 +333,7 @@ class SlicedCertifier(Certifier):
         return [(main, level), *((at, self.alpha * _SLICED_SPARE / len(others)) for at in others)]
 
     def _candidates(self, max_error: float, rows: int, level: float) -> Ints:  # noqa: ARG002
-        """Pass over the cuts that take in a slice's first few rows, which could only fail."""
+        """Pass over the thresholds that take in a slice's first few rows, which could only fail."""
         chance = WEIGHTS @ self._chances(max_error, level)
         best_to_come = np.maximum.accumulate(chance[::-1])[::-1]
         return np.asarray(self._counts[chance >= 0.9 * best_to_come])
@@ -349,7 +349,7 @@ class SlicedCertifier(Certifier):
         return passed
 
     def _chances(self, max_error: float, level: float) -> Floats:
-        """Return the chance that every slice passes, under each guess and at each cut."""
+        """Return the chance that every slice passes, under each guess and at each threshold."""
         chance = np.ones((WEIGHTS.size, self._counts.size))
         alone = self._left_alone(self._counts, max_error, level)
         for own, rows, passes in zip(
@@ -371,10 +371,14 @@ class SlicedCertifier(Certifier):
 
     def _in_slices(self, counts: Ints) -> Ints:
         """Count each slice's rows among the surest so many of all."""
-        cuts = self.ranking.answers.probability[self.ranking.n - counts]
+        thresholds = self.ranking.answers.probability[self.ranking.n - counts]
         rankings = (own.ranking for own in self.slices)
-        return np.array([r.n - np.searchsorted(r.answers.probability, cuts) for r in rankings])
+        return np.array(
+            [r.n - np.searchsorted(r.answers.probability, thresholds) for r in rankings]
+        )
 
     @cached_property
     def _counts(self) -> Ints:
-        return self.ranking.mesh(_CUTS if self.ranking.answers.group is None else _CUTS_FOR_GROUPS)
+        return self.ranking.mesh(
+            _THRESHOLDS if self.ranking.answers.group is None else _THRESHOLDS_FOR_GROUPS
+        )

@@ -13,8 +13,7 @@ from trueplumb.models.prompts import as_text
 from trueplumb.phrases import shortened
 from trueplumb.questions import Answer, Question
 from trueplumb.stats.arrays import Floats
-from trueplumb.stats.drift import drift
-from trueplumb.stats.paired import mean_bounds, total_variation
+from trueplumb.stats.paired import drift, mean_bounds, total_variation
 from trueplumb.stress.analysis.study import CHANGE
 from trueplumb.stress.analysis.witnesses import WIDTH
 from trueplumb.stress.canary.reference import DRAWS, Reference, Watched

@@ -1,9 +1,11 @@
-"""Fit each kind of map by its log loss, and choose one by nested cross-fitting.
+"""Recalibrations of many rows at once: how each is applied and fitted, and how one is chosen.
 
-Each fold is mapped by the method that did best among the other folds, fitted on those alone, so
-the gain is measured on rows that had no say.
+A recalibration is a list of steps, each a plain dict as a policy file keeps it. `trueplumb.policy`
+applies the same steps to one row with the standard library alone. The choice is by nested
+cross-fitting, so its gain is measured on rows that had no say.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -13,8 +15,13 @@ import scipy  # It loads `optimize`, which is slow to import, only when a fit ne
 from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.recalibration.maps import Rows, Step, applied, logits_of, normalised
 
+Step = dict[str, Any]
+
+# The log probability of an option that a row does not offer. It is finite, so it can be scaled.
+ABSENT = -1e9
+# The parts of a step that hold one entry a class.
+BY_CLASS = ("slopes", "offsets", "weights", "curves")
 FOLDS = 5
 _NAMES = {"vector": "vector scaling", "matrix": "matrix scaling", "platt": "Platt"}
 _ROWS_A_CLASS = 10
@@ -29,8 +36,118 @@ _ISOTONIC_CELLS = 300
 
 
 @dataclass(frozen=True)
+class Rows:
+    """Log probabilities as (options, rows); a lone probability is the second of two options.
+
+    `focus` is the option that is measured: the answer given, or yes. `label` is the answer's place
+    in `classes`, or -1. Where `classes` names the options themselves, `shared` is true.
+    """
+
+    log: Floats
+    gold: Ints
+    focus: Ints
+    label: Ints
+    classes: tuple[str, ...]
+    shared: bool
+
+    def __len__(self) -> int:
+        return self.gold.size
+
+    def take(self, rows: Bools) -> "Rows":
+        """Return the rows marked true."""
+        gold, focus, label = self.gold[rows], self.focus[rows], self.label[rows]
+        return replace(self, log=self.log.compress(rows, 1), gold=gold, focus=focus, label=label)
+
+    def of(self, option: Ints) -> Floats:
+        """Return each row's log probability of one option."""
+        return self.log[option, np.arange(len(self))]
+
+    def log_rest(self) -> Floats:
+        """Return the log probability of all but the focus, exact even where it is tiny."""
+        others = self.log.copy()
+        others[self.focus, np.arange(len(self))] = ABSENT
+        return _log_total(others)
+
+
+def normalised(log: Floats) -> Floats:
+    """Shift log weights, as (options, rows), so that each row's probabilities add up to 1."""
+    return np.maximum(log - _log_total(log), ABSENT)
+
+
+def reordered(step: Step, places: Sequence[int]) -> Step:
+    """Return a step for the same classes in another order: `places` are their old positions."""
+    moved = {key: [step[key][at] for at in places] for key in BY_CLASS if key in step}
+    if "weights" in moved:
+        moved["weights"] = [[row[at] for at in places] for row in moved["weights"]]
+    return step | moved
+
+
+def applied(steps: Sequence[Step], rows: Rows) -> Rows:
+    """Return the rows, recalibrated."""
+    for step in steps:
+        rows = replace(rows, log=_APPLY[step["method"]](step, rows))
+    return rows
+
+
+def logits_of(log: Floats) -> Floats:
+    """Return each option's logit. Only the largest can be too near 1 to subtract from it."""
+    top = (log.argmax(axis=0), np.arange(log.shape[1]))
+    others = log.copy()
+    others[top] = ABSENT
+    rest = np.log1p(-np.exp(others))
+    rest[top] = _log_total(others)
+    return np.asarray(log - rest)
+
+
+def _log_total(log: Floats) -> Floats:
+    top = log.max(axis=0)
+    total: Floats = top + np.log(np.exp(np.maximum(log - top, -700)).sum(axis=0))
+    return total
+
+
+def _per_label(step: Step, rows: Rows) -> Floats:
+    own = [step["labels"].get(name, step["temperature"]) for name in rows.classes]
+    return normalised(rows.log / np.array([*own, step["temperature"]])[rows.label])
+
+
+def _per_class(step: Step, rows: Rows) -> Floats:
+    pairs = zip(logits_of(rows.log), step["curves"], strict=True)
+    return normalised(special.log_expit([np.interp(x, c["from"], c["to"]) for x, c in pairs]))
+
+
+def _on_focus(logit_of: Callable[[Step, Floats, Floats], Floats]) -> Callable[[Step, Rows], Floats]:
+    """Extend a recalibration of the focus to the whole row: the others share what is left."""
+
+    def apply(step: Step, rows: Rows) -> Floats:
+        rest = rows.log_rest()
+        logit = logit_of(step, rows.of(rows.focus), rest)
+        focus = special.log_expit(logit)
+        log: Floats = rows.log + (focus - logit - rest)
+        log[rows.focus, np.arange(len(rows))] = focus
+        return log
+
+    return apply
+
+
+_APPLY: dict[str, Callable[[Step, Rows], Floats]] = {
+    "temperature": lambda step, rows: normalised(rows.log / step["temperature"]),
+    "temperature_per_label": _per_label,
+    "vector": lambda step, rows: normalised(
+        rows.log * np.array(step["slopes"])[:, None] + np.array(step["offsets"])[:, None]
+    ),
+    "matrix": lambda step, rows: normalised(
+        np.array(step["weights"]) @ rows.log + np.array(step["offsets"])[:, None]
+    ),
+    "isotonic_per_class": _per_class,
+    "platt": _on_focus(lambda step, own, rest: step["slope"] * (own - rest) + step["offset"]),
+    "beta": _on_focus(lambda step, own, rest: step["a"] * own - step["b"] * rest + step["c"]),
+    "isotonic": _on_focus(lambda step, own, rest: np.interp(own - rest, step["from"], step["to"])),
+}
+
+
+@dataclass(frozen=True)
 class CrossFitted:
-    """The chosen map, fitted on all rows; every row as mapped without it; each method's loss."""
+    """The chosen steps, fitted on all rows; each row under a fit without it; each method's loss."""
 
     steps: list[Step]
     held_out: Rows
@@ -38,12 +155,12 @@ class CrossFitted:
 
 
 def name_of(steps: list[Step]) -> str:
-    """Name a map, as in "temperature, then beta"."""
+    """Name a recalibration, as in "temperature, then beta"."""
     return ", then ".join(_NAMES.get(m := step["method"], m.replace("_", " ")) for step in steps)
 
 
 def cross_fit(rows: Rows, fold: Ints) -> CrossFitted:
-    """Choose and fit a map. A fit without two folds serves the inner loop of both."""
+    """Choose and fit a recalibration. A fit without two folds serves the inner loop of both."""
     outer = [_fit_all(rows.take(fold != at), len(rows)) for at in range(FOLDS)]
     parts = [rows.take(fold == at) for at in range(FOLDS)]
     inner = np.zeros((FOLDS, len(outer[0])))
@@ -64,19 +181,19 @@ def _fit_all(rows: Rows, in_all: int) -> list[list[Step]]:
     """Fit every method that suits these rows, from the simplest to the most flexible."""
     width = len(rows.log)
     temperature = fit_temperature(rows)
-    found = [[temperature]]
+    methods = [[temperature]]
     # With two options, a temperature changes nothing that the later steps cannot.
     first, tempered = ([temperature], applied([temperature], rows)) if width > 2 else ([], rows)
-    found += [[*first, fit(tempered)] for fit in (fit_platt, fit_beta)]
+    methods += [[*first, fit(tempered)] for fit in (fit_platt, fit_beta)]
     if len(rows.classes) > 1:
-        found.append([fit_temperature_per_label(rows, temperature)])
-    found.append([*first, fit_isotonic(tempered)])
+        methods.append([fit_temperature_per_label(rows, temperature)])
+    methods.append([*first, fit_isotonic(tempered)])
     if rows.shared and in_all >= _ROWS_A_CLASS * width:
         vector = fit_vector(rows, temperature)
-        found += [[vector], [vector, fit_beta(applied([vector], rows))]]
+        methods += [[vector], [vector, fit_beta(applied([vector], rows))]]
     if rows.shared and 2 < width <= _FEW_CLASSES and in_all >= _ROWS_A_CLASS * width**2:
-        found += [[fit_matrix(rows, temperature)], [fit_isotonic_per_class(rows)]]
-    return found
+        methods += [[fit_matrix(rows, temperature)], [fit_isotonic_per_class(rows)]]
+    return methods
 
 
 def _losses(fitted: list[list[Step]], rows: Rows) -> Floats:
@@ -190,10 +307,10 @@ def _multinomial(start: Floats, gold: Ints, features: list[Floats]) -> Floats:
         return float(value), ((summed(excess, 1) + _PULL * change) * unit).ravel()
 
     options: Any = {"gtol": 0.05, "maxiter": 60}
-    found = scipy.optimize.minimize(
+    result = scipy.optimize.minimize(
         loss, np.zeros(unit.size), jac=True, method="L-BFGS-B", options=options
     )
-    return np.asarray(found.x.reshape(unit.shape) * unit)
+    return np.asarray(result.x.reshape(unit.shape) * unit)
 
 
 def _slopes(rows: Rows, part: Ints, start: float, *, pull: float = 0.01) -> Floats:
@@ -234,7 +351,7 @@ def _logistic(features: list[Floats], came: Bools) -> list[float]:
         return float(value + 0.05 * away @ away), (x @ excess + 0.1 * away) * unit
 
     bounds = [*[(0.0, np.inf)] * len(features), (-np.inf, np.inf)]
-    found = scipy.optimize.minimize(
+    result = scipy.optimize.minimize(
         loss, same / unit, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-3}
     )
-    return [float(weight) for weight in found.x * unit]
+    return [float(weight) for weight in result.x * unit]

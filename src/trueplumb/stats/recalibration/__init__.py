@@ -1,1 +1,0 @@
-"""Functions that correct probabilities, and how one is chosen."""
