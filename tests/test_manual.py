@@ -1,5 +1,6 @@
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -103,3 +104,11 @@ def test_the_examples_of_own_models_run(measure_file, write):
         tickets(6), *(f"--model=python:{file}:{name}" for name in ("route", "ask", "acme"))
     )
     assert [finding["value"] for finding in result.all("answered")] == [1, 1, 1]
+
+
+def test_every_benchmark_imports():
+    # A peer's script runs under another interpreter.
+    for path in sorted(
+        set(ROOT.glob("benchmarks/**/*.py")) - set(ROOT.glob("benchmarks/*/peer.py"))
+    ):
+        import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
