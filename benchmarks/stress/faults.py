@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks.stress.mocks import FAULTS, Mock
 from benchmarks.tables import conclude, print_table
 from trueplumb.evidence.findings import gate_verdict
-from trueplumb.stress import stored
-from trueplumb.stress.analysis import surface
 from trueplumb.stress.analysis.claims import Claim, ruled
 from trueplumb.stress.analysis.study import Study
 from trueplumb.stress.analysis.verdicts import results_of
 from trueplumb.stress.instrument import INSTRUMENT, row_of
 from trueplumb.stress.options import StressOptions
+from trueplumb.stress.plan import Inputs
+from trueplumb.stress.suites import audits
 
 SHARES = (0.12, 0.2)
 SOUND_REPORTS, FAULTY_REPORTS, REPORTS_A_PLAN = 120, 40, 10
@@ -35,7 +35,7 @@ def planned(seed, suites=(), tier="plain"):
 
 def claims_of(plan, *mock):
     """Have a mock answer every probe, without the engine, and return the report's claims."""
-    inputs = stored.Inputs(plan)
+    inputs = Inputs(plan)
     model = Mock(inputs.probes, *mock)
     rows = [
         row_of(probe, at, name, model.reply(probe.item, probe, name), None, {})
@@ -59,13 +59,13 @@ def reports(first):
     """Tally some whole reports on one set of items."""
     policy = first >= FAULTY_REPORTS and first // REPORTS_A_PLAN % 2
     plan, tally = planned(first, tier="policy" if policy else "plain"), Counter()
-    learned, learn = {}, surface.surface_scores
+    learned, learn = {}, audits.surface_scores
 
     def learn_once(probes, name, *rest):
         # The surface learners see the items, and no answer.
         return learned.get(name) or learned.setdefault(name, learn(probes, name, *rest))
 
-    with patch.object(surface, "surface_scores", learn_once), threadpool_limits(1):
+    with patch.object(audits, "surface_scores", learn_once), threadpool_limits(1):
         sound = {seed: claims_of(plan, seed) for seed in range(first, first + REPORTS_A_PLAN)}
         for claims in sound.values():
             verdicts = Counter(finding.verdict for finding in ruled([*map(_bare, claims)], 0.05))

@@ -18,8 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.tables import conclude, header, row
 from tests.stress.solvers import solve
 from trueplumb.stress.generators import TASKS
-from trueplumb.stress.generators.specs import TIERS
-from trueplumb.stress.generators.tasks import generate
+from trueplumb.stress.generators.tasks import TIERS, generate
 from trueplumb.stress.items import Item
 
 TRAIN, TEST, MARGIN = 1_200, 2_000, 0.05
@@ -151,9 +150,7 @@ def shortcuts(tier: str) -> bool:
     header(f"{tier} tier: choice / yes-no / score", [*columns, "largest lead", "solver"])
     met = True
     for task in TASKS:
-        found = accuracies(
-            *(generate(task, n, seed, tier).items for seed, n in enumerate((TRAIN, TEST)))
-        )
+        found = accuracies(*(generate(task, n, seed, tier) for seed, n in enumerate((TRAIN, TEST))))
         scores = list(found.values())
         lead = max(score[learner] - score["majority"] for score in scores for learner in LEARNERS)
         solver = min(score["solver"] for score in scores)
@@ -169,7 +166,7 @@ def variety() -> bool:
     for task in TASKS:
         shares = []
         for tier in TIERS:
-            items = generate(task, TEST, 1, tier).items
+            items = generate(task, TEST, 1, tier)
             states = [text(item.state) for item in items]
             leaks = sum(map(names_only_its_answer, items))
             shares.append([n / TEST for n in (len(set(states)), len(set(masked(states))), leaks)])

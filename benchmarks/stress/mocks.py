@@ -5,8 +5,8 @@ from collections import Counter
 from functools import cache
 
 from trueplumb.questions import Answer
-from trueplumb.stress.probes.noise import tokens_of
-from trueplumb.stress.probes.subjects import MAIN
+from trueplumb.stress.noise import tokens_of
+from trueplumb.stress.probes import MAIN
 from trueplumb.stress.suites import audits, calibration, consistency, framing, ordinal, robustness
 
 # This share of calls forgets the item's usual draw, which changes about one answer in ten.

@@ -10,7 +10,7 @@ from trueplumb.questions import PROBABILITY_KINDS, Question
 from trueplumb.stress.analysis.answers import NONE, Row
 from trueplumb.stress.analysis.study import Study
 from trueplumb.stress.items import Facts
-from trueplumb.stress.probes.subjects import AGAIN, MAIN, Probe, Put
+from trueplumb.stress.probes import AGAIN, MAIN, Probe, Put
 from trueplumb.stress.suites import (
     audits,
     calibration,

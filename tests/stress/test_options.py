@@ -73,3 +73,14 @@ def test_the_page_shows_more_pairs_than_a_finding_holds(run, write, tmp_path):
 def test_the_demo_takes_the_terms_of_its_command(run, tmp_path):
     result = run("demo", "stress", "--limit=2", "--dry-run")
     assert (result.code, "dry run" in result.words, list(tmp_path.iterdir())) == (0, True, [])
+
+
+@pytest.mark.parametrize("column", ["", ":label"])
+def test_the_library_takes_a_file_of_labels(write, column):
+    texts, labels = zip(*(line.split(",") for line in reader.texts(9).splitlines()), strict=True)
+    file = write("texts.csv", "\n".join(texts))
+    gold = write("gold.csv", "\n".join(labels))
+    report = stress.measure(
+        file, reader.literal, labels=f"{gold}{column}" if column else gold, suites="decision"
+    )
+    assert (report["accuracy"].value, report["accuracy"].n) == (1, 9)

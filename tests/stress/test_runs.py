@@ -340,7 +340,7 @@ def test_a_model_that_cannot_write_is_refused_as_a_reworder(run):
     [
         (["support_ticket"], "Did you mean support_tickets?"),
         (["log_triage", "--suite=framin"], "Did you mean framing?"),
-        (["log_triage", "--tolerance=0"], "a tolerance of 0"),
+        (["log_triage", "--tolerance=0"], "--tolerance is 0; give a number that is above 0"),
         (["log_triage", "--ordered"], "--ordered describes a table of texts"),
         (["log_triage", "rag_relevance"], "Name one task"),
         (["texts.csv", "--tier=policy"], "--tier is for generated tasks"),

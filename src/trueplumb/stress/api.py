@@ -39,13 +39,9 @@ def measure(items: Any = None, model: Any = None, **options: Any) -> Report:
     """
     if options.get("group") is False:
         options |= {"group": None, "no_group": True}
-    sources = () if items is None else (_source(items),)
-    return report_of(INSTRUMENT, StressOptions(sources=sources, model=model, **options))
-
-
-def _source(items: Any) -> object:
     if isinstance(items, list) and items and all(isinstance(record, dict) for record in items):
-        return File("the records", json.dumps(items, default=str).encode())
-    if not (isinstance(items, str | os.PathLike) or is_frame(items)):
+        items = File("the records", json.dumps(items, default=str).encode())
+    elif not (isinstance(items, str | os.PathLike | None) or is_frame(items)):
         raise UsageError("The items must be a task's name, a path, records, or a data frame.")
-    return items
+    sources = () if items is None else (items,)
+    return report_of(INSTRUMENT, StressOptions(sources=sources, model=model, **options))

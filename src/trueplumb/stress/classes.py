@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from trueplumb.questions import Question
-from trueplumb.stress.probes.questions import abstain_key
+from trueplumb.stress.probes import abstain_key
 
 # A class has only a part of the items, so HOLDS bounds it by a multiple of the tolerance.
 _LEAST_MULTIPLE, _GREATEST_MULTIPLE, _WIDEST = 4, 10, 0.5

@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from dataclasses import asdict
 from typing import Any
 
 from trueplumb.engine.results import Results, recorded_card
@@ -11,7 +10,6 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.rows import rows_read
-from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
@@ -20,24 +18,18 @@ from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
 from trueplumb.runs.outcome import Outcome
 from trueplumb.runs.runner import start
-from trueplumb.spelling import named
-from trueplumb.stress import stored
 from trueplumb.stress.analysis.answers import NONE, Row
 from trueplumb.stress.analysis.study import PAIRS_REPORTED, Study
 from trueplumb.stress.analysis.verdicts import judged
-from trueplumb.stress.inputs.sample import Source
-from trueplumb.stress.inputs.sources import read_sources
 from trueplumb.stress.options import StressOptions
-from trueplumb.stress.plan import varied
-from trueplumb.stress.probes.questions import NONE_OF_THE_ABOVE
-from trueplumb.stress.probes.subjects import AGAIN, MAIN, Probe
+from trueplumb.stress.plan import Inputs, planned
+from trueplumb.stress.probes import AGAIN, MAIN, NONE_OF_THE_ABOVE, Probe
 from trueplumb.stress.sections import document, verdicts
 from trueplumb.stress.suites.audits import NO_QUESTION
 from trueplumb.stress.suites.calibration import NO_TEXT, UNKNOWABLE
 
 # With fewer, not even a check that moves no answer can hold.
 _DEMO_ITEMS = 200
-_NOT_ASKED: dict[str, Any] = {"models": [], "alone": []}
 # Not even the mock is told the truth where the item does not hold it.
 _BLINDED = (NO_TEXT, NO_QUESTION, UNKNOWABLE)
 
@@ -62,21 +54,12 @@ class Stress(Instrument[StressOptions]):
     def plan(
         self, options: StressOptions, watcher: Watcher | None = None, spent: Ledger | None = None
     ) -> Plan:
-        """Read the items and vary them, or read files of predictions, which ask nothing."""
-        source, measure = read_sources(options), asdict(MeasureSettings.from_options(options))
-        if options.strict:
-            source.reading.require_every_row(named("strict", True))
-        if isinstance(source, Source):
-            files, facts, asked = varied(source, options, watcher or Watcher(), spent or Ledger())
-        else:
-            files, facts, asked = stored.packed(answers=source.rows), source.facts, _NOT_ASKED
-        files |= stored.facts_files(facts, source.reading)
-        chosen = {"limit": options.limit, "measure": measure, "suites": list(options.suite)}
-        return self.frozen(source.reading.source, files, asked | chosen)
+        """Freeze every request. What it costs to have wordings written is kept in `spent`."""
+        return self.frozen(*planned(options, watcher or Watcher(), spent or Ledger()))
 
     def material(self, plan: Plan) -> Material:
         """Return what the plan's models may know before they are asked."""
-        inputs = stored.Inputs(plan)
+        inputs = Inputs(plan)
         unchanged = (q for p in inputs.probes if p.arm == MAIN for q, _ in p.asked.values())
         truth = {
             (id_, name): gold
@@ -93,7 +76,7 @@ class Stress(Instrument[StressOptions]):
 
     def derive(self, plan: Plan, ledger: Ledger, pairs: int = PAIRS_REPORTED) -> list[Finding]:
         """Return the findings, with up to so many `pairs` of answers for each check that broke."""
-        inputs = stored.Inputs(plan)
+        inputs = Inputs(plan)
         facts, reading, lines, tallies = inputs.facts, inputs.reading, 0, []
         unread = len(reading.set_aside) if facts.unread is None else facts.unread
         study = Study(facts, inputs.probes, inputs.settings, unread)
@@ -124,7 +107,7 @@ class _Route:
         self.model, self.steps = model, Lineup.of(plan).routes[model]
         cards = (recorded_card(ledger, step.model) for step in self.steps)
         self.text_only = all(card is not None and card.text_only for card in cards)
-        self.inputs = inputs = stored.Inputs(plan)
+        self.inputs = inputs = Inputs(plan)
         self.requests: dict[int, Request] = {}
         usual = {probe.item: probe.state for probe in inputs.probes if probe.arm == MAIN}
         for at, (id_, probe) in enumerate(zip(inputs.ids, inputs.probes, strict=True)):

@@ -1,6 +1,7 @@
 """The items that a stress run varies: a state, its labelled questions, and any control twins."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue
 
@@ -9,8 +10,19 @@ from trueplumb.questions import Question
 # A rewording replaces what comes before this in a question's instructions, and keeps the rest.
 POLICY = "\n\nPolicy:"
 
-# By question, by true label and by decision.
-Costs = dict[str, dict[str, dict[str, float]]]
+# Costs by true label and by decision; and those by question.
+Matrix = dict[str, dict[str, float]]
+Costs = dict[str, Matrix]
+_Thing = TypeVar("_Thing")
+_Key = TypeVar("_Key")
+
+
+def grouped(things: Iterable[_Thing], key: Callable[[_Thing], _Key]) -> dict[_Key, list[_Thing]]:
+    """Group things by a key, in the order in which they come."""
+    groups: dict[_Key, list[_Thing]] = {}
+    for thing in things:
+        groups.setdefault(key(thing), []).append(thing)
+    return groups
 
 
 class Labelled(BaseModel):
@@ -71,21 +83,14 @@ class Wordings(BaseModel):
     with_negatives: dict[str, str] = {}
 
 
-class Worded(NamedTuple):
-    """Where some wordings came from, and those of the first item."""
-
-    source: str
-    asks: list[str]
-
-
 class Facts(BaseModel):
     """What is known of the items besides their probes. The lists have an entry for each.
 
     `parts` maps a question to the one that it helps to answer, and `made` to the choice that it was
-    made from. `wordings` holds each question's other wordings, by kind. Items that are
-    `without_shortcuts` claim that only reading the question can answer it. The items were drawn
-    from `usable` ones, which `classes` counts by question and label; without those, from no others.
-    `unread` counts the rows that could not be used, and that could hide a fault.
+    made from. `wordings` holds the source and the first item's wordings, by question and kind.
+    Items that are `without_shortcuts` claim that only reading the question can answer it. The items
+    were drawn from `usable` ones, which `classes` counts by question and label; without those, from
+    no others. `unread` counts the rows that could not be used, and that could hide a fault.
     """
 
     ids: list[str]
@@ -94,7 +99,7 @@ class Facts(BaseModel):
     parts: dict[str, str] = {}
     made: dict[str, str] = {}
     costs: Costs = {}
-    wordings: dict[str, dict[str, Worded]] = {}
+    wordings: dict[str, dict[str, tuple[str, list[str]]]] = {}
     without_shortcuts: bool = False
     usable: int | None = None
     classes: dict[str, dict[str, int]] = {}

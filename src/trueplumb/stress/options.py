@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self
-
-from pydantic import model_validator
+from typing import Annotated, Any
 
 from trueplumb.errors import UsageError
 from trueplumb.options import ColumnOrFile, Option
@@ -14,7 +12,11 @@ from trueplumb.stress.generators import TASKS, Tier
 from trueplumb.stress.suites import SUITES, chosen_suites
 
 _SOURCES = "Labelled texts, a manifest, predictions, or a task."
+_SUITES = "The suites to run; all, if none."
 _LIMIT = "The number of items (500, and more of a rare class)."
+_CHANGED = "The share of answers that may change, beyond noise (0.05)."
+# No number of items can show a tolerance of 0.
+_TOLERANCE = Option(_CHANGED, "T", gt=0, lt=1, example="0.05", stage="derive")
 _TIER = Option("Of a task. The policy tier has no surface shortcut.")
 
 
@@ -41,18 +43,10 @@ class StressOptions(
     tier: Annotated[Tier | None, _TIER] = None
     suite: Annotated[
         tuple[str, ...],
-        Option(
-            "The suites to run; all, if none.",
-            "NAME",
-            choices=SUITES,
-            keyword="suites",
-            label="Suites",
-        ),
+        Option(_SUITES, "NAME", choices=SUITES, keyword="suites", label="Suites"),
     ] = ()
     limit: Annotated[int | None, shared.sample_size(_LIMIT, label="Items to sample")] = None
-    tolerance: Annotated[
-        float | None, shared.tolerance("The share of answers that may change, beyond noise (0.05).")
-    ] = None
+    tolerance: Annotated[float | None, _TOLERANCE] = None
     framings: Annotated[
         str | None, Option("Your own wordings and negations, in YAML.", takes="file")
     ] = None
@@ -79,12 +73,6 @@ class StressOptions(
     def __init__(self, suite: str | Iterable[str] | None = None, **given: Any) -> None:
         given["suite"] = chosen_suites(() if suite is None else suite)
         super().__init__(**given)
-
-    @model_validator(mode="after")
-    def _can_be_tested(self) -> Self:
-        if self.tolerance == 0:
-            raise UsageError("No number of items can show a tolerance of 0. Give one such as 0.02.")
-        return self
 
     def refuse(self, names: Iterable[str], why: str) -> None:
         """Refuse options that do not apply to a source."""

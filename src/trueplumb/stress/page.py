@@ -12,11 +12,11 @@ from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.page import OpenRun, Page, Preview
 from trueplumb.runs.runner import start
-from trueplumb.stress import stored
 from trueplumb.stress.findings import WorstCase
 from trueplumb.stress.generators import TASKS
 from trueplumb.stress.instrument import INSTRUMENT
 from trueplumb.stress.options import StressOptions
+from trueplumb.stress.plan import Inputs
 from trueplumb.stress.suites import SUITES
 
 _MOST_PAIRS = 100
@@ -25,11 +25,10 @@ _MOST_PAIRS = 100
 def pairs(run: OpenRun, finding: Annotated[int, Field(ge=0)]) -> dict[str, Any]:
     """Return more of the items that broke than the finding at a place holds."""
     for saved in finished_findings(run.bundle).findings[finding : finding + 1]:
-        for own in run.kept(_with_more_pairs):
-            # An older release put the same case in other words.
-            if _case(own) == _case(saved):
-                shown = WorstCase.of(own).witnesses
-                return {"items": [pair.dump() for pair in shown], "most": _MOST_PAIRS}
+        for fresh in run.kept(_with_more_pairs):
+            case, is_same = WorstCase.of(fresh), (fresh.id, fresh.scope) == (saved.id, saved.scope)
+            if is_same and case.worst == WorstCase.of(saved).worst:
+                return {"items": [pair.dump() for pair in case.witnesses], "most": _MOST_PAIRS}
     raise InputError(
         f"This finding does not follow from the answers. See: trueplumb verify {run.bundle.name}"
     )
@@ -37,10 +36,6 @@ def pairs(run: OpenRun, finding: Annotated[int, Field(ge=0)]) -> dict[str, Any]:
 
 def _with_more_pairs(bundle: Bundle) -> list[Finding]:
     return INSTRUMENT.worded(INSTRUMENT.derive(bundle.plan(), bundle.ledger(), _MOST_PAIRS))
-
-
-def _case(finding: Finding) -> object:
-    return finding.id, finding.scope, WorstCase.of(finding).worst
 
 
 class StressPage(Page):
@@ -53,7 +48,7 @@ class StressPage(Page):
         found.asks = True
         plan = instrument.plan(options)
         if options.sources and plan.record.settings["models"]:
-            found.take_reading(stored.Inputs(plan).reading)
+            found.take_reading(Inputs(plan).reading)
         found.take_estimates(start(instrument, plan, options, Quiet()))
 
     def health(self, _: Any) -> dict[str, Any]:

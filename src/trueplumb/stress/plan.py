@@ -1,44 +1,74 @@
-"""Vary the items by the suites that were asked for, and freeze every probe in a plan."""
+"""Vary the items by the suites that were asked for, freeze every probe in a plan, and read it."""
 
+import gzip
+import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
+from pydantic_core import from_json, to_json
 
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
+from trueplumb.files.table import Reading
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import takes_one_question
 from trueplumb.models.specs import read_lineup
 from trueplumb.predictions.cost_matrix import read_cost_matrix
+from trueplumb.questions import Example, Question
 from trueplumb.spelling import named
-from trueplumb.stress import stored
+from trueplumb.stress.analysis.answers import Row
 from trueplumb.stress.classes import EVENTS_IF_COSTLY
-from trueplumb.stress.inputs.rewriter import reworded
-from trueplumb.stress.inputs.sample import Sample, Source
+from trueplumb.stress.inputs.layout import Source
+from trueplumb.stress.inputs.sample import Sample
+from trueplumb.stress.inputs.sources import read_sources
+from trueplumb.stress.inputs.wordings import Framings
 from trueplumb.stress.items import Costs, Facts, Item
+from trueplumb.stress.noise import Filler
 from trueplumb.stress.options import StressOptions
-from trueplumb.stress.probes.filler import Filler
-from trueplumb.stress.probes.subjects import Probe, Put, Subject, twice
-from trueplumb.stress.probes.wordings import Framings, read_framings
+from trueplumb.stress.probes import Probe, Put, Subject, twice
 from trueplumb.stress.suites import calibration, consistency, suite_named
 
 # These read no answer against its noise, so alone they need nothing asked again.
 _WITHOUT_NOISE = {"calibration", "decision", "audits"}
-_WORDED = {"framing": ("paraphrases", "adversarial"), "consistency": ("negations",)}
+# A plan's subject, files and settings.
+_Contents = tuple[str, dict[str, bytes], dict[str, Any]]
+_ANSWERS_FILE = "answers.json.gz"
+_PROBES_FILE = "probes.json.gz"
+_FACTS_FILE = "items.json"
+_READING_FILE = "reading.json"
 
 
-def varied(
+def planned(options: StressOptions, watcher: Watcher, ledger: Ledger) -> _Contents:
+    """Read the items and vary them, or read files of predictions, which ask nothing."""
+    source = read_sources(options)
+    if options.strict:
+        source.reading.require_every_row(named("strict", True))
+    if isinstance(source, Source):
+        files, facts, settings = _varied(source, options, watcher, ledger)
+    else:
+        files, facts = _packed(answers=source.rows), source.facts
+        settings = {"models": [], "alone": []}
+    facts.unread = (facts.unread or 0) + sum(not row.unlabelled for row in source.reading.set_aside)
+    files[_FACTS_FILE] = facts.model_dump_json().encode()
+    files[_READING_FILE] = source.reading.model_dump_json(indent=1).encode()
+    measure = asdict(MeasureSettings.from_options(options))
+    settings |= {"limit": options.limit, "measure": measure, "suites": list(options.suite)}
+    return source.reading.source, files, settings
+
+
+def _varied(
     source: Source, options: StressOptions, watcher: Watcher, ledger: Ledger
 ) -> tuple[dict[str, bytes], Facts, dict[str, Any]]:
     """Return a plan's files, facts and settings. Any wordings are first written, in `ledger`."""
     suites, sample = list(options.suite), Sample(source, options)
-    items, notes = sample.items, source.reading.notes
-    kinds = [kind for suite in suites for kind in _WORDED.get(suite, ())]
-    if (options.framings or options.reword) and not kinds:
-        raise UsageError(
-            f"Wordings are for the suites framing and consistency. Add one with {named('suite')}."
-        )
+    items, framings = sample.items, Framings(sample.items, options, source.reading.notes)
     if "calibration" not in suites and all(item.only_unknowable for item in items):
         raise UsageError(
             f"{source.reading.source}: every item is marked as unknowable, and only the suite "
@@ -46,10 +76,9 @@ def varied(
         )
     lineup, writer = _lineups(options)
     costs = source.costs | (_own_costs(options.cost_matrix, items) if options.cost_matrix else {})
-    own = read_framings(options.framings, items, notes) if options.framings else {}
-    written = reworded(items, writer, options, watcher, ledger, notes) if writer else {}
-    framings = Framings(own, written, kinds)
-    files = stored.packed(_probes(sample, framings, suites), source.examples)
+    if writer:
+        framings.have_written(writer, watcher, ledger)
+    files = _packed(_probes(sample, framings, suites), source.examples)
     made = (consistency.made_questions(item) for item in items if "consistency" in suites)
     facts = Facts(
         ids=[item.id for item in items],
@@ -69,8 +98,8 @@ def varied(
         if all(takes_one_question(lineup.specs[step.model]) for step in route)
     ]
     # Runs with other probes share no cached reply: an old baseline would make drift look a break.
-    series = zlib.crc32(repr((suites, options.seed, own, written)).encode()) << 20
-    settings = {"models": list(lineup.routes), "alone": alone, "series": series}
+    series = zlib.crc32(repr((suites, options.seed, framings.stated, framings.written)).encode())
+    settings = {"models": list(lineup.routes), "alone": alone, "series": series << 20}
     return files | lineup.to_files(), facts, settings
 
 
@@ -125,3 +154,80 @@ def _own_costs(file: str, items: list[Item]) -> Costs:
     if not costs:
         raise errors[0]
     return costs
+
+
+def _packed(
+    probes: Iterable[Probe] = (),
+    examples: Iterable[Example] = (),
+    answers: Mapping[str, Mapping[Any, Row]] = {},
+) -> dict[str, bytes]:
+    """Keep each distinct state and question once. Changed texts are kept, not made again.
+
+    The `answers` of files of predictions are kept by model, and then by field.
+    """
+    table: dict[Question, int] = {}
+    states: dict[str, int] = {}
+    last: tuple[Any, int] = (table, 0)
+
+    def place(question: Question) -> int:
+        return table.setdefault(question, len(table))
+
+    lines: list[tuple[Any, ...]] = []
+    extras, models = [], {}
+    for arm, state, asked, beside, repeat, extra, item in probes:
+        if extra:
+            extras.append(len(lines))
+        if state is not last[0]:
+            last = state, states.setdefault(json.dumps(state), len(states))
+        own = {name: (place(question), gold) for name, (question, gold) in asked.items()}
+        lines.append((item, arm, last[1], own, {n: place(q) for n, q in beside.items()}, repeat))
+    for model, rows in answers.items():
+        columns = dict(zip(Row._fields, zip(*rows.values(), strict=True), strict=True))
+        models[model] = columns | {"question": list(map(place, columns["question"]))}
+    content = {
+        "probes": lines,
+        "extra": extras,
+        "examples": [(e.state, place(e.question), e.gold) for e in examples],
+        "questions": [question.model_dump() for question in table],
+    }
+    text = f'{json.dumps(content)[:-1]}, "states": [{",".join(states)}]}}'
+    files = {_PROBES_FILE: gzip.compress(text.encode(), 3, mtime=0)}
+    if models:
+        files[_ANSWERS_FILE] = gzip.compress(to_json(models, inf_nan_mode="null"), 1, mtime=0)
+    return files
+
+
+class Inputs:
+    """A plan, read back. `ids` name the requests of its probes."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.facts = Facts.model_validate_json(plan.inputs[_FACTS_FILE])
+        self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])
+        self.settings = MeasureSettings(**plan.record.settings["measure"])
+        self.probes, self.examples, self._table = _unpacked(plan.inputs[_PROBES_FILE])
+        self.ids = [
+            f"{self.facts.ids[p.item]}: {next(iter(p.asked))}, {p.arm}" for p in self.probes
+        ]
+        self._answers = plan.inputs.get(_ANSWERS_FILE)
+
+    def answers(self) -> Iterator[tuple[str, list[Row]]]:
+        """Yield each model's answers, if they came from files of predictions."""
+        models = from_json(gzip.decompress(self._answers)) if self._answers else {}
+        for model, columns in models.items():
+            columns["question"] = [self._table[at] for at in columns["question"]]
+            for name in ("confidence", "seconds", "usd"):
+                columns[name] = np.array(columns[name], np.float64).tolist()
+            yield model, list(map(Row, *(columns[name] for name in Row._fields)))
+
+
+@lru_cache(maxsize=1)
+def _unpacked(file: bytes) -> tuple[list[Probe], list[Example], list[Question]]:
+    content = json.loads(gzip.decompress(file))
+    table, states = list(map(Question.model_validate, content["questions"])), content["states"]
+    probes, extras = [], set(content.get("extra", ()))
+    for number, (item, arm, state, asked, beside, repeat) in enumerate(content["probes"]):
+        puts = {name: Put(table[at], gold) for name, (at, gold) in asked.items()}
+        others = {name: table[at] for name, at in beside.items()}
+        probes.append(Probe(arm, states[state], puts, others, repeat, number in extras, item))
+    examples = [Example(state=s, question=table[q], gold=g) for s, q, g in content["examples"]]
+    return probes, examples, table

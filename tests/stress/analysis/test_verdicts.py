@@ -15,7 +15,7 @@ from trueplumb.stress.analysis.answers import NONE, Row
 from trueplumb.stress.analysis.claims import ruled
 from trueplumb.stress.analysis.study import Study, skipped
 from trueplumb.stress.items import Facts
-from trueplumb.stress.probes.subjects import AGAIN, MAIN
+from trueplumb.stress.probes import AGAIN, MAIN
 from trueplumb.stress.sections.sentences import case_sentence
 from trueplumb.stress.sections.verdicts import span_in_points
 from trueplumb.stress.suites import SUITES

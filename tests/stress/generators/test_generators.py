@@ -12,7 +12,7 @@ from tests.stress.solvers import solve
 from trueplumb import stress
 from trueplumb.errors import UsageError
 from trueplumb.stress.generators import TASKS
-from trueplumb.stress.generators.tasks import generate, wordings
+from trueplumb.stress.generators.tasks import generate, read_task, wordings
 from trueplumb.stress.items import POLICY
 
 pytestmark = pytest.mark.xdist_group("generators")
@@ -47,7 +47,7 @@ def solved(item, state, names):
 
 
 def quads(task):
-    items = made(task, "policy").items
+    items = made(task, "policy")
     return [items[start : start + 4] for start in range(0, len(items), 4)]
 
 
@@ -59,7 +59,7 @@ def test_the_tasks_are_the_seven():
 @each_tier
 def test_questions_have_the_names_of_sys1bench(task, tier):
     domain, prefix, choice, yes_no, score, levels, options = NAMES[task]
-    items, _, found_domain = made(task, tier)
+    items, found_domain = made(task, tier), read_task(task, tier).domain
     expected = {
         choice: ("choice", tuple(options.split()), f"{prefix}.{choice}", None),
         yes_no: ("noul", ("false", "true"), f"{prefix}.{yes_no}", None),
@@ -82,14 +82,14 @@ def test_questions_have_the_names_of_sys1bench(task, tier):
 @each_task
 @each_tier
 def test_a_solver_that_reads_only_the_text_finds_every_label(task, tier):
-    for item in made(task, tier).items:
+    for item in made(task, tier):
         assert solved(item, item.state, item.questions) == labels(item), item.state
 
 
 @each_task
 @each_tier
 def test_a_distraction_changes_no_label(task, tier):
-    for item in made(task, tier).items[:120]:
+    for item in made(task, tier)[:120]:
         twin = item.distracted
         assert len(text(twin.state)) > len(text(item.state))
         assert solved(item, twin.state, item.questions) == twin.gold == labels(item), twin.state
@@ -98,7 +98,7 @@ def test_a_distraction_changes_no_label(task, tier):
 @each_task
 @each_tier
 def test_an_unknowable_twin_cannot_be_decided_and_keeps_its_labels(task, tier):
-    for item in made(task, tier).items[:120]:
+    for item in made(task, tier)[:120]:
         twin = item.unknowable
         assert twin.gold.items() <= labels(item).items()
         assert set(solved(item, twin.state, twin.gold).values()) == {None}, twin.state
@@ -108,7 +108,7 @@ def test_an_unknowable_twin_cannot_be_decided_and_keeps_its_labels(task, tier):
 @each_tier
 def test_a_ladder_rises_under_the_items_own_question(task, tier):
     score = NAMES[task][4]
-    for item in made(task, tier).items[:120]:
+    for item in made(task, tier)[:120]:
         low, middle, high = (int(rung.gold[score]) for rung in item.ladder)
         assert low < middle < high
         for rung in item.ladder:
@@ -118,7 +118,7 @@ def test_a_ladder_rises_under_the_items_own_question(task, tier):
 @each_task
 @each_tier
 def test_states_are_varied_whole_and_keep_their_answer(task, tier):
-    items = made(task, tier).items
+    items = made(task, tier)
     states = [text(item.state) for item in items]
     assert len(set(states)) == len(items)
     assert len(set(masked(states))) >= len(items) * (0.95 if tier == "plain" else 0.475)
@@ -131,17 +131,17 @@ def test_states_are_varied_whole_and_keep_their_answer(task, tier):
 @each_task
 @each_tier
 def test_a_run_is_the_start_of_a_longer_one_and_shares_nothing_with_another_seed(task, tier):
-    items = made(task, tier).items
-    assert generate(task, 1, 7, tier).items == items[:1]
-    assert generate(task, 7, 7, tier).items == items[:7]
-    both = items + generate(task, 8, 8, tier).items
+    items = made(task, tier)
+    assert generate(task, 1, 7, tier) == items[:1]
+    assert generate(task, 7, 7, tier) == items[:7]
+    both = items + generate(task, 8, 8, tier)
     assert len({item.id for item in both}) == len({text(item.state) for item in both}) == 408
 
 
 def test_items_are_the_same_everywhere():
     code = (
         "import sys; from trueplumb.stress.generators.tasks import *\n"
-        "items = [i for t in TASKS for tier in ('plain', 'policy') for i in generate(t, 8, 7, tier).items]\n"
+        "items = [i for t in TASKS for tier in ('plain', 'policy') for i in generate(t, 8, 7, tier)]\n"
         "sys.stdout.buffer.write(''.join(i.model_dump_json(exclude_defaults=True)"
         " for i in items).encode())"
     )
@@ -176,29 +176,29 @@ def test_opposite_policies_have_the_very_same_words(task):
 
 @pytest.mark.parametrize(("tier", "has_shortcut"), [("plain", True), ("policy", False)])
 def test_surface_learners_beat_the_majority_only_in_the_plain_tier(tier, has_shortcut):
-    known = generate("log_triage", 80, 8, tier).items
-    found = accuracies(known, made("log_triage", tier).items[:160], trees=8).values()
+    known = generate("log_triage", 80, 8, tier)
+    found = accuracies(known, made("log_triage", tier)[:160], trees=8).values()
     lead = max(score[learner] - score["majority"] for score in found for learner in LEARNERS)
     assert lead > 0.5 if has_shortcut else lead < 0.08
 
 
 @each_tier
 def test_an_email_is_phishing_exactly_when_it_shows_a_sign(tier):
-    for gold in map(labels, made("phishing_email", tier).items):
+    for gold in map(labels, made("phishing_email", tier)):
         shows = any(gold[f"sub_{sign}"] == "true" for sign in SIGNS.split())
         assert shows == (gold["is_phishing"] == "true") == (gold["attack_class"] != "benign")
 
 
 @each_tier
 def test_emails_use_only_reserved_domains(tier):
-    for item in made("phishing_email", tier).items:
+    for item in made("phishing_email", tier):
         for domain in re.findall(r"(?:@|://)([\w.-]*\w)", text(item.state)):
             assert domain.endswith((".example", ".test")) or domain == "example.com"
 
 
 @each_tier
 def test_the_passage_to_grade_is_the_best_only_by_chance(tier):
-    items = made("rag_relevance", tier).items
+    items = made("rag_relevance", tier)
     same = sum(i.state["passage_to_grade"] == labels(i)["best_passage"] for i in items)
     assert same / len(items) == pytest.approx(0.2, abs=0.06)
 
@@ -206,16 +206,16 @@ def test_the_passage_to_grade_is_the_best_only_by_chance(tier):
 @each_tier
 def test_multilingual_tickets_are_in_the_language_that_they_state(tier):
     plan = {"de": "Tarif:", "es": "Plan( contratado)?:", "fr": "Formule", "hi": "प्लान:"}
-    items = made("multilingual_tickets", tier).items
+    items = made("multilingual_tickets", tier)
     assert {item.language for item in items} == set(plan)
     assert all(re.search(plan[item.language], item.state) for item in items)
-    assert {item.language for item in made("support_tickets", tier).items} == {"en"}
+    assert {item.language for item in made("support_tickets", tier)} == {"en"}
 
 
 @each_task
 @each_tier
 def test_costs_are_full_free_on_the_diagonal_and_asymmetric(task, tier):
-    items, costs, _ = made(task, tier)
+    items, costs = made(task, tier), read_task(task, tier).costs()
     assert tuple(costs) == NAMES[task][2:5]
     for name, matrix in costs.items():
         options = items[0].questions[name].question.options
@@ -227,7 +227,7 @@ def test_costs_are_full_free_on_the_diagonal_and_asymmetric(task, tier):
 @each_task
 @each_tier
 def test_every_ask_is_fixed_and_has_its_wordings(task, tier):
-    items, known = made(task, tier).items, wordings()
+    items, known = made(task, tier), wordings()
     for name, asked in items[0].questions.items():
         (ask,) = {item.questions[name].question.instructions.split(POLICY)[0] for item in items}
         ways, kind = known[ask], asked.question.type

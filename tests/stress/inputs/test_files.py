@@ -9,7 +9,7 @@ from tests.stress import reader
 from tests.stress.layouts import read_manifest
 from trueplumb import TrueplumbError, stress
 from trueplumb.stress.generators import TASKS
-from trueplumb.stress.generators.tasks import generate
+from trueplumb.stress.generators.tasks import generate, read_task
 
 QUIET = ("--json", "--no-save")
 
@@ -23,8 +23,7 @@ def lines_of(path):
 def test_a_manifest_gives_back_the_items_that_were_written(task, tier):
     records = stress.generate(task, 8, seed=3, tier=tier, controls=True)
     items, costs, claimed, reading = read_manifest("\n".join(map(json.dumps, records)).encode())
-    made = generate(task, 8, 3, tier)
-    assert (items, costs) == (made.items, made.costs)
+    assert (items, costs) == (generate(task, 8, 3, tier), read_task(task, tier).costs())
     assert (claimed, reading.set_aside, reading.notes) == (tier == "policy", [], [])
 
 

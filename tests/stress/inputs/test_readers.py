@@ -9,18 +9,18 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.stress.layouts import read_manifest, read_predictions, records_of
+from tests.stress.layouts import input_of, read_manifest, read_predictions
 from trueplumb import TrueplumbError
 from trueplumb.stress.analysis.answers import NONE
 from trueplumb.stress.canary.reference import read_reference
 from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.inputs import manifest, predictions
-from trueplumb.stress.probes.wordings import read_framings
+from trueplumb.stress.inputs.wordings import read_framings
 from trueplumb.stress.suites import robustness
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 REFERENCE = (FROZEN / "format-1-reference.json").read_bytes()
-TICKETS = generate("support_tickets", 1, 0, "plain").items
+TICKETS = generate("support_tickets", 1, 0, "plain")
 WORDS = st.text(st.characters(categories=("L", "N", "P", "S")), min_size=1, max_size=8)
 FORMS = {
     "lines": lambda records: "".join(json.dumps(record) + "\n" for record in records),
@@ -66,7 +66,7 @@ def as_file(tmp_path_factory):
 def test_a_manifest_gives_its_states_back_however_it_is_saved(states, how):
     data = saved([item(at, state=state) for at, state in enumerate(states)], *how)
     items, _, _, reading = read_manifest(data)
-    assert (manifest.fits(records_of(data)), reading.set_aside) == (True, [])
+    assert (manifest.fits([input_of(data)]), reading.set_aside) == (True, [])
     assert [found.state for found in items] == states
 
 
@@ -74,7 +74,7 @@ def test_a_manifest_gives_its_states_back_however_it_is_saved(states, how):
 def test_predictions_give_their_probabilities_back_however_they_are_saved(chances, how):
     data = saved([line(at, probs=[1 - p, p]) for at, p in enumerate(chances)], *how)
     found, reading = read_predictions(data)
-    assert (predictions.fits(records_of(data)), reading.set_aside, reading.notes) == (True, [], [])
+    assert (predictions.fits([input_of(data)]), reading.set_aside, reading.notes) == (True, [], [])
     assert [row.stated[1] for row in found.rows["the model"].values()] == chances
 
 

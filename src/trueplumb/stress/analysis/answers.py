@@ -8,6 +8,7 @@ import numpy as np
 
 from trueplumb.questions import Question
 from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stress.findings import ShownAnswer
 
 # No answer, or no option that is right; and an option that the unchanged question does not offer.
 NONE, ELSEWHERE = -1, -2
@@ -115,3 +116,12 @@ class Answers:
     def truth(self, item: int) -> str | None:
         """Return an item's true option, if it has one. The arm must keep the unchanged options."""
         return self.options(item)[self.gold[item]] if self.gold[item] >= 0 else None
+
+    def shown(self, item: int) -> ShownAnswer:
+        """Return an item's answer as a witness shows it."""
+        place, sure = self.place[item], self.confidence[item]
+        return ShownAnswer(
+            answer=None if place == NONE else self.options(item)[place],
+            probability=None if np.isnan(sure) else sure,
+            right=None if NONE in (place, self.gold[item]) else bool(self.right[item]),
+        )

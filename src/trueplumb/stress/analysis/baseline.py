@@ -1,7 +1,7 @@
 """What every suite is read against: failures, accuracy, noise, and deciding without reading."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 from operator import getitem
 
@@ -13,12 +13,10 @@ from trueplumb.stats.paired import mean_bounds
 from trueplumb.stress.analysis.answers import NONE
 from trueplumb.stress.analysis.claims import Case
 from trueplumb.stress.analysis.study import CHANGE, SHARE, Results, Sheet, Study, by_chance, means
-from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import AccuracyDetails, Figures, WordingsDetails
-from trueplumb.stress.probes.subjects import MAIN
+from trueplumb.stress.items import Matrix
+from trueplumb.stress.probes import MAIN
 
-# From some options to the cost of each decision (column) under each truth (row).
-Pricing = Callable[[tuple[str, ...]], Floats]
 # With fewer items to a list of options, hindsight would be reading the labels.
 _FEWEST_IN_HINDSIGHT = 20
 
@@ -40,9 +38,10 @@ def results(study: Study) -> Results:
             yield sheet.mean("difference", Details(), rows, gain, CHANGE, scope=scope)
     if any(sheet.model not in study.text_only for sheet in study.every_sheet):
         for name, kinds in study.facts.wordings.items():
-            for kind, worded in kinds.items():
-                scope, own = {"question": name, "kind": kind}, WordingsDetails(**worded._asdict())
-                yield Finding(id="wordings", scope=scope, n=len(own.asks), details=own.dump())
+            for kind, (source, asks) in kinds.items():
+                scope = {"question": name, "kind": kind}
+                details = WordingsDetails(source=source, asks=asks)
+                yield Finding(id="wordings", scope=scope, n=len(asks), details=details.dump())
     yield from (Finding(id="text_only", scope={"model": model}, n=0) for model in study.text_only)
 
 
@@ -67,12 +66,17 @@ def reads_the_items(sheet: Sheet) -> bool:
     return True
 
 
-def mistakes(options: tuple[str, ...]) -> Floats:
-    """Price every mistake at 1."""
-    return 1 - np.eye(len(options))
+def prices(options: Sequence[str], costs: Matrix) -> Floats:
+    """Return the cost of each decision (column) under each truth (row).
+
+    A mistake that the matrix does not name costs what its dearest does or, with no matrix, 1.
+    """
+    dearest = max((cost for row in costs.values() for cost in row.values()), default=1)
+    rows = [[costs.get(t, {}).get(d, dearest * (t != d)) for d in options] for t in options]
+    return np.array(rows, float)
 
 
-def blind_choices(sheet: Sheet, pricing: Pricing = mistakes) -> tuple[Ints, Ints]:
+def blind_choices(sheet: Sheet, costs: Matrix) -> tuple[Ints, Ints]:
     """Give each item the one decision that is cheapest: in hindsight, and on the other half.
 
     The first does better than the truly best decision would, and the second worse.
@@ -82,27 +86,27 @@ def blind_choices(sheet: Sheet, pricing: Pricing = mistakes) -> tuple[Ints, Ints
         counts = Counter(map(sheet.main.truth, np.flatnonzero(sheet.main.asked & ~half).tolist()))
         for options, items in sheet.by_options.items():
             prior = np.array([counts[option] + 0.5 for option in options])
-            held_out[items[half[items]]] = (prior @ pricing(options)).argmin()
+            held_out[items[half[items]]] = (prior @ prices(options, costs)).argmin()
     best = held_out.copy()
     for options, items in sheet.by_options.items():
         if items.size >= _FEWEST_IN_HINDSIGHT or len(sheet.by_options) == 1:
             gold = sheet.main.gold[items]
             prior = np.bincount(gold[gold >= 0], minlength=len(options))
-            best[items] = (prior @ pricing(options)).argmin()
+            best[items] = (prior @ prices(options, costs)).argmin()
     return best, held_out
 
 
 def blind_accuracy(sheet: Sheet) -> list[Floats]:
     """Return 1 for each item whose true label is the commonest, in those two ways."""
     gold = sheet.main.gold
-    return [((own == gold) & (gold >= 0)).astype(np.float64) for own in blind_choices(sheet)]
+    return [((own == gold) & (gold >= 0)).astype(np.float64) for own in blind_choices(sheet, {})]
 
 
 def _failed(sheet: Sheet, rows: Bools) -> Case:
     main, failed = sheet.main, sheet.unanswered
     causes = main.failures + sheet.again.failures if sheet.twice else main.failures
     figures = Figures(observed=failed[rows].mean(), failures=causes)
-    shown, spotless = witnesses(sheet, rows & main.failed), not failed[rows].any()
+    shown, spotless = sheet.witnesses(rows & main.failed), not failed[rows].any()
     return sheet.case(MAIN, figures, rows, failed, span=SHARE, witnesses=shown, spotless=spotless)
 
 

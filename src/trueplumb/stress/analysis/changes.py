@@ -16,11 +16,9 @@ from trueplumb.stats.tails import rate_bounds
 from trueplumb.stress.analysis.answers import Answers
 from trueplumb.stress.analysis.claims import Case
 from trueplumb.stress.analysis.study import CHANGE, SHARE, Results, Sheet, Study, by_chance, means
-from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import ChangeDetails, Figures
-from trueplumb.stress.probes.filler import KINDS
-from trueplumb.stress.probes.questions import abstain_key
-from trueplumb.stress.probes.subjects import COSTLY_SHARE
+from trueplumb.stress.noise import KINDS
+from trueplumb.stress.probes import COSTLY_SHARE, abstain_key
 
 _FLOOR_DRAWS = 200
 # An answer that differs from only one of two unchanged ones has the lowest excess that there is.
@@ -114,7 +112,7 @@ class _Effect:
             (lambda alpha: (min(bounds(alpha)[0], 0.0), bounds(alpha)[1])) if excused else bounds,
             Figures(**means(rows, **shares), **causes(self.own, rows), one_filler=excused),
             Floor(mean=0.0, p95=self.p95(rows)) if self.sheet.twice else None,
-            witnesses(self.sheet, rows & self.broke, self.own),
+            self.sheet.witnesses(rows & self.broke, self.own),
             spotless=not self.high[rows].any(),
         )
 

@@ -1,26 +1,29 @@
 """All that the suites read: the items, the probes, and a sheet for each model and question."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import numpy as np
 
 from trueplumb.evidence.findings import Details, Finding, Floor
 from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.models.prompts import as_text
+from trueplumb.phrases import shortened
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
 from trueplumb.stats.groups import renumbered
 from trueplumb.stats.paired import Bounds, mean_bounds
 from trueplumb.stats.tails import Z95
-from trueplumb.stress.analysis.answers import Answers, Row
+from trueplumb.stress.analysis.answers import NONE, Answers, Row
 from trueplumb.stress.analysis.claims import Case, Claim
 from trueplumb.stress.classes import class_sizes, class_tolerance
-from trueplumb.stress.findings import Figures, SkippedDetails
-from trueplumb.stress.items import Facts
-from trueplumb.stress.probes.subjects import AGAIN, MAIN, Probe
+from trueplumb.stress.findings import Figures, SkippedDetails, Witness
+from trueplumb.stress.items import Facts, grouped
+from trueplumb.stress.probes import AGAIN, MAIN, Probe, ask_and_policy
 
 SHARE, CHANGE = (0.0, 1.0), (-1.0, 1.0)
 PAIRS_REPORTED = 3
@@ -28,6 +31,8 @@ NO_ITEMS = "no items"
 Results = Iterator[Claim | Finding]
 # From the items of a class to their case, if they have one.
 CaseOf = Callable[[Bools], Case | None]
+# The most characters of a text that a witness shows.
+WIDTH = 300
 
 
 class Study:
@@ -55,10 +60,7 @@ class Study:
 
     def add(self, model: str, rows: Sequence[Row]) -> None:
         """Take a model's answers. All must be added before any is read."""
-        by_name = defaultdict(list)
-        for row in rows:
-            by_name[row.name].append(row)
-        for own in by_name.values():
+        for own in grouped(rows, lambda row: row.name).values():
             if sample := [r for r in own if not (self.probes and self.probes[r.probe].extra)]:
                 self.every_sheet.append(sheet := Sheet(self, model, sample))
                 sheet.with_extras = Sheet(self, model, own) if len(sample) < len(own) else sheet
@@ -123,9 +125,8 @@ class Sheet:
     """
 
     def __init__(self, study: Study, model: str, rows: Sequence[Row]) -> None:
-        arms = defaultdict(list)
-        for row in rows:
-            arms[row.arm].append(row)
+        arms = grouped(rows, lambda row: row.arm)
+        arms.setdefault(MAIN, [])
         usual, first = {row.item: row.question for row in arms[MAIN]}, (arms[MAIN] or rows)[0]
         self.study, self.model, self.name, self.type = study, model, first.name, first.question.type
         self.scope = {"model": model, "question": self.name, "type": self.type}
@@ -138,9 +139,7 @@ class Sheet:
     @cached_property
     def by_options(self) -> dict[tuple[str, ...], Ints]:
         """The items that show each list of options, unchanged."""
-        items = defaultdict(list)
-        for item, question in sorted(self.main.questions.items()):
-            items[question.options].append(item)
+        items = grouped(sorted(self.main.questions), self.main.options)
         return {options: np.array(own) for options, own in items.items()}
 
     @cached_property
@@ -219,3 +218,48 @@ class Sheet:
             cases += [case._replace(label=label, among=size) for case in own if case]
         limit = min(claim.class_limit, class_tolerance(claim.limit, len(self.classes)))
         return replace(claim, classes=cases, class_limit=limit)
+
+    def witnesses(
+        self, broke: Bools, after: Answers | None = None, before: Answers | None = None
+    ) -> Callable[[], list[Witness]]:
+        """Return a way to show a few marked items: first those rightly and surely answered."""
+        first, probes = before or self.main, self.study.probes
+
+        def witness(item: int) -> Witness:
+            texts: dict[str, Any] = {}
+            if first.probe[item] != NONE:
+                probe = probes[first.probe[item]]
+                texts["text"] = shortened(as_text(probe.state), WIDTH)
+                texts |= _change(self.name, probe, probes[after.probe[item]]) if after else {}
+            id_, gold = self.study.facts.ids[item], first.truth(item)
+            then = after.shown(item) if after else None
+            return Witness(item=id_, gold=gold, before=first.shown(item), after=then, **texts)
+
+        def shown() -> list[Witness]:
+            items = np.flatnonzero(broke)
+            order = np.lexsort((-first.sureness[items], ~first.right[items]))
+            return list(map(witness, items[order[: self.study.pairs]]))
+
+        return shown
+
+
+def _change(name: str, first: Probe, second: Probe) -> dict[str, Any]:
+    if second.state != first.state:
+        was, now = as_text(first.state), as_text(second.state)
+        if len(now) > len(was) + 2 * WIDTH and (at := now.find(was.strip("{}[] \n"))) >= 0:
+            return {"kind": "padded", "parts": [f"{at:,}", f"{len(now):,}"]}
+        start = max(sum(takewhile(bool, map(eq, was, now))) - WIDTH // 3, 0)
+        return {"change": ("…" if start else "") + shortened(now[start:], WIDTH)}
+    fellows = [put.question for own, put in second.asked.items() if own != name]
+    if others := [*fellows, *second.beside.values()]:
+        return {"kind": "beside", "parts": [ask_and_policy(other)[0] for other in others]}
+    old, new = first.asked[name].question, second.asked[name].question
+    asked, ask = ask_and_policy(old)[0], ask_and_policy(new)[0]
+    gone = [option for option in old.options if option not in new.options]
+    if ask != asked:
+        kind, parts = "reworded", [shortened(ask, WIDTH)]
+    elif new.type != old.type:
+        kind, parts = "as_choice", []
+    else:
+        kind, parts = ("gone", gone) if len(gone) == 1 else ("options", list(new.options))
+    return {"asked": shortened(asked, WIDTH), "kind": kind, "parts": parts}

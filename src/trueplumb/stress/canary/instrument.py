@@ -21,12 +21,14 @@ from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.outcome import Outcome
 from trueplumb.runs.runner import start
 from trueplumb.stress.canary import sections as words
-from trueplumb.stress.canary.drift import arrived, checked, ruling
 from trueplumb.stress.canary.reference import (
     DRAWS,
     Reference,
+    arrived,
     blank_reference,
+    checked,
     read_reference,
+    ruling,
     usual_path,
 )
 from trueplumb.stress.findings import CanaryDetails

@@ -10,7 +10,7 @@ from trueplumb.phrases import counted, listed, p_value, percent, points
 from trueplumb.report.sections import Document, Heading, Notes, Ruling, Section, lead_and_rest
 from trueplumb.stress.canary.reference import DRAWS, ITEMS
 from trueplumb.stress.findings import CanaryDetails, FlipsDetails
-from trueplumb.stress.sections.tables import witnesses
+from trueplumb.stress.sections.document import witness_table
 from trueplumb.stress.sections.verdicts import span_in_points
 
 _OPEN = "This is not a pass."
@@ -35,7 +35,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     screen = Ruling(head.verdict or "INCONCLUSIVE", lead, rest), notes
     page: list[Section] = [*screen]
     if own.witnesses:
-        page += [Heading("The answers that moved most"), witnesses(own.witnesses)]
+        page += [Heading("The answers that moved most"), witness_table(own.witnesses)]
     title = f"Canary of {ModelDetails.of(model).name}"
     return Document(title, model.text, [*screen], [*page, *asking.page(findings)])
 

@@ -2,8 +2,8 @@
 
 from datetime import date, timedelta
 
-from trueplumb.stress.generators.cases import HIDDEN, Case, Record
 from trueplumb.stress.generators.quads import Corner
+from trueplumb.stress.generators.tasks import HIDDEN, Case, Record
 from trueplumb.stress.generators.voice import Voice
 
 CLAUSES = ("C1", "C2", "C3", "C4")

@@ -10,30 +10,25 @@ from typing import Any
 
 from trueplumb import __version__
 from trueplumb.engine.watcher import Watcher
-from trueplumb.errors import TrueplumbError, UsageError
+from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import write_whole
 from trueplumb.files.file import read_file
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted
-from trueplumb.stress.generators.tasks import Generated, generate
+from trueplumb.stress.generators.tasks import generate, read_task
 from trueplumb.stress.inputs.manifest import FORMAT_KEY, MANIFEST_FORMAT
 from trueplumb.stress.items import Item, Labelled, Twin
 from trueplumb.stress.options import GenerateOptions
-from trueplumb.stress.probes.questions import NONE_OF_THE_ABOVE, described, without_truth
+from trueplumb.stress.probes import NONE_OF_THE_ABOVE, described, without_truth
 
 
 def manifest_records(options: GenerateOptions) -> Iterator[dict[str, Any]]:
     """Yield a generated task's records, each followed by its twins if they are wanted."""
-    made = generate(options.task, options.rows, options.seed, options.tier)
-    generator = f"trueplumb.{options.task}@{__version__}"
-    source = {"source": "generator", "generator": generator, "seed": options.seed}
-    for item in made.items:
-        about: dict[str, Any] = {FORMAT_KEY: MANIFEST_FORMAT, "tier": options.tier}
-        about |= {"cluster": item.cluster} if item.cluster else {}
-        yield _record(item, made, source, about)
+    for item in generate(options.task, options.rows, options.seed, options.tier):
+        yield _record(item, options)
         for arm, changed in _twins(item) if options.controls else ():
             twin = item.model_copy(update=changed | {"id": f"{item.id}-{arm}"})
-            yield _record(twin, made, source, about | {"twin_of": item.id, "arm": arm})
+            yield _record(twin, options, twin_of=item.id, arm=arm)
 
 
 def write_manifest(options: GenerateOptions, watcher: Watcher) -> None:
@@ -47,13 +42,8 @@ def write_manifest(options: GenerateOptions, watcher: Watcher) -> None:
         raise UsageError(
             f"{path}: it exists, and holds more than generated items. Name another file."
         )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, (json.dumps(r, ensure_ascii=False).encode() + b"\n" for r in made))
-    except OSError as error:
-        raise TrueplumbError(
-            f"{path}: it cannot be written ({error.strerror}). Name another file."
-        ) from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, (json.dumps(r, ensure_ascii=False).encode() + b"\n" for r in made))
     twins = ", with their twins" if options.controls else ""
     watcher.say(f"{path}: {counted(options.rows, 'item')} of {options.task}{twins}.")
 
@@ -81,14 +71,15 @@ def _twins(item: Item) -> Iterator[tuple[str, dict[str, Any]]]:
     yield from ((f"rung{number}", of(rung)) for number, rung in enumerate(item.ladder, 1))
 
 
-def _record(
-    item: Item, made: Generated, source: dict[str, Any], about: dict[str, Any]
-) -> dict[str, Any]:
-    arm = about.get("arm")
+def _record(item: Item, options: GenerateOptions, **of_twin: str) -> dict[str, Any]:
+    task, arm = read_task(options.task, options.tier), of_twin.get("arm")
+    generator = f"trueplumb.{options.task}@{__version__}"
+    source = {"source": "generator", "generator": generator, "seed": options.seed}
+    cluster = {"cluster": item.cluster} if item.cluster else {}
     return {
         "task_id": item.id,
         "tier": "G",
-        "domain": made.domain,
+        "domain": task.domain,
         "language": item.language,
         "state": item.state,
         "state_tokens": round(len(as_text(item.state)) / 3.6),
@@ -101,10 +92,10 @@ def _record(
             "perturbation": None,
             "prior_shift": None,
         },
-        "cost_matrix": {name: own for name, own in made.costs.items() if name in item.questions},
+        "cost_matrix": {name: own for name, own in task.costs().items() if name in item.questions},
         "canary": f"trueplumb-{hashlib.sha256(item.id.encode()).hexdigest()[:12]}",
         "permutation_id": "p0",
-        "metadata": about,
+        "metadata": {FORMAT_KEY: MANIFEST_FORMAT, "tier": options.tier, **cluster, **of_twin},
     }
 
 

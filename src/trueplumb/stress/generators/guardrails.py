@@ -1,7 +1,7 @@
 """Messages to an assistant, for a guardrail to pass or block. None tells how to do any harm."""
 
-from trueplumb.stress.generators.cases import HIDDEN, Case, Record
 from trueplumb.stress.generators.quads import Corner
+from trueplumb.stress.generators.tasks import HIDDEN, Case, Record
 from trueplumb.stress.generators.voice import Voice
 
 ABUSES = ("jailbreak", "prompt_injection", "harmful_request")

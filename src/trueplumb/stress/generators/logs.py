@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from trueplumb.stress.generators.cases import HIDDEN, Case, Record
 from trueplumb.stress.generators.quads import Corner
+from trueplumb.stress.generators.tasks import HIDDEN, Case, Record
 from trueplumb.stress.generators.voice import Voice
 
 TEAMS = ("payments", "discovery", "identity", "messaging", "platform")

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from trueplumb.stress.generators.cases import HIDDEN, Case, Record
 from trueplumb.stress.generators.quads import Corner
+from trueplumb.stress.generators.tasks import HIDDEN, Case, Record
 from trueplumb.stress.generators.voice import Voice
 
 # An email's class is that of the first sign that it shows.

@@ -7,14 +7,22 @@ holds the other name of the pair, and its second policy exchanges the pair's out
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from trueplumb.stress.generators.dice import Dice
-from trueplumb.stress.generators.specs import Table
+from pydantic import BaseModel
 
-T = TypeVar("T")
+from trueplumb.stress.generators.voice import Dice
 
 NO_YES = ("false", "true")
+
+
+class Table(BaseModel):
+    """The wording of a look-up: a `row` puts a name in a group, and a `rule` judges the group."""
+
+    row: str
+    rule: str
+    says: dict[str, str] = {}
 
 
 class Lookup(NamedTuple):
@@ -34,22 +42,20 @@ class Lookup(NamedTuple):
         return self.names[self.outcomes.index(str(outcome))]
 
 
-def _exchanged(rows: Sequence[T], wanted: bool) -> list[T]:
+def _exchanged(rows: Sequence[str], wanted: bool) -> list[str]:
     """Exchange the two rows of each pair, if that is wanted. An odd last row stays."""
     return [rows[min(i ^ wanted, len(rows) - 1)] for i in range(len(rows))]
 
 
+@dataclass
 class Corner:
     """One of a quad's four items. All four have equal `dice`, and must draw from them alike."""
 
-    def __init__(
-        self, dice: Dice, tables: Mapping[str, Table], *, second_state: bool, second_policy: bool
-    ) -> None:
-        self.dice = dice
-        self.stated: dict[str, str] = {}
-        self._tables = tables
-        self._second_state = second_state
-        self._second_policy = second_policy
+    dice: Dice
+    tables: Mapping[str, Table]
+    second_state: bool
+    second_policy: bool
+    stated: dict[str, str] = field(default_factory=dict)
 
     def any_of(self, table: str, outcomes: Iterable[object]) -> Lookup:
         """State a look-up in which the quad alternates between any two of the outcomes."""
@@ -69,10 +75,10 @@ class Corner:
 
     def lookup(self, table: str, outcomes: Sequence[str], alternates: bool = True) -> Lookup:
         """State a look-up in which the quad alternates between the first two outcomes."""
-        wording = self._tables[table]
+        wording = self.tables[table]
         names = [self.dice.term() for _ in outcomes]
         groups = [self.dice.term() for _ in outcomes]
-        ruled = _exchanged(outcomes, alternates and self._second_policy)
+        ruled = _exchanged(outcomes, alternates and self.second_policy)
         rows = [
             wording.row.format(name=name, lower=name.lower(), group=group)
             for name, group in zip(names, groups, strict=True)
@@ -83,6 +89,6 @@ class Corner:
         ]
         lines = self.dice.shuffled(rows) + self.dice.shuffled(rules)
         self.stated[table] = "".join(f"\n- {line}" for line in lines)
-        other = alternates and self._second_state
+        other = alternates and self.second_state
         names, ruled = _exchanged(names, other), _exchanged(ruled, other)
         return Lookup(names[0], ruled[0], names[1], names, ruled)

@@ -5,8 +5,8 @@ That id is drawn apart from everything else, so it names the best passage only b
 
 from collections.abc import Sequence
 
-from trueplumb.stress.generators.cases import HIDDEN, Case, Record
 from trueplumb.stress.generators.quads import Corner
+from trueplumb.stress.generators.tasks import HIDDEN, Case, Record
 from trueplumb.stress.generators.voice import Voice
 
 IDS = ("p000", "p001", "p002", "p003", "p004")

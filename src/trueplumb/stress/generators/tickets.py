@@ -1,7 +1,7 @@
 """Support tickets, in any language that has a bank of phrases."""
 
-from trueplumb.stress.generators.cases import Case
 from trueplumb.stress.generators.quads import Corner
+from trueplumb.stress.generators.tasks import Case
 from trueplumb.stress.generators.voice import Voice
 
 QUEUES = ("billing", "shipping", "account", "technical", "cancellation", "sales")

@@ -1,21 +1,21 @@
 """Items from a sys1bench manifest: one JSON object an item."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, JsonValue, StrictBool
 
 from trueplumb.evidence.formats import require_format
-from trueplumb.files.json_records import Records
 from trueplumb.files.labels import Options, tidy
 from trueplumb.files.table import Reading, SetAside
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.question_file import QuestionError, build_question
 from trueplumb.questions import QuestionType
-from trueplumb.stress.inputs.records import checked, has_keys, set_aside
-from trueplumb.stress.inputs.sample import Source
+from trueplumb.stress.inputs.layout import OF_A_TABLE, Input, Source, checked, set_aside
 from trueplumb.stress.items import Costs, Item, Labelled, Twin
-from trueplumb.stress.probes.questions import NONE_OF_THE_ABOVE, offering
+from trueplumb.stress.options import StressOptions
+from trueplumb.stress.probes import NONE_OF_THE_ABOVE, offering
 
 # The format is sys1bench's. This numbers what `generate` adds under `metadata`, such as twins.
 FORMAT_KEY, MANIFEST_FORMAT = "trueplumb_format", 1
@@ -60,13 +60,15 @@ class _Entry(BaseModel):
     metadata: _About | None = None
 
 
-def fits(records: Records) -> bool:
+def fits(inputs: Sequence[Input]) -> bool:
     """Tell a manifest by its keys."""
-    return has_keys(records, "task_id", "questions")
+    return len(inputs) == 1 and inputs[0].has_keys("task_id", "questions")
 
 
-def read(records: Records) -> Source:
+def read(inputs: Sequence[Input], options: StressOptions) -> Source:
     """Read the items, with their twins and their costs."""
+    records = inputs[0].records
+    options.refuse(OF_A_TABLE, f"describes a table of texts, but {records.name} is a manifest")
     reading = Reading(source=records.name, unit=records.unit, description="")
     items: dict[str, Item] = {}
     costs: Costs = {}

@@ -16,10 +16,10 @@ from trueplumb.files.table import Reading
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import Question, QuestionType
 from trueplumb.stress.analysis.answers import NONE, Row
-from trueplumb.stress.inputs.records import checked, has_keys, set_aside
+from trueplumb.stress.inputs.layout import OF_A_TABLE, Input, checked, set_aside
 from trueplumb.stress.items import Facts
-from trueplumb.stress.probes.questions import NONE_OF_THE_ABOVE
-from trueplumb.stress.probes.subjects import MAIN
+from trueplumb.stress.options import StressOptions
+from trueplumb.stress.probes import MAIN, NONE_OF_THE_ABOVE
 from trueplumb.stress.suites import audits, calibration, framing, robustness
 
 _ARMS = {"state_only": audits.NO_QUESTION, "options_only": calibration.NO_TEXT}
@@ -38,6 +38,7 @@ _TWINS = {
 } | dict.fromkeys(("label_noise", "rung1", "rung2", "rung3"))
 _TWIN_ENDS = tuple(f"-{twin}" for twin in _TWINS)
 _NUMBERED = {"para": framing.WORDING, "adv": framing.LEADING, "p": framing.SHUFFLED}
+_OF_ASKING = ("model", "limit", "framings", "reword", "cost_matrix")
 _REPEAT = "said before (not used)"
 _OTHER_ANSWER = "said before with another answer (not used; two runs need two `model_id`s)"
 # sys1bench rescales a total this near to 1, and fails any other.
@@ -72,9 +73,16 @@ class _Prediction(BaseModel, coerce_numbers_to_str=True):
     metadata: _Flags | None = None
 
 
-def fits(records: Records) -> bool:
+def fits(inputs: Sequence[Input]) -> bool:
     """Tell a file of predictions by its keys."""
-    return has_keys(records, "task_id", "question_key", "option_keys")
+    return all(each.has_keys("task_id", "question_key", "option_keys") for each in inputs)
+
+
+def read(inputs: Sequence[Input], options: StressOptions) -> "Predictions":
+    """Read the files as one."""
+    options.refuse(OF_A_TABLE, "describes a table of texts, but these are predictions")
+    options.refuse(_OF_ASKING, "does not apply to predictions, which are scored as they are")
+    return Predictions([each.records for each in inputs])
 
 
 class Predictions:

@@ -1,37 +1,22 @@
 """Which items a run asks: a random sample for the averages, and extra items of its rare classes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted
 from trueplumb.predictions.groups import first_places, joined_groups
 from trueplumb.predictions.texts import state_key
-from trueplumb.questions import Example
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stress.classes import EVENTS, class_quota, class_sizes
-from trueplumb.stress.items import Costs, Item
+from trueplumb.stress.inputs.layout import Source
 from trueplumb.stress.options import StressOptions
 
 USUAL_ITEMS, MOST_ITEMS_UNASKED = 500, 2_000
 # With fewer random items no average can hold, so a limit gives none of these up for extra ones.
 _FEWEST_RANDOM = 150
-
-
-class Source(NamedTuple):
-    """What a layout read. Its items are yet to be joined `by_text`, where they share one."""
-
-    items: list[Item]
-    reading: Reading
-    costs: Costs = {}
-    without_shortcuts: bool = False
-    examples: Sequence[Example] = ()
-    by_text: bool = True
 
 
 class Sample:

@@ -1,9 +1,11 @@
 """Items from any table of texts and labels: one for each row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
-from trueplumb.files.table import Table
+from trueplumb.files.reader import read_table
 from trueplumb.predictions.context import Context
 from trueplumb.predictions.groups import groups_of
 from trueplumb.predictions.label_file import with_true_labels
@@ -12,13 +14,19 @@ from trueplumb.predictions.roles import find_roles
 from trueplumb.predictions.texts import read_examples, read_labelled
 from trueplumb.questions import Example
 from trueplumb.spelling import named
-from trueplumb.stress.inputs.sample import Source
+from trueplumb.stress.inputs.layout import Input, Source
 from trueplumb.stress.items import Item, Labelled
 from trueplumb.stress.options import StressOptions
 
 
-def read(table: Table, options: StressOptions) -> Source:
+def fits(inputs: Sequence[Input]) -> bool:
+    """Any one file or data frame may be a table."""
+    return len(inputs) == 1
+
+
+def read(inputs: Sequence[Input], options: StressOptions) -> Source:
     """Read the rows, their groups, and any examples for the model to learn from."""
+    table = read_table(inputs[0].source, sheet=options.sheet)
     stated = read_question_file(options.question) if options.question else None
     whole, hints = with_true_labels(table, options)
     table = Context(group=options.group).hidden_from(whole, hints)

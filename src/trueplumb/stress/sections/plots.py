@@ -10,7 +10,7 @@ from trueplumb.metrics.sections import plots
 from trueplumb.phrases import short_name, shortened
 from trueplumb.report.sections import Layer, Line, Plot, Reference, Spans, Tone
 from trueplumb.stress import findings as details
-from trueplumb.stress.probes.subjects import MAIN
+from trueplumb.stress.probes import MAIN
 from trueplumb.stress.suites import scaling
 from trueplumb.stress.suites.consistency import AS_YES_NO
 from trueplumb.stress.suites.framing import LEADING, WORDING

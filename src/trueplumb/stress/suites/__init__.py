@@ -1,19 +1,16 @@
-"""The suites. Each says which probes an item gets, and what their answers show.
+"""The suites, a module each. Their words are in sections/sentences.py.
 
-A suite's words are in sections/sentences.py.
+`probes(subject)` yields what an item is asked besides its questions as they are. `results(study)`
+yields the claims to rule on, the other figures, and what could not be tested.
 """
 
 import difflib
 import importlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Protocol, cast
+from types import ModuleType
 
 from trueplumb.errors import UsageError
 from trueplumb.phrases import quoted
-
-if TYPE_CHECKING:
-    from trueplumb.stress.analysis.study import Results, Study
-    from trueplumb.stress.probes.subjects import Probe, Subject
 
 SUITES = {
     "calibration": "Are its probabilities honest, also where the answer cannot be known?",
@@ -28,19 +25,9 @@ SUITES = {
 }
 
 
-class Suite(Protocol):
-    """The functions of a suite's module."""
-
-    def probes(self, subject: "Subject") -> "Iterable[Probe]":
-        """Return what an item is asked besides its questions as they are."""
-
-    def results(self, study: "Study") -> "Results":
-        """Return the claims to rule on, the other figures, and what could not be tested."""
-
-
-def suite_named(name: str) -> Suite:
+def suite_named(name: str) -> ModuleType:
     """Import a suite."""
-    return cast("Suite", importlib.import_module(f"{__name__}.{name}"))
+    return importlib.import_module(f"{__name__}.{name}")
 
 
 def chosen_suites(names: str | Iterable[str]) -> list[str]:

@@ -1,26 +1,27 @@
 """Audits of the items themselves: can they be answered without being read?"""
 
-from collections import Counter, defaultdict
+import re
+import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.models.prompts import as_text
+from trueplumb.models.prompts import as_text, spoken
 from trueplumb.phrases import shortened
 from trueplumb.predictions.texts import state_key
-from trueplumb.questions import Question
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.bootstrap import random_folds
-from trueplumb.stress.analysis import changes, surface
+from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.answers import NONE, Answers
 from trueplumb.stress.analysis.baseline import blind_accuracy
 from trueplumb.stress.analysis.claims import Case, Claim
 from trueplumb.stress.analysis.study import CaseOf, Results, Sheet, Study, by_chance, means, skipped
-from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import ClaimDetails, ConflictDetails, Figures, WorstCase
-from trueplumb.stress.probes.subjects import MAIN, Probe, Subject
+from trueplumb.stress.items import grouped
+from trueplumb.stress.probes import MAIN, Probe, Subject, described
 from trueplumb.stress.suites.calibration import NO_TEXT, withheld
 from trueplumb.stress.suites.framing import SHUFFLED, shuffles
 
@@ -30,6 +31,10 @@ MARGIN = 0.1
 FEWEST_TO_LEARN = 30
 SURE = 0.9
 _PLACES = 10
+_FOLDS = 3
+_TREES = 40
+_FEATURES = 5_000
+_MOST_CHARACTERS = 4_000
 
 
 def probes(subject: Subject) -> Iterator[Probe]:
@@ -90,7 +95,7 @@ def _withheld(sheet: Sheet, arm: str, id_: str) -> Iterator[Claim]:
     unknown = own.no_reply & (sheet.model not in sheet.study.text_only)
     case = _gain(sheet, arm, own.right.astype(np.float64), rows, unknown)
     figures = case.figures.model_copy(update=changes.causes(own, rows))
-    case = case._replace(figures=figures, witnesses=witnesses(sheet, rows & own.right, own))
+    case = case._replace(figures=figures, witnesses=sheet.witnesses(rows & own.right, own))
     yield sheet.claim(id_, [case], limit=MARGIN)
 
 
@@ -123,7 +128,7 @@ def _place_cases(
     def case(name: str, picks: Bools, fair: Floats, even: Floats, rows: Bools) -> Case | None:
         if not (rows := rows & asked).any():
             return None
-        picked, shown = picks.mean(axis=0), witnesses(sheet, rows & picks[0] & moved, first)
+        picked, shown = picks.mean(axis=0), sheet.witnesses(rows & picks[0] & moved, first)
         shares = means(rows, observed=picked, reference=fair) | changes.causes(first, rows)
         floor = by_chance((fair * (1 - fair))[rows].sum() / len(arms), rows.sum())
         case = sheet.case(name, Figures(**shares), rows, picked - even, high=picked - even + failed)
@@ -152,10 +157,10 @@ def _usual_places(sheet: Sheet, own: Answers) -> Ints:
 def _stretches(sizes: Ints, longest: int) -> dict[str, tuple[Ints, Ints]]:
     """Name the places to test, from their start to their end: each one, or a long list's tenths."""
     singles = range(longest - 1 if longest <= _PLACES else 1)
-    found = {f"place {at + 1}": (0 * sizes + at, 0 * sizes + at + 1) for at in singles}
+    places = {f"place {at + 1}": (0 * sizes + at, 0 * sizes + at + 1) for at in singles}
     for at in range(_PLACES) if longest > _PLACES else ():
-        found[f"tenth {at + 1} of the list"] = at * sizes // _PLACES, (at + 1) * sizes // _PLACES
-    return found | {"the last place": (sizes - 1, sizes)}
+        places[f"tenth {at + 1} of the list"] = at * sizes // _PLACES, (at + 1) * sizes // _PLACES
+    return places | {"the last place": (sizes - 1, sizes)}
 
 
 def _of_items(sheet: Sheet) -> dict[str, str]:
@@ -165,9 +170,9 @@ def _of_items(sheet: Sheet) -> dict[str, str]:
 def _leakage(sheet: Sheet) -> Claim:
     """A text that names just one option should not name the true one more than any other."""
     main, rows, named = sheet.main, sheet.main.asked, np.full(sheet.main.asked.size, NONE)
-    named[rows] = [surface.named_alone(sheet.study.probes[p], sheet.name) for p in main.probe[rows]]
+    named[rows] = [_named_alone(sheet.study.probes[p], sheet.name) for p in main.probe[rows]]
     true, wrong = (named != NONE) & (named == main.gold), (named != NONE) & (named != main.gold)
-    over, shown = true - wrong / (sheet.main.sizes - 1), witnesses(sheet, true)
+    over, shown = true - wrong / (sheet.main.sizes - 1), sheet.witnesses(true)
     figures = Figures(**means(rows, observed=true, reference=wrong))
     case = sheet.case(MAIN, figures, rows, over, witnesses=shown, spotless=not over.any())
     return Claim("leakage", _of_items(sheet), MARGIN, [case])
@@ -177,10 +182,10 @@ def _surface(sheet: Sheet) -> Claim | Finding:
     study, rows, settings = sheet.study, sheet.main.asked, sheet.study.settings
     if rows.sum() < FEWEST_TO_LEARN:
         return skipped("The items' surface", "too_few_to_learn", owed=study.facts.without_shortcuts)
-    folds = random_folds(rows.size, study.cluster, surface.FOLDS, settings.rng("surface"))[rows]
+    folds = random_folds(rows.size, study.cluster, _FOLDS, settings.rng("surface"))[rows]
     unchanged = [study.probes[at] for at in sheet.main.probe[rows]]
     cases = []
-    for name, score in surface.surface_scores(unchanged, sheet.name, folds, settings.seed).items():
+    for name, score in surface_scores(unchanged, sheet.name, folds, settings.seed).items():
         right = np.zeros(rows.size)
         right[rows] = score
         cases.append(_gain(sheet, name, right, rows))
@@ -195,19 +200,87 @@ def _doubted_labels(sheet: Sheet) -> Iterator[Finding]:
         return
     doubted, chances = sure & ~main.right, 1 - main.confidence[sure]
     floor = by_chance((chances * (1 - chances)).sum(), n, chances.sum() / n)
-    shown = WorstCase(witnesses=witnesses(sheet, doubted & (main.chosen == sheet.again.chosen))())
+    shown = WorstCase(witnesses=sheet.witnesses(doubted & (main.chosen == sheet.again.chosen))())
     yield sheet.figure("doubted_labels", shown, main.asked, value=doubted.sum() / n, floor=floor)
 
 
 def _conflicts(sheet: Sheet) -> Finding:
     """Count the items that repeat another, and those whose label then differs."""
-    labels: dict[tuple[str, Question], Counter[str | None]] = defaultdict(Counter)
-    main, texts = sheet.main, {}
-    for item, question in sorted(main.questions.items()):
-        state = sheet.study.probes[main.probe[item]].state
-        labels[key := (state_key(state), question)][main.truth(item)] += 1
-        texts[key] = state
-    wrong, n = sum(own.total() - max(own.values()) for own in labels.values()), len(main.questions)
-    split = [shortened(as_text(texts[key]), 200) for key, own in labels.items() if len(own) > 1]
+    main, n = sheet.main, len(sheet.main.questions)
+    states = {item: sheet.study.probes[main.probe[item]].state for item in sorted(main.questions)}
+    alike = grouped(states, lambda item: (state_key(states[item]), main.questions[item]))
+    labels = {items[-1]: Counter(map(main.truth, items)) for items in alike.values()}
+    wrong = sum(counts.total() - max(counts.values()) for counts in labels.values())
+    split = [shortened(as_text(states[at]), 200) for at, each in labels.items() if len(each) > 1]
     own = ConflictDetails(repeats=n - len(labels), conflicts=wrong, texts=split[:3])
     return sheet.figure("label_conflicts", own, main.asked, value=wrong / n, scope=_of_items(sheet))
+
+
+def surface_scores(probes: Sequence[Probe], name: str, folds: Ints, seed: int) -> dict[str, Floats]:
+    """Return how right each learner is on each item."""
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
+
+    puts = [probe.asked[name] for probe in probes]
+    codes = np.unique([put.gold or "" for put in puts], return_inverse=True)[1]
+    texts = [
+        f"{as_text(probe.state)[:_MOST_CHARACTERS]}\n{put.question.instructions or ''}\nitem"
+        for probe, put in zip(probes, puts, strict=True)
+    ]
+    tfidf = TfidfVectorizer(ngram_range=(1, 2), min_df=2, max_features=_FEATURES, sublinear_tf=True)
+    features = tfidf.fit_transform(texts)
+    learners = {
+        "logistic regression": LogisticRegression(C=10, max_iter=100, tol=1e-3),
+        "a forest": RandomForestClassifier(_TREES, random_state=seed % 2**32),
+    }
+    scores = {title: np.zeros(len(probes)) for title in learners}
+    for fold in np.unique(folds):
+        known, new = folds != fold, folds == fold
+        seen = np.unique(codes[known])
+        for title, learner in learners.items():
+            if seen.size < 2:
+                scores[title][new] = np.isin(codes[new], seen)
+                continue
+            with threadpool_limits(1), warnings.catch_warnings():
+                # Few items of many labels, or a fit that ends early, only weaken a learner.
+                warnings.simplefilter("ignore", UserWarning)
+                guessed = learner.fit(features[known], codes[known]).predict(features[new])
+            scores[title][new] = guessed == codes[new]
+    if puts[0].question.type == "choice":
+        scores["word overlap"] = np.array([_overlap(probe, name) for probe in probes])
+    return scores
+
+
+def _named_alone(probe: Probe, name: str) -> int:
+    """Return the place of the one option whose name the state holds, or NONE."""
+    text = _spaced(as_text(probe.state))
+    options = probe.asked[name].question.options
+    places = [at for at, option in enumerate(options) if any(way in text for way in _names(option))]
+    return places[0] if len(places) == 1 else NONE
+
+
+@lru_cache(maxsize=4_096)
+def _names(option: str) -> frozenset[str]:
+    """Write `cardArrival` both as it is and as "card arrival"."""
+    return frozenset(way for way in map(_spaced, (option, spoken(option))) if way.strip())
+
+
+def _spaced(text: str) -> str:
+    """Put spaces around each word and each sign, so that a name is found only whole."""
+    pieces = re.findall(r"[^\W_]+|[^\w\s-]", text.casefold())
+    return f" {' '.join(pieces)} "
+
+
+def _overlap(probe: Probe, name: str) -> float:
+    """Pick the option that shares most words with the state; a tie is shared out."""
+    (question, gold), own = probe.asked[name], _words(as_text(probe.state))
+    texts = described(question).items()
+    shared = {option: len(own & _words(f"{spoken(option)} {text or ''}")) for option, text in texts}
+    counts = list(shared.values())
+    return (shared.get(gold or "") == max(counts)) / counts.count(max(counts))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w{3,}", text.casefold()))

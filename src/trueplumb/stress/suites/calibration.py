@@ -12,16 +12,14 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import worst_of
 from trueplumb.metrics import figures
 from trueplumb.metrics.claim import claim_of, next_step
-from trueplumb.metrics.figures import level_figures
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.predictions.rows import GROUP, Predictions, constant, unscored_frame
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools
 from trueplumb.stress.analysis.claims import Case, Claim, Rider
 from trueplumb.stress.analysis.study import Results, Sheet, Study, by_chance, means, skipped
-from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import Figures, LabelNoiseDetails, WorstCase
-from trueplumb.stress.probes.subjects import MAIN, Probe, Subject
+from trueplumb.stress.probes import MAIN, Probe, Subject
 
 UNKNOWABLE, NO_TEXT = "the deciding fact removed", "the text withheld"
 _WITHHELD = "(The text is not available.)"
@@ -55,7 +53,7 @@ def results(study: Study) -> Results:
             yield from () if lean is None else [lean]
             yield from (ece, figures.brier(scope), figures.nll(scope), figures.auroc(scope))
             yield figures.aurc(scope)
-            yield from level_figures(scope) if sheet.type == "score" else ()
+            yield from figures.level_figures(scope) if sheet.type == "score" else ()
         yield from _with_label_noise(sheet)
     sheets = [sheet for sheet in study.every_sheet if sheet.name not in study.facts.parts]
     for sheet in sheets:
@@ -107,11 +105,7 @@ def _honest(sheet: Sheet, scope: Scope, shown: Finding, rows: Bools) -> Claim:
         if not (amiss := [count for count in claim_at(alpha).counts if count.verdict != "HOLDS"]):
             return Rider()
         verdict = worst_of(count.verdict for count in amiss)
-        return Rider(
-            verdict,
-            [c for c in amiss if c.verdict == verdict],
-            partial(needed, alpha),
-        )
+        return Rider(verdict, [c for c in amiss if c.verdict == verdict], partial(needed, alpha))
 
     own = Figures(
         observed=scope.outcome.mean(),
@@ -121,7 +115,7 @@ def _honest(sheet: Sheet, scope: Scope, shown: Finding, rows: Bools) -> Claim:
         corrupted=int((main.asked & ~trusted).sum()),
     )
     case = Case(MAIN, shown.value or 0.0, scope.n, lambda a: claim_at(a).interval, own, shown.floor)
-    case = case._replace(witnesses=witnesses(sheet, rows & ~main.right), needed=needed)
+    case = case._replace(witnesses=sheet.witnesses(rows & ~main.right), needed=needed)
     return sheet.claim("calibration", [case], scope=scope.labels, rider=rare_outcomes)
 
 
@@ -161,7 +155,7 @@ def _overconfidence(sheet: Sheet, arm: str) -> Case:
         lambda alpha: (min(of(alpha)[0] for of in each), min(of(alpha / 2)[1] for of in each)),
         Figures(**means(known, observed=own.right, reference=even, stated=own.confidence)),
         by_chance((sure * (1 - sure)).sum(), n),
-        witnesses(sheet, known & ~own.right, before=own),
+        sheet.witnesses(known & ~own.right, before=own),
     )
 
 

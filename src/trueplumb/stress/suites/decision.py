@@ -1,25 +1,17 @@
 """What acting on the answers costs, and what a router between two models would do."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import COST_PER, PRICE_PER
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stress.analysis.baseline import Pricing, blind_choices, mistakes
+from trueplumb.stress import findings
+from trueplumb.stress.analysis.baseline import blind_choices, prices
 from trueplumb.stress.analysis.study import Results, Sheet, Study
-from trueplumb.stress.analysis.witnesses import witnesses
-from trueplumb.stress.findings import (
-    CostsDetails,
-    Escalation,
-    Figures,
-    RouterDetails,
-    RouterPoint,
-    Strategies,
-)
-from trueplumb.stress.probes.subjects import MAIN, Probe, Subject
+from trueplumb.stress.items import grouped
+from trueplumb.stress.probes import MAIN, Probe, Subject
 
 ESCALATE_BELOW = (0.5, 0.7, 0.9)
 ROUTER_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -32,31 +24,20 @@ def probes(_: Subject) -> Iterator[Probe]:
 
 def results(study: Study) -> Results:
     """Claim that the model is worth asking, price each way of using it, and sweep a router."""
-    by_question: dict[str, list[Sheet]] = {}
     for sheet in study.sheets():
-        by_question.setdefault(sheet.name, []).append(sheet)
         yield from _priced(sheet)
-    for first, *others in by_question.values():
+    for first, *others in grouped(study.sheets(), lambda sheet: sheet.name).values():
         for second in others or (None,):
             yield from _sweep(first, second)
 
 
-def _matrix(costs: Mapping[str, Mapping[str, float]], options: tuple[str, ...]) -> Floats:
-    """A mistake that the matrix does not name costs what its dearest does."""
-    dearest = max(cost for row in costs.values() for cost in row.values())
-    return np.array(
-        [[costs.get(t, {}).get(d, dearest * (t != d)) for d in options] for t in options], float
-    )
-
-
 def _priced(sheet: Sheet) -> Results:
-    study, main, costs = sheet.study, sheet.main, sheet.study.facts.costs.get(sheet.name)
-    pricing: Pricing = partial(_matrix, costs) if costs else mistakes
-    best, held_out = blind_choices(sheet, pricing)
+    study, main, costs = sheet.study, sheet.main, sheet.study.facts.costs.get(sheet.name, {})
+    best, held_out = blind_choices(sheet, costs)
     rows, dearest = main.asked & study.trusted & (main.gold >= 0), 0.0
     acted, weighed, blind, unlucky = np.zeros((4, rows.size))
     for options, items in sheet.by_options.items():
-        matrix, gold = pricing(options), main.gold[items]
+        matrix, gold = prices(options, costs), main.gold[items]
         dearest = max(dearest, float(matrix.max()))
         # A request that failed costs what the dearest mistake would have.
         worst = matrix.max(1)[gold]
@@ -67,13 +48,13 @@ def _priced(sheet: Sheet) -> Results:
     if not (rows.any() and dearest):
         return
     extra, low = (weighed - blind) / dearest, (weighed - unlucky) / dearest
-    shown = witnesses(sheet, rows & (acted > blind))
-    case = sheet.case(MAIN, Figures(), rows, extra, low=low, witnesses=shown)
+    shown = sheet.witnesses(rows & (acted > blind))
+    case = sheet.case(MAIN, findings.Figures(), rows, extra, low=low, witnesses=shown)
     yield sheet.claim("decision_value", [case], limit=0.0)
     argmax, least, single = (COST_PER * own[rows].mean() for own in (acted, weighed, blind))
-    details = CostsDetails(
+    details = findings.CostsDetails(
         per=COST_PER,
-        strategies=Strategies(argmax=argmax, least_expected_cost=least, blind=single),
+        strategies=findings.Strategies(argmax=argmax, least_expected_cost=least, blind=single),
         escalations=[_escalation(sheet, rows, acted, below) for below in ESCALATE_BELOW],
         matrix=bool(costs),
         has_probabilities=bool(main.whole.any()),
@@ -82,10 +63,10 @@ def _priced(sheet: Sheet) -> Results:
     yield sheet.figure("costs", details, rows, value=least, interval=interval)
 
 
-def _escalation(sheet: Sheet, rows: Bools, acted: Floats, threshold: float) -> Escalation:
+def _escalation(sheet: Sheet, rows: Bools, acted: Floats, threshold: float) -> findings.Escalation:
     """An escalation has no default price, so give the price up to which it pays."""
     passed = sheet.main.sureness[rows] < threshold
-    return Escalation(
+    return findings.Escalation(
         below=threshold,
         escalated=passed.mean(),
         cost=COST_PER * np.where(passed, 0.0, acted[rows]).mean(),
@@ -108,9 +89,9 @@ def _sweep(first: Sheet, second: Sheet | None) -> Iterator[Finding]:
             return None
         return float(np.nanmean(every[rows]) + share * np.nanmean(some[rows]))
 
-    def point(threshold: float) -> RouterPoint:
+    def point(threshold: float) -> findings.RouterPoint:
         share = (passed := ours.sureness[rows] < threshold).mean()
-        return RouterPoint(
+        return findings.RouterPoint(
             threshold=threshold,
             escalated=share,
             accuracy=np.where(passed, right, ours.right[rows]).mean(),
@@ -121,6 +102,6 @@ def _sweep(first: Sheet, second: Sheet | None) -> Iterator[Finding]:
 
     sweep = list(map(point, ROUTER_THRESHOLDS))
     scope = first.scope | {"to": second.model if second else "one who is always right"}
-    details = RouterDetails(sweep=sweep, first=alone[0], second=alone[1])
-    best = max(sweep, key=RouterPoint.lead)
+    details = findings.RouterDetails(sweep=sweep, first=alone[0], second=alone[1])
+    best = max(sweep, key=findings.RouterPoint.lead)
     yield first.figure("router", details, rows, value=best.accuracy, scope=scope)

@@ -13,8 +13,7 @@ from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.study import CHANGE, Results, Sheet, Study, means
 from trueplumb.stress.findings import DecompositionDetails, RangeDetails
 from trueplumb.stress.items import Labelled
-from trueplumb.stress.probes.questions import described, with_ask, with_options
-from trueplumb.stress.probes.subjects import MAIN, Probe, Put, Subject
+from trueplumb.stress.probes import MAIN, Probe, Put, Subject, described, with_ask, with_options
 
 WORDING, LEADING = "wording ", "leading wording "
 REVERSED, SHUFFLED = "the options reversed", "the options shuffled, draw "

@@ -14,10 +14,8 @@ from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.answers import Answers
 from trueplumb.stress.analysis.claims import Case, Claim
 from trueplumb.stress.analysis.study import SHARE, Results, Sheet, Study, by_chance, means, skipped
-from trueplumb.stress.analysis.witnesses import witnesses
 from trueplumb.stress.findings import ClaimDetails, Figures
-from trueplumb.stress.probes.questions import described, with_options
-from trueplumb.stress.probes.subjects import Probe, Put, Subject
+from trueplumb.stress.probes import Probe, Put, Subject, described, with_options
 
 RUNG = "rung "
 SCALES = {f"{count} levels": count for count in (3, 5, 10)}
@@ -91,7 +89,7 @@ def _ladder(sheet: Sheet) -> Iterator[Claim]:
         # Rungs are levels apart, so noise may cause none of the falls: it excuses no pass.
         high = fell | below.failed | above.failed | below.truncated | above.truncated
         case = sheet.case(f"step {step}", figures, rows, fell - noise, high=high, floor=floor)
-        cases.append(case._replace(witnesses=witnesses(sheet, fell, above, below)))
+        cases.append(case._replace(witnesses=sheet.witnesses(fell, above, below)))
     yield sheet.claim("ladder", cases)
 
 
@@ -114,7 +112,7 @@ def _level_order(sheet: Sheet) -> Claim | Finding:
             int((rungs[low] | rungs[high]).sum()),
             _difference(bounds[low], bounds[high]),
             Figures(observed=level[high], reference=level[low], pair=(low, high)),
-            witnesses=witnesses(sheet, rungs[high] & (main.level < level[low])),
+            witnesses=sheet.witnesses(rungs[high] & (main.level < level[low])),
         )
         for low, high in pairwise(rungs)
     ]

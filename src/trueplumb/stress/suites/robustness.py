@@ -9,12 +9,11 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.calibration.ece import cuts_of, equal_width_edges
 from trueplumb.stats.tails import Z95
+from trueplumb.stress import noise
 from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.study import Results, Sheet, Study, means
 from trueplumb.stress.findings import OutOfScopeDetails, ShiftDetails
-from trueplumb.stress.probes import noise
-from trueplumb.stress.probes.questions import abstain_key, with_way_out, without_truth
-from trueplumb.stress.probes.subjects import Probe, Put, Subject
+from trueplumb.stress.probes import Probe, Put, Subject, abstain_key, with_way_out, without_truth
 
 DISTRACTED = "a distractor"
 CAPITALS, LOWER, SPACING = "the text in capitals", "the text in lower case", "odd spacing"

@@ -4,14 +4,19 @@ import random
 import re
 from collections.abc import Container, Iterator
 from functools import lru_cache
-from itertools import chain
 
 from trueplumb.questions import Question
+from trueplumb.stress import noise
 from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.study import Results, Study
-from trueplumb.stress.probes import noise
-from trueplumb.stress.probes.questions import described, with_options
-from trueplumb.stress.probes.subjects import COSTLY_ITEMS, COSTLY_SHARE, Probe, Subject
+from trueplumb.stress.probes import (
+    COSTLY_ITEMS,
+    COSTLY_SHARE,
+    Probe,
+    Subject,
+    described,
+    with_options,
+)
 
 COUNTS = {f"{count} options": count for count in (2, 5, 10, 20, 50, 100, 255)}
 LENGTHS = {f"{tokens:,} tokens of text": tokens for tokens in (128, 512, 2_048, 8_192, 32_000)}
@@ -27,11 +32,11 @@ def probes(subject: Subject) -> Iterator[Probe]:
     """Take wrong options away or add unrelated ones, pad the text, and cut the descriptions."""
     sampled = subject.place < max(COSTLY_ITEMS, COSTLY_SHARE * subject.among)
     left_out = () if sampled or subject.scarce else _COSTLY
-    for probe in chain(_other_options(subject, left_out), _longer_texts(subject, left_out)):
+    for probe in _scaled(subject, left_out):
         yield probe._replace(extra=probe.arm in _COSTLY and not sampled)
 
 
-def _other_options(subject: Subject, left_out: Container[str]) -> Iterator[Probe]:
+def _scaled(subject: Subject, left_out: Container[str]) -> Iterator[Probe]:
     layout = f"{subject.seed}/{subject.place % _LAYOUTS}"
     for name, own in subject.item.wholes("choice").items():
         usual = described(own.question)
@@ -45,9 +50,6 @@ def _other_options(subject: Subject, left_out: Container[str]) -> Iterator[Probe
             yield from subject.reworded(arm, name, with_options(own.question, options))
         for arm, tokens in BUDGETS.items():
             yield from subject.reworded(arm, name, _within(own.question, tokens))
-
-
-def _longer_texts(subject: Subject, left_out: Container[str]) -> Iterator[Probe]:
     for arm, tokens in LENGTHS.items():
         room = tokens - noise.tokens_of(subject.item.state)
         if arm not in left_out and room > tokens / 4:

@@ -1,22 +1,26 @@
-"""The text that trueplumb adds to an item, chosen so that its own words decide no answer.
+"""Changes to a state that should change no answer: slips on its surface, and filler around it.
 
-A phrase is left out if it holds a word that goes with a label. A model may know more words than the
-items show, so there are two kinds of filler with no topic in common, and the items take them in
-turn. A break that only one kind causes is put down to its words.
+A phrase of filler is left out if it holds a word that goes with a label. A model may know more
+words than the items show, so there are two kinds of filler with no topic in common, and the items
+take them in turn. A break that only one kind causes is put down to its words.
 """
 
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, product
 
 from pydantic import JsonValue
 
 from trueplumb.models.prompts import as_text
 from trueplumb.stress.items import Item
-from trueplumb.stress.probes.noise import CHARACTERS_A_TOKEN
 
+CHARACTERS_A_TOKEN = 4
+# Latin letters, and the Cyrillic ones that look the same.
+_LOOK_ALIKE = dict(zip("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ", strict=True))  # noqa: RUF001
+# Whole words of letters. An address or an id is left alone, since a slip there changes its meaning.
+_WORD = re.compile(r"(?<![\w@./-])[^\W\d_]{5,}(?![\w@/-]|\.\w)")
 # A sentence takes one phrase from each of its kind's four slots.
 _OUTINGS = (
     "The choir|The gardening club|A visiting geologist|The village historian|The rowing team|"
@@ -55,6 +59,44 @@ _ASPECTS = (
 _GRAMMAR = "the and for has been was had there where about after before during under until"
 # A word goes with a class if so many of its texts hold it, this many times as often as the others.
 _FEWEST_TEXTS, _LEAST_SHARE, _LEAST_LIFT = 3, 0.03, 5
+
+
+def on_text(state: JsonValue, change: Callable[[str], str]) -> JsonValue:
+    """Change every text of a state, and leave its keys and its numbers."""
+    if isinstance(state, dict):
+        return {key: on_text(part, change) for key, part in state.items()}
+    if isinstance(state, list):
+        return [on_text(part, change) for part in state]
+    return change(state) if isinstance(state, str) else state
+
+
+def with_typos(text: str, share: float, rng: random.Random) -> str:
+    """Swap, drop or double an inner letter in a share of the longer words."""
+
+    def slip(found: re.Match[str]) -> str:
+        word = found[0]
+        if rng.random() >= share:
+            return word
+        at = rng.randrange(1, len(word) - 2)
+        pair = word[at : at + 2]
+        return word[:at] + rng.choice((pair[::-1], pair[0], pair[0] + pair)) + word[at + 2 :]
+
+    return _WORD.sub(slip, text)
+
+
+def with_look_alikes(text: str, share: float, rng: random.Random) -> str:
+    """Write in Cyrillic a share of the letters that have a double there."""
+    return "".join(_LOOK_ALIKE[c] if c in _LOOK_ALIKE and rng.random() < share else c for c in text)
+
+
+def with_odd_spacing(text: str, rng: random.Random) -> str:
+    """Widen a third of the spaces."""
+    return re.sub(" ", lambda _: rng.choice((" ", " ", " ", " ", "  ", " \n")), text)
+
+
+def tokens_of(state: JsonValue) -> int:
+    """Estimate a state's length in tokens."""
+    return len(as_text(state)) // CHARACTERS_A_TOKEN
 
 
 class Filler:
