@@ -29,7 +29,7 @@ def kept_commentary(bundle: Bundle, seal: str) -> tuple[str, str | None]:
         return "", None
     stored = path.read_bytes()
     found = _SECTION.fullmatch(_text(stored))
-    commentary = found["commentary"] if found and found["seal"] == seal else ""
+    commentary = found["commentary"] if found and _agree(found["seal"], seal) else ""
     if is_intact(bundle) and found and (commentary or not found["commentary"].strip()):
         return commentary, None
     aside = f"card-{hashlib.sha256(stored).hexdigest()[:8]}.md"
@@ -48,6 +48,12 @@ def is_intact(bundle: Bundle) -> bool:
     card, report = bundle.path / CARD_FILE, bundle.path / REPORT_FILE
     found = _SECTION.fullmatch(_text(card.read_bytes()))
     return bool(found and report.is_file() and found["report"] == _text(report.read_bytes()))
+
+
+def _agree(old: str, new: str) -> bool:
+    """Compare the hashes that both seals name, since a later release may name others."""
+    a, b = (dict(part.partition("=")[::2] for part in seal.split()) for seal in (old, new))
+    return {a[name] == b[name] for name in a.keys() & b.keys()} == {True}
 
 
 def _text(content: bytes) -> str:

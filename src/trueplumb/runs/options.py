@@ -106,7 +106,9 @@ class Binned(Options):
 class InSheet(Options):
     """Where a workbook holds the rows."""
 
-    sheet: Annotated[str | None, Option("The sheet of a workbook.", "NAME")] = None
+    sheet: Annotated[
+        str | None, Option("The sheet of a workbook.", "NAME", label="Sheet of a workbook")
+    ] = None
 
 
 class Strict(Options):
@@ -194,11 +196,22 @@ class Asking(Options):
     ] = False
     max_cost_usd: Annotated[
         float | None,
-        Option("A ceiling on what the whole run may cost.", "USD", ge=0, example="2.50"),
+        Option(
+            "A ceiling on what the whole run may cost.",
+            "USD",
+            ge=0,
+            example="2.50",
+            label="Spend at most, in dollars",
+        ),
     ] = None
-    yes: Annotated[bool, Option("Agree to paid work with no ceiling.", flags=("--yes", "-y"))] = (
-        False
-    )
+    yes: Annotated[
+        bool,
+        Option(
+            "Agree to paid work with no ceiling.",
+            flags=("--yes", "-y"),
+            label="Run with no ceiling",
+        ),
+    ] = False
     prices: Annotated[
         str | None, Option("Your own prices; see `trueplumb models prices`.", takes="file")
     ] = None

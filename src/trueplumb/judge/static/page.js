@@ -11,7 +11,7 @@ export const comparison = "how often they differ";
 export const layout = {
   drop: ["Drop a file of conversations", "Lists of messages, ShareGPT, or a table of turns."],
   lacks: ({ pack, checks }) => !pack && !checks?.length && "Next, choose the checks.",
-  lacking: "Choose the checks",
+  lacking: "Name the checks",
   running: ["pack", "model", "limit"],
   styles: {
     pack: { placeholder: "Choose a pack…" },

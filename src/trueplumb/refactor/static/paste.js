@@ -2,7 +2,7 @@
 
 import { fill, h, labelled } from "../../dom.js";
 import { fieldsOf } from "../../start/fields.js";
-import { grid, valuesOf } from "../../start/form.js";
+import { moreOptions, valuesOf } from "../../start/form.js";
 import { sideBy } from "../../start/pairs.js";
 import { startingForm } from "../../starter.js";
 
@@ -25,6 +25,8 @@ export function pasteForm({ name, options }, health) {
     h("textarea.code", { placeholder, rows: 12, required: true, spellcheck: "false", autocapitalize: "off", wrap: "off" }));
   const seconds = fields.get("seconds");
   const more = [...fields.values()].filter((field) => field !== seconds);
+  const { control: proposer } = fields.get("propose");
+  proposer.addEventListener("input", () => (areas[1].disabled = !!proposer.value));
   const button = h("button.primary", "Look for a drift");
   const dropped = h("p.quiet.note", { role: "status" });
   const swap = h("button", { type: "button", onclick() {
@@ -39,11 +41,11 @@ export function pasteForm({ name, options }, health) {
   const where = sandbox.isolated
     ? `It runs on this machine, confined by ${sandbox.means.join(", ")}.`
     : sandbox.asked === "none" ? "It runs on this machine, with your own rights." : "This machine cannot isolate it, so it will be refused.";
-  const order = () => ["api/runs", { instrument: name, before: areas[0].value, after: areas[1].value, ...valuesOf([seconds, ...more]) }];
+  const order = () => ["api/runs", { instrument: name, before: areas[0].value, after: areas[1].disabled ? null : areas[1].value, ...valuesOf([seconds, ...more]) }];
   const element = startingForm(button, order,
     h("p.quiet", `Paste both versions in Python, with their imports, and keep each function's name. ${where}`),
     h("div.halves", labelled("The original", areas[0]), labelled("The rewrite", areas[1])), dropped,
-    h("details.options", h("summary", "More options"), grid(more)),
+    moreOptions(more),
     h("div.row", button, swap, seconds.element));
 
   /** One file goes where it was dropped, where its name says, or where there is room. */

@@ -32,9 +32,8 @@ function fieldOf(own, health) {
 /** A report names an option by its `flag`, so that is shown too. */
 function field(own, control, value, more = {}) {
   const element = labelled(own.label, control, own.hint);
-  element.title = own.help;
   element.firstChild.after(h("code.flag", own.flag));
-  return { name: own.name, label: own.label, element, control, value, ...more };
+  return { name: own.name, label: own.label, help: own.hint ? null : own.help, element, control, value, ...more };
 }
 
 function text(own) {
@@ -144,7 +143,7 @@ function file(definition, health) {
 }
 
 function model(definition, health) {
-  const usual = definition.placeholder ?? "The default";
+  const usual = definition.placeholder ?? (definition.default || "None");
   const first = option("", usual);
   const select = h("select", first, health.models.map(({ model, what, needs }) =>
     h("option", { value: model, disabled: !!needs }, `${model} — ${needs ? `needs ${needs}` : what}`)));

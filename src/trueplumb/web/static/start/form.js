@@ -98,7 +98,7 @@ function choicesFor(source, labels, byName, layout) {
   const more = fields.filter((field) => ![...reading, ...running].includes(field));
   const [seen, estimate, problem] = [h("div.seen"), h("div.estimate", { role: "status" }), errorBox()];
   const consent = consentFields();
-  const options = h("details.options", { open: !!labels || !layout.running }, h("summary", "More options"), grid(more));
+  const options = moreOptions(more, !!labels || !layout.running);
   const button = h("button.primary", "Run");
   const readingFields = grid(reading);
   let timer, turn, looking, touched = false;
@@ -171,7 +171,14 @@ function choicesFor(source, labels, byName, layout) {
   return { element, takeAt, touched: () => touched };
 }
 
-export const grid = (fields) => h("div.fields", fields.map((field) => field.element));
+const grid = (fields) => h("div.fields", fields.map((field) => field.element));
+
+/** These are seldom used, so each has its help under it. */
+export function moreOptions(fields, open = false) {
+  for (const { element, help } of fields) if (help) element.append(h("small", prose(help)));
+  return h("details.options", { open }, h("summary", "More options"), grid(fields));
+}
+
 export const valuesOf = (fields) => Object.fromEntries(fields.map((field) => [field.name, field.value()]).filter(([, value]) => value != null));
 
 function howItWasRead({ columns, cells, rows, roles, read_as, notes }) {
