@@ -7,8 +7,8 @@ import time
 import pytest
 
 from tests.scripted import DROP, Reply, jev, lasting, tickets
-from trueplumb.engine.retries import Attempts, Health, backoff
-from trueplumb.engine.statuses import Posted, asked_wait
+from trueplumb.engine.retries import Attempts, Health, asked_wait, backoff
+from trueplumb.engine.workers import Posted
 from trueplumb.models.remote.keys import hidden
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -193,7 +193,7 @@ def test_many_requests_that_are_throttled_again_slow_the_pace():
     for round_, limit in enumerate((16, 8)):
         for attempts in waiting:
             assert health._bears_with(attempts, (round_, round_), 0.0) == bool(round_)
-        assert health.pace.limit == limit
+        assert health.limit == limit
         health.answered(None)
 
 

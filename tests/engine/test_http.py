@@ -9,6 +9,7 @@ import socket
 import socketserver
 import ssl
 import subprocess
+import sys
 import threading
 import time
 import zlib
@@ -18,6 +19,7 @@ import pytest
 
 from tests.scripted import Reply, ScriptedServer, tickets
 from trueplumb.engine.http import Poster
+from trueplumb.engine.retries import judge
 from trueplumb.errors import TrueplumbError
 from trueplumb.models.protocol import Endpoint
 
@@ -165,6 +167,10 @@ def test_a_compressed_reply_is_read_up_to_the_same_size(server, name, pack):
     assert name in server.seen[0].headers["accept-encoding"]
     assert reply_with(pack(b" " * 17_000_000))[:2] == (None, "the reply is over 16 MB")
     assert reply_with(b"not packed").status is None
+    server.script = lambda _: Reply(
+        pack(pack(b"7")), headers={"Content-Encoding": f"{name},{name}"}
+    )
+    assert post(server.url)[:2] == (None, "the reply is compressed more than once")
 
 
 def test_a_reply_without_end_is_given_up(listen):
@@ -259,6 +265,43 @@ def test_no_proxy_is_used_for_this_machine_or_for_no_proxy(server, listen, monke
     monkeypatch.setenv("NO_PROXY", f"other.invalid,{AWAY}")
     post(f"http://{AWAY}:{server.server_port}")
     assert (len(server.seen), reached) == (2, [])
+
+
+@pytest.mark.parametrize("kind", ["socks", "socks4", "socks5", "socks5h"])
+def test_a_socks_proxy_is_in_the_way_only_of_what_would_go_through_it(
+    server, listen, monkeypatch, kind
+):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    reached, away = [], f"http://{AWAY}:{server.server_port}"
+    monkeypatch.setenv("ALL_PROXY", listen(reached.append).replace("http://", f"{kind}://me:pw@"))
+    with pytest.raises(TrueplumbError, match=r"^ALL_PROXY names a SOCKS .*socksio.*NO_PROXY") as no:
+        post(away)
+    assert "me:pw" not in str(no.value)
+    post(server.url)
+    monkeypatch.setenv("NO_PROXY", f"other.invalid, {AWAY}")
+    post(away)
+    monkeypatch.delenv("NO_PROXY")
+    monkeypatch.setenv("HTTP_PROXY", server.url)
+    post(away)
+    assert (len(server.seen), reached) == (3, [])
+
+
+@pytest.mark.parametrize("location", ["/elsewhere", "http://[", "https:elsewhere"])
+def test_a_redirect_is_reported_and_neither_followed_nor_billed(server, location):
+    server.script = lambda _: Reply({}, 307, {"Location": location})
+    judged = judge(post(server.url, key_env="MY_KEY"))
+    assert (judged.meaning, judged.billable, len(server.seen)) == ("unusable", False, 1)
+    assert location in judged.cause
+
+
+def test_the_timeout_covers_a_body_that_is_read_slowly(listen):
+    def sip(connection):
+        while connection.recv(500_000):
+            time.sleep(0.02)
+
+    posted = post(listen(sip), b" " * 200_000_000, timeout=1)
+    assert (posted.status, posted.text, posted.sent) == (None, "no reply in 1 s", True)
+    assert posted.seconds < 6
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ def test_a_check_that_was_cut_short_is_still_due(resumed, run, server, monkeypat
         def now(cls, zone):
             return datetime.fromtimestamp(time.time(), zone)
 
-    monkeypatch.setattr("trueplumb.engine.scheduler.datetime", Later)
+    monkeypatch.setattr("trueplumb.engine.rechecks.datetime", Later)
     assert resumed(lambda _: Reply({}, 402), 3_600).code == 1
     server.script = CHANGES["less sure"]
     assert "has changed during this run" in run("resume").err

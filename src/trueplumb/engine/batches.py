@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from trueplumb import __version__
 from trueplumb.engine.cache import Cache, key_of
-from trueplumb.engine.context import ERRORS_IN_A_ROW, Context, ModelDownError, Reply
-from trueplumb.engine.results import recorded_card
+from trueplumb.engine.context import ERRORS_IN_A_ROW, Context, ModelDownError
+from trueplumb.engine.results import Reply, recorded_card
 from trueplumb.engine.workers import Answered, Workers
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.evidence.ledger import Ledger
@@ -50,9 +50,10 @@ class LocalModel:
         state = json.dumps(request.state).encode()
         return key_of(self._model, state, *asked, repeat=request.repeat)
 
-    def cached(self, request: Request, cache: Cache) -> Reply | None:
+    def cached(self, request: Request, cache: Cache, after: int = 0) -> Reply | None:
         """Return the answers that the cache holds."""
-        if not (self._is_kept_by(cache) and (kept := cache.get(self.key(request), self.model_key))):
+        kept = self._is_kept_by(cache) and cache.get(self.key(request), self.model_key, after)
+        if not kept:
             return None
         answers = {name: Answer(**answer) for name, answer in json.loads(kept.raw).items()}
         return Reply(request, answers, {"cached": kept.day})
@@ -72,7 +73,7 @@ class LocalModel:
         while open_ or (waiting and not watcher.cancelled):
             if waiting and len(open_) < workers.width and not watcher.cancelled:
                 batch, deaths = waiting.popleft()
-                kept = [self.cached(request, context.cache) for request in batch]
+                kept = [self.cached(r, context.cache, context.cache_after) for r in batch]
                 context.record(filter(None, kept))
                 if batch := [r for r, reply in zip(batch, kept, strict=True) if not reply]:
                     open_[ticket := next(context.tickets)] = batch, deaths

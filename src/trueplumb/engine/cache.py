@@ -1,8 +1,7 @@
 """Raw replies by the digest of what was asked, shared by the runs of one results folder."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,7 +49,7 @@ class Cache:
 
         self._say, self._path = say, results and results / CACHE_FILE
         self._database: sqlite3.Connection | None = None
-        self.wanted, self._after = results is not None, 0
+        self.wanted = results is not None
         if self._path is None or (read_only and not self._path.is_file()):
             return
         # Even a reader would make files beside it, unless told that nothing will change.
@@ -72,9 +71,9 @@ class Cache:
         """Whether replies are kept."""
         return self._database is not None
 
-    def get(self, key: bytes, model: bytes = b"") -> Kept | None:
-        """Return the reply to a request that was made of a model before."""
-        row = self._run(_GET, (key, self._after, model))
+    def get(self, key: bytes, model: bytes = b"", after: int = 0) -> Kept | None:
+        """Return the reply to a request that was made of a model, if it was written after a row."""
+        row = self._run(_GET, (key, after, model))
         return Kept(*row) if row else None
 
     def newest(self) -> int:
@@ -84,15 +83,6 @@ class Cache:
     def is_after(self, key: bytes, row: int | None) -> bool:
         """Say whether a reply was written after this row; never, if there is no such row."""
         return bool(self._run("SELECT 1 FROM replies WHERE key = ? AND rowid > ?", (key, row)))
-
-    @contextmanager
-    def only_after(self, row: int) -> Iterator[None]:
-        """Hide every reply up to this row for a while."""
-        self._after = row
-        try:
-            yield
-        finally:
-            self._after = 0
 
     def forget(self, model: bytes, row: int) -> None:
         """Never give a model's replies up to this row again."""

@@ -22,8 +22,7 @@ import distributed
 
 from trueplumb import __version__
 from trueplumb.engine.http import Poster
-from trueplumb.engine.statuses import Posted
-from trueplumb.engine.workers import Result, Work, Workers, answered, opened
+from trueplumb.engine.workers import Posted, Result, Work, Workers, answered, opened
 from trueplumb.errors import ModelUnavailableError, StoppedError, TrueplumbError
 from trueplumb.models.local.checkpoints import first_line
 from trueplumb.models.local.sources import Files, files_of

@@ -1,18 +1,18 @@
 """What every model of a run shares while it is asked, and the errors that end the asking."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 from trueplumb.engine.cache import Cache
 from trueplumb.engine.money.budget import Budget, Terms
+from trueplumb.engine.results import Reply
 from trueplumb.engine.watcher import Advance, Watcher
 from trueplumb.engine.workers import Workers
 from trueplumb.errors import StoppedError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import failed
-from trueplumb.models.protocol import Answers, Limits
+from trueplumb.models.protocol import Limits
 from trueplumb.questions import Request
 
 # After so many errors in a row, more requests would only fail too.
@@ -31,34 +31,13 @@ class ChangedError(StoppedError):
     """A model no longer answers as it did earlier in the run."""
 
 
-class Reply(NamedTuple):
-    """A request's answers, and what the ledger is to say of how they came."""
-
-    request: Request
-    answers: Answers
-    facts: Mapping[str, Any] = {}
-
-    @property
-    def by(self) -> str | None:
-        """The name of the model that answered, if it said."""
-        return self.facts.get("answered_by")
-
-    @property
-    def errors(self) -> list[str | None]:
-        """The causes of the failures that are not the model's own last word."""
-        return [answer.cause for answer in self.answers.values() if answer.failure == "error"]
-
-    def stated(self) -> dict[str, Any]:
-        """Return the answers as JSON holds them."""
-        return {name: a.model_dump(exclude_defaults=True) for name, a in self.answers.items()}
-
-
 @dataclass(frozen=True)
 class Context:
     """One sitting of a run, which began at the entry `since`. The last fields are one job's.
 
     `advance` and `hear` are told of replies. Those that are kept `aside` only check others, and
-    answer no row. Requests that are asked `again` failed in an earlier sitting.
+    answer no row. Requests that are asked `again` failed in an earlier sitting. The cache's rows
+    up to `cache_after` are out of sight.
     """
 
     ledger: Ledger
@@ -73,6 +52,7 @@ class Context:
     hear: Callable[[Reply], None] = lambda _: None
     aside: bool = False
     again: bool = False
+    cache_after: int = 0
 
     def record(self, replies: Iterable[Reply]) -> None:
         """Write answers down, with the facts of how each came."""

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from trueplumb.engine.context import Context, Reply
-from trueplumb.engine.money.costs import Tariff
-from trueplumb.engine.retries import Attempts, Health
-from trueplumb.engine.statuses import ID_HEADERS, Judged, Posted, judge
-from trueplumb.engine.workers import Result
+from trueplumb.engine.context import Context
+from trueplumb.engine.money.prices import Tariff
+from trueplumb.engine.results import Reply
+from trueplumb.engine.retries import Attempts, Health, Judged, judge
+from trueplumb.engine.workers import ID_HEADERS, Posted, Result
 from trueplumb.errors import ModelUnavailableError, StoppedError
 from trueplumb.models.answers import all_failed, word
 from trueplumb.phrases import counted, dollars, quoted
@@ -74,14 +74,14 @@ class Dispatcher:
 
         `landed` of the open requests have their replies, which are yet to be read.
         """
-        context, health, pace = self._context, self._health, self._health.pace
+        context, health = self._context, self._health
         # Until a reply has shown that the server bills within the bound, one request is at risk.
         unproven = context.budget.ceiling is not None and health.answered_at is None
-        limit = 1 if self._alone or unproven else pace.limit
+        limit = 1 if self._alone or unproven else health.limit
         limit += min(landed, limit // 2)
         while len(self._open) < limit and not self._stopped():
-            if (now := time.monotonic()) < pace.paused_until:
-                return pace.paused_until - now
+            if (now := time.monotonic()) < health.paused_until:
+                return health.paused_until - now
             wait = self._waiting[0][0] - now if self._waiting else _POLL_SECONDS
             # A request that waits to be tried again keeps its place, so a sick server gets no more.
             if wait > 0 and (not self._requests or len(self._open) + len(self._waiting) >= limit):
@@ -106,7 +106,7 @@ class Dispatcher:
             return None
         if self._from_cache(request, key):
             return None
-        if not self._tariff.is_allowed_by(self._context.terms):
+        if not self._context.terms.allow(self._tariff):
             self._health.stop = StoppedError(
                 f"The cache was to answer for {self._name}, and does not. Sending would be paid "
                 f"work, which needs {named('yes', True)}, or {named('max_cost_usd')} and a price."
@@ -118,8 +118,9 @@ class Dispatcher:
         return call
 
     def _from_cache(self, request: Request, key: bytes) -> bool:
-        if reply := self._tariff.cached(request, self._context.cache, key):
-            self._context.record([reply])
+        context = self._context
+        if reply := self._tariff.cached(request, context.cache, context.cache_after, key):
+            context.record([reply])
         return reply is not None
 
     def _settle(self, timeout: float) -> None:

@@ -8,25 +8,26 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from trueplumb.engine.batches import LocalModel
 from trueplumb.engine.cache import Cache
-from trueplumb.engine.context import ChangedError, Context, ModelDownError, Reply
-from trueplumb.engine.money.costs import Tariff
-from trueplumb.errors import StoppedError
+from trueplumb.engine.context import ChangedError, Context, ModelDownError, within_limits
+from trueplumb.engine.dispatcher import Dispatcher
+from trueplumb.engine.money.prices import Tariff
+from trueplumb.engine.results import Reply
+from trueplumb.errors import CancelledError, StoppedError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import all_failed
 from trueplumb.phrases import counted, listed
 from trueplumb.questions import Answer, Question, Request
 from trueplumb.stats.paired import all_so_late, odd_one_out, same_shares
 
-# Asks requests of the model under a title, and records what comes.
-_Send = Callable[[Context, Sequence[Request], str], None]
 # A request's id and questions, since a long one is sent in parts.
 _Part = tuple[str, tuple[str, ...]]
 
@@ -66,14 +67,14 @@ class _UnansweredError(Exception):
     """Too much of a sample got no reply."""
 
 
-class Rechecks:
-    """One model's checks in one sitting. A ledger that is not `vouched` for is always checked.
+class CheckedModel:
+    """One model in one sitting. A ledger that is not `vouched` for is always checked.
 
     `requests` holds, by id, those whose earlier answers may be asked for again.
     """
 
-    def __init__(self, name: str, ledger: Ledger, send: _Send, *, vouched: bool) -> None:
-        self._name, self._send, self._rng = name, send, np.random.default_rng()
+    def __init__(self, name: str, model: Tariff | LocalModel, ledger: Ledger, *, vouched: bool):
+        self._name, self._model, self._rng = name, model, np.random.default_rng()
         self.requests: Mapping[str, Request] = {}
         stages = list(ledger.entries("stage"))
         asked = [entry for entry in stages if entry.get("model") == name]
@@ -82,7 +83,7 @@ class Rechecks:
         last = asked[-1] if asked else {}
         short = 0 <= time.time() - last.get("time", 0) <= _SHORT_BREAK_SECONDS
         recent = vouched and short and not self._failures
-        self.due = bool(asked) and not recent
+        self._due = bool(asked) and not recent
         # Replies that the cache took after this row are as new as the run's own.
         self.cache_row: int | None = last.get("cache_row") if recent else None
         self._breaks = set(sorted({entry.get("sitting", 0) for entry in asked})[1:])
@@ -91,52 +92,72 @@ class Rechecks:
 
     def sample_due(self, ledger: Ledger) -> list[Request]:
         """Return a sample like the one that is to come before anything else is asked."""
-        parts = list(self._traces(ledger)) if self.due else []
+        parts = list(self._traces(ledger)) if self._due else []
         return [self._request(part) for part in parts[: self._size(len(parts))]]
 
-    def before(self, context: Context) -> None:
-        """Stop if the run's earlier answers are due a check, and fail it."""
+    def ask(self, context: Context, requests: Sequence[Request], *, can_change: bool) -> None:
+        """Ask, and stop if the model has changed: since the run's earlier answers, or meanwhile."""
+        if self.cache_row is None and context.cache.on:
+            self.cache_row = context.cache.newest()
+        to_send, over = within_limits(requests, self._model.card.limits)
+        if not can_change:
+            self._send(context, "Asking", to_send, over)
+            return
         if self._resumed:
             self._breaks.add(context.since)
-        if self.due:
+        if self._due:
             self._require_same(context, context.ledger.next_seq())
             self._cleared.add(context.since)
-            self.due = False
-
-    def after(self, context: Context) -> None:
-        """Check the earlier answers if the later ones look like another model's."""
+            self._due = False
+        rest, doubted = self._check_cache(context, to_send)
+        if rest or over:
+            self._send(replace(context, cache_after=doubted), "Asking", rest, over)
         names = context.budget.answered_by[self._name]
-        if (self._breaks | self._turns) <= self._cleared and len(names) < 2:
-            return
-        traces = list(self._traces(context.ledger).values())
-        turns = {*self._turns, *_new_names(traces), *self._shifts(traces)}
-        for turn in sorted(turns - self._cleared):
-            self._require_same(context, turn)
-            self._cleared.add(turn)
+        if (self._breaks | self._turns) - self._cleared or len(names) > 1:
+            traces = list(self._traces(context.ledger).values())
+            turns = {*self._turns, *_new_names(traces), *self._shifts(traces)}
+            for turn in sorted(turns - self._cleared):
+                self._require_same(context, turn)
+                self._cleared.add(turn)
 
-    @contextmanager
-    def of_cache(
-        self, context: Context, model: Tariff | LocalModel, requests: list[Request]
-    ) -> Iterator[list[Request]]:
-        """Ask a sample of the requests that the cache holds, and yield the others.
+    def _send(
+        self, context: Context, doing: str, requests: Sequence[Request], over: Sequence[Reply] = ()
+    ) -> None:
+        model, total, now = self._model, len(requests) + len(over), datetime.now(UTC)
+        stage = {"stage": "model", "model": self._name, "card": model.card.model_dump(mode="json")}
+        when = {"day": now.date().isoformat(), "sitting": context.since}
+        # A check that is cut short must leave the next sitting as due as this one.
+        if not self._due:
+            when |= {"time": int(now.timestamp()), "cache_row": self.cache_row}
+        if isinstance(model, LocalModel):
+            model.record_files(context.ledger, {})
+        context.ledger.append("stage", [stage | when | {"requests": total}])
+        with context.watcher.progress(f"{doing} {model.card.title}", total) as advance:
+            context = replace(context, advance=advance)
+            context.record(over)
+            if isinstance(model, LocalModel):
+                model.ask(context, requests)
+            else:
+                Dispatcher(self._name, model, context, requests).run()
+        if context.watcher.cancelled:
+            raise CancelledError("Stopped.")
 
-        Unless the sample agrees, the cache's old replies are out of sight meanwhile.
-        """
-        cache, old, names = context.cache, dict[bytes, tuple[Request, Hashable]](), set()
+    def _check_cache(self, context: Context, requests: list[Request]) -> tuple[list[Request], int]:
+        """Ask a sample of what the cache holds. Return the others, and its last row in doubt."""
+        cache, model = context.cache, self._model
+        old, names = dict[bytes, tuple[Request, Hashable]](), set()
         for request in requests if cache.on else ():
             reply = model.cached(request, cache)
             if reply and not cache.is_after(key := model.key(request), self.cache_row):
                 old.setdefault(key, (request, _said(reply)))
                 names.add(reply.by)
         if not old:
-            yield requests
-            return
+            return requests, 0
         newest, began = cache.newest(), context.ledger.next_seq()
         held, answers = zip(*old.values(), strict=True)
         sample = [held[at] for at in drawn(answers, sample_size(len(old)), self._rng)]
         kept = [reply for request in sample if (reply := model.cached(request, cache))]
-        with cache.only_after(newest):
-            fresh = self._heard(context, sample)
+        fresh = self._heard(replace(context, cache_after=newest), sample)
         outcome = "replaced" if len(sample) == len(old) else "unanswered"
         if len(old) > len(sample) == len(fresh) == len(kept):
             with suppress(_UnansweredError):
@@ -153,8 +174,7 @@ class Rechecks:
             others = counted(len(old) - len(sample), "cached reply", "cached replies")
             context.watcher.say(f"{self._name} {why}, so it is asked again in place of {others}.")
         hidden, asked = newest if self.cache_row is None else self.cache_row, set(map(id, sample))
-        with cache.only_after(0 if outcome == "same" else hidden):
-            yield [request for request in requests if id(request) not in asked]
+        return [r for r in requests if id(r) not in asked], 0 if outcome == "same" else hidden
 
     def _require_same(self, context: Context, turn: int) -> None:
         """Check the answers before entry `turn`. Unless they pass, set the later ones aside."""
@@ -219,7 +239,7 @@ class Rechecks:
 
     def _heard(self, context: Context, requests: Sequence[Request]) -> dict[_Part, Reply]:
         heard: list[Reply] = []
-        self._send(replace(context, hear=heard.append), requests, "Checking")
+        self._send(replace(context, hear=heard.append), "Checking", requests)
         return {_part(reply.request): reply for reply in heard if not reply.errors}
 
     def _traces(self, ledger: Ledger) -> dict[_Part, _Trace]:

@@ -1,16 +1,16 @@
-"""Read a route back from the ledger: where each question stands, and its final answer."""
+"""Replies as the ledger holds them: where each question stands on a route, and its answer."""
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.lineup import Step
-from trueplumb.models.protocol import ModelCard
+from trueplumb.models.protocol import Answers, ModelCard
 from trueplumb.questions import Answer, Question, Request
 from trueplumb.stats.arrays import Bools
 
@@ -18,6 +18,28 @@ _UNASKED, _ERROR, _PASSED_ON, _ACCEPTED = range(4)
 NO_ENTRY = -1
 # A chain notes this of the rows that it takes past a model which is down.
 SKIPPED = "not asked, since the model was failing"
+
+
+class Reply(NamedTuple):
+    """A request's answers, and what the ledger is to say of how they came."""
+
+    request: Request
+    answers: Answers
+    facts: Mapping[str, Any] = {}
+
+    @property
+    def by(self) -> str | None:
+        """The name of the model that answered, if it said."""
+        return self.facts.get("answered_by")
+
+    @property
+    def errors(self) -> list[str | None]:
+        """The causes of the failures that are not the model's own last word."""
+        return [answer.cause for answer in self.answers.values() if answer.failure == "error"]
+
+    def stated(self) -> dict[str, Any]:
+        """Return the answers as JSON holds them."""
+        return {name: a.model_dump(exclude_defaults=True) for name, a in self.answers.items()}
 
 
 class Progress:

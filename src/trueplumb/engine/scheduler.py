@@ -4,22 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 from trueplumb.engine.batches import LocalModel
 from trueplumb.engine.cache import Cache
-from trueplumb.engine.context import Context, MisreadError, ModelDownError, Reply, within_limits
-from trueplumb.engine.dispatcher import Dispatcher
+from trueplumb.engine.context import Context, MisreadError, ModelDownError
 from trueplumb.engine.money.budget import Account, Budget, Terms
-from trueplumb.engine.money.costs import Tariff
 from trueplumb.engine.money.estimate import Estimate, agreed_terms, estimate
-from trueplumb.engine.rechecks import Rechecks
-from trueplumb.engine.results import SKIPPED, Progress
+from trueplumb.engine.money.prices import Tariff
+from trueplumb.engine.rechecks import CheckedModel
+from trueplumb.engine.results import SKIPPED, Progress, Reply
 from trueplumb.engine.watcher import Watcher
 from trueplumb.engine.workers import Workers
-from trueplumb.errors import CancelledError, StoppedError
+from trueplumb.errors import StoppedError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models import providers
 from trueplumb.models.answers import all_failed
@@ -52,12 +50,12 @@ class Engine:
         self.terms, self._lineup, self._material, self._watcher = terms, lineup, material, watcher
         self._results, self._vouched = results if terms.cache else None, vouched
         self._tariffs = {
-            name: Tariff(providers.open_service(spec, material), terms)
+            name: Tariff(providers.open_service(spec, material), terms.prices, terms.timeout)
             for name, spec in lineup.specs.items()
             if providers.is_service(spec)
         }
         self._ready: dict[str, Tariff | LocalModel] = {}
-        self._rechecks: dict[str, Rechecks] = {}
+        self._checked: dict[str, CheckedModel] = {}
         self._down: dict[str, ModelDownError] = {}
         self._estimates: Sequence[Estimate] = ()
         self._workers = Workers(watcher.say)
@@ -165,16 +163,16 @@ class Engine:
             spec = self._lineup.specs[name]
             self._ready[name] = LocalModel(spec, self._material, ledger, self._workers)
 
-    def _checks(self, name: str, ledger: Ledger, routes: Sequence[_Route]) -> Rechecks:
+    def _checks(self, name: str, ledger: Ledger, routes: Sequence[_Route]) -> CheckedModel:
         """Return a model's checks, which may draw on every request that can come to it."""
-        if name not in self._rechecks:
+        if name not in self._checked:
             # The user's own code can change through a file or a variable that no digest covers.
             vouched = self._vouched and self._lineup.specs[name].provider != "python"
-            send = partial(self._send, name)
-            self._rechecks[name] = Rechecks(name, ledger, send, vouched=vouched)
+            model = self._tariffs.get(name) or self._ready[name]
+            self._checked[name] = CheckedModel(name, model, ledger, vouched=vouched)
         passing = (own for route, own in routes if any(step.model == name for step in route))
-        self._rechecks[name].requests = {request.id: request for own in passing for request in own}
-        return self._rechecks[name]
+        self._checked[name].requests = {request.id: request for own in passing for request in own}
+        return self._checked[name]
 
     def _by_route(self, requests: Sequence[Request]) -> list[_Route]:
         grouped = defaultdict(list)
@@ -232,42 +230,5 @@ class Engine:
             return
         if name in self._down:
             raise self._down[name]
-        model, checks = self._ready[name], self._rechecks[name]
-        if checks.cache_row is None and context.cache.on:
-            checks.cache_row = context.cache.newest()
-        to_send, over = within_limits(requests, model.card.limits)
-        if self._lineup.specs[name].provider in providers.FIXED:
-            self._send(name, context, to_send, "Asking", over)
-            return
-        checks.before(context)
-        with checks.of_cache(context, model, to_send) as rest:
-            if rest or over:
-                self._send(name, context, rest, "Asking", over)
-        checks.after(context)
-
-    def _send(
-        self,
-        name: str,
-        context: Context,
-        requests: Sequence[Request],
-        doing: str,
-        over: Sequence[Reply] = (),
-    ) -> None:
-        model, total, now = self._ready[name], len(requests) + len(over), datetime.now(UTC)
-        stage = {"stage": "model", "model": name, "card": model.card.model_dump(mode="json")}
-        when = {"day": now.date().isoformat(), "sitting": context.since}
-        # A check that is cut short must leave the next sitting as due as this one.
-        if not (checks := self._rechecks[name]).due:
-            when |= {"time": int(now.timestamp()), "cache_row": checks.cache_row}
-        if isinstance(model, LocalModel):
-            model.record_files(context.ledger, {})
-        context.ledger.append("stage", [stage | when | {"requests": total}])
-        with self._watcher.progress(f"{doing} {model.card.title}", total) as advance:
-            context = replace(context, advance=advance)
-            context.record(over)
-            if isinstance(model, LocalModel):
-                model.ask(context, requests)
-            else:
-                Dispatcher(name, model, context, requests).run()
-        if self._watcher.cancelled:
-            raise CancelledError("Stopped.")
+        can_change = self._lineup.specs[name].provider not in providers.FIXED
+        self._checked[name].ask(context, requests, can_change=can_change)

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from trueplumb.engine.statuses import Posted
 from trueplumb.errors import ModelUnavailableError, TrueplumbError
 from trueplumb.models.answers import all_failed
 from trueplumb.models.local.sources import Files, files_of, require_unchanged
@@ -17,6 +16,19 @@ from trueplumb.questions import Request
 
 if TYPE_CHECKING:
     from trueplumb.engine.http import Poster
+
+ID_HEADERS = ("x-typesafe-request-id", "x-request-id", "request-id")
+READ_HEADERS = {*ID_HEADERS, "retry-after", "retry-after-ms", "x-should-retry", "location"}
+
+
+class Posted(NamedTuple):
+    """A reply with any key hidden or, with no `status`, why none came and whether it was `sent`."""
+
+    status: int | None
+    text: str
+    headers: dict[str, str]
+    seconds: float
+    sent: bool = True
 
 
 class Answered(NamedTuple):
@@ -44,8 +56,6 @@ class Workers:
         self._say, self._models, self.width = say, dict(ready), 1
         self._posters: dict[str, Poster] = {}
         self._results: queue.SimpleQueue[Result] = queue.SimpleQueue()
-        self._posts: queue.SimpleQueue[tuple[int, str, bytes] | None] = queue.SimpleQueue()
-        self._idle_threads = threading.Semaphore(0)
 
     def load(self, spec: Spec, material: Material, files: Files) -> tuple[ModelCard, Files]:
         """Load a local model, if these files are unchanged. Return its card and its own files."""
@@ -61,12 +71,10 @@ class Workers:
 
     def submit(self, ticket: int, name: str, work: Work) -> None:
         """Answer a batch now, or post a body on a thread that cannot keep the process alive."""
-        if not isinstance(work, bytes):
+        if isinstance(work, bytes):
+            threading.Thread(target=self._post, args=(ticket, name, work), daemon=True).start()
+        else:
             self._results.put((ticket, answered(self._models[name], work)))
-            return
-        self._posts.put((ticket, name, work))
-        if not self._idle_threads.acquire(blocking=False):
-            threading.Thread(target=self._keep_posting, daemon=True).start()
 
     def collect(self, timeout: float) -> list[Result]:
         """Return what is done, waiting for at most so long if nothing is."""
@@ -76,17 +84,12 @@ class Workers:
         return []
 
     def close(self) -> None:
-        """End the threads and the connections."""
-        self._posts.put(None)
+        """End the connections."""
         for poster in self._posters.values():
             poster.close()
 
-    def _keep_posting(self) -> None:
-        for ticket, name, body in iter(self._posts.get, None):
-            posted = self._posters[name].post(body)
-            self._idle_threads.release()
-            self._results.put((ticket, posted))
-        self._posts.put(None)  # for the next thread
+    def _post(self, ticket: int, name: str, body: bytes) -> None:
+        self._results.put((ticket, self._posters[name].post(body)))
 
 
 def opened(spec: Spec, material: Material, say: Say, files: Files, version: object = None) -> Model:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from trueplumb.engine.money.prices import Price, read_prices
+from trueplumb.engine.money.prices import Price, Tariff, read_prices
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.questions import Request
 
@@ -31,6 +31,11 @@ class Terms(BaseModel, defer_build=True):
     def record(self, ledger: Ledger) -> None:
         """Write the terms down."""
         ledger.append("stage", [{"stage": "terms", "terms": self.model_dump(mode="json")}])
+
+    def allow(self, tariff: Tariff) -> bool:
+        """Say whether a request may be sent to a service."""
+        covered = self.agreed if self.max_cost_usd is None else tariff.rate is not None
+        return covered or not tariff.paid
 
     def changed(self, *, yes: bool, prices: str | None, no_cache: bool, **given: Any) -> Self:
         """Return these terms with what the user gives now. `prices` names a file."""

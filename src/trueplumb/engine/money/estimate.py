@@ -6,7 +6,7 @@ from typing import NamedTuple
 from trueplumb.engine.cache import Cache
 from trueplumb.engine.context import within_limits
 from trueplumb.engine.money.budget import Account, Terms
-from trueplumb.engine.money.costs import Tariff
+from trueplumb.engine.money.prices import Tariff
 from trueplumb.engine.rechecks import sample_size
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import TrueplumbError
@@ -64,7 +64,7 @@ def estimate(
         if key in seen and cache.wanted:
             continue
         seen.add(key)
-        if tariff.cached(request, cache, key) is None:
+        if tariff.cached(request, cache, key=key) is None:
             new.append(costs(request, body))
         elif not cache.is_after(key, cache_row):
             old.append(costs(request, body))
