@@ -21,9 +21,10 @@ from trueplumb.runs.runner import start
 from trueplumb.stress.analysis.answers import NONE, Row
 from trueplumb.stress.analysis.study import PAIRS_REPORTED, Study
 from trueplumb.stress.analysis.verdicts import judged
+from trueplumb.stress.items import NONE_OF_THE_ABOVE
 from trueplumb.stress.options import StressOptions
 from trueplumb.stress.plan import Inputs, planned
-from trueplumb.stress.probes import AGAIN, MAIN, NONE_OF_THE_ABOVE, Probe
+from trueplumb.stress.probes import AGAIN, MAIN, Probe
 from trueplumb.stress.sections import document, verdicts
 from trueplumb.stress.suites.audits import NO_QUESTION
 from trueplumb.stress.suites.calibration import NO_TEXT, UNKNOWABLE

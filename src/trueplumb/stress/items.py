@@ -1,20 +1,35 @@
-"""The items that a stress run varies: a state, its labelled questions, and any control twins."""
+"""The items that a stress run varies, and their questions: in other forms, and by class."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue
 
+from trueplumb.files.column import name_key
+from trueplumb.models.prompts import instructions
 from trueplumb.questions import Question
 
 # A rewording replaces what comes before this in a question's instructions, and keeps the rest.
 POLICY = "\n\nPolicy:"
+NONE_OF_THE_ABOVE = "none_of_the_above"
+_WAYS_OUT = (NONE_OF_THE_ABOVE, "none", "other", "oos", "out_of_scope", "none_of_these")
+_NONE_FITS = "None of the other options fits."
 
 # Costs by true label and by decision; and those by question.
 Matrix = dict[str, dict[str, float]]
 Costs = dict[str, Matrix]
 _Thing = TypeVar("_Thing")
 _Key = TypeVar("_Key")
+# A class has only a part of the items, so HOLDS bounds it by a multiple of the tolerance.
+_LEAST_MULTIPLE, _GREATEST_MULTIPLE, _WIDEST = 4, 10, 0.5
+# A label that most items do not offer is a class once it is true this often.
+_FEWEST_IF_NOT_SHARED = 10
+# The changed answers that a class at its tolerance would show. With 8, a class holds in spite of
+# one or two, and one that is wholly broken fails among a hundred others. With 5, it holds if none.
+EVENTS, EVENTS_IF_COSTLY = 8, 5
 
 
 def grouped(things: Iterable[_Thing], key: Callable[[_Thing], _Key]) -> dict[_Key, list[_Thing]]:
@@ -104,3 +119,86 @@ class Facts(BaseModel):
     usable: int | None = None
     classes: dict[str, dict[str, int]] = {}
     unread: int | None = None
+
+
+def yes_no(ask: str) -> Question:
+    """Return a plain yes/no question."""
+    return Question(type="noul", instructions=ask, options=("no", "yes"), descriptions=(None, None))
+
+
+def ask_and_policy(question: Question) -> tuple[str, str]:
+    """Split a question's instructions into what it asks and any policy that follows."""
+    ask, mark, policy = instructions(question).partition(POLICY)
+    return ask, mark + policy
+
+
+def with_ask(question: Question, ask: str) -> Question:
+    """Return a question that asks in other words, under the same policy."""
+    return question.model_copy(update={"instructions": ask + ask_and_policy(question)[1]})
+
+
+def with_options(question: Question, described: Mapping[str, str | None]) -> Question:
+    """Return a question with these options, in this order."""
+    update = {"options": tuple(described), "descriptions": tuple(described.values())}
+    return question.model_copy(update=update)
+
+
+def described(question: Question) -> dict[str, str | None]:
+    """Return each option's description."""
+    return dict(zip(question.options, question.descriptions, strict=True))
+
+
+@lru_cache(maxsize=256)
+def abstain_key(question: Question) -> str | None:
+    """Return the option by which a question already lets a model say that nothing fits."""
+    return next((option for option in question.options if name_key(option) in _WAYS_OUT), None)
+
+
+def offering(question: Question, key: str) -> Question:
+    """Return a choice that offers this way to say that nothing fits."""
+    usual = described(question)
+    return with_options(question, usual | {key: usual.get(key, _NONE_FITS)})
+
+
+def with_way_out(question: Question) -> Question:
+    """Return a choice that offers "none of the above", if it has nothing of the kind."""
+    return question if abstain_key(question) else offering(question, NONE_OF_THE_ABOVE)
+
+
+def without_truth(own: Labelled, *, way_out: bool = True) -> Labelled | None:
+    """Take a choice's true option away; None if it has none, or too few would be left."""
+    question = with_way_out(own.question) if way_out else own.question
+    left = {option: text for option, text in described(question).items() if option != own.gold}
+    if own.gold in (None, abstain_key(question)) or len(left) < 2:
+        return None
+    gold = abstain_key(question) if way_out else None
+    return own.model_copy(update={"question": with_options(question, left), "gold": gold})
+
+
+def class_sizes(labelled: Iterable[tuple[Question, str | None]]) -> dict[str, int]:
+    """Count the items of each class, given each item's question and true label.
+
+    Where every item has options of its own, as in an exam, there are no classes. An option that is
+    never true is a class with no items, unless it only says that nothing fits.
+    """
+    pairs = list(labelled)
+    true, offered = Counter(gold for _, gold in pairs), Counter[str]()
+    for question, count in Counter(question for question, _ in pairs).items():
+        way_out = abstain_key(question)
+        offered.update({o: count for o in question.options if o != way_out or true[o]})
+    return {
+        label: true[label]
+        for label, count in offered.items()
+        if 2 * count >= len(pairs) or true[label] >= _FEWEST_IF_NOT_SHARED
+    }
+
+
+def class_tolerance(tolerance: float, classes: int) -> float:
+    """Return the most that HOLDS allows in any one class."""
+    multiple = min(max(classes, _LEAST_MULTIPLE), _GREATEST_MULTIPLE)
+    return max(min(round(tolerance * multiple, 12), _WIDEST), tolerance)
+
+
+def class_quota(tolerance: float, classes: int, events: int = EVENTS) -> int:
+    """Return how many independent items of each class a run tries to ask."""
+    return math.ceil(events / class_tolerance(tolerance, classes))

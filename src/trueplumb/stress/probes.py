@@ -1,26 +1,20 @@
-"""A probe is one request about an item: as it is, or with its text or its question changed."""
+"""A probe is one request about an item: the item as it is, or with one thing changed."""
 
 import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from trueplumb.files.column import name_key
-from trueplumb.models.prompts import instructions
 from trueplumb.questions import Question
-from trueplumb.stress.items import POLICY, Item, Labelled, Twin, Wordings
+from trueplumb.stress.items import Item, Twin, Wordings
 from trueplumb.stress.noise import Filler
 
 # The arms that every suite reads the others against.
 MAIN, AGAIN = "unchanged", "asked again"
 # Costly arms take only the first items, which are a random sample: so many, or this share if more.
 COSTLY_ITEMS, COSTLY_SHARE = 200, 0.4
-NONE_OF_THE_ABOVE = "none_of_the_above"
-_WAYS_OUT = (NONE_OF_THE_ABOVE, "none", "other", "oos", "out_of_scope", "none_of_these")
-_NONE_FITS = "None of the other options fits."
 
 
 class Put(NamedTuple):
@@ -92,57 +86,3 @@ class Subject:
 def twice(state: JsonValue, name: str, put: Put) -> tuple[Probe, Probe]:
     """Ask a question, and ask it again unchanged."""
     return Probe(MAIN, state, {name: put}), Probe(AGAIN, state, {name: put}, repeat=1)
-
-
-def yes_no(ask: str) -> Question:
-    """Return a plain yes/no question."""
-    return Question(type="noul", instructions=ask, options=("no", "yes"), descriptions=(None, None))
-
-
-def ask_and_policy(question: Question) -> tuple[str, str]:
-    """Split a question's instructions into what it asks and any policy that follows."""
-    ask, mark, policy = instructions(question).partition(POLICY)
-    return ask, mark + policy
-
-
-def with_ask(question: Question, ask: str) -> Question:
-    """Return a question that asks in other words, under the same policy."""
-    return question.model_copy(update={"instructions": ask + ask_and_policy(question)[1]})
-
-
-def with_options(question: Question, described: Mapping[str, str | None]) -> Question:
-    """Return a question with these options, in this order."""
-    update = {"options": tuple(described), "descriptions": tuple(described.values())}
-    return question.model_copy(update=update)
-
-
-def described(question: Question) -> dict[str, str | None]:
-    """Return each option's description."""
-    return dict(zip(question.options, question.descriptions, strict=True))
-
-
-@lru_cache(maxsize=256)
-def abstain_key(question: Question) -> str | None:
-    """Return the option by which a question already lets a model say that nothing fits."""
-    return next((option for option in question.options if name_key(option) in _WAYS_OUT), None)
-
-
-def offering(question: Question, key: str) -> Question:
-    """Return a choice that offers this way to say that nothing fits."""
-    usual = described(question)
-    return with_options(question, usual | {key: usual.get(key, _NONE_FITS)})
-
-
-def with_way_out(question: Question) -> Question:
-    """Return a choice that offers "none of the above", if it has nothing of the kind."""
-    return question if abstain_key(question) else offering(question, NONE_OF_THE_ABOVE)
-
-
-def without_truth(own: Labelled, *, way_out: bool = True) -> Labelled | None:
-    """Take a choice's true option away; None if it has none, or too few would be left."""
-    question = with_way_out(own.question) if way_out else own.question
-    left = {option: text for option, text in described(question).items() if option != own.gold}
-    if own.gold in (None, abstain_key(question)) or len(left) < 2:
-        return None
-    gold = abstain_key(question) if way_out else None
-    return own.model_copy(update={"question": with_options(question, left), "gold": gold})

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tests.stress.layouts import input_of, read_manifest, read_predictions
 from trueplumb import TrueplumbError
 from trueplumb.stress.analysis.answers import NONE
-from trueplumb.stress.canary.reference import read_reference
+from trueplumb.stress.canary.reference import Reference
 from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.inputs import manifest, predictions
 from trueplumb.stress.inputs.wordings import read_framings
@@ -86,8 +86,8 @@ def test_framings_give_their_wordings_back(as_file, asks, dump):
 
 @given(WORDS)
 def test_a_reference_is_read_as_it_was_written(as_file, name):
-    reference = read_reference(as_file(REFERENCE)).model_copy(update={"model": name})
-    assert read_reference(as_file(reference.to_bytes())) == reference
+    reference = Reference.read(as_file(REFERENCE)).model_copy(update={"model": name})
+    assert Reference.read(as_file(reference.to_bytes())) == reference
 
 
 PIECES = st.binary(max_size=3) | st.sampled_from(
@@ -101,7 +101,7 @@ READERS = {
         b"queue:\n  paraphrases: [Where to]\n  criteria_variants: {with_negatives: {sales: No.}}",
         lambda file: read_framings(str(file), TICKETS, []),
     ),
-    "reference": (REFERENCE, read_reference),
+    "reference": (REFERENCE, Reference.read),
 }
 
 
@@ -198,7 +198,7 @@ def test_a_reference_with_an_altered_answer_is_refused(as_file, change):
     content = json.loads(REFERENCE)
     content["items"][0]["draws"][0]["is_angry"] |= change
     with pytest.raises(TrueplumbError, match="answers are amiss"):
-        read_reference(as_file(json.dumps(content).encode()))
+        Reference.read(as_file(json.dumps(content).encode()))
 
 
 @pytest.mark.parametrize(("again", "kept"), [("[0.25, 0.75]", 2), ("[0.5, 0.5]", 1)])

@@ -17,8 +17,9 @@ from trueplumb.stress.analysis.answers import Answers
 from trueplumb.stress.analysis.claims import Case
 from trueplumb.stress.analysis.study import CHANGE, SHARE, Results, Sheet, Study, by_chance, means
 from trueplumb.stress.findings import ChangeDetails, Figures
+from trueplumb.stress.items import abstain_key
 from trueplumb.stress.noise import KINDS
-from trueplumb.stress.probes import COSTLY_SHARE, abstain_key
+from trueplumb.stress.probes import COSTLY_SHARE
 
 _FLOOR_DRAWS = 200
 # An answer that differs from only one of two unchanged ones has the lowest excess that there is.

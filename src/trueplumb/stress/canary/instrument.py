@@ -1,8 +1,10 @@
 """The canary as an instrument. A plan either makes a reference, or checks one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 
 from trueplumb.engine.results import Results
 from trueplumb.engine.watcher import Watcher
@@ -21,16 +23,7 @@ from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.outcome import Outcome
 from trueplumb.runs.runner import start
 from trueplumb.stress.canary import sections as words
-from trueplumb.stress.canary.reference import (
-    DRAWS,
-    Reference,
-    arrived,
-    blank_reference,
-    checked,
-    read_reference,
-    ruling,
-    usual_path,
-)
+from trueplumb.stress.canary.reference import DRAWS, Reference, blank_reference, checked, ruling
 from trueplumb.stress.findings import CanaryDetails
 from trueplumb.stress.options import CanaryOptions
 
@@ -46,7 +39,7 @@ class Canary(Instrument[CanaryOptions]):
     def run(self, options: CanaryOptions, watcher: Watcher) -> Outcome:
         """Ask afresh, and save any reference that the run makes."""
         plan = self.plan(options)
-        path = options.reference or usual_path(options.results, *plan.record.settings["models"])
+        path = _path(options, *plan.record.settings["models"])
         outcome = start(self, plan, options.model_copy(update={"no_cache": True}), watcher)
         if (made := outcome.attachments.get(REFERENCE_FILE)) is not None:
             replaced = " (replaced)" if path.exists() else ""
@@ -60,12 +53,16 @@ class Canary(Instrument[CanaryOptions]):
         """Plan a check of the reference; or its making, if there is none or it is to be updated."""
         lineup = read_lineup([options.model], options.placement)
         settings, (model,) = MeasureSettings.from_options(options), lineup.routes
-        path = options.reference or usual_path(options.results, model)
+        path = _path(options, model)
         # Even one that is to be replaced is read, so that no other file is overwritten.
         is_read = path.exists() and (options.reference or not options.update)
-        reference = read_reference(path) if is_read else None
+        reference = Reference.read(path) if is_read else None
         if reference is None or options.update:
-            _require_a_place(options)
+            if options.reference and not path.absolute().parent.is_dir():
+                raise UsageError(f"{path}: it cannot be saved there. Name a folder that exists.")
+            if options.no_save and not (options.reference or options.dry_run):
+                mend = "Leave that out, or name a file with --reference."
+                raise UsageError(f"A reference is to be made, and --no-save would lose it. {mend}")
             reference = blank_reference(model, datetime.now(UTC).date().isoformat())
         kept = settings.rng("limit").permutation(len(reference.items))[: options.limit]
         reference.items = [reference.items[at] for at in sorted(kept)]
@@ -122,7 +119,7 @@ class Canary(Instrument[CanaryOptions]):
             for at, item in enumerate(reference.items):
                 item.draws = answers[at::n]
             # An item with no reply could never be checked, and would keep every run open.
-            reference.items = [item for item in reference.items if arrived(item, item.draws)]
+            reference.items = [item for item in reference.items if item.arrived()]
             reference.answered_by = sorted({by for use in results.uses for by in use.answered_by})
             made = reference.model_dump(mode="json", exclude_defaults=True)
             details = CanaryDetails(reference=made, items=len(reference.items))
@@ -137,14 +134,9 @@ class Canary(Instrument[CanaryOptions]):
 INSTRUMENT = Canary()
 
 
-def _require_a_place(options: CanaryOptions) -> None:
-    if (path := options.reference) and not path.absolute().parent.is_dir():
-        raise UsageError(f"{path}: a reference cannot be saved there. Name a folder that exists.")
-    if options.no_save and not (path or options.dry_run):
-        raise UsageError(
-            "A reference is to be made, and --no-save would lose it. Leave that out, or name a "
-            "file with --reference."
-        )
+def _path(options: CanaryOptions, model: str) -> Path:
+    name = re.sub(r"[^A-Za-z0-9._]+", "-", model)[:120]
+    return options.reference or options.results / f"canary-{name}.json"
 
 
 def _reference(plan: Plan) -> Reference:

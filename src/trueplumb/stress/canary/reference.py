@@ -1,11 +1,10 @@
 """The canary's reference, which is a model's answers to fixed items, and any drift from it."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel, JsonValue
@@ -47,6 +46,11 @@ class Watched(BaseModel):
     gold: dict[str, str | None]
     draws: list[dict[str, Answer]] = []
 
+    def arrived(self, *today: Mapping[str, Answer]) -> bool:
+        """Say whether each of its requests got a reply."""
+        draws = (*self.draws, *today)
+        return all(n in d and d[n].failure != "error" for d in draws for n in self.questions)
+
 
 class Reference(Stored):
     """It holds its own items, so that it outlives any change to the generators."""
@@ -61,6 +65,16 @@ class Reference(Stored):
     answered_by: list[str] = []
     questions: list[Question]
     items: list[Watched]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read a reference, which must be whole."""
+        reference = cls.parse(read_file(path).text, path)
+        if not reference.items:
+            raise cls.damaged(path, "it has no items")
+        if broken := [own.id for own in reference.items if not _is_whole(own, reference.questions)]:
+            raise cls.damaged(path, f"answers are amiss for {listed(broken)}")
+        return reference
 
     def to_bytes(self) -> bytes:
         """Return the content of a file."""
@@ -80,21 +94,6 @@ def blank_reference(model: str, day: str) -> Reference:
             gold = {name: asked.gold for name, asked in own.items()}
             items.append(Watched(id=item.id, state=item.state, questions=places, gold=gold))
     return Reference(model=model, day=day, questions=list(table), items=items)
-
-
-def usual_path(results: Path, model: str) -> Path:
-    """Return where a model's reference is kept, unless the user says otherwise."""
-    return results / f"canary-{re.sub(r'[^A-Za-z0-9._]+', '-', model)[:120]}.json"
-
-
-def read_reference(path: Path) -> Reference:
-    """Read a reference, which must be whole."""
-    reference = Reference.parse(read_file(path).text, path)
-    if not reference.items:
-        raise Reference.damaged(path, "it has no items")
-    if broken := [item.id for item in reference.items if not _is_whole(item, reference.questions)]:
-        raise Reference.damaged(path, f"answers are amiss for {listed(broken)}")
-    return reference
 
 
 def _is_whole(item: Watched, table: list[Question]) -> bool:
@@ -123,8 +122,8 @@ def checked(
     reference: Reference, today: Sequence[Mapping[str, Answer]], settings: MeasureSettings
 ) -> list[Finding]:
     """Rule on "the model answers as it did". Only a request that did not arrive is left out."""
-    every = ((item, [*item.draws, now]) for item, now in zip(reference.items, today, strict=True))
-    kept = [_Compared(*own, reference.questions) for own in every if arrived(*own)]
+    every = zip(reference.items, today, strict=True)
+    kept = [_Compared(item, now, reference.questions) for item, now in every if item.arrived(now)]
     alpha, n, lost = settings.alpha, len(kept), len(today) - len(kept)
     of = reference.model_dump(include={"day", "model", "answered_by"})
     if not kept:
@@ -164,11 +163,6 @@ def ruling(verdict: Verdict, details: CanaryDetails, **fields: Any) -> Finding:
     return Finding(id="canary", verdict=verdict, gates=True, details=details.dump(), **fields)
 
 
-def arrived(item: Watched, draws: Sequence[Mapping[str, Answer]]) -> bool:
-    """Say whether each of an item's requests got a reply."""
-    return all(n in draw and draw[n].failure != "error" for draw in draws for n in item.questions)
-
-
 class _Compared:
     """An item's old answers and today's.
 
@@ -176,18 +170,16 @@ class _Compared:
     each one's scores, and the share of comparisons in which neither answer is usable.
     """
 
-    def __init__(
-        self, item: Watched, draws: Sequence[Mapping[str, Answer]], table: Sequence[Question]
-    ) -> None:
-        self.item, self.draws, self.table, self.moved, parts = item, draws, table, {}, []
+    def __init__(self, item: Watched, today: Mapping[str, Answer], table: list[Question]) -> None:
+        self.item, self.today, self.table, self.moved, parts = item, today, table, {}, []
         for name, at in item.questions.items():
-            answers, options = [draw[name] for draw in draws], table[at].options
+            answers, options = [draw[name] for draw in (*item.draws, today)], table[at].options
             chosen = np.array([answer.chosen or "" for answer in answers])
             spreads = np.array([_spread(answer, options) for answer in answers])
             apart = total_variation(spreads[:, None], spreads[None])
             self.moved[name] = apart[0, -1]
             if apart.max() < _ROUNDING:
-                spreads, apart = np.tile(spreads.mean(axis=0), (len(draws), 1)), 0 * apart
+                spreads, apart = np.tile(spreads.mean(axis=0), (len(answers), 1)), 0 * apart
             true = [option == item.gold[name] for option in (*options, "")]
             scores = np.column_stack([spreads @ true, spreads[:, :-1].max(axis=1)])
             # Two replies that cannot be read are not known to be alike.
@@ -204,7 +196,7 @@ class _Compared:
             stated = dict(zip(options, answer.probabilities or (), strict=False))
             return ShownAnswer(answer=answer.chosen, probability=stated.get(answer.chosen or ""))
 
-        before, after = shown(self.draws[0][name]), shown(self.draws[-1][name])
+        before, after = shown(item.draws[0][name]), shown(self.today[name])
         text, id_ = shortened(as_text(item.state), WIDTH), f"{item.id}, {name}"
         return Witness(item=id_, text=text, gold=item.gold[name], before=before, after=after)
 

@@ -43,8 +43,7 @@ def sections(findings: Sequence[Finding]) -> Document:
 def _verdict(head: Finding, own: CanaryDetails) -> Iterator[str]:
     if own.reference:
         yield f"This run makes the reference, and checks nothing. {_OPEN}"
-        asked = f"Each of {own.items} items was asked {DRAWS} times"
-        yield f"{asked}, which shows the model's own noise."
+        yield f"Each of {own.items} items was asked {DRAWS} times, to show the model's own noise."
     elif own.day is None:
         lacking = percent(own.unusable)
         yield f"No reference is made: {lacking} of the questions got no usable answer."
@@ -76,8 +75,7 @@ def _notes(own: CanaryDetails, model: ModelDetails) -> Iterator[str]:
     if model.name != own.model:
         yield f"The reference is of {own.model}, and this is {model.name}."
     if own.items < ITEMS / 2:
-        whole = f"A reference with --update and no --limit has {ITEMS}."
-        yield f"Only {own.items} items are checked. {whole}"
+        yield f"Only {own.items} items are checked. --update with no --limit makes it {ITEMS}."
     by = sorted({name for step in model.steps or [model] for name in step.answered_by})
     if by and own.answered_by and by != own.answered_by:
         yield f"It was answered by {listed(own.answered_by)}, and now is by {listed(by)}."

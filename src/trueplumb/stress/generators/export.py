@@ -17,9 +17,8 @@ from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted
 from trueplumb.stress.generators.tasks import generate, read_task
 from trueplumb.stress.inputs.manifest import FORMAT_KEY, MANIFEST_FORMAT
-from trueplumb.stress.items import Item, Labelled, Twin
+from trueplumb.stress.items import NONE_OF_THE_ABOVE, Item, Labelled, Twin, described, without_truth
 from trueplumb.stress.options import GenerateOptions
-from trueplumb.stress.probes import NONE_OF_THE_ABOVE, described, without_truth
 
 
 def manifest_records(options: GenerateOptions) -> Iterator[dict[str, Any]]:

@@ -17,6 +17,7 @@ from trueplumb.stress.items import Costs, Item
 
 _Record = TypeVar("_Record", bound=BaseModel)
 _LOOKED_AT = 200
+CORRECT = "Correct the line."
 OF_A_TABLE = (*sorted(Labelled.model_fields.keys() - {"strict"}), "question", "examples", "group")
 
 
@@ -46,12 +47,12 @@ class Source(NamedTuple):
 
 
 def checked(
-    records: Records, model: type[_Record], reading: Reading
+    records: Records, model: type[_Record], aside: list[SetAside]
 ) -> Iterator[tuple[int, _Record]]:
-    """Yield each record that fits, with its line. The others are set aside in `reading`."""
+    """Yield each record that fits, with its line. The others are set `aside`."""
     for record in records:
         if isinstance(record, SetAside):
-            reading.set_aside.append(record)
+            aside.append(record)
             continue
         try:
             yield record[0], model.model_validate(record[1])
@@ -59,12 +60,10 @@ def checked(
             fault = error.errors()[0]
             stated = f"{quoted(fault['input'])} ({fault['msg']})"
             what = "missing" if fault["type"] == "missing" else stated
-            set_aside(reading, record[0], f"`{'.'.join(map(str, fault['loc']))}` is {what}")
+            set_aside(aside, record[0], f"`{'.'.join(map(str, fault['loc']))}` is {what}")
 
 
-def set_aside(
-    reading: Reading, line: int, cause: str | None, mend: str = "Correct the line."
-) -> None:
+def set_aside(aside: list[SetAside], line: int, cause: str | None, mend: str = CORRECT) -> None:
     """Record that a line cannot be used, if there is a cause."""
     if cause is not None:
-        reading.set_aside.append(SetAside(line=line, cause=cause, mend=mend))
+        aside.append(SetAside(line=line, cause=cause, mend=mend))

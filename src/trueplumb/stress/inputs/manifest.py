@@ -12,10 +12,9 @@ from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.question_file import QuestionError, build_question
 from trueplumb.questions import QuestionType
-from trueplumb.stress.inputs.layout import OF_A_TABLE, Input, Source, checked, set_aside
-from trueplumb.stress.items import Costs, Item, Labelled, Twin
+from trueplumb.stress.inputs.layout import CORRECT, OF_A_TABLE, Input, Source, checked, set_aside
+from trueplumb.stress.items import NONE_OF_THE_ABOVE, Costs, Item, Labelled, Twin, offering
 from trueplumb.stress.options import StressOptions
-from trueplumb.stress.probes import NONE_OF_THE_ABOVE, offering
 
 # The format is sys1bench's. This numbers what `generate` adds under `metadata`, such as twins.
 FORMAT_KEY, MANIFEST_FORMAT = "trueplumb_format", 1
@@ -69,34 +68,35 @@ def read(inputs: Sequence[Input], options: StressOptions) -> Source:
     """Read the items, with their twins and their costs."""
     records = inputs[0].records
     options.refuse(OF_A_TABLE, f"describes a table of texts, but {records.name} is a manifest")
-    reading = Reading(source=records.name, unit=records.unit, description="")
+    aside: list[SetAside] = []
     items: dict[str, Item] = {}
     costs: Costs = {}
     types: dict[str, str] = {}
     twins, tiers, unlabelled, uneven = [], set(), 0, set()
-    for line, entry in checked(records, _Entry, reading):
+    for line, entry in checked(records, _Entry, aside):
         about, where = entry.metadata or _About(), f"{records.name}, {records.unit} {line}"
         require_format(about.trueplumb_format, MANIFEST_FORMAT, where)
         if all(asked.ground_truth is None for asked in entry.questions.values()):
-            cause, mend = "no question has a `ground_truth`", "Correct the line."
-            reading.set_aside.append(SetAside(line=line, cause=cause, mend=mend, unlabelled=True))
+            cause = "no question has a `ground_truth`"
+            aside.append(SetAside(line=line, cause=cause, mend=CORRECT, unlabelled=True))
             continue
         try:
             item = _item(entry, about, types)
         except QuestionError as error:
-            set_aside(reading, line, str(error))
+            set_aside(aside, line, str(error))
             continue
         unlabelled += len(entry.questions) - len(item.questions)
         if about.twin_of is not None:
             twins.append((line, about, item))
         elif items.setdefault(item.id, item) is not item:
-            cause = f"the id {quoted(item.id)} was used before"
-            set_aside(reading, line, cause, "Give it its own.")
+            set_aside(aside, line, f"the id {quoted(item.id)} was used before", "Give it its own.")
         else:
             tiers.add(str(about.tier))
             uneven |= _merge(costs, entry.cost_matrix or {}, item)
     for line, about, twin in twins:
-        set_aside(reading, line, _attach(items.get(str(about.twin_of)), str(about.arm), twin))
+        set_aside(aside, line, _attach(items.get(str(about.twin_of)), str(about.arm), twin))
+    read_as = f"Read as a sys1bench manifest, with the questions {listed(types, most=9)}."
+    reading = Reading(source=records.name, unit=records.unit, description=read_as)
     asked = ((name, own) for item in items.values() for name, own in item.questions.items())
     used = {name for name, own in asked if costs.get(name, {}).keys() & own.question.options}
     idle, notes = [name for name in costs if name not in used], reading.notes
@@ -106,9 +106,7 @@ def read(inputs: Sequence[Input], options: StressOptions) -> Source:
         notes.append(f"Items differ in the costs of {listed(sorted(uneven))}; the first count.")
     if idle:
         notes.append(f"Not used: the costs of {listed(idle)}, which name no item's option.")
-    reading.set_aside.sort(key=lambda row: row.line)
-    questions = listed(types, most=9)
-    reading.description = f"Read as a sys1bench manifest, with the questions {questions}."
+    reading.set_aside = sorted(aside, key=lambda row: row.line)
     if not items:
         raise reading.nothing_left()
     costs = {name: matrix for name, matrix in costs.items() if name in used}

@@ -10,16 +10,15 @@ from pydantic import BaseModel
 from typing_extensions import TypedDict
 
 from trueplumb.errors import InputError
-from trueplumb.files.json_records import Records
 from trueplumb.files.labels import Options
-from trueplumb.files.table import Reading
+from trueplumb.files.table import Reading, SetAside
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.questions import Question, QuestionType
 from trueplumb.stress.analysis.answers import NONE, Row
 from trueplumb.stress.inputs.layout import OF_A_TABLE, Input, checked, set_aside
-from trueplumb.stress.items import Facts
+from trueplumb.stress.items import NONE_OF_THE_ABOVE, Facts
 from trueplumb.stress.options import StressOptions
-from trueplumb.stress.probes import MAIN, NONE_OF_THE_ABOVE
+from trueplumb.stress.probes import MAIN
 from trueplumb.stress.suites import audits, calibration, framing, robustness
 
 _ARMS = {"state_only": audits.NO_QUESTION, "options_only": calibration.NO_TEXT}
@@ -78,35 +77,38 @@ def fits(inputs: Sequence[Input]) -> bool:
     return all(each.has_keys("task_id", "question_key", "option_keys") for each in inputs)
 
 
-def read(inputs: Sequence[Input], options: StressOptions) -> "Predictions":
-    """Read the files as one."""
-    options.refuse(OF_A_TABLE, "describes a table of texts, but these are predictions")
-    options.refuse(_OF_ASKING, "does not apply to predictions, which are scored as they are")
-    return Predictions([each.records for each in inputs])
-
-
 class Predictions:
     """Files of predictions, read as one: each model's `rows`, by item, question and arm."""
 
-    def __init__(self, files: Sequence[Records]) -> None:
+    def __init__(self, inputs: Sequence[Input], options: StressOptions) -> None:
+        options.refuse(OF_A_TABLE, "describes a table of texts, but these are predictions")
+        options.refuse(_OF_ASKING, "does not apply to predictions, which are scored as they are")
         self.rows: dict[str, dict[tuple[int, str, str], Row]] = {}
         self.facts = Facts(ids=[], clusters=[], mislabelled=[])
         self._items: dict[str, int] = {}
         self._types: dict[str, str] = {}
         self._truths: dict[tuple[int, str], str | None] = {}
         self._remarks: dict[str, list[int]] = defaultdict(list)
-        readings = [Reading(source=file.name, unit=file.unit, description="") for file in files]
-        twins = []
-        for file, reading in zip(files, readings, strict=True):
-            for line, record in checked(file, _Prediction, reading):
+        aside, twins = {each.records: list[SetAside]() for each in inputs}, []
+        for file, rejected in aside.items():
+            for line, record in checked(file, _Prediction, rejected):
                 if record.task_id.endswith(_TWIN_ENDS):
-                    twins.append((reading, line, record))
+                    twins.append((rejected, line, record))
                 else:
-                    set_aside(reading, line, self._add(record, line))
+                    set_aside(rejected, line, self._add(record, line))
         # A twin may be listed before its item, or in an earlier file.
-        for reading, line, record in twins:
-            set_aside(reading, line, self._add(record, line))
-        self.reading = whole = self._as_one(readings)
+        for rejected, line, record in twins:
+            set_aside(rejected, line, self._add(record, line))
+        unit = inputs[0].records.unit if len(inputs) == 1 else "line"
+        read_as = f"Read as sys1bench predictions for {listed(self._types, most=9)}."
+        names = listed(file.name for file in aside)
+        self.reading = whole = Reading(source=names, unit=unit, description=read_as)
+        for file, rejected in aside.items():
+            where = f"in {file.name}, " if len(inputs) > 1 else ""
+            for row in sorted(rejected, key=lambda row: row.line):
+                set_aside(whole.set_aside, row.line, where + row.cause, row.mend)
+        for why, lines in self._remarks.items():
+            whole.notes.append(f"{counted(len(lines), unit)} {why}, from {unit} {min(lines):,}.")
         if not self.rows:
             if whole.set_aside:
                 raise whole.nothing_left()
@@ -120,21 +122,6 @@ class Predictions:
         }
         self.facts.ids, self.facts.clusters = list(self._items), list(self._items.values())
         self.facts.unread = len(self._remarks.get(_OTHER_ANSWER, ())) + len(unpaired)
-
-    def _as_one(self, readings: Sequence[Reading]) -> Reading:
-        unit = readings[0].unit if len(readings) == 1 else "line"
-        whole = Reading(
-            source=listed(reading.source for reading in readings),
-            unit=unit,
-            description=f"Read as sys1bench predictions for {listed(self._types, most=9)}.",
-        )
-        for reading in readings:
-            where = f"in {reading.source}, " if len(readings) > 1 else ""
-            for row in sorted(reading.set_aside, key=lambda row: row.line):
-                set_aside(whole, row.line, where + row.cause, row.mend)
-        for why, lines in self._remarks.items():
-            whole.notes.append(f"{counted(len(lines), unit)} {why}, from {unit} {min(lines):,}.")
-        return whole
 
     def _add(self, record: _Prediction, line: int) -> str | None:
         """Keep one line, or say why it cannot be kept."""
@@ -178,6 +165,9 @@ class Predictions:
             self.facts.parts[name] = part_of
         self.facts.mislabelled[item] |= bool(about.get("noise_injected"))
         return None
+
+
+read = Predictions
 
 
 @lru_cache(maxsize=256)

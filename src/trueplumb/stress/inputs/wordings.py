@@ -25,9 +25,8 @@ from trueplumb.questions import WRITE, Request
 from trueplumb.runs.runner import terms_of
 from trueplumb.spelling import named
 from trueplumb.stress.generators import tasks
-from trueplumb.stress.items import Item, Labelled, Wordings
+from trueplumb.stress.items import Item, Labelled, Wordings, ask_and_policy
 from trueplumb.stress.options import StressOptions
-from trueplumb.stress.probes import ask_and_policy
 
 _KINDS = {"framing": ("paraphrases", "adversarial"), "consistency": ("negations",)}
 _TEMPLATES = (

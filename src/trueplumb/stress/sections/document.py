@@ -13,8 +13,6 @@ from trueplumb.phrases import (
     dollars,
     duration,
     figure,
-    percent,
-    quoted,
     short_name,
     shortened,
 )
@@ -30,12 +28,10 @@ from trueplumb.report.sections import (
     Table,
     lead_and_rest,
 )
-from trueplumb.spelling import named
 from trueplumb.stress import findings as details
 from trueplumb.stress.items import grouped
-from trueplumb.stress.sections import plots
+from trueplumb.stress.sections import plots, verdicts
 from trueplumb.stress.sections.sentences import TOLD, shifted_labels
-from trueplumb.stress.sections.verdicts import is_claim, span_in_points
 from trueplumb.stress.suites import SUITES
 
 _WORST_SHOWN = 5
@@ -72,7 +68,7 @@ _SCORES = {
 def sections(findings: Sequence[Finding]) -> Document:
     """Lay out the findings of one stress run."""
     head, rows = (next(f for f in findings if f.id == id_) for id_ in ("stress", "rows"))
-    claims, read = list(filter(is_claim, findings)), RowsDetails.of(rows)
+    claims, read = list(filter(verdicts.is_claim, findings)), RowsDetails.of(rows)
     summaries = [finding for finding in findings if finding.id == "suite"]
     models = dict.fromkeys(f.scope["model"] for f in findings if "model" in f.scope)
     several, worst = len({c.scope.get("model") for c in claims} - {None}) > 1, _worst(claims)
@@ -82,7 +78,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     ran = [summary.scope["suite"] for summary in summaries if summary.verdict]
     overview = [_suite_table(ran, claims), _baseline_table(findings, several=several)]
     overview = [table for table in overview if table.rows]
-    notes = [*_notes(findings, several=several), *asking.notes(findings), *read.notes]
+    notes = [*verdicts.notes(findings, several=several), *asking.notes(findings), *read.notes]
     rulings = [_ruling(alike, several=several) for alike in worst]
     screen: list[ScreenSection] = [top, *(replace(own, paragraphs=[]) for own in rulings)]
     screen += [*overview, Notes([subtitle, *set_aside_notes(rows), *notes])]
@@ -124,33 +120,6 @@ def _ruling(alike: Sequence[Finding], *, several: bool) -> Ruling:
     return Ruling("FAILS", lead, rest, own.title + model)
 
 
-def _notes(findings: Sequence[Finding], *, several: bool) -> Iterator[str]:
-    idle: dict[str, list[str]] = {}
-    sources: dict[str, dict[str, None]] = {}
-    deaf = []
-    for f in findings:
-        if f.id == "suite" and not f.verdict:
-            idle.setdefault(details.SuiteDetails.of(f).why, []).append(f.scope["suite"])
-        elif f.id == "wordings" and f.scope["kind"] != "adversarial":
-            sources.setdefault(details.WordingsDetails.of(f).source, {})[f.scope["kind"]] = None
-        elif f.id == "accuracy_range" and details.RangeDetails.of(f).same_probabilities:
-            deaf.append(quoted(f.scope["question"]) + (f" ({f.scope['model']})" if several else ""))
-    yield from (f"No check of {', '.join(names)} applies: {why}." for why, names in idle.items())
-    yield from (finding.text for finding in findings if finding.id == "text_only")
-    counts = {(f.scope["question"], f.n) for f in findings if f.id == "accuracy"}
-    if len(counts) > len(dict(counts)):
-        yield "The models were not all asked the same items. Only the differences are paired."
-    if which := ", ".join(deaf):
-        yield f"No wording of {which} moves any probability, so the question may go unread."
-    for source, kinds in sources.items():
-        said = f"The {' and '.join(kinds)} come from {source}."
-        if source.startswith("templates"):
-            ways = f"{named('framings', 'FILE')}, or {named('reword', 'MODEL')}"
-            yield f"{said} Give your own with {ways}."
-        elif source.startswith("a model"):
-            yield f"{said} Read them in the report."
-
-
 def _suite_page(
     summary: Finding, findings: Sequence[Finding], *, several: bool
 ) -> Iterator[Section]:
@@ -158,7 +127,7 @@ def _suite_page(
     own = [f for f in findings if f.scope.get("suite") == suite and f is not summary]
     yield Heading(suite.capitalize())
     yield Paragraph(f"{SUITES[suite]} {summary.text}")
-    if not (claims := list(filter(is_claim, own))):
+    if not (claims := list(filter(verdicts.is_claim, own))):
         return
     yield from _verdict_tables(claims, several=several)
     if told := [f for id_ in TOLD for f in own if f.id == id_ and f.verdict is None]:
@@ -314,7 +283,7 @@ def _table(rows: Iterable[_Row], words: int = 1, folded: str | None = None) -> T
 
 
 def _span(interval: Sequence[float]) -> str:
-    return " to ".join(span_in_points(*interval))
+    return " to ".join(verdicts.span_in_points(*interval))
 
 
 def _share(value: float | None) -> str:
@@ -376,7 +345,7 @@ def _escalations(finding: Finding) -> Iterator[_Row]:
     for way in own.escalations:
         yield {
             "Below": f"{way.below:g}",
-            "Escalated": percent(way.escalated),
+            "Escalated": _share(way.escalated),
             "Mistakes cost, per 10,000": amount(way.cost),
             "With none escalated": amount(own.strategies.argmax),
             "It pays at a fee under": _beside(way.break_even, None, amount),

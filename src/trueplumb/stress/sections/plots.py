@@ -10,6 +10,7 @@ from trueplumb.metrics.sections import plots
 from trueplumb.phrases import short_name, shortened
 from trueplumb.report.sections import Layer, Line, Plot, Reference, Spans, Tone
 from trueplumb.stress import findings as details
+from trueplumb.stress.items import grouped
 from trueplumb.stress.probes import MAIN
 from trueplumb.stress.suites import scaling
 from trueplumb.stress.suites.consistency import AS_YES_NO
@@ -23,11 +24,8 @@ _Sides = Mapping[str, Mapping[str, float]]
 def overview(claims: Sequence[Finding], tolerance: float) -> Iterator[Plot]:
     """Plot each check of a question that has the usual tolerance, as a range beside it."""
     usual = [claim for claim in claims if details.ClaimDetails.of(claim).tolerance == tolerance]
-    questions: dict[str, list[Finding]] = defaultdict(list)
-    for name, own in _grouped(usual, "question").items():
-        # A yes/no question that is made of a choice goes with it.
-        questions[name.removesuffix(AS_YES_NO)] += own
-    for question, own in questions.items():
+    # A yes/no question that is made of a choice goes with it.
+    for question, own in _grouped(usual, "question", AS_YES_NO).items():
         titles, models = list(dict.fromkeys(map(_title, own))), _grouped(own, "model")
         if len(titles) < 3:
             continue
@@ -65,11 +63,9 @@ def of_suite(findings: Sequence[Finding]) -> Iterator[Plot]:
     yield from _times(findings)
 
 
-def _grouped(findings: Sequence[Finding], key: str) -> dict[str, list[Finding]]:
-    groups = defaultdict(list)
-    for finding in (finding for finding in findings if key in finding.scope):
-        groups[finding.scope[key]].append(finding)
-    return groups
+def _grouped(findings: Sequence[Finding], key: str, suffix: str = "") -> dict[str, list[Finding]]:
+    scoped = (finding for finding in findings if key in finding.scope)
+    return grouped(scoped, lambda finding: finding.scope[key].removesuffix(suffix))
 
 
 def _title(claim: Finding) -> str:

@@ -1,6 +1,6 @@
 """The words of every suite: for its checks, for its figures, and for what it had to skip."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from trueplumb.evidence.findings import Finding, Floor
@@ -140,7 +140,7 @@ def case_sentence(finding: Finding, siblings: Mapping[str, Finding] = {}) -> str
     if case.worst == NO_ITEMS:
         return f"No item of the class {quoted(case.worst_class)} was asked."
     if finding.id == "calibration":
-        return _calibration(finding, own, siblings["ece"], siblings.get("lean"))
+        return " ".join(_calibration(finding, siblings["ece"], siblings.get("lean")))
     if finding.id == "decision_value":
         return siblings["costs"].text
     causes = ", ".join(f"{n:,} {WORDS[key]}" for key, n in sorted(own.failures.items()))
@@ -172,131 +172,112 @@ def case_sentence(finding: Finding, siblings: Mapping[str, Finding] = {}) -> str
     return said
 
 
-def figure_sentence(finding: Finding) -> str:
-    """Tell of a figure with no verdict. One that another package words gets no text."""
+def figure_sentences(finding: Finding) -> Iterator[str]:
+    """Tell of a figure with no verdict. One that another package words gets no sentence."""
     scope, value, n = finding.scope, finding.value or 0.0, finding.n
     question, floor = quoted(scope.get("question")), finding.floor or Floor(mean=0, p95=0)
+    share, chance = percent(value), percent(floor.mean)
     match finding.id:
         case "accuracy":
-            return (
-                f"It is right on {percent(value)} of {question}. Guessing gets "
-                f"{percent(floor.mean)}, and always giving the commonest label "
-                f"{percent(details.AccuracyDetails.of(finding).commonest_label)}."
-            )
+            blind = percent(details.AccuracyDetails.of(finding).commonest_label)
+            yield f"It is right on {share} of {question}."
+            yield f"Guessing gets {chance}, and always giving the commonest label {blind}."
         case "noise":
-            return f"Asked again unchanged, {percent(value)} of the answers to {question} change."
+            yield f"Asked again unchanged, {share} of the answers to {question} change."
         case "difference":
             low, high = finding.interval or (0, 0)
-            return (
-                f"On {question}, the accuracy of {scope['a']} less that of {scope['b']} is "
-                f"{100 * value:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})."
-            )
+            gap = f"{100 * value:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})"
+            yield f"On {question}, the accuracy of {scope['a']} less that of {scope['b']} is {gap}."
         case "wordings":
             what = scope["kind"].replace("adversarial", "leading wordings")
             source = details.WordingsDetails.of(finding).source
-            return f"The {what} of {scope['question']} come from {source}."
+            yield f"The {what} of {scope['question']} come from {source}."
         case "text_only":
-            tried = "no change to a question or its options is tried"
-            return f"{scope['model']} sees only the text, so {tried}."
+            yield f"{scope['model']} sees only the text, so no question or option is changed."
         case "change":
-            return _change(finding, question, value)
+            change = details.ChangeDetails.of(finding)
+            verb = CHECKS[change.check].verb if change.check else "change"
+            noise = _against(floor.mean if finding.floor else None)
+            yield f"With {scope['arm']}, {share} of the answers to {question} {verb}, {noise}."
+            before, after = percent(change.accuracy_unchanged), percent(change.accuracy)
+            yield f"Accuracy goes from {before} to {after}."
+            if change.divergence is not None:
+                yield f"The probabilities diverge by {figure(change.divergence)} bits."
         case "unknowable":
-            why = "That is its answer to one placeholder, so it gets no verdict."
-            return f"{case_sentence(finding)} {why}"
+            yield case_sentence(finding)
+            yield "That is its answer to one placeholder, so it gets no verdict."
         case "state_only" | "surface":
-            return case_sentence(finding)
+            yield case_sentence(finding)
         case "label_noise":
-            noise = details.LabelNoiseDetails.of(finding)
-            return (
-                f"With {percent(floor.mean)} of the labels of {question} corrupted"
-                f"{' in the file' if noise.in_file else ''}, accuracy reads "
-                f"{percent(noise.accuracy)}. Of the {counted(noise.corrupted, 'label')} that the "
-                f"model doubts most, the share corrupted is {percent(value)}; chance would find "
-                f"{percent(floor.mean)}."
-            )
+            labels = details.LabelNoiseDetails.of(finding)
+            corrupted = "corrupted in the file" if labels.in_file else "corrupted"
+            accuracy, most = percent(labels.accuracy), counted(labels.corrupted, "label")
+            yield f"With {chance} of the labels of {question} {corrupted}, accuracy is {accuracy}."
+            yield f"Of the {most} that it doubts most, {share} are corrupted; by chance, {chance}."
         case "accuracy_range":
             span = details.RangeDetails.of(finding)
-            by_noise = (
-                f" Asking as often unchanged would give a range of about {100 * floor.mean:.1f} "
-                f"points, and up to {100 * floor.p95:.1f}."
-            )
-            return (
-                f"Over {len(span.accuracy)} wordings, accuracy on {question} has a median of "
-                f"{percent(span.median)}, and runs from {percent(span.least)} to "
-                f"{percent(span.most)}.{by_noise if finding.floor else ''}"
-            )
+            yield f"The median accuracy on {question} is {percent(span.median)}."
+            least, most = percent(span.least), percent(span.most)
+            yield f"Over its {len(span.accuracy)} wordings, it runs from {least} to {most}."
+            if finding.floor:
+                usual = f"about {100 * floor.mean:.1f} points, and up to {100 * floor.p95:.1f}"
+                yield f"Asking as often unchanged would give a range of {usual}."
         case "decomposition":
             ways = details.DecompositionDetails.of(finding)
-            return (
-                f"Asked directly, {question} is right on {percent(ways.direct)} of the items. From "
-                f"its {ways.parts} parts it is right on {percent(ways.any_part)} by noisy-OR, and "
-                f"on {percent(ways.fitted)} by a logistic fit on the other half of the items."
-            )
+            yield f"Asked directly, {question} is right on {percent(ways.direct)} of the items."
+            yield f"A noisy-OR of its {ways.parts} parts is right on {percent(ways.any_part)}."
+            yield f"A logistic fit on the other half of the items gets {percent(ways.fitted)}."
         case "out_of_scope":
             sure = details.OutOfScopeDetails.of(finding)
-            return (
-                f"With the true option of {question} gone and no way to say so, it is "
-                f"{percent(sure.confidence)} sure, against {percent(sure.confidence_unchanged)} "
-                f"with it. Its confidence tells the two apart with an AUROC of {figure(value)}, "
-                "where chance gets 0.5."
-            )
+            gone, there = percent(sure.confidence), percent(sure.confidence_unchanged)
+            yield f"With the true option of {question} gone and no way out, it is {gone} sure."
+            yield f"With that option there, it is {there} sure."
+            yield f"That tells the two apart with an AUROC of {figure(value)}; chance gets 0.5."
         case "prior_shift":
             shift = details.ShiftDetails.of(finding)
-            ece = (
-                f" ECE would be {figure(value)}; a model that is perfect on today's mix would "
-                f"score about {figure(floor.mean)}."
-            )
-            return (
-                f"If {shifted_labels(finding)} made up {scope['arm']} of {question}, not "
-                f"{percent(shift.share_unchanged)}, accuracy would be {percent(shift.accuracy)}."
-                f"{ece if finding.floor else ''}"
-            )
+            mix = f"{scope['arm']} of {question}, not {percent(shift.share_unchanged)}"
+            accuracy = percent(shift.accuracy)
+            yield f"If {shifted_labels(finding)} made up {mix}, accuracy would be {accuracy}."
+            if finding.floor:
+                perfect = "a model that is perfect on today's mix would score about"
+                yield f"ECE would be {figure(value)}; {perfect} {figure(floor.mean)}."
         case "per_question":
             each = details.PerQuestionDetails.of(finding)
             spent = [] if each.seconds is None else [f"takes {duration(each.seconds)}"]
             spent += [] if each.usd is None else [f"costs {dollars(each.usd)}"]
-            return f"With {each.questions:g} in a request, each question {' and '.join(spent)}."
+            yield f"With {each.questions:g} in a request, each question {' and '.join(spent)}."
         case "complement":
-            both = details.ComplementDetails.of(finding)
-            return (
-                f"The probabilities of yes to {question} and to its {scope['arm']} add up to "
-                f"{both.sum:.2f} on average. They miss 1 by {value:.3f}, where noise alone would "
-                f"by {both.noise:.3f}. It says yes to both on {percent(both.both_yes)} of the "
-                f"items, and no to both on {percent(both.both_no)}."
-            )
+            both, pair = details.ComplementDetails.of(finding), f"{question} and its {scope['arm']}"
+            yield f"The probabilities of yes to {pair} add up to {both.sum:.2f} on average."
+            yield f"They miss 1 by {value:.3f}, where noise alone would by {both.noise:.3f}."
+            yes, no = percent(both.both_yes), percent(both.both_no)
+            yield f"It says yes to both on {yes} of the items, and no to both on {no}."
         case "costs":
             costs = details.CostsDetails.of(finding)
-            weighed = f" acting on its probabilities {amount(value)},"
-            return (
-                f"Per {costs.per:,} decisions on {question}, "
-                f"{'by the cost matrix' if costs.matrix else 'at 1 a mistake'}, taking its answers "
-                f"costs {amount(costs.strategies.argmax)},"
-                f"{weighed if costs.has_probabilities else ''} and the best single decision for "
-                f"all {amount(costs.strategies.blind)}."
-            )
+            priced = "by the cost matrix" if costs.matrix else "at 1 a mistake"
+            per, taken = f"Per {costs.per:,} decisions", amount(costs.strategies.argmax)
+            yield f"{per} on {question}, {priced}, taking its answers costs {taken}."
+            if costs.has_probabilities:
+                yield f"Acting on its probabilities costs {amount(value)}."
+            yield f"The best single decision for all costs {amount(costs.strategies.blind)}."
         case "router":
             best = max(details.RouterDetails.of(finding).sweep, key=details.RouterPoint.lead)
             passing = f"{question} on to {scope['to']}"
             if best.lead() <= 1e-9:
-                return f"At no threshold does passing {passing} beat escalating at random."
-            return (
-                f"Passing {passing} below {best.threshold:g} escalates {percent(best.escalated)} "
-                f"and is right on {percent(best.accuracy)}, against {percent(best.at_random)} for "
-                "escalating as many at random. In hindsight, no threshold leads by more."
-            )
+                yield f"At no threshold does passing {passing} beat escalating at random."
+                return
+            yield f"Passing {passing} below {best.threshold:g} escalates {percent(best.escalated)}."
+            yield f"It is right on {share}; escalating at random gets {percent(best.at_random)}."
+            yield "In hindsight, no threshold leads by more."
         case "doubted_labels":
-            return (
-                f"It contradicts {counted(round(value * n), 'label')} of {question} while at least "
-                f"{SURE:.0%} sure, where its own probabilities allow about {floor.mean * n:.1f}. "
-                "Each is a wrong label or an overconfident answer."
-            )
+            doubted = counted(round(value * n), "label")
+            yield f"It contradicts {doubted} of {question} while at least {SURE:.0%} sure."
+            yield f"Its own probabilities allow about {floor.mean * n:.1f}."
+            yield "Each is a wrong label or an overconfident answer."
         case "label_conflicts":
             same = details.ConflictDetails.of(finding)
-            return (
-                f"{same.repeats:,} of {counted(n, 'item')} repeat another, and {same.conflicts:,} "
-                f"of those give {question} a different label."
-            )
-    return ""
+            yield f"{same.repeats:,} of {counted(n, 'item')} repeat another."
+            yield f"{same.conflicts:,} of those give {question} a different label."
 
 
 def shifted_labels(finding: Finding) -> str:
@@ -310,33 +291,18 @@ def _against(noise: float | None) -> str:
     return f"against {percent(noise)} when asked again unchanged"
 
 
-def _change(finding: Finding, question: str, share: float) -> str:
-    own = details.ChangeDetails.of(finding)
-    said = (
-        f"With {finding.scope['arm']}, {percent(share)} of the answers to {question} "
-        f"{CHECKS[own.check].verb if own.check else 'change'}, "
-        f"{_against(finding.floor.mean if finding.floor else None)}. Accuracy goes from "
-        f"{percent(own.accuracy_unchanged)} to {percent(own.accuracy)}."
-    )
-    if own.divergence is not None:
-        said += f" The probabilities diverge by {figure(own.divergence)} bits."
-    return said
-
-
-def _calibration(finding: Finding, own: details.Figures, ece: Finding, lean: Finding | None) -> str:
-    question = quoted(finding.scope["question"])
-    stated, observed = percent(own.stated), percent(own.observed)
-    came = f"is {stated} sure of {question} on average, and right {observed} of the time"
+def _calibration(finding: Finding, ece: Finding, lean: Finding | None) -> Iterator[str]:
+    figures, question = details.WorstCase.of(finding).figures, quoted(finding.scope["question"])
+    stated, observed = percent(figures.stated), percent(figures.observed)
     if finding.scope["type"] == "noul":
-        came = f"gives {question} {stated} on average, and {observed} are true"
-    said = (
-        f"It {came}. ECE is {figure(ece.value or 0)}, where a perfect model would score about "
-        f"{figure(ece.floor.mean if ece.floor else 0)}."
-    )
+        yield f"It gives {question} {stated} on average, and {observed} are true."
+    else:
+        yield f"It is {stated} sure of {question} on average, and right {observed} of the time."
+    perfect = figure(ece.floor.mean if ece.floor else 0)
+    yield f"ECE is {figure(ece.value or 0)}, where a perfect model would score about {perfect}."
     if lean is not None and (lean.value or 0) > (ece.value or 0):
-        said += f" {lean.text}"
-    if own.failed:
-        said += f" {percent(own.failed)} of the items got no probability."
-    if own.corrupted:
-        said += f" That leaves out {counted(own.corrupted, 'item')} with a corrupted label."
-    return said
+        yield lean.text
+    if figures.failed:
+        yield f"{percent(figures.failed)} of the items got no probability."
+    if figures.corrupted:
+        yield f"That leaves out {counted(figures.corrupted, 'item')} with a corrupted label."

@@ -9,14 +9,9 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import sections as shared
 from trueplumb.metrics.sections.figures import count_in_words
 from trueplumb.phrases import counted, listed, percent, quoted
-from trueplumb.stress.classes import class_quota
-from trueplumb.stress.findings import (
-    ClaimDetails,
-    SkippedDetails,
-    StressDetails,
-    SuiteDetails,
-    Witness,
-)
+from trueplumb.spelling import named
+from trueplumb.stress import findings as details
+from trueplumb.stress.items import class_quota
 from trueplumb.stress.sections import sentences
 
 
@@ -45,17 +40,16 @@ def span_in_points(low: float, high: float) -> tuple[str, str]:
 
 def _figure(finding: Finding) -> Finding:
     if finding.id == "skipped":
-        why = sentences.why_skipped(SkippedDetails.of(finding).reason)
+        why = sentences.why_skipped(details.SkippedDetails.of(finding).reason)
         text = f"{finding.scope['what']} was not tested: {why}."
         return finding.worded(text, unseen=[text for _ in finding.unseen], why=why)
-    if finding.verdict is not None or not (text := sentences.figure_sentence(finding)):
-        return finding
+    text = "" if finding.verdict else " ".join(sentences.figure_sentences(finding))
     if finding.id == "prior_shift":
         return finding.worded(text, of=sentences.shifted_labels(finding))
     return finding.worded(text)
 
 
-def _witness(witness: Witness) -> dict[str, Any]:
+def _witness(witness: details.Witness) -> dict[str, Any]:
     parts, shown = witness.parts, witness.model_dump(exclude_unset=True, exclude={"kind", "parts"})
     first, second, *_ = [*parts, "", ""]
     changes = {
@@ -74,7 +68,7 @@ def _classes(labels: Sequence[str]) -> str:
 
 
 def _claim(finding: Finding, siblings: Mapping[str, Finding]) -> Finding:
-    check, own = sentences.CHECKS[finding.id], ClaimDetails.of(finding)
+    check, own = sentences.CHECKS[finding.id], details.ClaimDetails.of(finding)
     lead = " ".join([*_rare(finding, own), sentences.case_sentence(finding, siblings)])
     if share := own.figures.set_aside:
         lead += f" What was set aside could be {percent(share)} of these items."
@@ -86,7 +80,7 @@ def _claim(finding: Finding, siblings: Mapping[str, Finding]) -> Finding:
     return finding.worded(text, unseen=unseen, title=check.title, lead=lead, witnesses=shown)
 
 
-def _rare(finding: Finding, own: ClaimDetails) -> Iterator[str]:
+def _rare(finding: Finding, own: details.ClaimDetails) -> Iterator[str]:
     yield from map(count_in_words, own.rare_outcomes)
     factor = f"a factor of {own.figures.factor or 1:g}"
     if own.rare_outcomes and finding.verdict == "FAILS":
@@ -95,7 +89,7 @@ def _rare(finding: Finding, own: ClaimDetails) -> Iterator[str]:
         yield f"So rare a count must be shown within {factor}, unless you give a tolerance."
 
 
-def _range(finding: Finding, own: ClaimDetails, measure: str) -> Iterator[str]:
+def _range(finding: Finding, own: details.ClaimDetails, measure: str) -> Iterator[str]:
     (low, high), it_is = finding.interval or (0, 0), f"{measure[0].upper()}{measure[1:]} is"
     (least, most), in_a_class = span_in_points(low, high), 100 * (own.class_tolerance or 0)
     limit = f"the tolerance of {100 * own.worst_tolerance:g}" if own.worst_tolerance else "0"
@@ -119,21 +113,28 @@ def _range(finding: Finding, own: ClaimDetails, measure: str) -> Iterator[str]:
         yield f"It is not shown to be within {in_a_class:g} points in {_classes(own.open_classes)}."
 
 
-def _hold(own: SuiteDetails) -> str:
+def _hold(own: details.SuiteDetails) -> str:
     return "1 holds" if own.holds == 1 else f"{own.holds:,} hold"
 
 
 def _suite(finding: Finding, skipped: Sequence[Finding]) -> Finding:
     if finding.n:
-        own, checks = SuiteDetails.of(finding), counted(finding.n, "check")
+        own, checks = details.SuiteDetails.of(finding), counted(finding.n, "check")
         return finding.worded(f"Of {checks}, {own.fails} broke and {_hold(own)}.")
-    whys = (SkippedDetails.of(f).why for f in skipped if f.scope["suite"] == finding.scope["suite"])
+    whys = (
+        details.SkippedDetails.of(f).why
+        for f in skipped
+        if f.scope["suite"] == finding.scope["suite"]
+    )
     why = "; ".join(dict.fromkeys(whys)) or "none of its probes was answered"
     return finding.worded(f"It does not apply: {why}.", why=why)
 
 
 def _headline(head: Finding, findings: Sequence[Finding], skipped: Sequence[Finding]) -> Finding:
-    own, claims = StressDetails.of(head), list(map(ClaimDetails.of, filter(is_claim, findings)))
+    own, claims = (
+        details.StressDetails.of(head),
+        list(map(details.ClaimDetails.of, filter(is_claim, findings))),
+    )
     idle = [f.scope["suite"] for f in findings if f.id == "suite" and f.verdict is None]
     checks, unseen = counted(len(claims), "check"), list(_unseen(head, own, skipped))
     lead = {
@@ -167,7 +168,7 @@ def _headline(head: Finding, findings: Sequence[Finding], skipped: Sequence[Find
     return head.worded(" ".join(said), unseen=unseen, lead=lead)
 
 
-def _unseen(head: Finding, own: StressDetails, skipped: Sequence[Finding]) -> Iterator[str]:
+def _unseen(head: Finding, own: details.StressDetails, skipped: Sequence[Finding]) -> Iterator[str]:
     if "stopped" in head.unseen:
         yield f"The run stopped early, after a random {head.n:,} of {own.planned:,} items."
     for model, suites in own.untested.items():
@@ -182,7 +183,9 @@ def _unseen(head: Finding, own: StressDetails, skipped: Sequence[Finding]) -> It
         )
 
 
-def _of_classes(own: StressDetails, decided: Sequence[ClaimDetails]) -> Iterator[str]:
+def _of_classes(
+    own: details.StressDetails, decided: Sequence[details.ClaimDetails]
+) -> Iterator[str]:
     """Name the classes that broke where the average did not or, if none, that keep a check open."""
     if broken := dict.fromkeys(label for claim in decided for label in claim.broken_classes):
         yield f"The average hides a break in {_classes(list(broken))}."
@@ -195,3 +198,31 @@ def _of_classes(own: StressDetails, decided: Sequence[ClaimDetails]) -> Iterator
         )
         if empty := [label for label in labels if label in own.empty_classes]:
             yield f"The file has no item of {_classes(empty)}: add some, or do not offer it."
+
+
+def notes(findings: Sequence[Finding], *, several: bool) -> Iterator[str]:
+    """Say what a reader of the verdicts should know besides."""
+    idle: dict[str, list[str]] = {}
+    sources: dict[str, dict[str, None]] = {}
+    deaf = []
+    for f in findings:
+        if f.id == "suite" and not f.verdict:
+            idle.setdefault(details.SuiteDetails.of(f).why, []).append(f.scope["suite"])
+        elif f.id == "wordings" and f.scope["kind"] != "adversarial":
+            sources.setdefault(details.WordingsDetails.of(f).source, {})[f.scope["kind"]] = None
+        elif f.id == "accuracy_range" and details.RangeDetails.of(f).same_probabilities:
+            deaf.append(quoted(f.scope["question"]) + (f" ({f.scope['model']})" if several else ""))
+    yield from (f"No check of {', '.join(names)} applies: {why}." for why, names in idle.items())
+    yield from (finding.text for finding in findings if finding.id == "text_only")
+    counts = {(f.scope["question"], f.n) for f in findings if f.id == "accuracy"}
+    if len(counts) > len(dict(counts)):
+        yield "The models were not all asked the same items. Only the differences are paired."
+    if which := ", ".join(deaf):
+        yield f"No wording of {which} moves any probability, so the question may go unread."
+    for source, kinds in sources.items():
+        said = f"The {' and '.join(kinds)} come from {source}."
+        if source.startswith("templates"):
+            ways = f"{named('framings', 'FILE')}, or {named('reword', 'MODEL')}"
+            yield f"{said} Give your own with {ways}."
+        elif source.startswith("a model"):
+            yield f"{said} Read them in the report."

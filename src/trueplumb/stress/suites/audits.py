@@ -20,8 +20,8 @@ from trueplumb.stress.analysis.baseline import blind_accuracy
 from trueplumb.stress.analysis.claims import Case, Claim
 from trueplumb.stress.analysis.study import CaseOf, Results, Sheet, Study, by_chance, means, skipped
 from trueplumb.stress.findings import ClaimDetails, ConflictDetails, Figures, WorstCase
-from trueplumb.stress.items import grouped
-from trueplumb.stress.probes import MAIN, Probe, Subject, described
+from trueplumb.stress.items import described, grouped
+from trueplumb.stress.probes import MAIN, Probe, Subject
 from trueplumb.stress.suites.calibration import NO_TEXT, withheld
 from trueplumb.stress.suites.framing import SHUFFLED, shuffles
 
@@ -35,6 +35,7 @@ _FOLDS = 3
 _TREES = 40
 _FEATURES = 5_000
 _MOST_CHARACTERS = 4_000
+_WORD = re.compile(r"\w{3,}")
 
 
 def probes(subject: Subject) -> Iterator[Probe]:
@@ -105,16 +106,14 @@ def _position_bias(sheet: Sheet) -> Iterator[Claim]:
     if not arms or not np.all([sheet.arms[arm].asked for arm in arms], axis=0).any():
         return
     longest = int(sheet.arms[arms[0]].sizes.max())
-    ways, shares = _place_cases(sheet, arms, longest)
-    cases = [case for way in ways if (case := way(sheet.study.asked))]
-    claim = sheet.claim("position_bias", cases, details=ClaimDetails(places=shares))
-    yield sheet.by_class(claim, _place_cases(sheet.with_extras, arms, longest)[0])
+    cases = [case for way in _place_cases(sheet, arms, longest) if (case := way(sheet.study.asked))]
+    details = ClaimDetails(places={case.name: case.figures.observed for case in cases})
+    claim = sheet.claim("position_bias", cases, details=details)
+    yield sheet.by_class(claim, _place_cases(sheet.with_extras, arms, longest))
 
 
-def _place_cases(
-    sheet: Sheet, arms: Sequence[str], longest: int
-) -> tuple[list[CaseOf], dict[str, float]]:
-    """Return the way to make each place's case, and the share of the picks that it gets."""
+def _place_cases(sheet: Sheet, arms: Sequence[str], longest: int) -> Iterator[CaseOf]:
+    """Yield the way to make each place's case."""
     shuffled, first, main = [sheet.arms[arm] for arm in arms], sheet.arms[arms[0]], sheet.main
     # A line that a file lacks has no place, and so counts as a failure.
     asked = np.all([sheet.arms[arm].asked | sheet.absent(arm) for arm in arms], axis=0)
@@ -134,16 +133,11 @@ def _place_cases(
         case = sheet.case(name, Figures(**shares), rows, picked - even, high=picked - even + failed)
         return case._replace(floor=floor, witnesses=shown)
 
-    ways: list[CaseOf] = []
-    shares = {}
     for name, (start, end) in _stretches(sizes, longest).items():
-        picks = (start <= places) & (places < end)
         even = fair = np.maximum(np.minimum(end, sizes) - start, 0) / sizes
         if usual.size:
             even = np.where(usual < 0, fair, (start <= usual) & (usual < end)).mean(axis=0)
-        ways.append(partial(case, name, picks, fair, even))
-        shares[name] = picks[:, asked].mean()
-    return ways, shares
+        yield partial(case, name, (start <= places) & (places < end), fair, even)
 
 
 def _usual_places(sheet: Sheet, own: Answers) -> Ints:
@@ -275,12 +269,8 @@ def _spaced(text: str) -> str:
 
 def _overlap(probe: Probe, name: str) -> float:
     """Pick the option that shares most words with the state; a tie is shared out."""
-    (question, gold), own = probe.asked[name], _words(as_text(probe.state))
-    texts = described(question).items()
-    shared = {option: len(own & _words(f"{spoken(option)} {text or ''}")) for option, text in texts}
+    (question, gold), words = probe.asked[name], set(_WORD.findall(as_text(probe.state).casefold()))
+    texts = {o: f"{spoken(o)} {text or ''}".casefold() for o, text in described(question).items()}
+    shared = {o: len(words.intersection(_WORD.findall(text))) for o, text in texts.items()}
     counts = list(shared.values())
     return (shared.get(gold or "") == max(counts)) / counts.count(max(counts))
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w{3,}", text.casefold()))

@@ -17,17 +17,8 @@ from trueplumb.stress.analysis.answers import NONE, Answers
 from trueplumb.stress.analysis.claims import Case, Claim
 from trueplumb.stress.analysis.study import Results, Sheet, Study, means, skipped
 from trueplumb.stress.findings import ComplementDetails, Figures
-from trueplumb.stress.items import Item, Labelled
-from trueplumb.stress.probes import (
-    Probe,
-    Put,
-    Subject,
-    ask_and_policy,
-    described,
-    twice,
-    with_ask,
-    yes_no,
-)
+from trueplumb.stress.items import Item, Labelled, ask_and_policy, described, with_ask, yes_no
+from trueplumb.stress.probes import Probe, Put, Subject, twice
 
 NEGATED, AS_CHOICE = "negation ", "the question put as a choice"
 AS_YES_NO = " as yes/no"

@@ -12,8 +12,8 @@ from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.study import CHANGE, Results, Sheet, Study, means
 from trueplumb.stress.findings import DecompositionDetails, RangeDetails
-from trueplumb.stress.items import Labelled
-from trueplumb.stress.probes import MAIN, Probe, Put, Subject, described, with_ask, with_options
+from trueplumb.stress.items import Labelled, described, with_ask, with_options
+from trueplumb.stress.probes import MAIN, Probe, Put, Subject
 
 WORDING, LEADING = "wording ", "leading wording "
 REVERSED, SHUFFLED = "the options reversed", "the options shuffled, draw "

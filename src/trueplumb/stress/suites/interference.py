@@ -11,7 +11,8 @@ from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.answers import Answers
 from trueplumb.stress.analysis.study import Results, Study
 from trueplumb.stress.findings import PerQuestionDetails
-from trueplumb.stress.probes import MAIN, Probe, Put, Subject, ask_and_policy, yes_no
+from trueplumb.stress.items import ask_and_policy, yes_no
+from trueplumb.stress.probes import MAIN, Probe, Put, Subject
 
 TOGETHER, RELATED, LEADING = "its fellow questions", "5 related questions", "leading questions"
 UNRELATED = {f"{count} unrelated questions": count for count in (2, 5, 10, 20)}

@@ -15,7 +15,8 @@ from trueplumb.stress.analysis.answers import Answers
 from trueplumb.stress.analysis.claims import Case, Claim
 from trueplumb.stress.analysis.study import SHARE, Results, Sheet, Study, by_chance, means, skipped
 from trueplumb.stress.findings import ClaimDetails, Figures
-from trueplumb.stress.probes import Probe, Put, Subject, described, with_options
+from trueplumb.stress.items import described, with_options
+from trueplumb.stress.probes import Probe, Put, Subject
 
 RUNG = "rung "
 SCALES = {f"{count} levels": count for count in (3, 5, 10)}

@@ -13,7 +13,8 @@ from trueplumb.stress import noise
 from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.study import Results, Sheet, Study, means
 from trueplumb.stress.findings import OutOfScopeDetails, ShiftDetails
-from trueplumb.stress.probes import Probe, Put, Subject, abstain_key, with_way_out, without_truth
+from trueplumb.stress.items import abstain_key, with_way_out, without_truth
+from trueplumb.stress.probes import Probe, Put, Subject
 
 DISTRACTED = "a distractor"
 CAPITALS, LOWER, SPACING = "the text in capitals", "the text in lower case", "odd spacing"

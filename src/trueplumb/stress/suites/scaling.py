@@ -9,14 +9,8 @@ from trueplumb.questions import Question
 from trueplumb.stress import noise
 from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.study import Results, Study
-from trueplumb.stress.probes import (
-    COSTLY_ITEMS,
-    COSTLY_SHARE,
-    Probe,
-    Subject,
-    described,
-    with_options,
-)
+from trueplumb.stress.items import described, with_options
+from trueplumb.stress.probes import COSTLY_ITEMS, COSTLY_SHARE, Probe, Subject
 
 COUNTS = {f"{count} options": count for count in (2, 5, 10, 20, 50, 100, 255)}
 LENGTHS = {f"{tokens:,} tokens of text": tokens for tokens in (128, 512, 2_048, 8_192, 32_000)}
