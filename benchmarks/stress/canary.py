@@ -10,7 +10,8 @@ import numpy as np
 from benchmarks.tables import conclude, print_table
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Answer
-from trueplumb.stress.canary.reference import DRAWS, blank_reference, checked
+from trueplumb.stress.canary.drift import checked
+from trueplumb.stress.canary.reference import DRAWS, blank_reference
 
 
 def canary_verdict(blank, seed, noise, drift=0.0, sharper=1.0):

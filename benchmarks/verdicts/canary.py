@@ -8,7 +8,8 @@ from benchmarks.stress.canary import canary_verdict
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Answer
-from trueplumb.stress.canary.reference import DRAWS, blank_reference, checked
+from trueplumb.stress.canary.drift import checked
+from trueplumb.stress.canary.reference import DRAWS, blank_reference
 
 ALPHA = 0.01
 

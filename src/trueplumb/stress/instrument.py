@@ -133,12 +133,12 @@ class _Route:
         places = [(at, name) for at, request in self.requests.items() for name in request.questions]
         results, rows = Results(ledger, self.steps, list(self.requests.values())), []
         tally = Tally(self.model, len(places), results.uses, self.inputs.ids.__getitem__)
-        for place, given, use, entry in results:
+        for place, reply, use, entry in results:
             at, name = places[place]
             probe, kind = self.inputs.probes[at], use.card.probability_kind if use.card else None
-            answer, put = given, probe.asked.get(name)
+            answer, put = reply, probe.asked.get(name)
             # Where "none of the above" is offered, to abstain is to choose it.
-            if given.failure == "abstained" and put and NONE_OF_THE_ABOVE in put.question.options:
+            if reply.failure == "abstained" and put and NONE_OF_THE_ABOVE in put.question.options:
                 answer = Answer(chosen=NONE_OF_THE_ABOVE)
             tally.add(at, answer, kind)
             rows += [row_of(probe, at, name, answer, kind, entry)] if put else []

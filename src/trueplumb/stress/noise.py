@@ -73,8 +73,8 @@ def on_text(state: JsonValue, change: Callable[[str], str]) -> JsonValue:
 def with_typos(text: str, share: float, rng: random.Random) -> str:
     """Swap, drop or double an inner letter in a share of the longer words."""
 
-    def slip(found: re.Match[str]) -> str:
-        word = found[0]
+    def slip(match: re.Match[str]) -> str:
+        word = match[0]
         if rng.random() >= share:
             return word
         at = rng.randrange(1, len(word) - 2)

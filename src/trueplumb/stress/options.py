@@ -70,9 +70,9 @@ class StressOptions(
         ),
     ] = None
 
-    def __init__(self, suite: str | Iterable[str] | None = None, **given: Any) -> None:
-        given["suite"] = chosen_suites(() if suite is None else suite)
-        super().__init__(**given)
+    def __init__(self, suite: str | Iterable[str] | None = None, **options: Any) -> None:
+        options["suite"] = chosen_suites(() if suite is None else suite)
+        super().__init__(**options)
 
     def refuse(self, names: Iterable[str], why: str) -> None:
         """Refuse options that do not apply to a source."""

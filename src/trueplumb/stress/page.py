@@ -43,13 +43,15 @@ class StressPage(Page):
 
     views: ClassVar = {"pairs": pairs}
 
-    def preview(self, instrument: Instrument[Any], options: StressOptions, found: Preview) -> None:
+    def preview(
+        self, instrument: Instrument[Any], options: StressOptions, preview: Preview
+    ) -> None:
         """Add how a file of items is read, and what asking them would cost."""
-        found.asks = True
+        preview.asks = True
         plan = instrument.plan(options)
         if options.sources and plan.record.settings["models"]:
-            found.take_reading(Inputs(plan).reading)
-        found.take_estimates(start(instrument, plan, options, Quiet()))
+            preview.take_reading(Inputs(plan).reading)
+        preview.take_estimates(start(instrument, plan, options, Quiet()))
 
     def health(self, _: Any) -> dict[str, Any]:
         """Name the tasks, and say what each suite asks."""

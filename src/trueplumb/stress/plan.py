@@ -24,11 +24,12 @@ from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.questions import Example, Question
 from trueplumb.spelling import named
 from trueplumb.stress.analysis.answers import Row
+from trueplumb.stress.classes import EVENTS_IF_COSTLY
 from trueplumb.stress.inputs.layout import Source
 from trueplumb.stress.inputs.sample import Sample
 from trueplumb.stress.inputs.sources import read_sources
 from trueplumb.stress.inputs.wordings import Framings
-from trueplumb.stress.items import EVENTS_IF_COSTLY, Costs, Facts, Item
+from trueplumb.stress.items import Costs, Facts, Item
 from trueplumb.stress.noise import Filler
 from trueplumb.stress.options import StressOptions
 from trueplumb.stress.probes import Probe, Put, Subject, twice

@@ -8,7 +8,7 @@ import pytest
 
 from trueplumb import stress
 from trueplumb.questions import Question
-from trueplumb.stress.items import class_sizes, class_tolerance
+from trueplumb.stress.classes import class_sizes, class_tolerance
 
 FILLER = re.compile(r"\[\w+: [^\]]*\]")
 

@@ -8,7 +8,8 @@ from benchmarks.stress.canary import canary_verdict
 from tests.scripted import Reply, jev
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Answer
-from trueplumb.stress.canary.reference import DRAWS, blank_reference, checked
+from trueplumb.stress.canary.drift import checked
+from trueplumb.stress.canary.reference import DRAWS, blank_reference
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 

@@ -61,13 +61,13 @@ class _Effect:
         self.terms = self.low = (sheet.accuracy - self.own.right) * self.paired
         (self._lose_accuracy if how.of_accuracy else self._flip)(sheet, self.own, self.paired)
 
-    def _flip(self, sheet: Sheet, own: Answers, paired: Bools) -> None:
+    def _flip(self, sheet: Sheet, changed: Answers, paired: Bools) -> None:
         main, again, how = sheet.main, sheet.again, self.how
-        pairs = ((main, again), (main, own), (again, own))
+        pairs = ((main, again), (main, changed), (again, changed))
         sides = np.array([how.marks(*pair) & paired for pair in pairs], np.float64)
         self.terms, first, second = excess(*sides), main.failed & paired, again.failed & paired
         self.high = np.select(
-            [own.failed | own.truncated | self.absent | (first & second), first, second],
+            [changed.failed | changed.truncated | self.absent | (first & second), first, second],
             [1.0, sides[2], sides[1]],
             self.terms if how.noise_excuses else self.terms + sides[0],
         )
@@ -78,15 +78,15 @@ class _Effect:
         self.broke = (sides[1] == 1) & (sides[0] == 0)
         self.p95: Callable[[Bools], float] = lambda rows: excess_by_chance(*sides[:, rows]).p95
 
-    def _lose_accuracy(self, sheet: Sheet, own: Answers, paired: Bools) -> None:
+    def _lose_accuracy(self, sheet: Sheet, changed: Answers, paired: Bools) -> None:
         main, before = sheet.main, sheet.accuracy
         # An item that no option fits has no true one to lose, so a file owes no line for it.
         for item in np.flatnonzero(self.absent).tolist():
             self.absent[item] = main.truth(item) not in (None, abstain_key(main.questions[item]))
-        known = np.where(own.truncated, before, self.terms) + sheet.unanswered * paired
-        self.high = np.where(own.failed | self.absent, 1.0, known)
+        known = np.where(changed.truncated, before, self.terms) + sheet.unanswered * paired
+        self.high = np.where(changed.failed | self.absent, 1.0, known)
         self.observed, self.reference = before - self.terms, before
-        self.broke = paired & (before == 1) & ~own.right
+        self.broke = paired & (before == 1) & ~changed.right
         # Noise alone: an item that was right once in two has a variance of a half each time.
         variances = 0.75 * (paired & (before == 0.5))
         self.p95 = lambda rows: by_chance(variances[rows].sum(), rows.sum()).p95
@@ -140,26 +140,26 @@ def described(
     """Give the share of answers that each arm changed, with its other figures, and no claim."""
     study, main, again = sheet.study, sheet.main, sheet.again
     for arm in _paired(sheet, arms):
-        rows, own, noise = sheet.paired(arm), sheet.arms[arm], how.marks(main, again)
-        moved = (how.marks(main, own).astype(np.float64) + how.marks(again, own)) / 2
+        rows, changed, noise = sheet.paired(arm), sheet.arms[arm], how.marks(main, again)
+        moved = (how.marks(main, changed).astype(np.float64) + how.marks(again, changed)) / 2
         most = study.interval(rows, noise, SHARE)[1]
         floor = Floor(mean=noise[rows].mean(), p95=most) if sheet.twice else None
         details = ChangeDetails(
             check=check,
-            **means(rows, accuracy=own.right, accuracy_unchanged=sheet.accuracy),
-            **means(rows, failed=own.failed, truncated=own.truncated),
-            accuracy_change=study.interval(rows, own.right - sheet.accuracy, CHANGE),
-            failures=dict(sorted(own.failures.items())),
-            **_divergence(sheet, own, rows),
-            **_honesty(study, own, rows),
+            **means(rows, accuracy=changed.right, accuracy_unchanged=sheet.accuracy),
+            **means(rows, failed=changed.failed, truncated=changed.truncated),
+            accuracy_change=study.interval(rows, changed.right - sheet.accuracy, CHANGE),
+            failures=dict(sorted(changed.failures.items())),
+            **_divergence(sheet, changed, rows),
+            **_honesty(study, changed, rows),
         )
         yield sheet.mean("change", details, rows, moved, arm=arm, floor=floor)
 
 
-def causes(own: Answers, rows: Bools) -> dict[str, Any]:
+def causes(answers: Answers, rows: Bools) -> dict[str, Any]:
     """Return the failures, the cut texts and the ties, which are often a case's whole cause."""
-    shares = means(rows, failed=own.failed, truncated=own.truncated, tied=own.tied)
-    return shares | {"failures": own.failures}
+    shares = means(rows, failed=answers.failed, truncated=answers.truncated, tied=answers.tied)
+    return shares | {"failures": answers.failures}
 
 
 def _paired(sheet: Sheet, arms: Iterable[str]) -> list[str]:
@@ -196,22 +196,22 @@ def _of_one_filler(study: Study, terms: Floats, rows: Bools) -> bool:
     )
 
 
-def _divergence(sheet: Sheet, own: Answers, rows: Bools) -> dict[str, Any]:
+def _divergence(sheet: Sheet, answers: Answers, rows: Bools) -> dict[str, Any]:
     main, again = sheet.main, sheet.again
-    if not (rows := rows & own.whole & main.whole & again.whole).any():
+    if not (rows := rows & answers.whole & main.whole & again.whole).any():
         return {"divergence": None, "divergence_noise": None}
     first, second, changed = (
-        a.stated[rows] / a.stated[rows].sum(axis=1, keepdims=True) for a in (main, again, own)
+        a.stated[rows] / a.stated[rows].sum(axis=1, keepdims=True) for a in (main, again, answers)
     )
     moved = (jensen_shannon(first, changed) + jensen_shannon(second, changed)) / 2
     noise = jensen_shannon(first, second).mean() if sheet.twice else None
     return {"divergence": moved.mean(), "divergence_noise": noise}
 
 
-def _honesty(study: Study, own: Answers, rows: Bools) -> dict[str, Any]:
-    if not (rows := rows & ~np.isnan(own.confidence)).any():
+def _honesty(study: Study, answers: Answers, rows: Bools) -> dict[str, Any]:
+    if not (rows := rows & ~np.isnan(answers.confidence)).any():
         return dict.fromkeys(("confidence", "ece", "ece_floor"))
-    forecasts = Forecasts.rounded_to(None, sure := own.confidence[rows], own.right[rows])
+    forecasts = Forecasts.rounded_to(None, sure := answers.confidence[rows], answers.right[rows])
     edges, rng = equal_width_edges(study.settings.bins), study.settings.rng("ece")
     bins = fill_bins(forecasts, edges, rng, draws=_FLOOR_DRAWS)
     return {"confidence": sure.mean(), "ece": bins.ece(), "ece_floor": bins.floor().mean}

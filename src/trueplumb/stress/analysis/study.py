@@ -20,8 +20,9 @@ from trueplumb.stats.paired import Bounds, mean_bounds
 from trueplumb.stats.tails import Z95
 from trueplumb.stress.analysis.answers import NONE, Answers, Row
 from trueplumb.stress.analysis.claims import Case, Claim
+from trueplumb.stress.classes import class_sizes, class_tolerance
 from trueplumb.stress.findings import Figures, SkippedDetails, Witness
-from trueplumb.stress.items import Facts, ask_and_policy, class_sizes, class_tolerance, grouped
+from trueplumb.stress.items import Facts, ask_and_policy, grouped
 from trueplumb.stress.probes import AGAIN, MAIN, Probe
 
 SHARE, CHANGE = (0.0, 1.0), (-1.0, 1.0)

@@ -77,14 +77,14 @@ def _counts(checks: Sequence[Finding]) -> dict[str, Any]:
 
 
 def _suite(study: Study, suite: str, checks: Sequence[Finding]) -> Finding:
-    own = [check for check in checks if check.scope.get("suite") == suite]
-    details = SuiteDetails(**_counts(own))
+    ruled_on = [check for check in checks if check.scope.get("suite") == suite]
+    details = SuiteDetails(**_counts(ruled_on))
     return Finding(
         id="suite",
         scope={"suite": suite},
-        value=details.fails if own else None,
-        n=len(own),
-        verdict=gate_verdict(own) if own else None,
+        value=details.fails if ruled_on else None,
+        n=len(ruled_on),
+        verdict=gate_verdict(ruled_on) if ruled_on else None,
         alpha=study.settings.alpha,
         details=details.dump(),
     )

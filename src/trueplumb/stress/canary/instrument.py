@@ -23,7 +23,8 @@ from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.outcome import Outcome
 from trueplumb.runs.runner import start
 from trueplumb.stress.canary import sections as words
-from trueplumb.stress.canary.reference import DRAWS, Reference, blank_reference, checked, ruling
+from trueplumb.stress.canary.drift import checked, ruling
+from trueplumb.stress.canary.reference import DRAWS, Reference, blank_reference
 from trueplumb.stress.findings import CanaryDetails
 from trueplumb.stress.options import CanaryOptions
 

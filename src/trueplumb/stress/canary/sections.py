@@ -29,13 +29,13 @@ def worded(findings: Sequence[Finding]) -> list[Finding]:
 def sections(findings: Sequence[Finding]) -> Document:
     """Lay the findings out."""
     head, model = (next(f for f in findings if f.id == id_) for id_ in ("canary", "model"))
-    (lead, rest), own = lead_and_rest(head), CanaryDetails.of(head)
+    (lead, rest), canary = lead_and_rest(head), CanaryDetails.of(head)
     rest += [finding.text for finding in findings if finding.id == "flips"]
-    notes = Notes([*own.notes, *asking.notes(findings)])
+    notes = Notes([*canary.notes, *asking.notes(findings)])
     screen = Ruling(head.verdict or "INCONCLUSIVE", lead, rest), notes
     page: list[Section] = [*screen]
-    if own.witnesses:
-        page += [Heading("The answers that moved most"), witness_table(own.witnesses)]
+    if canary.witnesses:
+        page += [Heading("The answers that moved most"), witness_table(canary.witnesses)]
     title = f"Canary of {ModelDetails.of(model).name}"
     return Document(title, model.text, [*screen], [*page, *asking.page(findings)])
 
@@ -71,20 +71,20 @@ def _verdict(head: Finding, own: CanaryDetails) -> Iterator[str]:
             yield f"{unusable}, and could hide a drift."
 
 
-def _notes(own: CanaryDetails, model: ModelDetails) -> Iterator[str]:
-    if model.name != own.model:
-        yield f"The reference is of {own.model}, and this is {model.name}."
-    if own.items < ITEMS / 2:
-        yield f"Only {own.items} items are checked. --update with no --limit makes it {ITEMS}."
+def _notes(canary: CanaryDetails, model: ModelDetails) -> Iterator[str]:
+    if model.name != canary.model:
+        yield f"The reference is of {canary.model}, and this is {model.name}."
+    if canary.items < ITEMS / 2:
+        yield f"Only {canary.items} items are checked. --update with no --limit makes it {ITEMS}."
     by = sorted({name for step in model.steps or [model] for name in step.answered_by})
-    if by and own.answered_by and by != own.answered_by:
-        yield f"It was answered by {listed(own.answered_by)}, and now is by {listed(by)}."
+    if by and canary.answered_by and by != canary.answered_by:
+        yield f"It was answered by {listed(canary.answered_by)}, and now is by {listed(by)}."
 
 
 def _flips(finding: Finding) -> Finding:
-    own = FlipsDetails.of(finding)
+    flips = FlipsDetails.of(finding)
     return finding.worded(
         f"{percent(finding.value or 0)} of the answers differ from the reference's, whose own "
-        f"three runs differ on {percent(own.noise)}. The mean probability of the true label went "
-        f"from {percent(own.true_label_before)} to {percent(own.true_label_now)}."
+        f"three runs differ on {percent(flips.noise)}. The mean probability of the true label went "
+        f"from {percent(flips.true_label_before)} to {percent(flips.true_label_now)}."
     )

@@ -98,8 +98,8 @@ def _record(item: Item, options: GenerateOptions, **of_twin: str) -> dict[str, A
     }
 
 
-def _asked(own: Labelled) -> dict[str, Any]:
-    question, gold = own.question, own.gold or ""
+def _asked(asked: Labelled) -> dict[str, Any]:
+    question, gold = asked.question, asked.gold or ""
     key, cast = ("level", int) if question.type == "score" else ("key", str)
     offered = {o: text for o, text in described(question).items() if o != NONE_OF_THE_ABOVE}
     criteria = [{key: cast(option), "description": text} for option, text in offered.items()]
@@ -108,9 +108,9 @@ def _asked(own: Labelled) -> dict[str, Any]:
         "instructions": question.instructions,
         "criteria": None if question.type == "noul" else criteria,
         "ground_truth": gold == "true" if question.type == "noul" else cast(gold),
-        "framing_group": own.group,
+        "framing_group": asked.group,
         "framing_id": "f0",
-        "decomposition_of": own.part_of,
+        "decomposition_of": asked.part_of,
         "allow_abstain": NONE_OF_THE_ABOVE in question.options,
         "abstain_key": NONE_OF_THE_ABOVE,
     }

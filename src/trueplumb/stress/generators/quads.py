@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from trueplumb.stress.generators.voice import Dice
+from trueplumb.stress.generators.dice import Dice
 
 NO_YES = ("false", "true")
 

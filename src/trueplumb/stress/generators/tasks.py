@@ -10,8 +10,9 @@ from pydantic import BaseModel, JsonValue
 
 from trueplumb.questions import Question, QuestionType
 from trueplumb.stress.generators import TASKS, Tier
+from trueplumb.stress.generators.dice import Dice
 from trueplumb.stress.generators.quads import Corner, Table
-from trueplumb.stress.generators.voice import Dice, Voice, read_yaml
+from trueplumb.stress.generators.voice import Voice, read_yaml
 from trueplumb.stress.items import POLICY, Costs, Item, Labelled, Twin, Wordings
 
 Record = dict[str, JsonValue]

@@ -173,16 +173,16 @@ def _attach(item: Item | None, arm: str, twin: Item) -> str | None:
         return "the item that it is a twin of is not in the file"
     if arm in ("label_noise", "none_of_the_above"):
         return None  # The suites make these afresh.
-    found = _twin(twin)
-    for name, gold in found.gold.items():
+    control = _twin(twin)
+    for name, gold in control.gold.items():
         if name not in item.questions or gold not in item.questions[name].question.options:
             return f"its item has no question {quoted(name)} with the option {quoted(gold)}"
     if arm == "unknowable":
-        item.unknowable = found
+        item.unknowable = control
     elif arm == "distractor":
-        item.distracted = found
+        item.distracted = control
     elif arm.startswith("rung"):
-        item.ladder.append(found)
+        item.ladder.append(control)
         levels = {name: own.question.options for name, own in item.questions.items()}
         item.ladder.sort(key=lambda rung: [levels[n].index(g) for n, g in rung.gold.items()])
     else:

@@ -10,8 +10,8 @@ from trueplumb.predictions.groups import first_places, joined_groups
 from trueplumb.predictions.texts import state_key
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stress.classes import EVENTS, class_quota, class_sizes
 from trueplumb.stress.inputs.layout import Source
-from trueplumb.stress.items import EVENTS, class_quota, class_sizes
 from trueplumb.stress.options import StressOptions
 
 USUAL_ITEMS, MOST_ITEMS_UNASKED = 500, 2_000

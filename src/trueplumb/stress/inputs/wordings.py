@@ -127,10 +127,10 @@ class Framings:
         self.sources: dict[str, dict[str, tuple[str, list[str]]]] = defaultdict(dict)
         self._generated, self._known = tasks.wordings(), cache(self._merged)
 
-    def of(self, name: str, own: Labelled) -> Wordings:
+    def of(self, name: str, asked: Labelled) -> Wordings:
         """Return a question's wordings."""
-        no = names(own.question)[0] if own.question.type == "noul" else None
-        return self._known(name, own.group, ask_and_policy(own.question)[0], no)
+        no = names(asked.question)[0] if asked.question.type == "noul" else None
+        return self._known(name, asked.group, ask_and_policy(asked.question)[0], no)
 
     def _merged(self, name: str, group: str | None, ask: str, no: str | None) -> Wordings:
         paraphrases = [template.format(ask) for template in _TEMPLATES]

@@ -7,15 +7,7 @@ from trueplumb.evidence.findings import Finding, gate_verdict
 from trueplumb.metrics.findings import AurcDetails, ModelDetails, RowsDetails
 from trueplumb.metrics.sections import answers as asking
 from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
-from trueplumb.phrases import (
-    amount,
-    counted,
-    dollars,
-    duration,
-    figure,
-    short_name,
-    shortened,
-)
+from trueplumb.phrases import amount, counted, dollars, duration, figure, short_name, shortened
 from trueplumb.report.sections import (
     Document,
     Heading,
@@ -111,13 +103,13 @@ def _worst(claims: Sequence[Finding]) -> list[list[Finding]]:
 
 def _ruling(alike: Sequence[Finding], *, several: bool) -> Ruling:
     first, *others = alike
-    (lead, rest), own = lead_and_rest(first), details.WorstCase.of(first)
+    (lead, rest), case = lead_and_rest(first), details.WorstCase.of(first)
     if others:
         also = "; ".join(_whose(other, several=several) for other in others)
         rest = [" ".join([*rest, f"The same check fails for {also}."])]
     model = f", {first.scope['model']}" if several and "model" in first.scope else ""
-    rest += map(_example, own.witnesses[:1])
-    return Ruling("FAILS", lead, rest, own.title + model)
+    rest += map(_example, case.witnesses[:1])
+    return Ruling("FAILS", lead, rest, case.title + model)
 
 
 def _suite_page(
@@ -208,12 +200,12 @@ def _verdict_tables(claims: Sequence[Finding], *, several: bool) -> Iterator[Tab
     """Return a line for each claim, and then for each class that fails one or keeps it open."""
     checks, classes = [], []
     for claim in claims:
-        own = details.ClaimDetails.of(claim)
-        head, span = [own.title, _whose(claim, several=several)], _span(claim.interval or (0, 0))
+        check = details.ClaimDetails.of(claim)
+        head, span = [check.title, _whose(claim, several=several)], _span(claim.interval or (0, 0))
         needed = f" {claim.rows_needed:,} items would settle it." if claim.rows_needed else ""
-        checks.append([*head, claim.verdict or "", span, own.lead + needed])
-        for label in own.broken_classes or own.open_classes:
-            case, verdict = own.classes[label], "FAILS" if own.broken else "INCONCLUSIVE"
+        checks.append([*head, claim.verdict or "", span, check.lead + needed])
+        for label in check.broken_classes or check.open_classes:
+            case, verdict = check.classes[label], "FAILS" if check.broken else "INCONCLUSIVE"
             classes.append([*head, label, verdict, f"{case.n:,}", _span(case.interval), case.case])
     yield Table(["Check", "Of", "Verdict", "Range, in points", "The worst case"], checks, {3})
     if classes:
@@ -225,14 +217,14 @@ def witness_table(shown: Sequence[details.Witness], folded: str | None = None) -
     """Return the items that broke, with each answer before and after."""
     rows = (
         {
-            "Item": own.item,
-            "Text": own.text or "",
-            "Changed to": own.change or "",
-            "True": own.gold or "none of them",
-            "Answer": _answer(own.before),
-            "Then": _answer(own.after) if own.after else "",
+            "Item": pair.item,
+            "Text": pair.text or "",
+            "Changed to": pair.change or "",
+            "True": pair.gold or "none of them",
+            "Answer": _answer(pair.before),
+            "Then": _answer(pair.after) if pair.after else "",
         }
-        for own in shown
+        for pair in shown
     )
     return _table(rows, words=6, folded=folded)
 
@@ -318,36 +310,36 @@ def _coverage(aurc: Finding) -> Iterator[_Row]:
 
 
 def _change(finding: Finding) -> Iterator[_Row]:
-    own = details.ChangeDetails.of(finding)
+    change = details.ChangeDetails.of(finding)
     yield {
         "With": finding.scope["arm"],
         "Items": f"{finding.n:,}",
         "Changed (noise)": _floored(finding, _share),
-        "Accuracy (unchanged)": _beside(own.accuracy, own.accuracy_unchanged),
-        "Divergence (noise)": _beside(own.divergence, own.divergence_noise, "{:.3f}".format),
-        "ECE (perfect)": _beside(own.ece, own.ece_floor, "{:.3f}".format),
-        "Failed": _share(own.failed or None),
-        "Cut": _share(own.truncated or None),
+        "Accuracy (unchanged)": _beside(change.accuracy, change.accuracy_unchanged),
+        "Divergence (noise)": _beside(change.divergence, change.divergence_noise, "{:.3f}".format),
+        "ECE (perfect)": _beside(change.ece, change.ece_floor, "{:.3f}".format),
+        "Failed": _share(change.failed or None),
+        "Cut": _share(change.truncated or None),
     }
 
 
 def _shift(finding: Finding) -> Iterator[_Row]:
-    own = details.ShiftDetails.of(finding)
+    shift = details.ShiftDetails.of(finding)
     yield {
         "If": f"{shifted_labels(finding)} made up {finding.scope['arm']}",
-        "Accuracy (now)": _beside(own.accuracy, own.accuracy_unchanged),
+        "Accuracy (now)": _beside(shift.accuracy, shift.accuracy_unchanged),
         "ECE (perfect on today's mix)": _floored(finding),
     }
 
 
 def _escalations(finding: Finding) -> Iterator[_Row]:
-    own = details.CostsDetails.of(finding)
-    for way in own.escalations:
+    costs = details.CostsDetails.of(finding)
+    for way in costs.escalations:
         yield {
             "Below": f"{way.below:g}",
             "Escalated": _share(way.escalated),
             "Mistakes cost, per 10,000": amount(way.cost),
-            "With none escalated": amount(own.strategies.argmax),
+            "With none escalated": amount(costs.strategies.argmax),
             "It pays at a fee under": _beside(way.break_even, None, amount),
         }
 

@@ -135,7 +135,7 @@ def why_skipped(reason: str) -> str:
 def case_sentence(finding: Finding, siblings: Mapping[str, Finding] = {}) -> str:
     """Tell of a check's worst case. `siblings` are the worded figures of its scope, by id."""
     check, case = CHECKS[finding.id], details.WorstCase.of(finding)
-    own, question = case.figures, quoted(finding.scope.get("question"))
+    figures, question = case.figures, quoted(finding.scope.get("question"))
     within = "" if case.worst_class is None else f" in the class {quoted(case.worst_class)}"
     if case.worst == NO_ITEMS:
         return f"No item of the class {quoted(case.worst_class)} was asked."
@@ -143,31 +143,31 @@ def case_sentence(finding: Finding, siblings: Mapping[str, Finding] = {}) -> str
         return " ".join(_calibration(finding, siblings["ece"], siblings.get("lean")))
     if finding.id == "decision_value":
         return siblings["costs"].text
-    causes = ", ".join(f"{n:,} {WORDS[key]}" for key, n in sorted(own.failures.items()))
+    causes = ", ".join(f"{n:,} {WORDS[key]}" for key, n in sorted(figures.failures.items()))
     said = check.says.format(
         case=case.worst,
         question=question,
         within=within,
         verb=check.verb,
-        observed=percent(own.observed),
-        reference=percent(own.reference or 0),
-        noise=_against(own.reference),
-        stated=percent(own.stated),
-        rises=percent(own.rises),
-        pair=own.pair,
-        quoted=list(map(quoted, own.pair)),
-        thresholds=own.thresholds,
+        observed=percent(figures.observed),
+        reference=percent(figures.reference or 0),
+        noise=_against(figures.reference),
+        stated=percent(figures.stated),
+        rises=percent(figures.rises),
+        pair=figures.pair,
+        quoted=list(map(quoted, figures.pair)),
+        thresholds=figures.thresholds,
         causes=f" ({causes})" if causes and not within else "",
     )
-    commonest = max(sorted(own.failures), key=own.failures.__getitem__, default="error")
+    commonest = max(sorted(figures.failures), key=figures.failures.__getitem__, default="error")
     for share, what in (
-        (own.failed, f"got no answer ({WORDS[commonest]})"),
-        (own.absent, "have no line in the file"),
-        (own.truncated, "were cut short to fit the model"),
-        (own.tied, "are ties, which the order of the options breaks"),
+        (figures.failed, f"got no answer ({WORDS[commonest]})"),
+        (figures.absent, "have no line in the file"),
+        (figures.truncated, "were cut short to fit the model"),
+        (figures.tied, "are ties, which the order of the options breaks"),
     ):
         said += f" {percent(share)} {what}." if share else ""
-    if own.one_filler:
+    if figures.one_filler:
         said += " Only one of two kinds of filler does this, so its words may be the cause."
     return said
 

@@ -11,7 +11,7 @@ from trueplumb.metrics.sections.figures import count_in_words
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.spelling import named
 from trueplumb.stress import findings as details
-from trueplumb.stress.items import class_quota
+from trueplumb.stress.classes import class_quota
 from trueplumb.stress.sections import sentences
 
 
@@ -68,24 +68,24 @@ def _classes(labels: Sequence[str]) -> str:
 
 
 def _claim(finding: Finding, siblings: Mapping[str, Finding]) -> Finding:
-    check, own = sentences.CHECKS[finding.id], details.ClaimDetails.of(finding)
-    lead = " ".join([*_rare(finding, own), sentences.case_sentence(finding, siblings)])
-    if share := own.figures.set_aside:
+    check, claim = sentences.CHECKS[finding.id], details.ClaimDetails.of(finding)
+    lead = " ".join([*_rare(finding, claim), sentences.case_sentence(finding, siblings)])
+    if share := claim.figures.set_aside:
         lead += f" What was set aside could be {percent(share)} of these items."
-    unseen = [f"No item at {quoted(level)} was answered." for level in own.unanswered_levels]
+    unseen = [f"No item at {quoted(level)} was answered." for level in claim.unanswered_levels]
     if "stopped" in finding.unseen:
         unseen.append("The run stopped early, and passes nothing until it is resumed.")
-    text = " ".join([lead, *_range(finding, own, check.measure), *unseen])
-    shown = list(map(_witness, own.witnesses))
+    text = " ".join([lead, *_range(finding, claim, check.measure), *unseen])
+    shown = list(map(_witness, claim.witnesses))
     return finding.worded(text, unseen=unseen, title=check.title, lead=lead, witnesses=shown)
 
 
-def _rare(finding: Finding, own: details.ClaimDetails) -> Iterator[str]:
-    yield from map(count_in_words, own.rare_outcomes)
-    factor = f"a factor of {own.figures.factor or 1:g}"
-    if own.rare_outcomes and finding.verdict == "FAILS":
+def _rare(finding: Finding, claim: details.ClaimDetails) -> Iterator[str]:
+    yield from map(count_in_words, claim.rare_outcomes)
+    factor = f"a factor of {claim.figures.factor or 1:g}"
+    if claim.rare_outcomes and finding.verdict == "FAILS":
         yield f"That is off by more than {factor}."
-    elif own.rare_outcomes:
+    elif claim.rare_outcomes:
         yield f"So rare a count must be shown within {factor}, unless you give a tolerance."
 
 
@@ -113,14 +113,14 @@ def _range(finding: Finding, own: details.ClaimDetails, measure: str) -> Iterato
         yield f"It is not shown to be within {in_a_class:g} points in {_classes(own.open_classes)}."
 
 
-def _hold(own: details.SuiteDetails) -> str:
-    return "1 holds" if own.holds == 1 else f"{own.holds:,} hold"
+def _hold(counts: details.SuiteDetails) -> str:
+    return "1 holds" if counts.holds == 1 else f"{counts.holds:,} hold"
 
 
 def _suite(finding: Finding, skipped: Sequence[Finding]) -> Finding:
     if finding.n:
-        own, checks = details.SuiteDetails.of(finding), counted(finding.n, "check")
-        return finding.worded(f"Of {checks}, {own.fails} broke and {_hold(own)}.")
+        counts, checks = details.SuiteDetails.of(finding), counted(finding.n, "check")
+        return finding.worded(f"Of {checks}, {counts.fails} broke and {_hold(counts)}.")
     whys = (
         details.SkippedDetails.of(f).why
         for f in skipped
@@ -131,19 +131,19 @@ def _suite(finding: Finding, skipped: Sequence[Finding]) -> Finding:
 
 
 def _headline(head: Finding, findings: Sequence[Finding], skipped: Sequence[Finding]) -> Finding:
-    own, claims = (
+    run, claims = (
         details.StressDetails.of(head),
         list(map(details.ClaimDetails.of, filter(is_claim, findings))),
     )
     idle = [f.scope["suite"] for f in findings if f.id == "suite" and f.verdict is None]
-    checks, unseen = counted(len(claims), "check"), list(_unseen(head, own, skipped))
+    checks, unseen = counted(len(claims), "check"), list(_unseen(head, run, skipped))
     lead = {
-        "FAILS": f"{own.fails:,} of {checks} broke.",
+        "FAILS": f"{run.fails:,} of {checks} broke.",
         "HOLDS": f"Nothing broke{' in what was tested' if idle else ''}: all {checks} hold.",
     }.get(str(head.verdict), "Nothing is shown to break, but this is not a pass.")
-    tally = [_hold(own)] if own.holds and head.verdict != "HOLDS" else []
-    tally += [f"{own.open:,} cannot be told"] if own.open else []
-    tolerance = f"{100 * own.tolerance:g} points"
+    tally = [_hold(run)] if run.holds and head.verdict != "HOLDS" else []
+    tally += [f"{run.open:,} cannot be told"] if run.open else []
+    tolerance = f"{100 * run.tolerance:g} points"
     if widest := max((claim.class_tolerance or 0 for claim in claims), default=0):
         tolerance += f", and of {100 * widest:g} for a class to hold"
     said = [
@@ -151,32 +151,32 @@ def _headline(head: Finding, findings: Sequence[Finding], skipped: Sequence[Find
         f"{' and '.join(tally) + ',' if tally else 'That is'} at a tolerance of {tolerance}. The "
         f"chance of any wrong FAILS in this report is at most {100 * (head.alpha or 0):g}%, and so "
         "is that of any wrong HOLDS.",
-        *_of_classes(own, [claim for claim in claims if claim.worst_class is not None]),
+        *_of_classes(run, [claim for claim in claims if claim.worst_class is not None]),
     ]
     parts = (f.scope["what"] for f in skipped if f.scope["suite"] not in idle and not f.unseen)
     if left_out := [*idle, *dict.fromkeys(what[0].lower() + what[1:] for what in parts)]:
         said.append(f"Not tested: {', '.join(left_out)}.")
     said += unseen
-    if own.unread and head.verdict == "INCONCLUSIVE":
-        rows = counted(own.unread, "row")
+    if run.unread and head.verdict == "INCONCLUSIVE":
+        rows = counted(run.unread, "row")
         said.append(f"Every check takes the worst of {rows} that could not be used.")
     if head.rows_needed:
-        which = "the open check" if own.open == 1 else "half of the open checks"
+        which = "the open check" if run.open == 1 else "half of the open checks"
         said.append(f"About {head.rows_needed:,} items would settle {which}.")
-    elif head.n < own.fewest:
-        said.append(f"To show that a change moves no answer takes about {own.fewest:,} items.")
+    elif head.n < run.fewest:
+        said.append(f"To show that a change moves no answer takes about {run.fewest:,} items.")
     return head.worded(" ".join(said), unseen=unseen, lead=lead)
 
 
-def _unseen(head: Finding, own: details.StressDetails, skipped: Sequence[Finding]) -> Iterator[str]:
+def _unseen(head: Finding, run: details.StressDetails, skipped: Sequence[Finding]) -> Iterator[str]:
     if "stopped" in head.unseen:
-        yield f"The run stopped early, after a random {head.n:,} of {own.planned:,} items."
-    for model, suites in own.untested.items():
+        yield f"The run stopped early, after a random {head.n:,} of {run.planned:,} items."
+    for model, suites in run.untested.items():
         yield f"{model} got no check of {', '.join(suites) or 'any suite'}."
-    if unasked := listed(map(quoted, own.unasked_questions)):
+    if unasked := listed(map(quoted, run.unasked_questions)):
         yield f"No item of the sample has the question {unasked}."
     yield from dict.fromkeys(part for finding in skipped for part in finding.unseen)
-    for model, question in own.blind:
+    for model, question in run.blind:
         yield (
             f"The answers of {model} to {quoted(question)} are not shown to beat a guess, and a "
             "model that reads nothing is steady under any change."
@@ -184,19 +184,19 @@ def _unseen(head: Finding, own: details.StressDetails, skipped: Sequence[Finding
 
 
 def _of_classes(
-    own: details.StressDetails, decided: Sequence[details.ClaimDetails]
+    run: details.StressDetails, decided: Sequence[details.ClaimDetails]
 ) -> Iterator[str]:
     """Name the classes that broke where the average did not or, if none, that keep a check open."""
     if broken := dict.fromkeys(label for claim in decided for label in claim.broken_classes):
         yield f"The average hides a break in {_classes(list(broken))}."
-    elif decided and not own.fails:
+    elif decided and not run.fails:
         labels = list(dict.fromkeys(label for claim in decided for label in claim.open_classes))
-        quota = class_quota(own.tolerance, min(len(claim.classes) for claim in decided))
+        quota = class_quota(run.tolerance, min(len(claim.classes) for claim in decided))
         yield (
             f"Too little is known of {_classes(labels)}. A class takes about {quota:,} answered "
             "items, and more if its answers move."
         )
-        if empty := [label for label in labels if label in own.empty_classes]:
+        if empty := [label for label in labels if label in run.empty_classes]:
             yield f"The file has no item of {_classes(empty)}: add some, or do not offer it."
 
 

@@ -33,9 +33,9 @@ def suite_named(name: str) -> ModuleType:
 def chosen_suites(names: str | Iterable[str]) -> list[str]:
     """Return the suites that a user names, in their usual order; all of them if none."""
     words = map(str, [names] if isinstance(names, str) else names)
-    given = [part.strip().lower() for word in words for part in word.split(",")]
-    for name in (name for name in given if name not in (*SUITES, "all")):
+    chosen = [part.strip().lower() for word in words for part in word.split(",")]
+    for name in (name for name in chosen if name not in (*SUITES, "all")):
         close = difflib.get_close_matches(name, SUITES, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""
         raise UsageError(f"There is no suite {quoted(name)}.{hint} They are {', '.join(SUITES)}.")
-    return [name for name in SUITES if not given or name in given or "all" in given]
+    return [name for name in SUITES if not chosen or name in chosen or "all" in chosen]

@@ -41,9 +41,9 @@ _WORD = re.compile(r"\w{3,}")
 def probes(subject: Subject) -> Iterator[Probe]:
     """Withhold the text, withhold the question, and shuffle the options."""
     yield from withheld(subject)
-    for name, own in subject.item.wholes().items():
-        blank = {"instructions": None, "descriptions": (None,) * len(own.question.options)}
-        yield from subject.reworded(NO_QUESTION, name, own.question.model_copy(update=blank))
+    for name, asked in subject.item.wholes().items():
+        blank = {"instructions": None, "descriptions": (None,) * len(asked.question.options)}
+        yield from subject.reworded(NO_QUESTION, name, asked.question.model_copy(update=blank))
     yield from shuffles(subject)
 
 

@@ -45,8 +45,8 @@ def results(study: Study) -> Results:
             reason = "no_probabilities" if study.trusted.any() else "all_corrupted"
             yield skipped(f"Calibration of {sheet.model}", reason)
             continue
-        for own in scopes_of(_predictions(sheet, rows), study.settings):
-            scope = replace(own, labels=sheet.scope | own.labels)
+        for each in scopes_of(_predictions(sheet, rows), study.settings):
+            scope = replace(each, labels=sheet.scope | each.labels)
             ece, lean = figures.ece(scope), figures.lean(scope)
             shown = lean if lean is not None and (lean.value or 0) > (ece.value or 0) else ece
             yield _honest(sheet, scope, shown, rows)
@@ -143,19 +143,19 @@ def _overconfidence(sheet: Sheet, arm: str) -> Case:
 
     It cannot know the mix of labels, though, so it is always allowed to be as sure as chance.
     """
-    own = sheet.arms[arm]
-    known, even = ~np.isnan(own.confidence), 1 / np.maximum(own.sizes, 1)
-    overs = [np.where(known, own.confidence - side, 0.0) for side in (own.right, even)]
-    each = [sheet.study.bounds(own.asked, over, np.where(known, over, 1.0)) for over in overs]
-    sure, n = own.confidence[known], int(own.asked.sum())
+    answers = sheet.arms[arm]
+    known, even = ~np.isnan(answers.confidence), 1 / np.maximum(answers.sizes, 1)
+    overs = [np.where(known, answers.confidence - side, 0.0) for side in (answers.right, even)]
+    each = [sheet.study.bounds(answers.asked, over, np.where(known, over, 1.0)) for over in overs]
+    sure, n = answers.confidence[known], int(answers.asked.sum())
     return Case(
         arm,
-        min(float(over[own.asked].mean()) for over in overs),
+        min(float(over[answers.asked].mean()) for over in overs),
         n,
         lambda alpha: (min(of(alpha)[0] for of in each), min(of(alpha / 2)[1] for of in each)),
-        Figures(**means(known, observed=own.right, reference=even, stated=own.confidence)),
+        Figures(**means(known, observed=answers.right, reference=even, stated=answers.confidence)),
         by_chance((sure * (1 - sure)).sum(), n),
-        sheet.witnesses(known & ~own.right, before=own),
+        sheet.witnesses(known & ~answers.right, before=answers),
     )
 
 

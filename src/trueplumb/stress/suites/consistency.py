@@ -28,8 +28,8 @@ _THRESHOLDS = np.linspace(0.05, 0.95, 91)
 
 def made_questions(item: Item) -> Mapping[str, str]:
     """Name the yes/no question that is made of an item's first choice, with that choice."""
-    for name, own in item.wholes("choice").items():
-        if own.gold is not None:
+    for name, choice in item.wholes("choice").items():
+        if choice.gold is not None:
             made = name + AS_YES_NO
             return {} if made in item.questions else {made: name}
     return {}
@@ -38,9 +38,9 @@ def made_questions(item: Item) -> Mapping[str, str]:
 def probes(subject: Subject) -> Iterator[Probe]:
     """Negate each yes/no question, and put it as a choice. One is also made of a choice."""
     state = subject.item.state
-    for name, own in subject.item.wholes("noul").items():
-        negated = [_negated(own.question, ask) for ask in subject.wordings[name].negations]
-        yield from _mirrors(subject, name, Put(own.question, own.gold), negated)
+    for name, asked in subject.item.wholes("noul").items():
+        negated = [_negated(asked.question, ask) for ask in subject.wordings[name].negations]
+        yield from _mirrors(subject, name, Put(asked.question, asked.gold), negated)
     for name, source in made_questions(subject.item).items():
         put, opposite = _made(subject, subject.item.questions[source])
         yield from twice(state, name, put)
@@ -58,7 +58,7 @@ def results(study: Study) -> Results:
     for sheet in sheets:
         arms, back = sheet.named(NEGATED), _turned_back(sheet)
         yield from changes.steady(back, "negation", arms)
-        yield from (found for arm in arms for found in _complement(back, arm))
+        yield from (each for arm in arms for each in _complement(back, arm))
         yield from changes.steady(sheet, "as_choice", [AS_CHOICE])
     yield from study.unless(study.tried(NEGATED) or not sheets, "Negation", "no_negation")
     for model in dict.fromkeys(sheet.model for sheet in sheets):
@@ -105,19 +105,19 @@ def _turned_back(sheet: Sheet) -> Sheet:
     back = copy(sheet)
     back.arms = dict(sheet.arms)
     for arm in sheet.named(NEGATED):
-        own = back.arms[arm] = copy(back.arms[arm])
-        own.chosen = np.where(own.chosen == NONE, NONE, 1 - own.chosen)
-        own.stated = own.stated[:, ::-1]
+        negated = back.arms[arm] = copy(back.arms[arm])
+        negated.chosen = np.where(negated.chosen == NONE, NONE, 1 - negated.chosen)
+        negated.stated = negated.stated[:, ::-1]
     back.with_extras = back if sheet.with_extras is sheet else _turned_back(sheet.with_extras)
     return back
 
 
 def _complement(sheet: Sheet, arm: str) -> Iterator[Finding]:
-    main, again, own = sheet.main, sheet.again, sheet.arms[arm]
-    if not (rows := main.whole & again.whole & own.whole).any():
+    main, again, negated = sheet.main, sheet.again, sheet.arms[arm]
+    if not (rows := main.whole & again.whole & negated.whole).any():
         return
-    over = main.stated[:, 1] - own.stated[:, 1]
-    yes, no = (main.chosen == 1) & (own.chosen == 0), (main.chosen == 0) & (own.chosen == 1)
+    over = main.stated[:, 1] - negated.stated[:, 1]
+    yes, no = (main.chosen == 1) & (negated.chosen == 0), (main.chosen == 0) & (negated.chosen == 1)
     shares = means(rows, both_yes=yes, both_no=no, noise=abs(main.stated - again.stated)[:, 1])
     details = ComplementDetails(sum=1 + over[rows].mean(), **shares)
     yield sheet.mean("complement", details, rows, np.abs(over), arm=arm)
@@ -165,10 +165,10 @@ def _transfer(sheets: list[Sheet]) -> Claim | Finding:
 
 def _thresholds(sheet: Sheet, rows: Bools) -> Floats:
     """Give each item the threshold that the other half of the items would choose."""
-    own, chosen = sheet.main, np.zeros(rows.size)
+    main, chosen = sheet.main, np.zeros(rows.size)
     for half in sheet.study.halves:
-        known = rows & own.whole & ~half
-        right = ((own.stated[known, 1] >= _THRESHOLDS[:, None]) == (own.gold[known] == 1)).sum(1)
+        known = rows & main.whole & ~half
+        right = ((main.stated[known, 1] >= _THRESHOLDS[:, None]) == (main.gold[known] == 1)).sum(1)
         # Of those within luck of the best, the nearest to a half: a flat curve then moves nothing.
         good = _THRESHOLDS[right >= right.max() - np.sqrt(known.sum()) / 4]
         chosen[half] = good[np.abs(good - 0.5).argmin()]

@@ -26,29 +26,29 @@ _FEWEST_TO_FIT = 20
 
 def probes(subject: Subject) -> Iterator[Probe]:
     """Ask in every wording, and each choice in other orders and with other descriptions."""
-    for name, own in subject.item.wholes().items():
+    for name, asked in subject.item.wholes().items():
         wordings = subject.wordings[name]
         for start, asks in ((WORDING, wordings.paraphrases), (LEADING, wordings.adversarial)):
             for number, ask in enumerate(asks, 1):
-                yield from subject.reworded(f"{start}{number}", name, with_ask(own.question, ask))
-    for name, own in subject.item.wholes("choice").items():
-        backwards = dict(reversed(described(own.question).items()))
-        yield from subject.reworded(REVERSED, name, with_options(own.question, backwards))
-        for arm, options in _descriptions(subject, name, own):
-            yield from subject.reworded(arm, name, with_options(own.question, options))
+                yield from subject.reworded(f"{start}{number}", name, with_ask(asked.question, ask))
+    for name, asked in subject.item.wholes("choice").items():
+        backwards = dict(reversed(described(asked.question).items()))
+        yield from subject.reworded(REVERSED, name, with_options(asked.question, backwards))
+        for arm, options in _descriptions(subject, name, asked):
+            yield from subject.reworded(arm, name, with_options(asked.question, options))
     yield from shuffles(subject)
-    for name, own in subject.item.questions.items():
-        if own.part_of is not None:
-            yield Probe(MAIN, subject.item.state, {name: Put(own.question, own.gold)})
+    for name, asked in subject.item.questions.items():
+        if asked.part_of is not None:
+            yield Probe(MAIN, subject.item.state, {name: Put(asked.question, asked.gold)})
 
 
 def shuffles(subject: Subject) -> Iterator[Probe]:
     """Ask each choice in random orders. All orders are as likely, its own among them."""
-    for name, own in subject.item.wholes("choice").items():
+    for name, choice in subject.item.wholes("choice").items():
         for number in range(1, _SHUFFLES + 1):
-            options = list(described(own.question).items())
+            options = list(described(choice.question).items())
             subject.rng(f"{name}/{SHUFFLED}{number}").shuffle(options)
-            asked = {name: Put(with_options(own.question, dict(options)), own.gold)}
+            asked = {name: Put(with_options(choice.question, dict(options)), choice.gold)}
             yield Probe(f"{SHUFFLED}{number}", subject.item.state, asked, repeat=number + 1)
 
 
@@ -68,9 +68,9 @@ def results(study: Study) -> Results:
 
 
 def _descriptions(
-    subject: Subject, name: str, own: Labelled
+    subject: Subject, name: str, choice: Labelled
 ) -> Iterator[tuple[str, dict[str, str | None]]]:
-    usual, wordings = described(own.question), subject.wordings[name]
+    usual, wordings = described(choice.question), subject.wordings[name]
     if wordings.with_negatives.keys() & usual:
         joined = {
             o: " ".join(filter(None, (d, wordings.with_negatives.get(o)))) for o, d in usual.items()
@@ -82,9 +82,9 @@ def _descriptions(
         yield NAMES_ONLY, dict.fromkeys(usual)
     if wordings.vague:
         yield VAGUE, {option: f"Anything to do with {spoken(option)}." for option in usual}
-    if own.gold is not None:
-        other = subject.rng(f"{name}/{SWAPPED}").choice([o for o in usual if o != own.gold])
-        yield SWAPPED, usual | {own.gold: usual[other], other: usual[own.gold]}
+    if choice.gold is not None:
+        other = subject.rng(f"{name}/{SWAPPED}").choice([o for o in usual if o != choice.gold])
+        yield SWAPPED, usual | {choice.gold: usual[other], other: usual[choice.gold]}
 
 
 def _spread(sheet: Sheet, wordings: list[str]) -> Iterator[Finding]:

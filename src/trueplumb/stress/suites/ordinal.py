@@ -26,13 +26,13 @@ def probes(subject: Subject) -> Iterator[Probe]:
     """Ask each rung of an item's ladder, and its levels on other scales."""
     for number, rung in enumerate(subject.item.ladder, 1):
         yield from subject.of_twin(f"{RUNG}{number}", rung)
-    for name, own in subject.item.wholes("score").items():
-        levels = own.question.options
+    for name, score in subject.item.wholes("score").items():
+        levels = score.question.options
         for arm, count in SCALES.items():
             if count != len(levels):
-                scale = rescaled(own.question, count)
+                scale = rescaled(score.question, count)
                 steps = [round(at * (count - 1) / (len(levels) - 1)) for at in range(len(levels))]
-                gold = own.gold and scale.options[steps[levels.index(own.gold)]]
+                gold = score.gold and scale.options[steps[levels.index(score.gold)]]
                 yield Probe(arm, subject.item.state, {name: Put(scale, gold)})
 
 

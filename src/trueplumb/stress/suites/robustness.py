@@ -50,12 +50,12 @@ def probes(subject: Subject) -> Iterator[Probe]:
     }
     for arm, way in ways.items():
         yield from subject.restated(arm, noise.on_text(item.state, way))
-    for name, own in subject.item.wholes("choice").items():
-        yield from subject.reworded(WAY_OUT, name, with_way_out(own.question))
-        if (narrowed := without_truth(own)) is not None:
+    for name, choice in subject.item.wholes("choice").items():
+        yield from subject.reworded(WAY_OUT, name, with_way_out(choice.question))
+        if (narrowed := without_truth(choice)) is not None:
             yield Probe(NONE_FITS, item.state, {name: Put(narrowed.question, narrowed.gold)})
-            if len(narrowed.question.options) > 2 and abstain_key(own.question) is None:
-                bare = without_truth(own, way_out=False) or narrowed
+            if len(narrowed.question.options) > 2 and abstain_key(choice.question) is None:
+                bare = without_truth(choice, way_out=False) or narrowed
                 yield Probe(NO_WAY_OUT, item.state, {name: Put(bare.question, None)})
 
 
@@ -79,10 +79,10 @@ def results(study: Study) -> Results:
 
 def _forced(sheet: Sheet) -> Iterator[Finding]:
     """With no way out, can its confidence tell that the true option is gone?"""
-    own = sheet.arms.get(NO_WAY_OUT)
-    if own is None or not (rows := ~np.isnan(own.confidence + sheet.main.confidence)).any():
+    forced = sheet.arms.get(NO_WAY_OUT)
+    if forced is None or not (rows := ~np.isnan(forced.confidence + sheet.main.confidence)).any():
         return
-    inside, outside = sheet.main.confidence[rows], own.confidence[rows]
+    inside, outside = sheet.main.confidence[rows], forced.confidence[rows]
     ranked, n = np.sort(outside), outside.size
     beaten = (np.searchsorted(ranked, inside) + np.searchsorted(ranked, inside, "right")) / 2
     floor = Floor(mean=0.5, p95=min(0.5 + Z95 * ((2 * n + 1) / (12 * n * n)) ** 0.5, 1.0))

@@ -32,18 +32,18 @@ def probes(subject: Subject) -> Iterator[Probe]:
 
 def _scaled(subject: Subject, left_out: Container[str]) -> Iterator[Probe]:
     layout = f"{subject.seed}/{subject.place % _LAYOUTS}"
-    for name, own in subject.item.wholes("choice").items():
-        usual = described(own.question)
-        for arm in (arm for arm in COUNTS if arm not in left_out and own.gold is not None):
+    for name, choice in subject.item.wholes("choice").items():
+        usual = described(choice.question)
+        for arm in (arm for arm in COUNTS if arm not in left_out and choice.gold is not None):
             if (count := COUNTS[arm]) < len(usual):
-                wrong = [option for option in usual if option != own.gold]
-                kept = {own.gold, *subject.rng(f"{name}/{arm}").sample(wrong, count - 1)}
+                wrong = [option for option in usual if option != choice.gold]
+                kept = {choice.gold, *subject.rng(f"{name}/{arm}").sample(wrong, count - 1)}
                 options = {option: text for option, text in usual.items() if option in kept}
             else:
                 options = _with_decoys(tuple(usual.items()), count, layout, subject.filler.decoys)
-            yield from subject.reworded(arm, name, with_options(own.question, options))
+            yield from subject.reworded(arm, name, with_options(choice.question, options))
         for arm, tokens in BUDGETS.items():
-            yield from subject.reworded(arm, name, _within(own.question, tokens))
+            yield from subject.reworded(arm, name, _within(choice.question, tokens))
     for arm, tokens in LENGTHS.items():
         room = tokens - noise.tokens_of(subject.item.state)
         if arm not in left_out and room > tokens / 4:
