@@ -6,10 +6,14 @@ It needs the torch extra, and about half an hour of one core.
 """
 
 import gzip
+import hashlib
 import itertools
 import json
 
+from trueplumb.engine.watcher import Watcher
 from trueplumb.identity import demo
+from trueplumb.identity.archives.rows import Archive, Origin, Row
+from trueplumb.identity.reference.trainer import fit_model
 
 ROUTES = [
     "HuggingFaceTB/SmolLM2-360M-Instruct",
@@ -60,6 +64,18 @@ def replies(route, prompts):
         )
 
 
+def fit_demo_model():
+    """Fit the packaged model, on the prompts that the demo does not score."""
+    written, archives = demo.responses(), []
+    prompts = demo.prompts(written)[demo.ITEMS :]
+    for route, texts in written.items():
+        rows = [Row(line, (texts[p],), p, prompt=p) for line, p in enumerate(prompts, 1)]
+        sha256 = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+        origin = Origin(name="demo-reference", sha256=sha256, unit="row", route=route)
+        archives.append(Archive(origin, rows))
+    return fit_model(archives, 1, 0, Watcher())
+
+
 def main():
     prompts = [ask.format(topic) for topic, ask in itertools.product(TOPICS.split(", "), ASKS)]
     lines = [
@@ -70,7 +86,7 @@ def main():
     (demo.FOLDER / "responses.jsonl.gz").write_bytes(
         gzip.compress("".join(lines).encode(), mtime=0)
     )
-    demo.fit_demo_model().save(demo.MODEL)
+    fit_demo_model().save(demo.MODEL)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.identity import sets
 from benchmarks.tables import conclude, header, row
 from trueplumb import identity
-from trueplumb.identity.reference import model, trainer
+from trueplumb.identity.reference import trainer
 from trueplumb.identity.scores import contrasts, tally
 from trueplumb.identity.text import features
 
@@ -33,7 +33,7 @@ PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = 8, 4, 2
 def remember_patterns():
     """Read each text once, though many trials share it."""
     remembered = functools.cache(features.patterns)
-    for module in (contrasts, trainer, model, tally):
+    for module in (contrasts, trainer, tally):
         module.patterns = remembered
 
 

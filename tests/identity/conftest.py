@@ -13,7 +13,7 @@ PATTERNS, WORDS = lru_cache(4_000)(features.patterns), lru_cache(4_000)(subjects
 @pytest.fixture(autouse=True)
 def nothing_done_twice(monkeypatch):
     """The tests read the same 1,200 responses many times."""
-    for module in ("scores.contrasts", "reference.trainer", "reference.model", "scores.tally"):
+    for module in ("scores.contrasts", "reference.trainer", "scores.tally"):
         monkeypatch.setattr(f"trueplumb.identity.{module}.patterns", PATTERNS)
     for module in ("text.subjects", "text.templates"):
         monkeypatch.setattr(f"trueplumb.identity.{module}.words_of", WORDS)

@@ -7,8 +7,8 @@ import numpy as np
 from trueplumb.identity import demo
 
 ROUTE, SIBLING, OLDER = demo.ROUTE, demo.SUBSTITUTE, "HuggingFaceTB/SmolLM-135M-Instruct"
-WRITTEN = demo._responses()
-UNSEEN, SEEN = demo._prompts(WRITTEN)[: demo.ITEMS], demo._prompts(WRITTEN)[demo.ITEMS :]
+WRITTEN = demo.responses()
+UNSEEN, SEEN = demo.prompts(WRITTEN)[: demo.ITEMS], demo.prompts(WRITTEN)[demo.ITEMS :]
 
 
 def texts(route=ROUTE, prompts=UNSEEN):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.identity.demo_responses import fit_demo_model
 from tests.identity.responses import OLDER, ROUTE, SEEN, SIBLING, records, swapped, texts
 from trueplumb import identity
 from trueplumb.identity import demo
@@ -33,7 +34,7 @@ def test_the_demo_passes_one_month_and_catches_the_other(run):
 
 
 def test_the_packaged_model_is_what_its_responses_give(model):
-    fresh, packaged = baseline_of(demo.fit_demo_model()), baseline_of(model)
+    fresh, packaged = baseline_of(fit_demo_model()), baseline_of(model)
     assert fresh.corpus == packaged.corpus
     for name, point in packaged.points.items():
         assert fresh.points[name] == pytest.approx(point, abs=0.002)

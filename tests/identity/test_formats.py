@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from tests.identity.damage import mangled, outcome, reshaped
 from trueplumb import identity
 from trueplumb.errors import InputError
+from trueplumb.evidence.zips import zipped
 from trueplumb.identity.archives.sidecars import find_sidecar
-from trueplumb.identity.formats import unzipped, zipped
+from trueplumb.identity.formats import unzipped
 from trueplumb.identity.reference.corpus import Manifest, Pinned
 from trueplumb.identity.reference.gate import Baseline
 from trueplumb.identity.rulings.certificates import Certificate, certificate_of, fault_of

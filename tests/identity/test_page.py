@@ -1,10 +1,16 @@
 from types import SimpleNamespace
 
-from tests.identity.responses import records, swapped
+import pytest
+
+from tests.identity.responses import ROUTE, records, swapped
+from trueplumb.errors import InputError
+from trueplumb.identity import demo
+from trueplumb.identity.instrument import INSTRUMENT
 from trueplumb.identity.options import IdentityOptions
 from trueplumb.identity.page import PAGE
 from trueplumb.runs.history import bundles_in
 from trueplumb.runs.page import Preview
+from trueplumb.spelling import spelled_for
 
 
 def test_the_preview_names_the_columns_and_needs_no_reference(write):
@@ -28,3 +34,15 @@ def test_the_timeline_goes_by_date_and_outlives_the_file_of_rulings(score, tmp_p
             ("SUBSTITUTED", july.name),
         ]
     assert (whole["problem"], "it is missing" in broken["problem"]) == ("", True)
+
+
+def test_the_page_is_not_told_where_the_rulings_are_kept(write, tmp_path):
+    file, results, notes = write("a.jsonl", records()), tmp_path / "results", []
+    options = IdentityOptions(archives=file, against=demo.MODEL, route=ROUTE, results=results)
+    with spelled_for("page"):
+        INSTRUMENT.run(options, SimpleNamespace(say=notes.append))
+        assert notes[-1].endswith("added to rulings.jsonl")
+        for name in ("rulings.jsonl", "rulings.jsonl.head"):
+            (results / name).write_text("[")
+            with pytest.raises(InputError, match=f"^{name}"):
+                INSTRUMENT.run(options, SimpleNamespace(say=notes.append))

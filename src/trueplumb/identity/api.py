@@ -58,9 +58,9 @@ def fit(
         raise UsageError('Give each route\'s responses by its name: fit({"a": [...], "b": [...]}).')
     archives, columns = [], {"items": items, "groups": groups, "kinds": kinds, "prompts": prompts}
     for route, texts in responses.items():
-        own = {name: c.get(route) if isinstance(c, Mapping) else c for name, c in columns.items()}
+        lists = {name: c.get(route) if isinstance(c, Mapping) else c for name, c in columns.items()}
         reading = Reading(route=str(route))
-        archives.append(archive_of(f"the responses of {route}", texts, own, reading))
+        archives.append(archive_of(f"the responses of {route}", texts, lists, reading))
     model = fit_model(archives, 1, Limits(**options).seed, Watcher())
     for note in model.card.tasks[0].notes:
         warnings.warn(note, stacklevel=3)
@@ -116,7 +116,7 @@ def score(
             f"{unused[0]}= does not go with these responses. Beside a list give lists, as in "
             'items=[...]; of a file name the columns, as in item="id".'
         )
-    scores = score_archive(model, archive, chosen.task, chosen.seed, Watcher())
+    scores = score_archive(model, archive, chosen, Watcher())
     return _report(INSTRUMENT.score_plan(list(scores), chosen))
 
 

@@ -1,31 +1,23 @@
-"""How things are stored: JSON that people may save again, and arrays in zip files.
+"""What identity adds to the stored formats: JSON that people may save again, and arrays."""
 
-The same content gives the same bytes.
-"""
-
-import dataclasses
 import io
 import json
 from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, get_type_hints
+from typing import Any, Self
 
 import numpy as np
 
 from trueplumb.evidence import zips
 from trueplumb.evidence.formats import Stored
-from trueplumb.evidence.writer import write_own
 from trueplumb.files import limits
 from trueplumb.files.file import read_file
 from trueplumb.files.json_values import JsonError, load_json
 
-_Arrays = TypeVar("_Arrays")
-
 
 class JsonFile(Stored):
-    """A stored format in any encoding. One of its kind has `MARK` near its start."""
-
-    MARK: ClassVar[bytes]
+    """A stored format in any encoding, in which no key is given twice."""
 
     @classmethod
     def content_of(cls, where: object, text: str | None = None) -> Any:
@@ -42,42 +34,28 @@ class JsonFile(Stored):
 
     def as_json(self) -> str:
         """Return the same text for the same record."""
-        return json.dumps(self.model_dump(mode="json"), indent=1) + "\n"
-
-    def save(self, path: Path) -> str:
-        """Write a file, which may replace only one of its own kind, and say so."""
-        return write_own(path, self.as_json(), self.NOUN, self.MARK)
+        return json.dumps(self.model_dump(mode="json", exclude_none=True), indent=1) + "\n"
 
 
-def array_files(prefix: str, arrays: Any) -> dict[str, bytes]:
-    """Turn a dataclass of arrays, and of other such dataclasses, into files."""
+def array_files(name: str, value: Any) -> dict[str, bytes]:
+    """Turn an array into a file, and the arrays of a dataclass into a folder of files."""
+    if isinstance(value, np.ndarray):
+        np.save(buffer := io.BytesIO(), value, allow_pickle=False)
+        return {f"{name}.npy": buffer.getvalue()}
     files: dict[str, bytes] = {}
-    for field in dataclasses.fields(arrays):
-        value = getattr(arrays, field.name)
-        if dataclasses.is_dataclass(value):
-            files |= array_files(f"{prefix}{field.name}/", value)
-        else:
-            np.save(buffer := io.BytesIO(), value, allow_pickle=False)
-            files[f"{prefix}{field.name}.npy"] = buffer.getvalue()
+    for field in fields(value) if is_dataclass(value) else ():
+        files |= array_files(f"{name}/{field.name}", getattr(value, field.name))
     return files
 
 
-def arrays_from(files: Mapping[str, bytes], prefix: str, kind: type[_Arrays]) -> _Arrays:
-    """Undo `array_files`."""
-    parts: dict[str, Any] = {}
-    for name, hint in get_type_hints(kind).items():
-        if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-            parts[name] = arrays_from(files, f"{prefix}{name}/", hint)
-        else:
-            parts[name] = np.load(io.BytesIO(files[f"{prefix}{name}.npy"]), allow_pickle=False)
-    return kind(**parts)
-
-
-def zipped(files: Mapping[str, bytes]) -> bytes:
-    """Pack files small."""
-    return zips.zipped(files, compress=True)
+def arrays_from(files: Mapping[str, bytes], name: str, kind: Any, **others: object) -> Any:
+    """Undo `array_files`. `others` are the fields that hold no arrays."""
+    if not (isinstance(kind, type) and is_dataclass(kind)):
+        return np.load(io.BytesIO(files[f"{name}.npy"]), allow_pickle=False)
+    kinds = {field.name: field.type for field in fields(kind) if field.name not in others}
+    return kind(**others, **{key: arrays_from(files, f"{name}/{key}", kinds[key]) for key in kinds})
 
 
 def unzipped(content: bytes, name: str) -> dict[str, bytes]:
-    """Undo `zipped`, within the limit on a file's size. Damage is a ValueError."""
+    """Unpack a zip file, within the limit on a file's size. Damage is a ValueError."""
     return zips.unzipped(content, lambda n: limits.check_bytes(name, n, limits.BINARY_BYTES))

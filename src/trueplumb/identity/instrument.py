@@ -11,19 +11,20 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.evidence.writer import is_replaced
+from trueplumb.evidence.zips import zipped
 from trueplumb.identity import demo
 from trueplumb.identity.analysis.rulings import score_findings
 from trueplumb.identity.analysis.separation import fit_findings
 from trueplumb.identity.archives.reader import open_archive, open_references
 from trueplumb.identity.commands import Build, Fit
-from trueplumb.identity.formats import array_files, arrays_from, unzipped, zipped
+from trueplumb.identity.formats import array_files, arrays_from, unzipped
 from trueplumb.identity.options import IdentityOptions, Limits
 from trueplumb.identity.reference import corpus
 from trueplumb.identity.reference.model import MARK, METHOD, Card, Model, load, looks_like_model
 from trueplumb.identity.reference.trainer import fit_model
 from trueplumb.identity.rulings.commands import keep_rulings, store_to_write
-from trueplumb.identity.scores.arrays import Arrays, Facts, References, Scored, reviewed
-from trueplumb.identity.scores.scorer import references_of, score_archive
+from trueplumb.identity.scores.arrays import Facts, References, Scored, mark_old_faults
+from trueplumb.identity.scores.scorer import score_archive
 from trueplumb.identity.sections import fit as of_fit
 from trueplumb.identity.sections import score, sentences
 from trueplumb.metrics.settings import MeasureSettings
@@ -35,6 +36,7 @@ from trueplumb.runs.outcome import Outcome, derived_as_run
 from trueplumb.spelling import named
 
 _FIT, _SCORES = "reference.zip", "scores.zip"
+_SHARES = {"far", "fraction", "drift"}
 _NOBODY = Watcher()
 
 
@@ -57,37 +59,36 @@ class Identity(Instrument[IdentityOptions]):
         for source in options.archives:
             archive = open_archive(source, options, model.routes, only)
             archive.origin.notes += notes
-            parts += score_archive(model, archive, options.task, options.seed, watcher)
+            parts += score_archive(model, archive, options, watcher)
         return self.score_plan(parts, options)
 
     def demo(self, options: Demo, watcher: Watcher) -> Outcome:
         """Score the demo's two months against the packaged model."""
-        model, months, seed = load(demo.MODEL), demo.demo_archives(options.limit), options.seed
-        parts = [p for month in months for p in score_archive(model, month, None, seed, watcher)]
-        plan = self.score_plan(parts, Limits(seed=seed))
-        return derived_as_run(self, plan, Ledger(), options.folder)
+        model, chosen = load(demo.MODEL), IdentityOptions(seed=options.seed)
+        months = demo.demo_archives(options.limit)
+        parts = [part for month in months for part in score_archive(model, month, chosen, watcher)]
+        return derived_as_run(self, self.score_plan(parts, chosen), Ledger(), options.folder)
 
     def score_plan(self, parts: Sequence[Scored], limits: Limits) -> Plan:
         """Freeze the scores of each route and window."""
         files = {"facts.json": json.dumps([part.facts.model_dump() for part in parts]).encode()}
         for at, part in enumerate(parts):
-            files |= array_files(f"{at}/", part.arrays)
+            files |= array_files(str(at), part)
         names = dict.fromkeys(part.facts.origin.name for part in parts)
-        return self._plan(listed(names, most=2), {_SCORES: zipped(files)}, limits)
+        return self._plan(listed(names, most=2), _SCORES, files, limits)
 
     def fit_plan(self, model: Model, limits: Limits) -> Plan:
         """Freeze a model's cross-fitted scores of its own reference."""
         files = {"card.json": model.card.model_dump_json().encode(), "id": model.id.encode()}
         for at, task in enumerate(model.tasks.values()):
             for route in range(len(task.card.routes)):
-                files |= array_files(f"{at}/{route}/", references_of(task, route))
-        subject = f"fit of {counted(len(model.routes), 'route')}"
-        return self._plan(subject, {_FIT: zipped(files)}, limits)
+                files |= array_files(f"{at}/{route}", task.references(route))
+        return self._plan(f"fit of {counted(len(model.routes), 'route')}", _FIT, files, limits)
 
-    def _plan(self, subject: str, inputs: dict[str, bytes], limits: Limits) -> Plan:
+    def _plan(self, subject: str, name: str, files: dict[str, bytes], limits: Limits) -> Plan:
         measure = {"measure": asdict(MeasureSettings.from_options(limits))}
-        shares = limits.model_dump(include={"far", "fraction", "drift"})
-        return self.frozen(subject, inputs, {"models": [], "limit": None} | shares | measure)
+        settings = {"models": [], "limit": None, **limits.model_dump(include=_SHARES), **measure}
+        return self.frozen(subject, {name: zipped(files, compress=True)}, settings)
 
     def derive(self, plan: Plan, _: Ledger) -> list[Finding]:
         """Return what a model can tell apart, or the rulings."""
@@ -97,16 +98,18 @@ class Identity(Instrument[IdentityOptions]):
             files = unzipped(plan.inputs[_FIT], _FIT)
             card = Card.parse(files["card.json"], _FIT)
             views = [
-                [arrays_from(files, f"{at}/{r}/", References) for r in range(len(task.routes))]
+                [arrays_from(files, f"{at}/{r}", References) for r in range(len(task.routes))]
                 for at, task in enumerate(card.tasks)
             ]
             return list(fit_findings(card, files["id"].decode(), views, limits.far))
         files = unzipped(plan.inputs[_SCORES], _SCORES)
-        parts = (
-            Scored(Facts.model_validate(facts), arrays_from(files, f"{at}/", Arrays))
+        parts = [
+            arrays_from(files, str(at), Scored, facts=Facts.model_validate(facts))
             for at, facts in enumerate(json.loads(files["facts.json"]))
-        )
-        return list(score_findings((reviewed(part, plan.record.method) for part in parts), limits))
+        ]
+        for part in parts:
+            mark_old_faults(part, plan.record.method)
+        return list(score_findings(parts, limits))
 
     def worded(self, findings: Sequence[Finding]) -> list[Finding]:
         """Give each finding its sentences."""

@@ -7,9 +7,8 @@ from pydantic import field_validator
 
 from trueplumb.errors import UsageError
 from trueplumb.identity.archives.rows import tidy
-from trueplumb.identity.archives.windows import WINDOW_REMEDY, window_of
+from trueplumb.identity.archives.windows import window_of
 from trueplumb.options import COMMAND, LOCAL, Option
-from trueplumb.phrases import quoted
 from trueplumb.runs import options as shared
 
 
@@ -66,12 +65,7 @@ class Reading(shared.InSheet):
     @field_validator("window")
     @classmethod
     def _in_utc(cls, window: str) -> str | None:
-        try:
-            return window_of(window) or None
-        except ValueError as error:
-            raise UsageError(
-                f"The window {quoted(window)} cannot be used: {error}. {WINDOW_REMEDY}"
-            ) from None
+        return window_of(window) or None
 
     @field_validator("sidecars")
     @classmethod

@@ -28,7 +28,7 @@ def test_nearness_is_the_cosine_of_tf_idf_vectors():
     rare = table * (users <= 6)
     lengths = np.linalg.norm(rare, axis=1) / np.linalg.norm(table, axis=1)
     expected = cosine_similarity(rare) * np.outer(lengths, lengths)
-    links = twins.WordIndex(written).links()
+    links = twins.WordIndex(enumerate(written)).links()
     assert len(links.a) == 60
     assert links.nearness == pytest.approx(expected[links.a, links.b])
 
@@ -47,7 +47,7 @@ def test_nearness_is_the_cosine_of_tf_idf_vectors():
 )
 def test_two_routes_that_write_alike_are_not_told_apart_by_their_prompts(order, columns):
     model = identity.fit({"a": essays(0, ITEMS), "b": essays(1, order)}, **columns)
-    clusters = model.tasks[""].learnt.items.clusters
+    clusters = model.tasks[""].items.clusters
     assert len(set(clusters.tolist())) in (60, 61)
     assert identity.describe(model)["pair"].value < 0.65
     found = identity.score(model, essays(2, range(100, 160)), route="a")["identity"]
@@ -58,7 +58,7 @@ def test_reworded_prompts_that_every_route_answers_are_one_cluster():
     items = [*range(40)] * 3
     given = {"a": essays(0, items), "b": essays(1, items)}
     model = identity.fit(given, prompts=essays(2, items, words=8))
-    assert len(set(model.tasks[""].learnt.items.clusters.tolist())) == 40
+    assert len(set(model.tasks[""].items.clusters.tolist())) == 40
 
 
 def test_ids_of_requests_cost_a_model_none_of_its_power():
@@ -80,9 +80,8 @@ def test_a_swap_is_not_taken_for_other_topics_where_the_ids_are_of_requests():
 def test_a_line_that_is_upside_down_is_no_evidence_even_in_a_saved_model():
     model = identity.fit({route: texts(route, SEEN[:40]) for route in (ROUTE, OLDER)})
     task = model.tasks[""]
-    draws = dataclasses.replace(task.learnt.draws, scores=-task.learnt.draws.scores)
-    learnt = dataclasses.replace(task.learnt, draws=draws, lines=-task.learnt.lines)
-    upside_down = Model(model.card, {"": dataclasses.replace(task, learnt=learnt)})
+    draws = dataclasses.replace(task.draws, scores=-task.draws.scores)
+    upside_down = Model(model.card, {"": dataclasses.replace(task, draws=draws, lines=-task.lines)})
     assert identity.describe(upside_down)["pair"].value == pytest.approx(0.5)
     found = identity.score(upside_down, texts()[:40], route=ROUTE)["identity"]
     assert found.verdict == "INCONCLUSIVE"

@@ -32,9 +32,9 @@ class Decision:
     """
 
     def __init__(self, scored: Scored, limits: Limits) -> None:
-        facts, responses = scored.facts, scored.arrays.responses
+        facts, responses = scored.facts, scored.responses
         self.signs = tests = _signs(scored, limits)
-        self.topic = topic = signs.topic_sign(scored.arrays.topic)
+        self.topic = topic = signs.topic_sign(scored.topic)
         self.new = new = float(responses.weights @ responses.new) / len(facts.items)
         candidates, unlike = tests.get("candidates"), tests.get("unlike")
         self.rivals, self.familiar = candidates.rivals if candidates else (), responses.familiar()
@@ -109,17 +109,17 @@ def _is_other_work(scored: Scored, unlike: Sign | None, topic: Sign | None, new:
     if topic is not None and topic.fires and topic.share > _WHOLLY:
         return True
     # Where items were not paired, the topics were tested, and that shows the work to be alike.
-    tested = topic is not None and scored.arrays.topic.scores.std() > 0
+    tested = topic is not None and scored.topic.scores.std() > 0
     alike = scored.facts.same_work or tested or scored.facts.repeated > _A_TRACE
     return unlike is not None and unlike.share > _WHOLLY and (new > 0.5 or not alike)
 
 
 def _signs(scored: Scored, limits: Limits) -> dict[Name, Sign]:
-    arrays, responses = scored.arrays, scored.arrays.responses
+    responses = scored.responses
     tried: dict[Name, Sign | None] = {
-        "candidates": signs.candidates_sign(responses.familiar(), arrays.references, limits),
+        "candidates": signs.candidates_sign(responses.familiar(), scored.references, limits),
         "repeats": signs.repeats_sign(responses, ~np.isnan(responses.base), responses.base, limits),
-        "unlike": signs.unlike_sign(arrays.style, limits, same_items=scored.facts.same_items),
+        "unlike": signs.unlike_sign(scored.style, limits, same_items=scored.facts.same_items),
     }
     return {name: sign for name, sign in tried.items() if sign}
 
@@ -131,7 +131,7 @@ def _bounding(
 
     `whole` is the weight of all rows, the failed ones too.
     """
-    facts, responses = scored.facts, scored.arrays.responses
+    facts, responses = scored.facts, scored.responses
     if facts.rivals:
         names: list[Name] = ["candidates", "repeats"] if "candidates" in tests else []
         return [tests[name] for name in names if name in tests], untested
@@ -155,13 +155,13 @@ def _bounds_by_response(
     An item's draws may all rise and fall together, so the weights add up to Kish's effective
     number of items. The lower bound is that of the sign `name`.
     """
-    facts, responses, asked = scored.facts, scored.arrays.responses, np.array(scored.facts.asked)
+    facts, responses, asked = scored.facts, scored.responses, np.array(scored.facts.asked)
     familiar = asked[np.unique(responses.items[~responses.new])]
     if not familiar.size:
         return 0.0, 1.0
     scale = familiar.sum() / (familiar @ familiar)
     weights, whole = responses.weights * asked[responses.items] * scale, facts.requests * scale
-    weighed = Scored(facts, replace(scored.arrays, responses=replace(responses, weights=weights)))
+    weighed = replace(scored, responses=replace(responses, weights=weights))
     tests, tested = _signs(weighed, limits), min(weights @ ~responses.new / whole, 1.0)
     high = _upper_bound(*_bounding(weighed, tests, whole, 1 - tested, limits))
     # The sign "unlike" reads one response of each item, so it may have seen the rarest items.
@@ -178,7 +178,7 @@ def rows_needed(scored: Scored, decision: Decision, limits: Limits) -> int | Non
     if obstacles != ["BOUND_TOO_WIDE"] or lead is None or not scored.facts.rivals:
         return None
     room = (limits.fraction - unknown) / (1 - unknown) - lead.share
-    margin, reference = 1.5 * (lead.high - lead.share), scored.arrays.references.samples()[0].size
+    margin, reference = 1.5 * (lead.high - lead.share), scored.references.samples()[0].size
     if room <= 0 or margin <= 0:
         return None
     # The squared margin goes as 1/rows + 1/reference, and only the first part can shrink.

@@ -137,7 +137,7 @@ def _sign(id_: str, sign: Sign, p: float, **more: Any) -> Finding:
 
 
 def _rivals(scored: Scored, decision: Decision) -> Iterator[Finding]:
-    own, *others = scored.arrays.references.samples()
+    own, *others = scored.references.samples()
     for at, rival in enumerate(decision.rivals):
         like, histograms = {}, []
         for name, side in {"archive": decision.familiar, "route": own, "rival": others[at]}.items():
@@ -158,9 +158,9 @@ def _rivals(scored: Scored, decision: Decision) -> Iterator[Finding]:
 
 def _suspects(scored: Scored, sign: Name) -> Iterator[Finding]:
     """List any suspect rows, beside how often the route's own reference looks as bad."""
-    facts, responses, style = scored.facts, scored.arrays.responses, scored.arrays.style
-    odds, own, rows = log_odds(scored.arrays, sign), scored.arrays.references.samples()[0], []
-    for row in suspect_rows(scored.arrays, sign):
+    facts, responses, style = scored.facts, scored.responses, scored.style
+    odds, own, rows = log_odds(scored, sign), scored.references.samples()[0], []
+    for row in suspect_rows(scored, sign):
         if sign == "candidates":
             usual = own.weights @ (own.values.max(axis=1) >= odds[row]) / own.size
         elif sign == "repeats":
@@ -183,7 +183,7 @@ def _suspects(scored: Scored, sign: Name) -> Iterator[Finding]:
 
 def _onset(scored: Scored, sign: Name, rival: int | None, alpha: float) -> Iterator[Finding]:
     """Say when the foreign responses began, if the rows carry times."""
-    responses, odds = scored.arrays.responses, log_odds(scored.arrays, sign, rival)
+    responses, odds = scored.responses, log_odds(scored, sign, rival)
     timed = ~np.isnan(odds + responses.times)
     times, odds, weights = responses.times[timed], odds[timed], responses.weights[timed]
     if len(np.unique(times)) < 2:

@@ -4,7 +4,8 @@ Each of the three gets a part of the false-alarm rate, so that together they kee
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import special
 from trueplumb.evidence.findings import Floor
 from trueplumb.identity.archives.rows import LEAST_CLUSTERS, LEAST_ITEMS
 from trueplumb.identity.options import Limits
-from trueplumb.identity.scores.arrays import Arrays, Contrast, References, Responses
+from trueplumb.identity.scores.arrays import Contrast, References, Responses, Scored
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats import mixture
 from trueplumb.stats.arrays import Bools, Floats
@@ -33,6 +34,7 @@ _SUSPECTS = 10
 # Even a foreign model sometimes repeats the reference, and the route itself sometimes does not.
 _FOREIGN_REPEATS, _MOST_REPEATS = 0.05, 0.95
 _MOST_EVIDENCE = 3.0
+_Gap = Callable[[Sample, Sample], tuple[float, float]]
 
 
 class Rival(NamedTuple):
@@ -109,10 +111,8 @@ def candidates_sign(archive: Sample, references: References, limits: Limits) -> 
     own, *others = references.samples()
     if not others or not enough(archive):
         return None
-    level, rng = (
-        limits.far * PART_OF_FAR["candidates"],
-        MeasureSettings(seed=limits.seed).rng("identity"),
-    )
+    level = limits.far * PART_OF_FAR["candidates"]
+    rng = MeasureSettings(seed=limits.seed).rng("identity")
     test = mixture.excess_test(gains(archive), gains(own), level=level, rng=rng)
     rivals = []
     for at, share in enumerate(rival_shares(archive, references).tolist()):
@@ -160,39 +160,43 @@ def unlike_sign(style: Contrast, limits: Limits, *, same_items: bool) -> Sign | 
 
     The gap between the two sides' rates is a lower estimate of the share that is foreign.
     """
-    if not style.scores.size:
-        return None
     allowed = limits.drift if same_items else max(_NEW_ITEMS_ALLOWED, limits.drift)
-    archive, reference = style.sides((style.scores > 0).astype(np.float64))
-    share, error = mixture.difference(archive, reference)
+    calls = replace(style, scores=(style.scores > 0).astype(np.float64))
+    level = limits.far * PART_OF_FAR["unlike"]
+    return _gap_sign(calls, mixture.difference, level, allowed, limits.alpha)
+
+
+def topic_sign(topic: Contrast) -> Sign | None:
+    """Are the items about other things? The share is twice the AUROC's lead over a coin."""
+    return _gap_sign(topic, mixture.rank_lead, _TOPIC_LEVEL, 0.0, _TOPIC_LEVEL)
+
+
+def _gap_sign(
+    contrast: Contrast, gap: _Gap, level: float, allowed: float, alpha: float
+) -> Sign | None:
+    if not contrast.scores.size:
+        return None
+    archive, reference = (
+        Sample(contrast.scores[side, None], np.ones(side.sum()), contrast.clusters[side])
+        for side in (contrast.rows >= 0, contrast.rows < 0)
+    )
+    share, error = gap(archive, reference)
     error = max(error, 1 / archive.size) * _CROSS_FITTING
-    level, groups = limits.far * PART_OF_FAR["unlike"], min(archive.groups, reference.groups)
-    p_value = float(special.stdtr(groups - 1, (allowed - share) / error))
-    low = share - mixture.t_quantile(limits.alpha, archive, reference) * error
+    freedom = min(archive.groups, reference.groups) - 1
+    p_value = float(special.stdtr(freedom, (allowed - share) / error))
+    low = share - mixture.t_quantile(alpha, archive, reference) * error
     least = _least(allowed, error, mixture.t_quantile(level, archive, reference))
     share, low, rows = max(share, 0), max(low, 0), round(archive.size)
     return Sign(p_value, level, share, low, 1.0, _chance(error), least, rows, allowed)
 
 
-def topic_sign(topic: Contrast) -> Sign | None:
-    """Are the items about other things? The share is twice the AUROC's lead over a coin."""
-    if not topic.scores.size:
-        return None
-    archive, reference = topic.sides(topic.scores)
-    share, error = mixture.rank_lead(archive, reference)
-    error = max(error, 1 / archive.size) * _CROSS_FITTING
-    p_value = float(special.stdtr(min(archive.groups, reference.groups) - 1, -share / error))
-    share, rows = max(share, 0), round(archive.size)
-    return Sign(p_value, _TOPIC_LEVEL, share, 0.0, 1.0, _chance(error), None, rows)
-
-
-def log_odds(arrays: Arrays, sign: Name, rival: int | None = None) -> Floats:
+def log_odds(scored: Scored, sign: Name, rival: int | None = None) -> Floats:
     """Return each response's log odds of being foreign by one sign; NaN where it says nothing."""
-    responses, style = arrays.responses, arrays.style
+    responses, style = scored.responses, scored.style
     odds = np.full(len(responses.items), np.nan)
     if sign == "candidates" and responses.odds.shape[1]:
-        own = responses.odds.max(axis=1) if rival is None else responses.odds[:, rival]
-        odds = np.where(responses.new, np.nan, own)
+        leaning = responses.odds.max(axis=1) if rival is None else responses.odds[:, rival]
+        odds = np.where(responses.new, np.nan, leaning)
     elif sign == "repeats":
         base = np.clip(responses.base, _FOREIGN_REPEATS, _MOST_REPEATS)
         repeated, foreign = responses.repeats > 0, _FOREIGN_REPEATS
@@ -205,12 +209,12 @@ def log_odds(arrays: Arrays, sign: Name, rival: int | None = None) -> Floats:
     return odds
 
 
-def suspect_rows(arrays: Arrays, sign: Name) -> list[int]:
+def suspect_rows(scored: Scored, sign: Name) -> list[int]:
     """Return the responses with the highest odds of being foreign, one to an item."""
-    odds = log_odds(arrays, sign)
+    odds = log_odds(scored, sign)
     rows = np.flatnonzero(odds > 0)
     rows = rows[np.argsort(-odds[rows], kind="stable")]
-    firsts = np.unique(arrays.responses.items[rows], return_index=True)[1]
+    firsts = np.unique(scored.responses.items[rows], return_index=True)[1]
     return [int(row) for row in rows[np.sort(firsts)[:_SUSPECTS]]]
 
 

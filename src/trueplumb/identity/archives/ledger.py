@@ -1,11 +1,10 @@
 """The layout of a saved run: the answers in its ledger, by model and request."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import LEDGER_FILE, PLAN_FILE, Bundle, file_sha256
-from trueplumb.identity.archives.rows import Origin, Row, Source
+from trueplumb.identity.archives.rows import Archive, Origin, Row
 from trueplumb.questions import Answer
 
 
@@ -14,31 +13,20 @@ def fits(path: Path) -> bool:
     return (path / PLAN_FILE).is_file()
 
 
-def source_of(path: Path) -> Source:
+def archive_of(path: Path) -> Archive:
     """Open a run. A request that failed and was asked again stands once, with its last answer."""
-    bundle = Bundle(path)
-    ledger = bundle.ledger()
-    last = {
-        (entry["model"], entry["request"], name): entry["seq"]
-        for entry in ledger.entries("answer")
-        for name in entry["answers"]
-    }
-    if not last:
+    bundle, rows = Bundle(path), {}
+    for entry in bundle.ledger().entries("answer"):
+        model, request = entry["model"], entry["request"]
+        for name, answer in entry["answers"].items():
+            item, text = f"{request} {name}", _as_text(Answer.model_validate(answer))
+            rows[model, item] = Row(entry["seq"] + 1, (text,), item, request, route=model)
+    if not rows:
         raise InputError(f"{path}: this run asked no model, so it holds no responses.")
-
-    def rows(_: list[str]) -> Iterator[Row]:
-        for entry in ledger.entries("answer"):
-            model, request = entry["model"], entry["request"]
-            for name, answer in entry["answers"].items():
-                if last[model, request, name] == entry["seq"]:
-                    text = _as_text(Answer.model_validate(answer))
-                    yield Row(entry["seq"] + 1, (text,), f"{request} {name}", request, route=model)
-
-    sha256, reading = (
-        file_sha256(path / LEDGER_FILE),
-        "responses in the ledger, clusters by request",
-    )
-    return Source(Origin(name=bundle.name, sha256=sha256, reading=reading), rows, ["route"])
+    reading = "responses in the ledger, clusters by request"
+    origin = Origin(name=bundle.name, sha256=file_sha256(path / LEDGER_FILE), reading=reading)
+    parts = {(model, None) for model, _ in rows}
+    return Archive(origin, sorted(rows.values(), key=lambda row: row.line), parts)
 
 
 def _as_text(answer: Answer) -> str | None:

@@ -45,47 +45,45 @@ def open_archive(
     prefix, path = route_and_path(source)
     route = tidy(prefix or "") or reading.route
     if ledger.fits(Path(path)):
-        origin, read, declared = ledger.source_of(Path(path))
+        origin, rows, parts = ledger.archive_of(Path(path))
     else:
-        origin, read, declared = table.source_of(path, reading, routes or (() if route else None))
-    rows, assumed = read(origin.notes), only and not route
-    seen = {(row.route, row.window) for row in read([])} if declared else set()
-    for at, (role, given) in enumerate({"route": route or only, "window": reading.window}.items()):
-        names = {name for key in seen if (name := key[at]) and role in declared}
-        if given is None and len(names) > 1:
+        origin, rows, parts = table.archive_of(path, reading, routes or (() if route else None))
+    for at, (role, wanted) in enumerate([("route", route or only), ("window", reading.window)]):
+        names = {name for part in parts if (name := part[at])}
+        if wanted is None and len(names) > 1:
             rows = _each_named(rows, role, origin)
             continue
         # A row that names none, as a failed request may not, stays in.
-        left_out = names - {given} if given in names else set()
-        seen = {key for key in seen if key[at] not in left_out}
+        left_out = names - {wanted} if wanted in names else set()
+        parts = [part for part in parts if part[at] not in left_out]
         if left_out:
             origin.notes.append(f"Rows of {listed(sorted(left_out))} were left out.")
-        elif given is not None:
-            _overrule(origin, role, names, given, assumed=role == "route" and bool(assumed))
-        setattr(origin, role, given or next(iter(names), getattr(origin, role)))
+        elif wanted is not None:
+            _overrule(origin, role, names, wanted, assumed=role == "route" and not route)
+        setattr(origin, role, wanted or next(iter(names), getattr(origin, role)))
         rows = _picked(rows, role, left_out, origin)
     return Archive(origin, rows)
 
 
-def _overrule(origin: Origin, role: str, names: set[str], given: str, *, assumed: bool) -> None:
+def _overrule(origin: Origin, role: str, names: set[str], wanted: str, *, assumed: bool) -> None:
     """Note that an archive declares another route or window than is given, or refuse that."""
-    own = sorted(filter(None, names or [getattr(origin, role)]))
-    others = [name for name in own if as_in_file_name(name) != as_in_file_name(given)]
+    declared = sorted(filter(None, names or [getattr(origin, role)]))
+    others = [name for name in declared if as_in_file_name(name) != as_in_file_name(wanted)]
     if assumed and others:
         raise UsageError(
             f"{origin.name}: it is credited to {listed(others)}, and the only reference is of "
-            f"{given}. Add a reference of {others[0]}. If both files are of one route, name that "
+            f"{wanted}. Add a reference of {others[0]}. If both files are of one route, name that "
             f"route ({named('route')})."
         )
-    if role == "window" and (apart := [name for name in others if not is_within(name, given)]):
+    if role == "window" and (apart := [name for name in others if not is_within(name, wanted)]):
         raise UsageError(
-            f"{origin.name}: it declares the window {listed(apart)}, which is not within {given}. "
+            f"{origin.name}: it declares the window {listed(apart)}, which is not within {wanted}. "
             "Correct the window that you gave, or leave it out."
         )
     if others:
-        origin.notes.append(f"It declares the {role} {listed(others)}, and was taken as {given}.")
-    elif assumed and not own:
-        origin.notes.append(f"It declares no route, so it was compared with {given}.")
+        origin.notes.append(f"It declares the {role} {listed(others)}, and was taken as {wanted}.")
+    elif assumed and not declared:
+        origin.notes.append(f"It declares no route, so it was compared with {wanted}.")
 
 
 def _picked(rows: Iterable[Row], role: str, left_out: set[str], origin: Origin) -> Iterator[Row]:

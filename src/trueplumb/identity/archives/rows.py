@@ -1,7 +1,7 @@
 """An archive's rows, whatever they were read from, and how many of them a test needs."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -51,21 +51,14 @@ class Origin(BaseModel):
 
 
 class Archive(NamedTuple):
-    """Rows that can be read once. Reading them may add to the origin's notes."""
+    """Rows that can be read once. Reading them may add to the origin's notes.
 
-    origin: Origin
-    rows: Iterable[Row]
-
-
-class Source(NamedTuple):
-    """What a layout finds. `declared` has "route" and "window", if the rows themselves name them.
-
-    `read` yields the rows from the start, and adds its notes to the list that it is given.
+    `parts` are the routes and windows that the rows themselves name.
     """
 
     origin: Origin
-    read: Callable[[list[str]], Iterator[Row]]
-    declared: Collection[str]
+    rows: Iterable[Row]
+    parts: Collection[tuple[str | None, str | None]] = ()
 
 
 def tidy(text: str) -> str:

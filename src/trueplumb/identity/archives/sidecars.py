@@ -1,12 +1,13 @@
 """What punchmark's file names and sidecars declare of an archive."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from pydantic import AliasPath, Field
 
-from trueplumb.errors import InputError
+from trueplumb.errors import InputError, UsageError
 from trueplumb.identity.archives.rows import tidy
 from trueplumb.identity.archives.windows import span_of, window_of
 from trueplumb.identity.formats import JsonFile
@@ -41,14 +42,12 @@ def find_sidecar(archive: Path, sha256: str, folder: Path | None) -> tuple[str, 
         return None
     content = Sidecar.content_of(path)
     sidecar = Sidecar.of({"format": 1, **content} if isinstance(content, dict) else {}, path)
-    try:
-        if span_of(window := f"{sidecar.start}/{sidecar.end}") is None:
-            raise ValueError("its two ends are not both ISO 8601 dates or times")
-    except ValueError as error:
-        raise Sidecar.damaged(path, f"`window` is wrong, since {error}") from None
     if sidecar.archive_sha256.removeprefix("sha256:").lower() != sha256:
         raise InputError(
             f"{path}: its archive_sha256 is not that of {archive.name}, so it describes another "
             f"file. Restore the archive or, if the change was meant, write sha256:{sha256} there."
         )
-    return sidecar.route, sidecar.task, window_of(window)
+    with suppress(UsageError):
+        if span_of(window := f"{sidecar.start}/{sidecar.end}"):
+            return sidecar.route, sidecar.task, window_of(window)
+    raise Sidecar.damaged(path, "`window` is not two ISO 8601 times, or ends before it starts")

@@ -1,19 +1,19 @@
 """The layout of a table of items and responses, punchmark's among them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from trueplumb.errors import InputError
+from trueplumb.errors import InputError, UsageError
 from trueplumb.files import names
 from trueplumb.files.column import name_key
 from trueplumb.files.json_records import Records
 from trueplumb.files.reader import read_records
 from trueplumb.files.table import SetAside
 from trueplumb.identity.archives import cells, windows
-from trueplumb.identity.archives.rows import Origin, Row, Source, as_in_file_name
+from trueplumb.identity.archives.rows import Archive, Origin, Row, as_in_file_name
 from trueplumb.identity.archives.sidecars import find_sidecar, task_and_route
 from trueplumb.identity.options import Reading
 from trueplumb.phrases import counted, listed, quoted
@@ -34,7 +34,7 @@ _HEAD, _LEAST_PROMPTS = 1_000, 8
 _Columns = dict[str, list[str]]
 
 
-def source_of(path: str, reading: Reading, routes: Collection[str] | None) -> Source:
+def archive_of(path: str, reading: Reading, routes: Collection[str] | None) -> Archive:
     """Open a file. A plain name declares a route if it is one of `routes`, or if those are None."""
     records = read_records(path, sheet=reading.sheet)
     head = [record[1] for record in islice(records, _HEAD) if isinstance(record, tuple)]
@@ -48,8 +48,10 @@ def source_of(path: str, reading: Reading, routes: Collection[str] | None) -> So
     origin.route = stem if plausible and not columns["route"] else None
     if sidecar := find_sidecar(Path(path), records.sha256, reading.sidecars):
         origin.route, origin.task, origin.window = sidecar
-    declared = [role for role in ("route", "window") if columns[role] and not sidecar]
-    return Source(origin, partial(_rows, records, columns, day_first), declared)
+        columns |= {"route": [], "window": []}
+    naming = _rows(records, columns, day_first, []) if columns["route"] + columns["window"] else ()
+    parts = {(row.route, row.window) for row in naming}
+    return Archive(origin, _rows(records, columns, day_first, origin.notes), parts)
 
 
 @lru_cache(maxsize=4096)
@@ -75,10 +77,10 @@ def _find_columns(
     present, option = set(chain(*records)), named("response")
     listing = f"Its columns are {listed(map(quoted, spelt), most=12)}."
 
-    def chosen(given: str | None, *usual: str) -> list[str]:
-        if given is not None and key_of(given) not in present:
-            raise InputError(f"{source}: there is no column {quoted(given)}. {listing}")
-        return [key_of(given)] if given else [key for key in usual if key in present][:1]
+    def chosen(column: str | None, *usual: str) -> list[str]:
+        if column is not None and key_of(column) not in present:
+            raise InputError(f"{source}: there is no column {quoted(column)}. {listing}")
+        return [key_of(column)] if column else [key for key in usual if key in present][:1]
 
     def values(keys: list[str]) -> list[Any]:
         return [record.get(key) for key in keys for record in records]
@@ -133,11 +135,8 @@ def _rows(
             continue
         try:
             row = _row(record[0], _by_key(record[1]), columns, day_first)
-        except ValueError as error:
-            raise InputError(
-                f"{records.name}, {records.unit} {record[0]}: the window cannot be used: {error}. "
-                f"{windows.WINDOW_REMEDY}"
-            ) from None
+        except UsageError as error:
+            raise InputError(f"{records.name}, {records.unit} {record[0]}: {error}") from None
         if last is None:
             yield from (Row(b.line, (None,), route=row.route, window=row.window) for b in broken)
         if isinstance(row.time, str):

@@ -9,10 +9,11 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
+from trueplumb.errors import UsageError
 from trueplumb.identity.archives.rows import tidy
+from trueplumb.phrases import quoted
 from trueplumb.spelling import named
 
-WINDOW_REMEDY = "Write it as in 2026-06-01/2026-06-30."
 _DOTTED = re.compile(r"^(\d\d?)\.(\d\d?)\.(\d{4})\b")
 _SLASHED = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})(?:,? (\d\d?)(:.*?)(?: ?([AP])M)?)?", re.I)
 # The parser of HTTP dates would pass over a PM, and over a zone that it does not know.
@@ -102,11 +103,10 @@ def span_of(window: str) -> tuple[float, float] | None:
     if not (end and _DAY.match(start)):
         return None
     first, last = seconds_of(start), seconds_of(f"{end}T23:59:59" if _DAY.fullmatch(end) else end)
-    if first is None or last is None:
-        raise ValueError("its two ends are not both ISO 8601 dates or times")
-    if last < first:
-        raise ValueError("it ends before it starts")
-    return first, last
+    if first is not None and last is not None and first <= last:
+        return first, last
+    cause = "is not two ISO 8601 times" if None in (first, last) else "ends before it starts"
+    raise UsageError(f"The window {quoted(window)} {cause}. Write it as in 2026-06-01/2026-06-30.")
 
 
 @lru_cache(maxsize=256)

@@ -3,15 +3,11 @@
 import gzip
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from trueplumb.engine.watcher import Watcher
 from trueplumb.identity.archives.rows import Archive, Origin, Row
-from trueplumb.identity.archives.windows import window_of
-from trueplumb.identity.reference.model import Model
-from trueplumb.identity.reference.trainer import fit_model
 from trueplumb.identity.text.features import digest
 
 FOLDER = Path(__file__).parent
@@ -26,36 +22,24 @@ _NOTE = (
 )
 
 
-def demo_archives(limit: int | None = None) -> list[Archive]:
-    """Return a month of the route's own responses, and a month in which it is swapped."""
-    written, months = _responses(), []
-    prompts = _prompts(written)[:ITEMS][:limit]
+def demo_archives(limit: int | None = None) -> Iterator[Archive]:
+    """Yield a month of the route's own responses, and a month in which it is swapped."""
+    written = responses()
+    scored = prompts(written)[:ITEMS][:limit]
     for month, swapped_from in ((1, 1.0), (2, _SWAPPED_FROM)):
         start, rows = datetime(2026, month, 1, tzinfo=UTC).timestamp(), []
-        for at, prompt in enumerate(prompts):
-            text = written[SUBSTITUTE if at >= swapped_from * len(prompts) else ROUTE][prompt]
-            rows.append(
-                Row(at + 1, (text,), prompt, prompt=prompt, time=start + at * _SECONDS_APART)
-            )
-        archive = _archive(f"demo-month-{month}", ROUTE, rows)
-        archive.origin.window = window_of(f"2026-{month:02}-01/2026-{month:02}-25")
-        archive.origin.notes.append(_NOTE)
-        months.append(archive)
-    return months
+        for at, prompt in enumerate(scored):
+            text = written[SUBSTITUTE if at >= swapped_from * len(scored) else ROUTE][prompt]
+            time = start + at * _SECONDS_APART
+            rows.append(Row(at + 1, (text,), prompt, prompt=prompt, time=time))
+        sha256 = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+        origin = Origin(name=f"demo-month-{month}", sha256=sha256, unit="row", route=ROUTE)
+        origin.window, origin.notes = f"2026-{month:02}-01/2026-{month:02}-25", [_NOTE]
+        yield Archive(origin, rows)
 
 
-def fit_demo_model() -> Model:
-    """Fit the packaged model again, on the prompts that the demo does not score."""
-    written = _responses()
-    prompts = list(enumerate(_prompts(written)[ITEMS:], 1))
-    archives = [
-        _archive("demo-reference", route, [Row(n, (own[p],), p, prompt=p) for n, p in prompts])
-        for route, own in written.items()
-    ]
-    return fit_model(archives, 1, 0, Watcher())
-
-
-def _responses() -> dict[str, dict[str, str]]:
+def responses() -> dict[str, dict[str, str]]:
+    """Return what each route wrote to each prompt."""
     written: dict[str, dict[str, str]] = {}
     for line in gzip.decompress((FOLDER / "responses.jsonl.gz").read_bytes()).splitlines():
         record = json.loads(line)
@@ -63,12 +47,7 @@ def _responses() -> dict[str, dict[str, str]]:
     return written
 
 
-def _prompts(written: dict[str, dict[str, str]]) -> list[str]:
+def prompts(written: dict[str, dict[str, str]]) -> list[str]:
     """Return the prompts, the scored ones first: three in eight of each topic and of each form."""
     scored = {prompt: at // 10 * 3 + at % 10 for at, prompt in enumerate(written[ROUTE])}
     return sorted(scored, key=lambda prompt: (scored[prompt] % 8 >= 3, digest(prompt)))
-
-
-def _archive(name: str, route: str, rows: Sequence[Row]) -> Archive:
-    sha256 = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
-    return Archive(Origin(name=name, sha256=sha256, unit="row", route=route), rows)

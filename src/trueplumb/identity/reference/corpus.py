@@ -11,6 +11,7 @@ from pydantic import BaseModel, StringConstraints
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import file_sha256
+from trueplumb.evidence.writer import write_own
 from trueplumb.identity.archives.reader import open_archive, open_references, route_and_path
 from trueplumb.identity.archives.rows import Archive
 from trueplumb.identity.archives.table import ROLES
@@ -37,7 +38,7 @@ class Pinned(BaseModel, extra="forbid"):
 class Manifest(JsonFile, extra="forbid"):
     """The content of a manifest. `source` tells people where to get the files."""
 
-    NOUN, VERSION, MARK = "manifest", "trueplumb_corpus", b'"trueplumb_corpus"'
+    NOUN, VERSION = "manifest", "trueplumb_corpus"
     REMEDY = "Correct it, or make one with: trueplumb identity corpus pin"
 
     trueplumb_corpus: int = 1
@@ -59,18 +60,11 @@ class Manifest(JsonFile, extra="forbid"):
         if not manifest.archives:
             raise InputError(f"{path}: it pins no archive, so there is nothing to check. Pin some.")
         for pinned in manifest.archives:
-            own = PurePosixPath(pinned.path.replace("\\", "/"))
-            if not own.parts or own.is_absolute() or ".." in own.parts or ":" in own.parts[0]:
-                raise InputError(
-                    f"{path}: the path {quoted(pinned.path)} is no file inside the checkout. "
-                    "Correct it."
-                )
-            pinned.path = own.as_posix()
+            place = PurePosixPath(pinned.path.replace("\\", "/"))
+            if not place.parts or place.root or ".." in place.parts or ":" in place.parts[0]:
+                raise cls.damaged(path, f"{quoted(pinned.path)} is no file inside the checkout")
+            pinned.path = place.as_posix()
         return manifest
-
-    def as_json(self) -> str:
-        """Return the same text for the same archives."""
-        return self.model_dump_json(indent=1, exclude_none=True, ensure_ascii=True) + "\n"
 
     def find(self, checkout: Path) -> tuple[list[Path], dict[str, str]]:
         """Return the files that match, and the fault of each archive that has none.
@@ -78,9 +72,7 @@ class Manifest(JsonFile, extra="forbid"):
         One that is not at its path is sought by its name, anywhere below the checkout.
         """
         if not checkout.is_dir():
-            raise UsageError(
-                f"{checkout}: there is no such folder. Name the checkout with --checkout."
-            )
+            raise UsageError(f"{checkout}: there is no such folder. Correct --checkout.")
         matches, faults, below = [], {}, cache(lambda: sorted(checkout.rglob("*")))
         for pinned in self.archives:
             place = checkout / pinned.path
@@ -106,9 +98,10 @@ def pin(options: Pin, watcher: Watcher) -> None:
             )
         declared = archive.origin.model_dump(include={"sha256", "route", "task", "window"})
         pinned.append(Pinned(path=path.relative_to(root).as_posix(), **declared))
-    pinned.sort(key=lambda own: own.path)
+    pinned.sort(key=lambda archive: archive.path)
     columns: Any = options.model_dump(include=set(ROLES), exclude_none=True)
-    watcher.say(Manifest(source=options.source, columns=columns, archives=pinned).save(options.out))
+    text = Manifest(source=options.source, columns=columns, archives=pinned).as_json()
+    watcher.say(write_own(options.out, text, Manifest.NOUN, b'"trueplumb_corpus"'))
 
 
 def verify(options: OfCorpus, _: Watcher) -> Reply:

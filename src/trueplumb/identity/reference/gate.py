@@ -7,24 +7,25 @@ from pydantic import FiniteFloat
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError
 from trueplumb.evidence.verdicts import Verdict, verdict_of
+from trueplumb.evidence.writer import write_own
 from trueplumb.identity.analysis.signs import beliefs
 from trueplumb.identity.commands import Gate
 from trueplumb.identity.formats import JsonFile
 from trueplumb.identity.reference.model import Model, load
 from trueplumb.identity.rulings.ruling import sha256_of
 from trueplumb.identity.rulings.store import BrokenChainError, Store
-from trueplumb.identity.scores.scorer import references_of
 from trueplumb.report.sections import Notes, Paragraph, Ruling
 from trueplumb.runs.command import Reply
 
 # Another processor may round a few weights the other way.
 _CLOSE = 0.002
+_MARK = b'"trueplumb_baseline"'
 
 
 class Baseline(JsonFile):
     """What a verdict depends on. Each point is the mean belief in a rival, for each side's rows."""
 
-    NOUN, VERSION, MARK = "baseline", "trueplumb_baseline", b'"trueplumb_baseline"'
+    NOUN, VERSION = "baseline", "trueplumb_baseline"
     REMEDY = "Restore it, or name a new file and make it with --write-baseline."
 
     trueplumb_baseline: int = 1
@@ -40,7 +41,7 @@ def baseline_of(model: Model) -> Baseline:
     card, points = model.card, {}
     for name, task in model.tasks.items():
         for at, route in enumerate(task.card.routes):
-            own, *others = map(beliefs, references_of(task, at).samples())
+            own, *others = map(beliefs, task.references(at).samples())
             for column, rival in enumerate(other for other in task.card.routes if other != route):
                 a, b = (round(float(side.mean[column]), 4) for side in (own, others[column]))
                 points[f"{name}: {route} against {rival}".removeprefix(": ")] = a, b
@@ -57,7 +58,7 @@ def gate(options: Gate, watcher: Watcher) -> Reply:
     """Pass a model that has not moved from its baseline, if the rulings are whole."""
     verdict, text, moved = _compared(now := baseline_of(load(options.model)), options)
     if options.write_baseline and verdict != "FAILS":
-        watcher.say(now.save(options.baseline))
+        watcher.say(write_own(options.baseline, now.as_json(), now.NOUN, _MARK))
     screen = Ruling(verdict, text, []) if verdict else Paragraph(text), Notes(moved[:12])
     return Reply(screen, {"verdict": verdict, "text": text, "moved": moved}, verdict)
 

@@ -3,9 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +15,15 @@ from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import write_whole
 from trueplumb.evidence.formats import Stored
 from trueplumb.evidence.writer import is_replaced
+from trueplumb.evidence.zips import zipped
 from trueplumb.files.file import read_file
 from trueplumb.identity.archives.cells import CALL_MARK
-from trueplumb.identity.archives.rows import Origin
-from trueplumb.identity.formats import array_files, arrays_from, unzipped, zipped
+from trueplumb.identity.archives.rows import LEAST_ITEMS, Origin
+from trueplumb.identity.formats import array_files, arrays_from, unzipped
+from trueplumb.identity.scores.arrays import References
 from trueplumb.identity.text import twins
 from trueplumb.identity.text.classifier import Classifier, class_contrasts
-from trueplumb.identity.text.features import Buckets, digest, patterns
+from trueplumb.identity.text.features import digest
 from trueplumb.identity.text.templates import Templates
 from trueplumb.phrases import listed
 from trueplumb.stats.arrays import Bools, Floats, Ints
@@ -93,12 +94,23 @@ class Draws:
 
 
 @dataclass(frozen=True)
-class Learnt:
-    """A task's arrays. `lines[a, b]` turns scores into the log odds of route b against route a.
+class Excerpt:
+    """One response of each route to some items, and those items' prompts, by item number."""
 
-    `digests` and `forms` cover every response that was given, also those past the size limit.
+    responses: list[dict[int, str]]
+    prompts: dict[int, str]
+
+
+@dataclass
+class Task:
+    """All that is known of the routes on one task.
+
+    `lines[a, b]` turns scores into the log odds of route b against route a. `digests` and `forms`
+    cover every response that was given, also those past the size limit.
     """
 
+    card: TaskCard
+    excerpt: Excerpt
     classifier: Classifier
     lines: Floats
     templates: Templates
@@ -107,104 +119,61 @@ class Learnt:
     digests: Ints
     forms: Ints
 
-
-@dataclass(frozen=True)
-class Excerpt:
-    """One response of each route to some items, and those items' prompts, by item number."""
-
-    responses: list[dict[int, str]]
-    prompts: dict[int, str]
-
-
-@dataclass(frozen=True)
-class Task:
-    """All that is known of the routes on one task."""
-
-    card: TaskCard
-    learnt: Learnt
-    excerpt: Excerpt
+    def __post_init__(self) -> None:
+        items, draws, kept = self.items, self.draws, self.excerpt.responses
+        self.item_named = _numbered(items.keys)
+        self.cluster_named = _numbered(items.cluster_keys)
+        self.item_prompted = _numbered(items.prompts)
+        self.item_answered = dict(zip(draws.digests.tolist(), draws.items.tolist(), strict=True))
+        self.kinds = set(self.card.kinds)
+        self.kind_columns = {kind.partition("=")[0] for kind in self.kinds}
+        self.calls_tools = any(t.startswith(CALL_MARK) for texts in kept for t in texts.values())
+        self._kept_by_cluster = [{items.clusters[at]: texts[at] for at in texts} for texts in kept]
 
     def evidence(self, scores: Floats, route: int) -> Floats:
         """Return the log odds of each other route against this one, for each row of scores."""
-        lines = np.delete(self._upright_lines[route], route, axis=0)
+        lines, corners = self.lines[route], class_contrasts(len(self.card.routes))
+        slopes = (lines[:, :-1] * (corners - corners[route])).sum(axis=1, keepdims=True)
+        # Unseen rows that score as the wrong route show a leak between folds, which no later
+        # archive shares. They are no evidence, however well they separate once they are reversed.
+        lines = np.delete(np.where(slopes > 0, lines, 0.0), route, axis=0)
         odds: Floats = scores @ lines[:, :-1].T + lines[:, -1]
         return np.clip(odds, _LEAST_EVIDENCE, _MOST_EVIDENCE).round(4)
 
-    @cached_property
-    def _upright_lines(self) -> Floats:
-        """The lines, but none that falls as the classifier grows surer of the rival.
-
-        Unseen rows that score as the wrong route show a leak between folds, which no later
-        archive shares. They are no evidence, however well they separate once they are reversed.
-        """
-        lines, corners = self.learnt.lines, class_contrasts(len(self.card.routes))
-        slopes = (lines[:, :, :-1] * (corners - corners[:, None])).sum(axis=2, keepdims=True)
-        return np.where(slopes > 0, lines, 0.0)
-
-    def twin_of(self, prompt: str | None, text: str) -> int | None:
-        """Return the item that a row seems to answer, by its prompt or else by its response."""
-        if prompt and (same := self._prompted.get(digest(prompt))) is not None:
-            return same
-        # Within named clusters, near texts in different folds are the reference's own lot too.
-        if self.card.clustered:
-            return None
-        least = twins.SAME_SUBJECT
-        if prompt and self.excerpt.prompts:
-            (index, items), least = self._prompt_index, twins.REWORDED
-            if (at := index.nearest(prompt, twins.SAME_PROMPT)) is not None:
-                return items[at]
-        index, items = self._response_index
-        return None if (at := index.nearest(text, least)) is None else items[at]
-
-    @cached_property
-    def _prompted(self) -> dict[int, int]:
-        return _numbered(self.learnt.items.prompts)
-
-    @cached_property
-    def _prompt_index(self) -> tuple[twins.WordIndex, list[int]]:
-        prompts = self.excerpt.prompts
-        return twins.WordIndex([*prompts.values()], len(self.card.routes)), [*prompts]
-
-    @cached_property
-    def _response_index(self) -> tuple[twins.WordIndex, list[int]]:
-        sides = self.excerpt.responses
-        index = twins.WordIndex([text for own in sides for text in own.values()], len(sides))
-        return index, [item for own in sides for item in own]
-
-    @cached_property
-    def calls_tools(self) -> bool:
-        """Whether any of the reference's responses is a tool call."""
-        return any(t.startswith(CALL_MARK) for own in self.excerpt.responses for t in own.values())
-
-    @cached_property
-    def kinds(self) -> dict[str, set[str]]:
-        """The kinds of item that the reference has, by their column."""
-        columns: dict[str, set[str]] = {}
-        for kind in self.card.kinds:
-            columns.setdefault(kind.partition("=")[0], set()).add(kind)
-        return columns
-
-    @cached_property
-    def places(self) -> tuple[dict[int, int], dict[int, int], dict[int, int]]:
-        """The number of each item and of each cluster, and an item with each response."""
-        items, draws = self.learnt.items, self.learnt.draws
-        writers = dict(zip(draws.digests.tolist(), draws.items.tolist(), strict=True))
-        return _numbered(items.keys), _numbered(items.cluster_keys), writers
+    def references(self, route: int, rows: Bools | None = None) -> References:
+        """Return some draws as one route sees them, or by default those of the usual kinds."""
+        draws = self.draws
+        rows = ~draws.lone if rows is None else rows
+        sizes = np.bincount(draws.routes[rows], draws.weights[rows], len(self.card.routes))
+        used = rows if sizes.min() > LEAST_ITEMS - 0.5 else slice(None)
+        sources = np.where(draws.routes == route, 0, draws.routes + (draws.routes < route))
+        clusters, odds = self.items.clusters[draws.items], self.evidence(draws.scores, route)
+        return References(sources[used], clusters[used], draws.weights[used], odds[used])
 
     def response_to(self, item: int, writer: int, route: int) -> str:
         """Return a writer's kept response to this item or to a twin of it, or else the route's."""
-        twin = self._kept_by_cluster[writer].get(int(self.learnt.items.clusters[item]))
+        twin = self._kept_by_cluster[writer].get(self.items.clusters[item])
         return self.excerpt.responses[writer].get(item, twin) or self.excerpt.responses[route][item]
 
-    @cached_property
-    def _kept_by_cluster(self) -> list[dict[int, str]]:
-        clusters = self.learnt.items.clusters.tolist()
-        return [{clusters[at]: text for at, text in own.items()} for own in self.excerpt.responses]
+    def twin_of(self, prompt: str | None, text: str) -> int | None:
+        """Return the item that a row seems to answer, by its prompt or else by its response."""
+        same = self.item_prompted.get(digest(prompt)) if prompt else None
+        # Within named clusters, near texts in different folds are the reference's own lot too.
+        if same is not None or self.card.clustered:
+            return same
+        if not (prompt and self.excerpt.prompts):
+            return self._response_index.nearest(text, twins.SAME_SUBJECT)
+        same = self._prompt_index.nearest(prompt, twins.SAME_PROMPT)
+        return self._response_index.nearest(text, twins.REWORDED) if same is None else same
 
     @cached_property
-    def patterns_of(self) -> Callable[[str], Buckets]:
-        """The patterns of a kept response, which every route and window would find again."""
-        return cache(patterns)
+    def _prompt_index(self) -> twins.WordIndex:
+        return twins.WordIndex(self.excerpt.prompts.items(), len(self.card.routes))
+
+    @cached_property
+    def _response_index(self) -> twins.WordIndex:
+        kept = (pair for texts in self.excerpt.responses for pair in texts.items())
+        return twins.WordIndex(kept, len(self.card.routes))
 
 
 class Model:
@@ -230,7 +199,8 @@ class Model:
         """Write the model to one file. It holds a sample of the reference's responses."""
         is_replaced(Path(path), "model", MARK)
         names = json.dumps([source.name for source in self.card.sources]).encode()
-        write_whole(Path(path), zipped({**self._files(), _ID: self.id.encode(), _NAMES: names}))
+        files = self._files() | {_ID: self.id.encode(), _NAMES: names}
+        write_whole(Path(path), zipped(files, compress=True))
 
     def _files(self) -> dict[str, bytes]:
         """Return what the id covers, which is not what the reference's files were called."""
@@ -238,7 +208,7 @@ class Model:
         card = self.card.model_copy(update={"sources": unnamed})
         files = {_CARD: card.model_dump_json(indent=1).encode()}
         for at, task in enumerate(self.tasks.values()):
-            files |= array_files(f"{at}/", task.learnt)
+            files |= array_files(str(at), task)
             files[f"{at}/excerpt.json"] = json.dumps(vars(task.excerpt)).encode()
         return files
 
@@ -266,7 +236,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         model = Model(card, {})
         for at, task in enumerate(card.tasks):
             excerpt = TypeAdapter(Excerpt).validate_json(files[f"{at}/excerpt.json"])
-            model.tasks[task.name] = Task(task, arrays_from(files, f"{at}/", Learnt), excerpt)
+            model.tasks[task.name] = arrays_from(files, str(at), Task, card=task, excerpt=excerpt)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError):

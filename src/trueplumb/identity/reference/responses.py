@@ -78,9 +78,7 @@ class Item:
     group: int
     prompt: int | None
     named: bool
-    responses: defaultdict[str, Counter[Response]] = field(
-        default_factory=lambda: defaultdict(Counter)
-    )
+    responses: defaultdict[str, Counter[Response]]
     disputed: bool = False
 
 
@@ -113,15 +111,15 @@ class Reference:
         if key not in self.items:
             prompt = self.spool.put(row.prompt) if row.prompt else None
             group = digest(row.group) if row.group else key
-            self.items[key] = Item(key, group, prompt, row.item is not None)
+            self.items[key] = Item(key, group, prompt, row.item is not None, defaultdict(Counter))
         elif row.prompt and (prompt := self.items[key].prompt) is not None:
             self.items[key].disputed |= row.prompt != self.spool.get(prompt)
-        own = self.items[key].responses[route]
-        draws = row.draws[: _MOST_DRAWS - own.total()] if row.draws else (None,)
+        responses = self.items[key].responses[route]
+        draws = row.draws[: _MOST_DRAWS - responses.total()] if row.draws else (None,)
         self.asked[route] += len(draws)
         self._spare += max(len(row.draws) - len(draws), 0)
         texts = (plain(draw) for draw in draws if draw is not None)
-        own.update(self._response(text) for text in texts if not is_blank(text))
+        responses.update(self._response(text) for text in texts if not is_blank(text))
         self.kinds.update(row.kinds)
 
     def cleaned(self) -> list[Item]:
@@ -149,8 +147,8 @@ class Reference:
 
     def lined_up(self, items: Sequence[Item], rng: np.random.Generator) -> Sequence[Item]:
         """Return the items to learn from, so that no route is known by what it was asked."""
-        own = {route: [item for item in items if item.responses[route]] for route in self.routes}
-        for route, answered in own.items():
+        by_route = {route: [i for i in items if i.responses[route]] for route in self.routes}
+        for route, answered in by_route.items():
             if not is_enough(groups := [item.group for item in answered]):
                 task = f" of the task {quoted(self.task)}" if self.task else ""
                 raise InputError(
@@ -160,12 +158,11 @@ class Reference:
                     "and does well with 200. Empty responses and repeated errors do not count. "
                     "Give more, or leave it out."
                 )
-        shared = [item for item in items if all(item.responses[route] for route in own)]
+        shared = [item for item in items if all(item.responses[route] for route in by_route)]
         if len(shared) >= _ALIGNED * len(items):
             return items
-        if is_enough([item.group for item in shared]) and 2 * len(shared) >= min(
-            map(len, own.values())
-        ):
+        fewest = min(map(len, by_route.values()))
+        if is_enough([item.group for item in shared]) and 2 * len(shared) >= fewest:
             self.notes.append(
                 f"Only the {len(shared):,} of {len(items):,} items that every route answered "
                 "were learnt."
@@ -178,8 +175,8 @@ class Reference:
             first = next(iter(item.responses[route]))
             return item.group, self.spool.get(first.place if place is None else place)
 
-        sides = {route: [subject(i, route) for i in o[:MOST_A_SIDE]] for route, o in own.items()}
-        for a, b in combinations(own, 2):
+        sides = {r: [subject(item, r) for item in by_route[r][:MOST_A_SIDE]] for r in by_route}
+        for a, b in combinations(sides, 2):
             if topics_differ(sides[a], sides[b], rng, are_prompts=prompted):
                 further = "" if prompted else " Or add their prompts."
                 raise InputError(

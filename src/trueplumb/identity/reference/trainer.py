@@ -12,16 +12,7 @@ from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError
 from trueplumb.identity.archives.rows import Archive, is_clustered
 from trueplumb.identity.reference import alignment
-from trueplumb.identity.reference.model import (
-    Card,
-    Draws,
-    Excerpt,
-    Items,
-    Learnt,
-    Model,
-    Task,
-    TaskCard,
-)
+from trueplumb.identity.reference.model import Card, Draws, Excerpt, Items, Model, Task, TaskCard
 from trueplumb.identity.reference.responses import Item, Reference, Spool
 from trueplumb.identity.text import subjects
 from trueplumb.identity.text.classifier import Classifier, cross_fitted
@@ -39,7 +30,7 @@ def fit_model(archives: Iterable[Archive], version: int, seed: int, watcher: Wat
     """Learn each task's routes. Every archive or row must name its route."""
     references, sources, tasks = dict[str, Reference](), [], {}
     with closing(Spool()) as spool:
-        for origin, rows in archives:
+        for origin, rows, _ in archives:
             name = origin.task or ""
             reference = references.setdefault(name, Reference(name, spool))
             for row in rows:
@@ -68,14 +59,14 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
             f"A sample of {len(items):,} of the {len(usable):,} items was learnt."
         )
     text_at = cache(reference.spool.get)
-    layout = alignment.layout_of(items, routes, text_at)
-    if misplaced := alignment.misplaced(layout):
+    layout = alignment.Layout(items, routes, text_at)
+    if misplaced := layout.misplaced():
         reference.notes.append(
             f"In {misplaced:,} of {len(items):,} items, the routes' responses seem to be to "
             "different prompts. So the ids, or the order of the rows, were not used."
         )
-        items = [part for item in items for part in alignment.taken_apart(item)]
-        layout = alignment.layout_of(items, routes, text_at)
+        items = list(alignment.taken_apart(items))
+        layout = alignment.Layout(items, routes, text_at)
     # From here on there is a row for each route and item, the routes one after another.
     index, order = _index(items, layout, rng), np.argsort(layout.routes, kind="stable")
     classes, numbers = layout.routes[order], layout.items[order]
@@ -96,7 +87,6 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
     )
     digests = {one.digest for item in every for own in item.responses.values() for one in own}
     seen = (np.array(sorted(own), np.int64) for own in (digests, reference.forms))
-    learnt = Learnt(classifier, _lines(draws, len(routes)), templates, index, draws, *seen)
     kept = [
         {int(numbers[at]): firsts[at] for at in np.flatnonzero(classes == r)[:_KEPT_TEXTS]}
         for r in range(len(routes))
@@ -110,12 +100,13 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
         clustered=is_clustered([item.group for item in items]),
         notes=list(dict.fromkeys(reference.notes)),
     )
-    return Task(card, learnt, Excerpt(kept, prompts))
+    lines = _lines(draws, len(routes))
+    return Task(card, Excerpt(kept, prompts), classifier, lines, templates, index, draws, *seen)
 
 
 def _index(items: Sequence[Item], layout: alignment.Layout, rng: np.random.Generator) -> Items:
     keys, named = np.unique([item.group for item in items], return_inverse=True)
-    clusters = alignment.clusters_of(named, layout)
+    clusters = layout.clusters(named)
     # The largest clusters are dealt out first, so that the folds are of like size.
     order = np.lexsort((rng.random(len(keys)), -np.bincount(clusters, minlength=len(keys))))
     folds = np.empty(len(keys), np.int64)

@@ -3,7 +3,6 @@
 Its words belong to its format and to no report, since `fault_of` writes them again.
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,8 +18,7 @@ CERTIFICATE_FORMAT = 2
 class Certificate(JsonFile):
     """A ruling, in words and whole. `link` ties it to its place among the rulings."""
 
-    NOUN, MARK = "certificate", b'"tp-c-'
-    REMEDY = "Make one with: trueplumb identity certify --out FILE"
+    NOUN, REMEDY = "certificate", "Make one with: trueplumb identity certify --out FILE"
 
     format: int = CERTIFICATE_FORMAT
     id: str
@@ -90,19 +88,10 @@ def dissent(chain: Chain, ruling: Ruling) -> str:
     return f"Other rulings on this archive say otherwise: {listed(others)}." if others else ""
 
 
-def rivals_named(rivals: Sequence[str]) -> str:
-    """Name every candidate in full, since a pass covers just those."""
-    return " or ".join(filter(None, [", ".join(rivals[:-1]), rivals[-1]]))
-
-
-def _dissenting(chain: Chain, own: Ruling) -> list[Entry]:
-    return [
-        other
-        for other in chain
-        if (other.ruling.archive_sha256, other.ruling.route) == (own.archive_sha256, own.route)
-        and other.ruling.verdict != own.verdict
-        and other.id not in chain.successors
-    ]
+def _dissenting(chain: Chain, ruling: Ruling) -> list[Entry]:
+    subject = ruling.archive_sha256, ruling.route
+    same = (e for e in chain if (e.ruling.archive_sha256, e.ruling.route) == subject)
+    return [e for e in same if e.ruling.verdict != ruling.verdict and e.id not in chain.successors]
 
 
 def _id_of(content: dict[str, Any]) -> str:
@@ -122,9 +111,7 @@ def _line(ruling: Ruling, name: str, format_: int) -> str:
     elif format_ == 1:
         said = f"at most {most} by the other candidates, {sure}"
     else:
-        said = (
-            f"at most {most} by {rivals_named(ruling.rivals)}, {sure}; no other model is ruled out"
-        )
+        said = f"at most {most} by {ruling.rivals}, {sure}; no other model is ruled out"
     task = f" on {ruling.task}" if ruling.task else ""
     window = f"window {ruling.window}" if ruling.window else "no declared window"
     least = exact_percent(ruling.least_share) if ruling.least_share else "none"

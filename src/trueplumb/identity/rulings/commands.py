@@ -7,6 +7,7 @@ from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import LEDGER_FILE, file_sha256, make_results
 from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.writer import write_own
 from trueplumb.files.file import unreadable
 from trueplumb.identity.archives import ledger
 from trueplumb.identity.commands import Certify, Rulings, Supersede, Verify
@@ -42,7 +43,7 @@ def keep_rulings(findings: Sequence[Finding], store: Store, say: Say) -> None:
         fate = "already in" if head.ruling_id in known else "added to"
         if later := after.successors.get(head.ruling_id):
             fate = f"superseded by {later.id} in"
-        say(f"Ruling: {head.ruling_id} ({head.ruling.verdict}), {fate} {store.path}")
+        say(f"Ruling: {head.ruling_id} ({head.ruling.verdict}), {fate} {store.name}")
         known.add(head.ruling_id)
 
 
@@ -55,7 +56,7 @@ def certify(options: Certify, watcher: Watcher) -> Reply:
         return Reply("", verdict="FAILS", code=1)
     certificate = certificates.certificate_of(entry)
     if options.out is not None:
-        watcher.say(certificate.save(options.out))
+        watcher.say(write_own(options.out, certificate.as_json(), certificate.NOUN, b'"tp-c-'))
     if others := certificates.dissent(chain, entry.ruling):
         watcher.say(others)
     verdict = next(verdict for verdict, word in WORDS.items() if word == certificate.verdict)
@@ -117,17 +118,17 @@ def _ruling_for(chain: Chain, wanted: str) -> Entry:
         return chain.find(wanted)
     sha256 = _sha256(path)
     every = [entry for entry in chain if entry.ruling.archive_sha256 == sha256]
-    own = [entry for entry in every if entry.id not in chain.successors] or every[-1:]
-    if not own:
+    standing = [entry for entry in every if entry.id not in chain.successors] or every[-1:]
+    if not standing:
         raise InputError(
             f"{wanted}: no ruling is on this file. Make one with: trueplumb identity score"
         )
-    if len({(entry.ruling.route, entry.ruling.window) for entry in own}) > 1:
+    if len({(entry.ruling.route, entry.ruling.window) for entry in standing}) > 1:
         raise UsageError(
             f"{wanted}: it has rulings on several routes or windows. Name one: "
-            f"{listed(f'{e.id[:13]} ({e.ruling.verdict}, {e.ruling.window})' for e in own)}."
+            f"{listed(f'{e.id[:13]} ({e.ruling.verdict}, {e.ruling.window})' for e in standing)}."
         )
-    return own[-1]
+    return standing[-1]
 
 
 def _verified(file: str, options: Verify) -> tuple[str, str | None]:
@@ -139,7 +140,7 @@ def _verified(file: str, options: Verify) -> tuple[str, str | None]:
     try:
         certificate = certificates.Certificate.read(file)
         chains = (store.chain() for store in stores)
-        holding = (own for own in chains if any(e.id == certificate.ruling_id for e in own))
+        holding = (chain for chain in chains if any(e.id == certificate.ruling_id for e in chain))
         chain = next(holding, None) or stores[0].filled_chain()
     except InputError as error:
         return str(error), None

@@ -72,9 +72,10 @@ class Ruling(JsonFile):
     why: str | None = None
 
     @property
-    def rivals(self) -> list[str]:
-        """The other candidates."""
-        return [name for name in self.candidates if name != self.route]
+    def rivals(self) -> str:
+        """The other candidates as "a, b or c". All are named in full, since a pass covers those."""
+        names = [name for name in self.candidates if name != self.route]
+        return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def canonical(content: Any) -> str:

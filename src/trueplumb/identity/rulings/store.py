@@ -4,10 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import NonNegativeInt
@@ -20,6 +19,7 @@ from trueplumb.identity.archives.rows import tidy
 from trueplumb.identity.formats import JsonFile
 from trueplumb.identity.rulings.ruling import RULING_FORMAT, Ruling, canonical, ruling_id, sha256_of
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.spelling import reader
 
 RULINGS_FILE = "rulings.jsonl"
 _WAIT_SECONDS, _LEAST_PREFIX = 30, 4
@@ -32,8 +32,7 @@ class BrokenChainError(InputError):
     """A ruling was edited, removed or moved."""
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """One line. `content` is the ruling as it was stored; `archive` is only a name to read.
 
     `link` is the hash that the next line holds, and that covers every line up to this one.
@@ -96,16 +95,15 @@ class _Head(JsonFile):
     link: str | None
 
 
-@dataclass(frozen=True)
 class Store:
-    """The file of a chain. Nothing in it names its own path."""
+    """The file of a chain, and the head without which the removal of its last lines would not show.
 
-    path: Path
+    Neither holds its own path, and the page is not told that either: messages call it `name`.
+    """
 
-    @property
-    def head_path(self) -> Path:
-        """The file without which the removal of the last lines would not show."""
-        return self.path.with_name(f"{self.path.name}.head")
+    def __init__(self, path: Path) -> None:
+        self.path, self.head_path = path, path.with_name(f"{path.name}.head")
+        self.name = path.name if reader()[0] == "page" else str(path)
 
     def exists(self) -> bool:
         """Say whether a ruling was ever kept here. An empty file is only a place for them."""
@@ -124,7 +122,7 @@ class Store:
         """Read every ruling likewise, of which there must be one."""
         if not (chain := self.chain()):
             raise InputError(
-                f"{self.path}: there are no rulings. Make one with `trueplumb identity score`, or "
+                f"{self.name}: there are no rulings. Make one with `trueplumb identity score`, or "
                 "name their file with --rulings."
             )
         return chain
@@ -163,7 +161,7 @@ class Store:
             if name not in known:
                 line = {"id": name, "previous": previous, "archive": archive, "content": content}
                 # Read back first, since one line that cannot be read would close the whole chain.
-                entries.append(_entry(canonical(line), f"The ruling on {archive}", previous))
+                entries.append(_entry(canonical(line), f"The ruling on {archive}", entries))
                 known.add(name)
         if not self.exists():
             self._write_head([])
@@ -181,26 +179,24 @@ class Store:
         """The head is read first, so that a writer at work can only leave it behind the lines."""
         if not self.head_path.exists():
             raise InputError(
-                f"{self.head_path}: it is missing, so {self.path.name} is no file of trueplumb's "
+                f"{self.name}.head: it is missing, so {self.path.name} is no file of trueplumb's "
                 "rulings, or may have lost some. Restore both, or name another file."
             )
-        head, entries, links = _Head.read(self.head_path), [], list[str | None]([None])
-        file = File(str(self.path), self.path.read_bytes() if self.path.exists() else b"")
+        text = File(where := f"{self.name}.head", self.head_path).text
+        head, chain = _Head.of(_Head.content_of(where, text), where), list[Entry]()
+        file = File(self.name, self.path.read_bytes() if self.path.exists() else b"")
         for number, line in enumerate(_BREAK.split(file.text), 1):
             if line.strip():
-                entries.append(_entry(line, f"{self.path}, line {number}", links[-1]))
-                links.append(entries[-1].link)
-        if len(entries) < head.rulings:
+                chain.append(_entry(line, f"{self.name}, line {number}", chain))
+        if len(chain) < head.rulings:
             raise InputError(
-                f"{self.path}: it holds {counted(len(entries), 'ruling')}, and "
-                f"{self.head_path.name} records {head.rulings:,}. The last were removed. {_RESTORE}"
+                f"{self.name}: it holds {counted(len(chain), 'ruling')}, and its head records "
+                f"{head.rulings:,}. The last were removed. {_RESTORE}"
             )
-        if head.link != links[head.rulings]:
-            raise InputError(
-                f"{self.path}: ruling {head.rulings:,} is not the one that {self.head_path.name} "
-                f"records. {_RESTORE}"
-            )
-        return Chain(entries)
+        if head.link != (chain[head.rulings - 1].link if head.rulings else None):
+            cause = f"ruling {head.rulings:,} is not the one that {self.head_path.name} records"
+            raise InputError(f"{self.name}: {cause}. {_RESTORE}")
+        return Chain(chain)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -213,25 +209,21 @@ class Store:
                         path.unlink()
                 yield
         except Timeout:
-            raise TrueplumbError(
-                f"{self.path}: another process is writing it. Wait for that to end."
-            ) from None
+            raise TrueplumbError(f"{self.name}: it is being written. Try again soon.") from None
         except OSError as error:
             raise TrueplumbError(
-                f"{self.path}: it cannot be written ({error.strerror}). No earlier ruling was "
+                f"{self.name}: it cannot be written ({error.strerror}). No earlier ruling was "
                 "lost. Mend that, and run the command again."
             ) from None
 
 
-def _entry(line: str, where: str, previous: str | None) -> Entry:
+def _entry(line: str, where: str, before: Sequence[Entry]) -> Entry:
     stored = Ruling.content_of(where, line)
     ruling = Ruling.of(stored.get("content", {}) if isinstance(stored, dict) else stored, where)
     if stored.keys() != _KEYS.keys() or not all(isinstance(stored[k], _KEYS[k]) for k in _KEYS):
         raise Ruling.damaged(where, f"a line holds just {listed(_KEYS)}")
     if stored["id"] != ruling_id(stored["content"]):
         raise InputError(f"{where}: the ruling {quoted(stored['id'])} was edited. {_RESTORE}")
-    if stored["previous"] != previous:
-        raise InputError(
-            f"{where}: the ruling before this one was edited, removed or moved. {_RESTORE}"
-        )
+    if stored["previous"] != (before[-1].link if before else None):
+        raise InputError(f"{where}: the ruling before it was edited, removed or moved. {_RESTORE}")
     return Entry(**stored, ruling=ruling, link=sha256_of(stored))

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from trueplumb.identity.archives.rows import Origin
 from trueplumb.identity.archives.windows import period_of
-from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.mixture import Sample
 
 _FIRST_METHOD = 1
@@ -20,7 +20,7 @@ class Facts(BaseModel):
     `failed` is the share of the items whose request failed. `repeated` is the share of the distinct
     responses that the reference holds too. `same_work` says that something shows the archive's work
     to be the reference's, and `leaky` that the model's folds may part the responses to one prompt.
-    See `with_contrasts` for `oddness`. `asked` counts each item's requests, if they are not even.
+    See `add_contrasts` for `oddness`. `asked` counts each item's requests, if they are not even.
     `outdated` says that these scores were stored without something that a pass needs.
     """
 
@@ -41,7 +41,7 @@ class Facts(BaseModel):
     first_failure: int | None
     new_kinds: list[str]
     same_items: bool
-    by_prompts: bool
+    by_prompts: bool = False
     same_work: bool = True
     leaky: bool = False
     outdated: bool = False
@@ -50,7 +50,7 @@ class Facts(BaseModel):
     repeated: float
     is_copy: bool
     notes: list[str]
-    excerpts: dict[int, str]
+    excerpts: dict[int, str] = {}
 
     @property
     def most_failed(self) -> float:
@@ -117,50 +117,34 @@ class Contrast:
     rows: Ints
     clusters: Ints
 
-    def sides(self, values: Floats) -> tuple[Sample, Sample]:
-        """Split values that follow the scores into the archive's and the reference's."""
-        archive, reference = (
-            Sample(values[side, None], np.ones(int(side.sum())), self.clusters[side])
-            for side in (self.rows >= 0, self.rows < 0)
-        )
-        return archive, reference
+
+_UNTESTED = Contrast(np.zeros(0), NO_ROWS, NO_ROWS)
 
 
-_UNTESTED = Contrast(np.zeros(0), np.zeros(0, np.int64), np.zeros(0, np.int64))
+@dataclass
+class Scored:
+    """One route's responses in one window.
 
+    `style` sets them apart from the reference by all patterns; `topic` by subject words alone.
+    """
 
-@dataclass(frozen=True)
-class Arrays:
-    """`style` sets the two sides apart by all patterns; `topic` by subject words alone."""
-
+    facts: Facts
     responses: Responses
     references: References
     style: Contrast = _UNTESTED
     topic: Contrast = _UNTESTED
 
 
-@dataclass(frozen=True)
-class Scored:
-    """One route's responses in one window."""
-
-    facts: Facts
-    arrays: Arrays
-
-
-def reviewed(scored: Scored, method: int) -> Scored:
+def mark_old_faults(scored: Scored, method: int) -> None:
     """Mark stored scores with the faults that their own method did not look for."""
-    if method > _FIRST_METHOD:
-        return scored
-    faults = {
-        "leaky": scored.arrays.references.is_leaky(method),
-        "outdated": not (_is_even(scored) and _is_in_window(scored)),
-    }
-    return Scored(scored.facts.model_copy(update=faults), scored.arrays)
+    if method <= _FIRST_METHOD:
+        scored.facts.leaky = scored.references.is_leaky(method)
+        scored.facts.outdated = not (_is_even(scored) and _is_in_window(scored))
 
 
 def _is_even(scored: Scored) -> bool:
     """Say whether every answered item can have had the same number of requests."""
-    facts, responses = scored.facts, scored.arrays.responses
+    facts, responses = scored.facts, scored.responses
     answered = max(len(np.unique(responses.items)), 1)
     # An item with no response had as many too, or is the stub of one failed request.
     counts = (
@@ -172,6 +156,6 @@ def _is_even(scored: Scored) -> bool:
 
 
 def _is_in_window(scored: Scored) -> bool:
-    (start, end), times = period_of(scored.facts.window), scored.arrays.responses.times
+    (start, end), times = period_of(scored.facts.window), scored.responses.times
     unread = any("is not read as a time" in note for note in scored.facts.origin.notes)
     return math.isinf(start) or not (unread or ((times < start) | (times >= end)).any())

@@ -4,12 +4,11 @@ Two data sets can share their ids. Responses may repeat rightly, at temperature 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.identity.reference.model import Task
 from trueplumb.identity.scores.tally import Entry, Tally
 from trueplumb.identity.text.subjects import partner_ranks
 from trueplumb.phrases import counted
@@ -35,12 +34,12 @@ class Pairing(NamedTuple):
     borne_out: bool = False
 
 
-def pair_items(tally: Tally, route: int, answered: Collection[int]) -> Pairing:
+def pair_items(tally: Tally, answered: Ints) -> Pairing:
     """Take the ids at their word, unless prompts or responses speak against them."""
     items = tally.items
     known = np.array([-1 if item.known is None else item.known for item in items], np.int64)
-    named = (known >= 0) & np.isin(np.arange(len(items)), list(answered))
-    nothing, ranks = np.full(len(items), -1), _ranks(tally, route)
+    named = (known >= 0) & np.isin(np.arange(len(items)), answered)
+    nothing, ranks = np.full(len(items), -1), _ranks(tally)
     if not named.any():
         return Pairing(nothing, nothing, [])
     checked = named & np.array([item.same is not None for item in items])
@@ -68,26 +67,23 @@ def pair_items(tally: Tally, route: int, answered: Collection[int]) -> Pairing:
     return Pairing(known, nothing, [note], related)
 
 
-def _ranks(tally: Tally, route: int) -> Floats:
+def _ranks(tally: Tally) -> Floats:
     """Rank each kept response's own reference among the others by nearness; NaN for the rest."""
-    theirs, pairs = tally.task.excerpt.responses[route], {}
+    theirs, pairs = tally.task.excerpt.responses[tally.route], {}
     for kept in sorted(tally.kept):
-        at = tally.entries[kept.entry].item
-        if (item := tally.items[at].known) is not None and item in theirs:
-            pairs[at] = (kept.text, theirs[item])
+        if (item := tally.items[kept.item].known) is not None and item in theirs:
+            pairs[kept.item] = (kept.text, theirs[item])
     ranks = np.full(len(tally.items), np.nan)
     if len(pairs) > 1:
         ranks[list(pairs)] = partner_ranks(list(pairs.values()))
     return ranks
 
 
-def item_repeats(
-    task: Task, route: int, entries: Sequence[Entry], known: Ints
-) -> tuple[Floats, Floats]:
+def item_repeats(tally: Tally, entries: Sequence[Entry], known: Ints) -> tuple[Floats, Floats]:
     """Say if each response repeats one of all but one reference draw, and how often those do."""
-    draws = task.learnt.draws
+    draws = tally.task.draws
     earlier: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    for at in np.flatnonzero(draws.routes == route).tolist():
+    for at in np.flatnonzero(draws.routes == tally.route).tolist():
         earlier[int(draws.items[at])][int(draws.digests[at])] = int(draws.counts[at])
     repeats, base = np.full((2, len(entries)), np.nan)
     for at, entry in enumerate(entries):
@@ -100,24 +96,19 @@ def item_repeats(
     return repeats, base
 
 
-def repeated_share(task: Task, distinct: Ints) -> float:
-    """Return the share of the distinct responses that the reference holds."""
-    return float(np.isin(distinct, task.learnt.digests).mean()) if distinct.size else 0.0
-
-
-def looks_copied(task: Task, route: int, distinct: Ints, *, same_items: bool) -> bool:
-    """Say whether more responses repeat the reference than asking again would explain."""
+def looks_copied(tally: Tally, distinct: Ints, repeated: float, *, same_items: bool) -> bool:
+    """Say whether more `distinct` responses are `repeated` than asking again would explain."""
     if len(distinct) < _LEAST_RESPONSES:
         return False
-    draws, least = task.learnt.draws, _COPY
+    task, draws, least = tally.task, tally.task.draws, _COPY
     if task.card.repetitive and not same_items:
-        pairs = np.unique([draws.digests, task.learnt.items.clusters[draws.items]], axis=1)
+        pairs = np.unique([draws.digests, task.items.clusters[draws.items]], axis=1)
         digests, clusters = np.unique(pairs[0], return_counts=True)
         # An answer that several clusters share would come again on new items too.
         if np.isin(distinct, digests[clusters == 1]).mean() <= 0.5:
             return False
-    own = draws.routes == route
+    own = draws.routes == tally.route
     if (several := own & (np.bincount(draws.items, draws.counts * own)[draws.items] > 1)).any():
         base = float(np.average(draws.counts[several] > 1, weights=draws.weights[several]))
         least = min(base + _PAST_BASE, _SURE_COPY)
-    return repeated_share(task, distinct) >= least
+    return repeated >= least

@@ -1,7 +1,7 @@
 """Set an archive beside a model's reference, one route and window at a time."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
@@ -10,12 +10,13 @@ import numpy as np
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, UsageError
 from trueplumb.identity.analysis.signs import PART_OF_FAR, suspect_rows
-from trueplumb.identity.archives.rows import LEAST_ITEMS, Archive, Origin, Row, as_in_file_name
+from trueplumb.identity.archives.rows import Archive, Origin, Row, as_in_file_name
 from trueplumb.identity.archives.windows import moment, period_of, time_remedy
+from trueplumb.identity.options import IdentityOptions
 from trueplumb.identity.reference.model import Model, Task
-from trueplumb.identity.scores.arrays import Arrays, Facts, References, Responses, Scored
-from trueplumb.identity.scores.contrasts import with_contrasts
-from trueplumb.identity.scores.overlap import item_repeats, looks_copied, pair_items, repeated_share
+from trueplumb.identity.scores.arrays import Facts, Responses, Scored
+from trueplumb.identity.scores.contrasts import add_contrasts
+from trueplumb.identity.scores.overlap import item_repeats, looks_copied, pair_items
 from trueplumb.identity.scores.tally import LONG, Tally
 from trueplumb.identity.text import failures
 from trueplumb.metrics.settings import MeasureSettings
@@ -28,20 +29,21 @@ _MOST_PARTS, _MOST_KEPT, _ROWS_BETWEEN_NOTES = 200, 10_000, 10_000
 
 
 def score_archive(
-    model: Model, archive: Archive, task: str | None, seed: int, watcher: Watcher
+    model: Model, archive: Archive, options: IdentityOptions, watcher: Watcher
 ) -> Iterator[Scored]:
     """Read an archive once, and yield each route's part of it in each window."""
     origin = archive.origin
-    used = _task_named(model, task, origin.task)
-    route_of = cache(partial(_route_named, used.card.routes, origin.name))
-    tallies: defaultdict[tuple[str, str | None], Tally] = defaultdict(lambda: Tally(used))
+    task = _task_named(model, options.task, origin.task)
+    route_of = cache(partial(_route_named, task.card.routes, origin.name))
+    tallies: dict[tuple[str, str | None], Tally] = {}
     for count, row in enumerate(archive.rows, 1):
         route, window = route_of(row.route or origin.route), row.window or origin.window
-        parts = len(tallies)
         _require_in_window(origin, row, window)
+        if (route, window) not in tallies:
+            tallies[route, window] = Tally(task, task.card.routes.index(route))
+            for tally in tallies.values():
+                tally.keep(_MOST_KEPT // len(tallies))
         tallies[route, window].add(row)
-        for tally in tallies.values() if len(tallies) > parts else ():
-            tally.keep(_MOST_KEPT // len(tallies))
         if len(tallies) > _MOST_PARTS:
             raise InputError(
                 f"{origin.place(row.line)}: there are more than {_MOST_PARTS} routes and windows. "
@@ -50,7 +52,7 @@ def score_archive(
         if count % _ROWS_BETWEEN_NOTES == 0:
             watcher.say(f"Scored {count:,} rows.")
     for route, window in sorted(tallies, key=lambda key: (key[0], key[1] or "")):
-        yield _scored(model, origin, route, window, tallies[route, window], seed)
+        yield _scored(model, origin, window, tallies[route, window], options.seed)
 
 
 def _require_in_window(origin: Origin, row: Row, window: str | None) -> None:
@@ -94,19 +96,16 @@ def _route_named(routes: Sequence[str], source: str, declared: str | None) -> st
     )
 
 
-def _scored(
-    model: Model, origin: Origin, route: str, window: str | None, tally: Tally, seed: int
-) -> Scored:
-    task, items, at = tally.task, tally.items, tally.task.card.routes.index(route)
-    errors = _errors(tally)
+def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed: int) -> Scored:
+    task, items, at, errors = tally.task, tally.items, tally.route, _errors(tally)
     entries = [entry for entry, error in zip(tally.entries, errors, strict=True) if not error]
     faulty = [entry for entry, error in zip(tally.entries, errors, strict=True) if error]
     numbers = np.array([entry.item for entry in entries], np.int64)
-    known, exact, notes, borne_out = pair_items(tally, at, set(numbers.tolist()))
+    known, exact, notes, borne_out = pair_items(tally, numbers)
     vouched = (known >= 0) & [item.by_prompt for item in items]
     weights = np.array([entry.draws / items[entry.item].requests for entry in entries])
     same_items = bool(weights @ (known[numbers] >= 0) >= _SAME_ITEMS * weights.sum() > 0)
-    repeats, base = item_repeats(task, at, entries, exact)
+    repeats, base = item_repeats(tally, entries, exact)
     scores = np.array([entry.scores for entry in entries])
     responses = Responses(
         items=numbers,
@@ -120,14 +119,6 @@ def _scored(
         repeats=repeats,
         base=base,
     )
-    # The reference's rows that match the archive's are of the same items, or else of known kinds.
-    draws, clusters = task.learnt.draws, task.learnt.items.clusters
-    familiar = ~draws.lone | np.isin(clusters[draws.items], responses.clusters)
-    matching = np.isin(draws.items, known[numbers]) if same_items else familiar
-    references, rng = references_of(task, at, matching), MeasureSettings(seed=seed).rng("contrasts")
-    places = np.where(errors, -1, np.cumsum(~errors) - 1)
-    arrays, paired = Arrays(responses, references), known if same_items else None
-    arrays, by_prompts, oddness = with_contrasts(arrays, tally, at, places, paired, rng)
     if task.card.clustered and not tally.grouped:
         with spelled_for_reports():
             notes.append(
@@ -136,40 +127,44 @@ def _scored(
                 f"{named('group')}."
             )
     asked, distinct = [item.requests for item in items], np.unique([e.digest for e in entries])
-    suspects = (row for sign in PART_OF_FAR for row in suspect_rows(arrays, sign))
-    first_failures = [*tally.first_empty, *(entry.line for entry in faulty[:1])]
+    repeated = float(np.isin(distinct, task.digests).mean()) if entries else 0.0
     # The prompts, the task's name or the responses' subjects may show that the work is the same.
     same_task = origin.task == task.card.name if origin.task and task.card.name else borne_out
     facts = Facts(
         origin=origin,
-        route=route,
+        route=task.card.routes[at],
         window=window,
         task=task.card.name,
         model=model.id,
         version=model.card.version,
-        rivals=[other for other in task.card.routes if other != route],
+        rivals=task.card.routes[:at] + task.card.routes[at + 1 :],
         items=[item.name for item in items],
         requests=sum(asked),
         asked=asked if len(set(asked)) > 1 else [],
-        empty=tally.empty,
+        empty=len(tally.empty_lines),
         errors=sum(entry.draws for entry in faulty),
         error_example=Counter(e.excerpt for e in faulty).most_common(1)[0][0] if faulty else None,
         failed=round(1 - float(weights.sum()) / len(items), 9) + 0.0,
-        first_failure=min(first_failures, default=None),
+        first_failure=min([*tally.empty_lines, *(e.line for e in faulty)], default=None),
         new_kinds=[kind for kind, _ in tally.new_kinds.most_common(20)],
         same_items=same_items,
-        by_prompts=by_prompts,
-        same_work=by_prompts or bool(vouched.mean() > 0.5) or same_task,
-        oddness=oddness,
-        leaky=references_of(task, at, np.ones_like(draws.lone)).is_leaky(model.card.method),
-        templated=bool(len(task.learnt.templates.sketches)),
-        repeated=repeated_share(task, distinct),
+        same_work=bool(vouched.mean() > 0.5) or same_task,
+        leaky=task.references(at, np.ones_like(task.draws.lone)).is_leaky(model.card.method),
+        templated=bool(len(task.templates.sketches)),
+        repeated=repeated,
         is_copy=any(source.sha256 == origin.sha256 for source in model.card.sources)
-        or looks_copied(task, at, distinct, same_items=same_items),
+        or looks_copied(tally, distinct, repeated, same_items=same_items),
         notes=notes,
-        excerpts={row: entries[row].excerpt for row in suspects},
     )
-    return Scored(facts, arrays)
+    # The reference's rows that match the archive's are of the same items, or else of known kinds.
+    familiar = ~task.draws.lone | np.isin(task.items.clusters[task.draws.items], responses.clusters)
+    matching = np.isin(task.draws.items, known[numbers]) if same_items else familiar
+    scored = Scored(facts, responses, task.references(at, matching))
+    places = np.where(errors, -1, np.cumsum(~errors) - 1)
+    add_contrasts(scored, tally, places, known, MeasureSettings(seed=seed).rng("contrasts"))
+    suspects = (row for sign in PART_OF_FAR for row in suspect_rows(scored, sign))
+    facts.excerpts = {row: entries[row].excerpt for row in suspects}
+    return scored
 
 
 def _errors(tally: Tally) -> Bools:
@@ -185,7 +180,7 @@ def _errors(tally: Tally) -> Bools:
     return failures.errors_among(
         [entry.look for entry in tally.entries],
         clusters,
-        set(tally.task.learnt.forms.tolist()),
+        set(tally.task.forms.tolist()),
         repetitive=tally.task.card.repetitive,
         may_be_cached=all(item.prompt is None for item in asked),
     )
@@ -203,15 +198,3 @@ def _new_items(tally: Tally, known: Ints, vouched: Bools) -> Bools:
     kinds, calls = np.array([(item.new_kind, item.new_call) for item in tally.items]).T
     new: Bools = ((wording | mostly[clusters]) & ~vouched) | (kinds & (known < 0)) | calls
     return new
-
-
-def references_of(task: Task, route: int, rows: Bools | None = None) -> References:
-    """Return reference responses as one route sees them; by default, those of the usual kinds."""
-    draws = task.learnt.draws
-    for used in (~draws.lone if rows is None else rows, np.ones(len(draws.lone), bool)):
-        sizes = np.bincount(draws.routes[used], draws.weights[used], len(task.card.routes))
-        if sizes.min() > LEAST_ITEMS - 0.5:
-            break
-    sources = np.where(draws.routes == route, 0, draws.routes + (draws.routes < route))
-    clusters, odds = task.learnt.items.clusters[draws.items], task.evidence(draws.scores, route)
-    return References(sources[used], clusters[used], draws.weights[used], odds[used])

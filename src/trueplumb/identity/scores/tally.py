@@ -61,6 +61,7 @@ class Kept(NamedTuple):
 
     rank: int
     entry: int
+    item: int
     text: str
     prompt: str | None
 
@@ -70,12 +71,12 @@ class Tally:
     """What has been read so far. Clusters that the reference has keep their numbers there."""
 
     task: Task
+    route: int
     items: list[Item] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     kept: list[Kept] = field(default_factory=list)
     new_kinds: Counter[str] = field(default_factory=Counter)
-    empty: int = 0
-    first_empty: tuple[int, ...] = ()
+    empty_lines: list[int] = field(default_factory=list)
     grouped: bool = False
     _room: int = MOST_A_SIDE
     _numbers: dict[int, int] = field(default_factory=dict)
@@ -91,9 +92,7 @@ class Tally:
             self.items.append(self._item(row, key, first))
         item = self.items[self._numbers[key]]
         item.requests += max(len(row.draws), 1)
-        if lacking := max(len(row.draws), 1) - texts.total():
-            self.empty += lacking
-            self.first_empty = self.first_empty or (row.line,)
+        self.empty_lines += [row.line] * (max(len(row.draws), 1) - texts.total())
         if texts and item.new_wording is None:
             self._meet(item, row, key, first)
         for text, count in texts.items():
@@ -104,7 +103,7 @@ class Tally:
                 row.time if isinstance(row.time, int | float) else math.nan,
                 digest(text),
                 failures.look_at(text),
-                self.task.learnt.classifier.scores(patterns(text), item.fold),
+                self.task.classifier.scores(patterns(text), item.fold),
                 shortened(text, _EXCERPT),
             )
             self.entries.append(entry)
@@ -128,50 +127,48 @@ class Tally:
         if self.task.card.clustered or is_clustered([item.cluster for item in self.items]):
             return clusters
         kept = sorted(self.kept)
-        rows = np.array([self.entries[own.entry].item for own in kept], np.int64)
-        prompts = [own.prompt for own in kept]
-        clusters = twins.by_links(clusters, twins.prompt_links(prompts).among(rows))
-        least = twins.REWORDED if all(prompts) else twins.SAME_SUBJECT
-        links = twins.WordIndex([own.text for own in kept]).links().among(rows)
-        return twins.by_links(clusters, links.only(links.nearness >= least))
+        clusters = twins.by_links(clusters, twins.prompt_pairs((k.item, k.prompt) for k in kept))
+        least = twins.REWORDED if all(k.prompt for k in kept) else twins.SAME_SUBJECT
+        links = twins.WordIndex((k.item, k.text) for k in kept).links()
+        return twins.by_links(clusters, links.pairs(least))
 
     def _item(self, row: Row, key: int, text: str) -> Item:
-        index, (items, clusters, writers) = self.task.learnt.items, self.task.places
-        group, known = digest(row.group) if row.group else key, items.get(key)
-        twin = writers.get(digest(text)) if known is None and len(text) >= LONG else known
-        if group not in self._clusters:
-            self._clusters[group] = clusters.get(group, len(clusters) + len(self._clusters))
+        task, group = self.task, digest(row.group) if row.group else key
+        known, named = task.item_named.get(key), task.cluster_named
+        twin = known
+        if known is None and len(text) >= LONG:
+            twin = task.item_answered.get(digest(text))
+        self._clusters.setdefault(group, named.get(group, len(named) + len(self._clusters)))
         # The model that scores a row must not have seen the row's item, under any name.
-        if (cluster := clusters.get(group) if twin is None else index.clusters[twin]) is not None:
-            fold = int(index.cluster_folds[cluster])
+        if (cluster := named.get(group) if twin is None else task.items.clusters[twin]) is not None:
+            fold = int(task.items.cluster_folds[cluster])
         else:
-            fold = group % len(self.task.learnt.classifier.roots)
-        new = [k for k in row.kinds if k not in self.task.kinds.get(k.partition("=")[0], [k])]
-        self.new_kinds.update(new)
+            fold = group % len(task.classifier.roots)
+        compared = (kind for kind in row.kinds if kind.partition("=")[0] in task.kind_columns)
+        self.new_kinds.update(new := [kind for kind in compared if kind not in task.kinds])
         self.grouped |= row.group is not None
-        name = shortened(row.item or "", _NAME)
-        return Item(name, self._clusters[group], fold, known, bool(new))
+        return Item(shortened(row.item or "", _NAME), self._clusters[group], fold, known, bool(new))
 
     def _meet(self, item: Item, row: Row, key: int, text: str) -> None:
         """Judge an item by its first response, which may be kept for the contrasts."""
-        learnt, prompt = self.task.learnt, plain(row.prompt) if row.prompt else None
-        if item.known is not None and prompt and learnt.items.prompts[item.known]:
+        task, prompt = self.task, plain(row.prompt) if row.prompt else None
+        if item.known is not None and prompt and task.items.prompts[item.known]:
             item.by_prompt = True
-            item.same = bool(learnt.items.prompts[item.known] == digest(prompt))
+            item.same = bool(task.items.prompts[item.known] == digest(prompt))
         elif item.known is not None and not failures.look_at(text).alarm:
-            item.same = subjects.is_anchored(text, learnt.items.anchors[item.known])
+            item.same = subjects.is_anchored(text, task.items.anchors[item.known])
         unplaced = item.known is None or item.same is False
-        if unplaced and (twin := self.task.twin_of(prompt, text)) is not None:
-            item.fold = int(learnt.items.cluster_folds[learnt.items.clusters[twin]])
+        if unplaced and (twin := task.twin_of(prompt, text)) is not None:
+            item.fold = int(task.items.cluster_folds[task.items.clusters[twin]])
         item.prompt = digest(prompt) if prompt else None
-        near = learnt.templates.nearness(text)
-        item.new_wording = learnt.templates.is_new(near, item.cluster, item.fold)
+        near = task.templates.nearness(text)
+        item.new_wording = task.templates.is_new(near, item.cluster, item.fold)
         # Rows of one template are not independent, though the archive does not say which they are.
-        ungrouped = self.task.card.clustered and row.group is None
+        ungrouped = task.card.clustered and row.group is None
         if ungrouped and item.known is not None:
-            item.cluster = int(learnt.items.clusters[item.known])
+            item.cluster = int(task.items.clusters[item.known])
         elif ungrouped and near is not None and not item.new_wording:
-            item.cluster = learnt.templates.cluster_like(near, key)
+            item.cluster = task.templates.cluster_like(near, key)
         # By the same digests as the reference's, so that both keep the same items.
-        heapq.heappush(self.kept, Kept(-key, len(self.entries), text, prompt))
+        heapq.heappush(self.kept, Kept(-key, len(self.entries), self._numbers[key], text, prompt))
         self.keep(self._room)

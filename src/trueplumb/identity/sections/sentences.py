@@ -7,7 +7,6 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.identity import findings as typed
 from trueplumb.identity.analysis.decision import MOST_FAILED
 from trueplumb.identity.archives.rows import LEAST_CLUSTERS, LEAST_ITEMS
-from trueplumb.identity.rulings.certificates import rivals_named
 from trueplumb.identity.rulings.ruling import WORTH_SAYING
 from trueplumb.phrases import (
     counted,
@@ -122,7 +121,7 @@ def _verdict(part: Part) -> Finding:
         if head.interval and head.interval[1] == 1:
             said[0] = f"At least {low} of the responses are another producer's, {sure}."
     else:
-        rivals = ruling.rivals and rivals_named(ruling.rivals)
+        rivals = ruling.rivals
         change = f"swap to {rivals}" if rivals else "change"
         lead = f"the responses credited to {route}{where} show no {change}."
         whose = f"are by {rivals}" if rivals else "have changed"

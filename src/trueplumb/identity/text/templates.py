@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -19,7 +19,7 @@ _TEMPLATED, _NEAR = 0.6, 0.7
 _AS_NEAR, _SKETCH = 0.03, 256
 
 
-@dataclass(frozen=True)
+@dataclass
 class Templates:
     """Sketches of the reference's wording, for items that are made from a few templates.
 
@@ -35,16 +35,17 @@ class Templates:
     folds: Ints
     cut: NDArray[np.float64]
 
+    def __post_init__(self) -> None:
+        self._weights = dict(zip(self.words.tolist(), self.rarity.tolist(), strict=True))
+        self._usual_rarity = int(np.median(self.rarity)) if self._weights else 0
+        self._unit = self.sketches.astype(np.float32)
+
     @classmethod
     def of(cls, texts: Sequence[str], clusters: Ints, folds: Ints) -> tuple["Templates", Bools]:
         """Sketch responses, and mark those that have no neighbour outside their own fold."""
         counts = list(map(cache(words_of), texts))
         users = Counter(chain(*counts))
-        words = np.array(sorted(users), np.uint32)
-        rarity = np.array(
-            [8 * math.log(len(texts) / users[w]) + 1 for w in words.tolist()], np.uint8
-        )
-        weights = dict(zip(words.tolist(), rarity.tolist(), strict=True))
+        weights = {word: int(8 * math.log(len(texts) / users[word]) + 1) for word in sorted(users)}
         sketches = np.array([_sketch(own, weights, 0) for own in counts])
         unit, nearest = sketches.astype(np.float32), np.zeros(len(texts))
         for fold in np.unique(folds):
@@ -53,18 +54,11 @@ class Templates:
         typical = float(np.median(nearest))
         threshold = _NEAR * typical if typical >= _TEMPLATED else 0.0
         distinct = np.unique(np.column_stack([clusters, sketches]), axis=0, return_index=True)[1]
-        kept, known = (distinct, slice(None)) if threshold else (distinct[:0], slice(0))
+        kept, known = (distinct, weights) if threshold else (distinct[:0], {})
+        words, rarity = np.array([*known], np.uint32), np.array([*known.values()], np.uint8)
         rows = sketches[kept], clusters[kept], folds[kept]
         lone = (nearest < threshold) & sketches.any(axis=1)
-        return cls(words[known], rarity[known], *rows, np.array([threshold])), lone
-
-    @cached_property
-    def _weights(self) -> dict[int, int]:
-        return dict(zip(self.words.tolist(), self.rarity.tolist(), strict=True))
-
-    @cached_property
-    def _unit(self) -> NDArray[np.float32]:
-        return self.sketches.astype(np.float32)
+        return cls(words, rarity, *rows, np.array([threshold])), lone
 
     def nearness(self, text: str) -> Floats | None:
         """Return a response's cosine with each sketch; None if either side has no words."""
@@ -82,10 +76,6 @@ class Templates:
         """Pick, by lot, one of the clusters that a response is nearest to."""
         nearest = np.unique(self.clusters[near >= near.max() - _AS_NEAR])
         return int(nearest[lot % len(nearest)])
-
-    @cached_property
-    def _usual_rarity(self) -> int:
-        return int(np.median(self.rarity))
 
 
 def _sketch(words: Counter[int], weights: dict[int, int], unseen: int) -> NDArray[np.int8]:

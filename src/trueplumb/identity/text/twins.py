@@ -7,7 +7,7 @@ with confidence. Twins of one route flatter the model instead, and are not indep
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -42,16 +42,18 @@ class Links(NamedTuple):
         """Return some of the pairs."""
         return Links(self.a[kept], self.b[kept], self.nearness[kept])
 
-    def among(self, rows: Ints) -> "Links":
-        """Number the pairs as `rows` does, where they were found in those rows alone."""
-        return Links(rows[self.a], rows[self.b], self.nearness)
+    def pairs(self, least: float = 0) -> Ints:
+        """Return the pairs that are as near as `least`, a row each."""
+        return np.column_stack([self.a, self.b])[self.nearness >= least]
 
 
 class WordIndex:
-    """Texts by their rare words. Nearness is those words' part of the cosine of TF-IDF vectors."""
+    """Numbered texts. Nearness is their rare words' part of the cosine of TF-IDF vectors."""
 
-    def __init__(self, texts: Sequence[str], writers: int = 1) -> None:
-        counts = [words_of(text) for text in texts]
+    def __init__(self, numbered: Iterable[tuple[int, str]], writers: int = 1) -> None:
+        texts = list(numbered)
+        self._numbers = np.array([number for number, _ in texts], np.int64)
+        counts = [words_of(text) for _, text in texts]
         self._users, self._size = Counter(chain(*counts)), len(texts)
         most = _few(len(texts), writers)
         rare = (word for word, users in self._users.items() if users <= most)
@@ -70,15 +72,16 @@ class WordIndex:
             pairs.append(np.vstack([near.row[kept] + start, near.col[kept], near.data[kept]]))
         a, b, nearness = np.hstack(pairs).round(9)
         order = np.lexsort((b, a, -nearness))
-        return Links(a[order].astype(np.int64), b[order].astype(np.int64), nearness[order])
+        a, b = (self._numbers[places[order].astype(np.int64)] for places in (a, b))
+        return Links(a, b, nearness[order])
 
     def nearest(self, text: str, least: float) -> int | None:
-        """Return the place of the nearest text, if it is as near as `least`."""
+        """Return the number of the nearest text, if it is as near as `least`."""
         columns, weights = self._vector(words_of(text))
         if not columns:
             return None
         near = (np.array(weights) @ self._by_word[columns]).round(9)
-        return int(near.argmax()) if near.max() >= least else None
+        return int(self._numbers[near.argmax()]) if near.max() >= least else None
 
     def _vector(self, words: Counter[int]) -> tuple[list[int], list[float]]:
         weights = {
@@ -90,31 +93,24 @@ class WordIndex:
         return [self._columns[word] for word in rare], [weights[word] / length for word in rare]
 
 
-def prompt_links(prompts: Sequence[str | None]) -> Links:
-    """Link the first rows of prompts that are nearly the same."""
+def prompt_pairs(prompts: Iterable[tuple[int, str | None]]) -> Ints:
+    """Pair the first rows of numbered prompts that are nearly the same.
+
+    So are those that differ only in marks, numbers, and words that many prompts have.
+    """
     firsts: dict[str, int] = {}
-    for at, prompt in enumerate(prompts):
+    for row, prompt in prompts:
         if prompt:
-            firsts.setdefault(prompt, at)
-    near = WordIndex([*firsts]).links()
-    near = near.only(near.nearness >= SAME_PROMPT)
-    a, b = np.array([*_rewrapped([*firsts])], np.int64).reshape(-1, 2).T
-    links = Links(
-        np.r_[a, b, near.a], np.r_[b, a, near.b], np.r_[[1.0] * 2 * len(a), near.nearness]
-    )
-    return links.among(np.array([*firsts.values()], np.int64))
-
-
-def _rewrapped(prompts: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Pair the prompts that differ only in marks, numbers, and words that many prompts have."""
-    words = [words_of(prompt) for prompt in prompts]
-    users, most = Counter(chain(*words)), max(_WRAPPER * len(prompts), _FEWEST)
-    places: defaultdict[frozenset[int], list[int]] = defaultdict(list)
-    for at, own in enumerate(words):
-        places[frozenset(word for word in own if users[word] <= most)].append(at)
-    for key, own_places in places.items():
-        if key and len(own_places) <= _few(len(prompts), 1):
-            yield from pairwise(own_places)
+            firsts.setdefault(prompt, row)
+    words = list(map(words_of, firsts))
+    users, most = Counter(chain(*words)), max(_WRAPPER * len(firsts), _FEWEST)
+    alike: defaultdict[frozenset[int], list[int]] = defaultdict(list)
+    for row, counts in zip(firsts.values(), words, strict=True):
+        alike[frozenset(word for word in counts if users[word] <= most)].append(row)
+    few = (rows for core, rows in alike.items() if core and len(rows) <= _few(len(firsts), 1))
+    rewrapped = np.array([pair for rows in few for pair in pairwise(rows)], np.int64)
+    near = WordIndex((row, prompt) for prompt, row in firsts.items()).links()
+    return np.vstack([rewrapped.reshape(-1, 2), near.pairs(SAME_PROMPT)])
 
 
 def by_keys(clusters: Ints, keys: Sequence[Hashable | None]) -> Ints:
@@ -124,30 +120,26 @@ def by_keys(clusters: Ints, keys: Sequence[Hashable | None]) -> Ints:
     return _joined(clusters, pairs, len(clusters) / LEAST_CLUSTERS)
 
 
-def by_links(clusters: Ints, links: Links, writers: int = 1) -> Ints:
-    """Join the clusters of linked rows, while they stay few enough to be one prompt's."""
-    links = links.only(clusters[links.a] != clusters[links.b])
-    pairs = zip(links.a.tolist(), links.b.tolist(), strict=True)
-    return _joined(clusters, pairs, _few(len(clusters), writers))
+def by_links(clusters: Ints, pairs: Ints, writers: int = 1) -> Ints:
+    """Join the clusters of paired rows, while they stay few enough to be one prompt's."""
+    apart = pairs[clusters[pairs[:, 0]] != clusters[pairs[:, 1]]]
+    return _joined(clusters, apart.tolist(), _few(len(clusters), writers))
 
 
 def by_prompts(clusters: Ints, prompts: Sequence[str | None]) -> Ints:
     """Join the clusters of rows whose prompts are the same, or nearly so."""
-    return by_links(by_keys(clusters, prompts), prompt_links(prompts))
+    return by_links(by_keys(clusters, prompts), prompt_pairs(enumerate(prompts)))
 
 
-def crossing_share(texts: Sequence[str], sides: Bools) -> float:
-    """Return the share of the texts whose nearest one is on the other side."""
-    links = WordIndex(texts, 2).links()
-    nearest = np.unique(links.a, return_index=True)[1]
-    return float((sides[links.a] != sides[links.b])[nearest].sum() / len(texts))
+def across(clusters: Ints, texts: Sequence[str], sides: Bools) -> tuple[Ints, float]:
+    """Join the clusters of texts on two sides that are about one thing.
 
-
-def across(clusters: Ints, texts: Sequence[str], sides: Bools) -> Ints:
-    """Join the clusters of texts on two sides that are about one thing."""
-    links = WordIndex(texts, 2).links()
-    links = links.only(sides[links.a] != sides[links.b])
-    return by_links(clusters, links.only(links.nearness >= SAME_SUBJECT), 2)
+    Also return the share of the texts whose nearest one is on the other side.
+    """
+    links = WordIndex(enumerate(texts), 2).links()
+    crosses, nearest = sides[links.a] != sides[links.b], np.unique(links.a, return_index=True)[1]
+    joined = by_links(clusters, links.only(crosses).pairs(SAME_SUBJECT), 2)
+    return joined, float(crosses[nearest].sum() / len(texts))
 
 
 def are_mutual(links: Links, writers: Ints) -> Bools:
