@@ -32,7 +32,8 @@ def both(first, second):
 
 
 def sides_of(path, **options):
-    return stored.given_sides(make_plan(CalibrationOptions(file=path, **options)))
+    plan = make_plan(CalibrationOptions(file=path, **options))
+    return {name: side.rows for name, side in stored.Contents(plan).sides(Ledger()).items()}
 
 
 @pytest.mark.parametrize("context", [{}, {"by": ("site",)}, {"group": "site"}])
@@ -75,7 +76,8 @@ def compared(write, **contexts):
         path = write(f"{name}.csv", ROWS.with_columns(mine=ROWS["site"].shift(at)).write_csv())
         runs[name] = make_plan(CalibrationOptions(file=path, **context)), Ledger()
     plan = comparison_plan(runs, MeasureSettings())
-    return stored.context_of(plan).columns, " ".join(stored.reading_of(plan).notes)
+    contents = stored.Contents(plan)
+    return contents.context.columns, " ".join(contents.reading.notes)
 
 
 def test_a_comparison_keeps_only_the_slices_that_every_run_states_alike(write):
@@ -106,7 +108,7 @@ def test_a_comparison_passes_no_gate_that_a_run_lacked_the_answers_for(run, writ
     found = INSTRUMENT.findings(once, Ledger())
     assert {f.verdict for f in found if f.id == "calibration"} == {"HOLDS"}
     assert gate_verdict(found) == "INCONCLUSIVE"
-    assert stored.incomplete_of(again) == ["stopped"]
+    assert stored.Contents(again).incomplete == ["stopped"]
 
 
 def test_rows_lost_at_opposite_ends_do_not_shift_the_pairs():

@@ -379,23 +379,20 @@ DAMAGE = {
 
 
 def verdict_on(save, rows):
-    from trueplumb.calibration.analysis.goals import Asks
     from trueplumb.calibration.instrument import INSTRUMENT
     from trueplumb.calibration.options import CalibrationOptions
     from trueplumb.calibration.plan import make_plan
-    from trueplumb.calibration.stored import choices_of, with_choices
     from trueplumb.errors import InputError
     from trueplumb.evidence.findings import gate_verdict
     from trueplumb.evidence.ledger import Ledger
 
     text = "\n".join(row if isinstance(row, str) else json.dumps(row) for row in rows)
     try:
-        plan = make_plan(CalibrationOptions(file=save("rows.jsonl", text)))
+        file = save("rows.jsonl", text)
+        plan = make_plan(CalibrationOptions(file=file, recalibrate=False, per_class=False))
     except InputError:
         return "refused"
-    return gate_verdict(
-        INSTRUMENT.findings(with_choices(plan, choices_of(plan)[0], Asks()), Ledger())
-    )
+    return gate_verdict(INSTRUMENT.findings(plan, Ledger()))
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from trueplumb.calibration.analysis import threshold as selection
-from trueplumb.calibration.analysis.goals import Asks
+from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.overview import calibration_findings
+from trueplumb.calibration.analysis.policy import policy_of
+from trueplumb.calibration.analysis.threshold import sought_threshold
 from trueplumb.calibration.comparison import joined
 from trueplumb.calibration.inputs import Inputs
 from trueplumb.calibration.options import CalibrationOptions
-from trueplumb.calibration.plan import FOR_TEXTS, asks_of
-from trueplumb.calibration.policy_file import policy_of
-from trueplumb.calibration.sections.document import sections
-from trueplumb.calibration.sections.sentences import worded
+from trueplumb.calibration.plan import FOR_TEXTS, goals_of
+from trueplumb.calibration.sections.document import sections, worded
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.arrays import column_of, is_frame, table_of
@@ -79,8 +78,8 @@ def measure(
             warnings.warn(report["rows"].text, stacklevel=3)
         return report
     # A plan would take longer to freeze than the rows take to measure.
-    asks, (rows, reading) = asks_of(given), _read(given)
-    return _report({_SOURCE: rows}, reading, given, asks)
+    goals, (rows, reading) = goals_of(given), _read(given)
+    return _report({_SOURCE: rows}, reading, given, goals)
 
 
 @keywords(CalibrationOptions, only=())
@@ -107,7 +106,7 @@ def threshold(
     if given.max_error is None:
         raise UsageError("Give max_error, such as 0.05.")
     scope = next(scopes_of(_read(given)[0], MeasureSettings.from_options(given)))
-    return worded([selection.threshold(scope, given.max_error)])[0]
+    return worded([sought_threshold(scope, given.max_error)])[0]
 
 
 @keywords(CalibrationOptions, only=[*_OF_VERDICTS, *_OF_COLUMNS])
@@ -135,7 +134,7 @@ def compare(
     sides, reading = joined(sides, readings, _SOURCE)
     aside = {row.line: row for own in readings.values() for row in own.set_aside}
     reading.set_aside = sorted(aside.values(), key=lambda row: row.line)
-    return _report(sides, reading, given, Asks(no_worse=True))
+    return _report(sides, reading, given, Goals(no_worse=True))
 
 
 def _read(options: CalibrationOptions, *, pairable: bool = False) -> tuple[Predictions, Reading]:
@@ -148,12 +147,11 @@ def _read(options: CalibrationOptions, *, pairable: bool = False) -> tuple[Predi
 
 
 def _report(
-    sides: Mapping[str, Predictions], reading: Reading, options: CalibrationOptions, asks: Asks
+    sides: Mapping[str, Predictions], reading: Reading, options: CalibrationOptions, goals: Goals
 ) -> Report:
-    findings = calibration_findings(sides, MeasureSettings.from_options(options), asks)
-    return Report(
-        worded([*findings, rows_read(reading, len(next(iter(sides.values()))))]), sections
-    )
+    findings = calibration_findings(sides, MeasureSettings.from_options(options), goals)
+    scored = len(next(iter(sides.values())))
+    return Report(worded([*findings, rows_read(reading, scored)]), sections)
 
 
 def _is_path(value: object) -> bool:

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from trueplumb.calibration import stored
-from trueplumb.calibration.analysis.goals import Asks
+from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.inputs import Inputs
-from trueplumb.calibration.sides import sides_of
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -32,36 +31,31 @@ def comparison_plan(runs: Mapping[str, tuple[Plan, Ledger]], settings: MeasureSe
     readings: dict[str, Reading] = {}
     incomplete: list[str] = []
     for title, (plan, ledger) in runs.items():
-        own, reading = sides_of(plan, ledger), stored.reading_of(plan)
+        contents = stored.Contents(plan)
+        models, reading = contents.sides(ledger), contents.reading
         reading.notes += reading.aside_notes()
-        if stored.choices_of(plan)[1].policy:
+        if contents.goals.policy:
             reading.notes.append("Its probabilities are compared as stated, without its policy.")
-        incomplete += stored.incomplete_of(plan)
-        for model, side in own.items():
-            name = title if len(own) == 1 else f"{title}: {model}"
-            said = about(side.tally, settings.alpha) if side.tally else []
-            sides[name] = side.rows
-            readings[name] = reading.model_copy(update={"notes": [*said, *reading.notes]})
-            incomplete += [name] if side.tally and side.tally.gates else []
-    asked = _sliced_by(sides)
-    sides, reading = joined(sides, readings, " and ".join(runs))
-    asks = Asks(no_worse=True, unsliced=sorted(asked - _sliced_by(sides)))
-    first, files = next(iter(sides.values())), stored.side_files(sides)
-    choices = {"sides": list(sides), "incomplete": incomplete}
-    return stored.frozen(files, first, reading, settings, asks, **choices)
-
-
-def _sliced_by(sides: Mapping[str, Predictions]) -> set[str]:
-    """Name the columns that the first side is sliced by."""
-    context = next(iter(sides.values())).context
-    titles = [] if context is None else context.columns
-    return {title.removeprefix(BY) for title in titles if title.startswith(BY)}
+        incomplete += contents.incomplete
+        for model, (rows, tally) in models.items():
+            name = title if len(models) == 1 else f"{title}: {model}"
+            notes = [*(about(tally, settings.alpha) if tally else []), *reading.notes]
+            sides[name], readings[name] = rows, reading.model_copy(update={"notes": notes})
+            incomplete += [name] if tally and tally.gates else []
+    shared, reading = joined(sides, readings, " and ".join(runs))
+    old, first = (next(iter(each.values())) for each in (sides, shared))
+    titles = [] if old.context is None else old.context.columns
+    lost = [title for title in titles if title.startswith(BY) and first.column(title) is None]
+    goals = Goals(no_worse=True, unsliced=sorted(title.removeprefix(BY) for title in lost))
+    files = stored.side_files(shared) | stored.reading_files(first, reading)
+    choices = {"sides": list(shared), "incomplete": incomplete}
+    return stored.frozen(reading.source, files, choices, settings, goals)
 
 
 def joined(
     sides: Mapping[str, Predictions], readings: Mapping[str, Reading], source: str
 ) -> tuple[dict[str, Predictions], Reading]:
-    """Cut sides that were read apart down to their shared rows, and say how each was read."""
+    """Pair the rows of sides that were read apart, and say how each was read."""
     whose: dict[str, list[str]] = {}
     for name, own in readings.items():
         for note in dict.fromkeys(own.notes):
@@ -103,11 +97,8 @@ def _one_context(sides: Mapping[str, Predictions], notes: list[str]) -> pl.DataF
     for title, columns in held.items():
         if title == GROUP:
             kept.append(_one_grouping(columns, len(sides), notes))
-        elif title.startswith(BY):
-            if (why := _slices_differ(columns, sides)) is None:
-                kept.append(next(iter(columns.values())))
-            else:
-                notes.append(f"The slices by {quoted(title.removeprefix(BY))} are left out: {why}.")
+        elif title.startswith(BY) and (why := _slices_differ(columns, sides)):
+            notes.append(f"The slices by {quoted(title.removeprefix(BY))} are left out: {why}.")
         elif title not in (SECOND_ANSWER, SECOND_RIGHT):
             kept.append(next(iter(columns.values())))
     return pl.DataFrame(kept) if kept else None
@@ -173,12 +164,11 @@ def sides_in(inputs: Inputs) -> tuple[dict[str, Predictions], Reading] | None:
 
 def _require_one_context(sides: Mapping[str, Predictions], whole: Table, context: Context) -> None:
     """Paired rows share their slices and groups, so every model's rows must state the same."""
+    places = {name: np.searchsorted(whole.lines, rows.line) for name, rows in sides.items()}
+    (first, ours), *others = places.items()
     for column in (whole.column(name) for name in (*context.by, context.group) if name):
-        places = {name: np.searchsorted(whole.lines, rows.line) for name, rows in sides.items()}
-        (first, ours), *others = places.items()
         for other, theirs in others:
-            differ = column.labels.codes[ours] != column.labels.codes[theirs]
-            if differ.any():
+            if (differ := column.labels.codes[ours] != column.labels.codes[theirs]).any():
                 one, two = ours[differ.argmax()], theirs[differ.argmax()]
                 raise whole.error(
                     f"{quoted(column.name)} is {quoted(column.cell(one))} for {quoted(first)} on "

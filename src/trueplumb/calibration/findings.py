@@ -17,12 +17,6 @@ class InputDetails(RowsDetails):
     unlabelled_unanswered: int = 0
 
 
-class AccuracyDetails(FigureDetails):
-    """`right` counts the right answers."""
-
-    right: int
-
-
 class EventsDetails(FigureDetails):
     """Of the rarer outcome. A perfect model's count lies within `perfect` 95% of the time."""
 
@@ -101,17 +95,22 @@ class SliceName(Sparse):
     slice: str
 
 
-class SlicesDetails(Sparse):
-    """The slices of one column. In an `empty` one, no row has a usable prediction."""
+class Gaps(Sparse):
+    """Slices with no usable prediction, and columns that the rows should have been sliced by."""
+
+    empty: list[SliceName] = []
+    unsliced: list[str] = []
+
+
+class SlicesDetails(Gaps):
+    """The slices of one column."""
 
     slices: int
     holding: int
     departing: int
     family: int
     tolerance: float | None = None
-    empty: list[SliceName] = []
     awaits_predictions: bool = False
-    lead: str = ""
 
 
 class SliceErrors(SliceName):
@@ -123,7 +122,7 @@ class SliceErrors(SliceName):
     too_small: bool = False
 
 
-class ThresholdDetails(Sparse):
+class ThresholdDetails(Gaps):
     """What a threshold does here. Its promise is for every slice `by` these columns."""
 
     max_error: float
@@ -135,7 +134,6 @@ class ThresholdDetails(Sparse):
     error_without_cut: float
     slices: list[SliceErrors] = []
     by: list[str] = []
-    empty: list[SliceName] = []
     unscored: int = 0
     weakest: SliceErrors | None = None
     of_policy: bool = False
@@ -160,7 +158,6 @@ class CheckDetails(ThresholdDetails):
     error_bounds: list[float] = []
     promised: bool = False
     overlap: Overlap = None
-    unsliced: list[str] = []
 
 
 class RecalibrationDetails(Sparse):
@@ -281,14 +278,12 @@ class Loss(Sparse):
     limit: float
 
 
-class NoWorseDetails(Sparse):
-    """`unsliced` names the columns that the runs are not sliced alike by."""
+class NoWorseDetails(Gaps):
+    """The `unscored` rows are those that either model has no prediction for."""
 
     tolerance: float
     figures: list[Loss]
     unscored: int = 0
-    empty: list[SliceName] = []
-    unsliced: list[str] = []
 
 
 class FloorDetails(Sparse):

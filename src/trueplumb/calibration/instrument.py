@@ -1,27 +1,26 @@
 """The calibration instrument: what to ask, and what the answers show."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import ClassVar
 
 import polars as pl
 
-from trueplumb.calibration import stored
 from trueplumb.calibration.analysis.overview import derive
+from trueplumb.calibration.analysis.policy import policy_of
 from trueplumb.calibration.comparison import comparison_plan
 from trueplumb.calibration.findings import UnlabelledDetails
 from trueplumb.calibration.items import EXAMPLES_FILE, ROWS_FILE, UNLABELLED_FILE, items_from_files
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import make_plan, revised
-from trueplumb.calibration.policy_file import save_policy
-from trueplumb.calibration.sections.document import sections
-from trueplumb.calibration.sections.sentences import worded
-from trueplumb.calibration.sides import QUESTION_NAME, asking_order, request_for
-from trueplumb.calibration.stored import METHOD
+from trueplumb.calibration.sections.document import sections, worded
+from trueplumb.calibration.stored import METHOD, QUESTION_NAME, Contents, request_for
 from trueplumb.engine.watcher import Watcher
-from trueplumb.errors import InputError, UsageError
-from trueplumb.evidence.bundle import SHEET_FILE, Bundle
+from trueplumb.errors import InputError, TrueplumbError, UsageError
+from trueplumb.evidence.bundle import SHEET_FILE, Bundle, write_whole
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -62,32 +61,40 @@ class Calibration(Instrument[CalibrationOptions]):
                 for file in (rows if mock else [ROWS_FILE])
                 for row in rows[file]
             },
-            seed=plan.record.settings["measure"]["seed"],
+            seed=MeasureSettings.of(plan.record).seed,
         )
 
     def next_requests(self, plan: Plan, _: Ledger) -> list[Request]:
         """Return every request in a seeded order, so that a run which stops has a random sample."""
-        rows = _to_ask(plan)
+        contents, rows = Contents(plan), _to_ask(plan)
         return [
-            request_for(rows[file][at], file, model)
-            for model in plan.record.settings["models"]
-            for file in (ROWS_FILE, UNLABELLED_FILE)
-            for at in asking_order(plan, len(rows[file]))
+            request
+            for model, file in product(contents.models, (ROWS_FILE, UNLABELLED_FILE))
+            for request in contents.requests(model, file, rows[file]).values()
         ]
 
     def attachments(self, plan: Plan, _: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
         """Return the sheet of rows to label, if more labels are needed."""
-        asked = (UnlabelledDetails.of(f) for f in findings if f.id == "unlabelled")
-        lines = [line for own in asked for line in own.lines]
-        if not lines or (pool := stored.frame_of(plan, stored.POOL_FILE)) is None:
+        lines = [n for f in findings if f.id == "unlabelled" for n in UnlabelledDetails.of(f).lines]
+        if not lines or (pool := Contents(plan).pool) is None:
             return {}
         sheet = pool.filter(pl.col(LINE).is_in(lines)).drop(LINE)
         return {SHEET_FILE: sheet_of([sheet.columns, *sheet.rows()])}
 
     def finish(self, outcome: Outcome, options: CalibrationOptions, say: Say) -> None:
-        """Write the policy, if the user asked for one."""
-        if options.save_policy is not None:
-            say(save_policy(outcome.findings.findings, options.save_policy))
+        """Write any policy that was asked for, unless that takes a threshold out of production."""
+        if (path := options.save_policy) is None:
+            return
+        findings, replaces = outcome.findings.findings, path.exists()
+        content = policy_of(findings).to_json().encode()
+        if replaces and _has_threshold(path.read_bytes()) and not _has_threshold(content):
+            raise TrueplumbError(
+                f"{path}: it holds a threshold and the new policy holds none, so it was left as it "
+                "is. Delete it first, or name another file."
+            )
+        write_whole(path, content)
+        holds = " ".join(finding.text for finding in findings if finding.id == "policy")
+        say(f"Policy: {path}{' (replaced)' if replaces else ''}. {holds}")
 
     def compare(
         self, sides: Sequence[Bundle | str], settings: MeasureSettings, results: Path | None
@@ -95,11 +102,8 @@ class Calibration(Instrument[CalibrationOptions]):
         """Each side is named for its file or model or, failing that, its run."""
         opened = [_opened(side) for side in sides]
         names = [own for own, _ in opened]
-        for choice in zip(*names, strict=True):
-            if len(set(choice)) == len(choice):
-                break
-        else:
-            choice = tuple(f"{own[-1]} ({at})" for at, own in enumerate(names, 1))
+        numbered = [f"{own[-1]} ({at})" for at, own in enumerate(names, 1)]
+        choice = next(c for c in [*zip(*names, strict=True), numbered] if len(set(c)) == len(c))
         runs = dict(zip(choice, (run for _, run in opened), strict=True))
         return derived_as_run(self, comparison_plan(runs, settings), Ledger(), results)
 
@@ -113,6 +117,11 @@ class Calibration(Instrument[CalibrationOptions]):
 
 
 INSTRUMENT = Calibration()
+
+
+def _has_threshold(policy: bytes) -> bool:
+    rules = json.loads(policy)["rules"] if policy else []
+    return any(rule["threshold"] is not None for rule in rules)
 
 
 def _to_ask(plan: Plan) -> dict[str, list[LabelledRow]]:

@@ -5,13 +5,13 @@ import shlex
 from dataclasses import replace
 from itertools import compress
 
-from trueplumb.calibration import items, stored, unlabelled
-from trueplumb.calibration.analysis.goals import Asks
+from trueplumb import policy
+from trueplumb.calibration import items, stored
+from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.comparison import sides_in
-from trueplumb.calibration.inputs import Inputs
+from trueplumb.calibration.inputs import Inputs, unlabelled_predictions, unlabelled_texts
 from trueplumb.calibration.options import CalibrationOptions
-from trueplumb.calibration.policy_file import read_policy
-from trueplumb.errors import UsageError
+from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading
 from trueplumb.models.lineup import Lineup
@@ -32,62 +32,75 @@ _FOR_PREDICTIONS = ("probability", "confidence", "predicted", "correct", "scale"
 _GOALS = ("max_error", "escalation_cost", "error_cost", "cut_after_map")
 
 
-def asks_of(options: CalibrationOptions) -> Asks:
+def goals_of(options: CalibrationOptions) -> Goals:
     """Read what the user wants beyond the verdict."""
-    asks = Asks(
+    goals = Goals(
         **{name: getattr(options, name) for name in (*_GOALS, "recalibrate", "per_class")},
-        policy=None
-        if options.policy is None
-        else json.loads(read_policy(options.policy).to_json()),
+        policy=None if options.policy is None else json.loads(_policy(options.policy).to_json()),
         matrix=None if options.cost_matrix is None else read_cost_matrix(options.cost_matrix),
     )
-    if options.escalate_to is not None and asks.escalation_cost is None:
+    if options.escalate_to is not None and goals.escalation_cost is None:
         costs = f"{named('escalation_cost')} and {named('error_cost')}"
         raise UsageError(f"{named('escalate_to')} needs the costs: {costs}.")
-    return asks
+    return goals
+
+
+def _policy(given: object) -> policy.Policy:
+    if isinstance(given, policy.Policy):
+        return given
+    if not isinstance(given, str):
+        raise UsageError(f"{named('policy')} takes a path, or what trueplumb.policy.load returns.")
+    try:
+        return policy.load(given)
+    except OSError as error:
+        cause = f"{given}: it cannot be read ({error.strerror}). Check the path."
+    except ValueError as error:
+        cause = str(error)
+    raise InputError(cause)
 
 
 def revised(plan: Plan, changes: CalibrationOptions) -> Plan:
     """Return a plan with the settings, threshold and costs that are given in place of its own."""
-    (settings, asks), given = stored.choices_of(plan), changes.given("derive")
-    goals = {name: given.pop(name) for name in _GOALS if name in given}
-    goals["cut_after_map"] = changes.cut_after_map or asks.cut_after_map
+    old, given = stored.Contents(plan), changes.given("derive")
+    new = {name: given.pop(name) for name in _GOALS if name in given}
+    new["cut_after_map"] = changes.cut_after_map or old.goals.cut_after_map
     # The cost of an error and a cost matrix each take the place of the other.
     if (matrix := given.pop("cost_matrix", None)) is not None:
-        goals = {"error_cost": None, "matrix": read_cost_matrix(matrix)} | goals
-    elif "error_cost" in goals:
-        goals["matrix"] = None
-    return stored.with_choices(plan, settings.changed(**given), replace(asks, **goals))
+        new = {"error_cost": None, "matrix": read_cost_matrix(matrix)} | new
+    elif "error_cost" in new:
+        new["matrix"] = None
+    settings, goals = old.settings.changed(**given), replace(old.goals, **new)
+    return stored.frozen(plan.record.subject, plan.inputs, plan.record.settings, settings, goals)
 
 
 def make_plan(options: CalibrationOptions, *notes: str) -> Plan:
     """Read a file of predictions, or of texts for models to answer, into a plan."""
-    asks = asks_of(options)
-    lineup, inputs = _lineup(options, asks), Inputs(options)
+    goals = goals_of(options)
+    lineup, inputs = _lineup(options, goals), Inputs(options)
     _refuse_a_manifest(inputs)
     if _asks_a_model(inputs):
         lineup = lineup or read_lineup(["embedded"])
         files, rows, reading = _texts(inputs)
-        choices, files = {"models": list(lineup.routes)}, files | lineup.to_files()
+        key, names, files = "models", list(lineup.routes), files | lineup.to_files()
     else:
         if (several := sides_in(inputs)) is None:
             rows, reading = inputs.predictions()
         sides, reading = several or ({inputs.table.name: rows}, reading)
-        choices, rows = {"sides": list(sides)}, next(iter(sides.values()))
-        files = stored.side_files(sides) | unlabelled.prediction_files(inputs, rows, reading)
+        key, names, rows = "sides", list(sides), next(iter(sides.values()))
+        files = stored.side_files(sides) | unlabelled_predictions(inputs, rows, reading)
     reading.notes += notes
     rows = inputs.finished(rows, reading)
-    if (options.unlabelled or asks.policy) and max(map(len, choices.values())) > 1:
+    if (options.unlabelled or goals.policy) and len(names) > 1:
         both = f"{named('unlabelled')} and {named('policy')}"
         raise UsageError(f"{both} are about one model. Measure one at a time.")
-    if asks.matrix is not None:
-        asks.matrix.for_classes(rows.names(rows.gold)[0])
-    return stored.frozen(
-        files, rows, reading, inputs.settings, asks, limit=options.limit, **choices
-    )
+    if goals.matrix is not None:
+        goals.matrix.for_classes(rows.names(rows.gold)[0])
+    files |= stored.reading_files(rows, reading)
+    choices = {key: names, "limit": options.limit}
+    return stored.frozen(reading.source, files, choices, inputs.settings, goals)
 
 
-def _lineup(options: CalibrationOptions, asks: Asks) -> Lineup | None:
+def _lineup(options: CalibrationOptions, goals: Goals) -> Lineup | None:
     """Read the models that the user named, if any."""
     if not options.model and not any(options.placement.values()):
         return None
@@ -96,7 +109,7 @@ def _lineup(options: CalibrationOptions, asks: Asks) -> Lineup | None:
         lineup.require_a_learner()
     if options.save_policy and len(lineup.routes) > 1:
         raise UsageError(f"{named('save_policy')} is for one model. Measure one at a time.")
-    decides = replace(asks, recalibrate=False, per_class=False) != Asks()
+    decides = replace(goals, recalibrate=False, per_class=False) != Goals()
     has_probabilities = any(map(gives_probabilities, lineup.specs.values()))
     if (decides or options.save_policy or options.by) and not has_probabilities:
         raise UsageError(
@@ -162,5 +175,5 @@ def _texts(inputs: Inputs) -> tuple[dict[str, bytes], Predictions, Reading]:
         to_ask[items.EXAMPLES_FILE] = examples
     rows = inputs.context.attached(items.unanswered(texts), inputs.whole, reading)
     if options.unlabelled is not None:
-        to_ask[items.UNLABELLED_FILE], files = unlabelled.texts(inputs, stated, rows, reading)
+        to_ask[items.UNLABELLED_FILE], files = unlabelled_texts(inputs, stated, rows, reading)
     return items.items_to_files(to_ask) | stored.unscored_file(rows) | files, rows, reading

@@ -2,90 +2,68 @@
 
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from trueplumb.calibration.analysis.goals import Asks
+from trueplumb.calibration import items
+from trueplumb.calibration.analysis.goals import Goals
+from trueplumb.calibration.analysis.threshold import Traffic
+from trueplumb.engine.results import Results
+from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan, PlanRecord, hashes
 from trueplumb.files.table import Reading
-from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.predictions.cost_matrix import CostMatrix
+from trueplumb.metrics.settings import MeasureSettings, checked
+from trueplumb.metrics.usage import Tally
+from trueplumb.models.lineup import Lineup
 from trueplumb.predictions.rows import UNKNOWN, Predictions, as_parquet, constant, unscored_frame
+from trueplumb.predictions.sheets import LINE
+from trueplumb.predictions.texts import LabelledRow
+from trueplumb.questions import Answer, ProbabilityKind, Request
 from trueplumb.stats.arrays import NO_ROWS
 
 METHOD = 2
 UNLABELLED = "unlabelled-"
+QUESTION_NAME = "label"
 POOL_FILE = "sheet-pool.parquet"
 _READING_FILE = "reading.json"
 _CONTEXT_FILE = "context.parquet"
 _UNSCORED_FILE = "unscored.parquet"
-_COSTS_FILE = "costs.json"
-_POLICY_FILE = "policy.json"
+_GOAL_FILES = {"matrix": "costs.json", "policy": "policy.json"}
 
 
 def frozen(
+    subject: str,
     files: Mapping[str, bytes],
-    rows: Predictions,
-    reading: Reading,
+    choices: dict[str, Any],
     settings: MeasureSettings,
-    asks: Asks,
-    **choices: Any,
+    goals: Goals,
 ) -> Plan:
-    """Freeze a plan. Its `models` are to be asked, and its `sides` have their predictions."""
-    inputs = {**files, _READING_FILE: reading.model_dump_json(indent=1).encode()}
-    if rows.context is not None:
-        inputs[_CONTEXT_FILE] = as_parquet(rows.context)
+    """Freeze a plan. Of its `choices`, `models` are to be asked, and `sides` have predictions."""
+    inputs = {name: data for name, data in files.items() if name not in _GOAL_FILES.values()}
+    if goals.matrix is not None:
+        inputs[_GOAL_FILES["matrix"]] = goals.matrix.model_dump_json(indent=1).encode()
+    if goals.policy is not None:
+        inputs[_GOAL_FILES["policy"]] = json.dumps(goals.policy, indent=1).encode()
+    plain = {name: value for name, value in vars(goals).items() if name not in _GOAL_FILES}
     choices = {"models": [], "sides": [], "limit": None} | choices
-    return _plan(reading.source, inputs, choices, settings, asks)
-
-
-def with_choices(plan: Plan, settings: MeasureSettings, asks: Asks) -> Plan:
-    """Return a plan for the same rows and answers, measured in another way."""
-    inputs = {n: data for n, data in plan.inputs.items() if n not in (_COSTS_FILE, _POLICY_FILE)}
-    return _plan(plan.record.subject, inputs, plan.record.settings, settings, asks)
-
-
-def _plan(
-    subject: str, inputs: dict[str, bytes], rest: dict[str, Any], own: MeasureSettings, asks: Asks
-) -> Plan:
-    if asks.matrix is not None:
-        inputs[_COSTS_FILE] = asks.matrix.model_dump_json(indent=1).encode()
-    if asks.policy is not None:
-        inputs[_POLICY_FILE] = json.dumps(asks.policy, indent=1).encode()
-    plain = {name: value for name, value in vars(asks).items() if name not in ("matrix", "policy")}
     record = PlanRecord(
         instrument="calibration",
         method=METHOD,
         subject=subject,
-        settings=rest | {"measure": asdict(own), "asks": plain},
+        settings=choices | {"measure": asdict(settings), "asks": plain},
         sha256=hashes(inputs),
     )
     return Plan(record, inputs)
 
 
-def choices_of(plan: Plan) -> tuple[MeasureSettings, Asks]:
-    """Return how the plan's rows are to be measured."""
-    matrix, shipped = plan.inputs.get(_COSTS_FILE), plan.inputs.get(_POLICY_FILE)
-    return MeasureSettings(**plan.record.settings["measure"]), Asks(
-        # Method 1 marks a comparison only by its list of incomplete sides.
-        **{"no_worse": "incomplete" in plan.record.settings} | plan.record.settings["asks"],
-        matrix=CostMatrix.model_validate_json(matrix) if matrix else None,
-        policy=json.loads(shipped) if shipped else None,
-    )
-
-
-def reading_of(plan: Plan) -> Reading:
-    """Return how the plan's rows were read."""
-    return Reading.model_validate_json(plan.inputs[_READING_FILE])
-
-
-def incomplete_of(plan: Plan) -> list[str]:
-    """Name the sides of a comparison whose own runs lacked answers, and passed no gate."""
-    return list(plan.record.settings.get("incomplete", []))
+def reading_files(rows: Predictions, reading: Reading) -> dict[str, bytes]:
+    """Return the files that keep how the rows were read, and the columns that describe them."""
+    files = {_READING_FILE: reading.model_dump_json(indent=1).encode()}
+    return files if rows.context is None else files | {_CONTEXT_FILE: as_parquet(rows.context)}
 
 
 def side_files(sides: Mapping[str, Predictions]) -> dict[str, bytes]:
@@ -102,39 +80,92 @@ def unscored_file(rows: Predictions, at: int = 0) -> dict[str, bytes]:
     return {_prefix(at) + _UNSCORED_FILE: as_parquet(frame)}
 
 
-def unscored_of(plan: Plan, at: int = 0) -> pl.DataFrame | None:
-    """Return one side's labelled rows that have no usable prediction.
-
-    A plan of method 1 has no file of them, and tells them only by why they were set aside.
-    """
-    if (rows := frame_of(plan, _prefix(at) + _UNSCORED_FILE)) is not None:
-        return rows
-    unlabelled = ("there is no true label", "there is no right or wrong")
-    lines = [row.line for row in reading_of(plan).set_aside if not row.cause.startswith(unlabelled)]
-    return unscored_frame(np.array(lines), constant(UNKNOWN, len(lines)), None) if lines else None
+def request_for(row: LabelledRow, file: str, model: str) -> Request:
+    """Return the request for one row of one of the plan's files."""
+    id_ = f"{UNLABELLED if file == items.UNLABELLED_FILE else ''}{row.line}"
+    return Request(id=id_, model=model, state=row.state, questions={QUESTION_NAME: row.question})
 
 
-def given_sides(plan: Plan) -> dict[str, Predictions]:
-    """Return the predictions that came in files, by model."""
-    context = context_of(plan)
-    return {
-        name: replace(
-            Predictions.from_files(plan.inputs, _prefix(at)),
-            context=context,
-            unscored=unscored_of(plan, at),
-        )
-        for at, name in enumerate(plan.record.settings["sides"])
-    }
+class Side(NamedTuple):
+    """One model's rows that have an answer. A model that was asked has its `tally` too."""
+
+    rows: Predictions
+    tally: Tally | None = None
 
 
-def context_of(plan: Plan) -> pl.DataFrame | None:
-    """Return the columns that describe the rows."""
-    return frame_of(plan, _CONTEXT_FILE)
+class Contents:
+    """A plan, read back. The `incomplete` sides of a comparison lacked answers in their runs."""
 
+    def __init__(self, plan: Plan) -> None:
+        self.plan, choices = plan, plan.record.settings
+        self.settings = MeasureSettings.of(plan.record)
+        files = {
+            key: json.loads(plan.inputs.get(name, "null")) for key, name in _GOAL_FILES.items()
+        }
+        # Method 1 marks a comparison only by its list of incomplete sides.
+        self.goals = checked(Goals, {"no_worse": "incomplete" in choices} | choices["asks"] | files)
+        self.incomplete: list[str] = choices.get("incomplete", [])
+        self.models: list[str] = choices["models"]
+        self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])
+        self.context, self.pool = self._frame(_CONTEXT_FILE), self._frame(POOL_FILE)
 
-def frame_of(plan: Plan, name: str) -> pl.DataFrame | None:
-    """Read a Parquet input, if the plan has it."""
-    return pl.read_parquet(io.BytesIO(plan.inputs[name])) if name in plan.inputs else None
+    def sides(self, ledger: Ledger) -> dict[str, Side]:
+        """Return each model's predictions, whether they were asked for or given."""
+        sides = {name: self._asked(ledger, name, items.ROWS_FILE) for name in self.models}
+        for at, name in enumerate(self.plan.record.settings["sides"]):
+            rows = Predictions.from_files(self.plan.inputs, _prefix(at))
+            sides[name] = Side(replace(rows, context=self.context, unscored=self._unscored(at)))
+        return sides
+
+    def traffic(self, ledger: Ledger) -> Traffic | None:
+        """Return the predictions on any unlabelled rows."""
+        if self.pool is None:
+            return None
+        lines = self.pool[LINE].to_numpy()
+        if not self.models:
+            return Traffic(Predictions.from_files(self.plan.inputs, UNLABELLED), lines)
+        rows, tally = self._asked(ledger, self.models[0], items.UNLABELLED_FILE)
+        return Traffic(rows, lines, tally.lacking if tally else 0)
+
+    def requests(self, model: str, file: str, rows: list[LabelledRow]) -> dict[int, Request]:
+        """Return each row's request by its place, shuffled so that any start is a fair sample."""
+        order = self.settings.rng("order").permutation(len(rows)).tolist()
+        return {at: request_for(rows[at], file, model) for at in order}
+
+    def _asked(self, ledger: Ledger, model: str, file: str) -> Side:
+        rows = items.items_from_files(self.plan.inputs, file)
+        requests, unit = self.requests(model, file, rows), self.reading.unit
+        results = Results(ledger, Lineup.of(self.plan).routes[model], list(requests.values()))
+        tally = Tally(model, len(rows), results.uses, lambda line: f"{unit} {line}", "rows")
+        order, failed = list(requests), np.zeros(len(rows), bool)
+
+        def answers() -> Iterator[tuple[int, Answer, ProbabilityKind | None]]:
+            for place, answer, use, _ in results:
+                at, kind = order[place], use.card.probability_kind if use.card else None
+                failed[at] = answer.chosen is None
+                tally.add(rows[at].line, answer, kind)
+                yield at, answer, kind
+
+        known = items.unanswered(rows)
+        if file == items.ROWS_FILE:
+            known = replace(known, context=self.context, unscored=self._unscored(0))
+        # The rows that a stopped run never asked are a random sample, and `answered` gates on them.
+        answered = items.answered(known, answers()).with_unscored(known.take(failed))
+        tally.right = int(answered.correct.sum())
+        return Side(answered, tally)
+
+    def _unscored(self, at: int) -> pl.DataFrame | None:
+        """Method 1 has no file of these, and tells them only by why they were set aside."""
+        if (rows := self._frame(_prefix(at) + _UNSCORED_FILE)) is not None:
+            return rows
+        unlabelled = ("there is no true label", "there is no right or wrong")
+        lines = [row.line for row in self.reading.set_aside if not row.cause.startswith(unlabelled)]
+        types = constant(UNKNOWN, len(lines))
+        return unscored_frame(np.array(lines), types, None) if lines else None
+
+    def _frame(self, name: str) -> pl.DataFrame | None:
+        content = self.plan.inputs.get(name)
+        return None if content is None else pl.read_parquet(io.BytesIO(content))
 
 
 def _prefix(at: int) -> str:

@@ -33,9 +33,11 @@ _ALPHA_FOR_COUNTS = 0.2
 class Claim(NamedTuple):
     """Bounds on ECE, and on that of the second of two classes; the rare outcomes; the verdict."""
 
-    ece: tuple[float, float]
-    lean: tuple[float, float] | None
-    counts: list[Count]
+    tolerance: float
+    ece_interval: tuple[float, float]
+    lean_interval: tuple[float, float]
+    rare_outcomes: list[Count]
+    factor: float | None
     unscored: int
     unseen: tuple[str, ...]
     verdict: Verdict
@@ -43,13 +45,13 @@ class Claim(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         """Bounds on the larger ECE."""
-        lean = self.lean or self.ece
-        return max(self.ece[0], lean[0]), max(self.ece[1], lean[1])
+        lows, highs = zip(self.ece_interval, self.lean_interval, strict=True)
+        return max(lows), max(highs)
 
 
 def claim_of(scope: Scope, alpha: float, part: Slice | None = None) -> Claim:
     """Test the claim at `alpha`."""
-    unscored = scope.unscored(part)
+    unscored, tolerance = scope.unscored(part), scope.settings.tolerance
 
     def bounds(view: Scope) -> tuple[float, float]:
         if part is None and not unscored.size and alpha == scope.settings.alpha:
@@ -57,13 +59,13 @@ def claim_of(scope: Scope, alpha: float, part: Slice | None = None) -> Claim:
         forecasts = view.forecasts_of(part)
         return ece_interval(forecasts, view.edges_of(forecasts), alpha=alpha, unscored=unscored)
 
-    ece = bounds(scope)
-    lean = None if scope.second_class is None else bounds(scope.second_class)
+    ece, lean = bounds(scope), bounds(scope.second_class) if scope.second_class else (0.0, 0.0)
     counts = list(_counts(scope, part, unscored, alpha))
-    parts = [verdict_within(own, scope.settings.tolerance) for own in (ece, lean) if own]
+    parts = [verdict_within(ends, tolerance) for ends in (ece, lean)]
     unseen = ("fitted",) if scope.recalibrated and scope.reused else ()
     verdict = worst_of([*parts, *(count.verdict for count in counts)], unseen)
-    return Claim(ece, lean, counts, int(unscored.sum()), unseen, verdict)
+    factor = scope.settings.factor if counts else None
+    return Claim(tolerance, ece, lean, counts, factor, int(unscored.sum()), unseen, verdict)
 
 
 def _counts(scope: Scope, part: Slice | None, unscored: Ints, alpha: float) -> Iterator[Count]:
@@ -133,16 +135,16 @@ class NextStep(NamedTuple):
 
 def next_step(scope: Scope, claim: Claim, alpha: float, part: Slice | None = None) -> NextStep:
     """Plan for the part of an open claim that needs the most rows."""
-    n, tolerance = scope.n if part is None else part.rows.size, scope.settings.tolerance
+    n, tolerance = scope.n if part is None else part.rows.size, claim.tolerance
     share = claim.unscored / (n + claim.unscored)
     if claim.unscored:
         scored = replace(scope, rows=replace(scope.rows, unscored=None))
-        room = min([tolerance, *(count.expected / n / 3 for count in claim.counts)])
+        room = min([tolerance, *(count.expected / n / 3 for count in claim.rare_outcomes)])
         if share > room / 2 or claim_of(scored, alpha, part).verdict != "INCONCLUSIVE":
             return NextStep()
-    steps = [_for_count(scope, c, n, alpha) for c in claim.counts if c.verdict != "HOLDS"]
-    for view, bounds in ((scope, claim.ece), (scope.second_class, claim.lean)):
-        if view is not None and bounds is not None and bounds[1] > tolerance:
+    steps = [_for_count(scope, c, n, alpha) for c in claim.rare_outcomes if c.verdict != "HOLDS"]
+    for view, bounds in ((scope, claim.ece_interval), (scope.second_class, claim.lean_interval)):
+        if view is not None and bounds[1] > tolerance:
             bins = view.bins_of(part)
             needed = rows_needed(
                 bins, bounds, tolerance=tolerance - share, alpha=alpha, unit=scope.group_size

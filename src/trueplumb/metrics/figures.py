@@ -69,9 +69,7 @@ def ece(scope: Scope, *, of_class: bool = False) -> Finding:
         observed_rate=scope.outcome.mean() if of_class else None,
     )
     floor = reference_from_draws(drawn, value)
-    return scope.finding(
-        "ece", details, floor, value=value, interval=scope.ece_bounds, alpha=settings.alpha
-    )
+    return scope.finding("ece", details, floor, value=value, interval=scope.ece_bounds)
 
 
 def lean(scope: Scope) -> Finding | None:
@@ -85,17 +83,10 @@ def departure(scope: Scope, ece: Finding) -> Finding:
     """Test "perfectly calibrated". No number of rows can show that it holds."""
     alpha = scope.settings.alpha
     p_value = departure_p_value(scope.forecasts, alpha=alpha, rng=scope.settings.rng("departure"))
-    return Finding(
-        id="departure",
-        scope=ece.scope,
-        value=ece.value,
-        n=scope.n,
-        floor=ece.floor,
-        p_value=p_value,
-        verdict=verdict_of(holds=False, fails=p_value <= alpha),
-        alpha=alpha,
-        details=how_it_departs(scope, scope.forecasts, p_value).dump(),
-    )
+    details = how_it_departs(scope, scope.forecasts, p_value)
+    verdict = verdict_of(holds=False, fails=p_value <= alpha)
+    shown = {"scope": ece.scope, "value": ece.value, "floor": ece.floor}
+    return scope.finding("departure", details, p_value=p_value, verdict=verdict, **shown)
 
 
 def how_it_departs(
@@ -200,7 +191,9 @@ def _floor_histogram(drawn: Floats) -> Histogram:
 
 
 def level_figures(scope: Scope) -> list[Finding]:
-    """Return the mean absolute error, the ranked probability score and the cumulative ECE."""
+    """Return any ordered levels' absolute error, ranked probability score and cumulative ECE."""
+    if scope.labels["type"] != "score":
+        return []
     rows, row = scope.rows, np.arange(scope.n)
     if (rows.gold == UNKNOWN).any() or (rows.predicted == UNKNOWN).any():
         lacking = FigureDetails(lacks="labels")
@@ -209,7 +202,7 @@ def level_figures(scope: Scope) -> list[Finding]:
     value_of = np.array([_values(options, width) for options in rows.option_sets])
     values = value_of[rows.option_set]
     if scope.distribution is None:
-        lacking = FigureDetails(lacks="distribution")
+        lacking = FigureDetails(lacks="levels")
         error = _absolute_error(scope, values[row, rows.predicted], values[row, rows.gold], "given")
         return [error, scope.finding("rps", lacking), scope.finding("cumulative_ece", lacking)]
     stated = scope.distribution[:, :width]

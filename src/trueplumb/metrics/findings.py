@@ -1,9 +1,9 @@
 """The typed details of the findings that several instruments share."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from trueplumb.evidence.findings import Details, Finding
 from trueplumb.evidence.verdicts import Verdict
@@ -136,7 +136,7 @@ class EstimateDetails(Details):
 class Sparse(Details):
     """Details that leave out each field that has its default, as one that does not apply."""
 
-    model_config = ConfigDict(serialize_by_alias=True)
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     def dump(self) -> dict[str, Any]:
         """Return the fields that apply."""
@@ -147,25 +147,22 @@ class Sparse(Details):
         return self.model_validate(dict(self) | fields)
 
 
-def _key(key: str, field: str, **default: Any) -> Any:
-    """Keep a field under a key that cannot be its name."""
-    return Field(validation_alias=AliasChoices(key, field), serialization_alias=key, **default)
-
-
 class FigureDetails(Sparse):
     """What any figure may have. Its floor is `against` chance or a perfect model.
 
     `p05` is the floor's low end, for a figure that is better lower. `subject`, whose key is "of",
     is what was measured. A figure with no value `lacks` something, perhaps in `partial_rows`.
+    Accuracy counts the `right` answers.
     """
 
     against: Literal["chance", "perfect"] | None = None
     p05: float | None = None
-    subject: str = _key("of", "subject", default="")
+    subject: Annotated[str, Field(alias="of")] = ""
+    right: int | None = None
     commonest_label: float | None = None
     levels: list[str] = []
     worse_than_chance: bool = False
-    lacks: Literal["labels", "distribution"] | None = None
+    lacks: Literal["labels", "levels", "distribution", "full_bin"] | None = None
     partial_rows: int = 0
     warning: str | None = None
     note: str | None = None
@@ -185,7 +182,7 @@ class Point(Sparse):
 class Bin(Point):
     """An occupied bin. A perfect model's share lies within `perfect` 95% of the time."""
 
-    start: float = _key("from", "start")
+    start: Annotated[float, Field(alias="from")]
     to: float
     perfect: list[float]
 

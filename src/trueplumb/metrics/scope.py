@@ -113,7 +113,7 @@ class Scope:
     @cached_property
     def probability_of_answer(self) -> Floats:
         """The same, of the answer given."""
-        return self.of_answer(self.probability)
+        return self._of_answer(self.probability)
 
     @cached_property
     def second_class(self) -> "Scope | None":
@@ -132,10 +132,7 @@ class Scope:
         for seen, strays in ((said, _STRAY_ANSWERS), (true, _STRAY_LABELS)):
             if seen[two].sum() <= (1 - strays) * seen.sum():
                 return None
-        if (named := answer != UNKNOWN).all():
-            yes = answer == second
-        else:
-            yes = np.where(named, answer == second, (gold == second) == rows.correct)
+        yes = np.where(answer != UNKNOWN, answer == second, (gold == second) == rows.correct)
         as_yes_no = Predictions(
             ((names[first], names[second]),),
             rows.line,
@@ -153,7 +150,7 @@ class Scope:
     @cached_property
     def confidence(self) -> Floats:
         """Each row's stated probability of the answer given, on which a threshold is set."""
-        return snap(self.of_answer(self.stated), self.grid) if self.yes_no else self.stated
+        return snap(self._of_answer(self.stated), self.grid) if self.yes_no else self.stated
 
     @cached_property
     def distribution(self) -> Floats | None:
@@ -270,20 +267,18 @@ class Scope:
     @cached_property
     def slices(self) -> list[Slice]:
         """The slices of each column. One that has only unscored rows is empty."""
-        found: list[Slice] = []
+        slices: list[Slice] = []
         context = self.rows.context
         unscored = pl.DataFrame() if self.rows.unscored is None else self.rows.unscored
         for column in [] if context is None else context.get_columns():
             if column.name.startswith(BY):
                 names = list(column.dtype.categories)  # type: ignore[attr-defined]
                 lost = set(unscored.get_column(column.name, default=[]))
-                by = column.name.removeprefix(BY)
-                every = slices_of(by, names, column.to_physical().to_numpy())
-                found += [part for part in every if part.rows.size or part.name in lost]
-        return found
+                every = slices_of(column.name[len(BY) :], names, column.to_physical().to_numpy())
+                slices += [part for part in every if part.rows.size or part.name in lost]
+        return slices
 
-    def of_answer(self, probability: Floats) -> Floats:
-        """Turn each row's measured probability into that of the answer given."""
+    def _of_answer(self, probability: Floats) -> Floats:
         return np.abs((self.rows.predicted == 0) - probability) if self.yes_no else probability
 
     def widened(self, reference: Reference) -> Reference:
@@ -314,8 +309,10 @@ class Scope:
     def finding(
         self, id_: str, details: Details, reference: Reference | None = None, **fields: Any
     ) -> Finding:
-        """Build a finding about these rows."""
+        """Build a finding about these rows. A verdict or an interval is at the settings' alpha."""
         usual: dict[str, Any] = {"scope": self.labels, "n": self.n}
+        if fields.keys() & {"verdict", "interval"}:
+            usual["alpha"] = self.settings.alpha
         if reference is not None:
             usual["floor"] = Floor(mean=reference.mean, p95=reference.p95)
             usual["p_value"] = None if self.is_grouped else reference.p_value

@@ -97,6 +97,7 @@ class Tally:
 
     def finding(self, alpha: float) -> Finding:
         """Return the share that got a usable answer, with the rate of each other outcome."""
+        asked = self.n - self.missing
         details = AnsweredDetails(
             counts=self._counts,
             rates={key: count / self.n for key, count in self._counts.items()},
@@ -106,15 +107,10 @@ class Tally:
             },
             median_covered=float(np.median(self._covered)) if self._covered else None,
             mean_slack=math.fsum(self._slack) / max(len(self._slack), 1),
+            accuracy_of_all_rows=self.right / asked if asked and self.purpose == "rows" else None,
             purpose=self.purpose,
+            insists=self.purpose not in ("rows", "questions"),
         )
-        asked = self.n - self.missing
-        if self.purpose == "rows":
-            details = details.model_copy(
-                update={"accuracy_of_all_rows": self.right / asked if asked else None}
-            )
-        elif self.purpose != "questions":
-            details = details.model_copy(update={"insists": True})
         return Finding(
             id="answered",
             scope={"model": self.model},

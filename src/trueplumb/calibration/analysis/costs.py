@@ -1,10 +1,11 @@
 """What decisions cost: each row's prices, the cheapest cascade, and each way of deciding."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.calibration.analysis.goals import Asks
+from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.findings import CascadeDetails, Cost, CostsDetails, Priced, Rule
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
@@ -17,7 +18,7 @@ from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample
-from trueplumb.stats.decisions.risk_coverage import cheapest_threshold
+from trueplumb.stats.decisions.risk_coverage import cheapest_cut
 
 FEWEST_ROWS = 20
 
@@ -31,28 +32,24 @@ class Prices(NamedTuple):
     acted: Floats
     second: Floats
     second_right: float | None
-    escalation: float | None
     worst: float
 
 
 def priced(
     scope: Scope,
-    asks: Asks,
+    goals: Goals,
     recalibrated: Floats | None,
-    rule: Rule | None,
-    guaranteed: float | None,
-) -> list[Finding]:
-    """Return `cascade` and `costs`, if they are asked for."""
-    if asks.escalation_cost is None and asks.matrix is None:
-        return []
-    prices = prices_of(scope, asks)
-    findings = [] if asks.escalation_cost is None else [_cascade(scope, prices, rule, guaranteed)]
-    if asks.matrix is not None:
-        findings.append(_strategies(scope, prices, asks.matrix, recalibrated))
-    return findings
+    rule: Rule | None = None,
+    guaranteed: float | None = None,
+) -> Iterator[Finding]:
+    """Yield `cascade` and `costs`, if they are asked for."""
+    if (fee := goals.escalation_cost) is not None:
+        yield _cascade(scope, prices_of(scope, goals), fee, rule, guaranteed)
+    if goals.matrix is not None:
+        yield _strategies(scope, prices_of(scope, goals), fee, goals.matrix, recalibrated)
 
 
-def prices_of(scope: Scope, asks: Asks) -> Prices:
+def prices_of(scope: Scope, goals: Goals) -> Prices:
     """Price every row."""
     rows = scope.rows
     classes, gold = rows.names(rows.gold)
@@ -62,23 +59,20 @@ def prices_of(scope: Scope, asks: Asks) -> Prices:
         _require_labels(scope, "a second model's answers", gold)
         right = answers == gold
     share_right = None if right is None else float(right.mean())
-    if asks.matrix is None:
-        cost = asks.error_cost or 0.0
+    if goals.matrix is None:
+        cost = goals.error_cost or 0.0
         second = np.zeros(scope.n) if right is None else cost * ~right
-        return Prices(
-            np.where(rows.correct, 0.0, cost), second, share_right, asks.escalation_cost, cost
-        )
+        return Prices(np.where(rows.correct, 0.0, cost), second, share_right, cost)
     predicted = rows.names(rows.predicted)[1]
     _require_labels(scope, "a cost matrix", np.minimum(gold, predicted))
-    matrix = asks.matrix.for_classes(classes)[0]
+    matrix = goals.matrix.for_classes(classes)[0]
     second = matrix[gold, gold]
     if right is not None:
         # A wrong answer that is not known, or is no class, costs what the dearest one does.
         known = np.full(scope.n, UNKNOWN) if answers is None else answers
         mistaken = np.where(known == UNKNOWN, matrix.max(axis=1)[gold], matrix[gold, known])
         second = np.where(right, second, mistaken)
-    worst = float(matrix.max())
-    return Prices(matrix[gold, predicted], second, share_right, asks.escalation_cost, worst)
+    return Prices(matrix[gold, predicted], second, share_right, float(matrix.max()))
 
 
 def _second_answers(scope: Scope, classes: list[str]) -> Ints | None:
@@ -103,85 +97,70 @@ def _require_labels(scope: Scope, what: str, positions: Ints) -> None:
         )
 
 
-def _cascade(scope: Scope, prices: Prices, rule: Rule | None, guaranteed: float | None) -> Finding:
+def _cascade(
+    scope: Scope, prices: Prices, fee: float, rule: Rule | None, guaranteed: float | None
+) -> Finding:
     """Choose the cheapest threshold on half of the rows, and find its saving on the other half.
 
     All the rows judge the threshold of a policy's `rule`. One that is `guaranteed` is priced
     beside the cheapest.
     """
-    fee, confidence, alpha = prices.escalation or 0.0, scope.confidence, scope.settings.alpha
-    escalated = fee + prices.second
-    best = cheapest_threshold(confidence, prices.acted, escalated)
+    confidence, acted, escalated = scope.confidence, prices.acted, fee + prices.second
+    best = cheapest_cut(confidence, acted, escalated)
     details = CascadeDetails(
         escalation_cost=fee,
         second_model_accuracy=prices.second_right,
-        hindsight=Priced(cut=best.threshold, cost=best.cost / scope.n, total_cost=best.cost),
+        hindsight=Priced(cut=best.cut, cost=best.cost / scope.n, total_cost=best.cost),
         cut=None,
         groups=None if scope.group is None else scope.ranking.units,
         after_map=scope.recalibrated,
         of_policy=rule is not None,
         reused=bool(scope.reused),
     )
-    rng = scope.settings.rng("cascade")
+    alpha, rng = scope.settings.alpha, scope.settings.rng("cascade")
     if rule is not None:
-        judged, cut = np.ones(scope.n, bool), rule["threshold"]
+        judged, threshold = np.ones(scope.n, bool), rule["threshold"]
     elif scope.ranking.units >= FEWEST_ROWS:
         judged = random_folds(scope.n, scope.group, 2, rng) == 0
-        cut = cheapest_threshold(
-            confidence[~judged], prices.acted[~judged], escalated[~judged]
-        ).threshold
+        threshold = cheapest_cut(confidence[~judged], acted[~judged], escalated[~judged]).cut
     else:
         return scope.finding("cascade", details)
-    acts = confidence[judged] >= (np.inf if cut is None else cut)
-    always = prices.acted[judged], escalated[judged]
+    confidence, always = confidence[judged], (acted[judged], escalated[judged])
+    acts = confidence >= (np.inf if threshold is None else threshold)
     cost = np.where(acts, *always)
     group = None if scope.group is None else scope.group[judged]
     drawn = resample([baseline - cost for baseline in always], group, rng)
     # The most that escalating a row can gain, and lose. A threshold that changes none does neither.
-    gain, loss = prices.worst - fee, fee + (0 if prices.second_right is None else prices.worst)
-    reach = [(-loss, gain) if cut != 0 else (0, 0), (-gain, loss) if cut is not None else (0, 0)]
+    gain = max(prices.worst - fee, 0)
+    loss = fee + (0 if prices.second_right is None else prices.worst)
     sides, uppers = [], []
-    for at, baseline in enumerate(always):
-        least, most = min(reach[at][0], 0), max(reach[at][1], 0)
-        ends = drawn.bounds(at, least, most, alpha)
-        sides.append(Cost(cost=baseline.mean(), saving=(baseline - cost).mean(), interval=ends))
+    for at, (same, reach) in enumerate([(0, (-loss, gain)), (None, (-gain, loss))]):
+        least, most = (0, 0) if threshold == same else reach
+        saving, ends = (always[at] - cost).mean(), drawn.bounds(at, least, most, alpha)
+        sides.append(Cost(cost=always[at].mean(), saving=saving, interval=ends))
         uppers.append(drawn.bounds(at, least, most, alpha / 2)[1])
-    kept = None
+    details = details.changed(cut=threshold, escalated=1 - acts.mean(), cost=cost.mean())
+    details = details.changed(always_act=sides[0], always_escalate=sides[1])
     if guaranteed is not None:
-        kept = Priced(
-            cut=guaranteed, cost=np.where(confidence[judged] >= guaranteed, *always).mean()
-        )
-    details = details.changed(
-        cut=cut,
-        escalated=1 - acts.mean(),
-        cost=cost.mean(),
-        always_act=sides[0],
-        always_escalate=sides[1],
-        guaranteed_cut=kept,
-    )
-    return scope.finding(
-        "cascade",
-        details,
-        value=min(side.saving or 0.0 for side in sides),
-        n=int(judged.sum()),
-        interval=(min(side.interval[0] for side in sides), min(uppers)),
-        alpha=alpha,
-    )
+        kept = Priced(cut=guaranteed, cost=np.where(confidence >= guaranteed, *always).mean())
+        details = details.changed(guaranteed_cut=kept)
+    saving = min(side.saving or 0.0 for side in sides)
+    interval = min(side.interval[0] for side in sides), min(uppers)
+    return scope.finding("cascade", details, value=saving, n=acts.size, interval=interval)
 
 
 def _strategies(
-    scope: Scope, prices: Prices, costs: CostMatrix, recalibrated: Floats | None
+    scope: Scope, prices: Prices, fee: float | None, costs: CostMatrix, recalibrated: Floats | None
 ) -> Finding:
-    """Price each way of deciding under a cost matrix, per 10,000 decisions.
-
-    `recalibrated` holds recalibrated probabilities.
-    """
+    """Price each way of deciding under a cost matrix, per 10,000 decisions."""
     classes, gold = scope.rows.names(scope.rows.gold)
     matrix, decisions = costs.for_classes(classes)
-    fee, stated = prices.escalation, None if scope.recalibrated else by_class(scope)
+    suffix = "_mended" if scope.recalibrated else ""
+    main, distributions = f"least_expected_cost{suffix}", {suffix: by_class(scope)}
+    distributions.setdefault("_mended", recalibrated)
     # Each way's cost on each row, and the share that it escalates.
     ways = {"argmax": (prices.acted, 0.0)}
-    for suffix, distribution in (("", stated), ("_mended", recalibrated)):
+    for suffix, distribution in distributions.items():
         if distribution is None:
             continue
         expected = distribution @ matrix
@@ -209,9 +188,8 @@ def _strategies(
         source=costs.source,
         dearest=(decisions[chosen], classes[true], matrix.max()),
     )
-    least = "least_expected_cost_mended" if scope.recalibrated else "least_expected_cost"
-    main = strategies.get(least, strategies["argmax"])
-    return scope.finding("costs", details, value=main.cost, interval=main.interval, alpha=alpha)
+    shown = strategies.get(main, strategies["argmax"])
+    return scope.finding("costs", details, value=shown.cost, interval=shown.interval)
 
 
 def by_class(scope: Scope) -> Floats | None:

@@ -2,14 +2,10 @@
 
 import numpy as np
 
-from trueplumb.calibration.findings import (
-    AccuracyDetails,
-    Mistake,
-    MistakesDetails,
-    RoundingDetails,
-)
+from trueplumb.calibration.analysis.verdicts import verdicts
+from trueplumb.calibration.findings import ClaimDetails, Mistake, MistakesDetails, RoundingDetails
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.figures import auroc_of
+from trueplumb.metrics import figures as shared
 from trueplumb.metrics.findings import PERFECT, FigureDetails
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import shortened
@@ -24,7 +20,37 @@ from trueplumb.stats.tails import Reference, reference_from_draws
 _MISTAKES_SHOWN = 10
 
 
-def accuracy(scope: Scope) -> Finding:
+def of_answers(scope: Scope, *, gates: bool) -> list[Finding]:
+    """Return what can be said of rows that have no probability. Their calibration stays open."""
+    details = ClaimDetails(tolerance=scope.settings.tolerance)
+    verdict = scope.finding("calibration", details, verdict="INCONCLUSIVE", gates=gates)
+    return [verdict, _accuracy(scope), *shared.level_figures(scope)]
+
+
+def of_probabilities(scope: Scope, stated: Scope) -> list[Finding]:
+    """Return the verdicts and every figure. Only the rounding is that of the rows as `stated`."""
+    ece, lean = shared.ece(scope), shared.lean(scope)
+    findings = [
+        *verdicts(scope, ece, lean),
+        _accuracy(scope),
+        ece,
+        _ece_top_label(scope) if scope.yes_no else None,
+        lean,
+        _mce(scope),
+        _smooth_ece(scope),
+        shared.brier(scope),
+        None if scope.yes_no else _brier_multiclass(scope),
+        shared.nll(scope),
+        shared.auroc(scope),
+        _auroc_confidence(scope),
+        *shared.level_figures(scope),
+        _rounding(stated),
+        _mistakes(scope),
+    ]
+    return [finding for finding in findings if finding is not None]
+
+
+def _accuracy(scope: Scope) -> Finding:
     """Return accuracy against guessing, or against its own promise if no options are known."""
     rows, alpha, rng = scope.rows, scope.settings.alpha, scope.settings.rng("accuracy")
     right, options = int(np.count_nonzero(rows.correct)), rows.rows_by_option_count()
@@ -37,36 +63,33 @@ def accuracy(scope: Scope) -> Finding:
     elif scope.kind != "none":
         cells, stated = scope.answers.cells, float(scope.answers.probability.mean())
         drawn = cells.draw_total(cells.high, 4_000, rng) / scope.n
-        floor = scope.widened(
-            Reference(stated, max(reference_from_draws(drawn, value).p95, stated))
-        )
+        p95 = max(reference_from_draws(drawn, value).p95, stated)
+        floor = scope.widened(Reference(stated, p95))
     one_set = labelled and len(rows.option_sets) == 1
-    details = AccuracyDetails(
+    details = FigureDetails(
         right=right,
         against="chance" if guesses else "perfect" if floor else None,
         worse_than_chance=below,
         commonest_label=np.bincount(rows.gold).max() / scope.n if one_set else None,
     )
     interval = share_bounds(rows.correct, scope.group, alpha=alpha)
-    return scope.finding("accuracy", details, floor, value=value, interval=interval, alpha=alpha)
+    return scope.finding("accuracy", details, floor, value=value, interval=interval)
 
 
-def ece_top_label(scope: Scope) -> Finding:
+def _ece_top_label(scope: Scope) -> Finding:
     """Return a yes/no question's ECE with P(yes) folded onto the answer given."""
     answers = scope.answers
     bins = fill_bins(answers, scope.edges_of(answers), scope.settings.rng("ece_top_label"))
     return scope.finding("ece_top_label", PERFECT, bins.floor(), value=bins.ece())
 
 
-def mce(scope: Scope) -> Finding:
-    """Return the largest gap in any well-filled bin."""
+def _mce(scope: Scope) -> Finding:
     if (largest := scope.bins.mce()) is None:
-        return scope.finding("mce", FigureDetails())
+        return scope.finding("mce", FigureDetails(lacks="full_bin"))
     return scope.finding("mce", PERFECT, largest.floor, value=largest.value)
 
 
-def smooth(scope: Scope) -> Finding:
-    """Return smooth ECE."""
+def _smooth_ece(scope: Scope) -> Finding:
     value = smooth_ece(scope.forecasts)
     drawn = perfect_smooth_ece(scope.forecasts, scope.settings.rng("smooth_ece"))
     # The floor's coarser mesh is good for its quantiles, and too rough for a p-value.
@@ -74,27 +97,26 @@ def smooth(scope: Scope) -> Finding:
     return scope.finding("smooth_ece", PERFECT, floor, value=value, p_value=None)
 
 
-def brier_multiclass(scope: Scope) -> Finding:
-    """Return the Brier score over all classes, which needs whole distributions and true labels."""
+def _brier_multiclass(scope: Scope) -> Finding:
     if scope.distribution is None:
         stated = scope.rows.distribution
         partial = 0 if stated is None else int(np.isnan(stated[:, 0]).sum())
-        return scope.finding("brier_multiclass", FigureDetails(partial_rows=partial))
+        lacking = FigureDetails(lacks="distribution", partial_rows=partial)
+        return scope.finding("brier_multiclass", lacking)
     score = multiclass_brier(scope.distribution, scope.rows.gold, scope.grid)
     return scope.figure("brier_multiclass", score)
 
 
-def auroc_confidence(scope: Scope) -> Finding | None:
+def _auroc_confidence(scope: Scope) -> Finding | None:
     """Return how well a vendor's confidence, if any, ranks right answers above wrong ones."""
     signal = scope.rows.signal
     if signal is None or not (known := np.isfinite(signal)).any():
         return None
     order = np.flatnonzero(known)[np.argsort(signal[known])]
-    return auroc_of(scope, "auroc_confidence", signal[order], scope.rows.correct[order])
+    return shared.auroc_of(scope, "auroc_confidence", signal[order], scope.rows.correct[order])
 
 
-def rounding(scope: Scope) -> Finding:
-    """Return the grid, and count the rows that are certain, tied, renormalised or overruled."""
+def _rounding(scope: Scope) -> Finding:
     probability = scope.forecasts.probability
     tied = overruled = np.zeros(0, bool)
     if scope.yes_no:
@@ -113,8 +135,7 @@ def rounding(scope: Scope) -> Finding:
     return scope.finding("rounding", details, value=scope.grid)
 
 
-def mistakes(scope: Scope) -> Finding:
-    """Return the number of wrong answers, and the most confident of them."""
+def _mistakes(scope: Scope) -> Finding:
     rows, confidence = scope.rows, scope.probability_of_answer
     wrong = np.flatnonzero(~rows.correct)
     sure = confidence[wrong]

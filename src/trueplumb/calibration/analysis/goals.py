@@ -2,24 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from trueplumb.errors import UsageError
 from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.spelling import named
 
+_Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
 
 @dataclass(frozen=True)
-class Asks:
+class Goals:
     """Costs have no default. `policy` is the content of a policy file.
 
     With `no_worse`, the first of several models is the old one, and the others must match it.
     `unsliced` names the columns that the old one was sliced by, and the comparison cannot be.
     """
 
-    max_error: float | None = None
-    escalation_cost: float | None = None
-    error_cost: float | None = None
+    max_error: Annotated[float, Field(ge=1e-6, lt=1)] | None = None
+    escalation_cost: _Cost | None = None
+    error_cost: _Cost | None = None
     recalibrate: bool = False
     per_class: bool = False
     cut_after_map: bool = False
@@ -35,10 +39,7 @@ class Asks:
             )
         if self.error_cost is not None and self.matrix is not None:
             raise UsageError("Give the cost of an error or a cost matrix, not both.")
-        priced = self.error_cost is not None or self.matrix is not None
-        if (self.error_cost is not None and self.escalation_cost is None) or (
-            self.escalation_cost is not None and not priced
-        ):
+        if self.matrix is None and (self.error_cost is None) != (self.escalation_cost is None):
             raise UsageError(
                 "A cascade needs both costs, in one unit, and neither has a default: that of an "
                 f"escalation ({named('escalation_cost')}) and that of an error "

@@ -3,44 +3,43 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from trueplumb.calibration import stored
-from trueplumb.calibration.analysis import figures, policy, slices
+from trueplumb.calibration.analysis import figures, policy, verdicts
+from trueplumb.calibration.analysis.comparison import differences, no_worse
 from trueplumb.calibration.analysis.costs import by_class, priced
-from trueplumb.calibration.analysis.differences import differences
-from trueplumb.calibration.analysis.goals import Asks
-from trueplumb.calibration.analysis.no_worse import no_worse
+from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.recalibration import recalibration
-from trueplumb.calibration.analysis.reuse import overlap_with
-from trueplumb.calibration.analysis.threshold import checked_threshold, threshold
-from trueplumb.calibration.analysis.traffic import Traffic, unlabelled
-from trueplumb.calibration.analysis.verdicts import no_probability, verdicts
-from trueplumb.calibration.findings import InputDetails, PolicyDetails, RecalibrationDetails, Rule
-from trueplumb.calibration.sides import sides_of, traffic_of
+from trueplumb.calibration.analysis.threshold import (
+    Traffic,
+    checked_threshold,
+    sought_threshold,
+    unlabelled,
+)
+from trueplumb.calibration.findings import InputDetails, RecalibrationDetails, Rule
+from trueplumb.calibration.stored import Contents
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics import figures as shared
-from trueplumb.metrics.figures import level_figures
+from trueplumb.metrics.figures import aurc
 from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import usage_findings
 from trueplumb.predictions.rows import Predictions
-from trueplumb.stats.arrays import Floats
 from trueplumb.stats.bootstrap import random_folds
 
 
 def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     """Return a run's findings, which depend on nothing but the plan and the ledger."""
-    sides, traffic = sides_of(plan, ledger), traffic_of(plan, ledger)
-    (settings, asks), first = stored.choices_of(plan), next(iter(sides.values()))
+    contents = Contents(plan)
+    sides, traffic, settings = contents.sides(ledger), contents.traffic(ledger), contents.settings
     models = {name: side.rows for name, side in sides.items()}
     tallies = [side.tally for side in sides.values() if side.tally]
-    findings = calibration_findings(models, settings, asks, traffic, by_line=bool(tallies))
-    rows = rows_read(stored.reading_of(plan), first.tally.n if first.tally else len(first.rows))
+    findings = calibration_findings(models, settings, contents.goals, traffic, bool(tallies))
+    scored = tallies[0].n if tallies else len(next(iter(models.values())))
+    rows = rows_read(contents.reading, scored)
     details = InputDetails(
         **rows.details,
-        incomplete=stored.incomplete_of(plan),
+        incomplete=contents.incomplete,
         unlabelled_unanswered=traffic.unanswered if traffic else 0,
     )
     # A comparison holds only the answered rows, which must not launder a run that lacks many.
@@ -52,115 +51,73 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
 def calibration_findings(
     models: Mapping[str, Predictions],
     settings: MeasureSettings,
-    asks: Asks,
+    goals: Goals,
     traffic: Traffic | None = None,
-    *,
     by_line: bool = False,
 ) -> list[Finding]:
     """Return the findings of each model, type and kind; then slices; then differences.
 
     Several models must hold the same rows in the same order or, `by_line`, rows of one file.
     """
-    several = len(models) > 1
     findings: list[Finding] = []
-    measured: list[tuple[Scope, Scope, Rule | None]] = []
+    # Each scope as stated, and as it is measured: under the policy, if one is checked.
+    measured: list[tuple[Scope, Scope]] = []
     for name, predictions in models.items():
-        own_scopes = list(scopes_of(predictions, settings, name if several else None))
-        bare = all(scope.kind == "none" for scope in own_scopes)
-        for scope in own_scopes:
+        scopes = list(scopes_of(predictions, settings, name if len(models) > 1 else None))
+        bare = all(scope.kind == "none" for scope in scopes)
+        for scope in scopes:
             if scope.kind == "none":
-                findings += [no_probability(scope, gates=bare), figures.accuracy(scope)]
-                findings += _levels(scope)
-            elif asks.policy:
-                rule = policy.rule_for(scope, asks.policy)
-                stated = replace(scope, reused=overlap_with(scope, rule))
-                recalibrated = policy.under_rule(stated, rule)
-                findings += [
-                    *_figures(recalibrated, stated),
-                    *_checks(stated, recalibrated, asks, rule),
-                ]
-                measured.append((stated, recalibrated, rule))
+                findings += figures.of_answers(scope, gates=bare)
+            elif goals.policy:
+                rule = policy.rule_for(scope, goals.policy)
+                stated = replace(scope, reused=policy.overlap_with(scope, rule))
+                shown = policy.under_rule(stated, rule)
+                findings += figures.of_probabilities(shown, stated)
+                findings += _checks(stated, shown, goals, rule)
+                measured.append((stated, shown))
             else:
-                findings += [*_figures(scope, scope), *_decisions(scope, asks)]
-                made = PolicyDetails.of(findings[-1]).rule if findings[-1].id == "policy" else None
-                measured.append((scope, scope, made))
-    scopes = [recalibrated for _, recalibrated, _ in measured]
-    findings += slices.by_columns(scopes)
+                findings += [*figures.of_probabilities(scope, scope), *_decisions(scope, goals)]
+                measured.append((scope, scope))
+    findings += verdicts.by_columns([shown for _, shown in measured])
     if traffic is not None:
-        for stated, _, shipped in measured:
-            own = [f for f in findings if f.scope.items() >= stated.labels.items()]
-            findings += unlabelled(stated, traffic, own, shipped)
-    findings += slices.by_class(scopes) if asks.per_class else []
-    findings += differences(models, settings, by_line=by_line) if several else []
-    if not asks.no_worse:
+        for stated, _ in measured:
+            its_own = [f for f in findings if f.scope.items() >= stated.labels.items()]
+            findings += unlabelled(stated, traffic, its_own, goals.policy)
+    findings += verdicts.by_class([shown for _, shown in measured]) if goals.per_class else []
+    findings += differences(models, settings, by_line=by_line)
+    if not goals.no_worse:
         return findings
     # An old model's faults must not block a new one, nor its honesty pass a worse one.
-    return [
-        *(finding.model_copy(update={"gates": False}) for finding in findings),
-        *no_worse(models, settings, asks.unsliced),
-    ]
+    ungated = [finding.model_copy(update={"gates": False}) for finding in findings]
+    return ungated + [no_worse(models, name, settings, goals.unsliced) for name in [*models][1:]]
 
 
-def _figures(scope: Scope, stated: Scope) -> list[Finding]:
-    ece, lean = shared.ece(scope), shared.lean(scope)
-    findings = [
-        *verdicts(scope, ece, lean),
-        figures.accuracy(scope),
-        ece,
-        figures.ece_top_label(scope) if scope.yes_no else None,
-        lean,
-        figures.mce(scope),
-        figures.smooth(scope),
-        shared.brier(scope),
-        None if scope.yes_no else figures.brier_multiclass(scope),
-        shared.nll(scope),
-        shared.auroc(scope),
-        figures.auroc_confidence(scope),
-        *_levels(scope),
-        figures.rounding(stated),
-        figures.mistakes(scope),
-    ]
-    return [finding for finding in findings if finding is not None]
-
-
-def _levels(scope: Scope) -> list[Finding]:
-    return level_figures(scope) if scope.labels["type"] == "score" else []
-
-
-def _decisions(scope: Scope, asks: Asks) -> list[Finding]:
+def _decisions(scope: Scope, goals: Goals) -> list[Finding]:
     """Set thresholds on the stated confidence, which no recalibration has touched, on all rows.
 
     With `cut_after_map`, fit the recalibration on half of the rows, and set them on what it makes
     of the other half.
     """
-    judged, advice, recalibrated = scope, [], None
+    judged, advice, held_out, promise = scope, None, None, None
     halves = scope.n, scope.group, 2, scope.settings.rng("halves")
-    if asks.cut_after_map and (fitting := random_folds(*halves) == 1).any():
-        advice, judged = [recalibration(scope.part(fitting)).finding], scope.part(~fitting)
-        judged = policy.under_rule(judged, RecalibrationDetails.of(advice[0]).dump())
-        recalibrated = _recalibrated(judged, asks)
-    elif asks.recalibrate:
-        fitted = recalibration(scope)
-        advice, recalibrated = [fitted.finding], fitted.recalibrated(scope) if asks.matrix else None
-    findings, guaranteed = [], None
-    if asks.max_error is not None:
-        findings.append(threshold(judged, asks.max_error, judged.n / scope.n))
-        guaranteed = findings[0].value
-    findings += [*advice, *priced(judged, asks, recalibrated, None, guaranteed)]
+    if goals.cut_after_map and (fitting := random_folds(*halves) == 1).any():
+        advice, _ = recalibration(scope.part(fitting), by_class=False)
+        judged = policy.under_rule(scope.part(~fitting), RecalibrationDetails.of(advice).dump())
+    elif goals.recalibrate:
+        advice, held_out = recalibration(scope, by_class=goals.matrix is not None)
+    if goals.max_error is not None:
+        promise = sought_threshold(judged, goals.max_error, judged.n / scope.n)
+    costs = priced(judged, goals, held_out, guaranteed=promise.value if promise else None)
+    findings = [finding for finding in (promise, advice, *costs) if finding is not None]
     if findings:
-        findings.append(
-            policy.rule_finding(scope, findings, after_recalibration=judged.recalibrated)
-        )
-    return [shared.aurc(judged), *findings]
+        findings.append(policy.rule_finding(scope, findings, after_map=judged.recalibrated))
+    return [aurc(judged), *findings]
 
 
-def _checks(stated: Scope, recalibrated: Scope, asks: Asks, rule: Rule) -> list[Finding]:
-    scope = recalibrated if rule["after_map"] else stated
-    findings = [shared.aurc(scope), policy.checked_recalibration(stated, recalibrated, rule)]
-    if (max_error := asks.max_error or rule["max_error"]) is not None:
+def _checks(stated: Scope, shown: Scope, goals: Goals, rule: Rule) -> list[Finding]:
+    scope = shown if rule["after_map"] else stated
+    findings = [aurc(scope), policy.checked_recalibration(stated, shown, rule)]
+    if (max_error := goals.max_error or rule["max_error"]) is not None:
         findings.append(checked_threshold(scope, rule, max_error))
-    return [*findings, *priced(scope, asks, _recalibrated(recalibrated, asks), rule, None)]
-
-
-def _recalibrated(scope: Scope, asks: Asks) -> Floats | None:
-    return by_class(scope) if asks.matrix and scope.recalibrated else None
+    recalibrated = by_class(shown) if goals.matrix and shown.recalibrated else None
+    return [*findings, *priced(scope, goals, recalibrated, rule=rule)]

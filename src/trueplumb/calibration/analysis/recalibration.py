@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,15 +16,8 @@ from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.decisions.risk_coverage import Ranking
 from trueplumb.stats.groups import renumbered
-from trueplumb.stats.recalibration import (
-    ABSENT,
-    FOLDS,
-    Rows,
-    applied,
-    cross_fit,
-    name_of,
-    normalised,
-)
+from trueplumb.stats.recalibration import maps
+from trueplumb.stats.recalibration.fits import FOLDS, cross_fit, name_of
 
 FEWEST = {"rows": 50, "groups": 20}
 # A recalibration has few parameters, so more rows than this would only cost time.
@@ -34,25 +26,7 @@ _MOST_CELLS = 1_500_000
 _LEAST = (1e-30, 1e-3)
 
 
-class Recalibration(NamedTuple):
-    """The finding and, if a recalibration is advised, its sample as recalibrated when held out."""
-
-    finding: Finding
-    sample: Ints | None = None
-    held_out: Floats | None = None
-
-    def recalibrated(self, scope: Scope) -> Floats | None:
-        """Return every row's probability of each class, by a fit that the row had no part in."""
-        details = RecalibrationDetails.of(self.finding)
-        whole = scope.yes_no or (scope.distribution is not None and scope.shares_options)
-        if details.least is None or not whole:
-            return None
-        log = applied(details.map, rows_to_fit(scope, details.least)).log
-        log[:, self.sample] = self.held_out
-        return np.exp(log.T)
-
-
-def least_probability(scope: Scope) -> float:
+def _least_probability(scope: Scope) -> float:
     """Return what a stated 0 stands for: half a step of the grid, or of the least value seen."""
     if scope.grid is not None:
         return scope.grid / 2
@@ -65,24 +39,27 @@ def least_probability(scope: Scope) -> float:
 
 def rows_to_fit(
     scope: Scope, least: float, sample: Ints | slice = slice(None), *, lone: bool = False
-) -> Rows:
+) -> maps.Rows:
     """Put rows in the form that is fitted: whole distributions if there are any, unless `lone`."""
     rows = scope.rows
     classes, label = rows.names(rows.predicted)
     if lone or scope.yes_no or scope.distribution is None:
         p = scope.stated[sample]
-        log = normalised(np.log(np.maximum([1 - p, p], least)))
+        log = maps.normalised(np.log(np.maximum([1 - p, p], least)))
         gold, focus = scope.outcome[sample].astype(np.int64), np.ones(p.size, np.int64)
-        return Rows(log, gold, focus, label[sample], tuple(classes), shared=False)
+        return maps.Rows(log, gold, focus, label[sample], tuple(classes), shared=False)
     width = max(len(rows.option_sets[at]) for at in set(rows.option_set[sample].tolist()))
     stated = np.ascontiguousarray(scope.distribution[sample, :width].T)
-    log = normalised(np.nan_to_num(np.log(np.maximum(stated, least)), nan=ABSENT))
+    log = maps.normalised(np.nan_to_num(np.log(np.maximum(stated, least)), nan=maps.ABSENT))
     gold, focus = rows.gold[sample], rows.predicted[sample]
-    return Rows(log, gold, focus, label[sample], tuple(classes), scope.shares_options)
+    return maps.Rows(log, gold, focus, label[sample], tuple(classes), scope.shares_options)
 
 
-def recalibration(scope: Scope) -> Recalibration:
-    """Advise one only if its gain in log loss is shown on rows that had no say in it."""
+def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | None]:
+    """Advise one only if its gain in log loss is shown on rows that had no say in it.
+
+    With `by_class`, also give each row's probability of each class, by a fit without that row.
+    """
     settings, rng = scope.settings, scope.settings.rng("recalibration")
     width = 2 if scope.distribution is None else scope.distribution.shape[1]
     most = min(_MOST_ROWS, max(_MOST_CELLS // width, 1_000))
@@ -91,26 +68,20 @@ def recalibration(scope: Scope) -> Recalibration:
     details = RecalibrationDetails(recommended=False, map=[], ece_before=scope.bins.ece())
     if scope.n < FEWEST["rows"] or (group is not None and group.max() + 1 < FEWEST["groups"]):
         details = details.changed(too_few="rows" if scope.n < FEWEST["rows"] else "groups")
-        return Recalibration(scope.finding("recalibration", details))
-    least = least_probability(scope)
+        return scope.finding("recalibration", details), None
+    least = _least_probability(scope)
     rows = rows_to_fit(scope, least, sample)
     # These fits are small. Threads only slow them, and could change their last digits.
     with threadpool_limits(1, "blas"):
         fitted = cross_fit(rows, random_folds(len(rows), group, FOLDS, rng))
-    stated, recalibrated = _at_its_best(rows, least), fitted.held_out
-    before, after = -stated.of(rows.gold), -recalibrated.of(rows.gold)
+    stated, held_out = _at_its_best(rows, least), fitted.held_out
+    before, after = -stated.of(rows.gold), -held_out.of(rows.gold)
     gain = before - after
     # Mere sharpening gains on every right answer, and loses on the mistake not yet seen.
-    worst = min(
-        float(gain.min()), float(np.median(recalibrated.log_rest() - stated.log_rest())), 0.0
-    )
+    worst = min(float(gain.min()), float(np.median(held_out.log_rest() - stated.log_rest())), 0.0)
     ends = resample([gain], group, rng).bounds(0, worst, max(gain.max(), 0.0), settings.alpha)
-    forecasts = Forecasts.rounded_to(
-        None,
-        np.minimum(np.exp(recalibrated.of(rows.focus)), 1.0),
-        rows.gold == rows.focus,
-        group=group,
-    )
+    probability = np.minimum(np.exp(held_out.of(rows.focus)), 1.0)
+    forecasts = Forecasts.rounded_to(None, probability, rows.gold == rows.focus, group=group)
     bins = fill_bins(forecasts, scope.edges_of(forecasts), rng)
     details = details.changed(
         method=name_of(fitted.steps),
@@ -121,10 +92,10 @@ def recalibration(scope: Scope) -> Recalibration:
         methods=fitted.losses,
     )
     if ends[0] <= 0 or gain.sum() < -math.log(settings.alpha):
-        return Recalibration(scope.finding("recalibration", details, n=len(rows)))
+        return scope.finding("recalibration", details, n=len(rows)), None
     details = details.changed(
         aurc_before=_aurc(scope, sample, rows),
-        aurc_after=_aurc(scope, sample, recalibrated),
+        aurc_after=_aurc(scope, sample, held_out),
         recommended=True,
         map=fitted.steps,
         least=least,
@@ -138,19 +109,23 @@ def recalibration(scope: Scope) -> Recalibration:
     finding = scope.finding(
         "recalibration", details, floor, value=bins.ece(), n=len(rows), alpha=settings.alpha
     )
-    return Recalibration(finding, sample, recalibrated.log)
+    if not (by_class and (scope.yes_no or (details.needs_distribution and scope.shares_options))):
+        return finding, None
+    log = maps.applied(fitted.steps, rows_to_fit(scope, least)).log
+    log[:, sample] = held_out.log
+    return finding, np.exp(log.T)
 
 
-def _aurc(scope: Scope, sample: Ints, rows: Rows) -> float:
+def _aurc(scope: Scope, sample: Ints, rows: maps.Rows) -> float:
     given = scope.rows.predicted[sample] if scope.yes_no else rows.focus
     confidence = np.minimum(np.exp(rows.of(given)), 1.0)
     answers = Forecasts.rounded_to(None, confidence, scope.rows.correct[sample])
     return Ranking(answers).aurc()[0].value
 
 
-def _at_its_best(rows: Rows, least: float) -> Rows:
+def _at_its_best(rows: maps.Rows, least: float) -> maps.Rows:
     """Let a stated 0 be whatever suits it best, up to `least`, so that rounding is no fault."""
-    zero = (rows.log <= math.log(least) + 1e-9) & (rows.log > ABSENT / 2)
+    zero = (rows.log <= math.log(least) + 1e-9) & (rows.log > maps.ABSENT / 2)
     came = float(np.count_nonzero(zero[rows.gold, np.arange(len(rows))]))
     rate = min(max(came, 1e-3) / max(int(zero.sum()), 1), least)
-    return replace(rows, log=normalised(np.where(zero, math.log(rate), rows.log)))
+    return replace(rows, log=maps.normalised(np.where(zero, math.log(rate), rows.log)))

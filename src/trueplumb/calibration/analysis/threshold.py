@@ -1,25 +1,38 @@
-"""Acting only on sure answers: a guaranteed threshold, and the check of a policy's."""
+"""Acting only on sure answers: a guaranteed threshold, a policy's, and what one would automate."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from trueplumb.calibration.analysis.slices import empty_slices
+from trueplumb.calibration.analysis.policy import rule_for, under_rule
+from trueplumb.calibration.analysis.verdicts import empty_slices
 from trueplumb.calibration.findings import (
     CheckDetails,
+    PolicyDetails,
     PromiseDetails,
     Rule,
     SliceErrors,
     ThresholdDetails,
+    UnlabelledDetails,
 )
 from trueplumb.evidence.findings import Finding
-from trueplumb.evidence.verdicts import Verdict, verdict_of
+from trueplumb.evidence.verdicts import verdict_of
 from trueplumb.metrics.scope import Scope, Slice
+from trueplumb.predictions.rows import Predictions
+from trueplumb.stats.arrays import Ints
 from trueplumb.stats.calibration.sample_size import round_up, rows_to_settle
 from trueplumb.stats.decisions.threshold import Certifier, SlicedCertifier, is_left_alone
+from trueplumb.stats.tails import rate_bounds
+
+# Two sets of confidences differ if their distribution functions are this far apart, beyond noise.
+_SHIFT = 0.02
 
 
-def threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
+def sought_threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
     """Return the threshold that automates most rows within `max_error`, or what can be promised.
 
     The promise is for each slice too. The rows of the scope are this share of the user's, and the
@@ -36,10 +49,10 @@ def threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
             needed = certifier.rows_needed(max_error)
     blind_label, blind_error = _blind_answer(scope, max_error) if promise else (None, None)
     details = PromiseDetails(
-        **_acting(scope, promise.rows if promise else 0, max_error),
+        **_acting(scope, promise.rows if promise else 0, max_error).dump(),
         hindsight_coverage=ranking.hindsight([max_error])[0] / scope.n,
         lowest_error=lowest.max_error if lowest else None,
-        lowest_cut=ranking.threshold(lowest.rows) if lowest else None,
+        lowest_cut=ranking.cut(lowest.rows) if lowest else None,
         lowest_coverage=lowest.rows / scope.n if lowest else None,
         weakest=weakest,
         held_out=share < 1,
@@ -47,19 +60,16 @@ def threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
         blind_label=blind_label,
         blind_error=blind_error,
     )
+    ruling = partial(scope.finding, "threshold", details, gates=True, unseen=unseen)
     if promise:
-        return _ruling(scope, "HOLDS", details, value=ranking.threshold(promise.rows))
-    needed = round_up(needed / share) if needed else None
-    return _ruling(scope, "INCONCLUSIVE", details, unseen=unseen, rows_needed=needed)
+        return ruling(verdict="HOLDS", value=ranking.cut(promise.rows))
+    return ruling(verdict="INCONCLUSIVE", rows_needed=round_up(needed / share) if needed else None)
 
 
 def _certifier(scope: Scope) -> Certifier:
-    whole = scope.ranking, scope.settings.alpha, scope.unscored()
-    slices = [
-        Certifier(scope.ranking_of(part), scope.settings.alpha, scope.unscored(part))
-        for part in scope.slices
-        if part.rows.size
-    ]
+    alpha, parts = scope.settings.alpha, [part for part in scope.slices if part.rows.size]
+    slices = [Certifier(scope.ranking_of(part), alpha, scope.unscored(part)) for part in parts]
+    whole = scope.ranking, alpha, scope.unscored()
     return SlicedCertifier(*whole, slices=slices) if slices else Certifier(*whole)
 
 
@@ -103,33 +113,30 @@ def checked_threshold(scope: Scope, rule: Rule, max_error: float) -> Finding:
     """Rule on a policy's threshold, against the limit that it promised or else another."""
     value, alpha, unscored = rule["threshold"], scope.settings.alpha, scope.unscored()
     rows = 0 if value is None else scope.ranking.at_or_above(value)
-    acting = _acting(scope, rows, max_error)
-    acting |= {"of_policy": True, "promised": max_error == rule["max_error"]}
+    acting, promised = _acting(scope, rows, max_error), max_error == rule["max_error"]
+    details = CheckDetails(**acting.dump(), of_policy=True, promised=promised)
+    ruling = partial(scope.finding, "threshold", value=value, gates=True)
     if not rows:
-        return _ruling(scope, "INCONCLUSIVE", CheckDetails(**acting), value=value)
+        return ruling(details, verdict="INCONCLUSIVE")
     parts = [None, *(part for part in scope.slices if part.rows.size)]
     tests = [_test(scope, part, value, max_error, len(parts)) for part in parts]
-    unsliced = sorted(set(rule.get("by", ())) - {part.by for part in scope.slices})
-    gaps = {"empty": empty_slices(scope), "reused": scope.reused, "unsliced": unsliced}
+    unsliced = sorted(set(rule.get("by", ())) - set(details.by))
+    gaps = {"empty": details.empty, "reused": scope.reused, "unsliced": unsliced}
     unseen = tuple(key for key, gap in gaps.items() if gap)
-    verdict = verdict_of(
-        holds=all(t.holds for t in tests), fails=any(t.fails for t in tests), unseen=unseen
-    )
-    part, acted, errors, holds, _ = max(
-        tests, key=lambda t: (t.fails, not t.holds, t.errors / max(t.rows, 1))
-    )
-    weakest, needed = None, None
+    worst = max(tests, key=lambda t: (t.fails, not t.holds, t.errors / max(t.rows, 1)))
+    part, acted, errors, holds, fails = worst
+    verdict, weakest, needed = verdict_of(holds=holds, fails=fails, unseen=unseen), None, None
     if part is not None and not holds:
         weakest = SliceErrors(by=part.by, slice=part.name, automated=acted, errors=errors)
     if verdict == "INCONCLUSIVE" and not unseen and not unscored.size:
         acted = max(acted, 1)
         more = rows_to_settle(errors / acted, max_error, acted, alpha=alpha) / acted
         needed = round_up(more * scope.design_effect * scope.n)
-    bounds = list(scope.ranking.error_bounds(rows, unscored, alpha=alpha))
-    details = CheckDetails(
-        **acting, error_bounds=bounds, overlap=scope.reused, unsliced=unsliced, weakest=weakest
+    bounds = scope.ranking.error_bounds(rows, unscored, alpha=alpha)
+    details = details.changed(
+        error_bounds=bounds, overlap=scope.reused, unsliced=unsliced, weakest=weakest
     )
-    return _ruling(scope, verdict, details, value=value, rows_needed=needed, unseen=unseen)
+    return ruling(details, verdict=verdict, rows_needed=needed, unseen=unseen)
 
 
 def _test(scope: Scope, part: Slice | None, value: float, max_error: float, tests: int) -> _Test:
@@ -144,8 +151,8 @@ def _test(scope: Scope, part: Slice | None, value: float, max_error: float, test
     return _Test(part, rows, ranking.errors_in(rows), holds, fails)
 
 
-def _acting(scope: Scope, rows: int, max_error: float) -> dict[str, Any]:
-    """Return the fields of `ThresholdDetails`, for acting on the surest so many rows."""
+def _acting(scope: Scope, rows: int, max_error: float) -> ThresholdDetails:
+    """Say what comes of acting on the surest so many rows."""
     errors, slices = scope.ranking.errors_in(rows), []
     if scope.slices and rows:
         acted = scope.confidence >= scope.ranking.answers.probability[-rows]
@@ -166,9 +173,65 @@ def _acting(scope: Scope, rows: int, max_error: float) -> dict[str, Any]:
         by=list(dict.fromkeys(part.by for part in scope.slices)),
         empty=empty_slices(scope),
         unscored=scope.unscored().sum(),
-    ).dump()
+    )
 
 
-def _ruling(scope: Scope, verdict: Verdict, details: ThresholdDetails, **fields: Any) -> Finding:
-    alpha = scope.settings.alpha
-    return scope.finding("threshold", details, verdict=verdict, alpha=alpha, gates=True, **fields)
+class Traffic(NamedTuple):
+    """Predictions whose true labels are stand-ins, and the lines on offer for labelling."""
+
+    rows: Predictions
+    pool: Ints
+    unanswered: int = 0
+
+
+def unlabelled(
+    scope: Scope, traffic: Traffic, findings: Sequence[Finding], policy: dict[str, Any] | None
+) -> list[Finding]:
+    """Return the share of like traffic that is automated, and how many more rows to label.
+
+    The threshold is that of the `policy` which is checked, or else of that which the findings make.
+    """
+    rows, alpha = traffic.rows, scope.settings.alpha
+    if not (alike := (rows.type == scope.rows.type[0]) & (rows.kind == scope.rows.kind[0])).any():
+        return []
+    other = replace(scope, rows=rows.take(alike))
+    shifted, by_id = _shifted(scope, other), {finding.id: finding for finding in findings}
+    if "policy" in by_id:
+        policy = {"rules": [PolicyDetails.of(by_id["policy"]).rule]}
+    rule = rule_for(scope, policy) if policy else {}
+    if policy and rule["after_map"]:
+        scope, other = (under_rule(side, rule_for(side, policy)) for side in (scope, other))
+    pool = traffic.pool[np.isin(traffic.pool, other.rows.line)]
+    # A slice gets only its share of a random sample.
+    totals = [
+        round_up(f.rows_needed * scope.n / f.n) if "slice" in f.scope else f.rows_needed
+        for f in findings
+        if f.gates and f.rows_needed
+    ]
+    wanted = max(max(totals, default=0) - scope.n, 0)
+    details = UnlabelledDetails(
+        more_rows=wanted,
+        sheet_rows=min(wanted, pool.size),
+        lines=pool[:wanted].tolist(),
+        shifted=shifted,
+        waits=any(f.gates and f.verdict == "INCONCLUSIVE" for f in findings),
+        reused=bool(scope.reused),
+    )
+    threshold, whose = rule.get("threshold"), "threshold" if "threshold" in by_id else "cascade"
+    if threshold is None and "threshold" in by_id:
+        threshold, whose = ThresholdDetails.of(by_id["threshold"]).lowest_cut, "lowest_error"
+    if threshold is None:
+        return [other.finding("unlabelled", details, alpha=alpha)]
+    acted, labelled = (int((side.confidence >= threshold).sum()) for side in (other, scope))
+    details = details.changed(cut_of=whose, automated=acted, labelled_coverage=labelled / scope.n)
+    interval = rate_bounds(acted, other.n, alpha=alpha)
+    return [other.finding("unlabelled", details, value=acted / other.n, interval=interval)]
+
+
+def _shifted(scope: Scope, traffic: Scope) -> bool:
+    """Test the largest gap between the two distribution functions (Kolmogorov and Smirnov)."""
+    ours, theirs = np.sort(scope.confidence), np.sort(traffic.confidence)
+    points = np.concatenate([side[:: max(side.size // 1_000, 1)] for side in (ours, theirs)])
+    below = [np.searchsorted(side, points, "right") / side.size for side in (ours, theirs)]
+    luck = math.log(2 / scope.settings.alpha) / 2 * (1 / ours.size + 1 / theirs.size)
+    return bool(np.abs(below[0] - below[1]).max() > max(math.sqrt(luck), _SHIFT))

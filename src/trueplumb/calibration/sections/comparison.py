@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trueplumb.calibration.findings import DifferenceDetails, Loss, NoWorseDetails
-from trueplumb.calibration.sections.phrases import no_rows, scope_title
+from trueplumb.calibration.sections.phrases import joined, scope_title
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.sections import plots
 from trueplumb.metrics.settings import FACTOR
@@ -12,7 +12,6 @@ from trueplumb.phrases import (
     at_most,
     counted,
     figure,
-    listed,
     p_value,
     percent,
     percent_bound,
@@ -21,15 +20,13 @@ from trueplumb.phrases import (
     short_name,
 )
 from trueplumb.report.sections import Heading, Paragraph, Plots, Section, Table
-from trueplumb.spelling import named
 
 _NAMES = {"accuracy": "Accuracy", "ece": "ECE", "brier": "Brier", "nll": "NLL"}
 _FACTORED = {"mistakes": "The share of mistakes", "nll": "NLL"}
 _FIGURES_TOLD = 4
 
 
-def difference(finding: Finding) -> Finding:
-    """Say which of two models is better on one figure."""
+def _difference(finding: Finding) -> Finding:
     own, scope = DifferenceDetails.of(finding), finding.scope
     write = percent if scope["figure"] == "accuracy" else figure
     is_partial = scope["figure"] == "nll" and own.of_answer
@@ -44,8 +41,7 @@ def difference(finding: Finding) -> Finding:
     return finding.worded(text, title=title)
 
 
-def no_worse(finding: Finding) -> Finding:
-    """Give the verdict on a new model, and the figures that decide it."""
+def _no_worse(finding: Finding) -> Finding:
     own, new, old = NoWorseDetails.of(finding), finding.scope["new"], finding.scope["old"]
     claim = f"{new} is no worse than {old}, to within {points(own.tolerance)}."
     lead = {
@@ -53,23 +49,16 @@ def no_worse(finding: Finding) -> Finding:
         "FAILS": f"{new} is worse than {old}.",
         "INCONCLUSIVE": f"{counted(finding.n, 'row')} cannot show that {claim} This is not a pass.",
     }[finding.verdict or "INCONCLUSIVE"]
-    gaps = {
-        "empty": no_rows(own.empty),
-        "no_probability": "The new model gives no probability on rows where the old one does.",
-        "unsliced": f"The runs are not sliced alike by {listed(own.unsliced)}. Give each the same "
-        f"{named('by')}.",
-    }
-    unseen = [gaps[key] for key in finding.unseen]
     telling = [_loss(loss) for loss in own.figures if loss.verdict == finding.verdict]
-    sentences = [lead, *unseen, *telling[:_FIGURES_TOLD]]
+    sentences = [lead, *finding.unseen, *telling[:_FIGURES_TOLD]]
     if own.unscored:
         sentences.append(
             f"For a pass, the {counted(own.unscored, 'row')} that either model has no prediction "
             "for must be taken as lost. Give each model the same rows."
         )
-    elif finding.verdict == "INCONCLUSIVE" and not unseen:
+    elif finding.verdict == "INCONCLUSIVE" and not finding.unseen:
         sentences.append("More rows would settle it, or a wider tolerance if you can accept one.")
-    return finding.worded(" ".join(sentences), unseen=unseen, lead=lead)
+    return joined(finding, sentences)
 
 
 def _loss(loss: Loss) -> str:
@@ -142,3 +131,6 @@ def page(findings: Sequence[Finding]) -> list[Section]:
 
 def _pair(finding: Finding) -> str:
     return f"{short_name(finding.scope['a'], 16)} less {short_name(finding.scope['b'], 16)}"
+
+
+WORDING = {"difference": _difference, "no_worse": _no_worse}

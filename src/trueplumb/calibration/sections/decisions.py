@@ -1,24 +1,61 @@
-"""The recalibration, the policy and what to label in sentences, and all the advice laid out."""
+"""The advice: a threshold, what it saves, a recalibration, a policy, and what to label next."""
 
+from collections.abc import Iterator
+from typing import Final
+
+import numpy as np
+
+from trueplumb.calibration.analysis.costs import FEWEST_ROWS
 from trueplumb.calibration.analysis.recalibration import FEWEST
 from trueplumb.calibration.findings import (
+    CascadeDetails,
+    CheckDetails,
+    CostsDetails,
     PolicyDetails,
+    PromiseDetails,
     RecalibrationDetails,
     ThresholdDetails,
     UnlabelledDetails,
 )
-from trueplumb.calibration.sections import costs
-from trueplumb.calibration.sections.phrases import FRESH_ROWS, Group, reuse_warning
+from trueplumb.calibration.sections.phrases import (
+    FILL_IN,
+    FRESH_ROWS,
+    Group,
+    about_rows,
+    joined,
+    unscored_rows,
+    where,
+)
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.findings import AurcDetails, EceDetails
+from trueplumb.metrics.findings import AurcDetails, EceDetails, Overlap
 from trueplumb.metrics.sections import plots
 from trueplumb.metrics.sections.figures import floor_of
-from trueplumb.phrases import counted, exact_percent, figure, percent, sureness
+from trueplumb.phrases import (
+    amount,
+    counted,
+    exact_percent,
+    figure,
+    listed,
+    percent,
+    percent_bound,
+    quoted,
+    sureness,
+)
 from trueplumb.report.sections import Paragraph, Plots, Ruling, Section, Table, lead_and_rest
 from trueplumb.spelling import named
 from trueplumb.stats.recalibration import name_of
 
+_STRATEGIES = {
+    "argmax": "The model's answer (argmax)",
+    "least_expected_cost": "Least expected cost",
+    "escalation": "Least expected cost, or escalate",
+    "least_expected_cost_mended": "Least expected cost, recalibrated",
+    "escalation_mended": "The same or escalate, recalibrated",
+    "always_escalate": "Always escalate",
+    "best_single_decision": "One decision for every row",
+}
 _CLEARLY_LOWER = 0.9
+_TAGS: Final = ("cascade", "SAVING"), ("costs", "COSTS"), ("unlabelled", "NEXT")
 _THRESHOLDS = {
     "threshold": "The threshold",
     "cascade": "The cascade's threshold",
@@ -26,25 +63,242 @@ _THRESHOLDS = {
 }
 
 
-def recalibration(finding: Finding) -> Finding:
-    """Say what a recalibration gains, or why none is advised."""
+def _threshold(finding: Finding) -> Finding:
+    if ThresholdDetails.of(finding).of_policy:
+        return joined(finding, _checked(finding, CheckDetails.of(finding)))
+    sentences = _promised if finding.verdict == "HOLDS" else _unpromised
+    return joined(finding, sentences(finding, PromiseDetails.of(finding)))
+
+
+def _acted_on(finding: Finding, threshold: float, recalibrated: bool) -> str:
+    stated = "P(yes) or P(no)" if finding.scope["type"] == "noul" else "confidence"
+    whose = "answer's recalibrated probability" if recalibrated else f"stated {stated}"
+    return f"the {whose} is {np.format_float_positional(threshold, trim='-')} or more"
+
+
+def _reuse_warning(overlap: Overlap) -> str:
+    if overlap == "all":
+        return "Beware: these are the very rows that made the policy, so this is no fresh check."
+    return (
+        f"Beware: about {overlap:.0%} of the rows that made the policy are among these, so this is "
+        "no fresh check. Leave them out."
+    )
+
+
+def _promised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
+    yield (
+        f"Act where {_acted_on(finding, finding.value or 0, own.after_map)}: that "
+        f"automates {percent(own.coverage)} of rows and errs on at most "
+        f"{exact_percent(own.max_error)} of them{_in_each_slice(own)}."
+    )
+    by_rows = f", by the {_rows(finding, own)}" if own.held_out else ""
+    yield f"This holds {sureness(finding.alpha or 0)}{by_rows}. {_observed(own)}"
+    yield from _left_alone(own)
+    yield from unscored_rows(own.unscored)
+    if own.blind_error is not None:
+        yield (
+            f"Beware: always answering {quoted(own.blind_label)} errs on only "
+            f"{percent(own.blind_error)}, so this limit asks little. A cost matrix weighs the rare "
+            "mistakes."
+        )
+
+
+def _unpromised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
+    limit, sliced = exact_percent(own.max_error), _in_each_slice(own)
+    yield f"On {_rows(finding, own)}, no threshold can promise at most {limit} error{sliced}."
+    yield "This is not a pass."
+    yield from finding.unseen
+    yield from unscored_rows(own.unscored)
+    if own.empty:
+        return
+    if (weakest := own.weakest) is not None:
+        place, rows = f"Where {where([weakest])}", counted(weakest.rows or 0, "row")
+        if weakest.too_small:
+            yield f"{place}, {rows} can promise nothing, whatever the threshold."
+            yield "Add rows to that slice, or merge it with another."
+            return
+        yield (
+            f"{place}, the likeliest threshold acts on {weakest.automated:,} of {rows} and errs on "
+            f"{weakest.errors:,}."
+        )
+    if own.lowest_error is not None:
+        yield (
+            f"The lowest error that they can promise is {exact_percent(own.lowest_error)}, on "
+            f"the surest {percent(own.lowest_coverage or 0)} of rows."
+        )
+    if finding.rows_needed:
+        about = about_rows(finding.rows_needed, grouped=own.grouped)
+        yield f"{about} would do for {limit}, if these are typical."
+    elif own.unscored:
+        yield FILL_IN
+    else:
+        yield "More rows are unlikely to help: no threshold here seems to err so seldom."
+
+
+def _checked(finding: Finding, own: CheckDetails) -> Iterator[str]:
+    whose = "its promise" if own.promised else "the limit"
+    claim = f"{whose} of at most {exact_percent(own.max_error)} error{_in_each_slice(own)}"
+    if not own.automated:
+        yield f"The policy acts on none of these rows, so they cannot test {claim}."
+        yield "This is not a pass."
+        return
+    if finding.verdict == "HOLDS":
+        lead, advice = f"The policy keeps {claim}.", _left_alone(own)
+    elif finding.verdict == "FAILS":
+        lead, advice = f"The policy breaks {claim}.", ["Set a new threshold on rows like these."]
+    elif own.overlap:
+        lead = f"Rows that made the policy cannot show that it keeps {claim}. This is not a pass."
+        advice = [FRESH_ROWS]
+    else:
+        lead = f"These rows cannot tell whether the policy keeps {claim}. This is not a pass."
+        advice = [*finding.unseen, *([FILL_IN] if own.unscored else [])]
+    yield lead
+    if own.overlap:
+        yield _reuse_warning(own.overlap)
+    low, high = own.error_bounds
+    yield (
+        f"It acts where {_acted_on(finding, finding.value or 0, own.after_map)}, which "
+        f"is {percent(own.coverage)} of rows. {_observed(own)} Its true error is "
+        f"{percent_bound(low, up=False)} to {percent_bound(high, up=True)}, each end "
+        f"{sureness(finding.alpha or 0)}."
+    )
+    yield from unscored_rows(own.unscored)
+    if (weakest := own.weakest) is not None:
+        yield f"Where {where([weakest])}, it errs on {weakest.errors:,} of {weakest.automated:,}."
+    yield from advice
+    if finding.rows_needed:
+        yield f"About {finding.rows_needed:,} rows would settle it."
+
+
+def _rows(finding: Finding, own: PromiseDetails) -> str:
+    return counted(finding.n, "row") + (
+        " that did not fit the recalibration" if own.held_out else ""
+    )
+
+
+def _in_each_slice(own: ThresholdDetails) -> str:
+    return f" in every slice by {listed(own.by)}" if own.by else ""
+
+
+def _left_alone(own: ThresholdDetails) -> list[str]:
+    idle = [part for part in own.slices if not part.automated]
+    return [f"It acts on no row where {where(idle)}."] if idle else []
+
+
+def _observed(own: ThresholdDetails) -> str:
+    return (
+        f"Here it errs on {own.errors:,} of {own.automated:,} ({percent(own.observed_error or 0)});"
+        f" acting on every row errs on {percent(own.error_without_cut)}."
+    )
+
+
+def _cascade(finding: Finding) -> Finding:
+    own = CascadeDetails.of(finding)
+
+    def rule(threshold: float | None) -> str:
+        if not threshold:
+            return "escalate every row" if threshold is None else "act on every row"
+        return f"act where {_acted_on(finding, threshold, own.after_map)}, and escalate the rest"
+
+    if (act := own.always_act) is None or (escalate := own.always_escalate) is None:
+        units = counted(own.groups, "group") if own.groups else counted(finding.n, "row")
+        return finding.worded(
+            f"{units} cannot both choose a threshold and judge it; that takes {FEWEST_ROWS}. In "
+            f"hindsight the least cost here is {amount(own.hindsight.total_cost or 0)}: "
+            f"{rule(own.hindsight.cut)}."
+        )
+    why = ", as the policy does." if own.of_policy else ": no threshold did better."
+    lead = rule(own.cut) + (f" ({percent(own.escalated or 0)} of rows)." if own.cut else why)
+    whose = ", which flatter the policy they made" if own.reused else " that did not choose this"
+    against = [
+        f"{amount(side.saving or 0)} ({_range(side.interval)}) against always {doing}"
+        for side, doing, same in ((act, "acting", 0), (escalate, "escalating", None))
+        if own.cut != same
+    ]
+    rest = [
+        f"On {counted(finding.n, 'row')}{whose}, it costs {amount(own.cost or 0)} a row, and saves "
+        f"{' and '.join(against)}, each end {sureness(finding.alpha or 0)}."
+    ]
+    if own.cut and min(act.interval[0], escalate.interval[0]) <= 0:
+        rest.append("So it is not shown to beat both.")
+    if (accuracy := own.second_model_accuracy) is None:
+        rest.append("An escalated row is assumed to be answered rightly.")
+    else:
+        rest.append(f"The second model's real errors count: it is right on {percent(accuracy)}.")
+    if own.guaranteed_cut is not None:
+        lead = f"For least cost and no promise, {lead}"
+        rest.append(
+            f"The guaranteed threshold, which a policy holds, costs "
+            f"{amount(own.guaranteed_cut.cost)} a row there, against {amount(act.cost)} to always "
+            f"act and {amount(escalate.cost)} to always escalate."
+        )
+    return joined(finding, [lead[0].upper() + lead[1:], *rest])
+
+
+def _costs(finding: Finding) -> Finding:
+    own = CostsDetails.of(finding)
+    ways = own.strategies
+    if own.after_map:
+        # The probabilities as stated are out of use, so the summary is of the recalibrated ones.
+        ways = {name.removesuffix("_mended"): way for name, way in ways.items()}
+    said = {name: amount(way.cost) for name, way in ways.items()}
+    text = f"Per {own.per:,} decisions, the model's answers cost {said['argmax']}"
+    if "least_expected_cost" in said:
+        text += f", and the decisions of least expected cost {said['least_expected_cost']}"
+    else:
+        text += " (the least expected cost needs every class's probability)"
+    if "escalation" in said:
+        share = percent(ways["escalation"].escalated or 0)
+        text += f", or {said['escalation']} if {share} are escalated"
+    blind = listed([own.best_single_decision])
+    text += f". Always deciding {blind} costs {said['best_single_decision']}."
+    if "least_expected_cost_mended" in said:
+        text += f" Recalibrated, the least expected cost is {said['least_expected_cost_mended']}."
+    decision, truth, cost = own.dearest
+    note = (
+        f"In {own.source} as it was read, the dearest mistake is deciding {quoted(decision)} when "
+        f"{quoted(truth)} is true ({cost:,g})."
+    )
+    return finding.worded(text, note=note)
+
+
+def _tables(scope: Group) -> list[Section]:
+    sections: list[Section] = []
+    if "cascade" in scope and (own := CascadeDetails.of(scope["cascade"])).cost is not None:
+        rows = [["The cascade", percent(own.escalated or 0), amount(own.cost), "", ""]]
+        for name, share, side in (("act", 0, own.always_act), ("escalate", 1, own.always_escalate)):
+            if side is not None:
+                figures = [amount(side.cost), amount(side.saving or 0), _range(side.interval)]
+                rows.append([f"Always {name}", percent(share), *figures])
+        header = ["", "Escalated", "Cost a row", "The cascade saves", "True saving"]
+        sections += [scope.heading("The cascade"), Table(header, rows, numeric={1, 2, 3, 4})]
+    if "costs" in scope:
+        priced = CostsDetails.of(scope["costs"])
+        rows = [
+            [_STRATEGIES[name], percent(way.escalated or 0), amount(way.cost), _range(way.interval)]
+            for name, way in priced.strategies.items()
+        ]
+        header = ["Strategy", "Escalated", f"Cost per {priced.per:,}", "True cost"]
+        sections += [scope.heading("Costs"), Table(header, rows, numeric={1, 2, 3})]
+    return sections
+
+
+def _range(ends: list[float]) -> str:
+    return " to ".join(map(amount, ends))
+
+
+def _recalibration(finding: Finding) -> Finding:
     own = RecalibrationDetails.of(finding)
     if own.of_policy:
         return _of_policy(finding, own)
-    if own.too_few:
-        few = f"{FEWEST[own.too_few]} {own.too_few}"
-        return finding.worded(
-            f"No recalibration is advised: fitting one and judging it takes {few} or more."
-        )
     before, after, ece = own.nll_before or 0, own.nll_after or 0, own.ece_after or 0
-    change = f"from {figure(before)} to {figure(after)}"
+    change, rows = f"from {figure(before)} to {figure(after)}", counted(finding.n, "held-out row")
     if not own.recommended:
         why = f"the one chosen does not lower the log loss of held-out rows (it goes {change})"
-        if after < before:
-            why = (
-                f"the best takes the log loss {change} on held-out rows, which "
-                f"{counted(finding.n, 'row')} cannot tell from luck"
-            )
+        if own.too_few:
+            why = f"fitting one and judging it takes {FEWEST[own.too_few]} {own.too_few} or more"
+        elif after < before:
+            why = f"the best takes the log loss {change}, which {rows} cannot tell from luck"
         return finding.worded(f"No recalibration is advised: {why}.")
     lead = f"Recalibration ({own.method}) lowers the log loss on held-out rows, though not the ECE."
     if ece < own.ece_before:
@@ -53,22 +307,19 @@ def recalibration(finding: Finding) -> Finding:
             f"Recalibration ({own.method}) takes ECE from {figure(own.ece_before)} to "
             f"{figure(ece)} on held-out rows, where a perfect model scores about {floor}."
         )
-    text = (
-        f"{lead} Log loss falls {change}, and by at least {figure(own.nll_gain_interval[0])} "
-        f"{sureness(finding.alpha or 0)}."
-    )
+    least, sure = figure(own.nll_gain_interval[0]), sureness(finding.alpha or 0)
+    finding = joined(finding, [lead, f"Log loss falls {change}, and by at least {least} {sure}."])
     stated, recalibrated = own.aurc_before or 0, own.aurc_after or 0
-    if recalibrated >= _CLEARLY_LOWER * stated:
-        return finding.worded(text, lead=lead)
     hint = (
         f"It also ranks the answers better (AURC {figure(stated)} to {figure(recalibrated)}), so "
         f"a threshold after it may automate more ({named('cut_after_map', True)})."
     )
-    return finding.worded(text, lead=lead, hint=hint)
+    is_better = recalibrated < _CLEARLY_LOWER * stated
+    return finding.worded(finding.text, hint=hint) if is_better else finding
 
 
 def _of_policy(finding: Finding, own: RecalibrationDetails) -> Finding:
-    cautions = {"warning": reuse_warning(own.overlap)} if own.overlap else {}
+    cautions = {"warning": _reuse_warning(own.overlap)} if own.overlap else {}
     if own.unpromised == "no_threshold":
         cautions["note"] = "The policy has no threshold, so it never says to act."
     elif own.unpromised:
@@ -85,8 +336,7 @@ def _of_policy(finding: Finding, own: RecalibrationDetails) -> Finding:
     return finding.worded(text, unseen=None, **cautions)
 
 
-def policy(finding: Finding) -> Finding:
-    """Say what a policy would hold."""
+def _policy(finding: Finding) -> Finding:
     rule = PolicyDetails.of(finding).rule
     kind = "yes/no" if rule["type"] == "noul" else rule["type"]
     steps = f"a recalibration ({name_of(rule['map'])})" if rule["map"] else "no recalibration"
@@ -98,8 +348,7 @@ def policy(finding: Finding) -> Finding:
     return finding.worded(f"For {kind} questions it holds {steps} and {threshold}.")
 
 
-def unlabelled(finding: Finding) -> Finding:
-    """Say how much of the traffic is automated, and how much of it to label."""
+def _unlabelled(finding: Finding) -> Finding:
     own, rows = UnlabelledDetails.of(finding), counted(finding.n, "unlabelled row")
     text = f"With no threshold, none of the {rows} is automated."
     if own.cut_of is not None:
@@ -127,26 +376,19 @@ def unlabelled(finding: Finding) -> Finding:
     return finding.worded(f"{text} {advice}", warning=warning)
 
 
-def rulings(scope: Group) -> list[Ruling]:
-    """Return what was asked for, and a recalibration if one is advised."""
-    shown = []
+def rulings(scope: Group) -> Iterator[Ruling]:
+    """Yield what was asked for, and a recalibration if one is advised."""
     if (threshold := scope.get("threshold")) is not None:
-        shown.append(
-            Ruling(threshold.verdict or "INCONCLUSIVE", *lead_and_rest(threshold), scope.title)
-        )
+        yield Ruling(threshold.verdict or "INCONCLUSIVE", *lead_and_rest(threshold), scope.title)
     if (advice := _advice(scope)) and advice.recommended:
         lead, rest = lead_and_rest(scope["recalibration"])
         on_stated = "policy" in scope and not PolicyDetails.of(scope["policy"]).rule["after_map"]
         if advice.hint and on_stated and scope.keys() & {"threshold", "cascade"}:
             rest.append(advice.hint)
-        shown.append(Ruling("MAP", lead, rest, scope.title))
-    if "cascade" in scope:
-        shown.append(Ruling("SAVING", *lead_and_rest(scope["cascade"]), scope.title))
-    if "costs" in scope:
-        shown.append(Ruling("COSTS", *lead_and_rest(scope["costs"]), scope.title))
-    if "unlabelled" in scope:
-        shown.append(Ruling("NEXT", *lead_and_rest(scope["unlabelled"]), scope.title))
-    return shown
+        yield Ruling("MAP", lead, rest, scope.title)
+    for id_, tag in _TAGS:
+        if id_ in scope:
+            yield Ruling(tag, *lead_and_rest(scope[id_]), scope.title)
 
 
 def recalibration_note(scope: Group) -> str | None:
@@ -184,7 +426,7 @@ def page(scope: Group) -> list[Section]:
             f"err more. For one that keeps its word, give a largest error ({named('max_error')})."
         ),
         Table(["Observed error", "Rows acted on", "Threshold"], rows, numeric={0, 1, 2}),
-        *costs.tables(scope),
+        *_tables(scope),
     ]
     if advice and advice.nll_before is not None:
         losses = {"none": advice.nll_before} | advice.methods
@@ -202,3 +444,13 @@ def page(scope: Group) -> list[Section]:
 
 def _advice(scope: Group) -> RecalibrationDetails | None:
     return RecalibrationDetails.of(scope["recalibration"]) if "recalibration" in scope else None
+
+
+WORDING = {
+    "threshold": _threshold,
+    "cascade": _cascade,
+    "costs": _costs,
+    "recalibration": _recalibration,
+    "policy": _policy,
+    "unlabelled": _unlabelled,
+}

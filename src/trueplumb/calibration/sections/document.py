@@ -1,15 +1,17 @@
-"""The calibration report: what goes on the screen, and what goes on the page."""
+"""The calibration report: each finding's words, and what goes on the screen and on the page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from trueplumb.calibration.sections import comparison, decisions, figures, slices
-from trueplumb.calibration.sections.phrases import Group, by_scope
-from trueplumb.calibration.sections.verdicts import ruling
+from trueplumb.calibration.findings import InputDetails
+from trueplumb.calibration.sections import comparison, decisions, figures, verdicts
+from trueplumb.calibration.sections.phrases import Group, by_scope, gaps_in_words
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.findings import EceDetails, ModelDetails, RowsDetails
+from trueplumb.metrics import sections as shared
+from trueplumb.metrics.findings import AnsweredDetails, EceDetails, ModelDetails, RowsDetails
 from trueplumb.metrics.sections import answers
 from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
-from trueplumb.phrases import counted
+from trueplumb.metrics.usage import UNUSABLE
+from trueplumb.phrases import counted, listed, percent
 from trueplumb.report.sections import (
     Document,
     Heading,
@@ -21,12 +23,63 @@ from trueplumb.report.sections import (
 )
 from trueplumb.spelling import named, reader
 
+_WORDING = figures.WORDING | decisions.WORDING | comparison.WORDING | {"events": verdicts.events}
 _KINDS = {
     "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
     "offered, and nobody has claimed that they are calibrated.",
     "calibrated_claim": "The probabilities are a calibrated claim: their source says that they "
     "are calibrated, and this report tests that.",
 }
+
+
+def worded(findings: Iterable[Finding]) -> list[Finding]:
+    """Word each finding that stands alone, and then those that quote others."""
+    alone = shared.worded(_alone(gaps_in_words(f) if f.unseen else f) for f in findings)
+    return [_with_others(finding, alone) for finding in alone]
+
+
+def _alone(finding: Finding) -> Finding:
+    if "slice" in finding.scope:
+        return verdicts.one_slice(finding)
+    return _WORDING[finding.id](finding) if finding.id in _WORDING else finding
+
+
+def _with_others(finding: Finding, findings: Sequence[Finding]) -> Finding:
+    if finding.id == "calibration" and not finding.text:
+        return verdicts.calibration(finding, findings)
+    if finding.id == "slices":
+        return verdicts.summary(finding, findings)
+    if finding.id in ("threshold", "cascade", "costs"):
+        return _of_all_rows(finding, findings)
+    return _rows(finding) if finding.id == "rows" else finding
+
+
+def _of_all_rows(finding: Finding, findings: Sequence[Finding]) -> Finding:
+    """Say that a share or a saving leaves out the rows that failed, which someone must handle."""
+    for answered in (f for f in findings if f.id == "answered"):
+        counts, model = AnsweredDetails.of(answered).counts, answered.scope["model"]
+        failed = sum(counts[key] for key in UNUSABLE) - counts["missing"]
+        if failed and finding.scope.get("model", model) == model:
+            share = percent(failed / (answered.n - counts["missing"]))
+            return finding.worded(
+                f"{finding.text} That is of the answered rows: another {failed:,} ({share}) got no "
+                "usable answer, and cannot be automated."
+            )
+    return finding
+
+
+def _rows(finding: Finding) -> Finding:
+    own = InputDetails.of(finding)
+    text, notes = finding.text, list(own.notes)
+    if own.unlabelled_unanswered:
+        notes.append(
+            f"Unlabelled rows with no usable answer: {own.unlabelled_unanswered:,}. They cannot be "
+            "automated, and the share that can is of the others."
+        )
+    if own.incomplete:
+        notes.append(f"Too many answers of {listed(own.incomplete)} are lacking to pass a gate.")
+        text += f" {notes[-1]}"
+    return finding.worded(text, notes=notes)
 
 
 def sections(findings: Sequence[Finding]) -> Document:
@@ -44,20 +97,17 @@ def sections(findings: Sequence[Finding]) -> Document:
         said: list[ScreenSection] = [nothing, Notes([*set_aside_notes(rows), *cautions])]
         return Document(name, scored, said, [*said, *answers.page(findings)])
     advice = [own for scope in scopes for own in decisions.rulings(scope)]
-    advice += slices.rulings(findings)
+    advice += verdicts.rulings(findings)
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
     several = len(scopes) > 1
     asked = any(own.verdict != "MAP" for own in advice)
     keeper = "policy_of(report)" if reader()[0] == "library" else named("save_policy")
     short_advice = [] if asked else [f"{own.lead} Keep it with {keeper}." for own in advice]
-    against_old = [
-        Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f))
-        for f in findings
-        if f.id == "no_worse"
-    ]
+    ruled = [finding for finding in findings if finding.id == "no_worse"]
+    against_old = [Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f)) for f in ruled]
     screen: list[ScreenSection] = [
         *against_old,
-        *(ruling(scope, brief=several) for scope in scopes),
+        *(verdicts.ruling(scope, brief=several) for scope in scopes),
         *(advice if asked else []),
         *([figures.screen_figures(scopes)] if several or not asked else []),
         *comparison.table(findings),
@@ -71,13 +121,13 @@ def sections(findings: Sequence[Finding]) -> Document:
             ]
         ),
     ]
-    page: list[Section] = [*against_old, *map(ruling, scopes), *advice]
+    page: list[Section] = [*against_old, *map(verdicts.ruling, scopes), *advice]
     if notes := [*unadvised, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
     page += comparison.page(findings)
     for scope in scopes:
         page += figures.page(scope, read.unit, decisions.page(scope))
-    page += [*slices.page(findings), *answers.page(findings)]
+    page += [*verdicts.page(findings), *answers.page(findings)]
     page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
     return Document(name, scored, screen, page, caveats=differences)
 

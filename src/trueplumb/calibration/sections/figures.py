@@ -7,37 +7,14 @@ from trueplumb.calibration.sections.phrases import Group
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import BrierDetails, EceDetails, FigureDetails, NllDetails
 from trueplumb.metrics.sections import plots
-from trueplumb.metrics.sections.figures import beside_floor, floor_of
+from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.phrases import at_least, at_most, counted, figure, percent
-from trueplumb.report.sections import (
-    Bars,
-    Heading,
-    Layer,
-    Mark,
-    Paragraph,
-    Plot,
-    Plots,
-    Section,
-    Table,
-)
-from trueplumb.stats.calibration.ece import MCE_MIN_ROWS
+from trueplumb.report.sections import Heading, Paragraph, Plot, Plots, Section, Table
 
-NAMES = {
-    "ece_top_label": "ECE of the answer given",
-    "mce": "MCE",
-    "smooth_ece": "Smooth ECE",
-    "brier_multiclass": "The multiclass Brier score",
-}
 _FIGURES = {
     "accuracy": ("Accuracy", "The share of answers that are right."),
-    "ece": (
-        "ECE (mean gap)",
-        "The mean gap between stated probability and what happened, over bins.",
-    ),
-    "ece_top_label": (
-        "ECE, answer given",
-        "ECE with yes and no folded together, which hides a lean.",
-    ),
+    "ece": ("ECE (mean gap)", "The mean gap between what was stated and what happened, by bin."),
+    "ece_top_label": ("ECE, answer given", "ECE with yes and no folded together. It hides a lean."),
     "lean": ("ECE, one class", "ECE of the probability of {of}, which shows a lean."),
     "mce": ("MCE (worst gap)", "The largest gap in a bin of ten rows or more. It is noisy."),
     "smooth_ece": ("Smooth ECE", "The mean gap, smoothed so that no choice of bins matters."),
@@ -59,20 +36,7 @@ _LEVELS = {
 _ON_SCREEN = ("accuracy", "ece", "lean", "brier", "nll", "auroc", *_LEVELS)
 
 
-def plain(finding: Finding) -> Finding:
-    """Word one of the figures that have `NAMES`."""
-    if finding.value is not None:
-        return finding.worded(beside_floor(NAMES[finding.id], finding))
-    if finding.id == "mce":
-        return finding.worded(f"MCE needs a bin of {MCE_MIN_ROWS} rows or more.")
-    text = "The multiclass Brier score needs each row's whole distribution and true label."
-    if partial := FigureDetails.of(finding).partial_rows:
-        text += f" The distribution is not whole in {counted(partial, 'row')}."
-    return finding.worded(text)
-
-
-def accuracy(finding: Finding) -> Finding:
-    """Set accuracy beside guessing, or beside the model's own promise."""
+def _accuracy(finding: Finding) -> Finding:
     own, floor = FigureDetails.of(finding), floor_of(finding)
     text = f"The answer is right on {percent(finding.value or 0)} of rows"
     if own.against == "chance":
@@ -91,8 +55,7 @@ def accuracy(finding: Finding) -> Finding:
     return finding.worded(f"{text}.", warning=warning)
 
 
-def rounding(finding: Finding) -> Finding:
-    """Give the grid, and count the rows that are out of the ordinary."""
+def _rounding(finding: Finding) -> Finding:
     own = RoundingDetails.of(finding)
     counts = {
         "at exactly 0 or 1": own.certain,
@@ -105,13 +68,12 @@ def rounding(finding: Finding) -> Finding:
     return finding.worded("; ".join([f"The probabilities {grid}", *facts]) + ".")
 
 
-def mistakes(finding: Finding) -> Finding:
-    """Count the mistakes."""
-    made, expected = (
-        counted(int(finding.value or 0), "mistake"),
-        MistakesDetails.of(finding).expected,
-    )
-    return finding.worded(f"The model made {made}, against {expected:,.1f} expected.")
+def _mistakes(finding: Finding) -> Finding:
+    made, own = counted(int(finding.value or 0), "mistake"), MistakesDetails.of(finding)
+    return finding.worded(f"The model made {made}, against {own.expected:,.1f} expected.")
+
+
+WORDING = {"accuracy": _accuracy, "rounding": _rounding, "mistakes": _mistakes}
 
 
 def warnings(scopes: Sequence[Group]) -> list[str]:
@@ -158,9 +120,7 @@ def _summary_row(scope: Group) -> list[str]:
 def page(scope: Group, unit: str, decisions: list[Section]) -> list[Section]:
     """Return one scope's plots, figures, decisions, most confident mistakes and bins."""
     figures = _figure_table(scope, "Figures", _FIGURES)
-    levels = []
-    if "mae" in scope:
-        levels = _figure_table(scope, "Near and far misses", _LEVELS)
+    levels = _figure_table(scope, "Near and far misses", _LEVELS) if "mae" in scope else []
     if "ece" not in scope:
         return [*figures, *levels]
     reliabilities = [plots.reliability(scope[id_]) for id_ in ("ece", "lean") if id_ in scope]
@@ -172,9 +132,6 @@ def page(scope: Group, unit: str, decisions: list[Section]) -> list[Section]:
         *levels,
         *decisions,
         scope.heading("The most confident mistakes"),
-        Paragraph(
-            f"{scope['mistakes'].text} A sure mistake may be a wrong label, so read these first."
-        ),
         *_mistake_table(scope["mistakes"], unit),
         scope.heading("Bins"),
         _bin_table(scope["ece"]),
@@ -183,39 +140,9 @@ def page(scope: Group, unit: str, decisions: list[Section]) -> list[Section]:
 
 def histograms(scope: Group) -> list[Plot]:
     """Plot the rows by probability, and the verdict's ECE on those of perfect models."""
-    head, yes_no = scope["calibration"], scope["ece"].scope["type"] == "noul"
-    counts = EceDetails.of(scope["ece"]).histogram
-    others = Bars(
-        "No" if yes_no else "Wrong", "soft" if yes_no else "alert", counts.edges, counts.others
-    )
-    events = Bars("Yes" if yes_no else "Right", "main", counts.edges, counts.events, counts.others)
+    head = scope["calibration"]
     ece = scope["lean" if "lean" in scope and head.value != scope["ece"].value else "ece"]
-    floor, value = EceDetails.of(ece).floor_histogram, ece.value or 0.0
-    layers: list[Layer] = [
-        Bars("Perfect models", "soft", floor.edges, floor.share),
-        Mark(f"This model: {figure(value)}", "main", value, ece.interval),
-    ]
-    if tolerance := ClaimDetails.of(head).tolerance:
-        layers.append(Mark(f"Tolerance: {tolerance:g}", "plain", tolerance))
-    return [
-        Plot(
-            "Confidence",
-            "Where the rows lie. The verdict says little about ranges that hold few of them.",
-            "Stated probability of yes" if yes_no else "Stated probability of the answer",
-            "Rows",
-            [others, events],
-            x_range=(0, counts.edges[-1]),
-        ),
-        Plot(
-            "ECE on its floor",
-            "A perfect model's ECE is above 0 by luck alone. The crossbar bounds the true ECE of "
-            "the scored rows. HOLDS needs it wholly left of the tolerance.",
-            "ECE",
-            "Share of perfect models",
-            layers,
-            x_range=(0, 1.08 * max(floor.edges[-1], tolerance, value, *(ece.interval or ()))),
-        ),
-    ]
+    return [plots.confidence(scope["ece"]), plots.on_floor(ece, ClaimDetails.of(head).tolerance)]
 
 
 def _value(finding: Finding, number: float | None = None) -> str:
@@ -300,20 +227,15 @@ def _mistake_table(finding: Finding, unit: str) -> list[Section]:
     }
     filled = {title: cells for title, cells in columns.items() if any(cells)}
     cells = list(map(list, zip(*filled.values(), strict=True)))
-    return [Table(list(filled), cells, numeric={0, 1})] if rows else []
+    lead = Paragraph(f"{finding.text} A sure mistake may be a wrong label, so read these first.")
+    return [lead, Table(list(filled), cells, numeric={0, 1})] if rows else [lead]
 
 
 def _bin_table(ece: Finding) -> Table:
-    own = EceDetails.of(ece)
-    rows = [
-        [
-            f"{b.start:.4g} to {b.to:.4g}",
-            f"{b.rows:,}",
-            percent(b.stated),
-            percent(b.observed),
-            " to ".join(map(percent, b.perfect)),
-        ]
-        for b in own.bins
-    ]
+    own, rows = EceDetails.of(ece), []
+    for bin_ in own.bins:
+        stated, observed, low, high = map(percent, (bin_.stated, bin_.observed, *bin_.perfect))
+        span = f"{bin_.start:.4g} to {bin_.to:.4g}"
+        rows.append([span, f"{bin_.rows:,}", stated, observed, f"{low} to {high}"])
     header = [f"Bin ({own.binning})", "Rows", "Stated", "Observed", "A perfect model"]
     return Table(header, rows, numeric={1, 2, 3, 4})

@@ -1,18 +1,15 @@
 """What several parts of the report say alike, and how they group findings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
-
-from trueplumb.calibration.findings import SliceName
+from trueplumb.calibration.findings import Gaps, SliceName
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.findings import Overlap
 from trueplumb.phrases import counted, listed, quoted, short_name
 from trueplumb.report.sections import Heading
+from trueplumb.spelling import named
 
 FILL_IN = "Give every labelled row a prediction, and run again."
 FRESH_ROWS = "Check the policy on rows that did not make it."
-FITTED = f"These rows fitted the policy's recalibration. {FRESH_ROWS}"
 _TYPES = {"choice": "Choice", "noul": "Yes/no", "score": "Ordered levels"}
 
 
@@ -63,23 +60,22 @@ def where(slices: Sequence[SliceName]) -> str:
     return listed(dict.fromkeys(f"{own.by} is {quoted(own.slice)}" for own in slices))
 
 
-def no_rows(empty: Sequence[SliceName]) -> str:
-    """Say that nothing is known of some slices."""
-    return f"No row has a usable prediction where {where(empty)}."
+def gaps_in_words(finding: Finding) -> Finding:
+    """Put a sentence in the place of each key in `unseen`."""
+    gaps = Gaps.of(finding)
+    sentences = {
+        "empty": f"No row has a usable prediction where {where(gaps.empty)}.",
+        "fitted": f"These rows fitted the policy's recalibration. {FRESH_ROWS}",
+        "reused": "These rows made the policy.",
+        "no_probability": "The new model gives no probability on rows where the old one does.",
+        "unsliced": f"Its promise is for each slice, so add {named('by', gaps.unsliced)}.",
+        "unlike": f"The runs are not sliced alike by {listed(gaps.unsliced)}. Give each the same "
+        f"{named('by')}.",
+    }
+    return finding.worded("", unseen=[sentences[key] for key in finding.unseen])
 
 
-def reuse_warning(overlap: Overlap) -> str:
-    """Warn that the rows that made a policy are among those that check it."""
-    if overlap == "all":
-        return "Beware: these are the very rows that made the policy, so this is no fresh check."
-    return (
-        f"Beware: about {overlap:.0%} of the rows that made the policy are among these, so this is "
-        "no fresh check. Leave them out."
-    )
-
-
-def acted_on(scope: Mapping[str, str], threshold: float, recalibrated: bool = False) -> str:
-    """Say which rows a threshold acts on."""
-    whose = "the stated P(yes) or P(no)" if scope["type"] == "noul" else "the stated confidence"
-    whose = "the answer's recalibrated probability" if recalibrated else whose
-    return f"{whose} is {np.format_float_positional(threshold, trim='-')} or more"
+def joined(finding: Finding, sentences: Iterable[str], **more: list[str]) -> Finding:
+    """Word a finding whose first sentence is its `lead`."""
+    lead, *rest = sentences
+    return finding.worded(" ".join([lead, *rest]), unseen=None, lead=lead, **more)

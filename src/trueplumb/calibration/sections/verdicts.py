@@ -1,31 +1,58 @@
-"""The verdict on calibration, in sentences and as the head of a report."""
+"""The verdicts on all the rows and on each slice: sentences, rulings and tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 
-from trueplumb.calibration.findings import ClaimDetails, EventsDetails
-from trueplumb.calibration.sections.phrases import FILL_IN, FITTED, Group, about_rows, unscored_rows
+from trueplumb.calibration.analysis.verdicts import CLASS
+from trueplumb.calibration.findings import ClaimDetails, EventsDetails, SlicesDetails
+from trueplumb.calibration.sections.phrases import (
+    FILL_IN,
+    Group,
+    about_rows,
+    joined,
+    scope_title,
+    unscored_rows,
+)
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.claim import NEVER, RIGHT_ANSWERS
-from trueplumb.metrics.sections.figures import count_in_words, observed
-from trueplumb.phrases import at_least, at_most, counted, figure, percent, points, sureness
-from trueplumb.report.sections import Ruling
+from trueplumb.metrics.findings import DepartureDetails
+from trueplumb.metrics.sections.figures import (
+    count_in_words,
+    fault_in_words,
+    floor_of,
+    observed,
+    stretch_in_words,
+)
+from trueplumb.phrases import (
+    at_least,
+    at_most,
+    counted,
+    figure,
+    listed,
+    p_value,
+    percent,
+    points,
+    quoted,
+    sureness,
+)
+from trueplumb.report.sections import Heading, Paragraph, Ruling, Section, Table, lead_and_rest
+
+_HEADER = ["Verdict", "Rows", "Stated", "Observed", "ECE (perfect)", "True ECE", "Departure"]
 
 
 def events(finding: Finding) -> Finding:
     """Say how often the rarer outcome came."""
     own = EventsDetails.of(finding)
-    return finding.worded(
-        f"{observed(own.subject, int(finding.value or 0))}, against {own.expected:,.1f} expected "
-        f"({own.perfect[0]:,} to {own.perfect[1]:,} for a perfect model)."
-    )
+    came = observed(own.subject, int(finding.value or 0), own.expected)
+    return finding.worded(f"{came} ({own.perfect[0]:,} to {own.perfect[1]:,} for a perfect model).")
 
 
-def calibration(finding: Finding, others: Mapping[str, Finding]) -> Finding:
-    """Give the verdict on all the rows, with the sentences of the `others` that it rests on."""
+def calibration(finding: Finding, findings: Sequence[Finding]) -> Finding:
+    """Give the verdict on all the rows, with the sentences of the `findings` that it rests on."""
+    others = {f.id: f for f in findings if f.scope == finding.scope}
     if "ece" not in others:
         lead = "These rows come with no probability, so their calibration cannot be judged."
         rest = "They get no threshold, saving or slices, and count against any other verdict."
-        return finding.worded(f"{lead} {rest}", lead=lead)
+        return joined(finding, [lead, rest])
     own, rarer = ClaimDetails.of(finding), EventsDetails.of(others["events"])
     lead, *advice = _lead_and_advice(finding, own)
     cautions = list(_cautions(finding, own, rarer))
@@ -36,13 +63,12 @@ def calibration(finding: Finding, others: Mapping[str, Finding]) -> Finding:
         lead,
         *cautions,
         *(count_in_words(count) for count in untold if count.verdict != "HOLDS"),
-        *_rare_rule(finding, own),
+        *(_rare_rule(finding, own) if own.rare_outcomes else []),
         *unscored_rows(own.unscored),
         others["lean" if own.leans else "ece"].text,
         *advice,
     ]
-    unseen = [FITTED] if finding.unseen else []
-    return finding.worded(" ".join(sentences), unseen=unseen, lead=sentences[0], cautions=cautions)
+    return joined(finding, sentences, cautions=cautions)
 
 
 def ruling(scope: Group, *, brief: bool = False) -> Ruling:
@@ -82,7 +108,7 @@ def _lead_and_advice(finding: Finding, own: ClaimDetails) -> Iterator[str]:
         yield f"These probabilities are off by a factor of more than {own.factor:g}."
     elif finding.unseen:
         yield "These rows cannot show that the probabilities are honest. This is not a pass."
-        yield FITTED
+        yield from finding.unseen
     else:
         how = f"to within {within}" if high > own.tolerance else "about a rare outcome"
         yield (
@@ -109,13 +135,12 @@ def _next_step(rows: int, own: ClaimDetails) -> str:
 def _rare_rule(finding: Finding, own: ClaimDetails) -> Iterator[str]:
     """Say what the rule for rare outcomes found, where that bears on the verdict."""
     factor = f"a factor of {own.factor or 1:g}"
-    if own.rare_outcomes and finding.verdict == "HOLDS":
-        if any(count.is_flawless for count in own.rare_outcomes):
-            yield f"The rows show that the model errs on under {NEVER:.1%} of such rows."
-        else:
-            yield f"The rare outcome's true count is within {factor} of the expected one."
     within = (own.tightest_tolerance or 0) <= own.tolerance
-    if within and own.rare_outcomes and finding.verdict == "INCONCLUSIVE" and not finding.unseen:
+    if finding.verdict == "HOLDS" and any(count.is_flawless for count in own.rare_outcomes):
+        yield f"The rows show that the model errs on under {NEVER:.1%} of such rows."
+    elif finding.verdict == "HOLDS":
+        yield f"The rare outcome's true count is within {factor} of the expected one."
+    elif within and finding.verdict == "INCONCLUSIVE" and not finding.unseen:
         yield (
             f"So rare a count must be shown to be within {factor} of the one expected, unless you "
             "give a tolerance that suits it."
@@ -138,3 +163,111 @@ def _cautions(finding: Finding, own: ClaimDetails, rarer: EventsDetails) -> Iter
             f"Rounding to {own.grid:g} can alone put them off by {own.grid / 2:g}. The perfect "
             "model below is allowed that; this verdict is on the numbers as stated."
         )
+
+
+def one_slice(finding: Finding) -> Finding:
+    """Word a slice's `calibration` or its `departure`."""
+    scope, how = finding.scope, DepartureDetails.of(finding)
+    place = f"Where {scope['by']} is {quoted(scope['slice'])} ({counted(finding.n, 'row')})"
+    came = "came true" if scope["type"] == "noul" else "were right"
+    stated, observed = percent(how.mean_probability), percent(how.observed_rate)
+    says = f"it says {stated} on average, and {observed} {came}"
+    if finding.id == "departure":
+        shows = "no departure shows yet"
+        if how.direction is not None:
+            shows, says = f"it {fault_in_words(how)}", stretch_in_words(how, finding.n)
+        p = p_value(finding.p_value or 0)
+        return finding.worded(f"{place}, {shows} ({p} after correction): {says}.")
+    own = ClaimDetails.of(finding)
+    low, high = own.ece_interval
+    sentences = [
+        f"{place}, {says}. ECE is {figure(finding.value or 0)} (truly {at_least(low)} to "
+        f"{at_most(high)}); a perfect model would score about {figure(floor_of(finding).mean)}.",
+        *(count_in_words(count) for count in own.rare_outcomes if count.verdict != "HOLDS"),
+        *unscored_rows(own.unscored),
+    ]
+    if own.leans:
+        least = at_least(own.lean_interval[0])
+        sentences.append(f"It leans to one class, with an ECE of at least {least}.")
+    return finding.worded(" ".join(sentences))
+
+
+def summary(finding: Finding, findings: Sequence[Finding]) -> Finding:
+    """Word the verdict on a column, with the sentence of its worst slice among the `findings`."""
+    own, by = SlicesDetails.of(finding), finding.scope["by"]
+    claims, departures = _slices(finding, findings)
+    of, tolerance = f"of {counted(own.slices, 'slice')} by {by}", own.tolerance or 0.0
+    off, rest = points(tolerance), []
+    if failing := [claim for claim in claims if claim.verdict == "FAILS"]:
+        names = listed((quoted(claim.scope["slice"]) for claim in failing), most=4)
+        if rare := [f for f in failing if f.interval and f.interval[0] <= tolerance != 0]:
+            off += f", or by a factor of {ClaimDetails.of(rare[0]).factor:g} for a rare outcome"
+        lead = f"In {len(failing):,} {of}, the probabilities are off by more than {off}: {names}."
+        rest = [max(failing, key=lambda claim: claim.interval or ()).text]
+    elif finding.verdict == "HOLDS":
+        lead = f"In each {of}, the probabilities are honest to within {off}."
+    elif finding.unseen:
+        lead = f"These rows cannot show that every slice by {by} is honest. This is not a pass."
+        rest = list(finding.unseen)
+    else:
+        lead = f"For {own.slices - own.holding:,} {of}, the rows cannot tell. This is not a pass."
+        if finding.gates:
+            widest = max(claim.interval[1] for claim in claims if claim.interval)
+            rest.append(f"The tightest tolerance that every slice supports is {at_most(widest)}.")
+        if finding.gates and own.awaits_predictions:
+            rest.append(FILL_IN)
+        if finding.rows_needed:
+            rest.append(f"About {finding.rows_needed:,} rows like these would settle them.")
+        if departing := [f for f in departures if f.verdict == "FAILS"]:
+            rest.append(min(departing, key=lambda f: f.p_value or 0).text)
+    if not finding.gates:
+        rest.append("The classes' verdicts do not gate.")
+    return joined(finding, [lead, *rest])
+
+
+def rulings(findings: Sequence[Finding]) -> list[Ruling]:
+    """Return the verdict on each column asked for, and on the classes if only they fail."""
+    failed = [
+        f.scope | {"by": CLASS} for f in findings if f.id == "calibration" and f.verdict == "FAILS"
+    ]
+    return [
+        Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f), scope_title(f.scope, findings))
+        for f in findings
+        if f.id == "slices"
+        and (f.scope["by"] != CLASS or f.gates or (f.verdict == "FAILS" and f.scope not in failed))
+    ]
+
+
+def page(findings: Sequence[Finding]) -> list[Section]:
+    """Return a table of the slices of each column."""
+    sections: list[Section] = []
+    for column in (f for f in findings if f.id == "slices"):
+        own, rows = SlicesDetails.of(column), list(map(_row, *_slices(column, findings)))
+        unlisted, title = own.slices - len(rows), scope_title(column.scope, findings)
+        sections.append(Heading(f"By {column.scope['by']}{f': {title}' if title else ''}"))
+        allowed = f"Ranges and p-values allow for all {own.family:,} slices being tested."
+        left_out = f" The {unlisted:,} that show no fault are not listed." if unlisted else ""
+        sections.append(Paragraph(f"{lead_and_rest(column)[0]} {allowed}{left_out}"))
+        sections += [Table(["Slice", *_HEADER], rows, numeric={2, 3, 4, 5, 6})] if rows else []
+    return sections
+
+
+def _slices(column: Finding, findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """Return the `calibration` of each of a column's slices, and the `departure` of each."""
+    own = [f for f in findings if "slice" in f.scope and f.scope.items() >= column.scope.items()]
+    return own[::2], own[1::2]
+
+
+def _row(claim: Finding, departure: Finding) -> list[str]:
+    (low, high), how = claim.interval or (0.0, 1.0), DepartureDetails.of(departure)
+    way = (how.direction or "none shown").replace("_", " ")
+    return [
+        claim.scope["slice"],
+        claim.verdict or "",
+        f"{claim.n:,}",
+        percent(how.mean_probability),
+        percent(how.observed_rate),
+        f"{figure(claim.value or 0)} ({figure(floor_of(claim).mean)})",
+        f"{at_least(low)} to {at_most(high)}",
+        f"{way}, {p_value(departure.p_value or 0)}",
+    ]

@@ -48,8 +48,7 @@ _A_FAILURE = {
 _SLACK_WORTH_SAYING = 0.001
 
 
-def answered(finding: Finding) -> Finding:
-    """Say how many got a usable answer, what became of the others, and where they began."""
+def _answered(finding: Finding) -> Finding:
     own, n = AnsweredDetails.of(finding), finding.n
     lacking, missing = sum(own.counts[key] for key in UNUSABLE), own.counts["missing"]
     noun = "row" if own.purpose == "rows" else "question"
@@ -107,8 +106,7 @@ def _flaws(own: AnsweredDetails, noun: str) -> Iterator[str]:
         )
 
 
-def model(finding: Finding) -> Finding:
-    """Say which model was asked for, and which answered."""
+def _model(finding: Finding) -> Finding:
     own = ModelDetails.of(finding)
     title, notes, ways = own.title, list(own.card_notes), []
     for step in own.steps or [own]:
@@ -129,21 +127,17 @@ def model(finding: Finding) -> Finding:
 
 def about(tally: Tally, alpha: float) -> list[str]:
     """Say who answered and what went amiss, for a report that holds only the answers."""
-    notes = AnsweredDetails.of(answered(tally.finding(alpha))).notes
-    return [model(model_finding(tally)).text, *notes]
+    notes = AnsweredDetails.of(_answered(tally.finding(alpha))).notes
+    return [_model(model_finding(tally)).text, *notes]
 
 
-def spend(finding: Finding) -> Finding:
-    """Say what the whole run cost, with what may have been billed besides."""
+def _spend(finding: Finding) -> Finding:
     own, usd = SpendDetails.of(finding), finding.value
     text = f"{counted(finding.n, 'request')} sent"
     if own.retries:
         text += f", {own.retries:,} of them in vain"
-    if usd is not None:
-        text += f", for {dollars(usd)}"
-        if own.max_cost_usd is not None:
-            text += f" of a ceiling of {dollars(own.max_cost_usd)}"
-    text += "."
+    ceiling = "" if own.max_cost_usd is None else f" of a ceiling of {dollars(own.max_cost_usd)}"
+    text += "." if usd is None else f", for {dollars(usd)}{ceiling}."
     if own.unconfirmed_usd:
         more = dollars(own.unconfirmed_usd)
         text += f" Up to {more} more may have been billed for requests with no counted reply."
@@ -157,15 +151,12 @@ def spend(finding: Finding) -> Finding:
     return finding.worded(text)
 
 
-def cost(finding: Finding) -> Finding:
-    """Say what many decisions would cost, or why that is blank."""
+def _cost(finding: Finding) -> Finding:
     own = CostDetails.of(finding)
+    part = " That is the hosted part alone." if own.hosted_part else ""
+    text = f"{PRICE_PER:,} decisions would cost {dollars(finding.value or 0)}.{part}"
     if own.blank is not None:
         text = f"The cost is blank: {BLANKS[own.blank]}."
-    else:
-        text = f"{PRICE_PER:,} decisions would cost {dollars(finding.value or 0)}."
-        if own.hosted_part:
-            text += " That is the hosted part alone."
     return finding.worded(text, notes=list(_cost_notes(own)))
 
 
@@ -182,8 +173,7 @@ def _cost_notes(own: CostDetails) -> Iterator[str]:
         )
 
 
-def latency(finding: Finding) -> Finding:
-    """Say how long the requests took."""
+def _latency(finding: Finding) -> Finding:
     own = LatencyDetails.of(finding)
     shared = ", each as its share of a batch" if own.batched else ""
     return finding.worded(
@@ -194,28 +184,21 @@ def latency(finding: Finding) -> Finding:
 
 def estimate_finding(estimate: Estimate) -> Finding:
     """Return what a dry run shows of one model. It is never stored, so it comes with its words."""
-    text = in_words(estimate)
-    details = EstimateDetails(conditional=estimate.conditional, paid=estimate.paid)
-    if (tariff := estimate.tariff) is not None:
-        price = Price(**tariff.rate.about) if tariff.rate else None
-        details = EstimateDetails(
-            **details.dump(),
-            endpoint=tariff.service.endpoint.url,
-            most_usd=estimate.most_usd,
-            price=price,
-            cached=estimate.cached,
-            checks=estimate.checks,
-            over_limit=estimate.over_limit,
-            body=estimate.first_body,
-        )
-        if price is not None:
-            text += f" The price is from {price_source(price)}."
-            if price.stale:
-                text += " It may be out of date."
-        if estimate.cached:
-            text += f" Another {estimate.cached:,} are in the cache, or repeat one of these."
-        if estimate.over_limit:
-            text += f" Over its limits, and not sent: {estimate.over_limit:,}."
+    tariff, text = estimate.tariff, in_words(estimate)
+    details = EstimateDetails(
+        **estimate._asdict(),
+        paid=estimate.paid,
+        endpoint=tariff.service.endpoint.url if tariff else None,
+        price=Price(**tariff.rate.about) if tariff and tariff.rate else None,
+        body=estimate.first_body,
+    )
+    if (price := details.price) is not None:
+        age = " It may be out of date." if price.stale else ""
+        text += f" The price is from {_price_source(price)}.{age}"
+    if estimate.cached:
+        text += f" Another {estimate.cached:,} are in the cache, or repeat one of these."
+    if estimate.over_limit:
+        text += f" Over its limits, and not sent: {estimate.over_limit:,}."
     return Finding(
         id="estimate",
         scope={"model": estimate.model},
@@ -226,8 +209,7 @@ def estimate_finding(estimate: Estimate) -> Finding:
     )
 
 
-def price_source(price: Price) -> str:
-    """Say where a price is from, and of when."""
+def _price_source(price: Price) -> str:
     return f"{price.source}, as of {price.as_of or 'no stated date'}"
 
 
@@ -265,7 +247,7 @@ def page(findings: Sequence[Finding]) -> list[Section]:
         [words.capitalize(), *(_rate(own, key) for own in each)] for key, words in WORDS.items()
     ]
     costs = (CostDetails.of(finding) for finding in findings if finding.id == "cost")
-    prices = dict.fromkeys(price_source(price) for cost in costs for price in cost.prices)
+    prices = dict.fromkeys(_price_source(price) for cost in costs for price in cost.prices)
     steps = {step.name: step for model in _models(findings) for step in model.steps or [model]}
     return [
         Heading("The asking"),
@@ -314,3 +296,12 @@ def _identity(step: ModelDetails) -> list[str]:
         ", ".join(step.answered_by) or facts.get("revision") or step.version or "",
         facts.get("endpoint") or facts.get("device", ""),
     ]
+
+
+WORDING = {
+    "answered": _answered,
+    "model": _model,
+    "spend": _spend,
+    "cost": _cost,
+    "latency": _latency,
+}

@@ -15,17 +15,26 @@ from trueplumb.metrics.findings import (
 )
 from trueplumb.phrases import counted, figure, listed, p_value, percent
 from trueplumb.spelling import named
+from trueplumb.stats.calibration.ece import MCE_MIN_ROWS
 
 _NO_FLOOR = Floor(mean=0, p95=0)
-NAMES = {
+_NAMES = {
     "ece": "The mean gap (ECE)",
+    "ece_top_label": "ECE of the answer given",
+    "mce": "MCE",
+    "smooth_ece": "Smooth ECE",
     "brier": "The Brier score",
+    "brier_multiclass": "The multiclass Brier score",
+    "nll": "The log loss of the {of}",
     "rps": "The ranked probability score",
     "cumulative_ece": 'ECE of "level at most k"',
+    "lean": "The ECE of that probability",
 }
 _LACKING = {
     "labels": "The figures of ordered levels need each row's true and predicted level.",
-    "distribution": "This figure needs each row's probability of every level.",
+    "levels": "This figure needs each row's probability of every level.",
+    "distribution": "The multiclass Brier score needs whole distributions and true labels.",
+    "full_bin": f"MCE needs a bin of {MCE_MIN_ROWS} rows or more.",
 }
 
 
@@ -34,40 +43,28 @@ def floor_of(finding: Finding) -> Floor:
     return finding.floor or _NO_FLOOR
 
 
-def beside_floor(name: str, finding: Finding) -> str:
-    """Write a figure beside a perfect model's."""
-    floor = floor_of(finding)
-    return (
-        f"{name} is {figure(finding.value or 0)}; a perfect model would score about "
-        f"{figure(floor.mean)} here, and up to {figure(floor.p95)}."
-    )
+def _beside_floor(finding: Finding) -> Finding:
+    own, floor = FigureDetails.of(finding), floor_of(finding)
+    if own.lacks is None:
+        mean, p95 = figure(floor.mean), figure(floor.p95)
+        return finding.worded(
+            f"{_NAMES[finding.id].format(of=own.subject)} is {figure(finding.value or 0)}; a "
+            f"perfect model would score about {mean} here, and up to {p95}."
+        )
+    partial = f" The distribution is not whole in {counted(own.partial_rows, 'row')}."
+    return finding.worded(_LACKING[own.lacks] + (partial if own.partial_rows else ""))
 
 
-def plain(finding: Finding) -> Finding:
-    """Word one of the figures that have `NAMES`."""
-    if finding.value is None:
-        return finding.worded(_LACKING[FigureDetails.of(finding).lacks or "labels"])
-    return finding.worded(beside_floor(NAMES[finding.id], finding))
-
-
-def nll(finding: Finding) -> Finding:
-    """Say what the log loss is of."""
-    subject = FigureDetails.of(finding).subject
-    return finding.worded(beside_floor(f"The log loss of the {subject}", finding))
-
-
-def lean(finding: Finding) -> Finding:
-    """Say how much one class was given, and how much of it came."""
+def _lean(finding: Finding) -> Finding:
     own = EceDetails.of(finding)
     return finding.worded(
         f"The model gives {own.subject} {percent(own.mean_probability or 0)} on average, and "
-        f"{percent(own.observed_rate or 0)} came true. "
-        + beside_floor("The ECE of that probability", finding)
+        f"{percent(own.observed_rate or 0)} came true. {_beside_floor(finding).text}"
     )
 
 
-def auroc(finding: Finding, score: str = "the probability") -> Finding:
-    """Say what ranks what, and warn if it does so backwards."""
+def _auroc(finding: Finding) -> Finding:
+    score = "the probability" if finding.id == "auroc" else "`confidence`"
     yes_no = finding.scope["type"] == "noul" and finding.id == "auroc"
     pair = "a yes above a no" if yes_no else "a right answer above a wrong one"
     if finding.value is None:
@@ -85,8 +82,7 @@ def auroc(finding: Finding, score: str = "the probability") -> Finding:
     return finding.worded(text, warning=warning)
 
 
-def aurc(finding: Finding) -> Finding:
-    """Set the area between that of a random order and that of a flawless one."""
+def _aurc(finding: Finding) -> Finding:
     own = AurcDetails.of(finding)
     return finding.worded(
         f"AURC, the mean error over all coverages, is {figure(finding.value or 0)}. A random order "
@@ -95,10 +91,9 @@ def aurc(finding: Finding) -> Finding:
     )
 
 
-def mae(finding: Finding) -> Finding:
-    """Say how many levels off the answers are, and in what order the levels were taken."""
+def _mae(finding: Finding) -> Finding:
     if finding.value is None:
-        return plain(finding)
+        return _beside_floor(finding)
     own, cautions = FigureDetails.of(finding), {}
     text = (
         f"The {own.subject} level is off by {figure(finding.value)} on average; the same answers, "
@@ -118,8 +113,7 @@ def mae(finding: Finding) -> Finding:
     return finding.worded(text, unseen=None, **cautions)
 
 
-def departure(finding: Finding) -> Finding:
-    """Say whether the model is shown not to be perfect, and how."""
+def _departure(finding: Finding) -> Finding:
     own, p = DepartureDetails.of(finding), p_value(finding.p_value or 0)
     stretch = stretch_in_words(own, finding.n)
     if own.direction is None:
@@ -148,13 +142,24 @@ def stretch_in_words(own: DepartureDetails, rows: int) -> str:
     return f"{where} it says {stated} and is right {observed} of the time"
 
 
-def observed(name: str, times: int) -> str:
-    """Say how often an outcome came."""
+def observed(name: str, times: int, expected: float) -> str:
+    """Say how often an outcome came, and how often it was expected."""
+    came = f"The outcome {name} was observed {counted(times, 'time')}"
     if name in (MISTAKES, RIGHT_ANSWERS):
-        return f"The model made {counted(times, name.removesuffix('s'))}"
-    return f"The outcome {name} was observed {counted(times, 'time')}"
+        came = f"The model made {counted(times, name.removesuffix('s'))}"
+    return f"{came}, against {expected:,.1f} expected"
 
 
 def count_in_words(count: Count) -> str:
     """Set a rare outcome's count beside the one that was expected."""
-    return f"{observed(count.name, count.observed)}, against {count.expected:,.1f} expected."
+    return f"{observed(count.name, count.observed, count.expected)}."
+
+
+WORDING = dict.fromkeys(_NAMES, _beside_floor) | {
+    "lean": _lean,
+    "auroc": _auroc,
+    "auroc_confidence": _auroc,
+    "aurc": _aurc,
+    "mae": _mae,
+    "departure": _departure,
+}

@@ -1,11 +1,11 @@
-"""The plots of reliability, and of risk and coverage."""
+"""The plots of reliability, of confidence, and of risk and coverage."""
 
 from collections.abc import Mapping, Sequence
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import AurcDetails, EceDetails, Point
-from trueplumb.phrases import exact_percent, short_name
-from trueplumb.report.sections import Band, Dots, Layer, Line, Plot, Reference
+from trueplumb.phrases import exact_percent, figure, short_name
+from trueplumb.report.sections import Band, Bars, Dots, Layer, Line, Mark, Plot, Reference
 
 
 def reliability(ece: Finding) -> Plot:
@@ -33,6 +33,33 @@ def reliability(ece: Finding) -> Plot:
         x_range=(0, top),
         y_range=(0, top),
     )
+
+
+def confidence(ece: Finding) -> Plot:
+    """Plot the rows by probability, with those that came true on top of the others."""
+    counts, yes_no = EceDetails.of(ece).histogram, ece.scope["type"] == "noul"
+    yes, no = ("Yes", "No") if yes_no else ("Right", "Wrong")
+    others = Bars(no, "soft" if yes_no else "alert", counts.edges, counts.others)
+    events = Bars(yes, "main", counts.edges, counts.events, counts.others)
+    caption = "Where the rows lie. The verdict says little about ranges that hold few of them."
+    axes = f"Stated probability of {'yes' if yes_no else 'the answer'}", "Rows"
+    return Plot("Confidence", caption, *axes, [others, events], x_range=(0, counts.edges[-1]))
+
+
+def on_floor(ece: Finding, tolerance: float) -> Plot:
+    """Plot an ECE on those of perfect models."""
+    floor, value = EceDetails.of(ece).floor_histogram, ece.value or 0.0
+    layers: list[Layer] = [
+        Bars("Perfect models", "soft", floor.edges, floor.share),
+        Mark(f"This model: {figure(value)}", "main", value, ece.interval),
+        *([Mark(f"Tolerance: {tolerance:g}", "plain", tolerance)] if tolerance else []),
+    ]
+    caption = (
+        "A perfect model's ECE is above 0 by luck alone. The crossbar bounds the true ECE of the "
+        "scored rows. HOLDS needs it wholly left of the tolerance."
+    )
+    top = 1.08 * max(floor.edges[-1], tolerance, value, *(ece.interval or ()))
+    return Plot("ECE on its floor", caption, "ECE", "Share of perfect models", layers, (0, top))
 
 
 def risk_and_coverage(

@@ -102,7 +102,9 @@ def _honest(sheet: Sheet, scope: Scope, shown: Finding, rows: Bools) -> Claim:
         return next_step(scope, claim, alpha).rows if claim.verdict == "INCONCLUSIVE" else None
 
     def rare_outcomes(alpha: float) -> Rider:
-        if not (amiss := [count for count in claim_at(alpha).counts if count.verdict != "HOLDS"]):
+        if not (
+            amiss := [count for count in claim_at(alpha).rare_outcomes if count.verdict != "HOLDS"]
+        ):
             return Rider()
         verdict = worst_of(count.verdict for count in amiss)
         return Rider(verdict, [c for c in amiss if c.verdict == verdict], partial(needed, alpha))
