@@ -27,7 +27,7 @@ from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.page import OpenRun, Page, Preview
 from trueplumb.runs.runner import start
 from trueplumb.stats.calibration.ece import cuts_of
-from trueplumb.stats.decisions.risk_coverage import cheapest_cut
+from trueplumb.stats.decisions.risk_coverage import cheapest_threshold
 
 _QUANTILES, _ROUND_THRESHOLDS = 150, np.arange(101) / 100
 _ROWS_AT_ONCE, _LONGEST_TEXT = 50, 600
@@ -118,8 +118,8 @@ def thresholds(
     promised = promised if promised and not ThresholdDetails.of(promised).after_map else None
     guaranteed = promised.value if promised else None
     escalated = escalation_cost + prices.second
-    cheapest = cheapest_cut(shown.confidence, prices.acted, escalated).cut
-    quantiles = map(ranking.cut, ranking.quantiles(_QUANTILES).tolist())
+    cheapest = cheapest_threshold(shown.confidence, prices.acted, escalated).threshold
+    quantiles = map(ranking.threshold, ranking.quantiles(_QUANTILES).tolist())
     # Of those that act on the same rows, a later one here takes the place of the others.
     offered = [*quantiles, *_ROUND_THRESHOLDS.tolist(), 0.0, cheapest, guaranteed]
     by_count = {ranking.at_or_above(value): value for value in offered if value is not None}

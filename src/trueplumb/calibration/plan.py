@@ -29,16 +29,15 @@ from trueplumb.spelling import named
 
 FOR_TEXTS = ("question", "examples", "base_url", "device")
 _FOR_PREDICTIONS = ("probability", "confidence", "predicted", "correct", "scale", "positive")
-_GOALS = ("max_error", "escalation_cost", "error_cost", "cut_after_map")
 
 
 def goals_of(options: CalibrationOptions) -> Goals:
     """Read what the user wants beyond the verdict."""
-    goals = Goals(
-        **{name: getattr(options, name) for name in (*_GOALS, "recalibrate", "per_class")},
-        policy=None if options.policy is None else json.loads(_policy(options.policy).to_json()),
-        matrix=None if options.cost_matrix is None else read_cost_matrix(options.cost_matrix),
-    )
+    values = {name: value for name, value in options if name in vars(Goals())}
+    if options.policy is not None:
+        values["policy"] = json.loads(_policy(options.policy).to_json())
+    matrix = None if options.cost_matrix is None else read_cost_matrix(options.cost_matrix)
+    goals = Goals(**values, matrix=matrix)
     if options.escalate_to is not None and goals.escalation_cost is None:
         costs = f"{named('escalation_cost')} and {named('error_cost')}"
         raise UsageError(f"{named('escalate_to')} needs the costs: {costs}.")
@@ -62,7 +61,7 @@ def _policy(given: object) -> policy.Policy:
 def revised(plan: Plan, changes: CalibrationOptions) -> Plan:
     """Return a plan with the settings, threshold and costs that are given in place of its own."""
     old, given = stored.Contents(plan), changes.given("derive")
-    new = {name: given.pop(name) for name in _GOALS if name in given}
+    new = {name: given.pop(name) for name in vars(old.goals) if name in given}
     new["cut_after_map"] = changes.cut_after_map or old.goals.cut_after_map
     # The cost of an error and a cost matrix each take the place of the other.
     if (matrix := given.pop("cost_matrix", None)) is not None:

@@ -85,8 +85,8 @@ def departure(scope: Scope, ece: Finding) -> Finding:
     p_value = departure_p_value(scope.forecasts, alpha=alpha, rng=scope.settings.rng("departure"))
     details = how_it_departs(scope, scope.forecasts, p_value)
     verdict = verdict_of(holds=False, fails=p_value <= alpha)
-    shown = {"scope": ece.scope, "value": ece.value, "floor": ece.floor}
-    return scope.finding("departure", details, p_value=p_value, verdict=verdict, **shown)
+    ruled = scope.finding("departure", details, p_value=p_value, verdict=verdict)
+    return ruled.model_copy(update={"scope": ece.scope, "value": ece.value, "floor": ece.floor})
 
 
 def how_it_departs(

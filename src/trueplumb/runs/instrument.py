@@ -102,7 +102,7 @@ class Instrument(ABC, Generic[_Options]):
         """Return a plan with the options of the stage "derive" that were given."""
         if not (given := changes.given("derive")):
             return plan
-        measure = MeasureSettings(**plan.record.settings["measure"]).changed(**given)
+        measure = MeasureSettings.of(plan.record).changed(**given)
         settings = plan.record.settings | {"measure": asdict(measure)}
         changed = plan.record.model_copy(update={"format": PLAN_FORMAT, "settings": settings})
         return Plan(changed, plan.inputs)

@@ -203,7 +203,7 @@ class Inputs:
     def __init__(self, plan: Plan) -> None:
         self.facts = Facts.model_validate_json(plan.inputs[_FACTS_FILE])
         self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])
-        self.settings = MeasureSettings(**plan.record.settings["measure"])
+        self.settings = MeasureSettings.of(plan.record)
         self.probes, self.examples, self._table = _unpacked(plan.inputs[_PROBES_FILE])
         self.ids = [
             f"{self.facts.ids[p.item]}: {next(iter(p.asked))}, {p.arm}" for p in self.probes

@@ -101,7 +101,7 @@ def _perform(work: Work, site: Site, watcher: Quiet) -> Outcome:
 
 def _shared_settings(runs: Sequence[Bundle], given: Compared) -> MeasureSettings:
     """Return the settings that two runs share, at the lower of their error rates."""
-    first, second = (MeasureSettings(**run.record().settings.get("measure", {})) for run in runs)
+    first, second = (MeasureSettings.of(run.record()) for run in runs)
     shared = {name: own for name, own in vars(first).items() if own == vars(second)[name]}
     if given.tolerance is None and "tolerance" not in shared:
         raise UsageError("These runs have different tolerances. Give the one to compare them at.")

@@ -1,9 +1,14 @@
 """A check of a policy claims no more than its rows, and the policy itself, can support."""
 
+import json
+
 import numpy as np
+import polars as pl
 import pytest
 
+from benchmarks.calibration.scenarios import softmax_rows
 from trueplumb.calibration import measure, policy_of
+from trueplumb.policy import Policy
 
 N = 3_000
 CHECKS = {"by": np.arange(N) % 2, "per_class": True, "escalation_cost": 1, "error_cost": 5}
@@ -52,3 +57,19 @@ def test_a_column_called_predicted_class_is_judged_once():
     rows = overconfident(0)
     report = measure(**rows, by={"predicted class": rows["predicted"]}, per_class=True)
     assert [f.gates for f in report if f.id == "slices"] == [True]
+
+
+def test_unlabelled_rows_get_the_policy_whatever_the_order_of_their_classes(tmp_path):
+    p, gold = softmax_rows(np.random.default_rng(0), 600, 1)
+    classes = [f"c{at}" for at in range(p.shape[1])]
+    made = json.loads(policy_of(measure(p, gold, max_error=0.3)).to_json())
+    offsets = [3.0] + [0.0] * (len(classes) - 1)
+    step = {"method": "vector", "slopes": [1.0] * len(classes), "offsets": offsets}
+    rule = {"classes": classes, "map": [step], "after_map": True, "needs_distribution": True}
+    made["rules"][0] |= rule | {"threshold": 0.9}
+    rows = pl.DataFrame({f"p_{name}": p[:, at] for at, name in reversed([*enumerate(classes)])})
+    rows.write_csv(tmp_path / "new.csv")
+    rows.with_columns(label=np.array(classes)[gold]).write_csv(tmp_path / "rows.csv")
+    report = measure(tmp_path / "rows.csv", policy=Policy(made), unlabelled=tmp_path / "new.csv")
+    expected = np.mean([Policy(made).apply(row).act for row in p])
+    assert report["unlabelled"].value == pytest.approx(expected)

@@ -18,7 +18,7 @@ from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample
-from trueplumb.stats.decisions.risk_coverage import cheapest_cut
+from trueplumb.stats.decisions.risk_coverage import cheapest_threshold
 
 FEWEST_ROWS = 20
 
@@ -106,11 +106,11 @@ def _cascade(
     beside the cheapest.
     """
     confidence, acted, escalated = scope.confidence, prices.acted, fee + prices.second
-    best = cheapest_cut(confidence, acted, escalated)
+    best = cheapest_threshold(confidence, acted, escalated)
     details = CascadeDetails(
         escalation_cost=fee,
         second_model_accuracy=prices.second_right,
-        hindsight=Priced(cut=best.cut, cost=best.cost / scope.n, total_cost=best.cost),
+        hindsight=Priced(cut=best.threshold, cost=best.cost / scope.n, total_cost=best.cost),
         cut=None,
         groups=None if scope.group is None else scope.ranking.units,
         after_map=scope.recalibrated,
@@ -122,7 +122,7 @@ def _cascade(
         judged, threshold = np.ones(scope.n, bool), rule["threshold"]
     elif scope.ranking.units >= FEWEST_ROWS:
         judged = random_folds(scope.n, scope.group, 2, rng) == 0
-        threshold = cheapest_cut(confidence[~judged], acted[~judged], escalated[~judged]).cut
+        threshold, _ = cheapest_threshold(confidence[~judged], acted[~judged], escalated[~judged])
     else:
         return scope.finding("cascade", details)
     confidence, always = confidence[judged], (acted[judged], escalated[judged])

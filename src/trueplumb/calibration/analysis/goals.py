@@ -15,7 +15,7 @@ _Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 @dataclass(frozen=True)
 class Goals:
-    """Costs have no default. `policy` is the content of a policy file.
+    """A field takes the option of its name. `policy` is the content of a policy file.
 
     With `no_worse`, the first of several models is the old one, and the others must match it.
     `unsliced` names the columns that the old one was sliced by, and the comparison cannot be.

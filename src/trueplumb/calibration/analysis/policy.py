@@ -28,7 +28,7 @@ from trueplumb.predictions.context import ID, digests
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.calibration.scores import SMALLEST
-from trueplumb.stats.recalibration import maps
+from trueplumb.stats.recalibration import ABSENT, BY_CLASS, Step, applied, reordered
 
 _LANDMARKS = 12
 
@@ -111,8 +111,8 @@ def under_rule(scope: Scope, rule: Rule) -> Scope:
     if not rule["map"]:
         return scope
     lone = not rule["needs_distribution"]
-    recalibrated = maps.applied(rule["map"], rows_to_fit(scope, rule["least"], lone=lone))
-    whole = np.where(recalibrated.log > maps.ABSENT / 1e3, np.exp(recalibrated.log), np.nan).T
+    recalibrated = applied(rule["map"], rows_to_fit(scope, rule["least"], lone=lone))
+    whole = np.where(recalibrated.log > ABSENT / 1e3, np.exp(recalibrated.log), np.nan).T
     probability = np.minimum(np.exp(recalibrated.of(recalibrated.focus)), 1.0)
     rows = replace(
         scope.rows, probability=probability, total=None, distribution=None if lone else whole
@@ -135,19 +135,19 @@ def checked_recalibration(stated: Scope, shown: Scope, rule: Rule) -> Finding:
     return stated.finding("recalibration", details, shown.bins.floor(), value=shown.bins.ece())
 
 
-def _in_these_terms(step: maps.Step, rule: Rule, scope: Scope, classes: list[str]) -> maps.Step:
+def _in_these_terms(step: Step, rule: Rule, scope: Scope, classes: list[str]) -> Step:
     """Spell and order a step's classes as these rows do."""
     if step["method"] == "temperature_per_label":
         known, values = Options(list(step["labels"])), list(step["labels"].values())
         if step["labels"] and (scope.rows.predicted < 0).any():
             raise InputError("The policy needs each row's predicted label. Add that column.")
         return step | {"labels": {c: values[at] for c in classes if (at := known.find(c)) >= 0}}
-    if step.keys().isdisjoint(maps.BY_CLASS):
+    if step.keys().isdisjoint(BY_CLASS):
         return step
     places = list(map(Options(rule["classes"]).find, classes))
     if not scope.shares_options or sorted(places) != list(range(len(rule["classes"]))):
         raise _other_classes(rule, classes)
-    return maps.reordered(step, places)
+    return reordered(step, places)
 
 
 def _other_classes(rule: Rule, classes: list[str]) -> InputError:

@@ -16,8 +16,15 @@ from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.decisions.risk_coverage import Ranking
 from trueplumb.stats.groups import renumbered
-from trueplumb.stats.recalibration import maps
-from trueplumb.stats.recalibration.fits import FOLDS, cross_fit, name_of
+from trueplumb.stats.recalibration import (
+    ABSENT,
+    FOLDS,
+    Rows,
+    applied,
+    cross_fit,
+    name_of,
+    normalised,
+)
 
 FEWEST = {"rows": 50, "groups": 20}
 # A recalibration has few parameters, so more rows than this would only cost time.
@@ -39,20 +46,20 @@ def _least_probability(scope: Scope) -> float:
 
 def rows_to_fit(
     scope: Scope, least: float, sample: Ints | slice = slice(None), *, lone: bool = False
-) -> maps.Rows:
+) -> Rows:
     """Put rows in the form that is fitted: whole distributions if there are any, unless `lone`."""
     rows = scope.rows
     classes, label = rows.names(rows.predicted)
     if lone or scope.yes_no or scope.distribution is None:
         p = scope.stated[sample]
-        log = maps.normalised(np.log(np.maximum([1 - p, p], least)))
+        log = normalised(np.log(np.maximum([1 - p, p], least)))
         gold, focus = scope.outcome[sample].astype(np.int64), np.ones(p.size, np.int64)
-        return maps.Rows(log, gold, focus, label[sample], tuple(classes), shared=False)
+        return Rows(log, gold, focus, label[sample], tuple(classes), shared=False)
     width = max(len(rows.option_sets[at]) for at in set(rows.option_set[sample].tolist()))
     stated = np.ascontiguousarray(scope.distribution[sample, :width].T)
-    log = maps.normalised(np.nan_to_num(np.log(np.maximum(stated, least)), nan=maps.ABSENT))
+    log = normalised(np.nan_to_num(np.log(np.maximum(stated, least)), nan=ABSENT))
     gold, focus = rows.gold[sample], rows.predicted[sample]
-    return maps.Rows(log, gold, focus, label[sample], tuple(classes), scope.shares_options)
+    return Rows(log, gold, focus, label[sample], tuple(classes), scope.shares_options)
 
 
 def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | None]:
@@ -111,21 +118,21 @@ def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | No
     )
     if not (by_class and (scope.yes_no or (details.needs_distribution and scope.shares_options))):
         return finding, None
-    log = maps.applied(fitted.steps, rows_to_fit(scope, least)).log
+    log = applied(fitted.steps, rows_to_fit(scope, least)).log
     log[:, sample] = held_out.log
     return finding, np.exp(log.T)
 
 
-def _aurc(scope: Scope, sample: Ints, rows: maps.Rows) -> float:
+def _aurc(scope: Scope, sample: Ints, rows: Rows) -> float:
     given = scope.rows.predicted[sample] if scope.yes_no else rows.focus
     confidence = np.minimum(np.exp(rows.of(given)), 1.0)
     answers = Forecasts.rounded_to(None, confidence, scope.rows.correct[sample])
     return Ranking(answers).aurc()[0].value
 
 
-def _at_its_best(rows: maps.Rows, least: float) -> maps.Rows:
+def _at_its_best(rows: Rows, least: float) -> Rows:
     """Let a stated 0 be whatever suits it best, up to `least`, so that rounding is no fault."""
-    zero = (rows.log <= math.log(least) + 1e-9) & (rows.log > maps.ABSENT / 2)
+    zero = (rows.log <= math.log(least) + 1e-9) & (rows.log > ABSENT / 2)
     came = float(np.count_nonzero(zero[rows.gold, np.arange(len(rows))]))
     rate = min(max(came, 1e-3) / max(int(zero.sum()), 1), least)
-    return replace(rows, log=maps.normalised(np.where(zero, math.log(rate), rows.log)))
+    return replace(rows, log=normalised(np.where(zero, math.log(rate), rows.log)))

@@ -52,7 +52,7 @@ def sought_threshold(scope: Scope, max_error: float, share: float = 1.0) -> Find
         **_acting(scope, promise.rows if promise else 0, max_error).dump(),
         hindsight_coverage=ranking.hindsight([max_error])[0] / scope.n,
         lowest_error=lowest.max_error if lowest else None,
-        lowest_cut=ranking.cut(lowest.rows) if lowest else None,
+        lowest_cut=ranking.threshold(lowest.rows) if lowest else None,
         lowest_coverage=lowest.rows / scope.n if lowest else None,
         weakest=weakest,
         held_out=share < 1,
@@ -62,7 +62,7 @@ def sought_threshold(scope: Scope, max_error: float, share: float = 1.0) -> Find
     )
     ruling = partial(scope.finding, "threshold", details, gates=True, unseen=unseen)
     if promise:
-        return ruling(verdict="HOLDS", value=ranking.cut(promise.rows))
+        return ruling(verdict="HOLDS", value=ranking.threshold(promise.rows))
     return ruling(verdict="INCONCLUSIVE", rows_needed=round_up(needed / share) if needed else None)
 
 

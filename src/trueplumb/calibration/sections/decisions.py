@@ -1,7 +1,7 @@
 """The advice: a threshold, what it saves, a recalibration, a policy, and what to label next."""
 
 from collections.abc import Iterator
-from typing import Final
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +55,7 @@ _STRATEGIES = {
     "best_single_decision": "One decision for every row",
 }
 _CLEARLY_LOWER = 0.9
-_TAGS: Final = ("cascade", "SAVING"), ("costs", "COSTS"), ("unlabelled", "NEXT")
+_TAGS: dict[str, Any] = {"cascade": "SAVING", "costs": "COSTS", "unlabelled": "NEXT"}
 _THRESHOLDS = {
     "threshold": "The threshold",
     "cascade": "The cascade's threshold",
@@ -386,9 +386,8 @@ def rulings(scope: Group) -> Iterator[Ruling]:
         if advice.hint and on_stated and scope.keys() & {"threshold", "cascade"}:
             rest.append(advice.hint)
         yield Ruling("MAP", lead, rest, scope.title)
-    for id_, tag in _TAGS:
-        if id_ in scope:
-            yield Ruling(tag, *lead_and_rest(scope[id_]), scope.title)
+    for id_ in filter(scope.__contains__, _TAGS):
+        yield Ruling(_TAGS[id_], *lead_and_rest(scope[id_]), scope.title)
 
 
 def recalibration_note(scope: Group) -> str | None:

@@ -101,7 +101,7 @@ class Canary(Instrument[CanaryOptions]):
 
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Return the verdict, or the new reference."""
-        reference, settings = _reference(plan), MeasureSettings(**plan.record.settings["measure"])
+        reference, settings = _reference(plan), MeasureSettings.of(plan.record)
         ((model, route),) = Lineup.of(plan).routes.items()
         requests = self.next_requests(plan, ledger)
         places = [(at, name) for at, request in enumerate(requests) for name in request.questions]
