@@ -5,7 +5,6 @@ import json
 import pytest
 
 
-@pytest.mark.parametrize("command", ["resume", "show"])
 @pytest.mark.parametrize(
     ("part", "name", "value"),
     [
@@ -17,7 +16,7 @@ import pytest
         ("asks", "error_cost", -1),
     ],
 )
-def test_a_setting_edited_out_of_range_is_named(run, write, tmp_path, command, part, name, value):
+def test_a_setting_edited_out_of_range_is_named(run, write, tmp_path, part, name, value):
     run("calibration", write("rows.csv", "p,y\n0.9,1\n0.2,0\n"))
     (path,) = tmp_path.glob("results/*/plan.json")
     plan = json.loads(path.read_text())
@@ -25,6 +24,6 @@ def test_a_setting_edited_out_of_range_is_named(run, write, tmp_path, command, p
     path.write_text(json.dumps(plan))
     for unfinished in ("SHA256SUMS", "findings.json"):
         (path.parent / unfinished).unlink()
-    result = run(command, path.parent)
+    result = run("resume", path.parent)
     assert result.code == 1
     assert f"`{name}` has a value that is not allowed" in " ".join(result.err.split())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks import families
+from benchmarks.calibration import families
 from benchmarks.calibration.scenarios import Scenario, high, softmax_rows
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure
