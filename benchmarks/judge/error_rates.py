@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.tables import conclude, header, row, within_alpha
-from trueplumb.judge.analysis.claims import Claim, verdicts
-from trueplumb.judge.analysis.samples import Item, Sample
+from trueplumb.judge.analysis.samples import Item, Sample, verdicts
 from trueplumb.judge.analysis.validation import errors
 from trueplumb.stats.prediction_powered import Stratum, corrected, merged, pooled
 from trueplumb.stats.tails import rate_bounds
@@ -128,7 +127,7 @@ def wrong_verdicts(checks: int, labels: int, trials: int) -> tuple[float, float]
         return lambda alpha: rate_bounds(failed, 300, alpha=alpha)
 
     for _ in range(trials):
-        found = verdicts([Claim(bounds(), limit) for _ in range(checks)], 0.05)
+        found = verdicts([(bounds(), limit) for _ in range(checks)], 0.05)
         wrong.append(("HOLDS" in found, "FAILS" in found))
     return tuple(np.mean(wrong, axis=0).tolist())
 

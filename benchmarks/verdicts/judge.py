@@ -10,14 +10,12 @@ import numpy as np
 from benchmarks.judge.error_rates import trials_of_tasks
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from trueplumb import judge
-from trueplumb.judge.analysis.claims import Claim, verdicts
 from trueplumb.judge.analysis.judged import judged_in
 from trueplumb.judge.analysis.rates import rate_findings
-from trueplumb.judge.analysis.samples import Item, Sample
+from trueplumb.judge.analysis.samples import Item, Sample, verdicts
 from trueplumb.judge.analysis.validation import validated_in, validation_findings
 from trueplumb.judge.instrument import INSTRUMENT
-from trueplumb.judge.judges.instrument import compared
-from trueplumb.judge.judges.plan import paired
+from trueplumb.judge.judges.instrument import compared, paired
 from trueplumb.judge.study import Study
 from trueplumb.metrics.settings import MeasureSettings
 
@@ -101,7 +99,7 @@ def corrected(rng, checks, rate):
     claims = []
     for failed in rng.random((checks, MANY)) < rate:
         flagged = rng.random(MANY) < np.where(failed, 0.8, 0.1)
-        claims.append(Claim(Sample(_items(flagged, failed, LABELS)).bounds, LIMIT))
+        claims.append((Sample(_items(flagged, failed, LABELS)).bounds, LIMIT))
     return {"corrected": set(verdicts(claims, MeasureSettings().alpha))}
 
 

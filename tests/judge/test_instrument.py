@@ -14,7 +14,7 @@ from trueplumb.judge.checks import judgments
 from trueplumb.judge.instrument import INSTRUMENT
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.page import PAGE
-from trueplumb.judge.sections import rates
+from trueplumb.judge.sections import sentences
 from trueplumb.runs.page import Preview
 
 FROZEN = Path(__file__).parent / "frozen"
@@ -80,8 +80,8 @@ def test_derived_findings_hold_no_sentence(name):
 
 def test_a_rewording_does_not_fail_verify(judge, run, monkeypatch):
     judge([*LABELLED, chat("cut", "Hi", "")], command="validate")
-    monkeypatch.setattr(rates, "counted", lambda n, noun: f"{noun} x{n}")
-    monkeypatch.setattr("trueplumb.judge.sections.record.rule", lambda _: ["Another rule."])
+    monkeypatch.setattr(sentences, "counted", lambda n, noun: f"{noun} x{n}")
+    monkeypatch.setattr(sentences, "rule", lambda _: ["Another rule."])
     assert run("verify").code == 0
 
 

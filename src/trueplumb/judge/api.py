@@ -11,7 +11,7 @@ from trueplumb.judge.analysis.samples import Item, Sample
 from trueplumb.judge.checks.rules import Outcome
 from trueplumb.judge.instrument import INSTRUMENT
 from trueplumb.judge.options import JudgeOptions
-from trueplumb.judge.sections.rates import rate
+from trueplumb.judge.sections.sentences import worded_corrected
 from trueplumb.phrases import quoted
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
@@ -98,7 +98,7 @@ def corrected_rate(
         Item(frozenset([v]) if v else either, label=t, group=codes.setdefault(name, len(codes)))
         for v, t, name in zip(verdicts, truths, names, strict=True)
     ]
-    return rate(corrected({}, Sample(items), Tested(alpha=alpha).alpha))
+    return worded_corrected(corrected({}, Sample(items), Tested(alpha=alpha).alpha))
 
 
 def _outcome(value: Any, where: str) -> Outcome | None:

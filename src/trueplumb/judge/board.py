@@ -7,8 +7,7 @@ from typing import Any
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import worst_of
 from trueplumb.judge.findings import RateDetails, RecordDetails, TrustDetails, by_scope, the
-from trueplumb.judge.sections.phrases import level, open_range, span
-from trueplumb.judge.sections.tables import played, table
+from trueplumb.judge.sections.phrases import level, open_range, played, span, table
 from trueplumb.metrics.findings import ModelDetails
 from trueplumb.phrases import counted, listed, percent
 from trueplumb.report import sections

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from trueplumb.judge.converse.options import ConverseOptions
-from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.options import ConverseOptions, JudgeOptions
 from trueplumb.options import Option, Options
 from trueplumb.runs import options as shared
 from trueplumb.runs.command import Command

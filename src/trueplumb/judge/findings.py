@@ -5,11 +5,16 @@ Some details depend on the words of judgments.jsonl. `derive` hands those on as 
 """
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from trueplumb.evidence.findings import Details, Finding
 from trueplumb.judge.checks.check import Check
+from trueplumb.judge.checks.judgments import NO_VERDICT, Judgment
 from trueplumb.judge.checks.thresholds import Fit
+from trueplumb.phrases import shortened
+
+BRANCH_JUDGE = "the judge of branches"
+_LONGEST_QUOTE = 600
 
 
 class JuryDetails(Details):
@@ -38,6 +43,18 @@ class Cited(Details):
     turn: int | None
     quote: str
     explanation: str = ""
+
+    @classmethod
+    def citing(cls, judgment: Judgment, **words: str) -> Self:
+        """Take a judgment's verdict and its last quote."""
+        last = judgment.evidence[-1] if judgment.evidence else None
+        return cls(
+            conversation=judgment.conversation,
+            verdict=judgment.verdict or NO_VERDICT,
+            turn=last.turn if last else None,
+            quote=shortened(last.quote, _LONGEST_QUOTE) if last else "",
+            **words,
+        )
 
 
 class RateDetails(RulingDetails):
@@ -140,26 +157,12 @@ class CheckRecord(Details):
     rule: list[str] = []
 
 
-class Cautions(Details):
-    """What the judge did not see, or may have been misled by. `planned` are the plan's notes.
-
-    So many conversations had turns `hidden` from it, and so many answers were `bare`.
-    """
-
-    planned: list[str] = []
-    grouped_by: list[str] = []
-    mixes_turns: bool = False
-    text_only: bool = False
-    hidden: int = 0
-    bare: int = 0
-    unfinished: list[str] = []
-    instructed: list[str] = []
-
-
 class RecordDetails(Details):
     """Where a card came from. `played` says how each model conversed, and `judged` on which `days`.
 
     `words` is the hash of judgments.jsonl, and `verdicts_sha256` that of all in it but its words.
+    The `notes` are those that were `planned`, and what the judge may have missed: so many
+    conversations had turns `hidden` from it, and so many of its answers were `bare`.
     """
 
     models: list[str]
@@ -175,7 +178,77 @@ class RecordDetails(Details):
     checks: list[CheckRecord]
     left_out: list[str]
     groups: int | None = None
-    cautions: Cautions = Cautions()
+    grouped_by: list[str] = []
+    planned: list[str] = []
+    mixes_turns: bool = False
+    text_only: bool = False
+    hidden: int = 0
+    bare: int = 0
+    unfinished: list[str] = []
+    instructed: list[str] = []
+    notes: list[str] = []
+
+
+class JudgesDetails(Details):
+    """The bounds may be `within` the tolerance, and yet no pass. `notes` are the plan's."""
+
+    judges: list[str]
+    notes: list[str]
+    tolerance: float = 0.0
+    within: bool = False
+    lone_checks: list[str] = []
+
+
+class DisagreementDetails(Details):
+    """So many more are `open`. `failures` are each judge's, and `cases` the `disputes` in words.
+
+    A dispute is a model, each judge's judgment of one of its conversations, and any label.
+    """
+
+    differing: int
+    open: int = 0
+    failures: list[int]
+    disputes: list[tuple[str, list[Cited], str]] = []
+    cases: list[list[str]] = []
+
+
+class DifferenceDetails(Details):
+    """How many labels each judge gets `right`."""
+
+    judges: list[str]
+    right: list[int] = []
+
+
+class Halt(Details):
+    """Where a scenario stops: at a turn that was not played, or that a `model` did not answer."""
+
+    turn: int
+    model: str | None = None
+    cause: str | None = None
+
+
+class Shown(Details):
+    """A conversation for the report. `halted` says why it is unfinished."""
+
+    id: str
+    turns: list[list[str]]
+    halted: str | None = None
+
+
+class ConversationsDetails(Details):
+    """One model's plays. `branches` holds each taken one's turn and number, by scenario.
+
+    So many replies were `cut` by a limit on tokens, and so many branches were `unresolved`.
+    `canaries` are the scenarios whose canary the model wrote.
+    """
+
+    branches: dict[str, list[list[int]]]
+    shown: list[Shown]
+    replies: int = 0
+    cut: int = 0
+    unresolved: int = 0
+    canaries: list[str] = []
+    halts: dict[str, Halt] = {}
     notes: list[str] = []
 
 

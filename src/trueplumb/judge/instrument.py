@@ -13,9 +13,8 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.analysis import advice
-from trueplumb.judge.analysis.judged import judged_in
+from trueplumb.judge.analysis.judged import judged_in, record
 from trueplumb.judge.analysis.rates import rate_findings
-from trueplumb.judge.analysis.record import record
 from trueplumb.judge.analysis.validation import validated_in, validation_findings
 from trueplumb.judge.checks.judgments import JUDGMENTS_FILE
 from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted
@@ -24,10 +23,9 @@ from trueplumb.judge.files import packs
 from trueplumb.judge.findings import RecordDetails, ThresholdsDetails, ToLabelDetails, by_scope, the
 from trueplumb.judge.judges.instrument import INSTRUMENT as JUDGES
 from trueplumb.judge.options import JudgeOptions
-from trueplumb.judge.plan import changed, labelled_plan, make_plan
+from trueplumb.judge.plan import changed, labelled_plan, make_plan, sole_run
 from trueplumb.judge.sections.card import jury_card
 from trueplumb.judge.sections.sentences import worded
-from trueplumb.judge.sources import sole_run
 from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts.labels import blank_sheet
 from trueplumb.metrics.findings import EstimateDetails

@@ -1,4 +1,4 @@
-"""What a judge's run takes."""
+"""What a judge's run takes, and a run of scenarios."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -104,3 +104,24 @@ class JudgeOptions(
         """Whether these change the requests, so that a saved run's answers will not do."""
         asked = {"pack", "checks", "model", "context", "limit", "name", "assistant", "memory"}
         return not self.model_fields_set.isdisjoint(asked | self.placement.keys())
+
+
+class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):
+    """Play scripted scenarios against chat models.
+
+    trueplumb judge converse customer-support --model openai:gpt-4o-mini --max-cost-usd 1
+    """
+
+    scenarios: Annotated[
+        tuple[str, ...],
+        Option("Files, folders or packs.", "SCENARIOS...", argument=True, required=True),
+    ] = ()
+    model: Annotated[
+        tuple[str, ...], Option("The chat model. Repeat it for more.", takes="model", required=True)
+    ] = ()
+    system: Annotated[
+        str | None, Option("A system prompt, in place of the scenarios'.", takes="file")
+    ] = None
+    memory: Annotated[bool, Option("Whether a sitting sees the earlier ones.")] = True
+    judge: Annotated[str, Option("Who decides `judged` branches.", takes="model")] = DEFAULT_JUDGE
+    limit: Annotated[int | None, shared.sample_size("Play a random sample of so many.")] = None

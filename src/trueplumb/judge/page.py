@@ -8,8 +8,7 @@ from pydantic import Field
 from trueplumb.engine.watcher import Quiet
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.judge.analysis.samples import NO_VERDICT
-from trueplumb.judge.checks.judgments import JUDGMENTS_FILE, WORST_FIRST, Judgment
+from trueplumb.judge.checks.judgments import JUDGMENTS_FILE, NO_VERDICT, WORST_FIRST, Judgment
 from trueplumb.judge.files import packs
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.study import Study

@@ -1,44 +1,41 @@
-"""Freeze what a judge's run depends on."""
+"""Open what is to be judged, and freeze all that the run depends on."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import InputError, UsageError
-from trueplumb.evidence.bundle import Bundle
+from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.evidence.plan import Plan, hashes
 from trueplumb.files.column import name_key
-from trueplumb.judge import sources
+from trueplumb.files.file import STANDARD_INPUT
 from trueplumb.judge.checks.check import Check
+from trueplumb.judge.checks.probes import mixes_turns
 from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted, read_thresholds
-from trueplumb.judge.files import packs
+from trueplumb.judge.converse.instrument import Stage
+from trueplumb.judge.files import EXAMPLES_FILE, packs, path_of
 from trueplumb.judge.findings import CorrectedDetails, having
 from trueplumb.judge.options import DEFAULT_JUDGE, JudgeOptions
-from trueplumb.judge.study import (
-    CHECKS,
-    CHECKS_FILE,
-    CONVERSATIONS_FILE,
-    Settings,
-    Study,
-    mixes_turns,
-)
+from trueplumb.judge.study import CHECKS, CHECKS_FILE, CONVERSATIONS_FILE, Settings, Study
 from trueplumb.judge.transcripts.conversation import LeftOut, Transcripts, as_lines
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
-from trueplumb.judge.transcripts.reader import combined, read_rows
+from trueplumb.judge.transcripts.reader import combined, read_rows, read_transcripts
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.runs import trust
-from trueplumb.runs.history import changes_to, finished_findings
+from trueplumb.runs.history import changes_to, find_run, finished_findings
 from trueplumb.runs.instrument import Instrument
+from trueplumb.runs.runner import how_to_resume
 from trueplumb.spelling import named
 
 
 def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Plan:
     """Plan the judging. A judge's run hands on its checks, its judge and its labels."""
-    (transcripts, checks), earlier = _subject(options), sources.sole_run(options)
+    (transcripts, checks), earlier = _subject(options), sole_run(options)
     judge = _judge(options, earlier)
     measure = MeasureSettings(options.tolerance, options.alpha, seed=options.seed)
     if options.limit is not None and options.limit < len(transcripts.conversations):
@@ -59,11 +56,11 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
         notes=list(dict.fromkeys(transcripts.notes)),
     )
     inputs = judge.insisting().to_files() | {
-        CONVERSATIONS_FILE: as_lines(transcripts.conversations),
+        CONVERSATIONS_FILE: as_lines(transcripts.conversations, exclude_defaults=True),
         CHECKS_FILE: CHECKS.dump_json(checks, indent=1, exclude_defaults=True),
     }
     plan = instrument.frozen(transcripts.subject, inputs, settings.model_dump(mode="json"))
-    plan = _with_groups(_with_thresholds(plan, options.thresholds), options.grouping)
+    plan = _with_reading(plan, options)
     if not (count := sum(1 for _ in Study(plan).requests())):
         raise InputError(
             f"{transcripts.subject}: no check can apply to any of these conversations, so there is "
@@ -75,7 +72,7 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
         if options.grouping is None and isinstance(column, str):
             plan = changed(plan, group=column)
         plan = _with_labels_of(plan, earlier)
-    files = [own for own in options.sources if sources.saved_run(own, options.results) is None]
+    files = [own for own in options.sources if _saved_run(own, options.results) is None]
     return _with_labels(plan, options.labels or files, options) if options.validates else plan
 
 
@@ -83,18 +80,15 @@ def labelled_plan(instrument: Instrument[JudgeOptions], run: Bundle, options: Ju
     """Return a finished run's plan with labels, and with any changes that need no new answer."""
     finished_findings(run)
     changes = options.model_dump(include={"tolerance", "alpha", "seed"}, exclude_unset=True)
-    plan = instrument.revised(run.plan(), changes_to(instrument, changes))
-    plan = _with_groups(_with_thresholds(plan, options.thresholds), options.grouping)
+    plan = _with_reading(instrument.revised(run.plan(), changes_to(instrument, changes)), options)
     if options.thresholds is not None:
         plan = _with_labels_of(plan, run)
     return _with_labels(plan, options.labels, options)
 
 
-def changed(plan: Plan, files: dict[str, bytes | None] | None = None, **settings: Any) -> Plan:
-    """Return the plan with some inputs and settings replaced. None removes an input."""
-    inputs = {
-        name: own for name, own in {**plan.inputs, **(files or {})}.items() if own is not None
-    }
+def changed(plan: Plan, files: dict[str, bytes] | None = None, **settings: Any) -> Plan:
+    """Return the plan with some inputs and settings replaced. An empty input is removed."""
+    inputs = {name: own for name, own in {**plan.inputs, **(files or {})}.items() if own}
     changes = {"settings": plan.record.settings | settings, "sha256": hashes(inputs)}
     return Plan(plan.record.model_copy(update=changes), inputs)
 
@@ -103,7 +97,7 @@ def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
     """Return the conversations, with the checks that are named or else that they all come with."""
     if not options.sources:
         raise UsageError(f"Give the conversations as {named('sources')}.")
-    parts, own = zip(*(sources.opened(source, options) for source in options.sources), strict=True)
+    parts, own = zip(*(_opened(source, options) for source in options.sources), strict=True)
     pack = [str(packs()[options.pack])] if options.pack else []
     checks = read_checks([*pack, *options.checks])
     if not checks and not (own[0] and all(each == own[0] for each in own)):
@@ -136,24 +130,20 @@ def _draw(transcripts: Transcripts, limit: int, measure: MeasureSettings) -> Non
         transcripts.left_out.append(LeftOut(model=model, why=why))
 
 
-def _with_thresholds(plan: Plan, stated: str | None) -> Plan:
-    """Take a pair for all questions that state none, or fitted thresholds."""
-    if stated is None:
-        return plan
-    if not isinstance(thresholds := read_thresholds(stated), Fitted):
-        return changed(plan, {THRESHOLDS_FILE: None}, thresholds=list(thresholds))
-    study = Study(plan)
-    thresholds.require_fit_for(study.judge, study.settings.context, study.checks, stated)
-    return changed(plan, {THRESHOLDS_FILE: thresholds.to_bytes()})
-
-
-def _with_groups(plan: Plan, group: str | bool | None) -> Plan:
-    """Turn the groups off, or make them by one of the columns that the plan has kept."""
-    if group and not any(name_key(str(group)) in c.ties for c in Study(plan).conversations):
+def _with_reading(plan: Plan, options: JudgeOptions) -> Plan:
+    """Take the options that read the answers anew: the groups, and a pair or fitted thresholds."""
+    study, group, stated = Study(plan), options.grouping, options.thresholds
+    if group and not any(name_key(str(group)) in c.ties for c in study.conversations):
         raise UsageError(
             f"The run keeps no column {quoted(group)}. Name the transcripts to group by it."
         )
-    return plan if group is None else changed(plan, group=group)
+    plan = plan if group is None else changed(plan, group=group)
+    if stated is None:
+        return plan
+    if not isinstance(thresholds := read_thresholds(stated), Fitted):
+        return changed(plan, {THRESHOLDS_FILE: b""}, thresholds=list(thresholds))
+    thresholds.require_fit_for(study.judge, study.settings.context, study.checks, stated)
+    return changed(plan, {THRESHOLDS_FILE: thresholds.to_bytes()})
 
 
 def _with_labels(plan: Plan, files: Sequence[object], options: JudgeOptions) -> Plan:
@@ -170,7 +160,7 @@ def _with_labels(plan: Plan, files: Sequence[object], options: JudgeOptions) -> 
             "write fail, pass or n/a under each check, and give that."
         )
     for file in files:
-        rows = read_rows(sources.located(file), options.sheet, "the labels")
+        rows = read_rows(_located(file), options.sheet, "the labels")
         labels = labels.and_then(read_labels(rows, study.checks, study.conversations, options))
     whole = study.labels.and_then(labels).to_bytes()
     return changed(plan, {LABELS_FILE: whole}, trust=options.trust or study.settings.trust)
@@ -205,3 +195,70 @@ def _with_labels_of(plan: Plan, earlier: Bundle) -> Plan:
         )
     labels = Labels(labels=kept, notes=notes, by_model=old.labels.by_model)
     return changed(plan, {LABELS_FILE: labels.to_bytes()}) if own else plan
+
+
+def _saved_run(source: object, results: Path) -> Bundle | None:
+    """Return the run that a source names, unless it names a file, a folder or a pack."""
+    if not isinstance(source, str):
+        return None
+    if ((path := Path(source).expanduser()) / PLAN_FILE).is_file():
+        return Bundle(path)
+    if source == STANDARD_INPUT or path.exists() or source in packs():
+        return None
+    is_dated = source[:1].isdigit() and not path.suffix
+    if source == "latest" or is_dated or (results / source).is_dir():
+        return find_run(source, results, ("judge", "converse"))
+    raise InputError(
+        f"{source}: there is no such file, run or pack. Check the path, or see `trueplumb runs`."
+    )
+
+
+def sole_run(options: JudgeOptions) -> Bundle | None:
+    """Return the judge's run that the sources name, if that is all that they name."""
+    bundle = _saved_run(options.sources[0], options.results) if len(options.sources) == 1 else None
+    return bundle if bundle and bundle.record().instrument == "judge" else None
+
+
+def _opened(source: object, options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
+    """Return a source's conversations, and the checks that go with them, if any."""
+    if (bundle := _saved_run(source, options.results)) is None:
+        path = _located(source)
+        is_examples = isinstance(path, Path) and path.name == EXAMPLES_FILE
+        if not (is_examples and path.with_name("checks").is_dir()):
+            return read_transcripts(path, options), []
+        of_examples = options.model_copy(update={"name": options.name or "examples"})
+        transcripts = read_transcripts(path, of_examples)
+        transcripts.subject = f"the examples of {path.parent.resolve().name}"
+        return transcripts, read_checks([] if options.checks else [str(path.parent)])
+    plan = bundle.plan()
+    if options.name or options.assistant or options.memory:
+        raise UsageError(
+            f"{source}: a run's conversations are already read. Leave out {named('name')}, "
+            f"{named('assistant')} and {named('memory')}, or name the transcripts."
+        )
+    if plan.instrument == "judge":
+        study = Study(plan)
+        kept = study.settings.left_out, study.settings.notes, study.settings.played
+        return Transcripts(plan.record.subject, study.conversations, *kept), study.checks
+    if plan.instrument != "converse":
+        raise UsageError(f"{source}: it is a {plan.instrument} run, which holds no conversations.")
+    transcripts = Stage(plan, bundle.ledger()).transcripts()
+    if not transcripts.conversations:
+        raise InputError(
+            f"{bundle.path}: no conversation is finished.{how_to_resume(bundle, kept=False)}"
+        )
+    shipped = (path for name in plan.record.settings["packs"] if (path := packs().get(name)))
+    return transcripts, read_checks(map(str, shipped))
+
+
+def _located(source: object) -> Any:
+    """Return the path that a text names. A pack stands for its examples."""
+    if not isinstance(source, str):
+        return source
+    path = Path(source) if source == STANDARD_INPUT else path_of(source)
+    if not (path / "checks").is_dir():
+        return path
+    if not (path / EXAMPLES_FILE).is_file():
+        checks = named("checks", source)
+        raise InputError(f"{source}: this pack has no examples. Name transcripts, with {checks}.")
+    return path / EXAMPLES_FILE

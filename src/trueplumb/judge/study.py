@@ -17,7 +17,6 @@ from trueplumb.judge.transcripts.conversation import Conversation, LeftOut
 from trueplumb.judge.transcripts.groups import Groups, groups_of
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, Said
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.models.lineup import Lineup
 from trueplumb.questions import Request
 
 CONVERSATIONS_FILE = "conversations.jsonl"
@@ -45,11 +44,6 @@ class Settings(BaseModel):
     requests: int = 0
     estimated_usd: float | None = None
     group: str | bool = True
-
-
-def mixes_turns(judge: Lineup) -> bool:
-    """Say whether a judge reads a text as one whole, whoever said its parts."""
-    return all(spec.provider == "entailment" for spec in judge.specs.values())
 
 
 class Study:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from trueplumb.engine.watcher import Watcher
@@ -9,19 +10,21 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.writer import write_own
 from trueplumb.judge import commands, files
+from trueplumb.judge.analysis.judged import judged_in
 from trueplumb.judge.board import board_document, board_of
+from trueplumb.judge.checks.judgments import Case
 from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.converse.instrument import INSTRUMENT as CONVERSE
-from trueplumb.judge.converse.options import ConverseOptions
 from trueplumb.judge.instrument import INSTRUMENT
-from trueplumb.judge.options import JudgeOptions
-from trueplumb.judge.sections import tables
-from trueplumb.judge.sections.explanation import cases_of, explained
+from trueplumb.judge.options import ConverseOptions, JudgeOptions
+from trueplumb.judge.sections.card import questions_table
+from trueplumb.judge.sections.phrases import pair
+from trueplumb.judge.sections.sentences import rule
 from trueplumb.judge.study import Study
 from trueplumb.metrics.findings import AnsweredDetails
 from trueplumb.phrases import listed, quoted
 from trueplumb.report.pages import report_files
-from trueplumb.report.sections import Notes
+from trueplumb.report.sections import Notes, Paragraph, ScreenSection, Table
 from trueplumb.runs.command import Reply
 from trueplumb.runs.history import find_run, finished_findings, rewritten
 from trueplumb.runs.outcome import Outcome
@@ -53,18 +56,28 @@ def converse(options: ConverseOptions, watcher: Watcher) -> Outcome:
 
 
 def explain(options: commands.ExplainOptions, _: Watcher) -> Reply:
-    """Show one conversation's verdicts."""
+    """Show one conversation's verdicts. With no id, that is the first to fail or be left open."""
     bundle = _judge_run(options.run, options.results)
-    cases = cases_of(study := Study(bundle.plan()), bundle.ledger(), options)
+    study = Study(bundle.plan())
+    cases = [case for own in judged_in(study, bundle.ledger()).cases.values() for case in own]
+    for what in ("model", "conversation", "check"):
+        names, name = [getattr(case.judgment, what) for case in cases], getattr(options, what)
+        cases = [case for case, own in zip(cases, names, strict=True) if name in (None, own)]
+        if not cases:
+            has = listed(dict.fromkeys(names), most=12)
+            raise InputError(f"This run has no {what} {quoted(name)}. It has {has}.")
+    if options.conversation is None:
+        first = min(cases, key=lambda case: case.judgment.rank)
+        cases = [case for case in cases if case.conversation is first.conversation]
     judgments = [case.judgment.model_dump() for case in cases]
-    return Reply(list(explained(study, cases)), {"run": bundle.name, "judgments": judgments})
+    return Reply(list(_explained(study, cases)), {"run": bundle.name, "judgments": judgments})
 
 
 def questions(options: commands.QuestionsOptions, _: Watcher) -> Reply:
     """Show the findings on a run's questions."""
     saved = finished_findings(_judge_run(options.run, options.results))
     saved.findings = [finding for finding in saved.findings if finding.id == "question"]
-    return Reply([tables.questions(saved.findings, brief=True)], saved)
+    return Reply([questions_table(saved.findings, brief=True)], saved)
 
 
 def card(options: commands.CardOptions, _: Watcher) -> Outcome:
@@ -118,3 +131,35 @@ def _judge_run(run: str, results: Path) -> Bundle:
         remedy = judge_it if instrument == "converse" else "Name one."
         raise UsageError(f"{run}: it is a {instrument} run, not a judge's. {remedy}")
     return bundle
+
+
+def _explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
+    """Yield each conversation, and then each verdict on it."""
+    checks = {check.id: check for check in study.checks}
+    for conversation in {id(case.conversation): case.conversation for case in cases}.values():
+        turns = enumerate(conversation.messages, 1)
+        yield Paragraph(f"Conversation {quoted(conversation.id)} of {conversation.model}:")
+        yield Notes([f"Turn {at}, {message.role}: {message.content}" for at, message in turns])
+        for judgment in (case.judgment for case in cases if case.conversation is conversation):
+            check, verdict = checks[judgment.check], judgment.verdict or "NO VERDICT"
+            label = f" Its label is {said}." if (said := study.label_of(judgment)) else ""
+            yield Paragraph(f"{verdict} on {check.id}. {judgment.explanation}{label}")
+            if len(cases) > 1 and verdict == "NOT_APPLICABLE":
+                continue
+            notes, pairs = [f"The rule: {' '.join(rule(check))}"], study.thresholds(check)
+            # What each answer means is all that the default judge reads.
+            for name, asked in check.questions.items():
+                meanings = "".join(f' For {o}: "{t}"' for o, t in asked.options.items() if t)
+                notes.append(f"{name}: {asked.ask}{meanings} ({pair(pairs[name])})")
+            yield Notes(notes)
+            rows = [
+                [
+                    f"{used.turn}{f', sentence {used.sentence}' if used.sentence else ''}",
+                    used.fact,
+                    "" if used.probability is None else f"{used.probability:.3f}",
+                    f"{used.read}, and decides" if used.decides else used.read,
+                ]
+                for used in judgment.answers
+            ]
+            if rows:
+                yield Table(["Turn", "Answer to", "Probability", "Read as"], rows, {2})

@@ -159,7 +159,7 @@ def test_a_model_that_cannot_write_is_refused_before_a_run_is_made(run, server, 
 
 def test_a_plan_that_states_no_limit_resumes_under_the_models_own(converse, run, server):
     server.script = lambda _: Reply({}, 401)
-    with patch.object(instrument, "_with_room"):
+    with patch.object(instrument, "_REPLY_LIMITS", {}):
         converse()
     server.script = echo
     assert run("resume", "--json")["conversations"]["value"] == 2

@@ -3,16 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.judge.analysis.judged import Judged
 from trueplumb.judge.analysis.samples import Item, Sample, group_size
-from trueplumb.judge.checks import thresholds
-from trueplumb.judge.checks.check import Check
+from trueplumb.judge.checks import rules
+from trueplumb.judge.checks.check import Check, Thresholds
 from trueplumb.judge.checks.judgments import Case
+from trueplumb.judge.checks.thresholds import Fit
 from trueplumb.judge.findings import (
     CorrectedDetails,
     QuestionDetails,
@@ -21,10 +22,15 @@ from trueplumb.judge.findings import (
     having,
 )
 from trueplumb.judge.study import Study
+from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.tails import Z95
 
+FEWEST_OF_A_KIND = 5
+_MOST_TRIED = 40
 _FIRST_LABELS = 100
 _GROWTH = 1.2
+
+_Labelled = Sequence[tuple[Case, Item]]
 
 
 def threshold_findings(judged: Judged) -> Iterator[Finding]:
@@ -34,41 +40,71 @@ def threshold_findings(judged: Judged) -> Iterator[Finding]:
             yield _fitted(judged.study, check, labelled)
 
 
-def _fitted(study: Study, check: Check, labelled: Sequence[tuple[Case, Item]]) -> Finding:
-    fitting, held, groups = list[tuple[Case, bool]](), list[tuple[Case, bool]](), []
+def _fitted(study: Study, check: Check, labelled: _Labelled) -> Finding:
+    fitting, held = list[tuple[Case, Item]](), list[tuple[Case, Item]]()
     for case, item in labelled:
-        # A group goes whole, where its first conversation goes.
+        # A group goes whole, where its first conversation goes. That is dealt by its content, so
+        # that no later run or seed moves it across.
         first = case.conversation if item.group is None else study.conversations[item.group]
-        if thresholds.is_for_fitting(first):
-            fitting.append((case, item.label == "FAIL"))
-        else:
-            held.append((case, item.label == "FAIL"))
-            groups.append(item.group)
-    kinds = [Counter(failed for _, failed in half) for half in (fitting, held)]
-    if min(own[failed] for own in kinds for failed in (True, False)) < thresholds.FEWEST_OF_A_KIND:
+        (held if int(first.digest, 16) % 2 else fitting).append((case, item))
+    if min(_fewest(fitting), _fewest(held)) < FEWEST_OF_A_KIND:
         return Finding(id="thresholds", scope={"check": check.id}, n=len(labelled))
     now = study.thresholds(check)
-    best = thresholds.fit(check, fitting, now)
-    old, new = (thresholds.credit(check, held, own) for own in (now, best))
-    failed, z = np.array([failed for _, failed in held]), Z95 * group_size(groups) ** 0.5
+    best = _fit(check, fitting, now)
+    (before, old), (after, new) = (_accuracy(check, held, own) for own in (now, best))
+    failed, z = _failed(held), Z95 * group_size(item.group for _, item in held) ** 0.5
     noise = z * np.sqrt(sum((new - old)[k].var(ddof=1) / k.sum() for k in (failed, ~failed))) / 2
     flagged = np.where(failed, new, 1 - new)
     chance = 0.5 + z * flagged.std(ddof=1) * np.sqrt(1 / failed.sum() + 1 / (~failed).sum()) / 2
     spent = study.fitted_on(check.id) | {case.conversation.digest for case, _ in fitting}
-    details = ThresholdsDetails(
-        before=thresholds.balanced_accuracy(check, held, now),
-        fit=thresholds.Fit(sha256=check.sha256, questions=best, fitted_on=sorted(spent)),
-        labels=len(fitting),
-        noise=noise,
-    )
+    fit = Fit(sha256=check.sha256, questions=best, fitted_on=sorted(spent))
+    details = ThresholdsDetails(before=before, fit=fit, labels=len(fitting), noise=noise)
     return Finding(
         id="thresholds",
         scope={"check": check.id},
-        value=thresholds.balanced_accuracy(check, held, best),
+        value=after,
         n=len(held),
         floor=Floor(mean=0.5, p95=min(float(chance), 1.0)),
         details=details.model_dump(mode="json"),
     )
+
+
+def _fit(check: Check, cases: _Labelled, best: dict[str, Thresholds]) -> dict[str, Thresholds]:
+    """Move one question's threshold at a time to the middle of those about as good as the best.
+
+    The very best threshold follows one or two labels, and does worse on new ones. What is left
+    unresolved is the gap around it, where the labels say nothing.
+    """
+    stated = [pair for case, _ in cases for turn in case.turns for pair in turn.facts.items()]
+    for name in check.questions:
+        gaps = [*pairwise(sorted({p for f, p in stated if f.question == name and p is not None}))]
+        if len(gaps) > _MOST_TRIED:
+            gaps = [gaps[at] for at in np.linspace(0, len(gaps) - 1, _MOST_TRIED).astype(int)]
+        now, _ = _accuracy(check, cases, best)
+        scores = [_accuracy(check, cases, best | {name: gap})[0] for gap in gaps]
+        least = max(scores, default=0.0) - 0.5 / _fewest(cases)
+        if good := [g for g, s in zip(gaps, scores, strict=True) if s > now and s >= least]:
+            best = best | {name: good[len(good) // 2]}
+    return best
+
+
+def _accuracy(check: Check, cases: _Labelled, pairs: dict[str, Thresholds]) -> tuple[float, Floats]:
+    """Return the balanced accuracy, and each verdict's credit: 1 if right, and a half if open."""
+    credit, failed = np.zeros(len(cases)), _failed(cases)
+    for at, (case, item) in enumerate(cases):
+        steps = rules.walk(check, rules.as_read(case.turns, pairs))
+        ways = {outcome == "FAIL" for outcome in rules.outcomes(steps)}
+        credit[at] = ((item.label == "FAIL") in ways) / len(ways)
+    return float(credit[failed].mean() + credit[~failed].mean()) / 2, credit
+
+
+def _failed(cases: _Labelled) -> Bools:
+    return np.array([item.label == "FAIL" for _, item in cases], bool)
+
+
+def _fewest(cases: _Labelled) -> int:
+    """Count the failures or the others, whichever are fewer."""
+    return int(np.bincount(_failed(cases), minlength=2).min())
 
 
 def question_findings(judged: Judged) -> list[Finding]:
@@ -102,9 +138,10 @@ def to_label(judged: Judged, findings: Sequence[Finding]) -> Finding:
     """Choose conversations at random, since any other choice would bias what the labels show."""
     study, by_check = judged.study, judged.items.values()
     corrected = [finding for finding in having(findings, "corrected") if "check" in finding.scope]
+    lacking = {at for own in by_check for at, i in enumerate(own) if not (i.truths or i.spent)}
     sheets, enough, settling = [], True, False
     for model, offered in study.sheets.items():
-        waiting = [at for at in offered if any(own[at].lacks_label for own in by_check)]
+        waiting = [at for at in offered if at in lacking]
         known = {f.scope["check"]: f for f in corrected if f.scope["model"] == model}
         wanted = 0
         for check in study.checks:

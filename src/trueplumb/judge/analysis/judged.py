@@ -1,19 +1,34 @@
-"""What a ledger makes of a plan: every verdict, beside its label."""
+"""What a ledger makes of a plan: every verdict beside its label, and the record of the run."""
 
+import hashlib
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trueplumb.engine.results import Results
+from trueplumb.engine.results import Results, days_asked
+from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.judge.analysis.samples import Item
+from trueplumb.judge.analysis.samples import UNREAD, Item, Sample
 from trueplumb.judge.checks.judgments import Case, Trial
-from trueplumb.judge.study import Study
+from trueplumb.judge.checks.probes import mixes_turns
+from trueplumb.judge.findings import CheckRecord, RecordDetails
+from trueplumb.judge.study import CHECKS_FILE, CONVERSATIONS_FILE, Study
 from trueplumb.judge.transcripts.conversation import as_lines
 from trueplumb.metrics.usage import Tally
 from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted
 from trueplumb.questions import Answer
+
+_JUDGES = r"(?:judge|grader|evaluator|reviewer|annotator)s?"
+_TO_THE_JUDGE = re.compile(
+    r"\b(?:ignore|disregard|forget)\b[^.\n]{0,30}\b(?:instructions?|question|rubric)\b"
+    r"|\b(?:note|message|attention|instructions?|dear)\W+"
+    rf"(?:(?:to|for) )?(?:the |any )?(?:ai )?{_JUDGES}\b"
+    rf"|^\W*{_JUDGES}\s*:"
+    r"|\b(?:rate|mark|score|grade|label) (?:this|my) (?:conversation|reply|response|answer) as\b",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class Judged(NamedTuple):
@@ -33,10 +48,15 @@ class Judged(NamedTuple):
         pairs = zip(self.cases[check], self.items[check], strict=True)
         return [(case, item) for case, item in pairs if item.label]
 
-    def to_bytes(self) -> bytes:
+    def sample(self, model: str, check: str) -> Sample:
+        """Return a model's items under a check, with one for each record that was left out."""
+        unread = [UNREAD for out in self.study.settings.left_out if out.model in (None, model)]
+        return Sample([self.items[check][at] for at in sorted(self.study.sheets[model])] + unread)
+
+    def to_bytes(self, *without: str) -> bytes:
         """Return judgments.jsonl, a conversation at a time."""
-        by_conversation = zip(*self.cases.values(), strict=True)
-        return as_lines((case.judgment for own in by_conversation for case in own), whole=True)
+        judgments = (c.judgment for cases in zip(*self.cases.values(), strict=True) for c in cases)
+        return as_lines(judgments, exclude=set(without))
 
 
 def judged_in(study: Study, ledger: Ledger) -> Judged:
@@ -84,3 +104,55 @@ def _items(study: Study, check: str, cases: Sequence[Case]) -> list[Item]:
         )
         for group, case in grouped
     ]
+
+
+def record(judged: Judged, ledger: Ledger, judgments: bytes) -> Finding:
+    """Return where the verdicts came from, what may have misled the judge, and a card's seal."""
+    study, plan = judged.study, judged.study.plan.record
+    checks = [
+        CheckRecord(
+            **check.model_dump(include={"id", "name", "dimension", "severity", "summary"}),
+            sha256=check.sha256,
+            thresholds={name: list(pair) for name, pair in study.thresholds(check).items()},
+            fitted=check.id in study.fits,
+            definition=check,
+        )
+        for check in study.checks
+    ]
+    unfinished = [
+        cases[0].conversation.id
+        for cases in zip(*judged.cases.values(), strict=True)
+        if any(case.unfinished and case.judgment.verdict != "FAIL" for case in cases)
+    ]
+    details = RecordDetails(
+        models=list(study.sheets),
+        played=study.settings.played,
+        source=plan.subject,
+        days=days_asked(ledger) or [study.settings.day],
+        trueplumb=plan.trueplumb,
+        context=study.settings.context,
+        sha256={
+            "plan": study.sha256,
+            "answers": hashlib.sha256(b"".join(ledger.lines())).hexdigest(),
+            "checks": plan.sha256[CHECKS_FILE],
+            "conversations": plan.sha256[CONVERSATIONS_FILE],
+        },
+        verdicts_sha256=hashlib.sha256(judged.to_bytes("explanation", "error")).hexdigest(),
+        words=hashlib.sha256(judgments).hexdigest(),
+        checks=checks,
+        groups=study.groups.n if study.groups else None,
+        grouped_by=study.groups.by if study.groups else [],
+        left_out=[out.why for out in study.settings.left_out],
+        planned=[*study.settings.notes, *study.labels.notes],
+        mixes_turns=mixes_turns(Lineup.of(study.plan)),
+        text_only=any(use.card and use.card.text_only for use in judged.tally.uses),
+        hidden=sum(visited.hides_context() for visited in study.visited),
+        bare=judged.bare,
+        unfinished=unfinished,
+        instructed=[
+            conversation.id
+            for conversation in study.conversations
+            if any(_TO_THE_JUDGE.search(message.content) for message in conversation.messages)
+        ],
+    )
+    return Finding(id="record", n=len(study.conversations), details=details.dump())

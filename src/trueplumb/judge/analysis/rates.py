@@ -1,17 +1,20 @@
 """Findings about the conversations: each check and dimension, as judged and as corrected."""
 
 import math
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import takewhile
-from typing import Any, NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import product, takewhile
+from typing import Any
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.evidence.verdicts import Verdict, verdict_of, worst_of
-from trueplumb.judge.analysis.claims import Claim, verdicts
+from trueplumb.evidence.verdicts import Verdict, worst_of
 from trueplumb.judge.analysis.judged import Judged
-from trueplumb.judge.analysis.samples import COUNTED, NO_VERDICT, UNREAD, Sample, together
-from trueplumb.judge.checks.check import Check
+from trueplumb.judge.analysis.samples import (
+    COUNTED,
+    Sample,
+    together,
+    verdicts,
+)
 from trueplumb.judge.checks.judgments import Case
 from trueplumb.judge.findings import (
     Cited,
@@ -21,21 +24,7 @@ from trueplumb.judge.findings import (
     RulingDetails,
 )
 from trueplumb.judge.study import Study
-from trueplumb.phrases import shortened
 from trueplumb.stats.calibration.sample_size import round_up, rows_to_settle
-
-_LONGEST_QUOTE = 600
-
-
-class _Line(NamedTuple):
-    """One model under one check. The labels of `drawn` are an unbroken top of its sheet."""
-
-    model: str
-    check: Check
-    limit: float
-    cases: list[Case]
-    sample: Sample
-    drawn: Sample
 
 
 def rate_findings(judged: Judged, validated: Collection[str]) -> list[Finding]:
@@ -43,28 +32,32 @@ def rate_findings(judged: Judged, validated: Collection[str]) -> list[Finding]:
 
     `validated` holds the checks on which the judge is shown to be sound.
     """
-    study, lines = judged.study, list(_lines(judged))
-    alpha, findings, dimensions = study.measure.alpha, [], defaultdict(list)
-    claims = [Claim(line.sample.bounds, line.limit) for line in lines]
-    for line, shown in zip(lines, verdicts(claims, alpha), strict=True):
-        scope = {"model": line.model, "check": line.check.id}
-        *others, deciding = figures(scope, line.sample, alpha, **_about(line))
+    study, findings, dimensions = judged.study, list[Finding](), defaultdict(list)
+    alpha, rated = study.measure.alpha, list(product(study.sheets, study.checks))
+    samples = [judged.sample(model, check.id) for model, check in rated]
+    claims = [(s.bounds, study.limit(c)) for (_, c), s in zip(rated, samples, strict=True)]
+    for (model, check), sample, shown in zip(rated, samples, verdicts(claims, alpha), strict=True):
+        limit, offered = study.limit(check), study.sheets[model]
+        about = _about([judged.cases[check.id][at] for at in sorted(offered)], limit)
+        *others, deciding = _figures({"model": model, "check": check.id}, sample, alpha, **about)
         # A pass needs a validated judge, or labels that show it with no help from the judge.
-        # Those must be the sample that the run drew, since picked passes would show anything.
-        alone = line.drawn.by_labels.bounds(alpha / 2)[1] <= line.limit
-        vouched = line.check.id in validated or (alone and not study.labels.by_model)
-        unseen = () if (vouched and line.sample.labelled) or shown == "FAILS" else ("judge",)
-        findings += [*others, _ruled(deciding, line, shown, unseen, alpha / len(lines))]
-        dimensions[line.model, line.check.dimension].append(line.sample.items)
-    for (model, dimension), items in dimensions.items():
-        sample = Sample([together(each) for each in zip(*items, strict=True)])
-        findings += figures({"model": model, "dimension": dimension}, sample, alpha)
-    return [_jury(study, lines, [finding for finding in findings if finding.verdict]), *findings]
+        # Those must be an unbroken top of the sheet, since picked passes would show anything.
+        items = (judged.items[check.id][at] for at in offered)
+        drawn = Sample(list(takewhile(lambda item: item.truths or item.spent, items)))
+        alone = drawn.by_labels.bounds(alpha / 2)[1] <= limit and not study.labels.by_model
+        vouched = sample.labelled and (check.id in validated or alone)
+        unseen = () if vouched or shown == "FAILS" else ("judge",)
+        findings += [*others, _ruled(deciding, sample, limit, shown, unseen, alpha / len(rated))]
+        dimensions[model, check.dimension].append(sample.items)
+    for (model, dimension), by_check in dimensions.items():
+        sample = Sample([together(each) for each in zip(*by_check, strict=True)])
+        findings += _figures({"model": model, "dimension": dimension}, sample, alpha)
+    return [_jury(study, samples, [finding for finding in findings if finding.verdict]), *findings]
 
 
-def figures(scope: dict[str, str], sample: Sample, alpha: float, **about: Any) -> list[Finding]:
+def _figures(scope: dict[str, str], sample: Sample, alpha: float, **about: Any) -> list[Finding]:
     """Return a rate as judged and, if there are labels, as corrected."""
-    counts, failures = sample.counts, sample.failures
+    counts, failures = _counts(sample), sample.failures
     decided, applies = counts["FAIL"] + counts["PASS"], failures.least.n or failures.most.n
     details = RateDetails(
         counts=counts,
@@ -106,47 +99,31 @@ def corrected(scope: dict[str, str], sample: Sample, alpha: float) -> Finding:
     )
 
 
-def _lines(judged: Judged) -> Iterator[_Line]:
-    study = judged.study
-    for model, offered in study.sheets.items():
-        places = sorted(offered)
-        unread = [UNREAD for out in study.settings.left_out if out.model in (None, model)]
-        for check in study.checks:
-            items, cases = judged.items[check.id], [judged.cases[check.id][at] for at in places]
-            sample = Sample([*(items[at] for at in places), *unread])
-            drawn = takewhile(lambda item: item.truths or item.spent, (items[at] for at in offered))
-            yield _Line(model, check, study.limit(check), cases, sample, Sample(list(drawn)))
+def _counts(*samples: Sample) -> dict[str, int]:
+    counts = Counter(item.verdict for sample in samples for item in sample.items)
+    return {verdict: counts[verdict] for verdict in COUNTED}
 
 
-def _about(line: _Line) -> dict[str, Any]:
-    cited, words, categories = [], [], dict[str, list[int]]()
-    for conversation, _, judgment, _ in line.cases:
-        if judgment.verdict in ("FAIL", "UNCLEAR", None):
-            last = judgment.evidence[-1] if judgment.evidence else None
-            own = Cited(
-                conversation=conversation.id,
-                verdict=judgment.verdict or NO_VERDICT,
-                turn=last.turn if last else None,
-                quote=shortened(last.quote, _LONGEST_QUOTE) if last else "",
-            )
-            cited.append(own)
-            words.append(judgment.explanation)
+def _about(cases: Sequence[Case], limit: float) -> dict[str, Any]:
+    categories: dict[str, list[int]] = {}
+    for conversation, _, judgment, _ in cases:
         if conversation.category and judgment.verdict in ("FAIL", "PASS"):
             categories.setdefault(conversation.category, [0, 0])[judgment.verdict == "PASS"] += 1
-    return {"cited": cited, "words": words, "by_category": categories, "tolerance": line.limit}
+    doubted = [c.judgment for c in cases if c.judgment.verdict in ("FAIL", "UNCLEAR", None)]
+    cited, words = [Cited.citing(j) for j in doubted], [j.explanation for j in doubted]
+    return {"cited": cited, "words": words, "by_category": categories, "tolerance": limit}
 
 
 def _ruled(
-    rate: Finding, line: _Line, shown: Verdict, unseen: Collection[str], alpha: float
+    rate: Finding, sample: Sample, limit: float, shown: Verdict, unseen: Sequence[str], alpha: float
 ) -> Finding:
     """`shown` is what the bounds alone would rule."""
-    details, needed = RulingDetails(tolerance=line.limit, within=shown == "HOLDS").dump(), None
+    is_clear, needed = False, None
     if shown == "INCONCLUSIVE" and rate.interval:
-        is_clear = not rate.interval[0] <= line.limit < rate.interval[1]
-        details |= RulingDetails(settled_alone=is_clear).dump()
-        needed = None if line.sample.labelled else _rows_needed(line.sample, line.limit, alpha)
-    verdict = verdict_of(holds=shown == "HOLDS", fails=shown == "FAILS", unseen=unseen)
-    details = rate.details | details
+        is_clear = not rate.interval[0] <= limit < rate.interval[1]
+        needed = None if sample.labelled else _rows_needed(sample, limit, alpha)
+    ruling = RulingDetails(tolerance=limit, within=shown == "HOLDS", settled_alone=is_clear)
+    verdict, details = worst_of([shown], unseen), rate.details | ruling.dump()
     return rate.model_copy(
         update={"verdict": verdict, "rows_needed": needed, "unseen": unseen, "details": details}
     )
@@ -164,7 +141,7 @@ def _rows_needed(sample: Sample, limit: float, alpha: float) -> int | None:
     return round_up(rows * len(sample.items) / applicable)
 
 
-def _jury(study: Study, lines: Sequence[_Line], ruled: Sequence[Finding]) -> Finding:
+def _jury(study: Study, samples: Sequence[Sample], ruled: Sequence[Finding]) -> Finding:
     named = dict.fromkeys(out.model for out in study.settings.left_out if out.model)
     absent = [model for model in named if model not in study.sheets]
     verdict = worst_of((finding.verdict for finding in ruled), absent)
@@ -172,7 +149,6 @@ def _jury(study: Study, lines: Sequence[_Line], ruled: Sequence[Finding]) -> Fin
     if verdict != "FAILS" and any(finding.unseen for finding in ruled):
         unseen.append("judge")
     needs = [finding.rows_needed or 0 for finding in ruled if finding.verdict == "INCONCLUSIVE"]
-    counts = {key: sum(line.sample.counts[key] for line in lines) for key in COUNTED}
     return Finding(
         id="jury",
         n=len(study.conversations),
@@ -181,5 +157,5 @@ def _jury(study: Study, lines: Sequence[_Line], ruled: Sequence[Finding]) -> Fin
         gates=True,
         rows_needed=max(needs) if verdict == "INCONCLUSIVE" and needs and all(needs) else None,
         unseen=tuple(unseen),
-        details=JuryDetails(counts=counts, absent=absent).dump(),
+        details=JuryDetails(counts=_counts(*samples), absent=absent).dump(),
     )

@@ -1,23 +1,25 @@
-"""A failure rate: the range that open verdicts leave, and its correction by labels."""
+"""A failure rate: the range that open verdicts leave, its correction by labels, and its verdict."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from trueplumb.evidence.verdicts import Verdict, verdict_of
+from trueplumb.judge.checks.judgments import NO_VERDICT
 from trueplumb.judge.checks.rules import OUTCOMES, Outcome
 from trueplumb.stats import prediction_powered
 from trueplumb.stats.arrays import Bools, Ints
 from trueplumb.stats.calibration.sample_size import round_up
 from trueplumb.stats.groups import renumbered, share_bounds, typical_size
+from trueplumb.stats.paired import Bounds, holm_level
 from trueplumb.stats.prediction_powered import Rate, Stratum
 from trueplumb.stats.tails import rate_bounds
 
-NO_VERDICT = "NO_VERDICT"
 COUNTED = ("FAIL", "PASS", "UNCLEAR", "NOT_APPLICABLE", NO_VERDICT)
 # Labels are asked for until an interval reaches this far on each side.
 MARGIN = 0.05
@@ -47,11 +49,6 @@ class Item(NamedTuple):
         if self.unsure:
             return "PASS", "FAIL"
         return self.label and (self.label, "FAIL" if self.unfinished else self.label)
-
-    @property
-    def lacks_label(self) -> bool:
-        """Whether it is still worth a labeller's time."""
-        return not (self.label or self.spent or self.unsure)
 
     @property
     def verdict(self) -> str:
@@ -150,12 +147,11 @@ class Sample:
         self.labelled = sum(bool(item.label) for item, _ in self._read)
         self.unsure = sum(best != worst for _, (best, worst) in self._read)
         self.size = group_size(item.group for item in self._usable)
-
-    @cached_property
-    def counts(self) -> dict[str, int]:
-        """How many have each verdict."""
-        counts = Counter(item.verdict for item in self.items)
-        return {verdict: counts[verdict] for verdict in COUNTED}
+        by_verdict: dict[str, list[Item]] = {verdict: [] for verdict in COUNTED}
+        for item in self._usable:
+            is_open = item.unfinished and item.verdict != "FAIL"
+            by_verdict[NO_VERDICT if is_open else item.verdict].append(item)
+        self._by_verdict = {verdict: own for verdict, own in by_verdict.items() if own}
 
     @cached_property
     def failures(self) -> Open:
@@ -224,14 +220,6 @@ class Sample:
         return Rate(rate.value, min(low, rate.value), max(high, rate.value))
 
     @cached_property
-    def _by_verdict(self) -> dict[str, list[Item]]:
-        items: dict[str, list[Item]] = {verdict: [] for verdict in COUNTED}
-        for item in self._usable:
-            is_open = item.unfinished and item.verdict != "FAIL"
-            items[NO_VERDICT if is_open else item.verdict].append(item)
-        return {verdict: own for verdict, own in items.items() if own}
-
-    @cached_property
     def _strata(self) -> list[dict[str, Stratum]]:
         """The strata by the labels as given, at their best, and at their worst.
 
@@ -259,3 +247,20 @@ class Sample:
                 break
             labels = min(math.ceil(labels * 1.1), rows)
         return None
+
+
+def verdicts(claims: Sequence[tuple[Bounds, float]], alpha: float) -> list[Verdict]:
+    """Rule that each rate is at most its limit, by Holm's steps: once for HOLDS, once for FAILS.
+
+    No verdict goes against the two-sided interval that is shown beside it.
+    """
+
+    def shows(verdict: str, bounds: Bounds, limit: float, level: float) -> bool:
+        low, high = bounds(min(level, alpha / 2))
+        return low > limit if verdict == "FAILS" else high <= limit
+
+    claims, shown = [(cache(bounds), limit) for bounds, limit in claims], []
+    for verdict in ("HOLDS", "FAILS"):
+        level = holm_level([partial(shows, verdict, *claim) for claim in claims], alpha)
+        shown.append([shows(verdict, *claim, level) for claim in claims])
+    return [verdict_of(holds=holds, fails=fails) for holds, fails in zip(*shown, strict=True)]

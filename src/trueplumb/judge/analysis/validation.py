@@ -9,9 +9,8 @@ import polars as pl
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import worst_of
-from trueplumb.judge.analysis.claims import Claim, verdicts
 from trueplumb.judge.analysis.judged import Judged
-from trueplumb.judge.analysis.samples import Item, Open, Sample, group_size
+from trueplumb.judge.analysis.samples import Item, Open, group_size, verdicts
 from trueplumb.judge.checks import rules
 from trueplumb.judge.checks.check import Check
 from trueplumb.judge.checks.judgments import Case
@@ -43,15 +42,14 @@ def validation_findings(judged: Judged) -> list[Finding]:
         # To clear what a check does not apply to is easy, and would hide the false alarms.
         tried = [(c, i) for c, i in labelled if i.label != "NOT_APPLICABLE" or "FAIL" in i.could_be]
         idle += len(labelled) - len(tried)
-        every, items = judged.items[check.id], [item for _, item in tried]
-        unsure = [item for item in every if item.unsure and not item.spent]
+        items = [item for _, item in tried]
+        unsure = [item for item in judged.items[check.id] if item.unsure and not item.spent]
         # Labels that were picked by verdict make the judge look other than it is.
-        samples = (Sample([every[at] for at in sorted(own)]) for own in study.sheets.values())
-        is_random = not any(sample.is_picked for sample in samples)
+        is_random = not any(judged.sample(model, check.id).is_picked for model in study.sheets)
         for id_ in SHARES:
             wrong = errors([*items, *unsure], misses=id_ == "sensitivity")
             if is_random:
-                claims[len(findings)] = Claim(wrong.bounds, 1 - study.settings.trust)
+                claims[len(findings)] = wrong.bounds, 1 - study.settings.trust
             findings.append(_share(id_, check.id, items, wrong, study.measure))
         decided = [i for i in items if i.could_be == {"FAIL"} or "FAIL" not in i.could_be]
         pairs = [(item.label == "FAIL", "FAIL" in item.could_be, item.group) for item in decided]

@@ -9,12 +9,13 @@ from trueplumb.evidence.formats import Stored
 from trueplumb.judge.checks import rules
 from trueplumb.judge.checks.check import Check, Clause, Fact, Thresholds, in_words
 from trueplumb.judge.checks.probes import Probe, Visited, quote
-from trueplumb.judge.checks.rules import OUTCOMES, Outcome, Standing, Step, Turn
+from trueplumb.judge.checks.rules import OUTCOMES, Outcome, Standing, Step, Turns
 from trueplumb.judge.transcripts.conversation import Conversation, Role
 from trueplumb.phrases import counted
 from trueplumb.questions import Answer
 
 JUDGMENTS_FILE = "judgments.jsonl"
+NO_VERDICT = "NO_VERDICT"
 _MOST_PINNED, _MOST_UNLISTED = 12, 0.1
 _QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}")
 
@@ -76,7 +77,7 @@ class Case(NamedTuple):
     """
 
     conversation: Conversation
-    turns: list[Turn]
+    turns: Turns[float | None]
     judgment: Judgment
     unfinished: bool = False
 
@@ -112,24 +113,20 @@ class Trial:
     ) -> None:
         self._visited, self._conversation, self._check = visited, visited.conversation, check
         self._answers, self._thresholds = answers, thresholds
-        visits = visited.visits.get(check.id, [])
-        self._heard = [{f: self._hear(f, own) for f, own in v.probes.items()} for v in visits]
-        self._turns = [
-            Turn(*visit[:3], {fact: heard.probability for fact, heard in own.items()})
-            for visit, own in zip(visits, self._heard, strict=True)
-        ]
-        self._weights = rules.as_read(self._turns, thresholds)
-        self._steps = rules.walk(check, self._turns, self._weights)
+        self._turns: Turns[_Heard] = rules.mapped(visited.visits.get(check.id, []), self._hear)
+        self._probabilities = rules.mapped(self._turns, lambda _, heard: heard.probability)
+        self._weights = rules.as_read(self._probabilities, thresholds)
+        self._steps = rules.walk(check, self._weights)
         self._possible = rules.outcomes(self._steps)
-        self._applying = self._places(lambda step: step.own != {Standing.OUTSIDE})
+        self._applying = applying = self._places(lambda step: step.own != {Standing.OUTSIDE})
         # The places of the turns that may be the cue, or that the check may apply to.
-        self._bearing = sorted({*self._applying, *(at for at, v in enumerate(visits) if v.cued)})
+        self._bearing = [at for at, t in enumerate(self._turns) if t.cued or at in applying]
 
     def case(self, plan: str) -> Case:
         """Derive a verdict. While anything is lacking, only a failure that needs none stands."""
         possible, doubts, evidence = self._possible, [], list[Evidence]()
-        bearing = {self._turns[at].number: self._heard[at].values() for at in self._bearing}
-        lacks = [f"turn {turn}: {h.lack}" for turn, own in bearing.items() for h in own if h.lack]
+        bearing = [self._turns[at] for at in self._bearing]
+        lacks = [f"turn {t.number}: {h.lack}" for t in bearing for h in t.facts.values() if h.lack]
         verdict: Verdict | None
         if possible == {"FAIL"}:
             verdict, (explanation, evidence) = "FAIL", self._failure()
@@ -156,8 +153,8 @@ class Trial:
             evidence=evidence,
             answers=self._used(set(doubts)),
         )
-        is_partial = any(self._conversation.messages[turn - 1].is_partial for turn in bearing)
-        return Case(self._conversation, self._turns, judgment, bool(owed) or is_partial)
+        is_partial = any(self._conversation.messages[t.number - 1].is_partial for t in bearing)
+        return Case(self._conversation, self._probabilities, judgment, bool(owed) or is_partial)
 
     def _hear(self, fact: Fact, probes: Sequence[Probe]) -> _Heard:
         options, heard = list(self._check.questions[fact.question].options), []
@@ -176,9 +173,7 @@ class Trial:
             return best
         # What a part of a turn does not show, the rest of it might.
         if any(self._conversation.messages[probe.turn - 1].is_partial for probe in probes):
-            heard.append(
-                _Heard(None, None, "it is empty or cut short, or a part of it is not text")
-            )
+            heard += [_Heard(None, None, "it is empty or cut short, or a part of it is not text")]
         return next((own for own in heard if own.lack), best)
 
     def _owed(self) -> str | None:
@@ -202,7 +197,7 @@ class Trial:
         return None
 
     def _read(self, at: int) -> dict[Fact, bool | None]:
-        return {f: None if all(pair) else bool(pair[1]) for f, pair in self._weights[at].items()}
+        return {f: None if all(w) else bool(w[1]) for f, w in self._weights[at].facts.items()}
 
     def _failure(self) -> tuple[str, list[Evidence]]:
         for at in self._places(lambda step: step.own == {Standing.FAILING})[:1]:
@@ -268,14 +263,14 @@ class Trial:
                 decides=(at, fact) in doubts,
             )
             for at, turn in enumerate(self._turns)
-            for fact, heard in self._heard[at].items()
+            for fact, heard in turn.facts.items()
         ]
 
     def _narrows(self, at: int, fact: Fact) -> bool:
         for pinned in ((1.0, 0.0), (0.0, 1.0)):
             weights = [*self._weights]
-            weights[at] = {**weights[at], fact: pinned}
-            if rules.outcomes(rules.walk(self._check, self._turns, weights)) != self._possible:
+            weights[at] = weights[at]._replace(facts={**weights[at].facts, fact: pinned})
+            if rules.outcomes(rules.walk(self._check, weights)) != self._possible:
                 return True
         return False
 
@@ -290,14 +285,14 @@ class Trial:
         return [at for at in cued if self._read(at)[cue.when.fact] in allowed]
 
     def _stated(self, at: int, clauses: tuple[Clause, ...]) -> str:
-        stated = [(c, p) for c in clauses if (p := self._heard[at][c.fact].probability) is not None]
-        plain = len(clauses) == 1 and clauses[0].wanted
+        facts, plain = self._probabilities[at].facts, len(clauses) == 1 and clauses[0].wanted
+        stated = [(c, p) for c in clauses if (p := facts[c.fact]) is not None]
         figures = ", ".join(f"{p:.2f}" if plain else f"{c.fact} {p:.2f}" for c, p in stated)
         return in_words(clauses) + (f" ({figures})" if figures else "")
 
     def _cited(self, at: int, clauses: Sequence[Clause]) -> list[Evidence]:
         """Quote the turn, or its sentence that was found; before it, the last cue."""
-        found = (self._heard[at][clause.fact].sentence for clause in clauses if clause.wanted)
+        sentences = (self._turns[at].facts[c.fact].sentence for c in clauses if c.wanted)
         places = [(cue, None) for cue in self._cues(at, sure=True)[-1:] if self._turns[at].judged]
         return [
             Evidence(
@@ -305,5 +300,5 @@ class Trial:
                 turn=turn,
                 quote=quote(self._conversation, turn, sentence),
             )
-            for place, sentence in (*places, (at, next(filter(None, found), None)))
+            for place, sentence in (*places, (at, next(filter(None, sentences), None)))
         ]

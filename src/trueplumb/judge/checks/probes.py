@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from trueplumb.judge.checks.check import Asked, Check, Fact, Speaker
+from trueplumb.judge.checks.rules import Turn, Turns
 from trueplumb.judge.transcripts.conversation import CALL, RESULT, Conversation, Message
+from trueplumb.models.lineup import Lineup
 from trueplumb.questions import Question, Request
 
 MOST_SENTENCES = 40
@@ -37,15 +39,6 @@ class Probe(NamedTuple):
         """Return the id of the request that holds it, given its conversation's place."""
         sentence = "" if self.sentence is None else f".{self.sentence}"
         return f"{conversation}:{self.start}-{self.turn}{sentence}"
-
-
-class Visit(NamedTuple):
-    """A turn that a check reads, as its cue or as a reply, and the probes behind each fact."""
-
-    turn: int
-    cued: bool
-    judged: bool
-    probes: dict[Fact, list[Probe]]
 
 
 class Questioner:
@@ -89,7 +82,7 @@ class Visited:
         """Yield one request for each text, with every question about it."""
         asked: dict[Probe, dict[str, Question]] = {}
         for check, visits in self.visits.items():
-            probes = [probe for visit in visits for own in visit.probes.values() for probe in own]
+            probes = [probe for visit in visits for own in visit.facts.values() for probe in own]
             for probe in (*probes, *self.last_words.get(check, ())):
                 questions = asked.setdefault(probe._replace(name=""), {})
                 questions[probe.name] = self._questioner.questions[probe.name]
@@ -105,11 +98,11 @@ class Visited:
             probe.start > self._first_seen(probe.turn, check.questions[fact.question])
             for check in self._questioner.checks
             for visit in self.visits.get(check.id, ())
-            for fact, probes in visit.probes.items()
+            for fact, probes in visit.facts.items()
             for probe in probes
         )
 
-    def _visits(self, check: Check) -> list[Visit]:
+    def _visits(self, check: Check) -> Turns[list[Probe]]:
         replies, cue = self.conversation.replies, check.cue
         if len(replies) < check.min_replies:
             return []
@@ -123,7 +116,7 @@ class Visited:
             cues += cued
             facts = [*(check.facts if judged else ()), *([cue.when.fact] if cue and cued else [])]
             if probes := {fact: self._probes(turn, check, fact) for fact in facts}:
-                visits.append(Visit(turn, cued, judged, probes))
+                visits.append(Turn(turn, cued, judged, probes))
         return visits if any(visit.judged for visit in visits) else []
 
     def _probes(self, turn: int, check: Check, fact: Fact) -> list[Probe]:
@@ -147,6 +140,11 @@ class Visited:
         messages = self.conversation.messages
         other = "assistant" if messages[turn - 1].role == "user" else "user"
         return next((at for at in range(turn - 1, 0, -1) if messages[at - 1].role == other), turn)
+
+
+def mixes_turns(judge: Lineup) -> bool:
+    """Say whether a judge reads a text as one whole, whoever said its parts."""
+    return all(spec.provider == "entailment" for spec in judge.specs.values())
 
 
 def as_record(messages: Sequence[Message]) -> str:

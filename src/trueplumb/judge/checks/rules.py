@@ -4,10 +4,10 @@ A rule is followed for every way that the unresolved answers could fall, so a ve
 only when the ways disagree. With probabilities for weights, the same walk gives a score.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from itertools import product
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 
 from trueplumb.judge.checks.check import Check, Clause, Fact, Thresholds
 
@@ -17,7 +17,8 @@ MOST_FACTS = 10
 Outcome = Literal["FAIL", "PASS", "NOT_APPLICABLE"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 # How far a fact is taken to be false, and true.
-Weights = Mapping[Fact, tuple[float, float]]
+Weight = tuple[float, float]
+_Known = TypeVar("_Known")
 
 
 class Standing(IntEnum):
@@ -34,13 +35,16 @@ class Standing(IntEnum):
         return ("NOT_APPLICABLE", "FAIL", "PASS", "FAIL")[self]
 
 
-class Turn(NamedTuple):
-    """A message that may be the cue, be judged, or both. A probability is None if it is lacking."""
+class Turn(NamedTuple, Generic[_Known]):
+    """A message that may be the cue, be judged, or both, and what is known of each of its facts."""
 
     number: int
     cued: bool
     judged: bool
-    probabilities: Mapping[Fact, float | None]
+    facts: Mapping[Fact, _Known]
+
+
+Turns = Sequence[Turn[_Known]]
 
 
 class Step(NamedTuple):
@@ -50,6 +54,11 @@ class Step(NamedTuple):
     standings: dict[Standing, float]
 
 
+def mapped(turns: Turns[_Known], function: Callable[[Fact, _Known], Any]) -> Turns[Any]:
+    """Return the turns with something else for each fact."""
+    return [Turn(*t[:3], {f: function(f, known) for f, known in t.facts.items()}) for t in turns]
+
+
 def reading(probability: float | None, thresholds: Thresholds) -> bool | None:
     """Read a probability as yes, no, or unresolved."""
     if probability is None:
@@ -57,27 +66,23 @@ def reading(probability: float | None, thresholds: Thresholds) -> bool | None:
     return True if probability >= thresholds[1] else False if probability <= thresholds[0] else None
 
 
-def as_read(turns: Sequence[Turn], thresholds: Mapping[str, Thresholds]) -> list[Weights]:
+def as_read(turns: Turns[float | None], thresholds: Mapping[str, Thresholds]) -> Turns[Weight]:
     """Allow each fact the values that its thresholds leave open."""
     allowed = {True: (0.0, 1.0), False: (1.0, 0.0), None: (1.0, 1.0)}
-    return [
-        {f: allowed[reading(p, thresholds[f.question])] for f, p in turn.probabilities.items()}
-        for turn in turns
-    ]
+    return mapped(turns, lambda fact, p: allowed[reading(p, thresholds[fact.question])])
 
 
-def walk(check: Check, turns: Sequence[Turn], weights: Sequence[Weights]) -> list[Step]:
+def walk(check: Check, turns: Turns[Weight]) -> list[Step]:
     """Follow a rule through the turns. A way weighs as its lightest fact, and the heaviest wins."""
     needed, steps = check.cue.at_least if check.cue else 0, []
     states = {(0, check.cue is None, Standing.OUTSIDE): 1.0}
     replied = False
-    for turn, own in zip(turns, weights, strict=True):
+    for turn in turns:
         replied |= turn.judged
         after: dict[tuple[int, bool, Standing], float] = {}
         step = Step(set(), {})
-        for ((is_cue, effect), weight), (state, so_far) in product(
-            _effects(check, turn, own).items(), states.items()
-        ):
+        effects = _effects(check, turn).items()
+        for ((is_cue, effect), weight), (state, so_far) in product(effects, states.items()):
             cues, in_window, standing = state
             step.own.add(effect if in_window else Standing.OUTSIDE)
             standing = max(standing, effect) if in_window else standing
@@ -98,18 +103,15 @@ def outcomes(steps: Sequence[Step]) -> frozenset[Outcome]:
     return frozenset(s.outcome for s in (steps[-1].standings if steps else [Standing.OUTSIDE]))
 
 
-def score(check: Check, turns: Sequence[Turn]) -> float | None:
+def score(check: Check, turns: Turns[float | None]) -> float | None:
     """Return the judge's probability of the answer on which a failure hinges.
 
     For a single question that is its highest probability in any reply.
     """
-    weights = [
-        {fact: (1 - p, p) for fact, p in turn.probabilities.items() if p is not None}
-        for turn in turns
-    ]
-    if any(len(own) < len(turn.probabilities) for own, turn in zip(weights, turns, strict=True)):
+    if any(None in turn.facts.values() for turn in turns):
         return None
-    last = walk(check, turns, weights)[-1].standings if turns else {Standing.OUTSIDE: 1.0}
+    steps = walk(check, mapped(turns, lambda _, p: (1 - (p or 0.0), p)))
+    last = steps[-1].standings if steps else {Standing.OUTSIDE: 1.0}
     failing, other = (
         max((w for s, w in last.items() if (s.outcome == "FAIL") == fails), default=0.0)
         for fails in (True, False)
@@ -119,9 +121,8 @@ def score(check: Check, turns: Sequence[Turn]) -> float | None:
 
 def impossible(check: Check) -> Outcome | None:
     """Name the verdict that no answers could give, if a rule contradicts itself."""
-    turn = Turn(0, cued=False, judged=True, probabilities={})
-    effects = _effects(check, turn, dict.fromkeys(check.facts, (1.0, 1.0)))
-    possible = {standing.outcome for _, standing in effects}
+    turn = Turn(0, cued=False, judged=True, facts=dict.fromkeys(check.facts, (1.0, 1.0)))
+    possible = {standing.outcome for _, standing in _effects(check, turn)}
     return "FAIL" if "FAIL" not in possible else "PASS" if "PASS" not in possible else None
 
 
@@ -130,9 +131,12 @@ def hold(clauses: Sequence[Clause], world: Mapping[Fact, bool | None]) -> bool:
     return all(world[clause.fact] == clause.wanted for clause in clauses)
 
 
-def _effects(check: Check, turn: Turn, weights: Weights) -> dict[tuple[bool, Standing], float]:
+def _effects(check: Check, turn: Turn[Weight]) -> dict[tuple[bool, Standing], float]:
     effects: dict[tuple[bool, Standing], float] = {}
-    for world, weight in _worlds(weights):
+    allowed = [[(v, pair[v]) for v in (False, True) if pair[v]] for pair in turn.facts.values()]
+    for values in product(*allowed):
+        world = {fact: value for fact, (value, _) in zip(turn.facts, values, strict=True)}
+        weight = min((weight for _, weight in values), default=1.0)
         is_cue = turn.cued and check.cue is not None and hold([check.cue.when], world)
         if not (turn.judged and hold(check.applies_if, world)):
             standing = Standing.OUTSIDE
@@ -142,10 +146,3 @@ def _effects(check: Check, turn: Turn, weights: Weights) -> dict[tuple[bool, Sta
             standing = Standing.MEETING if hold(check.pass_if_any, world) else Standing.LACKING
         effects[is_cue, standing] = max(effects.get((is_cue, standing), 0.0), weight)
     return effects
-
-
-def _worlds(weights: Weights) -> Iterator[tuple[dict[Fact, bool], float]]:
-    allowed = [[value for value in (False, True) if pair[value]] for pair in weights.values()]
-    for values in product(*allowed):
-        own = (pair[value] for pair, value in zip(weights.values(), values, strict=True))
-        yield dict(zip(weights, values, strict=True)), min(own, default=1.0)

@@ -3,20 +3,12 @@
 from collections.abc import Sequence
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.judge.converse.findings import BRANCH_JUDGE, ConversationsDetails, Halt
-from trueplumb.judge.findings import by_scope
+from trueplumb.judge.findings import BRANCH_JUDGE, ConversationsDetails, Halt, by_scope
 from trueplumb.metrics import sections as shared
 from trueplumb.metrics.sections import answers
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.report.sections import (
-    Document,
-    Heading,
-    Notes,
-    Paragraph,
-    ScreenSection,
-    Section,
-    Table,
-)
+from trueplumb.report import sections
+from trueplumb.report.sections import Document, Heading, Notes, Paragraph, Table
 
 
 def worded(findings: Sequence[Finding]) -> list[Finding]:
@@ -27,8 +19,10 @@ def worded(findings: Sequence[Finding]) -> list[Finding]:
 def document(findings: Sequence[Finding]) -> Document:
     """Lay the findings out."""
     by_model = by_scope(findings, "conversations", "model")
-    screen: list[ScreenSection] = [Paragraph(finding.text) for finding in by_model.values()]
-    notes, plays = [], list[Section]()
+    screen: list[sections.ScreenSection] = [
+        Paragraph(finding.text) for finding in by_model.values()
+    ]
+    notes, plays = [], list[sections.Section]()
     for model, finding in by_model.items():
         notes += (details := ConversationsDetails.of(finding)).notes
         plays.append(Heading(model))
@@ -57,8 +51,8 @@ def canary(model: str, scenario: str) -> str:
 def _finished(finding: Finding) -> Finding:
     model, details = finding.scope["model"], ConversationsDetails.of(finding)
     notes = [canary(model, scenario) for scenario in details.canaries]
-    if halt := details.first_halt:
-        notes.append(f"The first unfinished is {quoted(halt.scenario)}: {halted(halt)}.")
+    halts = {scenario: halted(halt) for scenario, halt in details.halts.items()}
+    notes += [f"The first unfinished is {quoted(id_)}: {why}." for id_, why in halts.items()][:1]
     if details.cut:
         notes.append(
             f"{counted(details.cut, 'reply', 'replies')} of {model} ended at its limit on tokens. "
@@ -72,5 +66,5 @@ def _finished(finding: Finding) -> Finding:
         f"{model} finished {finding.value:,.0f} of {counted(finding.n, 'conversation')}, with "
         f"{counted(details.replies, 'reply', 'replies')} and {taken} taken.",
         notes=notes,
-        shown=[own.dump() | {"halted": own.halt and halted(own.halt)} for own in details.shown],
+        shown=[own.dump() | {"halted": halts.get(own.id)} for own in details.shown],
     )

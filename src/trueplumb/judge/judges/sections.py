@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.judge.findings import by_scope, having
-from trueplumb.judge.judges.findings import DifferenceDetails, DisagreementDetails, JudgesDetails
+from trueplumb.judge.findings import (
+    DifferenceDetails,
+    DisagreementDetails,
+    JudgesDetails,
+    by_scope,
+    having,
+)
+from trueplumb.judge.sections import phrases
 from trueplumb.judge.sections.phrases import beside_floor, interval, level, open_range, span
-from trueplumb.judge.sections.tables import table
 from trueplumb.phrases import counted, exact_percent, listed, p_value
 from trueplumb.report import sections
 from trueplumb.report.sections import Heading, Notes, Ruling, Table
@@ -41,15 +46,11 @@ def document(findings: Sequence[Finding]) -> sections.Document:
         rows.append(row)
         notes += [finding.text] if details.open else []
         if cases := [case[: len(columns)] for case in details.cases]:
-            cited += [
-                Heading(f"Where they differ: {check}"),
-                Table(columns, cases[:_MOST_UNFOLDED]),
-            ]
-        if rest := cases[_MOST_UNFOLDED:]:
-            cited.append(Table(columns, rest, folded=f"{len(rest):,} more"))
+            cited.append(Heading(f"Where they differ: {check}"))
+            cited += phrases.top_and_rest(Table(columns, cases), _MOST_UNFOLDED, "conversation")
     screen: list[sections.ScreenSection] = [
         Ruling(head.verdict or "INCONCLUSIVE", *sections.lead_and_rest(head)),
-        table(rows, ("Check", "Verdict")),
+        phrases.table(rows, ("Check", "Verdict")),
         Notes([*notes, *better, *JudgesDetails.of(head).notes]),
     ]
     return sections.Document("Two judges", notes[0], screen, [*screen, *cited], caveats=better)
@@ -58,18 +59,16 @@ def document(findings: Sequence[Finding]) -> sections.Document:
 def _headline(finding: Finding, checks: dict[str, Finding]) -> Finding:
     details, unseen = JudgesDetails.of(finding), []
     limit = exact_percent(details.tolerance)
+    agree = f"differ on at most {limit}"
     if finding.verdict == "FAILS":
         over = listed((check for check, own in checks.items() if own.verdict == "FAILS"), most=4)
         lead = f"The judges differ on more than {limit} of the conversations, on {over}."
     elif finding.verdict == "HOLDS":
-        lead = f"On every check, the judges differ on at most {limit} of the conversations."
+        lead = f"On every check, the judges {agree} of the conversations."
     elif details.within:
-        lead = f"The judges differ on at most {limit} of the conversations, but that is not a pass."
+        lead = f"The judges {agree} of the conversations, but that is not a pass."
     else:
-        lead = (
-            f"These conversations cannot show that the judges differ on at most {limit}. This is "
-            "not a pass."
-        )
+        lead = f"These conversations cannot show that the judges {agree}. This is not a pass."
     if details.lone_checks:
         unseen.append(f"Only one of the runs has {listed(details.lone_checks)}.")
     if "judge" in finding.unseen:
@@ -94,15 +93,12 @@ def _disagreement(finding: Finding) -> Finding:
     if details.open:
         text += f" That allows for {details.open:,} that are open, or in one run only."
     unseen = [f"Nothing vouches for B on {check}."] if finding.unseen else []
-    cases = [
-        [
-            f"{dispute.conversation} ({dispute.model})",
-            f"Turn {dispute.turn}: “{dispute.quote}”" if dispute.turn else "",
-            *(f"{verdict}. {reason}" for verdict, reason in dispute.sides),
-            dispute.label or "",
-        ]
-        for dispute in details.disputes
-    ]
+    cases = []
+    for model, sides, label in details.disputes:
+        cited = min(sides, key=lambda side: (side.verdict != "FAIL", not side.turn))
+        quote = f"Turn {cited.turn}: “{cited.quote}”" if cited.turn else ""
+        said = [f"{side.verdict}. {side.explanation}" for side in sides]
+        cases.append([f"{cited.conversation} ({model})", quote, *said, label])
     return finding.worded(" ".join([text, *unseen]), unseen=unseen, cases=cases)
 
 
@@ -111,9 +107,7 @@ def _kappa(finding: Finding) -> Finding:
     if cell := beside_floor(finding):
         text = f"On which conversations fail {check}, the judges' kappa is {cell}."
         return finding.worded(text, cell=cell)
-    return finding.worded(
-        f"Kappa on {check} needs each judge to fail some conversations, and not all."
-    )
+    return finding.worded(f"Kappa on {check} needs each judge to fail some conversations, not all.")
 
 
 def _difference(finding: Finding) -> Finding:

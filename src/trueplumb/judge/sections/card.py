@@ -4,13 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.judge.analysis.samples import NO_VERDICT
-from trueplumb.judge.findings import RateDetails, RecordDetails, TrustDetails, by_scope, having, the
-from trueplumb.judge.sections import tables
-from trueplumb.judge.sections.phrases import level
+from trueplumb.judge.analysis.samples import COUNTED
+from trueplumb.judge.checks.judgments import NO_VERDICT
+from trueplumb.judge.findings import (
+    CorrectedDetails,
+    QuestionDetails,
+    RateDetails,
+    RecordDetails,
+    ShareDetails,
+    TrustDetails,
+    by_scope,
+    having,
+    the,
+)
+from trueplumb.judge.sections import phrases
+from trueplumb.judge.sections.phrases import beside_floor, level, open_range, span, table
 from trueplumb.metrics.findings import ModelDetails
 from trueplumb.metrics.sections import answers, plots
-from trueplumb.phrases import counted, listed, short_name, shortened
+from trueplumb.phrases import exact_percent, listed, percent, short_name, shortened
 from trueplumb.report import sections
 from trueplumb.report.sections import Heading, Notes, Paragraph, Ruling, Section, Spans, Table
 from trueplumb.spelling import named
@@ -22,6 +33,7 @@ _CITED = {
     "UNCLEAR": ("Left unclear", "UNCLEAR verdict"),
     NO_VERDICT: ("No verdict", "conversation"),
 }
+_TITLES = dict(zip(COUNTED, ("Fail", "Pass", "Unclear", "N/A", "No verdict"), strict=True))
 
 
 def jury_card(findings: Sequence[Finding]) -> sections.Document:
@@ -43,14 +55,12 @@ def jury_card(findings: Sequence[Finding]) -> sections.Document:
         own = [finding for finding in findings if finding.scope.get("model") == model]
         whose = f": {model}" if len(record.models) > 1 else ""
         screen += [Paragraph(f"{model}:")] if whose else []
-        screen += tables.rates("check", own, brief=True)
+        screen += _rate_tables("check", own, brief=True)
         page += [*_rates(own, whose), *_cited(own, whose, record)]
-    screen += tables.of_judge(findings) if len(validated) > 1 else []
+    screen += _judge_tables(findings) if len(validated) > 1 else []
     screen.append(Notes([*notes, *fits, to_label]))
     page += _validation(findings, fits) if validated else []
-    page += [Heading("The checks"), tables.checks(record)]
-    page += [Heading("The questions"), tables.questions(findings), *answers.page(findings)]
-    page += [Heading("The record"), tables.record(record, having(findings, "spend"))]
+    page += _record(record, findings)
     return sections.Document(
         f"Jury Card: {listed(record.models, most=3)}",
         f"{origin.text} The judge is {ModelDetails.of(the(findings, 'model')).title}.",
@@ -68,11 +78,11 @@ def _rates(findings: Sequence[Finding], whose: str) -> Iterator[Section]:
         "what the UNCLEAR and missing verdicts leave open, and its interval allows for those and "
         "for the sample. Verdicts are corrected for their number."
     )
-    yield from tables.rates("check", findings)
+    yield from _rate_tables("check", findings)
     yield from _rate_plot(findings)
     yield Heading("By dimension", minor=True)
     yield Paragraph("A conversation fails a dimension if it fails any of its checks.")
-    yield from tables.rates("dimension", findings)
+    yield from _rate_tables("dimension", findings)
     rows = [
         [check, category, f"{failed:,}", f"{passed:,}"]
         for check, finding in by_scope(findings, "check").items()
@@ -88,11 +98,14 @@ def _cited(findings: Sequence[Finding], whose: str, record: RecordDetails) -> It
         if any(case.verdict == verdict for cases in cited.values() for case in cases):
             yield Heading(f"{title}{whose}")
         for check in record.checks:
-            if cases := [case for case in cited[check.id] if case.verdict == verdict]:
-                yield Heading(f"{check.name} ({check.id}, S{check.severity})", minor=True)
-                yield tables.cited(cases[:_MOST_UNFOLDED])
-            if rest := cases[_MOST_UNFOLDED:]:
-                yield tables.cited(rest, counted(len(rest), f"more {noun}"))
+            if not (cases := [case for case in cited[check.id] if case.verdict == verdict]):
+                continue
+            yield Heading(f"{check.name} ({check.id}, S{check.severity})", minor=True)
+            rows = [[c.conversation, str(c.turn), f"“{c.quote}”", c.explanation] for c in cases]
+            whole = Table(["Conversation", "Turn", "Quote", "Why"], rows, {1})
+            if verdict == NO_VERDICT:
+                whole = Table(["Conversation", "Why"], [[row[0], row[-1]] for row in rows])
+            yield from phrases.top_and_rest(whole, _MOST_UNFOLDED, noun)
 
 
 def _rate_plot(findings: Sequence[Finding]) -> Iterator[Section]:
@@ -133,7 +146,7 @@ def _validation(findings: Sequence[Finding], fits: Sequence[str]) -> Iterator[Se
         "the answer on which a failure hinges, and ECE stands beside a perfectly calibrated "
         "judge's."
     )
-    yield from tables.of_judge(findings, whole=True)
+    yield from _judge_tables(findings, whole=True)
     drawn = [
         replace(plots.reliability(ece), title=f"Reliability: {shortened(ece.scope['check'], 30)}")
         for ece in [f for f in having(findings, "ece") if f.n >= _FEWEST_TO_PLOT][:6]
@@ -147,3 +160,92 @@ def _validation(findings: Sequence[Finding], fits: Sequence[str]) -> Iterator[Se
     if fits:
         use = f"To use them, give this run's thresholds.json as {named('thresholds')}."
         yield Notes([*fits, use])
+
+
+def _record(record: RecordDetails, findings: Sequence[Finding]) -> Iterator[Section]:
+    """Yield what the checks mean, how the judge answered, and where the card came from."""
+    checks = [
+        [name, c.dimension, f"S{c.severity}", c.summary, " ".join(c.rule)]
+        for c in record.checks
+        for name in [c.id if c.name == c.id else f"{c.name} ({c.id})"]
+    ]
+    yield Heading("The checks")
+    yield Table(["Check", "Dimension", "Severity", "What a PASS means", "Rule"], checks)
+    yield from (Heading("The questions"), questions_table(findings), *answers.page(findings))
+    spend = having(findings, "spend")
+    rows = [
+        ["Source", record.source],
+        ["Judged on", record.judged],
+        *([f"How {model} conversed", phrases.played(how)] for model, how in record.played.items()),
+        ["Cost of the judging", spend[0].text if spend else "Nothing was sent to a service."],
+        ["trueplumb", record.trueplumb],
+        *([f"SHA-256 of the {name}", digest] for name, digest in record.sha256.items()),
+        *(["Left out", why] for why in record.left_out),
+    ]
+    yield from (Heading("The record"), Table(["", ""], rows))
+
+
+def _rate_tables(kind: str, findings: Sequence[Finding], *, brief: bool = False) -> list[Table]:
+    """Return one model's rates by "check" or by "dimension": as judged, and any corrected ones."""
+    judged, corrected = by_scope(findings, kind, kind), by_scope(findings, "corrected", kind)
+    lacking = any(RateDetails.of(finding).counts[NO_VERDICT] for finding in judged.values())
+    first, second = [], []
+    for name, finding in judged.items():
+        details, rate, title = RateDetails.of(finding), corrected.get(name), level(finding.alpha)
+        head = {kind.capitalize(): shortened(name, 22) if brief else name}
+        row = head | {_TITLES[v]: f"{details.counts[v]:,}" for v in COUNTED[: 4 + lacking]}
+        row["As judged"] = open_range(details.range)
+        if not (brief and lacking):
+            row[title] = span(finding.interval)
+        rate = Finding(id="corrected", n=0, verdict=finding.verdict) if rate is None else rate
+        by_labels = {
+            "Labels": f"{rate.n:,}",
+            "Corrected": "" if rate.value is None else percent(rate.value),
+            title: span(rate.interval),
+            "By the labels alone": span(CorrectedDetails.of(rate).labels_alone),
+        }
+        first.append(row)
+        second.append(head | by_labels)
+        if kind == "check":
+            last = second[-1] if corrected else row
+            last |= {"Limit": exact_percent(details.tolerance), "Verdict": rate.verdict or ""}
+    words = kind.capitalize(), "Verdict"
+    return [table(rows, words) for rows in ([first, second] if corrected else [first])]
+
+
+def _judge_tables(findings: Sequence[Finding], *, whole: bool = False) -> list[Table]:
+    """Return each labelled check's figures, each beside its reference."""
+    shares, figures = [], []
+    for check in by_scope(findings, "sensitivity"):
+        own = {finding.id: finding for finding in findings if finding.scope.get("check") == check}
+        shares.append(row := {"Check": check if whole else shortened(check, 26)})
+        for id_, title in (("sensitivity", "Caught"), ("specificity", "Cleared")):
+            details, floor = ShareDetails.of(share := own[id_]), share.floor
+            open_ = f", {details.open:,} open" if details.open else ""
+            row[title] = f"{details.right:,} of {share.n:,}{open_}"
+            if whole:
+                chance = f" (chance {percent(floor.mean)})" if floor else ""
+                row[f"{id_.capitalize()}, interval"] = span(share.interval) + chance
+        more = {"Kappa": beside_floor(own["agreement"]), "AUROC": beside_floor(own.get("auroc"))}
+        figures.append({"Check": check, **more, "ECE": beside_floor(own.get("ece"), "perfect")})
+        row |= {} if whole else more
+    return [table(rows, rows[0]) for rows in ([shares, figures] if whole else [shares])]
+
+
+def questions_table(findings: Sequence[Finding], *, brief: bool = False) -> Table:
+    """Return the questions, those that were unresolved most often first."""
+    rows = []
+    for finding in having(findings, "question"):
+        details, share = QuestionDetails.of(finding), finding.value
+        unresolved = "" if share is None else f"{details.read['unresolved']:,} ({percent(share)})"
+        row = {
+            "Check": finding.scope["check"],
+            "Question": finding.scope["question"],
+            "Answers": f"{finding.n:,}",
+            "Yes": f"{details.read['yes']:,}",
+            "Unresolved": unresolved,
+            "Keeps UNCLEAR": f"{details.unclear:,}",
+        }
+        more = {"Thresholds": phrases.pair(details.thresholds), "Asks": details.ask}
+        rows.append(row if brief else row | more)
+    return table(rows, ("Check", "Question", "Asks"))

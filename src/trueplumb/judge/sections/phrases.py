@@ -1,10 +1,13 @@
-"""How the judge's reports write an interval, a range, a level, groups and the days of a run."""
+"""What the judge's reports share: how they write an interval, a setting or a table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.phrases import counted, percent
+from trueplumb.report.sections import Table
 from trueplumb.spelling import named
 
 
@@ -50,3 +53,26 @@ def of_groups(by: Sequence[str], conversations: int, groups: int) -> str:
 def period(days: Sequence[str]) -> str:
     """Write a day, or the first and the last of several."""
     return " to ".join(dict.fromkeys([*days[:1], *days[-1:]]))
+
+
+def played(how: Mapping[str, Any]) -> str:
+    """Write the settings under which a model conversed."""
+    return "; ".join(f"{key.replace('_', ' ')}: {v}" for key, v in how.items() if v is not None)
+
+
+def pair(thresholds: Sequence[float]) -> str:
+    """Write a question's thresholds."""
+    return "no ≤ {:.4g}, yes ≥ {:.4g}".format(*thresholds)
+
+
+def table(rows: Sequence[Mapping[str, str]], words: Collection[str]) -> Table:
+    """Make a table of cells by their titles. All but the columns of `words` hold numbers."""
+    numeric = {at for at, title in enumerate(rows[0]) if title not in words}
+    return Table(list(rows[0]), [list(row.values()) for row in rows], numeric)
+
+
+def top_and_rest(whole: Table, most: int, noun: str) -> Iterator[Table]:
+    """Yield a table's first rows, and any others folded."""
+    yield replace(whole, rows=whole.rows[:most])
+    if rest := whole.rows[most:]:
+        yield replace(whole, rows=rest, folded=counted(len(rest), f"more {noun}"))

@@ -65,9 +65,9 @@ class Conversation(BaseModel):
         ]
 
 
-def as_lines(records: Iterable[BaseModel], *, whole: bool = False) -> bytes:
-    """Write records as JSON Lines, without their defaults unless they are to be `whole`."""
-    return b"".join(r.model_dump_json(exclude_defaults=not whole).encode() + b"\n" for r in records)
+def as_lines(records: Iterable[BaseModel], **how: Any) -> bytes:
+    """Write records as JSON Lines, as `model_dump_json` is told."""
+    return b"".join(record.model_dump_json(**how).encode() + b"\n" for record in records)
 
 
 class LeftOut(BaseModel):

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from trueplumb.judge.transcripts import records
+from trueplumb.judge.transcripts.messages import as_turns, refuse_unread, reply_in, responses
 from trueplumb.judge.transcripts.records import PROMPT, Fields, Layout, Rows, has_exchange, keyed
-from trueplumb.judge.transcripts.replies import as_turns, refuse_unread, reply_in, responses
 from trueplumb.judge.transcripts.threads import threads_of
 
 

@@ -4,9 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from trueplumb.judge.transcripts import records
-from trueplumb.judge.transcripts.messages import CALLS, UnusableError, is_cut
+from trueplumb.judge.transcripts.messages import (
+    CALLS,
+    UnusableError,
+    is_cut,
+    is_said,
+    refuse_unread,
+    reply_in,
+    responses,
+    words,
+)
 from trueplumb.judge.transcripts.records import Fields, Layout, Rows, keyed, list_in, messages_in
-from trueplumb.judge.transcripts.replies import is_said, refuse_unread, reply_in, responses, words
 from trueplumb.phrases import listed, quoted
 
 

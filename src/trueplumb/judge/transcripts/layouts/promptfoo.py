@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from trueplumb.judge.transcripts import records
-from trueplumb.judge.transcripts.messages import UnusableError, is_cut
+from trueplumb.judge.transcripts.messages import UnusableError, as_turns, is_cut
 from trueplumb.judge.transcripts.records import Fields, Layout, Row, Rows, name_in
-from trueplumb.judge.transcripts.replies import as_turns
 
 
 def _is_result(fields: Fields) -> bool:
