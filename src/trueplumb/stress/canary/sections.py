@@ -75,7 +75,7 @@ def _notes(canary: CanaryDetails, model: ModelDetails) -> Iterator[str]:
     if model.name != canary.model:
         yield f"The reference is of {canary.model}, and this is {model.name}."
     if canary.items < ITEMS / 2:
-        yield f"Only {canary.items} items are checked. --update with no --limit makes it {ITEMS}."
+        yield f"Only {canary.items} items are checked. For {ITEMS}, use --update and no --limit."
     by = sorted({name for step in model.steps or [model] for name in step.answered_by})
     if by and canary.answered_by and by != canary.answered_by:
         yield f"It was answered by {listed(canary.answered_by)}, and now is by {listed(by)}."

@@ -10,24 +10,33 @@ from typing import Any
 
 from trueplumb import __version__
 from trueplumb.engine.watcher import Watcher
-from trueplumb.errors import UsageError
+from trueplumb.errors import TrueplumbError, UsageError
 from trueplumb.evidence.bundle import write_whole
 from trueplumb.files.file import read_file
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted
 from trueplumb.stress.generators.tasks import generate, read_task
 from trueplumb.stress.inputs.manifest import FORMAT_KEY, MANIFEST_FORMAT
-from trueplumb.stress.items import NONE_OF_THE_ABOVE, Item, Labelled, Twin, described, without_truth
+from trueplumb.stress.items import (
+    NONE_OF_THE_ABOVE,
+    Costs,
+    Item,
+    Labelled,
+    Twin,
+    described,
+    without_truth,
+)
 from trueplumb.stress.options import GenerateOptions
 
 
 def manifest_records(options: GenerateOptions) -> Iterator[dict[str, Any]]:
     """Yield a generated task's records, each followed by its twins if they are wanted."""
+    costs = read_task(options.task, options.tier).costs()
     for item in generate(options.task, options.rows, options.seed, options.tier):
-        yield _record(item, options)
+        yield _record(item, options, costs)
         for arm, changed in _twins(item) if options.controls else ():
             twin = item.model_copy(update=changed | {"id": f"{item.id}-{arm}"})
-            yield _record(twin, options, twin_of=item.id, arm=arm)
+            yield _record(twin, options, costs, twin_of=item.id, arm=arm)
 
 
 def write_manifest(options: GenerateOptions, watcher: Watcher) -> None:
@@ -41,8 +50,12 @@ def write_manifest(options: GenerateOptions, watcher: Watcher) -> None:
         raise UsageError(
             f"{path}: it exists, and holds more than generated items. Name another file."
         )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, (json.dumps(r, ensure_ascii=False).encode() + b"\n" for r in made))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, (json.dumps(r, ensure_ascii=False).encode() + b"\n" for r in made))
+    except OSError as error:
+        cause = f"it cannot be written ({error.strerror})"
+        raise TrueplumbError(f"{path}: {cause}. Name another file.") from None
     twins = ", with their twins" if options.controls else ""
     watcher.say(f"{path}: {counted(options.rows, 'item')} of {options.task}{twins}.")
 
@@ -70,7 +83,7 @@ def _twins(item: Item) -> Iterator[tuple[str, dict[str, Any]]]:
     yield from ((f"rung{number}", of(rung)) for number, rung in enumerate(item.ladder, 1))
 
 
-def _record(item: Item, options: GenerateOptions, **of_twin: str) -> dict[str, Any]:
+def _record(item: Item, options: GenerateOptions, costs: Costs, **of_twin: str) -> dict[str, Any]:
     task, arm = read_task(options.task, options.tier), of_twin.get("arm")
     generator = f"trueplumb.{options.task}@{__version__}"
     source = {"source": "generator", "generator": generator, "seed": options.seed}
@@ -91,7 +104,7 @@ def _record(item: Item, options: GenerateOptions, **of_twin: str) -> dict[str, A
             "perturbation": None,
             "prior_shift": None,
         },
-        "cost_matrix": {name: own for name, own in task.costs().items() if name in item.questions},
+        "cost_matrix": {name: own for name, own in costs.items() if name in item.questions},
         "canary": f"trueplumb-{hashlib.sha256(item.id.encode()).hexdigest()[:12]}",
         "permutation_id": "p0",
         "metadata": {FORMAT_KEY: MANIFEST_FORMAT, "tier": options.tier, **cluster, **of_twin},

@@ -68,7 +68,9 @@ class Voice:
         It is worded `afresh` for each of several passages.
         """
         text = self._word(self._bank[f"{{{slot}}}"] if afresh else f"{{{slot}}}").format_map(facts)
-        return _LOOSE_SPACES.sub("", text).strip()
+        if "  " in text or " \n" in text or "\n " in text:
+            text = _LOOSE_SPACES.sub("", text)
+        return text.strip()
 
     def _word(self, part: _Part) -> str:
         if isinstance(part, tuple):

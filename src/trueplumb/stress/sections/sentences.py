@@ -211,9 +211,12 @@ def figure_sentences(finding: Finding) -> Iterator[str]:
         case "label_noise":
             labels = details.LabelNoiseDetails.of(finding)
             corrupted = "corrupted in the file" if labels.in_file else "corrupted"
-            accuracy, most = percent(labels.accuracy), counted(labels.corrupted, "label")
-            yield f"With {chance} of the labels of {question} {corrupted}, accuracy is {accuracy}."
-            yield f"Of the {most} that it doubts most, {share} are corrupted; by chance, {chance}."
+            accuracy, most = (
+                percent(labels.accuracy),
+                counted(labels.corrupted, "most doubted label"),
+            )
+            yield f"With {chance} of the {question} labels {corrupted}, accuracy reads {accuracy}."
+            yield f"Checking its {most} finds {share} of those, and chance {chance}."
         case "accuracy_range":
             span = details.RangeDetails.of(finding)
             yield f"The median accuracy on {question} is {percent(span.median)}."
