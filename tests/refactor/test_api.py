@@ -19,7 +19,7 @@ def files(tmp_path, monkeypatch):
 def test_a_call_makes_one_sandbox_and_no_dossier(monkeypatch):
     made, make = [], LocalSandbox.__init__
     monkeypatch.setattr(LocalSandbox, "__init__", lambda *a, **k: made.append(make(*a, **k)))
-    monkeypatch.setattr("trueplumb.refactor.instrument.dossier_of", None)
+    monkeypatch.setattr("trueplumb.refactor.instrument.Refactor.attachments", None)
     report = refactor.measure(Path("old.py"), "new.py", function="fee", seconds=0.2, tests=None)
     assert (report["refactor"].details["witness"], len(made)) == ("fee(0)", 1)
     assert sorted(path.name for path in Path().iterdir()) == ["new.py", "old.py"]

@@ -23,11 +23,11 @@ from tests.refactor.parts import (
 )
 from tests.scripted import entries
 from trueplumb.errors import CancelledError
+from trueplumb.refactor import sections, witnesses
 from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.records import Records
 from trueplumb.refactor.sandbox.lab import Harness
-from trueplumb.refactor.search.trial import Trial
-from trueplumb.refactor.sections import sentences, witnesses
+from trueplumb.refactor.search.stages import Trial
 
 
 def test_the_dossier_does_what_it_says(refactor, run):
@@ -102,7 +102,7 @@ def test_pins_whose_original_no_longer_imports_do_not_hold_unprobed(run, monkeyp
 def test_other_words_for_a_verdict_or_a_drift_do_not_fail_verify(refactor, run, monkeypatch):
     refactor(FEE, DRIFTING)
     monkeypatch.setitem(witnesses._SAID, "returns", ("gives back {}", ""))
-    monkeypatch.setattr(sentences, "counted", lambda n, noun: f"{noun} x {n}")
+    monkeypatch.setattr(sections, "counted", lambda n, noun: f"{noun} x {n}")
     assert run("verify").code == 0
 
 

@@ -70,8 +70,8 @@ def test_a_preview_runs_no_code(options, monkeypatch):
         ("auto", ["seccomp"], {}, "--sandbox none"),
         ("none", [], {"sandbox": "none"}, None),
         ("nebius", ["bubblewrap"], None, "Nebius"),
-        ("auto", ["bubblewrap"], {"sandbox": "none"}, "has --sandbox none"),
-        ("none", [], {"sandbox": "nebius"}, "has --sandbox nebius"),
+        ("auto", ["bubblewrap"], {"sandbox": "none"}, 'has the sandbox "none"'),
+        ("none", [], {"sandbox": "nebius"}, 'has the sandbox "nebius"'),
         ("none", [], {"python": "/bin/sh"}, "an interpreter of its own"),
     ],
 )

@@ -1,29 +1,21 @@
 """Refactoring as an instrument. Its work is done in a sandbox; a model is asked only to propose."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from trueplumb.engine.results import Results
 from trueplumb.engine.watcher import Watcher
-from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.metrics.usage import Tally, usage_findings
-from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
 from trueplumb.questions import WRITE, Request
-from trueplumb.refactor.dossier.files import dossier_of
+from trueplumb.refactor.dossier import dossier_of
 from trueplumb.refactor.options import RefactorOptions
-from trueplumb.refactor.plan.experiment import METHOD, settings_of
+from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.plan.planner import Planner
 from trueplumb.refactor.plan.proposals import STYLES, requests_of
-from trueplumb.refactor.records import Records
 from trueplumb.refactor.search.stages import Work
-from trueplumb.refactor.sections.document import document_of
-from trueplumb.refactor.sections.sentences import worded
+from trueplumb.refactor.sections import document_of, worded
 from trueplumb.refactor.source.program import deeply
-from trueplumb.refactor.verdicts import findings_of
-from trueplumb.report.sections import Document
+from trueplumb.refactor.verdicts import derive
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
 from trueplumb.runs.outcome import Outcome
@@ -42,6 +34,10 @@ class Refactor(Instrument[RefactorOptions]):
         "pull-request.md": "Text for a pull request",
         **{f"{style}-change.patch": f"The {style} rewrite" for style in STYLES},
     }
+    derive = staticmethod(derive)
+    worded = staticmethod(worded)
+    sections = staticmethod(document_of)
+    attachments = staticmethod(dossier_of)
 
     def __init__(self, *, checks_first: bool = True) -> None:
         self._checks_first = checks_first
@@ -63,31 +59,6 @@ class Refactor(Instrument[RefactorOptions]):
     def own_work(self, plan: Plan, /) -> Work:
         """Return the stages that are run in the sandbox."""
         return Work(plan, self._checks_first)
-
-    def derive(self, plan: Plan, ledger: Ledger, /) -> list[Finding]:
-        """Return the verdicts and, if a model proposed, what the asking came to."""
-        findings = [*findings_of(Records(ledger), settings_of(plan).candidate)]
-        for model, route in Lineup.of(plan).routes.items():
-            results = Results(ledger, route, requests_of(plan), in_order=False)
-            tally = Tally(model, len(STYLES), results.uses, [*STYLES].__getitem__, "rewrites")
-            for at, answer, *_ in results:
-                tally.add(at, answer)
-            findings += usage_findings([tally], ledger, alpha=0.05)
-        return findings
-
-    def worded(self, findings: Sequence[Finding], /) -> list[Finding]:
-        """Give each finding its sentences."""
-        return worded(findings)
-
-    def sections(self, findings: Sequence[Finding], /) -> Document:
-        """Lay the findings out."""
-        return document_of(findings)
-
-    def attachments(
-        self, plan: Plan, ledger: Ledger, findings: Sequence[Finding], /
-    ) -> dict[str, bytes]:
-        """Return the dossier."""
-        return dossier_of(plan, Records(ledger), findings)
 
     def demo(self, options: Demo, watcher: Watcher, /) -> Outcome:
         """Examine three specimens."""

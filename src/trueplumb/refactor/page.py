@@ -31,9 +31,9 @@ class RefactorPage(Page):
         """Refuse code that would run with more rights than the server's operator chose."""
         if served.sandbox == "nebius":
             return "The page runs no code at Nebius. Start again with: trueplumb serve"
-        own = settings_of(plan) if plan else None
-        if own and (own.python or own.sandbox not in ("auto", served.sandbox)):
-            beyond = "an interpreter of its own" if own.python else f"--sandbox {own.sandbox}"
+        run = settings_of(plan) if plan else None
+        if run and (run.python or run.sandbox not in ("auto", served.sandbox)):
+            beyond = "an interpreter of its own" if run.python else f'the sandbox "{run.sandbox}"'
             return (
                 f"This run has {beyond}, which this server does not offer. Go on with it from the "
                 "command line, with `trueplumb resume`."

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.refactor.guest.expectations import Seen
+from trueplumb.refactor.guest.descriptions import Seen
 
 STAGE = "stage"
 
@@ -195,8 +195,8 @@ class Records:
 
     def pins(self, target: str) -> list[Pin]:
         """Return a target's pins, with those that strengthened them."""
-        own = (self.pinned.get(target), self.planted.get(target))
-        return [pin for record in own if record for pin in record.pins]
+        records = (self.pinned.get(target), self.planted.get(target))
+        return [pin for record in records if record for pin in record.pins]
 
     def _take(self, record: Record) -> None:
         self.every.append(record)

@@ -3,23 +3,38 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from trueplumb.engine.results import Results
 from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
 from trueplumb.evidence.verdicts import verdict_of, worst_of
+from trueplumb.metrics.usage import Tally
+from trueplumb.metrics.usage import usage_findings
+from trueplumb.models.lineup import Lineup
 from trueplumb.refactor import findings as typed
 from trueplumb.refactor.guest.descriptions import FUNCTION, OPAQUE
-from trueplumb.refactor.plan.experiment import METHOD
-from trueplumb.refactor.plan.proposals import STYLES
+from trueplumb.refactor.plan.experiment import METHOD, settings_of
+from trueplumb.refactor.plan.proposals import STYLES, requests_of
 from trueplumb.refactor.records import CandidateRecord, Planted, ProbeRecord, Records
 from trueplumb.refactor.sandbox.local import is_isolated
 
 
-def findings_of(records: Records, given: str | None) -> Iterator[Finding]:
-    """Yield each candidate's verdict and its functions', then the pins' scores and the survey.
+def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
+    """Return the verdicts and, if a model proposed, what the asking came to."""
+    findings = [*_of_records(Records(ledger), settings_of(plan).candidate)]
+    for model, route in Lineup.of(plan).routes.items():
+        results = Results(ledger, route, requests_of(plan), in_order=False)
+        tally = Tally(model, len(STYLES), results.uses, [*STYLES].__getitem__, "rewrites")
+        for at, answer, *_ in results:
+            tally.add(at, answer)
+        findings += usage_findings([tally], ledger, alpha=0.05)
+    return findings
 
-    `given` names the user's candidate. With none, they are a model's.
-    """
-    for name in [given] if given else STYLES:
-        yield from _of_candidate(records, name, {} if given else {"candidate": name})
+
+def _of_records(records: Records, rewrite: str | None) -> Iterator[Finding]:
+    """`rewrite` names the user's candidate. With none, they are a model's."""
+    for name in [rewrite] if rewrite else STYLES:
+        yield from _of_candidate(records, name, {} if rewrite else {"candidate": name})
     yield _score([mutant for own in records.planted.values() for mutant in own.mutants], {})
     yield from (_score(own.mutants, {"function": name}) for name, own in records.planted.items())
     if survey := records.survey:

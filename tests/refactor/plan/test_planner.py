@@ -10,8 +10,7 @@ from trueplumb.errors import InputError
 from trueplumb.refactor.instrument import INSTRUMENT
 from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan.experiment import Experiment
-from trueplumb.refactor.source.change import Change
-from trueplumb.refactor.source.survey import Survey
+from trueplumb.refactor.source.survey import Change, Survey
 
 
 def planned(*files, **options):
@@ -38,7 +37,7 @@ def test_a_commit_differs_from_the_working_tree_only_where_git_says_so():
     Path("shop/tarif été.py").unlink()
     own = Experiment(planned(git="HEAD"))
     gone = ["shop/fees.py", "shop/old_fees.py", "shop/tarif été.py"]
-    assert own.original.differing(own.given) == sorted([*gone, "shop/new.py"])
+    assert own.original.differing(own.rewrite) == sorted([*gone, "shop/new.py"])
     assert {own.original.files[file] for file in gone} == {FEE.replace("\n", "\r\n").encode()}
     assert "shop/_version.py" in own.original.files
     assert own.settings.data == ["tool.v2.py"]
@@ -62,7 +61,7 @@ def test_a_rewrite_and_its_neighbours_are_named_as_the_user_knows_them(tmp_path,
     monkeypatch.chdir(tmp_path)
     save(".", {"old.py": FEE, "new.py": SOUND + "print(1)\n"})
     own = Experiment(planned("old.py", "new.py"))
-    (gap,) = Change(Survey(own.original, ["old.py"], []), own.given, []).gaps
+    (gap,) = Change(Survey(own.original, ["old.py"], []), own.rewrite, []).gaps
     assert gap.startswith("new.py: code outside any function changed, at line 3")
     save("b", {"old.py": "import rates\n", "rates.py": "(\n"})
     with pytest.raises(InputError, match=r"^b.rates.py, line 1"):

@@ -5,8 +5,9 @@ import pytest
 from tests import scripted
 from tests.refactor.parts import DRIFTING, FEE, SOUND, bundle_of, save
 from tests.scripted import Reply
+from trueplumb.errors import InputError
 from trueplumb.questions import Answer
-from trueplumb.refactor.plan.proposals import UnusableError, rewrite_in
+from trueplumb.refactor.plan.proposals import rewrite_in
 
 
 def fenced(code):
@@ -80,7 +81,7 @@ def test_a_part_of_the_file_is_put_in_its_place():
     ],
 )
 def test_a_reply_with_no_rewrite_says_why(answer, why):
-    with pytest.raises(UnusableError, match=why):
+    with pytest.raises(InputError, match=why):
         rewrite_in(Answer(**answer), FEE)
 
 

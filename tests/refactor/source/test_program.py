@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from tests.refactor.parts import mangled
 from trueplumb.errors import InputError
-from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program, encoded_like, parsed, unzipped, zipped
-from trueplumb.refactor.source.survey import Survey
+from trueplumb.refactor.source.survey import Change, Survey
 
 CAFE = 'def name(short):\n    if short:\n        return "né"\n    return "café"\n'
 

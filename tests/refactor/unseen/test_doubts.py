@@ -4,9 +4,8 @@ import pytest
 
 from benchmarks.refactor.pairs import DRIFTING, SOUND, report_on, version
 from tests.refactor.parts import by_function
-from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.survey import Survey
+from trueplumb.refactor.source.survey import Change, Survey
 from trueplumb.refactor.unseen.declarations import touched
 
 pytestmark = pytest.mark.xdist_group("refactor unseen")

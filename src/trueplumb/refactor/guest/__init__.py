@@ -1,6 +1,6 @@
 """What runs inside the sandbox, under the user's interpreter.
 
 It needs Python 3.10 and the standard library alone, and imports nothing from outside this folder.
-trueplumb itself imports only the modules that work on every system: `descriptions`, `expectations`,
-`trace`, `statements`, and `watch` with what that imports.
+trueplumb itself imports only the modules that work on every system: `descriptions`, `hooks`, and
+`watch` with what that imports.
 """

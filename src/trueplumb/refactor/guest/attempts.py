@@ -44,7 +44,7 @@ class Attempts:
         self._fields, self._marks, self._folder = fields, marks, os.getcwd()  # noqa: PTH109
         self._root: str | None = None
         self._given: Collection[str] = ()
-        self._found: list[tuple[Attempt, int, Callable[[], bool]]] = []
+        self._noted: list[tuple[Attempt, int, Callable[[], bool]]] = []
         self._stat = os.stat
         sys.addaudithook(self._audited)
         for name in ("stat", "lstat", "access"):
@@ -58,13 +58,13 @@ class Attempts:
 
     def end(self) -> list[Attempt]:
         """Stop listening, and return what was asked for in vain."""
-        self._root, found, self._found = None, self._found, []
-        standing = ((own, at) for own, at, stands in found if stands())
+        self._root, noted, self._noted = None, self._noted, []
+        standing = ((own, at) for own, at, stands in noted if stands())
         return [own._replace(after=[*set(self._marks[at:])]) for own, at in standing]
 
     def note(self, what: str, stands: Callable[[], bool] = lambda: True) -> None:
         """Take an attempt, which counts if it still `stands` when the call ends."""
-        if (root := self._root) is None or len(self._found) >= _MOST:
+        if (root := self._root) is None or len(self._noted) >= _MOST:
             return
         frames = [own for own in stack() if not _module(own).startswith(_GUEST)]
         library = [*takewhile(lambda own: not own.f_code.co_filename.startswith(root), frames)]
@@ -86,7 +86,7 @@ class Attempts:
         sites = [(own.f_code.co_filename[len(root) + 1 :], own.f_lineno) for own in program]
         callee = library[-1].f_code.co_name if library else ""
         what = what.replace(root, "<program>")
-        self._found.append((Attempt(what, sites, callee, state, []), at, stands))
+        self._noted.append((Attempt(what, sites, callee, state, []), at, stands))
 
     def _heard(self, function: Any, listener: Callable[..., None]) -> Any:
         def stand_in(*args: Any, **kwargs: Any) -> Any:

@@ -1,6 +1,5 @@
 """A clock that both versions read alike, so that what they make of the time can be compared."""
 
-import contextlib
 import ctypes
 import gc
 import queue  # noqa: F401 - its timeouts wait on other threads, so it must bind the real clock
@@ -38,28 +37,8 @@ class Clock:
         """Move on to a moment in ISO's form, unless that has passed."""
         self.elapsed = max(self.elapsed, datetime.fromisoformat(moment).timestamp() - START)
 
-    @contextlib.contextmanager
-    def stopped(self) -> Iterator[None]:
-        """Take the place of the clocks of `time` and `datetime`."""
-        with contextlib.ExitStack() as undo:
-            for owner, name, stand_in in self._stand_ins():
-                undo.callback(setattr, owner, name, getattr(owner, name))
-                setattr(owner, name, stand_in)
-            # A subclass would change every result's type, so these go into the classes themselves.
-            now = clock.time
-            methods: dict[tuple[type, str], Any] = {
-                (date, "today"): lambda kind: kind.fromtimestamp(now()),
-                (datetime, "now"): lambda kind, tz=None: kind.fromtimestamp(now(), tz),
-                (datetime, "utcnow"): lambda kind: kind.utcfromtimestamp(now()),
-            }
-            for (kind, name), method in methods.items():
-                undo.callback(_set_built_in, kind, name, vars(kind)[name])
-                _set_built_in(kind, name, classmethod(method))
-            undo.callback(setattr, self, "_stopped", False)
-            self._stopped = True
-            yield
-
-    def _stand_ins(self) -> Iterator[tuple[object, str, Any]]:
+    def stand_ins(self) -> Iterator[tuple[object, str, Any]]:
+        """Yield each owner and attribute to `replace`, with what stops that clock."""
         now, select = self._reader(clock.time, START), selectors.DefaultSelector.select
 
         def of_now(function: Any) -> Any:
@@ -74,18 +53,21 @@ class Clock:
             return ready
 
         local, written = of_now(clock.localtime), clock.strftime
-        stand_ins = {
-            "localtime": local,
-            "gmtime": of_now(clock.gmtime),
-            "ctime": of_now(clock.ctime),
-            "strftime": lambda form, moment=None: written(form, moment or local()),
-            "sleep": self._sleep,
-        }
+        yield clock, "localtime", local
+        yield clock, "gmtime", of_now(clock.gmtime)
+        yield clock, "ctime", of_now(clock.ctime)
+        yield clock, "strftime", lambda form, moment=None: written(form, moment or local())
+        yield clock, "sleep", self._sleep
         for name in ("time", "monotonic", "perf_counter"):
             read = now if name == "time" else self._reader(getattr(clock, name), _UPTIME)
-            stand_ins |= {name: read, f"{name}_ns": _in_nanoseconds(read)}
-        yield from ((clock, name, stand_in) for name, stand_in in stand_ins.items())
+            yield clock, name, read
+            yield clock, f"{name}_ns", lambda read=read: int(read() * 1e6) * 1_000
         yield selectors.DefaultSelector, "select", waiting
+        # A subclass would change every result's type, so these go into the classes themselves.
+        yield date, "today", classmethod(lambda kind: kind.fromtimestamp(now()))
+        yield datetime, "now", classmethod(lambda kind, tz=None: kind.fromtimestamp(now(), tz))
+        yield datetime, "utcnow", classmethod(lambda kind: kind.utcfromtimestamp(now()))
+        yield self, "_stopped", True
 
     def _reader(self, real: Callable[[], float], start: float) -> Callable[[], float]:
         def read() -> float:
@@ -106,10 +88,15 @@ class Clock:
         self.elapsed += max(float(seconds), 0)
 
 
-def _in_nanoseconds(read: Callable[[], float]) -> Callable[[], int]:
-    return lambda: int(read() * 1e6) * 1_000
+def replace(owner: Any, name: str, stand_in: object) -> Callable[[], None]:
+    """Set an attribute, even of a built-in class. Return what undoes that."""
+    put, before = setattr, getattr(owner, name)
+    if owner in (date, datetime):
+        put, before = _set_built_in, vars(owner)[name]
+    put(owner, name, stand_in)
+    return lambda: put(owner, name, before)
 
 
-def _set_built_in(kind: type, name: str, value: object) -> None:
+def _set_built_in(kind: Any, name: str, value: Any, /) -> None:
     gc.get_referents(vars(kind))[0][name] = value
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))

@@ -58,18 +58,18 @@ def confine(readable: list[str], scratch: str, use: list[str]) -> list[str]:
         # A lower limit stays as it is, and macOS has none on memory.
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(kind, (most, most))
-    found = []
+    means = []
     if _libc is not None:
         _libc.prctl(38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
         if "landlock" in use and _landlock(readable, scratch):
-            found.append("landlock")
+            means.append("landlock")
         # Root keeps only the right to read what another user owns, such as an interpreter.
         _libc.capset(struct.pack("Ii", 0x20080522, 0), struct.pack("6I", 4, 4, 0, 0, 0, 0))
         if "seccomp" in use and _machine is not None and _seccomp(*_machine):
-            found.append("seccomp")
-    if len(found) < 2:
+            means.append("seccomp")
+    if len(means) < 2:
         _guard(scratch)
-    return found
+    return means
 
 
 def forbid_processes() -> None:

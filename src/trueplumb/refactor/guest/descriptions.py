@@ -1,23 +1,24 @@
 """A value, in words that two versions of a program can be compared by."""
 
 import collections
-import collections.abc
 import enum
 import functools
 import operator
 import re
 import sys
 import types
+from collections.abc import Collection, Iterator, Mapping, MappingView, Sequence, Set
 from datetime import date, time
 from typing import Any
 
+Seen = dict[str, str]
+VARIES, SLOW = "<varies>", "by running out of time"
 FUNCTION, OPAQUE = "<a function>", "<which cannot be looked into>"
 EVERY = "*"
 CONTAINERS = (list, dict, set, bytearray, collections.deque)
 ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}(?=[>;,])")
 
 _PLAIN = frozenset({str, float, bool, bytes, complex, type(None)})
-_VIEWS = (collections.abc.MappingView, collections.abc.Sequence, collections.abc.Set)
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
 _MESSAGE = re.compile(r"message|msg|detail|description|text|reason|\(\)")
 _CODE = re.compile(r"[A-Z][A-Z0-9_-]{2,}|[0-9]{3,}")
@@ -27,6 +28,25 @@ _WORDED = (ArithmeticError, UnicodeError, SyntaxError, SystemExit)
 _MOST_OBJECTS, _DEEPEST = 50_000, 40
 
 
+class Like:  # noqa: PLW1641 - it equals texts whose hashes differ
+    """Equals any text that differs from its own only where that has <varies>."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __eq__(self, other: object) -> bool:
+        pattern = ".*?".join(map(re.escape, self.text.split(VARIES)))
+        return isinstance(other, str) and re.fullmatch(pattern, other, re.DOTALL) is not None
+
+    def __repr__(self) -> str:
+        return f"Like({self.text!r})"
+
+
+def agrees(expected: list[Seen], seen: list[Seen]) -> bool:
+    """Say whether a run is as expected, wherever that does not vary."""
+    return expected == seen or seen == [{a: Like(t) for a, t in own.items()} for own in expected]
+
+
 class Describer:
     """Writes a value with its types and order, and notes each mutable object that it meets.
 
@@ -34,14 +54,12 @@ class Describer:
     `EVERY` among them stands for every class, a library's too.
     """
 
-    def __init__(
-        self, fields: dict[str, list[str]], laid_open: collections.abc.Collection[str] = ()
-    ) -> None:
+    def __init__(self, fields: dict[str, list[str]], laid_open: Collection[str] = ()) -> None:
         self.fields, self._laid_open = fields, laid_open
         self.owners: dict[int, tuple[str, object]] = {}
+        self.receiver: object = None
         self.shared: list[str] = []
         self.iterators: list[Any] = []
-        self.receiver: object = None
         self.changeable = False
         self._open: set[int] = set()
         self._objects = self._instances = 0
@@ -83,7 +101,7 @@ class Describer:
             return f"{name}({str(value)!r})" if kind is not range else repr(value)
         if kind is not list and kind is not dict and (other := self._other(value, path)):
             return other
-        if isinstance(value, collections.abc.Mapping):
+        if isinstance(value, Mapping):
             keys = [self._text(key, path, "key") for key in value]
             pairs = zip(keys, value.values(), strict=False)
             items = [f"{key}: {self._text(item, path, key)}" for key, item in pairs]
@@ -101,15 +119,14 @@ class Describer:
     def _other(self, value: Any, path: str) -> str | None:
         """Describe what is no collection."""
         name = type(value).__name__
-        if isinstance(value, (*_VIEWS, collections.abc.Mapping)):
+        if isinstance(value, (Mapping, MappingView, Sequence, Set)):
             return None
-        if isinstance(value, collections.abc.Iterator):
+        if isinstance(value, Iterator):
             self.changeable = True
             self.iterators.append(value)
-            left = (
-                f" with {operator.length_hint(value)} left" if path.startswith("argument") else ""
-            )
-            return f"an iterator{left}"
+            if path.startswith("argument"):
+                return f"an iterator with {operator.length_hint(value)} left"
+            return "an iterator"
         if isinstance(value, (type, types.ModuleType)):
             return f"the {name} {value.__name__.rpartition('.')[2]}"
         if isinstance(value, BaseException):
@@ -130,17 +147,16 @@ class Describer:
         cells = value if hasattr(value, "tolist") else value.to_numpy(dtype=object)
         parts = [self._text(cells.tolist(), "")]
         for name in ("dtype", "dtypes", "name", "index", "columns"):
-            own = getattr(value, name, None)
-            if own is not None and not callable(own):
-                parts.append(f"{name}={own.tolist() if hasattr(own, 'tolist') else own!s}")
+            label = getattr(value, name, None)
+            if label is not None and not callable(label):
+                parts.append(f"{name}={label.tolist() if hasattr(label, 'tolist') else label!s}")
         return ", ".join(parts)
 
     def _foreign(self, value: Any) -> str | None:
         """Describe a library's object whose repr says little, by what a copy would be made of."""
         kind = type(value)
-        is_library = kind.__module__.partition(".")[0] in sys.stdlib_module_names or (
-            "-packages" in str(getattr(sys.modules.get(kind.__module__), "__file__", ""))
-        )
+        file = str(getattr(sys.modules.get(kind.__module__), "__file__", ""))
+        is_library = kind.__module__.split(".")[0] in sys.stdlib_module_names or "-packages" in file
         if not is_library or kind.__module__ == "_thread":
             return None
         is_open = EVERY in self._laid_open and hasattr(value, "__dict__")
@@ -193,7 +209,7 @@ class Describer:
         finally:
             self._instances -= 1
 
-    def carried(self, error: BaseException, given: collections.abc.Sequence[Any] = ()) -> str:
+    def carried(self, error: BaseException, given: Sequence[Any] = ()) -> str:
         """Describe an exception's arguments and public fields, but for its message.
 
         A lone text is a message, unless it is a code such as E404, or a key that was `given`.
@@ -219,8 +235,8 @@ class Describer:
 
     def _field(self, value: Any, name: str, path: str) -> str:
         try:
-            own = getattr(value, name[:-2])() if name.endswith("()") else getattr(value, name)
-            return self._text(own, path and f"{path}.{name}")
+            field = getattr(value, name[:-2])() if name.endswith("()") else getattr(value, name)
+            return self._text(field, path and f"{path}.{name}")
         except Exception as error:
             return f"<{type(error).__name__}>"
 

@@ -89,8 +89,8 @@ def _request_in(frame: FrameType) -> str | None:
     if body and isinstance(body, (str, bytes)):
         text += f" with {body.encode(errors='replace') if isinstance(body, str) else body!r}"
     headers = {name.lower(): value for name, value in request.headers.items()}
-    if own := {name: headers[name] for name in sorted(headers) if name not in _USUAL_HEADERS}:
-        text += f" and the headers {own}"
+    if sent := {name: headers[name] for name in sorted(headers) if name not in _USUAL_HEADERS}:
+        text += f" and the headers {sent}"
     if isinstance(timeout, (int, float)):
         text += f", waiting {float(timeout)} s"
     return text

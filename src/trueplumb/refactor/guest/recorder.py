@@ -10,11 +10,12 @@ import fractions
 import math
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .reflection import source_of
-from .trace import CALLED
+from .hooks import CALLED
+from .reflection import is_own, source_of
 from .versions import Version
 
 _MOST_EACH, _MOST_STEPS, _LONGEST = 60, 30, 2_000
@@ -53,18 +54,18 @@ class _Recorder:
             steps.append(f"see.method({', '.join([repr(method), *written])})")
 
     def _keep(self, target: str, steps: list[str]) -> None:
-        own = self.probes[target]
-        is_new = steps not in own or steps[0].startswith("see.new(")
-        if is_new and len(own) < _MOST_EACH and len(steps[0]) < _LONGEST:
-            own.append(steps)
+        kept = self.probes[target]
+        is_new = steps not in kept or steps[0].startswith("see.new(")
+        if is_new and len(kept) < _MOST_EACH and len(steps[0]) < _LONGEST:
+            kept.append(steps)
 
     def _source(self, value: Any, module: str) -> str:
         def each(items: Any) -> str:
             return ", ".join(self._source(item, module) for item in items)
 
         kind = type(value)
-        if kind in _BY_REPR:
-            return repr(value)
+        if kind in _BY_REPR or (isinstance(value, enum.Enum) and is_own(kind)):
+            return source_of(value, module)
         if kind is float:
             return repr(value) if math.isfinite(value) else f"float('{value}')"
         if kind in _OF_TIME and "ZoneInfo" not in repr(value):
@@ -79,28 +80,26 @@ class _Recorder:
             return "{" + ", ".join(f"{each([k])}: {each([v])}" for k, v in value.items()) + "}"
         if id(value) in self._objects:
             return self._objects[id(value)][2]
-        if Version.current and kind.__module__.partition(".")[0] in Version.current.tops:
-            if isinstance(value, enum.Enum):
-                return f"{source_of(kind, module)}.{value.name}"
-            if isinstance(value, tuple):
-                return f"{source_of(kind, module)}({each(value)})"
-            if dataclasses.is_dataclass(value):
-                names = [field.name for field in dataclasses.fields(value) if field.init]
-                fields = ", ".join(f"{name}={each([getattr(value, name)])}" for name in names)
-                return f"{source_of(kind, module)}({fields})"
+        if is_own(kind) and isinstance(value, tuple):
+            return f"{source_of(kind, module)}({each(value)})"
+        if is_own(kind) and dataclasses.is_dataclass(value):
+            names = [field.name for field in dataclasses.fields(value) if field.init]
+            fields = ", ".join(f"{name}={each([getattr(value, name)])}" for name in names)
+            return f"{source_of(kind, module)}({fields})"
         raise TypeError(kind)
 
 
-def record(version: Version, tests: list[str]) -> dict[str, Any]:
-    """Run pytest on a copy of the version's tests, where they may write."""
+def record(version: Version, tests: list[str]) -> Iterator[dict[str, Any]]:
+    """Run pytest on a copy of the version's tests, where they may write. Yield its one result."""
     try:
         import pytest
     except ImportError:
-        return {"code": None}
+        yield {"code": None}
+        return
     recorder = _Recorder()
     vars(builtins)[CALLED] = recorder.called
-    shutil.copytree(version.about["root"], Path.cwd(), dirs_exist_ok=True)
+    shutil.copytree(version.root, Path.cwd(), dirs_exist_ok=True)
     version.load()
     options = ["-q", "-p", "no:cacheprovider", "-o", "addopts=", "--capture=sys", "--rootdir=."]
     code = pytest.main([*options, "--confcutdir=.", "--continue-on-collection-errors", *tests])
-    return {"code": int(code), "probes": recorder.probes, "unwritable": recorder.unwritable}
+    yield {"code": int(code), "probes": recorder.probes, "unwritable": recorder.unwritable}

@@ -46,20 +46,20 @@ def reflect(module: types.ModuleType, version: Version, fields: dict[str, list[s
     `members` are its functions and classes, and `values` what it has under each public name: None,
     if that is no plain data. `patterns` are by name, and `traits` by module and then by class.
     """
-    tops, root, reader = version.tops, version.about["root"], _Reader(module, version.tops)
+    root, reader = version.root, _Reader(module.__name__)
     members, patterns, traits = Shape(), Shape(), Shape()
     for name, value in vars(module).items():
-        if isinstance(value, type) and _is_own(value, tops):
+        if isinstance(value, type) and is_own(value):
             stored = [own for own in fields.get(name, ()) if own[-1] != ")"]
             members[name] = reader.of_class(value) | {"fields": stored}
-        elif callable(value) and _is_own(value, tops):
+        elif callable(value) and is_own(value):
             routes = [*_routes(module, value)]
             members[name] = {"parameters": reader.parameters(value), "routes": routes}
-    for home, name, value in _named_in(tops):
+    for home, name, value in _named_in(version):
         if type(value) is re.Pattern and isinstance(value.pattern, str):
             verbose = "(?x)" if value.flags & re.VERBOSE else ""
             patterns.setdefault(name, []).append(verbose + value.pattern)
-        elif issubclass(type(value), type) and _is_own(value, tops):
+        elif issubclass(type(value), type) and is_own(value):
             own = [trait.replace(root, "<program>") for trait in _traits(value)]
             traits.setdefault(home, {})[name] = own
     values = {name: _plain(own, root) for name, own in [*vars(module).items()] if name[0] != "_"}
@@ -85,12 +85,12 @@ def _routes(module: types.ModuleType, view: Any) -> abc.Iterator[str]:
                         yield f"see(lambda: {request}.status_code)"
 
 
-def _named_in(tops: frozenset[str]) -> abc.Iterator[tuple[str, str, Any]]:
+def _named_in(version: Version) -> abc.Iterator[tuple[str, str, Any]]:
     """Yield the module, the name and the value of what the program's modules and classes hold."""
-    for module in [name for name in sys.modules if name.partition(".")[0] in tops]:
-        own = dict(getattr(sys.modules[module], "__dict__", {}))
-        for space in (*(vars(v) for v in own.values() if issubclass(type(v), type)), own):
-            yield from ((module, name, value) for name, value in list(space.items()))
+    for home, module in version.imported().items():
+        held = dict(getattr(module, "__dict__", {}))
+        for space in (*(vars(v) for v in held.values() if issubclass(type(v), type)), held):
+            yield from ((home, name, value) for name, value in list(space.items()))
 
 
 def _traits(kind: type) -> abc.Iterator[str]:
@@ -117,19 +117,23 @@ def _traits(kind: type) -> abc.Iterator[str]:
             yield f"has {name}" + (f" = {text}" if text else "")
 
 
-def source_of(kind: type, module: str) -> str:
-    """Name a class as a probe of `module` does."""
-    home = "m" if kind.__module__ == module else f"load({kind.__module__!r})"
-    return f"{home}.{kind.__qualname__}"
+def source_of(value: Any, module: str) -> str:
+    """Write a class, a member of an enum, or a plain literal, as a probe of `module` does."""
+    if isinstance(value, enum.Enum):
+        return f"{source_of(type(value), module)}.{value.name}"
+    if not isinstance(value, type):
+        return repr(value)
+    home = "m" if value.__module__ == module else f"load({value.__module__!r})"
+    return f"{home}.{value.__qualname__}"
 
 
 class _Reader:
-    def __init__(self, module: types.ModuleType, tops: frozenset[str]) -> None:
-        self._module, self._tops = module.__name__, tops
+    def __init__(self, module: str) -> None:
+        self._module = module
 
     def of_class(self, kind: type) -> dict[str, Any]:
         members: dict[str, Any] = {}
-        for base in reversed([base for base in kind.__mro__ if _is_own(base, self._tops)]):
+        for base in filter(is_own, reversed(kind.__mro__)):
             for name, member in vars(base).items():
                 if isinstance(member, (staticmethod, classmethod)):
                     parameters = self.parameters(getattr(kind, name))
@@ -168,7 +172,7 @@ class _Reader:
         if depth > 3 * _DEEPEST or not isinstance(origin, abc.Hashable):
             return UNKNOWN
         if origin is typing.Literal:
-            return {"is": "one_of", "sources": [self._literal(value) for value in args]}
+            return {"is": "one_of", "sources": [source_of(value, self._module) for value in args]}
         if isinstance(hint, typing.TypeVar):
             origin, args = typing.Union, hint.__constraints__ or (hint.__bound__ or Any,)
         if origin is abc.Callable:
@@ -191,7 +195,7 @@ class _Reader:
         if issubclass(kind, PurePath):
             return {"is": "path"}
         if issubclass(kind, enum.Enum):
-            return {"is": "one_of", "sources": [self._literal(member) for member in kind]}
+            return {"is": "one_of", "sources": [source_of(member, self._module) for member in kind]}
         if depth > _DEEPEST:
             return {"is": "beyond"}
         if issubclass(kind, dict) and hasattr(kind, "__required_keys__"):
@@ -199,7 +203,7 @@ class _Reader:
             fields = {name: self.shape(hint, depth + 1, kind) for name, hint in hints}
             lax = [n for n, hint in hints if n not in needed or "NotRequired" in str(hint)]
             return {"is": "record", "fields": fields, "optional": lax}
-        if not _is_own(kind, self._tops) or getattr(kind, "_is_protocol", False):
+        if not is_own(kind) or getattr(kind, "_is_protocol", False):
             return {"is": "foreign", "name": kind.__name__}
         if inspect.isabstract(kind):
             heirs = [self._class(heir, depth + 1) for heir in kind.__subclasses__()]
@@ -207,14 +211,11 @@ class _Reader:
         callee, parameters = source_of(kind, self._module), self.parameters(kind, depth)
         return {"is": "made", "name": kind.__name__, "callee": callee, "parameters": parameters}
 
-    def _literal(self, value: Any) -> str:
-        if isinstance(value, enum.Enum):
-            return f"{source_of(type(value), self._module)}.{value.name}"
-        return repr(value)
 
-
-def _is_own(value: Any, tops: frozenset[str]) -> bool:
-    return str(getattr(value, "__module__", "")).partition(".")[0] in tops
+def is_own(value: Any) -> bool:
+    """Say whether a function or a class is the program's."""
+    top = str(getattr(value, "__module__", "")).partition(".")[0]
+    return Version.current is not None and top in Version.current.tops
 
 
 def _default(value: Any) -> str:

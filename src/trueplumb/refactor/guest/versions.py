@@ -1,6 +1,5 @@
 """Several versions of one program in one process, each with its own modules."""
 
-import builtins
 import decimal
 import importlib
 import sys
@@ -38,9 +37,9 @@ class Version:
     current: "Version | None" = None
 
     def __init__(self, about: dict[str, Any]) -> None:
-        self.about, self.tops = about, frozenset(about["tops"])
-        self.paths = [str(Path(about["root"], path)) for path in about["paths"]]
-        self.overlay = {str(Path(about["root"], p)): s for p, s in about["overlay"].items()}
+        self.about, self.root, self.tops = about, about["root"], frozenset(about["tops"])
+        self.paths = [str(Path(self.root, path)) for path in about["paths"]]
+        self.overlay = {str(Path(self.root, p)): s for p, s in about["overlay"].items()}
         self.failures: dict[str, BaseException] = {}
         self.seconds, self.attempts = 0.0, list[Any]()
         self._modules: dict[str, types.ModuleType] = {}
@@ -50,7 +49,7 @@ class Version:
     def load(self, only: str | None = None) -> None:
         """Import the modules afresh. One that cannot be is kept in `failures`."""
         self.enter()
-        for name in self._own():
+        for name in self.imported():
             del sys.modules[name]
         decimal.setcontext(decimal.Context())
         self.failures, started = {}, process_time()
@@ -67,10 +66,10 @@ class Version:
         if (other := Version.current) is self:
             return
         if other is None:
-            sys.meta_path.insert(0, _Finder())
+            sys.meta_path.insert(0, Version)
         else:
             if len(sys.modules) != other._count:
-                other._modules = {name: sys.modules[name] for name in other._own()}
+                other._modules = other.imported()
             other._context = decimal.getcontext()
             for name in other._modules:
                 sys.modules.pop(name, None)
@@ -78,22 +77,18 @@ class Version:
         decimal.setcontext(self._context)
         Version.current, self._count = self, len(sys.modules)
 
-    def namespace(self, module: str, see: object) -> dict[str, Any]:
-        """Return the names that a probe is run with."""
-        load = importlib.import_module
-        return {**NAMES, "__builtins__": builtins, "load": load, "m": load(module), "see": see}
+    def imported(self) -> dict[str, types.ModuleType]:
+        """Return the program's modules that have been imported."""
+        names = [name for name in sys.modules if name.partition(".")[0] in self.tops]
+        return {name: sys.modules[name] for name in names}
 
-    def _own(self) -> list[str]:
-        return [name for name in sys.modules if name.partition(".")[0] in self.tops]
-
-
-class _Finder:
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        version = Version.current
-        if version is None or name.partition(".")[0] not in version.tops:
+    @classmethod
+    def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        """Find one of the current version's modules, for `import`."""
+        if (version := cls.current) is None or name.partition(".")[0] not in version.tops:
             return None
         if loose := version.about["loose"].get(name):
-            file = str(Path(version.about["root"], loose))
+            file = str(Path(version.root, loose))
             spec = spec_from_file_location(name, file, loader=_Loader(name, file))
         else:
             spec = PathFinder.find_spec(name, path or version.paths, target)

@@ -18,10 +18,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from .clock import Clock
-from .descriptions import ADDRESS, CONTAINERS, Describer, exception_name
+from .clock import Clock, replace
+from .descriptions import ADDRESS, CONTAINERS, Describer, Seen, exception_name
 from .effects import shared_effects
-from .expectations import Seen
 
 # These methods are called as a user would, since Python has fallbacks for some.
 BUILT_IN = {
@@ -85,13 +84,14 @@ class _Arguments(list[str]):
         return super().__len__()
 
 
-class Watch:
+class Watch(contextlib.ExitStack):
     """Makes calls, and returns what each did. It must be entered in an empty folder of its own.
 
     `fields` names the public fields of the program's classes, and `root` is the program's folder.
     """
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
+        super().__init__()
         self.fields, self._out, self._err = fields, _Stream(), _Stream()
         self.stdin, self.argv = _Input(), _Arguments(["program"])
         self._streams: dict[str, Any] = {"stdin": self.stdin} | {
@@ -101,7 +101,6 @@ class Watch:
         self.clock = Clock(lambda seconds: self._add("sleeps", repr(seconds)))
         self._outside = shared_effects()
         self._effects: Seen = {}
-        self._undo = contextlib.ExitStack()
         self._folder = os.getcwd()  # noqa: PTH109 - a string, since it is read at every call
         self._files: dict[str, bytes] = {}
         self._environment = contextlib.ExitStack()
@@ -120,27 +119,23 @@ class Watch:
                 text += f" with {Describer(self.fields)(fields, '')}"
             self._add("logs", text)
 
-        self._undo.enter_context(self.clock.stopped())
-        self._undo.enter_context(warnings.catch_warnings())
+        self.enter_context(warnings.catch_warnings())
         warnings.simplefilter("always")
         for category in _UNSEEN:
             warnings.simplefilter("ignore", category)
-        self._undo.callback(logging.root.setLevel, logging.root.level)
+        self.callback(logging.root.setLevel, logging.root.level)
         logging.root.setLevel(logging.INFO)
         for owner, name, stand_in in (
+            *self.clock.stand_ins(),
             *((sys, name, stream) for name, stream in self._streams.items()),
             (sys, "argv", self.argv),
             (tempfile, "tempdir", self._folder),
             (logging.Logger, "callHandlers", log),
             (warnings, "showwarning", lambda _, kind, *__: self._add("warns", kind.__name__)),
         ):
-            self._undo.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, stand_in)
+            self.callback(replace(owner, name, stand_in))
+        self.enter_context(self._environment)
         return self
-
-    def __exit__(self, *_: object) -> None:
-        self._environment.close()
-        self._undo.close()
 
     def reset(self, laid_open: Collection[str] = ()) -> None:
         """Forget every call, and delete the files that they wrote."""
@@ -350,8 +345,7 @@ class Watch:
 
     def _shortened(self, text: str) -> str:
         text = text.replace(self._folder, ".").replace(self.root, "<program>")
-        if " at 0x" in text:
-            text = ADDRESS.sub("", text)
+        text = ADDRESS.sub("", text)
         if len(text) <= _LONGEST:
             return text
         digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]

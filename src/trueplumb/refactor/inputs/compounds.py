@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from trueplumb.refactor.inputs.values import Draw, Kind, Value
+from trueplumb.refactor.inputs.values import Draw, Kind, Value, cuts
 
 Parts = tuple[Value, ...]
 
@@ -116,7 +116,7 @@ class Many(Kind):
 
     def simpler(self, data: Parts) -> Iterator[Parts]:
         """Yield it with ever fewer items cut out."""
-        yield from _cuts(data)
+        yield from cuts(data)
 
 
 class Slot(NamedTuple):
@@ -189,18 +189,11 @@ class Script(Kind):
 
     def simpler(self, data: Parts) -> Iterator[Parts]:
         """Yield it with steps cut out, so long as the first can stand alone."""
-        yield from (own for own in _cuts(data) if own and str(own[0]).startswith(OPENINGS))
+        yield from (own for own in cuts(data) if own and str(own[0]).startswith(OPENINGS))
 
 
 ABSENT = OneOf([""])
 OPENINGS = ("see(", "see.new(", "see.until(")
-
-
-def _cuts(data: Parts) -> Iterator[Parts]:
-    size = len(data)
-    while size:
-        yield from (data[:at] + data[at + size :] for at in range(0, len(data), size))
-        size //= 2
 
 
 def _sorted(items: Sequence[Value]) -> Parts:

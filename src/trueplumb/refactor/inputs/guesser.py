@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 from trueplumb.refactor.inputs import texts
 from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
 from trueplumb.refactor.inputs.inference import Uses
-from trueplumb.refactor.inputs.numbers import Exact, Float, Int
-from trueplumb.refactor.inputs.times import Date, Duration, Moment
+from trueplumb.refactor.inputs.scalars import Date, Duration, Exact, Float, Int, Moment
 from trueplumb.refactor.inputs.uses import Use, singular, suggested, words_of
 from trueplumb.refactor.inputs.values import Kind
 
@@ -101,18 +102,21 @@ class Guesser:
             return self._many(form, inner[0], use)
         if form == "row":
             parts = [self.kind(own, use.part(("field", at))) for at, own in enumerate(shape["of"])]
-            return Fixed(
-                "({},)" if len(parts) == 1 else f"({', '.join('{}' for _ in parts)})", parts
-            )
+            blanks = "{}," if len(parts) == 1 else ", ".join("{}" for _ in parts)
+            return Fixed(f"({blanks})", parts)
         if form == "record":
             return self._record(shape["fields"], shape["optional"], use)
         if form == "made":
             name = shape["name"]
             return self.call(f"{shape['callee']}(", f"{name}.__init__", shape["parameters"], name)
         if form == "union":
-            kinds = [kind for own in shape["of"] for kind in self._if_possible(own, use)]
+            kinds = []
+            for member in shape["of"]:
+                with suppress(UnbuildableError):
+                    kind = self.kind(member, use)
+                    kinds += [kind] * (1 if kind is _NONE else 3)
             if kinds:
-                return Either([k for kind in kinds for k in [kind] * (1 if kind is _NONE else 3)])
+                return Either(kinds)
         if form == "one_of" and shape["sources"]:
             return OneOf(shape["sources"])
         if form == "callable" and (inner[0]["is"] == "None" or use.votes["called for effect"]):
@@ -149,16 +153,10 @@ class Guesser:
             raise UnbuildableError(shape.get("name", "a type that holds itself"))
         return makers[form]()
 
-    def _if_possible(self, shape: Shape, use: Use) -> list[Kind]:
-        try:
-            return [self.kind(shape, use)]
-        except UnbuildableError:
-            return []
-
     def _many(self, form: str, shape: Shape, use: Use) -> Kind:
         item = use.part("item")
-        for own in (use.parts.get("value"), *use.named("field").values()):
-            item = item.same(own) if own else item
+        for part in (use.parts.get("value"), *use.named("field").values()):
+            item = item.same(part) if part else item
         item.names += [singular(name) for name in use.names[:1]]
         is_endless = item.parts and not _tested_for(item) and self._is_too_deep(shape, item)
         if is_endless or shape["is"] == "beyond":
@@ -177,8 +175,8 @@ class Guesser:
         key.constants += fields
         key.names.append("key")
         value.names += [singular(name) for name in use.names[:1]]
-        for own in use.named("field").values():
-            value.same(own)
+        for field in use.named("field").values():
+            value.same(field)
         pair = Fixed("{}: {}", [self.kind(keys, key), self.kind(values, value)])
         return Many(pair, form)
 
@@ -213,8 +211,8 @@ class Guesser:
         wanted = use.named("attribute")
         for about in self.members.values():
             if "members" in about and {*about["members"], *about["fields"]} >= wanted.keys():
-                for kind in self._if_possible(about["shape"], use):
-                    return kind
+                with suppress(UnbuildableError):
+                    return self.kind(about["shape"], use)
         slots = [Slot(str(n), f"{n}=", self.kind(UNKNOWN, own)) for n, own in wanted.items()]
         return Slots("SimpleNamespace(", slots, ")")
 
@@ -284,19 +282,19 @@ def _may_be_fractional(use: Use) -> bool:
 
 
 def _text(use: Use, depth: int = 0) -> Kind:
-    styles = [texts.numeral if form == "number" else texts.dated(form) for form in use.forms]
+    styles = [texts.numeral if f == "number" else partial(texts.dated, f) for f in use.forms]
     styles += [texts.address] if any("mail" in name for name in use.names) else []
     for separator, pieces in use.splits if depth < 3 else ():
         placed = {at: own for at, own in pieces.named("field").items() if isinstance(at, int)}
         if pieces.root.votes["parted"]:
             placed = {0: placed.get(0, Use()), 1: placed.get(2, Use())}
         item = pieces.part("item")
-        own = [placed.get(at, item) for at in range(min(max(placed, default=0), 12) + 1)]
-        parts = [_text(part, depth + 1) for part in own]
-        styles.append(texts.joined(separator, parts, fixed=len(parts) > 1))
+        uses = [placed.get(at, item) for at in range(min(max(placed, default=0), 12) + 1)]
+        parts = [_text(part, depth + 1) for part in uses]
+        styles.append(partial(texts.joined, separator, parts))
     return texts.Text([c for c in use.constants if isinstance(c, str)], styles)
 
 
 def _file(use: Use, template: str) -> Kind:
-    content = texts.Text((), [texts.joined("\n", [_text(use)], fixed=False)])
+    content = texts.Text((), [partial(texts.joined, "\n", [_text(use)])])
     return Fixed(template.format("see.file({})"), [content], "a file")

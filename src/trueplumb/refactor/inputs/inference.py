@@ -5,12 +5,11 @@ import contextlib
 import doctest
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from trueplumb.refactor.inputs import idioms
-from trueplumb.refactor.inputs.idioms import tested
+from trueplumb.refactor.inputs import uses as evidence
 from trueplumb.refactor.inputs.literals import call_of
-from trueplumb.refactor.inputs.uses import Use, read_docstring
+from trueplumb.refactor.inputs.uses import Use, read_docstring, tested
 from trueplumb.refactor.source.syntax import Function, members_of
 
 _ANNOTATIONS = ("int", "float", "str", "bool", "date", "datetime", "Decimal", "list", "dict", "set")
@@ -58,13 +57,17 @@ class _Walk:
         for holder in (tree, *tree.body, *self._functions.values()):
             if isinstance(holder, ast.Module | ast.ClassDef | Function):
                 self._block(_examples_in(ast.get_docstring(holder) or ""))
-        self._join_texts()
+        # A sum may only later turn out to hold a text, and then each of its parts is one.
+        while texts := [s for s in self._sums if any(use.root.votes["str"] >= 3 for use in s)]:
+            self._sums = [own for own in self._sums if own not in texts]
+            for use in chain(*texts):
+                use.vote("str", 3)
 
     def called(self, name: str, args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> Use:
         known = self._parameters(name) if name in self._functions else {}
-        given = [*zip(known.values(), args, strict=False)]
-        given += [(known[word.arg], word.value) for word in keywords if word.arg in known]
-        for use, node in given:
+        passed = [*zip(known.values(), args, strict=False)]
+        passed += [(known[word.arg], word.value) for word in keywords if word.arg in known]
+        for use, node in passed:
             use.same(self._given(node))
         return self._results[name].root
 
@@ -75,7 +78,7 @@ class _Walk:
     def value(self, node: ast.expr | None) -> Use:
         match node:
             case ast.Constant(value):
-                return idioms.of_constant(value)
+                return evidence.of_constant(value)
             case ast.Name(name):
                 return self._names.get(name, Use()).root
             case ast.Attribute(owner, name):
@@ -91,8 +94,8 @@ class _Walk:
             case ast.BinOp(left, operator, right):
                 return self._combined(self.value(left), operator, self.value(right))
             case ast.UnaryOp(operator, operand):
-                own = self.value(operand)
-                return tested(own) if isinstance(operator, ast.Not) else own.vote("number")
+                use = self.value(operand)
+                return tested(use) if isinstance(operator, ast.Not) else use.vote("number")
             case ast.BoolOp(ast.Or(), [first, ast.Constant() | ast.List() | ast.Dict() as last]):
                 return self.value(first).vote("None", 1).same(self.value(last))
             case ast.BoolOp(_, values):
@@ -104,9 +107,9 @@ class _Walk:
                 return self._bind(target, self.value(value))
             case ast.JoinedStr(values):
                 for part in (part for part in values if isinstance(part, ast.FormattedValue)):
-                    own, form = self.value(part.value), part.format_spec
+                    use, form = self.value(part.value), part.format_spec
                     kind = form and {"f": "float", "d": "int"}.get(ast.unparse(form)[-2])
-                    own.vote(kind or "shown", 1.5)
+                    use.vote(kind or "shown", 1.5)
                 return Use("str")
             case ast.Starred(value):
                 return self.value(value).part("item")
@@ -115,17 +118,10 @@ class _Walk:
         return self._collection(node)
 
     def _combined(self, left: Use, operator: ast.operator, right: Use) -> Use:
-        made = idioms.arithmetic(left, operator, right)
+        made = evidence.arithmetic(left, operator, right)
         if isinstance(operator, ast.Add):
             self._sums.append((left, right, made))
         return made
-
-    def _join_texts(self) -> None:
-        """Take as texts the parts of each sum that only later turned out to hold one."""
-        while texts := [s for s in self._sums if any(use.root.votes["str"] >= 3 for use in s)]:
-            self._sums = [own for own in self._sums if own not in texts]
-            for use in (use for own in texts for use in own):
-                use.vote("str", 3)
 
     def _collection(self, node: ast.expr | None) -> Use:
         made = Use()
@@ -140,11 +136,11 @@ class _Walk:
             case ast.Dict(keys, values):
                 made.vote("dict")
                 for key, value in zip(keys, values, strict=True):
-                    own = self._given(value)
+                    use = self._given(value)
                     if key is None:
-                        own.vote("dict")
+                        use.vote("dict")
                     elif isinstance(key, ast.Constant) and isinstance(key.value, str):
-                        made.part(("field", key.value)).same(own)
+                        made.part(("field", key.value)).same(use)
                     made.part("key").same(self.value(key))
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 self._names = self._names.new_child()
@@ -167,9 +163,9 @@ class _Walk:
         function = self._functions[name]
         static = any(ast.unparse(own) == "staticmethod" for own in function.decorator_list)
         placed = [*function.args.posonlyargs, *function.args.args]["." in name and not static :]
-        found = {arg.arg: self._uses.of(name, at) for at, arg in enumerate(placed)}
+        by_name = {arg.arg: self._uses.of(name, at) for at, arg in enumerate(placed)}
         others = (*function.args.kwonlyargs, function.args.vararg)
-        return found | {arg.arg: self._uses.of(name, arg.arg) for arg in others if arg}
+        return by_name | {arg.arg: self._uses.of(name, arg.arg) for arg in others if arg}
 
     def _function(self, name: str, function: Function) -> None:
         parameters, args = self._parameters(name), function.args
@@ -182,7 +178,7 @@ class _Walk:
         for arg, default in (*defaults, *zip(args.kwonlyargs, args.kw_defaults, strict=True)):
             self._names[arg.arg].same(self._given(default))
         for arg in (*placed, *args.kwonlyargs):
-            self._names[arg.arg].root.names.append(arg.arg)
+            self._names[arg.arg].called(arg.arg)
             if (hint := ast.unparse(arg.annotation or ast.Name("")).split("[")[0]) in _ANNOTATIONS:
                 self._names[arg.arg].vote(hint, 4)
         read_docstring(ast.get_docstring(function) or "", parameters)
@@ -193,14 +189,14 @@ class _Walk:
         for node in statements:
             match node:
                 case ast.Assign(targets, value):
-                    own = self.value(value)
+                    use = self.value(value)
                     for target in targets:
-                        self._bind(target, own)
+                        self._bind(target, use)
                 case ast.AnnAssign(target, _, value):
                     self._bind(target, self.value(value))
                 case ast.AugAssign(target, operator, value):
-                    own = self.value(target)
-                    own.near.append(self._combined(own, operator, self.value(value)))
+                    use = self.value(target)
+                    use.near.append(self._combined(use, operator, self.value(value)))
                 case ast.For(target, source, body, other):
                     self._bind(target, self.value(source).part("item"))
                     self._block([*body, *other])
@@ -223,8 +219,7 @@ class _Walk:
     def _bind(self, target: ast.expr, use: Use) -> Use:
         if isinstance(target, ast.Name):
             # A name that is given a new value goes on as that value, whose type may be another.
-            self._names[target.id] = use
-            use.root.names.append(target.id)
+            self._names[target.id] = use.called(target.id)
         elif isinstance(target, ast.Tuple | ast.List):
             loose = any(isinstance(item, ast.Starred) for item in target.elts)
             use.vote("list" if loose else "row")
@@ -240,12 +235,12 @@ class _Walk:
         return use.root
 
     def _attribute(self, owner: Use, name: str) -> Use:
-        if name in idioms.ATTRIBUTES and all(owner is not o.root for o in self.instances.values()):
-            idioms.has_member(owner, name)
+        if name in evidence.ATTRIBUTES and all(
+            owner is not o.root for o in self.instances.values()
+        ):
+            evidence.has_member(owner, name)
             return Use("int")
-        own = owner.part(("attribute", name))
-        own.names.append(name)
-        return own
+        return owner.part(("attribute", name)).called(name)
 
     def _subscript(self, owner: Use, key: ast.expr) -> Use:
         if isinstance(key, ast.Slice):
@@ -253,9 +248,7 @@ class _Walk:
                 self.value(end).vote("int", 3)
             return owner.vote("sliced")
         if isinstance(key, ast.Constant) and isinstance(key.value, str | int):
-            own = owner.part(("field", key.value))
-            own.names.append(str(key.value))
-            return own
+            return owner.part(("field", key.value)).called(str(key.value))
         if isinstance(key, ast.UnaryOp):
             return owner.part("item")
         owner.part("key").same(self.value(key))
@@ -295,21 +288,22 @@ class _Walk:
             self._names[name].vote("callable", 4)
         elif name == "isinstance" and not self._original:
             return Use("bool")
-        given = (*node.args, *(word.value for word in node.keywords))
-        lambdas = [own for own in given if isinstance(own, ast.Lambda)]
+        arguments = (*node.args, *(word.value for word in node.keywords))
+        lambdas = [own for own in arguments if isinstance(own, ast.Lambda)]
         args = [self.value(arg) for arg in node.args if arg not in lambdas]
-        for own in lambdas:
+        for callback in lambdas:
             self._names = self._names.new_child()
-            for arg, source in zip(own.args.args[-1:], args[-1:] or [owner or Use()], strict=False):
+            source = args[-1] if args else owner or Use()
+            for arg in callback.args.args[-1:]:
                 self._bind(ast.Name(arg.arg), source.part("item"))
-            self.value(own.body)
+            self.value(callback.body)
             self._names = self._names.parents
         named = [self.value(k.value) for k in node.keywords if k.arg and k.value not in lambdas]
-        found = idioms.call_of_method(owner, name, args, node) if owner else None
-        found = found or idioms.call_of_function(name, args, named, node)
-        if found is None and owner:
+        result = evidence.call_of_method(owner, name, args, node) if owner else None
+        result = result or evidence.call_of_function(name, args, named, node)
+        if result is None and owner:
             owner.part(("attribute", name)).vote("callable")
-        return (found or Use()).root
+        return (result or Use()).root
 
 
 def _examples_in(docstring: str) -> Iterator[ast.stmt]:

@@ -9,9 +9,8 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
-from trueplumb.refactor.inputs.numbers import Float, Int
-from trueplumb.refactor.inputs.times import Date
-from trueplumb.refactor.inputs.values import Draw, Kind
+from trueplumb.refactor.inputs.scalars import Date, Float, Int
+from trueplumb.refactor.inputs.values import Draw, Kind, cuts
 
 Style = Callable[[Draw], str]
 
@@ -30,19 +29,19 @@ _CLASSES = {"DIGIT": "0123456789" * 2 + "\u0663", "SPACE": "    \t\n\xa0", "WORD
 
 
 class Text(Kind):
-    """`own` are the strings that it is compared with, and `styles` the forms it is parsed in."""
+    """`met` are the strings that it is compared with, and `styles` the forms it is parsed in."""
 
     name = family = "str"
 
-    def __init__(self, own: Sequence[str] = (), styles: Sequence[Style] = ()) -> None:
-        self._own, self._styles = own, styles
+    def __init__(self, met: Sequence[str] = (), styles: Sequence[Style] = ()) -> None:
+        self._met, self._styles = met, styles
 
     def draw(self, draw: Draw) -> str:
         """Draw a text that the code expects, or one that is nearly so, or any."""
         if self._styles and draw.chance(0.65):
             text: str = draw.pick(self._styles)(draw)
-        elif self._own and draw.chance(0.6):
-            text = draw.pick(self._own)
+        elif self._met and draw.chance(0.6):
+            text = draw.pick(self._met)
         else:
             text = _any(draw)
         return self.nudge(text, draw) if draw.chance(0.2) else text
@@ -60,9 +59,9 @@ class Text(Kind):
         if roll < 0.42:
             return data[:at] + data[max(at - draw.pick((1, 1, 3, 30)), 0) :]
         if roll < 0.5 and (digits := list(re.finditer("[0-9]{1,9}", data))):
-            found = draw.pick(digits)
-            moved = str(abs(Int().nudge(int(found[0]), draw))).zfill(len(found[0]))
-            return data[: found.start()] + moved + data[found.end() :]
+            run = draw.pick(digits)
+            moved = str(abs(Int().nudge(int(run[0]), draw))).zfill(len(run[0]))
+            return data[: run.start()] + moved + data[run.end() :]
         if roll < 0.7:
             piece = draw.pick((" ", "\n", _character(draw), _token(draw)))
             return str(draw.pick((piece + data, data + piece)))
@@ -71,23 +70,18 @@ class Text(Kind):
     def simpler(self, data: str) -> Iterator[str]:
         """Yield it with parts cut out, then with plainer characters."""
         yield from ("", "a", "b")
-        size = len(data)
-        while size := size // 2:
-            yield from (data[:at] + data[at + size :] for at in range(0, len(data), size))
+        yield from filter(None, cuts(data))
         for at, old in enumerate(data[:40]):
             plainer = "01" if old.isdigit() else "A" if old.isupper() else "a"
             yield from (data[:at] + new + data[at + 1 :] for new in plainer)
 
 
-def joined(separator: str | None, parts: Sequence[Kind], *, fixed: bool) -> Style:
-    """Return the style of a text that the code splits into these parts, or into any number."""
-
-    def style(draw: Draw) -> str:
-        own = parts if fixed else [draw.pick(parts) for _ in range(draw.pick((1, 2, 2, 3, 4, 6)))]
-        between = separator or draw.pick((" ", " ", " ", "  ", "\t", "\n"))
-        return between.join(draw.value(part).data for part in own)
-
-    return style
+def joined(separator: str | None, parts: Sequence[Kind], draw: Draw) -> str:
+    """Draw a text that the code splits into these parts or, if there is one, into any number."""
+    if len(parts) == 1:
+        parts = [draw.pick(parts) for _ in range(draw.pick((1, 2, 2, 3, 4, 6)))]
+    between = separator or draw.pick((" ", " ", " ", "  ", "\t", "\n"))
+    return between.join(draw.value(part).data for part in parts)
 
 
 def numeral(draw: Draw) -> str:
@@ -103,14 +97,10 @@ def address(draw: Draw) -> str:
     return f"{_token(draw)}@{draw.pick(('example.com', 'Example.org', 'a.b'))}"
 
 
-def dated(form: str) -> Style:
-    """Return the style of a date that the code reads in this form."""
-
-    def style(draw: Draw) -> str:
-        midnight = datetime.fromordinal(Date().draw(draw))
-        return (midnight + timedelta(minutes=draw.between(0, 1_439))).strftime(form)
-
-    return style
+def dated(form: str, draw: Draw) -> str:
+    """Draw the text of a date that the code reads in this form."""
+    midnight = datetime.fromordinal(Date().draw(draw))
+    return (midnight + timedelta(minutes=draw.between(0, 1_439))).strftime(form)
 
 
 def _any(draw: Draw) -> str:
@@ -158,23 +148,23 @@ def _parsed(pattern: str) -> Any:
 def _matching(parsed: Any, draw: Draw) -> str:
     """Draw a text that is likely to match a parsed regular expression."""
     text = ""
-    for code, given in parsed:
+    for code, part in parsed:
         match str(code):
             case "LITERAL":
-                text += chr(given)
+                text += chr(part)
             case "RANGE":
-                text += chr(draw.pick((*given, draw.between(*given), draw.between(*given))))
-            case "IN" if str(given[0][0]) != "NEGATE":
-                text += _matching([draw.pick(given)], draw)
+                text += chr(draw.pick((*part, draw.between(*part), draw.between(*part))))
+            case "IN" if str(part[0][0]) != "NEGATE":
+                text += _matching([draw.pick(part)], draw)
             case "CATEGORY":
-                text += draw.pick(_CLASSES.get(str(given).removeprefix("CATEGORY_"), _PLAIN))
+                text += draw.pick(_CLASSES.get(str(part).removeprefix("CATEGORY_"), _PLAIN))
             case "IN" | "ANY" | "NOT_LITERAL":
                 text += draw.pick(_PLAIN)
             case "BRANCH":
-                text += _matching(draw.pick(given[1]), draw)
+                text += _matching(draw.pick(part[1]), draw)
             case "SUBPATTERN":
-                text += _matching(given[-1], draw)
+                text += _matching(part[-1], draw)
             case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
-                times = min(given[0] + draw.pick((0, 0, 1, 1, 2, 4)), given[1], 300)
-                text += "".join(_matching(given[2], draw) for _ in range(times))
+                times = min(part[0] + draw.pick((0, 0, 1, 1, 2, 4)), part[1], 300)
+                text += "".join(_matching(part[2], draw) for _ in range(times))
     return text

@@ -3,8 +3,6 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
 from typing import Any, NamedTuple
 
 _Path = tuple[int, ...]
@@ -25,14 +23,13 @@ class Value(NamedTuple):
         return str(self).split("\n")
 
 
-@dataclass
-class Pool:
+class Pool(NamedTuple):
     """What the code itself holds: both versions' constants, and its regular expressions."""
 
-    numbers: list[float] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
-    patterns: list[str] = field(default_factory=list)
-    dates: list[int] = field(default_factory=list)
+    numbers: list[float]
+    texts: list[str]
+    patterns: list[str]
+    dates: list[int]
 
 
 class Draw:
@@ -116,50 +113,52 @@ class Kind:
 
     def nearest(self, number: float) -> Any:
         """Return the data that lies closest to a number."""
-        raise NotImplementedError
+        return round(number)
 
 
 def nodes(value: Value) -> list[tuple[_Path, Value]]:
     """Return every node of a value with its path, the outer ones first."""
-    found: list[tuple[_Path, Value]] = [((), value)]
-    for own, node in found:
+    parts: list[tuple[_Path, Value]] = [((), value)]
+    for path, node in parts:
         if node.kind.compound:
-            found += [((*own, at), part) for at, part in enumerate(node.data)]
-    return found
+            parts += [((*path, at), child) for at, child in enumerate(node.data)]
+    return parts
 
 
-def replaced(value: Value, path: _Path, data: Any) -> Value:
-    """Return a value with other data at one node."""
-    if not path:
-        return Value(value.kind, data)
-    at, parts = path[0], value.data
-    return Value(value.kind, (*parts[:at], replaced(parts[at], path[1:], data), *parts[at + 1 :]))
+def replaced(value: Value, changes: dict[_Path, Any]) -> Value:
+    """Return a value with other data at some nodes."""
+    if () in changes:
+        return Value(value.kind, changes[()])
+    parts = [*value.data]
+    for (at, *rest), data in changes.items():
+        parts[at] = replaced(parts[at], {tuple(rest): data})
+    return Value(value.kind, tuple(parts))
 
 
 def varied(value: Value, draw: Draw) -> Value:
     """Change a value in one place, or in a few."""
     for turn in range(draw.pick((1, 1, 1, 2, 2, 4))):
-        found = nodes(value)
+        parts = nodes(value)
         if not turn:
-            draw.begin([node for _, node in found[:60]])
-        path, (kind, data) = draw.pick(found)
+            draw.begin([node for _, node in parts[:60]])
+        path, (kind, data) = draw.pick(parts)
         afresh = len(path) > 1 and draw.chance(0.4)
-        value = replaced(value, path, draw.value(kind).data if afresh else kind.nudge(data, draw))
+        value = replaced(value, {path: draw.value(kind).data if afresh else kind.nudge(data, draw)})
     return value
 
 
 def steered(value: Value, left: Any, right: Any, draw: Draw) -> Value:
     """Change one part of a value, in the hope that two operands that it led to become equal."""
     left, right = (left, right) if draw.chance(0.5) else (right, left)
-    found = nodes(value)
+    parts = nodes(value)
     if isinstance(left, str):
-        texts = [(path, node) for path, node in found if node.kind.family == "str"]
+        texts = [(path, node) for path, node in parts if node.kind.family == "str"]
         if not texts:
             return varied(value, draw)
         path, node = draw.pick([own for own in texts if left and left in own[1].data] or texts)
         within = left and left in node.data
-        return replaced(value, path, node.data.replace(left, right, 1) if within else right)
-    numbers = [(p, n, at) for p, n in found if (at := n.kind.number(n.data)) is not None]
+        return replaced(value, {path: node.data.replace(left, right, 1) if within else right})
+    numbers = [(p, n, at) for p, n in parts if (at := n.kind.number(n.data)) is not None]
     if not numbers:
         return varied(value, draw)
     same = [own for own in numbers if own[2] == left]
@@ -172,27 +171,35 @@ def steered(value: Value, left: Any, right: Any, draw: Draw) -> Value:
     if not abs(aim) <= max(draw.most, 1e6):
         return varied(value, draw)
     data = node.kind.nearest(aim)
-    return replaced(value, path, node.kind.nudge(data, draw) if draw.chance(0.2) else data)
+    return replaced(value, {path: node.kind.nudge(data, draw) if draw.chance(0.2) else data})
 
 
 def simplifications(value: Value) -> Iterator[Value]:
     """Yield values that are one step simpler. Equal parts also change together, to keep a tie."""
-    found = nodes(value)
-    for path, (kind, data) in found:
-        twins = [p for p, n in found if (n.kind.family, n.data) == (kind.family or None, data)]
+    parts = nodes(value)
+    for path, (kind, data) in parts:
+        twins = [p for p, n in parts if (n.kind.family, n.data) == (kind.family or None, data)]
         for simple in kind.simpler(data):
             if twins[1:] and twins[0] == path:
-                yield _changed(value, dict.fromkeys(twins, simple))
-            yield replaced(value, path, simple)
+                yield replaced(value, dict.fromkeys(twins, simple))
+            yield replaced(value, {path: simple})
     # Texts that are nearly equal stay so only if a character goes from all of them.
-    texts = {path: node.data for path, node in found if node.kind.family == "str"}
+    texts = {path: node.data for path, node in parts if node.kind.family == "str"}
     for character in dict.fromkeys("".join(texts.values())) if len(texts) > 1 else ():
-        yield _changed(value, {path: text.replace(character, "") for path, text in texts.items()})
+        yield replaced(value, {path: text.replace(character, "") for path, text in texts.items()})
+
+
+def cuts(data: Any) -> Iterator[Any]:
+    """Yield a text or a tuple with all of it cut out, then each half, each quarter and so on."""
+    size = len(data)
+    while size:
+        yield from (data[:at] + data[at + size :] for at in range(0, len(data), size))
+        size //= 2
 
 
 def scaled(value: Value, factor: float) -> Value:
     """Return a value with each of its numbers multiplied."""
-    return _changed(value, {path: kind.nearest(at * factor) for path, kind, at in _numbers(value)})
+    return replaced(value, {path: kind.nearest(at * factor) for path, kind, at in _numbers(value)})
 
 
 def largest_number(value: Value) -> float:
@@ -204,7 +211,3 @@ def _numbers(value: Value) -> Iterator[tuple[_Path, Kind, float]]:
     for path, (kind, data) in nodes(value):
         if kind.family in ("int", "float") and (number := kind.number(data)) is not None:
             yield path, kind, number
-
-
-def _changed(value: Value, changes: dict[_Path, Any]) -> Value:
-    return reduce(lambda whole, change: replaced(whole, *change), changes.items(), value)

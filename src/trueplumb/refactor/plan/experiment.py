@@ -38,26 +38,22 @@ class Settings(BaseModel):
 
 
 class Experiment:
-    """`given` is the user's candidate, unless a model is to propose some."""
+    """`rewrite` is the user's candidate, unless a model is to propose some."""
 
     def __init__(self, plan: Plan) -> None:
-        self.settings = own = settings_of(plan)
-        self.original = Program(unzipped(plan.inputs[ORIGINAL_FILE]), own.paths, own.loose)
-        self.tests = unzipped(plan.inputs[TESTS_FILE]) if own.tests else {}
-        self.given: Program | None = None
-        if own.candidate:
-            names = {own.files[0]: own.candidate} if own.renamed else {}
-            self.given = Program(unzipped(plan.inputs[CANDIDATE_FILE]), own.paths, own.loose, names)
-
-    @property
-    def source(self) -> str:
-        """The text of the file that a model is to rewrite."""
-        return self.original.source(self.settings.files[0])
+        self.settings = settings = settings_of(plan)
+        layout = settings.paths, settings.loose
+        self.original = Program(unzipped(plan.inputs[ORIGINAL_FILE]), *layout)
+        self.tests = unzipped(plan.inputs[TESTS_FILE]) if settings.tests else {}
+        self.rewrite: Program | None = None
+        if settings.candidate:
+            names = {settings.files[0]: settings.candidate} if settings.renamed else {}
+            self.rewrite = Program(unzipped(plan.inputs[CANDIDATE_FILE]), *layout, names)
 
     def candidate(self, text: str | None) -> Program:
         """Return the user's candidate, or the program with a model's text in its file."""
         if text is None:
-            return self.given or self.original
+            return self.rewrite or self.original
         file, files = self.settings.files[0], self.original.files
         return self.original.with_files({**files, file: encoded_like(files[file], text)})
 

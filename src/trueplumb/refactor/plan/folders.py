@@ -46,8 +46,8 @@ class Folder:
     def under(self, folder: str) -> Iterator[str]:
         """Yield the files in a folder, at any depth."""
         for parent, folders, names in os.walk(self.base / folder):
-            own = (name for name in folders if name[0] != "." and name not in _NOT_THE_PROGRAM)
-            folders[:] = [name for name in own if not Path(parent, name, "pyvenv.cfg").exists()]
+            entered = (name for name in folders if name[0] != "." and name not in _NOT_THE_PROGRAM)
+            folders[:] = [name for name in entered if not Path(parent, name, "pyvenv.cfg").exists()]
             paths = (Path(parent, name) for name in names)
             yield from (path.relative_to(self.base).as_posix() for path in paths if path.is_file())
 
@@ -94,9 +94,9 @@ class Revision(Folder):
 
     def has(self, file: str) -> bool:
         """Say whether there was such a file."""
-        own = self._followed(file)
-        is_new = any(str(path) in self._changed for path in (own, *PurePosixPath(own).parents))
-        return own in self._kept or (super().has(file) and not is_new)
+        real = self._followed(file)
+        is_new = any(str(path) in self._changed for path in (real, *PurePosixPath(real).parents))
+        return real in self._kept or (super().has(file) and not is_new)
 
     def under(self, folder: str) -> Iterator[str]:
         """Yield the files that were in a folder."""
@@ -105,8 +105,8 @@ class Revision(Folder):
 
     def read(self, file: str) -> bytes:
         """Return what a file held, as git would check it out."""
-        if (own := self._followed(file)) in self._kept:
-            return self._checked_out(f"{self._commit}:{own}")
+        if (real := self._followed(file)) in self._kept:
+            return self._checked_out(f"{self._commit}:{real}")
         return super().read(file)
 
     def _followed(self, file: str) -> str:
@@ -153,13 +153,13 @@ def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
                 f"{folder.base}: the program and its packages' data come to over 200 MB. Move the "
                 "data out of the packages, or name fewer files."
             )
-        own = {layout.module(file).partition(".")[0], *imported(content)} if code else set()
-        for top in sorted(own - tops):
+        needed = {layout.module(file).partition(".")[0], *imported(content)} if code else set()
+        for top in sorted(needed - tops):
             for start in layout.paths:
                 place = str(PurePosixPath(start, top))
                 held = [f for f in folder.under(place) if not PASSED_OVER.search(f[len(place) :])]
                 waiting += [f"{place}.py", *(held if any(f.endswith(".py") for f in held) else ())]
-        tops |= own
+        tops |= needed
     return layout.with_files(files)
 
 

@@ -1,8 +1,10 @@
 """From the options to each version of the program, and to what a plan keeps of them."""
 
+import ast
 import filecmp
 import os
 import shutil
+import textwrap
 from itertools import product
 from pathlib import Path, PurePosixPath
 
@@ -10,16 +12,18 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import PROVIDERS
 from trueplumb.models.specs import read_lineup
-from trueplumb.phrases import quoted
+from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.options import RefactorOptions
-from trueplumb.refactor.plan import experiment, folders, pasted
+from trueplumb.refactor.plan import experiment, folders
 from trueplumb.refactor.plan.folders import Folder, Revision, gathered, import_root
 from trueplumb.refactor.source.program import Program, is_examined, is_loose, parsed, zipped
+from trueplumb.refactor.source.syntax import definitions
 from trueplumb.refactor.source.units import importers
 from trueplumb.spelling import named
 
 # Room for a file of a few hundred lines.
 _TOKENS = "4096"
+_PASTED = "original.py"
 
 
 class Planner:
@@ -48,12 +52,12 @@ class Planner:
     def _pasted(self, before: str, after: str, proposes: bool) -> None:
         if proposes and after:
             raise UsageError(f"Give {named('after')} or {named('propose')}, not both.")
-        original = pasted.pasted(before, "original")
-        rewrite = None if proposes else pasted.pasted(after, "rewrite")
-        self.subject = pasted.subject_of(original, rewrite)
-        self._take(Folder(Path()), original, rewrite, [pasted.FILE])
+        original = _pasted_program(before, "original")
+        rewrite = None if proposes else _pasted_program(after, "rewrite")
+        self.subject = _pasted_subject(original, rewrite)
+        self._take(Folder(Path()), original, rewrite, [_PASTED])
         if rewrite:
-            self.settings.candidate, self.settings.renamed = rewrite.name(pasted.FILE), True
+            self.settings.candidate, self.settings.renamed = rewrite.name(_PASTED), True
 
     def _paths(self, before: Path, after: Path | None = None) -> None:
         for path in filter(None, (before, after)):
@@ -166,16 +170,16 @@ class Planner:
 
 def _moved(after: Path, file: str, original: Program, before: Path) -> dict[str, bytes]:
     """Return the rewrite in the original's place, with the neighbours that it imports."""
-    folder, own = folders.placed(after)
-    start = import_root([folder], own)
-    theirs = gathered(folder, Program({}, [start], [own]), [own]).files
-    if after.parent.samefile(before.parent) and Path(file).stem in folders.imported(theirs[own]):
+    folder, rewrite = folders.placed(after)
+    start = import_root([folder], rewrite)
+    theirs = gathered(folder, Program({}, [start], [rewrite]), [rewrite]).files
+    moved = {file: theirs[rewrite]}
+    if after.parent.samefile(before.parent) and Path(file).stem in folders.imported(moved[file]):
         raise UsageError(
             f"{after} imports {before.name}, whose place it is to take. Give a rewrite that stands "
             "alone."
         )
-    moved = {file: theirs[own]}
-    for name in (name for name in theirs if name != own):
+    for name in (name for name in theirs if name != rewrite):
         place = str(PurePosixPath(original.paths[0], PurePosixPath(name).relative_to(start)))
         if is_examined(place) and theirs[name] != original.files.get(place):
             parsed(theirs[name], folder.name(name))
@@ -208,3 +212,29 @@ def _interpreter(python: str | None) -> str | None:
             f"{named('python', '.venv/bin/python')}."
         )
     return str(Path(path).absolute())
+
+
+def _pasted_program(code: str, version: str) -> Program:
+    """Return the "original" or the "rewrite"."""
+    if not code.strip():
+        raise UsageError(f"The {version} is empty. Paste a function, with its imports.")
+    # A function that is copied out of a class or a chat comes indented.
+    text = textwrap.dedent(code) if code.lstrip("\r\n")[0] in " \t" else code
+    content = text.rstrip().encode(errors="replace") + b"\n"
+    return Program({_PASTED: content}, ["."], names={_PASTED: f"{version}.py"})
+
+
+def _pasted_subject(original: Program, rewrite: Program | None) -> str:
+    """Name what two versions both define, and refuse those that leave nothing to compare."""
+    trees = original.tree(_PASTED), (rewrite or original).tree(_PASTED)
+    ours, theirs = ({own.name: ast.dump(own) for own in definitions(tree)} for tree in trees)
+    if rewrite and ast.dump(trees[0]) == ast.dump(trees[1]):
+        raise UsageError("The two versions are the same code, so there is nothing to compare.")
+    shared = [name for name in ours if name in theirs]
+    if ours and not shared:
+        raise UsageError(
+            f"The original defines {listed(ours)}, and the rewrite {listed(theirs) or 'nothing'}. "
+            "Give the function the same name in both."
+        )
+    changed = [name for name in shared if ours[name] != theirs[name]] or shared
+    return f"{listed(changed, most=3) or 'code'} (pasted)"

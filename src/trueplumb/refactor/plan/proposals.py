@@ -14,7 +14,6 @@ from trueplumb.refactor.records import CandidateRecord
 from trueplumb.refactor.source.program import encoded_like, parsed
 from trueplumb.refactor.source.syntax import Definition
 
-REPLY = "reply"
 STYLES = {
     "conservative": "Make small, safe improvements to names and structure, and keep its algorithm.",
     "bold": "Restructure it freely, into the clearest and most idiomatic Python that you can "
@@ -23,15 +22,11 @@ STYLES = {
 _FENCED = re.compile(r"^ *(`{3,})[^\n`]*\n(.*?)^ *\1`*[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
-class UnusableError(Exception):
-    """A reply holds no rewrite. The argument says why."""
-
-
 def requests_of(plan: Plan) -> list[Request]:
     """Return a request for each style. If functions are named, only those are to be rewritten."""
     if not (settings := settings_of(plan)).models:
         return []
-    source, names = Experiment(plan).source, settings.functions
+    source, names = Experiment(plan).original.source(settings.files[0]), settings.functions
     what = f"{', '.join(names)} in this Python file" if names else "this Python file"
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", source)))
     return [
@@ -42,7 +37,7 @@ def requests_of(plan: Plan) -> list[Request]:
             "the same results, exceptions, output and side effects, under the same public names "
             f"and signatures. Reply with the whole file, in one code block.\n\n{fence}python\n"
             f"{source.rstrip()}\n{fence}",
-            questions={REPLY: WRITE},
+            questions={"reply": WRITE},
         )
         for style, how in STYLES.items()
     ]
@@ -51,41 +46,41 @@ def requests_of(plan: Plan) -> list[Request]:
 def proposed(plan: Plan, ledger: Ledger) -> list[CandidateRecord]:
     """Return the candidate of each style that the model's replies hold."""
     requests, (route,) = requests_of(plan), Lineup.of(plan).routes.values()
-    source = Experiment(plan).source
+    source = Experiment(plan).original.source(settings_of(plan).files[0])
     records = [CandidateRecord(candidate=r.id, problem="the model was not asked") for r in requests]
     for at, answer, use, _ in Results(ledger, route, requests, in_order=False):
         records[at] = CandidateRecord(candidate=requests[at].id, by=use.step.model)
         try:
             records[at].text = rewrite_in(answer, source)
-        except UnusableError as error:
+        except InputError as error:
             records[at].problem = str(error)
     return records
 
 
 def rewrite_in(answer: Answer, source: str) -> str:
-    """Return the file that a reply proposes."""
+    """Return the file that a reply proposes. An `InputError` says why it holds none."""
     if answer.failure or not answer.text:
-        raise UnusableError(f"the model gave no answer ({answer.cause or 'it is no text'})")
+        raise InputError(f"the model gave no answer ({answer.cause or 'it is no text'})")
     reply = answer.text.rpartition("</think>")[2].replace("\r\n", "\n")
     blocks = [code for _, code in _FENCED.findall(reply)]
     if answer.truncated and not blocks:
-        raise UnusableError(
+        raise InputError(
             "its reply was cut short. To allow more, add ,max_tokens=N to the model's name"
         )
-    own, why = _defined(ast.parse(source)), "its reply defines none of the file's functions"
+    ours, why = _defined(ast.parse(source)), "its reply defines none of the file's functions"
     usable = []
     for code in blocks or [reply]:
         try:
             theirs = _defined(parsed(encoded_like(b"", code), "its reply"))
-            usable.append((len(own.keys() & theirs), code))
+            usable.append((len(ours.keys() & theirs), code))
         except InputError as error:
             why = str(error).partition(". Mend")[0] if blocks else "its reply holds no code block"
     # Where a reply shows the file twice, the rewrite is the later.
-    shared, code = max(reversed(usable), key=lambda found: found[0], default=(0, ""))
+    shared, code = max(reversed(usable), key=lambda block: block[0], default=(0, ""))
     if not shared:
-        raise UnusableError(why)
+        raise InputError(why)
     code = code.rstrip() + "\n"
-    public = {name for name in own if not name.startswith("_")}
+    public = {name for name in ours if not name.startswith("_")}
     return code if public <= _defined(ast.parse(code)).keys() else _spliced(source, code)
 
 

@@ -110,8 +110,8 @@ class LocalSandbox:
             start_new_session=True,
         )
         readable = [*self._readable, *_DEVICES, root]
-        own = {"path": self._path, "readable": readable, "scratch": scratch, "use": self._use}
-        return _Process(process, root, setting | own, ["bubblewrap"] if self._bubblewrap else [])
+        rights = {"path": self._path, "readable": readable, "scratch": scratch, "use": self._use}
+        return _Process(process, root, setting | rights, ["bubblewrap"] if self._bubblewrap else [])
 
     def _wrapper(self, *more: str) -> list[str]:
         if self._bubblewrap is None:
@@ -164,25 +164,16 @@ class _Process:
 def _interpreter(python: str | None) -> tuple[list[int], str, list[str], list[str]]:
     """Return an interpreter's version, its file, its import path and its prefixes."""
     if python is None:
-        own = [path for path in sys.path[1:] if Path(path).is_absolute()]
-        return [*sys.version_info[:3]], sys.executable, own, [sys.prefix, sys.base_prefix]
+        ours = [path for path in sys.path[1:] if Path(path).is_absolute()]
+        return [*sys.version_info[:3]], sys.executable, ours, [sys.prefix, sys.base_prefix]
     mend = f"Name an interpreter, as in {named('python', '.venv/bin/python')}."
     try:
         with tempfile.TemporaryDirectory() as empty:
-            done = subprocess.run(  # noqa: S603
-                [python, "-c", _ABOUT],
-                cwd=empty,
-                capture_output=True,
-                stdin=subprocess.DEVNULL,
-                timeout=60,
-                check=True,
-            )
-        version, executable, path, prefixes = json.loads(done.stdout.splitlines()[-1])
+            quiet: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            said = subprocess.check_output([python, "-c", _ABOUT], cwd=empty, timeout=60, **quiet)  # noqa: S603
+        version, executable, path, prefixes = json.loads(said.splitlines()[-1])
     except (OSError, subprocess.SubprocessError, ValueError, IndexError):
         raise UsageError(f"{python}: it does not run as Python. {mend}") from None
     if version < [3, 10]:
-        raise UsageError(
-            f"{python}: it is Python {version[0]}.{version[1]}, and the sandbox needs 3.10 or "
-            "later."
-        )
+        raise UsageError(f"{python}: it is Python {version[0]}.{version[1]}. Name 3.10 or later.")
     return version, executable, [own for own in path if Path(own).is_absolute()], prefixes

@@ -56,12 +56,12 @@ class NebiusSandbox:
     ) -> Checkpoint:
         """Bake the files into an image, once, from which every job branches."""
         if (key := frozenset(files.items())) not in self._images:
-            own = {f"{_HOME}/program/{name}": content for name, content in files.items()}
-            own |= {f"{_HOME}/guest/{path.name}": path.read_bytes() for path in GUEST.glob("*.py")}
+            program = {f"{_HOME}/program/{name}": content for name, content in files.items()}
+            guest = {f"{_HOME}/guest/{path.name}": path.read_bytes() for path in GUEST.glob("*.py")}
             with self.calling():
-                self._images[key] = self._image.apply_files(files=own)
-        own_setting = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch", "use": MEANS}
-        return _Branch(self, self._images[key], environment, [setting | own_setting])
+                self._images[key] = self._image.apply_files(files=program | guest)
+        rights = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch", "use": MEANS}
+        return _Branch(self, self._images[key], environment, [setting | rights])
 
     @contextmanager
     def calling(self) -> Iterator[None]:

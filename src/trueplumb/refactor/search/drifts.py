@@ -5,16 +5,24 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from trueplumb.refactor.guest.expectations import SLOW, Seen, agrees
+from trueplumb.refactor.guest.descriptions import SLOW, Seen, agrees
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
 from trueplumb.refactor.records import Drift, PinRecord, ProbeRecord
-from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, Steps, is_fit
-from trueplumb.refactor.sandbox.masks import first_difference, masked
+from trueplumb.refactor.sandbox.lab import (
+    FEW,
+    LIMIT,
+    MANY,
+    MORE,
+    Steps,
+    first_difference,
+    is_fit,
+    masked,
+)
 from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
-from trueplumb.refactor.sections.witnesses import in_a_line
 from trueplumb.refactor.source.units import risks_of
-from trueplumb.refactor.unseen.signatures import further_probes
+from trueplumb.refactor.unseen.interface import further_probes
+from trueplumb.refactor.witnesses import in_a_line
 
 # To run out of time on a larger number than this is a matter of speed, which is not compared. The
 # second holds for code that has been seen to take `_NOTICEABLE` seconds and still finish.
@@ -97,14 +105,14 @@ class Prober:
         theirs = self._harness.each(self._candidate, probes, 0, 2 * LIMIT)
         probes = probes[: sum(result["mood"] != "left" for result in theirs)]
         ours = self._harness.steady(probes, self._settings if len(probes) < 30 else FEW)
-        for value, own, result in zip(values, ours, theirs, strict=False):
+        for value, steady, result in zip(values, ours, theirs, strict=False):
             other = result["seen"]
-            if own is None or (own != other and agrees(own, other)):
+            if steady is None or (steady != other and agrees(steady, other)):
                 outcomes.append("flaky")
             elif (result["mood"] == "spent" or other == _TIMED_OUT) and self._is_large(value):
                 outcomes.append("slow")
             else:
-                outcomes.append("same" if own == other else _Difference(value, _sort(own, other)))
+                outcomes.append("same" if steady == other else _difference(value, steady, other))
         return outcomes + ["left"] * (len(values) - len(outcomes))
 
     def _pursue(self, outcomes: Iterable[_Difference | str]) -> None:
@@ -129,10 +137,10 @@ class Prober:
         more = 0 if self.record.drifts else 10 * self._harness.lab.sandbox.batch
         deadline, simpler = time.monotonic() + _SHRINKING + more, simplifications(best)
         while time.monotonic() < deadline:
-            own = (v for v in simpler if _size(v) < _size(best) and str(v) not in tried)
+            untried = (v for v in simpler if _size(v) < _size(best) and str(v) not in tried)
             # A script may call other functions too, but a witness must call this one.
-            own = (v for v in own if f"m.{self._subject.target.name}" in str(v))
-            if not (values := list(islice(own, 24))):
+            untried = (v for v in untried if f"m.{self._subject.target.name}" in str(v))
+            if not (values := list(islice(untried, 24))):
                 break
             tried.update(map(str, values))
             if alike := [d for d in _by_size(self._compared(values)) if d.sort == difference.sort]:
@@ -150,18 +158,18 @@ class Prober:
         if theirs["seen"] == _TIMED_OUT and self._is_only_slow(value):
             self.record.unfinished += 1
             return None
-        own = steady if is_fit(ours) else None
-        if own and not agrees(own, ours["seen"]):
-            own = masked([own, ours["seen"]])
-        if own is None or agrees(own, theirs["seen"]):
-            if own == theirs["seen"] and theirs["seconds"] < LIMIT / 2:
+        expected = steady if is_fit(ours) else None
+        if expected and not agrees(expected, ours["seen"]):
+            expected = masked([expected, ours["seen"]])
+        if expected is None or agrees(expected, theirs["seen"]):
+            if expected == theirs["seen"] and theirs["seconds"] < LIMIT / 2:
                 self._doubt(value, "differed in the search, and not in a new interpreter")
             elif is_fit(ours) and is_fit(theirs) and ours["seen"] != theirs["seen"]:
                 self.record.flaky = self.record.flaky or 1
             return None
         again = (harness.each(candidate, [steps], setting)[0]["seen"] for setting in settings)
-        drift = Drift(steps=steps, original=own, candidate=theirs["seen"])
-        drift.unsteady = theirs["mood"] != "ended" and any(agrees(own, seen) for seen in again)
+        drift = Drift(steps=steps, original=expected, candidate=theirs["seen"])
+        drift.unsteady = theirs["mood"] != "ended" and any(agrees(expected, seen) for seen in again)
         drift.clock = self._subject.state.clock
         return drift
 
@@ -196,10 +204,10 @@ class Prober:
         values = sorted((draw.probe(stray) for _ in range(200 if stray else 0)), key=_size)
         probes, more = [value.steps for value in values], {"skip": "misfit", "seconds": seconds}
         if steps := harness.first_differing(self._candidate, probes, **more):
-            (own,) = harness.steady([steps], self._settings)
+            (steady,) = harness.steady([steps], self._settings)
             (other,) = harness.each(self._candidate, [steps])
-            if own and not agrees(own, other["seen"]):
-                self.record.stray = Drift(steps=steps, original=own, candidate=other["seen"])
+            if steady and not agrees(steady, other["seen"]):
+                self.record.stray = Drift(steps=steps, original=steady, candidate=other["seen"])
 
     def _doubt(self, value: Value, what: str) -> None:
         self.record.doubts = self.record.doubts or [f"{in_a_line(value.steps)} {what}"]
@@ -215,7 +223,8 @@ def _size(value: Value) -> tuple[int, str]:
     return len(text := str(value)) + 4 * text.count("-"), text
 
 
-def _sort(original: list[Seen], candidate: list[Seen]) -> tuple[str, ...]:
-    """Name a difference by the first thing that differs, and by what each version raises."""
-    _, own, other, aspects = first_difference(original, candidate)
-    return *aspects[:1], *(seen.get("raises", seen.get("ends", "")) for seen in (own, other))
+def _difference(value: Value, original: list[Seen], candidate: list[Seen]) -> _Difference:
+    """Sort a difference by the first thing that differs, and by what each version raises."""
+    _, ours, theirs, aspects = first_difference(original, candidate)
+    endings = (seen.get("raises", seen.get("ends", "")) for seen in (ours, theirs))
+    return _Difference(value, (*aspects[:1], *endings))

@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from trueplumb.refactor.guest.trace import EQUAL, SPAN
+from trueplumb.refactor.guest.hooks import EQUAL, SPAN
 from trueplumb.refactor.inputs.literals import read_probe
-from trueplumb.refactor.inputs.moments import WAITS
+from trueplumb.refactor.inputs.scripts import WAITS
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steered, varied
 from trueplumb.refactor.sandbox.lab import Result, is_fit
-from trueplumb.refactor.sandbox.side import Side
-from trueplumb.refactor.search.subject import Subject
+from trueplumb.refactor.search.setup import Side, Subject
 
 Batch = list[tuple[Value, Result]]
 _LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40
@@ -127,11 +126,11 @@ class Fuzzer:
         return values
 
     def _next(self) -> list[Value]:
-        given, self.waiting = self.waiting[: self._size], self.waiting[self._size :]
+        due, self.waiting = self.waiting[: self._size], self.waiting[self._size :]
         if (most := self.draw.most) <= 1e15:
-            given = [v for v in given if v in self.subject.recorded or largest_number(v) <= most]
-        self._written.update(map(str, given))
-        return given + self.drawn(self._size - len(given))
+            due = [v for v in due if v in self.subject.recorded or largest_number(v) <= most]
+        self._written.update(map(str, due))
+        return due + self.drawn(self._size - len(due))
 
     def _parents(self) -> list[Entry]:
         """Return the kept probes, and several times those that reach a rare or a changed place.
@@ -164,9 +163,10 @@ class Fuzzer:
     def _learn(self, value: Value, result: Result) -> None:
         self.at_import.update(result.get("at_import", ()))
         attempts = result.get("blocked", []) if is_fit(result) else []
-        for own in [*result.get("blocked_at_import", ()), *attempts] if self._candidate else ():
-            if not self.blocked and self.sides[own["side"]].marks.bears_on(own, self._aimed):
-                self.blocked = own["what"]
+        for attempt in [*result.get("blocked_at_import", ()), *attempts] if self._candidate else ():
+            marks = self.sides[attempt["side"]].marks
+            if not self.blocked and marks.bears_on(attempt, self._aimed):
+                self.blocked = attempt["what"]
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
         slow = result["seconds"] > _SLOW or result["mood"] == "spent"
         if slow and (largest := largest_number(value)) > 100:

@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from trueplumb.phrases import shortened
-from trueplumb.refactor.guest.expectations import Seen
+from trueplumb.refactor.guest.descriptions import Seen
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.records import Pin, PinRecord, Planted, PlantRecord
 from trueplumb.refactor.sandbox import lab
-from trueplumb.refactor.sandbox.lab import MANY, Result, Steps, in_common, is_fit, length
-from trueplumb.refactor.sandbox.masks import varies
+from trueplumb.refactor.sandbox.lab import MANY, Result, Steps, in_common, is_fit, length, varies
 from trueplumb.refactor.search.fuzzer import Fuzzer
-from trueplumb.refactor.search.subject import Subject
+from trueplumb.refactor.search.setup import Subject
 from trueplumb.refactor.source.mutants import Mutant, mutants_of
 from trueplumb.refactor.source.units import risks_of
 from trueplumb.spelling import named
@@ -31,8 +30,8 @@ def pin(fuzzer: Fuzzer, seconds: float) -> PinRecord:
         return record.model_copy(update={"problem": subject.problem})
     for batch in fuzzer.batches(seconds):
         for value, result in batch:
-            if result["mood"] == "ran" and len(own := fitting[result["outcome"]]) < 4 * _USUAL:
-                own.append(value.steps)
+            if result["mood"] == "ran" and len(alike := fitting[result["outcome"]]) < 4 * _USUAL:
+                alike.append(value.steps)
     # The shortest probes are mostly zeros and empty texts, which hide a bug in arithmetic.
     usual = [
         steps

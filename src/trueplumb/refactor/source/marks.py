@@ -1,4 +1,4 @@
-"""Rewrite code to report where it goes, and find the places that a change touches."""
+"""Rewrite code to report as it runs: where it goes, what its statements get, and its calls."""
 
 import ast
 import difflib
@@ -6,7 +6,17 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from trueplumb.refactor.guest.trace import CALLED, LEFT, MARK, RIGHT
+from trueplumb.refactor.guest.hooks import (
+    CALLED,
+    CALLS,
+    ENTERS,
+    LEFT,
+    MARK,
+    REPORTS,
+    RIGHT,
+    RUNS,
+    STORES,
+)
 from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.syntax import Function, is_docstring, lines_of, members_of
@@ -53,8 +63,8 @@ class Marks:
         running = []
         for file, line in attempt["sites"]:
             lines = self._lines.get(file, [])[max(line - 2, 0) : line]
-            own = [text for text in lines[:-1] if _MARKS.fullmatch(text.strip())] + lines[-1:]
-            running += [int(number) for text in own for number in _MARKS.findall(text)]
+            marked = [text for text in lines[:-1] if _MARKS.fullmatch(text.strip())] + lines[-1:]
+            running += [int(number) for text in marked for number in _MARKS.findall(text)]
         # Nothing that follows a report can tell how it went, but for its handlers.
         later = self._reports.get((next(iter(running), -1), attempt["callee"]), attempt["after"])
         return attempt["apart"] or not changed.isdisjoint((*running, *later))
@@ -66,22 +76,22 @@ class Marks:
             if field in _UNMARKED:
                 continue
             within = inside or (field == "body" and isinstance(node, Function | ast.Lambda))
-            starts[field], own = self.next, list[Any]()
+            starts[field], children = self.next, list[Any]()
             for at, child in enumerate(value if isinstance(value, list) else [value]):
                 is_block = isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case)
                 deeper = (*key, f"{field} {_header(child)}") if is_block else key
                 if within and isinstance(child, ast.stmt):
                     is_elif = field == "orelse" and not value[1:]
                     is_tried = field == "body" and isinstance(node, ast.Try)
-                    own += self._statement(child, deeper, is_elif, is_tried)
+                    children += self._statement(child, deeper, is_elif, is_tried)
                     continue
                 mark = None
                 if within and isinstance(child, ast.expr) and _may_be_skipped(node, field, at):
                     mark = self._mark(child, (*key, ast.unparse(child)))
                 if isinstance(child, ast.AST):
                     self._walk(child, deeper, inside=within)
-                own.append(ast.BoolOp(ast.Or(), [mark, child]) if mark else child)
-            setattr(node, field, own if isinstance(value, list) else own[0])
+                children.append(ast.BoolOp(ast.Or(), [mark, child]) if mark else child)
+            setattr(node, field, children if isinstance(value, list) else children[0])
         if callee:
             self._reports[first, callee] = range(starts["handlers"], self.next)
         match node if inside else None:
@@ -116,12 +126,12 @@ class Marks:
         names = frozenset(syntax.names_in(node))
         self.places.append(Place(self.next, self._file, node.lineno, key, names))
         self.next += 1
-        return hook(MARK, self.next - 1)
+        return _hook(MARK, self.next - 1)
 
     def _compared(self, operands: list[ast.expr]) -> list[ast.expr]:
         for at in range(len(operands) - 1):
-            operands[at] = hook(LEFT, self.next, operands[at])
-            operands[at + 1] = hook(RIGHT, self.next, operands[at + 1])
+            operands[at] = _hook(LEFT, self.next, operands[at])
+            operands[at + 1] = _hook(RIGHT, self.next, operands[at + 1])
             self.next += 1
         return operands
 
@@ -151,21 +161,21 @@ def reporting_calls(program: Program, file: str) -> str:
             continue
         marks = {ast.unparse(own).rpartition(".")[2] for own in node.decorator_list}
         args, name, receiver = node.args, node.name, "None"
-        given = [arg.arg for arg in (*args.posonlyargs, *args.args)]
+        passed = [arg.arg for arg in (*args.posonlyargs, *args.args)]
         if node is not top:
             if (name[0] == "_" and name != "__init__") or marks & _ACCESSORS:
                 continue
-            first = given.pop(0) if given and "staticmethod" not in marks else "None"
+            first = passed.pop(0) if passed and "staticmethod" not in marks else "None"
             name, receiver = f"{top.name}.{name}", "None" if "classmethod" in marks else first
-        given += [f"*{args.vararg.arg}"] if args.vararg else []
-        given += [f"{arg.arg}={arg.arg}" for arg in args.kwonlyargs]
-        given += [f"**{args.kwarg.arg}"] if args.kwarg else []
-        call = f"{CALLED}({program.module(file)!r}, {name!r}, {', '.join([receiver, *given])})"
+        passed += [f"*{args.vararg.arg}"] if args.vararg else []
+        passed += [f"{arg.arg}={arg.arg}" for arg in args.kwonlyargs]
+        passed += [f"**{args.kwarg.arg}"] if args.kwarg else []
+        call = f"{CALLED}({program.module(file)!r}, {name!r}, {', '.join([receiver, *passed])})"
         node.body.insert(is_docstring(node.body[0]), ast.parse(call).body[0])
     return ast.unparse(tree)
 
 
-def hook(name: str, number: int, *args: ast.expr) -> ast.expr:
+def _hook(name: str, number: int, *args: ast.expr) -> ast.expr:
     """Return a call of one of the guest's hooks."""
     return ast.Call(ast.Name(name, ast.Load()), [ast.Constant(number), *args], [])
 
@@ -195,3 +205,66 @@ def _may_be_skipped(parent: ast.AST, field: str, at: int) -> bool:
     if isinstance(parent, ast.IfExp | ast.Lambda):
         return field != "test"
     return field == "elt" or (isinstance(parent, ast.DictComp) and field == "value")
+
+
+class Statements(ast.NodeTransformer):
+    """The text of some files in which such statements report, in `overlay`.
+
+    They are numbered from `first`. The head of a `with` is one too, but cannot be left out.
+    """
+
+    def __init__(self, program: Program, files: Sequence[str], first: int) -> None:
+        self.numbered: dict[int, str] = {}
+        self.overlay: dict[str, str] = {}
+        self._first, self._locals = first, list[set[str]]()
+        for file in (file for file in files if file in program.files):
+            tree = self.visit(ast.parse(program.source(file)))
+            self.overlay[file] = f"{ast.unparse(ast.fix_missing_locations(tree))}\n{REPORTS} = 1"
+
+    def visit(self, node: ast.AST) -> Any:
+        """Rewrite the statements of every function."""
+        if isinstance(node, Function):
+            self._locals.append(_locals_of(node).union(*self._locals[-1:]))
+            self.generic_visit(node)
+            self._locals.pop()
+            return node
+        if not isinstance(node, ast.expr):
+            self.generic_visit(node)
+        return self._reporting(node) if self._locals else node
+
+    def _reporting(self, node: ast.AST) -> ast.AST:
+        match node:
+            case ast.Expr(ast.Call() as call) | ast.Expr(ast.Await(ast.Call() as call)):
+                number, is_own = self._add(node), ast.Constant(self._is_own(call.func))
+                call.func = _hook(CALLS, number, is_own, call.func)
+            case ast.Assign([target]) | ast.AugAssign(target) if self._is_outer(target):
+                number, name = self._add(node), ast.Constant(getattr(target, "attr", "item"))
+                node.value = _hook(STORES, number, name, node.value)
+                if isinstance(target, ast.Subscript) and ":" not in ast.unparse(target.slice):
+                    target.slice = _hook(STORES, number, ast.Constant("key"), target.slice)
+            case ast.withitem(context, None):
+                node.context_expr = _hook(ENTERS, self._add(node, "with "), context)
+                return node
+            case _:
+                return node
+        return ast.If(_hook(RUNS, number), [node], [])
+
+    def _add(self, node: ast.AST, head: str = "") -> int:
+        self.numbered[number := self._first + len(self.numbered)] = head + ast.unparse(node)
+        return number
+
+    def _is_outer(self, node: ast.expr) -> bool:
+        return isinstance(node, ast.Attribute | ast.Subscript) and not self._is_own(node)
+
+    def _is_own(self, node: ast.expr) -> bool:
+        """Say whether an expression starts from a variable, or from a private global."""
+        while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+            node = node.func if isinstance(node, ast.Call) else node.value
+        return not isinstance(node, ast.Name) or node.id in self._locals[-1] or node.id[0] == "_"
+
+
+def _locals_of(function: Function) -> set[str]:
+    nodes = [*ast.walk(function)]
+    names = {n.arg for n in nodes if isinstance(n, ast.arg)}
+    names |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return names.difference(*(n.names for n in nodes if isinstance(n, ast.Global)))

@@ -2,15 +2,13 @@
 
 import ast
 import random
-import re
 from collections.abc import Iterator
 from itertools import permutations
 from typing import NamedTuple
 
 from trueplumb.refactor.source import syntax
-from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.source.survey import Change, Target
 from trueplumb.refactor.source.syntax import Function, Lines, but, lines_of, members_of
 
 _MUTUAL = ((ast.Eq, ast.NotEq), (ast.Is, ast.IsNot), (ast.In, ast.NotIn), (ast.Add, ast.Sub))
@@ -30,10 +28,10 @@ _OPERATORS: dict[type, tuple[type, ...]] = {
 }
 _PAIRS = "min max, any all, lower upper, startswith endswith, floor ceil, find rfind, lstrip rstrip"
 _OPPOSITE = {a: b for pair in _PAIRS.split(", ") for a, b in permutations(pair.split())}
-_WRAPPERS = re.compile("abs|sorted|reversed|list|dict|set|int|float|round|deepcopy")
+_WRAPPERS = "abs sorted reversed list dict set int float round deepcopy"
 _TIDYING = {"strip", "lower", "upper", "casefold", "title", "copy", "replace", "quantize", "rstrip"}
 # What these hold is no behaviour that is compared, or has no reliable place in the text.
-_PASSED_OVER = re.compile("annotation|returns|exc|cause|msg|pattern|decorator_list|bases")
+_PASSED_OVER = "annotation returns exc cause msg pattern decorator_list bases"
 _MOST = 48
 
 
@@ -89,7 +87,7 @@ def _sites(node: ast.AST) -> Iterator[ast.stmt | ast.expr]:
         yield node
     for field, value in () if isinstance(node, ast.JoinedStr) else ast.iter_fields(node):
         for child in value if isinstance(value, list) else [value]:
-            if isinstance(child, ast.AST) and not _PASSED_OVER.fullmatch(field):
+            if isinstance(child, ast.AST) and field not in _PASSED_OVER.split():
                 yield from _sites(child)
 
 
@@ -115,7 +113,7 @@ def _changes(node: ast.stmt | ast.expr) -> Iterator[ast.AST]:
             yield ast.IfExp(test, orelse, body)
         case ast.Call(ast.Name(name)) if name in _OPPOSITE:
             yield but(node, func=ast.Name(_OPPOSITE[name]))
-        case ast.Call(ast.Name(name), [first, *_]) if _WRAPPERS.fullmatch(name):
+        case ast.Call(ast.Name(name), [first, *_]) if name in _WRAPPERS.split():
             yield from () if isinstance(first, ast.Starred) else [first]
         case ast.Call(ast.Attribute(owner, name)):
             if name in _OPPOSITE:

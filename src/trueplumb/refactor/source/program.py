@@ -144,9 +144,7 @@ def deeply() -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise InputError(
-            "The program has a statement that is nested too deeply to examine. Split it."
-        ) from None
+        raise InputError("A statement is nested too deeply to examine. Split it.") from None
     finally:
         sys.setrecursionlimit(before)
 

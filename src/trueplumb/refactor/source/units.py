@@ -5,17 +5,21 @@ import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from pathlib import PurePosixPath
-from typing import TypeVar
 
 from trueplumb.errors import InputError
 from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.program import Program, is_examined
-from trueplumb.refactor.source.risks import altered_by, risks_in
-from trueplumb.refactor.source.syntax import Definition, Function, Import, definitions, names_in
+from trueplumb.refactor.source.syntax import (
+    Definition,
+    Function,
+    Import,
+    altered_by,
+    definitions,
+    names_in,
+    risks_in,
+)
 
-_Item = TypeVar("_Item")
 _DYNAMIC = ("globals", "vars", "locals", "exec", "eval", "__import__")
 _LOOKING_UP = ("importlib", "import_module", "__import__", "getattr", "globals")
 
@@ -35,28 +39,19 @@ class Unit:
         # A decorator may register a function, as singledispatch does, under what it names.
         registries = (own for _, own in syntax.decorators(node) if isinstance(own, ast.Attribute))
         self.binds = _bound(node) | names_in(*registries) - imported
-        self.uses = names_in(node)
+        self.uses, self.risks = names_in(node), risks_in(node)
+        self.alters = {name for own in self.nodes for name in altered_by(own)}
         modules = imported.union(*(_bound(own) for own in self.nodes if isinstance(own, Import)))
         # A module or a member that is looked up by a text may be any.
         looks_up = not self.uses.isdisjoint(_LOOKING_UP)
-        for own in self.nodes:
-            match own:
+        for part in self.nodes:
+            match part:
                 case ast.Attribute(owner, name) if looks_up or names_in(owner) & modules:
                     self.uses.add(f".{name}")
                 case ast.Constant(str(name)) if looks_up and name.isidentifier():
                     self.uses.add(name)
                 case ast.ImportFrom(names=aliases):
                     self.uses |= {f".{alias.name}" for alias in aliases}
-
-    @cached_property
-    def alters(self) -> set[str]:
-        """The names whose values it alters, or that it declares global."""
-        return altered_by(self.node)
-
-    @cached_property
-    def risks(self) -> set[str]:
-        """What makes a rewrite of it likely to go wrong, or its results likely to vary."""
-        return risks_in(self.node)
 
 
 class Units:
@@ -92,7 +87,12 @@ class Units:
 
     def used_by(self, file: str, name: str) -> list[Unit]:
         """Return a name's units and all that they use. An import is followed by name alone."""
-        return closure(self.binding(file, name), self._used)
+        return _closure(self.binding(file, name), self._used)
+
+    def users_of(self, units: Sequence[Unit]) -> list[Unit]:
+        """Return some units, and all that use them."""
+        used = {unit: set(self._used(unit)) for unit in self.every}
+        return _closure(units, lambda unit: (user for user in used if unit in used[user]))
 
     def needed(self, file: str, name: str) -> list[Unit]:
         """Return the units that a name uses, and the statements that may alter them at import."""
@@ -103,13 +103,8 @@ class Units:
             if unit not in units
             and ((altered := self._altering[unit]) is None or not altered.isdisjoint(units))
         ]:
-            units = closure([*units, *more], self._used)
+            units = _closure([*units, *more], self._used)
         return units
-
-    def users_of(self, units: Sequence[Unit]) -> list[Unit]:
-        """Return some units, and all that use them."""
-        used = {unit: set(self._used(unit)) for unit in self.every}
-        return closure(units, lambda unit: (user for user in used if unit in used[user]))
 
     def _used(self, unit: Unit) -> Iterator[Unit]:
         for used in sorted(unit.uses):
@@ -120,7 +115,7 @@ class Units:
         """Return what a statement that binds no name can alter, or None if that may be anything."""
         if not isinstance(unit.node, ast.Expr | ast.Assign | ast.AugAssign):
             return None
-        nodes = nodes_in(used := closure([unit], self._used))
+        nodes = nodes_in(used := _closure([unit], self._used))
         is_dynamic = any(getattr(node, "id", "") in _DYNAMIC for node in nodes)
         if is_dynamic or any(isinstance(node, Import | ast.Global) for node in nodes):
             return None
@@ -165,7 +160,7 @@ def _imports(program: Program, file: str) -> Iterator[tuple[str, str]]:
                     yield source, name
 
 
-def closure(items: Iterable[_Item], following: Callable[[_Item], Iterable[_Item]]) -> list[_Item]:
+def _closure(items: Iterable[Unit], following: Callable[[Unit], Iterable[Unit]]) -> list[Unit]:
     """Return some items and all that follow from them, each once, the nearest first."""
     seen = dict.fromkeys(items)
     for item in (waiting := [*seen]):

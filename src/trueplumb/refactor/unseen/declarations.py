@@ -20,8 +20,8 @@ from typing import Any
 
 from trueplumb.phrases import listed, shortened
 from trueplumb.refactor.source import syntax
-from trueplumb.refactor.source.change import changed_names
 from trueplumb.refactor.source.marks import Place
+from trueplumb.refactor.source.survey import changed_names
 from trueplumb.refactor.source.syntax import Definition, Function, is_docstring, lines_of, names_in
 from trueplumb.refactor.source.units import Unit, nodes_in
 
@@ -149,8 +149,8 @@ def _fields(units: Sequence[Unit], libraries: Collection[str]) -> dict[str, list
         for unit in units:
             match unit.node:
                 case ast.ClassDef(name, bases, words, body) if names_in(*bases, *words) & heirs:
-                    own = (s for s in body if not isinstance(s, Function) and not is_docstring(s))
-                    fields[name] = [*bases, *words, *own]
+                    declared = (s for s in body if not (isinstance(s, Function) or is_docstring(s)))
+                    fields[name] = [*bases, *words, *declared]
                     heirs.add(name)
                 case ast.Assign(value=ast.Call(maker)) if names_in(maker) & heirs:
                     heirs |= unit.binds
@@ -175,21 +175,17 @@ def _fed_by(node: Definition, name: str) -> set[str]:
     """Return the names and attributes that may be given something of a variable."""
     fed, count = {name}, 0
     while count != (count := len(fed)):
-        for own in ast.walk(node):
-            match own:
-                case ast.Assign(targets, value):
-                    pass
+        for part in ast.walk(node):
+            match part:
+                case ast.Assign(targets, value) if _words(value) & fed:
+                    fed |= {word for target in targets for word in _words(target)} - {"self"}
                 case (
                     ast.AnnAssign(target, value=ast.expr() as value)
                     | ast.AugAssign(target, value=value)
                     | ast.For(target, value)
                     | ast.Expr(ast.Call(ast.Attribute(target)) as value)
-                ):
-                    targets = [target]
-                case _:
-                    continue
-            if _words(value) & fed:
-                fed |= {word for target in targets for word in _words(target)} - {"self"}
+                ) if _words(value) & fed:
+                    fed |= _words(target) - {"self"}
     return fed
 
 

@@ -8,13 +8,13 @@ from itertools import cycle, islice
 from typing import Any
 
 from trueplumb.phrases import shortened
-from trueplumb.refactor.guest.expectations import agrees
-from trueplumb.refactor.inputs.moments import MOMENTS
+from trueplumb.refactor.guest.descriptions import agrees
+from trueplumb.refactor.inputs.scripts import MOMENTS
 from trueplumb.refactor.records import Pin
 from trueplumb.refactor.sandbox.lab import MANY, WARNING, Steps, in_common, is_fit
 from trueplumb.refactor.search.fuzzer import Fuzzer
-from trueplumb.refactor.sections.witnesses import in_a_line
 from trueplumb.refactor.source.units import risks_of
+from trueplumb.refactor.witnesses import in_a_line
 
 # Enough to tell one chance in ten from one in nine, nearly always.
 _SEEDS = 1_200
@@ -80,8 +80,8 @@ class Replays:
         runs = [run([self._original], running=running) for running in (1, 2, 3, 5)]
         theirs = run([self._candidate], running=1)
         steady = in_common([own[: min(map(len, runs))] for own in runs])
-        for steps, own, other in zip(self._probes, steady, theirs, strict=False):
-            if own and is_fit(other) and not agrees(own, other["seen"]):
+        for steps, expected, other in zip(self._probes, steady, theirs, strict=False):
+            if expected and is_fit(other) and not agrees(expected, other["seen"]):
                 probe = in_a_line(steps)
                 yield f"while the clock runs, {probe} differs in a duration that it measures"
 
@@ -110,8 +110,8 @@ class Replays:
         """Find a probe on which the rewrite leaves more to the machine's encoding, here UTF-8."""
         runs = (self._harness.each(side.plain, self._probes, WARNING) for side in self._sides)
         for steps, *results in zip(self._probes, *runs, strict=True):
-            own, other = (str(result.get("seen")).count("EncodingWarning") for result in results)
-            if other > own:
+            ours, theirs = (str(result.get("seen")).count("EncodingWarning") for result in results)
+            if theirs > ours:
                 yield (
                     f"in {in_a_line(steps)}, the rewrite leaves a text's encoding to the machine, "
                     "and the original does not"

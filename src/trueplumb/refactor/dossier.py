@@ -3,15 +3,21 @@
 import difflib
 import io
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
-from trueplumb.refactor.dossier.pytest_file import pytest_file
 from trueplumb.refactor.findings import CandidateDetails, candidates_in
+from trueplumb.refactor.guest.descriptions import VARIES
 from trueplumb.refactor.plan.experiment import Experiment
-from trueplumb.refactor.records import Pin, Records
-from trueplumb.refactor.sections.document import pull_request
+from trueplumb.refactor.records import Pin, Records, SurveyRecord
+from trueplumb.refactor.sandbox.lab import ZONE
+from trueplumb.refactor.sandbox.local import GUEST
+from trueplumb.refactor.sections import pull_request
 from trueplumb.refactor.source.program import Program, zipped
 from trueplumb.report.markdown import as_markdown
 
@@ -20,10 +26,14 @@ _PINS = (
     "What the original does, pinned by trueplumb. These pass for as long as that stays the same."
 )
 _DRIFTS = "Where a rewrite drifts, found by trueplumb. These pass on the original, and fail on it."
+# Every such file ends with a copy of these modules, less their titles and imports of one another.
+_COPIED = ("descriptions", "clock", "effects", "watch")
+_UNCOPIED = re.compile(r"\A.*\n|^from \..*\n|^# ruff:.*\n", re.MULTILINE)
 
 
-def dossier_of(plan: Plan, records: Records, findings: Sequence[Finding]) -> dict[str, bytes]:
+def dossier_of(plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
     """Return the evidence and the pins, and each candidate's patch, tests and pull request."""
+    records = Records(ledger)
     if (survey := records.survey) is None:
         return {}
     experiment, subject = Experiment(plan), plan.record.subject
@@ -38,7 +48,7 @@ def dossier_of(plan: Plan, records: Records, findings: Sequence[Finding]) -> dic
     files = {"evidence.json": json.dumps(evidence, indent=1).encode() + b"\n"}
     if pins := {target: own for target in records.pinned if (own := records.pins(target))}:
         # Not under a test's name, or the user's own pytest would collect it from the results.
-        files["pins.py"] = pytest_file(_PINS, pins, original, survey)
+        files["pins.py"] = _pytest_file(_PINS, pins, original, survey)
         packed = {**original.files, "test_pins.py": files["pins.py"]}
         files["pins.zip"] = zipped({f"pins/{name}": content for name, content in packed.items()})
     for whole in candidates_in(findings):
@@ -53,7 +63,7 @@ def dossier_of(plan: Plan, records: Records, findings: Sequence[Finding]) -> dic
             for probe in records.probed.values()
             if probe.candidate == name and probe.drifts
         }:
-            files[f"{start}drifts.py"] = pytest_file(_DRIFTS, drifts, original, survey)
+            files[f"{start}drifts.py"] = _pytest_file(_DRIFTS, drifts, original, survey)
         text = as_markdown(pull_request(subject, whole, findings))
         files[f"{start}pull-request.md"] = text.encode()
     return files
@@ -67,3 +77,44 @@ def _patch(original: Program, candidate: Program, examined: Sequence[str]) -> It
         a, b = (f"{side}/{file}\t" if file in files else "/dev/null" for side, files in sides)
         for line in difflib.diff_bytes(difflib.unified_diff, old, new, a.encode(), b.encode()):
             yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _pytest_file(
+    about: str, pins: Mapping[str, Sequence[Pin]], program: Program, survey: SurveyRecord
+) -> bytes:
+    """Return each target's tests, then their fixtures and the code that watches a call."""
+    files = {entry.label: entry.file for entry in survey.entries}
+    settings = {
+        "PATHS": list(program.paths),
+        "TOPS": sorted(program.tops()),
+        "FILES": {program.module(files[target]): files[target] for target in pins},
+        "FIELDS": survey.fields,
+        "ZONE": ZONE,
+    }
+    parts = [
+        f'"""{about}\n\nRun it from the folder that holds the program. To test a rewrite that lies '
+        'elsewhere,\nname its file in the environment variable PINNED_FILE.\n"""\n\n'
+        f"{_copy('names')}\n\nimport pytest\n\n"
+        + "\n".join(f"{name} = {value!r}" for name, value in settings.items())
+    ]
+    counts = Counter[str]()
+    for target, of_target in pins.items():
+        name, module = re.sub(r"\W", "_", target), program.module(files[target])
+        for pin in of_target:
+            counts[name] += 1
+            head = f"def test_{name}_{counts[name]}(see, load):\n    m = load({module!r})\n"
+            parts.append(head + ("\n".join(_assertions(pin)) or "    assert m"))
+    parts.append(Path(__file__).with_name("fixtures.txt").read_text("utf-8").rstrip())
+    return ("\n\n\n".join([*parts, *map(_copy, _COPIED)]) + "\n").encode(errors="backslashreplace")
+
+
+def _copy(module: str) -> str:
+    return _UNCOPIED.sub("", (GUEST / f"{module}.py").read_text("utf-8")).strip()
+
+
+def _assertions(pin: Pin) -> Iterator[str]:
+    for step, seen in zip(pin.steps, pin.seen, strict=False):
+        items = [f"{a!r}: {f'Like({t!r})' if VARIES in t else repr(t)}" for a, t in seen.items()]
+        line = f"    assert {step} == {{{', '.join(items)}}}"
+        spread = [f"    assert {step} == {{", *(f"        {item}," for item in items), "    }"]
+        yield from spread if len(line) > 100 else [line]

@@ -1,11 +1,16 @@
-"""What callers rely on in a signature and ordinary probes miss: keywords, defaults and routes."""
+"""What other code may rely on, and ordinary probes miss: signatures, values and traits."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from trueplumb.phrases import listed, shortened
 from trueplumb.refactor.inputs.literals import call_of
+from trueplumb.refactor.records import Pin
 from trueplumb.refactor.sandbox.lab import Steps, length
+from trueplumb.refactor.search.setup import Side
+from trueplumb.refactor.source.survey import Change, Survey, Target
 
 # A function or a class, as `guest.reflection` describes it.
 About = Mapping[str, Any]
@@ -16,15 +21,15 @@ _MOST_BY_NAME = 12
 
 def further_probes(name: str, ours: About, theirs: About, pins: Sequence[Steps]) -> list[Steps]:
     """Return the requests that either version routes, and pins that name each moved parameter."""
-    found = [[step] for step in sorted({*ours.get("routes", ()), *theirs.get("routes", ())})]
+    probes = [[step] for step in sorted({*ours.get("routes", ()), *theirs.get("routes", ())})]
     for callee, (old, new) in _signatures(name, ours, theirs).items():
         for at, parameter in enumerate(old):
             kept = new[at] if at < len(new) else {}
             is_kept = kept.get("name") == parameter["name"] and kept["named"]
             if parameter["named"] and not is_kept and not parameter["name"].startswith("_"):
                 named = (_by_name(steps, name, callee, old, at) for steps in pins)
-                found += sorted(filter(None, named), key=length)[:_MOST_BY_NAME]
-    return found
+                probes += sorted(filter(None, named), key=length)[:_MOST_BY_NAME]
+    return probes
 
 
 def changes(name: str, ours: About, theirs: About) -> Iterator[str]:
@@ -68,13 +73,13 @@ def _is_foreign(parameter: Mapping[str, Any]) -> bool:
 
 def _signatures(name: str, ours: About, theirs: About) -> dict[str, tuple[Parameters, Parameters]]:
     """Pair the parameters of a public function, or of a class and of its public methods."""
-    found = {name: (ours.get("parameters", []), theirs.get("parameters", []))}
-    for member, own in ours.get("members", {}).items():
+    pairs = {name: (ours.get("parameters", []), theirs.get("parameters", []))}
+    for member, method in ours.get("members", {}).items():
         other = theirs.get("members", {}).get(member, {})
         is_public = member[0] != "_" or member == "__call__"
-        if is_public and "parameters" in own and "parameters" in other:
-            found[f"{name}.{member}"] = own["parameters"], other["parameters"]
-    return {} if name.startswith("_") else found
+        if is_public and "parameters" in method and "parameters" in other:
+            pairs[f"{name}.{member}"] = method["parameters"], other["parameters"]
+    return {} if name.startswith("_") else pairs
 
 
 def _by_name(steps: Steps, name: str, callee: str, parameters: Parameters, first: int) -> Steps:
@@ -86,10 +91,54 @@ def _by_name(steps: Steps, name: str, callee: str, parameters: Parameters, first
                 called = f"{name}.{method!s}"
             case _:
                 called = ast.unparse(call.args[0]).removeprefix("m.") if call.args else ""
-        given = call.args[1 + first :]
+        placed = call.args[1 + first :]
         names = [own["name"] for own in parameters[first:] if own["named"]]
-        if called == callee and 0 < len(given) <= len(names):
+        if called == callee and 0 < len(placed) <= len(names):
             call.args = call.args[: 1 + first]
-            call.keywords[:0] = map(ast.keyword, names, given)
+            call.keywords[:0] = map(ast.keyword, names, placed)
             return [*steps[:at], ast.unparse(call)]
     return []
+
+
+def changed_values(survey: Survey, change: Change, ours: Side, theirs: Side) -> Iterator[str]:
+    """Say which public values differ once each version is imported, or may differ.
+
+    What is no plain data, or lies in a module that cannot be imported, compares by its text.
+    """
+    for file in () if survey.wanted else survey.files:
+        module, different, unknown = survey.original.module(file), [], []
+        old, new = (side.imports.get(module, {}).get("values", {}) for side in (ours, theirs))
+        units = (unit for unit in survey.units.every if not (unit.is_import or unit.is_script))
+        for name in sorted({name for unit in units if unit.file == file for name in unit.binds}):
+            was, now = survey.units.binding(file, name)[0], change.units.binding(file, name)
+            if was.definitions or not now or not survey.units.is_public(file, name):
+                continue
+            if old.get(name) is None or new.get(name) is None:
+                unknown += [name] if was.text != now[0].text else []
+            elif old[name] != new[name]:
+                different.append(name)
+        if different:
+            yield f"{file}: the value of {listed(different)} changed, which any importer would see."
+        if unknown:
+            yield f"{file}: {listed(unknown)} changed, and its own value was not compared."
+
+
+def lost_traits(target: Target, pins: Sequence[Pin], ours: Side, theirs: Side) -> Iterator[str]:
+    """Say what the rewrite loses of a target, or of a class that its callers may meet through it.
+
+    Those are the public classes that it uses, and any whose instances the pins show.
+    """
+    old, new = ours.traits, theirs.traits
+    texts = " ".join(text for pin in pins for seen in pin.seen for text in seen.values())
+    met = {target.name, *re.findall(r"(\w+)[(.]", texts)}
+    met |= {name for unit in target.units for name in unit.classes if not name.startswith("_")}
+    for module, classes in old.items():
+        for name in sorted(classes.keys() & met):
+            # A class may have moved. One that is gone, and was met, shows in what a call does.
+            is_target = (module, name) == (target.module, target.name)
+            places = [new.get(module, {}), *([{name: []}] if is_target else new.values()), classes]
+            kept = next(own[name] for own in places if name in own)
+            if lost := [shortened(trait, 100) for trait in classes[name] if trait not in kept]:
+                met.remove(name)
+                whose = "the original" if name == target.name else f"the original's {name}"
+                yield f"only {whose} {' and '.join(lost[:4])}, which a caller may rely on"

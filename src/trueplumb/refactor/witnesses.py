@@ -8,11 +8,11 @@ from itertools import takewhile
 from trueplumb.phrases import shortened
 from trueplumb.refactor.findings import Witness
 from trueplumb.refactor.guest.clock import START
-from trueplumb.refactor.guest.expectations import Seen
+from trueplumb.refactor.guest.descriptions import Seen
 from trueplumb.refactor.guest.watch import BUILT_IN
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.records import Drift
-from trueplumb.refactor.sandbox.masks import first_difference
+from trueplumb.refactor.sandbox.lab import first_difference
 
 _STARTED, _LONGEST = f"{datetime.fromtimestamp(START, UTC):%Y-%m-%d %H:%M:%S} UTC", 300
 # What a call does, and that it does not. For any other aspect, its name is the verb.
@@ -60,17 +60,17 @@ def in_a_line(steps: list[str]) -> str:
 
 def witness_of(drift: Drift) -> Witness:
     """Say what the original and the candidate do, at the first step where they differ."""
-    at, own, other, aspects = first_difference(drift.original, drift.candidate)
+    at, old, new, aspects = first_difference(drift.original, drift.candidate)
     # A process that ends takes with it what its earlier steps did.
-    if "ends" in other and len(drift.candidate) == 1 and len(drift.steps) > 1:
-        ours, theirs = "runs to the end", _said(other, ["ends"])
+    if "ends" in new and len(drift.candidate) == 1 and len(drift.steps) > 1:
+        ours, theirs = "runs to the end", _said(new, ["ends"])
     else:
-        for aspect in own.keys() & other.keys():
-            same = sum(takewhile(bool, map(str.__eq__, own[aspect], other[aspect])))
+        for aspect in old.keys() & new.keys():
+            same = sum(takewhile(bool, map(str.__eq__, old[aspect], new[aspect])))
             if same > _LONGEST // 2:
-                own, other = (s | {aspect: "…" + s[aspect][same - 60 :]} for s in (own, other))
+                old, new = (s | {aspect: "…" + s[aspect][same - 60 :]} for s in (old, new))
         step = f" at line {at + 1}" if len(drift.steps) > 1 else ""
-        ours, theirs = _said(own, aspects) + step, _said(other, aspects) + step
+        ours, theirs = _said(old, aspects) + step, _said(new, aspects) + step
     witness, clock = plain(drift.steps), {"clock": _STARTED} if drift.clock else {}
     return Witness(
         witness=witness, original=ours, candidate=theirs, unsteady=drift.unsteady, **clock

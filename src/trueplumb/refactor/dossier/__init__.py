@@ -1,1 +1,0 @@
-"""The files that a run hands over: evidence, pins, a patch and a pull request."""

@@ -1,1 +1,0 @@
-"""The sentences of the findings, and their layout."""
