@@ -272,8 +272,8 @@ def _cautions(findings: Sequence[Finding]) -> Iterator[str]:
         if (pinned := typed.PinsDetails.of(finding)).example:
             yield (
                 f"{name} is flaky: {counted(pinned.flaky, 'probe')} did not do the same in every "
-                f"run of the original, such as {_one_line(pinned.example)}. Its pins leave out what "
-                "varies, and the versions were compared on the same seeds."
+                f"run of the original, such as {_one_line(pinned.example)}. Its pins leave out "
+                "what varies, and the versions were compared on the same seeds."
             )
 
 

@@ -8,8 +8,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.evidence.verdicts import verdict_of, worst_of
-from trueplumb.metrics.usage import Tally
-from trueplumb.metrics.usage import usage_findings
+from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models.lineup import Lineup
 from trueplumb.refactor import findings as typed
 from trueplumb.refactor.guest.descriptions import FUNCTION, OPAQUE

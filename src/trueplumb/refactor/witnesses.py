@@ -12,7 +12,7 @@ from trueplumb.refactor.guest.descriptions import Seen
 from trueplumb.refactor.guest.watch import BUILT_IN
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.records import Drift
-from trueplumb.refactor.sandbox.lab import first_difference
+from trueplumb.refactor.sandbox.masks import first_difference
 
 _STARTED, _LONGEST = f"{datetime.fromtimestamp(START, UTC):%Y-%m-%d %H:%M:%S} UTC", 300
 # What a call does, and that it does not. For any other aspect, its name is the verb.

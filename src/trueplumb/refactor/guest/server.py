@@ -9,12 +9,10 @@ import json
 import mmap
 import opcode
 import os
-import random
 import select
 import signal
 import struct
 import sys
-import tempfile
 import traceback
 from collections.abc import Iterator
 from importlib import import_module
@@ -24,6 +22,7 @@ from types import CodeType
 from typing import Any
 
 from .attempts import Attempt, Attempts, compared
+from .chance import Chance
 from .confinement import confine, forbid_processes
 from .descriptions import SLOW, Seen, agrees, exception_name
 from .hooks import Statements, Trace, unmatched
@@ -67,7 +66,7 @@ class _Runner:
 
     def __init__(self, see: Watch, trace: Trace, attempts: Attempts) -> None:
         self._versions: dict[int, Version] = {}
-        self._see, self._trace, self._attempts, self._chance = see, trace, attempts, _Chance()
+        self._see, self._trace, self._attempts, self._chance = see, trace, attempts, Chance()
         self._statements = Statements(see.fields)
         see.stdin.reading = lambda: attempts.note("read its standard input")
         see.argv.reading = lambda: attempts.note("read its command line")
@@ -286,30 +285,3 @@ def _is_misfit(error: BaseException) -> bool:
     while last.tb_next is not None:
         last = last.tb_next
     return last.tb_frame.f_code.co_code[last.tb_lasti] != opcode.opmap["RAISE_VARARGS"]
-
-
-class _Chance:
-    """Takes the place of the system's entropy, for the rest of this process."""
-
-    def __init__(self) -> None:
-        self._seed, self._drawn = 0, False
-        self._entropy, seed = random.Random(0), random.Random.seed  # noqa: S311
-
-        def urandom(size: int) -> bytes:
-            if not self._drawn:
-                self._drawn = True
-                seed(self._entropy, f"entropy {self._seed}")
-            return self._entropy.randbytes(size)
-
-        def seeded(generator: random.Random, a: Any = None, version: int = 2) -> None:
-            seed(generator, urandom(16) if a is None else a, version)
-
-        vars(os)["urandom"] = vars(random)["_urandom"] = urandom
-        random.Random.seed = seeded  # type: ignore[method-assign, assignment]
-
-    def reset(self, seed: int) -> None:
-        self._seed, self._drawn = seed, False
-        random.seed(seed)
-        vars(tempfile)["_name_sequence"] = None
-        if numpy := sys.modules.get("numpy.random"):
-            numpy.seed(seed)

@@ -1,94 +1,21 @@
-"""The scripts that exercise a target: calls, the life of an instance, and the steps between."""
+"""The scripts that exercise a target: calls of a function, or the life of an instance."""
 
-import ast
-from calendar import monthrange
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Script, Slots
 from trueplumb.refactor.inputs.guesser import Guesser, Shape, UnbuildableError
+from trueplumb.refactor.inputs.moments import WAITS
 from trueplumb.refactor.inputs.scalars import Int
 from trueplumb.refactor.inputs.texts import Text, numeral
 from trueplumb.refactor.inputs.values import Kind
-from trueplumb.refactor.source.survey import Change, Survey, Target
-from trueplumb.refactor.source.syntax import Function
-from trueplumb.refactor.source.units import Unit, nodes_in, risks_of
+from trueplumb.refactor.source.state import State
 
-_NOON, _FIRST, _LAST = "12:00:00", "00:00:00", "23:59:59"
-# In ISO's calendar, these days lie in another year or in a 53rd week, or are next to one that does.
-_YEARS_ENDS = ("2024-12-29", "2024-12-30", "2025-12-29", "2026-12-31", "2027-01-01", "2027-01-03")
-_LEAP_YEARS_NEIGHBOURS = ("2024-02-28", "2025-02-28", "2025-03-01", "2027-03-01", "2028-02-29")
-_SUMMER_TIME = (
-    *("2024-03-09 12:00:00", "2024-03-10 01:59:59", "2024-03-10 03:00:00", "2024-03-10 23:30:00"),
-    *("2024-11-02 12:00:00", "2024-11-03 01:30:00-04:00", "2024-11-03 01:30:00-05:00"),
-    "2024-11-03 23:30:00",
-)
-
-MOMENTS = (
-    *(f"{day} {_NOON}" for day in (*_YEARS_ENDS, *_LEAP_YEARS_NEIGHBOURS)),
-    *(
-        f"2024-{month:02}-{monthrange(2024, month)[1]} {time}"
-        for month in range(1, 13)
-        for time in (_NOON, _LAST)
-    ),
-    *(f"{2024 + month // 12}-{month % 12 + 1:02}-01 {_FIRST}" for month in range(1, 13)),
-    *(f"2024-12-31 {_LAST}+00:00", f"2025-01-01 {_FIRST}+00:00"),
-    *_SUMMER_TIME,
-    # Each day of a month and of a week, and each hour.
-    *(f"2025-07-{day:02} {day % 24:02}:{2 * day - 1:02}:07" for day in range(1, 31)),
-)
-# The steps of a probe that let time pass until each.
-WAITS = tuple(f"see.until({moment!r})" for moment in MOMENTS)
 _BINARY = {"eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "and", "or", "xor", "iadd", "isub"}
 _PROTOCOLS = _BINARY | {"len", "iter", "next", "reversed", "contains", "call", "enter", "format"}
 _PROTOCOLS |= {"getitem", "setitem", "delitem", "bool", "str", "repr", "int", "float", "round"}
 _PROTOCOLS |= {"neg", "abs", "invert", "mul", "rmul", "truediv", "floordiv", "mod"}
 _AGAIN, _CLEAR, _UNTIL = OneOf(["see.again()"]), OneOf(["see.clear()"]), OneOf(WAITS)
-
-
-class State:
-    """What a target shares, as far as the user's candidate has it too.
-
-    `functions` use a global that it may alter or see altered. `public` are the globals that it
-    alters itself, and that anybody may read. `clock` says whether either version may read the time.
-    """
-
-    def __init__(self, target: Target, survey: Survey, change: Change | None) -> None:
-        def is_kept(name: str) -> bool:
-            return name[0] != "_" and (not change or bool(change.units.binding(target.file, name)))
-
-        def alters(own: Target) -> set[str]:
-            return {name for u in survey.units.used_by(own.file, own.name) for name in u.alters}
-
-        kept = [own for own in survey.every if own.file == target.file and is_kept(own.name)]
-        altered = {name for own in kept for name in alters(own)}
-        own_values = (unit for unit in _assignments(target.units) if unit.file == target.file)
-        shared = {unit for unit in own_values if unit.binds & altered}
-        sharing = (own for own in kept if own is not target and not shared.isdisjoint(own.units))
-        self.functions = [own.name for own in sharing if isinstance(own.node, Function)]
-        names = {name for unit in shared for name in unit.binds if is_kept(name)}
-        self.public = sorted(names & alters(target))
-        both = [*target.units, *(change.targets[target] if change else ())]
-        self.variables, self.clock = sorted({*_variables_in(both)}), "clock" in risks_of(both)
-
-
-def _assignments(units: Sequence[Unit]) -> dict[Unit, ast.expr | None]:
-    return {u: u.node.value for u in units if isinstance(u.node, ast.Assign | ast.AnnAssign)}
-
-
-def _variables_in(units: Sequence[Unit]) -> Iterator[str]:
-    """Yield the environment variables that some code reads, by name or through a constant."""
-    constants = {name: value for u, value in _assignments(units).items() for name in u.binds}
-    for node in nodes_in(units):
-        match node:
-            case (
-                ast.Call(reader, [key, *_])
-                | ast.Subscript(reader, key)
-                | ast.Compare(key, [ast.In() | ast.NotIn()], [reader])
-            ) if ast.unparse(reader).endswith(("getenv", "environ", "environ.get")):
-                match constants.get(key.id) if isinstance(key, ast.Name) else key:
-                    case ast.Constant(str(name)) if name.isidentifier():
-                        yield name
 
 
 class Scripts:

@@ -18,7 +18,7 @@ class Settings(BaseModel):
     """A plan's settings. `files` are surveyed, and `candidate` names the user's own.
 
     It is `renamed` if that is the name of its file. `data` are changed files that the program
-    leaves out, and that may bear on it.
+    leaves out, and that may bear on it. A field takes the option of its name, if there is one.
     """
 
     paths: list[str]

@@ -153,18 +153,11 @@ class Planner:
             self.inputs[experiment.CANDIDATE_FILE] = zipped(theirs.files)
         if tests := [folder.inside(Path(path), named("tests")) for path in options.tests]:
             self.inputs[experiment.TESTS_FILE] = zipped(folders.tests_of(folder, tests, ours))
-        self.settings = experiment.Settings(
-            paths=list(ours.paths),
-            loose=list(ours.loose),
-            files=files,
-            candidate=None,
-            functions=list(options.function),
-            seconds=options.seconds,
-            python=options.python if options.sandbox == "nebius" else _interpreter(options.python),
-            tests=tests,
-            sandbox=options.sandbox,
-            models=list(lineup.routes),
-            measure={"seed": options.seed},
+        python = options.python if options.sandbox == "nebius" else _interpreter(options.python)
+        self.settings = experiment.Settings.model_validate(
+            dict(options, files=files, functions=options.function, python=python, tests=tests)
+            | {"paths": ours.paths, "loose": ours.loose, "candidate": None}
+            | {"models": [*lineup.routes], "measure": {"seed": options.seed}}
         )
 
 

@@ -9,16 +9,8 @@ from trueplumb.refactor.guest.descriptions import SLOW, Seen, agrees
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
 from trueplumb.refactor.records import Drift, PinRecord, ProbeRecord
-from trueplumb.refactor.sandbox.lab import (
-    FEW,
-    LIMIT,
-    MANY,
-    MORE,
-    Steps,
-    first_difference,
-    is_fit,
-    masked,
-)
+from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, Steps, is_fit
+from trueplumb.refactor.sandbox.masks import first_difference, masked
 from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
 from trueplumb.refactor.source.units import risks_of
 from trueplumb.refactor.unseen.interface import further_probes

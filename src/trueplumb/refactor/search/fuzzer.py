@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from trueplumb.refactor.guest.hooks import EQUAL, SPAN
 from trueplumb.refactor.inputs.literals import read_probe
-from trueplumb.refactor.inputs.scripts import WAITS
+from trueplumb.refactor.inputs.moments import WAITS
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steered, varied
 from trueplumb.refactor.sandbox.lab import Result, is_fit
 from trueplumb.refactor.search.setup import Side, Subject

@@ -12,7 +12,8 @@ from trueplumb.refactor.guest.descriptions import Seen
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.records import Pin, PinRecord, Planted, PlantRecord
 from trueplumb.refactor.sandbox import lab
-from trueplumb.refactor.sandbox.lab import MANY, Result, Steps, in_common, is_fit, length, varies
+from trueplumb.refactor.sandbox.lab import MANY, Result, Steps, in_common, is_fit, length
+from trueplumb.refactor.sandbox.masks import varies
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.setup import Subject
 from trueplumb.refactor.source.mutants import Mutant, mutants_of

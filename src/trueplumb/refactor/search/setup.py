@@ -9,10 +9,11 @@ from typing import Any
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import counted, listed
+from trueplumb.refactor.inputs.constants import pool_of
 from trueplumb.refactor.inputs.guesser import Guesser, Manner, UnbuildableError
 from trueplumb.refactor.inputs.inference import Uses
-from trueplumb.refactor.inputs.literals import pool_of, read_probe
-from trueplumb.refactor.inputs.scripts import Scripts, State
+from trueplumb.refactor.inputs.literals import read_probe
+from trueplumb.refactor.inputs.scripts import Scripts
 from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Draw, Kind, Pool
 from trueplumb.refactor.plan.experiment import METHOD, Experiment
@@ -20,10 +21,12 @@ from trueplumb.refactor.records import Surveyed, SurveyRecord
 from trueplumb.refactor.sandbox.lab import Harness, Lab, Steps, Version
 from trueplumb.refactor.sandbox.local import LocalSandbox, is_isolated
 from trueplumb.refactor.sandbox.nebius import NebiusSandbox
+from trueplumb.refactor.source.fields import fields_of
 from trueplumb.refactor.source.marks import Marks, Place, Statements, reporting_calls, touched
 from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.source.risks import RISKS
+from trueplumb.refactor.source.state import State
 from trueplumb.refactor.source.survey import Change, Survey, Target, changed_names
-from trueplumb.refactor.source.syntax import RISKS, fields_of
 from trueplumb.refactor.source.units import Unit, risks_of
 from trueplumb.spelling import named
 

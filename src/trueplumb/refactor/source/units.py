@@ -10,15 +10,8 @@ from pathlib import PurePosixPath
 from trueplumb.errors import InputError
 from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.program import Program, is_examined
-from trueplumb.refactor.source.syntax import (
-    Definition,
-    Function,
-    Import,
-    altered_by,
-    definitions,
-    names_in,
-    risks_in,
-)
+from trueplumb.refactor.source.risks import altered_by, risks_in
+from trueplumb.refactor.source.syntax import Definition, Function, Import, definitions, names_in
 
 _DYNAMIC = ("globals", "vars", "locals", "exec", "eval", "__import__")
 _LOOKING_UP = ("importlib", "import_module", "__import__", "getattr", "globals")

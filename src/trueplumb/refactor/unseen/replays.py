@@ -9,7 +9,7 @@ from typing import Any
 
 from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.descriptions import agrees
-from trueplumb.refactor.inputs.scripts import MOMENTS
+from trueplumb.refactor.inputs.moments import MOMENTS
 from trueplumb.refactor.records import Pin
 from trueplumb.refactor.sandbox.lab import MANY, WARNING, Steps, in_common, is_fit
 from trueplumb.refactor.search.fuzzer import Fuzzer
