@@ -43,7 +43,8 @@ def sections(findings: Sequence[Finding]) -> Document:
 def _verdict(head: Finding, own: CanaryDetails) -> Iterator[str]:
     if own.reference:
         yield f"This run makes the reference, and checks nothing. {_OPEN}"
-        yield f"Each of {own.items} items was asked {DRAWS} times, to show the model's own noise."
+        asked = f"Each of {own.items} items was asked {DRAWS} times"
+        yield f"{asked}, which shows the model's own noise."
     elif own.day is None:
         lacking = percent(own.unusable)
         yield f"No reference is made: {lacking} of the questions got no usable answer."

@@ -17,19 +17,13 @@ from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted
 from trueplumb.stress.generators.tasks import generate, read_task
 from trueplumb.stress.inputs.manifest import FORMAT_KEY, MANIFEST_FORMAT
-from trueplumb.stress.items import (
-    NONE_OF_THE_ABOVE,
-    Costs,
-    Item,
-    Labelled,
-    Twin,
-    described,
-    without_truth,
-)
+from trueplumb.stress.items import NONE_OF_THE_ABOVE, Item, Labelled, Twin, described, without_truth
 from trueplumb.stress.options import GenerateOptions
 
+_Json = dict[str, Any]
 
-def manifest_records(options: GenerateOptions) -> Iterator[dict[str, Any]]:
+
+def manifest_records(options: GenerateOptions) -> Iterator[_Json]:
     """Yield a generated task's records, each followed by its twins if they are wanted."""
     costs = read_task(options.task, options.tier).costs()
     for item in generate(options.task, options.rows, options.seed, options.tier):
@@ -60,13 +54,13 @@ def write_manifest(options: GenerateOptions, watcher: Watcher) -> None:
     watcher.say(f"{path}: {counted(options.rows, 'item')} of {options.task}{twins}.")
 
 
-def _twins(item: Item) -> Iterator[tuple[str, dict[str, Any]]]:
+def _twins(item: Item) -> Iterator[tuple[str, _Json]]:
     """Yield the name of each control twin, and the fields in which it differs from its item."""
 
     def labelled(labels: dict[str, str]) -> dict[str, Labelled]:
         return {n: item.questions[n].model_copy(update={"gold": labels[n]}) for n in labels}
 
-    def of(twin: Twin) -> dict[str, Any]:
+    def of(twin: Twin) -> _Json:
         return {"state": twin.state, "questions": labelled(twin.gold)}
 
     rng = random.Random(item.id)  # noqa: S311
@@ -83,7 +77,7 @@ def _twins(item: Item) -> Iterator[tuple[str, dict[str, Any]]]:
     yield from ((f"rung{number}", of(rung)) for number, rung in enumerate(item.ladder, 1))
 
 
-def _record(item: Item, options: GenerateOptions, costs: Costs, **of_twin: str) -> dict[str, Any]:
+def _record(item: Item, options: GenerateOptions, costs: _Json, **of_twin: str) -> _Json:
     task, arm = read_task(options.task, options.tier), of_twin.get("arm")
     generator = f"trueplumb.{options.task}@{__version__}"
     source = {"source": "generator", "generator": generator, "seed": options.seed}
@@ -111,7 +105,7 @@ def _record(item: Item, options: GenerateOptions, costs: Costs, **of_twin: str) 
     }
 
 
-def _asked(asked: Labelled) -> dict[str, Any]:
+def _asked(asked: Labelled) -> _Json:
     question, gold = asked.question, asked.gold or ""
     key, cast = ("level", int) if question.type == "score" else ("key", str)
     offered = {o: text for o, text in described(question).items() if o != NONE_OF_THE_ABOVE}
