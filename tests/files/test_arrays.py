@@ -38,3 +38,12 @@ def test_the_blanks_of_pandas_are_no_labels(values, dtype, names):
 def test_a_frame_that_names_a_column_twice_is_refused():
     with pytest.raises(InputError, match="'p' 2 times"):
         read_table(pd.DataFrame([[0.1, 0.9]], columns=["p", "p"]))
+
+
+def test_the_blanks_of_arrow_are_no_labels():
+    pa = pytest.importorskip("pyarrow")
+    table = pa.table({"y": pa.array(COLUMNS["y"]).dictionary_encode(), "id": [1, None, 2**60 + 1]})
+    for frame in (table, table.to_batches()[0]):
+        y, ids = read_table(frame).columns
+        assert (y.labels.names, y.labels.codes.tolist()) == (("a", "b"), [0, -1, 1])
+        assert ids.values.to_list() == [1, None, 2**60 + 1]

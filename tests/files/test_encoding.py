@@ -12,6 +12,7 @@ HEADER = "true_label,predicted,confidence\n"
 LABELS = [
     ("cp1250", "zwrot płatność wysyłka"),
     ("cp1250", "vrácení doručení platba"),
+    ("cp1250", "visszatérítés szállítás előfizető"),
     ("cp1251", "возврат доставка оплата"),
     ("cp1251", "да нет"),
     ("cp1251", "Так Ні"),

@@ -137,7 +137,7 @@ ANSWERS, YES, WIDE = (
         (YES + "-100,-100", True, "-100"),
         (YES + "maybe,.9", False, '"maybe"'),
         (WIDE + "nan,.5,.5", True, "no true label"),
-        (WIDE + "a,.5,", False, "missing"),
+        (WIDE + "a,.5,", False, 'no probability in "b"'),
         ("correct,conf\n1,.9\n0,.6\n,.9", True, "no right or wrong"),
         ("correct,conf\n1,.9\n1,.6\n,.9", False, "may mean the opposite"),
         ("id,correct,conf\n1,1,.9\n2,0,.6\n3,,", False, "no probability"),

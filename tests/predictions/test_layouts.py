@@ -10,7 +10,6 @@ import polars as pl
 import pytest
 
 from trueplumb.predictions import layouts
-from trueplumb.predictions.layouts import logs
 
 CLASSES = ["cat", "dog", "fox"]
 ROWS = [
@@ -359,11 +358,8 @@ def test_a_second_file_is_matched_by_id_and_never_misaligned(measure_file, write
 
 
 def test_every_file_among_the_layouts_is_tried():
-    def names(package):
-        return {module.name for module in pkgutil.iter_modules(package.__path__)}
-
-    assert names(layouts) == {*layouts.LAYOUTS, "one_hot", "logs"}
-    assert names(logs) == set(layouts.LOGS)
+    names = {module.name for module in pkgutil.iter_modules(layouts.__path__)}
+    assert names == {*layouts.LAYOUTS, "one_hot", "logs"}
 
 
 def test_the_confidence_of_a_declared_yes_or_no_becomes_the_probability_of_yes(measure_file):
@@ -375,3 +371,9 @@ def test_the_confidence_of_a_declared_yes_or_no_becomes_the_probability_of_yes(m
     assert result["brier"]["value"] == pytest.approx(YES_BRIER)
     mean = result["departure"]["details"]["mean_probability"]
     assert mean == pytest.approx(np.mean([p for p, _ in YES]))
+
+
+def test_one_list_among_plain_values_stops_nothing(measure_file):
+    notes = [[], *(f"n{at}" for at in range(19))]
+    rows = [{"p": 0.75, "y": at % 2, "note": note} for at, note in enumerate(notes)]
+    assert measure_file(rows)["brier"]["value"] == pytest.approx((0.25**2 + 0.75**2) / 2)

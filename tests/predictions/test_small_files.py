@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -117,3 +119,11 @@ def test_true_labels_find_their_rows_in_any_order(save, labels, random):
     gold = save("gold.csv", as_csv([["id", "label"], *random.sample(pairs, len(pairs))]))
     joined, hints = with_true_labels(table, Labelled(gold=gold))
     assert joined.column(hints.gold).values.to_list() == labels
+
+
+def test_calibrating_a_csv_does_not_import_yaml(save):
+    file = save("rows.csv", "p,y\n0.9,1\n0.2,0\n")
+    code = f"import sys, trueplumb.calibration as c; c.measure({file!r}); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "polars" in modules
+    assert "yaml" not in modules

@@ -60,13 +60,17 @@ def read_frame(frame: Any, where: str) -> Table:
     if not isinstance(frame, Mapping):
         import narwhals as nw
 
+        is_batch = type(frame).__name__ == "RecordBatch"  # Arrow's, which narwhals does not take
         try:
-            whole = nw.from_native(frame)
+            whole = nw.from_native(pl.DataFrame(frame) if is_batch else frame)
         except (TypeError, nw.exceptions.NarwhalsError) as error:
             raise InputError(f"{where}: it cannot be read. {error}") from None
         whole = whole.collect() if isinstance(whole, nw.LazyFrame) else whole
-        native = whole.implementation.is_polars()
-        frame = {s.name: s.to_native() if native else s.to_numpy() for s in whole.iter_columns()}
+        # NumPy would turn the blanks of Arrow's categories into labels; pandas may lack Arrow.
+        if whole.implementation.is_pandas_like():
+            frame = {series.name: series.to_numpy() for series in whole.iter_columns()}
+        else:
+            frame = whole.to_polars().to_dict()
     return table_of(where, "a data frame", [column_of(str(k), v, where) for k, v in frame.items()])
 
 

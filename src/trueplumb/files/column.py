@@ -20,6 +20,8 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 
 Shape = Literal["empty", "number", "text", "number_list", "text_list", "number_map", "map"]
 
+NUMBERS_IN_CELLS = ("number_list", "number_map")
+
 _SAMPLE = 300
 _SHEET_ERRORS = frozenset({"#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"})
 _NUMPY_SCALAR = re.compile(r"np\.(?:float\d+|int\d+|str_)\(([^()]*)\)")
@@ -108,12 +110,15 @@ class Column:
         return name_key(self.name) if self.named else ""
 
     @cached_property
+    def words(self) -> frozenset[str]:
+        """The words of the name."""
+        return frozenset(self.key.split("_"))
+
+    @cached_property
     def sample(self) -> "Column":
         """A few hundred filled cells from the whole length, for telling what the column holds."""
-        filled = self.values
-        if filled.dtype == pl.String:
-            filled = filled.filter(filled != "")
-        filled = filled.drop_nulls()
+        cells = self.values
+        filled = cells.filter(cells != "") if cells.dtype == pl.String else cells.drop_nulls()
         if len(filled) > _SAMPLE:
             filled = filled.gather(np.linspace(0, len(filled) - 1, _SAMPLE).astype(np.int64))
         return Column(self.name, filled, self.named)
@@ -129,14 +134,9 @@ class Column:
         if isinstance(sample.values.dtype, pl.Array) and sample.values.dtype.inner.is_numeric():
             return "number_list"
         cells = sample.nested
-        shapes = Counter(
-            "number" if is_number else _shape_of(cell)
-            for cell, is_number in zip(cells, ~np.isnan(sample.numbers), strict=True)
-        )
+        shapes = Counter(map(_shape_of, cells, sample.numbers))
         if shapes["number"]:
-            shapes["text"] -= sum(
-                isinstance(c, str) and label_key(c) in MISSING_WORDS for c in cells
-            )
+            shapes["text"] -= sum(label_key(c) in MISSING_WORDS for c in cells if type(c) is str)
         del shapes["empty"]
         return shapes.most_common(1)[0][0] if shapes else "empty"
 
@@ -180,7 +180,7 @@ class Column:
     def strings(self) -> pl.Series:
         """The cells as text; nested values as JSON."""
         if self.values.dtype == pl.Object or self.values.dtype.is_nested():
-            return pl.Series([_as_text(cell) for cell in self.values.to_list()], dtype=pl.String)
+            return pl.Series([as_text(cell) for cell in self.values.to_list()], dtype=pl.String)
         if self.values.dtype in (pl.Binary, pl.Duration):
             return Column.of(self.name, self.values.to_list()).values
         return self.values.cast(pl.String)
@@ -212,13 +212,18 @@ class Column:
         return [parsed(c) if isinstance(c, str) else c for c in self.values.to_list()]
 
     @property
+    def distinct(self) -> int:
+        """The number of different cells."""
+        return (self.strings if self.values.dtype == pl.Object else self.values).n_unique()
+
+    @property
     def blank(self) -> Bools:
         """Which cells are empty."""
         return self.strings.str.strip_chars().fill_null("").eq("").to_numpy()
 
     def cell(self, row: int) -> str:
         """Return one cell as the user wrote it, for a message."""
-        return (_as_text(self.values.slice(int(row), 1).to_list()[0]) or "").strip()
+        return (as_text(self.values.slice(int(row), 1).to_list()[0]) or "").strip()
 
 
 def _small_whole_numbers(values: pl.Series) -> Labels | None:
@@ -257,21 +262,21 @@ def labelled_numbers(cell: object) -> dict[str, Any] | None:
     return None
 
 
-def _shape_of(cell: object) -> Shape:
-    if isinstance(cell, dict | list):
-        mapping = labelled_numbers(cell)
-        values = [v for v in (cell if mapping is None else mapping.values()) if v is not None]
-        if not values:
-            return "empty"
-        numbers = sum(not np.isnan(as_number(v)) or v != v for v in values[:50])
-        numeric = 2 * numbers > len(values[:50])
-        if mapping is None:
-            return "number_list" if numeric else "text_list"
-        return "number_map" if numeric else "map"
-    return "empty" if cell is None or not str(cell).strip() else "text"
+def _shape_of(cell: object, number: float) -> Shape:
+    if not isinstance(cell, dict | list):
+        return "number" if not np.isnan(number) else "text" if str(cell).strip() else "empty"
+    mapping = labelled_numbers(cell)
+    values = [v for v in (cell if mapping is None else mapping.values()) if v is not None][:50]
+    if not values:
+        return "empty"
+    numeric = 2 * sum(not np.isnan(as_number(v)) or v != v for v in values) > len(values)
+    if mapping is None:
+        return "number_list" if numeric else "text_list"
+    return "number_map" if numeric else "map"
 
 
-def _as_text(cell: object) -> str | None:
+def as_text(cell: object) -> str | None:
+    """Write a cell as text, and a nested one as JSON."""
     if isinstance(cell, dict | list):
         return json.dumps(cell, ensure_ascii=False, default=str)
     return None if cell is None else str(cell)

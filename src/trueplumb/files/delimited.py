@@ -49,7 +49,8 @@ def _lines(file: File) -> Iterator[str]:
 def _separator(head: list[str]) -> str | None:
     """Sniff the commonest kind of line and the one above its first, which is often the header.
 
-    Titles, ragged rows and quoted text would each make the sniffer give up, or mislead it.
+    On whole lines the sniffer gives up at a title or a ragged row, splits at decimal commas or
+    inside quoted text, and cuts one column of sentences at its commas.
     """
     lines = re.split("[\r\n]+", re.sub(r'(?<!\w)"[^"]*"?', "x", "".join(head)).strip("\r\n"))
     shapes = [shape for line in lines if (shape := re.sub(r"[^\t;,|]+", "", line))]
@@ -67,7 +68,7 @@ def _split(file: File, form: str, cells: Callable[[str], list[str]]) -> Grid:
 
 
 def _quotes_are_text(file: File) -> bool:
-    """Tell a TSV file that never quotes, in which quoting rules would swallow or change rows."""
+    """Tell a TSV file that never quotes, where quoting rules would join rows or drop quotes."""
     if not any('"' in line for line in file.lines()):
         return False
     widths = Counter(line.count("\t") for line in _lines(file) if line.strip())
@@ -82,7 +83,7 @@ def _quotes_are_text(file: File) -> bool:
 
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
-    """Follow quoting rules. A stray quote costs its own line at most, never the lines after it."""
+    """Follow quoting rules. Left to csv, a stray quote would silently swallow the rows below."""
     reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     number, taken, again = 1, list[str](), deque[str]()
 
@@ -97,13 +98,11 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
                 yield Row(number, cells)
                 number += len(taken)
                 taken.clear()
+            return
         except csv.Error:
             line = taken[0].rstrip("\r\n")
-            yield Row(
-                number, line.split(separator) if line.count('"') % 2 else next(reader([line]))
-            )
+            cells = line.split(separator) if line.count('"') % 2 else next(reader([line]))
+            yield Row(number, cells)
             number += 1
             again.extendleft(reversed(taken[1:]))
             taken.clear()
-        else:
-            return

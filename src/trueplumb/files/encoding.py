@@ -19,8 +19,10 @@ def encoding_of(head: bytes, lines: Iterable[bytes], name: str) -> str:
     """Return UTF-8 for valid UTF-8, and otherwise what chardet finds."""
     marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     wide = marked or head.count(0) > len(head) / 4
+    # chardet takes some pickles for UTF-16.
     if not wide and len(_CONTROL.findall(head)) > max(2, len(head) / 50):
         raise InputError(f"{name}: {_BINARY}")
+    # It weighs only the start of its input, and a file's first foreign letter may come late.
     valid, invalid = dict[int, bytes](), dict[int, bytes]()
     for number, line in enumerate(() if wide else lines, 1):
         if not line.isascii() and len(kept := valid if _is_utf8(line) else invalid) < _KEPT_LINES:
@@ -29,13 +31,15 @@ def encoding_of(head: bytes, lines: Iterable[bytes], name: str) -> str:
         return UTF8
     import chardet
 
-    # chardet weighs only the start of its input, and labels said over and over are no language.
+    # It misreads labels that repeat among digits, and so gets each foreign cell once. With DOS's
+    # and old Macs' code pages to choose from, it would misread short German and Spanish.
     parts = re.split(rb'[,;\t\r\n"]', b"".join([*invalid.values(), *valid.values()]))
     cells = list(dict.fromkeys(part + b"\n" for part in parts if not part.isascii()))
     sample, era = head if wide else b"".join(cells), chardet.EncodingEra.MODERN_WEB
     encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
     if encoding is None or (wide and not encoding.upper().startswith(("UTF-16", "UTF-32"))):
         raise InputError(f"{name}: {_BINARY}")
+    # In a file that was saved in two encodings, one label would become two classes.
     if invalid and (head.startswith(codecs.BOM_UTF8) or _is_partly_utf8(cells, encoding)):
         raise InputError(
             f"{name}, line {min(invalid)}: this is not UTF-8, though other text in the file is. "

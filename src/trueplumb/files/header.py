@@ -65,7 +65,11 @@ def below_header(grid: Grid) -> tuple[list[str], str, Iterator[Row | SetAside]]:
     start, has_header = _find_start(head)
     body, place = head[start + has_header :], f"{grid.unit} {head[start].line}"
     if has_header:
-        header = _header(head[start].cells, body)
+        header = [cell.strip() for cell in head[start].cells]
+        # R writes row names with no cell above them.
+        longer = all(len(cells) == len(header) + 1 and cells[-1].strip() for _, cells in body)
+        if longer and len({cells[0] for _, cells in body}) == len(body) > 2:
+            header.insert(0, "")
         where = f", header on {place}" if start else ""
     else:
         header = [""] * mode(len(row.cells) for row in body)
@@ -151,15 +155,6 @@ def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
         return False
     short = all(len(cell.split()) <= 3 for cell in cells)
     return short and not any(_recurs(row, at, below) for at in range(min(len(cells), 50)))
-
-
-def _header(cells: Sequence[str], body: Sequence[Row]) -> list[str]:
-    header = [cell.strip() for cell in cells]
-    longer = [row for row in body if len(row.cells) == len(header) + 1 and row.cells[-1].strip()]
-    # R writes row names with no cell above them.
-    if len(longer) == len(body) > 2 and len({row.cells[0] for row in body}) == len(body):
-        return ["", *header]
-    return header
 
 
 def _fitted(rows: Iterable[Row], header: list[str]) -> Iterator[Row | SetAside]:

@@ -1,9 +1,9 @@
 """JSON and JSON Lines to records and to a table, in the shapes that programs and pandas save."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from trueplumb.phrases import listed, quoted
 
 Value = tuple[int, Any] | SetAside
 Record = tuple[int, dict[str, Any]] | SetAside
-Unwrap = Callable[[dict[str, Any]], list[Any] | None]
+Unwrap = Callable[[dict[str, Any]], list[Any] | None] | None
 
 _FENCE = re.compile(r"```\w*")
 _WHOLE_MAPS = names.DESCRIPTIONS | {"state", "text", "provenance", "criteria"}
@@ -48,12 +48,12 @@ def listed_records(name: str, records: Sequence[Any], form: str = "JSON") -> Rec
     return Records(name, form, "record", lambda: enumerate(records, 1))
 
 
-def read_json(file: File, unwrap: Unwrap | None = None) -> Records:
+def read_json(file: File, unwrap: Unwrap = None) -> Records:
     """Read a value a line, one document, or objects one after another as jq prints them."""
     name, head = file.name, list(islice(_filled(file), 3))
-    by_line = Records(name, "JSON Lines", "line", lambda: (_value(name, *f) for f in _filled(file)))
+    by_line = Records(name, "JSON Lines", "line", lambda: _values(name, _filled(file)))
     # No document has two lines among its first three that are whole values, with no comma.
-    bare = [_value(name, *line) for line in head if len(head) > 1 and not line[1].endswith(",")]
+    bare = _values(name, (line for line in head if len(head) > 1 and not line[1].endswith(",")))
     if sum(isinstance(value, tuple) for value in bare) > 1:
         return by_line
     text, first = file.content, head[0][1] if head else ""
@@ -76,32 +76,37 @@ def read_json(file: File, unwrap: Unwrap | None = None) -> Records:
 
 
 def json_table(json: Records) -> Table:
-    """Make a column of each key or, if no value is an object, one column of the values."""
-    values = list(json.values())
-    keyed = any(isinstance(value, tuple) and isinstance(value[1], dict) for value in values)
-    values = list(map(_as_object, values)) if keyed else values
-    records = [value[1] for value in values if isinstance(value, tuple)]
+    """Make a column of each key or, if no early value is an object, one column of the values."""
+    early = islice((value[1] for value in json.values() if isinstance(value, tuple)), 1_000)
+    keyed, lines, records, unread = any(isinstance(value, dict) for value in early), [], [], []
+    for value in json if keyed else json.values():
+        if isinstance(value, tuple):
+            lines.append(value[0])
+            records.append(value[1])
+        else:
+            unread.append(value)
     if keyed:
         columns = _columns(records, json.name)
     else:
         scores = all(isinstance(record, list) for record in records)
         columns = [Column.of("scores" if scores else "values", records, named=scores)]
-    lines = np.array([value[0] for value in values if isinstance(value, tuple)], dtype=np.int64)
-    unread = [value for value in values if not isinstance(value, tuple)]
-    return Table(json.name, json.form, columns, lines, json.unit, unread, json.classes)
+    numbers = np.array(lines, dtype=np.int64)
+    return Table(json.name, json.form, columns, numbers, json.unit, unread, json.classes)
 
 
 def _filled(file: File) -> Iterator[tuple[int, str]]:
     """Number the lines, and pass over blank ones and code fences."""
-    numbered = enumerate(map(str.strip, file.lines()), 1)
-    return ((at, line) for at, line in numbered if line and not _FENCE.fullmatch(line))
+    for number, line in enumerate(map(str.strip, file.lines()), 1):
+        if line and not (line[0] == "`" and _FENCE.fullmatch(line)):
+            yield number, line
 
 
-def _value(name: str, number: int, line: str) -> Value:
-    try:
-        return number, load_json(line.removesuffix(","), f"{name}, line {number}")
-    except JsonError as error:
-        return SetAside(line=number, cause=error.cause, mend="Correct the line.")
+def _values(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Value]:
+    for number, line in lines:
+        try:
+            yield number, load_json(line.removesuffix(","), f"{name}, line {number}")
+        except JsonError as error:
+            yield SetAside(line=number, cause=error.cause, mend="Correct the line.")
 
 
 def _as_object(value: Value) -> Record:
@@ -114,7 +119,7 @@ def _as_object(value: Value) -> Record:
 def _columns(records: Sequence[dict[str, Any]], name: str, parent: str = "") -> list[Column]:
     """Keys that differ only in case or spacing share a column, unless a record has both."""
     spellings: dict[str, list[str]] = {}
-    for key in dict.fromkeys(key for record in records for key in record):
+    for key in dict.fromkeys(chain.from_iterable(records)):
         plain = name_key(key)
         spellings.setdefault(plain if names.is_known(plain) else key, []).append(key)
     limits.check_shape(name, len(records), len(spellings))

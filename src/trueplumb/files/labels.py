@@ -15,6 +15,7 @@ _TRUTH = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _VERDICTS = {"correct": True, "right": True, "incorrect": False, "wrong": False}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+|(-?\d)\.0+e\+00")
 _WRAPPED_NUMBER = re.compile(r"label_(\d+)|tensor\(\[?(\d+)\.?\]?(?:, [^()]*)?\)")
+_STRAY_MARKS = " .,;:!?'\"`*\x00"
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 
 # Words that mean "no value" beside yes and no or among numbers, but can be the name of a class.
@@ -60,6 +61,33 @@ def in_order(labels: Iterable[str]) -> list[str]:
     )
 
 
+def classes_of(columns: Iterable[Counter[str]], notes: list[str]) -> list[str]:
+    """List the classes in some columns' counts of labels, each under its commonest spelling."""
+    counts: Counter[str] = sum(columns, Counter())
+    said = [name for name in counts if label_key(name) not in MISSING_WORDS]
+    # Beside yes and no, "NA" is a missing value; among other labels it is a class.
+    if all_yes_or_no(said) and len({truth(name) for name in said}) == 2:
+        meant = {truth(name): name for name in sorted(said, key=counts.__getitem__)}
+        return [meant[False], meant[True]]
+    spellings: dict[str, list[str]] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
+        spellings.setdefault(label_key(name), []).append(name)
+    if merged := [" = ".join(map(quoted, same)) for same in spellings.values() if len(same) > 1]:
+        notes.append(
+            f"Labels that differ only in spelling were taken as one: {listed(merged, most=3)}."
+        )
+    bare: dict[str, list[str]] = {}
+    for key, same in spellings.items():
+        bare.setdefault(key.strip(_STRAY_MARKS), []).append(quoted(same[0]))
+    if alike := [" and ".join(same) for key, same in bare.items() if key and len(same) > 1]:
+        notes.append(
+            f"Kept as different classes, though only punctuation differs: {listed(alike, most=3)}."
+        )
+    if odd := [quoted(same[0]) for key, same in spellings.items() if key in MISSING_WORDS]:
+        notes.append(f"Taken as a class, not as a missing label: {listed(odd)}.")
+    return in_order(same[0] for same in spellings.values())
+
+
 class Options:
     """Finds labels among options: by exact spelling first, so "a" and "A" can both be options."""
 
@@ -77,6 +105,10 @@ class Options:
             hits = (positions.get(way(label)) for way, positions in self._lookups)
             self._found[label] = next((hit for hit in hits if hit is not None), -1)
         return self._found[label]
+
+    def spelling(self, label: str) -> str:
+        """Return a label as its option spells it, or as it is if it is none."""
+        return self.names[at] if (at := self.find(label)) >= 0 else label
 
     def yes(self) -> int:
         """Return the position of yes if the options are a yes and a no, else -1."""

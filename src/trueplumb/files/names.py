@@ -35,7 +35,9 @@ FAILURE_WORDS = _names(
     "error errors err errored fail failed fails failure miss missed bad hallucinated hallucination"
 )
 DOUBT_WORDS = _names("risk uncertainty doubt entropy")
-VERDICT_FILLER = _names("is was has got it a not answer prediction pred model flag")
+_FILLER = _names("is was has got it a not answer prediction pred model flag")
+# A name of these words alone can only say whether the answer was right.
+VERDICT_WORDS = RIGHT_WORDS | WRONG_WORDS | _FILLER
 TEXT = (
     _names("text state"),
     _names(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -58,9 +59,8 @@ class Reading(BaseModel):
 
     def nothing_left(self) -> InputError:
         """Build the error for a file whose every row was set aside."""
-        return InputError(
-            f"{self.refusal(self.set_aside[0])}\nNo row could be used. {self.description}"
-        )
+        first = self.refusal(self.set_aside[0])
+        return InputError(f"{first}\nNo row could be used. {self.description}")
 
 
 @dataclass(frozen=True)
@@ -88,22 +88,18 @@ class Table:
             return self
         return replace(self, columns=[c.take(rows) for c in self.columns], lines=self.lines[rows])
 
-    def find(self, name: str) -> Column | None:
+    def find(self, name: str | None) -> Column | None:
         """Find a column by its name, however it is cased, or by its number from 1."""
         same = [c for c in self.columns if c.name == name]
-        same = same or [c for c in self.columns if name_key(c.name) == name_key(name) != ""]
-        if same:
-            return same[0]
-        if name.isdecimal() and len(name) < 7 and 1 <= int(name) <= len(self.columns):
-            return self.columns[int(name) - 1]
-        return None
+        same = same or [c for c in self.columns if name_key(c.name) == name_key(name or "") != ""]
+        same = same or [c for number, c in enumerate(self.columns, 1) if str(number) == name]
+        return same[0] if same else None
 
     def column(self, name: str) -> Column:
         """Return the column that the user named."""
-        found = self.find(name)
-        if found is None:
+        if (column := self.find(name)) is None:
             raise self.error(f"there is no column {quoted(name)}. {self.listing()}")
-        return found
+        return column
 
     def listing(self) -> str:
         """List the columns, for a message."""
@@ -119,31 +115,26 @@ class Sieve:
     """Sets rows aside, each for the first fault found in it. Any fault outranks a missing label."""
 
     def __init__(self, table: Table) -> None:
-        self._lines = table.lines
+        self.table = table
         self.kept: Bools = np.ones(len(table), dtype=bool)
         self._sound: Bools = np.ones(len(table), dtype=bool)
-        self._records: dict[int, SetAside] = {}
+        self.set_aside: dict[int, SetAside] = {}
 
-    @property
-    def set_aside(self) -> list[SetAside]:
-        """The rows that were set aside."""
-        return list(self._records.values())
-
-    def drop(self, faulty: Bools, cause: str | Callable[[int], str], mend: str) -> None:
+    def drop(
+        self, faulty: Any, cause: str | Callable[[int], str], mend: str = "Correct it."
+    ) -> None:
         """Set aside the rows marked in `faulty`. `cause` may be written from the row's number."""
         for row in np.flatnonzero(faulty & self._sound).tolist():
             self.drop_row(row, cause if isinstance(cause, str) else cause(row), mend)
 
-    def drop_row(self, row: int, cause: str, mend: str) -> None:
+    def drop_row(self, row: int, cause: str, mend: str = "Correct it.") -> None:
         """Set one row aside."""
         if self._sound[row]:
             self.kept[row] = self._sound[row] = False
-            self._records[row] = SetAside(line=int(self._lines[row]), cause=cause, mend=mend)
+            self.set_aside[row] = SetAside(line=int(self.table.lines[row]), cause=cause, mend=mend)
 
     def drop_unlabelled(self, rows: Bools, cause: str, *, final: bool = False) -> None:
         """Set aside rows that lack a label. If that is `final`, no later fault replaces it."""
-        mend = "Fill it in, or delete the row."
         for row in np.flatnonzero(rows & self.kept).tolist():
-            line = int(self._lines[row])
-            self.kept[row], self._sound[row] = False, not final
-            self._records[row] = SetAside(line=line, cause=cause, mend=mend, unlabelled=True)
+            self.drop_row(row, cause, "Fill it in, or delete the row.")
+            self.set_aside[row].unlabelled, self._sound[row] = True, not final

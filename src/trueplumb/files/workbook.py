@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
@@ -36,8 +37,7 @@ def is_workbook(file: File) -> bool:
 def read_workbook(file: File, sheet: str | None) -> Grid:
     """Read the sheet named, or the only one that holds a table."""
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
-        chosen = _named_sheet(book, file.name, sheet) if sheet else _only_sheet(book, file.name)
+        chosen = _sheet(CalamineWorkbook.from_filelike(io.BytesIO(file.data)), file.name, sheet)
     except CalamineError as error:
         mend = "Save it again, with no password."
         raise InputError(f"{file.name}: the workbook cannot be opened ({error}). {mend}") from None
@@ -72,19 +72,17 @@ def _holds_workbook(archive: zipfile.ZipFile, name: str) -> bool:
     return True
 
 
-def _named_sheet(book: CalamineWorkbook, name: str, sheet: str) -> CalamineSheet:
-    for title in book.sheet_names:
-        if title.strip().casefold() == sheet.strip().casefold():
-            return book.get_sheet_by_name(title, load_merged_cells=False)
-    sheets = listed(map(quoted, book.sheet_names), most=12)
-    raise InputError(f"{name}: there is no sheet {quoted(sheet)}. Its sheets are {sheets}.")
-
-
-def _only_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in shown]
+def _sheet(book: CalamineWorkbook, name: str, wanted: str | None) -> CalamineSheet:
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    if wanted:
+        for title in book.sheet_names:
+            if title.strip().casefold() == wanted.strip().casefold():
+                return load(title)
+        titles = listed(map(quoted, book.sheet_names), most=12)
+        raise InputError(f"{name}: there is no sheet {quoted(wanted)}. Its sheets are {titles}.")
+    sheets = [load(s.name) for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets[:1]
-    tables = [sheet for sheet in tables if _has_known_header(sheet)] or tables
+    tables = [s for s in tables if any(map(_is_known_header, islice(_rows(s), 30)))] or tables
     if len(tables) != 1:
         raise InputError(
             f"{name}: the sheets {listed(quoted(sheet.name) for sheet in tables)} each hold a "
@@ -93,17 +91,12 @@ def _only_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
     return tables[0]
 
 
-def _has_known_header(sheet: CalamineSheet) -> bool:
-    return any(
-        sum(names.is_known(name_key(cell)) for cell in row.cells) >= 2
-        for row in islice(_rows(sheet), 30)
-    )
+def _is_known_header(row: Row) -> bool:
+    return sum(names.is_known(name_key(cell)) for cell in row.cells) >= 2
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    first = sheet.start[0] + 1 if sheet.start else 1
-    for number, cells in enumerate(sheet.to_python(), first):
+    for number, cells in enumerate(sheet.to_python(), sheet.start[0] + 1 if sheet.start else 1):
         # Every number in a sheet is a float, so a label or a header of 1 arrives as 1.0.
-        yield Row(
-            number, [str(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in cells]
-        )
+        texts = [str(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in cells]
+        yield Row(number, texts)

@@ -15,8 +15,8 @@ from trueplumb.files.labels import in_order, label_key, rightness
 from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.declarations import declared_types, identifier, unique_columns
-from trueplumb.predictions.groups import Grouping, groups_of
-from trueplumb.predictions.roles import Hints, find_roles, relabelled, words
+from trueplumb.predictions.groups import Grouping, groups_of, identifiers
+from trueplumb.predictions.roles import Hints, find_roles, relabelled
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
 from trueplumb.stats.arrays import Ints
 
@@ -35,7 +35,7 @@ _TRUTH_ROLES = ("true label", "right or wrong")
 _BLANK = "(blank)"
 # A column of more different numbers than this is cut into ranges.
 _FEW_NUMBERS = 20
-_RANGES = 5
+_RANGE_ENDS = (0.2, 0.4, 0.6, 0.8)
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,18 @@ class Context:
         """Return the table without these columns, so that none is taken for a label."""
         if not (given := self._columns(table)):
             return table
-        own = [table.find(n or "") for n in (hints.predicted, hints.text, *hints.probability)]
-        second = table.find(self.second or "")
+        own = [table.find(name) for name in (hints.predicted, hints.text, *hints.probability)]
+        second = table.find(self.second)
         needed = names.PREDICTED | names.TYPE | names.IDENTIFIER | names.CONFIDENCE_WORDS
         needed = needed.union(*names.TEXT, names.PROBABILITY_WORDS)
         hidden = [c for c in given if c is second or (c not in own and c.key not in needed)]
         rest = replace(table, columns=[c for c in table.columns if c not in hidden])
-        for column in hidden:
-            if _holds_the_truth(column, table, rest, hints):
-                raise UsageError(
-                    f"{table.name}: {quoted(column.name)} holds the truth. Even a perfect model "
-                    "looks dishonest on rows that were picked by their outcome, so name a column "
-                    "that is known before the answer is. Each predicted class is checked anyway."
-                )
+        if truth := next((c for c in hidden if _holds_the_truth(c, table, rest, hints)), None):
+            raise UsageError(
+                f"{table.name}: {quoted(truth.name)} holds the truth. Even a perfect model looks "
+                "dishonest on rows that were picked by their outcome, so name a column that is "
+                "known before the answer is. Each predicted class is checked anyway."
+            )
         return rest
 
     def attached(
@@ -81,7 +80,7 @@ class Context:
             return rows
         # A line that could not be read at all may be of any type, slice and group.
         broken = np.setdiff1d(unscored, known)
-        types = declared_types(table, Sieve(table))[np.searchsorted(table.lines, known)]
+        types = declared_types(Sieve(table))[np.searchsorted(table.lines, known)]
         frames = [
             unscored_frame(known, types, None if context is None else context.slice(len(rows))),
             unscored_frame(broken, constant(UNKNOWN, broken.size), None),
@@ -103,7 +102,7 @@ class Context:
         def own(column: Column) -> Column:
             return column if every else column.take(rows)
 
-        found = [] if ids is None else [_identifiers(own(ids)).alias(ID)]
+        found = [] if ids is None else [identifiers(own(ids)).alias(ID)]
         found += [pl.Series(KEY + k, digests(own(c).strings), pl.UInt64) for k, c in keys.items()]
         taken = {*reading.roles, *(column.name for column in self._columns(whole))}
         by = [own(column) for column in dict.fromkeys(map(whole.column, self.by))]
@@ -148,49 +147,34 @@ def digests(values: pl.Series) -> list[int]:
 
 
 def _holds_the_truth(column: Column, table: Table, rest: Table, hints: Hints) -> bool:
-    if column in (table.find(hints.gold or ""), table.find(hints.correct or "")):
-        return True
-    if column.key in names.CORRECT | names.GOLD[0]:
+    given = map(table.find, (hints.gold, hints.correct))
+    if column in given or column.key in names.CORRECT | names.GOLD[0]:
         return True
     left = find_roles(rest, hints)
     return left.gold is left.correct is None and any(column.key in tier for tier in names.GOLD)
 
 
-def _identifiers(column: Column) -> pl.Series:
-    values = column.values
-    return values if values.dtype.is_integer() else column.strings.str.strip_chars()
-
-
 def _slices(column: Column, table: Table, notes: list[str]) -> pl.Series:
     few = _FEW_NUMBERS if column.fractional else MOST_SLICES // 4
-    if column.shape == "number" and column.values.n_unique() > few:
+    if column.shape == "number" and column.distinct > few:
         notes.append(f"{quoted(column.name)} holds many numbers, so its slices are ranges of them.")
-        return _ranges(column)
-    labels = column.labels
-    spelling: dict[str, str] = {}
-    for name, _ in labels.counts().most_common():
-        spelling.setdefault(label_key(name), name)
-    if len(spelling) > MOST_SLICES:
+        numbers, known = column.numbers, np.isfinite(column.numbers)
+        ends = np.unique(np.quantile(numbers[known], _RANGE_ENDS, method="lower"))
+        at = [f"{end:.10g}" for end in ends]
+        between = (f"over {low}, up to {high}" for low, high in pairwise(at))
+        shown = order = [f"up to {at[0]}", *between, f"over {at[-1]}"]
+        codes = np.where(known, np.searchsorted(ends, numbers), -1)
+    else:
+        labels, codes = column.labels, column.labels.codes
+        spelling = {label_key(name): name for name, _ in reversed(labels.counts().most_common())}
+        shown, order = [spelling[label_key(n)] for n in labels.names], in_order(spelling.values())
+    if len(order) > MOST_SLICES:
         raise table.error(
-            f"{quoted(column.name)} has {len(spelling):,} different values, and the limit for "
+            f"{quoted(column.name)} has {len(order):,} different values, and the limit for "
             f"slices is {MOST_SLICES}. Merge the rare ones, or use it as the group instead."
         )
-    shown = [*(spelling[label_key(name)] for name in labels.names), _BLANK]
-    return _ordered(shown, labels.codes, [*in_order(spelling.values()), _BLANK])
-
-
-def _ranges(column: Column) -> pl.Series:
-    numbers = column.numbers
-    known = np.isfinite(numbers)
-    ends = np.unique(np.quantile(numbers[known], np.arange(1, _RANGES) / _RANGES, method="lower"))
-    at = [f"{end:.10g}" for end in ends]
-    between = (f"over {low}, up to {high}" for low, high in pairwise(at))
-    shown = [f"up to {at[0]}", *between, f"over {at[-1]}", _BLANK]
-    return _ordered(shown, np.where(known, np.searchsorted(ends, numbers), -1), shown)
-
-
-def _ordered(shown: list[str], codes: Ints, order: list[str]) -> pl.Series:
-    return pl.Series(shown, dtype=pl.Enum(list(dict.fromkeys(order)))).gather(codes)
+    ordered = pl.Enum(list(dict.fromkeys([*order, _BLANK])))
+    return pl.Series([*shown, _BLANK], dtype=ordered).gather(codes)
 
 
 def _second(column: Column, notes: list[str]) -> pl.Series:
@@ -200,6 +184,6 @@ def _second(column: Column, notes: list[str]) -> pl.Series:
             f"{quoted(column.name)} is empty on {counted(blank, 'row')}; each counts as a mistake "
             "of the second model."
         )
-    if words(column) & names.CORRECT and all(rightness(n) is not None for n in labels.names):
+    if column.words & names.CORRECT and all(rightness(n) is not None for n in labels.names):
         return pl.Series(SECOND_RIGHT, labels.mapped(lambda name: int(bool(rightness(name)))) == 1)
     return relabelled(column).alias(SECOND_ANSWER)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,8 @@ from pydantic import BaseModel
 from trueplumb.errors import InputError
 from trueplumb.files import names
 from trueplumb.files.column import as_number, name_key
-from trueplumb.files.documents import parse_document
 from trueplumb.files.file import read_file
-from trueplumb.files.header import Row
+from trueplumb.files.header import Grid
 from trueplumb.files.labels import Options, tidy
 from trueplumb.files.reader import read_grid
 from trueplumb.phrases import listed, quoted
@@ -46,63 +45,56 @@ class CostMatrix(BaseModel):
         return np.array(self.costs)[places[0]][:, columns], [self.decisions[at] for at in columns]
 
 
-def read_cost_matrix(source: object) -> CostMatrix:
-    """Read a cost matrix from a file, or from the map that the library was given."""
-    if not isinstance(source, str):
-        return _from_map(source, "cost_matrix")
-    file = read_file(source)
-    if file.is_json or file.name.lower().endswith((".json", ".yaml", ".yml")):
-        return _from_map(parse_document(file.content, file.name), file.name)
-    return _from_grid(file.name, *read_grid(file))
+def read_cost_matrix(source: Any) -> CostMatrix:
+    """Read a table, or a map from each true class to each decision's cost, in a file or not."""
+    name, costs = "cost_matrix", source
+    if isinstance(source, str):
+        file = read_file(source)
+        if not (file.is_json or file.name.lower().endswith((".yaml", ".yml"))):
+            return _from_grid(read_grid(file))
+        from trueplumb.files.documents import parse_document
 
-
-def _from_grid(name: str, grid: Iterable[Row], unit: str) -> CostMatrix:
-    rows = [row for row in grid if sum(bool(cell.strip()) for cell in row.cells) > 1]
-    if len(rows) < 2:
-        raise InputError(f"{name}: it is not a table of costs. {_SHAPE}")
-    margin = min(next(at for at, cell in enumerate(row.cells) if cell.strip()) for row in rows)
-    header, *body = (_trimmed(row.cells[margin:]) for row in rows)
-    decisions = header[1:] if len(header) == len(body[0]) else header
-    lines = [f", {unit} {row.line}" for row in rows[1:]]
-    found = _checked(name, decisions, [(c[0], c[1:]) for c in body], lines)
-    # The corner names the rows first, as in "predicted / true".
-    if decisions is not header and name_key(header[0]).partition("_")[0] in _DECISION_WORDS:
-        turned = np.transpose(found.costs).tolist()
-        return CostMatrix(source=name, truths=found.decisions, decisions=found.truths, costs=turned)
-    return found
-
-
-def _from_map(costs: Any, name: str) -> CostMatrix:
-    """Read a map from each true class to a map from each decision to its cost."""
+        name, costs = file.name, parse_document(file.content, file.name)
     maps = isinstance(costs, Mapping) and all(isinstance(r, Mapping) for r in costs.values())
     if not (maps and any(costs.values())):
         raise InputError(f"{name}: give a map from each true class to each decision's cost.")
     decisions = list(dict.fromkeys(decision for row in costs.values() for decision in row))
-    rows = [(truth, [row.get(d, "") for d in decisions]) for truth, row in costs.items()]
-    return _checked(name, decisions, rows, [""] * len(rows))
+    rows = [(name, truth, [row.get(d, "") for d in decisions]) for truth, row in costs.items()]
+    return _checked(name, decisions, rows)
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max(at for at, cell in enumerate(cells) if cell.strip()) + 1]
+def _from_grid(grid: Grid) -> CostMatrix:
+    name, rows = grid.name, dict(grid.rows())
+    filled = {line: np.flatnonzero([bool(c.strip()) for c in rows[line]]) for line in rows}
+    filled = {line: places for line, places in filled.items() if places.size > 1}
+    if len(filled) < 2:
+        raise InputError(f"{name}: it is not a table of costs. {_SHAPE}")
+    margin = min(places[0] for places in filled.values())
+    (_, header), *body = ((line, rows[line][margin : at[-1] + 1]) for line, at in filled.items())
+    decisions = header[1:] if len(header) == len(body[0][1]) else header
+    read = _checked(name, decisions, [(f"{name}, {grid.unit} {at}", c[0], c[1:]) for at, c in body])
+    # The corner names the rows first, as in "predicted / true".
+    if decisions is not header and name_key(header[0]).partition("_")[0] in _DECISION_WORDS:
+        turned = np.transpose(read.costs).tolist()
+        return CostMatrix(source=name, truths=read.decisions, decisions=read.truths, costs=turned)
+    return read
 
 
-def _checked(
-    name: str, decisions: list[Any], rows: list[tuple[Any, list[Any]]], lines: list[str]
-) -> CostMatrix:
-    costs, every = [], [str(cell) for _, cells in rows for cell in cells]
-    for (truth, cells), line in zip(rows, lines, strict=True):
+def _checked(name: str, decisions: list[Any], rows: list[tuple[str, Any, list[Any]]]) -> CostMatrix:
+    """Take each row as where it is, its true class and its cells."""
+    costs, every = [], [str(cell) for _, _, cells in rows for cell in cells]
+    for where, truth, cells in rows:
         if len(cells) != len(decisions):
-            raise InputError(
-                f"{name}{line}: it has {len(cells)} costs for {len(decisions)} decisions. {_SHAPE}"
-            )
+            sizes = f"{len(cells)} costs for {len(decisions)} decisions"
+            raise InputError(f"{where}: it has {sizes}. {_SHAPE}")
         costs.append([as_number(str(cell)) for cell in cells])
         for decision, cell, cost in zip(decisions, cells, costs[-1], strict=True):
             if not 0 <= cost < math.inf or _may_be_thousands(cell, every):
                 raise InputError(
-                    f"{name}{line}: deciding {quoted(decision)} when {quoted(truth)} is true costs "
+                    f"{where}: deciding {quoted(decision)} when {quoted(truth)} is true costs "
                     f"{quoted(cell)}. Give a plain number, 0 or more, with no thousands separator."
                 )
-    truths, decisions = [tidy(truth) for truth, _ in rows], list(map(tidy, decisions))
+    truths, decisions = [tidy(truth) for _, truth, _ in rows], list(map(tidy, decisions))
     if len(set(truths)) < len(truths) or len(set(decisions)) < len(decisions):
         raise InputError(f"{name}: it names a class twice. {_SHAPE}")
     return CostMatrix(source=name, truths=truths, decisions=decisions, costs=costs)

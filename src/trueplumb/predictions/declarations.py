@@ -8,7 +8,7 @@ from trueplumb.files import names
 from trueplumb.files.column import Column, name_key
 from trueplumb.files.table import Sieve, Table
 from trueplumb.phrases import quoted
-from trueplumb.predictions.roles import holds_labels, share_of, words
+from trueplumb.predictions.roles import holds_labels, share_of
 from trueplumb.predictions.rows import UNKNOWN, constant
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.arrays import Ints
@@ -20,19 +20,19 @@ TYPE_CODES["yes_no"] = TYPE_CODES["noul"]
 _KIND_CODES: dict[str, int] = {name: at for at, name in enumerate(PROBABILITY_KINDS)}
 
 
-def declared_types(table: Table, sieve: Sieve, *, surely: bool = False) -> Ints:
+def declared_types(sieve: Sieve, *, surely: bool = False) -> Ints:
     """Return each row's declared type, or UNKNOWN. A `type` column of other things is ignored.
 
     `surely` says that a `question_type` column holds these types whatever its values are.
     """
-    columns = [column for column in table.columns if column.key in names.TYPE]
+    columns = [column for column in sieve.table.columns if column.key in names.TYPE]
     sure = "question_type" if surely else None
     return _declared(sieve, columns, TYPE_CODES, "question type", sure)
 
 
-def declared_kinds(table: Table, sieve: Sieve) -> Ints:
+def declared_kinds(sieve: Sieve) -> Ints:
     """Return each row's declared kind of probability, or UNKNOWN."""
-    columns = [column for column in table.columns if words(column) & {"kind", "semantics"}]
+    columns = [column for column in sieve.table.columns if column.words & {"kind", "semantics"}]
     return _declared(sieve, columns, _KIND_CODES, "kind of probability")
 
 
@@ -46,8 +46,7 @@ def _declared(
         if column.key == sure or share_of(column, lambda label: code(label) >= 0) > 0.5:
             found, known = column.labels.mapped(code), ", ".join(list(codes)[:3])
             for row in np.flatnonzero((found < 0) & (column.labels.codes >= 0)).tolist():
-                cause = f"the {what} {quoted(column.cell(row))} is not one of {known}"
-                sieve.drop_row(row, cause, "Correct it.")
+                sieve.drop_row(row, f"the {what} {quoted(column.cell(row))} is not one of {known}")
             return found
     return constant(UNKNOWN, len(sieve.kept))
 
@@ -59,25 +58,16 @@ def identifier(table: Table) -> Column | None:
 
 def unique_columns(table: Table) -> list[Column]:
     """List the named columns whose values could tell the rows apart, likeliest first."""
-    found = [
-        c
-        for c in table.columns
-        if c.named
-        and holds_labels(c)
-        and len(c.sample) == c.sample.values.n_unique() >= _TELLING_ROWS
-        and c.values.n_unique() == len(table)
-    ]
-    return sorted(found, key=lambda column: "id" not in words(column))
+    samples = {c: c.sample for c in table.columns if c.named and holds_labels(c)}
+    varied = [c for c, sample in samples.items() if len(sample) == sample.distinct >= _TELLING_ROWS]
+    unique = [column for column in varied if column.distinct == len(table)]
+    return sorted(unique, key=lambda column: "id" not in column.words)
 
 
 def require_unweighted(table: Table, used: Collection[str]) -> None:
     """Rows cannot be weighted, so stop at unequal weights in a column that was not `used`."""
-    spare = [
-        c for c in table.columns if c.name not in used and c.key not in names.INDEX and c.named
-    ]
-    for column in spare:
-        if not _named_as_weights(column, spare) or column.shape != "number":
-            continue
+    spare = [c for c in table.columns if c.named and not (c.name in used or c.key in names.INDEX)]
+    for column in (c for c in spare if _named_as_weights(c, spare) and c.shape == "number"):
         values = column.numbers[np.isfinite(column.numbers)]
         if values.size and 0 <= values.min() < values.max():
             raise table.error(
@@ -94,6 +84,6 @@ def _named_as_weights(column: Column, spare: list[Column]) -> bool:
     said = set(key.split("_"))
     if said & names.WEIGHT_WORDS and said <= names.WEIGHT_WORDS | names.WEIGHTING_WORDS:
         # Beside a height, a bare `weight` is that of a person or a thing.
-        return key != "weight" or not any(words(other) & names.SIZES for other in spare)
+        return key != "weight" or not any(other.words & names.SIZES for other in spare)
     # Among other features, a `count` is one of them.
     return key in names.COUNTS and all(c is column or c.shape != "number" for c in spare)

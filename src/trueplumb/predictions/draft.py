@@ -1,7 +1,7 @@
 """A table in the course of being read: its roles, the rows set aside, and notes on how."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,22 +9,14 @@ import numpy as np
 
 from trueplumb.files import names
 from trueplumb.files.column import Column, as_number
-from trueplumb.files.labels import (
-    MISSING_WORDS,
-    Options,
-    all_yes_or_no,
-    in_order,
-    label_key,
-    rightness,
-    truth,
-)
+from trueplumb.files.labels import MISSING_WORDS, Options, all_yes_or_no, classes_of, rightness
 from trueplumb.files.table import Reading, SetAside, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.roles import (
     IGNORED,
     Hints,
     Roles,
-    says_missing,
+    is_missing,
     says_wrong,
     without_ignored,
 )
@@ -34,10 +26,9 @@ from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
 _TYPE_WORDS = {"choice": "choice", "noul": "yes/no", "score": "score", None: "other"}
-_STRAY_MARKS = " .,;:!?'\"`*\x00"
 
 
-class Draft:
+class Draft(Sieve):
     """`parts` becomes the line that says how it was read, and `used` has each column's role.
 
     `declared` is the type of question that its rows state. `kept` marks those not yet set aside.
@@ -46,9 +37,8 @@ class Draft:
     def __init__(
         self, table: Table, roles: Roles, hints: Hints, declared: QuestionType | None = None
     ) -> None:
-        self.table, self.hints, self.declared = table, hints, declared
-        self.roles, self.sieve = roles, Sieve(table)
-        self.kept, self.error = self.sieve.kept, table.error
+        super().__init__(table)
+        self.roles, self.hints, self.declared, self.error = roles, hints, declared, table.error
         self.notes: list[str] = []
         self.parts: list[str] = []
         self.used = {} if roles.text is None else {roles.text.name: "text"}
@@ -57,12 +47,15 @@ class Draft:
             # Padding fills every column, so nothing else in these rows is a fault.
             why = f"there is no true label in {quoted(gold.name)}, since {IGNORED} stands for none"
             padding = gold.labels.codes == gold.labels.names.index(IGNORED)
-            self.sieve.drop_unlabelled(padding, why, final=True)
+            self.drop_unlabelled(padding, why, final=True)
             self.roles = replace(roles, gold=masked, predicted=answers and without_ignored(answers))
 
-    def drop(self, rows: Any, cause: str | Callable[[int], str], mend: str = "Correct it.") -> None:
-        """Set aside the rows that are marked true."""
-        self.sieve.drop(rows, cause, mend)
+    def drop_non_numbers(self, column: Column) -> None:
+        """Set aside the rows that have no number in a column of probabilities."""
+        for row in np.flatnonzero(np.isnan(column.numbers)).tolist():
+            cell, where = column.cell(row), f"in {quoted(column.name)}"
+            odd = f"{quoted(cell)} {where} is not a number"
+            self.drop_row(row, odd if cell else f"there is no probability {where}", "Fill it in.")
 
     def of_kept(self, values: Floats) -> Floats:
         """Return the values of the rows that are kept, with no copy if all are."""
@@ -70,8 +63,8 @@ class Draft:
 
     def classes(self, given: Sequence[str] = ()) -> Options:
         """Return the classes that are given, or else those of the true and predicted labels."""
-        labelled = [column for column in (self.roles.gold, self.roles.predicted) if column]
-        return Options(given or classes_of(labelled, self.notes))
+        counts = (c.labels.counts() for c in (self.roles.gold, self.roles.predicted) if c)
+        return Options(given or classes_of(counts, self.notes))
 
     def use(self, column: Column, role: str, blank: Bools) -> None:
         """Record that a column of labels is used, and set aside the rows where it is blank.
@@ -89,26 +82,26 @@ class Draft:
         complements = [c for c in titled if (c.labels.codes[~blank] < 0).all()]
         truths = [roles.gold, roles.correct, *complements]
         for other in (c for c in truths if c and c is not column):
-            filled = (other.labels.codes >= 0) & ~says_missing(other)
+            filled = ~is_missing(other)
             self.drop(blank & filled, f"{cause}, though {quoted(other.name)} is filled", mend)
         if len(column.take(np.flatnonzero(~blank)).labels.names) == 1:
             alike = "whose other cells are all alike, so an empty one may mean the opposite"
             self.drop(blank, f"{cause}, {alike}", mend)
-        self.sieve.drop_unlabelled(blank, cause)
+        self.drop_unlabelled(blank, cause)
 
     def positions(self, column: Column, options: Options, role: str) -> Ints:
         """Find a column's labels among the options, setting aside those that are not."""
         found = column.labels.mapped(options.find)
         if self.hints.unlabelled and column is self.roles.gold:
             found = np.maximum(found, 0)
-        blank = (found < 0) & _is_missing(column)
+        blank = (found < 0) & is_missing(column, MISSING_WORDS)
         self.use(column, role, blank)
         self.drop((found < 0) & ~blank, lambda row: options.stranger(column.cell(row), role))
         return found
 
     def stated_rightness(self, column: Column) -> Bools:
         """Read a right-or-wrong column, setting aside the rows where it says neither."""
-        said, blank = _rightness(column), _is_missing(column)
+        said, blank = _rightness(column), is_missing(column, MISSING_WORDS)
         self.use(column, "right or wrong", blank)
         if says_wrong(column):
             self.parts[-1] += " (true means wrong)"
@@ -180,7 +173,7 @@ def reading_of(table: Table, drafts: Sequence[Draft], others: list[SetAside]) ->
         if (parts := [part for part in draft.parts if part not in shared])
     ]
     how = "; ".join(dict.fromkeys(filter(None, [", ".join(shared), *own]))) or "nothing usable"
-    aside = [*table.unread, *others, *(row for draft in drafts for row in draft.sieve.set_aside)]
+    aside = [*table.unread, *others, *(row for draft in drafts for row in draft.set_aside.values())]
     return Reading(
         source=table.name,
         unit=table.unit,
@@ -200,10 +193,6 @@ def require_known_order(table: Table, levels: Sequence[str]) -> None:
         )
 
 
-def _is_missing(column: Column) -> Bools:
-    return says_missing(column, MISSING_WORDS) | (column.labels.codes < 0)
-
-
 def _rightness(column: Column) -> Ints:
     return column.labels.mapped(lambda label: {True: 1, False: 0, None: -1}[rightness(label)])
 
@@ -215,30 +204,3 @@ def outside_note(labels: Sequence[str], mend: str) -> str:
         f"In {counted(len(labels), 'row')} the true label ({listed(commonest, most=3)}) is not "
         f"among the model's options, so the answer counts as wrong. {mend}"
     )
-
-
-def classes_of(columns: Sequence[Column], notes: list[str]) -> list[str]:
-    """List the classes in columns of labels, each under its commonest spelling."""
-    counts: Counter[str] = sum((column.labels.counts() for column in columns), Counter())
-    said = [name for name in counts if label_key(name) not in MISSING_WORDS]
-    # Beside yes and no, "NA" is a missing value; among other labels it is a class.
-    if all_yes_or_no(said) and len({truth(name) for name in said}) == 2:
-        meant = {truth(name): name for name in sorted(said, key=counts.__getitem__)}
-        return [meant[False], meant[True]]
-    spellings: dict[str, list[str]] = {}
-    for name in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
-        spellings.setdefault(label_key(name), []).append(name)
-    if merged := [" = ".join(map(quoted, same)) for same in spellings.values() if len(same) > 1]:
-        notes.append(
-            f"Labels that differ only in spelling were taken as one: {listed(merged, most=3)}."
-        )
-    bare: dict[str, list[str]] = {}
-    for key, same in spellings.items():
-        bare.setdefault(key.strip(_STRAY_MARKS), []).append(quoted(same[0]))
-    if alike := [" and ".join(same) for key, same in bare.items() if key and len(same) > 1]:
-        notes.append(
-            f"Kept as different classes, though only punctuation differs: {listed(alike, most=3)}."
-        )
-    if odd := [quoted(same[0]) for key, same in spellings.items() if key in MISSING_WORDS]:
-        notes.append(f"Taken as a class, not as a missing label: {listed(odd)}.")
-    return in_order(same[0] for same in spellings.values())

@@ -33,12 +33,7 @@ class Groups(NamedTuple):
 
 
 def groups_of(
-    table: Table,
-    grouping: Grouping,
-    rows: Ints,
-    *,
-    text: Column | None,
-    taken: Collection[str] = (),
+    table: Table, grouping: Grouping, rows: Ints, *, text: Column | None, taken: Collection[str]
 ) -> Groups | None:
     """Return the groups of the rows at these places; None if each stands alone.
 
@@ -82,8 +77,7 @@ def _candidates(
             if codes.any() or column.key in names.TEXT[0]:
                 yield column, codes
         elif few and column.name not in taken and holds_labels(column):
-            values = column.values if column.values.dtype.is_integer() else column.strings
-            codes = _codes(values.gather(rows))
+            codes = _codes(identifiers(column).gather(rows))
             # A few dozen values in many thousand rows are categories too.
             if codes.max() + 1 >= (few if few < _FEWEST_UNITS else max(few, rows.size**0.5 / 2)):
                 yield column, codes
@@ -92,11 +86,9 @@ def _candidates(
 def fewest_groups(key: str) -> int | None:
     """Return how many values make a column of this name one of groups; None if none would."""
     *rest, last = key.split("_")
-    if not rest and last.endswith("id") and last[:-2] in names.UNITS | {"q", "u"}:
-        return 2
-    if key in names.IDENTIFIER or (
-        last in names.ID_WORDS and (not rest or rest[-1] in names.UNITS)
-    ):
+    as_one_word = key.endswith("id") and key[:-2] in names.UNITS | {"q", "u"}
+    of_a_unit = last in names.ID_WORDS and (not rest or rest[-1] in names.UNITS)
+    if key in names.IDENTIFIER or as_one_word or of_a_unit:
         return 2
     names_a_thing = last in names.ID_WORDS or last in names.SOURCES
     if key in names.UNITS or (names_a_thing and names.NO_UNITS.isdisjoint(rest)):
@@ -104,11 +96,15 @@ def fewest_groups(key: str) -> int | None:
     return None
 
 
+def identifiers(column: Column) -> pl.Series:
+    """Return a column's cells as whole numbers, or else as text."""
+    return column.values if column.values.dtype.is_integer() else column.strings.str.strip_chars()
+
+
 def _codes(values: pl.Series) -> Ints:
     if values.n_unique() == len(values):
         return np.arange(len(values))
     if values.dtype == pl.String:
-        values = values.str.strip_chars()
         values = values.set(values.str.to_lowercase().is_in(NOBODY).fill_null(True), None)
     return _with_blanks_apart(values.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy())
 

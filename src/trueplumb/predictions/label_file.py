@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from trueplumb.errors import InputError
 from trueplumb.files import names
-from trueplumb.files.column import Column
+from trueplumb.files.column import NUMBERS_IN_CELLS, Column
 from trueplumb.files.labels import Options
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import SetAside, Table
@@ -28,15 +29,15 @@ from trueplumb.spelling import named
 
 def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]:
     """Return a table, joined to any file of true labels, and the hints for reading it."""
-    hints, source = Hints.of(options), options.labels
-    column = hints.gold
-    if source is None and options.gold is not None and table.find(options.gold.name) is None:
+    hints = Hints.of(options)
+    source, column = options.labels, hints.gold
+    if source is None:
+        if options.gold is None or table.find(column) is not None:
+            return table, hints
         source, column = _file_and_column(options.gold)
         require_file(table, "gold", replace(options.gold, name=source))
-    if source is None:
-        return table, hints
     table, name = with_gold_file(table, read_table(source), column)
-    scored = any(c.fractional or c.shape in ("number_list", "number_map") for c in table.columns)
+    scored = any(c.fractional or c.shape in NUMBERS_IN_CELLS for c in table.columns)
     # The file may tell which answers were right, and not what the truth is.
     own = replace(table.columns[-1], name=name.rpartition(":")[2])
     if scored and find_roles(replace(table, columns=[own]), Hints()).correct is not None:
@@ -74,11 +75,11 @@ def with_gold_file(table: Table, labels: Table, column: str | None = None) -> tu
     require_unweighted(labels, [chosen.name])
     name = f"{labels.name}:{chosen.name}" if chosen.named else labels.name
     name = name if table.find(name) is None else f"labels of {name}"
-    table, unanswered = _joined(table, labels, chosen, name)
+    table = _joined(table, labels, chosen, name)
     if not column and (rivals := _rival_labels(labels, chosen)):
         form = f"{table.form}, whose {listed(quoted(c.name) for c in rivals)} was not used"
         table = replace(table, form=f"{form} (to use it, say {_option(labels, rivals[0])})")
-    return replace(table, unanswered=unanswered), name
+    return table, name
 
 
 def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table, str]:
@@ -89,47 +90,42 @@ def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table
             f'no answers were found. {answers.listing()} Name their column "predicted".'
         )
     name = "second model correct" if column is roles.correct else "second model's answer"
-    return _joined(table, answers, column, name)[0], name
+    return replace(_joined(table, answers, column, name), unanswered=table.unanswered), name
 
 
-def _joined(table: Table, labels: Table, column: Column, name: str) -> tuple[Table, list[SetAside]]:
-    """Return the table with the column, and the labelled rows that it lacks."""
+def _joined(table: Table, labels: Table, column: Column, name: str) -> Table:
+    """Return the table with the column, and with the labelled rows that it lacks."""
     ours, theirs = _shared_key(table, labels)
     if ours is not None and theirs is not None:
-        added, how = [_by_id(labels, column, name, ours, theirs)], quoted(ours.name)
+        added, how = [Column.of(name, _by_id(labels, column, ours, theirs))], quoted(ours.name)
         lacking = _unanswered(table, labels, column, ours, theirs)
     else:
-        added, how, lacking = [_by_position(table, labels, column, name)], "position", []
+        added, how, lacking = [Column(name, _by_position(table, labels, column))], "position", []
         if theirs is not None and table.find(theirs.name) is None:
             # An array has no ids of its own, and these let its run be paired with another.
             added.insert(0, theirs)
     form = f"{table.form}, joined to {labels.name} by {how}"
-    return replace(table, columns=[*table.columns, *added], form=form), lacking
+    return replace(table, columns=[*table.columns, *added], form=form, unanswered=lacking)
 
 
-def _by_id(labels: Table, column: Column, name: str, ours: Column, theirs: Column) -> Column:
+def _by_id(labels: Table, column: Column, ours: Column, theirs: Column) -> list[object]:
     first = theirs.strings.str.strip_chars().is_first_distinct().to_numpy()
     for row in np.flatnonzero(~first & ~theirs.blank).tolist():
-        raise labels.error(
-            f"the id {quoted(theirs.cell(row))} comes again on {labels.unit} "
-            f"{labels.lines[row]}. Give each id one label."
-        )
+        again = f"comes again on {labels.unit} {labels.lines[row]}"
+        raise labels.error(f"the id {quoted(theirs.cell(row))} {again}. Give each id one label.")
     for broken in (row for row in labels.unread if not row.unlabelled):
-        raise labels.error(
-            f"{labels.unit} {broken.line} cannot be read ({broken.cause}), so a row would lose its "
-            f"label. {broken.mend}"
-        )
+        raise _unreadable(labels, broken, "a row would lose its label")
     label_of = dict(zip(relabelled(theirs), column.values.to_list(), strict=True)) | {None: None}
-    return Column.of(name, [label_of.get(key) for key in relabelled(ours)])
+    return [label_of.get(key) for key in relabelled(ours)]
 
 
-def _by_position(table: Table, labels: Table, column: Column, name: str) -> Column:
-    if side := next((own for own in (table, labels) if own.unread), None):
-        broken = side.unread[0]
-        raise side.error(
-            f"{side.unit} {broken.line} cannot be read ({broken.cause}), so rows and labels cannot "
-            f"be paired by position. {broken.mend}"
-        )
+def _unreadable(table: Table, row: SetAside, so: str) -> InputError:
+    return table.error(f"{table.unit} {row.line} cannot be read ({row.cause}), so {so}. {row.mend}")
+
+
+def _by_position(table: Table, labels: Table, column: Column) -> pl.Series:
+    for side in (own for own in (table, labels) if own.unread):
+        raise _unreadable(side, side.unread[0], "rows and labels cannot be paired by position")
     one_over = not column.named and len(labels) == len(table) + 1 and column.shape == "text"
     # A first label that never comes again is the column's title.
     if one_over and np.count_nonzero(column.labels.codes == column.labels.codes[0]) == 1:
@@ -139,7 +135,7 @@ def _by_position(table: Table, labels: Table, column: Column, name: str) -> Colu
             f"it has {len(table):,} rows, but {labels.name} has {len(column):,} labels. "
             "Give one label a row, in the same order."
         )
-    return Column(name, column.values)
+    return column.values
 
 
 def _unanswered(
@@ -196,14 +192,9 @@ def _rival_labels(labels: Table, chosen: Column) -> list[Column]:
     """List the other columns that agree with the chosen one on most rows, but not all."""
     classes = Options(chosen.labels.names)
     ours = chosen.labels.mapped(classes.find)
-    return [
-        c
-        for c in labels.columns
-        if holds_labels(c)
-        and c.key not in names.INDEX
-        and len(c.sample.labels.names) <= 2 * len(classes.names)
-        and 0.6 < np.mean(c.labels.mapped(classes.find) == ours) < 1
-    ]
+    others = [c for c in labels.columns if holds_labels(c) and c.key not in names.INDEX]
+    others = [c for c in others if len(c.sample.labels.names) <= 2 * len(classes.names)]
+    return [c for c in others if 0.6 < np.mean(c.labels.mapped(classes.find) == ours) < 1]
 
 
 def _option(labels: Table, column: Column) -> str:

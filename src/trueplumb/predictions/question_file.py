@@ -1,13 +1,11 @@
 """Questions as users write them: in a YAML or JSON file, or inside a row."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from trueplumb.errors import InputError
 from trueplumb.files import limits
-from trueplumb.files.column import name_key
-from trueplumb.files.documents import read_document
+from trueplumb.files.column import as_text, name_key
 from trueplumb.files.labels import Options, tidy
 from trueplumb.phrases import quoted
 from trueplumb.predictions.declarations import TYPE_CODES
@@ -32,14 +30,15 @@ class QuestionFile:
 
 def read_question_file(source: str) -> QuestionFile:
     """Read a question. Every value is kept as text, so that `no` and `1` stay labels."""
+    from trueplumb.files.documents import read_document
+
     document, name = read_document(source)
     if not isinstance(document, dict):
         raise InputError(f"{name}: it is not a map. Give it `instructions:` and `options:`.")
     fields = {name_key(key): value for key, value in document.items()}
     for key in fields.keys() - {"type", "instructions", *_OPTION_KEYS}:
         raise InputError(f"{name}: {quoted(key)} is not known. Use type, instructions and options.")
-    stated = fields.get("type")
-    if stated and name_key(str(stated)) not in TYPE_CODES:
+    if (stated := fields.get("type")) and name_key(str(stated)) not in TYPE_CODES:
         raise InputError(
             f"{name}: the type {quoted(stated)} is not known. Use choice, noul or score."
         )
@@ -68,9 +67,7 @@ def build_question(
     if len(names) < 2:
         raise QuestionError("it offers fewer than two options")
     if len(names) > limits.OPTIONS:
-        raise QuestionError(
-            f"it offers {len(names):,} options, and the limit is {limits.OPTIONS:,}"
-        )
+        raise QuestionError(f"it has {len(names):,} options, and the limit is {limits.OPTIONS:,}")
     if len(set(names)) < len(names) or "" in names:
         raise QuestionError("one of its options is empty or given twice")
     finder = Options(names)
@@ -94,7 +91,5 @@ def build_question(
 
 
 def _text(value: object) -> str | None:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    text = "" if value is None else str(value).strip()
+    text = (as_text(value) or "").strip()
     return None if text in ("", "null", "~") else text

@@ -15,7 +15,7 @@ from trueplumb.predictions import layouts
 from trueplumb.predictions.declarations import declared_kinds, declared_types, require_unweighted
 from trueplumb.predictions.draft import Draft, reading_of
 from trueplumb.predictions.layouts.answer_confidence import read_answers
-from trueplumb.predictions.roles import Hints, Roles, find_roles, holds_labels, words
+from trueplumb.predictions.roles import Hints, Roles, find_roles, holds_labels
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant, distinct
 from trueplumb.predictions.texts import text_and_gold
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES, QuestionType
@@ -43,7 +43,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
     """
     table, hints = layouts.recast(table, hints)
     sieve = Sieve(table)
-    types, kinds = declared_types(table, sieve), declared_kinds(table, sieve)
+    types, kinds = declared_types(sieve), declared_kinds(sieve)
     alike = len(distinct(types)) == len(distinct(kinds)) == 1
     group = constant(0, len(table)) if alike else types * (len(PROBABILITY_KINDS) + 1) + kinds
     parts: dict[Draft, Predictions] = {}
@@ -63,7 +63,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
             sieve.drop(member, cause, mend)
     if errors and not parts:
         raise errors[0]
-    reading = reading_of(table, [*parts], [*table.unanswered, *sieve.set_aside])
+    reading = reading_of(table, [*parts], [*table.unanswered, *sieve.set_aside.values()])
     require_unweighted(table, reading.roles)
     if not any(parts.values()):
         raise reading.nothing_left()
@@ -94,7 +94,7 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
 
 def _no_probabilities(table: Table, roles: Roles, hints: Hints) -> InputError:
     for column in roles.rest:
-        if column.shape == "text" and words(column) & (names.CONFIDENCE_WORDS | {"probability"}):
+        if column.shape == "text" and column.words & (names.CONFIDENCE_WORDS | {"probability"}):
             commonest = column.labels.counts().most_common(1)[0][0]
             return table.error(
                 f"{quoted(column.name)} holds mostly words, such as {quoted(commonest)}. "
@@ -118,18 +118,13 @@ def sign_of_predictions(table: Table, hints: Hints) -> Column | None:
     roles = find_roles(table, hints)
     with suppress(InputError):
         roles = text_and_gold(table, hints)[2]
-    if (known := roles.predicted or roles.correct) is not None:
-        return known
-    for column in roles.rest:
-        if name_key(column.name.partition(".")[0]) in _OF_THE_QUESTION:
-            continue
-        if _is_output(column) or (roles.gold is not None and _answers(column, roles.gold)):
-            return column
-    return None
+    rest = (c for c in roles.rest if name_key(c.name.partition(".")[0]) not in _OF_THE_QUESTION)
+    signs = (c for c in rest if _is_output(c) or (roles.gold and _answers(c, roles.gold)))
+    return roles.predicted or roles.correct or next(signs, None)
 
 
 def _is_output(column: Column) -> bool:
-    said = words(column)
+    said, scoring = column.words, names.MODEL_WORDS | names.SCORING_WORDS
     if column.key in names.PREDICTED:
         return True
     if column.shape == "text":
@@ -137,9 +132,8 @@ def _is_output(column: Column) -> bool:
         return bool(said & names.MODEL_WORDS or replies) and not said & names.ABOUT_WORDS
     if column.shape == "number":
         signed = column.fractional and bool((column.sample.numbers < 0).any())
-        scored = bool(said & (names.MODEL_WORDS | names.SCORING_WORDS))
-        return (scored or signed) and not said & names.NO_SCORES
-    if said & (names.MODEL_WORDS | names.SCORING_WORDS | names.REPLY_WORDS):
+        return bool(said & scoring or signed) and not said & names.NO_SCORES
+    if said & (scoring | names.REPLY_WORDS):
         return True
     return not said & names.NO_SCORES and _holds_output(column.sample.nested, "")
 
@@ -164,9 +158,9 @@ def _answers(column: Column, gold: Column) -> bool:
     classes = Options(gold.labels.names)
     # Any feature may hold numbers, or yes and no.
     common = gold.shape == "number" or all_yes_or_no(classes.names)
-    if not holds_labels(column) or (common and not words(column) & names.ANSWER_WORDS):
+    if not holds_labels(column) or (common and not column.words & names.ANSWER_WORDS):
         return False
-    if words(column) & names.GOLD_WORDS - {"label"}:
+    if column.words & names.GOLD_WORDS - {"label"}:
         return False
     given = column.labels.mapped(classes.find)
     return bool(np.mean(given >= 0) > 0.5 and (given != gold.labels.mapped(classes.find)).any())

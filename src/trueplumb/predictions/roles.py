@@ -7,9 +7,8 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 import polars as pl
 
-from trueplumb.errors import InputError
 from trueplumb.files import names
-from trueplumb.files.column import Column, as_number, name_key
+from trueplumb.files.column import NUMBERS_IN_CELLS, Column, as_number, name_key
 from trueplumb.files.labels import SURELY_MISSING, all_yes_or_no, label_key, rightness, truth
 from trueplumb.files.table import Table
 from trueplumb.options import ColumnOrFile
@@ -19,6 +18,7 @@ from trueplumb.stats.arrays import Bools
 
 # PyTorch's `ignore_index`.
 IGNORED = "-100"
+_Tiers = Sequence[frozenset[str]]
 Scale = Literal["probability", "percent", "logit"]
 
 
@@ -71,27 +71,17 @@ class Roles:
     options: Column | None
     rest: list[Column]
 
-    def with_gold(self, gold: Column) -> "Roles":
-        """Give one of the remaining columns the role of the true label."""
-        return replace(self, gold=gold, rest=[c for c in self.rest if c is not gold])
-
-    def with_predicted(self, predicted: Column) -> "Roles":
-        """Give one of the remaining columns the role of the model's answer."""
-        return replace(self, predicted=predicted, rest=[c for c in self.rest if c is not predicted])
+    def assign(self, **columns: Any) -> "Roles":
+        """Give roles to some of the remaining columns."""
+        return replace(self, **columns, rest=[c for c in self.rest if c not in columns.values()])
 
     def unnamed_labels(self) -> list[Column]:
         """List the remaining columns that could be the true label under a name of their own."""
-        found = [
-            c for c in self.rest if holds_labels(c) and _repeats(c) and c.key not in names.TYPE
-        ]
-        found = [c for c in found if not words(c) & names.PREDICTED_WORDS]
-        hinted = [c for c in found if words(c) & names.GOLD_WORDS or "__label__" in c.cell(0)]
-        return hinted or found
-
-
-def words(column: Column) -> frozenset[str]:
-    """Return the words of a column's name."""
-    return frozenset(column.key.split("_"))
+        free = [c for c in self.rest if c.key not in names.TYPE and holds_labels(c) and not c.prose]
+        free = [c for c in free if not c.words & names.PREDICTED_WORDS]
+        labels = [c for c in free if len(c.sample.labels.names) <= max(0.9 * len(c.sample), 2)]
+        hinted = [c for c in labels if c.words & names.GOLD_WORDS or "__label__" in c.cell(0)]
+        return hinted or labels
 
 
 def holds_labels(column: Column) -> bool:
@@ -101,7 +91,7 @@ def holds_labels(column: Column) -> bool:
 
 def may_be_scores(column: Column) -> bool:
     """Say whether a column holds fractions that are not, by its name, a latency or the like."""
-    return column.fractional and not words(column) & names.OTHER_MEASURES
+    return column.fractional and not column.words & names.OTHER_MEASURES
 
 
 def share_of(column: Column, holds: Callable[[str], object]) -> float:
@@ -136,26 +126,21 @@ def without_ignored(column: Column) -> Column:
     return replace(column, no_label=IGNORED)
 
 
-def says_missing(column: Column, missing: frozenset[str] = SURELY_MISSING) -> Bools:
-    """Mark the cells that hold a word such as "NaN"."""
-    said = [label_key(name) in missing for name in column.labels.names]
-    return np.array([*said, False])[column.labels.codes]
+def is_missing(column: Column, words: frozenset[str] = SURELY_MISSING) -> Bools:
+    """Mark the cells that are blank, or that hold a word such as "NaN"."""
+    said = [label_key(name) in words for name in column.labels.names]
+    return np.array([*said, True])[column.labels.codes]
 
 
 def find_roles(table: Table, hints: Hints) -> Roles:
     """Give each role to the column that the user named, or else to one whose name claims it."""
-    given = {
-        role: table.column(name)
-        for role in ("gold", "predicted", "correct", "text")
-        if (name := getattr(hints, role)) is not None
-    }
+    said = {role: getattr(hints, role) for role in ("gold", "predicted", "correct", "text")}
+    given = {role: table.column(name) for role, name in said.items() if name is not None}
     reserved = [*given.values(), *(table.find(name) for name in hints.probability)]
     free = [c for c in table.columns if c not in reserved and c.shape != "empty"]
     free = [c for c in free if not _is_index(c, table)]
 
-    def claim(
-        role: str, tiers: Sequence[frozenset[str]], fits: Callable[[Column], bool]
-    ) -> Column | None:
+    def claim(role: str, tiers: _Tiers, fits: Callable[[Column], bool]) -> Column | None:
         if role in given:
             return given[role]
         for tier in tiers:
@@ -170,7 +155,8 @@ def find_roles(table: Table, hints: Hints) -> Roles:
 
     text = claim("text", names.TEXT[:1], lambda c: c.shape != "number")
     correct = claim("correct", [names.CORRECT], _says_right_or_wrong)
-    correct = correct or claim("correct", [_names_for_wrong(free)], _says_right_or_wrong)
+    only_wrong = frozenset(c.key for c in free if c.words <= names.VERDICT_WORDS and says_wrong(c))
+    correct = correct or claim("correct", [only_wrong], _says_right_or_wrong)
     if correct is not None and says_wrong(correct):
         correct = _inverted(correct)
     predicted = claim("predicted", [names.PREDICTED], holds_labels)
@@ -178,7 +164,8 @@ def find_roles(table: Table, hints: Hints) -> Roles:
     tiers = names.GOLD[:3] if correct else [*names.GOLD, frozenset({"correct"})]
     gold = claim("gold", tiers, holds_labels) or claim("gold", tiers, _is_one_hot)
     if gold is not None and _is_one_hot(gold):
-        gold = _positions(gold)
+        # A cell that marks no class, or several, stays as it is: a label that no class matches.
+        gold = Column.of(gold.name, [c if c is None else _hot(c) or str(c) for c in gold.nested])
     options = claim("options", [names.OPTIONS], lambda c: c.shape in ("text_list", "number_list"))
     text = text or claim("text", names.TEXT[1:], lambda c: c.shape == "text")
     if predicted is None and gold is not None:
@@ -189,21 +176,19 @@ def find_roles(table: Table, hints: Hints) -> Roles:
     return Roles(gold, predicted, correct, text, options, rest)
 
 
-def no_gold(table: Table, candidates: Sequence[Column]) -> InputError:
-    """Build the error for a table whose true labels cannot be found."""
+def only_gold(table: Table, candidates: Sequence[Column]) -> Column:
+    """Return the one column that could hold the true labels, or ask for them."""
     if len(candidates) > 1:
-        return table.error(
+        raise table.error(
             f"the true label could be any of {listed(quoted(c.name) for c in candidates)}. "
             f"Name it, as in {named('gold', candidates[0].name)}."
         )
-    in_file = named("gold", "FILE")
-    if len(table.columns) == 1:
-        return table.error(f"it holds no true labels. Give the file that does with {in_file}.")
-    return table.error(
-        f"no true labels were found. {table.listing()} "
-        f"Name the one that holds them with {named('gold', 'COLUMN')}, or the file that holds "
-        f"them with {in_file}."
-    )
+    if not candidates:
+        raise table.error(
+            f"no true labels were found. {table.listing()} Name the one that holds them with "
+            f"{named('gold', 'COLUMN')}, or the file that holds them with {named('gold', 'FILE')}."
+        )
+    return candidates[0]
 
 
 def _leaf(column: Column) -> str:
@@ -228,13 +213,13 @@ def _predicted_by_content(gold: Column, free: Sequence[Column]) -> Column | None
     """Find a `model_prediction`, or a `label` beside a `true_label`, with the same labels."""
     classes = {label_key(name) for name in gold.labels.names}
     # Beside whole distributions, a second `label` is someone else's, and would flatter the model.
-    whole = any(c.shape in ("number_list", "number_map") for c in free)
+    whole = any(c.shape in NUMBERS_IN_CELLS for c in free)
     whole = whole or sum(c.fractional for c in free) >= max(len(classes), 2)
     loose = {"answer", "output", "response", *(() if whole else ("label", "class"))}
     found = [
         c
         for c in free
-        if (words(c) & names.PREDICTED_WORDS or (gold.key in names.GOLD[0] and c.key in loose))
+        if (c.words & names.PREDICTED_WORDS or (gold.key in names.GOLD[0] and c.key in loose))
         and holds_labels(c)
         and (classes & (own := {*map(label_key, c.labels.names)}) or all_yes_or_no(classes | own))
     ]
@@ -246,21 +231,10 @@ def _says_right_or_wrong(column: Column) -> bool:
     return plain and share_of(column, lambda label: rightness(label) is not None) > 0.5
 
 
-def _names_for_wrong(columns: Sequence[Column]) -> frozenset[str]:
-    """Return the names that can only mean that the answer was wrong."""
-    plain = names.WRONG_WORDS | names.RIGHT_WORDS | names.VERDICT_FILLER
-    return frozenset(c.key for c in columns if words(c) <= plain and says_wrong(c))
-
-
 def _inverted(column: Column) -> Column:
     """Turn "was it wrong?" into "was it right?". Cells that say "right" or "wrong" stay."""
     flipped = {True: "false", False: "true", None: ""}
     return Column(column.name, relabelled(column, lambda label: flipped[truth(label)] or label))
-
-
-def _repeats(column: Column) -> bool:
-    sample = column.sample
-    return not column.prose and len(sample.labels.names) <= max(0.9 * len(sample), 2)
 
 
 def _is_index(column: Column, table: Table) -> bool:
@@ -274,13 +248,7 @@ def _is_one_hot(column: Column) -> bool:
     return column.shape == "number_list" and None not in map(_hot, column.sample.nested)
 
 
-def _hot(cell: object) -> int | None:
+def _hot(cell: object) -> str | None:
     numbers = np.array([as_number(value) for value in cell] if isinstance(cell, list) else [])
     is_hot = numbers.size > 1 and np.count_nonzero(numbers) == numbers.sum() == 1
-    return int(numbers.argmax()) if is_hot else None
-
-
-def _positions(column: Column) -> Column:
-    """A cell that marks no class, or several, stays as it is: a label that no class matches."""
-    cells = [cell if (at := _hot(cell)) is None else at for cell in column.nested]
-    return Column.of(column.name, [None if cell is None else str(cell) for cell in cells])
+    return str(numbers.argmax()) if is_hot else None

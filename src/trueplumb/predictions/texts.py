@@ -10,38 +10,26 @@ import numpy as np
 import polars as pl
 from pydantic import JsonValue
 
-from trueplumb.errors import InputError
-from trueplumb.files import limits, names
+from trueplumb.files import labels, limits, names
 from trueplumb.files.column import Column
-from trueplumb.files.labels import (
-    MISSING_WORDS,
-    SURELY_MISSING,
-    Options,
-    in_order,
-    label_key,
-    truth,
-)
+from trueplumb.files.labels import Options, classes_of, in_order, label_key, truth
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.declarations import declared_types
-from trueplumb.predictions.draft import (
-    Draft,
-    classes_of,
-    outside_note,
-    reading_of,
-    require_known_order,
-)
+from trueplumb.predictions.draft import Draft, outside_note, reading_of, require_known_order
 from trueplumb.predictions.question_file import QuestionError, QuestionFile, build_question
-from trueplumb.predictions.roles import Hints, LabelOptions, Roles, find_roles, no_gold, relabelled
+from trueplumb.predictions.roles import (
+    Hints,
+    LabelOptions,
+    Roles,
+    find_roles,
+    only_gold,
+    relabelled,
+)
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.questions import QUESTION_TYPES, Question, QuestionType
 from trueplumb.spelling import named
-
-JEVBENCH_NOTE = (
-    "These are JevBench's rows, asked and scored in trueplumb's way: the figures are not "
-    "comparable with JevBench's own."
-)
 
 
 @dataclass(frozen=True)
@@ -59,25 +47,39 @@ def read_labelled(
 ) -> tuple[list[LabelledRow], Reading]:
     """Return the rows that can be asked, and how they were read.
 
-    `every_row` keeps a choice whose label is none of its options.
+    `every_row` keeps a choice whose label is none of its options. A yes/no row with such a label
+    has no outcome, and is always set aside.
     """
     text, gold, roles = text_and_gold(table, hints)
     draft = Draft(table, roles, hints)
-    gold, options = draft.roles.gold or gold, roles.options
+    gold, options, stated = draft.roles.gold or gold, roles.options, stated or QuestionFile()
     draft.parts.append(f"text in {quoted(text.name)}")
     draft.drop(text.blank, f"there is no text in {quoted(text.name)}", "Fill it in.")
     draft.use(gold, "true label", gold.labels.codes < 0)
     if options is not None:
-        questions = _own_questions(draft, options, stated or QuestionFile())
+        questions = _own_questions(draft, options, stated)
         draft.parts.append(f"each row's options in {quoted(options.name)}")
         draft.used[options.name], where = "options", "to the row's options"
     else:
-        question = _shared_question(draft, gold, stated or QuestionFile())
+        question = _shared_question(draft, gold, stated)
         questions = dict.fromkeys(np.flatnonzero(draft.kept).tolist(), question)
         draft.parts.append(counted(len(question.options), "option"))
-        where = f"to {stated.name}" if stated and stated.described else f"with {named('classes')}"
-    mend = f"Correct it, or add it {where}."
-    rows = _rows(draft, text, gold, questions, mend, keep_choices=every_row)
+        where = f"to {stated.name}" if stated.described else f"with {named('classes')}"
+    states = (text.values if text.values.dtype == pl.Object else text.strings).to_list()
+    golds, options_of = relabelled(gold).to_list(), cache(Options)
+    rows, missing, mend = [], np.zeros(len(gold), bool), f"Correct it, or add it {where}."
+    for row, question in questions.items():
+        offered, yes_no = options_of(question.options), question.type == "noul"
+        label = offered.names[0] if hints.unlabelled else offered.spelling(golds[row])
+        no_label = labels.MISSING_WORDS if yes_no else labels.SURELY_MISSING
+        if offered.find(label) < 0 and label_key(label) in no_label:
+            missing[row] = True
+        elif offered.find(label) < 0 and (yes_no or not every_row):
+            draft.drop_row(row, offered.stranger(label), mend)
+        elif draft.kept[row]:
+            state = states[row].strip() if isinstance(states[row], str) else states[row]
+            rows.append(LabelledRow(int(table.lines[row]), state, question, label))
+    draft.drop_unlabelled(missing, "its true label is marked as missing")
     if outside := [row.gold for row in rows if row.gold not in row.question.options]:
         if len(outside) == len(rows):
             stranger = Options(rows[0].question.options).stranger(outside[0])
@@ -100,12 +102,10 @@ def text_and_gold(table: Table, hints: Hints) -> tuple[Column, Column, Roles]:
     roles = find_roles(table, hints)
     spelt_out = [c for c in roles.rest if c.key in names.LABEL_TEXT]
     if spelt_out and hints.gold is None:
-        roles = roles.with_gold(spelt_out[0])
+        roles = roles.assign(gold=spelt_out[0])
     if roles.gold is None:
         candidates = roles.unnamed_labels() or [c for c in roles.rest if len(roles.rest) == 1]
-        if len(candidates) != 1:
-            raise no_gold(table, candidates)
-        roles = roles.with_gold(candidates[0])
+        roles = roles.assign(gold=only_gold(table, candidates))
     if roles.text is None or roles.gold is None:
         raise table.error(
             f"no texts were found to put to a model. {table.listing()} "
@@ -115,8 +115,8 @@ def text_and_gold(table: Table, hints: Hints) -> tuple[Column, Column, Roles]:
 
 
 def _shared_question(draft: Draft, gold: Column, stated: QuestionFile) -> Question:
-    hints, kept = draft.hints, gold.take(np.flatnonzero(draft.kept))
-    options = list(hints.classes or stated.described or classes_of([kept], draft.notes))
+    hints, counts = draft.hints, gold.take(np.flatnonzero(draft.kept)).labels.counts()
+    options = list(hints.classes or stated.described or classes_of([counts], draft.notes))
     guessed: QuestionType = "noul" if Options(options).yes() >= 0 else "choice"
     type_: QuestionType = "score" if hints.ordered else stated.type or guessed
     if type_ == "noul" and len(options) == 1 and truth(options[0]) is not None:
@@ -143,14 +143,17 @@ def _own_questions(draft: Draft, options: Column, stated: QuestionFile) -> dict[
     """Read plumbline's and JevBench's rows. A question file fills in what a row leaves out."""
 
     def cells(keys: Collection[str]) -> list[Any]:
-        found = next((c for c in draft.table.columns if c.key in keys), None)
-        return found.nested if found else [None] * len(draft.table)
+        empty = [None] * len(draft.table)
+        return next((c.nested for c in draft.table.columns if c.key in keys), empty)
 
-    types = declared_types(draft.table, draft.sieve, surely=True)
+    types = declared_types(draft, surely=True)
     whole = [cell if isinstance(cell, dict) else {} for cell in cells({"question"})]
     instructions, descriptions = cells({"instructions"}), cells(names.DESCRIPTIONS)
     if any("criteria" in question for question in whole) and draft.table.find("expected"):
-        draft.notes.append(JEVBENCH_NOTE)
+        draft.notes.append(
+            "These are JevBench's rows, asked and scored in trueplumb's way: the figures are not "
+            "comparable with JevBench's own."
+        )
     built: dict[str, Question] = {}
     questions = {}
     for row in np.flatnonzero(draft.kept).tolist():
@@ -167,7 +170,7 @@ def _own_questions(draft: Draft, options: Column, stated: QuestionFile) -> dict[
                 built[key] = _question(draft, *parts)
             questions[row] = built[key]
         except QuestionError as error:
-            draft.sieve.drop_row(row, str(error), "Correct it.")
+            draft.drop_row(row, str(error))
     return questions
 
 
@@ -179,74 +182,35 @@ def _question(draft: Draft, type_: QuestionType, *parts: Any) -> Question:
     return question
 
 
-def _rows(
-    draft: Draft,
-    text: Column,
-    gold: Column,
-    questions: dict[int, Question],
-    mend: str,
-    *,
-    keep_choices: bool,
-) -> list[LabelledRow]:
-    """Set aside the rows whose label is no option. A yes/no row with one has no outcome."""
-    states = (text.values if text.values.dtype == pl.Object else text.strings).to_list()
-    labels, options_of = relabelled(gold).to_list(), cache(Options)
-    rows, missing = [], np.zeros(len(gold), bool)
-    for row, question in questions.items():
-        options, yes_no = options_of(question.options), question.type == "noul"
-        label = options.names[0] if draft.hints.unlabelled else labels[row]
-        if (at := options.find(label)) >= 0:
-            label = options.names[at]
-        elif label_key(label) in (MISSING_WORDS if yes_no else SURELY_MISSING):
-            missing[row] = True
-        elif yes_no or not keep_choices:
-            draft.sieve.drop_row(row, options.stranger(label), mend)
-        if draft.kept[row] and not missing[row]:
-            state = states[row].strip() if isinstance(states[row], str) else states[row]
-            rows.append(LabelledRow(int(draft.table.lines[row]), state, question, label))
-    draft.sieve.drop_unlabelled(missing, "its true label is marked as missing")
-    return rows
-
-
 def read_examples(
     source: str,
-    given: LabelOptions,
+    options: LabelOptions,
     rows: list[LabelledRow],
     stated: QuestionFile | None,
     reading: Reading,
 ) -> list[LabelledRow]:
     """Read examples, spelt as the measured rows spell their labels, and never one of those rows."""
-    table, said = read_table(source), Hints.of(given)
-    options = list(
-        dict.fromkeys(o for q in dict.fromkeys(r.question for r in rows) for o in q.options)
-    )
-    hints = Hints(
-        gold=said.gold if table.find(said.gold or "") else None,
-        text=said.text if table.find(said.text or "") else None,
-        classes=tuple(options),
-        ordered=said.ordered,
-    )
-    found, theirs = read_labelled(table, hints, stated)
-    if given.strict:
+    table, hints = read_table(source), Hints.of(options)
+    questions = dict.fromkeys(row.question for row in rows)
+    classes = Options([*dict.fromkeys(name for q in questions for name in q.options)])
+    gold, text = (name if table.find(name) else None for name in (hints.gold, hints.text))
+    hints = Hints(gold=gold, text=text, classes=classes.names, ordered=hints.ordered)
+    examples, theirs = read_labelled(table, hints, stated)
+    if options.strict:
         theirs.require_every_row(named("strict", True))
     reading.notes += theirs.aside_notes("example")
     measured = {state_key(row.state) for row in rows}
-    unseen = [example for example in found if state_key(example.state) not in measured]
+    unseen = [example for example in examples if state_key(example.state) not in measured]
+    unseen = [replace(example, gold=classes.spelling(example.gold)) for example in unseen]
     if not unseen:
-        raise InputError(
-            f"{table.name}: every example is also a row to be measured, so the result would "
-            "flatter the model. Give examples that are not in that file."
+        raise table.error(
+            "every example is also a row to be measured, so the result would flatter the model. "
+            "Give examples that are not in that file."
         )
-    if shared := len(found) - len(unseen):
+    if shared := len(examples) - len(unseen):
         reading.notes.append(
             f"Left out of learning: {counted(shared, 'example')} whose text is also a measured row."
         )
-    finder = Options(options)
-    unseen = [
-        replace(e, gold=options[at]) if (at := finder.find(e.gold)) >= 0 else e for e in unseen
-    ]
-    if untaught := sorted(set(options) - {example.gold for example in unseen}):
-        reading.notes.append(
-            f"No example shows {listed(untaught)}, so the model will seldom say so."
-        )
+    if untaught := listed(sorted(set(classes.names) - {example.gold for example in unseen})):
+        reading.notes.append(f"No example shows {untaught}, so the model will seldom say so.")
     return unseen

@@ -4,12 +4,12 @@ import numpy as np
 
 from trueplumb.files import names
 from trueplumb.files.column import Column
-from trueplumb.files.labels import Options
+from trueplumb.files.labels import Options, classes_of
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.draft import Draft, classes_of, require_known_order
+from trueplumb.predictions.draft import Draft, require_known_order
 from trueplumb.predictions.probabilities.lone_number import LoneNumber, lone_columns
 from trueplumb.predictions.probabilities.source import Source
-from trueplumb.predictions.roles import says_missing, says_wrong, words
+from trueplumb.predictions.roles import is_missing, says_wrong
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
@@ -21,7 +21,7 @@ def read(draft: Draft, source: Source) -> Predictions | None:
     """Read the rows, if the number is the probability that the answer is right, or is wrong."""
     if (number := LoneNumber(draft, source)).is_of_one_class():
         return None
-    said = words(number.column)
+    said = number.column.words
     # `p_bad` and `confidence_bad` are as likely to be the worse of two models.
     if not number.of_answer and not said & (names.CONFIDENCE_WORDS | {"bad"}):
         if says_wrong(number.column):
@@ -88,7 +88,7 @@ def _with_strangers(draft: Draft, classes: Options, columns: list[Column]) -> Op
     """Add the labels that the user's list of classes lacks: their rows are scored all the same."""
     if not draft.hints.classes or draft.hints.unlabelled:
         return classes
-    known = [c.take(np.flatnonzero(~says_missing(c) & draft.kept)) for c in columns]
+    known = [c.take(np.flatnonzero(~is_missing(c) & draft.kept)).labels.counts() for c in columns]
     if strangers := [name for name in classes_of(known, []) if classes.find(name) < 0]:
         draft.notes.append(
             f"Scored as classes too, though {named('classes')} does not list them: "

@@ -11,10 +11,10 @@ from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import Options, tidy
 from trueplumb.phrases import quoted
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.probabilities.distributions import rows_of, to_probabilities
-from trueplumb.predictions.probabilities.matrix import Matrix
+from trueplumb.predictions.probabilities.distributions import read_distributions
 from trueplumb.predictions.probabilities.source import (
     Evidence,
+    Matrix,
     Search,
     Source,
     add_up_to_one,
@@ -50,9 +50,10 @@ def read(draft: Draft, source: Source) -> Predictions:
             f"{quoted(others[0].name)} could be a class that is never the true label. If it is, "
             f"say {Source(every, source.why).option}. If it is not a class, say {source.option}."
         )
+    for column in source.columns:
+        draft.drop_non_numbers(column)
     matrix = Matrix.of(source, np.column_stack([column.numbers for column in source.columns]))
-    to_probabilities(draft, matrix, lambda what: f"a column of {what} per class ({source.title})")
-    return rows_of(draft, matrix)
+    return read_distributions(draft, matrix, "a column of", f"per class ({source.title})")
 
 
 def _by_labels(numeric: Sequence[Column], gold: Column) -> Iterator[Source]:

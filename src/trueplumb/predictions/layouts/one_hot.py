@@ -9,7 +9,7 @@ from trueplumb.files.column import Column
 from trueplumb.files.table import SetAside, Table
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.probabilities.source import add_up_to_one
-from trueplumb.predictions.roles import Hints, words
+from trueplumb.predictions.roles import Hints
 
 _OUTCOME_WORDS = names.GOLD_WORDS | {"y", "is"}
 
@@ -17,11 +17,11 @@ _OUTCOME_WORDS = names.GOLD_WORDS | {"y", "is"}
 def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
     """Turn `p_cat, y_cat, p_dog, y_dog` into one column of labels."""
     numeric = [column for column in table.columns if column.shape == "number"]
-    outcomes = {_class_of(c): c for c in numeric if words(c) & _OUTCOME_WORDS}
+    outcomes = {_class_of(c): c for c in numeric if c.words & _OUTCOME_WORDS}
     pairs = {
         column: outcomes[name]
         for column in numeric
-        if not words(column) & _OUTCOME_WORDS and (name := _class_of(column)) in outcomes and name
+        if not column.words & _OUTCOME_WORDS and (name := _class_of(column)) in outcomes and name
     }
     one_class = len(hints.probability) == 1 and table.find(hints.probability[0]) is not None
     if len(pairs) < 2 or hints.gold or hints.correct or one_class or not add_up_to_one([*pairs]):
@@ -48,4 +48,4 @@ def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
 
 
 def _class_of(column: Column) -> frozenset[str]:
-    return words(column) - _OUTCOME_WORDS - names.NUMBER_WORDS - {""}
+    return column.words - _OUTCOME_WORDS - names.NUMBER_WORDS - {""}

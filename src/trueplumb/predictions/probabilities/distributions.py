@@ -1,6 +1,6 @@
 """A matrix of numbers to probabilities, and those to rows with their answers and true labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,41 +8,39 @@ from trueplumb.files.column import Column, labelled_numbers
 from trueplumb.files.labels import Options
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.draft import Draft, outside_note
-from trueplumb.predictions.probabilities import class_order, scale
-from trueplumb.predictions.probabilities.matrix import Matrix
-from trueplumb.predictions.roles import says_missing
+from trueplumb.predictions.probabilities import classes, scale
+from trueplumb.predictions.probabilities.source import Matrix
+from trueplumb.predictions.roles import is_missing
 from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 from trueplumb.stats.calibration.rounding import find_grid, sums_to_one
 
 
-def to_probabilities(draft: Draft, matrix: Matrix, described: Callable[[str], str]) -> None:
-    """Name the classes and convert the numbers, setting aside rows that are no distribution.
+def read_distributions(draft: Draft, matrix: Matrix, form: str, where: str) -> Predictions:
+    """Read a matrix. Its `form` and `where` describe it: "a list of" logits "per row in ..."."""
+    classes.name_classes(draft, matrix)
+    unit = _to_probabilities(draft, matrix)
+    draft.parts.append(f"{form} {scale.PLURALS[unit]} {where}")
+    if [column.shape for column in matrix.source.columns] == ["number_map"]:
+        classes.merge_spellings(draft, matrix)
+    return _rows(draft, matrix)
 
-    `described` says how they are laid out, given what they are, such as "logits".
-    """
-    class_order.name_classes(draft, matrix)
-    numbers, columns, sizes = matrix.numbers, matrix.source.columns, matrix.sizes
 
-    def option(row: int, at: int) -> str:
-        return quoted(matrix.option_sets[matrix.option_set[row]][at])
+def _to_probabilities(draft: Draft, matrix: Matrix) -> scale.FoundScale:
+    """Convert the numbers, and set aside the rows that are no distribution."""
+    numbers, sizes = matrix.numbers, matrix.sizes
 
     def unreadable(row: int) -> str:
-        at = int(np.isnan(numbers[row]).argmax())
-        if len(columns) > 1:
-            column = next(c for c in columns if np.isnan(c.numbers[row]))
-            if cell := column.cell(row):
-                return f"{quoted(cell)} in {quoted(column.name)} is not a number"
-        return f"the probability of {option(row, at)} is missing or not a number"
+        option = matrix.option_sets[matrix.option_set[row]][np.isnan(numbers[row]).argmax()]
+        return f"the probability of {quoted(option)} is missing or not a number"
 
     def out_of_range(row: int) -> str:
-        at = int(outside[row].argmax())
-        return f"the probability {stated[row, at]:g} of {option(row, at)} is outside 0 to 1"
+        option = matrix.option_sets[matrix.option_set[row]][at := outside[row].argmax()]
+        return f"the probability {stated[row, at]:g} of {quoted(option)} is outside 0 to 1"
 
     draft.drop((~np.isnan(numbers)).sum(axis=1) < sizes, unreadable, "Fill it in.")
     unit = scale.scale_of_matrix(draft, matrix)
-    draft.parts.append(described(scale.PLURALS[unit]))
     if unit == "logit":
         draft.drop(~np.isfinite(np.fmax.reduce(numbers, axis=1)), "its largest logit is infinite")
         draft.drop(sizes < 2, "one logit alone gives no probability", "Add the others.")
@@ -60,9 +58,10 @@ def to_probabilities(draft: Draft, matrix: Matrix, described: Callable[[str], st
             "They are taken as the likeliest of more, and their probabilities stand as stated."
         )
     matrix.total = np.where(short | (unit == "log probability"), 1.0, total)
+    return unit
 
 
-def rows_of(draft: Draft, matrix: Matrix) -> Predictions:
+def _rows(draft: Draft, matrix: Matrix) -> Predictions:
     """Read the true labels, and the answers: the model's own, else the most probable."""
     roles, stated, options = draft.roles, matrix.numbers, [*map(Options, matrix.option_sets)]
     predicted = _most_probable(matrix, options)
@@ -71,7 +70,7 @@ def rows_of(draft: Draft, matrix: Matrix) -> Predictions:
             draft.require_true_labels()
         gold = _positions(draft, matrix, options, roles.gold, "true label")
         if len(options) == 1:
-            class_order.require_fitting_order(draft, roles.gold, matrix, predicted)
+            classes.require_fitting_order(draft, roles.gold, matrix, predicted)
     if (answers := roles.predicted) is not None:
         predicted = _positions(draft, matrix, options, answers, role := "predicted label")
         draft.drop(
@@ -129,7 +128,7 @@ def _positions(
     else:
         pairs = zip(matrix.option_set.tolist(), labels.codes.tolist(), strict=True)
         found = np.array([options[s].find(labels.names[c]) if c >= 0 else -1 for s, c in pairs])
-    draft.use(column, role, (labels.codes < 0) | ((found < 0) & says_missing(column)))
+    draft.use(column, role, (found < 0) & is_missing(column))
     numeric = any(name.isdecimal() for own in options for name in own.names)
     unmatched = (found < 0)[kept]
     if kept.any() and unmatched.all():
@@ -140,7 +139,7 @@ def _positions(
         found = np.where(index - first < matrix.sizes, index - first, -1)
         draft.parts[-1] += f" (as a position, from {first})"
     elif numeric and matrix.named and len(options) == 1:
-        class_order.require_same_start(draft, column, options[0].names)
+        classes.require_same_start(draft, column, options[0].names)
     elif draft.roles.options and column.shape == "number" and 2 * unmatched.sum() > kept.sum():
         raise draft.error(
             f"{quoted(column.name)} could hold positions among each row's options, but some rows "
@@ -166,19 +165,20 @@ def _no_match(matrix: Matrix, column: Column, role: str) -> str:
 def _yes_positions(draft: Draft, matrix: Matrix, options: Sequence[Options]) -> Ints | None:
     """Return where yes stands in each option set, if the rows are to be measured on it."""
     positive = draft.hints.positive
-    if draft.declared == "noul" or (positive is not None and draft.declared is None):
-        yes: Ints = np.array([-1 if positive is None else o.find(positive) for o in options])
-        if draft.declared == "noul":
-            yes = np.where(yes < 0, [o.yes() for o in options], yes)
-        if (yes[matrix.option_set[draft.kept]] >= 0).all():
-            return yes.clip(0)
-        if positive is not None:
-            stranger = options[int(yes.argmin())].stranger(positive, "positive class")
-            raise draft.error(f"{stranger}. Correct {named('positive')}.")
-        draft.notes.append(
-            "The yes/no rows offer options other than yes and no, so they are measured as "
-            f"two-option choices. Name the one that means yes with {named('positive')}."
-        )
+    if draft.declared != "noul" and (positive is None or draft.declared is not None):
+        return None
+    yes: Ints = np.array([-1 if positive is None else o.find(positive) for o in options])
+    if draft.declared == "noul":
+        yes = np.where(yes < 0, [o.yes() for o in options], yes)
+    if (yes[matrix.option_set[draft.kept]] >= 0).all():
+        return yes.clip(0)
+    if positive is not None:
+        stranger = options[int(yes.argmin())].stranger(positive, "positive class")
+        raise draft.error(f"{stranger}. Correct {named('positive')}.")
+    draft.notes.append(
+        "The yes/no rows offer options other than yes and no, so they are measured as "
+        f"two-option choices. Name the one that means yes with {named('positive')}."
+    )
     return None
 
 

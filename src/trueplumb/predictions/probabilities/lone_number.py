@@ -6,19 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from trueplumb.files import names
-from trueplumb.files.column import Column, name_key
+from trueplumb.files.column import NUMBERS_IN_CELLS, Column, name_key
 from trueplumb.files.labels import Options, all_yes_or_no, truth
 from trueplumb.phrases import quoted
 from trueplumb.predictions.draft import Draft
 from trueplumb.predictions.probabilities import scale
-from trueplumb.predictions.probabilities.source import NESTED, Evidence, Search, Source, surest
+from trueplumb.predictions.probabilities.source import Evidence, Search, Source, surest
 from trueplumb.predictions.roles import (
     Roles,
     holds_labels,
     may_be_scores,
     says_wrong,
     share_of,
-    words,
 )
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats
@@ -29,10 +28,10 @@ _TELLING_ROWS = 20
 
 def lone_columns(search: Search) -> Iterator[Source]:
     """Yield each column of plain numbers."""
-    if len(search.given) == 1 and search.given[0].shape not in NESTED:
+    if len(search.given) == 1 and search.given[0].shape not in NUMBERS_IN_CELLS:
         yield Source(search.given, Evidence.GIVEN)
     for column in search.numeric:
-        said, scores, sample = words(column), may_be_scores(column), column.sample.numbers
+        said, scores, sample = column.words, may_be_scores(column), column.sample.numbers
         reasons = {
             Evidence.CALLED_PROBABILITY: said & names.PROBABILITY_WORDS and column.key != "p_value",
             Evidence.CALLED_CONFIDENCE: said & names.CONFIDENCE_WORDS,
@@ -55,7 +54,14 @@ class LoneNumber:
         draft.roles = roles = _with_mistakes_as_outcome(draft, self.column)
         unit = scale.scale_of_column(draft, source)
         self.where = source.title + ("" if unit == "probability" else f" ({scale.PLURALS[unit]})")
-        self.probability = self._checked(scale.as_probabilities(self.column.numbers, unit))
+        values, cell = scale.as_probabilities(self.column.numbers, unit), self.column.cell
+        draft.drop_non_numbers(self.column)
+        draft.drop(
+            ~scale.in_range(values),
+            lambda row: f"the probability {cell(row)[:30]} is outside 0 to 1",
+            f"Correct it, or say what these numbers are with {named('scale')}.",
+        )
+        self.probability = draft.clipped(values)
         self.classes, self.of_answer = draft.classes(draft.hints.classes), draft.hints.of_answer
         self.in_name = _class_in_name(self.column, self.classes)
         self.undecided = draft.hints.positive is None and self.in_name is None
@@ -64,28 +70,14 @@ class LoneNumber:
         self.is_a_pipeline = (guessed, self.column.key) == ("label", "score")
         alone = self.undecided and roles.gold and roles.predicted is roles.correct is None
         if alone and (answers := self._unnamed_answers()):
-            draft.roles = roles.with_predicted(answers)
+            draft.roles = roles.assign(predicted=answers)
             self.classes, self.of_answer = draft.classes(draft.hints.classes), True
-
-    def _checked(self, values: Floats) -> Floats:
-        def unreadable(row: int) -> str:
-            if not (cell := self.column.cell(row)):
-                return f"there is no probability in {quoted(self.column.name)}"
-            return f"{quoted(cell)} in {quoted(self.column.name)} is not a number"
-
-        self.draft.drop(np.isnan(values), unreadable, "Fill it in.")
-        self.draft.drop(
-            ~scale.in_range(values),
-            lambda row: f"the probability {self.column.cell(row)[:30]} is outside 0 to 1",
-            f"Correct it, or say what these numbers are with {named('scale')}.",
-        )
-        return self.draft.clipped(values)
 
     @property
     def never_below_half(self) -> bool:
         """Whether the values look like the confidence of whichever of two answers was given."""
         values = self.draft.of_kept(self.probability)
-        telling = values.size >= (1 if words(self.column) & names.TOP_WORDS else _TELLING_ROWS)
+        telling = values.size >= (1 if self.column.words & names.TOP_WORDS else _TELLING_ROWS)
         return bool(telling and np.count_nonzero(values < 0.5 - 1e-6) <= 0.02 * values.size)
 
     def _unnamed_answers(self) -> Column | None:
@@ -97,7 +89,7 @@ class LoneNumber:
         others = [c for c in roles.rest if c is not self.column and holds_labels(c)]
         varied = [c for c in others if len(c.sample.labels.names) > 1]
         twins = [c for c in varied if share_of(c, lambda label: classes.find(label) >= 0) >= 0.9]
-        likely = [c for c in twins if words(c) & names.ANSWER_WORDS]
+        likely = [c for c in twins if c.words & names.ANSWER_WORDS]
         if twins and not likely and roles.gold and self.is_a_pipeline:
             given = roles.gold.labels.mapped(classes.find)
             best = max(twins, key=lambda c: np.sum(c.labels.mapped(classes.find) == given))
@@ -122,7 +114,7 @@ class LoneNumber:
 
     def is_of_one_class(self) -> bool:
         """Tell the probability of one class from that of whichever answer was given, or ask."""
-        draft, roles, said = self.draft, self.draft.roles, words(self.column)
+        draft, roles, said = self.draft, self.draft.roles, self.column.words
         if self.of_answer or roles.gold is None or draft.declared == "score":
             return False
         if not self.undecided:
@@ -159,9 +151,9 @@ def _with_mistakes_as_outcome(draft: Draft, column: Column) -> Roles:
     if roles.correct is None or roles.gold or hints.of_answer or not says_wrong(roles.correct):
         return roles
     wrong = draft.table.column(roles.correct.name)
-    if says_wrong(column) or words(column) & names.DOUBT_WORDS or hints.positive is not None:
+    if says_wrong(column) or column.words & names.DOUBT_WORDS or hints.positive is not None:
         return replace(roles, gold=wrong, correct=None, predicted=None)
-    if hints.correct or words(column) & (names.TOP_WORDS | names.RIGHT_WORDS):
+    if hints.correct or column.words & (names.TOP_WORDS | names.RIGHT_WORDS):
         return roles
     raise draft.error(
         f"is {quoted(column.name)} the probability that the answer is right? Then say "

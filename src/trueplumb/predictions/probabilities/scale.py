@@ -8,9 +8,7 @@ from scipy import special
 
 from trueplumb.files import names
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.probabilities.matrix import Matrix
-from trueplumb.predictions.probabilities.source import Source, shared_words
-from trueplumb.predictions.roles import words
+from trueplumb.predictions.probabilities.source import Matrix, Source, shared_words
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration.rounding import find_grid, sums_to_one
@@ -41,7 +39,7 @@ def scale_of_column(draft: Draft, source: Source) -> FoundScale:
     outside = int(np.count_nonzero(~in_range(numbers)))
     if outside == 0 or signed:
         return "probability"
-    if "%" in column.name or names.PERCENT_WORDS & words(column):
+    if "%" in column.name or names.PERCENT_WORDS & column.words:
         return "percent"
     if outside < max(0.2 * numbers.size, 5) and 2 * outside <= numbers.size:
         return "probability"
