@@ -45,12 +45,8 @@ def resample(
     if sizes.size > _BLOCKS:
         unit = (rng.permutation(sizes.size) % _BLOCKS)[unit]
     blocks = np.array([*(np.bincount(unit, term) for term in terms), np.bincount(unit)], np.float64)
-    drawn = np.hstack(
-        [
-            blocks @ rng.standard_exponential((blocks.shape[1], min(DRAWS, draws - done)))
-            for done in range(0, draws, DRAWS)
-        ]
-    )
+    batches = [(blocks.shape[1], min(DRAWS, draws - done)) for done in range(0, draws, DRAWS)]
+    drawn = np.hstack([blocks @ rng.standard_exponential(shape) for shape in batches])
     return Resampled(drawn[:-1], drawn[-1], rng.standard_exponential(draws) * typical_size(sizes))
 
 

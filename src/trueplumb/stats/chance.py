@@ -81,10 +81,9 @@ def agreement(
     kappa = float(_kappa(both / n, ones / n, others / n))
     # A Bayesian bootstrap with half a row in each cell, so that an empty cell is not taken as sure.
     cells = np.array([both, ones - both, others - both, n - ones - others + both]) / size + 0.5
-    drawn = rng.dirichlet(cells, _DRAWS).T
-    low, high = np.quantile(
-        _kappa(drawn[0], drawn[0] + drawn[1], drawn[0] + drawn[2]), [alpha, 1 - alpha]
-    )
+    shared, only_first, only_second, _ = rng.dirichlet(cells, _DRAWS).T
+    drawn = _kappa(shared, shared + only_first, shared + only_second)
+    low, high = np.quantile(drawn, [alpha, 1 - alpha])
     by_chance = np.minimum(_kappa(shuffled / n, ones / n, others / n) * size**0.5, 1.0)
     chance = reference_from_draws(by_chance, kappa)
     return Agreement(

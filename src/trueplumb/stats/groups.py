@@ -51,10 +51,8 @@ def share_bounds(
     for worst, level in ((0.0, alpha), (1.0, 1 - alpha)):
         mean, variance, _ = weighted_ratio(np.append(totals, worst * unscored), sizes, worst=worst)
         worth = min(mean * (1 - mean) / max(variance, 1e-300) - 1, n + 1)
-        settled = mean in (0, 1)
-        ends.append(
-            mean if settled else special.betaincinv(mean * worth, (1 - mean) * worth, level)
-        )
+        shape = mean * worth, (1 - mean) * worth
+        ends.append(mean if mean in (0, 1) else special.betaincinv(*shape, level))
     return min(float(ends[0]), hits / n), max(float(ends[1]), (hits + unknown) / n)
 
 
@@ -74,9 +72,8 @@ def weighted_ratio(totals: np.ndarray, sizes: np.ndarray, *, worst: float) -> Mo
 def by_group_and_cell(forecasts: Forecasts, group: Ints, cells: Cells) -> GroupedResiduals:
     """Sum outcome less probability within each group's part of each cell."""
     width = cells.rows.size
-    pairs, member = np.unique(
-        group * width + np.repeat(np.arange(width), cells.rows), return_inverse=True
-    )
+    cell = np.repeat(np.arange(width), cells.rows)
+    pairs, member = np.unique(group * width + cell, return_inverse=True)
     residual = np.bincount(member, forecasts.outcome - forecasts.probability).astype(np.float64)
     rows = np.bincount(member).astype(np.float64)
     return GroupedResiduals(pairs // width, pairs % width, rows, residual)

@@ -15,7 +15,6 @@ def log_odds_line(features: Floats, labels: Floats, weights: Floats) -> Floats:
     for _ in range(30):
         fitted = special.expit(design @ line)
         curvature = (design.T * (weights * fitted * (1 - fitted))) @ design + penalty
-        line += np.linalg.solve(
-            curvature, design.T @ (weights * (labels - fitted)) - penalty @ line
-        )
+        gradient = design.T @ (weights * (labels - fitted)) - penalty @ line
+        line += np.linalg.solve(curvature, gradient)
     return line

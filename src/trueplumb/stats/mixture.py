@@ -7,17 +7,16 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
 from trueplumb.stats.arrays import Floats, Ints
-from trueplumb.stats.tails import TIE
+from trueplumb.stats.tails import add_one_p_value
 
 SHARES = np.linspace(0, 1, 1001)
 _TINY = 1e-12
-_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 _CHOICES_AT_ONCE = 500_000
 _ONSET_SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.99)
 
@@ -119,8 +118,7 @@ def excess_test(
         dealt = sparse.csr_array(parts, shape=(count, len(pool))) @ pool
         largest.append(statistic(dealt if groups[0] == fewer else whole - dealt).max(axis=1))
     null, seen = np.concatenate(largest), statistic(sides[0].sum(axis=0, keepdims=True))[0]
-    as_large = int(np.count_nonzero(null >= seen.max() - TIE))
-    return Excess((as_large + 1) / (draws + 1), seen, float(np.quantile(null, 1 - level)))
+    return Excess(add_one_p_value(null, seen.max()), seen, float(np.quantile(null, 1 - level)))
 
 
 def _subsets(pool: int, size: int, count: int, rng: np.random.Generator) -> Ints:
@@ -155,8 +153,8 @@ def rank_lead(a: Sample, b: Sample) -> tuple[float, float]:
     def placed(side: Sample, among: Sample) -> Sample:
         order = np.argsort(among.values[:, 0])
         below = np.append(0, np.cumsum(among.weights[order])) / among.size
-        ends = (np.searchsorted(among.values[order, 0], side.values[:, 0], s) for s in _SIDES)
-        return side.of(np.sum([below[end] for end in ends], axis=0))
+        place = among.values[order, 0].searchsorted
+        return side.of(below[place(side.values[:, 0])] + below[place(side.values[:, 0], "right")])
 
     above = placed(a, b)
     return float(above.mean[0]) - 1, difference(above, placed(b, a))[1]
@@ -225,9 +223,8 @@ def power(like: Sample, own: Sample, other: Sample, column: int, critical: float
     noise, step = within + reference + _TINY, other.mean[column] - own.mean[column]
     error = np.sqrt(noise + mixing)
     leaning = 2 * step * SHARES * (1 - SHARES) * (other.spread[column] - own.spread[column])
-    together = ((1 - SHARES) * own.third[column] + SHARES * other.third[column] + leaning) / (
-        like.size**2
-    ) - own.third[column] / own.size**2
+    third = (1 - SHARES) * own.third[column] + SHARES * other.third[column] + leaning
+    together = third / like.size**2 - own.third[column] / own.size**2
     steadying = np.clip(1 - critical * together / (2 * noise * error), 0.5, 2)
     lead: Floats = (SHARES * step - critical * error) / (steadying * np.sqrt(noise))
     return special.ndtr(lead)

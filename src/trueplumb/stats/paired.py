@@ -9,7 +9,14 @@ from scipy import special
 
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.groups import renumbered, weighted_ratio
-from trueplumb.stats.tails import TIE, Z95, Reference, reference_from_draws, skewed_quantile
+from trueplumb.stats.tails import (
+    TIE,
+    Z95,
+    Reference,
+    add_one_p_value,
+    reference_from_draws,
+    skewed_quantile,
+)
 
 # From an error rate to a lower and an upper bound, each one-sided at that rate.
 Bounds = Callable[[float], tuple[float, float]]
@@ -110,21 +117,16 @@ def drift(distances: Floats, scores: Floats, *, alpha: float, rng: np.random.Gen
     terms = np.dstack([beyond, scores - scores.mean(axis=1, keepdims=True)])
     spread = np.sqrt((terms**2).mean(axis=1).sum(axis=0))
     draws = int(np.clip(40 / alpha, _FEWEST_DRAWS, _MOST_DRAWS))
-    every = np.arange(items)
-    sums = np.vstack(
-        [
-            terms[:, -1].sum(axis=0),
-            *(
-                terms[every, rng.integers(count, size=(_BATCH, items))].sum(axis=1)
-                for _ in range(0, draws, _BATCH)
-            ),
-        ]
-    )
+    every, batches = np.arange(items), [terms[:, -1].sum(axis=0)]
+    for _ in range(0, draws, _BATCH):
+        batches.append(terms[every, rng.integers(count, size=(_BATCH, items))].sum(axis=1))
+    sums = np.vstack(batches)
     standard = sums / np.where(spread > TIE, spread, np.inf)
     largest = np.abs(standard).max(axis=1)
-    p_value = reference_from_draws(largest[1:], largest[0]).p_value or 1.0
     chance = reference_from_draws(sums[1:, 0] / items, 0.0)
-    return Drift(beyond[:, -1], Reference(0.0, chance.p95), p_value)
+    return Drift(
+        beyond[:, -1], Reference(0.0, chance.p95), add_one_p_value(largest[1:], largest[0])
+    )
 
 
 def odd_one_out(distances: Floats, rng: np.random.Generator) -> float:

@@ -183,7 +183,8 @@ def _fit_all(rows: Rows, in_all: int) -> list[list[Step]]:
     temperature = fit_temperature(rows)
     methods = [[temperature]]
     # With two options, a temperature changes nothing that the later steps cannot.
-    first, tempered = ([temperature], applied([temperature], rows)) if width > 2 else ([], rows)
+    first = [temperature] if width > 2 else []
+    tempered = applied(first, rows)
     methods += [[*first, fit(tempered)] for fit in (fit_platt, fit_beta)]
     if len(rows.classes) > 1:
         methods.append([fit_temperature_per_label(rows, temperature)])

@@ -40,20 +40,20 @@ class Moments(NamedTuple):
     third: float
 
 
+def add_one_p_value(draws: Floats, observed: float) -> float:
+    """Return the p-value of a figure at least this large, among simulated ones."""
+    return (int(np.count_nonzero(draws >= observed - TIE)) + 1) / (draws.size + 1)
+
+
 def reference_from_draws(draws: Floats, observed: float) -> Reference:
-    """Summarise simulated figures, with the add-one p-value of a figure at least this large."""
-    as_large = int(np.count_nonzero(draws >= observed - TIE))
-    return Reference(
-        float(draws.mean()),
-        float(np.quantile(draws, 0.95, method="inverted_cdf")),
-        (as_large + 1) / (draws.size + 1),
-    )
+    """Summarise simulated figures, with the p-value of the observed one."""
+    p95 = float(np.quantile(draws, 0.95, method="inverted_cdf"))
+    return Reference(float(draws.mean()), p95, add_one_p_value(draws, observed))
 
 
 def two_sided(draws: Floats, observed: float) -> float:
     """Return the add-one p-value of a figure this far out among simulated ones, at either end."""
-    tail = min(np.count_nonzero(draws >= observed - TIE), np.count_nonzero(draws <= observed + TIE))
-    return min(2 * (int(tail) + 1) / (draws.size + 1), 1.0)
+    return min(2 * add_one_p_value(draws, observed), 2 * add_one_p_value(-draws, -observed), 1.0)
 
 
 def against_normal(value: float, mean: float, sd: float) -> Score:

@@ -7,7 +7,7 @@ least, and the simulation does the same, so the test keeps its level wherever th
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -31,6 +31,9 @@ _STAKES = np.geomspace(3, 0.15, 6)
 _FIRST_BATCH = 500
 _LARGEST_BATCH = 8_000
 _EDGE = 1e-12
+
+# From the fewest and the most events of each cell, in each draw, to log likelihood ratios.
+_LogRatio = Callable[[Floats, Floats], Floats]
 Direction = Literal["overconfident", "underconfident", "too_high", "too_low", "mixed"]
 
 
@@ -43,16 +46,15 @@ def departure_p_value(forecasts: Forecasts, *, alpha: float, rng: np.random.Gene
     if forecasts.group is not None and typical_size(np.bincount(forecasts.group)) > ALL_BUT_ALONE:
         return _betting_on_groups(forecasts, forecasts.group)
     cells, p, outcome = forecasts.cells, forecasts.probability, forecasts.outcome
-    mixture = _Mixture.against_faults(cells)
-    observed = mixture.observed(cells.events)
+    log_ratio, readings = _mixture(cells), [cells.events]
 
     # A stated 0 or 1 is a rounded number, so a single miss there never decides the test.
     at_zero = np.count_nonzero(outcome[: np.searchsorted(p, 0.0, "right")])
     at_one = np.count_nonzero(~outcome[np.searchsorted(p, 1.0) :])
     if at_zero + at_one == 1:
-        pardoned = cells.events.copy()
+        readings.append(pardoned := cells.events.copy())
         pardoned[-1 if at_one else 0] += 1 if at_one else -1
-        observed = min(observed, mixture.observed(pardoned))
+    observed = min(float(log_ratio(events[:, None], events[:, None])[0]) for events in readings)
 
     # A likelihood ratio has mean 1 at most, so Markov's inequality bounds tails too far to draw.
     markov = math.exp(-max(observed, 0.0))
@@ -63,7 +65,7 @@ def departure_p_value(forecasts: Forecasts, *, alpha: float, rng: np.random.Gene
     draws = as_large = 0
     while draws < most:
         batch = min(max(draws, _FIRST_BATCH), _LARGEST_BATCH, most - draws)
-        drawn = mixture.log_ratio(*cells.draw_both_ends(batch, rng))
+        drawn = log_ratio(*cells.draw_both_ends(batch, rng))
         draws, as_large = draws + batch, as_large + int(np.count_nonzero(drawn >= observed - TIE))
         # Clear of alpha, more draws would only refine a p-value that has already decided.
         low, high = rate_bounds(as_large, draws, alpha=1e-4)
@@ -94,76 +96,49 @@ def _betting_on_groups(forecasts: Forecasts, group: Ints) -> float:
     return max(math.exp(-max(float(mean), 0.0)), 1e-300)
 
 
-@dataclass(frozen=True)
-class _Ratios:
-    """Log likelihood ratios, one a row, each linear in the cells' events."""
+def _ratios(cells: Cells, shapes: Floats, additive: Bools, distance: float) -> _LogRatio:
+    """Scale each shape, a change to the logit or to the probability, to the given distance."""
+    null = np.clip(np.where(shapes > 0, cells.high, cells.low), _EDGE, 1 - _EDGE)
+    null_logit, null_angle = special.logit(null), np.arcsin(np.sqrt(null))
 
-    rising: Floats
-    falling: Floats
-    constant: Floats
+    # Bisect on the Hellinger distance, which stays finite for probabilities near 0 and 1.
+    log_size = np.full((len(shapes), 1), -5.0)
+    for step in 4 / 2.0 ** np.arange(11):
+        change = np.exp(log_size) * shapes
+        moved = np.where(additive[:, None], null + change, special.expit(null_logit + change))
+        moved = np.clip(moved, _EDGE, 1 - _EDGE)
+        squared = 4 * (np.arcsin(np.sqrt(moved)) - null_angle) ** 2 @ cells.rows
+        log_size += np.where(squared < distance**2, step, -step)[:, None]
+    slope = special.logit(moved) - null_logit
+    rising, falling = np.maximum(slope, 0), np.minimum(slope, 0)
+    constant = ((np.log1p(-moved) - np.log1p(-null)) @ cells.rows)[:, None]
 
-    @classmethod
-    def at_distance(
-        cls, cells: Cells, shapes: Floats, additive: Bools, distance: float
-    ) -> "_Ratios":
-        """Scale each shape, a change to the logit or to the probability, to the given distance."""
-        null = np.clip(np.where(shapes > 0, cells.high, cells.low), _EDGE, 1 - _EDGE)
-        null_logit = special.logit(null)
+    def log_ratios(fewest: Floats, most: Floats) -> Floats:
+        linear = slope @ most if fewest is most else rising @ most + falling @ fewest
+        return np.asarray(linear + constant)
 
-        def fault(log_size: Floats) -> Floats:
-            change = np.exp(log_size) * shapes
-            moved = np.where(additive[:, None], null + change, special.expit(null_logit + change))
-            clipped: Floats = np.clip(moved, _EDGE, 1 - _EDGE)
-            return clipped
-
-        # Bisect on the Hellinger distance, which stays finite for probabilities near 0 and 1.
-        log_size, step = np.full((len(shapes), 1), -5.0), 4.0
-        null_angle = np.arcsin(np.sqrt(null))
-        for _ in range(10):
-            squared = 4 * (np.arcsin(np.sqrt(fault(log_size))) - null_angle) ** 2 @ cells.rows
-            log_size += np.where(squared < distance**2, step, -step)[:, None]
-            step /= 2
-        moved = fault(log_size)
-        slope = special.logit(moved) - null_logit
-        constant = (np.log1p(-moved) - np.log1p(-null)) @ cells.rows
-        return cls(np.maximum(slope, 0), np.minimum(slope, 0), constant[:, None])
-
-    def __call__(self, fewest: Floats, most: Floats) -> Floats:
-        if fewest is most:
-            return np.asarray((self.rising + self.falling) @ most + self.constant)
-        return np.asarray(self.rising @ most + self.falling @ fewest + self.constant)
+    return log_ratios
 
 
-@dataclass(frozen=True)
-class _Mixture:
-    faults: _Ratios
-    log_weights: Floats
-    regions: _Ratios
+def _mixture(cells: Cells) -> _LogRatio:
+    weights, additive, shapes = map(np.array, zip(*_faults(cells), strict=True))
+    faults = _ratios(cells, shapes, additive, _DISTANCE)
+    log_weights = np.log(weights / weights.sum() * (1 - _REGIONS_WEIGHT))[:, None]
+    # To miss no shape, each tenth of the scale may also be off on its own, up or down.
+    region = np.minimum((cells.probability * _REGIONS).astype(int), _REGIONS - 1)
+    inside = (region == np.unique(region)[:, None]).astype(np.float64)
+    both = np.vstack([inside, -inside])
+    regions = _ratios(cells, both, np.zeros(len(both), bool), _REGION_DISTANCE)
 
-    @classmethod
-    def against_faults(cls, cells: Cells) -> "_Mixture":
-        weights, additive, shapes = map(np.array, zip(*_faults(cells), strict=True))
-        # To miss no shape, each tenth of the scale may also be off on its own, up or down.
-        region = np.minimum((cells.probability * _REGIONS).astype(int), _REGIONS - 1)
-        inside = (region == np.unique(region)[:, None]).astype(np.float64)
-        both = np.vstack([inside, -inside])
-        return cls(
-            _Ratios.at_distance(cells, shapes, additive, _DISTANCE),
-            np.log(weights / weights.sum() * (1 - _REGIONS_WEIGHT))[:, None],
-            _Ratios.at_distance(cells, both, np.zeros(len(both), bool), _REGION_DISTANCE),
-        )
-
-    def observed(self, events: Floats) -> float:
-        return float(self.log_ratio(events[:, None], events[:, None])[0])
-
-    def log_ratio(self, fewest: Floats, most: Floats) -> Floats:
-        up, down = np.split(self.regions(fewest, most), 2)
+    def log_ratio(fewest: Floats, most: Floats) -> Floats:
+        up, down = np.split(regions(fewest, most), 2)
         either = np.log(((1 + np.exp(-np.abs(up - down))) / 2).prod(axis=0))
         patchy = np.maximum(up, down).sum(axis=0) + either + math.log(_REGIONS_WEIGHT)
-        terms = np.vstack([self.faults(fewest, most) + self.log_weights, patchy])
+        terms = np.vstack([faults(fewest, most) + log_weights, patchy])
         largest = terms.max(axis=0)
-        total: Floats = largest + np.log(np.exp(terms - largest).sum(axis=0))
-        return total
+        return np.asarray(largest + np.log(np.exp(terms - largest).sum(axis=0)))
+
+    return log_ratio
 
 
 def _faults(cells: Cells) -> list[tuple[float, bool, Floats]]:
@@ -222,7 +197,12 @@ def direction(forecasts: Forecasts, *, yes_no: bool) -> Direction:
 
 def clearest_stretch(forecasts: Forecasts, way: Direction, *, yes_no: bool) -> Stretch:
     """Return the rows that show the fault best: all of them, if their mean shows it plainly."""
-    rows, stated, events, variance = _runs(forecasts.cells)
+    cells = forecasts.cells
+    expected = cells.rows * cells.probability
+    parts = [cells.rows, expected, cells.events, expected * (1 - cells.probability)]
+    running = np.pad(np.cumsum(parts, axis=1), ((0, 0), (1, 0)))
+    first, last = np.triu_indices(running.shape[1], 1)
+    rows, stated, events, variance = running[:, last] - running[:, first]
     z = (stated - events) / np.sqrt(variance + 0.25)
     side = np.sign(stated / rows - 0.5) if yes_no else 1.0
     signs = {"overconfident": side, "underconfident": -side, "too_high": 1.0, "too_low": -1.0}
@@ -231,13 +211,3 @@ def clearest_stretch(forecasts: Forecasts, way: Direction, *, yes_no: bool) -> S
     is_lean = way in ("too_high", "too_low") or (way != "mixed" and not yes_no)
     best = whole if is_lean and evidence[whole] >= 2 else int(evidence.argmax())
     return Stretch(int(rows[best]), stated[best] / rows[best], events[best] / rows[best])
-
-
-def _runs(cells: Cells) -> np.ndarray:
-    """Sum rows, probability, events and variance over every run of neighbouring cells."""
-    expected = cells.rows * cells.probability
-    parts = [cells.rows, expected, cells.events, expected * (1 - cells.probability)]
-    running = np.pad(np.cumsum(parts, axis=1), ((0, 0), (1, 0)))
-    first, last = np.triu_indices(running.shape[1], 1)
-    sums: np.ndarray = running[:, last] - running[:, first]
-    return sums

@@ -9,7 +9,7 @@ quantile comes from three moments, so it is approximate: a benchmark measures it
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -133,15 +133,6 @@ def fill_bins(
     return Bins(number, rows, expected, np.add.reduceat(cells.events, first), perfect)
 
 
-class _Powers(NamedTuple):
-    """Each bin's sum of the residuals, of their squares and of their cubes."""
-
-    first: Floats
-    second: Floats
-    third: Floats
-    unknown: int
-
-
 def ece_interval(
     forecasts: Forecasts, edges: Floats, *, alpha: float, unscored: Ints = NO_ROWS
 ) -> tuple[float, float]:
@@ -150,19 +141,13 @@ def ece_interval(
     `unscored` holds the sizes of the groups of further rows, whose residuals are not known. In
     each bound they are as bad as the imagined row is.
     """
-    n, alpha, unknown = forecasts.n, alpha * ALPHA_SPENT, int(unscored.sum())
-    bins = forecasts.pool(cuts_of(edges))
-    ece = float(np.abs(bins.events - bins.rows * bins.probability).sum() / n)
-    if forecasts.group is not None:
+    bins, alpha = forecasts.pool(cuts_of(edges)), alpha * ALPHA_SPENT
+    ece = float(np.abs(bins.events - bins.rows * bins.probability).sum() / forecasts.n)
+    if forecasts.group is None:
+        lower, upper = _over_rows(forecasts, bins.rows, int(unscored.sum()), alpha)
+    else:
         pairs = by_group_and_cell(forecasts, forecasts.group, bins)
         lower, upper = _over_groups(pairs, unscored, alpha)
-    else:
-        stops = np.cumsum(bins.rows).tolist()
-        parts = [slice(start, stop) for start, stop in pairwise([0, *stops])]
-        found = np.array([_sums(forecasts.outcome[p] - forecasts.probability[p]) for p in parts])
-        sums = _Powers(found[:, 0], found[:, 1], found[:, 2], unknown)
-        lower = float(found[:, 3].sum()) / (n + unknown) - _lower_margin(sums, n + unknown, alpha)
-        upper = _upper(sums, n + unknown, alpha)
     return min(max(lower, 0.0), ece), max(min(upper, 1.0), ece)
 
 
@@ -205,32 +190,29 @@ def _over_groups(pairs: GroupedResiduals, unscored: Ints, alpha: float) -> tuple
     return lower, skewed_quantile(1 - alpha, *top)
 
 
-def _upper(sums: _Powers, n: int, alpha: float) -> float:
-    """Take the bound under the signs that make it largest, since the true signs are unknown.
+def _over_rows(forecasts: Forecasts, rows: Ints, unknown: int, alpha: float) -> tuple[float, float]:
+    """Take both bounds with a Dirichlet weight for each row, and one imagined worst row."""
+    parts = starmap(slice, pairwise([0, *np.cumsum(rows).tolist()]))
+    sums = np.array([_sums(forecasts.outcome[p] - forecasts.probability[p]) for p in parts])
+    (first, second, third, signed), n = sums.T, forecasts.n + unknown
 
-    Those are the observed signs, except in a bin whose small gap is outweighed by its skew.
-    """
-    skew_weight = n / (sums.second.sum() + 1)
-    choices = (_signs(sums.first + share * skew_weight * sums.third) for share in (0, 0.3, 1))
-    return max(skewed_quantile(1 - alpha, *_weighted_mean(sums, s, n, worst=1.0)) for s in choices)
+    def weighted_mean(signs: Floats, worst: float) -> Moments:
+        mean = float(signs @ first + (unknown + 1) * worst) / (n + 1)
+        square = float(second.sum() + (unknown + 1)) / (n + 1)
+        cube = float(signs @ third + (unknown + 1) * worst) / (n + 1)
+        central = cube - 3 * mean * square + 2 * mean**3
+        return Moments(mean, (square - mean**2) / (n + 2), 2 * central / ((n + 2) * (n + 3)))
 
-
-def _lower_margin(sums: _Powers, n: int, alpha: float) -> float:
-    moments = _weighted_mean(sums, _signs(sums.first), n, worst=-1.0)
-    third = moments.third - SIGN_SKEW * float((sums.second**1.5).sum()) / n**3
-    bound = skewed_quantile(alpha, mean=moments.mean, variance=moments.variance, third=third)
-    return float(np.abs(sums.first).sum() / n) - bound
+    bottom = weighted_mean(_signs(first), -1.0)
+    bottom = bottom._replace(third=bottom.third - SIGN_SKEW * float((second**1.5).sum()) / n**3)
+    margin = float(np.abs(first).sum() / n) - skewed_quantile(alpha, *bottom)
+    # The true signs are unknown, so the upper bound takes those that make it largest: the observed
+    # ones, except in a bin whose small gap is outweighed by its skew.
+    skew_weight = n / (second.sum() + 1)
+    choices = (_signs(first + share * skew_weight * third) for share in (0, 0.3, 1))
+    upper = max(skewed_quantile(1 - alpha, *weighted_mean(signs, 1.0)) for signs in choices)
+    return float(signed.sum()) / n - margin, upper
 
 
 def _signs(values: Floats) -> Floats:
     return np.where(values < 0, -1.0, 1.0)
-
-
-def _weighted_mean(sums: _Powers, signs: Floats, n: int, *, worst: float) -> Moments:
-    """Return the moments of the Dirichlet-weighted mean of the signed residuals and `worst`."""
-    size, at_worst = n + 1, sums.unknown + 1
-    mean = float(signs @ sums.first + at_worst * worst) / size
-    second = float(sums.second.sum() + at_worst * worst**2) / size
-    third = float(signs @ sums.third + at_worst * worst**3) / size
-    central = third - 3 * mean * second + 2 * mean**3
-    return Moments(mean, (second - mean**2) / (size + 1), 2 * central / ((size + 1) * (size + 2)))

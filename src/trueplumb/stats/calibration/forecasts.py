@@ -5,7 +5,6 @@ cells. A perfect model's count of events in a cell is then binomial, so simulati
 for a hundred rows as for ten million.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -19,7 +18,6 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 ARC_CUTS = np.sin(np.arange(1, 64) * (np.pi / 128)) ** 2
 # From this variance on, a count is drawn from a normal law that is corrected for its skew.
 _SMOOTH_FROM = 30.0
-_BATCH = 16_384
 
 
 @dataclass(frozen=True)
@@ -92,14 +90,6 @@ class Forecasts:
             high=probability if exact else mean(self.high),
         )
 
-    def batches(self) -> Iterator["Forecasts"]:
-        """Yield the rows in runs that fit the processor's cache."""
-        for start in range(0, self.n, _BATCH):
-            part = slice(start, start + _BATCH)
-            yield Forecasts(
-                self.probability[part], self.outcome[part], self.low[part], self.high[part]
-            )
-
     @cached_property
     def events_before(self) -> NDArray[np.int32]:
         """The number of events among the first 0, 1, 2 and up to all rows."""
@@ -164,11 +154,7 @@ class Cells:
         fewest, most = np.empty((2, self.rows.size, draws))
         noise = rng.standard_normal((smooth.sum(), draws))
         fewest[smooth], most[smooth] = (_counts(end[:, smooth], noise) for end in ends)
-        rows, low, high = (
-            self.rows[~smooth, None],
-            self.low[~smooth, None],
-            self.high[~smooth, None],
-        )
+        rows, low, high = (column[~smooth, None] for column in (self.rows, self.low, self.high))
         drawn = rng.binomial(rows, low, (len(rows), draws))
         extra = np.clip((high - low) / np.maximum(1 - low, 1e-300), 0.0, 1.0)
         fewest[~smooth] = most[~smooth] = drawn

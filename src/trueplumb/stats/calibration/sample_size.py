@@ -118,10 +118,8 @@ def _rows_to_fail(
 def _folded_mean(mean: Floats, sd: Floats) -> Floats:
     """Return the mean of |X| for a normal X."""
     z = mean / np.maximum(sd, 1e-100)
-    folded: Floats = sd * math.sqrt(2 / math.pi) * np.exp(-z * z / 2) + mean * special.erf(
-        z / 2**0.5
-    )
-    return folded
+    near_zero = sd * math.sqrt(2 / math.pi) * np.exp(-z * z / 2)
+    return np.asarray(near_zero + mean * special.erf(z / 2**0.5))
 
 
 def _first(enough: Bools) -> float:

@@ -14,7 +14,8 @@ from trueplumb.stats.tails import Reference, Score, against_normal, skewed_quant
 
 # What a probability of 0 counts as when there is no grid, whatever the float type.
 SMALLEST = 1e-15
-_BATCH_CELLS = 65_536
+# These fit the processor's cache.
+_BATCH_ROWS, _BATCH_CELLS = 16_384, 65_536
 _DRAWS = 2_000
 # Beyond this many rows, sums over them are as good as normal.
 _NORMAL_FROM = 1_000
@@ -85,12 +86,12 @@ def log_loss(probability: Floats, grid: float | None) -> Floats:
 def _binary(forecasts: Forecasts, loss_of: Callable[[Floats], Floats]) -> Score:
     """Score by `loss_of` the probability that was given to what happened."""
     total, moments = 0.0, np.zeros(3)
-    for part in forecasts.batches():
-        half = np.searchsorted(part.probability, 0.5, "right")
-        rate = np.concatenate([part.high[:half], part.low[half:]])
-        if_event, otherwise = loss_of(part.probability), loss_of(1 - part.probability)
-        step = if_event - otherwise
-        total += float((otherwise + step * part.outcome).sum())
+    for part in (slice(at, at + _BATCH_ROWS) for at in range(0, forecasts.n, _BATCH_ROWS)):
+        p = forecasts.probability[part]
+        rate = np.where(p > 0.5, forecasts.low[part], forecasts.high[part])
+        otherwise = loss_of(1 - p)
+        step = loss_of(p) - otherwise
+        total += float((otherwise + step * forecasts.outcome[part]).sum())
         gain = rate * step
         variance = gain * (step - gain)
         moments += [(otherwise + gain).sum(), variance.sum(), (variance * (step - 2 * gain)).sum()]

@@ -27,26 +27,21 @@ _TEMPERATURES = {0.6: 4, 0.8: 6, 1.0: 20, 1.2: 25, 1.4: 15, 1.7: 10, 2.0: 7, 2.5
 # And these decide where all of those agree, as when every row says 0.9999: the error starts at a
 # share of the limit, and meets it at a coverage.
 _SHAPES = ((0.2, 0.05), (0.2, 0.15), (0.2, 0.3), (0.2, 0.5), (0.5, 0.6), (0.3, 0.9), (0.6, 2.0))
-WEIGHTS = np.array([*_TEMPERATURES.values(), *[0.1] * len(_SHAPES)])
+_WEIGHTS = np.array([*_TEMPERATURES.values(), *[0.1] * len(_SHAPES)])
 _MESH = 1_000
 _STARTS = 100
 _EVERY_ERROR_UP_TO = 300
 _TELLING_ROWS = 20
 # The share of alpha for the other sequences rises with the errors that all rows may hold.
-SPARE_STARTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 1.0])
+_SPARE_STARTS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 1.0])
 _SPARE = {10: 0.0, 20: 0.005, 100: 0.005, 600: 0.25}
 _STAKES = np.geomspace(0.9, 0.01, 8)
 _GROUP_TESTS = 60
 # Up to this typical size, taking a group's rows as copies costs less than betting on the groups.
 _SMALL_GROUPS = 2.0
-_ROUND_LIMITS = [
-    *(k / 100 for k in range(90, 30, -5)),
-    *(
-        k / 10**places
-        for places in range(3, 7)
-        for k in (*range(300, 100, -20), *range(100, 30, -5))
-    ),
-]
+_MANTISSAS = (*range(300, 100, -20), *range(100, 30, -5))
+_ROUND_LIMITS = [k / 100 for k in range(90, 30, -5)]
+_ROUND_LIMITS += [k / 10**places for places in range(3, 7) for k in _MANTISSAS]
 _THRESHOLDS, _THRESHOLDS_FOR_GROUPS = 200, 50
 _SLICED_SPARE = 0.1
 
@@ -113,34 +108,25 @@ class Certifier:
         errors, stated = self.ranking.errors(counts), self.ranking.stated_error(counts)
         too_sure = max((errors[-1] + 1) / (n * stated[-1] + 1), 1)
         drawn = (errors + 1) / (counts + 1 / np.maximum(stated * too_sure, max_error / 10))
-        least = np.where(
-            errors > 0, special.betaincinv(errors.clip(1), counts - errors + 1, 0.1), 0
-        )
+        least = special.betaincinv(errors.clip(1), counts - errors + 1, 0.1) * (errors > 0)
         telling = counts >= min(n, _TELLING_ROWS)
         guesses = [
             (counts[telling], np.maximum(errors / counts, drawn)[telling]),
             (counts, np.maximum(least, drawn)),
         ]
-        plans = (
-            self._rows_for(*guess, max_error) for guess in guesses if guess[1].min() < max_error
-        )
+        hopeful = (guess for guess in guesses if guess[1].min() < max_error)
+        plans = (self._rows_for(*guess, max_error) for guess in hopeful)
         return next(filter(None, plans), None)
 
     def _rows_for(self, counts: Ints, risk: Floats, max_error: float) -> int | None:
         n = self.ranking.n
 
         def enough(rows: int) -> bool:
-            return any(
-                self._chance_to_pass(
-                    np.array([start]),
-                    np.interp([start / rows], counts / n, risk),
-                    max_error,
-                    level,
-                    rows,
-                )[0]
-                >= POWER
-                for start, level in self._starts(max_error, rows)
-            )
+            for start, level in self._starts(max_error, rows):
+                there = np.interp([start / rows], counts / n, risk)
+                if self._chance_to_pass(np.array([start]), there, max_error, level, rows) >= POWER:
+                    return True
+            return False
 
         sizes = np.geomspace(1.25 * n + 1, max(1e7, 20 * n), 81).astype(int).tolist()
         coarse = next((at for at in range(0, len(sizes), 8) if enough(sizes[at])), None)
@@ -160,9 +146,15 @@ class Certifier:
         counts = self._candidates(max_error, rows, level)
         if not counts.size:
             return []
-        main = (int(counts[self._start(counts, max_error, rows, level)]), level)
-        others = self._whole(np.ceil(SPARE_STARTS * rows).astype(np.int64), rows).tolist()
-        return [main, *((at, self.alpha * spare / len(others)) for at in others if spare)]
+        # An early first test has too few rows, and a late one too many errors.
+        tried = counts[np.unique(np.geomspace(1, counts.size, _STARTS).round().astype(int)) - 1]
+        worth = _expected_reach(tried, self.guessed_chances(tried, max_error, rows, level))
+        return self._sequences(int(tried[worth.argmax()]), spare, rows)
+
+    def _sequences(self, main: int, spare: float, rows: int) -> list[tuple[int, float]]:
+        others = self._whole(np.ceil(_SPARE_STARTS * rows).astype(np.int64), rows).tolist()
+        spares = [(at, self.alpha * spare / len(others)) for at in others if spare]
+        return [(main, self.alpha * (1 - spare)), *spares]
 
     def _candidates(self, max_error: float, rows: int, level: float) -> Ints:
         """Return the least count of rows that allows each number of errors, and all the rows.
@@ -189,14 +181,6 @@ class Certifier:
         here = -(-counts * n // rows)
         whole = self.ranking.whole(here)
         return np.where(whole > here, whole * rows // n, counts)
-
-    def _start(self, counts: Ints, max_error: float, rows: int, level: float) -> int:
-        """Choose the first test: an early one has too few rows, a late one too many errors."""
-        tried = np.unique(np.geomspace(1, counts.size, _STARTS).round().astype(int)) - 1
-        count = counts[tried]
-        chance = self.guessed_chances(count, max_error, rows, level)
-        reach = np.maximum(count, (count * chance).max(axis=1, keepdims=True))
-        return int(tried[(WEIGHTS @ (chance * reach)).argmax()])
 
     def guessed_chances(self, counts: Ints, max_error: float, rows: int, level: float) -> Floats:
         """Return the chance that each count passes, under each guess at the truth."""
@@ -267,6 +251,11 @@ class Certifier:
         return level / 10 if self._bets else level
 
 
+def _expected_reach(counts: Ints, chance: Floats) -> Floats:
+    reach = np.maximum(counts, (counts * chance).max(axis=1, keepdims=True))
+    return np.asarray(_WEIGHTS @ (chance * reach))
+
+
 def _winnings(wrong: Bools, group: Ints, unscored: Ints, max_error: float) -> float:
     """Bet, group by group, that the rows err less than the limit, and return the log winnings.
 
@@ -304,9 +293,8 @@ class SlicedCertifier(Certifier):
         counts = np.array([self._starts(max_error, self.ranking.n)[0][0]])
         passed = self._slices_pass(counts, max_error, self.alpha * (1 - _SLICED_SPARE))[:, 0]
         alone = [own.promise(max_error) is not None for own in self.slices]
-        at = min(
-            range(len(alone)), key=lambda at: (passed[at], alone[at], self.slices[at].ranking.n)
-        )
+        sizes = [own.ranking.n for own in self.slices]
+        at = int(np.lexsort((sizes, alone, passed))[0])
         return at, int(self._in_slices(counts)[at, 0])
 
     def rows_needed(self, max_error: float) -> int | None:
@@ -324,17 +312,14 @@ class SlicedCertifier(Certifier):
         return max(own.worst_error() for own in self.slices)
 
     def _starts(self, max_error: float, rows: int) -> list[tuple[int, float]]:
-        level = self.alpha * (1 - _SLICED_SPARE)
-        chance = self._chances(max_error, level)
-        reach = np.maximum(self._counts, (self._counts * chance).max(axis=1, keepdims=True))
+        chance = self._chances(max_error, self.alpha * (1 - _SLICED_SPARE))
         # With no hope anywhere, all the rows are the likeliest start.
-        main = int(self._counts[::-1][(WEIGHTS @ (chance * reach))[::-1].argmax()])
-        others = self._whole(np.ceil(SPARE_STARTS * rows).astype(np.int64), rows).tolist()
-        return [(main, level), *((at, self.alpha * _SLICED_SPARE / len(others)) for at in others)]
+        main = self._counts[::-1][_expected_reach(self._counts, chance)[::-1].argmax()]
+        return self._sequences(int(main), _SLICED_SPARE, rows)
 
     def _candidates(self, max_error: float, rows: int, level: float) -> Ints:  # noqa: ARG002
         """Pass over the thresholds that take in a slice's first few rows, which could only fail."""
-        chance = WEIGHTS @ self._chances(max_error, level)
+        chance = _WEIGHTS @ self._chances(max_error, level)
         best_to_come = np.maximum.accumulate(chance[::-1])[::-1]
         return np.asarray(self._counts[chance >= 0.9 * best_to_come])
 
@@ -350,24 +335,18 @@ class SlicedCertifier(Certifier):
 
     def _chances(self, max_error: float, level: float) -> Floats:
         """Return the chance that every slice passes, under each guess and at each threshold."""
-        chance = np.ones((WEIGHTS.size, self._counts.size))
+        chance = np.ones((_WEIGHTS.size, self._counts.size))
         alone = self._left_alone(self._counts, max_error, level)
-        for own, rows, passes in zip(
-            self.slices, self._in_slices(self._counts), alone, strict=True
-        ):
+        within = self._in_slices(self._counts)
+        for own, rows, passes in zip(self.slices, within, alone, strict=True):
             guessed = own.guessed_chances(rows.clip(1), max_error, own.ranking.n, level)
             chance *= np.where(rows > 0, guessed, passes)
         return chance
 
     def _left_alone(self, counts: Ints, max_error: float, level: float) -> Bools:
         coverage = counts / self.ranking.n
-        return np.array(
-            [
-                is_left_alone(own.ranking.units, coverage, max_error, level)
-                & (not own.unscored.size)
-                for own in self.slices
-            ]
-        )
+        alone = [is_left_alone(s.ranking.units, coverage, max_error, level) for s in self.slices]
+        return np.array(alone) & np.array([[not own.unscored.size] for own in self.slices])
 
     def _in_slices(self, counts: Ints) -> Ints:
         """Count each slice's rows among the surest so many of all."""
