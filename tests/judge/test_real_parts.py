@@ -12,7 +12,7 @@ from tests import real_parts
 from tests.judge.parts import chat, folder, judgments
 from tests.scripted import entries
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models.local.entailment import CHECKPOINTS, EntailmentModel
+from trueplumb.models.local.entailment import CHECKPOINTS, load
 from trueplumb.models.protocol import Material, Spec
 from trueplumb.questions import Question, Request
 
@@ -22,7 +22,7 @@ SMALL = "--model=entailment,size=small"
 @pytest.fixture(scope="module")
 def entailment():
     try:
-        return EntailmentModel(
+        return load(
             Spec(name="e", provider="entailment", options={"size": "small"}), Material(), print
         )
     except ModelUnavailableError as error:

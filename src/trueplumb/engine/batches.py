@@ -13,8 +13,7 @@ from trueplumb.engine.workers import Answered, Workers
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.models.answers import all_failed
-from trueplumb.models.local.sources import Files
-from trueplumb.models.protocol import Material, Spec
+from trueplumb.models.protocol import Files, Material, Spec
 from trueplumb.models.providers import UNTIMED
 from trueplumb.questions import Answer, Question, Request
 
@@ -55,8 +54,9 @@ class LocalModel:
         kept = self._is_kept_by(cache) and cache.get(self.key(request), self.model_key, after)
         if not kept:
             return None
-        answers = {name: Answer(**answer) for name, answer in json.loads(kept.raw).items()}
-        return Reply(request, answers, {"cached": kept.day})
+        raw, day, _ = kept
+        answers = {name: Answer(**answer) for name, answer in json.loads(raw).items()}
+        return Reply(request, answers, {"cached": day})
 
     def record_files(self, ledger: Ledger, files: Files) -> None:
         """Write down the files that it was seen to use, now or on loading."""

@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 from trueplumb.evidence.formats import LaterFormatError, require_format
 
 CACHE_FILE = ".replies.sqlite"
 CACHE_FORMAT = 1
+# A reply, the day when it came, and the id that its headers gave it.
+Kept = tuple[str, str, str | None]
 _SETTINGS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, raw TEXT, day TEXT, id TEXT);
@@ -19,14 +21,6 @@ _GET = """
     SELECT raw, day, id FROM replies WHERE key = ? AND rowid > ?
     AND rowid > coalesce((SELECT CAST(raw AS INTEGER) FROM replies WHERE key = ?), 0)
 """
-
-
-class Kept(NamedTuple):
-    """A reply, the day when it came, and the id that its headers gave it."""
-
-    raw: str
-    day: str
-    id: str | None
 
 
 def key_of(*parts: bytes, repeat: int = 0) -> bytes:
@@ -73,8 +67,7 @@ class Cache:
 
     def get(self, key: bytes, model: bytes = b"", after: int = 0) -> Kept | None:
         """Return the reply to a request that was made of a model, if it was written after a row."""
-        row = self._run(_GET, (key, after, model))
-        return Kept(*row) if row else None
+        return cast("Kept | None", self._run(_GET, (key, after, model)))
 
     def newest(self) -> int:
         """Return the number of the last row."""

@@ -25,8 +25,7 @@ from trueplumb.engine.http import Poster
 from trueplumb.engine.workers import Posted, Result, Work, Workers, answered, opened
 from trueplumb.errors import ModelUnavailableError, StoppedError, TrueplumbError
 from trueplumb.models.local.checkpoints import first_line
-from trueplumb.models.local.sources import Files, files_of
-from trueplumb.models.protocol import Endpoint, Material, Model, ModelCard, Say, Spec
+from trueplumb.models.protocol import Endpoint, Files, Material, Model, ModelCard, Say, Spec
 from trueplumb.models.providers import material_for
 from trueplumb.phrases import listed
 from trueplumb.spelling import named, reader, spelled_for
@@ -70,7 +69,7 @@ class Cluster(Workers):
     def load(self, spec: Spec, material: Material, files: Files) -> tuple[ModelCard, Files]:
         """Load a local model on every worker, if these files of its are unchanged there."""
         opener = partial(opened, spec, material_for(spec, material), lambda _: None, files=files)
-        loaded = self._on_every_worker(spec.name, opener, lambda own: (own.card, files_of(own)))
+        loaded = self._on_every_worker(spec.name, opener, lambda m: (m.card, m.new_files()))
         card, own = loaded[0]
         if differing := {n for _, other in loaded for n in own if other.get(n, own[n]) != own[n]}:
             raise ModelUnavailableError(

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -55,8 +55,6 @@ _ANOTHER_CHOICE = 0.1
 
 
 class _Trace(NamedTuple):
-    """What is held in memory of an answer in the ledger."""
-
     seq: int
     by: str | None
     said: Hashable
@@ -250,7 +248,10 @@ class CheckedModel:
             traces.pop(part := (entry["request"], tuple(sorted(answers))), None)
             stands = all(a.get("failure") not in ("error", "over_limit") for a in answers.values())
             if answers and stands and request and request.questions.keys() >= answers.keys():
-                traces[part] = _trace(entry)
+                said = tuple(a.get("failure") or a.get("chosen") for a in answers.values())
+                stated = next(iter(answers.values())).get("probabilities") or ()
+                sureness = min(int(max(filter(None, stated), default=0.0) * 5), 4)
+                traces[part] = _Trace(entry["seq"], entry.get("answered_by"), said, sureness)
         return traces
 
     def _shifts(self, traces: Sequence[_Trace]) -> Iterator[int]:
@@ -293,13 +294,6 @@ def _said(reply: Reply) -> Hashable:
 
 def _apart(one: Reply, other: Reply) -> float:
     return distance(one.request.questions, one.answers, other.answers)
-
-
-def _trace(entry: Mapping[str, Any]) -> _Trace:
-    answers = list(entry["answers"].values())
-    said = tuple(answer.get("failure") or answer.get("chosen") for answer in answers)
-    sure = max(filter(None, answers[0].get("probabilities") or ()), default=0.0)
-    return _Trace(entry["seq"], entry.get("answered_by"), said, min(int(sure * 5), 4))
 
 
 def sample_size(replies: int) -> int:

@@ -9,8 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trueplumb.errors import ModelUnavailableError, TrueplumbError
 from trueplumb.models.answers import all_failed
-from trueplumb.models.local.sources import Files, files_of, require_unchanged
-from trueplumb.models.protocol import Answers, Endpoint, Material, Model, ModelCard, Say, Spec
+from trueplumb.models.local.python import require_unchanged
+from trueplumb.models.protocol import (
+    Answers,
+    Endpoint,
+    Files,
+    Material,
+    Model,
+    ModelCard,
+    Say,
+    Spec,
+)
 from trueplumb.models.providers import open_model
 from trueplumb.questions import Request
 
@@ -61,7 +70,7 @@ class Workers:
         """Load a local model, if these files are unchanged. Return its card and its own files."""
         if spec.name not in self._models:
             self._models[spec.name] = opened(spec, material, self._say, files)
-        return self._models[spec.name].card, files_of(self._models[spec.name])
+        return self._models[spec.name].card, self._models[spec.name].new_files()
 
     def connect(self, name: str, endpoint: Endpoint) -> None:
         """Get ready to post to a service, which needs its key."""
@@ -104,7 +113,7 @@ def opened(spec: Spec, material: Material, say: Say, files: Files, version: obje
 def answered(model: Model, requests: Sequence[Request]) -> Answered:
     """Have a model answer. If it raises an error, only the requests that cause it fail."""
     began = time.perf_counter()
-    return Answered(_answers(model, requests), time.perf_counter() - began, files_of(model))
+    return Answered(_answers(model, requests), time.perf_counter() - began, model.new_files())
 
 
 def _answers(model: Model, requests: Sequence[Request]) -> list[Answers]:

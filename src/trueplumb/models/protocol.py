@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, Field, PositiveInt
 
@@ -13,6 +13,8 @@ from trueplumb.questions import Answer, Example, ProbabilityKind, Question, Requ
 Say = Callable[[str], None]
 # A request's answers, by the names of its questions.
 Answers = dict[str, Answer]
+# Each file's digest by its name; None for one that changes as the model works, such as its log.
+Files = Mapping[str, str | None]
 
 
 class Limits(BaseModel, frozen=True, extra="forbid", defer_build=True):
@@ -72,26 +74,20 @@ class ModelCard(BaseModel, defer_build=True):
         return Origin(**{key: self.details[key] for key in Origin._fields if key in self.details})
 
 
-class Model(Protocol):
-    """A model that is ready to answer in this process."""
+class Model(NamedTuple):
+    """A model that is ready in this process. `answer` keeps the order of the requests.
 
-    @property
-    def card(self) -> ModelCard:
-        """What to record about this model."""
-
-    def answer(self, requests: Sequence[Request]) -> list[Answers]:
-        """Return each request's answers, in the order of the requests."""
-
-
-class OneByOne(NamedTuple):
-    """A model that answers each question apart, given the request and the question's name."""
+    `new_files` gives what has been learned of its own files since it was last called.
+    """
 
     card: ModelCard
-    answer_one: Callable[[Request, str, Question], Answer]
+    answer: Callable[[Sequence[Request]], list[Answers]]
+    new_files: Callable[[], Files] = dict
 
-    def answer(self, requests: Sequence[Request]) -> list[Answers]:
-        """Answer every question."""
-        return [{n: self.answer_one(r, n, q) for n, q in r.questions.items()} for r in requests]
+    @classmethod
+    def one_by_one(cls, card: ModelCard, one: Callable[[Request, str, Question], Answer]) -> Self:
+        """Return a model that answers each question apart, given its request and its name."""
+        return cls(card, lambda rs: [{n: one(r, n, q) for n, q in r.questions.items()} for r in rs])
 
 
 class Endpoint(NamedTuple):

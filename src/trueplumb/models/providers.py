@@ -17,7 +17,7 @@ PLUG_IN_GROUP = "trueplumb.models"
 class Provider(NamedTuple):
     """What is known of a provider before it is imported. `target` is what follows its colon.
 
-    `opener` names its class or function, in `remote` for a service and otherwise in `local`.
+    `opener` names a `Service` in `remote`, or a function in `local` that returns a `Model`.
     """
 
     opener: str
@@ -47,19 +47,17 @@ _CHAT = ("read", "top", "max_tokens")
 _CHECKPOINT = ("revision", "device")
 
 PROVIDERS = {
-    "embedded": Provider("embedded:Embedded", "", "a small sentence encoder, taught by examples"),
+    "embedded": Provider("embedded:load", "", "a small sentence encoder, taught by examples"),
     "entailment": Provider(
-        "entailment:EntailmentModel", "", "a small NLI model: the default judge", ("size",)
+        "entailment:load", "", "a small NLI model: the default judge", ("size",)
     ),
-    "typesafe": _hosted("jev:Jev", "Jev, or any server of its format", "TYPESAFE"),
-    "openrouter": _hosted("jev:Jev", "decision models on OpenRouter", "OPENROUTER"),
-    "openai-decisions": _hosted("openai_decisions:Decisions", "OpenAI's decisions route", "OPENAI"),
-    "openai": _hosted(
-        "openai_chat:Chat", "chat: OpenAI, vLLM, llama.cpp, Ollama", "OPENAI", *_CHAT
-    ),
-    "nebius": _hosted("openai_chat:Chat", "chat on Nebius Token Factory", "NEBIUS", *_CHAT),
+    "typesafe": _hosted("decisions:Jev", "Jev, or any server of its format", "TYPESAFE"),
+    "openrouter": _hosted("decisions:Jev", "decision models on OpenRouter", "OPENROUTER"),
+    "openai-decisions": _hosted("decisions:Decisions", "OpenAI's decisions route", "OPENAI"),
+    "openai": _hosted("chat:Chat", "chat: OpenAI, vLLM, llama.cpp, Ollama", "OPENAI", *_CHAT),
+    "nebius": _hosted("chat:Chat", "chat on Nebius Token Factory", "NEBIUS", *_CHAT),
     "anthropic": _hosted(
-        "anthropic:Messages", "Claude: answers with no probability", "ANTHROPIC", "max_tokens"
+        "chat:Messages", "Claude: answers with no probability", "ANTHROPIC", "max_tokens"
     ),
     "hf": Provider(
         "hf:load",
@@ -69,7 +67,7 @@ PROVIDERS = {
         needs=("torch", "transformers"),
     ),
     "laya": Provider(
-        "laya:Laya",
+        "laya:load",
         "REPO|FOLDER",
         "Laya, here or on its server",
         ("subfolder", "max_len", "head_max_len", *_SERVER, *_CHECKPOINT),
@@ -85,7 +83,7 @@ PROVIDERS = {
     "majority": Provider("baselines:majority", "", "baseline: the commonest label"),
     "random": Provider("baselines:guess", "", "baseline: a guess"),
     "keywords": Provider("baselines:keywords", "FILE", "baseline: rules of words"),
-    "mock": Provider("baselines:Mock", "", "a mock with a known skew"),
+    "mock": Provider("baselines:mock", "", "a mock with a known skew"),
 }
 # Each vendor's key, with the vendor's address and the variable that can name another.
 VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.url} | {

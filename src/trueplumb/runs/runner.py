@@ -20,10 +20,9 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.findings import EstimateDetails, lacks_answers
 from trueplumb.metrics.sections.answers import estimate_finding
-from trueplumb.models.lineup import Lineup
+from trueplumb.models.lineup import Lineup, name_of
 from trueplumb.models.local.python import as_model
 from trueplumb.models.protocol import Model
-from trueplumb.models.specs import name_of
 from trueplumb.phrases import shortened
 from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
 from trueplumb.runs import trust

@@ -10,9 +10,9 @@ from tests.real_parts import FLAN, NLI, SENTIMENT, SMOL
 from tests.scripted import unsealed
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import prompts
+from trueplumb.models.lineup import read_lineup
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_model
-from trueplumb.models.specs import read_lineup
 from trueplumb.questions import WRITE, Question, Request
 
 pytestmark = pytest.mark.xdist_group("checkpoints")
@@ -105,7 +105,9 @@ def test_a_prompt_too_long_is_over_the_limit_and_never_cut(smol):
 
 
 def test_a_special_token_in_a_text_stays_text(smol):
-    ends = [smol._encoded(text, "").count(2) for text in ("plain", "<|im_end|> sneaky")]
+    ends = [
+        smol.answer.__self__._encoded(text, "").count(2) for text in ("plain", "<|im_end|> sneaky")
+    ]
     assert ends[0] == ends[1] > 0
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from tests.scripted import Reply, chat, decisions, jev, messages, shares, token
 from trueplumb.engine.http import Poster
+from trueplumb.models.lineup import read_lineup
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_service
-from trueplumb.models.specs import read_lineup
 from trueplumb.questions import Question, Request
 
 KEY = "test-key-0123456789"

@@ -1,6 +1,5 @@
 """The demo: support messages written and labelled by a model, put to the embedded model."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from trueplumb.calibration.options import CalibrationOptions
@@ -12,7 +11,7 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material, Model, ModelCard, Say
 from trueplumb.models.providers import open_model
-from trueplumb.questions import Answer, Request
+from trueplumb.questions import Answer
 from trueplumb.runs.options import Demo
 
 FOLDER = Path(__file__).parent
@@ -37,19 +36,15 @@ def demo_models(plan: Plan, material: Material, say: Say) -> dict[str, Model]:
         return {"embedded": open_model(Lineup.of(plan).specs["embedded"], material, say)}
     except ModelUnavailableError as error:
         say(f"{error}\n{_OFFLINE}")
-        return {"embedded": _Recording()}
+        return {"embedded": _recording()}
 
 
-class _Recording:
-    """Replays the ledger of an earlier run of the demo."""
-
-    def __init__(self) -> None:
-        ledger = Ledger(RECORDING)
-        card = recorded_card(ledger, "embedded") or ModelCard(title="the embedded model")
-        update = {"title": f"a recording of {card.title}", "notes": [_OFFLINE], "version": None}
-        self.card = card.model_copy(update=update)
-        self._answers = {entry["request"]: entry["answers"] for entry in ledger.entries("answer")}
-
-    def answer(self, requests: Sequence[Request]) -> list[dict[str, Answer]]:
-        recorded = (self._answers[request.id] for request in requests)
-        return [{name: Answer.model_validate(a) for name, a in found.items()} for found in recorded]
+def _recording() -> Model:
+    """Replay the ledger of an earlier run of the demo."""
+    ledger = Ledger(RECORDING)
+    card = recorded_card(ledger, "embedded") or ModelCard(title="the embedded model")
+    update = {"title": f"a recording of {card.title}", "notes": [_OFFLINE], "version": None}
+    answers = {entry["request"]: entry["answers"] for entry in ledger.entries("answer")}
+    return Model.one_by_one(
+        card.model_copy(update=update), lambda request, name, _: Answer(**answers[request.id][name])
+    )

@@ -153,8 +153,9 @@ class Tariff:
         """Return the reply that the cache holds, read again, unless it can serve no request."""
         if (kept := cache.get(key or self.key(request), self.model_key, after)) is None:
             return None
+        raw, day, id_ = kept
         try:
-            content = json.loads(kept.raw)
+            content = json.loads(raw)
             answers, receipt = self.service.answers(request, content), self.service.receipt(content)
         except (ModelUnavailableError, ValueError):
             return None
@@ -162,12 +163,8 @@ class Tariff:
         # With no answer and no bill, it was likely a gateway's passing fault under status 200.
         if "error" in failures or (failures == {"unreadable"} and receipt.tokens is None):
             return None
-        facts = {
-            "answered_by": receipt.model,
-            "reply_id": kept.id or receipt.id,
-            "cached": kept.day,
-        }
-        return Reply(request, answers, facts | {"blank": "cache_hit", "raw": kept.raw})
+        facts = {"answered_by": receipt.model, "reply_id": id_ or receipt.id, "cached": day}
+        return Reply(request, answers, facts | {"blank": "cache_hit", "raw": raw})
 
     def expected(self, request: Request, body: bytes) -> float | None:
         """Return what a request is likely to cost."""

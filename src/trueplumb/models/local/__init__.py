@@ -1,1 +1,1 @@
-"""Models that run in this process: one file for each provider."""
+"""Models that run in this process."""

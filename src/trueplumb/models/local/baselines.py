@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,20 +12,12 @@ from trueplumb.errors import InputError
 from trueplumb.files.documents import as_record, read_document
 from trueplumb.models.answers import failed, from_label, position
 from trueplumb.models.prompts import as_text, in_a_note
-from trueplumb.models.protocol import (
-    Answers,
-    Limits,
-    Material,
-    Model,
-    ModelCard,
-    OneByOne,
-    Say,
-    Spec,
-)
+from trueplumb.models.protocol import Answers, Limits, Material, Model, ModelCard, Say, Spec
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import Answer, Question, Request
 
 SKEW = 0.1
+_MANY = Limits(batch=512)
 
 
 def majority(_: Spec, material: Material, __: Say) -> Model:
@@ -40,13 +31,13 @@ def majority(_: Spec, material: Material, __: Say) -> Model:
         total, chosen = sum(counts), question.options[counts.index(max(counts))]
         return Answer(chosen=chosen, probabilities=tuple(count / total for count in counts))
 
-    card = ModelCard(title="the majority baseline", limits=Limits(batch=512))
+    card = ModelCard(title="the majority baseline", limits=_MANY)
     if not taught:
         card.notes.append(
             "The majority baseline counts the measured rows' own labels, which flatters its "
             f"calibration. Give {in_a_note('examples')} for it to count instead."
         )
-    return OneByOne(card, answer)
+    return Model.one_by_one(card, answer)
 
 
 def guess(_: Spec, material: Material, __: Say) -> Model:
@@ -58,8 +49,8 @@ def guess(_: Spec, material: Material, __: Say) -> Model:
         chosen = question.options[int.from_bytes(digest) % count]
         return Answer(chosen=chosen, probabilities=(1 / count,) * count)
 
-    limits, seed = Limits(batch=512), {"seed": material.seed}
-    return OneByOne(ModelCard(title="the random baseline", limits=limits, details=seed), answer)
+    card = ModelCard(title="the random baseline", limits=_MANY, details={"seed": material.seed})
+    return Model.one_by_one(card, answer)
 
 
 class _Rules(BaseModel, extra="forbid"):
@@ -103,11 +94,11 @@ def keywords(spec: Spec, material: Material, _: Say) -> Model:
             return failed("abstained", "no rule matched")
         return from_label(question, label)
 
-    title, limits = f"the keyword rules in {spec.target}", Limits(batch=512)
-    card = ModelCard(title=title, probability_kind="none", limits=limits, text_only=True)
+    title = f"the keyword rules in {spec.target}"
+    card = ModelCard(title=title, probability_kind="none", limits=_MANY, text_only=True)
     if unasked:
         card.notes.append(f"These rules name no option, and were not used: {listed(unasked)}.")
-    return OneByOne(card, answer)
+    return Model.one_by_one(card, answer)
 
 
 def _patterns(words: list[str] | str) -> list[re.Pattern[str]]:
@@ -125,30 +116,22 @@ def _pattern(word: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w){phrase}(?!\w)" if spaced else phrase, re.IGNORECASE)
 
 
-class Mock:
-    """Says c, and is right with probability c - SKEW. Where it has no truth, it guesses."""
+def mock(_: Spec, material: Material, __: Say) -> Model:
+    """Say c, and be right with probability c - SKEW, by the true labels. Without one, guess."""
 
-    def __init__(self, _: Spec, material: Material, __: Say) -> None:
-        self._truth, self._seed = material.truth, material.seed
-        self.card = ModelCard(
-            title="a mock model",
-            probability_kind="calibrated_claim",
-            limits=Limits(batch=512),
-            notes=[
-                f"This is a mock, overconfident by {SKEW:g} by design. It reads any true labels, "
-                "so its figures say nothing about any real model."
-            ],
-            details={"seed": self._seed, "skew": SKEW},
-        )
-
-    def answer(self, requests: Sequence[Request]) -> list[Answers]:
-        """Answer each request from a stream of its own, so that batching does not matter."""
-        return list(map(self._answers, requests))
-
-    def _answers(self, request: Request) -> Answers:
-        rng = np.random.default_rng([self._seed, *hashlib.sha256(request.id.encode()).digest()])
+    def answer(request: Request) -> Answers:
+        # Each request has a stream of its own, so that batching does not matter.
+        rng = np.random.default_rng([material.seed, *hashlib.sha256(request.id.encode()).digest()])
         asked = request.questions.items()
-        return {name: _draw(q, self._truth.get((request.id, name)), rng) for name, q in asked}
+        return {name: _draw(q, material.truth.get((request.id, name)), rng) for name, q in asked}
+
+    card = ModelCard(title="a mock model", probability_kind="calibrated_claim", limits=_MANY)
+    card.details = {"seed": material.seed, "skew": SKEW}
+    card.notes.append(
+        f"This is a mock, overconfident by {SKEW:g} by design. It reads any true labels, so its "
+        "figures say nothing about any real model."
+    )
+    return Model(card, lambda requests: list(map(answer, requests)))
 
 
 def _draw(question: Question, gold: str | None, rng: np.random.Generator) -> Answer:

@@ -4,8 +4,9 @@ import hashlib
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,20 @@ def our_checkpoint(
     remedy = f"Delete the folder {folder.parents[1]} so that they are downloaded again."
     with unavailable(f"The {title} model's files cannot be loaded", remedy):
         yield folder
+
+
+def plain_tokenizer(folder: Path) -> Callable[[list[str]], Any]:
+    """Tokenise with tokenizers 1, or with the 0.x that transformers still asks for."""
+    import tokenizers
+
+    loaded: Any = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    if hasattr(loaded, "compile"):
+        plain = {"padding": None, "truncation": None, "encode_special_tokens": True}
+        return partial(loaded.compile().encode_batch, **plain)
+    loaded.no_padding()
+    loaded.no_truncation()
+    loaded.encode_special_tokens = True
+    return partial(loaded.encode_batch_fast)
 
 
 def find_checkpoint(

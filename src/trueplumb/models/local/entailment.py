@@ -6,7 +6,6 @@ NumPy, since PyTorch is many times the size of this whole package.
 
 import json
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,8 @@ from safetensors.numpy import load_file
 from scipy import special
 
 from trueplumb.models import answers, prompts
-from trueplumb.models.local.checkpoints import our_checkpoint
-from trueplumb.models.local.encoder import plain_tokenizer
-from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Say, Spec
+from trueplumb.models.local.checkpoints import our_checkpoint, plain_tokenizer
+from trueplumb.models.protocol import Limits, Material, Model, ModelCard, Say, Spec
 from trueplumb.questions import Answer, Question, Request
 from trueplumb.stats.arrays import Ints
 
@@ -40,43 +38,36 @@ _Array = NDArray[np.float32]
 _WORDS = "embeddings.word_embeddings.weight"
 
 
-class EntailmentModel:
-    """DeBERTa-v3 on this machine. It reads a text whole or not at all."""
+def load(spec: Spec, _: Material, say: Say) -> Model:
+    """Load DeBERTa-v3, which reads a text whole or not at all."""
+    size = spec.one_of("size", *CHECKPOINTS)
+    repository, revision, megabytes = CHECKPOINTS[size]
+    with our_checkpoint("entailment", repository, revision, megabytes, _FILES, say) as folder:
+        network, tokenize = _Deberta(folder), plain_tokenizer(folder)
 
-    def __init__(self, spec: Spec, _: Material, say: Say) -> None:
-        size = spec.one_of("size", *CHECKPOINTS)
-        repository, revision, megabytes = CHECKPOINTS[size]
-        with our_checkpoint("entailment", repository, revision, megabytes, _FILES, say) as folder:
-            self._network, self._tokenize = Deberta(folder), plain_tokenizer(folder)
-        self.card = ModelCard(
-            title=f"the entailment model (DeBERTa-v3, {size})",
-            probability_kind="restricted_softmax",
-            limits=Limits(tokens=MOST_TOKENS),
-            version=revision,
-            details={"repository": repository, "revision": revision, "device": "cpu"},
-        )
-
-    def answer(self, requests: Sequence[Request]) -> list[Answers]:
-        """Weigh each question's statements against the state."""
-        return [
-            {name: self._answer(prompts.as_text(r.state), q) for name, q in r.questions.items()}
-            for r in requests
-        ]
-
-    def _answer(self, text: str, question: Question) -> Answer:
-        premise, *statements = self._tokenize([text, *prompts.hypotheses(question)])
+    def answer(request: Request, _: str, question: Question) -> Answer:
+        premise, *claims = tokenize([prompts.as_text(request.state), *prompts.hypotheses(question)])
         # A pair has one opening token, which is the premise's.
-        pairs = [[*premise.ids, *statement.ids[1:]] for statement in statements]
+        pairs = [[*premise.ids, *claim.ids[1:]] for claim in claims]
         if (longest := max(map(len, pairs))) > MOST_TOKENS:
             cause = f"the text is {longest:,} tokens long, and this model reads {MOST_TOKENS:,}"
             return answers.failed("over_limit", cause)
         # The labels are "entailment", then "not entailment".
-        logits = [self._network.logits(pair).astype(float) for pair in pairs]
-        own = logits[0][::-1] if len(logits) == 1 else [row[0] for row in logits]
-        return answers.from_list(question, special.softmax(own).tolist())
+        logits = [network.logits(pair).astype(float) for pair in pairs]
+        by_option = logits[0][::-1] if len(logits) == 1 else [row[0] for row in logits]
+        return answers.from_list(question, special.softmax(by_option).tolist())
+
+    card = ModelCard(
+        title=f"the entailment model (DeBERTa-v3, {size})",
+        probability_kind="restricted_softmax",
+        limits=Limits(tokens=MOST_TOKENS),
+        version=revision,
+        details={"repository": repository, "revision": revision, "device": "cpu"},
+    )
+    return Model.one_by_one(card, answer)
 
 
-class Deberta:
+class _Deberta:
     """DeBERTa-v3 (He et al., 2021). It reads each sequence alone, so no batch moves an answer."""
 
     def __init__(self, folder: Path) -> None:
@@ -95,7 +86,6 @@ class Deberta:
         }
 
     def logits(self, tokens: list[int]) -> _Array:
-        """Return the logit of each label."""
         states = self._norm(self._words[tokens].astype("f"), "embeddings.")
         buckets = self._buckets(len(tokens))
         for layer in self._layers:
@@ -126,28 +116,25 @@ class Deberta:
         """Number the distance between each two tokens: exactly if near, by its logarithm if far."""
         apart, near = np.subtract.outer(np.arange(length), np.arange(length)), self._span // 2
         share = np.log(np.maximum(abs(apart), near) / near) / math.log((self._furthest - 1) / near)
-        bucket = np.where(
-            abs(apart) <= near, apart, np.sign(apart) * (np.ceil(share * (near - 1)) + near)
-        )
-        found: Ints = np.clip(bucket + self._span, 0, 2 * self._span - 1).astype(np.int64)
-        return found
+        far = np.sign(apart) * (np.ceil(share * (near - 1)) + near)
+        bucket = np.where(abs(apart) <= near, apart, far)
+        return np.asarray(np.clip(bucket + self._span, 0, 2 * self._span - 1), np.int64)
 
     def _projected(self, states: _Array, layer: str, part: str) -> _Array:
         whole = self._dense(states, f"{layer}attention.self.{part}_proj")
         return np.ascontiguousarray(whole.reshape(len(states), self._heads, -1).swapaxes(0, 1))
 
     def _dense(self, states: _Array, name: str) -> _Array:
-        found: _Array = states @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
-        return found
+        return np.asarray(
+            states @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+        )
 
     def _norm(self, states: _Array, owner: str) -> _Array:
         centred = states - states.mean(axis=-1, keepdims=True)
         centred /= np.sqrt((centred * centred).mean(axis=-1, keepdims=True) + self._epsilon)
         scale, shift = (self._weights[f"{owner}LayerNorm.{part}"] for part in ("weight", "bias"))
-        found: _Array = centred * scale + shift
-        return found
+        return np.asarray(centred * scale + shift)
 
 
 def _gelu(x: _Array) -> _Array:
-    found: _Array = x * special.ndtr(x)
-    return found
+    return np.asarray(x * special.ndtr(x))

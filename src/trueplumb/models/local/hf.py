@@ -1,6 +1,7 @@
 """Load a transformers checkpoint, and read it as a language model, a classifier or by NLI."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -62,18 +63,24 @@ def load(spec: Spec, material: Material, say: Say) -> Model:
         version=f"{origin['revision']}, {exact} on {network.device.type}",
         details=origin | {"device": device, "dtype": exact, "read": read},
     )
+    logits = partial(_logits, network, tokenizer, card.limits.tokens)
     if read == "classifier":
-        return Classifier(spec, material, network, tokenizer, card)
+        return _classifier(spec, material, card, config, logits)
     if read == "nli":
-        return Entailment(material, network, tokenizer, card)
-    return LanguageModel(spec, material, network, tokenizer, card)
+        return _zero_shot(material, card, config, logits)
+    return Model(card, LanguageModel(spec, material, network, tokenizer, card).answer)
+
+
+def _label_starting(config: Any, start: str) -> int | None:
+    places = (at for at, name in config.id2label.items() if name.lower().startswith(start))
+    return next(places, None)
 
 
 def _ways(config: Any) -> tuple[tuple[str, ...], Any]:
     """Return the ways to read a checkpoint, the usual one first, and the class that loads it."""
     made_as = " ".join(config.architectures or [])
     if "SequenceClassification" in made_as:
-        nli = label_starting(config, "entail") is not None
+        nli = _label_starting(config, "entail") is not None
         ways = ("nli", "classifier") if nli else ("classifier",)
         return ways, transformers.AutoModelForSequenceClassification
     if config.is_encoder_decoder:
@@ -83,77 +90,58 @@ def _ways(config: Any) -> tuple[tuple[str, ...], Any]:
     return ("letter", "token"), transformers.AutoModelForCausalLM
 
 
-def label_starting(config: Any, start: str) -> int | None:
-    """Return the place of the label that starts with this word, if there is one."""
-    return next(
-        (at for at, name in config.id2label.items() if name.lower().startswith(start)), None
-    )
-
-
-class Classifier:
-    """Matches the checkpoint's labels to the options by name. It does not read the question."""
-
-    def __init__(
-        self, spec: Spec, material: Material, network: Any, tokenizer: Any, card: ModelCard
-    ) -> None:
-        self._network, self._tokenizer, self.card, config = network, tokenizer, card, network.config
-        own = [config.id2label[at] for at in range(config.num_labels)]
-        if config.problem_type in ("multi_label_classification", "regression") or len(own) < 2:
+def _classifier(spec: Spec, material: Material, card: ModelCard, config: Any, logits: Any) -> Model:
+    """Match the checkpoint's labels to the options by name. It does not read the question."""
+    trained = [config.id2label[at] for at in range(config.num_labels)]
+    if config.problem_type in ("multi_label_classification", "regression") or len(trained) < 2:
+        raise ModelUnavailableError(
+            f"{spec.name} gives no distribution over classes. Wrap it in a function that does, and "
+            "name that as python:MODULE:NAME."
+        )
+    labels = spec.options["labels"].split("/") if "labels" in spec.options else trained
+    if len(set(labels)) != len(trained):
+        raise UsageError(f"{spec.name}: give labels=A/B a name for each of {listed(trained)}.")
+    for question in material.questions:
+        if sum(answers.position(question, label) >= 0 for label in labels) < 2:
             raise ModelUnavailableError(
-                f"{spec.name} gives no distribution over classes. Wrap it in a function that "
-                "does, and name that as python:MODULE:NAME."
+                f"{spec.name}: its labels ({listed(labels)}) are not the options "
+                f"({listed(question.options)}). Name them in its order, with ,labels=A/B."
             )
-        self._labels = spec.options["labels"].split("/") if "labels" in spec.options else own
-        if len(set(self._labels)) != len(own):
-            raise UsageError(f"{spec.name}: give labels=A/B a name for each of {listed(own)}.")
-        for question in material.questions:
-            if sum(answers.position(question, label) >= 0 for label in self._labels) < 2:
-                raise ModelUnavailableError(
-                    f"{spec.name}: its labels ({listed(self._labels)}) are not the options "
-                    f"({listed(question.options)}). Name them in its order, with ,labels=A/B."
-                )
-        card.limits = Limits(tokens=card.limits.tokens, batch=128)
-        card.probability_kind, card.text_only = None, True
 
-    def answer(self, requests: Sequence[Request]) -> list[Answers]:
-        """Classify each state once."""
-        texts = [(prompts.as_text(request.state),) for request in requests]
-        logits, cut = _logits(self._network, self._tokenizer, self.card.limits.tokens, texts)
-        return list(map(self._answers, requests, logits.softmax(-1).tolist(), cut))
+    def read(request: Request, row: Any, cut: bool) -> Answers:
+        stated = dict(zip(labels, row.softmax(-1).tolist(), strict=True))
+        whole = answers.each(request, lambda _, question: answers.from_map(question, stated))
+        return {name: one.model_copy(update={"truncated": cut}) for name, one in whole.items()}
 
-    def _answers(self, request: Request, row: list[float], cut: bool) -> Answers:
-        stated = dict(zip(self._labels, row, strict=True))
-        read = answers.each(request, lambda _, question: answers.from_map(question, stated))
-        return {name: answer.model_copy(update={"truncated": cut}) for name, answer in read.items()}
+    def answer(requests: Sequence[Request]) -> list[Answers]:
+        return list(map(read, requests, *logits([(prompts.as_text(r.state),) for r in requests])))
+
+    card.limits = Limits(tokens=card.limits.tokens, batch=128)
+    card.probability_kind, card.text_only = None, True
+    return Model(card, answer)
 
 
-class Entailment:
-    """Makes each option a hypothesis about the state, and takes a softmax of their entailment."""
+def _zero_shot(material: Material, card: ModelCard, config: Any, logits: Any) -> Model:
+    """Make each option a hypothesis about the state, and take a softmax of their entailment."""
+    yes, contrary = _label_starting(config, "entail"), _label_starting(config, "contra")
+    no = next(at for at in (contrary, *config.id2label) if at not in (None, yes))
 
-    def __init__(self, material: Material, network: Any, tokenizer: Any, card: ModelCard) -> None:
-        self._network, self._tokenizer, self.card, config = network, tokenizer, card, network.config
-        self._yes, contrary = label_starting(config, "entail"), label_starting(config, "contra")
-        self._no = next(at for at in (contrary, *config.id2label) if at not in (None, self._yes))
-        widest = max((len(question.options) for question in material.questions), default=2)
-        card.limits = Limits(tokens=card.limits.tokens, batch=max(256 // widest, 1))
-        card.notes = prompts.notes_on(material.questions, natively=True)
+    def read(question: Question, scored: Iterator[tuple[Any, bool]]) -> Answer:
+        rows, cuts = zip(*islice(scored, len(prompts.hypotheses(question))), strict=True)
+        by_option = rows[0][[no, yes]] if len(rows) == 1 else torch.stack(rows)[:, yes]
+        whole = answers.from_list(question, by_option.softmax(-1).tolist())
+        return whole.model_copy(update={"truncated": any(cuts)})
 
-    def answer(self, requests: Sequence[Request]) -> list[Answers]:
-        """Score every pair of a state and a hypothesis."""
+    def answer(requests: Sequence[Request]) -> list[Answers]:
         asked = ((prompts.as_text(r.state), q) for r in requests for q in r.questions.values())
-        pairs = [
-            (text, claim) for text, question in asked for claim in prompts.hypotheses(question)
-        ]
-        logits, cut = _logits(self._network, self._tokenizer, self.card.limits.tokens, pairs)
-        scored = zip(logits[:, [self._no, self._yes]], cut, strict=True)
+        pairs = [(text, claim) for text, q in asked for claim in prompts.hypotheses(q)]
+        scored = zip(*logits(pairs), strict=True)
+        return [{name: read(q, scored) for name, q in r.questions.items()} for r in requests]
 
-        def answer(question: Question) -> Answer:
-            rows, cuts = zip(*islice(scored, len(prompts.hypotheses(question))), strict=True)
-            own = rows[0] if len(rows) == 1 else torch.stack(rows)[:, 1]
-            read = answers.from_list(question, own.softmax(-1).tolist())
-            return read.model_copy(update={"truncated": any(cuts)})
-
-        return [{name: answer(q) for name, q in request.questions.items()} for request in requests]
+    widest = max((len(question.options) for question in material.questions), default=2)
+    card.limits = Limits(tokens=card.limits.tokens, batch=max(256 // widest, 1))
+    card.notes = prompts.notes_on(material.questions, natively=True)
+    return Model(card, answer)
 
 
 def _logits(

@@ -36,15 +36,6 @@ class Prompt(NamedTuple):
     wanted: Tokens
 
 
-def _rope_switch(config: Any) -> float:
-    """Return the length past which LongRoPE reads every token of a batch in another way."""
-    rope = getattr(config, "rope_parameters", None) or {}
-    if rope.get("rope_type") != "longrope":
-        return math.inf
-    name = "original_max_position_embeddings"
-    return float(rope.get(name) or getattr(config, name))
-
-
 class NextToken:
     """Runs a language model. Prompts are padded on the right, where no real token can see it."""
 
@@ -55,7 +46,12 @@ class NextToken:
         # transformers 5 renamed this argument.
         self._cache_name = "cache" if "cache" in takes else "past_key_values"
         self._shares = not network.config.is_encoder_decoder
-        self._switch = _rope_switch(network.config.get_text_config())
+        config, name = network.config.get_text_config(), "original_max_position_embeddings"
+        rope = getattr(config, "rope_parameters", None) or {}
+        # Past this length, LongRoPE reads every token of a batch in another way.
+        self._switch = math.inf
+        if rope.get("rope_type") == "longrope":
+            self._switch = rope.get(name) or getattr(config, name)
         self._kept: tuple[Tokens, Any] = ((), None)
 
     def log_probabilities(self, groups: Iterable[Sequence[Prompt]]) -> dict[Prompt, list[float]]:

@@ -154,7 +154,8 @@ class Cells:
         fewest, most = np.empty((2, self.rows.size, draws))
         noise = rng.standard_normal((smooth.sum(), draws))
         fewest[smooth], most[smooth] = (_counts(end[:, smooth], noise) for end in ends)
-        rows, low, high = (column[~smooth, None] for column in (self.rows, self.low, self.high))
+        rows = self.rows[~smooth, None]
+        low, high = self.low[~smooth, None], self.high[~smooth, None]
         drawn = rng.binomial(rows, low, (len(rows), draws))
         extra = np.clip((high - low) / np.maximum(1 - low, 1e-300), 0.0, 1.0)
         fewest[~smooth] = most[~smooth] = drawn

@@ -294,7 +294,7 @@ class SlicedCertifier(Certifier):
         passed = self._slices_pass(counts, max_error, self.alpha * (1 - _SLICED_SPARE))[:, 0]
         alone = [own.promise(max_error) is not None for own in self.slices]
         sizes = [own.ranking.n for own in self.slices]
-        at = int(np.lexsort((sizes, alone, passed))[0])
+        at = int(np.lexsort(np.array([sizes, alone, passed]))[0])
         return at, int(self._in_slices(counts)[at, 0])
 
     def rows_needed(self, max_error: float) -> int | None:
@@ -346,7 +346,7 @@ class SlicedCertifier(Certifier):
     def _left_alone(self, counts: Ints, max_error: float, level: float) -> Bools:
         coverage = counts / self.ranking.n
         alone = [is_left_alone(s.ranking.units, coverage, max_error, level) for s in self.slices]
-        return np.array(alone) & np.array([[not own.unscored.size] for own in self.slices])
+        return np.asarray(np.logical_and(alone, [[not own.unscored.size] for own in self.slices]))
 
     def _in_slices(self, counts: Ints) -> Ints:
         """Count each slice's rows among the surest so many of all."""

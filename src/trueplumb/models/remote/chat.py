@@ -1,4 +1,4 @@
-"""OpenAI-compatible chat: OpenAI, Nebius, vLLM, llama.cpp, Ollama and their like.
+"""Chat services: OpenAI, Nebius, vLLM, llama.cpp, Ollama and their like, and Anthropic.
 
 An answer is read from the top log-probabilities of the tokens that were generated.
 An option that is not in the list has an unknown probability: at most that of the last entry, and at
@@ -6,6 +6,7 @@ most what the list leaves over. Such options are given all the room that they co
 probability of the answer is the least that it can be, and `slack` says how much more it could be.
 """
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -13,11 +14,11 @@ from typing import Any
 
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import prompts
-from trueplumb.models.answers import all_failed, dig, failed, number
+from trueplumb.models.answers import all_failed, dig, failed, from_label, number
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
 from trueplumb.models.remote.service import Service, vendor_endpoint
 from trueplumb.phrases import quoted
-from trueplumb.questions import Answer, Question, Request
+from trueplumb.questions import Answer, Failure, Question, Request
 
 # OpenAI's own models. The newer ones refuse `max_tokens`, which alone Ollama obeys.
 _OPENAIS = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt)")
@@ -27,6 +28,13 @@ _BY_LETTER = "Options were offered by letter, and read from the letters' log-pro
 _BY_TEXT = "The model wrote its answers as text, which comes with no probability."
 # OpenAI writes -9999 for a token whose probability it does not give.
 _SENTINEL = -9_000.0
+_ANTHROPIC_VERSION = "2026-10-21"
+_ANTHROPIC_STOPS: dict[str, Failure] = {
+    "refusal": "refused",
+    "max_tokens": "over_limit",
+    "model_context_window_exceeded": "over_limit",
+    "schema_enforcement_failed": "off_label",
+}
 
 
 class Chat(Service):
@@ -110,10 +118,10 @@ class Chat(Service):
                 "thinking off at the server, or add ,read=text to the model's name to measure its "
                 "answers alone"
             )
-        return answer_from_tokens(question, prompts.letters(len(question.options)), content)
+        return _answer_from_tokens(question, prompts.letters(len(question.options)), content)
 
 
-def answer_from_tokens(question: Question, marks: Sequence[str], content: Sequence[Any]) -> Answer:
+def _answer_from_tokens(question: Question, marks: Sequence[str], content: Sequence[Any]) -> Answer:
     """Read the options' marks. One that took two tokens is followed along the generated path."""
     known: dict[str, float] = {}
     written, reach = "", 1.0
@@ -175,3 +183,54 @@ def _listed(step: Any) -> dict[str, float]:
     if sum(listed.values()) > 1.01:
         raise ValueError(f"the top tokens' probabilities add up to {sum(listed.values()):.4g}")
     return listed
+
+
+class Messages(Service):
+    """Anthropic's route, which gives no probability. A schema holds the answer to the options."""
+
+    def __init__(self, spec: Spec, material: Material) -> None:
+        self.asked = spec.target
+        endpoint = vendor_endpoint(spec, "/v1/messages", "anthropic")
+        self.endpoint = endpoint._replace(headers={"anthropic-version": _ANTHROPIC_VERSION})
+        self._most_tokens = spec.count("max_tokens", 1_024)
+        self.card = ModelCard(
+            title=spec.name,
+            probability_kind="none",
+            limits=Limits(questions=1, writes=True),
+            notes=prompts.notes_on(material.questions),
+        )
+
+    def body(self, request: Request) -> Any:
+        """Return the JSON to send."""
+        (question,) = request.questions.values()
+        schema = {
+            "type": "object",
+            "properties": {"answer": {"type": "string", "enum": list(prompts.names(question))}},
+            "required": ["answer"],
+            "additionalProperties": False,
+        }
+        messages = prompts.conversation(request.state, question)
+        body = {"model": self.asked, "max_tokens": self._most_tokens, "messages": messages}
+        if messages[0]["role"] == "system":
+            body |= {"system": messages[0]["content"], "messages": messages[1:]}
+        held = {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+        return body if question.type == "text" else body | held
+
+    def output_tokens(self, _: Request) -> int:
+        """Return the limit that the request sets."""
+        return self._most_tokens
+
+    def _answer(self, request: Request, name: str, reply: Any) -> Answer:
+        question = request.questions[name]
+        stop = reply.get("stop_reason")
+        cut = question.type == "text" and stop == "max_tokens"
+        if stop in _ANTHROPIC_STOPS and not cut:
+            return failed(_ANTHROPIC_STOPS[stop], f"it stopped for {stop}")
+        text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+        if question.type == "text":
+            return prompts.written(text, cut=cut)
+        try:
+            return from_label(question, json.loads(text)["answer"])
+        except (ValueError, LookupError, TypeError):
+            # A compatible server may ignore the schema.
+            return prompts.written_answer(question, text)
