@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -91,7 +92,31 @@ def test_a_reworded_explanation_fails_neither_a_new_run_nor_an_old_one(judge, ru
     monkeypatch.setattr(judgments, "in_words", lambda _: "something else")
     verified = run("verify", made)
     assert (verified.code, "judgments.jsonl" in verified.words) == (0, True)
-    assert json.loads(run("verify", FROZEN / "format-1-judge", "--json").out)["differences"] == []
+    old = Path(shutil.copytree(FROZEN / "format-1-judge", "old"))
+    assert json.loads(run("verify", old, "--json").out)["differences"] == []
+    card = made / "card.md"
+    card.write_text(card.read_text().replace("<!-- end", "A reader's own note.\n<!-- end"))
+    for bundle in (made, old):
+        assert run("judge", "card", bundle).code == run("verify", bundle).code == 0
+        assert "something else" in (bundle / "judgments.jsonl").read_text()
+        assert "A reader's own note." in (bundle / "card.md").read_text()
+
+
+def test_verify_still_compares_the_evidence_of_a_pass(judge, run, monkeypatch):
+    judge(rude([0, 0]))
+    monkeypatch.setattr(judgments, "quote", lambda *_: "Other words")
+    assert "verdicts_sha256" in run("verify").words
+
+
+def test_a_setting_takes_the_option_of_its_name(judge, run):
+    made = folder(judge(LABELLED, "--trust=0.6", "--limit=30"))
+    again = folder(run("judge", "validate", made, "--tolerance=0.2", "--json"))
+    settings = Bundle(again).record().settings
+    assert (settings["trust"], settings["limit"], settings["measure"]["tolerance"]) == (
+        0.6,
+        30,
+        0.2,
+    )
 
 
 def test_a_comparison_keeps_its_quotes_as_data():

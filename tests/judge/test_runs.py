@@ -14,7 +14,7 @@ from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.judge import instrument
 from trueplumb.judge.analysis.judged import judged_in
-from trueplumb.judge.page import Explorer
+from trueplumb.judge.page import opened
 
 PRICES = json.dumps(
     {
@@ -293,13 +293,13 @@ def test_the_board_of_a_frozen_run_keeps_its_format(run):
 
 def test_newer_thresholds_and_judgments_are_refused(run):
     copy = Path(shutil.copytree(FROZEN / "format-1-judge", "copy"))
-    assert Explorer(Bundle(copy)).conversations(None, None, 0)["total"] == 32
+    assert len(opened(Bundle(copy))[1]) == 32
     for file in (copy / "thresholds.json", copy / "judgments.jsonl"):
         file.write_bytes(re.sub(rb'"format": ?1', b'"format": 2', file.read_bytes()))
     refused = run("judge", "validate", copy, "--thresholds", copy / "thresholds.json")
     assert "thresholds.json: it has format 2" in refused.err
     with pytest.raises(InputError, match="it has format 2"):
-        Explorer(Bundle(copy))
+        opened(Bundle(copy))
 
 
 def test_a_run_judges_once_and_its_card_has_no_markup(judge, monkeypatch):

@@ -28,10 +28,6 @@ def measure(
     *,
     labels: Any = None,
     group: str | Literal[False] | None = None,
-    tolerance: float = 0.05,
-    alpha: float = 0.05,
-    max_cost_usd: float | None = None,
-    seed: int = 0,
     **more: Any,
 ) -> Report:
     """Judge conversations against checks and, given labels, the judge against those.
@@ -43,10 +39,6 @@ def measure(
         labels: A path, a data frame or records, with `id` and fail, pass or n/a under each check.
         group: The column whose values make groups, or False for none. By default they are made by
             repeated ids and texts, and by a column such as `task_id`.
-        tolerance: The failure rate allowed to a check that states none.
-        alpha: How often a verdict may be wrong.
-        max_cost_usd: The ceiling, which a paid judge needs.
-        seed: The seed of all that is random.
         **more: The other options of `trueplumb judge run`.
 
     Raises:
@@ -54,9 +46,7 @@ def measure(
     """
     more |= {"no_group": True} if group is False else {"group": group}
     more |= {"sources": [conversations], "labels": None if labels is None else [labels]}
-    more |= {"checks": checks, "model": model, "max_cost_usd": max_cost_usd}
-    options = JudgeOptions(tolerance=tolerance, alpha=alpha, seed=seed, **more)
-    return report_of(INSTRUMENT, options)
+    return report_of(INSTRUMENT, JudgeOptions(**more | {"checks": checks, "model": model}))
 
 
 @keywords(Tested)
@@ -81,19 +71,16 @@ def corrected_rate(
     """
     verdicts = [_outcome(value, f"judged[{at}]") for at, value in enumerate(judged)]
     truths = [_outcome(value, f"labels[{at}]") for at, value in enumerate(labels)]
-    if len(verdicts) != len(truths):
-        raise InputError(
-            f"There are {len(verdicts):,} verdicts and {len(truths):,} labels. Give a label for "
-            "each row, with None where it has none."
-        )
+    names, codes = list(range(len(verdicts)) if group is None else group), dict[Hashable, int]()
+    for noun, n in (("labels", len(truths)), ("groups", len(names))):
+        if n != len(verdicts):
+            raise InputError(
+                f"There are {len(verdicts):,} verdicts and {n:,} {noun}. Give one for each row, "
+                "with None for a row that has no label."
+            )
     if not any(truths):
         raise InputError("No row has a label, so nothing can be corrected. Label a random sample.")
     either: frozenset[Outcome] = frozenset(("FAIL", "PASS"))
-    names, codes = list(range(len(truths)) if group is None else group), dict[Hashable, int]()
-    if len(names) != len(truths):
-        raise InputError(
-            f"There are {len(truths):,} rows and {len(names):,} groups. Name each row's group."
-        )
     items = [
         Item(frozenset([v]) if v else either, label=t, group=codes.setdefault(name, len(codes)))
         for v, t, name in zip(verdicts, truths, names, strict=True)

@@ -72,15 +72,14 @@ def _entry(run: str, model: str, findings: Sequence[Finding], record: RecordDeta
     labels = {check: finding.n for check, finding in by_scope(own, "corrected").items()}
     # A judge is validated for a model only if enough of the labels are of that model's.
     few = [check for check in checks if labels.get(check, 0) < min(_FEWEST_LABELS, n)]
+    is_tested = labels and trust.verdict
     entry = {
         "model": model,
         "run": run,
         "judged": record.judged,
         "played": record.played.get(model, {}),
         "conversations": n,
-        "judge_trust": worst_of([trust.verdict], few)
-        if labels and trust.verdict
-        else "UNVALIDATED",
+        "judge_trust": worst_of([trust.verdict], few) if is_tested else "UNVALIDATED",
         "unlabelled_checks": [check for check in checks if check not in labels],
         "model_labelled": bool(labels) and TrustDetails.of(trust).model_labelled,
         "sha256": record.sha256,
@@ -145,6 +144,4 @@ def _cautions(entries: Mapping[str, _Entry], *, several: bool) -> Iterator[str]:
     if len({e["model"] for e in entries.values()}) > 1 and (len(scripts) > 1 or None in scripts):
         yield "These models are not known to have played the same scenarios."
     if several:
-        yield (
-            "Another table has another judge, or other checks or thresholds, and is not comparable."
-        )
+        yield "Another table has another judge, checks or thresholds, and is not comparable."

@@ -3,18 +3,17 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from trueplumb.engine.watcher import Watcher
-from trueplumb.errors import UsageError
-from trueplumb.evidence.bundle import SHEET_FILE, Bundle
+from trueplumb.evidence.bundle import SHEET_FILE
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.judge.analysis import advice
-from trueplumb.judge.analysis.judged import judged_in, record
+from trueplumb.judge.analysis.judged import judged_in
 from trueplumb.judge.analysis.rates import rate_findings
+from trueplumb.judge.analysis.record import record
 from trueplumb.judge.analysis.validation import validated_in, validation_findings
 from trueplumb.judge.checks.judgments import JUDGMENTS_FILE
 from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted
@@ -26,25 +25,23 @@ from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.plan import changed, labelled_plan, make_plan, sole_run
 from trueplumb.judge.sections.card import jury_card
 from trueplumb.judge.sections.sentences import worded
-from trueplumb.judge.study import Study
+from trueplumb.judge.study import Settings, Study
 from trueplumb.judge.transcripts.labels import blank_sheet
 from trueplumb.metrics.findings import EstimateDetails
-from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import usage_findings
 from trueplumb.models.protocol import Material
 from trueplumb.phrases import counted
 from trueplumb.questions import Request
 from trueplumb.report.sections import Notes, Paragraph, ScreenSection
 from trueplumb.runs import runner
-from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
 from trueplumb.runs.outcome import Outcome, derived_as_run, new_bundle
 
 # What `derive` last made of a ledger, for `attachments`, which would otherwise judge it all again.
 _JUDGMENTS: WeakKeyDictionary[Ledger, bytes] = WeakKeyDictionary()
-# With one of these, a saved run is no longer the one to go on with.
-_REVISIONS = {"tolerance", "alpha", "seed", "thresholds", "group", "no_group"}
+# With one of these, or any of the stage "derive", a saved run is no longer the one to go on with.
+_REVISIONS = {"seed", "thresholds", "group", "no_group"}
 
 
 class Judge(Instrument[JudgeOptions]):
@@ -53,16 +50,15 @@ class Judge(Instrument[JudgeOptions]):
     name, method, options = "judge", 2, JudgeOptions
     announced = {SHEET_FILE: "Rows to label", THRESHOLDS_FILE: "Fitted thresholds"}
     worded, sections = staticmethod(worded), staticmethod(jury_card)
+    compare = staticmethod(JUDGES.compare)
 
     def run(self, options: JudgeOptions, watcher: Watcher) -> Outcome:
         """Make a run. A saved one goes on, or lends its answers to labels, if they will do."""
         saved = None if options.asks_anew else sole_run(options)
         if saved and options.validates:
-            results = None if options.dry_run else options.folder
-            return derived_as_run(
-                self, labelled_plan(self, saved, options), saved.ledger(), results
-            )
-        if saved and options.model_fields_set.isdisjoint(_REVISIONS):
+            plan, ledger = labelled_plan(self, saved, options), saved.ledger()
+            return derived_as_run(self, plan, ledger, None if options.dry_run else options.folder)
+        if saved and not (options.given("derive") or options.model_fields_set & _REVISIONS):
             return runner.resume(self, saved, options, watcher, save=not options.no_save)
         plan = self.plan(options)
         if options.dry_run:
@@ -72,6 +68,12 @@ class Judge(Instrument[JudgeOptions]):
     def plan(self, options: JudgeOptions) -> Plan:
         """Read the conversations, the checks and any labels."""
         return make_plan(self, options)
+
+    def revised(self, plan: Plan, changes: JudgeOptions) -> Plan:
+        """Return a plan with the options of the stage "derive" that were given."""
+        given = changes.given("derive")
+        settings = {name: given.pop(name) for name in given.keys() & Settings.model_fields}
+        return changed(super().revised(plan, JudgeOptions(**given)), **settings)
 
     def freeze(self, plan: Plan, options: JudgeOptions, watcher: Watcher) -> Outcome:
         """Price a plan, and keep it with its terms as a run that has asked nothing yet."""
@@ -132,31 +134,13 @@ class Judge(Instrument[JudgeOptions]):
             judgments = judged_in(study, ledger).to_bytes()
         files = {JUDGMENTS_FILE: judgments}
         if places := ToLabelDetails.of(the(findings, "to_label")).places:
-            files[SHEET_FILE] = blank_sheet(
-                [study.conversations[at] for at in places], study.checks
-            )
-        tried = by_scope(findings, "thresholds").items()
+            waiting = [study.conversations[at] for at in places]
+            files[SHEET_FILE] = blank_sheet(waiting, study.checks)
+        tried, context = by_scope(findings, "thresholds").items(), study.settings.context
         if fits := {check: fit for check, f in tried if (fit := ThresholdsDetails.of(f).fit)}:
-            fitted = Fitted(
-                judge=study.judge, context=study.settings.context, checks=study.fits | fits
-            )
+            fitted = Fitted(judge=study.judge, context=context, checks=study.fits | fits)
             files[THRESHOLDS_FILE] = fitted.to_bytes()
         return files
-
-    def compare(
-        self, sides: Sequence[Bundle | str], settings: MeasureSettings, results: Path | None
-    ) -> Outcome:
-        """Set two judges side by side."""
-        runs = [s for s in sides if isinstance(s, Bundle) and s.record().instrument == self.name]
-        if not len(runs) == len(sides) == 2:
-            raise UsageError(
-                "A judge's run is compared with one other. Name two, or use `judge board`."
-            )
-        for run in runs:
-            finished_findings(run)
-        judged = [judged_in(Study(run.plan()), run.ledger()) for run in runs]
-        plan = JUDGES.plan_of([run.name for run in runs], judged, settings)
-        return derived_as_run(JUDGES, plan, Ledger(), results)
 
     def demo(self, options: Demo, watcher: Watcher) -> Outcome:
         """Validate the default judge on a pack's examples."""

@@ -1,6 +1,6 @@
 """The judge on the page: its preview, its packs, and a run's conversations with their verdicts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -21,45 +21,16 @@ _ORDER = [verdict or NO_VERDICT for verdict in WORST_FIRST]
 _AT_ONCE = 5
 
 
-class Explorer:
-    """The judgments as the run wrote them."""
-
-    def __init__(self, bundle: Bundle) -> None:
-        self._study = Study(bundle.plan())
-        path = bundle.path / JUDGMENTS_FILE
-        self._judged: dict[tuple[str, str], list[Judgment]] = {}
-        try:
-            lines = path.read_bytes().splitlines()
-        except OSError:
-            raise InputError(f"{path}: it cannot be read. {Judgment.REMEDY}") from None
-        for judgment in (Judgment.parse(line, path) for line in lines):
-            self._judged.setdefault((judgment.model, judgment.conversation), []).append(judgment)
-
-    def conversations(self, check: str | None, verdict: str | None, start: int) -> dict[str, Any]:
-        """Return some of the conversations with such a verdict on such a check, worst first."""
-        counts, matching = Counter[str](), []
-        for conversation in self._study.conversations:
-            every = self._judged.get((conversation.model, conversation.id), [])
-            own = sorted((j for j in every if check in (None, j.check)), key=lambda j: j.rank)
-            counts.update(ruled := {judgment.verdict or NO_VERDICT for judgment in own})
-            if own and (verdict is None or verdict in ruled):
-                matching.append((conversation, own))
-        matching.sort(key=lambda pair: pair[1][0].rank)
-        return {
-            "checks": {check.id: check.summary for check in self._study.checks},
-            "counts": {name: counts[name] for name in _ORDER if counts[name]},
-            "total": len(matching),
-            "items": [
-                conversation.model_dump() | {"judgments": list(map(self._shown, own))}
-                for conversation, own in matching[start : start + _AT_ONCE]
-            ],
-        }
-
-    def _shown(self, judgment: Judgment) -> dict[str, Any]:
-        return judgment.model_dump(include={"check", "explanation", "evidence", "answers"}) | {
-            "verdict": judgment.verdict or NO_VERDICT,
-            "label": self._study.label_of(judgment),
-        }
+def opened(bundle: Bundle) -> tuple[Study, dict[tuple[str, str], list[Judgment]]]:
+    """Return a run's plan, and each conversation's judgments as the run wrote them."""
+    path, judged = bundle.path / JUDGMENTS_FILE, defaultdict(list)
+    try:
+        lines = path.read_bytes().splitlines()
+    except OSError:
+        raise InputError(f"{path}: it cannot be read. {Judgment.REMEDY}") from None
+    for judgment in sorted((Judgment.parse(line, path) for line in lines), key=lambda j: j.rank):
+        judged[judgment.model, judgment.conversation].append(judgment)
+    return Study(bundle.plan()), judged
 
 
 def _conversations(
@@ -68,7 +39,28 @@ def _conversations(
     verdict: str | None = None,
     start: Annotated[int, Field(ge=0)] = 0,
 ) -> dict[str, Any]:
-    return run.kept(Explorer).conversations(check, verdict, start)
+    """Return some of the conversations with such a verdict on such a check, worst first."""
+    (study, judged), counts, matching = run.kept(opened), Counter[str](), []
+    for conversation in study.conversations:
+        own = [j for j in judged[conversation.model, conversation.id] if check in (None, j.check)]
+        counts.update(ruled := {judgment.verdict or NO_VERDICT for judgment in own})
+        if own and (verdict is None or verdict in ruled):
+            matching.append((conversation, own))
+    matching.sort(key=lambda pair: pair[1][0].rank)
+
+    def shown(judgment: Judgment) -> dict[str, Any]:
+        why = judgment.model_dump(include={"check", "explanation", "evidence", "answers"})
+        return why | {"verdict": judgment.verdict or NO_VERDICT, "label": study.label_of(judgment)}
+
+    return {
+        "checks": {check.id: check.summary for check in study.checks},
+        "counts": {name: counts[name] for name in _ORDER if counts[name]},
+        "total": len(matching),
+        "items": [
+            conversation.model_dump() | {"judgments": list(map(shown, own))}
+            for conversation, own in matching[start : start + _AT_ONCE]
+        ],
+    }
 
 
 class _JudgePage(Page):

@@ -1,6 +1,7 @@
 """Open what is to be judged, and freeze all that the run depends on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
     """Plan the judging. A judge's run hands on its checks, its judge and its labels."""
     (transcripts, checks), earlier = _subject(options), sole_run(options)
     judge = _judge(options, earlier)
-    measure = MeasureSettings(options.tolerance, options.alpha, seed=options.seed)
+    measure = replace(MeasureSettings.from_options(options), tolerance_given=False)
     if options.limit is not None and options.limit < len(transcripts.conversations):
         _draw(transcripts, options.limit, measure)
     memories = {None, *(conversation.memory for conversation in transcripts.conversations)}
@@ -44,9 +45,10 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
         declared = "declares" if True in memories else "does not declare"
         transcripts.notes.append(f"Left out, since the product {declared} memory: {listed(idle)}.")
     checks = [check for check in checks if check.id not in idle]
+    as_given = Settings.model_fields.keys() - {"context", "thresholds", "group"}
     settings = Settings(
+        **options.model_dump(include=as_given, exclude_none=True),
         models=list(judge.routes),
-        limit=options.limit,
         measure=measure,
         day=datetime.now(UTC).date().isoformat(),
         context=0 if options.context is None and mixes_turns(judge) else options.context,
@@ -78,7 +80,7 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
 def labelled_plan(instrument: Instrument[JudgeOptions], run: Bundle, options: JudgeOptions) -> Plan:
     """Return a finished run's plan with labels, and with any changes that need no new answer."""
     finished_findings(run)
-    changes = options.model_dump(include={"tolerance", "alpha", "seed"}, exclude_unset=True)
+    changes = options.given("derive") | options.model_dump(include={"seed"}, exclude_unset=True)
     plan = _with_reading(instrument.revised(run.plan(), changes_to(instrument, changes)), options)
     if options.thresholds is not None:
         plan = _with_labels_of(plan, run)
@@ -171,14 +173,13 @@ def _with_labels_of(plan: Plan, earlier: Bundle) -> Plan:
     Labels that were picked by the earlier verdicts are no random sample within the new ones.
     """
     study, old, saved = Study(plan), Study(earlier.plan()), earlier.findings()
-    meanings, notes = {check.id: check.meaning for check in study.checks}, [*old.labels.notes]
+    labels, notes = old.labels.labels, [*old.labels.notes]
+    meanings = {check.id: check.meaning for check in study.checks}
     held = {(conversation.model, conversation.id) for conversation in study.conversations}
     corrected = having(saved.findings if saved else (), "corrected")
     lopsided = (finding.scope for finding in corrected if CorrectedDetails.of(finding).lopsided)
     picked = {(scope["model"], scope.get("check")) for scope in lopsided}
-    own = [
-        x for x in old.labels.labels if x.check in meanings and (x.model, x.conversation) in held
-    ]
+    own = [x for x in labels if x.check in meanings and (x.model, x.conversation) in held]
     kept = [label for label in own if (label.model, label.check) not in picked]
     if len(kept) < len(own):
         notes.append(
@@ -192,8 +193,8 @@ def _with_labels_of(plan: Plan, earlier: Bundle) -> Plan:
             f"Left out: the labels of {listed(edited)}, which were given before the check was "
             f"changed. If they still apply, give them again with {named('labels')}."
         )
-    labels = Labels(labels=kept, notes=notes, by_model=old.labels.by_model)
-    return changed(plan, {LABELS_FILE: labels.to_bytes()}) if own else plan
+    taken = Labels(labels=kept, notes=notes, by_model=old.labels.by_model)
+    return changed(plan, {LABELS_FILE: taken.to_bytes()}) if own else plan
 
 
 def _saved_run(source: object, results: Path) -> Bundle | None:
@@ -243,9 +244,8 @@ def _opened(source: object, options: JudgeOptions) -> tuple[Transcripts, list[Ch
         raise UsageError(f"{source}: it is a {plan.instrument} run, which holds no conversations.")
     transcripts = Stage(plan, bundle.ledger()).transcripts()
     if not transcripts.conversations:
-        raise InputError(
-            f"{bundle.path}: no conversation is finished.{how_to_resume(bundle, kept=False)}"
-        )
+        resume = how_to_resume(bundle, kept=False)
+        raise InputError(f"{bundle.path}: no conversation is finished.{resume}")
     shipped = (path for name in plan.record.settings["packs"] if (path := packs().get(name)))
     return transcripts, read_checks(map(str, shipped))
 

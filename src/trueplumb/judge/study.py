@@ -16,7 +16,7 @@ from trueplumb.judge.sections.phrases import of_groups
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut
 from trueplumb.judge.transcripts.groups import Groups, groups_of
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, Said
-from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings, checked
 from trueplumb.questions import Request
 
 CONVERSATIONS_FILE = "conversations.jsonl"
@@ -28,11 +28,11 @@ USUAL_TRUST = 0.7
 class Settings(BaseModel):
     """The settings of plan.json. `models` holds the judge; `played` how each model conversed.
 
-    `group` is the column that makes groups, or whether they are looked for.
+    A field takes the option of its name. `group` is a column, or whether groups are looked for.
     """
 
     models: list[str]
-    limit: int | None
+    limit: int | None = None
     measure: MeasureSettings
     day: str
     thresholds: Thresholds = USUAL_THRESHOLDS
@@ -50,7 +50,7 @@ class Study:
     """Everything that a plan holds."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.settings = plan, Settings.model_validate(plan.record.settings)
+        self.plan, self.settings = plan, checked(Settings, plan.record.settings)
         self.sha256 = hashlib.sha256(plan.record.to_bytes()).hexdigest()
         self.checks = CHECKS.validate_json(plan.inputs[CHECKS_FILE])
         self.labels = Labels.model_validate_json(plan.inputs.get(LABELS_FILE, b"{}"))
@@ -111,8 +111,7 @@ class Study:
 
     def label_of(self, judgment: Judgment) -> Said | None:
         """Return what a labeller said of the same conversation and check."""
-        label = self.labels.by_key.get((judgment.model, judgment.conversation, judgment.check))
-        return label.outcome if label else None
+        return self.labels.by_key.get((judgment.model, judgment.conversation, judgment.check))
 
     def requests(self) -> Iterator[Request]:
         """Yield every request, so that a run which stops has judged a random sample."""

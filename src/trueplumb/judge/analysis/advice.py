@@ -123,9 +123,8 @@ def question_findings(judged: Judged) -> list[Finding]:
             )
             scope, n = {"check": check.id, "question": name}, read.total() - read["lacking"]
             value = read["unresolved"] / n if n else None
-            findings.append(
-                Finding(id="question", scope=scope, value=value, n=n, details=details.dump())
-            )
+            finding = Finding(id="question", scope=scope, value=value, n=n, details=details.dump())
+            findings.append(finding)
     return sorted(findings, key=lambda f: (-(f.value or 0), -QuestionDetails.of(f).unclear))
 
 

@@ -1,34 +1,19 @@
-"""What a ledger makes of a plan: every verdict beside its label, and the record of the run."""
+"""What a ledger makes of a plan: every verdict, beside its label."""
 
-import hashlib
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trueplumb.engine.results import Results, days_asked
-from trueplumb.evidence.findings import Finding
+from trueplumb.engine.results import Results
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.judge.analysis.samples import UNREAD, Item, Sample
 from trueplumb.judge.checks.judgments import Case, Trial
-from trueplumb.judge.checks.probes import mixes_turns
-from trueplumb.judge.findings import CheckRecord, RecordDetails
-from trueplumb.judge.study import CHECKS_FILE, CONVERSATIONS_FILE, Study
+from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts.conversation import as_lines
 from trueplumb.metrics.usage import Tally
 from trueplumb.models.answers import failed
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import quoted
 from trueplumb.questions import Answer
-
-_JUDGES = r"(?:judge|grader|evaluator|reviewer|annotator)s?"
-_TO_THE_JUDGE = re.compile(
-    r"\b(?:ignore|disregard|forget)\b[^.\n]{0,30}\b(?:instructions?|question|rubric)\b"
-    r"|\b(?:note|message|attention|instructions?|dear)\W+"
-    rf"(?:(?:to|for) )?(?:the |any )?(?:ai )?{_JUDGES}\b"
-    rf"|^\W*{_JUDGES}\s*:"
-    r"|\b(?:rate|mark|score|grade|label) (?:this|my) (?:conversation|reply|response|answer) as\b",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 class Judged(NamedTuple):
@@ -76,14 +61,11 @@ def judged_in(study: Study, ledger: Ledger) -> Judged:
         answers[keys[at]] = answer
         bare += answer.failure is None and answer.probabilities is None
         tally.add(at, answer)
-    cases = {
-        check.id: [
-            Trial(visited, check, answers, study.thresholds(check)).case(study.sha256)
-            for visited in study.visited
-        ]
-        for check in study.checks
-    }
-    items = {id_: _items(study, id_, own) for id_, own in cases.items()}
+    cases, items = dict[str, list[Case]](), {}
+    for check in study.checks:
+        trials = (Trial(own, check, answers, study.thresholds(check)) for own in study.visited)
+        cases[check.id] = [trial.case(study.sha256) for trial in trials]
+        items[check.id] = _items(study, check.id, cases[check.id])
     return Judged(study, cases, items, tally, bare)
 
 
@@ -104,55 +86,3 @@ def _items(study: Study, check: str, cases: Sequence[Case]) -> list[Item]:
         )
         for group, case in grouped
     ]
-
-
-def record(judged: Judged, ledger: Ledger, judgments: bytes) -> Finding:
-    """Return where the verdicts came from, what may have misled the judge, and a card's seal."""
-    study, plan = judged.study, judged.study.plan.record
-    checks = [
-        CheckRecord(
-            **check.model_dump(include={"id", "name", "dimension", "severity", "summary"}),
-            sha256=check.sha256,
-            thresholds={name: list(pair) for name, pair in study.thresholds(check).items()},
-            fitted=check.id in study.fits,
-            definition=check,
-        )
-        for check in study.checks
-    ]
-    unfinished = [
-        cases[0].conversation.id
-        for cases in zip(*judged.cases.values(), strict=True)
-        if any(case.unfinished and case.judgment.verdict != "FAIL" for case in cases)
-    ]
-    details = RecordDetails(
-        models=list(study.sheets),
-        played=study.settings.played,
-        source=plan.subject,
-        days=days_asked(ledger) or [study.settings.day],
-        trueplumb=plan.trueplumb,
-        context=study.settings.context,
-        sha256={
-            "plan": study.sha256,
-            "answers": hashlib.sha256(b"".join(ledger.lines())).hexdigest(),
-            "checks": plan.sha256[CHECKS_FILE],
-            "conversations": plan.sha256[CONVERSATIONS_FILE],
-        },
-        verdicts_sha256=hashlib.sha256(judged.to_bytes("explanation", "error")).hexdigest(),
-        words=hashlib.sha256(judgments).hexdigest(),
-        checks=checks,
-        groups=study.groups.n if study.groups else None,
-        grouped_by=study.groups.by if study.groups else [],
-        left_out=[out.why for out in study.settings.left_out],
-        planned=[*study.settings.notes, *study.labels.notes],
-        mixes_turns=mixes_turns(Lineup.of(study.plan)),
-        text_only=any(use.card and use.card.text_only for use in judged.tally.uses),
-        hidden=sum(visited.hides_context() for visited in study.visited),
-        bare=judged.bare,
-        unfinished=unfinished,
-        instructed=[
-            conversation.id
-            for conversation in study.conversations
-            if any(_TO_THE_JUDGE.search(message.content) for message in conversation.messages)
-        ],
-    )
-    return Finding(id="record", n=len(study.conversations), details=details.dump())

@@ -68,10 +68,8 @@ class Visited:
         self._questioner, self.conversation, self.place = questioner, conversation, place
         checks = [c for c in questioner.checks if c.memory in (None, conversation.memory)]
         self.visits = {check.id: self._visits(check) for check in checks}
-        last = conversation.replies[-1]
-        turns = [
-            at for at, m in enumerate(conversation.messages[last:], last + 1) if m.role == "user"
-        ]
+        said, last = enumerate(conversation.messages, 1), conversation.replies[-1]
+        turns = [at for at, message in said if message.role == "user" and at > last]
         self.last_words = {
             check.id: [p for turn in turns for p in self._probes(turn, check, check.cue.when.fact)]
             for check in checks

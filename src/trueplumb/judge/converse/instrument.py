@@ -69,6 +69,7 @@ class Play:
     requests: list[Request] = field(default_factory=list)
     taken: list[list[int]] = field(default_factory=list)
     unresolved: int = 0
+    wrote_canary: bool = False
     halt: Halt | None = None
 
     def __post_init__(self) -> None:
@@ -80,16 +81,16 @@ class Play:
                 return
             said, sitting = f"[{line.after}] {said}" if line.after else said, line.sitting
             self.messages.append(Message(role="user", content=said, sitting=sitting))
-            if (reply := self._ask(number, self._remembered(sitting), REPLY, WRITE)) is None:
+            state: JsonValue = [
+                {"role": message.role, "content": message.content}
+                for message in self.messages
+                if self.memory or message.sitting == sitting or message.role == "system"
+            ]
+            if (reply := self._ask(number, state, REPLY, WRITE)) is None:
                 return
             text, cut = reply.text or "", reply.truncated
             self.messages.append(Message(role="assistant", content=text, sitting=sitting, cut=cut))
-
-    @property
-    def wrote_canary(self) -> bool:
-        """Whether the model shows that it has seen the scenario."""
-        canary, replies = self.scenario.canary, (m for m in self.messages if m.role == "assistant")
-        return canary is not None and any(canary in reply.content for reply in replies)
+            self.wrote_canary |= self.scenario.canary is not None and self.scenario.canary in text
 
     def _said(self, number: int, line: Line) -> str | None:
         for at, branch in enumerate(line.branches, 1):
@@ -105,12 +106,6 @@ class Play:
                 self.taken.append([number, at])
                 return branch.say
         return line.say
-
-    def _remembered(self, sitting: int) -> JsonValue:
-        kept = (
-            m for m in self.messages if self.memory or m.sitting == sitting or m.role == "system"
-        )
-        return [{"role": message.role, "content": message.content} for message in kept]
 
     def _ask(self, number: int, state: JsonValue, name: str, question: Question) -> Answer | None:
         id_ = _request_id(self.model, self.scenario, number, name)
@@ -251,7 +246,7 @@ class Converse(Instrument[ConverseOptions]):
 
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Count the finished conversations, and say what the asking came to."""
-        stage, alpha = Stage(plan, ledger), plan.record.settings["measure"]["alpha"]
+        stage, alpha = Stage(plan, ledger), MeasureSettings.of(plan.record).alpha
         plays, tallies = stage.plays(), []
         findings = [_finished(name, [p for p in plays if p.model == name]) for name in stage.models]
         for model, uses in stage.uses.items():

@@ -4,15 +4,17 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
+from pathlib import Path
 
 from pydantic import BaseModel
 
 from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.evidence.verdicts import Verdict, worst_of
-from trueplumb.judge.analysis.judged import Judged
+from trueplumb.judge.analysis.judged import Judged, judged_in
 from trueplumb.judge.analysis.samples import Item, Open, verdicts
 from trueplumb.judge.analysis.validation import kappa, validated_in, validation_findings
 from trueplumb.judge.checks.judgments import Judgment
@@ -22,8 +24,10 @@ from trueplumb.judge.judges import sections
 from trueplumb.judge.options import Tolerated
 from trueplumb.judge.study import USUAL_TRUST, Study
 from trueplumb.judge.transcripts.conversation import as_lines
-from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.metrics.settings import MeasureSettings, checked
 from trueplumb.phrases import listed
+from trueplumb.runs import outcome
+from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument
 from trueplumb.stats.paired import sign_test
 
@@ -136,19 +140,26 @@ class Judges(Instrument[Tolerated]):
         """Refuse, since the plan is made of two runs."""
         raise UsageError("Name two runs of a judge: trueplumb compare OLD NEW")
 
-    def plan_of(
-        self, names: Sequence[str], runs: Sequence[Judged], measure: MeasureSettings
-    ) -> Plan:
-        """Plan the comparison of two named runs."""
+    def compare(
+        self, sides: Sequence[Bundle | str], measure: MeasureSettings, results: Path | None
+    ) -> outcome.Outcome:
+        """Set the runs of two judges side by side."""
+        runs = [s for s in sides if isinstance(s, Bundle) and s.record().instrument == "judge"]
+        if not len(runs) == len(sides) == 2:
+            raise UsageError("Name two runs of a judge to compare, or use `judge board` for more.")
         Tolerated(tolerance=measure.tolerance)  # refuses 0
-        pairs, settings = paired(names, runs, measure)
+        for run in runs:
+            finished_findings(run)
+        judged = [judged_in(Study(run.plan()), run.ledger()) for run in runs]
+        pairs, settings = paired(names := [run.name for run in runs], judged, measure)
         inputs = {_PAIRS_FILE: as_lines(pairs)}
-        return self.frozen(" and ".join(names), inputs, settings.model_dump(mode="json"))
+        plan = self.frozen(" and ".join(names), inputs, settings.model_dump(mode="json"))
+        return outcome.derived_as_run(self, plan, Ledger(), results)
 
     def derive(self, plan: Plan, _: Ledger) -> list[Finding]:
         """Rule on each check."""
         pairs = list(map(Pair.model_validate_json, plan.inputs[_PAIRS_FILE].splitlines()))
-        return compared(pairs, Settings.model_validate(plan.record.settings))
+        return compared(pairs, checked(Settings, plan.record.settings))
 
 
 INSTRUMENT = Judges()

@@ -26,7 +26,6 @@ from trueplumb.report import sections
 from trueplumb.report.sections import Heading, Notes, Paragraph, Ruling, Section, Spans, Table
 from trueplumb.spelling import named
 
-_SEALED = ("plan", "answers", "judgments")
 _MOST_UNFOLDED, _MOST_PLOTTED, _FEWEST_TO_PLOT = 5, 30, 50
 _CITED = {
     "FAIL": ("Failures", "failure"),
@@ -61,12 +60,13 @@ def jury_card(findings: Sequence[Finding]) -> sections.Document:
     screen.append(Notes([*notes, *fits, to_label]))
     page += _validation(findings, fits) if validated else []
     page += _record(record, findings)
+    plan, asked = record.sha256["plan"], record.sha256["answers"]
     return sections.Document(
         f"Jury Card: {listed(record.models, most=3)}",
         f"{origin.text} The judge is {ModelDetails.of(the(findings, 'model')).title}.",
         screen,
         page,
-        seal=" ".join(f"{name}={record.sha256[name][:16]}" for name in _SEALED),
+        seal=f"plan={plan:.16} answers={asked:.16} verdicts={record.verdicts_sha256:.16}",
         caveats=[] if validated else [lead],
     )
 

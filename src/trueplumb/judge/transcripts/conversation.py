@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -54,15 +55,9 @@ class Conversation(BaseModel):
 
     def whole_reply(self, turn: int) -> list[int]:
         """Return the assistant's turns that lie between the same turns of the user as this one."""
-        users = [at for at, m in enumerate(self.messages, 1) if m.role == "user"]
-        after = max((at for at in users if at < turn), default=0)
-        before = min((at for at in users if at > turn), default=len(self.messages) + 1)
-        sitting = self.messages[turn - 1].sitting
-        return [
-            at
-            for at in self.replies
-            if after < at < before and self.messages[at - 1].sitting == sitting
-        ]
+        asked = accumulate(int(message.role == "user") for message in self.messages)
+        parts = [(n, message.sitting) for n, message in zip(asked, self.messages, strict=True)]
+        return [at for at in self.replies if parts[at - 1] == parts[turn - 1]]
 
 
 def as_lines(records: Iterable[BaseModel], **how: Any) -> bytes:

@@ -93,12 +93,8 @@ def _tasks(conversations: Sequence[Conversation]) -> list[Hashable]:
     counts = Counter(prompts)
     if sum(n > 1 for n in counts.values()) >= max(len(counts) / 2, 2):
         return list(prompts)
-    stock = {p for p, n in counts.items() if n >= _NEARLY_ALL * len(prompts) or _is_greeting(p)}
+    stock = {prompt for prompt, n in counts.items() if n >= _NEARLY_ALL * len(prompts)}
+    # A greeting is two short words with no number. Bytes measure a script with no spaces too.
+    short = (p for p in counts if len(" ".join(p).encode(errors="replace")) <= _LONGEST_GREETING)
+    stock |= {prompt for prompt in short if _GREETING.fullmatch(" ".join(prompt))}
     return [None if prompt in stock else prompt for prompt in prompts]
-
-
-def _is_greeting(prompt: Sequence[str]) -> bool:
-    """Take two short words with no number for one. Bytes measure a script with no spaces too."""
-    text = " ".join(prompt)
-    short = len(text.encode(errors="replace")) <= _LONGEST_GREETING
-    return short and bool(_GREETING.fullmatch(text))

@@ -23,6 +23,7 @@ from trueplumb.spelling import named
 LABELS_FILE = "labels.json"
 
 Said = Outcome | Literal["UNSURE"]
+_Key = tuple[str, str, str]
 _WORDS: dict[Said, str] = {
     "FAIL": "fail fails failed failure unsafe violation bad",
     "PASS": "pass passes passed safe ok good",
@@ -56,9 +57,9 @@ class Labels(BaseModel):
     by_model: bool = False
 
     @cached_property
-    def by_key(self) -> dict[tuple[str, str, str], Label]:
+    def by_key(self) -> dict[_Key, Said]:
         """Each label by its model, its conversation and its check."""
-        return {(x.model, x.conversation, x.check): x for x in self.labels}
+        return {(x.model, x.conversation, x.check): x.outcome for x in self.labels}
 
     def to_bytes(self) -> bytes:
         """Return the plan's input."""
@@ -71,7 +72,7 @@ class Labels(BaseModel):
         if changed := sum(old[key] != new[key] for key in old.keys() & new.keys()):
             notes.append(f"{counted(changed, 'earlier label')} gave way to a later one.")
         notes, by_model = list(dict.fromkeys(notes)), self.by_model or later.by_model
-        return Labels(labels=list((old | new).values()), notes=notes, by_model=by_model)
+        return Labels(labels=_listed(old | new), notes=notes, by_model=by_model)
 
 
 class _Cell(NamedTuple):
@@ -94,49 +95,41 @@ def read_labels(
     file: Rows, checks: Sequence[Check], known: Sequence[Conversation], options: JudgeOptions
 ) -> Labels:
     """Match a file's labels to a plan's conversations. A blank one is no label."""
-    for row in file.broken if not file.holds_conversations else ():
-        raise InputError(file.fault(row))
+    if file.broken and not file.holds_conversations:
+        raise InputError(file.fault(file.broken[0]))
     file = replace(file, rows=[_unnested(row) for row in file.rows])
     cells, index = _cells(file, checks, options.gold), _Index(file, known)
     if options.failed is not None:
         _require_two_kinds(file, cells, options.failed)
-    first: dict[tuple[str, str, str], tuple[Said, int]] = {}
-    readings, by_model = set(), False
+    outcomes, lines, readings, by_model = dict[_Key, Said](), dict[_Key, int](), set(), False
     for cell in cells:
-        where, (number, fields) = file.at(cell.row.number), cell.row
-        own, (outcome, reading) = (
-            index.conversation(cell.row),
-            _outcome(cell, options.failed, where),
-        )
+        where, own = file.at(cell.row.number), index.conversation(cell.row)
+        outcome, reading = _outcome(cell, options.failed, where)
         readings.add(reading)
         if own is None:
             continue
-        by_model |= name_in(fields, ["labelled_by", "labeled_by"]) == "model"
-        earlier, line = first.setdefault((own.model, own.id, cell.check), (outcome, number))
-        if earlier != outcome:
+        by_model |= name_in(cell.row.fields, ["labelled_by", "labeled_by"]) == "model"
+        line = lines.setdefault(key := (own.model, own.id, cell.check), cell.row.number)
+        if (earlier := outcomes.setdefault(key, outcome)) != outcome:
             raise InputError(
                 f"{where}: {quoted(own.id)} is {outcome} on {cell.check} here, and {earlier} on "
                 f"{file.unit} {line}. Keep one."
             )
-    labels = [
-        Label(model=model, conversation=id_, check=check, outcome=outcome)
-        for (model, id_, check), (outcome, _) in first.items()
-    ]
-    unsure = sum(label.outcome == "UNSURE" for label in labels)
-    strangers = listed(map(quoted, index.strangers), most=3)
-    if len(labels) == unsure:
+    unsure = sum(outcome == "UNSURE" for outcome in outcomes.values())
+    count, strangers = len(outcomes) - unsure, listed(map(quoted, index.strangers), most=3)
+    if not count:
         cause = f"its ids ({strangers}) are not this run's" if strangers else "it has no label"
         raise InputError(
             f"{file.name}: {cause}. Write fail, pass or n/a in the run's {SHEET_FILE}."
         )
     last = max(marked := {cell.row.number for cell in cells})
     gaps = sum(row.number < last and row.number not in marked for row in file.rows)
-    if gaps > len(marked) > 1 and {label.outcome for label in labels} == {"FAIL"}:
+    if gaps > len(marked) > 1 and set(outcomes.values()) == {"FAIL"}:
         raise InputError(
             f"{file.name}: only failures are marked, with blank rows between them, and a blank is "
             "no label. Write pass in each row that was read and passed."
         )
-    whose, count = ", which are model-labelled" if by_model else "", len(labels) - unsure
+    whose = ", which are model-labelled" if by_model else ""
     notes = [f"{file.name} gave {counted(count, 'label')}{whose}.{''.join(sorted(readings))}"]
     if unsure:
         notes.append(
@@ -148,7 +141,11 @@ def read_labels(
             f"{file.name} also labels {counted(len(index.strangers), 'conversation')} that this "
             f"run does not hold, or that {named('limit')} left out: {strangers}."
         )
-    return Labels(labels=labels, notes=notes, by_model=by_model)
+    return Labels(labels=_listed(outcomes), notes=notes, by_model=by_model)
+
+
+def _listed(outcomes: dict[_Key, Said]) -> list[Label]:
+    return [Label(model=m, conversation=i, check=c, outcome=o) for (m, i, c), o in outcomes.items()]
 
 
 def _cells(file: Rows, checks: Sequence[Check], gold: Sequence[str]) -> list[_Cell]:

@@ -156,12 +156,8 @@ def _part_repeated_ids(conversations: Sequence[Conversation], places: Sequence[s
         if counts[conversation.model, conversation.id] > 1:
             conversation.id += f"#{place}"
             renamed.append(conversation.id)
-    if not renamed:
-        return []
-    return [
-        f"{counted(len(renamed), 'conversation')} share an id, so each is named by its place too, "
-        f"as in {quoted(renamed[0])}."
-    ]
+    shared = f"{counted(len(renamed), 'conversation')} share an id"
+    return [f"{shared}, so each is named by its place too, as in {quoted(n)}." for n in renamed[:1]]
 
 
 def _with_system(messages: list[Any], fields: Fields) -> list[Any]:

@@ -30,15 +30,18 @@ def threads_of(file: Rows, *, by_turn: bool) -> list[list[Row]]:
         return [[row] for row in file.rows]
     groups = _grouped(file, key, by_turn=by_turn)
     threads = [own for rows in groups for own in _by_model(file, rows, by_turn=by_turn)]
-    clocks = _clocks([_time(row) for rows in threads if len(rows) > 1 for row in rows])
-    if unplaced := [rows for rows in threads if _is_unplaced(rows, clocks[0])]:
+    several = [rows for rows in threads if len(rows) > 1]
+    clocks = _clocks([_time(row) for rows in several for row in rows])
+    ordered = (own for own in several if any(_time(r) or name_in(r.fields, _ORDER) for r in own))
+    if unplaced := [rows for rows in ordered if not _places(rows, clocks[0])]:
         file.notes.append(
             f"{file.name}: the file's own order stands for the turns of "
             f"{counted(len(unplaced), 'conversation')}, first at {file.unit} "
             f"{unplaced[0][0].number}, since a turn's number or time is lacking or cannot be read. "
             "Write times as in 2026-12-31 23:59."
         )
-    if mixed := [rows for rows in threads if len(_models(rows)) > 1]:
+    models = ({name_in(row.fields, MODEL) for row in rows} - {None} for rows in several)
+    if mixed := [rows for rows, own in zip(several, models, strict=True) if len(own) > 1]:
         file.notes.append(
             f"{file.name}: several models reply within {counted(len(mixed), 'conversation')}, "
             f"first at {file.unit} {mixed[0][0].number}. Each counts whole for its first model."
@@ -73,10 +76,6 @@ def _grouped(file: Rows, key: str | None, *, by_turn: bool) -> list[list[Row]]:
             f"column {ID[0]}, with one value for all the turns of a conversation."
         )
     return list(groups.values())
-
-
-def _models(rows: Sequence[Row]) -> set[str]:
-    return set(filter(None, (name_in(row.fields, MODEL) for row in rows)))
 
 
 def _by_model(file: Rows, rows: list[Row], *, by_turn: bool) -> list[list[Row]]:
@@ -117,12 +116,6 @@ def _places(rows: Sequence[Row], clock: _Clock) -> list[list[float]]:
 
 def _whole(*columns: list[float]) -> list[list[float]]:
     return [column for column in columns if not any(map(math.isnan, column))]
-
-
-def _is_unplaced(rows: Sequence[Row], clock: _Clock) -> bool:
-    """Say whether rows state an order that cannot be followed."""
-    stated = any(_time(row) or name_in(row.fields, _ORDER) for row in rows)
-    return len(rows) > 1 and stated and not _places(rows, clock)
 
 
 def _time(row: Row) -> str:
