@@ -46,7 +46,8 @@ def measure(
     """
     more |= {"no_group": True} if group is False else {"group": group}
     more |= {"sources": [conversations], "labels": None if labels is None else [labels]}
-    return report_of(INSTRUMENT, JudgeOptions(**more | {"checks": checks, "model": model}))
+    more |= {"checks": checks, "model": model}
+    return report_of(INSTRUMENT, JudgeOptions(**more))
 
 
 @keywords(Tested)
