@@ -12,13 +12,14 @@ from hypothesis import strategies as st
 from tests.identity.damage import mangled, outcome, reshaped
 from trueplumb import identity
 from trueplumb.errors import InputError
+from trueplumb.evidence.formats import LaterFormatError
 from trueplumb.evidence.zips import zipped
-from trueplumb.identity.archives.sidecars import find_sidecar
+from trueplumb.identity.archives.table import find_sidecar
 from trueplumb.identity.formats import unzipped
 from trueplumb.identity.reference.corpus import Manifest, Pinned
 from trueplumb.identity.reference.gate import Baseline
 from trueplumb.identity.rulings.certificates import Certificate, certificate_of, fault_of
-from trueplumb.identity.rulings.store import BrokenChainError, Chain, Store
+from trueplumb.identity.rulings.store import Chain, Store
 
 FROZEN = Path(__file__).with_name("frozen")
 SIDECAR = {
@@ -80,9 +81,8 @@ def test_a_later_format_asks_for_an_upgrade_whatever_its_fields(read, name):
             content = content.replace(b'"%s": 1' % key, b'"%s": 9' % key)
         return content.replace(b'"format":1', b'"format":9').replace(b'"link"', b'"seal"')
 
-    with pytest.raises(InputError, match=r"has format 9, .* up to \d\. Upgrade") as caught:
+    with pytest.raises(LaterFormatError, match=r"has format 9, .* up to \d\. Upgrade"):
         read(name, later)
-    assert not isinstance(caught.value, BrokenChainError)
 
 
 @pytest.mark.parametrize("field", ["format", "method"])

@@ -114,15 +114,15 @@ class Build(NewModel, OfCorpus):
     """
 
 
-_REFERENCE, _RULINGS = "trueplumb.identity.reference", "trueplumb.identity.rulings.commands"
+_REFERENCE, _RULINGS = "trueplumb.identity.reference", "trueplumb.identity.rulings"
 _ONLY_TO_SCORE = ("route", "window", "time", "fraction", "drift", "alpha")
 COMMANDS = [
     Command("identity score", IdentityOptions),
     Command("identity fit", Fit, "trueplumb.identity.instrument:fit", _ONLY_TO_SCORE),
-    Command("identity certify", Certify, f"{_RULINGS}:certify"),
-    Command("identity verify", Verify, f"{_RULINGS}:verify"),
-    Command("identity rulings", Rulings, f"{_RULINGS}:list_rulings"),
-    Command("identity supersede", Supersede, f"{_RULINGS}:supersede"),
+    Command("identity certify", Certify, f"{_RULINGS}.certificates:certify"),
+    Command("identity verify", Verify, f"{_RULINGS}.certificates:verify"),
+    Command("identity rulings", Rulings, f"{_RULINGS}.store:list_rulings"),
+    Command("identity supersede", Supersede, f"{_RULINGS}.store:supersede"),
     Command("identity gate", Gate, f"{_REFERENCE}.gate:gate", ["gate"]),
     Command("identity corpus pin", Pin, f"{_REFERENCE}.corpus:pin", [*_ONLY_TO_SCORE, "sheet"]),
     Command("identity corpus verify", OfCorpus, f"{_REFERENCE}.corpus:verify"),

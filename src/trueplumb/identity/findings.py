@@ -55,6 +55,7 @@ class IdentityDetails(Details):
     substitute: str | None
     notes: list[str] = []
     remarks: list[str] = []
+    unit: str = "line"
     is_copy: bool = False
     new: float = 0
     new_kinds: list[str] = []
@@ -86,14 +87,13 @@ class RivalDetails(Details):
 
 
 class FailureDetails(Details):
-    """The failed requests. `most` is their share of items or of requests, whichever is larger."""
+    """The failed requests. `most_failed` is their share of items or of requests, if larger."""
 
     empty: int
     errors: int
-    most: float = 0
-    example: str | None = None
-    unit: str = ""
-    first: int | None = None
+    most_failed: float = 0
+    error_example: str | None = None
+    first_failure: int | None = None
 
 
 class Suspect(Details):

@@ -22,7 +22,7 @@ from trueplumb.identity.options import IdentityOptions, Limits
 from trueplumb.identity.reference import corpus
 from trueplumb.identity.reference.model import MARK, METHOD, Card, Model, load, looks_like_model
 from trueplumb.identity.reference.trainer import fit_model
-from trueplumb.identity.rulings.commands import keep_rulings, store_to_write
+from trueplumb.identity.rulings.store import keep_rulings, store_to_write
 from trueplumb.identity.scores.arrays import Facts, References, Scored, mark_old_faults
 from trueplumb.identity.scores.scorer import score_archive
 from trueplumb.identity.sections import fit as of_fit
@@ -36,7 +36,6 @@ from trueplumb.runs.outcome import Outcome, derived_as_run
 from trueplumb.spelling import named
 
 _FIT, _SCORES = "reference.zip", "scores.zip"
-_SHARES = {"far", "fraction", "drift"}
 _NOBODY = Watcher()
 
 
@@ -86,14 +85,15 @@ class Identity(Instrument[IdentityOptions]):
         return self._plan(f"fit of {counted(len(model.routes), 'route')}", _FIT, files, limits)
 
     def _plan(self, subject: str, name: str, files: dict[str, bytes], limits: Limits) -> Plan:
-        measure = {"measure": asdict(MeasureSettings.from_options(limits))}
-        settings = {"models": [], "limit": None, **limits.model_dump(include=_SHARES), **measure}
+        measure = asdict(MeasureSettings.from_options(limits))
+        others = limits.model_dump(include=set(Limits.model_fields), exclude=set(measure))
+        settings = {"models": [], "limit": None, **others, "measure": measure}
         return self.frozen(subject, {name: zipped(files, compress=True)}, settings)
 
     def derive(self, plan: Plan, _: Ledger) -> list[Finding]:
         """Return what a model can tell apart, or the rulings."""
         settings = plan.record.settings | plan.record.settings["measure"]
-        limits = Limits(**{name: settings[name] for name in Limits.model_fields})
+        limits = Limits(**{name: settings.get(name) for name in Limits.model_fields})
         if _FIT in plan.inputs:
             files = unzipped(plan.inputs[_FIT], _FIT)
             card = Card.parse(files["card.json"], _FIT)

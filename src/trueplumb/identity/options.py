@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import field_validator
 
-from trueplumb.errors import UsageError
 from trueplumb.identity.archives.rows import tidy
 from trueplumb.identity.archives.windows import window_of
 from trueplumb.options import COMMAND, LOCAL, Option
@@ -66,13 +65,6 @@ class Reading(shared.InSheet):
     @classmethod
     def _in_utc(cls, window: str) -> str | None:
         return window_of(window) or None
-
-    @field_validator("sidecars")
-    @classmethod
-    def _is_a_folder(cls, folder: Path) -> Path:
-        if not folder.is_dir():
-            raise UsageError(f"{folder}: there is no such folder of sidecars. Check the path.")
-        return folder
 
 
 class Archives(Reading):

@@ -9,7 +9,6 @@ from trueplumb.identity.findings import IdentityDetails
 from trueplumb.identity.options import IdentityOptions
 from trueplumb.identity.rulings.store import RULINGS_FILE, Store
 from trueplumb.phrases import listed
-from trueplumb.runs.history import finished_findings
 from trueplumb.runs.page import OpenRun, Page, Preview
 
 
@@ -31,13 +30,11 @@ def timeline(run: OpenRun) -> dict[str, Any]:
     for bundle in [*(bundle for bundle, whole in others if whole), run.bundle]:
         for head in saved.findings if (saved := bundle.findings()) else ():
             if head.id == "identity":
-                own = IdentityDetails.of(head)
-                ruling = {"id": own.ruling_id, "archive": own.archive, **own.ruling.model_dump()}
+                kept = IdentityDetails.of(head)
+                ruling = {"id": kept.ruling_id, "archive": kept.archive, **dict(kept.ruling)}
                 chance = head.floor and head.floor.p95
-                rulings.setdefault(own.ruling_id, ruling).update(run=bundle.name, chance=chance)
-    routes = {
-        f.scope["route"] for f in finished_findings(run.bundle).findings if f.id == "identity"
-    }
+                rulings.setdefault(kept.ruling_id, ruling).update(run=bundle.name, chance=chance)
+    routes = {r["route"] for r in rulings.values() if r.get("run") == run.bundle.name}
     dated = [
         ruling | {"start": (span_of(ruling["window"] or "") or (None,))[0]}
         for ruling in rulings.values()

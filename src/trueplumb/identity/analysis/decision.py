@@ -133,12 +133,12 @@ def _bounding(
     """
     facts, responses = scored.facts, scored.responses
     if facts.rivals:
-        names: list[Name] = ["candidates", "repeats"] if "candidates" in tests else []
-        return [tests[name] for name in names if name in tests], untested
+        bounding = [sign for name, sign in tests.items() if name != "unlike"]
+        return bounding if "candidates" in tests else [], untested
     # With no candidates, only a long response that is repeated to the letter speaks for the route.
     rows = responses.long & ~np.isnan(responses.repeats)
     again = signs.repeats_sign(responses, rows, np.nan_to_num(responses.base, nan=1), limits)
-    if again is None or again.rates[0] < 0.5:
+    if again is None or again.rates["now"] < 0.5:
         return [], untested
     return [again], 1 - float(responses.weights @ rows) / whole
 

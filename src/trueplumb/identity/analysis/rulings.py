@@ -47,19 +47,11 @@ def _of(scored: Scored, limits: Limits) -> Iterator[Finding]:
     yield _verdict(scored, decision, limits, min(p.values(), default=None))
     yield Finding(id="least_share", value=decision.least, n=round(decision.familiar.size))
     for name, sign in decision.signs.items():
-        rates = {"now": sign.rates[0], "before": sign.rates[1]} if name == "repeats" else {}
-        yield _sign(_SIGNS[name][0], sign, p[name], **rates)
+        yield _sign(_SIGNS[name][0], sign, p[name], **sign.rates)
     if topic := decision.topic:
         yield _sign("item_shift", topic, topic.p_value, by_prompts=facts.by_prompts)
     yield from _rivals(scored, decision)
-    failures = typed.FailureDetails(
-        empty=facts.empty,
-        errors=facts.errors,
-        most=facts.most_failed,
-        example=facts.error_example,
-        unit=facts.origin.unit,
-        first=facts.first_failure,
-    ).dump()
+    failures = typed.FailureDetails.model_validate(facts, from_attributes=True).dump()
     yield Finding(id="failed_requests", value=facts.failed, n=facts.requests, details=failures)
     # Candidates rank the rows more finely, so they do where they explain the change.
     ranking = "candidates" if decision.explained or not decision.fired else decision.fired[0]
@@ -107,6 +99,7 @@ def _verdict(scored: Scored, decision: Decision, limits: Limits, p_value: float 
         least_share=decision.least,
         substitute=ruling.substitute,
         remarks=[*facts.origin.notes, *facts.notes],
+        unit=facts.origin.unit,
         is_copy=facts.is_copy,
         new=decision.new,
         new_kinds=facts.new_kinds,
@@ -198,10 +191,8 @@ def _onset(scored: Scored, sign: Name, rival: int | None, alpha: float) -> Itera
     ended = rate * weights[after].sum() - 2 * weights @ (after & (odds > 0)) > 8
     edges = np.unique(np.quantile(times, np.linspace(0, 1, _STRETCHES + 1)[1:], method="lower"))
     stretches = [
-        typed.Stretch(
-            time=np.median(times[own]), rows=round(weights[own].sum()), foreign=foreign(own)
-        )
-        for own in np.searchsorted(edges, times) == np.arange(len(edges))[:, None]
+        typed.Stretch(time=np.median(times[at]), rows=round(weights[at].sum()), foreign=foreign(at))
+        for at in np.searchsorted(edges, times) == np.arange(len(edges))[:, None]
     ]
     details = typed.OnsetDetails(
         start=moment(start),

@@ -4,7 +4,7 @@ Each of the three gets a part of the false-alarm rate, so that together they kee
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -51,7 +51,7 @@ class Sign(NamedTuple):
 
     `level` is its part of the false-alarm rate, `chance` the share when nothing changed, and
     `least` the share that it finds four times in five. The sign of candidates has `rivals`, and
-    that of repeats has their `rates`, now and in the reference.
+    that of repeats has their `rates`, `now` and `before` in the reference.
     """
 
     p_value: float
@@ -64,7 +64,7 @@ class Sign(NamedTuple):
     rows: int
     allowed: float = 0.0
     rivals: Sequence[Rival] = ()
-    rates: Sequence[float] = ()
+    rates: Mapping[str, float] = {}
 
     @property
     def fires(self) -> bool:
@@ -101,8 +101,7 @@ def rival_shares(archive: Sample, references: References) -> Floats:
     own, *others = references.samples()
     shares = np.zeros(len(others))
     if distinct := [at for at, other in enumerate(others) if is_distinct(own, other, at)]:
-        sample, own, *told = _beliefs_among(distinct, archive, own, others)
-        shares[distinct] = mixture.mixed_shares(sample, own, told)
+        shares[distinct] = mixture.mixed_shares(*_beliefs_among(distinct, archive, own, others))
     return shares
 
 
@@ -121,9 +120,9 @@ def candidates_sign(archive: Sample, references: References, limits: Limits) -> 
         rivals.append(Rival(share, float(test.t[at]), mixture.least_share(power), is_apart))
     low, high, chance = 0.0, 1.0, Floor(mean=0, p95=0)
     if distinct := [at for at, rival in enumerate(rivals) if rival.distinct]:
-        sample, own, *told = _beliefs_among(distinct, archive, own, others)
-        low, high = mixture.share_bounds(sample, own, told, alpha=limits.alpha)
-        shares = mixture.chance_shares(sample, own, told, rng)
+        sides = _beliefs_among(distinct, archive, own, others)
+        low, high = mixture.share_bounds(*sides, alpha=limits.alpha)
+        shares = mixture.chance_shares(*sides, rng)
         chance = Floor(mean=shares.mean(), p95=np.quantile(shares, 0.95))
     share = min(sum(rival.share for rival in rivals), 1.0)
     high = max(high, share) if len(distinct) == len(rivals) else 1.0
@@ -152,7 +151,7 @@ def repeats_sign(responses: Responses, rows: Bools, base: Floats, limits: Limits
     noise = float(error[round(share * 1000)]) / before
     least = _least(limits.drift, float(error[drift]) / before, mixture.t_quantile(level, both))
     sign = Sign(p_value, level, share, low, high, _chance(noise), least, round(both.size))
-    return sign._replace(allowed=limits.drift, rates=(now, before))
+    return sign._replace(allowed=limits.drift, rates={"now": now, "before": before})
 
 
 def unlike_sign(style: Contrast, limits: Limits, *, same_items: bool) -> Sign | None:
@@ -220,9 +219,9 @@ def suspect_rows(scored: Scored, sign: Name) -> list[int]:
 
 def _beliefs_among(
     rivals: Sequence[int], archive: Sample, own: Sample, others: Sequence[Sample]
-) -> list[Sample]:
-    sides = (archive, own, *(others[at] for at in rivals))
-    return [beliefs(side.of(side.values[:, rivals])) for side in sides]
+) -> tuple[Sample, Sample, list[Sample]]:
+    archive, own, *others = (beliefs(s.of(s.values[:, rivals])) for s in (archive, own, *others))
+    return archive, own, [others[at] for at in rivals]
 
 
 def _least(allowed: float, error: float, critical: float) -> float | None:

@@ -1,10 +1,14 @@
-"""The layout of a table of items and responses, punchmark's among them."""
+"""The layout of a table of items and responses, and what its name and its sidecar declare."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import AliasPath, Field
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.files import names
@@ -13,8 +17,8 @@ from trueplumb.files.json_records import Records
 from trueplumb.files.reader import read_records
 from trueplumb.files.table import SetAside
 from trueplumb.identity.archives import cells, windows
-from trueplumb.identity.archives.rows import Archive, Origin, Row, as_in_file_name
-from trueplumb.identity.archives.sidecars import find_sidecar, task_and_route
+from trueplumb.identity.archives.rows import Archive, Origin, Row, as_in_file_name, tidy
+from trueplumb.identity.formats import JsonFile
 from trueplumb.identity.options import Reading
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named, spelled_for
@@ -32,6 +36,7 @@ _PUNCHMARK_ITEM = ("sample", "variant", "profile", "language")
 _HEAD, _LEAST_PROMPTS = 1_000, 8
 # Each role's columns, by their keys. Only an item and its kinds can have several.
 _Columns = dict[str, list[str]]
+_ENDINGS = re.compile(r"(\.(jsonl|ndjson|json|csv|tsv|txt|parquet|xlsx?|ods|gz))+$", re.IGNORECASE)
 
 
 def archive_of(path: str, reading: Reading, routes: Collection[str] | None) -> Archive:
@@ -39,7 +44,7 @@ def archive_of(path: str, reading: Reading, routes: Collection[str] | None) -> A
     records = read_records(path, sheet=reading.sheet)
     head = [record[1] for record in islice(records, _HEAD) if isinstance(record, tuple)]
     columns, day_first = _find_columns(head, reading, records.name)
-    task, stem = task_and_route(records.name)
+    task, stem = _task_and_route(records.name)
     plausible = task or routes is None or stem in map(as_in_file_name, routes)
     origin = Origin(name=records.name, sha256=records.sha256, unit=records.unit, task=task)
     # A ruling's id covers these words.
@@ -174,3 +179,43 @@ def _row(line: int, record: dict[str, Any], columns: _Columns, day_first: bool |
     seconds = windows.seconds_of(stamp, day_first=day_first) if stamp else None
     time, window = stamp if seconds is None else seconds, window and windows.window_of(window)
     return Row(line, draws, item, cells.id_of(group), prompt, kinds, time, route, window)
+
+
+class Sidecar(JsonFile):
+    """punchmark's window/v1, which states its version in a way of its own."""
+
+    NOUN, REMEDY = "sidecar", "Correct it, or take it away."
+
+    format: int = 1
+    punchmark_schema: Literal["window/v1"] = "window/v1"
+    archive_sha256: str
+    route: str
+    task: str
+    start: str = Field(validation_alias=AliasPath("window", "start_utc"))
+    end: str = Field(validation_alias=AliasPath("window", "end_utc"))
+
+
+def _task_and_route(name: str) -> tuple[str | None, str]:
+    """Split `<task>__<route>.jsonl.gz`. Any other name is all route."""
+    task, _, route = (stem := _ENDINGS.sub("", tidy(name))).partition("__")
+    return (task, route) if task and route else (None, stem)
+
+
+def find_sidecar(archive: Path, sha256: str, folder: Path | None) -> tuple[str, str, str] | None:
+    """Return the route, task and window of any sidecar in `folder` or beside the archive."""
+    if folder and not folder.is_dir():
+        raise UsageError(f"{folder}: there is no such folder of sidecars. Check the path.")
+    places = (place / f"{archive.name}.window.json" for place in (folder, archive.parent) if place)
+    if (path := next((path for path in places if path.is_file()), None)) is None:
+        return None
+    content = Sidecar.content_of(path)
+    sidecar = Sidecar.of({"format": 1, **content} if isinstance(content, dict) else {}, path)
+    if sidecar.archive_sha256.removeprefix("sha256:").lower() != sha256:
+        raise InputError(
+            f"{path}: its archive_sha256 is not that of {archive.name}, so it describes another "
+            f"file. Restore the archive or, if the change was meant, write sha256:{sha256} there."
+        )
+    with suppress(UsageError):
+        if windows.span_of(window := f"{sidecar.start}/{sidecar.end}"):
+            return sidecar.route, sidecar.task, windows.window_of(window)
+    raise Sidecar.damaged(path, "`window` is not two ISO 8601 times, or ends before it starts")

@@ -18,7 +18,7 @@ from trueplumb.identity.archives.table import ROLES
 from trueplumb.identity.commands import OfCorpus, Pin
 from trueplumb.identity.formats import JsonFile
 from trueplumb.identity.options import Reading
-from trueplumb.phrases import counted, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.report.sections import Notes, Paragraph
 from trueplumb.runs.command import Reply
 
@@ -121,13 +121,10 @@ def open_pinned(options: OfCorpus) -> Iterator[Archive]:
     """Open the pinned archives, which must all match. The manifest outranks their names."""
     manifest = Manifest.read(options.manifest)
     files, faults = manifest.find(options.checkout)
-    for path, fault in faults.items():
+    if faults:
         remedy = f"Get them from {manifest.source}" if manifest.source else "Restore them."
-        raise InputError(
-            f"{options.checkout}: {counted(len(faults), 'archive')} of the manifest's "
-            f"{len(manifest.archives)} cannot be used. The first is {path}, which is {fault}. "
-            + remedy
-        )
+        wrong = listed((f"{path} is {fault}" for path, fault in faults.items()), longest=200)
+        raise InputError(f"{options.checkout}: of the manifest's archives, {wrong}. {remedy}")
     for pinned, file in zip(manifest.archives, files, strict=True):
         archive = open_archive(str(file), Reading(route=pinned.route, **manifest.columns))
         archive.origin.task = pinned.task or archive.origin.task

@@ -6,6 +6,7 @@ from pydantic import FiniteFloat
 
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError
+from trueplumb.evidence.formats import LaterFormatError
 from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.evidence.writer import write_own
 from trueplumb.identity.analysis.signs import beliefs
@@ -13,7 +14,7 @@ from trueplumb.identity.commands import Gate
 from trueplumb.identity.formats import JsonFile
 from trueplumb.identity.reference.model import Model, load
 from trueplumb.identity.rulings.ruling import sha256_of
-from trueplumb.identity.rulings.store import BrokenChainError, Store
+from trueplumb.identity.rulings.store import Store
 from trueplumb.report.sections import Notes, Paragraph, Ruling
 from trueplumb.runs.command import Reply
 
@@ -65,11 +66,14 @@ def gate(options: Gate, watcher: Watcher) -> Reply:
 
 def _compared(now: Baseline, options: Gate) -> tuple[Verdict | None, str, list[str]]:
     """Return the verdict, its reason and what moved. Writing a new baseline has no verdict."""
-    try:
-        if options.rulings is not None:
-            Store(options.rulings).filled_chain()
-    except BrokenChainError as error:
-        return verdict_of(holds=False, fails=True), str(error), []
+    if options.rulings is not None:
+        try:
+            Store(options.rulings).chain()
+        except LaterFormatError:
+            raise
+        except InputError as error:
+            return verdict_of(holds=False, fails=True), str(error), []
+        Store(options.rulings).filled_chain()
     if not (path := options.baseline).exists():
         if not options.write_baseline:
             raise InputError(f"{path}: there is no such baseline. Make it with --write-baseline.")

@@ -16,7 +16,7 @@ from trueplumb.evidence.bundle import write_whole
 from trueplumb.evidence.formats import Stored
 from trueplumb.evidence.writer import is_replaced
 from trueplumb.evidence.zips import zipped
-from trueplumb.files.file import read_file
+from trueplumb.files.file import open_file, read_file
 from trueplumb.identity.archives.cells import CALL_MARK
 from trueplumb.identity.archives.rows import LEAST_ITEMS, Origin
 from trueplumb.identity.formats import array_files, arrays_from, unzipped
@@ -247,10 +247,8 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def looks_like_model(path: Path) -> bool:
     """Say whether a file begins as our models or punchmark's do, even if the rest is damaged."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return MARK in (head := file.read(_HEAD)) or _PUNCHMARKS in head
+    head = open_file(path).head[:_HEAD] if path.is_file() else b""
+    return MARK in head or _PUNCHMARKS in head
 
 
 def _id_of(files: dict[str, bytes]) -> str:

@@ -11,9 +11,8 @@ from threadpoolctl import threadpool_limits
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError
 from trueplumb.identity.archives.rows import Archive, is_clustered
-from trueplumb.identity.reference import alignment
 from trueplumb.identity.reference.model import Card, Draws, Excerpt, Items, Model, Task, TaskCard
-from trueplumb.identity.reference.responses import Item, Reference, Spool
+from trueplumb.identity.reference.responses import Item, Layout, Reference, Spool, taken_apart
 from trueplumb.identity.text import subjects
 from trueplumb.identity.text.classifier import Classifier, cross_fitted
 from trueplumb.identity.text.features import digest, patterns
@@ -59,14 +58,14 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
             f"A sample of {len(items):,} of the {len(usable):,} items was learnt."
         )
     text_at = cache(reference.spool.get)
-    layout = alignment.Layout(items, routes, text_at)
+    layout = Layout(items, routes, text_at)
     if misplaced := layout.misplaced():
         reference.notes.append(
             f"In {misplaced:,} of {len(items):,} items, the routes' responses seem to be to "
             "different prompts. So the ids, or the order of the rows, were not used."
         )
-        items = list(alignment.taken_apart(items))
-        layout = alignment.Layout(items, routes, text_at)
+        items = list(taken_apart(items))
+        layout = Layout(items, routes, text_at)
     # From here on there is a row for each route and item, the routes one after another.
     index, order = _index(items, layout, rng), np.argsort(layout.routes, kind="stable")
     classes, numbers = layout.routes[order], layout.items[order]
@@ -104,7 +103,7 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
     return Task(card, Excerpt(kept, prompts), classifier, lines, templates, index, draws, *seen)
 
 
-def _index(items: Sequence[Item], layout: alignment.Layout, rng: np.random.Generator) -> Items:
+def _index(items: Sequence[Item], layout: Layout, rng: np.random.Generator) -> Items:
     keys, named = np.unique([item.group for item in items], return_inverse=True)
     clusters = layout.clusters(named)
     # The largest clusters are dealt out first, so that the folds are of like size.

@@ -1,16 +1,24 @@
-"""One line to attach to a published score, and the JSON by which others can check it.
+"""Make and check certificates: a line to attach to a published score, and the JSON behind it.
 
-Its words belong to its format and to no report, since `fault_of` writes them again.
+A certificate's words belong to its format and to no report, since `fault_of` writes them again.
 """
 
 from pathlib import Path
 from typing import Any, Self
 
-from trueplumb.errors import InputError
+from trueplumb.engine.watcher import Watcher
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import LEDGER_FILE, file_sha256
+from trueplumb.evidence.writer import write_own
+from trueplumb.files.file import unreadable
+from trueplumb.identity.archives import ledger
+from trueplumb.identity.commands import Certify, Verify
 from trueplumb.identity.formats import JsonFile
-from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORTH_SAYING, Ruling, sha256_of
-from trueplumb.identity.rulings.store import Chain, Entry
+from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORDS, WORTH_SAYING, Ruling, sha256_of
+from trueplumb.identity.rulings.store import RULINGS_FILE, Chain, Entry, Store, store_of
 from trueplumb.phrases import counted, exact_percent, listed, percent, sureness
+from trueplumb.report.sections import Paragraph, visible
+from trueplumb.runs.command import Reply
 
 CERTIFICATE_FORMAT = 2
 
@@ -38,6 +46,32 @@ class Certificate(JsonFile):
         return certificate
 
 
+def certify(options: Certify, watcher: Watcher) -> Reply:
+    """Certify a ruling that stands, unless it is a pass that another contradicts."""
+    chain = store_of(options).filled_chain()
+    entry = chain.standing(_ruling_for(chain, options.ruling))
+    if fault := _contradiction(chain, entry.ruling):
+        watcher.say(f"{entry.id} was not certified. {fault}")
+        return Reply("", verdict="FAILS", code=1)
+    certificate = certificate_of(entry)
+    if options.out is not None:
+        watcher.say(write_own(options.out, certificate.as_json(), certificate.NOUN, b'"tp-c-'))
+    if others := _dissent(chain, entry.ruling):
+        watcher.say(others)
+    verdict = next(verdict for verdict, word in WORDS.items() if word == certificate.verdict)
+    return Reply(f"{visible(certificate.line)}\n", certificate.as_json(), verdict)
+
+
+def verify(options: Verify, _: Watcher) -> Reply:
+    """Check each certificate."""
+    screen, checked = [], []
+    for file in options.certificates:
+        text, line = _verified(file, options)
+        screen.append(Paragraph(f"{file} is {'' if line else 'NOT '}verified. {text} {line or ''}"))
+        checked.append({"file": file, "verified": bool(line), "text": text, "line": line})
+    return Reply(screen, {"certificates": checked}, code=int(not all(c["line"] for c in checked)))
+
+
 def certificate_of(entry: Entry, format_: int = CERTIFICATE_FORMAT) -> Certificate:
     """Certify a ruling."""
     content = {
@@ -63,10 +97,62 @@ def fault_of(certificate: Certificate, chain: Chain) -> str | None:
         return f"Its ruling was superseded by {later.id}: {later.ruling.why}"
     if certificate != certificate_of(entry, certificate.format):
         return "It does not say what its ruling says."
-    return contradiction(chain, entry.ruling)
+    return _contradiction(chain, entry.ruling)
 
 
-def contradiction(chain: Chain, ruling: Ruling) -> str | None:
+def _ruling_for(chain: Chain, wanted: str) -> Entry:
+    """Find a ruling by its id, or the last one that stands on an archive."""
+    path = Path(wanted)
+    # An id holds no dot and no slash, so a mistyped path is not taken for one.
+    if wanted == path.stem and not (path.is_file() or ledger.fits(path)):
+        return chain.find(wanted)
+    sha256 = _sha256(path)
+    every = [entry for entry in chain if entry.ruling.archive_sha256 == sha256]
+    standing = [entry for entry in every if entry.id not in chain.successors] or every[-1:]
+    if not standing:
+        raise InputError(
+            f"{wanted}: no ruling is on this file. Make one with: trueplumb identity score"
+        )
+    if len({(entry.ruling.route, entry.ruling.window) for entry in standing}) > 1:
+        raise UsageError(
+            f"{wanted}: it has rulings on several routes or windows. Name one: "
+            f"{listed(f'{e.id[:13]} ({e.ruling.verdict}, {e.ruling.window})' for e in standing)}."
+        )
+    return standing[-1]
+
+
+def _verified(file: str, options: Verify) -> tuple[str, str | None]:
+    """Judge a certificate by its rulings, sought beside it too. Add its line if it is verified."""
+    beside, scored = Path(file).parent, set(map(_sha256, options.archive))
+    places = beside, beside / options.results.name, options.results
+    usual = [Store(place / RULINGS_FILE) for place in places]
+    stores = [store_of(options)] if options.rulings else [s for s in usual if s.exists()] or usual
+    try:
+        certificate = Certificate.read(file)
+        chains = (store.chain() for store in stores)
+        holding = (chain for chain in chains if any(e.id == certificate.ruling_id for e in chain))
+        chain = next(holding, None) or stores[0].filled_chain()
+    except InputError as error:
+        return str(error), None
+    if fault := fault_of(certificate, chain):
+        return fault, None
+    ruling = chain.find(certificate.ruling_id).ruling
+    if scored and ruling.archive_sha256 not in scored:
+        return f"It is about another file than {listed(map(str, options.archive))}.", None
+    text = f"Its ruling stands, in a whole chain of {counted(len(chain), 'ruling')}."
+    text += " The archive is the one that was scored." if scored else " No archive was checked."
+    return f"{text} {_dissent(chain, ruling)}".strip(), certificate.line
+
+
+def _sha256(archive: Path) -> str:
+    """Hash an archive as `score` did. That of a saved run is its ledger."""
+    try:
+        return file_sha256(archive / LEDGER_FILE if ledger.fits(archive) else archive)
+    except OSError as error:
+        raise unreadable(str(archive), error) from None
+
+
+def _contradiction(chain: Chain, ruling: Ruling) -> str | None:
     """Name the standing rulings that found a swap in the very rows that this one passes."""
     swaps = [
         other.id
@@ -82,7 +168,7 @@ def contradiction(chain: Chain, ruling: Ruling) -> str | None:
     )
 
 
-def dissent(chain: Chain, ruling: Ruling) -> str:
+def _dissent(chain: Chain, ruling: Ruling) -> str:
     """Name the standing rulings that say otherwise of the same archive and route, in any window."""
     others = [f"{other.id} ({other.ruling.verdict})" for other in _dissenting(chain, ruling)]
     return f"Other rulings on this archive say otherwise: {listed(others)}." if others else ""

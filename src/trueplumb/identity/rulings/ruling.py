@@ -80,7 +80,8 @@ class Ruling(JsonFile):
 
 def canonical(content: Any) -> str:
     """Write JSON in one way only: sorted, compact, in ASCII, and with 1 for 1.0."""
-    return json.dumps(_whole(content), sort_keys=True, separators=(",", ":"))
+    whole = json.loads(json.dumps(content), parse_float=_number)
+    return json.dumps(whole, sort_keys=True, separators=(",", ":"))
 
 
 def sha256_of(content: Any) -> str:
@@ -93,10 +94,6 @@ def ruling_id(content: dict[str, Any]) -> str:
     return f"tp-r-{sha256_of(content)[:24]}"
 
 
-def _whole(content: Any) -> Any:
+def _number(text: str) -> float:
     """JavaScript and jq drop the point from whole numbers, and that is no edit."""
-    if isinstance(content, dict):
-        return {key: _whole(value) for key, value in content.items()}
-    if isinstance(content, list):
-        return [_whole(value) for value in content]
-    return int(content) if isinstance(content, float) and content.is_integer() else content
+    return int(number) if (number := float(text)).is_integer() else number

@@ -1,4 +1,4 @@
-"""The file of rulings: each line linked to the one before, and the last link kept beside it."""
+"""The file of rulings, each line linked to the one before, and the commands that use it."""
 
 import re
 from collections import defaultdict
@@ -11,14 +11,21 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 from pydantic import NonNegativeInt
 
+from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, TrueplumbError, UsageError
-from trueplumb.evidence.bundle import write_whole
-from trueplumb.evidence.formats import LaterFormatError
+from trueplumb.evidence.bundle import make_results, write_whole
+from trueplumb.evidence.findings import Finding
 from trueplumb.files.file import File
 from trueplumb.identity.archives.rows import tidy
+from trueplumb.identity.commands import Rulings, Supersede
+from trueplumb.identity.findings import IdentityDetails
 from trueplumb.identity.formats import JsonFile
+from trueplumb.identity.options import IdentityOptions, InRulings
 from trueplumb.identity.rulings.ruling import RULING_FORMAT, Ruling, canonical, ruling_id, sha256_of
-from trueplumb.phrases import counted, listed, quoted
+from trueplumb.models.protocol import Say
+from trueplumb.phrases import counted, listed, quoted, short_name
+from trueplumb.report.sections import Paragraph, Table
+from trueplumb.runs.command import Reply
 from trueplumb.spelling import reader
 
 RULINGS_FILE = "rulings.jsonl"
@@ -26,10 +33,6 @@ _WAIT_SECONDS, _LEAST_PREFIX = 30, 4
 _RESTORE = Ruling.REMEDY
 _BREAK = re.compile(r"\r\n?|\n")
 _KEYS: dict[str, Any] = {"id": str, "previous": str | None, "archive": str, "content": dict}
-
-
-class BrokenChainError(InputError):
-    """A ruling was edited, removed or moved."""
 
 
 class Entry(NamedTuple):
@@ -111,12 +114,29 @@ class Store:
 
     def chain(self) -> Chain:
         """Read every ruling, having checked each id, each link and the head."""
-        try:
-            return self._read() if self.exists() else Chain()
-        except LaterFormatError:
-            raise
-        except InputError as error:
-            raise BrokenChainError(str(error)) from None
+        if not self.exists():
+            return Chain()
+        if not self.head_path.exists():
+            raise InputError(
+                f"{self.name}.head: it is missing, so {self.path.name} is no file of trueplumb's "
+                "rulings, or may have lost some. Restore both, or name another file."
+            )
+        # The head is read first, so that a writer at work can only leave it behind the lines.
+        text = File(where := f"{self.name}.head", self.head_path).text
+        head, chain = _Head.of(_Head.content_of(where, text), where), list[Entry]()
+        file = File(self.name, self.path.read_bytes() if self.path.exists() else b"")
+        for number, line in enumerate(_BREAK.split(file.text), 1):
+            if line.strip():
+                chain.append(_entry(line, f"{self.name}, line {number}", chain))
+        if len(chain) < head.rulings:
+            raise InputError(
+                f"{self.name}: it holds {counted(len(chain), 'ruling')}, and its head records "
+                f"{head.rulings:,}. The last were removed. {_RESTORE}"
+            )
+        if head.link != (chain[head.rulings - 1].link if head.rulings else None):
+            cause = f"ruling {head.rulings:,} is not the one that {self.head_path.name} records"
+            raise InputError(f"{self.name}: {cause}. {_RESTORE}")
+        return Chain(chain)
 
     def filled_chain(self) -> Chain:
         """Read every ruling likewise, of which there must be one."""
@@ -129,8 +149,8 @@ class Store:
 
     def add(self, rulings: Sequence[tuple[str, dict[str, Any]]]) -> tuple[Chain, Chain]:
         """Append the new ones of some rulings, each with its archive. Return before and after."""
-        with self._writing():
-            return (chain := self.chain()), self._append(chain, rulings)
+        with self._writing() as chain:
+            return chain, self._append(chain, rulings)
 
     def supersede(self, old: str, new: str | None, why: str) -> tuple[Entry, Entry]:
         """Replace `old` with what `new` says, or withdraw it. Return it and its successor."""
@@ -138,8 +158,7 @@ class Store:
             raise UsageError("Say why with --reason. It is kept in the new ruling.")
         # Before the lock, which would leave a file where there are no rulings.
         self.filled_chain()
-        with self._writing():
-            chain = self.chain()
+        with self._writing() as chain:
             former, source = (chain.standing(chain.find(name)) for name in (old, new or old))
             if new is not None and (source is former or source.ruling.route != former.ruling.route):
                 raise UsageError(
@@ -175,31 +194,8 @@ class Store:
         head = _Head(rulings=len(entries), link=entries[-1].link if entries else None)
         write_whole(self.head_path, f"{canonical(head.model_dump())}\n".encode())
 
-    def _read(self) -> Chain:
-        """The head is read first, so that a writer at work can only leave it behind the lines."""
-        if not self.head_path.exists():
-            raise InputError(
-                f"{self.name}.head: it is missing, so {self.path.name} is no file of trueplumb's "
-                "rulings, or may have lost some. Restore both, or name another file."
-            )
-        text = File(where := f"{self.name}.head", self.head_path).text
-        head, chain = _Head.of(_Head.content_of(where, text), where), list[Entry]()
-        file = File(self.name, self.path.read_bytes() if self.path.exists() else b"")
-        for number, line in enumerate(_BREAK.split(file.text), 1):
-            if line.strip():
-                chain.append(_entry(line, f"{self.name}, line {number}", chain))
-        if len(chain) < head.rulings:
-            raise InputError(
-                f"{self.name}: it holds {counted(len(chain), 'ruling')}, and its head records "
-                f"{head.rulings:,}. The last were removed. {_RESTORE}"
-            )
-        if head.link != (chain[head.rulings - 1].link if head.rulings else None):
-            cause = f"ruling {head.rulings:,} is not the one that {self.head_path.name} records"
-            raise InputError(f"{self.name}: {cause}. {_RESTORE}")
-        return Chain(chain)
-
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _writing(self) -> Iterator[Chain]:
         """Keep other writers out, and clear up after any that was killed. Its lock died with it."""
         unfinished = re.compile(rf"\.{re.escape(self.path.name)}(\.head)?\.\d+\.partial")
         try:
@@ -207,9 +203,9 @@ class Store:
                 for path in self.path.parent.iterdir():
                     if unfinished.fullmatch(path.name):
                         path.unlink()
-                yield
+                yield self.chain()
         except Timeout:
-            raise TrueplumbError(f"{self.name}: it is being written. Try again soon.") from None
+            raise TrueplumbError(f"{self.name}: another process is writing it. Wait.") from None
         except OSError as error:
             raise TrueplumbError(
                 f"{self.name}: it cannot be written ({error.strerror}). No earlier ruling was "
@@ -227,3 +223,66 @@ def _entry(line: str, where: str, before: Sequence[Entry]) -> Entry:
     if stored["previous"] != (before[-1].link if before else None):
         raise InputError(f"{where}: the ruling before it was edited, removed or moved. {_RESTORE}")
     return Entry(**stored, ruling=ruling, link=sha256_of(stored))
+
+
+def store_to_write(options: IdentityOptions) -> Store | None:
+    """Return the store for new rulings, having checked it before the work is done."""
+    if options.no_save and options.rulings:
+        raise UsageError("--no-save writes nothing, so --rulings would stay empty. Leave one out.")
+    if options.no_save:
+        return None
+    (store := store_of(options)).chain()
+    if options.rulings is None:
+        make_results(options.results)
+    return store
+
+
+def keep_rulings(findings: Sequence[Finding], store: Store, say: Say) -> None:
+    """Add a run's rulings to the store, and say what became of each."""
+    heads = [IdentityDetails.of(finding) for finding in findings if finding.id == "identity"]
+    before, after = store.add([(head.archive, head.ruling.model_dump()) for head in heads])
+    known = {entry.id for entry in before}
+    for head in heads:
+        fate = "already in" if head.ruling_id in known else "added to"
+        if later := after.successors.get(head.ruling_id):
+            fate = f"superseded by {later.id} in"
+        say(f"Ruling: {head.ruling_id} ({head.ruling.verdict}), {fate} {store.name}")
+        known.add(head.ruling_id)
+
+
+def list_rulings(options: Rulings, _: Watcher) -> Reply:
+    """List a chain that is whole."""
+    chain = store_of(options).filled_chain()
+    rows = [
+        [
+            entry.id[:13],
+            entry.ruling.verdict + (" (superseded)" if entry.id in chain.successors else ""),
+            short_name(entry.ruling.route, 32),
+            entry.ruling.window or "none",
+            short_name(entry.archive, 24),
+        ]
+        for entry in chain
+    ]
+    table = Table(["Ruling", "Verdict", "Route", "Window", "Archive"], rows)
+    whole = Paragraph(f"The chain of {counted(len(chain), 'ruling')} is whole.")
+    return Reply([table, whole], {"link": chain[-1].link, "rulings": chain.as_dicts()})
+
+
+def supersede(options: Supersede, watcher: Watcher) -> Reply:
+    """Replace or withdraw a ruling."""
+    old, new = store_of(options).supersede(options.old, options.new, options.reason)
+    if old.ruling.archive_sha256 != new.ruling.archive_sha256:
+        watcher.say(
+            f"The old ruling is on {old.archive}, and the new one on another file, {new.archive}."
+        )
+    said = f"{new.id} ({new.ruling.verdict}) supersedes {old.id}.\n"
+    return Reply(said, {"id": new.id, **new.content})
+
+
+def store_of(options: InRulings) -> Store:
+    """Return the store that is named, or else that of the results."""
+    if (path := options.rulings) and (path.is_dir() or not path.absolute().parent.is_dir()):
+        raise UsageError(
+            f"{path}: rulings cannot be kept there. Name a file in a folder that exists."
+        )
+    return Store(path or options.results / RULINGS_FILE)

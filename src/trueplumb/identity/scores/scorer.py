@@ -1,9 +1,13 @@
-"""Set an archive beside a model's reference, one route and window at a time."""
+"""Set an archive beside a model's reference, one route and window at a time.
+
+Two data sets can share their ids. Responses may repeat rightly, at temperature 0, or as a copy.
+"""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,16 +20,20 @@ from trueplumb.identity.options import IdentityOptions
 from trueplumb.identity.reference.model import Model, Task
 from trueplumb.identity.scores.arrays import Facts, Responses, Scored
 from trueplumb.identity.scores.contrasts import add_contrasts
-from trueplumb.identity.scores.overlap import item_repeats, looks_copied, pair_items
-from trueplumb.identity.scores.tally import LONG, Tally
+from trueplumb.identity.scores.tally import LONG, Entry, Tally
 from trueplumb.identity.text import failures
+from trueplumb.identity.text.subjects import partner_ranks
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.phrases import listed, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named, spelled_for_reports
-from trueplumb.stats.arrays import Bools, Ints
+from trueplumb.stats.arrays import Bools, Floats, Ints
 
 _SAME_ITEMS = 0.9
 _MOST_PARTS, _MOST_KEPT, _ROWS_BETWEEN_NOTES = 200, 10_000, 10_000
+_MOST_STRANGERS, _LEAST_CHECKED = 0.4, 0.25
+# A response to another item has a rank of one half on average.
+_OWN_SUBJECT, _BEYOND_CHANCE = 0.8, 0.62
+_LEAST_RESPONSES, _COPY, _SURE_COPY, _PAST_BASE = 20, 0.95, 0.99, 0.25
 
 
 def score_archive(
@@ -101,11 +109,11 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
     entries = [entry for entry, error in zip(tally.entries, errors, strict=True) if not error]
     faulty = [entry for entry, error in zip(tally.entries, errors, strict=True) if error]
     numbers = np.array([entry.item for entry in entries], np.int64)
-    known, exact, notes, borne_out = pair_items(tally, numbers)
+    known, exact, borne_out = _pair_items(tally, numbers)
     vouched = (known >= 0) & [item.by_prompt for item in items]
     weights = np.array([entry.draws / items[entry.item].requests for entry in entries])
     same_items = bool(weights @ (known[numbers] >= 0) >= _SAME_ITEMS * weights.sum() > 0)
-    repeats, base = item_repeats(tally, entries, exact)
+    repeats, base = _item_repeats(tally, entries, exact)
     scores = np.array([entry.scores for entry in entries])
     responses = Responses(
         items=numbers,
@@ -121,7 +129,7 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
     )
     if task.card.clustered and not tally.grouped:
         with spelled_for_reports():
-            notes.append(
+            tally.notes.append(
                 "The reference came in clusters and this archive names none, so they were guessed "
                 "where its items or their wording allow. For the stated error rates, use "
                 f"{named('group')}."
@@ -153,8 +161,8 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
         templated=bool(len(task.templates.sketches)),
         repeated=repeated,
         is_copy=any(source.sha256 == origin.sha256 for source in model.card.sources)
-        or looks_copied(tally, distinct, repeated, same_items=same_items),
-        notes=notes,
+        or _looks_copied(tally, distinct, repeated, same_items=same_items),
+        notes=tally.notes,
     )
     # The reference's rows that match the archive's are of the same items, or else of known kinds.
     familiar = ~task.draws.lone | np.isin(task.items.clusters[task.draws.items], responses.clusters)
@@ -198,3 +206,96 @@ def _new_items(tally: Tally, known: Ints, vouched: Bools) -> Bools:
     kinds, calls = np.array([(item.new_kind, item.new_call) for item in tally.items]).T
     new: Bools = ((wording | mostly[clusters]) & ~vouched) | (kinds & (known < 0)) | calls
     return new
+
+
+class Pairing(NamedTuple):
+    """Each item's number in the reference, or -1.
+
+    `known` items are about the same things. `exact` ones agree in their details too, as they must
+    if a response is to be repeated to the letter. `borne_out` says that more than the ids shows
+    them to be about the same things.
+    """
+
+    known: Ints
+    exact: Ints
+    borne_out: bool
+
+
+def _pair_items(tally: Tally, answered: Ints) -> Pairing:
+    """Take the ids at their word, unless prompts or responses show them to be other items'."""
+    items = tally.items
+    known = np.array([-1 if item.known is None else item.known for item in items], np.int64)
+    named = (known >= 0) & np.isin(np.arange(len(items)), answered)
+    nothing, ranks = np.full(len(items), -1), _ranks(tally)
+    if not named.any():
+        return Pairing(nothing, nothing, borne_out=False)
+    checked = named & np.array([item.same is not None for item in items])
+    differs = named & np.array([item.same is False for item in items])
+    ranked = ~np.isnan(ranks)
+    usual = ranks[differs & ranked].mean() if (differs & ranked).any() else 0.0
+    elsewhere = np.where(ranked, ranks, usual) < _OWN_SUBJECT
+    strangers = differs & (elsewhere | np.array([item.by_prompt for item in items]))
+    if strangers.sum() > _MOST_STRANGERS * checked.sum():
+        tally.notes.append(
+            f"Ids are shared with the reference, but {strangers.sum():,} of "
+            f"{counted(int(checked.sum()), 'item')} seem to be about something else. All were "
+            "taken as other items."
+        )
+        return Pairing(nothing, nothing, borne_out=False)
+    known[strangers] = -1
+    related = bool(ranked.any() and ranks[ranked].mean() >= _BEYOND_CHANCE)
+    agree = differs.sum() <= _MOST_STRANGERS * checked.sum()
+    if agree if checked.sum() >= _LEAST_CHECKED * named.sum() else related:
+        return Pairing(known, np.where(differs, -1, known), borne_out=True)
+    tally.notes.append(
+        "The responses do not show that the items are the reference's in every detail, so exact "
+        "repeats were not compared. A column of prompts on both sides would show it."
+    )
+    return Pairing(known, nothing, related)
+
+
+def _ranks(tally: Tally) -> Floats:
+    """Rank each kept response's own reference among the others by nearness; NaN for the rest."""
+    theirs, pairs = tally.task.excerpt.responses[tally.route], {}
+    for kept in sorted(tally.kept):
+        if (item := tally.items[kept.item].known) is not None and item in theirs:
+            pairs[kept.item] = (kept.text, theirs[item])
+    ranks = np.full(len(tally.items), np.nan)
+    if len(pairs) > 1:
+        ranks[list(pairs)] = partner_ranks(list(pairs.values()))
+    return ranks
+
+
+def _item_repeats(tally: Tally, entries: Sequence[Entry], known: Ints) -> tuple[Floats, Floats]:
+    """Say if each response repeats one of all but one reference draw, and how often those do."""
+    draws = tally.task.draws
+    earlier: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    for at in np.flatnonzero(draws.routes == tally.route).tolist():
+        earlier[int(draws.items[at])][int(draws.digests[at])] = int(draws.counts[at])
+    repeats, base = np.full((2, len(entries)), np.nan)
+    for at, entry in enumerate(entries):
+        if not (counts := earlier.get(int(known[entry.item]))):
+            continue
+        total, times = counts.total(), counts[entry.digest]
+        repeats[at] = 1 - 1 / total if times == 1 < total else min(times, 1)
+        if total > 1:
+            base[at] = sum(count for count in counts.values() if count > 1) / total
+    return repeats, base
+
+
+def _looks_copied(tally: Tally, distinct: Ints, repeated: float, *, same_items: bool) -> bool:
+    """Say whether more `distinct` responses are `repeated` than asking again would explain."""
+    if len(distinct) < _LEAST_RESPONSES:
+        return False
+    task, draws, least = tally.task, tally.task.draws, _COPY
+    if task.card.repetitive and not same_items:
+        pairs = np.unique([draws.digests, task.items.clusters[draws.items]], axis=1)
+        digests, clusters = np.unique(pairs[0], return_counts=True)
+        # An answer that several clusters share would come again on new items too.
+        if np.isin(distinct, digests[clusters == 1]).mean() <= 0.5:
+            return False
+    own = draws.routes == tally.route
+    if (several := own & (np.bincount(draws.items, draws.counts * own)[draws.items] > 1)).any():
+        base = float(np.average(draws.counts[several] > 1, weights=draws.weights[several]))
+        least = min(base + _PAST_BASE, _SURE_COPY)
+    return repeated >= least

@@ -77,6 +77,7 @@ class Tally:
     kept: list[Kept] = field(default_factory=list)
     new_kinds: Counter[str] = field(default_factory=Counter)
     empty_lines: list[int] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     grouped: bool = False
     _room: int = MOST_A_SIDE
     _numbers: dict[int, int] = field(default_factory=dict)

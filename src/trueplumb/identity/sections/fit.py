@@ -54,13 +54,13 @@ def _separation(head: Finding, pairs: Sequence[Finding]) -> list[str]:
         f"It names the writer of {percent(head.value or 0)} of the responses that it did not learn "
         f"from, where chance names {percent(1 / len(routes))}.",
     ]
-    scopes = (pair.scope for pair, own in zip(pairs, details, strict=True) if not own.distinct)
+    scopes = (pair.scope for pair in pairs if not PairDetails.of(pair).distinct)
     if alike := [f"{scope['route']} from {scope['rival']}" for scope in scopes]:
         said[0] = f"The model cannot tell {listed(alike, most=4, longest=200)}."
-        said += [
+        said.append(
             "Neither of such a pair can earn a pass. Fit on more items, or without one of them."
-        ]
-    leasts = [least for own in details for least in own.least_shares]
+        )
+    leasts = [least for pair in details for least in pair.least_shares]
     if known := sorted(least for least in leasts if least is not None):
         worst = f"one of {exact_percent(known[-1])}" if len(known) == len(leasts) else "none"
         said.append(
@@ -76,18 +76,15 @@ def document(findings: Sequence[Finding]) -> shown.Document:
     page: list[shown.Section] = []
     for head in (finding for finding in findings if finding.id == "separation"):
         (lead, rest), task = shown.lead_and_rest(head), head.scope.get("task")
-        ruling = (
-            shown.Ruling(head.verdict, lead, rest, task) if head.verdict else Paragraph(head.text)
-        )
-        screen += [ruling, Notes(SeparationDetails.of(head).notes)]
+        top = shown.Ruling(head.verdict, lead, rest, task) if head.verdict else Paragraph(head.text)
+        screen += [top, Notes(SeparationDetails.of(head).notes)]
         page += screen[-2:]
         pairs = sorted(_of_task(findings, head, "pair"), key=lambda pair: pair.value or 0)
         for curve in _of_task(findings, head, "curve"):
-            misses = Paragraph(curve.text), _misses(own := CurveDetails.of(curve))
-            plots = [
-                _plot("The mean over the pairs", own, own.mean),
-                _plot("The hardest pair", own, own.worst),
-            ]
+            rates = CurveDetails.of(curve)
+            misses = Paragraph(curve.text), _misses(rates)
+            titled = {"The mean over the pairs": rates.mean, "The hardest pair": rates.worst}
+            plots = [_plot(title, rates, table) for title, table in titled.items()]
             screen += [*_pairs(pairs, _PAIRS_ON_SCREEN, 30), *misses]
             page += [Heading("Pairs of routes"), *_pairs(pairs, len(pairs), 80)]
             page += [Heading("Misses against false alarms"), *misses, shown.Plots(plots)]
@@ -116,16 +113,15 @@ def _pairs(pairs: Sequence[Finding], most: int, width: int) -> tuple[Table, Para
         ]
         for pair in pairs[:most]
     ]
-    far = exact_percent((own := PairDetails.of(pairs[0])).far)
+    far = exact_percent((first := PairDetails.of(pairs[0])).far)
     which = f" These are the hardest {most} of {len(pairs)} pairs." if len(pairs) > most else ""
     legend = Paragraph(
         f"AUROC is how often one of B's responses looks more like B than one of A's does. "
         f'"B in A" is the smallest share of B that would be caught four times in five among '
-        f"{own.rows} responses credited to A, at a false-alarm rate of {far}.{which}"
+        f"{first.rows} responses credited to A, at a false-alarm rate of {far}.{which}"
     )
-    return Table(
-        ["A", "B", "AUROC", "By chance", "B in A", "A in B", ""], rows, range(2, 6)
-    ), legend
+    header = ["A", "B", "AUROC", "By chance", "B in A", "A in B", ""]
+    return Table(header, rows, range(2, 6)), legend
 
 
 def _misses(curve: CurveDetails) -> Table:

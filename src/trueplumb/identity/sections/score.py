@@ -35,9 +35,8 @@ def document(findings: Sequence[Finding]) -> shown.Document:
             page.append(Heading(", ".join(part.head.scope.values())))
         else:
             screen += _signs(part)
-            screen += map(
-                _few_suspects, part.all("suspects") if part.head.verdict == "FAILS" else ()
-            )
+            if part.head.verdict == "FAILS":
+                screen += map(_few_suspects, part.all("suspects"))
         page += [ruling, Notes(_notes(part)), *_evidence(part, minor=several)]
     if several:
         common.append(f"Each of the {len(parts)} rulings has the whole false-alarm rate to itself.")
@@ -65,11 +64,11 @@ def _summary(parts: Sequence[Part]) -> Table:
 
 
 def _notes(part: Part) -> list[str]:
-    return [*(own.text for own in part.all("failed_requests") if own.value), *part.details.notes]
+    return [*(f.text for f in part.all("failed_requests") if f.value), *part.details.notes]
 
 
 def _evidence(part: Part, *, minor: bool) -> Iterator[shown.Section]:
-    rivals = sorted(part.all("rival"), key=lambda own: (-(own.value or 0), -RivalDetails.of(own).t))
+    rivals = sorted(part.all("rival"), key=lambda f: (-(f.value or 0), -RivalDetails.of(f).t))
     if plots := [*map(_odds_plot, rivals[:2]), *map(_time_plot, part.all("onset"))]:
         yield shown.Plots(plots)
     for table in _signs(part):
@@ -91,11 +90,11 @@ def _evidence(part: Part, *, minor: bool) -> Iterator[shown.Section]:
 def _signs(part: Part) -> list[Table]:
     rows = [
         [
-            (own := SignDetails.of(sign)).name,
+            (test := SignDetails.of(sign)).name,
             f"{sign.value or 0:.1%}",
             f"{chance_of(sign):.1%}",
-            exact_percent(own.allowed),
-            f"{'yes' if own.fires else 'no'}, {p_value(sign.p_value or 0)}",
+            exact_percent(test.allowed),
+            f"{'yes' if test.fires else 'no'}, {p_value(sign.p_value or 0)}",
         ]
         for sign in part.all(*SIGNS)
     ]
@@ -118,52 +117,52 @@ def _rivals(rivals: Sequence[Finding]) -> Table:
 
 
 def _suspects(finding: Finding, folded: str | None) -> Table:
-    own = SuspectDetails.of(finding)
+    suspects = SuspectDetails.of(finding)
+    unit = suspects.unit.capitalize()
     rows = [
-        [str(r.line), r.item, r.like or "", percent(r.in_reference), r.excerpt] for r in own.rows
+        [str(row.line), row.item, row.like or "", percent(row.in_reference), row.excerpt]
+        for row in suspects.rows
     ]
-    header = [own.unit.capitalize(), "Item", "Looks like", "As odd in the reference", "It begins"]
+    header = [unit, "Item", "Looks like", "As odd in the reference", "It begins"]
     return Table(header, rows, (0, 3), folded)
 
 
 def _few_suspects(finding: Finding) -> Paragraph:
-    own = SuspectDetails.of(finding)
-    lines = ", ".join(str(row.line) for row in own.rows[:_SUSPECTS_ON_SCREEN])
-    return Paragraph(f"Most suspect, by {own.unit}: {lines}. The report lists more.")
+    suspects = SuspectDetails.of(finding)
+    lines = ", ".join(str(row.line) for row in suspects.rows[:_SUSPECTS_ON_SCREEN])
+    return Paragraph(f"Most suspect, by {suspects.unit}: {lines}. The report lists more.")
 
 
 def _odds_plot(rival: Finding) -> Plot:
-    own, name = RivalDetails.of(rival), short_name(rival.scope["rival"], 34)
-    middles = [(a + b) / 2 for a, b in pairwise(own.edges)]
+    odds, name = RivalDetails.of(rival), short_name(rival.scope["rival"], 34)
+    middles = [(a + b) / 2 for a, b in pairwise(odds.edges)]
     return Plot(
         f"The route, or {name}?",
         "The route's own archive follows the blue line. Swapped rows lie under the red one.",
         "log odds of the rival",
         "share of the responses",
         [
-            shown.Bars("this archive", "soft", own.edges, own.histograms[0]),
-            Line("the route's reference", "main", middles, own.histograms[1]),
-            Line(name, "alert", middles, own.histograms[2]),
+            shown.Bars("this archive", "soft", odds.edges, odds.histograms[0]),
+            Line("the route's reference", "main", middles, odds.histograms[1]),
+            Line(name, "alert", middles, odds.histograms[2]),
         ],
-        (own.edges[0], own.edges[-1]),
+        (odds.edges[0], odds.edges[-1]),
     )
 
 
 def _time_plot(onset: Finding) -> Plot:
-    own = OnsetDetails.of(onset)
-    first, span = own.first, own.last - own.first
+    change = OnsetDetails.of(onset)
+    first, span = change.first, change.last - change.first
     unit, size = next((pair for pair in _UNITS if span >= 3 * pair[1]), _UNITS[-1])
     start, low, high = (((t or 0) - first) / size for t in (onset.value, *(onset.interval or ())))
-    times = [(stretch.time - first) / size for stretch in own.stretches]
+    times = [(stretch.time - first) / size for stretch in change.stretches]
     return Plot(
         "When it changed",
         "Each point is a stretch of rows. Some of the route's own rows look foreign too.",
         f"{unit} after {moment(first)}",
         "share of the rows",
         [
-            Line(
-                "rows that look foreign", 0, times, [stretch.foreign for stretch in own.stretches]
-            ),
+            Line("rows that look foreign", 0, times, [s.foreign for s in change.stretches]),
             shown.Mark("the likeliest start", "alert", start, (low, high)),
         ],
         (-0.02 * span / size, 1.02 * span / size),

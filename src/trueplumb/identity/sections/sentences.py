@@ -74,7 +74,7 @@ def _worded(finding: Finding, part: Part) -> Finding:
         case "least_share":
             return finding.worded(_detectable(part))
         case "failed_requests":
-            return finding.worded(_failures(finding))
+            return finding.worded(_failures(finding, part.details.unit))
         case "onset":
             return finding.worded(_onset(finding))
         case "suspects":
@@ -155,12 +155,12 @@ def _detectable(part: Part) -> str:
 
 def _reasons(part: Part) -> dict[str, str]:
     """Word all that can show another producer, or keep an archive from a pass."""
-    head, own, ruling = part.head, part.details, part.ruling
+    head, facts, ruling = part.head, part.details, part.ruling
     share, high, limit = percent(head.value or 0), _bounds(head)[1], exact_percent(ruling.fraction)
     repeats, topics = part.sign("repeats"), part.sign("item_shift")
-    failed = typed.FailureDetails.of(*part.all("failed_requests")).most
+    failed = typed.FailureDetails.of(*part.all("failed_requests")).most_failed
     alike = listed(rival.scope["rival"] for rival in part.all("rival") if rival.value is None)
-    needed, rival = head.rows_needed, own.nearest
+    needed, rival = head.rows_needed, facts.nearest
     more = f"About {needed:,} items would" if needed else "More items here and in the reference may"
     later = ", on other items if the route never varies" if ruling.rivals else ""
     return {
@@ -178,15 +178,15 @@ def _reasons(part: Part) -> dict[str, str]:
         f"{ruling.repeated:.1%} of its distinct responses. Score a later collection{later}.",
         "FAILED_REQUESTS": f"{percent(failed)} of its requests failed, and a pass allows "
         f"{exact_percent(MOST_FAILED)}. Ask those items again.",
-        "NEW_KINDS_OF_ITEM": f"{percent(own.new)} of its items are of kinds that the reference "
+        "NEW_KINDS_OF_ITEM": f"{percent(facts.new)} of its items are of kinds that the reference "
         "lacks, and nothing is known of those. Add such work to the reference, or leave it out.",
         "TOO_FEW_ROWS": f"A test needs usable responses to {LEAST_ITEMS} familiar items in "
         f"{LEAST_CLUSTERS} clusters, and does well with 150. This has "
-        f"{counted(part.all('least_share')[0].n, 'item')} in {counted(own.clusters, 'cluster')}.",
+        f"{counted(part.all('least_share')[0].n, 'item')} in {counted(facts.clusters, 'cluster')}.",
         "LEAKY_MODEL": LEAKY,
         "OUTDATED_SCORES": "It was scored by an earlier method, which did not allow for its uneven "
         "draws or check its times against the window. Score it again.",
-        "UNEVEN_DRAWS": f"Its items were asked unevenly: one has {own.most_asked:,} of the "
+        "UNEVEN_DRAWS": f"Its items were asked unevenly: one has {facts.most_asked:,} of the "
         f"{ruling.requests:,} requests. Counted by response, up to {high} may be another's, and a "
         f"pass needs under {limit}. For a ruling on the items alone, keep one response of each. If "
         f"the ids are not the items', name the right column with {named('item')}.",
@@ -235,31 +235,32 @@ def _notes(part: Part) -> Iterator[str]:
         )
 
 
-def _failures(finding: Finding) -> str:
-    own, requests = typed.FailureDetails.of(finding), counted(finding.n, "request")
-    if not own.empty + own.errors:
+def _failures(finding: Finding, unit: str) -> str:
+    failed, requests = typed.FailureDetails.of(finding), counted(finding.n, "request")
+    if not (count := failed.empty + failed.errors):
         return f"None of the {requests} failed."
-    causes, remedy = [f"{own.empty:,} empty or missing"] if own.empty else [], ""
-    if own.errors:
-        causes.append(f"{counted(own.errors, 'repeated error')}, such as {quoted(own.example)}")
+    causes, remedy = [f"{failed.empty:,} empty or missing"] if failed.empty else [], ""
+    if failed.errors:
+        example = quoted(failed.error_example)
+        causes.append(f"{counted(failed.errors, 'repeated error')}, such as {example}")
         remedy = " If the repeats are true answers to one prompt, add the prompts."
     return (
-        f"{own.empty + own.errors:,} of {requests} failed: {' and '.join(causes)}. The first is in "
-        f"{own.unit} {own.first}. They count as possibly substituted.{remedy}"
+        f"{count:,} of {requests} failed: {' and '.join(causes)}. The first is in {unit} "
+        f"{failed.first_failure}. They count as possibly substituted.{remedy}"
     )
 
 
 def _onset(finding: Finding) -> str:
-    own, sure = typed.OnsetDetails.of(finding), sureness(finding.alpha or 0)
-    first, last = own.earliest, own.latest
+    change, sure = typed.OnsetDetails.of(finding), sureness(finding.alpha or 0)
+    first, last = change.earliest, change.latest
     if first == last:
         text = f"The change is there from the first row, {first}."
-    elif own.from_the_first_row:
+    elif change.from_the_first_row:
         text = f"The change may be as old as the first row, {first}, and had begun by {last}."
     else:
-        text = f"The change began about {own.start}: between {first} and {last}, {sure}."
-    if own.end:
-        text += f" It seems to have ended about {own.end}."
-    if own.untimed > 0.005:
-        text += f" This leaves out {percent(own.untimed)} of the rows."
+        text = f"The change began about {change.start}: between {first} and {last}, {sure}."
+    if change.end:
+        text += f" It seems to have ended about {change.end}."
+    if change.untimed > 0.005:
+        text += f" This leaves out {percent(change.untimed)} of the rows."
     return text

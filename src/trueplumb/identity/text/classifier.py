@@ -123,10 +123,8 @@ def _presence(rows: Rows, least: int) -> tuple[Buckets, Singles, sparse.csr_arra
         if len(draws) > 1:
             places, counts = np.unique(places, return_counts=True)
             shares = (counts / len(draws)).astype(np.float32)
-        dense, others = (
-            ((places >= 0) & (places < width)).nonzero()[0],
-            (places >= width).nonzero()[0],
-        )
+        dense = np.flatnonzero((places >= 0) & (places < width))
+        others = np.flatnonzero(places >= width)
         common[at, places[dense]] = shares[dense]
         columns.append(places[others] - width)
         values.append(shares[others])

@@ -83,9 +83,8 @@ def patterns(text: str) -> Buckets:
     raw = _NUMBER.sub(b"0", text.encode())
     tokens = tokens_of(raw)
     # Of a long word, the frame keeps whether it has a capital, and an ending such as -ed or -ly.
-    outline = (tokens.first < ord("a")) + 2 * (tokens.last * _ENDINGS[tokens.last]).astype(
-        np.uint64
-    )
+    ending = (tokens.last * _ENDINGS[tokens.last]).astype(np.uint64)
+    outline = (tokens.first < ord("a")) + 2 * ending
     views = (
         _grams(np.frombuffer(b"\2" + raw + b"\3", np.uint8).astype(np.uint64), 2, 5),
         _grams(tokens.codes, 1, 3),

@@ -69,9 +69,8 @@ def partner_ranks(pairs: Sequence[tuple[str, str]]) -> Floats:
     table = sparse.csr_array((weights, tuple(places)))
     lengths = np.sqrt(table.multiply(table).sum(axis=1))[1::2] + 1e-9
     near = ((table[0::2] @ table[1::2].T).toarray() / lengths).round(9)
-    return np.asarray(
-        0.5 + np.sign(near.diagonal()[:, None] - near).sum(axis=1) / (2 * len(near) - 2)
-    )
+    lead: Floats = np.sign(near.diagonal()[:, None] - near).sum(axis=1)
+    return 0.5 + lead / (2 * len(near) - 2)
 
 
 def marks_of(text: str) -> Counter[int]:
