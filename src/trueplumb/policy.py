@@ -101,7 +101,11 @@ class Policy:
         Raises:
             ValueError: The prediction is not of the kind that the policy was made for.
         """
-        rule = self._rule(type)
+        rules = self._content["rules"]
+        if len(fitting := [rule for rule in rules if type in (None, rule["type"])]) != 1:
+            types = ", ".join(repr(rule["type"]) for rule in rules)
+            raise ValueError(f"This policy has rules for {types}. Name one with type=.")
+        rule = fitting[0]
         try:
             names, stated = _distribution(rule, probabilities, logits=logits)
         except TypeError:
@@ -119,14 +123,6 @@ class Policy:
         act = rule["threshold"] is not None and confidence >= rule["threshold"]
         whole = None if names is None else dict(zip(names, recalibrated, strict=True))
         return Decision(said, act, recalibrated[focus], whole)
-
-    def _rule(self, type_: str | None) -> dict[str, Any]:
-        rules: list[dict[str, Any]] = self._content["rules"]
-        found = [rule for rule in rules if type_ in (None, rule["type"])]
-        if len(found) != 1:
-            types = ", ".join(repr(rule["type"]) for rule in rules)
-            raise ValueError(f"This policy has rules for {types}. Name one with type=.")
-        return found[0]
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
@@ -175,7 +171,7 @@ def _checks(rule: dict[str, Any], earlier: list[Any]) -> dict[str, Callable[[Any
             _is_list(names, lambda name: isinstance(name, str))
             and (rule["type"] != "noul" or len(names) == 2)
         ),
-        "threshold": lambda level: level is None or (_is_number(level) and 0 <= level <= 1),
+        "threshold": lambda value: value is None or (_is_number(value) and 0 <= value <= 1),
         "after_map": lambda flag: isinstance(flag, bool),
         "max_error": lambda limit: limit is None or 0 < limit < 1,
         "alpha": lambda alpha: 0 < alpha < 1,
@@ -206,14 +202,14 @@ def _is_curve(curve: dict[str, Any]) -> bool:
 
 def _is_sound_step(step: dict[str, Any], classes: int) -> bool:
     method, (lone, by_class) = step["method"], _PARTS[step["method"]]
-    own = list(step["labels"].values()) if method == "temperature_per_label" else []
+    labelled = list(step["labels"].values()) if method == "temperature_per_label" else []
     entries: dict[str, Callable[[Any], bool]] = {
         "weights": lambda row: _is_list(row, _is_number, classes),
         "curves": _is_curve,
     }
     return (
-        all(map(_is_number, [*(step[key] for key in lone), *own]))
-        and all(t > 1 / _LARGEST for t in (step.get("temperature", 1), *own))
+        all(map(_is_number, [*(step[key] for key in lone), *labelled]))
+        and all(t > 1 / _LARGEST for t in (step.get("temperature", 1), *labelled))
         and all(_is_list(step[key], entries.get(key, _is_number), classes) for key in by_class)
         and (classes > 1 or not by_class)
         and (method != "isotonic" or _is_curve(step))
@@ -310,9 +306,9 @@ def _recalibrated(
         return stated
     if not rule["needs_distribution"] and len(stated) > 2:
         # It was fitted on the answer's probability alone; the others share what is left.
-        own = _recalibrated(rule, [1 - stated[focus], stated[focus]], 1, said)[1]
+        new = _recalibrated(rule, [1 - stated[focus], stated[focus]], 1, said)[1]
         others = [0.0 if at == focus else max(p, rule["least"]) for at, p in enumerate(stated)]
-        return [own if at == focus else (1 - own) * p / sum(others) for at, p in enumerate(others)]
+        return [new if at == focus else (1 - new) * p / sum(others) for at, p in enumerate(others)]
     log = _normalised([math.log(max(p, rule["least"])) for p in stated])
     for step in rule["map"]:
         log = _normalised(_stepped(step, log, focus, said))
@@ -335,15 +331,15 @@ def _stepped(step: dict[str, Any], log: list[float], focus: int, said: str | Non
         if said is None:
             raise ValueError("This policy needs the model's answer too. Give it as answer=.")
         at = _place(list(step["labels"]), said)
-        own = step["temperature"] if at is None else list(step["labels"].values())[at]
-        return [value / own for value in log]
-    own, rest = log[focus], _log_total(log[:focus] + log[focus + 1 :])
+        temperature = step["temperature"] if at is None else list(step["labels"].values())[at]
+        return [value / temperature for value in log]
+    focal, rest = log[focus], _log_total(log[:focus] + log[focus + 1 :])
     if method == "platt":
-        logit = step["slope"] * (own - rest) + step["offset"]
+        logit = step["slope"] * (focal - rest) + step["offset"]
     elif method == "beta":
-        logit = step["a"] * own - step["b"] * rest + step["c"]
+        logit = step["a"] * focal - step["b"] * rest + step["c"]
     else:
-        logit = _interpolated(own - rest, step)
+        logit = _interpolated(focal - rest, step)
     return [logit if at == focus else value - rest for at, value in enumerate(log)]
 
 

@@ -132,7 +132,7 @@ def compare(
         given = _options(probabilities, labels, options | {"classes": classes})
         sides[str(name)], readings[str(name)] = _read(given, pairable=True)
     sides, reading = joined(sides, readings, _SOURCE)
-    aside = {row.line: row for own in readings.values() for row in own.set_aside}
+    aside = {row.line: row for each in readings.values() for row in each.set_aside}
     reading.set_aside = sorted(aside.values(), key=lambda row: row.line)
     return _report(sides, reading, given, Goals(no_worse=True))
 

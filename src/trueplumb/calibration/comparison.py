@@ -57,8 +57,8 @@ def joined(
 ) -> tuple[dict[str, Predictions], Reading]:
     """Pair the rows of sides that were read apart, and say how each was read."""
     whose: dict[str, list[str]] = {}
-    for name, own in readings.items():
-        for note in dict.fromkeys(own.notes):
+    for name, read in readings.items():
+        for note in dict.fromkeys(read.notes):
             whose.setdefault(note, []).append(name)
     notes = [n if len(at) == len(sides) else f"{', '.join(at)}: {n}" for n, at in whose.items()]
     places, how = paired(sides, list(readings.values()))
@@ -69,7 +69,7 @@ def joined(
     first, *others = readings.values()
     description = first.description
     if any(other.description != description for other in others):
-        description = " ".join(f"{name}: {own.description}" for name, own in readings.items())
+        description = " ".join(f"{name}: {read.description}" for name, read in readings.items())
     reading = Reading(source=source, unit=first.unit, description=description, notes=notes)
     return {name: replace(rows, context=context) for name, rows in shared.items()}, reading
 
@@ -138,10 +138,10 @@ def sides_in(inputs: Inputs) -> tuple[dict[str, Predictions], Reading] | None:
     sides, readings = {}, []
     try:
         for at, name in enumerate(column.labels.names):
-            own = np.flatnonzero(column.labels.codes == at)
-            rows, reading = read_predictions(table.take(own), inputs.hints)
+            member = np.flatnonzero(column.labels.codes == at)
+            rows, reading = read_predictions(table.take(member), inputs.hints)
             # A column such as a file's name tells rows apart only within one model's.
-            sides[name] = context.attached(rows, whole.take(own), reading)
+            sides[name] = context.attached(rows, whole.take(member), reading)
             readings.append(reading)
         places, how = paired(sides)
     except DifferentTruthError:
@@ -154,10 +154,10 @@ def sides_in(inputs: Inputs) -> tuple[dict[str, Predictions], Reading] | None:
     if not recognised or 2 * len(first) < max(map(len, sides.values())):
         return None
     _require_one_context(shared, whole, context)
-    notes = dict.fromkeys(note for own in readings for note in own.notes)
+    notes = dict.fromkeys(note for read in readings for note in read.notes)
     reading = readings[0]
     reading.notes = [*notes, f"Each model in {quoted(column.name)} is measured on its own.", how]
-    reading.set_aside = list({row.line: row for own in readings for row in own.set_aside}.values())
+    reading.set_aside = list({row.line: row for r in readings for row in r.set_aside}.values())
     kept = inputs.sampled(len(first), reading)
     return {n: replace(s, context=first.context).take(kept) for n, s in shared.items()}, reading
 

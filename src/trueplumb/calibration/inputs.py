@@ -99,8 +99,8 @@ class Inputs:
         other = read_table(second.name)
         hints = Hints(positive=options.positive, classes=options.classes)
         if options.labels or (gold and (other.find(gold.name) or label_file.names_a_file(gold))):
-            other, found = label_file.with_true_labels(other, options)
-            hints = replace(hints, gold=found.gold, correct=None if found.gold else found.correct)
+            other, truth = label_file.with_true_labels(other, options)
+            hints = replace(hints, gold=truth.gold, correct=None if truth.gold else truth.correct)
         other, hints = layouts.recast(other, hints)
         roles = find_roles(other, hints)
         if (roles.gold or roles.correct) and layouts.pick(other, roles, hints):
@@ -138,14 +138,14 @@ def unlabelled_predictions(inputs: Inputs, rows: Predictions, reading: Reading) 
         hints = replace(hints, probability=tuple(column.name for column in columns))
     gold, correct = (file.truth, None) if roles.gold else (None, file.truth)
     hints = replace(hints, gold=gold, correct=correct, unlabelled=True)
-    found, theirs = read_predictions(file.stood_in, hints)
-    if not set(distinct(found.type)) <= set(distinct(rows.type)):
+    traffic, theirs = read_predictions(file.stood_in, hints)
+    if not set(distinct(traffic.type)) <= set(distinct(rows.type)):
         raise file.table.error(
             f"it is not laid out as {labelled.name} is. {theirs.description} "
             "Give it the same columns, but for the true label."
         )
-    pool = file.pool(found.line, theirs, rows, reading)
-    return replace(found, text=None).to_files(stored.UNLABELLED) | pool
+    pool = file.pool(traffic.line, theirs, rows, reading)
+    return replace(traffic, text=None).to_files(stored.UNLABELLED) | pool
 
 
 def unlabelled_texts(
@@ -155,8 +155,8 @@ def unlabelled_texts(
     file = _Unlabelled(inputs, text_and_gold(inputs.table, inputs.hints)[1])
     classes = rows.option_sets[0] if len(rows.option_sets) == 1 else ()
     hints = replace(inputs.hints, classes=classes, gold=file.truth, correct=None, unlabelled=True)
-    found, theirs = read_labelled(file.stood_in, hints, stated)
-    return found, file.pool(np.array([row.line for row in found]), theirs, rows, reading)
+    texts, theirs = read_labelled(file.stood_in, hints, stated)
+    return texts, file.pool(np.array([row.line for row in texts]), theirs, rows, reading)
 
 
 class _Unlabelled:
@@ -171,8 +171,8 @@ class _Unlabelled:
         known = [name for name, _ in without_ignored(truth).labels.counts().most_common()]
         # Rare labels come once, as slips do, and the two commonest fill the rest.
         stand_in = Column.of(self.truth, [*known, *known[:2] * len(table)][: len(table)])
-        own, second = table.find(self.truth), table.find(inputs.context.second or "")
-        columns = [c for c in table.columns if c is not second and not (c is own and c.named)]
+        label, second = table.find(self.truth), table.find(inputs.context.second or "")
+        columns = [c for c in table.columns if c is not second and not (c is label and c.named)]
         self.stood_in: Table = replace(table, columns=[*columns, stand_in])
 
     def pool(
@@ -184,8 +184,8 @@ class _Unlabelled:
         table, done = self.table, labelled.column(ID)
         rows = np.searchsorted(table.lines, lines)
         if done is not None and (ids := identifier(table)) and not _counts_rows(done):
-            own = ids.strings.str.strip_chars().gather(rows)
-            rows = rows[~own.is_in(done.cast(str).implode()).fill_null(False).to_numpy()]
+            names = ids.strings.str.strip_chars().gather(rows)
+            rows = rows[~names.is_in(done.cast(str).implode()).fill_null(False).to_numpy()]
         rng = self.inputs.settings.rng("sheet")
         rows = rng.choice(rows, min(rows.size, _MOST_SHEET_ROWS), replace=False)
         cells = [c.take(rows).strings.alias(c.name) for c in table.columns if c.name != self.truth]

@@ -53,7 +53,7 @@ class Calibration(Instrument[CalibrationOptions]):
         rows, mock = _to_ask(plan), plan.record.settings["models"] == ["mock"]
         examples = items_from_files(plan.inputs, EXAMPLES_FILE)
         return Material(
-            questions=list(dict.fromkeys(row.question for own in rows.values() for row in own)),
+            questions=list(dict.fromkeys(row.question for file in rows for row in rows[file])),
             examples=[Example(state=e.state, question=e.question, gold=e.gold) for e in examples],
             truth={
                 (request_for(row, file, "").id, QUESTION_NAME): row.gold
@@ -101,8 +101,8 @@ class Calibration(Instrument[CalibrationOptions]):
     ) -> Outcome:
         """Each side is named for its file or model or, failing that, its run."""
         opened = [_opened(side) for side in sides]
-        names = [own for own, _ in opened]
-        numbered = [f"{own[-1]} ({at})" for at, own in enumerate(names, 1)]
+        names = [each for each, _ in opened]
+        numbered = [f"{each[-1]} ({at})" for at, each in enumerate(names, 1)]
         choice = next(c for c in [*zip(*names, strict=True), numbered] if len(set(c)) == len(c))
         runs = dict(zip(choice, (run for _, run in opened), strict=True))
         return derived_as_run(self, comparison_plan(runs, settings), Ledger(), results)

@@ -37,17 +37,15 @@ def items_from_files(files: Mapping[str, bytes], name: str) -> list[LabelledRow]
         return []
     questions = [Question.model_validate(q) for q in json.loads(files[_QUESTIONS_FILE])]
     records = map(json.loads, files[name].splitlines())
-    return [LabelledRow(**own | {"question": questions[own["question"]]}) for own in records]
+    return [LabelledRow(**row | {"question": questions[row["question"]]}) for row in records]
 
 
 def unanswered(rows: Sequence[LabelledRow]) -> Predictions:
     """Return all that is known of the rows before a model answers them."""
     sets: dict[tuple[str, ...], int] = {}
     option_set = [sets.setdefault(row.question.options, len(sets)) for row in rows]
-    texts = [
-        r.state if isinstance(r.state, str) else json.dumps(r.state, ensure_ascii=False)
-        for r in rows
-    ]
+    states = (row.state for row in rows)
+    texts = [s if isinstance(s, str) else json.dumps(s, ensure_ascii=False) for s in states]
     return Predictions(
         tuple(sets),
         line=np.array([row.line for row in rows]),

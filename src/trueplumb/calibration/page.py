@@ -161,14 +161,14 @@ class CalibrationPage(Page):
     downloads: ClassVar = {"policy": lambda findings: policy_of(findings).to_json()}
 
     def preview(
-        self, instrument: Instrument[Any], options: CalibrationOptions, found: Preview, /
+        self, instrument: Instrument[Any], options: CalibrationOptions, preview: Preview, /
     ) -> None:
         """Add how the file is read, and what any model would be asked."""
-        found.asks = bool(options.model)
+        preview.asks = bool(options.model)
         plan = instrument.plan(options)
-        found.take_reading(Contents(plan).reading)
-        found.asks = bool(plan.record.settings["models"])
-        found.take_estimates(start(instrument, plan, options, Quiet()))
+        preview.take_reading(Contents(plan).reading)
+        preview.asks = bool(plan.record.settings["models"])
+        preview.take_estimates(start(instrument, plan, options, Quiet()))
 
 
 PAGE = CalibrationPage()

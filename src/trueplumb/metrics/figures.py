@@ -27,12 +27,6 @@ from trueplumb.stats.calibration import scores
 from trueplumb.stats.calibration.departure import clearest_stretch, departure_p_value, direction
 from trueplumb.stats.calibration.ece import cuts_of, equal_count_edges, equal_width_edges
 from trueplumb.stats.calibration.forecasts import Forecasts
-from trueplumb.stats.calibration.scores import (
-    absolute_error,
-    cumulative_ece,
-    ranked_probability_score,
-    steps_of,
-)
 from trueplumb.stats.tails import reference_from_draws
 
 _HISTOGRAM_BARS = 20
@@ -211,13 +205,13 @@ def level_figures(scope: Scope) -> list[Finding]:
     order = np.argsort(value_of[:, : stated.shape[1]], axis=1)
     ordered = np.take_along_axis(stated, order[rows.option_set], axis=1)
     gold = np.argsort(order, axis=1)[rows.option_set, rows.gold]
-    score = ranked_probability_score(ordered, gold, scope.grid)
+    score = scores.ranked_probability_score(ordered, gold, scope.grid)
     edges = scope.edges
     if scope.settings.equal_count:
-        below, counts = steps_of(ordered)
+        below, counts = scores.steps_of(ordered)
         edges = equal_count_edges(np.sort(below[counts]), scope.settings.bins)
     rng = scope.settings.rng("cumulative_ece")
-    gap, drawn = cumulative_ece(ordered, gold, cuts_of(edges), scope.grid, rng)
+    gap, drawn = scores.cumulative_ece(ordered, gold, cuts_of(edges), scope.grid, rng)
     floor = reference_from_draws(drawn * scope.design_effect**0.5, gap)
     return [
         _absolute_error(scope, expected, values[row, rows.gold], "expected"),
@@ -234,7 +228,7 @@ def _values(options: tuple[str, ...], width: int) -> list[float]:
 
 
 def _absolute_error(scope: Scope, answered: Floats, true: Floats, which: str) -> Finding:
-    error = absolute_error(answered, true, scope.settings.rng("mae"))
+    error = scores.absolute_error(answered, true, scope.settings.rng("mae"))
     chance, options = scope.widened(error.floor), scope.rows.option_sets[scope.rows.option_set[0]]
     levels = [options[at] for at in np.argsort(_values(options, len(options)))]
     is_clear = (chance.p_value or 1) <= scope.settings.alpha

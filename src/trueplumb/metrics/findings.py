@@ -282,7 +282,7 @@ def lacks_answers(findings: Iterable[Finding]) -> bool:
     """Say whether resuming the run could get any more answers."""
     answered = (AnsweredDetails.of(finding) for finding in findings if finding.id == "answered")
     return any(
-        own.counts[cause]
-        for own in answered
-        for cause in ("missing", "error", *(_INSISTED_ON if own.insists else ()))
+        tally.counts[cause]
+        for tally in answered
+        for cause in ("missing", "error", *(_INSISTED_ON if tally.insists else ()))
     )

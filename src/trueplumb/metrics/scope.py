@@ -127,7 +127,7 @@ class Scope:
         (names, answer), gold = rows.names(rows.predicted), rows.names(rows.gold)[1]
         if len(names) < 2:
             return None
-        said, true = (np.bincount(own + 1, minlength=len(names) + 1)[1:] for own in (answer, gold))
+        said, true = (np.bincount(at + 1, minlength=len(names) + 1)[1:] for at in (answer, gold))
         two = first, second = sorted(np.argsort(-said - true, kind="stable")[:2].tolist())
         for seen, strays in ((said, _STRAY_ANSWERS), (true, _STRAY_LABELS)):
             if seen[two].sum() <= (1 - strays) * seen.sum():

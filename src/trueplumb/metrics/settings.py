@@ -35,7 +35,7 @@ class MeasureSettings:
     @classmethod
     def from_options(cls, options: Options) -> Self:
         """Take those of the settings that the options have."""
-        return cls().changed(**{own.name: getattr(options, own.name, None) for own in fields(cls)})
+        return cls().changed(**{f.name: getattr(options, f.name, None) for f in fields(cls)})
 
     def changed(self, **given: Any) -> Self:
         """Return these with the settings that a user gives now. None changes nothing."""

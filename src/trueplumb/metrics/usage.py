@@ -80,8 +80,8 @@ class Tally:
         counts["missing"] -= 1
         if answer.failure is not None:
             counts[answer.failure] += 1
-            own = (line, answer.cause or "")
-            self._first[answer.failure] = min(self._first.get(answer.failure, own), own)
+            failure = (line, answer.cause or "")
+            self._first[answer.failure] = min(self._first.get(answer.failure, failure), failure)
             return
         if self.purpose in ("replies", "rewrites"):
             return

@@ -58,15 +58,15 @@ def differences(
             tested += _of_pair(ours, theirs, ours.labels | {"a": a, "b": b}, draws)
     findings, more_accurate = [], None
     for finding, p_value in zip(tested, holm([f.p_value or 0 for f in tested]), strict=True):
-        own, scope, better = DifferenceDetails.of(finding), finding.scope, None
+        pair, scope, better = DifferenceDetails.of(finding), finding.scope, None
         is_accuracy = scope["figure"] == "accuracy"
         if p_value <= settings.alpha:
-            better = scope["a"] if (own.a > own.b) == is_accuracy else scope["b"]
+            better = scope["a"] if (pair.a > pair.b) == is_accuracy else scope["b"]
         # Each pair's accuracy comes first. A model that is nearly always wrong, and says so, wins
         # on a score of its answer alone.
         more_accurate = better if is_accuracy else more_accurate
-        unfair = own.of_answer and better is not None and more_accurate not in (None, better)
-        details = own.changed(better=better, less_accurate=unfair).dump()
+        unfair = pair.of_answer and better is not None and more_accurate not in (None, better)
+        details = pair.changed(better=better, less_accurate=unfair).dump()
         findings.append(finding.model_copy(update={"p_value": p_value, "details": details}))
     return findings
 
@@ -196,7 +196,7 @@ def _losses(a: Scope, b: Scope, *, several: bool) -> Iterator[tuple[_Loss, Bound
 
 
 def _of_answers(a: Scope, b: Scope, by_factor: bool) -> Iterator[_Loss]:
-    old, new = ((~own.rows.correct).astype(np.float64) for own in (a, b))
+    old, new = ((~side.rows.correct).astype(np.float64) for side in (a, b))
     lost = _Terms(new - old, new - old)
     yield _Loss("accuracy", 1 - old.mean(), 1 - new.mean(), lost, a.settings.tolerance)
     if by_factor:

@@ -23,10 +23,10 @@ _OFFLINE = (
 )
 
 
-def demo_plan(given: Demo) -> Plan:
+def demo_plan(demo: Demo) -> Plan:
     """Return the plan of the demo."""
     file, question = str(FOLDER / "tickets.csv"), str(FOLDER / "question.yaml")
-    options = CalibrationOptions(file=file, question=question, seed=given.seed, limit=given.limit)
+    options = CalibrationOptions(file=file, question=question, seed=demo.seed, limit=demo.limit)
     return make_plan(options, _CREDIT)
 
 

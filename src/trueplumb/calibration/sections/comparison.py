@@ -27,34 +27,34 @@ _FIGURES_TOLD = 4
 
 
 def _difference(finding: Finding) -> Finding:
-    own, scope = DifferenceDetails.of(finding), finding.scope
+    pair, scope = DifferenceDetails.of(finding), finding.scope
     write = percent if scope["figure"] == "accuracy" else figure
-    is_partial = scope["figure"] == "nll" and own.of_answer
+    is_partial = scope["figure"] == "nll" and pair.of_answer
     title = "NLL of the answer" if is_partial else _NAMES[scope["figure"]]
-    ruling = f"{own.better} is better" if own.better else "these rows cannot tell which is better"
+    ruling = f"{pair.better} is better" if pair.better else "these rows cannot tell which is better"
     text = (
-        f"{title} is {write(own.a)} for {scope['a']} and {write(own.b)} for {scope['b']}: {ruling} "
-        f"({own.test}, {p_value(finding.p_value or 0)} after Holm's correction)."
+        f"{title} is {write(pair.a)} for {scope['a']} and {write(pair.b)} for {scope['b']}: "
+        f"{ruling} ({pair.test}, {p_value(finding.p_value or 0)} after Holm's correction)."
     )
-    if own.less_accurate:
+    if pair.less_accurate:
         text += " But it is the less accurate, and this score of its answer alone can reward that."
     return finding.worded(text, title=title)
 
 
 def _no_worse(finding: Finding) -> Finding:
-    own, new, old = NoWorseDetails.of(finding), finding.scope["new"], finding.scope["old"]
-    claim = f"{new} is no worse than {old}, to within {points(own.tolerance)}."
+    change, new, old = NoWorseDetails.of(finding), finding.scope["new"], finding.scope["old"]
+    claim = f"{new} is no worse than {old}, to within {points(change.tolerance)}."
     lead = {
         "HOLDS": claim,
         "FAILS": f"{new} is worse than {old}.",
         "INCONCLUSIVE": f"{counted(finding.n, 'row')} cannot show that {claim} This is not a pass.",
     }[finding.verdict or "INCONCLUSIVE"]
-    telling = [_loss(loss) for loss in own.figures if loss.verdict == finding.verdict]
+    telling = [_loss(loss) for loss in change.figures if loss.verdict == finding.verdict]
     sentences = [lead, *finding.unseen, *telling[:_FIGURES_TOLD]]
-    if own.unscored:
+    if change.unscored:
         sentences.append(
-            f"For a pass, the {counted(own.unscored, 'row')} that either model has no prediction "
-            "for must be taken as lost. Give each model the same rows."
+            f"For a pass, the {counted(change.unscored, 'row')} that either model has no "
+            "prediction for must be taken as lost. Give each model the same rows."
         )
     elif finding.verdict == "INCONCLUSIVE" and not finding.unseen:
         sentences.append("More rows would settle it, or a wider tolerance if you can accept one.")
@@ -86,9 +86,9 @@ def table(findings: Sequence[Finding]) -> list[Table]:
     one_pair = len({(f.scope["a"], f.scope["b"]) for f in differences}) == 1
     rows = []
     for finding in differences:
-        scope, own = finding.scope, DifferenceDetails.of(finding)
-        what = [scope_title(scope, findings), own.title, None if one_pair else _pair(finding)]
-        better = short_name(own.better, 20) if own.better else "cannot tell"
+        scope, pair = finding.scope, DifferenceDetails.of(finding)
+        what = [scope_title(scope, findings), pair.title, None if one_pair else _pair(finding)]
+        better = short_name(pair.better, 20) if pair.better else "cannot tell"
         low, high = finding.interval or (0.0, 0.0)
         form = "+z.2%" if scope["figure"] == "accuracy" else "+z.4f"
         rows.append(
@@ -97,7 +97,7 @@ def table(findings: Sequence[Finding]) -> list[Table]:
                 f"{finding.value:{form}}",
                 f"{low:{form}} to {high:{form}}",
                 p_value(finding.p_value or 0).removeprefix("p = ").removeprefix("p "),
-                f"{better}, but less accurate" if own.less_accurate else better,
+                f"{better}, but less accurate" if pair.less_accurate else better,
             ]
         )
     header = [_pair(differences[0]) if one_pair else "", "Here", "True value", "Holm's p", "Better"]

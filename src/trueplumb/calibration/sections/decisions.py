@@ -3,31 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from trueplumb.calibration.analysis.costs import FEWEST_ROWS
 from trueplumb.calibration.analysis.recalibration import FEWEST
 from trueplumb.calibration.findings import (
     CascadeDetails,
-    CheckDetails,
     CostsDetails,
     PolicyDetails,
-    PromiseDetails,
     RecalibrationDetails,
     ThresholdDetails,
     UnlabelledDetails,
 )
-from trueplumb.calibration.sections.phrases import (
-    FILL_IN,
-    FRESH_ROWS,
-    Group,
-    about_rows,
-    joined,
-    unscored_rows,
-    where,
-)
+from trueplumb.calibration.sections.phrases import FRESH_ROWS, Group, joined
+from trueplumb.calibration.sections.threshold import acted_on, reuse_warning
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.findings import AurcDetails, EceDetails, Overlap
+from trueplumb.metrics.findings import AurcDetails, EceDetails
 from trueplumb.metrics.sections import plots
 from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.phrases import (
@@ -37,7 +26,6 @@ from trueplumb.phrases import (
     figure,
     listed,
     percent,
-    percent_bound,
     quoted,
     sureness,
 )
@@ -63,186 +51,59 @@ _THRESHOLDS = {
 }
 
 
-def _threshold(finding: Finding) -> Finding:
-    if ThresholdDetails.of(finding).of_policy:
-        return joined(finding, _checked(finding, CheckDetails.of(finding)))
-    sentences = _promised if finding.verdict == "HOLDS" else _unpromised
-    return joined(finding, sentences(finding, PromiseDetails.of(finding)))
-
-
-def _acted_on(finding: Finding, threshold: float, recalibrated: bool) -> str:
-    stated = "P(yes) or P(no)" if finding.scope["type"] == "noul" else "confidence"
-    whose = "answer's recalibrated probability" if recalibrated else f"stated {stated}"
-    return f"the {whose} is {np.format_float_positional(threshold, trim='-')} or more"
-
-
-def _reuse_warning(overlap: Overlap) -> str:
-    if overlap == "all":
-        return "Beware: these are the very rows that made the policy, so this is no fresh check."
-    return (
-        f"Beware: about {overlap:.0%} of the rows that made the policy are among these, so this is "
-        "no fresh check. Leave them out."
-    )
-
-
-def _promised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
-    yield (
-        f"Act where {_acted_on(finding, finding.value or 0, own.after_map)}: that "
-        f"automates {percent(own.coverage)} of rows and errs on at most "
-        f"{exact_percent(own.max_error)} of them{_in_each_slice(own)}."
-    )
-    by_rows = f", by the {_rows(finding, own)}" if own.held_out else ""
-    yield f"This holds {sureness(finding.alpha or 0)}{by_rows}. {_observed(own)}"
-    yield from _left_alone(own)
-    yield from unscored_rows(own.unscored)
-    if own.blind_error is not None:
-        yield (
-            f"Beware: always answering {quoted(own.blind_label)} errs on only "
-            f"{percent(own.blind_error)}, so this limit asks little. A cost matrix weighs the rare "
-            "mistakes."
-        )
-
-
-def _unpromised(finding: Finding, own: PromiseDetails) -> Iterator[str]:
-    limit, sliced = exact_percent(own.max_error), _in_each_slice(own)
-    yield f"On {_rows(finding, own)}, no threshold can promise at most {limit} error{sliced}."
-    yield "This is not a pass."
-    yield from finding.unseen
-    yield from unscored_rows(own.unscored)
-    if own.empty:
-        return
-    if (weakest := own.weakest) is not None:
-        place, rows = f"Where {where([weakest])}", counted(weakest.rows or 0, "row")
-        if weakest.too_small:
-            yield f"{place}, {rows} can promise nothing, whatever the threshold."
-            yield "Add rows to that slice, or merge it with another."
-            return
-        yield (
-            f"{place}, the likeliest threshold acts on {weakest.automated:,} of {rows} and errs on "
-            f"{weakest.errors:,}."
-        )
-    if own.lowest_error is not None:
-        yield (
-            f"The lowest error that they can promise is {exact_percent(own.lowest_error)}, on "
-            f"the surest {percent(own.lowest_coverage or 0)} of rows."
-        )
-    if finding.rows_needed:
-        about = about_rows(finding.rows_needed, grouped=own.grouped)
-        yield f"{about} would do for {limit}, if these are typical."
-    elif own.unscored:
-        yield FILL_IN
-    else:
-        yield "More rows are unlikely to help: no threshold here seems to err so seldom."
-
-
-def _checked(finding: Finding, own: CheckDetails) -> Iterator[str]:
-    whose = "its promise" if own.promised else "the limit"
-    claim = f"{whose} of at most {exact_percent(own.max_error)} error{_in_each_slice(own)}"
-    if not own.automated:
-        yield f"The policy acts on none of these rows, so they cannot test {claim}."
-        yield "This is not a pass."
-        return
-    if finding.verdict == "HOLDS":
-        lead, advice = f"The policy keeps {claim}.", _left_alone(own)
-    elif finding.verdict == "FAILS":
-        lead, advice = f"The policy breaks {claim}.", ["Set a new threshold on rows like these."]
-    elif own.overlap:
-        lead = f"Rows that made the policy cannot show that it keeps {claim}. This is not a pass."
-        advice = [FRESH_ROWS]
-    else:
-        lead = f"These rows cannot tell whether the policy keeps {claim}. This is not a pass."
-        advice = [*finding.unseen, *([FILL_IN] if own.unscored else [])]
-    yield lead
-    if own.overlap:
-        yield _reuse_warning(own.overlap)
-    low, high = own.error_bounds
-    yield (
-        f"It acts where {_acted_on(finding, finding.value or 0, own.after_map)}, which "
-        f"is {percent(own.coverage)} of rows. {_observed(own)} Its true error is "
-        f"{percent_bound(low, up=False)} to {percent_bound(high, up=True)}, each end "
-        f"{sureness(finding.alpha or 0)}."
-    )
-    yield from unscored_rows(own.unscored)
-    if (weakest := own.weakest) is not None:
-        yield f"Where {where([weakest])}, it errs on {weakest.errors:,} of {weakest.automated:,}."
-    yield from advice
-    if finding.rows_needed:
-        yield f"About {finding.rows_needed:,} rows would settle it."
-
-
-def _rows(finding: Finding, own: PromiseDetails) -> str:
-    return counted(finding.n, "row") + (
-        " that did not fit the recalibration" if own.held_out else ""
-    )
-
-
-def _in_each_slice(own: ThresholdDetails) -> str:
-    return f" in every slice by {listed(own.by)}" if own.by else ""
-
-
-def _left_alone(own: ThresholdDetails) -> list[str]:
-    idle = [part for part in own.slices if not part.automated]
-    return [f"It acts on no row where {where(idle)}."] if idle else []
-
-
-def _observed(own: ThresholdDetails) -> str:
-    return (
-        f"Here it errs on {own.errors:,} of {own.automated:,} ({percent(own.observed_error or 0)});"
-        f" acting on every row errs on {percent(own.error_without_cut)}."
-    )
-
-
 def _cascade(finding: Finding) -> Finding:
-    own = CascadeDetails.of(finding)
+    cascade = CascadeDetails.of(finding)
 
     def rule(threshold: float | None) -> str:
         if not threshold:
             return "escalate every row" if threshold is None else "act on every row"
-        return f"act where {_acted_on(finding, threshold, own.after_map)}, and escalate the rest"
+        return f"act where {acted_on(finding, threshold, cascade.after_map)}, and escalate the rest"
 
-    if (act := own.always_act) is None or (escalate := own.always_escalate) is None:
-        units = counted(own.groups, "group") if own.groups else counted(finding.n, "row")
+    if (act := cascade.always_act) is None or (escalate := cascade.always_escalate) is None:
+        units = counted(cascade.groups, "group") if cascade.groups else counted(finding.n, "row")
         return finding.worded(
             f"{units} cannot both choose a threshold and judge it; that takes {FEWEST_ROWS}. In "
-            f"hindsight the least cost here is {amount(own.hindsight.total_cost or 0)}: "
-            f"{rule(own.hindsight.cut)}."
+            f"hindsight the least cost here is {amount(cascade.hindsight.total_cost or 0)}: "
+            f"{rule(cascade.hindsight.cut)}."
         )
-    why = ", as the policy does." if own.of_policy else ": no threshold did better."
-    lead = rule(own.cut) + (f" ({percent(own.escalated or 0)} of rows)." if own.cut else why)
-    whose = ", which flatter the policy they made" if own.reused else " that did not choose this"
+    why = ", as the policy does." if cascade.of_policy else ": no threshold did better."
+    share = f" ({percent(cascade.escalated or 0)} of rows)."
+    lead = rule(cascade.cut) + (share if cascade.cut else why)
+    reused = ", which flatter the policy that they made"
+    whose = reused if cascade.reused else " that did not choose this"
     against = [
         f"{amount(side.saving or 0)} ({_range(side.interval)}) against always {doing}"
         for side, doing, same in ((act, "acting", 0), (escalate, "escalating", None))
-        if own.cut != same
+        if cascade.cut != same
     ]
     rest = [
-        f"On {counted(finding.n, 'row')}{whose}, it costs {amount(own.cost or 0)} a row, and saves "
-        f"{' and '.join(against)}, each end {sureness(finding.alpha or 0)}."
+        f"On {counted(finding.n, 'row')}{whose}, it costs {amount(cascade.cost or 0)} a row, and "
+        f"saves {' and '.join(against)}, each end {sureness(finding.alpha or 0)}."
     ]
-    if own.cut and min(act.interval[0], escalate.interval[0]) <= 0:
+    if cascade.cut and min(act.interval[0], escalate.interval[0]) <= 0:
         rest.append("So it is not shown to beat both.")
-    if (accuracy := own.second_model_accuracy) is None:
+    if (accuracy := cascade.second_model_accuracy) is None:
         rest.append("An escalated row is assumed to be answered rightly.")
     else:
         rest.append(f"The second model's real errors count: it is right on {percent(accuracy)}.")
-    if own.guaranteed_cut is not None:
+    if cascade.guaranteed_cut is not None:
         lead = f"For least cost and no promise, {lead}"
         rest.append(
-            f"The guaranteed threshold, which a policy holds, costs "
-            f"{amount(own.guaranteed_cut.cost)} a row there, against {amount(act.cost)} to always "
-            f"act and {amount(escalate.cost)} to always escalate."
+            "The guaranteed threshold, which a policy holds, costs "
+            f"{amount(cascade.guaranteed_cut.cost)} a row there, against {amount(act.cost)} to "
+            f"always act and {amount(escalate.cost)} to always escalate."
         )
     return joined(finding, [lead[0].upper() + lead[1:], *rest])
 
 
 def _costs(finding: Finding) -> Finding:
-    own = CostsDetails.of(finding)
-    ways = own.strategies
-    if own.after_map:
+    costs = CostsDetails.of(finding)
+    ways = costs.strategies
+    if costs.after_map:
         # The probabilities as stated are out of use, so the summary is of the recalibrated ones.
         ways = {name.removesuffix("_mended"): way for name, way in ways.items()}
     said = {name: amount(way.cost) for name, way in ways.items()}
-    text = f"Per {own.per:,} decisions, the model's answers cost {said['argmax']}"
+    text = f"Per {costs.per:,} decisions, the model's answers cost {said['argmax']}"
     if "least_expected_cost" in said:
         text += f", and the decisions of least expected cost {said['least_expected_cost']}"
     else:
@@ -250,23 +111,24 @@ def _costs(finding: Finding) -> Finding:
     if "escalation" in said:
         share = percent(ways["escalation"].escalated or 0)
         text += f", or {said['escalation']} if {share} are escalated"
-    blind = listed([own.best_single_decision])
+    blind = listed([costs.best_single_decision])
     text += f". Always deciding {blind} costs {said['best_single_decision']}."
     if "least_expected_cost_mended" in said:
         text += f" Recalibrated, the least expected cost is {said['least_expected_cost_mended']}."
-    decision, truth, cost = own.dearest
+    decision, truth, cost = costs.dearest
     note = (
-        f"In {own.source} as it was read, the dearest mistake is deciding {quoted(decision)} when "
-        f"{quoted(truth)} is true ({cost:,g})."
+        f"In {costs.source} as it was read, the dearest mistake is deciding {quoted(decision)} "
+        f"when {quoted(truth)} is true ({cost:,g})."
     )
     return finding.worded(text, note=note)
 
 
 def _tables(scope: Group) -> list[Section]:
     sections: list[Section] = []
-    if "cascade" in scope and (own := CascadeDetails.of(scope["cascade"])).cost is not None:
-        rows = [["The cascade", percent(own.escalated or 0), amount(own.cost), "", ""]]
-        for name, share, side in (("act", 0, own.always_act), ("escalate", 1, own.always_escalate)):
+    if "cascade" in scope and (cascade := CascadeDetails.of(scope["cascade"])).cost is not None:
+        rows = [["The cascade", percent(cascade.escalated or 0), amount(cascade.cost), "", ""]]
+        sides = ("act", 0, cascade.always_act), ("escalate", 1, cascade.always_escalate)
+        for name, share, side in sides:
             if side is not None:
                 figures = [amount(side.cost), amount(side.saving or 0), _range(side.interval)]
                 rows.append([f"Always {name}", percent(share), *figures])
@@ -288,28 +150,28 @@ def _range(ends: list[float]) -> str:
 
 
 def _recalibration(finding: Finding) -> Finding:
-    own = RecalibrationDetails.of(finding)
-    if own.of_policy:
-        return _of_policy(finding, own)
-    before, after, ece = own.nll_before or 0, own.nll_after or 0, own.ece_after or 0
+    fit = RecalibrationDetails.of(finding)
+    if fit.of_policy:
+        return _of_policy(finding, fit)
+    before, after, ece = fit.nll_before or 0, fit.nll_after or 0, fit.ece_after or 0
     change, rows = f"from {figure(before)} to {figure(after)}", counted(finding.n, "held-out row")
-    if not own.recommended:
+    if not fit.recommended:
         why = f"the one chosen does not lower the log loss of held-out rows (it goes {change})"
-        if own.too_few:
-            why = f"fitting one and judging it takes {FEWEST[own.too_few]} {own.too_few} or more"
+        if fit.too_few:
+            why = f"fitting one and judging it takes {FEWEST[fit.too_few]} {fit.too_few} or more"
         elif after < before:
             why = f"the best takes the log loss {change}, which {rows} cannot tell from luck"
         return finding.worded(f"No recalibration is advised: {why}.")
-    lead = f"Recalibration ({own.method}) lowers the log loss on held-out rows, though not the ECE."
-    if ece < own.ece_before:
+    lead = f"Recalibration ({fit.method}) lowers the log loss on held-out rows, though not the ECE."
+    if ece < fit.ece_before:
         floor = figure(floor_of(finding).mean)
         lead = (
-            f"Recalibration ({own.method}) takes ECE from {figure(own.ece_before)} to "
+            f"Recalibration ({fit.method}) takes ECE from {figure(fit.ece_before)} to "
             f"{figure(ece)} on held-out rows, where a perfect model scores about {floor}."
         )
-    least, sure = figure(own.nll_gain_interval[0]), sureness(finding.alpha or 0)
+    least, sure = figure(fit.nll_gain_interval[0]), sureness(finding.alpha or 0)
     finding = joined(finding, [lead, f"Log loss falls {change}, and by at least {least} {sure}."])
-    stated, recalibrated = own.aurc_before or 0, own.aurc_after or 0
+    stated, recalibrated = fit.aurc_before or 0, fit.aurc_after or 0
     hint = (
         f"It also ranks the answers better (AURC {figure(stated)} to {figure(recalibrated)}), so "
         f"a threshold after it may automate more ({named('cut_after_map', True)})."
@@ -318,11 +180,11 @@ def _recalibration(finding: Finding) -> Finding:
     return finding.worded(finding.text, hint=hint) if is_better else finding
 
 
-def _of_policy(finding: Finding, own: RecalibrationDetails) -> Finding:
-    cautions = {"warning": _reuse_warning(own.overlap)} if own.overlap else {}
-    if own.unpromised == "no_threshold":
+def _of_policy(finding: Finding, fit: RecalibrationDetails) -> Finding:
+    cautions = {"warning": reuse_warning(fit.overlap)} if fit.overlap else {}
+    if fit.unpromised == "no_threshold":
         cautions["note"] = "The policy has no threshold, so it never says to act."
-    elif own.unpromised:
+    elif fit.unpromised:
         cautions["note"] = (
             "The policy's threshold is a cascade's, and promises no error rate. Only "
             f"{named('max_error')} checks it against one."
@@ -330,8 +192,8 @@ def _of_policy(finding: Finding, own: RecalibrationDetails) -> Finding:
     text = "The policy holds no recalibration, so the probabilities are measured as stated."
     if finding.value is not None:
         text = (
-            f"The figures are after the policy's recalibration ({name_of(own.map)}), which "
-            f"takes ECE from {figure(own.ece_before)} to {figure(finding.value)} here."
+            f"The figures are after the policy's recalibration ({name_of(fit.map)}), which "
+            f"takes ECE from {figure(fit.ece_before)} to {figure(finding.value)} here."
         )
     return finding.worded(text, unseen=None, **cautions)
 
@@ -349,25 +211,25 @@ def _policy(finding: Finding) -> Finding:
 
 
 def _unlabelled(finding: Finding) -> Finding:
-    own, rows = UnlabelledDetails.of(finding), counted(finding.n, "unlabelled row")
+    sheet, rows = UnlabelledDetails.of(finding), counted(finding.n, "unlabelled row")
     text = f"With no threshold, none of the {rows} is automated."
-    if own.cut_of is not None:
+    if sheet.cut_of is not None:
         text = (
-            f"{_THRESHOLDS[own.cut_of]} would automate {percent(finding.value or 0)} of the "
-            f"{rows}, against {percent(own.labelled_coverage or 0)} of the labelled ones."
+            f"{_THRESHOLDS[sheet.cut_of]} would automate {percent(finding.value or 0)} of the "
+            f"{rows}, against {percent(sheet.labelled_coverage or 0)} of the labelled ones."
         )
-    if own.more_rows:
-        is_short = own.sheet_rows < own.more_rows
-        short = f", and the sheet can offer only {own.sheet_rows:,}" if is_short else ""
+    if sheet.more_rows:
+        is_short = sheet.sheet_rows < sheet.more_rows
+        short = f", and the sheet can offer only {sheet.sheet_rows:,}" if is_short else ""
         advice = (
-            f"Label {counted(own.more_rows, 'more row')}, picked at random{short}. Label them all "
-            "before you test again: each further look spends the error rate."
+            f"Label {counted(sheet.more_rows, 'more row')}, picked at random{short}. Label them "
+            "all before you test again: each further look spends the error rate."
         )
-    elif not own.waits:
+    elif not sheet.waits:
         advice = "No verdict here waits on more labels."
     else:
-        advice = FRESH_ROWS if own.reused else "More labels are unlikely to settle what is open."
-    if not own.shifted:
+        advice = FRESH_ROWS if sheet.reused else "More labels are unlikely to settle what is open."
+    if not sheet.shifted:
         return finding.worded(f"{text} {advice}")
     warning = (
         "The unlabelled rows' confidences are spread otherwise than the labelled rows', so what "
@@ -404,9 +266,9 @@ def page(scope: Group) -> list[Section]:
         return []
     limit, acted, advice = None, None, _advice(scope)
     if "threshold" in scope:
-        own = ThresholdDetails.of(scope["threshold"])
-        limit = own.max_error
-        acted = None if own.observed_error is None else (own.coverage, own.observed_error)
+        acting = ThresholdDetails.of(scope["threshold"])
+        limit = acting.max_error
+        acted = None if acting.observed_error is None else (acting.coverage, acting.observed_error)
     drawn = [plots.risk_and_coverage(aurc, limit, acted)]
     if advice and advice.bins:
         stated, recalibrated = EceDetails.of(scope["ece"]).bins, advice.bins
@@ -446,7 +308,6 @@ def _advice(scope: Group) -> RecalibrationDetails | None:
 
 
 WORDING = {
-    "threshold": _threshold,
     "cascade": _cascade,
     "costs": _costs,
     "recalibration": _recalibration,

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from trueplumb.calibration.findings import InputDetails
-from trueplumb.calibration.sections import comparison, decisions, figures, verdicts
+from trueplumb.calibration.sections import comparison, decisions, figures, slices, verdicts
 from trueplumb.calibration.sections.phrases import Group, by_scope, gaps_in_words
+from trueplumb.calibration.sections.threshold import threshold
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import sections as shared
 from trueplumb.metrics.findings import AnsweredDetails, EceDetails, ModelDetails, RowsDetails
@@ -23,7 +24,8 @@ from trueplumb.report.sections import (
 )
 from trueplumb.spelling import named, reader
 
-_WORDING = figures.WORDING | decisions.WORDING | comparison.WORDING | {"events": verdicts.events}
+_WORDING = figures.WORDING | decisions.WORDING | comparison.WORDING
+_WORDING |= {"events": verdicts.events, "threshold": threshold}
 _KINDS = {
     "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
     "offered, and nobody has claimed that they are calibrated.",
@@ -40,7 +42,7 @@ def worded(findings: Iterable[Finding]) -> list[Finding]:
 
 def _alone(finding: Finding) -> Finding:
     if "slice" in finding.scope:
-        return verdicts.one_slice(finding)
+        return slices.one_slice(finding)
     return _WORDING[finding.id](finding) if finding.id in _WORDING else finding
 
 
@@ -48,7 +50,7 @@ def _with_others(finding: Finding, findings: Sequence[Finding]) -> Finding:
     if finding.id == "calibration" and not finding.text:
         return verdicts.calibration(finding, findings)
     if finding.id == "slices":
-        return verdicts.summary(finding, findings)
+        return slices.summary(finding, findings)
     if finding.id in ("threshold", "cascade", "costs"):
         return _of_all_rows(finding, findings)
     return _rows(finding) if finding.id == "rows" else finding
@@ -69,15 +71,15 @@ def _of_all_rows(finding: Finding, findings: Sequence[Finding]) -> Finding:
 
 
 def _rows(finding: Finding) -> Finding:
-    own = InputDetails.of(finding)
-    text, notes = finding.text, list(own.notes)
-    if own.unlabelled_unanswered:
+    read = InputDetails.of(finding)
+    text, notes = finding.text, list(read.notes)
+    if read.unlabelled_unanswered:
         notes.append(
-            f"Unlabelled rows with no usable answer: {own.unlabelled_unanswered:,}. They cannot be "
-            "automated, and the share that can is of the others."
+            f"Unlabelled rows with no usable answer: {read.unlabelled_unanswered:,}. They cannot "
+            "be automated, and the share that can is of the others."
         )
-    if own.incomplete:
-        notes.append(f"Too many answers of {listed(own.incomplete)} are lacking to pass a gate.")
+    if read.incomplete:
+        notes.append(f"Too many answers of {listed(read.incomplete)} are lacking to pass a gate.")
         text += f" {notes[-1]}"
     return finding.worded(text, notes=notes)
 
@@ -96,13 +98,14 @@ def sections(findings: Sequence[Finding]) -> Document:
         nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
         said: list[ScreenSection] = [nothing, Notes([*set_aside_notes(rows), *cautions])]
         return Document(name, scored, said, [*said, *answers.page(findings)])
-    advice = [own for scope in scopes for own in decisions.rulings(scope)]
-    advice += verdicts.rulings(findings)
+    advice = [ruling for scope in scopes for ruling in decisions.rulings(scope)]
+    advice += slices.rulings(findings)
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
     several = len(scopes) > 1
-    asked = any(own.verdict != "MAP" for own in advice)
+    asked = any(ruling.verdict != "MAP" for ruling in advice)
     keeper = "policy_of(report)" if reader()[0] == "library" else named("save_policy")
-    short_advice = [] if asked else [f"{own.lead} Keep it with {keeper}." for own in advice]
+    short_advice = [] if asked else [f"{ruling.lead} Keep it with {keeper}." for ruling in advice]
+    unasked = [] if several else unadvised + short_advice
     ruled = [finding for finding in findings if finding.id == "no_worse"]
     against_old = [Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f)) for f in ruled]
     screen: list[ScreenSection] = [
@@ -112,14 +115,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         *([figures.screen_figures(scopes)] if several or not asked else []),
         *comparison.table(findings),
         *answers.screen_table(findings),
-        Notes(
-            [
-                *([] if several else unadvised + short_advice),
-                scored,
-                *set_aside_notes(rows),
-                *cautions,
-            ]
-        ),
+        Notes([*unasked, scored, *set_aside_notes(rows), *cautions]),
     ]
     page: list[Section] = [*against_old, *map(verdicts.ruling, scopes), *advice]
     if notes := [*unadvised, *set_aside_notes(rows, most=0), *cautions]:
@@ -127,7 +123,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     page += comparison.page(findings)
     for scope in scopes:
         page += figures.page(scope, read.unit, decisions.page(scope))
-    page += [*verdicts.page(findings), *answers.page(findings)]
+    page += [*slices.page(findings), *answers.page(findings)]
     page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
     return Document(name, scored, screen, page, caveats=differences)
 

@@ -37,16 +37,16 @@ _ON_SCREEN = ("accuracy", "ece", "lean", "brier", "nll", "auroc", *_LEVELS)
 
 
 def _accuracy(finding: Finding) -> Finding:
-    own, floor = FigureDetails.of(finding), floor_of(finding)
+    details, floor = FigureDetails.of(finding), floor_of(finding)
     text = f"The answer is right on {percent(finding.value or 0)} of rows"
-    if own.against == "chance":
+    if details.against == "chance":
         text += f"; guessing gets {percent(floor.mean)}, and up to {percent(floor.p95)}"
-    elif own.against == "perfect":
+    elif details.against == "perfect":
         promise = percent(floor.mean)
         text += f"; the options are not known, but its own probabilities promise {promise}"
-    if own.commonest_label is not None:
-        text += f". Always giving the commonest label gets {percent(own.commonest_label)}"
-    if not own.worse_than_chance:
+    if details.commonest_label is not None:
+        text += f". Always giving the commonest label gets {percent(details.commonest_label)}"
+    if not details.worse_than_chance:
         return finding.worded(f"{text}.")
     warning = (
         "Accuracy is below chance. Either the labels do not match the model's classes, or the "
@@ -56,21 +56,21 @@ def _accuracy(finding: Finding) -> Finding:
 
 
 def _rounding(finding: Finding) -> Finding:
-    own = RoundingDetails.of(finding)
+    details = RoundingDetails.of(finding)
     counts = {
-        "at exactly 0 or 1": own.certain,
-        "with a tie for first place": own.ties,
-        "renormalised to add up to 1": own.renormalised,
-        "answering other than the most probable (the answer counts)": own.not_most_probable,
+        "at exactly 0 or 1": details.certain,
+        "with a tie for first place": details.ties,
+        "renormalised to add up to 1": details.renormalised,
+        "answering other than the most probable (the answer counts)": details.not_most_probable,
     }
     facts = [f"{counted(n, 'row')} {what}" for what, n in counts.items() if n]
-    grid = "show no rounding" if own.grid is None else f"lie on a grid of {own.grid:g}"
+    grid = "show no rounding" if details.grid is None else f"lie on a grid of {details.grid:g}"
     return finding.worded("; ".join([f"The probabilities {grid}", *facts]) + ".")
 
 
 def _mistakes(finding: Finding) -> Finding:
-    made, own = counted(int(finding.value or 0), "mistake"), MistakesDetails.of(finding)
-    return finding.worded(f"The model made {made}, against {own.expected:,.1f} expected.")
+    made, details = counted(int(finding.value or 0), "mistake"), MistakesDetails.of(finding)
+    return finding.worded(f"The model made {made}, against {details.expected:,.1f} expected.")
 
 
 WORDING = {"accuracy": _accuracy, "rounding": _rounding, "mistakes": _mistakes}
@@ -81,13 +81,11 @@ def warnings(scopes: Sequence[Group]) -> list[str]:
     whose: dict[str, list[str]] = {}
     for scope in scopes:
         told = scope["threshold"].text if "threshold" in scope else ""
-        each = map(FigureDetails.of, scope.values())
-        notes = [
-            note for own in each for note in (own.warning, own.note) if note and note not in told
-        ]
+        cautions = ((d.warning, d.note) for d in map(FigureDetails.of, scope.values()))
+        notes = [note for pair in cautions for note in pair if note and note not in told]
         if "rounding" in scope:
-            own = RoundingDetails.of(scope["rounding"])
-            if own.grid or own.ties or own.renormalised or own.not_most_probable:
+            counts = RoundingDetails.of(scope["rounding"])
+            if counts.grid or counts.ties or counts.renormalised or counts.not_most_probable:
                 notes.append(scope["rounding"].text)
         for note in notes:
             whose.setdefault(note, []).append(scope.title or "")
@@ -153,12 +151,12 @@ def _value(finding: Finding, number: float | None = None) -> str:
 def _reference(finding: Finding) -> str:
     if (floor := finding.floor) is None:
         return ""
-    own, mean = FigureDetails.of(finding), _value(finding, floor.mean)
-    if own.against == "chance" and own.commonest_label and own.commonest_label > floor.p95:
-        return f"chance {mean}; the commonest label {percent(own.commonest_label)}"
-    if own.p05 is not None:
-        return f"chance {mean}, down to {figure(own.p05)}"
-    who = "chance" if own.against == "chance" else "perfect model"
+    details, mean = FigureDetails.of(finding), _value(finding, floor.mean)
+    if details.against == "chance" and (details.commonest_label or 0) > floor.p95:
+        return f"chance {mean}; the commonest label {percent(details.commonest_label or 0)}"
+    if details.p05 is not None:
+        return f"chance {mean}, down to {figure(details.p05)}"
+    who = "chance" if details.against == "chance" else "perfect model"
     return f"{who} {mean}, up to {_value(finding, floor.p95)}"
 
 
@@ -232,10 +230,10 @@ def _mistake_table(finding: Finding, unit: str) -> list[Section]:
 
 
 def _bin_table(ece: Finding) -> Table:
-    own, rows = EceDetails.of(ece), []
-    for bin_ in own.bins:
+    details, rows = EceDetails.of(ece), []
+    for bin_ in details.bins:
         stated, observed, low, high = map(percent, (bin_.stated, bin_.observed, *bin_.perfect))
         span = f"{bin_.start:.4g} to {bin_.to:.4g}"
         rows.append([span, f"{bin_.rows:,}", stated, observed, f"{low} to {high}"])
-    header = [f"Bin ({own.binning})", "Rows", "Stated", "Observed", "A perfect model"]
+    header = [f"Bin ({details.binning})", "Rows", "Stated", "Observed", "A perfect model"]
     return Table(header, rows, numeric={1, 2, 3, 4})

@@ -57,7 +57,7 @@ def unscored_rows(count: int) -> list[str]:
 
 def where(slices: Sequence[SliceName]) -> str:
     """Name slices, as in 'language is "de"'."""
-    return listed(dict.fromkeys(f"{own.by} is {quoted(own.slice)}" for own in slices))
+    return listed(dict.fromkeys(f"{part.by} is {quoted(part.slice)}" for part in slices))
 
 
 def gaps_in_words(finding: Finding) -> Finding:

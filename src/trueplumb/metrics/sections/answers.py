@@ -49,22 +49,22 @@ _SLACK_WORTH_SAYING = 0.001
 
 
 def _answered(finding: Finding) -> Finding:
-    own, n = AnsweredDetails.of(finding), finding.n
-    lacking, missing = sum(own.counts[key] for key in UNUSABLE), own.counts["missing"]
-    noun = "row" if own.purpose == "rows" else "question"
+    tally, n = AnsweredDetails.of(finding), finding.n
+    lacking, missing = sum(tally.counts[key] for key in UNUSABLE), tally.counts["missing"]
+    noun = "row" if tally.purpose == "rows" else "question"
     others = ", ".join(
-        f"{own.counts[key]:,} {WORDS[key]} ({percent(own.rates[key])})"
+        f"{tally.counts[key]:,} {WORDS[key]} ({percent(tally.rates[key])})"
         for key in UNUSABLE
-        if own.counts[key]
+        if tally.counts[key]
     )
     text = f"{n - lacking:,} of {counted(n, noun)} got a usable answer."
-    if lacking and own.purpose != "rows":
-        text += f" The others: {others}. {_A_FAILURE[own.purpose]}"
+    if lacking and tally.purpose != "rows":
+        text += f" The others: {others}. {_A_FAILURE[tally.purpose]}"
     elif lacking:
         text += f" The others count against a pass: {others}."
-    if own.accuracy_of_all_rows is not None and lacking < n:
+    if tally.accuracy_of_all_rows is not None and lacking < n:
         if missing < lacking:
-            accuracy = percent(own.accuracy_of_all_rows)
+            accuracy = percent(tally.accuracy_of_all_rows)
             text += f" With failures counted as wrong, accuracy is {accuracy}."
         if missing:
             text += (
@@ -75,30 +75,31 @@ def _answered(finding: Finding) -> Finding:
             text += " So many failed that the run passes no gate."
     firsts = (
         f"{WORDS[key].capitalize()}, first at {first.where}: {shortened(first.cause, 200)}."
-        for key, first in own.first.items()
+        for key, first in tally.first.items()
     )
-    return finding.worded(text, notes=[*([text] if lacking else []), *firsts, *_flaws(own, noun)])
+    return finding.worded(text, notes=[*([text] if lacking else []), *firsts, *_flaws(tally, noun)])
 
 
-def _flaws(own: AnsweredDetails, noun: str) -> Iterator[str]:
+def _flaws(tally: AnsweredDetails, noun: str) -> Iterator[str]:
     def share(key: str, noun: str) -> str:
-        return f"{counted(own.counts[key], noun)} ({percent(own.rates[key])})"
+        return f"{counted(tally.counts[key], noun)} ({percent(tally.rates[key])})"
 
-    if own.counts["truncated"]:
+    if tally.counts["truncated"]:
         yield f"The model read only part of {share('truncated', 'long text')}."
-    if own.counts["partial"]:
+    if tally.counts["partial"]:
         note = (
             f"On {share('partial', noun)} the probabilities do not cover exactly these options. "
             "What is missing is unknown, not zero, so only the answer's own probability is "
             "measured."
         )
-        if own.mean_slack > _SLACK_WORTH_SAYING:
+        if tally.mean_slack > _SLACK_WORTH_SAYING:
             note += (
                 " That is taken at the least it can be, and so is the verdict; it could be "
-                f"{figure(own.mean_slack)} higher on average. A longer list (,top=N) narrows this."
+                f"{figure(tally.mean_slack)} higher on average. A longer list (,top=N) narrows "
+                "this."
             )
         yield note
-    if own.counts["off_target"]:
+    if tally.counts["off_target"]:
         yield (
             f"On {share('off_target', noun)} the options held under half of the next token's "
             "probability, so the model wanted to write something else. They are measured as if it "
@@ -107,18 +108,18 @@ def _flaws(own: AnsweredDetails, noun: str) -> Iterator[str]:
 
 
 def _model(finding: Finding) -> Finding:
-    own = ModelDetails.of(finding)
-    title, notes, ways = own.title, list(own.card_notes), []
-    for step in own.steps or [own]:
+    model = ModelDetails.of(finding)
+    title, notes, ways = model.title, list(model.card_notes), []
+    for step in model.steps or [model]:
         sure = "" if step.threshold is None else f", when at least {step.threshold:g} sure"
         ways.append(f"{step.title} ({percent(step.results / finding.n)}{sure})")
         if len(step.answered_by) > 1:
             shares = listed(f"{by} ({count:,})" for by, count in step.answered_by.items())
             notes.append(f"More than one model answered for {step.name}: {shares}.")
-    if own.steps:
-        title = f"{own.name}: {', then '.join(ways)}"
-    if own.cost is not None:
-        text, notes = f"The rewrites come from {title}.", list(_cost_notes(own.cost))
+    if model.steps:
+        title = f"{model.name}: {', then '.join(ways)}"
+    if model.cost is not None:
+        text, notes = f"The rewrites come from {title}.", list(_cost_notes(model.cost))
     else:
         notes = list(dict.fromkeys(notes))
         text = " ".join([f"The answers come from {title}.", *notes])
@@ -132,18 +133,19 @@ def about(tally: Tally, alpha: float) -> list[str]:
 
 
 def _spend(finding: Finding) -> Finding:
-    own, usd = SpendDetails.of(finding), finding.value
-    text = f"{counted(finding.n, 'request')} sent"
-    if own.retries:
-        text += f", {own.retries:,} of them in vain"
-    ceiling = "" if own.max_cost_usd is None else f" of a ceiling of {dollars(own.max_cost_usd)}"
-    text += "." if usd is None else f", for {dollars(usd)}{ceiling}."
-    if own.unconfirmed_usd:
-        more = dollars(own.unconfirmed_usd)
+    spend, usd = SpendDetails.of(finding), finding.value
+    text, ceiling = f"{counted(finding.n, 'request')} sent", spend.max_cost_usd
+    if spend.retries:
+        text += f", {spend.retries:,} of them in vain"
+    allowed = "" if ceiling is None else f" of a ceiling of {dollars(ceiling)}"
+    text += "." if usd is None else f", for {dollars(usd)}{allowed}."
+    if spend.unconfirmed_usd:
+        more = dollars(spend.unconfirmed_usd)
         text += f" Up to {more} more may have been billed for requests with no counted reply."
-    if own.unpriced and usd is not None:
-        text += f" That leaves out {counted(own.unpriced, 'reply', 'replies')} with no known price."
-    if own.max_cost_usd is not None and (usd or 0) > own.max_cost_usd:
+    if spend.unpriced and usd is not None:
+        replies = counted(spend.unpriced, "reply", "replies")
+        text += f" That leaves out {replies} with no known price."
+    if ceiling is not None and (usd or 0) > ceiling:
         text += (
             " That is over the ceiling: either it was lowered after the money was spent, or a "
             "server billed more than its price could explain."
@@ -152,33 +154,33 @@ def _spend(finding: Finding) -> Finding:
 
 
 def _cost(finding: Finding) -> Finding:
-    own = CostDetails.of(finding)
-    part = " That is the hosted part alone." if own.hosted_part else ""
+    cost = CostDetails.of(finding)
+    part = " That is the hosted part alone." if cost.hosted_part else ""
     text = f"{PRICE_PER:,} decisions would cost {dollars(finding.value or 0)}.{part}"
-    if own.blank is not None:
-        text = f"The cost is blank: {BLANKS[own.blank]}."
-    return finding.worded(text, notes=list(_cost_notes(own)))
+    if cost.blank is not None:
+        text = f"The cost is blank: {BLANKS[cost.blank]}."
+    return finding.worded(text, notes=list(_cost_notes(cost)))
 
 
-def _cost_notes(own: CostDetails) -> Iterator[str]:
-    for price in own.prices:
+def _cost_notes(cost: CostDetails) -> Iterator[str]:
+    for price in cost.prices:
         if price.stale:
             age = f"of {price.as_of}, over 90 days old" if price.as_of else "undated"
             yield f"The price from {price.source} is {age}."
-    if own.cached:
-        agreed = f" A fresh sample of {own.sampled:,} agreed with it." if own.sampled else ""
+    if cost.cached:
+        agreed = f" A fresh sample of {cost.sampled:,} agreed with it." if cost.sampled else ""
         yield (
-            f"The cache answered {counted(own.cached, 'request')} made before, in this run or "
-            f"since {own.cached_since}.{agreed}"
+            f"The cache answered {counted(cost.cached, 'request')} made before, in this run or "
+            f"since {cost.cached_since}.{agreed}"
         )
 
 
 def _latency(finding: Finding) -> Finding:
-    own = LatencyDetails.of(finding)
-    shared = ", each as its share of a batch" if own.batched else ""
+    times = LatencyDetails.of(finding)
+    shared = ", each as its share of a batch" if times.batched else ""
     return finding.worded(
-        f"Half of its {finding.scope['where']} requests took up to {duration(own.p50)}, 90% up to "
-        f"{duration(own.p90)} and 99% up to {duration(own.p99)}{shared}."
+        f"Half of its {finding.scope['where']} requests took up to {duration(times.p50)}, 90% up "
+        f"to {duration(times.p90)} and 99% up to {duration(times.p99)}{shared}."
     )
 
 
@@ -218,9 +220,9 @@ def notes(findings: Sequence[Finding]) -> list[str]:
     several = len(_models(findings)) > 1
     whose: dict[str, list[str]] = {}
     for finding in (f for f in findings if f.id in ("model", "answered", "cost")):
-        own = Captions.of(finding)
-        for note in own.notes:
-            whose.setdefault(note, []).append(own.name or finding.scope["model"])
+        captions = Captions.of(finding)
+        for note in captions.notes:
+            whose.setdefault(note, []).append(captions.name or finding.scope["model"])
     said = [f"{', '.join(names)}: {note}" if several else note for note, names in whose.items()]
     for finding in (f for f in findings if f.id == "spend"):
         spend = SpendDetails.of(finding)
@@ -244,7 +246,7 @@ def page(findings: Sequence[Finding]) -> list[Section]:
     names, each = [f.scope["model"] for f in answered], list(map(AnsweredDetails.of, answered))
     rates = [["Usable answers", *(percent(f.value or 0) for f in answered)]]
     rates += [
-        [words.capitalize(), *(_rate(own, key) for own in each)] for key, words in WORDS.items()
+        [words.capitalize(), *(_rate(tally, key) for tally in each)] for key, words in WORDS.items()
     ]
     costs = (CostDetails.of(finding) for finding in findings if finding.id == "cost")
     prices = dict.fromkeys(_price_source(price) for cost in costs for price in cost.prices)
@@ -266,8 +268,8 @@ def _models(findings: Sequence[Finding]) -> list[ModelDetails]:
     return [ModelDetails.of(finding) for finding in findings if finding.id == "model"]
 
 
-def _rate(own: AnsweredDetails, key: str) -> str:
-    return f"{percent(own.rates[key])} ({own.counts[key]:,})" if own.counts[key] else "0"
+def _rate(tally: AnsweredDetails, key: str) -> str:
+    return f"{percent(tally.rates[key])} ({tally.counts[key]:,})" if tally.counts[key] else "0"
 
 
 def _cost_table(findings: Sequence[Finding]) -> Table:
@@ -277,8 +279,8 @@ def _cost_table(findings: Sequence[Finding]) -> Table:
             blank = CostDetails.of(finding).blank
             prices[finding.scope["model"]] = BLANKS[blank] if blank else dollars(finding.value or 0)
         elif finding.id == "latency":
-            own = LatencyDetails.of(finding)
-            spans = map(duration, (own.p50, own.p90, own.p99))
+            details = LatencyDetails.of(finding)
+            spans = map(duration, (details.p50, details.p90, details.p99))
             times[finding.scope["model"]] = [finding.scope["where"], *spans]
     rows = [
         [shortened(name, 32), prices.get(name, "counted in its route"), *times.get(name, [""] * 4)]

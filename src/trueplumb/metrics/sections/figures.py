@@ -44,22 +44,22 @@ def floor_of(finding: Finding) -> Floor:
 
 
 def _beside_floor(finding: Finding) -> Finding:
-    own, floor = FigureDetails.of(finding), floor_of(finding)
-    if own.lacks is None:
+    details, floor = FigureDetails.of(finding), floor_of(finding)
+    if details.lacks is None:
         mean, p95 = figure(floor.mean), figure(floor.p95)
         return finding.worded(
-            f"{_NAMES[finding.id].format(of=own.subject)} is {figure(finding.value or 0)}; a "
+            f"{_NAMES[finding.id].format(of=details.subject)} is {figure(finding.value or 0)}; a "
             f"perfect model would score about {mean} here, and up to {p95}."
         )
-    partial = f" The distribution is not whole in {counted(own.partial_rows, 'row')}."
-    return finding.worded(_LACKING[own.lacks] + (partial if own.partial_rows else ""))
+    partial = f" The distribution is not whole in {counted(details.partial_rows, 'row')}."
+    return finding.worded(_LACKING[details.lacks] + (partial if details.partial_rows else ""))
 
 
 def _lean(finding: Finding) -> Finding:
-    own = EceDetails.of(finding)
+    details = EceDetails.of(finding)
     return finding.worded(
-        f"The model gives {own.subject} {percent(own.mean_probability or 0)} on average, and "
-        f"{percent(own.observed_rate or 0)} came true. {_beside_floor(finding).text}"
+        f"The model gives {details.subject} {percent(details.mean_probability or 0)} on average, "
+        f"and {percent(details.observed_rate or 0)} came true. {_beside_floor(finding).text}"
     )
 
 
@@ -83,29 +83,29 @@ def _auroc(finding: Finding) -> Finding:
 
 
 def _aurc(finding: Finding) -> Finding:
-    own = AurcDetails.of(finding)
+    details = AurcDetails.of(finding)
     return finding.worded(
         f"AURC, the mean error over all coverages, is {figure(finding.value or 0)}. A random order "
-        f"scores {figure(floor_of(finding).mean)}, and down to {figure(own.p05 or 0)}; a flawless "
-        f"one {figure(own.flawless)}."
+        f"scores {figure(floor_of(finding).mean)}, and down to {figure(details.p05 or 0)}; a "
+        f"flawless one {figure(details.flawless)}."
     )
 
 
 def _mae(finding: Finding) -> Finding:
     if finding.value is None:
         return _beside_floor(finding)
-    own, cautions = FigureDetails.of(finding), {}
+    details, cautions = FigureDetails.of(finding), {}
     text = (
-        f"The {own.subject} level is off by {figure(finding.value)} on average; the same answers, "
-        f"shuffled, are off by {figure(floor_of(finding).mean)}, and down to "
-        f"{figure(own.p05 or 0)}."
+        f"The {details.subject} level is off by {figure(finding.value)} on average; the same "
+        f"answers, shuffled, are off by {figure(floor_of(finding).mean)}, and down to "
+        f"{figure(details.p05 or 0)}."
     )
-    if own.levels:
-        order = f"The levels are taken in this order: {listed(own.levels, most=12)}."
+    if details.levels:
+        order = f"The levels are taken in this order: {listed(details.levels, most=12)}."
         text += f" {order}"
-        if any(map(isnan, map(as_number, own.levels))):
+        if any(map(isnan, map(as_number, details.levels))):
             cautions["note"] = f"{order} For another, give {named('classes')}."
-    if own.worse_than_chance:
+    if details.worse_than_chance:
         cautions["warning"] = (
             "The levels are further off than by chance, which usually means that the scale is "
             "reversed."
@@ -114,31 +114,31 @@ def _mae(finding: Finding) -> Finding:
 
 
 def _departure(finding: Finding) -> Finding:
-    own, p = DepartureDetails.of(finding), p_value(finding.p_value or 0)
-    stretch = stretch_in_words(own, finding.n)
-    if own.direction is None:
+    how, p = DepartureDetails.of(finding), p_value(finding.p_value or 0)
+    stretch = stretch_in_words(how, finding.n)
+    if how.direction is None:
         return finding.worded(f"No departure from perfect calibration shows yet ({p}): {stretch}.")
     return finding.worded(
-        f"The model is not perfectly calibrated ({p}). It {fault_in_words(own)}: {stretch}."
+        f"The model is not perfectly calibrated ({p}). It {fault_in_words(how)}: {stretch}."
     )
 
 
-def fault_in_words(own: DepartureDetails) -> str:
+def fault_in_words(how: DepartureDetails) -> str:
     """Say what a model does wrong, as in "is overconfident"."""
     return {
-        "too_high": f"overestimates {own.outcome}",
-        "too_low": f"underestimates {own.outcome}",
+        "too_high": f"overestimates {how.outcome}",
+        "too_low": f"underestimates {how.outcome}",
         "mixed": "is too high in some ranges and too low in others",
-    }.get(own.direction or "", f"is {own.direction}")
+    }.get(how.direction or "", f"is {how.direction}")
 
 
-def stretch_in_words(own: DepartureDetails, rows: int) -> str:
+def stretch_in_words(how: DepartureDetails, rows: int) -> str:
     """Say what was stated and what came: where the fault is clearest, or else on all the rows."""
-    part = own.clearest or Point(rows=rows, stated=own.mean_probability, observed=own.observed_rate)
+    part = how.clearest or Point(rows=rows, stated=how.mean_probability, observed=how.observed_rate)
     where = "on average" if part.rows == rows else f"on {counted(part.rows, 'row')}"
     stated, observed = percent(part.stated), percent(part.observed)
-    if own.outcome is not None:
-        return f"{where} it gives {own.outcome} {stated}, and {observed} came true"
+    if how.outcome is not None:
+        return f"{where} it gives {how.outcome} {stated}, and {observed} came true"
     return f"{where} it says {stated} and is right {observed} of the time"
 
 

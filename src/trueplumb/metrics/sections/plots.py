@@ -10,8 +10,8 @@ from trueplumb.report.sections import Band, Bars, Dots, Layer, Line, Mark, Plot,
 
 def reliability(ece: Finding) -> Plot:
     """Plot each bin's outcome against its probability, on the band that a perfect model fills."""
-    own = EceDetails.of(ece)
-    bins, outcome = own.bins, own.subject or ("yes" if ece.scope["type"] == "noul" else None)
+    details, yes_no = EceDetails.of(ece), ece.scope["type"] == "noul"
+    bins, outcome = details.bins, details.subject or ("yes" if yes_no else None)
     band = zip(*(b.perfect for b in bins), strict=True)
     layers: list[Layer] = [
         Band("A perfect model, 95% of the time", [b.stated for b in bins], *band),

@@ -10,39 +10,28 @@ _SET_ASIDE_ON_SCREEN = 3
 
 def rows(finding: Finding) -> Finding:
     """Count the rows, and say how they were read."""
-    own = RowsDetails.of(finding)
-    also = f", {own.set_aside:,} set aside" if own.set_aside else ""
-    text = f"{counted(finding.n - own.set_aside, 'row')} scored{also}. {own.read_as}"
-    return finding.worded(text, notes=own.reading_notes)
+    read = RowsDetails.of(finding)
+    also = f", {read.set_aside:,} set aside" if read.set_aside else ""
+    text = f"{counted(finding.n - read.set_aside, 'row')} scored{also}. {read.read_as}"
+    return finding.worded(text, notes=read.reading_notes)
 
 
 def set_aside_notes(rows: Finding, most: int = _SET_ASIDE_ON_SCREEN) -> list[str]:
     """Count the rows that were set aside, and give the first few."""
-    own = RowsDetails.of(rows)
-    if not (count := own.set_aside):
+    read = RowsDetails.of(rows)
+    if not (count := read.set_aside):
         return []
     which = "listed below" if not most else "as follows" if count <= most else "starting with these"
-    return [
-        f"{count:,} of {counted(rows.n, 'row')} set aside, {which}.",
-        *(
-            f"{own.unit.capitalize()} {r.line}: {r.cause}. {r.mend}"
-            for r in own.set_aside_rows[:most]
-        ),
-    ]
+    unit = read.unit.capitalize()
+    first = [f"{unit} {row.line}: {row.cause}. {row.mend}" for row in read.set_aside_rows[:most]]
+    return [f"{count:,} of {counted(rows.n, 'row')} set aside, {which}.", *first]
 
 
 def set_aside_table(rows: Finding) -> list[Section]:
     """List the rows that were set aside."""
-    own = RowsDetails.of(rows)
-    if not own.set_aside:
-        return []
-    cells = [[str(row.line), row.cause, row.mend] for row in own.set_aside_rows]
-    sections: list[Section] = [
-        Heading("Rows set aside"),
-        Table([own.unit.capitalize(), "Cause", "Fix"], cells, numeric={0}),
-    ]
-    if own.set_aside > len(cells):
-        sections.append(
-            Paragraph(f"All {own.set_aside:,} are in the bundle's inputs/reading.json.")
-        )
-    return sections
+    read = RowsDetails.of(rows)
+    cells = [[str(row.line), row.cause, row.mend] for row in read.set_aside_rows]
+    table = Table([read.unit.capitalize(), "Cause", "Fix"], cells, numeric={0})
+    sections: list[Section] = [Heading("Rows set aside"), table] if cells else []
+    whole = Paragraph(f"All {read.set_aside:,} are in the bundle's inputs/reading.json.")
+    return [*sections, whole] if read.set_aside > len(cells) else sections
