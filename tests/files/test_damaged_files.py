@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from trueplumb.errors import TrueplumbError
 from trueplumb.files.reader import read_table
 from trueplumb.predictions.cost_matrix import read_cost_matrix
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.label_file import with_true_labels
 from trueplumb.predictions.question_file import read_question_file
 from trueplumb.predictions.reader import read_predictions
-from trueplumb.predictions.roles import Hints
 from trueplumb.predictions.texts import read_labelled
 from trueplumb.runs.options import Labelled
 

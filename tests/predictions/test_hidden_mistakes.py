@@ -9,9 +9,9 @@ from trueplumb import TrueplumbError
 from trueplumb.calibration import measure
 from trueplumb.files.file import File
 from trueplumb.files.reader import read_table
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.label_file import with_gold_file
 from trueplumb.predictions.reader import read_predictions
-from trueplumb.predictions.roles import Hints
 from trueplumb.predictions.texts import read_labelled
 
 rng = np.random.default_rng(0)

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from trueplumb.predictions import layouts
+from trueplumb.predictions.layouts import logs
 
 CLASSES = ["cat", "dog", "fox"]
 ROWS = [
@@ -358,8 +359,11 @@ def test_a_second_file_is_matched_by_id_and_never_misaligned(measure_file, write
 
 
 def test_every_file_among_the_layouts_is_tried():
-    names = {module.name for module in pkgutil.iter_modules(layouts.__path__)}
-    assert names == {*layouts.LAYOUTS, "one_hot", "logs"}
+    def names(package):
+        return {module.name for module in pkgutil.iter_modules(package.__path__)}
+
+    assert names(layouts) == {*layouts.LAYOUTS, "one_hot", "logs"}
+    assert names(logs) == set(layouts.LOGS)
 
 
 def test_the_confidence_of_a_declared_yes_or_no_becomes_the_probability_of_yes(measure_file):

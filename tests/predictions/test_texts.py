@@ -2,9 +2,9 @@ import pytest
 
 from trueplumb.errors import InputError
 from trueplumb.files.reader import read_table
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.question_file import read_question_file
 from trueplumb.predictions.reader import holds_predictions
-from trueplumb.predictions.roles import Hints
 from trueplumb.predictions.texts import read_labelled
 
 

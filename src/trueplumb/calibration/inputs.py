@@ -19,11 +19,12 @@ from trueplumb.phrases import counted
 from trueplumb.predictions import label_file, layouts
 from trueplumb.predictions.context import ID, SECOND_ANSWER, SECOND_RIGHT, Context
 from trueplumb.predictions.declarations import identifier
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts import one_hot
 from trueplumb.predictions.pairs import paired
 from trueplumb.predictions.question_file import QuestionFile
 from trueplumb.predictions.reader import read_predictions
-from trueplumb.predictions.roles import Hints, find_roles, without_ignored
+from trueplumb.predictions.roles import find_roles, without_ignored
 from trueplumb.predictions.rows import Predictions, as_parquet, distinct
 from trueplumb.predictions.sheets import LINE
 from trueplumb.predictions.texts import LabelledRow, read_labelled, text_and_gold

@@ -20,9 +20,10 @@ from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.predictions.declarations import require_unweighted
 from trueplumb.predictions.question_file import read_question_file
-from trueplumb.predictions.reader import holds_predictions, sign_of_predictions
+from trueplumb.predictions.reader import holds_predictions
 from trueplumb.predictions.roles import find_roles
 from trueplumb.predictions.rows import Predictions
+from trueplumb.predictions.signs import sign_of_predictions
 from trueplumb.predictions.texts import read_examples, read_labelled
 from trueplumb.spelling import named
 

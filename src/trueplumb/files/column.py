@@ -203,8 +203,8 @@ class Column:
         names = tuple(dict.fromkeys(s for s in spelt if s not in blank))
         position = {name: at for at, name in enumerate(names)}
         codes = np.array([position.get(s, -1) for s in spelt] + [-1], dtype=np.int64)
-        found = values.replace_strict(distinct, range(len(distinct)), default=-1) if names else None
-        return Labels(names, np.full(len(self), -1) if found is None else codes[found.to_numpy()])
+        place = values.replace_strict(distinct, range(len(distinct)), default=-1) if names else None
+        return Labels(names, np.full(len(self), -1) if place is None else codes[place.to_numpy()])
 
     @cached_property
     def nested(self) -> list[Any]:
@@ -251,14 +251,14 @@ def labelled_numbers(cell: object) -> dict[str, Any] | None:
     for label in ("label", "class", "value", "name", "token_str", "token"):
         for number in ("score", "probability", "prob", "confidence", "logprob"):
             if all(label in item and number in item for item in cell):
-                found: dict[str, Any] = {}
+                numbers: dict[str, Any] = {}
                 for item in cell:
                     # Two tokens may print alike. Spaces keep them apart until they are added up.
                     name = str(item[label])
-                    while name in found:
+                    while name in numbers:
                         name += " "
-                    found[name] = item[number]
-                return found
+                    numbers[name] = item[number]
+                return numbers
     return None
 
 

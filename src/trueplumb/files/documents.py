@@ -90,9 +90,9 @@ def as_record(content: object, model: type[_Record], where: str | Place) -> _Rec
         raise InputError(f"{where}: `{key}` is not known. {mend}.")
     if fault["type"] == "missing":
         raise InputError(f"{where}: `{key}` is missing. Add it.")
-    given = "empty" if fault["input"] is None else quoted(fault["input"])
+    value = "empty" if fault["input"] is None else quoted(fault["input"])
     mend = _MENDS.get(fault["type"].partition("_")[0], fault["msg"])
-    raise InputError(f"{where}: `{key}` is {given}. {mend.removeprefix('Value error, ')}.")
+    raise InputError(f"{where}: `{key}` is {value}. {mend.removeprefix('Value error, ')}.")
 
 
 def parse_document(text: str, name: str, *, typed: bool = False) -> Any:
@@ -133,7 +133,7 @@ def _small_file(source: str) -> File:
 
 def _tidied(text: str) -> str:
     """Text copied from a page may be indented, or parted from its key, by no-break spaces."""
-    return _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text.expandtabs(2))
+    return _LAYOUT.sub(lambda match: match[0].replace("\xa0", " "), text.expandtabs(2))
 
 
 def _check_structure(text: str, name: str) -> None:

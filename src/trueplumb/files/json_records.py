@@ -161,8 +161,8 @@ def _of_maps(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     """Read a map of columns by row, or a map of rows by their identifier."""
     if not any(names.is_known(name_key(key)) for key in document):
         # Keys that are all numbers may be a data frame's index, which names no row elsewhere.
-        own = {name_key(field) for row in document.values() for field in row} & names.IDENTIFIER
-        if own or all(key.isdecimal() for key in document):
+        ids = {name_key(field) for row in document.values() for field in row} & names.IDENTIFIER
+        if ids or all(key.isdecimal() for key in document):
             return list(document.values())
         return [{"id": key} | row for key, row in document.items()]
     rows = dict.fromkeys(row for column in document.values() for row in column)

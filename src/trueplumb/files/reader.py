@@ -12,13 +12,7 @@ from trueplumb.files.delimited import read_delimited
 from trueplumb.files.encoding import UTF8
 from trueplumb.files.file import PARQUET, File, open_file, read_file
 from trueplumb.files.header import Grid, below_header, grid_table, titles
-from trueplumb.files.json_records import (
-    Records,
-    Unwrap,
-    json_table,
-    listed_records,
-    read_json,
-)
+from trueplumb.files.json_records import Records, Unwrap, json_table, listed_records, read_json
 from trueplumb.files.table import SetAside, Table
 from trueplumb.files.workbook import is_workbook, read_workbook
 from trueplumb.spelling import named

@@ -16,7 +16,8 @@ from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.declarations import declared_types, identifier, unique_columns
 from trueplumb.predictions.groups import Grouping, groups_of, identifiers
-from trueplumb.predictions.roles import Hints, find_roles, relabelled
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.roles import find_roles, relabelled
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
 from trueplumb.stats.arrays import Ints
 
@@ -48,13 +49,13 @@ class Context:
 
     def hidden_from(self, table: Table, hints: Hints) -> Table:
         """Return the table without these columns, so that none is taken for a label."""
-        if not (given := self._columns(table)):
+        if not (columns := self._columns(table)):
             return table
-        own = [table.find(name) for name in (hints.predicted, hints.text, *hints.probability)]
+        hinted = [table.find(name) for name in (hints.predicted, hints.text, *hints.probability)]
         second = table.find(self.second)
         needed = names.PREDICTED | names.TYPE | names.IDENTIFIER | names.CONFIDENCE_WORDS
         needed = needed.union(*names.TEXT, names.PROBABILITY_WORDS)
-        hidden = [c for c in given if c is second or (c not in own and c.key not in needed)]
+        hidden = [c for c in columns if c is second or (c not in hinted and c.key not in needed)]
         rest = replace(table, columns=[c for c in table.columns if c not in hidden])
         if truth := next((c for c in hidden if _holds_the_truth(c, table, rest, hints)), None):
             raise UsageError(
@@ -99,14 +100,14 @@ class Context:
         every = lines is whole.lines
         rows = np.arange(len(whole)) if every else np.searchsorted(whole.lines, lines)
 
-        def own(column: Column) -> Column:
+        def cut(column: Column) -> Column:
             return column if every else column.take(rows)
 
-        found = [] if ids is None else [identifiers(own(ids)).alias(ID)]
-        found += [pl.Series(KEY + k, digests(own(c).strings), pl.UInt64) for k, c in keys.items()]
+        series = [] if ids is None else [identifiers(cut(ids)).alias(ID)]
+        series += [pl.Series(KEY + k, digests(cut(c).strings), pl.UInt64) for k, c in keys.items()]
         taken = {*reading.roles, *(column.name for column in self._columns(whole))}
-        by = [own(column) for column in dict.fromkeys(map(whole.column, self.by))]
-        for column in (own(c) for c in free if c.key in names.MODEL and c.name not in taken):
+        by = [cut(column) for column in dict.fromkeys(map(whole.column, self.by))]
+        for column in (cut(c) for c in free if c.key in names.MODEL and c.name not in taken):
             # A good model could hide a bad one.
             if 1 < len(models := column.labels.names) <= MOST_MODELS:
                 by.append(column)
@@ -114,14 +115,14 @@ class Context:
                     f"The rows come from several models ({listed(models, most=3)}), so each gets a "
                     f"verdict too. To pool them, take out the column {quoted(column.name)}."
                 )
-        found += [_slices(column, whole, notes).alias(BY + column.name) for column in by]
+        series += [_slices(column, whole, notes).alias(BY + column.name) for column in by]
         text = next((c for c in free if reading.roles.get(c.name) == "text"), None)
         if groups := groups_of(whole, self.group, rows, text=text, taken=taken):
             notes.append(groups.note)
-            found.append(pl.Series(GROUP, groups.codes))
+            series.append(pl.Series(GROUP, groups.codes))
         if self.second is not None:
-            found.append(_second(own(whole.column(self.second)), notes))
-        return pl.DataFrame(found) if found else None
+            series.append(_second(cut(whole.column(self.second)), notes))
+        return pl.DataFrame(series) if series else None
 
     def _columns(self, table: Table) -> list[Column]:
         return [table.column(name) for name in (*self.by, self.group, self.second) if name]
@@ -133,7 +134,7 @@ def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:
     truths = [c.labels.codes for c in table.columns if reading.roles.get(c.name) in _TRUTH_ROLES]
     for at in (0, -1) if lines.size else ():
         # The first or the last line may hold totals, if no other shares its label.
-        alone = all(own[at] < 0 or np.count_nonzero(own == own[at]) == 1 for own in truths)
+        alone = all(c[at] < 0 or np.count_nonzero(c == c[at]) == 1 for c in truths)
         lines = np.setdiff1d(lines, [table.lines[at]] if alone else [])
     usable = len(table) + len(table.unread) - len(reading.set_aside)
     count = math.ceil(lines.size * scored / max(usable, scored))
@@ -147,8 +148,8 @@ def digests(values: pl.Series) -> list[int]:
 
 
 def _holds_the_truth(column: Column, table: Table, rest: Table, hints: Hints) -> bool:
-    given = map(table.find, (hints.gold, hints.correct))
-    if column in given or column.key in names.CORRECT | names.GOLD[0]:
+    stated = map(table.find, (hints.gold, hints.correct))
+    if column in stated or column.key in names.CORRECT | names.GOLD[0]:
         return True
     left = find_roles(rest, hints)
     return left.gold is left.correct is None and any(column.key in tier for tier in names.GOLD)

@@ -34,12 +34,12 @@ class CostMatrix(BaseModel):
     def for_classes(self, classes: Sequence[str]) -> tuple[Floats, list[str]]:
         """Return the costs with the classes first and in their order, and the decisions' names."""
         places = []
-        for own, where in ((self.truths, "row"), (self.decisions, "column")):
-            places.append(list(map(Options(own).find, classes)))
+        for titles, where in ((self.truths, "row"), (self.decisions, "column")):
+            places.append(list(map(Options(titles).find, classes)))
             if missing := [c for c, at in zip(classes, places[-1], strict=True) if at < 0]:
                 raise InputError(
                     f"{self.source}: it has no {where} for {listed(missing)}, only for "
-                    f"{listed(own)}. {_SHAPE}"
+                    f"{listed(titles)}. {_SHAPE}"
                 )
         columns = [*places[1], *sorted(set(range(len(self.decisions))) - set(places[1]))]
         return np.array(self.costs)[places[0]][:, columns], [self.decisions[at] for at in columns]

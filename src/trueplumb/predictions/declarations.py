@@ -44,10 +44,10 @@ def _declared(
 
     for column in (c for c in columns if c.shape == "text"):
         if column.key == sure or share_of(column, lambda label: code(label) >= 0) > 0.5:
-            found, known = column.labels.mapped(code), ", ".join(list(codes)[:3])
-            for row in np.flatnonzero((found < 0) & (column.labels.codes >= 0)).tolist():
+            stated, known = column.labels.mapped(code), ", ".join(list(codes)[:3])
+            for row in np.flatnonzero((stated < 0) & (column.labels.codes >= 0)).tolist():
                 sieve.drop_row(row, f"the {what} {quoted(column.cell(row))} is not one of {known}")
-            return found
+            return stated
     return constant(UNKNOWN, len(sieve.kept))
 
 

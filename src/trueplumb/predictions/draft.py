@@ -12,14 +12,8 @@ from trueplumb.files.column import Column, as_number
 from trueplumb.files.labels import MISSING_WORDS, Options, all_yes_or_no, classes_of, rightness
 from trueplumb.files.table import Reading, SetAside, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.roles import (
-    IGNORED,
-    Hints,
-    Roles,
-    is_missing,
-    says_wrong,
-    without_ignored,
-)
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.roles import IGNORED, Roles, is_missing, says_wrong, without_ignored
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES, QuestionType
 from trueplumb.spelling import named
@@ -61,10 +55,10 @@ class Draft(Sieve):
         """Return the values of the rows that are kept, with no copy if all are."""
         return values if self.kept.all() else values[self.kept]
 
-    def classes(self, given: Sequence[str] = ()) -> Options:
+    def classes(self, stated: Sequence[str] = ()) -> Options:
         """Return the classes that are given, or else those of the true and predicted labels."""
         counts = (c.labels.counts() for c in (self.roles.gold, self.roles.predicted) if c)
-        return Options(given or classes_of(counts, self.notes))
+        return Options(stated or classes_of(counts, self.notes))
 
     def use(self, column: Column, role: str, blank: Bools) -> None:
         """Record that a column of labels is used, and set aside the rows where it is blank.
@@ -91,13 +85,13 @@ class Draft(Sieve):
 
     def positions(self, column: Column, options: Options, role: str) -> Ints:
         """Find a column's labels among the options, setting aside those that are not."""
-        found = column.labels.mapped(options.find)
+        places = column.labels.mapped(options.find)
         if self.hints.unlabelled and column is self.roles.gold:
-            found = np.maximum(found, 0)
-        blank = (found < 0) & is_missing(column, MISSING_WORDS)
+            places = np.maximum(places, 0)
+        blank = (places < 0) & is_missing(column, MISSING_WORDS)
         self.use(column, role, blank)
-        self.drop((found < 0) & ~blank, lambda row: options.stranger(column.cell(row), role))
-        return found
+        self.drop((places < 0) & ~blank, lambda row: options.stranger(column.cell(row), role))
+        return places
 
     def stated_rightness(self, column: Column) -> Bools:
         """Read a right-or-wrong column, setting aside the rows where it says neither."""
@@ -167,12 +161,12 @@ class Draft(Sieve):
 def reading_of(table: Table, drafts: Sequence[Draft], others: list[SetAside]) -> Reading:
     """Say how a table was read: what its groups of rows share once, and then each one's own."""
     shared = [p for first in drafts[:1] for p in first.parts if all(p in d.parts for d in drafts)]
-    own = [
+    apart = [
         f"{_TYPE_WORDS[draft.declared]} rows: {', '.join(parts)}"
         for draft in drafts
         if (parts := [part for part in draft.parts if part not in shared])
     ]
-    how = "; ".join(dict.fromkeys(filter(None, [", ".join(shared), *own]))) or "nothing usable"
+    how = "; ".join(dict.fromkeys(filter(None, [", ".join(shared), *apart]))) or "nothing usable"
     aside = [*table.unread, *others, *(row for draft in drafts for row in draft.set_aside.values())]
     return Reading(
         source=table.name,

@@ -51,8 +51,8 @@ def groups_of(
         if blank := int(np.count_nonzero(labels.codes < 0)):
             note += f" It is empty on {counted(blank, 'row')}; each stands alone."
         return Groups(codes, note)
-    found = _candidates(table, rows, text, taken)
-    sources = {column.name: codes for column, codes in found if codes.max() < len(codes) - 1}
+    coded = _candidates(table, rows, text, taken)
+    sources = {column.name: codes for column, codes in coded if codes.max() < len(codes) - 1}
     if not sources:
         return None
     codes, used = _linked(sources)

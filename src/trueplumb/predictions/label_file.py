@@ -15,15 +15,8 @@ from trueplumb.files.table import SetAside, Table
 from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.declarations import identifier, require_unweighted, unique_columns
-from trueplumb.predictions.roles import (
-    Hints,
-    LabelOptions,
-    Roles,
-    find_roles,
-    holds_labels,
-    relabelled,
-    without_ignored,
-)
+from trueplumb.predictions.hints import Hints, LabelOptions
+from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled, without_ignored
 from trueplumb.spelling import named
 
 
@@ -39,32 +32,32 @@ def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]
     table, name = with_gold_file(table, read_table(source), column)
     scored = any(c.fractional or c.shape in NUMBERS_IN_CELLS for c in table.columns)
     # The file may tell which answers were right, and not what the truth is.
-    own = replace(table.columns[-1], name=name.rpartition(":")[2])
-    if scored and find_roles(replace(table, columns=[own]), Hints()).correct is not None:
+    added = replace(table.columns[-1], name=name.rpartition(":")[2])
+    if scored and find_roles(replace(table, columns=[added]), Hints()).correct is not None:
         return table, replace(hints, gold=None, correct=name)
     return table, replace(hints, gold=name)
 
 
-def names_a_file(given: ColumnOrFile) -> bool:
+def names_a_file(value: ColumnOrFile) -> bool:
     """Say whether an option's value is FILE or FILE:COLUMN."""
-    return given.may_be_file and Path(_file_and_column(given)[0]).is_file()
+    return value.may_be_file and Path(_file_and_column(value)[0]).is_file()
 
 
-def _file_and_column(given: ColumnOrFile) -> tuple[str, str | None]:
+def _file_and_column(value: ColumnOrFile) -> tuple[str, str | None]:
     """Split FILE:COLUMN, unless the whole is the name of a file."""
-    name = given.name
-    colons = [at for at, character in enumerate(name) if character == ":" and given.may_be_file]
+    name = value.name
+    colons = [at for at, character in enumerate(name) if character == ":" and value.may_be_file]
     at = next((at for at in reversed(colons) if Path(name[:at]).is_file()), None)
     return (name, None) if at is None or Path(name).exists() else (name[:at], name[at + 1 :])
 
 
-def require_file(table: Table, option: str, given: ColumnOrFile) -> None:
+def require_file(table: Table, option: str, value: ColumnOrFile) -> None:
     """Refuse an option's value, which is no column, unless it may name a file and does."""
-    if not given.may_be_file:
-        raise table.error(f"there is no column {quoted(given.name)}. {table.listing()}")
-    if not Path(given.name).exists():
+    if not value.may_be_file:
+        raise table.error(f"there is no column {quoted(value.name)}. {table.listing()}")
+    if not Path(value.name).exists():
         raise table.error(
-            f"{named(option).removesuffix('=')} {quoted(given.name)} is neither a column nor a "
+            f"{named(option).removesuffix('=')} {quoted(value.name)} is neither a column nor a "
             f"file. {table.listing()}"
         )
 
@@ -124,7 +117,7 @@ def _unreadable(table: Table, row: SetAside, so: str) -> InputError:
 
 
 def _by_position(table: Table, labels: Table, column: Column) -> pl.Series:
-    for side in (own for own in (table, labels) if own.unread):
+    for side in (file for file in (table, labels) if file.unread):
         raise _unreadable(side, side.unread[0], "rows and labels cannot be paired by position")
     one_over = not column.named and len(labels) == len(table) + 1 and column.shape == "text"
     # A first label that never comes again is the column's title.
@@ -175,17 +168,17 @@ def _label_column(labels: Table) -> Column:
         roles = find_roles(labels, Hints())
     except InputError:
         # Its advice would name a column of the wrong file.
-        found = [c for c in labels.columns if any(c.key in tier for tier in names.GOLD)]
+        candidates = [c for c in labels.columns if any(c.key in tier for tier in names.GOLD)]
     else:
         known = roles.gold or (roles.correct and labels.column(roles.correct.name))
-        found = [known] if known else roles.unnamed_labels()
-    if len(found) != 1:
-        example = found[0] if found else labels.columns[-1]
+        candidates = [known] if known else roles.unnamed_labels()
+    if len(candidates) != 1:
+        example = candidates[0] if candidates else labels.columns[-1]
         raise labels.error(
             f"it is not clear where the labels are. {labels.listing()} "
             f"Name their column, as in {_option(labels, example)}."
         )
-    return found[0]
+    return candidates[0]
 
 
 def _rival_labels(labels: Table, chosen: Column) -> list[Column]:

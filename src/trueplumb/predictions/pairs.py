@@ -51,17 +51,17 @@ def paired(
 
 def shared_keys(every: list[Predictions]) -> tuple[str, list[pl.Series]] | None:
     """Return what tells the same rows, and its values; None if only their order does."""
-    for by, found in (("id", [s.column(ID) for s in every]), ("text", [s.text for s in every])):
-        given = [series.cast(pl.String).fill_null("") for series in found if series is not None]
-        if len(given) == len(every):
+    for by, held in (("id", [s.column(ID) for s in every]), ("text", [s.text for s in every])):
+        keys = [series.cast(pl.String).fill_null("") for series in held if series is not None]
+        if len(keys) == len(every):
             # A value that repeats is matched with its own repeat, in order.
             turn = pl.col("key") + "\n" + pl.int_range(pl.len()).over("key").cast(pl.String)
-            return by, [key.to_frame("key").select(turn).to_series() for key in given]
+            return by, [key.to_frame("key").select(turn).to_series() for key in keys]
     for name in [] if every[0].context is None else every[0].context.columns:
-        given = [series for side in every if (series := side.column(name)) is not None]
-        shared = name.startswith(KEY) and len(given) == len(every)
-        if shared and all(2 * key.is_in(given[0].implode()).sum() >= len(key) for key in given):
-            return quoted(name.removeprefix(KEY)), given
+        keys = [series for side in every if (series := side.column(name)) is not None]
+        shared = name.startswith(KEY) and len(keys) == len(every)
+        if shared and all(2 * key.is_in(keys[0].implode()).sum() >= len(key) for key in keys):
+            return quoted(name.removeprefix(KEY)), keys
     return None
 
 

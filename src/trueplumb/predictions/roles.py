@@ -1,8 +1,8 @@
-"""Which columns hold the true label, the answer and the text: as the user says, or by name."""
+"""Find the columns that hold the true label, the predicted label and the text."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Protocol, Self
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,53 +11,14 @@ from trueplumb.files import names
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column, as_number, name_key
 from trueplumb.files.labels import SURELY_MISSING, all_yes_or_no, label_key, rightness, truth
 from trueplumb.files.table import Table
-from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
+from trueplumb.predictions.hints import Hints
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools
 
 # PyTorch's `ignore_index`.
 IGNORED = "-100"
 _Tiers = Sequence[frozenset[str]]
-Scale = Literal["probability", "percent", "logit"]
-
-
-class LabelOptions(Protocol):
-    """Options that say where the true labels are, as `runs.options.Labelled` does."""
-
-    gold: ColumnOrFile | None
-    labels: str | None
-    strict: bool
-
-
-@dataclass(frozen=True)
-class Hints:
-    """Columns by role, and how to read them.
-
-    `of_answer` says that a lone probability is that of the answer given, and `unlabelled` that the
-    true labels are stand-ins.
-    """
-
-    gold: str | None = None
-    probability: tuple[str, ...] = ()
-    predicted: str | None = None
-    correct: str | None = None
-    text: str | None = None
-    positive: str | None = None
-    classes: tuple[str, ...] = ()
-    scale: Scale | None = None
-    ordered: bool = False
-    of_answer: bool = False
-    unlabelled: bool = False
-
-    @classmethod
-    def of(cls, options: LabelOptions) -> Self:
-        """Take those of the hints that the options have."""
-        given: dict[str, Any] = {f.name: getattr(options, f.name, f.default) for f in fields(cls)}
-        if column := getattr(options, "confidence", None):
-            given |= {"probability": (column,), "of_answer": True}
-        given |= {"gold": options.gold and options.gold.name, "unlabelled": False}
-        return cls(**given)
 
 
 @dataclass(frozen=True)
@@ -135,22 +96,22 @@ def is_missing(column: Column, words: frozenset[str] = SURELY_MISSING) -> Bools:
 def find_roles(table: Table, hints: Hints) -> Roles:
     """Give each role to the column that the user named, or else to one whose name claims it."""
     said = {role: getattr(hints, role) for role in ("gold", "predicted", "correct", "text")}
-    given = {role: table.column(name) for role, name in said.items() if name is not None}
-    reserved = [*given.values(), *(table.find(name) for name in hints.probability)]
+    hinted = {role: table.column(name) for role, name in said.items() if name is not None}
+    reserved = [*hinted.values(), *(table.find(name) for name in hints.probability)]
     free = [c for c in table.columns if c not in reserved and c.shape != "empty"]
     free = [c for c in free if not _is_index(c, table)]
 
     def claim(role: str, tiers: _Tiers, fits: Callable[[Column], bool]) -> Column | None:
-        if role in given:
-            return given[role]
+        if role in hinted:
+            return hinted[role]
         for tier in tiers:
-            found = [c for c in free if (c.key in tier or _leaf(c) in tier) and fits(c)]
-            found = [c for c in found if c.key in tier] or found
+            claimed = [c for c in free if (c.key in tier or _leaf(c) in tier) and fits(c)]
+            claimed = [c for c in claimed if c.key in tier] or claimed
             if role in ("gold", "predicted", "correct"):
-                _require_one(table, role, found)
-            if found:
-                free[:] = [c for c in free if c not in found]
-                return found[0]
+                _require_one(table, role, claimed)
+            if claimed:
+                free[:] = [c for c in free if c not in claimed]
+                return claimed[0]
         return None
 
     text = claim("text", names.TEXT[:1], lambda c: c.shape != "number")
@@ -198,14 +159,14 @@ def _leaf(column: Column) -> str:
     return leaf.lower() if plain else ""
 
 
-def _require_one(table: Table, role: str, found: Sequence[Column]) -> None:
-    for other in found[1:]:
-        if not relabelled(other, label_key).equals(relabelled(found[0], label_key)):
+def _require_one(table: Table, role: str, rivals: Sequence[Column]) -> None:
+    for other in rivals[1:]:
+        if not relabelled(other, label_key).equals(relabelled(rivals[0], label_key)):
             meaning = {"gold": "the true label", "predicted": "the predicted label"}
             raise table.error(
-                f"both {quoted(found[0].name)} and {quoted(other.name)} could be "
+                f"both {quoted(rivals[0].name)} and {quoted(other.name)} could be "
                 f"{meaning.get(role, 'whether the answer was right')}, and they differ. "
-                f"Choose with {named(role, found[0].name)} or {named(role, other.name)}."
+                f"Choose with {named(role, rivals[0].name)} or {named(role, other.name)}."
             )
 
 
@@ -216,14 +177,14 @@ def _predicted_by_content(gold: Column, free: Sequence[Column]) -> Column | None
     whole = any(c.shape in NUMBERS_IN_CELLS for c in free)
     whole = whole or sum(c.fractional for c in free) >= max(len(classes), 2)
     loose = {"answer", "output", "response", *(() if whole else ("label", "class"))}
-    found = [
+    answers = [
         c
         for c in free
         if (c.words & names.PREDICTED_WORDS or (gold.key in names.GOLD[0] and c.key in loose))
         and holds_labels(c)
-        and (classes & (own := {*map(label_key, c.labels.names)}) or all_yes_or_no(classes | own))
+        and (classes & (keys := {*map(label_key, c.labels.names)}) or all_yes_or_no(classes | keys))
     ]
-    return found[0] if len(found) == 1 else None
+    return answers[0] if len(answers) == 1 else None
 
 
 def _says_right_or_wrong(column: Column) -> bool:

@@ -18,15 +18,9 @@ from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.declarations import declared_types
 from trueplumb.predictions.draft import Draft, outside_note, reading_of, require_known_order
+from trueplumb.predictions.hints import Hints, LabelOptions
 from trueplumb.predictions.question_file import QuestionError, QuestionFile, build_question
-from trueplumb.predictions.roles import (
-    Hints,
-    LabelOptions,
-    Roles,
-    find_roles,
-    only_gold,
-    relabelled,
-)
+from trueplumb.predictions.roles import Roles, find_roles, only_gold, relabelled
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.questions import QUESTION_TYPES, Question, QuestionType
 from trueplumb.spelling import named

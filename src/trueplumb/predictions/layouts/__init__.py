@@ -1,9 +1,13 @@
 """One file for each way to lay predictions out, and the one function that picks among them.
 
-To add a layout, write its file with two functions, and add its name to `LAYOUTS`. `fits(search)`
-yields a `Source` for the columns that it could read, with the evidence for them. `read(draft,
-source)` returns the rows, or None if the values show that those columns are another layout's.
-`logs` and `one_hot` only recast a table into columns that the layouts know.
+To add a layout, write its file and add its name to one of the two lists below.
+
+A layout of probabilities has two functions. `fits(search)` yields a `Source` for the columns that
+it could read, with the evidence for them. `read(draft, source)` returns the rows, or None if the
+values show that those columns are another layout's.
+
+A layout that only wraps the others, as another tool's log does, has one: `recast(table, hints)`
+returns the table in plain columns, with its hints, or None if it does not fit.
 """
 
 from importlib import import_module
@@ -12,14 +16,16 @@ from typing import NamedTuple
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column
 from trueplumb.files.table import Table
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.layouts import logs, one_hot
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.probabilities.source import Evidence, Search, Source
-from trueplumb.predictions.roles import Hints, Roles, only_gold
+from trueplumb.predictions.roles import Roles, only_gold
 from trueplumb.predictions.rows import Predictions
 from trueplumb.questions import QuestionType
 from trueplumb.spelling import named
 
-LAYOUTS = ("yes_probability", "answer_confidence", "class_columns", "cells")
+LAYOUTS = ("yes_probability", "answer_confidence", "class_columns", "lists", "maps")
+# The first that fits is taken, so a log that may hold another's replies comes before that one.
+LOGS = ("lighteval", "inspect_ai", "promptfoo", "lm_eval", "fasttext", "chat_completions")
 
 
 class Pick(NamedTuple):
@@ -43,9 +49,9 @@ class Pick(NamedTuple):
 
 def recast(table: Table, hints: Hints) -> tuple[Table, Hints]:
     """Return a table as columns that the layouts of probabilities know."""
-    if not hints.probability and (plain := logs.recast(table, hints)) is not None:
-        return plain, hints
-    return one_hot.recast(table, hints) or (table, hints)
+    logs = [] if hints.probability else [f"logs.{name}" for name in LOGS]
+    found = (import_module(f".{n}", __name__).recast(table, hints) for n in (*logs, "one_hot"))
+    return next(filter(None, found), (table, hints))
 
 
 def pick(table: Table, roles: Roles, hints: Hints) -> Pick | None:
@@ -62,10 +68,10 @@ def pick(table: Table, roles: Roles, hints: Hints) -> Pick | None:
             f"{source.title} could be a model's probability, or this could be a file of texts to "
             f"put to a model. Choose with {source.option} or {named('model', 'embedded')}."
         )
-    first, *rivals = {tuple(own.columns): own for own in sources}.values()
+    first, *rivals = {tuple(s.columns): s for s in sources}.values()
     if rivals:
         options = f"{first.option} or {rivals[0].option}"
-        if max(len(own.columns) for own in sources) > 8:
+        if max(len(s.columns) for s in sources) > 8:
             options = named("probability", ["COLUMN", "COLUMN", "..."])
         more = f" (or {len(rivals) - 1} more)" if len(rivals) > 1 else ""
         raise table.error(
@@ -73,7 +79,7 @@ def pick(table: Table, roles: Roles, hints: Hints) -> Pick | None:
             f"Choose with {options}."
         )
     if not (roles.gold or roles.correct):
-        naming = [own.gold for own in sources if own.gold and own.classes == source.classes]
+        naming = [s.gold for s in sources if s.gold and s.classes == source.classes]
         roles = roles.assign(
             gold=_gold_for(table, source, [*dict.fromkeys(naming)] or search.golds)
         )
@@ -82,9 +88,9 @@ def pick(table: Table, roles: Roles, hints: Hints) -> Pick | None:
 
 def _gold_for(table: Table, source: Source, candidates: list[Column]) -> Column:
     """Find the true labels under a name of their own."""
-    first, found = source.columns[0], [c for c in candidates if c not in source.columns]
-    if len(found) > 1 and len(source.columns) == 1 and first.shape not in NUMBERS_IN_CELLS:
+    first, golds = source.columns[0], [c for c in candidates if c not in source.columns]
+    if len(golds) > 1 and len(source.columns) == 1 and first.shape not in NUMBERS_IN_CELLS:
         # `p_fraud` goes with `fraud` or `is_fraud`, and P(yes) with a column of two values.
-        linked = [c for c in found if c.words & first.words]
-        found = linked or [c for c in found if len(c.labels.names) <= 2] or found
-    return only_gold(table, found)
+        linked = [c for c in golds if c.words & first.words]
+        golds = linked or [c for c in golds if len(c.labels.names) <= 2] or golds
+    return only_gold(table, golds)

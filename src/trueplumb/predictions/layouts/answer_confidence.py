@@ -99,15 +99,15 @@ def _with_strangers(draft: Draft, classes: Options, columns: list[Column]) -> Op
 
 def _require_shared_labels(draft: Draft, classes: Options, gold: Ints, predicted: Ints) -> None:
     labels, kept = np.array(classes.names), draft.kept
-    true, given = (np.bincount(at[kept], minlength=len(labels)) > 0 for at in (gold, predicted))
-    if min(true.sum(), given.sum()) > 1 and not (true & given).any():
+    true, said = (np.bincount(at[kept], minlength=len(labels)) > 0 for at in (gold, predicted))
+    if min(true.sum(), said.sum()) > 1 and not (true & said).any():
         draft.require_true_labels()
         raise draft.error(
             f"the true labels ({listed(labels[true])}) and the predicted ones "
-            f"({listed(labels[given])}) have none in common. Write both columns in the same terms."
+            f"({listed(labels[said])}) have none in common. Write both columns in the same terms."
         )
     if strangers := int(np.count_nonzero(~true[predicted[kept]])):
         draft.notes.append(
             f"In {counted(strangers, 'row')} the answer is a label that is never true "
-            f"({listed(labels[given & ~true], most=3)}); each counts as wrong."
+            f"({listed(labels[said & ~true], most=3)}); each counts as wrong."
         )

@@ -12,9 +12,9 @@ from trueplumb.files.labels import Options, tidy
 from trueplumb.phrases import quoted
 from trueplumb.predictions.draft import Draft
 from trueplumb.predictions.probabilities.distributions import read_distributions
+from trueplumb.predictions.probabilities.matrix import Matrix
 from trueplumb.predictions.probabilities.source import (
     Evidence,
-    Matrix,
     Search,
     Source,
     add_up_to_one,

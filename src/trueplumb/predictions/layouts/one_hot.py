@@ -8,8 +8,8 @@ from trueplumb.files import names
 from trueplumb.files.column import Column
 from trueplumb.files.table import SetAside, Table
 from trueplumb.phrases import listed, quoted
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.probabilities.source import add_up_to_one
-from trueplumb.predictions.roles import Hints
 
 _OUTCOME_WORDS = names.GOLD_WORDS | {"y", "is"}
 

@@ -62,11 +62,11 @@ def _positive_class(number: LoneNumber, gold: Column) -> str:
             f"the labels in {quoted(gold.name)} are fractions, and the probabilities in {title} "
             "are whole numbers. Swap the two."
         )
-    if (given := draft.hints.positive) is not None:
-        if (at := classes.find(given)) < 0 and len(classes.names) > 1:
-            stranger = classes.stranger(given, "positive class")
+    if (positive := draft.hints.positive) is not None:
+        if (at := classes.find(positive)) < 0 and len(classes.names) > 1:
+            stranger = classes.stranger(positive, "positive class")
             raise draft.error(f"{stranger}. Correct {named('positive')}.")
-        return classes.names[at] if at >= 0 else tidy(given)
+        return classes.names[at] if at >= 0 else tidy(positive)
     if number.in_name is not None:
         return number.in_name
     usual, negated = _usual_classes(classes, gold), number.column.words & _NEGATIONS - gold.words
@@ -167,8 +167,8 @@ def _require_clear_outcome(number: LoneNumber, gold: Column) -> None:
 
 def _require_same_class(number: LoneNumber, gold: Column) -> None:
     """Stop where a name such as `prob_legit` and its values both point away from yes."""
-    own = number.column.words - names.NUMBER_WORDS - names.PERCENT_WORDS - gold.words - {"y", ""}
-    if own and (at := number.classes.yes()) >= 0 and _is_reversed(number, gold):
+    extra = number.column.words - names.NUMBER_WORDS - names.PERCENT_WORDS - gold.words - {"y", ""}
+    if extra and (at := number.classes.yes()) >= 0 and _is_reversed(number, gold):
         no, yes = number.classes.names[1 - at], number.classes.names[at]
         raise number.draft.error(
             f"which class is {quoted(number.column.name)} the probability of? It is higher where "

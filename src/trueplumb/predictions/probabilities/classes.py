@@ -9,7 +9,8 @@ from trueplumb.files.column import Column
 from trueplumb.files.labels import Options, in_order, label_key, tidy, truth
 from trueplumb.phrases import listed, percent, quoted
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.probabilities.source import CLEARLY, Matrix, numbered
+from trueplumb.predictions.probabilities.matrix import Matrix, numbered
+from trueplumb.predictions.probabilities.source import CLEARLY
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints
 
@@ -21,30 +22,30 @@ _WORD_STARTS = "\u0120\u2581"
 def name_classes(draft: Draft, matrix: Matrix) -> None:
     """Name the classes as the user says, or number them as the true labels do."""
     source, sets, width = matrix.source, matrix.option_sets, matrix.numbers.shape[1]
-    if not (given := tuple(map(tidy, draft.hints.classes or draft.table.classes))):
+    if not (stated := tuple(map(tidy, draft.hints.classes or draft.table.classes))):
         labels = () if matrix.named or not draft.roles.gold else draft.roles.gold.labels.names
         if str(width) in labels and "0" not in labels:
             draft.notes.append(f"The labels run up to {width} with no 0, so classes count from 1.")
             matrix.option_sets = [numbered(len(options), 1) for options in sets]
         return
-    lists_all = set(map(label_key, given)) >= set(map(label_key, set().union(*sets)))
+    lists_all = set(map(label_key, stated)) >= set(map(label_key, set().union(*sets)))
     # A data frame numbers its columns 0, 1, 2 even if the classes were sorted as text.
-    as_text = source.classes == numbered(len(given)) and list(given) == sorted(source.classes)
+    as_text = source.classes == numbered(len(stated)) and list(stated) == sorted(source.classes)
     if matrix.named and lists_all and not as_text:
         if draft.declared == "score" or matrix.shuffled:
-            _put_in_order(matrix, Options(given))
+            _put_in_order(matrix, Options(stated))
     elif draft.declared == "score" or not (matrix.top_k or matrix.tokens):
         if matrix.shuffled:
             raise draft.error(
                 f"{source.title} names its classes ({listed(sets[0])}). Give those names to "
                 f"{named('classes')}, or write the labels as they are."
             )
-        if len(sets) > 1 or len(given) != len(sets[0]):
+        if len(sets) > 1 or len(stated) != len(sets[0]):
             raise draft.error(
-                f"{named('classes')} names {len(given):,}, but the rows of {source.title} hold "
+                f"{named('classes')} names {len(stated):,}, but the rows of {source.title} hold "
                 f"{width:,} numbers. Name each, in order."
             )
-        matrix.option_sets, matrix.named = [given], True
+        matrix.option_sets, matrix.named = [stated], True
 
 
 def _put_in_order(matrix: Matrix, levels: Options) -> None:

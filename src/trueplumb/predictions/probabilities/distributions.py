@@ -9,7 +9,7 @@ from trueplumb.files.labels import Options
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.draft import Draft, outside_note
 from trueplumb.predictions.probabilities import classes, scale
-from trueplumb.predictions.probabilities.source import Matrix
+from trueplumb.predictions.probabilities.matrix import Matrix
 from trueplumb.predictions.roles import is_missing
 from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.spelling import named
@@ -109,8 +109,8 @@ def _most_probable(matrix: Matrix, options: Sequence[Options]) -> Ints:
     if matrix.shuffled:
         tied = stated == stated[np.arange(len(top)), top][:, None]
         for row in np.flatnonzero(tied.sum(axis=1) > 1).tolist():
-            own = labelled_numbers(matrix.source.columns[0].nested[row]) or ()
-            places = map(options[matrix.option_set[row]].find, own)
+            cell = labelled_numbers(matrix.source.columns[0].nested[row]) or ()
+            places = map(options[matrix.option_set[row]].find, cell)
             top[row] = next((at for at in places if at >= 0 and tied[row, at]), top[row])
     return top
 
@@ -124,19 +124,19 @@ def _positions(
         draft.use(column, role, labels.codes < 0)
         return np.zeros(len(column), np.int64)
     if len(options) == 1:
-        found = labels.mapped(options[0].find)
+        places = labels.mapped(options[0].find)
     else:
         pairs = zip(matrix.option_set.tolist(), labels.codes.tolist(), strict=True)
-        found = np.array([options[s].find(labels.names[c]) if c >= 0 else -1 for s, c in pairs])
-    draft.use(column, role, (found < 0) & is_missing(column))
-    numeric = any(name.isdecimal() for own in options for name in own.names)
-    unmatched = (found < 0)[kept]
+        places = np.array([options[s].find(labels.names[c]) if c >= 0 else -1 for s, c in pairs])
+    draft.use(column, role, (places < 0) & is_missing(column))
+    numeric = any(name.isdecimal() for offered in options for name in offered.names)
+    unmatched = (places < 0)[kept]
     if kept.any() and unmatched.all():
         index = labels.mapped(lambda name: int(name) if name.isdecimal() and len(name) < 9 else -1)
         if numeric or matrix.top_k or matrix.shuffled or np.mean(index[kept] >= 0) < 0.5:
             raise draft.error(_no_match(matrix, column, role))
         first = int(not (index == 0).any() and (index == matrix.sizes).any())
-        found = np.where(index - first < matrix.sizes, index - first, -1)
+        places = np.where(index - first < matrix.sizes, index - first, -1)
         draft.parts[-1] += f" (as a position, from {first})"
     elif numeric and matrix.named and len(options) == 1:
         classes.require_same_start(draft, column, options[0].names)
@@ -145,7 +145,7 @@ def _positions(
             f"{quoted(column.name)} could hold positions among each row's options, but some rows "
             "have it as an option. Write each label as the option that it stands for."
         )
-    return np.maximum(found, UNKNOWN)
+    return np.maximum(places, UNKNOWN)
 
 
 def _no_match(matrix: Matrix, column: Column, role: str) -> str:

@@ -12,13 +12,7 @@ from trueplumb.phrases import quoted
 from trueplumb.predictions.draft import Draft
 from trueplumb.predictions.probabilities import scale
 from trueplumb.predictions.probabilities.source import Evidence, Search, Source, surest
-from trueplumb.predictions.roles import (
-    Roles,
-    holds_labels,
-    may_be_scores,
-    says_wrong,
-    share_of,
-)
+from trueplumb.predictions.roles import Roles, holds_labels, may_be_scores, says_wrong, share_of
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats
 
@@ -91,8 +85,8 @@ class LoneNumber:
         twins = [c for c in varied if share_of(c, lambda label: classes.find(label) >= 0) >= 0.9]
         likely = [c for c in twins if c.words & names.ANSWER_WORDS]
         if twins and not likely and roles.gold and self.is_a_pipeline:
-            given = roles.gold.labels.mapped(classes.find)
-            best = max(twins, key=lambda c: np.sum(c.labels.mapped(classes.find) == given))
+            gold = roles.gold.labels.mapped(classes.find)
+            best = max(twins, key=lambda c: np.sum(c.labels.mapped(classes.find) == gold))
             raise self.draft.error(
                 f"beside {title}, {quoted(roles.gold.name)} seems to be the model's answer, and "
                 "not the true label. Name the column of true labels, as in "

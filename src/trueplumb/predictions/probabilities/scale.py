@@ -8,7 +8,8 @@ from scipy import special
 
 from trueplumb.files import names
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.probabilities.source import Matrix, Source, shared_words
+from trueplumb.predictions.probabilities.matrix import Matrix
+from trueplumb.predictions.probabilities.source import Source, shared_words
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration.rounding import find_grid, sums_to_one

@@ -1,4 +1,4 @@
-"""The columns that may hold the probabilities, the evidence that they do, and their matrix."""
+"""The columns that may hold a table's probabilities, and the evidence that they do."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ import numpy as np
 from trueplumb.files.column import Column
 from trueplumb.files.table import Table
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions.roles import Hints, Roles
-from trueplumb.predictions.rows import constant
+from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.roles import Roles
 from trueplumb.spelling import named
-from trueplumb.stats.arrays import Floats, Ints
 
 # By this many standard errors, the values speak against the reading that the names suggest.
 CLEARLY = 3.0
@@ -84,41 +83,6 @@ class Source:
         """How the user would choose these columns."""
         titles = [column.name for column in self.columns]
         return named("probability", titles if len(titles) > 1 else titles[0])
-
-
-@dataclass
-class Matrix:
-    """Numbers padded with NaN, and each row's options. Unnamed ones are numbered from 0.
-
-    In `top_k` maps no row names every class, and `shuffled` maps name theirs in different orders.
-    `tokens` are a language model's likeliest. `total` is what each row is to be divided by.
-    """
-
-    source: Source
-    numbers: Floats
-    option_sets: list[tuple[str, ...]]
-    option_set: Ints
-    named: bool
-    shuffled: bool = False
-    top_k: bool = False
-    tokens: bool = False
-    total: Floats | float = 1.0
-
-    @classmethod
-    def of(cls, source: Source, numbers: Floats) -> "Matrix":
-        """Take an array, whose rows all have the same options."""
-        options = source.classes or numbered(numbers.shape[1])
-        return cls(source, numbers, [options], constant(0, len(numbers)), bool(source.classes))
-
-    @property
-    def sizes(self) -> Ints:
-        """The number of each row's options."""
-        return np.array([len(options) for options in self.option_sets])[self.option_set]
-
-
-def numbered(count: int, first: int = 0) -> tuple[str, ...]:
-    """Name classes by their positions."""
-    return tuple(map(str, range(first, first + count)))
 
 
 def shared_words(columns: Sequence[Column]) -> list[str]:

@@ -1,34 +1,62 @@
-"""A list or a map in each row's cell: of all classes, the top k, or the likeliest tokens."""
+"""A whole distribution a row, as a matrix, and how cells that hold lists or maps become one."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 import polars as pl
 
 from trueplumb.files import limits, names
-from trueplumb.files.column import NUMBERS_IN_CELLS, Column, as_number, labelled_numbers, widened
+from trueplumb.files.column import Column, as_number, labelled_numbers
 from trueplumb.files.labels import tidy
 from trueplumb.phrases import counted, quoted
 from trueplumb.predictions.draft import Draft
-from trueplumb.predictions.probabilities.distributions import read_distributions
-from trueplumb.predictions.probabilities.source import (
-    Evidence,
-    Matrix,
-    Search,
-    Source,
-    are_whole,
-    numbered,
-    surest,
-)
-from trueplumb.predictions.rows import Predictions
+from trueplumb.predictions.probabilities.source import Evidence, Search, Source, are_whole, surest
+from trueplumb.predictions.rows import constant
+from trueplumb.stats.arrays import Floats, Ints
 
 
-def fits(search: Search) -> Iterator[Source]:
-    """Yield each column of lists or maps of numbers, or of [{"label": ..., "score": ...}]."""
-    if len(search.given) == 1 and search.given[0].shape in NUMBERS_IN_CELLS:
+@dataclass
+class Matrix:
+    """Numbers padded with NaN, and each row's options. Unnamed ones are numbered from 0.
+
+    In `top_k` maps no row names every class, and `shuffled` maps name theirs in different orders.
+    `tokens` are a language model's likeliest. `total` is what each row is to be divided by.
+    """
+
+    source: Source
+    numbers: Floats
+    option_sets: list[tuple[str, ...]]
+    option_set: Ints
+    named: bool
+    shuffled: bool = False
+    top_k: bool = False
+    tokens: bool = False
+    total: Floats | float = 1.0
+
+    @classmethod
+    def of(cls, source: Source, numbers: Floats) -> "Matrix":
+        """Take an array, whose rows all have the same options."""
+        options = source.classes or numbered(numbers.shape[1])
+        return cls(source, numbers, [options], constant(0, len(numbers)), bool(source.classes))
+
+    @property
+    def sizes(self) -> Ints:
+        """The number of each row's options."""
+        return np.array([len(options) for options in self.option_sets])[self.option_set]
+
+
+def numbered(count: int, first: int = 0) -> tuple[str, ...]:
+    """Name classes by their positions."""
+    return tuple(map(str, range(first, first + count)))
+
+
+def nested_columns(search: Search, shape: str) -> Iterator[Source]:
+    """Yield each column whose cells have this shape."""
+    if [column.shape for column in search.given] == [shape]:
         yield Source(search.given, Evidence.GIVEN)
-    for column in (c for c in search.rest if c.shape in NUMBERS_IN_CELLS):
+    for column in (c for c in search.rest if c.shape == shape):
         reasons = {
             Evidence.CELLS_CALLED_PROBABILITIES: column.key in names.PROBABILITY_WORDS,
             Evidence.CELLS_CALLED_SOME_PROBABILITIES: column.words & names.PROBABILITY_WORDS,
@@ -41,32 +69,13 @@ def fits(search: Search) -> Iterator[Source]:
         yield Source([column], surest(reasons))
 
 
-def read(draft: Draft, source: Source) -> Predictions:
-    """Read lists of one length as the array that they are, and all else cell by cell."""
-    column, values = source.columns[0], source.columns[0].values
-    if column.shape == "number_map":
-        matrix, first = _gathered(draft, source), column.sample.nested[0]
-        says_token = isinstance(first, list) and "token" in str(first[:1])
-        matrix.tokens = says_token or "top_logprobs" in column.key or "tokens" in column.words
-        matrix.top_k = len(set().union(*matrix.option_sets)) > max(map(len, matrix.option_sets))
-        return read_distributions(draft, matrix, "a map of", f"per row in {source.title}")
-    if isinstance(values.dtype, pl.List) and values.list.len().n_unique() == 1:
-        values = values.list.to_array(len(values[0]))
-    inner = values.dtype.inner if isinstance(values.dtype, pl.Array) else pl.Null
-    if (inner.is_float() or inner.is_integer()) and not (draft.roles.options or values.has_nulls()):
-        matrix = Matrix.of(source, widened(values.to_numpy()))
-    else:
-        matrix = _gathered(draft, source)
-    return read_distributions(draft, matrix, "a list of", f"per row in {source.title}")
-
-
 def _total(cell: object) -> float:
     mapping = labelled_numbers(cell)
     values = mapping.values() if mapping else cell if isinstance(cell, list) else [None]
     return sum(map(as_number, values))
 
 
-def _gathered(draft: Draft, source: Source) -> Matrix:
+def matrix_of_cells(draft: Draft, source: Source) -> Matrix:
     """Gather a column's cells, each with its own options."""
     column, roles = source.columns[0], draft.roles
     # A Parquet struct has a field for every option of any row; a row's own are those filled.
@@ -87,16 +96,16 @@ def _gathered(draft: Draft, source: Source) -> Matrix:
         if fault := _fault(column, row, keys, values, least=1 if mapping else 2):
             draft.drop_row(row, fault)
             continue
-        own = tuple(map(tidied, map(str, keys)))
-        if mapping and len(set(own)) < len(own):
-            own = tuple(map(str, keys))
-        by_name = dict(zip(own, map(as_number, values), strict=True))
-        if len(by_name) < len(own):
+        options = tuple(map(tidied, map(str, keys)))
+        if mapping and len(set(options)) < len(options):
+            options = tuple(map(str, keys))
+        by_name = dict(zip(options, map(as_number, values), strict=True))
+        if len(by_name) < len(options):
             draft.drop_row(row, "it names an option twice")
             continue
-        same = own if by_position and not mapping else frozenset(own)
-        option_set[row], order = sets.setdefault(same, (len(sets), own))
-        shuffled |= bool(mapping) and order != own
+        same = options if by_position and not mapping else frozenset(options)
+        option_set[row], order = sets.setdefault(same, (len(sets), options))
+        shuffled |= bool(mapping) and order != options
         rows[row] = [by_name[name] for name in order]
     orders = [order for _, order in sets.values()] or [numbered(2)]
     limits.check_shape(draft.table.name, len(column), width := max(2, *map(len, orders)))

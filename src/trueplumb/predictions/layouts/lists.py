@@ -1,0 +1,30 @@
+"""A list a row, with a number for each class or for each of the row's own options."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from trueplumb.files.column import widened
+from trueplumb.predictions.draft import Draft
+from trueplumb.predictions.probabilities import matrix as matrices
+from trueplumb.predictions.probabilities.distributions import read_distributions
+from trueplumb.predictions.probabilities.source import Search, Source
+from trueplumb.predictions.rows import Predictions
+
+
+def fits(search: Search) -> Iterator[Source]:
+    """Yield each column of lists of numbers."""
+    return matrices.nested_columns(search, "number_list")
+
+
+def read(draft: Draft, source: Source) -> Predictions:
+    """Read lists of one length as the array that they are, and others cell by cell."""
+    values = source.columns[0].values
+    if isinstance(values.dtype, pl.List) and values.list.len().n_unique() == 1:
+        values = values.list.to_array(len(values[0]))
+    inner = values.dtype.inner if isinstance(values.dtype, pl.Array) else pl.Null
+    if (inner.is_float() or inner.is_integer()) and not (draft.roles.options or values.has_nulls()):
+        matrix = matrices.Matrix.of(source, widened(values.to_numpy()))
+    else:
+        matrix = matrices.matrix_of_cells(draft, source)
+    return read_distributions(draft, matrix, "a list of", f"per row in {source.title}")
