@@ -11,24 +11,11 @@ from pydantic import BaseModel, Field
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.plan import Plan
+from trueplumb.models import providers
 from trueplumb.models.protocol import Material, Spec
-from trueplumb.models.providers import (
-    PROVIDERS,
-    VENDOR_KEYS,
-    Provider,
-    is_service,
-    missing_extra,
-    open_service,
-    plug_ins,
-)
-from trueplumb.models.remote.keys import (
-    SECRET_NAME,
-    VARIABLE,
-    exported,
-    same_origin,
-    setting,
-    variables,
-)
+from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS, Provider
+from trueplumb.models.remote import keys
+from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE, same_origin
 from trueplumb.phrases import listed, quoted
 from trueplumb.spelling import named
 
@@ -175,7 +162,7 @@ class _Reader:
         provider = PROVIDERS[name]
         _check_options(name, options, provider.options)
         if name == "typesafe":
-            target = target or setting("TYPESAFE_DEFAULT_MODEL") or "jev-latest"
+            target = target or keys.setting("TYPESAFE_DEFAULT_MODEL") or "jev-latest"
         if bool(target) != bool(provider.target):
             form = f"{name}:{provider.target}" if provider.target else name
             raise UsageError(f"Name this model as {form}. See `trueplumb models`.")
@@ -226,7 +213,7 @@ def _file(provider: str, target: str, folder: Path) -> Path:
 
 def _usual_url(name: str) -> str | None:
     """Return the address in a vendor's variable. Through .env it must not draw on other ones."""
-    if (url := setting(name)) and VARIABLE.search(url) and not exported(name):
+    if (url := keys.setting(name)) and VARIABLE.search(url) and not keys.exported(name):
         raise InputError(f".env: {name} names a variable. Write the whole address there.")
     return url
 
@@ -245,16 +232,19 @@ def _check_options(provider: str, options: Mapping[str, str], known: Sequence[st
 
 def _check_keys(spec: Spec, typed: str) -> None:
     """Refuse a vendor's key at another address on the word of a file alone."""
-    if not is_service(spec):
+    if not providers.is_service(spec):
         return
-    endpoint, said = open_service(spec, Material()).endpoint, _parts(typed)[2].get("key_env")
-    for name in filter(VENDOR_KEYS.__contains__, variables(endpoint)):
+    endpoint, said = (
+        providers.open_service(spec, Material()).endpoint,
+        _parts(typed)[2].get("key_env"),
+    )
+    for name in filter(VENDOR_KEYS.__contains__, keys.variables(endpoint)):
         own, url_env = VENDOR_KEYS[name]
         if not (
             name == said
             or f"${{{name}}}" in typed
             or (endpoint.dotenv_keys and name == endpoint.key_env)
-            or any(same_origin(endpoint.url, url) for url in (own, exported(url_env or "")))
+            or any(same_origin(endpoint.url, url) for url in (own, keys.exported(url_env or "")))
             or (name == "HF_TOKEN" and _ON_THE_HUB.match(endpoint.url))
         ):
             raise UsageError(
@@ -264,7 +254,7 @@ def _check_keys(spec: Spec, typed: str) -> None:
 
 
 def _require_plug_in(name: str, target: str) -> None:
-    if name in plug_ins():
+    if name in providers.plug_ins():
         return
     close = difflib.get_close_matches(name.lower(), [*PROVIDERS, *ROUTES], n=1)
     mend = "Name it as provider:name, such as openai:gpt-4o-mini or hf:ORG/MODEL."
@@ -302,13 +292,16 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
     """Describe everything that can be named, without importing it."""
     rows = [(f"{name}:{p.target}", p.what, p.options, _needs(p)) for name, p in PROVIDERS.items()]
     rows += [(f"{name}:FILE", what, (), None) for name, what in ROUTES.items()]
-    rows += [(f"{n}:NAME", f"a plug-in, in {p.module}", (), None) for n, p in plug_ins().items()]
-    providers = [
+    rows += [
+        (f"{n}:NAME", f"a plug-in, in {p.module}", (), None)
+        for n, p in providers.plug_ins().items()
+    ]
+    models = [
         {"model": model.rstrip(":"), "what": what, "options": list(options), "needs": needs}
         for model, what, options, needs in rows
     ]
     packaged = [{"name": name, "what": _summary(example_text(name))} for name in examples()]
-    return {"providers": providers, "examples": packaged}
+    return {"providers": models, "examples": packaged}
 
 
 def example_text(name: str) -> str:
@@ -324,8 +317,8 @@ def _summary(text: str) -> str:
 
 
 def _needs(provider: Provider) -> str | None:
-    if extra := missing_extra(provider):
+    if extra := providers.missing_extra(provider):
         return f"the {extra} extra"
     if provider.url and provider.key_env:
-        return provider.key_env + (" (set)" if setting(provider.key_env) else "")
+        return provider.key_env + (" (set)" if keys.setting(provider.key_env) else "")
     return None

@@ -7,16 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from trueplumb.stats import tails
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.groups import renumbered, weighted_ratio
-from trueplumb.stats.tails import (
-    TIE,
-    Z95,
-    Reference,
-    add_one_p_value,
-    reference_from_draws,
-    skewed_quantile,
-)
+from trueplumb.stats.tails import TIE, Z95, Reference
 
 # From an error rate to a lower and an upper bound, each one-sided at that rate.
 Bounds = Callable[[float], tuple[float, float]]
@@ -41,7 +35,10 @@ def mean_bounds(low: Floats, high: Floats, cluster: Ints, span: tuple[float, flo
 
     def bounds(alpha: float) -> tuple[float, float]:
         alpha *= _ALPHA_SPENT
-        lower, upper = skewed_quantile(alpha, *below), skewed_quantile(1 - alpha, *above)
+        lower, upper = (
+            tails.skewed_quantile(alpha, *below),
+            tails.skewed_quantile(1 - alpha, *above),
+        )
         return min(max(lower, span[0]), least), max(min(upper, span[1]), most)
 
     return bounds
@@ -123,9 +120,9 @@ def drift(distances: Floats, scores: Floats, *, alpha: float, rng: np.random.Gen
     sums = np.vstack(batches)
     standard = sums / np.where(spread > TIE, spread, np.inf)
     largest = np.abs(standard).max(axis=1)
-    chance = reference_from_draws(sums[1:, 0] / items, 0.0)
+    chance = tails.reference_from_draws(sums[1:, 0] / items, 0.0)
     return Drift(
-        beyond[:, -1], Reference(0.0, chance.p95), add_one_p_value(largest[1:], largest[0])
+        beyond[:, -1], Reference(0.0, chance.p95), tails.add_one_p_value(largest[1:], largest[0])
     )
 
 

@@ -1,9 +1,8 @@
 """Chat services: OpenAI, Nebius, vLLM, llama.cpp, Ollama and their like, and Anthropic.
 
-An answer is read from the top log-probabilities of the tokens that were generated.
-An option that is not in the list has an unknown probability: at most that of the last entry, and at
-most what the list leaves over. Such options are given all the room that they could have, so the
-probability of the answer is the least that it can be, and `slack` says how much more it could be.
+An option that is not among a reply's top tokens has an unknown probability: at most that of the
+last entry, and at most what the list leaves over. Such options get all the room that they could
+have, so the answer's probability is the least that it can be, and `slack` is how much more.
 """
 
 import json

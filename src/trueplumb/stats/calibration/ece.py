@@ -1,6 +1,5 @@
 """Binned calibration error: what a perfect model scores, and bounds on its true value.
 
-Bins are closed on the right, with 0 in the first.
 With each bin's true sign s, ECE is the mean of the bounded variable s·(outcome - probability).
 Both bounds start from Learned-Miller and Thomas's bound on such a mean (arXiv 1905.06208): a
 quantile of the rows' average under flat Dirichlet weights, with one imagined worst row added. For
@@ -14,23 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trueplumb.stats import groups, tails
 from trueplumb.stats.arrays import NO_ROWS, Floats, Ints
 from trueplumb.stats.calibration.forecasts import ARC_CUTS, Forecasts
 from trueplumb.stats.calibration.rounding import FLOAT_NOISE
-from trueplumb.stats.groups import (
-    GroupedResiduals,
-    by_group_and_cell,
-    design_effect,
-    weighted_ratio,
-)
-from trueplumb.stats.tails import (
-    MANY_ROWS,
-    Moments,
-    Reference,
-    Score,
-    reference_from_draws,
-    skewed_quantile,
-)
+from trueplumb.stats.groups import GroupedResiduals
+from trueplumb.stats.tails import MANY_ROWS, Moments, Reference, Score, skewed_quantile
 
 MCE_MIN_ROWS = 10
 # A bin with no true gap adds a right-skewed term to the lower bound's estimate. At this skewness
@@ -41,7 +29,7 @@ ALPHA_SPENT = 0.85
 
 
 def equal_width_edges(bins: int) -> Floats:
-    """Return the edges of equal-width bins from 0 to 1."""
+    """Return the edges of equal-width bins, which are closed on the right, with 0 in the first."""
     return np.arange(bins + 1) / bins
 
 
@@ -87,7 +75,7 @@ class Bins:
 
     def floor(self) -> Reference:
         """Return what the simulated perfect models score, with the p-value of this ECE."""
-        return reference_from_draws(self.perfect_ece(), self.ece())
+        return tails.reference_from_draws(self.perfect_ece(), self.ece())
 
     def mce(self) -> Score | None:
         """Return the largest gap of a well-filled bin, if there is one."""
@@ -96,7 +84,7 @@ class Bins:
             return None
         gap = float((np.abs(self.events - self.expected)[full] / self.rows[full]).max())
         drawn = np.abs(self.perfect[full] - self.expected[full, None]) / self.rows[full, None]
-        return Score(gap, reference_from_draws(drawn.max(axis=0), gap))
+        return Score(gap, tails.reference_from_draws(drawn.max(axis=0), gap))
 
     def brier_parts(self, brier: float) -> BrierParts:
         """Split a Brier score. The last part is what binning leaves out, so the sum is exact."""
@@ -127,7 +115,7 @@ def fill_bins(
     rate = np.where((expected > rows / 2)[member], cells.low, cells.high)
     draws = draws or (4_000 if forecasts.n <= MANY_ROWS else 2_000)
     perfect = cells.draw(rate, draws, rng, first)
-    if (effect := design_effect(forecasts, bin_cuts)) > 1:
+    if (effect := groups.design_effect(forecasts, bin_cuts)) > 1:
         centre = perfect.mean(axis=1, keepdims=True)
         perfect = np.clip(centre + effect**0.5 * (perfect - centre), 0, rows[:, None])
     return Bins(number, rows, expected, np.add.reduceat(cells.events, first), perfect)
@@ -146,7 +134,7 @@ def ece_interval(
     if forecasts.group is None:
         lower, upper = _over_rows(forecasts, bins.rows, int(unscored.sum()), alpha)
     else:
-        pairs = by_group_and_cell(forecasts, forecasts.group, bins)
+        pairs = groups.by_group_and_cell(forecasts, forecasts.group, bins)
         lower, upper = _over_groups(pairs, unscored, alpha)
     return min(max(lower, 0.0), ece), max(min(upper, 1.0), ece)
 
@@ -181,7 +169,9 @@ def _over_groups(pairs: GroupedResiduals, unscored: Ints, alpha: float) -> tuple
     second = np.bincount(pairs.cell, pairs.residual**2).astype(np.float64)
     sizes = np.append(np.bincount(pairs.group, pairs.rows), unscored)
     totals = np.bincount(pairs.group, _signs(first)[pairs.cell] * pairs.residual)
-    top, bottom = (weighted_ratio(np.append(totals, w * unscored), sizes, worst=w) for w in (1, -1))
+    top, bottom = (
+        groups.weighted_ratio(np.append(totals, w * unscored), sizes, worst=w) for w in (1, -1)
+    )
     # The bins of a group may all err together, so they count as one bin.
     bottom = bottom._replace(third=bottom.third - SIGN_SKEW * bottom.variance**1.5)
     margin = totals.sum() / sizes.sum() - skewed_quantile(alpha, *bottom)
