@@ -21,6 +21,7 @@ LABELS = [
     ("cp1253", "επιστροφή παράδοση πληρωμή"),
     ("shift_jis", "返品 配送 支払い"),
     ("shift_jis", "はい いいえ"),
+    ("iso8859-2", "zwrot płatność wysyłka"),
     ("gbk", "退货 配送 付款"),
     # The first of these is valid UTF-8 too.
     ("gbk", "状态 配送 付款"),

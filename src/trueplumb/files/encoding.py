@@ -9,6 +9,11 @@ from trueplumb.errors import InputError
 UTF8 = "utf-8-sig"
 _CONTROL = re.compile(rb"[^\t\n\r\f\x1b -\xff]")
 _KEPT_LINES = 500
+# With DOS's, old Macs' or the other ISO code pages too, chardet misreads short German and Spanish.
+_ENCODINGS = (
+    "utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp932 euc-jp gb18030 big5 cp949 cp874 "
+    "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 iso8859-2 koi8-r koi8-u"
+)
 _BINARY = (
     "this is a binary file of a kind that is not read (pickles never are). "
     "Save it as CSV, JSON, JSON Lines, Parquet, xlsx, npz or npy."
@@ -31,12 +36,11 @@ def encoding_of(head: bytes, lines: Iterable[bytes], name: str) -> str:
         return UTF8
     import chardet
 
-    # It misreads labels that repeat among digits, and so gets each foreign cell once. With DOS's
-    # and old Macs' code pages to choose from, it would misread short German and Spanish.
+    # It misreads labels that repeat among digits, and so gets each foreign cell once.
     parts = re.split(rb'[,;\t\r\n"]', b"".join([*invalid.values(), *valid.values()]))
     cells = list(dict.fromkeys(part + b"\n" for part in parts if not part.isascii()))
-    sample, era = head if wide else b"".join(cells), chardet.EncodingEra.MODERN_WEB
-    encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+    sample = head if wide else b"".join(cells)
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
     if encoding is None or (wide and not encoding.upper().startswith(("UTF-16", "UTF-32"))):
         raise InputError(f"{name}: {_BINARY}")
     # In a file that was saved in two encodings, one label would become two classes.

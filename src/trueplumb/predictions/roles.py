@@ -144,6 +144,9 @@ def only_gold(table: Table, candidates: Sequence[Column]) -> Column:
             f"the true label could be any of {listed(quoted(c.name) for c in candidates)}. "
             f"Name it, as in {named('gold', candidates[0].name)}."
         )
+    if not candidates and len(table.columns) == 1:
+        in_file = named("gold", "FILE")
+        raise table.error(f"it holds no true labels. Give the file that does with {in_file}.")
     if not candidates:
         raise table.error(
             f"no true labels were found. {table.listing()} Name the one that holds them with "
