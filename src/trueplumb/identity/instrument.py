@@ -92,8 +92,8 @@ class Identity(Instrument[IdentityOptions]):
 
     def derive(self, plan: Plan, _: Ledger) -> list[Finding]:
         """Return what a model can tell apart, or the rulings."""
-        settings = plan.record.settings | plan.record.settings["measure"]
-        limits = Limits(**{name: settings.get(name) for name in Limits.model_fields})
+        settings = plan.record.settings | asdict(MeasureSettings.of(plan.record))
+        limits = Limits(**{name: settings[name] for name in settings.keys() & Limits.model_fields})
         if _FIT in plan.inputs:
             files = unzipped(plan.inputs[_FIT], _FIT)
             card = Card.parse(files["card.json"], _FIT)
