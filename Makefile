@@ -32,4 +32,6 @@ $(BIN)/pip:
 	@# transformers holds tokenizers below 1, which is what an install without it gets.
 	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --upgrade \
 		--target .venv/test-parts/tokenizers 'tokenizers>=1'
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+		--target .venv/test-parts/pyarrow pyarrow
 	@touch $@ .venv/.installed

@@ -45,6 +45,7 @@ def test_it_gets_a_command_that_gates_shows_and_verifies(run, write, model):
     assert (held.code, held.words) == (0, f"HOLDS {SAID} --most-rude 0.3.")
     assert run("verify").code == 0
     assert run("show", "--alpha", 0.0001, "--gate").code == 4
+    assert run("show", "--most-rude", 0.01, "--gate").code == 3
     assert run("tiny", file, "--most-rude", 2).err.startswith("--most-rude is 2; give a number")
 
 

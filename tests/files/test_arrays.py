@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
+from tests.real_parts import BUILT, lacking
 from trueplumb.errors import InputError
 from trueplumb.files.reader import read_table
 
@@ -40,10 +44,21 @@ def test_a_frame_that_names_a_column_twice_is_refused():
         read_table(pd.DataFrame([[0.1, 0.9]], columns=["p", "p"]))
 
 
+ARROW = """
+import pyarrow as pa
+from trueplumb.files.reader import read_table
+
+table = pa.table({"y": pa.array(["a", None, "b"]).dictionary_encode(), "id": [1, None, 2**60 + 1]})
+for frame in (table, table.to_batches()[0]):
+    y, ids = read_table(frame).columns
+    print(y.labels.names, y.labels.codes.tolist(), ids.values.to_list())
+"""
+
+
 def test_the_blanks_of_arrow_are_no_labels():
-    pa = pytest.importorskip("pyarrow")
-    table = pa.table({"y": pa.array(COLUMNS["y"]).dictionary_encode(), "id": [1, None, 2**60 + 1]})
-    for frame in (table, table.to_batches()[0]):
-        y, ids = read_table(frame).columns
-        assert (y.labels.names, y.labels.codes.tolist()) == (("a", "b"), [0, -1, 1])
-        assert ids.values.to_list() == [1, None, 2**60 + 1]
+    """pyarrow is kept apart, so that the other tests read pandas without it."""
+    if not (folder := BUILT / "pyarrow").is_dir():
+        lacking("pyarrow is not among the test parts; run `make test`")
+    code = f"import sys; sys.path.append({str(folder)!r}){ARROW}"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.splitlines() == [f"('a', 'b') [0, -1, 1] [1, None, {2**60 + 1}]"] * 2

@@ -25,7 +25,7 @@ class Tiny(Instrument):
         file = read_file(options.file)
         inputs = {"lines.txt": file.text.encode(), **read_lineup([options.model]).to_files()}
         measure = asdict(MeasureSettings.from_options(options))
-        return self.frozen(file.name, inputs, {"measure": measure, "most": options.most_rude})
+        return self.frozen(file.name, inputs, {"measure": measure, "most_rude": options.most_rude})
 
     def next_requests(self, plan, _):
         (model,) = Lineup.of(plan).routes
@@ -38,8 +38,8 @@ class Tiny(Instrument):
         n, rude, settings = len(requests), said.count("yes"), plan.record.settings
         alpha, unknown = settings["measure"]["alpha"], n - rude - said.count("no")
         bounds = rate_bounds(rude, n, alpha=alpha, unknown=unknown)
-        verdict = verdict_within(bounds, settings["most"])
-        details = RudeDetails(rude=rude, limit=settings["most"]).dump()
+        verdict = verdict_within(bounds, settings["most_rude"])
+        details = RudeDetails(rude=rude, limit=settings["most_rude"]).dump()
         return [
             Finding(id="rude", n=n, interval=bounds, verdict=verdict, gates=True, details=details)
         ]

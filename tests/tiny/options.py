@@ -11,4 +11,6 @@ class TinyOptions(shared.Tested, shared.Asking, shared.Measuring):
         str, Option("One text a line.", "FILE", takes="file", argument=True, required=True)
     ] = ""
     model: Annotated[object, Option("Who answers.", takes="model")] = "random"
-    most_rude: Annotated[float, Option("The share that may be rude.", gt=0, lt=1)] = 0.5
+    most_rude: Annotated[
+        float, Option("The share that may be rude.", gt=0, lt=1, stage="derive")
+    ] = 0.5

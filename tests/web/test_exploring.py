@@ -234,7 +234,9 @@ def test_a_run_that_was_edited_or_cut_short_shows_no_verdict(site, run, write, t
         assert [event["kind"] for _, event in events_of(site, name)] == ["plan", "end"]
         for answer in (
             site.http.get(f"/api/runs/{name}/policy"),
-            site.http.get(f"/api/page/runs/{name}/thresholds?scope=0&escalation_cost=1&error_cost=5"),
+            site.http.get(
+                f"/api/page/runs/{name}/thresholds?scope=0&escalation_cost=1&error_cost=5"
+            ),
             site.http.post(f"/api/runs/{name}/revise", json={"max_error": 0.2}),
             site.http.post("/api/comparisons", json={"compare": [name, name]}),
         ):

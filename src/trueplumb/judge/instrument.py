@@ -25,7 +25,7 @@ from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.plan import changed, labelled_plan, make_plan, sole_run
 from trueplumb.judge.sections.card import jury_card
 from trueplumb.judge.sections.sentences import worded
-from trueplumb.judge.study import Settings, Study
+from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts.labels import blank_sheet
 from trueplumb.metrics.findings import EstimateDetails
 from trueplumb.metrics.usage import usage_findings
@@ -68,12 +68,6 @@ class Judge(Instrument[JudgeOptions]):
     def plan(self, options: JudgeOptions) -> Plan:
         """Read the conversations, the checks and any labels."""
         return make_plan(self, options)
-
-    def revised(self, plan: Plan, changes: JudgeOptions) -> Plan:
-        """Return a plan with the options of the stage "derive" that were given."""
-        given = changes.given("derive")
-        settings = {name: given.pop(name) for name in given.keys() & Settings.model_fields}
-        return changed(super().revised(plan, JudgeOptions(**given)), **settings)
 
     def freeze(self, plan: Plan, options: JudgeOptions, watcher: Watcher) -> Outcome:
         """Price a plan, and keep it with its terms as a run that has asked nothing yet."""

@@ -99,11 +99,15 @@ class Instrument(ABC, Generic[_Options]):
         """Write the files that options of the stage "finish" ask for, and say so."""
 
     def revised(self, plan: Plan, changes: _Options, /) -> Plan:
-        """Return a plan with the options of the stage "derive" that were given."""
+        """Return a plan with the options of the stage "derive" that were given.
+
+        Those that are no `MeasureSettings` go into its settings under their own names.
+        """
         if not (given := changes.given("derive")):
             return plan
-        measure = MeasureSettings.of(plan.record).changed(**given)
-        settings = plan.record.settings | {"measure": asdict(measure)}
+        measure = MeasureSettings.of(plan.record)
+        measure = measure.changed(**{key: given.pop(key) for key in vars(measure) if key in given})
+        settings = plan.record.settings | given | {"measure": asdict(measure)}
         changed = plan.record.model_copy(update={"format": PLAN_FORMAT, "settings": settings})
         return Plan(changed, plan.inputs)
 

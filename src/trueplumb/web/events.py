@@ -124,7 +124,7 @@ def _of_answer(name: str, answer: dict[str, Any]) -> Event:
 
 
 def _of_stage(entry: dict[str, Any], page: Page) -> Event:
-    event: Event = {k: entry[k] for k in ("stage", "target", "candidate", "problem") if k in entry}
+    event: Event = {"stage": entry["stage"]}
     if entry["stage"] == "terms":
         return event | {"max_cost_usd": entry["terms"]["max_cost_usd"]}
     if entry["stage"] == "model":
