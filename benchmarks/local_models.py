@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.tables import DATA, conclude, print_table
 from benchmarks.timers import timed
 from tests.real_parts import SMOL
-from trueplumb.models.lineup import read_lineup
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_model
+from trueplumb.models.specs import read_lineup
 from trueplumb.questions import Question, Request
 
 TOPICS = ("a card", "a transfer", "a fee", "a refund", "cash", "a PIN", "a currency", "an app")

@@ -42,7 +42,7 @@ def data():
 @pytest.fixture(scope="session")
 def minilm():
     from trueplumb.errors import ModelUnavailableError
-    from trueplumb.models.local.embedded import Encoder
+    from trueplumb.models.local.encoder import Encoder
 
     try:
         return Encoder(print)

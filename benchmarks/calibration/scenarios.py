@@ -8,8 +8,9 @@ from scipy import optimize, special
 
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.calibration.bins import equal_width_edges
 from trueplumb.stats.calibration.departure import departure_p_value
-from trueplumb.stats.calibration.ece import ece_interval, equal_width_edges
+from trueplumb.stats.calibration.ece_interval import ece_interval
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.rounding import find_grid
 

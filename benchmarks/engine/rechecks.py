@@ -7,7 +7,7 @@ It exits with 1 if a model that repeats itself is ever distrusted.
 import numpy as np
 
 from benchmarks.tables import conclude
-from trueplumb.engine.rechecks import FEWEST, MOST, agreement, distance, drawn
+from trueplumb.engine.agreement import FEWEST, MOST, agreement, distance, drawn
 from trueplumb.questions import Answer, Question
 
 TRIALS = 1_000

@@ -39,7 +39,7 @@ def test_a_parser_fix_reads_the_cached_replies_again(server, ask, write, ledger,
     said = ask(f"http:{write('own.yaml', file)}", rows=6).err
     assert ("it holds scores" in said, "resume" in said) == (True, False)
     assert json.loads(ledger("answer")[0]["raw"]) == {"scores": [0.5, 0.3, 0.2]}
-    monkeypatch.setattr("trueplumb.engine.rechecks.FEWEST", 2)
+    monkeypatch.setattr("trueplumb.engine.agreement.FEWEST", 2)
     fixed = ask(f"http:{write('own.yaml', file + 'fields: {probs: scores}')}", rows=6)
     assert (fixed["answered"]["value"], len(server.seen)) == (1, 6 + 2)
 

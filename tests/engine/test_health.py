@@ -7,7 +7,8 @@ import time
 import pytest
 
 from tests.scripted import DROP, Reply, jev, lasting, tickets
-from trueplumb.engine.retries import Attempts, Health, asked_wait, backoff
+from trueplumb.engine.retries import Attempts, Health, backoff
+from trueplumb.engine.statuses import asked_wait
 from trueplumb.engine.workers import Posted
 from trueplumb.models.remote.keys import hidden
 

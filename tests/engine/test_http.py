@@ -19,7 +19,7 @@ import pytest
 
 from tests.scripted import Reply, ScriptedServer, tickets
 from trueplumb.engine.http import Poster
-from trueplumb.engine.retries import judge
+from trueplumb.engine.statuses import judge
 from trueplumb.errors import TrueplumbError
 from trueplumb.models.protocol import Endpoint
 

@@ -71,7 +71,7 @@ def test_one_disagreement_forgets_all_of_that_models_replies(asked):
 
 
 def test_a_noisy_service_keeps_its_cache_and_a_random_one_does_not(asked, monkeypatch):
-    monkeypatch.setattr("trueplumb.engine.rechecks._ALPHA", 0.0)
+    monkeypatch.setattr("trueplumb.engine.agreement._ALPHA", 0.0)
     noise = random.Random(0)
     noisy = lambda seen: stating(seen, round(noise.uniform(0.85, 0.95), 2))
     asked(noisy)

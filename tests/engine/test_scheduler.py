@@ -216,7 +216,7 @@ def test_a_lower_brier_from_being_surely_wrong_is_flagged(server, ask):
 
 
 def test_nothing_that_only_asking_needs_is_imported_before_a_model_is_asked():
-    modules = ["engine.scheduler", "engine.results", "models.lineup", "models.local.python"]
+    modules = ["engine.scheduler", "engine.results", "models.specs", "models.local.python"]
     code = f"import sys, {', '.join('trueplumb.' + name for name in modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = {"asyncio", "dotenv", "genai_prices", "httpx2", "sqlite3", "ssl", "yaml"}

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from trueplumb.engine.money.prices import read_prices
 from trueplumb.errors import TrueplumbError
-from trueplumb.models.lineup import example_text, read_lineup
+from trueplumb.models.catalogue import example_text
+from trueplumb.models.specs import read_lineup
 
 PRICES = """gpt:
   input_usd_per_million: 0.5

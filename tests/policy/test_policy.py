@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from benchmarks.calibration.scenarios import Scenario, high, mid, softmax_rows, tempered
 from trueplumb import TrueplumbError, policy
 from trueplumb.calibration import measure, policy_of
-from trueplumb.stats.recalibration import Rows, _fit_all, applied, normalised
+from trueplumb.stats.recalibration.cross_fit import _fit_all
+from trueplumb.stats.recalibration.steps import Rows, applied, normalised
 
 FROZEN = Path(__file__).parent / "frozen" / "format-1.json"
 EVERY_METHOD = FROZEN.with_name("format-1-every-method.json")

@@ -1,15 +1,10 @@
-"""The bootstrap, and the correction for many tests."""
+"""The bootstrap."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from trueplumb.stats.bootstrap import resample
-from trueplumb.stats.tails import holm
-
-
-def test_holm():
-    assert holm([0.01, 0.04, 0.03, 0.005, 0.6]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.6])
 
 
 @pytest.mark.parametrize("n", [400, 20_000])

@@ -1,46 +1,43 @@
-"""The tests behind the fresh sample, against SciPy, and the rates at which the sample errs."""
+"""The exact test of drift."""
 
 from itertools import product
 
 import numpy as np
 import pytest
-from scipy import stats
 
-from benchmarks.engine.rechecks import share_used
-from trueplumb.stats.paired import all_so_late, odd_one_out, same_shares
+from trueplumb.stats.drift import drift
 
 
-def test_odd_one_out_is_the_permutation_test_of_the_energy_distance():
-    rng = np.random.default_rng(1)
-    rows = rng.normal(size=(6, 3)) + np.array([1.0, 0, 0])
+def drift_of(answers, seed=0):
+    apart = np.abs(answers[:, :, None] - answers[:, None])
+    return drift(apart, answers[:, :, None], alpha=0.05, rng=np.random.default_rng(seed))
 
-    def energy(olds):
-        fresh = [np.delete(row, old) for row, old in zip(rows, olds, strict=True)]
-        return sum(
-            np.abs(row[old] - two).mean() - abs(two[0] - two[1])
-            for row, old, two in zip(rows, olds, fresh, strict=True)
+
+def test_the_p_value_of_a_drift_is_that_of_trying_every_order():
+    answers = np.random.default_rng(1).random((5, 4)) + np.array([0, 0, 0, 0.25])
+
+    def statistics(lasts):
+        new = answers[np.arange(5), lasts]
+        olds = [np.delete(own, last) for own, last in zip(answers, lasts, strict=True)]
+        beyond = sum(
+            np.abs(old - one).mean() - np.abs(old[:, None] - old).sum() / 6
+            for old, one in zip(olds, new, strict=True)
         )
+        return beyond, (new - answers.mean(axis=1)).sum()
 
-    exact = np.mean([energy(olds) >= energy([0] * 6) for olds in product(range(3), repeat=6)])
-    distances = np.abs(rows[:, [0, 0, 1]] - rows[:, [1, 2, 2]])
-    assert odd_one_out(distances, rng) == pytest.approx(exact, abs=0.03)
-
-
-def test_the_two_triggers_are_pearsons_and_the_hypergeometric():
-    table = stats.chi2_contingency([[9, 4, 0], [3, 8, 5]], correction=False)
-    assert same_shares("a" * 9 + "b" * 4, "aaa" + "b" * 8 + "c" * 5) == pytest.approx(table.pvalue)
-    assert all_so_late(4, 9, 30) == pytest.approx(stats.hypergeom.pmf(4, 30, 4, 9))
+    every = np.array([statistics(lasts) for lasts in product(range(4), repeat=5)])
+    beyond, shift = (every / every.std(axis=0)).T
+    largest = np.maximum(np.abs(beyond), np.abs(shift))
+    assert drift_of(answers).p_value == pytest.approx((largest >= largest[-1]).mean(), abs=0.02)
 
 
-def test_a_change_slips_through_only_when_the_sample_misses_it():
-    assert share_used(20, {}, {}, 20) == 1
-    assert share_used(20, {}, {"share": 0.1}, 300) == pytest.approx(
-        stats.hypergeom.pmf(0, 200, 20, 20), abs=0.05
-    )
-    assert share_used(20, {}, {"constant": True, "rare": 0.005}, 50) == 0
+def test_a_drift_test_keeps_its_rate_and_finds_a_small_shift():
+    rng = np.random.default_rng(0)
 
+    def alarms(shift, trials):
+        answers = rng.random((trials, 30, 1)) + 0.1 * rng.standard_t(3, (trials, 30, 4))
+        answers[:, :, -1] += shift
+        return np.mean([drift_of(own, at).p_value <= 0.05 for at, own in enumerate(answers)])
 
-def test_noise_is_allowed_for_and_hides_no_shift():
-    assert share_used(20, {"deviation": 0.02}, {}, 200) > 0.9
-    assert share_used(20, {"deviation": 0.02}, {"surer": 0.05}, 100) < 0.1
-    assert share_used(20, {"flips": 0.02}, {}, 200) > 0.75
+    assert 0.02 <= alarms(0, 400) <= 0.075
+    assert alarms(0.15, 50) >= 0.9

@@ -1,3 +1,5 @@
+"""The share of a sample that comes from other sources."""
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -6,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from trueplumb.stats import mixture
 from trueplumb.stats.logistic import log_odds_line
-from trueplumb.stats.mixture import Sample, onset
+from trueplumb.stats.mixture import Sample
 
 
 def sample(values, size=1, first=0):
@@ -94,14 +96,3 @@ def test_the_rank_lead_and_the_logistic_line_are_scikit_learns():
     fit = LogisticRegression(C=30, class_weight="balanced").fit(values[:, None], labels)
     line = log_odds_line(values, labels, np.ones(110))
     assert line == pytest.approx([fit.coef_[0, 0], fit.intercept_[0]], abs=0.01)
-
-
-def test_the_range_of_the_onset_holds_the_true_start():
-    rng, times, covered, widths = np.random.default_rng(5), np.arange(200.0), [], []
-    for _ in range(200):
-        foreign = (times >= 120) & (rng.random(200) < 0.5)
-        found = onset(times, rng.normal(np.where(foreign, 2, -2), 2), np.ones(200), alpha=0.05)
-        covered.append(found.earliest <= 120 <= found.latest)
-        widths.append(found.latest - found.earliest)
-    assert np.mean(covered) >= 0.94
-    assert np.median(widths) < 30

@@ -1,3 +1,5 @@
+"""A rate from a few labels and a judge's verdicts."""
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -10,7 +12,6 @@ from benchmarks.judge.error_rates import (
     wrong_verdicts,
 )
 from trueplumb.stats import prediction_powered
-from trueplumb.stats.chance import agreement
 from trueplumb.stats.prediction_powered import Stratum, corrected
 
 
@@ -87,10 +88,3 @@ def test_coverage_when_labels_are_picked_or_cues_are_missed():
 def test_verdicts_at_the_limit_are_seldom_wrong():
     assert max(wrong_verdicts(checks=3, labels=100, trials=150)) < 0.075
     assert max(wrong_verdicts(checks=3, labels=0, trials=600)) < 0.05
-
-
-def test_kappas_chance_is_fishers_exact_test():
-    first, second = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [9, 6, 8, 17], axis=1).astype(bool)
-    found = agreement(first, second, np.random.default_rng(0), alpha=0.025)
-    exact = stats.fisher_exact([[9, 6], [8, 17]], alternative="greater").pvalue
-    assert found.chance.p_value == pytest.approx(exact, abs=0.015)

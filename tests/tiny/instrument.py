@@ -8,7 +8,8 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_within
 from trueplumb.files.file import read_file
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.models.lineup import Lineup, read_lineup
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.specs import read_lineup
 from trueplumb.questions import Question, Request
 from trueplumb.runs.instrument import Instrument
 from trueplumb.stats.tails import rate_bounds

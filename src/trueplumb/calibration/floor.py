@@ -11,7 +11,8 @@ from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, figure, p_value, percent
 from trueplumb.report.sections import Notes, Paragraph, Ruling
 from trueplumb.runs.command import Reply
-from trueplumb.stats.calibration.ece import equal_width_edges, fill_bins
+from trueplumb.stats.calibration.bins import equal_width_edges
+from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.sample_size import rows_for_perfect_model
 from trueplumb.stats.tails import reference_from_draws

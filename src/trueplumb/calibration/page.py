@@ -26,8 +26,8 @@ from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.page import OpenRun, Page, Preview
 from trueplumb.runs.runner import start
-from trueplumb.stats.calibration.ece import cuts_of
-from trueplumb.stats.decisions.risk_coverage import cheapest_threshold
+from trueplumb.stats.calibration.bins import cuts_of
+from trueplumb.stats.decisions.costs import cheapest_threshold
 
 _QUANTILES, _ROUND_THRESHOLDS = 150, np.arange(101) / 100
 _ROWS_AT_ONCE, _LONGEST_TEXT = 50, 600

@@ -14,8 +14,9 @@ from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading
-from trueplumb.models.lineup import Lineup, read_lineup
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import gives_probabilities
+from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.predictions.declarations import require_unweighted

@@ -14,7 +14,7 @@ def version(_: commands.Version, __: Watcher) -> Reply:
 
 def models(options: commands.Models, _: Watcher) -> Reply:
     """List the models, or give one example."""
-    from trueplumb.models.lineup import catalogue, example_text
+    from trueplumb.models.catalogue import catalogue, example_text
 
     if options.example is not None:
         return Reply(text := example_text(options.example), text)

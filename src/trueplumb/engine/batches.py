@@ -8,7 +8,8 @@ from functools import lru_cache
 from trueplumb import __version__
 from trueplumb.engine.cache import Cache, key_of
 from trueplumb.engine.context import ERRORS_IN_A_ROW, Context, ModelDownError
-from trueplumb.engine.results import Reply, recorded_card
+from trueplumb.engine.reply import Reply
+from trueplumb.engine.results import recorded_card
 from trueplumb.engine.workers import Answered, Workers
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.evidence.ledger import Ledger

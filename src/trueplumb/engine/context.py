@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from trueplumb.engine.cache import Cache
-from trueplumb.engine.money.budget import Budget, Terms
-from trueplumb.engine.results import Reply
+from trueplumb.engine.limits import Terms
+from trueplumb.engine.money.budget import Budget
+from trueplumb.engine.reply import Reply
 from trueplumb.engine.watcher import Advance, Watcher
 from trueplumb.engine.workers import Workers
 from trueplumb.errors import StoppedError

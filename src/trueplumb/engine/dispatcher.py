@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueplumb.engine.context import Context
-from trueplumb.engine.money.prices import Tariff
-from trueplumb.engine.results import Reply
-from trueplumb.engine.retries import Attempts, Health, Judged, judge
+from trueplumb.engine.money.costs import Tariff
+from trueplumb.engine.reply import Reply
+from trueplumb.engine.retries import Attempts, Health
+from trueplumb.engine.statuses import Judged, judge
 from trueplumb.engine.workers import ID_HEADERS, Posted, Result
 from trueplumb.errors import ModelUnavailableError, StoppedError
 from trueplumb.models.answers import all_failed, word

@@ -17,7 +17,8 @@ from trueplumb import __version__
 from trueplumb.engine.workers import READ_HEADERS, Posted
 from trueplumb.errors import InputError
 from trueplumb.models.protocol import Endpoint
-from trueplumb.models.remote.keys import credentials, hidden, is_loopback
+from trueplumb.models.remote.addresses import is_loopback
+from trueplumb.models.remote.keys import credentials, hidden
 from trueplumb.phrases import shortened
 
 _MOST_BYTES = 16_000_000

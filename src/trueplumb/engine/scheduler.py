@@ -10,11 +10,14 @@ from pathlib import Path
 from trueplumb.engine.batches import LocalModel
 from trueplumb.engine.cache import Cache
 from trueplumb.engine.context import Context, MisreadError, ModelDownError
-from trueplumb.engine.money.budget import Account, Budget, Terms
-from trueplumb.engine.money.estimate import Estimate, agreed_terms, estimate
-from trueplumb.engine.money.prices import Tariff
+from trueplumb.engine.limits import Terms
+from trueplumb.engine.money.budget import Account, Budget
+from trueplumb.engine.money.consent import agreed_terms
+from trueplumb.engine.money.costs import Tariff
+from trueplumb.engine.money.estimate import Estimate, estimate
+from trueplumb.engine.progress import SKIPPED, Progress
 from trueplumb.engine.rechecks import CheckedModel
-from trueplumb.engine.results import SKIPPED, Progress, Reply
+from trueplumb.engine.reply import Reply
 from trueplumb.engine.watcher import Watcher
 from trueplumb.engine.workers import Workers
 from trueplumb.errors import StoppedError

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trueplumb.errors import ModelUnavailableError, TrueplumbError
 from trueplumb.models.answers import all_failed
-from trueplumb.models.local.python import require_unchanged
+from trueplumb.models.local.sources import require_unchanged
 from trueplumb.models.protocol import (
     Answers,
     Endpoint,

@@ -24,7 +24,8 @@ from trueplumb.judge.transcripts.conversation import LeftOut, Transcripts, as_li
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
 from trueplumb.judge.transcripts.reader import combined, read_rows, read_transcripts
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.models.lineup import Lineup, read_lineup
+from trueplumb.models.lineup import Lineup
+from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.runs import trust
 from trueplumb.runs.history import changes_to, find_run, finished_findings

@@ -17,7 +17,7 @@ from trueplumb.metrics.findings import Count
 from trueplumb.metrics.scope import Scope, Slice
 from trueplumb.metrics.settings import RARE
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.calibration.ece import ece_interval
+from trueplumb.stats.calibration.ece_interval import ece_interval
 from trueplumb.stats.calibration.sample_size import expected_needed, round_up, rows_needed
 from trueplumb.stats.groups import share_bounds
 

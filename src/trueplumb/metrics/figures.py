@@ -24,9 +24,11 @@ from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats import chance
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration import scores
-from trueplumb.stats.calibration.departure import clearest_stretch, departure_p_value, direction
-from trueplumb.stats.calibration.ece import cuts_of, equal_count_edges, equal_width_edges
+from trueplumb.stats.calibration.bins import cuts_of, equal_count_edges, equal_width_edges
+from trueplumb.stats.calibration.departure import departure_p_value
+from trueplumb.stats.calibration.direction import clearest_stretch, direction
 from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.calibration.levels import absolute_error, cumulative_ece, steps_of
 from trueplumb.stats.tails import reference_from_draws
 
 _HISTOGRAM_BARS = 20
@@ -208,10 +210,10 @@ def level_figures(scope: Scope) -> list[Finding]:
     score = scores.ranked_probability_score(ordered, gold, scope.grid)
     edges = scope.edges
     if scope.settings.equal_count:
-        below, counts = scores.steps_of(ordered)
+        below, counts = steps_of(ordered)
         edges = equal_count_edges(np.sort(below[counts]), scope.settings.bins)
     rng = scope.settings.rng("cumulative_ece")
-    gap, drawn = scores.cumulative_ece(ordered, gold, cuts_of(edges), scope.grid, rng)
+    gap, drawn = cumulative_ece(ordered, gold, cuts_of(edges), scope.grid, rng)
     floor = reference_from_draws(drawn * scope.design_effect**0.5, gap)
     return [
         _absolute_error(scope, expected, values[row, rows.gold], "expected"),
@@ -228,7 +230,7 @@ def _values(options: tuple[str, ...], width: int) -> list[float]:
 
 
 def _absolute_error(scope: Scope, answered: Floats, true: Floats, which: str) -> Finding:
-    error = scores.absolute_error(answered, true, scope.settings.rng("mae"))
+    error = absolute_error(answered, true, scope.settings.rng("mae"))
     chance, options = scope.widened(error.floor), scope.rows.option_sets[scope.rows.option_set[0]]
     levels = [options[at] for at in np.argsort(_values(options, len(options)))]
     is_clear = (chance.p_value or 1) <= scope.settings.alpha

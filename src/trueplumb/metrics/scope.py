@@ -15,13 +15,9 @@ from trueplumb.phrases import quoted
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
-from trueplumb.stats.calibration.ece import (
-    Bins,
-    ece_interval,
-    equal_count_edges,
-    equal_width_edges,
-    fill_bins,
-)
+from trueplumb.stats.calibration.bins import equal_count_edges, equal_width_edges
+from trueplumb.stats.calibration.ece import Bins, fill_bins
+from trueplumb.stats.calibration.ece_interval import ece_interval
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.decisions.risk_coverage import Ranking

@@ -11,7 +11,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from trueplumb.engine.money.budget import Account, Terms
+from trueplumb.engine.limits import Terms
+from trueplumb.engine.money.budget import Account
 from trueplumb.engine.results import Use
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger

@@ -51,13 +51,15 @@ PROVIDERS = {
     "entailment": Provider(
         "entailment:load", "", "a small NLI model: the default judge", ("size",)
     ),
-    "typesafe": _hosted("decisions:Jev", "Jev, or any server of its format", "TYPESAFE"),
-    "openrouter": _hosted("decisions:Jev", "decision models on OpenRouter", "OPENROUTER"),
-    "openai-decisions": _hosted("decisions:Decisions", "OpenAI's decisions route", "OPENAI"),
-    "openai": _hosted("chat:Chat", "chat: OpenAI, vLLM, llama.cpp, Ollama", "OPENAI", *_CHAT),
-    "nebius": _hosted("chat:Chat", "chat on Nebius Token Factory", "NEBIUS", *_CHAT),
+    "typesafe": _hosted("jev:Jev", "Jev, or any server of its format", "TYPESAFE"),
+    "openrouter": _hosted("jev:Jev", "decision models on OpenRouter", "OPENROUTER"),
+    "openai-decisions": _hosted("openai_decisions:Decisions", "OpenAI's decisions route", "OPENAI"),
+    "openai": _hosted(
+        "openai_chat:Chat", "chat: OpenAI, vLLM, llama.cpp, Ollama", "OPENAI", *_CHAT
+    ),
+    "nebius": _hosted("openai_chat:Chat", "chat on Nebius Token Factory", "NEBIUS", *_CHAT),
     "anthropic": _hosted(
-        "chat:Messages", "Claude: answers with no probability", "ANTHROPIC", "max_tokens"
+        "anthropic:Messages", "Claude: answers with no probability", "ANTHROPIC", "max_tokens"
     ),
     "hf": Provider(
         "hf:load",
@@ -82,8 +84,8 @@ PROVIDERS = {
     ),
     "majority": Provider("baselines:majority", "", "baseline: the commonest label"),
     "random": Provider("baselines:guess", "", "baseline: a guess"),
-    "keywords": Provider("baselines:keywords", "FILE", "baseline: rules of words"),
-    "mock": Provider("baselines:mock", "", "a mock with a known skew"),
+    "keywords": Provider("keywords:load", "FILE", "baseline: rules of words"),
+    "mock": Provider("mock:load", "", "a mock with a known skew"),
 }
 # Each vendor's key, with the vendor's address and the variable that can name another.
 VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.url} | {

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trueplumb.engine.context import ChangedError, MisreadError
-from trueplumb.engine.money.budget import Account, Terms
-from trueplumb.engine.money.estimate import Estimate, too_low, unpriced
+from trueplumb.engine.limits import Terms
+from trueplumb.engine.money.budget import Account
+from trueplumb.engine.money.consent import too_low, unpriced
+from trueplumb.engine.money.estimate import Estimate
 from trueplumb.engine.scheduler import Engine
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import CancelledError, StoppedError, TrueplumbError, UsageError
@@ -20,9 +22,10 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.findings import EstimateDetails, lacks_answers
 from trueplumb.metrics.sections.answers import estimate_finding
-from trueplumb.models.lineup import Lineup, name_of
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.local.python import as_model
 from trueplumb.models.protocol import Model
+from trueplumb.models.specs import name_of
 from trueplumb.phrases import shortened
 from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
 from trueplumb.runs import trust

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from trueplumb.engine.money.budget import Terms
+from trueplumb.engine.limits import Terms
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError, TrueplumbError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle, file_sha256, write_whole

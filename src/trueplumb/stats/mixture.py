@@ -1,4 +1,4 @@
-"""How much of a sample comes from other sources than the one that it should, and since when?
+"""How much of a sample comes from other sources than the one that it should?
 
 Rows come in clusters, and only clusters are taken to be independent.
 """
@@ -18,7 +18,6 @@ from trueplumb.stats.tails import add_one_p_value
 SHARES = np.linspace(0, 1, 1001)
 _TINY = 1e-12
 _CHOICES_AT_ONCE = 500_000
-_ONSET_SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.99)
 
 
 @dataclass(frozen=True)
@@ -242,33 +241,3 @@ def _noise(like: Sample, own: Sample, other: Sample, column: int) -> tuple[Float
     shared = (1 - SHARES) * own.between[column] ** 0.5 + SHARES * other.between[column] ** 0.5
     mixing = SHARES * (1 - SHARES) * (other.mean[column] - own.mean[column]) ** 2
     return rows / like.size + like.crowding * shared**2, mixing / like.size
-
-
-class Onset(NamedTuple):
-    """The likeliest first and last times of a change, and the range of likely first ones."""
-
-    start: float
-    earliest: float
-    latest: float
-    end: float
-
-
-def onset(times: Floats, log_ratios: Floats, weights: Floats, *, alpha: float) -> Onset:
-    """Find the stretch of time that is likeliest to hold a share of foreign rows.
-
-    The range holds each start that the likelihood ratio does not reject, at twice alpha in all
-    (Siegmund, 1988). It begins at the row before, since the change fell somewhere between the two.
-    """
-    moments, at = np.unique(times, return_inverse=True)
-    profile, ends = np.full(len(moments), -np.inf), np.zeros(len(moments), np.int64)
-    for share in _ONSET_SHARES:
-        gain = np.bincount(at, weights * np.log1p(share * np.expm1(log_ratios)))
-        reached = np.cumsum(gain)
-        best = np.maximum.accumulate(reached[::-1])[::-1] - (reached - gain)
-        start = int(best.argmax())
-        if best[start] > profile.max():
-            ends[start] = start + int(reached[start:].argmax())
-        profile = np.maximum(profile, best)
-    start = int(profile.argmax())
-    likely = np.flatnonzero(profile >= profile[start] + np.log(1 - np.sqrt(1 - alpha)))
-    return Onset(*map(float, moments[[start, max(likely[0] - 1, 0), likely[-1], ends[start]]]))

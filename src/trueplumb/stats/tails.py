@@ -1,7 +1,6 @@
 """Quantiles, tail probabilities and exact bounds that several statistics share."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -73,13 +72,6 @@ def skewed_quantile(level: float, mean: float, variance: float, third: float) ->
     shape = 4 / skew**2
     gamma = float(special.gammaincinv(shape, level if skew > 0 else 1 - level))
     return mean + sd * skew / 2 * (gamma - shape)
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Correct p-values for their number, so that any false alarm among them has chance alpha."""
-    order = np.argsort(p_values, kind="stable")
-    raised = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
-    return [min(float(raised[at]), 1.0) for at in np.argsort(order)]
 
 
 def rate_bounds(hits: int, n: int, *, alpha: float, unknown: int = 0) -> tuple[float, float]:

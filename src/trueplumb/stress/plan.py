@@ -17,8 +17,9 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.models.lineup import Lineup, read_lineup
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import takes_one_question
+from trueplumb.models.specs import read_lineup
 from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.questions import Example, Question
 from trueplumb.spelling import named

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import TrueplumbError
-from trueplumb.models.lineup import Lineup, read_lineup
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Spec
 from trueplumb.models.providers import PROVIDERS, Provider, missing_extra
 from trueplumb.models.remote.keys import setting
+from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import quoted
 from trueplumb.web.site import RefusalError, Site
 

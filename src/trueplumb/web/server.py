@@ -14,8 +14,8 @@ import uvicorn
 
 from trueplumb import registry
 from trueplumb.errors import TrueplumbError, UsageError
-from trueplumb.models.lineup import read_lineup
 from trueplumb.models.protocol import Say
+from trueplumb.models.specs import read_lineup
 from trueplumb.runs.history import bundles_in
 from trueplumb.web.app import make_app
 from trueplumb.web.jobs import Jobs

@@ -1,4 +1,4 @@
-"""The majority, random and keyword baselines."""
+"""The majority and random baselines."""
 
 import pytest
 
@@ -25,21 +25,6 @@ def test_a_guess_is_at_chance_and_follows_its_seed(measure_file):
     )
     assert first["accuracy"]["value"] == pytest.approx(1 / 3, abs=0.05)
     assert first.out == again.out != other.out
-
-
-def test_keyword_rules_match_whole_words_and_abstain(measure_file, write):
-    rules = write(
-        "rules.yaml", "billing: [INVOICE]\ndelivery: [parc, '/parcels?/']\nreturns: [sen]\n"
-    )
-    result = measure_file(ROWS, "--model", f"keywords:{rules}")
-    assert (result["accuracy"]["value"], result["answered"]["details"]["rates"]["abstained"]) == (
-        1,
-        0.25,
-    )
-    assert (
-        "is not valid"
-        in measure_file(ROWS, "--model", f"keywords:{write('bad.yaml', 'billing: /(/')}").err
-    )
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from tests.real_parts import FLAN, NLI, SENTIMENT, SMOL
 from tests.scripted import unsealed
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import prompts
-from trueplumb.models.lineup import read_lineup
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_model
+from trueplumb.models.specs import read_lineup
 from trueplumb.questions import WRITE, Question, Request
 
 pytestmark = pytest.mark.xdist_group("checkpoints")
@@ -284,7 +284,7 @@ def test_longrope_gives_each_prompt_what_it_gives_it_alone():
     import torch
     from transformers import Phi3Config, Phi3ForCausalLM
 
-    from trueplumb.models.local.language_model import NextToken, Prompt
+    from trueplumb.models.local.next_token import NextToken, Prompt
 
     torch.manual_seed(0)
     rope = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [8.0] * 8}

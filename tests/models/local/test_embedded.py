@@ -29,7 +29,7 @@ def test_tokenizers_1_gives_the_same_vectors(minilm):
     if not (newer := BUILT / "tokenizers").is_dir():
         lacking("tokenizers 1 is installed by `make test`")
     texts = ["Où est ma carte [SEP]?", "word " * 400]
-    code = "import sys, tokenizers; from trueplumb.models.local.embedded import Encoder; print([tokenizers.__version__, Encoder(print).encode(sys.argv[1:])[0].tolist()])"
+    code = "import sys, tokenizers; from trueplumb.models.local.encoder import Encoder; print([tokenizers.__version__, Encoder(print).encode(sys.argv[1:])[0].tolist()])"
     path = os.pathsep.join([str(newer), *sys.path])
     out = subprocess.check_output(
         [sys.executable, "-c", code, *texts], env=os.environ | {"PYTHONPATH": path}, text=True

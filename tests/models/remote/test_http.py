@@ -1,5 +1,6 @@
 import pytest
 
+from tests.models.remote.vendors import CAUSE, KEY
 from tests.scripted import TEAMS
 
 SYS1BENCH = """
@@ -122,3 +123,29 @@ def test_a_mistake_in_the_file_is_named(ask, write, tmp_path, content, said):
     assert said in result.err
     assert "hunter2" not in result.err
     assert not (tmp_path / "results").exists()
+
+
+def test_the_hubs_client_sends_what_the_packaged_examples_do(server, ours, monkeypatch):
+    from huggingface_hub import InferenceClient
+
+    monkeypatch.setenv("HF_TOKEN", KEY)
+    server.script = lambda seen: [scores] if "top_k" in seen.body["parameters"] else scores
+    scores = [{"label": "factory", "score": 0.7}, {"label": "transit", "score": 0.3}]
+    client = InferenceClient(model=f"{server.url}/model", token=KEY)
+    for example, call in (
+        (
+            "hub-zero-shot",
+            lambda: client.zero_shot_classification("Lid cracked", ["transit", "factory"]),
+        ),
+        ("hub-classifier", lambda: client.text_classification("Lid cracked", top_k=100)),
+    ):
+        server.seen.clear()
+        assert call()[0].score == 0.7
+        answers = ours(f"http:{example},key_env=HF_TOKEN", {"c": CAUSE}, base="/model")
+        assert answers["c"].probabilities == (0.3, 0.7)
+        theirs, own = server.seen
+        theirs.body["parameters"].pop("multi_label", None)
+        assert (own.body, own.headers["authorization"]) == (
+            theirs.body,
+            theirs.headers["authorization"],
+        )

@@ -5,10 +5,10 @@ import socket
 import pytest
 
 from tests.scripted import Reply, tickets
-from trueplumb.models.lineup import read_lineup
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_service
 from trueplumb.models.remote.keys import credentials
+from trueplumb.models.specs import read_lineup
 
 KEY, OWN = "sk-the-vendors-key", "sk-beside-the-address"
 # No test connects to this name, or looks it up.

@@ -17,10 +17,11 @@ from trueplumb.predictions.rows import Predictions, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.bootstrap import DRAWS, resample
-from trueplumb.stats.calibration.ece import cuts_of, soft_signs
+from trueplumb.stats.calibration.bins import cuts_of
+from trueplumb.stats.calibration.ece_interval import soft_signs
 from trueplumb.stats.calibration.scores import log_loss
+from trueplumb.stats.holm import holm
 from trueplumb.stats.paired import Bounds, mean_bounds, sign_test
-from trueplumb.stats.tails import holm
 
 _FIGURES = ("accuracy", "ece", "brier", "nll")
 _MOST_DRAWS = 100_000

@@ -18,7 +18,7 @@ from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample
-from trueplumb.stats.decisions.risk_coverage import cheapest_threshold
+from trueplumb.stats.decisions.costs import cheapest_threshold
 
 FEWEST_ROWS = 20
 

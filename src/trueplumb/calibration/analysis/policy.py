@@ -28,7 +28,7 @@ from trueplumb.predictions.context import ID, digests
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.calibration.scores import SMALLEST
-from trueplumb.stats.recalibration import ABSENT, BY_CLASS, Step, applied, reordered
+from trueplumb.stats.recalibration.steps import ABSENT, BY_CLASS, Step, applied, reordered
 
 _LANDMARKS = 12
 

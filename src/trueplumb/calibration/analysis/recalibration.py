@@ -16,15 +16,8 @@ from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.decisions.risk_coverage import Ranking
 from trueplumb.stats.groups import renumbered
-from trueplumb.stats.recalibration import (
-    ABSENT,
-    FOLDS,
-    Rows,
-    applied,
-    cross_fit,
-    name_of,
-    normalised,
-)
+from trueplumb.stats.recalibration.cross_fit import FOLDS, cross_fit, name_of
+from trueplumb.stats.recalibration.steps import ABSENT, Rows, applied, normalised
 
 FEWEST = {"rows": 50, "groups": 20}
 # A recalibration has few parameters, so more rows than this would only cost time.

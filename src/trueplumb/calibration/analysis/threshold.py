@@ -25,7 +25,8 @@ from trueplumb.metrics.scope import Scope, Slice
 from trueplumb.predictions.rows import Predictions
 from trueplumb.stats.arrays import Ints
 from trueplumb.stats.calibration.sample_size import round_up, rows_to_settle
-from trueplumb.stats.decisions.threshold import Certifier, SlicedCertifier, is_left_alone
+from trueplumb.stats.decisions.sliced_threshold import SlicedCertifier, is_left_alone
+from trueplumb.stats.decisions.threshold import Certifier
 from trueplumb.stats.tails import rate_bounds
 
 # Two sets of confidences differ if their distribution functions are this far apart, beyond noise.

@@ -20,7 +20,8 @@ from trueplumb.metrics.settings import RARE, TOLERANCE
 from trueplumb.predictions.rows import BY
 from trueplumb.stats.calibration.departure import departure_p_value
 from trueplumb.stats.calibration.sample_size import round_up
-from trueplumb.stats.tails import Reference, holm
+from trueplumb.stats.holm import holm
+from trueplumb.stats.tails import Reference
 
 _DRAWS = 4_000
 CLASS = "predicted class"

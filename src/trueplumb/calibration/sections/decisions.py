@@ -31,7 +31,7 @@ from trueplumb.phrases import (
 )
 from trueplumb.report.sections import Paragraph, Plots, Ruling, Section, Table, lead_and_rest
 from trueplumb.spelling import named
-from trueplumb.stats.recalibration import name_of
+from trueplumb.stats.recalibration.cross_fit import name_of
 
 _STRATEGIES = {
     "argmax": "The model's answer (argmax)",

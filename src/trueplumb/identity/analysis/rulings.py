@@ -17,7 +17,7 @@ from trueplumb.identity.reference.model import METHOD
 from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORDS, Ruling, ruling_id
 from trueplumb.identity.scores.arrays import Scored
 from trueplumb.stats.arrays import Bools
-from trueplumb.stats.mixture import onset
+from trueplumb.stats.onset import onset
 
 _STRETCHES, _EDGES = 12, [float(edge) for edge in range(-8, 7)]
 # Each sign's finding, and the reason that a ruling gives for it.

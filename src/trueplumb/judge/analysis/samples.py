@@ -16,7 +16,8 @@ from trueplumb.stats import prediction_powered
 from trueplumb.stats.arrays import Bools, Ints
 from trueplumb.stats.calibration.sample_size import round_up
 from trueplumb.stats.groups import renumbered, share_bounds, typical_size
-from trueplumb.stats.paired import Bounds, holm_level
+from trueplumb.stats.holm import holm_level
+from trueplumb.stats.paired import Bounds
 from trueplumb.stats.prediction_powered import Rate, Stratum
 from trueplumb.stats.tails import rate_bounds
 

@@ -27,7 +27,7 @@ from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.predictions.rows import GROUP, Predictions
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
-from trueplumb.stats.chance import agreement
+from trueplumb.stats.agreement import agreement
 
 SHARES = ("sensitivity", "specificity")
 _FEWEST_BY_LENGTH = 10

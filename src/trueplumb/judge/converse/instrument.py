@@ -40,9 +40,10 @@ from trueplumb.judge.transcripts.groups import tie
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models import providers
-from trueplumb.models.lineup import Lineup, read_lineup
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.prompts import MOST_WRITTEN
 from trueplumb.models.protocol import Material, Spec
+from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import WRITE, Answer, Question, Request
 from trueplumb.runs.instrument import Instrument

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from trueplumb.engine.money.estimate import Estimate, in_words
+from trueplumb.engine.money.consent import in_words
+from trueplumb.engine.money.estimate import Estimate
 from trueplumb.evidence.findings import Captions, Finding
 from trueplumb.metrics.findings import (
     PRICE_PER,

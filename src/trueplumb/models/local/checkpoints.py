@@ -1,4 +1,4 @@
-"""Find a checkpoint at a pinned revision, the device to run it on, and its batches."""
+"""Find a checkpoint at a pinned revision, and the device to run it on."""
 
 import hashlib
 import logging
@@ -13,13 +13,12 @@ from typing import Any
 from trueplumb.errors import ModelUnavailableError, UsageError
 from trueplumb.evidence.bundle import file_sha256
 from trueplumb.models.protocol import Say, Spec
-from trueplumb.models.remote.keys import is_in_clear, setting
+from trueplumb.models.remote.addresses import is_in_clear
+from trueplumb.models.remote.keys import setting
 from trueplumb.phrases import quoted, shortened
 from trueplumb.spelling import named
 
 _SUFFIXES = (".json", ".safetensors", ".txt", ".model", ".jinja")
-# A batch may hold the keys and values of this many times the tokens that it reads.
-_HELD_PER_TOKEN = 16
 
 
 @contextmanager
@@ -159,24 +158,3 @@ def _digest(folder: Path) -> str:
         if not inside.parts[0].startswith(("checkpoint-", ".")):
             whole.update(inside.as_posix().encode() + bytes.fromhex(file_sha256(path)))
     return f"sha256:{whole.hexdigest()}"
-
-
-def batch_tokens(device: str) -> int:
-    """Return the tokens of one forward pass."""
-    return 1_024 if device == "cpu" else 8_192
-
-
-def by_length(lengths: Sequence[int], most: int, shared: int = 0) -> Iterator[list[int]]:
-    """Yield the places of batches of at most so many tokens. A longer text is a batch alone.
-
-    `shared` counts the tokens of a start that every row holds, and none reads again.
-    """
-    batch: list[int] = []
-    for at in sorted(range(len(lengths)), key=lengths.__getitem__):
-        rows, width = len(batch) + 1, lengths[at]
-        if batch and (rows * width > most or rows * (width + shared) > _HELD_PER_TOKEN * most):
-            yield batch
-            batch = []
-        batch.append(at)
-    if batch:
-        yield batch

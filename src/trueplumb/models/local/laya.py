@@ -15,7 +15,7 @@ from trueplumb.models import prompts
 from trueplumb.models.answers import all_failed, each
 from trueplumb.models.local import checkpoints
 from trueplumb.models.protocol import Answers, Limits, Material, Model, ModelCard, Say, Spec
-from trueplumb.models.remote.decisions import wire_answer, wire_questions, wire_state
+from trueplumb.models.remote.jev import wire_answer, wire_questions, wire_state
 from trueplumb.questions import Request
 
 _FILES = ("rl_agent_config.json", "model.safetensors", "tokenizer/*", "encoder/*")

@@ -1,1 +1,1 @@
-"""Models behind an HTTP address: a class for each wire format."""
+"""Models behind an HTTP address: one file for each wire format."""

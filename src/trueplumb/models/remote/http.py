@@ -12,7 +12,8 @@ from trueplumb.files.documents import as_record, read_document
 from trueplumb.models import answers, prompts
 from trueplumb.models.answers import dig
 from trueplumb.models.protocol import Endpoint, Limits, Material, ModelCard, Spec
-from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE, key_names, same_origin
+from trueplumb.models.remote.addresses import same_origin
+from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE, key_names
 from trueplumb.models.remote.service import Receipt, Service, Tokens, token_count
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import Answer, ProbabilityKind, Question, QuestionType, Request

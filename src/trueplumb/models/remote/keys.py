@@ -1,7 +1,6 @@
-"""Keys, from the environment or a .env file, and the addresses that can be sent one."""
+"""Keys, from the environment or a .env file in the working folder."""
 
 import io
-import ipaddress
 import os
 import re
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from urllib.parse import quote, urlsplit
 from trueplumb.errors import InputError, ModelUnavailableError
 from trueplumb.files.file import read_file
 from trueplumb.models.protocol import Endpoint
+from trueplumb.models.remote.addresses import is_in_clear
 from trueplumb.phrases import listed
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -130,31 +130,3 @@ def credentials(endpoint: Endpoint) -> tuple[str, dict[str, str], list[str]]:
             "server that needs no key, add ,key_env= to the model's name."
         )
     return url, headers, [value for value in values.values() if len(value) >= _SHORTEST_SECRET]
-
-
-def is_loopback(url: str) -> bool:
-    """Say whether an address is on this machine."""
-    host = urlsplit(url).hostname or ""
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
-
-
-def is_in_clear(url: str) -> bool:
-    """Say whether others on the network could read what is sent to an address."""
-    return urlsplit(url).scheme != "https" and not is_loopback(url)
-
-
-def same_origin(url: str, other: str | None) -> bool:
-    """Say whether two addresses have one scheme, host and port."""
-    try:
-        return other is not None and _origin(url) == _origin(other)
-    except ValueError:
-        return False
-
-
-def _origin(url: str) -> tuple[str, str | None, int]:
-    parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)

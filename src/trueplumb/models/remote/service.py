@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from trueplumb.models.answers import each, number, word
 from trueplumb.models.protocol import Answers, Endpoint, ModelCard, Spec
 from trueplumb.models.providers import PROVIDERS
-from trueplumb.models.remote.keys import exported, is_in_clear, same_origin, setting
+from trueplumb.models.remote.addresses import is_in_clear, same_origin
+from trueplumb.models.remote.keys import exported, setting
 from trueplumb.questions import Answer, Request
 
 

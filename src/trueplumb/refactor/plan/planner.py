@@ -9,8 +9,9 @@ from itertools import product
 from pathlib import Path, PurePosixPath
 
 from trueplumb.errors import InputError, UsageError
-from trueplumb.models.lineup import Lineup, read_lineup
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import PROVIDERS
+from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan import experiment, folders

@@ -13,7 +13,7 @@ from typing import Any
 
 from trueplumb.errors import StoppedError, TrueplumbError, UsageError
 from trueplumb.models.remote import keys
-from trueplumb.models.remote.keys import is_in_clear
+from trueplumb.models.remote.addresses import is_in_clear
 from trueplumb.refactor.sandbox.local import BOOT, GUEST, MEANS, Checkpoint, Job
 from trueplumb.spelling import named
 

@@ -1,4 +1,4 @@
-"""A test of "these probabilities are perfectly calibrated", and the direction of a departure.
+"""A test of "these probabilities are perfectly calibrated".
 
 The statistic is a weighted average of likelihood ratios against the ways in which models go
 wrong, each scaled to the distance at which these rows could just detect it. Its null distribution
@@ -8,13 +8,12 @@ least, and the simulation does the same, so the test keeps its level wherever th
 
 import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.calibration.forecasts import ARC_CUTS, Cells, Forecasts
+from trueplumb.stats.calibration.forecasts import Cells, Forecasts
 from trueplumb.stats.groups import ALL_BUT_ALONE, typical_size
 from trueplumb.stats.tails import MANY_ROWS, TIE, rate_bounds
 
@@ -34,7 +33,6 @@ _EDGE = 1e-12
 
 # From the fewest and the most events of each cell, in each draw, to log likelihood ratios.
 _LogRatio = Callable[[Floats, Floats], Floats]
-Direction = Literal["overconfident", "underconfident", "too_high", "too_low", "mixed"]
 
 
 def departure_p_value(forecasts: Forecasts, *, alpha: float, rng: np.random.Generator) -> float:
@@ -168,46 +166,3 @@ def _faults(cells: Cells) -> list[tuple[float, bool, Floats]]:
         for wave in (np.sin(2 * np.pi * turns * p), np.cos(2 * np.pi * turns * p)):
             faults += [(weight, False, wave), (weight, False, -wave)]
     return faults
-
-
-class Stretch(NamedTuple):
-    """A run of neighbouring probabilities: its rows, their mean probability, and what came."""
-
-    rows: int
-    stated: float
-    observed: float
-
-
-def direction(forecasts: Forecasts, *, yes_no: bool) -> Direction:
-    """Name the pattern that accounts for most of the evidence against a perfect model."""
-    cells = forecasts.pool(ARC_CUTS[3::4])
-    excess = cells.rows * cells.probability - cells.events
-    z = excess / np.sqrt(cells.rows * cells.probability * (1 - cells.probability) + 0.25)
-    # A gap within one standard error is noise, and says nothing about the direction.
-    clear = np.sign(z) * np.maximum(z * z - 1, 0)
-    evidence = clear if clear.any() else z
-    lean = float(evidence.sum())
-    outward = float(evidence @ np.sign(cells.probability - 0.5)) if yes_no else lean
-    if max(abs(lean), abs(outward)) <= 0.5 * np.abs(evidence).sum():
-        return "mixed"
-    if yes_no and abs(lean) >= abs(outward) - TIE:
-        return "too_high" if lean > 0 else "too_low"
-    return "overconfident" if outward > 0 else "underconfident"
-
-
-def clearest_stretch(forecasts: Forecasts, way: Direction, *, yes_no: bool) -> Stretch:
-    """Return the rows that show the fault best: all of them, if their mean shows it plainly."""
-    cells = forecasts.cells
-    expected = cells.rows * cells.probability
-    parts = [cells.rows, expected, cells.events, expected * (1 - cells.probability)]
-    running = np.pad(np.cumsum(parts, axis=1), ((0, 0), (1, 0)))
-    first, last = np.triu_indices(running.shape[1], 1)
-    rows, stated, events, variance = running[:, last] - running[:, first]
-    z = (stated - events) / np.sqrt(variance + 0.25)
-    side = np.sign(stated / rows - 0.5) if yes_no else 1.0
-    signs = {"overconfident": side, "underconfident": -side, "too_high": 1.0, "too_low": -1.0}
-    evidence = z * signs.get(way, np.sign(z))
-    whole = int(rows.argmax())
-    is_lean = way in ("too_high", "too_low") or (way != "mixed" and not yes_no)
-    best = whole if is_lean and evidence[whole] >= 2 else int(evidence.argmax())
-    return Stretch(int(rows[best]), stated[best] / rows[best], events[best] / rows[best])

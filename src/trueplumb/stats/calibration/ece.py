@@ -1,48 +1,17 @@
-"""Binned calibration error: what a perfect model scores, and bounds on its true value.
-
-With each bin's true sign s, ECE is the mean of the bounded variable s·(outcome - probability).
-Both bounds start from Learned-Miller and Thomas's bound on such a mean (arXiv 1905.06208): a
-quantile of the rows' average under flat Dirichlet weights, with one imagined worst row added. For
-rows that all say 1 that is the Clopper-Pearson bound; for many rows it is the normal one. The
-quantile comes from three moments, so it is approximate: a benchmark measures its coverage.
-"""
+"""Binned calibration error, and what a perfect model scores on the same rows."""
 
 from dataclasses import dataclass
-from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from trueplumb.stats import groups, tails
-from trueplumb.stats.arrays import NO_ROWS, Floats, Ints
+from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.calibration.bins import cuts_of
 from trueplumb.stats.calibration.forecasts import ARC_CUTS, Forecasts
-from trueplumb.stats.calibration.rounding import FLOAT_NOISE
-from trueplumb.stats.groups import GroupedResiduals
-from trueplumb.stats.tails import MANY_ROWS, Moments, Reference, Score, skewed_quantile
+from trueplumb.stats.tails import MANY_ROWS, Reference, Score
 
 MCE_MIN_ROWS = 10
-# A bin with no true gap adds a right-skewed term to the lower bound's estimate. At this skewness
-# the 95% point of a lone such bin is 1.96 standard errors, as that of |noise| is.
-SIGN_SKEW = 1.5
-# The share of alpha that the bounds aim at. The rest covers their approximations.
-ALPHA_SPENT = 0.85
-
-
-def equal_width_edges(bins: int) -> Floats:
-    """Return the edges of equal-width bins, which are closed on the right, with 0 in the first."""
-    return np.arange(bins + 1) / bins
-
-
-def equal_count_edges(ordered: Floats, bins: int) -> Floats:
-    """Return edges at the quantiles of sorted values. A tie is never split, so some may merge."""
-    last_rows = -(-np.arange(1, bins) * ordered.size // bins) - 1
-    inner = np.unique(ordered[last_rows])
-    return np.concatenate([[0.0], inner[inner < ordered[-1] - FLOAT_NOISE], [1.0]])
-
-
-def cuts_of(edges: Floats) -> Floats:
-    """Return where bins end. A value within floating-point noise of an edge is on that edge."""
-    return edges[1:-1] + FLOAT_NOISE
 
 
 class BrierParts(NamedTuple):
@@ -119,90 +88,3 @@ def fill_bins(
         centre = perfect.mean(axis=1, keepdims=True)
         perfect = np.clip(centre + effect**0.5 * (perfect - centre), 0, rows[:, None])
     return Bins(number, rows, expected, np.add.reduceat(cells.events, first), perfect)
-
-
-def ece_interval(
-    forecasts: Forecasts, edges: Floats, *, alpha: float, unscored: Ints = NO_ROWS
-) -> tuple[float, float]:
-    """Return a lower and an upper bound on the true ECE, each one-sided at alpha.
-
-    `unscored` holds the sizes of the groups of further rows, whose residuals are not known. In
-    each bound they are as bad as the imagined row is.
-    """
-    bins, alpha = forecasts.pool(cuts_of(edges)), alpha * ALPHA_SPENT
-    ece = float(np.abs(bins.events - bins.rows * bins.probability).sum() / forecasts.n)
-    if forecasts.group is None:
-        lower, upper = _over_rows(forecasts, bins.rows, int(unscored.sum()), alpha)
-    else:
-        pairs = groups.by_group_and_cell(forecasts, forecasts.group, bins)
-        lower, upper = _over_groups(pairs, unscored, alpha)
-    return min(max(lower, 0.0), ece), max(min(upper, 1.0), ece)
-
-
-def soft_signs(residual: Floats, first: Floats | float, second: Floats | float) -> Floats:
-    """Learn each residual's sign from the others in its bin, whose powers sum as given.
-
-    A row's own noise cannot choose its sign, so the mean of sign times residual is at most the
-    true ECE. The sign is softened to a quarter sine wave of the others' z-score: as
-    sin² + cos² = 1, Stein's identity then leaves the error with the variance that it would have
-    under known signs.
-    """
-    others = first - residual
-    others /= np.sqrt(np.maximum(second - residual * residual, 0) + 1)
-    np.clip(others, -np.pi / 2, np.pi / 2, out=others)
-    # Single precision is ten times faster here, and any sign from -1 to 1 is valid.
-    return np.sin(others, dtype=np.float32).astype(np.float64)
-
-
-def _sums(residual: Floats) -> tuple[float, float, float, float]:
-    """Sum one bin's residuals, their squares, their cubes, and them under their soft signs."""
-    square = residual * residual
-    first, second = float(residual.sum()), float(square.sum())
-    beyond_doubt = abs(first) - 1 >= np.pi / 2 * (second + 1) ** 0.5
-    signed = abs(first) if beyond_doubt else (soft_signs(residual, first, second) * residual).sum()
-    return first, second, float((square * residual).sum()), float(signed)
-
-
-def _over_groups(pairs: GroupedResiduals, unscored: Ints, alpha: float) -> tuple[float, float]:
-    """Take both bounds with a Dirichlet weight for each group, and one imagined worst group."""
-    first = np.bincount(pairs.cell, pairs.residual).astype(np.float64)
-    second = np.bincount(pairs.cell, pairs.residual**2).astype(np.float64)
-    sizes = np.append(np.bincount(pairs.group, pairs.rows), unscored)
-    totals = np.bincount(pairs.group, _signs(first)[pairs.cell] * pairs.residual)
-    top, bottom = (
-        groups.weighted_ratio(np.append(totals, w * unscored), sizes, worst=w) for w in (1, -1)
-    )
-    # The bins of a group may all err together, so they count as one bin.
-    bottom = bottom._replace(third=bottom.third - SIGN_SKEW * bottom.variance**1.5)
-    margin = totals.sum() / sizes.sum() - skewed_quantile(alpha, *bottom)
-    signs = soft_signs(pairs.residual, first[pairs.cell], second[pairs.cell])
-    lower = float(signs @ pairs.residual / sizes.sum() - margin)
-    return lower, skewed_quantile(1 - alpha, *top)
-
-
-def _over_rows(forecasts: Forecasts, rows: Ints, unknown: int, alpha: float) -> tuple[float, float]:
-    """Take both bounds with a Dirichlet weight for each row, and one imagined worst row."""
-    parts = starmap(slice, pairwise([0, *np.cumsum(rows).tolist()]))
-    sums = np.array([_sums(forecasts.outcome[p] - forecasts.probability[p]) for p in parts])
-    (first, second, third, signed), n = sums.T, forecasts.n + unknown
-
-    def weighted_mean(signs: Floats, worst: float) -> Moments:
-        mean = float(signs @ first + (unknown + 1) * worst) / (n + 1)
-        square = float(second.sum() + (unknown + 1)) / (n + 1)
-        cube = float(signs @ third + (unknown + 1) * worst) / (n + 1)
-        central = cube - 3 * mean * square + 2 * mean**3
-        return Moments(mean, (square - mean**2) / (n + 2), 2 * central / ((n + 2) * (n + 3)))
-
-    bottom = weighted_mean(_signs(first), -1.0)
-    bottom = bottom._replace(third=bottom.third - SIGN_SKEW * float((second**1.5).sum()) / n**3)
-    margin = float(np.abs(first).sum() / n) - skewed_quantile(alpha, *bottom)
-    # The true signs are unknown, so the upper bound takes those that make it largest: the observed
-    # ones, except in a bin whose small gap is outweighed by its skew.
-    skew_weight = n / (second.sum() + 1)
-    choices = (_signs(first + share * skew_weight * third) for share in (0, 0.3, 1))
-    upper = max(skewed_quantile(1 - alpha, *weighted_mean(signs, 1.0)) for signs in choices)
-    return float(signed.sum()) / n - margin, upper
-
-
-def _signs(values: Floats) -> Floats:
-    return np.where(values < 0, -1.0, 1.0)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats
-from trueplumb.stats.calibration.ece import ALPHA_SPENT, SIGN_SKEW, Bins
+from trueplumb.stats.calibration.ece import Bins
+from trueplumb.stats.calibration.ece_interval import ALPHA_SPENT, SIGN_SKEW
 from trueplumb.stats.tails import skewed_quantile
 
 POWER = 0.8

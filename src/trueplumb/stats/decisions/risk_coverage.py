@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -79,7 +78,7 @@ class Ranking:
         # Any threshold in the gap automates these same rows, and a lower one more of those to come.
         if self.answers.low is confidence and last - below < _NARROW_GAP:
             last = max(below + (last - below) / 3, math.nextafter(below, 1))
-        return _shortened(last, below)
+        return short_threshold(last, below)
 
     def quantiles(self, points: int) -> Ints:
         """Return counts like those of `mesh`, rounded down, at which to draw the curve."""
@@ -119,7 +118,7 @@ class Ranking:
         return counts, counts - (right[0] - before)
 
 
-def _shortened(last: float, below: float) -> float:
+def short_threshold(last: float, below: float) -> float:
     """Return a number of few digits, above `below` and at most `last`, that can be typed whole."""
     for places in range(3, 16):
         nearest = round(last, places)
@@ -127,21 +126,3 @@ def _shortened(last: float, below: float) -> float:
         if below < threshold <= last:
             return threshold
     return last
-
-
-class Cheapest(NamedTuple):
-    """A threshold (None to escalate every row, 0 to escalate none) and its total cost."""
-
-    threshold: float | None
-    cost: float
-
-
-def cheapest_threshold(confidence: Floats, if_acted: Floats, if_escalated: Floats) -> Cheapest:
-    """Return the threshold of least cost on these rows. Of equals, that which escalates most."""
-    values, member = np.unique(confidence, return_inverse=True)
-    extra = np.append(0.0, np.cumsum(np.bincount(member, if_acted - if_escalated)[::-1]))
-    acted = int(np.argmax(extra <= extra.min() + 1e-9 * np.abs(extra).max()))
-    cost = max(float(if_escalated.sum() + extra[acted]), 0.0)
-    if acted in (0, values.size):
-        return Cheapest(0.0 if acted else None, cost)
-    return Cheapest(_shortened(float(values[-acted]), float(values[-acted - 1])), cost)

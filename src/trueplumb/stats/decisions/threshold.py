@@ -7,7 +7,6 @@ add up to alpha. The order uses the confidences, never the outcomes: see docs/me
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -27,7 +26,7 @@ _TEMPERATURES = {0.6: 4, 0.8: 6, 1.0: 20, 1.2: 25, 1.4: 15, 1.7: 10, 2.0: 7, 2.5
 # And these decide where all of those agree, as when every row says 0.9999: the error starts at a
 # share of the limit, and meets it at a coverage.
 _SHAPES = ((0.2, 0.05), (0.2, 0.15), (0.2, 0.3), (0.2, 0.5), (0.5, 0.6), (0.3, 0.9), (0.6, 2.0))
-_WEIGHTS = np.array([*_TEMPERATURES.values(), *[0.1] * len(_SHAPES)])
+WEIGHTS = np.array([*_TEMPERATURES.values(), *[0.1] * len(_SHAPES)])
 _MESH = 1_000
 _STARTS = 100
 _EVERY_ERROR_UP_TO = 300
@@ -42,8 +41,6 @@ _SMALL_GROUPS = 2.0
 _MANTISSAS = (*range(300, 100, -20), *range(100, 30, -5))
 _ROUND_LIMITS = [k / 100 for k in range(90, 30, -5)]
 _ROUND_LIMITS += [k / 10**places for places in range(3, 7) for k in _MANTISSAS]
-_THRESHOLDS, _THRESHOLDS_FOR_GROUPS = 200, 50
-_SLICED_SPARE = 0.1
 
 
 class Promise(NamedTuple):
@@ -148,7 +145,7 @@ class Certifier:
             return []
         # An early first test has too few rows, and a late one too many errors.
         tried = counts[np.unique(np.geomspace(1, counts.size, _STARTS).round().astype(int)) - 1]
-        worth = _expected_reach(tried, self.guessed_chances(tried, max_error, rows, level))
+        worth = expected_reach(tried, self.guessed_chances(tried, max_error, rows, level))
         return self._sequences(int(tried[worth.argmax()]), spare, rows)
 
     def _sequences(self, main: int, spare: float, rows: int) -> list[tuple[int, float]]:
@@ -251,9 +248,10 @@ class Certifier:
         return level / 10 if self._bets else level
 
 
-def _expected_reach(counts: Ints, chance: Floats) -> Floats:
+def expected_reach(counts: Ints, chance: Floats) -> Floats:
+    """Return the rows that a sequence from each count is expected to automate, over the guesses."""
     reach = np.maximum(counts, (counts * chance).max(axis=1, keepdims=True))
-    return np.asarray(_WEIGHTS @ (chance * reach))
+    return np.asarray(WEIGHTS @ (chance * reach))
 
 
 def _winnings(wrong: Bools, group: Ints, unscored: Ints, max_error: float) -> float:
@@ -267,97 +265,3 @@ def _winnings(wrong: Bools, group: Ints, unscored: Ints, max_error: float) -> fl
     spare = np.append(spare, (max_error - 1) * unscored)
     stakes = _STAKES[:, None] / ((1 - max_error) * unscored.max(initial=sizes.max()))
     return float(special.logsumexp(np.log1p(stakes * spare).sum(axis=1), b=1 / _STAKES.size))
-
-
-def is_left_alone(rows: int, coverage: Floats | float, max_error: float, level: float) -> Bools:
-    """Say whether a slice's rows, all below a threshold, show that it leaves that slice alone.
-
-    They must show that it acts on less of the slice than may be wrong, and they must be too many
-    to have missed by chance a threshold that covers so much of the other rows.
-    """
-    return np.asarray(((1 - coverage) ** rows <= level / 100) & ((1 - max_error) ** rows <= level))
-
-
-@dataclass(frozen=True, kw_only=True)
-class SlicedCertifier(Certifier):
-    """Finds one threshold that keeps its promise in each of `slices`, by each one's own exact test.
-
-    A broken promise needs one bad slice to pass, so the slices need no correction for their number
-    (Berger's intersection-union test, 1982). `ranking` holds all the rows.
-    """
-
-    slices: Sequence[Certifier]
-
-    def weakest(self, max_error: float) -> tuple[int, int]:
-        """Return the slice that most hinders the likeliest threshold, and its rows there."""
-        counts = np.array([self._starts(max_error, self.ranking.n)[0][0]])
-        passed = self._slices_pass(counts, max_error, self.alpha * (1 - _SLICED_SPARE))[:, 0]
-        alone = [own.promise(max_error) is not None for own in self.slices]
-        sizes = [own.ranking.n for own in self.slices]
-        at = int(np.lexsort(np.array([sizes, alone, passed]))[0])
-        return at, int(self._in_slices(counts)[at, 0])
-
-    def rows_needed(self, max_error: float) -> int | None:
-        """Return the rows in all that give each slice a threshold; None if one never has any."""
-        n, needed = self.ranking.n, []
-        for own in self.slices:
-            if own.promise(max_error) is None:
-                if (rows := own.rows_needed(max_error)) is None:
-                    return None
-                needed.append(rows * n / own.ranking.n)
-        return round_up(max([*needed, 2 * n]))
-
-    def worst_error(self) -> float:
-        """Return an error that acting on every row very surely stays under, in each slice."""
-        return max(own.worst_error() for own in self.slices)
-
-    def _starts(self, max_error: float, rows: int) -> list[tuple[int, float]]:
-        chance = self._chances(max_error, self.alpha * (1 - _SLICED_SPARE))
-        # With no hope anywhere, all the rows are the likeliest start.
-        main = self._counts[::-1][_expected_reach(self._counts, chance)[::-1].argmax()]
-        return self._sequences(int(main), _SLICED_SPARE, rows)
-
-    def _candidates(self, max_error: float, rows: int, level: float) -> Ints:  # noqa: ARG002
-        """Pass over the thresholds that take in a slice's first few rows, which could only fail."""
-        chance = _WEIGHTS @ self._chances(max_error, level)
-        best_to_come = np.maximum.accumulate(chance[::-1])[::-1]
-        return np.asarray(self._counts[chance >= 0.9 * best_to_come])
-
-    def passes(self, counts: Ints, max_error: float, level: float) -> Bools:
-        """Say of each count whether every slice passes among its surest rows."""
-        return np.asarray(self._slices_pass(counts, max_error, level).all(axis=0))
-
-    def _slices_pass(self, counts: Ints, max_error: float, level: float) -> Bools:
-        passed = self._left_alone(counts, max_error, level)
-        for own, rows, result in zip(self.slices, self._in_slices(counts), passed, strict=True):
-            result[rows > 0] = own.passes(rows[rows > 0], max_error, level)
-        return passed
-
-    def _chances(self, max_error: float, level: float) -> Floats:
-        """Return the chance that every slice passes, under each guess and at each threshold."""
-        chance = np.ones((_WEIGHTS.size, self._counts.size))
-        alone = self._left_alone(self._counts, max_error, level)
-        within = self._in_slices(self._counts)
-        for own, rows, passes in zip(self.slices, within, alone, strict=True):
-            guessed = own.guessed_chances(rows.clip(1), max_error, own.ranking.n, level)
-            chance *= np.where(rows > 0, guessed, passes)
-        return chance
-
-    def _left_alone(self, counts: Ints, max_error: float, level: float) -> Bools:
-        coverage = counts / self.ranking.n
-        alone = [is_left_alone(s.ranking.units, coverage, max_error, level) for s in self.slices]
-        return np.asarray(np.logical_and(alone, [[not own.unscored.size] for own in self.slices]))
-
-    def _in_slices(self, counts: Ints) -> Ints:
-        """Count each slice's rows among the surest so many of all."""
-        thresholds = self.ranking.answers.probability[self.ranking.n - counts]
-        rankings = (own.ranking for own in self.slices)
-        return np.array(
-            [r.n - np.searchsorted(r.answers.probability, thresholds) for r in rankings]
-        )
-
-    @cached_property
-    def _counts(self) -> Ints:
-        return self.ranking.mesh(
-            _THRESHOLDS if self.ranking.answers.group is None else _THRESHOLDS_FOR_GROUPS
-        )

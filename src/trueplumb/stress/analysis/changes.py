@@ -8,10 +8,12 @@ import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.calibration.ece import equal_width_edges, fill_bins
+from trueplumb.stats.calibration.bins import equal_width_edges
+from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.distances import jensen_shannon
 from trueplumb.stats.groups import renumbered
-from trueplumb.stats.paired import Bounds, excess, excess_by_chance, jensen_shannon
+from trueplumb.stats.paired import Bounds, excess, excess_by_chance
 from trueplumb.stats.tails import rate_bounds
 from trueplumb.stress.analysis.answers import Answers
 from trueplumb.stress.analysis.claims import Case

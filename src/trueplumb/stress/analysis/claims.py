@@ -11,7 +11,8 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.metrics.findings import Count
 from trueplumb.stats.calibration.sample_size import POWER, round_up
-from trueplumb.stats.paired import Bounds, holm_level
+from trueplumb.stats.holm import holm_level
+from trueplumb.stats.paired import Bounds
 from trueplumb.stress.findings import CaseSummary, ClaimDetails, Figures, Witness
 
 FEWEST_TO_FORESEE = 30

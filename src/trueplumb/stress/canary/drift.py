@@ -13,7 +13,9 @@ from trueplumb.models.prompts import as_text
 from trueplumb.phrases import shortened
 from trueplumb.questions import Answer, Question
 from trueplumb.stats.arrays import Floats
-from trueplumb.stats.paired import drift, mean_bounds, total_variation
+from trueplumb.stats.distances import total_variation
+from trueplumb.stats.drift import drift
+from trueplumb.stats.paired import mean_bounds
 from trueplumb.stress.analysis.study import CHANGE, WIDTH
 from trueplumb.stress.canary.reference import DRAWS, Reference, Watched
 from trueplumb.stress.findings import CanaryDetails, FlipsDetails, ShownAnswer, Witness

@@ -15,8 +15,9 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import MOST_UNANSWERED, Tally, usage_findings
-from trueplumb.models.lineup import Lineup, read_lineup
+from trueplumb.models.lineup import Lineup
 from trueplumb.models.protocol import Material
+from trueplumb.models.specs import read_lineup
 from trueplumb.questions import Answer, Request
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.outcome import Outcome

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, StringConstraints
 
-from trueplumb.engine.money.estimate import in_words
+from trueplumb.engine.money.consent import in_words
 from trueplumb.engine.results import Results
 from trueplumb.engine.scheduler import Engine
 from trueplumb.engine.watcher import Watcher

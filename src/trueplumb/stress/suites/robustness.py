@@ -7,7 +7,7 @@ import numpy as np
 
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.stats.arrays import Bools, Floats, Ints
-from trueplumb.stats.calibration.ece import cuts_of, equal_width_edges
+from trueplumb.stats.calibration.bins import cuts_of, equal_width_edges
 from trueplumb.stats.tails import Z95
 from trueplumb.stress import noise
 from trueplumb.stress.analysis import changes

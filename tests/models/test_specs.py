@@ -1,7 +1,5 @@
 """How models are named."""
 
-import json
-
 import pytest
 
 ROWS = "text,label\nan invoice,billing\nthe parcel,delivery\nsend back,returns\nmy parcel invoice,billing\n"
@@ -25,10 +23,3 @@ def test_a_wrong_name_or_option_is_wrong_usage(measure_file, flags, said):
     result = measure_file(ROWS, *flags)
     assert result.code == 2
     assert said in result.err
-
-
-def test_every_packaged_example_is_listed_and_can_be_named(run, measure_file):
-    examples = [e["name"] for e in json.loads(run("models", "--json").out)["examples"]]
-    assert {"fallback:nemotron", "prices"} < set(examples)
-    for name in set(examples) - {"prices"}:
-        assert measure_file(ROWS, "--model", name, "--dry-run")["estimate"]["n"] == 4

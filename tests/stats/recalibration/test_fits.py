@@ -7,15 +7,14 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.calibration.scenarios import Scenario, mid, softmax_rows
-from trueplumb.stats.recalibration import (
-    Rows,
-    applied,
+from trueplumb.stats.recalibration.fits import (
     fit_beta,
     fit_isotonic,
     fit_matrix,
     fit_platt,
     fit_temperature,
 )
+from trueplumb.stats.recalibration.steps import Rows, applied
 
 
 def rows_of(p, gold):

@@ -1,0 +1,244 @@
+"""Read `provider:name,key=value`, and the files that such a name points to."""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import BaseModel, Field
+
+from trueplumb.errors import InputError, UsageError
+from trueplumb.models import providers
+from trueplumb.models.lineup import Lineup, Step
+from trueplumb.models.protocol import Material, Spec
+from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS
+from trueplumb.models.remote import keys
+from trueplumb.models.remote.addresses import same_origin
+from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE
+from trueplumb.phrases import listed, quoted
+from trueplumb.spelling import named
+
+ROUTES = {
+    "router": "one model, and a second when it is unsure",
+    "fallback": "several models, each tried if the one before fails",
+}
+# Options that say where a model is, and so stay out of its name in reports.
+_UNNAMED = ("base_url", "key_env", "name")
+_MOST_STEPS = 12
+_ON_THE_HUB = re.compile(r"https://([\w.-]+\.)?huggingface\.co/")
+
+
+class _Router(BaseModel, extra="forbid", defer_build=True):
+    primary: str
+    fallback: str
+    threshold: Annotated[float, Field(gt=0, le=1)]
+
+
+class _Chain(BaseModel, extra="forbid", defer_build=True):
+    models: Annotated[list[str], Field(min_length=2, max_length=_MOST_STEPS)]
+
+
+def examples() -> dict[str, Path]:
+    """Return the packaged files by the names that stand for them, such as `fallback:nemotron`."""
+    files = sorted(Path(__file__).with_name("packaged").glob("*.*"))
+    return {path.stem.replace("-", ":", 1): path for path in files}
+
+
+def name_of(model: object) -> str:
+    """Return what a function or an estimator is called in a lineup."""
+    return str(getattr(model, "__name__", type(model).__name__))
+
+
+def read_lineup(names: Sequence[object], flags: Mapping[str, str | None] = {}) -> Lineup:
+    """Read the named models. `flags` are options for every model that takes them and has none.
+
+    In place of a name, the library may give a function or an estimator.
+    """
+    reader = _Reader({key: value for key, value in flags.items() if value is not None})
+    specs, routes = reader.lineup.specs, reader.lineup.routes
+    for text in names:
+        if not isinstance(text, str):
+            if (name := name_of(text)) in specs:
+                raise UsageError(f"Two models are called {name}. Give each its own __name__.")
+            specs[name], routes[name] = Spec(name=name, provider="python"), [Step(model=name)]
+            continue
+        name, steps = reader.route(text, Path())
+        for step in steps:
+            _check_keys(specs[step.model], text)
+        if steps in routes.values():
+            raise UsageError(f"The model {name} is named twice. Name each once.")
+        routes[_unused(name, routes)] = steps
+    for key in sorted(reader.unused):
+        takers = [f"{name}:" for name, provider in PROVIDERS.items() if key in provider.options]
+        raise UsageError(
+            f"{named(key)} applies to none of these models. It is for "
+            f"{listed(takers, most=10)} models, as in {named('model', takers[0] + 'NAME')}."
+        )
+    return reader.lineup
+
+
+class _Reader:
+    def __init__(self, flags: dict[str, str]) -> None:
+        self.flags, self.unused, self.lineup = flags, set(flags), Lineup()
+
+    def route(self, text: str, folder: Path, within: str = "") -> tuple[str, list[Step]]:
+        provider, target, options = _parts(text)
+        if provider not in ROUTES:
+            name = self._added(self._spec(provider, target, options, folder))
+            return name, [Step(model=name)]
+        _check_options(provider, options, ("key_env",))
+        if within and (within, provider) != ("router's fallback", "fallback"):
+            raise UsageError(f"{text}: a {provider} cannot be a {within}. Name one model there.")
+        from trueplumb.files.documents import as_record, read_document
+
+        source = _file(provider, target, folder)
+        content, where = read_document(str(source), typed=True)
+        if provider == "fallback":
+            members = as_record(content, _Chain, where).models
+            steps = [self.route(m, source.parent, "step of a chain")[1][0] for m in members]
+        else:
+            router = as_record(content, _Router, where)
+            (first,) = self.route(router.primary, source.parent, "router's primary")[1]
+            steps = self.route(router.fallback, source.parent, "router's fallback")[1]
+            steps.insert(0, Step(model=first.model, threshold=router.threshold))
+        if len({step.model for step in steps}) < len(steps):
+            raise InputError(f"{where}: it names one model twice. Name each once.")
+        return options.get("name", f"{provider}:{source.stem}"), steps
+
+    def _spec(self, name: str, target: str, typed: dict[str, str], folder: Path) -> Spec:
+        shown = [f"{key}={value}" for key, value in typed.items() if key not in _UNNAMED]
+        short = re.split(r"[/\\]", target.rstrip("/\\"))[-1]
+        title = typed.get("name") or ",".join([f"{name}:{short}" if target else name, *shown])
+        options = {key: value for key, value in typed.items() if key != "name"}
+        if name not in PROVIDERS:
+            _require_plug_in(name, target)
+            return Spec(name=title, provider=name, target=target, options=options)
+        provider = PROVIDERS[name]
+        _check_options(name, options, provider.options)
+        if name == "typesafe":
+            target = target or keys.setting("TYPESAFE_DEFAULT_MODEL") or "jev-latest"
+        if bool(target) != bool(provider.target):
+            form = f"{name}:{provider.target}" if provider.target else name
+            raise UsageError(f"Name this model as {form}. See `trueplumb models`.")
+        for key, value in self.flags.items():
+            if key in provider.options and key not in options:
+                options[key] = value
+                self.unused.discard(key)
+        if provider.url and provider.url_env:
+            options.setdefault("base_url", _usual_url(provider.url_env) or provider.url)
+        if "base_url" in options:
+            _check_url(options["base_url"], title)
+        if not re.fullmatch(r"([A-Z_][A-Z0-9_]*)?", options.get("key_env", "")):
+            raise UsageError(f"{title}: key_env is a variable's name, in capitals, not the key.")
+        content: dict[str, Any] = {}
+        if provider.target == "FILE":
+            from trueplumb.models.local.keywords import read_rules
+            from trueplumb.models.remote.http import read_description
+
+            source = _file(name, target, folder)
+            content = (read_description if name == "http" else read_rules)(str(source))
+            target = source.name
+        if name == "http":
+            _check_url(content["url"], target)
+        return Spec(name=title, provider=name, target=target, options=options, file=content)
+
+    def _added(self, spec: Spec) -> str:
+        """Keep each distinct model once, so that routes which share it share its answers."""
+        for known in self.lineup.specs.values():
+            if known.model_copy(update={"name": spec.name}) == spec:
+                return known.name
+        name = _unused(spec.name, self.lineup.specs)
+        self.lineup.specs[name] = spec.model_copy(update={"name": name})
+        return name
+
+
+def _parts(text: str) -> tuple[str, str, dict[str, str]]:
+    head, *pairs = re.split(r"\s*,\s*(?=\w+=)", text.encode(errors="replace").decode().strip())
+    provider, _, target = head.partition(":")
+    return provider, target.strip(), dict(pair.split("=", 1) for pair in pairs)
+
+
+def _file(provider: str, target: str, folder: Path) -> Path:
+    if not target:
+        raise UsageError(f"Name this model as {provider}:FILE. See `trueplumb models`.")
+    path = folder / Path(target).expanduser()
+    return path if path.exists() else examples().get(f"{provider}:{target}", path)
+
+
+def _usual_url(name: str) -> str | None:
+    """Return the address in a vendor's variable. Through .env it must not draw on other ones."""
+    if (url := keys.setting(name)) and VARIABLE.search(url) and not keys.exported(name):
+        raise InputError(f".env: {name} names a variable. Write the whole address there.")
+    return url
+
+
+def _unused(name: str, taken: Mapping[str, object]) -> str:
+    numbered = (f"{name} ({n})" for n in range(2, len(taken) + 3))
+    return next(choice for choice in (name, *numbered) if choice not in taken)
+
+
+def _check_options(provider: str, options: Mapping[str, str], known: Sequence[str]) -> None:
+    for key in sorted(options.keys() - {"name", *known}):
+        raise UsageError(
+            f"{provider} has no option {quoted(key)}. It takes {listed([*known, 'name'], most=12)}."
+        )
+
+
+def _check_keys(spec: Spec, typed: str) -> None:
+    """Refuse a vendor's key at another address on the word of a file alone."""
+    if not providers.is_service(spec):
+        return
+    endpoint, said = (
+        providers.open_service(spec, Material()).endpoint,
+        _parts(typed)[2].get("key_env"),
+    )
+    for name in filter(VENDOR_KEYS.__contains__, keys.variables(endpoint)):
+        own, url_env = VENDOR_KEYS[name]
+        if not (
+            name == said
+            or f"${{{name}}}" in typed
+            or (endpoint.dotenv_keys and name == endpoint.key_env)
+            or any(same_origin(endpoint.url, url) for url in (own, keys.exported(url_env or "")))
+            or (name == "HF_TOKEN" and _ON_THE_HUB.match(endpoint.url))
+        ):
+            raise UsageError(
+                f"{typed}: it would send your {name} to {endpoint.url}, which is not that "
+                f"vendor's address. If you want that, add ,key_env={name} to this name."
+            )
+
+
+def _require_plug_in(name: str, target: str) -> None:
+    if name in providers.plug_ins():
+        return
+    close = difflib.get_close_matches(name.lower(), [*PROVIDERS, *ROUTES], n=1)
+    mend = "Name it as provider:name, such as openai:gpt-4o-mini or hf:ORG/MODEL."
+    if name in ("ollama", "vllm", "llamacpp", "llama.cpp"):
+        served = named("model", f"openai:{target or 'NAME'}")
+        mend = f"Use {served} with the server's {named('base_url')}."
+    elif close:
+        mend = f"Did you mean {close[0]}?"
+    raise UsageError(f"There is no model {quoted(name)}. {mend} `trueplumb models` lists them.")
+
+
+def _check_url(url: str, where: str) -> None:
+    """Refuse an address that cannot be used, or that would put a key in the bundle."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if usable and (
+        "@" in parts.netloc
+        or any(SECRET_NAME.search(k) and not VARIABLE.search(v) for k, v in parse_qsl(parts.query))
+    ):
+        raise UsageError(
+            f"{where}: the address holds a key or a password, and is kept with the run. "
+            "Put the key in the environment or in .env instead."
+        )
+    if not usable or not re.fullmatch(r"[!-~]+", url):
+        raise UsageError(
+            f"{where}: {quoted(url.rpartition('@')[2].partition('?')[0])} is not a web address. "
+            "Write it as http://127.0.0.1:8080/v1."
+        )

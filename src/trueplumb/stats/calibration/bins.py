@@ -1,0 +1,23 @@
+"""Put probabilities into bins that are closed on the right, with 0 in the first."""
+
+import numpy as np
+
+from trueplumb.stats.arrays import Floats
+from trueplumb.stats.calibration.rounding import FLOAT_NOISE
+
+
+def equal_width_edges(bins: int) -> Floats:
+    """Return the edges of equal-width bins, which are closed on the right, with 0 in the first."""
+    return np.arange(bins + 1) / bins
+
+
+def equal_count_edges(ordered: Floats, bins: int) -> Floats:
+    """Return edges at the quantiles of sorted values. A tie is never split, so some may merge."""
+    last_rows = -(-np.arange(1, bins) * ordered.size // bins) - 1
+    inner = np.unique(ordered[last_rows])
+    return np.concatenate([[0.0], inner[inner < ordered[-1] - FLOAT_NOISE], [1.0]])
+
+
+def cuts_of(edges: Floats) -> Floats:
+    """Return where bins end. A value within floating-point noise of an edge is on that edge."""
+    return edges[1:-1] + FLOAT_NOISE

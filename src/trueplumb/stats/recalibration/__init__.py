@@ -1,0 +1,1 @@
+"""Recalibrations: how each is applied and fitted, and how one is chosen."""
