@@ -82,7 +82,7 @@ def load(_: Spec, material: Material, say: Say) -> Model:
         version=f"{REVISION}, taught by {_digest(material)}" if examples else REVISION,
         details={"repository": REPOSITORY, "revision": REVISION, "device": "cpu"},
     )
-    card.details["head_c"] = [head.strength for head in heads.values()]
+    card.details |= {"head_c": [head.strength for head in heads.values()]}
     untaught = [question for question in questions if head_for(question) is None]
     if examples and untaught:
         card.notes.append(
