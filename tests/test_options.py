@@ -100,3 +100,18 @@ def test_values_are_taken_as_programs_hold_them():
     options = CalibrationOptions(file=Path("a.csv"), by="lang", seed=np.int64(3), tolerance=None)
     assert (options.file, options.by, options.seed) == ("a.csv", ("lang",), 3)
     assert options.given("derive") == {}
+
+
+@pytest.mark.parametrize("flag", ["--junit", "--summary", "--policy", "--cost-matrix"])
+def test_an_unset_variable_in_place_of_a_file_is_refused(run, write, flag):
+    assert run("calibration", write("p.csv", "p,y\n0.9,1\n0.2,0\n"), flag, "").code == 2
+
+
+def test_a_label_may_be_any_scalar():
+    given = (np.int64(1), True, 2.5)
+    assert [CalibrationOptions(positive=own).positive for own in given] == ["1", "True", "2.5"]
+
+
+@pytest.mark.parametrize("name", registry.PACKAGES)
+def test_the_dry_run_of_a_demo_rules_on_nothing_and_saves_nothing(run, tmp_path, name):
+    assert (run("demo", name, "--dry-run", "--gate").code, list(tmp_path.iterdir())) == (0, [])

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
+from numbers import Number
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
@@ -124,7 +125,6 @@ class Options(BaseModel):
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
-        coerce_numbers_to_str=True,
         defer_build=True,
     )
 
@@ -192,6 +192,11 @@ def _shaped(value: Any, own: Definition) -> Any:
     values = []
     for each in value if many else [value]:
         plain = os.fspath(each) if isinstance(each, os.PathLike) else each
+        # A label may come as a boolean or as NumPy's number.
+        if own.kind is str and (isinstance(plain, Number) or getattr(plain, "ndim", None) == 0):
+            plain = str(plain)
+        if isinstance(plain, str) and not plain and own.option.takes == "file":
+            raise UsageError(f"{_subject(own)} is empty. Name a file, or leave it out.")
         if own.option.choices and plain not in own.choices:
             raise _refusal(own, plain)
         is_name = own.kind is ColumnOrFile and isinstance(plain, str)
@@ -201,4 +206,8 @@ def _shaped(value: Any, own: Definition) -> Any:
 
 def _refusal(own: Definition, value: object) -> UsageError:
     shown = quoted(value).strip('"' if own.kind in (int, float) and value != "" else "")
-    return UsageError(f"{named(own.name).removesuffix('=')} is {shown}; give {own.wanted()}.")
+    return UsageError(f"{_subject(own)} is {shown}; give {own.wanted()}.")
+
+
+def _subject(own: Definition) -> str:
+    return named(own.name).removesuffix("=")

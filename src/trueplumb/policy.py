@@ -60,13 +60,13 @@ class Policy:
     def __init__(self, content: Any) -> None:
         stated = content.get("format") if isinstance(content, dict) else None
         if type(stated) is not int or stated < 1:
-            raise ValueError("it is not a policy. Make one with --save-policy.")
+            raise ValueError("it is not a policy. Save one from a calibration run.")
         if stated > FORMAT:
             raise ValueError(
                 f"it has format {stated}, and this trueplumb reads up to {FORMAT}. Upgrade."
             )
         if (part := _damaged_part(content.get("rules"))) is not None:
-            raise ValueError(f"{part} is damaged. Restore it, or make one with --save-policy.")
+            raise ValueError(f"{part} is damaged. Restore it, or save it from its run again.")
         self._content = content
 
     def to_json(self) -> str:
@@ -139,7 +139,7 @@ def load(path: str | os.PathLike[str]) -> Policy:
         if isinstance(error, json.JSONDecodeError) and error.doc.lstrip().startswith("{"):
             raise ValueError(
                 f"{path}, line {error.lineno}: it is not valid JSON ({error.msg}). "
-                "Restore it, or make one with --save-policy."
+                "Restore it, or save it from its run again."
             ) from None
         parsed = None
     try:

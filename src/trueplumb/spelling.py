@@ -31,6 +31,11 @@ def named(option: str, value: object = None) -> str:
     return f"`{name}`" if value is None or value is True else f"`{name}` set to {shown}"
 
 
+def either(command: str, library: str) -> str:
+    """Choose between a command to paste and what the library's caller would write."""
+    return library if _READER.get()[0] == "library" else command
+
+
 def reader() -> tuple[FrontEnd, Mapping[str, str]]:
     """Return the arguments of `spelled_for` that are in force, for another process to use."""
     return _READER.get()

@@ -156,3 +156,16 @@ def test_a_name_from_the_page_is_never_a_file(write, option):
     assert make_plan(CalibrationOptions(**costs, **{option: other}))
     with pytest.raises(TrueplumbError, match="there is no column"):
         make_plan(CalibrationOptions(**costs, **{option: ColumnOrFile(other, may_be_file=False)}))
+
+
+@pytest.mark.parametrize("title", ["group", "predicted", "probabilities", "labels"])
+def test_slices_are_not_mixed_up_with_an_argument_of_their_name(title):
+    rng = np.random.default_rng(0)
+    p, side = rng.uniform(0.2, 0.8, 6_000), np.arange(6_000) % 2
+    y = rng.random(6_000) < p + np.where(side, 0.18, -0.18)
+    given = {"predicted": p > 0.5, "group": np.arange(6_000) // 3}
+    report = calibration.measure(p, y, by={title: np.where(side, "a", "b")}, **given)
+    slices = {
+        f.scope["slice"]: f.verdict for f in report if f.id == "calibration" and "by" in f.scope
+    }
+    assert (slices, bool(report)) == ({"a": "FAILS", "b": "FAILS"}, False)

@@ -13,6 +13,8 @@ from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.web.server import RECORDINGS
 
+TWIN = b'"findings": [{"id": "calibration", "scope": {"type": "choice"}, "n": 1},'
+
 
 def forge(bundle, name, old, new):
     """Edit a file, and its checksum with it."""
@@ -38,6 +40,11 @@ def failed(run, write):
         ("findings.json", b'"verdict": "FAILS"', b'"verdict": "HOLDS"', "verdict is stored as"),
         ("findings.json", b'"tolerance": 0.05', b'"tolerance": 0.5', "details.tolerance is"),
         ("report.md", b"## FAILS", b"## HOLDS", "report.md shows other verdicts"),
+        ("report.md", b" 0.", b" 0.00", "report.md has another figure or verdict"),
+        ("report.html", b"FAILS", b"HOLDS", "report.html has another figure or verdict"),
+        ("findings.json", b"ECE is 0.", b"ECE is 0.00", "text is stored as"),
+        ("findings.json", b'"bins": [', b'"other": [', "its findings are incomplete"),
+        ("findings.json", b'"findings": [', TWIN, ""),
     ],
 )
 def test_a_figure_or_verdict_that_was_forged_with_its_checksum_differs(

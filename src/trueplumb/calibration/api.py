@@ -174,9 +174,12 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
     columns = list(table.columns)
 
     def name_of(title: str, value: Any) -> Any:
-        if not _is_path(value):
-            columns.append(column_of(f"{title}=" if table.find(title) else title, value, _SOURCE))
-        return value if _is_path(value) else columns[-1].name
+        if _is_path(value):
+            return value
+        while any(column.name.casefold() == title.casefold() for column in columns):
+            title += "="
+        columns.append(column_of(title, value, _SOURCE))
+        return title
 
     if is_array:
         given["probability"] = name_of("probabilities", source)
@@ -198,6 +201,7 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
         given["by"] = [name_of(str(title), values) for title, values in slices.items()]
     if "classes" in given:
         given["classes"] = [*map(str, given["classes"])]
+    given |= {name: bool(given.get(name)) for name in ("per_class", "recalibrate")}
     if "positive" in given:
         given["positive"] = str(given["positive"])
     if not len(whole := table_of(table.name, table.form, columns)):

@@ -26,7 +26,7 @@ from trueplumb.predictions.roles import find_roles
 from trueplumb.predictions.rows import Predictions
 from trueplumb.predictions.signs import sign_of_predictions
 from trueplumb.predictions.texts import read_examples, read_labelled
-from trueplumb.spelling import named
+from trueplumb.spelling import either, named
 
 FOR_TEXTS = ("question", "examples", "base_url", "device")
 _FOR_PREDICTIONS = ("probability", "confidence", "predicted", "correct", "scale", "positive")
@@ -128,10 +128,14 @@ def _refuse_a_manifest(inputs: Inputs) -> None:
     asked = (q for cell in questions.sample.nested if isinstance(cell, dict) for q in cell.values())
     typed = any(isinstance(question, dict) and "type" in question for question in asked)
     if typed and inputs.hints.gold is inputs.hints.correct is None:
+        word = shlex.quote(file) if isinstance(file, str) else "FILE"
+        call = either(
+            f"trueplumb stress {word} --suite calibration",
+            'stress.measure(items, suites="calibration")',
+        )
         raise table.error(
             "this is a manifest in sys1bench's format, whose items hold their own questions. To "
-            "measure calibration on it, run: trueplumb stress "
-            f"{shlex.quote(file) if isinstance(file, str) else 'FILE'} --suite calibration"
+            f"measure calibration on it, run: {call}"
         )
 
 

@@ -31,7 +31,7 @@ def perform(command: Command, instrument: str | None, given: dict[str, Any]) -> 
     """Run a command, and return its exit code."""
     # First, so that the last run's pass cannot stand for one that does not start.
     ci_files.require_place(
-        *(given.get(name) and Path(given[name]) for name in ("junit", "summary"))
+        *(Path(given[name]) if name in given else None for name in ("junit", "summary"))
     )
     with command.options.spelled_for("command"):
         options = command.options(**given)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import UsageError
-from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.findings import Finding, Findings
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.evidence.writer import is_replaced
@@ -29,7 +29,7 @@ from trueplumb.identity.sections import fit as of_fit
 from trueplumb.identity.sections import score, sentences
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted, listed
-from trueplumb.report.sections import Document
+from trueplumb.report.sections import Document, Paragraph
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
 from trueplumb.runs.outcome import Outcome, derived_as_run
@@ -63,6 +63,10 @@ class Identity(Instrument[IdentityOptions]):
 
     def demo(self, options: Demo, watcher: Watcher) -> Outcome:
         """Score the demo's two months against the packaged model."""
+        if options.dry_run:
+            said = [Paragraph("This demo asks no model, so there is nothing to estimate.")]
+            nothing = Findings(run=None, findings=[])
+            return Outcome(self, nothing, dry=Document("Dry run", "", said, said))
         model, chosen = load(demo.MODEL), IdentityOptions(seed=options.seed)
         months = demo.demo_archives(options.limit)
         parts = [part for month in months for part in score_archive(model, month, chosen, watcher)]

@@ -47,6 +47,8 @@ def measure(
     more |= {"no_group": True} if group is False else {"group": group}
     more |= {"sources": [conversations], "labels": None if labels is None else [labels]}
     more |= {"checks": checks, "model": model}
+    if isinstance(pair := more.get("thresholds"), tuple | list):
+        more["thresholds"] = ",".join(map(str, pair))
     return report_of(INSTRUMENT, JudgeOptions(**more))
 
 

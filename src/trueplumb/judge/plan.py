@@ -135,7 +135,7 @@ def _draw(transcripts: Transcripts, limit: int, measure: MeasureSettings) -> Non
 def _with_reading(plan: Plan, options: JudgeOptions) -> Plan:
     """Take the options that read the answers anew: the groups, and a pair or fitted thresholds."""
     study, group, stated = Study(plan), options.grouping, options.thresholds
-    if group and not any(name_key(str(group)) in c.ties for c in study.conversations):
+    if isinstance(group, str) and not any(name_key(group) in c.ties for c in study.conversations):
         raise UsageError(
             f"The run keeps no column {quoted(group)}. Name the transcripts to group by it."
         )

@@ -141,7 +141,7 @@ def api_routes(
     @routes.get("/api/runs/{run}/{download}")
     def derived(run: str, download: str) -> Response:
         if (make := page_of(bundle := open_run(site.results, run)).downloads.get(download)) is None:
-            raise RefusalError(404, f"This run has no {quoted(download)}.")
+            raise RefusalError(422, f"This kind of run has no {quoted(download)}.")
         text = make(relied_on(registry.instrument_of(bundle), bundle).findings.findings)
         return Response(text, media_type="application/json", headers=_saved_as(f"{download}.json"))
 

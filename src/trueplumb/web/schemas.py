@@ -51,7 +51,13 @@ def order_options(name: str, fields: Fields, site: Site, **more: Any) -> Any:
         for own in options.definitions("page").values():
             if own.option.required and not values.get(own.name):
                 raise UsageError(f"Give {named(own.name)}. {own.option.help}")
-        return site.served_options(name, **values, **more)
+        checked = site.served_options(name, **values, **more)
+        for own in options.definitions("page").values():
+            if (most := own.option.page_le) and (getattr(checked, own.name) or 0) > most:
+                raise UsageError(
+                    f"{named(own.name)} is at most {most:,} here. The command takes more."
+                )
+        return checked
 
 
 def values_of(options: type[Options], fields: Fields, site: Site) -> dict[str, Any]:
@@ -66,16 +72,12 @@ def values_of(options: type[Options], fields: Fields, site: Site) -> dict[str, A
             raise UsageError(f"{named(own.name)} takes one value. Give one.")
         if isinstance(given, list):
             values[own.name] = [_value(own, each, site) for each in given]
-        elif given is not None and (given != "" or own.option.takes != "model"):
+        elif given is not None and (given != "" or own.option.takes == "code"):
             values[own.name] = _value(own, given, site)
     return values
 
 
 def _value(own: Definition, given: object, site: Site) -> object:
-    if (most := own.option.page_le) is not None and not (
-        isinstance(given, int | float) and given <= most
-    ):
-        raise UsageError(f"{named(own.name)} is at most {most:,} here. The command takes more.")
     match own.option.takes:
         case "file":
             return str(uploads.path_of(site.uploads, str(given)))
@@ -94,6 +96,7 @@ def form_of(name: str) -> dict[str, Any]:
         "name": name,
         "question": registry.question(name),
         "has_script": (registry.folder(name) / "static" / "page.js").is_file(),
+        "has_style": (registry.folder(name) / "static" / "page.css").is_file(),
         "options": [_field(own) for own in registry.options(name).definitions("page").values()],
     }
 

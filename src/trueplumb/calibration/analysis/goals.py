@@ -35,10 +35,11 @@ class Goals:
     def __post_init__(self) -> None:
         if self.cut_after_map and (self.policy or self.max_error is self.escalation_cost is None):
             raise UsageError(
-                "A threshold after recalibration needs a largest error or costs, and no policy."
+                f"{named('cut_after_map', True)} needs {named('max_error')} or costs, and no "
+                f"{named('policy')}."
             )
         if self.error_cost is not None and self.matrix is not None:
-            raise UsageError("Give the cost of an error or a cost matrix, not both.")
+            raise UsageError(f"Give {named('error_cost')} or {named('cost_matrix')}, not both.")
         if self.matrix is None and (self.error_cost is None) != (self.escalation_cost is None):
             raise UsageError(
                 "A cascade needs both costs, in one unit, and neither has a default: that of an "

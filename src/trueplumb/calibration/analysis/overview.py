@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from trueplumb.calibration.analysis import figures, policy, verdicts
+from trueplumb.calibration.analysis import figures, policy, slices
 from trueplumb.calibration.analysis.comparison import differences, no_worse
 from trueplumb.calibration.analysis.costs import by_class, priced
 from trueplumb.calibration.analysis.goals import Goals
@@ -78,12 +78,12 @@ def calibration_findings(
             else:
                 findings += [*figures.of_probabilities(scope, scope), *_decisions(scope, goals)]
                 measured.append((scope, scope))
-    findings += verdicts.by_columns([shown for _, shown in measured])
+    findings += slices.by_columns([shown for _, shown in measured])
     if traffic is not None:
         for stated, _ in measured:
             its_own = [f for f in findings if f.scope.items() >= stated.labels.items()]
             findings += unlabelled(stated, traffic, its_own, goals.policy)
-    findings += verdicts.by_class([shown for _, shown in measured]) if goals.per_class else []
+    findings += slices.by_class([shown for _, shown in measured]) if goals.per_class else []
     findings += differences(models, settings, by_line=by_line)
     if not goals.no_worse:
         return findings

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trueplumb.calibration.analysis.policy import rule_for, under_rule
-from trueplumb.calibration.analysis.verdicts import empty_slices
+from trueplumb.calibration.analysis.slices import empty_slices
 from trueplumb.calibration.findings import (
     CheckDetails,
     PolicyDetails,

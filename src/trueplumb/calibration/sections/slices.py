@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trueplumb.calibration.analysis.verdicts import CLASS
+from trueplumb.calibration.analysis.slices import CLASS
 from trueplumb.calibration.findings import ClaimDetails, SlicesDetails
 from trueplumb.calibration.sections.phrases import FILL_IN, joined, scope_title, unscored_rows
 from trueplumb.evidence.findings import Finding

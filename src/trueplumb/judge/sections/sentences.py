@@ -30,7 +30,7 @@ from trueplumb.judge.sections.phrases import interval, level, of_groups, open_ra
 from trueplumb.metrics import sections as shared
 from trueplumb.metrics.findings import AnsweredDetails
 from trueplumb.phrases import counted, exact_percent, listed, p_value, percent, points, quoted
-from trueplumb.spelling import named
+from trueplumb.spelling import either, named
 
 
 def worded(findings: Sequence[Finding]) -> list[Finding]:
@@ -257,10 +257,13 @@ def _trust(finding: Finding, findings: Sequence[Finding]) -> Finding:
     if not shares:
         lead = "The judge is unvalidated: nobody has checked its verdicts against labels here."
         spent = "Its only labels fitted its thresholds. " if details.all_spent else ""
+        step = either(
+            "in to-label.csv, and then run: trueplumb judge validate --labels FILE",
+            'that report["to_label"] lists, and give them as labels=.',
+        )
         text = (
             f"{lead} {spent}Every rate is the judge's opinion, which can fail a gate but cannot "
-            "pass one. Label the conversations in to-label.csv, and then run: trueplumb judge "
-            "validate --labels FILE"
+            f"pass one. Label the conversations {step}"
         )
         return finding.worded(text, unseen=[lead], lead=lead)
     least = exact_percent(details.least)

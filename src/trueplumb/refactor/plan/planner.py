@@ -19,7 +19,7 @@ from trueplumb.refactor.plan.folders import Folder, Revision, gathered, import_r
 from trueplumb.refactor.source.program import Program, is_examined, is_loose, parsed, zipped
 from trueplumb.refactor.source.syntax import definitions
 from trueplumb.refactor.source.units import importers
-from trueplumb.spelling import named
+from trueplumb.spelling import either, named
 
 # Room for a file of a few hundred lines.
 _TOKENS = "4096"
@@ -44,8 +44,9 @@ class Planner:
         elif options.git is None and len(paths) == (1 if proposes else 2):
             self._paths(*paths)
         else:
+            call = either("trueplumb refactor old.py new.py", 'measure("old.py", "new.py")')
             raise UsageError(
-                "Give two files, as in `trueplumb refactor old.py new.py`; or "
+                f"Give two files, as in `{call}`; or "
                 f"{named('git', 'REV')}; or one file with {named('propose', 'MODEL')}."
             )
 

@@ -2,7 +2,7 @@
 
 import { fill, h, labelled } from "../../dom.js";
 import { fieldsOf } from "../../start/fields.js";
-import { moreOptions, valuesOf } from "../../start/form.js";
+import { marked, moreOptions, valuesOf } from "../../start/form.js";
 import { sideBy } from "../../start/pairs.js";
 import { startingForm } from "../../starter.js";
 
@@ -41,7 +41,8 @@ export function pasteForm({ name, options }, health) {
   const where = sandbox.isolated
     ? `It runs on this machine, confined by ${sandbox.means.join(", ")}.`
     : sandbox.asked === "none" ? "It runs on this machine, with your own rights." : "This machine cannot isolate it, so it will be refused.";
-  const order = () => ["api/runs", { instrument: name, before: areas[0].value, after: areas[1].disabled ? null : areas[1].value, ...valuesOf([seconds, ...more]) }];
+  const order = () => ["api/runs", { instrument: name, before: areas[0].value, after: areas[1].disabled ? null : areas[1].value, ...valuesOf([seconds, ...more]) },
+    (message) => marked([seconds, ...more], message)];
   const element = startingForm(button, order,
     h("p.quiet", `Paste both versions in Python, with their imports, and keep each function's name. ${where}`),
     h("div.halves", labelled("The original", areas[0]), labelled("The rewrite", areas[1])), dropped,

@@ -32,7 +32,9 @@ def suite_named(name: str) -> ModuleType:
 
 def chosen_suites(names: str | Iterable[str]) -> list[str]:
     """Return the suites that a user names, in their usual order; all of them if none."""
-    words = map(str, [names] if isinstance(names, str) else names)
+    words = map(
+        str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    )
     chosen = [part.strip().lower() for word in words for part in word.split(",")]
     for name in (name for name in chosen if name not in (*SUITES, "all")):
         close = difflib.get_close_matches(name, SUITES, n=1)

@@ -1,6 +1,6 @@
 // The instruments that the server has: each one's options, and whatever its own script exports.
 //
-// A script is static/page.js in its instrument's folder. All of its exports are optional:
+// A script is static/page.js in its instrument's folder, beside any page.css. All of its exports are optional:
 //   demo         a sentence on its demo, which is then offered
 //   layout       how the form of its options is laid out; see form.js
 //   ownForm      (instrument, health) => a form in place of that one
@@ -14,11 +14,15 @@
 //   names        what to call its findings, by id, beside another run's
 
 import { get } from "./api.js";
+import { h } from "./dom.js";
 
 export const INSTRUMENTS = new Map();
 
 export async function loadInstruments() {
   const described = await get("api/page/instruments");
   const scripts = await Promise.all(described.map(({ name, has_script }) => has_script && import(`./instruments/${name}/page.js`)));
+  for (const { name } of described.filter(({ has_style }) => has_style)) {
+    document.head.append(h("link", { rel: "stylesheet", href: `instruments/${name}/page.css` }));
+  }
   described.forEach((own, at) => INSTRUMENTS.set(own.name, { ...own, ...scripts[at] }));
 }

@@ -106,7 +106,7 @@ function choicesFor(source, labels, byName, layout) {
   async function request() {
     fill(problem);
     await Promise.all(fields.map((field) => field.ready?.()));
-    return ["api/runs", { ...order(), ...consent.value() }, withLabels];
+    return ["api/runs", { ...order(), ...consent.value() }, (message) => marked(fields, message)];
   }
   const element = startingForm(button, request, seen, readingFields, grid(running), options, estimate, consent.element, problem, h("div.row", button));
 
@@ -132,20 +132,27 @@ function choicesFor(source, labels, byName, layout) {
     // One at a time, and only the newest: a large file takes seconds to read.
     await looking;
     if (mine !== turn) return;
+    // The browser knows a number's limits in the field's own unit.
+    const outside = fields.find(({ control }) => control.validity?.rangeOverflow || control.validity?.rangeUnderflow);
+    if (outside) {
+      estimate.ariaBusy = "false";
+      fill(estimate);
+      return showError(problem, marked(fields, `\`${outside.name}\`: ${outside.control.validationMessage}`));
+    }
     const found = await (looking = post("api/page/preview", order()).catch((error) => ({ problem: error.message })));
     if (mine !== turn) return;
     estimate.ariaBusy = "false";
     if (found.columns) {
       for (const field of fields) field.update?.(found);
       readingFields.hidden = !found.columns.length;
-      fill(seen, howItWasRead({ ...found, notes: found.notes.map(withLabels) }));
+      fill(seen, howItWasRead({ ...found, notes: found.notes.map((note) => withLabels(fields, note)) }));
     }
     const next = layout.lacks?.(order());
     fill(estimate, next ? h("p", next) : !found.problem && costOf(found));
     consent.offer(found.estimates ?? []);
     fill(element.lastChild);
-    showError(problem, found.problem && !(next && found.problem.startsWith(layout.lacking)) && withLabels(found.problem));
-    mark(found.problem ?? "");
+    const wrong = next && found.problem?.startsWith(layout.lacking) ? "" : found.problem ?? "";
+    showError(problem, marked(fields, wrong));
   }
 
   /** Give files to the field that they were dropped on, if that takes any. */
@@ -155,20 +162,21 @@ function choicesFor(source, labels, byName, layout) {
     return !!field;
   }
 
-  /** The server names an option by its field, and the form by its label. */
-  const withLabels = (message) => message.replace(/`(\w+)`/g, (whole, name) => (fields.includes(named(name)) ? `“${named(name).label}”` : whole));
-
-  /** Point at the fields that a message names. */
-  function mark(message) {
-    for (const { name, control } of fields) {
-      control.ariaInvalid = message.includes(`\`${name}\``);
-      if (control.ariaInvalid === "true" && options.contains(control)) options.open = true;
-    }
-  }
-
   if (labels) named("labels").hold([labels]);
   look();
   return { element, takeAt, touched: () => touched };
+}
+
+/** The server names an option by its field, and the form by its label. */
+const withLabels = (fields, message) => fields.reduce((text, { name, label }) => text.replaceAll(`\`${name}\``, `“${label}”`), message);
+
+/** Point at the fields that a message names, and return it with their labels. */
+export function marked(fields, message) {
+  for (const { name, control } of fields) {
+    control.ariaInvalid = message.includes(`\`${name}\``);
+    if (control.ariaInvalid === "true") control.closest(".options")?.setAttribute("open", "");
+  }
+  return withLabels(fields, message);
 }
 
 const grid = (fields) => h("div.fields", fields.map((field) => field.element));
