@@ -1,7 +1,6 @@
 """From an instrument's name to its parts, each imported on first use."""
 
 import importlib
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -63,7 +62,7 @@ def question(name: str) -> str:
 
 def folder(name: str) -> Path:
     """Return an instrument's folder."""
-    return Path(str(resources.files(PACKAGES[name])))
+    return Path(*importlib.import_module(PACKAGES[name]).__path__)
 
 
 def _subpackages() -> dict[str, str]:

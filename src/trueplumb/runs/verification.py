@@ -21,7 +21,7 @@ from trueplumb.runs.outcome import Outcome
 # Another processor may add in another order, or take a sine or a transform in single precision.
 _CLOSE = 1e-5
 _VERDICT = re.compile(r"\b(?:HOLDS|FAILS|INCONCLUSIVE)\b")
-_FIGURE_OR_VERDICT = re.compile(rf"\d[\d,]*(?:\.\d+)?|{_VERDICT.pattern}")
+_FIGURE_OR_VERDICT = re.compile(rf"(?<![\w/])\d[\d,]*(?:\.\d+)?|{_VERDICT.pattern}")
 _VERDICT_HEADING = re.compile(f"^## {_VERDICT.pattern}", re.MULTILINE)
 
 
@@ -118,14 +118,13 @@ def _of_reports(saved: dict[str, bytes], fresh: dict[str, bytes]) -> Iterator[st
 
 
 def _altered(old: Sequence[str], new: Sequence[str], pattern: re.Pattern[str]) -> str | None:
-    """Return an old line that has the words of a new one, and the figures of none."""
-    same_words = defaultdict(set)
-    for line in new:
-        same_words[pattern.sub("", line)].add(line)
-    for line in old:
-        if (twins := same_words.get(pattern.sub("", line))) and line not in twins:
-            return line
-    return None
+    """Return an old line whose words stand as often in the new ones, never with its figures."""
+    was, now = defaultdict(list), defaultdict(list)
+    for lines, by_words in ((old, was), (new, now)):
+        for line in lines:
+            by_words[pattern.sub("", line)].append(line)
+    twins = ((lines, now[words]) for words, lines in was.items() if len(lines) == len(now[words]))
+    return next((min(gone) for a, b in twins if (gone := set(a) - set(b))), None)
 
 
 def _of_findings(

@@ -28,7 +28,7 @@ class Row(NamedTuple):
     window: str | None = None
 
 
-class Origin(BaseModel):
+class Origin(BaseModel, defer_build=True):
     """Where rows came from, and what the user declared of them.
 
     `unit` is what a line counts, and `reading` says which column was taken for what. `left_out`
