@@ -1,5 +1,6 @@
 """The one definition of an option. Flags, keywords, API fields and form fields come from it."""
 
+import inspect
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -168,7 +169,7 @@ class Options(BaseModel):
 
 @cache
 def _definitions(model: type[Options]) -> tuple[Definition, ...]:
-    declared = (name for base in model.__mro__ for name in vars(base).get("__annotations__", ()))
+    declared = (name for base in model.__mro__ for name in inspect.get_annotations(base))
     found = []
     for name in dict.fromkeys(name for name in declared if name in model.model_fields):
         field = model.model_fields[name]
