@@ -11,9 +11,11 @@ _CONTROL = re.compile(rb"[^\t\n\r\f\x1b -\xff]")
 _KEPT_LINES = 500
 # With DOS's, old Macs' or the other ISO code pages too, chardet misreads short German and Spanish.
 _ENCODINGS = (
-    "utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp932 euc-jp gb18030 big5 cp949 cp874 "
-    "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 iso8859-2 koi8-r koi8-u"
+    "utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp932 euc-jp gb18030 big5 cp949 "
+    "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 iso8859-2"
 )
+# A few Russian or Greek capitals, or Chinese signs, pass for these, which so need that many bytes.
+_ON_MORE_TEXT = {"cp874": 10, "koi8-r": 100, "koi8-u": 100}
 _BINARY = (
     "this is a binary file of a kind that is not read (pickles never are). "
     "Save it as CSV, JSON, JSON Lines, Parquet, xlsx, npz or npy."
@@ -40,7 +42,8 @@ def encoding_of(head: bytes, lines: Iterable[bytes], name: str) -> str:
     parts = re.split(rb'[,;\t\r\n"]', b"".join([*invalid.values(), *valid.values()]))
     cells = list(dict.fromkeys(part + b"\n" for part in parts if not part.isascii()))
     sample = head if wide else b"".join(cells)
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS.split())["encoding"]
+    rarer = [name for name, least in _ON_MORE_TEXT.items() if len(sample) >= least]
+    encoding = chardet.detect(sample, include_encodings=[*_ENCODINGS.split(), *rarer])["encoding"]
     if encoding is None or (wide and not encoding.upper().startswith(("UTF-16", "UTF-32"))):
         raise InputError(f"{name}: {_BINARY}")
     # In a file that was saved in two encodings, one label would become two classes.
