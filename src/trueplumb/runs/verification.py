@@ -119,7 +119,7 @@ def _of_reports(saved: dict[str, bytes], fresh: dict[str, bytes]) -> Iterator[st
 
 def _altered(old: Sequence[str], new: Sequence[str], pattern: re.Pattern[str]) -> str | None:
     """Return an old line whose words stand as often in the new ones, never with its figures."""
-    was, now = defaultdict(list), defaultdict(list)
+    was, now = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for lines, by_words in ((old, was), (new, now)):
         for line in lines:
             by_words[pattern.sub("", line)].append(line)
