@@ -72,3 +72,9 @@ def test_every_instrument_derives_no_sentence_and_verifies_when_reworded(run, mo
         derived = registry.instrument_of(bundle).derive(bundle.plan(), bundle.ledger())
         assert {finding.text for finding in derived} == {""}
         assert run("verify", path).code == 0
+
+
+def test_a_run_whose_details_are_damaged_is_listed_as_unreadable(run, write):
+    run("calibration", write("t.csv", "text,label\nup,a\ndown,b\n"), "--model", "mock")
+    forge(max(Path("results").glob("2*")), "findings.json", b'"counts"', b'"other"')
+    assert json.loads(run("runs", "--json").out)["runs"][0]["status"] == "unreadable"

@@ -161,7 +161,7 @@ def summary_of(bundle: Bundle, *, running: bool) -> RunSummary:
             # Reading the plan checks its inputs too.
             bundle.plan()
         ended = findings and ("partial" if lacks_answers(findings.findings) else "finished")
-    except (InputError, OSError, LookupError, TypeError):
+    except (InputError, OSError, LookupError, TypeError, ValidationError):
         return RunSummary(run=bundle.name, status="unreadable")
     found = findings.findings if findings else []
     return RunSummary(
