@@ -14,7 +14,7 @@ from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.threshold import Traffic
 from trueplumb.engine.results import Results
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.evidence.plan import Plan, PlanRecord, hashes
+from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings, checked
 from trueplumb.metrics.usage import Tally
@@ -50,14 +50,8 @@ def frozen(
         inputs[_GOAL_FILES["policy"]] = json.dumps(goals.policy, indent=1).encode()
     plain = {name: value for name, value in vars(goals).items() if name not in _GOAL_FILES}
     choices = {"models": [], "sides": [], "limit": None} | choices
-    record = PlanRecord(
-        instrument="calibration",
-        method=METHOD,
-        subject=subject,
-        settings=choices | {"measure": asdict(settings), "asks": plain},
-        sha256=hashes(inputs),
-    )
-    return Plan(record, inputs)
+    choices |= {"measure": asdict(settings), "asks": plain}
+    return Plan.of("calibration", METHOD, subject, inputs, choices)
 
 
 def reading_files(rows: Predictions, reading: Reading) -> dict[str, bytes]:

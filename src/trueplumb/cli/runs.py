@@ -49,7 +49,7 @@ def show(options: commands.Show, watcher: Watcher) -> Outcome:
         if relied and bundle.findings(checked=False) is not None:
             bundle.require_whole()
         results = options.results if options.save else None
-        outcome = history.revised(instrument, bundle, options.handed_on, results)
+        outcome = history.revised(instrument, bundle, changes, results)
         if not options.save:
             watcher.say(
                 f"Derived from {bundle.name}, which is unchanged. For a report, add --save."

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from trueplumb import __version__
 from trueplumb.evidence.formats import Stored
@@ -35,6 +35,25 @@ class Plan:
 
     record: PlanRecord
     inputs: Mapping[str, bytes]
+
+    @classmethod
+    def of(
+        cls,
+        instrument: str,
+        method: int,
+        subject: str,
+        inputs: Mapping[str, bytes],
+        settings: dict[str, Any],
+    ) -> Self:
+        """Freeze inputs and settings, in today's format."""
+        record = PlanRecord(
+            instrument=instrument,
+            method=method,
+            subject=subject,
+            settings=settings,
+            sha256=hashes(inputs),
+        )
+        return cls(record, inputs)
 
     @property
     def instrument(self) -> str:

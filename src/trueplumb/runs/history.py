@@ -12,6 +12,7 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.evidence.findings import Findings, gate_verdict
 from trueplumb.metrics.findings import lacks_answers
+from trueplumb.options import Options
 from trueplumb.phrases import listed
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.outcome import Outcome, derived, derived_as_run
@@ -83,10 +84,10 @@ def rewritten(instrument: Instrument[Any], bundle: Bundle) -> Outcome:
 
 
 def revised(
-    instrument: Instrument[Any], bundle: Bundle, changes: Mapping[str, Any], results: Path | None
+    instrument: Instrument[Any], bundle: Bundle, changes: Options, results: Path | None
 ) -> Outcome:
     """Derive a run's findings again under other options, and keep that as a new run if asked."""
-    plan = instrument.revised(bundle.plan(), changes_to(instrument, changes))
+    plan = instrument.revised(bundle.plan(), changes)
     return derived_as_run(instrument, plan, bundle.ledger(), results)
 
 

@@ -11,7 +11,7 @@ from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
-from trueplumb.evidence.plan import PLAN_FORMAT, Plan, PlanRecord, hashes
+from trueplumb.evidence.plan import PLAN_FORMAT, Plan
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material
 from trueplumb.questions import Request
@@ -49,14 +49,7 @@ class Instrument(ABC, Generic[_Options]):
 
     def frozen(self, subject: str, inputs: Mapping[str, bytes], settings: dict[str, Any]) -> Plan:
         """Return a plan of this instrument. `settings["measure"]` holds its `MeasureSettings`."""
-        record = PlanRecord(
-            instrument=self.name,
-            method=self.method,
-            subject=subject,
-            settings=settings,
-            sha256=hashes(inputs),
-        )
-        return Plan(record, inputs)
+        return Plan.of(self.name, self.method, subject, inputs, settings)
 
     def material(self, _: Plan, /) -> Material:
         """Return what the plan's models may know before they are asked."""

@@ -59,13 +59,13 @@ def start(
     models that are to be used in place of the plan's own.
     """
     asking = options if isinstance(options, Asking) else Asking()
-    ledger, terms = spent or Ledger(), terms_of(asking)
+    ledger, terms, lineup = spent or Ledger(), terms_of(asking), Lineup.of(plan)
     if work := instrument.own_work(plan):
         work.check()
-    elif not Lineup.of(plan).routes and not asking.dry_run:
+    elif not lineup.routes and not asking.dry_run:
         return derived_as_run(instrument, plan, ledger, options.folder)
-    material, specs = instrument.material(plan), Lineup.of(plan).specs
-    with closing(Engine(Lineup.of(plan), material, terms, watcher, options.folder)) as engine:
+    material = instrument.material(plan)
+    with closing(Engine(lineup, material, terms, watcher, options.folder)) as engine:
         run = _Run(instrument, plan, engine, watcher)
         estimates = run.estimates(ledger)
         if asking.dry_run:
@@ -75,7 +75,9 @@ def start(
             raise UsageError(
                 "A function cannot go to a cluster. Name it, as in python:MODULE:NAME."
             )
-        models = {name: as_model(model, specs[name], material) for name, model in own.items()}
+        models = {
+            name: as_model(model, lineup.specs[name], material) for name, model in own.items()
+        }
         # Before the bundle, so that a model which cannot be had leaves nothing behind.
         engine.prepare(
             estimates, ledger, asking.cluster, {} if asking.cluster else {**models, **ready()}

@@ -86,8 +86,8 @@ def verify(instrument: Instrument[Any], bundle: Bundle) -> Verification:
 def _differences(instrument: Instrument[Any], bundle: Bundle) -> tuple[list[str], list[str]]:
     """Return how the findings differ from fresh ones, and the derived files whose bytes do."""
     try:
-        plan, stored = bundle.plan(checked=False), finished_findings(bundle, checked=False)
-        reopened(instrument, bundle, checked=False)
+        plan = bundle.plan(checked=False)
+        stored = reopened(instrument, bundle, checked=False).findings
         numbers = instrument.derive(plan, ledger := bundle.ledger())
     except TrueplumbError as error:
         return [f"Nothing can be derived or compared. {error}"], []

@@ -10,7 +10,7 @@ from trueplumb import registry
 from trueplumb.errors import InputError
 from trueplumb.evidence.bundle import FINDINGS_FILE, PLAN_FILE, Bundle
 from trueplumb.phrases import quoted
-from trueplumb.runs.history import ARCHIVE, RunSummary, bundles_in, summary_of
+from trueplumb.runs.history import ARCHIVE, RunSummary, bundles_in, instrument_name, summary_of
 from trueplumb.runs.page import Page
 from trueplumb.web.site import RefusalError
 
@@ -71,10 +71,8 @@ def checked_summary(bundle: Bundle) -> RunSummary:
 
 def page_of(bundle: Bundle) -> Page:
     """Return what a run's instrument adds to the page; nothing, if its plan cannot be read."""
-    try:
-        return registry.page(bundle.record().instrument)
-    except (InputError, OSError):
-        return Page()
+    name = instrument_name(bundle)
+    return Page() if name is None else registry.page(name)
 
 
 def files_of(bundle: Bundle) -> dict[str, Path]:

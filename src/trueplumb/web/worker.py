@@ -90,7 +90,7 @@ def _perform(work: Work, site: Site, watcher: Quiet) -> Outcome:
         return runner.resume(instrument, bundle, asking, watcher, trusted=False)
     if work.kind == "revise":
         history.finished_findings(bundle)
-        changes = values_of(instrument.options, work.fields, site)
+        changes = history.changes_to(instrument, values_of(instrument.options, work.fields, site))
         return history.revised(instrument, bundle, changes, site.results)
     return instrument.compare(
         runs,
