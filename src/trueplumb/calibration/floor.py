@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from trueplumb.calibration.commands import FloorOptions
-from trueplumb.calibration.findings import FloorDetails
+from trueplumb.calibration.findings.figures import FloorDetails
 from trueplumb.engine.watcher import Watcher
 from trueplumb.evidence.findings import Finding, Findings, Floor
 from trueplumb.metrics.settings import MeasureSettings

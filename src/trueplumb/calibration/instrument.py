@@ -12,7 +12,7 @@ import polars as pl
 from trueplumb.calibration.analysis.overview import derive
 from trueplumb.calibration.analysis.policy import policy_of
 from trueplumb.calibration.comparison import comparison_plan
-from trueplumb.calibration.findings import UnlabelledDetails
+from trueplumb.calibration.findings.threshold import UnlabelledDetails
 from trueplumb.calibration.items import EXAMPLES_FILE, ROWS_FILE, UNLABELLED_FILE, items_from_files
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import make_plan, revised

@@ -12,6 +12,10 @@ from trueplumb.runs import options as shared
 from trueplumb.spelling import named
 
 
+def _share(help_: str, example: str, label: str) -> Option:
+    return Option(help_, "P", gt=0, lt=1, example=example, stage="derive", label=label)
+
+
 class CalibrationOptions(
     shared.Tested,
     shared.Binned,
@@ -68,6 +72,44 @@ class CalibrationOptions(
             stage="derive",
             label="Largest error",
         ),
+    ] = None
+    threshold_per: Annotated[
+        str | None,
+        Option(
+            "Set a threshold for each value of this column or, with `class`, for each answer.",
+            takes="column",
+            label="A threshold for each",
+        ),
+    ] = None
+    min_precision: Annotated[
+        float | None,
+        _share("Find a threshold above which this share is yes.", "0.9", "Least precision"),
+    ] = None
+    min_recall: Annotated[
+        float | None,
+        _share("Find a threshold that catches this share of the yes rows.", "0.95", "Least recall"),
+    ] = None
+    max_fpr: Annotated[
+        float | None,
+        _share(
+            "Find a threshold that flags at most this share of the no rows.",
+            "0.01",
+            "Largest false-positive rate",
+        ),
+    ] = None
+    coverage: Annotated[
+        float | None,
+        _share("Make sets of classes that hold the truth this often.", "0.9", "Coverage of sets"),
+    ] = None
+    class_coverage: Annotated[
+        float | None,
+        _share("The same, for each true class.", "0.9", "Coverage of sets, for each class"),
+    ] = None
+    min_accuracy: Annotated[
+        float | None, _share("Test that accuracy is at least this.", "0.9", "Least accuracy")
+    ] = None
+    min_auroc: Annotated[
+        float | None, _share("Test that AUROC is at least this.", "0.8", "Least AUROC")
     ] = None
     escalation_cost: Annotated[
         float | None, Option("What it costs to escalate one row.", "X", ge=0, stage="derive")
@@ -133,6 +175,33 @@ class CalibrationOptions(
         str | None,
         Option(
             "The column that says if the answer was right.", takes="column", label="Right or wrong"
+        ),
+    ] = None
+    signal: Annotated[
+        tuple[str, ...],
+        Option(
+            "A column that also says how sure each answer is, to compare with the others.",
+            takes="column",
+            commas=True,
+            label="Other signals",
+        ),
+    ] = ()
+    weight: Annotated[
+        str | None,
+        Option("The column of the rows' weights.", takes="column", keyword="sample_weight"),
+    ] = None
+    weights_are: Annotated[
+        Literal["sampling", "counts"] | None,
+        Option("Whether a weight undoes an uneven sample, or counts rows that were each seen."),
+    ] = None
+    base_rate: Annotated[
+        float | None,
+        Option(
+            "The share of yes in real traffic, if these rows were rebalanced.",
+            "P",
+            gt=0,
+            lt=1,
+            example="0.01",
         ),
     ] = None
     positive: Annotated[

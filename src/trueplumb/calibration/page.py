@@ -10,7 +10,7 @@ from trueplumb.calibration.analysis.costs import prices_of
 from trueplumb.calibration.analysis.figures import mistake
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.policy import policy_of, rule_for, under_rule
-from trueplumb.calibration.findings import ThresholdDetails
+from trueplumb.calibration.findings.threshold import ThresholdDetails
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.sections.figures import histograms, screen_figures
 from trueplumb.calibration.sections.phrases import by_scope

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trueplumb.calibration.analysis.slices import empty_slices
-from trueplumb.calibration.findings import DifferenceDetails, Loss, NoWorseDetails
+from trueplumb.calibration.findings.comparison import DifferenceDetails, Loss, NoWorseDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_within, worst_of
 from trueplumb.metrics.scope import Scope, Slice

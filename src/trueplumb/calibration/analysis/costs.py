@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trueplumb.calibration.analysis.goals import Goals
-from trueplumb.calibration.findings import CascadeDetails, Cost, CostsDetails, Priced, Rule
+from trueplumb.calibration.findings.costs import CascadeDetails, Cost, CostsDetails, Priced
+from trueplumb.calibration.findings.policy import Rule
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.labels import Options

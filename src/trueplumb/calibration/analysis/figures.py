@@ -3,7 +3,12 @@
 import numpy as np
 
 from trueplumb.calibration.analysis.verdicts import verdicts
-from trueplumb.calibration.findings import ClaimDetails, Mistake, MistakesDetails, RoundingDetails
+from trueplumb.calibration.findings.figures import (
+    ClaimDetails,
+    Mistake,
+    MistakesDetails,
+    RoundingDetails,
+)
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import figures as shared
 from trueplumb.metrics.findings import PERFECT, FigureDetails

@@ -11,6 +11,7 @@ from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.spelling import named
 
 _Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,14 @@ class Goals:
     """
 
     max_error: Annotated[float, Field(ge=1e-6, lt=1)] | None = None
+    threshold_per: str | None = None
+    min_precision: _Share | None = None
+    min_recall: _Share | None = None
+    max_fpr: _Share | None = None
+    coverage: _Share | None = None
+    class_coverage: _Share | None = None
+    min_accuracy: _Share | None = None
+    min_auroc: _Share | None = None
     escalation_cost: _Cost | None = None
     error_cost: _Cost | None = None
     recalibrate: bool = False

@@ -14,7 +14,8 @@ from trueplumb.calibration.analysis.threshold import (
     sought_threshold,
     unlabelled,
 )
-from trueplumb.calibration.findings import InputDetails, RecalibrationDetails, Rule
+from trueplumb.calibration.findings.figures import InputDetails, RecalibrationDetails
+from trueplumb.calibration.findings.policy import Rule
 from trueplumb.calibration.stored import Contents
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger

@@ -10,13 +10,10 @@ import polars as pl
 
 from trueplumb import __version__
 from trueplumb.calibration.analysis.recalibration import rows_to_fit
-from trueplumb.calibration.findings import (
-    CascadeDetails,
-    PolicyDetails,
-    RecalibrationDetails,
-    Rule,
-    ThresholdDetails,
-)
+from trueplumb.calibration.findings.costs import CascadeDetails
+from trueplumb.calibration.findings.figures import RecalibrationDetails
+from trueplumb.calibration.findings.policy import PolicyDetails, Rule
+from trueplumb.calibration.findings.threshold import ThresholdDetails
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.labels import Options

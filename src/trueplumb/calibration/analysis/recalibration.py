@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from trueplumb.calibration.findings import RecalibrationDetails
+from trueplumb.calibration.findings.figures import RecalibrationDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import Point
 from trueplumb.metrics.scope import Scope

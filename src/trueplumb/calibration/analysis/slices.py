@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from trueplumb.calibration.analysis.verdicts import ruled_claim
-from trueplumb.calibration.findings import MeasuredClaim, SliceName, SlicesDetails
+from trueplumb.calibration.findings.figures import MeasuredClaim
+from trueplumb.calibration.findings.slices import SliceName, SlicesDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_of, worst_of
 from trueplumb.metrics import figures

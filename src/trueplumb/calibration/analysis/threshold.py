@@ -10,11 +10,10 @@ import numpy as np
 
 from trueplumb.calibration.analysis.policy import rule_for, under_rule
 from trueplumb.calibration.analysis.slices import empty_slices
-from trueplumb.calibration.findings import (
+from trueplumb.calibration.findings.policy import PolicyDetails, Rule
+from trueplumb.calibration.findings.threshold import (
     CheckDetails,
-    PolicyDetails,
     PromiseDetails,
-    Rule,
     SliceErrors,
     ThresholdDetails,
     UnlabelledDetails,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trueplumb.calibration.findings import EventsDetails, MeasuredClaim
+from trueplumb.calibration.findings.figures import EventsDetails, MeasuredClaim
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_of
 from trueplumb.metrics import figures

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from trueplumb.calibration.findings import DifferenceDetails, Loss, NoWorseDetails
+from trueplumb.calibration.findings.comparison import DifferenceDetails, Loss, NoWorseDetails
 from trueplumb.calibration.sections.phrases import joined, scope_title
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.sections import plots

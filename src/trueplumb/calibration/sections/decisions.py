@@ -5,14 +5,10 @@ from typing import Any
 
 from trueplumb.calibration.analysis.costs import FEWEST_ROWS
 from trueplumb.calibration.analysis.recalibration import FEWEST
-from trueplumb.calibration.findings import (
-    CascadeDetails,
-    CostsDetails,
-    PolicyDetails,
-    RecalibrationDetails,
-    ThresholdDetails,
-    UnlabelledDetails,
-)
+from trueplumb.calibration.findings.costs import CascadeDetails, CostsDetails
+from trueplumb.calibration.findings.figures import RecalibrationDetails
+from trueplumb.calibration.findings.policy import PolicyDetails
+from trueplumb.calibration.findings.threshold import ThresholdDetails, UnlabelledDetails
 from trueplumb.calibration.sections.phrases import FRESH_ROWS, Group, joined
 from trueplumb.calibration.sections.threshold import acted_on, reuse_warning
 from trueplumb.evidence.findings import Finding

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from trueplumb.calibration.findings import InputDetails
+from trueplumb.calibration.findings.figures import InputDetails
 from trueplumb.calibration.sections import comparison, decisions, figures, slices, verdicts
 from trueplumb.calibration.sections.phrases import Group, by_scope, gaps_in_words
 from trueplumb.calibration.sections.threshold import threshold

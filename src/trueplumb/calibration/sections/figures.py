@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from trueplumb.calibration.findings import ClaimDetails, MistakesDetails, RoundingDetails
+from trueplumb.calibration.findings.figures import ClaimDetails, MistakesDetails, RoundingDetails
 from trueplumb.calibration.sections.phrases import Group
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import BrierDetails, EceDetails, FigureDetails, NllDetails

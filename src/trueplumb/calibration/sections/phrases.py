@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from trueplumb.calibration.findings import Gaps, SliceName
+from trueplumb.calibration.findings.slices import Gaps, SliceName
 from trueplumb.evidence.findings import Finding
 from trueplumb.phrases import counted, listed, quoted, short_name
 from trueplumb.report.sections import Heading

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from trueplumb.calibration.analysis.slices import CLASS
-from trueplumb.calibration.findings import ClaimDetails, SlicesDetails
+from trueplumb.calibration.findings.figures import ClaimDetails
+from trueplumb.calibration.findings.slices import SlicesDetails
 from trueplumb.calibration.sections.phrases import FILL_IN, joined, scope_title, unscored_rows
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import DepartureDetails

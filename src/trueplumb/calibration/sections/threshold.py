@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trueplumb.calibration.findings import CheckDetails, PromiseDetails, ThresholdDetails
+from trueplumb.calibration.findings.threshold import CheckDetails, PromiseDetails, ThresholdDetails
 from trueplumb.calibration.sections.phrases import (
     FILL_IN,
     FRESH_ROWS,

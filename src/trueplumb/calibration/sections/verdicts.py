@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from trueplumb.calibration.findings import ClaimDetails, EventsDetails
+from trueplumb.calibration.findings.figures import ClaimDetails, EventsDetails
 from trueplumb.calibration.sections.phrases import FILL_IN, Group, about_rows, joined, unscored_rows
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.claim import NEVER, RIGHT_ANSWERS
