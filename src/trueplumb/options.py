@@ -51,7 +51,9 @@ class Option(GroupedMetadata):
     help: str
     metavar: str = ""
     _: KW_ONLY
-    takes: Literal["value", "column", "file", "column or file", "model", "code"] = "value"
+    takes: Literal[
+        "value", "column", "file", "column or file", "model", "column, file or model", "code"
+    ] = "value"
     ge: float | None = None
     gt: float | None = None
     le: float | None = None
@@ -77,10 +79,14 @@ class Option(GroupedMetadata):
 
 @dataclass(frozen=True)
 class ColumnOrFile:
-    """A column's name or, unless it came from the page, perhaps a file's."""
+    """A column's name or, unless it came from the page, perhaps a file's.
+
+    Where it is neither, it stands for the `model`, if the option takes one.
+    """
 
     name: str
     may_be_file: bool = True
+    model: object = None
 
 
 class Definition(NamedTuple):
@@ -200,9 +206,20 @@ def _shaped(value: Any, own: Definition) -> Any:
             raise UsageError(f"{_subject(own)} is empty. Name a file, or leave it out.")
         if own.option.choices and plain not in own.choices:
             raise _refusal(own, plain)
-        is_name = own.kind is ColumnOrFile and isinstance(plain, str)
-        values.append(ColumnOrFile(plain) if is_name else plain)
+        values.append(_named(plain, own) if own.kind is ColumnOrFile else plain)
     return tuple(values) if own.several else values[0]
+
+
+def _named(value: Any, own: Definition) -> Any:
+    model = value if own.option.takes.endswith("model") else None
+    if isinstance(value, str):
+        return ColumnOrFile(value, model=model)
+    return ColumnOrFile("", may_be_file=False, model=model) if is_model(model) else value
+
+
+def is_model(value: object) -> bool:
+    """Say whether an object is a function or an estimator, as the library takes for a model."""
+    return callable(value) or hasattr(value, "predict")
 
 
 def _refusal(own: Definition, value: object) -> UsageError:

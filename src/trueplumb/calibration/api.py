@@ -19,11 +19,12 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.arrays import column_of, is_frame, table_of
 from trueplumb.files.reader import read_table
-from trueplumb.files.table import Reading
+from trueplumb.files.table import Reading, Table
 from trueplumb.metrics.findings import RowsDetails
 from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.scope import scopes_of
 from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.options import is_model
 from trueplumb.predictions.rows import Predictions
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
@@ -70,7 +71,7 @@ def measure(
     """
     options |= {"classes": classes, "by": by, "per_class": per_class, "recalibrate": recalibrate}
     given = _options(probabilities, labels, options)
-    if _is_path(probabilities) or any(getattr(given, name) for name in _NEED_A_PLAN):
+    if _is_path(probabilities) or _needs_a_plan(given):
         from trueplumb.calibration.instrument import INSTRUMENT
 
         report = report_of(INSTRUMENT, given)
@@ -137,6 +138,13 @@ def compare(
     return _report(sides, reading, given, Goals(no_worse=True))
 
 
+def _needs_a_plan(options: CalibrationOptions) -> bool:
+    second, table = options.escalate_to, options.file
+    if second and isinstance(table, Table) and not (second.name and table.find(second.name)):
+        return True
+    return any(getattr(options, name) for name in _NEED_A_PLAN)
+
+
 def _read(options: CalibrationOptions, *, pairable: bool = False) -> tuple[Predictions, Reading]:
     inputs = Inputs(options)
     rows, reading = inputs.predictions(pairable=pairable)
@@ -165,7 +173,7 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
     if source is not None and not is_array:
         path = os.fspath(source) if _is_path(source) else source
         table = read_table(path, sheet=given.get("sheet"), name=_SOURCE)
-    elif source is None and "confidence" not in given:
+    elif source is None and given.keys().isdisjoint({"confidence", "signal"}):
         raise UsageError("Give probabilities and labels, or confidence= and correct=.")
     elif labels is None and given.keys().isdisjoint({"gold", "correct"}):
         raise UsageError("Give the true labels too, or say which answers were right with correct=.")
@@ -174,7 +182,7 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
     columns = list(table.columns)
 
     def name_of(title: str, value: Any) -> Any:
-        if _is_path(value):
+        if _is_path(value) or is_model(value):
             return value
         while any(column.name.casefold() == title.casefold() for column in columns):
             title += "="
@@ -187,18 +195,20 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
         given["labels" if "gold" in given else "gold"] = name_of("labels", labels)
     if given.get("group") is False:
         given["no_group"] = not given.pop("group")
-    for name in ("predicted", "confidence", "correct", "group", "escalate_to"):
+    for name in ("predicted", "confidence", "correct", "group", "escalate_to", "threshold_per"):
         if name in given:
             given[name] = name_of(name, given[name])
     if is_array:
         # Beside the probabilities, a confidence is a ranking signal, and is found as one.
         given.pop("confidence", None)
-    by = given.get("by", {})
-    # A list that is shorter than the table names its columns.
-    short = isinstance(by, list | tuple) and len(by) < max(len(table), 1)
-    if not (short and all(isinstance(name, str) for name in by)):
-        slices = by if isinstance(by, Mapping) else {getattr(by, "name", None) or "by": by}
-        given["by"] = [name_of(str(title), values) for title, values in slices.items()]
+    for name in ("by", "signal"):
+        several = given.get(name, {})
+        # A list that is shorter than the table names its columns.
+        short = isinstance(several, list | tuple) and len(several) < max(len(table), 1)
+        if not (short and all(isinstance(title, str) for title in several)):
+            if not isinstance(several, Mapping):
+                several = {getattr(several, "name", None) or name: several}
+            given[name] = [name_of(str(title), values) for title, values in several.items()]
     if "classes" in given:
         given["classes"] = [*map(str, given["classes"])]
     given |= {name: bool(given.get(name)) for name in ("per_class", "recalibrate")}

@@ -1,5 +1,6 @@
 """The user's rows: with their true labels, any second model's answers, and any unlabelled rows."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,17 +8,20 @@ import numpy as np
 import polars as pl
 
 from trueplumb.calibration import stored
-from trueplumb.calibration.options import CalibrationOptions
+from trueplumb.calibration.items import with_second
+from trueplumb.calibration.options import PER_CLASS, CalibrationOptions
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.column import Column
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading, Table
 from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.models.providers import PROVIDERS, plug_ins
+from trueplumb.models.specs import ROUTES
 from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import counted
 from trueplumb.predictions import label_file, layouts
-from trueplumb.predictions.context import ID, SECOND_ANSWER, SECOND_RIGHT, Context
+from trueplumb.predictions.context import ID, Context
 from trueplumb.predictions.declarations import identifier
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts import one_hot
@@ -43,8 +47,13 @@ class Inputs:
         table = file if isinstance(file, Table) else read_table(file, sheet=options.sheet)
         self.whole, self.hints = label_file.with_true_labels(table, options)
         self._second: tuple[Predictions, Reading] | None = None
+        # The model to escalate to, if it is yet to be asked.
+        self.second_model: object = None
         column = None if second is None else self._column_of(second)
-        self.context = Context(options.by, options.grouping, column)
+        by, per = options.by, options.threshold_per
+        by += () if per is None or per == PER_CLASS else (per,)
+        self.context = Context(by, options.grouping, column, options.signal)
+        self.hints = self.context.with_a_signal(self.whole, self.hints)
         self.table = self.context.hidden_from(self.whole, self.hints)
 
     def predictions(self, *, pairable: bool = True) -> tuple[Predictions, Reading]:
@@ -82,17 +91,16 @@ class Inputs:
                 "row."
             )
         reading.notes.append(f"The second model's answers are from {source}. {how}")
-        labels, given = second.names(second.predicted)
-        answers = pl.Series(SECOND_ANSWER, [*labels, None], pl.String).gather(given[theirs])
-        columns = [*([] if rows.context is None else rows.context), answers]
-        right = pl.Series(SECOND_RIGHT, second.correct[theirs])
-        return replace(rows, context=pl.DataFrame([*columns, right]))
+        return with_second(rows, replace(second.take(theirs), line=rows.line[ours]))
 
     def _column_of(self, second: ColumnOrFile) -> str | None:
         """Find the second model's answers: in a column, a run, or a file of any kind."""
         options, gold = self.options, self.options.gold
-        if self.whole.find(second.name) is not None:
+        if second.name and self.whole.find(second.name) is not None:
             return second.name
+        if _names_a_model(second):
+            self.second_model = second.model
+            return None
         label_file.require_file(self.whole, "escalate_to", second)
         if (Path(second.name) / PLAN_FILE).is_file():
             self._second = _of_run(second.name)
@@ -110,6 +118,14 @@ class Inputs:
             return None
         self.whole, name = label_file.with_answers_file(self.whole, other, roles)
         return name
+
+
+def _names_a_model(second: ColumnOrFile) -> bool:
+    if not isinstance(second.model, str):
+        return second.model is not None
+    provider = re.split("[:,]", second.model)[0]
+    is_known = provider in {*PROVIDERS, *ROUTES} or provider in plug_ins()
+    return not second.may_be_file or (is_known and not Path(second.name).exists())
 
 
 def _of_run(folder: str) -> tuple[Predictions, Reading]:

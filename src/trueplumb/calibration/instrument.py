@@ -67,9 +67,11 @@ class Calibration(Instrument[CalibrationOptions]):
     def next_requests(self, plan: Plan, _: Ledger) -> list[Request]:
         """Return every request in a seeded order, so that a run which stops has a random sample."""
         contents, rows = Contents(plan), _to_ask(plan)
+        asked = [*product(contents.models, (ROWS_FILE, UNLABELLED_FILE))]
+        asked += [(contents.second, ROWS_FILE)] if contents.second else []
         return [
             request
-            for model, file in product(contents.models, (ROWS_FILE, UNLABELLED_FILE))
+            for model, file in asked
             for request in contents.requests(model, file, rows[file]).values()
         ]
 

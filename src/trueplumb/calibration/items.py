@@ -4,10 +4,13 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
 
+from trueplumb.predictions.context import SECOND_ANSWER, SECOND_RIGHT
+from trueplumb.predictions.question_file import QuestionFile, build_question
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.predictions.texts import LabelledRow
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES, Answer, ProbabilityKind, Question
@@ -58,6 +61,39 @@ def unanswered(rows: Sequence[LabelledRow]) -> Predictions:
         probability=np.full(len(rows), np.nan),
         text=pl.Series(texts, dtype=pl.String),
     )
+
+
+def asked_again(rows: Predictions, stated: QuestionFile) -> list[LabelledRow]:
+    """Return predictions that have their texts as rows for another model to answer."""
+
+    @cache
+    def question(type_: int, option_set: int) -> Question:
+        options = rows.option_sets[option_set]
+        return build_question(QUESTION_TYPES[type_], stated.instructions, options, stated.described)
+
+    texts = [] if rows.text is None else rows.text.fill_null("").to_list()
+    return [
+        LabelledRow(
+            int(rows.line[at]),
+            text,
+            question(rows.type[at], rows.option_set[at]),
+            rows.label(at, rows.gold[at]) or "",
+        )
+        for at, text in enumerate(texts)
+    ]
+
+
+def with_second(rows: Predictions, second: Predictions) -> Predictions:
+    """Add a second model's answers to the same lines. One that it did not give is a mistake."""
+    second = second.take(np.argsort(second.line))
+    labels, given = second.names(second.predicted)
+    # The place after the last stands for no answer.
+    at = np.searchsorted(second.line, rows.line)
+    at[np.append(second.line, -1)[at] != rows.line] = len(second)
+    answers = pl.Series(SECOND_ANSWER, [*labels, None], pl.String).gather(np.append(given, -1)[at])
+    right = pl.Series(SECOND_RIGHT, np.append(second.correct, False)[at])
+    columns = [*([] if rows.context is None else rows.context), answers, right]
+    return replace(rows, context=pl.DataFrame(columns))
 
 
 def _gold_position(row: LabelledRow) -> int:

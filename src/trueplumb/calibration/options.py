@@ -11,6 +11,9 @@ from trueplumb.options import COMMAND, ColumnOrFile, Option
 from trueplumb.runs import options as shared
 from trueplumb.spelling import named
 
+# What `threshold_per` takes in place of a column, to mean the model's answers.
+PER_CLASS = "class"
+
 
 def _share(help_: str, example: str, label: str) -> Option:
     return Option(help_, "P", gt=0, lt=1, example=example, stage="derive", label=label)
@@ -124,7 +127,10 @@ class CalibrationOptions(
     ] = None
     escalate_to: Annotated[
         ColumnOrFile | None,
-        Option("A second model's answers, to count its real errors.", takes="column or file"),
+        Option(
+            "A second model, or its answers, to count its real errors.",
+            takes="column, file or model",
+        ),
     ] = None
     recalibrate: Annotated[bool, Option("Look for a recalibration of the probabilities.")] = True
     cut_after_map: Annotated[

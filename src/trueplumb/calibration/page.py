@@ -21,6 +21,7 @@ from trueplumb.evidence.bundle import Bundle
 from trueplumb.metrics.findings import EceDetails
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.metrics.sections.plots import reliability
+from trueplumb.models.lineup import Lineup
 from trueplumb.predictions.context import ID
 from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument
@@ -167,7 +168,7 @@ class CalibrationPage(Page):
         preview.asks = bool(options.model)
         plan = instrument.plan(options)
         preview.take_reading(Contents(plan).reading)
-        preview.asks = bool(plan.record.settings["models"])
+        preview.asks = bool(Lineup.of(plan).routes)
         preview.take_estimates(start(instrument, plan, options, Quiet()))
 
 

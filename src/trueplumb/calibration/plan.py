@@ -20,10 +20,10 @@ from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.predictions.declarations import require_unweighted
-from trueplumb.predictions.question_file import read_question_file
+from trueplumb.predictions.question_file import QuestionError, QuestionFile, read_question_file
 from trueplumb.predictions.reader import holds_predictions
 from trueplumb.predictions.roles import find_roles
-from trueplumb.predictions.rows import Predictions
+from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.predictions.signs import sign_of_predictions
 from trueplumb.predictions.texts import read_examples, read_labelled
 from trueplumb.spelling import either, named
@@ -76,18 +76,21 @@ def revised(plan: Plan, changes: CalibrationOptions) -> Plan:
 def make_plan(options: CalibrationOptions, *notes: str) -> Plan:
     """Read a file of predictions, or of texts for models to answer, into a plan."""
     goals = goals_of(options)
-    lineup, inputs = _lineup(options, goals), Inputs(options)
+    inputs = Inputs(options)
     _refuse_a_manifest(inputs)
-    if _asks_a_model(inputs):
-        lineup = lineup or read_lineup(["embedded"])
+    asks = _asks_a_model(inputs)
+    lineup, second = _lineup(inputs, goals, asks=asks)
+    if asks:
         files, rows, reading = _texts(inputs)
-        key, names, files = "models", list(lineup.routes), files | lineup.to_files()
+        key, names = "models", [name for name in lineup.routes if name != second]
     else:
         if (several := sides_in(inputs)) is None:
             rows, reading = inputs.predictions()
         sides, reading = several or ({inputs.table.name: rows}, reading)
         key, names, rows = "sides", list(sides), next(iter(sides.values()))
         files = stored.side_files(sides) | unlabelled_predictions(inputs, rows, reading)
+        files |= _texts_to_escalate(inputs, rows, reading) if second else {}
+    files |= lineup.to_files() if lineup.routes else {}
     reading.notes += notes
     rows = inputs.finished(rows, reading)
     if (options.unlabelled or goals.policy) and len(names) > 1:
@@ -96,27 +99,60 @@ def make_plan(options: CalibrationOptions, *notes: str) -> Plan:
     if goals.matrix is not None:
         goals.matrix.for_classes(rows.names(rows.gold)[0])
     files |= stored.reading_files(rows, reading)
-    choices = {key: names, "limit": options.limit}
+    choices = {key: names, "limit": options.limit} | ({"second": second} if second else {})
     return stored.frozen(reading.source, files, choices, inputs.settings, goals)
 
 
-def _lineup(options: CalibrationOptions, goals: Goals) -> Lineup | None:
-    """Read the models that the user named, if any."""
-    if not options.model and not any(options.placement.values()):
-        return None
-    lineup = read_lineup(options.model or ["embedded"], options.placement)
+def _lineup(inputs: Inputs, goals: Goals, *, asks: bool) -> tuple[Lineup, str | None]:
+    """Read the models that are to be asked, and name the one to escalate to, if there is one."""
+    options, second = inputs.options, inputs.second_model
+    models = [*(options.model or ["embedded"] * asks), *([] if second is None else [second])]
+    if not models:
+        return Lineup.model_construct(), None
+    lineup = read_lineup(models, options.placement)
+    routes = list(lineup.routes)
+    escalated_to = None if second is None else routes.pop()
     if options.examples:
         lineup.require_a_learner()
-    if options.save_policy and len(lineup.routes) > 1:
+    if options.save_policy and len(routes) > 1:
         raise UsageError(f"{named('save_policy')} is for one model. Measure one at a time.")
-    decides = replace(goals, recalibrate=False, per_class=False) != Goals()
-    has_probabilities = any(map(gives_probabilities, lineup.specs.values()))
-    if (decides or options.save_policy or options.by) and not has_probabilities:
+    plain = replace(goals, recalibrate=False, per_class=False, min_accuracy=None) == Goals()
+    specs = [lineup.specs[step.model] for name in routes for step in lineup.routes[name]]
+    if (
+        asks
+        and (options.save_policy or options.by or not plain)
+        and not any(map(gives_probabilities, specs))
+    ):
         raise UsageError(
             "Thresholds, costs, slices and policies need probabilities, and "
-            f"{listed(lineup.routes)} gives none. Leave those options out, or use another model."
+            f"{listed(routes)} gives none. Leave those options out, or use another model."
         )
-    return lineup
+    return lineup, escalated_to
+
+
+def _texts_to_escalate(inputs: Inputs, rows: Predictions, reading: Reading) -> dict[str, bytes]:
+    """Return the files of the texts that a file of predictions holds, for the second model."""
+    options, table = inputs.options, inputs.table
+    if rows.text is None or (rows.gold == UNKNOWN).all():
+        raise table.error(
+            f"to put its rows to the model of {named('escalate_to')}, they need their texts and "
+            f"their true labels. {table.listing()} Name them with {named('text', 'COLUMN')} and "
+            f"{named('gold', 'COLUMN')}."
+        )
+    stated = read_question_file(options.question) if options.question else None
+    try:
+        to_ask = {items.ROWS_FILE: items.asked_again(rows, stated or QuestionFile())}
+    except QuestionError as error:
+        raise table.error(
+            f"its question cannot be put to a second model: {error}. List the options with "
+            f"{named('classes')}."
+        ) from None
+    if options.examples is not None:
+        texts = to_ask[items.ROWS_FILE]
+        to_ask[items.EXAMPLES_FILE] = read_examples(
+            options.examples, options, texts, stated, reading
+        )
+    return items.items_to_files(to_ask)
 
 
 def _refuse_a_manifest(inputs: Inputs) -> None:
@@ -144,6 +180,8 @@ def _asks_a_model(inputs: Inputs) -> bool:
     table, hints = inputs.table, inputs.hints
     if inputs.options.model or not holds_predictions(table, hints):
         return True
+    if inputs.second_model is not None:
+        return False
     for option in (named(name) for name in FOR_TEXTS if getattr(inputs.options, name)):
         if find_roles(table, hints).text is None:
             raise table.error(

@@ -42,7 +42,10 @@ def frozen(
     settings: MeasureSettings,
     goals: Goals,
 ) -> Plan:
-    """Freeze a plan. Of its `choices`, `models` are to be asked, and `sides` have predictions."""
+    """Freeze a plan. Of its `choices`, `models` are to be asked, and `sides` have predictions.
+
+    A `second` model is asked too, and only prices what is escalated.
+    """
     inputs = {name: data for name, data in files.items() if name not in _GOAL_FILES.values()}
     if goals.matrix is not None:
         inputs[_GOAL_FILES["matrix"]] = goals.matrix.model_dump_json(indent=1).encode()
@@ -100,6 +103,7 @@ class Contents:
         self.goals = checked(Goals, {"no_worse": "incomplete" in choices} | choices["asks"] | files)
         self.incomplete: list[str] = choices.get("incomplete", [])
         self.models: list[str] = choices["models"]
+        self.second: str | None = choices.get("second")
         self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])
         self.context, self.pool = self._frame(_CONTEXT_FILE), self._frame(POOL_FILE)
 
@@ -109,7 +113,13 @@ class Contents:
         for at, name in enumerate(self.plan.record.settings["sides"]):
             rows = Predictions.from_files(self.plan.inputs, _prefix(at))
             sides[name] = Side(replace(rows, context=self.context, unscored=self._unscored(at)))
-        return sides
+        if (second := self.escalated(ledger)) is None:
+            return sides
+        return {n: Side(items.with_second(s.rows, second.rows), s.tally) for n, s in sides.items()}
+
+    def escalated(self, ledger: Ledger) -> Side | None:
+        """Return the answers of the model to escalate to, if one was to be asked."""
+        return self._asked(ledger, self.second, items.ROWS_FILE) if self.second else None
 
     def traffic(self, ledger: Ledger) -> Traffic | None:
         """Return the predictions on any unlabelled rows."""
@@ -141,7 +151,7 @@ class Contents:
                 yield at, answer, kind
 
         known = items.unanswered(rows)
-        if file == items.ROWS_FILE:
+        if file == items.ROWS_FILE and model != self.second:
             known = replace(known, context=self.context, unscored=self._unscored(0))
         # The rows that a stopped run never asked are a random sample, and `answered` gates on them.
         answered = items.answered(known, answers()).with_unscored(known.take(failed))

@@ -19,6 +19,7 @@ _METAVARS = {
     "column": "COL",
     "column or file": "COL|FILE",
     "model": "PROVIDER:NAME",
+    "column, file or model": "COL|FILE|MODEL",
 }
 
 

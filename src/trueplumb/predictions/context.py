@@ -1,4 +1,4 @@
-"""Columns that describe the rows: an id, slices, groups, and a second model's answers."""
+"""Columns that describe the rows: an id, slices, groups, signals and a second model's answers."""
 
 import hashlib
 import math
@@ -14,6 +14,7 @@ from trueplumb.files.column import Column
 from trueplumb.files.labels import in_order, label_key, rightness
 from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.predictions import layouts
 from trueplumb.predictions.declarations import declared_types, identifier, unique_columns
 from trueplumb.predictions.groups import Grouping, groups_of, identifiers
 from trueplumb.predictions.hints import Hints
@@ -24,6 +25,7 @@ from trueplumb.stats.arrays import Ints
 # The names of the context's columns.
 ID = "id"
 KEY = "key:"
+SIGNAL = "signal:"
 SECOND_ANSWER = "second_answer"
 SECOND_RIGHT = "second_right"
 
@@ -41,11 +43,32 @@ _RANGE_ENDS = (0.2, 0.4, 0.6, 0.8)
 
 @dataclass(frozen=True)
 class Context:
-    """The columns that the user named: to slice by, to group by, and to escalate to."""
+    """The columns that the user named: to slice by, to group by, to escalate to, to rank by."""
 
     by: tuple[str, ...] = ()
     group: Grouping = None
     second: str | None = None
+    signals: tuple[str, ...] = ()
+
+    def with_a_signal(self, table: Table, hints: Hints) -> Hints:
+        """Measure the first signal that is a probability, where the table has no other."""
+        signals = [table.column(name) for name in self.signals]
+        for column in (c for c in signals if c.shape != "number"):
+            raise table.error(
+                f"{quoted(column.name)} does not hold a number a row, so it is no signal. Write a "
+                "number for each, higher or lower as the answer is surer."
+            )
+        if not signals or hints.probability:
+            return hints
+        rest, hinted = layouts.recast(self.hidden_from(table, hints), hints)
+        if layouts.pick(rest, find_roles(rest, hinted), hinted) is not None:
+            return hints
+        shares = (c for c in signals if np.nanmin(c.numbers) >= 0 and np.nanmax(c.numbers) <= 1)
+        if (first := next(shares, None)) is None:
+            return hints
+        roles = find_roles(rest, hinted)
+        answered = roles.predicted is not None or roles.correct is not None
+        return replace(hints, probability=(first.name,), of_answer=answered)
 
     def hidden_from(self, table: Table, hints: Hints) -> Table:
         """Return the table without these columns, so that none is taken for a label."""
@@ -55,7 +78,9 @@ class Context:
         second = table.find(self.second)
         needed = names.PREDICTED | names.TYPE | names.IDENTIFIER | names.CONFIDENCE_WORDS
         needed = needed.union(*names.TEXT, names.PROBABILITY_WORDS)
-        hidden = [c for c in columns if c is second or (c not in hinted and c.key not in needed)]
+        signals = [table.column(name) for name in self.signals]
+        spare = (c for c in columns if c in signals or c.key not in needed)
+        hidden = [*(c for c in spare if c not in hinted), *filter(None, [second])]
         rest = replace(table, columns=[c for c in table.columns if c not in hidden])
         if truth := next((c for c in hidden if _holds_the_truth(c, table, rest, hints)), None):
             raise UsageError(
@@ -122,10 +147,14 @@ class Context:
             series.append(pl.Series(GROUP, groups.codes))
         if self.second is not None:
             series.append(_second(cut(whole.column(self.second)), notes))
+        for column in dict.fromkeys(map(whole.column, self.signals)):
+            if reading.roles.get(column.name) != "probability":
+                series.append(pl.Series(SIGNAL + column.name, cut(column).numbers))
         return pl.DataFrame(series) if series else None
 
     def _columns(self, table: Table) -> list[Column]:
-        return [table.column(name) for name in (*self.by, self.group, self.second) if name]
+        titles = (*self.by, self.group, self.second, *self.signals)
+        return [table.column(name) for name in titles if name]
 
 
 def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:

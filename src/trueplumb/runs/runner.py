@@ -26,6 +26,7 @@ from trueplumb.models.lineup import Lineup
 from trueplumb.models.local.python import as_model
 from trueplumb.models.protocol import Model
 from trueplumb.models.specs import name_of
+from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import shortened
 from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
 from trueplumb.runs import trust
@@ -163,8 +164,10 @@ def keep_consent(
 def _functions_in(options: Saved) -> Iterator[object]:
     """Yield the models that the library was given as objects."""
     for name, own in options.definitions().items():
-        if own.option.takes == "model" and (value := getattr(options, name)) is not None:
-            yield from (m for m in (value if own.several else [value]) if not isinstance(m, str))
+        if own.option.takes.endswith("model"):
+            values = getattr(options, name) if own.several else [getattr(options, name)]
+            models = (value.model if isinstance(value, ColumnOrFile) else value for value in values)
+            yield from (model for model in models if not isinstance(model, str | None))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A request's fields, from the definitions of the options. It names files by uploads' ids only."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,7 +12,7 @@ from trueplumb.phrases import listed, quoted
 from trueplumb.spelling import named
 from trueplumb.web import uploads
 from trueplumb.web.models import allowed_model
-from trueplumb.web.site import Site
+from trueplumb.web.site import RefusalError, Site
 
 # With a limit on its length, a string is also checked to be Unicode.
 _Text = Annotated[str, Field(max_length=2**20)]
@@ -83,9 +84,15 @@ def _value(own: Definition, given: object, site: Site) -> object:
             return str(uploads.path_of(site.uploads, str(given)))
         case "model":
             return allowed_model(site, str(given))
-        case "column or file" if uploads.is_kept(site.uploads, str(given)):
+        case "column or file" | "column, file or model" if uploads.is_kept(
+            site.uploads, str(given)
+        ):
             return ColumnOrFile(str(uploads.path_of(site.uploads, str(given))))
         case "column or file":
+            return ColumnOrFile(str(given), may_be_file=False)
+        case "column, file or model":
+            with suppress(RefusalError):
+                return ColumnOrFile(str(given), False, model=allowed_model(site, str(given)))
             return ColumnOrFile(str(given), may_be_file=False)
     return given
 

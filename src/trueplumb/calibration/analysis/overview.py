@@ -46,6 +46,8 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     # A comparison holds only the answered rows, which must not launder a run that lacks many.
     gate = {"verdict": "INCONCLUSIVE", "gates": True} if details.incomplete else {}
     rows = rows.model_copy(update={"details": details.dump(), **gate})
+    second = contents.escalated(ledger)
+    tallies += [second.tally] if second and second.tally else []
     return [*findings, rows, *usage_findings(tallies, ledger, settings.alpha)]
 
 
