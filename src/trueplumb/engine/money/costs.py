@@ -10,7 +10,8 @@ from trueplumb.engine.reply import Reply
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models.remote.addresses import is_loopback
 from trueplumb.models.remote.keys import plain_settings
-from trueplumb.models.remote.service import Receipt, Service, Tokens
+from trueplumb.models.remote.service import Service
+from trueplumb.models.remote.usage import Receipt, Tokens
 from trueplumb.questions import WRITE, Request
 
 # No token is shorter than a byte. This allows for the template that a vendor puts around a prompt.

@@ -10,7 +10,7 @@ from pydantic import BaseModel, NonNegativeFloat
 
 from trueplumb.errors import InputError
 from trueplumb.models.protocol import Endpoint
-from trueplumb.models.remote.service import Tokens
+from trueplumb.models.remote.usage import Tokens
 from trueplumb.phrases import quoted
 
 _STALE_DAYS = 90

@@ -14,7 +14,8 @@ from trueplumb.models.answers import dig
 from trueplumb.models.protocol import Endpoint, Limits, Material, ModelCard, Spec
 from trueplumb.models.remote.addresses import same_origin
 from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE, key_names
-from trueplumb.models.remote.service import Receipt, Service, Tokens, token_count
+from trueplumb.models.remote.service import Service
+from trueplumb.models.remote.usage import Receipt, Tokens, token_count
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import Answer, ProbabilityKind, Question, QuestionType, Request
 from trueplumb.spelling import named
