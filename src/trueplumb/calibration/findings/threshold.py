@@ -16,7 +16,10 @@ class SliceErrors(SliceName):
 
 
 class ThresholdDetails(Gaps):
-    """What a threshold does here. Its promise is for every slice `by` these columns."""
+    """What a threshold does here. Its promise is for every slice `by` these columns.
+
+    With a threshold `per` slice or class, `thresholds` has each one's; None acts on no row there.
+    """
 
     max_error: float
     after_map: bool
@@ -31,6 +34,9 @@ class ThresholdDetails(Gaps):
     weakest: SliceErrors | None = None
     of_policy: bool = False
     lowest_cut: float | None = None
+    per: str | None = None
+    thresholds: dict[str, float | None] = {}
+    weighted: bool = False
 
 
 class PromiseDetails(ThresholdDetails):
