@@ -1,8 +1,12 @@
 """The details of promises about flagging rows: `precision`, `recall` and `fpr`."""
 
+from collections.abc import Iterable
 from typing import Literal
 
+from trueplumb.calibration.findings.policy import Rule
 from trueplumb.calibration.findings.slices import Gaps, SliceName
+from trueplumb.calibration.findings.threshold import ThresholdDetails
+from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import Overlap, Sparse
 
 Rate = Literal["precision", "recall", "fpr"]
@@ -86,3 +90,22 @@ class RateDetails(Gaps):
     promised: bool = False
     bounds: list[float] = []
     overlap: Overlap = None
+
+
+def rule_keys(findings: Iterable[Finding]) -> Rule:
+    """Return what a policy's rule keeps of the promises, and of thresholds for each slice."""
+    keys: Rule = {}
+    for finding in findings:
+        if finding.id == "threshold" and (acting := ThresholdDetails.of(finding)).per:
+            keys |= {"per": acting.per, "thresholds": acting.thresholds}
+        elif finding.id in RATES:
+            rate, ends = RateDetails.of(finding), {"allow", "block"}
+            keys["promises"] = rate.together
+            if rate.band is not None:
+                keys["band"] = rate.band.model_dump(include=ends)
+            else:
+                bands = {own.name: own.band.model_dump(include=ends) for own in rate.each}
+                keys |= {"per": rate.per, "bands": bands}
+            if rate.by:
+                keys["by"] = rate.by
+    return keys
