@@ -50,3 +50,4 @@ class CostsDetails(Sparse):
     after_map: bool = False
     source: str = ""
     dearest: tuple[str, str, float] = ("", "", 0.0)
+    escalate_above: float | None = None

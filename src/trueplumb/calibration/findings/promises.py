@@ -1,16 +1,15 @@
 """The details of promises about flagging rows: `precision`, `recall` and `fpr`."""
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from trueplumb.calibration.findings.policy import Rule
 from trueplumb.calibration.findings.slices import Gaps, SliceName
-from trueplumb.calibration.findings.threshold import ThresholdDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import Overlap, Sparse
 
 Rate = Literal["precision", "recall", "fpr"]
-RATES: tuple[Rate, ...] = ("precision", "recall", "fpr")
+# The option that asks for each, which is its key in a policy too.
+RATES: dict[Rate, str] = {"precision": "min_precision", "recall": "min_recall", "fpr": "max_fpr"}
 
 
 class Flagged(Sparse):
@@ -45,10 +44,10 @@ class OwnThreshold(Sparse):
 
 
 class Obstacle(SliceName):
-    """The slice that stands most in the way. It shows `kept` of `of` rows on the right side."""
+    """The slice that stands most in the way. It shows `kept` of `rows` on the right side."""
 
     kept: int
-    of: int
+    rows: int
 
 
 class Curve(Sparse):
@@ -92,20 +91,16 @@ class RateDetails(Gaps):
     overlap: Overlap = None
 
 
-def rule_keys(findings: Iterable[Finding]) -> Rule:
-    """Return what a policy's rule keeps of the promises, and of thresholds for each slice."""
-    keys: Rule = {}
-    for finding in findings:
-        if finding.id == "threshold" and (acting := ThresholdDetails.of(finding)).per:
-            keys |= {"per": acting.per, "thresholds": acting.thresholds}
-        elif finding.id in RATES:
-            rate, ends = RateDetails.of(finding), {"allow", "block"}
-            keys["promises"] = rate.together
-            if rate.band is not None:
-                keys["band"] = rate.band.model_dump(include=ends)
-            else:
-                bands = {own.name: own.band.model_dump(include=ends) for own in rate.each}
-                keys |= {"per": rate.per, "bands": bands}
-            if rate.by:
-                keys["by"] = rate.by
-    return keys
+def flag_of(findings: Mapping[str, Finding]) -> dict[str, Any] | None:
+    """Return what a policy's rule keeps of the promises among these findings, if there are any."""
+    if (id_ := next(filter(findings.__contains__, RATES), None)) is None:
+        return None
+    rate = RateDetails.of(findings[id_])
+    ends: dict[str, Any] = {
+        key: getattr(rate.band, end)
+        if rate.band
+        else {own.name: getattr(own.band, end) for own in rate.each}
+        for key, end in (("yes_from", "block"), ("no_below", "allow"))
+    }
+    limits = {option: rate.together.get(name) for name, option in RATES.items()}
+    return ends | {"after_map": rate.after_map} | limits
