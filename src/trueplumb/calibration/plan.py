@@ -118,11 +118,8 @@ def _lineup(inputs: Inputs, goals: Goals, *, asks: bool) -> tuple[Lineup, str | 
         raise UsageError(f"{named('save_policy')} is for one model. Measure one at a time.")
     plain = replace(goals, recalibrate=False, per_class=False, min_accuracy=None) == Goals()
     specs = [lineup.specs[step.model] for name in routes for step in lineup.routes[name]]
-    if (
-        asks
-        and (options.save_policy or options.by or not plain)
-        and not any(map(gives_probabilities, specs))
-    ):
+    needs_probabilities = asks and (options.save_policy or options.by or not plain)
+    if needs_probabilities and not any(map(gives_probabilities, specs)):
         raise UsageError(
             "Thresholds, costs, slices and policies need probabilities, and "
             f"{listed(routes)} gives none. Leave those options out, or use another model."

@@ -191,6 +191,8 @@ def _slices(column: Column, table: Table, notes: list[str]) -> pl.Series:
         numbers, known = column.numbers, np.isfinite(column.numbers)
         ends = np.unique(np.quantile(numbers[known], _RANGE_ENDS, method="lower"))
         at = [f"{end:.10g}" for end in ends]
+        # A policy keeps the ends as they are printed.
+        ends = np.array([float(end) for end in at])
         between = (f"over {low}, up to {high}" for low, high in pairwise(at))
         shown = order = [f"up to {at[0]}", *between, f"over {at[-1]}"]
         codes = np.where(known, np.searchsorted(ends, numbers), -1)

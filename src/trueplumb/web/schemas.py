@@ -84,13 +84,9 @@ def _value(own: Definition, given: object, site: Site) -> object:
             return str(uploads.path_of(site.uploads, str(given)))
         case "model":
             return allowed_model(site, str(given))
-        case "column or file" | "column, file or model" if uploads.is_kept(
-            site.uploads, str(given)
-        ):
-            return ColumnOrFile(str(uploads.path_of(site.uploads, str(given))))
-        case "column or file":
-            return ColumnOrFile(str(given), may_be_file=False)
-        case "column, file or model":
+        case "column or file" | "column, file or model":
+            if uploads.is_kept(site.uploads, str(given)):
+                return ColumnOrFile(str(uploads.path_of(site.uploads, str(given))))
             with suppress(RefusalError):
                 return ColumnOrFile(str(given), False, model=allowed_model(site, str(given)))
             return ColumnOrFile(str(given), may_be_file=False)

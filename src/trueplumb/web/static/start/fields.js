@@ -24,6 +24,7 @@ export function fieldsOf({ options }, health, styles = {}) {
 function fieldOf(own, health) {
   if (own.takes === "file") return file(own, health);
   if (own.takes === "model") return model(own, health);
+  if (own.takes === "column, file or model") return columnOrModel(own, health);
   if (own.takes.startsWith("column")) return own.several && !own.single ? columns(own) : column(own);
   if (own.choices.length) return own.several ? choices(own) : choice(own);
   return { switch: check, text }[own.type]?.(own) ?? number(own);
@@ -63,6 +64,18 @@ function column(own) {
     select.value = columns.includes(kept) ? kept : "";
   };
   return field(own, select, () => select.value || null, { update });
+}
+
+function columnOrModel(definition, health) {
+  const own = model(definition, health);
+  const group = h("optgroup", { label: "Columns" });
+  own.control.firstChild.after(group);
+  function update({ columns }) {
+    const kept = own.control.value;
+    fill(group, columns.map((name) => option(name)));
+    own.control.value = [...own.control.options].some(({ value }) => value === kept) ? kept : "";
+  }
+  return { ...own, update };
 }
 
 function several(definition, summarise) {
