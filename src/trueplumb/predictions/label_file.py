@@ -15,7 +15,7 @@ from trueplumb.files.table import SetAside, Table
 from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.declarations import identifier, require_unweighted, unique_columns
-from trueplumb.predictions.hints import Hints, LabelOptions
+from trueplumb.predictions.hints import NONE, Hints, LabelOptions
 from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled, without_ignored
 from trueplumb.spelling import named
 
@@ -23,6 +23,8 @@ from trueplumb.spelling import named
 def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]:
     """Return a table, joined to any file of true labels, and the hints for reading it."""
     hints = Hints.of(options)
+    if table.find(NONE) is not None and hints.no_probabilities:
+        hints = replace(hints, probability=(NONE,), no_probabilities=None)
     source, column = options.labels, hints.gold
     if source is None:
         if options.gold is None or table.find(column) is not None:

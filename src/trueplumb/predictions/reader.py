@@ -6,24 +6,29 @@ import numpy as np
 
 from trueplumb.errors import InputError
 from trueplumb.files import names
+from trueplumb.files.column import Column
 from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.phrases import quoted
 from trueplumb.predictions import layouts
 from trueplumb.predictions.declarations import declared_kinds, declared_types, require_unweighted
 from trueplumb.predictions.draft import Draft, reading_of
-from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.hints import NONE, Hints, how_to_get_probabilities
 from trueplumb.predictions.layouts.answer_confidence import read_answers
-from trueplumb.predictions.roles import Roles, find_roles
+from trueplumb.predictions.roles import Roles, find_roles, holds_labels, only_gold
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant, distinct
 from trueplumb.predictions.signs import sign_of_predictions
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES, QuestionType
 from trueplumb.spelling import named
 
+_BARE = PROBABILITY_KINDS.index("none")
+
 
 def holds_predictions(table: Table, hints: Hints) -> bool:
     """Tell a file of predictions from one of texts that a model has yet to answer."""
     roles = find_roles(table, hints)
-    if roles.text is None or hints.probability or sign_of_predictions(table, hints):
+    if roles.text is None or hints.probability or hints.no_probabilities:
+        return True
+    if sign_of_predictions(table, hints):
         return True
     # A log's lines, such as fastText's with several labels each, may pass for sentences.
     is_recast = layouts.recast(table, hints)[0] is not table
@@ -47,7 +52,9 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
         part, first = table if member.all() else table.take(np.flatnonzero(member)), member.argmax()
         try:
             rows, draft = _read_group(part, hints, types[first], kinds[first])
-            parts[draft] = replace(rows, kind=constant(kinds[first], len(part))).take(draft.kept)
+            if rows.kind[0] == UNKNOWN:
+                rows = replace(rows, kind=constant(kinds[first], len(part)))
+            parts[draft] = rows.take(draft.kept)
         except InputError as error:
             # A handful of odd rows is set aside; a whole group that is unclear needs an answer.
             if len(part) >= 0.1 * len(table) and len(part) > 3:
@@ -58,6 +65,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
     if errors and not parts:
         raise errors[0]
     reading = reading_of(table, [*parts], [*table.unanswered, *sieve.set_aside.values()])
+    reading.notes[:0] = hints.notes
     require_unweighted(table, reading.roles)
     if not any(parts.values()):
         raise reading.nothing_left()
@@ -68,11 +76,13 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
     undeclared: QuestionType | None = "score" if hints.ordered else None
     declared = undeclared if type_ == UNKNOWN else QUESTION_TYPES[type_]
     roles = find_roles(table, hints)
-    if kind == PROBABILITY_KINDS.index("none"):
-        draft = Draft(table, roles, hints, declared)
-        return read_answers(draft, np.full(len(table), np.nan), draft.classes()), draft
-    if (pick := layouts.pick(table, roles, hints)) is None:
-        raise _no_probabilities(table, roles, hints)
+    if kind == _BARE:
+        return _read_bare(Draft(table, roles, hints, declared), None)
+    if hints.no_probabilities or (pick := layouts.pick(table, roles, hints)) is None:
+        if not hints.no_probabilities and not _has_answers_alone(roles, hints):
+            raise _no_probabilities(table, roles, hints)
+        advice = hints.no_probabilities or how_to_get_probabilities()
+        return _read_bare(Draft(table, roles, hints, declared), advice)
     rows, draft = pick.read(table, hints, declared)
     spare = (c for c in pick.roles.rest if c.shape == "number" and c not in pick.source.columns)
     signal, stated = next((c for c in spare if c.key == "confidence"), None), rows.probability
@@ -84,6 +94,42 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
             "ranking signal: it gets an AUROC and no ECE."
         )
     return rows, draft
+
+
+def _read_bare(draft: Draft, advice: str | None) -> tuple[Predictions, Draft]:
+    """Read answers that come with no probability."""
+    if draft.roles.gold is draft.roles.correct is None:
+        draft.roles = draft.roles.assign(gold=only_gold(draft.table, draft.roles.unnamed_labels()))
+    n = len(draft.table)
+    rows = read_answers(draft, np.full(n, np.nan), draft.classes(draft.hints.classes))
+    if advice is not None:
+        draft.notes.insert(0, f"There are no probabilities. {advice}")
+    return replace(rows, kind=constant(_BARE, n)), draft
+
+
+def _has_answers(roles: Roles) -> bool:
+    return bool(roles.correct or (roles.gold and roles.predicted))
+
+
+def _has_answers_alone(roles: Roles, hints: Hints) -> bool:
+    """Say whether no column that is left could be a probability under a name that we do not know."""
+    words = names.NUMBER_WORDS | names.PERCENT_WORDS | names.DOUBT_WORDS
+    return (
+        _has_answers(roles)
+        and not (roles.text or hints.probability or hints.scale)
+        and all(
+            c.words & names.OTHER_MEASURES
+            or (holds_labels(c) and not c.words & words and not _holds_numbers(c))
+            for c in roles.rest
+        )
+    )
+
+
+def _holds_numbers(column: Column) -> bool:
+    """A whole number may be a percentage or a rating, and a text may hold a fraction."""
+    if column.shape == "number":
+        return not column.words & (names.ID_WORDS | names.ABOUT_WORDS | names.NO_UNITS)
+    return bool(column.sample.strings.str.contains(r"\b0[.,]\d|\d ?%").any())
 
 
 def _no_probabilities(table: Table, roles: Roles, hints: Hints) -> InputError:
@@ -101,7 +147,8 @@ def _no_probabilities(table: Table, roles: Roles, hints: Hints) -> InputError:
         else f", or the texts to put to a model with {named('text', 'COLUMN')} and "
         f"{named('model', 'NAME')}"
     )
+    alone = f" For accuracy alone, say {named('probability', NONE)}." if _has_answers(roles) else ""
     return table.error(
         f"no probabilities were found. {table.listing()} "
-        f"Name them with {named('probability', 'COLUMN')}{other_way}."
+        f"Name them with {named('probability', 'COLUMN')}{other_way}.{alone}"
     )
