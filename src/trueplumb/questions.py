@@ -6,7 +6,15 @@ from typing import Literal, Self, get_args
 from pydantic import BaseModel, JsonValue, model_validator
 
 QuestionType = Literal["choice", "noul", "score"]
-ProbabilityKind = Literal["calibrated_claim", "restricted_softmax", "none"]
+# Rows store a kind by its position, so a new one goes last.
+ProbabilityKind = Literal[
+    "calibrated_claim",
+    "restricted_softmax",
+    "none",
+    "stated_confidence",
+    "sample_agreement",
+    "field_probability",
+]
 # Only an "error" is always asked again. The others are the model's own last word.
 Failure = Literal["refused", "abstained", "over_limit", "off_label", "unreadable", "error"]
 
@@ -40,7 +48,7 @@ WRITE = Question.model_construct(type="text", options=(), descriptions=())
 class Request(BaseModel, frozen=True, defer_build=True):
     """A state and the questions about it, for one model. It never holds a gold label.
 
-    Requests that differ in `repeat` alone are each sent, and cached apart.
+    Requests that differ in `repeat` or `sample` alone are each sent, and cached apart.
     """
 
     id: str
@@ -48,6 +56,7 @@ class Request(BaseModel, frozen=True, defer_build=True):
     state: JsonValue
     questions: dict[str, Question]
     repeat: int = 0
+    sample: int = 0
 
     def only(self, names: Collection[str], model: str | None = None) -> Self:
         """Return the request with these of its questions, perhaps for another model."""
@@ -64,7 +73,8 @@ class Answer(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     is None. `partial` says that they are no whole distribution, and so are never renormalised.
     `confidence` is a vendor's ranking signal. Of a language model, `covered` is the share of its
     next token that went to the options, and `slack` is how far options that were not seen could
-    raise the probability of the answer. `text` is the reply to a `text` question.
+    raise the probability of the answer. `text` is the reply to a `text` question. A model that
+    `thought` wrote reasoning before it answered.
     """
 
     chosen: str | None = None
@@ -75,6 +85,7 @@ class Answer(BaseModel, frozen=True, allow_inf_nan=False, defer_build=True):
     slack: float | None = None
     text: str | None = None
     truncated: bool = False
+    thought: bool = False
     failure: Failure | None = None
     cause: str | None = None
 

@@ -93,6 +93,7 @@ class Model(NamedTuple):
 class Endpoint(NamedTuple):
     """Where requests go. It holds the names of keys, as `${NAME}` or `key_env`, and never a key.
 
+    The key goes in `key_header`, as a bearer token if that is Authorization.
     `vendor` is the provider's name in genai-prices, and `price` one that a service file states.
     `withheld` is a key that belongs to another address. Where .env chose the address, only
     `dotenv_keys` go to it, and none of the environment's.
@@ -108,6 +109,7 @@ class Endpoint(NamedTuple):
     retries: int = 3
     withheld: str | None = None
     dotenv_keys: bool = False
+    key_header: str = "Authorization"
 
 
 class Spec(BaseModel, defer_build=True):
