@@ -48,7 +48,7 @@ WRITE = Question.model_construct(type="text", options=(), descriptions=())
 class Request(BaseModel, frozen=True, defer_build=True):
     """A state and the questions about it, for one model. It never holds a gold label.
 
-    Requests that differ in `repeat` or `sample` alone are each sent, and cached apart.
+    Requests that differ in `repeat` alone are each sent, and cached apart.
     """
 
     id: str
@@ -56,7 +56,6 @@ class Request(BaseModel, frozen=True, defer_build=True):
     state: JsonValue
     questions: dict[str, Question]
     repeat: int = 0
-    sample: int = 0
 
     def only(self, names: Collection[str], model: str | None = None) -> Self:
         """Return the request with these of its questions, perhaps for another model."""

@@ -93,10 +93,10 @@ class Model(NamedTuple):
 class Endpoint(NamedTuple):
     """Where requests go. It holds the names of keys, as `${NAME}` or `key_env`, and never a key.
 
-    The key goes in `key_header`, as a bearer token if that is Authorization.
     `vendor` is the provider's name in genai-prices, and `price` one that a service file states.
     `withheld` is a key that belongs to another address. Where .env chose the address, only
-    `dotenv_keys` go to it, and none of the environment's.
+    `dotenv_keys` go to it, and none of the environment's. The key goes as a bearer token, or bare
+    under `key_header`. A deployment is `priced_as` the model that it serves.
     """
 
     url: str
@@ -105,11 +105,12 @@ class Endpoint(NamedTuple):
     headers: Mapping[str, str] = {}
     vendor: str | None = None
     price: Mapping[str, Any] | None = None
-    timeout: float = 60.0
+    timeout: float = 600.0
     retries: int = 3
     withheld: str | None = None
     dotenv_keys: bool = False
-    key_header: str = "Authorization"
+    key_header: str | None = None
+    priced_as: str | None = None
 
 
 class Spec(BaseModel, defer_build=True):

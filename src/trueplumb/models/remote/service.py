@@ -1,47 +1,50 @@
 """A model behind an HTTP endpoint, and what the vendors' services have in common."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-from trueplumb.models.answers import each, number, word
+from trueplumb.models.answers import each
 from trueplumb.models.protocol import Answers, Endpoint, ModelCard, Spec
 from trueplumb.models.providers import PROVIDERS
 from trueplumb.models.remote.addresses import is_in_clear, same_origin
 from trueplumb.models.remote.keys import exported, setting
+from trueplumb.models.remote.usage import Receipt, read_receipt
 from trueplumb.questions import Answer, Request
-
-
-class Tokens(NamedTuple):
-    """A reply's token counts. `input` includes those read from and written to a vendor's cache."""
-
-    input: int
-    output: int
-    cache_read: int = 0
-    cache_write: int = 0
-
-
-class Receipt(NamedTuple):
-    """What a reply says about itself: who answered, its id, its tokens, and what was billed."""
-
-    model: str | None = None
-    id: str | None = None
-    tokens: Tokens | None = None
-    usd: float | None = None
 
 
 class Service(ABC):
     """It only writes requests and reads replies; the engine prices, sends, retries and caches them.
 
-    `asked` is the name that the model goes by at its endpoint.
+    `asked` is the name that the model goes by at its endpoint. Each request is sent `samples`
+    times. `revision` counts the times that it has changed its requests to suit the server.
     """
 
     card: ModelCard
     endpoint: Endpoint
     asked: str
+    samples = 1
+    revision = 0
 
     @abstractmethod
     def body(self, request: Request) -> Any:
-        """Return the JSON to send."""
+        """Return the JSON to send at first, by which the cache knows the request for good."""
+
+    def revised_body(self, request: Request) -> Any:
+        """Return the JSON to send at this revision."""
+        return self.body(request)
+
+    def revise(self, _: Request, __: int, ___: Any, /) -> str | None:
+        """Learn from what came of a request sent at a revision: a reply, or a refusal's cause.
+
+        Return why it is to be sent again, if it is. A refusal that no request can get past raises
+        ModelUnavailableError.
+        """
+        return None
+
+    def combined(self, _: Request, parts: Sequence[Answers], /) -> Answers:
+        """Return a request's answers, given those of its samples in the order of their numbers."""
+        return parts[0]
 
     def output_tokens(self, request: Request, /) -> int:
         """Return the most that a reply can be billed for: a name and a number for every option."""
@@ -56,13 +59,8 @@ class Service(ABC):
         """Read the answer to one question."""
 
     def receipt(self, reply: Any) -> Receipt:
-        """Read the model, id and usage from where OpenAI, Anthropic and Jev put them."""
-        if not isinstance(reply, dict):
-            return Receipt()
-        usage = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
-        billed = number(usage.get("cost"))
-        usd = billed if billed is not None and 0 <= billed < 1e6 else None
-        return Receipt(word(reply.get("model")), word(reply.get("id")), _tokens(usage), usd)
+        """Read what a reply says about itself."""
+        return read_receipt(reply)
 
 
 def vendor_endpoint(spec: Spec, route: str, vendor: str | None) -> Endpoint:
@@ -85,25 +83,3 @@ def vendor_endpoint(spec: Spec, route: str, vendor: str | None) -> Endpoint:
         withheld = provider.key_env if from_file and exported(provider.key_env or "") else None
         return keyless._replace(key_env=provider.key_env, dotenv_keys=from_file, withheld=withheld)
     return keyless._replace(withheld=provider.key_env)
-
-
-def token_count(value: object) -> int | None:
-    """Return a count of tokens, and None for anything else."""
-    count = number(value)
-    return int(count) if count is not None and 0 <= count < 1e12 else None
-
-
-def _tokens(usage: dict[str, Any]) -> Tokens | None:
-    read = token_count(usage.get("input_tokens", usage.get("prompt_tokens")))
-    written = token_count(usage.get("output_tokens", usage.get("completion_tokens")))
-    if read is None or written is None:
-        return None
-    cached = usage.get("input_tokens_details") or usage.get("prompt_tokens_details")
-    if isinstance(cached, dict):
-        hit = min(token_count(cached.get("cached_tokens")) or 0, read)
-        new = min(token_count(cached.get("cache_write_tokens")) or 0, read - hit)
-        return Tokens(read, written, hit, new)
-    # Anthropic alone counts cached tokens apart from the input.
-    hit = token_count(usage.get("cache_read_input_tokens")) or 0
-    new = token_count(usage.get("cache_creation_input_tokens")) or 0
-    return Tokens(read + hit + new, written, hit, new)
