@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -30,6 +30,7 @@ class Records:
 
     `values` yields each with its number, or why it is set aside. Iterating does too, but lets
     only objects through. `classes` are named beside the records; `sha256` is of the stored bytes.
+    `header` is what an Inspect `.eval` file says of its run: a JSON log less its samples.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Records:
     values: Callable[[], Iterator[Value]]
     classes: tuple[str, ...] = ()
     sha256: str = ""
+    header: dict[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Record]:
         return map(_as_object, self.values())
@@ -161,7 +163,7 @@ def _of_maps(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     """Read a map of columns by row, or a map of rows by their identifier."""
     if not any(names.is_known(name_key(key)) for key in document):
         # Keys that are all numbers may be a data frame's index, which names no row elsewhere.
-        ids = {name_key(field) for row in document.values() for field in row} & names.IDENTIFIER
+        ids = {name_key(key) for row in document.values() for key in row} & names.IDENTIFIER
         if ids or all(key.isdecimal() for key in document):
             return list(document.values())
         return [{"id": key} | row for key, row in document.items()]

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+import jiter
+
 from trueplumb.errors import InputError
 from trueplumb.files import limits
 from trueplumb.phrases import quoted
@@ -44,6 +46,18 @@ def load_json(text: str, where: str) -> Any:
     else:
         return value
     raise JsonError(where, cause)
+
+
+def load_quickly(data: bytes, where: str) -> Any:
+    """Parse a record of a log, which may be nested deeper, since only a few fields are kept."""
+    try:
+        return jiter.from_json(data, catch_duplicate_keys=True)
+    except ValueError:
+        pass
+    try:
+        return load_json(data.decode().strip().removesuffix(","), where)
+    except UnicodeDecodeError:
+        raise JsonError(where, "it is not UTF-8") from None
 
 
 def _is_too_deep(value: object) -> bool:

@@ -10,7 +10,7 @@ from trueplumb.errors import InputError
 from trueplumb.files import arrays
 from trueplumb.files.delimited import read_delimited
 from trueplumb.files.encoding import UTF8
-from trueplumb.files.file import PARQUET, File, open_file, read_file
+from trueplumb.files.file import PARQUET, ZIP, File, open_file, read_file
 from trueplumb.files.header import Grid, below_header, grid_table, titles
 from trueplumb.files.json_records import Records, Unwrap, json_table, listed_records, read_json
 from trueplumb.files.table import SetAside, Table
@@ -39,7 +39,7 @@ def read_records(
 ) -> Records:
     """Read a path, a `File`, a data frame or a list. A file gives at least one record.
 
-    JSON Lines, CSV and Parquet files on disk are never held whole. If a file is one JSON object,
+    JSON Lines, CSV, Parquet and `.eval` files on disk are never held whole. If a file is one JSON object,
     `unwrap` may say which records it holds.
     """
     if isinstance(source, list | tuple):
@@ -66,8 +66,19 @@ def read_grid(file: File) -> Grid:
     return read_workbook(file, None) if is_workbook(file) else read_delimited(file)
 
 
+def packed_log(file: File) -> Records | None:
+    """Return the samples of an Inspect `.eval` file, or None for any other file."""
+    if not file.head.startswith(ZIP):
+        return None
+    from trueplumb.files.eval_archive import read_eval
+
+    return read_eval(file)
+
+
 def _parse(file: File, sheet: str | None, unwrap: Unwrap = None) -> Grid | Records | Table:
     """Read a file as what it holds: rows of cells, JSON values, or typed columns."""
+    if sheet is None and (log := packed_log(file)):
+        return log
     if is_workbook(file):
         return read_workbook(file, sheet)
     if sheet is not None:

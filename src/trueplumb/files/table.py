@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import Column, name_key
+from trueplumb.files.paths import column_at
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.stats.arrays import Bools, Ints
 
@@ -68,6 +69,10 @@ class Table:
     """Columns of one length. `form` says how the file was saved; `unread` holds broken lines.
 
     `unanswered` stands for the rows that a file of labels has, and this table lacks.
+
+    A table that comes from another tool's log names that `tool`, and has `notes` on how it was
+    read. Rows that differ in a column named in `apart` are never only pooled. `advice` says how to
+    get probabilities from the tool, and `faults` holds the rows that it failed on, by their line.
     """
 
     name: str
@@ -78,6 +83,11 @@ class Table:
     unread: list[SetAside] = field(default_factory=list)
     classes: tuple[str, ...] = ()
     unanswered: list[SetAside] = field(default_factory=list)
+    tool: str = ""
+    notes: tuple[str, ...] = ()
+    apart: tuple[str, ...] = ()
+    advice: str = ""
+    faults: dict[int, SetAside] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -96,8 +106,8 @@ class Table:
         return same[0] if same else None
 
     def column(self, name: str) -> Column:
-        """Return the column that the user named."""
-        if (column := self.find(name)) is None:
+        """Return the column that the user named, by its name or by a dotted path."""
+        if (column := self.find(name) or column_at(self.columns, name)) is None:
             raise self.error(f"there is no column {quoted(name)}. {self.listing()}")
         return column
 
@@ -119,6 +129,9 @@ class Sieve:
         self.kept: Bools = np.ones(len(table), dtype=bool)
         self._sound: Bools = np.ones(len(table), dtype=bool)
         self.set_aside: dict[int, SetAside] = {}
+        for row in np.flatnonzero(np.isin(table.lines, [*table.faults])) if table.faults else ():
+            fault = table.faults[int(table.lines[row])]
+            self.drop_row(int(row), fault.cause, fault.mend)
 
     def drop(
         self, faulty: Any, cause: str | Callable[[int], str], mend: str = "Correct it."

@@ -51,10 +51,7 @@ def _holds_workbook(archive: zipfile.ZipFile, name: str) -> bool:
         limits.check_bytes(name, unpacked, limits.BINARY_BYTES)
         return False
     if "header.json" in members or "_journal/start.json" in members:
-        raise InputError(
-            f"{name}: this is an Inspect log in its packed form, which cannot be read yet. "
-            "Save its samples as a table, with a row for each."
-        )
+        return False
     if not any(member.startswith("xl/") or member == "content.xml" for member in members):
         raise InputError(
             f"{name}: this zip archive is neither a workbook nor an npz file. "
