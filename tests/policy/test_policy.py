@@ -157,7 +157,7 @@ def test_with_no_threshold_a_policy_never_acts():
         ([float("nan"), 0.5, 0.5], "not a number from 0 to 1"),
         ([0.9, 0.9, 0.9], "add up to 2.7"),
         ({"spam": 0.99, "ham": 0.01}, "has not met"),
-        (np.array([[0.9, 0.05, 0.05]]), "one row's probabilities"),
+        ([0.9, None, 0.1], "as numbers"),
     ],
 )
 def test_a_prediction_of_another_kind_is_refused(given, says):
@@ -169,7 +169,7 @@ def test_a_prediction_of_another_kind_is_refused(given, says):
     ("content", "says"),
     [
         ("p,y\n", "not a policy"),
-        ('{"format": 2}', "Upgrade"),
+        ('{"format": 3}', "Upgrade"),
         ('{"format": true}', "not a policy"),
         ('{"format": 1,\n"rules": [', "line 2: it is not valid JSON"),
         (json.dumps(with_rule(max_error=0)), "`max_error` of rule 1"),

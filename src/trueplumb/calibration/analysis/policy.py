@@ -1,6 +1,7 @@
 """A policy's rules: made from findings, applied to rows, and checked on rows that must be fresh."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,63 +10,113 @@ import numpy as np
 import polars as pl
 
 from trueplumb import __version__
+from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.recalibration import rows_to_fit
-from trueplumb.calibration.findings.costs import CascadeDetails
-from trueplumb.calibration.findings.figures import RecalibrationDetails
+from trueplumb.calibration.findings.costs import CascadeDetails, CostsDetails
+from trueplumb.calibration.findings.figures import InputDetails, RecalibrationDetails
 from trueplumb.calibration.findings.policy import PolicyDetails, Rule
+from trueplumb.calibration.findings.promises import RATES, RateDetails, flag_of
 from trueplumb.calibration.findings.threshold import ThresholdDetails
+from trueplumb.calibration.options import PER_CLASS
+from trueplumb.calibration.production.decisions import (
+    Coded,
+    Decisions,
+    compared,
+    of_predictions,
+    slice_names,
+    thresholds,
+)
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
+from trueplumb.files.column import name_key
 from trueplumb.files.labels import Options
 from trueplumb.metrics.findings import Overlap
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import listed, quoted
-from trueplumb.policy import FORMAT, Policy
+from trueplumb.policy import BLANK, FORMAT, NEW_KEYS, Policy, needs_every, threshold_of
 from trueplumb.predictions.context import ID, digests
+from trueplumb.predictions.rows import BY
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.calibration.rounding import snap
 from trueplumb.stats.calibration.scores import SMALLEST
 from trueplumb.stats.recalibration.steps import ABSENT, BY_CLASS, Step, applied, reordered
 
 _LANDMARKS = 12
+_RANGE = re.compile(r"(?:over \S+, )?up to (-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
 
 
 def policy_of(report: Iterable[Finding]) -> Policy:
-    """Return the policy that a report advises: its recalibration and its threshold, if any.
+    """Return the policy that a report advises: its recalibration, and every way to decide.
 
     Raises:
         TrueplumbError: The report holds no advice, or is about several models.
     """
-    rules = [PolicyDetails.of(finding).rule for finding in report if finding.id == "policy"]
+    findings = list(report)
+    rules = [PolicyDetails.of(finding).rule for finding in findings if finding.id == "policy"]
     if not rules:
         raise UsageError(
             "There is no policy to make. It comes from one model's probabilities, measured with "
-            "a largest error, costs or recalibration, and not from the check of another policy."
+            "a promise, costs or recalibration, and not from the check of another policy."
         )
-    if len({rule["type"] for rule in rules}) < len(rules):
+    if len({(rule["type"], rule.get("label")) for rule in rules}) < len(rules):
         raise UsageError("A policy is for one model and one kind of probability. Measure one.")
-    return Policy({"format": FORMAT, "trueplumb": __version__, "rules": rules})
+    content: dict[str, Any] = {"format": FORMAT, "trueplumb": __version__}
+    for read in (InputDetails.of(finding) for finding in findings if "roles" in finding.details):
+        if columns := [name for name, role in read.roles.items() if role == "probability"]:
+            answers = (name for name, role in read.roles.items() if role == "predicted label")
+            content["input"] = {
+                "columns": columns,
+                "answer": next(answers, None),
+                "scale": read.scale,
+            }
+        if read.options and len(rules) == 1 and _needs_options(rules[0], read.options):
+            rules = [rules[0] | {"options": read.options}]
+    # A copy of trueplumb.policy in another project reads whatever it can apply rightly.
+    is_plain = all(NEW_KEYS.isdisjoint(rule) for rule in rules)
+    return Policy(content | {"format": 1 if is_plain else FORMAT, "rules": rules})
 
 
-def rule_finding(scope: Scope, findings: Sequence[Finding], *, after_map: bool) -> Finding:
-    """Gather a recalibration and a threshold. A guaranteed threshold outranks a cheap one."""
+def _needs_options(rule: Rule, options: list[str]) -> bool:
+    """Of no and then yes, the likeliest is the answer that P(yes) gives, but for a tie."""
+    on_ties = not NEW_KEYS.isdisjoint(rule) or threshold_of(rule["threshold"], None) <= 0.5
+    return rule["classes"][1] in options and (options != rule["classes"] or on_ties)
+
+
+def rule_finding(
+    scope: Scope, findings: Sequence[Finding], goals: Goals | None = None, *, after_map: bool
+) -> Finding:
+    """Gather a recalibration and each way to decide. A promise outranks a cheap threshold."""
     by_id = {finding.id: finding for finding in findings}
-    threshold, max_error, advice = None, None, RecalibrationDetails(map=[], ece_before=0)
+    threshold: Any = None
+    max_error, per, advice = None, None, RecalibrationDetails(map=[], ece_before=0)
     if "recalibration" in by_id:
         advice = RecalibrationDetails.of(by_id["recalibration"])
     if "threshold" in by_id:
-        threshold = by_id["threshold"].value
-        max_error = ThresholdDetails.of(by_id["threshold"]).max_error
+        promise = ThresholdDetails.of(by_id["threshold"])
+        max_error, per = promise.max_error, promise.per
+        threshold = by_id["threshold"].value if per is None else promise.thresholds
     elif "cascade" in by_id:
-        threshold = CascadeDetails.of(by_id["cascade"]).cut
+        cascade = CascadeDetails.of(by_id["cascade"])
+        threshold, after_map = cascade.cut, cascade.after_map
+    for id_ in by_id.keys() & RATES:
+        per = RateDetails.of(by_id[id_]).per
     options = scope.rows.option_sets[scope.rows.option_set[0]]
     is_named = scope.shares_options and (scope.yes_no or scope.rows.distribution is not None)
+    classes = list(options) if is_named else ["no", "yes"] if scope.yes_no else []
+    parts = {
+        "label": scope.labels.get("label"),
+        "per": per and _per(scope, per),
+        "flag": flag_of(by_id),
+        "costs": _costs(by_id.get("costs"), goals, classes),
+    }
     rule = {
         "type": scope.labels["type"],
-        "classes": list(options) if is_named else ["no", "yes"] if scope.yes_no else [],
+        "classes": classes,
         "threshold": threshold,
         "after_map": after_map,
         "max_error": max_error,
+        **{key: part for key, part in parts.items() if part is not None},
         "alpha": scope.settings.alpha,
         "map": advice.map,
         "needs_distribution": bool(advice.needs_distribution),
@@ -75,9 +126,66 @@ def rule_finding(scope: Scope, findings: Sequence[Finding], *, after_map: bool) 
         "fingerprint": _fingerprint(scope),
         "landmarks": _chosen(scope),
     }
-    if scope.slices and max_error is not None:
+    if scope.slices and (max_error is not None or rule.keys() & {"flag", "sets"}):
         rule["by"] = list(dict.fromkeys(part.by for part in scope.slices))
     return scope.finding("policy", PolicyDetails(rule=rule))
+
+
+def _per(scope: Scope, per: str) -> dict[str, Any]:
+    """Say how a row's slice is found. The names of ranges give their ends."""
+    if per == PER_CLASS:
+        return {"by": None}
+    names = [name for name in _slices(scope, per).values if name != BLANK]
+    ends = [found[1] for name in names if (found := _RANGE.fullmatch(name))]
+    if ends and names[len(ends) :] == [f"over {ends[-1]}"]:
+        return {"by": per, "ends": list(map(float, ends)), "names": names}
+    return {"by": per}
+
+
+def _costs(
+    priced: Finding | None, goals: Goals | None, classes: list[str]
+) -> dict[str, Any] | None:
+    """Keep the costs if decisions were priced by them, which takes every class's probability."""
+    if priced is None or goals is None or goals.matrix is None:
+        return None
+    details = CostsDetails.of(priced)
+    if not (ways := [way for way in details.strategies if way.startswith("least_expected_cost")]):
+        return None
+    matrix, decisions = goals.matrix.for_classes(classes)
+    return {
+        "decisions": [*classes, *decisions[len(classes) :]],
+        "matrix": matrix.tolist(),
+        "after_map": "least_expected_cost_mended" in ways,
+        "escalate_above": details.escalate_above,
+        "escalation_cost": goals.escalation_cost,
+    }
+
+
+def _slices(scope: Scope, by: str) -> Coded:
+    columns = [] if scope.rows.context is None else scope.rows.context.get_columns()
+    sliced = {name_key(c.name[len(BY) :]): c for c in columns if c.name.startswith(BY)}
+    exact = scope.rows.column(BY + by)
+    if (column := sliced.get(name_key(by)) if exact is None else exact) is None:
+        raise InputError(f"The policy has a threshold for each {quoted(by)}. Add that column.")
+    return Coded(list(column.dtype.categories), column.to_physical().to_numpy())  # type: ignore[attr-defined]
+
+
+def _own_slices(scope: Scope, rule: Rule) -> Coded | None:
+    return _slices(scope, by) if (by := rule.get("per", {}).get("by")) else None
+
+
+def thresholds_of(scope: Scope, rule: Rule, value: Any, missing: float = np.inf) -> Floats:
+    """Return each row's threshold by one of a rule's: a number, None, or a map by slice."""
+    if not isinstance(value, dict):
+        return np.full(scope.n, threshold_of(value, None, missing))
+    names, said = scope.rows.names(scope.rows.predicted)
+    keys = slice_names(rule, Coded([*names, None], said), _own_slices(scope, rule))
+    return thresholds(value, keys, missing)
+
+
+def decided(stated: Scope, rule: Rule) -> Decisions:
+    """Return what production would decide on these rows, by what `rule_for` gave for them."""
+    return of_predictions(rule, stated.rows, _own_slices(stated, rule))
 
 
 def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
@@ -88,9 +196,17 @@ def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
             f"The policy is for {listed(rule['type'] for rule in policy['rules'])} questions, and "
             f"these rows are read as {scope.labels['type']}. Give the options that made the policy."
         )
-    rule: Rule = rules[0]
+    labels, label = [rule["label"] for rule in rules if "label" in rule], scope.labels.get("label")
+    if (at := 0 if label is None else Options(labels).find(label)) < 0 or (labels and not label):
+        ours = f"the labels {listed(labels)}" if labels else "one question"
+        theirs = "one question" if label is None else f"the label {quoted(label)}"
+        raise InputError(
+            f"The policy is for {ours}, and these rows are about {theirs}. Name them alike, or "
+            "make a new policy."
+        )
+    rule: Rule = rules[at]
     classes = scope.rows.names(scope.rows.gold)[0]
-    if rule["needs_distribution"] and scope.distribution is None:
+    if needs_every(rule) and scope.distribution is None:
         raise InputError("The policy needs every class's probability. Add those columns.")
     known = Options(rule["classes"])
     if known.names and classes and not scope.yes_no and max(map(known.find, classes)) < 0:
@@ -108,9 +224,13 @@ def under_rule(scope: Scope, rule: Rule) -> Scope:
     if not rule["map"]:
         return scope
     lone = not rule["needs_distribution"]
+    if (stated := scope.rows.distribution) is not None and not lone:
+        # Production sees no floating-point noise, so rows that differ only by that must tie.
+        on_grid = snap(stated.ravel(), scope.grid).reshape(stated.shape)
+        scope = replace(scope, rows=replace(scope.rows, distribution=on_grid))
     recalibrated = applied(rule["map"], rows_to_fit(scope, rule["least"], lone=lone))
     whole = np.where(recalibrated.log > ABSENT / 1e3, np.exp(recalibrated.log), np.nan).T
-    probability = np.minimum(np.exp(recalibrated.of(recalibrated.focus)), 1.0)
+    probability = np.minimum(compared(np.exp(recalibrated.of(recalibrated.focus))), 1.0)
     rows = replace(
         scope.rows, probability=probability, total=None, distribution=None if lone else whole
     )
@@ -119,7 +239,10 @@ def under_rule(scope: Scope, rule: Rule) -> Scope:
 
 def checked_recalibration(stated: Scope, shown: Scope, rule: Rule) -> Finding:
     """Return what the policy's recalibration does to ECE on these rows."""
-    acts, promises = rule["threshold"] is not None, rule["max_error"] is not None
+    promises = rule["max_error"] is not None or not rule.keys().isdisjoint(
+        {"flag", "costs", "sets"}
+    )
+    acts = rule["threshold"] is not None or (promises and rule["max_error"] is None)
     details = RecalibrationDetails(
         of_policy=True,
         map=rule["map"],
