@@ -39,8 +39,8 @@ def read_records(
 ) -> Records:
     """Read a path, a `File`, a data frame or a list. A file gives at least one record.
 
-    JSON Lines, CSV, Parquet and `.eval` files on disk are never held whole. If a file is one JSON object,
-    `unwrap` may say which records it holds.
+    JSON Lines, CSV, Parquet and `.eval` files on disk are never held whole. If a file is one JSON
+    object, `unwrap` may say which records it holds.
     """
     if isinstance(source, list | tuple):
         return listed_records(name, source)

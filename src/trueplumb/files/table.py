@@ -29,13 +29,16 @@ class SetAside(BaseModel):
 class Reading(BaseModel):
     """How a file was read. `unit` is what `line` counts: a line, a row, a record or an index.
 
-    `roles` says what each column that was used holds.
+    `roles` says what each column that was used holds, and `scale` what its numbers are. Where yes
+    is one class of a distribution, `options` has them all, in order.
     """
 
     source: str
     unit: str
     description: str
     roles: dict[str, str] = {}
+    scale: str | None = None
+    options: list[str] = []
     notes: list[str] = []
     set_aside: list[SetAside] = []
 
