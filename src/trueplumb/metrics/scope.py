@@ -12,9 +12,9 @@ from trueplumb.evidence.findings import Details, Finding, Floor
 from trueplumb.metrics.findings import PERFECT, Overlap
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import quoted
-from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, distinct
+from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, WEIGHT, Predictions, constant, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
-from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Amounts, Bools, Floats, Ints
 from trueplumb.stats.calibration.bins import equal_count_edges, equal_width_edges
 from trueplumb.stats.calibration.ece import Bins, fill_bins
 from trueplumb.stats.calibration.ece_interval import ece_interval
@@ -23,6 +23,7 @@ from trueplumb.stats.calibration.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.decisions.risk_coverage import Ranking
 from trueplumb.stats.groups import ALL_BUT_ALONE, design_effect, renumbered, typical_size
 from trueplumb.stats.tails import Reference, Score
+from trueplumb.stats.weights import are_equal, ceilings
 
 # Rows are of two classes if other answers, and other true labels, are rarer than this.
 _STRAY_ANSWERS, _STRAY_LABELS = 0.01, 0.2
@@ -42,7 +43,8 @@ class Scope:
     """Rows that are measured together, and what several findings about them share.
 
     `reused` rows made the policy that they check, and so flatter it: they can refute a claim about
-    its recalibration or its threshold, and never show one.
+    its recalibration or its threshold, and never show one. A part of a scope keeps the largest
+    weight of the whole as its `ceiling`.
     """
 
     rows: Predictions
@@ -51,6 +53,7 @@ class Scope:
     settings: MeasureSettings
     recalibrated: bool = False
     reused: Overlap = None
+    ceiling: float = 0.0
 
     @property
     def n(self) -> int:
@@ -90,6 +93,58 @@ class Scope:
         return None if group.max() == self.n - 1 else group
 
     @cached_property
+    def weight(self) -> Floats | None:
+        """Each row's sampling weight, with a mean of 1; None if all rows weigh the same."""
+        if (given := self._given_weight) is None:
+            return None
+        others = self._unscored_rows(None).get_column(WEIGHT, default=pl.Series([], dtype=float))
+        is_even = are_equal(given, others.drop_nulls().to_numpy(), self.ceiling or given[0])
+        return None if is_even else given / given.mean()
+
+    @cached_property
+    def _given_weight(self) -> Floats | None:
+        column = self.rows.column(WEIGHT)
+        return None if column is None or not self.n else column.to_numpy()
+
+    @cached_property
+    def _ceilings(self) -> Floats | None:
+        if (given := self._given_weight) is None or self.weight is None:
+            return None
+        score = np.nan_to_num(self.probability)
+        return ceilings(score, self.outcome, self.weight, self.ceiling / given.mean())
+
+    @property
+    def heaviest(self) -> float:
+        """The most that a row which was not drawn could weigh."""
+        return 1.0 if self._ceilings is None else float(self._ceilings.max())
+
+    def weight_of(self, part: Slice | None) -> Floats | None:
+        """Return the weights of all the rows, or of one slice with a mean of 1 in it."""
+        if self.weight is None or part is None:
+            return self.weight
+        if not part.rows.size or self._is_stratum(part):
+            return None
+        weight: Floats = self.weight[part.rows] / self.weight[part.rows].mean()
+        return weight
+
+    def _is_stratum(self, part: Slice) -> bool:
+        """Say whether a slice was sampled evenly: each has one weight, whatever the outcome."""
+        return part.by in self._strata and len(np.unique(self.outcome[part.rows])) == 2
+
+    @cached_property
+    def _strata(self) -> set[str]:
+        given, uneven = self.rows.column(WEIGHT), set()
+        for part in self.slices if given is not None else []:
+            lost = self._unscored_rows(part).get_column(WEIGHT, default=pl.Series([], dtype=float))
+            if given is None or not are_equal(given.to_numpy()[part.rows], lost.to_numpy()):
+                uneven.add(part.by)
+        return {part.by for part in self.slices} - uneven
+
+    def mean(self, values: Floats | Bools) -> float:
+        """Return the mean, by weight, of a value for each row."""
+        return float(np.average(values, weights=self.weight))
+
+    @cached_property
     def outcome(self) -> Bools:
         """Whether each row was a yes or, for other questions, was answered rightly."""
         return self.rows.gold == 1 if self.yes_no else self.rows.correct
@@ -123,7 +178,7 @@ class Scope:
         (names, answer), gold = rows.names(rows.predicted), rows.names(rows.gold)[1]
         if len(names) < 2:
             return None
-        said, true = (np.bincount(at + 1, minlength=len(names) + 1)[1:] for at in (answer, gold))
+        said, true = (np.bincount(at + 1, self.weight, len(names) + 1)[1:] for at in (answer, gold))
         two = first, second = sorted(np.argsort(-said - true, kind="stable")[:2].tolist())
         for seen, strays in ((said, _STRAY_ANSWERS), (true, _STRAY_LABELS)):
             if seen[two].sum() <= (1 - strays) * seen.sum():
@@ -140,6 +195,7 @@ class Scope:
             correct=rows.correct,
             probability=np.where(yes, self.probability, 1 - self.probability),
             context=rows.context,
+            unscored=rows.unscored,
         )
         return replace(self, rows=as_yes_no, labels=self.labels | {"type": "noul"})
 
@@ -198,7 +254,8 @@ class Scope:
             return 1.0
         if self.kind != "none":
             return design_effect(self.forecasts, np.empty(0))
-        even = Forecasts.rounded_to(None, np.full(self.n, 0.5), self.rows.correct, group=self.group)
+        half, right = np.full(self.n, 0.5), self.rows.correct
+        even = Forecasts.rounded_to(None, half, right, group=self.group, weight=self.weight)
         return design_effect(even, np.empty(0))
 
     @cached_property
@@ -211,9 +268,15 @@ class Scope:
         """Whether more evidence takes more groups, and not larger ones."""
         return self.group_size > ALL_BUT_ALONE
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are independent and of equal weight, as a floor's p-value needs."""
+        return self.weight is None and not self.is_grouped
+
     def part(self, rows: Bools) -> "Scope":
         """Return the scope of the rows marked true."""
-        return replace(self, rows=self.rows.take(rows))
+        most = 0.0 if self._given_weight is None else float(self._given_weight.max())
+        return replace(self, rows=self.rows.take(rows), ceiling=max(self.ceiling, most))
 
     def forecasts_of(self, part: Slice | None) -> Forecasts:
         """Return the forecasts of one slice, or of all the rows."""
@@ -242,23 +305,55 @@ class Scope:
         if group is not None and part is not None:
             group = renumbered(group[rows])
         exact = None if exact is None or self.probability is self.stated else exact[rows]
+        weight, most = None, self._ceilings
+        if self.weight is not None and most is not None and self.weight_of(part) is not None:
+            if outcome is not self.outcome:
+                # Where the answer is no, a wrong one is a yes.
+                most = np.where(self.rows.predicted == 0, most[::-1], most)
+            weight, most = self.weight[rows], most[:, rows]
         return Forecasts.rounded_to(
-            self.grid, stated[rows], outcome[rows], probability=exact, group=group
+            self.grid,
+            stated[rows],
+            outcome[rows],
+            probability=exact,
+            group=group,
+            weight=weight,
+            ceilings=None if weight is None else most,
         )
 
-    def unscored(self, part: Slice | None = None) -> Ints:
+    def unscored(self, part: Slice | None = None) -> Amounts:
         """Return the sizes of the groups of labelled rows that have no usable prediction.
 
-        A row whose slice is not known counts against every slice.
+        With weights, a size is the group's total weight, in the unit of `weight_of(part)`.
         """
-        if (rows := self.rows.unscored) is None:
+        if self.rows.unscored is None or not (rows := self._unscored_rows(part)).height:
             return NO_ROWS
+        sizes: Amounts = np.ones(rows.height, np.int64)
+        if (given := self._given_weight) is not None and self.weight_of(part) is not None:
+            sizes = (
+                rows[WEIGHT].to_numpy() / given[slice(None) if part is None else part.rows].mean()
+            )
+        if self.group is None or GROUP not in rows.columns:
+            return sizes
+        alone, group = rows[GROUP].is_null().to_numpy(), rows[GROUP].drop_nulls().to_numpy()
+        together = np.bincount(renumbered(group), sizes[~alone]).astype(sizes.dtype)
+        return np.append(together, sizes[alone])
+
+    def unscored_rows(self, part: Slice | None = None) -> int:
+        """Count the labelled rows that have no usable prediction."""
+        return 0 if self.rows.unscored is None else self._unscored_rows(part).height
+
+    def _unscored_rows(self, part: Slice | None) -> pl.DataFrame:
+        """A row of unknown slice counts against all, and one of unknown weight is the heaviest."""
+        if (rows := self.rows.unscored) is None:
+            return pl.DataFrame()
+        if self._given_weight is not None:
+            known = pl.col(WEIGHT) if WEIGHT in rows.columns else pl.lit(None, pl.Float64)
+            most = pl.max_horizontal(known.max(), max(self._given_weight.max(), self.ceiling))
+            rows = rows.with_columns(known.fill_null(most).alias(WEIGHT))
         if part is not None and BY + part.by in rows.columns:
             rows = rows.filter((pl.col(BY + part.by) == part.name).fill_null(True))
-        if self.group is None or GROUP not in rows.columns:
-            return np.ones(rows.height, np.int64)
-        sizes = np.unique(rows[GROUP].drop_nulls().to_numpy(), return_counts=True)[1]
-        return np.append(sizes, np.ones(rows[GROUP].null_count(), np.int64))
+        return rows
 
     @cached_property
     def slices(self) -> list[Slice]:
@@ -289,7 +384,7 @@ class Scope:
     def edges_of(self, forecasts: Forecasts) -> Floats:
         """Return the edges that the settings ask for."""
         if self.settings.equal_count:
-            return equal_count_edges(forecasts.probability, self.settings.bins)
+            return equal_count_edges(forecasts.probability, self.settings.bins, forecasts.weight)
         return equal_width_edges(self.settings.bins)
 
     def outcome_name(self, *, yes: bool) -> str:
@@ -311,7 +406,7 @@ class Scope:
             usual["alpha"] = self.settings.alpha
         if reference is not None:
             usual["floor"] = Floor(mean=reference.mean, p95=reference.p95)
-            usual["p_value"] = None if self.is_grouped else reference.p_value
+            usual["p_value"] = reference.p_value if self.is_plain else None
         return Finding(id=id_, details=details.dump(), **usual | fields)
 
 
@@ -332,6 +427,7 @@ def scopes_of(
     Rows with no probability count as unscored in the other scopes. An unscored row counts against
     the scopes of its type, or against all if its type has none.
     """
+    predictions = predictions.repeated()
     kinds, bare = distinct(predictions.kind), PROBABILITY_KINDS.index("none")
     whole, measured = predictions, distinct(predictions.type)
     if bare in kinds:

@@ -14,6 +14,8 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 UNKNOWN = -1
 # The context's column of groups, and the start of the name of each column of slices.
 GROUP, BY = "group", "by:"
+# Its columns of sampling weights, and of the number of rows that each row stands for.
+WEIGHT, COUNT = "weight", "count"
 _ROWS_FILE = "predictions.parquet"
 _OPTIONS_FILE = "options.json"
 
@@ -30,7 +32,7 @@ class Predictions:
     `distribution`. `context` holds the columns that context.py names.
 
     `unscored` has a row for each labelled row that has no usable prediction: its `line`, its `type`
-    or UNKNOWN, and its slices and group. They stay when rows are taken.
+    or UNKNOWN, and its slices, group, weight and count. They stay when rows are taken.
     """
 
     option_sets: tuple[tuple[str, ...], ...]
@@ -62,6 +64,16 @@ class Predictions:
             for name, values in self._arrays().items()
         }
         return replace(self, **cut, context=None if self.context is None else self.context[places])
+
+    def repeated(self) -> Self:
+        """Return the rows, and the unscored ones, each written as often as it was counted."""
+        rows, unscored = self, self.unscored
+        if self.context is not None and COUNT in self.context.columns:
+            places, context = _repeated(self.context)
+            rows = replace(replace(self, context=None).take(places), context=context)
+        if unscored is not None and COUNT in unscored.columns:
+            rows = replace(rows, unscored=_repeated(unscored)[1])
+        return rows
 
     def with_unscored(self, rows: "Predictions") -> Self:
         """Return these rows with others, which have the same context, counted as unscored."""
@@ -152,7 +164,22 @@ def unscored_frame(line: Ints, type_: Ints, context: pl.DataFrame | None) -> pl.
     for column in [] if context is None else context.get_columns():
         if column.name == GROUP or column.name.startswith(BY):
             columns.append(column.cast(pl.Int64 if column.name == GROUP else pl.String))
+        elif column.name in (WEIGHT, COUNT):
+            columns.append(column)
     return pl.DataFrame(columns)
+
+
+def _repeated(frame: pl.DataFrame) -> tuple[Ints, pl.DataFrame | None]:
+    """Return each copy's place, and its columns. Copies whose group is UNKNOWN each stand alone."""
+    places = np.repeat(np.arange(frame.height), frame[COUNT].fill_null(1).to_numpy())
+    if frame.width == 1:
+        return places, None
+    copies = frame.drop(COUNT)[places]
+    if GROUP in copies.columns:
+        group, fresh = pl.col(GROUP), pl.col(GROUP).max() + 1 + pl.int_range(pl.len())
+        alone = pl.when(group == UNKNOWN).then(fresh).otherwise(group)
+        copies = copies.with_columns(alone.alias(GROUP))
+    return places, copies
 
 
 def as_parquet(frame: pl.DataFrame) -> bytes:

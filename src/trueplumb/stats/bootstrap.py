@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trueplumb.stats.arrays import Floats, Ints
-from trueplumb.stats.groups import renumbered, typical_size
+from trueplumb.stats.groups import imagined_size, renumbered, typical_size
 
 DRAWS = 4_000
 # Independent rows may be pooled at random into this many blocks, which are independent too.
@@ -36,18 +36,26 @@ class Resampled:
 
 
 def resample(
-    terms: list[Floats], group: Ints | None, rng: np.random.Generator, *, draws: int = DRAWS
+    terms: list[Floats],
+    group: Ints | None,
+    rng: np.random.Generator,
+    *,
+    draws: int = DRAWS,
+    weight: Floats | None = None,
+    heaviest: float | None = None,
 ) -> Resampled:
-    """Resample terms that each hold one value a row."""
+    """Resample terms that each hold one value a row. The weights are as in `share_bounds`."""
     n = terms[0].size
     unit = np.arange(n) if group is None else renumbered(group)
     sizes = np.bincount(unit)
+    imagined = typical_size(sizes) if weight is None else imagined_size(group, weight, heaviest)
     if sizes.size > _BLOCKS:
         unit = (rng.permutation(sizes.size) % _BLOCKS)[unit]
-    blocks = np.array([*(np.bincount(unit, term) for term in terms), np.bincount(unit)], np.float64)
+    sums = [np.bincount(unit, term if weight is None else term * weight) for term in terms]
+    blocks = np.array([*sums, np.bincount(unit, weight)], np.float64)
     batches = [(blocks.shape[1], min(DRAWS, draws - done)) for done in range(0, draws, DRAWS)]
     drawn = np.hstack([blocks @ rng.standard_exponential(shape) for shape in batches])
-    return Resampled(drawn[:-1], drawn[-1], rng.standard_exponential(draws) * typical_size(sizes))
+    return Resampled(drawn[:-1], drawn[-1], rng.standard_exponential(draws) * imagined)
 
 
 def random_folds(n: int, group: Ints | None, folds: int, rng: np.random.Generator) -> Ints:

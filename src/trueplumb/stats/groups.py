@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Amounts, Bools, Floats, Ints
 from trueplumb.stats.calibration.forecasts import Cells, Forecasts
-from trueplumb.stats.tails import Moments, rate_bounds
+from trueplumb.stats.tails import Moments, rate_bounds, skewed_quantile
+from trueplumb.stats.weights import are_equal
 
 # Groups of this typical size widen a standard error by 2.5% at most. Bounds allow even for those,
 # and p-values, for which that would cost far more, do not.
@@ -15,7 +16,7 @@ ALL_BUT_ALONE = 1.05
 
 
 class GroupedResiduals(NamedTuple):
-    """The rows and the summed residual of each pair of a group and a cell that occurs."""
+    """The rows and the summed residual, by weight, of each pair of a group and a cell."""
 
     group: Ints
     cell: Ints
@@ -33,15 +34,41 @@ def typical_size(sizes: np.ndarray) -> float:
     return float(sizes @ sizes / sizes.sum())
 
 
+def imagined_size(group: Ints | None, weight: Floats, heaviest: float | None = None) -> float:
+    """Return the weight of a typical group of the heaviest kind, or of one unseen row if more."""
+    heaviest = float(weight.max()) if heaviest is None else heaviest
+    if group is None:
+        return heaviest
+    rows = np.bincount(group)
+    mean = np.bincount(group, weight) / np.maximum(rows, 1)
+    # An unseen row may be heavier or lighter than any of these, and so may its group.
+    return max(typical_size(rows) * float(mean.max() / weight.max()), 1.0) * heaviest
+
+
 def share_bounds(
-    marked: Bools, group: Ints | None, *, alpha: float, unscored: Ints = NO_ROWS
+    marked: Bools,
+    group: Ints | None,
+    *,
+    alpha: float,
+    unscored: Amounts = NO_ROWS,
+    weight: Floats | None = None,
+    heaviest: float | None = None,
 ) -> tuple[float, float]:
     """Return bounds on the true share of marked rows, each one-sided at alpha.
 
     They are exact for independent rows. With groups, they are Clopper and Pearson's on as many
     independent rows as the groups are worth, one imagined worst group included. `unscored` holds
     the sizes of further groups, which are as bad as that one.
+
+    With a `weight` for each row, `unscored` holds weights too, and the imagined row weighs
+    `heaviest`: by default, as much as any of these (as in Fay and Feuer, 1997).
     """
+    if weight is not None:
+        heaviest = float(weight.max()) if heaviest is None else heaviest
+        sizes = np.rint(unscored / heaviest).clip(1, None if group is not None else 1)
+        if not are_equal(weight, heaviest, unscored / sizes):
+            return _weighted_share_bounds(marked, group, alpha, unscored, weight, heaviest)
+        unscored = sizes.astype(np.int64)
     hits, unknown = int(np.count_nonzero(marked)), int(unscored.sum())
     n = marked.size + unknown
     if group is None:
@@ -49,34 +76,72 @@ def share_bounds(
     totals, sizes = np.bincount(group, marked), np.bincount(group)
     totals, sizes, ends = totals[sizes > 0], np.append(sizes[sizes > 0], unscored), []
     for worst, level in ((0.0, alpha), (1.0, 1 - alpha)):
-        mean, variance, _ = weighted_ratio(np.append(totals, worst * unscored), sizes, worst=worst)
-        worth = min(mean * (1 - mean) / max(variance, 1e-300) - 1, n + 1)
-        shape = mean * worth, (1 - mean) * worth
-        ends.append(mean if mean in (0, 1) else special.betaincinv(*shape, level))
-    return min(float(ends[0]), hits / n), max(float(ends[1]), (hits + unknown) / n)
+        moments = weighted_ratio(np.append(totals, worst * unscored), sizes, worst=worst)
+        ends.append(_beta_quantile(level, moments, n + 1))
+    return min(ends[0], hits / n), max(ends[1], (hits + unknown) / n)
 
 
-def weighted_ratio(totals: np.ndarray, sizes: np.ndarray, *, worst: float) -> Moments:
+def _weighted_share_bounds(
+    marked: Bools,
+    group: Ints | None,
+    alpha: float,
+    unscored: Amounts,
+    weight: Floats,
+    heaviest: float,
+) -> tuple[float, float]:
+    """Take the widest of the beta law and a skewed one, which one heavy row among many needs.
+
+    Groups never count for more than their rows would.
+    """
+    hits, total = weight * marked, weight.sum() + unscored.sum()
+    ends = [hits.sum() / total, (hits.sum() + unscored.sum()) / total]
+    for unit in (None,) if group is None else (None, renumbered(group)):
+        totals, sizes = (own if unit is None else np.bincount(unit, own) for own in (hits, weight))
+        sizes, imagined = np.append(sizes, unscored), imagined_size(unit, weight, heaviest)
+        for worst, level, widest in ((0, alpha, min), (1, 1 - alpha, max)):
+            every = np.append(totals, worst * unscored)
+            moments = weighted_ratio(every, sizes, worst=worst, imagined=imagined)
+            laws = _beta_quantile(level, moments), skewed_quantile(level, *moments)
+            ends[worst] = widest(ends[worst], *laws)
+    return max(float(ends[0]), 0.0), min(float(ends[1]), 1.0)
+
+
+def _beta_quantile(level: float, moments: Moments, most: float = 1e15) -> float:
+    """Match a beta law, which is worth at `most` so many rows, to a mean and a variance."""
+    mean, variance, _ = moments
+    if not 0 < mean < 1:
+        return mean
+    worth = min(max(mean * (1 - mean) / max(variance, 1e-300) - 1, 1e-3), most)
+    return float(special.betaincinv(mean * worth, (1 - mean) * worth, level))
+
+
+def weighted_ratio(
+    totals: np.ndarray, sizes: np.ndarray, *, worst: float, imagined: float | None = None
+) -> Moments:
     """Return the moments of a mean over rows under a flat Dirichlet weight for each group.
 
-    One imagined group of a typical size is added, whose every row is `worst`.
+    One group of a typical size, or of the `imagined` one, is added, whose every row is `worst`.
     """
-    typical = typical_size(sizes)
-    totals, sizes = np.append(totals, worst * typical), np.append(sizes, typical)
+    imagined = typical_size(sizes) if imagined is None else imagined
+    totals, sizes = np.append(totals, worst * imagined), np.append(sizes, imagined)
     mean, count = float(totals.sum() / sizes.sum()), sizes.size
     scatter = (totals - mean * sizes) / sizes.mean()
     third = 2 * float((scatter**3).mean()) / ((count + 1) * (count + 2))
     return Moments(mean, float((scatter**2).mean()) / (count + 1), third)
 
 
-def by_group_and_cell(forecasts: Forecasts, group: Ints, cells: Cells) -> GroupedResiduals:
+def by_group_and_cell(forecasts: Forecasts, group: Ints | None, cells: Cells) -> GroupedResiduals:
     """Sum outcome less probability within each group's part of each cell."""
-    width = cells.rows.size
-    cell = np.repeat(np.arange(width), cells.rows)
+    width, residual = cells.rows.size, forecasts.weighted(forecasts.outcome - forecasts.probability)
+    cell, weight = (
+        np.repeat(np.arange(width), cells.count),
+        forecasts.weighted(np.ones(forecasts.n)),
+    )
+    if group is None:
+        return GroupedResiduals(np.arange(forecasts.n), cell, weight, residual)
     pairs, member = np.unique(group * width + cell, return_inverse=True)
-    residual = np.bincount(member, forecasts.outcome - forecasts.probability).astype(np.float64)
-    rows = np.bincount(member).astype(np.float64)
-    return GroupedResiduals(pairs // width, pairs % width, rows, residual)
+    rows, summed = (np.bincount(member, own).astype(np.float64) for own in (weight, residual))
+    return GroupedResiduals(pairs // width, pairs % width, rows, summed)
 
 
 def design_effect(forecasts: Forecasts, cuts: Floats) -> float:
@@ -90,10 +155,11 @@ def design_effect(forecasts: Forecasts, cuts: Floats) -> float:
     gap = cells.events / cells.rows - cells.probability
     pairs = by_group_and_cell(forecasts, forecasts.group, cells)
     centred = pairs.residual - pairs.rows * gap[pairs.cell]
-    alone = forecasts.outcome - forecasts.probability - np.repeat(gap, cells.rows)
+    alone = forecasts.outcome - forecasts.probability - np.repeat(gap, cells.count)
+    alone, weight = forecasts.weighted(alone), forecasts.weight
     if (spread := float(alone @ alone)) < 1e-9:
         # With no noise to go by, take the rows of a group as copies of one another.
-        return float(pairs.rows @ pairs.rows) / forecasts.n
+        return float(pairs.rows @ pairs.rows / (forecasts.n if weight is None else weight @ weight))
     # Centring takes a group's own share out of its bin; this puts it back.
     kept = np.maximum(1 - pairs.rows / cells.rows[pairs.cell], 0.1)
     return max(float((centred * centred / kept).sum()) / spread, 1.0)

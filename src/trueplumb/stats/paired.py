@@ -7,7 +7,7 @@ from scipy import special
 
 from trueplumb.stats import tails
 from trueplumb.stats.arrays import Floats, Ints
-from trueplumb.stats.groups import renumbered, weighted_ratio
+from trueplumb.stats.groups import imagined_size, renumbered, weighted_ratio
 from trueplumb.stats.tails import Z95, Reference
 
 # From an error rate to a lower and an upper bound, each one-sided at that rate.
@@ -17,17 +17,28 @@ Bounds = Callable[[float], tuple[float, float]]
 _ALPHA_SPENT = 0.8
 
 
-def mean_bounds(low: Floats, high: Floats, cluster: Ints, span: tuple[float, float]) -> Bounds:
+def mean_bounds(
+    low: Floats,
+    high: Floats,
+    cluster: Ints,
+    span: tuple[float, float],
+    *,
+    weight: Floats | None = None,
+    heaviest: float | None = None,
+) -> Bounds:
     """Bound a mean of terms within `span`, by a Bayesian bootstrap of the clusters.
 
     The lower bound is of `low` and the upper of `high`, which differ where a term is not known.
     Each adds one imagined cluster at its worst, so for shares they are Clopper and Pearson's.
+    The weights are as in `share_bounds`.
     """
     cluster = renumbered(cluster)
-    sizes = np.bincount(cluster)
-    below = weighted_ratio(np.bincount(cluster, low), sizes, worst=span[0])
-    above = weighted_ratio(np.bincount(cluster, high), sizes, worst=span[1])
-    least, most = float(low.mean()), float(high.mean())
+    sizes, imagined = np.bincount(cluster, weight), None
+    least, most = (float(np.average(terms, weights=weight)) for terms in (low, high))
+    if weight is not None:
+        low, high, imagined = low * weight, high * weight, imagined_size(cluster, weight, heaviest)
+    below = weighted_ratio(np.bincount(cluster, low), sizes, worst=span[0], imagined=imagined)
+    above = weighted_ratio(np.bincount(cluster, high), sizes, worst=span[1], imagined=imagined)
 
     def bounds(alpha: float) -> tuple[float, float]:
         alpha *= _ALPHA_SPENT

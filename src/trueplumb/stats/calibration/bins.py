@@ -4,6 +4,7 @@ import numpy as np
 
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.calibration.rounding import FLOAT_NOISE
+from trueplumb.stats.weights import weighted_quantiles
 
 
 def equal_width_edges(bins: int) -> Floats:
@@ -11,10 +12,12 @@ def equal_width_edges(bins: int) -> Floats:
     return np.arange(bins + 1) / bins
 
 
-def equal_count_edges(ordered: Floats, bins: int) -> Floats:
+def equal_count_edges(ordered: Floats, bins: int, weight: Floats | None = None) -> Floats:
     """Return edges at the quantiles of sorted values. A tie is never split, so some may merge."""
-    last_rows = -(-np.arange(1, bins) * ordered.size // bins) - 1
-    inner = np.unique(ordered[last_rows])
+    if weight is None:
+        inner = np.unique(ordered[-(-np.arange(1, bins) * ordered.size // bins) - 1])
+    else:
+        inner = np.unique(weighted_quantiles(ordered, weight, np.arange(1, bins) / bins))
     return np.concatenate([[0.0], inner[inner < ordered[-1] - FLOAT_NOISE], [1.0]])
 
 

@@ -10,14 +10,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats import weights
+from trueplumb.stats.arrays import Amounts, Bools, Floats, Ints
 
 # Of equal width in arcsin √p: narrow near 0 and 1, where the variance moves fastest.
 ARC_CUTS = np.sin(np.arange(1, 64) * (np.pi / 128)) ** 2
 # From this variance on, a count is drawn from a normal law that is corrected for its skew.
 _SMOOTH_FROM = 30.0
+# NumPy draws no Poisson count of a far larger mean, and the noise of this one does not show.
+_MOST_EVENTS = 1e15
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Forecasts:
     """One probability and one outcome a row, by rising probability.
 
     Before rounding, each probability lay in [low, high]. `group` numbers rows that are not
-    independent of one another, from 0.
+    independent of one another, from 0. Sampling weights have a mean of 1, and come with their
+    `ceilings`, which `stats.weights` explains.
     """
 
     probability: Floats
@@ -33,6 +36,8 @@ class Forecasts:
     low: Floats
     high: Floats
     group: Ints | None = None
+    weight: Floats | None = None
+    ceilings: Floats | None = None
 
     @classmethod
     def rounded_to(
@@ -43,9 +48,11 @@ class Forecasts:
         *,
         probability: Floats | None = None,
         group: Ints | None = None,
+        weight: Floats | None = None,
+        ceilings: Floats | None = None,
     ) -> Self:
         """Build from rows in any order. `probability` is `stated` after any renormalising."""
-        if probability is None and group is None:
+        if probability is None and group is None and weight is None:
             stated, outcome = sorted_together(stated, outcome)
             probability = stated
         else:
@@ -53,17 +60,32 @@ class Forecasts:
             order = np.argsort(probability, kind="stable")
             stated, probability, outcome = stated[order], probability[order], outcome[order]
             group = None if group is None else group[order]
+            if weight is not None:
+                ceilings = None if ceilings is None else ceilings[:, order] / weight.mean()
+                weight = weight[order] / weight.mean()
+        if weight is not None and ceilings is None:
+            ceilings = weights.ceilings(probability, outcome, weight)
         if grid is None:
-            return cls(probability, outcome, probability, probability, group)
+            return cls(probability, outcome, probability, probability, group, weight, ceilings)
         low, high = stated - grid / 2, stated + grid / 2
         np.clip(low, 0.0, probability, out=low)
         np.clip(high, probability, 1.0, out=high)
-        return cls(probability, outcome, low, high, group)
+        return cls(probability, outcome, low, high, group, weight, ceilings)
 
     @property
     def n(self) -> int:
         """The number of rows."""
         return self.probability.size
+
+    def heaviest(self, outcome: bool | None = None, rows: slice = slice(None)) -> float:
+        """Return the most that a row which was not drawn could weigh, with such an outcome."""
+        if self.ceilings is None:
+            return 1.0
+        return float(self.ceilings[slice(None) if outcome is None else int(outcome), rows].max())
+
+    def weighted(self, values: Floats) -> Floats:
+        """Multiply a value for each row by the row's weight."""
+        return values if self.weight is None else values * self.weight
 
     @cached_property
     def cells(self) -> "Cells":
@@ -75,6 +97,8 @@ class Forecasts:
         bounds = np.concatenate([[0], np.searchsorted(self.probability, cuts, "right"), [self.n]])
         used = np.flatnonzero(np.diff(bounds))
         first, rows = bounds[used], np.diff(bounds)[used]
+        if self.weight is not None and self.ceilings is not None:
+            return self._weighted_cells(used, first, self.weight, self.ceilings)
 
         def mean(values: Floats) -> Floats:
             return np.clip(np.add.reduceat(values, first) / rows, 0.0, 1.0)
@@ -83,6 +107,7 @@ class Forecasts:
         exact = self.low is self.probability
         return Cells(
             number=used,
+            count=rows,
             rows=rows,
             events=np.diff(self.events_before[bounds])[used].astype(np.float64),
             probability=probability,
@@ -90,9 +115,39 @@ class Forecasts:
             high=probability if exact else mean(self.high),
         )
 
+    def _weighted_cells(
+        self, number: Ints, first: Ints, weight: Floats, ceilings: Floats
+    ) -> "WeightedCells":
+        by_outcome = weight * np.array([~self.outcome, self.outcome])
+        totals, squares = (np.add.reduceat(by_outcome**k, first, axis=1) for k in (1, 2))
+        rows, seen = totals.sum(axis=0), totals > 0
+        typical = squares / np.where(seen, totals, 1.0)
+        # An outcome that a cell lacks is as heavy as in the cells around, or as the cell's rows.
+        around = [
+            np.interp(first, first[has], own[has]) if has.any() else own
+            for has, own in zip(seen, typical, strict=True)
+        ]
+        most = np.maximum.reduceat(ceilings, first, axis=1)
+        typical = np.where(seen, typical, np.minimum(np.maximum(around, typical[::-1]), most))
+        probability, low, high = (
+            np.clip(np.add.reduceat(values * weight, first) / rows, 0.0, 1.0)
+            for values in (self.probability, self.low, self.high)
+        )
+        if self.low is self.probability:
+            low = high = probability
+        count = np.diff(first, append=self.n)
+        return WeightedCells(number, count, rows, totals[1], probability, low, high, typical)
+
     @cached_property
-    def events_before(self) -> NDArray[np.int32]:
-        """The number of events among the first 0, 1, 2 and up to all rows."""
+    def weight_before(self) -> Amounts:
+        """The weight of the first 0, 1, 2 and up to all rows."""
+        return np.arange(self.n + 1) if self.weight is None else np.append(0, self.weight.cumsum())
+
+    @cached_property
+    def events_before(self) -> Amounts:
+        """The number, or the weight, of the events among them."""
+        if self.weight is not None:
+            return np.append(0, np.cumsum(self.weight * self.outcome))
         running = np.zeros(self.n + 1, np.int32)
         np.cumsum(self.outcome, dtype=np.int32, out=running[1:])
         return running
@@ -113,10 +168,14 @@ def sorted_together(probability: Floats, outcome: Bools) -> tuple[Floats, Bools]
 
 @dataclass(frozen=True)
 class Cells:
-    """Counts and mean probabilities of the occupied cells, in the order of their numbers."""
+    """Counts and mean probabilities of the occupied cells, in the order of their numbers.
+
+    `rows` and `events` are by weight, if there are weights. `count` never is.
+    """
 
     number: Ints
-    rows: Ints
+    count: Ints
+    rows: Amounts
     events: Floats
     probability: Floats
     low: Floats
@@ -163,7 +222,29 @@ class Cells:
         return fewest, most
 
 
-def _moments(rows: Ints, rate: Floats) -> Floats:
+@dataclass(frozen=True)
+class WeightedCells(Cells):
+    """Cells whose other rows, and whose events, each have a `typical` weight: (2, cells).
+
+    A weight may depend on the outcome, so outcomes cannot be redrawn under fixed weights. Instead,
+    a perfect model's sample holds a Poisson number of events and of other rows, each of its own
+    typical weight. Their summed residual then has the variance that the design gives it.
+    """
+
+    typical: Floats
+
+    def draw(
+        self, rate: Floats, draws: int, rng: np.random.Generator, first: Ints | None = None
+    ) -> Floats:
+        """Draw the expected events plus such a residual, which may pass 0 or the cell's weight."""
+        weight = np.maximum(self.typical, self.rows / _MOST_EVENTS)
+        usual = np.array([1 - rate, rate]) * self.rows / weight
+        others, events = weight[..., None] * rng.poisson(usual[..., None], (*usual.shape, draws))
+        drawn: Floats = events + self.probability[:, None] * (self.rows[:, None] - events - others)
+        return drawn if first is None else np.add.reduceat(drawn, first)
+
+
+def _moments(rows: Amounts, rate: Floats) -> Floats:
     variance = rows * rate * (1 - rate)
     return np.array([rows * rate, variance, variance * (1 - 2 * rate)])
 
