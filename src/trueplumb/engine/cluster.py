@@ -31,6 +31,8 @@ from trueplumb.phrases import listed
 from trueplumb.spelling import named, reader, spelled_for
 
 _MOST_LOCAL_WORKERS = 4
+_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
+_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _LOOK_SECONDS = 0.5
 _PATIENCE_SECONDS = 30.0
 # A task costs about 10 ms, so requests gather for this long before they go as one.
@@ -51,6 +53,9 @@ class Cluster(Workers):
         self._longest: dict[str, float] = {}
         self._unsent: list[tuple[int, str, Work]] = []
         self._looked, self._send_at, self._doubt = 0.0, math.inf, False
+        # Dask hands these to its workers by setting them in this process.
+        passed = (*dask.config.get(_ENVIRONMENT), *_THREADS, "PYTHONHASHSEED")
+        self._environment = {name: os.environ.get(name) for name in passed}
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         logging.getLogger("asyncio").addFilter(_is_news)
         try:
@@ -118,6 +123,11 @@ class Cluster(Workers):
         for held in filter(None, [self._client, self._client.cluster]):
             with suppress(OSError):
                 held.close(timeout=5)
+        for name, value in self._environment.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
     def _heard(self, event: tuple[float, Any]) -> None:
         ticket, *posted = event[1]
@@ -222,8 +232,9 @@ def _is_news(record: logging.LogRecord) -> bool:
 def _local_cluster() -> Any:
     cores = os.cpu_count() or 1
     count = min(max(cores, 2), _MOST_LOCAL_WORKERS)
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), max(cores // count, 1))
-    with dask.config.set({"distributed.nanny.pre-spawn-environ": threads}):
+    threads = {name: os.environ.get(name) or max(cores // count, 1) for name in _THREADS}
+    # Dask sets more there, such as when freed memory is given back, and so may the user.
+    with dask.config.set({_ENVIRONMENT: dask.config.get(_ENVIRONMENT) | threads}):
         return distributed.LocalCluster(
             n_workers=count,
             threads_per_worker=1,

@@ -38,7 +38,7 @@ class Context:
 
     `advance` and `hear` are told of replies. Those that are kept `aside` only check others, and
     answer no row. Requests that are asked `again` failed in an earlier sitting. The cache's rows
-    up to `cache_after` are out of sight.
+    up to `cache_after` are out of sight. A model that is `replaceable` has a next one in a chain.
     """
 
     ledger: Ledger
@@ -54,6 +54,7 @@ class Context:
     aside: bool = False
     again: bool = False
     cache_after: int = 0
+    replaceable: bool = False
 
     def record(self, replies: Iterable[Reply]) -> None:
         """Write answers down, with the facts of how each came."""

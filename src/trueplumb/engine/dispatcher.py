@@ -22,6 +22,7 @@ from trueplumb.spelling import named
 # How long a run that is cancelled waits for the replies that it has paid for.
 _LAST_REPLIES_SECONDS = 10.0
 _POLL_SECONDS = 0.2
+_NOTABLE_WAIT = 10.0
 _LOST = Posted(None, "its worker died, or never reported", {}, 0.0)
 
 
@@ -42,14 +43,19 @@ class Dispatcher:
     def __init__(self, name: str, tariff: Tariff, context: Context, requests: Iterable[Request]):
         self._name, self._tariff, self._context = name, tariff, context
         self._service, self._requests = tariff.service, deque(requests)
-        concurrency = context.terms.concurrency
-        self._health = Health(name, self._service.endpoint, concurrency, trusted=context.again)
+        self._health = Health(
+            name,
+            self._service.endpoint,
+            context.terms.concurrency,
+            trusted=context.again,
+            replaceable=context.replaceable,
+        )
         self._open: dict[int, tuple[_Call, int]] = {}
         self._waiting: list[tuple[float, int, _Call]] = []
         self._in_hand: deque[Result] = deque()
         self._by_key: dict[bytes, _Call] = {}
-        self._priced: set[str | None] = set()
-        self._alone, self._newest = True, 0
+        self._priced: set[tuple[str | None, str | None]] = set()
+        self._alone, self._newest, self._told_until = True, 0, 0.0
 
     def run(self) -> None:
         """Ask until every request is recorded, the user cancels, or the run must stop."""
@@ -146,17 +152,24 @@ class Dispatcher:
         budget, receipt = self._context.budget, self._service.receipt(content)
         id_ = word(next(filter(None, map(posted.headers.get, ID_HEADERS)), None))
         usd, blank = self._tariff.cost(receipt)
-        facts = budget.settle(reservation, usd) | {
+        overlong = self._tariff.overlong(call.request, receipt)
+        self._tariff.allow_for(overlong)
+        # What its length explains of the bill must not be allowed for twice.
+        bound = self._tariff.bound(call.request, call.body) if overlong else None
+        facts = budget.settle(reservation, usd, bound) | {
             "usd": usd,
             "blank": blank,
             "tokens": receipt.tokens,
+            "overlong": overlong or None,
+            "tier": receipt.tier,
             "seconds": round(posted.seconds, 6),
             "answered_by": receipt.model,
             "reply_id": id_ or receipt.id,
             "raw": posted.text,
         }
-        if receipt.model not in self._priced and (rate := self._tariff.rate_of(receipt.model)):
-            self._priced.add(receipt.model)
+        served = receipt.model, receipt.tier
+        if served not in self._priced and (rate := self._tariff.rate_of(*served)):
+            self._priced.add(served)
             facts["price"] = rate.about
         try:
             answers = self._service.answers(call.request, content)
@@ -184,10 +197,18 @@ class Dispatcher:
             entry = {"model": self._name, "request": call.request.id, "cause": cause, **facts}
             self._context.ledger.append("retry", [entry])
             self._wait(call, wait)
+            self._tell_of(wait, cause)
         else:
             final = meaning if meaning in ("refused", "over_limit") else "error"
             raw = None if posted.status is None else posted.text[:10_000]
             self._give_up(call, final, cause, facts | {"raw": raw})
+
+    def _tell_of(self, wait: float, cause: str) -> None:
+        """Say why nothing moves, once for the requests that wait together."""
+        now = time.monotonic()
+        if wait >= _NOTABLE_WAIT and now >= self._told_until and not self._stopped():
+            self._told_until = now + wait
+            self._context.watcher.say(f"Waiting {wait:,.0f} s, as {self._name} asks ({cause}).")
 
     def _give_up(self, call: _Call, failure: Failure, cause: str, facts: dict[str, Any]) -> None:
         self._finish(call, Reply(call.request, all_failed(call.request, failure, cause), facts))

@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import socket
 import threading
 import time
 import urllib.request
@@ -24,6 +25,13 @@ from trueplumb.phrases import shortened
 _MOST_BYTES = 16_000_000
 # A body is written in pieces, so that the deadline is looked at between them.
 _PIECE = 16_384
+_CONNECT_SECONDS = 20.0
+# A model may think for minutes, and a router between would drop a connection that is silent.
+_KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
+    (socket.IPPROTO_TCP, getattr(socket, name), 60)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE")
+    if hasattr(socket, name)
+]
 _HEADERS = {
     "Content-Type": "application/json",
     "Accept": "application/json",
@@ -44,11 +52,12 @@ class Poster:
     def __init__(self, endpoint: Endpoint) -> None:
         url, headers, secrets = credentials(endpoint)
         self._timeout, self._hidden = endpoint.timeout, partial(hidden, secrets=secrets)
-        proxy = _proxy_for(url)
+        self._timeouts = httpx2.Timeout(self._timeout, connect=min(self._timeout, _CONNECT_SECONDS))
+        route: dict[str, Any] = {"proxy": _proxy_for(url), "socket_options": _KEEP_ALIVE}
         try:
             self._url, self._headers = httpx2.URL(url), httpx2.Headers(_HEADERS)
             self._headers.update(headers)
-            self._connect = partial(httpx2.HTTPTransport, httpx2.create_ssl_context(), proxy=proxy)
+            self._connect = partial(httpx2.HTTPTransport, httpx2.create_ssl_context(), **route)
             # One for each open request, since a shared pool's time grows with its connections.
             self._idle = [self._connect()]
         except (httpx2.InvalidURL, OSError, ValueError):
@@ -63,7 +72,7 @@ class Poster:
         began, content = time.perf_counter(), bytearray()
         _attempt.deadline, _attempt.sent = began + self._timeout, False
         request = httpx2.Request("POST", self._url, headers=self._headers, content=body)
-        request.extensions = {"trace": _trace, "timeout": httpx2.Timeout(self._timeout).as_dict()}
+        request.extensions = {"trace": _trace, "timeout": self._timeouts.as_dict()}
         try:
             transport = self._idle.pop()
         except IndexError:
@@ -79,7 +88,9 @@ class Poster:
                         raise ValueError("the reply is over 16 MB")
         except Exception as error:  # a request that is never reported would hold up the run
             cause = shortened(self._hidden(str(error)), 200).rstrip(".") or type(error).__name__
-            if isinstance(error, httpx2.TimeoutException):
+            if isinstance(error, httpx2.ConnectTimeout):
+                cause = f"no connection in {self._timeouts.connect:g} s"
+            elif isinstance(error, httpx2.TimeoutException):
                 cause = f"no reply in {self._timeout:g} s"
             return Posted(None, cause, {}, time.perf_counter() - began, _attempt.sent)
         finally:

@@ -9,8 +9,11 @@ from trueplumb.engine.statuses import Judged, asked_wait
 from trueplumb.engine.workers import Posted
 from trueplumb.errors import StoppedError
 from trueplumb.models.protocol import Endpoint
+from trueplumb.models.remote.keys import key_names
 
-_LONGEST_WAIT = 60.0
+# The most seconds to wait at a server's request since its last answer, and the same for a model
+# whose rows another could take.
+_LONGEST_WAIT, _LONGEST_WAIT_IN_A_CHAIN = 900.0, 60.0
 _MOST_CALM = 400
 # A limit by the minute can throttle every request for that long.
 _THROTTLED_SECONDS = 70.0
@@ -38,11 +41,22 @@ class Health:
     """How a service is doing. `stop` is why nothing more should be sent.
 
     The `limit` on open requests halves on being throttled, and grows again by one at a time, more
-    warily after each halving. A service that is `trusted` has been reached.
+    warily after each halving. A service that is `trusted` has been reached. One that is
+    `replaceable` has a next model in a chain, and is not waited for as long.
     """
 
-    def __init__(self, name: str, endpoint: Endpoint, concurrency: int, *, trusted: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        endpoint: Endpoint,
+        concurrency: int,
+        *,
+        trusted: bool,
+        replaceable: bool = False,
+    ) -> None:
         self._name, self._endpoint, self._trusted = name, endpoint, trusted
+        self._replaceable = replaceable
+        self._throttled_since: float | None = None
         self.stop: StoppedError | None = None
         self.answered_at: float | None = None
         self.limit = self._concurrency = concurrency
@@ -56,7 +70,7 @@ class Health:
         if self._calm >= max(self._calm_needed, self.limit):
             self.limit, self._calm = min(self.limit + 1, self._concurrency), 0
         self._crowd = max(min(self._crowd, _MOST_CROWDED) - 1, 0)
-        self.answered_at = time.monotonic()
+        self.answered_at, self._throttled_since = time.monotonic(), None
         self.count(unreadable, MisreadError)
 
     def misread(self, cause: str) -> None:
@@ -92,8 +106,18 @@ class Health:
             self.stop = self.stop or self._without_access(cause)
             # A forbidden row goes last on resume, in case it is its text that is forbidden.
             return 0.0 if meaning == "no_access" else None
-        if again and wait is not None and wait > _LONGEST_WAIT:
-            self.stop = ModelDownError(f"{self._name} asks for a wait of {wait:,.0f} s ({cause}).")
+        waited = time.monotonic() - (self._throttled_since or time.monotonic())
+        longest = _LONGEST_WAIT_IN_A_CHAIN if self._replaceable else _LONGEST_WAIT - waited
+        if again and wait is not None and wait > longest:
+            after = f", after {waited:,.0f} s without an answer" if waited >= 1 else ""
+            self.stop = ModelDownError(
+                f"{self._name} asks for a wait of {wait:,.0f} s{after} ({cause})."
+            )
+        elif not works and not again and meaning == "throttled":
+            self.stop = ModelDownError(
+                f"{self._name} is over its rate limit, and has answered nothing in {waited:,.0f} s "
+                f"({cause})."
+            )
         elif not works and not again and (meaning == "unusable" or posted.status is None):
             self.stop = ModelDownError(
                 f"{self._name} cannot be asked at {self._endpoint.url} ({cause}). Check the "
@@ -105,23 +129,26 @@ class Health:
         return wait if wait and attempts.tries == 1 else max(wait or 0.0, backoff(attempts.tries))
 
     def _bears_with(self, attempts: Attempts, tickets: tuple[int, int], wait: float) -> bool:
-        """Slow down. A throttled request is not at fault while others are getting through."""
+        """Slow down. A throttled request is not at fault until none has got through for a while."""
         now, answered_at = time.monotonic(), self.answered_at or -1e9
         passed_over = attempts.throttled_at is not None and answered_at > attempts.throttled_at
         attempts.passed_over += passed_over
         self._crowd += passed_over
         # A few such requests may be refused for what they hold. Many are refused for the pace.
         if not passed_over or self._crowd > _MOST_CROWDED:
-            self.paused_until = max(self.paused_until, now + min(wait, _LONGEST_WAIT))
+            self.paused_until = max(self.paused_until, now + wait)
             # Only once for the requests that were open together.
             if tickets[0] > self._halved_after:
                 self.limit, self._halved_after, self._calm = max(self.limit // 2, 1), tickets[1], 0
                 self._calm_needed = min(2 * self._calm_needed, _MOST_CALM)
         attempts.throttled_at = now
-        return now - answered_at < _THROTTLED_SECONDS
+        self._throttled_since = self._throttled_since or now
+        if self._replaceable and self.answered_at is None:
+            return False
+        return now - self._throttled_since < _THROTTLED_SECONDS
 
     def _without_access(self, cause: str) -> StoppedError:
-        key = self._endpoint.key_env
+        key = next(iter(key_names(self._endpoint)), None)
         if withheld := self._endpoint.withheld:
             return StoppedError(
                 f"{self._name} refuses access ({cause}). This address is not the one that your "

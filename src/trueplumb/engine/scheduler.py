@@ -161,6 +161,7 @@ class Engine:
                 self._workers.connect(name, tariff.service.endpoint)
                 for model in account.answered_by[name]:
                     tariff.rate_of(model)
+                tariff.allow_for(account.overlong[name])
         self.terms = agreed_terms(self.terms, estimates, account, self._tariffs, self._watcher)
         for name in (share.model for share in estimates if share.model not in self._ready):
             spec = self._lineup.specs[name]
@@ -211,12 +212,13 @@ class Engine:
         progress = partial(Progress, context.ledger, route, requests, context.since)
         for at, step in enumerate(route):
             new, failed_before = progress().pending(at)
+            # A router whose first model is down would send everything to its dearer second.
+            replaceable = at + 1 < len(route) and step.threshold is None
             try:
-                self._ask(context, step.model, new)
+                self._ask(replace(context, replaceable=replaceable), step.model, new)
             except ModelDownError as error:
                 self._down[step.model] = error
-                # A router whose first model is down would send everything to its dearer second.
-                if at + 1 == len(route) or step.threshold is not None:
+                if not replaceable:
                     raise
                 self._watcher.say(f"{error} Going on with {route[at + 1].model}.")
                 left, _ = progress().pending(at)

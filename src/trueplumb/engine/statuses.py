@@ -29,12 +29,23 @@ Meaning = Literal[
 _RETRIED = (408, 409, 425)
 _TOO_LONG = re.compile(
     r"max_tokens_exceeded|exceed_context_size|context_length_exceeded|maximum context length"
-    r"|context window|(prompt|input|state) is too long"
+    r"|context window|(prompt|input|state) is too long|maximum prompt length"
+    r"|exceeds the maximum number of tokens"
     r"|option markers fit|string_above_max_length",
     re.IGNORECASE,
 )
 _FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt|flagged", re.IGNORECASE)
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+# Anthropic, Gemini and xAI say these under status 400, and OpenAI under 429.
+_NO_ACCESS = re.compile(
+    r"insufficient_quota|billing_hard_limit|billing_not_active|credit balance is too low"
+    r"|reached your specified (workspace )?API usage limits"
+    r"|API key not valid|pass a valid API key|incorrect API key",
+    re.IGNORECASE,
+)
+# Under status 429, of a request that alone is over the account's tokens for a minute.
+_NEVER_FITS = re.compile(r"request too large", re.IGNORECASE)
+# How OpenRouter, vLLM and DeepSeek end a reply that failed.
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 
 
 class Judged(NamedTuple):
@@ -58,14 +69,12 @@ def judge(posted: Posted) -> Judged:
     if 200 <= status < 300:
         if not is_json:
             return Judged("retry", None, f"the reply is not JSON: {_said(None, posted)}", True)
-        choice = dig(content, "choices", 0)
-        if dig(choice, "error") or dig(choice, "finish_reason") == "error":
-            content = {"error": choice.get("error") or "the service failed while it answered"}
-        if not dig(content, "error"):
+        if not (error := error_within(content)):
             return Judged("answer", content, "", True)
-        # A gateway that has begun its reply can only put a later error in the body.
-        code = dig(content, "error", "code")
-        status = code if isinstance(code, int) and 400 <= code < 600 else 500
+        content, code = {"error": error}, str(dig(error, "code"))
+        status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 500
+    # Gemini's route for OpenAI's clients puts its error in a list.
+    content = dig(content, 0) if dig(content, 0, "error") else content
     cause = f"status {status}: {_said(content, posted)}".rstrip(": .")
     if 300 <= status < 400:
         cause = f"status {status}, a redirect to {posted.headers.get('location', 'nowhere')}"
@@ -73,12 +82,25 @@ def judge(posted: Posted) -> Judged:
     return Judged(_meaning(status, posted, content), content, cause, billable)
 
 
+def error_within(content: Any) -> Any:
+    """Return the error that a gateway puts in the body, once it has begun its reply."""
+    choices = dig(content, "choices")
+    for part in (content, *(choices if isinstance(choices, list) else ())):
+        if error := dig(part, "error"):
+            return error
+        if dig(part, "finish_reason") in _BROKEN_OFF:
+            return "the service failed while it answered"
+    return None
+
+
 def asked_wait(posted: Posted) -> float | None:
-    """Return the seconds that the server asks for: in milliseconds, in seconds, or as a date."""
+    """Return the seconds that the server asks for: in a header or, as Gemini does, in the body."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with suppress(ValueError):
             if 0 <= (wait := float(posted.headers.get(name, "")) * unit) < math.inf:
                 return wait
+    if delay := re.search(r'"retryDelay":\s*"([0-9]{1,9}(\.[0-9]+)?)s"', posted.text):
+        return float(delay[1])
     date = email.utils.parsedate_tz(posted.headers.get("retry-after"))
     try:
         return date and max(email.utils.mktime_tz(date) - time.time(), 0.0)
@@ -91,7 +113,7 @@ def _meaning(status: int, posted: Posted, content: Any) -> Meaning:
     holders = (content, dig(content, "error"), dig(content, "detail"))
     codes = (dig(holder, key) for holder in holders for key in ("code", "type", "error"))
     words = " ".join([*(code for code in codes if isinstance(code, str)), _said(content, posted)])
-    if status in (401, 402) or _NO_CREDIT.search(words):
+    if status in (401, 402) or _NO_ACCESS.search(words):
         return "no_access"
     if status == 413 or (status != 429 and _TOO_LONG.search(words)):
         return "over_limit"
@@ -99,7 +121,7 @@ def _meaning(status: int, posted: Posted, content: Any) -> Meaning:
         return "refused"
     if status == 403:
         return "forbidden"
-    if (told := posted.headers.get("x-should-retry")) == "false":
+    if (told := posted.headers.get("x-should-retry")) == "false" or _NEVER_FITS.search(words):
         return "rejected"
     if status in (429, 529) or (status == 503 and asked_wait(posted) is not None):
         return "throttled"

@@ -26,7 +26,7 @@ from trueplumb.questions import Request
 if TYPE_CHECKING:
     from trueplumb.engine.http import Poster
 
-ID_HEADERS = ("x-typesafe-request-id", "x-request-id", "request-id")
+ID_HEADERS = ("x-typesafe-request-id", "x-request-id", "request-id", "apim-request-id")
 READ_HEADERS = {*ID_HEADERS, "retry-after", "retry-after-ms", "x-should-retry", "location"}
 
 

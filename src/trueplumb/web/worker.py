@@ -53,16 +53,27 @@ class _Server(Quiet):
     def began(self, run: str) -> None:
         self.tell(run=run)
 
-    def wait_for_its_end(self) -> None:
-        while os.read(0, 1):
-            pass
-        self.cancelled = True
+    def watch_for_its_end(self) -> None:
+        """On Windows, NumPy and SciPy hang as they load while a thread reads standard input.
+
+        So the pipe moves to a descriptor of its own (numpy/numpy#24290).
+        """
+        orders = os.dup(0)
+        with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            os.dup2(nothing.fileno(), 0)
+
+        def wait() -> None:
+            while os.read(orders, 1):
+                pass
+            self.cancelled = True
+
+        threading.Thread(target=wait, daemon=True).start()
 
 
 def main() -> None:
     """Do the work that the server sends."""
     server, task = _Server(), Task.model_validate_json(sys.stdin.buffer.readline())
-    threading.Thread(target=server.wait_for_its_end, daemon=True).start()
+    server.watch_for_its_end()
     try:
         with spelled_for("page"):
             outcome = _perform(task.work, task.site, server)

@@ -13,13 +13,15 @@ class Account:
     """What a ledger says was spent.
 
     `doubtful` holds the charges of attempts that may have been billed, and `unpriced` counts each
-    model's replies that nothing was charged for, since no price was known.
+    model's replies that nothing was charged for, since no price was known. `overlong` holds the
+    most tokens that each wrote past a request's limit.
     """
 
     def __init__(self, ledger: Ledger) -> None:
         self.sent = self.retries = 0
         self.known, self.doubtful = array("d"), array("d")
         self.unpriced: Counter[str] = Counter()
+        self.overlong: Counter[str] = Counter()
         self.answered_by: dict[str, set[str]] = defaultdict(set)
         # By model: how far a bill has passed its bound, and the largest bill that did.
         self._overruns: dict[str, tuple[float, float]] = defaultdict(lambda: (1.0, 0.0))
@@ -43,6 +45,8 @@ class Account:
             self.unpriced[entry["model"]] += 1
         if "answered_by" in entry:
             self.answered_by[entry["model"]].add(entry["answered_by"])
+        if "overlong" in entry:
+            self.overlong[entry["model"]] = max(self.overlong[entry["model"]], entry["overlong"])
         if "overrun" in entry:
             self._overran(entry["model"], entry["overrun"], entry["charged"])
 
@@ -80,9 +84,13 @@ class Budget(Account):
         self._held[seq], self._bounds[seq] = usd, (request.model, bound)
         return seq
 
-    def settle(self, seq: int, usd: float | None) -> dict[str, Any]:
-        """Release a reservation, and return what the ledger is to say. None charges it in full."""
+    def settle(self, seq: int, usd: float | None, raised: float | None = None) -> dict[str, Any]:
+        """Release a reservation, and return what the ledger is to say. None charges it in full.
+
+        `raised` is the request's bound, if its reply has changed that.
+        """
         held, (model, bound) = self._held.pop(seq), self._bounds.pop(seq)
+        bound = raised or bound
         entry = {"reservation": seq, "charged": held if usd is None else usd}
         self.spent += entry["charged"]
         if usd is not None and bound is not None and usd > bound:

@@ -3,21 +3,28 @@
 import json
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from typing import Any
+from urllib.parse import urlsplit
 
 from trueplumb.engine.cache import Cache, key_of
+from trueplumb.engine.money.lengths import likely_tokens
 from trueplumb.engine.money.prices import Price, Rate, find_rate
 from trueplumb.engine.reply import Reply
+from trueplumb.engine.statuses import error_within
 from trueplumb.errors import ModelUnavailableError
+from trueplumb.models.answers import dig
 from trueplumb.models.remote.addresses import is_loopback
 from trueplumb.models.remote.keys import plain_settings
 from trueplumb.models.remote.service import Service
-from trueplumb.models.remote.usage import Receipt, Tokens
+from trueplumb.models.remote.usage import Receipt, Tokens, tier_of
 from trueplumb.questions import WRITE, Request
 
 # No token is shorter than a byte. This allows for the template that a vendor puts around a prompt.
 _TEMPLATE_TOKENS = 256
 _BYTES_PER_TOKEN = 4
-_USUAL_OUTPUT_TOKENS = 16
+# xAI's limit on a reply does not cover reasoning, and another server may pass its own too.
+# The bound then allows for this much more, or for so many times the most that it was passed by.
+_UNLIMITED_THINKING_TOKENS, _OVERLONG_TIMES = 8_192, 4
 _as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -32,13 +39,19 @@ class Tariff:
     ) -> None:
         endpoint = service.endpoint._replace(timeout=timeout or service.endpoint.timeout)
         self.service, service.endpoint, self.card = service, endpoint, service.card
-        self._find_rate = lru_cache(maxsize=256)(partial(find_rate, prices, endpoint))
-        self.rate = self._find_rate(service.asked)
+        self._find_rate = lru_cache(maxsize=256)(
+            partial(find_rate, prices, endpoint, service.asked)
+        )
+        self.rate = self._find_rate(service.asked, None)
         self._free = self.rate is not None and bool(self.rate.about["free"])
         local = is_loopback(endpoint.url) and (self.rate is None or self._free)
         self.paid = not (local or self._free)
         self.card.details |= {"endpoint": endpoint.url, "local": local, "asked": service.asked}
-        self._answering: dict[str | None, Rate] = {}
+        self._answering: set[tuple[str, str | None]] = {(service.asked, None)}
+        self._settings: dict[tuple[int, bool], Any] = {}
+        at_xai = f".{urlsplit(endpoint.url).hostname}".endswith(".x.ai")
+        unlimited = at_xai and "non-reasoning" not in service.asked
+        self._beyond = _UNLIMITED_THINKING_TOKENS if unlimited else 0
         where = [endpoint.url, sorted(endpoint.headers.items()), *plain_settings(endpoint)]
         self._where = json.dumps(where).encode()
         self.model_key = key_of(b"model", self._where, service.asked.encode(errors="replace"))
@@ -65,40 +78,70 @@ class Tariff:
             return None
         failures = {answer.failure for answer in answers.values()}
         # With no answer and no bill, it was likely a gateway's passing fault under status 200.
-        if "error" in failures or (failures == {"unreadable"} and receipt.tokens is None):
+        empty = failures == {"unreadable"} and receipt.tokens is None
+        if empty or "error" in failures or error_within(content):
             return None
         facts = {"answered_by": receipt.model, "reply_id": id_ or receipt.id, "cached": day}
         return Reply(request, answers, facts | {"blank": "cache_hit", "raw": raw})
 
     def expected(self, request: Request, body: bytes) -> float | None:
         """Return what a request is likely to cost."""
-        most = self.service.output_tokens(request)
-        writes = WRITE in request.questions.values()
-        written = most // _BYTES_PER_TOKEN if writes else min(most, _USUAL_OUTPUT_TOKENS)
-        return self.rate and self.rate.usd(Tokens(len(body) // _BYTES_PER_TOKEN, written))
+        if self.rate is None:
+            return None
+        most, writes = self.service.output_tokens(request), WRITE in request.questions.values()
+        settings = self._settings_of(request, body)
+        written = likely_tokens(settings, most, writes=writes, beyond=self._beyond)
+        rate = self._find_rate(self.service.asked, tier_of(settings)) or self.rate
+        return rate.usd(Tokens(len(body) // _BYTES_PER_TOKEN, written))
 
     def bound(self, request: Request, body: bytes) -> float | None:
         """Return the most that a request can cost, if the vendor bills by its tokens."""
+        if self.rate is None:
+            return None
         # Rounded up, so that few prices have to be worked out.
         read = (len(body) + _TEMPLATE_TOKENS) // 32 * 32 + 32
-        written = self.service.output_tokens(request)
-        return self.rate and max(
+        written = self.service.output_tokens(request) + self._beyond
+        settings = self._settings_of(request, body)
+        # An account's own settings can give the priority tier to a request that names none.
+        open_ = dig(settings, "service_tier") in (None, "auto")
+        asked = tier_of(settings) or ("priority" if open_ else None)
+        served = {(model, t) for model, tier in self._answering for t in (None, tier, asked)}
+        return max(
             rate.usd(Tokens(read, written, 0, to_cache))
-            for rate in (self.rate, *self._answering.values())
+            for rate in filter(None, (self._find_rate(*pair) for pair in served))
             for to_cache in (0, read)
         )
 
-    def rate_of(self, model: str | None) -> Rate | None:
+    def rate_of(self, model: str | None, tier: str | None = None) -> Rate | None:
         """Return the price of a model that answered. Every later bound allows for it."""
-        rate = self.rate if self._free else self._find_rate(model or self.service.asked)
-        if rate is not None and rate is not self.rate:
-            self._answering[model] = rate
+        if self._free:
+            return self.rate
+        if rate := self._find_rate(model := model or self.service.asked, tier):
+            self._answering.add((model, tier))
         return rate
+
+    def overlong(self, request: Request, receipt: Receipt) -> int:
+        """Return by how many tokens a reply passed its request's limit."""
+        written = receipt.tokens.output if receipt.tokens else 0
+        return max(written - self.service.output_tokens(request), 0)
+
+    def allow_for(self, overlong: int) -> None:
+        """Have every later bound allow for replies that pass their limit, as one did."""
+        self._beyond = max(self._beyond, _OVERLONG_TIMES * overlong)
 
     def cost(self, receipt: Receipt) -> tuple[float | None, str | None]:
         """Return what a reply cost, or why that is not known."""
         if receipt.usd is not None or self._free:
-            return receipt.usd or 0.0, None
-        if (rate := self.rate_of(receipt.model)) is None:
+            return receipt.usd or receipt.fee, None
+        if (rate := self.rate_of(receipt.model, receipt.tier)) is None:
             return None, "no_price"
-        return (rate.usd(receipt.tokens), None) if receipt.tokens else (None, "none_came_back")
+        if receipt.tokens is None:
+            return None, "none_came_back"
+        return rate.usd(receipt.tokens) + receipt.fee, None
+
+    def _settings_of(self, request: Request, body: bytes) -> Any:
+        """Return the body of a request of this kind. All of a kind have one tier and effort."""
+        kind = self.service.output_tokens(request), WRITE in request.questions.values()
+        if kind not in self._settings:
+            self._settings[kind] = json.loads(body)
+        return self._settings[kind]

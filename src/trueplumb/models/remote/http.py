@@ -157,12 +157,16 @@ class Http(Service):
     def receipt(self, reply: Any) -> Receipt:
         """Read what a reply says about itself. A service that counts no output bills none."""
         fields = self._file.fields
-        read = token_count(_first(reply, fields.input_tokens))
-        written = token_count(_first(reply, fields.output_tokens)) or 0
-        return Receipt(
-            answers.word(_first(reply, fields.model_returned)),
-            answers.word(_first(reply, fields.generation_id)),
-            None if read is None else Tokens(read, written),
+        read = _count(reply, fields.input_tokens)
+        written = _count(reply, fields.output_tokens) or 0
+        usual, own = super().receipt(reply), None if read is None else Tokens(read, written)
+        placed = fields.model_fields_set & {"input_tokens", "output_tokens"}
+        return usual._replace(
+            model=answers.word(_first(reply, fields.model_returned)),
+            id=answers.word(_first(reply, fields.generation_id)),
+            tokens=own if placed else usual.tokens or own,
+            # A `cost` in a service's own reply may be in any unit.
+            usd=None,
         )
 
     def _question(self, question: Question) -> dict[str, Any]:
@@ -227,6 +231,12 @@ def _first(reply: Any, paths: Any) -> Any:
     every = [paths] if isinstance(paths, str) else paths
     values = (dig(reply, *([path] if isinstance(path, str) else path)) for path in every)
     return next((value for value in values if value is not None), None)
+
+
+def _count(reply: Any, paths: Any) -> int | None:
+    """sys1bench's own example gives one path here, where a list of alternatives is due."""
+    count = token_count(_first(reply, paths))
+    return token_count(_first(reply, [paths])) if count is None else count
 
 
 def _placeholders(template: Any) -> set[str]:

@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from trueplumb.errors import UsageError
 from trueplumb.models import prompts
-from trueplumb.models.answers import dig, failed, from_label, from_map, from_yes
+from trueplumb.models.answers import dig, failed, from_label, from_map, from_yes, word
 from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
+from trueplumb.models.providers import PROVIDERS
+from trueplumb.models.remote.addresses import same_origin
 from trueplumb.models.remote.service import Service, vendor_endpoint
+from trueplumb.models.remote.usage import Receipt
 from trueplumb.questions import Answer, Question, Request
 
 # Each provider's route, its name in genai-prices, and its limits.
@@ -15,6 +19,9 @@ _SERVERS = {
     "openrouter": ("/api/alpha/decisions", "openrouter", _JEV),
     "laya": ("/v1/systemone", None, Limits(options=100, levels=32, questions=64)),
 }
+# TypeSafe's own SDK waits for 10 s, so a minute's silence there is a fault.
+_TYPESAFE_SECONDS = 60.0
+_OTHERWISE = "Any other case"
 
 
 class Jev(Service):
@@ -24,7 +31,19 @@ class Jev(Service):
         route, vendor, limits = _SERVERS[spec.provider]
         self.asked = spec.target
         self.endpoint = vendor_endpoint(spec, route, vendor)
-        self._no_nulls = spec.provider == "openrouter"
+        if same_origin(self.endpoint.url, PROVIDERS["typesafe"].url):
+            self.endpoint = self.endpoint._replace(timeout=_TYPESAFE_SECONDS)
+        at_openrouter = same_origin(self.endpoint.url, PROVIDERS["openrouter"].url)
+        self._no_nulls = spec.provider == "openrouter" or at_openrouter
+        for key in sorted(spec.options.keys() & {"subfolder", "revision", "device"}):
+            raise UsageError(
+                f"{spec.name}: {key} is for a checkpoint that is loaded here, and a server "
+                f"chooses its own. Leave out {key}, or the server's address."
+            )
+        budgets = (key for key in ("max_len", "head_max_len") if key in spec.options)
+        self._budgets = {key: spec.count(key, 0) for key in budgets}
+        if "max_len" in self._budgets:
+            limits = limits.model_copy(update={"tokens": self._budgets["max_len"]})
         self.card = ModelCard(
             title=spec.name,
             probability_kind="calibrated_claim",
@@ -35,7 +54,13 @@ class Jev(Service):
     def body(self, request: Request) -> Any:
         """Return the JSON to send."""
         questions = wire_questions(request, no_nulls=self._no_nulls)
-        return {"model": self.asked, "state": wire_state(request), "questions": questions}
+        body = {"model": self.asked, "state": wire_state(request), "questions": questions}
+        return body | self._budgets
+
+    def receipt(self, reply: Any) -> Receipt:
+        """Read the usage. Laya's checkpoints share one `model`, and `routing` names each."""
+        receipt = super().receipt(reply)
+        return receipt._replace(model=word(dig(reply, "routing", "model")) or receipt.model)
 
     def _answer(self, request: Request, name: str, reply: Any) -> Answer:
         return wire_answer(reply, name, request.questions[name])
@@ -70,6 +95,8 @@ def _jev_question(question: Question, no_nulls: bool) -> dict[str, Any]:
         criteria = [description or option for option, description in described]
     else:
         no, yes = prompts.meanings(question)
+        if no_nulls and (no or yes):
+            no, yes = no or _OTHERWISE, yes or _OTHERWISE
         criteria = {key: text for key, text in (("true", yes), ("false", no)) if text}
     asked = {"type": question.type, "instructions": prompts.instructions(question)}
     return asked | ({"criteria": criteria} if criteria else {})

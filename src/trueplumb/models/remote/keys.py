@@ -121,7 +121,8 @@ def credentials(endpoint: Endpoint) -> tuple[str, dict[str, str], list[str]]:
 
     headers = {n: VARIABLE.sub(lambda m: key(m[1]), v) for n, v in endpoint.headers.items()}
     if endpoint.key_env and (endpoint.key_needed or read(endpoint.key_env)):
-        headers["Authorization"] = f"Bearer {key(endpoint.key_env)}"
+        scheme = "" if endpoint.key_header else "Bearer "
+        headers[endpoint.key_header or "Authorization"] = scheme + key(endpoint.key_env)
     url = VARIABLE.sub(lambda m: quote(key(m[1]), safe=""), endpoint.url)
     if is_in_clear(url) and (keys := [name for name in key_names(endpoint) if name in values]):
         raise ModelUnavailableError(

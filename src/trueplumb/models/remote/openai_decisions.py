@@ -8,6 +8,9 @@ from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
 from trueplumb.models.remote.service import Service, vendor_endpoint
 from trueplumb.questions import Answer, Question, Request
 
+# The limits of an `input_json` part. A larger state goes as text.
+_MOST_BYTES, _MOST_VALUES, _MOST_LEVELS = 256 * 1_024, 10_000, 32
+
 
 class Decisions(Service):
     """Asks choice, score and predicate questions natively, up to 400 in a request."""
@@ -25,7 +28,7 @@ class Decisions(Service):
         """Return the JSON to send."""
         state: Any = prompts.as_text(request.state)
         parts = request.state if isinstance(request.state, list) else [request.state]
-        if parts and all(isinstance(part, dict) for part in parts):
+        if parts and all(isinstance(part, dict) for part in parts) and _fits(request.state, state):
             state = [{"role": "user", "content": [{"type": "input_json", "data": request.state}]}]
         questions = [
             _openai_question(name, question) for name, question in request.questions.items()
@@ -49,6 +52,15 @@ class Decisions(Service):
         levels = dict(enumerate(question.options))
         by_level = {levels[at]: probability for at, probability in stated.items()}
         return from_map(question, by_level, None, said.get("confidence"))
+
+
+def _fits(state: Any, text: str) -> bool:
+    level, values, levels = [state], 1, 0
+    while holders := [value for value in level if isinstance(value, dict | list)]:
+        level = [v for own in holders for v in (own.values() if isinstance(own, dict) else own)]
+        values, levels = values + len(level), levels + 1
+    size = len(text.encode(errors="backslashreplace"))
+    return size <= _MOST_BYTES and values <= _MOST_VALUES and levels <= _MOST_LEVELS
 
 
 def _openai_question(name: str, question: Question) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """Nebius sandboxes. This was written from contree-sdk's source, and has never met the service.
 
 The service keeps a file system and no process, so each job starts an interpreter and loads again.
+It has no way to delete an image, so every job is disposable, and makes none.
 """
 
+import io
 import json
 import os
 import shlex
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +22,8 @@ from trueplumb.spelling import named
 
 IMAGE = "docker://docker.io/library/python:3.12-slim"
 _HOME = "/trueplumb"
+# The most of standard output that the service keeps.
+_MOST_OUTPUT = 10 * 1_024 * 1_024
 
 
 class NebiusSandbox:
@@ -48,20 +53,22 @@ class NebiusSandbox:
         self.python, self._key = python or IMAGE, key
         with self.calling():
             auth = IAMAuth(token=key, project_id=project, **address)
-            self._image = ContreeSync(ContreeConfig(auth=auth)).images.oci(self.python)
-        self._images: dict[frozenset[tuple[str, bytes]], Any] = {}
+            self.image = ContreeSync(ContreeConfig(auth=auth)).images.oci(self.python)
+        self._archives: dict[frozenset[tuple[str, bytes]], bytes] = {}
 
     def start(
         self, files: Mapping[str, bytes], environment: Mapping[str, str], setting: Job
     ) -> Checkpoint:
-        """Bake the files into an image, once, from which every job branches."""
-        if (key := frozenset(files.items())) not in self._images:
-            program = {f"{_HOME}/program/{name}": content for name, content in files.items()}
-            guest = {f"{_HOME}/guest/{path.name}": path.read_bytes() for path in GUEST.glob("*.py")}
-            with self.calling():
-                self._images[key] = self._image.apply_files(files=program | guest)
+        """Pack the files as one archive, which the SDK uploads once and then finds by digest."""
+        if (key := frozenset(files.items())) not in self._archives:
+            program = {f"program/{name}": content for name, content in files.items()}
+            guest = {f"guest/{path.name}": path.read_bytes() for path in GUEST.glob("*.py")}
+            with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+                for name, content in (program | guest).items():
+                    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            self._archives[key] = packed.getvalue()
         rights = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch", "use": MEANS}
-        return _Branch(self, self._images[key], environment, [setting | rights])
+        return _Branch(self, self._archives[key], environment, [setting | rights])
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -80,7 +87,7 @@ class NebiusSandbox:
 @dataclass
 class _Branch:
     owner: NebiusSandbox
-    image: Any
+    archive: bytes
     environment: Mapping[str, str]
     jobs: list[Job]
     root: str = f"{_HOME}/program"
@@ -98,20 +105,24 @@ class _Branch:
         pass
 
     def _run(self, jobs: list[Job]) -> dict[str, Any]:
-        # The service cuts standard output at 65,535 bytes, so the replies go through a file.
         command = (
-            f"mkdir -p {_HOME}/scratch && python3 -s -B -c {shlex.quote(BOOT)} {_HOME}/guest "
-            f"<{_HOME}/jobs >{_HOME}/replies"
+            f"python3 -m zipfile -e {_HOME}/files.zip {_HOME} && mkdir -p {_HOME}/scratch && "
+            f"python3 -s -B -c {shlex.quote(BOOT)} {_HOME}/guest"
         )
-        lines = "".join(json.dumps(job) + "\n" for job in jobs).encode()
         with self.owner.calling():
-            done = self.image.run(
+            done = self.owner.image.run(
                 shell=command,
                 env=dict(self.environment),
-                files={f"{_HOME}/jobs": lines},
-                disposable=False,
+                files={f"{_HOME}/files.zip": self.archive},
+                stdin="".join(json.dumps(job) + "\n" for job in jobs).encode(),
+                stdout=bytes,
+                stderr=bytes,
+                truncate_output_at=_MOST_OUTPUT,
+                disposable=True,
             ).wait()
-            replies = done.read(f"{_HOME}/replies").splitlines()
+        if done.result.truncated:
+            raise TrueplumbError("The sandbox's reply is over 10 MiB, the most that Nebius keeps.")
+        replies = done.stdout.splitlines()
         if len(replies) != len(jobs):
             raise TrueplumbError(f"The sandbox's interpreter ended with the code {done.exit_code}.")
         return dict(json.loads(replies[-1]))
