@@ -60,7 +60,7 @@ def test_a_slow_reply_times_out_and_is_tried_again(server, ask):
     assert ask("typesafe:jev", "--timeout", 1, rows=3)["spend"]["details"]["retries"] == 1
 
 
-def test_the_wait_that_a_server_asks_for_is_kept_up_to_a_minute(server, ask):
+def test_the_wait_that_a_server_asks_for_is_kept_up_to_a_quarter_of_an_hour(server, ask):
     server.script = lambda seen: (
         None if seen.number else Reply({}, 429, {"retry-after-ms": 300, "Retry-After": 50})
     )
@@ -193,7 +193,7 @@ def test_many_requests_that_are_throttled_again_slow_the_pace():
     health, waiting = Health("m", None, 32, trusted=True), [Attempts() for _ in range(12)]
     for round_, limit in enumerate((16, 8)):
         for attempts in waiting:
-            assert health._bears_with(attempts, (round_, round_), 0.0) == bool(round_)
+            assert health._bears_with(attempts, (round_, round_), 0.0)
         assert health.limit == limit
         health.answered(None)
 

@@ -18,7 +18,7 @@ FEWEST, MOST = 20, 60
 _EXACT = 0.002
 _MOST_NOISE = 0.2
 _OUTLIER = 3.0
-_ALPHA = 0.05
+_ALPHA, _ALPHA_IF_SAMPLED = 0.05, 0.01
 _OF_EACH_ANSWER = 3
 _ANOTHER_CHOICE = 0.1
 
@@ -49,16 +49,21 @@ def agreement(
     moved: Sequence[float],
     again: Callable[[], Mapping[int, tuple[float, float, float]]],
     rng: np.random.Generator,
+    *,
+    sampled: bool = False,
 ) -> Agreement:
     """Rule on what old replies `said`, by how far the fresh ones have `moved` from them.
 
     If any has moved, `again` asks once more to learn the model's own noise, and gives three
-    distances by each row's place: old to first, old to second, and first to second.
+    distances by each row's place: old to first, old to second, and first to second. Answers that
+    are `sampled` vary by design, so only a shift of them all counts.
     """
     if max(moved) <= _EXACT:
         return "same"
     rows = again()
     distances = np.array(list(rows.values()))
+    if sampled:
+        return "changed" if odd_one_out(distances, rng) <= _ALPHA_IF_SAMPLED else "same"
     from_old, noise = distances[:, :2], distances[:, 2]
     # One row is enough, where the model has shown no noise of that size.
     if from_old.min(axis=1).max() > _OUTLIER * noise.max() + _EXACT:

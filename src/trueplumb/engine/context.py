@@ -1,8 +1,9 @@
 """What every model of a run shares while it is asked, and the errors that end the asking."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from trueplumb.engine.cache import Cache
 from trueplumb.engine.limits import Terms
@@ -63,14 +64,18 @@ class Context:
             request, stated = reply.request, reply.stated()
             entry = {"model": request.model, "request": request.id}
             answers = {"answers": {}, "check": stated} if self.aside else {"answers": stated}
-            facts = {name: fact for name, fact in reply.facts.items() if fact is not None}
-            entries.append(entry | answers | facts)
+            entries.append(entry | answers | known(reply.facts))
             if reply.by:
                 self.budget.answered_by[request.model].add(reply.by)
             self.hear(reply)
         if entries:
             self.ledger.append("answer", entries)
             self.advance(len(entries), self.budget.spent or None)
+
+
+def known(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the facts that a ledger's entry is to hold."""
+    return {name: fact for name, fact in facts.items() if fact is not None}
 
 
 def within_limits(requests: Iterable[Request], limits: Limits) -> tuple[list[Request], list[Reply]]:

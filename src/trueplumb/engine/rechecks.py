@@ -125,7 +125,14 @@ class CheckedModel:
             if isinstance(model, LocalModel):
                 model.ask(context, requests)
             else:
-                Dispatcher(self._name, model, context, requests).run()
+                try:
+                    Dispatcher(self._name, model, context, requests).run()
+                finally:
+                    # A service that revised its requests says so on its card.
+                    if (card := model.card.model_dump(mode="json")) != stage["card"]:
+                        context.ledger.append(
+                            "stage", [stage | when | {"card": card, "requests": 0}]
+                        )
         if context.watcher.cancelled:
             raise CancelledError("Stopped.")
 
@@ -215,7 +222,8 @@ class CheckedModel:
             }
 
         moved = list(map(_apart, olds, news))
-        return agreement(list(map(_said, olds)), moved, again, self._rng)
+        sampled = isinstance(self._model, Tariff) and self._model.service.samples > 1
+        return agreement(list(map(_said, olds)), moved, again, self._rng, sampled=sampled)
 
     def _asked_again(self, context: Context, kept: list[Reply]) -> dict[_Part, Reply]:
         """Ask past the cache, for replies that are no row's answer. Half of them must come."""

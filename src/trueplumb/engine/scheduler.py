@@ -194,7 +194,7 @@ class Engine:
         at nearly the same row, and a router's second step is not left with nothing.
         """
         ledger, budget = context.ledger, context.budget
-        usd_each = sum((share.usd or 0) / share.requests for share in self._estimates if share.paid)
+        usd_each = sum(share.usd_a_row for share in self._estimates if share.paid)
         if budget.ceiling is not None and usd_each and len(self._estimates) > 1:
             paid = [(route, own) for route, own in routes if self._is_paid(route)]
             end = min(

@@ -1,5 +1,6 @@
 """The real SDK, against a loopback server that runs each job in a folder of its own."""
 
+import base64
 import json
 import os
 import subprocess
@@ -8,7 +9,7 @@ import threading
 from dataclasses import fields
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 import pytest
@@ -21,11 +22,9 @@ HOME, KEY = "/trueplumb", "not-a-real-key"
 class Service(BaseHTTPRequestHandler):
     def do_GET(self):
         url, kept = urlsplit(self.path), self.server.kept
-        name = url.path.split("/")[-2 if url.path.endswith("download") else -1]
+        name = url.path.split("/")[-1]
         if self.headers["Authorization"] != f"Bearer {KEY}":
             self.reply({"error": f"{self.headers['Authorization']} is unknown"}, 403)
-        elif url.path.endswith("download"):
-            self.reply(kept[name][parse_qs(url.query)["path"][0]])
         elif "/files/" in url.path:
             self.reply({"error": "none"}, 404)
         else:
@@ -43,23 +42,23 @@ class Service(BaseHTTPRequestHandler):
         files = kept.get(asked["image"], {}) | {
             p: kept[f["uuid"]] for p, f in asked["files"].items()
         }
-        moved = files | {
-            f"{HOME}/jobs": files.get(f"{HOME}/jobs", b"").replace(HOME.encode(), folder.encode())
-        }
-        save(
-            folder, {"replies": b""} | {p.removeprefix(f"{HOME}/"): own for p, own in moved.items()}
-        )
+        save(folder, {p.removeprefix(f"{HOME}/"): own for p, own in files.items()})
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
-        subprocess.run(
+        out = subprocess.run(
             asked["command"].replace(HOME, folder),
             shell=True,
+            input=base64.b64decode(asked["stdin"]["value"]).replace(HOME.encode(), folder.encode()),
+            stdout=subprocess.PIPE,
             env=asked["env"] | {"PATH": path},
             check=True,
-        )
+        ).stdout
         result = {"resources": ProcessResources, "state": ProcessState}
         result = {name: {f.name: 0 for f in fields(kind)} for name, kind in result.items()}
-        result |= {"stdout": {"value": ""}, "stderr": {"value": ""}}
-        image = self.keep(files | {f"{HOME}/replies": Path(folder, "replies").read_bytes()})
+        most = min(asked["truncate_output_at"], self.server.most_output)
+        stdout = {"value": base64.b64encode(out[:most]).decode(), "truncated": len(out) > most}
+        result |= {"stdout": stdout, "stderr": {"value": ""}}
+        image = None if asked["disposable"] else self.keep(files)
+        self.server.images.append(image)
         done = {"kind": "instance", "status": "SUCCESS", "duration": 0}
         return done | {
             "metadata": asked | {"result": result},
@@ -87,6 +86,7 @@ def nebius(refactor, tmp_path, monkeypatch):
     monkeypatch.setattr(ThreadingHTTPServer, "request_queue_size", 256)
     with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
         server.kept, server.plain, server.folder = {}, str(uuid4()), tmp_path / "service"
+        server.images, server.most_output = [], 10 * 2**20
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("CONTREE_BASE_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("NEBIUS_PROJECT_ID", "project")
@@ -95,16 +95,23 @@ def nebius(refactor, tmp_path, monkeypatch):
             monkeypatch.setenv("NEBIUS_API_KEY", key)
             return refactor("def f(): return 1\n", "def f(): return 2\n", "--sandbox=nebius")
 
+        nebius.server = server
         yield nebius
         server.shutdown()
 
 
-def test_a_drift_is_found_through_the_sdk(nebius):
+def test_a_drift_is_found_through_the_sdk_and_no_image_is_left(nebius):
     result = nebius(KEY)
     assert result["refactor"]["details"]["witness"] == "f()"
     assert "nebius" in result["survey"]["details"]["isolation"]
     assert "never been run against the service" in result["survey"]["text"]
     assert not any(KEY.encode() in path.read_bytes() for path in bundle_of().rglob("*.*"))
+    assert set(nebius.server.images) == {None}
+
+
+def test_a_reply_that_the_service_cut_is_not_read(nebius):
+    nebius.server.most_output = 100
+    assert "the most that Nebius keeps" in nebius(KEY).err
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ class Account:
         # By model: how far a bill has passed its bound, and the largest bill that did.
         self._overruns: dict[str, tuple[float, float]] = defaultdict(lambda: (1.0, 0.0))
         unsettled: dict[int, float | None] = {}
-        for entry in ledger.entries("reservation", "answer", "retry"):
+        for entry in ledger.entries("reservation", "answer", "retry", "sample"):
             if entry["kind"] == "reservation":
                 unsettled[entry["seq"]], self.sent = _charge(entry["usd"]), self.sent + 1
             elif "reservation" in entry:

@@ -9,6 +9,7 @@ from trueplumb.engine.money.estimate import Estimate
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import TrueplumbError
 from trueplumb.phrases import counted, dollars, quoted
+from trueplumb.questions import Request
 from trueplumb.spelling import named
 
 
@@ -67,6 +68,14 @@ def unpriced(estimates: Sequence[Estimate]) -> str | None:
                 "can also mark it free), or go without a ceiling."
             )
     return None
+
+
+def after_revision(tariff: Tariff, request: Request, body: bytes, rows: int) -> str:
+    """Say what the rest of a run can cost, when its requests have changed since it was agreed."""
+    if not tariff.paid or (bound := tariff.bound(request, tariff.revised(request, body))) is None:
+        return ""
+    most = dollars(bound * rows * tariff.service.samples)
+    return f" {counted(rows, 'row')} like this one can then cost up to {most}, with no ceiling."
 
 
 def in_words(share: Estimate) -> str:

@@ -10,6 +10,7 @@ from trueplumb.engine.cache import Cache, key_of
 from trueplumb.engine.money.lengths import likely_tokens
 from trueplumb.engine.money.prices import Price, Rate, find_rate
 from trueplumb.engine.reply import Reply
+from trueplumb.engine.samples import together
 from trueplumb.engine.statuses import error_within
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models.answers import dig
@@ -48,17 +49,26 @@ class Tariff:
         self.paid = not (local or self._free)
         self.card.details |= {"endpoint": endpoint.url, "local": local, "asked": service.asked}
         self._answering: set[tuple[str, str | None]] = {(service.asked, None)}
-        self._settings: dict[tuple[int, bool], Any] = {}
+        self._settings: dict[tuple[int, int, bool], Any] = {}
         at_xai = f".{urlsplit(endpoint.url).hostname}".endswith(".x.ai")
         unlimited = at_xai and "non-reasoning" not in service.asked
         self._beyond = _UNLIMITED_THINKING_TOKENS if unlimited else 0
-        where = [endpoint.url, sorted(endpoint.headers.items()), *plain_settings(endpoint)]
+        where: list[Any] = [
+            endpoint.url,
+            sorted(endpoint.headers.items()),
+            *plain_settings(endpoint),
+        ]
+        where += [{"samples": service.samples}] if service.samples > 1 else []
         self._where = json.dumps(where).encode()
         self.model_key = key_of(b"model", self._where, service.asked.encode(errors="replace"))
 
     def body(self, request: Request) -> bytes:
-        """Return what is sent."""
-        return _as_json(self.service.body(request)).encode(errors="backslashreplace")
+        """Return what is sent at first, by which the cache knows a request."""
+        return _encoded(self.service.body(request))
+
+    def revised(self, request: Request, body: bytes) -> bytes:
+        """Return what is sent in its place, once the service has learned what its server takes."""
+        return _encoded(self.service.revised_body(request)) if self.service.revision else body
 
     def key(self, request: Request, body: bytes = b"") -> bytes:
         """Return a request's key in the cache. Its body saves time, if that is at hand."""
@@ -71,6 +81,21 @@ class Tariff:
         if (kept := cache.get(key or self.key(request), self.model_key, after)) is None:
             return None
         raw, day, id_ = kept
+        facts = {"cached": day, "blank": "cache_hit"}
+        if self.service.samples == 1:
+            return self.read_again(request, raw, facts | ({"reply_id": id_} if id_ else {}))
+        try:
+            raws = json.loads(raw)
+            parts = [reply for own in raws if (reply := self.read_again(request, own, facts))]
+        except (ValueError, TypeError):
+            return None
+        if len(parts) != self.service.samples:
+            return None
+        reply = together(self.service, parts)
+        return reply._replace(facts={**reply.facts, "raw": raw})
+
+    def read_again(self, request: Request, raw: str, facts: Mapping[str, Any]) -> Reply | None:
+        """Read a reply that was kept, unless it was a fault."""
         try:
             content = json.loads(raw)
             answers, receipt = self.service.answers(request, content), self.service.receipt(content)
@@ -81,11 +106,11 @@ class Tariff:
         empty = failures == {"unreadable"} and receipt.tokens is None
         if empty or "error" in failures or error_within(content):
             return None
-        facts = {"answered_by": receipt.model, "reply_id": id_ or receipt.id, "cached": day}
-        return Reply(request, answers, facts | {"blank": "cache_hit", "raw": raw})
+        read = {"answered_by": receipt.model, "reply_id": receipt.id, "raw": raw}
+        return Reply(request, answers, {**read, **facts})
 
     def expected(self, request: Request, body: bytes) -> float | None:
-        """Return what a request is likely to cost."""
+        """Return what sending a request once is likely to cost."""
         if self.rate is None:
             return None
         most, writes = self.service.output_tokens(request), WRITE in request.questions.values()
@@ -95,7 +120,7 @@ class Tariff:
         return rate.usd(Tokens(len(body) // _BYTES_PER_TOKEN, written))
 
     def bound(self, request: Request, body: bytes) -> float | None:
-        """Return the most that a request can cost, if the vendor bills by its tokens."""
+        """Return the most that sending it once can cost, if the vendor bills by its tokens."""
         if self.rate is None:
             return None
         # Rounded up, so that few prices have to be worked out.
@@ -141,7 +166,12 @@ class Tariff:
 
     def _settings_of(self, request: Request, body: bytes) -> Any:
         """Return the body of a request of this kind. All of a kind have one tier and effort."""
-        kind = self.service.output_tokens(request), WRITE in request.questions.values()
+        service = self.service
+        kind = service.revision, service.output_tokens(request), WRITE in request.questions.values()
         if kind not in self._settings:
             self._settings[kind] = json.loads(body)
         return self._settings[kind]
+
+
+def _encoded(body: Any) -> bytes:
+    return _as_json(body).encode(errors="backslashreplace")

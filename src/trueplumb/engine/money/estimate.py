@@ -15,7 +15,7 @@ class Estimate(NamedTuple):
 
     `tariff` is None for a model that runs in this process, and `usd` for any with no price.
     Of the `requests`, `checks` are asked afresh to test older replies. If they disagree, up to
-    `if_changed` more are sent, which `most_usd` allows for.
+    `if_changed` more are sent, which `most_usd` allows for. Each of a row's samples counts.
     """
 
     model: str
@@ -35,6 +35,12 @@ class Estimate(NamedTuple):
         """Whether anything is to be sent that may cost money."""
         return self.tariff is not None and self.tariff.paid and self.requests > 0
 
+    @property
+    def usd_a_row(self) -> float:
+        """What one row is likely to cost, with all its samples."""
+        samples = self.tariff.service.samples if self.tariff else 1
+        return (self.usd or 0.0) * samples / max(self.requests, 1)
+
 
 def estimate(
     share: Estimate,
@@ -50,8 +56,11 @@ def estimate(
     """
 
     def costs(request: Request, body: bytes) -> tuple[float, float]:
-        return tariff.expected(request, body) or 0.0, tariff.bound(request, body) or 0.0
+        body = tariff.revised(request, body)
+        likely, most = tariff.expected(request, body), tariff.bound(request, body)
+        return each * (likely or 0.0), each * (most or 0.0)
 
+    each = tariff.service.samples
     to_send, over = within_limits(requests, tariff.card.limits)
     new, old, seen = [], [], set()
     for request in to_send:
@@ -70,13 +79,13 @@ def estimate(
     usd = sum(e for e, _ in new + earlier) + sum(e for e, _ in old) * sample / max(len(old), 1)
     most = sum(b for _, b in new + old + 2 * earlier) + second * max((b for _, b in old), default=0)
     return share._replace(
-        requests=len(new) + sample + len(earlier),
+        requests=each * (len(new) + sample + len(earlier)),
         tariff=tariff,
-        cached=len(to_send) - len(new) - sample,
+        cached=each * (len(to_send) - len(new) - sample),
         over_limit=len(over),
         usd=tariff.rate and usd,
         most_usd=tariff.rate and float(most),
         first_body=tariff.body(to_send[0]).decode() if to_send else None,
-        checks=sample + len(earlier),
-        if_changed=len(old) - sample + second + len(earlier),
+        checks=each * (sample + len(earlier)),
+        if_changed=each * (len(old) - sample + second + len(earlier)),
     )
