@@ -31,7 +31,6 @@ FLAG_ENDS = ("yes_from", "no_below")
 BLANK = "(blank)"
 NOT_A_PROBABILITY = "A probability is not a number from 0 to 1. For logits, say logits=True."
 NEEDS_ANSWER = "This policy needs the model's answer too. Give it as answer=."
-NEEDS_SLICE = "This policy has a threshold for each {!r}. Give the row's as slice=."
 NEEDS_LABELS = "Give the probabilities of {} alone, or name one label with label=."
 NEEDS_EVERY = "This policy needs every option's probability, as a map or a list."
 _MANY_ROWS = "trueplumb.calibration.production.inputs"
@@ -150,6 +149,7 @@ class Policy:
             given = {"slice": slice, "label": label, "type": type, "logits": logits}
             return self.apply_many(probabilities, answer, **given)
         rules = rules_for(self._content["rules"], type, label)
+        require_slicing(rules[0], slice)
         try:
             if label is None and "label" in rules[0]:
                 return _of_labels(rules, probabilities, answer, slice, logits=logits)
@@ -338,6 +338,14 @@ def _entry(numbers: dict[str, Any], name: str | None, missing: float) -> float:
     return missing if name is None or numbers[name] is None else float(numbers[name])
 
 
+def require_slicing(rule: Rule, value: object) -> None:
+    """Refuse a slice that is missing, or that the rule would pass over."""
+    if (by := rule.get("per", {}).get("by")) is not None and value is ...:
+        raise ValueError(f"This policy has a threshold for each {by!r}. Give the row's as slice=.")
+    if by is None and value is not ...:
+        raise ValueError("This policy has no threshold for each slice. Leave out slice=.")
+
+
 def slice_name(rule: Rule, said: str | None, value: Any) -> str | None:
     """Name the slice whose thresholds apply: that of the model's answer, or of a column's value."""
     if (per := rule.get("per")) is None:
@@ -346,8 +354,6 @@ def slice_name(rule: Rule, said: str | None, value: Any) -> str | None:
         if said is None:
             raise ValueError(NEEDS_ANSWER)
         return said
-    if value is ...:
-        raise ValueError(NEEDS_SLICE.format(per["by"]))
     if is_blank(value):
         return BLANK
     text = str(value)

@@ -240,10 +240,8 @@ def slice_names(rule: Rule, said: Coded, slices: Coded | None) -> Coded:
     """Name each row's slice. The rule says whether that goes by its answer or by a column."""
     if "per" not in rule:
         return Coded([None], np.zeros(1, int))
-    if rule["per"]["by"] is None:
-        return said
     if slices is None:
-        raise ValueError(policy.NEEDS_SLICE.format(rule["per"]["by"]))
+        return said
     return Coded([policy.slice_name(rule, None, value) for value in slices.values], slices.codes)
 
 

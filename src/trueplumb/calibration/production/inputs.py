@@ -1,44 +1,16 @@
 """What `Policy.apply_many` takes: an array, a list, a series or a frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from trueplumb import policy
-from trueplumb.calibration.production.decisions import (
-    Batch,
-    Coded,
-    Decisions,
-    decide,
-    of_labels,
-    undecided,
-    with_rows,
-)
-from trueplumb.files.column import as_number, widened
-from trueplumb.policy import Rule
-from trueplumb.predictions.probabilities.scale import as_probabilities, in_range
-from trueplumb.stats.arrays import Floats
-from trueplumb.stats.calibration.rounding import snap
+from trueplumb.calibration.production import arrays
+from trueplumb.spelling import spelled_for
+
+_KEYWORDS = {"probability": "columns", "predicted": "answer"}
 
 
-def apply_many(content: dict[str, Any], probabilities: Any, answer: Any, **options: Any) -> Any:
-    """Return arrays of decisions or, for a frame or a series, a frame."""
-    is_frame = isinstance(probabilities, Mapping) or hasattr(type(probabilities), "columns")
-    is_list = isinstance(probabilities, list | tuple)
-    are_maps = is_list and any(isinstance(row, Mapping) for row in probabilities)
-    if not (is_frame or are_maps or hasattr(type(probabilities), "to_frame")):
-        return of_array(content, probabilities, answer, **options)
-    from trueplumb.calibration.production import frames
-
-    if are_maps:
-        return frames.of_maps(content, probabilities, answer, **options)
-    return (frames.of_frame if is_frame else frames.of_series)(
-        content, probabilities, answer, **options
-    )
-
-
-def of_array(
+def apply_many(
     content: dict[str, Any],
     probabilities: Any,
     answer: Any,
@@ -47,98 +19,28 @@ def of_array(
     label: object = None,
     type: str | None = None,
     logits: bool = False,
-) -> Decisions:
-    """Decide on one number a row, or on one for each class or label, in the model's order."""
-    rules, numbers = policy.rules_for(content["rules"], type, label), _numbers(probabilities)
-    answers = None if answer is None else coded(answer, len(numbers), "answer")
-    slices = None if slice is ... else coded(slice, len(numbers), "slice")
-    if label is not None or "label" not in rules[0]:
-        return _by_rule(rules[0], numbers, answers, slices, logits=logits)
-    if numbers.shape[1:] != (len(rules),) or answers:
-        raise ValueError(policy.NEEDS_LABELS.format([rule["label"] for rule in rules]))
-    pairs = zip(rules, numbers.T, strict=True)
-    return of_labels(rules, [_by_rule(r, own, None, slices, logits=logits) for r, own in pairs])
+    columns: Sequence[Any] | str = (),
+    scale: str | None = None,
+) -> Any:
+    """Return arrays of decisions or, for a frame or a series, a frame."""
+    if scale not in (None, "probability", "percent", "logit") or (logits and scale):
+        raise ValueError('Give logits=True, or scale= as "probability", "percent" or "logit".')
+    scale, given = "logit" if logits else scale, probabilities
+    are_maps = isinstance(given, list | tuple) and any(isinstance(row, Mapping) for row in given)
+    is_frame = isinstance(given, Mapping) or hasattr(given.__class__, "columns")
+    is_series = hasattr(given.__class__, "to_frame") and not is_frame
+    if not (are_maps or is_frame or is_series):
+        if len(columns):
+            raise ValueError("columns= names those of a frame. Give an array in the model's order.")
+        rules = policy.rules_for(content["rules"], type, label)
+        return arrays.of_array(rules, given, answer, slice, scale, every_label=label is None)
+    from trueplumb.calibration.production import frames
 
-
-def coded(values: Any, n: int, name: str) -> Coded:
-    """Take one value for all the rows, or a value a row."""
-    if isinstance(values, str) or not hasattr(values, "__len__"):
-        return Coded([values], np.zeros(n, np.int64))
-    cells = values.to_list() if hasattr(values, "to_list") else values
-    cells = cells.tolist() if hasattr(cells, "tolist") else cells
-    if len(cells) != n or (n and isinstance(cells[0], list)):
-        raise ValueError(f"There are {n:,} rows. Give {name}= one value, or one for each row.")
-    places: dict[Any, int] = {}
-    codes = np.fromiter((places.setdefault(cell, len(places)) for cell in cells), np.int64, n)
-    return Coded(list(places), codes)
-
-
-def _numbers(given: Any) -> Floats:
-    given = given.detach().cpu() if hasattr(given, "detach") else given
-    try:
-        array = (
-            np.ma.filled(given.astype(float), np.nan) if np.ma.isMA(given) else np.asarray(given)
-        )
-    except ValueError:
-        raise ValueError("The rows differ in length. Give each as a map by option.") from None
-    if array.dtype.kind in "OSU":
-        cells = (getattr(cell, "item", lambda cell=cell: cell)() for cell in array.flat)
-        array = np.fromiter(map(as_number, cells), float, array.size).reshape(array.shape)
-    if array.ndim not in (1, 2) or array.dtype.kind not in "fiub":
-        raise ValueError(
-            f"The probabilities have the shape {array.shape} and type {array.dtype}. Give one "
-            "number a row, or one a row and class."
-        )
-    return widened(array)
-
-
-def _by_rule(
-    rule: Rule, numbers: Floats, answers: Coded | None, slices: Coded | None, *, logits: bool
-) -> Decisions:
-    numbers = numbers[:, 0] if numbers.shape[1:] == (1,) else numbers
-    n, yes_no, is_lone = len(numbers), rule["type"] == "noul", numbers.ndim == 1
-    if is_lone and policy.needs_every(rule):
-        raise ValueError(policy.NEEDS_EVERY)
-    offered = [] if is_lone else policy.options_of(rule, numbers.shape[1])
-    places = [0] if is_lone else policy.arranged(rule, offered)
-    names = rule["classes"] if yes_no else [offered[at] for at in places if offered]
-    stated = np.atleast_2d((as_probabilities(numbers, "logit") if logits else numbers).T).copy()
-    faults = {policy.NOT_A_PROBABILITY: ~in_range(stated).all(axis=0)}
-    np.clip(stated, 0, 1, out=stated)
-    if not is_lone:
-        missed = np.abs(stated.sum(axis=0) - 1) > policy.most_missed(rule, len(offered))
-        faults["The probabilities do not add up to 1."] = missed
-    if is_lone or yes_no:
-        p = stated[places[0]]
-        given = np.ones(n, np.int64)
-        if yes_no and not is_lone and "options" in rule:
-            given = (stated.argmax(axis=0) == places[0]).astype(np.int64)
-        elif yes_no:
-            given = (snap(p, rule["grid"]) >= 0.5).astype(np.int64)
-        stated = np.array([1 - p, p])
-    else:
-        given = stated.argmax(axis=0)
-    if answers and names:
-        given = answers.mapped(lambda answer: _place(rule, names, answer), np.int64)
-        faults[f"The answer is not one of {names}."] = given < 0
-    said = Coded(names, given) if names else Coded([None], np.zeros(n, np.int64))
-    if answers and not names:
-        said = Coded(
-            [None if policy.is_blank(a) else str(a) for a in answers.values], answers.codes
-        )
-        faults["There is no answer."] = said.mapped(lambda answer: answer is None, bool)
-    batch, sound = Batch(names, stated, given, said, slices), ~np.any([*faults.values()], axis=0)
-    if sound.all():
-        return decide(rule, batch)
-    whole, at = undecided(rule, n), np.flatnonzero(sound)
-    for fault, rows in reversed(faults.items()):
-        whole.problem[rows] = fault
-    batch = Batch(names, stated[:, at], given[at], said.take(at), slices and slices.take(at))
-    return with_rows(whole, at, decide(rule, batch))
-
-
-def _place(rule: Rule, names: list[str], answer: object) -> int:
-    try:
-        return policy.answer_place(rule, names, answer)
-    except ValueError:
-        return -1
+    titles = (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+    if are_maps or is_series:
+        given, titles = frames.as_one_column(given), (frames.PROBABILITIES,)
+    with spelled_for("library", _KEYWORDS):
+        decisions = frames.of_frame(content, given, answer, slice, label, type, titles, scale)
+    return decisions if are_maps or isinstance(probabilities, Mapping) else frames.like(
+        probabilities, decisions
+    )

@@ -1,0 +1,27 @@
+"""A saved policy as an option gives it, and the slices that it needs of the rows."""
+
+import json
+from typing import Any
+
+from trueplumb import policy
+from trueplumb.errors import InputError, UsageError
+from trueplumb.spelling import named
+
+
+def read_policy(given: object) -> dict[str, Any]:
+    """Return the content of a policy, or of its file."""
+    if not isinstance(given, str | policy.Policy):
+        raise UsageError(f"{named('policy')} takes a path, or what trueplumb.policy.load returns.")
+    try:
+        return dict(json.loads((policy.load(given) if isinstance(given, str) else given).to_json()))
+    except OSError as error:
+        cause = f"{given}: it cannot be read ({error.strerror}). Check the path."
+    except ValueError as error:
+        cause = str(error)
+    raise InputError(cause)
+
+
+def sliced_by(given: object) -> dict[str, tuple[float, ...]]:
+    """Return the column that a policy's thresholds go by, if any, with the ends of its ranges."""
+    each = (rule.get("per", {}) for rule in read_policy(given)["rules"]) if given else ()
+    return {per["by"]: tuple(per.get("ends", ())) for per in each if per.get("by")}
