@@ -33,6 +33,9 @@ class RowsDetails(Details):
     read_as: str
     set_aside: int
     set_aside_rows: list[SetAsideRow]
+    roles: dict[str, str] = {}
+    scale: str | None = None
+    options: list[str] = []
     reading_notes: list[str] = []
     notes: list[str] = []
 
