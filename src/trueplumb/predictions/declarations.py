@@ -1,6 +1,7 @@
 """What rows declare about themselves: their type, kind of probability, id and weight."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,9 +12,12 @@ from trueplumb.phrases import quoted
 from trueplumb.predictions.roles import holds_labels, share_of
 from trueplumb.predictions.rows import UNKNOWN, constant
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
+from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 
 _TELLING_ROWS = 10
+_PLAINLY_COUNTS = frozenset({"count", "counts", "n_rows", "num_rows", "row_count"})
+_OF_PREDICTIONS = names.INDEX.union(*names.GOLD, names.PREDICTED, names.CORRECT)
 
 TYPE_CODES: dict[str, int] = {name: at for at, name in enumerate(QUESTION_TYPES)}
 TYPE_CODES["yes_no"] = TYPE_CODES["noul"]
@@ -64,26 +68,101 @@ def unique_columns(table: Table) -> list[Column]:
     return sorted(unique, key=lambda column: "id" not in column.words)
 
 
+def weight_like(table: Table, taken: Iterable[str | None] = ()) -> list[Column]:
+    """List the columns, but for those `taken`, whose names may mean weights or counts."""
+    alike = [c for c in table.columns if _key(c) in names.COUNTS or _says_weight(c)]
+    used = [table.find(name) for name in taken if name] if alike else []
+    return [c for c in alike if c.shape == "number" and c not in used]
+
+
+def plain_weights(table: Table, taken: Iterable[str | None] = ()) -> list[Column]:
+    """List those of them that can mean nothing else, and that tell rows apart.
+
+    Among other features, a bare `weight` or `count` may be one of them.
+    """
+    alike = [c for c in weight_like(table, taken) if _varies(c) or _is_qualified(c)]
+    if not alike:
+        return []
+    known = [*alike, *map(table.find, filter(None, taken))]
+    alone = not any(
+        _is_feature(c) or c.words & names.SIZES for c in table.columns if c not in known
+    )
+    bare = {"weight", "weights", *_PLAINLY_COUNTS} if alone else set()
+    return [c for c in alike if _is_qualified(c) or _key(c) in bare]
+
+
+def says_counts(column: Column) -> bool:
+    """Say whether a column of weights is named as one of counts."""
+    key = _key(column)
+    return key in _PLAINLY_COUNTS or not {"freq", "frequency"}.isdisjoint(key.split("_"))
+
+
+def weights_of_labels(table: Table, labels: Table, label: Column, options: object) -> Column | None:
+    """Return the column of a labels' file that weights the rows of `table`, if one does."""
+    if not hasattr(options, "weight"):
+        refuse_weights(labels, "here", [label.name])
+        return None
+    if (name := options.weight) is not None:
+        return None if table.find(name) else labels.find(name.rpartition(":")[2])
+    said = getattr(options, "weights_are", None)
+    found = (weight_like if said else plain_weights)(labels, [label.name])[:1]
+    require_unweighted(labels, [label.name, *(column.name for column in found)])
+    return found[0] if found else None
+
+
+def without_weights(table: Table) -> Table:
+    """Return a table without what looks like weights, where another table's are the ones used."""
+    weights = weight_like(table)
+    return replace(table, columns=[c for c in table.columns if c not in weights])
+
+
+def refuse_weights(table: Table, where: str, used: Collection[str] = ()) -> None:
+    """Stop at weights in a table whose rows cannot be weighted."""
+    for column in filter(_varies, plain_weights(table, used)):
+        raise table.error(
+            f"{quoted(column.name)} seems to weight the rows, and weights cannot be used {where}. "
+            "Give an even sample of the rows, without that column. If it is no weight, rename it."
+        )
+
+
 def require_unweighted(table: Table, used: Collection[str]) -> None:
-    """Rows cannot be weighted, so stop at unequal weights in a column that was not `used`."""
+    """Stop at a column that was not `used`, and may or may not weight the rows."""
     spare = [c for c in table.columns if c.named and not (c.name in used or c.key in names.INDEX)]
-    for column in (c for c in spare if _named_as_weights(c, spare) and c.shape == "number"):
-        values = column.numbers[np.isfinite(column.numbers)]
-        if values.size and 0 <= values.min() < values.max():
+    for column in filter(_varies, weight_like(table, used)):
+        others, key = [c for c in spare if c is not column], _key(column)
+        # Beside a height, a bare `weight` is that of a person or a thing.
+        of_a_thing = key == "weight" and any(other.words & names.SIZES for other in others)
+        if not (of_a_thing or (key in names.COUNTS and any(c.shape == "number" for c in others))):
             raise table.error(
-                f"{quoted(column.name)} seems to weight the rows, and weights cannot be read yet. "
-                "If it counts rows that are alike, write each row that many times. If it holds "
-                "sampling weights, keep each row with a chance of its weight over "
-                f"{values.max():g}. Then take the column out. If it is no weight of the rows, "
-                f"rename it, as in {quoted('item_' + name_key(column.name).split('_')[-1])}."
+                f"{quoted(column.name)} may weight the rows. If so, say "
+                f"{named('weight', column.name)}, and {named('weights_are', 'counts')} too if it "
+                "counts rows that were each seen. If not, rename it, as in "
+                f"{quoted('item_' + key.split('_')[-1])}."
             )
 
 
-def _named_as_weights(column: Column, spare: list[Column]) -> bool:
-    key = name_key(column.name.rpartition(".")[2])
-    said = set(key.split("_"))
-    if said & names.WEIGHT_WORDS and said <= names.WEIGHT_WORDS | names.WEIGHTING_WORDS:
-        # Beside a height, a bare `weight` is that of a person or a thing.
-        return key != "weight" or not any(other.words & names.SIZES for other in spare)
-    # Among other features, a `count` is one of them.
-    return key in names.COUNTS and all(c is column or c.shape != "number" for c in spare)
+def _key(column: Column) -> str:
+    """A nested column is named by its path, and one from another file by that file."""
+    return name_key(column.name.replace(":", ".").rpartition(".")[2]) if column.named else ""
+
+
+def _says_weight(column: Column) -> bool:
+    said = set(_key(column).split("_"))
+    return bool(said & names.WEIGHT_WORDS) and said <= names.WEIGHT_WORDS | names.WEIGHTING_WORDS
+
+
+def _is_qualified(column: Column) -> bool:
+    """The weight of a class is usually one for training, and stands for no population."""
+    key = _key(column)
+    return _says_weight(column) and key not in ("weight", "weights", "wt") and "class" not in key
+
+
+def _varies(column: Column) -> bool:
+    values = column.numbers[np.isfinite(column.numbers)]
+    return bool(values.size and 0 <= values.min() < values.max())
+
+
+def _is_feature(column: Column) -> bool:
+    if column.key in _OF_PREDICTIONS or column.words & names.NUMBER_WORDS or not column.key:
+        return False
+    return column.shape == "number" and bool((np.abs(column.sample.numbers - 0.5) > 0.5).any())

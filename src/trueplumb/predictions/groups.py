@@ -12,6 +12,7 @@ from trueplumb.files.labels import MISSING_WORDS
 from trueplumb.files.table import Table
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.roles import holds_labels
+from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 from trueplumb.stats.groups import renumbered, typical_size
@@ -33,14 +34,27 @@ class Groups(NamedTuple):
 
 
 def groups_of(
-    table: Table, grouping: Grouping, rows: Ints, *, text: Column | None, taken: Collection[str]
+    table: Table,
+    grouping: Grouping,
+    rows: Ints,
+    *,
+    text: Column | None,
+    taken: Collection[str],
+    copies: Ints | None = None,
 ) -> Groups | None:
     """Return the groups of the rows at these places; None if each stands alone.
 
-    `taken` names the columns that have another role.
+    `taken` names the columns that have another role. Rows with counts are grouped as so many
+    `copies` of them would be, and one whose copies each stand alone has the code UNKNOWN.
     """
     if grouping is False:
         return None
+    if copies is not None:
+        groups = groups_of(table, grouping, np.repeat(rows, copies), text=text, taken=taken)
+        if groups is None:
+            return None
+        first, last = groups.codes[np.cumsum(copies) - copies], groups.codes[np.cumsum(copies) - 1]
+        return groups._replace(codes=np.where(first == last, first, UNKNOWN))
     if grouping is not None:
         labels = (column := table.column(grouping)).take(rows).labels
         codes = _with_blanks_apart(labels.codes)
