@@ -108,12 +108,16 @@ def _summary(decisions: Decisions) -> str:
 
 def _written(table: Table, added: list[pl.Series], suffix: str) -> bytes:
     if taken := {c.name for c in added} & {c.name for c in table.columns}:
-        raise table.error(f"the decisions need the name of its column {quoted(min(taken))}. Rename it.")
+        raise table.error(
+            f"the decisions need the name of its column {quoted(min(taken))}. Rename it."
+        )
     columns, buffer = [*table.columns, *(Column(c.name, c) for c in added)], io.BytesIO()
     if suffix == ".jsonl":
         cells = zip(*(column.values.to_list() for column in columns), strict=True)
         titles = [column.name for column in columns]
-        rows = ({t: c if c == c else None for t, c in zip(titles, row, strict=True)} for row in cells)
+        rows = (
+            {t: c if c == c else None for t, c in zip(titles, row, strict=True)} for row in cells
+        )
         return "".join(json.dumps(row, default=str) + "\n" for row in rows).encode()
     if suffix == ".parquet":
         typed = (c.strings if c.values.dtype == pl.Object else c.values for c in columns)
@@ -126,4 +130,6 @@ def _written(table: Table, added: list[pl.Series], suffix: str) -> bytes:
 
 def _no_formulas(cells: pl.Series) -> pl.Series:
     suspects = cells.str.contains(r'(^|[;\t\r\n])[\s\x1c-\x1f"]*[-=+@]').arg_true()
-    return cells.scatter(suspects, [*map(as_text, cells.gather(suspects))]) if len(suspects) else cells
+    return (
+        cells.scatter(suspects, [*map(as_text, cells.gather(suspects))]) if len(suspects) else cells
+    )

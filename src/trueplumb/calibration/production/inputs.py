@@ -41,6 +41,8 @@ def apply_many(
         given, titles = frames.as_one_column(given), (frames.PROBABILITIES,)
     with spelled_for("library", _KEYWORDS):
         decisions = frames.of_frame(content, given, answer, slice, label, type, titles, scale)
-    return decisions if are_maps or isinstance(probabilities, Mapping) else frames.like(
-        probabilities, decisions
+    return (
+        decisions
+        if are_maps or isinstance(probabilities, Mapping)
+        else frames.like(probabilities, decisions)
     )

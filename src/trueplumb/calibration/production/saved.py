@@ -5,6 +5,7 @@ from typing import Any
 
 from trueplumb import policy
 from trueplumb.errors import InputError, UsageError
+from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.spelling import named
 
 
@@ -25,3 +26,14 @@ def sliced_by(given: object) -> dict[str, tuple[float, ...]]:
     """Return the column that a policy's thresholds go by, if any, with the ends of its ranges."""
     each = (rule.get("per", {}) for rule in read_policy(given)["rules"]) if given else ()
     return {per["by"]: tuple(per.get("ends", ())) for per in each if per.get("by")}
+
+
+def costs_kept(content: dict[str, Any]) -> tuple[CostMatrix | None, float | None]:
+    """Return the costs by which a policy decides, and that of an escalation."""
+    if (rule := next((rule for rule in content["rules"] if "costs" in rule), None)) is None:
+        return None, None
+    costs = rule["costs"]
+    titles = {"truths": rule["classes"], "decisions": costs["decisions"]}
+    return CostMatrix(source="the policy", costs=costs["matrix"], **titles), costs[
+        "escalation_cost"
+    ]

@@ -177,7 +177,9 @@ def _by(rule: Rule) -> str | None:
 def _slices(request: Request, rule: Rule, table: Table) -> Coded | None:
     if (by := _by(rule)) is None:
         if request.slice is not None:
-            raise UsageError(f"This policy has no threshold by a column. Leave out {named('slice')}.")
+            raise UsageError(
+                f"This policy has no threshold by a column. Leave out {named('slice')}."
+            )
         return None
     if isinstance(request.slice, Coded):
         return request.slice
