@@ -18,6 +18,7 @@ from trueplumb.files.column import Column
 from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.predictions.declarations import plain_weights, says_counts, weight_like
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.rows import COUNT, WEIGHT, Predictions, distinct
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.spelling import named
@@ -41,6 +42,8 @@ class WeightOptions(Protocol):
     weights_are: Literal["sampling", "counts"] | None
     base_rate: float | None
     limit: int | None
+    by: tuple[str, ...]
+    signal: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -55,19 +58,12 @@ class Weights:
 
     @classmethod
     def of(
-        cls,
-        table: Table,
-        options: WeightOptions,
-        rng: np.random.Generator,
-        *,
-        joined: str | None,
-        taken: list[str | None],
+        cls, table: Table, hints: Hints, options: WeightOptions, rng: np.random.Generator
     ) -> tuple[Self | None, Table]:
-        """Find the weights, and return them with the table less its rows of weight 0.
-
-        `joined` names a column that came from the labels' file, and `taken` those of other roles.
-        """
-        column = _column(table, options, joined, taken)
+        """Find the weights, and return them with the table less its rows of weight 0."""
+        taken = [hints.gold, hints.predicted, hints.correct, hints.text, *hints.probability]
+        taken += options.signal
+        column = _column(table, options, hints.labels_weight, taken)
         if column is None:
             return cls(None, (), False, options.base_rate) if options.base_rate else None, table
         values, lacking = _numbers(table, column), [row.weight for row in table.unanswered]
@@ -151,6 +147,8 @@ def _column(
         return column
     found = [table.column(joined)] if joined else []
     found += (weight_like if options.weights_are else plain_weights)(table, taken)
+    # What the rows are sliced by describes them, unless its name leaves no doubt.
+    found = [c for c in found if c not in map(table.find, options.by) or "_" in c.key]
     for other in found[1:]:
         if (np.abs(other.numbers - found[0].numbers) > _DIGITS_LOST * found[0].numbers).any():
             raise table.error(
@@ -270,9 +268,10 @@ def _to_base_rate(
         )
     factors = np.maximum([1 - rate, rate], _LIGHTEST) * totals.sum() / totals
     pairs = {rows.option_sets[at][1] for at in distinct(rows.option_set)}
+    yes, share = quoted(pairs.pop() if len(pairs) == 1 else "yes"), totals[1] / totals.sum()
     reading.notes.append(
-        f"{quoted(pairs.pop() if len(pairs) == 1 else 'yes')} is {percent(totals[1] / totals.sum())}"
-        f" of these rows, which are weighted to make it {100 * rate:.10g}%."
+        f"The outcome {yes} makes up {percent(share)} of these rows, and is weighted to "
+        f"{100 * rate:.10g}%."
     )
     return np.asarray(np.append(factors, factors.max())[outcome])
 
