@@ -26,6 +26,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material, Say
+from trueplumb.policy import Policy
 from trueplumb.predictions.sheets import LINE, sheet_of
 from trueplumb.predictions.texts import LabelledRow
 from trueplumb.questions import Example, Request
@@ -89,7 +90,7 @@ class Calibration(Instrument[CalibrationOptions]):
             return
         findings, replaces = outcome.findings.findings, path.exists()
         content = policy_of(findings).to_json().encode()
-        if replaces and _has_threshold(path.read_bytes()) and not _has_threshold(content):
+        if replaces and _decides(path.read_bytes()) and not _decides(content):
             raise TrueplumbError(
                 f"{path}: it holds a threshold and the new policy holds none, so it was left as it "
                 "is. Delete it first, or name another file."
@@ -121,9 +122,8 @@ class Calibration(Instrument[CalibrationOptions]):
 INSTRUMENT = Calibration()
 
 
-def _has_threshold(policy: bytes) -> bool:
-    rules = json.loads(policy)["rules"] if policy else []
-    return any(rule["threshold"] is not None for rule in rules)
+def _decides(content: bytes) -> bool:
+    return bool(content) and Policy(json.loads(content)).decides
 
 
 def _to_ask(plan: Plan) -> dict[str, list[LabelledRow]]:

@@ -147,9 +147,10 @@ class Context:
             series.append(pl.Series(GROUP, groups.codes))
         if self.second is not None:
             series.append(_second(cut(whole.column(self.second)), notes))
-        for column in dict.fromkeys(map(whole.column, self.signals)):
-            if reading.roles.get(column.name) != "probability":
-                series.append(pl.Series(SIGNAL + column.name, cut(column).numbers))
+        stated = [c for c in whole.columns if reading.roles.get(c.name) == "probability"]
+        lone = stated if self.signals and [c.shape for c in stated] == ["number"] else []
+        for column in dict.fromkeys([*lone, *map(whole.column, self.signals)]):
+            series.append(pl.Series(SIGNAL + column.name, cut(column).numbers))
         return pl.DataFrame(series) if series else None
 
     def _columns(self, table: Table) -> list[Column]:

@@ -42,11 +42,27 @@ class Goals:
     policy: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        if self.cut_after_map and (self.policy or self.max_error is self.escalation_cost is None):
+        limits = self.max_error, self.min_precision, self.min_recall, self.max_fpr
+        aims = *limits, self.coverage, self.class_coverage, self.escalation_cost
+        if self.cut_after_map and (self.policy or all(aim is None for aim in aims)):
             raise UsageError(
-                f"{named('cut_after_map', True)} needs {named('max_error')} or costs, and no "
-                f"{named('policy')}."
+                f"{named('cut_after_map', True)} needs a promise, such as {named('max_error')}, or "
+                f"costs, and no {named('policy')}."
             )
+        if self.threshold_per is not None and (self.policy or not any(limits)):
+            raise UsageError(
+                f"{named('threshold_per')} needs a promise to keep, such as {named('max_error')} "
+                f"or {named('min_recall')}, and no {named('policy')}."
+            )
+        if self.coverage and self.class_coverage:
+            raise UsageError(f"Give {named('coverage')} or {named('class_coverage')}, not both.")
+        if self.policy and (self.coverage or self.class_coverage):
+            kept = {rule.get("sets", {}).get("per_class") for rule in self.policy["rules"]}
+            if kept != {self.coverage is None}:
+                raise UsageError(
+                    "The policy holds no prediction sets of that kind. Leave out "
+                    f"{named('coverage' if self.coverage else 'class_coverage')}, or the policy."
+                )
         if self.error_cost is not None and self.matrix is not None:
             raise UsageError(f"Give {named('error_cost')} or {named('cost_matrix')}, not both.")
         if self.matrix is None and (self.error_cost is None) != (self.escalation_cost is None):

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from trueplumb.calibration.analysis import figures, policy, slices
+from trueplumb.calibration.analysis import figures, policy, signals, slices
 from trueplumb.calibration.analysis.comparison import differences, no_worse
 from trueplumb.calibration.analysis.costs import by_class, priced
+from trueplumb.calibration.analysis.gates import gates
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.recalibration import recalibration
+from trueplumb.calibration.analysis.risk_model import risk_figures
+from trueplumb.calibration.analysis.sets import checked_sets, sought_sets
 from trueplumb.calibration.analysis.threshold import (
     Traffic,
     checked_threshold,
@@ -70,17 +73,20 @@ def calibration_findings(
         bare = all(scope.kind == "none" for scope in scopes)
         for scope in scopes:
             if scope.kind == "none":
-                findings += figures.of_answers(scope, gates=bare)
+                # Who asks only about accuracy needs no probabilities.
+                own = figures.of_answers(scope, gates=bare and goals.min_accuracy is None)
+                findings += [*own, *gates(scope, goals, own)]
             elif goals.policy:
                 rule = policy.rule_for(scope, goals.policy)
                 stated = replace(scope, reused=policy.overlap_with(scope, rule))
                 shown = policy.under_rule(stated, rule)
-                findings += figures.of_probabilities(shown, stated)
+                findings += _figures(shown, stated, goals)
                 findings += _checks(stated, shown, goals, rule)
                 measured.append((stated, shown))
             else:
-                findings += [*figures.of_probabilities(scope, scope), *_decisions(scope, goals)]
+                findings += [*_figures(scope, scope, goals), *_decisions(scope, goals)]
                 measured.append((scope, scope))
+            findings += signals.of_columns(scope, goals.max_error)
     findings += slices.by_columns([shown for _, shown in measured])
     if traffic is not None:
         for stated, _ in measured:
@@ -93,6 +99,11 @@ def calibration_findings(
     # An old model's faults must not block a new one, nor its honesty pass a worse one.
     ungated = [finding.model_copy(update={"gates": False}) for finding in findings]
     return ungated + [no_worse(models, name, settings, goals.unsliced) for name in [*models][1:]]
+
+
+def _figures(shown: Scope, stated: Scope, goals: Goals) -> list[Finding]:
+    own = figures.of_probabilities(shown, stated)
+    return [*own, *risk_figures(shown), *gates(shown, goals, own)]
 
 
 def _decisions(scope: Scope, goals: Goals) -> list[Finding]:
@@ -112,8 +123,11 @@ def _decisions(scope: Scope, goals: Goals) -> list[Finding]:
         promise = sought_threshold(judged, goals.max_error, judged.n / scope.n)
     costs = priced(judged, goals, held_out, guaranteed=promise.value if promise else None)
     findings = [finding for finding in (promise, advice, *costs) if finding is not None]
+    if coverage := goals.coverage or goals.class_coverage:
+        per_class, share = goals.coverage is None, judged.n / scope.n
+        findings.append(sought_sets(judged, coverage, per_class=per_class, share=share))
     if findings:
-        findings.append(policy.rule_finding(scope, findings, after_map=judged.recalibrated))
+        findings.append(policy.rule_finding(scope, findings, goals, after_map=judged.recalibrated))
     return [aurc(judged), *findings]
 
 
@@ -122,5 +136,10 @@ def _checks(stated: Scope, shown: Scope, goals: Goals, rule: Rule) -> list[Findi
     findings = [aurc(scope), policy.checked_recalibration(stated, shown, rule)]
     if (max_error := goals.max_error or rule["max_error"]) is not None:
         findings.append(checked_threshold(scope, rule, max_error))
+    if (sets := rule.get("sets")) is not None:
+        sets = sets | {"coverage": goals.coverage or goals.class_coverage or sets["coverage"]}
+        findings.append(
+            checked_sets(shown if sets.get("after_map") else stated, sets, rule.get("by", []))
+        )
     recalibrated = by_class(shown) if goals.matrix and shown.recalibrated else None
     return [*findings, *priced(scope, goals, recalibrated, rule=rule)]

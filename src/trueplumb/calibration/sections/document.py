@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Sequence
 
 from trueplumb.calibration.findings.figures import InputDetails
-from trueplumb.calibration.sections import comparison, decisions, figures, slices, verdicts
+from trueplumb.calibration.sections import (
+    comparison,
+    decisions,
+    figures,
+    gates,
+    risk_model,
+    sets,
+    signals,
+    slices,
+    verdicts,
+)
 from trueplumb.calibration.sections.phrases import Group, by_scope, gaps_in_words
 from trueplumb.calibration.sections.threshold import threshold
 from trueplumb.evidence.findings import Finding
@@ -25,6 +35,7 @@ from trueplumb.report.sections import (
 from trueplumb.spelling import named, reader
 
 _WORDING = figures.WORDING | decisions.WORDING | comparison.WORDING
+_WORDING |= gates.WORDING | risk_model.WORDING | sets.WORDING | signals.WORDING
 _WORDING |= {"events": verdicts.events, "threshold": threshold}
 _KINDS = {
     "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
@@ -98,8 +109,8 @@ def sections(findings: Sequence[Finding]) -> Document:
         nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
         said: list[ScreenSection] = [nothing, Notes([*set_aside_notes(rows), *cautions])]
         return Document(name, scored, said, [*said, *answers.page(findings)])
-    advice = [ruling for scope in scopes for ruling in decisions.rulings(scope)]
-    advice += slices.rulings(findings)
+    advice = [ruling for scope in scopes for ruling in (*_claims(scope), *decisions.rulings(scope))]
+    advice += [*signals.rulings(findings), *slices.rulings(findings)]
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
     several = len(scopes) > 1
     asked = any(ruling.verdict != "MAP" for ruling in advice)
@@ -113,6 +124,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         *(verdicts.ruling(scope, brief=several) for scope in scopes),
         *(advice if asked else []),
         *([figures.screen_figures(scopes)] if several or not asked else []),
+        *signals.tables(findings),
         *comparison.table(findings),
         *answers.screen_table(findings),
         Notes([*unasked, scored, *set_aside_notes(rows), *cautions]),
@@ -120,12 +132,18 @@ def sections(findings: Sequence[Finding]) -> Document:
     page: list[Section] = [*against_old, *map(verdicts.ruling, scopes), *advice]
     if notes := [*unadvised, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
-    page += comparison.page(findings)
+    page += [*signals.page(findings), *comparison.page(findings)]
     for scope in scopes:
-        page += figures.page(scope, read.unit, decisions.page(scope))
+        more = [*risk_model.page(scope), *sets.page(scope), *decisions.page(scope)]
+        page += figures.page(scope, read.unit, more)
     page += [*slices.page(findings), *answers.page(findings)]
     page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
     return Document(name, scored, screen, page, caveats=differences)
+
+
+def _claims(scope: Group) -> list[Ruling]:
+    claims = (scope[id_] for id_ in (*gates.WORDING, *sets.WORDING) if id_ in scope)
+    return [Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f), scope.title) for f in claims]
 
 
 def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:

@@ -66,6 +66,9 @@ def gaps_in_words(finding: Finding) -> Finding:
     sentences = {
         "empty": f"No row has a usable prediction where {where(gaps.empty)}.",
         "fitted": f"These rows fitted the policy's recalibration. {FRESH_ROWS}",
+        "no_distribution": "Sets need every class's probability, and these rows do not give it.",
+        "other_options": "A promise for each class needs the same classes on every row.",
+        "outside": "Some true labels are none of the model's classes, so no set can hold them.",
         "reused": "These rows made the policy.",
         "no_probability": "The new model gives no probability on rows where the old one does.",
         "unsliced": f"Its promise is for each slice, so add {named('by', gaps.unsliced)}.",

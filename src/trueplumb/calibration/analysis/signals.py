@@ -1,0 +1,184 @@
+"""Which of several signals of how sure an answer is ranks best, and which automates most.
+
+Half of the rows choose, and the other half judge, so that the winner is not flattered by its luck.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from trueplumb.calibration.analysis.threshold import sought_threshold
+from trueplumb.calibration.findings.signals import Sense, Signal, SignalsDetails
+from trueplumb.calibration.findings.threshold import PromiseDetails
+from trueplumb.evidence.findings import Finding, Floor
+from trueplumb.metrics.scope import Scope
+from trueplumb.predictions.context import SIGNAL
+from trueplumb.predictions.rows import constant
+from trueplumb.questions import QUESTION_TYPES
+from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.bootstrap import random_folds
+from trueplumb.stats.paired import mean_bounds
+from trueplumb.stats.placements import Placements, placements
+from trueplumb.stats.tails import Z95
+
+PROBABILITY = "probability"
+# Each half needs so many right answers, and so many wrong ones.
+FEWEST = 3
+
+
+class _Candidate(NamedTuple):
+    """A signal's values, and the rows whose answers it is about."""
+
+    name: str
+    scope: Scope
+    values: Floats
+
+
+class _Oriented(NamedTuple):
+    """The same with scores that rise with sureness, and the AUROC of the rows that chose that."""
+
+    auroc: float
+    candidate: _Candidate
+    sense: Sense
+    score: Floats
+
+
+def of_columns(scope: Scope, max_error: float | None) -> Iterator[Finding]:
+    """Compare the signals that a file holds with one another, and with its probability."""
+    columns = [] if scope.rows.context is None else scope.rows.context.get_columns()
+    signals = {c.name[len(SIGNAL) :]: c.to_numpy() for c in columns if c.name.startswith(SIGNAL)}
+    if not signals:
+        return
+    if scope.kind != "none" and not any(_same_order(v, scope.stated) for v in signals.values()):
+        signals = {PROBABILITY: scope.confidence} | signals
+    if scope.rows.signal is not None:
+        signals.setdefault("confidence", scope.rows.signal)
+    candidates = [_Candidate(name, scope, values) for name, values in signals.items()]
+    yield _compared(candidates, scope.labels, max_error)
+
+
+def of_readings(scopes: Mapping[str, Scope], max_error: float | None) -> Finding:
+    """Compare the ways in which one model was asked, on the rows that all of them answered."""
+    shared = reduce(np.intersect1d, (scope.rows.line for scope in scopes.values()))
+    parts = {name: scope.part(np.isin(scope.rows.line, shared)) for name, scope in scopes.items()}
+    candidates = [
+        _Candidate(name, part, part.confidence if part.n else np.empty(0))
+        for name, part in parts.items()
+    ]
+    labels = {"type": candidates[0].scope.labels["type"], "readings": ", ".join(scopes)}
+    return _compared(candidates, labels, max_error, asked=True)
+
+
+def _same_order(values: Floats, stated: Floats) -> bool:
+    ranks = (np.unique(each, return_inverse=True)[1] for each in (values, stated))
+    return np.array_equal(*ranks)
+
+
+def _compared(
+    candidates: list[_Candidate], labels: dict[str, str], limit: float | None, asked: bool = False
+) -> Finding:
+    whole = candidates[0].scope
+    details = SignalsDetails(names=[c.name for c in candidates], max_error=limit, asked=asked)
+    rng = whole.settings.rng("signals")
+    chooses = random_folds(whole.n, whole.group if whole.n else None, 2, rng) == 0
+    halves = (c.scope.rows.correct[half] for c in candidates for half in (chooses, ~chooses))
+    if min(np.bincount(right, minlength=2).min() for right in halves) < FEWEST:
+        return whole.finding("signals", details, scope=labels)
+    ranked = sorted((_oriented(c, chooses, asked) for c in candidates), key=lambda s: -s.auroc)
+    judged, alpha = whole.part(~chooses), whole.settings.alpha
+    placed = [_placements(signal, ~chooses) for signal in ranked]
+    signals = [
+        Signal(
+            name=signal.candidate.name,
+            sense=signal.sense,
+            accuracy=judged.mean(signal.candidate.scope.rows.correct[~chooses]),
+            auroc=own.value,
+            bounds=np.clip(_bounds(judged, own.terms, own.span, alpha), 0, 1).tolist(),
+            **({} if limit is None else _automated(signal, ~chooses, chooses, limit)),
+        )
+        for signal, own in zip(ranked, placed, strict=True)
+    ]
+    details = details.changed(chosen_on=chooses.sum(), signals=signals, ranks_best=signals[0].name)
+    if len(signals) > 1:
+        # It is best only if it beats each of the others, which needs no correction.
+        margins = [_margin(judged, placed[0], other, alpha) for other in placed[1:]]
+        at = min(range(len(margins)), key=margins.__getitem__)
+        details = details.changed(rival=signals[at + 1].name, margin=margins[at])
+    if limit is not None:
+        # Each share alone is noisy: the one promised is often 0, and the one in hindsight lucky.
+        shares = [_automated(signal, chooses, chooses, limit) for signal in ranked]
+        totals = [(own["automated"] or 0) + (own["hindsight"] or 0) for own in shares]
+        details = details.changed(automates_most=signals[int(np.argmax(totals))].name)
+    right = int(judged.rows.correct.sum())
+    spread = np.sqrt(judged.design_effect * (judged.n + 1) / 12 / (right * (judged.n - right)))
+    return judged.finding(
+        "signals",
+        details,
+        scope=labels,
+        value=signals[0].auroc,
+        interval=signals[0].bounds,
+        floor=Floor(mean=0.5, p95=min(0.5 + Z95 * spread, 1)),
+    )
+
+
+def _oriented(candidate: _Candidate, chooses: Bools, asked: bool) -> _Oriented:
+    """Learn which way a signal points. A row that lacks it is the least sure."""
+    name, scope, values = candidate
+    senses: dict[Sense, Floats] = {"higher": values}
+    if not asked and name != PROBABILITY:
+        senses["lower"] = -values
+        if scope.yes_no and _are_probabilities(values):
+            senses["yes"] = np.where(scope.rows.predicted == 1, values, 1 - values)
+    tried = [_Oriented(0, candidate, s, np.nan_to_num(v, nan=-np.inf)) for s, v in senses.items()]
+    tried = [signal._replace(auroc=_placements(signal, chooses).value) for signal in tried]
+    return max(tried, key=lambda signal: signal.auroc)
+
+
+def _are_probabilities(values: Floats) -> bool:
+    return not ((values < 0) | (values > 1)).any()
+
+
+def _placements(signal: _Oriented, half: Bools) -> Placements:
+    scope = signal.candidate.scope
+    weight = None if scope.weight is None else scope.weight[half]
+    return placements(signal.score[half], scope.rows.correct[half], weight)
+
+
+def _bounds(scope: Scope, terms: Floats, span: tuple[float, float], alpha: float) -> list[float]:
+    group = np.arange(scope.n) if scope.group is None else scope.group
+    bounds = mean_bounds(terms, terms, group, span, weight=scope.weight, heaviest=scope.heaviest)
+    return list(bounds(alpha))
+
+
+def _margin(scope: Scope, first: Placements, other: Placements, alpha: float) -> list[float]:
+    gaps = first.terms - other.terms
+    reach = max(float(np.abs(gaps).max()), 1e-12)
+    return _bounds(scope, gaps, (-reach, reach), alpha)
+
+
+def _automated(
+    signal: _Oriented, half: Bools, chooses: Bools, max_error: float
+) -> dict[str, float | None]:
+    """Seek a threshold on one half. It plans by probabilities, so other scores get some."""
+    (_, scope, values), score = signal.candidate, signal.score
+    confidence = score.clip(0)
+    if signal.sense == "lower" or not _are_probabilities(values):
+        _, level, rows = np.unique(score, return_inverse=True, return_counts=True)
+        place = special.ndtri((rows.cumsum() - rows / 2) / scope.n)[level]
+        slope = np.sqrt(2) * special.ndtri(np.clip(signal.auroc, 0.55, 0.98))
+        odds = special.logit(scope.rows.correct[chooses].mean())
+        confidence = special.expit(odds + slope * place)
+    type_ = constant(QUESTION_TYPES.index("choice"), scope.n)
+    plain = replace(scope.rows, type=type_, probability=confidence, total=None, distribution=None)
+    view = replace(scope, rows=plain.take(half), labels={"type": "choice"}, kind=None)
+    finding = sought_threshold(view, max_error)
+    sought, threshold = PromiseDetails.of(finding), None
+    if finding.value is not None:
+        least = score[half][view.confidence >= finding.value].min()
+        threshold = None if np.abs(least) > 1e300 else -least if signal.sense == "lower" else least
+    shares = {"automated": sought.coverage, "hindsight": sought.hindsight_coverage}
+    return shares | {"threshold": threshold}
