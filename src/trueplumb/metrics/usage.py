@@ -89,6 +89,8 @@ class Tally:
         total = sum(filter(None, answer.probabilities or (1.0,)))
         counts["truncated"] += answer.truncated
         counts["partial"] += answer.partial
+        if answer.thought:
+            counts["thought"] = counts.get("thought", 0) + 1
         counts["renormalised"] += not answer.partial and abs(total - 1) > EXACT_TOTAL
         counts["no_probability"] += kind == "none" or answer.probabilities is None
         if answer.covered is not None:

@@ -41,6 +41,6 @@ def _summary(text: str) -> str:
 def _needs(provider: Provider) -> str | None:
     if extra := providers.missing_extra(provider):
         return f"the {extra} extra"
-    if provider.url and provider.key_env:
+    if provider.url_env and provider.key_env:
         return provider.key_env + (" (set)" if keys.setting(provider.key_env) else "")
     return None

@@ -7,9 +7,11 @@ from pydantic import BaseModel
 from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.models.protocol import Spec
+from trueplumb.models.providers import PROVIDERS
 from trueplumb.spelling import named
 
 LINEUP_FILE = "models.json"
+_OF_A_SIGNAL = ("read", "samples", "top", "explain")
 
 
 class Step(BaseModel, defer_build=True):
@@ -35,6 +37,21 @@ class Lineup(BaseModel, defer_build=True):
         stored = plan.inputs.get(LINEUP_FILE)
         return cls.model_construct() if stored is None else cls.model_validate_json(stored)
 
+    def signals(self) -> list[dict[str, str]]:
+        """For each model that is read in several ways, return its routes' names by signal."""
+        models: dict[str, dict[str, Spec]] = {}
+        for name, (step, *others) in self.routes.items():
+            spec = self.specs[step.model]
+            rest = sorted(pair for pair in spec.options.items() if pair[0] not in _OF_A_SIGNAL)
+            if (
+                spec.provider in PROVIDERS
+                and "read" in PROVIDERS[spec.provider].options
+                and not others
+            ):
+                models.setdefault(repr((spec.provider, spec.target, rest)), {})[name] = spec
+        several = ({_signal(spec): name for name, spec in own.items()} for own in models.values())
+        return [signals for signals in several if len(signals) > 1]
+
     def require_a_learner(self) -> None:
         """Refuse examples that no model could use."""
         if not {"embedded", "majority"} & {spec.provider for spec in self.specs.values()}:
@@ -54,3 +71,9 @@ class Lineup(BaseModel, defer_build=True):
     def to_files(self) -> dict[str, bytes]:
         """Return the plan's input that keeps the models."""
         return {LINEUP_FILE: self.model_dump_json(indent=1, exclude_defaults=True).encode()}
+
+
+def _signal(spec: Spec) -> str:
+    """Return what tells one way of reading a model from its others, such as `samples,samples=9`."""
+    details = (f"{key}={spec.options[key]}" for key in _OF_A_SIGNAL[1:] if key in spec.options)
+    return ",".join([spec.options.get("read", "default"), *details])

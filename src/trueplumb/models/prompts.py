@@ -9,6 +9,7 @@ from typing import cast
 from pydantic import JsonValue
 
 from trueplumb.models.answers import failed, from_label, position
+from trueplumb.models.thinking import without_thinking
 from trueplumb.questions import Answer, Question
 from trueplumb.spelling import named, spelled_for_reports
 
@@ -82,7 +83,12 @@ def hypotheses(question: Question) -> list[str]:
     ]
 
 
-def prompt(state: JsonValue, question: Question, marks: Sequence[str] | None = None) -> list[str]:
+def prompt(
+    state: JsonValue,
+    question: Question,
+    marks: Sequence[str] | None = None,
+    closing: str | None = None,
+) -> list[str]:
     """Return a prompt in two parts, of which the first is the one that other prompts share.
 
     That is the state, so that many questions about it read it once. But a list of more than 26
@@ -95,29 +101,32 @@ def prompt(state: JsonValue, question: Question, marks: Sequence[str] | None = N
     asked = f"Question: {instructions(question)}\n{order}:\n{listing}\n"
     text = f"Text:\n{as_text(state)}\n\n"
     what = "name" if not marks else "letter" if len(marks[0]) == 1 else "two letters"
-    last = f"Answer with the {what} of one option, and nothing else."
+    last = closing or f"Answer with the {what} of one option, and nothing else."
     return [asked, text + last] if len(lines) > len(LETTERS) else [text, asked + last]
 
 
 def conversation(
-    state: JsonValue, question: Question, marks: Sequence[str] | None = None
+    state: JsonValue,
+    question: Question,
+    marks: Sequence[str] | None = None,
+    closing: str | None = None,
 ) -> list[dict[str, str]]:
     """Return a chat model's messages. A `text` question's state is a prompt, or such messages."""
     if question.type == "text" and isinstance(state, list):
         return cast("list[dict[str, str]]", state)
-    parts = [as_text(state)] if question.type == "text" else prompt(state, question, marks)
+    parts = [as_text(state)] if question.type == "text" else prompt(state, question, marks, closing)
     return [{"role": "user", "content": "".join(parts)}]
 
 
 def written(text: str, *, cut: bool = False) -> Answer:
     """Return the reply to a `text` question, without any reasoning that comes before it."""
-    said = text.rpartition("</think>")[2].strip().encode(errors="replace").decode()
+    said = without_thinking(text).encode(errors="replace").decode()
     return Answer(text=said, truncated=cut) if said else failed("off_label", "the reply is empty")
 
 
 def written_answer(question: Question, text: str) -> Answer:
     """Read a generated answer, which must be one option's name and no more."""
-    said = text.rpartition("</think>")[2].strip()
+    said = text.strip()
     if not said:
         return failed("off_label", "the reply is empty")
     bare = re.sub(r"^(?:answer\W*:|- )", "", said.strip("*`"), flags=re.IGNORECASE)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from trueplumb.models.remote.service import Service
 
 PLUG_IN_GROUP = "trueplumb.models"
+AZURE_TOKEN = "AZURE_OPENAI_AD_TOKEN"  # noqa: S105
 
 
 class Provider(NamedTuple):
@@ -32,7 +33,9 @@ class Provider(NamedTuple):
 
 def _hosted(opener: str, what: str, vendor: str, *options: str) -> Provider:
     variables = f"{vendor}_BASE_URL", f"{vendor}_API_KEY"
-    return Provider(opener, "MODEL", what, (*_SERVER, *options), _URLS[vendor], *variables)
+    return Provider(
+        opener, "MODEL", what, (*_SERVER, *options, "header.NAME"), _URLS[vendor], *variables
+    )
 
 
 _URLS = {
@@ -43,7 +46,8 @@ _URLS = {
     "TYPESAFE": "https://api.typesafe.ai",
 }
 _SERVER = ("base_url", "key_env")
-_CHAT = ("read", "top", "max_tokens")
+_WRITES = ("read", "samples", "explain", "max_tokens", "body.NAME")
+_CHAT = (*_WRITES, "top")
 _CHECKPOINT = ("revision", "device")
 
 PROVIDERS = {
@@ -57,15 +61,22 @@ PROVIDERS = {
     "openai": _hosted(
         "openai_chat:Chat", "chat: OpenAI, vLLM, llama.cpp, Ollama", "OPENAI", *_CHAT
     ),
-    "nebius": _hosted("openai_chat:Chat", "chat on Nebius Token Factory", "NEBIUS", *_CHAT),
-    "anthropic": _hosted(
-        "anthropic:Messages", "Claude: answers with no probability", "ANTHROPIC", "max_tokens"
+    "azure": Provider(
+        "openai_chat:Chat",
+        "MODEL",
+        "chat with a deployment on Azure OpenAI",
+        (*_SERVER, "api_version", "model", *_CHAT, "header.NAME"),
+        url_env="AZURE_OPENAI_ENDPOINT",
+        key_env="AZURE_OPENAI_API_KEY",
     ),
+    "openrouter-chat": _hosted("openai_chat:Chat", "chat on OpenRouter", "OPENROUTER", *_CHAT),
+    "nebius": _hosted("openai_chat:Chat", "chat on Nebius Token Factory", "NEBIUS", *_CHAT),
+    "anthropic": _hosted("anthropic:Messages", "chat with Claude", "ANTHROPIC", *_WRITES),
     "hf": Provider(
         "hf:load",
         "REPO|FOLDER",
         "a local language model, classifier or NLI model",
-        ("read", "labels", "dtype", "max_tokens", *_CHECKPOINT),
+        ("read", "samples", "labels", "dtype", "max_tokens", *_CHECKPOINT),
         needs=("torch", "transformers"),
     ),
     "laya": Provider(
@@ -88,8 +99,9 @@ PROVIDERS = {
     "mock": Provider("mock:load", "", "a mock with a known skew"),
 }
 # Each vendor's key, with the vendor's address and the variable that can name another.
-VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.url} | {
-    "HF_TOKEN": ("https://router.huggingface.co", "HF_ENDPOINT")
+VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.url_env} | {
+    "HF_TOKEN": ("https://router.huggingface.co", "HF_ENDPOINT"),
+    AZURE_TOKEN: (None, PROVIDERS["azure"].url_env),
 }
 # These read the true labels or do no work, so their time would say nothing.
 UNTIMED = ("mock", "majority", "random")

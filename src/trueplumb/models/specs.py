@@ -11,11 +11,13 @@ from pydantic import BaseModel, Field
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.models import providers
+from trueplumb.models.confidence.signal import ONLY_FOR
 from trueplumb.models.lineup import Lineup, Step
 from trueplumb.models.protocol import Material, Spec
-from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS
+from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS, Provider
 from trueplumb.models.remote import keys
 from trueplumb.models.remote.addresses import same_origin
+from trueplumb.models.remote.extras import HEADER, check_extras
 from trueplumb.models.remote.keys import SECRET_NAME, VARIABLE
 from trueplumb.phrases import listed, quoted
 from trueplumb.spelling import named
@@ -25,7 +27,7 @@ ROUTES = {
     "fallback": "several models, each tried if the one before fails",
 }
 # Options that say where a model is, and so stay out of its name in reports.
-_UNNAMED = ("base_url", "key_env", "name")
+_UNNAMED = ("base_url", "key_env", "api_version", "name")
 _MOST_STEPS = 12
 _ON_THE_HUB = re.compile(r"https://([\w.-]+\.)?huggingface\.co/")
 
@@ -79,6 +81,26 @@ def read_lineup(names: Sequence[object], flags: Mapping[str, str | None] = {}) -
     return reader.lineup
 
 
+def each_signal(names: Sequence[Any]) -> list[Any]:
+    """Turn each `MODEL,read=stated+samples` into one name for each way of reading it."""
+    return [own for name in names for own in (_signals(name) if isinstance(name, str) else [name])]
+
+
+def _signals(text: str) -> list[str]:
+    provider, target, options = _parts(text)
+    reads = [read.strip() for read in options.get("read", "").split("+")]
+    if len(reads) == 1 or provider not in PROVIDERS:
+        return [text]
+    names = []
+    for read in reads:
+        # An option goes to the ways that take it or, so that it is refused, to all if none does.
+        others = {k for k, ways in ONLY_FOR.items() if read not in ways and {*ways} & {*reads}}
+        own = {key: value for key, value in options.items() if key not in others} | {"read": read}
+        own |= {"name": f"{own['name']} ({read})"} if "name" in own else {}
+        names.append(",".join([f"{provider}:{target}", *map("=".join, own.items())]))
+    return names
+
+
 class _Reader:
     def __init__(self, flags: dict[str, str]) -> None:
         self.flags, self.unused, self.lineup = flags, set(flags), Lineup()
@@ -108,7 +130,14 @@ class _Reader:
         return options.get("name", f"{provider}:{source.stem}"), steps
 
     def _spec(self, name: str, target: str, typed: dict[str, str], folder: Path) -> Spec:
-        shown = [f"{key}={value}" for key, value in typed.items() if key not in _UNNAMED]
+        if name == "openrouter" and typed.keys() & {"read", "samples"}:
+            name = "openrouter-chat"
+        if "samples" in typed and name in PROVIDERS and "samples" in PROVIDERS[name].options:
+            typed = {"read": "samples"} | typed
+        check_extras(name, typed)
+        shown = [
+            f"{k}={v}" for k, v in typed.items() if not (k in _UNNAMED or k.startswith(HEADER))
+        ]
         short = re.split(r"[/\\]", target.rstrip("/\\"))[-1]
         title = typed.get("name") or ",".join([f"{name}:{short}" if target else name, *shown])
         options = {key: value for key, value in typed.items() if key != "name"}
@@ -117,6 +146,7 @@ class _Reader:
             return Spec(name=title, provider=name, target=target, options=options)
         provider = PROVIDERS[name]
         _check_options(name, options, provider.options)
+        _check_signal(title, options)
         if name == "typesafe":
             target = target or keys.setting("TYPESAFE_DEFAULT_MODEL") or "jev-latest"
         if bool(target) != bool(provider.target):
@@ -126,8 +156,8 @@ class _Reader:
             if key in provider.options and key not in options:
                 options[key] = value
                 self.unused.discard(key)
-        if provider.url and provider.url_env:
-            options.setdefault("base_url", _usual_url(provider.url_env) or provider.url)
+        if provider.url_env:
+            _place(title, provider, options)
         if "base_url" in options:
             _check_url(options["base_url"], title)
         if not re.fullmatch(r"([A-Z_][A-Z0-9_]*)?", options.get("key_env", "")):
@@ -155,7 +185,10 @@ class _Reader:
 
 
 def _parts(text: str) -> tuple[str, str, dict[str, str]]:
-    head, *pairs = re.split(r"\s*,\s*(?=\w+=)", text.encode(errors="replace").decode().strip())
+    head, *pairs = re.split(
+        r"\s*,\s*(?=(?:\w+|(?:body|header)\.[\w.-]+)=)",
+        text.encode(errors="replace").decode().strip(),
+    )
     provider, _, target = head.partition(":")
     return provider, target.strip(), dict(pair.split("=", 1) for pair in pairs)
 
@@ -165,6 +198,20 @@ def _file(provider: str, target: str, folder: Path) -> Path:
         raise UsageError(f"Name this model as {provider}:FILE. See `trueplumb models`.")
     path = folder / Path(target).expanduser()
     return path if path.exists() else examples().get(f"{provider}:{target}", path)
+
+
+def _place(title: str, provider: Provider, options: dict[str, str]) -> None:
+    """Fill in a service's address, and Azure's version, from the variables that its SDK reads."""
+    url = options.get("base_url") or _usual_url(provider.url_env or "") or provider.url
+    if url is None:
+        raise UsageError(
+            f"{title} needs the address of your resource, such as https://NAME.openai.azure.com. "
+            f"Set {provider.url_env}, or give {named('base_url')}."
+        )
+    options.setdefault("base_url", url)
+    if "api_version" in provider.options and not re.search("/openai/v1|api-version=", url):
+        version = keys.setting("OPENAI_API_VERSION") or keys.setting("AZURE_OPENAI_API_VERSION")
+        options.setdefault("api_version", version or "")
 
 
 def _usual_url(name: str) -> str | None:
@@ -180,10 +227,22 @@ def _unused(name: str, taken: Mapping[str, object]) -> str:
 
 
 def _check_options(provider: str, options: Mapping[str, str], known: Sequence[str]) -> None:
-    for key in sorted(options.keys() - {"name", *known}):
+    for key in sorted(options):
+        if re.sub(r"\..+", ".NAME", key) not in ("name", *known):
+            takes = listed([*known, "name"], most=16)
+            raise UsageError(f"{provider} has no option {quoted(key)}. It takes {takes}.")
+
+
+def _check_signal(title: str, options: Mapping[str, str]) -> None:
+    if "+" in (read := options.get("read", "logprobs")):
         raise UsageError(
-            f"{provider} has no option {quoted(key)}. It takes {listed([*known, 'name'], most=12)}."
+            f"{title}: only one way of reading a model can be used here. Several are compared by "
+            "calibration and by stress."
         )
+    for key, ways in ONLY_FOR.items():
+        if key in options and read not in ways:
+            reads = " or ".join(f"read={way}" for way in ways)
+            raise UsageError(f"{title}: {key} is for {reads}. Use that, or leave {key} out.")
 
 
 def _check_keys(spec: Spec, typed: str) -> None:
@@ -198,6 +257,7 @@ def _check_keys(spec: Spec, typed: str) -> None:
         own, url_env = VENDOR_KEYS[name]
         if not (
             name == said
+            or (name == endpoint.key_env and _parts(typed)[0] == "azure")
             or f"${{{name}}}" in typed
             or (endpoint.dotenv_keys and name == endpoint.key_env)
             or any(same_origin(endpoint.url, url) for url in (own, keys.exported(url_env or "")))
@@ -213,7 +273,7 @@ def _require_plug_in(name: str, target: str) -> None:
     if name in providers.plug_ins():
         return
     close = difflib.get_close_matches(name.lower(), [*PROVIDERS, *ROUTES], n=1)
-    mend = "Name it as provider:name, such as openai:gpt-4o-mini or hf:ORG/MODEL."
+    mend = "Name it as provider:name, such as openai:gpt-6-luna or hf:ORG/MODEL."
     if name in ("ollama", "vllm", "llamacpp", "llama.cpp"):
         served = named("model", f"openai:{target or 'NAME'}")
         mend = f"Use {served} with the server's {named('base_url')}."

@@ -40,6 +40,20 @@ BLANKS = {
     "cache_hit": "from the cache",
     "not_asked": "not asked",
 }
+KINDS = {
+    "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
+    "offered, and nobody has claimed that they are calibrated.",
+    "calibrated_claim": "The probabilities are a calibrated claim: their source says that they "
+    "are calibrated, and this report tests that.",
+    "stated_confidence": "The probabilities are a stated confidence: a number that the model wrote "
+    "beside its answer. Such numbers crowd on a few round values, and depend on the prompt.",
+    "sample_agreement": "The probabilities are the agreement of samples: the share of several "
+    "answers to one prompt that named the option. With few samples that is coarse, and overstates "
+    "how sure even a perfectly calibrated model is.",
+    "field_probability": "The probabilities are a field's probability: that of the tokens which "
+    "spell the answer in a structured reply. It is conditional on all that the model wrote before, "
+    "and is not renormalised over the options.",
+}
 _A_FAILURE = {
     "questions": "A failure counts as a wrong answer.",
     "judgments": "A missing answer is never a verdict.",
@@ -100,6 +114,11 @@ def _flaws(tally: AnsweredDetails, noun: str) -> Iterator[str]:
                 "this."
             )
         yield note
+    if tally.counts.get("thought"):
+        yield (
+            f"On {share('thought', noun)} the model thought before it answered. A log-probability "
+            "after that is conditional on the thinking, and is often close to 1."
+        )
     if tally.counts["off_target"]:
         yield (
             f"On {share('off_target', noun)} the options held under half of the next token's "

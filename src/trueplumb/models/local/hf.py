@@ -7,6 +7,7 @@ import torch
 import transformers
 
 from trueplumb.errors import ModelUnavailableError
+from trueplumb.models.confidence.signal import STRUCTURED, Signal
 from trueplumb.models.local import checkpoints
 from trueplumb.models.local.classifier import as_classifier, as_zero_shot, label_starting, logits_of
 from trueplumb.models.local.language_model import LanguageModel
@@ -16,6 +17,9 @@ from trueplumb.phrases import listed
 _READ_AS = {
     "letter": "by letter",
     "token": "by option token",
+    "stated": "by its stated confidence",
+    "samples": "by the agreement of samples",
+    "field": "by a field's probability",
     "classifier": "as a classifier",
     "nli": "by zero-shot NLI",
 }
@@ -48,23 +52,24 @@ def load(spec: Spec, material: Material, say: Say) -> Model:
         )
     if network.device.type != torch.device(device).type:
         raise checkpoints.off_the_device(spec, device)
-    read = spec.one_of("read", *ways)
+    signal = Signal.of(spec, *ways)
+    read = signal.read
     exact = str(network.dtype).removeprefix("torch.")
     positions = getattr(config.get_text_config(), "max_position_embeddings", None)
     contexts = [n for n in (positions, tokenizer.model_max_length) if n and 0 < n < 10**9]
     card = ModelCard(
         title=f"{spec.name}, read {_READ_AS[read]} on {device}",
-        probability_kind="restricted_softmax",
+        probability_kind=signal.kind,
         limits=Limits(tokens=min(contexts, default=None)),
         version=f"{origin['revision']}, {exact} on {network.device.type}",
-        details=origin | {"device": device, "dtype": exact, "read": read},
+        details=origin | {"device": device, "dtype": exact} | signal.details,
     )
     logits = partial(logits_of, network, tokenizer, card.limits.tokens)
     if read == "classifier":
         return as_classifier(spec, material, card, config, logits)
     if read == "nli":
         return as_zero_shot(material, card, config, logits)
-    return Model(card, LanguageModel(spec, material, network, tokenizer, card).answer)
+    return Model(card, LanguageModel(spec, signal, material, network, tokenizer, card).answer)
 
 
 def _ways(config: Any) -> tuple[tuple[str, ...], Any]:
@@ -78,4 +83,4 @@ def _ways(config: Any) -> tuple[tuple[str, ...], Any]:
         return ("letter", "token"), transformers.AutoModelForSeq2SeqLM
     if not any(kind in made_as for kind in ("CausalLM", "LMHead", "ConditionalGeneration")):
         raise ValueError(f"it is a {made_as or config.model_type}")
-    return ("letter", "token"), transformers.AutoModelForCausalLM
+    return ("letter", "token", *STRUCTURED), transformers.AutoModelForCausalLM

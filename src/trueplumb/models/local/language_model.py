@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import torch
 
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models import prompts
+from trueplumb.models import prompts, thinking
 from trueplumb.models.answers import failed, from_list
+from trueplumb.models.confidence.signal import STRUCTURED, Signal
 from trueplumb.models.local.next_token import NextToken, Prompt, Tokens
+from trueplumb.models.local.structured import Structured
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import WRITE, Answer, Question, Request
@@ -34,11 +36,17 @@ class LanguageModel:
     """Sums each option's spellings, such as "B" and " B", and takes a softmax over the options."""
 
     def __init__(
-        self, spec: Spec, material: Material, network: Any, tokenizer: Any, card: ModelCard
+        self,
+        spec: Spec,
+        signal: Signal,
+        material: Material,
+        network: Any,
+        tokenizer: Any,
+        card: ModelCard,
     ) -> None:
         self._name, self._network, self._tokenizer, self.card = spec.name, network, tokenizer, card
         self._next, self._context = NextToken(network), card.limits.tokens or math.inf
-        self._by_letter = spec.options.get("read", "letter") == "letter"
+        self._by_letter = signal.read == "letter"
         self._can_lead, chats = not network.config.is_encoder_decoder, tokenizer.chat_template
         self._most_written = spec.count("max_tokens", prompts.MOST_WRITTEN)
         self._frame = self._framed([_SLOT], ["user"]).split(_SLOT) if chats else None
@@ -46,13 +54,19 @@ class LanguageModel:
         self._pairs = [pair for pair in prompts.LETTER_PAIRS if self._token(pair) is not None]
         most = max(len(self._pairs), len(prompts.LETTERS)) if self._by_letter else None
         # Replies are written one at a time, and slowly, so each is recorded as it comes.
-        batch = 1 if WRITE in material.questions else 16
+        batch = 1 if WRITE in material.questions or signal.read in STRUCTURED else 16
         card.limits = Limits(options=most, tokens=card.limits.tokens, batch=batch, writes=True)
         card.notes = [_BY_LETTER] if self._by_letter else []
+        self._structured = None
+        if signal.read in STRUCTURED:
+            self._structured = Structured(
+                signal, self._encoded, self._write, self._next, self._context
+            )
+            card.notes.append(signal.note)
         card.notes += prompts.notes_on(material.questions)
         self._read_once = cache(self._read_from)
         for question in material.questions:
-            if not card.limits.passed_by(question):
+            if not (card.limits.passed_by(question) or self._structured):
                 self._reading(question)
 
     def answer(self, requests: Sequence[Request]) -> list[Answers]:
@@ -76,6 +90,8 @@ class LanguageModel:
         """Return a prompt with the part that others may share, or an answer that needs none."""
         if question.type == "text":
             return self._written(request)
+        if self._structured:
+            return self._structured.answer(request, question)
         try:
             marks, lead, spellings = self._reading(question)
         except ModelUnavailableError as error:
@@ -95,7 +111,7 @@ class LanguageModel:
             enable_thinking=False,
             date_string="01 Jan 2025",  # some templates would write today's
         )
-        return framed
+        return thinking.closed(framed)
 
     def _dialogue(self, messages: Sequence[dict[str, str]]) -> Tokens:
         texts, roles = ([message[key] for message in messages] for key in ("content", "role"))
@@ -116,13 +132,17 @@ class LanguageModel:
         if (most := int(min(self._most_written, self._context - len(prompt)))) < 1:
             cause = f"a prompt of {len(prompt):,} tokens leaves no room to write"
             return failed("over_limit", cause)
+        said, cut = self._write(prompt, most)
+        return prompts.written(said, cut=cut)
+
+    def _write(self, prompt: Tokens, most: int) -> tuple[str, bool]:
+        """Return the likeliest way to go on, and whether that used all its tokens."""
         ids = torch.tensor([prompt], device=self._network.device)
         (whole,) = self._network.generate(
             ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=most
         )
         new = whole[len(prompt) :] if self._can_lead else whole[1:]
-        said = self._tokenizer.decode(new, skip_special_tokens=True)
-        return prompts.written(said, cut=len(new) >= most)
+        return self._tokenizer.decode(new, skip_special_tokens=True), len(new) >= most
 
     def _answer(self, question: Question, log_probabilities: list[float]) -> Answer:
         stated = map(math.exp, log_probabilities)

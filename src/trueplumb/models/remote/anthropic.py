@@ -1,15 +1,19 @@
-"""Anthropic's messages route, which gives an answer and no probability."""
+"""Anthropic's messages route, which gives no log-probabilities."""
 
-import json
 from typing import Any
 
-from trueplumb.models import prompts
-from trueplumb.models.answers import failed, from_label
-from trueplumb.models.protocol import Limits, Material, ModelCard, Spec
-from trueplumb.models.remote.service import Service, vendor_endpoint
+from trueplumb.errors import UsageError
+from trueplumb.models import prompts, thinking
+from trueplumb.models.answers import dig, failed
+from trueplumb.models.confidence.signal import WITHOUT_LOGPROBS, Signal
+from trueplumb.models.protocol import Material, Spec
+from trueplumb.models.remote.chat import ChatService
+from trueplumb.models.remote.extras import with_extras
+from trueplumb.models.remote.service import vendor_endpoint
 from trueplumb.questions import Answer, Failure, Request
 
 _VERSION = "2026-10-21"
+_THINKING = ("thinking", "redacted_thinking")
 _STOPS: dict[str, Failure] = {
     "refusal": "refused",
     "max_tokens": "over_limit",
@@ -18,40 +22,48 @@ _STOPS: dict[str, Failure] = {
 }
 
 
-class Messages(Service):
-    """Anthropic's route, which gives no probability. A schema holds the answer to the options."""
+class Messages(ChatService):
+    """A schema holds the answer to the options. The route takes no temperature, and samples."""
 
     def __init__(self, spec: Spec, material: Material) -> None:
-        self.asked = spec.target
+        if spec.options.get("read") in ("logprobs", "field"):
+            raise UsageError(
+                f"{spec.name}: Anthropic gives no log-probabilities. Instead, {WITHOUT_LOGPROBS}."
+            )
+        super().__init__(spec, material, Signal.of(spec, "text", "stated", "samples"))
         endpoint = vendor_endpoint(spec, "/v1/messages", "anthropic")
-        self.endpoint = endpoint._replace(headers={"anthropic-version": _VERSION})
-        self._most_tokens = spec.count("max_tokens", 1_024)
-        self.card = ModelCard(
-            title=spec.name,
-            probability_kind="none",
-            limits=Limits(questions=1, writes=True),
-            notes=prompts.notes_on(material.questions),
+        self.endpoint = endpoint._replace(
+            headers={"anthropic-version": _VERSION, **endpoint.headers}
         )
 
     def body(self, request: Request) -> Any:
-        """Return the JSON to send."""
+        """Return the JSON to send at first."""
         (question,) = request.questions.values()
-        schema = {
-            "type": "object",
-            "properties": {"answer": {"type": "string", "enum": list(prompts.names(question))}},
-            "required": ["answer"],
-            "additionalProperties": False,
-        }
-        messages = prompts.conversation(request.state, question)
-        body = {"model": self.asked, "max_tokens": self._most_tokens, "messages": messages}
+        messages = prompts.conversation(request.state, question, None, self.signal.closing)
+        body = {"model": self.asked, "max_tokens": self.room(thinks=False), "messages": messages}
         if messages[0]["role"] == "system":
             body |= {"system": messages[0]["content"], "messages": messages[1:]}
-        held = {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
-        return body if question.type == "text" else body | held
+        if question.type != "text":
+            schema = self.signal.schema(question)
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        return with_extras(body, self.options)
+
+    def revised_body(self, request: Request) -> Any:
+        """Return the JSON, with room to think once the model has needed it."""
+        return self.body(request) | {"max_tokens": self.output_tokens(request)}
 
     def output_tokens(self, _: Request) -> int:
         """Return the limit that the request sets."""
-        return self._most_tokens
+        return self.room(thinks=self.revision > 0)
+
+    def revise(self, _: Request, revision: int, outcome: Any) -> str | None:
+        """Give more room to a model whose thinking used it all."""
+        thinks = dig(outcome, "content", 0, "type") in _THINKING
+        cut = thinks and dig(outcome, "stop_reason") == "max_tokens"
+        if revision or not cut or "max_tokens" in self.options:
+            return None
+        self.revision = 1
+        return "it thinks before it answers, so it is given more room"
 
     def _answer(self, request: Request, name: str, reply: Any) -> Answer:
         question = request.questions[name]
@@ -62,8 +74,6 @@ class Messages(Service):
         text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
         if question.type == "text":
             return prompts.written(text, cut=cut)
-        try:
-            return from_label(question, json.loads(text)["answer"])
-        except (ValueError, LookupError, TypeError):
-            # A compatible server may ignore the schema.
-            return prompts.written_answer(question, text)
+        answer = self.signal.answer(question, thinking.without_thinking(text))
+        thought = answer.chosen and any(block["type"] in _THINKING for block in reply["content"])
+        return answer.model_copy(update={"thought": bool(thought)})

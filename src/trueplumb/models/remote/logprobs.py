@@ -5,16 +5,13 @@ most what the list leaves over. Such options are given all the room that they co
 probability of the answer is the least that it can be, and `slack` says how much more it could be.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
-from trueplumb.models.answers import failed, number
+from trueplumb.models.answers import failed
+from trueplumb.models.confidence.tokens import listed_tokens, text_of
 from trueplumb.phrases import quoted
 from trueplumb.questions import Answer, Question
-
-# OpenAI writes -9999 for a token whose probability it does not give.
-_SENTINEL = -9_000.0
 
 
 def answer_from_tokens(question: Question, marks: Sequence[str], content: Sequence[Any]) -> Answer:
@@ -23,7 +20,7 @@ def answer_from_tokens(question: Question, marks: Sequence[str], content: Sequen
     written, reach = "", 1.0
     covered = chosen = None
     for step in content:
-        listed = _listed(step)
+        listed = listed_tokens(step)
         live = [mark for mark in marks if mark.startswith(written)]
         pieces = {
             mark[len(written) : end] for mark in live for end in (len(written) + 1, len(mark))
@@ -50,7 +47,7 @@ def answer_from_tokens(question: Question, marks: Sequence[str], content: Sequen
             break
         written, reach = written + piece, reach * mass[piece] / (seen + room)
     if not known:
-        said = "".join(step["token"] for step in content)
+        said = text_of(content)
         return failed(
             "off_label", f"it wrote {quoted(said)}, and no option was among its top tokens"
         )
@@ -63,19 +60,3 @@ def answer_from_tokens(question: Question, marks: Sequence[str], content: Sequen
         covered=covered,
         slack=known[chosen] / sum(known.values()) - known[chosen] if partial else None,
     )
-
-
-def _listed(step: Any) -> dict[str, float]:
-    """Return each listed token's probability, with the generated one even if it is not listed."""
-    listed: dict[str, float] = {}
-    top = list(step["top_logprobs"])
-    for entry in top if any(own["token"] == step["token"] for own in top) else (step, *top):
-        if entry["logprob"] is None or entry["logprob"] <= _SENTINEL:
-            continue
-        if (logprob := number(entry["logprob"])) is None or logprob > 1e-3:
-            raise ValueError(f"{quoted(entry['logprob'])} is not a log-probability")
-        # Different tokens can print alike.
-        listed[entry["token"]] = listed.get(entry["token"], 0.0) + math.exp(min(logprob, 0.0))
-    if sum(listed.values()) > 1.01:
-        raise ValueError(f"the top tokens' probabilities add up to {sum(listed.values()):.4g}")
-    return listed

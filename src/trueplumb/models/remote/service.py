@@ -8,9 +8,13 @@ from trueplumb.models.answers import each
 from trueplumb.models.protocol import Answers, Endpoint, ModelCard, Spec
 from trueplumb.models.providers import PROVIDERS
 from trueplumb.models.remote.addresses import is_in_clear, same_origin
+from trueplumb.models.remote.extras import extra_headers
 from trueplumb.models.remote.keys import exported, setting
 from trueplumb.models.remote.usage import Receipt, read_receipt
 from trueplumb.questions import Answer, Request
+
+# OpenAI's SDK sends these with the key.
+_WHO_IS_BILLED = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 class Service(ABC):
@@ -65,21 +69,35 @@ class Service(ABC):
 
 def vendor_endpoint(spec: Spec, route: str, vendor: str | None) -> Endpoint:
     """Return a route under the model's base URL, which may end in part or all of that route."""
-    provider = PROVIDERS[spec.provider]
     base, mark, query = spec.options["base_url"].partition("?")
     base, steps = base.rstrip("/"), route.split("/")
     shared = next(n for n in range(len(steps), 0, -1) if base.endswith("/".join(steps[:n])))
-    keyless = Endpoint("/".join([base, *steps[shared:]]) + mark + query, vendor=vendor)
+    url = "/".join([base, *steps[shared:]]) + mark + query
+    endpoint = keyed_endpoint(spec, url, vendor, PROVIDERS[spec.provider].key_env)
+    if endpoint.key_env != "OPENAI_API_KEY" or endpoint.dotenv_keys:
+        return endpoint
+    billed = {header: f"${{{name}}}" for header, name in _WHO_IS_BILLED.items() if setting(name)}
+    return endpoint._replace(headers={**billed, **endpoint.headers})
+
+
+def keyed_endpoint(spec: Spec, url: str, vendor: str | None, key: str | None) -> Endpoint:
+    """Return an endpoint with the user's headers and, if it belongs there, the vendor's key."""
+    provider = PROVIDERS[spec.provider]
+    keyless = Endpoint(url, vendor=vendor, headers=extra_headers(spec.options))
     if "key_env" in spec.options:
         return keyless._replace(key_env=spec.options["key_env"] or None, key_needed=True)
-    if same_origin(base, provider.url):
-        return keyless._replace(key_env=provider.key_env, key_needed=True)
-    # Laya has no vendor's address, so its key is for whichever server is named.
-    if provider.url_env is None:
-        return keyless._replace(key_env=provider.key_env)
+    if {"authorization", "api-key"} & set(map(str.lower, keyless.headers)):
+        return keyless
+    if same_origin(url, provider.url):
+        return keyless._replace(key_env=key, key_needed=True)
+    # Laya and Azure have no one address, so their key is for whichever server is named.
+    if provider.url_env is None or not (provider.url or setting(provider.url_env)):
+        return keyless._replace(key_env=key, key_needed=provider.url_env is not None)
     # The vendor's own variable for the address says where its key goes, as in the vendor's SDK.
-    if same_origin(base, setting(provider.url_env)) and not is_in_clear(base):
+    if same_origin(url, setting(provider.url_env)) and not is_in_clear(url):
         from_file = exported(provider.url_env) is None
-        withheld = provider.key_env if from_file and exported(provider.key_env or "") else None
-        return keyless._replace(key_env=provider.key_env, dotenv_keys=from_file, withheld=withheld)
-    return keyless._replace(withheld=provider.key_env)
+        withheld = key if from_file and exported(key or "") else None
+        return keyless._replace(
+            key_env=key, key_needed=not provider.url, dotenv_keys=from_file, withheld=withheld
+        )
+    return keyless._replace(withheld=key)

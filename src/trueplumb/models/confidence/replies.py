@@ -1,0 +1,97 @@
+"""The option that a written reply names, and the confidence that it states. Nothing is guessed."""
+
+import json
+import re
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+from trueplumb.models import prompts
+from trueplumb.models.answers import failed, from_label
+from trueplumb.models.confidence.numbers import NUMBER, probability_in
+from trueplumb.phrases import quoted
+from trueplumb.questions import Answer, Question
+
+ANSWER_KEYS = ("answer", "final_answer", "label", "choice", "option")
+_CONFIDENCE_KEYS = ("confidence", "confidence_score", "probability", "certainty")
+_IS = r"""["'*\s]*(?::|=|\bis\b|\bof\b)[:\s*]*"""
+_ANSWER = re.compile(rf"""\banswer{_IS}(?:"([^"\n]*)"|'([^'\n]*)'|([^\n]*))""", re.IGNORECASE)
+_CONFIDENCE = re.compile(
+    rf"(?:\b(?:with|and) )?(?:\b(?:a|my) )?\b(?:confidence|probability|certainty)"
+    rf"(?:[ _](?:score|level))?(?:{_IS}| (?=[\d.]))([^\n}}]*)",
+    re.IGNORECASE,
+)
+# As in "billing (90%)" and "Billing. I am 90% sure."
+_AT_THE_END = re.compile(
+    rf"[\s,;(]+(?:with |I am |I'm )?({NUMBER} ?%?)(?: (?:confiden\w+|sure|certain))?[).\s]*$",
+    re.IGNORECASE,
+)
+_AROUND = " \n\t,;:(|-–—*`{}"  # noqa: RUF001
+# The end of a longer reply is searched, which bounds the time that a degenerate one can take.
+_LONGEST = 4_000
+
+
+def named_answer(question: Question, text: str) -> Answer:
+    """Read a reply that is an option's name, alone, in a JSON object, or after "Answer:"."""
+    if (plain := prompts.written_answer(question, text)).failure is None:
+        return plain
+    if values := _values(_json_fields(text), ANSWER_KEYS):
+        answers = [from_label(question, value) for value in values]
+    else:
+        said = ("".join(groups).strip(_AROUND) for groups in _ANSWER.findall(text))
+        answers = [prompts.written_answer(question, value) for value in said]
+    if len({answer.chosen for answer in answers}) > 1:
+        return failed("off_label", f"it gave more than one answer, in {quoted(text)}")
+    return answers[0] if answers else plain
+
+
+def stated_answer(question: Question, text: str) -> Answer:
+    """Read a reply that names an option and says how likely that is to be right."""
+    stated, rest = _values(_json_fields(text), _CONFIDENCE_KEYS), text
+    if not stated:
+        rest = text[-_LONGEST:]
+        pattern = _CONFIDENCE if _CONFIDENCE.search(rest) else _AT_THE_END
+        stated, rest = pattern.findall(rest), pattern.sub("\n", rest).strip(_AROUND)
+    # An option such as "tier 2" ends in a number that is no confidence.
+    if not stated or prompts.written_answer(question, text).chosen:
+        bare = named_answer(question, text)
+        return bare if bare.failure else failed("unreadable", "it stated no confidence")
+    if (answer := named_answer(question, rest)).chosen is None:
+        return answer
+    try:
+        sure, *others = {probability_in(value) for value in stated}
+    except ValueError as error:
+        return failed("unreadable", str(error))
+    if others:
+        return failed("unreadable", "it stated more than one confidence")
+    return with_confidence(question, answer.chosen, sure)
+
+
+def with_confidence(question: Question, chosen: str, sure: float) -> Answer:
+    """Return an answer that is so sure. Of two options, the other has the rest."""
+    if question.type == "noul" and chosen == question.options[0] and sure < 0.5:
+        return failed("unreadable", f"it said no with {sure:g}, which may be the chance of yes")
+    rest = round(1 - sure, 15) if len(question.options) == 2 else None
+    stated = tuple(sure if option == chosen else rest for option in question.options)
+    return Answer(chosen=chosen, probabilities=stated, partial=rest is None)
+
+
+def _json_fields(text: str) -> dict[str, list[Any]]:
+    """Gather the fields of every JSON object in a text, whether fenced, nested or repeated."""
+    fields, end = defaultdict(list), 0
+
+    def gather(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, value in pairs:
+            if not isinstance(value, dict) and value is not None:
+                fields[key.casefold().replace(" ", "_")].append(value)
+        return dict(pairs)
+
+    decoder = json.JSONDecoder(object_pairs_hook=gather, strict=False)
+    for opening in re.finditer(r'\{\s*"', text):
+        with suppress(ValueError, RecursionError):
+            end = decoder.raw_decode(text, opening.start())[1] if opening.start() >= end else end
+    return fields
+
+
+def _values(fields: dict[str, list[Any]], keys: tuple[str, ...]) -> list[Any]:
+    return next((fields[key] for key in keys if key in fields), [])
