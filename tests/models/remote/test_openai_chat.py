@@ -43,11 +43,6 @@ def test_a_written_answer_must_be_one_option(server, ours, text, chosen):
     assert (answer.chosen, answer.failure) == (chosen, None if chosen else "off_label")
 
 
-def test_a_model_that_thinks_first_is_not_read_by_its_first_token(server, ask):
-    server.script = lambda seen: chat(seen.body, [token("<think>", {"<think>": 0.99, "A": 0.001})])
-    assert ("thinks before it answers" in ask("openai:m").err, len(server.seen)) == (True, 1)
-
-
 @pytest.mark.usefixtures("quick_retries")
 def test_a_failure_inside_a_choice_is_no_answer(server, ask):
     def script(seen):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import dropwhile
 from typing import Any, NamedTuple, Self
 
 from trueplumb.errors import ModelUnavailableError
@@ -68,7 +69,11 @@ class _Message(NamedTuple):
                 raise ValueError("its tokens do not end in its answer")
             start = ending.start()
         lead = _BEFORE_A_LETTER.match(whole, start)
-        return from_offset(self.tokens, lead.end() if lead and lead.end() < len(whole) else start)
+        if not lead or lead.end() == len(whole):
+            return from_offset(self.tokens, start)
+        # A space before the letter stays in its token, whose rivals may have none.
+        tokens = from_offset(self.tokens, start + len(lead[0].rstrip()))
+        return list(dropwhile(lambda step: not step["token"].strip(), tokens))
 
 
 class Chat(ChatService):
