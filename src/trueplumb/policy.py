@@ -23,8 +23,6 @@ __all__ = ["Decision", "Policy", "load"]
 FORMAT = 2
 # The keys that change what a rule decides, and that a reader of format 1 would pass over.
 NEW_KEYS = frozenset({"label", "options", "per", "flag", "costs", "sets"})
-# A recalibrated probability is compared at this precision, so that machines agree on ties.
-PRECISION = 1e12
 # Expected costs that differ by less than this factor are a tie, which goes to the first.
 TIE = 1 + 1e-6
 FLAG_ENDS = ("yes_from", "no_below")
@@ -104,7 +102,8 @@ class Policy:
     def decides(self) -> bool:
         """Whether the policy holds any way to decide, and not only a recalibration."""
         return any(
-            rule.keys() & {"costs", "sets"}
+            "costs" in rule
+            or sets_of(rule)
             or any(map(is_set, [rule["threshold"], *map(rule.get("flag", {}).get, FLAG_ENDS)]))
             for rule in self._content["rules"]
         )
@@ -162,7 +161,9 @@ class Policy:
 
         A pandas or polars frame or series gives a frame with the same index, and an array or a
         list gives arrays. A row that cannot be used is not acted on, and its `problem` says why.
-        The arguments are those of `apply`; `answer` and `slice` take a value a row, or a column.
+
+        The arguments are those of `apply`; `answer` and `slice` take a value a row, or the name of
+        a column. `columns` names a frame's probabilities, and `scale` may be "percent".
         """
         try:
             many = importlib.import_module(_MANY_ROWS)
@@ -257,7 +258,7 @@ def _decision(
     focus = 1 if rule["type"] == "noul" else given
     recalibrated = compared = _recalibrated(rule, stated, focus, said)
     if rule["map"]:
-        compared = [round(p * PRECISION) / PRECISION for p in recalibrated]
+        compared = [shortened(p) for p in recalibrated]
         compared = [1 - compared[1], compared[1]] if rule["type"] == "noul" else compared
     key = slice_name(rule, said, slice_)
 
@@ -278,12 +279,21 @@ def _decision(
     if part := rule.get("costs"):
         outcomes["costs"] = best, is_sure = _least_cost(rule, names, read_by(part))
         cheapest = best if is_sure else None
-    if part := rule.get("sets"):
+    if part := sets_of(rule):
         pairs = zip(names, read_by(part), strict=True)
         chosen = tuple(name for name, p in pairs if p >= set_threshold(part, name))
     whole = dict(zip(names, recalibrated, strict=True)) if names else None
     decided, act = outcomes[decides_by(rule)]
     return Decision(decided, act, recalibrated[focus], whole, said, flag, cheapest, chosen, flags)
+
+
+def shortened(p: Any) -> Any:
+    """Round a recalibrated probability, or an array, to 36 bits, so that all machines agree on ties.
+
+    This is Veltkamp's splitting (Dekker 1971).
+    """
+    scaled = p * (2**17 + 1)
+    return scaled - (scaled - p)
 
 
 def _flag(part: dict[str, Any], p: float, key: str | None) -> str:
@@ -314,9 +324,15 @@ def cost_rows(rule: Rule, names: list[str]) -> list[list[float]]:
     return [rule["costs"]["matrix"][place(rule["classes"], name)] for name in names]
 
 
+def sets_of(rule: Rule) -> dict[str, Any] | None:
+    """Return a rule's prediction sets, unless their coverage could not be promised."""
+    sets = rule.get("sets")
+    return sets if sets and is_set(sets["thresholds"] or sets["threshold"]) else None
+
+
 def set_threshold(sets: dict[str, Any], name: str) -> float:
     """Return the probability from which a class is in the set. With none, it always is."""
-    return threshold_of(sets["thresholds"] if sets["per_class"] else sets["threshold"], name, 0)
+    return threshold_of(sets["thresholds"] or sets["threshold"], name, 0)
 
 
 def threshold_of(value: Any, key: str | None, missing: float = math.inf) -> float:
@@ -378,7 +394,7 @@ def _damaged_part(rules: Any, format_: int) -> str | None:
         return "`rules`"
     for number, rule in enumerate(rules, 1):
         for key, is_sound in _checks(rule, rules[: number - 1]).items():
-            if key not in rule and (key in NEW_KEYS or key in ("by", "base_rate")):
+            if key not in rule and (key in NEW_KEYS or key == "by"):
                 continue
             try:
                 sound = is_sound(rule[key]) and (format_ > 1 or key not in NEW_KEYS)
@@ -422,10 +438,8 @@ def _checks(rule: Rule, earlier: list[Any]) -> dict[str, Callable[[Any], bool]]:
         "sets": lambda sets: (
             0 < sets["coverage"] < 1
             and isinstance(sets["per_class"], bool)
-            and all(map(_is_share, sets["thresholds"].values() if sets["per_class"] else []))
-            and _is_share(sets["threshold"])
+            and all(map(_is_share, [sets["threshold"], *(sets["thresholds"] or {}).values()]))
         ),
-        "base_rate": _is_limit,
         "alpha": lambda alpha: 0 < alpha < 1,
         "map": lambda steps: _is_list(steps, lambda s: _is_sound_step(s, len(rule["classes"]))),
         "needs_distribution": lambda flag: isinstance(flag, bool),
@@ -525,7 +539,7 @@ def _takes_others(rule: Rule) -> bool:
 
 def needs_every(rule: Rule) -> bool:
     """Say whether the probability of the answer alone is too little for a rule."""
-    by_class = rule["type"] != "noul" and rule.keys() & {"flag", "costs", "sets"}
+    by_class = rule["type"] != "noul" and (rule.keys() & {"flag", "costs"} or sets_of(rule))
     return bool(rule["needs_distribution"] or by_class)
 
 

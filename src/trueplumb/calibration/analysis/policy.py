@@ -16,12 +16,12 @@ from trueplumb.calibration.findings.costs import CascadeDetails, CostsDetails
 from trueplumb.calibration.findings.figures import InputDetails, RecalibrationDetails
 from trueplumb.calibration.findings.policy import PolicyDetails, Rule
 from trueplumb.calibration.findings.promises import RATES, RateDetails, flag_of
+from trueplumb.calibration.findings.sets import SetsDetails
 from trueplumb.calibration.findings.threshold import ThresholdDetails
 from trueplumb.calibration.options import PER_CLASS
 from trueplumb.calibration.production.decisions import (
     Coded,
     Decisions,
-    compared,
     of_predictions,
     slice_names,
     thresholds,
@@ -33,7 +33,7 @@ from trueplumb.files.labels import Options
 from trueplumb.metrics.findings import Overlap
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import listed, quoted
-from trueplumb.policy import BLANK, FORMAT, NEW_KEYS, Policy, needs_every, threshold_of
+from trueplumb.policy import BLANK, FORMAT, NEW_KEYS, Policy, needs_every, shortened, threshold_of
 from trueplumb.predictions.context import ID, digests
 from trueplumb.predictions.rows import BY
 from trueplumb.spelling import named
@@ -62,7 +62,7 @@ def policy_of(report: Iterable[Finding]) -> Policy:
     if len({(rule["type"], rule.get("label")) for rule in rules}) < len(rules):
         raise UsageError("A policy is for one model and one kind of probability. Measure one.")
     content: dict[str, Any] = {"format": FORMAT, "trueplumb": __version__}
-    for read in (InputDetails.of(finding) for finding in findings if "roles" in finding.details):
+    for read in (InputDetails.of(finding) for finding in findings if finding.id == "rows"):
         if columns := [name for name, role in read.roles.items() if role == "probability"]:
             answers = (name for name, role in read.roles.items() if role == "predicted label")
             content["input"] = {
@@ -84,7 +84,7 @@ def _needs_options(rule: Rule, options: list[str]) -> bool:
 
 
 def rule_finding(
-    scope: Scope, findings: Sequence[Finding], goals: Goals | None = None, *, after_map: bool
+    scope: Scope, findings: Sequence[Finding], goals: Goals, *, after_map: bool
 ) -> Finding:
     """Gather a recalibration and each way to decide. A promise outranks a cheap threshold."""
     by_id = {finding.id: finding for finding in findings}
@@ -109,6 +109,7 @@ def rule_finding(
         "per": per and _per(scope, per),
         "flag": flag_of(by_id),
         "costs": _costs(by_id.get("costs"), goals, classes),
+        "sets": SetsDetails.of(by_id["sets"]).rule() if "sets" in by_id else None,
     }
     rule = {
         "type": scope.labels["type"],
@@ -142,11 +143,9 @@ def _per(scope: Scope, per: str) -> dict[str, Any]:
     return {"by": per}
 
 
-def _costs(
-    priced: Finding | None, goals: Goals | None, classes: list[str]
-) -> dict[str, Any] | None:
+def _costs(priced: Finding | None, goals: Goals, classes: list[str]) -> dict[str, Any] | None:
     """Keep the costs if decisions were priced by them, which takes every class's probability."""
-    if priced is None or goals is None or goals.matrix is None:
+    if priced is None or goals.matrix is None:
         return None
     details = CostsDetails.of(priced)
     if not (ways := [way for way in details.strategies if way.startswith("least_expected_cost")]):
@@ -229,8 +228,9 @@ def under_rule(scope: Scope, rule: Rule) -> Scope:
         on_grid = snap(stated.ravel(), scope.grid).reshape(stated.shape)
         scope = replace(scope, rows=replace(scope.rows, distribution=on_grid))
     recalibrated = applied(rule["map"], rows_to_fit(scope, rule["least"], lone=lone))
-    whole = np.where(recalibrated.log > ABSENT / 1e3, np.exp(recalibrated.log), np.nan).T
-    probability = np.minimum(compared(np.exp(recalibrated.of(recalibrated.focus))), 1.0)
+    numbers = np.minimum(shortened(np.exp(recalibrated.log)), 1.0)
+    whole = np.where(recalibrated.log > ABSENT / 1e3, numbers, np.nan).T
+    probability = numbers[recalibrated.focus, np.arange(scope.n)]
     rows = replace(
         scope.rows, probability=probability, total=None, distribution=None if lone else whole
     )

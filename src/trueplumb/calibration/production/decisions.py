@@ -106,7 +106,7 @@ def undecided(rule: Rule | None, n: int) -> Decisions:
         *(filled(None), np.zeros(n, bool), np.full(n, np.nan), None, filled(None), filled(None)),
         flag=filled("review", wanted="flag" in parts and not each),
         cheapest=filled(None, wanted="costs" in parts),
-        set=filled(tuple(classes), wanted="sets" in parts),
+        set=filled(tuple(classes), wanted=policy.sets_of(parts)),
         flags={name: filled("review") for name in classes} if each else None,
     )
 
@@ -188,7 +188,7 @@ def decide(rule: Rule, batch: Batch) -> Decisions:
     def read_by(part: dict[str, Any]) -> Floats:
         if not (part.get("after_map") and rule["map"]):
             return stated
-        numbers = compared(recalibrated)
+        numbers = policy.shortened(recalibrated)
         return np.array([1 - numbers[1], numbers[1]]) if rule["type"] == "noul" else numbers
 
     model_answer = said.mapped(lambda name: name, object)
@@ -209,7 +209,7 @@ def decide(rule: Rule, batch: Batch) -> Decisions:
         best, is_sure = least_cost(read_by(part).T, matrix, part["escalate_above"])
         more["cheapest"] = _named(part["decisions"], np.where(is_sure, best, -1))
         outcomes["costs"] = _named(part["decisions"], best), is_sure
-    if part := rule.get("sets"):
+    if part := policy.sets_of(rule):
         least = np.array([policy.set_threshold(part, name) for name in names])
         more["set"] = _sets(names, read_by(part) >= least[:, None])
     answer, act = outcomes[policy.decides_by(rule)]
@@ -218,11 +218,6 @@ def decide(rule: Rule, batch: Batch) -> Decisions:
     return Decisions(
         answer, act, recalibrated[focus, every], whole, model_answer, no_problem, **more
     )
-
-
-def compared(recalibrated: Floats) -> Floats:
-    """Return recalibrated probabilities as a threshold reads them."""
-    return np.rint(recalibrated * policy.PRECISION) / policy.PRECISION
 
 
 def least_cost(weights: Floats, matrix: Floats, limit: float | None) -> tuple[Ints, Bools]:

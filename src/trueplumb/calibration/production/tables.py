@@ -62,7 +62,7 @@ class Request:
             given = given if given[0] in titles else ",".join(given).split(",")
             given = [_among(titles, name) or name for name in given]
         if known and given in ([], known) and self.label is None:
-            in_order = rule["type"] == "score" and _by_class(known, wanted)
+            in_order = (is_many or rule["type"] == "score") and _by_class(known, wanted)
             return in_order or known, hints.scale or made["scale"]
         numbered = [str(at) for at in range(len(wanted))]
         found = (

@@ -3,7 +3,7 @@
 from trueplumb.calibration.findings.policy import PolicyDetails, Rule
 from trueplumb.evidence.findings import Finding
 from trueplumb.phrases import listed, quoted
-from trueplumb.policy import FLAG_ENDS, decides_by, is_set
+from trueplumb.policy import FLAG_ENDS, decides_by, is_set, sets_of
 from trueplumb.stats.recalibration.cross_fit import name_of
 
 _RATES = {"min_precision": "precision", "min_recall": "recall", "max_fpr": "false positives"}
@@ -16,7 +16,7 @@ def worded_policy(finding: Finding) -> Finding:
     subject = quoted(rule["label"]) if "label" in rule else subject
     ways, leader = _ways(rule), decides_by(rule)
     held = [f"a recalibration ({name_of(rule['map'])})" if rule["map"] else "no recalibration"]
-    held += [*ways.values(), *(["prediction sets"] if "sets" in rule else [])]
+    held += [*ways.values(), *(["prediction sets"] if sets_of(rule) else [])]
     ending = "."
     if leader not in ways:
         held.append("no threshold")
