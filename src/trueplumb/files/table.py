@@ -17,13 +17,15 @@ from trueplumb.stats.arrays import Bools, Ints
 class SetAside(BaseModel):
     """A row that cannot be scored: where it is, why, and what would mend it.
 
-    An `unlabelled` row only lacks a label, and so hides no mistake. That is not stored.
+    An `unlabelled` row only lacks a label, and so hides no mistake. One that only a file of labels
+    holds has any `weight` that is given there. Neither is stored.
     """
 
     line: int
     cause: str
     mend: str
     unlabelled: bool = Field(default=False, exclude=True)
+    weight: float = Field(default=np.nan, exclude=True)
 
 
 class Reading(BaseModel):
