@@ -23,13 +23,13 @@ from tests.scripted import ScriptedServer, chat, entries, lasting, tickets
 DELAY = 0.05
 KILLED_ROWS = 1_500
 FAULTS = ("recorded", "requests sent with no", "runs that")
-MODEL = "openai:gpt-4o-mini"
+MODEL = "openai:gpt-6-luna"
 
 
 def serve(pipe, delay, padding):
     """Reply after `delay`. It is lighter than the scripted server, so as not to set the pace."""
     asked = {
-        "model": "gpt-4o-mini",
+        "model": "gpt-6-luna",
         "logprobs": True,
         "messages": [{"content": "A. a\nB. b\nC. c"}],
     }

@@ -7,17 +7,19 @@ It exits with 1 if a model that repeats itself is ever distrusted.
 import numpy as np
 
 from benchmarks.tables import conclude
-from trueplumb.engine.agreement import FEWEST, MOST, agreement, distance, drawn
+from trueplumb.engine.agreement import FEWEST, MOST, agreement, distance, drawn, sampled_agreement
 from trueplumb.questions import Answer, Question
 
 TRIALS = 1_000
 ASKED = {"q": Question(type="noul", options=("no", "yes"), descriptions=(None, None))}
-# Each model's noise: the deviation of its probabilities, or the share of its labels that flip.
+# Each model's noise: the deviation of its probabilities, the share of its labels that flip, or the
+# number of samples whose shares are its probabilities.
 MODELS = {
     "repeats itself": {},
     "probabilities vary by 0.02": {"deviation": 0.02},
     "labels only, 2% flip": {"flips": 0.02},
     "labels only, 10% flip": {"flips": 0.1},
+    "the agreement of 10 samples": {"samples": 10},
 }
 CHANGES = {
     "none": {},
@@ -32,7 +34,9 @@ CHANGES = {
 }
 
 
-def stated(rng, yes, deviation=0.0, flips=0.0):
+def stated(rng, yes, deviation=0.0, flips=0.0, samples=0):
+    if samples:
+        return rng.binomial(samples, np.clip(yes, 0, 1)) / samples
     noisy = np.clip(yes + deviation * rng.normal(size=len(yes)), 0, 1).round(2)
     return np.where(rng.random(len(yes)) < flips, 1 - noisy, noisy)
 
@@ -58,6 +62,9 @@ def is_used(rng, size, noise, share=0.0, surer=0.0, constant=False, rare=0.3):
     sample = drawn((cached > 0.5).tolist(), size, rng)
     fresh = (stated(rng, after[sample], **noise) for _ in "12")
     old, first, second = (replies(yes, "flips" in noise) for yes in (cached[sample], *fresh))
+    if "samples" in noise:
+        pairs = [(a["q"], b["q"]) for a, b in zip(old, first, strict=True)]
+        return sampled_agreement(pairs, noise["samples"], rng) == "same"
     apart = [
         (distance(ASKED, a, b), distance(ASKED, a, c), distance(ASKED, b, c))
         for a, b, c in zip(old, first, second, strict=True)

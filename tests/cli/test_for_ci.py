@@ -1,9 +1,11 @@
 import errno
 import os
 import random
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 from markdown_it import MarkdownIt
 
 from tests.scripted import tickets
@@ -133,3 +135,10 @@ def test_a_full_disk_is_told_with_the_files_name(measure_file, monkeypatch):
     result = measure_file(rows(0.9, 0.9, 20), "--junit", "junit.xml")
     assert result.code == 1
     assert "junit.xml: No space left on device. Make room" in result.err
+
+
+def test_the_manuals_workflow_runs_when_its_label_is_added():
+    page = (Path(__file__).parents[2] / "docs" / "ci.md").read_text("utf-8")
+    workflow = yaml.load(page.split("```yaml\n")[1].partition("```")[0], yaml.BaseLoader)
+    assert "labels" in workflow["jobs"]["behaviour"]["if"]
+    assert {"opened", "synchronize", "labeled"} <= {*workflow["on"]["pull_request"]["types"]}

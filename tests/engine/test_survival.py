@@ -186,7 +186,7 @@ def test_a_task_that_never_runs_is_given_up(server, cluster, monkeypatch):
 
 
 def test_a_cluster_has_one_budget(server, job, run, cluster):
-    job[3] = "openai:gpt-4o"
+    job[3] = "openai:gpt-6.2-sol"
     result = run(
         *job, "--cluster", cluster.scheduler_address, "--max-cost-usd", 0.01, "--concurrency", 32
     )

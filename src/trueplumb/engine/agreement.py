@@ -19,6 +19,7 @@ _EXACT = 0.002
 _MOST_NOISE = 0.2
 _OUTLIER = 3.0
 _ALPHA, _ALPHA_IF_SAMPLED = 0.05, 0.01
+_SHUFFLES = 1_999
 _OF_EACH_ANSWER = 3
 _ANOTHER_CHOICE = 0.1
 
@@ -49,21 +50,16 @@ def agreement(
     moved: Sequence[float],
     again: Callable[[], Mapping[int, tuple[float, float, float]]],
     rng: np.random.Generator,
-    *,
-    sampled: bool = False,
 ) -> Agreement:
     """Rule on what old replies `said`, by how far the fresh ones have `moved` from them.
 
     If any has moved, `again` asks once more to learn the model's own noise, and gives three
-    distances by each row's place: old to first, old to second, and first to second. Answers that
-    are `sampled` vary by design, so only a shift of them all counts.
+    distances by each row's place: old to first, old to second, and first to second.
     """
     if max(moved) <= _EXACT:
         return "same"
     rows = again()
     distances = np.array(list(rows.values()))
-    if sampled:
-        return "changed" if odd_one_out(distances, rng) <= _ALPHA_IF_SAMPLED else "same"
     from_old, noise = distances[:, :2], distances[:, 2]
     # One row is enough, where the model has shown no noise of that size.
     if from_old.min(axis=1).max() > _OUTLIER * noise.max() + _EXACT:
@@ -76,6 +72,35 @@ def agreement(
     # A rare answer that is no longer given would hardly move the mean of all.
     lost = any(len(own) >= _OF_EACH_ANSWER and np.mean(own) > 0.5 for own in by_answer.values())
     return "noisy" if lost or from_old.mean() > _MOST_NOISE else "same"
+
+
+def sampled_agreement(
+    pairs: Sequence[tuple[Answer, Answer]], samples: int, rng: np.random.Generator
+) -> Agreement:
+    """Rule on old and fresh answers that are each the shares of so many samples.
+
+    If nothing has changed, a row's old and fresh samples are exchangeable, so they are dealt again.
+    The statistic sums the squares of the rows' chi-squares, which lets a few changed rows show.
+    """
+    observed, shuffled = 0.0, np.zeros(_SHUFFLES)
+    for pair in pairs:
+        old, fresh = (_counts(answer, samples) for answer in pair)
+        own, pooled = np.array([(old[kind], old[kind] + fresh[kind]) for kind in old | fresh]).T
+        dealt = rng.multivariate_hypergeometric(pooled, old.total(), _SHUFFLES, method="count")
+        expected = pooled * old.total() / pooled.sum()
+        squares = ((np.vstack([own, dealt]) - expected) ** 2 / expected).sum(axis=1) ** 2
+        observed, shuffled = observed + squares[0], shuffled + squares[1:]
+    p_value = (1 + (shuffled >= observed - 1e-9).sum()) / (_SHUFFLES + 1)
+    return "changed" if p_value <= _ALPHA_IF_SAMPLED else "same"
+
+
+def _counts(answer: Answer, samples: int) -> Counter[int]:
+    """Count the samples for each option's place, and at -1 those that named none."""
+    counts = Counter(
+        {at: round(samples * (p or 0)) for at, p in enumerate(answer.probabilities or ())}
+    )
+    counts[-1] = samples - counts.total()
+    return +counts
 
 
 def distance(

@@ -14,7 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.engine.agreement import Agreement, agreement, distance, drawn, sample_size
+from trueplumb.engine.agreement import (
+    Agreement,
+    agreement,
+    distance,
+    drawn,
+    sample_size,
+    sampled_agreement,
+)
 from trueplumb.engine.batches import LocalModel
 from trueplumb.engine.cache import Cache
 from trueplumb.engine.context import ChangedError, Context, ModelDownError, within_limits
@@ -212,6 +219,11 @@ class CheckedModel:
     def _compare(self, context: Context, kept: list[Reply], fresh: dict[_Part, Reply]) -> Agreement:
         olds = [old for old in kept if _part(old.request) in fresh]
         news = [fresh[_part(old.request)] for old in olds]
+        samples = self._model.service.samples if isinstance(self._model, Tariff) else 1
+        if samples > 1:
+            both = zip(olds, news, strict=True)
+            pairs = [(old.answers[q], new.answers[q]) for old, new in both for q in old.answers]
+            return sampled_agreement(pairs, samples, self._rng)
 
         def again() -> dict[int, tuple[float, float, float]]:
             second = self._asked_again(context, olds)
@@ -222,8 +234,7 @@ class CheckedModel:
             }
 
         moved = list(map(_apart, olds, news))
-        sampled = isinstance(self._model, Tariff) and self._model.service.samples > 1
-        return agreement(list(map(_said, olds)), moved, again, self._rng, sampled=sampled)
+        return agreement(list(map(_said, olds)), moved, again, self._rng)
 
     def _asked_again(self, context: Context, kept: list[Reply]) -> dict[_Part, Reply]:
         """Ask past the cache, for replies that are no row's answer. Half of them must come."""

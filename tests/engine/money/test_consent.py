@@ -13,7 +13,7 @@ def test_a_dry_run_sends_and_writes_nothing_and_needs_no_key(server, ask, run, t
     found = ask("openai:m", "--dry-run", "--prices", prices(), "--gate")["estimate"]
     assert (found["n"], found["details"]["endpoint"]) == (12, f"{server.url}/chat/completions")
     assert 0 < found["value"] < 12 * EACH < found["details"]["most_usd"]
-    shown = run("calibration", "tickets.csv", "--model", "openai:gpt-4o-mini", "--dry-run").words
+    shown = run("calibration", "tickets.csv", "--model", "openai:gpt-6-luna", "--dry-run").words
     assert "12 requests at https://api.openai.com/v1/chat/completions, for about $" in shown
     assert '"content": "Text:\\nticket' in shown
     assert not server.seen
@@ -34,7 +34,7 @@ def test_paid_work_needs_a_ceiling_a_yes_or_a_confirmation(
 ):
     if answer is not None:
         monkeypatch.setattr("trueplumb.cli.watcher.TerminalWatcher.confirm", lambda *_: answer)
-    result = ask("openai:gpt-4o-mini")
+    result = ask("openai:gpt-6-luna")
     assert (len(server.seen), result.code, (tmp_path / "results").exists()) == (
         sent,
         int(not sent),
@@ -44,15 +44,15 @@ def test_paid_work_needs_a_ceiling_a_yes_or_a_confirmation(
 
 
 def test_a_cache_that_fails_late_does_not_turn_into_paid_work(server, ask, monkeypatch):
-    ask("openai:gpt-4o-mini", "--yes")
+    ask("openai:gpt-6-luna", "--yes")
     unwritable = lambda results, say, read_only=False: Cache(
         results if read_only else None, say, read_only=read_only
     )
     monkeypatch.setattr("trueplumb.engine.scheduler.Cache", unwritable)
     monkeypatch.setattr("trueplumb.engine.money.estimate.sample_size", lambda _: 0)
-    assert ("needs --yes" in ask("openai:gpt-4o-mini").err, len(server.seen)) == (True, 12)
+    assert ("needs --yes" in ask("openai:gpt-6-luna").err, len(server.seen)) == (True, 12)
 
 
 def test_a_dry_run_says_that_the_ceiling_is_too_low(run, write):
-    flags = ("--model", "openai:gpt-4o", "--dry-run", "--max-cost-usd", 0.0001)
+    flags = ("--model", "openai:gpt-6.2-sol", "--dry-run", "--max-cost-usd", 0.0001)
     assert "may stop it early" in run("calibration", write("t.csv", tickets(9)), *flags).words

@@ -16,10 +16,10 @@ def test_published_prices_are_genai_prices_own(ask):
 
     each = float(
         calc_price(
-            Usage(input_tokens=100, output_tokens=1), "gpt-4o-mini", provider_id="openai"
+            Usage(input_tokens=100, output_tokens=1), "gpt-6-luna", provider_id="openai"
         ).total_price
     )
-    result = ask("openai:gpt-4o-mini", "--yes")
+    result = ask("openai:gpt-6-luna", "--yes")
     assert (result["spend"]["value"], result["cost"]["value"]) == pytest.approx(
         (12 * each, 100_000 * each)
     )
@@ -28,8 +28,10 @@ def test_published_prices_are_genai_prices_own(ask):
 
 
 def test_the_users_table_wins_prices_who_answered_and_is_flagged_when_old(server, ask, prices):
-    server.script = lambda seen: chat(seen.body) | {"model": "gpt-4o"}
-    result = ask("openai:gpt-4o-mini", "--yes", "--prices", prices("gpt-4o", as_of="2020-01-01"))
+    server.script = lambda seen: chat(seen.body) | {"model": "gpt-6.2-sol"}
+    result = ask(
+        "openai:gpt-6-luna", "--yes", "--prices", prices("gpt-6.2-sol", as_of="2020-01-01")
+    )
     assert result["spend"]["value"] == pytest.approx(12 * EACH)
     assert "over 90 days old" in result["cost"]["details"]["notes"][0]
 
@@ -50,7 +52,9 @@ def test_a_cost_that_the_reply_states_is_the_cost(server, ask):
     ],
 )
 def test_unknown_is_not_zero(server, ask, prices, changes, said):
-    result = ask("openai:gpt-4o", "--max-cost-usd", 5, "--prices", prices("gpt-4o", **changes))
+    result = ask(
+        "openai:gpt-6.2-sol", "--max-cost-usd", 5, "--prices", prices("gpt-6.2-sol", **changes)
+    )
     assert said in result.err
     assert (result.code, server.seen) == (1, [])
 

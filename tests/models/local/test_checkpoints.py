@@ -250,6 +250,9 @@ def test_laya_answers_alike_here_and_served(laya_folder, run, write, ledger):
             f"laya:english,base_url={url}",
             "--json",
         )
+        longer = f"laya:english,base_url={url},max_len=4096"
+        longer = run("calibration", file, "--model", longer, "--json", "--no-save")
+    assert longer["answered"]["details"]["counts"]["truncated"] == 0
     for answered in result.all("answered"):
         assert {
             key: n

@@ -2,6 +2,8 @@ import pytest
 
 from tests.models.remote.vendors import CAUSE, KEY
 from tests.scripted import TEAMS
+from trueplumb.models.protocol import Material, Spec
+from trueplumb.models.remote.http import Http
 
 SYS1BENCH = """
 adapter: generic_http
@@ -149,3 +151,13 @@ def test_the_hubs_client_sends_what_the_packaged_examples_do(server, ours, monke
             theirs.body,
             theirs.headers["authorization"],
         )
+
+
+def test_one_path_to_a_count_is_read_as_sys1benchs_docstring_gives_it():
+    def tokens(usage, **fields):
+        file = {"url": "http://127.0.0.1/", "fields": fields}
+        return Http(Spec(name="m", provider="http", file=file), Material()).receipt(usage).tokens
+
+    assert tokens({"meta": {"read": 7}}, input_tokens=["meta", "read"])[:2] == (7, 0)
+    thought = {"prompt_tokens": 7, "completion_tokens": 1, "total_tokens": 508}
+    assert tokens({"usage": thought})[:2] == (7, 501)

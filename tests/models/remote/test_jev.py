@@ -143,3 +143,22 @@ def test_a_yes_and_no_with_names_of_their_own_keep_them(server, ours):
     native, lettered = (seen.body for seen in server.seen)
     assert native["questions"]["n"]["criteria"] == {"true": "positive", "false": "negative"}
     assert "A. negative\nB. positive" in lettered["messages"][0]["content"]
+
+
+@pytest.mark.parametrize("described", [(None, "It works"), ("It is broken", None)])
+def test_openrouter_is_told_both_sides_of_a_yes_and_no_or_neither(server, ours, described):
+    one_sided = USABLE.model_copy(update={"descriptions": described})
+    ours("openrouter:typesafe/jev-1.14", {"one": one_sided, "none": USABLE})
+    one, none = server.seen[0].body["questions"].values()
+    assert [one["criteria"][side] for side in ("false", "true")] == [
+        text or "Any other case" for text in described
+    ]
+    assert "criteria" not in none
+
+
+def test_layas_server_is_sent_its_budgets_and_names_the_checkpoint(server, ask):
+    server.script = lambda seen: jev(seen.body) | {"routing": {"model": "multilingual"}}
+    result = ask("laya:auto,max_len=2048,head_max_len=300")
+    assert (server.seen[0].body["max_len"], server.seen[0].body["head_max_len"]) == (2048, 300)
+    assert result["model"]["details"]["answered_by"] == {"multilingual": 12}
+    assert "a server chooses its own" in ask("laya:english,revision=main").err

@@ -57,3 +57,12 @@ def test_a_refusal_leaves_its_siblings_standing(server, ours):
         "refused",
         None,
     ]
+
+
+@pytest.mark.parametrize(
+    ("state", "as_json"),
+    [({"a": [0] * 9_000}, True), ({"a": [0] * 10_001}, False), ({"a": "é" * 140_000}, False)],
+)
+def test_a_state_over_the_limits_of_a_json_part_goes_as_text(server, ours, state, as_json):
+    ours("openai-decisions:gpt-6-luna", THREE, state)
+    assert isinstance(server.seen[0].body["input"], list) == as_json
