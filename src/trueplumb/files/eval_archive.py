@@ -25,7 +25,7 @@ else:
 
 # A run that has not ended has only the second.
 _HEADERS = ("header.json", "_journal/start.json")
-_SAMPLE = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
+_SAMPLE = re.compile(r"samples/(.*)_epoch_(\d{1,9})\.json", re.DOTALL)
 _DAMAGE = (*DAMAGE, zipfile.BadZipFile, ZstdError)
 
 
@@ -45,7 +45,9 @@ def read_eval(file: File) -> Records | None:
 def _samples(file: File) -> Iterator[Value]:
     with _opened(file) as archive:
         # A sample that was run again is written again, and its last member counts.
-        for number, name in enumerate(filter(_SAMPLE.fullmatch, archive.NameToInfo), 1):
+        found = filter(None, map(_SAMPLE.fullmatch, archive.NameToInfo))
+        ordered = sorted((int(m[2]), m[1].zfill(20 * m[1].isdecimal()), m[0]) for m in found)
+        for number, (_, _, name) in enumerate(ordered, 1):
             try:
                 yield number, _member(archive, name, file.name)
             except _DAMAGE:

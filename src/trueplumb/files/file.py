@@ -93,6 +93,12 @@ class File:
             with self.open() as stream:
                 yield from io.TextIOWrapper(stream, self.encoding, "replace", newline="")
 
+    def is_larger_than(self, size: int) -> bool:
+        """Say whether the file holds, or unpacks to, more than so many bytes."""
+        with self.open() as stream:
+            stream.seek(size)
+            return bool(stream.read(1))
+
     @property
     def is_binary(self) -> bool:
         """Whether the file is of one of the binary formats that are read."""

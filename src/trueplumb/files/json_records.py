@@ -42,7 +42,7 @@ class Records:
     header: dict[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Record]:
-        return map(_as_object, self.values())
+        return map(as_object, self.values())
 
 
 def listed_records(name: str, records: Sequence[Any], form: str = "JSON") -> Records:
@@ -111,7 +111,8 @@ def _values(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Value]:
             yield SetAside(line=number, cause=error.cause, mend="Correct the line.")
 
 
-def _as_object(value: Value) -> Record:
+def as_object(value: Value) -> Record:
+    """Set aside a value that is no object."""
     if not isinstance(value, tuple) or isinstance(value[1], dict):
         return value
     mend = "Write it as the others are."

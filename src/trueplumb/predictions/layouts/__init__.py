@@ -1,14 +1,14 @@
 """One file for each way to lay predictions out, and the one function that picks among them.
 
-To add a layout, write its file and add its name to one of the three lists below.
+To add a layout, write its file and add its name to one of the two lists below.
 
 A layout of probabilities, in LAYOUTS, has two functions. `fits(search)` yields a `Source` for the
 columns that it could read, with the evidence for them. `read(draft, source)` returns the rows, or
 None if the values show that those columns are another layout's.
 
 A layout that only wraps the others, as another tool's log does, has one: `recast(table, hints)`
-returns the table in plain columns, with its hints, or None if it does not fit. A log is in logs/
-and in LOGS, and any other in RECASTS.
+returns the table in plain columns, with its hints, or None if it does not fit. It is in RECASTS.
+logs/ says how a tool's log is added.
 """
 
 from importlib import import_module
@@ -25,10 +25,8 @@ from trueplumb.questions import QuestionType
 from trueplumb.spelling import named
 
 LAYOUTS = ("yes_probability", "answer_confidence", "class_columns", "lists", "maps")
-# The first that fits is taken, so a log that may hold another's replies comes before that one.
-LOGS = ("lighteval", "inspect_ai", "promptfoo", "lm_eval", "fasttext", "chat_completions")
 # These wrap the others too, and are tried even where the user has named the probabilities.
-RECASTS = ("one_hot",)
+RECASTS = ("logs", "one_hot")
 
 
 class Pick(NamedTuple):
@@ -52,8 +50,7 @@ class Pick(NamedTuple):
 
 def recast(table: Table, hints: Hints) -> tuple[Table, Hints]:
     """Return a table as columns that the layouts of probabilities know."""
-    logs = [] if hints.probability else [f"logs.{name}" for name in LOGS]
-    found = (import_module(f".{n}", __name__).recast(table, hints) for n in (*logs, *RECASTS))
+    found = (import_module(f".{n}", __name__).recast(table, hints) for n in RECASTS)
     return next(filter(None, found), (table, hints))
 
 

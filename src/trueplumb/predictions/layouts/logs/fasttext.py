@@ -1,11 +1,11 @@
 """What fastText's `predict-prob` prints: the k likeliest labels, each with its probability."""
 
 import re
+from dataclasses import replace
 
 from trueplumb.files.column import Column
 from trueplumb.files.table import Table
 from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.layouts.logs import as_log
 
 _PAIRS = re.compile(r"(?:__label__\S+\s+[-+\d.eE]+\s*)+")
 
@@ -25,4 +25,4 @@ def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
         maps = [dict(zip(w[::2], w[1::2], strict=True)) or None for w in words]
         columns = [Column.of("probabilities", maps)]
     columns += [column for column in table.columns if column.named]
-    return as_log(table, "fastText's predictions", columns), hints
+    return replace(table, columns=columns, form=f"{table.form}, fastText's predictions"), hints

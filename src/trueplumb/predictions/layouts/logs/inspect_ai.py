@@ -1,16 +1,156 @@
-"""The samples of an Inspect log."""
+"""The samples of an Inspect log, from its JSON or its `.eval` form."""
 
-from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.layouts.logs import has_keys, unread
+from collections import Counter
+from typing import Any
 
-_FIELDS = (
-    '"correct" from whether the score is "C", and "confidence" from output.choices[].logprobs, '
-    "which it holds only if the eval asked for them"
+from trueplumb.errors import InputError
+from trueplumb.files.paths import getter
+from trueplumb.phrases import figure, quoted
+from trueplumb.predictions.layouts.logs import tokens
+from trueplumb.predictions.layouts.logs.log import (
+    CONFIDENCE,
+    FAULT,
+    GRADE,
+    ID,
+    MODEL,
+    NO_ANSWER,
+    PREDICTED,
+    TARGET,
+    Columns,
+    Log,
+    Record,
+    Request,
+    Source,
+    failed,
+    grade_of,
 )
 
+# Correct, partly correct, incorrect, and no answer. None of them is an option's letter.
+_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_LONGEST_ANSWER = 100
+_logprobs, _model = getter("output.choices.0.logprobs"), getter("output.model")
 
-def recast(table: Table, _: Hints) -> None:
-    """Stop, and say where the log keeps what is needed."""
-    if has_keys(table, "epoch", "target", "output", "scores"):
-        raise unread(table, "an Inspect log", _FIELDS)
+
+class Inspect(Log):
+    """A sample's epochs share its id, and so form a group."""
+
+    tool = "Inspect's log"
+    fields = (ID, MODEL, GRADE, TARGET, PREDICTED, CONFIDENCE, FAULT)
+    within = ("metadata", "store")
+
+    def __init__(self, source: Source, request: Request) -> None:
+        super().__init__(source, request)
+        self.header = source.stream.header
+        self.task, self.model = (getter(f"eval.{key}")(self.header) for key in ("task", "model"))
+        self.ways = Counter[str]()
+
+    @staticmethod
+    def fits(record: Record, request: Request) -> bool:  # noqa: ARG004
+        """Know a sample by its epoch, its target and its output."""
+        return {"epoch", "target", "output"} <= record.keys() and isinstance(record["output"], dict)
+
+    def advice(self) -> str:
+        """Name the flags."""
+        return (
+            "To get them, run `inspect eval` again with --logprobs --top-logprobs 5, on a provider "
+            "that gives them, such as openai, vllm or hf."
+        )
+
+    def row(self, record: Record) -> tuple[Any, ...]:
+        """Read a sample's score, and the probability of the answer that was scored."""
+        id_, model, scores = record["id"], self.model or _model(record), _scores(record)
+        if scores and not self.metric:
+            self._choose(scores)
+        values = {name: value for name, (value, _) in scores.items()}
+        grade = _grade(self.metric_value(record, values))
+        if grade is None and (record.get("error") or not self.request.has_labels):
+            unscored = "it has no score\nScore the log again, with `inspect score`."
+            fault = failed(record["error"]) if record.get("error") else unscored
+            return id_, model, None, None, None, None, fault
+        answer = str(scores.get(self.metric, (None, None))[1] or "").strip()
+        chance, target = None, record["target"]
+        if own := tokens.tokens_in(_logprobs(record)):
+            reply = tokens.Reply(own)
+            span = _span(reply, answer, has_choices=bool(record.get("choices")))
+            self.ways[span.how] += 1
+            chance, answer = reply.chance(span)[0], answer or reply.said(span)
+        target = target[0] if isinstance(target, list) and len(target) == 1 else target
+        target, answer = (str(text)[:_LONGEST_ANSWER] for text in (target, answer or NO_ANSWER))
+        return id_, model, grade, target, answer, chance, None
+
+    def finished(self, columns: Columns) -> Columns:
+        """Count the samples that the run never reached, and compare with its own figure."""
+        if not self.metric and not self.request.has_labels and ID in columns:
+            raise self.ungraded([])
+        if self.ways:
+            self.notes.append(tokens.note_on_answers(self.ways))
+        status, epochs = self.header.get("status"), getter("eval.config.epochs")(self.header) or 1
+        if status not in (None, "success"):
+            self.notes.append(f"The run's status is {quoted(status)}, so it may not have ended.")
+        planned = getter("eval.dataset.sample_ids")(self.header)
+        if isinstance(planned, list) and isinstance(epochs, int) and status != "success":
+            self.expected = len(planned) * epochs
+        elif isinstance(total := getter("results.total_samples")(self.header), int):
+            # A run that stops early, once its result is clear, leaves samples out on purpose.
+            self.expected = 0 if getter("results.early_stopping")(self.header) else total
+        own = self._reported().get(self.metric.rpartition(".")[2])
+        if own is not None and GRADE in columns:
+            right = columns[GRADE] == 1
+            if abs(own - right.sum() / right.count()) > 1e-6:
+                self.notes.append(
+                    f"Inspect's own accuracy is {figure(own)}, since it gives partial credit and "
+                    "reduces each sample's epochs first. Here each epoch is right or wrong."
+                )
+        return columns
+
+    def _choose(self, scores: dict[str, tuple[Any, Any]]) -> None:
+        wanted = self.request.hints.correct
+        bare = (wanted or "").removeprefix("scores.").replace(".value", "")
+        grades = {name: [_grade(value)] for name, (value, _) in scores.items()}
+        # One sample says little of a scorer, and those that report an accuracy give marks.
+        marking = [name for name in scores if name.rpartition(".")[2] in self._reported()]
+        grades |= {name: [1.0] for name in scores if name in marking or grades[name] == [0.5]}
+        self.metric = self.metric_among(grades, marking, bare if bare in scores else wanted)
+
+    def _reported(self) -> dict[str, float]:
+        scores = getter("results.scores")(self.header) or []
+        accuracy = getter("metrics.accuracy.value")
+        found = [(str(score.get("name")), grade_of(accuracy(score))) for score in scores]
+        return {name: value for name, value in reversed(found) if value is not None}
+
+
+def refuse_header(name: str, header: Record) -> None:
+    """Stop at a log that has no samples."""
+    if isinstance(header.get("eval"), dict) and "task" in header["eval"]:
+        raise InputError(
+            f"{name}: this Inspect log holds no samples, and its status is "
+            f"{quoted(header.get('status', 'started'))}. Run it again, without --no-log-samples."
+        )
+
+
+def _scores(record: Record) -> dict[str, tuple[Any, Any]]:
+    """Return each scorer's value and answer. A value that is a map gives one for each key."""
+    scores = record.get("scores") or ({"score": record["score"]} if record.get("score") else {})
+    found = {}
+    for name, score in scores.items():
+        value = score["value"]
+        parts = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {}
+        found |= {
+            key: (part, score.get("answer")) for key, part in (parts or {name: value}).items()
+        }
+    return found
+
+
+def _grade(value: object) -> float | None:
+    return _GRADES[value] if isinstance(value, str) and value in _GRADES else grade_of(value)
+
+
+def _span(reply: tokens.Reply, answer: str, *, has_choices: bool) -> tokens.Span:
+    """Find the scorer's answer. Choices may have been shuffled, and so have other letters."""
+    whole, marked = reply.whole(), reply.marked()
+    plain = tokens.word_of(answer).casefold()
+    if marked and (has_choices or plain in (reply.said(s).casefold() for s in (marked, whole))):
+        return marked
+    if plain == reply.said(whole).casefold() or len(answer) > _LONGEST_ANSWER:
+        return whole
+    return reply.mention(answer, "what the scorer took from the reply") or whole

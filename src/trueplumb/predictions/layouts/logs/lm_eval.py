@@ -1,36 +1,182 @@
-"""lm-evaluation-harness's samples."""
+"""lm-evaluation-harness's samples: a record for each question and filter."""
 
-from trueplumb.files.column import Column, as_number
-from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.layouts.logs import as_log, has_keys, unread
+import re
+from typing import Any
+
+import polars as pl
+
+from trueplumb.errors import InputError
+from trueplumb.phrases import listed, quoted
+from trueplumb.predictions.layouts.logs import choices
+from trueplumb.predictions.layouts.logs.log import (
+    GRADE,
+    ID,
+    LOGITS,
+    TASK,
+    Columns,
+    Log,
+    Record,
+    Request,
+    Source,
+    grade_of,
+)
 from trueplumb.spelling import named
 
+_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT")
+_OWN_KEYS = frozenset({"doc_id", "doc", "target", "arguments", "resps", "filtered_resps"})
+_USUAL = ("acc", "acc_norm", "exact_match", "em")
+# These keep the true and the predicted choice.
+_PAIRS = ("f1", "mcc")
+_RANKINGS = {
+    "acc_norm": choices.PER_CHARACTER,
+    "acc_bytes": choices.PER_BYTE,
+    "acc_mutual_info": choices.MUTUAL_INFORMATION,
+}
+_MOST_PASSES = 200
 
-def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
-    """Read multiple choice. `target` has several meanings, so the truth is taken from `acc`."""
-    if not has_keys(table, "filtered_resps"):
-        return None
-    logits, acc = [*map(_log_likelihoods, table.column("filtered_resps").nested)], table.find("acc")
-    # With mutual information, each choice is scored a second time without its question.
-    twice = has_keys(table, "acc_mutual_info")
-    if twice or acc is None or acc.fractional or 2 * logits.count(None) > len(logits):
-        raise unread(
-            table,
-            "lm-evaluation-harness's log of a task that is not plain multiple choice",
-            '"correct" from its metric, and "confidence", the probability of the answer given',
+
+class Harness(Log):
+    """`target` is a position, a choice's text, a list or what follows each choice, by the task."""
+
+    tool = "lm-evaluation-harness's samples"
+    fields = (ID, TASK, GRADE, LOGITS, "by position", "by text")
+    within = ("doc",)
+
+    def __init__(self, source: Source, request: Request) -> None:
+        super().__init__(source, request)
+        records, under = source.first.records, source.first.under
+        in_name = _NAME.search(source.stream.name)
+        self.task = under[1] if len(under) > 1 else in_name[1] if in_name else source.stream.name
+        self.model = source.folders[-1] if source.folders else None
+        wanted, _, wanted_filter = (request.hints.correct or "").partition(",")
+        self.filter, self.filters = wanted_filter or None, dict[tuple[Any, Any], bool]()
+        self.first_filters: dict[Any, Any] = {}
+        self.metric = self.metric_among(_metrics(records), _USUAL, wanted or None)
+        self.ranking = _RANKINGS.get(self.metric, choices.PLAIN)
+        self.is_greedy = any(map(_scores_one_text, records))
+        self.lacks_choices = not any(len(_texts(record)) > 1 for record in records)
+        self.texts: list[str] | None = _texts(records[0])
+
+    @staticmethod
+    def fits(record: Record, request: Request) -> bool:  # noqa: ARG004
+        """Know a sample by its responses."""
+        return "filtered_resps" in record
+
+    def advice(self) -> str:
+        """Say why this kind of task has none."""
+        if self.lacks_choices and self.ranking is not choices.PLAIN:
+            return (
+                f"This log lacks the choices that {self.metric} ranks. Run it with 0.4.1 or later."
+            )
+        why = "keeps none for text that the model writes"
+        if self.is_greedy:
+            why = "keeps that of the true text here, and not that of the model's own answer"
+        return (
+            f"lm-evaluation-harness {why}. To get them, give the task `output_type: "
+            "multiple_choice` and `doc_to_choice`, and run it with --log_samples."
         )
-    if hints.correct is not None and table.find(hints.correct) is not acc:
-        raise table.error(
-            'in lm-evaluation-harness\'s log, only "acc" is about the likeliest choice. '
-            f"Leave out {named('correct')}."
-        )
-    truth = table.column(hints.gold) if hints.gold else acc
-    columns = [Column.of("logits of filtered_resps", logits), truth]
-    return as_log(table, "lm-evaluation-harness's samples", columns), hints
+
+    def row(self, record: Record) -> tuple[Any, ...] | None:
+        """Keep one filter's records."""
+        task, filter_ = record.get("task_name") or record.get("task"), record.get("filter")
+        if (kept := self.filters.get((task, filter_))) is None:
+            first = self.filter or self.first_filters.setdefault(task, filter_)
+            kept = self.filters[task, filter_] = filter_ == first
+        if not kept:
+            return None
+        if type(grade := record.get(self.metric)) is not float:
+            grade = self._grade(record)
+        responses = record["filtered_resps"]
+        if len(responses) == 1:
+            return record.get("doc_id"), task, grade, None, None, None
+        numbers, texts = [float(response[0]) for response in responses], _texts(record)
+        if "acc_mutual_info" in record:
+            texts = texts[: len(texts) // 2] or [""] * (len(numbers) // 2)
+        if texts != self.texts:
+            self.texts = None
+        if self.ranking is not choices.PLAIN and self.lacks_choices:
+            numbers = []
+        elif self.ranking is not choices.PLAIN or 0 < len(texts) < len(numbers):
+            numbers = self.ranking.scores(choices.Choices(numbers, texts))
+        target = str(record.get("target"))
+        position = int(target) if target.isdecimal() and int(target) < len(numbers) else None
+        text = f" {target}" if texts and texts[0][:1] == " " else target
+        at = texts.index(text) if texts.count(text) == 1 else None
+        return record.get("doc_id"), task, grade, numbers, position, at
+
+    def _grade(self, record: Record) -> float:
+        """A file that holds several tasks may hold several metrics."""
+        others = () if self.request.hints.correct else _USUAL
+        value = self.metric_value(record, record)
+        value = next((record[m] for m in others if m in record), None) if value is None else value
+        if (grade := _grade(self.metric, value)) is None:
+            raise KeyError(self.metric)
+        return grade
+
+    def finished(self, columns: Columns) -> Columns:
+        """Find what `target` means, and tell apart the passes of a file that does not name them."""
+        filters = {name: kept for (_, name), kept in self.filters.items() if name is not None}
+        if self.filter and self.filter not in filters:
+            raise InputError(
+                f"{self.source.stream.name}: it has no filter {quoted(self.filter)}. "
+                f"Its filters are {listed(filters) or 'not named'}."
+            )
+        if others := [name for name, kept in filters.items() if not kept]:
+            self.notes.append(
+                f"Only the filter {quoted(next(name for name in filters if filters[name]))} is "
+                f"measured. For another, say {named('correct', f'{self.metric},{others[0]}')}."
+            )
+        if TASK not in columns and (ids := columns.get(ID)) is not None:
+            passes = (ids == ids[0]).fill_null(False).cum_sum()
+            if 1 < passes[-1] <= _MOST_PASSES:
+                columns["pass"] = passes.cast(pl.String)
+                self.notes.append(
+                    f"The questions start again {passes[-1] - 1} times, as they do for another "
+                    "filter, task or model, so each pass through them is measured too."
+                )
+        self.classes = choices.class_names(self.texts)
+        golds = [columns.pop(name) for name in self.fields[-2:] if name in columns]
+        return choices.settled(self, columns, self.ranking, golds)
 
 
-def _log_likelihoods(cell: object) -> list[float] | None:
-    if isinstance(cell, list) and len(cell) > 1 and all(isinstance(c, list) and c for c in cell):
-        return [as_number(choice[0]) for choice in cell]
-    return None
+def refuse_results(name: str, header: Record) -> None:
+    """Stop at a file of totals, and say where its rows are."""
+    if not (isinstance(header.get("results"), dict) and header.keys() & {"configs", "n-shot"}):
+        return
+    date = re.search(r"\d{4}-\d\d-\d\dT[\d.-]+\d", name)
+    task = next(iter(header.get("configs") or ()), "TASK")
+    raise InputError(
+        f"{name}: it holds lm-evaluation-harness's totals, and no rows. A run with --log_samples "
+        f"saves those beside it, as in samples_{task}_{date[0] if date else 'DATE'}.jsonl. Name "
+        "such a file, or the folder for all the tasks."
+    )
+
+
+def _metrics(records: list[Record]) -> dict[str, list[float | None]]:
+    listed_ = records[0].get("metrics")
+    names = listed_ if isinstance(listed_, list) else [k for k in records[0] if k not in _OWN_KEYS]
+    return {str(name): [_grade(name, record.get(name)) for record in records] for name in names}
+
+
+def _grade(metric: str, value: object) -> float | None:
+    if metric in _PAIRS and isinstance(value, list) and len(value) == 2:
+        return float(value[0] == value[1])
+    return grade_of(value)
+
+
+def _texts(record: Record) -> list[str]:
+    """Return what was scored after the question. The oldest logs keep only the first request."""
+    arguments = record.get("arguments")
+    if isinstance(arguments, dict):
+        texts = [
+            request["arg_1"] for request in arguments.values() if request and "arg_1" in request
+        ]
+    else:
+        texts = [r[1] for r in arguments or () if isinstance(r, list | tuple) and len(r) > 1]
+    return texts if texts and isinstance(texts[0], str) else []
+
+
+def _scores_one_text(record: Record) -> bool:
+    responses = record.get("filtered_resps")
+    one = responses[0] if isinstance(responses, list) and len(responses) == 1 else None
+    return isinstance(one, list) and len(one) == 2 and grade_of(one[1]) is not None

@@ -1,17 +1,97 @@
-"""promptfoo's output, whole or as its rows."""
+"""promptfoo's results, whole or as its rows: one for each test, prompt and provider."""
 
-from trueplumb.files.table import Table
-from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.layouts.logs import has_keys, unread
+import json
+import math
+from hashlib import blake2b
+from typing import Any
 
-_KEYS = ("eval_id", "results"), ("prompt", "provider", "response", "grading_result")
-_FIELDS = (
-    '"correct" from success, and "confidence" from the model\'s log-probabilities. Its "score" is '
-    "a grade, and no probability"
+from trueplumb.files.paths import getter
+from trueplumb.phrases import shortened
+from trueplumb.predictions.layouts.logs import tokens
+from trueplumb.predictions.layouts.logs.log import (
+    CONFIDENCE,
+    FAULT,
+    GRADE,
+    ID,
+    MODEL,
+    NO_ANSWER,
+    PREDICTED,
+    Columns,
+    Log,
+    Record,
+    Request,
+    Source,
+    failed,
+    grade_of,
 )
 
+# The `failureReason` of a provider's error, where 1 is a failed assertion.
+_ERROR = 2
+_reason = getter("gradingResult.reason")
 
-def recast(table: Table, _: Hints) -> None:
-    """Stop, and say where the log keeps what is needed."""
-    if any(has_keys(table, *keys) for keys in _KEYS):
-        raise unread(table, "promptfoo's output", _FIELDS)
+
+class Promptfoo(Log):
+    """Its `score` is a grade, and no probability."""
+
+    tool = "promptfoo's results"
+    fields = (ID, MODEL, "prompt label", GRADE, PREDICTED, CONFIDENCE, FAULT)
+    within = ("vars", "testCase.vars", "testCase.metadata", "metadata")
+
+    def __init__(self, source: Source, request: Request) -> None:
+        super().__init__(source, request)
+        metrics = [_metrics(record) for record in source.first.records]
+        names = dict.fromkeys(name for own in metrics for name in own)
+        grades = {name: [grade_of(own.get(name)) for own in metrics] for name in names}
+        self.metric = self.metric_among(grades, ["success"], request.hints.correct)
+
+    @staticmethod
+    def fits(record: Record, request: Request) -> bool:  # noqa: ARG004
+        """Know a row by its prompt, its provider and its outcome."""
+        graded = "success" in record or "gradingResult" in record
+        return graded and "provider" in record and isinstance(record.get("prompt"), dict)
+
+    def advice(self) -> str:
+        """Name the setting."""
+        return (
+            "promptfoo's `score` is a grade, and no probability. To get them, give an OpenAI "
+            "provider `config: {passthrough: {logprobs: true}}`."
+        )
+
+    def row(self, record: Record) -> tuple[Any, ...]:
+        """Read a row. Repeats of a test have the same variables, and so form a group."""
+        provider, prompt = record["provider"], record["prompt"]
+        model = provider.get("label") or provider["id"] if isinstance(provider, dict) else provider
+        label = shortened(prompt.get("label") or prompt.get("display") or "", 30)
+        label = f"{record['promptId'][:6]} {label}" if record.get("promptId") else label
+        id_ = record.get("testIdx")
+        if variables := record.get("vars") or (record.get("testCase") or {}).get("vars"):
+            id_ = blake2b(json.dumps(variables, sort_keys=True).encode(), digest_size=8).hexdigest()
+        response, row = record.get("response") or {}, (id_, model, label)
+        ungraded = record.get("error") and not record.get("gradingResult")
+        if record.get("failureReason") == _ERROR or response.get("error") or ungraded:
+            return *row, None, None, None, failed(response.get("error") or record.get("error"))
+        grade = grade_of(self.metric_value(record, _metrics(record)))
+        if self.metric == "success" and _reason(record) == "No assertions":
+            grade = None
+        numbers = response.get("logProbs")
+        chance = math.exp(min(math.fsum(numbers), 0)) if numbers else None
+        answer = tokens.word_of(str(response.get("output"))[:100]).strip() or NO_ANSWER
+        return *row, grade, answer, chance, None
+
+    def finished(self, columns: Columns) -> Columns:
+        """Take each pair of a provider and a prompt as a model, as promptfoo's own table does."""
+        prompts = columns.pop("prompt label", None)
+        if prompts is not None and prompts.n_unique() > 1:
+            columns[MODEL] = columns[MODEL] + ", prompt " + prompts
+        if GRADE not in columns and not self.request.has_labels:
+            raise self.ungraded([])
+        if CONFIDENCE in columns:
+            self.notes.append(
+                "The probability is that of the whole reply, so a long one gets a low one."
+            )
+        return columns
+
+
+def _metrics(record: Record) -> Record:
+    success = record.get("success", getter("gradingResult.pass")(record))
+    return {"success": success} | (record.get("namedScores") or {})

@@ -1,0 +1,83 @@
+"""Columns that are built a batch at a time, and so never held whole as Python's objects."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trueplumb.files.column import Column
+
+_NONE = type(None)
+
+
+class Stack:
+    """Columns of one length. A batch that lacks one leaves it blank."""
+
+    def __init__(self) -> None:
+        self.height = 0
+        self._parts: dict[str, list[tuple[int, pl.Series]]] = {}
+
+    def add(self, columns: Mapping[str, pl.Series], height: int) -> None:
+        """Put a batch below the others."""
+        for name, series in columns.items():
+            if series.null_count() < height:
+                self._parts.setdefault(name, []).append((self.height, series))
+        self.height += height
+
+    def columns(self) -> dict[str, pl.Series]:
+        """Take out the columns that have any value."""
+        return {name: self._joined(self._parts.pop(name)) for name in list(self._parts)}
+
+    def _joined(self, parts: list[tuple[int, pl.Series]]) -> pl.Series:
+        dtypes = {series.dtype for _, series in parts}
+        if pl.Object in dtypes or (len(dtypes) > 1 and any(d.is_nested() for d in dtypes)):
+            cells: list[Any] = [None] * self.height
+            for at, series in parts:
+                cells[at : at + len(series)] = series.to_list()
+            return pl.Series(cells, dtype=pl.Object)
+        mixed = pl.Float64() if all(dtype.is_numeric() for dtype in dtypes) else pl.String()
+        dtype, pieces, end = dtypes.pop() if len(dtypes) == 1 else mixed, [], 0
+        for at, series in [*parts, (self.height, pl.Series())]:
+            if at > end:
+                pieces.append(pl.Series(dtype=dtype).extend_constant(None, at - end))
+            pieces.append(series.cast(dtype))
+            end = at + len(series)
+        return pl.concat(pieces, rechunk=True)
+
+
+def series_of(cells: Sequence[Any]) -> pl.Series:
+    """Store values of any mix of types, as compactly as they allow."""
+    types = set(map(type, cells)) - {_NONE}
+    try:
+        if types <= {int, float} or types == {str}:
+            dtype = pl.String if str in types else pl.Float64 if float in types else pl.Int64
+            return pl.Series(cells, dtype=dtype)
+        if types == {list} and set(map(type, chain(*filter(None, cells)))) - {int} == {float}:
+            return number_lists(cells)
+    except (OverflowError, TypeError, UnicodeError):
+        cells = [None if c is None else str(c).encode(errors="replace").decode() for c in cells]
+    return Column.of("", cells).values
+
+
+def number_lists(cells: Sequence[Sequence[float] | None]) -> pl.Series:
+    """Store lists of numbers, by way of an array, since polars makes a series of each list."""
+    filled = [cell or () for cell in cells]
+    sizes = np.fromiter(map(len, filled), np.int64, len(filled))
+    matrix = padded(np.fromiter(chain.from_iterable(filled), np.float64), sizes)
+    lists = pl.Series(matrix).arr.to_list()
+    if sizes.min() == matrix.shape[1]:
+        return lists
+    size = pl.lit(pl.Series(sizes))
+    return pl.select(pl.when(size > 0).then(pl.lit(lists).list.head(size))).to_series()
+
+
+def padded(numbers: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Lay numbers out in rows of these sizes, with NaN after each."""
+    width = max(int(sizes.max()), 1)
+    if sizes.min() == width:
+        return numbers.reshape(-1, width)
+    matrix = np.full((len(sizes), width), np.nan)
+    matrix[np.arange(width) < sizes[:, None]] = numbers
+    return matrix

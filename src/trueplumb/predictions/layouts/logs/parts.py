@@ -1,0 +1,272 @@
+"""Reduce each log of an input to its columns, and put them together as one table."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trueplumb.errors import InputError
+from trueplumb.files import limits, names
+from trueplumb.files.column import Column, name_key
+from trueplumb.files.labels import Options, classes_of
+from trueplumb.files.paths import getter
+from trueplumb.files.stacks import Stack, number_lists, series_of
+from trueplumb.files.streams import Batch
+from trueplumb.files.table import SetAside, Table
+from trueplumb.phrases import counted, figure, quoted
+from trueplumb.predictions.layouts.logs.log import (
+    CONFIDENCE,
+    FAULT,
+    GRADE,
+    ID,
+    LOGITS,
+    MARKS,
+    MODEL,
+    NUMBERS,
+    PREDICTED,
+    TARGET,
+    TASK,
+    TOKENS,
+    Columns,
+    Log,
+    Record,
+)
+from trueplumb.predictions.roles import says_wrong
+
+KIND = "probability kind"
+_MOST_CLASSES = 100
+# What Python raises at a record that is not of the shape of the others.
+_MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+
+
+@dataclass
+class Part:
+    """One log's `own` columns and the user's `other` ones, with the number of each row."""
+
+    log: Log
+    own: Columns
+    other: Columns
+    lines: np.ndarray
+    unread: list[SetAside]
+
+
+def reduced(log: Log, batches: Iterable[Batch]) -> Part:
+    """Read a log to its end."""
+    own, other, lines, unread = Stack(), Stack(), [np.empty(0, np.int64)], list[SetAside]()
+    getters, name = _getters(log), log.source.stream.name
+    for batch in batches:
+        unread += batch.unread
+        rows, numbers, records = _rows(log, batch, unread)
+        if not rows:
+            continue
+        cells = zip(log.fields, zip(*rows, strict=True), strict=True)
+        own.add({k: (number_lists if k == LOGITS else series_of)(v) for k, v in cells}, len(rows))
+        paths = {path: series_of(list(map(get, records))) for path, get in getters.items()}
+        other.add(log.other_fields(records) | paths, len(rows))
+        lines.append(np.asarray(numbers))
+        limits.check_shape(name, own.height, 1)
+    part = Part(log, log.finished(own.columns()), other.columns(), np.concatenate(lines), unread)
+    if (grades := part.own.get(GRADE)) is not None and grades.is_in(MARKS).mean() < 0.9:  # type: ignore[operator]
+        raise log.ungraded([log.metric])
+    held = own.height + len(unread)
+    cause = f"the log ends after {held:,} of its {log.expected:,} samples"
+    for line in range(held + 1, min(log.expected, limits.ROWS // 50) + 1):
+        unread.append(SetAside(line=line, cause=cause, mend="Run the others."))
+    return part
+
+
+def _getters(log: Log) -> dict[str, Callable[[Record], Any]]:
+    """Find each path that an option names, from the top of a record or within its own fields."""
+    records, found = log.source.first.records[:300], {}
+    for path in log.request.paths:
+        ways = [getter(path), *(getter(f"{key}.{path}") for key in log.within)]
+        held = (get for get in ways if any(get(record) is not None for record in records))
+        found[path] = next(held, ways[0])
+    return {path: get for path, get in found.items() if path not in log.reads}
+
+
+def _rows(
+    log: Log, batch: Batch, unread: list[SetAside]
+) -> tuple[Sequence[Any], Sequence[int], list[Record]]:
+    rows, row_of = [], log.row
+    for record in batch.records:
+        try:
+            rows.append(row_of(record))
+        except InputError:
+            raise
+        except _MISSHAPEN as error:
+            lacks = f"it lacks {quoted(error.args[0])}" if isinstance(error, KeyError) else ""
+            cause = lacks or f"it is not laid out as {log.tool} should be"
+            unread.append(SetAside(line=batch.lines[len(rows)], cause=cause, mend="Correct it."))
+            rows.append(None)
+    if None not in rows:
+        return rows, batch.lines, batch.records
+    kept = [at for at, row in enumerate(rows) if row is not None]
+    return [rows[i] for i in kept], [batch.lines[i] for i in kept], [batch.records[i] for i in kept]
+
+
+def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Table:
+    """Put logs one below another. Tasks are told apart, and so are models and repeated runs."""
+    logs, stream = [part.log for part in parts], parts[0].log.source.stream
+    own, other = _stacked(parts)
+    lines, unread, faults = _numbered(parts)
+    tools = " and ".join(dict.fromkeys(log.tool for log in logs))
+    form = f"{len(parts)} logs" if len(parts) > 1 else stream.form
+    unit = "record" if len(parts) > 1 else stream.unit
+    table = Table(name, f"{form}, {tools}" if tools else form, [], lines, unit, unread, tool=tools)
+    if not len(lines):
+        raise InputError(f"{name}, {unit} {unread[0].line}: {unread[0].cause}. {unread[0].mend}")
+    if not tools:
+        return replace(table, columns=[Column(*column) for column in other.items()])
+
+    said = [*dict.fromkeys(note for log in logs for note in log.notes), *notes]
+    _settle_probabilities(own, logs)
+    said += _notes_on_grades(own)
+    classes = logs[0].classes if len({log.classes for log in logs}) == 1 else ()
+    classes = _settle_labels(own, logs[0], classes)
+    columns = _columns(own, other, logs[0])
+    table = replace(table, columns=columns, classes=classes, notes=tuple(said), faults=faults)
+    apart = tuple(key for key in (TASK, MODEL, "pass") if table.find(key))
+    bare = own.keys().isdisjoint(NUMBERS)
+    advice = " ".join(dict.fromkeys(log.advice() for log in logs)) if bare else ""
+    return _without_strays(replace(table, apart=apart, advice=advice))
+
+
+def _stacked(parts: Sequence[Part]) -> tuple[Columns, Columns]:
+    own, other, runs = Stack(), Stack(), Counter[tuple[Any, Any]]()
+    for part in parts:
+        log, n, columns = part.log, len(part.lines), dict(part.own)
+        runs[log.task, log.model] += log.task is not None
+        model = log.model
+        if (turn := runs[log.task, log.model]) > 1:
+            model = f"{model or 'model'}, run {turn}"
+            columns.pop(MODEL, None)
+        for key, value in {TASK: log.task, MODEL: model}.items():
+            if len(parts) > 1 and key not in columns:
+                columns[key] = pl.repeat(value or key, n, eager=True)
+        columns.pop(FAULT, None)
+        own.add(columns, n)
+        other.add(part.other, n)
+    return own.columns(), other.columns()
+
+
+def _numbered(parts: Sequence[Part]) -> tuple[np.ndarray, list[SetAside], dict[int, SetAside]]:
+    """Number the rows on from one log to the next, and say where each faulty one is in its own."""
+    lines, unread, faults, passed = [], list[SetAside](), dict[int, SetAside](), 0
+    for part in parts:
+        stream, failures = part.log.source.stream, []
+        if (texts := part.own.get(FAULT)) is not None:
+            for at in texts.is_not_null().arg_true():
+                cause, _, mend = texts[at].partition("\n")
+                failures.append(SetAside(line=int(part.lines[at]), cause=cause, mend=mend))
+        last = max([*part.lines[-1:].tolist(), *(row.line for row in part.unread)], default=0)
+        for row in [*part.unread, *failures] if len(parts) > 1 else ():
+            row.cause += f" ({stream.name}, {stream.unit} {row.line})"
+            row.line += passed
+        lines.append(part.lines + passed)
+        unread += part.unread
+        faults |= {row.line: row for row in failures}
+        passed += last
+    return np.concatenate(lines), sorted(unread, key=lambda row: row.line), faults
+
+
+def _settle_probabilities(own: Columns, logs: Sequence[Log]) -> None:
+    """Keep one column of probabilities, and mark the tasks and models that have none."""
+    wanted = logs[0].request.hints.probability
+    if wanted and not {*wanted} <= own.keys() | logs[0].reads:
+        for key in NUMBERS:
+            own.pop(key, None)
+    if TOKENS in own:
+        whole = own[TOKENS].null_count() == own[CONFIDENCE].null_count()
+        del own[CONFIDENCE if whole else TOKENS]
+    if LOGITS in own and CONFIDENCE in own:
+        weights = own.pop(LOGITS).list.eval((pl.element() - pl.element().max()).exp())
+        own[CONFIDENCE] = own[CONFIDENCE].fill_null(1 / weights.list.sum())
+        own.pop(TARGET, None)
+    keys = [own[key].alias(key) for key in (TASK, MODEL, "pass") if key in own]
+    for numbers in (own[key] for key in NUMBERS if key in own and keys):
+        if numbers.has_nulls() and logs[0].task is not None:
+            frame = pl.DataFrame([*keys, numbers.is_null().alias("bare")])
+            bare = pl.col("bare").all().over([key.name for key in keys])
+            if (kinds := frame.select(pl.when(bare).then(pl.lit("none"))).to_series()).count():
+                own[KIND] = kinds
+
+
+def _notes_on_grades(own: Columns) -> list[str]:
+    """Say what the tool's own figure is, where partial credit or a lack of tokens moves ours."""
+    if (grades := own.get(GRADE)) is None:
+        return []
+    mean, causes = figure(float(grades.sum()) / grades.count()), []
+    if partly := int((~grades.is_in([0.0, 1.0])).sum()):
+        causes.append(f"{counted(partly, 'answer')} with partial credit, counted here as wrong")
+    for numbers in (own[key] for key in NUMBERS if key in own):
+        lacking = numbers.is_null() & grades.is_not_null()
+        if bare := int((lacking & own[KIND].is_null() if KIND in own else lacking).sum()):
+            causes.append(f"{counted(bare, 'answer')} with no probability, set aside here")
+    own[GRADE] = grades == 1
+    return [f"The tool's grades average {mean}, with {' and '.join(causes)}."] if causes else []
+
+
+def _settle_labels(own: Columns, log: Log, classes: tuple[str, ...]) -> tuple[str, ...]:
+    """Keep the true labels only where they give the tool's own grades, and return the classes."""
+    request, grades, hints = log.request, own.get(GRADE), log.request.hints
+    classes = classes if LOGITS in own and not hints.classes else ()
+    if LOGITS in own and TARGET in own and classes:
+        own[TARGET] = pl.Series(classes).gather(own[TARGET])
+    if request.has_labels and hints.gold != TARGET:
+        own.pop(TARGET, None)
+    if grades is None or request.has_labels:
+        if grades is not None and not hints.correct and own.keys() & {LOGITS, PREDICTED}:
+            del own[GRADE]
+        return classes
+    known = TARGET in own and own[TARGET].filter(grades.is_not_null()).null_count() == 0
+    inverted = says_wrong(Column(hints.correct or "", grades))
+    if inverted or not (known and (LOGITS in own or _labels_agree(own))):
+        own.pop(TARGET, None)
+    if TARGET not in own or LOGITS in own:
+        own.pop(PREDICTED, None)
+    return classes
+
+
+def _labels_agree(own: Columns) -> bool:
+    """Say whether the answers are a few classes, and equal their targets just where they are right."""
+    graded, right = own[GRADE].is_not_null(), own[GRADE].drop_nulls().to_numpy()
+    if PREDICTED not in own or own[TARGET].n_unique() > min(_MOST_CLASSES, len(right) / 2):
+        return False
+    labels = [Column(key, own[key].filter(graded)).labels for key in (TARGET, PREDICTED)]
+    if len(labels[1].names) > _MOST_CLASSES:
+        return False
+    options = Options(classes_of([each.counts() for each in labels], []))
+    gold, said = (each.mapped(options.find) for each in labels)
+    return bool(
+        right.any() and min(gold.min(), said.min()) >= 0 and ((gold == said) == right).all()
+    )
+
+
+def _columns(own: Columns, other: Columns, log: Log) -> list[Column]:
+    """Name the columns as the options do. A task or a model that is the only one is left out."""
+    hints, paths = log.request.hints, log.request.paths
+    for key in (key for key in (TASK, MODEL) if key in own):
+        users = any(name_key(name) in ({TASK} if key == TASK else names.MODEL) for name in other)
+        alone = own[key].drop_nulls().n_unique() == 1
+        if (users and log.task is None) or (alone and (users or key not in paths)):
+            del own[key]
+    if TASK in own and ID in own and own[TASK].n_unique() > 1:
+        own[ID] = own[TASK] + "/" + own[ID].cast(pl.String)
+    titles = {GRADE: hints.correct or (log.metric if log.metric in names.CORRECT else GRADE)}
+    titles |= {PREDICTED: path for path in log.reads if path == hints.predicted}
+    ours = {titles.get(key, key): series for key, series in own.items()}
+    theirs = {name: series for name, series in other.items() if name not in {*ours, *NUMBERS}}
+    return [Column(name, series) for name, series in (ours | theirs).items()]
+
+
+def _without_strays(table: Table) -> Table:
+    """A failed request that names no model, among several, counts against each."""
+    if (models := table.find(MODEL)) is None or not table.faults:
+        return table
+    stray = models.values.is_null().to_numpy() & np.isin(table.lines, [*table.faults])
+    unread = [*table.unread, *(table.faults[line] for line in table.lines[stray].tolist())]
+    return replace(table.take(np.flatnonzero(~stray)), unread=unread)

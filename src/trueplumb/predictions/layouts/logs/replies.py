@@ -1,0 +1,215 @@
+"""Replies in OpenAI's forms (chat, legacy completions, Responses), alone or in a batch's output."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from trueplumb.errors import InputError
+from trueplumb.files import names
+from trueplumb.files.column import name_key
+from trueplumb.files.paths import getter
+from trueplumb.phrases import listed, quoted
+from trueplumb.predictions.layouts.logs import tokens
+from trueplumb.predictions.layouts.logs.log import (
+    CONFIDENCE,
+    FAULT,
+    MODEL,
+    NO_ANSWER,
+    PREDICTED,
+    TOKENS,
+    Columns,
+    Log,
+    Record,
+    Request,
+    Source,
+    failed,
+)
+from trueplumb.predictions.layouts.logs.nested import PlainFields
+from trueplumb.spelling import named
+
+# The likeliest tokens of more rows than this would take longer to sort out than to read.
+MOST_MAPS = 20_000
+_TOTAL, _DEEPEST = "trueplumb:total", 6
+
+
+class Replies(Log):
+    """The reply may lie anywhere in a record, beside the user's own fields."""
+
+    tool = "OpenAI's replies"
+    fields = (PREDICTED, CONFIDENCE, TOKENS, _TOTAL, MODEL, FAULT)
+
+    def __init__(self, source: Source, request: Request) -> None:
+        super().__init__(source, request)
+        records, hints = source.first.records, request.hints
+        self.reply_in: Callable[[Record], Any] = lambda _: None
+        self.plain = PlainFields(source, keeps_scores=False)
+        self.ways, self.count, self.several = Counter[str](), 0, False
+        # The tokens that every row offers, until one differs; and the most that any row offers.
+        self.options: set[str] | None = set()
+        self.widest, self.all_single = 0, True
+        get = getter(hints.predicted or "")
+        is_column = any(get(record) is not None for record in records)
+        self.field = None if is_column else hints.predicted
+        self.path = None if hints.of_answer else next(iter(hints.probability), None)
+        self.reads = {self.field or "", self.path or ""}
+
+    @staticmethod
+    def fits(record: Record, request: Request) -> bool:
+        """Leave alone a record whose probabilities the user has named, or that states its own."""
+        hints = request.hints
+        if hints.probability and not hints.of_answer:
+            return _is_reply(getter(hints.probability[0])(record))
+        if "custom_id" in record and "response" in record and "error" in record:
+            return True
+        if (found := next(_replies(record, ()), None)) is None:
+            return False
+        stating = names.NUMBER_WORDS - names.SCORE_WORDS - names.LOG_PROBABILITY_WORDS
+        states = any(stating & {*name_key(key).split("_")} for key in record)
+        has_tokens = isinstance(found[1], list) or re.search(
+            "'(token_)?logprobs?': [-\\d[]", str(found[1])
+        )
+        return not states or hints.of_answer or bool(has_tokens)
+
+    def advice(self) -> str:
+        """Name the parameters of each API."""
+        return (
+            'To get them, send "logprobs": true and "top_logprobs": 5 with each request; to the '
+            'Responses API, "include": ["message.output_text.logprobs"]. Models that reason may '
+            "give none."
+        )
+
+    def other_fields(self, records: list[Record]) -> Columns:
+        """A batch's `id` is the request's, and its `custom_id` the row's."""
+        columns = self.plain.of(records)
+        if "custom_id" in columns:
+            columns.pop("id", None)
+        return columns
+
+    def row(self, record: Record) -> tuple[Any, ...]:
+        """Read the first choice of a reply."""
+        if not (reply := self.reply_in(record)) or not _is_reply(reply):
+            reply = self._located(record)
+        if reply is None or (isinstance(reply, dict) and reply.get("error")):
+            return None, None, None, None, None, _failure(record, reply)
+        model, content, refusal, logprobs = self._parts(reply)
+        if refusal:
+            return None, None, None, None, model, "the model refused to answer\nAsk it again."
+        try:
+            own = tokens.Reply(tokens.tokens_in(logprobs), content)
+            span = own.answer(self.field, self.request.hints.classes)
+        except InputError as error:
+            raise InputError(f"{self.source.stream.name}: {error}") from None
+        if own.start == own.end:
+            cause = "the reply ends before its answer\nAllow the model more tokens."
+            return None, None, None, None, model, cause
+        self.ways[span.how] += 1
+        answer = own.said(span) or NO_ANSWER
+        if not own.tokens:
+            return answer, None, None, None, model, None
+        chance, top = own.chance(span)
+        if top is None:
+            self.all_single, self.options, top = False, None, [(answer, math.log(chance or 1e-300))]
+        return answer, chance, *self._likeliest(top), model, None
+
+    def finished(self, columns: Columns) -> Columns:
+        """Keep the likeliest tokens, if they say more than the answer's own probability does."""
+        if self.field and not any(way.startswith("the field") for way in self.ways):
+            raise InputError(
+                f"{self.source.stream.name}: {quoted(self.field)} is neither a column nor a field "
+                f"of the replies. Correct {named('predicted')}."
+            )
+        total, needed = columns.pop(_TOTAL, None), self.request.needs_classes
+        if self.widest < 2 or not (needed or (self.all_single and self.count <= MOST_MAPS)):
+            columns.pop(TOKENS, None)
+            # The same few tokens in every row are options, which share out the whole.
+            if self.options and self.widest > 1 and total is not None:
+                columns[CONFIDENCE] = (columns[CONFIDENCE] / total).clip(0, 1)
+        if CONFIDENCE in columns and not (self.all_single and {*self.ways} == {tokens.WHOLE}):
+            self.notes.append(tokens.note_on_answers(self.ways))
+        if self.several:
+            self.notes.append("Where a reply has several choices, the first is measured.")
+        if (
+            PREDICTED in columns
+            and columns[PREDICTED].head(300).str.count_matches(" ").median() > 2
+        ):  # type: ignore[operator]
+            option = named("classes", [*"ABC"])
+            self.notes.append(f"To find each answer within a sentence, list them with {option}.")
+        return columns
+
+    def _likeliest(self, top: list[tuple[str, float]]) -> tuple[Any, float | None]:
+        self.count += 1
+        cell, total = None, None
+        if self.count <= MOST_MAPS or self.request.needs_classes:
+            cell = [{"token": tokens.word_of(token), "logprob": number} for token, number in top]
+        if self.options is not None:
+            offered = {token for token, _ in top}
+            self.options = offered if self.count == 1 or offered == self.options else None
+            total = sum([math.exp(min(number, 0)) for _, number in top])
+        self.widest = max(self.widest, len(top))
+        return cell, total
+
+    def _located(self, record: Record) -> Any:
+        if self.path:
+            paths = [self.path] if _is_reply(getter(self.path)(record)) else []
+        else:
+            paths = [".".join(map(str, steps)) for steps, _ in _replies(record, ())]
+        if len(paths) > 1:
+            raise InputError(
+                f"{self.source.stream.name}: a record holds several replies "
+                f"({listed(map(quoted, paths))}). Choose with {named('probability', paths[0])}."
+            )
+        if not paths:
+            return None
+        self.reply_in = getter(paths[0]) if paths[0] else lambda record: record
+        self.plain.leave_out([paths[0].partition(".")[0]] if paths[0] else _OF_A_REPLY)
+        return self.reply_in(record)
+
+    def _parts(self, reply: Any) -> tuple[Any, Any, Any, Any]:
+        """Return a reply's model, its text, any refusal, and its tokens' log-probabilities."""
+        if isinstance(reply, list) or "token_logprobs" in reply:
+            return None, None, None, reply
+        if choices := reply.get("choices"):
+            self.several |= len(choices) > 1
+            choice, message = choices[0], choices[0].get("message") or {}
+            content = message.get("content") or choice.get("text")
+            content = content if isinstance(content, str) else None
+            return reply.get("model"), content, message.get("refusal"), choice.get("logprobs")
+        messages = [item for item in reply["output"] if item["type"] == "message"]
+        parts = messages[-1]["content"] if messages else []
+        text = "".join([part.get("text") or "" for part in parts])
+        logprobs = [token for part in parts for token in part.get("logprobs") or ()]
+        return reply.get("model"), text, any(part.get("refusal") for part in parts), logprobs
+
+
+_OF_A_REPLY = ("choices", "output", "object", "created", "created_at", "text", "usage", "top_p")
+
+
+def _is_reply(value: Any) -> bool:
+    if isinstance(value, list):
+        first = value[0] if value else None
+        return isinstance(first, dict) and {"token", "logprob", "top_logprobs"} <= first.keys()
+    if not isinstance(value, dict):
+        return False
+    items = value.get("choices") or value.get("output")
+    if not (isinstance(items, list) and items and isinstance(first := items[0], dict)):
+        return "token_logprobs" in value and "tokens" in value
+    if "message" in first or "logprobs" in first or "finish_reason" in first:
+        return True
+    return first.get("type") in ("message", "reasoning") or value.get("object") == "response"
+
+
+def _replies(value: Any, steps: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    if _is_reply(value):
+        yield steps, value
+    elif isinstance(value, dict | list) and len(steps) < _DEEPEST:
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value[:3]):
+            yield from _replies(part, (*steps, key))
+
+
+def _failure(record: Record, reply: Any) -> str:
+    places = ("error", "response.body.error", "response.error", "response.status_code")
+    errors = [reply and reply["error"], *(getter(place)(record) for place in places)]
+    error = next((error for error in errors if error and error != 200), None)
+    return failed(error, "Send it again.") if error else "it holds no reply\nSend it again."
