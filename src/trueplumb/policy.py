@@ -94,7 +94,7 @@ class Policy:
             raise ValueError(
                 f"it has format {stated}, and this trueplumb reads up to {FORMAT}. Upgrade."
             )
-        if (part := _damaged_part(content.get("rules"), stated)) is not None:
+        if (part := _damaged_part(content)) is not None:
             raise ValueError(f"{part} is damaged. Restore it, or save it from its run again.")
         self._content = content
 
@@ -388,8 +388,16 @@ def is_blank(value: object) -> bool:
     return is_missing or not str(value).strip()
 
 
-def _damaged_part(rules: Any, format_: int) -> str | None:
+def _damaged_part(content: dict[str, Any]) -> str | None:
     """Name the first part that `apply`, or a later check, could not rely on."""
+    rules, read = content.get("rules"), content.get("input", {"columns": [], "answer": None, "scale": None})
+    if not (
+        isinstance(read, dict)
+        and _are_names(read.get("columns"))
+        and isinstance(read.get("answer", 0), str | None)
+        and read.get("scale", 0) in (None, "probability", "percent", "logit", "log probability")
+    ):
+        return "`input`"
     if not (rules and _is_list(rules, lambda rule: isinstance(rule, dict))):
         return "`rules`"
     for number, rule in enumerate(rules, 1):
@@ -397,7 +405,7 @@ def _damaged_part(rules: Any, format_: int) -> str | None:
             if key not in rule and (key in NEW_KEYS or key == "by"):
                 continue
             try:
-                sound = is_sound(rule[key]) and (format_ > 1 or key not in NEW_KEYS)
+                sound = is_sound(rule[key]) and (content["format"] > 1 or key not in NEW_KEYS)
             except (KeyError, TypeError, AttributeError):
                 sound = False
             if not sound:

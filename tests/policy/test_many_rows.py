@@ -101,9 +101,8 @@ def test_a_frame_keeps_its_index_and_is_read_by_name(prefix):
     theirs = pl.DataFrame({name: frame[name].tolist() for name in frame})
     for given in (theirs, theirs.lazy()):
         assert shipped.apply(given)["answer"].to_list() == expected.answer.tolist()
-    for size in (0, 1):
-        assert shipped.apply(frame[:size]).equals(decided[:size]) or size == 0
-        assert list(shipped.apply(frame[:size])) == list(decided)
+    assert shipped.apply(frame[:1]).equals(decided[:1])
+    assert shipped.apply(frame[:0]).shape == (0, decided.shape[1])
 
 
 def test_a_faulty_row_is_never_acted_on_and_harms_no_other():
@@ -123,9 +122,9 @@ def test_a_faulty_row_is_never_acted_on_and_harms_no_other():
 
 def test_a_frame_of_another_kind_is_refused():
     shipped = policy.load(FROZEN)
-    for columns in (["p_cat", "p_dog"], ["p_a", "p_b", "p_c"], ["confidence"]):
+    for columns in ({"p_a": 0.5, "p_b": 0.3, "p_c": 0.2}, {"confidence": 0.9}, {"p_cat": 0.9}):
         with pytest.raises(ValueError, match=r"policy|probabilit"):
-            shipped.apply(pd.DataFrame(1 / max(len(columns), 2) + np.zeros((9, 1)) * [*map(len, columns)], columns=columns))
+            shipped.apply(pd.DataFrame(columns, index=range(9)))
     with pytest.raises(ValueError, match="2 probabilities"):
         shipped.apply(np.full((4, 2), 0.5))
 

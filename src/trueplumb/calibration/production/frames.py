@@ -26,6 +26,14 @@ def _is_nullable(rows: Any) -> bool:
     return hasattr(getattr(rows, "dtype", None), "na_value")
 
 
+def aligned(values: Any, rows: Any) -> Any:
+    """Put a pandas series in the order of the rows, if it has the same index in another."""
+    if not (hasattr(values, "reindex") and hasattr(rows, "reindex") and values.index.is_unique):
+        return values
+    is_shuffled = len(values) == len(rows) and rows.index.isin(values.index).all()
+    return values.reindex(rows.index) if is_shuffled else values
+
+
 def of_frame(
     content: dict[str, Any],
     frame: Any,

@@ -37,10 +37,11 @@ def apply_many(
     from trueplumb.calibration.production import frames
 
     titles = (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+    answer, slices = frames.aligned(answer, given), frames.aligned(slice, given)
     if are_maps or is_series:
         given, titles = frames.as_one_column(given), (frames.PROBABILITIES,)
     with spelled_for("library", _KEYWORDS):
-        decisions = frames.of_frame(content, given, answer, slice, label, type, titles, scale)
+        decisions = frames.of_frame(content, given, answer, slices, label, type, titles, scale)
     return (
         decisions
         if are_maps or isinstance(probabilities, Mapping)
