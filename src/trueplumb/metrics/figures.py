@@ -42,6 +42,7 @@ def ece(scope: Scope, *, of_class: bool = False) -> Finding:
     bins, settings = scope.bins, scope.settings
     value, drawn = bins.ece(), bins.perfect_ece()
     band = np.quantile(bins.perfect, [0.025, 0.975], axis=1, method="inverted_cdf") / bins.rows
+    band = band.clip(0, 1)
     details = EceDetails(
         against="perfect",
         binning="equal-count" if settings.equal_count else "equal-width",
@@ -51,7 +52,8 @@ def ece(scope: Scope, *, of_class: bool = False) -> Finding:
             Bin(
                 start=scope.edges[number],
                 to=scope.edges[number + 1],
-                rows=bins.rows[at],
+                rows=bins.count[at],
+                weight=bins.rows[at] / scope.n if bins.is_weighted else None,
                 stated=bins.expected[at] / bins.rows[at],
                 observed=bins.events[at] / bins.rows[at],
                 perfect=band[:, at].tolist(),
@@ -61,8 +63,8 @@ def ece(scope: Scope, *, of_class: bool = False) -> Finding:
         histogram=_histogram(scope.forecasts),
         floor_histogram=_floor_histogram(drawn),
         subject=scope.outcome_name(yes=True) if of_class else "",
-        mean_probability=scope.probability.mean() if of_class else None,
-        observed_rate=scope.outcome.mean() if of_class else None,
+        mean_probability=scope.mean(scope.probability) if of_class else None,
+        observed_rate=scope.mean(scope.outcome) if of_class else None,
     )
     floor = reference_from_draws(drawn, value)
     return scope.finding("ece", details, floor, value=value, interval=scope.ece_bounds)
@@ -114,7 +116,7 @@ def brier(scope: Scope) -> Finding:
 def nll(scope: Scope) -> Finding:
     """Return the log loss of the true class, or else of right against wrong."""
     if (distribution := scope.distribution) is not None:
-        score = scores.multiclass_log_loss(distribution, scope.rows.gold, scope.grid)
+        score = scores.multiclass_log_loss(distribution, scope.rows.gold, scope.grid, scope.weight)
         subject, given = "true label", distribution[np.arange(scope.n), scope.rows.gold]
         zeros = np.count_nonzero(given < scores.SMALLEST)
     else:
@@ -134,12 +136,15 @@ def nll(scope: Scope) -> Finding:
 
 def auroc(scope: Scope) -> Finding:
     """Return how well the probability ranks yes above no, or right answers above wrong ones."""
-    return auroc_of(scope, "auroc", scope.forecasts.probability, scope.forecasts.outcome)
+    forecasts = scope.forecasts
+    return auroc_of(scope, "auroc", forecasts.probability, forecasts.outcome, forecasts.weight)
 
 
-def auroc_of(scope: Scope, id_: str, score: Floats, positive: Bools) -> Finding:
+def auroc_of(
+    scope: Scope, id_: str, score: Floats, positive: Bools, weight: Floats | None = None
+) -> Finding:
     """Return the AUROC of any rising score. It has no value if the rows are all of one kind."""
-    area = chance.auroc(score, positive, scope.settings.rng(id_))
+    area = chance.auroc(score, positive, scope.settings.rng(id_), weight)
     if area is None:
         return scope.finding(id_, FigureDetails(), n=score.size)
     floor = scope.widened(area.floor)
@@ -152,22 +157,32 @@ def aurc(scope: Scope) -> Finding:
     """Return the area under the risk-coverage curve, the curve, and the coverage at some risks."""
     ranking = scope.ranking
     (area, flawless), counts = ranking.aurc(scope.design_effect), ranking.quantiles(_CURVE_POINTS)
+    weight = _mass(ranking.answers, counts)
     details = AurcDetails(
         against="chance",
         p05=area.floor.p05,
         flawless=flawless,
         curve=Curve(
-            coverage=(counts / scope.n).tolist(),
-            risk=(ranking.errors(counts) / counts).tolist(),
+            coverage=(weight / scope.n).tolist(),
+            risk=(ranking.errors(counts) / weight).tolist(),
             band=[list(ranking.error_bounds(k, alpha=_BAND)) for k in counts.tolist()],
             stated=ranking.stated_error(counts).clip(0).tolist(),
         ),
         coverage_at_risk=[
-            CoverageAtRisk(risk=risk, coverage=k / scope.n, cut=ranking.threshold(k) if k else None)
+            CoverageAtRisk(
+                risk=risk,
+                coverage=_mass(ranking.answers, np.array([k]))[0] / scope.n,
+                cut=ranking.threshold(k) if k else None,
+            )
             for risk, k in zip(_RISKS, ranking.hindsight(_RISKS), strict=True)
         ],
     )
     return scope.finding("aurc", details, area.floor, value=area.value)
+
+
+def _mass(answers: Forecasts, counts: np.ndarray) -> np.ndarray:
+    before = None if answers.weight is None else answers.weight_before
+    return counts if before is None else before[-1] - before[answers.n - counts]
 
 
 def _histogram(forecasts: Forecasts) -> Histogram:
@@ -175,8 +190,8 @@ def _histogram(forecasts: Forecasts) -> Histogram:
     top = next(t for t in (0.02, 0.05, 0.1, 0.2, 0.5, 1.0) if forecasts.probability[-1] <= t)
     edges = equal_width_edges(_HISTOGRAM_BARS) * top
     bars = forecasts.pool(cuts_of(edges))
-    counts = np.zeros((2, _HISTOGRAM_BARS), np.int64)
-    counts[:, bars.number] = bars.events, bars.rows - bars.events
+    counts = np.zeros((2, _HISTOGRAM_BARS), bars.rows.dtype)
+    counts[:, bars.number] = bars.events, (bars.rows - bars.events).clip(0)
     return Histogram(edges=edges.tolist(), events=counts[0].tolist(), others=counts[1].tolist())
 
 
@@ -207,13 +222,15 @@ def level_figures(scope: Scope) -> list[Finding]:
     order = np.argsort(value_of[:, : stated.shape[1]], axis=1)
     ordered = np.take_along_axis(stated, order[rows.option_set], axis=1)
     gold = np.argsort(order, axis=1)[rows.option_set, rows.gold]
-    score = scores.ranked_probability_score(ordered, gold, scope.grid)
+    score = scores.ranked_probability_score(ordered, gold, scope.grid, scope.weight)
     edges = scope.edges
     if scope.settings.equal_count:
         below, counts = steps_of(ordered)
-        edges = equal_count_edges(np.sort(below[counts]), scope.settings.bins)
+        rising = np.argsort(below[counts])
+        weight = None if scope.weight is None else scope.weight[counts.nonzero()[0][rising]]
+        edges = equal_count_edges(below[counts][rising], scope.settings.bins, weight)
     rng = scope.settings.rng("cumulative_ece")
-    gap, drawn = cumulative_ece(ordered, gold, cuts_of(edges), scope.grid, rng)
+    gap, drawn = cumulative_ece(ordered, gold, cuts_of(edges), scope.grid, rng, scope.weight)
     floor = reference_from_draws(drawn * scope.design_effect**0.5, gap)
     return [
         _absolute_error(scope, expected, values[row, rows.gold], "expected"),
@@ -230,7 +247,7 @@ def _values(options: tuple[str, ...], width: int) -> list[float]:
 
 
 def _absolute_error(scope: Scope, answered: Floats, true: Floats, which: str) -> Finding:
-    error = absolute_error(answered, true, scope.settings.rng("mae"))
+    error = absolute_error(answered, true, scope.settings.rng("mae"), scope.weight)
     chance, options = scope.widened(error.floor), scope.rows.option_sets[scope.rows.option_set[0]]
     levels = [options[at] for at in np.argsort(_values(options, len(options)))]
     is_clear = (chance.p_value or 1) <= scope.settings.alpha

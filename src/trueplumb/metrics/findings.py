@@ -183,19 +183,23 @@ class Point(Sparse):
 
 
 class Bin(Point):
-    """An occupied bin. A perfect model's share lies within `perfect` 95% of the time."""
+    """An occupied bin. A perfect model's share lies within `perfect` 95% of the time.
+
+    Where rows are weighted, `weight` is the bin's share of the whole.
+    """
 
     start: Annotated[float, Field(alias="from")]
     to: float
     perfect: list[float]
+    weight: float | None = None
 
 
 class Histogram(Sparse):
     """The rows that came true and the `others`, or the `share` of perfect models at each ECE."""
 
     edges: list[float]
-    events: list[int] = []
-    others: list[int] = []
+    events: list[int | float] = []
+    others: list[int | float] = []
     share: list[float] = []
 
 
@@ -270,15 +274,17 @@ class DepartureDetails(Sparse):
 class Count(Details):
     """A rare outcome: how often it came and was expected, and bounds on its true count.
 
-    A model `is_flawless` if it made no mistake, and expected next to none.
+    A model `is_flawless` if it made no mistake, and expected next to none. Counts that are by
+    weight are `out_of` a total.
     """
 
     name: str
-    observed: int
+    observed: int | float
     expected: float
     bounds: tuple[float, float]
     is_flawless: bool
     verdict: Verdict
+    out_of: float | None = None
 
 
 def lacks_answers(findings: Iterable[Finding]) -> bool:

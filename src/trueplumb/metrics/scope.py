@@ -273,16 +273,26 @@ class Scope:
         """Whether the rows are independent and of equal weight, as a floor's p-value needs."""
         return self.weight is None and not self.is_grouped
 
-    def part(self, rows: Bools) -> "Scope":
-        """Return the scope of the rows marked true."""
-        most = 0.0 if self._given_weight is None else float(self._given_weight.max())
-        return replace(self, rows=self.rows.take(rows), ceiling=max(self.ceiling, most))
+    def part(self, rows: Bools, within: Slice | None = None) -> "Scope":
+        """Return the scope of the rows marked true, with the unscored rows of their slice."""
+        taken, ceiling = self.rows.take(rows), self.ceiling
+        if within is not None and taken.unscored is not None:
+            taken = replace(taken, unscored=self._unscored_rows(within))
+        if self._given_weight is not None and self.weight_of(within) is not None:
+            ceiling = max(ceiling, float(self._given_weight.max()))
+        return replace(self, rows=taken, ceiling=ceiling)
 
     def forecasts_of(self, part: Slice | None) -> Forecasts:
         """Return the forecasts of one slice, or of all the rows."""
         if part is None:
             return self.forecasts
         return self._forecasts(self.stated, self.outcome, part, self.probability)
+
+    def answers_of(self, part: Slice | None) -> Forecasts:
+        """Return the same, of the answers given."""
+        if part is None:
+            return self.answers
+        return self._forecasts(self.confidence, self.rows.correct, part, self.probability_of_answer)
 
     def bins_of(self, part: Slice | None) -> Bins:
         """Return the bins of all the rows or, with fewer draws, of one slice."""

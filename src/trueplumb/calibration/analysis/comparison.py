@@ -11,7 +11,7 @@ from trueplumb.calibration.analysis.slices import empty_slices
 from trueplumb.calibration.findings.comparison import DifferenceDetails, Loss, NoWorseDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_within, worst_of
-from trueplumb.metrics.scope import Scope, Slice
+from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import FACTOR, RARE, MeasureSettings
 from trueplumb.predictions.rows import Predictions, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
@@ -46,6 +46,7 @@ def differences(
 
     With `by_line`, a model may lack rows, and each pair is compared on those that both have.
     """
+    models = {name: rows.repeated() for name, rows in models.items()} if len(models) > 1 else {}
     types = sorted({type_ for rows in models.values() for type_ in distinct(rows.type)})
     pairs = list(product(types, combinations(models, 2)))
     draws = int(np.clip(100 * len(pairs) * len(_FIGURES) / settings.alpha, DRAWS, _MOST_DRAWS))
@@ -82,19 +83,20 @@ def _of_pair(a: Scope, b: Scope, labels: dict[str, str], draws: int) -> Iterator
     names = _FIGURES[:1] if _BARE in {*distinct(a.rows.kind), *distinct(b.rows.kind)} else _FIGURES
     pairs = [(_terms_of(a, name, whole=whole), _terms_of(b, name, whole=whole)) for name in names]
     terms = [t for ours, theirs in pairs for t in ours.less(theirs)]
-    drawn = resample(terms, a.group, a.settings.rng("difference"), draws=draws)
+    rng = a.settings.rng("difference")
+    drawn = resample(terms, a.group, rng, draws=draws, weight=a.weight, heaviest=a.heaviest)
     for at, (name, (ours, theirs)) in enumerate(zip(names, pairs, strict=True)):
         worst = max(float(np.abs(terms[2 * at]).max()), float(np.abs(terms[2 * at + 1]).max()))
         worst = max(worst, 1.0) if name == "accuracy" else worst
         low, high = drawn.means(2 * at, -worst), drawn.means(2 * at + 1, worst)
         tail = (min(int((low <= 0).sum()), int((high >= 0).sum())) + 1) / (draws + 1)
         p_value, test = min(2 * tail, 1.0), "paired bootstrap"
-        if name == "accuracy" and a.group is None:
+        if name == "accuracy" and a.group is None and a.weight is None:
             wins, losses = (int(np.count_nonzero(terms[0] == side)) for side in (1, -1))
             p_value, test = sign_test(wins, losses), "McNemar"
         details = DifferenceDetails(
-            a=ours.high.mean(),
-            b=theirs.high.mean(),
+            a=a.mean(ours.high),
+            b=a.mean(theirs.high),
             better=None,
             test=test,
             uncorrected_p_value=p_value,
@@ -127,7 +129,8 @@ def _terms_of(scope: Scope, name: str, *, whole: bool = False) -> _Terms:
     number = np.searchsorted(cuts_of(scope.edges), scope.probability)
     unit = np.arange(scope.n) if scope.group is None else scope.group
     pairs, member = np.unique(unit * scope.edges.size + number, return_inverse=True)
-    summed, bin_ = np.bincount(member, residual).astype(np.float64), pairs % scope.edges.size
+    weighted = residual if scope.weight is None else residual * scope.weight
+    summed, bin_ = np.bincount(member, weighted).astype(np.float64), pairs % scope.edges.size
     first, second = (np.bincount(bin_, power).astype(np.float64) for power in (summed, summed**2))
     soft = soft_signs(summed, first[bin_], second[bin_])[member]
     return _Terms(soft * residual, np.sign(first)[number] * residual)
@@ -150,9 +153,10 @@ def no_worse(
 
     Every figure must hold, so only FAILS is corrected for their number.
     """
-    first, old = next(iter(models.items()))
+    first = next(iter(models))
+    old = models[first].repeated()
     # These are the old model's rows that either model has no usable prediction for.
-    new = replace(models[name], unscored=old.unscored)
+    new = replace(models[name].repeated(), unscored=old.unscored)
     scopes = [[_of_type(rows, at, settings) for rows in (old, new)] for at in distinct(new.type)]
     losses = [loss for a, b in scopes for loss in _losses(a, b, several=len(scopes) > 1)]
     figures, alpha = [], settings.alpha
@@ -191,17 +195,17 @@ def _losses(a: Scope, b: Scope, *, several: bool) -> Iterator[tuple[_Loss, Bound
             member[part.rows], where = True, where | {"by": part.by, "slice": part.name}
         for compare, rows in ((_of_answers, member), (_of_probabilities, member & stated)):
             if rows.any():
-                old, new = a.part(rows), b.part(rows)
-                for loss in compare(old, new, _needs_a_factor(old, new, part)):
-                    yield loss, _bounds(new, part, loss.terms), where
+                old, new = a.part(rows, part), b.part(rows, part)
+                for loss in compare(old, new, _needs_a_factor(old, new)):
+                    yield loss, _bounds(new, loss.terms), where
 
 
 def _of_answers(a: Scope, b: Scope, by_factor: bool) -> Iterator[_Loss]:
     old, new = ((~side.rows.correct).astype(np.float64) for side in (a, b))
     lost = _Terms(new - old, new - old)
-    yield _Loss("accuracy", 1 - old.mean(), 1 - new.mean(), lost, a.settings.tolerance)
+    yield _Loss("accuracy", 1 - b.mean(old), 1 - b.mean(new), lost, a.settings.tolerance)
     if by_factor:
-        yield _by_factor("mistakes", old, new)
+        yield _by_factor(b, "mistakes", old, new)
 
 
 def _of_probabilities(a: Scope, b: Scope, by_factor: bool) -> Iterator[_Loss]:
@@ -210,9 +214,9 @@ def _of_probabilities(a: Scope, b: Scope, by_factor: bool) -> Iterator[_Loss]:
         old, new = (_terms_of(view, name) for view in views)
         # The terms of ECE differ by their noise too, and two equal models have the same noise.
         lost = _Terms(*np.zeros((2, a.n))) if _are_equal(a, b) else new.less(old)
-        yield _Loss(name, abs(old.high.mean()), abs(new.high.mean()), lost, a.settings.tolerance)
+        yield _Loss(name, abs(b.mean(old.high)), abs(b.mean(new.high)), lost, a.settings.tolerance)
     if by_factor:
-        yield _by_factor("nll", *(_terms_of(view, "nll").high for view in views))
+        yield _by_factor(b, "nll", *(_terms_of(view, "nll").high for view in views))
 
 
 def _are_equal(a: Scope, b: Scope) -> bool:
@@ -220,23 +224,30 @@ def _are_equal(a: Scope, b: Scope) -> bool:
     return same and np.array_equal(a.rows.correct, b.rows.correct)
 
 
-def _needs_a_factor(a: Scope, b: Scope, part: Slice | None) -> bool:
+def _needs_a_factor(a: Scope, b: Scope) -> bool:
     """Where the old model seldom errs, a far worse one is still within five points of it."""
-    if a.settings.factor is None or (~a.rows.correct).mean() >= RARE:
+    if a.settings.factor is None or a.mean(~a.rows.correct) >= RARE:
         return False
-    return bool(b.unscored(part).size) or not (b.rows.correct.all() or _are_equal(a, b))
+    return bool(b.unscored_rows()) or not (b.rows.correct.all() or _are_equal(a, b))
 
 
-def _by_factor(name: str, old: Floats, new: Floats) -> _Loss:
+def _by_factor(scope: Scope, name: str, old: Floats, new: Floats) -> _Loss:
     """Take the new loss less so many times the old, in units of the largest on any row."""
     excess = (new - FACTOR * old) / max(float(new.max()), 1)
-    return _Loss(name, old.mean(), new.mean(), _Terms(excess, excess), 0.0)
+    return _Loss(name, scope.mean(old), scope.mean(new), _Terms(excess, excess), 0.0)
 
 
-def _bounds(scope: Scope, part: Slice | None, terms: _Terms) -> Bounds:
+def _bounds(scope: Scope, terms: _Terms) -> Bounds:
     """Bound a mean loss. A row that either model lacks may have lost all, or gained all."""
-    unscored = scope.unscored(part)
-    group = np.arange(scope.n) if scope.group is None else scope.group
-    group = np.append(group, scope.n + np.repeat(np.arange(unscored.size), unscored))
-    worst = np.ones(unscored.sum())
-    return mean_bounds(np.append(terms.low, -worst), np.append(terms.high, worst), group, (-1, 1))
+    unscored, weight = scope.unscored(), scope.weight
+    lacking = np.arange(unscored.size)
+    if weight is None:
+        lacking = np.repeat(lacking, unscored)
+    else:
+        weight = np.append(weight, unscored)
+    group = np.append(np.arange(scope.n) if scope.group is None else scope.group, scope.n + lacking)
+    low, high = (
+        np.append(terms.low, -np.ones(lacking.size)),
+        np.append(terms.high, np.ones(lacking.size)),
+    )
+    return mean_bounds(low, high, group, (-1, 1), weight=weight, heaviest=scope.heaviest)

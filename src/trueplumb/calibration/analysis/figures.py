@@ -8,6 +8,7 @@ from trueplumb.calibration.findings.figures import (
     Mistake,
     MistakesDetails,
     RoundingDetails,
+    WeightsDetails,
 )
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import figures as shared
@@ -21,6 +22,7 @@ from trueplumb.stats.calibration.scores import multiclass_brier
 from trueplumb.stats.calibration.smooth_ece import perfect_smooth_ece, smooth_ece
 from trueplumb.stats.groups import share_bounds
 from trueplumb.stats.tails import Reference, reference_from_draws
+from trueplumb.stats.weights import effective_rows
 
 _MISTAKES_SHOWN = 10
 
@@ -29,7 +31,7 @@ def of_answers(scope: Scope, *, gates: bool) -> list[Finding]:
     """Return what can be said of rows that have no probability. Their calibration stays open."""
     details = ClaimDetails(tolerance=scope.settings.tolerance)
     verdict = scope.finding("calibration", details, verdict="INCONCLUSIVE", gates=gates)
-    return [verdict, _accuracy(scope), *shared.level_figures(scope)]
+    return [verdict, _accuracy(scope), *shared.level_figures(scope), *_weights(scope)]
 
 
 def of_probabilities(scope: Scope, stated: Scope) -> list[Finding]:
@@ -51,33 +53,51 @@ def of_probabilities(scope: Scope, stated: Scope) -> list[Finding]:
         *shared.level_figures(scope),
         _rounding(stated),
         _mistakes(scope),
+        *_weights(scope),
     ]
     return [finding for finding in findings if finding is not None]
+
+
+def _weights(scope: Scope) -> list[Finding]:
+    """Return the effective number of rows, if they are weighted."""
+    if scope.weight is None:
+        return []
+    details = WeightsDetails(heaviest=scope.weight.max() / scope.n)
+    return [scope.finding("weights", details, value=effective_rows(scope.weight))]
 
 
 def _accuracy(scope: Scope) -> Finding:
     """Return accuracy against guessing, or against its own promise if no options are known."""
     rows, alpha, rng = scope.rows, scope.settings.alpha, scope.settings.rng("accuracy")
     right, options = int(np.count_nonzero(rows.correct)), rows.rows_by_option_count()
-    value, labelled, floor, below = right / scope.n, (rows.gold != UNKNOWN).all(), None, False
+    value = right / scope.n if scope.weight is None else scope.mean(rows.correct)
+    labelled, floor, below = (rows.gold != UNKNOWN).all(), None, False
     # Labels of one column alone, such as free-text answers, do not show what was on offer.
     both_labels = labelled and (rows.predicted != UNKNOWN).all()
     if guesses := not options[:2].any() and (rows.distribution is not None or both_labels):
-        floor = scope.widened(chance.guessing(right, options, rng).floor)
+        if scope.weight is None:
+            guessed = chance.guessing(right, options, rng)
+        else:
+            offered = np.array([len(each) for each in rows.option_sets])[rows.option_set]
+            guessed = chance.weighted_guessing(rows.correct, offered, scope.weight)
+        floor = scope.widened(guessed.floor)
         below = value < floor.mean and (floor.p_value or 1) <= alpha
     elif scope.kind != "none":
-        cells, stated = scope.answers.cells, float(scope.answers.probability.mean())
-        drawn = cells.draw_total(cells.high, 4_000, rng) / scope.n
+        answers, cells = scope.answers, scope.answers.cells
+        stated = float(answers.weighted(answers.probability).mean())
+        drawn = np.minimum(cells.draw_total(cells.high, 4_000, rng) / scope.n, 1)
         p95 = max(reference_from_draws(drawn, value).p95, stated)
         floor = scope.widened(Reference(stated, p95))
     one_set = labelled and len(rows.option_sets) == 1
     details = FigureDetails(
-        right=right,
+        right=right if scope.weight is None else None,
         against="chance" if guesses else "perfect" if floor else None,
         worse_than_chance=below,
-        commonest_label=np.bincount(rows.gold).max() / scope.n if one_set else None,
+        commonest_label=np.bincount(rows.gold, scope.weight).max() / scope.n if one_set else None,
     )
-    interval = share_bounds(rows.correct, scope.group, alpha=alpha)
+    interval = share_bounds(
+        rows.correct, scope.group, alpha=alpha, weight=scope.weight, heaviest=scope.heaviest
+    )
     return scope.finding("accuracy", details, floor, value=value, interval=interval)
 
 
@@ -108,7 +128,7 @@ def _brier_multiclass(scope: Scope) -> Finding:
         partial = 0 if stated is None else int(np.isnan(stated[:, 0]).sum())
         lacking = FigureDetails(lacks="distribution", partial_rows=partial)
         return scope.finding("brier_multiclass", lacking)
-    score = multiclass_brier(scope.distribution, scope.rows.gold, scope.grid)
+    score = multiclass_brier(scope.distribution, scope.rows.gold, scope.grid, scope.weight)
     return scope.figure("brier_multiclass", score)
 
 
@@ -118,7 +138,8 @@ def _auroc_confidence(scope: Scope) -> Finding | None:
     if signal is None or not (known := np.isfinite(signal)).any():
         return None
     order = np.flatnonzero(known)[np.argsort(signal[known])]
-    return shared.auroc_of(scope, "auroc_confidence", signal[order], scope.rows.correct[order])
+    right, weight = scope.rows.correct[order], None if scope.weight is None else scope.weight[order]
+    return shared.auroc_of(scope, "auroc_confidence", signal[order], right, weight)
 
 
 def _rounding(scope: Scope) -> Finding:
@@ -147,8 +168,11 @@ def _mistakes(scope: Scope) -> Finding:
     surest = wrong[sure >= np.sort(sure)[-_MISTAKES_SHOWN:].min(initial=1.0)]
     surest = surest[np.argsort(-confidence[surest], kind="stable")[:_MISTAKES_SHOWN]]
     shown = [mistake(scope, row, confidence[row], 300) for row in surest.tolist()]
-    details = MistakesDetails(expected=scope.n - confidence.sum(), rows=shown)
-    return scope.finding("mistakes", details, value=wrong.size)
+    if (weight := scope.weight) is None:
+        details = MistakesDetails(expected=scope.n - confidence.sum(), rows=shown)
+        return scope.finding("mistakes", details, value=wrong.size)
+    details = MistakesDetails(expected=weight @ (1 - confidence), rows=shown, out_of=scope.n)
+    return scope.finding("mistakes", details, value=weight[wrong].sum())
 
 
 def mistake(scope: Scope, row: int, probability: float, longest: int) -> Mistake:

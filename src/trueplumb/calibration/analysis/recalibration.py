@@ -18,6 +18,7 @@ from trueplumb.stats.decisions.risk_coverage import Ranking
 from trueplumb.stats.groups import renumbered
 from trueplumb.stats.recalibration.cross_fit import FOLDS, cross_fit, name_of
 from trueplumb.stats.recalibration.steps import ABSENT, Rows, applied, normalised
+from trueplumb.stats.weights import noisy_weight
 
 FEWEST = {"rows": 50, "groups": 20}
 # A recalibration has few parameters, so more rows than this would only cost time.
@@ -70,7 +71,12 @@ def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | No
         details = details.changed(too_few="rows" if scope.n < FEWEST["rows"] else "groups")
         return scope.finding("recalibration", details), None
     least = _least_probability(scope)
-    rows = rows_to_fit(scope, least, sample)
+    rows, weight, heaviest = rows_to_fit(scope, least, sample), None, 1.0
+    if scope.weight is not None:
+        # The fits' pull to changing nothing, and the gain that counts, are set for even samples.
+        unit = noisy_weight(scope.weight, scope.outcome - scope.probability)
+        weight, heaviest = scope.weight[sample] / unit, scope.heaviest / unit
+        rows = replace(rows, weight=weight)
     # These fits are small. Threads only slow them, and could change their last digits.
     with threadpool_limits(1, "blas"):
         fitted = cross_fit(rows, random_folds(len(rows), group, FOLDS, rng))
@@ -79,19 +85,22 @@ def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | No
     gain = before - after
     # Mere sharpening gains on every right answer, and loses on the mistake not yet seen.
     worst = min(float(gain.min()), float(np.median(held_out.log_rest() - stated.log_rest())), 0.0)
-    ends = resample([gain], group, rng).bounds(0, worst, max(gain.max(), 0.0), settings.alpha)
+    drawn = resample([gain], group, rng, weight=weight, heaviest=heaviest)
+    ends = drawn.bounds(0, worst, max(gain.max(), 0.0), settings.alpha)
     probability = np.minimum(np.exp(held_out.of(rows.focus)), 1.0)
-    forecasts = Forecasts.rounded_to(None, probability, rows.gold == rows.focus, group=group)
+    forecasts = Forecasts.rounded_to(
+        None, probability, rows.gold == rows.focus, group=group, weight=weight
+    )
     bins = fill_bins(forecasts, scope.edges_of(forecasts), rng)
     details = details.changed(
         method=name_of(fitted.steps),
         ece_after=bins.ece(),
-        nll_before=before.mean(),
-        nll_after=after.mean(),
+        nll_before=np.average(before, weights=weight),
+        nll_after=np.average(after, weights=weight),
         nll_gain_interval=ends,
         methods=fitted.losses,
     )
-    if ends[0] <= 0 or gain.sum() < -math.log(settings.alpha):
+    if ends[0] <= 0 or rows.weighted(gain).sum() < -math.log(settings.alpha):
         return scope.finding("recalibration", details, n=len(rows)), None
     details = details.changed(
         aurc_before=_aurc(scope, sample, rows),
@@ -101,8 +110,10 @@ def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | No
         least=least,
         needs_distribution=not scope.yes_no and scope.distribution is not None,
         bins=[
-            Point(rows=n, stated=expected / n, observed=events / n)
-            for n, expected, events in zip(bins.rows, bins.expected, bins.events, strict=True)
+            Point(rows=n, stated=stated, observed=observed)
+            for n, stated, observed in zip(
+                bins.count, bins.expected / bins.rows, bins.events / bins.rows, strict=True
+            )
         ],
     )
     floor = bins.floor()._replace(p_value=None)
@@ -119,13 +130,13 @@ def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | No
 def _aurc(scope: Scope, sample: Ints, rows: Rows) -> float:
     given = scope.rows.predicted[sample] if scope.yes_no else rows.focus
     confidence = np.minimum(np.exp(rows.of(given)), 1.0)
-    answers = Forecasts.rounded_to(None, confidence, scope.rows.correct[sample])
+    answers = Forecasts.rounded_to(None, confidence, scope.rows.correct[sample], weight=rows.weight)
     return Ranking(answers).aurc()[0].value
 
 
 def _at_its_best(rows: Rows, least: float) -> Rows:
     """Let a stated 0 be whatever suits it best, up to `least`, so that rounding is no fault."""
     zero = (rows.log <= math.log(least) + 1e-9) & (rows.log > ABSENT / 2)
-    came = float(np.count_nonzero(zero[rows.gold, np.arange(len(rows))]))
-    rate = min(max(came, 1e-3) / max(int(zero.sum()), 1), least)
+    came = float(rows.weighted(zero[rows.gold, np.arange(len(rows))] * 1.0).sum())
+    rate = min(max(came, 1e-3) / max(rows.weighted(zero.sum(axis=0)).sum(), 1), least)
     return replace(rows, log=normalised(np.where(zero, math.log(rate), rows.log)))

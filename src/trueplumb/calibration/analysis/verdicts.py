@@ -70,26 +70,30 @@ def _departure(scope: Scope, ece: Finding, lean: Finding | None) -> Finding:
 def _events(scope: Scope) -> Finding:
     """Return how often the rarer outcome came, against how often the model expected it."""
     cells, rng = scope.forecasts.cells, scope.settings.rng("events")
-    observed, expected = int(cells.events.sum()), float(cells.rows @ cells.probability)
+    whole = int if scope.weight is None else float
+    observed, expected = whole(cells.events.sum()), float(cells.rows @ cells.probability)
     rarer_is_event = 2 * observed <= scope.n
     fewest = cells.draw_total(cells.low, _DRAWS, rng)
     most = fewest if cells.low is cells.high else cells.draw_total(cells.high, _DRAWS, rng)
     if scope.group is not None:
         fewest, most = (
-            np.clip(d.mean() + scope.design_effect**0.5 * (d - d.mean()), 0, scope.n).round()
-            for d in (fewest, most)
+            d.mean() + scope.design_effect**0.5 * (d - d.mean()) for d in (fewest, most)
         )
+    if scope.group is not None or scope.weight is not None:
+        digits = 0 if scope.weight is None else 12
+        fewest, most = (d.clip(0, scope.n).round(digits) for d in (fewest, most))
     if not rarer_is_event:
         observed, expected = scope.n - observed, scope.n - expected
         fewest, most = scope.n - most, scope.n - fewest
-    low = int(np.quantile(fewest, 0.025, method="inverted_cdf"))
+    low = whole(np.quantile(fewest, 0.025, method="inverted_cdf"))
     p95, high = np.quantile(most, [0.95, 0.975], method="inverted_cdf")
     name = RIGHT_ANSWERS if rarer_is_event else MISTAKES
     details = EventsDetails(
         subject=scope.outcome_name(yes=rarer_is_event) if scope.yes_no else name,
         expected=expected,
-        perfect=[low, int(high)],
+        perfect=[low, whole(high)],
         base_rate=observed / scope.n,
         rare=observed / scope.n < RARE,
+        out_of=None if scope.weight is None else scope.n,
     )
     return scope.finding("events", details, Reference(expected, p95), value=observed)

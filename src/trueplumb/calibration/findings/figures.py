@@ -15,12 +15,22 @@ class InputDetails(RowsDetails):
 
 
 class EventsDetails(FigureDetails):
-    """Of the rarer outcome. A perfect model's count lies within `perfect` 95% of the time."""
+    """Of the rarer outcome. A perfect model's count lies within `perfect` 95% of the time.
+
+    Counts that are by weight are `out_of` a total.
+    """
 
     expected: float
-    perfect: list[int]
+    perfect: list[int | float]
     base_rate: float
     rare: bool
+    out_of: float | None = None
+
+
+class WeightsDetails(FigureDetails):
+    """The share of all the weight that the heaviest row has."""
+
+    heaviest: float
 
 
 class RoundingDetails(Sparse):
@@ -48,6 +58,7 @@ class MistakesDetails(Sparse):
 
     expected: float
     rows: list[Mistake]
+    out_of: float | None = None
 
 
 class ClaimDetails(Sparse):

@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from trueplumb.calibration.findings.figures import ClaimDetails, MistakesDetails, RoundingDetails
+from trueplumb.calibration.findings.figures import (
+    ClaimDetails,
+    MistakesDetails,
+    RoundingDetails,
+    WeightsDetails,
+)
 from trueplumb.calibration.sections.phrases import Group
 from trueplumb.evidence.findings import Finding
+from trueplumb.metrics.claim import MISTAKES
 from trueplumb.metrics.findings import BrierDetails, EceDetails, FigureDetails, NllDetails
 from trueplumb.metrics.sections import plots
-from trueplumb.metrics.sections.figures import floor_of
+from trueplumb.metrics.sections.figures import floor_of, observed
 from trueplumb.phrases import at_least, at_most, counted, figure, percent
 from trueplumb.report.sections import Heading, Paragraph, Plot, Plots, Section, Table
 
@@ -33,6 +39,8 @@ _LEVELS = {
     "rps": ("Ranked probability", "A Brier score that counts near misses less, from 0 to 1."),
     "cumulative_ece": ("Cumulative ECE", 'ECE over the events "the level is at most k".'),
 }
+# A row with this share of the weight can alone keep a verdict open.
+_HEAVY = 0.01
 _ON_SCREEN = ("accuracy", "ece", "lean", "brier", "nll", "auroc", *_LEVELS)
 
 
@@ -69,11 +77,26 @@ def _rounding(finding: Finding) -> Finding:
 
 
 def _mistakes(finding: Finding) -> Finding:
-    made, details = counted(int(finding.value or 0), "mistake"), MistakesDetails.of(finding)
-    return finding.worded(f"The model made {made}, against {details.expected:,.1f} expected.")
+    details = MistakesDetails.of(finding)
+    made = observed(MISTAKES, finding.value or 0, details.expected, details.out_of)
+    return finding.worded(f"{made}.")
 
 
-WORDING = {"accuracy": _accuracy, "rounding": _rounding, "mistakes": _mistakes}
+def _weights(finding: Finding) -> Finding:
+    heaviest = WeightsDetails.of(finding).heaviest
+    text = (
+        f"The figures are by weight. The effective number of rows is {finding.value or 0:,.0f}, "
+        f"of {finding.n:,}."
+    )
+    if heaviest > max(_HEAVY, 10 / finding.n):
+        text += (
+            f" One row has {percent(heaviest)} of all the weight; labelling more rows like it "
+            "would help most."
+        )
+    return finding.worded(text, note=text)
+
+
+WORDING = {"accuracy": _accuracy, "rounding": _rounding, "mistakes": _mistakes, "weights": _weights}
 
 
 def warnings(scopes: Sequence[Group]) -> list[str]:
@@ -232,8 +255,10 @@ def _mistake_table(finding: Finding, unit: str) -> list[Section]:
 def _bin_table(ece: Finding) -> Table:
     details, rows = EceDetails.of(ece), []
     for bin_ in details.bins:
-        stated, observed, low, high = map(percent, (bin_.stated, bin_.observed, *bin_.perfect))
+        stated, came, low, high = map(percent, (bin_.stated, bin_.observed, *bin_.perfect))
+        weight = [] if bin_.weight is None else [percent(bin_.weight)]
         span = f"{bin_.start:.4g} to {bin_.to:.4g}"
-        rows.append([span, f"{bin_.rows:,}", stated, observed, f"{low} to {high}"])
+        rows.append([span, f"{bin_.rows:,}", *weight, stated, came, f"{low} to {high}"])
     header = [f"Bin ({details.binning})", "Rows", "Stated", "Observed", "A perfect model"]
-    return Table(header, rows, numeric={1, 2, 3, 4})
+    header[2:2] = [] if details.bins[0].weight is None else ["Weight"]
+    return Table(header, rows, numeric=set(range(1, len(header))))

@@ -6,7 +6,7 @@ from trueplumb.calibration.findings.figures import ClaimDetails, EventsDetails
 from trueplumb.calibration.sections.phrases import FILL_IN, Group, about_rows, joined, unscored_rows
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.claim import NEVER, RIGHT_ANSWERS
-from trueplumb.metrics.sections.figures import count_in_words, observed
+from trueplumb.metrics.sections.figures import count_in_words, observed, small_percent
 from trueplumb.phrases import at_least, at_most, counted, figure, percent, points, sureness
 from trueplumb.report.sections import Ruling
 
@@ -14,9 +14,11 @@ from trueplumb.report.sections import Ruling
 def events(finding: Finding) -> Finding:
     """Say how often the rarer outcome came."""
     rarer = EventsDetails.of(finding)
-    came = observed(rarer.subject, int(finding.value or 0), rarer.expected)
-    low, high = rarer.perfect
-    return finding.worded(f"{came} ({low:,} to {high:,} for a perfect model).")
+    came = observed(rarer.subject, finding.value or 0, rarer.expected, rarer.out_of)
+    low, high = (
+        small_percent(n / rarer.out_of) if rarer.out_of else f"{n:,}" for n in rarer.perfect
+    )
+    return finding.worded(f"{came} ({low} to {high} for a perfect model).")
 
 
 def calibration(finding: Finding, findings: Sequence[Finding]) -> Finding:
@@ -29,8 +31,10 @@ def calibration(finding: Finding, findings: Sequence[Finding]) -> Finding:
     claim, rarer = ClaimDetails.of(finding), EventsDetails.of(others["events"])
     lead, *advice = _lead_and_advice(finding, claim)
     cautions = list(_cautions(finding, claim, rarer))
-    told = (others["events"].value, round(rarer.expected, 1))
-    untold = [c for c in claim.rare_outcomes if (c.observed, round(c.expected, 1)) != told]
+    told = (round(others["events"].value or 0, 1), round(rarer.expected, 1))
+    untold = [
+        c for c in claim.rare_outcomes if (round(c.observed, 1), round(c.expected, 1)) != told
+    ]
     sentences = [
         *([others["events"].text] if rarer.rare else []),
         lead,

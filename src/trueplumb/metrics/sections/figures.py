@@ -142,17 +142,30 @@ def stretch_in_words(how: DepartureDetails, rows: int) -> str:
     return f"{where} it says {stated} and is right {observed} of the time"
 
 
-def observed(name: str, times: int, expected: float) -> str:
-    """Say how often an outcome came, and how often it was expected."""
-    came = f"The outcome {name} was observed {counted(times, 'time')}"
+def observed(name: str, times: float, expected: float, out_of: float | None = None) -> str:
+    """Say how often an outcome came, and how often it was expected: by weight, as shares."""
+    if out_of is not None:
+        what = f"{name} make" if name in (MISTAKES, RIGHT_ANSWERS) else f"the outcome {name} makes"
+        came, due = (small_percent(count / out_of) for count in (times, expected))
+        return f"By weight, {what} up {came} of the rows, against {due} expected"
+    came = f"The outcome {name} was observed {counted(int(times), 'time')}"
     if name in (MISTAKES, RIGHT_ANSWERS):
-        came = f"The model made {counted(times, name.removesuffix('s'))}"
+        came = f"The model made {counted(int(times), name.removesuffix('s'))}"
     return f"{came}, against {expected:,.1f} expected"
+
+
+def small_percent(share: float) -> str:
+    """Write a share that may be far under 1% to two digits."""
+    return (
+        percent(share)
+        if share >= 0.01
+        else f"{float(f'{100 * share:.2g}'):.12f}".rstrip("0").rstrip(".") + "%"
+    )
 
 
 def count_in_words(count: Count) -> str:
     """Set a rare outcome's count beside the one that was expected."""
-    return f"{observed(count.name, count.observed, count.expected)}."
+    return f"{observed(count.name, count.observed, count.expected, count.out_of)}."
 
 
 WORDING = dict.fromkeys(_NAMES, _beside_floor) | {

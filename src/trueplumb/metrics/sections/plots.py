@@ -17,10 +17,10 @@ def reliability(ece: Finding) -> Plot:
         Band("A perfect model, 95% of the time", [b.stated for b in bins], *band),
         Reference([0, 1], [0, 1]),
     ]
-    most = max(b.rows for b in bins)
+    most = max(b.weight or b.rows for b in bins)
     for inside, label in ((True, "This model"), (False, "This model, outside the band")):
         if part := [b for b in bins if (b.perfect[0] <= b.observed <= b.perfect[1]) == inside]:
-            sizes = [b.rows / most for b in part]
+            sizes = [(b.weight or b.rows) / most for b in part]
             layers.append(Dots(label, "main" if inside else "alert", *_xy(part), sizes))
     top = min(1.0, 1.25 * max(max(b.stated, b.observed, b.perfect[1]) for b in bins)) or 1.0
     return Plot(
@@ -37,12 +37,13 @@ def reliability(ece: Finding) -> Plot:
 
 def confidence(ece: Finding) -> Plot:
     """Plot the rows by probability, with those that came true on top of the others."""
-    counts, yes_no = EceDetails.of(ece).histogram, ece.scope["type"] == "noul"
+    details, yes_no = EceDetails.of(ece), ece.scope["type"] == "noul"
+    counts, rows = details.histogram, "Rows, by weight" if details.bins[0].weight else "Rows"
     yes, no = ("Yes", "No") if yes_no else ("Right", "Wrong")
     others = Bars(no, "soft" if yes_no else "alert", counts.edges, counts.others)
     events = Bars(yes, "main", counts.edges, counts.events, counts.others)
     caption = "Where the rows lie. The verdict says little about ranges that hold few of them."
-    axes = f"Stated probability of {'yes' if yes_no else 'the answer'}", "Rows"
+    axes = f"Stated probability of {'yes' if yes_no else 'the answer'}", rows
     return Plot("Confidence", caption, *axes, [others, events], x_range=(0, counts.edges[-1]))
 
 

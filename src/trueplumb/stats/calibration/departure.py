@@ -27,6 +27,7 @@ _MOST_DRAWS = 100_000
 _FINE_ALPHA = 0.002
 _MARKOV_SLACK = 100
 _STAKES = np.geomspace(3, 0.15, 6)
+_SMALL_BET = 0.1
 _FIRST_BATCH = 500
 _LARGEST_BATCH = 8_000
 _EDGE = 1e-12
@@ -41,6 +42,8 @@ def departure_p_value(forecasts: Forecasts, *, alpha: float, rng: np.random.Gene
     The result is the 99.9% upper bound of the simulated tail, so the level holds for a fixed seed
     and not just on average over seeds.
     """
+    if forecasts.ceilings is not None:
+        return _betting_by_weight(forecasts, forecasts.ceilings)
     if forecasts.group is not None and typical_size(np.bincount(forecasts.group)) > ALL_BUT_ALONE:
         return _betting_on_groups(forecasts, forecasts.group)
     cells, p, outcome = forecasts.cells, forecasts.probability, forecasts.outcome
@@ -90,6 +93,43 @@ def _betting_on_groups(forecasts: Forecasts, group: Ints) -> float:
         stakes = np.minimum(_STAKES[:, None] / sd, 0.9 / np.maximum(most_lost, _EDGE))
         log_winnings.append(special.logsumexp(np.log1p(stakes * gain).sum(axis=1)))
         weights.append(weight)
+    return _markov(log_winnings, weights)
+
+
+def _betting_by_weight(forecasts: Forecasts, ceilings: Floats) -> float:
+    """Bet on each row's weighted residual, whose mean is 0 however the rows were drawn.
+
+    A stake must not depend on the row's outcome, so it allows for the weight of either. Which
+    rows of a group were drawn may depend on their outcomes, so all groups get the same stake.
+    """
+    cells, group, p = forecasts.cells, forecasts.group, forecasts.probability
+    noise, log_winnings, weights = cells.probability * (1 - cells.probability), [], []
+    # The rows that could weigh most say least about their own range of probabilities.
+    care = 1 / (p * ceilings[0] + (1 - p) * ceilings[1])
+    spread = forecasts.weighted(np.repeat(cells.inflation * noise, cells.count))
+    for weight, additive, shape in _faults(cells):
+        lean = np.repeat(shape / (noise + 0.01) if additive else shape, cells.count) * care
+        null = np.where(lean > 0, forecasts.high, forecasts.low)
+        gain = forecasts.weighted(lean * (forecasts.outcome - null))
+        most_lost = lean * np.where(lean > 0, null * ceilings[0], (null - 1) * ceilings[1])
+        most_won = float(np.abs(lean * np.where(lean > 0, ceilings[1], ceilings[0])).max())
+        sd = math.sqrt(float(lean**2 @ spread) + most_won**2) + _EDGE
+        if group is not None:
+            gain, most_lost = np.bincount(group, gain), np.bincount(group, most_lost).max()[None]
+        log_winnings.append(special.logsumexp(_log_wealth(gain, most_lost, _STAKES / sd)))
+        weights.append(weight)
+    return _markov(log_winnings, weights)
+
+
+def _log_wealth(gain: Floats, most_lost: Floats, stakes: Floats) -> Floats:
+    """Return the log winnings at each stake. Where every bet is small, a lower bound is quicker."""
+    if stakes.max() * most_lost.max() < _SMALL_BET:
+        return stakes * gain.sum() - stakes**2 * (gain @ gain) / (2 * (1 - _SMALL_BET))
+    allowed = 0.9 / np.maximum(most_lost, _EDGE)
+    return np.array([np.log1p(np.minimum(stake, allowed) * gain).sum() for stake in stakes])
+
+
+def _markov(log_winnings: list[Floats], weights: list[float]) -> float:
     mean = special.logsumexp(log_winnings, b=np.array(weights) / sum(weights) / _STAKES.size)
     return max(math.exp(-max(float(mean), 0.0)), 1e-300)
 

@@ -12,7 +12,7 @@ from itertools import pairwise, starmap
 import numpy as np
 
 from trueplumb.stats import groups
-from trueplumb.stats.arrays import NO_ROWS, Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Amounts, Floats, Ints
 from trueplumb.stats.calibration.bins import cuts_of
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.groups import GroupedResiduals
@@ -26,20 +26,23 @@ ALPHA_SPENT = 0.85
 
 
 def ece_interval(
-    forecasts: Forecasts, edges: Floats, *, alpha: float, unscored: Ints = NO_ROWS
+    forecasts: Forecasts, edges: Floats, *, alpha: float, unscored: Amounts = NO_ROWS
 ) -> tuple[float, float]:
     """Return a lower and an upper bound on the true ECE, each one-sided at alpha.
 
     `unscored` holds the sizes of the groups of further rows, whose residuals are not known. In
-    each bound they are as bad as the imagined row is.
+    each bound they are as bad as the imagined row is. With sampling weights, those sizes are
+    weights too, and the imagined row is as heavy as any could be.
     """
     bins, alpha = forecasts.pool(cuts_of(edges)), alpha * ALPHA_SPENT
     ece = float(np.abs(bins.events - bins.rows * bins.probability).sum() / forecasts.n)
-    if forecasts.group is None:
-        lower, upper = _over_rows(forecasts, bins.rows, int(unscored.sum()), alpha)
+    group, weight = forecasts.group, forecasts.weight
+    if group is None and weight is None:
+        lower, upper = _over_rows(forecasts, bins.count, round(unscored.sum()), alpha)
     else:
-        pairs = groups.by_group_and_cell(forecasts, forecasts.group, bins)
-        lower, upper = _over_groups(pairs, unscored, alpha)
+        pairs, heaviest = groups.by_group_and_cell(forecasts, group, bins), forecasts.heaviest()
+        imagined = None if weight is None else groups.imagined_size(group, weight, heaviest)
+        lower, upper = _over_groups(pairs, unscored, alpha, imagined, alone=group is None)
     return min(max(lower, 0.0), ece), max(min(upper, 1.0), ece)
 
 
@@ -67,21 +70,36 @@ def _sums(residual: Floats) -> tuple[float, float, float, float]:
     return first, second, float((square * residual).sum()), float(signed)
 
 
-def _over_groups(pairs: GroupedResiduals, unscored: Ints, alpha: float) -> tuple[float, float]:
-    """Take both bounds with a Dirichlet weight for each group, and one imagined worst group."""
-    first = np.bincount(pairs.cell, pairs.residual).astype(np.float64)
-    second = np.bincount(pairs.cell, pairs.residual**2).astype(np.float64)
-    sizes = np.append(np.bincount(pairs.group, pairs.rows), unscored)
-    totals = np.bincount(pairs.group, _signs(first)[pairs.cell] * pairs.residual)
-    top, bottom = (
-        groups.weighted_ratio(np.append(totals, w * unscored), sizes, worst=w) for w in (1, -1)
+def _over_groups(
+    pairs: GroupedResiduals, unscored: Amounts, alpha: float, imagined: float | None, *, alone: bool
+) -> tuple[float, float]:
+    """Take both bounds with a Dirichlet weight for each group, and one imagined worst group.
+
+    Weighted rows that are independent are groups of one, each `alone` in its bin.
+    """
+    square = pairs.residual**2
+    first, second, third = (
+        np.bincount(pairs.cell, power).astype(np.float64)
+        for power in (pairs.residual, square, square * pairs.residual)
     )
+    sizes = np.append(np.bincount(pairs.group, pairs.rows), unscored)
+
+    def weighted_mean(signs: Floats, worst: float) -> Moments:
+        totals = np.bincount(pairs.group, signs[pairs.cell] * pairs.residual)
+        every = np.append(totals, worst * unscored)
+        return groups.weighted_ratio(every, sizes, worst=worst, imagined=imagined)
+
+    bottom = weighted_mean(_signs(first), -1)
     # The bins of a group may all err together, so they count as one bin.
-    bottom = bottom._replace(third=bottom.third - SIGN_SKEW * bottom.variance**1.5)
-    margin = totals.sum() / sizes.sum() - skewed_quantile(alpha, *bottom)
+    skew = float((second**1.5).sum() / sizes.sum() ** 3) if alone else bottom.variance**1.5
+    bottom = bottom._replace(third=bottom.third - SIGN_SKEW * skew)
+    margin = np.abs(first).sum() / sizes.sum() - skewed_quantile(alpha, *bottom)
     signs = soft_signs(pairs.residual, first[pairs.cell], second[pairs.cell])
     lower = float(signs @ pairs.residual / sizes.sum() - margin)
-    return lower, skewed_quantile(1 - alpha, *top)
+    # A heavy row can give a bin a skew that outweighs its gap, and the true sign is unknown.
+    tilts = [0 * third] if imagined is None else [0 * third, third / (second.sum() + 1)]
+    tops = (weighted_mean(_signs(first + tilt), 1) for tilt in tilts)
+    return lower, max(skewed_quantile(1 - alpha, *top) for top in tops)
 
 
 def _over_rows(forecasts: Forecasts, rows: Ints, unknown: int, alpha: float) -> tuple[float, float]:

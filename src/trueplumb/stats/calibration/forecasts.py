@@ -83,6 +83,14 @@ class Forecasts:
             return 1.0
         return float(self.ceilings[slice(None) if outcome is None else int(outcome), rows].max())
 
+    @cached_property
+    def inflation(self) -> float:
+        """How many times more the summed residual varies than in an even sample."""
+        if self.weight is None:
+            return 1.0
+        noise = self.cells.rows * self.cells.probability * (1 - self.cells.probability) + 1e-300
+        return float((noise * self.cells.inflation).sum() / noise.sum())
+
     def weighted(self, values: Floats) -> Floats:
         """Multiply a value for each row by the row's weight."""
         return values if self.weight is None else values * self.weight
@@ -181,6 +189,11 @@ class Cells:
     low: Floats
     high: Floats
 
+    @property
+    def inflation(self) -> Floats | float:
+        """How many times more each cell's events vary than those of as many equal rows."""
+        return 1.0
+
     def draw(
         self, rate: Floats, draws: int, rng: np.random.Generator, first: Ints | None = None
     ) -> Floats:
@@ -232,6 +245,14 @@ class WeightedCells(Cells):
     """
 
     typical: Floats
+
+    @property
+    def inflation(self) -> Floats:
+        """A rare outcome's own weight counts most, since its rows carry the noise."""
+        mixed: Floats = (
+            self.probability * self.typical[0] + (1 - self.probability) * self.typical[1]
+        )
+        return mixed
 
     def draw(
         self, rate: Floats, draws: int, rng: np.random.Generator, first: Ints | None = None

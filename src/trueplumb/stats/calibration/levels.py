@@ -7,6 +7,7 @@ import numpy as np
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.calibration.scores import unrounded
 from trueplumb.stats.tails import Reference, Score, against_normal, two_sided
+from trueplumb.stats.weights import noisy_weight
 
 _DRAWS = 2_000
 # Beyond this many rows, sums over them are as good as normal.
@@ -14,19 +15,23 @@ _NORMAL_FROM = 1_000
 _BATCH_CELLS = 2_000_000
 
 
-def absolute_error(expected: Floats, true: Floats, rng: np.random.Generator) -> Score:
+def absolute_error(
+    expected: Floats, true: Floats, rng: np.random.Generator, weight: Floats | None = None
+) -> Score:
     """Return the mean distance from the true level, beside that of the same answers shuffled."""
-    n, value = true.size, float(np.abs(expected - true).mean())
-    levels, rows = np.unique(true, return_counts=True)
-    distance, share = np.abs(expected[:, None] - levels), rows / n
-    mean = float(distance.mean(axis=0) @ share)
-    if n < _NORMAL_FROM:
+    n, value = true.size, float(np.average(np.abs(expected - true), weights=weight))
+    levels, level = np.unique(true, return_inverse=True)
+    distance, share = np.abs(expected[:, None] - levels), np.bincount(level, weight) / n
+    by_level = np.average(distance, axis=0, weights=weight)
+    mean = float(by_level @ share)
+    if n < _NORMAL_FROM and weight is None:
         drawn = np.abs(rng.permuted(np.tile(expected, (_DRAWS, 1)), axis=1) - true).mean(axis=1)
         low, high = np.quantile(drawn, [0.05, 0.95]).tolist()
         return Score(value, Reference(mean, high, two_sided(drawn, value), low))
     # The variance of a sum over a random permutation (Hoeffding's combinatorial formula).
-    distance += mean - distance.mean(axis=0) - (distance @ share)[:, None]
-    sd = math.sqrt(float((distance**2).mean(axis=0) @ share) / (n - 1))
+    distance += mean - by_level - (distance @ share)[:, None]
+    spread = np.bincount(level, None if weight is None else weight**2) / n
+    sd = math.sqrt(float(np.average(distance**2, axis=0, weights=weight) @ spread) / (n - 1))
     return against_normal(value, mean, sd)
 
 
@@ -37,31 +42,42 @@ def steps_of(distribution: Floats) -> tuple[Floats, Bools]:
 
 
 def cumulative_ece(
-    distribution: Floats, gold: Ints, cuts: Floats, grid: float | None, rng: np.random.Generator
+    distribution: Floats,
+    gold: Ints,
+    cuts: Floats,
+    grid: float | None,
+    rng: np.random.Generator,
+    weight: Floats | None = None,
 ) -> tuple[float, Floats]:
     """Return ECE over the pooled events "level at most k", and the same for perfect models.
 
     The events of one row go together, so a perfect model's levels are redrawn, not its events.
-    The distributions add up to 1, with their levels in order and NaN after the last.
+    The distributions add up to 1, with their levels in order and NaN after the last. Sampling
+    weights have a mean of 1.
     """
     (n, width), bins = distribution.shape, cuts.size + 1
     observed, mean, spread = np.zeros(bins), np.zeros(bins), np.zeros((bins, bins))
-    redrawn, events = np.zeros((_DRAWS, bins)), 0
-    batch = max(_BATCH_CELLS // (width * max(bins, _DRAWS if n < _NORMAL_FROM else 1)), 1)
+    redrawn, events = np.zeros((_DRAWS, bins)), 0.0
+    is_normal, surprises = n >= _NORMAL_FROM or weight is not None, []
+    batch = max(_BATCH_CELLS // (width * max(bins, 1 if is_normal else _DRAWS)), 1)
     for start in range(0, n, batch):
         stated = distribution[start : start + batch]
         gaps = _gaps_by_true_level(stated, cuts)
-        observed += gaps[np.arange(len(stated)), gold[start : start + batch]].sum(axis=0)
-        events += int(np.count_nonzero(~np.isnan(stated[:, 1:])))
+        share = np.ones((len(stated), 1)) if weight is None else weight[start : start + batch, None]
+        own = gaps[np.arange(len(stated)), gold[start : start + batch]]
+        observed += (share * own).sum(axis=0)
+        events += float((share * ~np.isnan(stated[:, 1:])).sum())
         p = unrounded(np.nan_to_num(stated), ~np.isnan(stated), grid)
-        if n < _NORMAL_FROM:
+        if not is_normal:
             picked = rng.multinomial(1, p / p.sum(axis=1, keepdims=True), (_DRAWS, len(p)))
             redrawn += picked.reshape(_DRAWS, -1) @ gaps.reshape(-1, bins)
         else:
             centre = np.einsum("ij,ijb->ib", p, gaps)
-            scatter = ((gaps - centre[:, None]) * np.sqrt(p)[:, :, None]).reshape(-1, bins)
-            mean, spread = mean + centre.sum(axis=0), spread + scatter.T @ scatter
-    if n >= _NORMAL_FROM:
+            scatter = ((gaps - centre[:, None]) * np.sqrt(share * p)[:, :, None]).reshape(-1, bins)
+            mean, spread = mean + (share * centre).sum(axis=0), spread + scatter.T @ scatter
+            surprises += [] if weight is None else [np.linalg.norm(own - centre, axis=1)]
+    if is_normal:
+        spread *= 1.0 if weight is None else noisy_weight(weight, np.concatenate(surprises))
         redrawn = rng.multivariate_normal(mean, spread, _DRAWS, "ignore", method="eigh")
     return float(np.abs(observed).sum() / events), np.abs(redrawn).sum(axis=1) / events
 

@@ -31,9 +31,9 @@ def rows_needed(
 ) -> RowsNeeded:
     """Plan for the ECE that these rows suggest once their noise is taken out.
 
-    `unit` is the size of a group of rows that are not independent.
+    `unit` is the size of a group of rows that are not independent, or the heaviest weight.
     """
-    n = int(bins.rows.sum())
+    n = int(bins.count.sum())
     gaps = (bins.events - bins.expected) / n
     assumed = _denoised_ece(gaps, bins.perfect.var(axis=1) / n, n)
     room = interval[assumed > tolerance] - tolerance
@@ -44,6 +44,9 @@ def rows_needed(
     share = bins.rows / n
     rate = np.clip(bins.expected / bins.rows + true_gaps / share, 0, 1)
     variance = share * rate * (1 - rate)
+    if bins.is_weighted:
+        even = bins.expected * (1 - bins.expected / bins.rows)
+        variance *= (bins.perfect.var(axis=1) + 1e-9) / (even + 1e-9)
     spread = max(float((true_gaps**2 / share).sum()) - assumed**2, 0.0)
     solve = _rows_to_fail if assumed > tolerance else _rows_to_hold
     rows = solve(true_gaps, variance, spread, tolerance, alpha, unit)

@@ -1,6 +1,7 @@
 """Brier score and log loss, with what a perfect model scores on the same rows.
 
 Each is a mean of independent terms, so its floor comes from three moments and needs no draws.
+Sampling weights have a mean of 1.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import numpy as np
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.tails import Reference, Score, skewed_quantile
+from trueplumb.stats.weights import noisy_weight
 
 # What a probability of 0 counts as when there is no grid, whatever the float type.
 SMALLEST = 1e-15
@@ -32,19 +34,29 @@ def binary_log_loss(forecasts: Forecasts, grid: float | None) -> Score:
     return _binary(forecasts, lambda p: log_loss(p, grid))
 
 
-def multiclass_brier(distribution: Floats, gold: Ints, grid: float | None) -> Score:
+def multiclass_brier(
+    distribution: Floats, gold: Ints, grid: float | None, weight: Floats | None = None
+) -> Score:
     """Return the squared distance from the one-hot truth, from 0 to 2. NaN pads short rows."""
     return _multiclass(
-        distribution, gold, grid, lambda p, _: np.einsum("ij,ij->i", p, p)[:, None] + 1 - 2 * p
+        distribution,
+        gold,
+        grid,
+        weight,
+        lambda p, _: np.einsum("ij,ij->i", p, p)[:, None] + 1 - 2 * p,
     )
 
 
-def multiclass_log_loss(distribution: Floats, gold: Ints, grid: float | None) -> Score:
+def multiclass_log_loss(
+    distribution: Floats, gold: Ints, grid: float | None, weight: Floats | None = None
+) -> Score:
     """Return the mean negative log probability of the true class. NaN pads short rows."""
-    return _multiclass(distribution, gold, grid, lambda p, _: log_loss(p, grid))
+    return _multiclass(distribution, gold, grid, weight, lambda p, _: log_loss(p, grid))
 
 
-def ranked_probability_score(distribution: Floats, gold: Ints, grid: float | None) -> Score:
+def ranked_probability_score(
+    distribution: Floats, gold: Ints, grid: float | None, weight: Floats | None = None
+) -> Score:
     """Return the mean squared gap of "level at most k", from 0 to 1. The columns are in order."""
 
     def loss_of(p: Floats, offered: Bools) -> Floats:
@@ -57,7 +69,7 @@ def ranked_probability_score(distribution: Floats, gold: Ints, grid: float | Non
         loss: Floats = (least + np.cumsum(change, axis=1) - change) / steps
         return loss
 
-    return _multiclass(distribution, gold, grid, loss_of)
+    return _multiclass(distribution, gold, grid, weight, loss_of)
 
 
 def unrounded(p: Floats, offered: Bools, grid: float | None) -> Floats:
@@ -80,40 +92,54 @@ def log_loss(probability: Floats, grid: float | None) -> Floats:
 
 def _binary(forecasts: Forecasts, loss_of: Callable[[Floats], Floats]) -> Score:
     """Score by `loss_of` the probability that was given to what happened."""
-    total, moments = 0.0, np.zeros(3)
+    sums, weight, surprises = np.zeros(4), forecasts.weight, []
     for part in (slice(at, at + _BATCH_ROWS) for at in range(0, forecasts.n, _BATCH_ROWS)):
         p = forecasts.probability[part]
         rate = np.where(p > 0.5, forecasts.low[part], forecasts.high[part])
         otherwise = loss_of(1 - p)
         step = loss_of(p) - otherwise
-        total += float((otherwise + step * forecasts.outcome[part]).sum())
         gain = rate * step
         variance = gain * (step - gain)
-        moments += [(otherwise + gain).sum(), variance.sum(), (variance * (step - 2 * gain)).sum()]
-    return _score(total, moments, forecasts.n)
+        loss, mean = otherwise + step * forecasts.outcome[part], otherwise + gain
+        terms = loss, mean, variance, variance * (step - 2 * gain)
+        sums += [term.sum() if weight is None else term @ weight[part] for term in terms]
+        surprises += [] if weight is None else [loss - mean]
+    return _score(sums, forecasts.n, weight, surprises)
 
 
 def _multiclass(
-    distribution: Floats, gold: Ints, grid: float | None, loss_of: Callable[[Floats, Bools], Floats]
+    distribution: Floats,
+    gold: Ints,
+    grid: float | None,
+    weight: Floats | None,
+    loss_of: Callable[[Floats, Bools], Floats],
 ) -> Score:
     n, width = distribution.shape
     batch = max(1, _BATCH_CELLS // width)
-    total, moments = 0.0, np.zeros(3)
-    for start in range(0, n, batch):
-        stated = distribution[start : start + batch]
+    sums, surprises = np.zeros(4), []
+    for part in (slice(at, at + batch) for at in range(0, n, batch)):
+        stated = distribution[part]
         offered = ~np.isnan(stated)
         p = np.where(offered, stated, 0.0)
         p /= np.einsum("ij->i", p)[:, None]
         loss = loss_of(p, offered)
-        total += float(loss[np.arange(len(p)), gold[start : start + batch]].sum())
+        own = loss[np.arange(len(p)), gold[part]]
         p = unrounded(p, offered, grid)
         mean = np.einsum("ij,ij->i", p, loss)
         loss -= mean[:, None]
         spread = p * loss * loss
-        moments += [mean.sum(), spread.sum(), (spread * loss).sum()]
-    return _score(total, moments, n)
+        terms = own, mean, spread, spread * loss
+        sums += [(term if weight is None else weight[part] @ term).sum() for term in terms]
+        surprises += [] if weight is None else [own - mean]
+    return _score(sums, n, weight, surprises)
 
 
-def _score(total: float, sums: Floats, n: int) -> Score:
-    moments = [float(own) / n ** (k + 1) for k, own in enumerate(sums)]
-    return Score(total / n + 0.0, Reference(moments[0], max(skewed_quantile(0.95, *moments), 0)))
+def _score(sums: Floats, n: int, weight: Floats | None, surprises: list[Floats]) -> Score:
+    """Take the summed loss, and the summed moments of a perfect model's.
+
+    Weights may depend on the outcome, so what they cost is judged by the rows' own `surprises`.
+    """
+    inflation = 1.0 if weight is None else noisy_weight(weight, np.concatenate(surprises))
+    moments = [float(own) * inflation**k / n ** (k + 1) for k, own in enumerate(sums[1:])]
+    p95 = max(skewed_quantile(0.95, *moments), 0)
+    return Score(float(sums[0]) / n + 0.0, Reference(moments[0], p95))

@@ -38,7 +38,8 @@ def perfect_smooth_ece(forecasts: Forecasts, rng: np.random.Generator) -> Floats
     effect = design_effect(forecasts, np.arange(1, 10) / 10)
     inward = np.where(cells.probability > 0.5, cells.low, cells.high)
     # Noise alone has an area near 0.35·√(variance / (n·bandwidth)); rounding adds its own.
-    noise = (0.12 * effect * float(cells.rows @ (inward * (1 - inward))) / n**2) ** (1 / 3)
+    variance = float(cells.rows @ (inward * (1 - inward))) * forecasts.inflation
+    noise = (0.12 * effect * variance / n**2) ** (1 / 3)
     guess = max(noise, float(cells.rows @ np.abs(inward - cells.probability)) / n, 0.001)
     points = 2 ** int(np.clip(np.ceil(np.log2(2 / guess)), 5, 11))
     draws = min(max(_MESH_DRAWS // points, _FEWEST_DRAWS), _MOST_DRAWS)

@@ -54,7 +54,8 @@ def cross_fit(rows: Rows, fold: Ints) -> CrossFitted:
         log[:, fold == at] = applied(outer[at][_best(inner[at])], part).log
     losses = np.sum([_losses(fitted, part) for fitted, part in zip(outer, parts, strict=True)], 0)
     final = _fit_all(rows, len(rows))
-    by_name = {name_of(s): float(loss / len(rows)) for s, loss in zip(final, losses, strict=True)}
+    total = len(rows) if rows.weight is None else rows.weight.sum()
+    by_name = {name_of(s): float(loss / total) for s, loss in zip(final, losses, strict=True)}
     return CrossFitted(final[_best(losses)], replace(rows, log=log), by_name)
 
 
@@ -79,7 +80,7 @@ def _fit_all(rows: Rows, in_all: int) -> list[list[Step]]:
 
 
 def _losses(fitted: list[list[Step]], rows: Rows) -> Floats:
-    return np.array([-applied(steps, rows).of(rows.gold).sum() for steps in fitted])
+    return np.array([-rows.weighted(applied(steps, rows).of(rows.gold)).sum() for steps in fitted])
 
 
 def _best(losses: Floats) -> int:

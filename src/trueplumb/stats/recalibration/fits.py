@@ -34,7 +34,7 @@ def fit_vector(rows: Rows, shared: Step) -> Step:
     """Fit a slope and an offset for each class, drawn to the shared temperature."""
     slope = 1 / shared["temperature"]
     x = rows.log * slope
-    own, offsets = _multinomial(x, rows.gold, [x, np.ones((1, len(rows)))])
+    own, offsets = _multinomial(x, rows, [x, np.ones((1, len(rows)))])
     slopes = np.maximum(slope * (1 + own), _SLOPES[0])
     return {"method": "vector", "slopes": slopes.tolist(), "offsets": offsets.tolist()}
 
@@ -45,7 +45,7 @@ def fit_matrix(rows: Rows, shared: Step) -> Step:
     variances, axes = np.linalg.eigh(np.cov(rows.log))
     whiten = (axes / np.sqrt(np.maximum(variances, 0) + 0.01)).T
     features = [*(whiten @ (rows.log - centre))[:, None], np.ones((1, len(rows)))]
-    change = _multinomial(rows.log * slope, rows.gold, features)
+    change = _multinomial(rows.log * slope, rows, features)
     weights = change[:-1].T @ whiten
     offsets = change[-1] - weights @ centre[:, 0]
     weights += slope * np.eye(len(weights))
@@ -54,13 +54,13 @@ def fit_matrix(rows: Rows, shared: Step) -> Step:
 
 def fit_platt(rows: Rows) -> Step:
     """Fit a slope and an offset on the logit of the focus."""
-    slope, offset = _logistic([rows.of(rows.focus) - rows.log_rest()], rows.gold == rows.focus)
+    slope, offset = _logistic([rows.of(rows.focus) - rows.log_rest()], rows)
     return {"method": "platt", "slope": slope, "offset": offset}
 
 
 def fit_beta(rows: Rows) -> Step:
     """Fit a·log p - b·log(1 - p) + c, which can bend each end on its own (beta calibration)."""
-    a, b, c = _logistic([rows.of(rows.focus), -rows.log_rest()], rows.gold == rows.focus)
+    a, b, c = _logistic([rows.of(rows.focus), -rows.log_rest()], rows)
     return {"method": "beta", "a": a, "b": b, "c": c}
 
 
@@ -70,19 +70,22 @@ def fit_isotonic(rows: Rows) -> Step:
     Each block gets half an imagined event and half a miss, so the curve never says 0 or 1.
     """
     logit = rows.of(rows.focus) - rows.log_rest()
-    return {"method": "isotonic"} | _rising_curve(logit, rows.gold == rows.focus)
+    return {"method": "isotonic"} | _rising_curve(logit, rows.gold == rows.focus, rows)
 
 
 def fit_isotonic_per_class(rows: Rows) -> Step:
     """Fit such a curve for each class against the rest. The results are renormalised."""
-    curves = [_rising_curve(logit, rows.gold == at) for at, logit in enumerate(logits_of(rows.log))]
+    curves = [
+        _rising_curve(logit, rows.gold == at, rows) for at, logit in enumerate(logits_of(rows.log))
+    ]
     return {"method": "isotonic_per_class", "curves": curves}
 
 
-def _rising_curve(logit: Floats, came: Bools) -> dict[str, list[float]]:
+def _rising_curve(logit: Floats, came: Bools, rows: Rows) -> dict[str, list[float]]:
     step = -(-logit.size // _ISOTONIC_CELLS)
     cell = np.searchsorted(np.unique(np.sort(logit)[::-step]), logit)
-    sums = np.array([np.bincount(cell, weights) for weights in (None, came, logit)], np.float64)
+    terms = rows.weight, rows.weighted(came.astype(np.float64)), rows.weighted(logit)
+    sums = np.array([np.bincount(cell, term) for term in terms], np.float64)
     for imagined in (0.0, 0.5):
         rate = (sums[1] + imagined) / (sums[0] + 2 * imagined)
         fitted = scipy.optimize.isotonic_regression(rate, weights=sums[0])
@@ -91,13 +94,14 @@ def _rising_curve(logit: Floats, came: Bools) -> dict[str, list[float]]:
     return {"from": (sums[2] / sums[0]).tolist(), "to": mapped.tolist()}
 
 
-def _multinomial(start: Floats, gold: Ints, features: list[Floats]) -> Floats:
+def _multinomial(start: Floats, rows: Rows, features: list[Floats]) -> Floats:
     """Fit what each feature adds to each class's logit, drawn to nothing: (features, classes)."""
-    p, true = np.exp(normalised(start)), (gold, np.arange(gold.size))
+    p, true = np.exp(normalised(start)), (rows.gold, np.arange(len(rows)))
     shared = np.vstack([f for f in features if len(f) == 1])
     own = [f for f in features if len(f) > 1]
 
     def summed(weights: Floats, power: int) -> Floats:
+        weights = rows.weighted(weights)
         by_class = [np.einsum("kn,kn->k", weights, f**power if power > 1 else f) for f in own]
         return np.vstack([*by_class, shared**power @ weights.T])
 
@@ -110,12 +114,12 @@ def _multinomial(start: Floats, gold: Ints, features: list[Floats]) -> Floats:
         for slopes, feature in zip(change, own, strict=False):
             log += slopes[:, None] * feature
         log -= log.max(axis=0)
-        picked = log[true].sum()
+        picked = rows.weighted(log[true]).sum()
         excess = np.exp(log, out=log)
         total = excess.sum(axis=0)
         excess /= total
         excess[true] -= 1
-        value = np.log(total).sum() - picked + _PULL / 2 * (change**2).sum()
+        value = rows.weighted(np.log(total)).sum() - picked + _PULL / 2 * (change**2).sum()
         return float(value), ((summed(excess, 1) + _PULL * change) * unit).ravel()
 
     options: Any = {"gtol": 0.05, "maxiter": 60}
@@ -137,8 +141,8 @@ def _slopes(rows: Rows, part: Ints, start: float, *, pull: float = 0.01) -> Floa
         weights *= x
         mean = weights.sum(axis=0) / total
         variance = np.einsum("kn,kn->n", weights, x) / total - mean * mean
-        gradient = np.bincount(part, mean - true) + precision * (slopes - start)
-        wanted = slopes - gradient / (np.bincount(part, variance) + precision)
+        gradient = np.bincount(part, rows.weighted(mean - true)) + precision * (slopes - start)
+        wanted = slopes - gradient / (np.bincount(part, rows.weighted(variance)) + precision)
         reach = np.where(gradient * last < 0, np.sqrt(reach), reach)
         moved: Floats = np.clip(np.clip(wanted, slopes / reach, slopes * reach), *_SLOPES)
         if np.abs(moved / slopes - 1).max() < 1e-3:
@@ -147,8 +151,9 @@ def _slopes(rows: Rows, part: Ints, start: float, *, pull: float = 0.01) -> Floa
     return slopes
 
 
-def _logistic(features: list[Floats], came: Bools) -> list[float]:
+def _logistic(features: list[Floats], rows: Rows) -> list[float]:
     """Fit slopes that are never negative, and an offset, lightly drawn to changing nothing."""
+    came = rows.gold == rows.focus
     x = np.array([*features, np.ones(came.size)])
     same, scale = np.append(np.ones(len(features)), 0.0), np.sqrt((x * x).mean(axis=1)) + 1e-3
     unit = 1 / (scale * came.size**0.5)
@@ -157,8 +162,8 @@ def _logistic(features: list[Floats], came: Bools) -> list[float]:
         weights = scaled * unit
         logit = weights @ x
         small = np.exp(-np.abs(logit))
-        value = (np.log1p(small) + np.maximum(logit, 0) - logit * came).sum()
-        excess = np.where(logit > 0, 1, small) / (1 + small) - came
+        value = rows.weighted(np.log1p(small) + np.maximum(logit, 0) - logit * came).sum()
+        excess = rows.weighted(np.where(logit > 0, 1, small) / (1 + small) - came)
         away = weights - same
         return float(value + 0.05 * away @ away), (x @ excess + 0.1 * away) * unit
 

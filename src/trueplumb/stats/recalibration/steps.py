@@ -26,7 +26,8 @@ class Rows:
     """Log probabilities as (options, rows); a lone probability is the second of two options.
 
     `focus` is the option that is measured: the answer given, or yes. `label` is the answer's place
-    in `classes`, or -1. Where `classes` names the options themselves, `shared` is true.
+    in `classes`, or -1. Where `classes` names the options themselves, `shared` is true. A `weight`
+    is in units of the evidence of one row of an even sample.
     """
 
     log: Floats
@@ -35,6 +36,7 @@ class Rows:
     label: Ints
     classes: tuple[str, ...]
     shared: bool
+    weight: Floats | None = None
 
     def __len__(self) -> int:
         return self.gold.size
@@ -42,7 +44,12 @@ class Rows:
     def take(self, rows: Bools) -> "Rows":
         """Return the rows marked true."""
         gold, focus, label = self.gold[rows], self.focus[rows], self.label[rows]
-        return replace(self, log=self.log.compress(rows, 1), gold=gold, focus=focus, label=label)
+        log, weight = self.log.compress(rows, 1), None if self.weight is None else self.weight[rows]
+        return replace(self, log=log, gold=gold, focus=focus, label=label, weight=weight)
+
+    def weighted(self, values: Floats) -> Floats:
+        """Multiply values, whose last axis is the rows, by each row's weight."""
+        return values if self.weight is None else values * self.weight
 
     def of(self, option: Ints) -> Floats:
         """Return each row's log probability of one option."""
