@@ -104,8 +104,8 @@ def of_table(request: Request, table: Table) -> Decisions:
             slices = _slices(request, rules[0], table)
             given = request, rules, table.take(at), slices and slices.take(at)
             part = None if is_declared and not request.hints.probability else _of_columns(*given)
-            part = _of_any_layout(*given, is_declared) if part is None else part
-            whole = with_rows(whole, at, part)
+            part = _of_any_layout(*given, is_declared) if part is None and at.size else part
+            whole = whole if part is None else with_rows(whole, at, part)
     return whole
 
 
@@ -115,7 +115,7 @@ def _of_columns(
     """Decide on columns of plain numbers; None if the table is laid out in another way."""
     rule, titles = rules[0], [column.name for column in table.columns]
     found, scale = request.plain_columns(rules, titles)
-    columns = [table.column(title) for title in found]
+    columns = [_column(table, title) for title in found]
     is_many = "label" in rule and request.label is None
     nested = any(c.shape not in ("number", "text", "empty") for c in columns)
     inverted = rule["type"] != "noul" and len(columns) == 1 and says_wrong(columns[0])
@@ -128,9 +128,9 @@ def _of_columns(
         return arrays.of_each_label(rules, numbers, scale, slices)
     answers = None
     named_so = (title for title in titles if name_key(title) in names.PREDICTED)
-    rivals = (t for t in named_so if t not in found and not table.column(t).fractional)
+    rivals = (t for t in named_so if t not in found and not _column(table, t).fractional)
     if title := request.answer_column(titles) or next(rivals, None):
-        labels, options = table.column(title).labels, Options(rule.get("options", rule["classes"]))
+        labels, options = _column(table, title).labels, Options(rule.get("options", rule["classes"]))
         are_places = all(name.isdecimal() and options.find(name) < 0 for name in labels.names)
         if labels.names and are_places and len(columns) > 1:
             return None
@@ -145,6 +145,8 @@ def _of_any_layout(
     rule, hints, made = rules[0], request.hints, request.content.get("input", {})
     titles, yes_no = [column.name for column in table.columns], rule["type"] == "noul"
     if "label" in rule and request.label is None:
+        from trueplumb.predictions.multilabel.scores import scores_for
+
         numbers = scores_for(table, hints, [rule["label"] for rule in rules])
         return arrays.of_each_label(rules, numbers, "probability", slices)
     classes = rule.get("options", rule["classes"])
@@ -189,11 +191,16 @@ def _slices(request: Request, rule: Rule, table: Table) -> Coded | None:
             f"the policy has a threshold for each {quoted(by)}, and there is no column "
             f"{quoted(request.slice or by)}. {table.listing()} Name it with {named('slice')}."
         )
-    column = table.column(title)
+    column = _column(table, title)
     if (ends := rule["per"].get("ends")) and column.shape == "number":
         places = np.where(np.isfinite(column.numbers), np.searchsorted(ends, column.numbers), -1)
         return Coded([*rule["per"]["names"], None], places)
     return Coded([*column.labels.names, None], column.labels.codes)
+
+
+def _column(table: Table, title: str) -> Column:
+    exact = [column for column in table.columns if column.name == title]
+    return exact[0] if exact else table.column(title)
 
 
 def _among(titles: Sequence[str], name: str) -> str | None:
