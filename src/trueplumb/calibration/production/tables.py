@@ -19,7 +19,7 @@ from trueplumb.calibration.production.decisions import (
 )
 from trueplumb.errors import UsageError
 from trueplumb.files import names
-from trueplumb.files.column import name_key
+from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import Options
 from trueplumb.files.table import Sieve, Table
 from trueplumb.phrases import quoted
