@@ -8,13 +8,13 @@ import numpy as np
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.calibration.sample_size import round_up
-from trueplumb.stats.decisions.threshold import WEIGHTS, Certifier, expected_reach
+from trueplumb.stats.decisions.threshold import WEIGHTS, Certifier, Start, expected_reach
 
 _THRESHOLDS, _THRESHOLDS_FOR_GROUPS = 200, 50
 _SPARE = 0.1
 
 
-def is_left_alone(rows: int, coverage: Floats | float, max_error: float, level: float) -> Bools:
+def is_left_alone(rows: float, coverage: Floats | float, max_error: float, level: float) -> Bools:
     """Say whether a slice's rows, all below a threshold, show that it leaves that slice alone.
 
     They must show that it acts on less of the slice than may be wrong, and they must be too many
@@ -35,7 +35,7 @@ class SlicedCertifier(Certifier):
 
     def weakest(self, max_error: float) -> tuple[int, int]:
         """Return the slice that most hinders the likeliest threshold, and its rows there."""
-        counts = np.array([self._starts(max_error, self.ranking.n)[0][0]])
+        counts = np.array([self._starts(max_error, self.ranking.n)[0][0].rows])
         passed = self._slices_pass(counts, max_error, self.alpha * (1 - _SPARE))[:, 0]
         alone = [own.promise(max_error) is not None for own in self.slices]
         sizes = [own.ranking.n for own in self.slices]
@@ -52,15 +52,25 @@ class SlicedCertifier(Certifier):
                 needed.append(rows * n / own.ranking.n)
         return round_up(max([*needed, 2 * n]))
 
+    def latest_start(self, most: int, max_error: float) -> int:
+        """Return the least count that takes in such a start for each slice."""
+        within = self._in_slices(np.array([most]))[:, 0].tolist()
+        starts = (
+            own.ranking.answers.probability[-own.latest_start(rows, max_error)]
+            for own, rows in zip(self.slices, within, strict=True)
+            if rows
+        )
+        return self.ranking.at_or_above(min(starts, default=0.0))
+
     def worst_error(self) -> float:
         """Return an error that acting on every row very surely stays under, in each slice."""
         return max(own.worst_error() for own in self.slices)
 
-    def _starts(self, max_error: float, rows: int) -> list[tuple[int, float]]:
+    def _starts(self, max_error: float, rows: int) -> list[list[Start]]:
         chance = self._chances(max_error, self.alpha * (1 - _SPARE))
         # With no hope anywhere, all the rows are the likeliest start.
         main = self._counts[::-1][expected_reach(self._counts, chance)[::-1].argmax()]
-        return self._sequences(int(main), _SPARE, rows)
+        return [[Start(int(main), self.alpha * (1 - _SPARE))], *self._spares(_SPARE, rows)]
 
     def _candidates(self, max_error: float, rows: int, level: float) -> Ints:  # noqa: ARG002
         """Pass over the thresholds that take in a slice's first few rows, which could only fail."""
@@ -89,8 +99,8 @@ class SlicedCertifier(Certifier):
         return chance
 
     def _left_alone(self, counts: Ints, max_error: float, level: float) -> Bools:
-        coverage = counts / self.ranking.n
-        alone = [is_left_alone(s.ranking.units, coverage, max_error, level) for s in self.slices]
+        coverage = np.minimum(self.ranking.mass(counts) / self.ranking.n, 1)
+        alone = [is_left_alone(s.ranking.worth, coverage, max_error, level) for s in self.slices]
         return np.asarray(np.logical_and(alone, [[not own.unscored.size] for own in self.slices]))
 
     def _in_slices(self, counts: Ints) -> Ints:
@@ -103,6 +113,5 @@ class SlicedCertifier(Certifier):
 
     @cached_property
     def _counts(self) -> Ints:
-        return self.ranking.mesh(
-            _THRESHOLDS if self.ranking.answers.group is None else _THRESHOLDS_FOR_GROUPS
-        )
+        plain = self.ranking.answers.group is None
+        return self.ranking.mesh(_THRESHOLDS if plain else _THRESHOLDS_FOR_GROUPS, self.likely)

@@ -1,0 +1,103 @@
+"""The rows that get a threshold of their own: a slice, an answer, or a class against the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from trueplumb.calibration.options import PER_CLASS
+from trueplumb.calibration.production.decisions import compared
+from trueplumb.errors import InputError
+from trueplumb.files.column import name_key
+from trueplumb.metrics.scope import Scope, Slice, slices_of
+from trueplumb.phrases import quoted
+from trueplumb.predictions.rows import BY, WEIGHT, constant
+from trueplumb.spelling import named
+from trueplumb.stats.arrays import Floats
+from trueplumb.stats.calibration.rounding import snap
+
+
+def column_of(scope: Scope, per: str) -> str:
+    """Spell a column as the scope's slices do."""
+    columns = {name_key(part.by): part.by for part in scope.slices}
+    if per != PER_CLASS and name_key(per) not in columns:
+        raise InputError(f"A threshold for each {quoted(per)} needs that column. Add it.")
+    return per if per == PER_CLASS else columns[name_key(per)]
+
+
+def own_scopes(scope: Scope, per: str) -> dict[str, Scope]:
+    """Split the rows by a column, or by the answer given. Their other slices stay slices."""
+    if per != PER_CLASS:
+        by = column_of(scope, per)
+        parts = [part for part in scope.slices if part.by == by and part.rows.size]
+        return {part.name: _of_slice(scope, part) for part in parts}
+    names, said = scope.rows.names(scope.rows.predicted)
+    if said.max() < 0:
+        raise InputError(
+            f"{named('threshold_per', PER_CLASS)} needs each row's predicted label. Add that column."
+        )
+    parts = [part for part in slices_of(per, names, said) if part.rows.size]
+    return {part.name: _part(scope, part) for part in parts}
+
+
+def _part(scope: Scope, part: Slice) -> Scope:
+    marked = np.zeros(scope.n, bool)
+    marked[part.rows] = True
+    return scope.part(marked)
+
+
+def _of_slice(scope: Scope, part: Slice) -> Scope:
+    own, column = _part(scope, part), BY + part.by
+    context, unscored, spent = own.rows.context, own.rows.unscored, [column]
+    if scope.weight_of(part) is None:
+        spent.append(WEIGHT)
+    if unscored is not None and column in unscored.columns:
+        unscored = unscored.filter((pl.col(column) == part.name).fill_null(True))
+    context, unscored = (
+        None if frame is None else frame.drop(spent, strict=False) for frame in (context, unscored)
+    )
+    return replace(own, rows=replace(own.rows, context=context, unscored=unscored))
+
+
+def against_the_rest(scope: Scope) -> dict[str, Scope]:
+    """Return each class as a yes/no question about all the rows, on that class's probability."""
+    classes, gold = scope.rows.names(scope.rows.gold)
+    if (stated := class_probabilities(scope)) is None:
+        raise InputError(
+            "A promise for each class needs every class's probability and each row's true label. "
+            "Add those columns."
+        )
+    questions = {}
+    for at, name in enumerate(classes):
+        probability = snap(np.ascontiguousarray(stated[:, at]), scope.grid)
+        if scope.recalibrated and not scope.yes_no:
+            probability = compared(probability)
+        yes, said = gold == at, scope.rows.predicted == at
+        rows = replace(
+            scope.rows,
+            option_sets=((f"not {name}", name),),
+            option_set=constant(0, scope.n),
+            gold=yes.astype(np.int64),
+            predicted=said.astype(np.int64),
+            correct=yes == said,
+            probability=probability,
+            total=None,
+            distribution=None,
+        )
+        questions[name] = replace(scope, rows=rows, labels=scope.labels | {"type": "noul"})
+    return questions
+
+
+def class_probabilities(scope: Scope) -> Floats | None:
+    """Return each row's stated probability of each class, where all offer the same classes."""
+    classes = scope.rows.names(scope.rows.gold)[0]
+    if scope.yes_no and len(classes) == 2:
+        return np.column_stack([1 - scope.stated, scope.stated])
+    if scope.distribution is None or not scope.shares_options:
+        return None
+    return scope.distribution[:, : len(classes)]
+
+
+def at_alpha(scope: Scope, alpha: float) -> Scope:
+    """Return the rows with their share of the error rate."""
+    return replace(scope, settings=replace(scope.settings, alpha=alpha))
