@@ -10,6 +10,7 @@ import polars as pl
 from trueplumb.calibration import stored
 from trueplumb.calibration.items import with_second
 from trueplumb.calibration.options import PER_CLASS, CalibrationOptions
+from trueplumb.calibration.production.saved import sliced_by
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.column import Column
@@ -19,7 +20,7 @@ from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.providers import PROVIDERS, plug_ins
 from trueplumb.models.specs import ROUTES
 from trueplumb.options import ColumnOrFile
-from trueplumb.phrases import counted
+from trueplumb.phrases import counted, quoted
 from trueplumb.predictions import label_file, layouts
 from trueplumb.predictions.context import ID, Context
 from trueplumb.predictions.declarations import identifier
@@ -32,6 +33,7 @@ from trueplumb.predictions.roles import find_roles, without_ignored
 from trueplumb.predictions.rows import Predictions, as_parquet, distinct
 from trueplumb.predictions.sheets import LINE
 from trueplumb.predictions.texts import LabelledRow, read_labelled, text_and_gold
+from trueplumb.predictions.unlabelled import with_stand_in
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints
 
@@ -52,7 +54,12 @@ class Inputs:
         column = None if second is None else self._column_of(second)
         by, per = options.by, options.threshold_per
         by += () if per is None or per == PER_CLASS else (per,)
-        self.context = Context(by, options.grouping, column, options.signal)
+        ends = sliced_by(options.policy)
+        for name in (name for name in ends if self.whole.find(name) is None):
+            raise self.whole.error(
+                f"the policy has a threshold for each {quoted(name)}. Add that column."
+            )
+        self.context = Context((*by, *ends), options.grouping, column, options.signal, ends)
         self.hints = self.context.with_a_signal(self.whole, self.hints)
         self.table = self.context.hidden_from(self.whole, self.hints)
 
@@ -186,11 +193,9 @@ class _Unlabelled:
         self.inputs, self.truth = inputs, truth.name if truth.named else "true label"
         self.table = table = read_table(inputs.options.unlabelled)
         known = [name for name, _ in without_ignored(truth).labels.counts().most_common()]
-        # Rare labels come once, as slips do, and the two commonest fill the rest.
-        stand_in = Column.of(self.truth, [*known, *known[:2] * len(table)][: len(table)])
         label, second = table.find(self.truth), table.find(inputs.context.second or "")
-        columns = [c for c in table.columns if c is not second and not (c is label and c.named)]
-        self.stood_in: Table = replace(table, columns=[*columns, stand_in])
+        label = label if label and label.named else None
+        self.stood_in = with_stand_in(table, self.truth, known, label, second)
 
     def pool(
         self, lines: Ints, theirs: Reading, labelled: Predictions, reading: Reading

@@ -1,17 +1,16 @@
 """Read the user's files and freeze them in a plan."""
 
-import json
 import shlex
 from dataclasses import replace
 from itertools import compress
 
-from trueplumb import policy
 from trueplumb.calibration import items, stored
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.comparison import sides_in
 from trueplumb.calibration.inputs import Inputs, unlabelled_predictions, unlabelled_texts
 from trueplumb.calibration.options import CalibrationOptions
-from trueplumb.errors import InputError, UsageError
+from trueplumb.calibration.production.saved import costs_kept, read_policy
+from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading
 from trueplumb.models.lineup import Lineup
@@ -35,28 +34,19 @@ _FOR_PREDICTIONS = ("probability", "confidence", "predicted", "correct", "scale"
 def goals_of(options: CalibrationOptions) -> Goals:
     """Read what the user wants beyond the verdict."""
     values = {name: value for name, value in options if name in vars(Goals())}
-    if options.policy is not None:
-        values["policy"] = json.loads(_policy(options.policy).to_json())
     matrix = None if options.cost_matrix is None else read_cost_matrix(options.cost_matrix)
+    if options.policy is not None:
+        values["policy"] = read_policy(options.policy)
+        if matrix is options.error_cost is None:
+            matrix, fee = costs_kept(values["policy"])
+            values["escalation_cost"] = (
+                fee if options.escalation_cost is None else options.escalation_cost
+            )
     goals = Goals(**values, matrix=matrix)
     if options.escalate_to is not None and goals.escalation_cost is None:
         costs = f"{named('escalation_cost')} and {named('error_cost')}"
         raise UsageError(f"{named('escalate_to')} needs the costs: {costs}.")
     return goals
-
-
-def _policy(given: object) -> policy.Policy:
-    if isinstance(given, policy.Policy):
-        return given
-    if not isinstance(given, str):
-        raise UsageError(f"{named('policy')} takes a path, or what trueplumb.policy.load returns.")
-    try:
-        return policy.load(given)
-    except OSError as error:
-        cause = f"{given}: it cannot be read ({error.strerror}). Check the path."
-    except ValueError as error:
-        cause = str(error)
-    raise InputError(cause)
 
 
 def revised(plan: Plan, changes: CalibrationOptions) -> Plan:

@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -49,6 +50,8 @@ class Context:
     group: Grouping = None
     second: str | None = None
     signals: tuple[str, ...] = ()
+    # A policy's slices: the ends of a column's ranges, or none where each value is a slice.
+    ends: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     def with_a_signal(self, table: Table, hints: Hints) -> Hints:
         """Measure the first signal that is a probability, where the table has no other."""
@@ -140,7 +143,8 @@ class Context:
                     f"The rows come from several models ({listed(models, most=3)}), so each gets a "
                     f"verdict too. To pool them, take out the column {quoted(column.name)}."
                 )
-        series += [_slices(column, whole, notes).alias(BY + column.name) for column in by]
+        ends = {whole.column(name).name: own for name, own in self.ends.items()}
+        series += [_slices(c, whole, notes, ends.get(c.name)).alias(BY + c.name) for c in by]
         text = next((c for c in free if reading.roles.get(c.name) == "text"), None)
         if groups := groups_of(whole, self.group, rows, text=text, taken=taken):
             notes.append(groups.note)
@@ -185,12 +189,14 @@ def _holds_the_truth(column: Column, table: Table, rest: Table, hints: Hints) ->
     return left.gold is left.correct is None and any(column.key in tier for tier in names.GOLD)
 
 
-def _slices(column: Column, table: Table, notes: list[str]) -> pl.Series:
+def _slices(
+    column: Column, table: Table, notes: list[str], fixed: tuple[float, ...] | None
+) -> pl.Series:
     few = _FEW_NUMBERS if column.fractional else MOST_SLICES // 4
-    if column.shape == "number" and column.distinct > few:
+    if fixed or (fixed is None and column.shape == "number" and column.distinct > few):
         notes.append(f"{quoted(column.name)} holds many numbers, so its slices are ranges of them.")
         numbers, known = column.numbers, np.isfinite(column.numbers)
-        ends = np.unique(np.quantile(numbers[known], _RANGE_ENDS, method="lower"))
+        ends = np.unique(fixed or np.quantile(numbers[known], _RANGE_ENDS, method="lower"))
         at = [f"{end:.10g}" for end in ends]
         # A policy keeps the ends as they are printed.
         ends = np.array([float(end) for end in at])
