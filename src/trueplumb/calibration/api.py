@@ -34,6 +34,7 @@ _SOURCE = "the input"
 _NEED_A_PLAN = ("model", "unlabelled", "dry_run", *FOR_TEXTS)
 _OF_VERDICTS = ("positive", "scale", "group", "tolerance", "alpha", "bins", "seed")
 _OF_COLUMNS = ("gold", "probability", "predicted", "correct", "text", "no_group", "sheet", "strict")
+_OF_WEIGHTS = ("weight", "weights_are", "base_rate")
 
 
 @keywords(CalibrationOptions)
@@ -49,9 +50,10 @@ def measure(
 ) -> Report:
     """Say whether probabilities are honest, with every figure beside its reference.
 
-    Each of `labels`, `predicted`, `confidence`, `correct`, `by`, `group` and `escalate_to` takes a
-    value a row, or the name of a column. `group=False` takes every row as independent.
-    `cost_matrix` may be a dict, as in `matrix[truth][decision]`, and `policy` a `Policy`.
+    Each of `labels`, `predicted`, `confidence`, `correct`, `by`, `group`, `sample_weight` and
+    `escalate_to` takes a value a row, or the name of a column. `group=False` takes every row as
+    independent. `cost_matrix` may be a dict, as in `matrix[truth][decision]`, and `policy` a
+    `Policy`.
 
     Unless `strict`, a row that cannot be scored is set aside with a warning, listed in
     `report["rows"]` and, if it has a label, counted against a pass.
@@ -83,9 +85,15 @@ def measure(
     return _report({_SOURCE: rows}, reading, given, goals)
 
 
-@keywords(CalibrationOptions, only=())
+@keywords(CalibrationOptions, only=("weight", "weights_are"))
 def threshold(
-    confidence: Any, correct: Any, max_error: float, *, alpha: float = 0.05, group: Any = None
+    confidence: Any,
+    correct: Any,
+    max_error: float,
+    *,
+    alpha: float = 0.05,
+    group: Any = None,
+    **weights: Any,
 ) -> Finding:
     """Find the threshold that automates the most rows while their error stays within `max_error`.
 
@@ -98,11 +106,12 @@ def threshold(
         max_error: The largest share of wrong answers among those that are acted on.
         alpha: How often the promise may be broken.
         group: A value a row, shared by rows that are not independent of one another.
+        weights: See below.
 
     Raises:
         TrueplumbError: The input or a setting cannot be used. It is also a ValueError.
     """
-    arrays = {"confidence": confidence, "correct": correct, "group": group}
+    arrays = {"confidence": confidence, "correct": correct, "group": group, **weights}
     given = _options(None, None, arrays | {"max_error": max_error, "alpha": alpha})
     if given.max_error is None:
         raise UsageError("Give max_error, such as 0.05.")
@@ -110,7 +119,7 @@ def threshold(
     return worded([sought_threshold(scope, given.max_error)])[0]
 
 
-@keywords(CalibrationOptions, only=[*_OF_VERDICTS, *_OF_COLUMNS])
+@keywords(CalibrationOptions, only=[*_OF_VERDICTS, *_OF_COLUMNS, *_OF_WEIGHTS])
 def compare(
     models: Mapping[str, Any],
     labels: Any = None,
@@ -195,9 +204,17 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
         given["labels" if "gold" in given else "gold"] = name_of("labels", labels)
     if given.get("group") is False:
         given["no_group"] = not given.pop("group")
-    for name in ("predicted", "confidence", "correct", "group", "escalate_to", "threshold_per"):
+    for name in (
+        "predicted",
+        "confidence",
+        "correct",
+        "group",
+        "escalate_to",
+        "threshold_per",
+        "weight",
+    ):
         if name in given:
-            given[name] = name_of(name, given[name])
+            given[name] = name_of("sample_weight" if name == "weight" else name, given[name])
     if is_array:
         # Beside the probabilities, a confidence is a ranking signal, and is found as one.
         given.pop("confidence", None)

@@ -23,7 +23,7 @@ from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import counted, quoted
 from trueplumb.predictions import label_file, layouts
 from trueplumb.predictions.context import ID, Context
-from trueplumb.predictions.declarations import identifier
+from trueplumb.predictions.declarations import identifier, refuse_weights, without_weights
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts import one_hot
 from trueplumb.predictions.pairs import paired
@@ -34,6 +34,7 @@ from trueplumb.predictions.rows import Predictions, as_parquet, distinct
 from trueplumb.predictions.sheets import LINE
 from trueplumb.predictions.texts import LabelledRow, read_labelled, text_and_gold
 from trueplumb.predictions.unlabelled import with_stand_in
+from trueplumb.predictions.weights import Weights
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints
 
@@ -59,7 +60,10 @@ class Inputs:
             raise self.whole.error(
                 f"the policy has a threshold for each {quoted(name)}. Add that column."
             )
-        self.context = Context((*by, *ends), options.grouping, column, options.signal, ends)
+        rng = self.settings.rng("limit")
+        weights, self.whole = Weights.of(self.whole, self.hints, options, rng)
+        named_columns = (*by, *ends), options.grouping, column, options.signal
+        self.context = Context(*named_columns, ends, weights)
         self.hints = self.context.with_a_signal(self.whole, self.hints)
         self.table = self.context.hidden_from(self.whole, self.hints)
 
@@ -112,7 +116,7 @@ class Inputs:
         if (Path(second.name) / PLAN_FILE).is_file():
             self._second = _of_run(second.name)
             return None
-        other = read_table(second.name)
+        other = without_weights(read_table(second.name))
         hints = Hints(positive=options.positive, classes=options.classes)
         if options.labels or (gold and (other.find(gold.name) or label_file.names_a_file(gold))):
             other, truth = label_file.with_true_labels(other, options)
@@ -192,6 +196,7 @@ class _Unlabelled:
     def __init__(self, inputs: Inputs, truth: Column) -> None:
         self.inputs, self.truth = inputs, truth.name if truth.named else "true label"
         self.table = table = read_table(inputs.options.unlabelled)
+        refuse_weights(table, f"with {named('unlabelled')}")
         known = [name for name, _ in without_ignored(truth).labels.counts().most_common()]
         label, second = table.find(self.truth), table.find(inputs.context.second or "")
         label = label if label and label.named else None

@@ -21,6 +21,7 @@ from trueplumb.predictions.groups import Grouping, groups_of, identifiers
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.roles import find_roles, relabelled
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
+from trueplumb.predictions.weights import Weights
 from trueplumb.stats.arrays import Ints
 
 # The names of the context's columns.
@@ -52,6 +53,7 @@ class Context:
     signals: tuple[str, ...] = ()
     # A policy's slices: the ends of a column's ranges, or none where each value is a slice.
     ends: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    weights: Weights | None = None
 
     def with_a_signal(self, table: Table, hints: Hints) -> Hints:
         """Measure the first signal that is a probability, where the table has no other."""
@@ -105,16 +107,16 @@ class Context:
         lines = np.append(rows.line, known) if known.size else rows.line
         context = self._read(table, lines, reading, pairable=pairable)
         rows = replace(rows, context=None if context is None else context.head(len(rows)))
-        if not unscored.size:
-            return rows
-        # A line that could not be read at all may be of any type, slice and group.
-        broken = np.setdiff1d(unscored, known)
-        types = declared_types(Sieve(table))[np.searchsorted(table.lines, known)]
-        frames = [
-            unscored_frame(known, types, None if context is None else context.slice(len(rows))),
-            unscored_frame(broken, constant(UNKNOWN, broken.size), None),
-        ]
-        return replace(rows, unscored=pl.concat(frames, how="diagonal"))
+        if unscored.size:
+            # A line that could not be read at all may be of any type, slice and group.
+            broken = np.setdiff1d(unscored, known)
+            types = declared_types(Sieve(table))[np.searchsorted(table.lines, known)]
+            frames = [
+                unscored_frame(known, types, None if context is None else context.slice(len(rows))),
+                unscored_frame(broken, constant(UNKNOWN, broken.size), None),
+            ]
+            rows = replace(rows, unscored=pl.concat(frames, how="diagonal"))
+        return rows if self.weights is None else self.weights.attached(rows, table, reading)
 
     def _read(
         self, whole: Table, lines: Ints, reading: Reading, *, pairable: bool
@@ -144,9 +146,12 @@ class Context:
                     f"verdict too. To pool them, take out the column {quoted(column.name)}."
                 )
         ends = {whole.column(name).name: own for name, own in self.ends.items()}
-        series += [_slices(c, whole, notes, ends.get(c.name)).alias(BY + c.name) for c in by]
+        copies = None if self.weights is None else self.weights.copies(whole, rows)
+        series += [
+            _slices(c, whole, notes, ends.get(c.name), copies).alias(BY + c.name) for c in by
+        ]
         text = next((c for c in free if reading.roles.get(c.name) == "text"), None)
-        if groups := groups_of(whole, self.group, rows, text=text, taken=taken):
+        if groups := groups_of(whole, self.group, rows, text=text, taken=taken, copies=copies):
             notes.append(groups.note)
             series.append(pl.Series(GROUP, groups.codes))
         if self.second is not None:
@@ -159,6 +164,7 @@ class Context:
 
     def _columns(self, table: Table) -> list[Column]:
         titles = (*self.by, self.group, self.second, *self.signals)
+        titles += () if self.weights is None else self.weights.hidden
         return [table.column(name) for name in titles if name]
 
 
@@ -190,13 +196,18 @@ def _holds_the_truth(column: Column, table: Table, rest: Table, hints: Hints) ->
 
 
 def _slices(
-    column: Column, table: Table, notes: list[str], fixed: tuple[float, ...] | None
+    column: Column,
+    table: Table,
+    notes: list[str],
+    fixed: tuple[float, ...] | None,
+    copies: Ints | None,
 ) -> pl.Series:
     few = _FEW_NUMBERS if column.fractional else MOST_SLICES // 4
     if fixed or (fixed is None and column.shape == "number" and column.distinct > few):
         notes.append(f"{quoted(column.name)} holds many numbers, so its slices are ranges of them.")
         numbers, known = column.numbers, np.isfinite(column.numbers)
-        ends = np.unique(fixed or np.quantile(numbers[known], _RANGE_ENDS, method="lower"))
+        seen = numbers[known] if copies is None else np.repeat(numbers[known], copies[known])
+        ends = np.unique(fixed or np.quantile(seen, _RANGE_ENDS, method="lower"))
         at = [f"{end:.10g}" for end in ends]
         # A policy keeps the ends as they are printed.
         ends = np.array([float(end) for end in at])
