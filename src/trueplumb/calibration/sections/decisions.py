@@ -10,6 +10,7 @@ from trueplumb.calibration.findings.figures import RecalibrationDetails
 from trueplumb.calibration.findings.policy import PolicyDetails
 from trueplumb.calibration.findings.threshold import ThresholdDetails, UnlabelledDetails
 from trueplumb.calibration.sections.phrases import FRESH_ROWS, Group, joined
+from trueplumb.calibration.sections.policy import worded_policy
 from trueplumb.calibration.sections.threshold import acted_on, reuse_warning
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import AurcDetails, EceDetails
@@ -194,18 +195,6 @@ def _of_policy(finding: Finding, fit: RecalibrationDetails) -> Finding:
     return finding.worded(text, unseen=None, **cautions)
 
 
-def _policy(finding: Finding) -> Finding:
-    rule = PolicyDetails.of(finding).rule
-    kind = "yes/no" if rule["type"] == "noul" else rule["type"]
-    steps = f"a recalibration ({name_of(rule['map'])})" if rule["map"] else "no recalibration"
-    threshold = "the guaranteed threshold"
-    if rule["threshold"] is None:
-        threshold = "no threshold, so it never says to act"
-    elif rule["max_error"] is None:
-        threshold = "the cascade's threshold, which promises no error rate"
-    return finding.worded(f"For {kind} questions it holds {steps} and {threshold}.")
-
-
 def _unlabelled(finding: Finding) -> Finding:
     sheet, rows = UnlabelledDetails.of(finding), counted(finding.n, "unlabelled row")
     text = f"With no threshold, none of the {rows} is automated."
@@ -307,6 +296,6 @@ WORDING = {
     "cascade": _cascade,
     "costs": _costs,
     "recalibration": _recalibration,
-    "policy": _policy,
+    "policy": worded_policy,
     "unlabelled": _unlabelled,
 }
