@@ -33,7 +33,7 @@ class CalibrationOptions(
 
     trueplumb calibration predictions.csv --max-error 0.05 --save-policy policy.json
 
-    trueplumb calibration texts.csv --model openai:gpt-4o-mini --max-cost-usd 1
+    trueplumb calibration texts.csv --model openai:gpt-6-luna --max-cost-usd 1
 
     FILE is CSV, TSV, JSON, JSON Lines, Parquet, xlsx, npz or npy. Its layout is recognised,
     and you are told how it was read. A file of texts and labels is put to a model first.

@@ -219,7 +219,7 @@ class Asking(Options):
         int | None, Option("The most requests open at once (8).", ge=1, le=512)
     ] = None
     timeout: Annotated[
-        float | None, Option("The seconds to wait for a reply (60).", "S", gt=0, le=86_400)
+        float | None, Option("The seconds to wait for a reply (600).", "S", gt=0, le=86_400)
     ] = None
     no_cache: Annotated[bool, Option("Ask afresh, and cache nothing.", label="Ask afresh")] = False
     cluster: Annotated[

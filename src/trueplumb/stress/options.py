@@ -27,7 +27,7 @@ class StressOptions(
 
     trueplumb stress support_tickets --limit 200
 
-    trueplumb stress texts.csv --model openai:gpt-4o-mini --suite framing --dry-run
+    trueplumb stress texts.csv --model openai:gpt-6-luna --suite framing --dry-run
 
     The suites are calibration, framing, scaling, robustness, interference, ordinal, consistency,
     decision and audits. For the tasks, see `trueplumb generate --help`.

@@ -164,7 +164,7 @@ function model(definition, health) {
   const takes = () => health.models.find((own) => own.model === select.value)?.takes;
   select.addEventListener("input", () => {
     name.hidden = !takes();
-    name.placeholder = takes() === "name" ? "Its name there, such as gpt-4o-mini" : "ORG/MODEL on the Hugging Face hub";
+    name.placeholder = takes() === "name" ? "Its name there, such as gpt-6-luna" : "ORG/MODEL on the Hugging Face hub";
   });
   const value = () => (takes() ? `${select.value}:${name.value.trim()}` : select.value || null);
   function update({ asks, problem }) {
