@@ -15,7 +15,7 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.files.table import Reading
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import gives_probabilities
-from trueplumb.models.specs import read_lineup
+from trueplumb.models.specs import each_signal, read_lineup
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.predictions.declarations import require_unweighted
@@ -96,7 +96,10 @@ def make_plan(options: CalibrationOptions, *notes: str) -> Plan:
 def _lineup(inputs: Inputs, goals: Goals, *, asks: bool) -> tuple[Lineup, str | None]:
     """Read the models that are to be asked, and name the one to escalate to, if there is one."""
     options, second = inputs.options, inputs.second_model
-    models = [*(options.model or ["embedded"] * asks), *([] if second is None else [second])]
+    models = [
+        *each_signal(options.model or ["embedded"] * asks),
+        *([] if second is None else [second]),
+    ]
     if not models:
         return Lineup.model_construct(), None
     lineup = read_lineup(models, options.placement)

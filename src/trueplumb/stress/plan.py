@@ -19,7 +19,7 @@ from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import takes_one_question
-from trueplumb.models.specs import read_lineup
+from trueplumb.models.specs import each_signal, read_lineup
 from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.questions import Example, Question
 from trueplumb.spelling import named
@@ -105,7 +105,7 @@ def _varied(
 
 def _lineups(options: StressOptions) -> tuple[Lineup, Lineup | None]:
     """Return the models to stress, and any that is to write the wordings."""
-    models = list(options.model or ["embedded"])
+    models = each_signal(options.model or ["embedded"])
     names = [*models, options.reword] if options.reword not in (None, *models) else models
     every = read_lineup(names, options.placement)
     routes = list(every.routes.items())

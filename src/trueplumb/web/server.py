@@ -15,7 +15,7 @@ import uvicorn
 from trueplumb import registry
 from trueplumb.errors import TrueplumbError, UsageError
 from trueplumb.models.protocol import Say
-from trueplumb.models.specs import read_lineup
+from trueplumb.models.specs import each_signal, read_lineup
 from trueplumb.runs.history import bundles_in
 from trueplumb.web.app import make_app
 from trueplumb.web.jobs import Jobs
@@ -92,7 +92,7 @@ def _check(site: Site, token: str | None) -> None:
         raise UsageError("--replay-only asks no model. Leave out --model.")
     if site.results.exists() and not site.results.is_dir():
         raise UsageError(f"{site.results}: it is not a folder. Give --results one.")
-    read_lineup(site.own_models)
+    read_lineup(each_signal(site.own_models))
 
 
 def _listening(host: str, port: int, token: str | None) -> socket.socket:

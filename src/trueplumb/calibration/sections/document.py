@@ -37,12 +37,6 @@ from trueplumb.spelling import named, reader
 _WORDING = figures.WORDING | decisions.WORDING | comparison.WORDING
 _WORDING |= gates.WORDING | risk_model.WORDING | sets.WORDING | signals.WORDING
 _WORDING |= {"events": verdicts.events, "threshold": threshold}
-_KINDS = {
-    "restricted_softmax": "The probabilities are a restricted softmax: they depend on the options "
-    "offered, and nobody has claimed that they are calibrated.",
-    "calibrated_claim": "The probabilities are a calibrated claim: their source says that they "
-    "are calibrated, and this report tests that.",
-}
 
 
 def worded(findings: Iterable[Finding]) -> list[Finding]:
@@ -170,5 +164,5 @@ def _guide(scopes: Sequence[Group]) -> list[str]:
         f"user, which {named('by', 'COLUMN')} checks.",
         "Choices and ordered levels are measured on the probability of the answer given, and "
         "yes/no questions on the probability of yes. They are never pooled.",
-        *(text for kind, text in _KINDS.items() if kind in kinds),
+        *(text for kind, text in answers.KINDS.items() if kind in kinds),
     ]
