@@ -25,6 +25,7 @@ from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.scope import scopes_of
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.options import is_model
+from trueplumb.predictions.layouts.logs.reader import OF_CLASSES, read_input
 from trueplumb.predictions.rows import Predictions
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
@@ -175,13 +176,26 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def _of_columns(labels: Any, given: dict[str, Any]) -> CalibrationOptions:
+    """Keep the options that say which fields of a file are needed. An array needs none."""
+    wanted = {"gold": "labels"} if labels is not None else {}
+    for name, own in CalibrationOptions.definitions().items():
+        value = given.get(name, labels if name == "gold" else None)
+        values = value if own.several and isinstance(value, list | tuple) else [value]
+        if own.option.takes.startswith("column") and all(map(_is_path, values)):
+            wanted[name] = value
+    others = {k: given[k] for k in (*OF_CLASSES, "classes", "labels") if k in given}
+    return CalibrationOptions(**wanted, **others)
+
+
 def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOptions:
     """Gather the arrays as the columns of one table, and name each in the option that it was."""
     given = {name: value for name, value in given.items() if value is not None}
     is_array = not (source is None or _is_path(source) or is_frame(source))
-    if source is not None and not is_array:
-        path = os.fspath(source) if _is_path(source) else source
-        table = read_table(path, sheet=given.get("sheet"), name=_SOURCE)
+    if _is_path(source) and "model" not in given:
+        table = read_input(source, _of_columns(labels, given), sheet=given.get("sheet"))
+    elif source is not None and not is_array:
+        table = read_table(source, sheet=given.get("sheet"), name=_SOURCE)
     elif source is None and given.keys().isdisjoint({"confidence", "signal"}):
         raise UsageError("Give probabilities and labels, or confidence= and correct=.")
     elif labels is None and given.keys().isdisjoint({"gold", "correct"}):

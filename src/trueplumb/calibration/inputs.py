@@ -15,7 +15,7 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.column import Column
 from trueplumb.files.reader import read_table
-from trueplumb.files.table import Reading, Table
+from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.providers import PROVIDERS, plug_ins
 from trueplumb.models.specs import ROUTES
@@ -26,6 +26,7 @@ from trueplumb.predictions.context import ID, Context
 from trueplumb.predictions.declarations import identifier, refuse_weights, without_weights
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts import one_hot
+from trueplumb.predictions.layouts.logs.reader import read_input
 from trueplumb.predictions.pairs import paired
 from trueplumb.predictions.question_file import QuestionFile
 from trueplumb.predictions.reader import read_predictions
@@ -47,7 +48,7 @@ class Inputs:
     def __init__(self, options: CalibrationOptions) -> None:
         self.options, self.settings = options, MeasureSettings.from_options(options)
         file, second = options.file, options.escalate_to
-        table = file if isinstance(file, Table) else read_table(file, sheet=options.sheet)
+        table = read_input(file, options, sheet=options.sheet)
         self.whole, self.hints = label_file.with_true_labels(table, options)
         self._second: tuple[Predictions, Reading] | None = None
         # The model to escalate to, if it is yet to be asked.
@@ -116,7 +117,8 @@ class Inputs:
         if (Path(second.name) / PLAN_FILE).is_file():
             self._second = _of_run(second.name)
             return None
-        other = without_weights(read_table(second.name))
+        truth_in = CalibrationOptions(gold=gold, labels=options.labels)
+        other = without_weights(read_input(second.name, truth_in))
         hints = Hints(positive=options.positive, classes=options.classes)
         if options.labels or (gold and (other.find(gold.name) or label_file.names_a_file(gold))):
             other, truth = label_file.with_true_labels(other, options)

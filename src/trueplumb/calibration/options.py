@@ -35,8 +35,9 @@ class CalibrationOptions(
 
     trueplumb calibration texts.csv --model openai:gpt-6-luna --max-cost-usd 1
 
-    FILE is CSV, TSV, JSON, JSON Lines, Parquet, xlsx, npz or npy. Its layout is recognised,
-    and you are told how it was read. A file of texts and labels is put to a model first.
+    FILE is CSV, TSV, JSON, JSON Lines, Parquet, xlsx, npz or npy; or an evaluation's log, or a
+    folder of those. Its layout is recognised, and you are told how it was read. A file of texts
+    and labels is put to a model first.
     """
 
     # The library may give a table for the file, a map for the costs and a Policy for the policy.

@@ -137,6 +137,14 @@ class Context:
         series += [pl.Series(KEY + k, digests(cut(c).strings), pl.UInt64) for k, c in keys.items()]
         taken = {*reading.roles, *(column.name for column in self._columns(whole))}
         by = [cut(column) for column in dict.fromkeys(map(whole.column, self.by))]
+        for column in (cut(c) for c in free if c.name in whole.apart and c.name not in taken):
+            taken.add(column.name)
+            if len(parts := column.labels.names) > 1:
+                by.append(column)
+                notes.append(
+                    f"Each {column.name} of the log ({listed(parts, most=3)}) is measured on its "
+                    "own too."
+                )
         for column in (cut(c) for c in free if c.key in names.MODEL and c.name not in taken):
             # A good model could hide a bad one.
             if 1 < len(models := column.labels.names) <= MOST_MODELS:
@@ -172,7 +180,7 @@ def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:
     """List the rows set aside for more than a missing label; a sample, if the scored ones are."""
     lines = np.array([row.line for row in reading.set_aside if not row.unlabelled], np.int64)
     truths = [c.labels.codes for c in table.columns if reading.roles.get(c.name) in _TRUTH_ROLES]
-    for at in (0, -1) if lines.size else ():
+    for at in (0, -1) if lines.size and not table.tool else ():
         # The first or the last line may hold totals, if no other shares its label.
         alone = all(c[at] < 0 or np.count_nonzero(c == c[at]) == 1 for c in truths)
         lines = np.setdiff1d(lines, [table.lines[at]] if alone else [])

@@ -7,9 +7,9 @@ from trueplumb import registry
 from trueplumb.engine.watcher import Quiet
 from trueplumb.errors import TrueplumbError
 from trueplumb.evidence.bundle import Bundle
-from trueplumb.files.reader import read_table
 from trueplumb.files.table import Table
 from trueplumb.phrases import shortened
+from trueplumb.predictions.layouts.logs.reader import read_input
 from trueplumb.runs import runner, trust
 from trueplumb.runs.options import Asking
 from trueplumb.runs.page import Preview
@@ -54,5 +54,5 @@ def _table(site: Site, upload: object, sheet: object = None) -> Table | None:
     """A file that is no table may still be read, and the plan refuses one that cannot be."""
     with suppress(TrueplumbError):
         path = str(path_of(site.uploads, str(upload)))
-        return read_table(path, sheet=None if sheet is None else str(sheet))
+        return read_input(path, sheet=None if sheet is None else str(sheet))
     return None

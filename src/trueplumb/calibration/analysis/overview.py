@@ -28,6 +28,7 @@ from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import usage_findings
+from trueplumb.models.lineup import Lineup
 from trueplumb.predictions.rows import Predictions
 from trueplumb.stats.bootstrap import random_folds
 
@@ -39,6 +40,9 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     models = {name: side.rows for name, side in sides.items()}
     tallies = [side.tally for side in sides.values() if side.tally]
     findings = calibration_findings(models, settings, contents.goals, traffic, bool(tallies))
+    for readings in Lineup.of(plan).signals() if tallies else []:
+        asked = {signal: models[name] for signal, name in readings.items() if name in models}
+        findings += signals.of_readings(asked, settings, contents.goals.max_error)
     scored = tallies[0].n if tallies else len(next(iter(models.values())))
     rows = rows_read(contents.reading, scored)
     details = InputDetails(

@@ -15,9 +15,10 @@ from trueplumb.calibration.analysis.threshold import sought_threshold
 from trueplumb.calibration.findings.signals import Sense, Signal, SignalsDetails
 from trueplumb.calibration.findings.threshold import PromiseDetails
 from trueplumb.evidence.findings import Finding, Floor
-from trueplumb.metrics.scope import Scope
+from trueplumb.metrics.scope import Scope, scopes_of
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.predictions.context import SIGNAL
-from trueplumb.predictions.rows import constant
+from trueplumb.predictions.rows import Predictions, constant
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.bootstrap import random_folds
@@ -61,16 +62,21 @@ def of_columns(scope: Scope, max_error: float | None) -> Iterator[Finding]:
     yield _compared(candidates, scope.labels, max_error)
 
 
-def of_readings(scopes: Mapping[str, Scope], max_error: float | None) -> Finding:
+def of_readings(
+    readings: Mapping[str, Predictions], settings: MeasureSettings, max_error: float | None
+) -> Iterator[Finding]:
     """Compare the ways in which one model was asked, on the rows that all of them answered."""
-    shared = reduce(np.intersect1d, (scope.rows.line for scope in scopes.values()))
-    parts = {name: scope.part(np.isin(scope.rows.line, shared)) for name, scope in scopes.items()}
-    candidates = [
-        _Candidate(name, part, part.confidence if part.n else np.empty(0))
-        for name, part in parts.items()
-    ]
-    labels = {"type": candidates[0].scope.labels["type"], "readings": ", ".join(scopes)}
-    return _compared(candidates, labels, max_error, asked=True)
+    by_type: dict[str, dict[str, Scope]] = {}
+    for name, rows in readings.items():
+        for scope in (scope for scope in scopes_of(rows, settings) if scope.kind != "none"):
+            by_type.setdefault(scope.labels["type"], {})[name] = scope
+    for type_, scopes in by_type.items():
+        shared = reduce(np.intersect1d, (scope.rows.line for scope in scopes.values()))
+        if len(scopes) > 1 and shared.size:
+            parts = {name: s.part(np.isin(s.rows.line, shared)) for name, s in scopes.items()}
+            candidates = [_Candidate(name, part, part.confidence) for name, part in parts.items()]
+            labels = {"type": type_, "readings": ", ".join(scopes)}
+            yield _compared(candidates, labels, max_error, asked=True)
 
 
 def _same_order(values: Floats, stated: Floats) -> bool:
@@ -84,7 +90,7 @@ def _compared(
     whole = candidates[0].scope
     details = SignalsDetails(names=[c.name for c in candidates], max_error=limit, asked=asked)
     rng = whole.settings.rng("signals")
-    chooses = random_folds(whole.n, whole.group if whole.n else None, 2, rng) == 0
+    chooses = random_folds(whole.n, whole.group, 2, rng) == 0
     halves = (c.scope.rows.correct[half] for c in candidates for half in (chooses, ~chooses))
     if min(np.bincount(right, minlength=2).min() for right in halves) < FEWEST:
         return whole.finding("signals", details, scope=labels)
