@@ -21,6 +21,7 @@ from trueplumb.predictions.context import MOST_MODELS, SECOND_ANSWER, SECOND_RIG
 from trueplumb.predictions.pairs import DifferentTruthError, paired, shared_keys
 from trueplumb.predictions.reader import read_predictions
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions
+from trueplumb.predictions.weights import weighted_alike
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 
@@ -63,7 +64,7 @@ def joined(
     notes = [n if len(at) == len(sides) else f"{', '.join(at)}: {n}" for n, at in whose.items()]
     places, how = paired(sides, list(readings.values()))
     notes.append(how)
-    shared = _shared(sides, places)
+    shared = weighted_alike(_shared(sides, places))
     context = _one_context(shared, notes)
 
     first, *others = readings.values()
@@ -154,6 +155,7 @@ def sides_in(inputs: Inputs) -> tuple[dict[str, Predictions], Reading] | None:
     if not recognised or 2 * len(first) < max(map(len, sides.values())):
         return None
     _require_one_context(shared, whole, context)
+    shared = weighted_alike(shared)
     notes = dict.fromkeys(note for read in readings for note in read.notes)
     reading = readings[0]
     reading.notes = [*notes, f"Each model in {quoted(column.name)} is measured on its own.", how]

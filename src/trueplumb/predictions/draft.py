@@ -12,7 +12,7 @@ from trueplumb.files.column import Column, as_number
 from trueplumb.files.labels import MISSING_WORDS, Options, all_yes_or_no, classes_of, rightness
 from trueplumb.files.table import Reading, SetAside, Sieve, Table
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.hints import FoundScale, Hints
 from trueplumb.predictions.roles import IGNORED, Roles, is_missing, says_wrong, without_ignored
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES, QuestionType
@@ -35,6 +35,8 @@ class Draft(Sieve):
         self.roles, self.hints, self.declared, self.error = roles, hints, declared, table.error
         self.notes: list[str] = []
         self.parts: list[str] = []
+        self.scale: FoundScale | None = None
+        self.options: list[str] = []
         self.used = {} if roles.text is None else {roles.text.name: "text"}
         gold, answers = roles.gold, roles.predicted
         if gold and IGNORED not in hints.classes and (masked := without_ignored(gold)) is not gold:
@@ -173,7 +175,9 @@ def reading_of(table: Table, drafts: Sequence[Draft], others: list[SetAside]) ->
         unit=table.unit,
         description=f"Read as {table.form}: {how}.",
         roles={name: role for draft in drafts for name, role in draft.used.items()},
-        notes=list(dict.fromkeys(note for draft in drafts for note in draft.notes)),
+        scale=drafts[0].scale if len(drafts) == 1 else None,
+        options=drafts[0].options if len(drafts) == 1 else [],
+        notes=list(dict.fromkeys([*table.notes, *(n for draft in drafts for n in draft.notes)])),
         set_aside=sorted(aside, key=lambda row: row.line),
     )
 

@@ -4,19 +4,11 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, Protocol, Self
 
 from trueplumb.options import ColumnOrFile
-from trueplumb.spelling import named
 
 Scale = Literal["probability", "percent", "logit"]
+FoundScale = Literal[Scale, "log probability"]
 # In the place of a column of probabilities, this says that there is none.
 NONE = "none"
-
-
-def how_to_get_probabilities() -> str:
-    """Advise on a plain table that has answers alone."""
-    return (
-        'To measure calibration, add a column "confidence" with the probability of each answer, or '
-        f"put the texts to a model with {named('model', 'NAME')}."
-    )
 
 
 class LabelOptions(Protocol):
@@ -32,8 +24,8 @@ class Hints:
     """Columns by role, and how to read them.
 
     `of_answer` says that a lone probability is that of the answer given, and `unlabelled` that the
-    true labels are stand-ins. A tool's log may add `notes`, the columns that it must be sliced `by`
-    and, if it has `no_probabilities`, the sentence that says how to get them.
+    true labels are stand-ins. With `gold_in_file` they were joined from another file, as
+    `marks` if it has a column of yes and no for each label.
     """
 
     gold: str | None = None
@@ -41,6 +33,7 @@ class Hints:
     predicted: str | None = None
     correct: str | None = None
     text: str | None = None
+    labels_weight: str | None = None
     positive: str | None = None
     classes: tuple[str, ...] = ()
     scale: Scale | None = None
@@ -48,9 +41,10 @@ class Hints:
     of_answer: bool = False
     unlabelled: bool = False
     multi_label: bool = False
-    no_probabilities: str | None = None
-    by: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    no_probabilities: bool = False
+    gold_in_file: bool = False
+    marks: tuple[str, ...] = ()
+    strict: bool = False
 
     @classmethod
     def of(cls, options: LabelOptions) -> Self:
@@ -59,6 +53,6 @@ class Hints:
         if column := getattr(options, "confidence", None):
             hints |= {"probability": (column,), "of_answer": True}
         if hints["probability"] == (NONE,):
-            hints |= {"probability": (), "no_probabilities": how_to_get_probabilities()}
-        hints |= {"gold": options.gold and options.gold.name, "unlabelled": False, "by": ()}
+            hints |= {"probability": (), "no_probabilities": True}
+        hints |= {"gold": options.gold and options.gold.name, "unlabelled": False}
         return cls(**hints)

@@ -14,30 +14,67 @@ from trueplumb.files.reader import read_table
 from trueplumb.files.table import SetAside, Table
 from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import listed, quoted
-from trueplumb.predictions.declarations import identifier, require_unweighted, unique_columns
+from trueplumb.predictions.declarations import (
+    identifier,
+    unique_columns,
+    weights_of_labels,
+    without_weights,
+)
 from trueplumb.predictions.hints import NONE, Hints, LabelOptions
+from trueplumb.predictions.layouts.named_scores import unbatched
+from trueplumb.predictions.layouts.one_hot import with_contests
+from trueplumb.predictions.multilabel.columns import given_columns, holds_marks, pairs_in
+from trueplumb.predictions.multilabel.marks import is_delimited, is_nested
+from trueplumb.predictions.multilabel.reader import truth_columns
 from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled, without_ignored
 from trueplumb.spelling import named
 
 
 def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]:
     """Return a table, joined to any file of true labels, and the hints for reading it."""
-    hints = Hints.of(options)
+    table, hints = with_contests(table), Hints.of(options)
     if table.find(NONE) is not None and hints.no_probabilities:
-        hints = replace(hints, probability=(NONE,), no_probabilities=None)
+        hints = replace(hints, probability=(NONE,), no_probabilities=False)
     source, column = options.labels, hints.gold
     if source is None:
         if options.gold is None or table.find(column) is not None:
             return table, hints
+        if column and "," in column and all(map(table.find, column.split(","))):
+            return table, hints
         source, column = _file_and_column(options.gold)
         require_file(table, "gold", replace(options.gold, name=source))
-    table, name = with_gold_file(table, read_table(source), column)
+    table, labels, hints = unbatched(table), read_table(source), replace(hints, gold_in_file=True)
     scored = any(c.fractional or c.shape in NUMBERS_IN_CELLS for c in table.columns)
+    marks = _marks_in(table, labels, column, hints)
+    weights = weights_of_labels(
+        table, labels, marks[0] if marks else _chosen(labels, column), options
+    )
+    hints = replace(
+        hints, labels_weight=None if weights is None else _title(table, labels, weights)
+    )
+    if marks:
+        added = {_title(table, labels, c): c for c in filter(None, [weights, *marks])}
+        titles = tuple(added)[-len(marks) :]
+        return _joined(table, labels, added, weights), replace(hints, gold=None, marks=titles)
+    table, name = with_gold_file(table, labels, column, weights)
     # The file may tell which answers were right, and not what the truth is.
-    added = replace(table.columns[-1], name=name.rpartition(":")[2])
-    if scored and find_roles(replace(table, columns=[added]), Hints()).correct is not None:
+    last = replace(table.columns[-1], name=name.rpartition(":")[2])
+    if scored and find_roles(replace(table, columns=[last]), Hints()).correct is not None:
         return table, replace(hints, gold=None, correct=name)
     return table, replace(hints, gold=name)
+
+
+def _marks_in(table: Table, labels: Table, wanted: str | None, hints: Hints) -> list[Column]:
+    """Return a file's columns of yes and no, if it has one for each label and none of labels."""
+    if wanted is not None:
+        return marks if len(marks := given_columns(labels, [wanted])) > 1 else []
+    marks = [c for c in labels.columns if c.named and c.key not in names.INDEX and holds_marks(c)]
+    titled = any(c.key in tier for c in labels.columns for tier in (*names.GOLD[:3], names.CORRECT))
+    if titled or len(marks) < 2:
+        return []
+    in_cells = any(c.shape not in ("text", "number", "empty") for c in table.columns)
+    paired = [pair.mark for pair in pairs_in(table, replace(hints, gold=None), marks).values()]
+    return paired if len(paired) > 1 else marks if in_cells else []
 
 
 def names_a_file(value: ColumnOrFile) -> bool:
@@ -64,17 +101,26 @@ def require_file(table: Table, option: str, value: ColumnOrFile) -> None:
         )
 
 
-def with_gold_file(table: Table, labels: Table, column: str | None = None) -> tuple[Table, str]:
-    """Add the labels as a column, matched by id or else by position, and return its name."""
-    chosen = labels.column(column) if column else _label_column(labels)
-    require_unweighted(labels, [chosen.name])
-    name = f"{labels.name}:{chosen.name}" if chosen.named else labels.name
-    name = name if table.find(name) is None else f"labels of {name}"
-    table = _joined(table, labels, chosen, name)
+def with_gold_file(
+    table: Table, labels: Table, column: str | None = None, weights: Column | None = None
+) -> tuple[Table, str]:
+    """Add any weights and then the labels, matched by id or else by position; name the labels."""
+    chosen = _chosen(labels, column)
+    added = {_title(table, labels, c): c for c in filter(None, [weights, chosen])}
+    table = _joined(table, labels, added, weights)
     if not column and (rivals := _rival_labels(labels, chosen)):
         form = f"{table.form}, whose {listed(quoted(c.name) for c in rivals)} was not used"
         table = replace(table, form=f"{form} (to use it, say {_option(labels, rivals[0])})")
-    return table, name
+    return table, [*added][-1]
+
+
+def _chosen(labels: Table, column: str | None) -> Column:
+    return labels.column(column) if column else _label_column(labels)
+
+
+def _title(table: Table, labels: Table, column: Column) -> str:
+    name = f"{labels.name}:{column.name}" if column.named else labels.name
+    return name if table.find(name) is None else f"labels of {name}"
 
 
 def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table, str]:
@@ -85,17 +131,22 @@ def with_answers_file(table: Table, answers: Table, roles: Roles) -> tuple[Table
             f'no answers were found. {answers.listing()} Name their column "predicted".'
         )
     name = "second model correct" if column is roles.correct else "second model's answer"
-    return replace(_joined(table, answers, column, name), unanswered=table.unanswered), name
+    return replace(_joined(table, answers, {name: column}), unanswered=table.unanswered), name
 
 
-def _joined(table: Table, labels: Table, column: Column, name: str) -> Table:
-    """Return the table with the column, and with the labelled rows that it lacks."""
+def _joined(
+    table: Table, labels: Table, columns: dict[str, Column], weights: Column | None = None
+) -> Table:
+    """Return the table with the columns under these names, and the labelled rows that it lacks."""
     ours, theirs = _shared_key(table, labels)
+    last = [*columns.values()][-1]
     if ours is not None and theirs is not None:
-        added, how = [Column.of(name, _by_id(labels, column, ours, theirs))], quoted(ours.name)
-        lacking = _unanswered(table, labels, column, ours, theirs)
+        rows, how = _by_id(labels, ours, theirs), quoted(ours.name)
+        added = [Column(name, _filled(c).gather(rows)) for name, c in columns.items()]
+        lacking = _unanswered(table, labels, last, ours, theirs, weights)
     else:
-        added, how, lacking = [Column(name, _by_position(table, labels, column))], "position", []
+        added = [Column(name, _by_position(table, labels, c)) for name, c in columns.items()]
+        how, lacking = "position", []
         if theirs is not None and table.find(theirs.name) is None:
             # An array has no ids of its own, and these let its run be paired with another.
             added.insert(0, theirs)
@@ -103,15 +154,21 @@ def _joined(table: Table, labels: Table, column: Column, name: str) -> Table:
     return replace(table, columns=[*table.columns, *added], form=form, unanswered=lacking)
 
 
-def _by_id(labels: Table, column: Column, ours: Column, theirs: Column) -> list[object]:
+def _by_id(labels: Table, ours: Column, theirs: Column) -> pl.Series:
+    """Return the place of each row's id among the labels, or null."""
     first = theirs.strings.str.strip_chars().is_first_distinct().to_numpy()
     for row in np.flatnonzero(~first & ~theirs.blank).tolist():
         again = f"comes again on {labels.unit} {labels.lines[row]}"
         raise labels.error(f"the id {quoted(theirs.cell(row))} {again}. Give each id one label.")
     for broken in (row for row in labels.unread if not row.unlabelled):
         raise _unreadable(labels, broken, "a row would lose its label")
-    label_of = dict(zip(relabelled(theirs), column.values.to_list(), strict=True)) | {None: None}
-    return [label_of.get(key) for key in relabelled(ours)]
+    place = {key: at for at, key in enumerate(relabelled(theirs)) if key is not None}
+    return pl.Series([place.get(key) for key in relabelled(ours)], dtype=pl.Int64)
+
+
+def _filled(column: Column) -> pl.Series:
+    """An empty cell may say that no label applies. Null is left for a row that the file lacks."""
+    return column.values.fill_null("") if column.values.dtype == pl.String else column.values
 
 
 def _unreadable(table: Table, row: SetAside, so: str) -> InputError:
@@ -130,11 +187,20 @@ def _by_position(table: Table, labels: Table, column: Column) -> pl.Series:
             f"it has {len(table):,} rows, but {labels.name} has {len(column):,} labels. "
             "Give one label a row, in the same order."
         )
-    return column.values
+    # Amazon Comprehend's jobs write their lines in any order.
+    line = table.find("Line") if {"File", "Line"} <= {c.name for c in table.columns} else None
+    if line is not None and np.array_equal(np.sort(line.numbers), np.arange(len(table))):
+        column = column.take(line.numbers.astype(np.int64))
+    return _filled(column)
 
 
 def _unanswered(
-    table: Table, labels: Table, column: Column, ours: Column, theirs: Column
+    table: Table,
+    labels: Table,
+    column: Column,
+    ours: Column,
+    theirs: Column,
+    weights: Column | None,
 ) -> list[SetAside]:
     """Stand in for the labelled rows that the table lacks, as if they followed its last line."""
     present, labelled = set(ours.labels.names), without_ignored(column).labels.codes >= 0
@@ -148,6 +214,7 @@ def _unanswered(
             cause=f"the file ends with no row for the id {quoted(theirs.cell(row))}, which "
             f"{labels.name} labels on {labels.unit} {labels.lines[row]}",
             mend="Add its prediction or, if the model was never asked, delete the label.",
+            weight=np.nan if weights is None else weights.numbers[row],
         )
         for number, row in enumerate(rows, 1)
     ]
@@ -155,12 +222,20 @@ def _unanswered(
 
 def _shared_key(table: Table, labels: Table) -> tuple[Column | None, Column | None]:
     ids = identifier(table), identifier(labels)
-    if None in ids and len(labels.columns) > 1:
-        for theirs in unique_columns(labels):
-            ours = table.find(theirs.name)
-            if ours and 2 * len({*ours.labels.names} & {*theirs.labels.names}) >= len(table):
+    # A service gives each reply an id of its own, which no file of labels shares.
+    apart = ids[0] is None or ids[1] is None or not _shared(ids[0], ids[1])
+    for theirs in (
+        unique_columns(without_weights(labels)) if apart and len(labels.columns) > 1 else ()
+    ):
+        texts = (c for c in table.columns if c.shape == theirs.shape == "text")
+        for ours in filter(None, [table.find(theirs.name), *texts]):
+            if 2 * _shared(ours, theirs) >= len(table):
                 return ours, theirs
     return ids
+
+
+def _shared(ours: Column, theirs: Column) -> int:
+    return len({*ours.labels.names} & {*theirs.labels.names})
 
 
 def _label_column(labels: Table) -> Column:
@@ -173,7 +248,8 @@ def _label_column(labels: Table) -> Column:
         candidates = [c for c in labels.columns if any(c.key in tier for tier in names.GOLD)]
     else:
         known = roles.gold or (roles.correct and labels.column(roles.correct.name))
-        candidates = [known] if known else roles.unnamed_labels()
+        lists = [c for c in truth_columns(labels, Hints()) if is_nested(c) or is_delimited(c)]
+        candidates = [known] if known else lists[:1] or roles.unnamed_labels()
     if len(candidates) != 1:
         example = candidates[0] if candidates else labels.columns[-1]
         raise labels.error(

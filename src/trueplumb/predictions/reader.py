@@ -12,8 +12,11 @@ from trueplumb.phrases import quoted
 from trueplumb.predictions import layouts
 from trueplumb.predictions.declarations import declared_kinds, declared_types, require_unweighted
 from trueplumb.predictions.draft import Draft, reading_of
-from trueplumb.predictions.hints import NONE, Hints, how_to_get_probabilities
-from trueplumb.predictions.layouts.answer_confidence import read_answers
+from trueplumb.predictions.hints import NONE, Hints
+from trueplumb.predictions.multilabel import reader as multilabel
+from trueplumb.predictions.multilabel.reader import Marked
+from trueplumb.predictions.multilabel.scores import are_independent
+from trueplumb.predictions.probabilities.answers import read_answers
 from trueplumb.predictions.roles import Roles, find_roles, holds_labels, only_gold
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant, distinct
 from trueplumb.predictions.signs import sign_of_predictions
@@ -26,13 +29,13 @@ _BARE = PROBABILITY_KINDS.index("none")
 def holds_predictions(table: Table, hints: Hints) -> bool:
     """Tell a file of predictions from one of texts that a model has yet to answer."""
     roles = find_roles(table, hints)
-    if roles.text is None or hints.probability or hints.no_probabilities:
+    if roles.text is None or hints.probability or hints.no_probabilities or hints.multi_label:
         return True
-    if sign_of_predictions(table, hints):
+    if table.tool or sign_of_predictions(table, hints):
         return True
     # A log's lines, such as fastText's with several labels each, may pass for sentences.
     is_recast = layouts.recast(table, hints)[0] is not table
-    return is_recast or layouts.pick(table, roles, hints) is not None
+    return bool(is_recast or multilabel.find(table, hints) or layouts.pick(table, roles, hints))
 
 
 def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
@@ -41,6 +44,15 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
     Rows of each declared type and kind are read on their own, since their layouts may differ.
     """
     table, hints = layouts.recast(table, hints)
+    if (marked := multilabel.find(table, hints)) is not None:
+        if are_independent(hints, marked.scores, marked.marks.values):
+            return _read_labels(table, hints, marked)
+        table, hints = marked.as_one_choice(table, hints)
+    elif hints.multi_label:
+        raise table.error(
+            f"no probability and mark were found for each label. {table.listing()} Name them with "
+            f"{named('probability', [*'ABC'])} and {named('gold', 'COLUMN')}."
+        )
     sieve = Sieve(table)
     types, kinds = declared_types(sieve), declared_kinds(sieve)
     alike = len(distinct(types)) == len(distinct(kinds)) == 1
@@ -65,11 +77,19 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
     if errors and not parts:
         raise errors[0]
     reading = reading_of(table, [*parts], [*table.unanswered, *sieve.set_aside.values()])
-    reading.notes[:0] = hints.notes
-    require_unweighted(table, reading.roles)
+    if not hints.unlabelled:
+        require_unweighted(table, reading.roles)
     if not any(parts.values()):
         raise reading.nothing_left()
     return Predictions.joined([*parts.values()]), reading
+
+
+def _read_labels(table: Table, hints: Hints, marked: Marked) -> tuple[Predictions, Reading]:
+    rows, draft = multilabel.read(table, hints, marked)
+    reading = reading_of(table, [draft], table.unanswered)
+    if not len(rows):
+        raise reading.nothing_left()
+    return rows, reading
 
 
 def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Predictions, Draft]:
@@ -77,11 +97,14 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
     declared = undeclared if type_ == UNKNOWN else QUESTION_TYPES[type_]
     roles = find_roles(table, hints)
     if kind == _BARE:
-        return _read_bare(Draft(table, roles, hints, declared), None)
+        return _read_bare(Draft(table, roles, hints, declared), table.advice)
     if hints.no_probabilities or (pick := layouts.pick(table, roles, hints)) is None:
-        if not hints.no_probabilities and not _has_answers_alone(roles, hints):
+        if not (table.advice or hints.no_probabilities or _has_answers_alone(roles, hints)):
             raise _no_probabilities(table, roles, hints)
-        advice = hints.no_probabilities or how_to_get_probabilities()
+        advice = table.advice or (
+            'To measure calibration, add a column "confidence" with the probability of each '
+            f"answer, or put the texts to a model with {named('model', 'NAME')}."
+        )
         return _read_bare(Draft(table, roles, hints, declared), advice)
     rows, draft = pick.read(table, hints, declared)
     spare = (c for c in pick.roles.rest if c.shape == "number" and c not in pick.source.columns)
@@ -96,14 +119,13 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
     return rows, draft
 
 
-def _read_bare(draft: Draft, advice: str | None) -> tuple[Predictions, Draft]:
+def _read_bare(draft: Draft, advice: str) -> tuple[Predictions, Draft]:
     """Read answers that come with no probability."""
     if draft.roles.gold is draft.roles.correct is None:
         draft.roles = draft.roles.assign(gold=only_gold(draft.table, draft.roles.unnamed_labels()))
     n = len(draft.table)
     rows = read_answers(draft, np.full(n, np.nan), draft.classes(draft.hints.classes))
-    if advice is not None:
-        draft.notes.insert(0, f"There are no probabilities. {advice}")
+    draft.notes[:0] = [advice] if advice else []
     return replace(rows, kind=constant(_BARE, n)), draft
 
 
@@ -112,7 +134,7 @@ def _has_answers(roles: Roles) -> bool:
 
 
 def _has_answers_alone(roles: Roles, hints: Hints) -> bool:
-    """Say whether no column that is left could be a probability under a name that we do not know."""
+    """Say whether no column that is left could be a probability under an unknown name."""
     words = names.NUMBER_WORDS | names.PERCENT_WORDS | names.DOUBT_WORDS
     return (
         _has_answers(roles)

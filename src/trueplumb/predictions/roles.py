@@ -105,7 +105,7 @@ def find_roles(table: Table, hints: Hints) -> Roles:
         if role in hinted:
             return hinted[role]
         for tier in tiers:
-            claimed = [c for c in free if (c.key in tier or _leaf(c) in tier) and fits(c)]
+            claimed = [c for c in free if (c.key in tier or leaf(c) in tier) and fits(c)]
             claimed = [c for c in claimed if c.key in tier] or claimed
             if role in ("gold", "predicted", "correct"):
                 _require_one(table, role, claimed)
@@ -155,7 +155,7 @@ def only_gold(table: Table, candidates: Sequence[Column]) -> Column:
     return candidates[0]
 
 
-def _leaf(column: Column) -> str:
+def leaf(column: Column) -> str:
     """Return the last part of a nested field's name: `result.predicted` is a `predicted`."""
     parent, dot, leaf = column.name.rpartition(".")
     plain = dot and not (names.GOLD_WORDS | names.PREDICTED_WORDS | {"question"}) & {parent.lower()}

@@ -8,6 +8,7 @@ from trueplumb.files.column import Column, labelled_numbers
 from trueplumb.files.labels import Options
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.draft import Draft, outside_note
+from trueplumb.predictions.hints import FoundScale
 from trueplumb.predictions.probabilities import classes, scale
 from trueplumb.predictions.probabilities.matrix import Matrix
 from trueplumb.predictions.roles import is_missing
@@ -20,14 +21,14 @@ from trueplumb.stats.calibration.rounding import find_grid, sums_to_one
 def read_distributions(draft: Draft, matrix: Matrix, form: str, where: str) -> Predictions:
     """Read a matrix. Its `form` and `where` describe it: "a list of" logits "per row in ..."."""
     classes.name_classes(draft, matrix)
-    unit = _to_probabilities(draft, matrix)
+    unit = draft.scale = _to_probabilities(draft, matrix)
     draft.parts.append(f"{form} {scale.PLURALS[unit]} {where}")
     if [column.shape for column in matrix.source.columns] == ["number_map"]:
         classes.merge_spellings(draft, matrix)
     return _rows(draft, matrix)
 
 
-def _to_probabilities(draft: Draft, matrix: Matrix) -> scale.FoundScale:
+def _to_probabilities(draft: Draft, matrix: Matrix) -> FoundScale:
     """Convert the numbers, and set aside the rows that are no distribution."""
     numbers, sizes = matrix.numbers, matrix.sizes
 
@@ -194,6 +195,7 @@ def _as_yes_or_no(draft: Draft, matrix: Matrix, gold: Ints, said: Ints, yes: Int
         for names, at in zip(matrix.option_sets, yes.tolist(), strict=True)
     ]
     draft.parts.append(f"measured on the probability of {quoted(pairs[0][1])}")
+    draft.options = list(matrix.option_sets[0]) if len(pairs) == 1 and not matrix.tokens else []
     at = yes[matrix.option_set]
     arrays = {"option_set": matrix.option_set, "total": matrix.total}
     probability = matrix.numbers[np.arange(len(at)), at]

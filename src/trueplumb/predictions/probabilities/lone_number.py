@@ -46,7 +46,7 @@ class LoneNumber:
     def __init__(self, draft: Draft, source: Source) -> None:
         self.draft, self.column = draft, source.columns[0]
         draft.roles = roles = _with_mistakes_as_outcome(draft, self.column)
-        unit = scale.scale_of_column(draft, source)
+        unit = draft.scale = scale.scale_of_column(draft, source)
         self.where = source.title + ("" if unit == "probability" else f" ({scale.PLURALS[unit]})")
         values, cell = scale.as_probabilities(self.column.numbers, unit), self.column.cell
         draft.drop_non_numbers(self.column)

@@ -112,7 +112,7 @@ def matrix_of_cells(draft: Draft, source: Source) -> Matrix:
     numbers = np.full((len(column), width), np.nan)
     for row, filled in rows.items():
         numbers[row, : len(filled)] = filled
-    if len(set().union(*orders)) == 1:
+    if len(set().union(*orders)) == 1 and not isinstance(column.sample.nested[0], list):
         draft.drop(draft.kept, f"{source.title} does not hold two or more probabilities")
     return Matrix(source, numbers, orders, option_set, named, shuffled)
 

@@ -1,20 +1,18 @@
 """Decide, once for a whole file, whether its numbers are probabilities, percentages or logits."""
 
-from typing import Literal
-
 import numpy as np
 import polars as pl
 from scipy import special
 
 from trueplumb.files import names
 from trueplumb.predictions.draft import Draft
+from trueplumb.predictions.hints import FoundScale
 from trueplumb.predictions.probabilities.matrix import Matrix
 from trueplumb.predictions.probabilities.source import Source, shared_words
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration.rounding import find_grid, sums_to_one
 
-FoundScale = Literal["probability", "percent", "logit", "log probability"]
 PLURALS = {
     "probability": "probabilities",
     "percent": "percentages",
@@ -32,7 +30,7 @@ def scale_of_column(draft: Draft, source: Source) -> FoundScale:
     signed = column.values.dtype == pl.String and column.sample.values.str.contains("%").any()
     if hints.scale is not None:
         return "probability" if signed and hints.scale == "percent" else hints.scale
-    if (said := _named_scale(source)) is not None:
+    if (said := named_scale(source)) is not None:
         return said
     if in_range(column.numbers).all():
         return "probability"
@@ -85,7 +83,7 @@ def scale_of_matrix(draft: Draft, matrix: Matrix) -> FoundScale:
         # The same few tokens in every row are options, which share out the whole.
         as_stated = matrix.top_k or sums_to_one(np.exp(rows), None).all()
         return "log probability" if as_stated else "logit"
-    if _named_scale(source) is not None:
+    if named_scale(source) is not None:
         return "logit"
     if not len(rows):
         return "probability"
@@ -95,6 +93,8 @@ def scale_of_matrix(draft: Draft, matrix: Matrix) -> FoundScale:
     with np.errstate(invalid="ignore", over="ignore"):
         whole = sums_to_one(rows, find_grid(rows))
         hundred = sums_to_one(rows / 100, find_grid(rows / 100)) & ~negative
+        if matrix.top_k and np.mean(rows > 20) > 0.05:
+            hundred |= ~negative & (np.nansum(rows, axis=1) < 100)
         whole |= matrix.top_k & ~outside & (np.nansum(rows, axis=1) < 1)
     if np.mean(whole & ~outside) >= 0.25 or np.mean(whole) >= 0.5 >= np.mean(outside):
         return "probability"
@@ -107,8 +107,9 @@ def scale_of_matrix(draft: Draft, matrix: Matrix) -> FoundScale:
     logits = f"If they are logits, say {named('scale', 'logit')}. " if outside.any() else ""
     raise draft.error(
         f"the numbers in {source.title} do not add up to 1 in most rows (the first adds up to "
-        f"{np.nansum(rows[0]):.4g}). {logits}If some classes are left out, or each is scored on "
-        "its own, give one column instead: the probability of the answer given, or of one class."
+        f"{np.nansum(rows[0]):.4g}). {logits}If each class is scored on its own, say "
+        f"{named('multi_label', True)}. If some are left out, give one column instead: the "
+        "probability of the answer given, or of one class."
     )
 
 
@@ -131,7 +132,8 @@ def in_range(numbers: Floats) -> Bools:
     return (numbers >= -OVERSHOOT) & (numbers <= 1 + OVERSHOOT)
 
 
-def _named_scale(source: Source) -> FoundScale | None:
+def named_scale(source: Source) -> FoundScale | None:
+    """Return the scale that the columns' names give, if they give one."""
     said = set("_".join(shared_words(source.columns)).replace("log_", "log").split("_"))
     if said & names.LOGIT_WORDS:
         return "logit"
