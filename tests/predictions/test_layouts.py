@@ -10,7 +10,6 @@ import polars as pl
 import pytest
 
 from trueplumb.predictions import layouts
-from trueplumb.predictions.layouts import logs
 
 CLASSES = ["cat", "dog", "fox"]
 ROWS = [
@@ -362,8 +361,7 @@ def test_every_file_among_the_layouts_is_tried():
     def names(package):
         return {module.name for module in pkgutil.iter_modules(package.__path__)}
 
-    assert names(layouts) == {*layouts.LAYOUTS, "one_hot", "logs"}
-    assert names(logs) == set(layouts.LOGS)
+    assert names(layouts) == {*layouts.LAYOUTS, *layouts.RECASTS}
 
 
 def test_the_confidence_of_a_declared_yes_or_no_becomes_the_probability_of_yes(measure_file):

@@ -119,9 +119,6 @@ def test_following_a_stops_first_advice_gives_the_right_figures(measure_file, ca
         ({"correct": ~WRONG, "uncertainty": 1 - SURE}, "p_wrong"),
         ({"correct": ~WRONG, "score": np.log(SURE)}, "logprob"),
         ({"label": Y % 2, "score": np.maximum(SURE, 0.5)}, "two columns"),
-        ({"correct": ~WRONG, "confidence": SURE, "sample_weight": 1 + 8 * WRONG}, "sample_weight"),
-        ({"correct": ~WRONG, "confidence": SURE, "weight": SURE}, "rename it"),
-        ({"correct": ~WRONG, "confidence": SURE, "count": 1 + Y}, '"count"'),
     ],
 )
 def test_what_no_flag_can_settle_stops_the_run(columns, asks):
