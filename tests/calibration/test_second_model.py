@@ -64,7 +64,7 @@ def test_a_service_is_estimated_asked_once_a_row_and_verified(frame, run, tmp_pa
     whole = run(*asked, "--yes")
     assert len(server.seen) == 200
     assert whole["answered"]["value"] == 1
-    assert run("verify", "last").code == 0
+    assert run("verify", max(tmp_path.glob("results/2*"))).code == 0
 
 
 def test_rows_without_texts_cannot_be_put_to_a_model(frame):

@@ -19,6 +19,7 @@ from trueplumb.predictions import layouts
 from trueplumb.predictions.declarations import declared_types, identifier, unique_columns
 from trueplumb.predictions.groups import Grouping, groups_of, identifiers
 from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.probabilities.source import Evidence
 from trueplumb.predictions.roles import find_roles, relabelled
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
 from trueplumb.predictions.weights import Weights
@@ -66,12 +67,12 @@ class Context:
         if not signals or hints.probability:
             return hints
         rest, hinted = layouts.recast(self.hidden_from(table, hints), hints)
-        if layouts.pick(rest, find_roles(rest, hinted), hinted) is not None:
+        roles = find_roles(rest, hinted)
+        if (pick := layouts.pick(rest, roles, hinted)) and pick.source.why is not Evidence.IN_RANGE:
             return hints
         shares = (c for c in signals if np.nanmin(c.numbers) >= 0 and np.nanmax(c.numbers) <= 1)
         if (first := next(shares, None)) is None:
             return hints
-        roles = find_roles(rest, hinted)
         answered = roles.predicted is not None or roles.correct is not None
         return replace(hints, probability=(first.name,), of_answer=answered)
 
