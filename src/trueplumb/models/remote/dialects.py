@@ -78,12 +78,16 @@ class Dialect:
         new = [name for name in names or _OFF if name not in self.tried]
         return replace(self, off=(*self.off, *new), tried=self.tried | {*new})
 
-    def after_refusal(self, cause: str, *, untried: bool) -> Iterator[Self]:
+    def after_refusal(self, cause: str, *, works: bool, is_revised: bool) -> Iterator[Self]:
         """Yield the changes that a refusal's words suggest, the likeliest first.
 
-        Where the dialect is as yet `untried`, one that names nothing is laid to the last switch.
+        A dialect that `works` is refused for a row's own sake, or for want of room. Of one that
+        `is_revised`, a refusal that names nothing is laid to the last switch.
         """
         said = cause.lower()
+        if works:
+            yield replace(self, thinks=self.thinks or bool(_NO_ROOM.search(said)))
+            return
         if _NO_ROOM.search(said):
             yield replace(self, fewest_tokens=FEW_TOKENS)
             yield self.switched_off(_EFFORT)
@@ -102,7 +106,7 @@ class Dialect:
         if _SCHEMA.search(said):
             yield replace(self, schema=False)
         named = [name for name in self.off if re.search(_NAMES[name], said)]
-        for name in reversed(named or (self.off if untried else ())):
+        for name in reversed(named or (self.off if is_revised else ())):
             yield replace(self, off=tuple(own for own in self.off if own != name))
 
     def change_from(self, before: Self) -> str:

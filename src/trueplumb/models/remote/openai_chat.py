@@ -1,7 +1,7 @@
 """OpenAI-compatible chat: OpenAI, Azure, OpenRouter, Nebius, vLLM, llama.cpp and Ollama."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import dropwhile
 from typing import Any, NamedTuple, Self
@@ -22,7 +22,7 @@ from trueplumb.models.remote.service import vendor_endpoint
 from trueplumb.questions import Answer, Question, Request
 
 _SHORTEST_CONTEXT = 500
-_BEFORE_A_LETTER = re.compile(r"[\s*`#]*(?:(?:the |final )*answer(?: is)?\W*)?", re.IGNORECASE)
+_BEFORE_A_LETTER = re.compile(r"[\s*`#(\[]*(?:(?:the |final )*answer(?: is)?\W*)?", re.IGNORECASE)
 _GIVES_NONE = "This model always reasons, and so gives no log-probabilities."
 _ASKED_NOT_TO_THINK = "The model was asked not to think before it answers."
 _THINKING_FIELDS = {"reasoning_effort", "reasoning", "thinking", "chat_template_kwargs"}
@@ -55,9 +55,10 @@ class _Message(NamedTuple):
     @property
     def is_unfinished(self) -> bool:
         """Whether it ends before the model has done thinking."""
-        if thinking.answer_start(self.text) is None:
-            return True
-        return self.cut and thinking.may_open_thinking(thinking.without_thinking(self.text))
+        start = thinking.answer_start(self.text)
+        if start is None or not self.cut:
+            return start is None
+        return not (self.text[start:].strip() if self.thought else self.text)
 
     def answer_tokens(self) -> list[Any]:
         """Return the tokens from the answer on. Some servers list the reasoning's, and some not."""
@@ -114,12 +115,11 @@ class Chat(ChatService):
     def revise(self, request: Request, revision: int, outcome: Any) -> str | None:
         """Take up the first change that would alter the request, if its outcome suggests any."""
         sent, refused = self._dialects[revision], isinstance(outcome, str)
-        changes: Iterable[Dialect]
+        works = self._answered >= revision
         if refused:
-            changes = sent.after_refusal(outcome, untried=self._answered < revision > 0)
+            changes = sent.after_refusal(outcome, works=works, is_revised=revision > 0)
         else:
-            changes = self._after_reply(request, sent, _Message.of(outcome))
-            self._answered = max(self._answered, revision)
+            changes = self._after_reply(request, sent, _Message.of(outcome), works=works)
         body = self._body(request, sent)
         new = next((own for own in changes if self._body(request, own) != body), None)
         if new is None and refused and "logprob" in outcome.lower() and "logprobs" in body:
@@ -127,6 +127,8 @@ class Chat(ChatService):
             raise ModelUnavailableError(
                 f"it refuses to give log-probabilities ({outcome}). {mend} {WITHOUT_LOGPROBS}"
             )
+        if new is None and not refused:
+            self._answered = max(self._answered, revision)
         if new is not None and revision == self.revision:
             self._dialects.append(new)
             self.revision += 1
@@ -177,19 +179,18 @@ class Chat(ChatService):
             body["response_format"] = {"type": "json_schema", "json_schema": held}
         return with_extras(body, self.options)
 
-    def _after_reply(self, request: Request, sent: Dialect, message: _Message) -> Iterator[Dialect]:
+    def _after_reply(
+        self, request: Request, sent: Dialect, message: _Message, *, works: bool
+    ) -> Iterator[Dialect]:
         read = self._read(request)
-        if message.is_unfinished:
+        # One odd token from a model that has been answering is no sign of thinking.
+        may_think = not works and message.cut and thinking.may_open_thinking(message.text)
+        if message.is_unfinished or may_think:
             # A written reply has had room to think, so to stop that now would mix two models.
             if read == "logprobs" and not sent.thinks:
                 yield sent.switched_off()
             yield replace(sent, thinks=True)
-        elif (
-            read == "field"
-            and message.text
-            and not message.tokens
-            and self._answered < self.revision
-        ):
+        elif read == "field" and message.text and not (message.tokens or works):
             # Some models give log-probabilities only where no schema holds the reply.
             yield replace(sent, schema=False)
 
