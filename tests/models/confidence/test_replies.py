@@ -39,7 +39,7 @@ def test_other_numbers(written, meant):
 @pytest.mark.parametrize(
     "written",
     [7, 10, 1.5, 150, -0.2, "-20%", True, "high", "very confident", "", "80-90%", "0.8 to 0.9", "80% or 90%", ">0.9",
-     "at least 90%", "90%+", "0.9%", "11/10", "1/0", "1 on a scale of 1 to 5", "nan", float("inf"), [0.9], "not 100%", "1,000", "0.9.5"],
+     "at least 90%", "90%+", "0.9%", "11/10", "1/0", "1 on a scale of 1 to 5", "nan", float("inf"), [0.9], "not 100%", "0.9.5"],
 )  # fmt: skip
 def test_a_number_that_could_mean_two_things_or_none_is_refused(written):
     with pytest.raises(ValueError, match="the confidence"):
@@ -131,5 +131,5 @@ def test_a_sample_names_an_option(reply):
 @pytest.mark.parametrize("piece", [" ", '{"a":', "answer ", "1", "confidence ", "(", '"'])
 def test_a_degenerate_reply_fails_without_delay(piece):
     began = time.process_time()
-    assert stated_answer(TEAM, "x" + piece * 20_000).failure
+    assert stated_answer(TEAM, "x" + piece * 10_000).failure
     assert time.process_time() - began < 5

@@ -31,7 +31,7 @@ def test_a_sample_with_no_answer_agrees_with_none():
 
 
 @pytest.mark.parametrize(
-    ("shares", "k"), [([0.4, 1], 5), ([0.33, 0.67], 3), ([0, 1], 1), ([0.57, 1 / 7], 7), ([0.02, 0.98], 50), ([0.003], 1), ([0.1234, 0.777, 0.41], None)]
+    ("shares", "k"), [([0.4, 1], 5), ([0.333, 0.667], 3), ([0.33, 0.67], 3), ([0, 1], 1), ([0.57, 1 / 7], 7), ([0.02, 0.98], 50), ([0.003], 1), ([0.1234, 0.777, 0.41], None)]
 )  # fmt: skip
 def test_the_number_of_samples_follows_from_the_shares(shares, k):
     assert samples_behind(np.array(shares)) == k

@@ -25,7 +25,7 @@ _STATED = re.compile(
 )
 # What makes a number one end of a range, or puts it on another scale.
 _UNSETTLED = re.compile(
-    r"\s*(?:\+|(?:[-\u2013—±]|to|or|and)\s*\.?\d|or (?:more|less|higher|lower)|.*\bscale\b)"
+    r"\.\d|\s*(?:\+|(?:[-\u2013—±]|to|or|and)\s*\.?\d|or (?:more|less|higher|lower)|.*\bscale\b)"
 )
 # Up to this, a bare number above 1 could be a rating or a percentage.
 _HIGHEST_RATING = 10

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from trueplumb.models import prompts
@@ -14,21 +15,22 @@ from trueplumb.questions import Answer, Question
 
 ANSWER_KEYS = ("answer", "final_answer", "label", "choice", "option")
 _CONFIDENCE_KEYS = ("confidence", "confidence_score", "probability", "certainty")
-_IS = r"""["'*\s]*(?::|=|\bis\b|\bof\b)[:\s*]*"""
+_IS = r"""["'*\s]{0,8}(?::|=|\bis\b|\bof\b)[:\s*]*"""
 _ANSWER = re.compile(rf"""\banswer{_IS}(?:"([^"\n]*)"|'([^'\n]*)'|([^\n]*))""", re.IGNORECASE)
 _CONFIDENCE = re.compile(
     rf"(?:\b(?:with|and) )?(?:\b(?:a|my) )?\b(?:confidence|probability|certainty)"
-    rf"(?:[ _](?:score|level))?(?:{_IS}| (?=[\d.]))([^\n}}]*)",
+    rf"(?:[ _](?:score|level))?(?:{_IS}| (?=[\d.]))((?:(?!\banswer\W*:)[^\n}}])*)",
     re.IGNORECASE,
 )
 # As in "billing (90%)" and "Billing. I am 90% sure."
 _AT_THE_END = re.compile(
-    rf"[\s,;(]+(?:with |I am |I'm )?({NUMBER} ?%?)(?: (?:confiden\w+|sure|certain))?[).\s]*$",
+    rf"[\s,;(]{{1,8}}(?:with |I am |I'm )?({NUMBER} ?%?)(?: (?:confiden\w+|sure|certain))?[).]*$",
     re.IGNORECASE,
 )
+_TAGGED = re.compile(r"<(answer|confidence)>\s*([^<]*)</\1>", re.IGNORECASE)
 _AROUND = " \n\t,;:(|-–—*`{}"  # noqa: RUF001
-# The end of a longer reply is searched, which bounds the time that a degenerate one can take.
-_LONGEST = 4_000
+# These bound the time that a degenerate reply can take.
+_LONGEST, _MOST_OBJECTS = 4_000, 64
 
 
 def named_answer(question: Question, text: str) -> Answer:
@@ -38,7 +40,10 @@ def named_answer(question: Question, text: str) -> Answer:
     if values := _values(_json_fields(text), ANSWER_KEYS):
         answers = [from_label(question, value) for value in values]
     else:
-        said = ("".join(groups).strip(_AROUND) for groups in _ANSWER.findall(text))
+        said = (
+            "".join(groups).strip(_AROUND)
+            for groups in _ANSWER.findall(_TAGGED.sub(r"\1: \2\n", text))
+        )
         answers = [prompts.written_answer(question, value) for value in said]
     if len({answer.chosen for answer in answers}) > 1:
         return failed("off_label", f"it gave more than one answer, in {quoted(text)}")
@@ -49,15 +54,14 @@ def stated_answer(question: Question, text: str) -> Answer:
     """Read a reply that names an option and says how likely that is to be right."""
     stated, rest = _values(_json_fields(text), _CONFIDENCE_KEYS), text
     if not stated:
-        rest = text[-_LONGEST:]
+        rest = _TAGGED.sub(r"\1: \2\n", text[-_LONGEST:]).strip()
         pattern = _CONFIDENCE if _CONFIDENCE.search(rest) else _AT_THE_END
         stated, rest = pattern.findall(rest), pattern.sub("\n", rest).strip(_AROUND)
+    answer = named_answer(question, rest)
     # An option such as "tier 2" ends in a number that is no confidence.
-    if not stated or prompts.written_answer(question, text).chosen:
+    if not (stated and answer.chosen) or prompts.written_answer(question, text).chosen:
         bare = named_answer(question, text)
         return bare if bare.failure else failed("unreadable", "it stated no confidence")
-    if (answer := named_answer(question, rest)).chosen is None:
-        return answer
     try:
         sure, *others = {probability_in(value) for value in stated}
     except ValueError as error:
@@ -87,7 +91,7 @@ def _json_fields(text: str) -> dict[str, list[Any]]:
         return dict(pairs)
 
     decoder = json.JSONDecoder(object_pairs_hook=gather, strict=False)
-    for opening in re.finditer(r'\{\s*"', text):
+    for opening in islice(re.finditer(r'\{\s*"', text), _MOST_OBJECTS):
         with suppress(ValueError, RecursionError):
             end = decoder.raw_decode(text, opening.start())[1] if opening.start() >= end else end
     return fields

@@ -12,18 +12,17 @@ from trueplumb.stats.calibration.bins import cuts_of
 from trueplumb.stats.tails import Score, reference_from_draws
 
 _DRAWS = 1_000
-_MOST_SAMPLES = 100
-# Shares of up to so many samples are still told apart when rounded to two decimals.
-_FEW_SAMPLES = 20
+# The most samples to try, and how far off a share may be: exact, or to two or three decimals.
+_SEARCHES = ((50, 1e-6), (20, 0.00501), (100, 0.000501))
 
 
 def samples_behind(shares: Floats) -> int | None:
     """Return the fewest samples of which these are all shares, if there is such a number."""
     values = np.unique(shares)
-    for k in range(1, _MOST_SAMPLES + 1):
-        off = np.abs(values - np.rint(values * k) / k).max()
-        if off <= (0.00501 if k <= _FEW_SAMPLES else 0.000501):
-            return k
+    for most, slack in _SEARCHES:
+        for k in range(1, most + 1):
+            if np.abs(values - np.rint(values * k) / k).max() <= slack:
+                return k
     return None
 
 
