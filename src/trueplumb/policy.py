@@ -26,6 +26,7 @@ NEW_KEYS = frozenset({"label", "options", "per", "flag", "costs", "sets"})
 # Expected costs that differ by less than this factor are a tie, which goes to the first.
 TIE = 1 + 1e-6
 FLAG_ENDS = ("yes_from", "no_below")
+NO_INPUT: dict[str, Any] = {"columns": [], "answer": None, "scale": None}
 BLANK = "(blank)"
 NOT_A_PROBABILITY = "A probability is not a number from 0 to 1. For logits, say logits=True."
 NEEDS_ANSWER = "This policy needs the model's answer too. Give it as answer=."
@@ -354,9 +355,14 @@ def _entry(numbers: dict[str, Any], name: str | None, missing: float) -> float:
     return missing if name is None or numbers[name] is None else float(numbers[name])
 
 
+def sliced_by(rule: Rule) -> str | None:
+    """Name the column that a rule's thresholds go by, if any."""
+    return str(rule["per"]["by"]) if "per" in rule and not flags_each_class(rule) else None
+
+
 def require_slicing(rule: Rule, value: object) -> None:
     """Refuse a slice that is missing, or that the rule would pass over."""
-    if (by := rule.get("per", {}).get("by")) is not None and value is ...:
+    if (by := sliced_by(rule)) is not None and value is ...:
         raise ValueError(f"This policy has a threshold for each {by!r}. Give the row's as slice=.")
     if by is None and value is not ...:
         raise ValueError("This policy has no threshold for each slice. Leave out slice=.")
@@ -390,7 +396,7 @@ def is_blank(value: object) -> bool:
 
 def _damaged_part(content: dict[str, Any]) -> str | None:
     """Name the first part that `apply`, or a later check, could not rely on."""
-    rules, read = content.get("rules"), content.get("input", {"columns": [], "answer": None, "scale": None})
+    rules, read = content.get("rules"), content.get("input", NO_INPUT)
     if not (
         isinstance(read, dict)
         and _are_names(read.get("columns"))

@@ -20,7 +20,10 @@ TOP = [{PETS[at]: row[at] for at in np.argsort(-row)[:2]} for row in P]
 MAPS = [dict(zip(PETS, row, strict=True)) for row in P.tolist()]
 LAYOUTS = {
     "columns": ({f"p_{pet}": P[:, at] for at, pet in enumerate(PETS)}, []),
-    "unnamed columns": (dict(zip("xyz", P.T, strict=True)), ["--probability", "x,y,z", "--classes", "cat,dog,owl"]),
+    "unnamed columns": (
+        dict(zip("xyz", P.T, strict=True)),
+        ["--probability", "x,y,z", "--classes", "cat,dog,owl"],
+    ),
     "percent": ({pet: 100 * P[:, at] for at, pet in enumerate(PETS)}, []),
     "logits": ({f"logit_{pet}": np.log(P[:, at]) + 3 for at, pet in enumerate(PETS)}, []),
     "lists": ({"probs": P.tolist()}, ["--classes", "cat,dog,owl"]),
@@ -53,9 +56,16 @@ def test_it_acts_on_the_rows_that_the_report_counted(run, write, measure_file, l
     done = run("apply", "policy.json", write("new.jsonl", records(columns)))
     assert done.code == 0, done.err
     rows = read(done.out)
-    acted = [(row["policy_answer"], gold) for row, gold in zip(rows, GOLD, strict=True) if row["policy_act"] == "true"]
+    acted = [
+        (row["policy_answer"], gold)
+        for row, gold in zip(rows, GOLD, strict=True)
+        if row["policy_act"] == "true"
+    ]
     is_wrong = (lambda a, g: (a == "owl") != (g == "owl")) if "owl" in flags else str.__ne__
-    assert (len(acted), sum(is_wrong(*pair) for pair in acted)) == (counted["automated"], counted["errors"])
+    assert (len(acted), sum(is_wrong(*pair) for pair in acted)) == (
+        counted["automated"],
+        counted["errors"],
+    )
     assert f"acts on {len(acted)} of 600 rows" in done.err
     # Neither the true labels nor the other rows have any say.
     for some in (labelled[:40], records(columns)[:1]):
@@ -95,7 +105,10 @@ def test_nothing_is_overwritten_unasked(run, write, tmp_path):
 
 
 def test_json_lines_and_parquet_keep_their_types(run, write):
-    file = write("new.jsonl", [{"n": 1.5, "scores": {"toxic": 0.3, "spam": 0.9}}, {"n": None, "scores": None}])
+    file = write(
+        "new.jsonl",
+        [{"n": 1.5, "scores": {"toxic": 0.3, "spam": 0.9}}, {"n": None, "scores": None}],
+    )
     for name, reader in (("out.jsonl", pl.read_ndjson), ("out.parquet", pl.read_parquet)):
         assert run("apply", LABELS, file, "--out", name).code == 0
         found = reader(name).select("n", "policy_act", "policy_set", "policy_flag_spam").rows()

@@ -49,7 +49,9 @@ def test_the_promise_is_tested_on_rows_and_groups_that_its_own_model_never_saw()
     assert set(groups[fitted]).isdisjoint(groups[~fitted])
     assert (model.estimator_[-1].weights_ == weights[fitted]).all()
     assert model.report_["threshold"].n == (~fitted).sum() == 600
-    assert model.decide(X[SEEN][~fitted]).act.sum() == model.report_["threshold"].details["automated"]
+    assert (
+        model.decide(X[SEEN][~fitted]).act.sum() == model.report_["threshold"].details["automated"]
+    )
     with pytest.raises(ValueError, match="Keep them apart"):
         model.set_params(cv=TimeSeriesSplit(6)).fit(X[SEEN], Y[SEEN], groups=groups % 7)
 
@@ -73,9 +75,13 @@ def test_it_works_in_a_search_over_a_pipeline():
 
 
 def test_a_frame_gives_the_slices_and_gets_its_index_back():
-    frame = pd.DataFrame(X, np.arange(len(X))[::-1]).add_prefix("x").assign(shop=np.arange(len(X)) % 2)
+    frame = (
+        pd.DataFrame(X, np.arange(len(X))[::-1]).add_prefix("x").assign(shop=np.arange(len(X)) % 2)
+    )
     labels = np.array(["fine", "fraud"])[Y]
-    model = PolicyClassifier(GaussianNB(), max_error=0.15, threshold_per="shop").fit(frame[SEEN], labels[SEEN])
+    model = PolicyClassifier(GaussianNB(), max_error=0.15, threshold_per="shop").fit(
+        frame[SEEN], labels[SEEN]
+    )
     decided = model.decide(frame.assign(shop=np.arange(len(X)) % 3))
     assert decided.index.equals(frame.index)
     assert [decided["act"][at::3].any() for at in range(3)] == [True, True, False]

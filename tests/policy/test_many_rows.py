@@ -25,7 +25,11 @@ def assert_same(many, ones):
     def parts(value, numbers):
         if isinstance(value, float):
             return numbers.append(value)
-        return {k: parts(value[k], numbers) for k in sorted(value)} if isinstance(value, dict) else value
+        return (
+            {k: parts(value[k], numbers) for k in sorted(value)}
+            if isinstance(value, dict)
+            else value
+        )
 
     ours, theirs = [], []
     assert [parts(asdict(d), ours) for d in many] == [parts(asdict(d), theirs) for d in ones]
@@ -112,7 +116,10 @@ def test_a_faulty_row_is_never_acted_on_and_harms_no_other():
     assert many.act.tolist() == [True, *[False] * 5, True]
     assert [problem is None for problem in many.problem] == many.act.tolist()
     assert (many[1].answer, many[1].set, many[6]) == (None, tuple(PETS), many[0])
-    for frame in (pd.DataFrame(rows, columns=PETS, dtype="Float64"), pd.DataFrame(rows, columns=PETS).astype(str)):
+    for frame in (
+        pd.DataFrame(rows, columns=PETS, dtype="Float64"),
+        pd.DataFrame(rows, columns=PETS).astype(str),
+    ):
         assert shipped.apply(frame, type="choice")["act"].tolist() == many.act.tolist()
         assert not shipped.apply(frame[1:6], type="choice")["act"].any()
     flagged = shipped.apply_many([np.nan, 0.0], type="noul", slice=5)
@@ -137,7 +144,9 @@ def test_a_frame_gives_its_slices_and_a_series_its_index():
     assert shipped.apply(frame)["flag"].to_dict() == flags
     assert shipped.apply(frame["p_fraud"], slice=frame["Amount"])["flag"].to_dict() == flags
     assert shipped.apply(frame["p_fraud"], slice=frame["Amount"][::-1])["flag"].to_dict() == flags
-    assert shipped.apply(frame.rename(columns={"Amount": "x"}), slice="x")["flag"].to_dict() == flags
+    assert (
+        shipped.apply(frame.rename(columns={"Amount": "x"}), slice="x")["flag"].to_dict() == flags
+    )
     with pytest.raises(ValueError, match='no column "amount"'):
         shipped.apply(frame[["p_fraud"]])
 
@@ -145,7 +154,9 @@ def test_a_frame_gives_its_slices_and_a_series_its_index():
 @pytest.mark.parametrize("classes", [["fraud", "fine"], ["fine", "fraud", "dispute"]])
 def test_an_array_is_taken_in_the_order_that_made_the_policy(classes):
     p = on_a_grid(2_000, len(classes))
-    gold = np.array(classes)[(np.random.default_rng(1).random((2_000, 1)) > p.cumsum(1)[:, :-1]).sum(1)]
+    gold = np.array(classes)[
+        (np.random.default_rng(1).random((2_000, 1)) > p.cumsum(1)[:, :-1]).sum(1)
+    ]
     report = measure(p, gold, classes=classes, positive="fraud", max_error=0.3)
     many = policy_of(report).apply(p)
     assert many.probability.tolist() == p[:, classes.index("fraud")].tolist()
@@ -160,4 +171,6 @@ def test_the_scale_that_made_the_policy_holds_for_the_smallest_batch():
     p = rng.random(500)
     rows = pd.DataFrame({"risk": 100 * p, "label": rng.random(500) < p, "ratio": rng.random(500)})
     shipped = policy_of(measure(rows, probability="risk", max_error=0.3))
-    assert shipped.apply(pd.DataFrame({"ratio": [0.2], "risk": [0.9]}))["probability"][0] == pytest.approx(0.009)
+    assert shipped.apply(pd.DataFrame({"ratio": [0.2], "risk": [0.9]}))["probability"][
+        0
+    ] == pytest.approx(0.009)

@@ -1,6 +1,7 @@
 """The commands of the calibration instrument."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.options import Option
@@ -26,7 +27,51 @@ class FloorOptions(shared.Tested, shared.Binned, shared.Seeded, shared.Printed):
     ] = None
 
 
+class ApplyOptions(shared.InSheet, shared.Strict):
+    """What does a saved policy decide on each row of a file?
+
+    trueplumb apply policy.json today.csv --out decided.csv
+
+    FILE holds predictions, in any layout that calibration reads, and needs no labels. Each of its
+    rows is written with its own columns, and then the decision.
+    """
+
+    policy: Annotated[
+        str, Option("A saved policy.", "POLICY", takes="file", argument=True, required=True)
+    ] = ""
+    file: Annotated[
+        str,
+        Option(
+            "Predictions; - for standard input.", "FILE", takes="file", argument=True, required=True
+        ),
+    ] = ""
+    out: Annotated[
+        Path | None,
+        Option("Write a .csv, .jsonl or .parquet file, and not CSV to the screen.", takes="file"),
+    ] = None
+    force: Annotated[bool, Option("Replace that file, if it exists.")] = False
+    probability: Annotated[
+        tuple[str, ...],
+        Option("The column of probabilities; for one a class, A,B,C.", takes="column"),
+    ] = ()
+    predicted: Annotated[
+        str | None, Option("The column of the model's answers.", takes="column")
+    ] = None
+    slice: Annotated[
+        str | None,
+        Option("The column that the thresholds go by, if it has another name.", takes="column"),
+    ] = None
+    scale: Annotated[
+        Literal["probability", "percent", "logit"] | None, Option("What the numbers are.")
+    ] = None
+    type: Annotated[
+        Literal["choice", "noul", "score"] | None,
+        Option("The type of question, if the policy has several and the rows do not say."),
+    ] = None
+
+
 COMMANDS = [
     Command("calibration", CalibrationOptions),
+    Command("apply", ApplyOptions, "trueplumb.calibration.production.command:apply"),
     Command("floor", FloorOptions, "trueplumb.calibration.floor:floor"),
 ]

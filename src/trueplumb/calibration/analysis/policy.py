@@ -33,7 +33,16 @@ from trueplumb.files.labels import Options
 from trueplumb.metrics.findings import Overlap
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import listed, quoted
-from trueplumb.policy import BLANK, FORMAT, NEW_KEYS, Policy, needs_every, shortened, threshold_of
+from trueplumb.policy import (
+    BLANK,
+    FORMAT,
+    NEW_KEYS,
+    Policy,
+    needs_every,
+    shortened,
+    sliced_by,
+    threshold_of,
+)
 from trueplumb.predictions.context import ID, digests
 from trueplumb.predictions.rows import BY
 from trueplumb.spelling import named
@@ -170,7 +179,7 @@ def _slices(scope: Scope, by: str) -> Coded:
 
 
 def _own_slices(scope: Scope, rule: Rule) -> Coded | None:
-    return _slices(scope, by) if (by := rule.get("per", {}).get("by")) else None
+    return _slices(scope, by) if (by := sliced_by(rule)) else None
 
 
 def thresholds_of(scope: Scope, rule: Rule, value: Any, missing: float = np.inf) -> Floats:

@@ -16,7 +16,8 @@ from trueplumb.calibration.production.decisions import (
 )
 from trueplumb.files.column import as_number, widened
 from trueplumb.policy import Rule
-from trueplumb.predictions.probabilities.scale import FoundScale, as_probabilities, in_range
+from trueplumb.predictions.hints import FoundScale
+from trueplumb.predictions.probabilities.scale import as_probabilities, in_range
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.calibration.rounding import snap
 
@@ -97,6 +98,7 @@ def of_numbers(
     names = rule["classes"] if yes_no else [offered[at] for at in places if offered]
     stated = np.atleast_2d(numbers.T).copy()
     faults = {policy.NOT_A_PROBABILITY: ~in_range(stated).all(axis=0)}
+    faults = {"A probability is missing.": np.isnan(stated).any(axis=0)} | faults
     np.clip(stated, 0, 1, out=stated)
     if not is_lone:
         missed = np.abs(stated.sum(axis=0) - 1) > policy.most_missed(rule, len(offered))

@@ -6,14 +6,19 @@ import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from trueplumb import policy
 from trueplumb.calibration.commands import ApplyOptions
+from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.production.decisions import Decisions
+from trueplumb.calibration.production.frames import as_series
+from trueplumb.calibration.production.request import Request
 from trueplumb.calibration.production.saved import read_policy
-from trueplumb.calibration.production.tables import Request, as_columns, of_table
+from trueplumb.calibration.production.tables import of_table, with_problems
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import TrueplumbError, UsageError
 from trueplumb.evidence.bundle import require_place, write_whole
@@ -22,9 +27,11 @@ from trueplumb.files.reader import read_table
 from trueplumb.files.table import Table
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.layouts.logs.reader import read_input
 from trueplumb.predictions.sheets import as_text
 from trueplumb.runs.command import Reply
 from trueplumb.spelling import named
+from trueplumb.stats.arrays import NO_ROWS, Ints
 
 _PREFIX = "policy_"
 _SUFFIXES = (".csv", ".jsonl", ".parquet")
@@ -34,9 +41,9 @@ def apply(options: ApplyOptions, watcher: Watcher) -> Reply:
     """Write the rows with the decisions beside them, and say how many are acted on."""
     _require_room(options)
     content = read_policy(options.policy)
-    table = _with_unread(read_table(options.file, sheet=options.sheet))
+    table, plain = _read(options, content)
     hints = Hints(probability=options.probability, predicted=options.predicted, scale=options.scale)
-    decisions = _decisions(Request(content, hints, options.slice, None, options.type), table)
+    decisions = _decisions(Request(content, hints, options.slice, None, options.type), table, plain)
     faulty = np.flatnonzero(decisions.problem.astype(bool))
     first = [f"{table.unit} {table.lines[at]}: {decisions.problem[at]}" for at in faulty[:1]]
     first = [text.replace("logits=True", named("scale", "logit")) for text in first]
@@ -44,7 +51,7 @@ def apply(options: ApplyOptions, watcher: Watcher) -> Reply:
         count = counted(faulty.size, "row")
         raise table.error(f"{count} cannot be used, so nothing was written. First, {first[0]}")
     suffix = options.out.suffix.lower() if options.out else ".csv"
-    written = _written(table, [c.alias(_PREFIX + c.name) for c in as_columns(decisions)], suffix)
+    written = _written(table, [c.alias(_PREFIX + c.name) for c in as_series(decisions)], suffix)
     if options.out:
         # A spreadsheet takes the mark for UTF-8, and most programs take it for part of a name.
         mark = b"\xef\xbb\xbf" if suffix == ".csv" and not written.isascii() else b""
@@ -70,9 +77,29 @@ def _require_room(options: ApplyOptions) -> None:
         raise UsageError(f"{out}: it exists. Name another file, or say {named('force', True)}.")
 
 
-def _with_unread(table: Table) -> Table:
+def _read(options: ApplyOptions, content: dict[str, Any]) -> tuple[Table, Table]:
+    """Return the table to write, and the same rows with any tool's log reduced to plain columns."""
+    made, rule = content.get("input", policy.NO_INPUT), content["rules"][0]
+    paths = [*made["columns"], made["answer"], options.slice or policy.sliced_by(rule)]
+    given = {name: getattr(options, name) for name in ("probability", "predicted")}
+    # The reader of logs keeps the fields that options name, and every class for these.
+    needs = {"coverage": 0.5} if policy.needs_every(rule) else {}
+    reading = CalibrationOptions(by=tuple(filter(None, paths)), **given, **needs)
+    is_packed = Path(options.file).is_dir() or options.file.lower().endswith((".eval", ".json"))
+    if is_packed and (log := read_input(options.file, reading, sheet=options.sheet)).tool:
+        return (log := _with_unread(log)), log
+    table = read_table(options.file, sheet=options.sheet)
+    plain = read_input(table, reading)
+    if not np.isin(plain.lines, table.lines).all():
+        table = plain
+    return (table := _with_unread(table)), _with_unread(plain, table.lines)
+
+
+def _with_unread(table: Table, lines: Ints = NO_ROWS) -> Table:
     """Give each broken line an empty row in its place, so that the rows still match the file's."""
-    lines = np.union1d(table.lines, [row.line for row in table.unread]).astype(np.int64)
+    lines = np.union1d(np.union1d(lines, table.lines), [row.line for row in table.unread]).astype(
+        np.int64
+    )
     if lines.size == len(table):
         return table
     places = pl.Series(np.searchsorted(table.lines, lines)).set(
@@ -82,19 +109,17 @@ def _with_unread(table: Table) -> Table:
     return replace(table, columns=columns, lines=lines)
 
 
-def _decisions(request: Request, table: Table) -> Decisions:
+def _decisions(request: Request, table: Table, plain: Table) -> Decisions:
     if taken := [c.name for c in table.columns if c.name in (f"{_PREFIX}act", f"{_PREFIX}problem")]:
         raise table.error(f"it holds decisions already, in {quoted(taken[0])}. Give the original.")
     try:
-        decisions = of_table(request, table)
+        decisions = of_table(request, plain)
     except TrueplumbError:
         raise
     except ValueError as error:
         cause = str(error).replace("type=", named("type")).replace("answer=", named("predicted"))
         raise table.error(cause[0].lower() + cause[1:]) from None
-    for row in table.unread:
-        decisions.problem[np.searchsorted(table.lines, row.line)] = f"{row.cause}. {row.mend}"
-    return decisions
+    return with_problems(decisions, plain, plain.unread)
 
 
 def _summary(decisions: Decisions) -> str:

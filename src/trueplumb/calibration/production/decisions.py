@@ -158,23 +158,35 @@ def of_predictions(rule: Rule, rows: Predictions, slices: Coded | None) -> Decis
         is_whole = ~np.isnan(rows.distribution[:, 0])
     kinds = np.where(is_whole, rows.option_set, -1)
     order = np.argsort(kinds, kind="stable")
-    for at in np.split(order, np.searchsorted(kinds[order], distinct(kinds)[1:])):
-        options, given, p = [], rows.predicted[at], rows.probability[at]
-        if yes_no:
-            options, stated = rule["classes"], np.array([1 - p, p])
-        elif kinds[at[0]] >= 0 and rows.distribution is not None:
-            offered = list(rows.option_sets[kinds[at[0]]])
-            places = policy.arranged(rule, offered)
-            options, given = [offered[place] for place in places], np.argsort(places)[given]
-            stated = rows.distribution[at].T[places]
-        elif policy.needs_every(rule):
-            raise ValueError(policy.NEEDS_EVERY)
-        else:
-            stated, given = np.array([1 - p, p]), np.ones(at.size, np.int64)
-        answers = Coded(options, given) if options else Coded([*names, None], said[at])
-        batch = Batch(options, stated, given, answers, slices and slices.take(at))
+    groups, refusals = np.split(order, np.searchsorted(kinds[order], distinct(kinds)[1:])), []
+    for at in groups:
+        try:
+            batch = _batch(rule, rows, at, is_whole=is_whole[at[0]])
+        except ValueError as error:
+            refusals.append(error)
+            whole.problem[at] = str(error)
+            continue
+        answers = batch.said if batch.names else Coded([*names, None], said[at])
+        batch = batch._replace(said=answers, slices=slices and slices.take(at))
         whole = with_rows(whole, at, decide(rule, batch))
+    if len(refusals) == len(groups):
+        raise refusals[0]
     return whole
+
+
+def _batch(rule: Rule, rows: Predictions, at: Ints, *, is_whole: bool) -> Batch:
+    given, p = rows.predicted[at], rows.probability[at]
+    names, stated = rule["classes"], np.array([1 - p, p])
+    if is_whole and rows.distribution is not None:
+        offered = list(rows.option_sets[rows.option_set[at[0]]])
+        places = policy.arranged(rule, offered)
+        names, given = [offered[place] for place in places], np.argsort(places)[given]
+        stated = rows.distribution[at].T[places]
+    elif policy.needs_every(rule):
+        raise ValueError(policy.NEEDS_EVERY)
+    elif rule["type"] != "noul":
+        names, given = [], np.ones(at.size, np.int64)
+    return Batch(names, stated, given, Coded(names, given))
 
 
 def decide(rule: Rule, batch: Batch) -> Decisions:

@@ -9,21 +9,40 @@ import polars as pl
 
 from trueplumb.calibration.production import arrays
 from trueplumb.calibration.production.decisions import Decisions
-from trueplumb.calibration.production.tables import Request, as_columns, of_table
+from trueplumb.calibration.production.request import Request
+from trueplumb.calibration.production.tables import of_table
 from trueplumb.files.arrays import column_of, read_frame
-from trueplumb.predictions.hints import Hints
 
-PROBABILITIES = "trueplumb:probabilities"
 _ANSWER, _NAME = "trueplumb:answer", "the frame"
+_OF_A_LABEL = ("answer", "act", "flag", "cheapest", "set")
 
 
-def as_one_column(rows: Any) -> dict[str, Any]:
-    """Return a series, or a list of maps, as a table's one column."""
-    return {PROBABILITIES: rows.to_numpy(na_value=None) if _is_nullable(rows) else rows}
+def of_frame(request: Request, frame: Any, answer: Any, slices: Any) -> Decisions:
+    """Decide on each row. `answer` and `slices` name a column, or hold a value a row."""
+    whole = frame if isinstance(frame, Mapping) else nw.from_native(frame)
+    titles = list(whole if isinstance(whole, Mapping) else whole.collect_schema())
+    if isinstance(answer, str):
+        request = replace(request, hints=replace(request.hints, predicted=answer))
+    if isinstance(slices, str) and len(titles) > 1:
+        request = replace(request, slice=slices)
+    elif slices is not ...:
+        request = replace(request, slice=arrays.coded(slices, _height(whole), "slice"))
+    needed = set(request.needed([*map(str, titles)]))
+    if not isinstance(whole, Mapping) and len(needed) < len(titles):
+        frame = whole.drop([title for title in titles if str(title) not in needed]).to_native()
+    table = read_frame(frame, _NAME)
+    if not (answer is None or isinstance(answer, str)):
+        answers = column_of(_ANSWER, answer, _NAME)
+        arrays.require_length(len(answers), len(table), "answer")
+        table = replace(table, columns=[*table.columns, answers])
+        request = replace(request, hints=replace(request.hints, predicted=_ANSWER))
+    return of_table(request, table)
 
 
-def _is_nullable(rows: Any) -> bool:
-    return hasattr(getattr(rows, "dtype", None), "na_value")
+def _height(whole: Any) -> int:
+    if isinstance(whole, Mapping):
+        return len(next(iter(whole.values()), ()))
+    return len(whole.collect() if isinstance(whole, nw.LazyFrame) else whole)
 
 
 def aligned(values: Any, rows: Any) -> Any:
@@ -34,37 +53,48 @@ def aligned(values: Any, rows: Any) -> Any:
     return values.reindex(rows.index) if is_shuffled else values
 
 
-def of_frame(
-    content: dict[str, Any],
-    frame: Any,
-    answer: Any,
-    slice_: Any,
-    label: object,
-    type_: str | None,
-    titles: tuple[str, ...],
-    scale: Any,
-) -> Decisions:
-    """Decide on each row. `answer` and `slice_` name a column, or hold a value a row."""
-    table = read_frame(frame, _NAME)
-    has = {column.name for column in table.columns}
-    if answer is not None and not isinstance(answer, str):
-        answers = column_of(_ANSWER, answer, _NAME)
-        arrays.require_length(len(answers), len(table), "answer")
-        table, answer = replace(table, columns=[*table.columns, answers]), _ANSWER
-    if not (slice_ is ... or (isinstance(slice_, str) and (slice_ in has or len(has) > 1))):
-        slice_ = arrays.coded(slice_, len(table), "slice")
-    hints = Hints(probability=titles, predicted=answer, scale=scale)
-    request = Request(content, hints, None if slice_ is ... else slice_, label, type_)
-    return of_table(request, table)
-
-
 def like(given: Any, decisions: Decisions) -> Any:
     """Return the decisions as a frame of the same library as `given`, with its index."""
-    columns, theirs = as_columns(decisions), nw.from_native(given, allow_series=True)
-    if not theirs.implementation.is_pandas_like():
-        frame = pl.DataFrame(columns)
-        return frame.to_arrow() if theirs.implementation.is_pyarrow() else frame
-    plain: Mapping[str, Any] = {
-        c.name: c.to_list() if c.dtype.is_nested() else c.to_numpy(writable=True) for c in columns
+    theirs = nw.from_native(given, allow_series=True).implementation
+    if not theirs.is_pandas_like():
+        frame = pl.DataFrame(as_series(decisions))
+        return frame.to_arrow() if theirs.is_pyarrow() else frame
+    # Left to itself, pandas would give a column of names another type if all were missing.
+    pandas, columns = theirs.to_native_namespace(), _columns(decisions)
+    series = {
+        name: pandas.Series(own, dtype=own.dtype, copy=False) for name, own in columns.items()
     }
-    return nw.get_native_namespace(theirs).DataFrame(plain, index=given.index)
+    return pandas.DataFrame(series, copy=False).set_axis(given.index)
+
+
+def as_series(decisions: Decisions) -> list[pl.Series]:
+    """Return the decisions as typed columns."""
+    series = []
+    for name, values in _columns(decisions).items():
+        if values.dtype != object:
+            series.append(pl.Series(name, values, nan_to_null=True))
+        elif name.partition("_")[0] == "set":
+            sets = arrays.coded(values, len(values), name)
+            lists = [None if own is None else list(own) for own in sets.values]
+            series.append(pl.Series(name, lists, pl.List(pl.String)).gather(sets.codes))
+        else:
+            series.append(pl.Series(name, values.tolist(), pl.String))
+    return series
+
+
+def _columns(decisions: Decisions) -> dict[str, Any]:
+    """Name each field that the policy has a rule for, with a column for each class or label."""
+    columns = {}
+    for name, values in vars(decisions).items():
+        if name == "labels" and values:
+            each = ((label, _columns(own)) for label, own in values.items())
+            columns |= {
+                f"{k}_{label}": own[k] for label, own in each for k in _OF_A_LABEL if k in own
+            }
+        elif isinstance(values, dict):
+            prefix = "p" if name == "probabilities" else "flag"
+            columns |= {f"{prefix}_{key}": own for key, own in values.items()}
+        elif values is not None and not (decisions.labels and name.endswith("answer")):
+            columns[name] = values
+    problem = columns.pop("problem")
+    return columns | {"problem": problem}

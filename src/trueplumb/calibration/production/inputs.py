@@ -5,8 +5,10 @@ from typing import Any
 
 from trueplumb import policy
 from trueplumb.calibration.production import arrays
+from trueplumb.predictions.hints import Hints, Scale
 from trueplumb.spelling import spelled_for
 
+_ONE_COLUMN = "trueplumb:probabilities"
 _KEYWORDS = {"probability": "columns", "predicted": "answer"}
 
 
@@ -20,7 +22,7 @@ def apply_many(
     type: str | None = None,
     logits: bool = False,
     columns: Sequence[Any] | str = (),
-    scale: str | None = None,
+    scale: Scale | None = None,
 ) -> Any:
     """Return arrays of decisions or, for a frame or a series, a frame."""
     if scale not in (None, "probability", "percent", "logit") or (logits and scale):
@@ -34,16 +36,18 @@ def apply_many(
             raise ValueError("columns= names those of a frame. Give an array in the model's order.")
         rules = policy.rules_for(content["rules"], type, label)
         return arrays.of_array(rules, given, answer, slice, scale, every_label=label is None)
-    from trueplumb.calibration.production import frames
+    from trueplumb.calibration.production import frames, request
 
     titles = (columns,) if isinstance(columns, str) else tuple(map(str, columns))
     answer, slices = frames.aligned(answer, given), frames.aligned(slice, given)
     if are_maps or is_series:
-        given, titles = frames.as_one_column(given), (frames.PROBABILITIES,)
-    with spelled_for("library", _KEYWORDS):
-        decisions = frames.of_frame(content, given, answer, slices, label, type, titles, scale)
-    return (
-        decisions
-        if are_maps or isinstance(probabilities, Mapping)
-        else frames.like(probabilities, decisions)
+        given, titles = {_ONE_COLUMN: given}, (_ONE_COLUMN,)
+    hints = Hints(
+        probability=titles, scale=scale or ("probability" if titles == (_ONE_COLUMN,) else None)
     )
+    with spelled_for("library", _KEYWORDS):
+        asked = request.Request(content, hints, label=label, type=type)
+        decisions = frames.of_frame(asked, given, answer, slices)
+    if are_maps or isinstance(probabilities, Mapping):
+        return decisions
+    return frames.like(probabilities, decisions)
