@@ -112,11 +112,15 @@ def tunnel_to(server, heard):
             return
         with socket.create_connection(server.server_address) as onward:
             client.sendall(OK + b"\r\n")
-            while piece := (end := select.select([client, onward], [], [])[0][0]).recv(65_536):
-                heard.append(piece)
-                (onward if end is client else client).sendall(piece)
+            relay(client, onward, heard)
 
     return handle
+
+
+def relay(client, onward, heard):
+    while piece := (end := select.select([client, onward], [], [])[0][0]).recv(65_536):
+        heard.append(piece)
+        (onward if end is client else client).sendall(piece)
 
 
 def post(url, body=b"{}", **more):
@@ -265,6 +269,24 @@ def test_no_proxy_is_used_for_this_machine_or_for_no_proxy(server, listen, monke
     monkeypatch.setenv("NO_PROXY", f"other.invalid,{AWAY}")
     post(f"http://{AWAY}:{server.server_port}")
     assert (len(server.seen), reached) == (2, [])
+
+
+def test_a_key_passes_a_socks_proxy_unseen(secure, listen, monkeypatch):
+    pytest.importorskip("socksio")
+    heard = []
+
+    def socks(client):
+        # The greeting, the login and the destination, by RFC 1928 and RFC 1929.
+        for answer in (b"\5\2", b"\1\0", b"\5\0\0\1" + bytes(6)):
+            heard.append(client.recv(1_024))
+            client.sendall(answer)
+        with socket.create_connection(secure.server_address) as onward:
+            relay(client, onward, heard)
+
+    monkeypatch.setenv("ALL_PROXY", listen(socks).replace("http://", "socks5h://me:pw@"))
+    assert post(f"https://{AWAY}/v1", key_env="MY_KEY").status == 404
+    assert (heard[1], AWAY.encode() in heard[2]) == (b"\1\2me\2pw", True)
+    assert KEY.encode() not in b"".join(heard)
 
 
 @pytest.mark.parametrize("kind", ["socks", "socks4", "socks5", "socks5h"])

@@ -186,12 +186,12 @@ def test_a_task_that_never_runs_is_given_up(server, cluster, monkeypatch):
 
 
 def test_a_cluster_has_one_budget(server, job, run, cluster):
-    job[3] = "openai:gpt-6.2-sol"
+    job[3] = "openai:gpt-6-sol"
     result = run(
         *job, "--cluster", cluster.scheduler_address, "--max-cost-usd", 0.01, "--concurrency", 32
     )
     assert "Stopped at the ceiling" in result.err
-    assert 0.007 < result.anyway("spend")["value"] <= 0.01
+    assert 0.006 < result.anyway("spend")["value"] <= 0.01
     assert result.anyway("spend")["n"] == len(server.seen)
 
 

@@ -5,7 +5,8 @@ import socket
 import pytest
 
 from tests.scripted import Reply, tickets
-from trueplumb.models.protocol import Material
+from trueplumb.errors import TrueplumbError
+from trueplumb.models.protocol import Endpoint, Material
 from trueplumb.models.providers import open_service
 from trueplumb.models.remote.keys import credentials
 from trueplumb.models.specs import read_lineup
@@ -168,3 +169,11 @@ def test_a_redirect_is_not_followed(measure, server):
     server.script = lambda _: Reply({}, 307, {"Location": f"{server.url}/elsewhere"})
     measure("openai:m,key_env=OPENAI_API_KEY", "--base-url", server.url)
     assert {seen.path for seen in server.seen} == {"/chat/completions"}
+
+
+def test_a_key_goes_bare_under_a_header_of_its_own_and_never_in_clear(monkeypatch):
+    monkeypatch.setenv("OURS", "key-0123456789")
+    endpoint = Endpoint("https://ours.example/", key_env="OURS", key_header="api-key")
+    assert credentials(endpoint)[1:] == ({"api-key": "key-0123456789"}, ["key-0123456789"])
+    with pytest.raises(TrueplumbError, match="in clear"):
+        credentials(endpoint._replace(url="http://ours.example/"))
