@@ -48,7 +48,7 @@ def _declared(
 
     for column in (c for c in columns if c.shape == "text"):
         if column.key == sure or share_of(column, lambda label: code(label) >= 0) > 0.5:
-            stated, known = column.labels.mapped(code), ", ".join(list(codes)[:3])
+            stated, known = column.labels.mapped(code), ", ".join(c for c in codes if c != "yes_no")
             for row in np.flatnonzero((stated < 0) & (column.labels.codes >= 0)).tolist():
                 sieve.drop_row(row, f"the {what} {quoted(column.cell(row))} is not one of {known}")
             return stated

@@ -13,6 +13,7 @@ from trueplumb.calibration.findings.figures import (
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import figures as shared
 from trueplumb.metrics.findings import PERFECT, FigureDetails
+from trueplumb.metrics.sampler import sampler
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import shortened
 from trueplumb.predictions.rows import UNKNOWN
@@ -43,6 +44,7 @@ def of_probabilities(scope: Scope, stated: Scope) -> list[Finding]:
         ece,
         _ece_top_label(scope) if scope.yes_no else None,
         lean,
+        sampler(scope),
         _mce(scope),
         _smooth_ece(scope),
         shared.brier(scope),

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.metrics.sections import answers, figures, rows
+from trueplumb.metrics.sections import answers, figures, rows, sampler
 
-_WORDING = figures.WORDING | answers.WORDING | {"rows": rows.rows}
+_WORDING = figures.WORDING | answers.WORDING | {"rows": rows.rows, "sampler": sampler.sampler}
 
 
 def worded(findings: Iterable[Finding]) -> list[Finding]:
