@@ -17,7 +17,7 @@ from trueplumb.metrics.findings import Count
 from trueplumb.metrics.scope import Scope, Slice
 from trueplumb.metrics.settings import RARE
 from trueplumb.stats.arrays import Amounts, Bools, Floats, Ints
-from trueplumb.stats.calibration.ece_interval import ece_interval
+from trueplumb.stats.calibration.ece_interval import ALPHA_SPENT, ece_interval
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.sample_size import expected_needed, round_up, rows_needed
 from trueplumb.stats.groups import imagined_size, ratio_bound, share_bounds
@@ -142,7 +142,8 @@ def _weighted_count(
     low, high = share_bounds(
         happened, group, alpha=alpha, unscored=unscored, weight=weight, heaviest=heaviest[1]
     )
-    within = sample.ratio(alpha) >= 1 / factor and sample.ratio(1 - alpha) <= factor
+    spent = alpha * ALPHA_SPENT
+    within = sample.ratio(spent) >= 1 / factor and sample.ratio(1 - spent) <= factor
     too_many = sample.ratio(strict, _rounded_away(stated, grid)) > factor
     flawless = name == MISTAKES and not observed and expected < max(_NEXT_TO_NONE * total, 1)
     holds = within or (flawless and high <= NEVER)

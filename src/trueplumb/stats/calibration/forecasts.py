@@ -5,7 +5,7 @@ cells. A perfect model's count of events in a cell is then binomial, so simulati
 for a hundred rows as for ten million.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -20,6 +20,7 @@ ARC_CUTS = np.sin(np.arange(1, 64) * (np.pi / 128)) ** 2
 _SMOOTH_FROM = 30.0
 # NumPy draws no Poisson count of a far larger mean, and the noise of this one does not show.
 _MOST_EVENTS = 1e15
+_MOST_EXCESS = 3.0
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,12 @@ class Forecasts:
         if self.low is self.probability:
             low = high = probability
         count = np.diff(first, append=self.n)
-        return WeightedCells(number, count, rows, totals[1], probability, low, high, typical)
+        cells = WeightedCells(number, count, rows, totals[1], probability, low, high, typical)
+        own = np.add.reduceat((weight * (self.outcome - self.probability)) ** 2, first)
+        usual = rows * probability * (1 - probability) * cells.inflation
+        dominance = squares.sum(axis=0) / rows**2 - 1 / count
+        excess = np.clip(own / np.maximum(usual, 1e-300) - 1, 0, _MOST_EXCESS)
+        return replace(cells, stretch=np.sqrt(1 + np.maximum(dominance, 0) * excess))
 
     @cached_property
     def weight_before(self) -> Amounts:
@@ -241,10 +247,12 @@ class WeightedCells(Cells):
 
     A weight may depend on the outcome, so outcomes cannot be redrawn under fixed weights. Instead,
     a perfect model's sample holds a Poisson number of events and of other rows, each of its own
-    typical weight. Their summed residual then has the variance that the design gives it.
+    typical weight. Their summed residual then has the variance that the design gives it. Where
+    a few rows hold most of a cell's weight, it is given a `stretch` towards their own residuals.
     """
 
     typical: Floats
+    stretch: Floats | float = 1.0
 
     @property
     def inflation(self) -> Floats:
@@ -261,7 +269,8 @@ class WeightedCells(Cells):
         weight = np.maximum(self.typical, self.rows / _MOST_EVENTS)
         usual = np.array([1 - rate, rate]) * self.rows / weight
         others, events = weight[..., None] * rng.poisson(usual[..., None], (*usual.shape, draws))
-        drawn: Floats = events + self.probability[:, None] * (self.rows[:, None] - events - others)
+        luck = (events - rate[:, None] * (events + others)).T * self.stretch
+        drawn: Floats = (self.rows * rate + luck).T
         return drawn if first is None else np.add.reduceat(drawn, first)
 
 
