@@ -31,6 +31,9 @@ class Predictions:
     distribution. `signal` is a vendor's confidence. NaN is an absent number, and pads
     `distribution`. `context` holds the columns that context.py names.
 
+    Multi-label rows have `truths`: 1, 0 or UNKNOWN for each of their one set of options. Their
+    `distribution` holds each label's own probability, and multilabel/rows.py takes them apart.
+
     `unscored` has a row for each labelled row that has no usable prediction: its `line`, its `type`
     or UNKNOWN, and its slices, group, weight and count. They stay when rows are taken.
     """
@@ -46,6 +49,7 @@ class Predictions:
     probability: Floats
     total: Floats | None = None
     distribution: Floats | None = None
+    truths: Ints | None = None
     signal: Floats | None = None
     text: pl.Series | None = None
     context: pl.DataFrame | None = None

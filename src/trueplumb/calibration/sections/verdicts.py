@@ -31,19 +31,14 @@ def calibration(finding: Finding, findings: Sequence[Finding]) -> Finding:
     claim, rarer = ClaimDetails.of(finding), EventsDetails.of(others["events"])
     lead, *advice = _lead_and_advice(finding, claim)
     cautions = list(_cautions(finding, claim, rarer))
-<<<<<<< ours
-    told = (round(others["events"].value or 0, 1), round(rarer.expected, 1))
-    untold = [
-        c for c in claim.rare_outcomes if (round(c.observed, 1), round(c.expected, 1)) != told
-    ]
-=======
     if "sampler" in others:
         # Shares of samples lie on a grid without having been rounded to it.
         cautions = list(_cautions(finding, claim.changed(grid=None), rarer))
         cautions += [] if finding.verdict == "HOLDS" else [others["sampler"].text]
-    told = (others["events"].value, round(rarer.expected, 1))
-    untold = [c for c in claim.rare_outcomes if (c.observed, round(c.expected, 1)) != told]
->>>>>>> theirs
+    told = (round(others["events"].value or 0, 1), round(rarer.expected, 1))
+    untold = [
+        c for c in claim.rare_outcomes if (round(c.observed, 1), round(c.expected, 1)) != told
+    ]
     sentences = [
         *([others["events"].text] if rarer.rare else []),
         lead,
