@@ -4,13 +4,14 @@ import io
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import InputError
 from trueplumb.files import limits
 from trueplumb.files.arrays import DAMAGE
-from trueplumb.files.file import ZIP, File
+from trueplumb.files.file import File
 from trueplumb.files.json_records import Records, Value
 from trueplumb.files.json_values import load_quickly
 from trueplumb.files.table import SetAside
@@ -31,43 +32,34 @@ _DAMAGE = (*DAMAGE, zipfile.BadZipFile, ZstdError)
 
 def read_eval(file: File) -> Records | None:
     """Return the samples, as a JSON log lists them, and the header. None if it is no such log."""
-    if not file.head.startswith(ZIP):
-        return None
-    with _opened(file) as archive:
-        if (first := next((n for n in _HEADERS if n in archive.NameToInfo), None)) is None:
-            return None
-        header = _member(archive, first, file.name)
+    with file.open() as stream:
+        on_disk = isinstance(stream, io.BufferedReader) and isinstance(file.stored, Path)
+    try:
+        # It stays open for as long as its samples may be read.
+        archive = zipfile.ZipFile(str(file.stored) if on_disk else io.BytesIO(file.data))
+        first = next((name for name in _HEADERS if name in archive.NameToInfo), None)
+        header = first and _member(archive, first, file.name)
+    except InputError:
+        raise
+    except _DAMAGE:
+        raise InputError(f"{file.name}: the file is damaged or cut short. Save it again.") from None
     if not isinstance(header, dict):
         return None
-    return Records(file.name, "a zip archive", "sample", lambda: _samples(file), header=header)
+    samples = partial(_samples, archive, file.name)
+    return Records(file.name, "a zip archive", "sample", samples, header=header)
 
 
-def _samples(file: File) -> Iterator[Value]:
-    with _opened(file) as archive:
-        # A sample that was run again is written again, and its last member counts.
-        found = filter(None, map(_SAMPLE.fullmatch, archive.NameToInfo))
-        ordered = sorted((int(m[2]), m[1].zfill(20 * m[1].isdecimal()), m[0]) for m in found)
-        for number, (_, _, name) in enumerate(ordered, 1):
-            try:
-                yield number, _member(archive, name, file.name)
-            except _DAMAGE:
-                yield SetAside(line=number, cause=f"{name} is damaged", mend="Run it again.")
+def _samples(archive: zipfile.ZipFile, name: str) -> Iterator[Value]:
+    """A sample that was run again is written again, and its last member counts."""
+    found = filter(None, map(_SAMPLE.fullmatch, archive.NameToInfo))
+    ordered = sorted((int(m[2]), m[1].zfill(20 * m[1].isdecimal()), m[0]) for m in found)
+    for number, (_, _, member) in enumerate(ordered, 1):
+        try:
+            yield number, _member(archive, member, name)
+        except _DAMAGE:
+            yield SetAside(line=number, cause=f"{member} is damaged", mend="Run it again.")
 
 
 def _member(archive: zipfile.ZipFile, member: str, name: str) -> Any:
     limits.check_bytes(name, archive.getinfo(member).file_size, limits.TEXT_BYTES)
-    return load_quickly(archive.read(member), name)
-
-
-@contextmanager
-def _opened(file: File) -> Iterator[zipfile.ZipFile]:
-    with file.open() as stream:
-        seekable = stream if isinstance(stream, io.BufferedReader) else io.BytesIO(file.data)
-        try:
-            with zipfile.ZipFile(seekable) as archive:
-                yield archive
-        except InputError:
-            raise
-        except _DAMAGE:
-            cause = "the file is damaged or cut short"
-            raise InputError(f"{file.name}: {cause}. Save it again.") from None
+    return load_quickly(archive.read(member), name, checked=False)

@@ -48,10 +48,10 @@ def load_json(text: str, where: str) -> Any:
     raise JsonError(where, cause)
 
 
-def load_quickly(data: bytes, where: str) -> Any:
-    """Parse a record of a log, which may be nested deeper, since only a few fields are kept."""
+def load_quickly(data: bytes, where: str, *, checked: bool = True) -> Any:
+    """Parse a record of a log, at any depth. Unless `checked`, a key's last value counts."""
     try:
-        return jiter.from_json(data, catch_duplicate_keys=True)
+        return jiter.from_json(data, catch_duplicate_keys=checked)
     except ValueError:
         pass
     try:

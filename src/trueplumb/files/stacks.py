@@ -1,6 +1,6 @@
 """Columns that are built a batch at a time, and so never held whole as Python's objects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,24 +10,43 @@ import polars as pl
 from trueplumb.files.column import Column
 
 _NONE = type(None)
+_WAITING_BATCHES = 64
 
 
 class Stack:
-    """Columns of one length. A batch that lacks one leaves it blank."""
+    """Columns of one length. A batch that lacks one leaves it blank.
 
-    def __init__(self) -> None:
-        self.height = 0
+    Cells wait until there are enough to be worth a call to `store`, which gets their column's name.
+    """
+
+    def __init__(self, store: Callable[[str, list[Any]], pl.Series]) -> None:
+        self.height, self._store = 0, store
         self._parts: dict[str, list[tuple[int, pl.Series]]] = {}
+        self._waiting: dict[str, list[Any]] = {}
+        self._stored = self._batches = 0
 
-    def add(self, columns: Mapping[str, pl.Series], height: int) -> None:
+    def add(self, columns: Mapping[str, Sequence[Any] | pl.Series], height: int) -> None:
         """Put a batch below the others."""
-        for name, series in columns.items():
-            if series.null_count() < height:
-                self._parts.setdefault(name, []).append((self.height, series))
-        self.height += height
+        for name, cells in columns.items():
+            if isinstance(cells, pl.Series):
+                self._parts.setdefault(name, []).append((self.height, cells))
+            else:
+                own = self._waiting.setdefault(name, [])
+                own += [None] * (self.height - self._stored - len(own))
+                own += cells
+        self.height, self._batches = self.height + height, self._batches + 1
+        if self._batches % _WAITING_BATCHES == 0:
+            self._flush()
+
+    def _flush(self) -> None:
+        for name, cells in self._waiting.items():
+            if cells.count(None) < len(cells):
+                self._parts.setdefault(name, []).append((self._stored, self._store(name, cells)))
+        self._waiting, self._stored = {}, self.height
 
     def columns(self) -> dict[str, pl.Series]:
         """Take out the columns that have any value."""
+        self._flush()
         return {name: self._joined(self._parts.pop(name)) for name in list(self._parts)}
 
     def _joined(self, parts: list[tuple[int, pl.Series]]) -> pl.Series:

@@ -3,10 +3,11 @@
 import io
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple, TextIO
 
 import jiter
@@ -20,15 +21,15 @@ from trueplumb.files.json_records import as_object
 from trueplumb.files.json_values import JsonError, load_quickly
 from trueplumb.files.table import SetAside, Table
 
-_BATCH_BYTES, _BATCH_ROWS, _LONGEST_LINE = 2**20, 2_000, 2**25
-# A file up to this size is searched for its encoding.
+# A batch that fits the processor's cache is parsed in half the time.
+_BATCH_BYTES, _WINDOW, _BATCH_ROWS, _LONGEST_LINE = 2**16, 2**20, 500, 2**25
+# A file up to this size is searched for its encoding, and for keys that are given twice.
 _SMALL = 2**22
 # A document is streamed only if it opens as a log does, or with a list of records.
 _WRAPS = re.compile(rb'\[\s*\{|"(eval|results)"\s*:\s*\{')
 # These maps hold lists of records in their turn.
 _ENTERED = ((), ("results",), ("samples",))
 _SPACE = re.compile(r"\s*")
-_parse = partial(jiter.from_json, catch_duplicate_keys=True)
 
 
 class Batch(NamedTuple):
@@ -56,15 +57,17 @@ def json_stream(file: File) -> Stream | None:
     if file.is_binary or not re.match(rb"[^\w,;]*[\[{`]", file.head):
         return None
     wide, fenced = b"\0" in file.head, file.head.lstrip().startswith(b"`")
-    if (wide or fenced or not file.is_larger_than(_SMALL)) and (fenced or file.encoding != UTF8):
+    small = not file.is_larger_than(_SMALL)
+    if fenced or ((wide or small) and file.encoding != UTF8):
         file = File(file.name, file.content.encode())
     with file.open() as stream:
         lines = iter(partial(stream.readline, _LONGEST_LINE), b"")
-        head = list(islice(filter(bytes.strip, lines), 3))
+        short = takewhile(lambda line: len(line) < _LONGEST_LINE, lines)
+        head = [line.removeprefix(BOM_UTF8) for line in islice(filter(bytes.strip, short), 3)]
     # No document has two lines among its first three that are whole records, with no comma.
     whole = [line for line in head if len(head) > 1 and line.rstrip().endswith(b"}")]
     if len(_batch(file.name, enumerate(whole), parse=True).records) > 1:
-        return Stream(file.name, "JSON Lines", "line", _lines(file))
+        return Stream(file.name, "JSON Lines", "line", _lines(file, checked=small))
     if not _WRAPS.search(file.head):
         return None
     header: dict[str, Any] = {}
@@ -122,20 +125,21 @@ def _batch(
     return batch
 
 
-def _lines(file: File) -> Iterator[Batch]:
+def _lines(file: File, *, checked: bool) -> Iterator[Batch]:
+    parse = partial(jiter.from_json, catch_duplicate_keys=True) if checked else jiter.from_json
     with file.open() as opened:
         # A gzip file's own `readlines` makes a call in Python for each line.
-        stream, number = io.BufferedReader(opened, _BATCH_BYTES), 1
+        stream, number = io.BufferedReader(opened, _WINDOW), 1
         while lines := stream.readlines(_BATCH_BYTES):
             numbers = range(number, number := number + len(lines))
             try:
-                records = list(map(_parse, lines))
+                records = list(map(parse, lines))
             except ValueError:
                 records = []
             if set(map(type, records)) == {dict}:
                 yield Batch(numbers, records, [])
             else:
-                bare = (line.removeprefix(b"\xef\xbb\xbf").strip() for line in lines)
+                bare = (line.removeprefix(BOM_UTF8).strip() for line in lines)
                 filled = ((at, line) for at, line in zip(numbers, bare, strict=True) if line)
                 yield _batch(file.name, filled, parse=True)
 
@@ -190,7 +194,7 @@ class _Document:
         return JsonError(f"{self.name}, line {line}", cause)
 
     def _opens_records(self) -> bool:
-        if len(self.text) - self.at < _BATCH_BYTES:
+        if len(self.text) - self.at < 2**10:
             self._read_on()
         return re.compile(r"\[\s*\{").match(self.text, self.at) is not None
 
@@ -231,7 +235,7 @@ class _Document:
     def _read_on(self) -> bool:
         rest = len(self.text) - self.at
         limits.check_bytes(self.name, rest, limits.TEXT_BYTES)
-        if more := self.source.read(max(4 * _BATCH_BYTES, rest)):
+        if more := self.source.read(max(_WINDOW, rest)):
             self.lines += self.text.count("\n", 0, self.at)
             self.text, self.passed, self.at = self.text[self.at :] + more, self.passed + self.at, 0
         return bool(more)

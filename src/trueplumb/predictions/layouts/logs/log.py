@@ -94,7 +94,7 @@ class Log(ABC):
     def row(self, record: Record) -> tuple[Any, ...] | None:
         """Return a record's fields, or None to pass it over."""
 
-    def other_fields(self, records: list[Record]) -> Columns:  # noqa: ARG002
+    def other_fields(self, records: list[Record]) -> dict[str, list[Any]]:  # noqa: ARG002
         """Return the user's own fields that are kept though no option names them."""
         return {}
 

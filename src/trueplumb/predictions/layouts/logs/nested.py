@@ -1,6 +1,7 @@
 """Any other records, in a file too large to hold: only their plain and their named fields."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -10,8 +11,7 @@ from trueplumb.files import names
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column, name_key
 from trueplumb.files.json_records import json_table, listed_records
 from trueplumb.files.paths import getter
-from trueplumb.files.stacks import series_of
-from trueplumb.predictions.layouts.logs.log import Columns, Log, Record, Request, Source
+from trueplumb.predictions.layouts.logs.log import Log, Record, Request, Source
 
 _LONGEST_TEXT, _START_OF_TEXT = 80, 50
 _LABELS = names.PREDICTED.union(names.IDENTIFIER, *names.GOLD)
@@ -21,7 +21,7 @@ class PlainFields:
     """The fields that a table would have, less the bulky ones, as the first records show them."""
 
     def __init__(self, source: Source, *, keeps_scores: bool) -> None:
-        self.is_large, records = source.is_large, source.first.records[:300]
+        records = source.first.records[:300]
         columns = json_table(listed_records(source.stream.name, records)).columns
         tops = {key.strip() for key in chain.from_iterable(records)}
         kept = [c.name for c in columns if _is_kept(c, c.name in tops, keeps_scores)]
@@ -34,30 +34,35 @@ class PlainFields:
         self.skipped.update(keys := set(keys))
         self.inner = {n: get for n, get in self.inner.items() if n.partition(".")[0] not in keys}
 
-    def of(self, records: list[Record]) -> Columns:
+    def of(self, records: list[Record]) -> dict[str, list[Any]]:
         """Return the fields of some records. Keys that differ only in spelling share a column."""
         cells: dict[str, list[Any]] = {}
-        for key in sorted(set().union(*records) - self.skipped):
-            plain = name_key(key)
-            name = self._spellings.setdefault(plain if names.is_known(plain) else key, key)
-            own = [record.get(key) for record in records]
-            if name in cells and not any(key in r and name in r for r in records):
-                own = [a if b is None else b for a, b in zip(cells[name], own, strict=True)]
-            elif name in cells:
+        for key in dict.fromkeys(chain.from_iterable(records)):
+            if key in self.skipped:
+                continue
+            name, own = self._spellings.setdefault(_plain(key), key), [r.get(key) for r in records]
+            if name != key and any(key in record and name in record for record in records):
                 name = key
+            if name in cells:
+                own = [a if b is None else b for a, b in zip(cells[name], own, strict=True)]
             cells[name] = own
-        cells |= {name: list(map(get, records)) for name, get in self.inner.items()}
-        return {name: self._short(name, series_of(own)) for name, own in cells.items()}
+        return cells | {name: list(map(get, records)) for name, get in self.inner.items()}
 
-    def _short(self, name: str, series: pl.Series) -> pl.Series:
-        """Cut a large file's long texts, and add a digest so that equal ones still show."""
-        if not self.is_large or series.dtype != pl.String or name_key(name) in _LABELS:
-            return series
-        if not (is_long := series.str.len_bytes() > _LONGEST_TEXT).any():
-            return series
-        cut = series.str.head(_START_OF_TEXT) + "… " + series.hash().cast(pl.String)
-        # Joining copies the texts, and so lets go of the long ones that they lie among.
-        return cut.zip_with(is_long.fill_null(False), series) + ""
+
+@lru_cache(1_000)
+def _plain(key: str) -> str:
+    return plain if names.is_known(plain := name_key(key)) else key
+
+
+def with_texts_cut(name: str, series: pl.Series) -> pl.Series:
+    """Cut long texts, and add a digest so that equal ones still show. Labels stay whole."""
+    if series.dtype != pl.String or name_key(name) in _LABELS:
+        return series
+    if not (is_long := series.str.len_bytes() > _LONGEST_TEXT).any():
+        return series
+    cut = series.str.head(_START_OF_TEXT) + "… " + series.hash().cast(pl.String)
+    # Joining copies the texts, and so lets go of the long ones that they lie among.
+    return cut.zip_with(is_long.fill_null(False), series) + ""
 
 
 def _is_kept(column: Column, is_top: bool, keeps_scores: bool) -> bool:  # noqa: FBT001
@@ -95,6 +100,6 @@ class Nested(Log):
         """Take no field by its meaning."""
         return ()
 
-    def other_fields(self, records: list[Record]) -> Columns:
+    def other_fields(self, records: list[Record]) -> dict[str, list[Any]]:
         """Return the plain fields."""
         return self.plain.of(records)

@@ -1,5 +1,6 @@
 """Reduce each log of an input to its columns, and put them together as one table."""
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,7 @@ from trueplumb.predictions.layouts.logs.log import (
     Log,
     Record,
 )
+from trueplumb.predictions.layouts.logs.nested import with_texts_cut
 from trueplumb.predictions.roles import says_wrong
 
 KIND = "probability kind"
@@ -55,20 +57,25 @@ class Part:
 
 def reduced(log: Log, batches: Iterable[Batch]) -> Part:
     """Read a log to its end."""
-    own, other, lines, unread = Stack(), Stack(), [np.empty(0, np.int64)], list[SetAside]()
-    getters, name = _getters(log), log.source.stream.name
+    request, source = log.request, log.source
+
+    def store_other(name: str, cells: list[Any]) -> pl.Series:
+        whole = not source.is_large or (name in request.paths and name != request.hints.text)
+        return series_of(cells) if whole else with_texts_cut(name, series_of(cells))
+
+    own, other, getters = Stack(_store), Stack(store_other), _getters(log)
+    lines, unread = array("q"), list[SetAside]()
     for batch in batches:
         unread += batch.unread
         rows, numbers, records = _rows(log, batch, unread)
-        if not rows:
-            continue
-        cells = zip(log.fields, zip(*rows, strict=True), strict=True)
-        own.add({k: (number_lists if k == LOGITS else series_of)(v) for k, v in cells}, len(rows))
-        paths = {path: series_of(list(map(get, records))) for path, get in getters.items()}
-        other.add(log.other_fields(records) | paths, len(rows))
-        lines.append(np.asarray(numbers))
-        limits.check_shape(name, own.height, 1)
-    part = Part(log, log.finished(own.columns()), other.columns(), np.concatenate(lines), unread)
+        if rows:
+            own.add(dict(zip(log.fields, zip(*rows, strict=True), strict=True)), len(rows))
+            paths = {path: list(map(get, records)) for path, get in getters.items()}
+            other.add(log.other_fields(records) | paths, len(rows))
+            lines.extend(numbers)
+            if len(lines) > limits.ROWS:
+                limits.check_shape(source.stream.name, len(lines), 1)
+    part = Part(log, log.finished(own.columns()), other.columns(), np.asarray(lines), unread)
     if (grades := part.own.get(GRADE)) is not None and grades.is_in(MARKS).mean() < 0.9:  # type: ignore[operator]
         raise log.ungraded([log.metric])
     held = own.height + len(unread)
@@ -76,6 +83,10 @@ def reduced(log: Log, batches: Iterable[Batch]) -> Part:
     for line in range(held + 1, min(log.expected, limits.ROWS // 50) + 1):
         unread.append(SetAside(line=line, cause=cause, mend="Run the others."))
     return part
+
+
+def _store(name: str, cells: list[Any]) -> pl.Series:
+    return number_lists(cells) if name == LOGITS else series_of(cells)
 
 
 def _getters(log: Log) -> dict[str, Callable[[Record], Any]]:
@@ -95,8 +106,12 @@ def _rows(
     for record in batch.records:
         try:
             rows.append(row_of(record))
-        except InputError:
-            raise
+        except InputError as error:
+            name, where = (
+                log.source.stream.name,
+                f"{log.source.stream.unit} {batch.lines[len(rows)]}",
+            )
+            raise type(error)(f"{name}, {where}: {str(error).removeprefix(f'{name}: ')}") from None
         except _MISSHAPEN as error:
             lacks = f"it lacks {quoted(error.args[0])}" if isinstance(error, KeyError) else ""
             cause = lacks or f"it is not laid out as {log.tool} should be"
@@ -136,7 +151,7 @@ def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Tab
 
 
 def _stacked(parts: Sequence[Part]) -> tuple[Columns, Columns]:
-    own, other, runs = Stack(), Stack(), Counter[tuple[Any, Any]]()
+    own, other, runs = Stack(_store), Stack(_store), Counter[tuple[Any, Any]]()
     for part in parts:
         log, n, columns = part.log, len(part.lines), dict(part.own)
         runs[log.task, log.model] += log.task is not None

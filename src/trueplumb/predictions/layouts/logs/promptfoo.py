@@ -1,7 +1,7 @@
 """promptfoo's results, whole or as its rows: one for each test, prompt and provider."""
 
-import json
 import math
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -39,7 +39,9 @@ class Promptfoo(Log):
 
     def __init__(self, source: Source, request: Request) -> None:
         super().__init__(source, request)
-        metrics = [_metrics(record) for record in source.first.records]
+        metrics = [
+            _metrics(r) for r in source.first.records if "success" in r or r.get("gradingResult")
+        ]
         names = dict.fromkeys(name for own in metrics for name in own)
         grades = {name: [grade_of(own.get(name)) for own in metrics] for name in names}
         self.metric = self.metric_among(grades, ["success"], request.hints.correct)
@@ -61,11 +63,10 @@ class Promptfoo(Log):
         """Read a row. Repeats of a test have the same variables, and so form a group."""
         provider, prompt = record["provider"], record["prompt"]
         model = provider.get("label") or provider["id"] if isinstance(provider, dict) else provider
-        label = shortened(prompt.get("label") or prompt.get("display") or "", 30)
-        label = f"{record['promptId'][:6]} {label}" if record.get("promptId") else label
+        label = _prompt_name(record.get("promptIdx"), prompt.get("label") or prompt.get("display"))
         id_ = record.get("testIdx")
         if variables := record.get("vars") or (record.get("testCase") or {}).get("vars"):
-            id_ = blake2b(json.dumps(variables, sort_keys=True).encode(), digest_size=8).hexdigest()
+            id_ = blake2b(repr(variables).encode(), digest_size=8).hexdigest()
         response, row = record.get("response") or {}, (id_, model, label)
         ungraded = record.get("error") and not record.get("gradingResult")
         if record.get("failureReason") == _ERROR or response.get("error") or ungraded:
@@ -75,7 +76,7 @@ class Promptfoo(Log):
             grade = None
         numbers = response.get("logProbs")
         chance = math.exp(min(math.fsum(numbers), 0)) if numbers else None
-        answer = tokens.word_of(str(response.get("output"))[:100]).strip() or NO_ANSWER
+        answer = str(response.get("output"))[:100].strip(tokens.WRAPPING) or NO_ANSWER
         return *row, grade, answer, chance, None
 
     def finished(self, columns: Columns) -> Columns:
@@ -92,6 +93,12 @@ class Promptfoo(Log):
         return columns
 
 
+@lru_cache(100)
+def _prompt_name(position: int | None, label: str | None) -> str:
+    short = shortened(label or "", 30)
+    return short if position is None or short == label else f"{position} {short}"
+
+
 def _metrics(record: Record) -> Record:
-    success = record.get("success", getter("gradingResult.pass")(record))
+    success = record["success"] if "success" in record else record["gradingResult"]["pass"]
     return {"success": success} | (record.get("namedScores") or {})

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,7 @@ LOGS: tuple[type[Log], ...] = (lighteval.Lighteval, inspect_ai.Inspect, Promptfo
 # Past this size, records that no tool wrote are reduced too, and long texts are cut.
 LARGE = 2**25
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval", ".parquet")
-_FIRST_ROWS, _SAMPLES = 20, 8
+_FIRST_ROWS, _FIRST_BATCHES, _SAMPLES = 20, 8, 8
 # The fields of a Parquet log that are left on disk, unless an option names them.
 _BULKY = frozenset(
     "input input_tokens query original_query fewshot_samples full_prompt example instruction "
@@ -180,11 +180,14 @@ def _may_be_nested(column: Column) -> bool:
 
 
 def _first(batches: Iterator[Batch]) -> Batch:
-    """Take the first records, with any broken ones before them."""
-    first = next(batches)
-    while not first.records and (more := next(batches, None)):
-        first = more._replace(unread=[*first.unread, *more.unread])
-    return first
+    """Take enough of the first records to tell how they are laid out."""
+    taken = list(islice(batches, _FIRST_BATCHES))
+    while not any(batch.records for batch in taken[-_FIRST_BATCHES:]) and (
+        b := next(batches, None)
+    ):
+        taken.append(b)
+    lines, records, unread = ([x for batch in taken for x in batch[at]] for at in range(3))
+    return Batch(lines, records, unread, taken[0].under)
 
 
 def _kind(records: list[Record], kinds: Iterable[type[Log]], request: Request) -> type[Log] | None:

@@ -80,7 +80,7 @@ class Replies(Log):
             "give none."
         )
 
-    def other_fields(self, records: list[Record]) -> Columns:
+    def other_fields(self, records: list[Record]) -> dict[str, list[Any]]:
         """A batch's `id` is the request's, and its `custom_id` the row's."""
         columns = self.plain.of(records)
         if "custom_id" in columns:
@@ -89,29 +89,33 @@ class Replies(Log):
 
     def row(self, record: Record) -> tuple[Any, ...]:
         """Read the first choice of a reply."""
-        if not (reply := self.reply_in(record)) or not _is_reply(reply):
+        try:
+            model, content, refusal, logprobs = self._parts(self.reply_in(record))
+        except (LookupError, TypeError, AttributeError):
             reply = self._located(record)
-        if reply is None or (isinstance(reply, dict) and reply.get("error")):
-            return None, None, None, None, None, _failure(record, reply)
-        model, content, refusal, logprobs = self._parts(reply)
+            if reply is None or (isinstance(reply, dict) and reply.get("error")):
+                return None, None, None, None, None, _failure(record, reply)
+            model, content, refusal, logprobs = self._parts(reply)
         if refusal:
             return None, None, None, None, model, "the model refused to answer\nAsk it again."
-        try:
-            own = tokens.Reply(tokens.tokens_in(logprobs), content)
-            span = own.answer(self.field, self.request.hints.classes)
-        except InputError as error:
-            raise InputError(f"{self.source.stream.name}: {error}") from None
-        if own.start == own.end:
+        own = tokens.tokens_in(logprobs)
+        if len(own) == 1 and (word := own[0]["token"].strip()).isascii() and word.isalnum():
+            self.ways[tokens.WHOLE] += 1
+            return word, *self._numbers(*tokens.chance_of_token(own[0], word)), model, None
+        text = tokens.Reply(own, content)
+        if text.start == text.end:
             cause = "the reply ends before its answer\nAllow the model more tokens."
             return None, None, None, None, model, cause
+        span = text.answer(self.field, self.request.hints.classes)
         self.ways[span.how] += 1
-        answer = own.said(span) or NO_ANSWER
-        if not own.tokens:
+        answer = text.said(span) or NO_ANSWER
+        if not own:
             return answer, None, None, None, model, None
-        chance, top = own.chance(span)
+        chance, top = text.chance(span)
         if top is None:
-            self.all_single, self.options, top = False, None, [(answer, math.log(chance or 1e-300))]
-        return answer, chance, *self._likeliest(top), model, None
+            self.all_single, self.options = False, None
+            top = [{"token": answer, "logprob": math.log(chance or 1e-300)}]
+        return answer, *self._numbers(chance, top), model, None
 
     def finished(self, columns: Columns) -> Columns:
         """Keep the likeliest tokens, if they say more than the answer's own probability does."""
@@ -121,7 +125,8 @@ class Replies(Log):
                 f"of the replies. Correct {named('predicted')}."
             )
         total, needed = columns.pop(_TOTAL, None), self.request.needs_classes
-        if self.widest < 2 or not (needed or (self.all_single and self.count <= MOST_MAPS)):
+        few = TOKENS in columns and self.count <= MOST_MAPS
+        if self.widest < 2 or not (needed or (self.all_single and few)):
             columns.pop(TOKENS, None)
             # The same few tokens in every row are options, which share out the whole.
             if self.options and self.widest > 1 and total is not None:
@@ -138,17 +143,18 @@ class Replies(Log):
             self.notes.append(f"To find each answer within a sentence, list them with {option}.")
         return columns
 
-    def _likeliest(self, top: list[tuple[str, float]]) -> tuple[Any, float | None]:
+    def _numbers(self, chance: float, top: list[tokens.Token]) -> tuple[float, Any, float | None]:
         self.count += 1
         cell, total = None, None
-        if self.count <= MOST_MAPS or self.request.needs_classes:
-            cell = [{"token": tokens.word_of(token), "logprob": number} for token, number in top]
+        if self.request.needs_classes or not (self.source.is_large or self.count > MOST_MAPS):
+            cell = [{"token": tokens.word_of(t["token"]), "logprob": t["logprob"]} for t in top]
         if self.options is not None:
-            offered = {token for token, _ in top}
+            offered = {token["token"] for token in top}
             self.options = offered if self.count == 1 or offered == self.options else None
-            total = sum([math.exp(min(number, 0)) for _, number in top])
-        self.widest = max(self.widest, len(top))
-        return cell, total
+            total = sum([math.exp(token["logprob"]) for token in top])
+        if len(top) > self.widest:
+            self.widest = len(top)
+        return chance, cell, total
 
     def _located(self, record: Record) -> Any:
         if self.path:
@@ -168,7 +174,7 @@ class Replies(Log):
 
     def _parts(self, reply: Any) -> tuple[Any, Any, Any, Any]:
         """Return a reply's model, its text, any refusal, and its tokens' log-probabilities."""
-        if isinstance(reply, list) or "token_logprobs" in reply:
+        if (isinstance(reply, list) and reply) or "token_logprobs" in reply:
             return None, None, None, reply
         if choices := reply.get("choices"):
             self.several |= len(choices) > 1
@@ -177,6 +183,8 @@ class Replies(Log):
             content = content if isinstance(content, str) else None
             return reply.get("model"), content, message.get("refusal"), choice.get("logprobs")
         messages = [item for item in reply["output"] if item["type"] == "message"]
+        if reply.get("error"):
+            raise KeyError("output")
         parts = messages[-1]["content"] if messages else []
         text = "".join([part.get("text") or "" for part in parts])
         logprobs = [token for part in parts for token in part.get("logprobs") or ()]

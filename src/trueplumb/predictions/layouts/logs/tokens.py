@@ -18,7 +18,7 @@ from trueplumb.spelling import named
 
 Token = dict[str, Any]
 
-_WRAPPING = " \t\r\n.,;:!*\"'`()[]{}"
+WRAPPING = " \t\r\n.,;:!*\"'`()[]{}"
 _THOUGHT_ENDS = ("</think>", "</thinking>", "<|channel|>final<|message|>", "[/THINK]")
 _THOUGHT_STARTS = ("<think", "<|channel|>analysis", "[THINK]")
 _END_MARKS = re.compile(r"(?:\s*(?:<[|｜][^<>]*>|</s>|<eos>|<end_of_turn>))+\s*$")  # noqa: RUF001
@@ -70,7 +70,7 @@ class Reply:
     def trimmed(self, start: int, end: int, how: str) -> Span:
         """Return a part of the text, less the punctuation around it."""
         part = self.text[start:end]
-        kept = part.strip(_WRAPPING)
+        kept = part.strip(WRAPPING)
         start += part.find(kept)
         # The point of ".5" is no punctuation.
         point = kept[:1].isdigit() and self.text[max(start - 1, 0) : start] == "."
@@ -123,7 +123,7 @@ class Reply:
             return str(json.loads(f'"{words}"', strict=False))
         return words
 
-    def chance(self, span: Span) -> tuple[float, list[tuple[str, float]] | None]:
+    def chance(self, span: Span) -> tuple[float, list[Token] | None]:
         """Return an answer's probability and, if it is one token, the likeliest in its place.
 
         That of several tokens is their product. That of one is added up over its spellings.
@@ -150,22 +150,22 @@ class Reply:
         return Span(start + quotes, end - quotes, f"the field {quoted(key)}")
 
 
-def chance_of_token(token: Token, answer: str) -> tuple[float, list[tuple[str, float]]]:
+def chance_of_token(token: Token, answer: str) -> tuple[float, list[Token]]:
     """Return the probability of an answer of one token, and the likeliest tokens with it."""
     own, key, total, seen = token["token"], answer.casefold(), 0.0, False
-    top = [(other["token"], other["logprob"]) for other in token.get("top_logprobs") or ()]
-    for spelling, logprob in top:
-        if spelling == own or (key in spelling.casefold() and word_of(spelling).casefold() == key):
-            total, seen = total + math.exp(min(logprob, 0)), seen or spelling == own
+    for other in (top := token.get("top_logprobs") or []):
+        if key in (spelling := other["token"]).casefold() or spelling == own:
+            seen = seen or spelling == own
+            if spelling == own or word_of(spelling).casefold() == key:
+                total += math.exp(other["logprob"])
     if not seen:
-        top.append((own, token["logprob"]))
-        total += math.exp(min(token["logprob"], 0))
+        top, total = [*top, token], total + math.exp(token["logprob"])
     return min(total, 1.0), top
 
 
 def word_of(token: str) -> str:
     """Return a token less the spaces and punctuation around it, unless that is all it has."""
-    return token.translate(_SPACES).strip(_WRAPPING) or token
+    return (token if token.isascii() else token.translate(_SPACES)).strip(WRAPPING) or token
 
 
 def tokens_in(logprobs: Any) -> list[Token]:

@@ -1,0 +1,1 @@
+"""Other tools' logs: real runs of the tools, and the speed of reading."""
