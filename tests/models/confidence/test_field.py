@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from tests.models.confidence.test_replies import STARS, question
+from tests.models.confidence.test_replies import STARS, YES_NO, question
 from tests.models.remote.chat_servers import sure
 from tests.scripted import token
 from trueplumb.models.confidence.field import field_answer
@@ -64,3 +64,12 @@ def test_a_letter_may_span_tokens(pieces):
 
 def test_tokens_without_the_field_fail():
     assert field_answer(CARDS, "card", sure("card")).failure == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("top", "stated"),
+    [({"yes": 0.3, "no": 0.1, "The": 0.5}, (0.25, 0.75)), ({"yes": 0.3, "The": 0.5, "I": 0.1}, (None, 0.75)), ({"yes": 0.8}, (None, 0.8))],
+)  # fmt: skip
+def test_what_neither_yes_nor_no_gets_is_no_evidence_for_no(top, stated):
+    answer = field_answer(YES_NO, "1", [*OPEN, token("yes", top), *CLOSE])
+    assert answer.probabilities == pytest.approx(stated)

@@ -39,9 +39,9 @@ def test_samples_are_estimated_and_kept_under_the_ceiling(server, ask):
     server.script = structured
     three, six = (ask(f"openai:gpt-6-luna,samples={k}", "--dry-run")["estimate"] for k in (3, 6))
     assert (three["n"], six["n"], six["value"]) == (36, 72, pytest.approx(2 * three["value"]))
-    result = ask("openai:gpt-6-luna,samples=6", "--max-cost-usd", "0.0008")
+    result = ask("openai:gpt-6-luna,samples=6", "--max-cost-usd", "0.0018")
     assert "Stopped at the ceiling" in result.err
-    assert 0 < result.anyway("spend")["value"] <= 0.0008
+    assert 0 < result.anyway("spend")["value"] <= 0.0018
 
 
 def test_claude_states_its_confidence_or_is_sampled(server, ask):

@@ -52,7 +52,7 @@ KINDS = {
     "how sure even a perfectly calibrated model is.",
     "field_probability": "The probabilities are a field's probability: that of the tokens which "
     "spell the answer in a structured reply. It is conditional on all that the model wrote before, "
-    "and is not renormalised over the options.",
+    "and is renormalised only between yes and no.",
 }
 _A_FAILURE = {
     "questions": "A failure counts as a wrong answer.",

@@ -1,8 +1,8 @@
 """The probability of the answer's field in a JSON reply, from the tokens that spell its value.
 
 It is the product of those tokens' probabilities, with that of any listed token that completes the
-same value in another way. It is not renormalised over the options. A listed token that can begin
-only one other option gives that option its probability.
+same value in another way. A listed token that can begin only one other option gives that option
+its probability. Only yes and no are renormalised, since what neither gets is no evidence for one.
 """
 
 import json
@@ -42,9 +42,11 @@ def field_answer(question: Question, chosen: str, content: Sequence[Any]) -> Ans
             o for value, o in closed.items() if value.startswith(text) or text.startswith(value)
         }
 
-    known, written, reach = defaultdict[int, float](float), "", 1.0
+    known, written, reach, room = defaultdict[int, float](float), "", 1.0, 0.0
     for step in from_offset(steps, field.start(group)):
         listed = listed_tokens(step)
+        if fitting(written) != {at}:
+            room += reach * max(min(*listed.values(), 1 - sum(listed.values())), 0.0)
         for token, probability in listed.items():
             if token != step["token"] and len(fits := fitting(written + token)) == 1:
                 completes = len(written + token) >= len(field[group])
@@ -54,12 +56,17 @@ def field_answer(question: Question, chosen: str, content: Sequence[Any]) -> Ans
         if len(written) >= len(field[group]) and fitting(written) <= {at}:
             break
     known[at] += reach
+    if question.type == "noul" and len(known) == 1:
+        # The other word is given all the probability that an unlisted token could have.
+        known[at] /= known[at] + room
     return from_masses(question, at, known)
 
 
 def from_masses(question: Question, chosen: int, masses: Mapping[int, float]) -> Answer:
     """Return an answer from the probabilities that are known, by the options' places."""
-    places = range(len(question.options))
+    places, total = range(len(question.options)), sum(masses.values())
+    if question.type == "noul" and len(masses) == len(places):
+        masses = {at: mass / total for at, mass in masses.items()}
     return Answer(
         chosen=question.options[chosen],
         probabilities=tuple(min(masses[at], 1.0) if at in masses else None for at in places),
