@@ -13,6 +13,7 @@ from trueplumb.errors import InputError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.files import names
+from trueplumb.files.column import Column
 from trueplumb.files.table import Reading, Table
 from trueplumb.metrics.sections.answers import about
 from trueplumb.metrics.settings import MeasureSettings
@@ -130,11 +131,16 @@ def _one_grouping(groups: Mapping[str, pl.Series], sides: int, notes: list[str])
     return ours
 
 
+def model_column(table: Table) -> Column | None:
+    """Return the column that says which of several models answered each row, if there is one."""
+    column = next((c for c in table.columns if c.key in names.MODEL), None)
+    return column if column and 1 < len(column.labels.names) <= MOST_MODELS else None
+
+
 def sides_in(inputs: Inputs) -> tuple[dict[str, Predictions], Reading] | None:
     """Read a table whose `model` column shows several models answering the same rows."""
     table, whole, context = inputs.table, inputs.whole, inputs.context
-    column = next((c for c in table.columns if c.key in names.MODEL), None)
-    if not column or not 1 < len(column.labels.names) <= MOST_MODELS or -1 in column.labels.codes:
+    if (column := model_column(table)) is None or -1 in column.labels.codes:
         return None
     sides, readings = {}, []
     try:
@@ -151,7 +157,8 @@ def sides_in(inputs: Inputs) -> tuple[dict[str, Predictions], Reading] | None:
         return None
     shared = _shared(sides, places)
     first = next(iter(shared.values()))
-    recognised = (first.gold != UNKNOWN).all() or shared_keys([*sides.values()])
+    labelled = first.truths is not None or (first.gold != UNKNOWN).all()
+    recognised = labelled or shared_keys([*sides.values()])
     if not recognised or 2 * len(first) < max(map(len, sides.values())):
         return None
     _require_one_context(shared, whole, context)

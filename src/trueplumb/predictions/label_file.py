@@ -29,6 +29,11 @@ from trueplumb.predictions.multilabel.reader import truth_columns
 from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled, without_ignored
 from trueplumb.spelling import named
 
+_UNORDERED = (
+    "A batch's output comes in no fixed order, and the labels were joined by position. Give them "
+    "the rows' ids."
+)
+
 
 def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]:
     """Return a table, joined to any file of true labels, and the hints for reading it."""
@@ -147,6 +152,8 @@ def _joined(
     else:
         added = [Column(name, _by_position(table, labels, c)) for name, c in columns.items()]
         how, lacking = "position", []
+        if table.find("custom_id") or (table.find("instance") and table.find("prediction")):
+            table = replace(table, notes=(*table.notes, _UNORDERED))
         if theirs is not None and table.find(theirs.name) is None:
             # An array has no ids of its own, and these let its run be paired with another.
             added.insert(0, theirs)

@@ -8,8 +8,9 @@ import polars as pl
 from trueplumb.errors import InputError
 from trueplumb.files.labels import label_key, truth
 from trueplumb.files.table import Reading
-from trueplumb.phrases import counted, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.context import ID, KEY
+from trueplumb.predictions.multilabel.rows import labels_of
 from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.spelling import named
@@ -88,8 +89,28 @@ def _keys(
     return "line number", [pl.Series(side.line) for side in every]
 
 
+def _require_same_marks(sides: Mapping[str, Predictions], by: str) -> None:
+    (name, one), (other_name, other) = sides.items()
+    ours, theirs = labels_of(one), labels_of(other)
+    if one.truths is None or other.truths is None or set(ours) != set(theirs):
+        raise InputError(
+            f"{name} and {other_name} do not have the same labels: only one has a probability of "
+            f"its own for {listed(sorted(set(ours) ^ set(theirs)), most=3)}. Run each with the "
+            f"same {named('classes')} or {named('positive')}, and compare those runs."
+        )
+    marks = other.truths[:, list(map(theirs.index, ours))]
+    if (differ := np.argwhere(one.truths + marks == 1)).size:
+        row, at = differ[0]
+        raise (DifferentTruthError if by == "id" else InputError)(
+            f"{name} and {other_name} do not hold the same rows. Paired by {by}, they differ on "
+            f"{quoted(ours[at])}, first at {one.line[row]} and {other.line[row]}. {_MEND}"
+        )
+
+
 def _require_same_truth(sides: Mapping[str, Predictions], by: str) -> None:
     (name, one), (other_name, other) = sides.items()
+    if labels_of(one) or labels_of(other):
+        _require_same_marks(sides, by)
     if (one.type != other.type).any():
         row = int((one.type != other.type).argmax())
         raise InputError(

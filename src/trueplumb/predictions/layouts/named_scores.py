@@ -16,14 +16,21 @@ from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.multilabel.scores import zipped
 from trueplumb.predictions.roles import holds_labels, leaf
 
-# Each is tried in turn. The plural of a name stands beside the plural of a score.
-_NAMES = (
-    "label class_name tag_name display_name name category class tag intent topic description "
-    "language_code category_name value"
-).split()
-_SCORES = "score confidence confidence_score probability prob proba".split()
-_LISTS_OF_NAMES = "labels display_names classes class_names names categories tags".split()
-_LISTS_OF_SCORES = "scores confidences probabilities probs".split()
+# The keys of a name and of its score, from the likeliest.
+_NAMES: tuple[str, ...] = (
+    "label",
+    "class_name",
+    "tag_name",
+    "display_name",
+    "name",
+    "category",
+    "class",
+    "tag",
+)
+_NAMES += ("intent", "topic", "description", "language_code", "category_name", "value")
+_SCORES = ("score", "confidence", "confidence_score", "probability", "prob", "proba")
+_LISTS_OF_NAMES = ("labels", "display_names", "classes", "class_names", "names", "categories")
+_LISTS_OF_SCORES = ("scores", "confidences", "probabilities", "probs")
 # What a service writes beside its scores. These are its answers, and might pass for the truth.
 _ANSWERS = {
     "SentimentScore": {"sentiment"},
@@ -202,7 +209,7 @@ def _fields(item: dict[Any, Any]) -> dict[str, Any]:
     return {_key(str(name)): value for name, value in item.items()}
 
 
-def _first(fields: dict[str, Any], keys: list[str]) -> Any:
+def _first(fields: dict[str, Any], keys: tuple[str, ...]) -> Any:
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
 
 

@@ -74,7 +74,7 @@ def _without(table: Table, outcomes: list[Column], unclear: Bools, tied: Bools) 
 
 
 def with_contests(table: Table) -> Table:
-    """Tell which rows forecast the same contest at different times, since they share its outcome."""
+    """Tell which rows forecast one contest at different times, since they share its outcome."""
     keys = {column.key for column in table.columns}
     paired = {k for key in keys if key.endswith("_outcome") for k in (key, key[:-8])}
     facts = [c for c in table.columns if c.key not in paired | _OF_A_FORECAST and not c.fractional]

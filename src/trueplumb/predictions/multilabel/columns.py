@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 from typing import NamedTuple
 
 from trueplumb.files import names
@@ -53,7 +52,7 @@ def families(columns: Sequence[Column], *, given: bool = False) -> list[dict[str
     filler = _SCORE_WORDS
     if given:
         words = [[word.casefold() for word in _WORD.findall(c.name)] for c in columns]
-        filler |= {*commonprefix(words), *commonprefix([each[::-1] for each in words])}
+        filler |= set(words[0]).intersection(*words)
     found: dict[_Affix, dict[str, Column]] = defaultdict(dict)
     for column in (c for c in columns if c.named):
         for affix, stem in _stems(column.name, filler):

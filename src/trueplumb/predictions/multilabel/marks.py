@@ -104,8 +104,7 @@ def of_names(column: Column, labels: Sequence[str]) -> Marks:
     places: dict[str, int] = {}
     strangers: dict[str, str] = {}
     rows, columns, said, unlabelled = [], [], [], np.zeros(len(cells), bool)
-    for row, cell in enumerate(cells):
-        cell = split[cell] if isinstance(cell, str) else cell
+    for row, cell in enumerate(split[c] if isinstance(c, str) else c for c in cells):
         if cell is None:
             unlabelled[row] = True
             continue

@@ -10,16 +10,17 @@ import polars as pl
 from trueplumb.errors import InputError
 from trueplumb.files import names
 from trueplumb.files.column import Column, labelled_numbers
-from trueplumb.files.labels import Options, label_key
-from trueplumb.files.table import Table
+from trueplumb.files.labels import Options, label_key, tidy
+from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.draft import Draft
+from trueplumb.predictions.draft import Draft, reading_of
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.multilabel import columns, marks, scores
 from trueplumb.predictions.multilabel.marks import UNCLEAR, Marks
 from trueplumb.predictions.multilabel.rows import for_label
 from trueplumb.predictions.multilabel.scores import Scores
 from trueplumb.predictions.probabilities.scale import PLURALS
+from trueplumb.predictions.probabilities.source import Evidence, Source
 from trueplumb.predictions.roles import Roles, find_roles, leaf
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES
@@ -147,6 +148,10 @@ def _of_one_column(
     if not (nested or in_maps or hints.multi_label or _splits(truth, place, hints, table)):
         return None
     found = scores.scores_in(table, hints, place, options)
+    first = truth.sample.nested[0] if nested else None
+    if not found.named and isinstance(first, dict) and len(first) == len(found.labels):
+        # A data frame of marks names the columns of an array.
+        found = found._replace(labels=tuple(map(tidy, first)), named=True)
     if (values := marks.indicators(truth, len(found.labels)) if nested else None) is not None:
         if in_maps:
             found = _in_order_of_marks(table, hints, found, truth)
@@ -155,7 +160,7 @@ def _of_one_column(
         truth = replace(truth, values=truth.strings.fill_null(""))
     stated = marks.of_names(truth, found.labels)
     if not (stated.values[:, : len(found.labels)] == 1).any():
-        if not (nested or hints.multi_label):
+        if not (hints.multi_label or (nested and isinstance(place, Column))):
             return None
         raise _no_match(table, found, stated.labels[len(found.labels) :])
     says_none = not nested and bool((truth.strings == "").any())
@@ -230,6 +235,16 @@ def read(table: Table, hints: Hints, marked: Marked) -> tuple[Predictions, Draft
         truths=truths.astype(np.int8),
     ).take(draft.kept)
     return for_label(rows, labels[0]) if len(labels) == 1 else rows, draft
+
+
+def unmarked(table: Table, hints: Hints, labels: Sequence[str]) -> tuple[Predictions, Reading]:
+    """Read these labels' probabilities from rows that nobody has labelled."""
+    stated = scores.scores_for(table, hints, labels)
+    found = Scores(Source([], Evidence.GIVEN), tuple(labels), stated)
+    stand_in = Marked(found, Marks(found.labels, np.zeros(stated.shape, np.int64)), [])
+    plain = Hints(scale="probability", multi_label=True, strict=hints.strict)
+    rows, draft = read(replace(table, columns=[]), plain, stand_in)
+    return rows, reading_of(table, [draft], [])
 
 
 def _chosen(table: Table, hints: Hints, marked: Marked) -> list[int]:

@@ -69,15 +69,19 @@ def sources(
         return
     numeric = given or [c for c in free if c.shape == "number"]
     found = []
-    for family in families(numeric, given=bool(given)):
-        matched = sum(known.find(label) >= 0 for label in family)
-        if bare := not given and all(label == c.name for label, c in family.items()):
-            family = {k: c for k, c in family.items() if known.find(k) >= 0 or may_be_scores(c)}
+    for kin in families(numeric, given=bool(given)):
+        matched = sum(known.find(label) >= 0 for label in kin)
+        bare = not given and all(label == c.name for label, c in kin.items())
+        family = {
+            k: c for k, c in kin.items() if not bare or known.find(k) >= 0 or may_be_scores(c)
+        }
         if len(family) > 1 and (given or any(c.fractional for c in family.values())):
             whole = len(family) == len(given)
             found.append(((whole, matched, not bare, len(family), -len("".join(family))), family))
-    if found and any((best := max(found, key=lambda each: each[0]))[0][:3]):
-        yield best[1]
+    if found:
+        merit, best = max(found, key=lambda each: each[0])
+        if any(merit[:3]) or all(scale.in_range(c.sample.numbers).all() for c in best.values()):
+            yield best
 
 
 def _may_score(column: Column, known: Options) -> bool:

@@ -48,9 +48,9 @@ def read_answers(draft: Draft, probability: Floats, classes: Options) -> Predict
             return draft.yes_or_no([pair], said == correct, said, probability=of_yes)
         if draft.declared is None:
             raise draft.error(
-                f"the probability of an answer gives that of {quoted(hints.positive)} only if it is "
-                f"one of two classes, and these are {listed(options) or 'not known'}. Save every "
-                f"class's probability, or leave out {named('positive')}."
+                f"the probability of an answer gives that of {quoted(hints.positive)} only if it "
+                f"is one of two classes, and these are {listed(options) or 'not known'}. Save "
+                f"every class's probability, or leave out {named('positive')}."
             )
         draft.notes.append(
             "The yes/no rows do not say which answer is yes, so they are measured as choices."
