@@ -223,7 +223,7 @@ def _are_many(given: Any, answer: object, rules: list[Rule], label: object) -> b
     axes = 2 if hasattr(type(given), "columns") else len(getattr(given, "shape", ()))
     if axes != 1 or (label is None and "label" in rules[0]):
         return axes > 1
-    options = rules[0].get("options", rules[0]["classes"])
+    options = offered(rules[0])
     yes_no = all(rule["type"] == "noul" and not _takes_others(rule) for rule in rules)
     return (yes_no and len(given) != len(options)) or len(getattr(answer, "shape", ())) == 1
 
@@ -557,9 +557,14 @@ def needs_every(rule: Rule) -> bool:
     return bool(rule["needs_distribution"] or by_class)
 
 
+def offered(rule: Rule) -> list[str]:
+    """Return the model's own classes, in its order. A yes/no rule may be about one of many."""
+    return list(rule["options"] if "options" in rule else rule["classes"])
+
+
 def options_of(rule: Rule, count: int) -> list[str]:
     """Name so many probabilities that came with no names."""
-    names: list[str] = rule.get("options", rule["classes"]) or [str(at) for at in range(count)]
+    names = offered(rule) or [str(at) for at in range(count)]
     if count != len(names) or count < 2:
         raise ValueError(f"There are {count} probabilities for the options {names}.")
     return names
@@ -567,7 +572,7 @@ def options_of(rule: Rule, count: int) -> list[str]:
 
 def arranged(rule: Rule, names: list[str]) -> list[int]:
     """Return the places of the options that a rule reads, in its order: for yes/no, that of yes."""
-    classes, known = rule["classes"], rule.get("options", rule["classes"])
+    classes, known = rule["classes"], offered(rule)
     if len(names) < 2:
         raise ValueError(f"There are {len(names)} probabilities for the options {known or names}.")
     strangers = [name for name in names if known and place(known, name) is None]
@@ -606,7 +611,7 @@ def _prediction(
     The probability of an answer alone has no options, and stands second.
     """
     classes, yes_no, likeliest = rule["classes"], rule["type"] == "noul", None
-    named = _by_name(given, rule.get("options", classes))
+    named = _by_name(given, offered(rule))
     if named is None and not (isinstance(given, Iterable) and getattr(given, "shape", 1) != ()):
         if needs_every(rule):
             raise ValueError(NEEDS_EVERY)

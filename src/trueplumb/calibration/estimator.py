@@ -22,6 +22,7 @@ from trueplumb.calibration.production import frames
 from trueplumb.calibration.production.decisions import Decisions
 from trueplumb.errors import UsageError
 from trueplumb.files.labels import Options
+from trueplumb.metrics.findings import RowsDetails
 from trueplumb.policy import decides_by
 from trueplumb.predictions.probabilities.scale import as_probabilities
 from trueplumb.stats.arrays import Floats, Ints
@@ -98,7 +99,7 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             self.estimator_ = self._fitted(_safe_indexing(rows, train), y[train], weights, train)
         self.classes_ = np.union1d(self.estimator_.classes_, y)
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
         held = held if weights is None else held[weights[held] > 0]
@@ -111,7 +112,7 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
 
     def decide(self, X: Any) -> Any:  # noqa: N803
         """Return the policy's decisions: arrays or, for a frame, a frame with the same index."""
-        decisions = self._decided(X)[0]
+        decisions = self._decided(X, must_be_sound=False)[0]
         return frames.like(X, decisions) if hasattr(type(X), "columns") else decisions
 
     def predict_proba(self, X: Any) -> Floats:  # noqa: N803
@@ -125,7 +126,8 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         """
         decisions, stated = self._decided(X)
         scores, rule = self._recalibrated(decisions, stated), self._rule
-        answer = np.where(decisions.act, decisions.answer, None)
+        answer = decisions.answer.copy()
+        answer[~decisions.act] = None
         if decisions.flag is not None and decides_by(rule) == "flag":
             answer[~decisions.act] = rule["classes"][rule["flag"]["min_recall"] is not None]
         if rule["type"] == "noul":
@@ -152,7 +154,7 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             # Even steps through the classes give every row one chance, however rare its class.
             rng = np.random.default_rng(seed)
             order = np.lexsort((rng.random(len(y)), np.unique(y, return_inverse=True)[1]))
-            is_held = np.diff(np.floor(rng.random() + self.cv * np.arange(len(y) + 1))) > 0
+            is_held = np.diff(np.floor(rng.random() + float(self.cv) * np.arange(len(y) + 1))) > 0
             train, held = np.sort(order[~is_held]), np.sort(order[is_held])
         train, held = np.arange(len(y))[train], np.arange(len(y))[held]
         if not (train.size and held.size):
@@ -186,20 +188,17 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         if flags and self.positive is None and self.threshold_per != PER_CLASS:
             given["positive"] = names[yes] if (yes := Options(names).yes()) >= 0 else None
         if (slices := self._slices(rows)) is not ...:
-            title = f"column {self.threshold_per}".removeprefix("column " * self._by_name)
+            per = self.threshold_per
+            title = per if isinstance(per, str) else f"column {per}"
             given |= {"by": {title: slices}, "threshold_per": title}
         labels = np.array(names)[np.searchsorted(self.classes_, y)]
         self.report_ = measure(self._stated(rows), labels, classes=names, **given)
         self.policy_ = policy_of(self.report_)
         self._rule = PolicyDetails.of(self.report_["policy"]).rule
-        self._names = self.report_["rows"].details["options"] or self._rule["classes"]
+        self._names = RowsDetails.of(self.report_["rows"]).options or self._rule["classes"]
         for finding in self.report_:
             if finding.id in _PROMISES and finding.verdict not in ("HOLDS", None):
                 warnings.warn(f"The promise could not be made. {finding.text}", stacklevel=3)
-
-    @property
-    def _by_name(self) -> bool:
-        return isinstance(self.threshold_per, str)
 
     def _slices(self, rows: Any) -> Any:
         if self.threshold_per in (None, PER_CLASS):
@@ -221,10 +220,13 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         stated[:, np.searchsorted(self.classes_, model.classes_)] = own
         return stated
 
-    def _decided(self, rows: Any) -> tuple[Decisions, Floats]:
+    def _decided(self, rows: Any, *, must_be_sound: bool = True) -> tuple[Decisions, Floats]:
         check_is_fitted(self, "policy_")
         stated = self._stated(rows)
-        return self.policy_.apply_many(stated, slice=self._slices(rows)), stated
+        decisions = self.policy_.apply_many(stated, slice=self._slices(rows))
+        for problem in filter(None, decisions.problem if must_be_sound else ()):
+            raise UsageError(f"The classifier gave no usable probabilities for a row. {problem}")
+        return decisions, stated
 
     def _recalibrated(self, decisions: Decisions, stated: Floats) -> Floats:
         if self._rule["type"] != "noul" and decisions.probabilities:

@@ -81,10 +81,13 @@ def _read(options: ApplyOptions, content: dict[str, Any]) -> tuple[Table, Table]
     """Return the table to write, and the same rows with any tool's log reduced to plain columns."""
     made, rule = content.get("input", policy.NO_INPUT), content["rules"][0]
     paths = [*made["columns"], made["answer"], options.slice or policy.sliced_by(rule)]
-    given = {name: getattr(options, name) for name in ("probability", "predicted")}
-    # The reader of logs keeps the fields that options name, and every class for these.
-    needs = {"coverage": 0.5} if policy.needs_every(rule) else {}
-    reading = CalibrationOptions(by=tuple(filter(None, paths)), **given, **needs)
+    # The reader of logs keeps the fields that options name, and every class's probability for sets.
+    reading = CalibrationOptions(
+        by=tuple(filter(None, paths)),
+        probability=options.probability,
+        predicted=options.predicted,
+        coverage=0.5 if policy.needs_every(rule) or rule["type"] == "noul" else None,
+    )
     is_packed = Path(options.file).is_dir() or options.file.lower().endswith((".eval", ".json"))
     if is_packed and (log := read_input(options.file, reading, sheet=options.sheet)).tool:
         return (log := _with_unread(log)), log

@@ -289,7 +289,7 @@ def _recalibrated(rule: Rule, stated: Floats, focus: Ints, said: Coded) -> Float
         shared[answer] = 0.0
         shared = (1 - new) * shared / shared.sum(axis=0)
         shared[answer] = new
-        return shared
+        return np.asarray(shared)
     steps, answers = [], tuple(map(str, said.values))
     for step in rule["map"]:
         if "labels" in step and None in said.values and said.mapped(lambda a: a is None).any():

@@ -84,7 +84,7 @@ def as_series(decisions: Decisions) -> list[pl.Series]:
 
 def _columns(decisions: Decisions) -> dict[str, Any]:
     """Name each field that the policy has a rule for, with a column for each class or label."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, values in vars(decisions).items():
         if name == "labels" and values:
             each = ((label, _columns(own)) for label, own in values.items())

@@ -45,7 +45,7 @@ class Request:
         which could read each small batch in another way.
         """
         rule, made, given = rules[0], self.made_from, list(self.hints.probability)
-        classes = rule.get("options", rule["classes"])
+        classes = policy.offered(rule)
         classes = [own["label"] for own in rules] if self.is_of_labels(rules) else classes
         if given:
             given = given if given[0] in titles else ",".join(given).split(",")

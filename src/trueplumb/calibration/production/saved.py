@@ -24,8 +24,8 @@ def read_policy(given: object) -> dict[str, Any]:
 
 def sliced_by(given: object) -> dict[str, tuple[float, ...]]:
     """Return the column that a policy's thresholds go by, if any, with the ends of its ranges."""
-    each = (rule.get("per", {}) for rule in read_policy(given)["rules"]) if given else ()
-    return {per["by"]: tuple(per.get("ends", ())) for per in each if per.get("by")}
+    rules = () if given is None else read_policy(given)["rules"]
+    return {by: tuple(r["per"].get("ends", ())) for r in rules if (by := policy.sliced_by(r))}
 
 
 def costs_kept(content: dict[str, Any]) -> tuple[CostMatrix | None, float | None]:

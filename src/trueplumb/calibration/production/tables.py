@@ -90,7 +90,7 @@ def _of_columns(
     if title := request.answers(titles) or next(called, None):
         labels, options = (
             _column(table, title).labels,
-            Options(rule.get("options", rule["classes"])),
+            Options(policy.offered(rule)),
         )
         are_places = all(name.isdecimal() and options.find(name) < 0 for name in labels.names)
         if labels.names and are_places and len(columns) > 1:
@@ -104,7 +104,7 @@ def _of_any_layout(
     request: Request, rules: list[Rule], table: Table, slices: Coded | None, *, is_declared: bool
 ) -> Decisions:
     rule, titles = rules[0], [column.name for column in table.columns]
-    classes, yes_no = rule.get("options", rule["classes"]), rule["type"] == "noul"
+    classes, yes_no = policy.offered(rule), rule["type"] == "noul"
     hints = replace(request.hints, predicted=request.answers(titles))
     found, scale = request.numbers(rules, titles)
     if found and found == request.made_from["columns"] and not is_declared:
