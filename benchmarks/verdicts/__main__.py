@@ -12,7 +12,17 @@ from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.tables import conclude
-from benchmarks.verdicts.table import PAGE, ROWS, broken, simulations, table, tally, with_table
+from benchmarks.verdicts.table import (
+    PAGE,
+    ROWS,
+    broken,
+    name_of,
+    on_page,
+    simulations,
+    table,
+    tally,
+    with_table,
+)
 
 BATCH = 20
 
@@ -21,6 +31,7 @@ def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.verdicts", description=__doc__)
     parser.add_argument("only", nargs="?", choices=ROWS, help="print its rows, and write nothing")
     parser.add_argument("--scale", type=float, default=1.0, help="multiply the trials by this")
+    parser.add_argument("--new", action="store_true", help="keep the rows that the page has")
     found = parser.parse_args()
     if not 0 < found.scale < math.inf:
         parser.error(f"--scale is {found.scale}; give a number above 0, such as 0.1.")
@@ -48,9 +59,10 @@ def tallies_of(wanted, scale):
 if __name__ == "__main__":
     asked, began = options(), time.perf_counter()
     chosen = {asked.only: ROWS[asked.only]} if asked.only else ROWS
-    rows = [row for own in chosen.values() for row in own]
+    kept = on_page(PAGE.read_text("utf-8")) if asked.new else {}
+    rows = [row for own in chosen.values() for row in own if name_of(row) not in kept]
     tallies = tallies_of(simulations(rows), asked.scale)
-    print(text := table(chosen, tallies))
+    print(text := table(chosen, tallies, kept))
     if not asked.only:
         PAGE.write_text(with_table(PAGE.read_text("utf-8"), text), "utf-8", newline="\n")
     over = list(broken(rows, tallies))

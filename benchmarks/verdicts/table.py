@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scipy import special
 
-from benchmarks.verdicts import calibration, canary, identity, judge, stress
+from benchmarks.verdicts import calibration, canary, figures, identity, judge, stress
 from benchmarks.verdicts.rows import NoRate, Rate, Simulation
 
 PAGE = Path(__file__).parents[2] / "docs" / "error-rates.md"
@@ -20,7 +20,7 @@ REFACTOR = NoRate(
     "evidence, not proof: see its [benchmark](benchmarks.md#refactor).",
 )
 ROWS: dict[str, list[Rate | NoRate]] = {
-    "calibration": calibration.ROWS,
+    "calibration": [*calibration.ROWS, *figures.ROWS],
     "stress": stress.ROWS,
     "canary": canary.ROWS,
     "identity": identity.ROWS,
@@ -66,10 +66,26 @@ def broken(rows: Iterable[Rate | NoRate], tallies: Tallies) -> Iterator[str]:
                 yield f"{row.ids[0]} {verdict} is over its promise: {row.case}."
 
 
-def table(rows: Mapping[str, Iterable[Rate | NoRate]], tallies: Tallies) -> str:
+def on_page(page: str) -> dict[tuple[str, ...], list[str]]:
+    """Return the cells of a page's rows, by the `name_of` each."""
+    rows = (line[2:-2].split(" | ") for line in page.splitlines() if line.startswith("| `"))
+    return {tuple(cells[:3]): cells for cells in rows}
+
+
+def name_of(row: Rate | NoRate) -> tuple[str, ...]:
+    names = ", ".join(f"`{id_}`" for id_ in row.ids)
+    return (
+        (names, "", row.why)
+        if isinstance(row, NoRate)
+        else (names, " / ".join(row.right), row.case)
+    )
+
+
+def table(rows: Mapping[str, Iterable[Rate | NoRate]], tallies: Tallies, kept: Mapping = {}) -> str:
     lines = []
     for instrument, own in rows.items():
-        lines += [[f"**{instrument}**", *[""] * 6], *(_cells(row, tallies) for row in own)]
+        lines.append([f"**{instrument}**", *[""] * 6])
+        lines += [kept.get(name_of(row)) or _cells(row, tallies) for row in own]
     return "\n".join([HEADER, *(f"| {' | '.join(cells)} |" for cells in lines)])
 
 
@@ -80,9 +96,8 @@ def with_table(page: str, new: str) -> str:
 
 
 def _cells(row: Rate | NoRate, tallies: Tallies) -> list[str]:
-    names = ", ".join(f"`{id_}`" for id_ in row.ids)
     if isinstance(row, NoRate):
-        return [names, "", row.why, "none", "", "", ""]
+        return [*name_of(row), "none", "", "", ""]
     wrong = [count(row, verdict, tallies[row.limit]) for verdict in row.right]
     right = [count(row, verdict, tallies[own]) for verdict, own in row.right.items()]
     measured = [
@@ -90,9 +105,7 @@ def _cells(row: Rate | NoRate, tallies: Tallies) -> list[str]:
         for verdict, (hits, trials) in zip(row.right, wrong, strict=True)
     ]
     return [
-        names,
-        " / ".join(row.right),
-        row.case,
+        *name_of(row),
         f"{row.promised:.0%}",
         _with_trials(measured, wrong),
         _with_trials([f"{hits / trials:.0%}" for hits, trials in right], right),

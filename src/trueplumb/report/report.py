@@ -17,7 +17,11 @@ class Report:
         self, findings: Sequence[Finding], sections: Callable[[Sequence[Finding]], Document]
     ) -> None:
         self.findings = tuple(findings)
-        self._sections = spelled_for("library")(sections)
+        self._layout = sections
+
+    def _sections(self, findings: Sequence[Finding]) -> Document:
+        with spelled_for("library"):
+            return self._layout(findings)
 
     def __getitem__(self, id_: str) -> Finding:
         for finding in self.findings:

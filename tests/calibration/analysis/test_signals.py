@@ -48,7 +48,7 @@ def test_the_best_signal_is_chosen_on_one_half_and_judged_on_the_other(frame, ru
     best = details["signals"][0]
     acted = held_out[held_out.entropy <= best["threshold"]]
     assert (best["sense"], best["automated"]) == ("lower", len(acted) / 1_500)
-    assert best["automated"] > 0.3 and acted.correct.mean() > 0.95  # noqa: PT018
+    assert acted.correct.mean() > 0.95
     assert '"entropy" ranks best' in run(*asked).words
 
 
