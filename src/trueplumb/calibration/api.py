@@ -10,7 +10,7 @@ from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.overview import calibration_findings
 from trueplumb.calibration.analysis.policy import policy_of
 from trueplumb.calibration.analysis.threshold import sought_threshold
-from trueplumb.calibration.comparison import joined
+from trueplumb.calibration.comparison import joined, model_column
 from trueplumb.calibration.inputs import Inputs
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.plan import FOR_TEXTS, goals_of
@@ -33,7 +33,7 @@ from trueplumb.runs.library import keywords, report_of
 __all__ = ["compare", "measure", "policy_of", "threshold"]
 _SOURCE = "the input"
 _NEED_A_PLAN = ("model", "unlabelled", "dry_run", *FOR_TEXTS)
-_OF_VERDICTS = ("positive", "scale", "group", "tolerance", "alpha", "bins", "seed")
+_OF_VERDICTS = ("positive", "multi_label", "scale", "group", "tolerance", "alpha", "bins", "seed")
 _OF_COLUMNS = ("gold", "probability", "predicted", "correct", "text", "no_group", "sheet", "strict")
 _OF_WEIGHTS = ("weight", "weights_are", "base_rate")
 
@@ -62,6 +62,8 @@ def measure(
     Args:
         probabilities: P(yes) as (n,); a distribution a row as (n, k) or as n maps; or a data
             frame or a file's path, in any layout that the command reads, or of texts for a `model`.
+            For multi-label rows, (n, k) or scikit-learn's list of (n, 2), with (n, k) of 0 and 1
+            or a list of labels a row as `labels`.
         labels: The true labels, their column or their file.
         classes: The names of the k columns, in order, such as an estimator's `classes_`.
         by: A value a row, such as its language, or a dict of such; each value gets a verdict.
@@ -151,6 +153,8 @@ def compare(
 def _needs_a_plan(options: CalibrationOptions) -> bool:
     second, table = options.escalate_to, options.file
     if second and isinstance(table, Table) and not (second.name and table.find(second.name)):
+        return True
+    if isinstance(table, Table) and model_column(table) is not None:
         return True
     return any(getattr(options, name) for name in _NEED_A_PLAN)
 

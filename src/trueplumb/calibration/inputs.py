@@ -27,6 +27,8 @@ from trueplumb.predictions.declarations import identifier, refuse_weights, witho
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts import one_hot
 from trueplumb.predictions.layouts.logs.reader import read_input
+from trueplumb.predictions.multilabel.reader import unmarked
+from trueplumb.predictions.multilabel.rows import labels_of
 from trueplumb.predictions.pairs import paired
 from trueplumb.predictions.question_file import QuestionFile
 from trueplumb.predictions.reader import read_predictions
@@ -156,6 +158,10 @@ def unlabelled_predictions(inputs: Inputs, rows: Predictions, reading: Reading) 
     """Return the files that keep any unlabelled predictions, and the pool for a sheet."""
     if inputs.options.unlabelled is None:
         return {}
+    if labels := labels_of(rows):
+        file = _Unlabelled(inputs, Column.of("labels", ["none"]))
+        traffic, theirs = unmarked(*layouts.recast(file.table, inputs.hints), labels)
+        return traffic.to_files(stored.UNLABELLED) | file.pool(traffic.line, theirs, rows, reading)
     labelled, hints = one_hot.recast(inputs.table, inputs.hints) or (inputs.table, inputs.hints)
     roles = find_roles(labelled, hints)
     roles = pick.roles if (pick := layouts.pick(labelled, roles, hints)) else roles

@@ -96,7 +96,10 @@ class Calibration(Instrument[CalibrationOptions]):
                 "is. Delete it first, or name another file."
             )
         write_whole(path, content)
-        holds = " ".join(finding.text for finding in findings if finding.id == "policy")
+        rules = [finding.text for finding in findings if finding.id == "policy"]
+        holds = (
+            " ".join(rules) if len(rules) < 4 else f"It has a rule for each of {len(rules)} labels."
+        )
         say(f"Policy: {path}{' (replaced)' if replaces else ''}. {holds}")
 
     def compare(

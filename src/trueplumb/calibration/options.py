@@ -219,6 +219,9 @@ class CalibrationOptions(
             label="The class that is yes",
         ),
     ] = None
+    multi_label: Annotated[
+        bool, Option("Each class is a yes/no question of its own: a row may have several.")
+    ] = False
     scale: Annotated[
         Literal["probability", "percent", "logit"] | None,
         Option("What the numbers are.", label="The numbers are"),

@@ -9,6 +9,7 @@ from pydantic import Field, FiniteFloat, NonNegativeInt
 from trueplumb.calibration.analysis.costs import prices_of
 from trueplumb.calibration.analysis.figures import mistake
 from trueplumb.calibration.analysis.goals import Goals
+from trueplumb.calibration.analysis.labels import every_scope
 from trueplumb.calibration.analysis.policy import policy_of, rule_for, under_rule
 from trueplumb.calibration.findings.threshold import ThresholdDetails
 from trueplumb.calibration.options import CalibrationOptions
@@ -19,7 +20,7 @@ from trueplumb.engine.watcher import Quiet
 from trueplumb.errors import UsageError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.metrics.findings import EceDetails
-from trueplumb.metrics.scope import Scope, scopes_of
+from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.sections.plots import reliability
 from trueplumb.models.lineup import Lineup
 from trueplumb.predictions.context import ID
@@ -45,7 +46,7 @@ class _Explorer:
     def _scopes(self) -> list[Scope]:
         """A long ledger takes seconds to read, and the overview does not need it."""
         sides, settings = self.contents.sides(self.bundle.ledger()), self.contents.settings
-        every = (scope for side in sides.values() for scope in scopes_of(side.rows, settings))
+        every = every_scope({name: side.rows for name, side in sides.items()}, settings)
         return [scope for scope in every if scope.kind != "none"]
 
     def scope(self, at: int) -> Scope:

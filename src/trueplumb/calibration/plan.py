@@ -28,7 +28,15 @@ from trueplumb.predictions.texts import read_examples, read_labelled
 from trueplumb.spelling import either, named
 
 FOR_TEXTS = ("question", "examples", "base_url", "device")
-_FOR_PREDICTIONS = ("probability", "confidence", "predicted", "correct", "scale", "positive")
+_FOR_PREDICTIONS = (
+    "probability",
+    "confidence",
+    "predicted",
+    "correct",
+    "scale",
+    "positive",
+    "multi_label",
+)
 
 
 def goals_of(options: CalibrationOptions) -> Goals:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from trueplumb.calibration.analysis import figures, policy, signals, slices
+from trueplumb.calibration.analysis import figures, labels, policy, signals, slices
+from trueplumb.calibration.analysis.answers import accuracy_by_slice
 from trueplumb.calibration.analysis.comparison import differences, no_worse
 from trueplumb.calibration.analysis.costs import by_class, priced
 from trueplumb.calibration.analysis.gates import gates
@@ -64,22 +65,27 @@ def calibration_findings(
     goals: Goals,
     traffic: Traffic | None = None,
     by_line: bool = False,
+    label: str | None = None,
 ) -> list[Finding]:
     """Return the findings of each model, type and kind; then slices; then differences.
 
     Several models must hold the same rows in the same order or, `by_line`, rows of one file.
+    Multi-label rows come back here once for each `label`.
     """
+    if labels.are_multi_label(models):
+        return labels.label_findings(models, settings, goals, traffic, calibration_findings)
     findings: list[Finding] = []
     # Each scope as stated, and as it is measured: under the policy, if one is checked.
     measured: list[tuple[Scope, Scope]] = []
     for name, predictions in models.items():
-        scopes = list(scopes_of(predictions, settings, name if len(models) > 1 else None))
+        plain = scopes_of(predictions, settings, name if len(models) > 1 else None)
+        scopes = [labels.labelled(scope, label) for scope in plain]
         bare = all(scope.kind == "none" for scope in scopes)
         for scope in scopes:
             if scope.kind == "none":
                 # Who asks only about accuracy needs no probabilities.
                 own = figures.of_answers(scope, gates=bare and goals.min_accuracy is None)
-                findings += [*own, *gates(scope, goals, own)]
+                findings += [*own, *gates(scope, goals, own), *accuracy_by_slice(scope)]
             elif goals.policy:
                 rule = policy.rule_for(scope, goals.policy)
                 stated = replace(scope, reused=policy.overlap_with(scope, rule))

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from trueplumb.calibration.findings.figures import InputDetails
+from trueplumb.calibration.sections import answers as bare
 from trueplumb.calibration.sections import (
     comparison,
     decisions,
     figures,
     gates,
+    labels,
     risk_model,
     sets,
     signals,
@@ -41,18 +43,23 @@ _WORDING |= {"events": verdicts.events, "threshold": threshold}
 
 def worded(findings: Iterable[Finding]) -> list[Finding]:
     """Word each finding that stands alone, and then those that quote others."""
+    if labels.are_in(findings := list(findings)):
+        return labels.worded(findings, worded)
     alone = shared.worded(_alone(gaps_in_words(f) if f.unseen else f) for f in findings)
     return [_with_others(finding, alone) for finding in alone]
 
 
 def _alone(finding: Finding) -> Finding:
     if "slice" in finding.scope:
-        return slices.one_slice(finding)
+        return (bare if finding.id == "accuracy" else slices).one_slice(finding)
     return _WORDING[finding.id](finding) if finding.id in _WORDING else finding
 
 
 def _with_others(finding: Finding, findings: Sequence[Finding]) -> Finding:
     if finding.id == "calibration" and not finding.text:
+        own = {f.id: f for f in findings if f.scope == finding.scope}
+        if "ece" not in own:
+            return bare.calibration(finding, own["accuracy"])
         return verdicts.calibration(finding, findings)
     if finding.id == "slices":
         return slices.summary(finding, findings)
@@ -91,6 +98,8 @@ def _rows(finding: Finding) -> Finding:
 
 def sections(findings: Sequence[Finding]) -> Document:
     """Lay out the findings of one calibration run."""
+    if labels.are_in(findings):
+        return labels.document(findings, sections)
     scopes, rows = by_scope(findings), next(f for f in findings if f.id == "rows")
     read = RowsDetails.of(rows)
     cautions = [*answers.notes(findings), *figures.warnings(scopes), *read.notes]
@@ -118,6 +127,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         *(verdicts.ruling(scope, brief=several) for scope in scopes),
         *(advice if asked else []),
         *([figures.screen_figures(scopes)] if several or not asked else []),
+        *bare.tables(findings, brief=True),
         *signals.tables(findings),
         *comparison.table(findings),
         *answers.screen_table(findings),
@@ -130,7 +140,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     for scope in scopes:
         more = [*risk_model.page(scope), *sets.page(scope), *decisions.page(scope)]
         page += figures.page(scope, read.unit, more)
-    page += [*slices.page(findings), *answers.page(findings)]
+    page += [*slices.page(findings), *bare.tables(findings, brief=False), *answers.page(findings)]
     page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
     return Document(name, scored, screen, page, caveats=differences)
 

@@ -27,7 +27,7 @@ def by_scope(findings: Sequence[Finding]) -> list[Group]:
     """Group the findings that are about all the rows of a scope."""
     groups: dict[tuple[str, ...], Group] = {}
     for finding in findings:
-        if "type" in finding.scope and finding.scope.keys() <= {"type", "kind", "model"}:
+        if "type" in finding.scope and finding.scope.keys() <= {"type", "kind", "model", "label"}:
             groups.setdefault(tuple(finding.scope.values()), Group())[finding.id] = finding
     for group in groups.values():
         group.title = scope_title(group["calibration"].scope, findings)
@@ -36,7 +36,7 @@ def by_scope(findings: Sequence[Finding]) -> list[Group]:
 
 def scope_title(scope: Mapping[str, str], findings: Sequence[Finding]) -> str | None:
     """Name a scope by what sets it apart from the others, as in "Yes/no"; None if it is alone."""
-    parts = [short_name(scope["model"], 40)] if "model" in scope else []
+    parts = [short_name(scope[key], 40) for key in ("label", "model") if key in scope]
     if len({f.scope["type"] for f in findings if "type" in f.scope}) > 1 or "kind" in scope:
         kind = f" ({scope['kind'].replace('_', ' ')})" if "kind" in scope else ""
         parts.append(_TYPES[scope["type"]] + kind)
