@@ -69,6 +69,7 @@ class CheckedModel:
 
     def __init__(self, name: str, model: Tariff | LocalModel, ledger: Ledger, *, vouched: bool):
         self._name, self._model, self._rng = name, model, np.random.default_rng()
+        self._samples = model.service.samples if isinstance(model, Tariff) else 1
         self.requests: Mapping[str, Request] = {}
         stages = list(ledger.entries("stage"))
         asked = [entry for entry in stages if entry.get("model") == name]
@@ -126,7 +127,8 @@ class CheckedModel:
         if isinstance(model, LocalModel):
             model.record_files(context.ledger, {})
         context.ledger.append("stage", [stage | when | {"requests": total}])
-        with context.watcher.progress(f"{doing} {model.card.title}", total) as advance:
+        each = f", {self._samples} times each" if self._samples > 1 else ""
+        with context.watcher.progress(f"{doing} {model.card.title}{each}", total) as advance:
             context = replace(context, advance=advance)
             context.record(over)
             if isinstance(model, LocalModel):
@@ -219,11 +221,10 @@ class CheckedModel:
     def _compare(self, context: Context, kept: list[Reply], fresh: dict[_Part, Reply]) -> Agreement:
         olds = [old for old in kept if _part(old.request) in fresh]
         news = [fresh[_part(old.request)] for old in olds]
-        samples = self._model.service.samples if isinstance(self._model, Tariff) else 1
-        if samples > 1:
+        if self._samples > 1:
             both = zip(olds, news, strict=True)
             pairs = [(old.answers[q], new.answers[q]) for old, new in both for q in old.answers]
-            return sampled_agreement(pairs, samples, self._rng)
+            return sampled_agreement(pairs, self._samples, self._rng)
 
         def again() -> dict[int, tuple[float, float, float]]:
             second = self._asked_again(context, olds)
