@@ -16,7 +16,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, SupportsFloat
+from typing import Any, overload
 
 __all__ = ["Decision", "Policy", "load"]
 
@@ -51,7 +51,6 @@ _PARTS = {
     "isotonic": ((), ()),
 }
 
-Probabilities = SupportsFloat | Mapping[Any, SupportsFloat] | Iterable[SupportsFloat]
 Rule = dict[str, Any]
 
 
@@ -120,7 +119,15 @@ class Policy:
         head = json.dumps({key: value for key, value in self._content.items() if key != "rules"})
         return f'{head[:-1]}, "rules": [\n{rules}\n]}}\n'
 
+    @overload
     def apply(
+        self, probabilities: float | Mapping[Any, float], answer: object = None, **options: Any
+    ) -> Decision: ...
+
+    @overload
+    def apply(self, probabilities: Any, answer: object = None, **options: Any) -> Any: ...
+
+    def apply(  # type: ignore[misc]
         self,
         probabilities: Any,
         answer: object = None,
@@ -224,6 +231,8 @@ def _are_many(given: Any, answer: object, rules: list[Rule], label: object) -> b
     if axes != 1 or (label is None and "label" in rules[0]):
         return axes > 1
     options = offered(rules[0])
+    if hasattr(given, "iloc") and any(name in given.index for name in options):
+        return False
     yes_no = all(rule["type"] == "noul" and not _takes_others(rule) for rule in rules)
     return (yes_no and len(given) != len(options)) or len(getattr(answer, "shape", ())) == 1
 
@@ -233,13 +242,18 @@ def _of_labels(
 ) -> Decision:
     """Decide on each label. The row is acted on only if every label is."""
     labels = [rule["label"] for rule in rules]
-    named = _by_name(given, labels) or [*enumerate(given if isinstance(given, Iterable) else ())]
-    names = [str(name) for name, _ in named] if _by_name(given, labels) else labels
+    named = _by_name(given, labels)
+    values = (
+        [value for _, value in named]
+        if named
+        else list(given if isinstance(given, Iterable) else ())
+    )
+    names = [str(name) for name, _ in named] if named else labels
     places = [at for name in labels if (at := place(names, name)) is not None]
-    if not len(places) == len(labels) == len(named) or answer is not None:
+    if not len(places) == len(labels) == len(values) or answer is not None:
         raise ValueError(NEEDS_LABELS.format(labels))
     each = {
-        rule["label"]: _decision(rule, named[at][1], None, slice_, logits=logits)
+        rule["label"]: _decision(rule, values[at], None, slice_, logits=logits)
         for rule, at in zip(rules, places, strict=True)
     }
     yes = tuple(rule["label"] for rule in rules if each[rule["label"]].answer == rule["classes"][1])
@@ -249,7 +263,7 @@ def _of_labels(
 
 
 def _decision(
-    rule: Rule, probabilities: Probabilities, answer: object, slice_: object, *, logits: bool
+    rule: Rule, probabilities: Any, answer: object, slice_: object, *, logits: bool
 ) -> Decision:
     names, stated, given = _prediction(rule, probabilities, answer, logits=logits)
     stated = [_on_grid(p, rule["grid"]) for p in stated]
@@ -289,7 +303,7 @@ def _decision(
 
 
 def shortened(p: Any) -> Any:
-    """Round a recalibrated probability, or an array, to 36 bits, so that all machines agree on ties.
+    """Round a recalibrated probability, or an array, to 36 bits, so that machines agree on ties.
 
     This is Veltkamp's splitting (Dekker 1971).
     """

@@ -43,7 +43,8 @@ def apply(options: ApplyOptions, watcher: Watcher) -> Reply:
     content = read_policy(options.policy)
     table, plain = _read(options, content)
     hints = Hints(probability=options.probability, predicted=options.predicted, scale=options.scale)
-    decisions = _decisions(Request(content, hints, options.slice, None, options.type), table, plain)
+    request = Request(content, hints, options.slice, type=options.type)
+    decisions = _decisions(request, table, plain)
     faulty = np.flatnonzero(decisions.problem.astype(bool))
     first = [f"{table.unit} {table.lines[at]}: {decisions.problem[at]}" for at in faulty[:1]]
     first = [text.replace("logits=True", named("scale", "logit")) for text in first]
@@ -57,6 +58,8 @@ def apply(options: ApplyOptions, watcher: Watcher) -> Reply:
         mark = b"\xef\xbb\xbf" if suffix == ".csv" and not written.isascii() else b""
         write_whole(options.out, mark + written)
     watcher.say(_summary(decisions))
+    if request.notes:
+        watcher.say(f"Read as {table.form}: {'; '.join(dict.fromkeys(request.notes))}.")
     if faulty.size:
         watcher.say(f"Not acted on, as unusable: {counted(faulty.size, 'row')}. First, {first[0]}")
     if options.out:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from trueplumb import policy
@@ -19,13 +19,17 @@ _OTHER_SCALES = names.LOG_WORDS | names.PERCENT_WORDS | {"log"}
 
 @dataclass(frozen=True)
 class Request:
-    """`slice` is a column's name, or the values. `type` and `label` choose among the rules."""
+    """`slice` is a column's name, or the values. `type` and `label` choose among the rules.
+
+    `notes` gathers how the table was read.
+    """
 
     content: dict[str, Any]
     hints: Hints
     slice: str | Coded | None = None
     label: object = None
     type: str | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def made_from(self) -> dict[str, Any]:

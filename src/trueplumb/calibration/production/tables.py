@@ -19,14 +19,14 @@ from trueplumb.files import names
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column
 from trueplumb.files.labels import Options
 from trueplumb.files.table import SetAside, Sieve, Table
-from trueplumb.phrases import quoted
+from trueplumb.phrases import listed, quoted
 from trueplumb.policy import Rule
 from trueplumb.predictions.declarations import declared_kinds, declared_types
 from trueplumb.predictions.multilabel.scores import scores_for
-from trueplumb.predictions.probabilities.scale import as_probabilities
+from trueplumb.predictions.probabilities.scale import PLURALS, as_probabilities
 from trueplumb.predictions.roles import holds_labels, says_wrong
 from trueplumb.predictions.rows import UNKNOWN
-from trueplumb.predictions.unlabelled import read_unlabelled
+from trueplumb.predictions.unlabelled import STAND_IN, read_unlabelled
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.spelling import named
 
@@ -83,7 +83,9 @@ def _of_columns(
     numbers = np.array([column.numbers for column in columns]).T
     if scale == "percent" and columns[0].sample.strings.str.contains("%").any():
         scale = "probability"
+    read = f"{PLURALS[scale]} in {listed(map(quoted, found), most=4)}"
     if request.is_of_labels(rules):
+        request.notes.append(read)
         return arrays.of_each_label(rules, numbers, scale, slices)
     answers, others = None, (c for c in table.columns if c not in columns)
     called = (c.name for c in others if c.key in names.PREDICTED and holds_labels(c))
@@ -96,6 +98,7 @@ def _of_columns(
         if labels.names and are_places and len(columns) > 1:
             return None
         answers = Coded([*map(options.spelling, labels.names), None], labels.codes)
+    request.notes.append(read + (f", predicted label in {quoted(title)}" if title else ""))
     numbers = as_probabilities(numbers[:, 0] if len(columns) == 1 else numbers, scale)
     return arrays.of_numbers(rule, numbers, answers, slices)
 
@@ -120,9 +123,11 @@ def _of_any_layout(
     sliced = table.find(_slice_title(request, rule))
     kept = [c for c in table.columns if c is not sliced or c.key in names.PREDICTED | names.TYPE]
     rows, reading = read_unlabelled(replace(table, columns=kept, unread=[]), hints, classes)
+    used = (f"{role} in {quoted(name)}" for name, role in reading.roles.items() if name != STAND_IN)
+    request.notes.append(read := listed(used, most=5))
     if ((rows.type == QUESTION_TYPES.index("noul")) != yes_no).any() or (rows.kind == _BARE).any():
         raise table.error(
-            f"it is not laid out as the rows that made the policy. {reading.description} Give "
+            f"it is not laid out as the rows that made the policy: it has {read}. Give "
             f"the same columns, or name the probabilities with {named('probability')}."
         )
     at = np.searchsorted(table.lines, rows.line)
