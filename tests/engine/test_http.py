@@ -9,7 +9,6 @@ import socket
 import socketserver
 import ssl
 import subprocess
-import sys
 import threading
 import time
 import zlib
@@ -272,7 +271,6 @@ def test_no_proxy_is_used_for_this_machine_or_for_no_proxy(server, listen, monke
 
 
 def test_a_key_passes_a_socks_proxy_unseen(secure, listen, monkeypatch):
-    pytest.importorskip("socksio")
     heard = []
 
     def socks(client):
@@ -289,14 +287,13 @@ def test_a_key_passes_a_socks_proxy_unseen(secure, listen, monkeypatch):
     assert KEY.encode() not in b"".join(heard)
 
 
-@pytest.mark.parametrize("kind", ["socks", "socks4", "socks5", "socks5h"])
+@pytest.mark.parametrize("kind", ["socks", "socks4"])
 def test_a_socks_proxy_is_in_the_way_only_of_what_would_go_through_it(
     server, listen, monkeypatch, kind
 ):
-    monkeypatch.setitem(sys.modules, "socksio", None)
     reached, away = [], f"http://{AWAY}:{server.server_port}"
     monkeypatch.setenv("ALL_PROXY", listen(reached.append).replace("http://", f"{kind}://me:pw@"))
-    with pytest.raises(TrueplumbError, match=r"^ALL_PROXY names a SOCKS .*socksio.*NO_PROXY") as no:
+    with pytest.raises(TrueplumbError, match=r"^ALL_PROXY names a SOCKS .*socks5.*NO_PROXY") as no:
         post(away)
     assert "me:pw" not in str(no.value)
     post(server.url)

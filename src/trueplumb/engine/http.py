@@ -1,6 +1,5 @@
 """Post to a service, by httpx2's bare transport, which follows no redirect and keeps no cookie."""
 
-import importlib.util
 import logging
 import socket
 import threading
@@ -60,7 +59,7 @@ class Poster:
             self._connect = partial(httpx2.HTTPTransport, httpx2.create_ssl_context(), **route)
             # One for each open request, since a shared pool's time grows with its connections.
             self._idle = [self._connect()]
-        except (httpx2.InvalidURL, OSError, ValueError):
+        except (httpx2.InvalidURL, ImportError, OSError, ValueError):
             # The library's own words may quote a proxy's password.
             raise InputError(
                 f"{endpoint.url} cannot be asked. Check the address, SSL_CERT_FILE, and any proxy "
@@ -113,12 +112,10 @@ def _proxy_for(url: str) -> str | None:
     if kind not in proxies or is_loopback(url) or urllib.request.proxy_bypass(address.netloc):
         return None
     proxy = proxies[kind] if "://" in proxies[kind] else f"http://{proxies[kind]}"
-    usable = proxy.lower().startswith("socks5") and importlib.util.find_spec("socksio")
-    if proxy.lower().startswith("socks") and not usable:
+    if proxy.lower().startswith("socks") and not proxy.lower().startswith("socks5"):
         raise InputError(
-            f"{kind.upper()}_PROXY names a SOCKS proxy, which must be socks5:// and needs `pip "
-            f"install socksio`. Or name an http:// proxy in {address.scheme.upper()}_PROXY, or put "
-            "the model's host in NO_PROXY."
+            f"{kind.upper()}_PROXY names a SOCKS proxy, which must be socks5://. Or name an "
+            f"http:// proxy in {address.scheme.upper()}_PROXY, or put the model's host in NO_PROXY."
         )
     return proxy
 
