@@ -53,8 +53,11 @@ def groups_of(
         groups = groups_of(table, grouping, np.repeat(rows, copies), text=text, taken=taken)
         if groups is None:
             return None
-        first, last = groups.codes[np.cumsum(copies) - copies], groups.codes[np.cumsum(copies) - 1]
-        return groups._replace(codes=np.where(first == last, first, UNKNOWN))
+        first = groups.codes[np.cumsum(copies) - copies]
+        alone = np.bincount(groups.codes)[first] == 1
+        # These get their numbers again, in order, when the copies are written out.
+        alone &= first >= first[alone & (copies > 1)].min(initial=groups.codes.size)
+        return groups._replace(codes=np.where(alone, UNKNOWN, first))
     if grouping is not None:
         labels = (column := table.column(grouping)).take(rows).labels
         codes = _with_blanks_apart(labels.codes)
