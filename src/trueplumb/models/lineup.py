@@ -7,11 +7,11 @@ from pydantic import BaseModel
 from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.models.protocol import Spec
-from trueplumb.models.providers import PROVIDERS
+from trueplumb.models.providers import ONLY_FOR, PROVIDERS
 from trueplumb.spelling import named
 
 LINEUP_FILE = "models.json"
-_OF_A_SIGNAL = ("read", "samples", "top", "explain")
+_OF_A_SIGNAL = ("read", *ONLY_FOR)
 
 
 class Step(BaseModel, defer_build=True):
@@ -49,8 +49,7 @@ class Lineup(BaseModel, defer_build=True):
                 and not others
             ):
                 models.setdefault(repr((spec.provider, spec.target, rest)), {})[name] = spec
-        several = ({_signal(spec): name for name, spec in own.items()} for own in models.values())
-        return [signals for signals in several if len(signals) > 1]
+        return [_by_signal(specs) for specs in models.values() if len(specs) > 1]
 
     def require_a_learner(self) -> None:
         """Refuse examples that no model could use."""
@@ -73,7 +72,8 @@ class Lineup(BaseModel, defer_build=True):
         return {LINEUP_FILE: self.model_dump_json(indent=1, exclude_defaults=True).encode()}
 
 
-def _signal(spec: Spec) -> str:
-    """Return what tells one way of reading a model from its others, such as `samples,samples=9`."""
-    details = (f"{key}={spec.options[key]}" for key in _OF_A_SIGNAL[1:] if key in spec.options)
-    return ",".join([spec.options.get("read", "default"), *details])
+def _by_signal(specs: dict[str, Spec]) -> dict[str, str]:
+    """Name each route by its way of reading or, where two share that, by its own name."""
+    reads = [spec.options.get("read", "default") for spec in specs.values()]
+    pairs = zip(reads, specs, strict=True)
+    return {read if reads.count(read) == 1 else name: name for read, name in pairs}

@@ -48,6 +48,9 @@ _URLS = {
 _SERVER = ("base_url", "key_env")
 _WRITES = ("read", "samples", "explain", "max_tokens", "body.NAME")
 _CHAT = (*_WRITES, "top")
+# The ways of reading a chat model that ask for a JSON object, and the options that only some take.
+STRUCTURED = ("stated", "samples", "field")
+ONLY_FOR = {"samples": ("samples",), "top": ("logprobs", "field"), "explain": STRUCTURED}
 _CHECKPOINT = ("revision", "device")
 
 PROVIDERS = {

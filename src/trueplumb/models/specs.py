@@ -11,10 +11,9 @@ from pydantic import BaseModel, Field
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.models import providers
-from trueplumb.models.confidence.signal import ONLY_FOR
 from trueplumb.models.lineup import Lineup, Step
 from trueplumb.models.protocol import Material, Spec
-from trueplumb.models.providers import PROVIDERS, VENDOR_KEYS, Provider
+from trueplumb.models.providers import ONLY_FOR, PROVIDERS, VENDOR_KEYS, Provider
 from trueplumb.models.remote import keys
 from trueplumb.models.remote.addresses import same_origin
 from trueplumb.models.remote.extras import HEADER, check_extras
@@ -95,7 +94,9 @@ def _signals(text: str) -> list[str]:
     for read in reads:
         # An option goes to the ways that take it or, so that it is refused, to all if none does.
         others = {k for k, ways in ONLY_FOR.items() if read not in ways and {*ways} & {*reads}}
-        own = {key: value for key, value in options.items() if key not in others} | {"read": read}
+        own = {key: value for key, value in options.items() if key not in {*others, "read"}}
+        # It goes last, where a name that is shortened for a table still shows it.
+        own["read"] = read
         own |= {"name": f"{own['name']} ({read})"} if "name" in own else {}
         names.append(",".join([f"{provider}:{target}", *map("=".join, own.items())]))
     return names
@@ -133,7 +134,7 @@ class _Reader:
         if name == "openrouter" and typed.keys() & {"read", "samples"}:
             name = "openrouter-chat"
         if "samples" in typed and name in PROVIDERS and "samples" in PROVIDERS[name].options:
-            typed = {"read": "samples"} | typed
+            typed = typed | {"read": typed.get("read", "samples")}
         check_extras(name, typed)
         shown = [
             f"{k}={v}" for k, v in typed.items() if not (k in _UNNAMED or k.startswith(HEADER))

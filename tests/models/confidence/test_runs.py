@@ -1,15 +1,18 @@
 """Each way of reading a chat model, through whole runs."""
 
+import contextlib
+import itertools
 import json
 
 import pytest
 
 from tests.models.remote.chat_servers import structured
-from tests.real_parts import SMOL
+from tests.models.remote.vendors import CAUSE
+from tests.real_parts import SMOL, download
 from tests.scripted import TEAMS, chat, messages, tickets
-from trueplumb.errors import UsageError
+from trueplumb.errors import ModelUnavailableError, UsageError
 from trueplumb.models.protocol import Material
-from trueplumb.models.providers import open_model
+from trueplumb.models.providers import open_model, open_service
 from trueplumb.models.specs import each_signal, read_lineup
 from trueplumb.questions import Question, Request
 
@@ -66,8 +69,8 @@ def test_several_ways_are_signals_of_one_model():
     assert read_lineup(names).signals() == [
         {
             "stated": "openai:m,read=stated",
-            "samples,samples=7": "openai:m,read=samples,samples=7",
-            "field,top=3": "openai:m,read=field,top=3",
+            "samples": "openai:m,samples=7,read=samples",
+            "field": "openai:m,top=3,read=field",
             "default": "openai:m",
         }
     ]
@@ -142,8 +145,6 @@ def test_a_local_models_field_is_the_product_of_its_tokens(checkpoint):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from tests.real_parts import download
-
     options = ("card", "card lost abroad", "refund")
     question = Question(type="choice", options=options, descriptions=(None,) * 3)
     request = Request(id="1", model="", state="I lost my card in Spain.", questions={"q": question})
@@ -171,3 +172,17 @@ def test_a_local_models_field_is_the_product_of_its_tokens(checkpoint):
         [p / sum(expected) for p in expected], abs=0.15
     )
     assert answers["stated"].chosen in options
+
+
+@pytest.mark.parametrize("read", ["logprobs", *KINDS])
+def test_a_reply_of_any_shape_fails_its_row_at_worst(read):
+    (spec,) = read_lineup([f"openai:m,read={read}"]).specs.values()
+    service = open_service(spec, Material())
+    request = Request(id="1", model="", state="x", questions={"c": CAUSE})
+    odd = [None, 3, "", "<think>", '{"answer": "transit"}', [], [None], {}, [{"type": "text"}]]
+    steps = [*odd, [{"token": "A"}], [{"token": 3, "bytes": 3, "logprob": "", "top_logprobs": [3]}]]
+    for content, tokens in itertools.product(odd, steps):
+        reply = {"choices": [{"message": {"content": content}, "logprobs": {"content": tokens}}]}
+        service.revise(request, service.revision, reply)
+        with contextlib.suppress(ModelUnavailableError):
+            assert service.answers(request, reply)["c"].probabilities is None

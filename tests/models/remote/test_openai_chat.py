@@ -3,7 +3,7 @@
 import pytest
 
 from tests.models.remote.vendors import CAUSE, KEY, assert_sent_alike
-from tests.scripted import chat, shares, token
+from tests.scripted import chat, shares
 
 
 def test_openais_sdk_sends_and_reads_the_same_chat(server, ours):

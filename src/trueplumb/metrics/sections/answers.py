@@ -16,7 +16,16 @@ from trueplumb.metrics.findings import (
     SpendDetails,
 )
 from trueplumb.metrics.usage import MOST_UNANSWERED, UNUSABLE, Tally, model_finding
-from trueplumb.phrases import counted, dollars, duration, figure, listed, percent, shortened
+from trueplumb.phrases import (
+    counted,
+    dollars,
+    duration,
+    figure,
+    listed,
+    percent,
+    short_name,
+    shortened,
+)
 from trueplumb.report.sections import Heading, Paragraph, Section, Table
 
 WORDS = {
@@ -303,7 +312,7 @@ def _cost_table(findings: Sequence[Finding]) -> Table:
             spans = map(duration, (details.p50, details.p90, details.p99))
             times[finding.scope["model"]] = [finding.scope["where"], *spans]
     rows = [
-        [shortened(name, 32), prices.get(name, "counted in its route"), *times.get(name, [""] * 4)]
+        [short_name(name, 32), prices.get(name, "counted in its route"), *times.get(name, [""] * 4)]
         for name in prices | times
     ]
     rows.sort(key=lambda row: row[2])

@@ -8,12 +8,9 @@ from trueplumb.errors import UsageError
 from trueplumb.models import prompts
 from trueplumb.models.confidence.replies import named_answer, stated_answer
 from trueplumb.models.protocol import Spec
+from trueplumb.models.providers import STRUCTURED
 from trueplumb.questions import Answer, ProbabilityKind, Question
 
-# These ask for a JSON object.
-STRUCTURED = ("stated", "samples", "field")
-# The options that only some ways of reading take.
-ONLY_FOR = {"samples": ("samples",), "top": ("logprobs", "field"), "explain": STRUCTURED}
 WITHOUT_LOGPROBS = (
     "add ,read=stated to the model's name for the confidence that it states, ,read=samples for the "
     "agreement of several samples, or ,read=text to measure its answers alone"

@@ -7,11 +7,12 @@ import torch
 import transformers
 
 from trueplumb.errors import ModelUnavailableError
-from trueplumb.models.confidence.signal import STRUCTURED, Signal
+from trueplumb.models.confidence.signal import Signal
 from trueplumb.models.local import checkpoints
 from trueplumb.models.local.classifier import as_classifier, as_zero_shot, label_starting, logits_of
 from trueplumb.models.local.language_model import LanguageModel
 from trueplumb.models.protocol import Limits, Material, Model, ModelCard, Say, Spec
+from trueplumb.models.providers import STRUCTURED
 from trueplumb.phrases import listed
 
 _READ_AS = {

@@ -13,10 +13,11 @@ import torch
 from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import prompts, thinking
 from trueplumb.models.answers import failed, from_list
-from trueplumb.models.confidence.signal import STRUCTURED, Signal
+from trueplumb.models.confidence.signal import Signal
 from trueplumb.models.local.next_token import NextToken, Prompt, Tokens
 from trueplumb.models.local.structured import Structured
 from trueplumb.models.protocol import Answers, Limits, Material, ModelCard, Spec
+from trueplumb.models.providers import STRUCTURED
 from trueplumb.phrases import listed, quoted
 from trueplumb.questions import WRITE, Answer, Question, Request
 

@@ -1,5 +1,6 @@
 """Azure OpenAI: a deployment's address, and its key or its Entra token."""
 
+import re
 from urllib.parse import parse_qsl, quote, urlencode
 
 from trueplumb.errors import UsageError
@@ -19,6 +20,8 @@ def azure_endpoint(spec: Spec) -> Endpoint:
     base, _, query = spec.options["base_url"].partition("?")
     base, fields = base.rstrip("/").removesuffix(_ROUTE), dict(parse_qsl(query))
     if version := spec.options.get("api_version"):
+        if not re.fullmatch(r"[\w.-]+", version):
+            raise UsageError(f"{spec.name}: give the API's version as a date, such as 2024-10-21.")
         fields["api-version"] = version
     deployment = f"/openai/deployments/{quote(spec.target, safe='')}"
     if "/openai/deployments/" in base:

@@ -10,9 +10,10 @@ from trueplumb.errors import ModelUnavailableError
 from trueplumb.models import prompts, thinking
 from trueplumb.models.answers import all_failed, dig, failed
 from trueplumb.models.confidence.field import field_answer
-from trueplumb.models.confidence.signal import STRUCTURED, WITHOUT_LOGPROBS, Signal
+from trueplumb.models.confidence.signal import WITHOUT_LOGPROBS, Signal
 from trueplumb.models.confidence.tokens import from_offset, text_of
 from trueplumb.models.protocol import Answers, Endpoint, Material, Spec
+from trueplumb.models.providers import STRUCTURED
 from trueplumb.models.remote.azure import azure_endpoint
 from trueplumb.models.remote.chat import ChatService
 from trueplumb.models.remote.dialects import FEW_TOKENS, SHORT_LIST, Dialect
@@ -58,7 +59,7 @@ class _Message(NamedTuple):
         start = thinking.answer_start(self.text)
         if start is None or not self.cut:
             return start is None
-        return not (self.text[start:].strip() if self.thought else self.text)
+        return not (self.text[start:].strip() if start or self.reasoning else self.text)
 
     def answer_tokens(self) -> list[Any]:
         """Return the tokens from the answer on. Some servers list the reasoning's, and some not."""
@@ -204,7 +205,7 @@ class Chat(ChatService):
 
     def _answer(self, request: Request, name: str, reply: Any) -> Answer:
         question, choice = request.questions[name], reply["choices"][0]
-        refusal, ended = choice["message"].get("refusal"), choice.get("finish_reason")
+        refusal, ended = dig(choice, "message", "refusal"), choice.get("finish_reason")
         if refusal or ended == "content_filter":
             return failed("refused", str(refusal or "the vendor's filter stopped the answer"))
         message = _Message.of(reply)
