@@ -1,7 +1,5 @@
 """Weights, through the library and the command."""
 
-import json
-
 import numpy as np
 import polars as pl
 import pytest
@@ -376,15 +374,13 @@ def test_texts_are_asked_once_and_weighted(tmp_path, name):
     assert report["accuracy"].details["commonest_label"] == pytest.approx(max(share, 1 - share))
 
 
-def test_a_weighted_run_is_stored_and_verified(tmp_path, cli):
-    path = saved(
-        tmp_path / "rows.csv", correct=[0, 1] * 20, confidence=[0.9] * 40, sample_weight=[9, 1] * 20
-    )
-    cli("calibration", path, "--results", tmp_path / "runs")
-    (run,) = (tmp_path / "runs").glob("*/findings.json")
-    findings = {f["id"]: f for f in json.loads(run.read_text())["findings"]}
-    assert findings["accuracy"]["value"] == pytest.approx(0.1)
-    assert cli("verify", run.parent).code == 0
+def test_a_weighted_run_is_stored_and_verified(tmp_path, run):
+    rows = {"correct": [0, 1] * 20, "confidence": [0.9] * 40, "sample_weight": [9, 1] * 20}
+    path, results = saved(tmp_path / "rows.csv", **rows), tmp_path / "runs"
+    result = run("calibration", path, "--results", results, "--json")
+    assert result["accuracy"]["value"] == pytest.approx(0.1)
+    (findings,) = results.glob("*/findings.json")
+    assert run("verify", findings.parent).code == 0
 
 
 @pytest.mark.parametrize("design", ["score", "outcome, the other way", "both", "log-normal"])

@@ -157,7 +157,7 @@ def aurc(scope: Scope) -> Finding:
     """Return the area under the risk-coverage curve, the curve, and the coverage at some risks."""
     ranking = scope.ranking
     (area, flawless), counts = ranking.aurc(scope.design_effect), ranking.quantiles(_CURVE_POINTS)
-    weight = _mass(ranking.answers, counts)
+    weight = ranking.mass(counts)
     details = AurcDetails(
         against="chance",
         p05=area.floor.p05,
@@ -171,18 +171,13 @@ def aurc(scope: Scope) -> Finding:
         coverage_at_risk=[
             CoverageAtRisk(
                 risk=risk,
-                coverage=_mass(ranking.answers, np.array([k]))[0] / scope.n,
+                coverage=ranking.mass(np.array([k]))[0] / scope.n,
                 cut=ranking.threshold(k) if k else None,
             )
             for risk, k in zip(_RISKS, ranking.hindsight(_RISKS), strict=True)
         ],
     )
     return scope.finding("aurc", details, area.floor, value=area.value)
-
-
-def _mass(answers: Forecasts, counts: np.ndarray) -> np.ndarray:
-    before = None if answers.weight is None else answers.weight_before
-    return counts if before is None else before[-1] - before[answers.n - counts]
 
 
 def _histogram(forecasts: Forecasts) -> Histogram:

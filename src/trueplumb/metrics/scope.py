@@ -10,18 +10,16 @@ import polars as pl
 
 from trueplumb.evidence.findings import Details, Finding, Floor
 from trueplumb.metrics.findings import PERFECT, Overlap
+from trueplumb.metrics.probabilities import Probabilities
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.phrases import quoted
 from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, WEIGHT, Predictions, constant, distinct
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.arrays import NO_ROWS, Amounts, Bools, Floats, Ints
-from trueplumb.stats.calibration.bins import equal_count_edges, equal_width_edges
 from trueplumb.stats.calibration.ece import Bins, fill_bins
 from trueplumb.stats.calibration.ece_interval import ece_interval
 from trueplumb.stats.calibration.forecasts import Forecasts
-from trueplumb.stats.calibration.rounding import EXACT_TOTAL, find_grid, snap
 from trueplumb.stats.decisions.risk_coverage import Ranking
-from trueplumb.stats.groups import ALL_BUT_ALONE, design_effect, renumbered, typical_size
+from trueplumb.stats.groups import design_effect, renumbered
 from trueplumb.stats.tails import Reference, Score
 from trueplumb.stats.weights import are_equal, ceilings
 
@@ -39,7 +37,7 @@ class Slice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scope:
+class Scope(Probabilities):
     """Rows that are measured together, and what several findings about them share.
 
     `reused` rows made the policy that they check, and so flatter it: they can refute a claim about
@@ -47,58 +45,15 @@ class Scope:
     weight of the whole as its `ceiling`.
     """
 
-    rows: Predictions
-    labels: dict[str, str]
-    kind: str | None
-    settings: MeasureSettings
-    recalibrated: bool = False
     reused: Overlap = None
     ceiling: float = 0.0
-
-    @property
-    def n(self) -> int:
-        """The number of rows."""
-        return len(self.rows)
-
-    @property
-    def yes_no(self) -> bool:
-        """Whether the rows are measured on P(yes), not on the probability of the answer given."""
-        return self.labels["type"] == "noul"
-
-    @cached_property
-    def shares_options(self) -> bool:
-        """Whether every row offers the same options."""
-        return len(distinct(self.rows.option_set)) == 1
-
-    @cached_property
-    def grid(self) -> float | None:
-        """The step that the probabilities were rounded to."""
-        if self.recalibrated:
-            return None
-        stated = self.rows.distribution
-        return find_grid(self.rows.probability if stated is None or self.yes_no else stated)
-
-    @cached_property
-    def renormalised(self) -> Bools:
-        """Which rows' probabilities did not add up to 1."""
-        total = self.rows.total
-        return np.zeros(self.n, bool) if total is None else np.abs(total - 1) > EXACT_TOTAL
-
-    @cached_property
-    def group(self) -> Ints | None:
-        """Each row's group, numbered from 0; None if the rows are independent."""
-        if (named := self.rows.column(GROUP)) is None:
-            return None
-        group = renumbered(named.to_numpy())
-        return None if group.max() == self.n - 1 else group
 
     @cached_property
     def weight(self) -> Floats | None:
         """Each row's sampling weight, with a mean of 1; None if all rows weigh the same."""
         if (given := self._given_weight) is None:
             return None
-        others = self._unscored_rows(None).get_column(WEIGHT, default=pl.Series([], dtype=float))
-        is_even = are_equal(given, others.drop_nulls().to_numpy(), self.ceiling or given[0])
+        is_even = are_equal(given, self._unscored_weight(None), self.ceiling or given[0])
         return None if is_even else given / given.mean()
 
     @cached_property
@@ -133,38 +88,14 @@ class Scope:
 
     @cached_property
     def _strata(self) -> set[str]:
-        given, uneven = self.rows.column(WEIGHT), set()
-        for part in self.slices if given is not None else []:
-            lost = self._unscored_rows(part).get_column(WEIGHT, default=pl.Series([], dtype=float))
-            if given is None or not are_equal(given.to_numpy()[part.rows], lost.to_numpy()):
-                uneven.add(part.by)
-        return {part.by for part in self.slices} - uneven
+        if (given := self._given_weight) is None:
+            return set()
+        uneven = (p for p in self.slices if not are_equal(given[p.rows], self._unscored_weight(p)))
+        return {part.by for part in self.slices} - {part.by for part in uneven}
 
     def mean(self, values: Floats | Bools) -> float:
         """Return the mean, by weight, of a value for each row."""
         return float(np.average(values, weights=self.weight))
-
-    @cached_property
-    def outcome(self) -> Bools:
-        """Whether each row was a yes or, for other questions, was answered rightly."""
-        return self.rows.gold == 1 if self.yes_no else self.rows.correct
-
-    @cached_property
-    def stated(self) -> Floats:
-        """Each row's probability of that outcome, as stated."""
-        return snap(self.rows.probability, self.grid)
-
-    @cached_property
-    def probability(self) -> Floats:
-        """The same, renormalised where the row's distribution did not add up to 1."""
-        if self.rows.total is None or not self.renormalised.any():
-            return self.stated
-        return np.minimum(self.stated / np.where(self.renormalised, self.rows.total, 1.0), 1.0)
-
-    @cached_property
-    def probability_of_answer(self) -> Floats:
-        """The same, of the answer given."""
-        return self._of_answer(self.probability)
 
     @cached_property
     def second_class(self) -> "Scope | None":
@@ -198,20 +129,6 @@ class Scope:
             unscored=rows.unscored,
         )
         return replace(self, rows=as_yes_no, labels=self.labels | {"type": "noul"})
-
-    @cached_property
-    def confidence(self) -> Floats:
-        """Each row's stated probability of the answer given, on which a threshold is set."""
-        return snap(self._of_answer(self.stated), self.grid) if self.yes_no else self.stated
-
-    @cached_property
-    def distribution(self) -> Floats | None:
-        """Every row's stated distribution, if every row has one and its true label."""
-        stated = self.rows.distribution
-        if stated is None or np.isnan(stated[:, 0]).any():
-            return None
-        # Scoring only the rows whose label is known would score mostly the right answers.
-        return None if (self.rows.gold == UNKNOWN).any() else stated
 
     @cached_property
     def forecasts(self) -> Forecasts:
@@ -257,16 +174,6 @@ class Scope:
         half, right = np.full(self.n, 0.5), self.rows.correct
         even = Forecasts.rounded_to(None, half, right, group=self.group, weight=self.weight)
         return design_effect(even, np.empty(0))
-
-    @cached_property
-    def group_size(self) -> float:
-        """The size of the group that a typical row is in."""
-        return 1.0 if self.group is None else typical_size(np.bincount(self.group))
-
-    @property
-    def is_grouped(self) -> bool:
-        """Whether more evidence takes more groups, and not larger ones."""
-        return self.group_size > ALL_BUT_ALONE
 
     @property
     def is_plain(self) -> bool:
@@ -341,7 +248,7 @@ class Scope:
         sizes: Amounts = np.ones(rows.height, np.int64)
         if (given := self._given_weight) is not None and self.weight_of(part) is not None:
             sizes = (
-                rows[WEIGHT].to_numpy() / given[slice(None) if part is None else part.rows].mean()
+                self._unscored_weight(part) / (given if part is None else given[part.rows]).mean()
             )
         if self.group is None or GROUP not in rows.columns:
             return sizes
@@ -352,6 +259,10 @@ class Scope:
     def unscored_rows(self, part: Slice | None = None) -> int:
         """Count the labelled rows that have no usable prediction."""
         return 0 if self.rows.unscored is None else self._unscored_rows(part).height
+
+    def _unscored_weight(self, part: Slice | None) -> Floats:
+        rows = self._unscored_rows(part)
+        return rows[WEIGHT].to_numpy() if rows.height else np.zeros(0)
 
     def _unscored_rows(self, part: Slice | None) -> pl.DataFrame:
         """A row of unknown slice counts against all, and one of unknown weight is the heaviest."""
@@ -379,9 +290,6 @@ class Scope:
                 slices += [part for part in every if part.rows.size or part.name in lost]
         return slices
 
-    def _of_answer(self, probability: Floats) -> Floats:
-        return np.abs((self.rows.predicted == 0) - probability) if self.yes_no else probability
-
     def widened(self, reference: Reference) -> Reference:
         """Widen the floor of a mean, which was found for independent rows, to allow for groups."""
         if self.group is None:
@@ -390,18 +298,6 @@ class Scope:
         widening = self.design_effect**0.5
         low = None if p05 is None else mean - widening * (mean - p05)
         return Reference(mean, mean + widening * (p95 - mean), p05=low)
-
-    def edges_of(self, forecasts: Forecasts) -> Floats:
-        """Return the edges that the settings ask for."""
-        if self.settings.equal_count:
-            return equal_count_edges(forecasts.probability, self.settings.bins, forecasts.weight)
-        return equal_width_edges(self.settings.bins)
-
-    def outcome_name(self, *, yes: bool) -> str:
-        """Name one outcome of the yes/no rows, as the file does where all rows agree on it."""
-        used = distinct(self.rows.option_set)
-        names = {self.rows.option_sets[at][int(yes)] for at in used}
-        return quoted(names.pop() if len(names) == 1 else "yes" if yes else "no")
 
     def figure(self, id_: str, score: Score, details: Details = PERFECT) -> Finding:
         """Build the finding of a mean over rows, whose floor is that of independent ones."""

@@ -24,17 +24,12 @@ def events(finding: Finding) -> Finding:
 def calibration(finding: Finding, findings: Sequence[Finding]) -> Finding:
     """Give the verdict on all the rows, with the sentences of the `findings` that it rests on."""
     others = {f.id: f for f in findings if f.scope == finding.scope}
-    if "ece" not in others:
-        lead = "These rows come with no probability, so their calibration cannot be judged."
-        rest = "They get no threshold, saving or slices, and count against any other verdict."
-        return joined(finding, [lead, rest])
     claim, rarer = ClaimDetails.of(finding), EventsDetails.of(others["events"])
     lead, *advice = _lead_and_advice(finding, claim)
-    cautions = list(_cautions(finding, claim, rarer))
-    if "sampler" in others:
-        # Shares of samples lie on a grid without having been rounded to it.
-        cautions = list(_cautions(finding, claim.changed(grid=None), rarer))
-        cautions += [] if finding.verdict == "HOLDS" else [others["sampler"].text]
+    # Shares of samples lie on a grid without having been rounded to it.
+    sampler = others.get("sampler")
+    cautions = list(_cautions(finding, claim.changed(grid=None) if sampler else claim, rarer))
+    cautions += [sampler.text] if sampler and finding.verdict != "HOLDS" else []
     told = (round(others["events"].value or 0, 1), round(rarer.expected, 1))
     untold = [
         c for c in claim.rare_outcomes if (round(c.observed, 1), round(c.expected, 1)) != told
