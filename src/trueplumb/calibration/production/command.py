@@ -96,6 +96,11 @@ def _read(options: ApplyOptions, content: dict[str, Any]) -> tuple[Table, Table]
         return (log := _with_unread(log)), log
     table = read_table(options.file, sheet=options.sheet)
     plain = read_input(table, reading)
+    # The reader gives the parts of a nested field as columns too, which the file does not have.
+    maps = tuple(
+        f"{c.name}." for c in table.columns if c.values.dtype == pl.Object and c.shape == "map"
+    )
+    table = replace(table, columns=[c for c in table.columns if not c.name.startswith(maps)])
     if not np.isin(plain.lines, table.lines).all():
         table = plain
     return (table := _with_unread(table)), _with_unread(plain, table.lines)

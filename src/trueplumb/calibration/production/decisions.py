@@ -22,6 +22,8 @@ _FLAGS = ("no", "review", "yes")
 _NO, _REVIEW, _YES = range(3)
 # So many numbers at a time stay in the processor's cache.
 _CELLS = 50_000
+# Where each row has its own options, as with tokens, a column for each of more would fill memory.
+_MOST_OPTIONS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +170,9 @@ def of_predictions(rule: Rule, rows: Predictions, slices: Coded | None) -> Decis
             continue
         answers = batch.said if batch.names else Coded([*names, None], said[at])
         batch = batch._replace(said=answers, slices=slices and slices.take(at))
-        whole = with_rows(whole, at, decide(rule, batch))
+        part = decide(rule, batch)
+        is_wide = len(groups) > 1 and len(names) > _MOST_OPTIONS
+        whole = with_rows(whole, at, replace(part, probabilities=None) if is_wide else part)
     if len(refusals) == len(groups):
         raise refusals[0]
     return whole

@@ -110,7 +110,7 @@ def _of_any_layout(
     classes, yes_no = policy.offered(rule), rule["type"] == "noul"
     hints = replace(request.hints, predicted=request.answers(titles))
     found, scale = request.numbers(rules, titles)
-    if found and found == request.made_from["columns"] and not is_declared:
+    if found and found == request.made_from["columns"] and not (is_declared or table.tool):
         hints = replace(
             hints, probability=tuple(found), classes=tuple(classes if found[1:] else ())
         )
