@@ -14,6 +14,7 @@ from trueplumb.errors import ModelUnavailableError, UsageError
 from trueplumb.models.protocol import Material
 from trueplumb.models.providers import open_model, open_service
 from trueplumb.models.specs import each_signal, read_lineup
+from trueplumb.models.thinking import closed
 from trueplumb.questions import Question, Request
 
 KINDS = {"stated": "stated_confidence", "samples": "sample_agreement", "field": "field_probability"}
@@ -186,3 +187,9 @@ def test_a_reply_of_any_shape_fails_its_row_at_worst(read):
         service.revise(request, service.revision, reply)
         with contextlib.suppress(ModelUnavailableError):
             assert service.answers(request, reply)["c"].probabilities is None
+
+
+def test_a_local_model_whose_template_opens_its_thinking_has_it_closed():
+    assert closed("<|assistant|><think>\n").split() == ["<|assistant|><think>", "</think>"]
+    assert closed("<|start|>assistant").endswith("<|channel|>final<|message|>")
+    assert closed("<|im_start|>assistant\n") == "<|im_start|>assistant\n"

@@ -21,7 +21,7 @@ _OPENAIS = re.compile(r"(ft:)?(gpt-\d|o\d|chatgpt|chat-latest)")
 _REASONS = re.compile(r"(ft:)?(gpt-([5-9]|[1-9]\d\b(?!-turbo))|o\d|chat-latest)")
 # Those that take no reasoning_effort of none, by LiteLLM's table, and so give no log-probabilities.
 _ALWAYS_REASONS = re.compile(
-    r"(ft:)?(o\d|gpt-5(-|$)|gpt-6\.[1-9]-sol)|.*(astra|rosalind|-pro\b|codex|chat-latest)"
+    r"(ft:)?(o\d|gpt-(5(-|$)|6\.[1-9]-sol))|.*(astra|rosalind|-pro\b|codex|chat-latest)"
 )
 _ALWAYS_THINKS = re.compile(r"gpt-oss|qwq|magistral|thinking|reasoner|\br1\b")
 
