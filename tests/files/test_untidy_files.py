@@ -182,7 +182,7 @@ REFUSED = {
     "mixed.csv": (CLEAN[:50].encode() + CLEAN[50:].encode("cp1252"), "line 7: this is not UTF-8"),
     "header.csv": ("p,y\n", "no rows"),
     "unusable.csv": ("p,y\n,1\n0.5,\n", "line 2"),
-    "nothing-to-measure.csv": ("gold,predicted\na,b\nb,b\n", "--probability"),
+    "nothing-to-measure.csv": ("gold,colour\na,red\nb,red\n", "--probability"),
     "cut.json": ('[\n{"p": 0.9, "y": 1},\n{"p": 0.8, "y": 1},\n{"p": 0', "line 4"),
     "deep.json": ("[" * 100_000, "32 levels"),
     "deep.jsonl": ('{"p": 0.9, "y": 1}\n{"p":' + "[" * 40 + "]" * 40 + "}\n", "32 levels"),

@@ -30,6 +30,10 @@ def column_of(name: str, values: Any, where: str) -> Column:
     """Make a column from a list, an array, a tensor or a series. A matrix gives a list a row."""
     if isinstance(values, pl.Series):
         return Column(name, values)
+    if hasattr(type(values), "columns") and len(values.columns) > 1:
+        fields = [column.values.alias(column.name) for column in read_frame(values, where).columns]
+        return Column(name, pl.DataFrame(fields).to_struct())
+    values = _of_each_label(name, values.toarray() if hasattr(values, "toarray") else values, where)
     if isinstance(values, list | tuple) and not all(isinstance(v, float) for v in values):
         return Column.of(name, [_plain(value) for value in values])
     if hasattr(values, "detach"):
@@ -48,6 +52,20 @@ def column_of(name: str, values: Any, where: str) -> Column:
     if array.dtype.kind in "biu":
         return Column(name, pl.Series(array.astype(array.dtype.newbyteorder("="), copy=False)))
     return Column.of(name, [_plain(value) for value in array.tolist()])
+
+
+def _of_each_label(name: str, values: Any, where: str) -> Any:
+    """Turn scikit-learn's (n, 2) array for each label into a column of P(yes) for each."""
+    listed = isinstance(values, list | tuple) and values and getattr(values[0], "ndim", 0) == 2
+    if not (listed or (getattr(values, "ndim", 0) == 3 and values.shape[2] == 2)):
+        return values
+    for at, shape in enumerate(map(np.shape, values)):
+        if shape != (len(values[0]), 2):
+            raise InputError(
+                f"{where}: array {at} of {quoted(name)} has the shape {shape}. Give each label an "
+                "array with a row for each item and two columns: no, then yes."
+            )
+    return np.column_stack([np.asarray(each)[:, 1] for each in values])
 
 
 def is_frame(value: object) -> bool:
@@ -151,4 +169,6 @@ def _plain(value: Any) -> Any:
         return value.decode(errors="backslashreplace")
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

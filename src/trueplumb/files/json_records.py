@@ -1,8 +1,10 @@
 """JSON and JSON Lines to records and to a table, in the shapes that programs and pandas save."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -12,7 +14,7 @@ from trueplumb.errors import InputError
 from trueplumb.files import limits, names
 from trueplumb.files.column import Column, name_key
 from trueplumb.files.file import File
-from trueplumb.files.json_values import JsonError, load_json
+from trueplumb.files.json_values import JsonError, load_json, load_quickly
 from trueplumb.files.table import SetAside, Table
 from trueplumb.phrases import listed, quoted
 
@@ -29,8 +31,8 @@ class Records:
     """Records that can be read more than once. `unit` is what a record's number counts.
 
     `values` yields each with its number, or why it is set aside. Iterating does too, but lets
-    only objects through. `classes` are named beside the records; `sha256` is of the stored bytes.
-    `header` is what an Inspect `.eval` file says of its run: a JSON log less its samples.
+    only objects through. `classes` are named beside the records; `header` is what an Inspect
+    log that is streamed says of its run.
     """
 
     name: str
@@ -38,8 +40,16 @@ class Records:
     unit: str
     values: Callable[[], Iterator[Value]]
     classes: tuple[str, ...] = ()
-    sha256: str = ""
+    file: File | None = None
     header: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def sha256(self) -> str:
+        """The digest of the stored bytes; empty for records that came from no file."""
+        if self.file is None:
+            return ""
+        with self.file.open(unpack=False) as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
 
     def __iter__(self) -> Iterator[Record]:
         return map(as_object, self.values())
@@ -53,7 +63,8 @@ def listed_records(name: str, records: Sequence[Any], form: str = "JSON") -> Rec
 def read_json(file: File, unwrap: Unwrap = None) -> Records:
     """Read a value a line, one document, or objects one after another as jq prints them."""
     name, head = file.name, list(islice(_filled(file), 3))
-    by_line = Records(name, "JSON Lines", "line", lambda: _values(name, _filled(file)))
+    load = load_quickly if file.is_larger_than(limits.CHECKED_BYTES) else load_json
+    by_line = Records(name, "JSON Lines", "line", lambda: _values(name, _filled(file), load))
     # No document has two lines among its first three that are whole values, with no comma.
     bare = _values(name, (line for line in head if len(head) > 1 and not line[1].endswith(",")))
     if sum(isinstance(value, tuple) for value in bare) > 1:
@@ -74,6 +85,8 @@ def read_json(file: File, unwrap: Unwrap = None) -> Records:
     if not isinstance(document, dict):
         return listed_records(name, document if isinstance(document, list) else [document])
     records = unwrap(document) if unwrap else None
+    if records is None and len(head) == 1 and _is_a_lone_line(document, name):
+        return by_line
     return _of_object(document, name) if records is None else listed_records(name, records)
 
 
@@ -103,10 +116,12 @@ def _filled(file: File) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _values(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[Value]:
+def _values(
+    name: str, lines: Iterable[tuple[int, str]], load: Callable[[str, str], Any] = load_json
+) -> Iterator[Value]:
     for number, line in lines:
         try:
-            yield number, load_json(line.removesuffix(","), f"{name}, line {number}")
+            yield number, load(line.removesuffix(","), f"{name}, line {number}")
         except JsonError as error:
             yield SetAside(line=number, cause=error.cause, mend="Correct the line.")
 
@@ -141,6 +156,14 @@ def _columns(records: Sequence[dict[str, Any]], name: str, parent: str = "") -> 
                 if len({key for part in parts for key in part}) <= 100:
                     columns += _columns(parts, name, f"{column.name}.")
     return columns
+
+
+def _is_a_lone_line(record: dict[str, Any], name: str) -> bool:
+    """Tell a row of JSON Lines, with its list of probabilities, from a list for each column."""
+    lists = {name_key(key): part for key, part in record.items() if isinstance(part, list) and part}
+    labelled = lists.keys() & (names.PREDICTED | names.CORRECT).union(*names.GOLD, *names.TEXT)
+    wraps = any(isinstance(part[0], dict | list) for part in lists.values())
+    return name.lower().endswith((".jsonl", ".ndjson")) and bool(lists) and not (labelled or wraps)
 
 
 def _of_object(document: dict[str, Any], name: str) -> Records:

@@ -48,14 +48,16 @@ def load_json(text: str, where: str) -> Any:
     raise JsonError(where, cause)
 
 
-def load_quickly(data: bytes, where: str, *, checked: bool = True) -> Any:
+def load_quickly(data: bytes | str, where: str, *, checked: bool = True) -> Any:
     """Parse a record of a log, at any depth. Unless `checked`, a key's last value counts."""
     try:
-        return jiter.from_json(data, catch_duplicate_keys=checked)
+        packed = data.encode() if isinstance(data, str) else data
+        return jiter.from_json(packed, catch_duplicate_keys=checked)
     except ValueError:
         pass
     try:
-        return load_json(data.decode().strip().removesuffix(","), where)
+        text = data if isinstance(data, str) else data.decode()
+        return load_json(text.strip().removesuffix(","), where)
     except UnicodeDecodeError:
         raise JsonError(where, "it is not UTF-8") from None
 

@@ -3,6 +3,8 @@
 from trueplumb.errors import InputError
 
 TEXT_BYTES = 2**30
+# Up to this size, JSON is searched for its encoding, for deep nesting and for repeated keys.
+CHECKED_BYTES = 2**22
 BINARY_BYTES = 4 * 2**30
 ROWS = 50_000_000
 COLUMNS = 25_000

@@ -1,6 +1,5 @@
 """Tell a file's format from its content, and read it as a table or as records."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +12,7 @@ from trueplumb.files.encoding import UTF8
 from trueplumb.files.file import PARQUET, ZIP, File, open_file, read_file
 from trueplumb.files.header import Grid, below_header, grid_table, titles
 from trueplumb.files.json_records import Records, Unwrap, json_table, listed_records, read_json
+from trueplumb.files.streams import large_document
 from trueplumb.files.table import SetAside, Table
 from trueplumb.files.workbook import is_workbook, read_workbook
 from trueplumb.spelling import named
@@ -39,8 +39,8 @@ def read_records(
 ) -> Records:
     """Read a path, a `File`, a data frame or a list. A file gives at least one record.
 
-    JSON Lines, CSV, Parquet and `.eval` files on disk are never held whole. If a file is one JSON
-    object, `unwrap` may say which records it holds.
+    JSON Lines, CSV, Parquet, Inspect's logs and large JSON lists on disk are never held whole. If
+    another file is one JSON object, `unwrap` may say which records it holds.
     """
     if isinstance(source, list | tuple):
         return listed_records(name, source)
@@ -51,14 +51,15 @@ def read_records(
     file = source if isinstance(source, File) else open_file(source)
     if sheet is None and file.head.startswith(PARQUET):
         records = Records(file.name, "Parquet", "row", lambda: enumerate(_parquet_rows(file), 1))
+    elif sheet is None and (streamed := large_document(file)):
+        records = streamed
     elif isinstance(parsed := _parse(file, sheet, unwrap), Records):
         records = parsed
     else:
         records = Records(parsed.name, parsed.form, parsed.unit, lambda: _rows(parsed))
     if not any(isinstance(value, tuple) for value in records.values()):
         raise _no_rows(file.name, records.unit, [v for v in records if isinstance(v, SetAside)])
-    with file.open(unpack=False) as stream:
-        return replace(records, sha256=hashlib.file_digest(stream, "sha256").hexdigest())
+    return replace(records, file=file)
 
 
 def read_grid(file: File) -> Grid:

@@ -1,14 +1,13 @@
 """Records a batch at a time, in one pass, from a file that may be too large to hold."""
 
 import io
-import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, takewhile
-from typing import Any, NamedTuple, TextIO
+from itertools import chain, islice, takewhile
+from typing import Any, NamedTuple
 
 import jiter
 import polars as pl
@@ -17,19 +16,17 @@ from trueplumb.files import arrays, limits
 from trueplumb.files.column import Column
 from trueplumb.files.encoding import UTF8
 from trueplumb.files.file import File
-from trueplumb.files.json_records import as_object
+from trueplumb.files.json_records import Records, Value, as_object
 from trueplumb.files.json_values import JsonError, load_quickly
+from trueplumb.files.json_window import JsonWindow
 from trueplumb.files.table import SetAside, Table
 
 # A batch that fits the processor's cache is parsed in half the time.
 _BATCH_BYTES, _WINDOW, _BATCH_ROWS, _LONGEST_LINE = 2**16, 2**20, 500, 2**25
-# A file up to this size is searched for its encoding, and for keys that are given twice.
-_SMALL = 2**22
 # A document is streamed only if it opens as a log does, or with a list of records.
 _WRAPS = re.compile(rb'\[\s*\{|"(eval|results)"\s*:\s*\{')
 # These maps hold lists of records in their turn.
 _ENTERED = ((), ("results",), ("samples",))
-_SPACE = re.compile(r"\s*")
 
 
 class Batch(NamedTuple):
@@ -57,7 +54,7 @@ def json_stream(file: File) -> Stream | None:
     if file.is_binary or not re.match(rb"[^\w,;]*[\[{`]", file.head):
         return None
     wide, fenced = b"\0" in file.head, file.head.lstrip().startswith(b"`")
-    small = not file.is_larger_than(_SMALL)
+    small = not file.is_larger_than(limits.CHECKED_BYTES)
     if fenced or ((wide or small) and file.encoding != UTF8):
         file = File(file.name, file.content.encode())
     with file.open() as stream:
@@ -72,6 +69,27 @@ def json_stream(file: File) -> Stream | None:
         return None
     header: dict[str, Any] = {}
     return Stream(file.name, "JSON", "record", _listed(file, header), header)
+
+
+def large_document(file: File) -> Records | None:
+    """Stream a large list of records, an Inspect log's samples, or objects one after another."""
+    if not file.is_larger_than(limits.CHECKED_BYTES) or file.is_binary or b"\0" in file.head:
+        return None
+    with file.open() as stream:
+        start = stream.read(_WINDOW).removeprefix(BOM_UTF8).lstrip()
+    if re.match(rb"\{\s*\n", start) and re.search(rb"\n\}\s*\n\{", start):
+        return Records(file.name, "JSON", "record", partial(_one_after_another, file))
+    is_log = re.match(rb'\{\s*"version":[^{]*"eval":', start) is not None
+    if not (is_log or re.match(rb"\[\s*\{", start)):
+        return None
+    header: dict[str, Any] = {}
+
+    def values() -> Iterator[Value]:
+        for batch in _listed(file, header):
+            if batch.under in ((), ("samples",)):
+                yield from chain(zip(batch.lines, batch.records, strict=True), batch.unread)
+
+    return Records(file.name, "JSON", "record", values, header=header)
 
 
 def parquet_stream(file: File, skipped: Collection[str]) -> Stream:
@@ -100,15 +118,13 @@ def table_stream(table: Table, columns: Sequence[Column]) -> Stream:
     return Stream(table.name, table.form, table.unit, iter([batch]))
 
 
-def batched(name: str, values: Iterator[tuple[int, Any] | SetAside], size: int) -> Iterator[Batch]:
+def batched(name: str, values: Iterator[Value], size: int) -> Iterator[Batch]:
     """Gather numbered values."""
     while some := list(islice(values, size)):
         yield _batch(name, some)
 
 
-def _batch(
-    name: str, values: Iterable[tuple[int, Any] | SetAside], *, parse: bool = False
-) -> Batch:
+def _batch(name: str, values: Iterable[Value], *, parse: bool = False) -> Batch:
     lines: list[int] = []
     batch = Batch(lines, [], [])
     for value in values:
@@ -146,96 +162,36 @@ def _lines(file: File, *, checked: bool) -> Iterator[Batch]:
 
 def _listed(file: File, header: dict[str, Any]) -> Iterator[Batch]:
     with file.open() as stream:
-        document = _Document(file.name, io.TextIOWrapper(stream, UTF8, "replace"))
-        yield from document.batches((), header)
+        document = JsonWindow(file.name, io.TextIOWrapper(stream, UTF8, "replace"))
+        yield from _within(document, (), header)
         if document.next_mark():
             raise document.error("more follows the end of the JSON")
 
 
-class _Document:
-    """JSON text, of which a window is held. Whole values are left to the standard parser."""
+def _within(
+    document: JsonWindow, under: tuple[str, ...], header: dict[str, Any]
+) -> Iterator[Batch]:
+    """Yield the records within the next value, and put the rest of it in `header`."""
+    if document.next_mark() == "{" and under in _ENTERED:
+        inner = header.setdefault(under[-1], {}) if under else header
+        for _ in document.members("}"):
+            key = str(document.value())
+            document.expect(":")
+            yield from _within(document, (*under, key), inner)
+    elif document.opens_records():
+        values, start = [], document.position
+        for number in document.members("]"):
+            values.append((number, document.value()))
+            if document.position > start + _BATCH_BYTES:
+                yield _batch(document.name, values)._replace(under=under)
+                values, start = [], document.position
+        yield _batch(document.name, values)._replace(under=under)
+    elif under:
+        header[under[-1]] = document.value()
 
-    def __init__(self, name: str, source: TextIO) -> None:
-        self.name, self.source = name, source
-        self.text, self.at, self.passed, self.lines = "", 0, 0, 1
-        self._decode = json.JSONDecoder(strict=False).raw_decode
 
-    def batches(self, under: tuple[str, ...], header: dict[str, Any]) -> Iterator[Batch]:
-        """Yield the records within the next value, and put the rest of it in `header`."""
-        mark, key = self.next_mark(), under[-1] if under else ""
-        if mark == "{" and under in _ENTERED:
-            inner = header.setdefault(key, {}) if under else header
-            for _ in self._members("}"):
-                name = self._value()
-                self._expect(":")
-                yield from self.batches((*under, str(name)), inner)
-        elif mark == "[" and self._opens_records():
-            values, end = [], self.passed + self.at + _BATCH_BYTES
-            for number in self._members("]"):
-                values.append((number, self._value()))
-                if self.passed + self.at > end:
-                    yield _batch(self.name, values)._replace(under=under)
-                    values, end = [], self.passed + self.at + _BATCH_BYTES
-            yield _batch(self.name, values)._replace(under=under)
-        elif under:
-            header[key] = self._value()
-
-    def next_mark(self) -> str:
-        """Move on to the next character that is not a space, and return it."""
-        while True:
-            if space := _SPACE.match(self.text, self.at):
-                self.at = space.end()
-            if self.at < len(self.text) or not self._read_on():
-                return self.text[self.at : self.at + 1]
-
-    def error(self, cause: str, at: int | None = None) -> JsonError:
-        """Build the error for a fault at this place."""
-        line = self.lines + self.text.count("\n", 0, self.at if at is None else at)
-        return JsonError(f"{self.name}, line {line}", cause)
-
-    def _opens_records(self) -> bool:
-        if len(self.text) - self.at < 2**10:
-            self._read_on()
-        return re.compile(r"\[\s*\{").match(self.text, self.at) is not None
-
-    def _members(self, end: str) -> Iterator[int]:
-        self.at, number = self.at + 1, 0
-        while self.next_mark() != end:
-            if number:
-                self._expect(",")
-            yield (number := number + 1)
-        self.at += 1
-
-    def _expect(self, mark: str) -> None:
-        if (found := self.next_mark()) != mark:
-            raise self.error(
-                f"it is not valid JSON ({mark} is missing)" if found else "it is cut short"
-            )
-        self.at += 1
-
-    def _value(self) -> Any:
-        self.next_mark()
-        while True:
-            try:
-                value, end = self._decode(self.text, self.at)
-            except json.JSONDecodeError as error:
-                # Only a fault at the window's edge may be the window's own.
-                edge = "Unterminated" in error.msg or error.pos > len(self.text) - 16
-                if not (edge and self._read_on()):
-                    cause = "it is cut short" if edge else f"it is not valid JSON ({error.msg})"
-                    raise self.error(cause, error.pos) from None
-            except (ValueError, RecursionError):
-                raise self.error("it holds a value too long or too deep to read") from None
-            else:
-                # A number may go on past the edge.
-                if end < len(self.text) - 2 or not self._read_on():
-                    self.at = end
-                    return value
-
-    def _read_on(self) -> bool:
-        rest = len(self.text) - self.at
-        limits.check_bytes(self.name, rest, limits.TEXT_BYTES)
-        if more := self.source.read(max(_WINDOW, rest)):
-            self.lines += self.text.count("\n", 0, self.at)
-            self.text, self.passed, self.at = self.text[self.at :] + more, self.passed + self.at, 0
-        return bool(more)
+def _one_after_another(file: File) -> Iterator[Value]:
+    with file.open() as stream:
+        document = JsonWindow(file.name, io.TextIOWrapper(stream, UTF8, "replace"))
+        for number, _ in enumerate(iter(document.next_mark, ""), 1):
+            yield number, document.value()

@@ -19,7 +19,7 @@ def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
         return None if hints.probability else fasttext.recast(table, hints)
     own = next((column for column in table.columns if column.name in NUMBERS), None)
     if table.advice and not hints.probability:
-        return table, replace(hints, no_probabilities=table.advice)
+        return table, replace(hints, no_probabilities=True)
     if own is None or hints.no_probabilities:
         return table, hints
     if hints.scale is not None:

@@ -52,7 +52,7 @@ class Inspect(Log):
     def advice(self) -> str:
         """Name the flags."""
         return (
-            "To get them, run `inspect eval` again with --logprobs --top-logprobs 5, on a provider "
+            "To get probabilities, run `inspect eval` again with --logprobs --top-logprobs 5, on a provider "
             "that gives them, such as openai, vllm or hf."
         )
 

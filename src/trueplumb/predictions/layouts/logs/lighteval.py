@@ -67,7 +67,7 @@ class Lighteval(Log):
     def advice(self) -> str:
         """Name the kind of metric that keeps them."""
         return (
-            "lighteval keeps them only where it scores choices. To get them, run a task with "
+            "lighteval keeps probabilities only where it scores choices. To get probabilities, run a task with "
             "choices and the metric loglikelihood_acc, with --save-details."
         )
 

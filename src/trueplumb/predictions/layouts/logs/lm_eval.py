@@ -68,11 +68,11 @@ class Harness(Log):
             return (
                 f"This log lacks the choices that {self.metric} ranks. Run it with 0.4.1 or later."
             )
-        why = "keeps none for text that the model writes"
+        why = "keeps no probability for text that the model writes"
         if self.is_greedy:
-            why = "keeps that of the true text here, and not that of the model's own answer"
+            why = "keeps the probability of the true text here, and not that of the model's own answer"
         return (
-            f"lm-evaluation-harness {why}. To get them, give the task `output_type: "
+            f"lm-evaluation-harness {why}. To get probabilities, give the task `output_type: "
             "multiple_choice` and `doc_to_choice`, and run it with --log_samples."
         )
 

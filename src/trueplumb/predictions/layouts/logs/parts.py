@@ -17,7 +17,7 @@ from trueplumb.files.paths import getter
 from trueplumb.files.stacks import Stack, number_lists, series_of
 from trueplumb.files.streams import Batch
 from trueplumb.files.table import SetAside, Table
-from trueplumb.phrases import counted, figure, quoted
+from trueplumb.phrases import counted, figure, listed, quoted
 from trueplumb.predictions.layouts.logs.log import (
     CONFIDENCE,
     FAULT,
@@ -137,8 +137,15 @@ def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Tab
     if not tools:
         return replace(table, columns=[Column(*column) for column in other.items()])
 
-    said = [*dict.fromkeys(note for log in logs for note in log.notes), *notes]
+    said = [*_notes_of(logs), *notes]
     _settle_probabilities(own, logs)
+    if KIND in own and TASK in own:
+        bare_tasks = own[TASK].filter(own[KIND].is_not_null()).unique(maintain_order=True)
+        advice = next((p.log.advice() for p in parts if p.own.keys().isdisjoint(NUMBERS)), "")
+        said.append(
+            f"There are no probabilities in {listed(bare_tasks)}. For a verdict on the rest, "
+            f"measure it without them. {advice}".strip()
+        )
     said += _notes_on_grades(own)
     classes = logs[0].classes if len({log.classes for log in logs}) == 1 else ()
     classes = _settle_labels(own, logs[0], classes)
@@ -148,6 +155,18 @@ def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Tab
     bare = own.keys().isdisjoint(NUMBERS)
     advice = " ".join(dict.fromkeys(log.advice() for log in logs)) if bare else ""
     return _without_strays(replace(table, apart=apart, advice=advice))
+
+
+def _notes_of(logs: Sequence[Log]) -> list[str]:
+    """Name the tasks of a note that not all logs share."""
+    whose: dict[str, list[str]] = {}
+    for log in logs:
+        for note in log.notes:
+            whose.setdefault(note, []).append(log.task or log.source.stream.name)
+    return [
+        note if len(own) == len(logs) else f"{listed(dict.fromkeys(own), most=3)}: {note}"
+        for note, own in whose.items()
+    ]
 
 
 def _stacked(parts: Sequence[Part]) -> tuple[Columns, Columns]:

@@ -55,7 +55,7 @@ class Promptfoo(Log):
     def advice(self) -> str:
         """Name the setting."""
         return (
-            "promptfoo's `score` is a grade, and no probability. To get them, give an OpenAI "
+            "promptfoo's `score` is a grade, and no probability. To get probabilities, give an OpenAI "
             "provider `config: {passthrough: {logprobs: true}}`."
         )
 

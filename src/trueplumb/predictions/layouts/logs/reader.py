@@ -124,7 +124,7 @@ def _file(file: File, request: Request, folders: tuple[str, ...] = ()) -> list[P
         try:
             for under, batches in groupby(stream.batches, key=lambda batch: batch.under):
                 # A tool's document holds other lists too, such as its prompts.
-                among_others = "eval" in stream.header or len(under) > 1
+                among_others = "eval" in stream.header or len(under) > 1 or under == ("prompts",)
                 first = _first(batches)
                 kind = _kind(first.records, LOGS if among_others else (*LOGS, *others), request)
                 if not among_others and (kind is None or parts):

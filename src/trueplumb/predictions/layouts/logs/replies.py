@@ -75,7 +75,7 @@ class Replies(Log):
     def advice(self) -> str:
         """Name the parameters of each API."""
         return (
-            'To get them, send "logprobs": true and "top_logprobs": 5 with each request; to the '
+            'To get probabilities, send "logprobs": true and "top_logprobs": 5 with each request; to the '
             'Responses API, "include": ["message.output_text.logprobs"]. Models that reason may '
             "give none."
         )

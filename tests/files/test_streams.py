@@ -1,0 +1,53 @@
+"""A large JSON document is read through a window, and gives what the whole would."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from trueplumb.errors import InputError
+from trueplumb.files import json_window, limits
+from trueplumb.files.reader import read_records
+from trueplumb.files.stacks import Stack, series_of
+
+PLAIN = (
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=30)
+)
+VALUES = st.recursive(PLAIN, lambda inner: st.lists(inner, max_size=3), max_leaves=6)
+RECORDS = st.lists(st.dictionaries(st.text(max_size=5), VALUES, min_size=1), min_size=2, max_size=4)
+FORMS = [
+    json.dumps,
+    lambda rows: json.dumps({"version": 2, "eval": {}, "n": -1.5e-7, "samples": rows}, indent=1),
+    lambda rows: "\n".join(json.dumps(row, indent=2) for row in rows),
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def every_file_is_large():
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(limits, "CHECKED_BYTES", 1)
+        patched.setattr(json_window, "_WINDOW", 7)
+        yield
+
+
+@given(RECORDS, st.sampled_from(FORMS))
+def test_the_windows_edge_may_fall_anywhere(save, records, form):
+    assert [record for _, record in read_records(save("log.json", form(records)))] == records
+
+
+def test_a_fault_is_named_by_its_line(write):
+    text = json.dumps([{"a": 1}] * 400 + [{"a": "x"}, {"a": 3}], indent=1).replace('"x"', "x")
+    with pytest.raises(InputError, match="line 1203: it is not valid JSON"):
+        list(read_records(write("log.json", text)))
+
+
+def test_a_column_may_come_late_and_change_its_type():
+    stack = Stack(lambda _, cells: series_of(cells))
+    for at in range(200):
+        stack.add(
+            {"a": [at if at < 100 else "x"]} | ({"b": [[0.5] * (at - 149)]} if at >= 150 else {}), 1
+        )
+    columns = stack.columns()
+    assert columns["a"].to_list() == [*map(str, range(100)), *"x" * 100]
+    assert columns["b"].to_list() == [None] * 150 + [[0.5] * n for n in range(1, 51)]
