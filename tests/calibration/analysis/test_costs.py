@@ -18,7 +18,7 @@ def test_the_threshold_and_saving_of_an_honest_model_are_near_the_theorys():
     p, y = Scenario(high).sample(np.random.default_rng(0), 40_000)
     found = measure(confidence=p, correct=y, **COSTS)["cascade"]
     least = np.minimum(10 * (1 - p), 1).mean()
-    assert found.n == 20_000
+    assert found.n == 40_000
     assert found.details["cut"] == pytest.approx(0.9, abs=0.02)
     assert found.details["escalated"] == pytest.approx(np.mean(p < found.details["cut"]), abs=0.01)
     assert found.value == pytest.approx(1 - least, abs=0.03)

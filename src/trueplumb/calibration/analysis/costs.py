@@ -6,8 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from trueplumb.calibration.analysis.goals import Goals
+from trueplumb.calibration.analysis.policy import thresholds_of
+from trueplumb.calibration.analysis.splits import class_probabilities
 from trueplumb.calibration.findings.costs import CascadeDetails, Cost, CostsDetails, Priced
 from trueplumb.calibration.findings.policy import Rule
+from trueplumb.calibration.options import PER_CLASS
+from trueplumb.calibration.production.decisions import least_cost
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.labels import Options
@@ -19,9 +23,11 @@ from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample
-from trueplumb.stats.decisions.costs import cheapest_threshold
+from trueplumb.stats.calibration.rounding import snap
+from trueplumb.stats.decisions.costs import cheapest_threshold, steady_thresholds
 
 FEWEST_ROWS = 20
+_FOLDS = 10
 
 
 class Prices(NamedTuple):
@@ -47,7 +53,7 @@ def priced(
     if (fee := goals.escalation_cost) is not None:
         yield _cascade(scope, prices_of(scope, goals), fee, rule, guaranteed)
     if goals.matrix is not None:
-        yield _strategies(scope, prices_of(scope, goals), fee, goals.matrix, recalibrated)
+        yield _strategies(scope, prices_of(scope, goals), fee, goals.matrix, recalibrated, rule)
 
 
 def prices_of(scope: Scope, goals: Goals) -> Prices:
@@ -59,7 +65,7 @@ def prices_of(scope: Scope, goals: Goals) -> Prices:
     if right is None and answers is not None:
         _require_labels(scope, "a second model's answers", gold)
         right = answers == gold
-    share_right = None if right is None else float(right.mean())
+    share_right = None if right is None else scope.mean(right)
     if goals.matrix is None:
         cost = goals.error_cost or 0.0
         second = np.zeros(scope.n) if right is None else cost * ~right
@@ -101,13 +107,13 @@ def _require_labels(scope: Scope, what: str, positions: Ints) -> None:
 def _cascade(
     scope: Scope, prices: Prices, fee: float, rule: Rule | None, guaranteed: float | None
 ) -> Finding:
-    """Choose the cheapest threshold on half of the rows, and find its saving on the other half.
+    """Choose a threshold on all the rows, and price each row under one that was chosen without it.
 
-    All the rows judge the threshold of a policy's `rule`. One that is `guaranteed` is priced
-    beside the cheapest.
+    A policy's `rule` has its threshold already. One that is `guaranteed` is priced beside ours.
     """
-    confidence, acted, escalated = scope.confidence, prices.acted, fee + prices.second
-    best = cheapest_threshold(confidence, acted, escalated)
+    confidence, always = scope.confidence, (prices.acted, fee + prices.second)
+    weight = np.ones(scope.n) if scope.weight is None else scope.weight
+    best = cheapest_threshold(confidence, always[0] * weight, always[1] * weight)
     details = CascadeDetails(
         escalation_cost=fee,
         second_model_accuracy=prices.second_right,
@@ -120,66 +126,92 @@ def _cascade(
     )
     alpha, rng = scope.settings.alpha, scope.settings.rng("cascade")
     if rule is not None:
-        judged, threshold = np.ones(scope.n, bool), rule["threshold"]
+        threshold = rule["threshold"]
+        acts = judged = confidence >= thresholds_of(scope, rule, threshold)
+        if isinstance(threshold, dict):
+            details = details.changed(per=rule["per"]["by"] or PER_CLASS)
     elif scope.ranking.units >= FEWEST_ROWS:
-        judged = random_folds(scope.n, scope.group, 2, rng) == 0
-        threshold, _ = cheapest_threshold(confidence[~judged], acted[~judged], escalated[~judged])
+        fold, extra = random_folds(scope.n, scope.group, _FOLDS, rng), always[0] - always[1]
+        threshold, without = steady_thresholds(confidence, extra, weight, fold, guaranteed)
+        ends = np.array([np.inf if at is None else at for at in (*without, threshold)])
+        acts, judged = confidence >= ends[-1], confidence >= ends[fold]
+        if threshold in (0, None):
+            judged = acts
     else:
         return scope.finding("cascade", details)
-    confidence, always = confidence[judged], (acted[judged], escalated[judged])
-    acts = confidence >= (np.inf if threshold is None else threshold)
-    cost = np.where(acts, *always)
-    group = None if scope.group is None else scope.group[judged]
-    drawn = resample([baseline - cost for baseline in always], group, rng)
+    cost, here = np.where(judged, *always), np.where(acts, *always)
+    # Left out, a row counts against the threshold that it helped to choose; left in, for it.
+    savings = [baseline - own for baseline in always for own in (cost, here)]
+    drawn = resample(savings, scope.group, rng, weight=scope.weight, heaviest=scope.heaviest)
     # The most that escalating a row can gain, and lose. A threshold that changes none does neither.
     gain = max(prices.worst - fee, 0)
     loss = fee + (0 if prices.second_right is None else prices.worst)
     sides, uppers = [], []
     for at, (same, reach) in enumerate([(0, (-loss, gain)), (None, (-gain, loss))]):
-        least, most = (0, 0) if threshold == same else reach
-        saving, ends = (always[at] - cost).mean(), drawn.bounds(at, least, most, alpha)
-        sides.append(Cost(cost=always[at].mean(), saving=saving, interval=ends))
-        uppers.append(drawn.bounds(at, least, most, alpha / 2)[1])
-    details = details.changed(cut=threshold, escalated=1 - acts.mean(), cost=cost.mean())
-    details = details.changed(always_act=sides[0], always_escalate=sides[1])
+        span, terms = (0, 0) if threshold == same else reach, (2 * at, 2 * at + 1)
+        lows, highs = zip(*(drawn.bounds(term, *span, alpha) for term in terms), strict=True)
+        saving, interval = scope.mean(savings[2 * at]), [min(lows), max(highs)]
+        sides.append(Cost(cost=scope.mean(always[at]), saving=saving, interval=interval))
+        uppers.append(max(drawn.bounds(term, *span, alpha / 2)[1] for term in terms))
+    details = details.changed(
+        cut=None if details.per else threshold,
+        escalated=1 - scope.mean(acts),
+        cost=scope.mean(cost),
+        always_act=sides[0],
+        always_escalate=sides[1],
+    )
     if guaranteed is not None:
-        kept = Priced(cut=guaranteed, cost=np.where(confidence >= guaranteed, *always).mean())
-        details = details.changed(guaranteed_cut=kept)
+        kept = Priced(cut=guaranteed, cost=scope.mean(np.where(confidence >= guaranteed, *always)))
+        details = details.changed(guaranteed_cut=kept, cost_here=scope.mean(here))
     saving = min(side.saving or 0.0 for side in sides)
-    interval = min(side.interval[0] for side in sides), min(uppers)
-    return scope.finding("cascade", details, value=saving, n=acts.size, interval=interval)
+    bounds = min(side.interval[0] for side in sides), min(uppers)
+    return scope.finding("cascade", details, value=saving, interval=bounds)
 
 
 def _strategies(
-    scope: Scope, prices: Prices, fee: float | None, costs: CostMatrix, recalibrated: Floats | None
+    scope: Scope,
+    prices: Prices,
+    fee: float | None,
+    costs: CostMatrix,
+    recalibrated: Floats | None,
+    rule: Rule | None,
 ) -> Finding:
-    """Price each way of deciding under a cost matrix, per 10,000 decisions."""
+    """Price each way of deciding under a cost matrix, per 10,000 decisions.
+
+    The finding's value is that of the way which a policy takes.
+    """
     classes, gold = scope.rows.names(scope.rows.gold)
     matrix, decisions = costs.for_classes(classes)
-    suffix = "_mended" if scope.recalibrated else ""
-    main, distributions = f"least_expected_cost{suffix}", {suffix: by_class(scope)}
+    distributions = {"_mended" if scope.recalibrated else "": by_class(scope)}
     distributions.setdefault("_mended", recalibrated)
+    limit, kept = (
+        None if fee is None else fee + scope.mean(prices.second),
+        (rule or {}).get("costs"),
+    )
+    if kept and kept["escalation_cost"] == fee:
+        limit = kept["escalate_above"]
     # Each way's cost on each row, and the share that it escalates.
-    ways = {"argmax": (prices.acted, 0.0)}
+    main, ways = "argmax", {"argmax": (prices.acted, 0.0)}
     for suffix, distribution in distributions.items():
         if distribution is None:
             continue
-        expected = distribution @ matrix
-        decided = matrix[gold, expected.argmin(axis=1)]
-        ways[f"least_expected_cost{suffix}"] = decided, 0.0
+        best, is_sure = least_cost(distribution, matrix, limit)
+        ways[name := f"least_expected_cost{suffix}"] = matrix[gold, best], 0.0
         if fee is not None:
-            unsure = expected.min(axis=1) > fee + prices.second.mean()
-            spent = np.where(unsure, fee + prices.second, decided)
-            ways[f"escalation{suffix}"] = spent, unsure.mean()
+            spent = np.where(is_sure, matrix[gold, best], fee + prices.second)
+            ways[name := f"escalation{suffix}"] = spent, scope.mean(~is_sure)
+        if main == "argmax" or not kept or kept["after_map"]:
+            main = name
     if fee is not None:
         ways["always_escalate"] = fee + prices.second, 1.0
-    blind = int((np.bincount(gold, minlength=len(classes)) @ matrix).argmin())
+    blind = int((np.bincount(gold, scope.weight, len(classes)) @ matrix).argmin())
     ways["best_single_decision"] = matrix[gold, blind], 0.0
-    drawn = resample([cost for cost, _ in ways.values()], scope.group, scope.settings.rng("costs"))
+    terms, rng = [cost for cost, _ in ways.values()], scope.settings.rng("costs")
+    drawn = resample(terms, scope.group, rng, weight=scope.weight, heaviest=scope.heaviest)
     alpha, strategies = scope.settings.alpha, {}
     for at, (name, (cost, share)) in enumerate(ways.items()):
         ends = [COST_PER * end for end in drawn.bounds(at, 0, prices.worst + (fee or 0), alpha)]
-        strategies[name] = Cost(cost=COST_PER * cost.mean(), interval=ends, escalated=share)
+        strategies[name] = Cost(cost=COST_PER * scope.mean(cost), interval=ends, escalated=share)
     true, chosen = np.unravel_index(matrix.argmax(), matrix.shape)
     details = CostsDetails(
         per=COST_PER,
@@ -188,17 +220,15 @@ def _strategies(
         after_map=scope.recalibrated,
         source=costs.source,
         dearest=(decisions[chosen], classes[true], matrix.max()),
+        escalate_above=limit,
     )
-    shown = strategies.get(main, strategies["argmax"])
+    shown = strategies[main]
     return scope.finding("costs", details, value=shown.cost, interval=shown.interval)
 
 
 def by_class(scope: Scope) -> Floats | None:
     """Return each row's probability of each class, where all rows offer the same classes."""
-    classes = scope.rows.names(scope.rows.gold)[0]
-    if scope.yes_no and len(classes) == 2:
-        return np.column_stack([1 - scope.probability, scope.probability])
-    if scope.distribution is None or not scope.shares_options:
+    if (stated := class_probabilities(scope)) is None:
         return None
-    stated = scope.distribution[:, : len(classes)]
+    stated = snap(stated.ravel(), scope.grid).reshape(stated.shape)
     return np.asarray(stated / stated.sum(axis=1, keepdims=True))

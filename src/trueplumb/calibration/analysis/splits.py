@@ -1,16 +1,19 @@
 """The rows that get a threshold of their own: a slice, an answer, or a class against the rest."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from trueplumb.calibration.findings.policy import Rule
+from trueplumb.calibration.findings.slices import SliceName
 from trueplumb.calibration.options import PER_CLASS
-from trueplumb.calibration.production.decisions import compared
 from trueplumb.errors import InputError
 from trueplumb.files.column import name_key
 from trueplumb.metrics.scope import Scope, Slice, slices_of
 from trueplumb.phrases import quoted
+from trueplumb.policy import place
 from trueplumb.predictions.rows import BY, WEIGHT, constant
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats
@@ -25,19 +28,40 @@ def column_of(scope: Scope, per: str) -> str:
     return per if per == PER_CLASS else columns[name_key(per)]
 
 
+def per_of(scope: Scope, rule: Rule) -> str | None:
+    """Return what a policy has a threshold for each of."""
+    return column_of(scope, rule["per"]["by"] or PER_CLASS) if "per" in rule else None
+
+
+def absent_slices(per: str | None, thresholds: object, seen: Iterable[str]) -> list[SliceName]:
+    """Name the slices that a policy has a threshold for, and these rows lack."""
+    if per is None or not isinstance(thresholds, dict):
+        return []
+    here = [*seen]
+    absent = (
+        name for name, at in thresholds.items() if at is not None and place(here, name) is None
+    )
+    return [SliceName(by=per, slice=name) for name in absent]
+
+
+def parts_by(scope: Scope, per: str) -> list[Slice]:
+    """Return the slices of a column, or the rows of each answer, that are not empty."""
+    parts = [part for part in scope.slices if part.by == per]
+    if per == PER_CLASS:
+        names, said = scope.rows.names(scope.rows.predicted)
+        if said.max() < 0:
+            raise InputError(
+                f"{named('threshold_per', PER_CLASS)} needs each row's predicted label. Add that "
+                "column."
+            )
+        parts = list(slices_of(per, names, said))
+    return [part for part in parts if part.rows.size]
+
+
 def own_scopes(scope: Scope, per: str) -> dict[str, Scope]:
-    """Split the rows by a column, or by the answer given. Their other slices stay slices."""
-    if per != PER_CLASS:
-        by = column_of(scope, per)
-        parts = [part for part in scope.slices if part.by == by and part.rows.size]
-        return {part.name: _of_slice(scope, part) for part in parts}
-    names, said = scope.rows.names(scope.rows.predicted)
-    if said.max() < 0:
-        raise InputError(
-            f"{named('threshold_per', PER_CLASS)} needs each row's predicted label. Add that column."
-        )
-    parts = [part for part in slices_of(per, names, said) if part.rows.size]
-    return {part.name: _part(scope, part) for part in parts}
+    """Return the scope of each of those. Its other slices stay slices."""
+    narrowed = _part if per == PER_CLASS else _of_slice
+    return {part.name: narrowed(scope, part) for part in parts_by(scope, per)}
 
 
 def _part(scope: Scope, part: Slice) -> Scope:
@@ -70,8 +94,6 @@ def against_the_rest(scope: Scope) -> dict[str, Scope]:
     questions = {}
     for at, name in enumerate(classes):
         probability = snap(np.ascontiguousarray(stated[:, at]), scope.grid)
-        if scope.recalibrated and not scope.yes_no:
-            probability = compared(probability)
         yes, said = gold == at, scope.rows.predicted == at
         rows = replace(
             scope.rows,

@@ -1,59 +1,70 @@
-"""Acting only on sure answers: a guaranteed threshold, a policy's, and what one would automate."""
+"""Acting only on sure answers: a guaranteed threshold, and the check of a policy's."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.calibration.analysis.policy import rule_for, under_rule
 from trueplumb.calibration.analysis.slices import empty_slices
-from trueplumb.calibration.findings.policy import PolicyDetails, Rule
+from trueplumb.calibration.analysis.splits import (
+    absent_slices,
+    at_alpha,
+    column_of,
+    own_scopes,
+    parts_by,
+    per_of,
+)
+from trueplumb.calibration.analysis.traffic import Traffic as Traffic
+from trueplumb.calibration.analysis.traffic import unlabelled as unlabelled
+from trueplumb.calibration.findings.policy import Rule
 from trueplumb.calibration.findings.threshold import (
     CheckDetails,
     PromiseDetails,
     SliceErrors,
     ThresholdDetails,
-    UnlabelledDetails,
 )
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import verdict_of
 from trueplumb.metrics.scope import Scope, Slice
-from trueplumb.predictions.rows import Predictions
-from trueplumb.stats.arrays import Ints
+from trueplumb.policy import threshold_of
+from trueplumb.stats.arrays import Bools
 from trueplumb.stats.calibration.sample_size import round_up, rows_to_settle
+from trueplumb.stats.decisions.error_test import ErrorTest
+from trueplumb.stats.decisions.risk_coverage import Ranking
 from trueplumb.stats.decisions.sliced_threshold import SlicedCertifier, is_left_alone
 from trueplumb.stats.decisions.threshold import Certifier
-from trueplumb.stats.tails import rate_bounds
 
-# Two sets of confidences differ if their distribution functions are this far apart, beyond noise.
-_SHIFT = 0.02
+_SLICES_PLANNED = 5
 
 
-def sought_threshold(scope: Scope, max_error: float, share: float = 1.0) -> Finding:
+def sought_threshold(
+    scope: Scope, max_error: float, share: float = 1.0, per: str | None = None
+) -> Finding:
     """Return the threshold that automates most rows within `max_error`, or what can be promised.
 
     The promise is for each slice too. The rows of the scope are this share of the user's, and the
     others fitted the recalibration.
     """
+    if per is not None:
+        return _sought_for_each(scope, max_error, share, column_of(scope, per))
     ranking, certifier = scope.ranking, _certifier(scope)
     unseen = ("empty",) if empty_slices(scope) else ()
     promise = None if unseen else certifier.promise(max_error)
     weakest, lowest, needed = None, None, None
     if not (promise or unseen):
-        weakest = _weakest(scope, certifier, max_error)
+        weakest = weakest_slice(scope, certifier, max_error)
         if weakest is None or not weakest.too_small:
             lowest = certifier.lowest_promise(above=max_error)
             needed = certifier.rows_needed(max_error)
     blind_label, blind_error = _blind_answer(scope, max_error) if promise else (None, None)
+    value = ranking.threshold(promise.rows) if promise else None
     details = PromiseDetails(
-        **_acting(scope, promise.rows if promise else 0, max_error).dump(),
-        hindsight_coverage=ranking.hindsight([max_error])[0] / scope.n,
+        **_acting(scope, _reaching(scope, value), max_error).dump(),
+        hindsight_coverage=ranking.coverage(ranking.hindsight([max_error])[0]),
         lowest_error=lowest.max_error if lowest else None,
         lowest_cut=ranking.threshold(lowest.rows) if lowest else None,
-        lowest_coverage=lowest.rows / scope.n if lowest else None,
+        lowest_coverage=ranking.coverage(lowest.rows) if lowest else None,
         weakest=weakest,
         held_out=share < 1,
         grouped=scope.is_grouped,
@@ -62,30 +73,74 @@ def sought_threshold(scope: Scope, max_error: float, share: float = 1.0) -> Find
     )
     ruling = partial(scope.finding, "threshold", details, gates=True, unseen=unseen)
     if promise:
-        return ruling(verdict="HOLDS", value=ranking.threshold(promise.rows))
+        return ruling(verdict="HOLDS", value=value)
     return ruling(verdict="INCONCLUSIVE", rows_needed=round_up(needed / share) if needed else None)
 
 
+def _sought_for_each(scope: Scope, max_error: float, share: float, per: str) -> Finding:
+    """The slices share alpha, but for those too small to promise anything. Some may get none."""
+    scopes, alpha = own_scopes(scope, per), scope.settings.alpha
+    large = {
+        name: own for name, own in scopes.items() if is_left_alone(own.n, 1.0, max_error, alpha)
+    }
+    certifiers = {
+        name: _certifier(at_alpha(own, alpha / len(large)))
+        for name, own in large.items()
+        if not empty_slices(own)
+    }
+    thresholds: dict[str, float | None] = dict.fromkeys(scopes)
+    for name, certifier in certifiers.items():
+        if promise := certifier.promise(max_error):
+            thresholds[name] = certifier.ranking.threshold(promise.rows)
+    acting = _acting_in_each(scope, scopes, per, thresholds, max_error)
+    hindsight = scope.ranking.coverage(scope.ranking.hindsight([max_error])[0])
+    details = PromiseDetails(
+        **acting.dump(),
+        hindsight_coverage=hindsight,
+        lowest_error=None,
+        held_out=share < 1,
+        grouped=scope.is_grouped,
+    )
+    unseen = ("empty",) if details.empty else ()
+    verdict, needed = verdict_of(holds=bool(details.automated), fails=False, unseen=unseen), None
+    if verdict == "INCONCLUSIVE" and not unseen:
+        # The largest slices are the likeliest to get a threshold first.
+        largest = sorted(scopes.values(), key=lambda own: -own.n)[:_SLICES_PLANNED]
+        plans = [(_certifier(at_alpha(own, alpha / len(scopes))), own.n) for own in largest]
+        growths = [rows / n for plan, n in plans if (rows := plan.rows_needed(max_error))]
+        needed = round_up(min(growths) * scope.n / share) if growths else None
+    fields = {"verdict": verdict, "unseen": unseen, "rows_needed": needed}
+    return scope.finding("threshold", details, gates=True, **fields)
+
+
 def _certifier(scope: Scope) -> Certifier:
-    alpha, parts = scope.settings.alpha, [part for part in scope.slices if part.rows.size]
-    slices = [Certifier(scope.ranking_of(part), alpha, scope.unscored(part)) for part in parts]
-    whole = scope.ranking, alpha, scope.unscored()
+    parts = [None, *(part for part in scope.slices if part.rows.size)]
+    return certifier_of(scope, [*map(scope.ranking_of, parts)], scope.settings.alpha)
+
+
+def certifier_of(
+    scope: Scope, rankings: Sequence[Ranking], alpha: float, likely: float = 1.0
+) -> Certifier:
+    """`rankings` are of all the rows, and then of each slice that has any."""
+    parts = zip(rankings[1:], (part for part in scope.slices if part.rows.size), strict=True)
+    slices = [Certifier(ranking, alpha, scope.unscored(part), likely) for ranking, part in parts]
+    whole = rankings[0], alpha, scope.unscored(), likely
     return SlicedCertifier(*whole, slices=slices) if slices else Certifier(*whole)
 
 
-def _weakest(scope: Scope, certifier: Certifier, max_error: float) -> SliceErrors | None:
+def weakest_slice(scope: Scope, certifier: Certifier, max_error: float) -> SliceErrors | None:
     """Return the slice that stands most in the way of the likeliest threshold."""
     if not isinstance(certifier, SlicedCertifier):
         return None
     at, automated = certifier.weakest(max_error)
-    part, ranking = scope.slices[at], certifier.slices[at].ranking
+    part, ranking = [own for own in scope.slices if own.rows.size][at], certifier.slices[at].ranking
     return SliceErrors(
         by=part.by,
         slice=part.name,
         automated=automated,
         errors=ranking.errors_in(automated),
         rows=ranking.n,
-        too_small=not is_left_alone(ranking.units, 1.0, max_error, certifier.alpha),
+        too_small=not is_left_alone(ranking.worth, 1.0, max_error, certifier.alpha),
     )
 
 
@@ -94,7 +149,7 @@ def _blind_answer(scope: Scope, max_error: float) -> tuple[str, float] | tuple[N
     classes, gold = scope.rows.names(scope.rows.gold)
     if len(classes) < 2 or gold.min() < 0:
         return None, None
-    rows = np.bincount(gold)
+    rows = np.bincount(gold, scope.weight)
     error = 1 - rows.max() / scope.n
     return (classes[rows.argmax()], error) if error <= max_error else (None, None)
 
@@ -102,136 +157,116 @@ def _blind_answer(scope: Scope, max_error: float) -> tuple[str, float] | tuple[N
 class _Test(NamedTuple):
     """A threshold's test on one slice, or on all the rows."""
 
-    part: Slice | None
-    rows: int
-    errors: int
+    place: tuple[str, str] | None
+    acted: ErrorTest
     holds: bool
     fails: bool
 
 
 def checked_threshold(scope: Scope, rule: Rule, max_error: float) -> Finding:
     """Rule on a policy's threshold, against the limit that it promised or else another."""
-    value, alpha, unscored = rule["threshold"], scope.settings.alpha, scope.unscored()
-    rows = 0 if value is None else scope.ranking.at_or_above(value)
-    acting, promised = _acting(scope, rows, max_error), max_error == rule["max_error"]
-    details = CheckDetails(**acting.dump(), of_policy=True, promised=promised)
+    value, alpha = rule["threshold"], scope.settings.alpha
+    if isinstance(value, dict) and (per := per_of(scope, rule)):
+        scopes = own_scopes(scope, per)
+        found = {name: threshold_of(value, name) for name in scopes}
+        thresholds = {name: at if at <= 1 else None for name, at in found.items()}
+        acting = _acting_in_each(scope, scopes, per, thresholds, max_error)
+        acting = acting.changed(empty=acting.empty + absent_slices(per, value, scopes))
+        judged = [((per, name), scopes[name], at) for name, at in found.items() if at <= 1]
+        value = None
+    else:
+        acting, judged = _acting(scope, _reaching(scope, value), max_error), [(None, scope, value)]
+    details = CheckDetails(**acting.dump(), of_policy=True, promised=max_error == rule["max_error"])
     ruling = partial(scope.finding, "threshold", value=value, gates=True)
-    if not rows:
+    if not acting.automated:
         return ruling(details, verdict="INCONCLUSIVE")
-    parts = [None, *(part for part in scope.slices if part.rows.size)]
-    tests = [_test(scope, part, value, max_error, len(parts)) for part in parts]
-    unsliced = sorted(set(rule.get("by", ())) - set(details.by))
+    parts = [
+        (place if part is None else (part.by, part.name), own, part, at)
+        for place, own, at in judged
+        for part in [None, *(part for part in own.slices if part.rows.size)]
+    ]
+    tests = [_test(*part, max_error, len(parts)) for part in parts]
+    unsliced = sorted(set(rule.get("by", ())) - {*details.by, details.per})
     gaps = {"empty": details.empty, "reused": scope.reused, "unsliced": unsliced}
     unseen = tuple(key for key, gap in gaps.items() if gap)
-    worst = max(tests, key=lambda t: (t.fails, not t.holds, t.errors / max(t.rows, 1)))
-    part, acted, errors, holds, fails = worst
+    place, acted, holds, fails = max(tests, key=lambda t: (t.fails, not t.holds, t.acted.error))
     verdict, weakest, needed = verdict_of(holds=holds, fails=fails, unseen=unseen), None, None
-    if part is not None and not holds:
-        weakest = SliceErrors(by=part.by, slice=part.name, automated=acted, errors=errors)
-    if verdict == "INCONCLUSIVE" and not unseen and not unscored.size:
-        acted = max(acted, 1)
-        more = rows_to_settle(errors / acted, max_error, acted, alpha=alpha) / acted
+    if place is not None and not holds:
+        counts = {"automated": acted.wrong.size, "errors": acted.wrong.sum()}
+        weakest = SliceErrors(by=place[0], slice=place[1], **counts)
+    if verdict == "INCONCLUSIVE" and not unseen and not details.unscored:
+        rows = max(acted.worth, 1)
+        more = rows_to_settle(acted.error, max_error, rows, alpha=alpha) / rows
         needed = round_up(more * scope.design_effect * scope.n)
-    bounds = scope.ranking.error_bounds(rows, unscored, alpha=alpha)
+    bounds = [] if details.per else tests[0].acted.bounds(alpha)
     details = details.changed(
         error_bounds=bounds, overlap=scope.reused, unsliced=unsliced, weakest=weakest
     )
     return ruling(details, verdict=verdict, rows_needed=needed, unseen=unseen)
 
 
-def _test(scope: Scope, part: Slice | None, value: float, max_error: float, tests: int) -> _Test:
+def _test(
+    place: tuple[str, str] | None,
+    scope: Scope,
+    part: Slice | None,
+    value: float,
+    max_error: float,
+    tests: int,
+) -> _Test:
     """Any of the tests can fail the policy, so they share alpha for that. All must pass it."""
     ranking, alpha, unscored = scope.ranking_of(part), scope.settings.alpha, scope.unscored(part)
-    if not (rows := ranking.at_or_above(value)):
-        coverage = scope.ranking.at_or_above(value) / scope.n
-        alone = is_left_alone(ranking.units, coverage, max_error, alpha) and not unscored.size
-        return _Test(part, 0, 0, holds=bool(alone), fails=False)
-    holds = ranking.error_bounds(rows, unscored, alpha=alpha)[1] <= max_error
-    fails = ranking.error_bounds(rows, unscored, alpha=alpha / tests)[0] > max_error
-    return _Test(part, rows, ranking.errors_in(rows), holds, fails)
+    acted = ranking.test(ranking.at_or_above(value), unscored)
+    if not acted.wrong.size:
+        coverage = scope.ranking.coverage(scope.ranking.at_or_above(value))
+        alone = is_left_alone(ranking.worth, coverage, max_error, alpha) and not unscored.size
+        return _Test(place, acted, holds=bool(alone), fails=False)
+    holds, fails = acted.bounds(alpha)[1] <= max_error, acted.bounds(alpha / tests)[0] > max_error
+    return _Test(place, acted, holds, fails)
 
 
-def _acting(scope: Scope, rows: int, max_error: float) -> ThresholdDetails:
-    """Say what comes of acting on the surest so many rows."""
-    errors, slices = scope.ranking.errors_in(rows), []
-    if scope.slices and rows:
-        acted = scope.confidence >= scope.ranking.answers.probability[-rows]
-        wrong = acted & ~scope.rows.correct
-        slices = [
-            SliceErrors(by=by, slice=name, automated=acted[at].sum(), errors=wrong[at].sum())
-            for by, name, at in scope.slices
-        ]
+def _reaching(scope: Scope, threshold: float | None) -> Bools:
+    return scope.confidence >= (np.inf if threshold is None else threshold)
+
+
+def _acting_in_each(
+    scope: Scope,
+    scopes: dict[str, Scope],
+    per: str,
+    thresholds: dict[str, float | None],
+    max_error: float,
+) -> ThresholdDetails:
+    """Say what comes of acting on each slice by its own threshold."""
+    acted, each = np.zeros(scope.n, bool), []
+    for part in parts_by(scope, per):
+        acted[part.rows] = _reaching(scopes[part.name], thresholds[part.name])
+        each.append(_in_slice(scope, acted, part).changed(rows=part.rows.size))
+    acting = _acting(scope, acted, max_error)
+    others = [part for part in acting.slices if part.by != per]
+    by = [column for column in acting.by if column != per]
+    return acting.changed(per=per, thresholds=thresholds, each=each, slices=others, by=by)
+
+
+def _in_slice(scope: Scope, acted: Bools, part: Slice) -> SliceErrors:
+    mine = acted[part.rows]
+    errors = (mine & ~scope.rows.correct[part.rows]).sum()
+    return SliceErrors(by=part.by, slice=part.name, automated=mine.sum(), errors=errors)
+
+
+def _acting(scope: Scope, acted: Bools, max_error: float) -> ThresholdDetails:
+    """Say what comes of acting on the marked rows."""
+    wrong, rows = ~scope.rows.correct, int(acted.sum())
+    weight = None if scope.weight is None else scope.weight[acted]
     return ThresholdDetails(
         max_error=max_error,
         after_map=scope.recalibrated,
-        coverage=rows / scope.n,
+        coverage=scope.mean(acted),
         automated=rows,
-        errors=errors,
-        observed_error=errors / rows if rows else None,
-        error_without_cut=scope.ranking.errors_in(scope.n) / scope.n,
-        slices=slices,
+        errors=wrong[acted].sum(),
+        observed_error=np.average(wrong[acted], weights=weight) if rows else None,
+        error_without_cut=scope.mean(wrong),
+        slices=[_in_slice(scope, acted, part) for part in scope.slices if rows],
         by=list(dict.fromkeys(part.by for part in scope.slices)),
         empty=empty_slices(scope),
-        unscored=scope.unscored().sum(),
+        unscored=scope.unscored_rows(),
+        weighted=scope.weight is not None,
     )
-
-
-class Traffic(NamedTuple):
-    """Predictions whose true labels are stand-ins, and the lines on offer for labelling."""
-
-    rows: Predictions
-    pool: Ints
-    unanswered: int = 0
-
-
-def unlabelled(
-    scope: Scope, traffic: Traffic, findings: Sequence[Finding], policy: dict[str, Any] | None
-) -> list[Finding]:
-    """Return the share of like traffic that is automated, and how many more rows to label.
-
-    The threshold is that of the `policy` which is checked, or else of that which the findings make.
-    """
-    rows, alpha = traffic.rows, scope.settings.alpha
-    if not (alike := (rows.type == scope.rows.type[0]) & (rows.kind == scope.rows.kind[0])).any():
-        return []
-    other = replace(scope, rows=rows.take(alike))
-    shifted, by_id = _shifted(scope, other), {finding.id: finding for finding in findings}
-    if "policy" in by_id:
-        policy = {"rules": [PolicyDetails.of(by_id["policy"]).rule]}
-    rule = rule_for(scope, policy) if policy else {}
-    if policy and rule["after_map"]:
-        scope, other = (under_rule(side, rule_for(side, policy)) for side in (scope, other))
-    pool = traffic.pool[np.isin(traffic.pool, other.rows.line)]
-    # A slice gets only its share of a random sample.
-    totals = [
-        round_up(f.rows_needed * scope.n / f.n) if "slice" in f.scope else f.rows_needed
-        for f in findings
-        if f.gates and f.rows_needed
-    ]
-    wanted = max(max(totals, default=0) - scope.n, 0)
-    details = UnlabelledDetails(
-        more_rows=wanted,
-        sheet_rows=min(wanted, pool.size),
-        lines=pool[:wanted].tolist(),
-        shifted=shifted,
-        waits=any(f.gates and f.verdict == "INCONCLUSIVE" for f in findings),
-        reused=bool(scope.reused),
-    )
-    threshold, whose = rule.get("threshold"), "threshold" if "threshold" in by_id else "cascade"
-    if threshold is None and "threshold" in by_id:
-        threshold, whose = ThresholdDetails.of(by_id["threshold"]).lowest_cut, "lowest_error"
-    if threshold is None:
-        return [other.finding("unlabelled", details, alpha=alpha)]
-    acted, labelled = (int((side.confidence >= threshold).sum()) for side in (other, scope))
-    details = details.changed(cut_of=whose, automated=acted, labelled_coverage=labelled / scope.n)
-    interval = rate_bounds(acted, other.n, alpha=alpha)
-    return [other.finding("unlabelled", details, value=acted / other.n, interval=interval)]
-
-
-def _shifted(scope: Scope, traffic: Scope) -> bool:
-    """Test the largest gap between the two distribution functions (Kolmogorov and Smirnov)."""
-    ours, theirs = np.sort(scope.confidence), np.sort(traffic.confidence)
-    points = np.concatenate([side[:: max(side.size // 1_000, 1)] for side in (ours, theirs)])
-    below = [np.searchsorted(side, points, "right") / side.size for side in (ours, theirs)]
-    luck = math.log(2 / scope.settings.alpha) / 2 * (1 / ours.size + 1 / theirs.size)
-    return bool(np.abs(below[0] - below[1]).max() > max(math.sqrt(luck), _SHIFT))

@@ -24,7 +24,11 @@ class Cost(Sparse):
 
 
 class CascadeDetails(Sparse):
-    """There is no `cost` if the rows, or their `groups`, are too few to judge a threshold."""
+    """There is no `cost` if the rows, or their `groups`, are too few to judge a threshold.
+
+    The `cost` is on rows that did not choose the threshold. `cost_here` is on those that did, as is
+    that of the `guaranteed_cut`. A policy may have a threshold `per` slice, and then no one `cut`.
+    """
 
     escalation_cost: float
     second_model_accuracy: float | None
@@ -35,6 +39,8 @@ class CascadeDetails(Sparse):
     always_act: Cost | None = None
     always_escalate: Cost | None = None
     guaranteed_cut: Priced | None = None
+    cost_here: float | None = None
+    per: str | None = None
     groups: int | None = None
     after_map: bool = False
     of_policy: bool = False

@@ -44,9 +44,9 @@ class OwnThreshold(Sparse):
 
 
 class Obstacle(SliceName):
-    """The slice that stands most in the way. It shows `kept` of `rows` on the right side."""
+    """The slice that stands most in the way. Of its `rows` that count, so many are `kept` right."""
 
-    kept: int
+    kept: int | None = None
     rows: int
 
 
@@ -73,6 +73,7 @@ class RateDetails(Gaps):
     after_map: bool
     yes_rows: int
     no_rows: int
+    base_rate: float | None = None
     band: Band | None = None
     flagged: Flagged | None = None
     per: str | None = None

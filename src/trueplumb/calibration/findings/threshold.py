@@ -19,6 +19,7 @@ class ThresholdDetails(Gaps):
     """What a threshold does here. Its promise is for every slice `by` these columns.
 
     With a threshold `per` slice or class, `thresholds` has each one's; None acts on no row there.
+    The counts are of rows, and the shares are by weight.
     """
 
     max_error: float
@@ -36,6 +37,7 @@ class ThresholdDetails(Gaps):
     lowest_cut: float | None = None
     per: str | None = None
     thresholds: dict[str, float | None] = {}
+    each: list[SliceErrors] = []
     weighted: bool = False
 
 
@@ -65,7 +67,9 @@ class UnlabelledDetails(Sparse):
     more_rows: int
     sheet_rows: int
     lines: list[int]
-    cut_of: Literal["threshold", "cascade", "lowest_error"] | None = None
+    cut_of: Literal["threshold", "cascade", "lowest_error", "flag", "policy"] | None = None
+    per: str | None = None
+    reviewed: float | None = None
     automated: int | None = None
     labelled_coverage: float | None = None
     shifted: bool = False

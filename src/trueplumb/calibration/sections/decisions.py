@@ -8,10 +8,12 @@ from trueplumb.calibration.analysis.recalibration import FEWEST
 from trueplumb.calibration.findings.costs import CascadeDetails, CostsDetails
 from trueplumb.calibration.findings.figures import RecalibrationDetails
 from trueplumb.calibration.findings.policy import PolicyDetails
+from trueplumb.calibration.findings.promises import RATES
 from trueplumb.calibration.findings.threshold import ThresholdDetails, UnlabelledDetails
+from trueplumb.calibration.sections import promises
 from trueplumb.calibration.sections.phrases import FRESH_ROWS, Group, joined
 from trueplumb.calibration.sections.policy import worded_policy
-from trueplumb.calibration.sections.threshold import acted_on, reuse_warning
+from trueplumb.calibration.sections.threshold import acted_on, own_thresholds, reuse_warning
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import AurcDetails, EceDetails
 from trueplumb.metrics.sections import plots
@@ -44,6 +46,8 @@ _TAGS: dict[str, Any] = {"cascade": "SAVING", "costs": "COSTS", "unlabelled": "N
 _THRESHOLDS = {
     "threshold": "The threshold",
     "cascade": "The cascade's threshold",
+    "policy": "The policy",
+    "flag": "The threshold",
     "lowest_error": "The threshold for the lowest error that can be promised",
 }
 
@@ -52,7 +56,7 @@ def _cascade(finding: Finding) -> Finding:
     cascade = CascadeDetails.of(finding)
 
     def rule(threshold: float | None) -> str:
-        if not threshold:
+        if not (threshold or cascade.per):
             return "escalate every row" if threshold is None else "act on every row"
         return f"act where {acted_on(finding, threshold, cascade.after_map)}, and escalate the rest"
 
@@ -65,13 +69,14 @@ def _cascade(finding: Finding) -> Finding:
         )
     why = ", as the policy does." if cascade.of_policy else ": no threshold did better."
     share = f" ({percent(cascade.escalated or 0)} of rows)."
-    lead = rule(cascade.cut) + (share if cascade.cut else why)
+    lead = rule(cascade.cut) + (share if cascade.cut or cascade.per else why)
     reused = ", which flatter the policy that they made"
-    whose = reused if cascade.reused else " that did not choose this"
+    whose = " that did not choose this" if cascade.of_policy else ", each left out of the choice"
+    whose = reused if cascade.reused else whose if cascade.cut or cascade.of_policy else ""
     against = [
         f"{amount(side.saving or 0)} ({_range(side.interval)}) against always {doing}"
         for side, doing, same in ((act, "acting", 0), (escalate, "escalating", None))
-        if cascade.cut != same
+        if cascade.cut != same or cascade.per
     ]
     rest = [
         f"On {counted(finding.n, 'row')}{whose}, it costs {amount(cascade.cost or 0)} a row, and "
@@ -85,10 +90,11 @@ def _cascade(finding: Finding) -> Finding:
         rest.append(f"The second model's real errors count: it is right on {percent(accuracy)}.")
     if cascade.guaranteed_cut is not None:
         lead = f"For least cost and no promise, {lead}"
+        ours = "" if cascade.cost_here is None else f", and this one {amount(cascade.cost_here)}"
         rest.append(
-            "The guaranteed threshold, which a policy holds, costs "
-            f"{amount(cascade.guaranteed_cut.cost)} a row there, against {amount(act.cost)} to "
-            f"always act and {amount(escalate.cost)} to always escalate."
+            "On the rows that chose them, the guaranteed threshold, which a policy holds, costs "
+            f"{amount(cascade.guaranteed_cut.cost)} a row{ours}. Always acting costs "
+            f"{amount(act.cost)}, and always escalating {amount(escalate.cost)}."
         )
     return joined(finding, [lead[0].upper() + lead[1:], *rest])
 
@@ -198,11 +204,16 @@ def _of_policy(finding: Finding, fit: RecalibrationDetails) -> Finding:
 def _unlabelled(finding: Finding) -> Finding:
     sheet, rows = UnlabelledDetails.of(finding), counted(finding.n, "unlabelled row")
     text = f"With no threshold, none of the {rows} is automated."
-    if sheet.cut_of is not None:
+    if sheet.per is not None:
+        text = f"Each slice by {sheet.per} has a threshold: `trueplumb apply` decides the {rows}."
+    elif sheet.cut_of is not None:
+        does = "flag" if sheet.cut_of == "flag" else "automate"
         text = (
-            f"{_THRESHOLDS[sheet.cut_of]} would automate {percent(finding.value or 0)} of the "
+            f"{_THRESHOLDS[sheet.cut_of]} would {does} {percent(finding.value or 0)} of the "
             f"{rows}, against {percent(sheet.labelled_coverage or 0)} of the labelled ones."
         )
+    if sheet.reviewed:
+        text += f" Another {percent(sheet.reviewed)} would be reviewed."
     if sheet.more_rows:
         is_short = sheet.sheet_rows < sheet.more_rows
         short = f", and the sheet can offer only {sheet.sheet_rows:,}" if is_short else ""
@@ -225,8 +236,8 @@ def _unlabelled(finding: Finding) -> Finding:
 
 def rulings(scope: Group) -> Iterator[Ruling]:
     """Yield what was asked for, and a recalibration if one is advised."""
-    if (threshold := scope.get("threshold")) is not None:
-        yield Ruling(threshold.verdict or "INCONCLUSIVE", *lead_and_rest(threshold), scope.title)
+    for promise in (scope[id_] for id_ in ("threshold", *RATES) if id_ in scope):
+        yield Ruling(promise.verdict or "INCONCLUSIVE", *lead_and_rest(promise), scope.title)
     if (advice := _advice(scope)) and advice.recommended:
         lead, rest = lead_and_rest(scope["recalibration"])
         on_stated = "policy" in scope and not PolicyDetails.of(scope["policy"]).rule["after_map"]
@@ -265,8 +276,10 @@ def page(scope: Group) -> list[Section]:
         for at in AurcDetails.of(aurc).coverage_at_risk
     ]
     sections: list[Section] = [
+        *promises.page(scope),
         scope.heading("Acting on sure answers"),
         Plots(drawn),
+        *(own_thresholds(scope["threshold"]) if "threshold" in scope else []),
         Paragraph(
             f"{aurc.text} The thresholds below are the best in hindsight, and new rows will often "
             f"err more. For one that keeps its word, give a largest error ({named('max_error')})."
@@ -292,7 +305,7 @@ def _advice(scope: Group) -> RecalibrationDetails | None:
     return RecalibrationDetails.of(scope["recalibration"]) if "recalibration" in scope else None
 
 
-WORDING = {
+WORDING = promises.WORDING | {
     "cascade": _cascade,
     "costs": _costs,
     "recalibration": _recalibration,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trueplumb.calibration.findings.threshold import CheckDetails, PromiseDetails, ThresholdDetails
+from trueplumb.calibration.options import PER_CLASS
 from trueplumb.calibration.sections.phrases import (
     FILL_IN,
     FRESH_ROWS,
@@ -24,6 +25,8 @@ from trueplumb.phrases import (
     quoted,
     sureness,
 )
+from trueplumb.report.sections import Section, Table
+from trueplumb.spelling import named
 
 
 def threshold(finding: Finding) -> Finding:
@@ -34,11 +37,25 @@ def threshold(finding: Finding) -> Finding:
     return joined(finding, sentences(finding, PromiseDetails.of(finding)))
 
 
-def acted_on(finding: Finding, threshold: float, recalibrated: bool) -> str:
-    """Say which rows a threshold acts on."""
+def typed(threshold: float) -> str:
+    """Write a threshold with all of its digits."""
+    return (
+        repr(threshold) if 0 < threshold < 1e-9 else np.format_float_positional(threshold, trim="-")
+    )
+
+
+def each_of(per: str) -> str:
+    """Name what has a threshold of its own."""
+    return "each class" if per == PER_CLASS else f"each slice by {per}"
+
+
+def acted_on(finding: Finding, threshold: float | None, recalibrated: bool) -> str:
+    """Say which rows a threshold acts on. With None, each slice has its own."""
     stated = "P(yes) or P(no)" if finding.scope["type"] == "noul" else "confidence"
     whose = "answer's recalibrated probability" if recalibrated else f"stated {stated}"
-    return f"the {whose} is {np.format_float_positional(threshold, trim='-')} or more"
+    if threshold is None:
+        return f"the {whose} reaches its own threshold"
+    return f"the {whose} is {typed(threshold)} or more"
 
 
 def reuse_warning(overlap: Overlap) -> str:
@@ -53,19 +70,24 @@ def reuse_warning(overlap: Overlap) -> str:
 
 def _promised(finding: Finding, sought: PromiseDetails) -> Iterator[str]:
     yield (
-        f"Act where {acted_on(finding, finding.value or 0, sought.after_map)}: that "
+        f"Act where {acted_on(finding, finding.value, sought.after_map)}: that "
         f"automates {percent(sought.coverage)} of rows and errs on at most "
         f"{exact_percent(sought.max_error)} of them{_in_each_slice(sought)}."
     )
     by_rows = f", by the {_rows(finding, sought)}" if sought.held_out else ""
+    if sought.per:
+        found = ((name, at) for name, at in sought.thresholds.items() if at is not None)
+        each = listed((f"{typed(at)} for {quoted(name)}" for name, at in found), longest=80)
+        yield f"The thresholds are {each}."
+        by_rows = f", for all at once{by_rows}"
     yield f"This holds {sureness(finding.alpha or 0)}{by_rows}. {_observed(sought)}"
     yield from _left_alone(sought)
     yield from unscored_rows(sought.unscored)
     if sought.blind_error is not None:
         yield (
             f"Beware: always answering {quoted(sought.blind_label)} errs on only "
-            f"{percent(sought.blind_error)}, so this limit asks little. A cost matrix weighs the "
-            "rare mistakes."
+            f"{percent(sought.blind_error)}, so this limit asks little. "
+            f"{named('min_recall')} or a cost matrix minds the rare class."
         )
 
 
@@ -121,13 +143,16 @@ def _checked(finding: Finding, check: CheckDetails) -> Iterator[str]:
     yield lead
     if check.overlap:
         yield reuse_warning(check.overlap)
-    low, high = check.error_bounds
     yield (
-        f"It acts where {acted_on(finding, finding.value or 0, check.after_map)}, which "
-        f"is {percent(check.coverage)} of rows. {_observed(check)} Its true error is "
-        f"{percent_bound(low, up=False)} to {percent_bound(high, up=True)}, each end "
-        f"{sureness(finding.alpha or 0)}."
+        f"It acts where {acted_on(finding, finding.value, check.after_map)}, which "
+        f"is {percent(check.coverage)} of rows. {_observed(check)}"
     )
+    if check.error_bounds:
+        low, high = check.error_bounds
+        yield (
+            f"Its true error is {percent_bound(low, up=False)} to {percent_bound(high, up=True)}, "
+            f"each end {sureness(finding.alpha or 0)}."
+        )
     yield from unscored_rows(check.unscored)
     if (weakest := check.weakest) is not None:
         yield f"Where {where([weakest])}, it errs on {weakest.errors:,} of {weakest.automated:,}."
@@ -136,20 +161,34 @@ def _checked(finding: Finding, check: CheckDetails) -> Iterator[str]:
         yield f"About {finding.rows_needed:,} rows would settle it."
 
 
+def own_thresholds(finding: Finding) -> list[Section]:
+    """Return the table of each slice's threshold, if each has its own."""
+    acting = ThresholdDetails.of(finding)
+    rows = [
+        [part.slice, "none" if (at := acting.thresholds[part.slice]) is None else typed(at)]
+        + [f"{count:,}" for count in (part.rows, part.automated, part.errors)]
+        for part in acting.each
+    ]
+    header = [acting.per or "", "Threshold", "Rows", "Acted on", "Errors"]
+    return [Table(header, rows, numeric={1, 2, 3, 4})] if rows else []
+
+
 def _rows(finding: Finding, sought: PromiseDetails) -> str:
     return counted(finding.n, "held-out row" if sought.held_out else "row")
 
 
 def _in_each_slice(acting: ThresholdDetails) -> str:
-    return f" in every slice by {listed(acting.by)}" if acting.by else ""
+    sliced = f" in every slice by {listed(acting.by)}" if acting.by else ""
+    return (f" for {each_of(acting.per)}" if acting.per else "") + sliced
 
 
 def _left_alone(acting: ThresholdDetails) -> list[str]:
-    idle = [part for part in acting.slices if not part.automated]
+    idle = [part for part in (*acting.each, *acting.slices) if not part.automated]
     return [f"It acts on no row where {where(idle)}."] if idle else []
 
 
 def _observed(acting: ThresholdDetails) -> str:
-    here = f"{acting.errors:,} of {acting.automated:,} ({percent(acting.observed_error or 0)})"
+    share = percent(acting.observed_error or 0) + (" by weight" if acting.weighted else "")
+    here = f"{acting.errors:,} of {acting.automated:,} ({share})"
     overall = percent(acting.error_without_cut)
     return f"Here it errs on {here}; acting on every row errs on {overall}."

@@ -39,6 +39,18 @@ class ErrorTest:
         """Whether the test is a bet on the groups."""
         return self.group_size > _SMALL_GROUPS
 
+    @property
+    def error(self) -> float:
+        """The share of the rows that are wrong, by weight."""
+        return float(np.average(self.wrong, weights=self.weight)) if self.wrong.size else 0.0
+
+    @property
+    def worth(self) -> float:
+        """The number of rows that these are worth, if each error is of the heaviest."""
+        if self.weight is None or self.ceiling is None:
+            return self.wrong.size
+        return float(self.weight.sum() / self.ceiling.max())
+
     def passes(self, counts: Ints, limit: float, level: float) -> Bools:
         """Say of each count whether so many rows show an error within the limit."""
         if self.group is not None and self.bets:

@@ -1,0 +1,294 @@
+"""The sentences, the plot and the tables of promises about flagging rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from trueplumb.calibration.findings.promises import RATES, Band, Flagged, Rate, RateDetails
+from trueplumb.calibration.options import PER_CLASS
+from trueplumb.calibration.sections.phrases import (
+    FILL_IN,
+    FRESH_ROWS,
+    Group,
+    about_rows,
+    joined,
+    where,
+)
+from trueplumb.calibration.sections.threshold import each_of, reuse_warning, typed
+from trueplumb.evidence.findings import Finding
+from trueplumb.phrases import (
+    counted,
+    exact_percent,
+    listed,
+    percent,
+    percent_bound,
+    quoted,
+    sureness,
+)
+from trueplumb.report.sections import Dots, Layer, Line, Mark, Plot, Plots, Section, Table
+
+_NAMES: dict[Rate, str] = {
+    "precision": "precision",
+    "recall": "recall",
+    "fpr": "false-positive rate",
+}
+_AT_WORST = {"precision": "wrongly flagged", "recall": "missed", "fpr": "wrongly flagged"}
+_MOST_NAMED = 6
+
+
+def promise(finding: Finding) -> Finding:
+    """Say what to flag, what that promises and what it costs; or what stands in the way."""
+    rate, details = next(rate for rate in RATES if rate == finding.id), RateDetails.of(finding)
+    if details.of_policy:
+        return joined(finding, _checked(finding, rate, details))
+    sentences = [
+        *(_promised if finding.verdict == "HOLDS" else _unpromised)(finding, rate, details)
+    ]
+    if len(details.together) > 1 and rate == [*details.together][-1] and details.band:
+        sentences += _together(details.band, details)
+    return joined(finding, sentences)
+
+
+def _claim(rate: Rate, limit: float) -> str:
+    side = "most" if rate == "fpr" else "least"
+    return f"a {_NAMES[rate]} of at {side} {exact_percent(limit)}"
+
+
+def _scope_of(details: RateDetails) -> str:
+    sliced = f" in every slice by {listed(details.by)}" if details.by else ""
+    return (f" for {each_of(details.per)}" if details.per else "") + sliced
+
+
+def _probability(details: RateDetails) -> str:
+    whose = "recalibrated" if details.after_map else "stated"
+    return f"the {whose} probability of {quoted(details.positive or 'yes')}"
+
+
+def _class_rows(rate: Rate, details: RateDetails, rows: int) -> str:
+    which = "that are" if rate == "recall" else "that are not"
+    return f"{counted(rows, 'row')} {which} {quoted(details.positive or 'yes')}"
+
+
+def _promised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[str]:
+    claim = _claim(rate, details.limit) + _scope_of(details)
+    if details.per is None:
+        at = typed(finding.value or 0)
+        yield f"Flag where {_probability(details)} is {at} or more: that keeps {claim}."
+    else:
+        yield f"A threshold of its own keeps {claim}."
+        yield _thresholds(details)
+    others = [_NAMES[other] for other in details.together if other != rate]
+    together = f", together with the {' and the '.join(others)}" if others else ""
+    at_once = ", for all at once" if details.per else ""
+    by_rows = f", by the {counted(finding.n, 'held-out row')}" if details.held_out else ""
+    yield f"This holds {sureness(finding.alpha or 0)}{at_once}{together}{by_rows}."
+    if details.flagged:
+        yield _observed(finding, details.flagged, details)
+    yield from _unscored(rate, details)
+    if rate == "precision" and details.base_rate is not None:
+        yield f"Precision falls if the class gets rarer than its {percent(details.base_rate)} here."
+
+
+def _thresholds(details: RateDetails) -> str:
+    found = [own for own in details.each if own.threshold is not None]
+    each = (f"{typed(own.threshold or 0)} for {quoted(own.name)}" for own in found)
+    whose = "the class's probability" if details.per == PER_CLASS else _probability(details)
+    return f"Flag where {whose} is at least {listed(each, most=_MOST_NAMED, longest=80)}."
+
+
+def _observed(finding: Finding, flagged: Flagged, details: RateDetails) -> str:
+    rates = ((name, getattr(flagged, rate)) for rate, name in _NAMES.items())
+    figures = ", ".join(f"{name} {percent(value)}" for name, value in rates if value is not None)
+    share = percent(flagged.share) + (" by weight" if details.weighted else "")
+    return f"Here it flags {flagged.rows:,} of {counted(finding.n, 'row')} ({share}): {figures}."
+
+
+def _unscored(rate: Rate, details: RateDetails) -> list[str]:
+    rows = counted(details.unscored, "labelled row")
+    said = f"For a pass, the {rows} with no usable prediction must be taken as {_AT_WORST[rate]}."
+    return [said] if details.unscored else []
+
+
+def _together(band: Band, details: RateDetails) -> list[str]:
+    if band.block is None or band.allow is None:
+        return []
+    if band.allow == band.block:
+        return [f"One threshold keeps every promise, with no row to review: {typed(band.block)}."]
+    share = percent(band.reviewed) + (" by weight" if details.weighted else "")
+    return [
+        f"No one threshold is shown to keep every promise, so block at {typed(band.block)} or "
+        f"more, allow below {typed(band.allow)}, and review the rows between ({share}). A "
+        "reviewed row counts as caught."
+    ]
+
+
+def _unpromised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[str]:
+    rows = counted(finding.n, "held-out row" if details.held_out else "row")
+    claim, unmet = _claim(rate, details.limit), [o for o in details.each if o.threshold is None]
+    if details.per and unmet:
+        claim += f" for {listed(quoted(own.name) for own in unmet)}"
+    else:
+        claim += _scope_of(details)
+    if rate == "precision" and "fpr" in details.together:
+        claim += " beside the false-positive rate"
+    yield f"On {rows}, no threshold can promise {claim}."
+    yield "This is not a pass."
+    yield from finding.unseen
+    yield from _unscored(rate, details)
+    if details.empty:
+        return
+    if len(unmet) < len(details.each):
+        yield f"The others have one. {_thresholds(details)}"
+    yield from _obstacle(rate, details)
+    if details.reachable:
+        yield f"They can promise {_claim(rate, _rounded(details.reachable, up=rate == 'fpr'))}."
+    if finding.rows_needed:
+        about = about_rows(finding.rows_needed, grouped=details.grouped)
+        yield f"{about} would do for {exact_percent(details.limit)}, if these are typical."
+    elif details.unscored:
+        yield FILL_IN
+    elif rate == "precision" and (details.yes_rows or details.per == PER_CLASS):
+        yield "More rows are unlikely to help: no threshold here seems to be so precise."
+    elif rate == "fpr" and details.no_rows and not (details.per or details.weakest):
+        yield "Too many of them have the highest probability, and no threshold splits a tie."
+    else:
+        yield "Label rows of the class that is lacking."
+
+
+def _rounded(share: float, *, up: bool) -> float:
+    return float(percent_bound(share, up=up).removesuffix("%")) / 100
+
+
+def _obstacle(rate: Rate, details: RateDetails) -> Iterator[str]:
+    weakest = details.weakest
+    if weakest is not None and rate == "precision":
+        flags = counted(weakest.rows, "row")
+        yield (
+            f"Where {where([weakest])}, the likeliest threshold flags {flags}, and "
+            f"{weakest.kept or 0:,} rightly."
+        )
+    elif weakest is not None:
+        yield f"Where {where([weakest])}, it rests on {_class_rows(rate, details, weakest.rows)}."
+    elif rate != "precision" and details.per is None:
+        rows = details.yes_rows if rate == "recall" else details.no_rows
+        yield f"It rests on the {_class_rows(rate, details, rows)}."
+
+
+def _checked(finding: Finding, rate: Rate, check: RateDetails) -> Iterator[str]:
+    whose = "its promise of" if check.promised else "the limit,"
+    claim = f"{whose} {_claim(rate, check.limit)}{_scope_of(check)}"
+    unmet = [own.name for own in check.each if own.threshold is None]
+    if finding.value is None and len(unmet) == len(check.each):
+        yield f"The policy has no threshold for {_claim(rate, check.limit)}. This is not a pass."
+        yield "Make a new one, on more rows."
+        return
+    advice: list[str] = []
+    if finding.verdict == "HOLDS":
+        yield f"The policy keeps {claim}."
+    elif finding.verdict == "FAILS":
+        yield f"The policy breaks {claim}."
+        advice = ["Set a new threshold on rows like these."]
+    elif check.overlap:
+        yield f"Rows that made the policy cannot show that it keeps {claim}. This is not a pass."
+        advice = [FRESH_ROWS]
+    else:
+        yield f"These rows cannot tell whether the policy keeps {claim}. This is not a pass."
+        advice = [*finding.unseen, *([FILL_IN] if check.unscored else [])]
+    if check.overlap and rate == next(iter(check.together)):
+        yield reuse_warning(check.overlap)
+    if check.flagged:
+        low, high = check.bounds
+        yield f"Its threshold on {_probability(check)} is {typed(finding.value or 0)}."
+        yield _observed(finding, check.flagged, check)
+        yield (
+            f"The true {_NAMES[rate]} is {percent_bound(low, up=False)} to "
+            f"{percent_bound(high, up=True)}, each end {sureness(finding.alpha or 0)}."
+        )
+    if unmet:
+        yield f"It has no threshold for {listed(map(quoted, unmet))}."
+    yield from _unscored(rate, check)
+    if (weakest := check.weakest) is not None:
+        kept, rows = weakest.kept or 0, weakest.rows
+        counts = {
+            "precision": f"{kept:,} of its {counted(rows, 'flag')} are right",
+            "recall": f"it catches {kept:,} of {rows:,}",
+            "fpr": f"it wrongly flags {rows - kept:,} of {rows:,}",
+        }
+        yield f"Where {where([weakest])}, {counts[rate]}."
+    yield from advice
+    if finding.rows_needed:
+        yield f"About {finding.rows_needed:,} rows would settle it."
+
+
+def page(scope: Group) -> list[Section]:
+    """Return the plot of what each threshold gives, and the table of the thresholds."""
+    if not (found := {rate: scope[rate] for rate in RATES if rate in scope}):
+        return []
+    details = {rate: RateDetails.of(finding) for rate, finding in found.items()}
+    first, rows = next(iter(details.values())), []
+    for rate, own in details.items():
+        lone = [("", found[rate].value, own.flagged, own.band)]
+        each = [(part.name, part.threshold, part.flagged, part.band) for part in own.each]
+        for name, threshold, flagged, band in each or lone:
+            shares = [flagged and getattr(flagged, key) for key in ("share", *_NAMES)]
+            cells = ["" if share is None else percent(share) for share in shares]
+            at = "none" if threshold is None else typed(threshold)
+            claim = _claim(rate, own.limit).removeprefix("a ").capitalize()
+            rows.append([name, claim, at, *cells, percent(band.reviewed if band else 0)])
+    header = [first.per or "", "Promise", "Threshold", "Flagged", "Precision", "Recall"]
+    header += ["False positives", "To review"]
+    shown = slice(0 if first.per else 1, None if len(found) > 1 else -1)
+    numeric = range(2 if first.per else 1, len(header))
+    table = Table(header[shown], [row[shown] for row in rows], numeric)
+    plot = _plot(found, details) if first.curve else _each_class(details)
+    return [scope.heading("Flagging rows"), *([Plots([plot])] if plot else []), table]
+
+
+def _plot(found: dict[Rate, Finding], details: dict[Rate, RateDetails]) -> Plot | None:
+    first = next(iter(details.values()))
+    if (curve := first.curve) is None:
+        return None
+    top = max(curve.threshold) or 1.0
+    layers: list[Layer] = [
+        Line(name.capitalize(), at, curve.threshold, getattr(curve, rate))
+        for at, (rate, name) in enumerate(_NAMES.items())
+    ]
+    band, caption = first.band or Band(allow=None, block=None), "on all the rows together"
+    ends = {"Flag from": band.block}
+    if band.allow != band.block:
+        ends = {"Allow below": band.allow, "Block from": band.block}
+    for name, at in ends.items():
+        if at is not None:
+            layers.append(Mark(f"{name} {typed(at)}", "alert" if at == band.block else "plain", at))
+    if kept := [(f.value, details[rate].limit) for rate, f in found.items() if f.value is not None]:
+        layers.append(Dots("Promised", "alert", *np.transpose(kept).tolist(), [0.3] * len(kept)))
+        caption = (
+            "here. Each dot is a promise, and its distance from the line is the margin for luck"
+        )
+    return Plot(
+        "What each threshold gives",
+        f"The lines are as observed {caption}. A threshold read off them promises nothing.",
+        f"Threshold on {_probability(first).removeprefix('the ')}",
+        "Share",
+        layers,
+        x_range=(0, top),
+        y_range=(0, 1.02),
+    )
+
+
+def _each_class(details: dict[Rate, RateDetails]) -> Plot | None:
+    points = {
+        rate: [(f.recall, f.precision) for own in promised.each if (f := own.flagged) and f.yes]
+        for rate, promised in details.items()
+    }
+    layers: list[Layer] = [
+        Dots(f"For {_NAMES[rate]}", at, *np.transpose(own).tolist(), [0.3] * len(own))
+        for at, (rate, own) in enumerate(points.items())
+        if own
+    ]
+    caption = "Each dot is a class at its own threshold, as observed here."
+    plot = Plot("Each class", caption, "Recall", "Precision", layers, (0, 1.02), (0, 1.02))
+    return plot if layers else None
+
+
+WORDING = dict.fromkeys(map(str, RATES), promise)
