@@ -14,7 +14,7 @@ from benchmarks.tables import conclude, header, row, within_alpha
 from benchmarks.verdicts.figures import three_classes
 from trueplumb import calibration
 
-ROWS, TRIALS, COVERAGE = 1_000, 200, 0.9
+ROWS, TRIALS, COVERAGE = 1_000, 400, 0.9
 
 
 class Stated(ClassifierMixin, BaseEstimator):
@@ -40,7 +40,8 @@ def mapie_sets(stated, gold, rows, level):
 def main():
     rng, met = np.random.default_rng(0), []
     allowed = stats.binom.ppf(0.05, ROWS, 1 - COVERAGE) - 1
-    same_promise = (ROWS - allowed - 1.5) / (ROWS + 1)
+    # MAPIE takes the sorted score at the place ceil(level (n + 1) (n - 1) / n), counted from 0.
+    same_promise = (ROWS - 1.5 - allowed) * ROWS / (ROWS**2 - 1)
     files = {f.name: (f.probabilities, f.gold) for f in real_files() if f.answers is None}
     files["three classes, simulated"] = three_classes(rng, 20_000)
     header("Mean size (promise broken)", ["trueplumb", "MAPIE, same promise", "MAPIE, at 90%"])
