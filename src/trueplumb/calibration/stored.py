@@ -11,7 +11,7 @@ import polars as pl
 
 from trueplumb.calibration import items
 from trueplumb.calibration.analysis.goals import Goals
-from trueplumb.calibration.analysis.threshold import Traffic
+from trueplumb.calibration.analysis.traffic import Traffic
 from trueplumb.engine.results import Results
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan

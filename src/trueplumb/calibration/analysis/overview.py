@@ -9,15 +9,13 @@ from trueplumb.calibration.analysis.comparison import differences, no_worse
 from trueplumb.calibration.analysis.costs import by_class, priced
 from trueplumb.calibration.analysis.gates import gates
 from trueplumb.calibration.analysis.goals import Goals
+from trueplumb.calibration.analysis.promise_checks import checked_promises
+from trueplumb.calibration.analysis.promises import require_yes_no, sought_promises
 from trueplumb.calibration.analysis.recalibration import recalibration
 from trueplumb.calibration.analysis.risk_model import risk_figures
 from trueplumb.calibration.analysis.sets import checked_sets, sought_sets
-from trueplumb.calibration.analysis.threshold import (
-    Traffic,
-    checked_threshold,
-    sought_threshold,
-    unlabelled,
-)
+from trueplumb.calibration.analysis.threshold import checked_threshold, sought_threshold
+from trueplumb.calibration.analysis.traffic import Traffic, unlabelled
 from trueplumb.calibration.findings.figures import InputDetails, RecalibrationDetails
 from trueplumb.calibration.findings.policy import Rule
 from trueplumb.calibration.stored import Contents
@@ -80,6 +78,7 @@ def calibration_findings(
     for name, predictions in models.items():
         plain = scopes_of(predictions, settings, name if len(models) > 1 else None)
         scopes = [labels.labelled(scope, label) for scope in plain]
+        require_yes_no(scopes, goals)
         bare = all(scope.kind == "none" for scope in scopes)
         for scope in scopes:
             if scope.kind == "none":
@@ -130,9 +129,10 @@ def _decisions(scope: Scope, goals: Goals) -> list[Finding]:
     elif goals.recalibrate:
         advice, held_out = recalibration(scope, by_class=goals.matrix is not None)
     if goals.max_error is not None:
-        promise = sought_threshold(judged, goals.max_error, judged.n / scope.n)
+        promise = sought_threshold(judged, goals.max_error, judged.n / scope.n, goals.threshold_per)
     costs = priced(judged, goals, held_out, guaranteed=promise.value if promise else None)
     findings = [finding for finding in (promise, advice, *costs) if finding is not None]
+    findings += sought_promises(judged, goals, judged.n / scope.n)
     if coverage := goals.coverage or goals.class_coverage:
         per_class, share = goals.coverage is None, judged.n / scope.n
         findings.append(sought_sets(judged, coverage, per_class=per_class, share=share))
@@ -146,6 +146,9 @@ def _checks(stated: Scope, shown: Scope, goals: Goals, rule: Rule) -> list[Findi
     findings = [aurc(scope), policy.checked_recalibration(stated, shown, rule)]
     if (max_error := goals.max_error or rule["max_error"]) is not None:
         findings.append(checked_threshold(scope, rule, max_error))
+    findings += checked_promises(
+        shown if rule.get("flag", {}).get("after_map") else stated, goals, rule
+    )
     if (sets := rule.get("sets")) is not None:
         sets = sets | {"coverage": goals.coverage or goals.class_coverage or sets["coverage"]}
         findings.append(
