@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,11 @@ import polars as pl
 from trueplumb.calibration import stored
 from trueplumb.calibration.items import with_second
 from trueplumb.calibration.options import PER_CLASS, CalibrationOptions
-from trueplumb.calibration.production.saved import sliced_by
+from trueplumb.calibration.production.saved import read_policy, sliced_by
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.column import Column
+from trueplumb.files.labels import Options
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings
@@ -63,6 +65,8 @@ class Inputs:
             raise self.whole.error(
                 f"the policy has a threshold for each {quoted(name)}. Add that column."
             )
+        if options.policy is not None and options.positive is None:
+            self.hints = replace(self.hints, positive=_positive_of(read_policy(options.policy)))
         rng = self.settings.rng("limit")
         weights, self.whole = Weights.of(self.whole, self.hints, options, rng)
         named_columns = (*by, *ends), options.grouping, column, options.signal
@@ -133,6 +137,14 @@ class Inputs:
             return None
         self.whole, name = label_file.with_answers_file(self.whole, other, roles)
         return name
+
+
+def _positive_of(policy: dict[str, Any]) -> str | None:
+    """Return the class that a policy was made for, unless any reader takes that for yes."""
+    rule, *others = policy["rules"]
+    if others or rule["type"] != "noul" or "label" in rule or Options(rule["classes"]).yes() == 1:
+        return None
+    return str(rule["classes"][1])
 
 
 def _names_a_model(second: ColumnOrFile) -> bool:

@@ -83,6 +83,28 @@ def asked_again(rows: Predictions, stated: QuestionFile) -> list[LabelledRow]:
     ]
 
 
+def against_the_rest(row: LabelledRow, positive: str) -> LabelledRow:
+    """Return a row as the yes/no question of one of its options."""
+    others = [name for name in row.question.options if name != positive]
+    pair = others[0] if len(others) == 1 else f"not {positive}", positive
+    question = Question(type="noul", options=pair, descriptions=(None, None))
+    return replace(row, question=question, gold=pair[row.gold == positive])
+
+
+def as_yes_or_no(answer: Answer, asked: Question, pair: Question) -> Answer:
+    """Return an answer to the question that was `asked` as one to that of `against_the_rest`."""
+    if answer.chosen is None:
+        return answer
+    stated, at = answer.probabilities, asked.options.index(pair.options[1])
+    yes = None if stated is None else stated[at]
+    if stated is not None and yes is not None and not answer.partial:
+        yes /= math.fsum(filter(None, stated))
+    elif stated is not None and yes is None and len(stated) == 2:
+        yes = 1 - (stated[1 - at] or 0)
+    chosen = pair.options[answer.chosen == pair.options[1]]
+    return Answer(chosen=chosen, probabilities=None if yes is None else (1 - yes, yes))
+
+
 def with_second(rows: Predictions, second: Predictions) -> Predictions:
     """Add a second model's answers to the same lines. One that it did not give is a mistake."""
     second = second.take(np.argsort(second.line))

@@ -119,14 +119,15 @@ def thresholds(
     # A finding is true only if it HOLDS.
     promised = promised if promised and not ThresholdDetails.of(promised).after_map else None
     guaranteed = promised.value if promised else None
-    escalated = escalation_cost + prices.second
-    cheapest = cheapest_threshold(shown.confidence, prices.acted, escalated).threshold
+    weight = np.ones(n) if shown.weight is None else shown.weight
+    acted, escalated = weight * prices.acted, weight * (escalation_cost + prices.second)
+    cheapest = cheapest_threshold(shown.confidence, acted, escalated).threshold
     quantiles = map(ranking.threshold, ranking.quantiles(_QUANTILES).tolist())
     # Of those that act on the same rows, a later one here takes the place of the others.
     offered = [*quantiles, *_ROUND_THRESHOLDS.tolist(), 0.0, cheapest, guaranteed]
     by_count = {ranking.at_or_above(value): value for value in offered if value is not None}
     chosen = {value for count, value in by_count.items() if count}
-    extra = (prices.acted - escalated)[np.argsort(-shown.confidence, kind="stable")]
+    extra = (acted - escalated)[np.argsort(-shown.confidence, kind="stable")]
     cost = (escalated.sum() + np.append(0.0, np.cumsum(extra))) / n
 
     def point(value: float | None) -> dict[str, Any]:
@@ -134,9 +135,9 @@ def thresholds(
         return {
             "threshold": value,
             "acted": count,
-            "coverage": count / n,
+            "coverage": ranking.coverage(count),
             "errors": ranking.errors_in(count),
-            "error": ranking.errors_in(count) / count if count else None,
+            "error": ranking.error(count) if count else None,
             "stated": ranking.stated_error(np.array([count])).clip(0)[0] if count else None,
             "cost": cost[count],
             "saving": min(cost[0], cost[n]) - cost[count],

@@ -3,16 +3,20 @@
 import shlex
 from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 from trueplumb.calibration import items, stored
 from trueplumb.calibration.analysis.goals import Goals
+from trueplumb.calibration.analysis.promises import require_yes_no
 from trueplumb.calibration.comparison import sides_in
 from trueplumb.calibration.inputs import Inputs, unlabelled_predictions, unlabelled_texts
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.calibration.production.saved import costs_kept, read_policy
 from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
+from trueplumb.files.labels import Options
 from trueplumb.files.table import Reading
+from trueplumb.metrics.scope import scopes_of
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.providers import gives_probabilities
 from trueplumb.models.specs import each_signal, read_lineup
@@ -34,7 +38,6 @@ _FOR_PREDICTIONS = (
     "predicted",
     "correct",
     "scale",
-    "positive",
     "multi_label",
 )
 
@@ -77,10 +80,12 @@ def make_plan(options: CalibrationOptions, *notes: str) -> Plan:
     inputs = Inputs(options)
     _refuse_a_manifest(inputs)
     asks = _asks_a_model(inputs)
-    lineup, second = _lineup(inputs, goals, asks=asks)
+    (lineup, second), positive = _lineup(inputs, goals, asks=asks), None
     if asks:
         files, rows, reading = _texts(inputs)
         key, names = "models", [name for name in lineup.routes if name != second]
+        if (positive := _positive(inputs, rows)) is None:
+            require_yes_no(list(scopes_of(rows, inputs.settings)), goals)
     else:
         if (several := sides_in(inputs)) is None:
             rows, reading = inputs.predictions()
@@ -97,7 +102,8 @@ def make_plan(options: CalibrationOptions, *notes: str) -> Plan:
     if goals.matrix is not None:
         goals.matrix.for_classes(rows.names(rows.gold)[0])
     files |= stored.reading_files(rows, reading)
-    choices = {key: names, "limit": options.limit} | ({"second": second} if second else {})
+    choices: dict[str, Any] = {key: names, "limit": options.limit}
+    choices |= {name: own for name, own in (("second", second), ("positive", positive)) if own}
     return stored.frozen(reading.source, files, choices, inputs.settings, goals)
 
 
@@ -126,6 +132,17 @@ def _lineup(inputs: Inputs, goals: Goals, *, asks: bool) -> tuple[Lineup, str | 
             f"{listed(routes)} gives none. Leave those options out, or use another model."
         )
     return lineup, escalated_to
+
+
+def _positive(inputs: Inputs, rows: Predictions) -> str | None:
+    """Spell the class that is yes as the options do. Every row must offer it."""
+    if (positive := inputs.hints.positive) is None:
+        return None
+    offered = [Options(names) for names in rows.option_sets]
+    for options in (options for options in offered if options.find(positive) < 0):
+        stranger = options.stranger(positive, "positive class")
+        raise inputs.table.error(f"{stranger}. Correct {named('positive')}.")
+    return offered[0].spelling(positive)
 
 
 def _texts_to_escalate(inputs: Inputs, rows: Predictions, reading: Reading) -> dict[str, bytes]:
@@ -198,10 +215,9 @@ def _texts(inputs: Inputs) -> tuple[dict[str, bytes], Predictions, Reading]:
     """Return the files of the texts to ask and the examples, and all that is known of the rows."""
     options, table, hints = inputs.options, inputs.table, inputs.hints
     for name in (name for name in _FOR_PREDICTIONS if getattr(options, name)):
-        in_question = f"Name yes and no in a {named('question')} file."
         raise UsageError(
             f"{named(name)} describes a file of predictions, but these texts are to be put to a "
-            f"model. {in_question if name == 'positive' else 'Leave it out.'}"
+            "model. Leave it out."
         )
     stated = read_question_file(options.question) if options.question else None
     texts, reading = read_labelled(table, hints, stated, every_row=True)

@@ -104,6 +104,8 @@ class Contents:
         self.incomplete: list[str] = choices.get("incomplete", [])
         self.models: list[str] = choices["models"]
         self.second: str | None = choices.get("second")
+        # Answers to a choice are measured on this class, against the rest.
+        self.positive: str | None = choices.get("positive")
         self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])
         self.context, self.pool = self._frame(_CONTEXT_FILE), self._frame(POOL_FILE)
 
@@ -148,9 +150,12 @@ class Contents:
                 at, kind = order[place], use.card.probability_kind if use.card else None
                 failed[at] = answer.chosen is None
                 tally.add(rows[at].line, answer, kind)
-                yield at, answer, kind
+                asked, pair = rows[at].question, measured[at].question
+                yield at, answer if pair is asked else items.as_yes_or_no(answer, asked, pair), kind
 
-        known = items.unanswered(rows)
+        positive = self.positive
+        measured = [items.against_the_rest(row, positive) for row in rows] if positive else rows
+        known = items.unanswered(measured)
         if file == items.ROWS_FILE and model != self.second:
             known = replace(known, context=self.context, unscored=self._unscored(0))
         # The rows that a stopped run never asked are a random sample, and `answered` gates on them.

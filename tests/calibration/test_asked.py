@@ -1,4 +1,4 @@
-"""`escalate_to` names a model, which is asked every row."""
+"""Models that are asked for a decision: the one to escalate to, and one class of a choice."""
 
 import numpy as np
 import pandas as pd
@@ -70,3 +70,22 @@ def test_a_service_is_estimated_asked_once_a_row_and_verified(frame, run, tmp_pa
 def test_rows_without_texts_cannot_be_put_to_a_model(frame):
     with pytest.raises(TrueplumbError, match="need their texts"):
         calibration.measure(frame.drop(columns="text"), escalate_to="embedded", **COSTS)
+
+
+def test_an_asked_choice_is_measured_on_one_class(frame):
+    texts, stated = frame[["text", "label"]], [careful(text)["returns"] for text in frame.text]
+    asked = calibration.measure(texts, model=careful, positive="Returns", min_recall=0.6)
+    given = calibration.measure(stated, frame.label == "returns", min_recall=0.6)
+    assert [asked[id_].value for id_ in ("ece", "recall")] == pytest.approx(
+        [given[id_].value for id_ in ("ece", "recall")]
+    )
+    policy = calibration.policy_of(asked)
+    assert calibration.measure(texts, model=careful, policy=policy)["recall"].details["of_policy"]
+
+
+def test_a_promise_about_no_class_is_refused_before_any_row_is_asked(frame):
+    def dear(_):
+        pytest.fail("a row was asked")
+
+    with pytest.raises(TrueplumbError, match="is about one class"):
+        calibration.measure(frame[["text", "label"]], model=dear, min_recall=0.6)
