@@ -398,7 +398,7 @@ def slice_name(rule: Rule, said: str | None, value: Any) -> str | None:
     try:
         number = float(value)
     except (TypeError, ValueError):
-        return text
+        return BLANK if _key(text) in ("na", "n/a", "#n/a", "null", "none", "-", "?") else text
     return per["names"][bisect_left(per["ends"], number)] if math.isfinite(number) else BLANK
 
 

@@ -60,6 +60,8 @@ def apply(options: ApplyOptions, watcher: Watcher) -> Reply:
     watcher.say(_summary(decisions))
     if request.notes:
         watcher.say(f"Read as {table.form}: {'; '.join(dict.fromkeys(request.notes))}.")
+    for caution in request.cautions:
+        watcher.say(caution)
     if faulty.size:
         watcher.say(f"Not acted on, as unusable: {counted(faulty.size, 'row')}. First, {first[0]}")
     if options.out:

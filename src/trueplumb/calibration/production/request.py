@@ -21,7 +21,7 @@ _OTHER_SCALES = names.LOG_WORDS | names.PERCENT_WORDS | {"log"}
 class Request:
     """`slice` is a column's name, or the values. `type` and `label` choose among the rules.
 
-    `notes` gathers how the table was read.
+    `notes` gathers how the table was read, and `cautions` what else the user should know.
     """
 
     content: dict[str, Any]
@@ -30,6 +30,7 @@ class Request:
     label: object = None
     type: str | None = None
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
 
     @property
     def made_from(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a policy decides on each row of a table, in any layout and with no true labels."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from trueplumb.files import names
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column
 from trueplumb.files.labels import Options
 from trueplumb.files.table import SetAside, Sieve, Table
-from trueplumb.phrases import listed, quoted
+from trueplumb.phrases import counted, listed, quoted
 from trueplumb.policy import Rule
 from trueplumb.predictions.declarations import declared_kinds, declared_types
 from trueplumb.predictions.multilabel.scores import scores_for
@@ -155,10 +156,34 @@ def _slices(request: Request, rule: Rule, table: Table) -> Coded | None:
             f"{quoted(request.slice or by)}. {table.listing()} Name it with {named('slice')}."
         )
     column = _column(table, title)
-    if (ends := rule["per"].get("ends")) and column.shape == "number":
-        places = np.where(np.isfinite(column.numbers), np.searchsorted(ends, column.numbers), -1)
-        return Coded([*rule["per"]["names"], None], places)
-    return Coded([*column.labels.names, None], column.labels.codes)
+    if ends := rule["per"].get("ends"):
+        # Only the cells that hold no number are read one by one.
+        places, odd = (
+            np.searchsorted(ends, column.numbers),
+            np.flatnonzero(~np.isfinite(column.numbers)),
+        )
+        cells = arrays.coded(column.take(odd).strings, odd.size, "slice")
+        places[odd] = len(ends) + 1 + cells.codes
+        slices = Coded([*rule["per"]["names"], *cells.values], places)
+    else:
+        slices = Coded([*column.labels.names, None], column.labels.codes)
+    request.cautions.extend(_unseen(rule, slices, title))
+    return slices
+
+
+def _unseen(rule: Rule, slices: Coded, title: str) -> Iterator[str]:
+    """Say how many rows are in slices that the policy never met."""
+    each = (rule["threshold"], rule.get("flag", {}).get("yes_from"))
+    met = [name for by_slice in each if isinstance(by_slice, dict) for name in by_slice]
+    is_new = slices.mapped(
+        lambda v: policy.place(met, policy.slice_name(rule, None, v)) is None, bool
+    )
+    if met and is_new.any():
+        first = slices.values[slices.codes[is_new.argmax()]]
+        yield (
+            f"Not acted on, as the policy has no threshold for their {quoted(title)}: "
+            f"{counted(int(is_new.sum()), 'row')}. The first has {quoted(first or '')}."
+        )
 
 
 def _column(table: Table, title: str) -> Column:
