@@ -16,11 +16,12 @@ from trueplumb.evidence.verdicts import Verdict, verdict_of, verdict_within, wor
 from trueplumb.metrics.findings import Count
 from trueplumb.metrics.scope import Scope, Slice
 from trueplumb.metrics.settings import RARE
-from trueplumb.stats.arrays import Amounts, Bools, Floats, Ints
+from trueplumb.stats.arrays import Amounts, Bools, Floats
 from trueplumb.stats.calibration.ece_interval import ALPHA_SPENT, ece_interval
 from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.calibration.ratio import ratio_bounds
 from trueplumb.stats.calibration.sample_size import expected_needed, round_up, rows_needed
-from trueplumb.stats.groups import imagined_size, ratio_bound, share_bounds
+from trueplumb.stats.groups import share_bounds
 
 MISTAKES, RIGHT_ANSWERS = "mistakes", "right answers"
 # A model that expects no mistake and makes none has no ratio. The rows must then show that it errs
@@ -76,19 +77,17 @@ def _counts(scope: Scope, part: Slice | None, unscored: Amounts, alpha: float) -
         return
     rows = slice(None) if part is None else part.rows
     group = None if scope.group is None else scope.group[rows]
-    weight = scope.weight_of(part)
-    rare, unknown = list(_rare_outcomes(scope, part, weight)), round(unscored.sum())
-    for name, happened, stated, unseen in rare:
-        if weight is not None:
-            sample = _Sample(happened, stated, group, weight, unscored, unseen)
-            levels = alpha, alpha * _ALPHA_FOR_COUNTS / len(rare)
-            yield _weighted_count(name, sample, scope.grid, factor, levels)
+    rare, unknown = list(_rare_outcomes(scope, part)), round(unscored.sum())
+    for name, happened, stated, weighted in rare:
+        strict = alpha * _ALPHA_FOR_COUNTS / len(rare)
+        if weighted is not None:
+            yield _weighted_count(name, weighted, unscored, scope, alpha, strict)
             continue
         # Rows of unequal chances make an extreme count no likelier than the binomial (Hoeffding).
         n, observed, expected = happened.size + unknown, int(happened.sum()), float(stated.sum())
         low, high, least, most = (
             n * end
-            for level in (alpha, alpha * _ALPHA_FOR_COUNTS / len(rare))
+            for level in (alpha, strict)
             for end in share_bounds(happened, group, alpha=level, unscored=unscored)
         )
         # An unscored row may have expected the outcome surely, or not at all.
@@ -108,53 +107,30 @@ def _counts(scope: Scope, part: Slice | None, unscored: Amounts, alpha: float) -
         )
 
 
-class _Sample(NamedTuple):
-    """A rare outcome in weighted rows. `heaviest` is of an unseen row without it, and with it."""
-
-    happened: Bools
-    stated: Floats
-    group: Ints | None
-    weight: Floats
-    unscored: Amounts
-    heaviest: tuple[float, ...]
-
-    def ratio(self, level: float, slack: Floats | float = 0.0) -> float:
-        """Bound the true count over the expected one, with an imagined row at its worst."""
-        sums = [self.weight * self.happened, self.weight * (self.stated + slack)]
-        sums = sums if self.group is None else [np.bincount(self.group, own) for own in sums]
-        is_upper = level > 0.5
-        imagined = imagined_size(self.group, self.weight, self.heaviest[is_upper])
-        worst = np.append(self.unscored, imagined)
-        over, under = (
-            np.append(sums[0], worst * is_upper),
-            np.append(sums[1], worst * (not is_upper)),
-        )
-        return ratio_bound(over, under, level)
-
-
 def _weighted_count(
-    name: str, sample: _Sample, grid: float | None, factor: float, levels: tuple[float, float]
+    name: str, rows: Forecasts, unscored: Amounts, scope: Scope, alpha: float, strict: float
 ) -> Count:
     """Where weights depend on the outcome, so does the expected count. So bound their ratio."""
-    happened, stated, group, weight, unscored, heaviest = sample
-    (alpha, strict), total = levels, happened.size + float(unscored.sum())
-    observed, expected = float(weight @ happened), float(weight @ stated)
+    total, factor = rows.n + float(unscored.sum()), scope.settings.factor or 1
+    observed = float(rows.cells.events.sum())
+    expected = float(rows.weighted(rows.probability).sum())
+    weight, heaviest = rows.weight, rows.heaviest(outcome=True)
     low, high = share_bounds(
-        happened, group, alpha=alpha, unscored=unscored, weight=weight, heaviest=heaviest[1]
+        rows.outcome, rows.group, alpha=alpha, unscored=unscored, weight=weight, heaviest=heaviest
     )
-    spent = alpha * ALPHA_SPENT
-    within = sample.ratio(spent) >= 1 / factor and sample.ratio(1 - spent) <= factor
-    too_many = sample.ratio(strict, _rounded_away(stated, grid)) > factor
+    least, most = ratio_bounds(rows, alpha=alpha * ALPHA_SPENT, unscored=unscored)
+    slack = _rounded_away(rows.probability, scope.grid)
+    beyond = ratio_bounds(rows, alpha=strict, unscored=unscored, slack=slack)
     flawless = name == MISTAKES and not observed and expected < max(_NEXT_TO_NONE * total, 1)
-    holds = within or (flawless and high <= NEVER)
+    holds = (1 / factor <= least and most <= factor) or (flawless and high <= NEVER)
     return Count(
         name=name,
         observed=observed,
         expected=expected,
         bounds=(low * total, high * total),
         is_flawless=flawless,
-        verdict=verdict_of(holds=holds, fails=too_many or sample.ratio(1 - strict) < 1 / factor),
-        out_of=happened.size,
+        verdict=verdict_of(holds=holds, fails=beyond[0] > factor or beyond[1] < 1 / factor),
+        out_of=rows.n,
     )
 
 
@@ -166,10 +142,10 @@ def _rounded_away(stated: Floats, grid: float | None) -> Floats:
 
 
 def _rare_outcomes(
-    scope: Scope, part: Slice | None, weight: Floats | None
-) -> Iterator[tuple[str, Bools, Floats, tuple[float, ...]]]:
-    """Yield each outcome that is rare, where it came, its stated chances and its unseen weights."""
-    rows = slice(None) if part is None else part.rows
+    scope: Scope, part: Slice | None
+) -> Iterator[tuple[str, Bools, Floats, Forecasts | None]]:
+    """Yield each outcome that is rare, where it came and its chances; the same with any weights."""
+    rows, weight = slice(None) if part is None else part.rows, scope.weight_of(part)
     pairs: list[tuple[str, str, Scope | None]] = [(RIGHT_ANSWERS, MISTAKES, None)]
     if (classes := scope if scope.yes_no else scope.second_class) is not None:
         pairs.insert(0, (classes.outcome_name(yes=True), classes.outcome_name(yes=False), classes))
@@ -178,14 +154,13 @@ def _rare_outcomes(
         rate = (np.count_nonzero(came) if weight is None else weight @ came) / came.size
         if not RARE <= rate <= 1 - RARE:
             stated = (scope.probability_of_answer if view is None else view.probability)[rows]
-            unseen: tuple[float, ...] = ()
+            weighted = None
             if weight is not None:
-                forecasts = scope.answers_of(part) if view is None else view.forecasts_of(part)
-                unseen = forecasts.heaviest(outcome=False), forecasts.heaviest(outcome=True)
+                weighted = scope.answers_of(part) if view is None else view.forecasts_of(part)
             if rate < RARE:
-                yield name, came, stated, unseen
+                yield name, came, stated, weighted
             else:
-                yield opposite, ~came, 1 - stated, unseen[::-1]
+                yield opposite, ~came, 1 - stated, weighted and weighted.opposite()
 
 
 class NextStep(NamedTuple):

@@ -297,5 +297,12 @@ def weighted_alike(sides: Mapping[str, Predictions]) -> dict[str, Predictions]:
     return alike
 
 
+def right_by_weight(answered: Predictions, failed: Predictions) -> float:
+    """Return how many of all these rows the right answers stand for."""
+    ours, theirs = (_or_ones(rows, WEIGHT) * _or_ones(rows, COUNT) for rows in (answered, failed))
+    total = float(ours.sum() + theirs.sum())
+    return float(ours @ answered.correct) * ((ours.size + theirs.size) / total) if total else 0.0
+
+
 def _or_ones(rows: Predictions, name: str) -> np.ndarray:
     return np.ones(len(rows)) if (column := rows.column(name)) is None else column.to_numpy()

@@ -1,6 +1,5 @@
 """Rows that are not independent: only their groups are. How much that costs, and in what."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -105,27 +104,6 @@ def _weighted_share_bounds(
             laws = _beta_quantile(level, moments), skewed_quantile(level, *moments)
             ends[worst] = widest(ends[worst], *laws)
     return max(float(ends[0]), 0.0), min(float(ends[1]), 1.0)
-
-
-def ratio_bound(over: Floats, under: Floats, level: float) -> float:
-    """Return a quantile of the ratio of two sums, whose terms share an exponential weight.
-
-    That is the ratio r at which the same quantile of the sum of `over` less r times `under` is 0
-    (as in Fieller, 1954). The terms are 0 or more, and include any imagined one.
-    """
-    if not over.any() or not under.any():
-        return math.inf if over.any() else 0.0
-    usual = float(over.sum() / under.sum())
-    over, under = over / over.sum(), under / under.sum()
-    sums = [[float((over ** (k - j) * under**j).sum()) for j in range(k + 1)] for k in (1, 2, 3)]
-    log_ratio = 0.0
-    for step in 8 / 2.0 ** np.arange(30):
-        mean, variance, cubes = (
-            sum(math.comb(k, j) * (-math.exp(log_ratio)) ** j * s for j, s in enumerate(own))
-            for k, own in enumerate(sums, 1)
-        )
-        log_ratio += step if skewed_quantile(level, mean, variance, 2 * cubes) > 0 else -step
-    return usual * math.exp(log_ratio)
 
 
 def _beta_quantile(level: float, moments: Moments, most: float = 1e15) -> float:

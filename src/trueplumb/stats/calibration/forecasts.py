@@ -92,6 +92,14 @@ class Forecasts:
         noise = self.cells.rows * self.cells.probability * (1 - self.cells.probability) + 1e-300
         return float((noise * self.cells.inflation).sum() / noise.sum())
 
+    def opposite(self) -> "Forecasts":
+        """Return the forecasts of the other outcome."""
+        probability, low, high = (1 - own[::-1] for own in (self.probability, self.high, self.low))
+        group = None if self.group is None else self.group[::-1]
+        weight = None if self.weight is None else self.weight[::-1]
+        ceilings = None if self.ceilings is None else self.ceilings[::-1, ::-1]
+        return Forecasts(probability, ~self.outcome[::-1], low, high, group, weight, ceilings)
+
     def weighted(self, values: Floats) -> Floats:
         """Multiply a value for each row by the row's weight."""
         return values if self.weight is None else values * self.weight
