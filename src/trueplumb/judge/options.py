@@ -109,7 +109,7 @@ class JudgeOptions(
 class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):
     """Play scripted scenarios against chat models.
 
-    trueplumb judge converse customer-support --model openai:gpt-4o-mini --max-cost-usd 1
+    trueplumb judge converse customer-support --model openai:gpt-6-luna --max-cost-usd 1
     """
 
     scenarios: Annotated[
