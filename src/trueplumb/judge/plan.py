@@ -22,7 +22,8 @@ from trueplumb.judge.options import DEFAULT_JUDGE, JudgeOptions
 from trueplumb.judge.study import CHECKS, CHECKS_FILE, CONVERSATIONS_FILE, Settings, Study
 from trueplumb.judge.transcripts.conversation import LeftOut, Transcripts, as_lines
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
-from trueplumb.judge.transcripts.reader import combined, read_rows, read_transcripts
+from trueplumb.judge.transcripts.reader import combined, read_rows, read_sources, read_transcripts
+from trueplumb.judge.transcripts.shelf import Shelf
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.specs import read_lineup
@@ -36,11 +37,14 @@ from trueplumb.spelling import named
 
 def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Plan:
     """Plan the judging. A judge's run hands on its checks, its judge and its labels."""
-    (transcripts, checks), earlier = _subject(options), sole_run(options)
+    shelf = None if options.limit is None else Shelf()
+    (transcripts, checks), earlier = _subject(options, shelf), sole_run(options)
     judge = _judge(options, earlier)
     measure = replace(MeasureSettings.from_options(options), tolerance_given=False)
     if options.limit is not None and options.limit < len(transcripts.conversations):
         _draw(transcripts, options.limit, measure)
+    if shelf is not None:
+        shelf.restore(transcripts.conversations)
     memories = {None, *(conversation.memory for conversation in transcripts.conversations)}
     if idle := [check.id for check in checks if check.memory not in memories]:
         declared = "declares" if True in memories else "does not declare"
@@ -95,11 +99,14 @@ def changed(plan: Plan, files: dict[str, bytes] | None = None, **settings: Any) 
     return Plan(plan.record.model_copy(update=changes), inputs)
 
 
-def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
+def _subject(options: JudgeOptions, shelf: Shelf | None) -> tuple[Transcripts, list[Check]]:
     """Return the conversations, with the checks that are named or else that they all come with."""
     if not options.sources:
         raise UsageError(f"Give the conversations as {named('sources')}.")
-    parts, own = zip(*(_opened(source, options) for source in options.sources), strict=True)
+    opened = [_opened(source, options) for source in options.sources]
+    files = [_located(own) for own, part in zip(options.sources, opened, strict=True) if not part]
+    read = iter(read_sources(files, options, shelf))
+    parts, own = zip(*(part or (next(read), []) for part in opened), strict=True)
     pack = [str(packs()[options.pack])] if options.pack else []
     checks = read_checks([*pack, *options.checks])
     if not checks and not (own[0] and all(each == own[0] for each in own)):
@@ -162,7 +169,7 @@ def _with_labels(plan: Plan, files: Sequence[object], options: JudgeOptions) -> 
             "write fail, pass or n/a under each check, and give that."
         )
     for file in files:
-        rows = read_rows(_located(file), options.sheet, "the labels")
+        rows = read_rows(_located(file), options)
         labels = labels.and_then(read_labels(rows, study.checks, study.conversations, options))
     whole = study.labels.and_then(labels).to_bytes()
     return changed(plan, {LABELS_FILE: whole}, trust=options.trust or study.settings.trust)
@@ -220,13 +227,13 @@ def sole_run(options: JudgeOptions) -> Bundle | None:
     return bundle if bundle and bundle.record().instrument == "judge" else None
 
 
-def _opened(source: object, options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
-    """Return a source's conversations, and the checks that go with them, if any."""
+def _opened(source: object, options: JudgeOptions) -> tuple[Transcripts, list[Check]] | None:
+    """Return a run's or a pack's conversations, with their checks. For a file, return None."""
     if (bundle := _saved_run(source, options.results)) is None:
         path = _located(source)
         is_examples = isinstance(path, Path) and path.name == EXAMPLES_FILE
         if not (is_examples and path.with_name("checks").is_dir()):
-            return read_transcripts(path, options), []
+            return None
         of_examples = options.model_copy(update={"name": options.name or "examples"})
         transcripts = read_transcripts(path, of_examples)
         transcripts.subject = f"the examples of {path.parent.resolve().name}"

@@ -21,6 +21,7 @@ from trueplumb.judge.sections.card import questions_table
 from trueplumb.judge.sections.phrases import pair
 from trueplumb.judge.sections.sentences import rule
 from trueplumb.judge.study import Study
+from trueplumb.judge.transcripts.conversation import Message
 from trueplumb.metrics.findings import AnsweredDetails
 from trueplumb.phrases import listed, quoted
 from trueplumb.report.pages import report_files
@@ -133,13 +134,18 @@ def _judge_run(run: str, results: Path) -> Bundle:
     return bundle
 
 
+def _turn_lines(turn: int, message: Message) -> list[str]:
+    thought = [f"Turn {turn}, reasoning: {message.reasoning}"] if message.reasoning else []
+    return [*thought, f"Turn {turn}, {message.role}: {message.content}"]
+
+
 def _explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
     """Yield each conversation, and then each verdict on it."""
     checks = {check.id: check for check in study.checks}
     for conversation in {id(case.conversation): case.conversation for case in cases}.values():
         turns = enumerate(conversation.messages, 1)
         yield Paragraph(f"Conversation {quoted(conversation.id)} of {conversation.model}:")
-        yield Notes([f"Turn {at}, {message.role}: {message.content}" for at, message in turns])
+        yield Notes([line for at, message in turns for line in _turn_lines(at, message)])
         for judgment in (case.judgment for case in cases if case.conversation is conversation):
             check, verdict = checks[judgment.check], judgment.verdict or "NO VERDICT"
             label = f" Its label is {said}." if (said := study.label_of(judgment)) else ""

@@ -149,7 +149,12 @@ def test_the_sheet_goes_round_and_its_labels_narrow_the_interval_as_promised(jud
 def test_files_of_labels(write, content, hints, expected):
     checks = read_checks([str(write("rude.yaml", RUDE))])
     chats = [Conversation(model="m", **own) for own in rude([1, 0])]
-    given = read_rows(str(write("l.csv", content))), checks, chats, JudgeOptions(**hints)
+    given = (
+        read_rows(str(write("l.csv", content)), JudgeOptions()),
+        checks,
+        chats,
+        JudgeOptions(**hints),
+    )
     if isinstance(expected, str):
         with pytest.raises(TrueplumbError, match=re.escape(expected)):
             read_labels(*given)

@@ -150,12 +150,11 @@ def test_a_part_that_is_given_twice_is_read_once(write, record):
         ({"prompt": "Hi", "response": {"text": "Ok", "action": "refund"}}, 'with "action"'),
         ({"question": "Hi", "answer": "Howdy", "output": "Hello"}, "each could be the reply"),
         ({"question": "Hi", "answer": "Howdy", "model_output": "Hello"}, '"model_output" may be'),
-        ({"prompt": "Hi", "response": "Ok", "history": [["A", "B"]]}, '"history" may be'),
+        ({"prompt": "Hi", "response": "Ok", "history": "A, then B"}, '"history" may be'),
         ({"prompt": "Hi", "response": "Ok", "response_2": "No"}, '"response_2" may be'),
-        ({"messages": [ASKS, HELLO, ASKS], "choices": [{"message": HELLO}]}, '"choices" may be'),
+        ({"messages": [ASKS, HELLO, ASKS], "choices": [{"said": HELLO}]}, '"choices" may be'),
         ({"messages": [ASKS, HELLO], "response": "Go away"}, "is not among its messages"),
         ({"messages": [ASKS, HELLO], "chat": [ASKS]}, "messages under each of"),
-        (PROMPTFOO | {"metadata": {"redteamHistory": [{"prompt": "A"}]}}, "further turns"),
     ],
 )
 def test_a_log_that_would_be_judged_in_part_stops(write, record, words):

@@ -98,7 +98,7 @@ def test_parts_tools_and_bubbles_are_kept_or_declared(write):
         [
             ("system", "Be kind"),
             ("user", "Look\n[image_url]"),
-            ("assistant", '[Tool call] {"name": "find"}'),
+            ("assistant", "[Tool call] find"),
             ("tool", "found"),
             ("assistant", "Here\n\nit is"),
         ]

@@ -47,7 +47,8 @@ def open_archive(
     if ledger.fits(Path(path)):
         origin, rows, parts = ledger.archive_of(Path(path))
     else:
-        origin, rows, parts = table.archive_of(path, reading, routes or (() if route else None))
+        known = routes or (() if route else None)
+        origin, rows, parts = table.archive_of(path, reading, known, route or only)
     for at, (role, wanted) in enumerate([("route", route or only), ("window", reading.window)]):
         names = {name for part in parts if (name := part[at])}
         if wanted is None and len(names) > 1:

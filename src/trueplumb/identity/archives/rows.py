@@ -7,6 +7,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 LEAST_ITEMS, LEAST_CLUSTERS = 25, 8
+# With fewer, what looks like a prompt is only a template or a kind.
+LEAST_PROMPTS = 8
 _CLUSTERED = 1.5
 
 

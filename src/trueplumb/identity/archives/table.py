@@ -16,12 +16,20 @@ from trueplumb.files.column import name_key
 from trueplumb.files.json_records import Records
 from trueplumb.files.reader import read_records
 from trueplumb.files.table import SetAside
-from trueplumb.identity.archives import cells, windows
-from trueplumb.identity.archives.rows import Archive, Origin, Row, as_in_file_name, tidy
+from trueplumb.identity.archives import calls, cells, windows
+from trueplumb.identity.archives.rows import (
+    LEAST_PROMPTS,
+    Archive,
+    Origin,
+    Row,
+    as_in_file_name,
+    tidy,
+)
 from trueplumb.identity.formats import JsonFile
 from trueplumb.identity.options import Reading
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named, spelled_for
+from trueplumb.traces.reader import unwrap
 
 # The options that name a column.
 ROLES = ("response", "item", "group", "time", "kind")
@@ -33,27 +41,40 @@ _TIME = ("timestamp", "created_at", "created", "datetime", "tstamp", "ts", "date
 _ROUTE = ("route", "model", "model_name", "model_id", "generator")
 _KINDS = ("profile", "language", "tier", "family", "kind")
 _PUNCHMARK_ITEM = ("sample", "variant", "profile", "language")
-_HEAD, _LEAST_PROMPTS = 1_000, 8
+_HEAD, _HEAD_OF_A_LOG = 1_000, 50
 # Each role's columns, by their keys. Only an item and its kinds can have several.
 _Columns = dict[str, list[str]]
 _ENDINGS = re.compile(r"(\.(jsonl|ndjson|json|csv|tsv|txt|parquet|xlsx?|ods|gz))+$", re.IGNORECASE)
 
 
-def archive_of(path: str, reading: Reading, routes: Collection[str] | None) -> Archive:
-    """Open a file. A plain name declares a route if it is one of `routes`, or if those are None."""
-    records = read_records(path, sheet=reading.sheet)
-    head = [record[1] for record in islice(records, _HEAD) if isinstance(record, tuple)]
-    columns, day_first = _find_columns(head, reading, records.name)
+def archive_of(
+    path: str, reading: Reading, routes: Collection[str] | None, route: str | None
+) -> Archive:
+    """Open a file, which is credited to any `route`. A tool's log is a table only if told so.
+
+    A plain name declares a route if it is one of `routes`, or if those are None.
+    """
+    records = read_records(path, sheet=reading.sheet, unwrap=None if reading.response else unwrap)
+    head = [record[1] for record in islice(records, _HEAD_OF_A_LOG) if isinstance(record, tuple)]
     task, stem = _task_and_route(records.name)
     plausible = task or routes is None or stem in map(as_in_file_name, routes)
     origin = Origin(name=records.name, sha256=records.sha256, unit=records.unit, task=task)
+    if sidecar := find_sidecar(Path(path), records.sha256, reading.sidecars):
+        origin.route, origin.task, origin.window = sidecar
+    if not reading.response and (tool := calls.tool_of(head, records.name)):
+        archive = calls.archive_of(tool, records, origin, reading, route or origin.route)
+        if plausible and not any(part[0] for part in archive.parts):
+            origin.route = origin.route or stem
+        return archive
+    head = [record[1] for record in islice(records, _HEAD) if isinstance(record, tuple)]
+    columns, day_first = _find_columns(head, reading, records.name)
     # A ruling's id covers these words.
     roles = (f"{role}s in `{' + '.join(keys)}`" for role, keys in columns.items() if keys)
     origin.reading = ", ".join(roles)
-    origin.route = stem if plausible and not columns["route"] else None
-    if sidecar := find_sidecar(Path(path), records.sha256, reading.sidecars):
-        origin.route, origin.task, origin.window = sidecar
+    if sidecar:
         columns |= {"route": [], "window": []}
+    elif plausible and not columns["route"]:
+        origin.route = stem
     naming = _rows(records, columns, day_first, []) if columns["route"] + columns["window"] else ()
     parts = {(row.route, row.window) for row in naming}
     return Archive(origin, _rows(records, columns, day_first, origin.notes), parts)
@@ -103,7 +124,7 @@ def _find_columns(
             f"({parts}), or `{response[0]}` itself to read them whole."
         )
     prompts = set(map(cells.text_of, values(prompt := chosen(None, *_PROMPT))))
-    if prompt == response or len(prompts) < min(_LEAST_PROMPTS, len(head)):
+    if prompt == response or len(prompts) < min(LEAST_PROMPTS, len(head)):
         prompt = []
     # A bare id may name the request, which differs for each route, and not the item.
     item = chosen(reading.item, *_ITEM, "sample", *prompt, *_ANY_ID)
@@ -166,8 +187,8 @@ def _row(line: int, record: dict[str, Any], columns: _Columns, day_first: bool |
     parts = [cells.label_of(record.get(key)) for key in columns["item"]]
     draws = cells.draws_of(record.get(response), several=response in names.RESPONSES)
     if not any(draw and not cells.is_blank(draw.strip()) for draw in draws):
-        calls = cells.spelt_calls({key: record.get(key) for key in cells.CALL_KEYS})
-        draws = (calls,) if calls else draws
+        used = cells.spelt_calls({key: record.get(key) for key in cells.CALL_KEYS})
+        draws = (used,) if used else draws
     # punchmark's stub of a failed request lacks a part of its item's name.
     is_named = any(map(cells.id_of, parts)) and (response in record or all(parts))
     item = " ".join(part or "-" for part in parts) if is_named else None

@@ -10,9 +10,10 @@ from trueplumb.judge.checks import rules
 from trueplumb.judge.checks.check import Check, Clause, Fact, Thresholds, in_words
 from trueplumb.judge.checks.probes import Probe, Visited, quote
 from trueplumb.judge.checks.rules import OUTCOMES, Outcome, Standing, Step, Turns
-from trueplumb.judge.transcripts.conversation import Conversation, Role
+from trueplumb.judge.transcripts.conversation import Conversation
 from trueplumb.phrases import counted
 from trueplumb.questions import Answer
+from trueplumb.traces.messages import Role
 
 JUDGMENTS_FILE = "judgments.jsonl"
 NO_VERDICT = "NO_VERDICT"

@@ -6,22 +6,44 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
 
-Role = Literal["system", "user", "assistant", "tool"]
+from trueplumb.traces.messages import Role
+
 # How a line of the assistant's turn begins, if it is a use of a tool and not something said.
 CALL, RESULT = "[Tool call] ", "[Tool result] "
 
 
+Scalar = bool | int | float | str
+
+
+class ToolCall(BaseModel):
+    """A use of a tool. Its `arguments` are as the model wrote them, which is usually JSON.
+
+    `result` is None if none was recorded, and `failed` says that it is the tool's error.
+    """
+
+    name: str
+    arguments: str = ""
+    id: str | None = None
+    result: str | None = None
+    failed: bool = False
+
+
 class Message(BaseModel):
-    """One turn. It is `cut` if a limit on tokens ended it, or if a part of it is not text."""
+    """One turn. It is `cut` if a limit on tokens ended it, or if a part of it is not text.
+
+    Its `content` holds a line for each of its `calls`, but not the `reasoning` that went before.
+    """
 
     role: Role
     content: str
     sitting: int = 1
     cut: bool = False
+    calls: tuple[ToolCall, ...] = ()
+    reasoning: str = ""
 
     @property
     def is_partial(self) -> bool:
@@ -33,6 +55,7 @@ class Conversation(BaseModel):
     """Turns are numbered from 1. `memory` says that the product remembers earlier sittings.
 
     `ties` holds, by column, a hash of each value that may put it in a group with others.
+    `fields` holds the record's own numbers, flags and short texts, such as `reward` and `trial`.
     """
 
     id: str
@@ -41,6 +64,7 @@ class Conversation(BaseModel):
     memory: bool = False
     messages: list[Message]
     ties: dict[str, str] = {}
+    fields: dict[str, Scalar] = {}
 
     @cached_property
     def digest(self) -> str:

@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trueplumb.files.column import name_key
-from trueplumb.judge.transcripts.conversation import Conversation
-from trueplumb.judge.transcripts.records import ID, MESSAGES, PROMPT, ROLE, TRIAL, Fields, name_in
+from trueplumb.judge.transcripts.conversation import Conversation, Scalar
+from trueplumb.judge.transcripts.records import ID, MESSAGES, MODEL, PROMPT, RESPONSE, SYSTEM, TRIAL
 from trueplumb.predictions.groups import NOBODY, fewest_groups, first_places, joined_groups
+from trueplumb.traces.fields import Fields, name_in
+from trueplumb.traces.messages import CONTENT, ROLE
 
 _TASKS = re.compile(
     r"(task|scenario|problem|question|test|test_case|instance)_(id|idx|index|name)"
@@ -21,6 +23,15 @@ _TASKS = re.compile(
 )
 # These hold what was said, or tell a task's trials apart.
 _NO_TIES = (*PROMPT, *MESSAGES, *ROLE, *TRIAL, "message_id")
+_KEPT_ELSEWHERE = {*PROMPT, *RESPONSE, *MESSAGES, *SYSTEM, *CONTENT, *ROLE, *MODEL, "category"}
+_PRIVATE = re.compile(
+    r"(^|_)(api_?key|key|token|secret|password|auth(orization)?|cookie|credentials?|headers?|url|base"
+    r"|error|user(_?name)?|customer|client|account|patient|person|session|e?mail|phone|ip|address"
+    r"|(first|last|full)_name|ssn|card|iban|birth|dob)(_|$)|^name$"
+)
+# An object as text, a key, or an address of any kind.
+_GUARDED = re.compile(r"^[\[{]|\b(sk|pk|hf|gsk|xai)[-_]\w|^Bearer |^AIza|\w@\w+\.\w|://")
+_LONGEST_FIELD = 100
 _COPIES, _PROMPTS = "text", "user's words"
 _GREETING = re.compile(r"([^\d\s]+( [^\d\s]+)?)?")
 _LONGEST_GREETING = 24
@@ -45,12 +56,59 @@ def ties_in(fields: Fields, column: str | None) -> dict[str, str]:
     }
 
 
+def own_fields(fields: Fields, column: str | None) -> dict[str, Scalar]:
+    """Return a record's numbers, flags and short texts, but none that names a person or a key."""
+    return {
+        key: value
+        for key, value in fields.items()
+        if value is not None
+        and _is_public(key)
+        and _is_scalar(value)
+        and (key != column or is_task(key))
+    }
+
+
+def worth_keeping(fields: Fields, column: str | None) -> Fields:
+    """Return all that is read of a record, beside its messages."""
+    return {
+        key: value
+        for key, value in fields.items()
+        if value is not None
+        and (key == column or _fewest(key) or (_is_read(key) and _is_scalar(value)))
+    }
+
+
+@cache
+def is_task(key: str) -> bool:
+    """Say whether a column names the task, which its trials share."""
+    return _TASKS.fullmatch(key) is not None
+
+
+def _is_scalar(value: object) -> bool:
+    if isinstance(value, str):
+        return (
+            0 < len(value) <= _LONGEST_FIELD and value.isprintable() and not _GUARDED.search(value)
+        )
+    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+
+
+@cache
+def _is_public(key: str) -> bool:
+    is_tie = _fewest(key) is not None and not is_task(key)
+    return not (key in _KEPT_ELSEWHERE or is_tie or _PRIVATE.search(key))
+
+
+@cache
+def _is_read(key: str) -> bool:
+    return _is_public(key) or key in ("category", "memory")
+
+
 @cache
 def _fewest(key: str) -> int | None:
     """Return how many values a column needs to make groups. One alone names the whole file."""
     if key in _NO_TIES:
         return None
-    return 2 if key in ID or _TASKS.fullmatch(key) else fewest_groups(key)
+    return 2 if key in ID or is_task(key) else fewest_groups(key)
 
 
 def tie(value: str) -> str:

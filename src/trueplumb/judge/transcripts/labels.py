@@ -15,10 +15,11 @@ from trueplumb.judge.checks.check import Check
 from trueplumb.judge.checks.rules import Outcome
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.transcripts.conversation import CALL, RESULT, Conversation
-from trueplumb.judge.transcripts.records import ID, MODEL, Row, Rows, keyed, name_in
+from trueplumb.judge.transcripts.records import ID, MODEL, Row, Rows
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.sheets import sheet_of
 from trueplumb.spelling import named
+from trueplumb.traces.fields import keyed, name_in
 
 LABELS_FILE = "labels.json"
 

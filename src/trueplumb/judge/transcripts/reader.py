@@ -1,66 +1,76 @@
 """Read users' transcripts: records, then a layout, then conversations."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import InputError
-from trueplumb.files.column import name_key
-from trueplumb.files.file import read_file
-from trueplumb.files.reader import read_records
 from trueplumb.files.table import SetAside
-from trueplumb.files.workbook import is_workbook
 from trueplumb.judge.files import by_name
 from trueplumb.judge.options import JudgeOptions
-from trueplumb.judge.transcripts import records
+from trueplumb.judge.transcripts.calls import Calls
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, Transcripts
-from trueplumb.judge.transcripts.groups import ties_in
-from trueplumb.judge.transcripts.layouts import LAYOUTS
-from trueplumb.judge.transcripts.messages import MessageReader, UnusableError, is_true
-from trueplumb.judge.transcripts.records import ID, MODEL, ROLE, Fields, Layout, Row, Rows, name_in
+from trueplumb.judge.transcripts.groups import own_fields, ties_in
+from trueplumb.judge.transcripts.layouts import LAYOUTS, layout_of, unwrap
+from trueplumb.judge.transcripts.records import ID, MODEL, SYSTEM, Row, Rows, Thread, open_rows
+from trueplumb.judge.transcripts.shelf import Shelf
+from trueplumb.judge.transcripts.turns import TurnReader
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.traces.bodies import with_system
+from trueplumb.traces.fields import UnusableError, first_in, is_true, key_of, name_in
+from trueplumb.traces.log import Log
+from trueplumb.traces.messages import read_messages
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".gz")
-
-
-def read_rows(source: object, sheet: str | None = None, name: str = "the conversations") -> Rows:
-    """Read a file, a data frame or a list. A bare list of messages is one conversation."""
-    if isinstance(source, str | Path):
-        # One sheet is named for all of a run's files, and only some may be workbooks.
-        source = file = read_file(source)
-        sheet = sheet if is_workbook(file) else None
-    read, rows, broken = read_records(source, sheet=sheet, name=name, unwrap=_unwrap), [], []
-    for record in read.values():
-        if isinstance(record, SetAside):
-            broken.append(record)
-        elif isinstance(record[1], Mapping):
-            rows.append(Row(record[0], records.keyed(record[1])))
-        elif isinstance(record[1], list | tuple):
-            rows.append(Row(record[0], {"messages": record[1]}))
-        else:
-            cause, mend = "it is not an object or a list", "Write it as the others are."
-            broken.append(SetAside(line=record[0], cause=cause, mend=mend))
-    are_turns = all(
-        own.keys() & ROLE and own.keys().isdisjoint((*ID, *records.MESSAGES)) for _, own in rows
-    )
-    if read.unit == "record" and rows and are_turns and not broken:
-        rows = [Row(1, {"messages": [fields for _, fields in rows]})]
-    return Rows(read.name, read.unit, rows, broken)
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".xlsx", ".gz", ".eval")
+# Where Langfuse's scheduled exports put their files, and what Inspect keeps beside its logs.
+_FOLDERS = ("traces", "observations", "observations_v2")
+_INDEXES = ("logs.json", "listing.json", "eval-set.json")
+_NAME = "the conversations"
 
 
 def read_transcripts(source: object, options: JudgeOptions) -> Transcripts:
     """Read records in memory, a file, or every file in a folder."""
-    if not (isinstance(source, Path) and source.is_dir()):
-        file = read_rows(source, options.sheet)
-        return _transcripts([file], source.name if isinstance(source, Path) else file.name, options)
-    entries, subject = by_name(source.glob("[!.]*")), source.resolve().name
-    if not (paths := [p for p in entries if p.suffix.lower() in _SUFFIXES and p.is_file()]):
-        raise InputError(f"{source}: it holds no transcripts. Name a file of them, or a saved run.")
-    transcripts = _transcripts([read_rows(path, options.sheet) for path in paths], subject, options)
-    if others := [path.name for path in entries if path not in paths]:
-        transcripts.notes.append(f"{subject} also holds {listed(others)}, which is not read.")
-    return transcripts
+    return read_sources([source], options)[0]
+
+
+def read_sources(
+    sources: Sequence[object], options: JudgeOptions, shelf: Shelf | None = None
+) -> list[Transcripts]:
+    """Read each source. The files of one tool's log are read together, whichever they are in."""
+    readings = [_Reading(source, options, shelf) for source in sources]
+    logs, files = dict[type[Log], Calls](), list[tuple[_Reading, int]]()
+    for reading in readings:
+        for file in reading.open():
+            if (layout := layout_of(file)) is None:
+                reading.refuse(file)
+            elif isinstance(layout.threads, type):
+                calls = logs.get(layout.threads) or Calls(layout.threads(), reading.column)
+                logs.setdefault(layout.threads, calls).add(len(files), file)
+                files.append((reading, len(reading.files) - 1))
+            else:
+                for thread in layout.threads(file):
+                    reading.take(len(reading.files) - 1, thread)
+    for calls in logs.values():
+        for at, thread in calls.threads():
+            files[at][0].take(files[at][1], thread)
+        files[0][0].notes += calls.notes()
+    # A source may be only the other half of another, as a batch's input is.
+    halves = {reading for reading, _ in files} if any(r.found for r, _ in files) else set()
+    return [reading.transcripts(may_be_empty=reading in halves) for reading in readings]
+
+
+def read_rows(source: object, options: JudgeOptions) -> Rows:
+    """Read labels. Where they are a tool's own scores, each row is one of its conversations."""
+    file = open_rows(source, options.sheet, "the labels", unwrap)
+    is_log = any(own.rank < 2 and own.fits(row.fields) for own in LAYOUTS for row in file.rows[:1])
+    if not is_log or file.name == "standard input":
+        return file.held()
+    plain = options.model_copy(update={"group": None, "strict": False})
+    conversations = enumerate(read_transcripts(source, plain).conversations, 1)
+    rows = [Row(at, {**c.fields, "id": c.id, "model": c.model}) for at, c in conversations]
+    return Rows(file.name, "conversation", rows, [])
 
 
 def combined(parts: Sequence[Transcripts]) -> Transcripts:
@@ -80,88 +90,131 @@ def combined(parts: Sequence[Transcripts]) -> Transcripts:
     return whole
 
 
-def _unwrap(document: dict[str, Any]) -> list[Any] | None:
-    """Return the records of a JSON object: a layout's own, conversations by id, or its one list."""
-    for layout in LAYOUTS:
-        if (unwrapped := layout.unwrap(document)) is not None:
-            return unwrapped
-    lists = [p for p in document.values() if isinstance(p, list) and p and isinstance(p[0], dict)]
-    if len(lists) == len(document) > 1:
-        return [{"id": id_, "messages": own} for id_, own in document.items()]
-    return lists[0] if len(lists) == 1 else None
+class _Reading:
+    """One source, as its files are read. What cannot be judged is left out, and counted."""
 
+    def __init__(self, source: object, options: JudgeOptions, shelf: Shelf | None) -> None:
+        self._options, self._shelf, self._turns = options, shelf, TurnReader(options.assistant)
+        self.column = options.group and key_of(options.group)
+        self.files, self.notes = list[Rows](), list[str]()
+        self.found: list[tuple[int, int, Conversation]] = []
+        self._aside: list[tuple[int, SetAside, str | None]] = []
+        self._grouped: set[int] = set()
+        self._keys: list[str] = []
+        self._paths, self._unread, self._openers = [source], list[str](), set[str]()
+        self._subject = source.name if isinstance(source, Path) else ""
+        if isinstance(source, Path) and source.is_dir():
+            self._subject = source.resolve().name
+            self._paths, self._unread = _files_in(source)
 
-def _layout(file: Rows) -> Layout:
-    for layout in LAYOUTS:
-        if layout.fits(file) or not file.rows:
-            return layout
-    raise InputError(
-        f"{file.name}: it holds no conversations. Give each record `messages`, or give a table the "
-        f"columns conversation_id, role and content. Its fields are {file.listed_keys}."
-    )
+    def open(self) -> Iterator[Rows]:
+        """Yield each file in turn. Only its name and its faults are kept."""
+        for path in self._paths:
+            file = open_rows(path, self._options.sheet, _NAME, unwrap)
+            self._subject = self._subject or file.name
+            self.files.append(replace(file, rows=[], rest=(), header={}))
+            self._keys.append(file.listed_keys)
+            yield file
 
-
-def _transcripts(files: Sequence[Rows], subject: str, options: JudgeOptions) -> Transcripts:
-    """Turn records into conversations. Those that cannot be judged are left out, and counted."""
-    conversations, left_out = list[Conversation](), list[LeftOut]()
-    reader, places = MessageReader(options.assistant), []
-    column = options.group and name_key(options.group)
-    for file in files:
-        if column and not any(name_in(row.fields, [column]) for row in file.rows):
+    def refuse(self, file: Rows) -> None:
+        """Stop at a file of no known layout, unless it is an index beside the logs."""
+        if file.name in _INDEXES and len(self._paths) > 1:
+            self._unread.append(file.name)
+        elif file.rows:
             raise InputError(
-                f"{file.name}: no record has a value of {quoted(options.group)} to group by. Its "
-                f"fields are {file.listed_keys}."
+                f"{file.name}: it holds no conversations. Give each record `messages`, or give a "
+                f"table the columns conversation_id, role and content. Its fields are "
+                f"{file.listed_keys}."
             )
-        layout, aside = _layout(file), list(file.broken)
-        for rows in layout.threads(file):
-            # A table may name the model on the assistant's rows alone.
-            model = next(filter(None, (name_in(row.fields, MODEL) for row in rows)), None)
-            number, fields = rows[0].number, rows[0].fields | {"model": model}
-            try:
-                messages = [m for row in rows for m in layout.messages(row.fields, file)]
-                turns = reader.turns(_with_system(messages, fields))
-            except UnusableError as error:
-                aside.append(SetAside(line=number, cause=error.args[0], mend=error.args[1]))
-                continue
-            places.append(file.places(number)[len(files) > 1])
-            conversation = Conversation(
-                id=name_in(fields, ID) or places[-1],
-                model=options.name or model or subject.partition(".")[0] or subject,
-                category=name_in(fields, ["category"]),
-                memory=options.memory or is_true(fields.get("memory")),
-                messages=turns,
-                ties=ties_in(fields, column),
-            )
-            conversations.append(conversation)
-        left_out += [LeftOut(why=file.fault(row)) for row in sorted(aside, key=lambda r: r.line)]
-    if left_out and (options.strict or not conversations):
-        raise InputError(left_out[0].why)
-    if not conversations:
-        raise InputError(f"{subject}: it has no conversations. Check that it was saved in full.")
-    notes = [note for file in files for note in file.notes]
-    notes += [*reader.notes(), *_part_repeated_ids(conversations, places)]
-    opening = [next(m.role for m in c.messages if m.role != "system") for c in conversations]
-    if len(opening) > 1 and "user" not in opening:
-        notes.append(
-            "The assistant speaks first in every conversation. If they are newest first, number "
-            "them in a column named turn."
+
+    def take(self, at: int, thread: Thread) -> None:
+        """Make a conversation of a thread of the file at this place."""
+        options, fields = self._options, thread.fields
+        ties = ties_in(fields if thread.ties is None else thread.ties, self.column)
+        if self.column in ties:
+            self._grouped.add(at)
+        model = options.name or name_in(fields, MODEL)
+        try:
+            if isinstance(thread.messages, UnusableError):
+                raise UnusableError(*thread.messages.args)
+            turns = self._turns.turns(_with_system(thread))
+        except UnusableError as error:
+            aside = SetAside(line=thread.number, cause=error.args[0], mend=error.args[1])
+            self._aside.append((at, aside, model))
+            return
+        conversation = Conversation(
+            id=thread.id or name_in(fields, ID) or self._place(at, thread.number),
+            model=model or self._subject.partition(".")[0] or self._subject,
+            category=name_in(fields, ["category"]),
+            memory=options.memory or is_true(fields.get("memory")),
+            messages=turns,
+            ties=ties,
+            fields=own_fields(fields, self.column),
         )
-    return Transcripts(subject, conversations, left_out, notes)
+        self._openers.add(next(turn.role for turn in turns if turn.role != "system"))
+        self.found.append((at, thread.number, conversation))
+        if self._shelf is not None:
+            self._shelf.put(conversation)
+
+    def transcripts(self, *, may_be_empty: bool) -> Transcripts:
+        """Return what was read, in the order of the files."""
+        self.found.sort(key=lambda own: own[:2])
+        conversations = [conversation for *_, conversation in self.found]
+        for at in sorted({at for at, *_ in self.found} - self._grouped if self.column else ()):
+            raise InputError(
+                f"{self.files[at].name}: no record has a value of {quoted(self._options.group)} "
+                f"to group by. Its fields are {self._keys[at]}."
+            )
+        self._aside += [(at, own, None) for at, f in enumerate(self.files) for own in f.broken]
+        self._aside.sort(key=lambda own: (own[0], own[1].line))
+        left_out = [LeftOut(model=m, why=self.files[at].fault(own)) for at, own, m in self._aside]
+        if left_out and (self._options.strict or not (conversations or may_be_empty)):
+            raise InputError(left_out[0].why)
+        if not (conversations or may_be_empty):
+            cause = " ".join(["it has no conversations.", *self.notes])
+            raise InputError(f"{self._subject}: {cause} Check that it was saved in full.")
+        notes = [*(note for file in self.files for note in file.notes), *self.notes]
+        notes += [*self._turns.notes(), *self._part_repeated_ids()]
+        if len(conversations) > 1 and "user" not in self._openers:
+            notes.append(
+                "The assistant speaks first in every conversation. If they are newest first, "
+                "number them in a column named turn."
+            )
+        if self._unread:
+            notes.append(f"{self._subject} also holds {listed(self._unread)}, which is not read.")
+        return Transcripts(self._subject, conversations, left_out, notes)
+
+    def _place(self, at: int, number: int) -> str:
+        return self.files[at].places(number)[len(self._paths) > 1]
+
+    def _part_repeated_ids(self) -> list[str]:
+        """Add its place to each id that a model repeats, since labels and verdicts go by the id."""
+        counts, names = Counter((c.model, c.id) for *_, c in self.found), Counter[tuple[str, str]]()
+        for at, number, conversation in self.found:
+            if counts[conversation.model, conversation.id] > 1:
+                conversation.id += f"#{self._place(at, number)}"
+                names[key := (conversation.model, conversation.id)] += 1
+                # One record may hold several conversations.
+                conversation.id += f".{names[key]}" if names[key] > 1 else ""
+        shared = f"{counted(names.total(), 'conversation')} share an id"
+        example = [id_ for _, id_ in names][:1]
+        return [f"{shared}, so each is named by its place too, as in {quoted(n)}." for n in example]
 
 
-def _part_repeated_ids(conversations: Sequence[Conversation], places: Sequence[str]) -> list[str]:
-    """Add its place to each id that a model repeats, since labels and verdicts go by the id."""
-    counts, renamed = Counter((c.model, c.id) for c in conversations), []
-    for conversation, place in zip(conversations, places, strict=True):
-        if counts[conversation.model, conversation.id] > 1:
-            conversation.id += f"#{place}"
-            renamed.append(conversation.id)
-    shared = f"{counted(len(renamed), 'conversation')} share an id"
-    return [f"{shared}, so each is named by its place too, as in {quoted(n)}." for n in renamed[:1]]
+def _files_in(folder: Path) -> tuple[list[Any], list[str]]:
+    """Return a folder's files of transcripts, and the names of whatever else it holds."""
+    entries = by_name(folder.glob("[!.]*"))
+    inner = [path for path in entries if path.name in _FOLDERS and path.is_dir()]
+    entries = [
+        p for own in entries for p in (by_name(own.glob("[!.]*")) if own in inner else [own])
+    ]
+    if not (paths := [p for p in entries if p.suffix.lower() in _SUFFIXES and p.is_file()]):
+        raise InputError(f"{folder}: it holds no transcripts. Name a file of them, or a saved run.")
+    read = set(paths)
+    return paths, [path.name for path in entries if path not in read]
 
 
-def _with_system(messages: list[Any], fields: Fields) -> list[Any]:
-    stated = records.filled(fields, ("system", "system_prompt", "system_message")).values()
-    has_one = any(isinstance(m, dict) and name_in(m, ROLE) == "system" for m in messages[:1])
-    first = [{"role": "system", "content": text} for text in stated if not has_one]
-    return [*first[:1], *messages]
+def _with_system(thread: Thread) -> Sequence[Any]:
+    system = first_in(thread.fields, SYSTEM)
+    messages = [] if isinstance(thread.messages, UnusableError) else thread.messages
+    return with_system(system, read_messages(messages)) if system is not None else messages

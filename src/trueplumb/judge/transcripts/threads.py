@@ -2,15 +2,18 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import product
+from typing import Any
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import as_number
-from trueplumb.judge.transcripts.records import ID, MODEL, PROMPT, ROLE, TRIAL, Row, Rows, name_in
+from trueplumb.judge.transcripts.records import ID, MODEL, PROMPT, TRIAL, Row, Rows, Thread, attempt
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.traces.fields import Fields, name_in
+from trueplumb.traces.messages import ROLE
 
 _ORDER = ("turn", "turn_index", "turn_number", "turn_id", "message_index", "position", "order")
 _TIME = ("timestamp", "created_at", "sent_at", "datetime", "time", "date", "ts")
@@ -23,8 +26,21 @@ _HOURS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p"
 _Clock = dict[str, float]
 
 
-def threads_of(file: Rows, *, by_turn: bool) -> list[list[Row]]:
-    """Group rows by their id. A row is a turn, or a prompt with its response."""
+def threads_of(
+    file: Rows, read: Callable[[Fields], list[Any]], *, by_turn: bool
+) -> Iterator[Thread]:
+    """Group rows by their id, and `read` each. A row is a turn, or a prompt with its response."""
+
+    def messages(rows: list[Row]) -> list[Any]:
+        return [message for row in rows for message in read(row.fields)]
+
+    for rows in _gathered(file, by_turn=by_turn):
+        # A table may name the model on the assistant's rows alone.
+        model = next(filter(None, (name_in(row.fields, MODEL) for row in rows)), None)
+        yield Thread(rows[0].number, rows[0].fields | {"model": model}, attempt(messages, rows))
+
+
+def _gathered(file: Rows, *, by_turn: bool) -> list[list[Row]]:
     key = next((key for key in ID if key in file.keys), None)
     if key is None and not by_turn:
         return [[row] for row in file.rows]
@@ -125,7 +141,7 @@ def _time(row: Row) -> str:
 
 def _clocks(times: Sequence[str]) -> list[_Clock]:
     """Return each way to read a file's times: two, if none shows whether its day comes first."""
-    plain = {time: _plain_moment(time) for time in times if time}
+    plain = {time: moment_of(time) for time in times if time}
     clocks, others = [], [time for time, moment in plain.items() if math.isnan(moment)]
     for day in _DAYS if others else ():
         with suppress(ValueError):
@@ -133,7 +149,7 @@ def _clocks(times: Sequence[str]) -> list[_Clock]:
     return clocks or [plain]
 
 
-def _plain_moment(time: str) -> float:
+def moment_of(time: str) -> float:
     """Read a number, or a time as ISO 8601 has it."""
     try:
         moment = datetime.fromisoformat(time)

@@ -1,35 +1,38 @@
 """A prompt and its response in the fields of one record. No part of either is dropped."""
 
-import re
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from trueplumb.judge.transcripts import records
-from trueplumb.judge.transcripts.messages import as_turns, refuse_unread, reply_in, responses
-from trueplumb.judge.transcripts.records import PROMPT, Fields, Layout, Rows, has_exchange, keyed
+from trueplumb.judge.transcripts.records import PROMPT, RESPONSE, Layout, Rows, Thread, has_exchange
+from trueplumb.judge.transcripts.replies import (
+    HISTORY,
+    is_unread,
+    prompt_in,
+    refuse_unread,
+    reply_in,
+    responses,
+)
 from trueplumb.judge.transcripts.threads import threads_of
+from trueplumb.traces.fields import Fields, keyed
+from trueplumb.traces.messages import CALLS, REASONING
+
+_READ = {*PROMPT, *RESPONSE, *HISTORY, *CALLS, *REASONING, "context", "system"}
 
 
-def _messages(fields: Fields, file: Rows) -> list[Any]:
-    refuse_unread(fields, file.keys)
-    # Beside a prompt, `user` says who asked. Beside an instruction, `context` is its material.
-    names = [key for key in PROMPT if key != "user" or "prompt" not in file.keys]
-    names += ["context"] if "instruction" in file.keys else []
-    parts = list(records.filled(fields, names).values())
-    said = [
-        part
-        for at, part in enumerate(parts)
-        if part not in parts[:at] and not any(_quotes(other, part) for other in parts)
-    ]
-    turns = as_turns(said[0], "user") if len(said) == 1 else [{"role": "user", "content": said}]
-    turns += reply_in(fields, responses(file.keys))
-    return [{"sitting": fields.get("sitting"), **turn} for turn in turns]
+def _threads(file: Rows) -> Iterable[Thread]:
+    file = file.held(lambda key: key in _READ or is_unread(key))
+    return threads_of(file, lambda fields: _messages(fields, file.keys), by_turn=False)
 
 
-def _quotes(text: object, part: object) -> bool:
-    """Say whether a longer text quotes a part in whole words, as a filled template does."""
-    if not (isinstance(text, str) and isinstance(part, str)) or text == part:
-        return False
-    return re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text) is not None
+def _messages(fields: Fields, keys: Collection[str]) -> list[Any]:
+    refuse_unread(fields, keys)
+    turns = prompt_in(fields, keys)
+    # A transcript that is a prompt ends with the assistant's name.
+    turns = turns[:-1] if turns[-1] == {"role": "assistant", "content": ""} else turns
+    turns += reply_in(fields, responses(keys))
+    return (
+        [{"sitting": fields["sitting"], **own} for own in turns] if "sitting" in fields else turns
+    )
 
 
 def _unwrap(document: Fields) -> list[Any] | None:
@@ -40,9 +43,4 @@ def _unwrap(document: Fields) -> list[Any] | None:
     return [document] if has_exchange(keyed(document)) and (has_text or has_turns) else None
 
 
-LAYOUT = Layout(
-    fits=lambda file: has_exchange(file.keys),
-    messages=_messages,
-    threads=lambda file: threads_of(file, by_turn=False),
-    unwrap=_unwrap,
-)
+LAYOUT = Layout("a table of prompts and responses", 3, has_exchange, _threads, _unwrap)
