@@ -11,8 +11,8 @@ from openai.types.shared import chat_model
 
 ROOT = Path(__file__).parents[2]
 KINDS = (".md", ".py", ".js", ".html", ".yaml", ".toml")
-# These name the models of public archives, or record what a release did.
-HISTORY = ("CHANGELOG.md", "docs/benchmarks.md")
+# These name the models of public archives, record what a release did, or tell old models from new.
+EXEMPT = ("CHANGELOG.md", "docs/benchmarks.md", "src/trueplumb/models/remote/dialects.py")
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def test_the_manual_help_examples_and_page_name_no_retired_model(retired):
     named = {
         where: found
         for path in files
-        if path.suffix in KINDS and (where := path.relative_to(ROOT).as_posix()) not in HISTORY
+        if path.suffix in KINDS and (where := path.relative_to(ROOT).as_posix()) not in EXEMPT
         if (found := retired.findall(path.read_text("utf-8")))
     }
     assert named == {}
