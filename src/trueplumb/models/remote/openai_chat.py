@@ -198,7 +198,7 @@ class Chat(ChatService):
     def _describe(self) -> None:
         dialect, notes = self._dialects[-1], self.card.notes
         if self.signal.read in ("logprobs", "field"):
-            self.card.details["top"] = self._top(dialect)
+            self.card.details |= {"top": self._top(dialect)}
         notes[:] = [note for note in notes if note != _ASKED_NOT_TO_THINK]
         if dialect.off and self._may_switch and not dialect.thinks and self.signal.read != "text":
             notes.append(_ASKED_NOT_TO_THINK)
