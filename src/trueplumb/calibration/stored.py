@@ -22,6 +22,7 @@ from trueplumb.models.lineup import Lineup
 from trueplumb.predictions.rows import UNKNOWN, Predictions, as_parquet, constant, unscored_frame
 from trueplumb.predictions.sheets import LINE
 from trueplumb.predictions.texts import LabelledRow
+from trueplumb.predictions.weights import right_by_weight
 from trueplumb.questions import Answer, ProbabilityKind, Request
 from trueplumb.stats.arrays import NO_ROWS
 
@@ -160,7 +161,7 @@ class Contents:
             known = replace(known, context=self.context, unscored=self._unscored(0))
         # The rows that a stopped run never asked are a random sample, and `answered` gates on them.
         answered = items.answered(known, answers()).with_unscored(known.take(failed))
-        tally.right = int(answered.correct.sum())
+        tally.right = right_by_weight(answered, known.take(failed))
         return Side(answered, tally)
 
     def _unscored(self, at: int) -> pl.DataFrame | None:

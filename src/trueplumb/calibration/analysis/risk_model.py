@@ -8,6 +8,7 @@ from scipy import special
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import FigureDetails
 from trueplumb.metrics.scope import Scope
+from trueplumb.stats.calibration.ratio import ratio_bounds
 from trueplumb.stats.calibration.scores import least_probability
 from trueplumb.stats.calibration.slope import Estimate, slope_and_intercept
 from trueplumb.stats.groups import share_bounds
@@ -36,11 +37,12 @@ def risk_figures(scope: Scope) -> Iterator[Finding]:
     if not (expected := float(cells.rows @ cells.probability)):
         yield figure("observed_over_expected", None, 1)
         return
-    spread = np.sqrt(
-        view.design_effect * cells.rows @ (cells.probability * (1 - cells.probability))
-    )
-    weights = {} if rows.weight is None else {"weight": rows.weight, "heaviest": view.heaviest}
-    low, high = share_bounds(rows.outcome, rows.group, alpha=alpha, **weights)
+    variance = cells.rows @ (cells.probability * (1 - cells.probability))
+    spread = np.sqrt(view.design_effect * rows.inflation * variance)
     ratio = Estimate(cells.events.sum() / expected, 0, spread / expected)
-    ends = low * rows.n / expected, high * rows.n / expected
+    if rows.weight is None:
+        low, high = share_bounds(rows.outcome, rows.group, alpha=alpha)
+        ends = low * rows.n / expected, high * rows.n / expected
+    else:
+        ends = ratio_bounds(rows, alpha=alpha)
     yield figure("observed_over_expected", ratio, 1).model_copy(update={"interval": ends})

@@ -25,6 +25,7 @@ from trueplumb.stats.bootstrap import random_folds
 from trueplumb.stats.paired import mean_bounds
 from trueplumb.stats.placements import Placements, placements
 from trueplumb.stats.tails import Z95
+from trueplumb.stats.weights import effective_rows
 
 PROBABILITY = "probability"
 # Each half needs so many right answers, and so many wrong ones.
@@ -119,8 +120,12 @@ def _compared(
         shares = [_automated(signal, chooses, chooses, limit) for signal in ranked]
         totals = [(own["automated"] or 0) + (own["hindsight"] or 0) for own in shares]
         details = details.changed(automates_most=signals[int(np.argmax(totals))].name)
-    right = int(judged.rows.correct.sum())
-    spread = np.sqrt(judged.design_effect * (judged.n + 1) / 12 / (right * (judged.n - right)))
+    weight, correct = (
+        np.ones(judged.n) if judged.weight is None else judged.weight,
+        judged.rows.correct,
+    )
+    right, wrong = effective_rows(weight[correct]), effective_rows(weight[~correct])
+    spread = np.sqrt(judged.design_effect * (right + wrong + 1) / 12 / (right * wrong))
     return judged.finding(
         "signals",
         details,
