@@ -53,7 +53,7 @@ class Tally:
         where: Callable[[int], str],
         purpose: Purpose = "questions",
     ) -> None:
-        self.model, self.n, self.uses, self.purpose, self.right = model, n, uses, purpose, 0
+        self.model, self.n, self.uses, self.purpose, self.right = model, n, uses, purpose, 0.0
         self._where = where
         self._counts = dict.fromkeys((*UNUSABLE, *_FLAWED), 0) | {"missing": n}
         self._first: dict[str, tuple[int, str]] = {}
