@@ -19,7 +19,23 @@ from benchmarks.tables import conclude, header, row
 from benchmarks.timers import TRUEPLUMB, cost
 from trueplumb.files.eval_archive import zipfile
 
-WORDS = "the model answered that a card was declined at the bank because of its limit".split()
+WORDS = [
+    "the",
+    "model",
+    "answered",
+    "that",
+    "a",
+    "card",
+    "was",
+    "declined",
+    "at",
+    "the",
+    "bank",
+    "because",
+    "of",
+    "its",
+    "limit",
+]
 TOKENS = ["Yes", "No", "yes", "no", " Yes", "Maybe", "The", "I", "Not", "It", "**", "NO"]
 BARE = """
 import gzip, json, sys, time

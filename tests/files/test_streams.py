@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trueplumb.errors import InputError
-from trueplumb.files import json_window, limits
+from trueplumb.files import json_values, limits
 from trueplumb.files.reader import read_records
 from trueplumb.files.stacks import Stack, series_of
 
@@ -27,7 +27,7 @@ FORMS = [
 def every_file_is_large():
     with pytest.MonkeyPatch.context() as patched:
         patched.setattr(limits, "CHECKED_BYTES", 1)
-        patched.setattr(json_window, "_WINDOW", 7)
+        patched.setattr(json_values, "_WINDOW", 7)
         yield
 
 

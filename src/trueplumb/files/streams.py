@@ -17,8 +17,7 @@ from trueplumb.files.column import Column
 from trueplumb.files.encoding import UTF8
 from trueplumb.files.file import File
 from trueplumb.files.json_records import Records, Value, as_object
-from trueplumb.files.json_values import JsonError, load_quickly
-from trueplumb.files.json_window import JsonWindow
+from trueplumb.files.json_values import JsonError, JsonWindow, load_quickly
 from trueplumb.files.table import SetAside, Table
 
 # A batch that fits the processor's cache is parsed in half the time.

@@ -72,7 +72,7 @@ def settled(log: Log, columns: Columns, ranking: Ranking, golds: list[pl.Series]
     top, right = columns[LOGITS].list.arg_max(), columns[GRADE] == 1
     scored = (top.is_not_null() & right.is_not_null()).sum()
     agree = max((((top == gold) == right) for gold in golds), key=pl.Series.sum, default=None)
-    if agree is None or agree.count() < 0.9 * scored:
+    if agree is None or agree.count() < 0.9 * int(scored):
         return columns
     if differ := agree.count() - int(agree.sum()):
         log.notes.append(

@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from trueplumb.errors import InputError
 from trueplumb.files.paths import getter
 from trueplumb.phrases import figure, quoted
 from trueplumb.predictions.layouts.logs import tokens
@@ -21,6 +20,7 @@ from trueplumb.predictions.layouts.logs.log import (
     Record,
     Request,
     Source,
+    UngradedError,
     failed,
     grade_of,
 )
@@ -42,24 +42,26 @@ class Inspect(Log):
         super().__init__(source, request)
         self.header = source.stream.header
         self.task, self.model = (getter(f"eval.{key}")(self.header) for key in ("task", "model"))
+        if arguments := getter("eval.task_args")(self.header):
+            self.task = f"{self.task} {' '.join(f'{k}={v}' for k, v in arguments.items())}"
         self.ways = Counter[str]()
 
     @staticmethod
-    def fits(record: Record, request: Request) -> bool:  # noqa: ARG004
+    def fits(record: Record, _: Request, /) -> bool:
         """Know a sample by its epoch, its target and its output."""
         return {"epoch", "target", "output"} <= record.keys() and isinstance(record["output"], dict)
 
     def advice(self) -> str:
         """Name the flags."""
         return (
-            "To get probabilities, run `inspect eval` again with --logprobs --top-logprobs 5, on a provider "
-            "that gives them, such as openai, vllm or hf."
+            "To get probabilities, run `inspect eval` again with --logprobs --top-logprobs 5, on a "
+            "provider that gives them, such as openai, vllm or hf."
         )
 
     def row(self, record: Record) -> tuple[Any, ...]:
         """Read a sample's score, and the probability of the answer that was scored."""
         id_, model, scores = record["id"], self.model or _model(record), _scores(record)
-        if scores and not self.metric:
+        if not self.metric and (scores or (self.request.hints.correct and not record.get("error"))):
             self._choose(scores)
         values = {name: value for name, (value, _) in scores.items()}
         grade = _grade(self.metric_value(record, values))
@@ -80,8 +82,6 @@ class Inspect(Log):
 
     def finished(self, columns: Columns) -> Columns:
         """Count the samples that the run never reached, and compare with its own figure."""
-        if not self.metric and not self.request.has_labels and ID in columns:
-            raise self.ungraded([])
         if self.ways:
             self.notes.append(tokens.note_on_answers(self.ways))
         status, epochs = self.header.get("status"), getter("eval.config.epochs")(self.header) or 1
@@ -96,7 +96,7 @@ class Inspect(Log):
         own = self._reported().get(self.metric.rpartition(".")[2])
         if own is not None and GRADE in columns:
             right = columns[GRADE] == 1
-            if abs(own - right.sum() / right.count()) > 1e-6:
+            if abs(own - int(right.sum()) / right.count()) > 1e-6:
                 self.notes.append(
                     f"Inspect's own accuracy is {figure(own)}, since it gives partial credit and "
                     "reduces each sample's epochs first. Here each epoch is right or wrong."
@@ -122,7 +122,7 @@ class Inspect(Log):
 def refuse_header(name: str, header: Record) -> None:
     """Stop at a log that has no samples."""
     if isinstance(header.get("eval"), dict) and "task" in header["eval"]:
-        raise InputError(
+        raise UngradedError(
             f"{name}: this Inspect log holds no samples, and its status is "
             f"{quoted(header.get('status', 'started'))}. Run it again, without --no-log-samples."
         )
@@ -131,7 +131,7 @@ def refuse_header(name: str, header: Record) -> None:
 def _scores(record: Record) -> dict[str, tuple[Any, Any]]:
     """Return each scorer's value and answer. A value that is a map gives one for each key."""
     scores = record.get("scores") or ({"score": record["score"]} if record.get("score") else {})
-    found = {}
+    found: dict[str, tuple[Any, Any]] = {}
     for name, score in scores.items():
         value = score["value"]
         parts = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {}

@@ -58,7 +58,7 @@ class Lighteval(Log):
         self.count = 0
 
     @staticmethod
-    def fits(record: Record, request: Request) -> bool:  # noqa: ARG004
+    def fits(record: Record, _: Request, /) -> bool:
         """Know either form by its columns."""
         keys = record.keys()
         older = {"predictions", "metrics", "gold_index"} <= keys
@@ -67,8 +67,8 @@ class Lighteval(Log):
     def advice(self) -> str:
         """Name the kind of metric that keeps them."""
         return (
-            "lighteval keeps probabilities only where it scores choices. To get probabilities, run a task with "
-            "choices and the metric loglikelihood_acc, with --save-details."
+            "To get probabilities from lighteval, run a task that has choices, with the metric "
+            "loglikelihood_acc and --save-details."
         )
 
     def row(self, record: Record) -> tuple[Any, ...]:

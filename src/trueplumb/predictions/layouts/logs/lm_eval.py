@@ -58,16 +58,14 @@ class Harness(Log):
         self.texts: list[str] | None = _texts(records[0])
 
     @staticmethod
-    def fits(record: Record, request: Request) -> bool:  # noqa: ARG004
+    def fits(record: Record, _: Request, /) -> bool:
         """Know a sample by its responses."""
         return "filtered_resps" in record
 
     def advice(self) -> str:
         """Say why this kind of task has none."""
         if self.lacks_choices and self.ranking is not choices.PLAIN:
-            return (
-                f"This log lacks the choices that {self.metric} ranks. Run it with 0.4.1 or later."
-            )
+            return f"This log lacks the choices that {self.metric} ranks. Use a later version."
         why = "keeps no probability for text that the model writes"
         if self.is_greedy:
             why = "keeps the probability of the true text here, and not that of the model's own answer"
@@ -87,7 +85,7 @@ class Harness(Log):
         if type(grade := record.get(self.metric)) is not float:
             grade = self._grade(record)
         responses = record["filtered_resps"]
-        if len(responses) == 1:
+        if len(responses) == 1 or type(responses[0]) is str:
             return record.get("doc_id"), task, grade, None, None, None
         numbers, texts = [float(response[0]) for response in responses], _texts(record)
         if "acc_mutual_info" in record:

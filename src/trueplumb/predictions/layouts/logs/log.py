@@ -83,7 +83,7 @@ class Log(ABC):
 
     @staticmethod
     @abstractmethod
-    def fits(record: Record, request: Request) -> bool:
+    def fits(record: Record, request: Request, /) -> bool:
         """Say whether this tool wrote a record."""
 
     @abstractmethod
@@ -112,6 +112,8 @@ class Log(ABC):
             self._path = getter(wanted)
             if any(self._path(record) is not None for record in self.source.first.records):
                 return wanted
+            if wanted == GRADE:
+                return self.metric_among(grades, usual, None)
             raise UngradedError(
                 f"{name}: it has no metric or field {quoted(wanted)}. "
                 f"Its metrics are {listed(grades) or 'missing'}."

@@ -65,7 +65,7 @@ def with_texts_cut(name: str, series: pl.Series) -> pl.Series:
     return cut.zip_with(is_long.fill_null(False), series) + ""
 
 
-def _is_kept(column: Column, is_top: bool, keeps_scores: bool) -> bool:  # noqa: FBT001
+def _is_kept(column: Column, is_top: bool, keeps_scores: bool) -> bool:
     key = name_key(column.name.rpartition(".")[2])
     said = set(key.split("_"))
     if column.shape in ("text", "number", "empty"):

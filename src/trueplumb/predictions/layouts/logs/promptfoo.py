@@ -1,12 +1,12 @@
 """promptfoo's results, whole or as its rows: one for each test, prompt and provider."""
 
 import math
-from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
+import polars as pl
+
 from trueplumb.files.paths import getter
-from trueplumb.phrases import shortened
 from trueplumb.predictions.layouts.logs import tokens
 from trueplumb.predictions.layouts.logs.log import (
     CONFIDENCE,
@@ -27,6 +27,7 @@ from trueplumb.predictions.layouts.logs.log import (
 
 # The `failureReason` of a provider's error, where 1 is a failed assertion.
 _ERROR = 2
+_PROMPT, _PLACE = "prompt", "column"
 _reason = getter("gradingResult.reason")
 
 
@@ -34,7 +35,7 @@ class Promptfoo(Log):
     """Its `score` is a grade, and no probability."""
 
     tool = "promptfoo's results"
-    fields = (ID, MODEL, "prompt label", GRADE, PREDICTED, CONFIDENCE, FAULT)
+    fields = (ID, MODEL, _PROMPT, _PLACE, GRADE, PREDICTED, CONFIDENCE, FAULT)
     within = ("vars", "testCase.vars", "testCase.metadata", "metadata")
 
     def __init__(self, source: Source, request: Request) -> None:
@@ -47,7 +48,7 @@ class Promptfoo(Log):
         self.metric = self.metric_among(grades, ["success"], request.hints.correct)
 
     @staticmethod
-    def fits(record: Record, request: Request) -> bool:  # noqa: ARG004
+    def fits(record: Record, _: Request, /) -> bool:
         """Know a row by its prompt, its provider and its outcome."""
         graded = "success" in record or "gradingResult" in record
         return graded and "provider" in record and isinstance(record.get("prompt"), dict)
@@ -55,19 +56,19 @@ class Promptfoo(Log):
     def advice(self) -> str:
         """Name the setting."""
         return (
-            "promptfoo's `score` is a grade, and no probability. To get probabilities, give an OpenAI "
-            "provider `config: {passthrough: {logprobs: true}}`."
+            "promptfoo's `score` is a grade, and no probability. To get probabilities, give an "
+            "OpenAI provider `config: {passthrough: {logprobs: true}}`."
         )
 
     def row(self, record: Record) -> tuple[Any, ...]:
         """Read a row. Repeats of a test have the same variables, and so form a group."""
         provider, prompt = record["provider"], record["prompt"]
         model = provider.get("label") or provider["id"] if isinstance(provider, dict) else provider
-        label = _prompt_name(record.get("promptIdx"), prompt.get("label") or prompt.get("display"))
+        label = (prompt.get("label") or prompt.get("display") or "")[:30]
         id_ = record.get("testIdx")
         if variables := record.get("vars") or (record.get("testCase") or {}).get("vars"):
             id_ = blake2b(repr(variables).encode(), digest_size=8).hexdigest()
-        response, row = record.get("response") or {}, (id_, model, label)
+        response, row = record.get("response") or {}, (id_, model, label, record.get("promptIdx"))
         ungraded = record.get("error") and not record.get("gradingResult")
         if record.get("failureReason") == _ERROR or response.get("error") or ungraded:
             return *row, None, None, None, failed(response.get("error") or record.get("error"))
@@ -81,22 +82,18 @@ class Promptfoo(Log):
 
     def finished(self, columns: Columns) -> Columns:
         """Take each pair of a provider and a prompt as a model, as promptfoo's own table does."""
-        prompts = columns.pop("prompt label", None)
+        prompts, places = (columns.pop(key, None) for key in (_PROMPT, _PLACE))
         if prompts is not None and prompts.n_unique() > 1:
-            columns[MODEL] = columns[MODEL] + ", prompt " + prompts
-        if GRADE not in columns and not self.request.has_labels:
+            columns[MODEL] = columns[MODEL] + ", " + prompts
+        if places is not None and places.n_unique() > columns[MODEL].n_unique():
+            columns[MODEL] = columns[MODEL] + ", column " + (places + 1).cast(pl.String)
+        if PREDICTED in columns and GRADE not in columns and not self.request.has_labels:
             raise self.ungraded([])
         if CONFIDENCE in columns:
             self.notes.append(
                 "The probability is that of the whole reply, so a long one gets a low one."
             )
         return columns
-
-
-@lru_cache(100)
-def _prompt_name(position: int | None, label: str | None) -> str:
-    short = shortened(label or "", 30)
-    return short if position is None or short == label else f"{position} {short}"
 
 
 def _metrics(record: Record) -> Record:

@@ -46,8 +46,23 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval", ".parquet")
 _FIRST_ROWS, _FIRST_BATCHES, _SAMPLES = 20, 8, 8
 # The fields of a Parquet log that are left on disk, unless an option names them.
 _BULKY = frozenset(
-    "input input_tokens query original_query fewshot_samples full_prompt example instruction "
-    "images logits pred_logits reasonings resps text_post_processed stop_sequences".split()
+    [
+        "input",
+        "input_tokens",
+        "query",
+        "original_query",
+        "fewshot_samples",
+        "full_prompt",
+        "example",
+        "instruction",
+        "images",
+        "logits",
+        "pred_logits",
+        "reasonings",
+        "resps",
+        "text_post_processed",
+        "stop_sequences",
+    ]
 )
 # The options that work on the probability of each class.
 OF_CLASSES = ("positive", "coverage", "class_coverage", "cost_matrix")

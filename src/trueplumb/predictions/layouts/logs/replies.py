@@ -75,9 +75,9 @@ class Replies(Log):
     def advice(self) -> str:
         """Name the parameters of each API."""
         return (
-            'To get probabilities, send "logprobs": true and "top_logprobs": 5 with each request; to the '
-            'Responses API, "include": ["message.output_text.logprobs"]. Models that reason may '
-            "give none."
+            'To get probabilities, send "logprobs": true and "top_logprobs": 5 with each request; '
+            'to the Responses API, "include": ["message.output_text.logprobs"]. Models that reason '
+            "may give none."
         )
 
     def other_fields(self, records: list[Record]) -> dict[str, list[Any]]:
