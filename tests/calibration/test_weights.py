@@ -295,6 +295,8 @@ def test_a_base_rate_needs_yes_and_no():
         measure(CLASSES, LABELS, base_rate=0.1)
     with pytest.raises(TrueplumbError, match="all yes"):
         measure(P, np.ones(400, bool), base_rate=0.1)
+    columns = measure(np.c_[1 - P, P], Y, base_rate=0.1)
+    assert columns["lean"].details["observed_rate"] == pytest.approx(0.1)
     events = measure(CLASSES, LABELS, positive=2, base_rate=0.1)["events"]
     assert events.details["base_rate"] == pytest.approx(0.1)
 

@@ -15,11 +15,12 @@ import polars as pl
 from trueplumb.errors import InputError, UsageError
 from trueplumb.files import names
 from trueplumb.files.column import Column
+from trueplumb.files.labels import truth
 from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.predictions.declarations import plain_weights, says_counts, weight_like
 from trueplumb.predictions.hints import Hints
-from trueplumb.predictions.rows import COUNT, WEIGHT, Predictions, distinct
+from trueplumb.predictions.rows import COUNT, UNKNOWN, WEIGHT, Predictions, distinct
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
@@ -178,7 +179,7 @@ def _numbers(table: Table, column: Column) -> Floats:
             cause = "may have a decimal comma or a thousands comma. Write the numbers with neither"
             raise _fault(table, column, row, cause)
     if not (values > 0).any():
-        raise table.error(f"{quoted(column.name)} has no number above 0. Give each row its weight.")
+        raise table.error(f"{quoted(column.name)} has no number above 0. Give each row one weight.")
     return values
 
 
@@ -247,18 +248,13 @@ def _to_base_rate(
     rate: float, rows: Predictions, given: Floats, table: Table, places: Ints, reading: Reading
 ) -> Floats:
     """Return the factor on each row's weight that makes the share of yes the base rate."""
-    if distinct(rows.type) != [QUESTION_TYPES.index("noul")] or rows.distribution is not None:
-        raise table.error(
-            f"{named('base_rate')} is the share of yes in one yes/no question, and these rows are "
-            f"not that. Say which class is yes with {named('positive', 'CLASS')}, or give each row "
-            f"a weight with {named('weight', 'COLUMN')}."
-        )
-    n, outcome = len(rows), np.append(rows.gold, np.full(places.size - len(rows), -1))
-    for truth in (c for c in table.columns if reading.roles.get(c.name) == "true label"):
+    gold, yes = _yes_or_no(rows, table)
+    n, outcome = len(rows), np.append(gold, np.full(places.size - len(rows), UNKNOWN))
+    for label in (c for c in table.columns if reading.roles.get(c.name) == "true label"):
         # An unscored row's label means what it does in the scored rows.
-        codes = np.where(places < 0, -1, truth.labels.codes[places])
-        meaning = np.full(len(truth.labels.names) + 1, -1)
-        meaning[codes[:n]] = rows.gold
+        codes = np.where(places < 0, -1, label.labels.codes[places])
+        meaning = np.full(len(label.labels.names) + 1, -1)
+        meaning[codes[:n]] = gold
         outcome[n:] = np.where(codes[n:] < 0, -1, meaning[codes[n:]])
     totals = np.bincount(outcome + 1, given, 3)[1:]
     if not totals.all():
@@ -267,13 +263,29 @@ def _to_base_rate(
             f"{'yes' if totals[1] else 'no'}. Add rows of the other kind."
         )
     factors = np.maximum([1 - rate, rate], _LIGHTEST) * totals.sum() / totals
-    pairs = {rows.option_sets[at][1] for at in distinct(rows.option_set)}
-    yes, share = quoted(pairs.pop() if len(pairs) == 1 else "yes"), totals[1] / totals.sum()
+    share = totals[1] / totals.sum()
     reading.notes.append(
-        f"The outcome {yes} makes up {percent(share)} of these rows, and is weighted to "
+        f"The outcome {quoted(yes)} makes up {percent(share)} of these rows, and is weighted to "
         f"{100 * rate:.10g}%."
     )
     return np.asarray(np.append(factors, factors.max())[outcome])
+
+
+def _yes_or_no(rows: Predictions, table: Table) -> tuple[Ints, str]:
+    """Return 1 for each row that is a yes, and the name of yes. Two classes may be 0 and 1."""
+    if rows.truths is None and distinct(rows.type) == [QUESTION_TYPES.index("noul")]:
+        yeses = {rows.option_sets[at][1] for at in distinct(rows.option_set)}
+        return rows.gold, yeses.pop() if len(yeses) == 1 else "yes"
+    classes, gold = rows.names(rows.gold)
+    meanings = [truth(name) for name in classes]
+    if rows.truths is None and meanings in ([False, True], [True, False]) and gold.min() >= 0:
+        return np.array(meanings, np.int64)[gold], classes[meanings.index(True)]
+    fix = f"Say which class is yes with {named('positive', 'CLASS')}, or give"
+    raise table.error(
+        f"{named('base_rate')} is the share of yes in one yes/no question, and these rows are not "
+        f"that. {fix if rows.truths is None else 'Give'} each row a weight with "
+        f"{named('weight', 'COLUMN')}."
+    )
 
 
 def weighted_alike(sides: Mapping[str, Predictions]) -> dict[str, Predictions]:

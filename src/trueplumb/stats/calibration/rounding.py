@@ -49,8 +49,8 @@ def snap(values: Floats, grid: float | None) -> Floats:
     steps = round(1 / grid)
     snapped = np.rint(values * steps) / steps
     moved = np.flatnonzero(snapped != values)
-    off_grid = moved[np.abs(snapped[moved] - values[moved]) > FLOAT_NOISE]
-    snapped[off_grid] = values[off_grid]
+    off_grid = moved[np.abs(snapped.take(moved) - values.take(moved)) > FLOAT_NOISE]
+    snapped.put(off_grid, values.take(off_grid))
     return snapped if moved.size else values
 
 
