@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
+from trueplumb.files import limits
 from trueplumb.files.column import widened
+from trueplumb.files.stacks import padded
 from trueplumb.predictions.draft import Draft
 from trueplumb.predictions.probabilities import matrix as matrices
 from trueplumb.predictions.probabilities.distributions import read_distributions
@@ -25,6 +28,22 @@ def read(draft: Draft, source: Source) -> Predictions:
     inner = values.dtype.inner if isinstance(values.dtype, pl.Array) else pl.Null
     if (inner.is_float() or inner.is_integer()) and not (draft.roles.options or values.has_nulls()):
         matrix = matrices.Matrix.of(source, widened(values.to_numpy()))
+    elif _are_whole_lists(values) and not draft.roles.options:
+        limits.check_shape(draft.table.name, len(values), int(values.list.len().to_numpy().max()))
+        matrix = _of_several_lengths(source, values)
     else:
         matrix = matrices.matrix_of_cells(draft, source)
     return read_distributions(draft, matrix, "a list of", f"per row in {source.title}")
+
+
+def _are_whole_lists(values: pl.Series) -> bool:
+    typed = values.dtype == pl.List(pl.Float64)
+    return typed and not values.has_nulls() and bool((values.list.len() > 1).all())
+
+
+def _of_several_lengths(source: Source, values: pl.Series) -> matrices.Matrix:
+    lengths = values.list.len().to_numpy().astype(np.int64)
+    sizes, option_set = np.unique(lengths, return_inverse=True)
+    numbers = padded(values.explode().to_numpy(), lengths)
+    option_sets = [matrices.numbered(size) for size in sizes]
+    return matrices.Matrix(source, numbers, option_sets, option_set, named=False)

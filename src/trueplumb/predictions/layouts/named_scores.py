@@ -93,12 +93,14 @@ def _side_by_side(table: Table, kept: list[Column | None], given: Column | None)
     if scores is None or scores.shape != "number_list":
         return []
     for column in (by_key[key] for key in _LISTS_OF_NAMES if key in by_key):
-        if column.shape != "text_list":
-            continue
-        maps = list(map(zipped, column.nested, scores.nested))
-        ranked = all(v == sorted(v, reverse=True) for m in maps[:_CELLS] if (v := _numbers(m)))
-        if maps.count(None) < 0.1 * len(maps) and (ranked or column.key not in names.OPTIONS):
-            return [(column.name, maps, [column, scores])]
+        first = np.arange(min(len(table), _CELLS))
+        maps = list(map(zipped, column.take(first).nested, scores.take(first).nested))
+        ranked = all(v == sorted(v, reverse=True) for v in map(_numbers, maps)) and len(maps) > 5
+        fitting = column.shape == "text_list" and maps.count(None) <= 0.2 * len(maps)
+        if fitting and (ranked or column.key not in names.OPTIONS):
+            return [
+                (column.name, list(map(zipped, column.nested, scores.nested)), [column, scores])
+            ]
     return []
 
 
@@ -115,7 +117,8 @@ def _nested(table: Table, kept: list[Column | None], given: Column | None) -> _F
             if c.name.startswith(holder) and _is_answer(c.name[len(holder) :].lstrip("."), last)
         ]
         as_it_is = column.shape == "number_map" and column.words & names.NUMBER_WORDS
-        if as_it_is and not (path or answers):
+        # The fields of {"label": ..., "score": ...} are columns already, and may mean other things.
+        if not path and ((as_it_is and not answers) or _is_one_entry(column.sample.nested[0])):
             return []
         nodes = (_follow(cell, path) for cell in column.nested)
         maps = [_scores(node[0], last) if len(node) == 1 else None for node in nodes]
@@ -190,19 +193,24 @@ def _scores(node: object, key: str) -> dict[str, Any] | None:
         return dict(ranked) | dict(reversed(ranked))
     if not isinstance(node, dict) or not node:
         return None
-    fields = {_key(str(name)): value for name, value in node.items()}
+    fields = _fields(node)
     if listing := zipped(_first(fields, _LISTS_OF_NAMES), _first(fields, _LISTS_OF_SCORES)):
         return listing
     if all(isinstance(part, dict) for part in node.values()):
         inner = {name: _first(_fields(part), _SCORES) for name, part in node.items()}
         plain = all(len(part) == 1 for part in node.values())
         return inner if plain and len(_numbers(inner)) == len(node) else None
-    if not any(isinstance(part, list | dict) for part in node.values()) and (entry := _entry(node)):
+    if _is_one_entry(node) and (entry := _entry(node)):
         return dict([entry])
     numbers = len(_numbers(node))
     called_scores = not _SCORE_MAPS.isdisjoint(_key(key).split("_"))
     filled = sum(value is not None for value in node.values())
     return node if called_scores and numbers == filled > 1 else None
+
+
+def _is_one_entry(node: object) -> bool:
+    flat = isinstance(node, dict) and not any(isinstance(v, list | dict) for v in node.values())
+    return flat and _entry(node) is not None
 
 
 def _fields(item: dict[Any, Any]) -> dict[str, Any]:
@@ -244,7 +252,8 @@ def _listed(scores: dict[str, Any] | None) -> list[dict[str, Any]] | None:
 
 def _is_a_probability(column: Column) -> bool:
     called = column.words & (names.PROBABILITY_WORDS | names.CONFIDENCE_WORDS | names.LOG_WORDS)
-    return bool(called) and "." not in column.name and column.shape.startswith("number")
+    scores = column.fractional and column.words & names.SCORE_WORDS
+    return bool(called or scores) and "." not in column.name and column.shape.startswith("number")
 
 
 def _deep_truth(columns: list[Column]) -> list[Column]:
@@ -266,13 +275,21 @@ def _deep_truth(columns: list[Column]) -> list[Column]:
 
 
 def _of_a_pipeline(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
-    """Beside true labels from elsewhere, a pipeline's `label` and `score` are of its answer."""
-    label, score = table.find("label"), table.find("score")
-    if not (label and score and hints.gold_in_file and holds_labels(label) and score.fractional):
+    """Beside other true labels, a pipeline's `label` and `score` are its answer and its chance."""
+    if hints.predicted or hints.probability or hints.correct:
         return None
-    unsaid = not (hints.predicted or hints.probability)
-    if unsaid and np.nanmin(score.numbers) >= 1 / max(len(label.labels.names), 2):
-        return table, replace(
-            hints, predicted=label.name, probability=(score.name,), of_answer=True
-        )
+    by_name = {column.name: column for column in table.columns}
+    for name, label in by_name.items():
+        score = by_name.get(name.removesuffix("label") + "score")
+        if name.rpartition(".")[2] != "label" or score is None or not score.fractional:
+            continue
+        others = [c for c in table.columns if c not in (label, score)]
+        golds = [c for c in others if c.key in names.GOLD[0] or ("." in name and c.key == "label")]
+        truth = table.find(hints.gold) if hints.gold else next(iter(golds), None)
+        answers = any(c.key in names.PREDICTED for c in others if holds_labels(c))
+        rivals = answers or any(map(_is_a_probability, others))
+        if truth in (None, label) or rivals or not holds_labels(label):
+            continue
+        if np.nanmin(score.numbers) >= (0.5 if len(label.labels.names) <= 2 else 0):
+            return table, replace(hints, predicted=name, probability=(score.name,), of_answer=True)
     return None

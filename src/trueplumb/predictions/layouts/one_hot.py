@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from trueplumb.files import names
 from trueplumb.files.column import Column
 from trueplumb.files.labels import Options, truth
 from trueplumb.files.table import SetAside, Table
@@ -19,7 +20,7 @@ from trueplumb.stats.arrays import Bools
 _WHEN = frozenset({"forecast_date", "forecast_type", "period", "secs", "mins"})
 _OF_A_FORECAST = _WHEN | {"party", "candidate", "projected_voteshare", "actual_voteshare"}
 # A column of this name makes groups of the rows.
-_CONTEST = "contest id"
+_CONTEST = "contest group id"
 _TIE = "The model gives a tie no probability, so it counts neither way."
 
 
@@ -28,7 +29,7 @@ def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
     if hints.multi_label or not (pairs := pairs_in(table, hints)):
         return None
     if len(pairs) == 1:
-        return _of_one_pair(table, hints, *pairs.values())
+        return _of_one_pair(table, hints, *next(iter(pairs.items())))
     found = scores.of_columns({label: pair.score for label, pair in pairs.items()})
     outcomes = [pair.mark for pair in pairs.values()]
     values = np.column_stack([marks.of_column(column) for column in outcomes])
@@ -49,14 +50,16 @@ def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
     return _without(table, outcomes, unclear, tied), hints
 
 
-def _of_one_pair(table: Table, hints: Hints, pair: Pair) -> tuple[Table, Hints] | None:
+def _of_one_pair(table: Table, hints: Hints, label: str, pair: Pair) -> tuple[Table, Hints] | None:
     """Read `probwin` beside `probwin_outcome`, or the one of several pairs that the user named."""
-    if hints.of_answer or not (hints.probability or pair.mark.key == f"{pair.score.key}_outcome"):
+    every = pairs_in(table, replace(hints, probability=())) if hints.probability else {}
+    is_clear = pair.mark.key == f"{pair.score.key}_outcome" or len(every) > 1
+    titled = any(column.key in tier for column in table.columns for tier in names.GOLD[:3])
+    if hints.of_answer or titled or not is_clear:
         return None
-    tied, said = pair.mark.numbers == 0.5, Options(pair.mark.labels.names)
-    if hints.positive is None or said.find(hints.positive) < 0:
-        yes = (name for name in said.names if truth(name))
-        hints = replace(hints, positive=next(yes, "1"))
+    tied = pair.mark.numbers == 0.5
+    if hints.positive in (None, label):
+        hints = replace(hints, positive=next(filter(truth, pair.mark.labels.names), "1"))
     hints = replace(hints, gold=pair.mark.name, probability=(pair.score.name,))
     return _without(table, [pair.mark], tied, tied), hints
 

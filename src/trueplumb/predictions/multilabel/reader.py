@@ -19,6 +19,7 @@ from trueplumb.predictions.multilabel import columns, marks, scores
 from trueplumb.predictions.multilabel.marks import UNCLEAR, Marks
 from trueplumb.predictions.multilabel.rows import for_label
 from trueplumb.predictions.multilabel.scores import Scores
+from trueplumb.predictions.probabilities.matrix import numbered
 from trueplumb.predictions.probabilities.scale import PLURALS
 from trueplumb.predictions.probabilities.source import Evidence, Source
 from trueplumb.predictions.roles import Roles, find_roles, leaf
@@ -51,11 +52,13 @@ class Marked(NamedTuple):
         labels, values, truth = np.array(self.marks.labels), self.marks.values, self.truths[0]
         if len(self.truths) == 1 and not marks.is_nested(truth):
             return table, hints
-        cells = [
-            None if (row == UNKNOWN).all() else " and ".join(labels[row == 1]) or "(none of them)"
-            for row in values
+        true = values == 1
+        cells = np.append(labels, ["(none of them)", ""]).astype(object)[
+            np.where(true.any(axis=1), true.argmax(axis=1), -2 + (values == UNKNOWN).all(axis=1))
         ]
-        gold = Column.of(truth.name, cells)
+        for row in np.flatnonzero(true.sum(axis=1) > 1):
+            cells[row] = " and ".join(labels[true[row]])
+        gold = Column(truth.name, pl.Series(cells, dtype=pl.String))
         every = [*(column for column in table.columns if column not in self.truths), gold]
         classes = () if self.scores.source.columns[0].shape != "number_list" else self.scores.labels
         hints = replace(
@@ -145,8 +148,13 @@ def _of_one_column(
 ) -> Marked | None:
     column, nested = truth, marks.is_nested(truth)
     in_maps = isinstance(place, Column) and (place.shape == "number_map" or options is not None)
-    if not (nested or in_maps or hints.multi_label or _splits(truth, place, hints, table)):
-        return None
+    if not (nested or hints.multi_label or _splits(truth, place, hints, table)):
+        # With one label a row, only named scores that are no distribution say so unasked.
+        if not (isinstance(place, Column) and place.shape == "number_map"):
+            return None
+        sample = scores.scores_in(table, hints, place.sample)
+        if not scores.are_independent(hints, sample, np.zeros(sample.numbers.shape, np.int64)):
+            return None
     found = scores.scores_in(table, hints, place, options)
     first = truth.sample.nested[0] if nested else None
     if not found.named and isinstance(first, dict) and len(first) == len(found.labels):
@@ -173,11 +181,19 @@ def _of_one_column(
 
 def _splits(truth: Column, place: scores.Place, hints: Hints, table: Table) -> bool:
     """Say whether some cell holds several of the labels that are scored."""
+    if not marks.is_delimited(truth):
+        return False
     if isinstance(place, dict):
         labels: tuple[str, ...] = tuple(place)
+    elif place.shape == "number_map":
+        labels = scores.scores_in(table, hints, place.sample).labels
     else:
         width = max((len(c) for c in place.sample.nested if isinstance(c, list)), default=0)
-        labels = hints.classes or table.classes or tuple(map(str, range(width)))
+        lists = (
+            c.sample.nested for c in table.columns if c.key in names.OPTIONS and c is not truth
+        )
+        options = {str(name) for cells in lists for c in cells if isinstance(c, list) for name in c}
+        labels = hints.classes or table.classes or tuple(options) or numbered(width)
     cells = Column(truth.name, truth.strings.unique(maintain_order=True))
     values = marks.of_names(cells, labels).values[:, : len(labels)]
     return bool(((values == 1).sum(axis=1) > 1).any())

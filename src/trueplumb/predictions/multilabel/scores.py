@@ -187,7 +187,7 @@ def are_independent(hints: Hints, scores: Scores, marks: Ints) -> bool:
     if hints.multi_label or several.sum() > max(0.1 * labelled.sum(), 1):
         return True
     unit = unit_of(hints, scores)
-    if unit is None or unit == "logit":
+    if unit not in ("probability", "percent"):
         return bool(several.any())
     rows = np.union1d(np.arange(0, len(true), len(true) // _SAMPLE + 1), several.nonzero()[0][:99])
     stated = scale.as_probabilities(scores.numbers[rows], unit)
