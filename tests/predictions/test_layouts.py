@@ -379,3 +379,8 @@ def test_one_list_among_plain_values_stops_nothing(measure_file):
     notes = [[], *(f"n{at}" for at in range(19))]
     rows = [{"p": 0.75, "y": at % 2, "note": note} for at, note in enumerate(notes)]
     assert measure_file(rows)["brier"]["value"] == pytest.approx((0.25**2 + 0.75**2) / 2)
+
+
+def test_typed_lists_of_several_lengths_are_read_as_plain_ones_are():
+    frame = pl.DataFrame({"gold": [0, 2, 1], "probs": [[0.9, 0.1], [0.2, 0.3, 0.5], [0.6, 0.4]]})
+    assert measure(frame)["nll"].value == pytest.approx(-np.log([0.9, 0.5, 0.4]).mean())

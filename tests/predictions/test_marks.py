@@ -208,3 +208,17 @@ def test_forecasts_of_one_contest_are_a_group():
     rows, _ = read(days | {"probwin": P[:, 0], "probwin_outcome": np.arange(N) // 10 % 2})
     assert rows.column("group").n_unique() == 6
     assert rows.probability == pytest.approx(P[:, 0])
+
+
+def test_fivethirtyeights_games(measure_file, data):
+    result = measure_file(data / "logs" / "nfl_games.csv")
+    assert (result["rows"]["value"], result["rows"]["details"]["set_aside"]) == (1882, 7)
+    assert result["accuracy"]["value"] == pytest.approx(0.644, abs=5e-4)
+    assert result["calibration"]["details"]["unscored"] == 0
+
+
+def test_a_draw_that_is_forecast_is_a_class(write):
+    lines = ["0.2,0,0.5,1,0.3,0", "0.6,0,0.1,1,0.3,0", "0.1,0,0.2,0,0.7,1"]
+    header = "prob1,prob1_outcome,probtie,probtie_outcome,prob2,prob2_outcome"
+    rows, _ = read(write("g.csv", "\n".join([header, *lines])))
+    assert (rows.gold.tolist(), rows.correct.tolist()) == ([1, 1, 2], [True, False, True])

@@ -165,7 +165,7 @@ def test_other_things_with_scores_leave_a_confidence_alone(write):
 
 def test_a_nested_label_and_number_may_be_the_truth_and_the_probability_of_yes(write):
     rows = zip(MARKS[:, 0].tolist(), OWN[:, 0].tolist(), strict=True)
-    records = [{"row": {"label": int(y), "probability": p}} for y, p in rows]
+    records = [{"row": {"label": "yes" if y else "no", "probability": p}} for y, p in rows]
     assert read(write("rows.jsonl", records))[0].gold.tolist() == MARKS[:, 0].tolist()
 
 

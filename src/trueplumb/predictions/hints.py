@@ -41,6 +41,7 @@ class Hints:
     of_answer: bool = False
     unlabelled: bool = False
     multi_label: bool = False
+    wants_yes_no: bool = False
     no_probabilities: bool = False
     gold_in_file: bool = False
     marks: tuple[str, ...] = ()
@@ -54,5 +55,7 @@ class Hints:
             hints |= {"probability": (column,), "of_answer": True}
         if hints["probability"] == (NONE,):
             hints |= {"probability": (), "no_probabilities": True}
+        promises = ("min_precision", "min_recall", "max_fpr")
+        hints["wants_yes_no"] = any(getattr(options, name, None) for name in promises)
         hints |= {"gold": options.gold and options.gold.name, "unlabelled": False}
         return cls(**hints)

@@ -15,7 +15,7 @@ def accuracy_by_slice(scope: Scope) -> Iterator[Finding]:
     parts = [part for part in scope.slices if part.rows.size]
     for part in parts:
         own = replace(
-            scope.part(np.isin(np.arange(scope.n), part.rows)),
+            scope.part(np.isin(np.arange(scope.n), part.rows), part),
             labels=scope.labels | {"by": part.by, "slice": part.name},
             settings=replace(scope.settings, alpha=scope.settings.alpha / len(parts)),
         )

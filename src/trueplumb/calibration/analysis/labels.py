@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from trueplumb.calibration.analysis.goals import Goals
-from trueplumb.calibration.analysis.threshold import Traffic
+from trueplumb.calibration.analysis.traffic import Traffic
 from trueplumb.calibration.findings.labels import ALL_LABELS, LABEL, LabelsDetails
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding

@@ -69,6 +69,8 @@ class Marked(NamedTuple):
 
 def find(table: Table, hints: Hints) -> Marked | None:
     """Return the scores and marks of a table that could be multi-label."""
+    if table.tool and not hints.multi_label:
+        return None
     if len(pairs := columns.pairs_in(table, hints)) > 1:
         found = scores.of_columns({label: pair.score for label, pair in pairs.items()})
         truths = [pair.mark for pair in pairs.values()]

@@ -166,6 +166,10 @@ def _no_match(matrix: Matrix, column: Column, role: str) -> str:
 def _yes_positions(draft: Draft, matrix: Matrix, options: Sequence[Options]) -> Ints | None:
     """Return where yes stands in each option set, if the rows are to be measured on it."""
     positive = draft.hints.positive
+    if positive is draft.declared is None and draft.hints.wants_yes_no:
+        # Only two classes that spell yes and no say which is which.
+        spelt = np.array([o.yes() for o in options])
+        return spelt if (spelt >= 0).all() else None
     if draft.declared != "noul" and (positive is None or draft.declared is not None):
         return None
     yes: Ints = np.array([-1 if positive is None else o.find(positive) for o in options])
