@@ -5,6 +5,7 @@ python -m benchmarks.calibration.weights [TRIALS]
 
 import sys
 from functools import cache
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,9 @@ from benchmarks.calibration.scenarios import Scenario, high, rare
 from trueplumb.metrics.claim import claim_of
 from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.predictions.rows import WEIGHT, Predictions, constant
+from trueplumb.predictions.rows import GROUP, WEIGHT, Predictions, constant
 from trueplumb.stats.calibration.departure import departure_p_value
+from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.scores import binary_brier
 
 POPULATION = 200_000
@@ -75,18 +77,30 @@ def drawn(rng, scenario, design, n):
     )
 
 
-def _scope(p, came, weight):
+def _hidden_stratum(rng, scenario, n):
+    """A fifth of the population holds the whole fault, and is a fiftieth of the sample."""
+    p, heavy = scenario.draw(rng, n), rng.random(n) < 0.02
+    came = rng.random(n) < p + 5 * heavy * (scenario.fault(p, scenario.size) - p)
+    return p, came, np.where(heavy, 0.2 / 0.02, 0.8 / 0.98)
+
+
+def _groups(rng, scenario, n):
+    """Groups of ten share their luck and a weight, and a third of their events are kept."""
+    group = np.arange(5 * n // 2) // 10
+    p, luck, own = scenario.draw(rng, group.size), *rng.random((2, group.size))
+    came = luck[group] < scenario.fault(p, scenario.size)
+    kept = ~came | (rng.random(group.size) < 1 / 3)
+    return p[kept], came[kept], (np.where(came, 3, 1) * (0.5 + own[group]))[kept], group[kept]
+
+
+OTHERS = {"a hidden stratum": _hidden_stratum, "groups, by outcome": _groups}
+
+
+def _scope(p, came, weight, group=None):
     zeros, said = constant(0, p.size), (p > 0.5).astype(np.int64)
     arrays = came.astype(np.int64), said, said == came, p
-    rows = Predictions(
-        (("no", "yes"),),
-        zeros,
-        zeros,
-        zeros,
-        zeros,
-        *arrays,
-        context=pl.DataFrame({WEIGHT: weight}),
-    )
+    context = pl.DataFrame({WEIGHT: weight} | ({} if group is None else {GROUP: group}))
+    rows = Predictions((("no", "yes"),), zeros, zeros, zeros, zeros, *arrays, context=context)
     return Scope(rows, {"type": "noul"}, None, MeasureSettings())
 
 
@@ -94,44 +108,46 @@ def rates(scenario, design, n, trials, *, floors=False):
     """Return the shares of HOLDS and FAILS; with `floors`, of departures and figures over them."""
     rng, came = np.random.default_rng([n, *design.encode()]), []
     for _ in range(trials):
-        scope = _scope(*drawn(rng, scenario, design, n))
+        other = OTHERS.get(design)
+        scope = _scope(*(other(rng, scenario, n) if other else drawn(rng, scenario, design, n)))
         verdict = claim_of(scope, 0.05).verdict
         came.append([verdict == "HOLDS", verdict == "FAILS"])
         if floors:
             p_value = departure_p_value(scope.forecasts, alpha=0.05, rng=rng)
-            ece, brier = scope.bins, binary_brier(scope.forecasts)
-            came[-1] += [
-                p_value <= 0.05,
-                ece.ece() > ece.floor().p95,
-                brier.value > brier.floor.p95,
-            ]
+            bins = fill_bins(scope.forecasts, scope.edges, rng, draws=200)
+            brier = binary_brier(scope.forecasts)
+            over = bins.ece() > bins.floor().p95, brier.value > scope.widened(brier.floor).p95
+            came[-1] += [p_value <= 0.05, *over]
     return np.mean(came, axis=0)
 
 
+def _cases():
+    """Yield each design and size, with the models at the limit, a perfect one and a poor one."""
+    limits = [model(fault, 0.05) for fault in ("shift", "overconfident", "underconfident")]
+    for design, n in product([*COMMON, *OTHERS], (500, 5_000)):
+        # Only a shift can be made five times as large.
+        own = limits[:1] if design == "a hidden stratum" else limits
+        yield design, n, own, model("shift", 0), model("shift", 0.12)
+    *limits, perfect, far_off = (model("rare", ratio) for ratio in (1.5, 1 / 1.5, 1, 2.5))
+    for design in RARE:
+        yield design, 5_000, limits, perfect, far_off
+
+
 def main(trials):
-    worst = 0.0
-    print(
-        "design | rows | wrong HOLDS | wrong FAILS | perfect: HOLDS, FAILS, departs, over the floor of ECE, of Brier | far off: FAILS"
-    )
-    for kind, designs, sizes in (
-        ("common", COMMON, (1_000, 8_000)),
-        ("rare", RARE, (2_000, 20_000)),
-    ):
-        limits = [model(fault, 0.05) for fault in ("shift", "overconfident", "underconfident")]
-        perfect, far_off = model("shift", 0), model("shift", 0.1)
-        if kind == "rare":
-            *limits, perfect, far_off = (model("rare", r) for r in (1.5, 1 / 1.5, 1, 2.5))
-        for design in designs:
-            for n in sizes:
-                wrong = np.max([rates(each, design, n, trials) for each in limits], axis=0)
-                sound = rates(perfect, design, n, trials // 4, floors=True)
-                fails = rates(far_off, design, n, trials // 10)[1]
-                worst = max(worst, *wrong, *sound[1:3])
-                shown = " ".join(f"{rate:.2f}" for rate in sound)
-                print(
-                    f"{kind}, {design} | {n} | {wrong[0]:.3f} | {wrong[1]:.3f} | {shown} | {fails:.2f}"
-                )
-    return worst * trials > stats.binom.ppf(0.9999, trials, 0.05)
+    """Print the rates, and say whether any verdict is wrong significantly more often than 5%."""
+    too_often = False
+    print("| design | rows | at the limit: HOLDS, FAILS | perfect: HOLDS, FAILS, departs, over the")
+    print("  floor of ECE, of Brier | far off: FAILS |")
+    for design, n, limits, perfect, far_off in _cases():
+        wrong = np.max([rates(each, design, n, trials) for each in limits], axis=0)
+        sound = rates(perfect, design, n, trials // 4, floors=True)
+        for rate, count in ((wrong.max(), trials), (sound[1:3].max(), trials // 4)):
+            too_often |= rate * count > stats.binom.ppf(0.9999, count, 0.05)
+        columns = wrong, sound, rates(far_off, design, n, trials // 10)[1:]
+        cells = " | ".join(", ".join(f"{rate:.3f}" for rate in column) for column in columns)
+        kind = ", rare outcome" if perfect.draw is rare else ""
+        print(f"| {design}{kind} | {n:,} | {cells} |", flush=True)
+    return int(too_often)
 
 
 if __name__ == "__main__":

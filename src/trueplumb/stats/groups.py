@@ -126,8 +126,9 @@ def weighted_ratio(
     totals, sizes = np.append(totals, worst * imagined), np.append(sizes, imagined)
     mean, count = float(totals.sum() / sizes.sum()), sizes.size
     scatter = (totals - mean * sizes) / sizes.mean()
-    third = 2 * float((scatter**3).mean()) / ((count + 1) * (count + 2))
-    return Moments(mean, float((scatter**2).mean()) / (count + 1), third)
+    square = scatter * scatter
+    third = 2 * float((square * scatter).mean()) / ((count + 1) * (count + 2))
+    return Moments(mean, float(square.mean()) / (count + 1), third)
 
 
 def by_group_and_cell(forecasts: Forecasts, group: Ints | None, cells: Cells) -> GroupedResiduals:
