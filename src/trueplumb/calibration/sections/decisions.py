@@ -8,7 +8,6 @@ from trueplumb.calibration.analysis.recalibration import FEWEST
 from trueplumb.calibration.findings.costs import CascadeDetails, CostsDetails
 from trueplumb.calibration.findings.figures import RecalibrationDetails
 from trueplumb.calibration.findings.policy import PolicyDetails
-from trueplumb.calibration.findings.promises import RATES
 from trueplumb.calibration.findings.threshold import ThresholdDetails, UnlabelledDetails
 from trueplumb.calibration.sections import promises
 from trueplumb.calibration.sections.phrases import FRESH_ROWS, Group, joined
@@ -236,8 +235,9 @@ def _unlabelled(finding: Finding) -> Finding:
 
 def rulings(scope: Group) -> Iterator[Ruling]:
     """Yield what was asked for, and a recalibration if one is advised."""
-    for promise in (scope[id_] for id_ in ("threshold", *RATES) if id_ in scope):
-        yield Ruling(promise.verdict or "INCONCLUSIVE", *lead_and_rest(promise), scope.title)
+    if (threshold := scope.get("threshold")) is not None:
+        yield Ruling(threshold.verdict or "INCONCLUSIVE", *lead_and_rest(threshold), scope.title)
+    yield from promises.rulings(scope)
     if (advice := _advice(scope)) and advice.recommended:
         lead, rest = lead_and_rest(scope["recalibration"])
         on_stated = "policy" in scope and not PolicyDetails.of(scope["policy"]).rule["after_map"]

@@ -15,7 +15,7 @@ from trueplumb.calibration.sections.phrases import (
     where,
 )
 from trueplumb.calibration.sections.threshold import each_of, reuse_warning, typed
-from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.findings import Captions, Finding
 from trueplumb.phrases import (
     counted,
     exact_percent,
@@ -25,7 +25,18 @@ from trueplumb.phrases import (
     quoted,
     sureness,
 )
-from trueplumb.report.sections import Dots, Layer, Line, Mark, Plot, Plots, Section, Table
+from trueplumb.report.sections import (
+    Dots,
+    Layer,
+    Line,
+    Mark,
+    Plot,
+    Plots,
+    Ruling,
+    Section,
+    Table,
+    lead_and_rest,
+)
 
 _NAMES: dict[Rate, str] = {
     "precision": "precision",
@@ -44,9 +55,20 @@ def promise(finding: Finding) -> Finding:
     sentences = [
         *(_promised if finding.verdict == "HOLDS" else _unpromised)(finding, rate, details)
     ]
-    if len(details.together) > 1 and rate == [*details.together][-1] and details.band:
-        sentences += _together(details.band, details)
-    return joined(finding, sentences)
+    is_last = len(details.together) > 1 and rate == [*details.together][-1]
+    if not (is_last and (band := _together(details))):
+        return joined(finding, sentences)
+    return joined(finding, [*sentences, *band], notes=band)
+
+
+def rulings(scope: Group) -> Iterator[Ruling]:
+    """Yield each promise, and then the one rule that keeps them all."""
+    for finding in (scope[rate] for rate in RATES if rate in scope):
+        band = Captions.of(finding).notes
+        own = finding.worded(finding.text.removesuffix(" ".join(band)))
+        yield Ruling(finding.verdict or "INCONCLUSIVE", *lead_and_rest(own), scope.title)
+        if band:
+            yield Ruling("NEXT", band[0], band[1:], scope.title)
 
 
 def _claim(rate: Rate, limit: float) -> str:
@@ -71,9 +93,11 @@ def _class_rows(rate: Rate, details: RateDetails, rows: int) -> str:
 
 def _promised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[str]:
     claim = _claim(rate, details.limit) + _scope_of(details)
-    if details.per is None:
-        at = typed(finding.value or 0)
-        yield f"Flag where {_probability(details)} is {at} or more: that keeps {claim}."
+    at = f"where {_probability(details)} is {typed(finding.value or 0)} or more"
+    if details.per is None and len(details.together) > 1:
+        yield f"{claim[0].upper()}{claim[1:]} is kept by flagging {at}."
+    elif details.per is None:
+        yield f"Flag {at}: that keeps {claim}."
     else:
         yield f"A threshold of its own keeps {claim}."
         yield _thresholds(details)
@@ -109,16 +133,22 @@ def _unscored(rate: Rate, details: RateDetails) -> list[str]:
     return [said] if details.unscored else []
 
 
-def _together(band: Band, details: RateDetails) -> list[str]:
+def _together(details: RateDetails) -> list[str]:
+    band = details.band
+    if band is None:
+        bands = [own.band for own in details.each if None not in (own.band.allow, own.band.block)]
+        apart = sum(own.allow != own.block for own in bands)
+        said = f"For {apart} of {len(details.each)}, the promises leave a band of rows to review."
+        return [said, "The report lists each band."] if apart else []
     if band.block is None or band.allow is None:
         return []
     if band.allow == band.block:
-        return [f"One threshold keeps every promise, with no row to review: {typed(band.block)}."]
+        return [f"One threshold keeps every promise: flag at {typed(band.block)} or more."]
     share = percent(band.reviewed) + (" by weight" if details.weighted else "")
     return [
-        f"No one threshold is shown to keep every promise, so block at {typed(band.block)} or "
-        f"more, allow below {typed(band.allow)}, and review the rows between ({share}). A "
-        "reviewed row counts as caught."
+        f"Block at {typed(band.block)} or more, allow below {typed(band.allow)}, and review the "
+        f"rows between ({share}).",
+        "No one threshold is shown to keep every promise. A reviewed row counts as caught.",
     ]
 
 

@@ -19,7 +19,7 @@ from trueplumb.stats.decisions.risk_coverage import short_threshold
 
 _LIMITS = np.append(np.geomspace(1e-6, 0.5, 400), np.linspace(0.5, 0.99, 50))
 # A threshold with few digits gives up this share of the gap between two rows.
-_ROUNDING = 0.05
+_ROUNDING = 0.2
 
 
 @dataclass(frozen=True)
