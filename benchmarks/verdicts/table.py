@@ -6,7 +6,16 @@ from pathlib import Path
 
 from scipy import special
 
-from benchmarks.verdicts import calibration, canary, figures, identity, judge, stress, weights
+from benchmarks.verdicts import (
+    calibration,
+    canary,
+    figures,
+    identity,
+    judge,
+    promises,
+    stress,
+    weights,
+)
 from benchmarks.verdicts.rows import NoRate, Rate, Simulation
 
 PAGE = Path(__file__).parents[2] / "docs" / "error-rates.md"
@@ -20,7 +29,7 @@ REFACTOR = NoRate(
     "evidence, not proof: see its [benchmark](benchmarks.md#refactor).",
 )
 ROWS: dict[str, list[Rate | NoRate]] = {
-    "calibration": [*calibration.ROWS, *figures.ROWS, *weights.ROWS],
+    "calibration": [*calibration.ROWS, *figures.ROWS, *promises.ROWS, *weights.ROWS],
     "stress": stress.ROWS,
     "canary": canary.ROWS,
     "identity": identity.ROWS,

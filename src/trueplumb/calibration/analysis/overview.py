@@ -9,8 +9,11 @@ from trueplumb.calibration.analysis.comparison import differences, no_worse
 from trueplumb.calibration.analysis.costs import by_class, priced
 from trueplumb.calibration.analysis.gates import gates
 from trueplumb.calibration.analysis.goals import Goals
-from trueplumb.calibration.analysis.promise_checks import checked_promises
-from trueplumb.calibration.analysis.promises import require_yes_no, sought_promises
+from trueplumb.calibration.analysis.promises import (
+    checked_promises,
+    require_yes_no,
+    sought_promises,
+)
 from trueplumb.calibration.analysis.recalibration import recalibration
 from trueplumb.calibration.analysis.risk_model import risk_figures
 from trueplumb.calibration.analysis.sets import checked_sets, sought_sets
