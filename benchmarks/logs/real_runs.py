@@ -104,8 +104,8 @@ def harness(run, folder):
     data = {"dataset_path": "json", "dataset_kwargs": {"data_files": {"test": "rows.jsonl"}}}
     for name, (task, metrics) in HARNESS.items():
         listed = [{"metric": metric} for metric in metrics]
-        task = {"task": name, "test_split": "test", "metric_list": listed, **data, **task}
-        (folder / "tasks" / f"{name}.yaml").write_text(yaml.safe_dump(task))
+        whole = {"task": name, "test_split": "test", "metric_list": listed, **data, **task}
+        (folder / "tasks" / f"{name}.yaml").write_text(yaml.safe_dump(whole))
     run(
         f"lm_eval --model hf --model_args pretrained={SMOL},dtype=float32 --device cpu "
         f"--include_path tasks --tasks {','.join(HARNESS)} --batch_size 12 --log_samples "

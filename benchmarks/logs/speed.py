@@ -19,23 +19,7 @@ from benchmarks.tables import conclude, header, row
 from benchmarks.timers import TRUEPLUMB, cost
 from trueplumb.files.eval_archive import zipfile
 
-WORDS = [
-    "the",
-    "model",
-    "answered",
-    "that",
-    "a",
-    "card",
-    "was",
-    "declined",
-    "at",
-    "the",
-    "bank",
-    "because",
-    "of",
-    "its",
-    "limit",
-]
+WORDS = ["the", "model", "said", "that", "a", "card", "was", "declined", "because", "of", "limits"]
 TOKENS = ["Yes", "No", "yes", "no", " Yes", "Maybe", "The", "I", "Not", "It", "**", "NO"]
 BARE = """
 import gzip, json, sys, time
@@ -49,7 +33,8 @@ OURS = """
 import json, sys, time
 from trueplumb.calibration.inputs import Inputs
 from trueplumb.calibration.options import CalibrationOptions
-options, began = CalibrationOptions(file=sys.argv[1], **json.loads(sys.argv[2])), time.process_time()
+options = CalibrationOptions(file=sys.argv[1], **json.loads(sys.argv[2]))
+began = time.process_time()
 rows, reading = Inputs(options).predictions()
 print(time.process_time() - began, len(rows))
 """

@@ -19,7 +19,7 @@ def real(task):
 
 
 def notes(result):
-    return " ".join(result["rows"]["details"]["reading"]["notes"])
+    return " ".join(result["rows"]["details"]["reading_notes"])
 
 
 def sample(at, numbers, target, acc, choices="ABC", **more):
@@ -136,9 +136,9 @@ def test_a_broken_record_is_set_aside_with_its_line(measure_file):
     rows[7]["filtered_resps"] = None
     lines = as_lines(rows).splitlines(keepends=True)
     lines[0] = lines[0][:40] + "\n"
-    reading = measure_file("".join(lines), name="log.jsonl")["rows"]["details"]["reading"]
-    assert [row["line"] for row in reading["set_aside"]] == [1, 6, 8]
-    assert reading["set_aside"][1]["cause"] == 'it lacks "acc"'
+    reading = measure_file("".join(lines), name="log.jsonl")["rows"]["details"]
+    assert [row["line"] for row in reading["set_aside_rows"]] == [1, 6, 8]
+    assert reading["set_aside_rows"][1]["cause"] == 'it lacks "acc"'
 
 
 def test_totals_point_to_the_samples(measure_file):
@@ -164,8 +164,9 @@ def test_tasks_are_sliced_so_that_two_faults_cannot_cancel(measure_file, tmp_pat
 
 
 def test_models_are_compared_on_the_same_questions(measure_file, tmp_path):
-    wrong = {"big": 3, "small": 9}
-    logs = {(model, task): samples(12, n) for model, n in wrong.items() for task in "xy"}
+    big = samples(12, 3)
+    small = [sample(r["doc_id"], [-2, -1, -3], r["target"], 1 - r["acc"]) for r in big]
+    logs = {(m, task): rows for m, rows in {"big": big, "small": small}.items() for task in "xy"}
     result = measure_file(folder_of(tmp_path, logs))
     accuracy = {f["scope"]["model"]: f["value"] for f in result.all("accuracy")}
     assert accuracy == {"big": 0.75, "small": 0.25}

@@ -13,7 +13,7 @@ REAL = Path(__file__).parent / "samples"
 
 
 def reading(result):
-    return result["rows"]["details"]["reading"]
+    return result["rows"]["details"]
 
 
 def sample(id_, value, answer="B", pieces=("ANSWER", ":", " B"), **more):
@@ -33,13 +33,13 @@ def log(samples, **header):
 def test_accuracy_is_inspects_own(measure_file, name, rows, failed, flags):
     result = measure_file(REAL / f"inspect.{name}", *flags)
     assert result["accuracy"]["value"] == pytest.approx(10 / 11)
-    assert (result["rows"]["value"], len(reading(result)["set_aside"])) == (rows, failed)
-    assert "no reply" in reading(result)["set_aside"][0]["cause"]
+    assert (result["rows"]["value"], len(reading(result)["set_aside_rows"])) == (rows, failed)
+    assert "no reply" in reading(result)["set_aside_rows"][0]["cause"]
 
 
 def test_epochs_are_groups_and_the_probability_is_that_of_the_scored_answer(measure_file):
     result, squares = measure_file(REAL / "inspect.eval", "--by", "half"), []
-    assert "count as 12 groups" in " ".join(reading(result)["notes"])
+    assert "count as 12 groups" in " ".join(reading(result)["reading_notes"])
     for _, own in read_records(REAL / "inspect.eval"):
         if score := (own.get("scores") or {}).get("pattern"):
             tokens = own["output"]["choices"][0]["logprobs"]["content"]
@@ -74,7 +74,7 @@ def test_a_reply_with_no_answer_is_still_a_mistake(measure_file):
 def test_partial_credit_is_wrong_and_inspects_figure_is_given(measure_file):
     result = measure_file(log([sample(at, "CPII"[at]) for at in range(4)]), name="log.json")
     assert result["accuracy"]["value"] == 0.25
-    assert "average 0.375" in " ".join(reading(result)["notes"])
+    assert "average 0.375" in " ".join(reading(result)["reading_notes"])
 
 
 def test_a_key_of_a_score_and_a_stated_confidence_are_named(measure_file):
@@ -102,7 +102,7 @@ def test_an_older_archive_of_a_run_that_has_not_ended(measure_file, tmp_path):
             archive.writestr("samples/2_epoch_1.json", json.dumps(sample(2, "C")))
     result = measure_file(path)
     assert result["accuracy"]["value"] == pytest.approx(1 / 3)
-    assert [row["line"] for row in reading(result)["set_aside"]] == [3]
+    assert [row["line"] for row in reading(result)["set_aside_rows"]] == [3]
 
 
 @pytest.mark.parametrize(
@@ -142,6 +142,11 @@ def test_promptfoos_providers_are_compared_and_only_errors_are_set_aside(measure
         assert [finding["value"] for finding in result.all("accuracy")] == pytest.approx([0.8, 0.2])
         assert [finding["value"] for finding in result.all("ece")] == pytest.approx([0.4, 0.2])
         assert result["rows"]["details"]["set_aside"] == 2
+
+
+def test_two_settings_of_one_provider_are_not_pooled(measure_file):
+    rows = [result_of("a", at, at < 1 + 3 * n, promptIdx=n) for n in (0, 1) for at in range(5)]
+    assert [f["value"] for f in measure_file(rows).all("accuracy")] == pytest.approx([0.2, 0.8])
 
 
 def test_promptfoos_score_is_no_probability(run, write):

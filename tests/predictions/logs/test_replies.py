@@ -127,7 +127,7 @@ def test_failed_requests_count_against_a_pass(measure_file, write):
     result = measure_file(rows, *gold)
     details = result.anyway("rows")["details"]
     assert (result.code != 0, details["set_aside"]) == (True, 300)
-    causes = [row["cause"] for row in details["reading"]["set_aside"]]
+    causes = [row["cause"] for row in details["set_aside_rows"]]
     assert [c.split()[-1] for c in causes[:4]] == ['expired."', 'down."', "answer", "answer"]
 
 
@@ -190,7 +190,7 @@ def test_texts_that_are_cut_in_a_large_file_still_show_their_repeats(measure_fil
     monkeypatch.setattr(reader, "LARGE", 10)
     rows = [row | {"prompt": "word " * 40 + str(at % 10)} for at, row in enumerate(NESTED)]
     result = measure_file(rows, "--probability", "out.scores.1.v", "--gold", "review.0.labels.0")
-    assert "count as 10 groups" in " ".join(result["rows"]["details"]["reading"]["notes"])
+    assert "count as 10 groups" in " ".join(result["rows"]["details"]["reading_notes"])
 
 
 def test_a_path_that_leads_nowhere_is_named(measure_file):

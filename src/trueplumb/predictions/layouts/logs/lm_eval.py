@@ -68,7 +68,7 @@ class Harness(Log):
             return f"This log lacks the choices that {self.metric} ranks. Use a later version."
         why = "keeps no probability for text that the model writes"
         if self.is_greedy:
-            why = "keeps the probability of the true text here, and not that of the model's own answer"
+            why = "keeps the probability of the true text here, and not of the model's own answer"
         return (
             f"lm-evaluation-harness {why}. To get probabilities, give the task `output_type: "
             "multiple_choice` and `doc_to_choice`, and run it with --log_samples."

@@ -86,7 +86,7 @@ class Nested(Log):
         self.plain = PlainFields(source, keeps_scores=not request.hints.probability)
 
     @staticmethod
-    def fits(record: Record, request: Request) -> bool:
+    def fits(record: Record, request: Request, /) -> bool:
         """Texts that are to be put to a model must stay whole, so there must be probabilities."""
         stating = names.NUMBER_WORDS - names.SCORE_WORDS
         states = any(stating & {*name_key(key).split("_")} for key in record)

@@ -1,8 +1,10 @@
 """Reduce each log of an input to its columns, and put them together as one table."""
 
+import gc
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,6 +57,19 @@ class Part:
     unread: list[SetAside]
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Records hold no cycles, and the search for some would double the time that they take."""
+    if was_on := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_uncollected()
 def reduced(log: Log, batches: Iterable[Batch]) -> Part:
     """Read a log to its end."""
     request, source = log.request, log.source
@@ -132,8 +147,10 @@ def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Tab
     form = f"{len(parts)} logs" if len(parts) > 1 else stream.form
     unit = "record" if len(parts) > 1 else stream.unit
     table = Table(name, f"{form}, {tools}" if tools else form, [], lines, unit, unread, tool=tools)
-    if not len(lines):
-        raise InputError(f"{name}, {unit} {unread[0].line}: {unread[0].cause}. {unread[0].mend}")
+    if len(lines) == len(faults):
+        first = [*faults.values(), *unread][0]
+        where = f"{name}, {unit} {first.line}"
+        raise InputError(f"{where}: {first.cause}. {first.mend}\nNo row could be used.")
     if not tools:
         return replace(table, columns=[Column(*column) for column in other.items()])
 
@@ -266,7 +283,7 @@ def _settle_labels(own: Columns, log: Log, classes: tuple[str, ...]) -> tuple[st
 
 
 def _labels_agree(own: Columns) -> bool:
-    """Say whether the answers are a few classes, and equal their targets just where they are right."""
+    """Say whether the answers are a few classes, and equal their targets just where right."""
     graded, right = own[GRADE].is_not_null(), own[GRADE].drop_nulls().to_numpy()
     if PREDICTED not in own or own[TARGET].n_unique() > min(_MOST_CLASSES, len(right) / 2):
         return False
@@ -291,7 +308,8 @@ def _columns(own: Columns, other: Columns, log: Log) -> list[Column]:
     if TASK in own and ID in own and own[TASK].n_unique() > 1:
         own[ID] = own[TASK] + "/" + own[ID].cast(pl.String)
     titles = {GRADE: hints.correct or (log.metric if log.metric in names.CORRECT else GRADE)}
-    titles |= {PREDICTED: path for path in log.reads if path == hints.predicted}
+    if hints.predicted and hints.predicted in log.reads:
+        titles[PREDICTED] = hints.predicted
     ours = {titles.get(key, key): series for key, series in own.items()}
     theirs = {name: series for name, series in other.items() if name not in {*ours, *NUMBERS}}
     return [Column(name, series) for name, series in (ours | theirs).items()]

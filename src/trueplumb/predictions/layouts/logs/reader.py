@@ -1,9 +1,7 @@
 """Read the user's input as a table: a tool's log or a folder of them, or else any other file."""
 
-import gc
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -46,23 +44,8 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval", ".parquet")
 _FIRST_ROWS, _FIRST_BATCHES, _SAMPLES = 20, 8, 8
 # The fields of a Parquet log that are left on disk, unless an option names them.
 _BULKY = frozenset(
-    [
-        "input",
-        "input_tokens",
-        "query",
-        "original_query",
-        "fewshot_samples",
-        "full_prompt",
-        "example",
-        "instruction",
-        "images",
-        "logits",
-        "pred_logits",
-        "reasonings",
-        "resps",
-        "text_post_processed",
-        "stop_sequences",
-    ]
+    {"input", "input_tokens", "query", "original_query", "fewshot_samples", "full_prompt"}
+    | {"example", "instruction", "images", "logits", "pred_logits", "reasonings", "resps"}
 )
 # The options that work on the probability of each class.
 OF_CLASSES = ("positive", "coverage", "class_coverage", "cost_matrix")
@@ -122,7 +105,7 @@ def _folder(folder: Path, request: Request) -> Table | None:
     if ungraded and not parts:
         raise next(iter(ungraded.values()))
     left = {
-        "their answers are not scored as right or wrong": [*ungraded],
+        "no answer in them is scored as right or wrong": [*ungraded],
         "they are no logs": others,
     }
     notes = [f"Not measured, since {why}: {listed(own)}." for why, own in left.items() if own]
@@ -135,23 +118,22 @@ def _file(file: File, request: Request, folders: tuple[str, ...] = ()) -> list[P
         return []
     large, parts, is_log = file.is_larger_than(LARGE), list[Part](), False
     others = (Replies, Nested) if large and not folders else (Replies,)
-    with _uncollected():
-        try:
-            for under, batches in groupby(stream.batches, key=lambda batch: batch.under):
-                # A tool's document holds other lists too, such as its prompts.
-                among_others = "eval" in stream.header or len(under) > 1 or under == ("prompts",)
-                first = _first(batches)
-                kind = _kind(first.records, LOGS if among_others else (*LOGS, *others), request)
-                if not among_others and (kind is None or parts):
-                    return [part for part in parts if part.log.tool]
-                if kind is not None:
-                    is_log, log = True, kind(Source(stream, first, large, folders), request)
-                    parts.append(reduced(log, chain([first], batches)))
-        except JsonError:
-            # The reader of tables forgives more, and says what is wrong with the rest.
-            if is_log or "eval" in stream.header:
-                raise
-            return []
+    try:
+        for under, group in groupby(stream.batches, key=lambda batch: batch.under):
+            # A tool's document holds other lists too, such as its prompts.
+            among_others = "eval" in stream.header or len(under) > 1 or under == ("prompts",)
+            first = _first(batches := group)
+            kind = _kind(first.records, LOGS if among_others else (*LOGS, *others), request)
+            if not among_others and (kind is None or parts):
+                return [part for part in parts if part.log.tool]
+            if kind is not None:
+                is_log, log = True, kind(Source(stream, first, large, folders), request)
+                parts.append(reduced(log, chain([first], batches)))
+    except JsonError:
+        # The reader of tables forgives more, and says what is wrong with the rest.
+        if is_log or "eval" in stream.header:
+            raise
+        return []
     if not parts and not folders:
         for refuse in (lm_eval.refuse_results, lighteval.refuse_results):
             refuse(file.name, stream.header)
@@ -201,21 +183,10 @@ def _first(batches: Iterator[Batch]) -> Batch:
         b := next(batches, None)
     ):
         taken.append(b)
-    lines, records, unread = ([x for batch in taken for x in batch[at]] for at in range(3))
-    return Batch(lines, records, unread, taken[0].under)
+    lines = [line for batch in taken for line in batch.lines]
+    records = [record for batch in taken for record in batch.records]
+    return Batch(lines, records, [row for batch in taken for row in batch.unread], taken[0].under)
 
 
 def _kind(records: list[Record], kinds: Iterable[type[Log]], request: Request) -> type[Log] | None:
     return next((k for k in kinds if any(k.fits(r, request) for r in records[:_FIRST_ROWS])), None)
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Records hold no cycles, and the search for some would take a third of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -6,11 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import polars as pl
+
 from trueplumb.errors import InputError
 from trueplumb.files import names
 from trueplumb.files.column import name_key
 from trueplumb.files.paths import getter
 from trueplumb.phrases import listed, quoted
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs import tokens
 from trueplumb.predictions.layouts.logs.log import (
     CONFIDENCE,
@@ -51,21 +54,23 @@ class Replies(Log):
         self.widest, self.all_single = 0, True
         get = getter(hints.predicted or "")
         is_column = any(get(record) is not None for record in records)
-        self.field = None if is_column else hints.predicted
-        self.path = None if hints.of_answer else next(iter(hints.probability), None)
+        self.field = None if is_column or hints.predicted == PREDICTED else hints.predicted
+        self.path = _named_reply(hints)
         self.reads = {self.field or "", self.path or ""}
 
     @staticmethod
-    def fits(record: Record, request: Request) -> bool:
+    def fits(record: Record, request: Request, /) -> bool:
         """Leave alone a record whose probabilities the user has named, or that states its own."""
         hints = request.hints
-        if hints.probability and not hints.of_answer:
-            return _is_reply(getter(hints.probability[0])(record))
-        if "custom_id" in record and "response" in record and "error" in record:
-            return True
+        if path := _named_reply(hints):
+            return _is_reply(getter(path)(record))
+        if "custom_id" in record and "error" in record:
+            response = record.get("response", "")
+            if response is None or (isinstance(response, dict) and "status_code" in response):
+                return True
         if (found := next(_replies(record, ()), None)) is None:
             return False
-        stating = names.NUMBER_WORDS - names.SCORE_WORDS - names.LOG_PROBABILITY_WORDS
+        stating = names.NUMBER_WORDS - names.REPLY_WORDS - names.LOG_PROBABILITY_WORDS
         states = any(stating & {*name_key(key).split("_")} for key in record)
         has_tokens = isinstance(found[1], list) or re.search(
             "'(token_)?logprobs?': [-\\d[]", str(found[1])
@@ -135,10 +140,8 @@ class Replies(Log):
             self.notes.append(tokens.note_on_answers(self.ways))
         if self.several:
             self.notes.append("Where a reply has several choices, the first is measured.")
-        if (
-            PREDICTED in columns
-            and columns[PREDICTED].head(300).str.count_matches(" ").median() > 2
-        ):  # type: ignore[operator]
+        answers = columns.get(PREDICTED, pl.Series()).drop_nulls().head(300)
+        if 2 * sum(answer.count(" ") > 2 for answer in answers) > len(answers):
             option = named("classes", [*"ABC"])
             self.notes.append(f"To find each answer within a sentence, list them with {option}.")
         return columns
@@ -192,6 +195,11 @@ class Replies(Log):
 
 
 _OF_A_REPLY = ("choices", "output", "object", "created", "created_at", "text", "usage", "top_p")
+
+
+def _named_reply(hints: Hints) -> str | None:
+    path = None if hints.of_answer else next(iter(hints.probability), None)
+    return None if path == TOKENS else path
 
 
 def _is_reply(value: Any) -> bool:

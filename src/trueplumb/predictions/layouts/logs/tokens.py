@@ -50,7 +50,7 @@ class Reply:
     def __init__(self, tokens: Sequence[Token], content: str | None = None) -> None:
         self.tokens, self.pieces = tokens, [token["token"] for token in tokens]
         self.text = text = "".join(self.pieces) if tokens else content or ""
-        if tokens and text != content and (not text.isascii() or "\\x" in text):
+        if tokens and (not text.isascii() or "\\x" in text):
             self.pieces = _decoded(tokens)
             self.text = text = "".join(self.pieces)
         self.start, self.end = 0, len(text)
