@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from trueplumb.calibration import measure
 from trueplumb.predictions import layouts
 
 CLASSES = ["cat", "dog", "fox"]
