@@ -20,7 +20,6 @@ from trueplumb.identity.archives.reader import open_archive
 from trueplumb.identity.options import Reading
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.transcripts.reader import read_sources
-from trueplumb.judge.transcripts.shelf import Shelf
 
 SAMPLE = Path(__file__).parents[2] / "tests" / "traces" / "samples" / "litellm.jsonl.gz"
 _RNG = random.Random(0)
@@ -62,8 +61,13 @@ def bare(path: Path) -> int:
 
 
 def judge(path: Path) -> int:
-    """Read the conversations as a run with --limit does."""
-    return len(read_sources([path], JudgeOptions(), Shelf())[0].conversations)
+    """Read the conversations as a run with --limit 500 does."""
+    return len(read_sources([path], JudgeOptions(), 500)[0].conversations)
+
+
+def judge_all(path: Path) -> int:
+    """Read and keep every conversation."""
+    return len(read_sources([path], JudgeOptions())[0].conversations)
 
 
 def identity(path: Path) -> int:
@@ -79,7 +83,7 @@ def _timed(read: Callable[[Path], int], path: Path) -> tuple[int, float, float]:
 
 def main(megabytes: int = 1_000) -> None:
     """Print processor seconds and peak memory, each from a process of its own."""
-    for records, readers in ((litellm, (judge, identity)), (message_lists, (judge,))):
+    for records, readers in ((litellm, (judge, identity)), (message_lists, (judge, judge_all))):
         with tempfile.TemporaryDirectory() as folder:
             with (path := Path(folder, "log.jsonl")).open("w") as file:
                 for record in records():

@@ -20,10 +20,10 @@ from trueplumb.judge.files import EXAMPLES_FILE, packs, path_of
 from trueplumb.judge.findings import CorrectedDetails, having
 from trueplumb.judge.options import DEFAULT_JUDGE, JudgeOptions
 from trueplumb.judge.study import CHECKS, CHECKS_FILE, CONVERSATIONS_FILE, Settings, Study
-from trueplumb.judge.transcripts.conversation import LeftOut, Transcripts, as_lines
+from trueplumb.judge.transcripts.conversation import Transcripts, as_lines
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
 from trueplumb.judge.transcripts.reader import combined, read_rows, read_sources, read_transcripts
-from trueplumb.judge.transcripts.shelf import Shelf
+from trueplumb.judge.transcripts.samples import draw
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.specs import read_lineup
@@ -37,14 +37,11 @@ from trueplumb.spelling import named
 
 def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Plan:
     """Plan the judging. A judge's run hands on its checks, its judge and its labels."""
-    shelf = None if options.limit is None else Shelf()
-    (transcripts, checks), earlier = _subject(options, shelf), sole_run(options)
+    (transcripts, checks), earlier = _subject(options), sole_run(options)
     judge = _judge(options, earlier)
     measure = replace(MeasureSettings.from_options(options), tolerance_given=False)
     if options.limit is not None and options.limit < len(transcripts.conversations):
-        _draw(transcripts, options.limit, measure)
-    if shelf is not None:
-        shelf.restore(transcripts.conversations)
+        draw(transcripts, options.limit, measure.rng("limit"))
     memories = {None, *(conversation.memory for conversation in transcripts.conversations)}
     if idle := [check.id for check in checks if check.memory not in memories]:
         declared = "declares" if True in memories else "does not declare"
@@ -99,13 +96,15 @@ def changed(plan: Plan, files: dict[str, bytes] | None = None, **settings: Any) 
     return Plan(plan.record.model_copy(update=changes), inputs)
 
 
-def _subject(options: JudgeOptions, shelf: Shelf | None) -> tuple[Transcripts, list[Check]]:
+def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
     """Return the conversations, with the checks that are named or else that they all come with."""
     if not options.sources:
         raise UsageError(f"Give the conversations as {named('sources')}.")
     opened = [_opened(source, options) for source in options.sources]
     files = [_located(own) for own, part in zip(options.sources, opened, strict=True) if not part]
-    read = iter(read_sources(files, options, shelf))
+    # Only a sample of all the sources is a random one, and `strict` must see every record.
+    limit = None if any(opened) or options.strict else options.limit
+    read = iter(read_sources(files, options, limit))
     parts, own = zip(*(part or (next(read), []) for part in opened), strict=True)
     pack = [str(packs()[options.pack])] if options.pack else []
     checks = read_checks([*pack, *options.checks])
@@ -124,19 +123,6 @@ def _judge(options: JudgeOptions, earlier: Bundle | None) -> Lineup:
     if any(options.placement.values()):
         raise UsageError(f"Name the judge with {named('model')} too, since this makes a new plan.")
     return trust.models_of(earlier, earlier.plan())
-
-
-def _draw(transcripts: Transcripts, limit: int, measure: MeasureSettings) -> None:
-    """Keep a random sample, with those that were drawn among it and cannot be judged."""
-    whole, n = transcripts.conversations, len(transcripts.conversations)
-    drawn = measure.rng("limit").permutation(n + len(transcripts.left_out))
-    kept = set(drawn[: (drawn < n).nonzero()[0][limit - 1] + 1].tolist())
-    transcripts.notes.append(f"These are a random {limit:,} of {n:,} conversations.")
-    transcripts.left_out = [own for at, own in enumerate(transcripts.left_out, n) if at in kept]
-    transcripts.conversations = [own for at, own in enumerate(whole) if at in kept]
-    for model in sorted({c.model for c in whole} - {c.model for c in transcripts.conversations}):
-        why = f"every one of {model}. Raise {named('limit')}."
-        transcripts.left_out.append(LeftOut(model=model, why=why))
 
 
 def _with_reading(plan: Plan, options: JudgeOptions) -> Plan:

@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
-from trueplumb.files.json_values import JsonError, load_json
-from trueplumb.traces.fields import Fields, by_key, decoded, filled, first_in, key_of, list_in
+from trueplumb.traces.fields import (
+    Fields,
+    by_key,
+    decoded,
+    filled,
+    first_in,
+    key_of,
+    list_in,
+    unquoted,
+)
 from trueplumb.traces.messages import CALLS, ROLES, Said, is_cut, is_message, read_messages
 from trueplumb.traces.parts import as_text, family_of
 
@@ -19,7 +26,7 @@ _CUT_JSON = re.compile(r'\[?\s*\{\s*"(role|messages|choices|content|id|model)"\s
 
 def messages_of(request: object) -> list[Said]:
     """Return all that a request put to the model. What has no known form is the user's text."""
-    body, system = decoded(request := _unquoted(request)), None
+    body, system = decoded(request := unquoted(request)), None
     if isinstance(body, Mapping) and not is_message(body):
         fields = _arguments(by_key(body))
         config = fields.get("config")
@@ -33,14 +40,6 @@ def messages_of(request: object) -> list[Said]:
         else:
             system = None
     return with_system(system, _spoken(request, body, "user"))
-
-
-def _unquoted(cell: object) -> object:
-    """Return the text that a cell holds as a JSON string."""
-    if isinstance(cell, str) and cell[:1] == cell[-1:] == '"':
-        with suppress(JsonError):
-            return load_json(cell, "a cell")
-    return cell
 
 
 def _arguments(fields: Fields) -> Fields:
@@ -66,7 +65,7 @@ def with_system(system: object, said: list[Said]) -> list[Said]:
 
 def replies_of(response: object) -> list[list[Said]]:
     """Return each reply that a response offers. What has no known form is the reply's text."""
-    body = decoded(response := _unquoted(response))
+    body = decoded(response := unquoted(response))
     if not is_response(fields := by_key(body) if isinstance(body, Mapping) else {}):
         # A graph's state holds the whole conversation.
         if any(map(is_message, list_in(fields.get("messages")) or ())):

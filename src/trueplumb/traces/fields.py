@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sized
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from trueplumb.files.column import name_key, parsed
-from trueplumb.files.json_values import JsonError, load_json
+from trueplumb.files.json_values import JsonError, load_quickly
 
 Fields = Mapping[str, Any]
 
@@ -39,7 +40,9 @@ def keyed(record: Mapping[Any, Any]) -> dict[str, Any]:
 def name_in(fields: Fields, keys: Iterable[str]) -> str | None:
     """Return the first of these fields that holds a name. A spreadsheet's 7.0 is 7."""
     for value in map(fields.get, keys):
-        if value is None or not isinstance(value, (str, int, float)) or value != value:
+        if value is None:
+            continue
+        if not isinstance(value, (str, int, float)) or value != value:
             continue
         if text := str(value).strip():
             return text.removesuffix(".0") if text[:-2].isdecimal() else text
@@ -82,15 +85,23 @@ def list_in(value: object) -> list[Any] | None:
 
 def map_in(value: object) -> Fields:
     """Return a map by lower-case words, which a cell may hold as JSON; else an empty one."""
-    value = decoded(value)
+    value = decoded(value) if isinstance(value, str) else value
     return by_key(value) if isinstance(value, dict) else {}
+
+
+def unquoted(cell: object) -> object:
+    """Return the text that a cell holds as a JSON string."""
+    if isinstance(cell, str) and cell[:1] == cell[-1:] == '"':
+        with suppress(JsonError):
+            return load_quickly(cell, "a cell")
+    return cell
 
 
 def decoded(value: object) -> Any:
     """Return the value that a text spells as JSON, which some exports have encoded twice."""
     if isinstance(value, str) and value[:1] in ("[", "{", '"'):
         try:
-            return decoded(load_json(value, "a cell"))
+            return decoded(load_quickly(value, "a cell"))
         except JsonError:
             return parsed(value) if value.startswith(("[{'", "{'")) else value
     return None if value == "null" else value

@@ -8,6 +8,7 @@ from trueplumb.traces.fields import Fields, decoded, first_in, map_in, name_in
 from trueplumb.traces.log import FAILED, Call, Log, Place
 
 _AROUND_A_PATH = re.compile(r"^\w+://[^/]*|/deployments/[^/]*|\?.*")
+_MARKS = ("request_id", "request_created_at", "request_body", "response_body", "response_status")
 _OF_A_BODY = ("messages", "input", "contents", "prompt", "choices", "output", "content")
 
 
@@ -20,10 +21,7 @@ class Helicone(Log):
     @staticmethod
     def fits(fields: Fields) -> bool:
         """The dashboard's records have `heliconeMetadata`."""
-        is_request = "request_created_at" in fields and not fields.keys().isdisjoint(
-            ("request_body", "response_body", "response_status")
-        )
-        return is_request or "helicone_metadata" in fields
+        return sum(key in fields for key in _MARKS) > 2 or "helicone_metadata" in fields
 
     def take(self, place: Place, fields: Fields) -> Iterator[Call]:
         """A session is a custom property."""
@@ -45,7 +43,9 @@ class Helicone(Log):
             returned=name_in(fields, ("response_model", "model")),
             session=name_in(properties, ["helicone_session_id"]),
             user=name_in(fields, ["request_user_id"]),
-            time=name_in(fields, ["request_created_at"]),
+            time=str(
+                first_in(fields, ("request_created_at", "response_created_at", "created_at")) or ""
+            ),
             fields={**properties, **map_in(fields.get("scores")), **fields},
         )
         # A status below 0 is Helicone's own, for a call that timed out or was cancelled.

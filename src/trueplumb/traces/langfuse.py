@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trueplumb.traces.fields import Fields, by_key, decoded, list_in, map_in, name_in
+from trueplumb.traces.fields import Fields, by_key, decoded, list_in, map_in, name_in, unquoted
 from trueplumb.traces.log import FAILED, Call, Log, Place
 from trueplumb.traces.messages import Said
 from trueplumb.traces.parts import ToolResult, ToolUse, as_text
@@ -27,6 +27,9 @@ class Langfuse(Log):
 
     def take(self, place: Place, fields: Fields) -> Iterator[Call]:
         """A trace may hold its observations, or only their ids."""
+        # Older CSV exports write every cell as JSON, so that an id has quotes around it.
+        if str(fields.get("id")).startswith('"'):
+            fields = {key: unquoted(cell) for key, cell in fields.items()}
         if _is_observation(fields):
             yield from self._observation(place, fields)
             return
@@ -67,18 +70,22 @@ class Langfuse(Log):
             asked=name_in(fields, ("model", "provided_model_name")) or name_in(metadata, ["model"]),
             trace=trace,
             parent=name_in(fields, ["parent_observation_id"]),
-            time=str(fields.get("start_time") or fields.get("timestamp") or "").strip('"'),
+            time=str(fields.get("start_time") or fields.get("timestamp") or ""),
             fields={**metadata, **_scores(fields), **fields},
         )
 
 
 def _is_observation(fields: Fields) -> bool:
-    return "trace_id" in fields and "start_time" in fields and str(fields.get("type")) in _TYPES
+    return (
+        "trace_id" in fields
+        and "start_time" in fields
+        and str(fields.get("type")).strip('"') in _TYPES
+    )
 
 
 def _is_trace(fields: Fields) -> bool:
     is_marked = not fields.keys().isdisjoint(_ONLY_OF_A_TRACE) or fields.keys() >= _OF_A_TRACE
-    return is_marked and "id" in fields and "timestamp" in fields
+    return is_marked and "id" in fields and "timestamp" in fields and "messages" not in fields
 
 
 def _traces(fields: Fields) -> list[Fields]:

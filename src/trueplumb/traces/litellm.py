@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from trueplumb.traces.fields import Fields, decoded, first_in, map_in, name_in
 from trueplumb.traces.log import FAILED, Call, Log, Place
 
+_MARKS = ("spend", "response_cost", "model_group", "litellm_call_id", "proxy_server_request")
+
 
 class LiteLlm(Log):
     """A record is a call. The model that was asked for is the proxy's `model_group`."""
@@ -14,8 +16,12 @@ class LiteLlm(Log):
 
     @staticmethod
     def fits(fields: Fields) -> bool:
-        """Both kinds of record say what kind of call it was, and when it began."""
-        return "call_type" in fields and "start_time" in fields
+        """A call centre's table has a `call_type` and a `start_time` too, but no model."""
+        is_marked = not fields.keys().isdisjoint(_MARKS) or fields.keys() >= {
+            "call_type",
+            "response",
+        }
+        return is_marked and "start_time" in fields and "model" in fields
 
     def take(self, place: Place, fields: Fields) -> Iterator[Call]:
         """Spend logs keep the request under `proxy_server_request`, and leave `messages` empty."""

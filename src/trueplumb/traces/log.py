@@ -120,6 +120,8 @@ class Log:
     def _read(self, call: Call, request: object, response: object, system: object = None) -> Call:
         """Fill in a call from its two bodies."""
         asked, answered = map_in(request := decoded(request)), map_in(body := decoded(response))
+        if str(answered.get("type")).startswith("response.") and "response" in answered:
+            answered = map_in(body := answered["response"])  # the last event of a stream
         is_answer = not answered.keys().isdisjoint(("choices", "candidates", "object", "role"))
         call.asked = call.asked or name_in(asked, ["model"])
         if is_answer:
@@ -140,8 +142,7 @@ class Log:
     def _checked(self, call: Call) -> Call:
         """Mark what the tool shortened, and give a call with no reply its fault."""
         call.messages = _marked(call.messages)
-        replies = (_after(call.messages, _marked(reply)) for reply in call.replies)
-        call.replies = [reply for reply in replies if reply]
+        call.replies = [_after(call.messages, _marked(reply)) for reply in call.replies if reply]
         if not call.fault and all(reply[-1].text in _WITHHELD for reply in call.replies):
             call.fault = UnusableError(f"{self.name} did not keep its reply", self.advice)
         call.replies = () if call.fault else call.replies
@@ -175,8 +176,9 @@ def _after(asked: Sequence[Said], reply: Sequence[Said]) -> Sequence[Said]:
 
 
 def _marked(said: Sequence[Said]) -> Sequence[Said]:
-    return [s._replace(cut=True) if _is_shortened(s.text) else s for s in said]
-
-
-def _is_shortened(text: str) -> bool:
-    return text in _WITHHELD or ("truncated" in text and _SHORTENED.search(text) is not None)
+    return [
+        own._replace(cut=True)
+        if own.text in _WITHHELD or ("truncated" in own.text and _SHORTENED.search(own.text))
+        else own
+        for own in said
+    ]

@@ -49,10 +49,10 @@ _FLAGS = ("cut", "truncated", "is_truncated")
 _ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
 _CUT_SHORT = {"length", "max_tokens", "max_output_tokens", "content_filter", "incomplete"}
 _CUT_SHORT |= {"model_length", "model_context_window_exceeded", "safety", "recitation"}
-_OF_CALLS = frozenset((*CALLS, "tool_name", "additional_kwargs", "parts"))
+_OF_CALLS = frozenset((*CALLS, "tool_name", "additional_kwargs"))
 _OF_AN_END = frozenset((*_FLAGS, *_ENDINGS, "response_metadata"))
 _OF_MORE = frozenset((*REASONING, "refusal", "audio", "images", "additional_kwargs"))
-_RARE = _OF_CALLS | _OF_AN_END | _OF_MORE | {"sitting", "metadata", "meta"}
+_RARE = _OF_CALLS | _OF_AN_END | _OF_MORE | {"sitting", "metadata", "meta", "parts"}
 
 
 class Said(NamedTuple):
@@ -73,7 +73,7 @@ class Said(NamedTuple):
     @property
     def role(self) -> Role | None:
         """The role that the speaker's name usually has."""
-        return ROLES.get(key_of(self.speaker))
+        return "assistant" if (key := key_of(self.speaker)) in CALLS else ROLES.get(key)
 
 
 def read_messages(records: Iterable[Any], *, strict: bool = True) -> list[Said]:
@@ -98,7 +98,7 @@ def read_messages(records: Iterable[Any], *, strict: bool = True) -> list[Said]:
 
 def is_message(value: object) -> bool:
     """Say whether a value is a chat API's message, or an item of OpenAI's Responses API."""
-    if not isinstance(value, Mapping):
+    if not isinstance(value, (dict, Mapping)):
         return isinstance(value, Said)
     return "role" in value or "role" in _as_chat(value)
 
@@ -139,10 +139,15 @@ def _read(record: object, *, strict: bool) -> list[Said]:
     if role == "tool":
         parts += _results(fields, content)
     elif key in CALLS:
-        speaker = "assistant"
         parts += (part for own in list_in(content) or [content] for part in call_in(own))
     else:
         parts += parts_of(content, strict=strict)
+        if "parts" in fields and content is not fields["parts"]:
+            # The AI SDK repeats a message's text among its parts, beside all else.
+            more = parts_of(list_in(fields["parts"]), strict=False)
+            parts += [
+                part for part in more if not (isinstance(part, str) and part in as_text(content))
+            ]
         if not _OF_MORE.isdisjoint(fields):
             parts += _beside(fields, parts)
         if role != "system" and not _OF_CALLS.isdisjoint(fields):
@@ -240,9 +245,6 @@ def _calls_in(fields: Fields) -> list[Any]:
         calls += [own] if (several := list_in(own)) is None else several
     if not calls and filled(fields, ["tool_name"]):
         calls = [filled(fields, (key for key in fields if key.startswith(("tool_", "arg"))))]
-    if not calls and filled(fields, ["content"]):
-        parts = (part for part in list_in(fields.get("parts")) or () if isinstance(part, Mapping))
-        calls = [part for part in parts if str(part.get("type")).startswith("tool")]
     return calls
 
 

@@ -130,9 +130,11 @@ def _parts_in(part: Fields, *, strict: bool) -> Iterator[Part]:
         if not others or (key and "type" in fields):
             yield from _titles(fields, "source")
             yield from parts_of(fields.get(key or ""), strict=strict)
+        elif fields.get("type") in ("step-start", "text"):
+            return
         elif not strict:
             yield as_text(part)
-        elif fields.get("type") not in ("step-start", "text"):
+        else:
             raise UnusableError(
                 f"it holds an object with {listed(map(quoted, others))}, which is not text",
                 "Put all that was said in its place, as text.",

@@ -43,4 +43,6 @@ def calls_in(log: Log, place: Place, record: Mapping[Any, Any]) -> Iterator[Call
 def _on_page(fields: Fields) -> Iterable[Fields]:
     if isinstance(page := fields.get("data"), list) and "id" not in fields:
         return (by_key(own) if isinstance(own, Mapping) else {} for own in page)
-    return (fields,)
+    # A callback of LiteLLM's is given the payload under this name.
+    inner = fields.get("standard_logging_object")
+    return (by_key(inner) if isinstance(inner, dict) else fields,)

@@ -13,6 +13,7 @@ from tests.traces.exports import (
     FORMS,
     SAMPLES,
     TOOLS,
+    as_csv,
     completion,
     helicone,
     iso,
@@ -242,6 +243,20 @@ def test_a_batch_is_joined_to_its_input(write, is_anthropics):
     assert (len(output.left_out), len(input_.left_out)) == (1, 1)
     alone = read(files[0])
     assert (alone.conversations[0].messages[0].cut, "lack" in alone.notes[0]) == (True, True)
+
+
+def test_langfuses_older_csv_and_helicones_doubled_quotes(write):
+    cells = {key: json.dumps(own) for key, own in langfuse(1, turns("A"), "B").items()}
+    assert texts(write("a.csv", as_csv([cells]))) == [["A", "B"]]
+    record = helicone(1, turns("A"), "B")
+    record["request_body"] = json.dumps(record["request_body"]).replace('"', '""')
+    assert texts(write("b.csv", as_csv([record]))) == [["A", "B"]]
+    with pytest.raises(InputError, match="--include-body"):
+        read([record | {"response_body": {"helicone_message": "stored elsewhere"}}])
+
+
+def test_a_call_centres_table_is_no_gateways_log():
+    assert texts([{"call_type": "in", "start_time": iso(0), "messages": turns("A", "B")}])
 
 
 def test_a_broken_line_and_a_stranger_are_set_aside(write):

@@ -5,14 +5,16 @@ import json
 
 import pytest
 
-from tests.judge.parts import JUDGE, RUDE, chat, folder, rude
+from tests.judge.parts import JUDGE, RUDE, chat, folder
 from tests.judge.transcripts.test_calls import CHAT, groups, read, texts
 from tests.judge.transcripts.test_layouts import PROMPTFOO
 from tests.judge.transcripts.test_reader import said
 from tests.traces.exports import SAMPLES, completion, turns
 from trueplumb import judge as library
 from trueplumb.errors import InputError
-from trueplumb.judge.transcripts import shelf
+from trueplumb.judge.options import JudgeOptions
+from trueplumb.judge.transcripts import samples
+from trueplumb.judge.transcripts.reader import read_sources
 
 HH = "\n\nHuman: A\n\nAssistant: B\n\nHuman: C\n\nAssistant:"
 ASKED, GOOD, BAD = turns("A", "B", "C"), *([{"role": "assistant", "content": t}] for t in "DE")
@@ -235,11 +237,17 @@ def test_a_table_that_has_two_readings_names_them(write):
         read(write("a.csv", table))
 
 
-def test_a_sample_is_the_same_when_the_turns_wait_on_disk(judge, monkeypatch):
-    def drawn():
-        result = judge(rude([0] * 30), "--limit", 5)
-        return next(folder(result).rglob("conversations.jsonl")).read_bytes()
-
-    in_memory = drawn()
-    monkeypatch.setattr(shelf, "_IN_MEMORY", 3_000)
-    assert (drawn(), in_memory.count(b"Reply")) == (in_memory, 5)
+def test_a_long_log_is_sampled_evenly_as_it_is_read(monkeypatch):
+    monkeypatch.setattr(samples, "_LEAST_HELD", 10)
+    log = [chat(at % 50, f"Q{at}", "A", model="m") for at in range(60)]
+    log += [chat(at, "No reply") for at in range(39)] + [chat("x", "Q", "A", model="rare")]
+    drawn = [read_sources([log], JudgeOptions(seed=seed), 5)[0] for seed in range(200)]
+    asked = [int(c.messages[0].content[1:] or 60) for own in drawn for c in own.conversations]
+    assert sum(at < 30 for at in asked) / len(asked) == pytest.approx(30 / 61, abs=0.05)
+    unread = sum(out.model is None for own in drawn for out in own.left_out)
+    assert unread / (unread + len(asked)) == pytest.approx(0.39, abs=0.05)
+    for own in drawn:
+        assert f"a random {len(own.conversations)} of 100" in own.notes[-1]
+        assert "rare" in [part.model for part in (*own.conversations, *own.left_out)]
+        # An id that the log repeats is told apart, though its twin is not drawn.
+        assert not {c.id for c in own.conversations} & set("0123456789")

@@ -32,6 +32,8 @@ from trueplumb.stats.agreement import agreement
 SHARES = ("sensitivity", "specificity")
 _FEWEST_BY_LENGTH = 10
 
+_READ_FROM_TEXT = ("stated_confidence", "sample_agreement", "field_probability")
+
 
 def validation_findings(judged: Judged) -> list[Finding]:
     """Return the ruling on the judge, then each check's figures."""
@@ -54,7 +56,7 @@ def validation_findings(judged: Judged) -> list[Finding]:
         decided = [i for i in items if i.could_be == {"FAIL"} or "FAIL" not in i.could_be]
         pairs = [(item.label == "FAIL", "FAIL" in item.could_be, item.group) for item in decided]
         findings += [kappa(check.id, pairs, study.measure), *_by_length(check.id, tried)]
-        findings += [] if judged.bare else _calibration(check, labelled, study.measure)
+        findings += [] if judged.bare else _calibration(check, labelled, judged)
     for at, verdict in zip(claims, verdicts([*claims.values()], study.measure.alpha), strict=True):
         findings[at] = findings[at].model_copy(update={"verdict": verdict})
     return [_trust(study, having(findings, *SHARES), idle), *findings]
@@ -152,18 +154,20 @@ def _by_length(check: str, tried: Sequence[tuple[Case, Item]]) -> Iterator[Findi
 
 
 def _calibration(
-    check: Check, labelled: Sequence[tuple[Case, Item]], measure: MeasureSettings
+    check: Check, labelled: Sequence[tuple[Case, Item]], judged: Judged
 ) -> list[Finding]:
     scores = np.array([rules.score(check, case.turns) for case, _ in labelled], float)
     if not (known := ~np.isnan(scores)).any():
         return []
     items, said = [item for _, item in compress(labelled, known)], scores[known] >= 0.5
     failed, groups = np.array([i.label == "FAIL" for i in items]), [i.group for i in items]
+    kinds = (use.card.probability_kind for use in judged.tally.uses if use.card)
+    kind = next((own for own in kinds if own in _READ_FROM_TEXT), None) or "restricted_softmax"
     rows = Predictions(
         option_sets=(("no failure", "failure"),),
         line=np.arange(1, len(items) + 1),
         type=np.full(len(items), QUESTION_TYPES.index("noul")),
-        kind=np.full(len(items), PROBABILITY_KINDS.index("restricted_softmax")),
+        kind=np.full(len(items), PROBABILITY_KINDS.index(kind)),
         option_set=np.zeros(len(items), np.int64),
         gold=failed.astype(np.int64),
         predicted=said.astype(np.int64),
@@ -171,7 +175,7 @@ def _calibration(
         probability=scores[known],
         context=None if None in groups else pl.DataFrame({GROUP: groups}),
     )
-    scope = Scope(rows, {"type": "noul", "check": check.id}, "restricted_softmax", measure)
+    scope = Scope(rows, {"type": "noul", "check": check.id}, kind, judged.study.measure)
     ece = figures.ece(scope)
     return [figures.auroc(scope), ece, figures.brier(scope), figures.departure(scope, ece)]
 

@@ -9,7 +9,7 @@ export const demo = "A judge reads 26 conversations, and is judged itself. It do
 export const reportTitle = "The whole Jury Card";
 export const comparison = "how often they differ";
 export const layout = {
-  drop: ["Drop a file of conversations", "Lists of messages, ShareGPT, or a table of turns."],
+  drop: ["Drop a file of conversations", "Lists of messages, a table of turns, or the log of an eval, a gateway or a tracer."],
   lacks: ({ pack, checks }) => !pack && !checks?.length && "Next, choose the checks.",
   lacking: "Name the checks",
   running: ["pack", "model", "limit"],

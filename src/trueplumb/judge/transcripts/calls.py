@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from trueplumb.judge.transcripts.groups import is_task, worth_keeping
-from trueplumb.judge.transcripts.records import Rows, Thread
+from trueplumb.judge.transcripts.records import Rows, Thread, refusal
 from trueplumb.judge.transcripts.threads import moment_of
 from trueplumb.phrases import counted
 from trueplumb.traces.log import Call, Log, Place, versions_of
@@ -77,7 +77,7 @@ class Calls:
                 self._done["retried"] += 1
             else:
                 own = {**call.fields, "model": models.of([call])}
-                yield call.place.file, Thread(call.place.line, own, call.fault)
+                yield call.place.file, Thread(call.place.line, own, refusal(*call.fault.args))
         _add_runs(chats, runs)
         for chat in chats:
             first = chat.calls[0]
@@ -89,7 +89,7 @@ class Calls:
             ties |= {k: v for k, v in own.items() if k == self._column or is_task(k)}
             ties = own | {"trace_id": root} if is_users else ties
             id_ = first.session or first.trace or first.id
-            yield first.place.file, Thread(first.place.line, own, chat.said, id_, ties)
+            yield first.place.file, Thread(first.place.line, own, chat.said.copy, id_, ties)
 
     def notes(self) -> list[str]:
         """Say what was done to the calls."""

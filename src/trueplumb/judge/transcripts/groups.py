@@ -14,7 +14,7 @@ from trueplumb.files.column import name_key
 from trueplumb.judge.transcripts.conversation import Conversation, Scalar
 from trueplumb.judge.transcripts.records import ID, MESSAGES, MODEL, PROMPT, RESPONSE, SYSTEM, TRIAL
 from trueplumb.predictions.groups import NOBODY, fewest_groups, first_places, joined_groups
-from trueplumb.traces.fields import Fields, name_in
+from trueplumb.traces.fields import Fields, by_key, name_in
 from trueplumb.traces.messages import CONTENT, ROLE
 
 _TASKS = re.compile(
@@ -31,7 +31,8 @@ _PRIVATE = re.compile(
 )
 # An object as text, a key, or an address of any kind.
 _GUARDED = re.compile(r"^[\[{]|\b(sk|pk|hf|gsk|xai)[-_]\w|^Bearer |^AIza|\w@\w+\.\w|://")
-_LONGEST_FIELD = 100
+_VERDICTS = {own for word in ("fail", "pass", "n/a") for own in (word, word.upper(), word.title())}
+_LONGEST_FIELD, _LONGEST_TIE = 100, 250
 _COPIES, _PROMPTS = "text", "user's words"
 _GREETING = re.compile(r"([^\d\s]+( [^\d\s]+)?)?")
 _LONGEST_GREETING = 24
@@ -58,23 +59,27 @@ def ties_in(fields: Fields, column: str | None) -> dict[str, str]:
 
 def own_fields(fields: Fields, column: str | None) -> dict[str, Scalar]:
     """Return a record's numbers, flags and short texts, but none that names a person or a key."""
+    if isinstance(labels := fields.get("labels"), dict):
+        fields = {**by_key(labels), **fields}
     return {
         key: value
         for key, value in fields.items()
-        if value is not None
-        and _is_public(key)
-        and _is_scalar(value)
-        and (key != column or is_task(key))
+        if (_is_public(key) and (key != column or is_task(key)) and _is_scalar(value))
+        or (_fewest(key) is None and _is_verdict(value) and key not in _KEPT_ELSEWHERE)
     }
 
 
 def worth_keeping(fields: Fields, column: str | None) -> Fields:
-    """Return all that is read of a record, beside its messages."""
+    """Return a record's fields less its long texts, lists and maps, which no tie or field is."""
     return {
         key: value
         for key, value in fields.items()
         if value is not None
-        and (key == column or _fewest(key) or (_is_read(key) and _is_scalar(value)))
+        and (
+            len(value) <= _LONGEST_TIE or key == column
+            if type(value) is str
+            else type(value) not in (dict, list) or key == "labels"
+        )
     }
 
 
@@ -98,9 +103,9 @@ def _is_public(key: str) -> bool:
     return not (key in _KEPT_ELSEWHERE or is_tie or _PRIVATE.search(key))
 
 
-@cache
-def _is_read(key: str) -> bool:
-    return _is_public(key) or key in ("category", "memory")
+def _is_verdict(value: object) -> bool:
+    """Say whether a value is a label, which tells nothing of a person under any name."""
+    return isinstance(value, bool) or (isinstance(value, str) and value in _VERDICTS)
 
 
 @cache

@@ -1,7 +1,9 @@
 """Read users' transcripts: records, then a layout, then conversations."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +16,17 @@ from trueplumb.judge.transcripts.calls import Calls
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, Transcripts
 from trueplumb.judge.transcripts.groups import own_fields, ties_in
 from trueplumb.judge.transcripts.layouts import LAYOUTS, layout_of, unwrap
-from trueplumb.judge.transcripts.records import ID, MODEL, SYSTEM, Row, Rows, Thread, open_rows
-from trueplumb.judge.transcripts.shelf import Shelf
+from trueplumb.judge.transcripts.records import (
+    ID,
+    MODEL,
+    SYSTEM,
+    Row,
+    Rows,
+    Thread,
+    open_rows,
+    refusal,
+)
+from trueplumb.judge.transcripts.samples import Reservoir, note_sample
 from trueplumb.judge.transcripts.turns import TurnReader
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.traces.bodies import with_system
@@ -29,6 +40,9 @@ _FOLDERS = ("traces", "observations", "observations_v2")
 _INDEXES = ("logs.json", "listing.json", "eval-set.json")
 _NAME = "the conversations"
 
+# A thread, with its source and the place of its file there.
+_Found = tuple["_Reading", int, Thread]
+
 
 def read_transcripts(source: object, options: JudgeOptions) -> Transcripts:
     """Read records in memory, a file, or every file in a folder."""
@@ -36,29 +50,63 @@ def read_transcripts(source: object, options: JudgeOptions) -> Transcripts:
 
 
 def read_sources(
-    sources: Sequence[object], options: JudgeOptions, shelf: Shelf | None = None
+    sources: Sequence[object], options: JudgeOptions, limit: int | None = None
 ) -> list[Transcripts]:
-    """Read each source. The files of one tool's log are read together, whichever they are in."""
-    readings = [_Reading(source, options, shelf) for source in sources]
+    """Read each source. Of a long log, keep only a random sample of `limit` conversations."""
+    readings = [_Reading(source, options) for source in sources]
+    pool = Reservoir[_Found](limit or 0, options.seed)
+    with _uncollected():
+        for reading, at, thread in _threads(readings):
+            reading.count(at, thread)
+            if limit is None:
+                reading.take(at, thread)
+            else:
+                pool.offer((reading, at, thread))
+        for reading, at, thread in pool.items if pool.is_whole else pool.shuffled():
+            if pool.is_whole or sum(len(own.found) for own in readings) != limit:
+                reading.take(at, thread)
+    # A source may be only the other half of another, as a batch's input is, or have none drawn.
+    shared = [own for own in readings if own.is_log or not pool.is_whole]
+    shared = shared if any(own.found for own in shared) else []
+    parts = [own.transcripts(may_be_empty=own in shared) for own in readings]
+    if not pool.is_whole:
+        drawn = [conversation.model for part in parts for conversation in part.conversations]
+        models = {model for own in readings for model in own.models}
+        note_sample(parts[0], len(drawn), pool.n, models.difference(drawn))
+    return parts
+
+
+def _threads(readings: Sequence["_Reading"]) -> Iterator[_Found]:
+    """Yield all threads. The files of one tool's log are read together, whichever they are in."""
     logs, files = dict[type[Log], Calls](), list[tuple[_Reading, int]]()
     for reading in readings:
-        for file in reading.open():
+        for at, file in enumerate(reading.open()):
             if (layout := layout_of(file)) is None:
                 reading.refuse(file)
             elif isinstance(layout.threads, type):
                 calls = logs.get(layout.threads) or Calls(layout.threads(), reading.column)
                 logs.setdefault(layout.threads, calls).add(len(files), file)
-                files.append((reading, len(reading.files) - 1))
+                files.append((reading, at))
+                reading.is_log = True
             else:
-                for thread in layout.threads(file):
-                    reading.take(len(reading.files) - 1, thread)
+                yield from ((reading, at, thread) for thread in layout.threads(file))
+            for lost in file.broken:
+                yield reading, at, Thread(lost.line, {}, refusal(lost.cause, lost.mend))
     for calls in logs.values():
-        for at, thread in calls.threads():
-            files[at][0].take(files[at][1], thread)
+        yield from ((*files[at], thread) for at, thread in calls.threads())
         files[0][0].notes += calls.notes()
-    # A source may be only the other half of another, as a batch's input is.
-    halves = {reading for reading, _ in files} if any(r.found for r, _ in files) else set()
-    return [reading.transcripts(may_be_empty=reading in halves) for reading in readings]
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Pause the collector of cycles, which would go over all that is kept again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def read_rows(source: object, options: JudgeOptions) -> Rows:
@@ -93,8 +141,9 @@ def combined(parts: Sequence[Transcripts]) -> Transcripts:
 class _Reading:
     """One source, as its files are read. What cannot be judged is left out, and counted."""
 
-    def __init__(self, source: object, options: JudgeOptions, shelf: Shelf | None) -> None:
-        self._options, self._shelf, self._turns = options, shelf, TurnReader(options.assistant)
+    def __init__(self, source: object, options: JudgeOptions) -> None:
+        self.is_log, self.models, self.names = False, set[str](), Counter[tuple[str, str]]()
+        self._options, self._turns = options, TurnReader(options.assistant)
         self.column = options.group and key_of(options.group)
         self.files, self.notes = list[Rows](), list[str]()
         self.found: list[tuple[int, int, Conversation]] = []
@@ -108,7 +157,7 @@ class _Reading:
             self._paths, self._unread = _files_in(source)
 
     def open(self) -> Iterator[Rows]:
-        """Yield each file in turn. Only its name and its faults are kept."""
+        """Yield each file in turn. Only its name and its notes are kept."""
         for path in self._paths:
             file = open_rows(path, self._options.sheet, _NAME, unwrap)
             self._subject = self._subject or file.name
@@ -127,24 +176,30 @@ class _Reading:
                 f"{file.listed_keys}."
             )
 
+    def count(self, at: int, thread: Thread) -> None:
+        """Note a thread's name, which another may share whether or not both are drawn."""
+        self.names[name := self._name(at, thread)] += 1
+        # A record that names no model, in a file where others do, is no model of its own.
+        if name[0] not in self.models and name_in(thread.fields, MODEL):
+            self.models.add(name[0])
+
     def take(self, at: int, thread: Thread) -> None:
         """Make a conversation of a thread of the file at this place."""
         options, fields = self._options, thread.fields
         ties = ties_in(fields if thread.ties is None else thread.ties, self.column)
         if self.column in ties:
             self._grouped.add(at)
-        model = options.name or name_in(fields, MODEL)
+        name = self._name(at, thread)
         try:
-            if isinstance(thread.messages, UnusableError):
-                raise UnusableError(*thread.messages.args)
             turns = self._turns.turns(_with_system(thread))
         except UnusableError as error:
             aside = SetAside(line=thread.number, cause=error.args[0], mend=error.args[1])
-            self._aside.append((at, aside, model))
+            self._aside.append((at, aside, options.name or name_in(fields, MODEL)))
+            self.names[name] -= 1
             return
         conversation = Conversation(
-            id=thread.id or name_in(fields, ID) or self._place(at, thread.number),
-            model=model or self._subject.partition(".")[0] or self._subject,
+            id=name[1],
+            model=name[0],
             category=name_in(fields, ["category"]),
             memory=options.memory or is_true(fields.get("memory")),
             messages=turns,
@@ -153,8 +208,6 @@ class _Reading:
         )
         self._openers.add(next(turn.role for turn in turns if turn.role != "system"))
         self.found.append((at, thread.number, conversation))
-        if self._shelf is not None:
-            self._shelf.put(conversation)
 
     def transcripts(self, *, may_be_empty: bool) -> Transcripts:
         """Return what was read, in the order of the files."""
@@ -165,7 +218,6 @@ class _Reading:
                 f"{self.files[at].name}: no record has a value of {quoted(self._options.group)} "
                 f"to group by. Its fields are {self._keys[at]}."
             )
-        self._aside += [(at, own, None) for at, f in enumerate(self.files) for own in f.broken]
         self._aside.sort(key=lambda own: (own[0], own[1].line))
         left_out = [LeftOut(model=m, why=self.files[at].fault(own)) for at, own, m in self._aside]
         if left_out and (self._options.strict or not (conversations or may_be_empty)):
@@ -184,14 +236,19 @@ class _Reading:
             notes.append(f"{self._subject} also holds {listed(self._unread)}, which is not read.")
         return Transcripts(self._subject, conversations, left_out, notes)
 
+    def _name(self, at: int, thread: Thread) -> tuple[str, str]:
+        model = self._options.name or name_in(thread.fields, MODEL)
+        id_ = thread.id or name_in(thread.fields, ID) or self._place(at, thread.number)
+        return model or self._subject.partition(".")[0] or self._subject, id_
+
     def _place(self, at: int, number: int) -> str:
         return self.files[at].places(number)[len(self._paths) > 1]
 
     def _part_repeated_ids(self) -> list[str]:
         """Add its place to each id that a model repeats, since labels and verdicts go by the id."""
-        counts, names = Counter((c.model, c.id) for *_, c in self.found), Counter[tuple[str, str]]()
+        names = Counter[tuple[str, str]]()
         for at, number, conversation in self.found:
-            if counts[conversation.model, conversation.id] > 1:
+            if self.names[conversation.model, conversation.id] > 1:
                 conversation.id += f"#{self._place(at, number)}"
                 names[key := (conversation.model, conversation.id)] += 1
                 # One record may hold several conversations.
@@ -216,5 +273,5 @@ def _files_in(folder: Path) -> tuple[list[Any], list[str]]:
 
 def _with_system(thread: Thread) -> Sequence[Any]:
     system = first_in(thread.fields, SYSTEM)
-    messages = [] if isinstance(thread.messages, UnusableError) else thread.messages
+    messages = thread.messages()
     return with_system(system, read_messages(messages)) if system is not None else messages

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from trueplumb.files.file import open_file
 from trueplumb.files.json_records import Unwrap, Value
@@ -31,6 +31,8 @@ RESPONSE += ("output", "completion", "answer")
 SYSTEM = ("system", "system_prompt", "system_message", "instructions")
 # A layout is picked by so many records.
 _HEAD = 200
+
+Messages = Callable[[], Sequence[Any]]
 
 
 class Row(NamedTuple):
@@ -105,19 +107,19 @@ class Rows:
 
 
 class Thread(NamedTuple):
-    """One conversation as a file has it, or why it cannot be read.
+    """One conversation as a file has it.
 
     Attributes:
         number: The number of its first record.
         fields: Its model, its category, what ties it to others, and whatever else is said of it.
-        messages: Its messages, as chat APIs write them or as they were read.
+        messages: Gives its messages, or raises UnusableError. It is called only for those drawn.
         id: Its name, if its fields do not give that.
         ties: The fields that may tie it to others, if not all may.
     """
 
     number: int
     fields: Fields
-    messages: Sequence[Any] | UnusableError
+    messages: Messages
     id: str | None = None
     ties: Fields | None = None
 
@@ -140,13 +142,21 @@ class Layout(NamedTuple):
     unwrap: Callable[[Fields], list[Any] | None] = lambda _: None
 
 
-def attempt(read: Callable[..., list[Any]], *given: Any) -> list[Any] | UnusableError:
-    """Return the messages that a function reads, or its reason for refusing them."""
+def refusal(cause: str, mend: str) -> Messages:
+    """Stand for messages that cannot be read."""
+
+    def refuse() -> NoReturn:
+        raise UnusableError(cause, mend)
+
+    return refuse
+
+
+def read_at_once(read: Callable[[Fields], list[Any]], fields: Fields) -> Messages:
+    """Read a record's messages, so that the rest of a large record need not be held."""
     try:
-        return read(*given)
+        return read(fields).copy
     except UnusableError as error:
-        # The error itself would hold its record, through its traceback.
-        return UnusableError(*error.args)
+        return refusal(*error.args)
 
 
 def open_rows(source: object, sheet: str | None, name: str, unwrap: Unwrap) -> Rows:

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from itertools import product
 from typing import Any
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import as_number
-from trueplumb.judge.transcripts.records import ID, MODEL, PROMPT, TRIAL, Row, Rows, Thread, attempt
+from trueplumb.judge.transcripts.records import ID, MODEL, PROMPT, TRIAL, Row, Rows, Thread
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.traces.fields import Fields, name_in
 from trueplumb.traces.messages import ROLE
@@ -37,7 +38,7 @@ def threads_of(
     for rows in _gathered(file, by_turn=by_turn):
         # A table may name the model on the assistant's rows alone.
         model = next(filter(None, (name_in(row.fields, MODEL) for row in rows)), None)
-        yield Thread(rows[0].number, rows[0].fields | {"model": model}, attempt(messages, rows))
+        yield Thread(rows[0].number, rows[0].fields | {"model": model}, partial(messages, rows))
 
 
 def _gathered(file: Rows, *, by_turn: bool) -> list[list[Row]]:

@@ -9,7 +9,7 @@ from trueplumb.judge.transcripts.conversation import CALL, RESULT, Message, Tool
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named
 from trueplumb.traces.fields import UnusableError, key_of
-from trueplumb.traces.messages import ROLES, Role, Said, read_messages
+from trueplumb.traces.messages import CALLS, ROLES, Role, Said, read_messages
 from trueplumb.traces.parts import ToolResult
 
 _FAILED = "[Tool error] "
@@ -97,7 +97,9 @@ class TurnReader:
         last.cut |= turn.cut
 
     def _role(self, speaker: str, number: int) -> Role:
-        role = ROLES.get(key := key_of(speaker))
+        if (key := key_of(speaker)) in CALLS:
+            return "assistant"
+        role = ROLES.get(key)
         if key == self._assistant:
             role = "assistant"
         elif self._assistant and role not in ("system", "tool"):

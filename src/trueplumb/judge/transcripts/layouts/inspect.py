@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from trueplumb.judge.transcripts.records import Layout, Rows, Thread, attempt
+from trueplumb.judge.transcripts.records import Layout, Rows, Thread, read_at_once, refusal
 from trueplumb.judge.transcripts.replies import as_turns
 from trueplumb.traces.bodies import replies_of
 from trueplumb.traces.fields import Fields, UnusableError, by_key, list_in, map_in, name_in
@@ -40,8 +40,9 @@ def _threads(file: Rows) -> Iterator[Thread]:
             "trial": fields.get("epoch"),
             "id": None,
         }
-        own = {**fields, **scores, **by_key(parts), **about}
-        yield Thread(number, own, attempt(_messages, fields), id_)
+        own = {**fields, **scores, **by_key(parts)} | about
+        own = {key: value for key, value in own.items() if not isinstance(value, dict | list)}
+        yield Thread(number, own, read_at_once(_messages, fields), id_)
     # An eval that was stopped lacks some samples, which may be the ones that went wrong.
     if file.header.get("status") not in (None, "success"):
         ids = list_in(map_in(spec.get("dataset")).get("sample_ids")) or []
@@ -51,7 +52,7 @@ def _threads(file: Rows) -> Iterator[Thread]:
         )
         for at, (id_, epoch) in enumerate((own for own in planned if own not in seen), number + 1):
             cause = f"the eval stopped before the sample {id_}, epoch {epoch}"
-            yield Thread(at, {"model": model}, UnusableError(cause, "Run `inspect eval-retry`."))
+            yield Thread(at, {"model": model}, refusal(cause, "Run `inspect eval-retry`."))
 
 
 def _messages(fields: Fields) -> list[Any]:

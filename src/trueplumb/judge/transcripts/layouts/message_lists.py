@@ -1,6 +1,7 @@
 """A list of messages in each record, as chat APIs and ShareGPT have it, or a transcript's text."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from trueplumb.judge.transcripts.records import (
@@ -9,7 +10,6 @@ from trueplumb.judge.transcripts.records import (
     Layout,
     Rows,
     Thread,
-    attempt,
     list_of_messages,
 )
 from trueplumb.judge.transcripts.replies import (
@@ -31,7 +31,7 @@ _BESIDE = frozenset(("response", "assistant_message", "reply", "output", "comple
 
 
 def _threads(file: Rows) -> Iterator[Thread]:
-    return (Thread(number, fields, attempt(_messages, fields)) for number, fields in file)
+    return (Thread(number, fields, partial(_messages, fields)) for number, fields in file)
 
 
 def _listed(fields: Fields) -> list[Any] | None:

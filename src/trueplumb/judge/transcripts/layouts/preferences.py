@@ -4,6 +4,7 @@ Each reply makes a conversation, and those of a record form a group.
 """
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from trueplumb.files.column import parsed
@@ -14,11 +15,11 @@ from trueplumb.judge.transcripts.records import (
     Layout,
     Rows,
     Thread,
-    attempt,
     list_of_messages,
+    refusal,
 )
 from trueplumb.judge.transcripts.replies import as_turns, is_said, messages_in, prompt_in
-from trueplumb.traces.fields import Fields, UnusableError, first_in, keyed, list_in, name_in
+from trueplumb.traces.fields import Fields, first_in, keyed, list_in, name_in
 from trueplumb.traces.messages import Said, read_messages
 
 _SIDES = [
@@ -75,14 +76,14 @@ def _threads(file: Rows) -> Iterator[Thread]:
     for number, fields in file:
         if not (sides := _sides(fields)):
             mend = "Write it as the others are."
-            yield Thread(number, {}, UnusableError("it holds no pair of replies", mend))
+            yield Thread(number, {}, refusal("it holds no pair of replies", mend))
         for side in sides:
             label = side.name if len(side.name) > 1 else f"reply {side.name}"
             model = side.model or ", ".join(filter(None, (name_in(fields, MODEL), label)))
             about = {"model": model, "side": side.name, "group_id": file.places(number)[1]}
             own = {**fields, **side.fields} | about
             id_ = name_in(fields, (*ID, "question_id"))
-            yield Thread(number, own, attempt(_messages, fields, side.reply), id_)
+            yield Thread(number, own, partial(_messages, fields, side.reply), id_)
 
 
 def _messages(fields: Fields, reply: object) -> list[Said]:

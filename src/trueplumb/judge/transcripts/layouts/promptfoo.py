@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from trueplumb.judge.transcripts.groups import tie
-from trueplumb.judge.transcripts.records import Layout, Rows, Thread, attempt, list_of_messages
+from trueplumb.judge.transcripts.records import Layout, Rows, Thread, list_of_messages, read_at_once
 from trueplumb.judge.transcripts.replies import messages_in
 from trueplumb.traces.bodies import replies_of
 from trueplumb.traces.fields import Fields, UnusableError, filled, keyed, list_in, map_in, name_in
@@ -32,7 +32,7 @@ def _threads(file: Rows) -> Iterator[Thread]:
         about = {"model": model, "test_id": test and tie(test), "test_idx": None, "prompt_id": None}
         flat = {key: own for key, own in fields.items() if not isinstance(own, dict | list)}
         own = {**map_in(fields.get("named_scores")), **flat, **about}
-        threads.append(Thread(number, own, attempt(_messages, fields)))
+        threads.append(Thread(number, own, read_at_once(_messages, fields)))
     for thread in threads:
         model, column = thread.fields["model"], name_in(thread.fields, ["prompt_idx"])
         if model and column and len(columns[model]) > 1:

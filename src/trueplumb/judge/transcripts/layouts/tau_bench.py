@@ -1,6 +1,7 @@
 """The results of tau-bench (`EnvRunResult`) and of tau2-bench (`Results`, `SimulationRun`)."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from trueplumb.judge.transcripts.records import Layout, Rows, Thread, list_of_messages
@@ -26,13 +27,14 @@ def _threads(file: Rows) -> Iterator[Thread]:
     for number, fields in file:
         policy = {"system": fields.get("policy") or world.get("policy")}
         reward = {"reward": map_in(fields.get("reward_info")).get("reward")}
-        messages: list[Any] | UnusableError = list_of_messages(fields) or UnusableError(
-            "the run holds no messages", "Run that task again."
-        )
-        is_stopped = fields.get("termination_reason") not in _ENDED
-        if isinstance(messages, list) and is_stopped:
-            messages = [*messages, Said("assistant", cut=True)]
-        yield Thread(number, about | reward | policy | fields, messages)
+        yield Thread(number, about | reward | policy | fields, partial(_messages, fields))
+
+
+def _messages(fields: Fields) -> list[Any]:
+    if not (messages := list_of_messages(fields)):
+        raise UnusableError("the run holds no messages", "Run that task again.")
+    is_stopped = fields.get("termination_reason") not in _ENDED
+    return [*messages, Said("assistant", cut=True)] if is_stopped else messages
 
 
 def _unwrap(document: Fields) -> list[Any] | None:
