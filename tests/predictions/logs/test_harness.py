@@ -133,11 +133,11 @@ def test_each_way_to_save_samples_gives_the_same(measure_file, saved):
 def test_a_broken_record_is_set_aside_with_its_line(measure_file):
     rows = samples()
     del rows[5]["acc"]
-    rows[7]["filtered_resps"] = None
+    rows[7]["filtered_resps"], rows[9]["acc"] = None, math.nan
     lines = as_lines(rows).splitlines(keepends=True)
     lines[0] = lines[0][:40] + "\n"
     reading = measure_file("".join(lines), name="log.jsonl")["rows"]["details"]
-    assert [row["line"] for row in reading["set_aside_rows"]] == [1, 6, 8]
+    assert [row["line"] for row in reading["set_aside_rows"]] == [1, 6, 8, 10]
     assert reading["set_aside_rows"][1]["cause"] == 'it lacks "acc"'
 
 

@@ -82,7 +82,7 @@ class Harness(Log):
             kept = self.filters[task, filter_] = filter_ == first
         if not kept:
             return None
-        if type(grade := record.get(self.metric)) is not float:
+        if type(grade := record.get(self.metric)) is not float or not 0 <= grade <= 1:
             grade = self._grade(record)
         responses = record["filtered_resps"]
         if len(responses) == 1 or type(responses[0]) is str:
@@ -151,8 +151,9 @@ def refuse_results(name: str, header: Record) -> None:
 
 
 def _metrics(records: list[Record]) -> dict[str, list[float | None]]:
-    listed_ = records[0].get("metrics")
-    names = listed_ if isinstance(listed_, list) else [k for k in records[0] if k not in _OWN_KEYS]
+    first, stated = records[0], records[0].get("metrics")
+    others = stated if isinstance(stated, list) else [k for k in first if k not in _OWN_KEYS]
+    names = [*(metric for metric in _USUAL if metric in first), *others]
     return {str(name): [_grade(name, record.get(name)) for record in records] for name in names}
 
 

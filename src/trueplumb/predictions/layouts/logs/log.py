@@ -1,5 +1,6 @@
 """What each tool's reader has in common: it reduces records to the few fields that are needed."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -150,7 +151,7 @@ def grade_of(value: object) -> float | None:
     """Read a metric's value as a number; None if it is none."""
     if isinstance(value, bool):
         return float(value)
-    if (number := as_number(value)) == number:
+    if math.isfinite(number := as_number(value)):
         return number
     said = rightness(value) if isinstance(value, str) else None
     return None if said is None else float(said)
