@@ -16,7 +16,6 @@ from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.column import Column
 from trueplumb.files.labels import Options
-from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.providers import PROVIDERS, plug_ins
@@ -215,7 +214,7 @@ class _Unlabelled:
 
     def __init__(self, inputs: Inputs, truth: Column) -> None:
         self.inputs, self.truth = inputs, truth.name if truth.named else "true label"
-        self.table = table = read_table(inputs.options.unlabelled)
+        self.table = table = read_input(inputs.options.unlabelled, inputs.options)
         refuse_weights(table, f"with {named('unlabelled')}")
         known = [name for name, _ in without_ignored(truth).labels.counts().most_common()]
         label, second = table.find(self.truth), table.find(inputs.context.second or "")
