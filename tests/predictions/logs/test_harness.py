@@ -161,6 +161,7 @@ def test_tasks_are_sliced_so_that_two_faults_cannot_cancel(measure_file, tmp_pat
     result = measure_file(folder_of(tmp_path, logs), "--gate")
     assert result.anyway("ece")["value"] == pytest.approx(0, abs=1e-9)
     assert result.code != 0
+    assert "hard 40.0%, easy 80.0%" in " ".join(result.anyway("rows")["details"]["reading_notes"])
 
 
 def test_models_are_compared_on_the_same_questions(measure_file, tmp_path):

@@ -203,3 +203,11 @@ def test_fasttexts_likeliest_labels_are_a_map_and_never_texts_to_ask(measure_fil
     lines = "".join(f"{label} {p} __label__c 0.1\n" for label, p in zip(labels, sure, strict=True))
     result = measure_file(lines, "--gold", write("y.txt", "\n".join(labels)), name="p.txt")
     assert result["brier"]["value"] == pytest.approx(sum((1 - p) ** 2 for p in sure) / 4)
+
+
+def test_unlabelled_traffic_may_be_a_log_too(measure_file, write):
+    rows = [{"label": "Yes" if at % 50 else "No", "out": chat("*Yes")} for at in range(400)]
+    rows += [{"label": "Yes", "out": chat("No")}] * 100
+    traffic = write("traffic.jsonl", [{"out": chat("No" if at % 4 else "*Yes")} for at in range(80)])
+    result = measure_file(rows, "--max-error", "0.1", "--unlabelled", traffic)
+    assert "25.0%" in " ".join(finding["text"] for finding in result.findings)

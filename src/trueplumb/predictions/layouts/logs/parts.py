@@ -19,7 +19,7 @@ from trueplumb.files.paths import getter
 from trueplumb.files.stacks import Stack, number_lists, series_of
 from trueplumb.files.streams import Batch
 from trueplumb.files.table import SetAside, Table
-from trueplumb.phrases import counted, figure, listed, quoted
+from trueplumb.phrases import counted, figure, listed, percent, quoted
 from trueplumb.predictions.layouts.logs.log import (
     CONFIDENCE,
     FAULT,
@@ -163,7 +163,7 @@ def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Tab
             f"There are no probabilities in {listed(bare_tasks)}. For a verdict on the rest, "
             f"measure it without them. {advice}".strip()
         )
-    said += _notes_on_grades(own)
+    said += [*_accuracy_by_task(own), *_notes_on_grades(own)]
     classes = logs[0].classes if len({log.classes for log in logs}) == 1 else ()
     classes = _settle_labels(own, logs[0], classes)
     columns = _columns(own, other, logs[0])
@@ -244,6 +244,16 @@ def _settle_probabilities(own: Columns, logs: Sequence[Log]) -> None:
             bare = pl.col("bare").all().over([key.name for key in keys])
             if (kinds := frame.select(pl.when(bare).then(pl.lit("none"))).to_series()).count():
                 own[KIND] = kinds
+
+
+def _accuracy_by_task(own: Columns) -> list[str]:
+    """Give the figures that the tool printed for one model, since it pools no tasks either."""
+    if not own.keys() >= {TASK, GRADE} or (MODEL in own and own[MODEL].n_unique() > 1):
+        return []
+    frame = pl.DataFrame({TASK: own[TASK].cast(pl.String), GRADE: own[GRADE]}).drop_nulls()
+    means = frame.group_by(TASK).mean().sort(GRADE, TASK).rows()
+    each = listed((f"{task} {percent(mean)}" for task, mean in means), most=8, longest=120)
+    return [f"The tool's accuracy by task, lowest first: {each}."] if len(means) > 1 else []
 
 
 def _notes_on_grades(own: Columns) -> list[str]:
