@@ -86,10 +86,9 @@ def main(megabytes: int = 1_000) -> None:
     for records, readers in ((litellm, (judge, identity)), (message_lists, (judge, judge_all))):
         with tempfile.TemporaryDirectory() as folder:
             with (path := Path(folder, "log.jsonl")).open("w") as file:
-                for record in records():
-                    if file.buffer.tell() > megabytes * 10**6:
-                        break
-                    file.write(json.dumps(record) + "\n")
+                left, lines = megabytes * 10**6, map(json.dumps, records())
+                while left > 0:
+                    left -= file.write(next(lines) + "\n")
             for read in (bare, *readers):
                 with ProcessPoolExecutor(1) as pool:
                     n, seconds, peak = pool.submit(_timed, read, path).result()

@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import IO, Any
 
 from trueplumb.errors import InputError
@@ -62,14 +63,16 @@ def archive_of(
     times = [windows.seconds_of(call.time) if call.time else None for call in labels]
     inside = [time is None or start <= time < end for time in times]
     kept = [own == kind and within for own, within in zip(kinds, inside, strict=True)]
-    calls = [call for call, is_kept in zip(labels, kept, strict=True) if is_kept]
+    calls = list(compress(labels, kept))
     if not calls:
         raise InputError(f"{origin.name}: it has no call in the window {reading.window}.")
     if outside := kinds.count(kind) - len(calls):
         origin.left_out += outside
         origin.notes.append(f"{counted(outside, 'call')} outside the window were left out.")
     routes = _routes(calls, route, origin)
-    stamps = [time for time, is_kept in zip(times, kept, strict=True) if is_kept and time]
+    is_picked = route in routes
+    timed = zip(compress(times, kept), routes, strict=True)
+    stamps = [time for time, own in timed if time and (not is_picked or own in (route, None))]
     is_timed = all(time or not call.time for time, call in zip(times, labels, strict=True))
     if stamps and is_timed and not (reading.window or origin.window):
         origin.window = "/".join(map(windows.moment, (min(stamps), max(stamps))))

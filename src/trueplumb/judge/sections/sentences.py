@@ -343,7 +343,7 @@ def _cautions(details: RecordDetails, n: int, over_limit: int) -> Iterator[str]:
     if details.left_out:
         yield (
             f"{counted(len(details.left_out), 'conversation')} cannot be judged, and may have any "
-            f"verdict in every rate. The first is {details.left_out[0]}"
+            f"verdict in the rates. The first is {details.left_out[0]}"
         )
     if over_limit:
         yield (

@@ -19,10 +19,10 @@ from trueplumb.traces.requests import Requests
 
 _APPLICATION = "the application"
 _NOTES = {
-    "joined": "{} went on from an earlier one, and joined its conversation.",
-    "retried": "{} failed and was made again. Only the later one is judged.",
-    "twice": "{} came twice, and counts once.",
-    "unasked": "{} lacks its prompt or its earlier turns, so the reply is judged alone.",
+    "joined": "{} went on from earlier ones, whose turns count once.",
+    "retried": "{} failed, then succeeded on a retry, which alone is judged.",
+    "twice": "{} came twice, and each counts once.",
+    "unasked": "The log lacks the prompt or the earlier turns of {}. Such a reply is judged alone.",
 }
 
 
