@@ -67,6 +67,7 @@ def test_no_pass_covers_a_label_that_has_no_probability():
     assert report["calibration"].verdict == "INCONCLUSIVE"
     assert '"fraud"' in report["calibration"].unseen[0]
     assert measure(frame, classes=LABELS)
+    assert measure(table(P).drop("p_scam"))["calibration"].details["unmeasured"] == ["scam"]
     lost = np.where((Y == 1) & (P < 0.4) & (np.arange(3) == 1), np.nan, P)
     assert each(measure(lost, Y), "calibration")["1"].verdict != "HOLDS"
 

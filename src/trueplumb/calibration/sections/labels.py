@@ -1,8 +1,9 @@
 """The report on multi-label rows. Each label is worded and laid out as a report of its own is."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from trueplumb.calibration.findings.costs import CascadeDetails
 from trueplumb.calibration.findings.figures import (
     ClaimDetails,
     EventsDetails,
@@ -11,11 +12,22 @@ from trueplumb.calibration.findings.figures import (
 from trueplumb.calibration.findings.labels import ALL_LABELS, LABEL, LabelsDetails
 from trueplumb.calibration.sections import figures
 from trueplumb.calibration.sections.phrases import Group, by_scope, joined
+from trueplumb.calibration.sections.threshold import typed
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import RowsDetails
 from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
-from trueplumb.phrases import at_least, at_most, counted, figure, listed, points, quoted, short_name
+from trueplumb.phrases import (
+    at_least,
+    at_most,
+    counted,
+    figure,
+    listed,
+    percent,
+    points,
+    quoted,
+    short_name,
+)
 from trueplumb.report.sections import (
     Document,
     Heading,
@@ -34,7 +46,7 @@ from trueplumb.report.sections import (
 )
 from trueplumb.spelling import named, reader
 
-_ON_SCREEN, _IN_FULL, _PLOTTED, _ADVICE_SHOWN = 8, 12, 25, 3
+_ON_SCREEN, _IN_FULL, _PLOTTED, _WARNINGS_SHOWN = 8, 12, 25, 3
 _CLAIMS = {
     "threshold": "The limit on errors",
     "precision": "The promise on precision",
@@ -46,6 +58,7 @@ _CLAIMS = {
     "slices": "Honesty in every slice by {by}",
     "no_worse": "That {new} is no worse than {old}",
 }
+_ADVICE = {"cascade": "Cheapest to act from", "unlabelled": "Automated"}
 _HAS_A_THRESHOLD = ("threshold", "precision", "recall", "fpr")
 _TONES: dict[str, Tone] = {"FAILS": "alert", "INCONCLUSIVE": "open", "HOLDS": "good"}
 
@@ -118,7 +131,7 @@ def _summary(finding: Finding, findings: Sequence[Finding]) -> Finding:
             f"labels with {named('classes')}."
         )
         lead = lead if faulty else "Not every label could be measured. This is not a pass."
-    rest = [f"For {quoted(label)}: {parts[label].text}" for label in faulty[:1]]
+    rest = [f"For {quoted(label)}: {parts[label].text}" for label in (faulty or tally.holding)[:1]]
     if finding.verdict == "HOLDS" and finding.id == "calibration":
         widest = max(part.interval[1] for part in parts.values() if part.interval)
         rest = [f"No label's true ECE is above {at_most(widest)}."]
@@ -138,12 +151,16 @@ def document(findings: Sequence[Finding], lay_out: _LayOut) -> Document:
     full = {label: lay_out([*own[label], quiet]) for label in order[:_IN_FULL]}
     groups = {label: by_scope(own[label]) for label in order}
     claims = {_heading(f): _parts(f, findings) for f in summaries if f.id != "calibration"}
+    for id_, title in _ADVICE.items():
+        if advised := {
+            f.scope[LABEL]: f for f in findings if f.id == id_ and "model" not in f.scope
+        }:
+            claims[title] = advised
     scored = f"{counted(int(rows.value or 0), 'row')} scored. {read.read_as}"
     notes = [*_advice(findings), *read.notes, *_warnings(groups)]
     hidden = [f"The other {len(order) - _ON_SCREEN:,} labels are in the report."]
     screen: list[ScreenSection] = [
         *rulings,
-        *_prices(full),
         _table({label: groups[label] for label in order[:_ON_SCREEN]}, claims, brief=True),
         Notes([*hidden[: len(order) > _ON_SCREEN], scored, *set_aside_notes(rows), *notes]),
     ]
@@ -227,8 +244,12 @@ def _lines(groups: dict[str, list[Group]]) -> list[tuple[str, Group]]:
 def _cell(finding: Finding | None) -> str:
     if finding is None:
         return ""
+    if finding.id == "cascade":
+        return "never" if (cut := CascadeDetails.of(finding).cut) is None else typed(cut)
+    if finding.id == "unlabelled":
+        return "none" if finding.value is None else percent(finding.value)
     if finding.id in _HAS_A_THRESHOLD and finding.value is not None:
-        return f"{finding.verdict} at {finding.value:.4g}"
+        return f"{finding.verdict} at {typed(finding.value)}"
     return finding.verdict or ""
 
 
@@ -257,14 +278,6 @@ def _plot(groups: dict[str, list[Group]]) -> Plot:
     )
 
 
-def _prices(reports: dict[str, Document]) -> Iterator[Ruling]:
-    """Show the advice that was asked for and has no verdict, for the first few labels."""
-    for label, report in list(reports.items())[:_ADVICE_SHOWN]:
-        for section in report.screen:
-            if isinstance(section, Ruling) and section.verdict in ("SAVING", "COSTS", "NEXT"):
-                yield replace(section, paragraphs=[], title=short_name(label, 40))
-
-
 def _advice(findings: Sequence[Finding]) -> list[str]:
     sought = (finding for finding in findings if finding.id == "recalibration")
     helped = [f.scope[LABEL] for f in sought if RecalibrationDetails.of(f).recommended]
@@ -283,7 +296,7 @@ def _warnings(groups: dict[str, list[Group]]) -> list[str]:
             whose.setdefault(note, []).append(quoted(label))
     return [
         note if len(labels) == len(groups) else f"For {listed(labels, most=3)}: {note}"
-        for note, labels in list(whose.items())[:_ADVICE_SHOWN]
+        for note, labels in list(whose.items())[:_WARNINGS_SHOWN]
     ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from trueplumb.files import names
@@ -101,7 +101,7 @@ def pairs_in(table: Table, hints: Hints, marks: Sequence[Column] = ()) -> dict[s
             for label, score in family.items()
             if (mark := kin.get(name_key(label))) not in (None, score)
             and mark is not None
-            and score.shape == "number"
+            and score.shape in ("number", "empty")
             and holds_marks(mark)
         }
         for family in scores
@@ -123,13 +123,14 @@ def _merit(pairs: dict[str, Pair]) -> tuple[int, ...]:
     return len(pairs), called_true, bool(score.words & names.PROBABILITY_WORDS)
 
 
-def unpaired(table: Table, pairs: dict[str, Pair]) -> list[Column]:
-    """List the columns that are named as these scores or marks are, and have no partner."""
-    label, (score, mark) = next(iter(pairs.items()))
-    used = {column for pair in pairs.values() for column in pair}
-    ends = [c.name.partition(label)[::2] for c in (score, mark) if label in c.name != label]
-    return [
-        c
-        for c in table.columns
-        if c not in used and any(c.name.startswith(a) and c.name.endswith(b) for a, b in ends)
-    ]
+def unpaired(table: Table, label: str, like: Column, used: Collection[Column]) -> dict[str, Column]:
+    """Return, by label, the other columns that are named as this label's column is."""
+    before, found, after = like.name.partition(label)
+    kin = {
+        c.name.removeprefix(before).removesuffix(after): c
+        for c in (table.columns if found and (before or after) else ())
+        if c not in used and c.name.startswith(before) and c.name.endswith(after)
+    }
+    return {
+        name: c for name, c in kin.items() if _SCORE_WORDS.isdisjoint(name_key(name).split("_"))
+    }

@@ -72,12 +72,7 @@ def find(table: Table, hints: Hints) -> Marked | None:
     if table.tool and not hints.multi_label:
         return None
     if len(pairs := columns.pairs_in(table, hints)) > 1:
-        found = scores.of_columns({label: pair.score for label, pair in pairs.items()})
-        truths = [pair.mark for pair in pairs.values()]
-        values = np.column_stack([marks.of_column(column) for column in truths])
-        alone = [] if hints.probability else columns.unpaired(table, pairs)
-        note = f"Not measured, for want of a partner: {listed(quoted(c.name) for c in alone)}."
-        return Marked(found, Marks(found.labels, values), truths, (note,) if alone else ())
+        return _of_pairs(table, hints, pairs)
     if len(truths := columns.marks_given(table, hints)) > 1:
         return _of_columns(table, hints, truths)
     claimed = [] if hints.correct else truth_columns(table, hints)
@@ -110,6 +105,20 @@ def truth_columns(table: Table, hints: Hints) -> list[Column]:
     given = [table.find(name) for name in (*hints.probability, hints.predicted, hints.text)]
     free = [c for c in table.columns if c not in given and c.shape != "empty"]
     return [c for tier in _TRUTH_NAMES for c in free if c.key in tier or leaf(c) in tier]
+
+
+def _of_pairs(table: Table, hints: Hints, pairs: dict[str, columns.Pair]) -> Marked:
+    """A label that is marked and has no score is still a label. One with no mark is only noted."""
+    found = scores.of_columns({label: pair.score for label, pair in pairs.items()})
+    (label, first), used = next(iter(pairs.items())), {c for pair in pairs.values() for c in pair}
+    chosen = hints.probability or hints.gold or "is" in first.mark.words
+    alone, others = ({} if chosen else columns.unpaired(table, label, c, used) for c in first)
+    others = {name: column for name, column in others.items() if columns.holds_marks(column)}
+    truths = [*(pair.mark for pair in pairs.values()), *others.values()]
+    values = np.column_stack([marks.of_column(column) for column in truths])
+    titles = [quoted(column.name) for column in alone.values() if column.fractional]
+    notes = (f"Not measured, for want of true labels: {listed(titles)}.",) if titles else ()
+    return Marked(found, Marks((*found.labels, *others), values), truths, notes)
 
 
 def _of_columns(table: Table, hints: Hints, truths: list[Column]) -> Marked:
