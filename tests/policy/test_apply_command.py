@@ -92,6 +92,13 @@ def test_every_row_and_column_is_kept_and_no_cell_is_a_formula(run, write):
     assert (strict.code, strict.out) == (1, "")
 
 
+def test_rows_in_a_slice_that_it_never_met_are_counted(run, write):
+    text = 'price,p_fraud\n50,0.7\n"1,500.5",0.01\n,0.01\n'
+    done = run("apply", EVERY_RULE, write("new.csv", text), "--type", "noul", "--slice", "price")
+    assert [row["policy_flag"] for row in read(done.out)] == ["yes", "review", "review"]
+    assert 'no threshold for their "price": 2 rows. The first has "1,500.5"' in done.err
+
+
 def test_nothing_is_overwritten_unasked(run, write, tmp_path):
     file, old = write("new.csv", "cat,dog,owl\n0.9,0.1,0\n"), write("old.csv", "mine")
     before = file.read_bytes()

@@ -101,7 +101,7 @@ def test_a_frame_keeps_its_index_and_is_read_by_name(prefix):
     assert decided.index.equals(index)
     assert decided["answer"].tolist() == expected.answer.tolist()
     assert decided["act"].tolist() == expected.act.tolist()
-    assert decided["p_owl"].tolist() == expected.probabilities["owl"].tolist()
+    assert decided["recalibrated_owl"].tolist() == expected.probabilities["owl"].tolist()
     theirs = pl.DataFrame({name: frame[name].tolist() for name in frame})
     for given in (theirs, theirs.lazy()):
         assert shipped.apply(given)["answer"].to_list() == expected.answer.tolist()
@@ -109,6 +109,7 @@ def test_a_frame_keeps_its_index_and_is_read_by_name(prefix):
     assert shipped.apply(frame[:0]).shape == (0, decided.shape[1])
 
 
+@pytest.mark.filterwarnings("ignore:Not acted on")
 def test_a_faulty_row_is_never_acted_on_and_harms_no_other():
     shipped, sure = policy.load(EVERY_RULE), [0.9, 0.1, 0.0]
     rows = [sure, [np.nan, 1, 0], [None, 1, 0], [2, -1, 0], [0.9, 0.9, 0], [np.inf, 0, 0], sure]
@@ -125,6 +126,11 @@ def test_a_faulty_row_is_never_acted_on_and_harms_no_other():
     flagged = shipped.apply_many([np.nan, 0.0], type="noul", slice=5)
     assert flagged.flag.tolist() == ["review", "no"]
     assert "not one of" in shipped.apply([sure], ["cow"], type="choice").problem[0]
+
+
+def test_logits_that_are_not_called_so_are_warned_of():
+    with pytest.warns(UserWarning, match="2 rows. First, position 0: .* logits=True"):
+        assert not policy.load(FROZEN).apply([[3, -1, 0], [0, 5, 1]]).act.any()
 
 
 def test_a_frame_of_another_kind_is_refused():

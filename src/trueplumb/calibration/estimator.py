@@ -21,7 +21,6 @@ from trueplumb.calibration.options import PER_CLASS
 from trueplumb.calibration.production import frames
 from trueplumb.calibration.production.decisions import Decisions
 from trueplumb.errors import UsageError
-from trueplumb.files.labels import Options
 from trueplumb.metrics.findings import RowsDetails
 from trueplumb.policy import decides_by
 from trueplumb.predictions.probabilities.scale import as_probabilities
@@ -97,6 +96,9 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         else:
             train, held = self._split(rows, y, groups, seed)
             self.estimator_ = self._fitted(_safe_indexing(rows, train), y[train], weights, train)
+        # A support vector machine may be set to score each pair of classes, and not each class.
+        shapes = (name for name in self.estimator_.get_params() if name.endswith("_function_shape"))
+        self.estimator_.set_params(**dict.fromkeys(shapes, "ovr"))
         self.classes_ = np.union1d(self.estimator_.classes_, y)
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
@@ -184,9 +186,6 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         names = [str(name) for name in self.classes_]
         if len(names) < 2:
             raise UsageError("There is only one class. Give rows of two or more.")
-        flags = any(given[option] is not None for option in (*RATES.values(), "base_rate"))
-        if flags and self.positive is None and self.threshold_per != PER_CLASS:
-            given["positive"] = names[yes] if (yes := Options(names).yes()) >= 0 else None
         if (slices := self._slices(rows)) is not ...:
             per = self.threshold_per
             title = per if isinstance(per, str) else f"column {per}"

@@ -197,7 +197,10 @@ def decided(stated: Scope, rule: Rule) -> Decisions:
 
 
 def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
-    """Return the policy's rule for these rows, which must be of the kind that it was made for."""
+    """Return the policy's rule for these rows, which must be of the kind that it was made for.
+
+    Where its recalibration depends on the order of the classes, it is put in that of these rows.
+    """
     rules = [rule for rule in policy["rules"] if rule["type"] == scope.labels["type"]]
     if not rules:
         raise InputError(
@@ -224,7 +227,16 @@ def rule_for(scope: Scope, policy: dict[str, Any]) -> Rule:
             f"The policy is for the probability of {quoted(rule['classes'][1])}, and these rows "
             f"give that of {quoted(classes[1])}. Name the class with {named('positive')}."
         )
-    return rule | {"map": [_in_these_terms(step, rule, scope, classes) for step in rule["map"]]}
+    rule = rule | {"map": [_in_these_terms(step, scope, classes) for step in rule["map"]]}
+    if all(step.keys().isdisjoint(BY_CLASS) for step in rule["map"]):
+        return rule
+    places = list(map(known.find, classes))
+    if not scope.shares_options or sorted(places) != list(range(len(rule["classes"]))):
+        raise _other_classes(rule, classes)
+    if costs := rule.get("costs"):
+        rule["costs"] = costs | {"matrix": [costs["matrix"][at] for at in places]}
+    steps = [reordered(step, places) for step in rule["map"]]
+    return rule | {"map": steps, "classes": [rule["classes"][at] for at in places]}
 
 
 def under_rule(scope: Scope, rule: Rule) -> Scope:
@@ -264,19 +276,14 @@ def checked_recalibration(stated: Scope, shown: Scope, rule: Rule) -> Finding:
     return stated.finding("recalibration", details, shown.bins.floor(), value=shown.bins.ece())
 
 
-def _in_these_terms(step: Step, rule: Rule, scope: Scope, classes: list[str]) -> Step:
-    """Spell and order a step's classes as these rows do."""
-    if step["method"] == "temperature_per_label":
-        known, values = Options(list(step["labels"])), list(step["labels"].values())
-        if step["labels"] and (scope.rows.predicted < 0).any():
-            raise InputError("The policy needs each row's predicted label. Add that column.")
-        return step | {"labels": {c: values[at] for c in classes if (at := known.find(c)) >= 0}}
-    if step.keys().isdisjoint(BY_CLASS):
+def _in_these_terms(step: Step, scope: Scope, classes: list[str]) -> Step:
+    """Spell a step's answers as these rows do."""
+    if step["method"] != "temperature_per_label":
         return step
-    places = list(map(Options(rule["classes"]).find, classes))
-    if not scope.shares_options or sorted(places) != list(range(len(rule["classes"]))):
-        raise _other_classes(rule, classes)
-    return reordered(step, places)
+    known, values = Options(list(step["labels"])), list(step["labels"].values())
+    if step["labels"] and (scope.rows.predicted < 0).any():
+        raise InputError("The policy needs each row's predicted label. Add that column.")
+    return step | {"labels": {c: values[at] for c in classes if (at := known.find(c)) >= 0}}
 
 
 def _other_classes(rule: Rule, classes: list[str]) -> InputError:

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,7 @@ from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs.reader import read_input
 from trueplumb.predictions.sheets import as_text
+from trueplumb.report.sections import visible
 from trueplumb.runs.command import Reply
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import NO_ROWS, Ints
@@ -66,7 +68,8 @@ def apply(options: ApplyOptions, watcher: Watcher) -> Reply:
         watcher.say(f"Not acted on, as unusable: {counted(faulty.size, 'row')}. First, {first[0]}")
     if options.out:
         watcher.say(f"Decisions: {options.out}")
-    return Reply("" if options.out else written.decode())
+        return Reply()
+    return Reply(visible(written.decode()) if sys.stdout.isatty() else written.decode())
 
 
 def _require_room(options: ApplyOptions) -> None:

@@ -92,7 +92,7 @@ def _columns(decisions: Decisions) -> dict[str, Any]:
                 f"{k}_{label}": own[k] for label, own in each for k in _OF_A_LABEL if k in own
             }
         elif isinstance(values, dict):
-            prefix = "p" if name == "probabilities" else "flag"
+            prefix = "recalibrated" if name == "probabilities" else "flag"
             columns |= {f"{prefix}_{key}": own for key, own in values.items()}
         elif values is not None and not (decisions.labels and name.endswith("answer")):
             columns[name] = values

@@ -23,7 +23,8 @@ def worded_policy(finding: Finding) -> Finding:
         ending = ", so it never says to act."
     elif len(ways) > 1:
         ending = f". Its `answer` and `act` follow {ways[leader]}."
-    text = f"For {subject} it holds {listed(held[:-1])} and {held[-1]}{ending}"
+    comma = "," if len(held) > 2 else ""
+    text = f"For {subject} it holds {listed(held[:-1])}{comma} and {held[-1]}{ending}"
     return finding.worded(text)
 
 
@@ -37,7 +38,7 @@ def _ways(rule: Rule) -> dict[str, str]:
         ways["threshold"] = "the cascade's threshold, which promises no error rate"
     if (flag := rule.get("flag")) and any(is_set(flag[end]) for end in FLAG_ENDS):
         rates = " and ".join(name for key, name in _RATES.items() if flag[key] is not None)
-        ways["flag"] = f"the flag{each} that is set for {rates}"
+        ways["flag"] = f"the flag for {rates}{each}"
     if costs := rule.get("costs"):
         escalates = "" if costs["escalate_above"] is None else " or an escalation"
         ways["costs"] = f"the decision of least expected cost{escalates}"
