@@ -1,7 +1,7 @@
 """Dotted paths, such as `choices.0.score` or `choices[0].score`, to a value in a nested record."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from trueplumb.files.column import Column, parsed
@@ -47,6 +47,15 @@ def getter(path: str) -> Callable[[Any], Any]:
         return value
 
     return get
+
+
+def paths_in(value: Any, path: str, depth: int = 4) -> Iterator[str]:
+    """Yield the paths to the plain values within one, for a person to choose from."""
+    parts = dict(enumerate(value[:3])) if isinstance(value, list) else value
+    for key, part in parts.items() if isinstance(parts, dict) and depth else ():
+        if not isinstance(part, dict):
+            yield f"{path}.{key}"
+        yield from paths_in(part, f"{path}.{key}", depth - 1)
 
 
 def column_at(columns: Sequence[Column], path: str) -> Column | None:

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+import polars as pl
 from pydantic import BaseModel, Field
 
 from trueplumb.errors import InputError
 from trueplumb.files.column import Column, name_key
-from trueplumb.files.paths import column_at
+from trueplumb.files.paths import column_at, paths_in
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.stats.arrays import Bools, Ints
+
+_MOST_PATHS = 100
 
 
 class SetAside(BaseModel):
@@ -78,6 +82,7 @@ class Table:
     A table that comes from another tool's log names that `tool`, and has `notes` on how it was
     read. Rows that differ in a column named in `apart` are never only pooled. `advice` says how to
     get probabilities from the tool, and `faults` holds the rows that it failed on, by their line.
+    `fields` names its metrics and the other fields that an option could have kept.
     """
 
     name: str
@@ -92,6 +97,7 @@ class Table:
     notes: tuple[str, ...] = ()
     apart: tuple[str, ...] = ()
     advice: str = ""
+    fields: tuple[str, ...] = ()
     faults: dict[int, SetAside] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -115,6 +121,13 @@ class Table:
         if (column := self.find(name) or column_at(self.columns, name)) is None:
             raise self.error(f"there is no column {quoted(name)}. {self.listing()}")
         return column
+
+    def paths(self) -> list[str]:
+        """List what else an option may name: a log's other fields, and paths into the first row."""
+        nested = (c for c in self.columns if c.values.dtype in (pl.Object, pl.Struct) and len(c))
+        inner = (p for c in nested if not self.tool for p in paths_in(c.values[0], c.name))
+        paths = dict.fromkeys(islice(chain(self.fields, inner), _MOST_PATHS))
+        return [path for path in paths if self.find(path) is None]
 
     def listing(self) -> str:
         """List the columns, for a message."""

@@ -193,6 +193,14 @@ def test_texts_that_are_cut_in_a_large_file_still_show_their_repeats(measure_fil
     assert "count as 10 groups" in " ".join(result["rows"]["details"]["reading_notes"])
 
 
+def test_the_page_is_given_metrics_and_paths_to_offer(write):
+    assert {"out.scores.1.v", "review.0.team.name"} <= {
+        *reader.read_input(write("a.jsonl", NESTED)).paths()
+    }
+    offered = reader.read_input(REAL.with_name("inspect.eval")).paths()
+    assert offered == ["pattern", "includes", "metadata.country", "metadata.half"]
+
+
 def test_a_path_that_leads_nowhere_is_named(measure_file):
     flags = ["--probability", "out.scores.2.v", "--gold", "review.0.labels.0"]
     assert 'no column "out.scores.2.v"' in measure_file(NESTED, *flags).err
@@ -208,6 +216,8 @@ def test_fasttexts_likeliest_labels_are_a_map_and_never_texts_to_ask(measure_fil
 def test_unlabelled_traffic_may_be_a_log_too(measure_file, write):
     rows = [{"label": "Yes" if at % 50 else "No", "out": chat("*Yes")} for at in range(400)]
     rows += [{"label": "Yes", "out": chat("No")}] * 100
-    traffic = write("traffic.jsonl", [{"out": chat("No" if at % 4 else "*Yes")} for at in range(80)])
+    traffic = write(
+        "traffic.jsonl", [{"out": chat("No" if at % 4 else "*Yes")} for at in range(80)]
+    )
     result = measure_file(rows, "--max-error", "0.1", "--unlabelled", traffic)
     assert "25.0%" in " ".join(finding["text"] for finding in result.findings)

@@ -74,7 +74,7 @@ class Log(ABC):
         self.source, self.request = source, request
         self.task: str | None = None
         self.model: str | None = None
-        self.metric = ""
+        self.metric, self.metrics = "", list[str]()
         self._path: Callable[[Record], Any] = lambda _: None
         self.classes: tuple[str, ...] = ()
         self.notes: list[str] = []
@@ -109,6 +109,7 @@ class Log(ABC):
         """Return the metric or path that the user named, or else one that says right or wrong."""
         name, self.reads = self.source.stream.name, {self.request.hints.correct or ""}
         metrics = [m for m, own in grades.items() if {0, 1} & {*own} and are_marks(own)]
+        self.metrics = metrics
         if wanted is not None and wanted not in grades:
             self._path = getter(wanted)
             if any(self._path(record) is not None for record in self.source.first.records):

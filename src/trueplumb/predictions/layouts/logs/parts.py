@@ -15,7 +15,7 @@ from trueplumb.errors import InputError
 from trueplumb.files import limits, names
 from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import Options, classes_of
-from trueplumb.files.paths import getter
+from trueplumb.files.paths import getter, paths_in
 from trueplumb.files.stacks import Stack, number_lists, series_of
 from trueplumb.files.streams import Batch
 from trueplumb.files.table import SetAside, Table
@@ -171,7 +171,10 @@ def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Tab
     apart = tuple(key for key in (TASK, MODEL, "pass") if table.find(key))
     bare = own.keys().isdisjoint(NUMBERS)
     advice = " ".join(dict.fromkeys(log.advice() for log in logs)) if bare else ""
-    return _without_strays(replace(table, apart=apart, advice=advice))
+    first = logs[0].source.first.records[0]
+    inner = (path for key in logs[0].within for path in paths_in(getter(key)(first), key))
+    fields = (*logs[0].metrics, *inner)
+    return _without_strays(replace(table, apart=apart, advice=advice, fields=fields))
 
 
 def _notes_of(logs: Sequence[Log]) -> list[str]:
