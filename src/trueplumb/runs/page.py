@@ -29,6 +29,8 @@ class Preview:
     """
 
     columns: list[str] = field(default_factory=list)
+    # What a field may name beside them: a log's metrics, and dotted paths.
+    paths: list[str] = field(default_factory=list)
     cells: list[list[str]] = field(default_factory=list)
     label_columns: list[str] | None = None
     rows: int | None = None

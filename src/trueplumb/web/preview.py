@@ -25,6 +25,7 @@ def preview(order: Fields, site: Site) -> Preview:
     (name, fields), found = instrument_in(order), Preview()
     if (table := _table(site, fields.get("file"), fields.get("sheet"))) is not None:
         found.columns, found.rows = [column.name for column in table.columns], len(table)
+        found.paths = table.paths()
         found.cells = [
             [shortened(c.cell(row), _WIDEST_CELL) for c in table.columns[:_COLUMNS_SHOWN]]
             for row in range(min(len(table), _ROWS_SHOWN))

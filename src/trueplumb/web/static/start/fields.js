@@ -58,7 +58,7 @@ function choice(own) {
 function column(own) {
   const [select, { role }] = [h("select"), own];
   const update = (preview) => {
-    const [columns, kept] = [(own.ofLabels && preview.label_columns) || preview.columns, select.value];
+    const [columns, kept] = [(own.ofLabels && preview.label_columns) || offered(preview), select.value];
     const found = columns.find((name) => preview.roles[name] === role);
     fill(select, option("", role && found && !kept ? `Found: ${found}` : role ? "Automatic" : "None"), columns.map((name) => option(name)));
     select.value = columns.includes(kept) ? kept : "";
@@ -97,12 +97,14 @@ function several(definition, summarise) {
   return own;
 }
 
+const offered = ({ columns, paths = [] }) => [...columns, ...paths];
+
 function columns({ role, ...definition }) {
   const own = several(definition, ({ roles }) => {
     const found = Object.keys(roles).filter((column) => roles[column] === role);
     return found.length ? `Found: ${found.join(", ")}` : role ? "Automatic" : "None";
   });
-  return { ...own, update: (preview) => own.offer(preview.columns, preview) };
+  return { ...own, update: (preview) => own.offer(offered(preview), preview) };
 }
 
 function choices(definition) {
