@@ -67,7 +67,7 @@ function column(own) {
 }
 
 function columnOrModel(definition, health) {
-  const own = model(definition, health);
+  const own = model({ ...definition, nameLabel: "Name of the model to escalate to" }, health);
   const group = h("optgroup", { label: "Columns" });
   own.control.firstChild.after(group);
   function update({ columns }) {
@@ -162,7 +162,7 @@ function model(definition, health) {
   const first = option("", usual);
   const select = h("select", first, health.models.map(({ model, what, needs }) =>
     h("option", { value: model, disabled: !!needs }, `${model} — ${needs ? `needs ${needs}` : what}`)));
-  const name = h("input", { type: "text", hidden: true, "aria-label": "The model's name", autocomplete: "off", spellcheck: "false" });
+  const name = h("input", { type: "text", hidden: true, "aria-label": definition.nameLabel ?? "The model's name", autocomplete: "off", spellcheck: "false" });
   const takes = () => health.models.find((own) => own.model === select.value)?.takes;
   select.addEventListener("input", () => {
     name.hidden = !takes();
