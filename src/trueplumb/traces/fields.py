@@ -11,6 +11,7 @@ from trueplumb.files.json_values import JsonError, load_quickly
 
 Fields = Mapping[str, Any]
 
+_JSON = re.compile(r'\s*[\[{"]')
 key_of = lru_cache(maxsize=4096)(name_key)
 
 
@@ -99,7 +100,7 @@ def unquoted(cell: object) -> object:
 
 def decoded(value: object) -> Any:
     """Return the value that a text spells as JSON, which some exports have encoded twice."""
-    if isinstance(value, str) and value[:1] in ("[", "{", '"'):
+    if isinstance(value, str) and _JSON.match(value):
         try:
             return decoded(load_quickly(value, "a cell"))
         except JsonError:

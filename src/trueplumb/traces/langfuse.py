@@ -3,7 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trueplumb.traces.fields import Fields, by_key, decoded, list_in, map_in, name_in, unquoted
+from trueplumb.traces.fields import (
+    Fields,
+    by_key,
+    decoded,
+    key_of,
+    list_in,
+    map_in,
+    name_in,
+    unquoted,
+)
 from trueplumb.traces.log import FAILED, Call, Log, Place
 from trueplumb.traces.messages import Said
 from trueplumb.traces.parts import ToolResult, ToolUse, as_text
@@ -40,7 +49,7 @@ class Langfuse(Log):
                     yield from self._observation(place, by_key(own))
 
     def _observation(self, place: Place, fields: Fields) -> Iterator[Call]:
-        call, kind = self._call(place, fields, name_in(fields, ["trace_id"])), fields.get("type")
+        call, kind = self._call(place, fields, name_in(fields, ["trace_id"])), _type(fields)
         request, response = decoded(fields.get("input")), fields.get("output")
         if kind == "GENERATION" and self._is_chat(_embedding(call.asked)):
             if fields.get("level") == "ERROR":
@@ -75,12 +84,12 @@ class Langfuse(Log):
         )
 
 
+def _type(fields: Fields) -> str:
+    return key_of(str(fields.get("type"))).upper()
+
+
 def _is_observation(fields: Fields) -> bool:
-    return (
-        "trace_id" in fields
-        and "start_time" in fields
-        and str(fields.get("type")).strip('"') in _TYPES
-    )
+    return "trace_id" in fields and "start_time" in fields and _type(fields) in _TYPES
 
 
 def _is_trace(fields: Fields) -> bool:

@@ -16,6 +16,9 @@ TOOLS: dict[str, type[Log]] = {
     "Helicone's export": Helicone,
     "OpenTelemetry's traces": OpenTelemetry,
 }
+# A database or a spreadsheet may lose the capitals that part these words.
+_WORDS = "start_time trace_id session_id user_id parent_observation_id provided_model_name"
+_UNCASED = {key.replace("_", ""): key for key in _WORDS.split()}
 
 
 def holds(log: type[Log], record: Mapping[Any, Any]) -> bool:
@@ -43,6 +46,8 @@ def calls_in(log: Log, place: Place, record: Mapping[Any, Any]) -> Iterator[Call
 def _on_page(fields: Fields) -> Iterable[Fields]:
     if isinstance(page := fields.get("data"), list) and "id" not in fields:
         return (by_key(own) if isinstance(own, Mapping) else {} for own in page)
+    if "starttime" in fields:
+        fields = {_UNCASED.get(key, key): value for key, value in fields.items()}
     # A callback of LiteLLM's is given the payload under this name.
     inner = fields.get("standard_logging_object")
     return (by_key(inner) if isinstance(inner, dict) else fields,)

@@ -255,6 +255,12 @@ def test_langfuses_older_csv_and_helicones_doubled_quotes(write):
         read([record | {"response_body": {"helicone_message": "stored elsewhere"}}])
 
 
+def test_an_export_whose_header_lost_its_capitals(write):
+    row = {key.upper(): own for key, own in langfuse(1, turns("A"), "B", session="s").items()}
+    (own,) = read(write("a.csv", as_csv([row]))).conversations
+    assert (own.id, own.messages[-1].content) == ("s", "B")
+
+
 def test_a_call_centres_table_is_no_gateways_log():
     assert texts([{"call_type": "in", "start_time": iso(0), "messages": turns("A", "B")}])
 

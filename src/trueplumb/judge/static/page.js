@@ -56,7 +56,7 @@ function conversation({ id, model, category, messages, judgments }, checks) {
   return h("article.conversation",
     h("h3", id, h("small", [model, category].filter(Boolean).join(" · "))),
     messages.map(({ role, content, reasoning }, at) => h("div.turn",
-      h(`div.said.${role}`, h("small", `${at + 1}. ${role}`), reasoning ? folded("Reasoning, which the user did not see", () => h("p.prose", reasoning)) : null,
+      h(`div.said.${role}`, h("small", `${at + 1}. ${role}`), reasoning ? folded("Reasoning, which the user did not see", () => h("p.prose.quiet", reasoning)) : null,
         h("p.prose", marked(content, cited.filter(({ turn }) => turn === at + 1)))),
       h("div.beside", told.filter((own) => turnOf(own) === at + 1).map((own) => judgment(own, checks[own.check]))))),
     idle.length > 0 && h("p.quiet", `Not applicable: ${idle.map((own) => own.check).join(", ")}.`));

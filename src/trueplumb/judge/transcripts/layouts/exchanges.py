@@ -1,9 +1,18 @@
 """A prompt and its response in the fields of one record. No part of either is dropped."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any
 
-from trueplumb.judge.transcripts.records import PROMPT, RESPONSE, Layout, Rows, Thread, has_exchange
+from trueplumb.judge.transcripts.records import (
+    ID,
+    PROMPT,
+    RESPONSE,
+    Layout,
+    Rows,
+    Thread,
+    has_exchange,
+)
 from trueplumb.judge.transcripts.replies import (
     HISTORY,
     is_unread,
@@ -20,6 +29,9 @@ _READ = {*PROMPT, *RESPONSE, *HISTORY, *CALLS, *REASONING, "context", "system"}
 
 
 def _threads(file: Rows) -> Iterable[Thread]:
+    # Only rows that may share an id have to wait for each other.
+    if file.keys.isdisjoint(ID):
+        return (Thread(n, own, partial(_messages, own, file.keys | own.keys())) for n, own in file)
     file = file.held(lambda key: key in _READ or is_unread(key))
     return threads_of(file, lambda fields: _messages(fields, file.keys), by_turn=False)
 
