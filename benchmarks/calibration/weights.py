@@ -47,7 +47,7 @@ RARE = ["rebalanced", "score, the other way", "both", "strata of score and outco
 
 @cache
 def model(fault, size):
-    """Return a model whose true ECE is `size`, or whose rare outcome comes `size` times as often."""
+    """Return a model whose ECE is `size`, or whose rare outcome comes `size` times as often."""
     if fault == "rare":
         return Scenario(rare, lambda p, ratio: (p * ratio).clip(0, 1), size)
     return Scenario.with_ece(high, fault, size) if size else Scenario(high)

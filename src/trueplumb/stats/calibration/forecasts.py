@@ -5,7 +5,7 @@ cells. A perfect model's count of events in a cell is then binomial, so simulati
 for a hundred rows as for ten million.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -20,7 +20,6 @@ ARC_CUTS = np.sin(np.arange(1, 64) * (np.pi / 128)) ** 2
 _SMOOTH_FROM = 30.0
 # NumPy draws no Poisson count of a far larger mean, and the noise of this one does not show.
 _MOST_EVENTS = 1e15
-_MOST_EXCESS = 3.0
 
 
 @dataclass(frozen=True)
@@ -135,17 +134,21 @@ class Forecasts:
     def _weighted_cells(
         self, number: Ints, first: Ints, weight: Floats, ceilings: Floats
     ) -> "WeightedCells":
-        by_outcome = weight * np.array([~self.outcome, self.outcome])
-        totals, squares = (np.add.reduceat(by_outcome**k, first, axis=1) for k in (1, 2))
+        sides = np.array([~self.outcome, self.outcome])
+        terms = (sides * own for own in (1.0, np.log(weight), weight, weight**2))
+        counts, logs, totals, squares = (np.add.reduceat(own, first, axis=1) for own in terms)
         rows, seen = totals.sum(axis=0), totals > 0
-        typical = squares / np.where(seen, totals, 1.0)
+        # A heavy row might have come in any cell, so the cells share their spread of weights.
+        middle = np.exp(logs / np.maximum(counts, 1))
+        spread = (squares / middle**2).sum(axis=1) / (totals / middle).sum(axis=1).clip(1)
+        typical = middle * spread[:, None]
         # An outcome that a cell lacks is as heavy as in the cells around, or as the cell's rows.
         around = [
             np.interp(first, first[has], own[has]) if has.any() else own
             for has, own in zip(seen, typical, strict=True)
         ]
         most = np.maximum.reduceat(ceilings, first, axis=1)
-        typical = np.where(seen, typical, np.minimum(np.maximum(around, typical[::-1]), most))
+        typical = np.minimum(np.where(seen, typical, np.maximum(around, typical[::-1])), most)
         probability, low, high = (
             np.clip(np.add.reduceat(values * weight, first) / rows, 0.0, 1.0)
             for values in (self.probability, self.low, self.high)
@@ -153,12 +156,7 @@ class Forecasts:
         if self.low is self.probability:
             low = high = probability
         count = np.diff(first, append=self.n)
-        cells = WeightedCells(number, count, rows, totals[1], probability, low, high, typical)
-        own = np.add.reduceat((weight * (self.outcome - self.probability)) ** 2, first)
-        usual = rows * probability * (1 - probability) * cells.inflation
-        dominance = squares.sum(axis=0) / rows**2 - 1 / count
-        excess = np.clip(own / np.maximum(usual, 1e-300) - 1, 0, _MOST_EXCESS)
-        return replace(cells, stretch=np.sqrt(1 + np.maximum(dominance, 0) * excess))
+        return WeightedCells(number, count, rows, totals[1], probability, low, high, typical)
 
     @cached_property
     def weight_before(self) -> Amounts:
@@ -255,12 +253,10 @@ class WeightedCells(Cells):
 
     A weight may depend on the outcome, so outcomes cannot be redrawn under fixed weights. Instead,
     a perfect model's sample holds a Poisson number of events and of other rows, each of its own
-    typical weight. Their summed residual then has the variance that the design gives it. Where
-    a few rows hold most of a cell's weight, it is given a `stretch` towards their own residuals.
+    typical weight. Their summed residual then has the variance that the design gives it.
     """
 
     typical: Floats
-    stretch: Floats | float = 1.0
 
     @property
     def inflation(self) -> Floats:
@@ -277,8 +273,7 @@ class WeightedCells(Cells):
         weight = np.maximum(self.typical, self.rows / _MOST_EVENTS)
         usual = np.array([1 - rate, rate]) * self.rows / weight
         others, events = weight[..., None] * rng.poisson(usual[..., None], (*usual.shape, draws))
-        luck = (events - rate[:, None] * (events + others)).T * self.stretch
-        drawn: Floats = (self.rows * rate + luck).T
+        drawn: Floats = events + rate[:, None] * (self.rows[:, None] - events - others)
         return drawn if first is None else np.add.reduceat(drawn, first)
 
 
