@@ -229,3 +229,16 @@ def test_image_classification_gives_the_top_of_a_distribution(write):
     rows, _ = read(write("rows.jsonl", records))
     assert rows.probability.tolist() == [output[0]["score"] for output in outputs]
     assert rows.correct.tolist()[:3] == [True, False, False]
+
+
+def test_a_label_is_one_under_all_its_spellings(write):
+    def scores(at):
+        harm, hate = OWN[at, :2].tolist()
+        return {"self-harm": harm, "self_harm": harm, " Hate" if at == 3 else "hate": hate}
+
+    records = [
+        {"labels": ["hate"] * (at % 2), "r": {"category_scores": scores(at)}} for at in range(N)
+    ]
+    rows, _ = read(write("rows.jsonl", records))
+    assert labels_of(rows) == ("self-harm", "hate")
+    assert rows.distribution == pytest.approx(OWN[:, :2])

@@ -13,7 +13,7 @@ from trueplumb.calibration.findings.labels import ALL_LABELS, LABEL, LabelsDetai
 from trueplumb.calibration.sections import figures
 from trueplumb.calibration.sections.phrases import Group, by_scope, joined
 from trueplumb.calibration.sections.threshold import typed
-from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.findings import Captions, Finding
 from trueplumb.metrics.findings import RowsDetails
 from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
@@ -87,7 +87,16 @@ def worded(findings: Sequence[Finding], word: _Word) -> list[Finding]:
     plain = [finding for finding in findings if ALL_LABELS not in finding.scope]
     said = {label: iter(word(own)) for label, own in _apart(plain).items()}
     plain = [next(said[f.scope.get(LABEL)]).model_copy(update={"scope": f.scope}) for f in plain]
+    plain = [
+        _naming(f) if (f.gates or f.id == "calibration") and LABEL in f.scope else f for f in plain
+    ]
     return [*(_summary(f, plain) for f in findings if ALL_LABELS in f.scope), *plain]
+
+
+def _naming(finding: Finding) -> Finding:
+    """Begin with the label, since verdicts are also listed on their own."""
+    start, lead = f"For {quoted(finding.scope[LABEL])}: ", Captions.of(finding).lead
+    return finding.worded(start + finding.text, **({"lead": start + lead} if lead else {}))
 
 
 def _parts(summary: Finding, findings: Sequence[Finding]) -> dict[str, Finding]:
@@ -131,7 +140,7 @@ def _summary(finding: Finding, findings: Sequence[Finding]) -> Finding:
             f"labels with {named('classes')}."
         )
         lead = lead if faulty else "Not every label could be measured. This is not a pass."
-    rest = [f"For {quoted(label)}: {parts[label].text}" for label in (faulty or tally.holding)[:1]]
+    rest = [parts[label].text for label in (faulty or tally.holding)[:1]]
     if finding.verdict == "HOLDS" and finding.id == "calibration":
         widest = max(part.interval[1] for part in parts.values() if part.interval)
         rest = [f"No label's true ECE is above {at_most(widest)}."]

@@ -240,10 +240,12 @@ def _numbers(scores: dict[str, Any] | None) -> list[float]:
 
 def _without_repeats(maps: list[dict[str, Any] | None]) -> list[dict[str, Any] | None]:
     """OpenAI's client saves "self-harm" as `self_harm` too, and null for what a model lacks."""
-    every = dict.fromkeys(k for cell in maps for k, v in (cell or {}).items() if v is not None)
-    spelt = {_key(name) for name in every if name != _key(name) and name.islower()}
-    own = {name for name in every if name not in spelt}
-    return [cell and {k: v for k, v in cell.items() if k in own} for cell in maps]
+    filled = {k for cell in maps for k, value in (cell or {}).items() if value is not None}
+    twins = {_key(name): name for name in filled if "/" in name or "-" in name}
+    return [
+        cell and {k: v for k, v in cell.items() if k in filled and twins.get(k) not in cell}
+        for cell in maps
+    ]
 
 
 def _listed(scores: dict[str, Any] | None) -> list[dict[str, Any]] | None:

@@ -86,7 +86,8 @@ def pairs_in(table: Table, hints: Hints, marks: Sequence[Column] = ()) -> dict[s
     given = given_columns(table, hints.probability)
     has_gold = not marks and any(c.key in tier for c in table.columns for tier in names.GOLD[:3])
     marked: dict[_Affix, dict[str, Column]] = defaultdict(dict)
-    for column in (c for c in marks or table.columns if c.named and c not in given):
+    free = (c for c in marks or table.columns if c.named and not (has_gold and _is_bare(c)))
+    for column in (c for c in free if c not in given):
         # A column of another file bears that file's name.
         for affix, stem in _stems(column.name.rpartition(":")[2], _MARK_WORDS):
             # Beside true labels, a bare `model_a` holds the answers of `model_a_prob`.
@@ -112,6 +113,10 @@ def pairs_in(table: Table, hints: Hints, marks: Sequence[Column] = ()) -> dict[s
     if len(marks) == len(given) > len(best):
         return {mark.name: Pair(score, mark) for score, mark in zip(given, marks, strict=True)}
     return best
+
+
+def _is_bare(column: Column) -> bool:
+    return _MARK_WORDS.isdisjoint(word.rstrip("0123456789") for word in column.words)
 
 
 def _merit(pairs: dict[str, Pair]) -> tuple[int, ...]:

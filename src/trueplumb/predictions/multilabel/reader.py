@@ -205,7 +205,9 @@ def _splits(truth: Column, place: scores.Place, hints: Hints, table: Table) -> b
         )
         options = {str(name) for cells in lists for c in cells if isinstance(c, list) for name in c}
         labels = hints.classes or table.classes or tuple(options) or numbered(width)
-    cells = Column(truth.name, truth.strings.unique(maintain_order=True))
+    # As a label, "3,0" is the number 3.
+    texts = truth.labels.names if truth.shape == "text" else truth.strings.unique().to_list()
+    cells = Column.of(truth.name, texts)
     values = marks.of_names(cells, labels).values[:, : len(labels)]
     return bool(((values == 1).sum(axis=1) > 1).any())
 

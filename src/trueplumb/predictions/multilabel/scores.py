@@ -1,5 +1,6 @@
 """A score for each label, and whether the scores are a distribution or stand each on its own."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from trueplumb.files import limits, names
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column, as_number, labelled_numbers, widened
-from trueplumb.files.labels import Options, all_yes_or_no, tidy
+from trueplumb.files.labels import Options, all_yes_or_no, label_key, tidy
 from trueplumb.files.table import Table
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.hints import FoundScale, Hints
@@ -138,7 +139,11 @@ def zipped(keys: object, values: object) -> dict[str, Any] | None:
 def _of_maps(table: Table, column: Column, maps: list[dict[str, Any] | None]) -> Scores:
     if isinstance(column.values.dtype, pl.Struct):
         maps = [m and {key: value for key, value in m.items() if value is not None} for m in maps]
-    spellings = {key: tidy(key) for cell in maps for key in cell or ()}
+    times = Counter(key for cell in maps for key in cell or ())
+    # Spellings are one label, unless a row tells them apart.
+    alike = {label_key(key): tidy(key) for key, _ in reversed(times.most_common())}
+    apart = len(alike) < len(times) and any(len({*map(label_key, m)}) < len(m) for m in maps if m)
+    spellings = {key: tidy(key) if apart else alike[label_key(key)] for key in times}
     place = {label: at for at, label in enumerate(dict.fromkeys(spellings.values()))}
     limits.check_shape(table.name, len(maps), len(place))
     numbers = np.full((len(maps), len(place)), np.nan)
