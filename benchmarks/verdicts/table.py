@@ -29,7 +29,7 @@ REFACTOR = NoRate(
     "evidence, not proof: see its [benchmark](benchmarks.md#refactor).",
 )
 ROWS: dict[str, list[Rate | NoRate]] = {
-    "calibration": [*calibration.ROWS, *figures.ROWS, *promises.ROWS, *weights.ROWS],
+    "calibration": [*calibration.ROWS, *figures.ROWS, *labels.ROWS, *promises.ROWS, *weights.ROWS],
     "stress": stress.ROWS,
     "canary": canary.ROWS,
     "identity": identity.ROWS,

@@ -130,9 +130,9 @@ function policy(run) {
   const element = h("div");
   findingsOf(run).then((findings) => {
     const rules = findings.filter(({ id }) => id === "policy");
-    const isOne = rules.length > 0 && new Set(rules.map(({ scope }) => scope.type)).size === rules.length;
+    const isOne = rules.length > 0 && new Set(rules.map(({ scope }) => `${scope.type} ${scope.label}`)).size === rules.length;
     fill(element, h("h3", "The policy"), isOne ? [
-      h("p.quiet", rules.map(({ text }) => text).join(" "), " A threshold that you drag is never in it."),
+      h("p.quiet", rules.length > 3 ? `It has a rule for each of ${rules.length} labels.` : rules.map(({ text }) => text).join(" "), " A threshold that you drag is never in it."),
       h("div.row", h("a.button", { href: signed(`${runPath(run)}/policy`) }, "Download the policy")),
     ] : h("p.quiet", rules.length ? "A policy is for one model, and this run measures several." : "This run made no policy."));
   }, (error) => fill(element, fill(errorBox(), error.message)));
