@@ -138,7 +138,7 @@ def _rounded_away(stated: Floats, grid: float | None) -> Floats:
     """Return what each row at 0 may have expected before rounding. Hard labels were not rounded."""
     if grid is None or not ((stated > 0) & (stated < 1)).any():
         return np.zeros(1)
-    return (stated == 0) * (min(grid, 0.01) / 2)
+    return np.where(stated == 0, min(grid, 0.01) / 2, 0.0)
 
 
 def _rare_outcomes(

@@ -97,10 +97,10 @@ def _weighted_share_bounds(
     ends = [hits.sum() / total, (hits.sum() + unscored.sum()) / total]
     for unit in (None,) if group is None else (None, renumbered(group)):
         totals, sizes = (own if unit is None else np.bincount(unit, own) for own in (hits, weight))
-        sizes, imagined = np.append(sizes, unscored), imagined_size(unit, weight, heaviest)
+        every_size, imagined = np.append(sizes, unscored), imagined_size(unit, weight, heaviest)
         for worst, level, widest in ((0, alpha, min), (1, 1 - alpha, max)):
             every = np.append(totals, worst * unscored)
-            moments = weighted_ratio(every, sizes, worst=worst, imagined=imagined)
+            moments = weighted_ratio(every, every_size, worst=worst, imagined=imagined)
             laws = _beta_quantile(level, moments), skewed_quantile(level, *moments)
             ends[worst] = widest(ends[worst], *laws)
     return max(float(ends[0]), 0.0), min(float(ends[1]), 1.0)

@@ -28,7 +28,7 @@ def effective_rows(weight: Floats) -> float:
     return float(weight.sum() ** 2 / (weight @ weight))
 
 
-def noisy_weight(weight: Floats, noise: Floats) -> float:
+def noisy_weight(weight: Floats, noise: np.ndarray) -> float:
     """Return the typical weight of the rows that carry the noise of a mean.
 
     For weights with a mean of 1, that is how many times more the mean varies than in an even
@@ -41,7 +41,7 @@ def noisy_weight(weight: Floats, noise: Floats) -> float:
 def weighted_quantiles(ordered: Floats, weight: Floats, shares: Floats) -> Floats:
     """Return the least of the sorted values at which each share of the weight is reached."""
     running = np.cumsum(weight)
-    return ordered[np.searchsorted(running, shares * running[-1] * (1 - _SAME))]
+    return np.asarray(ordered[np.searchsorted(running, shares * running[-1] * (1 - _SAME))])
 
 
 def ceilings(score: Floats, outcome: Bools, weight: Floats, most: float = 0.0) -> Floats:

@@ -173,7 +173,7 @@ def _mistakes(scope: Scope) -> Finding:
     if (weight := scope.weight) is None:
         details = MistakesDetails(expected=scope.n - confidence.sum(), rows=shown)
         return scope.finding("mistakes", details, value=wrong.size)
-    details = MistakesDetails(expected=weight @ (1 - confidence), rows=shown, out_of=scope.n)
+    details = MistakesDetails(expected=float(weight @ (1 - confidence)), rows=shown, out_of=scope.n)
     return scope.finding("mistakes", details, value=weight[wrong].sum())
 
 

@@ -137,6 +137,6 @@ def _aurc(scope: Scope, sample: Ints, rows: Rows) -> float:
 def _at_its_best(rows: Rows, least: float) -> Rows:
     """Let a stated 0 be whatever suits it best, up to `least`, so that rounding is no fault."""
     zero = (rows.log <= math.log(least) + 1e-9) & (rows.log > ABSENT / 2)
-    came = float(rows.weighted(zero[rows.gold, np.arange(len(rows))] * 1.0).sum())
+    came = float(rows.weighted(zero[rows.gold, np.arange(len(rows))]).sum())
     rate = min(max(came, 1e-3) / max(rows.weighted(zero.sum(axis=0)).sum(), 1), least)
     return replace(rows, log=normalised(np.where(zero, math.log(rate), rows.log)))

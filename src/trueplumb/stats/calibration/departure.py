@@ -7,7 +7,7 @@ least, and the simulation does the same, so the test keeps its level wherever th
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import special
@@ -115,7 +115,8 @@ def _betting_by_weight(forecasts: Forecasts, ceilings: Floats) -> float:
         most_won = float(np.abs(lean * np.where(lean > 0, ceilings[1], ceilings[0])).max())
         sd = math.sqrt(float(lean**2 @ spread) + most_won**2) + _EDGE
         if group is not None:
-            gain, most_lost = np.bincount(group, gain), np.bincount(group, most_lost).max()[None]
+            gain = np.bincount(group, gain).astype(np.float64)
+            most_lost = np.bincount(group, most_lost).max(keepdims=True)
         log_winnings.append(special.logsumexp(_log_wealth(gain, most_lost, _STAKES / sd)))
         weights.append(weight)
     return _markov(log_winnings, weights)
@@ -124,12 +125,12 @@ def _betting_by_weight(forecasts: Forecasts, ceilings: Floats) -> float:
 def _log_wealth(gain: Floats, most_lost: Floats, stakes: Floats) -> Floats:
     """Return the log winnings at each stake. Where every bet is small, a lower bound is quicker."""
     if stakes.max() * most_lost.max() < _SMALL_BET:
-        return stakes * gain.sum() - stakes**2 * (gain @ gain) / (2 * (1 - _SMALL_BET))
+        return np.asarray(stakes * gain.sum() - stakes**2 * (gain @ gain) / (2 * (1 - _SMALL_BET)))
     allowed = 0.9 / np.maximum(most_lost, _EDGE)
     return np.array([np.log1p(np.minimum(stake, allowed) * gain).sum() for stake in stakes])
 
 
-def _markov(log_winnings: list[Floats], weights: list[float]) -> float:
+def _markov(log_winnings: Sequence[float | Floats], weights: list[float]) -> float:
     mean = special.logsumexp(log_winnings, b=np.array(weights) / sum(weights) / _STAKES.size)
     return max(math.exp(-max(float(mean), 0.0)), 1e-300)
 

@@ -28,7 +28,7 @@ def ratio_bounds(
     return ends[0], ends[1]
 
 
-def _quantile(over: Floats, under: Floats, level: float) -> float:
+def _quantile(over: Amounts, under: Amounts, level: float) -> float:
     """Return a quantile of the ratio of two sums, whose terms share an exponential weight.
 
     That is the ratio r at which the same quantile of the sum of `over` less r times `under` is 0

@@ -84,7 +84,7 @@ def fit_isotonic_per_class(rows: Rows) -> Step:
 def _rising_curve(logit: Floats, came: Bools, rows: Rows) -> dict[str, list[float]]:
     step = -(-logit.size // _ISOTONIC_CELLS)
     cell = np.searchsorted(np.unique(np.sort(logit)[::-step]), logit)
-    terms = rows.weight, rows.weighted(came.astype(np.float64)), rows.weighted(logit)
+    terms = rows.weight, rows.weighted(came), rows.weighted(logit)
     sums = np.array([np.bincount(cell, term) for term in terms], np.float64)
     for imagined in (0.0, 0.5):
         rate = (sums[1] + imagined) / (sums[0] + 2 * imagined)

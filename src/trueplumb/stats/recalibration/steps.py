@@ -47,7 +47,7 @@ class Rows:
         log, weight = self.log.compress(rows, 1), None if self.weight is None else self.weight[rows]
         return replace(self, log=log, gold=gold, focus=focus, label=label, weight=weight)
 
-    def weighted(self, values: Floats) -> Floats:
+    def weighted(self, values: np.ndarray) -> Floats:
         """Multiply values, whose last axis is the rows, by each row's weight."""
         return values if self.weight is None else values * self.weight
 
