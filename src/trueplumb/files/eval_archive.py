@@ -46,7 +46,9 @@ def read_eval(file: File) -> Records | None:
     if not isinstance(header, dict):
         return None
     samples = partial(_samples, archive, file.name)
-    return Records(file.name, "a zip archive", "sample", samples, header=header)
+    sizes = (own.file_size for own in archive.filelist if own.filename.startswith("samples/"))
+    largest = max(sizes, default=0)
+    return Records(file.name, "a zip archive", "sample", samples, largest=largest, header=header)
 
 
 def _samples(archive: zipfile.ZipFile, name: str) -> Iterator[Value]:

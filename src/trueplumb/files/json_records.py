@@ -32,7 +32,7 @@ class Records:
 
     `values` yields each with its number, or why it is set aside. Iterating does too, but lets
     only objects through. `classes` are named beside the records; `header` is what an Inspect
-    log that is streamed says of its run.
+    log that is streamed says of its run. The `largest` record has so many bytes, if known.
     """
 
     name: str
@@ -41,6 +41,7 @@ class Records:
     values: Callable[[], Iterator[Value]]
     classes: tuple[str, ...] = ()
     file: File | None = None
+    largest: int = 0
     header: dict[str, Any] = field(default_factory=dict)
 
     @cached_property

@@ -1,9 +1,11 @@
 """Records a batch at a time, in one pass, from a file that may be too large to hold."""
 
+import gc
 import io
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice, takewhile
@@ -117,10 +119,11 @@ def table_stream(table: Table, columns: Sequence[Column]) -> Stream:
     return Stream(table.name, table.form, table.unit, iter([batch]))
 
 
-def batched(name: str, values: Iterator[Value], size: int) -> Iterator[Batch]:
-    """Gather numbered values."""
-    while some := list(islice(values, size)):
-        yield _batch(name, some)
+def record_stream(records: Records) -> Stream:
+    """Stream records whose largest size is known."""
+    values, size = records.values(), max(_BATCH_BYTES // max(records.largest, 2**10), 1)
+    batches = (_batch(records.name, some) for some in iter(lambda: [*islice(values, size)], []))
+    return Stream(records.name, records.form, records.unit, batches, records.header)
 
 
 def _batch(name: str, values: Iterable[Value], *, parse: bool = False) -> Batch:
@@ -194,3 +197,15 @@ def _one_after_another(file: File) -> Iterator[Value]:
         document = JsonWindow(file.name, io.TextIOWrapper(stream, UTF8, "replace"))
         for number, _ in enumerate(iter(document.next_mark, ""), 1):
             yield number, document.value()
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pause the search for cycles. Records hold none, and it would double their reading time."""
+    if was_on := gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

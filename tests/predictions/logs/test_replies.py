@@ -60,6 +60,7 @@ def test_each_api_gives_the_product_of_the_answers_tokens(measure_file, form):
         (chat('{"|reason|":"|no| dog|","|label|":"|*cat|"}'), []),
         (chat('```json\n{"|pet|": "|*cat|", "|foe|": "|dog|"}|\n```'), ["--predicted", "pet"]),
         (chat("No| dog|.|\n|Answer|:|* cat"), []),
+        (chat("The| answer| is|* cat|.| It| purrs|."), []),
         (chat("It| is| a|* cat|."), ["--classes", "cat,dog"]),
         (chat(" **|*Cat|\n|since| it| purrs"), []),
         (legacy("*\u0120cat"), []),
@@ -68,6 +69,13 @@ def test_each_api_gives_the_product_of_the_answers_tokens(measure_file, form):
 def test_the_answer_is_found_within_a_reply(measure_file, reply, flags):
     rows = [{"label": label} | reply for label in ("cat", "cat", "cat", "dog")]
     assert figures(measure_file(rows, *flags)) == pytest.approx((0.75, 0.05))
+
+
+@pytest.mark.parametrize("label", ["World (news)", "C++", "-1", ".5 mm"])
+def test_punctuation_that_belongs_to_an_answer_stays(measure_file, label):
+    assert figures(measure_file([{"label": label} | chat(f"*{label}|.")] * 2)) == pytest.approx(
+        (1, 0.2)
+    )
 
 
 def test_a_character_in_two_tokens(measure_file):

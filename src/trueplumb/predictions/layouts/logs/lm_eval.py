@@ -32,7 +32,8 @@ _RANKINGS = {
     "acc_bytes": choices.PER_BYTE,
     "acc_mutual_info": choices.MUTUAL_INFORMATION,
 }
-_MOST_PASSES = 200
+_MOST_PASSES, _MOST_CHOICES = 200, 1_000
+_POSITIONS = {str(at): at for at in range(_MOST_CHOICES)}
 
 
 class Harness(Log):
@@ -51,6 +52,8 @@ class Harness(Log):
         wanted, _, wanted_filter = (request.hints.correct or "").partition(",")
         self.filter, self.filters = wanted_filter or None, dict[tuple[Any, Any], bool]()
         self.first_filters: dict[Any, Any] = {}
+        self.kept_filter = object()
+        self.task_key = next((key for key in ("task_name", "task") if key in records[0]), None)
         self.metric = self.metric_among(_metrics(records), _USUAL, wanted or None)
         self.ranking = _RANKINGS.get(self.metric, choices.PLAIN)
         self.is_greedy = any(map(_scores_one_text, records))
@@ -76,31 +79,38 @@ class Harness(Log):
 
     def row(self, record: Record) -> tuple[Any, ...] | None:
         """Keep one filter's records."""
-        task, filter_ = record.get("task_name") or record.get("task"), record.get("filter")
-        if (kept := self.filters.get((task, filter_))) is None:
-            first = self.filter or self.first_filters.setdefault(task, filter_)
-            kept = self.filters[task, filter_] = filter_ == first
-        if not kept:
+        get = record.get
+        task, filter_ = self.task_key and get(self.task_key), get("filter")
+        if (task is not None or filter_ != self.kept_filter) and not self._keeps(task, filter_):
             return None
-        if type(grade := record.get(self.metric)) is not float or not 0 <= grade <= 1:
+        if (grade := get(self.metric)) not in (0.0, 1.0):
             grade = self._grade(record)
         responses = record["filtered_resps"]
         if len(responses) == 1 or type(responses[0]) is str:
-            return record.get("doc_id"), task, grade, None, None, None
-        numbers, texts = [float(response[0]) for response in responses], _texts(record)
+            return get("doc_id"), task, float(grade), None, None, None
+        numbers = [float(response[0]) for response in responses]
+        texts = _texts(record) if "arguments" in record else []
         if "acc_mutual_info" in record:
             texts = texts[: len(texts) // 2] or [""] * (len(numbers) // 2)
-        if texts != self.texts:
-            self.texts = None
         if self.ranking is not choices.PLAIN and self.lacks_choices:
             numbers = []
         elif self.ranking is not choices.PLAIN or 0 < len(texts) < len(numbers):
             numbers = self.ranking.scores(choices.Choices(numbers, texts))
-        target = str(record.get("target"))
-        position = int(target) if target.isdecimal() and int(target) < len(numbers) else None
-        text = f" {target}" if texts and texts[0][:1] == " " else target
-        at = texts.index(text) if texts.count(text) == 1 else None
-        return record.get("doc_id"), task, grade, numbers, position, at
+        target, at = str(get("target")), None
+        if texts != self.texts:
+            self.texts = None
+        if texts and texts.count(text := f" {target}" if texts[0][:1] == " " else target) == 1:
+            at = texts.index(text)
+        position = _POSITIONS.get(target, _MOST_CHOICES)
+        position_or_none = position if position < len(numbers) else None
+        return get("doc_id"), task, float(grade), numbers, position_or_none, at
+
+    def _keeps(self, task: object, filter_: object) -> bool:
+        kept = filter_ == (self.filter or self.first_filters.setdefault(task, filter_))
+        self.filters[task, filter_] = kept
+        if kept and task is None:
+            self.kept_filter = filter_
+        return kept
 
     def _grade(self, record: Record) -> float:
         """A file that holds several tasks may hold several metrics."""
@@ -167,11 +177,13 @@ def _texts(record: Record) -> list[str]:
     """Return what was scored after the question. The oldest logs keep only the first request."""
     arguments = record.get("arguments")
     if isinstance(arguments, dict):
-        texts = [
-            request["arg_1"] for request in arguments.values() if request and "arg_1" in request
-        ]
+        try:
+            texts = [request["arg_1"] for request in arguments.values()]
+        except (KeyError, TypeError):
+            # Parquet gives every row a field for each request that any row has.
+            texts = [own["arg_1"] for own in arguments.values() if own and "arg_1" in own]
     else:
-        texts = [r[1] for r in arguments or () if isinstance(r, list | tuple) and len(r) > 1]
+        texts = [r[1] for r in arguments or () if type(r) is not str and len(r) > 1]
     return texts if texts and isinstance(texts[0], str) else []
 
 

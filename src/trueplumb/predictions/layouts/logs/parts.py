@@ -1,11 +1,9 @@
 """Reduce each log of an input to its columns, and put them together as one table."""
 
-import gc
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import Options, classes_of
 from trueplumb.files.paths import getter, paths_in
 from trueplumb.files.stacks import Stack, number_lists, series_of
-from trueplumb.files.streams import Batch
+from trueplumb.files.streams import Batch, uncollected
 from trueplumb.files.table import SetAside, Table
 from trueplumb.phrases import counted, figure, listed, percent, quoted
 from trueplumb.predictions.layouts.logs.log import (
@@ -55,21 +53,10 @@ class Part:
     other: Columns
     lines: np.ndarray
     unread: list[SetAside]
+    paths: list[str] = field(default_factory=list)
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Records hold no cycles, and the search for some would double the time that they take."""
-    if was_on := gc.isenabled():
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_uncollected()
+@uncollected()
 def reduced(log: Log, batches: Iterable[Batch]) -> Part:
     """Read a log to its end."""
     request, source = log.request, log.source
@@ -93,6 +80,9 @@ def reduced(log: Log, batches: Iterable[Batch]) -> Part:
     part = Part(log, log.finished(own.columns()), other.columns(), np.asarray(lines), unread)
     if (grades := part.own.get(GRADE)) is not None and grades.is_in(MARKS).mean() < 0.9:  # type: ignore[operator]
         raise log.ungraded([log.metric])
+    # A folder's logs are all kept, and an agent's sample may run to megabytes.
+    first, source.first.records[:] = source.first.records[0], []
+    part.paths = [path for key in log.within for path in paths_in(getter(key)(first), key)]
     held = own.height + len(unread)
     cause = f"the log ends after {held:,} of its {log.expected:,} samples"
     for line in range(held + 1, min(log.expected, limits.ROWS // 50) + 1):
@@ -171,9 +161,7 @@ def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Tab
     apart = tuple(key for key in (TASK, MODEL, "pass") if table.find(key))
     bare = own.keys().isdisjoint(NUMBERS)
     advice = " ".join(dict.fromkeys(log.advice() for log in logs)) if bare else ""
-    first = logs[0].source.first.records[0]
-    inner = (path for key in logs[0].within for path in paths_in(getter(key)(first), key))
-    fields = (*logs[0].metrics, *inner)
+    fields = (*logs[0].metrics, *parts[0].paths)
     return _without_strays(replace(table, apart=apart, advice=advice, fields=fields))
 
 

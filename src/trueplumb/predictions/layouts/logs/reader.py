@@ -19,9 +19,9 @@ from trueplumb.files.reader import packed_log, read_table
 from trueplumb.files.streams import (
     Batch,
     Stream,
-    batched,
     json_stream,
     parquet_stream,
+    record_stream,
     table_stream,
 )
 from trueplumb.files.table import Table
@@ -41,7 +41,7 @@ LOGS: tuple[type[Log], ...] = (lighteval.Lighteval, inspect_ai.Inspect, Promptfo
 # Past this size, records that no tool wrote are reduced too, and long texts are cut.
 LARGE = 2**25
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval", ".parquet")
-_FIRST_ROWS, _FIRST_BATCHES, _SAMPLES = 20, 8, 8
+_FIRST_ROWS, _FIRST_BATCHES = 20, 8
 # The fields of a Parquet log that are left on disk, unless an option names them.
 _BULKY = frozenset(
     {"input", "input_tokens", "query", "original_query", "fewshot_samples", "full_prompt"}
@@ -144,8 +144,7 @@ def _file(file: File, request: Request, folders: tuple[str, ...] = ()) -> list[P
 
 def _stream(file: File, request: Request) -> Stream | None:
     if log := packed_log(file):
-        batches = batched(file.name, log.values(), _SAMPLES)
-        return Stream(file.name, log.form, log.unit, batches, log.header)
+        return record_stream(log)
     if not file.head.startswith(PARQUET):
         return json_stream(file)
     with arrays.scanned_parquet(file) as scan:

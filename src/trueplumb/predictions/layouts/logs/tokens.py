@@ -23,7 +23,8 @@ _THOUGHT_ENDS = ("</think>", "</thinking>", "<|channel|>final<|message|>", "[/TH
 _THOUGHT_STARTS = ("<think", "<|channel|>analysis", "[THINK]")
 _END_MARKS = re.compile(r"(?:\s*(?:<[|｜][^<>]*>|</s>|<eos>|<end_of_turn>))+\s*$")  # noqa: RUF001
 _MARKED = re.compile(
-    r"(?i:\banswer\W{0,2}(?::| is\b:?)|<answer>)[\s*$]*([^\n<]+)|\\boxed\{([^{}]+)\}"
+    r"(?i:\banswer\W{0,2}(?::| is\b:?)|<answer>)[\s*$]*([^\n<]+?)(?=\.\s|[\n<]|$)"
+    r"|\\boxed\{([^{}]+)\}"
 )
 _LEADING = re.compile(r"[\s*(]*(?:((?i:yes|no|true|false))\**[,.:;!]|([A-Z])\**[).:])\s")
 _MEMBER = re.compile(r'"([^"\\]+)"\s*:\s*("(?:[^"\\]|\\.)*"|[-+.\w]+)')
@@ -74,7 +75,9 @@ class Reply:
         start += part.find(kept)
         # The point of ".5" is no punctuation.
         point = kept[:1].isdigit() and self.text[max(start - 1, 0) : start] == "."
-        return Span(start - point, start + len(kept), how)
+        end = start + len(kept)
+        closing = kept.count("(") > kept.count(")") and self.text[end : end + 1] == ")"
+        return Span(start - point, end + closing, how)
 
     def whole(self) -> Span:
         """Return all that is not thinking."""
