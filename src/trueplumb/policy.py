@@ -152,7 +152,7 @@ class Policy:
         Raises:
             ValueError: The prediction is not of the kind that the policy was made for.
         """
-        if _are_many(probabilities, answer, self._content["rules"], label):
+        if _are_many(probabilities, answer, self._content["rules"], label, logits):
             given = {"slice": slice, "label": label, "type": type, "logits": logits}
             return self.apply_many(probabilities, answer, **given)
         rules = rules_for(self._content["rules"], type, label)
@@ -223,18 +223,23 @@ def decides_by(rule: Rule) -> str:
     return next(others, "threshold")
 
 
-def _are_many(given: Any, answer: object, rules: list[Rule], label: object) -> bool:
+def _are_many(given: Any, answer: object, rules: list[Rule], label: object, logits: bool) -> bool:
     """Tell a table from one row. A flat array is one row's distribution wherever it could be."""
     if isinstance(given, list | tuple):
         return bool(given) and isinstance(given[0], list | tuple | Mapping)
     axes = 2 if hasattr(type(given), "columns") else len(getattr(given, "shape", ()))
     if axes != 1 or (label is None and "label" in rules[0]):
         return axes > 1
-    options = offered(rules[0])
-    if hasattr(given, "iloc") and any(name in given.index for name in options):
+    rule, options, is_series = rules[0], offered(rules[0]), hasattr(given, "iloc")
+    if len(getattr(answer, "shape", ())) == 1:
+        return True
+    if is_series and (_takes_others(rule) or any(name in given.index for name in options)):
         return False
-    yes_no = all(rule["type"] == "noul" and not _takes_others(rule) for rule in rules)
-    return (yes_no and len(given) != len(options)) or len(getattr(answer, "shape", ())) == 1
+    if all(own["type"] == "noul" for own in rules):
+        return len(given) != len(options)
+    if len(rules) > 1 or options or needs_every(rule) or logits:
+        return False
+    return not abs(float(given.sum()) - 1) <= most_missed(rule, len(given))
 
 
 def _of_labels(

@@ -119,6 +119,24 @@ def test_costs_follow_the_classes_into_another_order(rows, tmp_path):
     assert checked["unlabelled"].details["automated"] == shipped.apply(rows)["act"].sum()
 
 
+def test_a_cascade(rows):
+    costs = {"escalation_cost": 1, "error_cost": 5}
+    _, many, shipped = decided(rows, recalibrate=True, **costs)
+    spent = np.where(many.act, 5.0 * (many.answer != rows["label"]), 1).mean()
+    assert 0 < many.act.sum() < N
+    assert measure(rows, policy=shipped, **costs)["cascade"].details["cost"] == pytest.approx(spent)
+
+
+def test_costs_of_a_yes_or_no(rows):
+    costs = {"owl": {"owl": 0, "not owl": 9}, "not owl": {"owl": 1, "not owl": 0}}
+    report, many, _ = decided(rows, positive="owl", cost_matrix=costs)
+    # At one in ten the two decisions cost the same, and the first is taken.
+    assert ((many.answer == "owl") == (rows["p_owl"] > 0.100001)).all()
+    truths = np.where(rows["label"] == "owl", "owl", "not owl")
+    spent = [costs[gold][answer] for gold, answer in zip(truths, many.answer, strict=True)]
+    assert report["costs"].value == pytest.approx(10_000 * np.mean(spent), rel=1e-12)
+
+
 @pytest.mark.parametrize("option", ["coverage", "class_coverage"])
 def test_sets(rows, option):
     report, many, _ = decided(rows, **{option: 0.85})

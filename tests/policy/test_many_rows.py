@@ -81,6 +81,15 @@ def test_answers_logits_and_lone_numbers_decide_alike():
         shipped.apply_many(p)
 
 
+def test_a_flat_array_is_a_column_where_it_cannot_be_one_row():
+    lone = with_rule(classes=[], map=[], needs_distribution=False)
+    yes_no = with_rule(type="noul", classes=["not owl", "owl"], map=[], needs_distribution=False)
+    for shipped in map(policy.Policy, (lone, yes_no)):
+        assert shipped.apply(np.array([0.9, 0.5, 0.85])).act.tolist() == [True, False, True]
+        assert shipped.apply(np.array([0.1, 0.9])).act is True
+    assert shipped.apply(pd.Series({"cat": 0.1, "dog": 0.0, "owl": 0.9})).answer == "owl"
+
+
 def test_labels_decide_alike_in_every_form():
     shipped, p = policy.load(LABELS), np.random.default_rng(0).random((50, 2)).round(1)
     many, maps = shipped.apply(p), [{"spam": spam, "toxic": toxic} for toxic, spam in p]

@@ -42,7 +42,7 @@ def read_unlabelled(
         table, STAND_IN, classes or ["true"], *(c for c in truths if c not in needed)
     )
     gold, correct = (STAND_IN, None) if classes else (None, STAND_IN)
-    answers = roles.predicted and roles.predicted.name
+    answers = None if roles.predicted is None else roles.predicted.name
     hints = replace(hints, gold=gold, correct=correct, predicted=answers, unlabelled=True)
     roles = find_roles(table, hints)
     if pick := layouts.pick(table, roles, hints):
