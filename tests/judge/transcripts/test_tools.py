@@ -14,7 +14,7 @@ from trueplumb import judge as library
 from trueplumb.errors import InputError
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.transcripts import samples
-from trueplumb.judge.transcripts.reader import read_sources
+from trueplumb.judge.transcripts.reader import combined, read_sources
 
 HH = "\n\nHuman: A\n\nAssistant: B\n\nHuman: C\n\nAssistant:"
 ASKED, GOOD, BAD = turns("A", "B", "C"), *([{"role": "assistant", "content": t}] for t in "DE")
@@ -47,6 +47,14 @@ def test_inspects_attachments_limits_and_missing_samples(write):
     assert found.conversations[0].messages[1].content == "Long"
     assert [own.messages[-1].cut for own in found.conversations] == [False, True]
     assert ["the eval stopped" in out.why for out in found.left_out] == [True] * 4
+
+
+def test_logs_that_number_their_samples_alike_are_read_together(write):
+    log = inspect_log()
+    other = log | {"eval": log["eval"] | {"task": "refunds"}}
+    files = [write(f"{at}.json", json.dumps(own, indent=1)) for at, own in enumerate((log, other))]
+    found = combined(read_sources(files, JudgeOptions())).conversations
+    assert (len({own.id for own in found}), len({own.ties["task_id"] for own in found})) == (8, 4)
 
 
 def test_a_tools_own_scores_are_labels(run, write):

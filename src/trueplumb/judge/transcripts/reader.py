@@ -65,8 +65,13 @@ def read_sources(
         for reading, at, thread in pool.items if pool.is_whole else pool.shuffled():
             if pool.is_whole or sum(len(own.found) for own in readings) != limit:
                 reading.take(at, thread)
+    # A tool numbers each log's samples anew, and nobody can give them other ids.
+    tools, names = [own for own in readings if own.is_tools], Counter[tuple[str, str]]()
+    for own in tools:
+        names.update(own.names)
+        own.names, own.is_among_others = names, len(tools) > 1
     # A source may be only the other half of another, as a batch's input is, or have none drawn.
-    shared = [own for own in readings if own.is_log or not pool.is_whole]
+    shared = [own for own in readings if own.is_tools or not pool.is_whole]
     shared = shared if any(own.found for own in shared) else []
     parts = [own.transcripts(may_be_empty=own in shared) for own in readings]
     if not pool.is_whole:
@@ -87,9 +92,9 @@ def _threads(readings: Sequence["_Reading"]) -> Iterator[_Found]:
                 calls = logs.get(layout.threads) or Calls(layout.threads(), reading.column)
                 logs.setdefault(layout.threads, calls).add(len(files), file)
                 files.append((reading, at))
-                reading.is_log = True
             else:
                 yield from ((reading, at, thread) for thread in layout.threads(file))
+            reading.is_tools |= layout is not None and layout.rank < 2
             for lost in file.broken:
                 yield reading, at, Thread(lost.line, {}, refusal(lost.cause, lost.mend))
     for calls in logs.values():
@@ -142,7 +147,8 @@ class _Reading:
     """One source, as its files are read. What cannot be judged is left out, and counted."""
 
     def __init__(self, source: object, options: JudgeOptions) -> None:
-        self.is_log, self.models, self.names = False, set[str](), Counter[tuple[str, str]]()
+        self.is_tools = self.is_among_others = False
+        self.models, self.names = set[str](), Counter[tuple[str, str]]()
         self._options, self._turns = options, TurnReader(options.assistant)
         self.column = options.group and key_of(options.group)
         self.files, self.notes = list[Rows](), list[str]()
@@ -249,7 +255,8 @@ class _Reading:
         names = Counter[tuple[str, str]]()
         for at, number, conversation in self.found:
             if self.names[conversation.model, conversation.id] > 1:
-                conversation.id += f"#{self._place(at, number)}"
+                among = self.is_among_others or len(self._paths) > 1
+                conversation.id += f"#{self.files[at].places(number)[among]}"
                 names[key := (conversation.model, conversation.id)] += 1
                 # One record may hold several conversations.
                 conversation.id += f".{names[key]}" if names[key] > 1 else ""
