@@ -12,6 +12,7 @@ from benchmarks.verdicts import (
     figures,
     identity,
     judge,
+    labels,
     promises,
     stress,
     weights,
