@@ -1,14 +1,13 @@
 """Read users' transcripts: records, then a layout, then conversations."""
 
-import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import InputError
+from trueplumb.files.streams import uncollected
 from trueplumb.files.table import SetAside
 from trueplumb.judge.files import by_name
 from trueplumb.judge.options import JudgeOptions
@@ -55,7 +54,7 @@ def read_sources(
     """Read each source. Of a long log, keep only a random sample of `limit` conversations."""
     readings = [_Reading(source, options) for source in sources]
     pool = Reservoir[_Found](limit or 0, options.seed)
-    with _uncollected():
+    with uncollected():
         for reading, at, thread in _threads(readings):
             reading.count(at, thread)
             if limit is None:
@@ -100,18 +99,6 @@ def _threads(readings: Sequence["_Reading"]) -> Iterator[_Found]:
     for calls in logs.values():
         yield from ((*files[at], thread) for at, thread in calls.threads())
         files[0][0].notes += calls.notes()
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Pause the collector of cycles, which would go over all that is kept again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def read_rows(source: object, options: JudgeOptions) -> Rows:
