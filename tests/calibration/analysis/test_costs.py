@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.calibration.cascade import regrets
 from benchmarks.calibration.scenarios import Scenario, high, softmax_rows
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure
@@ -93,3 +94,37 @@ def test_a_recalibration_lowers_the_cost_of_a_leaning_model():
 def test_costs_that_do_not_fit_are_refused(costs, says):
     with pytest.raises(TrueplumbError, match=says):
         measure([0.2, 0.9], [0, 1], **costs)
+
+
+def test_the_threshold_is_steadier_than_the_cheapest_in_hindsight():
+    p, y = Scenario(high).sample(np.random.default_rng(0), 20_000)
+    (ours, hindsight, half), _ = regrets(p, y, 10, trials=15)
+    assert ours < hindsight < half
+
+
+def test_the_cheapest_threshold_never_costs_more_than_the_guaranteed_one():
+    for seed in range(5):
+        p, y = Scenario(high).sample(np.random.default_rng(seed), 1_000)
+        found = measure(confidence=p, correct=y, max_error=0.06, **COSTS)["cascade"].details
+        here = np.where(p >= found["cut"], 10 * ~y, 1).mean()
+        assert "guaranteed_cut" not in found or here <= found["guaranteed_cut"]["cost"] + 1e-9
+
+
+def test_a_sharp_edge_that_no_smooth_curve_fits_is_found():
+    p = np.linspace(0.5, 1, 5_000)
+    found = measure(confidence=p, correct=(p > 0.9) | ((p > 0.6) & (p < 0.7)), **COSTS)["cascade"]
+    assert found.details["cut"] == pytest.approx(0.9, abs=0.005)
+
+
+def test_weights_price_rows_as_their_copies_would():
+    p, labels = softmax_rows(np.random.default_rng(0), 1_000)
+    times = 1 + labels % 3
+    costs = {"cost_matrix": {a: {b: 5 * (a != b) for b in range(5)} for a in range(5)}}
+    costs["escalation_cost"] = 1
+    weighted = measure(p, labels, sample_weight=times, weights_are="sampling", **costs)
+    copied = measure(p.repeat(times, axis=0), labels.repeat(times), **costs)
+    assert weighted["costs"].value == pytest.approx(copied["costs"].value)
+    for found in ("cost", "cut"):
+        assert weighted["cascade"].details["hindsight"][found] == pytest.approx(
+            copied["cascade"].details["hindsight"][found]
+        )

@@ -8,6 +8,11 @@ from benchmarks.calibration.scenarios import Scenario, high, piled
 from benchmarks.calibration.threshold import SETTING, ours, outcomes
 from trueplumb import TrueplumbError
 from trueplumb.calibration import measure, threshold
+from trueplumb.stats.arrays import NO_ROWS
+from trueplumb.stats.calibration.forecasts import Forecasts
+from trueplumb.stats.decisions.error_test import ErrorTest
+from trueplumb.stats.decisions.risk_coverage import Ranking
+from trueplumb.stats.decisions.threshold import Certifier
 
 
 def test_the_promise_is_kept_and_most_of_what_can_be_is_automated():
@@ -132,3 +137,36 @@ def test_errors_among_the_surest_few_do_not_hide_that_all_rows_would_do():
 def test_a_limit_that_a_constant_answer_meets_is_pointed_out():
     report = measure(np.full(1_000, 0.02), np.arange(1_000) < 20, max_error=0.05)
     assert 'always answering "false" errs on only 2.0%' in report["threshold"].text
+
+
+def test_a_flat_error_near_the_limit_is_tested_again_on_more_rows():
+    flat = Scenario(lambda rng, n: rng.uniform(0.88, 0.93, n), lambda p, _: 0 * p + 0.965)
+    p, y = flat.sample(np.random.default_rng(0), 4_000)
+    (first, later), *spares = Certifier(Ranking(Forecasts.rounded_to(None, p, y)), 0.05)._starts(
+        0.05, 4_000
+    )
+    assert later.rows > 2 * first.rows
+    assert first.level + later.level + sum(s.level for (s,) in spares) == pytest.approx(0.05)
+
+
+def test_weights_by_outcome_give_the_exact_test_at_other_odds():
+    wrong = np.arange(400) % 100 == 99
+    test = ErrorTest(wrong, NO_ROWS, None, np.where(wrong, 5.0, 1.0), np.full(400, 5.0))
+    counts, odds = np.arange(1, 401), 0.1 / 0.9 / 5
+    exact = stats.binom.cdf(np.cumsum(wrong), counts, odds / (1 + odds)) <= 0.1
+    assert (test.passes(counts, 0.1, 0.1) == exact).all()
+    assert 0 < exact.sum() < 400
+
+
+def test_weights_undo_a_sample_that_kept_few_errors():
+    rng = np.random.default_rng(0)
+    p, y = Scenario(high).sample(rng, 30_000)
+    kept = y | (rng.random(y.size) < 0.2)
+    rows = {"confidence": p[kept], "correct": y[kept], "max_error": 0.1}
+    found = measure(**rows, sample_weight=np.where(y, 1, 5.0)[kept], weights_are="sampling")
+    acted = p >= found["threshold"].value
+    assert np.mean(1 - p[acted]) == pytest.approx(0.093, abs=0.01)
+    assert found["threshold"].details["coverage"] == pytest.approx(acted.mean(), abs=0.02)
+    assert found["aurc"].value == pytest.approx(
+        measure(confidence=p, correct=y)["aurc"].value, rel=0.1
+    )

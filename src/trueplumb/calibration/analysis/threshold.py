@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from trueplumb.calibration.analysis.splits import (
     parts_by,
     per_of,
 )
-from trueplumb.calibration.analysis.traffic import Traffic as Traffic
-from trueplumb.calibration.analysis.traffic import unlabelled as unlabelled
 from trueplumb.calibration.findings.policy import Rule
 from trueplumb.calibration.findings.threshold import (
     CheckDetails,
@@ -118,14 +116,12 @@ def _certifier(scope: Scope) -> Certifier:
     return certifier_of(scope, [*map(scope.ranking_of, parts)], scope.settings.alpha)
 
 
-def certifier_of(
-    scope: Scope, rankings: Sequence[Ranking], alpha: float, likely: float = 1.0
-) -> Certifier:
+def certifier_of(scope: Scope, rankings: Sequence[Ranking], alpha: float, **plan: Any) -> Certifier:
     """`rankings` are of all the rows, and then of each slice that has any."""
     parts = zip(rankings[1:], (part for part in scope.slices if part.rows.size), strict=True)
-    slices = [Certifier(ranking, alpha, scope.unscored(part), likely) for ranking, part in parts]
-    whole = rankings[0], alpha, scope.unscored(), likely
-    return SlicedCertifier(*whole, slices=slices) if slices else Certifier(*whole)
+    slices = [Certifier(ranking, alpha, scope.unscored(part), **plan) for ranking, part in parts]
+    whole = rankings[0], alpha, scope.unscored()
+    return SlicedCertifier(*whole, **plan, slices=slices) if slices else Certifier(*whole, **plan)
 
 
 def weakest_slice(scope: Scope, certifier: Certifier, max_error: float) -> SliceErrors | None:

@@ -35,7 +35,7 @@ class SlicedCertifier(Certifier):
 
     def weakest(self, max_error: float) -> tuple[int, int]:
         """Return the slice that most hinders the likeliest threshold, and its rows there."""
-        counts = np.array([self._starts(max_error, self.ranking.n)[0][0].rows])
+        counts = np.array([self._starts(max_error, self.ranking.n)[0][-1].rows])
         passed = self._slices_pass(counts, max_error, self.alpha * (1 - _SPARE))[:, 0]
         alone = [own.promise(max_error) is not None for own in self.slices]
         sizes = [own.ranking.n for own in self.slices]
@@ -70,7 +70,8 @@ class SlicedCertifier(Certifier):
         chance = self._chances(max_error, self.alpha * (1 - _SPARE))
         # With no hope anywhere, all the rows are the likeliest start.
         main = self._counts[::-1][expected_reach(self._counts, chance)[::-1].argmax()]
-        return [[Start(int(main), self.alpha * (1 - _SPARE))], *self._spares(_SPARE, rows)]
+        starts = self._with_sooner([Start(int(main), self.alpha * (1 - _SPARE))], max_error, rows)
+        return [starts, *self._spares(_SPARE, rows)]
 
     def _candidates(self, max_error: float, rows: int, level: float) -> Ints:  # noqa: ARG002
         """Pass over the thresholds that take in a slice's first few rows, which could only fail."""

@@ -5,7 +5,7 @@ often", in an order that is fixed before any outcome is seen, stopping at the fi
 broken promise needs a sequence's first true hypothesis to be rejected, and the sequences' levels
 add up to alpha. A sequence may keep some of its level for a later start, which also gets the rest
 if all the tests before it pass (Wiens's fallback procedure). The order uses the confidences, never
-the outcomes: see docs/calibration/promises.md.
+the outcomes: see docs/methods.md.
 """
 
 from bisect import bisect_left
@@ -40,6 +40,8 @@ _SPARE = {10: 0.0, 20: 0.005, 100: 0.005, 600: 0.25}
 # Where the error hardly grows, more rows are the better test. So a second start, on this many times
 # the rows, gets a share of the level that falls as the stated error grows by then.
 _LATER, _LATER_SHARE = 2.25, {1.5: 0.25, 2.0: 0.0}
+# Against a shift, starts on these shares of the rows each get a share of the level, and pass it on.
+_SOONER, _SOONER_SHARE = (0.06, 0.2, 0.5), 0.15
 _GROUP_TESTS, _WEIGHTED_TESTS = 60, 200
 _MANTISSAS = (*range(300, 100, -20), *range(100, 30, -5))
 _ROUND_LIMITS = [k / 100 for k in range(90, 30, -5)]
@@ -65,13 +67,15 @@ class Certifier:
     """Finds the promises that a ranking supports, each wrong at most `alpha` of the time.
 
     `unscored` holds the sizes of the groups of further rows, which count as sure and wrong. A
-    threshold is `likely` to lie within that share of the rows, which guides the plan alone.
+    threshold is `likely` to lie within that share of the rows, which guides the plan alone. So does
+    `shifted`: that the probabilities may be those of another base rate, and all far too high.
     """
 
     ranking: Ranking
     alpha: float
     unscored: Amounts = field(default_factory=lambda: NO_ROWS)
     likely: float = 1.0
+    shifted: bool = False
 
     def promise(self, max_error: float, most: int | None = None) -> Promise | None:
         """Return the most rows that can be automated within `max_error`, if any can.
@@ -189,12 +193,24 @@ class Certifier:
         main = [Start(first, level)]
         if spare and (later := counts[counts >= _LATER * first]).size:
             shares = np.array([first, later[0]]) / rows
-            early, late = np.interp(shares, self._mesh / self.ranking.n, self._tempered_risks[_AS_STATED])
+            early, late = np.interp(
+                shares, self._mesh / self.ranking.n, self._tempered_risks[_AS_STATED]
+            )
             share = float(np.interp(late / early, list(_LATER_SHARE), list(_LATER_SHARE.values())))
             if share and (sooner := self._candidates(max_error, rows, level * (1 - share))).size:
                 first = int(sooner[np.abs(sooner - first).argmin()])
                 main = [Start(first, level * (1 - share)), Start(int(later[0]), level * share)]
-        return [sorted(main), *self._spares(spare, rows)]
+        return [self._with_sooner(sorted(main), max_error, rows), *self._spares(spare, rows)]
+
+    def _with_sooner(self, starts: list[Start], max_error: float, rows: int) -> list[Start]:
+        """Put earlier starts before the first, where it has rows to spare."""
+        if not self.shifted:
+            return starts
+        first, level = starts[0]
+        counts = self._candidates(max_error, rows, level * _SOONER_SHARE)
+        places = np.unique(np.searchsorted(counts, np.multiply(_SOONER, first), "right"))
+        sooner = [Start(int(counts[at - 1]), level * _SOONER_SHARE) for at in places if at]
+        return [*sooner, Start(first, level * (1 - _SOONER_SHARE * len(sooner))), *starts[1:]]
 
     def _spare(self, max_error: float, rows: int) -> float:
         errors = max_error * self.likely * rows / self._worth
@@ -274,6 +290,9 @@ class Certifier:
         """The error among the surest rows at each temperature, at each count of the mesh."""
         counts, answers = self._mesh, self.ranking.answers
         logit = special.logit(np.clip(answers.low[answers.n - counts], 1e-9, 1 - 1e-9))
+        if self.shifted:
+            # The model may have learnt the sample's base rate, which the weights undo.
+            logit -= np.log(max(self._heaviness, 1))
         errors = special.expit(-logit / np.array(list(_TEMPERATURES))[:, None])
         mass = self.ranking.mass(counts)
         return np.asarray(np.cumsum(errors * np.diff(mass, prepend=0), axis=1) / mass)

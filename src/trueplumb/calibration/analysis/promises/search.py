@@ -80,7 +80,9 @@ class _Search:
         rows = question.rankings[0].answers
         expected = max(rows.probability.sum() / (1 - error), -np.log(self.level) / error)
         likely = min(float(_BEYOND_EXPECTED * expected / rows.n), 1.0)
-        return certifier_of(question.scope, question.rankings, self.level, likely)
+        return certifier_of(
+            question.scope, question.rankings, self.level, likely=likely, shifted=True
+        )
 
     def band(self) -> Band:
         """With no promise on one side, or room between the two, one threshold does for both."""
