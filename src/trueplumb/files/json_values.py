@@ -1,9 +1,11 @@
 """Text to JSON values, with what is wrong put into words."""
 
+import codecs
+import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any
 
 import jiter
 
@@ -11,7 +13,7 @@ from trueplumb.errors import InputError
 from trueplumb.files import limits
 from trueplumb.phrases import quoted
 
-_WINDOW = 2**20
+_WINDOW = 2**18
 _SPACE = re.compile(r"\s*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -68,8 +70,9 @@ def load_quickly(data: bytes | str, where: str, *, checked: bool = True) -> Any:
 class JsonWindow:
     """A document too large to hold, read a value at a time by the standard parser."""
 
-    def __init__(self, name: str, source: TextIO) -> None:
+    def __init__(self, name: str, source: io.BufferedIOBase) -> None:
         self.name, self.source = name, source
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
         self.text, self.at, self.passed, self.lines = "", 0, 0, 1
         self._decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -138,8 +141,9 @@ class JsonWindow:
         rest = len(self.text) - self.at
         limits.check_bytes(self.name, rest, limits.TEXT_BYTES)
         if more := self.source.read(max(_WINDOW, rest)):
+            text = self._decoder.decode(more)
             self.lines += self.text.count("\n", 0, self.at)
-            self.text, self.passed, self.at = self.text[self.at :] + more, self.passed + self.at, 0
+            self.text, self.passed, self.at = self.text[self.at :] + text, self.passed + self.at, 0
         return bool(more)
 
 

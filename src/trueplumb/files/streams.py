@@ -164,7 +164,7 @@ def _lines(file: File, *, checked: bool) -> Iterator[Batch]:
 
 def _listed(file: File, header: dict[str, Any]) -> Iterator[Batch]:
     with file.open() as stream:
-        document = JsonWindow(file.name, io.TextIOWrapper(stream, UTF8, "replace"))
+        document = JsonWindow(file.name, stream)
         yield from _within(document, (), header)
         if document.next_mark():
             raise document.error("more follows the end of the JSON")
@@ -194,7 +194,7 @@ def _within(
 
 def _one_after_another(file: File) -> Iterator[Value]:
     with file.open() as stream:
-        document = JsonWindow(file.name, io.TextIOWrapper(stream, UTF8, "replace"))
+        document = JsonWindow(file.name, stream)
         for number, _ in enumerate(iter(document.next_mark, ""), 1):
             yield number, document.value()
 

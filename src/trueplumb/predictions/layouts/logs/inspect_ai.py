@@ -77,7 +77,7 @@ class Inspect(Log):
             self.ways[span.how] += 1
             chance, answer = reply.chance(span)[0], answer or reply.said(span)
         target = target[0] if isinstance(target, list) and len(target) == 1 else target
-        target, answer = (str(text)[:_LONGEST_ANSWER] for text in (target, answer or NO_ANSWER))
+        target, answer = str(target)[:_LONGEST_ANSWER], answer[:_LONGEST_ANSWER] or NO_ANSWER
         return id_, model, grade, target, answer, chance, None
 
     def finished(self, columns: Columns) -> Columns:
@@ -133,11 +133,10 @@ def _scores(record: Record) -> dict[str, tuple[Any, Any]]:
     scores = record.get("scores") or ({"score": record["score"]} if record.get("score") else {})
     found: dict[str, tuple[Any, Any]] = {}
     for name, score in scores.items():
-        value = score["value"]
-        parts = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {}
-        found |= {
-            key: (part, score.get("answer")) for key, part in (parts or {name: value}).items()
-        }
+        if not isinstance(value := score["value"], dict):
+            found[name] = value, score.get("answer")
+            continue
+        found |= {f"{name}.{key}": (part, score.get("answer")) for key, part in value.items()}
     return found
 
 
@@ -147,9 +146,11 @@ def _grade(value: object) -> float | None:
 
 def _span(reply: tokens.Reply, answer: str, *, has_choices: bool) -> tokens.Span:
     """Find the scorer's answer. Choices may have been shuffled, and so have other letters."""
-    whole, marked = reply.whole(), reply.marked()
-    plain = tokens.word_of(answer).casefold()
-    if marked and (has_choices or plain in (reply.said(s).casefold() for s in (marked, whole))):
+    marked = reply.marked()
+    if marked and (has_choices or reply.said(marked) == answer):
+        return marked
+    whole, plain = reply.whole(), tokens.word_of(answer).casefold()
+    if marked and plain in (reply.said(marked).casefold(), reply.said(whole).casefold()):
         return marked
     if plain == reply.said(whole).casefold() or len(answer) > _LONGEST_ANSWER:
         return whole
