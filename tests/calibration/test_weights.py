@@ -179,7 +179,9 @@ def test_one_overwhelming_row_decides_nothing(heavy):
         ("inf", "line 5.*is no weight"),
         (None, 'line 5: there is no number in "sample_weight"'),
         ("heavy", "line 5: there is no number"),
-        ("1,000", "line 5.*thousands comma"),
+        ("1,000", "line 5.*separators of thousands"),
+        ("1.000", "line 5.*separators of thousands"),
+        ("1 000,5", "line 5.*separators of thousands"),
     ],
 )
 def test_a_bad_weight_stops_the_run_at_its_line(tmp_path, cell, says):
@@ -188,11 +190,19 @@ def test_a_bad_weight_stops_the_run_at_its_line(tmp_path, cell, says):
         measure(saved(tmp_path / "rows.csv", label=Y, p=P, sample_weight=weights))
 
 
+def test_weights_may_have_a_decimal_comma(tmp_path):
+    cells = [f"{1 + weight:.3f}".replace(".", ",") for weight in W]
+    report = measure(saved(tmp_path / "rows.csv", label=Y, p=P, sample_weight=cells))
+    expected = metrics.brier_score_loss(Y, P, sample_weight=(1 + W).round(3))
+    assert report["brier"].value == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("columns", "options", "says"),
     [
         ({"w": W * 0}, {"sample_weight": "w"}, "no number above 0"),
         ({"w": W}, {"sample_weight": "w", "weights_are": "counts"}, "is no count"),
+        ({"sample_weight": ["1,000.5"] * 400}, {}, "not a plain number"),
         ({}, {"weights_are": "counts"}, "none was found"),
         ({}, {"sample_weight": "p", "probability": "p"}, "another role"),
         ({}, {"sample_weight": W[1:]}, "399"),

@@ -72,7 +72,9 @@ def weight_like(table: Table, taken: Iterable[str | None] = ()) -> list[Column]:
     """List the columns, but for those `taken`, whose names may mean weights or counts."""
     alike = [c for c in table.columns if _key(c) in names.COUNTS or _says_weight(c)]
     used = [table.find(name) for name in taken if name] if alike else []
-    return [c for c in alike if c.shape == "number" and c not in used]
+    # Weights that are written badly must not be taken for words, and ignored.
+    numeric = (c for c in alike if c.shape == "number" or (c.shape == "text" and _is_qualified(c)))
+    return [c for c in numeric if c not in used]
 
 
 def plain_weights(table: Table, taken: Iterable[str | None] = ()) -> list[Column]:

@@ -23,7 +23,7 @@ from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.rows import COUNT, UNKNOWN, WEIGHT, Predictions, distinct
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.spelling import named
-from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.weights import are_equal
 
 # Counted rows are written out in memory, with a probability for each of their classes.
@@ -173,14 +173,27 @@ def _numbers(table: Table, column: Column) -> Floats:
     if any(row.weight < 0 or row.weight == np.inf for row in table.unanswered):
         raise table.error(f"{quoted(column.name)} must hold finite numbers of 0 or more.")
     if column.values.dtype == pl.String:
-        commas = column.values.filter(column.values.str.contains(",", literal=True))
-        if len(commas) and commas.str.contains(r"^\s*[1-9]\d{0,2},\d{3}\s*$").all():
-            row = int(column.values.str.contains(",", literal=True).arg_true()[0])
-            cause = "may have a decimal comma or a thousands comma. Write the numbers with neither"
-            raise _fault(table, column, row, cause)
+        _require_plain_digits(table, column, values)
     if not (values > 0).any():
         raise table.error(f"{quoted(column.name)} has no number above 0. Give each row one weight.")
     return values
+
+
+def _require_plain_digits(table: Table, column: Column, values: Floats) -> None:
+    """Stop at separators of thousands, which may pass for a decimal comma or point."""
+
+    def matching(pattern: str) -> Bools:
+        return column.values.str.contains(pattern).fill_null(False).to_numpy()
+
+    doubtful = np.isnan(values) & matching(r"\d")
+    for mark, digits in ((",", r"\d{3}"), (r"\.", r"\d\d0")):
+        marked, start = matching(mark), rf"^\s*[1-9]\d{{0,2}}{mark}"
+        if (marked == matching(start + r"\d{3}\s*$")).all() and (~marked & (values > 0)).any():
+            doubtful |= matching(start + digits)
+    for row in np.flatnonzero(doubtful)[:1].tolist():
+        raise _fault(
+            table, column, row, "is not a plain number. Write it without separators of thousands"
+        )
 
 
 def _fault(table: Table, column: Column, row: int, cause: str) -> InputError:
