@@ -75,7 +75,7 @@ class Weights:
         )
         notes = [_how_read(column, options, are_counts=are_counts, whole=whole)]
         if zeros := int(np.count_nonzero(every == 0)):
-            notes.append(f"It is 0 on {counted(zeros, 'row')}, left out for that reason.")
+            notes.append(f"A weight of 0 leaves out {counted(zeros, 'row')}.")
         if are_counts:
             every = _counts(table, column, every, options.limit, rng, notes)
         else:
