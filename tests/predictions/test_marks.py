@@ -214,7 +214,7 @@ def test_fivethirtyeights_games(measure_file, data):
     result = measure_file(data / "logs" / "nfl_games.csv")
     assert (result["rows"]["value"], result["rows"]["details"]["set_aside"]) == (1882, 7)
     assert result["accuracy"]["value"] == pytest.approx(0.644, abs=5e-4)
-    assert result["calibration"]["details"]["unscored"] == 0
+    assert "no usable prediction" not in result["calibration"]["text"]
 
 
 def test_a_draw_that_is_forecast_is_a_class(write):
@@ -222,3 +222,42 @@ def test_a_draw_that_is_forecast_is_a_class(write):
     header = "prob1,prob1_outcome,probtie,probtie_outcome,prob2,prob2_outcome"
     rows, _ = read(write("g.csv", "\n".join([header, *lines])))
     assert (rows.gold.tolist(), rows.correct.tolist()) == ([1, 1, 2], [True, False, True])
+
+
+def test_files_with_no_header(write, tmp_path):
+    np.savetxt(tmp_path / "p.txt", P)
+    np.savetxt(tmp_path / "y.txt", Y, fmt="%d")
+    assert_is_whole(read(tmp_path / "p.txt", gold=str(tmp_path / "y.txt"))[0], [*"012"])
+    some = Y.any(axis=1)
+    stated = [" ".join(f"__label__{at} {p}" for at, p in enumerate(row)) for row in P[some]]
+    truths = ["".join(f"__label__{at} " for at in row.nonzero()[0]) + "a text" for row in Y[some]]
+    rows, _ = read(write("p.txt", "\n".join(stated)), gold=str(write("y.txt", "\n".join(truths))))
+    assert (rows.truths == Y[some]).all()
+
+
+@pytest.mark.parametrize("marks", [Y[:, :2], np.c_[Y, Y]])
+def test_marks_of_another_width_are_no_numbers_of_labels(marks):
+    with pytest.raises(TrueplumbError, match="marks a row"):
+        read(P, marks)
+
+
+def test_the_models_own_flags_are_no_truth():
+    flags = [[label for label, p in row.items() if p > 0.4] for row in MAPS]
+    assert_is_whole(read({"tags": flags, "findings": SETS, "scores": MAPS})[0])
+    with pytest.raises(TrueplumbError, match="no true labels"):
+        read({"tags": flags, "scores": MAPS})
+    with pytest.raises(TrueplumbError, match="the model's answers"):
+        read(wide("{}", P > 0.4) | wide("p_{}", P))
+
+
+def test_other_lists_leave_one_choice_alone():
+    names = np.array(LABELS)[ONE_HOT.argmax(axis=1)]
+    maps = [dict(zip(LABELS, p, strict=True)) for p in SOFTMAX.tolist()]
+    for other in ({"tags": SETS}, {"tags": [["new"]] * N}, {"labels": [[*LABELS, "other"]] * N}):
+        rows, _ = read({"category": names, "probs": maps} | other)
+        assert (labels_of(rows), rows.gold.tolist()) == ((), ONE_HOT.argmax(axis=1).tolist())
+
+
+def test_a_row_for_each_item_and_label_is_sliced_by_the_label():
+    long = {"id": np.arange(3 * N) // 3, "label": LABELS * N, "y_true": Y.ravel(), "p": P.ravel()}
+    assert read(long)[0].column("by:label").to_list() == LABELS * N

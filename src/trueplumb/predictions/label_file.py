@@ -23,9 +23,14 @@ from trueplumb.predictions.declarations import (
 from trueplumb.predictions.hints import NONE, Hints, LabelOptions
 from trueplumb.predictions.layouts.named_scores import unbatched
 from trueplumb.predictions.layouts.one_hot import with_contests
-from trueplumb.predictions.multilabel.columns import given_columns, holds_marks, pairs_in
+from trueplumb.predictions.multilabel.columns import (
+    given_columns,
+    holds_marks,
+    pairs_in,
+    with_labels_apart,
+)
 from trueplumb.predictions.multilabel.marks import is_delimited, is_nested
-from trueplumb.predictions.multilabel.reader import truth_columns
+from trueplumb.predictions.multilabel.search import truth_columns
 from trueplumb.predictions.roles import Roles, find_roles, holds_labels, relabelled, without_ignored
 from trueplumb.spelling import named
 
@@ -37,7 +42,7 @@ _UNORDERED = (
 
 def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]:
     """Return a table, joined to any file of true labels, and the hints for reading it."""
-    table, hints = with_contests(table), Hints.of(options)
+    table, hints = with_labels_apart(with_contests(table)), Hints.of(options)
     if table.find(NONE) is not None and hints.no_probabilities:
         hints = replace(hints, probability=(NONE,), no_probabilities=False)
     source, column = options.labels, hints.gold
@@ -48,7 +53,11 @@ def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]
             return table, hints
         source, column = _file_and_column(options.gold)
         require_file(table, "gold", replace(options.gold, name=source))
-    table, labels, hints = unbatched(table), read_table(source), replace(hints, gold_in_file=True)
+    table, labels, hints = (
+        unbatched(table),
+        _with_lists(read_table(source)),
+        replace(hints, gold_in_file=True),
+    )
     scored = any(c.fractional or c.shape in NUMBERS_IN_CELLS for c in table.columns)
     marks = _marks_in(table, labels, column, hints)
     weights = weights_of_labels(
@@ -67,6 +76,22 @@ def with_true_labels(table: Table, options: LabelOptions) -> tuple[Table, Hints]
     if scored and find_roles(replace(table, columns=[last]), Hints()).correct is not None:
         return table, replace(hints, gold=None, correct=name)
     return table, replace(hints, gold=name)
+
+
+def _with_lists(labels: Table) -> Table:
+    """Gather a line's several labels, where a file has no header: fastText's, or a matrix's."""
+    first, *others = labels.columns
+    if not others or any(column.named for column in labels.columns):
+        return labels
+    if first.cell(0).startswith("__label__") and len(others) == 1:
+        lines = first.strings + " " + others[0].strings.fill_null("")
+        lists = lines.str.extract(r"^((?:__label__\S+\s+|__label__\S+$)+)").str.extract_all(r"\S+")
+        several = (lists.list.len() > 1).any()
+        return replace(labels, columns=[replace(first, values=lists)]) if several else labels
+    if all(set(column.labels.names) <= {"0", "1"} for column in labels.columns):
+        matrix = np.column_stack([column.numbers for column in labels.columns])
+        return replace(labels, columns=[replace(first, values=pl.Series(matrix))])
+    return labels
 
 
 def _marks_in(table: Table, labels: Table, wanted: str | None, hints: Hints) -> list[Column]:
@@ -257,6 +282,7 @@ def _label_column(labels: Table) -> Column:
         known = roles.gold or (roles.correct and labels.column(roles.correct.name))
         lists = [c for c in truth_columns(labels, Hints()) if is_nested(c) or is_delimited(c)]
         candidates = [known] if known else lists[:1] or roles.unnamed_labels()
+        candidates = candidates or [column for column in labels.columns if is_nested(column)]
     if len(candidates) != 1:
         example = candidates[0] if candidates else labels.columns[-1]
         raise labels.error(

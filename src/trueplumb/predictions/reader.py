@@ -14,8 +14,8 @@ from trueplumb.predictions.declarations import declared_kinds, declared_types, r
 from trueplumb.predictions.draft import Draft, reading_of
 from trueplumb.predictions.hints import NONE, Hints
 from trueplumb.predictions.multilabel import reader as multilabel
-from trueplumb.predictions.multilabel.reader import Marked
 from trueplumb.predictions.multilabel.scores import are_independent
+from trueplumb.predictions.multilabel.search import Marked, find_marked
 from trueplumb.predictions.probabilities.answers import read_answers
 from trueplumb.predictions.roles import Roles, find_roles, holds_labels, only_gold
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant, distinct
@@ -35,7 +35,7 @@ def holds_predictions(table: Table, hints: Hints) -> bool:
         return True
     # A log's lines, such as fastText's with several labels each, may pass for sentences.
     is_recast = layouts.recast(table, hints)[0] is not table
-    return bool(is_recast or multilabel.find(table, hints) or layouts.pick(table, roles, hints))
+    return bool(is_recast or find_marked(table, hints) or layouts.pick(table, roles, hints))
 
 
 def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
@@ -44,7 +44,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
     Rows of each declared type and kind are read on their own, since their layouts may differ.
     """
     table, hints = layouts.recast(table, hints)
-    if (marked := multilabel.find(table, hints)) is not None:
+    if (marked := find_marked(table, hints)) is not None:
         if are_independent(hints, marked.scores, marked.marks.values):
             return _read_labels(table, hints, marked)
         table, hints = marked.as_one_choice(table, hints)

@@ -12,9 +12,11 @@ from trueplumb.files import names
 from trueplumb.files.column import Column, as_number, name_key
 from trueplumb.files.json_records import json_table, listed_records
 from trueplumb.files.table import Table
+from trueplumb.phrases import quoted
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.multilabel.scores import zipped
 from trueplumb.predictions.roles import holds_labels, leaf
+from trueplumb.spelling import named
 
 # The keys of a name and of its score, from the likeliest.
 _NAMES: tuple[str, ...] = (
@@ -62,6 +64,12 @@ def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
     rest = [column for column in table.columns if column not in spent]
     if given is None and any(map(_is_a_probability, rest)):
         return None
+    if len(found) > 1:
+        (one, *_), (other, *_), *_ = sorted(found, key=lambda each: each[0])
+        raise table.error(
+            f"the probabilities could be in {quoted(one)} or in {quoted(other)}. Choose with "
+            f"{named('probability', one)} or {named('probability', other)}."
+        )
     lifted = [Column.of(f"scores of {title}", [*map(_listed, maps)]) for title, maps, _ in found]
     if given is not None:
         hints = replace(hints, probability=(lifted[0].name,))

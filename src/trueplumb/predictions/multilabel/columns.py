@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from trueplumb.files import names
 from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import truth
 from trueplumb.files.table import Table
+from trueplumb.predictions.declarations import identifier
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.roles import share_of
 
@@ -17,6 +19,7 @@ _WEAK_MARK_WORDS = frozenset({"is", "has"})
 _MARK_WORDS = names.GOLD_WORDS | _WEAK_MARK_WORDS | {"y", "labels", "gt", "ground", "obs"}
 _SCORE_WORDS = names.NUMBER_WORDS | names.PERCENT_WORDS | {"y", "hat", "preds", "sigmoid", "log"}
 _WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|\d+")
+_MOST_SLICES = 200
 
 _Affix = tuple[tuple[str, ...], tuple[str, ...]]
 
@@ -139,3 +142,15 @@ def unpaired(table: Table, label: str, like: Column, used: Collection[Column]) -
     return {
         name: c for name, c in kin.items() if _SCORE_WORDS.isdisjoint(name_key(name).split("_"))
     }
+
+
+def with_labels_apart(table: Table) -> Table:
+    """Slice by its label a table that has a row for each item and label, and a yes or no in it."""
+    label = next((c for c in table.columns if c.key in ("label", "class", "tag")), None)
+    truths = (c for c in table.columns if c.key in names.GOLD[0] | names.GOLD[1])
+    if label is None or not any(map(holds_marks, truths)) or holds_marks(label):
+        return table
+    ids, count = identifier(table), len(label.labels.names)
+    if ids is None or not 1 < count <= _MOST_SLICES or ids.distinct > len(table) / 2:
+        return table
+    return replace(table, apart=(*table.apart, label.name))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from trueplumb.files.column import Column
-from trueplumb.files.labels import SURELY_MISSING, Options, label_key, tidy, truth
+from trueplumb.files.labels import SURELY_MISSING, Options, all_yes_or_no, label_key, tidy, truth
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Ints
 
@@ -86,6 +86,13 @@ def indicators(column: Column, width: int) -> Ints | None:
         flat = Column.of(column.name, [None if v == [] else _plain(v) for row in rows for v in row])
     marks = of_column(flat).reshape(-1, width)
     return marks if np.mean(marks == UNCLEAR) < 0.2 else None
+
+
+def are_indicators(column: Column) -> bool:
+    """Say whether a column's lists say yes or no, as [0, 1, 0] does, and name no labels."""
+    lists = [cell for cell in column.sample.nested if isinstance(cell, list)]
+    repeats = any(len({*map(str, cell)}) < len(cell) for cell in lists)
+    return repeats and all_yes_or_no(str(value) for cell in lists for value in cell)
 
 
 def _plain(value: object) -> object:

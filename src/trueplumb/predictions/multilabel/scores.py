@@ -65,12 +65,16 @@ def sources(
     cells = [c for c in free if c.shape in NUMBERS_IN_CELLS and not c.words & names.NO_SCORES]
     cells = [c for c in cells if given or (c.key not in names.OPTIONS and _may_score(c, known))]
     called = [c for c in cells if c.words & names.PROBABILITY_WORDS]
+    called = called or [c for c in cells if c.words & names.NUMBER_WORDS]
     if cells or (len(given) == 1):
         yield from called or cells
         return
     numeric = given or [c for c in free if c.shape == "number"]
-    found = []
-    for kin in families(numeric, given=bool(given)):
+    found, unnamed = [], [c for c in numeric if not c.named and c.fractional]
+    for kin in [
+        *families(numeric, given=bool(given)),
+        dict(zip(numbered(len(unnamed)), unnamed, strict=True)),
+    ]:
         matched = sum(known.find(label) >= 0 for label in kin)
         bare = not given and all(label == c.name for label, c in kin.items())
         family = {
@@ -91,8 +95,10 @@ def _may_score(column: Column, known: Options) -> bool:
     values = [v for cell in maps or cells if isinstance(cell, list | dict) for v in _values(cell)]
     if all(as_number(value).is_integer() for value in values[:2_000]):
         return bool(column.words & names.PROBABILITY_WORDS)
-    if column.words & names.NUMBER_WORDS or "predictions" in column.words:
+    if column.words & (names.NUMBER_WORDS | {"preds", "predictions"}):
         return True
+    if not maps:
+        return bool(scale.in_range(np.array([*map(as_number, values[:2_000])])).all())
     return any(known.find(str(key)) >= 0 for cell in maps for key in cell)
 
 
@@ -241,4 +247,6 @@ def are_names_of(column: Column, source: Place) -> bool:
     fitting = [a for a, b in pairs if len(a) == len(b) == len(set(map(str, a)))]
     # Lists such as [0, 1] and [1, 0] are the marks of two labels.
     marks = all(all_yes_or_no(map(str, a)) for a in fitting) and fitting[1:] != fitting[:-1]
+    if len(pairs) > 5 and all(a == pairs[0][0] for a, _ in pairs):
+        return not all_yes_or_no(map(str, pairs[0][0]))
     return len(fitting) > 0.9 * len(pairs) and not marks
