@@ -47,6 +47,7 @@ def is_promised(name):
 
 def library():
     tops = [f"trueplumb.{m.name}" for m in pkgutil.iter_modules(trueplumb.__path__)]
+    tops.append("trueplumb.calibration.estimator")
     for module in map(importlib.import_module, ["trueplumb", *(t for t in tops if "__" not in t)]):
         for own in getattr(module, "__all__", ()):
             name, thing = f"{module.__name__}.{own}", getattr(module, own)
