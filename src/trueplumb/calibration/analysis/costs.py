@@ -148,11 +148,11 @@ def _cascade(
     loss = fee + (0 if prices.second_right is None else prices.worst)
     sides, uppers = [], []
     for at, (same, reach) in enumerate([(0, (-loss, gain)), (None, (-gain, loss))]):
-        span, terms = (0, 0) if threshold == same else reach, (2 * at, 2 * at + 1)
-        lows, highs = zip(*(drawn.bounds(term, *span, alpha) for term in terms), strict=True)
+        (least, most), terms = (0, 0) if threshold == same else reach, (2 * at, 2 * at + 1)
+        lows, highs = zip(*(drawn.bounds(term, least, most, alpha) for term in terms), strict=True)
         saving, interval = scope.mean(savings[2 * at]), [min(lows), max(highs)]
         sides.append(Cost(cost=scope.mean(always[at]), saving=saving, interval=interval))
-        uppers.append(max(drawn.bounds(term, *span, alpha / 2)[1] for term in terms))
+        uppers.append(max(drawn.bounds(term, least, most, alpha / 2)[1] for term in terms))
     details = details.changed(
         cut=None if details.per else threshold,
         escalated=1 - scope.mean(acts),

@@ -107,7 +107,7 @@ def _sought_for_each(scope: Scope, max_error: float, share: float, per: str) -> 
         plans = [(_certifier(at_alpha(own, alpha / len(scopes))), own.n) for own in largest]
         growths = [rows / n for plan, n in plans if (rows := plan.rows_needed(max_error))]
         needed = round_up(min(growths) * scope.n / share) if growths else None
-    fields = {"verdict": verdict, "unseen": unseen, "rows_needed": needed}
+    fields: dict[str, Any] = {"verdict": verdict, "unseen": unseen, "rows_needed": needed}
     return scope.finding("threshold", details, gates=True, **fields)
 
 
@@ -162,6 +162,7 @@ class _Test(NamedTuple):
 def checked_threshold(scope: Scope, rule: Rule, max_error: float) -> Finding:
     """Rule on a policy's threshold, against the limit that it promised or else another."""
     value, alpha = rule["threshold"], scope.settings.alpha
+    judged: list[tuple[tuple[str, str] | None, Scope, float]]
     if isinstance(value, dict) and (per := per_of(scope, rule)):
         scopes = own_scopes(scope, per)
         found = {name: threshold_of(value, name) for name in scopes}

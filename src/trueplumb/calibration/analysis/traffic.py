@@ -65,18 +65,15 @@ def unlabelled(
         waits=any(f.gates and f.verdict == "INCONCLUSIVE" for f in findings),
         reused=bool(scope.reused),
     )
-    whose, sides, reviewed = (
-        "threshold" if "threshold" in by_id else "cascade",
-        (other, scope),
-        None,
-    )
+    whose = "threshold" if "threshold" in by_id else "cascade"
+    sides, reviewed = (other, scope), None
     threshold = rule.get("threshold")
     if by := rule.get("per", {}).get("by"):
         return [other.finding("unlabelled", details.changed(per=by), alpha=alpha)]
     if policy and (decides_by(rule) != "threshold" or isinstance(threshold, dict)):
         theirs, ours = (decided(side, rule_for(side, policy)) for side in sides)
         whose, marked = "policy", [theirs.act, ours.act]
-        if decides_by(rule) == "flag" and theirs.flag is not None:
+        if decides_by(rule) == "flag" and theirs.flag is not None and ours.flag is not None:
             whose, marked = "flag", [theirs.flag == "yes", ours.flag == "yes"]
             reviewed = float(np.mean(theirs.flag == "review"))
     else:

@@ -9,7 +9,7 @@ from trueplumb.calibration.findings.costs import CascadeDetails, CostsDetails
 from trueplumb.calibration.findings.figures import RecalibrationDetails
 from trueplumb.calibration.findings.policy import PolicyDetails
 from trueplumb.calibration.findings.threshold import ThresholdDetails, UnlabelledDetails
-from trueplumb.calibration.sections import promises
+from trueplumb.calibration.sections import flagging, promises
 from trueplumb.calibration.sections.phrases import FRESH_ROWS, Group, joined
 from trueplumb.calibration.sections.policy import worded_policy
 from trueplumb.calibration.sections.threshold import acted_on, own_thresholds, reuse_warning
@@ -276,7 +276,7 @@ def page(scope: Group) -> list[Section]:
         for at in AurcDetails.of(aurc).coverage_at_risk
     ]
     sections: list[Section] = [
-        *promises.page(scope),
+        *flagging.page(scope),
         scope.heading("Acting on sure answers"),
         Plots(drawn),
         *(own_thresholds(scope["threshold"]) if "threshold" in scope else []),

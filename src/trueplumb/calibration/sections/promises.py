@@ -1,10 +1,13 @@
-"""The sentences, the plot and the tables of promises about flagging rows."""
+"""The sentences of promises about flagging rows."""
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from trueplumb.calibration.findings.promises import RATES, Band, Flagged, Rate, RateDetails
+from trueplumb.calibration.findings.promises import (
+    RATES,
+    Flagged,
+    Rate,
+    RateDetails,
+)
 from trueplumb.calibration.options import PER_CLASS
 from trueplumb.calibration.sections.phrases import (
     FILL_IN,
@@ -26,19 +29,11 @@ from trueplumb.phrases import (
     sureness,
 )
 from trueplumb.report.sections import (
-    Dots,
-    Layer,
-    Line,
-    Mark,
-    Plot,
-    Plots,
     Ruling,
-    Section,
-    Table,
     lead_and_rest,
 )
 
-_NAMES: dict[Rate, str] = {
+NAMES: dict[Rate, str] = {
     "precision": "precision",
     "recall": "recall",
     "fpr": "false-positive rate",
@@ -71,9 +66,10 @@ def rulings(scope: Group) -> Iterator[Ruling]:
             yield Ruling("NEXT", band[0], band[1:], scope.title)
 
 
-def _claim(rate: Rate, limit: float) -> str:
+def claim_of(rate: Rate, limit: float) -> str:
+    """Word a promise."""
     side = "most" if rate == "fpr" else "least"
-    return f"a {_NAMES[rate]} of at {side} {exact_percent(limit)}"
+    return f"a {NAMES[rate]} of at {side} {exact_percent(limit)}"
 
 
 def _scope_of(details: RateDetails) -> str:
@@ -81,7 +77,8 @@ def _scope_of(details: RateDetails) -> str:
     return (f" for {each_of(details.per)}" if details.per else "") + sliced
 
 
-def _probability(details: RateDetails) -> str:
+def probability_of(details: RateDetails) -> str:
+    """Name what the threshold is set on."""
     whose = "recalibrated" if details.after_map else "stated"
     return f"the {whose} probability of {quoted(details.positive or 'yes')}"
 
@@ -92,8 +89,8 @@ def _class_rows(rate: Rate, details: RateDetails, rows: int) -> str:
 
 
 def _promised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[str]:
-    claim = _claim(rate, details.limit) + _scope_of(details)
-    at = f"where {_probability(details)} is {typed(finding.value or 0)} or more"
+    claim = claim_of(rate, details.limit) + _scope_of(details)
+    at = f"where {probability_of(details)} is {typed(finding.value or 0)} or more"
     if details.per is None and len(details.together) > 1:
         yield f"{claim[0].upper()}{claim[1:]} is kept by flagging {at}."
     elif details.per is None:
@@ -101,7 +98,7 @@ def _promised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[st
     else:
         yield f"A threshold of its own keeps {claim}."
         yield _thresholds(details)
-    others = [_NAMES[other] for other in details.together if other != rate]
+    others = [NAMES[other] for other in details.together if other != rate]
     together = f", together with the {' and the '.join(others)}" if others else ""
     at_once = ", for all at once" if details.per else ""
     by_rows = f", by the {counted(finding.n, 'held-out row')}" if details.held_out else ""
@@ -116,12 +113,12 @@ def _promised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[st
 def _thresholds(details: RateDetails) -> str:
     found = [own for own in details.each if own.threshold is not None]
     each = (f"{typed(own.threshold or 0)} for {quoted(own.name)}" for own in found)
-    whose = "the class's probability" if details.per == PER_CLASS else _probability(details)
+    whose = "the class's probability" if details.per == PER_CLASS else probability_of(details)
     return f"Flag where {whose} is at least {listed(each, most=_MOST_NAMED, longest=80)}."
 
 
 def _observed(finding: Finding, flagged: Flagged, details: RateDetails) -> str:
-    rates = ((name, getattr(flagged, rate)) for rate, name in _NAMES.items())
+    rates = ((name, getattr(flagged, rate)) for rate, name in NAMES.items())
     figures = ", ".join(f"{name} {percent(value)}" for name, value in rates if value is not None)
     share = percent(flagged.share) + (" by weight" if details.weighted else "")
     return f"Here it flags {flagged.rows:,} of {counted(finding.n, 'row')} ({share}): {figures}."
@@ -154,7 +151,7 @@ def _together(details: RateDetails) -> list[str]:
 
 def _unpromised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[str]:
     rows = counted(finding.n, "held-out row" if details.held_out else "row")
-    claim, unmet = _claim(rate, details.limit), [o for o in details.each if o.threshold is None]
+    claim, unmet = claim_of(rate, details.limit), [o for o in details.each if o.threshold is None]
     if details.per and unmet:
         claim += f" for {listed(quoted(own.name) for own in unmet)}"
     else:
@@ -171,7 +168,7 @@ def _unpromised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[
         yield f"The others have one. {_thresholds(details)}"
     yield from _obstacle(rate, details)
     if details.reachable:
-        yield f"They can promise {_claim(rate, _rounded(details.reachable, up=rate == 'fpr'))}."
+        yield f"They can promise {claim_of(rate, _rounded(details.reachable, up=rate == 'fpr'))}."
     if finding.rows_needed:
         about = about_rows(finding.rows_needed, grouped=details.grouped)
         yield f"{about} would do for {exact_percent(details.limit)}, if these are typical."
@@ -206,10 +203,10 @@ def _obstacle(rate: Rate, details: RateDetails) -> Iterator[str]:
 
 def _checked(finding: Finding, rate: Rate, check: RateDetails) -> Iterator[str]:
     whose = "its promise of" if check.promised else "the limit,"
-    claim = f"{whose} {_claim(rate, check.limit)}{_scope_of(check)}"
+    claim = f"{whose} {claim_of(rate, check.limit)}{_scope_of(check)}"
     unmet = [own.name for own in check.each if own.threshold is None]
     if finding.value is None and len(unmet) == len(check.each):
-        yield f"The policy has no threshold for {_claim(rate, check.limit)}. This is not a pass."
+        yield f"The policy has no threshold for {claim_of(rate, check.limit)}. This is not a pass."
         yield "Make a new one, on more rows."
         return
     advice: list[str] = []
@@ -228,10 +225,10 @@ def _checked(finding: Finding, rate: Rate, check: RateDetails) -> Iterator[str]:
         yield reuse_warning(check.overlap)
     if check.flagged:
         low, high = check.bounds
-        yield f"Its threshold on {_probability(check)} is {typed(finding.value or 0)}."
+        yield f"Its threshold on {probability_of(check)} is {typed(finding.value or 0)}."
         yield _observed(finding, check.flagged, check)
         yield (
-            f"The true {_NAMES[rate]} is {percent_bound(low, up=False)} to "
+            f"The true {NAMES[rate]} is {percent_bound(low, up=False)} to "
             f"{percent_bound(high, up=True)}, each end {sureness(finding.alpha or 0)}."
         )
     if unmet:
@@ -248,77 +245,6 @@ def _checked(finding: Finding, rate: Rate, check: RateDetails) -> Iterator[str]:
     yield from advice
     if finding.rows_needed:
         yield f"About {finding.rows_needed:,} rows would settle it."
-
-
-def page(scope: Group) -> list[Section]:
-    """Return the plot of what each threshold gives, and the table of the thresholds."""
-    if not (found := {rate: scope[rate] for rate in RATES if rate in scope}):
-        return []
-    details = {rate: RateDetails.of(finding) for rate, finding in found.items()}
-    first, rows = next(iter(details.values())), []
-    for rate, own in details.items():
-        lone = [("", found[rate].value, own.flagged, own.band)]
-        each = [(part.name, part.threshold, part.flagged, part.band) for part in own.each]
-        for name, threshold, flagged, band in each or lone:
-            shares = [flagged and getattr(flagged, key) for key in ("share", *_NAMES)]
-            cells = ["" if share is None else percent(share) for share in shares]
-            at = "none" if threshold is None else typed(threshold)
-            claim = _claim(rate, own.limit).removeprefix("a ").capitalize()
-            rows.append([name, claim, at, *cells, percent(band.reviewed if band else 0)])
-    header = [first.per or "", "Promise", "Threshold", "Flagged", "Precision", "Recall"]
-    header += ["False positives", "To review"]
-    shown = slice(0 if first.per else 1, None if len(found) > 1 else -1)
-    numeric = range(2 if first.per else 1, len(header))
-    table = Table(header[shown], [row[shown] for row in rows], numeric)
-    plot = _plot(found, details) if first.curve else _each_class(details)
-    return [scope.heading("Flagging rows"), *([Plots([plot])] if plot else []), table]
-
-
-def _plot(found: dict[Rate, Finding], details: dict[Rate, RateDetails]) -> Plot | None:
-    first = next(iter(details.values()))
-    if (curve := first.curve) is None:
-        return None
-    top = max(curve.threshold) or 1.0
-    layers: list[Layer] = [
-        Line(name.capitalize(), at, curve.threshold, getattr(curve, rate))
-        for at, (rate, name) in enumerate(_NAMES.items())
-    ]
-    band, caption = first.band or Band(allow=None, block=None), "on all the rows together"
-    ends = {"Flag from": band.block}
-    if band.allow != band.block:
-        ends = {"Allow below": band.allow, "Block from": band.block}
-    for name, at in ends.items():
-        if at is not None:
-            layers.append(Mark(f"{name} {typed(at)}", "alert" if at == band.block else "plain", at))
-    if kept := [(f.value, details[rate].limit) for rate, f in found.items() if f.value is not None]:
-        layers.append(Dots("Promised", "alert", *np.transpose(kept).tolist(), [0.3] * len(kept)))
-        caption = (
-            "here. Each dot is a promise, and its distance from the line is the margin for luck"
-        )
-    return Plot(
-        "What each threshold gives",
-        f"The lines are as observed {caption}. A threshold read off them promises nothing.",
-        f"Threshold on {_probability(first).removeprefix('the ')}",
-        "Share",
-        layers,
-        x_range=(0, top),
-        y_range=(0, 1.02),
-    )
-
-
-def _each_class(details: dict[Rate, RateDetails]) -> Plot | None:
-    points = {
-        rate: [(f.recall, f.precision) for own in promised.each if (f := own.flagged) and f.yes]
-        for rate, promised in details.items()
-    }
-    layers: list[Layer] = [
-        Dots(f"For {_NAMES[rate]}", at, *np.transpose(own).tolist(), [0.3] * len(own))
-        for at, (rate, own) in enumerate(points.items())
-        if own
-    ]
-    caption = "Each dot is a class at its own threshold, as observed here."
-    plot = Plot("Each class", caption, "Recall", "Precision", layers, (0, 1.02), (0, 1.02))
-    return plot if layers else None
 
 
 WORDING = dict.fromkeys(map(str, RATES), promise)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.arrays import Amounts, Floats, Ints
 from trueplumb.stats.decisions.risk_coverage import short_threshold
 
 _CELLS = 1_000
@@ -85,7 +85,7 @@ def _steady(sums: Floats, low: float, high: float) -> int:
     return hindsight if gap**2 > _OVERRULE**2 * max(variance, -low * high * between) else smooth
 
 
-def _running(values: Floats) -> Floats:
+def _running(values: Amounts) -> Floats:
     return np.append(0.0, np.cumsum(values))
 
 

@@ -45,11 +45,11 @@ class ErrorTest:
         return float(np.average(self.wrong, weights=self.weight)) if self.wrong.size else 0.0
 
     @property
-    def worth(self) -> float:
+    def worth(self) -> int:
         """The number of rows that these are worth, if each error is of the heaviest."""
         if self.weight is None or self.ceiling is None:
             return self.wrong.size
-        return float(self.weight.sum() / self.ceiling.max())
+        return max(round(float(self.weight.sum() / self.ceiling.max())), 1)
 
     def passes(self, counts: Ints, limit: float, level: float) -> Bools:
         """Say of each count whether so many rows show an error within the limit."""
@@ -113,7 +113,7 @@ class ErrorTest:
         stakes = _STAKES[:, None] / ((1 - limit) * largest)
         return float(special.logsumexp(np.log1p(stakes * spare).sum(axis=1), b=1 / _STAKES.size))
 
-    def _by_group(self, group: Ints, values: Floats | float = 1.0) -> Amounts:
+    def _by_group(self, group: Ints, values: Amounts | float = 1.0) -> Amounts:
         weight = np.ones(group.size) if self.weight is None else self.weight[: group.size]
         return np.bincount(group, values * weight)
 

@@ -88,7 +88,7 @@ class OneClass:
         if self.yes:
             return scores
         top = self.rows.probability[-1]
-        return np.nextafter(scores[scores < top], 2)[::-1]
+        return np.asarray(np.nextafter(scores[scores < top], 2)[::-1])
 
 
 def typed_threshold(rows: Forecasts, edge: float, *, yes: bool) -> float:

@@ -1,6 +1,6 @@
 """A policy's promises of precision, recall and false-positive rate, checked on fresh rows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.promises.questions import (
@@ -79,7 +79,7 @@ def _checked(
         details = details.changed(band=each[0].band, flagged=each[0].flagged)
     gaps = {"empty": details.empty, "reused": scope.reused, "unsliced": details.unsliced}
     unseen = tuple(key for key, gap in gaps.items() if gap)
-    fields = {"value": value, "gates": True, "unseen": unseen}
+    fields: dict[str, Any] = {"value": value, "gates": True, "unseen": unseen}
     if not parts:
         return scope.finding(rate, details, verdict="INCONCLUSIVE", **fields)
     # Any of the tests can fail the policy, so they share alpha for that. All must pass it.

@@ -82,7 +82,8 @@ class Question:
         ranking = self.rankings[0]
         rows = ranking.at_or_above(threshold)
         rates = flag_rates(ranking.answers, np.array([threshold]))[:, 0].tolist()
-        share, precision, recall, fpr = (None if np.isnan(rate) else rate for rate in rates)
+        share = rates[0]
+        precision, recall, fpr = (None if np.isnan(rate) else rate for rate in rates[1:])
         yes = rows - ranking.errors_in(rows)
         return Flagged(rows=rows, yes=yes, share=share, precision=precision, recall=recall, fpr=fpr)
 

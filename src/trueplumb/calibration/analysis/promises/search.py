@@ -101,23 +101,27 @@ class _Search:
         if empty_slices(scope):
             return _Lack()
         if rate == "precision":
-            weakest = weakest_slice(scope, self._certifier, error)
-            lowest = None if briefly else self._certifier.lowest_promise(above=error)
-            rows = self._certifier.rows_needed(error) if scope.outcome.any() else None
-            obstacle = weakest and Obstacle(
-                by=weakest.by,
-                slice=weakest.slice,
-                kept=weakest.automated - weakest.errors,
-                rows=weakest.automated,
-            )
-            return _Lack(rows and rows / scope.n, lowest and lowest.max_error, obstacle)
+            return self._imprecise(briefly=briefly)
         pairs = zip(self.question.classes(rate), self.question.parts, strict=True)
         short = [(own, part) for own, part in pairs if own.edge(error, self.level) is None]
         growths = [own.growth_needed(error, self.level) or np.inf for own, _ in short]
         least = max(own.least_limit(self.level) or np.inf for own, _ in short)
         growth, (own, part) = max(zip(growths[::-1], short[::-1], strict=True), key=lambda p: p[0])
-        obstacle = part and Obstacle(by=part.by, slice=part.name, rows=own.places.size)
-        return _Lack(*(None if x == np.inf else x for x in (growth, least)), obstacle)
+        return _Lack(
+            None if growth == np.inf else growth,
+            None if least == np.inf else least,
+            None if part is None else Obstacle(by=part.by, slice=part.name, rows=own.places.size),
+        )
+
+    def _imprecise(self, *, briefly: bool) -> _Lack:
+        scope, error, obstacle = self.question.scope, self.errors["precision"], None
+        if weak := weakest_slice(scope, self._certifier, error):
+            kept = weak.automated - weak.errors
+            obstacle = Obstacle(by=weak.by, slice=weak.slice, kept=kept, rows=weak.automated)
+        rows = self._certifier.rows_needed(error) if scope.outcome.any() else None
+        # A lower precision might be had only where the false-positive rate does not allow it.
+        lowest = None if briefly or "fpr" in self.found else self._certifier.lowest_promise(error)
+        return _Lack(rows and rows / scope.n, lowest.max_error if lowest else None, obstacle)
 
 
 def sought_promises(scope: Scope, goals: Goals, share: float = 1.0) -> list[Finding]:
