@@ -56,7 +56,7 @@ _CLAIMS = {
     "min_accuracy": "The least accuracy",
     "min_auroc": "The least AUROC",
     "slices": "Honesty in every slice by {by}",
-    "no_worse": "That {new} is no worse than {old}",
+    "no_worse": 'The claim "{new} is no worse than {old}"',
 }
 _ADVICE = {"cascade": "Cheapest to act from", "unlabelled": "Automated"}
 _HAS_A_THRESHOLD = ("threshold", "precision", "recall", "fpr")
