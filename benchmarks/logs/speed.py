@@ -3,8 +3,8 @@
 python -m benchmarks.logs.speed [MEGABYTES] [KIND]...
 
 Each log is written to a temporary folder, 1,000 MB unless told. Reading ends with the rows that
-are measured. Times are processor seconds, less the imports. A log that is one document or an
-archive is set beside its records as JSON Lines.
+are measured. Times are processor seconds, less the imports. The bare loop unpacks a gzipped log
+and an archive's members too. One JSON document, or Parquet, is set beside its records as lines.
 """
 
 import gzip
@@ -23,10 +23,14 @@ WORDS = ["the", "model", "said", "that", "a", "card", "was", "declined", "becaus
 TOKENS = ["Yes", "No", "yes", "no", " Yes", "Maybe", "The", "I", "Not", "It", "**", "NO"]
 BARE = """
 import gzip, json, sys, time
-began = time.process_time()
-with (gzip.open if sys.argv[1].endswith(".gz") else open)(sys.argv[1], "rt") as file:
-    for line in file:
-        json.loads(line)
+from trueplumb.files.eval_archive import zipfile
+path, began = sys.argv[1], time.process_time()
+if path.endswith(".eval"):
+    lines = map((archive := zipfile.ZipFile(path)).read, archive.namelist())
+else:
+    lines = (gzip.open if path.endswith(".gz") else open)(path, "rt")
+for line in lines:
+    json.loads(line)
 print(time.process_time() - began)
 """
 OURS = """
@@ -171,7 +175,7 @@ def lines(record, size):
 
 
 def write(folder, record, ending, size):
-    """Return the log, and its records as JSON Lines."""
+    """Return the log, and what the bare loop reads."""
     log, plain = folder / f"log.{ending}", folder / "log.jsonl"
     if ending == "jsonl.gz":
         with gzip.open(log, "wt", compresslevel=1) as file:
@@ -194,7 +198,7 @@ def write(folder, record, ending, size):
         import polars as pl
 
         pl.scan_ndjson(plain).sink_parquet(log)
-    return log, plain
+    return log, log if ending == "eval" else plain
 
 
 def output(program, *words):
