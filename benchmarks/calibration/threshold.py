@@ -20,6 +20,13 @@ ALPHA = 0.05
 LIMIT = 0.1
 TRIALS = 2_000
 TARGETS = {300: 0.0, 1_000: 0.38, 3_000: 0.48}
+# What each real file must automate, at 5% error and at 10%.
+ON_REAL_FILES = {
+    "hpc_cv": (0.008, 0.222),
+    "cifar10_resnet20": (0.909, 0.99),
+    "cifar10_wideresnet": (0.871, 0.984),
+    "imagenet_gluon_senet154": (0.15, 0.771),
+}
 SETTING = Scenario(high, tempered, 1.2)
 
 
@@ -73,11 +80,16 @@ def beside_mapie() -> bool:
     return all(coverage >= least and broken <= ALPHA for (coverage, broken), least in results)
 
 
+def narrow(rng, n):
+    return rng.uniform(0.9, 0.94, n)
+
+
 def awkward_models() -> bool:
     models = {
         "10.1% wrong at every confidence": Scenario(high, lambda p, _: 0 * p + 0.899),
         "the surest rows err most": Scenario(high, lambda p, _: np.where(p > 0.95, 0.86, 0.91)),
         "error that rises and falls": Scenario(high, lambda p, _: 0.9 + 0.09 * np.sin(60 * p)),
+        "10.1% wrong, stated as 6% to 10%": Scenario(narrow, lambda p, _: 0 * p + 0.899),
         "56% at 1.00, rounded": Scenario(piled, size=0.06, decimals=2),
         "very overconfident": Scenario(high, tempered, 1.6),
     }
@@ -93,21 +105,22 @@ def awkward_models() -> bool:
 
 def on_real_files() -> bool:
     """Draw rows from a file with replacement, so that the whole file is the population."""
-    limits, worst = (0.05, 0.1), 0.0
+    limits, worst, enough = (0.05, 0.1), 0.0, True
     header("2,000 rows: automated (best) / broken", [f"At most {e:.0%} error" for e in limits])
     for file in real_files():
         confidence = (
             file.probabilities.max(axis=1) if file.answers is None else file.probabilities[:, 1]
         )
         population, correct, cells = Population(confidence, file.correct), file.correct, []
-        for limit in limits:
+        for limit, least in zip(limits, ON_REAL_FILES[file.name], strict=True):
             samples = np.random.default_rng(6).integers(correct.size, size=(500, 2_000))
             cuts = (ours(confidence[s], correct[s], limit) for s in samples)
             coverage, risk = np.transpose([population.at(cut) for cut in cuts])
             worst = max(worst, broken := float(np.mean(risk > limit)))
+            enough &= coverage.mean() >= least
             cells.append(f"{coverage.mean():.3f} ({population.most(limit):.3f}) / {broken:.1%}")
         row(file.name, cells)
-    return within_alpha(worst, 500)
+    return enough and within_alpha(worst, 500)
 
 
 if __name__ == "__main__":
