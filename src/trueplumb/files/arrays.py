@@ -57,7 +57,10 @@ def column_of(name: str, values: Any, where: str) -> Column:
 def _of_each_label(name: str, values: Any, where: str) -> Any:
     """Turn scikit-learn's (n, 2) array for each label into a column of P(yes) for each."""
     listed = isinstance(values, list | tuple) and values and getattr(values[0], "ndim", 0) == 2
-    if not (listed or (getattr(values, "ndim", 0) == 3 and values.shape[2] == 2)):
+    stacked = isinstance(values, np.ndarray) and values.ndim == 3 and values.dtype.kind == "f"
+    if not (
+        listed or (stacked and values.shape[2] == 2 and np.allclose(values.sum(2), 1, atol=0.02))
+    ):
         return values
     for at, shape in enumerate(map(np.shape, values)):
         if shape != (len(values[0]), 2):

@@ -295,6 +295,9 @@ def parsed(cell: str) -> object:
         numbers = [as_number(part) for part in text[1:-1].replace(";", " ").split()]
         if not np.isnan(numbers).all():
             return numbers
+    if text[0] == "[":
+        # NumPy prints ['a' 'b'], which Python would read as one text.
+        text = re.sub(r"""(['"])\s+(?=['"])""", r"\1, ", text) if "', " not in text else text
     try:
         value = ast.literal_eval(text)
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
