@@ -26,7 +26,7 @@ PACKAGES = {
 
 def instrument(name: str) -> "Instrument[Any]":
     """Return the instrument of a plan. A subfolder with an instrument.py is one of that name."""
-    if (package := PACKAGES.get(name) or _subpackages().get(name)) is None:
+    if (package := _package(name)) is None:
         raise InputError(f"This trueplumb has no instrument {quoted(name)}. Upgrade it.")
     return cast("Instrument[Any]", importlib.import_module(f"{package}.instrument").INSTRUMENT)
 
@@ -42,27 +42,36 @@ def commands(name: str) -> "list[Command]":
 
 
 def options(name: str) -> "type[Options]":
-    """Return the options of an instrument's own run, which are those of its first command."""
-    return commands(name)[0].options
+    """Return the options of a kind of run. An instrument's own are those of its first command."""
+    return commands(name)[0].options if name in PACKAGES else instrument(name).options
+
+
+def on_the_page() -> list[str]:
+    """Name what the page can start: each instrument, and each other kind of run with a page.py."""
+    return [*PACKAGES, *(name for name in _subpackages() if (folder(name) / "page.py").is_file())]
 
 
 def page(name: str) -> "Page":
     """Return what an instrument adds to the page, if anything."""
     from trueplumb.runs.page import Page
 
-    if name not in PACKAGES or not (folder(name) / "page.py").is_file():
+    if _package(name) is None or not (folder(name) / "page.py").is_file():
         return Page()
-    return cast("Page", importlib.import_module(f"{PACKAGES[name]}.page").PAGE)
+    return cast("Page", importlib.import_module(f"{_package(name)}.page").PAGE)
 
 
 def question(name: str) -> str:
     """Return the question that an instrument answers: its package's docstring."""
-    return importlib.import_module(PACKAGES[name]).__doc__ or ""
+    return importlib.import_module(str(_package(name))).__doc__ or ""
 
 
 def folder(name: str) -> Path:
     """Return an instrument's folder."""
-    return Path(*importlib.import_module(PACKAGES[name]).__path__)
+    return Path(*importlib.import_module(str(_package(name))).__path__)
+
+
+def _package(name: str) -> str | None:
+    return PACKAGES.get(name) or _subpackages().get(name)
 
 
 def _subpackages() -> dict[str, str]:
