@@ -63,8 +63,9 @@ def json_stream(file: File) -> Stream | None:
         short = takewhile(lambda line: len(line) < _LONGEST_LINE, lines)
         head = [line.removeprefix(BOM_UTF8) for line in islice(filter(bytes.strip, short), 3)]
     # No document has two lines among its first three that are whole records, with no comma.
-    whole = [line for line in head if len(head) > 1 and line.rstrip().endswith(b"}")]
-    if len(_batch(file.name, enumerate(whole), parse=True).records) > 1:
+    least = 1 if len(head) == 1 and file.name.removesuffix(".gz").endswith(".jsonl") else 2
+    whole = [line for line in head if len(head) >= least and line.rstrip().endswith(b"}")]
+    if len(_batch(file.name, enumerate(whole), parse=True).records) >= least:
         return Stream(file.name, "JSON Lines", "line", _lines(file, checked=small))
     if not _WRAPS.search(file.head):
         return None

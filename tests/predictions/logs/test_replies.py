@@ -139,6 +139,17 @@ def test_failed_requests_count_against_a_pass(measure_file, write):
     assert [c.split()[-1] for c in causes[:4]] == ['expired."', 'down."', "answer", "answer"]
 
 
+def test_a_folder_joins_a_batchs_output_to_its_errors(measure_file, write, tmp_path):
+    (tmp_path / "batch").mkdir()
+    write("batch/output.jsonl", [batch(at) for at in range(4)])
+    write("batch/errors.jsonl", [batch(4, response=None, error={"message": "It expired."})])
+    labels = write("labels.csv", "id,label\nr4,Yes\nr0,No\nr1,Yes\nr2,Yes\nr3,Yes\n")
+    result = measure_file(tmp_path / "batch", "--gold", labels)
+    assert figures(result) == pytest.approx((0.75, 0.05))
+    [row] = result["rows"]["details"]["set_aside_rows"]
+    assert "errors.jsonl, line 1" in row["cause"]
+
+
 def test_replies_with_no_log_probabilities_give_accuracy(run, write):
     reply = {"choices": [{"message": {"content": "Yes."}, "logprobs": None}]}
     rows = [

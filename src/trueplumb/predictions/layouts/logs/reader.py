@@ -80,7 +80,7 @@ def _request(options: Any) -> Request:
         given = getattr(options, name) if own.option.takes.startswith("column") else None
         for value in filter(None, given if isinstance(given, tuple) else [given]):
             if not isinstance(value, ColumnOrFile):
-                paths += [value, *value.split(",")]
+                paths += [value, *value.split(",")] if own.several else [value]
             elif value.name and not names_a_file(value):
                 paths.append(value.name)
     return Request(
