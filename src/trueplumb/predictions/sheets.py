@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 LINE = "trueplumb:line"
+_WIDEST_COLUMN = 80
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?%?")
 # A spreadsheet that expects another separator does not see the quotes, and starts a cell here.
 _AFTER_A_SEPARATOR = re.compile(r'[;\t\r\n]"*(?=[-=+@])')
@@ -16,6 +17,32 @@ def sheet_of(rows: Iterable[Iterable[object]]) -> bytes:
     buffer = io.StringIO()
     csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(as_text, row) for row in rows)
     return buffer.getvalue().encode("utf-8-sig")
+
+
+def workbook_of(rows: Sequence[Sequence[str]], choices: Sequence[str]) -> bytes:
+    """Write a header and rows as xlsx, in cells of text. The last column offers the choices."""
+    import xlsxwriter
+
+    buffer, last = io.BytesIO(), len(rows[0]) - 1
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+        sheet, offered = book.add_worksheet("Labels"), book.add_worksheet("Choices")
+        # In a cell of text, a label such as 1-2 or 007 is not made a date or a number.
+        text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
+        bold = book.add_format({"bold": True})
+        for column, cells in enumerate(zip(*rows, strict=True)):
+            longest = max(map(len, [*cells, *(choices if column == last else ())]))
+            sheet.set_column(column, column, min(longest + 4, _WIDEST_COLUMN), text)
+            for at, cell in enumerate(cells):
+                sheet.write_string(at, column, cell, text if at else bold)
+        sheet.freeze_panes(1, 0)
+        offered.hide()
+        for at, choice in enumerate(choices):
+            offered.write_string(at, 0, choice)
+        if choices:
+            source = f"=Choices!$A$1:$A${len(choices)}"
+            rule = {"validate": "list", "source": source, "error_type": "warning"}
+            sheet.data_validation(1, last, len(rows) - 1, last, rule)
+    return buffer.getvalue()
 
 
 def as_text(cell: object) -> str:

@@ -1,6 +1,6 @@
 """What an instrument adds to the page. Its page.py, if it has one, holds one as `PAGE`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -77,12 +77,14 @@ class Page:
     """With none of its own, an instrument gets a form of its options, a preview and its report.
 
     `views` are what its scripts may fetch of a run, by name. Each takes the `OpenRun`, and then
-    the query's parameters, which are checked against its annotations. `downloads` are JSON files
-    that follow from a run's findings, each at /api/runs/RUN/NAME.
+    the query's parameters, which are checked against its annotations. `actions` are alike, but may
+    write to the run: each takes the `Bundle`, and then the fields of a POST, and must lock it.
+    `downloads` are JSON files that follow from a run's findings, each at /api/runs/RUN/NAME.
     """
 
     downloads: ClassVar[Mapping[str, Callable[[Sequence[Finding]], str]]] = {}
     views: ClassVar[Mapping[str, Callable[..., Any]]] = {}
+    actions: ClassVar[Mapping[str, Callable[..., Any]]] = {}
 
     def preview(self, instrument: Instrument[Any], options: Any, found: Preview, /) -> None:
         """Add how the files are read and what the run would cost, sending and saving nothing."""
@@ -91,6 +93,13 @@ class Page:
             found.asks = bool(found.estimates)
         else:
             instrument.plan(options)
+
+    def takes_runs(self, _: Collection[str], /) -> bool:
+        """Say whether an order with these fields may give `run:RUN` or `run:RUN/FILE` for a file.
+
+        It must not if it would then ask that run's models, which the server may not offer.
+        """
+        return False
 
     def health(self, _: Any, /) -> dict[str, Any]:
         """Return what /api/health says of it. It is given the options that `serve` was."""

@@ -149,7 +149,7 @@ def api_routes(
 
 
 def _require_allowed(site: Site, name: str, plan: Plan | None) -> None:
-    if name in registry.PACKAGES and (
+    if name in registry.on_the_page() and (
         why := registry.page(name).refusal(site.served_options(name), plan)
     ):
         raise RefusalError(403, why)

@@ -74,7 +74,7 @@ def make_app(
         app.add_exception_handler(kind, explained)
     # Windows may have been told otherwise, and a browser then refuses every module.
     mimetypes.add_type("text/javascript", ".js")
-    for name in registry.PACKAGES:
+    for name in registry.on_the_page():
         if (scripts := registry.folder(name) / "static").is_dir():
             app.mount(f"/instruments/{name}", StaticFiles(directory=scripts))
     app.mount("/", StaticFiles(directory=STATIC, html=True))

@@ -62,6 +62,15 @@ def whole_run(results: Path, name: str) -> Bundle:
     return bundle
 
 
+def path_in_run(results: Path, name: str) -> Path:
+    """Find the folder of a whole run or, as RUN/FILE, one of its files."""
+    run, _, file = name.partition("/")
+    bundle = whole_run(results, run)
+    if (path := files_of(bundle).get(file) if file else bundle.path) is None:
+        raise RefusalError(404, f"This run has no file {quoted(file)}.")
+    return path
+
+
 def checked_summary(bundle: Bundle) -> RunSummary:
     """Summarise a run that nobody is writing. One that was changed has no verdict."""
     if changed_files(bundle):

@@ -1,4 +1,4 @@
-"""A request's fields, from the definitions of the options. It names files by uploads' ids only."""
+"""A request's fields, from the definitions of the options. It names uploads and runs, no paths."""
 
 from contextlib import suppress
 from typing import Annotated, Any, Literal
@@ -12,12 +12,14 @@ from trueplumb.phrases import listed, quoted
 from trueplumb.spelling import named
 from trueplumb.web import uploads
 from trueplumb.web.models import allowed_model
+from trueplumb.web.results import path_in_run
 from trueplumb.web.site import RefusalError, Site
 
 # With a limit on its length, a string is also checked to be Unicode.
 _Text = Annotated[str, Field(max_length=2**20)]
 _Value = bool | int | Annotated[float, Field(allow_inf_nan=False)] | _Text
 Fields = dict[_Text, _Value | list[_Value] | None]
+_RUN = "run:"
 
 
 class Work(BaseModel):
@@ -39,8 +41,9 @@ class Pair(BaseModel):
 
 def instrument_in(order: Fields) -> tuple[str, Fields]:
     """Return the instrument that an order names, and its other fields."""
-    if not isinstance(name := order.get("instrument"), str) or name not in registry.PACKAGES:
-        raise UsageError(f"Give `instrument` as one of {listed(registry.PACKAGES, most=20)}.")
+    offered = registry.on_the_page()
+    if not isinstance(name := order.get("instrument"), str) or name not in offered:
+        raise UsageError(f"Give `instrument` as one of {listed(offered, most=20)}.")
     return name, {field: value for field, value in order.items() if field != "instrument"}
 
 
@@ -48,7 +51,7 @@ def order_options(name: str, fields: Fields, site: Site, **more: Any) -> Any:
     """Return the options of a run that the page starts, with the server's own."""
     options = registry.options(name)
     with options.spelled_for("page"):
-        values = values_of(options, fields, site)
+        values = values_of(options, fields, site, runs=registry.page(name).takes_runs(fields))
         for own in options.definitions("page").values():
             if own.option.required and not values.get(own.name):
                 raise UsageError(f"Give {named(own.name)}. {own.option.help}")
@@ -61,8 +64,10 @@ def order_options(name: str, fields: Fields, site: Site, **more: Any) -> Any:
         return checked
 
 
-def values_of(options: type[Options], fields: Fields, site: Site) -> dict[str, Any]:
-    """Take the fields that the page offers, and put a path for each upload."""
+def values_of(
+    options: type[Options], fields: Fields, site: Site, *, runs: bool = False
+) -> dict[str, Any]:
+    """Take the fields that the page offers, and put a path for each upload, or of the `runs`."""
     offered = {own.name_in("page"): own for own in options.definitions("page").values()}
     if unknown := [quoted(field) for field in fields if field not in offered]:
         raise UsageError(f"There is no field {listed(unknown)} here. Leave it out.")
@@ -72,14 +77,16 @@ def values_of(options: type[Options], fields: Fields, site: Site) -> dict[str, A
         if isinstance(given, list) and not own.several:
             raise UsageError(f"{named(own.name)} takes one value. Give one.")
         if isinstance(given, list):
-            values[own.name] = [_value(own, each, site) for each in given]
+            values[own.name] = [_value(own, each, site, runs) for each in given]
         elif given is not None and (given != "" or own.option.takes == "code"):
-            values[own.name] = _value(own, given, site)
+            values[own.name] = _value(own, given, site, runs)
     return values
 
 
-def _value(own: Definition, given: object, site: Site) -> object:
+def _value(own: Definition, given: object, site: Site, runs: bool) -> object:
     match own.option.takes:
+        case "file" if runs and str(given).startswith(_RUN):
+            return str(path_in_run(site.results, str(given).removeprefix(_RUN)))
         case "file":
             return str(uploads.path_of(site.uploads, str(given)))
         case "model":

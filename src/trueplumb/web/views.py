@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,7 +45,7 @@ def plain(value: Any) -> Any:
 
 
 def view_routes(site: Site, summaries: Summaries) -> APIRouter:
-    """Return the routes that describe the forms, preview a run, and look into a finished one."""
+    """Return the routes that describe the forms, preview a run, look into one and add to it."""
     routes, reading, opening = APIRouter(prefix="/api/page"), threading.Lock(), threading.Lock()
 
     @lru_cache(_RUNS_KEPT_OPEN)
@@ -77,7 +77,7 @@ def view_routes(site: Site, summaries: Summaries) -> APIRouter:
 
     @routes.get("/instruments")
     def instruments() -> Any:
-        return [form_of(name) for name in registry.PACKAGES]
+        return [form_of(name) for name in registry.on_the_page()]
 
     @routes.post("/preview")
     def look(order: Fields) -> Any:
@@ -103,18 +103,28 @@ def view_routes(site: Site, summaries: Summaries) -> APIRouter:
             bundle.require_whole()
         if (show := page_of(bundle).views.get(name)) is None:
             raise RefusalError(404, f"This run has no view {quoted(name)}.")
-        try:
-            query = _query_of(show).model_validate(dict(request.query_params))
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from None
-        return plain(show(OpenRun(bundle), **dict(query)))
+        return plain(show(OpenRun(bundle), **_arguments(show, dict(request.query_params))))
+
+    @routes.post("/runs/{run}/{name}")
+    def act(run: str, name: str, fields: Fields) -> Any:
+        bundle = open_run(site.results, run)
+        if (action := page_of(bundle).actions.get(name)) is None:
+            raise RefusalError(404, f"This run has no action {quoted(name)}.")
+        return plain(action(bundle, **_arguments(action, fields)))
 
     return routes
 
 
+def _arguments(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(_query_of(function).model_validate(given))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+
+
 @cache
 def _query_of(view: Callable[..., Any]) -> type[BaseModel]:
-    """Make a model of a view's parameters, after the run."""
+    """Make a model of the parameters of a view or an action, after the run."""
     _, *wanted = inspect.signature(view).parameters.values()
     fields: dict[str, Any] = {
         own.name: (own.annotation, ... if own.default is own.empty else own.default)

@@ -52,6 +52,9 @@ export function view(run, name, query = {}) {
   return get(`api/page/runs/${encodeURIComponent(run)}/${name}?${new URLSearchParams(given)}`);
 }
 
+/** Do one of the actions that a run's instrument has. */
+export const act = (run, name, fields) => post(`api/page/runs/${encodeURIComponent(run)}/${name}`, fields);
+
 export async function upload(file, most) {
   if (file.size > most) {
     throw new Error(`${file.name} is over the ${most / 2 ** 20} MiB that the page takes. Use the command line, which takes more.`);

@@ -8,6 +8,7 @@
 //   status       (health) => what it adds to the badge
 //   lead         (report) => the sections at the top of a finished run
 //   explore      (run) => what follows them
+//   ownView      (summary, health, signal) => a view of a run in place of the usual one, if it has one for that run
 //   stages       () => a live view of its own work
 //   reportTitle  what its whole report is called
 //   comparison   what a paired comparison of two runs rules on, which is then offered

@@ -20,6 +20,8 @@ export async function runView(run, autoplay, health, signal) {
   const summary = await get(runPath(run));
   const { instrument, subject } = summary;
   const own = INSTRUMENTS.get(instrument) ?? {};
+  const instead = await own.ownView?.(summary, health, signal);
+  if (instead) return instead;
   const title = h("h1", instrument ? `${capital(instrument)} of ${subject}` : run);
   const [subtitle, status, actions] = [h("p.quiet", summary.model), h("span", { role: "status" }), h("div.actions")];
   const [notice, lead, explorer, rest] = [h("div"), h("div.verdicts"), h("div"), h("div")];

@@ -157,6 +157,7 @@ function file(definition, health) {
   return own;
 }
 
+/** With no choice, the file tells whether the usual one is asked, unless its placeholder is `fixed`. */
 function model(definition, health) {
   const usual = definition.placeholder ?? (definition.default || "None");
   const first = option("", usual);
@@ -170,7 +171,7 @@ function model(definition, health) {
   });
   const value = () => (takes() ? `${select.value}:${name.value.trim()}` : select.value || null);
   function update({ asks, problem }) {
-    if (select.value || !definition.placeholder) return;
+    if (select.value || !definition.placeholder || definition.fixed) return;
     fill(first, asks ? usual : problem ? "Automatic" : "None: the file holds the answers");
     for (const other of select.options) other.hidden = asks && usual.startsWith(`${other.value} `);
   }

@@ -8,6 +8,7 @@
 //   running   the options shown next; all the rest are under "More options"
 //   lacks     (order) => the next step, while an order cannot run yet
 //   lacking   how the server's message for that starts, which is then not shown too
+//   button    what starts it, if not "Run"
 //   styles    for each option, what fields.js is to know besides its definition
 
 import { post, upload } from "../api.js";
@@ -99,7 +100,7 @@ function choicesFor(source, labels, byName, layout) {
   const [seen, estimate, problem] = [h("div.seen"), h("div.estimate", { role: "status" }), errorBox()];
   const consent = consentFields();
   const options = moreOptions(more, !!labels || !layout.running);
-  const button = h("button.primary", "Run");
+  const button = h("button.primary", layout.button ?? "Run");
   const readingFields = grid(reading);
   let timer, turn, looking, touched = false;
 
