@@ -24,6 +24,8 @@ from trueplumb import calibration
 SIZES = (30, 100, 300, 1_000, 10_000, 100_000)
 ALPHA = 0.05
 POWER = 0.85
+# How often a perfect model is to get HOLDS on 300 rows, and on 500.
+SMALL_FILES = (0.3, 0.6)
 
 
 def trials(n: int) -> int:
@@ -62,15 +64,16 @@ def wrong_at_the_tolerance() -> bool:
 
 
 def power() -> bool:
-    sizes = (300, 1_000, 3_000)
+    sizes = (300, 500, 1_000, 3_000)
     header("The right verdict, *high* model", [f"{n:,} rows" for n in sizes])
-    rates = {"perfect: HOLDS": [holds_and_fails(Scenario(high), n, 5_000)[0] for n in sizes]}
+    rates = {"perfect: HOLDS": [holds_and_fails(Scenario(high), n, 20_000)[0] for n in sizes]}
     for fault in FAULTS:
         scenario = Scenario.with_ece(high, fault, 0.1)
         rates[f"ECE 0.10, {fault}: FAILS"] = [holds_and_fails(scenario, n, 5_000)[1] for n in sizes]
     for name, found in rates.items():
         row(name, [f"{rate:.1%}" for rate in found])
-    return min(found[1] for found in rates.values()) >= POWER
+    small = np.greater_equal(rates["perfect: HOLDS"][:2], SMALL_FILES).all()
+    return small and min(found[2] for found in rates.values()) >= POWER
 
 
 def advice() -> None:

@@ -21,8 +21,8 @@ def _sample(rng, ece, n=ROWS_DRAWN):
     return {"confidence": stated, "correct": correct}
 
 
-def measured(rng, ece):
-    return given(calibration.measure(**_sample(rng, ece)))
+def measured(rng, ece, n=ROWS_DRAWN):
+    return given(calibration.measure(**_sample(rng, ece, n)))
 
 
 def grouped(rng, ece):
@@ -165,6 +165,16 @@ ROWS = [
         Simulation(measured, 600, (0.05,)),
         "ECE 0 / 0.10",
         {"HOLDS": PERFECT, "FAILS": FAR_OFF},
+    ),
+    Rate(
+        ("calibration",),
+        "ECE 0.05 on 500 rows",
+        Simulation(measured, 2_000, (0.05, 500)),
+        "ECE 0 / 0.10",
+        {
+            "HOLDS": Simulation(measured, 1_000, (0.0, 500)),
+            "FAILS": Simulation(measured, 200, (0.1, 500)),
+        },
     ),
     Rate(("departure",), "ECE 0", PERFECT, "ECE 0.10", {"FAILS": FAR_OFF}),
     Rate(

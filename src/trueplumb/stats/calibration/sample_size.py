@@ -1,21 +1,25 @@
 """How many rows would settle "ECE is at most the tolerance", four times in five."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from trueplumb.stats.arrays import Bools, Floats
+from trueplumb.stats.arrays import Floats
 from trueplumb.stats.calibration.ece import Bins
-from trueplumb.stats.calibration.ece_interval import ALPHA_SPENT, SIGN_SKEW
+from trueplumb.stats.calibration.ece_interval import ALPHA_SPENT, SIGN_SKEW, upper_level
+from trueplumb.stats.calibration.folding import Noise, folded_in
 from trueplumb.stats.tails import skewed_quantile
 
 POWER = 0.8
+_Z_POWER = float(special.ndtri(POWER))
 # No number of rows settles a true ECE at the tolerance, so plans keep this share of it away,
 # or half of the room that the interval leaves.
 _NEAREST = 0.2
-_SIZES = np.geomspace(10, 1e13, 1_400)
+_SIZES: list[float] = np.geomspace(10, 1e13, 1_400).tolist()
 
 
 class RowsNeeded(NamedTuple):
@@ -69,7 +73,7 @@ def rows_to_settle(observed: float, limit: float, rows: int, *, alpha: float) ->
     rate = (observed * rows + 0.5) / (rows + 0.5 / limit)
     gap = max(abs(rate - limit), _NEAREST / 2 * min(limit, 1 - limit))
     spreads = [math.sqrt(share * (1 - share)) for share in (limit, rate)]
-    reach = special.ndtri(1 - alpha) * spreads[0] + special.ndtri(POWER) * spreads[1]
+    reach = special.ndtri(1 - alpha) * spreads[0] + _Z_POWER * spreads[1]
     return max(float(reach / gap) ** 2 + 1 / gap, 1.25 * rows)
 
 
@@ -97,14 +101,21 @@ def _denoised_ece(gaps: Floats, variance: Floats, n: int) -> float:
 def _rows_to_hold(
     gaps: Floats, variance: Floats, spread: float, tolerance: float, alpha: float, unit: float
 ) -> float:
-    sd = np.sqrt(variance / _SIZES[:, None])
-    mean = _folded_mean(gaps, sd)
-    scatter = np.sqrt(np.maximum((gaps**2 + sd**2 - mean**2).sum(axis=1), 0) + spread / _SIZES)
-    # The bound's imagined worst row is an exponential weight; alone, it costs -log(alpha) / n.
-    z = special.ndtri(1 - alpha * ALPHA_SPENT)
-    worst_row = (-math.log(alpha) - 1) ** 2 * (unit / _SIZES) ** 2
-    margin = unit / _SIZES + np.sqrt(z**2 * (variance.sum() + spread) / _SIZES + worst_row)
-    return _first(mean.sum(axis=1) + special.ndtri(POWER) * scatter + margin <= tolerance)
+    level = upper_level(alpha)
+    z, total = float(special.ndtri(1 - level)), float(variance.sum()) + spread
+
+    def is_enough(n: float) -> bool:
+        sd = np.sqrt(variance / n)
+        mean = _folded_mean(gaps, sd)
+        scatter = math.sqrt(max(total / n + float(gaps @ gaps - mean @ mean), spread / n))
+        # The bound's imagined worst row is an exponential weight; alone, it costs -log(level) / n.
+        margin = unit / n + math.hypot(z * math.sqrt(total / n), (math.log(level) + 1) * unit / n)
+        # Groups that span several bins are allowed little of this.
+        noise = Noise(float(sd.sum()), float(sd @ sd), unit / n)
+        margin -= folded_in(tolerance, margin, noise, alpha) / max(unit, 1)
+        return float(mean.sum()) + _Z_POWER * scatter + margin <= tolerance
+
+    return _first(is_enough)
 
 
 def _rows_to_fail(
@@ -113,10 +124,14 @@ def _rows_to_fail(
     total = float(variance.sum()) + spread
     third = SIGN_SKEW * float((variance**1.5).sum())
     margin = skewed_quantile(1 - alpha * ALPHA_SPENT, mean=0.0, variance=total, third=third)
-    reach = (margin + special.ndtri(POWER) * math.sqrt(total)) / np.sqrt(_SIZES) + 2 * unit / _SIZES
-    # A gap counts only as far as its sign is learnt: the mean soft sign is near erf(0.6 z).
-    z = np.abs(gaps) / np.sqrt((variance + 1 / _SIZES[:, None]) / _SIZES[:, None])
-    return _first((np.abs(gaps) * special.erf(0.6 * z)).sum(axis=1) - reach >= tolerance)
+    reach = margin + _Z_POWER * math.sqrt(total)
+
+    def is_enough(n: float) -> bool:
+        # A gap counts only as far as its sign is learnt: the mean soft sign is near erf(0.6 z).
+        learnt = float(gaps @ special.erf(0.6 * gaps / np.sqrt((variance + 1 / n) / n)))
+        return learnt - reach / math.sqrt(n) - 2 * unit / n >= tolerance
+
+    return _first(is_enough)
 
 
 def _folded_mean(mean: Floats, sd: Floats) -> Floats:
@@ -126,8 +141,8 @@ def _folded_mean(mean: Floats, sd: Floats) -> Floats:
     return np.asarray(near_zero + mean * special.erf(z / 2**0.5))
 
 
-def _first(enough: Bools) -> float:
-    return float(_SIZES[enough.argmax() if enough.any() else -1])
+def _first(is_enough: Callable[[float], bool]) -> float:
+    return _SIZES[bisect_left(_SIZES, True, hi=len(_SIZES) - 1, key=is_enough)]
 
 
 def round_up(rows: float) -> int:
