@@ -96,7 +96,12 @@ def test_groups_of_one_and_copies_get_the_bound_of_their_rows():
 def test_holds_comes_exactly_from_the_upper_bound_on(seed):
     rng = np.random.default_rng(seed)
     stated, correct = Scenario(high).sample(rng, 300)
-    design = [{}, {"group": rng.integers(2_000, size=300)}, {"weight": 1.1 - stated}, {"bins": 4}]
+    design = [
+        {},
+        {"group": rng.integers(2_000, size=300)},
+        {"sample_weight": 1.1 - stated},
+        {"bins": 4},
+    ]
     rows = {"confidence": stated, "correct": correct} | design[seed]
     found = measure(**rows)["calibration"]
     upper = found.interval[1]

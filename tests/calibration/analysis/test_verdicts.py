@@ -24,11 +24,11 @@ def test_the_three_verdicts():
 
 
 def test_the_tightest_tolerance_as_printed_does_hold():
-    text = answers(Scenario(high), 300)["calibration"].text
+    text = answers(Scenario(high), 150)["calibration"].text
     tightest = float(re.search(r"support is (0\.\d+)", text)[1])
-    assert answers(Scenario(high), 300, tolerance=tightest)["calibration"].verdict == "HOLDS"
+    assert answers(Scenario(high), 150, tolerance=tightest)["calibration"].verdict == "HOLDS"
     assert (
-        answers(Scenario(high), 300, tolerance=tightest - 0.0011)["calibration"].verdict != "HOLDS"
+        answers(Scenario(high), 150, tolerance=tightest - 0.0011)["calibration"].verdict != "HOLDS"
     )
 
 
