@@ -7,7 +7,6 @@ For one row, this module needs the standard library alone, so it can be copied i
     if decision.act: ...
 """
 
-import importlib
 import json
 import math
 import os
@@ -32,7 +31,6 @@ NOT_A_PROBABILITY = "A probability is not a number from 0 to 1. For logits, say 
 NEEDS_ANSWER = "This policy needs the model's answer too. Give it as answer=."
 NEEDS_LABELS = "Give the probabilities of {} alone, or name one label with label=."
 NEEDS_EVERY = "This policy needs every option's probability, as a map or a list."
-_MANY_ROWS = "trueplumb.calibration.production.inputs"
 _MOST_BYTES = 10_000_000
 # Single precision misses a value on a grid by this much, and rounding misses 0 and 1 by that.
 _FLOAT_NOISE = 1e-7
@@ -174,10 +172,10 @@ class Policy:
         a column. `columns` names a frame's probabilities, and `scale` may be "percent".
         """
         try:
-            many = importlib.import_module(_MANY_ROWS)
+            from trueplumb.production.inputs import apply_many
         except ImportError as error:
             raise ValueError("Give one row at a time, or install trueplumb.") from error
-        return many.apply_many(self._content, probabilities, answer, **options)
+        return apply_many(self._content, probabilities, answer, **options)
 
 
 def load(path: str | os.PathLike[str]) -> Policy:

@@ -72,6 +72,6 @@ class ApplyOptions(shared.InSheet, shared.Strict):
 
 COMMANDS = [
     Command("calibration", CalibrationOptions),
-    Command("apply", ApplyOptions, "trueplumb.calibration.production.command:apply"),
+    Command("apply", ApplyOptions, "trueplumb.calibration.apply:apply"),
     Command("floor", FloorOptions, "trueplumb.calibration.floor:floor"),
 ]

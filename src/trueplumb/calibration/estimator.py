@@ -18,12 +18,12 @@ from trueplumb.calibration.api import measure, policy_of
 from trueplumb.calibration.findings.policy import PolicyDetails
 from trueplumb.calibration.findings.promises import RATES
 from trueplumb.calibration.options import PER_CLASS
-from trueplumb.calibration.production import frames
-from trueplumb.calibration.production.decisions import Decisions
 from trueplumb.errors import UsageError
 from trueplumb.metrics.findings import RowsDetails
 from trueplumb.policy import decides_by
 from trueplumb.predictions.probabilities.scale import as_probabilities
+from trueplumb.production import frames
+from trueplumb.production.decisions import Decisions
 from trueplumb.stats.arrays import Floats, Ints
 
 __all__ = ["PolicyClassifier"]

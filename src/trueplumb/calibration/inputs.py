@@ -11,7 +11,6 @@ import polars as pl
 from trueplumb.calibration import stored
 from trueplumb.calibration.items import with_second
 from trueplumb.calibration.options import PER_CLASS, CalibrationOptions
-from trueplumb.calibration.production.saved import read_policy, sliced_by
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.column import Column
@@ -39,6 +38,7 @@ from trueplumb.predictions.sheets import LINE
 from trueplumb.predictions.texts import LabelledRow, read_labelled, text_and_gold
 from trueplumb.predictions.unlabelled import with_stand_in
 from trueplumb.predictions.weights import Weights
+from trueplumb.production.saved import read_policy, sliced_by
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints
 

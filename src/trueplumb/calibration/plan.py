@@ -11,7 +11,6 @@ from trueplumb.calibration.analysis.promises import require_yes_no
 from trueplumb.calibration.comparison import sides_in
 from trueplumb.calibration.inputs import Inputs, unlabelled_predictions, unlabelled_texts
 from trueplumb.calibration.options import CalibrationOptions
-from trueplumb.calibration.production.saved import costs_kept, read_policy
 from trueplumb.errors import UsageError
 from trueplumb.evidence.plan import Plan
 from trueplumb.files.labels import Options
@@ -29,6 +28,7 @@ from trueplumb.predictions.roles import find_roles
 from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.predictions.signs import sign_of_predictions
 from trueplumb.predictions.texts import read_examples, read_labelled
+from trueplumb.production.saved import costs_kept, read_policy
 from trueplumb.spelling import either, named
 
 FOR_TEXTS = ("question", "examples", "base_url", "device")

@@ -11,7 +11,6 @@ from trueplumb.calibration.analysis.splits import class_probabilities
 from trueplumb.calibration.findings.costs import CascadeDetails, Cost, CostsDetails, Priced
 from trueplumb.calibration.findings.policy import Rule
 from trueplumb.calibration.options import PER_CLASS
-from trueplumb.calibration.production.decisions import least_cost
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.labels import Options
@@ -21,6 +20,7 @@ from trueplumb.phrases import listed
 from trueplumb.predictions.context import SECOND_ANSWER, SECOND_RIGHT
 from trueplumb.predictions.cost_matrix import CostMatrix
 from trueplumb.predictions.rows import UNKNOWN
+from trueplumb.production.decisions import least_cost
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample
 from trueplumb.stats.calibration.rounding import snap

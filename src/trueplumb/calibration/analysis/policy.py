@@ -19,13 +19,6 @@ from trueplumb.calibration.findings.promises import RATES, RateDetails, flag_of
 from trueplumb.calibration.findings.sets import SetsDetails
 from trueplumb.calibration.findings.threshold import ThresholdDetails
 from trueplumb.calibration.options import PER_CLASS
-from trueplumb.calibration.production.decisions import (
-    Coded,
-    Decisions,
-    of_predictions,
-    slice_names,
-    thresholds,
-)
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.files.column import name_key
@@ -45,6 +38,13 @@ from trueplumb.policy import (
 )
 from trueplumb.predictions.context import ID, digests
 from trueplumb.predictions.rows import BY
+from trueplumb.production.decisions import (
+    Coded,
+    Decisions,
+    of_predictions,
+    slice_names,
+    thresholds,
+)
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.calibration.rounding import snap

@@ -4,17 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from trueplumb import policy
-from trueplumb.calibration.production import arrays
-from trueplumb.calibration.production.decisions import (
-    Coded,
-    Decisions,
-    of_predictions,
-    undecided,
-    with_rows,
-)
-from trueplumb.calibration.production.request import Request, among
 from trueplumb.errors import UsageError
 from trueplumb.files import names
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column
@@ -28,8 +20,18 @@ from trueplumb.predictions.probabilities.scale import PLURALS, as_probabilities
 from trueplumb.predictions.roles import holds_labels, says_wrong
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.predictions.unlabelled import STAND_IN, read_unlabelled
+from trueplumb.production import arrays
+from trueplumb.production.decisions import (
+    Coded,
+    Decisions,
+    of_predictions,
+    undecided,
+    with_rows,
+)
+from trueplumb.production.request import Request, among
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.spelling import named
+from trueplumb.stats.arrays import NO_ROWS, Ints
 
 _BARE = PROBABILITY_KINDS.index("none")
 
@@ -68,6 +70,20 @@ def with_problems(decisions: Decisions, table: Table, rows: list[SetAside]) -> D
     places = np.searchsorted(table.lines, [row.line for row in rows])
     decisions.problem[places] = [f"{row.cause[:1].upper()}{row.cause[1:]}." for row in rows]
     return decisions
+
+
+def with_unread(table: Table, lines: Ints = NO_ROWS) -> Table:
+    """Give each broken line an empty row in its place, so that the rows still match the file's."""
+    lines = np.union1d(np.union1d(lines, table.lines), [row.line for row in table.unread]).astype(
+        np.int64
+    )
+    if lines.size == len(table):
+        return table
+    places = pl.Series(np.searchsorted(table.lines, lines)).set(
+        pl.Series(~np.isin(lines, table.lines)), None
+    )
+    columns = [replace(column, values=column.values.gather(places)) for column in table.columns]
+    return replace(table, columns=columns, lines=lines)
 
 
 def _of_columns(

@@ -7,11 +7,11 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
-from trueplumb.calibration.production import arrays
-from trueplumb.calibration.production.decisions import Decisions
-from trueplumb.calibration.production.request import Request
-from trueplumb.calibration.production.tables import of_table
 from trueplumb.files.arrays import column_of, read_frame
+from trueplumb.production import arrays
+from trueplumb.production.decisions import Decisions
+from trueplumb.production.request import Request
+from trueplumb.production.tables import of_table
 
 _ANSWER, _NAME = "trueplumb:answer", "the frame"
 _OF_A_LABEL = ("answer", "act", "flag", "cheapest", "set")

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trueplumb import policy
-from trueplumb.calibration.production.decisions import Coded
 from trueplumb.files import names
 from trueplumb.files.column import name_key
 from trueplumb.files.labels import Options
 from trueplumb.policy import Rule
 from trueplumb.predictions.hints import FoundScale, Hints
+from trueplumb.production.decisions import Coded
 
 _FILLER = names.NUMBER_WORDS | names.PERCENT_WORDS | {"of", "is", "class"}
 _OTHER_SCALES = names.LOG_WORDS | names.PERCENT_WORDS | {"log"}

@@ -15,11 +15,6 @@ import polars as pl
 from trueplumb import policy
 from trueplumb.calibration.commands import ApplyOptions
 from trueplumb.calibration.options import CalibrationOptions
-from trueplumb.calibration.production.decisions import Decisions
-from trueplumb.calibration.production.frames import as_series
-from trueplumb.calibration.production.request import Request
-from trueplumb.calibration.production.saved import read_policy
-from trueplumb.calibration.production.tables import of_table, with_problems
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import TrueplumbError, UsageError
 from trueplumb.evidence.bundle import require_place, write_whole
@@ -30,10 +25,14 @@ from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs.reader import read_input
 from trueplumb.predictions.sheets import as_text
+from trueplumb.production.decisions import Decisions
+from trueplumb.production.frames import as_series
+from trueplumb.production.request import Request
+from trueplumb.production.saved import read_policy
+from trueplumb.production.tables import of_table, with_problems, with_unread
 from trueplumb.report.sections import visible
 from trueplumb.runs.command import Reply
 from trueplumb.spelling import named
-from trueplumb.stats.arrays import NO_ROWS, Ints
 
 _PREFIX = "policy_"
 _SUFFIXES = (".csv", ".jsonl", ".parquet")
@@ -98,7 +97,7 @@ def _read(options: ApplyOptions, content: dict[str, Any]) -> tuple[Table, Table]
     )
     is_packed = Path(options.file).is_dir() or options.file.lower().endswith((".eval", ".json"))
     if is_packed and (log := read_input(options.file, reading, sheet=options.sheet)).tool:
-        return (log := _with_unread(log)), log
+        return (log := with_unread(log)), log
     table = read_table(options.file, sheet=options.sheet)
     plain = read_input(table, reading)
     # The reader gives the parts of a nested field as columns too, which the file does not have.
@@ -108,21 +107,7 @@ def _read(options: ApplyOptions, content: dict[str, Any]) -> tuple[Table, Table]
     table = replace(table, columns=[c for c in table.columns if not c.name.startswith(maps)])
     if not np.isin(plain.lines, table.lines).all():
         table = plain
-    return (table := _with_unread(table)), _with_unread(plain, table.lines)
-
-
-def _with_unread(table: Table, lines: Ints = NO_ROWS) -> Table:
-    """Give each broken line an empty row in its place, so that the rows still match the file's."""
-    lines = np.union1d(np.union1d(lines, table.lines), [row.line for row in table.unread]).astype(
-        np.int64
-    )
-    if lines.size == len(table):
-        return table
-    places = pl.Series(np.searchsorted(table.lines, lines)).set(
-        pl.Series(~np.isin(lines, table.lines)), None
-    )
-    columns = [replace(column, values=column.values.gather(places)) for column in table.columns]
-    return replace(table, columns=columns, lines=lines)
+    return (table := with_unread(table)), with_unread(plain, table.lines)
 
 
 def _decisions(request: Request, table: Table, plain: Table) -> Decisions:

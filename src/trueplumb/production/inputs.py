@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from trueplumb import policy
-from trueplumb.calibration.production import arrays, frames
-from trueplumb.calibration.production.request import Request
 from trueplumb.phrases import counted
 from trueplumb.predictions.hints import Hints, Scale
+from trueplumb.production import arrays, frames
+from trueplumb.production.request import Request
 from trueplumb.spelling import spelled_for
 
 _ONE_COLUMN = "trueplumb:probabilities"

@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 
 from trueplumb import policy
-from trueplumb.calibration.production.decisions import (
+from trueplumb.files.column import as_number, widened
+from trueplumb.policy import Rule
+from trueplumb.predictions.hints import FoundScale
+from trueplumb.predictions.probabilities.scale import as_probabilities, in_range
+from trueplumb.production.decisions import (
     Batch,
     Coded,
     Decisions,
@@ -14,10 +18,6 @@ from trueplumb.calibration.production.decisions import (
     undecided,
     with_rows,
 )
-from trueplumb.files.column import as_number, widened
-from trueplumb.policy import Rule
-from trueplumb.predictions.hints import FoundScale
-from trueplumb.predictions.probabilities.scale import as_probabilities, in_range
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.calibration.rounding import snap
 
