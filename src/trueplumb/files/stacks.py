@@ -51,6 +51,8 @@ class Stack:
 
     def _joined(self, parts: list[tuple[int, pl.Series]]) -> pl.Series:
         dtypes = {series.dtype for _, series in parts}
+        if len(dtypes) > 1 and all(dtype in (pl.Array, pl.List) for dtype in dtypes):
+            dtypes = {pl.List(pl.Float64)}
         if pl.Object in dtypes or (len(dtypes) > 1 and any(d.is_nested() for d in dtypes)):
             cells: list[Any] = [None] * self.height
             for at, series in parts:
@@ -61,7 +63,7 @@ class Stack:
         for at, series in [*parts, (self.height, pl.Series())]:
             if at > end:
                 pieces.append(pl.Series(dtype=dtype).extend_constant(None, at - end))
-            pieces.append(series.cast(dtype))
+            pieces.append(series.cast(dtype) if len(series) else pl.Series(dtype=dtype))
             end = at + len(series)
         return pl.concat(pieces, rechunk=True)
 
@@ -85,10 +87,9 @@ def number_lists(cells: Sequence[Sequence[float] | None]) -> pl.Series:
     filled = [cell or () for cell in cells]
     sizes = np.fromiter(map(len, filled), np.int64, len(filled))
     matrix = padded(np.fromiter(chain.from_iterable(filled), np.float64), sizes)
-    lists = pl.Series(matrix).arr.to_list()
     if sizes.min() == matrix.shape[1]:
-        return lists
-    size = pl.lit(pl.Series(sizes))
+        return pl.Series(matrix)
+    lists, size = pl.Series(matrix).arr.to_list(), pl.lit(pl.Series(sizes))
     return pl.select(pl.when(size > 0).then(pl.lit(lists).list.head(size))).to_series()
 
 

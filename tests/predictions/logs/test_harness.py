@@ -174,6 +174,16 @@ def test_models_are_compared_on_the_same_questions(measure_file, tmp_path):
     assert result.all("difference")
 
 
+def test_tasks_may_differ_in_their_choices_and_in_having_probabilities(measure_file, tmp_path):
+    two = [sample(at, np.log([0.6, 0.4]).tolist(), 0, 1.0, ["no", "yes"]) for at in range(6)]
+    written = [row | {"filtered_resps": ["A"]} for row in samples(6, 3)]
+    logs = {("m", "a"): samples(6, 3), ("m", "b"): two, ("m", "c"): written}
+    result = measure_file(folder_of(tmp_path, logs))
+    assert [finding["value"] for finding in result.all("accuracy")][:2] == [0.75, 0.5]
+    assert result["ece"]["value"] == pytest.approx(0.15)
+    assert "no probabilities in c." in notes(result)
+
+
 def test_passes_that_an_old_log_does_not_name_are_told_apart(measure_file):
     assert "Each pass of the log (1, 2)" in notes(measure_file(samples() + samples(wrong=8)))
 

@@ -69,7 +69,8 @@ def settled(log: Log, columns: Columns, ranking: Ranking, golds: list[pl.Series]
     log.notes.append(
         f"The probabilities are the softmax of the choices' log-likelihoods{ranking.words}."
     )
-    top, right = columns[LOGITS].list.arg_max(), columns[GRADE] == 1
+    logits, right = columns[LOGITS], columns[GRADE] == 1
+    top = (logits.arr if logits.dtype == pl.Array else logits.list).arg_max()
     scored = (top.is_not_null() & right.is_not_null()).sum()
     agree = max((((top == gold) == right) for gold in golds), key=pl.Series.sum, default=None)
     if agree is None or agree.count() < 0.9 * int(scored):

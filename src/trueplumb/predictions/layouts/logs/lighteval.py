@@ -5,9 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from trueplumb.errors import InputError
+from trueplumb.files import limits
 from trueplumb.files.column import parsed
 from trueplumb.predictions.layouts.logs import choices
 from trueplumb.predictions.layouts.logs.log import (
+    GOLDS,
     GRADE,
     ID,
     LOGITS,
@@ -35,7 +37,7 @@ class Lighteval(Log):
     """Older versions write each cell as Python prints it."""
 
     tool = "lighteval's details"
-    fields = (ID, TASK, GRADE, LOGITS, "gold")
+    fields = (ID, TASK, GRADE, LOGITS, GOLDS[0])
     within = ("doc", "doc.specific", "specifics")
 
     def __init__(self, source: Source, request: Request) -> None:
@@ -86,7 +88,7 @@ class Lighteval(Log):
     def finished(self, columns: Columns) -> Columns:
         """Check the true choices against the grades."""
         self.classes = choices.class_names(self.texts)
-        golds = [columns.pop("gold")] if "gold" in columns else []
+        golds = [columns.pop(name) for name in GOLDS if name in columns]
         return choices.settled(self, columns, self.ranking, golds)
 
 
@@ -111,7 +113,7 @@ def _metrics(record: Record) -> Record:
 def _gold(record: Record) -> int | None:
     gold = _unpacked((record.get("doc") or record).get("gold_index"))
     gold = gold[0] if isinstance(gold, list) and len(gold) == 1 else gold
-    return gold if isinstance(gold, int) else None
+    return gold if type(gold) is int and 0 <= gold < limits.COLUMNS else None
 
 
 def _choices(record: Record) -> choices.Choices | None:

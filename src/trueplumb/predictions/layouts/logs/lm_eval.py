@@ -9,6 +9,7 @@ from trueplumb.errors import InputError
 from trueplumb.phrases import listed, quoted
 from trueplumb.predictions.layouts.logs import choices
 from trueplumb.predictions.layouts.logs.log import (
+    GOLDS,
     GRADE,
     ID,
     LOGITS,
@@ -40,7 +41,7 @@ class Harness(Log):
     """`target` is a position, a choice's text, a list or what follows each choice, by the task."""
 
     tool = "lm-evaluation-harness's samples"
-    fields = (ID, TASK, GRADE, LOGITS, "by position", "by text")
+    fields = (ID, TASK, GRADE, LOGITS, *GOLDS)
     within = ("doc",)
 
     def __init__(self, source: Source, request: Request) -> None:
@@ -143,7 +144,7 @@ class Harness(Log):
                     "filter, task or model, so each pass through them is measured too."
                 )
         self.classes = choices.class_names(self.texts)
-        golds = [columns.pop(name) for name in self.fields[-2:] if name in columns]
+        golds = [columns.pop(name) for name in GOLDS if name in columns]
         return choices.settled(self, columns, self.ranking, golds)
 
 

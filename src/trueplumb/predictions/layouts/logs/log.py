@@ -26,6 +26,8 @@ Columns = dict[str, pl.Series]
 ID, TASK, MODEL, GRADE, TARGET, PREDICTED = "id", "task", "model", "correct", "target", "predicted"
 CONFIDENCE, LOGITS, TOKENS = "token probability", "choice logits", "top_logprobs"
 NUMBERS = (LOGITS, TOKENS, CONFIDENCE)
+# The position of the true choice, as it is given and as its text shows it.
+GOLDS = ("by position", "by text")
 FAULT = "trueplumb:fault"
 NO_ANSWER = "(no answer)"
 MARKS = (0.0, 0.5, 1.0)

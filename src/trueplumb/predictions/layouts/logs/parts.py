@@ -21,6 +21,7 @@ from trueplumb.phrases import counted, figure, listed, percent, quoted
 from trueplumb.predictions.layouts.logs.log import (
     CONFIDENCE,
     FAULT,
+    GOLDS,
     GRADE,
     ID,
     LOGITS,
@@ -91,7 +92,9 @@ def reduced(log: Log, batches: Iterable[Batch]) -> Part:
 
 
 def _store(name: str, cells: list[Any]) -> pl.Series:
-    return number_lists(cells) if name == LOGITS else series_of(cells)
+    if name == LOGITS:
+        return number_lists(cells)
+    return pl.Series(cells, dtype=pl.Int16) if name in GOLDS else series_of(cells)
 
 
 def _getters(log: Log) -> dict[str, Callable[[Record], Any]]:
@@ -208,11 +211,12 @@ def _numbered(parts: Sequence[Part]) -> tuple[np.ndarray, list[SetAside], dict[i
         for row in [*part.unread, *failures] if len(parts) > 1 else ():
             row.cause += f" ({stream.name}, {stream.unit} {row.line})"
             row.line += passed
-        lines.append(part.lines + passed)
+        lines.append(part.lines + passed if passed else part.lines)
         unread += part.unread
         faults |= {row.line: row for row in failures}
         passed += last
-    return np.concatenate(lines), sorted(unread, key=lambda row: row.line), faults
+    numbers = np.concatenate(lines) if len(lines) > 1 else lines[0]
+    return numbers, sorted(unread, key=lambda row: row.line), faults
 
 
 def _settle_probabilities(own: Columns, logs: Sequence[Log]) -> None:
@@ -225,7 +229,11 @@ def _settle_probabilities(own: Columns, logs: Sequence[Log]) -> None:
         whole = own[TOKENS].null_count() == own[CONFIDENCE].null_count()
         del own[CONFIDENCE if whole else TOKENS]
     if LOGITS in own and CONFIDENCE in own:
-        weights = own.pop(LOGITS).list.eval((pl.element() - pl.element().max()).exp())
+        weights = (
+            own.pop(LOGITS)
+            .cast(pl.List(pl.Float64))
+            .list.eval((pl.element() - pl.element().max()).exp())
+        )
         own[CONFIDENCE] = own[CONFIDENCE].fill_null(1 / weights.list.sum())
         own.pop(TARGET, None)
     keys = [own[key].alias(key) for key in (TASK, MODEL, "pass") if key in own]
