@@ -14,7 +14,15 @@ from trueplumb.traces.fields import (
     list_in,
     unquoted,
 )
-from trueplumb.traces.messages import CALLS, ROLES, Said, is_cut, is_message, read_messages
+from trueplumb.traces.messages import (
+    CALLS,
+    ROLES,
+    Said,
+    is_cut,
+    is_message,
+    plain_messages,
+    read_messages,
+)
 from trueplumb.traces.parts import as_text, family_of
 
 _SYSTEM = ("system", "system_prompt", "instructions", "system_instruction", "system_instructions")
@@ -26,6 +34,8 @@ _CUT_JSON = re.compile(r'\[?\s*\{\s*"(role|messages|choices|content|id|model)"\s
 
 def messages_of(request: object) -> list[Said]:
     """Return all that a request put to the model. What has no known form is the user's text."""
+    if type(request) is list and (plain := plain_messages(request)):
+        return plain
     body, system = decoded(request := unquoted(request)), None
     if isinstance(body, Mapping) and not is_message(body):
         fields = _arguments(by_key(body))
@@ -65,6 +75,8 @@ def with_system(system: object, said: list[Said]) -> list[Said]:
 
 def replies_of(response: object) -> list[list[Said]]:
     """Return each reply that a response offers. What has no known form is the reply's text."""
+    if type(response) is dict and (plain := _plain_reply(response.get("choices"))):
+        return [plain]
     body = decoded(response := unquoted(response))
     if not is_response(fields := by_key(body) if isinstance(body, Mapping) else {}):
         # A graph's state holds the whole conversation.
@@ -78,6 +90,14 @@ def replies_of(response: object) -> list[list[Said]]:
     if isinstance(output, Mapping):
         fields = {**fields, **output}
     return [] if "choices" in fields or "candidates" in fields else [_choice(fields)]
+
+
+def _plain_reply(choices: object) -> list[Said] | None:
+    """Read the usual reply of a chat API, which is one choice of text that ended by itself."""
+    if type(choices) is not list or len(choices) != 1 or type(choice := choices[0]) is not dict:
+        return None
+    said = None if is_cut(by_key(choice)) else plain_messages([choice.get("message")])
+    return said if said and said[0].speaker == "assistant" else None
 
 
 def is_response(fields: Fields) -> bool:
@@ -119,7 +139,7 @@ def _spoken(written: object, value: Any, role: str) -> list[Said]:
         text = written if isinstance(written, str) else value
         return [Said(role, as_text(text), cut=_CUT_JSON.match(text) is not None)]
     if any(map(is_message, items)) or all(map(_is_bare_message, items)):
-        return read_messages((_with_role(item, role) for item in items), strict=False)
+        return read_messages([_with_role(item, role) for item in items], strict=False)
     if all(map(_is_part, items)):
         return read_messages([{"role": role, "content": items}], strict=False)
     return [Said(role, as_text(written if isinstance(written, str) else value))]

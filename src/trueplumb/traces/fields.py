@@ -40,13 +40,13 @@ def keyed(record: Mapping[Any, Any]) -> dict[str, Any]:
 
 def name_in(fields: Fields, keys: Iterable[str]) -> str | None:
     """Return the first of these fields that holds a name. A spreadsheet's 7.0 is 7."""
-    for value in map(fields.get, keys):
-        if value is None:
+    for key in keys:
+        if (value := fields.get(key)) is None:
             continue
-        if not isinstance(value, (str, int, float)) or value != value:
-            continue
-        if text := str(value).strip():
-            return text.removesuffix(".0") if text[:-2].isdecimal() else text
+        if type(value) is not str:
+            value = str(value) if isinstance(value, (str, int, float)) and value == value else ""
+        if text := value.strip():
+            return text[:-2] if text[-2:] == ".0" and text[:-2].isdecimal() else text
     return None
 
 
@@ -54,7 +54,7 @@ def is_blank(value: object) -> bool:
     """Say whether a field holds nothing."""
     if isinstance(value, str):
         return not value or value.isspace()
-    if value is None or isinstance(value, Sized):
+    if value is None or isinstance(value, (dict, list, Sized)):
         return value is None or not len(value)
     return str(value) in ("nan", "<NA>")
 
@@ -72,8 +72,8 @@ def filled(fields: Fields, keys: Iterable[str]) -> dict[str, Any]:
 def first_in(fields: Fields, keys: Iterable[str]) -> Any:
     """Return the first of these fields that holds something, or None."""
     for key in keys:
-        if key in fields and not is_blank(fields[key]):
-            return fields[key]
+        if (value := fields.get(key)) is not None and not is_blank(value):
+            return value
     return None
 
 
@@ -86,6 +86,8 @@ def list_in(value: object) -> list[Any] | None:
 
 def map_in(value: object) -> Fields:
     """Return a map by lower-case words, which a cell may hold as JSON; else an empty one."""
+    if value is None:
+        return {}
     value = decoded(value) if isinstance(value, str) else value
     return by_key(value) if isinstance(value, dict) else {}
 

@@ -27,7 +27,11 @@ class Helicone(Log):
         """A session is a custom property."""
         if "helicone_metadata" in fields:
             fields = _as_request(fields)
-        request, response = (_body(fields.get(key)) for key in ("request_body", "response_body"))
+        # Helicone's Python script for exports fetches the stored bodies into a field of its own.
+        stored = map_in(fields.get("signed_body_content"))
+        request, response = (
+            _body(stored.get(key) or fields.get(f"{key}_body")) for key in ("request", "response")
+        )
         path = name_in(fields, ("request_path", "target_url")) or ""
         # A tool or a database that the application logged by itself has a `_type`.
         if isinstance(request, dict) and request.get("_type") in ("tool", "vector_db", "data"):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import ClassVar, Literal, NamedTuple
 
 from trueplumb.phrases import counted
@@ -14,11 +15,13 @@ from trueplumb.traces.messages import Said
 FAILED = UnusableError("the call failed, and gave no reply", "Make it again, or remove it.")
 # What LiteLLM and Langfuse put where they shorten a text.
 _SHORTENED = re.compile(r"litellm_truncated|truncated by litellm|<truncated due to size")
+_FOLLOWS = ("previous_response_id",)
 _OF_AN_ERROR = {"error", "type", "request_id"}
 _OTHER_CALLS = re.compile(
     r"embed(ding)?|moderation|rerank|transcription|speech|image|vector|count_?tokens|batch|file|mcp",
     re.IGNORECASE,
 )
+_other_call = lru_cache(maxsize=256)(_OTHER_CALLS.search)
 _WITHHELD = ("redacted-by-litellm", "__REDACTED__")
 
 
@@ -112,7 +115,7 @@ class Log:
 
     def _is_chat(self, kind: str | None) -> bool:
         """Say whether a kind of call or an API's path may be of a chat, and count it if not."""
-        other = _OTHER_CALLS.search(kind or "")
+        other = _other_call(kind or "")
         if other:
             self._passed[other[0].lower()] += 1
         return not other
@@ -127,7 +130,7 @@ class Log:
         if is_answer:
             call.returned = name_in(answered, ("model", "model_version")) or call.returned
             call.response_id = name_in(answered, ["id"])
-            call.follows = name_in({**answered, **asked}, ["previous_response_id"])
+            call.follows = name_in(asked, _FOLLOWS) or name_in(answered, _FOLLOWS) or call.follows
             system = system or answered.get("instructions")
         error = answered.get("error")
         if error and (is_answer or (isinstance(error, dict) and answered.keys() <= _OF_AN_ERROR)):
@@ -142,10 +145,13 @@ class Log:
     def _checked(self, call: Call) -> Call:
         """Mark what the tool shortened, and give a call with no reply its fault."""
         call.messages = _marked(call.messages)
-        call.replies = [_after(call.messages, _marked(reply)) for reply in call.replies if reply]
-        if not call.fault and all(reply[-1].text in _WITHHELD for reply in call.replies):
+        replies, is_kept = [], False
+        for reply in filter(None, call.replies):
+            replies.append(_after(call.messages, _marked(reply)))
+            is_kept |= reply[-1].text not in _WITHHELD
+        if not (call.fault or is_kept):
             call.fault = UnusableError(f"{self.name} did not keep its reply", self.advice)
-        call.replies = () if call.fault else call.replies
+        call.replies = () if call.fault else replies
         if call.replies and call.parent and call.kind == "model":
             self._parents.add((call.trace, call.parent))
         return call

@@ -1,6 +1,7 @@
 """One message, as chat APIs, agent frameworks, ShareGPT and help desks write it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 from trueplumb.phrases import quoted
@@ -44,6 +45,7 @@ _NAMES: dict[Role, str] = {
     "tool": "tool function function_response tool_response tool_result observation ipython",
 }
 ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_SPEAKERS = {name for name, role in ROLES.items() if role != "tool"}
 _SAID = (*CONTENT, "refusal", "audio", "tool_messages", *REASONING)
 _FLAGS = ("cut", "truncated", "is_truncated")
 _ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
@@ -73,18 +75,43 @@ class Said(NamedTuple):
     @property
     def role(self) -> Role | None:
         """The role that the speaker's name usually has."""
-        return "assistant" if (key := key_of(self.speaker)) in CALLS else ROLES.get(key)
+        return _role_of(self.speaker)
 
 
-def read_messages(records: Iterable[Any], *, strict: bool = True) -> list[Said]:
+@lru_cache(maxsize=1024)
+def _role_of(speaker: str) -> Role | None:
+    return "assistant" if (key := key_of(speaker)) in CALLS else ROLES.get(key)
+
+
+def plain_messages(records: Iterable[Any]) -> list[Said] | None:
+    """Read messages that hold only a speaker and a text, as most do; None if any holds more."""
+    said = []
+    for record in records:
+        if type(record) is not dict:
+            return None
+        role, text = record.get("role"), record.get("content")
+        if not (type(text) is type(role) is str and role in _SPEAKERS):
+            return None
+        if len(record) > 2 and not _RARE.isdisjoint(_stated(record)):
+            return None
+        said.append(_new_said((role, as_text(text), *_NO_MORE)))
+    return said
+
+
+def _stated(record: Fields) -> list[str]:
+    """Return the keys that hold something. An SDK writes each that it knows, if only as null."""
+    return [key for key, value in by_key(record).items() if value is not None]
+
+
+_new_said, _NO_MORE = partial(tuple.__new__, Said), Said("")[2:]
+
+
+def read_messages(records: Sequence[Any], *, strict: bool = True) -> list[Said]:
     """Read a list of messages. Unless it is `strict`, an unknown object is taken as its JSON."""
+    if (plain := plain_messages(records)) is not None:
+        return plain
     said: list[Said] = []
     for number, record in enumerate(records, 1):
-        if type(record) is dict and len(record) == 2:
-            role, text = record.get("role"), record.get("content")
-            if type(text) is type(role) is str and ROLES.get(role, "tool") != "tool":
-                said.append(Said(role, as_text(text)))
-                continue
         # Langfuse's handler for LangChain puts a tool's name in place of its role.
         if not strict and isinstance(record, dict) and _names_a_tool(record.get("role"), said):
             record = {**record, "role": "tool", "name": record["role"]}  # noqa: PLW2901
@@ -105,15 +132,16 @@ def is_message(value: object) -> bool:
 
 def is_cut(fields: Fields) -> bool:
     """Say whether a message or a record states that its text ends early."""
-    if _OF_AN_END.isdisjoint(fields):
-        return False
-    endings = (own for own in map(fields.get, _ENDINGS) if isinstance(own, str))
-    inner = fields.get("response_metadata")
-    return (
-        any(is_true(fields.get(key)) for key in _FLAGS)
-        or not _CUT_SHORT.isdisjoint(map(key_of, endings))
-        or (isinstance(inner, dict) and is_cut(by_key(inner)))
-    )
+    for key in _OF_AN_END.intersection(fields):
+        if key in _FLAGS:
+            is_so = is_true(fields[key])
+        elif isinstance(value := fields[key], str):
+            is_so = key in _ENDINGS and key_of(value) in _CUT_SHORT
+        else:
+            is_so = key not in _ENDINGS and isinstance(value, dict) and is_cut(by_key(value))
+        if is_so:
+            return True
+    return False
 
 
 def _names_a_tool(speaker: object, said: list[Said]) -> bool:
@@ -129,7 +157,7 @@ def _read(record: object, *, strict: bool) -> list[Said]:
         fields = keyed(_as_chat(fields))
         author = fields.get("author")
         speaker = name_in(by_key(author) if isinstance(author, dict) else fields, ROLE)
-    elif ROLES.get(speaker, "tool") != "tool" and isinstance(text := fields.get("content"), str):
+    elif speaker in _SPEAKERS and isinstance(text := fields.get("content"), str):
         return [Said(speaker, as_text(text))]
     if not speaker:
         raise UnusableError("it has no speaker", "Give it a role: user or assistant.")

@@ -306,3 +306,10 @@ def test_a_record_of_any_shape_is_read_or_refused(path, steps, new):
     records = [record for _, record in read_records(path, unwrap=lambda own: [own])]
     with suppress(InputError):
         assert as_lines(read(changed(records, steps, new)).conversations)
+
+
+def test_helicones_python_export_keeps_the_bodies_in_a_field_of_its_own():
+    record = helicone(1, turns("A"), "B")
+    bodies = {key: record[f"{key}_body"] for key in ("request", "response")}
+    emptied = {"request_body": "{}", "response_body": "{}", "signed_body_content": repr(bodies)}
+    assert texts([record | emptied]) == [["A", "B"]]

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate
+from functools import cache
+from itertools import chain
 
 from trueplumb.judge.transcripts.groups import is_task, worth_keeping
 from trueplumb.judge.transcripts.records import Rows, Thread, refusal
@@ -43,7 +44,7 @@ class Calls:
         self._done = Counter[str]()
         # One copy of each message, and the hashes of its parts, by which it is known in any form.
         self._known: dict[Said, Said] = {}
-        self._marks: dict[int, tuple[int, ...]] = {}
+        self._marked = cache(_marks_of)
         self._open: defaultdict[Hashable, dict[_Chat, None]] = defaultdict(dict)
         self._closed: dict[Hashable, _Chat] = {}
         self._sessions = Counter[str | None]()
@@ -99,8 +100,8 @@ class Calls:
     def _keep(self, calls: Iterable[Call]) -> None:
         known = self._known.setdefault
         for call in calls:
-            call.messages = [known(said, said) for said in call.messages]
-            call.replies = [[known(said, said) for said in own] for own in call.replies]
+            call.messages = [*map(known, call.messages, call.messages)]
+            call.replies = [[*map(known, own, own)] for own in call.replies]
             call.fields = worth_keeping(call.fields, self._column)
             self._calls.append(call)
 
@@ -109,7 +110,7 @@ class Calls:
         distinct: dict[Hashable, Call] = {}
         for at, call in enumerate(self._calls):
             self._log.settled(call)
-            texts = tuple(id(said) for own in (call.messages, *call.replies) for said in own)
+            texts = tuple(map(id, chain(call.messages, *call.replies)))
             distinct.setdefault((call.id, call.time, texts) if call.id and call.time else at, call)
         self._done["twice"] = len(self._calls) - len(distinct)
         calls = _with_applications(list(distinct.values()))
@@ -132,13 +133,15 @@ class Calls:
         begun = [] if chat.calls else [chat]
         chat.calls.append(call)
         chat.said += new
-        self._kin[self._root(_token(call))] = self._root(_token(chat.calls[0]))
+        if not (begun or (call.trace and call.trace == chat.calls[0].trace)):
+            self._kin[self._root(_token(call))] = self._root(_token(chat.calls[0]))
         others = [_Chat([*chat.calls], [*chat.said]) for _ in call.replies[1:]]
         for own, reply in zip([chat, *others], call.replies, strict=True):
             own.said += reply
-            marks = [mark for said in (*call.messages, *reply) for mark in self._marked(said)]
-            own.ends = self._keys(call, marks) if marks and "custom_id" not in call.fields else []
-            own.ends = [*own.ends, *([call.response_id] if call.response_id else [])]
+            marks = self._marks([*call.messages, *reply])
+            own.ends = [] if "custom_id" in call.fields else self._keys(call, marks)
+            if call.response_id:
+                own.ends.append(call.response_id)
             if (scope := call.trace or call.session) and reply[-1].calls:
                 own.ends.append(("calls", scope))
             for key in own.ends:
@@ -151,17 +154,17 @@ class Calls:
         if call.follows and (chat := self._latest(call.follows)):
             return chat, [own for own in said if own.role != "system" or own not in chat.said]
         # A service that keeps the history is sent only the results of its last calls.
-        sent = [own for own in said if own.role != "system"]
-        is_of_results = bool(sent) and bool(sent[0].results) and not sent[0].calls
-        if is_of_results and (chat := self._latest(("calls", call.trace or call.session))):
-            return chat, sent
-        roles = [own.role for own in said]
-        ends = [at for at, role in enumerate(roles, 1) if role == "assistant"]
-        marks = [mark for own in said for mark in self._marked(own)] if ends else []
-        counts = list(accumulate(len(self._marked(own)) for own in said)) if ends else []
-        for end in reversed(ends):
-            keys = self._keys(call, marks[: counts[end - 1]]) if counts[end - 1] else []
+        if chat := self._latest(("calls", call.trace or call.session)):
+            sent = [own for own in said if own.role != "system"]
+            if sent and sent[0].results and not sent[0].calls:
+                return chat, sent
+        for end in range(len(said), 0, -1):
+            if said[end - 1].role != "assistant":
+                continue
+            keys = self._keys(call, self._marks(said[:end]))
             for chat in filter(None, map(self._latest, keys)):
+                if said[:end] == chat.said:
+                    return chat, said[end:]
                 unseen = self._unseen(said[:end], chat)
                 if not any(own.role == "assistant" for own in unseen):
                     return chat, [*unseen, *said[end:]]
@@ -171,20 +174,25 @@ class Calls:
                 break
         return _Chat(), said
 
-    def _keys(self, call: Call, marks: Sequence[int]) -> list[Hashable]:
+    def _marks(self, said: Iterable[Said]) -> tuple[int, ...]:
+        return tuple(chain.from_iterable(map(self._marked, said)))
+
+    def _keys(self, call: Call, marks: tuple[int, ...]) -> list[Hashable]:
         """Say how to know some turns, surest first.
 
         Within a trace or a session the last reply is enough, since a caller may trim the history.
         LiteLLM makes up a session for a call that has none, so one of a single call is none.
         """
-        whole, session = (
-            hash(tuple(marks)),
-            call.session if self._sessions[call.session] > 1 else None,
-        )
-        keys: list[Hashable] = [(whole, "trace", call.trace)] if call.trace else []
-        keys += [(whole, session, call.user, call.asked), (whole, session, call.user, 0)]
-        scopes = {"trace": call.trace, "session": session}
-        return keys + [(marks[-1], name, own, 1, 1) for name, own in scopes.items() if own]
+        if not marks:
+            return []
+        whole, session = hash(marks), call.session if self._sessions[call.session] > 1 else None
+        keys: list[Hashable] = [
+            (whole, session, call.user, call.asked),
+            (whole, session, call.user, 0),
+        ]
+        if call.trace:
+            keys = [(whole, "trace", call.trace), *keys, (marks[-1], "trace", call.trace, 1, 1)]
+        return [*keys, (marks[-1], "session", session, 1, 1)] if session else keys
 
     def _asking(self, call: Call, model: str | None) -> Hashable:
         """Say how to know a call that is made again. Without a trace it may be another trial."""
@@ -194,30 +202,19 @@ class Calls:
         )
 
     def _latest(self, key: Hashable) -> _Chat | None:
-        return next(reversed(self._open.get(key, {})), None)
+        return next(reversed(chats)) if (chats := self._open.get(key)) else None
 
     def _unseen(self, history: Sequence[Said], chat: _Chat) -> list[Said]:
         """Return what is in a history and not in its conversation, as a new system prompt is."""
         seen, marks = set(map(id, chat.said)), None
         unseen = []
         for said in (own for own in history if id(own) not in seen):
-            marks = marks or {mark for own in chat.said for mark in self._marked(own)}
+            marks = marks or set(self._marks(chat.said))
             is_known = said.role != "system" and marks.issuperset(self._marked(said))
             is_quoted = said.text and any(said.text in own.text for own in chat.said)
             if not (is_known or (is_quoted and not said.calls and not said.results)):
                 unseen.append(said)
         return unseen
-
-    def _marked(self, said: Said) -> tuple[int, ...]:
-        if (marks := self._marks.get(id(said))) is None:
-            text = said.text.strip() if said.role != "system" else ""
-            parts: list[Hashable] = [(said.role, text)] if text else []
-            parts += [(use.name, _canonical(use.arguments), 0) for use in said.calls]
-            parts += [result.text for result in said.results]
-            marks = tuple(map(hash, parts))
-            if self._known.get(said) is said:
-                self._marks[id(said)] = marks
-        return marks
 
     def _root(self, token: str) -> str:
         while (parent := self._kin.get(token, token)) != token:
@@ -252,6 +249,15 @@ class _Models:
 
 def _token(call: Call) -> str:
     return call.trace or f"{call.place} {call.id}"
+
+
+def _marks_of(said: Said) -> tuple[int, ...]:
+    text = said.text.strip() if (role := said.role) != "system" else ""
+    marks = (hash((role, text)),) if text else ()
+    if not (said.calls or said.results):
+        return marks
+    uses = [(use.name, _canonical(use.arguments), 0) for use in said.calls]
+    return (*marks, *map(hash, [*uses, *(result.text for result in said.results)]))
 
 
 def _canonical(arguments: str) -> str:

@@ -92,7 +92,7 @@ def _messages(fields: Fields, reply: object) -> list[Said]:
     if prompts and replies and len(prompts) == len(replies):
         turns = (own for pair in zip(prompts, replies, strict=True) for own in pair)
         roles = ("user", "assistant")
-        return read_messages({"role": roles[at % 2], "content": t} for at, t in enumerate(turns))
+        return read_messages([{"role": roles[at % 2], "content": t} for at, t in enumerate(turns)])
     own = read_messages(as_turns(reply, "assistant"))
     asked = read_messages(_prompt(fields))
     if not any(said.role == "user" for said in own):
