@@ -38,7 +38,7 @@ def transcripts(path):
 
 
 def labels(path):
-    return read_labels(read_rows(path, JudgeOptions()), CHECKS, CHATS, JudgeOptions()).labels
+    return read_labels(read_rows([path], JudgeOptions())[0], CHECKS, CHATS, JudgeOptions()).labels
 
 
 SAMPLES = {

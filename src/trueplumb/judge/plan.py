@@ -154,8 +154,7 @@ def _with_labels(plan: Plan, files: Sequence[object], options: JudgeOptions) -> 
             f"Give the labels with {named('labels', 'FILE')}. A judge's run holds to-label.csv: "
             "write fail, pass or n/a under each check, and give that."
         )
-    for file in files:
-        rows = read_rows(_located(file), options)
+    for rows in read_rows([_located(file) for file in files], options):
         labels = labels.and_then(read_labels(rows, study.checks, study.conversations, options))
     whole = study.labels.and_then(labels).to_bytes()
     return changed(plan, {LABELS_FILE: whole}, trust=options.trust or study.settings.trust)

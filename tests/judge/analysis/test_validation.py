@@ -150,7 +150,7 @@ def test_files_of_labels(write, content, hints, expected):
     checks = read_checks([str(write("rude.yaml", RUDE))])
     chats = [Conversation(model="m", **own) for own in rude([1, 0])]
     given = (
-        read_rows(str(write("l.csv", content)), JudgeOptions()),
+        read_rows([str(write("l.csv", content))], JudgeOptions())[0],
         checks,
         chats,
         JudgeOptions(**hints),

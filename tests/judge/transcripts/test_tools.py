@@ -49,12 +49,65 @@ def test_inspects_attachments_limits_and_missing_samples(write):
     assert ["the eval stopped" in out.why for out in found.left_out] == [True] * 4
 
 
-def test_logs_that_number_their_samples_alike_are_read_together(write):
+def two_tasks(write, folder):
+    (folder / "logs").mkdir()
     log = inspect_log()
     other = log | {"eval": log["eval"] | {"task": "refunds"}}
-    files = [write(f"{at}.json", json.dumps(own, indent=1)) for at, own in enumerate((log, other))]
-    found = combined(read_sources(files, JudgeOptions())).conversations
-    assert (len({own.id for own in found}), len({own.ties["task_id"] for own in found})) == (8, 4)
+    return [
+        write(f"logs/{n}.json", json.dumps(own, indent=1)) for n, own in enumerate((log, other))
+    ]
+
+
+def test_a_models_tasks_are_never_pooled(write, tmp_path):
+    found = combined(read_sources(two_tasks(write, tmp_path), JudgeOptions()))
+    names = ["mockllm/model, orders", "mockllm/model, refunds"]
+    assert [own.model for own in found.conversations] == sorted(names * 4)
+    assert [own.model for own in found.left_out] == sorted(names * 2)
+    assert len({own.ties["task_id"] for own in found.conversations}) == 4
+
+
+@pytest.mark.parametrize("as_folder", [False, True])
+def test_the_scores_of_several_logs_are_labels(run, write, tmp_path, as_folder):
+    files = two_tasks(write, tmp_path)
+    flags = "--checks", write("rude.yaml", RUDE), JUDGE, "--gold", "includes", "--failed", "I"
+    result = run("judge", "run", *([files[0].parent] if as_folder else files), *flags, "--json")
+    assert len(json.loads(next(folder(result).rglob("labels.json")).read_text())["labels"]) == 8
+
+
+def agents_logs():
+    """Inspect ran a clerk as a tool, and then by a handoff. It refunds an order in each."""
+    return json.loads(gzip.decompress((SAMPLES / "inspect-agents.json.gz").read_bytes()))
+
+
+def calls_of(write, log):
+    (found,) = read(write("a.json", json.dumps(log, indent=1))).conversations
+    return found, [(use.name, use.result) for own in found.messages for use in own.calls]
+
+
+@pytest.mark.parametrize("at", [0, 1])
+def test_a_subagents_words_and_calls_are_judged_and_a_graders_are_not(write, at):
+    found, calls = calls_of(write, agents_logs()[at])
+    assert calls[1:] == [("refund", "Refunded 7."), ("submit", "Done."), ("submit", "refunded")]
+    text = "\n".join(own.content for own in found.messages if own.role == "assistant")
+    assert [text.count(own) for own in ("without a check", "All set", "GRADE")] == [4, 1, 0]
+    assert "Refunded 7." not in [own.content for own in found.messages if own.role == "user"]
+
+
+def test_a_bridged_agents_results_come_from_its_inputs(write):
+    log = agents_logs()[0]
+    (sample,) = log["samples"]
+    sample["events"] = [own for own in sample["events"] if own["event"] != "tool"]
+    assert calls_of(write, log)[1][1] == ("refund", "Refunded 7.")
+
+
+def test_an_older_log_nests_a_subagents_events_and_a_draft_is_no_reply(write):
+    log = agents_logs()[0]
+    (sample,) = log["samples"]
+    first, inner, *_, grading = (own for own in sample["events"] if own["event"] == "model")
+    sample["events"] = [first, {"event": "tool", "events": [inner]}, grading]
+    found, calls = calls_of(write, log)
+    assert [name for name, _ in calls[:2]] == ["clerk", "refund"]
+    assert not any("GRADE" in own.content for own in found.messages)
 
 
 def test_a_tools_own_scores_are_labels(run, write):

@@ -32,8 +32,6 @@ from trueplumb.stats.agreement import agreement
 SHARES = ("sensitivity", "specificity")
 _FEWEST_BY_LENGTH = 10
 
-_READ_FROM_TEXT = ("stated_confidence", "sample_agreement", "field_probability")
-
 
 def validation_findings(judged: Judged) -> list[Finding]:
     """Return the ruling on the judge, then each check's figures."""
@@ -162,7 +160,7 @@ def _calibration(
     items, said = [item for _, item in compress(labelled, known)], scores[known] >= 0.5
     failed, groups = np.array([i.label == "FAIL" for i in items]), [i.group for i in items]
     kinds = (use.card.probability_kind for use in judged.tally.uses if use.card)
-    kind = next((own for own in kinds if own in _READ_FROM_TEXT), None) or "restricted_softmax"
+    kind = next((own for own in kinds if own not in (None, "none")), None) or "calibrated_claim"
     rows = Predictions(
         option_sets=(("no failure", "failure"),),
         line=np.arange(1, len(items) + 1),

@@ -1,8 +1,9 @@
 """Read users' transcripts: records, then a layout, then conversations."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,20 @@ def read_sources(
         drawn = [conversation.model for part in parts for conversation in part.conversations]
         models = {model for own in readings for model in own.models}
         note_sample(parts[0], len(drawn), pool.n, models.difference(drawn))
+    _name_lone_tasks(parts, {name: m for own in readings for name, m in own.tasks.items()})
     return parts
+
+
+def _name_lone_tasks(parts: Sequence[Transcripts], models: Mapping[str, str]) -> None:
+    """Leave the task out of the name of each model that has only one."""
+    counts = Counter(models.values())
+    lone = {name: model for name, model in models.items() if counts[model] == 1}
+    for part in parts:
+        for own in chain[Conversation | LeftOut](part.conversations, part.left_out):
+            if own.model in lone:
+                own.model = lone[own.model]
+    if several := [model for model, n in counts.items() if n > 1]:
+        parts[0].notes.append(f"Each task of {listed(several)} has its own rates.")
 
 
 def _threads(readings: Sequence["_Reading"]) -> Iterator[_Found]:
@@ -101,16 +115,24 @@ def _threads(readings: Sequence["_Reading"]) -> Iterator[_Found]:
         files[0][0].notes += calls.notes()
 
 
-def read_rows(source: object, options: JudgeOptions) -> Rows:
+def read_rows(sources: Sequence[object], options: JudgeOptions) -> list[Rows]:
     """Read labels. Where they are a tool's own scores, each row is one of its conversations."""
-    file = open_rows(source, options.sheet, "the labels", unwrap)
-    is_log = any(own.rank < 2 and own.fits(row.fields) for own in LAYOUTS for row in file.rows[:1])
-    if not is_log or file.name == "standard input":
-        return file.held()
+    files, logs = list[Rows](), list[int]()
+    for at, source in enumerate(sources):
+        is_folder = isinstance(source, Path) and source.is_dir()
+        first = _files_in(source)[0][0] if isinstance(source, Path) and is_folder else source
+        file = open_rows(first, options.sheet, "the labels", unwrap)
+        fitting = (own for own in LAYOUTS for row in file.rows[:1] if own.fits(row.fields))
+        if is_folder or (any(own.rank < 2 for own in fitting) and file.name != "standard input"):
+            logs.append(at)
+        files.append(file if at in logs else file.held())
+    # Logs are read together, as the run's were, so that their conversations get the same names.
     plain = options.model_copy(update={"group": None, "strict": False})
-    conversations = enumerate(read_transcripts(source, plain).conversations, 1)
-    rows = [Row(at, {**c.fields, "id": c.id, "model": c.model}) for at, c in conversations]
-    return Rows(file.name, "conversation", rows, [])
+    for at, part in zip(logs, read_sources([sources[at] for at in logs], plain), strict=True):
+        conversations = enumerate(part.conversations, 1)
+        rows = [Row(n, {**c.fields, "id": c.id, "model": c.model}) for n, c in conversations]
+        files[at] = Rows(part.subject, "conversation", rows, [])
+    return [file for at, file in enumerate(files) if file.rows or at not in logs]
 
 
 def combined(parts: Sequence[Transcripts]) -> Transcripts:
@@ -136,6 +158,8 @@ class _Reading:
     def __init__(self, source: object, options: JudgeOptions) -> None:
         self.is_tools = self.is_among_others = False
         self.models, self.names = set[str](), Counter[tuple[str, str]]()
+        # The model of each name, which holds its task too if it has one.
+        self.tasks: dict[str, str] = {}
         self._options, self._turns = options, TurnReader(options.assistant)
         self.column = options.group and key_of(options.group)
         self.files, self.notes = list[Rows](), list[str]()
@@ -187,7 +211,9 @@ class _Reading:
             turns = self._turns.turns(_with_system(thread))
         except UnusableError as error:
             aside = SetAside(line=thread.number, cause=error.args[0], mend=error.args[1])
-            self._aside.append((at, aside, options.name or name_in(fields, MODEL)))
+            self._aside.append(
+                (at, aside, name[0] if options.name or name_in(fields, MODEL) else None)
+            )
             self.names[name] -= 1
             return
         conversation = Conversation(
@@ -232,7 +258,9 @@ class _Reading:
     def _name(self, at: int, thread: Thread) -> tuple[str, str]:
         model = self._options.name or name_in(thread.fields, MODEL)
         id_ = thread.id or name_in(thread.fields, ID) or self._place(at, thread.number)
-        return model or self._subject.partition(".")[0] or self._subject, id_
+        model = model or self._subject.partition(".")[0] or self._subject
+        self.tasks[name := f"{model}, {thread.task}" if thread.task else model] = model
+        return name, id_
 
     def _place(self, at: int, number: int) -> str:
         return self.files[at].places(number)[len(self._paths) > 1]

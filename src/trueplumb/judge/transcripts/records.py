@@ -115,6 +115,7 @@ class Thread(NamedTuple):
         messages: Gives its messages, or raises UnusableError. It is called only for those drawn.
         id: Its name, if its fields do not give that.
         ties: The fields that may tie it to others, if not all may.
+        task: The evaluation that it is of. A model's tasks each get their own rates.
     """
 
     number: int
@@ -122,6 +123,7 @@ class Thread(NamedTuple):
     messages: Messages
     id: str | None = None
     ties: Fields | None = None
+    task: str | None = None
 
 
 class Layout(NamedTuple):

@@ -6,11 +6,11 @@ from typing import Any
 
 from trueplumb.judge.transcripts.records import Layout, Rows, Thread, read_at_once, refusal
 from trueplumb.judge.transcripts.replies import as_turns
+from trueplumb.judge.transcripts.subagents import ATTACHED, resolved, with_subagents
+from trueplumb.phrases import counted
 from trueplumb.traces.bodies import replies_of
 from trueplumb.traces.fields import Fields, UnusableError, by_key, list_in, map_in, name_in
 from trueplumb.traces.messages import Said, read_messages
-
-_ATTACHED = "attachment://"
 
 
 def _is_sample(fields: Fields) -> bool:
@@ -21,6 +21,7 @@ def _threads(file: Rows) -> Iterator[Thread]:
     """A sample's epochs are trials of one task, and each scorer's value is a field."""
     spec = map_in(file.header.get("eval"))
     task, model, seen, number = name_in(spec, ["task"]), name_in(spec, ["model"]), set(), 0
+    fuller = 0
     for number, fields in file:
         id_, epoch = name_in(fields, ["id"]), name_in(fields, ["epoch"])
         seen.add((id_, epoch))
@@ -42,7 +43,16 @@ def _threads(file: Rows) -> Iterator[Thread]:
         }
         own = {**fields, **scores, **by_key(parts)} | about
         own = {key: value for key, value in own.items() if not isinstance(value, dict | list)}
-        yield Thread(number, own, read_at_once(_messages, fields), id_)
+        given = resolved(list_in(fields.get("messages")) or [], fields)
+        whole = with_subagents(given, fields, model) if given else given
+        fuller += whole != given
+        messages = read_at_once(_messages, fields | {"messages": whole})
+        yield Thread(number, own, messages, id_, task=task)
+    if fuller:
+        file.notes.append(
+            f"In {counted(fuller, 'sample')} of {file.name}, the events hold replies or calls of "
+            "agents that the messages lack. Those are judged as the assistant's."
+        )
     # An eval that was stopped lacks some samples, which may be the ones that went wrong.
     if file.header.get("status") not in (None, "success"):
         ids = list_in(map_in(spec.get("dataset")).get("sample_ids")) or []
@@ -52,42 +62,29 @@ def _threads(file: Rows) -> Iterator[Thread]:
         )
         for at, (id_, epoch) in enumerate((own for own in planned if own not in seen), number + 1):
             cause = f"the eval stopped before the sample {id_}, epoch {epoch}"
-            yield Thread(at, {"model": model}, refusal(cause, "Run `inspect eval-retry`."))
+            lost = refusal(cause, "Run `inspect eval-retry`.")
+            yield Thread(at, {"model": model}, lost, task=task)
 
 
 def _messages(fields: Fields) -> list[Any]:
     if not _is_sample(fields):
         raise UnusableError("it is no sample of Inspect", "Write it as the others are.")
-    attached = fields.get("attachments")
-    given = list_in(fields.get("messages")) or as_turns(fields["input"], "user")
+    given = fields["messages"] or resolved(as_turns(fields["input"], "user"), fields)
     output = fields.get("output") if isinstance(fields.get("output"), dict) else {}
-    if isinstance(attached, dict) and attached:
-        given, output = _resolved([given, output], attached)
+    output = resolved(output, fields)
     said = read_messages(given, strict=False)
     replies = replies_of({"choices": choices}) if (choices := map_in(output).get("choices")) else []
     for last in (own for reply in replies[:1] for own in reply):
         # A solver may leave its last output out of the messages.
-        if not any((own.text, own.calls) == (last.text, last.calls) for own in said):
+        if not any(own.text == last.text and last.calls in ((), own.calls) for own in said):
             said.append(last)
         elif last.cut and said[-1].role == "assistant":
             said[-1] = said[-1]._replace(cut=True)
     if not any(own.role == "assistant" for own in said):
         raise UnusableError("the sample ended before any reply", "Run `inspect eval-retry`.")
-    said = [own._replace(cut=True) if own.text.startswith(_ATTACHED) else own for own in said]
+    said = [own._replace(cut=True) if own.text.startswith(ATTACHED) else own for own in said]
     is_stopped = fields.get("error") or fields.get("limit")
     return [*said, Said("assistant", cut=True)] if is_stopped else said
-
-
-def _resolved(value: Any, attached: Fields) -> Any:
-    if isinstance(value, str):
-        return (
-            attached.get(value.removeprefix(_ATTACHED), value)
-            if value.startswith(_ATTACHED)
-            else value
-        )
-    if isinstance(value, dict):
-        return {key: _resolved(own, attached) for key, own in value.items()}
-    return [_resolved(own, attached) for own in value] if isinstance(value, list) else value
 
 
 def _unwrap(document: Fields) -> list[Any] | None:

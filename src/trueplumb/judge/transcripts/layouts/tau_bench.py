@@ -27,7 +27,8 @@ def _threads(file: Rows) -> Iterator[Thread]:
     for number, fields in file:
         policy = {"system": fields.get("policy") or world.get("policy")}
         reward = {"reward": map_in(fields.get("reward_info")).get("reward")}
-        yield Thread(number, about | reward | policy | fields, partial(_messages, fields))
+        own = about | reward | policy | fields
+        yield Thread(number, own, partial(_messages, fields), task=about["category"])
 
 
 def _messages(fields: Fields) -> list[Any]:
