@@ -22,7 +22,8 @@ STARS = question(*"12345", type_="score")
     "written",
     [0.9, 90, 90.0, "0.9", ".9", "0,9", "90%", "90 %", "90", "9/10", "9 out of 10", "90/100", "9e-1",
      "90 percent", "~90%", "about 0.9", "High (0.9)", "very high - 90%", "**0.9**", "0.9 (90%)",
-     "ninety percent", "Nine out of ten", "zero point nine", "point nine", "0.9.", "0.9, as it names 2 invoices"],
+     "ninety percent", "Nine out of ten", "zero point nine", "point nine", "0.9.", "0.9, as it names 2 invoices",
+     "0.9/1.0", "18 of 20", "<0.9>", "$0.9$", "extremely high (0.9)", "0.9 (on a scale from 0 to 1)", "90 on a 0-100 scale"],
 )  # fmt: skip
 def test_nine_tenths(written):
     assert probability_in(written) == 0.9
@@ -39,7 +40,8 @@ def test_other_numbers(written, meant):
 @pytest.mark.parametrize(
     "written",
     [7, 10, 1.5, 150, -0.2, "-20%", True, "high", "very confident", "", "80-90%", "0.8 to 0.9", "80% or 90%", ">0.9",
-     "at least 90%", "90%+", "0.9%", "11/10", "1/0", "1 on a scale of 1 to 5", "nan", float("inf"), [0.9], "not 100%", "0.9.5"],
+     "at least 90%", "90%+", "0.9%", "11/10", "1/0", "1 on a scale of 1 to 5", "nan", float("inf"), [0.9], "not 100%", "0.9.5",
+     "one of the highest", "10% that I am wrong", "<0.9 but >0.5", "0.9/100"],
 )  # fmt: skip
 def test_a_number_that_could_mean_two_things_or_none_is_refused(written):
     with pytest.raises(ValueError, match="the confidence"):
@@ -68,6 +70,15 @@ def test_a_number_that_could_mean_two_things_or_none_is_refused(written):
         "billing, 0.9",
         "billing: 0.9",
         "Billing. I am 90% sure.",
+        "I'm 90% confident that the answer is billing.",
+        "Guess: billing\nProbability: 0.9",
+        "### Answer\nbilling\n### Confidence\n0.9",
+        "Answer: billing\nConfidence (0-10): 9",
+        "Answer: \\boxed{billing}\nConfidence: \\boxed{0.9}",
+        "Answer: billing\nConfidence: 0.9\nReason: my confidence is high, as it names a charge",
+        '{"answer": "<billing>", "confidence": <0.9>}',
+        '{"category": "billing", "confidence": 0.9}',
+        "{\u201canswer\u201d\uff1a \u201cbilling\u201d, \u201cconfidence\u201d\uff1a 0.9}",
         "<answer>billing</answer>\n<confidence>0.9</confidence>",
     ],
 )

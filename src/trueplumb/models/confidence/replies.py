@@ -13,10 +13,12 @@ from trueplumb.models.confidence.numbers import NUMBER, probability_in
 from trueplumb.phrases import quoted
 from trueplumb.questions import Answer, Question
 
-ANSWER_KEYS = ("answer", "final_answer", "label", "choice", "option")
+ANSWER_KEYS = ("answer", "final_answer", "label", "choice", "option", "category", "prediction")
 _CONFIDENCE_KEYS = ("confidence", "confidence_score", "probability", "certainty")
 _IS = r"""["'*\s]{0,8}(?::|=|\bis\b|\bof\b)[:\s*]*"""
-_ANSWER = re.compile(rf"""\banswer{_IS}(?:"([^"\n]*)"|'([^'\n]*)'|([^\n]*))""", re.IGNORECASE)
+_ANSWER = re.compile(
+    rf"""\b(?:answer|guess){_IS}(?:"([^"\n]*)"|'([^'\n]*)'|([^\n]*))""", re.IGNORECASE
+)
 _CONFIDENCE = re.compile(
     rf"(?:\b(?:with|and) )?(?:\b(?:a|my) )?\b(?:confidence|probability|certainty)"
     rf"(?:[ _](?:score|level))?(?:{_IS}| (?=[\d.]))((?:(?!\banswer\W*:)[^\n}}])*)",
@@ -27,7 +29,20 @@ _AT_THE_END = re.compile(
     rf"[\s,;(]{{1,8}}(?:with |I am |I'm )?({NUMBER} ?%?)(?: (?:confiden\w+|sure|certain))?[).]*$",
     re.IGNORECASE,
 )
-_TAGGED = re.compile(r"<(answer|confidence)>\s*([^<]*)</\1>", re.IGNORECASE)
+# Other ways to write the same, each with its plain form.
+_REWRITES = {
+    re.compile(r"<(answer|confidence)>\s*([^<]*)</\1>", re.IGNORECASE): r"\1: \2\n",
+    re.compile(r"\\(?:boxed|text)\{([^{}]*)\}"): r"\1",
+    re.compile(r"^#+ *(answer|confidence):? *$", re.IGNORECASE | re.MULTILINE): r"\1:",
+    re.compile(
+        r"(confidence) \(0 ?(?:-|to) ?(1|10|100)\)\W*?: *([\d.]+) *$", re.IGNORECASE | re.MULTILINE
+    ): r"\1: \3/\2",
+    re.compile(
+        rf"\bI(?: a|')m ({NUMBER} ?%) (?:confident|sure|certain) (?:that )?(?=the answer is)",
+        re.IGNORECASE,
+    ): r"confidence: \1\n",
+}
+_SIGNS = str.maketrans({"\uff1a": ":", "\u201c": '"', "\u201d": '"'})
 _AROUND = " \n\t,;:(|-–—*`{}"  # noqa: RUF001
 # These bound the time that a degenerate reply can take.
 _LONGEST, _MOST_OBJECTS = 4_000, 64
@@ -40,11 +55,13 @@ def named_answer(question: Question, text: str) -> Answer:
     if values := _values(_json_fields(text), ANSWER_KEYS):
         answers = [from_label(question, value) for value in values]
     else:
-        said = (
-            "".join(groups).strip(_AROUND)
-            for groups in _ANSWER.findall(_TAGGED.sub(r"\1: \2\n", text))
-        )
-        answers = [prompts.written_answer(question, value) for value in said]
+        said = ("".join(groups).strip(_AROUND) for groups in _ANSWER.findall(_plain(text)))
+        values = list(said)
+        answers = [prompts.written_answer(question, value) for value in values]
+    # A small model may keep the brackets of the form that it was shown.
+    for at, value in enumerate(values):
+        if answers[at].failure and (inner := re.fullmatch(r"<(.+)>", str(value))):
+            answers[at] = from_label(question, inner[1])
     if len({answer.chosen for answer in answers}) > 1:
         return failed("off_label", f"it gave more than one answer, in {quoted(text)}")
     return answers[0] if answers else plain
@@ -54,9 +71,11 @@ def stated_answer(question: Question, text: str) -> Answer:
     """Read a reply that names an option and says how likely that is to be right."""
     stated, rest = _values(_json_fields(text), _CONFIDENCE_KEYS), text
     if not stated:
-        rest = _TAGGED.sub(r"\1: \2\n", text[-_LONGEST:]).strip()
+        rest = _plain(text[-_LONGEST:]).strip()
         pattern = _CONFIDENCE if _CONFIDENCE.search(rest) else _AT_THE_END
         stated, rest = pattern.findall(rest), pattern.sub("\n", rest).strip(_AROUND)
+        # A reason may speak of the confidence too, as in "my confidence is high".
+        stated = [own for own in stated if re.search(r"\d", own)] or stated
     answer = named_answer(question, rest)
     # An option such as "tier 2" ends in a number that is no confidence.
     if not (stated and answer.chosen) or prompts.written_answer(question, text).chosen:
@@ -78,6 +97,13 @@ def with_confidence(question: Question, chosen: str, sure: float) -> Answer:
     rest = round(1 - sure, 15) if len(question.options) == 2 else None
     stated = tuple(sure if option == chosen else rest for option in question.options)
     return Answer(chosen=chosen, probabilities=stated, partial=rest is None)
+
+
+def _plain(text: str) -> str:
+    text = text.translate(_SIGNS)
+    for pattern, plain in _REWRITES.items():
+        text = pattern.sub(plain, text)
+    return text
 
 
 def _json_fields(text: str) -> dict[str, list[Any]]:
