@@ -5,7 +5,10 @@ from scipy import special
 from sklearn.metrics import roc_auc_score
 
 from trueplumb import TrueplumbError, calibration
+from trueplumb.calibration.analysis.signals import of_readings
 from trueplumb.metrics.settings import MeasureSettings
+from trueplumb.predictions.rows import Predictions
+from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.bootstrap import random_folds
 
 
@@ -87,3 +90,25 @@ def test_too_few_mistakes_compare_nothing(frame):
 def test_words_are_no_signal(frame):
     with pytest.raises(TrueplumbError, match="does not hold a number"):
         calibration.measure(frame.assign(mood="sure"), signal=["stated", "mood"])
+
+
+def test_a_readings_threshold_counts_the_rows_that_another_reading_failed():
+    line, rng = np.arange(2_000), np.random.default_rng(0)
+    is_hard, sure = line % 4 == 0, rng.uniform(0.5, 1, 2_000)
+    correct = ~is_hard & (sure > 0.6)
+    zeros = np.zeros(2_000, np.int64)
+    rows = Predictions(
+        option_sets=(("a", "b", "c"),),
+        line=line,
+        type=zeros + QUESTION_TYPES.index("choice"),
+        kind=zeros,
+        option_set=zeros,
+        gold=(~correct).astype(np.int64),
+        predicted=zeros,
+        correct=correct,
+        probability=sure,
+    )
+    readings = {"stated": rows, "field": rows.take(~is_hard)}
+    (found,) = of_readings(readings, MeasureSettings(), 0.05)
+    automated = {own["name"]: own["automated"] for own in found.details["signals"]}
+    assert (bool(automated["stated"]), automated["field"] > 0.5) == (False, True)

@@ -18,7 +18,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.predictions.context import SIGNAL
-from trueplumb.predictions.rows import Predictions, constant
+from trueplumb.predictions.rows import GROUP, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.bootstrap import random_folds
@@ -33,11 +33,21 @@ FEWEST = 3
 
 
 class _Candidate(NamedTuple):
-    """A signal's values, and the rows whose answers it is about."""
+    """A signal's values, and the rows whose answers it is about.
+
+    Some of them `choose`, and those that are `shared` have an answer from every candidate.
+    """
 
     name: str
     scope: Scope
     values: Floats
+    chooses: Bools
+    shared: Bools
+
+    @property
+    def halves(self) -> tuple[Bools, Bools]:
+        """The shared rows that choose, and those that judge."""
+        return self.shared & self.chooses, self.shared & ~self.chooses
 
 
 class _Oriented(NamedTuple):
@@ -59,14 +69,19 @@ def of_columns(scope: Scope, max_error: float | None) -> Iterator[Finding]:
         signals = {PROBABILITY: scope.confidence} | signals
     if scope.rows.signal is not None:
         signals.setdefault("confidence", scope.rows.signal)
-    candidates = [_Candidate(name, scope, values) for name, values in signals.items()]
+    chooses = random_folds(scope.n, scope.group, 2, scope.settings.rng("signals")) == 0
+    rows = chooses, np.ones(scope.n, bool)
+    candidates = [_Candidate(name, scope, values, *rows) for name, values in signals.items()]
     yield _compared(candidates, scope.labels, max_error)
 
 
 def of_readings(
     readings: Mapping[str, Predictions], settings: MeasureSettings, max_error: float | None
 ) -> Iterator[Finding]:
-    """Compare the ways in which one model was asked, on the rows that all of them answered."""
+    """Compare the ways in which one model was asked, on the rows that all of them answered.
+
+    A threshold is tested on all that its own way answered, since it would act on those too.
+    """
     by_type: dict[str, dict[str, Scope]] = {}
     for name, rows in readings.items():
         for scope in (scope for scope in scopes_of(rows, settings) if scope.kind != "none"):
@@ -74,10 +89,23 @@ def of_readings(
     for type_, scopes in by_type.items():
         shared = reduce(np.intersect1d, (scope.rows.line for scope in scopes.values()))
         if len(scopes) > 1 and shared.size:
-            parts = {name: s.part(np.isin(s.rows.line, shared)) for name, s in scopes.items()}
-            candidates = [_Candidate(name, part, part.confidence) for name, part in parts.items()]
+            halves = _choosers(list(scopes.values()), settings)
+            candidates = [
+                _Candidate(name, s, s.confidence, chooses, np.isin(s.rows.line, shared))
+                for (name, s), chooses in zip(scopes.items(), halves, strict=True)
+            ]
             labels = {"type": type_, "readings": ", ".join(scopes)}
             yield _compared(candidates, labels, max_error, asked=True)
+
+
+def _choosers(scopes: list[Scope], settings: MeasureSettings) -> list[Bools]:
+    """Mark the same half of the rows, or of their groups, in each of these parts of one file."""
+    keys = [
+        s.rows.line if (own := s.rows.column(GROUP)) is None else own.to_numpy() for s in scopes
+    ]
+    known = np.unique(np.concatenate(keys))
+    chooses = random_folds(known.size, None, 2, settings.rng("signals")) == 0
+    return [chooses[np.searchsorted(known, own)] for own in keys]
 
 
 def _same_order(values: Floats, stated: Floats) -> bool:
@@ -88,24 +116,22 @@ def _same_order(values: Floats, stated: Floats) -> bool:
 def _compared(
     candidates: list[_Candidate], labels: dict[str, str], limit: float | None, asked: bool = False
 ) -> Finding:
-    whole = candidates[0].scope
+    whole, (chooses, judges) = candidates[0].scope, candidates[0].halves
     details = SignalsDetails(names=[c.name for c in candidates], max_error=limit, asked=asked)
-    rng = whole.settings.rng("signals")
-    chooses = random_folds(whole.n, whole.group, 2, rng) == 0
-    halves = (c.scope.rows.correct[half] for c in candidates for half in (chooses, ~chooses))
+    halves = (c.scope.rows.correct[half] for c in candidates for half in c.halves)
     if min(np.bincount(right, minlength=2).min() for right in halves) < FEWEST:
-        return whole.finding("signals", details, scope=labels)
-    ranked = sorted((_oriented(c, chooses, asked) for c in candidates), key=lambda s: -s.auroc)
-    judged, alpha = whole.part(~chooses), whole.settings.alpha
-    placed = [_placements(signal, ~chooses) for signal in ranked]
+        return whole.part(chooses | judges).finding("signals", details, scope=labels)
+    ranked = sorted((_oriented(c, asked) for c in candidates), key=lambda s: -s.auroc)
+    judged, alpha = whole.part(judges), whole.settings.alpha
+    placed = [_placements(signal, signal.candidate.halves[1]) for signal in ranked]
     signals = [
         Signal(
             name=signal.candidate.name,
             sense=signal.sense,
-            accuracy=judged.mean(signal.candidate.scope.rows.correct[~chooses]),
+            accuracy=judged.mean(signal.candidate.scope.rows.correct[signal.candidate.halves[1]]),
             auroc=own.value,
             bounds=np.clip(_bounds(judged, own.terms, own.span, alpha), 0, 1).tolist(),
-            **({} if limit is None else _automated(signal, ~chooses, chooses, limit)),
+            **({} if limit is None else _automated(signal, ~signal.candidate.chooses, limit)),
         )
         for signal, own in zip(ranked, placed, strict=True)
     ]
@@ -117,7 +143,7 @@ def _compared(
         details = details.changed(rival=signals[at + 1].name, margin=margins[at])
     if limit is not None:
         # Each share alone is noisy: the one promised is often 0, and the one in hindsight lucky.
-        shares = [_automated(signal, chooses, chooses, limit) for signal in ranked]
+        shares = [_automated(signal, signal.candidate.chooses, limit) for signal in ranked]
         totals = [(own["automated"] or 0) + (own["hindsight"] or 0) for own in shares]
         details = details.changed(automates_most=signals[int(np.argmax(totals))].name)
     weight, correct = (
@@ -136,9 +162,9 @@ def _compared(
     )
 
 
-def _oriented(candidate: _Candidate, chooses: Bools, asked: bool) -> _Oriented:
+def _oriented(candidate: _Candidate, asked: bool) -> _Oriented:
     """Learn which way a signal points. A row that lacks it is the least sure."""
-    name, scope, values = candidate
+    (name, scope, values, *_), chooses = candidate, candidate.halves[0]
     senses: dict[Sense, Floats] = {"higher": values}
     if not asked and name != PROBABILITY:
         senses["lower"] = -values
@@ -171,11 +197,9 @@ def _margin(scope: Scope, first: Placements, other: Placements, alpha: float) ->
     return _bounds(scope, gaps, (-reach, reach), alpha)
 
 
-def _automated(
-    signal: _Oriented, half: Bools, chooses: Bools, max_error: float
-) -> dict[str, float | None]:
+def _automated(signal: _Oriented, half: Bools, max_error: float) -> dict[str, float | None]:
     """Seek a threshold on one half. It plans by probabilities, so other scores get some."""
-    (_, scope, values), score = signal.candidate, signal.score
+    (_, scope, values, chooses, _), score = signal.candidate, signal.score
     confidence = score.clip(0)
     if signal.sense == "lower" or not _are_probabilities(values):
         _, level, rows = np.unique(score, return_inverse=True, return_counts=True)
@@ -192,4 +216,6 @@ def _automated(
         least = score[half][view.confidence >= finding.value].min()
         threshold = None if np.abs(least) > 1e300 else -least if signal.sense == "lower" else least
     shares = {"automated": sought.coverage, "hindsight": sought.hindsight_coverage}
-    return shares | {"threshold": threshold}
+    # A row with no answer is never automated.
+    answered = scope.n / (scope.n + scope.unscored().sum())
+    return {key: own and own * answered for key, own in shares.items()} | {"threshold": threshold}
