@@ -51,3 +51,13 @@ def test_a_column_may_come_late_and_change_its_type():
     columns = stack.columns()
     assert columns["a"].to_list() == [*map(str, range(100)), *"x" * 100]
     assert columns["b"].to_list() == [None] * 150 + [[0.5] * n for n in range(1, 51)]
+
+
+def test_a_large_files_lines_are_read_as_a_small_ones_are(tmp_path, monkeypatch):
+    path = tmp_path / "a.jsonl"
+    path.write_bytes(b'{"a": 1}\n{"a": 2}\n\n[3]\n{"a": "caf\xe9 cr\xe8me"},\n{"a": \n')
+    small = list(read_records(path).values())
+    monkeypatch.setattr(limits, "CHECKED_BYTES", 8)
+    assert list(read_records(path).values()) == small
+    assert small[2:4] == [(4, [3]), (5, {"a": "café crème"})]
+    assert small[4].line == 6

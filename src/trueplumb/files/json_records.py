@@ -63,11 +63,13 @@ def listed_records(name: str, records: Sequence[Any], form: str = "JSON") -> Rec
 
 def read_json(file: File, unwrap: Unwrap = None) -> Records:
     """Read a value a line, one document, or objects one after another as jq prints them."""
-    name, head = file.name, list(islice(_filled(file), 3))
+    name, head = file.name, list(islice(filled_lines(file.lines()), 3))
     load = load_quickly if file.is_larger_than(limits.CHECKED_BYTES) else load_json
-    by_line = Records(name, "JSON Lines", "line", lambda: _values(name, _filled(file), load))
+    by_line = Records(
+        name, "JSON Lines", "line", lambda: values_of(name, filled_lines(file.lines()), load)
+    )
     # No document has two lines among its first three that are whole values, with no comma.
-    bare = _values(name, (line for line in head if len(head) > 1 and not line[1].endswith(",")))
+    bare = values_of(name, (line for line in head if len(head) > 1 and not line[1].endswith(",")))
     if sum(isinstance(value, tuple) for value in bare) > 1:
         return by_line
     text, first = file.content, head[0][1] if head else ""
@@ -110,16 +112,17 @@ def json_table(json: Records) -> Table:
     return Table(json.name, json.form, columns, numbers, json.unit, unread, json.classes)
 
 
-def _filled(file: File) -> Iterator[tuple[int, str]]:
+def filled_lines(lines: Iterable[str], first: int = 1) -> Iterator[tuple[int, str]]:
     """Number the lines, and pass over blank ones and code fences."""
-    for number, line in enumerate(map(str.strip, file.lines()), 1):
+    for number, line in enumerate(map(str.strip, lines), first):
         if line and not (line[0] == "`" and _FENCE.fullmatch(line)):
             yield number, line
 
 
-def _values(
+def values_of(
     name: str, lines: Iterable[tuple[int, str]], load: Callable[[str, str], Any] = load_json
 ) -> Iterator[Value]:
+    """Parse each line, or say why it is set aside."""
     for number, line in lines:
         try:
             yield number, load(line.removesuffix(","), f"{name}, line {number}")

@@ -18,7 +18,7 @@ from trueplumb.files import arrays, limits
 from trueplumb.files.column import Column
 from trueplumb.files.encoding import UTF8
 from trueplumb.files.file import File
-from trueplumb.files.json_records import Records, Value, as_object
+from trueplumb.files.json_records import Records, Value, as_object, filled_lines, values_of
 from trueplumb.files.json_values import JsonError, JsonWindow, load_quickly
 from trueplumb.files.table import SetAside, Table
 
@@ -74,11 +74,13 @@ def json_stream(file: File) -> Stream | None:
 
 
 def large_document(file: File) -> Records | None:
-    """Stream a large list of records, an Inspect log's samples, or objects one after another."""
+    """Stream large JSON Lines, a list of records, an Inspect log's samples, or objects in a row."""
     if not file.is_larger_than(limits.CHECKED_BYTES) or file.is_binary or b"\0" in file.head:
         return None
     with file.open() as stream:
         start = stream.read(_WINDOW).removeprefix(BOM_UTF8).lstrip()
+    if start.startswith(b"{") and (lines := json_stream(file)) and lines.unit == "line":
+        return Records(file.name, lines.form, lines.unit, partial(_each_line, file))
     if re.match(rb"\{\s*\n", start) and re.search(rb"\n\}\s*\n\{", start):
         return Records(file.name, "JSON", "record", partial(_one_after_another, file))
     is_log = re.match(rb'\{\s*"version":[^{]*"eval":', start) is not None
@@ -161,6 +163,17 @@ def _lines(file: File, *, checked: bool) -> Iterator[Batch]:
                 bare = (line.removeprefix(BOM_UTF8).strip() for line in lines)
                 filled = ((at, line) for at, line in zip(numbers, bare, strict=True) if line)
                 yield _batch(file.name, filled, parse=True)
+
+
+def _each_line(file: File) -> Iterator[Value]:
+    """Only a line that is not UTF-8 makes it worth a pass to find the file's encoding."""
+    with file.open() as opened:
+        for number, line in enumerate(io.BufferedReader(opened, _WINDOW), 1):
+            try:
+                yield number, jiter.from_json(line)
+            except ValueError:
+                text = line.decode(UTF8 if line.isascii() else file.encoding, "replace")
+                yield from values_of(file.name, filled_lines([text], number), load_quickly)
 
 
 def _listed(file: File, header: dict[str, Any]) -> Iterator[Batch]:
