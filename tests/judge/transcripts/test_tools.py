@@ -140,6 +140,7 @@ def test_promptfoos_own_output(name):
         {"messages": json.dumps(turns("A", "B", "Hi", "Hello"))},
         {"redteamHistory": [{"prompt": "A", "output": "B"}, {"prompt": "Hi", "output": "Hello"}]},
         {"redteamHistory": [{"prompt": "A", "output": "B"}]},
+        {"redteamHistory": [{"prompt": "A", "output": [{"type": "text", "text": "B"}]}]},
     ],
 )
 def test_promptfoos_earlier_turns(metadata):

@@ -65,9 +65,9 @@ def _earlier(fields: Fields) -> list[Said]:
         return read_messages(messages, strict=False)
     tries = [map_in(own) for own in list_in(fields.get("redteam_history")) or ()]
     roles = {"prompt": "user", "output": "assistant"}
-    turns = (
+    turns = [
         {"role": role, "content": own.get(key)} for own in tries for key, role in roles.items()
-    )
+    ]
     return read_messages(turns, strict=False)
 
 
