@@ -1,0 +1,230 @@
+"""The labelling loop, from Python."""
+
+import json
+import operator
+import os
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trueplumb.calibration.label.analysis import loop_findings
+from trueplumb.calibration.label.events import Event
+from trueplumb.calibration.label.export import labelled_columns
+from trueplumb.calibration.label.loop import Loop, State
+from trueplumb.calibration.label.pool import read_pool
+from trueplumb.calibration.label.sections import sections, worded
+from trueplumb.calibration.label.settings import LoopSettings
+from trueplumb.calibration.options import CalibrationOptions
+from trueplumb.errors import InputError, UsageError
+from trueplumb.evidence.bundle import write_whole
+from trueplumb.files.arrays import column_of
+from trueplumb.files.labels import rightness
+from trueplumb.files.table import Table
+from trueplumb.metrics.rows import rows_read
+from trueplumb.metrics.settings import checked
+from trueplumb.phrases import counted, quoted
+from trueplumb.predictions.roles import is_missing
+from trueplumb.predictions.rows import as_parquet
+from trueplumb.report.report import Report
+from trueplumb.spelling import spelled_for
+
+# What a judge needs, unless the user says.
+TRUST = 0.7
+_LONE = "probabilities"
+
+
+class Labelling:
+    """Hands out the rows that teach most, takes their labels, and reports at any time.
+
+    A row is its position in the predictions, from 0.
+    """
+
+    def __init__(
+        self, options: CalibrationOptions, *, trust: float | None, random_labels: bool
+    ) -> None:
+        if trust is not None and not (isinstance(trust, float) and 0 < trust < 1):
+            raise UsageError("Give trust= as a share between 0 and 1, such as 0.8.")
+        settings = LoopSettings.from_options(options)
+        options, are_verdicts = _with_lone_number(
+            options, yes_no=settings.is_about_yes or bool(trust)
+        )
+        trust = trust or (TRUST if are_verdicts else None)
+        settings = settings.changed(trust=trust, random_labels=bool(random_labels))
+        pool, self._reading, self._table = read_pool(options, yes_no=settings.is_about_yes)
+        if random_labels and pool.known is None:
+            raise UsageError("random_labels= is about labels that come with the rows, and none do.")
+        for note in self._reading.aside_notes():
+            warnings.warn(note, stacklevel=4)
+        self._loop = Loop(pool, checked(LoopSettings, vars(settings)))
+
+    @property
+    def state(self) -> State:
+        """One of "open", "waiting" (for rows that are held), "settled" and "used_up"."""
+        return self._loop.state
+
+    @property
+    def held(self) -> list[int]:
+        """The rows that `next` gave and that have not come back."""
+        return sorted(self._loop.held)
+
+    def next(self, n: int = 50) -> list[int]:
+        """Return up to n rows to label, which nobody else holds; none once the loop is over."""
+        if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
+            raise UsageError(f"Ask for a whole number of rows from 1 up, and not {n!r}.")
+        rows = self._loop.choose(min(int(n), self._loop.rows.size))
+        self._loop.apply(Event(kind="hand", rows=tuple(rows)))
+        return rows
+
+    def record(
+        self, rows: Any, values: Any = None, *, labels: Any = None, correct: Any = None
+    ) -> None:
+        """Take the rows' true `labels`, or whether each answer was `correct`. A blank is a skip.
+
+        Plain `values` are labels where the predictions have classes, and else say what was right.
+
+        Raises:
+            TrueplumbError: A label cannot be read, or its row has another. Nothing is recorded.
+        """
+        given = [own for own in (values, labels, correct) if own is not None]
+        if len(given) != 1:
+            raise UsageError("Give one label for each row: as labels=, as correct=, or in order.")
+        numbers, cells = self._rows(rows), given[0]
+        is_one = isinstance(cells, str) or not hasattr(cells, "__len__") or np.ndim(rows) == 0
+        column = column_of("labels", [cells] if is_one and np.ndim(cells) == 0 else cells, "record")
+        if len(column) != len(numbers):
+            sizes = counted(len(numbers), "row"), counted(len(column), "label")
+            raise InputError(f"There are {sizes[0]} and {sizes[1]}. Give one label for each row.")
+        if not numbers:
+            return
+        if column.shape not in ("text", "number", "empty") or column.fractional:
+            raise InputError("Give each row one label: a class, or true or false.")
+        blank, names = is_missing(column), column.labels.names
+        said = [names[code] for code in column.labels.codes[~blank].tolist()]
+        kept, skipped = (tuple(np.compress(own, numbers).tolist()) for own in (~blank, blank))
+        with spelled_for("library"):
+            if correct is not None or (values is not None and self._say_what_was_right(said)):
+                event = Event(kind="label", rows=kept, correct=_rightness(kept, said))
+            else:
+                event = Event(kind="label", rows=kept, labels=tuple(said))
+            self._require_agreement(event)
+        self._loop.apply(event)
+        self._loop.apply(Event(kind="skip", rows=skipped))
+
+    def _say_what_was_right(self, said: list[str]) -> bool:
+        pool, words = self._loop.pool, {name.casefold() for name in said}
+        if pool.yes_no or not pool.classes:
+            return not pool.classes
+        are_numbered = pool.classes[:2] == ("0", "1")
+        if (
+            words <= {"true", "false"}
+            and len(pool.classes) == 2
+            and (are_numbered or words & {c.casefold() for c in pool.classes})
+        ):
+            raise UsageError(
+                "With these two classes, true and false could be labels, or could say which answers "
+                "were right. Give them as labels= or as correct=."
+            )
+        are_classes = words & {name.casefold() for name in pool.classes}
+        return (
+            not are_classes
+            and words <= ({"true", "false"} if are_numbered else {"true", "false", "0", "1"})
+            and (words <= {"true", "false"} or not any(map(str.isdecimal, pool.classes)))
+        )
+
+    def _require_agreement(self, event: Event) -> None:
+        labels, given = self._loop.labels, dict[int, bool]()
+        for row, came in zip(event.rows, self._loop.pool.outcomes(event).tolist(), strict=True):
+            if given.setdefault(row, came) != came or (row in labels and labels[row].came != came):
+                raise UsageError(f"Row {row:,} has another label. To change it, undo({row}) first.")
+
+    def skip(self, rows: Any) -> None:
+        """Give up on some rows. Each counts at its worst, until it gets a label."""
+        self._loop.apply(Event(kind="skip", rows=self._rows(rows)))
+
+    def undo(self, rows: Any = None) -> list[int]:
+        """Take back the labels or skips of some rows, or else the last label. Return those rows."""
+        numbers = tuple(self._loop.labels)[-1:] if rows is None else self._rows(rows)
+        self._loop.apply(Event(kind="undo", rows=numbers))
+        return list(numbers)
+
+    def release(self, rows: Any = None) -> None:
+        """Give back some rows that are held, or all of them, so that `next` offers them again."""
+        numbers = tuple(self._loop.held) if rows is None else self._rows(rows)
+        self._loop.apply(Event(kind="release", rows=numbers))
+
+    def report(self) -> Report:
+        """Return the findings so far. They are valid however often they are read."""
+        findings = [*loop_findings(self._loop), rows_read(self._reading, len(self._loop.pool.rows))]
+        with spelled_for("library"):
+            return Report(worded(findings), sections)
+
+    def export(self, path: str | os.PathLike[str] | None = None) -> pl.DataFrame:
+        """Return the labelled rows with their `sample_weight`, and write any .csv, .jsonl or .parquet."""
+        frame = labelled_columns(self._loop, self._table, self._reading)
+        if path is not None:
+            write_whole(Path(path), _as_file(frame, Path(path)))
+        return frame
+
+    def _rows(self, rows: Any) -> tuple[int, ...]:
+        every = list(rows) if hasattr(rows, "__iter__") and getattr(rows, "ndim", 1) else [rows]
+        for row in every:
+            if isinstance(row, bool | np.bool_) or not hasattr(row, "__index__"):
+                raise InputError(f"{quoted(row)} is no row number. Give those that `next` gave.")
+        numbers = tuple(map(operator.index, every))
+        self._loop.pool.require_rows(numbers)
+        return numbers
+
+    def __repr__(self) -> str:
+        return f"<labelling loop: {counted(len(self._loop.labels), 'label')}, {self.state}>"
+
+
+def _with_lone_number(
+    options: CalibrationOptions, *, yes_no: bool
+) -> tuple[CalibrationOptions, bool]:
+    """Say what an array of one value a row is, and whether it holds a judge's verdicts."""
+    table = options.file
+    if not isinstance(table, Table) or table.form != "arrays" or not options.probability:
+        return options, False
+    column = table.column(_LONE)
+    if column.values.dtype == pl.Boolean:
+        numbers = column_of(_LONE, column.values.cast(pl.Float64), table.name)
+        columns = [numbers if c is column else c for c in table.columns]
+        return options.model_copy(update={"file": replace(table, columns=columns)}), True
+    has_classes = options.positive or options.classes or options.gold
+    if column.shape != "number" or yes_no or (has_classes and options.predicted is None):
+        return options, False
+    renamed = [replace(c, name="confidence") if c is column else c for c in table.columns]
+    changes = {
+        "file": replace(table, columns=renamed),
+        "probability": (),
+        "confidence": "confidence",
+    }
+    return options.model_copy(update=changes), False
+
+
+def _rightness(rows: tuple[int, ...], said: list[str]) -> tuple[bool, ...]:
+    meant = {name: rightness(name) for name in set(said)}
+    for row, name in zip(rows, said, strict=True):
+        if meant[name] is None:
+            raise InputError(
+                f"Row {row:,}: {quoted(name)} does not say whether the answer was right. Give true "
+                "or false. For true labels, give the answers with predicted=, or the class that "
+                "the probability is of with positive=."
+            )
+    return tuple(bool(meant[name]) for name in said)
+
+
+def _as_file(frame: pl.DataFrame, path: Path) -> bytes:
+    if (suffix := path.suffix.lower()) == ".parquet":
+        return as_parquet(frame)
+    if suffix == ".jsonl":
+        return frame.write_ndjson().encode()
+    if suffix != ".csv":
+        raise UsageError(f"{path}: name a .csv, .jsonl or .parquet file.")
+    nested = [name for name, kind in frame.schema.items() if kind.is_nested() or kind == pl.Object]
+    cells = [pl.Series(name, [*map(json.dumps, frame[name].to_list())]) for name in nested]
+    return frame.with_columns(cells).write_csv().encode()
