@@ -130,7 +130,7 @@ def test_counts_give_the_result_of_the_repeated_rows(more):
 
 
 def test_a_limit_samples_the_counted_rows():
-    counted = measure({"label": Y, "p": P, "count": COUNTS}, limit=200)
+    counted = measure({"label": Y, "p": P, "count": COUNTS}, sample_weight="count", limit=200)
     assert numbers(counted) == numbers(
         measure(np.repeat(P, COUNTS), np.repeat(Y, COUNTS), limit=200)
     )
@@ -208,6 +208,8 @@ def test_weights_may_have_a_decimal_comma(tmp_path):
         ({}, {"sample_weight": W[1:]}, "399"),
         ({"sample_weight": W, "ipw": 1 / W}, {}, "they differ"),
         ({"n": COUNTS}, {}, "may weight the rows"),
+        ({"count": 20 + COUNTS}, {}, "may weight the rows"),
+        ({"weight": 60 + W}, {}, "may weight the rows"),
         ({"class_weight": 1 + Y}, {}, "may weight the rows"),
         ({"weight": 60 + W, "age": 30 + COUNTS}, {}, "may weight the rows"),
     ],
@@ -224,7 +226,7 @@ def test_what_is_unclear_stops_the_run(columns, options, says):
         ("Weight", {}, 400),
         ("n", {"sample_weight": "n"}, 400),
         ("count", {"weights_are": "sampling"}, 400),
-        ("count", {}, (1 + 9 * Y).sum()),
+        ("count", {"sample_weight": "count"}, (1 + 9 * Y).sum()),
         ("frequency_weight", {}, (1 + 9 * Y).sum()),
         ("n", {"weights_are": "counts"}, (1 + 9 * Y).sum()),
     ],
@@ -233,6 +235,41 @@ def test_whole_numbers_are_counts_only_if_that_is_said(name, options, rows):
     accuracy = measure({"label": Y, "p": P, name: 1 + 9 * Y}, **options)["accuracy"]
     assert accuracy.n == rows
     assert accuracy.value == pytest.approx(np.average((P >= 0.5) == Y, weights=1 + 9 * Y))
+
+
+def test_a_count_is_used_unasked_only_in_a_tally():
+    rows = pl.DataFrame({"label": Y, "p": P.round(1)})
+    tally = rows.group_by("label", "p", maintain_order=True).len("count")
+    assert measure(tally)["ece"].n == 400
+    named = tally.with_columns(ticket=pl.format("t{}", pl.int_range(pl.len())))
+    for items in (rows.with_columns(count=20 + COUNTS), named):
+        with pytest.raises(TrueplumbError, match="may weight the rows"):
+            measure(items)
+
+
+@pytest.mark.parametrize("weight", [W / W.mean(), W / W.sum(), 1 / P, 250 + 40 * COUNTS])
+def test_a_bare_weight_is_used_if_it_shows_a_design(weight):
+    report = measure({"label": Y, "p": P, "weight": weight})
+    assert report["brier"].value == pytest.approx(np.average((P - Y) ** 2, weights=weight))
+    assert 'sample_weight="none"' in notes(report)
+
+
+@pytest.mark.parametrize("name", ["weight", "count", "sample_weight"])
+def test_weights_can_be_turned_off(name):
+    report = measure({"label": Y, "p": P, name: 60 + COUNTS}, sample_weight="none")
+    assert numbers(report) == numbers(measure(P, Y))
+
+
+def test_unlabelled_rows_weights_are_never_ignored(tmp_path):
+    rows, traffic = {"label": Y, "p": P, "w": W}, saved(tmp_path / "traffic.csv", p=P, w=W)
+    with pytest.raises(TrueplumbError, match="weights cannot be used"):
+        measure(rows, sample_weight="w", unlabelled=traffic)
+
+
+def test_the_report_says_when_it_trusts_an_outcomes_rows_to_be_a_fair_sample():
+    by_outcome = measure(P, Y, sample_weight=np.where(Y, 1, 10))
+    assert 'The rows of "1" all have one weight' in by_outcome["weights"].text
+    assert "fair sample" not in measure(P, Y, sample_weight=W)["weights"].text
 
 
 @pytest.mark.filterwarnings("ignore:.*set aside")
@@ -360,7 +397,7 @@ def test_counted_models_compare_as_their_repeated_rows():
 
 def test_compared_models_need_the_same_weights_on_any_scale():
     def sides(other):
-        return {n: {"label": Y, "p": P, "weight": w} for n, w in (("a", W), ("b", other))}
+        return {n: {"label": Y, "p": P, "sample_weight": w} for n, w in (("a", W), ("b", other))}
 
     assert compare(sides(7 * W))["difference"].value == 0
     with pytest.raises(TrueplumbError, match="different weights"):
@@ -379,7 +416,7 @@ def test_texts_are_asked_once_and_weighted(tmp_path, name):
     path = saved(
         tmp_path / "texts.csv", text=texts, label=np.where(Y, "spam", "ham"), **{name: weight}
     )
-    report = measure(path, model="mock")
+    report = measure(path, model="mock", sample_weight=name)
     assert report["answered"].n == 400
     assert report["accuracy"].n == (weight.sum() if name == "count" else 400)
     share = np.average(Y, weights=weight)

@@ -4,18 +4,22 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from trueplumb.files import names
 from trueplumb.files.column import Column, name_key
 from trueplumb.files.table import Sieve, Table
 from trueplumb.phrases import quoted
+from trueplumb.predictions.hints import NONE
 from trueplumb.predictions.roles import holds_labels, share_of
 from trueplumb.predictions.rows import UNKNOWN, constant
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Ints
 
-_TELLING_ROWS = 10
+_TELLING_ROWS, _MOST_STRATA = 10, 12
+# No column of a tally has more values than this share of its rows.
+_SHARED = 0.75
 _PLAINLY_COUNTS = frozenset({"count", "counts", "n_rows", "num_rows", "row_count"})
 _OF_PREDICTIONS = names.INDEX.union(*names.GOLD, names.PREDICTED, names.CORRECT)
 
@@ -78,10 +82,16 @@ def weight_like(table: Table, taken: Iterable[str | None] = ()) -> list[Column]:
 
 
 def plain_weights(table: Table, taken: Iterable[str | None] = ()) -> list[Column]:
-    """List those of them that can mean nothing else, and that tell rows apart.
+    """List those of them that are used unasked. The values must bear out a bare name."""
+    return [
+        c
+        for c in _named_plainly(table, taken)
+        if _is_qualified(c) or (_is_a_tally(table, c) if says_counts(c) else _shows_a_design(c))
+    ]
 
-    Among other features, a bare `weight` or `count` may be one of them.
-    """
+
+def _named_plainly(table: Table, taken: Iterable[str | None]) -> list[Column]:
+    """Among other features, a bare `weight` or `count` may be one of them."""
     alike = [c for c in weight_like(table, taken) if _varies(c) or _is_qualified(c)]
     if not alike:
         return []
@@ -91,6 +101,23 @@ def plain_weights(table: Table, taken: Iterable[str | None] = ()) -> list[Column
     )
     bare = {"weight", "weights", *_PLAINLY_COUNTS} if alone else set()
     return [c for c in alike if _is_qualified(c) or _key(c) in bare]
+
+
+def _is_a_tally(table: Table, count: Column) -> bool:
+    """A tally lists combinations of a few values, each once. A count of words comes with items."""
+    others = [c for c in table.columns if c is not count and c.named and c.key not in names.INDEX]
+    if not others or any(c.distinct > max(_SHARED * len(table), 2) for c in others):
+        return False
+    cells = pl.DataFrame({str(at): column.strings for at, column in enumerate(others)})
+    return cells.n_unique() == len(table)
+
+
+def _shows_a_design(weight: Column) -> bool:
+    """Sampling weights come in a few strata, are scaled, or are one over chances of up to 1."""
+    values = weight.numbers[weight.numbers > 0]
+    in_strata = np.unique(values).size <= min(_MOST_STRATA, max(values.size / 4, 2))
+    is_scaled = 0.5 <= values.mean() <= 2 or abs(values.sum() - 1) < 0.01
+    return bool(in_strata or is_scaled or 1 <= values.min() < 1.2)
 
 
 def says_counts(column: Column) -> bool:
@@ -118,9 +145,13 @@ def without_weights(table: Table) -> Table:
     return replace(table, columns=[c for c in table.columns if c not in weights])
 
 
-def refuse_weights(table: Table, where: str, used: Collection[str] = ()) -> None:
-    """Stop at weights in a table whose rows cannot be weighted."""
-    for column in filter(_varies, plain_weights(table, used)):
+def refuse_weights(
+    table: Table, where: str, used: Collection[str] = (), name: str | None = None
+) -> None:
+    """Stop at weights in a table whose rows cannot be weighted. `name` is the user's column."""
+    given = table.find(name) if name else None
+    found = [] if name == NONE else _named_plainly(table, used)
+    for column in filter(_varies, [given] if given else found):
         raise table.error(
             f"{quoted(column.name)} seems to weight the rows, and weights cannot be used {where}. "
             "Give an even sample of the rows, without that column. If it is no weight, rename it."
@@ -138,8 +169,7 @@ def require_unweighted(table: Table, used: Collection[str]) -> None:
             raise table.error(
                 f"{quoted(column.name)} may weight the rows. If so, say "
                 f"{named('weight', column.name)}, and {named('weights_are', 'counts')} too if it "
-                "counts rows that were each seen. If not, rename it, as in "
-                f"{quoted('item_' + key.split('_')[-1])}."
+                f"counts rows that were each seen. If not, say {named('weight', NONE)}."
             )
 
 

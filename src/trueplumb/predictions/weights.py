@@ -2,7 +2,7 @@
 
 A count says that a row was seen so many times, and adds evidence. A sampling weight says how much
 of the population a row stands for, and adds none. Whole numbers can be either, so they are counts
-only on the user's word, or under a name that says so.
+only on the user's word, or in a table that is plainly a tally.
 """
 
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from trueplumb.files.labels import truth
 from trueplumb.files.table import Reading, Table
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.predictions.declarations import plain_weights, says_counts, weight_like
-from trueplumb.predictions.hints import Hints
+from trueplumb.predictions.hints import NONE, Hints
 from trueplumb.predictions.rows import COUNT, UNKNOWN, WEIGHT, Predictions, distinct
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.spelling import named
@@ -64,6 +64,9 @@ class Weights:
         """Find the weights, and return them with the table less its rows of weight 0."""
         taken = [hints.gold, hints.predicted, hints.correct, hints.text, *hints.probability]
         taken += options.signal
+        if options.weight == NONE and options.weights_are is None:
+            features = tuple(c.name for c in weight_like(table, taken))
+            return cls(None, features, False, options.base_rate), table
         column = _column(table, options, hints.labels_weight, taken)
         if column is None:
             return cls(None, (), False, options.base_rate) if options.base_rate else None, table
@@ -209,7 +212,11 @@ def _how_read(column: Column, options: WeightOptions, *, are_counts: bool, whole
     else:
         said = f"{name} is read as sampling weights."
         other = f" If it counts rows that were each seen, say {named('weights_are', 'counts')}."
-    return said + (other if whole and options.weights_are is None else "")
+    if options.weights_are is not None:
+        return said
+    if options.weight is None and "_" not in column.key:
+        return f"{said} If it is a feature, say {named('weight', NONE)}."
+    return said + other if whole else said
 
 
 def _counts(

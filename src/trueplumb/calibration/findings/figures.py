@@ -28,9 +28,10 @@ class EventsDetails(FigureDetails):
 
 
 class WeightsDetails(FigureDetails):
-    """The share of all the weight that the heaviest row has."""
+    """The share of all the weight that the heaviest row has; any rows taken as a `fair` sample."""
 
     heaviest: float
+    fair: str | None = None
 
 
 class RoundingDetails(Sparse):

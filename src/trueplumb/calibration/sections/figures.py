@@ -93,6 +93,11 @@ def _weights(finding: Finding) -> Finding:
             f" One row has {percent(heaviest)} of all the weight; labelling more rows like it "
             "would help most."
         )
+    if fair := WeightsDetails.of(finding).fair:
+        text += (
+            f" The {fair} all have one weight, so they are taken as a fair sample of their kind. "
+            "If they are only those that were reported or caught, no verdict covers the others."
+        )
     return finding.worded(text, note=text)
 
 
