@@ -142,3 +142,41 @@ def test_unlabelled_rows_are_counted_for_each_label(measure_file, write):
     thresholds = [f["value"] for f in result.all("threshold")[1:]]
     shares = (np.maximum(P, 1 - P)[:500] >= thresholds).mean(axis=0)
     assert [f["value"] for f in result.all("unlabelled")] == pytest.approx(shares)
+
+
+def listed(stated, marks=Y):
+    """Keep the scores above 0.3, as a service with a cut-off does."""
+    return {
+        "gold": [[name for name, y in zip(LABELS, row, strict=True) if y] for row in marks],
+        "scores": [
+            [{"label": name, "score": p} for name, p in zip(LABELS, row, strict=True) if p > 0.3]
+            for row in stated.tolist()
+        ],
+        "lang": ["en", "de"] * (len(marks) // 2),
+    }
+
+
+def test_a_list_is_judged_on_what_it_states_and_decides_on_every_row():
+    report = measure(listed(P), tolerance=0.1, by="lang", min_recall=0.95, min_auroc=0.7)
+    assert (report["calibration"].verdict, report["slices"].verdict) == ("HOLDS", "HOLDS")
+    for at, label in enumerate(LABELS):
+        shown, true = P[:, at] > 0.3, Y[:, at]
+        brier = brier_score_loss(true[shown], P[shown, at])
+        assert each(report, "brier")[label].value == pytest.approx(brier)
+        for id_ in ("auroc", "min_auroc"):
+            area = roc_auc_score(true, P[:, at] * shown)
+            assert each(report, id_)[label].value == pytest.approx(area)
+        # The cut-off alone loses more than 5% of the true labels.
+        assert each(report, "recall")[label].value == 0
+    assert measure(listed(OFF))["calibration"].details["failing"] == ["scam"]
+    assert measure(listed(P), positive="spam")["calibration"].verdict == "HOLDS"
+
+
+def test_a_label_that_is_never_listed_gets_no_pass():
+    verdict = measure(listed(P * [1, 1, 0]))["calibration"]
+    assert (verdict.verdict, verdict.details["unmeasured"]) == ("INCONCLUSIVE", ["scam"])
+
+
+def test_what_may_be_weights_is_not_passed_over():
+    with pytest.raises(TrueplumbError, match="may weight the rows"):
+        measure(table(P, class_weight=1 + Y[:, 0]))

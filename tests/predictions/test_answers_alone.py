@@ -40,3 +40,14 @@ def test_a_frames_models_are_compared_as_a_files_are():
         accuracy = {f.scope["model"]: f.value for f in report if f.id == "accuracy"}
         assert accuracy == {"a": 0.9, "b": 0.6}
         assert report["difference"].details["better"] == "a"
+
+
+def test_an_empty_column_of_probabilities_stops_the_run():
+    with pytest.raises(TrueplumbError, match='"confidence" is empty in every row'):
+        measure(ANSWERS | {"confidence": [None] * 90})
+
+
+@pytest.mark.parametrize("more", [{"max_error": 0.1}, {"coverage": 0.9}, {"tolerance": 0.05}])
+def test_accuracy_cannot_pass_for_a_claim_that_needs_probabilities(more):
+    assert measure(ANSWERS, min_accuracy=0.5)
+    assert not measure(ANSWERS, min_accuracy=0.5, **more)

@@ -172,13 +172,14 @@ def test_a_gap_counts_against_its_own_label_alone():
     assert len(read(table, strict=True)[1].set_aside) == 5
 
 
-def test_a_label_that_is_not_listed_has_no_chance_and_a_missed_one_stays():
+def test_a_label_that_is_not_listed_is_marked_and_a_missed_one_stays():
     listed = [{k: v for k, v in row.items() if v > 0.5} for row in MAPS]
     rows, reading = read(listed, [[*labels, "fraud"] for labels in SETS])
     for at, label in enumerate(LABELS):
         assert for_label(rows, label).probability == pytest.approx(P[:, at] * (P[:, at] > 0.5))
-    assert not for_label(rows, "fraud").correct.any()
-    assert "counts as a probability of 0" in reading.notes[0]
+        assert (for_label(rows, label).unlisted == (P[:, at] <= 0.5)).all()
+    assert len(for_label(rows, "fraud").unscored) == N
+    assert f"leave out {N + Y[P <= 0.5].sum()} of {N + Y.sum()} true" in reading.notes[0]
 
 
 def test_labels_can_be_chosen():

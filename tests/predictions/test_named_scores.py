@@ -242,3 +242,50 @@ def test_a_label_is_one_under_all_its_spellings(write):
     rows, _ = read(write("rows.jsonl", records))
     assert labels_of(rows) == ("self-harm", "hate")
     assert rows.distribution == pytest.approx(OWN[:, :2])
+
+
+def placeholders(p):
+    return [{"label": f"LABEL_{at}", "score": p[at]} for at in np.argsort(-p)]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda p: placeholders(p)[0],
+        lambda p: {"out": placeholders(p)[:1]},
+        lambda p: {"out": placeholders(p)[:2]},
+        lambda p: {"scores": placeholders(p)},
+    ],
+)
+def test_a_pipelines_placeholders_take_the_users_names(write, reply):
+    path = write("rows.jsonl", [{"gold": y} | reply(p) for p, y in zip(P, Y, strict=True)])
+    with pytest.raises(TrueplumbError, match="from LABEL_0 on"):
+        read(path)
+    assert_is_the_choice(read(path, classes=NAMES)[0])
+    records = [{"gold": NAMES.index(y)} | reply(p) for p, y in zip(P, Y, strict=True)]
+    assert_is_the_choice(read(write("rows.jsonl", records), classes=NAMES)[0])
+
+
+@pytest.mark.parametrize("place", ["beside", "under"])
+@pytest.mark.parametrize("service", ["Vision", "Vertex"])
+def test_a_reply_that_lists_nothing_is_no_failure(write, service, place):
+    def reply(p):
+        sure = {name: score for name, score in ranked(p) if score > 0.7}
+        if service == "Vertex":
+            return {"prediction": {"displayNames": [*sure], "confidences": [*sure.values()]}}
+        found = [{"description": name, "score": score} for name, score in sure.items()]
+        return {"labelAnnotations": found} if found else {}
+
+    replies = [*map(reply, OWN[:-1]), {"error": {"code": 8}}]
+    truths = [np.array(NAMES)[marks].tolist() for marks in MARKS]
+    rows, _ = read(write("rows.jsonl", list(map(PLACES[place], replies, truths))))
+    assert rows.unscored["line"].to_list() == [N]
+    assert rows.unlisted.sum() == (OWN[:-1] <= 0.7).sum()
+
+
+def test_one_class_of_a_top_k_list_says_what_it_needs(write):
+    records = [{"gold": y, "out": ranked(p)[:2]} for p, y in zip(P, Y, strict=True)]
+    with pytest.raises(TrueplumbError, match="do not list"):
+        read(path := write("rows.jsonl", records), positive="neutral")
+    rows, _ = read(path, positive="neutral", multi_label=True)
+    assert rows.unlisted.tolist() == (P.argmin(axis=1) == 1).tolist()

@@ -189,6 +189,14 @@ class Scope(Probabilities):
             ceiling = max(ceiling, float(self._given_weight.max()))
         return replace(self, rows=taken, ceiling=ceiling)
 
+    @property
+    def listed(self) -> "Scope":
+        """The rows that state a probability. A label that a list leaves out has none to judge."""
+        unlisted = self.rows.unlisted
+        if unlisted is None or unlisted.all():
+            return self
+        return replace(self, rows=replace(self.rows, unlisted=None)).part(~unlisted)
+
     def forecasts_of(self, part: Slice | None) -> Forecasts:
         """Return the forecasts of one slice, or of all the rows."""
         if part is None:

@@ -87,6 +87,7 @@ def read_predictions(table: Table, hints: Hints) -> tuple[Predictions, Reading]:
 def _read_labels(table: Table, hints: Hints, marked: Marked) -> tuple[Predictions, Reading]:
     rows, draft = multilabel.read(table, hints, marked)
     reading = reading_of(table, [draft], table.unanswered)
+    require_unweighted(table, reading.roles)
     if not len(rows):
         raise reading.nothing_left()
     return rows, reading
@@ -99,7 +100,7 @@ def _read_group(table: Table, hints: Hints, type_: int, kind: int) -> tuple[Pred
     if kind == _BARE:
         return _read_bare(Draft(table, roles, hints, declared), table.advice)
     if hints.no_probabilities or (pick := layouts.pick(table, roles, hints)) is None:
-        if not (table.advice or hints.no_probabilities or _has_answers_alone(roles, hints)):
+        if not (table.advice or hints.no_probabilities or _has_answers_alone(table, roles, hints)):
             raise _no_probabilities(table, roles, hints)
         advice = table.advice or (
             'To measure calibration, add a column "confidence" with the probability of each '
@@ -133,18 +134,24 @@ def _has_answers(roles: Roles) -> bool:
     return bool(roles.correct or (roles.gold and roles.predicted))
 
 
-def _has_answers_alone(roles: Roles, hints: Hints) -> bool:
+def _has_answers_alone(table: Table, roles: Roles, hints: Hints) -> bool:
     """Say whether no column that is left could be a probability under an unknown name."""
     words = names.NUMBER_WORDS | names.PERCENT_WORDS | names.DOUBT_WORDS
     return (
         _has_answers(roles)
-        and not (roles.text or hints.probability or hints.scale)
+        and not (roles.text or hints.probability or hints.scale or _left_empty(table))
         and all(
             c.words & names.OTHER_MEASURES
             or (holds_labels(c) and not c.words & words and not _holds_numbers(c))
             for c in roles.rest
         )
     )
+
+
+def _left_empty(table: Table) -> Column | None:
+    """Find a column that was meant for probabilities, and has none."""
+    words = names.PROBABILITY_WORDS | names.CONFIDENCE_WORDS | names.SCORE_WORDS | names.LOG_WORDS
+    return next((c for c in table.columns if c.shape == "empty" and c.words & words), None)
 
 
 def _holds_numbers(column: Column) -> bool:
@@ -162,6 +169,9 @@ def _no_probabilities(table: Table, roles: Roles, hints: Hints) -> InputError:
                 f"{quoted(column.name)} holds mostly words, such as {quoted(commonest)}. "
                 "Write the probability that each stands for, such as 0.9."
             )
+    alone = f" For accuracy alone, say {named('probability', NONE)}." if _has_answers(roles) else ""
+    if alone and (empty := _left_empty(table)):
+        return table.error(f"{quoted(empty.name)} is empty in every row. Fill it in.{alone}")
     other_way = (
         f". {quoted(sign.name)} looks like a model's output, so the texts are not put to another "
         f"model unless you name one, as in {named('model', 'embedded')}"
@@ -169,7 +179,6 @@ def _no_probabilities(table: Table, roles: Roles, hints: Hints) -> InputError:
         else f", or the texts to put to a model with {named('text', 'COLUMN')} and "
         f"{named('model', 'NAME')}"
     )
-    alone = f" For accuracy alone, say {named('probability', NONE)}." if _has_answers(roles) else ""
     return table.error(
         f"no probabilities were found. {table.listing()} "
         f"Name them with {named('probability', 'COLUMN')}{other_way}.{alone}"

@@ -32,7 +32,8 @@ class Predictions:
     `distribution`. `context` holds the columns that context.py names.
 
     Multi-label rows have `truths`: 1, 0 or UNKNOWN for each of their one set of options. Their
-    `distribution` holds each label's own probability, and multilabel/rows.py takes them apart.
+    `distribution` holds each label's own probability, and multilabel/rows.py takes them apart. A
+    label that a top-k list leaves out is `unlisted`, and has a probability of 0.
 
     `unscored` has a row for each labelled row that has no usable prediction: its `line`, its `type`
     or UNKNOWN, and its slices, group, weight and count. They stay when rows are taken.
@@ -50,6 +51,7 @@ class Predictions:
     total: Floats | None = None
     distribution: Floats | None = None
     truths: Ints | None = None
+    unlisted: Bools | None = None
     signal: Floats | None = None
     text: pl.Series | None = None
     context: pl.DataFrame | None = None

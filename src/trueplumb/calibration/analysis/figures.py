@@ -12,6 +12,7 @@ from trueplumb.calibration.findings.figures import (
 )
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics import figures as shared
+from trueplumb.metrics.claim import MISTAKES, RIGHT_ANSWERS
 from trueplumb.metrics.findings import PERFECT, FigureDetails
 from trueplumb.metrics.sampler import sampler
 from trueplumb.metrics.scope import Scope
@@ -23,7 +24,7 @@ from trueplumb.stats.calibration.scores import multiclass_brier
 from trueplumb.stats.calibration.smooth_ece import perfect_smooth_ece, smooth_ece
 from trueplumb.stats.groups import share_bounds
 from trueplumb.stats.tails import Reference, reference_from_draws
-from trueplumb.stats.weights import effective_rows
+from trueplumb.stats.weights import are_equal, effective_rows
 
 _MISTAKES_SHOWN = 10
 
@@ -35,12 +36,13 @@ def of_answers(scope: Scope, *, gates: bool) -> list[Finding]:
     return [verdict, _accuracy(scope), *shared.level_figures(scope), *_weights(scope)]
 
 
-def of_probabilities(scope: Scope, stated: Scope) -> list[Finding]:
+def of_probabilities(whole: Scope, stated: Scope) -> list[Finding]:
     """Return the verdicts and every figure. Only the rounding is that of the rows as `stated`."""
+    scope, stated = whole.listed, stated.listed
     ece, lean = shared.ece(scope), shared.lean(scope)
     findings = [
         *verdicts(scope, ece, lean),
-        _accuracy(scope),
+        _accuracy(whole),
         ece,
         _ece_top_label(scope) if scope.yes_no else None,
         lean,
@@ -50,12 +52,12 @@ def of_probabilities(scope: Scope, stated: Scope) -> list[Finding]:
         shared.brier(scope),
         None if scope.yes_no else _brier_multiclass(scope),
         shared.nll(scope),
-        shared.auroc(scope),
+        shared.auroc(whole),
         _auroc_confidence(scope),
         *shared.level_figures(scope),
         _rounding(stated),
         _mistakes(scope),
-        *_weights(scope),
+        *_weights(whole),
     ]
     return [finding for finding in findings if finding is not None]
 
@@ -64,8 +66,19 @@ def _weights(scope: Scope) -> list[Finding]:
     """Return the effective number of rows, if they are weighted."""
     if scope.weight is None:
         return []
-    details = WeightsDetails(heaviest=scope.weight.max() / scope.n)
+    details = WeightsDetails(heaviest=scope.weight.max() / scope.n, fair=_taken_as_fair(scope))
     return [scope.finding("weights", details, value=effective_rows(scope.weight))]
+
+
+def _taken_as_fair(scope: Scope) -> str | None:
+    """Name the outcome whose rows are all light, and are trusted to have no heavy fellows."""
+    if scope.kind == "none" or scope.weight is None:
+        return None
+    for came, name in ((True, RIGHT_ANSWERS), (False, MISTAKES)):
+        own = scope.weight[scope.outcome == came]
+        if own.size and are_equal(own) and scope.forecasts.heaviest(came) < scope.heaviest / 2:
+            return f"rows of {scope.outcome_name(yes=came)}" if scope.yes_no else name
+    return None
 
 
 def _accuracy(scope: Scope) -> Finding:

@@ -29,6 +29,14 @@ class _Measured(NamedTuple):
     bounds: Bounds
 
 
+def asks_accuracy_alone(scope: Scope, goals: Goals) -> bool:
+    """Say whether all that the user wants shown can be shown without probabilities."""
+    promises = goals.max_error, goals.min_precision, goals.min_recall, goals.max_fpr
+    others = *promises, goals.coverage, goals.class_coverage, goals.policy
+    has_a_tolerance = scope.settings.factor is None
+    return goals.min_accuracy is not None and not any(others) and not has_a_tolerance
+
+
 def gates(scope: Scope, goals: Goals, findings: list[Finding]) -> Iterator[Finding]:
     """Yield the claims that were asked for. `findings` are the scope's own figures."""
     if goals.min_accuracy is not None:

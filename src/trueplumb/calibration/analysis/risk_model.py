@@ -17,6 +17,7 @@ from trueplumb.stats.tails import against_normal
 
 def risk_figures(scope: Scope) -> Iterator[Finding]:
     """Yield the three figures of a yes/no question, or of the second of two classes."""
+    scope = scope.listed
     if (view := scope if scope.yes_no else scope.second_class) is None:
         return
     rows, alpha, subject = view.forecasts, scope.settings.alpha, view.outcome_name(yes=True)

@@ -34,7 +34,8 @@ class _Tested(NamedTuple):
 
 def by_columns(scopes: Sequence[Scope]) -> Iterator[Finding]:
     """Judge each value of each column that the user named. These verdicts gate."""
-    parts = [(scope, part) for scope in scopes for part in scope.slices if part.rows.size]
+    listed = [scope.listed for scope in scopes]
+    parts = [(scope, part) for scope in listed for part in scope.slices if part.rows.size]
     return _family(parts, gates=True)
 
 

@@ -25,7 +25,8 @@ def _measured(accuracy: Finding) -> str:
 def calibration(finding: Finding, accuracy: Finding) -> Finding:
     """Say why there is no verdict, and what is known instead."""
     lead = "These rows come with no probability, so their calibration cannot be judged."
-    rest = "They get no threshold or saving, and count against any other verdict."
+    against = ", and count against the other rows' verdicts" if "kind" in finding.scope else ""
+    rest = f"They get no threshold or saving{against}."
     return joined(finding, [lead, f"Their {_measured(accuracy)}", rest])
 
 

@@ -167,7 +167,7 @@ def document(findings: Sequence[Finding], lay_out: _LayOut) -> Document:
             claims[title] = advised
     scored = f"{counted(int(rows.value or 0), 'row')} scored. {read.read_as}"
     notes = [*_advice(findings), *read.notes, *_warnings(groups)]
-    hidden = [f"The other {len(order) - _ON_SCREEN:,} labels are in the report."]
+    hidden = [f"The report has {counted(len(order) - _ON_SCREEN, 'more label')}."]
     screen: list[ScreenSection] = [
         *rulings,
         _table({label: groups[label] for label in order[:_ON_SCREEN]}, claims, brief=True),

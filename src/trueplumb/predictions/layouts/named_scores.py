@@ -15,6 +15,7 @@ from trueplumb.files.table import Table
 from trueplumb.phrases import quoted
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.multilabel.scores import zipped
+from trueplumb.predictions.probabilities.placeholders import with_class_names
 from trueplumb.predictions.roles import holds_labels, leaf
 from trueplumb.spelling import named
 
@@ -50,7 +51,14 @@ _key = cache(name_key)
 
 
 def recast(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
-    """Lift the scores out, as a column of maps."""
+    """Lift the scores out, and give the user's names to classes that have only numbers."""
+    lifted, hints = _lifted(table, hints) or (None, hints)
+    renamed = with_class_names(table if lifted is None else lifted, hints)
+    return None if lifted is None and renamed is table else (renamed, hints)
+
+
+def _lifted(table: Table, hints: Hints) -> tuple[Table, Hints] | None:
+    """Return the table with its scores as a column of maps."""
     if len(hints.probability) > 1 or hints.of_answer or hints.no_probabilities:
         return None
     given = table.find(hints.probability[0]) if hints.probability else None
@@ -130,9 +138,20 @@ def _nested(table: Table, kept: list[Column | None], given: Column | None) -> _F
             return []
         nodes = (_follow(cell, path) for cell in column.nested)
         maps = [_scores(node[0], last) if len(node) == 1 else None for node in nodes]
+        for row in _found_nothing(table, column, path) if last == "labelAnnotations" else ():
+            maps[row] = maps[row] or {}
         parts = [c for c in table.columns if c.name == title or _is_part(c, title)]
         found.append((title, _without_repeats(maps), [column, *parts, *answers]))
     return found
+
+
+def _found_nothing(table: Table, column: Column, path: _Path) -> list[int]:
+    """List the replies with no error. Cloud Vision's JSON leaves out a list that is empty."""
+    if not path:
+        errors = [c.strings.is_null().to_numpy() for c in table.columns if c.key == "error"]
+        return np.flatnonzero(np.all([np.ones(len(table), bool), *errors], axis=0)).tolist()
+    replies = (next(iter(_follow(cell, path[:-1])), None) for cell in column.nested)
+    return [at for at, r in enumerate(replies) if isinstance(r, dict) and not r.get("error")]
 
 
 def _is_answer(name: str, scores: str) -> bool:
@@ -202,7 +221,8 @@ def _scores(node: object, key: str) -> dict[str, Any] | None:
     if not isinstance(node, dict) or not node:
         return None
     fields = _fields(node)
-    if listing := zipped(_first(fields, _LISTS_OF_NAMES), _first(fields, _LISTS_OF_SCORES)):
+    listing = zipped(_first(fields, _LISTS_OF_NAMES), _first(fields, _LISTS_OF_SCORES))
+    if listing is not None:
         return listing
     if all(isinstance(part, dict) for part in node.values()):
         inner = {name: _first(_fields(part), _SCORES) for name, part in node.items()}

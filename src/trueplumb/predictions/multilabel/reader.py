@@ -38,13 +38,16 @@ def read(table: Table, hints: Hints, marked: Marked) -> tuple[Predictions, Draft
     text = find_roles(replace(table, columns=texts), Hints(text=hints.text)).text
     draft = Draft(table, Roles(None, None, None, text, None, []), hints)
     stated, draft.scale = scores.probabilities_of(table, hints, found)
-    unlisted = np.where(np.isnan(stated).all(axis=1) | (found.absent is None), np.nan, 0.0)
-    others = len(marked.marks.labels) - len(found.labels)
-    stated = np.column_stack([stated, *[unlisted] * others])
+    never_scored = (0, 0), (0, len(marked.marks.labels) - len(found.labels))
+    stated = np.pad(stated, never_scored, constant_values=np.nan)
     chosen = _chosen(table, hints, marked)
     labels = tuple(marked.marks.labels[at] for at in chosen)
     stated, truths = stated[:, chosen], marked.marks.values[:, chosen]
     _describe(draft, marked, labels, truths)
+    unlisted = None
+    if found.absent is not None:
+        unlisted = np.pad(found.absent, never_scored, constant_values=True)[:, chosen]
+        draft.notes.append(_on_unlisted(unlisted[truths == 1]))
     _set_aside(draft, marked, labels, stated, truths)
     n, unclear = len(table), truths == UNCLEAR
     stated, truths = np.where(unclear, np.nan, stated), np.where(unclear, 0, truths)
@@ -57,6 +60,7 @@ def read(table: Table, hints: Hints, marked: Marked) -> tuple[Predictions, Draft
         probability=np.full(n, np.nan),
         distribution=stated,
         truths=truths.astype(np.int8),
+        unlisted=unlisted,
     ).take(draft.kept)
     return for_label(rows, labels[0]) if len(labels) == 1 else rows, draft
 
@@ -79,7 +83,7 @@ def _chosen(table: Table, hints: Hints, marked: Marked) -> list[int]:
     if -1 in places:
         stranger = next(label for label in wanted if options.find(label) < 0)
         raise table.error(f"{options.stranger(stranger)}. Correct {named(option)}.")
-    if marked.scores.absent is None and min(places) >= len(marked.scores.labels):
+    if min(places) >= len(marked.scores.labels):
         label = quoted(options.names[places[0]])
         raise table.error(f"it gives no probability of {label}. Correct {named(option)}.")
     if len(places) > MOST_LABELS:
@@ -109,11 +113,6 @@ def _describe(draft: Draft, marked: Marked, labels: tuple[str, ...], truths: Int
         )
     if (unused := draft.table.find("confidence")) and unused.name not in draft.used:
         draft.notes.append(f"{quoted(unused.name)} is not measured, since it is of no one label.")
-    if found.absent is not None:
-        draft.notes.append(
-            "A label that a row does not list counts as a probability of 0. For the model's own "
-            "figures, save every label's score."
-        )
     never = [quoted(label) for label, at in zip(labels, truths.T, strict=True) if at.max() == 0]
     if never:
         draft.notes.append(
@@ -122,12 +121,20 @@ def _describe(draft: Draft, marked: Marked, labels: tuple[str, ...], truths: Int
         )
 
 
+def _on_unlisted(missed: Bools) -> str:
+    return (
+        f"The lists of scores leave out {missed.sum():,} of {counted(missed.size, 'true label')}. "
+        "A label's calibration is judged only on the rows that list it. For accuracy, AUROC, "
+        "thresholds and recalibration, the other rows give it 0."
+    )
+
+
 def _set_aside(
     draft: Draft, marked: Marked, labels: tuple[str, ...], stated: Floats, truths: Ints
 ) -> None:
     """Drop the rows that no label can use. Any other fault counts against its own label alone."""
     labelled, unclear = truths != UNKNOWN, truths == UNCLEAR
-    scored = np.isin(labels, marked.scores.labels) | (marked.scores.absent is not None)
+    scored = np.isin(labels, marked.scores.labels)
     faulty: Bools = (unclear | (labelled & np.isnan(stated))) & scored
 
     def cause(row: int) -> str:

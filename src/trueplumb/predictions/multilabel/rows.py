@@ -23,6 +23,9 @@ def for_label(rows: Predictions, label: str, others: Iterable[Predictions] = ())
     marked, usable = truth != UNKNOWN, ~np.isnan(probability)
     for theirs, stated in (_columns(other, label) for other in others if other is not rows):
         marked, usable = marked & (theirs != UNKNOWN), usable & ~np.isnan(stated)
+    unlisted = None if rows.unlisted is None else rows.unlisted[:, labels_of(rows).index(label)]
+    if unlisted is not None and unlisted[marked & usable].all():
+        usable = np.zeros(len(rows), bool)
     said = (probability >= 0.5).astype(np.int64)
     question = replace(
         rows,
@@ -34,6 +37,7 @@ def for_label(rows: Predictions, label: str, others: Iterable[Predictions] = ())
         probability=probability,
         distribution=None,
         truths=None,
+        unlisted=unlisted,
     )
     return question.take(marked & usable).with_unscored(question.take(marked & ~usable))
 

@@ -19,6 +19,7 @@ from trueplumb.predictions.multilabel import columns, marks, scores
 from trueplumb.predictions.multilabel.marks import Marks
 from trueplumb.predictions.multilabel.scores import Scores
 from trueplumb.predictions.probabilities.matrix import numbered
+from trueplumb.predictions.probabilities.placeholders import how_to_name
 from trueplumb.predictions.roles import leaf
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.spelling import named
@@ -184,7 +185,7 @@ def _no_match(table: Table, found: Scores, labels: Sequence[str]) -> InputError:
     mend = f"Name those in their order with {named('classes', [*'ABC'])}."
     return table.error(
         f"no true label ({listed(labels)}) matches those of {found.source.title} ({theirs}). "
-        + (alike if found.named else mend)
+        + (how_to_name(found.labels) or (alike if found.named else mend))
     )
 
 

@@ -6,6 +6,7 @@ from trueplumb.files.column import Column
 from trueplumb.files.labels import Options, classes_of
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.predictions.draft import Draft, require_known_order
+from trueplumb.predictions.probabilities.placeholders import how_to_name
 from trueplumb.predictions.roles import is_missing
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant
 from trueplumb.spelling import named
@@ -88,7 +89,8 @@ def _require_shared_labels(draft: Draft, classes: Options, gold: Ints, predicted
         draft.require_true_labels()
         raise draft.error(
             f"the true labels ({listed(labels[true])}) and the predicted ones "
-            f"({listed(labels[said])}) have none in common. Write both columns in the same terms."
+            f"({listed(labels[said])}) have none in common. "
+            + (how_to_name(labels[said]) or "Write both columns in the same terms.")
         )
     if strangers := int(np.count_nonzero(~true[predicted[kept]])):
         draft.notes.append(

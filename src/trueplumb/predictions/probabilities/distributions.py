@@ -11,6 +11,7 @@ from trueplumb.predictions.draft import Draft, outside_note
 from trueplumb.predictions.hints import FoundScale
 from trueplumb.predictions.probabilities import classes, scale
 from trueplumb.predictions.probabilities.matrix import Matrix
+from trueplumb.predictions.probabilities.placeholders import how_to_name
 from trueplumb.predictions.roles import is_missing
 from trueplumb.predictions.rows import UNKNOWN, Predictions
 from trueplumb.spelling import named
@@ -129,6 +130,10 @@ def _positions(
     else:
         pairs = zip(matrix.option_set.tolist(), labels.codes.tolist(), strict=True)
         places = np.array([options[s].find(labels.names[c]) if c >= 0 else -1 for s, c in pairs])
+        if matrix.top_k and not matrix.tokens:
+            # A list of just 0 and 1, out of more classes, is no yes and no.
+            every = Options(sorted(set().union(*matrix.option_sets)))
+            places[labels.mapped(every.find) < 0] = -1
     draft.use(column, role, (places < 0) & is_missing(column))
     numeric = any(name.isdecimal() for offered in options for name in offered.names)
     unmatched = (places < 0)[kept]
@@ -159,7 +164,7 @@ def _no_match(matrix: Matrix, column: Column, role: str) -> str:
             "Write both in the same terms or, if the labels are positions, list those classes in "
             f"the order that they count with {named('classes', [*'ABC'])}."
         )
-    ours = listed(column.labels.names)
+    ours, mend = listed(column.labels.names), how_to_name(matrix.option_sets[0]) or mend
     return f"no {role} ({ours}) matches the probabilities' classes ({theirs}). {mend}"
 
 
@@ -177,6 +182,11 @@ def _yes_positions(draft: Draft, matrix: Matrix, options: Sequence[Options]) -> 
         yes = np.where(yes < 0, [o.yes() for o in options], yes)
     if (yes[matrix.option_set[draft.kept]] >= 0).all():
         return yes.clip(0)
+    if positive is not None and matrix.top_k and (yes >= 0).any():
+        raise draft.error(
+            f"some rows of {matrix.source.title} do not list {quoted(positive)}. Save every "
+            f"class's score, or add {named('multi_label', True)} to judge it where it is listed."
+        )
     if positive is not None:
         stranger = options[int(yes.argmin())].stranger(positive, "positive class")
         raise draft.error(f"{stranger}. Correct {named('positive')}.")
