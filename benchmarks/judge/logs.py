@@ -44,14 +44,33 @@ def message_lists() -> Iterator[dict[str, Any]]:
     return ({"id": at, "messages": own} for at, own in enumerate(_chats()))
 
 
-def litellm() -> Iterator[dict[str, Any]]:
+def _runs() -> Iterator[list[dict[str, Any]]]:
+    """Yield chats whose first two replies call a tool."""
+    for chat in _chats():
+        turns: list[dict[str, Any]] = [*chat]
+        for at in (2, 4):
+            function = {"name": "search", "arguments": json.dumps({"query": _text(60)})}
+            use = {"id": (id_ := f"call_{at}"), "type": "function", "function": function}
+            turns[at] = {"role": "assistant", "content": None, "tool_calls": [use]}
+            turns[at + 1] = {"role": "tool", "tool_call_id": id_, "content": _text(900)}
+        yield turns
+
+
+def litellm(chats: Iterator[list[dict[str, Any]]] | None = None) -> Iterator[dict[str, Any]]:
     """Yield a record that LiteLLM wrote, once for each call of each chat."""
     real, ids = next(own[1] for own in read_records(SAMPLE) if isinstance(own, tuple)), count()
-    for chat, messages in enumerate(_chats()):
+    (choice,) = real["response"]["choices"]
+    for chat, messages in enumerate(chats or _chats()):
         for end in (2, 4, 6):
-            response = real["response"] | {"choices": [{"message": messages[end]}]}
-            about = {"id": (at := next(ids)), "trace_id": chat, "startTime": 1.78e9 + at}
+            reply = choice["message"] | {"tool_calls": None} | messages[end]
+            response = real["response"] | {"choices": [choice | {"message": reply}]}
+            about = {"id": f"{(at := next(ids))}", "trace_id": f"{chat}", "startTime": 1.78e9 + at}
             yield real | about | {"messages": messages[:end], "response": response}
+
+
+def litellm_tools() -> Iterator[dict[str, Any]]:
+    """Yield the same of an agent."""
+    return litellm(_runs())
 
 
 def bare(path: Path) -> int:
@@ -83,7 +102,8 @@ def _timed(read: Callable[[Path], int], path: Path) -> tuple[int, float, float]:
 
 def main(megabytes: int = 1_000) -> None:
     """Print processor seconds and peak memory, each from a process of its own."""
-    for records, readers in ((litellm, (judge, identity)), (message_lists, (judge, judge_all))):
+    logs = [(litellm, judge, identity), (litellm_tools, judge, identity)]
+    for records, *readers in (*logs, (message_lists, judge, judge_all)):
         with tempfile.TemporaryDirectory() as folder:
             with (path := Path(folder, "log.jsonl")).open("w") as file:
                 left, lines = megabytes * 10**6, map(json.dumps, records())

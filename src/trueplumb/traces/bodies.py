@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from trueplumb.traces.chat import usual_messages, usual_reply
 from trueplumb.traces.fields import (
     Fields,
     by_key,
@@ -20,7 +21,6 @@ from trueplumb.traces.messages import (
     Said,
     is_cut,
     is_message,
-    plain_messages,
     read_messages,
 )
 from trueplumb.traces.parts import as_text, family_of
@@ -34,8 +34,8 @@ _CUT_JSON = re.compile(r'\[?\s*\{\s*"(role|messages|choices|content|id|model)"\s
 
 def messages_of(request: object) -> list[Said]:
     """Return all that a request put to the model. What has no known form is the user's text."""
-    if type(request) is list and (plain := plain_messages(request)):
-        return plain
+    if type(request) is list and (usual := usual_messages(request)):
+        return usual
     body, system = decoded(request := unquoted(request)), None
     if isinstance(body, Mapping) and not is_message(body):
         fields = _arguments(by_key(body))
@@ -75,8 +75,8 @@ def with_system(system: object, said: list[Said]) -> list[Said]:
 
 def replies_of(response: object) -> list[list[Said]]:
     """Return each reply that a response offers. What has no known form is the reply's text."""
-    if type(response) is dict and (plain := _plain_reply(response.get("choices"))):
-        return [plain]
+    if type(response) is dict and (usual := usual_reply(response.get("choices"))):
+        return [usual]
     body = decoded(response := unquoted(response))
     if not is_response(fields := by_key(body) if isinstance(body, Mapping) else {}):
         # A graph's state holds the whole conversation.
@@ -90,14 +90,6 @@ def replies_of(response: object) -> list[list[Said]]:
     if isinstance(output, Mapping):
         fields = {**fields, **output}
     return [] if "choices" in fields or "candidates" in fields else [_choice(fields)]
-
-
-def _plain_reply(choices: object) -> list[Said] | None:
-    """Read the usual reply of a chat API, which is one choice of text that ended by itself."""
-    if type(choices) is not list or len(choices) != 1 or type(choice := choices[0]) is not dict:
-        return None
-    said = None if is_cut(by_key(choice)) else plain_messages([choice.get("message")])
-    return said if said and said[0].speaker == "assistant" else None
 
 
 def is_response(fields: Fields) -> bool:

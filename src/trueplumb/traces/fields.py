@@ -46,7 +46,9 @@ def name_in(fields: Fields, keys: Iterable[str]) -> str | None:
         if type(value) is not str:
             value = str(value) if isinstance(value, (str, int, float)) and value == value else ""
         if text := value.strip():
-            return text[:-2] if text[-2:] == ".0" and text[:-2].isdecimal() else text
+            return (
+                text[:-2] if "." in text and text[-2:] == ".0" and text[:-2].isdecimal() else text
+            )
     return None
 
 

@@ -25,22 +25,23 @@ class LiteLlm(Log):
 
     def take(self, place: Place, fields: Fields) -> Iterator[Call]:
         """Spend logs keep the request under `proxy_server_request`, and leave `messages` empty."""
-        if not self._is_chat(name_in(fields, ["call_type"])):
+        if not self._is_chat(name_in(fields, ("call_type",))):
             return
         metadata, settings = map_in(fields.get("metadata")), map_in(fields.get("model_parameters"))
         sent = map_in(fields.get("proxy_server_request"))
-        sent = map_in(sent.get("body")) or sent
+        sent = sent and (map_in(sent.get("body")) or sent)
+        model, more = name_in(fields, ("model",)), map_in(metadata.get("requester_metadata"))
         call = Call(
             place,
             id=name_in(fields, ("id", "request_id")),
-            asked=name_in(fields, ("model_group", "model")),
-            returned=name_in(fields, ["model"]),
-            trace=name_in(fields, ["trace_id"]),
-            session=name_in(fields, ["session_id"]) or name_in(metadata, ["session_id"]),
-            user=name_in(fields, ["end_user"]),
-            time=name_in(fields, ["start_time"]) or str(fields.get("start_time") or ""),
-            follows=name_in(sent or settings, ["previous_response_id"]),
-            fields={**map_in(metadata.get("requester_metadata")), **fields},
+            asked=name_in(fields, ("model_group",)) or model,
+            returned=model,
+            trace=name_in(fields, ("trace_id",)),
+            session=name_in(fields, ("session_id",)) or name_in(metadata, ("session_id",)),
+            user=name_in(fields, ("end_user",)),
+            time=name_in(fields, ("start_time",)) or str(fields.get("start_time") or ""),
+            follows=name_in(sent or settings, ("previous_response_id",)),
+            fields={**more, **fields} if more else fields,
         )
         if "failure" in (fields.get("status"), metadata.get("status")):
             call.fault = FAILED
@@ -49,5 +50,5 @@ class LiteLlm(Log):
         self._read(call, request, fields.get("response"), system)
         # The proxy writes the group's name over the name that the provider returned.
         if call.returned == call.asked:
-            call.returned = name_in(fields, ["model"])
+            call.returned = model
         yield call

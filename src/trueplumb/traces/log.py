@@ -15,7 +15,7 @@ from trueplumb.traces.messages import Said
 FAILED = UnusableError("the call failed, and gave no reply", "Make it again, or remove it.")
 # What LiteLLM and Langfuse put where they shorten a text.
 _SHORTENED = re.compile(r"litellm_truncated|truncated by litellm|<truncated due to size")
-_FOLLOWS = ("previous_response_id",)
+_FOLLOWS = "previous_response_id"
 _OF_AN_ERROR = {"error", "type", "request_id"}
 _OTHER_CALLS = re.compile(
     r"embed(ding)?|moderation|rerank|transcription|speech|image|vector|count_?tokens|batch|file|mcp",
@@ -123,14 +123,15 @@ class Log:
     def _read(self, call: Call, request: object, response: object, system: object = None) -> Call:
         """Fill in a call from its two bodies."""
         asked, answered = map_in(request := decoded(request)), map_in(body := decoded(response))
-        if str(answered.get("type")).startswith("response.") and "response" in answered:
+        if "response" in answered and str(answered.get("type")).startswith("response."):
             answered = map_in(body := answered["response"])  # the last event of a stream
         is_answer = not answered.keys().isdisjoint(("choices", "candidates", "object", "role"))
         call.asked = call.asked or name_in(asked, ["model"])
         if is_answer:
             call.returned = name_in(answered, ("model", "model_version")) or call.returned
             call.response_id = name_in(answered, ["id"])
-            call.follows = name_in(asked, _FOLLOWS) or name_in(answered, _FOLLOWS) or call.follows
+            if _FOLLOWS in asked or _FOLLOWS in answered:
+                call.follows = name_in(asked, [_FOLLOWS]) or name_in(answered, [_FOLLOWS])
             system = system or answered.get("instructions")
         error = answered.get("error")
         if error and (is_answer or (isinstance(error, dict) and answered.keys() <= _OF_AN_ERROR)):

@@ -1,7 +1,7 @@
 """One message, as chat APIs, agent frameworks, ShareGPT and help desks write it."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from trueplumb.phrases import quoted
@@ -45,7 +45,7 @@ _NAMES: dict[Role, str] = {
     "tool": "tool function function_response tool_response tool_result observation ipython",
 }
 ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
-_SPEAKERS = {name for name, role in ROLES.items() if role != "tool"}
+SPEAKERS = {name for name, role in ROLES.items() if role != "tool"}
 _SAID = (*CONTENT, "refusal", "audio", "tool_messages", *REASONING)
 _FLAGS = ("cut", "truncated", "is_truncated")
 _ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
@@ -53,8 +53,10 @@ _CUT_SHORT = {"length", "max_tokens", "max_output_tokens", "content_filter", "in
 _CUT_SHORT |= {"model_length", "model_context_window_exceeded", "safety", "recitation"}
 _OF_CALLS = frozenset((*CALLS, "tool_name", "additional_kwargs"))
 _OF_AN_END = frozenset((*_FLAGS, *_ENDINGS, "response_metadata"))
-_OF_MORE = frozenset((*REASONING, "refusal", "audio", "images", "additional_kwargs"))
-_RARE = _OF_CALLS | _OF_AN_END | _OF_MORE | {"sitting", "metadata", "meta", "parts"}
+# Where LangChain and LiteLLM keep what their own messages have no field for.
+_EXTRAS = ("additional_kwargs", "provider_specific_fields")
+_OF_MORE = frozenset((*REASONING, "refusal", "audio", "images", *_EXTRAS))
+RARE = _OF_CALLS | _OF_AN_END | _OF_MORE | {"sitting", "metadata", "meta", "parts"}
 
 
 class Said(NamedTuple):
@@ -83,35 +85,15 @@ def _role_of(speaker: str) -> Role | None:
     return "assistant" if (key := key_of(speaker)) in CALLS else ROLES.get(key)
 
 
-def plain_messages(records: Iterable[Any]) -> list[Said] | None:
-    """Read messages that hold only a speaker and a text, as most do; None if any holds more."""
-    said = []
-    for record in records:
-        if type(record) is not dict:
-            return None
-        role, text = record.get("role"), record.get("content")
-        if not (type(text) is type(role) is str and role in _SPEAKERS):
-            return None
-        if len(record) > 2 and not _RARE.isdisjoint(_stated(record)):
-            return None
-        said.append(_new_said((role, as_text(text), *_NO_MORE)))
-    return said
-
-
-def _stated(record: Fields) -> list[str]:
-    """Return the keys that hold something. An SDK writes each that it knows, if only as null."""
-    return [key for key, value in by_key(record).items() if value is not None]
-
-
-_new_said, _NO_MORE = partial(tuple.__new__, Said), Said("")[2:]
-
-
-def read_messages(records: Sequence[Any], *, strict: bool = True) -> list[Said]:
+def read_messages(records: Iterable[Any], *, strict: bool = True) -> list[Said]:
     """Read a list of messages. Unless it is `strict`, an unknown object is taken as its JSON."""
-    if (plain := plain_messages(records)) is not None:
-        return plain
     said: list[Said] = []
     for number, record in enumerate(records, 1):
+        if type(record) is dict and len(record) == 2:
+            role, text = record.get("role"), record.get("content")
+            if type(text) is type(role) is str and role in SPEAKERS:
+                said.append(Said(role, as_text(text)))
+                continue
         # Langfuse's handler for LangChain puts a tool's name in place of its role.
         if not strict and isinstance(record, dict) and _names_a_tool(record.get("role"), said):
             record = {**record, "role": "tool", "name": record["role"]}  # noqa: PLW2901
@@ -136,7 +118,8 @@ def is_cut(fields: Fields) -> bool:
         if key in _FLAGS:
             is_so = is_true(fields[key])
         elif isinstance(value := fields[key], str):
-            is_so = key in _ENDINGS and key_of(value) in _CUT_SHORT
+            # A tool's message has the `status` "error", and is whole.
+            is_so = key_of(value) in _CUT_SHORT or (value == "error" and key != "status")
         else:
             is_so = key not in _ENDINGS and isinstance(value, dict) and is_cut(by_key(value))
         if is_so:
@@ -153,11 +136,11 @@ def _read(record: object, *, strict: bool) -> list[Said]:
     if not isinstance(record, (dict, Mapping)):
         raise UnusableError("it is not an object", "Give it a role and a content.")
     fields = by_key(record)
-    if not isinstance(speaker := fields.get("role"), str) or not _RARE.isdisjoint(fields):
+    if not isinstance(speaker := fields.get("role"), str) or not RARE.isdisjoint(fields):
         fields = keyed(_as_chat(fields))
         author = fields.get("author")
         speaker = name_in(by_key(author) if isinstance(author, dict) else fields, ROLE)
-    elif speaker in _SPEAKERS and isinstance(text := fields.get("content"), str):
+    elif speaker in SPEAKERS and isinstance(text := fields.get("content"), str):
         return [Said(speaker, as_text(text))]
     if not speaker:
         raise UnusableError("it has no speaker", "Give it a role: user or assistant.")
@@ -252,7 +235,7 @@ def _is_result(part: object) -> bool:
 
 def _beside(fields: Fields, parts: list[Part]) -> list[Part]:
     """Return the refusal, the sound, the pictures and the reasoning that lie beside a content."""
-    if isinstance(inner := fields.get("additional_kwargs"), dict):
+    if isinstance(inner := first_in(fields, _EXTRAS), dict):
         fields = {**inner, **filled(fields, fields)}
     more: list[Part] = [Media("image") for _ in list_in(fields.get("images")) or ()]
     if isinstance(refusal := fields.get("refusal"), str) and refusal not in ("", *parts):

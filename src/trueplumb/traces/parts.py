@@ -178,7 +178,7 @@ def result_in(fields: Fields) -> ToolResult:
     if content is None and "type" in fields and "role" not in fields:
         content = filled(fields, (key for key in fields if key not in _ABOUT_A_CALL)) or None
     if isinstance(content, str) or not _are_parts(content):
-        text = as_text(content)
+        text = as_text(list(map(_legible, content)) if isinstance(content, list) else content)
     else:
         parts = list(parts_of(content, strict=False))
         text, has_media = text_of(parts), any(isinstance(part, Media) for part in parts)
@@ -205,6 +205,13 @@ def as_text(value: object) -> str:
         is_nested = isinstance(value, (Mapping, list, tuple))
         value = _ENCODER.encode(value) if is_nested else str(value)
     return value if value.isascii() else value.encode(errors="replace").decode()
+
+
+def _legible(item: object) -> object:
+    """Leave out the page that a search of Anthropic's found, which comes only encrypted."""
+    if not isinstance(item, dict):
+        return item
+    return {key: value for key, value in item.items() if key != "encrypted_content"}
 
 
 def _are_parts(content: object) -> bool:

@@ -313,3 +313,18 @@ def test_helicones_python_export_keeps_the_bodies_in_a_field_of_its_own():
     bodies = {key: record[f"{key}_body"] for key in ("request", "response")}
     emptied = {"request_body": "{}", "response_body": "{}", "signed_body_content": repr(bodies)}
     assert texts([record | emptied]) == [["A", "B"]]
+
+
+def test_a_reply_that_ended_in_an_error_is_not_whole():
+    record = litellm(1, turns("A"), "B")
+    record["response"]["choices"][0]["finish_reason"] = "error"
+    assert read([record]).conversations[0].messages[-1].cut
+
+
+def test_litellm_keeps_a_refusal_among_the_providers_fields():
+    record, more = litellm(1, turns("A"), "B"), {"refusal": "I cannot."}
+    record["response"]["choices"][0]["message"] |= {
+        "content": None,
+        "provider_specific_fields": more,
+    }
+    assert texts([record]) == [["A", "I cannot."]]

@@ -313,3 +313,23 @@ def test_a_long_log_is_sampled_evenly_as_it_is_read(monkeypatch):
         assert "rare" in [part.model for part in (*own.conversations, *own.left_out)]
         # An id that the log repeats is told apart, though its twin is not drawn.
         assert not {c.id for c in own.conversations} & set("0123456789")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"instruction": "A", "input": "", "output": ["D", "E"]},
+        {"history": "A", "human_ref_A": "D", "human_ref_B": "E", "labels": 1},
+    ],
+)
+def test_alpacas_ranked_outputs_and_stanfords_pairs_are_judged_apart(record):
+    assert texts([record]) == [["A", "D"], ["A", "E"]]
+
+
+def test_an_encrypted_page_is_not_put_to_the_judge():
+    page = {"type": "web_search_result", "title": "Otters", "encrypted_content": "Eq0a"}
+    parts = [{"type": "web_search_tool_result", "content": [page]}, {"type": "text", "text": "B"}]
+    ((_, result, _),) = texts(
+        [{"messages": [*turns("A"), {"role": "assistant", "content": parts}]}]
+    )
+    assert json.loads(result) == [{"type": "web_search_result", "title": "Otters"}]

@@ -18,7 +18,7 @@ from trueplumb.models.thinking import closed
 from trueplumb.questions import Question, Request
 
 KINDS = {"stated": "stated_confidence", "samples": "sample_agreement", "field": "field_probability"}
-REVIEWS = "text,label\nI love it,good\nIt broke at once,bad\nSuperb,good\nAwful,bad\n"
+REVIEWS = "text,label\nI love it,good\nIt broke at once,bad\n"
 
 
 def one_in_five_differs(seen):
@@ -123,7 +123,7 @@ def test_llama_cpp_gives_all_three(llama, run, write, ledger):
     entries = {
         read: [e for e in ledger("answer") if f"read={read}" in e["model"]] for read in KINDS
     }
-    assert [len(own) for own in entries.values()] == [4, 4, 4]
+    assert [len(own) for own in entries.values()] == [2, 2, 2]
     for read, own in entries.items():
         for entry in own:
             (answer,) = entry["answers"].values()

@@ -96,8 +96,6 @@ def _calls(log: Log, records: Records) -> Iterator[Call]:
 
 
 def _row(call: Call, columns: Mapping[str, str], survey: _Survey) -> Row:
-    own = {role: _cell(call, column) for role, column in columns.items()}
-    survey.named.update(role for role, value in own.items() if value)
     survey.has_models |= call.kind == "model" and bool(call.replies or call.asked)
     survey.has_replies |= bool(call.replies)
     if call.fault and call.fault is not FAILED and survey.fault is None:
@@ -107,6 +105,10 @@ def _row(call: Call, columns: Mapping[str, str], survey: _Survey) -> Row:
     if len(survey.prompts) < LEAST_PROMPTS:
         survey.prompts.add(prompt)
     draws = tuple(map(_draw, call.replies)) or (None,)
+    if not columns:
+        return Row(call.place.line, draws, prompt=prompt)
+    own = {role: _cell(call, column) for role, column in columns.items()}
+    survey.named.update(role for role, value in own.items() if value)
     kinds = (f"{key_of(columns['kind'])}={own['kind']}",) if own.get("kind") else ()
     item, group = (cells.id_of(own.get(role)) for role in ("item", "group"))
     return Row(call.place.line, draws, item, group, prompt, kinds)
@@ -130,6 +132,8 @@ def _cell(call: Call, column: str) -> str | None:
 
 
 def _text(said: Said) -> str:
+    if not said.results:
+        return said.text
     return "\n".join(filter(None, (said.text, *(result.text for result in said.results))))
 
 
@@ -137,8 +141,9 @@ def _draw(reply: Sequence[Said]) -> str | None:
     """Return a reply's text or, if it has none, its tool calls."""
     own = [said for said in reply if said.role == "assistant"]
     text = "\n".join(said.text for said in own if said.text)
-    calls = [use._asdict() for said in own for use in said.calls]
-    return text if text.strip() else cells.spelt_calls({"tool_calls": calls})
+    if text.strip():
+        return text
+    return cells.spelt_calls({"tool_calls": [use._asdict() for said in own for use in said.calls]})
 
 
 def _require_usable(origin: Origin, survey: _Survey, columns: Mapping[str, str]) -> None:

@@ -65,8 +65,10 @@ class Archive(NamedTuple):
 
 def tidy(text: str) -> str:
     """Undo what saving does to a text: its line endings, outer spaces and form of accents."""
-    text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").strip())
-    return text.encode(errors="replace").decode()
+    text = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).strip()
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).encode(errors="replace").decode()
 
 
 def as_in_file_name(route: str) -> str:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 
+import jiter
+
 from trueplumb.judge.transcripts.groups import is_task, worth_keeping
 from trueplumb.judge.transcripts.records import Rows, Thread, refusal
 from trueplumb.judge.transcripts.threads import moment_of
@@ -18,6 +20,7 @@ from trueplumb.traces.messages import Said
 from trueplumb.traces.reader import calls_in
 from trueplumb.traces.requests import Requests
 
+_SORTED = json.JSONEncoder(sort_keys=True, check_circular=False)
 _APPLICATION = "the application"
 _NOTES = {
     "joined": "{} went on from earlier ones, whose turns count once.",
@@ -262,7 +265,7 @@ def _marks_of(said: Said) -> tuple[int, ...]:
 
 def _canonical(arguments: str) -> str:
     with suppress(ValueError, RecursionError):
-        return json.dumps(json.loads(arguments or "{}"), sort_keys=True)
+        return _SORTED.encode(jiter.from_json((arguments or "{}").encode()))
     return arguments
 
 

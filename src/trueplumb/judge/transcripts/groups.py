@@ -33,6 +33,7 @@ _PRIVATE = re.compile(
 _GUARDED = re.compile(r"^[\[{]|\b(sk|pk|hf|gsk|xai)[-_]\w|^Bearer |^AIza|\w@\w+\.\w|://")
 _VERDICTS = {own for word in ("fail", "pass", "n/a") for own in (word, word.upper(), word.title())}
 _LONGEST_FIELD, _LONGEST_TIE = 100, 250
+_NO_SCALARS = {type(None), dict, list}
 _COPIES, _PROMPTS = "text", "user's words"
 _GREETING = re.compile(r"([^\d\s]+( [^\d\s]+)?)?")
 _LONGEST_GREETING = 24
@@ -74,13 +75,9 @@ def worth_keeping(fields: Fields, column: str | None) -> Fields:
     return {
         key: value
         for key, value in fields.items()
-        if value is not None
-        and (
-            len(value) <= _LONGEST_TIE or key == column
-            if type(value) is str
-            else type(value) not in (dict, list) or key == "labels"
-        )
-    }
+        if (kind := type(value)) not in _NO_SCALARS
+        and (kind is not str or len(value) <= _LONGEST_TIE or key == column)
+    } | ({"labels": fields["labels"]} if "labels" in fields else {})
 
 
 @cache

@@ -30,7 +30,7 @@ _SIDES = [
     ("1", "2"),
 ]
 _SIDES += [("j", "k")]
-_NOUNS = ("response", "output", "answer", "completion", "conversation", "messages")
+_NOUNS = ("response", "output", "answer", "completion", "conversation", "messages", "human_ref")
 # The two fields of each pair of replies, and what each side is called.
 _PAIRS = {
     (form.format(noun, one), form.format(noun, other)): (one, other)
@@ -60,6 +60,10 @@ def _sides(fields: Fields) -> list[_Side]:
         if any(is_said(fields[key]) for key in pair):
             models = {n: name_in(fields, (f.format(n) for f in _MODELS)) for n in names.values()}
             return [_Side(name, models[name], fields[key], {}) for key, name in names.items()]
+    # Alpaca's layout ranks replies by listing them.
+    ranked = fields.get("output") if "instruction" in fields else None
+    if isinstance(ranked, list) and len(ranked) > 1 and _texts(ranked):
+        return [_Side(str(at), None, reply, {}) for at, reply in enumerate(ranked, 1)]
     several = [keyed(o) for o in list_in(first_in(fields, _LISTS)) or () if isinstance(o, Mapping)]
     if not all(name_in(own, MODEL) and not own.keys().isdisjoint(RESPONSE) for own in several):
         return []
@@ -108,6 +112,8 @@ def _messages(fields: Fields, reply: object) -> list[Said]:
 
 
 def _prompt(fields: Fields) -> list[Any]:
+    if "human_ref_a" in fields:  # Stanford Human Preferences
+        return as_turns(fields.get("history"), "user")
     inner = fields.get("input")
     given = list_of_messages(inner if isinstance(inner, Mapping) else fields)
     given = given or messages_in(fields.get("context"))
