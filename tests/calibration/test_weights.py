@@ -161,6 +161,7 @@ def test_equal_weights_change_nothing_and_a_weight_of_0_leaves_a_row_out():
     plain = numbers(measure(P[kept], Y[kept], **ALL))
     assert numbers(measure(P, Y, sample_weight=kept * 1e6, **ALL)) == plain
     assert numbers(measure(P, Y, sample_weight=kept, **ALL)) == plain
+    assert "no verdict covers that kind" in notes(measure(P, Y, sample_weight=np.full(400, 3)))
 
 
 @pytest.mark.parametrize("heavy", [1e6, 1e300])

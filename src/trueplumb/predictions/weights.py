@@ -34,6 +34,10 @@ _LIGHTEST = 1e-30
 _MOST_TO_DEAL = 10**9
 # Two files may hold the same weights to different numbers of digits.
 _DIGITS_LOST = 1e-3
+_ALL_EQUAL = (
+    "The weights in {} are all equal. If some kind of row had less chance of being drawn, none "
+    "came, and no verdict covers that kind."
+)
 
 
 class WeightOptions(Protocol):
@@ -82,6 +86,8 @@ class Weights:
         if are_counts:
             every = _counts(table, column, every, options.limit, rng, notes)
         else:
+            if are_equal(every[every > 0]) and not zeros:
+                notes = [_ALL_EQUAL.format(quoted(column.name))]
             every = np.where(every == 0, 0, np.maximum(every / np.nanmax(every), _LIGHTEST))
         values, rest = np.split(every, [len(table)])
         read = replace(column, values=pl.Series(values))

@@ -22,6 +22,8 @@ from trueplumb.predictions.rows import Predictions
 from trueplumb.spelling import named
 
 _Models = Mapping[str, Predictions]
+# The plot of ECE must show the bound that the verdict rests on.
+_OF_THE_VERDICT = ("calibration", "ece")
 
 
 class Measure(Protocol):
@@ -126,9 +128,10 @@ def _settled_together(
     for label in _by_verdict(list(verdicts.values()), "INCONCLUSIVE"):
         sides = {name: for_label(rows, label)}
         again = measure(sides, settings, Goals(policy=goals.policy), label=label)
-        if (verdict := next(filter(_is_the_verdict, again))).verdict != "HOLDS":
+        whole = {f.id: f for f in again if f.id in _OF_THE_VERDICT and "slice" not in f.scope}
+        if whole["calibration"].verdict != "HOLDS":
             return own
-        settled[label] = [verdict if _is_the_verdict(f) else f for f in own[label]]
+        settled[label] = [f if "slice" in f.scope else whole.get(f.id, f) for f in own[label]]
     return settled
 
 

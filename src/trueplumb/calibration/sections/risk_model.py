@@ -50,7 +50,7 @@ def page(scope: Group) -> list[Section]:
         Table(header, rows, numeric={1, 2, 3}),
         Paragraph(
             f"These are of the probability of {FigureDetails.of(slope).subject}. Each end of a "
-            f"range holds {sureness(scope['calibration'].alpha or 0)}."
+            f"range holds {sureness(scope['accuracy'].alpha or 0)}."
         ),
     ]
 
