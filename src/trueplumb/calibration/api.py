@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.overview import calibration_findings
@@ -30,11 +30,16 @@ from trueplumb.predictions.rows import Predictions
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
 
-__all__ = ["compare", "measure", "policy_of", "threshold"]
+if TYPE_CHECKING:
+    from trueplumb.calibration.label.library import Labelling
+
+__all__ = ["compare", "labelling", "measure", "policy_of", "threshold"]
 _SOURCE = "the input"
 _NEED_A_PLAN = ("model", "unlabelled", "dry_run", *FOR_TEXTS)
 _OF_VERDICTS = ("positive", "multi_label", "scale", "group", "tolerance", "alpha", "bins", "seed")
 _OF_COLUMNS = ("gold", "probability", "predicted", "correct", "text", "no_group", "sheet", "strict")
+_OF_PROMISES = ("max_error", "min_precision", "min_recall", "max_fpr")
+_OF_LOOP = (*_OF_PROMISES, "tolerance", "alpha", "seed", "confidence", "positive", "scale", "group")
 _OF_WEIGHTS = ("weight", "weights_are", "base_rate")
 
 
@@ -150,6 +155,44 @@ def compare(
     return _report(sides, reading, given, Goals(no_worse=True))
 
 
+@keywords(CalibrationOptions, only=[*_OF_LOOP, *_OF_COLUMNS])
+def labelling(
+    probabilities: Any = None,
+    labels: Any = None,
+    *,
+    classes: Iterable[Any] | None = None,
+    by: Any = None,
+    trust: float | None = None,
+    random_labels: bool = False,
+    **options: Any,
+) -> "Labelling":
+    """Start a loop that says which rows to label and when to stop, and may be read at any time.
+
+    `loop.next(50)` gives row numbers, and none once it is over. `loop.record(rows, correct)` takes
+    their labels, and `loop.report()` gives the verdicts so far. Nothing is written.
+
+    Args:
+        probabilities: The confidence of each answer, or anything that `measure` takes. One number
+            a row is P(yes) instead with `positive`, `classes`, `labels`, `trust` or a promise about
+            flagging. True or false a row are a judge's verdicts.
+        labels: Any true labels that there are already, with None or NaN for the other rows.
+        classes: The names of the k columns, in order.
+        by: A value a row, such as its language, or a dict of such; each value gets a verdict.
+        trust: Validate a judge, which needs this sensitivity and specificity (0.7 for verdicts).
+        random_labels: The labels that there are already are of a simple random sample of the rows.
+        options: See below.
+
+    Raises:
+        TrueplumbError: The input or a setting cannot be used. It is also a ValueError.
+    """
+    from trueplumb.calibration.label.library import Labelling
+
+    given = _options(
+        probabilities, labels, options | {"classes": classes, "by": by}, labelled=False
+    )
+    return Labelling(given, trust=trust, random_labels=random_labels)
+
+
 def _needs_a_plan(options: CalibrationOptions) -> bool:
     second, table = options.escalate_to, options.file
     if second and isinstance(table, Table) and not (second.name and table.find(second.name)):
@@ -192,7 +235,9 @@ def _of_columns(labels: Any, given: dict[str, Any]) -> CalibrationOptions:
     return CalibrationOptions(**wanted, **others)
 
 
-def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOptions:
+def _options(
+    source: Any, labels: Any, given: dict[str, Any], *, labelled: bool = True
+) -> CalibrationOptions:
     """Gather the arrays as the columns of one table, and name each in the option that it was."""
     given = {name: value for name, value in given.items() if value is not None}
     is_array = not (source is None or _is_path(source) or is_frame(source))
@@ -202,7 +247,7 @@ def _options(source: Any, labels: Any, given: dict[str, Any]) -> CalibrationOpti
         table = read_table(source, sheet=given.get("sheet"), name=_SOURCE)
     elif source is None and given.keys().isdisjoint({"confidence", "signal"}):
         raise UsageError("Give probabilities and labels, or confidence= and correct=.")
-    elif labels is None and given.keys().isdisjoint({"gold", "correct"}):
+    elif labelled and labels is None and given.keys().isdisjoint({"gold", "correct"}):
         raise UsageError("Give the true labels too, or say which answers were right with correct=.")
     else:
         table = table_of(_SOURCE, "arrays", [])
