@@ -215,7 +215,7 @@ class _Unlabelled:
     def __init__(self, inputs: Inputs, truth: Column) -> None:
         self.inputs, self.truth = inputs, truth.name if truth.named else "true label"
         self.table = table = read_input(inputs.options.unlabelled, inputs.options)
-        refuse_weights(table, f"with {named('unlabelled')}")
+        refuse_weights(table, f"with {named('unlabelled')}", name=inputs.options.weight)
         known = [name for name, _ in without_ignored(truth).labels.counts().most_common()]
         label, second = table.find(self.truth), table.find(inputs.context.second or "")
         label = label if label and label.named else None

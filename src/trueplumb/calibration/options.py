@@ -195,7 +195,9 @@ class CalibrationOptions(
     ] = ()
     weight: Annotated[
         str | None,
-        Option("The column of the rows' weights.", takes="column", keyword="sample_weight"),
+        Option(
+            "The column of the rows' weights, or none.", takes="column", keyword="sample_weight"
+        ),
     ] = None
     weights_are: Annotated[
         Literal["sampling", "counts"] | None,

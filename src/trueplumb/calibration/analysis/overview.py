@@ -7,7 +7,7 @@ from trueplumb.calibration.analysis import figures, labels, policy, signals, sli
 from trueplumb.calibration.analysis.answers import accuracy_by_slice
 from trueplumb.calibration.analysis.comparison import differences, no_worse
 from trueplumb.calibration.analysis.costs import by_class, priced
-from trueplumb.calibration.analysis.gates import gates
+from trueplumb.calibration.analysis.gates import asks_accuracy_alone, gates
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.promises import (
     checked_promises,
@@ -85,8 +85,9 @@ def calibration_findings(
         bare = all(scope.kind == "none" for scope in scopes)
         for scope in scopes:
             if scope.kind == "none":
-                # Who asks only about accuracy needs no probabilities.
-                own = figures.of_answers(scope, gates=bare and goals.min_accuracy is None)
+                own = figures.of_answers(
+                    scope, gates=bare and not asks_accuracy_alone(scope, goals)
+                )
                 findings += [*own, *gates(scope, goals, own), *accuracy_by_slice(scope)]
             elif goals.policy:
                 rule = policy.rule_for(scope, goals.policy)
