@@ -168,7 +168,7 @@ def _name(case: Case) -> str:
 
 
 if __name__ == "__main__":
-    trials, met = int(sys.argv[1]) if sys.argv[1:] else 12_000, []
+    trials, met = int(sys.argv[1]) if sys.argv[1:] else 6_000, []
     header("Wrong HOLDS at the worst truth found", ["Overconfident", "Underconfident"])
     for case in CASES:
         found = [wrong_holds(case, trials, overconfident=own) for own in (True, False)]
