@@ -54,7 +54,9 @@ def test_each_label_has_its_figures_and_one_bad_label_fails_them_all():
 def test_labels_that_all_pass_alone_pass_together_and_not_beside_an_open_one():
     stated, marks = (np.repeat(own[:1_500, :1], 3, axis=1) for own in (P, Y))
     alone = measure(stated[:, 0], marks[:, 0])["calibration"].interval[1]
-    assert measure(stated, marks, tolerance=alone + 1e-4)["calibration"].verdict == "HOLDS"
+    report = measure(stated, marks, tolerance=alone + 1e-4)
+    assert report["calibration"].verdict == "HOLDS"
+    assert [f.interval[1] for f in each(report, "ece").values()] == pytest.approx([alone] * 3)
     marks[50:, 2] = -1
     verdicts = each(measure(stated, marks, tolerance=alone + 1e-4), "calibration").values()
     assert {finding.verdict for finding in verdicts} == {"INCONCLUSIVE"}

@@ -115,6 +115,8 @@ class Weights:
         places[table.lines[places] != lines] = -1
         given = self._given(table, lines, places, n)
         reading.notes += self.notes
+        if self.name is not None:
+            reading.roles[self.name] = "weight"
         columns: dict[str, np.ndarray] = {COUNT: given.astype(np.int64)} if self.are_counts else {}
         weight = np.ones(given.size) if self.are_counts else given
         if self.base_rate is not None:
