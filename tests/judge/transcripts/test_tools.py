@@ -60,7 +60,7 @@ def two_tasks(write, folder):
 
 def test_a_models_tasks_are_never_pooled(write, tmp_path):
     found = combined(read_sources(two_tasks(write, tmp_path), JudgeOptions()))
-    names = ["mockllm/model, orders", "mockllm/model, refunds"]
+    names = ["mockllm/model (orders)", "mockllm/model (refunds)"]
     assert [own.model for own in found.conversations] == sorted(names * 4)
     assert [own.model for own in found.left_out] == sorted(names * 2)
     assert len({own.ties["task_id"] for own in found.conversations}) == 4

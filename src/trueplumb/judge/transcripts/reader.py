@@ -244,7 +244,7 @@ class _Reading:
         if not (conversations or may_be_empty):
             cause = " ".join(["it has no conversations.", *self.notes])
             raise InputError(f"{self._subject}: {cause} Check that it was saved in full.")
-        notes = [*(note for file in self.files for note in file.notes), *self.notes]
+        notes = [*dict.fromkeys(note for file in self.files for note in file.notes), *self.notes]
         notes += [*self._turns.notes(), *self._part_repeated_ids()]
         if len(conversations) > 1 and "user" not in self._openers:
             notes.append(
@@ -259,7 +259,7 @@ class _Reading:
         model = self._options.name or name_in(thread.fields, MODEL)
         id_ = thread.id or name_in(thread.fields, ID) or self._place(at, thread.number)
         model = model or self._subject.partition(".")[0] or self._subject
-        self.tasks[name := f"{model}, {thread.task}" if thread.task else model] = model
+        self.tasks[name := f"{model} ({thread.task})" if thread.task else model] = model
         return name, id_
 
     def _place(self, at: int, number: int) -> str:

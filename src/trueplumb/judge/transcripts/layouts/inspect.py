@@ -7,10 +7,14 @@ from typing import Any
 from trueplumb.judge.transcripts.records import Layout, Rows, Thread, read_at_once, refusal
 from trueplumb.judge.transcripts.replies import as_turns
 from trueplumb.judge.transcripts.subagents import ATTACHED, resolved, with_subagents
-from trueplumb.phrases import counted
 from trueplumb.traces.bodies import replies_of
 from trueplumb.traces.fields import Fields, UnusableError, by_key, list_in, map_in, name_in
 from trueplumb.traces.messages import Said, read_messages
+
+_FULLER = (
+    "Inspect's events hold replies or calls of agents that its messages lack. Those are judged as "
+    "the assistant's."
+)
 
 
 def _is_sample(fields: Fields) -> bool:
@@ -21,7 +25,6 @@ def _threads(file: Rows) -> Iterator[Thread]:
     """A sample's epochs are trials of one task, and each scorer's value is a field."""
     spec = map_in(file.header.get("eval"))
     task, model, seen, number = name_in(spec, ["task"]), name_in(spec, ["model"]), set(), 0
-    fuller = 0
     for number, fields in file:
         id_, epoch = name_in(fields, ["id"]), name_in(fields, ["epoch"])
         seen.add((id_, epoch))
@@ -45,14 +48,10 @@ def _threads(file: Rows) -> Iterator[Thread]:
         own = {key: value for key, value in own.items() if not isinstance(value, dict | list)}
         given = resolved(list_in(fields.get("messages")) or [], fields)
         whole = with_subagents(given, fields, model) if given else given
-        fuller += whole != given
+        if whole != given and not file.notes:
+            file.notes.append(_FULLER)
         messages = read_at_once(_messages, fields | {"messages": whole})
         yield Thread(number, own, messages, id_, task=task)
-    if fuller:
-        file.notes.append(
-            f"In {counted(fuller, 'sample')} of {file.name}, the events hold replies or calls of "
-            "agents that the messages lack. Those are judged as the assistant's."
-        )
     # An eval that was stopped lacks some samples, which may be the ones that went wrong.
     if file.header.get("status") not in (None, "success"):
         ids = list_in(map_in(spec.get("dataset")).get("sample_ids")) or []
