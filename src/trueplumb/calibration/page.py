@@ -81,7 +81,7 @@ def scopes(run: OpenRun) -> dict[str, Any]:
 def rows(run: OpenRun, scope: int, bin: int, start: NonNegativeInt = 0) -> dict[str, Any]:
     """Return some of the rows of an occupied bin. The surest mistakes come first."""
     explorer = run.kept(_Explorer)
-    shown = explorer.scope(scope)
+    shown = explorer.scope(scope).listed
     if policy := explorer.contents.goals.policy:
         shown = under_rule(shown, rule_for(shown, policy))
     if not 0 <= bin < len(shown.bins.number):
