@@ -62,6 +62,7 @@ def test_a_service_is_estimated_asked_once_a_row_and_verified(frame, run, tmp_pa
     assert run(*asked, "--dry-run")["estimate"]["n"] == 200
     assert not server.seen
     whole = run(*asked, "--yes")
+    assert whole["rows"]["details"]["escalated_to"] == "openai:gpt-4.1-mini"
     assert len(server.seen) == 200
     assert whole["answered"]["value"] == 1
     assert run("verify", max(tmp_path.glob("results/2*"))).code == 0

@@ -51,3 +51,9 @@ def test_a_feature_beside_the_outcome_stops_nothing():
 def test_swapped_arguments_are_named():
     with pytest.raises(TrueplumbError, match="Swap the two"):
         measure(Y, P)
+
+
+def test_several_columns_of_confidence_may_be_compared():
+    table = {"correct": Y, "stated_confidence": P, "sample_confidence": P**2}
+    with pytest.raises(TrueplumbError, match=r'compare them with signal=\["stated_confidence", "s'):
+        measure(table)

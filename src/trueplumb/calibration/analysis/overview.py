@@ -50,6 +50,7 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     details = InputDetails(
         **rows.details,
         incomplete=contents.incomplete,
+        escalated_to=contents.second,
         unlabelled_unanswered=traffic.unanswered if traffic else 0,
     )
     # A comparison holds only the answered rows, which must not launder a run that lacks many.

@@ -12,6 +12,7 @@ class InputDetails(RowsDetails):
 
     incomplete: list[str] = []
     unlabelled_unanswered: int = 0
+    escalated_to: str | None = None
 
 
 class EventsDetails(FigureDetails):

@@ -152,13 +152,16 @@ def _claims(scope: Group) -> list[Ruling]:
 
 def _who_answered(findings: Sequence[Finding], rows: Finding) -> str:
     count = counted(int(rows.value or 0), "row")
-    titles = [ModelDetails.of(finding).title for finding in findings if finding.id == "model"]
+    second = InputDetails.of(rows).escalated_to
+    models = (ModelDetails.of(finding) for finding in findings if finding.id == "model")
+    titles = [model.title for model in models if model.name != second]
+    then = f". What is escalated is answered by {second}" if second else ""
     by = " and by ".join(titles)
     if len(titles) > 2:
         by = f"{'; '.join(titles[:-1])}; and {titles[-1]}"
-    if any(finding.value != 1 for finding in findings if finding.id == "answered"):
-        return f"{count} were to be answered by {by}"
-    return f"{count} scored" + (f", answered by {by}" if titles else "")
+    if titles and any(finding.value != 1 for finding in findings if finding.id == "answered"):
+        return f"{count} were to be answered by {by}{then}"
+    return f"{count} scored" + (f", answered by {by}" if titles else "") + then
 
 
 def _guide(scopes: Sequence[Group]) -> list[str]:

@@ -73,6 +73,9 @@ def pick(table: Table, roles: Roles, hints: Hints) -> Pick | None:
         options = f"{first.option} or {rivals[0].option}"
         if max(len(s.columns) for s in sources) > 8:
             options = named("probability", ["COLUMN", "COLUMN", "..."])
+        if all(len(s.columns) == 1 for s in sources):
+            titles = [s.columns[0].name for s in (first, *rivals)[:8]]
+            options += f", or compare them with {named('signal', titles)}"
         more = f" (or {len(rivals) - 1} more)" if len(rivals) > 1 else ""
         raise table.error(
             f"the probabilities could be in {first.title} or in {rivals[0].title}{more}. "
