@@ -43,9 +43,9 @@ def test_what_has_no_one_meaning_is_refused(text, cause):
 
 
 def test_the_limit_of_nesting_is_exact():
-    assert load_json("[" * 32 + "]" * 31 + ", []]", "f")
-    with pytest.raises(InputError, match="32 levels"):
-        load_json("[" * 33 + "]" * 33, "f")
+    assert load_json("[" * 200 + "1" + "]" * 199 + ", []]", "f")
+    with pytest.raises(InputError, match="200 levels"):
+        load_json("[" * 201 + "1" + "]" * 201, "f")
 
 
 def test_blocks_pasted_together_keep_their_line_numbers():

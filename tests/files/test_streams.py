@@ -10,6 +10,7 @@ from trueplumb.errors import InputError
 from trueplumb.files import json_values, limits
 from trueplumb.files.reader import read_records
 from trueplumb.files.stacks import Stack, series_of
+from trueplumb.predictions.layouts.logs import reader
 
 PLAIN = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=30)
@@ -26,7 +27,7 @@ FORMS = [
 @pytest.fixture(scope="module", autouse=True)
 def every_file_is_large():
     with pytest.MonkeyPatch.context() as patched:
-        patched.setattr(limits, "CHECKED_BYTES", 1)
+        patched.setattr(limits, "WHOLE_BYTES", 1)
         patched.setattr(json_values, "_WINDOW", 7)
         yield
 
@@ -57,7 +58,37 @@ def test_a_large_files_lines_are_read_as_a_small_ones_are(tmp_path, monkeypatch)
     path = tmp_path / "a.jsonl"
     path.write_bytes(b'{"a": 1}\n{"a": 2}\n\n[3]\n{"a": "caf\xe9 cr\xe8me"},\n{"a": \n')
     small = list(read_records(path).values())
-    monkeypatch.setattr(limits, "CHECKED_BYTES", 8)
+    monkeypatch.setattr(limits, "WHOLE_BYTES", 8)
     assert list(read_records(path).values()) == small
     assert small[2:4] == [(4, [3]), (5, {"a": "café crème"})]
     assert small[4].line == 6
+
+
+def nest(levels):
+    return "[" * levels + "1" + "]" * levels
+
+
+ODD = {
+    '"label": 0, "label": 1': "given twice",
+    f'"label": 1, "x": {nest(200)}': "200 levels",
+    f'"label": 1, "x": {nest(5_000)}': "200 levels",
+    '"label": 1, "x": "\\ud83d"': "half of a Unicode character",
+    f'"label": 1, "x": {nest(198)}': None,
+    '"label": 1, "x": "caf\xe9 cr\xe8me"': None,
+}
+
+
+@pytest.mark.parametrize("odd", ODD, ids=lambda odd: f"{odd[:24]} {len(odd)}")
+@pytest.mark.parametrize("form", ["lines", "list"])
+@pytest.mark.parametrize("large", [False, True])
+def test_a_files_size_hides_no_fault(measure_file, monkeypatch, odd, form, large):
+    monkeypatch.setattr(limits, "WHOLE_BYTES", 1 if large else 2**22)
+    monkeypatch.setattr(reader, "LARGE", 1 if large else 2**25)
+    lines = [f'{{"p": 0.7, "label": {at % 2}}}' for at in range(6)]
+    lines.insert(4, f'{{"p": 0.7, {odd}}}')
+    text = "\n".join(lines) if form == "lines" else f"[{','.join(lines)}]"
+    result = measure_file(text.encode("cp1252"), "--probability", "p", "--strict", name="a.json")
+    if ODD[odd]:
+        assert ODD[odd] in result.err
+    else:
+        assert result["rows"]["value"] == 7

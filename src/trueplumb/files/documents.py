@@ -9,12 +9,11 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from trueplumb.errors import InputError
-from trueplumb.files import limits
 from trueplumb.files.file import File, read_file
 from trueplumb.files.json_values import JsonError, load_json
 from trueplumb.phrases import listed, quoted
 
-_MOST_BYTES = 1_000_000
+_MOST_BYTES, _DEEPEST = 1_000_000, 32
 _LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w.-]+:[ \xa0]*)?", re.MULTILINE)
 
 _MENDS = {
@@ -155,5 +154,5 @@ def _check_structure(text: str, name: str) -> None:
             nests.append([] if isinstance(event, yaml.MappingStartEvent) else None)
         elif isinstance(event, yaml.CollectionEndEvent):
             nests.pop()
-        if len(nests) > limits.NESTING:
-            raise InputError(f"{where}: it is nested over {limits.NESTING} levels. Flatten it.")
+        if len(nests) > _DEEPEST:
+            raise InputError(f"{where}: it is nested over {_DEEPEST} levels. Flatten it.")

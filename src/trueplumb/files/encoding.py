@@ -32,7 +32,7 @@ def encoding_of(head: bytes, lines: Iterable[bytes], name: str) -> str:
     # It weighs only the start of its input, and a file's first foreign letter may come late.
     valid, invalid = dict[int, bytes](), dict[int, bytes]()
     for number, line in enumerate(() if wide else lines, 1):
-        if not line.isascii() and len(kept := valid if _is_utf8(line) else invalid) < _KEPT_LINES:
+        if not line.isascii() and len(kept := valid if is_utf8(line) else invalid) < _KEPT_LINES:
             kept[number] = line
     if not (wide or invalid):
         return UTF8
@@ -55,7 +55,7 @@ def encoding_of(head: bytes, lines: Iterable[bytes], name: str) -> str:
     return encoding
 
 
-def _is_utf8(line: bytes) -> bool:
+def is_utf8(line: bytes) -> bool:
     """Say whether a line is UTF-8. The last of a file may be cut short within a character."""
     try:
         codecs.utf_8_decode(line)
@@ -66,7 +66,7 @@ def _is_utf8(line: bytes) -> bool:
 
 def _is_partly_utf8(cells: list[bytes], encoding: str) -> bool:
     """A word in GBK may be UTF-8 by chance, but neither most letters nor a word's twin would be."""
-    utf8 = {cell.decode() for cell in cells if _is_utf8(cell)}
-    others = {cell.decode(encoding, "replace") for cell in cells if not _is_utf8(cell)}
+    utf8 = {cell.decode() for cell in cells if is_utf8(cell)}
+    others = {cell.decode(encoding, "replace") for cell in cells if not is_utf8(cell)}
     letters = re.sub("[\0-\x7f]", "", b"".join(cells).decode(errors="replace"))
     return bool(utf8 & others) or 2 * letters.count("\ufffd") <= len(letters)

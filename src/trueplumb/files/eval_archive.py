@@ -45,6 +45,11 @@ def read_eval(file: File) -> Records | None:
         raise InputError(f"{file.name}: the file is damaged or cut short. Save it again.") from None
     if not isinstance(header, dict):
         return None
+    if any(name.endswith("/sample.json") for name in archive.NameToInfo):
+        raise InputError(
+            f"{file.name}: its samples are in Inspect's internal chunked form, which is not read. "
+            "Name the log that it was converted from."
+        )
     samples = partial(_samples, archive, file.name)
     sizes = (own.file_size for own in archive.filelist if own.filename.startswith("samples/"))
     largest = max(sizes, default=0)
@@ -64,4 +69,4 @@ def _samples(archive: zipfile.ZipFile, name: str) -> Iterator[Value]:
 
 def _member(archive: zipfile.ZipFile, member: str, name: str) -> Any:
     limits.check_bytes(name, archive.getinfo(member).file_size, limits.TEXT_BYTES)
-    return load_quickly(archive.read(member), name, checked=False)
+    return load_quickly(archive.read(member), name)

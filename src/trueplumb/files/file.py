@@ -19,7 +19,7 @@ from trueplumb.files.encoding import encoding_of
 
 STANDARD_INPUT = "-"
 ZIP, OLD_EXCEL, NPY, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY", b"PAR1"
-_GZIP = b"\x1f\x8b"
+_GZIP, _LFS = b"\x1f\x8b", b"version https://git-lfs."
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*([\r\n].*)```\s*", re.DOTALL)
 _HEAD, _BLOCK = 2**12, 2**24
 
@@ -53,7 +53,12 @@ class File:
     def head(self) -> bytes:
         """The first few thousand bytes."""
         with self.open() as stream:
-            return stream.read(_HEAD)
+            head = stream.read(_HEAD)
+        if head.startswith(_LFS):
+            raise InputError(
+                f"{self.name}: it is only Git LFS's pointer to the file. Run `git lfs pull`."
+            )
+        return head
 
     @cached_property
     def data(self) -> bytes:

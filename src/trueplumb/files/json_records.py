@@ -64,12 +64,9 @@ def listed_records(name: str, records: Sequence[Any], form: str = "JSON") -> Rec
 def read_json(file: File, unwrap: Unwrap = None) -> Records:
     """Read a value a line, one document, or objects one after another as jq prints them."""
     name, head = file.name, list(islice(filled_lines(file.lines()), 3))
-    load = load_quickly if file.is_larger_than(limits.CHECKED_BYTES) else load_json
-    by_line = Records(
-        name, "JSON Lines", "line", lambda: values_of(name, filled_lines(file.lines()), load)
-    )
+    by_line = Records(name, "JSON Lines", "line", lambda: values_of(filled_lines(file.lines())))
     # No document has two lines among its first three that are whole values, with no comma.
-    bare = values_of(name, (line for line in head if len(head) > 1 and not line[1].endswith(",")))
+    bare = values_of(line for line in head if len(head) > 1 and not line[1].endswith(","))
     if sum(isinstance(value, tuple) for value in bare) > 1:
         return by_line
     text, first = file.content, head[0][1] if head else ""
@@ -119,13 +116,11 @@ def filled_lines(lines: Iterable[str], first: int = 1) -> Iterator[tuple[int, st
             yield number, line
 
 
-def values_of(
-    name: str, lines: Iterable[tuple[int, str]], load: Callable[[str, str], Any] = load_json
-) -> Iterator[Value]:
+def values_of(lines: Iterable[tuple[int, str]]) -> Iterator[Value]:
     """Parse each line, or say why it is set aside."""
     for number, line in lines:
         try:
-            yield number, load(line.removesuffix(","), f"{name}, line {number}")
+            yield number, load_quickly(line.removesuffix(","), "a line")
         except JsonError as error:
             yield SetAside(line=number, cause=error.cause, mend="Correct the line.")
 

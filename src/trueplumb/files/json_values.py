@@ -15,6 +15,7 @@ from trueplumb.phrases import quoted
 
 _WINDOW = 2**18
 _SPACE = re.compile(r"\s*")
+_FAULTS = (KeyError, ValueError, RecursionError)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -29,42 +30,22 @@ class JsonError(InputError):
 def load_json(text: str, where: str) -> Any:
     """Parse JSON. A tab in a text is forgiven, and so is a key that is said twice alike."""
     try:
-        value = _DECODER.decode(text)
-        if "\\u" in text and _SURROGATE.search(text):
-            json.dumps(value, ensure_ascii=False).encode()
-        if text.count("[") + text.count("{") > limits.NESTING and _is_too_deep(value):
-            raise RecursionError
+        return _sound(_DECODER.decode(text), text)
     except json.JSONDecodeError as error:
         where += f", line {error.lineno}" if "\n" in text else ""
         cause = f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
-    except KeyError as error:
-        cause = f"the key {quoted(error.args[0])} is given twice, with two values"
-    except UnicodeEncodeError:
-        cause = "it holds half of a Unicode character (a lone \\ud…)"
-    except ValueError:
-        cause = "it holds a number too long to read"
-    except RecursionError:
-        raise InputError(
-            f"{where}: the JSON is nested more than {limits.NESTING} levels deep, which is the "
-            "limit. Flatten it, or keep only the fields that are needed."
-        ) from None
-    else:
-        return value
+    except _FAULTS as error:
+        cause = _cause_of(error)
     raise JsonError(where, cause)
 
 
-def load_quickly(data: bytes | str, where: str, *, checked: bool = True) -> Any:
-    """Parse a record of a log, at any depth. Unless `checked`, a key's last value counts."""
+def load_quickly(text: bytes | str, where: str) -> Any:
+    """Give what `load_json` would, for a line or a cell that is most likely sound."""
     try:
-        packed = data.encode() if isinstance(data, str) else data
-        return jiter.from_json(packed, catch_duplicate_keys=checked)
+        packed = text.encode() if isinstance(text, str) else text
+        return jiter.from_json(packed, catch_duplicate_keys=True)
     except ValueError:
-        pass
-    try:
-        text = data if isinstance(data, str) else data.decode()
-        return load_json(text.strip().removesuffix(","), where)
-    except UnicodeDecodeError:
-        raise JsonError(where, "it is not UTF-8") from None
+        return load_json(text if isinstance(text, str) else text.decode(errors="replace"), where)
 
 
 class JsonWindow:
@@ -74,7 +55,6 @@ class JsonWindow:
         self.name, self.source = name, source
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
         self.text, self.at, self.passed, self.lines = "", 0, 0, 1
-        self._decode = json.JSONDecoder(strict=False).raw_decode
 
     @property
     def position(self) -> int:
@@ -117,20 +97,22 @@ class JsonWindow:
             )
         self.at += 1
 
-    def value(self) -> Any:
-        """Parse the next value whole."""
+    def value(self, *, checked: bool = True) -> Any:
+        """Parse the next value whole. One that no person has edited need not be `checked`."""
         self.next_mark()
         while True:
             try:
-                value, end = self._decode(self.text, self.at)
+                value, end = (_DECODER if checked else _PLAIN).raw_decode(self.text, self.at)
+                if checked:
+                    _sound(value, self.text[self.at : end])
             except json.JSONDecodeError as error:
                 # Only a fault at the window's edge may be the window's own.
                 edge = "Unterminated" in error.msg or error.pos > len(self.text) - 16
                 if not (edge and self._read_on()):
                     cause = "it is cut short" if edge else f"it is not valid JSON ({error.msg})"
                     raise self.error(cause, error.pos) from None
-            except (ValueError, RecursionError):
-                raise self.error("it holds a value too long or too deep to read") from None
+            except _FAULTS as error:
+                raise self.error(_cause_of(error)) from None
             else:
                 # A number may go on past the edge.
                 if end < len(self.text) - 2 or not self._read_on():
@@ -147,12 +129,29 @@ class JsonWindow:
         return bool(more)
 
 
-def _is_too_deep(value: object) -> bool:
-    level = [value]
-    for _ in range(limits.NESTING):
+def _sound(value: Any, text: str) -> Any:
+    """Return the value of a text, or raise one of the `_FAULTS`."""
+    if "\\u" in text and _SURROGATE.search(text):
+        json.dumps(value, ensure_ascii=False).encode()
+    level = [value] if text.count("[") + text.count("{") > limits.NESTING else []
+    for _ in range(limits.NESTING + 1):
+        if not level:
+            return value
         nests = (item for item in level if isinstance(item, dict | list))
         level = [x for nest in nests for x in (nest.values() if isinstance(nest, dict) else nest)]
-    return any(isinstance(item, dict | list) for item in level)
+    if level:
+        raise RecursionError
+    return value
+
+
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"the key {quoted(error.args[0])} is given twice, with two values"
+    if isinstance(error, RecursionError):
+        return f"it is nested more than {limits.NESTING} levels deep"
+    if isinstance(error, UnicodeEncodeError):
+        return "it holds half of a Unicode character (a lone \\ud…)"
+    return "it holds a number too long to read"
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -163,3 +162,4 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+_PLAIN = json.JSONDecoder(strict=False)

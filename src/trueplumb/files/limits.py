@@ -3,15 +3,16 @@
 from trueplumb.errors import InputError
 
 TEXT_BYTES = 2**30
-# Up to this size, JSON is searched for its encoding, for deep nesting and for repeated keys.
-CHECKED_BYTES = 2**22
+# Past this size, JSON is streamed.
+WHOLE_BYTES = 2**22
 BINARY_BYTES = 4 * 2**30
 ROWS = 50_000_000
 COLUMNS = 25_000
 CELLS = 500_000_000
 SHEET_CELLS = 50_000_000
 CELL_CHARACTERS = 4_000_000
-NESTING = 32
+# As deep as jiter reads.
+NESTING = 200
 OPTIONS = 1_000
 
 _MEND = "Keep only the columns that are needed, or a random sample of the rows."

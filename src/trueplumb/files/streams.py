@@ -16,10 +16,10 @@ import polars as pl
 
 from trueplumb.files import arrays, limits
 from trueplumb.files.column import Column
-from trueplumb.files.encoding import UTF8
+from trueplumb.files.encoding import UTF8, is_utf8
 from trueplumb.files.file import File
 from trueplumb.files.json_records import Records, Value, as_object, filled_lines, values_of
-from trueplumb.files.json_values import JsonError, JsonWindow, load_quickly
+from trueplumb.files.json_values import JsonWindow
 from trueplumb.files.table import SetAside, Table
 
 # A batch that fits the processor's cache is parsed in half the time.
@@ -28,6 +28,7 @@ _BATCH_BYTES, _WINDOW, _BATCH_ROWS, _LONGEST_LINE = 2**16, 2**20, 500, 2**25
 _WRAPS = re.compile(rb'\[\s*\{|"(eval|results)"\s*:\s*\{')
 # These maps hold lists of records in their turn.
 _ENTERED = ((), ("results",), ("samples",))
+_parse = partial(jiter.from_json, catch_duplicate_keys=True)
 
 
 class Batch(NamedTuple):
@@ -55,18 +56,18 @@ def json_stream(file: File) -> Stream | None:
     if file.is_binary or not re.match(rb"[^\w,;]*[\[{`]", file.head):
         return None
     wide, fenced = b"\0" in file.head, file.head.lstrip().startswith(b"`")
-    small = not file.is_larger_than(limits.CHECKED_BYTES)
+    small = not file.is_larger_than(limits.WHOLE_BYTES)
     if fenced or ((wide or small) and file.encoding != UTF8):
         file = File(file.name, file.content.encode())
     with file.open() as stream:
         lines = iter(partial(stream.readline, _LONGEST_LINE), b"")
         short = takewhile(lambda line: len(line) < _LONGEST_LINE, lines)
-        head = [line.removeprefix(BOM_UTF8) for line in islice(filter(bytes.strip, short), 3)]
+        head = list(islice(filter(bytes.strip, short), 3))
     # No document has two lines among its first three that are whole records, with no comma.
     least = 1 if len(head) == 1 and file.name.removesuffix(".gz").endswith(".jsonl") else 2
     whole = [line for line in head if len(head) >= least and line.rstrip().endswith(b"}")]
-    if len(_batch(file.name, enumerate(whole), parse=True).records) >= least:
-        return Stream(file.name, "JSON Lines", "line", _lines(file, checked=small))
+    if len(_batch(_values(file, whole)).records) >= least:
+        return Stream(file.name, "JSON Lines", "line", _lines(file))
     if not _WRAPS.search(file.head):
         return None
     header: dict[str, Any] = {}
@@ -75,7 +76,7 @@ def json_stream(file: File) -> Stream | None:
 
 def large_document(file: File) -> Records | None:
     """Stream large JSON Lines, a list of records, an Inspect log's samples, or objects in a row."""
-    if not file.is_larger_than(limits.CHECKED_BYTES) or file.is_binary or b"\0" in file.head:
+    if not file.is_larger_than(limits.WHOLE_BYTES) or file.is_binary or b"\0" in file.head:
         return None
     with file.open() as stream:
         start = stream.read(_WINDOW).removeprefix(BOM_UTF8).lstrip()
@@ -125,20 +126,15 @@ def table_stream(table: Table, columns: Sequence[Column]) -> Stream:
 def record_stream(records: Records) -> Stream:
     """Stream records whose largest size is known."""
     values, size = records.values(), max(_BATCH_BYTES // max(records.largest, 2**10), 1)
-    batches = (_batch(records.name, some) for some in iter(lambda: [*islice(values, size)], []))
+    batches = (_batch(some) for some in iter(lambda: [*islice(values, size)], []))
     return Stream(records.name, records.form, records.unit, batches, records.header)
 
 
-def _batch(name: str, values: Iterable[Value], *, parse: bool = False) -> Batch:
+def _batch(values: Iterable[Value]) -> Batch:
     lines: list[int] = []
     batch = Batch(lines, [], [])
-    for value in values:
-        if parse and isinstance(value, tuple):
-            try:
-                value = value[0], load_quickly(value[1], f"{name}, line {value[0]}")  # noqa: PLW2901
-            except JsonError as error:
-                value = SetAside(line=value[0], cause=error.cause, mend="Correct the line.")  # noqa: PLW2901
-        if isinstance(record := as_object(value), SetAside):
+    for record in map(as_object, values):
+        if isinstance(record, SetAside):
             batch.unread.append(record)
         else:
             lines.append(record[0])
@@ -146,34 +142,35 @@ def _batch(name: str, values: Iterable[Value], *, parse: bool = False) -> Batch:
     return batch
 
 
-def _lines(file: File, *, checked: bool) -> Iterator[Batch]:
-    parse = partial(jiter.from_json, catch_duplicate_keys=True) if checked else jiter.from_json
+def _lines(file: File) -> Iterator[Batch]:
     with file.open() as opened:
         # A gzip file's own `readlines` makes a call in Python for each line.
         stream, number = io.BufferedReader(opened, _WINDOW), 1
         while lines := stream.readlines(_BATCH_BYTES):
             numbers = range(number, number := number + len(lines))
             try:
-                records = list(map(parse, lines))
+                records = list(map(_parse, lines))
             except ValueError:
                 records = []
             if set(map(type, records)) == {dict}:
                 yield Batch(numbers, records, [])
             else:
-                bare = (line.removeprefix(BOM_UTF8).strip() for line in lines)
-                filled = ((at, line) for at, line in zip(numbers, bare, strict=True) if line)
-                yield _batch(file.name, filled, parse=True)
+                yield _batch(_values(file, lines, numbers[0]))
 
 
 def _each_line(file: File) -> Iterator[Value]:
-    """Only a line that is not UTF-8 makes it worth a pass to find the file's encoding."""
     with file.open() as opened:
-        for number, line in enumerate(io.BufferedReader(opened, _WINDOW), 1):
-            try:
-                yield number, jiter.from_json(line)
-            except ValueError:
-                text = line.decode(UTF8 if line.isascii() else file.encoding, "replace")
-                yield from values_of(file.name, filled_lines([text], number), load_quickly)
+        yield from _values(file, io.BufferedReader(opened, _WINDOW))
+
+
+def _values(file: File, lines: Iterable[bytes], first: int = 1) -> Iterator[Value]:
+    """Only a line that is not UTF-8 makes it worth a pass to find the file's encoding."""
+    for number, line in enumerate(lines, first):
+        try:
+            yield number, _parse(line)
+        except ValueError:
+            text = line.decode(UTF8 if is_utf8(line) else file.encoding, "replace")
+            yield from values_of(filled_lines([text], number))
 
 
 def _listed(file: File, header: dict[str, Any]) -> Iterator[Batch]:
@@ -187,7 +184,10 @@ def _listed(file: File, header: dict[str, Any]) -> Iterator[Batch]:
 def _within(
     document: JsonWindow, under: tuple[str, ...], header: dict[str, Any]
 ) -> Iterator[Batch]:
-    """Yield the records within the next value, and put the rest of it in `header`."""
+    """Yield the records within the next value, and put the rest of it in `header`.
+
+    Only a tool's own document holds them under a key, and no tool writes a key twice.
+    """
     if document.next_mark() == "{" and under in _ENTERED:
         inner = header.setdefault(under[-1], {}) if under else header
         for _ in document.members("}"):
@@ -197,13 +197,13 @@ def _within(
     elif document.opens_records():
         values, start = [], document.position
         for number in document.members("]"):
-            values.append((number, document.value()))
+            values.append((number, document.value(checked=not under)))
             if document.position > start + _BATCH_BYTES:
-                yield _batch(document.name, values)._replace(under=under)
+                yield _batch(values)._replace(under=under)
                 values, start = [], document.position
-        yield _batch(document.name, values)._replace(under=under)
+        yield _batch(values)._replace(under=under)
     elif under:
-        header[under[-1]] = document.value()
+        header[under[-1]] = document.value(checked=False)
 
 
 def _one_after_another(file: File) -> Iterator[Value]:

@@ -156,6 +156,44 @@ def folder_of(tmp_path, logs):
     return tmp_path / "out"
 
 
+@pytest.mark.parametrize("left", ["", '{"doc_id": 0, "doc": {"q'])
+def test_a_task_that_crashed_stops_a_folder(measure_file, tmp_path, left):
+    folder = folder_of(tmp_path, {("m", "sound"): samples()})
+    (folder / "m" / "samples_lost_2026-01-01T00-00-00.jsonl").write_text(left)
+    assert "take m/samples_lost_" in measure_file(folder).err
+
+
+def test_a_task_that_lacks_the_metric_that_was_named_stops_a_folder(measure_file, tmp_path):
+    logs = {("m", "a"): [row | {"acc_norm": 1.0} for row in samples()], ("m", "b"): samples()}
+    result = measure_file(folder_of(tmp_path, logs), "--correct", "acc_norm")
+    assert 'no metric or field "acc_norm"' in result.err
+
+
+def written_out(results, truth, **metrics):
+    prompts = {f"prompt_{at}": f"Q {at}" for at in range(len(results))}
+    logits = {f"logit_{at}": result for at, result in enumerate(results)}
+    return prompts | logits | {"truth": truth} | {m: str(value) for m, value in metrics.items()}
+
+
+@pytest.mark.parametrize(
+    ("results", "truths", "metric", "ece"),
+    [
+        ([np.log([0.6, 0.3, 0.1]), np.log([0.6, 0.2, 0.1, 0.1])], [0, 1], "acc", 0.15),
+        ([np.log([0.6, 0.4])] * 2, [" yes", " no"], "acc", 0.15),
+        ([[-0.5, True], [-2.5, False]], [" cat", " dog"], "acc", None),
+        ([np.log([0.6, 0.4, 0.6, 0.4])] * 2, [" ", " "], "mc1", None),
+    ],
+)
+def test_version_0_3_writes_out_its_questions(measure_file, results, truths, metric, ece):
+    rows = [
+        {"doc_id": at} | written_out(results[at % 2], truths[at == 3], **{metric: at < 3})
+        for at in range(4)
+    ]
+    result = measure_file(json.dumps(rows, indent=4), name="arc_write_out_info.json")
+    assert (result["rows"]["value"], result["accuracy"]["value"]) == (4, 0.75)
+    assert [f["value"] for f in result.all("ece")] == pytest.approx([ece] if ece else [])
+
+
 def test_tasks_are_sliced_so_that_two_faults_cannot_cancel(measure_file, tmp_path):
     logs = {("m", "easy"): samples(1500, 300), ("m", "hard"): samples(1500, 900)}
     result = measure_file(folder_of(tmp_path, logs), "--gate")

@@ -154,3 +154,26 @@ def test_promptfoos_score_is_no_probability(run, write):
     words = run("calibration", write("output.jsonl", rows), "--no-save").words
     assert "75.0%" in words
     assert "passthrough" in words
+
+
+def test_models_that_saw_the_choices_in_other_orders_are_compared(measure_file, tmp_path):
+    for model, letters in {"one": "AB", "two": "BA"}.items():
+        rows = [
+            sample(at, "CI"[at < 3], letters[(at + (at < 3)) % 2], target=letters[at % 2])
+            for at in range(12)
+        ]
+        (tmp_path / f"{model}.json").write_text(log(rows, eval={"task": "t", "model": model}))
+    assert measure_file(tmp_path).all("difference")
+
+
+def test_a_run_that_died_before_its_first_sample_stops_a_folder(measure_file, tmp_path):
+    (tmp_path / "a.json").write_text(log([sample(1, "C")]))
+    (tmp_path / "b.json").write_text(log([], status="error"))
+    assert "take b.json out of the folder" in measure_file(tmp_path).err
+
+
+def test_chunked_samples_are_refused_by_name(measure_file, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.eval", "w") as archive:
+        archive.writestr("header.json", log([]))
+        archive.writestr("samples/1_epoch_1/sample.json", json.dumps(sample(1, "C")))
+    assert "chunked" in measure_file(path).err

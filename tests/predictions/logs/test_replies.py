@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from trueplumb import calibration
-from trueplumb.predictions.layouts.logs import reader, replies
+from trueplumb.calibration.options import CalibrationOptions
+from trueplumb.predictions.layouts.logs import reader
 
 REAL = Path(__file__).parent / "samples" / "structured-replies.jsonl"
 
@@ -167,19 +168,82 @@ def test_replies_as_text_in_a_table(measure_file):
     assert figures(measure_file(text.getvalue())) == pytest.approx((1, 0.2))
 
 
-@pytest.mark.parametrize("spare", [["Maybe"], ["Maybe", "Perhaps", "yes"]])
-def test_many_replies_get_the_figures_of_few(measure_file, monkeypatch, spare):
+def listing(spare, n=60):
+    """Rows that list Yes, No and one more token, which leave some probability over."""
     rng, rows = np.random.default_rng(0), []
-    for _ in range(60):
+    for _ in range(n):
         names = [*rng.permutation(["Yes", "No"]), rng.choice(spare)]
         chances = np.log(np.sort(rng.dirichlet([1] * 4))[:0:-1])
         top = [{"token": str(t), "logprob": n} for t, n in zip(names, chances, strict=True)]
         rows.append(
             {"label": str(rng.choice(["Yes", "No"])), "out": [top[0] | {"top_logprobs": top}]}
         )
-    few = figures(measure_file(rows))
-    monkeypatch.setattr(replies, "MOST_MAPS", 10)
-    assert figures(measure_file(rows)) == pytest.approx(few)
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("spare", "shared"),
+    [(["Maybe"], True), (["yes", " No"], True), (["Maybe", "Perhaps", "yes"], False)],
+)
+@pytest.mark.parametrize("way", ["small", "large", "every class"])
+def test_the_same_words_share_out_the_whole_at_any_size(
+    measure_file, monkeypatch, spare, shared, way
+):
+    if way == "large":
+        monkeypatch.setattr(reader, "LARGE", 10)
+    rows, squares = listing(spare), []
+    for row in rows:
+        said, top = row["out"][0]["token"], row["out"][0]["top_logprobs"]
+        own = sum(math.exp(t["logprob"]) for t in top if t["token"].strip().title() == said)
+        whole = sum(math.exp(t["logprob"]) for t in top) if shared else 1
+        squares.append((own / whole - (said == row["label"])) ** 2)
+    rows.append({"label": "No", "out": None})
+    result = measure_file(rows, *(["--coverage", "0.9"] if way == "every class" else []))
+    assert result["brier"]["value"] == pytest.approx(np.mean(squares))
+    assert result["rows"]["details"]["set_aside"] == 1
+
+
+@pytest.mark.parametrize(
+    "flags", [["--positive", "Yes", "--min-recall", "0.5"], ["--max-error", "0.9"]]
+)
+def test_a_policy_is_checked_on_replies_as_it_was_made(measure_file, tmp_path, flags):
+    rows, policy = listing(["Maybe", "Perhaps"], 200), tmp_path / "policy.json"
+    made = measure_file(rows, *flags, "--no-recalibrate", "--save-policy", policy)
+    checked = measure_file(rows, *flags[:2], "--policy", policy)
+    assert figures(checked) == pytest.approx(figures(made))
+
+
+@pytest.mark.parametrize("form", ["Response", "Completion", "ChatCompletion"])
+def test_replies_as_openais_own_types_save_them(measure_file, form):
+    types = pytest.importorskip("openai.types")
+    own = [t | {"bytes": [*t["token"].encode()]} for t in tokens("*bill|*ing")]
+    head = {"id": "1", "created": 1, "created_at": 1, "model": "m"}
+    choice = {"index": 0, "finish_reason": "stop"}
+    if form == "Response":
+        part = {"type": "output_text", "text": "billing", "annotations": [], "logprobs": own}
+        message = {"type": "message", "id": "1", "role": "assistant", "status": "completed"}
+        tools = {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
+        output = [{"type": "reasoning", "id": "0", "summary": []}, message | {"content": [part]}]
+        kind = pytest.importorskip("openai.types.responses").Response
+        reply = kind(**head, **tools, object="response", output=output, top_logprobs=5, top_p=1.0)
+    elif form == "Completion":
+        choices = [choice | legacy("*bill|*ing")["choices"][0]]
+        reply = types.Completion(**head, object="text_completion", choices=choices)
+    else:
+        choice |= {"message": {"role": "assistant", "content": "billing"}}
+        choices = [choice | {"logprobs": {"content": own}}]
+        reply = types.chat.ChatCompletion(**head, object="chat.completion", choices=choices)
+    rows = [reply.model_dump() | {"label": label} for label in ["billing"] * 3 + ["returns"]]
+    assert figures(measure_file(rows)) == pytest.approx((0.75, 0.75 - 0.64))
+
+
+def test_a_call_to_a_tool_and_a_filtered_reply_are_named_as_such(measure_file):
+    call = {"message": {"content": None, "tool_calls": [{"type": "function"}]}}
+    filtered = chat("*cat")["choices"][0] | {"finish_reason": "content_filter"}
+    replies = [chat("*cat"), {"choices": [call]}, {"choices": [filtered]}]
+    result = measure_file([{"label": "cat"} | reply for reply in replies])
+    causes = [row["cause"] for row in result["rows"]["details"]["set_aside_rows"]]
+    assert ["tool" in causes[0], "refused" in causes[1]] == [True, True]
 
 
 NESTED = [
@@ -210,6 +274,13 @@ def test_texts_that_are_cut_in_a_large_file_still_show_their_repeats(measure_fil
     rows = [row | {"prompt": "word " * 40 + str(at % 10)} for at, row in enumerate(NESTED)]
     result = measure_file(rows, "--probability", "out.scores.1.v", "--gold", "review.0.labels.0")
     assert "count as 10 groups" in " ".join(result["rows"]["details"]["reading_notes"])
+
+
+def test_texts_that_a_model_or_a_person_will_read_are_never_cut(write, monkeypatch):
+    monkeypatch.setattr(reader, "LARGE", 10)
+    options = CalibrationOptions(probability="out.scores.1.v", escalate_to="embedded")
+    table = reader.read_input(write("rows.jsonl", NESTED), options)
+    assert table.column("prompt").values.to_list() == [row["prompt"] for row in NESTED]
 
 
 def test_the_page_is_given_metrics_and_paths_to_offer(write):

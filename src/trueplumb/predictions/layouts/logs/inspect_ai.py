@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from trueplumb.errors import InputError
 from trueplumb.files.paths import getter
 from trueplumb.phrases import figure, quoted
 from trueplumb.predictions.layouts.logs import tokens
@@ -20,7 +21,6 @@ from trueplumb.predictions.layouts.logs.log import (
     Record,
     Request,
     Source,
-    UngradedError,
     failed,
     grade_of,
 )
@@ -37,6 +37,7 @@ class Inspect(Log):
     tool = "Inspect's log"
     fields = (ID, MODEL, GRADE, TARGET, PREDICTED, CONFIDENCE, FAULT)
     within = ("metadata", "store")
+    shuffles = True
 
     def __init__(self, source: Source, request: Request) -> None:
         super().__init__(source, request)
@@ -122,7 +123,7 @@ class Inspect(Log):
 def refuse_header(name: str, header: Record) -> None:
     """Stop at a log that has no samples."""
     if isinstance(header.get("eval"), dict) and "task" in header["eval"]:
-        raise UngradedError(
+        raise InputError(
             f"{name}: this Inspect log holds no samples, and its status is "
             f"{quoted(header.get('status', 'started'))}. Run it again, without --no-log-samples."
         )

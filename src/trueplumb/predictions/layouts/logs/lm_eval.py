@@ -23,7 +23,7 @@ from trueplumb.predictions.layouts.logs.log import (
 )
 from trueplumb.spelling import named
 
-_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT")
+_NAME = re.compile(r"(?<=samples_).+(?=_\d{4}-\d\d-\d\dT)|.+(?=_write_out_info)")
 _OWN_KEYS = frozenset({"doc_id", "doc", "target", "arguments", "resps", "filtered_resps"})
 _USUAL = ("acc", "acc_norm", "exact_match", "em")
 # These keep the true and the predicted choice.
@@ -48,7 +48,7 @@ class Harness(Log):
         super().__init__(source, request)
         records, under = source.first.records, source.first.under
         in_name = _NAME.search(source.stream.name)
-        self.task = under[1] if len(under) > 1 else in_name[1] if in_name else source.stream.name
+        self.task = under[1] if len(under) > 1 else in_name[0] if in_name else source.stream.name
         self.model = source.folders[-1] if source.folders else None
         wanted, _, wanted_filter = (request.hints.correct or "").partition(",")
         self.filter, self.filters = wanted_filter or None, dict[tuple[Any, Any], bool]()
@@ -87,7 +87,7 @@ class Harness(Log):
         if (grade := get(self.metric)) not in (0.0, 1.0):
             grade = self._grade(record)
         responses = record["filtered_resps"]
-        if len(responses) == 1 or type(responses[0]) is str:
+        if len(responses) < 2 or type(responses[0]) is str:
             return get("doc_id"), task, float(grade), None, None, None
         numbers = [float(response[0]) for response in responses]
         texts = _texts(record) if "arguments" in record else []
@@ -146,6 +146,35 @@ class Harness(Log):
         self.classes = choices.class_names(self.texts)
         golds = [columns.pop(name) for name in GOLDS if name in columns]
         return choices.settled(self, columns, self.ranking, golds)
+
+
+class WriteOut(Harness):
+    """What version 0.3 saves with --write_out: a prompt and a result for each request."""
+
+    def __init__(self, source: Source, request: Request) -> None:
+        source.first.records[:] = map(_as_sample, source.first.records)
+        super().__init__(source, request)
+
+    @staticmethod
+    def fits(record: Record, _: Request, /) -> bool:
+        """Know a question by its first request."""
+        return {"doc_id", "prompt_0", "logit_0"} <= record.keys()
+
+    def row(self, record: Record) -> tuple[Any, ...] | None:
+        """Read it as a later version's sample."""
+        return super().row(_as_sample(record))
+
+
+def _as_sample(record: Record) -> Record:
+    """Only under `acc` is each request one choice. LAMBADA's second result is no number."""
+    results = [value for key, value in record.items() if key.startswith("logit_")]
+    keys = (key for key in record if not key.startswith(("prompt_", "logit_")))
+    are_choices = "acc" in record and all(type(result) is float for result in results)
+    return {
+        "metrics": [key for key in keys if key not in ("doc_id", "truth")],
+        "target": record.get("truth"),
+        "filtered_resps": [[result] for result in results] if are_choices else [],
+    } | record
 
 
 def refuse_results(name: str, header: Record) -> None:

@@ -42,13 +42,15 @@ class Request:
     """What the user has said: the hints, and every column or path that an option names.
 
     `has_labels` says that the true labels are the user's own, and `needs_classes` that an option
-    works on the probability of each class.
+    works on the probability of each class. A model or a person is to read the texts if it
+    `needs_texts`.
     """
 
     hints: Hints
     paths: tuple[str, ...]
-    has_labels: bool
-    needs_classes: bool
+    has_labels: bool = False
+    needs_classes: bool = False
+    needs_texts: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Log(ABC):
     tool: ClassVar[str]
     fields: ClassVar[tuple[str, ...]]
     within: ClassVar[tuple[str, ...]] = ()
+    # Whether each run may put a question's choices in an order of its own.
+    shuffles: ClassVar[bool] = False
 
     def __init__(self, source: Source, request: Request) -> None:
         self.source, self.request = source, request
@@ -118,7 +122,7 @@ class Log(ABC):
                 return wanted
             if wanted == GRADE:
                 return self.metric_among(grades, usual, None)
-            raise UngradedError(
+            raise InputError(
                 f"{name}: it has no metric or field {quoted(wanted)}. "
                 f"Its metrics are {listed(grades) or 'missing'}."
             )

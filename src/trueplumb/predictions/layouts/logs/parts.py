@@ -42,7 +42,7 @@ from trueplumb.predictions.roles import says_wrong
 KIND = "probability kind"
 _MOST_CLASSES = 100
 # What Python raises at a record that is not of the shape of the others.
-_MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+_MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 @dataclass
@@ -63,7 +63,8 @@ def reduced(log: Log, batches: Iterable[Batch]) -> Part:
     request, source = log.request, log.source
 
     def store_other(name: str, cells: list[Any]) -> pl.Series:
-        whole = not source.is_large or (name in request.paths and name != request.hints.text)
+        is_named = name in request.paths and name != request.hints.text
+        whole = is_named or request.needs_texts or not source.is_large
         return series_of(cells) if whole else with_texts_cut(name, series_of(cells))
 
     own, other, getters = Stack(_store), Stack(store_other), _getters(log)
@@ -283,6 +284,10 @@ def _settle_labels(own: Columns, log: Log, classes: tuple[str, ...]) -> tuple[st
             del own[GRADE]
         return classes
     known = TARGET in own and own[TARGET].filter(grades.is_not_null()).null_count() == 0
+    if known and log.shuffles and MODEL in own:
+        rows = pl.DataFrame({key: own[key] for key in (TASK, ID, TARGET) if key in own})
+        rows = rows.drop_nulls(TARGET).unique()
+        known = rows.drop(TARGET).is_unique().all()
     inverted = says_wrong(Column(hints.correct or "", grades))
     if inverted or not (known and (LOGITS in own or _labels_agree(own))):
         own.pop(TARGET, None)

@@ -1,6 +1,7 @@
 """Read the user's input as a table: a tool's log or a folder of them, or else any other file."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, groupby, islice
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trueplumb.errors import InputError
 from trueplumb.files import arrays
 from trueplumb.files.column import Column
 from trueplumb.files.file import PARQUET, File, open_file
@@ -37,10 +39,17 @@ from trueplumb.predictions.layouts.logs.promptfoo import Promptfoo
 from trueplumb.predictions.layouts.logs.replies import Replies
 
 # The first that fits is taken, so a log that may hold another's replies comes before that one.
-LOGS: tuple[type[Log], ...] = (lighteval.Lighteval, inspect_ai.Inspect, Promptfoo, lm_eval.Harness)
+LOGS: tuple[type[Log], ...] = (
+    lighteval.Lighteval,
+    inspect_ai.Inspect,
+    Promptfoo,
+    lm_eval.Harness,
+    lm_eval.WriteOut,
+)
 # Past this size, records that no tool wrote are reduced too, and long texts are cut.
 LARGE = 2**25
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval", ".parquet")
+_LOG_NAME = re.compile(r"^(samples|details)_.*\d{4}-\d\d-\d\dT|\.eval$|_write_out_info")
 _FIRST_ROWS, _FIRST_BATCHES = 20, 8
 # The fields of a Parquet log that are left on disk, unless an option names them.
 _BULKY = frozenset(
@@ -48,12 +57,29 @@ _BULKY = frozenset(
     | {"example", "instruction", "images", "logits", "pred_logits", "reasonings", "resps"}
 )
 # The options that work on the probability of each class.
-OF_CLASSES = ("positive", "coverage", "class_coverage", "cost_matrix")
+OF_CLASSES = (
+    "positive",
+    "coverage",
+    "class_coverage",
+    "cost_matrix",
+    "policy",
+    "min_precision",
+    "min_recall",
+    "max_fpr",
+)
+# The options that put a row's text to a model, or before a person.
+OF_TEXTS = ("escalate_to", "unlabelled")
 
 
-def read_input(source: Any, options: Options | None = None, *, sheet: str | None = None) -> Table:
+def read_input(
+    source: Any,
+    options: Options | None = None,
+    *,
+    sheet: str | None = None,
+    needs_texts: bool = False,
+) -> Table:
     """Read a path or a table, with a column for each dotted path that the options name."""
-    request = _request(options)
+    request = _request(options, needs_texts)
     # Texts that are to be put to a model are kept as they are.
     as_log = sheet is None and not getattr(options, "model", None)
     if isinstance(source, str | os.PathLike):
@@ -72,9 +98,13 @@ def read_input(source: Any, options: Options | None = None, *, sheet: str | None
     return replace(table, columns=[*table.columns, *filter(None, found)])
 
 
-def _request(options: Any) -> Request:
+def _request(options: Any, needs_texts: bool) -> Request:
     if options is None:
-        return Request(Hints(), (), has_labels=False, needs_classes=False)
+        return Request(Hints(), (), needs_texts=needs_texts)
+
+    def has_any(*names: str) -> bool:
+        return any(getattr(options, name, None) for name in names)
+
     paths: list[str] = []
     for name, own in options.definitions().items():
         given = getattr(options, name) if own.option.takes.startswith("column") else None
@@ -86,8 +116,9 @@ def _request(options: Any) -> Request:
     return Request(
         Hints.of(options),
         tuple(dict.fromkeys(paths)),
-        has_labels=bool(options.gold or options.labels),
-        needs_classes=any(getattr(options, name, None) for name in OF_CLASSES),
+        has_labels=has_any("gold", "labels"),
+        needs_classes=has_any(*OF_CLASSES),
+        needs_texts=needs_texts or has_any(*OF_TEXTS),
     )
 
 
@@ -98,10 +129,14 @@ def _folder(folder: Path, request: Request) -> Table | None:
         if not (path.name.removesuffix(".gz").endswith(_SUFFIXES) and path.is_file()):
             continue
         try:
-            parts += (own := _file(open_file(path), request, path.resolve().parts[:-1]))
+            parts += (own := _in_folder(path, request))
             others += [] if own or path.name.startswith("results") else [path.name]
         except UngradedError as error:
             ungraded[path.name] = error
+        except InputError as error:
+            # A pass must not rest on the runs that happened to end well.
+            mend = f"To measure the rest, take {path.relative_to(folder)} out of the folder."
+            raise InputError(f"{error}\n{mend}") from None
     if ungraded and not parts:
         raise next(iter(ungraded.values()))
     left = {
@@ -110,6 +145,13 @@ def _folder(folder: Path, request: Request) -> Table | None:
     }
     notes = [f"Not measured, since {why}: {listed(own)}." for why, own in left.items() if own]
     return table_of(parts, folder.resolve().name, notes) if parts else None
+
+
+def _in_folder(path: Path, request: Request) -> list[Part]:
+    parts = _file(open_file(path), request, path.resolve().parts[:-1])
+    if not parts and _LOG_NAME.search(path.name):
+        raise InputError(f"{path.name}: it is empty or cut short. Run it again.")
+    return parts
 
 
 def _file(file: File, request: Request, folders: tuple[str, ...] = ()) -> list[Part]:

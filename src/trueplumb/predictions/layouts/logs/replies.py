@@ -32,26 +32,27 @@ from trueplumb.predictions.layouts.logs.log import (
 from trueplumb.predictions.layouts.logs.nested import PlainFields
 from trueplumb.spelling import named
 
-# The likeliest tokens of more rows than this would take longer to sort out than to read.
-MOST_MAPS = 20_000
-_TOTAL, _DEEPEST = "trueplumb:total", 6
+_DEEPEST = 6
+_REFUSED = "the model refused to answer\nAsk it again."
+_CALLED = "the reply is a call to a tool, and no answer\nAsk for a text or a structured reply."
 
 
 class Replies(Log):
     """The reply may lie anywhere in a record, beside the user's own fields."""
 
     tool = "OpenAI's replies"
-    fields = (PREDICTED, CONFIDENCE, TOKENS, _TOTAL, MODEL, FAULT)
+    fields = (PREDICTED, CONFIDENCE, TOKENS, MODEL, FAULT)
 
     def __init__(self, source: Source, request: Request) -> None:
         super().__init__(source, request)
         records, hints = source.first.records, request.hints
         self.reply_in: Callable[[Record], Any] = lambda _: None
         self.plain = PlainFields(source, keeps_scores=False)
-        self.ways, self.count, self.several = Counter[str](), 0, False
-        # The tokens that every row offers, until one differs; and the most that any row offers.
-        self.options: set[str] | None = set()
-        self.widest, self.all_single = 0, True
+        self.ways, self.several, self.all_single = Counter[str](), False, True
+        # The words that every row lists, until one differs; and whether any row lists two.
+        self.options: list[str] | None = []
+        self.has_rivals = False
+        self.words = tokens.Words()
         get = getter(hints.predicted or "")
         is_column = any(get(record) is not None for record in records)
         self.field = None if is_column or hints.predicted == PREDICTED else hints.predicted
@@ -95,14 +96,14 @@ class Replies(Log):
     def row(self, record: Record) -> tuple[Any, ...]:
         """Read the first choice of a reply."""
         try:
-            model, content, refusal, logprobs = self._parts(self.reply_in(record))
+            model, content, fault, logprobs = self._parts(self.reply_in(record))
         except (LookupError, TypeError, AttributeError):
             reply = self._located(record)
             if reply is None or (isinstance(reply, dict) and reply.get("error")):
-                return None, None, None, None, None, _failure(record, reply)
-            model, content, refusal, logprobs = self._parts(reply)
-        if refusal:
-            return None, None, None, None, model, "the model refused to answer\nAsk it again."
+                return None, None, None, None, _failure(record, reply)
+            model, content, fault, logprobs = self._parts(reply)
+        if fault:
+            return None, None, None, model, fault
         own = tokens.tokens_in(logprobs)
         if len(own) == 1 and (word := own[0]["token"].strip()).isascii() and word.isalnum():
             self.ways[tokens.WHOLE] += 1
@@ -110,12 +111,12 @@ class Replies(Log):
         text = tokens.Reply(own, content)
         if text.start == text.end:
             cause = "the reply ends before its answer\nAllow the model more tokens."
-            return None, None, None, None, model, cause
+            return None, None, None, model, cause
         span = text.answer(self.field, self.request.hints.classes)
         self.ways[span.how] += 1
         answer = text.said(span) or NO_ANSWER
         if not own:
-            return answer, None, None, None, model, None
+            return answer, None, None, model, None
         chance, top = text.chance(span)
         if top is None:
             self.all_single, self.options = False, None
@@ -123,19 +124,17 @@ class Replies(Log):
         return answer, *self._numbers(chance, top), model, None
 
     def finished(self, columns: Columns) -> Columns:
-        """Keep the likeliest tokens, if they say more than the answer's own probability does."""
+        """Keep the likeliest tokens if they are options, or if an option works on them."""
         if self.field and not any(way.startswith("the field") for way in self.ways):
             raise InputError(
                 f"{self.source.stream.name}: {quoted(self.field)} is neither a column nor a field "
                 f"of the replies. Correct {named('predicted')}."
             )
-        total, needed = columns.pop(_TOTAL, None), self.request.needs_classes
-        few = TOKENS in columns and self.count <= MOST_MAPS
-        if self.widest < 2 or not (needed or (self.all_single and few)):
+        if not (self.has_rivals and (self.options or self.request.needs_classes)):
             columns.pop(TOKENS, None)
-            # The same few tokens in every row are options, which share out the whole.
-            if self.options and self.widest > 1 and total is not None:
-                columns[CONFIDENCE] = (columns[CONFIDENCE] / total).clip(0, 1)
+        elif self.options and not self.request.needs_classes:
+            lists = columns[TOKENS].cast(pl.Array(pl.Float64, len(self.options)))
+            columns[TOKENS] = lists.arr.to_struct(self.options)
         if CONFIDENCE in columns and not (self.all_single and {*self.ways} == {tokens.WHOLE}):
             self.notes.append(tokens.note_on_answers(self.ways))
         if self.several:
@@ -146,18 +145,17 @@ class Replies(Log):
             self.notes.append(f"To find each answer within a sentence, list them with {option}.")
         return columns
 
-    def _numbers(self, chance: float, top: list[tokens.Token]) -> tuple[float, Any, float | None]:
-        self.count += 1
-        cell, total = None, None
-        if self.request.needs_classes or not (self.source.is_large or self.count > MOST_MAPS):
-            cell = [{"token": tokens.word_of(t["token"]), "logprob": t["logprob"]} for t in top]
-        if self.options is not None:
-            offered = {token["token"] for token in top}
-            self.options = offered if self.count == 1 or offered == self.options else None
-            total = sum([math.exp(token["logprob"]) for token in top])
-        if len(top) > self.widest:
-            self.widest = len(top)
-        return chance, cell, total
+    def _numbers(self, chance: float, top: list[tokens.Token]) -> tuple[float, Any]:
+        """Options are kept as a list a row, which takes a tenth of the memory of a map."""
+        if self.options is None and not self.request.needs_classes:
+            return chance, None
+        logprobs = self.words.logprobs(top)
+        self.has_rivals |= len(logprobs) > 1
+        if self.request.needs_classes:
+            return chance, logprobs
+        words = sorted(logprobs)
+        self.options = words if self.options in ([], words) else None
+        return chance, [logprobs[word] for word in words]
 
     def _located(self, record: Record) -> Any:
         if self.path:
@@ -176,22 +174,31 @@ class Replies(Log):
         return self.reply_in(record)
 
     def _parts(self, reply: Any) -> tuple[Any, Any, Any, Any]:
-        """Return a reply's model, its text, any refusal, and its tokens' log-probabilities."""
+        """Return a reply's model, its text, any fault, and its tokens' log-probabilities."""
         if (isinstance(reply, list) and reply) or "token_logprobs" in reply:
             return None, None, None, reply
         if choices := reply.get("choices"):
             self.several |= len(choices) > 1
             choice, message = choices[0], choices[0].get("message") or {}
             content = message.get("content") or choice.get("text")
-            content = content if isinstance(content, str) else None
-            return reply.get("model"), content, message.get("refusal"), choice.get("logprobs")
+            if type(content) is list:
+                content = "".join([part.get("text") or "" for part in content])
+            fault = None
+            if message.get("refusal") or choice.get("finish_reason") == "content_filter":
+                fault = _REFUSED
+            elif not content and message.get("tool_calls"):
+                fault = _CALLED
+            return reply.get("model"), content, fault, choice.get("logprobs")
         messages = [item for item in reply["output"] if item["type"] == "message"]
         if reply.get("error"):
             raise KeyError("output")
         parts = messages[-1]["content"] if messages else []
         text = "".join([part.get("text") or "" for part in parts])
         logprobs = [token for part in parts for token in part.get("logprobs") or ()]
-        return reply.get("model"), text, any(part.get("refusal") for part in parts), logprobs
+        fault = _REFUSED if any(part.get("refusal") for part in parts) else None
+        if not parts and any(item["type"] == "function_call" for item in reply["output"]):
+            fault = _CALLED
+        return reply.get("model"), text, fault, logprobs
 
 
 _OF_A_REPLY = ("choices", "output", "object", "created", "created_at", "text", "usage", "top_p")

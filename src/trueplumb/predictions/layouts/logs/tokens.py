@@ -153,6 +153,27 @@ class Reply:
         return Span(start + quotes, end - quotes, f"the field {quoted(key)}")
 
 
+class Words(dict[str, str]):
+    """The word that each token stands for, spelt as it was first seen."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def __missing__(self, token: str) -> str:
+        word = word_of(token)
+        return self.setdefault(token, self._first.setdefault(word.casefold(), word))
+
+    def logprobs(self, top: Sequence[Token]) -> dict[str, float]:
+        """Return the log-probability of each word, added up over its spellings."""
+        found: dict[str, float] = {}
+        for token in top:
+            word, number = self[token["token"]], float(token["logprob"])
+            if word in found:
+                number = min(math.log(math.exp(number) + math.exp(found[word]) or 1e-300), 0.0)
+            found[word] = number
+        return found
+
+
 def chance_of_token(token: Token, answer: str) -> tuple[float, list[Token]]:
     """Return the probability of an answer of one token, and the likeliest tokens with it."""
     own, key, total, seen = token["token"], answer.casefold(), 0.0, False
