@@ -26,7 +26,7 @@ _FENCE = re.compile(r"```\w*")
 _WHOLE_MAPS = names.DESCRIPTIONS | {"state", "text", "provenance", "criteria"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Records:
     """Records that can be read more than once. `unit` is what a record's number counts.
 
