@@ -225,7 +225,7 @@ def _is_path(value: object) -> bool:
 
 def _of_columns(labels: Any, given: dict[str, Any]) -> CalibrationOptions:
     """Keep the options that say which fields of a file are needed. An array needs none."""
-    wanted = {"gold": "labels"} if labels is not None else {}
+    wanted: dict[str, Any] = {"gold": "labels"} if labels is not None else {}
     for name, own in CalibrationOptions.definitions().items():
         value = given.get(name, labels if name == "gold" else None)
         values = value if own.several and isinstance(value, list | tuple) else [value]

@@ -48,7 +48,7 @@ def goals_of(options: CalibrationOptions) -> Goals:
     matrix = None if options.cost_matrix is None else read_cost_matrix(options.cost_matrix)
     if options.policy is not None:
         values["policy"] = read_policy(options.policy)
-        if matrix is options.error_cost is None:
+        if matrix is None and options.error_cost is None:
             matrix, fee = costs_kept(values["policy"])
             values["escalation_cost"] = (
                 fee if options.escalation_cost is None else options.escalation_cost
@@ -65,6 +65,8 @@ def revised(plan: Plan, changes: CalibrationOptions) -> Plan:
     old, given = stored.Contents(plan), changes.given("derive")
     new = {name: given.pop(name) for name in vars(old.goals) if name in given}
     new["cut_after_map"] = changes.cut_after_map or old.goals.cut_after_map
+    if new.keys() & {"coverage", "class_coverage"}:
+        new = {"coverage": None, "class_coverage": None} | new
     # The cost of an error and a cost matrix each take the place of the other.
     if (matrix := given.pop("cost_matrix", None)) is not None:
         new = {"error_cost": None, "matrix": read_cost_matrix(matrix)} | new

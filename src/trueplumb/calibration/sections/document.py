@@ -51,7 +51,7 @@ def worded(findings: Iterable[Finding]) -> list[Finding]:
 
 def _alone(finding: Finding) -> Finding:
     if "slice" in finding.scope:
-        return (bare if finding.id == "accuracy" else slices).one_slice(finding)
+        return (bare.one_slice if finding.id == "accuracy" else slices.one_slice)(finding)
     return _WORDING[finding.id](finding) if finding.id in _WORDING else finding
 
 
