@@ -11,6 +11,8 @@ from trueplumb.stats.decisions.risk_coverage import short_threshold
 _CELLS = 1_000
 # The rows overrule the smooth curve where they show, by so many standard errors, that it is wrong.
 _OVERRULE = 2.5
+# Otherwise they have this much say beside it, for the bends that it is too smooth to follow.
+_OBSERVED = 0.2
 _NEWTON_STEPS, _RIDGE = 15, 0.01
 
 
@@ -78,11 +80,14 @@ def _steady(sums: Floats, low: float, high: float) -> int:
         curvature = (basis.T * (weight * fitted * (1 - fitted))) @ basis + ridge
         step = np.linalg.solve(curvature, basis.T @ (events - weight * fitted) - ridge @ line)
         line += step / max(np.abs(step).max() / 3, 1)
-    smooth = _least(_running(weight * (low + (high - low) * special.expit(basis @ line))))
+    expected = _running(weight * (low + (high - low) * special.expit(basis @ line)))
+    smooth = _least(expected)
     gap, variance = observed[smooth] - observed[hindsight], abs(noise[smooth] - noise[hindsight])
     # Rows with no error among them hide the variance that an even chance of one would have.
     between = abs(_running(weight)[smooth] - _running(weight)[hindsight])
-    return hindsight if gap**2 > _OVERRULE**2 * max(variance, -low * high * between) else smooth
+    if gap**2 > _OVERRULE**2 * max(variance, -low * high * between):
+        return hindsight
+    return _least((1 - _OBSERVED) * expected + _OBSERVED * observed)
 
 
 def _running(values: Amounts) -> Floats:
