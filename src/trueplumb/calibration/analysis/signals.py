@@ -6,7 +6,7 @@ Half of the rows choose, and the other half judge, so that the winner is not fla
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import special
@@ -109,8 +109,8 @@ def _choosers(scopes: list[Scope], settings: MeasureSettings) -> list[Bools]:
 
 
 def _same_order(values: Floats, stated: Floats) -> bool:
-    ranks = (np.unique(each, return_inverse=True)[1] for each in (values, stated))
-    return np.array_equal(*ranks)
+    first, second = (np.unique(each, return_inverse=True)[1] for each in (values, stated))
+    return np.array_equal(first, second)
 
 
 def _compared(
@@ -182,7 +182,8 @@ def _are_probabilities(values: Floats) -> bool:
 def _placements(signal: _Oriented, half: Bools) -> Placements:
     scope = signal.candidate.scope
     weight = None if scope.weight is None else scope.weight[half]
-    return placements(signal.score[half], scope.rows.correct[half], weight)
+    # Each half has right answers and wrong ones.
+    return cast("Placements", placements(signal.score[half], scope.rows.correct[half], weight))
 
 
 def _bounds(scope: Scope, terms: Floats, span: tuple[float, float], alpha: float) -> list[float]:

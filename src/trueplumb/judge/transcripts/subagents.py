@@ -27,7 +27,7 @@ def with_subagents(messages: list[Any], sample: Fields, model: str | None) -> li
     if not any(at is None and counts for at, (_, counts) in zip(known, outputs, strict=True)):
         return messages
     results, slots = _results(events, sample), [[own] for own in messages]
-    users = [at for at, own in enumerate(messages) if own.get("role") == "user"]
+    users, taken = {at for at, own in enumerate(messages) if own.get("role") == "user"}, set(known)
     # The slot that the next reply follows.
     last = next((max(at - 1, 0) for at in known if at is not None), max(users, default=0))
     for at, (output, counts) in zip(known, outputs, strict=True):
@@ -36,7 +36,7 @@ def with_subagents(messages: list[Any], sample: Fields, model: str | None) -> li
         elif counts:
             reply = resolved(output, sample)
             answers = [resolved(results[key], sample) for key in _ids(reply) if key in results]
-            later = (n for n in range(last + 1, len(slots)) if n not in known and slots[n])
+            later = (n for n in range(last + 1, len(slots)) if n not in taken and slots[n])
             if (copy := next((n for n in later if _repeats(slots[n][0], reply)), None)) is None:
                 slots[last] += [reply, *answers]
                 continue
