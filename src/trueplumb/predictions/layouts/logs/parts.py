@@ -95,7 +95,11 @@ def reduced(log: Log, batches: Iterable[Batch]) -> Part:
 def _store(name: str, cells: list[Any]) -> pl.Series:
     if name == LOGITS:
         return number_lists(cells)
-    return pl.Series(cells, dtype=pl.Int16) if name in GOLDS else series_of(cells)
+    if name in GOLDS:
+        return pl.Series(cells, dtype=pl.Int16)
+    series = series_of(cells)
+    is_name = name in (TASK, MODEL) or (name == ID and series.dtype != pl.Int64)
+    return Column(name, series).strings if is_name else series
 
 
 def _getters(log: Log) -> dict[str, Callable[[Record], Any]]:
