@@ -58,25 +58,26 @@ def gates(scope: Scope, goals: Goals, findings: list[Finding]) -> Iterator[Findi
 def _accuracy(scope: Scope, part: Slice | None) -> _Measured:
     rows, weight = slice(None) if part is None else part.rows, scope.weight_of(part)
     right, group = scope.rows.correct[rows], None if scope.group is None else scope.group[rows]
-    heaviest = None if weight is None else scope.heaviest / scope.weight[rows].mean()
-    known = {"unscored": scope.unscored(part), "weight": weight, "heaviest": heaviest}
-    value = float(np.average(right, weights=weight))
-    return _Measured(value, lambda alpha: share_bounds(right, group, alpha=alpha, **known))
+    heaviest = None if scope.weight is None else scope.heaviest / scope.weight[rows].mean()
+    bounds = partial(
+        share_bounds, right, group, unscored=scope.unscored(part), weight=weight, heaviest=heaviest
+    )
+    return _Measured(float(np.average(right, weights=weight)), lambda alpha: bounds(alpha=alpha))
 
 
 def _auroc(view: Scope, scope: Scope, part: Slice | None) -> _Measured:
     """An unscored row may be of the rarer outcome, and sorted wrongly against every other."""
     rows, unscored = view.forecasts_of(part), scope.unscored(part)
-    if rows.outcome.all() or not rows.outcome.any():
-        return _Measured(None, lambda _: (0.0, 1.0))
     weight, heaviest = np.ones(rows.n), 1.0
-    if rows.weight is not None:
+    if rows.weight is not None and 0 < rows.outcome.sum() < rows.n:
         # AUROC does not depend on the base rate, so weights by the outcome must cost nothing.
         no, yes = (rows.weight[rows.outcome == side].mean() for side in (False, True))
         weight = rows.weight / np.where(rows.outcome, yes, no)
         heaviest = max(rows.heaviest(False) / no, rows.heaviest(True) / yes)
         unscored = unscored / min(no, yes)
-    value, terms, span = placements(rows.probability, rows.outcome, weight)
+    if (placed := placements(rows.probability, rows.outcome, weight)) is None:
+        return _Measured(None, lambda _: (0.0, 1.0))
+    value, terms, span = placed
     low, high = (np.append(terms, np.full(unscored.size, end)) for end in span)
     group = np.arange(rows.n) if rows.group is None else rows.group
     group = np.append(group, rows.n + np.arange(unscored.size))

@@ -39,7 +39,7 @@ def risk_figures(scope: Scope) -> Iterator[Finding]:
         yield figure("observed_over_expected", None, 1)
         return
     variance = cells.rows @ (cells.probability * (1 - cells.probability))
-    spread = np.sqrt(view.design_effect * rows.inflation * variance)
+    spread = float(np.sqrt(view.design_effect * rows.inflation * variance))
     ratio = Estimate(cells.events.sum() / expected, 0, spread / expected)
     if rows.weight is None:
         low, high = share_bounds(rows.outcome, rows.group, alpha=alpha)
