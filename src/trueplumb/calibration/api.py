@@ -25,7 +25,7 @@ from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.scope import scopes_of
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.options import is_model
-from trueplumb.predictions.layouts.logs.reader import OF_CLASSES, read_input
+from trueplumb.predictions.layouts.logs.reader import OF_CLASSES, OF_TEXTS, read_input
 from trueplumb.predictions.rows import Predictions
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
@@ -242,7 +242,8 @@ def _options(
     given = {name: value for name, value in given.items() if value is not None}
     is_array = not (source is None or _is_path(source) or is_frame(source))
     if _is_path(source) and "model" not in given:
-        table = read_input(source, _of_columns(labels, given), sheet=given.get("sheet"))
+        options, texts = _of_columns(labels, given), not given.keys().isdisjoint(OF_TEXTS)
+        table = read_input(source, options, sheet=given.get("sheet"), needs_texts=texts)
     elif source is not None and not is_array:
         table = read_table(source, sheet=given.get("sheet"), name=_SOURCE)
     elif source is None and given.keys().isdisjoint({"confidence", "signal"}):

@@ -135,7 +135,7 @@ class Pool:
 
 def read_pool(options: CalibrationOptions, *, yes_no: bool = False) -> tuple[Pool, Reading, Table]:
     """Read one model's predictions, of which any may have a label. `yes_no` ones must be of a class."""
-    table = read_input(options.file, options, sheet=options.sheet)
+    table = read_input(options.file, options, sheet=options.sheet, needs_texts=True)
     table, hints = layouts.recast(*label_file.with_true_labels(table, options))
     hints = replace(hints, wants_yes_no=hints.wants_yes_no or yes_no)
     refuse_weights(table, "in the labelling loop", [*hints.probability, *options.by])

@@ -1,6 +1,7 @@
 """The calibration report: each finding's words, and what goes on the screen and on the page."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from trueplumb.calibration.findings.figures import InputDetails
 from trueplumb.calibration.sections import answers as bare
@@ -112,19 +113,26 @@ def sections(findings: Sequence[Finding]) -> Document:
         nothing = Ruling("INCONCLUSIVE", "No row got a usable answer, so nothing is measured.", [])
         said: list[ScreenSection] = [nothing, Notes([*set_aside_notes(rows), *cautions])]
         return Document(name, scored, said, [*said, *answers.page(findings)])
+    by_task = slices.rulings(findings, of_a_log=True)
     advice = [ruling for scope in scopes for ruling in (*_claims(scope), *decisions.rulings(scope))]
     advice += [*signals.rulings(findings), *slices.rulings(findings)]
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
     several = len(scopes) > 1
-    asked = any(ruling.verdict != "MAP" for ruling in advice)
+    asked = any(ruling.verdict != "MAP" for ruling in [*by_task, *advice])
     keeper = "policy_of(report)" if reader()[0] == "library" else named("save_policy")
     short_advice = [] if asked else [f"{ruling.lead} Keep it with {keeper}." for ruling in advice]
     unasked = [] if several else unadvised + short_advice
     ruled = [finding for finding in findings if finding.id == "no_worse"]
     against_old = [Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f)) for f in ruled]
+
+    def overall(scope: Group, *, brief: bool = False) -> Ruling:
+        title = ", ".join(filter(None, [slices.pooled(findings), scope.title]))
+        return replace(verdicts.ruling(scope, brief=brief), title=title or None)
+
     screen: list[ScreenSection] = [
         *against_old,
-        *(verdicts.ruling(scope, brief=several) for scope in scopes),
+        *by_task,
+        *(overall(scope, brief=several) for scope in scopes),
         *(advice if asked else []),
         *([figures.screen_figures(scopes)] if several or not asked else []),
         *bare.tables(findings, brief=True),
@@ -133,7 +141,7 @@ def sections(findings: Sequence[Finding]) -> Document:
         *answers.screen_table(findings),
         Notes([*unasked, scored, *set_aside_notes(rows), *cautions]),
     ]
-    page: list[Section] = [*against_old, *map(verdicts.ruling, scopes), *advice]
+    page: list[Section] = [*against_old, *by_task, *map(overall, scopes), *advice]
     if notes := [*unadvised, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
     page += [*signals.page(findings), *comparison.page(findings)]

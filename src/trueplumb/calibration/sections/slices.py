@@ -27,6 +27,7 @@ from trueplumb.phrases import (
 )
 from trueplumb.report.sections import Heading, Paragraph, Ruling, Section, Table, lead_and_rest
 
+_OF_A_LOG = {"task": "tasks", "model": "models", "pass": "passes"}
 _HEADER = ["Verdict", "Rows", "Stated", "Observed", "ECE (perfect)", "True ECE", "Departure"]
 
 
@@ -91,8 +92,22 @@ def summary(finding: Finding, findings: Sequence[Finding]) -> Finding:
     return joined(finding, [lead, *rest])
 
 
-def rulings(findings: Sequence[Finding]) -> list[Ruling]:
-    """Return the verdict on each column asked for, and on the classes if only they fail."""
+def pooled(findings: Sequence[Finding]) -> str | None:
+    """Name the figures of all the rows, if those are of several tasks or models."""
+    columns = dict.fromkeys(f.scope["by"] for f in findings if _is_of_a_log(f))
+    kinds = dict.fromkeys(_OF_A_LOG[kind] for by in columns for kind in by.split(" and "))
+    return f"All {' and '.join(kinds)} together" if kinds else None
+
+
+def _is_of_a_log(finding: Finding) -> bool:
+    return {*finding.scope.get("by", "").split(" and ")} <= _OF_A_LOG.keys()
+
+
+def rulings(findings: Sequence[Finding], *, of_a_log: bool = False) -> list[Ruling]:
+    """Return the verdict on each column asked for, and on the classes if only they fail.
+
+    Those on the tasks and the models `of_a_log` come apart, since they lead the report.
+    """
     failed = [
         f.scope | {"by": CLASS} for f in findings if f.id == "calibration" and f.verdict == "FAILS"
     ]
@@ -100,6 +115,7 @@ def rulings(findings: Sequence[Finding]) -> list[Ruling]:
         Ruling(f.verdict or "INCONCLUSIVE", *lead_and_rest(f), scope_title(f.scope, findings))
         for f in findings
         if f.id == "slices"
+        and _is_of_a_log(f) == of_a_log
         and (f.scope["by"] != CLASS or f.gates or (f.verdict == "FAILS" and f.scope not in failed))
     ]
 
