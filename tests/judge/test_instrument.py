@@ -93,13 +93,24 @@ def test_a_reworded_explanation_fails_neither_a_new_run_nor_an_old_one(judge, ru
     verified = run("verify", made)
     assert (verified.code, "judgments.jsonl" in verified.words) == (0, True)
     old = Path(shutil.copytree(FROZEN / "format-1-judge", "old"))
-    assert json.loads(run("verify", old, "--json").out)["differences"] == []
+    # Method 2 bounds the ECE otherwise.
+    differences = json.loads(run("verify", old, "--json").out)["differences"]
+    assert [own for own in differences if not own.startswith("ece ")] == []
     card = made / "card.md"
     card.write_text(card.read_text().replace("<!-- end", "A reader's own note.\n<!-- end"))
     for bundle in (made, old):
         assert run("judge", "card", bundle).code == run("verify", bundle).code == 0
         assert "something else" in (bundle / "judgments.jsonl").read_text()
         assert "A reader's own note." in (bundle / "card.md").read_text()
+
+
+def test_a_judges_probability_keeps_its_own_kind(judge):
+    found = judge(LABELLED, command="validate")
+    assert (
+        found["ece"]["details"]["probability_kind"]
+        == found["model"]["details"]["probability_kind"]
+        == "calibrated_claim"
+    )
 
 
 def test_verify_still_compares_the_evidence_of_a_pass(judge, run, monkeypatch):
