@@ -104,13 +104,10 @@ def test_a_reworded_explanation_fails_neither_a_new_run_nor_an_old_one(judge, ru
         assert "A reader's own note." in (bundle / "card.md").read_text()
 
 
-def test_a_judges_probability_keeps_its_own_kind(judge):
-    found = judge(LABELLED, command="validate")
-    assert (
-        found["ece"]["details"]["probability_kind"]
-        == found["model"]["details"]["probability_kind"]
-        == "calibrated_claim"
-    )
+@pytest.mark.parametrize("kind", [None, "calibrated_claim"])
+def test_a_judges_probability_keeps_its_own_kind(judge, kind):
+    found = judge(LABELLED, command="validate", model=f"{JUDGE},kind={kind}" if kind else JUDGE)
+    assert found["ece"]["details"].get("probability_kind") == kind
 
 
 def test_verify_still_compares_the_evidence_of_a_pass(judge, run, monkeypatch):

@@ -25,7 +25,7 @@ from trueplumb.judge.study import Study
 from trueplumb.metrics import figures
 from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.predictions.rows import GROUP, Predictions
+from trueplumb.predictions.rows import GROUP, UNKNOWN, Predictions
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES
 from trueplumb.stats.agreement import agreement
 
@@ -160,12 +160,12 @@ def _calibration(
     items, said = [item for _, item in compress(labelled, known)], scores[known] >= 0.5
     failed, groups = np.array([i.label == "FAIL" for i in items]), [i.group for i in items]
     kinds = (use.card.probability_kind for use in judged.tally.uses if use.card)
-    kind = next((own for own in kinds if own not in (None, "none")), None) or "calibrated_claim"
+    kind = next((own for own in kinds if own not in (None, "none")), None)
     rows = Predictions(
         option_sets=(("no failure", "failure"),),
         line=np.arange(1, len(items) + 1),
         type=np.full(len(items), QUESTION_TYPES.index("noul")),
-        kind=np.full(len(items), PROBABILITY_KINDS.index(kind)),
+        kind=np.full(len(items), PROBABILITY_KINDS.index(kind) if kind else UNKNOWN),
         option_set=np.zeros(len(items), np.int64),
         gold=failed.astype(np.int64),
         predicted=said.astype(np.int64),
