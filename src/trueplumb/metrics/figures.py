@@ -148,6 +148,7 @@ def auroc_of(
     if area is None:
         return scope.finding(id_, FigureDetails(), n=score.size)
     floor = scope.widened(area.floor)
+    floor = floor._replace(p95=min(floor.p95, 1.0))
     below = area.value < 0.5 and floor.p_value is not None and floor.p_value <= scope.settings.alpha
     details = FigureDetails(against="chance", worse_than_chance=below)
     return scope.finding(id_, details, floor, value=area.value, n=score.size)

@@ -16,6 +16,8 @@ UNKNOWN = -1
 GROUP, BY = "group", "by:"
 # Its columns of sampling weights, and of the number of rows that each row stands for.
 WEIGHT, COUNT = "weight", "count"
+# The unscored rows' column of the name of the true class; null where that is not known.
+TRUTH = "truth"
 _ROWS_FILE = "predictions.parquet"
 _OPTIONS_FILE = "options.json"
 
@@ -36,7 +38,7 @@ class Predictions:
     label that a top-k list leaves out is `unlisted`, and has a probability of 0.
 
     `unscored` has a row for each labelled row that has no usable prediction: its `line`, its `type`
-    or UNKNOWN, and its slices, group, weight and count. They stay when rows are taken.
+    or UNKNOWN, and its truth, slices, group, weight and count. They stay when rows are taken.
     """
 
     option_sets: tuple[tuple[str, ...], ...]
@@ -85,7 +87,7 @@ class Predictions:
         """Return these rows with others, which have the same context, counted as unscored."""
         if not len(rows):
             return self
-        more = unscored_frame(rows.line, rows.type, rows.context)
+        more = unscored_frame(rows.line, rows.type, rows.context).with_columns(rows.true_names())
         frames = [more] if self.unscored is None else [self.unscored, more]
         return replace(self, unscored=pl.concat(frames, how="diagonal"))
 
@@ -101,6 +103,12 @@ class Predictions:
             options = self.option_sets[at]
             table[at, : len(options)] = [place.setdefault(name, len(place)) for name in options]
         return list(place), positions if len(table) == 1 else table[self.option_set, positions]
+
+    def true_names(self) -> pl.Series:
+        """Return the name of each row's one true class, or null."""
+        names, gold = self.names(self.gold)
+        known = gold if self.truths is None else constant(UNKNOWN, len(self))
+        return pl.Series(TRUTH, [*names, None], pl.String).gather(known)
 
     def label(self, row: int, position: int) -> str | None:
         """Return the name of one of a row's options."""

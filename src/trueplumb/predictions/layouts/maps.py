@@ -30,6 +30,8 @@ def read(draft: Draft, source: Source) -> Predictions:
     if not (matrix.tokens or roles.predicted) and max(map(len, matrix.option_sets)) == 1:
         return _of_answers(draft, matrix)
     matrix.top_k = len(set().union(*matrix.option_sets)) > max(map(len, matrix.option_sets))
+    # A reply lists its likeliest tokens, even where one row happens to list them all.
+    matrix.top_k |= bool(draft.table.tool) and len(matrix.option_sets) > 1
     return read_distributions(draft, matrix, "a map of", f"per row in {source.title}")
 
 

@@ -39,7 +39,9 @@ def for_label(rows: Predictions, label: str, others: Iterable[Predictions] = ())
         truths=None,
         unlisted=unlisted,
     )
-    return question.take(marked & usable).with_unscored(question.take(marked & ~usable))
+    # An unscored row's mark may be neither yes nor no, so it counts against every promise.
+    lost = replace(question, gold=constant(UNKNOWN, len(rows))).take(marked & ~usable)
+    return question.take(marked & usable).with_unscored(lost)
 
 
 def _columns(rows: Predictions, label: str) -> tuple[Ints, Floats]:

@@ -80,6 +80,8 @@ def matrix_of_cells(draft: Draft, source: Source) -> Matrix:
     column, roles = source.columns[0], draft.roles
     # A Parquet struct has a field for every option of any row; a row's own are those filled.
     sparse = isinstance(column.values.dtype, pl.Struct)
+    if sparse and (matrix := _of_fields(draft, source)):
+        return matrix
     # Labels that are positions count within each row's own order of options.
     by_position = roles.gold is not None and roles.gold.shape == "number"
     sets: dict[Hashable, tuple[int, tuple[str, ...]]] = {}
@@ -115,6 +117,19 @@ def matrix_of_cells(draft: Draft, source: Source) -> Matrix:
     if len(set().union(*orders)) == 1 and not isinstance(column.sample.nested[0], list):
         draft.drop(draft.kept, f"{source.title} does not hold two or more probabilities")
     return Matrix(source, numbers, orders, option_set, named, shuffled)
+
+
+def _of_fields(draft: Draft, source: Source) -> Matrix | None:
+    """Take a struct at once, if each row has a number in all of its fields or in none."""
+    fields = source.columns[0].values.struct.unnest()
+    options = tuple(map(tidy, fields.columns))
+    if not (1 < fields.width == len(set(options)) and set(fields.dtypes) == {pl.Float64}):
+        return None
+    numbers = fields.to_numpy(order="c", writable=True)
+    if ((empty := np.isnan(numbers).all(axis=1)) != np.isnan(numbers).any(axis=1)).any():
+        return None
+    draft.drop(empty, f"there are no probabilities in {source.title}")
+    return Matrix(source, numbers, [options], constant(0, len(numbers)), named=True)
 
 
 def _fault(column: Column, row: int, keys: object, values: Sequence[object], least: int) -> str:
