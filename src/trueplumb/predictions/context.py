@@ -21,7 +21,15 @@ from trueplumb.predictions.groups import Grouping, groups_of, identifiers
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.probabilities.source import Evidence
 from trueplumb.predictions.roles import find_roles, relabelled
-from trueplumb.predictions.rows import BY, GROUP, UNKNOWN, Predictions, constant, unscored_frame
+from trueplumb.predictions.rows import (
+    BY,
+    GROUP,
+    TRUTH,
+    UNKNOWN,
+    Predictions,
+    constant,
+    unscored_frame,
+)
 from trueplumb.predictions.weights import Weights
 from trueplumb.stats.arrays import Ints
 
@@ -112,8 +120,9 @@ class Context:
             # A line that could not be read at all may be of any type, slice and group.
             broken = np.setdiff1d(unscored, known)
             types = declared_types(Sieve(table))[np.searchsorted(table.lines, known)]
+            theirs = None if context is None else context.slice(len(rows))
             frames = [
-                unscored_frame(known, types, None if context is None else context.slice(len(rows))),
+                unscored_frame(known, types, theirs).hstack(_truths(rows, table, reading, known)),
                 unscored_frame(broken, constant(UNKNOWN, broken.size), None),
             ]
             rows = replace(rows, unscored=pl.concat(frames, how="diagonal"))
@@ -138,14 +147,14 @@ class Context:
         series += [pl.Series(KEY + k, digests(cut(c).strings), pl.UInt64) for k, c in keys.items()]
         taken = {*reading.roles, *(column.name for column in self._columns(whole))}
         by = [cut(column) for column in dict.fromkeys(map(whole.column, self.by))]
-        for column in (cut(c) for c in free if c.name in whole.apart and c.name not in taken):
-            taken.add(column.name)
-            if len(parts := column.labels.names) > 1:
-                by.append(column)
-                notes.append(
-                    f"Each {column.name} of the log ({listed(parts, most=3)}) is measured on its "
-                    "own too."
-                )
+        apart = _crossed([cut(c) for c in free if c.name in whole.apart])
+        if apart is not None and apart.name not in taken:
+            by.append(apart)
+            notes.append(
+                f"Each {apart.name} of the log ({listed(apart.labels.names, most=3)}) is measured "
+                "on its own too."
+            )
+        taken.update(whole.apart)
         for column in (cut(c) for c in free if c.key in names.MODEL and c.name not in taken):
             # A good model could hide a bad one.
             if 1 < len(models := column.labels.names) <= MOST_MODELS:
@@ -177,6 +186,17 @@ class Context:
         return [table.column(name) for name in titles if name]
 
 
+def _crossed(columns: list[Column]) -> Column | None:
+    """Join the columns that vary, since one model's faults on two tasks could cancel."""
+    varied = [column for column in columns if len(column.labels.names) > 1]
+    if len(varied) < 2:
+        return next(iter(varied), None)
+    cells = pl.concat_str(
+        [c.strings.alias(c.name) for c in varied], separator=": ", ignore_nulls=True
+    )
+    return Column(" and ".join(c.name for c in varied), pl.select(cells).to_series())
+
+
 def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:
     """List the rows set aside for more than a missing label; a sample, if the scored ones are."""
     lines = np.array([row.line for row in reading.set_aside if not row.unlabelled], np.int64)
@@ -188,6 +208,17 @@ def _unscored_lines(table: Table, reading: Reading, scored: int) -> Ints:
     usable = len(table) + len(table.unread) - len(reading.set_aside)
     count = math.ceil(lines.size * scored / max(usable, scored))
     return lines[np.linspace(0, lines.size - 1, count).astype(np.int64)]
+
+
+def _truths(rows: Predictions, table: Table, reading: Reading, lines: Ints) -> list[pl.Series]:
+    """An unscored row's label means the one class that it does in the scored rows."""
+    labels = [c.labels.codes for c in table.columns if reading.roles.get(c.name) == "true label"]
+    if len(labels) != 1:
+        return []
+    ours, theirs = (labels[0][np.searchsorted(table.lines, own)] for own in (rows.line, lines))
+    pairs = pl.DataFrame([pl.Series("code", ours), rows.true_names()]).unique()
+    meaning = dict(pairs.unique("code", keep="none").filter(pl.col("code") >= 0).iter_rows())
+    return [pl.Series(TRUTH, [meaning.get(code) for code in theirs.tolist()], pl.String)]
 
 
 def digests(values: pl.Series) -> list[int]:
@@ -211,7 +242,10 @@ def _slices(
     fixed: tuple[float, ...] | None,
     copies: Ints | None,
 ) -> pl.Series:
+    # A log's tasks and models cannot be merged.
+    of_log = bool(table.tool) and column.name.partition(" and ")[0] in table.apart
     few = _FEW_NUMBERS if column.fractional else MOST_SLICES // 4
+    fixed = () if of_log else fixed
     if fixed or (fixed is None and column.shape == "number" and column.distinct > few):
         notes.append(f"{quoted(column.name)} holds many numbers, so its slices are ranges of them.")
         numbers, known = column.numbers, np.isfinite(column.numbers)
@@ -227,7 +261,7 @@ def _slices(
         labels, codes = column.labels, column.labels.codes
         spelling = {label_key(name): name for name, _ in reversed(labels.counts().most_common())}
         shown, order = [spelling[label_key(n)] for n in labels.names], in_order(spelling.values())
-    if len(order) > MOST_SLICES:
+    if len(order) > MOST_SLICES and not of_log:
         raise table.error(
             f"{quoted(column.name)} has {len(order):,} different values, and the limit for "
             f"slices is {MOST_SLICES}. Merge the rare ones, or use it as the group instead."
