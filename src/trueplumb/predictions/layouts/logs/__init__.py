@@ -1,7 +1,7 @@
 """Other tools' logs, reduced record by record to plain columns before any layout sees them.
 
 `reader` tells which tool wrote an input. Each tool has a file with a subclass of `log.Log`, and
-its name in `reader.LOGS`. `parts` puts the reduced logs together as one table.
+its name in `reader.LOGS`. `reduction` reads one log, and `table` puts them together.
 """
 
 from dataclasses import replace

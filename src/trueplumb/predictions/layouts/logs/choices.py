@@ -69,6 +69,8 @@ def settled(log: Log, columns: Columns, ranking: Ranking, golds: list[pl.Series]
     log.notes.append(
         f"The probabilities are the softmax of the choices' log-likelihoods{ranking.words}."
     )
+    if GRADE not in columns:
+        return columns
     logits, right = columns[LOGITS], columns[GRADE] == 1
     top = (logits.arr if logits.dtype == pl.Array else logits.list).arg_max()
     scored = (top.is_not_null() & right.is_not_null()).sum()
@@ -88,6 +90,6 @@ def settled(log: Log, columns: Columns, ranking: Ranking, golds: list[pl.Series]
 
 def class_names(texts: Sequence[str] | None) -> tuple[str, ...]:
     """Name the classes by choices that every question offers, unless they read as positions."""
-    names = tuple(text.strip() for text in texts or ())
+    names = tuple(str(text).strip() for text in texts or ())
     telling = len({name.casefold() for name in names if name[:1].isalpha()}) == len(names)
     return names if telling else ()

@@ -62,9 +62,11 @@ class Inspect(Log):
     def row(self, record: Record) -> tuple[Any, ...]:
         """Read a sample's score, and the probability of the answer that was scored."""
         id_, model, scores = record["id"], self.model or _model(record), _scores(record)
-        if not self.metric and (scores or (self.request.hints.correct and not record.get("error"))):
-            self._choose(scores)
         values = {name: value for name, (value, _) in scores.items()}
+        # A scorer gives NaN to a sample that it could not score.
+        scored = any(value == value and value not in (None, "") for value in values.values())
+        if not self.metric and (scored or (self.request.hints.correct and not record.get("error"))):
+            self._choose(scores)
         grade = _grade(self.metric_value(record, values))
         if grade is None and (record.get("error") or not self.request.has_labels):
             unscored = "it has no score\nScore the log again, with `inspect score`."

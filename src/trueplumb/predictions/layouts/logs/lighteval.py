@@ -47,7 +47,8 @@ class Lighteval(Log):
         # The folders are those of the model's name, and then the date.
         self.model = source.folders[-2] if len(source.folders) > 1 else None
         metrics = [_metrics(record) for record in records]
-        grades = {name: [grade_of(own.get(name)) for own in metrics] for name in metrics[0]}
+        names = dict.fromkeys(name for own in metrics for name in own)
+        grades = {name: [grade_of(own.get(name)) for own in metrics] for name in names}
         self.metric, rows = self.metric_among(grades, _USUAL, request.hints.correct), []
         for record, grade in zip(records, grades.get(self.metric, ()), strict=False):
             with suppress(LookupError, TypeError, ValueError):
@@ -77,7 +78,7 @@ class Lighteval(Log):
         """Reduce a row. The older form has no ids, and the same order for every model."""
         self.count += 1
         doc = record.get("doc") or {}
-        if (grade := grade_of(self.metric_value(record, _metrics(record)))) is None:
+        if (grade := grade_of(self.metric_value(record, _metrics(record)))) is None and self.metric:
             raise KeyError(self.metric)
         own = _choices(record)
         if own and own.texts != self.texts:

@@ -13,6 +13,7 @@ from trueplumb.predictions.layouts.logs.log import (
     GRADE,
     ID,
     LOGITS,
+    PREDICTED,
     TASK,
     Columns,
     Log,
@@ -41,7 +42,7 @@ class Harness(Log):
     """`target` is a position, a choice's text, a list or what follows each choice, by the task."""
 
     tool = "lm-evaluation-harness's samples"
-    fields = (ID, TASK, GRADE, LOGITS, *GOLDS)
+    fields = (ID, TASK, GRADE, PREDICTED, LOGITS, *GOLDS)
     within = ("doc",)
 
     def __init__(self, source: Source, request: Request) -> None:
@@ -84,11 +85,12 @@ class Harness(Log):
         task, filter_ = self.task_key and get(self.task_key), get("filter")
         if (task is not None or filter_ != self.kept_filter) and not self._keeps(task, filter_):
             return None
-        if (grade := get(self.metric)) not in (0.0, 1.0):
+        if type(grade := get(self.metric)) is not float or grade not in (0.0, 1.0):
             grade = self._grade(record)
         responses = record["filtered_resps"]
         if len(responses) < 2 or type(responses[0]) is str:
-            return get("doc_id"), task, float(grade), None, None, None
+            wrote = self.request.has_labels and responses and type(responses[0]) is str
+            return get("doc_id"), task, grade, responses[0] if wrote else None, None, None, None
         numbers = [float(response[0]) for response in responses]
         texts = _texts(record) if "arguments" in record else []
         if "acc_mutual_info" in record:
@@ -104,17 +106,21 @@ class Harness(Log):
             at = texts.index(text)
         position = _POSITIONS.get(target, _MOST_CHOICES)
         position_or_none = position if position < len(numbers) else None
-        return get("doc_id"), task, float(grade), numbers, position_or_none, at
+        return get("doc_id"), task, grade, None, numbers, position_or_none, at
 
     def _keeps(self, task: object, filter_: object) -> bool:
+        if not isinstance(filter_, str | None):
+            raise TypeError
         kept = filter_ == (self.filter or self.first_filters.setdefault(task, filter_))
         self.filters[task, filter_] = kept
         if kept and task is None:
             self.kept_filter = filter_
         return kept
 
-    def _grade(self, record: Record) -> float:
+    def _grade(self, record: Record) -> float | None:
         """A file that holds several tasks may hold several metrics."""
+        if not self.metric:
+            return None
         others = () if self.request.hints.correct else _USUAL
         value = self.metric_value(record, record)
         value = next((record[m] for m in others if m in record), None) if value is None else value
@@ -136,7 +142,7 @@ class Harness(Log):
                 f"measured. For another, say {named('correct', f'{self.metric},{others[0]}')}."
             )
         if TASK not in columns and (ids := columns.get(ID)) is not None:
-            passes = (ids == ids[0]).fill_null(False).cum_sum()
+            passes = (ids == ids.drop_nulls()[0]).fill_null(False).cum_sum().clip(1)
             if 1 < passes[-1] <= _MOST_PASSES:
                 columns["pass"] = passes.cast(pl.String)
                 self.notes.append(

@@ -112,7 +112,10 @@ class Log(ABC):
     def metric_among(
         self, grades: Mapping[str, Sequence[float | None]], usual: Iterable[str], wanted: str | None
     ) -> str:
-        """Return the metric or path that the user named, or else one that says right or wrong."""
+        """Return the metric or path that the user named, or else one that says right or wrong.
+
+        With the user's own labels, a log may have none.
+        """
         name, self.reads = self.source.stream.name, {self.request.hints.correct or ""}
         metrics = [m for m, own in grades.items() if {0, 1} & {*own} and are_marks(own)]
         self.metrics = metrics
@@ -127,6 +130,8 @@ class Log(ABC):
                 f"Its metrics are {listed(grades) or 'missing'}."
             )
         if (metric := wanted or next((m for m in [*usual, *metrics] if m in metrics), "")) == "":
+            if self.request.has_labels:
+                return ""
             raise self.ungraded(list(grades))
         note = f"Right and wrong are the tool's own {quoted(metric)}."
         if others := [other for other in metrics if other != metric]:
@@ -143,8 +148,8 @@ class Log(ABC):
         held = f"is scored by {listed(metrics)}, and not" if metrics else "is not scored"
         return UngradedError(
             f"{self.source.stream.name}: each answer {held} as right or wrong, so there is no "
-            "accuracy to measure. Score it with a metric that gives 0 or 1, or name a field that "
-            f"does with {named('correct', 'PATH')}."
+            "accuracy to measure. Score it with a metric that gives 0 or 1, name a field that "
+            f"does with {named('correct', 'PATH')}, or the true labels with {named('gold')}."
         )
 
 

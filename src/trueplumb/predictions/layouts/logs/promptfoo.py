@@ -64,11 +64,12 @@ class Promptfoo(Log):
         """Read a row. Repeats of a test have the same variables, and so form a group."""
         provider, prompt = record["provider"], record["prompt"]
         model = provider.get("label") or provider["id"] if isinstance(provider, dict) else provider
-        label = (prompt.get("label") or prompt.get("display") or "")[:30]
+        label = str(prompt.get("label") or prompt.get("display") or "")[:30]
+        place = None if (at := record.get("promptIdx")) is None else int(at)
         id_ = record.get("testIdx")
         if variables := record.get("vars") or (record.get("testCase") or {}).get("vars"):
             id_ = blake2b(repr(variables).encode(), digest_size=8).hexdigest()
-        response, row = record.get("response") or {}, (id_, model, label, record.get("promptIdx"))
+        response, row = record.get("response") or {}, (id_, model, label, place)
         ungraded = record.get("error") and not record.get("gradingResult")
         if record.get("failureReason") == _ERROR or response.get("error") or ungraded:
             return *row, None, None, None, failed(response.get("error") or record.get("error"))

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +34,10 @@ from trueplumb.predictions.label_file import names_a_file
 from trueplumb.predictions.layouts.logs import inspect_ai, lighteval, lm_eval
 from trueplumb.predictions.layouts.logs.log import Log, Record, Request, Source, UngradedError
 from trueplumb.predictions.layouts.logs.nested import Nested
-from trueplumb.predictions.layouts.logs.parts import Part, reduced, table_of
 from trueplumb.predictions.layouts.logs.promptfoo import Promptfoo
+from trueplumb.predictions.layouts.logs.reduction import Part, reduced
 from trueplumb.predictions.layouts.logs.replies import Replies
+from trueplumb.predictions.layouts.logs.table import table_of
 
 # The first that fits is taken, so a log that may hold another's replies comes before that one.
 LOGS: tuple[type[Log], ...] = (
@@ -169,8 +170,8 @@ def _file(file: File, request: Request, folders: tuple[str, ...] = ()) -> list[P
             if not among_others and (kind is None or parts):
                 return [part for part in parts if part.log.tool]
             if kind is not None:
-                is_log, log = True, kind(Source(stream, first, large, folders), request)
-                parts.append(reduced(log, chain([first], batches)))
+                is_log = True
+                parts.append(reduced(kind, Source(stream, first, large, folders), request, batches))
     except JsonError:
         # The reader of tables forgives more, and says what is wrong with the rest.
         if is_log or "eval" in stream.header:
@@ -207,7 +208,7 @@ def _table(table: Table, request: Request) -> list[Part]:
     if (kind := _kind(records, (*LOGS, Replies), request)) is None:
         return []
     first = next((stream := table_stream(table, whole)).batches)
-    return [reduced(kind(Source(stream, first), request), [first])]
+    return [reduced(kind, Source(stream, first), request)]
 
 
 def _may_be_nested(column: Column) -> bool:

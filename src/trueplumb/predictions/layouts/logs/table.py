@@ -1,31 +1,26 @@
-"""Reduce each log of an input to its columns, and put them together as one table."""
+"""Put the reduced logs of an input together as one table."""
 
-from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from trueplumb.errors import InputError
-from trueplumb.files import limits, names
+from trueplumb.files import names
 from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import Options, classes_of
-from trueplumb.files.paths import getter, paths_in
-from trueplumb.files.stacks import Stack, number_lists, series_of
-from trueplumb.files.streams import Batch, uncollected
+from trueplumb.files.stacks import Stack
 from trueplumb.files.table import SetAside, Table
-from trueplumb.phrases import counted, figure, listed, percent, quoted
+from trueplumb.phrases import counted, figure, listed, percent
 from trueplumb.predictions.layouts.logs.log import (
     CONFIDENCE,
     FAULT,
-    GOLDS,
     GRADE,
     ID,
     LOGITS,
-    MARKS,
     MODEL,
     NUMBERS,
     PREDICTED,
@@ -34,106 +29,12 @@ from trueplumb.predictions.layouts.logs.log import (
     TOKENS,
     Columns,
     Log,
-    Record,
 )
-from trueplumb.predictions.layouts.logs.nested import with_texts_cut
+from trueplumb.predictions.layouts.logs.reduction import Part, stored_field
 from trueplumb.predictions.roles import says_wrong
 
 KIND = "probability kind"
 _MOST_CLASSES = 100
-# What Python raises at a record that is not of the shape of the others.
-_MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
-
-
-@dataclass
-class Part:
-    """One log's `own` columns and the user's `other` ones, with the number of each row."""
-
-    log: Log
-    own: Columns
-    other: Columns
-    lines: np.ndarray
-    unread: list[SetAside]
-    paths: list[str] = field(default_factory=list)
-
-
-@uncollected()
-def reduced(log: Log, batches: Iterable[Batch]) -> Part:
-    """Read a log to its end."""
-    request, source = log.request, log.source
-
-    def store_other(name: str, cells: list[Any]) -> pl.Series:
-        is_named = name in request.paths and name != request.hints.text
-        whole = is_named or request.needs_texts or not source.is_large
-        return series_of(cells) if whole else with_texts_cut(name, series_of(cells))
-
-    own, other, getters = Stack(_store), Stack(store_other), _getters(log)
-    lines, unread = array("q"), list[SetAside]()
-    for batch in batches:
-        unread += batch.unread
-        rows, numbers, records = _rows(log, batch, unread)
-        if rows:
-            own.add(dict(zip(log.fields, zip(*rows, strict=True), strict=True)), len(rows))
-            paths = {path: list(map(get, records)) for path, get in getters.items()}
-            other.add(log.other_fields(records) | paths, len(rows))
-            lines.extend(numbers)
-            if len(lines) > limits.ROWS:
-                limits.check_shape(source.stream.name, len(lines), 1)
-    part = Part(log, log.finished(own.columns()), other.columns(), np.asarray(lines), unread)
-    if (grades := part.own.get(GRADE)) is not None and grades.is_in(MARKS).mean() < 0.9:  # type: ignore[operator]
-        raise log.ungraded([log.metric])
-    # A folder's logs are all kept, and an agent's sample may run to megabytes.
-    first, source.first.records[:] = source.first.records[0], []
-    part.paths = [path for key in log.within for path in paths_in(getter(key)(first), key)]
-    held = own.height + len(unread)
-    cause = f"the log ends after {held:,} of its {log.expected:,} samples"
-    for line in range(held + 1, min(log.expected, limits.ROWS // 50) + 1):
-        unread.append(SetAside(line=line, cause=cause, mend="Run the others."))
-    return part
-
-
-def _store(name: str, cells: list[Any]) -> pl.Series:
-    if name == LOGITS:
-        return number_lists(cells)
-    if name in GOLDS:
-        return pl.Series(cells, dtype=pl.Int16)
-    series = series_of(cells)
-    is_name = name in (TASK, MODEL) or (name == ID and series.dtype != pl.Int64)
-    return Column(name, series).strings if is_name else series
-
-
-def _getters(log: Log) -> dict[str, Callable[[Record], Any]]:
-    """Find each path that an option names, from the top of a record or within its own fields."""
-    records, found = log.source.first.records[:300], {}
-    for path in log.request.paths:
-        ways = [getter(path), *(getter(f"{key}.{path}") for key in log.within)]
-        held = (get for get in ways if any(get(record) is not None for record in records))
-        found[path] = next(held, ways[0])
-    return {path: get for path, get in found.items() if path not in log.reads}
-
-
-def _rows(
-    log: Log, batch: Batch, unread: list[SetAside]
-) -> tuple[Sequence[Any], Sequence[int], list[Record]]:
-    rows, row_of = [], log.row
-    for record in batch.records:
-        try:
-            rows.append(row_of(record))
-        except InputError as error:
-            name, where = (
-                log.source.stream.name,
-                f"{log.source.stream.unit} {batch.lines[len(rows)]}",
-            )
-            raise type(error)(f"{name}, {where}: {str(error).removeprefix(f'{name}: ')}") from None
-        except _MISSHAPEN as error:
-            lacks = f"it lacks {quoted(error.args[0])}" if isinstance(error, KeyError) else ""
-            cause = lacks or f"it is not laid out as {log.tool} should be"
-            unread.append(SetAside(line=batch.lines[len(rows)], cause=cause, mend="Correct it."))
-            rows.append(None)
-    if None not in rows:
-        return rows, batch.lines, batch.records
-    kept = [at for at, row in enumerate(rows) if row is not None]
-    return [rows[i] for i in kept], [batch.lines[i] for i in kept], [batch.records[i] for i in kept]
 
 
 def table_of(parts: Sequence[Part], name: str, notes: Iterable[str] = ()) -> Table:
@@ -186,7 +87,7 @@ def _notes_of(logs: Sequence[Log]) -> list[str]:
 
 
 def _stacked(parts: Sequence[Part]) -> tuple[Columns, Columns]:
-    own, other, runs = Stack(_store), Stack(_store), Counter[tuple[Any, Any]]()
+    own, other, runs = Stack(stored_field), Stack(stored_field), Counter[tuple[Any, Any]]()
     for part in parts:
         log, n, columns = part.log, len(part.lines), dict(part.own)
         runs[log.task, log.model] += log.task is not None
