@@ -28,14 +28,16 @@ class Remembering(LogisticRegression):
 
 
 @pytest.mark.filterwarnings("ignore:The promise could not be made")
-@parametrize_with_checks([PolicyClassifier(LogisticRegression(), max_error=0.2)])
+@parametrize_with_checks(
+    [PolicyClassifier(LogisticRegression(), max_error=0.2, min_recall=0.9, threshold_per="class")]
+)
 def test_it_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("base", [GaussianNB(), RidgeClassifier()])
-def test_its_predictions_keep_the_recall_on_fresh_rows(base):
-    model = PolicyClassifier(base, min_recall=0.9).fit(X[SEEN], Y[SEEN])
+@pytest.mark.parametrize(("base", "max_error"), [(GaussianNB(), 0.2), (RidgeClassifier(), None)])
+def test_its_predictions_keep_the_recall_on_fresh_rows(base, max_error):
+    model = PolicyClassifier(base, min_recall=0.9, max_error=max_error).fit(X[SEEN], Y[SEEN])
     model = pickle.loads(pickle.dumps(model))
     said = model.predict(X[FRESH])
     assert said[Y[FRESH] == 1].mean() >= 0.9 > base.fit(X, Y).predict(X)[Y == 1].mean()

@@ -20,7 +20,6 @@ from trueplumb.calibration.findings.promises import RATES
 from trueplumb.calibration.options import PER_CLASS
 from trueplumb.errors import UsageError
 from trueplumb.metrics.findings import RowsDetails
-from trueplumb.policy import decides_by
 from trueplumb.predictions.probabilities.scale import as_probabilities
 from trueplumb.production import frames
 from trueplumb.production.decisions import Decisions
@@ -124,14 +123,16 @@ class PolicyClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
     def predict(self, X: Any) -> Any:  # noqa: N803
         """Return the policy's answer where it acts, and otherwise the likeliest class.
 
-        A row for review counts as yes if recall was promised, and otherwise as no.
+        A `flag` goes before both. A row for review is yes if recall was promised, and else no.
         """
         decisions, stated = self._decided(X)
         scores, rule = self._recalibrated(decisions, stated), self._rule
         answer = decisions.answer.copy()
         answer[~decisions.act] = None
-        if decisions.flag is not None and decides_by(rule) == "flag":
-            answer[~decisions.act] = rule["classes"][rule["flag"]["min_recall"] is not None]
+        if decisions.flag is not None:
+            reviewed_are_yes = rule["flag"]["min_recall"] is not None
+            is_yes = decisions.flag != "no" if reviewed_are_yes else decisions.flag == "yes"
+            answer = np.array(rule["classes"], object)[is_yes.astype(int)]
         if rule["type"] == "noul":
             scores[answer == rule["classes"][0], self._names.index(rule["classes"][1])] = -1
         places = scores.argmax(axis=1)

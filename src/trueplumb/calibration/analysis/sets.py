@@ -5,7 +5,6 @@ holds with probability 1 - alpha for the very threshold that is found (Vovk 2012
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from typing import Any, cast
 import numpy as np
 
 from trueplumb.calibration.analysis.slices import empty_slices
+from trueplumb.calibration.analysis.splits import without_unscored
 from trueplumb.calibration.findings.sets import ClassSet, SetsDetails, Shortfall
 from trueplumb.calibration.findings.slices import SliceName
 from trueplumb.errors import InputError
@@ -25,9 +25,11 @@ from trueplumb.metrics.scope import Scope, Slice, slices_of
 from trueplumb.phrases import listed
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.rounding import snap
 from trueplumb.stats.calibration.sample_size import round_up, rows_to_settle
-from trueplumb.stats.groups import share_bounds
+from trueplumb.stats.decisions.flags import OneClass
+from trueplumb.stats.groups import renumbered
 
 _SIZES_SHOWN = 10
 
@@ -77,19 +79,20 @@ class _Rows:
 
     def claims(self) -> Iterator[list["_Claim"]]:
         """Yield for each class its claim on all the rows, and then that in each slice."""
-        scope = self.scope
+        scope, names = self.scope, [str(name) for name in self.names]
         gold = scope.rows.gold if self.per_class else np.zeros(scope.n, np.int64)
         parts = [None, *(part for part in scope.slices if part.rows.size)]
         within = [np.arange(scope.n) if part is None else part.rows for part in parts]
-        split = [slices_of("", [str(name) for name in self.names], gold[at]) for at in within]
-        unscored = [self._unscored(part) for part in parts]
+        split = [slices_of("", names, gold[at]) for at in within]
         for name, *classes in zip(self.names, *split, strict=True):
-            each = zip(parts, within, classes, unscored, strict=True)
-            yield [_Claim(self, name, part, at[own.rows], lost) for part, at, own, lost in each]
+            rest = without_unscored(scope, (own for own in names if name not in (None, own)))
+            yield [
+                _Claim(self, name, part, at[own.rows], self._unscored(rest, part))
+                for part, at, own in zip(parts, within, classes, strict=True)
+            ]
 
-    def _unscored(self, part: Slice | None) -> Floats:
+    def _unscored(self, scope: Scope, part: Slice | None) -> Floats:
         """Weigh the unscored groups as `weight` does the others."""
-        scope = self.scope
         if self.weight is None and scope.weight is not None:
             return np.ones(scope.unscored_rows(part))
         unit = 1 if self.weight is None or part is None else self.weight[part.rows].mean()
@@ -106,25 +109,33 @@ class _Claim:
     rows: Ints
     unscored: Floats
 
-    def bounds(self, threshold: float, alpha: float) -> tuple[float, float]:
-        scope, weight = self.of.scope, self.of.weight
-        if not self.rows.size:
-            return 0.0, 1.0
-        return share_bounds(
-            self.of.truth[self.rows] >= threshold,
-            None if scope.group is None else scope.group[self.rows],
-            alpha=alpha,
-            unscored=self.unscored,
-            weight=None if weight is None else weight[self.rows],
-            heaviest=None if weight is None else scope.heaviest,
+    @cached_property
+    def _as_recall(self) -> OneClass:
+        """A set misses its row where the true class's probability is under the threshold."""
+        scope, truth, yes = self.of.scope, self.of.truth[self.rows], np.ones(self.rows.size, bool)
+        group = None if scope.group is None else renumbered(scope.group[self.rows])
+        weight = None if self.of.weight is None or not truth.size else self.of.weight[self.rows]
+        most = np.broadcast_to(scope.heaviest, (2, truth.size))
+        rows = Forecasts.rounded_to(
+            None,
+            truth,
+            yes,
+            probability=truth,
+            group=group,
+            weight=weight,
+            ceilings=None if weight is None else most,
         )
+        return OneClass(rows, self.unscored / (1 if weight is None else weight.mean()), yes=True)
+
+    def bounds(self, threshold: float, alpha: float) -> tuple[float, float]:
+        fewest, most = self._as_recall.test(threshold).bounds(alpha)
+        return 1 - most, 1 - fewest
 
     def highest(self, coverage: float, alpha: float) -> float | None:
-        """Return the highest threshold that shows the coverage. It can only fall as that rises."""
-        values = np.unique(self.of.truth[self.rows].clip(0))
-        failing = bisect_left(values, True, key=lambda at: self.bounds(at, alpha)[0] < coverage)
-        if failing:
-            return float(values[failing - 1])
+        """Return the highest threshold that shows the coverage."""
+        edge = self._as_recall.edge(round(1 - coverage, 12), alpha)
+        if edge is not None and edge >= 0:
+            return edge
         return 0.0 if self.is_certain(0.0) else None
 
     def is_certain(self, threshold: float) -> bool:
@@ -165,8 +176,10 @@ def sought_sets(scope: Scope, coverage: float, *, per_class: bool, share: float 
         # With this many, the threshold can be the least probability that a true class got.
         fewest = math.log(alpha) / math.log(coverage) * scope.group_size
         needed = round_up(max(fewest / weakest.rows.size, 1.25) * scope.n / share)
-    ruling = {"verdict": "INCONCLUSIVE", "gates": True, "unseen": unseen, "rows_needed": needed}
-    return scope.finding("sets", details.changed(weakest=weakest.shortfall(0)), **ruling)
+    details = details.changed(weakest=weakest.shortfall(0))
+    return scope.finding(
+        "sets", details, verdict="INCONCLUSIVE", gates=True, unseen=unseen, rows_needed=needed
+    )
 
 
 def checked_sets(scope: Scope, kept: dict[str, Any], by: list[str]) -> Finding:
@@ -203,8 +216,9 @@ def checked_sets(scope: Scope, kept: dict[str, Any], by: list[str]) -> Finding:
 
 def _impossible(rows: _Rows, coverage: float) -> Finding:
     details = SetsDetails(coverage=coverage, per_class=rows.per_class, after_map=False)
-    ruling = {"verdict": "INCONCLUSIVE", "gates": True, "unseen": rows.lacks}
-    return rows.scope.finding("sets", details, **ruling)
+    return rows.scope.finding(
+        "sets", details, verdict="INCONCLUSIVE", gates=True, unseen=rows.lacks
+    )
 
 
 def _thresholds(kept: dict[str, Any], names: list[str | None]) -> list[float] | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.findings.policy import Rule
 from trueplumb.calibration.findings.slices import SliceName
 from trueplumb.calibration.options import PER_CLASS
@@ -14,7 +15,7 @@ from trueplumb.files.column import name_key
 from trueplumb.metrics.scope import Scope, Slice, slices_of
 from trueplumb.phrases import quoted
 from trueplumb.policy import place
-from trueplumb.predictions.rows import BY, WEIGHT, constant
+from trueplumb.predictions.rows import BY, TRUTH, WEIGHT, constant
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats
 from trueplumb.stats.calibration.rounding import snap
@@ -95,8 +96,12 @@ def against_the_rest(scope: Scope) -> dict[str, Scope]:
     for at, name in enumerate(classes):
         probability = snap(np.ascontiguousarray(stated[:, at]), scope.grid)
         yes, said = gold == at, scope.rows.predicted == at
+        if (unscored := scope.rows.unscored) is not None and TRUTH in unscored.columns:
+            rest = dict.fromkeys(classes, f"not {name}") | {name: name}
+            unscored = unscored.with_columns(pl.col(TRUTH).replace(rest))
         rows = replace(
             scope.rows,
+            unscored=unscored,
             option_sets=((f"not {name}", name),),
             option_set=constant(0, scope.n),
             gold=yes.astype(np.int64),
@@ -108,6 +113,14 @@ def against_the_rest(scope: Scope) -> dict[str, Scope]:
         )
         questions[name] = replace(scope, rows=rows, labels=scope.labels | {"type": "noul"})
     return questions
+
+
+def without_unscored(scope: Scope, classes: Iterable[str]) -> Scope:
+    """Leave out the unscored rows of some true classes, which cannot harm a promise on others."""
+    if (unscored := scope.rows.unscored) is None or TRUTH not in unscored.columns:
+        return scope
+    kept = unscored.filter(~pl.col(TRUTH).is_in([*classes]).fill_null(False))
+    return replace(scope, rows=replace(scope.rows, unscored=kept))
 
 
 def class_probabilities(scope: Scope) -> Floats | None:
@@ -122,4 +135,14 @@ def class_probabilities(scope: Scope) -> Floats | None:
 
 def at_alpha(scope: Scope, alpha: float) -> Scope:
     """Return the rows with their share of the error rate."""
+    if alpha == scope.settings.alpha:
+        return scope
     return replace(scope, settings=replace(scope.settings, alpha=alpha))
+
+
+def sharing_alpha(scope: Scope, goals: Goals, promises: int = 1) -> Scope:
+    """Return the rows for so many of a run's promises. All get one share, so they hold together."""
+    asked = [goals.max_error, goals.coverage, goals.class_coverage]
+    if scope.yes_no or goals.threshold_per == PER_CLASS:
+        asked += goals.min_precision, goals.min_recall, goals.max_fpr
+    return at_alpha(scope, scope.settings.alpha * (promises / sum(map(bool, asked))))

@@ -23,6 +23,10 @@ def worded_policy(finding: Finding) -> Finding:
         ending = ", so it never says to act."
     elif len(ways) > 1:
         ending = f". Its `answer` and `act` follow {ways[leader]}."
+        if "flag" in ways and leader != "flag":
+            ending += " For the promises about flagging, read `flag`."
+    elif is_set(rule["threshold"]) and leader == "flag":
+        ending = ". It does not apply the cascade's threshold, since a promise goes first."
     comma = "," if len(held) > 2 else ""
     text = f"For {subject} it holds {listed(held[:-1])}{comma} and {held[-1]}{ending}"
     return finding.worded(text)

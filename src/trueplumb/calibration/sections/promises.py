@@ -135,17 +135,20 @@ def _together(details: RateDetails) -> list[str]:
     if band is None:
         bands = [own.band for own in details.each if None not in (own.band.allow, own.band.block)]
         apart = sum(own.allow != own.block for own in bands)
-        said = f"For {apart} of {len(details.each)}, the promises leave a band of rows to review."
+        whose = "classes" if details.per == PER_CLASS else "slices"
+        said = f"For {apart} of {len(details.each)} {whose}, the promises leave a band to review."
         return [said, "The report lists each band."] if apart else []
-    if band.block is None or band.allow is None:
+    if band.block is None and not band.allow:
         return []
     if band.allow == band.block:
-        return [f"One threshold keeps every promise: flag at {typed(band.block)} or more."]
+        return [f"One threshold keeps every promise: flag at {typed(band.block or 0)} or more."]
     share = percent(band.reviewed) + (" by weight" if details.weighted else "")
+    block = "no row" if band.block is None else f"at {typed(band.block)} or more"
+    allow = f"below {typed(band.allow)}" if band.allow else "no row"
     return [
-        f"Block at {typed(band.block)} or more, allow below {typed(band.allow)}, and review the "
-        f"rows between ({share}).",
-        "No one threshold is shown to keep every promise. A reviewed row counts as caught.",
+        f"Block {block}, allow {allow}, and review the other rows ({share}).",
+        "No one threshold is shown to keep every promise."
+        + (" A reviewed row counts as caught." if "recall" in details.together else ""),
     ]
 
 

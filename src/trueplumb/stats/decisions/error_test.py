@@ -1,17 +1,47 @@
 """The test that some rows err less often than a limit, whatever their groups and weights."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from trueplumb.stats.arrays import Amounts, Bools, Floats, Ints
+from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.groups import share_bounds, typical_size
 
 _STAKES = np.geomspace(0.9, 0.01, 8)
 # Up to this typical size, taking a group's rows as copies costs less than betting on the groups.
 _SMALL_GROUPS = 2.0
+# No number that a person or a model would round to is one of these, so noise moves no row across.
+_CELL_ENDS = special.expit(np.arange(-200, 200) / 10 + np.pi / 100)
+_FEWEST_CELLS = 12
+
+
+class Draw(NamedTuple):
+    """The uniform number of a randomised test, and the share of its level that this may use."""
+
+    number: float
+    share: float
+
+
+def draw_of(rows: Forecasts, seed: str, share: float) -> Draw | None:
+    """Draw from a seed and a digest of the rows, so that no one seed favours a pass.
+
+    The same rows in any order get the same number. Rows of few different probabilities recur too
+    often for their digest to be as good as random, so they get none. Nor do groups and weights,
+    whose tests are not binomial.
+    """
+    if rows.group is not None or rows.weight is not None:
+        return None
+    ends = np.unique(np.r_[0, np.searchsorted(rows.probability, _CELL_ENDS), rows.n])
+    if ends.size <= _FEWEST_CELLS:
+        return None
+    counts = np.array([ends, rows.events_before[ends]], "<i8")
+    digest = hashlib.blake2b(counts.tobytes() + seed.encode(), digest_size=6).digest()
+    return Draw(int.from_bytes(digest) / 2**48, share)
 
 
 @dataclass(frozen=True)
@@ -51,8 +81,12 @@ class ErrorTest:
             return self.wrong.size
         return max(round(float(self.weight.sum() / self.ceiling.max())), 1)
 
-    def passes(self, counts: Ints, limit: float, level: float) -> Bools:
-        """Say of each count whether so many rows show an error within the limit."""
+    def passes(self, counts: Ints, limit: float, level: float, draw: Draw | None = None) -> Bools:
+        """Say of each count whether so many rows show an error within the limit.
+
+        Whole numbers of errors leave some of the level unused. A `draw` uses it, by sometimes
+        allowing one error more. It never passes rows that are too few to pass with no error.
+        """
         if self.group is not None and self.bets:
             won = [self._winnings(self.group[:count], limit) for count in counts]
             return np.asarray(np.array(won) >= -np.log(level))
@@ -60,13 +94,19 @@ class ErrorTest:
             return np.asarray(self._beta_tail(counts, limit) <= level)
         # Rows of unequal error make fewer errors no likelier than the binomial (Hoeffding).
         unknown = int(self.unscored.sum())
-        errors = self._sums[0, counts - 1] + unknown
-        return np.asarray(special.bdtr(errors, counts + unknown, limit) <= level)
+        errors, rows = self._sums[0, counts - 1] + unknown, counts + unknown
+        tail = special.bdtr(errors, rows, limit)
+        if draw is None:
+            return np.asarray(tail <= level)
+        # With no error there are no fewer, so the tail stays. Hoeffding needs one under the mean.
+        fewer = special.bdtr((errors - 1).clip(0), rows, limit)
+        lucky = fewer + draw.number * (tail - fewer) <= level * draw.share
+        return np.asarray((tail <= level) | (lucky & (errors <= rows * limit - 1)))
 
-    def all_pass(self, limit: float, level: float) -> bool:
+    def all_pass(self, limit: float, level: float, draw: Draw | None = None) -> bool:
         """Say whether all the rows together do."""
         rows = self.wrong.size
-        return bool(rows and self.passes(np.array([rows]), limit, level)[0])
+        return bool(rows and self.passes(np.array([rows]), limit, level, draw)[0])
 
     def bounds(self, alpha: float) -> tuple[float, float]:
         """Bound the true error of all the rows, each end at alpha."""

@@ -14,12 +14,14 @@ import numpy as np
 
 from trueplumb.stats.arrays import Amounts, Floats, Ints
 from trueplumb.stats.calibration.forecasts import Forecasts
-from trueplumb.stats.decisions.error_test import ErrorTest
+from trueplumb.stats.decisions.error_test import Draw, ErrorTest, draw_of
 from trueplumb.stats.decisions.risk_coverage import short_threshold
 
 _LIMITS = np.append(np.geomspace(1e-6, 0.5, 400), np.linspace(0.5, 0.99, 50))
 # A threshold with few digits gives up this share of the gap between two rows.
-_ROUNDING = 0.2
+_ROUNDING = 0.1
+# One test decides, so any model would break its promise at the whole of the level that is used.
+_DRAWN_SHARE = 0.92
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,13 @@ class OneClass:
     """The `yes` rows, of which one below the threshold is an error; or the no rows, one above.
 
     `unscored` holds the sizes of groups of further rows, which count as errors of this class.
+    With a `seed`, the test is randomised.
     """
 
     rows: Forecasts
     unscored: Amounts
     yes: bool
+    seed: int | None = None
 
     @cached_property
     def places(self) -> Ints:
@@ -58,7 +62,7 @@ class OneClass:
         tried = self._thresholds
 
         def fails(at: int) -> bool:
-            return not self.test(float(tried[at])).all_pass(limit, level)
+            return not self.test(float(tried[at])).all_pass(limit, level, self._draw)
 
         passing = bisect_left(range(tried.size), True, key=fails)
         return float(tried[passing - 1]) if passing else None
@@ -80,6 +84,11 @@ class OneClass:
         # The class's share of further rows is a matter of luck too.
         luck = 1 + math.sqrt((1 - self.places.size / self.rows.n) / self.places.size)
         return max(needed / worth * luck, 1.1)
+
+    @cached_property
+    def _draw(self) -> Draw | None:
+        seed = f"{self.seed} {self.yes}"
+        return None if self.seed is None else draw_of(self.rows, seed, _DRAWN_SHARE)
 
     @cached_property
     def _thresholds(self) -> Floats:

@@ -79,6 +79,9 @@ class SlicedCertifier(Certifier):
         best_to_come = np.maximum.accumulate(chance[::-1])[::-1]
         return np.asarray(self._counts[chance >= 0.9 * best_to_come])
 
+    def _with_parts(self, counts: Ints, max_error: float) -> Ints:  # noqa: ARG002
+        return counts
+
     def passes(self, counts: Ints, max_error: float, level: float) -> Bools:
         """Say of each count whether every slice passes among its surest rows."""
         return np.asarray(self._slices_pass(counts, max_error, level).all(axis=0))

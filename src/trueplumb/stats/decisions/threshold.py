@@ -19,7 +19,7 @@ from scipy import special
 
 from trueplumb.stats.arrays import NO_ROWS, Amounts, Bools, Floats, Ints
 from trueplumb.stats.calibration.sample_size import POWER, round_up
-from trueplumb.stats.decisions.error_test import ErrorTest
+from trueplumb.stats.decisions.error_test import Draw, ErrorTest, draw_of
 from trueplumb.stats.decisions.risk_coverage import Ranking
 
 # What the truth might be, and how much each guess weighs. A poor guess costs rows, never safety.
@@ -43,6 +43,8 @@ _LATER, _LATER_SHARE = 2.25, {1.5: 0.25, 2.0: 0.0}
 # Against a shift, starts on these shares of the rows each get a share of the level, and pass it on.
 _SOONER, _SOONER_SHARE = (0.06, 0.2, 0.5), 0.15
 _GROUP_TESTS, _WEIGHTED_TESTS = 60, 200
+# Near its end a sequence splits each step into parts, while steps are a share of it worth having.
+_PARTS, _SPLIT_STEPS, _DRAWN_SHARE = 16, 60, 0.99
 _MANTISSAS = (*range(300, 100, -20), *range(100, 30, -5))
 _ROUND_LIMITS = [k / 100 for k in range(90, 30, -5)]
 _ROUND_LIMITS += [k / 10**places for places in range(3, 7) for k in _MANTISSAS]
@@ -69,6 +71,7 @@ class Certifier:
     `unscored` holds the sizes of the groups of further rows, which count as sure and wrong. A
     threshold is `likely` to lie within that share of the rows, which guides the plan alone. So does
     `shifted`: that the probabilities may be those of another base rate, and all far too high.
+    With a `seed`, the tests are randomised.
     """
 
     ranking: Ranking
@@ -76,6 +79,7 @@ class Certifier:
     unscored: Amounts = field(default_factory=lambda: NO_ROWS)
     likely: float = 1.0
     shifted: bool = False
+    seed: int | None = None
 
     def promise(self, max_error: float, most: int | None = None) -> Promise | None:
         """Return the most rows that can be automated within `max_error`, if any can.
@@ -101,12 +105,23 @@ class Certifier:
                 level = 0.0
                 continue
             # Which counts are tested must not depend on how the earlier tests went.
-            counts = self._candidates(max_error, n, planned)
+            counts = self._with_parts(self._candidates(max_error, n, planned), max_error)
             counts = np.append(start, counts[(counts > start) & (counts < end)])
             so_far = np.logical_and.accumulate(self.passes(counts, max_error, level))
             passed += counts[so_far].tolist()
             level = level if so_far[-1] else 0.0
         return passed
+
+    def _with_parts(self, counts: Ints, max_error: float) -> Ints:
+        """Add counts between these, where each further row is stated to err beyond the limit.
+
+        The sequence is soon to end there, so a part of a step is worth the risk of ending sooner.
+        """
+        steps = np.array([counts[:-1], counts[1:]])[:, :_SPLIT_STEPS]
+        stated = self.ranking.answers.probability[self.ranking.n - steps[0]]
+        first, last = steps[:, (1 - stated > max_error) & (self._draw is not None)]
+        parts = np.linspace(first, last, _PARTS).round().astype(np.int64)
+        return np.union1d(counts, self.ranking.whole(parts.ravel()))
 
     def latest_start(self, most: int, max_error: float) -> int:
         """Return the least count that passes with as many errors as the surest `most` rows hold."""
@@ -275,7 +290,12 @@ class Certifier:
 
     def passes(self, counts: Ints, max_error: float, level: float) -> Bools:
         """Say of each count whether its surest rows show an error within the limit."""
-        return self._test.passes(counts, max_error, level)
+        return self._test.passes(counts, max_error, level, self._draw)
+
+    @cached_property
+    def _draw(self) -> Draw | None:
+        rows, seed = self.ranking.answers, self.seed
+        return None if seed is None else draw_of(rows, str(seed), _DRAWN_SHARE)
 
     @cached_property
     def _test(self) -> ErrorTest:

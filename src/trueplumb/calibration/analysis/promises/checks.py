@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.promises.questions import (
     Question,
+    at_stake,
     described,
     error_limit,
     limits_of,
@@ -54,6 +55,7 @@ def checked_promises(scope: Scope, goals: Goals, rule: Rule) -> list[Finding]:
     findings = []
     for rate, limit in limits.items():
         details = RateDetails(limit=limit, promised=limit == flag[RATES[rate]], **shared)
+        details = details.changed(unscored=at_stake(scope, rate, per).unscored_rows())
         findings.append(_checked(scope, rate, details, questions, flag))
     return with_curve(findings, scope, questions, per)
 
@@ -111,7 +113,7 @@ def _parts(
     question: Question, rate: Rate, threshold: float, error: float, whole: tuple[str, str] | None
 ) -> list[_Part]:
     """Return the test of all the rows, and then of each slice."""
-    scope, rankings = question.scope, question.rankings
+    scope, rankings = at_stake(question.scope, rate), question.rankings
     places = [whole if part is None else (part.by, part.name) for part in question.parts]
     if rate != "precision":
         tests = [own.test(threshold) for own in question.classes(rate)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.slices import empty_slices
-from trueplumb.calibration.analysis.splits import against_the_rest, own_scopes
+from trueplumb.calibration.analysis.splits import against_the_rest, own_scopes, without_unscored
 from trueplumb.calibration.findings.promises import (
     RATES,
     Band,
@@ -56,6 +56,18 @@ def require_yes_no(scopes: Sequence[Scope], goals: Goals) -> None:
         )
 
 
+def at_stake(scope: Scope, rate: Rate, per: str | None = None) -> Scope:
+    """Keep the unscored rows that could break a promise.
+
+    A no row is never missed, and a yes row never wrongly flagged. With a promise for each class,
+    every row could break one.
+    """
+    if per == PER_CLASS or not scope.shares_options:
+        return scope
+    no, yes = scope.rows.option_sets[scope.rows.option_set[0]]
+    return without_unscored(scope, [no if rate == "recall" else yes])
+
+
 class Question:
     """Yes/no rows, by their stated P(yes): all of them, and each slice."""
 
@@ -72,8 +84,9 @@ class Question:
 
     def classes(self, rate: Rate) -> list[OneClass]:
         """Return each part's yes rows for recall, and otherwise its no rows."""
-        pairs = zip(self.rankings, self.parts, strict=True)
-        return [OneClass(r.answers, self.scope.unscored(p), rate == "recall") for r, p in pairs]
+        scope, pairs = at_stake(self.scope, rate), zip(self.rankings, self.parts, strict=True)
+        yes, seed = rate == "recall", scope.settings.seed
+        return [OneClass(ranking.answers, scope.unscored(p), yes, seed) for ranking, p in pairs]
 
     def flagged(self, threshold: float | None) -> Flagged | None:
         """Say what a threshold flags here."""
@@ -127,7 +140,6 @@ def described(scope: Scope, per: str | None, limits: dict[Rate, float]) -> dict[
         "per": per,
         "by": list(dict.fromkeys(part.by for part in scope.slices if part.by != per)),
         "empty": empty_slices(scope),
-        "unscored": scope.unscored_rows(),
         "grouped": scope.is_grouped,
         "weighted": scope.weight is not None,
     }

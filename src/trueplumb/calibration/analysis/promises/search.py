@@ -8,6 +8,7 @@ import numpy as np
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.promises.questions import (
     Question,
+    at_stake,
     described,
     error_limit,
     limits_of,
@@ -15,7 +16,7 @@ from trueplumb.calibration.analysis.promises.questions import (
     with_curve,
 )
 from trueplumb.calibration.analysis.slices import empty_slices
-from trueplumb.calibration.analysis.splits import column_of
+from trueplumb.calibration.analysis.splits import column_of, sharing_alpha
 from trueplumb.calibration.analysis.threshold import certifier_of, weakest_slice
 from trueplumb.calibration.findings.promises import (
     Band,
@@ -80,9 +81,9 @@ class _Search:
         rows = question.rankings[0].answers
         expected = max(rows.probability.sum() / (1 - error), -np.log(self.level) / error)
         likely = min(float(_BEYOND_EXPECTED * expected / rows.n), 1.0)
-        return certifier_of(
-            question.scope, question.rankings, self.level, likely=likely, shifted=True
-        )
+        scope = at_stake(question.scope, "precision")
+        plan = {"likely": likely, "shifted": True, "seed": scope.settings.seed}
+        return certifier_of(scope, question.rankings, self.level, **plan)
 
     def band(self) -> Band:
         """With no promise on one side, or room between the two, one threshold does for both."""
@@ -132,7 +133,7 @@ def sought_promises(scope: Scope, goals: Goals, share: float = 1.0) -> list[Find
     limits, per = limits_of(goals), goals.threshold_per
     if not limits or not (scope.yes_no or per == PER_CLASS):
         return []
-    per = per and column_of(scope, per)
+    scope, per = sharing_alpha(scope, goals, len(limits)), per and column_of(scope, per)
     questions = questions_of(scope, per)
     level = scope.settings.alpha / (len(limits) * len(questions))
     searches = {name: _Search(question, limits, level) for name, question in questions.items()}
@@ -144,7 +145,8 @@ def sought_promises(scope: Scope, goals: Goals, share: float = 1.0) -> list[Find
 def _finding(
     scope: Scope, rate: Rate, searches: dict[str, _Search], shared: dict[str, Any], share: float
 ) -> Finding:
-    details, value = RateDetails(limit=shared["together"][rate], **shared), None
+    unscored, value = at_stake(scope, rate, shared["per"]).unscored_rows(), None
+    details = RateDetails(limit=shared["together"][rate], unscored=unscored, **shared)
     each = [
         OwnThreshold(
             name=name,
