@@ -84,8 +84,8 @@ def points(tolerance: float) -> str:
 
 
 def sureness(alpha: float) -> str:
-    """Write "with 95% confidence"."""
-    return f"with {100 * (1 - alpha):g}% confidence"
+    """Write "with 95% confidence". A share of alpha is rounded down."""
+    return f"with {math.floor(1e4 * (1 - alpha) + 1e-6) / 100:g}% confidence"
 
 
 def amount(cost: float) -> str:

@@ -17,6 +17,7 @@ from trueplumb.calibration.analysis.promises import (
 from trueplumb.calibration.analysis.recalibration import recalibration
 from trueplumb.calibration.analysis.risk_model import risk_figures
 from trueplumb.calibration.analysis.sets import checked_sets, sought_sets
+from trueplumb.calibration.analysis.splits import sharing_alpha
 from trueplumb.calibration.analysis.threshold import checked_threshold, sought_threshold
 from trueplumb.calibration.analysis.traffic import Traffic, unlabelled
 from trueplumb.calibration.findings.figures import InputDetails, RecalibrationDetails
@@ -134,13 +135,14 @@ def _decisions(scope: Scope, goals: Goals) -> list[Finding]:
     elif goals.recalibrate:
         advice, held_out = recalibration(scope, by_class=goals.matrix is not None)
     if goals.max_error is not None:
-        promise = sought_threshold(judged, goals.max_error, judged.n / scope.n, goals.threshold_per)
+        own, share = sharing_alpha(judged, goals), judged.n / scope.n
+        promise = sought_threshold(own, goals.max_error, share, goals.threshold_per)
     costs = priced(judged, goals, held_out, guaranteed=promise.value if promise else None)
     findings = [finding for finding in (promise, advice, *costs) if finding is not None]
     findings += sought_promises(judged, goals, judged.n / scope.n)
     if coverage := goals.coverage or goals.class_coverage:
-        per_class, share = goals.coverage is None, judged.n / scope.n
-        findings.append(sought_sets(judged, coverage, per_class=per_class, share=share))
+        own, share = sharing_alpha(judged, goals), judged.n / scope.n
+        findings.append(sought_sets(own, coverage, per_class=goals.coverage is None, share=share))
     if findings:
         findings.append(policy.rule_finding(scope, findings, goals, after_map=judged.recalibrated))
     return [aurc(judged), *findings]
