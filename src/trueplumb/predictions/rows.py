@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -137,7 +137,7 @@ class Predictions:
             option_set = part.option_set + len(option_sets)
             frames.append(replace(part, distribution=widened, option_set=option_set)._frame())
             option_sets += part.option_sets
-        return cls._from_frame(pl.concat(frames, how="diagonal"), option_sets)
+        return cls._from_columns(pl.concat(frames, how="diagonal"), option_sets)
 
     def to_files(self, prefix: str = "") -> dict[str, bytes]:
         """Return the files that keep these rows, but not their context, in a bundle."""
@@ -147,8 +147,13 @@ class Predictions:
     @classmethod
     def from_files(cls, files: Mapping[str, bytes], prefix: str = "") -> "Predictions":
         """Read what `to_files` wrote."""
-        frame = pl.read_parquet(io.BytesIO(files[prefix + _ROWS_FILE]))
-        return cls._from_frame(frame, json.loads(files[prefix + _OPTIONS_FILE]))
+        stored = files[prefix + _ROWS_FILE]
+        # A column at a time, so that each takes the memory that the last was unpacked in.
+        columns = (
+            pl.read_parquet(stored, columns=[name]).to_series()
+            for name in pl.read_parquet_schema(stored)
+        )
+        return cls._from_columns(columns, json.loads(files[prefix + _OPTIONS_FILE]))
 
     def _arrays(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)[1:-2]}
@@ -161,10 +166,12 @@ class Predictions:
         return pl.DataFrame(varying).with_columns(**fixed).select(list(arrays))
 
     @classmethod
-    def _from_frame(cls, frame: pl.DataFrame, option_sets: Sequence[Sequence[str]]) -> Self:
+    def _from_columns(
+        cls, columns: Iterable[pl.Series], option_sets: Sequence[Sequence[str]]
+    ) -> Self:
         arrays: dict[str, Any] = {}
-        for name in frame.columns:
-            series = frame.drop_in_place(name)
+        for series in columns:
+            name = series.name
             if series.dtype.is_integer() and len(series) and series.min() == series.max():
                 arrays[name] = constant(series[0], len(series))
             else:
