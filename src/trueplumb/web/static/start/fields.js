@@ -54,11 +54,11 @@ function choice(own) {
   return field(own, select, () => select.value || null);
 }
 
-/** A column by its name. `role` is what the server calls it when it picks one itself. One that is `ofLabels` is of any file of labels. */
+/** A column by its name. `role` is what the server calls it when it picks one itself. One that is `ofLabels` is of any file of labels, and `words` are offered too. */
 function column(own) {
   const [select, { role }] = [h("select"), own];
   const update = (preview) => {
-    const [columns, kept] = [(own.ofLabels && preview.label_columns) || offered(preview), select.value];
+    const [columns, kept] = [[...((own.ofLabels && preview.label_columns) || offered(preview)), ...(own.words ?? [])], select.value];
     const found = columns.find((name) => preview.roles[name] === role);
     fill(select, option("", role && found && !kept ? `Found: ${found}` : role ? "Automatic" : "None"), columns.map((name) => option(name)));
     select.value = columns.includes(kept) ? kept : "";
@@ -104,7 +104,7 @@ function columns({ role, ...definition }) {
     const found = Object.keys(roles).filter((column) => roles[column] === role);
     return found.length ? `Found: ${found.join(", ")}` : role ? "Automatic" : "None";
   });
-  return { ...own, update: (preview) => own.offer(offered(preview), preview) };
+  return { ...own, update: (preview) => own.offer([...offered(preview), ...(definition.words ?? [])], preview) };
 }
 
 function choices(definition) {
