@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+from trueplumb.calibration.label.run.options import LabelOptions
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.options import Option
 from trueplumb.runs import options as shared
@@ -72,6 +73,7 @@ class ApplyOptions(shared.InSheet, shared.Strict):
 
 COMMANDS = [
     Command("calibration", CalibrationOptions),
+    Command("label", LabelOptions, "trueplumb.calibration.label.run.command:label"),
     Command("apply", ApplyOptions, "trueplumb.calibration.apply:apply"),
     Command("floor", FloorOptions, "trueplumb.calibration.floor:floor"),
 ]

@@ -5,11 +5,14 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+import polars as pl
+
 LINE = "trueplumb:line"
 _WIDEST_COLUMN = 80
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?%?")
 # A spreadsheet that expects another separator does not see the quotes, and starts a cell here.
 _AFTER_A_SEPARATOR = re.compile(r'[;\t\r\n]"*(?=[-=+@])')
+_SUSPECT = r'(^|[;\t\r\n])[\s\x1c-\x1f"]*[-=+@]'
 
 
 def sheet_of(rows: Iterable[Iterable[object]]) -> bytes:
@@ -17,6 +20,17 @@ def sheet_of(rows: Iterable[Iterable[object]]) -> bytes:
     buffer = io.StringIO()
     csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(as_text, row) for row in rows)
     return buffer.getvalue().encode("utf-8-sig")
+
+
+def csv_of(frame: pl.DataFrame) -> bytes:
+    """Write a large frame as CSV, in which no cell is a formula."""
+    texts = frame.select(pl.nth(at).cast(pl.String).alias(str(at)) for at in range(frame.width))
+    texts = pl.concat([pl.DataFrame([frame.columns], texts.schema, orient="row"), texts])
+    for suspects in texts.select(pl.all().str.contains(_SUSPECT).fill_null(False)):
+        if suspects.any():
+            cells, rows = texts[suspects.name], suspects.arg_true()
+            texts = texts.with_columns(cells.scatter(rows, [*map(as_text, cells.gather(rows))]))
+    return texts.write_csv(include_header=False).encode()
 
 
 def workbook_of(rows: Sequence[Sequence[str]], choices: Sequence[str]) -> bytes:

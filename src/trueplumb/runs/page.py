@@ -1,6 +1,6 @@
 """What an instrument adds to the page. Its page.py, if it has one, holds one as `PAGE`."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -94,7 +94,7 @@ class Page:
         else:
             instrument.plan(options)
 
-    def takes_runs(self, _: Collection[str], /) -> bool:
+    def takes_runs(self, _: Mapping[str, Any], /) -> bool:
         """Say whether an order with these fields may give `run:RUN` or `run:RUN/FILE` for a file.
 
         It must not if it would then ask that run's models, which the server may not offer.

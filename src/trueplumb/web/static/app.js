@@ -86,10 +86,10 @@ async function route(event) {
   const place = /^#\/(runs|compare)/.test(location.hash) ? "#/runs" : "#/";
   for (const link of document.querySelectorAll(".top nav a")) link.ariaCurrent = link.hash === place ? "page" : null;
   document.title = `${heading.textContent} · trueplumb`;
-  if (!event) return;
   heading.tabIndex = -1;
-  heading.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  if (event) heading.focus({ preventScroll: true });
+  main.querySelector("[autofocus]")?.focus({ preventScroll: true });
+  if (event) scrollTo(0, 0);
 }
 
 const recheck = () => document.hidden || checkHealth().catch(() => {});

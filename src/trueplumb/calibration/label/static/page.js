@@ -1,0 +1,129 @@
+// A labelling: one row at a time, beside the verdict so far.
+
+import { act, filePath, kept, runPath, signed, view } from "../../api.js";
+import { errorBox, fill, folded, h, loading, prose, showError } from "../../dom.js";
+import { plot } from "../../plot.js";
+import { sections } from "../../sections.js";
+import { starter } from "../../starter.js";
+import { count, counted, percent, when } from "../../words.js";
+import { chooser } from "./chooser.js";
+
+const SEAT = "trueplumb.seat";
+
+export const layout = {
+  drop: ["Drop predictions that lack labels", "You label the rows that teach most, until the verdict settles. The same file goes on with its labelling, and a filled sheet adds to it."],
+  reading: ["text", "predicted", "probability", "classes"],
+  running: ["max_error", "model"],
+  button: "Start labelling",
+  styles: {
+    model: { placeholder: "You, on this page", fixed: true },
+    max_error: { label: "Largest error, in %", min: 0.001, max: 99, unit: 100, placeholder: "Optional: finds a threshold", flag: "" },
+    predicted: { role: "predicted label" },
+    probability: { role: "probability" },
+    classes: { placeholder: "Those in the file" },
+    scale: { shown: { probability: "Probabilities", percent: "Percentages", logit: "Logits" } },
+  },
+};
+
+/** A tab keeps its seat through a reload. It is stored only meanwhile, so that a copy of the tab gets another. */
+const seat = kept(() => sessionStorage.getItem(SEAT)) ?? crypto.getRandomValues(new Uint32Array(2)).join("-");
+const forget = () => kept(() => sessionStorage.removeItem(SEAT));
+forget();
+addEventListener("pageshow", forget);
+addEventListener("pagehide", () => kept(() => sessionStorage.setItem(SEAT, seat)));
+
+export async function ownView({ run, subject, model, status }, health, signal) {
+  if (model || health.replay_only || status === "unreadable") return null;
+  let now = await act(run, "turn", { seat }), busy = false;
+  const [row, last, tally, box] = [h("div.shown"), h("p.last", { role: "status" }), h("p.quiet"), errorBox()];
+  const [rulings, plots, others, ending] = [h("div.verdicts"), h("div.plots.card"), h("div.row"), h("div")];
+  const choices = chooser((label) => send("label", { row: now.item.row, label }));
+  const skip = () => now.item && send("skip", { row: now.item.row });
+  const undo = () => now.last && send("undo", { row: now.last.row });
+  const [skipButton, undoButton] = [["Skip", "→", skip], ["Undo", "←", undo]].map(([name, key, onclick]) =>
+    h("button", { type: "button", onclick }, name, " ", h("kbd", { "aria-hidden": "true" }, key)));
+  const desk = h("section.card.desk", row, choices.element, ending, box, h("div.row", undoButton, skipButton, last));
+  const report = h("section.card.report");
+
+  /** A key that is pressed while a label is on its way is about a row that nobody has seen. */
+  async function send(action, fields) {
+    if (busy) return;
+    busy = desk.dataset.busy = true;
+    try {
+      now = await act(run, action, { seat, ...fields });
+      if (box.textContent) dispatchEvent(new Event("reachable"));
+      showError(box, null);
+      draw();
+    } catch (error) {
+      if (error.status === 401) dispatchEvent(new Event("hashchange"));
+      showError(box, `${error.message}${error.status ? "" : " Every earlier label is kept. Once it runs, give this one again."}`);
+    } finally {
+      busy = desk.dataset.busy = false;
+    }
+  }
+
+  function draw() {
+    const { item, labelled, skipped, elsewhere } = now;
+    fill(row, item && shown(item)).scrollTop = 0;
+    row.dataset.row = item?.row ?? "";
+    choices.offer(item);
+    fill(ending, !item && whatNext(run, now));
+    [skipButton.hidden, undoButton.disabled] = [!item, !now.last];
+    fill(last, now.last && told(now.last));
+    fill(tally, [`${count(labelled)} labelled`, skipped && `${count(skipped)} skipped`, elsewhere && `${count(elsewhere)} with others`].filter(Boolean).join(" · "));
+    fill(rulings, sections(now.rulings), now.total && h("progress", { max: now.total, value: labelled + skipped, "aria-label": "Labelled" }));
+    fill(plots, now.plots.map((own) => plot({ ...own, height: 220, x_range: [0, Math.max(own.x_range[1], 10)] })));
+    const take = (n, text, which) => n > 0 && h("button", { type: "button", onclick: () => send("take", { which }) }, text);
+    fill(others, take(skipped, "Go over the skipped rows", "skipped"), take(elsewhere, `Take over the ${counted(elsewhere, "row")} with others`, "held"));
+    fill(report, folded(h("h2", "The whole report"), () => {
+      const whole = h("div");
+      loading(whole, async () => sections((await view(run, "report")).page));
+      return whole;
+    }));
+    if (desk.getBoundingClientRect().top < 0) desk.scrollIntoView();
+  }
+
+  addEventListener("keydown", (event) => {
+    const { key, target, ctrlKey, metaKey, altKey } = event;
+    const typing = target.matches("input") && target.value !== "";
+    const action = altKey ? null
+      : ctrlKey || metaKey ? key === "z" && !typing && undo
+      : (!typing && { ArrowLeft: undo, ArrowRight: skip }[key]) || choices.actionOf(event);
+    if (!action) return;
+    event.preventDefault();
+    if (!event.repeat || key === "ArrowUp" || key === "ArrowDown") action();
+  }, { signal });
+  draw();
+  const exported = h("a.button", { href: signed(filePath(run, "labels.csv")) }, "Download the labels");
+  return [
+    h("header.title", h("div", h("p.crumb", h("span.quiet", when(run))), h("h1", `Labelling of ${subject}`), tally),
+      h("div.actions", exported, h("a.button", { href: signed(`${runPath(run)}/zip`) }, "Download the run"))),
+    h("div.labelling", desk, h("aside", rulings, plots, others)),
+    report,
+  ];
+}
+
+function shown({ text, fields, question }) {
+  return [
+    fields.length > 0 && h("dl", fields.map(([name, value]) => h("div", h("dt", name), h("dd.prose", value)))),
+    text && h("p.prose.text", { tabindex: 0 }, text),
+    h("h2", question),
+  ];
+}
+
+/** The model's answer, which the server tells only with a label. */
+function told({ label, answer, probability, right }) {
+  if (label == null) return "Skipped. It counts against a pass until it has a label.";
+  const sure = probability == null ? "" : `, at ${percent(probability)}`;
+  return ["Saved: ", h("strong", label), ". ", right != null && h(right ? "span.agrees" : "span.differs",
+    answer == null ? `The model was ${right ? "right" : "wrong"}` : ["The model said ", right ? "the same" : h("strong", answer)], sure, ".")];
+}
+
+function whatNext(run, { next, judge, has_policy, is_settled }) {
+  const button = h("button.primary", { type: "button", onclick: () => start() }, "Validate the judge");
+  const { start, messages } = starter(button, () => ["api/runs", { instrument: "judge", file: [`run:${judge}`], labels: [`run:${run}/labels.csv`] }]);
+  return [
+    h("h2", is_settled ? "That is enough" : "There is no row to label"), h("p", prose(next)),
+    h("div.row", judge && button, has_policy && h("a.button", { href: signed(`${runPath(run)}/policy`) }, "Download the policy")), messages,
+  ];
+}
