@@ -141,6 +141,21 @@ def test_a_broken_record_is_set_aside_with_its_line(measure_file):
     assert reading["set_aside_rows"][1]["cause"] == 'it lacks "acc"'
 
 
+@pytest.mark.parametrize("odd", [{"arguments": 3}, {"metrics": [[]]}, {"filter": {}}])
+def test_a_broken_first_record_costs_only_itself(measure_file, odd):
+    first, *rest = samples()
+    result = measure_file([first | odd, *rest])
+    assert [row["line"] for row in result["rows"]["details"]["set_aside_rows"]] == [1]
+
+
+@pytest.mark.parametrize("wrote", [False, True])
+def test_a_run_that_only_predicts_is_measured_against_the_users_labels(measure_file, wrote):
+    rows = [{k: v for k, v in row.items() if k != "acc"} | {"bypass": None} for row in samples()]
+    rows = [row | {"filtered_resps": ["0"]} for row in rows] if wrote else rows
+    assert "--gold" in measure_file(rows).err
+    assert measure_file(rows, "--gold", "target")["accuracy"]["value"] == pytest.approx(2 / 3)
+
+
 def test_totals_point_to_the_samples(measure_file):
     totals = json.dumps({"results": {"arc": {"acc,none": 0.5}}, "configs": {"arc": {}}})
     result = measure_file(totals, name="results_2026-01-21T03-44-18.458309.json")
@@ -200,6 +215,34 @@ def test_tasks_are_sliced_so_that_two_faults_cannot_cancel(measure_file, tmp_pat
     assert result.anyway("ece")["value"] == pytest.approx(0, abs=1e-9)
     assert result.code != 0
     assert "hard 40.0%, easy 80.0%" in " ".join(result.anyway("rows")["details"]["reading_notes"])
+
+
+def test_the_verdict_on_the_tasks_leads_and_the_pooled_one_is_named(run, tmp_path):
+    logs = {("m", "easy"): samples(1500, 300), ("m", "hard"): samples(1500, 900)}
+    words = run("calibration", folder_of(tmp_path, logs), "--no-save").words
+    assert words.startswith("FAILS In 2 of 2 slices by task")
+    assert "HOLDS All tasks together: " in words
+
+
+def test_models_that_are_not_compared_are_judged_on_each_task(measure_file, tmp_path):
+    # Each model's faults cancel, and so do each task's. No two answer the same questions.
+    logs = {
+        (model, task): [row | {"doc_id": f"{model}{at}"} for at, row in enumerate(rows)]
+        for model in "ab"
+        for task in "ab"
+        for rows in [samples(300, 30 if model == task else 210)]
+    }
+    found = measure_file(folder_of(tmp_path, logs))["slices"]
+    assert (found["scope"]["by"], found["verdict"], found["value"]) == (
+        "task and model",
+        "FAILS",
+        4,
+    )
+
+
+def test_a_log_may_have_any_number_of_tasks(measure_file):
+    rows = [row | {"task": at // 2, "filtered_resps": ["A"]} for at, row in enumerate(samples(420))]
+    assert len(measure_file(rows).all("accuracy")) == 1 + 210
 
 
 def test_models_are_compared_on_the_same_questions(measure_file, tmp_path):

@@ -40,6 +40,7 @@ def test_accuracy_is_inspects_own(measure_file, name, rows, failed, flags):
 def test_epochs_are_groups_and_the_probability_is_that_of_the_scored_answer(measure_file):
     result, squares = measure_file(REAL / "inspect.eval", "--by", "half"), []
     assert "count as 12 groups" in " ".join(reading(result)["reading_notes"])
+    assert result["auroc"]["floor"]["p95"] <= 1
     for _, own in read_records(REAL / "inspect.eval"):
         if score := (own.get("scores") or {}).get("pattern"):
             tokens = own["output"]["choices"][0]["logprobs"]["content"]
@@ -177,3 +178,8 @@ def test_chunked_samples_are_refused_by_name(measure_file, tmp_path):
         archive.writestr("header.json", log([]))
         archive.writestr("samples/1_epoch_1/sample.json", json.dumps(sample(1, "C")))
     assert "chunked" in measure_file(path).err
+
+
+def test_an_unscored_first_sample_does_not_choose_the_scorer(measure_file):
+    result = measure_file(log([sample(1, math.nan), sample(2, "C")]), name="log.json")
+    assert (result["accuracy"]["value"], reading(result)["set_aside"]) == (1, 1)

@@ -183,7 +183,7 @@ def listing(spare, n=60):
 
 @pytest.mark.parametrize(
     ("spare", "shared"),
-    [(["Maybe"], True), (["yes", " No"], True), (["Maybe", "Perhaps", "yes"], False)],
+    [(["Maybe"], True), (["yes", " No"], True), (["Maybe", "yes"], False)],
 )
 @pytest.mark.parametrize("way", ["small", "large", "every class"])
 def test_the_same_words_share_out_the_whole_at_any_size(
