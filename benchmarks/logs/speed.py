@@ -106,6 +106,15 @@ def batch(rng, pieces=None):
     }
 
 
+def same_tokens(rng):
+    record = batch(rng)
+    [own] = record["response"]["body"]["choices"][0]["logprobs"]["content"]
+    others = [text for text in [*TOKENS[:2], *TOKENS[5:8]] if text != own["token"]]
+    for other, text in zip(own["top_logprobs"][1:], others, strict=True):
+        other["token"] = text
+    return record
+
+
 def structured(rng):
     return batch(rng, ['{"', "answer", '":"', rng.choice(TOKENS[:2]), '"}'])
 
@@ -160,6 +169,7 @@ KINDS = {
     "inspect-eval": (inspect, "eval", {}),
     "promptfoo": (promptfoo, "jsonl", {}),
     "batch": (batch, "jsonl", {}),
+    "batch-same-tokens": (same_tokens, "jsonl", {}),
     "batch-structured": (structured, "jsonl", {}),
     "dotted-paths": (nested, "jsonl", PATHS),
 }
