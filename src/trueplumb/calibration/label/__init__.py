@@ -1,1 +1,1 @@
-"""The labelling loop: what to label next, and verdicts that stay valid whenever one stops."""
+"""Which rows should be labelled, and when is it enough?"""

@@ -124,7 +124,7 @@ class Claims:
         """Return the outcomes whose ECE is bounded, and those that are counted if they are rare."""
         scope = self.scope
         right = Outcome(RIGHT_ANSWERS, self.dealt(scope.probability_of_answer), self._says_no)
-        counted = [right, right.opposite(MISTAKES)]
+        counted = [right, right.opposite(MISTAKES, is_a_mistake=True)]
         if (classes := scope if scope.yes_no else scope.second_class) is None:
             return [right], counted
         flipped = (self.dealt(classes.rows.predicted) == 0) & (not scope.yes_no)

@@ -18,7 +18,7 @@ from trueplumb.stats.sequential.streams import HELD, LOST, UNSEEN, Marks, Stream
 
 State = Literal["open", "waiting", "settled", "used_up"]
 # While a threshold is sought, the verdict gets one row in so many: at first, and after some labels.
-_VERDICT_TURNS, _FIRST_LABELS = (14, 3), 400
+_VERDICT_TURNS, _FIRST_LABELS = (30, 3), 400
 # A held row is offered again, once, after this many labels of rows that were handed out later, or
 # this many times its batch.
 _OVERDUE, _OVERDUE_BATCHES = 100, 3
@@ -148,7 +148,7 @@ class Loop:
         return self._rulings[part]
 
     def _undecided(self) -> list[Stream]:
-        """Return the streams of the claims that are open. One that fails decides for the gate."""
+        """Return the streams of the claims that are open."""
         return [c.stream for at, c in enumerate(self.claims.verdicts) if not any(self.ruling(at))]
 
     def guess(self, search: Search) -> Guess:
@@ -204,7 +204,7 @@ class Loop:
         streams = [claim.stream for claim in self.claims.verdicts]
         for search in self.claims.searches.values():
             steps = range(search.thresholds.size)
-            streams += [bet.stream for step in steps for bet in search.bets(step)]
+            streams += [trial.stream for step in steps for trial in search.trials(step)]
         chance = np.max([stream.inclusion(self.marks, places) for stream in streams], axis=0)
         drawn = deck.priority[places] < chance * (1 - 1e-12)
         size = deck.size[places] * self.claims.scope.n / deck.size[self.claims.is_scored].sum()

@@ -28,6 +28,10 @@ class Stakes(NamedTuple):
         most = MOST_LOST / most_lost
         return Stakes(np.minimum(self.sizes * min(best, most), most), self.shares)
 
+    def for_weights(self, usual: float) -> "Stakes":
+        """Raise the stakes, up to the first, for gains that are `usual`ly a share of the worst."""
+        return Stakes(np.minimum(self.sizes / usual, self.sizes[0]), self.shares)
+
     def log_returns(self, gain: Floats) -> Floats:
         """Return the log of what each bet returns, with the stakes on a new first axis."""
         return np.log1p(np.multiply.outer(self.sizes, gain))

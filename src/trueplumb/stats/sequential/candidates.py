@@ -1,4 +1,4 @@
-"""The thresholds that a sequential search tries, and the bet that tests each."""
+"""The thresholds that a sequential search tries, and the trial that tests each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,19 +10,21 @@ from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.decisions.risk_coverage import short_threshold
-from trueplumb.stats.sequential.betting import ANY_MARGIN, Stakes, at_worst
-from trueplumb.stats.sequential.streams import HELD, NO, UNSEEN, YES, Deck, Marks, Places, Stream
+from trueplumb.stats.sequential.betting import ANY_MARGIN, rows_to_win
+from trueplumb.stats.sequential.boundary import boundary
+from trueplumb.stats.sequential.streams import HELD, NO, YES, Deck, Marks, Places, Stream
 
 # A limit on bad rows among those that reach the threshold; on the bad rows that reach it, among
 # all bad ones; or on the good rows that do not, among all good ones.
 Kind = Literal["error", "fpr", "miss"]
 # Each threshold takes this share of the rows more than the last, or this many times as many.
-_STEP, _GROWTH = 0.01, 1.05
+_STEP, _GROWTH = 0.015, 1.08
 _NARROW_GAP = 0.001
 # A bad row under the threshold can only win, so few are needed: this many times the limit.
 _UNDER_THRESHOLD = 4.0
-# The plan expects logits that are this much too large. A poor guess costs labels, never safety.
-PESSIMISM = 1.5
+# These steer the choice of rows alone: how much stricter a bet is than the exact test, and the
+# errors that a first guess is worth.
+_COST_OF_A_BET, _FIRMNESS = 3.0, 4.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Scored:
     def falling(self) -> Floats:
         """The scores, from the highest."""
         return np.sort(self.score[~np.isnan(self.score)])[::-1]
+
+    @cached_property
+    def temperature(self) -> float:
+        """How many times too large the logits are feared to be: more, the larger they are."""
+        some = self.falling[:: self.falling.size // 1_000 + 1]
+        return 1 + float(np.abs(self.logit(some)).mean()) / 10
 
     def reaching(self, thresholds: Floats) -> Ints:
         """Count the rows at or above each threshold."""
@@ -66,90 +74,100 @@ class Scored:
         return np.array([short_threshold(last, under) for last, under in pairs])
 
 
-class Bet:
-    """The bet that one threshold keeps one limit, on the rows that are `inside`."""
+class Trial:
+    """The test that one threshold keeps one limit, on the rows that are `inside`.
+
+    Each row that it reads is an error, a success or, for a limit on one class, neither. A row
+    with no label is the worst that it could be.
+    """
 
     def __init__(
-        self,
-        rows: Scored,
-        inside: Bools,
-        kind: Kind,
-        limit: float,
-        threshold: float,
-        stakes: Stakes,
+        self, rows: Scored, inside: Bools, kind: Kind, limit: float, threshold: float
     ) -> None:
-        self.rows, self.inside, self.kind = rows, inside, kind
-        self.limit, self.threshold, self.stakes = limit, threshold, stakes
+        self.rows, self.inside, self.kind, self.threshold = rows, inside, kind, threshold
+        self._safe = {"error": 0.0, "fpr": min(_UNDER_THRESHOLD * limit, 1.0), "miss": 1.0}[kind]
+        # Drawing fewer of the rows that are safe makes errors that much commoner.
+        self.limit = limit / (limit + self._safe * (1 - limit)) if kind == "fpr" else limit
         self.stream = Stream(rows.deck, self._tilt)
 
     def _is_at_risk(self, places: Places) -> Bools:
-        """Say which rows count against the limit if they turn out so. Those with no score do."""
+        """Say which rows could be errors. Those with no score could."""
         score = self.rows.score[places]
         return ~(score >= self.threshold) if self.kind == "miss" else ~(score < self.threshold)
 
     def _tilt(self, places: Places) -> Floats:
-        others = {"error": 0.0, "fpr": min(_UNDER_THRESHOLD * self.limit, 1.0), "miss": 1.0}
-        return self.inside[places] * np.where(self._is_at_risk(places), 1.0, others[self.kind])
+        return self.inside[places] * np.where(self._is_at_risk(places), 1.0, self._safe)
 
-    def _gains(self, places: Ints) -> tuple[Floats, Floats]:
-        """Return each row's gain if it is marked no, and if yes. Neither is under -1."""
-        weight = self.rows.deck.weight[places] / self._tilt(places) / (1 - self.limit)
-        counted = weight * (self.limit - self._is_at_risk(places))
-        other = weight * (self.limit if self.kind == "error" else 0.0)
-        flipped = self.rows.flipped[places] != (self.kind == "miss")
-        return np.where(flipped, other, counted), np.where(flipped, counted, other)
+    def _tally(
+        self, marks: Marks, places: Ints, guess: "Guess | None" = None
+    ) -> tuple[Floats, Floats]:
+        """Return whether each row is an error, and a success. Those to come may be guessed."""
+        own, at_risk = marks[places], self._is_at_risk(places)
+        is_yes = self.rows.flipped[places] != (self.kind == "miss")
+        # This outcome is an error in a row at risk, and a success in another.
+        counts = np.where(own <= YES, (own == YES) == is_yes, at_risk).astype(np.float64)
+        if guess is not None:
+            awaited = own == HELD
+            counts[awaited] = np.abs(~is_yes[awaited] - guess.of(places[awaited]))
+        return counts * at_risk, 1 - counts if self.kind == "error" else counts * ~at_risk
 
-    def log_wealth(self, marks: Marks) -> Floats:
-        """Return the log wealth after each row that can be read."""
-        places = self.stream.read(marks)
-        return self.stakes.log_wealth(at_worst(*self._gains(places), marks[places]))
+    def rows_to_pass(self, marks: Marks, alpha: float) -> int | None:
+        """Return after how many rows it passed, if it did. Weighted rows need a bet."""
+        places, deck = self.stream.read(marks), self.rows.deck
+        errors, successes = self._tally(marks, places)
+        if deck.is_weighted:
+            gain = deck.weight[places] * (successes * self.limit / (1 - self.limit) - errors)
+            return rows_to_win(ANY_MARGIN.for_weights(deck.usual_weight).log_wealth(gain), alpha)
+        rows = (errors + successes).cumsum().astype(np.int64)
+        passes = errors.cumsum() <= boundary(self.limit, alpha).allowed(rows)
+        return int(passes.argmax()) + 1 if passes.any() else None
 
-    def _expected(self, marks: Marks, places: Ints, guess: "Guess") -> Floats:
-        """Return each bet's log return, with rows whose label is still to come as guessed."""
-        own, (if_no, if_yes) = marks[places], self._gains(places)
-        awaited, yes = (own == HELD) | (own == UNSEEN), guess.of(places)
-        returns = self.stakes.log_returns(np.array([at_worst(if_no, if_yes, own), if_no, if_yes]))
-        return np.where(awaited, (1 - yes) * returns[:, 1] + yes * returns[:, 2], returns[:, 0])
+    def chance_to_pass(self, marks: Marks, guess: "Guess", alpha: float) -> float:
+        """Guess how likely it is to pass once the rows that are held come back."""
+        deck, places = self.rows.deck, self.stream.read(marks)
+        errors, successes = self._tally(marks, places, guess)
+        level = alpha * deck.usual_weight / _COST_OF_A_BET if deck.is_weighted else alpha
+        allowed = boundary(self.limit, level).allowed((errors + successes).cumsum().astype(np.int64))
+        # The best moments to pass are those at which one more error is allowed.
+        looks = np.flatnonzero(np.diff(allowed, prepend=-1))
+        awaited = (errors * (marks[places] == HELD)).cumsum()[looks]
+        spare = np.rint(allowed[looks] - errors.cumsum()[looks] + awaited)
+        return float(special.pdtr(spare[spare >= 0], awaited[spare >= 0]).max(initial=0.0))
 
-    def hoped(self, marks: Marks, guess: "Guess") -> float:
-        """Return the most log wealth that is expected once the rows that are held come back."""
-        returns = self._expected(marks, self.stream.read(marks), guess)
-        return float(self.stakes.pooled(returns.cumsum(axis=-1)).max(initial=0.0))
+    def rows_lacking(self, marks: Marks, expected: float, alpha: float) -> float:
+        """Guess the rows still needed, from a share of the limit that the errors were `expected` at.
 
-    def growth(self, marks: Marks, guess: "Guess") -> float:
-        """Return how fast log wealth is expected to grow with further labels."""
-        places = self.stream.wanted(marks, 200)
-        return float(self._expected(marks, places, guess).mean(axis=1).max()) if places.size else 0
-
-    def is_hopeless(self, marks: Marks) -> bool:
-        """Say whether no row is left to read, or the gains so far are clearly negative."""
-        places = self.stream.returned(marks)
-        if self.stream.head(places.size + 1).size == places.size:
-            return True
-        gain = at_worst(*self._gains(places), marks[places])
-        return bool(gain.sum() < -2 * np.sqrt(gain @ gain + 1))
+        That is infinite if no row is left, or the errors so far are clearly too many.
+        """
+        places, limit = self.stream.returned(marks), self.limit
+        errors, successes = (float(own.sum()) for own in self._tally(marks, places))
+        rows = errors + successes
+        is_beyond = errors - limit * rows > 2 * np.sqrt(rows * limit * (1 - limit) + 1)
+        if is_beyond or self.stream.head(places.size + 1).size == places.size:
+            return np.inf
+        rate = min((errors + expected * _FIRMNESS) / (rows + _FIRMNESS / limit), 0.97 * limit)
+        return max(-np.log(alpha) / float(divergence(rate, limit)) - rows, 1 / limit)
 
 
-def stakes_for(deck: Deck) -> Stakes:
-    """Return the stakes of a deck, in which a usual group may weigh much less than the largest."""
-    sizes = ANY_MARGIN.sizes / np.average(deck.weight, weights=deck.keep * deck.weight)
-    return Stakes(np.minimum(sizes, ANY_MARGIN.sizes[0]), ANY_MARGIN.shares)
+def divergence(rate: Floats | float, limit: float) -> Floats:
+    """Return the evidence that a row gives, on average, that such a rate is not the limit."""
+    return np.asarray(special.rel_entr(rate, limit) + special.rel_entr(1 - rate, 1 - limit))
 
 
 class Guess:
     """The chance that a row is good: a logistic fit to some labels, shrunk towards the scores."""
 
-    _PRIOR = np.array([0.0, 1 / 1.2, 0.0])
-    _FIRMNESS = np.diag([2.0, 12.0, 0.5])
+    _RIDGE = np.diag([2.0, 12.0, 0.5])
 
     def __init__(self, rows: Scored, marks: Marks, places: Ints) -> None:
-        self.rows, self._fit = rows, self._PRIOR
+        self.rows = rows
+        self._fit = prior = np.array([0.0, 1 / rows.temperature, 0.0])
         places = places[np.isin(marks[places], (NO, YES))]
         x, good = self._features(rows.score[places]), (marks[places] == YES) != rows.flipped[places]
         for _ in range(8):
             p = special.expit(self._fit @ x)
-            slope = x @ (good - p) - self._FIRMNESS @ (self._fit - self._PRIOR)
-            step = np.linalg.solve((x * (p * (1 - p))) @ x.T + self._FIRMNESS, slope)
+            slope = x @ (good - p) - self._RIDGE @ (self._fit - prior)
+            step = np.linalg.solve((x * (p * (1 - p))) @ x.T + self._RIDGE, slope)
             self._fit = self._fit + step / max(np.abs(step @ x).max(initial=0.0) / 2, 1.0)
 
     def _features(self, scores: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Bets on binned ECE.
 
-ECE is the largest mean of sign × residual, over all ways to give each bin a sign. So to show that
+ECE is the largest mean of sign times residual, over all ways to give each bin a sign. So to show that
 it is small, the bets must win under every choice of signs; to show that it is large, under any
 one. Wealth is a product over the bins, and the choices need not be listed.
 """
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.stats.arrays import Floats, Ints
+from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.sequential.betting import Stakes, log_mean
 
 # The capital that bets on signs which are learned bin by bin. The rest bets on the usual faults.
@@ -33,16 +33,16 @@ class Residuals(NamedTuple):
 class Faults(NamedTuple):
     """Some likely signs of the bins' gaps, as (faults, bins), and the capital on each."""
 
-    too_high: np.ndarray
+    too_high: Bools
     shares: Floats
 
 
 def likely_faults(bins: int, *, yes_no: bool) -> Faults:
-    """List too high and too low and, for P(yes), too far from one half and too near."""
+    """List too high, too low, too far from one half and, for P(yes), too near."""
     upper, every = np.arange(bins) >= bins / 2, np.ones(bins, bool)
     if yes_no:
         return Faults(np.array([every, ~every, upper, ~upper]), np.array([0.35, 0.2, 0.3, 0.15]))
-    return Faults(np.array([every, ~every]), np.array([0.8, 0.2]))
+    return Faults(np.array([every, ~every, upper]), np.array([0.7, 0.15, 0.15]))
 
 
 def wealth_if_under(rows: Residuals, limits: Floats, stakes: Stakes) -> Floats:

@@ -24,8 +24,9 @@ _TO_FAIL = Stakes(np.array([2, 1, 0.4, 0.12]), np.array([0.15, 0.65, 0.15, 0.05]
 # A row's chance goes with the root of its variance plus a floor, which is one of these multiples of
 # the mean variance. So no row weighs over about three times what it would in an even sample.
 _FLOORS = (1e9, 3.0, 1.2, 0.5, 0.25, 0.12)
-# A steeper tilt must save this share of the labels, and leave this many times those it plans on.
-_WORTH_A_TILT, _ROOM = 0.01, 3.0
+# A steeper tilt must save this share of the labels, and leave this many times those it plans on,
+# or else run out of rows only this many times as soon as an even sample.
+_WORTH_A_TILT, _ROOM, _LESS_ROOM = 0.01, 3.0, 1.15
 _PLANNED_ROWS = 2_000
 # The values that the bounds test, as multiples of the tolerance and as they are.
 _NEAR, _FAR = np.array([0, 0.35, 0.7, 1, 1.35, 1.8, 2.5, 3.5]), np.array([0.1, 0.25, 0.45, 0.7, 1])
@@ -41,10 +42,11 @@ class Outcome:
     probability: Floats
     flipped: Bools
     yes_no: bool = False
+    is_a_mistake: bool = False
 
-    def opposite(self, name: str) -> "Outcome":
+    def opposite(self, name: str, *, is_a_mistake: bool = False) -> "Outcome":
         """Return the outcome that this one does not come."""
-        return Outcome(name, 1 - self.probability, ~self.flipped)
+        return Outcome(name, 1 - self.probability, ~self.flipped, is_a_mistake=is_a_mistake)
 
     def came(self, marks: Marks, places: Ints) -> tuple[Floats, Floats]:
         """Return whether it surely came, and whether it may have."""
@@ -60,7 +62,7 @@ class Outcome:
 class Limits(NamedTuple):
     """An outcome in under the share `rare` of rows must come within a `factor` of what is expected.
 
-    One that is expected less often than `next_to_none` may instead come less often than `never`.
+    A mistake that is expected under `next_to_none` and not seen need only come under `never`.
     A stated 0 may have been as much as `rounded_away`.
     """
 
@@ -71,6 +73,14 @@ class Limits(NamedTuple):
     never: float
     next_to_none: float
     rounded_away: float
+
+
+class _Bet(NamedTuple):
+    """That an outcome comes more often than `ratio` · p + `rate` or, with a sign of -1, less."""
+
+    sign: int
+    ratio: float
+    rate: float = 0.0
 
 
 class Ruling(NamedTuple):
@@ -118,25 +128,24 @@ class Honesty:
 
     def _plan(self) -> tuple[float, float]:
         """Return the floor of the tilt, and the labels that a perfect model is expected to need."""
-        p = self.binned[0].probability[self._sample]
-        usual, best = float(np.mean(p * (1 - p))) + 1e-4, (math.inf, math.inf)
-        for floor in usual * np.array(_FLOORS):
+        p, plans = self.binned[0].probability[self._sample], []
+        for floor in (float(np.mean(p * (1 - p))) + 1e-4) * np.array(_FLOORS):
             plan = _Plan(self, floor)
             needs = [plan.ece(own)[1] for own in self.binned]
             needs += [plan.count(own, *bet)[1] for own, e in self.counted for bet in self._bets(e)]
-            left = self._scored.size * float(np.mean(plan.chance))
-            is_worth = max(needs) < (1 - _WORTH_A_TILT) * best[1] and left >= _ROOM * max(needs)
-            if is_worth or best[0] == math.inf:
-                best = floor, max(needs)
-        return best
+            plans.append((floor, max(needs), max(needs) / (self._scored.size * plan.chance.mean())))
+        best, most_used = plans[0], max(1 / _ROOM, _LESS_ROOM * plans[0][2])
+        for own in plans:
+            best = own if own[1] < (1 - _WORTH_A_TILT) * best[1] and own[2] <= most_used else best
+        return best[:2]
 
-    def _bets(self, expected: float) -> list[tuple[int, float, float]]:
-        """List what HOLDS needs of a count: that sign × (outcome - ratio × p - rate) is above 0."""
+    def _bets(self, expected: float) -> list[_Bet]:
+        """List what HOLDS needs of a count."""
         factor = self.limits.factor or 1.0
         if expected < self.limits.next_to_none / 10:
-            return [(-1, 0.0, self.limits.never)]
+            return [_Bet(-1, 0.0, self.limits.never)]
         can_be_too_many = factor * expected < self.limits.rare
-        return [(1, 1 / factor, 0.0), *([(-1, factor, 0.0)] if can_be_too_many else [])]
+        return [_Bet(1, 1 / factor), *([_Bet(-1, factor)] if can_be_too_many else [])]
 
     @cached_property
     def _planned(self) -> "_Plan":
@@ -178,36 +187,28 @@ class Honesty:
 
     def _rarity(self, outcome: Outcome, expected: float, marks: Marks) -> Rarity:
         places, plan, limits = self.stream.read(marks), self._planned, self.limits
-        came, stated, weight = (
-            outcome.came(marks, places),
-            outcome.stated(places),
-            plan.weight(places),
-        )
-        factor, strict = limits.factor or 1.0, self._failing[1]
+        (surely, maybe), (least, most) = outcome.came(marks, places), outcome.stated(places)
+        weight, factor, strict = plan.weight(places), limits.factor or 1.0, self._failing[1]
 
-        def wins(bet: tuple[int, float, float], alpha: float, slack: float = 0.0) -> bool:
-            (sign, ratio, rate), worst = bet, int(bet[0] < 0)
-            p = np.where(stated[1 - worst] == 0, slack, stated[1 - worst])
-            stakes = plan.count_stakes(outcome, bet, to_fail=alpha < self.alpha)
-            wealth = stakes.log_wealth(sign * weight * (came[worst] - ratio * p - rate))
-            return rows_to_win(wealth, alpha) is not None
+        def wins(bet: _Bet, *, to_fail: bool = False) -> bool:
+            came, p = (surely, most) if bet.sign > 0 else (maybe, least)
+            p = np.where(p == 0, limits.rounded_away, p) if to_fail and bet.sign > 0 else p
+            gain = bet.sign * weight * (came - bet.ratio * p - bet.rate)
+            wealth = plan.count_stakes(outcome, bet, to_fail=to_fail).log_wealth(gain)
+            return rows_to_win(wealth, strict if to_fail else self.alpha) is not None
 
-        holds = all(wins(bet, self.alpha) for bet in self._bets(expected))
-        if expected < limits.next_to_none:
-            flawless = outcome.name == "mistakes" and not came[0].any()
-            is_tested = expected >= limits.next_to_none / 10
-            holds = (is_tested and holds) or (
-                flawless and wins((-1, 0.0, limits.never), self.alpha)
-            )
-        too_many = factor * expected < limits.rare and wins(
-            (1, factor, 0), strict, limits.rounded_away
-        )
+        holds = expected >= limits.next_to_none / 10 and all(map(wins, self._bets(expected)))
+        if outcome.is_a_mistake and expected < limits.next_to_none:
+            is_flawless = not maybe[least == most].any()
+            holds = holds or (is_flawless and wins(_Bet(-1, 0.0, limits.never)))
+        too_many = factor * expected < limits.rare and wins(_Bet(1, factor), to_fail=True)
         if too_many and expected + limits.tolerance > limits.rare:
-            too_many = wins((-1, 0.0, limits.rare), strict)
-        fails = too_many or wins((-1, 1 / factor, 0.0), strict)
-        known = weight * (came[0] == came[1])
-        shares = (float(known @ own / (known.sum() or 1)) for own in (came[0], stated[0]))
-        return Rarity(outcome.name, next(shares), next(shares), Ruling(holds, fails))
+            # It may be too common for the factor to apply, and yet within the tolerance.
+            too_many = wins(_Bet(-1, 0.0, limits.rare), to_fail=True)
+        fails = too_many or wins(_Bet(-1, 1 / factor), to_fail=True)
+        known = weight * (surely == maybe)
+        observed, stated = (float(known @ own / (known.sum() or 1)) for own in (surely, least))
+        return Rarity(outcome.name, observed, stated, Ruling(holds, fails))
 
     def ruling(self, marks: Marks) -> Ruling:
         """Rule on the whole claim."""
@@ -231,7 +232,7 @@ class _Plan:
         # The mean square of a weighted residual is its variance under these weights.
         self._squared = self.weight(sample) ** 2 * self.chance / self.chance.sum()
         self._share = deck.size[sample] / deck.size[sample].sum()
-        self._stakes: dict[tuple[str, tuple[int, float, float], bool], Stakes] = {}
+        self._stakes: dict[tuple[str, _Bet, bool], Stakes] = {}
 
     def weight(self, places: Ints) -> Floats:
         return self._scale * self.claim.deck.weight[places] / self.claim._tilt(places, self.floor)
@@ -273,7 +274,7 @@ class _Plan:
         return stake, self.goal / (stake * margin - stake**2 * variance / 2)
 
     def count_stakes(
-        self, outcome: Outcome, bet: tuple[int, float, float], *, to_fail: bool
+        self, outcome: Outcome, bet: _Bet, *, to_fail: bool
     ) -> Stakes:
         if (key := (outcome.name, bet, to_fail)) not in self._stakes:
             (sign, ratio, rate), most_lost = bet, self._heaviest

@@ -1,11 +1,12 @@
 """The search for a threshold that keeps a promise, as the labels come.
 
 The thresholds are tested in a fixed order, from the safest. A few of them start with a share of
-alpha, and one that passes hands its level to the next (Wiens's fallback procedure). Each test is a
-bet that is valid at any time, so the search is too, whichever test gets the labels.
+alpha, and one that passes hands its level to the next (Wiens's fallback procedure). Each test is
+valid at any time, so the search is too, whichever test gets the labels. All guesses here steer
+that choice alone.
 """
 
-from bisect import bisect_left
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -15,26 +16,21 @@ from scipy import special
 
 from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.decisions.sliced_threshold import is_left_alone
-from trueplumb.stats.sequential.betting import rows_to_win
-from trueplumb.stats.sequential.candidates import (
-    PESSIMISM,
-    Bet,
-    Guess,
-    Kind,
-    Scored,
-    errors_of,
-    stakes_for,
-)
-from trueplumb.stats.sequential.streams import HELD, Marks, in_turn
+from trueplumb.stats.sequential.candidates import Guess, Kind, Scored, Trial, divergence, errors_of
+from trueplumb.stats.sequential.streams import HELD, YES, Marks, in_turn
 
 # The main start is expected to err this share of the limit, and to have this many times the rows
-# that it needs. It takes at least this share of the rows that could be taken in the end.
-_SAFE, _ROOM, _LEAST_START = 0.4, 3.0, 0.1
-# Other starts take so many times its rows, with these shares of alpha.
-_OTHER_STARTS = {0.25: 0.08, 0.05: 0.02, 0.0: 0.01, 3.0: 0.02, np.inf: 0.01}
+# that it needs. It takes between these shares of the rows that could be taken in the end.
+_SAFE, _ROOM, _START_WITHIN = 0.3, 2.0, np.array([0.17, 0.6])
+# Other starts take so many times its rows, with these shares of alpha. The safer one gets more in
+# step with the main one's share of the rows. It and the bolder get more if very few rows look safe.
+_SAFER, _BOLDER, _IF_BOLD, _BLIND, _IF_BLIND = 0.25, 4.0, 0.2, 0.06, 0.3
+_OTHER_STARTS = {0.0: 0.005, 0.05: 0.005, _BOLDER: 0.005, np.inf: 0.005}
 # The search is over when a threshold is this near to the best, or rests on so many labels.
 _NEAR_ENOUGH, _MOST_LABELS = 0.03, 2_000
-_LOOK_AHEAD, _CAUTION = 25, 0.0
+# A batch is planned as if it had at least so many rows, for a step that lies so far ahead.
+_LOOK_AHEAD, _STEPS_AHEAD = 25, np.array([0, 1, 2, 4, 6, 9, 13, 18, 25, 35, 50, 70])
+_LIKELY, _UNLIKELY, _CLEARLY_LESS = 0.9, 0.02, 0.7
 
 
 class Progress(NamedTuple):
@@ -59,18 +55,16 @@ class Search:
         self, rows: Scored, parts: Sequence[Bools], limits: Mapping[Kind, float], alpha: float
     ) -> None:
         self.rows, self.parts, self.limits, self.alpha = rows, parts, limits, alpha
-        self._stakes, self._bets = stakes_for(rows.deck), dict[int, list[Bet]]()
-        self._won: dict[tuple[int, int, float], Ints] = {}
+        self._trials: dict[int, list[Trial]] = {}
+        self._passes: dict[tuple[int, int, float], Ints] = {}
         self._fewest = int(np.log(alpha) / np.log1p(-limits.get("error", 0.5))) + 1
         self._falling = rows.thresholds(self._fewest, limits.get("miss"))
         self._order = slice(None, None, -1 if "miss" in limits else 1)
         self._counts = rows.reaching(self._falling)
-        self._added = np.diff(self._counts, prepend=0).astype(np.float64)
-        self._middle = rows.falling[self._counts - (self._added.astype(np.int64) + 1) // 2]
-        self.thresholds, self.shares = (
-            self._falling[self._order],
-            self._counts[self._order] / len(rows.deck),
-        )
+        self._added = np.diff(self._counts, prepend=0)
+        self._middle = rows.falling[self._counts - (self._added + 1) // 2]
+        self.thresholds = self._falling[self._order]
+        self.shares = self._counts[self._order] / rows.falling.size
 
     @cached_property
     def _reaching(self) -> Ints:
@@ -86,130 +80,135 @@ class Search:
         sizes, limit = self._reaching[:, -1:], self.limits["error"]
         return (self._reaching == 0) & is_left_alone(sizes, self.shares, limit, self.alpha)
 
+    def _strain(self, good: Floats) -> Floats:
+        """Return the largest share of a limit that each step uses, if rows are so often good."""
+        errors = errors_of([*self.limits], good, self._added)[:, self._order]
+        return np.asarray((errors / np.array([*self.limits.values()])[:, None]).max(axis=0))
+
+    @cached_property
+    def _start(self) -> tuple[int, dict[float, float]]:
+        """The step that starts with most of alpha, and the shares that it leaves to others.
+
+        Errors on one class only grow, so they start at the first.
+        """
+        if (limit := self.limits.get("error")) is None:
+            return 0, {}
+        logit, counts = self.rows.logit(self._middle), self._counts
+        stated, feared = (self._strain(special.expit(logit / t)) for t in (1, self.rows.temperature))
+        most, safe = counts[stated <= max(1, stated.min())].max(), counts[feared <= _SAFE]
+        # Where hardly any rows look safe, the scores cannot say where to start.
+        is_blind = safe.max(initial=0) < _BLIND * most
+        rows = most * _START_WITHIN[1] if is_blind else np.clip(safe.max(), *most * _START_WITHIN)
+        start = int(np.searchsorted(counts, rows))
+        evidence = divergence(limit * np.clip(feared, 0.1, 0.5 if is_blind else 0.8), limit)
+        fewest = np.where(self._left_alone, np.inf, self._reaching).min(axis=0)
+        room = fewest * self.rows.deck.size.mean() * evidence / -np.log(self.alpha)
+        start += int(np.minimum(room[start:], _ROOM).argmax())
+        share = float(self.shares[start])
+        others = _OTHER_STARTS | {_SAFER: _IF_BLIND if is_blind else round(_IF_BOLD * share, 2)}
+        return start, others | ({_BOLDER: _IF_BLIND} if is_blind and _BOLDER * share < 0.5 else {})
+
     @cached_property
     def _levels(self) -> Floats:
-        """Each step's own share of alpha. The other errors only grow, so they start at the first."""
-        levels = np.zeros(self.thresholds.size)
-        if "error" not in self.limits:
-            levels[0] = self.alpha
-            return levels
-        main = self._main_start()
-        for times, share in _OTHER_STARTS.items():
-            at = np.searchsorted(self._counts, times * self._counts[main])
-            levels[min(at, levels.size - 1)] += share
+        """Each step's own share of alpha."""
+        levels, (main, others) = np.zeros(self.thresholds.size), self._start
+        for times, share in others.items():
+            step = np.searchsorted(self._counts, times * self._counts[main])
+            levels[min(step, levels.size - 1)] += share
         levels[main] += 1 - levels.sum()
         return levels * self.alpha
 
-    def _main_start(self) -> int:
-        limit, logit = self.limits["error"], self.rows.logit(self._middle)
-        kinds, limits = [*self.limits], np.array([*self.limits.values()])[:, None]
-        stated, feared = (
-            (errors_of(kinds, special.expit(logit / t), self._added) / limits).max(axis=0)
-            for t in (1.0, PESSIMISM)
-        )
-        least = _LEAST_START * self._counts[stated <= max(1, stated.min())].max()
-        safe = max(np.searchsorted(self._counts, least), np.count_nonzero(feared <= _SAFE) - 1)
-        error = limit * np.clip((stated + feared) / 2, 0.1, 0.8 - 0.3 * (stated[0] > 0.8))
-        growth = special.rel_entr(error, limit) + special.rel_entr(1 - error, 1 - limit)
-        rows = np.where(self._left_alone, np.inf, self._reaching).min(axis=0)
-        room = rows * self.rows.deck.size.mean() * growth / -np.log(self.alpha)
-        return int(safe + np.minimum(room[safe:], _ROOM).argmax())
-
-    def bets(self, step: int) -> list[Bet]:
-        """Return the bets that a step must win."""
-        if step not in self._bets:
+    def trials(self, step: int) -> list[Trial]:
+        """Return the tests that a step must pass."""
+        if step not in self._trials:
             alone, threshold = self._left_alone[:, self._order][:, step], self.thresholds[step]
-            self._bets[step] = [
-                Bet(self.rows, inside, kind, limit, float(threshold), self._stakes)
+            self._trials[step] = [
+                Trial(self.rows, inside, kind, limit, float(threshold))
                 for kind, limit in self.limits.items()
                 for inside, is_alone in zip(self.parts, alone, strict=True)
                 if not (is_alone and kind == "error")
             ]
-        return self._bets[step]
+        return self._trials[step]
 
     def forget(self) -> None:
-        """Drop what was won, since a label was taken back. More labels never undo a win."""
-        self._won.clear()
+        """Drop what has passed, since a label was taken back. More labels never undo a pass."""
+        self._passes.clear()
 
-    def _rows_won(self, step: int, at: int, level: float, marks: Marks) -> Ints | None:
-        if (step, at, level) not in self._won:
-            bet = self.bets(step)[at]
-            if (rows := rows_to_win(bet.log_wealth(marks), level)) is None:
+    def _rows_passed(self, step: int, at: int, level: float, marks: Marks) -> Ints | None:
+        if (step, at, level) not in self._passes:
+            trial = self.trials(step)[at]
+            if (rows := trial.rows_to_pass(marks, level)) is None:
                 return None
-            read = bet.stream.head(rows)
-            if (marks[read] > 1).any():
-                # Their labels may yet come, and bring the win forward.
+            if (marks[read := trial.stream.head(rows)] > YES).any():
+                # Their labels may yet come, and bring the pass forward.
                 return read
-            self._won[step, at, level] = read
-        return self._won[step, at, level]
+            self._passes[step, at, level] = read
+        return self._passes[step, at, level]
 
     def progress(self, marks: Marks) -> Progress:
         """Walk the steps."""
         progress, level = Progress({}, {}), 0.0
         for step, own in enumerate(self._levels.tolist()):
-            if not (level := level + own):
+            if not (level := round(level + own, 15)):
                 continue
-            won = [self._rows_won(step, at, level, marks) for at in range(len(self.bets(step)))]
-            if (read := [rows for rows in won if rows is not None]) and len(read) == len(won):
+            every = [self._rows_passed(step, at, level, marks) for at in range(len(self.trials(step)))]
+            if len(read := [rows for rows in every if rows is not None]) == len(every):
                 progress.passed[step] = np.concatenate(read)
             else:
                 progress.waiting[step], level = level, 0.0
         return progress
 
-    def _worth(self, guess: Guess) -> tuple[Floats, Bools]:
-        """Return what each step is worth, from 0 to 1, and whether it seems to keep the limits."""
-        good = guess.good(self._middle)
-        errors = errors_of([*self.limits], good, self._added)[:, self._order]
-        keeps = (errors <= np.array([*self.limits.values()])[:, None]).all(axis=0)
-        if "miss" in self.limits:
-            return 1 - self.shares, keeps
-        return 1 - errors_of(["miss"], good, self._added)[0], keeps
-
-    def _open_bets(self, step: int, level: float, marks: Marks) -> list[Bet]:
-        bets = enumerate(self.bets(step))
-        return [bet for at, bet in bets if self._rows_won(step, at, level, marks) is None]
-
     def front(self, marks: Marks, guess: Guess) -> tuple[int, float] | None:
         """Return the step that most deserves labels, and its level; None if the search is over."""
-        progress, (worth, keeps) = self.progress(marks), self._worth(guess)
-        have = worth[progress.best] if progress.passed else 0.0
-        costs = {}
+        progress, good = self.progress(marks), guess.good(self._middle)
+        strain, best, costs = self._strain(good), progress.best, {}
+        # A bolder step is worth the good rows that it adds or, with a limit on misses, its purity.
+        lacks = errors_of(["error" if "miss" in self.limits else "miss"], good, self._added)[0]
+        lacks = lacks[self._order]
+        if progress.passed and lacks[best] - lacks[strain <= 1].min(initial=1.0) <= _NEAR_ENOUGH:
+            return None
         for step, level in progress.waiting.items():
-            if step < progress.best or (progress.passed and not keeps[step]):
+            if step < best or (progress.passed and step > best + 1 and strain[step] > 1):
                 continue
-            bets = self._open_bets(step, level, marks)
-            spent = max(bet.stream.returned(marks).size for bet in bets)
-            is_near = worth[keeps].max(initial=0.0) - have <= _NEAR_ENOUGH
-            is_done = progress.passed and (is_near or spent >= _MOST_LABELS)
-            if not is_done and not any(bet.is_hopeless(marks) for bet in bets):
-                lacking = (
-                    max(-np.log(level) - bet.hoped(marks, guess), 0.1)
-                    / max(bet.growth(marks, guess), 1e-4)
-                    for bet in bets
-                )
-                costs[step, level] = sum(lacking) / (worth[step] - have + 0.1)
+            every = enumerate(self.trials(step))
+            trials = [own for at, own in every if self._rows_passed(step, at, level, marks) is None]
+            if progress.passed and min(t.stream.returned(marks).size for t in trials) > _MOST_LABELS:
+                return None
+            is_trusted = step <= self._start[0] or self._levels[step] > _IF_BLIND * self.alpha / 2
+            expected = _SAFE if is_trusted else max(strain[step], _SAFE)
+            cost = sum(trial.rows_lacking(marks, expected, level) for trial in trials)
+            if np.isfinite(cost):
+                # From a small start, the way on takes labels too.
+                costs[step, level] = cost - 3 * self._fewest * np.log(self.shares[step])
         return min(costs, key=costs.__getitem__, default=None)
 
     def wanted(self, marks: Marks, guess: Guess, n: int) -> Ints:
-        """Return the next rows: those of the boldest step that so many are expected to pass."""
+        """Return the next rows: those of the step whose labels are expected to pass most steps."""
         if (front := self.front(marks, guess)) is None:
             return NO_ROWS
-        (first, level), ahead = front, max(n, _LOOK_AHEAD)
-        goal, planned = _CAUTION - np.log(level), marks.copy()
+        (first, level), ahead, planned = front, max(n, _LOOK_AHEAD), marks.copy()
+        steps = np.unique(np.minimum(first + _STEPS_AHEAD, self.thresholds.size - 1)).tolist()
 
         def rows_for(step: int) -> Ints:
-            bets = self.bets(step)
-            behind = [bet for bet in bets if len(bets) == 1 or bet.hoped(marks, guess) < goal]
-            return in_turn((bet.stream.wanted(marks, ahead) for bet in behind or bets), ahead)
+            trials = self.trials(step)
+            behind = [t for t in trials[1:] if t.chance_to_pass(marks, guess, level) < _LIKELY]
+            if behind and trials[0].chance_to_pass(marks, guess, level) < _LIKELY:
+                behind.append(trials[0])
+            return in_turn((trial.stream.wanted(marks, ahead) for trial in behind or trials), ahead)
 
-        def falls_short(step: int) -> bool:
-            planned[rows := rows_for(step)] = HELD
-            short = any(
-                b.hoped(planned, guess) < goal for at in {first, step} for b in self.bets(at)
-            )
+        def steps_passed(tried: list[int], rows: Ints) -> float:
+            planned[rows], chances = HELD, [1.0]
+            for step in tried:
+                own = (trial.chance_to_pass(planned, guess, level) for trial in self.trials(step))
+                chances.append(min(chances[-1], math.prod(own)) if chances[-1] > _UNLIKELY else 0)
             planned[rows] = marks[rows]
-            return short
+            worth = np.abs(np.diff(self.shares[[max(first - 1, 0), *tried]])) + 1e-3
+            return float(worth @ chances[1:])
 
-        steps = range(first, self.thresholds.size)
-        reached = 0 if falls_short(first) else bisect_left(steps, True, key=falls_short) - 1
-        return in_turn([np.append(rows_for(steps[reached]), rows_for(first))], n)
+        best, most = rows_for(first), -1.0
+        for at, step in enumerate(steps, 1):
+            if (passed := steps_passed(steps[:at], rows := rows_for(step))) > most:
+                best, most = rows, passed
+            elif passed <= _CLEARLY_LESS * most:
+                break
+        return in_turn([np.append(best, rows_for(first))], n)

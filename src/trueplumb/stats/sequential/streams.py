@@ -8,6 +8,7 @@ only how far each stream can be read.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice, zip_longest
 from typing import Self
 
@@ -59,7 +60,17 @@ class Deck:
     def __len__(self) -> int:
         return self.rows.size
 
-    @property
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether the groups that are kept weigh differently."""
+        return bool(self.weight.min() < 1)
+
+    @cached_property
+    def usual_weight(self) -> float:
+        """The weight of the group that a usual row is in."""
+        return float(np.average(self.weight, weights=self.size))
+
+    @cached_property
     def size(self) -> Floats:
         """Each group's size, as a share of the largest."""
         return self.keep * self.weight
