@@ -112,7 +112,7 @@ LAYOUTS = {
         ["line", "predicted", "text"],
     ),
     "a confidence alone": (
-        lambda at: {"response": f"r{at}", "confidence": at / 300},
+        lambda at: {"response": at * 7, "confidence": at / 300},
         ["right", "wrong"],
         ["line", "response", "text"],
     ),
@@ -203,7 +203,18 @@ def test_a_models_labels_are_called_so_everywhere(run, strong):
     tickets, model = strong
     cut = run("label", tickets.path, model, "--limit", 10, "--json")
     assert (cut["labelling"]["value"], "raise it with --limit" in cut.err) == (10, True)
-    result = run("label", tickets.path, model, "--limit", 500, "--max-error", 0.5, "--json")
+    result = run(
+        "label",
+        tickets.path,
+        model,
+        "--limit",
+        500,
+        "--max-error",
+        0.5,
+        "--json",
+        "--save-policy=p.json",
+    )
+    assert json.loads(policy.load("p.json").to_json())["rules"][0]["model_labelled_by"] == "strong"
     assert result["calibration"]["verdict"] == "FAILS"
     assert result["calibration"]["text"].startswith("Against the labels of strong, these")
     own = [f for f in result.findings if f["id"] not in ("model", "answered", "cost", "latency")]
@@ -216,6 +227,14 @@ def test_a_models_labels_are_called_so_everywhere(run, strong):
     assert run("verify").code == 0
     assert "Give --model strong again" in run("label", "latest").err
     assert run("label", tickets.path, "--json")["labelling"]["value"] == 0
+
+
+def test_labels_that_a_file_marks_as_a_models_stay_so(run, tickets):
+    for at, row in enumerate(tickets.rows):
+        row |= {"label": "billing" * (at < 5), "labelled_by": "model" * (at < 5)}
+    tickets.save()
+    assert "model-labelled" in run("label", tickets.path, "--json")["calibration"]["text"]
+    assert [row["labelled_by"] for row in rows_of(tickets.run / "labels.csv")] == ["model"] * 5
 
 
 def test_a_paid_labeller_keeps_to_the_ceiling_and_never_sees_the_answer(run, tickets, server):

@@ -88,7 +88,12 @@ def test_a_workbook_is_filled_in_place_and_the_next_is_one_too(run, tickets):
 def test_classes_that_a_spreadsheet_makes_numbers_or_formulas_of(run, write, tmp_path):
     classes = ["007", "1.50", "=sum", "-"]
     lines = [f"{at},text {at} is here,{classes[at % 4]},0.{80 + at % 19}\n" for at in range(200)]
-    run("label", write("odd.csv", "id,text,predicted,confidence\n" + "".join(lines)), "--rows", 5)
+    run(
+        "label",
+        write("odd.csv", "id,text,predicted,confidence\n" + "".join(lines)),
+        "--rows=5",
+        "--predicted=predicted",
+    )
     rows = rows_of(next(tmp_path.glob("results/*/sheets/*")))
     typed = ["7", "1,5", "'=sum", "-", "Other"]
     result = run(

@@ -136,10 +136,11 @@ class Label(Instrument[LabelOptions]):
 
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Return what the labels show. If they are a model's, each finding names it."""
-        findings = subject_of(plan).findings(book := Book.of(ledger))
-        if (labeller := self.own_work(plan)) is None:
-            return findings
-        return [*(sections.against(f, labeller.model) for f in findings), *labeller.findings(book)]
+        subject, book, labeller = subject_of(plan), Book.of(ledger), self.own_work(plan)
+        findings = subject.findings(book)
+        if model := labeller.model if labeller else subject.task.brings_model_labels and "a model":
+            findings = [sections.against(finding, model) for finding in findings]
+        return [*findings, *(labeller.findings(book) if labeller else ())]
 
     def attachments(self, plan: Plan, ledger: Ledger, _: Sequence[Finding]) -> dict[str, bytes]:
         """Return the labels, and the list of those that a sheet takes."""

@@ -13,6 +13,7 @@ export const names = {
   ece: "ECE", mce: "MCE", nll: "NLL", auroc: "AUROC", aurc: "AURC", smooth_ece: "Smooth ECE",
   calibration: "Within the tolerance?", departure: "Perfectly calibrated?", events: "Outcomes", recalibration: "After recalibration",
 };
+const SHARE = { placeholder: "0.9 for 90%" };
 export const layout = {
   drop: ["Drop a file of predictions", "Each row needs a true label, and a probability or a text for a model to answer. CSV, JSON, Parquet, xlsx, npz and more."],
   doubt: ({ problem, asks }) => (problem ? 2 : +asks),
@@ -21,6 +22,9 @@ export const layout = {
   styles: {
     model: { placeholder: "embedded — a small sentence encoder" },
     max_error: { label: "Largest error, in %", min: 0.001, max: 99, unit: 100, placeholder: "Optional: finds a threshold", flag: "" },
+    threshold_per: { words: ["class"] },
+    min_precision: SHARE, min_recall: SHARE, coverage: SHARE, class_coverage: SHARE, min_accuracy: SHARE,
+    max_fpr: { placeholder: "0.01 for 1%" },
     predicted: { role: "predicted label" },
     probability: { role: "probability", words: ["none"] },
     weight: { role: "weight", words: ["none"] },

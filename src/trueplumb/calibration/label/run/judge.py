@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from trueplumb.calibration.label.run.book import MODEL, Book
-from trueplumb.calibration.label.run.subject import TEXT, Subject
+from trueplumb.calibration.label.run.subject import LABELLED_BY, TEXT, Subject
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Details, Finding
@@ -117,7 +117,7 @@ class Conversations(Subject):
         rows = self.shown.head(reached).select("id", "model", _CHECK, TEXT).rows()
         by = "model" if MODEL in book.said else "person"
         labelled = ([*row, book.labels.get(at, "unsure"), by] for at, row in enumerate(rows))
-        return sheet_of([["id", "model", _CHECK, TEXT, "label", "labelled_by"], *labelled])
+        return sheet_of([["id", "model", _CHECK, TEXT, "label", LABELLED_BY], *labelled])
 
 
 def worded(finding: Finding) -> Finding:

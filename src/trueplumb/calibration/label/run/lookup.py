@@ -19,7 +19,8 @@ from trueplumb.calibration.label.run.subject import Task
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.evidence.plan import Plan
-from trueplumb.files.file import STANDARD_INPUT, read_file
+from trueplumb.files.file import STANDARD_INPUT, open_file
+from trueplumb.files.workbook import is_workbook
 from trueplumb.models.lineup import Lineup
 from trueplumb.models.specs import read_lineup
 from trueplumb.runs.history import ARCHIVE, bundles_in, find_run
@@ -39,12 +40,14 @@ class Lookup:
 def look_up(options: LabelOptions) -> Lookup:
     """Read as little as will tell the labelling: a run's name, a file's hash, or else its rows."""
     run, labels = _run_named(options), options.labels
-    file = None if run or not Path(options.file).is_file() else read_file(options.file)
-    handed = sheet_in(read_file(labels), options.sheet) if labels else None
+    file = None if run or not Path(options.file).is_file() else open_file(options.file)
+    # A sheet's name is that in the predictions, unless they are no workbook.
+    of_labels = None if file and is_workbook(file) else options.sheet
+    handed = labels and Path(labels).is_file() and sheet_in(open_file(labels), of_labels)
     sheets = [handed] if handed else []
     if handed:
-        options = options.without(*OF_LABELS)
-    digest = file and digest_of(file)
+        options = options.without(*OF_LABELS, *(["sheet"] if of_labels else []))
+    digest = digest_of(file) if file else None
     given, brings = as_stored(options), bool(options.among(*OF_LABELS))
     if run and run.record().instrument == NAME:
         return _of_run(run, options, sheets)

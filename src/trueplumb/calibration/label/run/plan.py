@@ -13,6 +13,7 @@ from trueplumb.calibration.items import EXAMPLES_FILE, items_to_files
 from trueplumb.calibration.label.loop import Loop
 from trueplumb.calibration.label.pool import Pool, read_pool
 from trueplumb.calibration.label.run import judge
+from trueplumb.calibration.label.run.book import MODEL
 from trueplumb.calibration.label.run.labeller import NAMES_OF_ROWS, Labeller
 from trueplumb.calibration.label.run.options import (
     AIMS,
@@ -23,7 +24,7 @@ from trueplumb.calibration.label.run.options import (
 )
 from trueplumb.calibration.label.run.predictions import READING_FILE, TABLE_FILE, Predicted
 from trueplumb.calibration.label.run.sheets import digest_of
-from trueplumb.calibration.label.run.subject import SHOWN_FILE, TEXT, Asks, Task
+from trueplumb.calibration.label.run.subject import LABELLED_BY, SHOWN_FILE, TEXT, Asks, Task
 from trueplumb.calibration.label.settings import LoopSettings
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.errors import UsageError
@@ -31,8 +32,8 @@ from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.plan import Plan
 from trueplumb.files import names
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column
-from trueplumb.files.file import read_file
-from trueplumb.files.labels import Options
+from trueplumb.files.file import open_file
+from trueplumb.files.labels import Options, label_key
 from trueplumb.files.table import Reading, Table
 from trueplumb.models.specs import read_lineup
 from trueplumb.predictions.declarations import identifier
@@ -45,10 +46,14 @@ NAME, METHOD = "label", 1
 # With more classes than this, and than a quarter of the rows, each row has answers of its own.
 _FEW_CLASSES = 20
 _MOST_SHOWN, _MOST_BESIDE_A_TEXT = 40, 6
-_TELLING = frozenset().union(
+_OF_SURENESS = frozenset().union(
+    *(names.PROBABILITY_WORDS, names.CONFIDENCE_WORDS, names.LOG_WORDS, names.DOUBT_WORDS),
+    *(names.RIGHT_WORDS, names.WRONG_WORDS, {"score", "scores", "margin", "labelled"}),
+)
+_OF_ANSWERS = frozenset().union(
     *(names.MODEL_WORDS, names.SCORING_WORDS, names.REPLY_WORDS, names.ANSWER_WORDS),
-    *(names.RIGHT_WORDS, names.WRONG_WORDS, names.TOP_WORDS, names.GOLD_WORDS, names.PREDICTED),
-    {"explanation", "reasoning", "rationale", "thinking", "top2", "topk", "labelled"},
+    *(names.TOP_WORDS, names.GOLD_WORDS, names.PREDICTED),
+    {"explanation", "reasoning", "rationale", "thinking", "top2", "topk"},
 )
 
 
@@ -82,7 +87,13 @@ def plan_of_predictions(options: LabelOptions, digest: str | None) -> Plan:
     hashed = _digest(stood, *(c.strings.to_frame() for c in identity if c))
     classes = Options(pool.classes)
     meanings = {classes.spelling(name): text for name, text in stated.described.items() if text}
-    task = {"rows": hashed, "file": digest, "asks": asks, "meanings": meanings}
+    task = {
+        "rows": hashed,
+        "file": digest,
+        "asks": asks,
+        "meanings": meanings,
+        "brings_model_labels": _has_model_labels(table, pool),
+    }
     plan = _frozen(table.name, files, shown, task, settings, options, stated)
     if options.examples is None:
         return plan
@@ -119,7 +130,7 @@ def as_stored(options: LabelOptions) -> dict[str, Any]:
     """Return the options that were given for reading the rows. A file stands as its hash."""
     given = options.model_dump(mode="json", include={*options.among(*OF_ROWS)})
     for name in given.keys() & {"question", "examples"}:
-        given[name] = digest_of(read_file(given[name]))
+        given[name] = digest_of(open_file(given[name]))
     return given
 
 
@@ -151,6 +162,13 @@ def _frozen(
     return Plan.of(NAME, METHOD, subject, files, choices)
 
 
+def _has_model_labels(table: Table, pool: Pool) -> bool:
+    """Say whether a file marks any of its labels as a model's, as an export does."""
+    if pool.known is None or (by := table.find(LABELLED_BY)) is None:
+        return False
+    return MODEL in map(label_key, by.take(np.array(pool.known.rows)).labels.names)
+
+
 def _asked_of(pool: Pool, options: LabelOptions) -> Asks:
     """Free answers have no list to choose from, so the labeller can only say if one is right."""
     if not pool.classes:
@@ -175,7 +193,7 @@ def _shown(
         others = list(dict.fromkeys(map(table.column, options.show)))
     else:
         others = [c for c in free if c is not id_ and not _tells(c, pool, asks)]
-        plain = (c for c in others if not (text and c.fractional))
+        plain = (c for c in others if asks == "rightness" or not (text and c.fractional))
         others = list(plain)[: _MOST_BESIDE_A_TEXT if text else _MOST_SHOWN]
     if asks == "rightness" and (answer := by_role.get("predicted label")):
         others.append(answer)
@@ -186,11 +204,11 @@ def _shown(
 
 def _tells(column: Column, pool: Pool, asks: Asks) -> bool:
     """Say whether a column may give away how sure the model is, or an answer that is hidden."""
-    if column.shape in NUMBERS_IN_CELLS or (column.shape == "number" and column.words & _TELLING):
+    if column.shape in NUMBERS_IN_CELLS or column.words & _OF_SURENESS:
         return True
     if asks == "rightness":
-        return bool(column.words & (names.CONFIDENCE_WORDS | names.RIGHT_WORDS))
-    if column.words & _TELLING or column.shape == "map":
+        return False
+    if column.words & _OF_ANSWERS or column.shape == "map":
         return True
     if column.shape not in ("text", "number") or column.prose or column.fractional:
         return False

@@ -15,8 +15,8 @@ from trueplumb.calibration.label.events import Event
 from trueplumb.calibration.label.export import WEIGHT, labelled_columns
 from trueplumb.calibration.label.loop import Loop
 from trueplumb.calibration.label.pool import Pool
-from trueplumb.calibration.label.run.book import MODEL, Book, Entry
-from trueplumb.calibration.label.run.subject import Subject
+from trueplumb.calibration.label.run.book import FILE, MODEL, Book, Entry
+from trueplumb.calibration.label.run.subject import LABELLED_BY, Subject
 from trueplumb.calibration.label.settings import LoopSettings
 from trueplumb.errors import UsageError
 from trueplumb.evidence.findings import Finding
@@ -163,11 +163,17 @@ class Predicted(Subject):
             dtype=pl.Boolean,
         )
         stated = [name for name, role in self.reading.roles.items() if role == "probability"]
-        by = ["model" if row in book.said.get(MODEL, ()) else "person" for row in rows]
+        theirs = self._table.find(LABELLED_BY)
+
+        def by(row: int) -> str:
+            if row in loop.brought and book.giver.get(row, FILE) == FILE:
+                return theirs.cell(row) if theirs else ""
+            return MODEL if row in book.said.get(MODEL, ()) else "person"
+
         return csv_of(
             frame.with_columns(
                 pl.when(given).then(cs.by_name(stated, require_all=False)).name.keep(),
                 pl.col(WEIGHT).round(6),
-                labelled_by=pl.Series(by, dtype=pl.String),
+                pl.Series(LABELLED_BY, [by(row) or None for row in rows], pl.String),
             )
         )

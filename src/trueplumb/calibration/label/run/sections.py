@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from trueplumb.calibration.findings.policy import PolicyDetails
 from trueplumb.calibration.label import sections as of_loop
 from trueplumb.calibration.label.run import judge
 from trueplumb.evidence.findings import Captions, Details, Finding
@@ -18,8 +19,11 @@ class LabellerDetails(Details):
 
 
 def against(finding: Finding, model: str) -> Finding:
-    """Name the model whose labels a finding rests on."""
-    details = finding.details | LabellerDetails(model_labelled_by=model).dump()
+    """Name the model whose labels a finding rests on. A policy keeps that name too."""
+    whose = LabellerDetails(model_labelled_by=model).dump()
+    details = finding.details | whose
+    if finding.id == "policy":
+        details |= {"rule": PolicyDetails.of(finding).rule | whose}
     return finding.model_copy(update={"details": details})
 
 

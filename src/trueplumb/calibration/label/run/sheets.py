@@ -58,11 +58,12 @@ def _fitted(text: str) -> str:
 
 def sheet_in(file: File, name: str | None = None) -> Sheet | None:
     """Read a file, or the sheet of a workbook with this name, if it is one that was handed out."""
-    if not (
-        is_workbook(file) or file.head.startswith(PARQUET)
-        if file.is_binary
-        else _KEY.search(file.data[:_LOOKED_AT].decode(file.encoding, "replace"))
-    ):
+    if file.is_binary:
+        may_be = is_workbook(file) or file.head.startswith(PARQUET)
+    else:
+        with file.open() as stream:
+            may_be = bool(_KEY.search(stream.read(_LOOKED_AT).decode(file.encoding, "replace")))
+    if not may_be:
         return None
     table = read_table(file, sheet=name if is_workbook(file) else None)
     for column in (column for column in table.columns if column.shape == "text"):
@@ -74,7 +75,8 @@ def sheet_in(file: File, name: str | None = None) -> Sheet | None:
 
 def digest_of(file: File) -> str:
     """Hash a file's content."""
-    return hashlib.sha256(file.data).hexdigest()
+    with file.open(unpack=False) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _key_in(cell: str | None) -> tuple[str, int] | None:

@@ -18,7 +18,7 @@ from trueplumb.files.labels import Options, label_key
 from trueplumb.phrases import quoted
 
 SHOWN_FILE, LABELS_FILE, CHOICES_FILE = "shown.parquet", "labels.csv", "choices.txt"
-TEXT = "text"
+TEXT, LABELLED_BY = "text", "labelled_by"
 Asks = Literal["class", "option", "rightness"]
 _SKIPS = ("skip", "skipped", "unsure", "?")
 
@@ -41,6 +41,7 @@ class Task(Stored):
     asks: Asks = "class"
     instructions: str | None = None
     meanings: dict[str, str] = {}
+    brings_model_labels: bool = False
     judge: str | None = None
 
     @classmethod

@@ -18,6 +18,9 @@ export const layout = {
   styles: {
     model: { placeholder: "You, on this page", fixed: true },
     max_error: { label: "Largest error, in %", min: 0.001, max: 99, unit: 100, placeholder: "Optional: finds a threshold", flag: "" },
+    min_precision: { placeholder: "0.9 for 90%" },
+    min_recall: { placeholder: "0.9 for 90%" },
+    max_fpr: { placeholder: "0.01 for 1%" },
     predicted: { role: "predicted label" },
     probability: { role: "probability" },
     classes: { placeholder: "Those in the file" },
@@ -34,7 +37,9 @@ addEventListener("pagehide", () => kept(() => sessionStorage.setItem(SEAT, seat)
 
 export async function ownView({ run, subject, model, status }, health, signal) {
   if (model || health.replay_only || status === "unreadable") return null;
-  let now = await act(run, "turn", { seat }), busy = false;
+  // One that takes no labels, such as an archived one, is shown as any run is.
+  let now = await act(run, "turn", { seat }).catch((error) => (error.status === 422 ? null : Promise.reject(error))), busy = false;
+  if (!now) return null;
   const [row, last, tally, box] = [h("div.shown"), h("p.last", { role: "status" }), h("p.quiet"), errorBox()];
   const [rulings, plots, others, ending] = [h("div.verdicts"), h("div.plots.card"), h("div.row"), h("div")];
   const choices = chooser((label) => send("label", { row: now.item.row, label }));
@@ -74,7 +79,8 @@ export async function ownView({ run, subject, model, status }, health, signal) {
     fill(rulings, sections(now.rulings), now.total && h("progress", { max: now.total, value: labelled + skipped, "aria-label": "Labelled" }));
     fill(plots, now.plots.map((own) => plot({ ...own, height: 220, x_range: [0, Math.max(own.x_range[1], 10)] })));
     const take = (n, text, which) => n > 0 && h("button", { type: "button", onclick: () => send("take", { which }) }, text);
-    fill(others, take(skipped, "Go over the skipped rows", "skipped"), take(elsewhere, `Take over the ${counted(elsewhere, "row")} with others`, "held"));
+    fill(others, take(skipped, "Go over the skipped rows", "skipped"), take(elsewhere, `Take over the ${counted(elsewhere, "row")} with others`, "held"),
+      h("a", { href: signed(filePath(run, "labels.csv")) }, "Download the labels"), h("a", { href: signed(`${runPath(run)}/zip`) }, "Download the run"));
     fill(report, folded(h("h2", "The whole report"), () => {
       const whole = h("div");
       loading(whole, async () => sections((await view(run, "report")).page));
@@ -94,11 +100,9 @@ export async function ownView({ run, subject, model, status }, health, signal) {
     if (!event.repeat || key === "ArrowUp" || key === "ArrowDown") action();
   }, { signal });
   draw();
-  const exported = h("a.button", { href: signed(filePath(run, "labels.csv")) }, "Download the labels");
   return [
-    h("header.title", h("div", h("p.crumb", h("span.quiet", when(run))), h("h1", `Labelling of ${subject}`), tally),
-      h("div.actions", exported, h("a.button", { href: signed(`${runPath(run)}/zip`) }, "Download the run"))),
-    h("div.labelling", desk, h("aside", rulings, plots, others)),
+    h("header.title", h("div", h("p.crumb", h("span.quiet", when(run))), h("h1", `Labelling of ${subject}`), tally)),
+    h("div.labelling", h("div", desk, others), h("aside", rulings, plots)),
     report,
   ];
 }

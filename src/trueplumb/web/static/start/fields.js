@@ -58,7 +58,7 @@ function choice(own) {
 function column(own) {
   const [select, { role }] = [h("select"), own];
   const update = (preview) => {
-    const [columns, kept] = [[...((own.ofLabels && preview.label_columns) || offered(preview)), ...(own.words ?? [])], select.value];
+    const [columns, kept] = [[...new Set([...((own.ofLabels && preview.label_columns) || offered(preview)), ...(own.words ?? [])])], select.value];
     const found = columns.find((name) => preview.roles[name] === role);
     fill(select, option("", role && found && !kept ? `Found: ${found}` : role ? "Automatic" : "None"), columns.map((name) => option(name)));
     select.value = columns.includes(kept) ? kept : "";
