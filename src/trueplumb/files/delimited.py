@@ -18,6 +18,7 @@ _FORMS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "text with b
 _NO_SEPARATOR = "\x1f"
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t]*[\r\n]')
 _SNIFFED_LINES = 200
+FASTTEXT_PAIRS = re.compile(r"(?:__label__\S+\s+[-+\d.eE]+\s*)+")
 
 
 def read_delimited(file: File) -> Grid:
@@ -25,7 +26,7 @@ def read_delimited(file: File) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
     head = list(islice(filter(str.strip, _lines(file)), _SNIFFED_LINES)) or [""]
     if head[0].startswith("__label__") and "\t" not in head[0]:
-        return _split(file, "plain text", lambda line: line.strip().split(None, 1))
+        return _fasttext(file, head)
     declared = _DECLARED.match(next(file.lines(), ""))
     separator = declared[1] if declared else _separator(head)
     if separator is None and re.fullmatch(r"[-+\d.eE\s]+", head[-1]):
@@ -65,6 +66,17 @@ def _separator(head: list[str]) -> str | None:
 
 def _split(file: File, form: str, cells: Callable[[str], list[str]]) -> Grid:
     return Grid(file.name, form, "line", lambda: map(Row, count(1), map(cells, _lines(file))))
+
+
+def _fasttext(file: File, head: list[str]) -> Grid:
+    """Split after the first label. A text with no label over the threshold gets an empty line."""
+    grid = _split(file, "plain text", lambda line: line.strip().split(None, 1))
+    width = max(len(line.split(None, 1)) for line in head)
+    if all(FASTTEXT_PAIRS.fullmatch(line.strip()) for line in head):
+        marks = "".join("x" if line.strip() else " " for line in _lines(file))
+        if " " in marks.strip() and not re.fullmatch("(x )+x", marks.strip()):
+            return grid._replace(fixed_width=width)
+    return grid._replace(rows=lambda: (row for row in grid.rows() if row.cells), fixed_width=width)
 
 
 def _quotes_are_text(file: File) -> bool:

@@ -30,12 +30,16 @@ class Row(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """Rows of cells that can be read more than once. `form` says how the file was saved."""
+    """Rows of cells that can be read more than once. `form` says how the file was saved.
+
+    A `fixed_width` says that there is no header, and that every row counts, even an empty one.
+    """
 
     name: str
     form: str
     unit: str
     rows: Callable[[], Iterator[Row]]
+    fixed_width: int = 0
 
 
 def grid_table(grid: Grid) -> Table:
@@ -57,6 +61,9 @@ def grid_table(grid: Grid) -> Table:
 
 def below_header(grid: Grid) -> tuple[list[str], str, Iterator[Row | SetAside]]:
     """Return the header, the form with where that was, and the rows that are not empty."""
+    if width := grid.fixed_width:
+        padded = (Row(line, (cells + [""] * width)[:width]) for line, cells in grid.rows())
+        return [""] * width, f"{grid.form}, no header", padded
     filled = (row for row in grid.rows() if any(map(str.strip, row.cells)))
     head = list(islice(filled, _HEAD_ROWS))
     if not head:

@@ -311,3 +311,25 @@ def test_unlabelled_traffic_may_be_a_log_too(measure_file, write):
     )
     result = measure_file(rows, "--max-error", "0.1", "--unlabelled", traffic)
     assert "25.0%" in " ".join(finding["text"] for finding in result.findings)
+
+
+@pytest.mark.parametrize("others", ["", " __label__c 0.1"])
+def test_a_text_under_fasttexts_threshold_counts_against_a_pass(measure_file, write, others):
+    said = [None, "pos", None, "neg", "pos", None]
+    lines = "".join(f"__label__{label} 0.8{others}\n" if label else "\n" for label in said)
+    texts = "".join(
+        f"__label__{label} some text, here\n" for label in ["neu", *["pos", "neg"] * 2, "pos"]
+    )
+    result = measure_file(lines, "--gold", write("test.txt", texts), name="p.txt")
+    assert result["accuracy"]["value"] == pytest.approx(1 / 3)
+    assert [row["line"] for row in result["rows"]["details"]["set_aside_rows"]] == [1, 3, 6]
+
+
+def test_fasttext_may_list_fewer_labels_on_some_lines_or_give_no_probabilities(measure_file, write):
+    gold = ["--gold", write("test.txt", "".join(f"__label__{c} this is text {c}\n" for c in "abc"))]
+    lines = "__label__a 0.6 __label__b 0.2 __label__c 0.2\n__label__b 0.9\n__label__a 0.8\n"
+    result = measure_file(lines, *gold, name="p.txt")
+    assert result["brier"]["value"] == pytest.approx((0.4**2 + 0.1**2 + 0.8**2) / 3)
+    result = measure_file("__label__a\n__label__b\n__label__a\n", *gold, name="p.txt")
+    assert result["accuracy"]["value"] == pytest.approx(2 / 3)
+    assert "predict-prob" in " ".join(result["rows"]["details"]["reading_notes"])
