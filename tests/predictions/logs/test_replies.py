@@ -326,7 +326,7 @@ def test_a_text_under_fasttexts_threshold_counts_against_a_pass(measure_file, wr
 
 
 def test_fasttext_may_list_fewer_labels_on_some_lines_or_give_no_probabilities(measure_file, write):
-    gold = ["--gold", write("test.txt", "".join(f"__label__{c} this is text {c}\n" for c in "abc"))]
+    gold = ["--gold", write("test.txt", "".join(f"__label__{c}\n" for c in "abc"))]
     lines = "__label__a 0.6 __label__b 0.2 __label__c 0.2\n__label__b 0.9\n__label__a 0.8\n"
     result = measure_file(lines, *gold, name="p.txt")
     assert result["brier"]["value"] == pytest.approx((0.4**2 + 0.1**2 + 0.8**2) / 3)
