@@ -21,6 +21,7 @@ PACKAGES = {
     "identity": "trueplumb.identity",
     "judge": "trueplumb.judge",
     "refactor": "trueplumb.refactor",
+    "monitor": "trueplumb.monitor",
 }
 
 

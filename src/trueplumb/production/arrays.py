@@ -56,9 +56,9 @@ def coded(values: Any, n: int, name: str) -> Coded:
     cells = values.to_list() if hasattr(values, "to_list") else values
     cells = cells.tolist() if hasattr(cells, "tolist") else cells
     require_length(-1 if n and isinstance(next(iter(cells), 0), list) else len(cells), n, name)
-    places: dict[Any, int] = {}
-    codes = np.fromiter((places.setdefault(cell, len(places)) for cell in cells), np.int64, n)
-    return Coded(list(places), codes)
+    cells = cells if isinstance(cells, list) else list(cells)
+    places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+    return Coded(list(places), np.fromiter(map(places.__getitem__, cells), np.int64, n))
 
 
 def require_length(length: int, n: int, name: str) -> None:

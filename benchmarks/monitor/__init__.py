@@ -1,0 +1,1 @@
+"""The monitor's false alarms, delays and costs."""

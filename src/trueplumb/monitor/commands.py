@@ -1,0 +1,6 @@
+"""The command of the monitor."""
+
+from trueplumb.monitor.options import MonitorOptions
+from trueplumb.runs.command import Command
+
+COMMANDS = [Command("monitor", MonitorOptions)]

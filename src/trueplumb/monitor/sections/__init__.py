@@ -1,0 +1,1 @@
+"""Every sentence, table and plot of the monitor."""
