@@ -22,6 +22,7 @@ from trueplumb.predictions.rows import GROUP, Predictions, constant
 from trueplumb.questions import QUESTION_TYPES
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.bootstrap import random_folds
+from trueplumb.stats.decisions.risk_coverage import short_threshold
 from trueplumb.stats.paired import mean_bounds
 from trueplumb.stats.placements import Placements, placements
 from trueplumb.stats.tails import Z95
@@ -199,23 +200,22 @@ def _margin(scope: Scope, first: Placements, other: Placements, alpha: float) ->
 
 
 def _automated(signal: _Oriented, half: Bools, max_error: float) -> dict[str, float | None]:
-    """Seek a threshold on one half. It plans by probabilities, so other scores get some."""
-    (_, scope, values, chooses, _), score = signal.candidate, signal.score
-    confidence = score.clip(0)
-    if signal.sense == "lower" or not _are_probabilities(values):
-        _, level, rows = np.unique(score, return_inverse=True, return_counts=True)
-        place = special.ndtri((rows.cumsum() - rows / 2) / scope.n)[level]
-        slope = np.sqrt(2) * special.ndtri(np.clip(signal.auroc, 0.55, 0.98))
-        odds = special.logit(scope.rows.correct[chooses].mean())
-        confidence = special.expit(odds + slope * place)
+    """Seek a threshold on one half. It plans by probabilities, so each rank gets a likely one."""
+    scope, chooses, score = signal.candidate.scope, signal.candidate.chooses, signal.score
+    _, level, rows = np.unique(score, return_inverse=True, return_counts=True)
+    place = special.ndtri((rows.cumsum() - rows / 2) / scope.n)[level]
+    slope = np.sqrt(2) * special.ndtri(np.clip(signal.auroc, 0.55, 0.98))
+    confidence = special.expit(special.logit(scope.rows.correct[chooses].mean()) + slope * place)
     type_ = constant(QUESTION_TYPES.index("choice"), scope.n)
     plain = replace(scope.rows, type=type_, probability=confidence, total=None, distribution=None)
     view = replace(scope, rows=plain.take(half), labels={"type": "choice"}, kind=None)
     finding = sought_threshold(view, max_error)
     sought, threshold = PromiseDetails.of(finding), None
     if finding.value is not None:
-        least = score[half][view.confidence >= finding.value].min()
-        threshold = None if np.abs(least) > 1e300 else -least if signal.sense == "lower" else least
+        acted = view.confidence >= finding.value
+        if abs(least := float(score[half][acted].min())) < 1e300:
+            threshold = short_threshold(least, score[half][~acted].max(initial=-np.inf))
+            threshold = -threshold if signal.sense == "lower" else threshold
     shares = {"automated": sought.coverage, "hindsight": sought.hindsight_coverage}
     # A row with no answer is never automated.
     answered = scope.n / (scope.n + scope.unscored().sum())

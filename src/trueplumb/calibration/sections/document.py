@@ -144,10 +144,11 @@ def sections(findings: Sequence[Finding]) -> Document:
     page: list[Section] = [*against_old, *by_task, *map(overall, scopes), *advice]
     if notes := [*unadvised, *set_aside_notes(rows, most=0), *cautions]:
         page.append(Notes(notes))
-    page += [*signals.page(findings), *comparison.page(findings)]
+    page += comparison.page(findings)
     for scope in scopes:
         more = [*risk_model.page(scope), *sets.page(scope), *decisions.page(scope)]
         page += figures.page(scope, read.unit, more)
+    page += signals.page(findings)
     page += [*slices.page(findings), *bare.tables(findings, brief=False), *answers.page(findings)]
     page += [*set_aside_table(rows), Heading("How to read this"), Notes(_guide(scopes))]
     return Document(name, scored, screen, page, caveats=differences)
