@@ -19,6 +19,7 @@ COMMANDS = [
     ["demo", "judge"],
     ["stress", "support_tickets", "--limit", "200", *SUITES],
     ["demo", "refactor"],
+    ["demo", "monitor"],
     ["demo"],
 ]
 

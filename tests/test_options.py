@@ -23,12 +23,14 @@ OF_THE_COMMAND = {
     "no_save",
     "save_policy",
     "rulings",
+    "prometheus",
 }
 # A page is given no address, device or path of the server's machine, and previews for a dry run.
 NOT_ON_THE_PAGE = {"base_url", "device", "cluster", "dry_run"}
 PATHS = {
     "identity": {"sidecars"},
     "judge": {"thresholds"},
+    "monitor": {"state"},
     "refactor": {"files", "git", "python", "tests", "sandbox"},
 }
 # The library's `labels` is a column or a file, and its reference is the first argument of `score`.

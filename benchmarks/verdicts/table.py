@@ -13,6 +13,7 @@ from benchmarks.verdicts import (
     identity,
     judge,
     labels,
+    monitor,
     promises,
     stress,
     weights,
@@ -36,6 +37,7 @@ ROWS: dict[str, list[Rate | NoRate]] = {
     "identity": identity.ROWS,
     "judge": judge.ROWS,
     "refactor": [REFACTOR],
+    "monitor": monitor.ROWS,
 }
 # A rate is over its promise if a promise that is just kept gives one so high less often than this.
 SIGNIFICANT = 0.01
