@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -17,6 +20,13 @@ def test_a_change_is_caught_and_dated():
     assert found.verdict == "FAILS"
     assert 5_000 < found.details["alarm_row"] < 6_500
     assert abs(found.details["change_row"] - 5_000) < 400
+
+
+def test_the_manuals_example_runs():
+    page, names = (Path(__file__).parents[2] / "docs" / "monitor.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["found"].details["alarm_row"] > 5_000
+    assert names["same"] == names["found"]
 
 
 def test_the_median_delay_is_within_its_target():

@@ -34,8 +34,11 @@ def _claim(state: ClaimState, alpha: float, margin: float) -> Finding:
     highs = [upper_bound(own.worst, alpha=level) for own in state.windows]
     high, window = min(highs, default=1.0), None
     if highs:
-        # Where neither shows much, the audit is the one that is no selection.
-        at = highs.index(high) if high < _WIDE or not state.windows[0].unlabelled else -1
+        # Where neither shows much, the log is reported, unless only the audit has most labels.
+        lacking = [
+            own.unlabelled / (own.rows + own.unlabelled + 1) > _WIDE for own in state.windows
+        ]
+        at = highs.index(high) if high < _WIDE else lacking.index(min(lacking))
         high, window = highs[at], state.windows[at]
     figures: dict[str, Any] = {}
     value = interval = lately = None

@@ -86,20 +86,17 @@ def is_shifted(shift: Finding) -> bool:
 
 
 def _table(claims: Sequence[Finding]) -> Table:
+    """A claim with an alarm shows its rows from the change to the alarm, and not the window's."""
     rows = []
     for claim in claims:
-        alarm = ClaimDetails.of(claim).alarm
-        verdict = f"{claim.verdict} at row {alarm.row:,}" if alarm else str(claim.verdict)
-        rows.append(
-            [
-                shortened(capital(name_of(claim).removeprefix("the ")), 44),
-                limit_of(claim),
-                "" if claim.value is None else shown(claim, claim.value),
-                "" if claim.interval is None else range_of(claim),
-                f"{claim.n:,}",
-                verdict if claim.gates or claim else "no alarm",
-            ]
-        )
+        value, n, bounds = claim.value, claim.n, "" if claim.interval is None else range_of(claim)
+        if alarm := ClaimDetails.of(claim).alarm:
+            value, n = 1 - alarm.rate if claim.id in AT_LEAST else alarm.rate, alarm.rows
+            bounds = f"from row {alarm.began:,}"
+        name = shortened(capital(name_of(claim).removeprefix("the ")), 44)
+        seen = "" if value is None else shown(claim, value)
+        verdict = str(claim.verdict) if claim.gates or claim else "no alarm"
+        rows.append([name, limit_of(claim), seen, bounds, f"{n:,}", verdict])
     return Table(["Claim", "Limit", "Seen", "Bounds", "Rows", "Verdict"], rows, (1, 2, 3, 4))
 
 

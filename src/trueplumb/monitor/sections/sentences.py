@@ -244,10 +244,10 @@ def _next_step(claim: Finding, watch: WatchDetails) -> str:
     if not steps and not details.gaps and claim.interval and claim.value is not None:
         low, high = claim.interval
         short = details.limit - low if claim.id in AT_LEAST else high - details.limit
-        steps.append(
-            "More rows will narrow that, slowly if the truth is near the limit. To pass what they "
-            f"show now, say {named('margin', float(at_most(short)))}."
-        )
+        steps.append("More rows will narrow that, slowly if the truth is near the limit.")
+        if short < (1 - details.limit if claim.id in AT_LEAST else details.limit):
+            margin = named("margin", float(at_most(short)))
+            steps.append(f"To pass what they show now, say {margin}.")
     return " ".join(steps)
 
 
