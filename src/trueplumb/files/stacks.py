@@ -83,10 +83,13 @@ def series_of(cells: Sequence[Any]) -> pl.Series:
 
 
 def number_lists(cells: Sequence[Sequence[float] | None]) -> pl.Series:
-    """Store lists of numbers, by way of an array, since polars makes a series of each list."""
+    """Store lists of numbers or of their texts, by way of an array, which polars takes at once."""
     filled = [cell or () for cell in cells]
     sizes = np.fromiter(map(len, filled), np.int64, len(filled))
-    matrix = padded(np.fromiter(chain.from_iterable(filled), np.float64), sizes)
+    flat = [*chain.from_iterable(filled)]
+    dtype = pl.String if flat and type(flat[0]) is str else pl.Float64
+    numbers = pl.Series(flat, dtype=dtype, strict=False)
+    matrix = padded(numbers.cast(pl.Float64, strict=False).to_numpy(), sizes)
     if sizes.min() == matrix.shape[1]:
         return pl.Series(matrix)
     lists, size = pl.Series(matrix).arr.to_list(), pl.lit(pl.Series(sizes))

@@ -28,7 +28,7 @@ _BATCH_BYTES, _WINDOW, _BATCH_ROWS, _LONGEST_LINE = 2**16, 2**20, 500, 2**25
 _WRAPS = re.compile(rb'\[\s*\{|"(eval|results)"\s*:\s*\{')
 # These maps hold lists of records in their turn.
 _ENTERED = ((), ("results",), ("samples",))
-_parse = partial(jiter.from_json, catch_duplicate_keys=True)
+_parse = partial(jiter.from_json, catch_duplicate_keys=True, cache_mode="keys")
 
 
 class Batch(NamedTuple):
@@ -149,10 +149,10 @@ def _lines(file: File) -> Iterator[Batch]:
         while lines := stream.readlines(_BATCH_BYTES):
             numbers = range(number, number := number + len(lines))
             try:
-                records = list(map(_parse, lines))
+                records = _parse(b"[%b]" % b",".join(lines))
             except ValueError:
                 records = []
-            if set(map(type, records)) == {dict}:
+            if len(records) == len(lines) and set(map(type, records)) == {dict}:
                 yield Batch(numbers, records, [])
             else:
                 yield _batch(_values(file, lines, numbers[0]))

@@ -156,6 +156,17 @@ def test_a_run_that_only_predicts_is_measured_against_the_users_labels(measure_f
     assert measure_file(rows, "--gold", "target")["accuracy"]["value"] == pytest.approx(2 / 3)
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_numbers_may_be_saved_as_text_in_any_row(measure_file, first):
+    rows = samples(13)
+    for row in rows[first::2]:
+        row["filtered_resps"] = [[str(number), "False"] for number, _ in row["filtered_resps"]]
+    rows[12]["filtered_resps"] = [["-1.0", "False"], ["lost", "False"], ["-2.0", "False"]]
+    result = measure_file(rows)
+    assert result["ece"]["value"] == pytest.approx(2 / 3 - 0.6)
+    assert [row["line"] for row in result["rows"]["details"]["set_aside_rows"]] == [13]
+
+
 def test_totals_point_to_the_samples(measure_file):
     totals = json.dumps({"results": {"arc": {"acc,none": 0.5}}, "configs": {"arc": {}}})
     result = measure_file(totals, name="results_2026-01-21T03-44-18.458309.json")

@@ -35,6 +35,7 @@ _RANKINGS = {
     "acc_mutual_info": choices.MUTUAL_INFORMATION,
 }
 _MOST_PASSES, _MOST_CHOICES = 200, 1_000
+_TEXT = {str}
 _POSITIONS = {str(at): at for at in range(_MOST_CHOICES)}
 
 
@@ -91,7 +92,10 @@ class Harness(Log):
         if len(responses) < 2 or type(responses[0]) is str:
             wrote = self.request.has_labels and responses and type(responses[0]) is str
             return get("doc_id"), task, grade, responses[0] if wrote else None, None, None, None
-        numbers = [float(response[0]) for response in responses]
+        numbers = [response[0] for response in responses]
+        # Numbers that were saved as text are read later, many at a time, unless they are needed.
+        if self.ranking is not choices.PLAIN or {*map(type, numbers)} != _TEXT:
+            numbers = [*map(float, numbers)]
         texts = _texts(record) if "arguments" in record else []
         if "acc_mutual_info" in record:
             texts = texts[: len(texts) // 2] or [""] * (len(numbers) // 2)
