@@ -2,10 +2,10 @@
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from trueplumb.calibration.label.loop import Loop
 from trueplumb.files.table import Reading, Table
-from trueplumb.predictions.rows import UNKNOWN
 
 ROW, LABEL, CORRECT, WEIGHT = "row", "true_label", "correct", "sample_weight"
 _TRUTH_ROLES = ("true label", "right or wrong")
@@ -14,7 +14,8 @@ _TRUTH_ROLES = ("true label", "right or wrong")
 def labelled_columns(loop: Loop, table: Table, reading: Reading) -> pl.DataFrame:
     """Return the labelled and the skipped rows, with their own columns, a label and a weight.
 
-    The label is the true class if every row has one, and else whether the answer was right.
+    The label is the true class if every row has one, and else whether the answer was right. A
+    skipped row lacks its probability, so that `measure` counts it against a pass too.
     """
     pool, weights = loop.pool, loop.weights()
     rows = np.array(sorted(weights), np.int64)
@@ -37,8 +38,11 @@ def labelled_columns(loop: Loop, table: Table, reading: Reading) -> pl.DataFrame
     kept = [c for c in table.columns if c.name not in {*replaced, LABEL, CORRECT, WEIGHT}]
     theirs = [column.take(rows).values.alias(column.name) for column in kept]
     numbers = [] if table.find(ROW) else [pl.Series(ROW, rows)]
-    return pl.DataFrame([*numbers, *theirs, *ours])
+    stated = [name for name, role in reading.roles.items() if role == "probability"]
+    given = pl.Series([own is not None for own in came], dtype=pl.Boolean)
+    blanked = pl.when(given).then(cs.by_name(stated, require_all=False)).name.keep()
+    return pl.DataFrame([*numbers, *theirs, *ours]).with_columns(blanked)
 
 
 def _class(loop: Loop, option_set: int, *, yes: bool) -> str:
-    return loop.pool.rows.option_sets[max(option_set, UNKNOWN + 1)][yes]
+    return loop.pool.rows.option_sets[option_set][yes]

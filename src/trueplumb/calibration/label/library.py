@@ -22,10 +22,9 @@ from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import write_whole
 from trueplumb.files.arrays import column_of
-from trueplumb.files.labels import rightness
+from trueplumb.files.labels import Options, all_yes_or_no, rightness
 from trueplumb.files.table import Table
 from trueplumb.metrics.rows import rows_read
-from trueplumb.metrics.settings import checked
 from trueplumb.phrases import counted, quoted
 from trueplumb.predictions.roles import is_missing
 from trueplumb.predictions.rows import as_parquet
@@ -35,6 +34,8 @@ from trueplumb.spelling import spelled_for
 # What a judge needs, unless the user says.
 TRUST = 0.7
 _LONE = "probabilities"
+# So many answers of other classes, beside labels of only 0 and 1, are no accident.
+_TELLING_ROWS = 10
 
 
 class Labelling:
@@ -48,7 +49,7 @@ class Labelling:
     ) -> None:
         if trust is not None and not (isinstance(trust, float) and 0 < trust < 1):
             raise UsageError("Give trust= as a share between 0 and 1, such as 0.8.")
-        settings = LoopSettings.from_options(options)
+        settings, self._options = LoopSettings.from_options(options), options
         options, are_verdicts = _with_lone_number(
             options, yes_no=settings.is_about_yes or bool(trust)
         )
@@ -59,7 +60,9 @@ class Labelling:
             raise UsageError("random_labels= is about labels that come with the rows, and none do.")
         for note in self._reading.aside_notes():
             warnings.warn(note, stacklevel=4)
-        self._loop = Loop(pool, checked(LoopSettings, vars(settings)))
+        self._loop = Loop(pool, settings)
+        is_lone = options.confidence != self._options.confidence
+        self._may_be_of_yes = is_lone and not pool.classes and pool.known is None
 
     @property
     def state(self) -> State:
@@ -93,8 +96,9 @@ class Labelling:
         if len(given) != 1:
             raise UsageError("Give one label for each row: as labels=, as correct=, or in order.")
         numbers, cells = self._rows(rows), given[0]
-        is_one = isinstance(cells, str) or not hasattr(cells, "__len__") or np.ndim(rows) == 0
-        column = column_of("labels", [cells] if is_one and np.ndim(cells) == 0 else cells, "record")
+        is_one = isinstance(cells, str) or not hasattr(cells, "__iter__")
+        cells = [cells] if is_one else cells if hasattr(cells, "__len__") else list(cells)
+        column = column_of("labels", cells, "record")
         if len(column) != len(numbers):
             sizes = counted(len(numbers), "row"), counted(len(column), "label")
             raise InputError(f"There are {sizes[0]} and {sizes[1]}. Give one label for each row.")
@@ -106,34 +110,44 @@ class Labelling:
         said = [names[code] for code in column.labels.codes[~blank].tolist()]
         kept, skipped = (tuple(np.compress(own, numbers).tolist()) for own in (~blank, blank))
         with spelled_for("library"):
-            if correct is not None or (values is not None and self._say_what_was_right(said)):
+            if labels is not None and self._may_be_of_yes and all_yes_or_no(said):
+                self._start_again_as_yes_no()
+            if correct is not None or (values is not None and self._are_rightness(kept, said)):
                 event = Event(kind="label", rows=kept, correct=_rightness(kept, said))
             else:
                 event = Event(kind="label", rows=kept, labels=tuple(said))
             self._require_agreement(event)
         self._loop.apply(event)
         self._loop.apply(Event(kind="skip", rows=skipped))
+        self._may_be_of_yes = False
 
-    def _say_what_was_right(self, said: list[str]) -> bool:
+    def _start_again_as_yes_no(self) -> None:
+        """Labels of yes and no show that a lone number is P(yes), as they do in `measure`."""
+        old = self._loop
+        pool, self._reading, self._table = read_pool(self._options, yes_no=True)
+        events = [
+            Event(kind="hand", rows=tuple(old.held)),
+            Event(kind="skip", rows=tuple(old.skipped)),
+        ]
+        self._loop = Loop(pool, old.settings, events)
+
+    def _are_rightness(self, rows: tuple[int, ...], said: list[str]) -> bool:
+        """Tell whether plain values say which answers were right, or name classes."""
         pool, words = self._loop.pool, {name.casefold() for name in said}
         if pool.yes_no or not pool.classes:
             return not pool.classes
-        are_numbered = pool.classes[:2] == ("0", "1")
-        if (
-            words <= {"true", "false"}
-            and len(pool.classes) == 2
-            and (are_numbered or words & {c.casefold() for c in pool.classes})
-        ):
+        are_truths, known = words <= {"true", "false"}, Options(pool.classes)
+        if not (are_truths or words <= {"0", "1"}):
+            return False
+        if all(known.find(word) < 0 for word in words):
+            return are_truths or not any(map(str.isdecimal, pool.classes))
+        others = sum(pool.answer(row) not in ("0", "1") for row in rows)
+        if words and (are_truths or others >= max(_TELLING_ROWS, len(rows) / 2)):
             raise UsageError(
-                "With these two classes, true and false could be labels, or could say which answers "
-                "were right. Give them as labels= or as correct=."
+                "These values could be true labels, or could say which answers were right. Give "
+                "them as labels= or as correct=."
             )
-        are_classes = words & {name.casefold() for name in pool.classes}
-        return (
-            not are_classes
-            and words <= ({"true", "false"} if are_numbered else {"true", "false", "0", "1"})
-            and (words <= {"true", "false"} or not any(map(str.isdecimal, pool.classes)))
-        )
+        return False
 
     def _require_agreement(self, event: Event) -> None:
         labels, given = self._loop.labels, dict[int, bool]()
@@ -163,14 +177,14 @@ class Labelling:
             return Report(worded(findings), sections)
 
     def export(self, path: str | os.PathLike[str] | None = None) -> pl.DataFrame:
-        """Return the labelled rows with their `sample_weight`, and write any .csv, .jsonl or .parquet."""
+        """Return the labelled rows with their weights. Write any .csv, .jsonl or .parquet too."""
         frame = labelled_columns(self._loop, self._table, self._reading)
         if path is not None:
             write_whole(Path(path), _as_file(frame, Path(path)))
         return frame
 
     def _rows(self, rows: Any) -> tuple[int, ...]:
-        every = list(rows) if hasattr(rows, "__iter__") and getattr(rows, "ndim", 1) else [rows]
+        every = [rows] if isinstance(rows, str) or not np.iterable(rows) else list(rows)
         for row in every:
             if isinstance(row, bool | np.bool_) or not hasattr(row, "__index__"):
                 raise InputError(f"{quoted(row)} is no row number. Give those that `next` gave.")
@@ -226,5 +240,8 @@ def _as_file(frame: pl.DataFrame, path: Path) -> bytes:
     if suffix != ".csv":
         raise UsageError(f"{path}: name a .csv, .jsonl or .parquet file.")
     nested = [name for name, kind in frame.schema.items() if kind.is_nested() or kind == pl.Object]
-    cells = [pl.Series(name, [*map(json.dumps, frame[name].to_list())]) for name in nested]
+    cells = [
+        pl.Series(name, [cell and json.dumps(cell) for cell in frame[name].to_list()])
+        for name in nested
+    ]
     return frame.with_columns(cells).write_csv().encode()

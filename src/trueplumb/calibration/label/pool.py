@@ -1,4 +1,4 @@
-"""The rows that may be labelled, with the model's predictions and any labels that came with them."""
+"""The rows that may be labelled, with their predictions and any labels that came with them."""
 
 import io
 import json
@@ -82,7 +82,7 @@ class Pool:
             )
 
     def outcomes(self, event: Event) -> Bools:
-        """Say of each labelled row whether it is a yes or, for other questions, answered rightly."""
+        """Say whether each labelled row is a yes or, for other questions, answered rightly."""
         self.require_rows(event.rows)
         at = self.index[list(event.rows)]
         if not event.labels:
@@ -90,16 +90,16 @@ class Pool:
             return right == (self.rows.predicted[at] == 1) if self.yes_no else right
         if not self.classes:
             raise UsageError(
-                "These rows do not say what the model answered, so a true label does not tell if it "
-                f"was right. Say that instead, or give the answers with {named('predicted')} or the "
-                f"class that the probability is of with {named('positive')}."
+                "These rows do not say what the model answered, so a true label does not tell if "
+                f"it was right. Say that instead, or give the answers with {named('predicted')} or "
+                f"the class that the probability is of with {named('positive')}."
             )
         came = []
         for row, place, label in zip(event.rows, at.tolist(), event.labels, strict=True):
             if (found := self._options.find(label)) < 0 and not self.open:
                 raise InputError(
-                    f"Row {row:,}: {self._options.stranger(label)}. Correct it, or name the classes "
-                    f"with {named('classes')}."
+                    f"Row {row:,}: {self._options.stranger(label)}. Correct it, or name the "
+                    f"classes with {named('classes')}."
                 )
             options = self.rows.option_sets[self.rows.option_set[place]]
             wanted = options[1 if self.yes_no else self.rows.predicted[place]]
@@ -123,18 +123,18 @@ class Pool:
     def from_files(cls, files: Mapping[str, bytes]) -> Self:
         """Read what `to_files` wrote."""
         own, rows = json.loads(files[_FILE]), Predictions.from_files(files)
-        context, unscored, lines = (
+        context, unscored = (
             pl.read_parquet(io.BytesIO(files[name])) if name in files else None
-            for name in (*(f"{name}.parquet" for name in _FRAMES), _LINES_FILE)
+            for name in (f"{name}.parquet" for name in _FRAMES)
         )
-        assert lines is not None
+        lines = pl.read_parquet(io.BytesIO(files[_LINES_FILE]))
         rows, known = replace(rows, context=context, unscored=unscored), own["known"]
         known = known and Event.model_validate(known)
         return cls(rows, lines["line"].to_numpy(), tuple(own["classes"]), own["open"], known)
 
 
 def read_pool(options: CalibrationOptions, *, yes_no: bool = False) -> tuple[Pool, Reading, Table]:
-    """Read one model's predictions, of which any may have a label. `yes_no` ones must be of a class."""
+    """Read one model's predictions, of which any may have a label. `yes_no` asks for P(yes)."""
     table = read_input(options.file, options, sheet=options.sheet, needs_texts=True)
     table, hints = layouts.recast(*label_file.with_true_labels(table, options))
     hints = replace(hints, wants_yes_no=hints.wants_yes_no or yes_no)
@@ -157,7 +157,6 @@ def read_pool(options: CalibrationOptions, *, yes_no: bool = False) -> tuple[Poo
     if rows.context is not None:
         kept = [name for name in rows.context.columns if name == GROUP or name.startswith(BY)]
         rows = replace(rows, context=rows.context.select(kept) if kept else None)
-    # Only rounding needs the other classes' probabilities, and a policy only their names.
     rows = replace(rows, text=None, signal=None)
     pool = Pool(rows, np.asarray(table.lines), classes, is_open, _known(truths, roles.correct))
     if pool.known is not None:
@@ -175,22 +174,7 @@ def _predictions(
     pick = layouts.pick(table, replace(roles, correct=roles.correct or stand_in), hints)
     first, *others = pick.source.columns if pick else [None]
     if first is None or others or first.shape not in ("number", "text"):
-        rows, reading = read_unlabelled(
-            table, replace(hints, positive=None, wants_yes_no=False), ()
-        )
-        if (
-            seen
-            and truths
-            and rows.option_sets[0]
-            and Options(rows.option_sets[0]).find(seen[0]) < 0
-        ):
-            # The columns have no names, and the labels in their order give them some.
-            if len(seen) == len(rows.option_sets[0]):
-                rows, reading = read_unlabelled(table, hints, seen)
-        classes = tuple(rows.names(rows.predicted)[0])
-        if hints.positive is not None or hints.wants_yes_no:
-            rows, reading = read_unlabelled(table, hints, classes)
-        return rows, reading, classes, len(rows.option_sets) > 1 or rows.distribution is None
+        return _distributions(table, hints, seen if truths else ())
     says_top = first.words & (names.TOP_WORDS | names.RIGHT_WORDS) or roles.correct
     is_of_answer = hints.of_answer or roles.predicted or (says_top and not truths)
     if hints.positive is None and is_of_answer and not (hints.wants_yes_no and not hints.of_answer):
@@ -201,6 +185,21 @@ def _predictions(
     is_pair = len(seen) == 2 and (all_yes_or_no(seen) or not seen[0].startswith("not "))
     is_yes_no = QUESTION_TYPES[rows.type[0]] == "noul"
     return rows, reading, seen, not (hints.classes or (is_yes_no and is_pair))
+
+
+def _distributions(
+    table: Table, hints: Hints, labels: tuple[str, ...]
+) -> tuple[Predictions, Reading, tuple[str, ...], bool]:
+    """The numbers name their classes, or else `labels` do, in order, if they show every one."""
+    rows, reading = read_unlabelled(table, replace(hints, positive=None, wants_yes_no=False), ())
+    classes = tuple(rows.names(rows.predicted)[0])
+    are_others = bool(labels) and max(map(Options(classes).find, labels)) < 0
+    if renamed := are_others and len(labels) == len(classes):
+        classes = labels
+    is_open = len(rows.option_sets) > 1 or rows.distribution is None
+    if renamed or hints.positive is not None or hints.wants_yes_no:
+        rows, reading = read_unlabelled(table, hints, classes)
+    return rows, reading, classes, is_open
 
 
 def _with_both_sides(seen: tuple[str, ...], positive: str | None) -> tuple[str, ...]:

@@ -58,13 +58,17 @@ def _lost(finding: Finding) -> list[str]:
     return [said] if lost else []
 
 
+def _too_few(finding: Finding) -> str:
+    return f"{counted(finding.n, 'label')} cannot show" if finding.n else "No label shows yet"
+
+
 def _calibration(finding: Finding) -> Finding:
     details, (low, high) = HonestyDetails.of(finding), finding.interval or (0.0, 1.0)
     labels, limit = counted(finding.n, "label"), f"{details.tolerance:g}"
     lead = {
         "HOLDS": f"These probabilities are honest, to within an ECE of {limit}.",
         "FAILS": "These probabilities are not honest.",
-    }.get(finding.verdict or "", f"{labels} cannot show whether these probabilities are honest.")
+    }.get(finding.verdict or "", f"{_too_few(finding)} whether these probabilities are honest.")
     sentences = [lead, *(["This is not a pass."] if finding.verdict == "INCONCLUSIVE" else [])]
     if finding.value is not None:
         sentences.append(
@@ -80,11 +84,12 @@ def _calibration(finding: Finding) -> Finding:
                 "are off by more than" if rare.verdict == "FAILS" else "are yet to be shown within"
             )
             sentences.append(
-                f"The share of {rare.name} is {percent(rare.observed)} where {percent(rare.expected)} "
-                f"was expected. The two {which} a factor of {details.factor:g}."
+                f"The share of {rare.name} is {percent(rare.observed)} where "
+                f"{percent(rare.expected)} was expected. The two {which} a factor of "
+                f"{details.factor:g}."
             )
     if finding.verdict == "INCONCLUSIVE" and finding.n < details.labels_if_perfect:
-        sentences.append(f"A perfect model needs about {details.labels_if_perfect:,} such labels.")
+        sentences.append(f"A perfect model needs about {details.labels_if_perfect:,} labels.")
     return joined(finding, [*sentences, *_lost(finding)])
 
 
@@ -95,9 +100,7 @@ def _trust(finding: Finding) -> Finding:
     lead = {
         "HOLDS": f"The judge's {both}.",
         "FAILS": f"It is not true that the judge's {both}.",
-    }.get(
-        finding.verdict or "", f"{counted(finding.n, 'label')} cannot show that the judge's {both}."
-    )
+    }.get(finding.verdict or "", f"{_too_few(finding)} that the judge's {both}.")
     return joined(finding, [lead, *_lost(finding)])
 
 
@@ -176,16 +179,17 @@ def _slices(finding: Finding) -> Finding:
 def _standing(finding: Finding) -> Finding:
     details, labels = LoopDetails.of(finding), counted(int(finding.value or 0), "label")
     lead = {
-        "open": f"Go on labelling: there {'is' if finding.value == 1 else 'are'} {labels} so far.",
+        "open": f"Go on labelling: {labels} so far." if finding.value else "Label the first rows.",
         "waiting": f"Only the {counted(details.held, 'row')} that went out can help. Label those.",
         "settled": f"It is settled, after {labels}.",
         "used_up": f"No row that could help is left, after {labels}. Start again with more rows.",
     }[details.state]
     notes = {
-        f"{counted(details.held, 'row')} went out and did not come back yet.": details.held
+        f"Out to be labelled: {counted(details.held, 'row')}.": details.held
         and details.state == "open",
         f"Skipped: {details.skipped:,}. Label them to lift their cost.": details.skipped,
-        f"Rows whose labels disagree: {details.disputed:,}. Undo each, and label it again.": details.disputed,
+        f"Rows whose labels disagree: {details.disputed:,}. Undo each, and label it "
+        "again.": details.disputed,
         f"Labels that do not count yet: {details.unused:,}. Each counts once the draw has reached "
         "its row, and the rows before it are back.": details.unused,
         f"One row is drawn from each of the {details.groups or 0:,} groups.": details.groups,

@@ -39,8 +39,8 @@ class LoopSettings(MeasureSettings):
         others = [name for name in PROMISES if getattr(self, name) is not None]
         if self.trust is not None and (others := others + ["tolerance"] * self.tolerance_given):
             raise UsageError(
-                f"{named('trust')} validates a judge's verdicts as they are, and {named(others[0])} "
-                "is about probabilities. Give one of them."
+                f"{named('trust')} validates a judge's verdicts as they are, and "
+                f"{named(others[0])} is about probabilities. Give one of them."
             )
 
     @property

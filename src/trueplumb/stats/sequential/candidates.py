@@ -127,7 +127,9 @@ class Trial:
         deck, places = self.rows.deck, self.stream.read(marks)
         errors, successes = self._tally(marks, places, guess)
         level = alpha * deck.usual_weight / _COST_OF_A_BET if deck.is_weighted else alpha
-        allowed = boundary(self.limit, level).allowed((errors + successes).cumsum().astype(np.int64))
+        allowed = boundary(self.limit, level).allowed(
+            (errors + successes).cumsum().astype(np.int64)
+        )
         # The best moments to pass are those at which one more error is allowed.
         looks = np.flatnonzero(np.diff(allowed, prepend=-1))
         awaited = (errors * (marks[places] == HELD)).cumsum()[looks]
@@ -135,7 +137,7 @@ class Trial:
         return float(special.pdtr(spare[spare >= 0], awaited[spare >= 0]).max(initial=0.0))
 
     def rows_lacking(self, marks: Marks, expected: float, alpha: float) -> float:
-        """Guess the rows still needed, from a share of the limit that the errors were `expected` at.
+        """Guess the rows still needed, if errors were `expected` at such a share of the limit.
 
         That is infinite if no row is left, or the errors so far are clearly too many.
         """

@@ -1,8 +1,8 @@
 """Bets on binned ECE.
 
-ECE is the largest mean of sign times residual, over all ways to give each bin a sign. So to show that
-it is small, the bets must win under every choice of signs; to show that it is large, under any
-one. Wealth is a product over the bins, and the choices need not be listed.
+ECE is the largest mean of sign times residual, over all ways to give each bin a sign. So to show
+that it is small, the bets must win under every choice of signs; to show that it is large, under
+any one. Wealth is a product over the bins, and the choices need not be listed.
 """
 
 from typing import NamedTuple
