@@ -99,6 +99,27 @@ def test_labels_in_the_file_count_and_so_do_those_added_to_it(run, tickets):
     assert tickets.exported()["00000"] == tickets.rows[0]["label"]
 
 
+def test_a_pipelines_answers_do_not_pass_for_true_labels(run, write):
+    rows = [
+        {"label": ["NEGATIVE", "POSITIVE"][at % 2], "score": 0.99 - at / 1e4} for at in range(99)
+    ]
+    file = write("rows.jsonl", rows)
+    assert "say --predicted label" in run("label", file).err
+    result = run("label", file, "--predicted", "label", "--json")
+    assert result["labelling"]["value"] == 0
+    assert "write one of NEGATIVE, POSITIVE" in result.err
+
+
+def test_the_labeller_is_told_what_yes_means(run, write, tmp_path):
+    file = write("rows.jsonl", [{"id": at, "p_spam": at / 100} for at in range(99)])
+    assert 'Is it "spam"?' in run("label", file, "--rows", 3).err
+    rows = rows_of(next(tmp_path.glob("results/*/sheets/*")))
+    said = zip(rows, ["Spam", "not spam", "TRUE"], strict=True)
+    run("label", write("back.csv", as_csv([row | {"label": label} for row, label in said])))
+    exported = rows_of(next(tmp_path.glob("results/*/labels.csv")))
+    assert [row["true_label"] for row in exported] == ["yes", "no", "yes"]
+
+
 LAYOUTS = {
     "P(yes)": (lambda at: {"p_yes": at / 300}, ["no", "yes"], ["line", "text"]),
     "an answer and its confidence": (

@@ -97,6 +97,17 @@ def test_a_row_that_a_tab_has_left_goes_to_another(site, begun):
     assert seat.act("take", which="held")["elsewhere"] == 0
 
 
+def test_a_sheet_of_the_disputed_rows_settles_them(site, run, begun):
+    seat = Seat(site, begun, "a")
+    seat.act("take", which="held")
+    seat.label("(other)")
+    begun.fill()
+    assert "1 at odds" in run("label", begun.path, "--skipped").err
+    begun.fill()
+    run("label", begun.path)
+    assert all(label == begun.truth[id_] for id_, label in begun.exported().items())
+
+
 def test_every_write_is_guarded(serve, begun):
     seat = Seat(serve(), begun, "a")
     given = {"row": seat.row, "label": "billing"}

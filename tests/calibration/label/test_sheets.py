@@ -132,6 +132,14 @@ def test_a_sheet_counts_once_and_a_change_corrects_it(run, write, begun):
     assert begun.exported()[rows[3]["id"]] == "(other)"
 
 
+def test_a_label_can_be_changed_in_place_and_changed_back(run, begun):
+    sheet, rows = begun.sheet, begun.filled()
+    for label in ("billing", "returns", "billing"):
+        sheet.write_text(as_csv([rows[0] | {"label": label}]), "utf-8")
+        run("label", begun.path)
+        assert begun.exported() == {rows[0]["id"]: label}
+
+
 def swapped(rows):
     rows[0]["text"], rows[1]["text"] = rows[1]["text"], rows[0]["text"]
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, NonNegativeInt
 
 from trueplumb.calibration.analysis.policy import policy_of
+from trueplumb.calibration.label.findings import LoopDetails
 from trueplumb.calibration.label.instrument import sitting_at, subject_of
 from trueplumb.calibration.label.run import judge
 from trueplumb.calibration.label.run.book import SHEET, Book
@@ -59,7 +60,8 @@ def take(bundle: Bundle, seat: _Seat, which: Literal["skipped", "held"]) -> dict
     """Take on the rows that were skipped, or those that others hold."""
 
     def hand(_: Subject, book: Book, by: str) -> None:
-        book.hand(list(book.skipped if which == "skipped" else book.held), by)
+        others = [row for row, hold in book.held.items() if hold.by != by]
+        book.hand(list(book.skipped) if which == "skipped" else others, by)
 
     return _after(bundle, seat, hand)
 
@@ -90,6 +92,7 @@ def _after(bundle: Bundle, seat: str, act: Callable[[Subject, Book, str], None])
         "item": None if row is None else _item(subject, row),
         "last": next((_told(subject, *said) for said in reversed(book.said[by].items())), None),
         "labelled": count.value,
+        "unused": 0 if subject.task.judge else LoopDetails.of(count).unused,
         "total": len(subject) if subject.task.judge else None,
         "skipped": len(book.skipped),
         "elsewhere": 0 if is_settled else len(book.held) - len(book.held_by(by)),

@@ -122,6 +122,9 @@ class Book:
                     known.pop(row, None)
             if entry.kind != "undo":
                 self._take(row, entry.label if entry.kind == "label" else None, entry.by)
+        # A sheet that asks again may get the same label as before, which then settles a dispute.
+        for row in entry.rows if entry.kind == "sheet" else ():
+            self.said[SHEET].pop(row, None)
         if entry.kind in ("hand", "undo"):
             first = dict.fromkeys(entry.rows, Hold(entry.by, self.turns))
             self.held = first | self.held | first

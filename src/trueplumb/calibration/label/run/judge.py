@@ -70,7 +70,7 @@ def rows_of(bundle: Bundle, only: str | None) -> pl.DataFrame:
 
 
 def _meaning(check: dict[str, Any]) -> str:
-    asks = " ".join(question["ask"] for question in check["questions"].values())
+    asks = " ".join(own.get("ask", "") for own in check.get("questions", {}).values())
     return f"{check['name'].removesuffix('.')}. {check.get('summary') or asks}"
 
 

@@ -36,6 +36,7 @@ from trueplumb.files.file import open_file
 from trueplumb.files.labels import Options, label_key
 from trueplumb.files.table import Reading, Table
 from trueplumb.models.specs import read_lineup
+from trueplumb.phrases import quoted
 from trueplumb.predictions.declarations import identifier
 from trueplumb.predictions.question_file import QuestionFile, read_question_file
 from trueplumb.predictions.rows import as_parquet
@@ -68,6 +69,7 @@ def plan_of_predictions(options: LabelOptions, digest: str | None) -> Plan:
     pool, reading, table = read_pool(CalibrationOptions(**reads), yes_no=settings.is_about_yes)
     if options.random_labels and pool.known is None:
         raise table.error(f"it has no labels, so leave out {named('random_labels', True)}.")
+    _require_true_labels(table, reading, pool, options)
     Loop(pool, settings)
     asks = _asked_of(pool, options)
     shown = _shown(table, reading, pool, options, asks)
@@ -160,6 +162,20 @@ def _frozen(
         choices = {"models": list(lineup.routes), "limit": options.limit or USUAL_LIMIT}
     choices |= {"measure": asdict(settings), "labelling": task.model_dump()}
     return Plan.of(NAME, METHOD, subject, files, choices)
+
+
+def _require_true_labels(table: Table, reading: Reading, pool: Pool, options: LabelOptions) -> None:
+    """Pipelines call the model's answer `label`, and it must not pass for the truth."""
+    is_full = pool.known is not None and len(pool.known.rows) >= len(pool.rows)
+    if not is_full or table.tool or options.among(*OF_LABELS):
+        return
+    for column in (table.column(n) for n, role in reading.roles.items() if role == "true label"):
+        if column.key not in names.GOLD[0] and "predicted label" not in reading.roles.values():
+            raise table.error(
+                f"every row has a label in {quoted(column.name)}. If those are the model's "
+                f"answers, say {named('predicted', column.name)}. If they are the true labels, "
+                f"none is lacking: use calibration, or say {named('gold', column.name)}."
+            )
 
 
 def _has_model_labels(table: Table, pool: Pool) -> bool:

@@ -21,16 +21,19 @@ from trueplumb.calibration.label.settings import LoopSettings
 from trueplumb.errors import UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.plan import Plan
-from trueplumb.files.column import Column
+from trueplumb.files import names
+from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import Options, in_order, label_key, rightness, truth
 from trueplumb.files.table import Reading, Table
 from trueplumb.metrics.rows import rows_read
 from trueplumb.metrics.settings import checked
+from trueplumb.phrases import quoted
 from trueplumb.predictions.sheets import csv_of
 from trueplumb.spelling import named
 
 TABLE_FILE, READING_FILE = "table.parquet", "reading.json"
 OTHER = "(other)"
+_FILLER = names.NUMBER_WORDS | names.PERCENT_WORDS | {"of", "is", "class", "y", "hat", "model"}
 _RIGHTNESS = ("right", "wrong")
 
 
@@ -63,9 +66,20 @@ class Predicted(Subject):
         """Ask for the truth, or else whether the answer was right."""
         if self.task.instructions:
             return self.task.instructions
+        if self._event:
+            return f"Is it {quoted(self._event)}?"
         return (
             "Is the answer right?" if self.task.asks == "rightness" else "What is the true label?"
         )
+
+    @cached_property
+    def _event(self) -> str:
+        """What yes means, if only a column's name tells it, as `p_spam` does."""
+        stated = [name for name, role in self.reading.roles.items() if role == "probability"]
+        if not self.pool.yes_no or len(stated) > 1 or Options(self._classes).yes() < 0:
+            return ""
+        words = (word for name in stated for word in name_key(name).split("_"))
+        return " ".join(word for word in words if word not in _FILLER and truth(word) is None)
 
     def meant_by(self, row: int, word: str) -> str | None:
         """Take yes and no for a question of two sides, and "other" for none of the classes."""
@@ -74,6 +88,8 @@ class Predicted(Subject):
             return None if (right := rightness(word)) is None else _RIGHTNESS[not right]
         if self.pool.yes_no and len(choices) == 2 and label_key(word) in ("yes", "no"):
             return Options(choices).spelling(rows.option_sets[0][bool(truth(word))])
+        if self._event and label_key(word).removeprefix("not ") == self._event:
+            return rows.option_sets[0][label_key(word) == self._event]
         return OTHER if OTHER in choices and label_key(word) in ("other", "none of these") else None
 
     def labels_in(self, known: Event) -> dict[int, str]:

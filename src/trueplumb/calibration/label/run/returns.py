@@ -28,20 +28,22 @@ def take_in(
     """Write nothing unless all of it can be read."""
     aims = _new_aims(subject, book, options)
     gold = options.gold.name if options.gold and found.sheets else None
-    returned = {}
-    for sheet in (*_filled_in_place(run.path, book, options.out), *found.sheets):
+    brought = [(sheet.table.name, sheet) for sheet in found.sheets]
+    returned: dict[str, tuple[str, Sheet, dict[int, str | None]]] = {}
+    for name, sheet in (*_filled_in_place(run.path, book, options.out), *brought):
         if sheet.mark != subject.task.mark:
             raise other_labelling(sheet, options.results)
-        is_named = any(sheet.sha256 == own.sha256 for own in found.sheets)
-        returned[sheet.sha256] = sheet, labels_on(sheet, subject, gold if is_named else None)
+        if sheet.sha256 not in returned:
+            is_named = any(sheet.sha256 == own.sha256 for own in found.sheets)
+            labels = labels_on(sheet, subject, gold if is_named else None)
+            returned[sheet.sha256] = name, sheet, labels
     if aims:
         book.write("aims", aims=aims)
         changes = listed(named(name, value) for name, value in aims.items())
         say(f"It goes on with {changes}, and keeps its labels.")
-    for sheet, labels in returned.values():
+    for name, sheet, labels in returned.values():
         say(f"{sheet.table.name}: {_given(subject, book, labels, SHEET, book.said[SHEET])}")
-        if sheet.sha256 not in _seen(book):
-            book.write("returned", name=sheet.table.name, sha256=sheet.sha256)
+        book.write("returned", name=name, sha256=sheet.sha256)
     if found.known is not None and isinstance(subject, Predicted):
         brought = subject.labels_in(subject.pool.known) if subject.pool.known else {}
         before = {**brought, **book.said[FILE]}
@@ -59,21 +61,21 @@ def _new_aims(subject: Subject, book: Book, options: LabelOptions) -> dict[str, 
     return aims
 
 
-def _seen(book: Book) -> set[str]:
-    return {entry.sha256 for entry in book.entries}
-
-
-def _filled_in_place(run: Path, book: Book, out: Path | None) -> Iterator[Sheet]:
+def _filled_in_place(run: Path, book: Book, out: Path | None) -> Iterator[tuple[str, Sheet]]:
     """Yield the sheets that have changed where they were written, or were saved beside those."""
     kept = [p for p in run.glob(f"{FOLDER}/*") if p.suffix.lower() in _SUFFIXES and p.is_file()]
     # Spreadsheets keep a file of their own beside one that is open.
     kept = [path for path in kept if not path.name.startswith(("~$", "."))]
     replaced = [out] if out is not None and out.is_file() and out.stat().st_size else []
+    seen = {entry.sha256 for entry in book.entries}
+    last = {entry.name: entry.sha256 for entry in book.of_kind("returned")}
     for path in sorted([*kept, *replaced], key=lambda path: path.stat().st_mtime_ns):
-        if digest_of(file := read_file(path)) in _seen(book):
+        name, digest = f"{FOLDER}/{path.name}", digest_of(file := read_file(path))
+        # One that was changed back to what it once said has changed too.
+        if digest in ([last[name]] if name in last and path is not out else seen):
             continue
         if sheet := sheet_in(file):
-            yield sheet
+            yield name, sheet
         elif path is out:
             raise UsageError(f"{out}: it exists, and is not a sheet to label. Name another file.")
         else:

@@ -9,6 +9,7 @@ import { count, counted, percent, when } from "../../words.js";
 import { chooser } from "./chooser.js";
 
 const SEAT = "trueplumb.seat";
+const WORTH_SAYING = 5;
 
 export const layout = {
   drop: ["Drop predictions that lack labels", "You label the rows that teach most, until the verdict settles. The same file goes on with its labelling, and a filled sheet adds to it."],
@@ -76,7 +77,9 @@ export async function ownView({ run, subject, model, status }, health, signal) {
     [skipButton.hidden, undoButton.disabled] = [!item, !now.last];
     fill(last, now.last && told(now.last));
     fill(tally, [`${count(labelled)} labelled`, skipped && `${count(skipped)} skipped`, elsewhere && `${count(elsewhere)} with others`].filter(Boolean).join(" · "));
-    fill(rulings, sections(now.rulings), now.total && h("progress", { max: now.total, value: labelled + skipped, "aria-label": "Labelled" }));
+    const waits = item && now.unused >= WORTH_SAYING && elsewhere > 0;
+    fill(rulings, sections(now.rulings), waits && h("p.notice", `${counted(now.unused, "label")} cannot count until the rows with others are back. If nobody is labelling those, take them over.`),
+      now.total && h("progress", { max: now.total, value: labelled + skipped, "aria-label": "Labelled" }));
     fill(plots, now.plots.map((own) => plot({ ...own, height: 220, x_range: [0, Math.max(own.x_range[1], 10)] })));
     const take = (n, text, which) => n > 0 && h("button", { type: "button", onclick: () => send("take", { which }) }, text);
     fill(others, take(skipped, "Go over the skipped rows", "skipped"), take(elsewhere, `Take over the ${counted(elsewhere, "row")} with others`, "held"),
