@@ -12,6 +12,7 @@ from benchmarks.verdicts import (
     figures,
     identity,
     judge,
+    labelling,
     labels,
     monitor,
     promises,
@@ -31,7 +32,14 @@ REFACTOR = NoRate(
     "evidence, not proof: see its [benchmark](benchmarks.md#refactor).",
 )
 ROWS: dict[str, list[Rate | NoRate]] = {
-    "calibration": [*calibration.ROWS, *figures.ROWS, *labels.ROWS, *promises.ROWS, *weights.ROWS],
+    "calibration": [
+        *calibration.ROWS,
+        *figures.ROWS,
+        *labels.ROWS,
+        *promises.ROWS,
+        *weights.ROWS,
+        *labelling.ROWS,
+    ],
     "stress": stress.ROWS,
     "canary": canary.ROWS,
     "identity": identity.ROWS,
