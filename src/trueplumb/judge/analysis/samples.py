@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cache, cached_property, partial
 from itertools import product
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -26,13 +26,16 @@ COUNTED = ("FAIL", "PASS", "UNCLEAR", "NOT_APPLICABLE", NO_VERDICT)
 MARGIN = 0.05
 _IS_HIT = {"FAIL": True, "PASS": False, "NOT_APPLICABLE": None}
 
+# What a learned judge has seen of a conversation.
+Taught = Literal["itself", "its group"]
+
 
 class Item(NamedTuple):
     """A conversation under one check or dimension.
 
-    It is `spent` if its label fitted a threshold, `unread` if its record could not be used,
-    `unsure` if its labeller could not decide, and `unfinished` if its record lacks a part. With no
-    `group` it is independent of all others.
+    It is `spent` if its group's labels fitted or `taught` the judge, `unread` if its record could
+    not be used, `unsure` if its labeller could not decide, and `unfinished` if its record lacks a
+    part. With no `group` it is independent of all others. `score` is a learned judge's probability.
     """
 
     could_be: frozenset[Outcome]
@@ -43,6 +46,8 @@ class Item(NamedTuple):
     unsure: bool = False
     unfinished: bool = False
     group: int | None = None
+    taught: Taught | None = None
+    score: float | None = None
 
     @property
     def truths(self) -> tuple[Outcome, Outcome] | None:
@@ -80,6 +85,7 @@ def together(items: Sequence[Item]) -> Item:
         unsure,
         any(item.unfinished for item in items),
         items[0].group,
+        max((item.taught for item in items if item.taught), default=None),
     )
 
 
@@ -134,6 +140,10 @@ class Open(NamedTuple):
         return low[0], high[1]
 
 
+def _by_labels(items: Iterable[Item]) -> Open:
+    return Open.of(({_IS_HIT[o] for o in i.truths}, i.group) for i in items if i.truths)
+
+
 class Sample:
     """One model's conversations under one check or dimension.
 
@@ -146,12 +156,17 @@ class Sample:
         self._usable = [item for item in items if not (item.spent or item.unread)]
         self._read = [(item, truths) for item in self._usable if (truths := item.truths)]
         self.labelled = sum(bool(item.label) for item, _ in self._read)
-        self.unsure = sum(best != worst for _, (best, worst) in self._read)
-        self.size = group_size(item.group for item in self._usable)
+        taught = [item for item in items if item.taught]
+        self._counted = [*self._usable, *taught]
+        self.unsure = sum(len(set(item.truths or ())) > 1 for item in self._counted)
+        self.size = group_size(item.group for item in self._counted)
         by_verdict: dict[str, list[Item]] = {verdict: [] for verdict in COUNTED}
         for item in self._usable:
             is_open = item.unfinished and item.verdict != "FAIL"
             by_verdict[NO_VERDICT if is_open else item.verdict].append(item)
+        # What taught the judge may have been picked, so it is counted, and speaks for no other.
+        for item in taught:
+            by_verdict.setdefault(str(item.taught), []).append(item)
         self._by_verdict = {verdict: own for verdict, own in by_verdict.items() if own}
 
     @cached_property
@@ -165,13 +180,14 @@ class Sample:
     @cached_property
     def by_labels(self) -> Open:
         """The same, by the labels alone."""
-        return Open.of(({_IS_HIT[o] for o in truths}, item.group) for item, truths in self._read)
+        return _by_labels(self._usable)
 
     @cached_property
     def is_picked(self) -> bool:
         """Whether the labels favour some verdicts. Whole groups may be labelled at random."""
         size = group_size(item.group for item, _ in self._read)
-        counts = [(len(own), sum(bool(i.truths) for i in own)) for own in self._by_verdict.values()]
+        judged = (own for verdict, own in self._by_verdict.items() if verdict in COUNTED)
+        counts = [(len(own), sum(bool(i.truths) for i in own)) for own in judged]
         strata = [Stratum(math.ceil(n / size), math.ceil(k / size), 0, 0) for n, k in counts]
         return prediction_powered.is_lopsided(strata)
 
@@ -210,9 +226,10 @@ class Sample:
         if (rate := of(stated) if self.labelled else None) is None:
             return None
         suspects = self.failures.most.hits or self.by_labels.most.hits
-        if self.size > 1 and not unread.rows and len(self._read) == len(self._usable):
-            low, high = self.by_labels.bounds(alpha)
-        elif self.size == 1 and not (suspects or self.is_picked):
+        has_taught = len(self._counted) > len(self._usable)
+        if self.size > 1 and not unread.rows and all(item.truths for item in self._counted):
+            low, high = _by_labels(self._counted).bounds(alpha)
+        elif self.size == 1 and not (suspects or self.is_picked or has_taught):
             # A judge that suspects nothing adds nothing to the labels, whose own bounds are exact.
             low, high = rate_bounds(0, round(self.by_labels.most.n * scale), alpha=alpha)
         else:
@@ -226,7 +243,7 @@ class Sample:
 
         Each count is what it would be worth if a group's conversations were copies (Kish, 1965).
         """
-        fellows = Counter(item.group for item, _ in self._read)
+        fellows = Counter(item.group for item in self._counted if item.truths)
         readings: list[dict[str, Stratum]] = [{}, {}, {}]
         for verdict, own in self._by_verdict.items():
             read = [(item.label, *truths) for item in own if (truths := item.truths)]

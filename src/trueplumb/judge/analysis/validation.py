@@ -154,7 +154,8 @@ def _by_length(check: str, tried: Sequence[tuple[Case, Item]]) -> Iterator[Findi
 def _calibration(
     check: Check, labelled: Sequence[tuple[Case, Item]], judged: Judged
 ) -> list[Finding]:
-    scores = np.array([rules.score(check, case.turns) for case, _ in labelled], float)
+    stated = [rules.score(check, c.turns) if i.score is None else i.score for c, i in labelled]
+    scores = np.array(stated, float)
     if not (known := ~np.isnan(scores)).any():
         return []
     items, said = [item for _, item in compress(labelled, known)], scores[known] >= 0.5
