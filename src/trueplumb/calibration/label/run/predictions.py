@@ -8,7 +8,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import polars as pl
-import polars.selectors as cs
 
 from trueplumb.calibration.label.analysis import loop_findings
 from trueplumb.calibration.label.events import Event
@@ -171,14 +170,9 @@ class Predicted(Subject):
         return Table("", "", [Column(own.name, own) for own in frame], self.pool.lines)
 
     def exported(self, book: Book) -> bytes:
-        """A skipped row lacks its probability, so that it counts against a pass there too."""
+        """Return the loop's table, and who gave each label."""
         loop = self.loop(book)
         frame, rows = labelled_columns(loop, self._table, self.reading), sorted(loop.weights())
-        given = pl.Series(
-            [row in loop.labels and loop.labels[row].came is not None for row in rows],
-            dtype=pl.Boolean,
-        )
-        stated = [name for name, role in self.reading.roles.items() if role == "probability"]
         theirs = self._table.find(LABELLED_BY)
 
         def by(row: int) -> str:
@@ -188,7 +182,6 @@ class Predicted(Subject):
 
         return csv_of(
             frame.with_columns(
-                pl.when(given).then(cs.by_name(stated, require_all=False)).name.keep(),
                 pl.col(WEIGHT).round(6),
                 pl.Series(LABELLED_BY, [by(row) or None for row in rows], pl.String),
             )
