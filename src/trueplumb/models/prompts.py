@@ -73,10 +73,12 @@ def meanings(question: Question) -> tuple[str | None, str | None]:
 def hypotheses(question: Question) -> list[str]:
     """Return a statement for each option or, for a mere yes and no, the one that yes affirms.
 
-    With no description of yes, that is the last paragraph of the instructions.
+    With no description of yes, that is the last paragraph of the instructions. Statements that
+    are joined by OR are given apart, since an NLI model misreads "or". The likeliest one counts.
     """
     if is_bare(question):
-        return [question.descriptions[1] or instructions(question).strip().rpartition("\n\n")[2]]
+        yes = question.descriptions[1] or instructions(question).strip().rpartition("\n\n")[2]
+        return re.split(r"(?<=\.)\s+OR\s+", yes)
     return [
         description or f"This example is {spoken(option)}."
         for option, description in zip(question.options, question.descriptions, strict=True)

@@ -60,7 +60,8 @@ def as_zero_shot(material: Material, card: ModelCard, config: Any, logits: Any) 
 
     def read(question: Question, scored: Iterator[tuple[Any, bool]]) -> Answer:
         rows, cuts = zip(*islice(scored, len(prompts.hypotheses(question))), strict=True)
-        by_option = rows[0][[no, yes]] if len(rows) == 1 else torch.stack(rows)[:, yes]
+        likeliest = max(rows, key=lambda row: row[yes] - row[no])
+        by_option = likeliest[[no, yes]] if prompts.is_bare(question) else torch.stack(rows)[:, yes]
         whole = answers.from_list(question, by_option.softmax(-1).tolist())
         return whole.model_copy(update={"truncated": any(cuts)})
 

@@ -44,7 +44,8 @@ def load(spec: Spec, _: Material, say: Say) -> Model:
             return answers.failed("over_limit", cause)
         # The labels are "entailment", then "not entailment".
         logits = [network.logits(pair).astype(float) for pair in pairs]
-        by_option = logits[0][::-1] if len(logits) == 1 else [row[0] for row in logits]
+        likeliest = max(logits, key=lambda row: row[0] - row[1])
+        by_option = likeliest[::-1] if prompts.is_bare(question) else [row[0] for row in logits]
         return answers.from_list(question, special.softmax(by_option).tolist())
 
     card = ModelCard(
