@@ -119,11 +119,11 @@ def _cells(found) -> list[str]:
     return [f"{price:.3f} / {broken:.1%}" for price, broken in found]
 
 
-def on_the_fraud_model(trials=4_000) -> bool:
+def on_the_fraud_model(trials=20_000) -> bool:
     header(f"Fraud model, {ROWS:,} rows: reached / broken", _columns())
     found = {}
     for name, method in METHODS.items():
-        own = trials if name == "trueplumb" else trials // 20
+        own = trials if name == "trueplumb" else trials // 100
         found[name] = [outcomes(method, rate, fraud, fraud_rates, own) for rate in LIMITS]
         row(name, _cells(found[name]))
     pairs = zip(found["trueplumb"], TARGETS.values(), strict=True)

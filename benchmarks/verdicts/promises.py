@@ -14,6 +14,11 @@ from trueplumb.calibration.findings.promises import RATES
 from trueplumb.predictions.rows import BY, GROUP, WEIGHT
 
 ROWS_DRAWN = 1_000
+PROMISES = {
+    "precision": "a precision of 90%",
+    "recall": "a recall of 90%",
+    "fpr": "a false-positive rate of 5%",
+}
 DESIGNS = {
     "plain": "1,000 rows",
     "rounded": "the same, rounded to 0.01",
@@ -137,8 +142,9 @@ ROWS = [
             "it is promised and kept",
             _holds(one_class, rate, design, False),
         )
-        for rate, promise in (("recall", "a recall of 90%"), ("fpr", "a false-positive rate of 5%"))
+        for rate, promise in PROMISES.items()
         for design, case in DESIGNS.items()
+        if rate != "precision" or design == "plain"
     ),
     *(
         Rate(
