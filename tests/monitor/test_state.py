@@ -68,6 +68,18 @@ def test_ids_that_start_again_each_day_lose_no_row(look, csv):
     assert look(tuesday)["monitor"]["n"] == look(tuesday, "mon.csv")["monitor"]["n"] == 1_800
 
 
+def test_every_turn_under_one_id_counts_once(look, csv):
+    rows = ROWS.with_columns(pl.col("id") // 3)
+    assert "count as 300 groups" in " ".join(look(csv("a.csv", rows))["watch"]["details"]["notes"])
+    assert look(csv("b.csv", rows.reverse()))["watch"]["n"] == 900
+
+
+def test_dates_with_two_meanings_are_not_guessed(look, csv):
+    found = look(csv("day.csv", ROWS.with_columns(date=pl.lit("03/06/2026"))))["watch"]["details"]
+    assert found["latest"] is None
+    assert "does not hold times of one meaning" in found["notes"][0]
+
+
 def test_an_id_is_one_key_in_every_spelling_and_release():
     keys = [keys_of(Column.of("id", [cell, "x"]))[0][0] for cell in ("7", " 007", "7.0")]
     assert keys == [7, 7, 7] == [keys_of(Column("id", pl.Series([7])))[0][0]] * 3
@@ -76,7 +88,16 @@ def test_an_id_is_one_key_in_every_spelling_and_release():
     assert (short[1] - short[0], short[1], len(set(long))) == (1, long[0], 3)
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S%.3f+00:00", "%s"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%Y-%m-%d %H:%M:%S%.3f+00:00",
+        "%s",
+        "%d.%m.%Y %H:%M",
+        "%m/%d/%Y %I:%M %p",
+    ],
+)
 def test_rows_are_put_in_the_order_of_their_times(look, csv, form):
     rows = pl.concat([ROWS, tickets(200, 0.4, 900)])
     time = pl.datetime(2026, 3, 1) + pl.duration(hours=pl.col("id"))

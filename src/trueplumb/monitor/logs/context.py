@@ -13,6 +13,7 @@ from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import label_key
 from trueplumb.files.table import Table
 from trueplumb.monitor.logs.keys import keys_of, mixed
+from trueplumb.monitor.logs.times import seconds_of
 from trueplumb.monitor.options import NONE, MonitorOptions
 from trueplumb.monitor.watch.record import ABSENT, Record, Rows
 from trueplumb.phrases import quoted
@@ -41,11 +42,6 @@ _TIMES = (
     "day",
 )
 _MODELS = names.MODEL | {"model_version", "response_model"}
-# Seconds from 1970 to the years 2000 and 2200. Finer units are told by their size.
-_EARLIEST, _LATEST = 9.4e8, 7.3e9
-_CLOCK = (
-    r"^(\d{4})[-/](\d\d)[-/](\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)? ?(Z|UTC|[-+]\d\d:?\d\d)?$"
-)
 _FEW_NUMBERS, _RANGE_ENDS, _OTHERS = 20, (0.2, 0.4, 0.6, 0.8), "(others)"
 _MOST_MODELS = 100
 
@@ -62,12 +58,17 @@ class Context:
     slices: list[Column | None]
 
     @classmethod
-    def of(cls, table: Table, record: Record, options: MonitorOptions) -> Self:
+    def of(cls, table: Table, record: Record, options: MonitorOptions, notes: list[str]) -> Self:
         """Find them."""
-        terms, times = record.terms, (c for key in _TIMES for c in table.columns if c.key == key)
+        terms, times = record.terms, [c for key in _TIMES for c in table.columns if c.key == key]
         time = next((c for c in times if np.isfinite(seconds_of(c.sample)).any()), None)
         if options.time is not None:
             time = None if options.time == NONE else table.column(options.time)
+        elif time is None and times and times[0].key != "time":
+            notes.append(
+                f"{quoted(times[0].name)} does not hold times of one meaning, so the rows are "
+                "taken in the order of the file. Write them as in 2026-06-01T09:30:00Z."
+            )
         needed = {name_key(by) for by in (*terms.by, *map(policy.sliced_by, record.rules)) if by}
         slices = [
             table.column(by) if name_key(by) in needed else table.find(by) for by in record.columns
@@ -117,7 +118,7 @@ class Context:
             return np.zeros(at.size, np.int64)
         texts = (c for tier in names.TEXT for c in table.columns if c.key in tier)
         text = next((column for column in texts if column.shape == "text"), None)
-        taken = [column.name for column in self.columns]
+        taken = [column.name for column in self.columns if column is not self.id]
         if (found := groups_of(table, None, at, text=text, taken=taken)) is None:
             return np.zeros(at.size, np.int64)
         notes.append(found.note)
@@ -140,35 +141,6 @@ def id_in(table: Table, record: Record, options: MonitorOptions) -> Column | Non
     unique = (c for c in usual if c.distinct > 0.9 * len(table))
     known = table.find(record.id_column) if record.id_column else None
     return known or identifier(table) or next(unique, None)
-
-
-def seconds_of(column: Column) -> Floats:
-    """Read ISO 8601 times, or seconds or finer from 1970; NaN for others. No zone means UTC."""
-    values = column.values
-    if column.shape == "number":
-        scaled = column.numbers / 1000 ** np.floor(
-            np.log(column.numbers.clip(1) / _EARLIEST) / np.log(1000)
-        )
-        return np.where((column.numbers >= _EARLIEST) & (scaled < _LATEST), scaled, np.nan)
-    if values.dtype not in (pl.Datetime, pl.Date):
-        texts = column.strings.str.strip_chars()
-        forms = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d")
-        tried = (texts.str.to_datetime(form, strict=False) for form in forms)
-        usual = next((own for own in tried if own.null_count() == texts.null_count()), None)
-        values = _any_iso(texts) if usual is None else usual
-    return np.asarray(
-        values.cast(pl.Int64).to_numpy() * 86_400.0
-        if values.dtype == pl.Date
-        else values.dt.epoch("ms").to_numpy() / 1000
-    )
-
-
-def _any_iso(texts: pl.Series) -> pl.Series:
-    part = texts.str.extract_groups(_CLOCK).struct.unnest()
-    zone = pl.col("6").replace({"Z": "+00:00", "UTC": "+00:00"}).fill_null("+00:00")
-    clock = pl.col("4").fill_null("00:00"), pl.col("5").fill_null(":00"), zone
-    spelt = part.select(pl.format("{}-{}-{}T{}{}{}", "1", "2", "3", *clock)).to_series()
-    return spelt.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", strict=False)
 
 
 def _weights(table: Table, column: Column, notes: list[str]) -> Floats:

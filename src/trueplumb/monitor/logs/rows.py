@@ -84,7 +84,7 @@ def piece_of(table: Table, record: Record, options: MonitorOptions, notes: list[
     table = replace(table, columns=columns, unread=broken)
     table = with_unread(table) if broken else table
     hints = hints_for(table, options, notes)
-    context = Context.of(table, record, options)
+    context = Context.of(table, record, options, notes)
     bare = _without(table, context, hints, record)
     if record.content is None:
         record.content = _content_like(bare, hints, record.terms)

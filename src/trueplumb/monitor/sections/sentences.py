@@ -187,8 +187,8 @@ def _gap(gap: Gap, claim: Finding) -> str:
 def _overall(head: Finding, rest: list[Finding], watch: WatchDetails) -> Finding:
     details, rows = MonitorDetails.of(head), counted(head.n, "row")
     if details.claim is None:
-        lead = "The watch has no rows yet. This is not a pass."
-        return head.worded(f"{lead} Give it a log.", lead=lead)
+        lead = "No row so far bears on a promise. This is not a pass."
+        return head.worded(lead, lead=lead)
     claim = rest[details.claim - 1]
     if head.verdict == "FAILS":
         lead, (text,) = lead_and_rest(claim)

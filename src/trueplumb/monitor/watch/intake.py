@@ -31,7 +31,6 @@ from trueplumb.stats.arrays import Amounts, Ints
 
 _TALLIES = {
     "repeated": "Counted once, though they came again: {rows}.",
-    "changed": "Of those, {rows} came with another prediction, and the first was kept.",
     "disputed": "The log gives another label than before for {rows}, and the first was kept. To "
     "correct a label, give it with {labels}.",
     "corrected": "Corrected: {count}.",
@@ -119,27 +118,22 @@ class Intake:
             self._claim_waiting(table, keys[new], places[new])
         if stretch is not None and new.size:
             stretch.remember(places)
-        if (
-            again := np.setdiff1d(order, new, assume_unique=True)
-            if new.size < order.size
-            else new[:0]
-        ).size:
-            same = store.take(LOG, places[again])["check"] == piece.rows["check"][again]
-            self._tally.update(repeated=again.size, changed=int((~same).sum()))
-            self._label(table, places[again[same]], piece.labels.take(again[same]), corrects=False)
+        if new.size < order.size:
+            again = np.setdiff1d(order, new, assume_unique=True)
+            self._tally["repeated"] += again.size
+            self._label(table, places[again], piece.labels.take(again), corrects=False)
         if piece.is_reused:
             record.reused_to = max(record.reused_to, int(places.max()) + 1)
 
     def _by_id(self, piece: Piece) -> tuple[Ints | None, Ints]:
         store, record, ids = self._store, self._record, piece.context.id
         unknown = np.full(len(piece.rows), -1)
-        if ids is None or (keys := repeats.keys_in(piece)) is None:
+        if ids is None or (found := repeats.by_id(store, piece)) is None:
             return None, unknown
-        places, record.id_column = store.places_of(keys), ids.name
-        recur = repeats.ids_recur(store, piece, keys, places)
-        if not recur and (not record.ids_recur or places.min() >= 0):
-            return keys, places
-        if not record.ids_recur and (self._options.id or not repeats.count_the_rows(keys)):
+        record.id_column = ids.name
+        if not found.recur and (not record.ids_recur or found.places.min() >= 0):
+            return found.keys, found.places
+        if not record.ids_recur and (self._options.id or not found.count_the_rows):
             raise piece.table.error(
                 f"the ids in {quoted(ids.name)} stood for other rows in an earlier log. Name a "
                 f"column that is never reused with {named('id')}, or say {named('id', NONE)}. If "

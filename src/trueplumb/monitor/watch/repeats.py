@@ -1,13 +1,13 @@
 """Find the rows of a log that the watch has already: by their ids, or as a stretch of a file."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from trueplumb.monitor.logs.keys import Digests, digest_of_rows, keys_of, mixed
 from trueplumb.monitor.logs.labels import Labels
 from trueplumb.monitor.logs.rows import Piece
-from trueplumb.monitor.watch.record import OTHER, USED
 from trueplumb.monitor.watch.store import LOG, Store
 from trueplumb.stats.arrays import Ints
 
@@ -16,43 +16,50 @@ _ANCHOR, _INTERVAL = 16, 2**15
 # Rows that agree by chance less often than 1 in 2 to this power are the same rows.
 _BITS, _BITS_OF_A_NUMBER = 32, 12
 _OPENING, _MOST_TRIED = 64, 64
-_TELLING = 20
+_TELLING, _FEW_ROWS = 20, 3
 
 
-def keys_in(piece: Piece) -> Ints | None:
-    """Return each row's key, if it has ids. A row with a blank id is known by the one before it."""
+class Ids(NamedTuple):
+    """Each row's key, and its place in the log or -1. `recur` says that the ids are reused."""
+
+    keys: Ints
+    places: Ints
+    recur: bool
+    count_the_rows: bool
+
+
+def by_id(store: Store, piece: Piece) -> Ids | None:
+    """Look a log's rows up, if they have ids. An id that has another prediction is another row."""
     if piece.context.id is None:
         return None
-    keys, blank = keys_of(piece.context.id)
+    (keys, blank), check = keys_of(piece.context.id), piece.rows["check"]
     if blank.all():
         return None
-    # One item may be asked questions of several types.
-    keys = keys + np.asarray(piece.rows["use"] != OTHER).argmax(axis=1) * 2**56
-    if not blank.any():
-        return np.asarray(keys)
-    every = np.arange(keys.size)
-    before = np.maximum.accumulate(np.where(blank, 0, every))
-    standing = digest_of_rows(keys[before], every - before, piece.rows["check"])
-    return np.where(blank, standing.view(np.int64), keys)
-
-
-def ids_recur(store: Store, piece: Piece, keys: Ints, places: Ints) -> bool:
-    """Say whether known ids stand for other rows here, as when each file counts its own."""
-    if not (at := np.flatnonzero(places >= 0)).size:
-        return False
-    kept, rows = store.take(LOG, places[at]), piece.rows[at]
-    usable = (kept["use"] == USED).any(axis=1) & (rows["use"] == USED).any(axis=1)
-    if 2 * (usable & (kept["check"] != rows["check"])).sum() > max(usable.sum(), 3):
-        return True
-    right = piece.labels.take(at).settled(rows, store.record.rules).right
-    differ = ((kept["right"] >= 0) & (right >= 0) & (kept["right"] != right)).sum()
-    are_alike = count_the_rows(keys) and not _are_telling(rows["check"])
-    return bool(are_alike and differ > (right == 0).sum() / 2)
-
-
-def count_the_rows(keys: Ints) -> bool:
-    """Say whether ids only number a file's rows from the top."""
-    return keys.min() in (0, 1) and bool((np.diff(np.sort(keys)) == 1).all())
+    if blank.any():
+        # A row with a blank id is known by the one before it.
+        every = np.arange(keys.size)
+        before = np.maximum.accumulate(np.where(blank, 0, every))
+        keys = np.where(blank, digest_of_rows(keys[before], every - before).view(np.int64), keys)
+    steps, first = np.diff(np.sort(keys)), check.copy()
+    count_the_rows = keys.min() in (0, 1) and bool((steps == 1).all())
+    if not steps.all():
+        _, places, member = np.unique(keys, return_index=True, return_inverse=True)
+        first = check[places[member]]
+    places = store.places_of(keys)
+    known = np.flatnonzero(places >= 0)
+    first[known] = (kept := store.take(LOG, places[known]))["check"]
+    if (others := np.flatnonzero(check != first)).size:
+        keys = keys.copy()
+        keys[others] = digest_of_rows(keys[others], check[others]).view(np.int64)
+        places[others] = store.places_of(keys[others])
+    strangers = int((places[known] < 0).sum())
+    recur = 2 * strangers > max(known.size if count_the_rows else keys.size, _FEW_ROWS)
+    if count_the_rows and known.size and not _are_telling(check):
+        # Where all predictions are alike, only the labels can show these to be other rows.
+        right = piece.labels.take(known).settled(piece.rows[known], store.record.rules).right
+        differ = (kept["right"] >= 0) & (right >= 0) & (kept["right"] != right)
+        recur |= bool(differ.sum() > (right == 0).sum() / 2)
+    return Ids(keys, places, recur, count_the_rows)
 
 
 class Stretch:
